@@ -1,0 +1,148 @@
+"""How every layer says what is wrong: a stable code, and a sentence that can be translated later."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from string import Formatter
+from typing import Any, Literal, Self
+
+Severity = Literal["error", "warning"]
+
+
+class _Filler(Formatter):
+    def __init__(self, translate: Callable[[str], str], show: Callable[[Any], str]) -> None:
+        self.translate, self.show = translate, show
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, Phrase):
+            return value.render(self.translate, self.show)
+        if not format_spec:
+            return self.show(value)
+        one, many = format_spec.split("|")
+        return f"{self.show(value)} {one if value == 1 else many}"
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """An English template with its values. `{n:point|points}` gives "1 point" or "2 points"."""
+
+    template: str
+    values: Mapping[str, Any] = dataclasses.field(hash=False)
+
+    def render(self, translate: Callable[[str], str] = str, show: Callable[[Any], str] = str) -> str:
+        template = translate(self.template)
+        return _Filler(translate, show).vformat(template, (), self.values) if self.values else template
+
+    def __str__(self) -> str:
+        return self.render()
+
+
+def phrase(template: str, /, **values: Any) -> Phrase:
+    """Mark a text for translation."""
+    return Phrase(template, values)
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """One thing that is wrong or doubtful, and where it stands in the input."""
+
+    code: str
+    text: Phrase
+    severity: Severity = "error"
+    field: str | None = None
+    row: int | None = None
+    game: int | None = None
+    line: int | None = None
+
+    @property
+    def message(self) -> str:
+        return self.text.render()
+
+    def at(self, **place: Any) -> Self:
+        """The same fault with its `field`, `row`, `game` or `line` set."""
+        return replace(self, **place)
+
+
+def fault(code: str, template: str, /, *, field: str | None = None, **values: Any) -> Fault:
+    return Fault(code, Phrase(template, values), "error", field)
+
+
+def warning(code: str, template: str, /, *, field: str | None = None, **values: Any) -> Fault:
+    return Fault(code, Phrase(template, values), "warning", field)
+
+
+def located(found: Fault) -> str:
+    """A fault's message, with its place in front."""
+    place = [f"{name} {value}" for name in ("row", "game", "line") if (value := getattr(found, name))]
+    if found.field and not place:
+        place = [found.field]
+    return f"{', '.join(place)}: {found.message}" if place else found.message
+
+
+class BadValueError(ValueError):
+    """One value cannot be used. Whoever catches this knows the field or the row."""
+
+    def __init__(self, found: Fault) -> None:
+        super().__init__(found.message)
+        self.fault = found
+
+
+class RefusalError(Exception):
+    """A request was not carried out, and nothing was stored. The subclass says what kind of no it is."""
+
+    def __init__(self, *faults: Fault, count: int | None = None) -> None:
+        super().__init__(faults[0].message)
+        self.faults = faults
+        self.count = count or len(faults)
+        """How many faults there are, where `faults` holds only the first ones."""
+
+
+class InvalidError(RefusalError):
+    """The input breaks a rule."""
+
+
+class UnauthenticatedError(RefusalError):
+    """Nobody is signed in, or the token or password is wrong."""
+
+
+class ForbiddenError(RefusalError):
+    """The user has the wrong role or club."""
+
+
+class NotFoundError(RefusalError):
+    """There is no such thing."""
+
+
+class ConflictError(RefusalError):
+    """The input is sound, but clashes with what is stored."""
+
+
+class StaleError(RefusalError):
+    """Someone else changed the thing since it was read."""
+
+
+class TooLargeError(RefusalError):
+    """The input is over a limit of size."""
+
+
+class TooManyTriesError(RefusalError):
+    """Signing in is paused."""
+
+
+class UnavailableError(RefusalError):
+    """The database is busy, full or away. Trying again later may work."""
+
+
+def refuse_errors(faults: Iterable[Fault]) -> list[Fault]:
+    """Raise all the errors among `faults` at once, or return the warnings."""
+    found = list(faults)
+    if errors := [each for each in found if each.severity == "error"]:
+        raise InvalidError(*errors)
+    return found
+
+
+def excerpt(text: object, limit: int = 60) -> str:
+    """A piece of someone's input that is short and safe to quote in a message."""
+    whole = str(text)
+    shown = "".join(letter if letter.isprintable() else " " for letter in whole[:limit]).strip()
+    return shown + "…" if len(whole) > limit else shown

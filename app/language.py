@@ -1,0 +1,49 @@
+"""English and Norwegian Bokmål: words from locale/nb.po, dates from Babel, and decimal marks."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from importlib.resources import files
+from typing import Literal
+
+from babel.dates import format_date
+from babel.messages.pofile import read_po
+
+from app.faults import Phrase
+
+LanguageCode = Literal["en", "nb"]
+
+
+@dataclass(frozen=True, slots=True)
+class Language:
+    code: LanguageCode
+    locale: str
+    decimal_mark: str
+    messages: dict[str, str]
+
+    def translate(self, template: str) -> str:
+        return self.messages.get(template, template)
+
+    def say(self, text: Phrase) -> str:
+        return text.render(self.translate, self._show)
+
+    def day(self, day: date, style: Literal["medium", "long"] = "medium") -> str:
+        pattern = "dd.MM.y" if (self.code, style) == ("nb", "medium") else style
+        return format_date(day, pattern, locale=self.locale)
+
+    def decimal(self, rounded: float, decimals: int = 1, *, signed: bool = False) -> str:
+        return f"{rounded:{'+' if signed and rounded else ''}.{decimals}f}".replace(".", self.decimal_mark)
+
+    def _show(self, value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:g}".replace(".", self.decimal_mark)
+        return self.day(value, "long") if isinstance(value, date) else str(value)
+
+
+@cache
+def language(code: LanguageCode) -> Language:
+    if code == "en":
+        return Language("en", "en_GB", ".", {})
+    with files("app").joinpath("locale/nb.po").open("rb") as source:
+        catalog = read_po(source)
+    return Language("nb", "nb_NO", ",", {str(m.id): str(m.string) for m in catalog if m.id and m.string})

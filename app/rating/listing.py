@@ -1,0 +1,38 @@
+"""Who stands on the official list, and how ranks are shared."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+Unlisted = Literal["too_few_matches", "inactive"]
+
+
+@dataclass(frozen=True, slots=True)
+class ListingRule:
+    """NBgF's board, December 2021: at least 15 rated matches, one of them in the last two years."""
+
+    min_matches: int = 15
+    active_years: int = 2
+
+    def active_since(self, day: date) -> date:
+        """The earliest match date that keeps a player on the list of `day`."""
+        year = max(day.year - self.active_years, 1)
+        return day.replace(year=year, day=28 if (day.month, day.day) == (2, 29) else day.day)
+
+    def why_unlisted(self, matches: int, last_played: date | None, day: date) -> Unlisted | None:
+        if matches < self.min_matches:
+            return "too_few_matches"
+        if last_played is None or last_played < self.active_since(day):
+            return "inactive"
+        return None
+
+
+def shared_ranks(figures: Iterable[float]) -> list[int]:
+    """Ranks for figures that are sorted best first. Equal figures share one: 4, 4, 6."""
+    ranks: list[int] = []
+    previous = None
+    for place, figure in enumerate(figures, start=1):
+        ranks.append(ranks[-1] if figure == previous else place)
+        previous = figure
+    return ranks

@@ -1,0 +1,37 @@
+"""What an operator can set, through environment variables that start with NBF_."""
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from app.faults import InvalidError, fault
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="NBF_", env_ignore_empty=True, frozen=True)
+
+    database_url: str = Field(default="sqlite:///nbf-rating.db", repr=False)
+    start_rating: float = Field(default=1500, ge=0, le=5000)
+    min_matches: int = Field(default=15, ge=0)
+    active_years: int = Field(default=2, ge=1, le=100)
+    lock_wait_seconds: float = Field(default=30, gt=0, le=3600)
+    session_hours: float = Field(default=12, gt=0, le=24 * 365)
+    public_url: str | None = Field(default=None, pattern=r"^https?://[^/]+/?$")
+    request_log: bool = True
+    demo: bool = False
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        raise InvalidError(
+            *(
+                fault(
+                    "invalid_setting",
+                    "The setting {name} is wrong: {why}.",
+                    name="NBF_" + str(each["loc"][0]).upper(),
+                    why=each["msg"],
+                )
+                for each in error.errors()
+            )
+        ) from None
