@@ -1,0 +1,85 @@
+"""Many rows at once, as plain tuples: `executemany` on SQLite, and COPY on PostgreSQL."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Table, func, select, text
+
+T = TypeVar("T")
+BATCH = 5000
+_WORTH_COPYING = 40
+
+sqlite3.register_adapter(date, date.isoformat)
+
+
+def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def is_sqlite(connection: Connection) -> bool:
+    return connection.dialect.name == "sqlite"
+
+
+def insert(connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
+    """Insert rows of numbers, text, booleans and dates."""
+    if not rows:
+        return
+    target = f"{table.name} ({', '.join(columns)})"
+    if is_sqlite(connection):
+        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
+    else:
+        _copy(connection, target, rows)
+
+
+def upsert(connection: Connection, table: Table, rows: list[Any]) -> None:
+    """Insert whole rows, or overwrite those with the same first column."""
+    if not rows:
+        return
+    width = len(table.columns)
+    if is_sqlite(connection):
+        connection.exec_driver_sql(_upsert_sql(table, f"VALUES ({', '.join('?' * width)})"), rows)
+    elif len(rows) < _WORTH_COPYING:
+        values = ", ".join([f"({', '.join(['%s'] * width)})"] * len(rows))
+        connection.exec_driver_sql(_upsert_sql(table, f"VALUES {values}"), tuple(chain.from_iterable(rows)))
+    else:
+        staged = f"staged_{table.name}"
+        connection.exec_driver_sql(
+            f"CREATE TEMPORARY TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DROP; TRUNCATE {staged}"
+        )
+        _copy(connection, staged, rows)
+        connection.exec_driver_sql(_upsert_sql(table, f"SELECT * FROM {staged}"))
+
+
+@cache
+def _upsert_sql(table: Table, source: str) -> str:
+    key, *others = table.columns.keys()
+    changes = ", ".join(f"{name} = excluded.{name}" for name in others)
+    return f"INSERT INTO {table.name} {source} ON CONFLICT ({key}) DO UPDATE SET {changes}"
+
+
+def _copy(connection: Connection, target: str, rows: list[Any]) -> None:
+    driver: Any = connection.connection.driver_connection
+    with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+def refresh_statistics(connection: Connection, *tables: Table) -> None:
+    """Tell PostgreSQL's planner about rows that this transaction has just added."""
+    if not is_sqlite(connection):
+        connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables)}")
+
+
+def continue_ids(connection: Connection, table: Table) -> None:
+    """After rows were loaded with their ids, let new ids follow them. SQLite does so by itself."""
+    if not is_sqlite(connection) and (last := connection.scalar(select(func.max(table.c.id)))):
+        connection.execute(
+            text("SELECT setval(pg_get_serial_sequence(:table, 'id'), :last)"),
+            {"table": table.name, "last": last},
+        )

@@ -1,0 +1,152 @@
+"""Read one tidy cell. Each reader returns None for an empty cell and raises BadValueError for a wrong one."""
+
+import re
+from typing import NamedTuple
+
+from app.faults import BadValueError, excerpt, fault
+from app.formats.sheets.dates import looks_like_date
+from app.names import MAX_LABEL, MAX_NAME, clean_text
+from app.rules.result import Outcome
+
+_FLAGS = re.IGNORECASE | re.ASCII
+_NOTHING = re.compile(r"[-–—?]*|n/?a|null|none|nan", _FLAGS)
+_WHOLE = r"(\d{1,10})(?:[.,]0+)?"
+_SCORE = re.compile(r"(\d{1,10}) ?[-‐‑‒–—−:] ?(\d{1,10})(?::00)?", _FLAGS)
+_WALKOVER = re.compile(r"\s*\(?(?:w[./]? ?o\.?|walk[ -]?over)\)?\s*", _FLAGS)
+_OUTCOMES = {
+    **dict.fromkeys(("played", "spilt", "ferdig"), Outcome.PLAYED),
+    **dict.fromkeys(("time_loss", "time loss", "tap på tid", "tidstap"), Outcome.TIME_LOSS),
+    **dict.fromkeys(("retired", "ret.", "trakk seg", "oppgitt", "ga opp"), Outcome.RETIRED),
+}
+_YES, _NO = ("true", "yes", "y", "ja", "j", "sann", "x", "1"), ("false", "no", "n", "nei", "usann", "0")
+_GUARDED = re.compile(r"'+[=+\-@]")
+
+
+class Who(NamedTuple):
+    """A player as a row names them."""
+
+    name: str | None
+    number: str | None = None
+    key: str | None = None
+
+
+def is_empty(cell: str) -> bool:
+    return bool(_NOTHING.fullmatch(cell))
+
+
+def is_walkover(cell: str) -> bool:
+    return bool(_WALKOVER.fullmatch(cell))
+
+
+def text(cell: str, longest: int = MAX_LABEL) -> str | None:
+    """The apostrophe that keeps a spreadsheet from running a cell is not part of the text."""
+    if not cell:
+        return None
+    if "\ufffd" in cell or re.search("Ã[¥¦¸…†˜¤¶]", cell):
+        raise BadValueError(
+            fault(
+                "damaged_text",
+                "“{value}” has letters that were damaged when the file was saved. Retype them.",
+                value=excerpt(cell),
+            )
+        )
+    return clean_text(cell[1:] if _GUARDED.match(cell) else cell, longest)
+
+
+def member_number(cell: str) -> str | None:
+    return None if is_empty(cell) else text(re.sub(r"(?<=\d)[.,]0$", "", cell))
+
+
+def who(name: str, number: str, key: str) -> Who:
+    """`Ola Nordmann (#214)` gives both the name and the member number."""
+    if both := re.fullmatch(r"(.+) \(#(.+)\)", name[: MAX_NAME * 2]):
+        name, number = both[1], number or both[2]
+    found = Who(text(name, MAX_NAME), member_number(number), text(key))
+    if not any(found):
+        raise BadValueError(fault("missing_player", "The player's name is missing."))
+    return found
+
+
+def whole(cell: str) -> int | None:
+    if is_empty(cell):
+        return None
+    if number := re.fullmatch(_WHOLE, cell, _FLAGS):
+        # 1.000 could be one or a thousand.
+        if not re.fullmatch(r"[1-9]\d{0,2}[.,]000", cell):
+            return int(number[1])
+    elif re.fullmatch(r"\d{1,3}( \d{3}){1,2}", cell, _FLAGS):
+        return int(cell.replace(" ", ""))
+    raise BadValueError(fault("invalid_number", "“{value}” is not a whole number.", value=excerpt(cell)))
+
+
+def length(cell: str) -> int | None:
+    if is_empty(cell) or is_walkover(cell):
+        return None
+    if number := re.fullmatch(rf"(?:til |to )?{_WHOLE}[ -]?(?:p|pts?|poeng|points?|pointer)?\.?", cell, _FLAGS):
+        return int(number[1])
+    raise BadValueError(
+        fault(
+            "invalid_length",
+            "“{value}” is not a match length. Write a number, such as 7.",
+            value=excerpt(cell),
+        )
+    )
+
+
+def rating(cell: str) -> float | None:
+    """With either decimal mark, and any mark between the thousands."""
+    if is_empty(cell):
+        return None
+    if number := re.fullmatch(r"(\d{1,4}|\d[ .,']\d{3})(?:[.,](\d{1,20}))?", cell, _FLAGS):
+        digits, decimals = re.sub(r"\D", "", number[1]), number[2] or "0"
+        if len(digits) > 1 or len(decimals) != 3:  # Not 1.650 or 1,650.
+            return float(f"{digits}.{decimals}")
+    raise BadValueError(
+        fault("invalid_number", "“{value}” is not a rating. Write it as 1650 or 1650.5.", value=excerpt(cell))
+    )
+
+
+def score(cell: str) -> tuple[int, int] | None:
+    """A spreadsheet turns 7:3 into the time 07:03, which loses nothing, and 7-3 into a date, which does."""
+    if is_empty(cell) or is_walkover(cell):
+        return None
+    if points := _SCORE.fullmatch(cell.removeprefix("'")):
+        return int(points[1]), int(points[2])
+    if looks_like_date(cell):
+        raise BadValueError(
+            fault(
+                "score_became_date",
+                "The spreadsheet has turned the score into a date (“{value}”). "
+                "Format the column as text, and type the score again.",
+                value=excerpt(cell),
+            )
+        )
+    raise BadValueError(fault("invalid_score", "“{value}” is not a score. Write it as 7-3.", value=excerpt(cell)))
+
+
+def outcome(cell: str) -> Outcome | None:
+    if is_empty(cell):
+        return None
+    if found := Outcome.WALKOVER if is_walkover(cell) else _OUTCOMES.get(cell.casefold()):
+        return found
+    raise BadValueError(
+        fault(
+            "invalid_outcome",
+            "“{value}” is not an outcome. Write played, time loss, retired or w.o.",
+            value=excerpt(cell),
+        )
+    )
+
+
+def flag(cell: str) -> bool | None:
+    if not cell:
+        return None
+    if cell.casefold() in _YES + _NO:
+        return cell.casefold() in _YES
+    raise BadValueError(fault("invalid_value", "“{value}” is neither yes nor no.", value=excerpt(cell)))
+
+
+def round_number(label: str | None) -> int | None:
+    """3 for "3", "R3", "Runde 3" and "3. runde"."""
+    number = re.fullmatch(r"(?:r|runde|round)?\.? ?(\d{1,4})(?:[.,]0|\.)?(?: ?runde)?", label or "", _FLAGS)
+    return int(number[1]) if number else None

@@ -1,0 +1,152 @@
+"""Dates and times as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from app.faults import BadValueError, Fault, excerpt, fault
+
+DateOrder = Literal["dmy", "mdy"]
+Moment = tuple[date, time | None]
+
+_MONTHS = (
+    "januar january, februar february, mars march, april, mai may, juni june, juli july, august, "
+    "september, oktober october, november, desember december"
+)
+_MONTH = {
+    name[:letters]: number
+    for number, names in enumerate(_MONTHS.split(","), start=1)
+    for name in names.split()
+    for letters in (3, 4, len(name))
+}
+_WEEKDAY = re.compile(r"^(?:man|tir|ons|tor|fre|lør|søn|mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? (?:den )?")
+_CLOCK = (
+    r"(?:kl\.? ?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?"
+)
+_THEN_TIME = rf"\.?(?:(?:,? |t){_CLOCK} ?(?P<zone>z|utc|[+-]\d\d:?\d\d)?)?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_FORMS = [
+    re.compile(form + _THEN_TIME, re.ASCII)
+    for form in (
+        r"(?P<year>\d{4})[-./](?P<month>\d\d?)[-./](?P<day>\d\d?)",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+        rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)[. ] ?{_YEAR}",
+        rf"(?P<day>\d\d?)(?:st|nd|rd|th)?[-./ ]{{0,2}}(?P<month>[a-z]{{3,9}})[-./, ]{{0,3}}{_YEAR}",
+        r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
+    )
+]
+_EITHER_ORDER = re.compile(rf"(?P<day>\d\d?)(?P<mark>[-/])(?P<month>\d\d?)[-/]{_YEAR}{_THEN_TIME}", re.ASCII)
+_SERIAL = re.compile(r"([2-7]\d{4})(?:[.,](\d{1,15}))?", re.ASCII)
+_DAY_ZERO = datetime(1899, 12, 30)
+
+
+def _plain(cell: str) -> str:
+    return _WEEKDAY.sub("", cell[:80].casefold().removeprefix("'"))
+
+
+def looks_like_date(cell: str) -> bool:
+    """Also without a year, as a spreadsheet shows what was typed as 7-3."""
+    text = _plain(cell)
+    if any(form.fullmatch(text) for form in (*_FORMS, _EITHER_ORDER, _SERIAL)):
+        return True
+    return any(word in _MONTH for word in re.findall("[a-z]+", text)) or bool(re.fullmatch(r"\d\d?[./]\d\d?\.?", text))
+
+
+class DateColumn:
+    """Dotted dates are day first. With slashes the whole column decides, or else `order` must."""
+
+    def __init__(self, cells: Iterable[str], order: DateOrder | None) -> None:
+        texts = [_plain(cell) for cell in set(cells)]
+        either = [found for text in texts if (found := _EITHER_ORDER.fullmatch(text))]
+        day_first = any(int(each["day"]) > 12 for each in either)
+        month_first = any(int(each["month"]) > 12 for each in either)
+        # 25-03-01 may start with the year.
+        is_clear = day_first != month_first and all(e["mark"] == "/" or len(e["year"]) == 4 for e in either)
+        self._order = order or (("dmy" if day_first else "mdy") if is_clear else None)
+        self._is_mixed = day_first and month_first
+        # 30325 is a day in 1983 to a spreadsheet, but it could be 03.03.25 without its dots.
+        serials = [text for text in texts if _SERIAL.fullmatch(text)]
+        self._has_serials = any(not re.fullmatch(r"\d(0[1-9]|1[012])\d\d", text) for text in serials)
+
+    def read(self, cell: str) -> Moment:
+        text = _plain(cell)
+        try:
+            if self._has_serials and (serial := _SERIAL.fullmatch(text)):
+                seconds = round(float(f"0.{serial[2] or 0}") * 86400)
+                return _split(_DAY_ZERO + timedelta(int(serial[1]), seconds))
+            if found := _EITHER_ORDER.fullmatch(text):
+                if self._order is None and int(found["day"]) != int(found["month"]):
+                    raise BadValueError(self._ask_for_order(cell))
+                return _moment(found, *(("month", "day") if self._order == "mdy" else ("day", "month")))
+            for form in _FORMS:
+                if found := form.fullmatch(text):
+                    return _moment(found, "day", "month")
+        except BadValueError:
+            raise
+        except (ValueError, OverflowError):
+            pass
+        raise BadValueError(
+            fault("invalid_date", "“{value}” is not a date. Write it as 2025-03-01.", value=excerpt(cell))
+        )
+
+    def _ask_for_order(self, cell: str) -> Fault:
+        if self._is_mixed:
+            return fault(
+                "ambiguous_date",
+                "Some dates have the day first and some the month, so “{value}” is unclear. Write them all alike.",
+                value=excerpt(cell),
+            )
+        return fault(
+            "ambiguous_date",
+            "“{value}” could have the day or the month first. Give the date order (date_order=dmy or mdy).",
+            value=excerpt(cell),
+        )
+
+
+def _moment(found: re.Match[str], day: str, month: str) -> Moment:
+    year = int(found["year"])
+    if len(found["year"]) == 2:
+        year += 1900 if year >= 70 else 2000
+    when = date(year, _MONTH.get(found[month]) or int(found[month]), int(found[day]))
+    if found["hour"] is None:
+        return when, None
+    moment = datetime.combine(when, _clock(found))
+    if zone := found["zone"]:
+        stated = datetime.fromisoformat(moment.isoformat() + ("Z" if zone.isalpha() else zone))
+        if moment.time() != time():
+            moment = stated.astimezone(ZoneInfo("Europe/Oslo"))
+    return _split(moment)
+
+
+def _split(moment: datetime) -> Moment:
+    """Midnight is how programs write a date that has no time."""
+    return moment.date(), None if moment.time() == time() else moment.time()
+
+
+def _clock(found: re.Match[str]) -> time:
+    hour = int(found["hour"])
+    if found["half"] and hour <= 12:
+        hour = hour % 12 + (12 if found["half"] == "p" else 0)
+    return time(hour, int(found["minute"]), int(found["second"] or 0))
+
+
+def read_time(cell: str) -> time | None:
+    """19:30, 19.30, 1930, 7:30 PM, or what a spreadsheet makes of them: 19.3, 19 or 0.8125."""
+    if not cell:
+        return None
+    text = re.sub(r"^(?:1899|1900|1904)-\d\d-\d\d[ t]|^kl\.? ?", "", cell[:80].casefold())
+    try:
+        if re.fullmatch(r"0[.,](\d|\d{3,20})", text):
+            return (_DAY_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))).time()
+        if short := re.fullmatch(r"(\d\d?)(?:[.,](\d\d?)|(\d\d))?", text):
+            return time(int(short[1]), int((short[2] or short[3] or "0").ljust(2, "0")))
+        if found := re.fullmatch(_CLOCK, text):
+            return _clock(found)
+    except ValueError:
+        pass
+    raise BadValueError(
+        fault("invalid_time", "“{value}” is not a time of day. Write it as 19:30.", value=excerpt(cell))
+    )

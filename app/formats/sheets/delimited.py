@@ -1,0 +1,98 @@
+"""CSV, TSV, `|` tables and pasted text, in whatever encoding and with whatever line ending."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import IO
+
+from app.faults import InvalidError, TooLargeError, fault
+from app.formats.text import declared_encoding
+
+_SPACES = "  "
+_DELIMITERS = ("\t", "|", ";", ",", _SPACES)
+_SAMPLE = 60
+_BLOCK = 1 << 20
+_NOT_A_TABLE = fault("unreadable_file", "This is not a table. Save it as CSV, xlsx, xls or ods.")
+
+
+def too_many_rows(limit: int) -> TooLargeError:
+    return TooLargeError(fault("too_many_rows", "The file has more than {limit} rows. Split it.", limit=limit))
+
+
+def _encoding(file: IO[bytes], max_rows: int) -> str:
+    """One pass in blocks settles the encoding, and refuses too many lines before any are held."""
+    declared = declared_encoding(file.read(200))
+    file.seek(0)
+    decoder, is_utf8 = codecs.getincrementaldecoder("utf-8")(), True
+    feeds = returns = 0
+    for block in chain(iter(lambda: file.read(_BLOCK), b""), [b""]):
+        feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
+        # Titles, empty rows and notes of several lines get slack. The rows themselves are counted later.
+        if (feeds or returns) > max_rows * 2 + _SAMPLE:
+            raise too_many_rows(max_rows)
+        try:
+            is_utf8 = is_utf8 and decoder.decode(block, final=not block) is not None
+        except UnicodeDecodeError:
+            is_utf8 = False
+    file.seek(0)
+    return declared or ("utf-8" if is_utf8 else "cp1252")
+
+
+def read_rows(file: IO[bytes], max_rows: int, is_heading: Callable[[str], bool]) -> Iterator[list[str]]:
+    """The delimiter is the one that gives the most known headings, or else the one that most lines have."""
+    text = io.TextIOWrapper(file, _encoding(file, max_rows), errors="replace", newline=None)
+    try:
+        sample = list(islice(text, _SAMPLE))
+        head = "".join(sample)[:4000]
+        if head.startswith("%PDF") or len(re.findall("[\x00-\x08\ufffd]", head)) > max(len(head) / 50, 5):
+            raise InvalidError(_NOT_A_TABLE)
+        if sample and (stated := re.fullmatch(r'"?sep=([^\w"\n])"?[;,\t]*\s*', sample[0], re.IGNORECASE)):
+            delimiter, sample = stated[1], sample[1:]
+        else:
+            delimiter = _delimiter(sample, is_heading)
+        number = 0
+        try:
+            for number, row in enumerate(_split(chain(sample, text), delimiter), start=1):
+                if len(row) > 1 and "\n" in "".join(row):
+                    _refuse_swallowed_rows(row, delimiter, number)
+                yield row
+        except csv.Error:
+            raise _open_quote(number + 1) from None
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    if delimiter == _SPACES:
+        return (re.split(r"\s{2,}", line.strip()) for line in lines)
+    if delimiter == "|":
+        lines = (line.strip().removeprefix("|") + "\n" for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+
+
+def _delimiter(sample: list[str], is_heading: Callable[[str], bool]) -> str:
+    headings, lines = {}, {}
+    for delimiter in _DELIMITERS:
+        rows = [next(_split([line[:5000]], delimiter), []) for line in sample]
+        headings[delimiter] = max((sum(map(is_heading, row)) for row in rows), default=0)
+        lines[delimiter] = sum(len(row) > 1 for row in rows)
+    best = [delimiter for delimiter in _DELIMITERS if headings[delimiter] == max(headings.values())]
+    if any(is_heading(line[:100]) for line in sample) and headings[best[0]] == 1 and not lines[best[0]]:
+        return best[0]  # A single column, whose commas belong to the names.
+    return next(delimiter for delimiter in best if lines[delimiter] >= max(lines[d] for d in best) * 0.6)
+
+
+def _refuse_swallowed_rows(row: list[str], delimiter: str, number: int) -> None:
+    """A note may have several lines. A cell whose later lines look like rows has an unclosed quote."""
+    for cell in row:
+        if any(line.count(delimiter) >= max(len(row) - 2, 1) for line in cell.split("\n")[1:]):
+            raise _open_quote(number)
+
+
+def _open_quote(row: int) -> InvalidError:
+    found = fault("open_quote", "A quotation mark is never closed, or a cell is far too long. Correct the cell.")
+    return InvalidError(found.at(row=row))

@@ -1,0 +1,143 @@
+"""What a column's heading means, in Norwegian or English."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import product
+
+from app.faults import InvalidError, excerpt, fault
+from app.names import label_key
+
+IGNORE = "ignore"
+
+_PLAIN = {
+    "date": "date, dato, played on, played, spilt, spilledato, kampdato, matchdato, match date, date played, "
+    "date time, dato og tid, date and time, opening date, åpningsdato, inngangsdato, per dato, as of",
+    "time": "time, klokkeslett, kl, klokka, tid, tidspunkt, played at, starttid, start time",
+    "length": "length, lengde, ml, matchlengde, kamplengde, match length, spilt til, til, match to",
+    "score": "score, resultat, result, stilling, sluttresultat, sluttstilling, final score",
+    "points": "points, poeng",
+    "outcome": "outcome, utfall, wo, walkover",
+    "rated": "rated, ratet, tellende",
+    "voided": "voided, annullert",
+    "round": "round, runde",
+    "event": "event, turnering, tournament, arrangement, stevne",
+    "class": "class, klasse",
+    "stage": "stage, fase",
+    "entry_order": "entry order, registreringsrekkefølge",
+    "name": "name, navn, player, spiller, player name, spillernavn, full name, fullt navn",
+    "given_name": "given name, first name, fornavn",
+    "surname": "surname, last name, family name, etternavn",
+    "club": "club, klubb",
+    "member_number": "member number, member no, medlemsnr, medlemsnummer",
+    "player_key": "player key, spillernøkkel",
+    "aliases": "aliases, alias, kallenavn",
+    "start_rating": "start rating, startrating",
+    "opening_rating": "opening rating, rating, åpningsrating, inngangsrating",
+    "opening_matches": "opening matches, matches, kamper, antall kamper, matcher, erfaring, experience, "
+    "åpningskamper, inngangskamper",
+    "last_played": "last played, opening last played, sist spilt, siste kamp",
+}
+_SIDES = {
+    "winner": "winner, vinner, vinners, vant, won by, vunnet av",
+    "loser": "loser, taper, tapers, tapte",
+    "player1": "player 1, spiller 1, player a, spiller a, name 1, navn 1, home, hjemme, white, hvit",
+    "player2": "player 2, spiller 2, player b, spiller b, name 2, navn 2, away, borte, black, svart, sort, "
+    "opponent, motstander",
+}
+_NUMBERED = {"player1": ["1", "a"], "player2": ["2", "b"]}
+_ABOUT_A_SIDE = {
+    "": "name, navn",
+    "_score": "score, points, poeng, resultat",
+    "_number": "member number, member no, number, medlemsnr, medlemsnummer, nr",
+    "_key": "key, nøkkel",
+}
+
+FIELDS = (
+    *(name for name in _PLAIN if name != "points"),
+    *map("".join, product(_SIDES, _ABOUT_A_SIDE)),
+    IGNORE,
+)
+"""What a column can be mapped to by hand."""
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\W_]", "", label_key(heading))
+
+
+def _vocabulary() -> dict[str, str]:
+    known = {_key(word): field for field, words in (_PLAIN | _SIDES).items() for word in words.split(",")}
+    for (side, names), (suffix, words) in product(_SIDES.items(), _ABOUT_A_SIDE.items()):
+        for name, word in product(names.split(",") + _NUMBERED.get(side, []), words.split(",")):
+            known.setdefault(_key(name + word), side + suffix)
+            known.setdefault(_key(word + name), side + suffix)
+    return known
+
+
+_KNOWN = _vocabulary()
+
+
+def meaning(heading: str) -> str | None:
+    """A remark in brackets, as in "Lengde (poeng)", is passed over unless it is part of the meaning."""
+    if len(heading) > 80:
+        return None
+    return _KNOWN.get(_key(heading)) or _KNOWN.get(_key(re.sub(r"[(\[].*", "", heading)))
+
+
+def letter(index: int) -> str:
+    """Column 0 is A, and column 26 is AA."""
+    return (letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def by_hand(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[int, str]:
+    """The columns that a mapping names, by heading, or else by letter or number."""
+    keys, found = [label_key(heading) for heading in headings], {}
+    for name, field in mapping.items():
+        places = [n for n, key in enumerate(keys) if key == label_key(name)]
+        for place in places or [n for n in range(len(keys)) if name.strip().upper() in (letter(n), str(n + 1))]:
+            found[place] = field
+    return found
+
+
+def assign(headings: Sequence[str], mapping: Mapping[str, str], row: int | None) -> dict[str, int]:
+    """Each field's column. Two columns for one field are refused."""
+    chosen = by_hand(headings, mapping)
+    fields = {n: field for n, text in enumerate(headings) if (field := meaning(text)) and field not in chosen.values()}
+    fields = dict(sorted((fields | chosen).items()))
+    _settle_by_position(fields)
+    columns: dict[str, int] = {}
+    for place, field in fields.items():
+        if field in (IGNORE, "points"):
+            continue
+        if columns.setdefault(field, place) != place:
+            twice = fault(
+                "ambiguous_columns",
+                "Columns {first} and {second} both seem to hold “{heading}”. Rename one, or map it by hand.",
+                first=letter(columns[field]),
+                second=letter(place),
+                heading=excerpt(headings[place] or field),
+            )
+            raise InvalidError(twice.at(row=row))
+    return columns
+
+
+def _settle_by_position(fields: dict[int, str]) -> None:
+    """A bare "Spiller", "Poeng" or "Medlemsnr" gets its meaning from the columns around it."""
+
+    def places(*wanted: str) -> list[int]:
+        return [place for place, field in fields.items() if field in wanted]
+
+    names = places("name")
+    if len(names) == 2 and not places("player1", "player2"):
+        fields.update(zip(names, ("player1", "player2"), strict=True))
+    elif len(names) == 1 and places("player2") and not places("player1"):
+        fields[names[0]] = "player1"
+    sides = places("player1", "player2") or places("winner", "loser")
+    if len(sides) != 2:
+        return
+    for place in places("club"):
+        fields[place] = IGNORE
+    for bare, suffix in ((places("score", "points"), "_score"), (places("member_number"), "_number")):
+        if len(bare) == 2 and fields[bare[0]] == fields[bare[1]]:
+            fields.update({place: fields[side] + suffix for place, side in zip(bare, sides, strict=True)})
+        elif suffix == "_number" and len(bare) == 1 and bare[0] - 1 in sides:
+            fields[bare[0]] = fields[bare[0] - 1] + suffix

@@ -1,0 +1,73 @@
+"""Rows of a player list: a name, and perhaps a club, a member number and an opening balance."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Any, NamedTuple
+
+from app.faults import Fault, fault
+from app.formats.sheets import cells
+from app.formats.sheets.cells import Who
+from app.formats.sheets.dates import DateColumn, DateOrder
+from app.formats.sheets.reader import RowFaults, read_field
+from app.formats.sheets.sheet import Sheet
+from app.names import MAX_NAME
+
+ALIAS_SEPARATOR = " | "
+
+
+class Member(NamedTuple):
+    row: int
+    who: Who
+    club: str | None
+    aliases: tuple[str, ...]
+    start_rating: float | None
+    opening: dict[str, Any] | None
+    """`rating`, `matches`, `date` and `last_played`."""
+
+
+def _who(name: str, given: str, surname: str, number: str, key: str) -> Who:
+    return cells.who(name or f"{given} {surname}".strip(), number, key)
+
+
+def _aliases(cell: str) -> tuple[str, ...]:
+    whole = cells.text(cell, MAX_NAME * 50) or ""
+    return tuple(alias for part in whole.split(ALIAS_SEPARATOR) if (alias := cells.text(part, MAX_NAME)))
+
+
+def read_members(sheet: Sheet, faults: RowFaults, *, day: date | None, date_order: DateOrder | None) -> list[Member]:
+    """`day` is the date of the opening balances that have none."""
+    dates = DateColumn([*sheet.columns.get("date", ()), *sheet.columns.get("last_played", ())], date_order)
+
+    def read_day(cell: str) -> date | None:
+        return None if cells.is_empty(cell) else dates.read(cell)[0]
+
+    fields: list[Iterator[Any]] = [
+        read_field(sheet, _who, "name", "given_name", "surname", "member_number", "player_key"),
+        read_field(sheet, lambda cell: None if cells.is_empty(cell) else cells.text(cell, MAX_NAME), "club"),
+        read_field(sheet, _aliases, "aliases"),
+        read_field(sheet, cells.rating, "start_rating"),
+        read_field(sheet, cells.rating, "opening_rating"),
+        read_field(sheet, cells.whole, "opening_matches"),
+        read_field(sheet, read_day, "date"),
+        read_field(sheet, read_day, "last_played"),
+    ]
+    members = []
+    for row, values in zip(sheet.rows, zip(*fields, strict=True), strict=True):
+        who, club, aliases, start_rating, rating, matches, opened, last_played = values
+        opening = {"rating": rating, "matches": matches, "date": opened or day, "last_played": last_played}
+        if wrong := [each for each in values if isinstance(each, Fault)]:
+            faults.add(row, *wrong)
+        elif rating is None and not matches:
+            members.append(Member(row, who, club, aliases, start_rating, None))
+        elif None in (rating, matches, opening["date"]):
+            faults.add(
+                row,
+                fault(
+                    "incomplete_opening",
+                    "An opening balance needs a rating, a number of matches and a date. "
+                    "One date can be given for the whole file.",
+                ),
+            )
+        else:
+            members.append(Member(row, who, club, aliases, start_rating, opening))
+    return members

@@ -1,0 +1,47 @@
+"""What reading results and reading players have in common: fields, and faults by the thousand."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import repeat
+from typing import TypeVar
+
+from app.faults import BadValueError, Fault, InvalidError
+from app.formats.sheets.sheet import Sheet
+
+T = TypeVar("T")
+LISTED = 100
+
+
+@dataclass(slots=True)
+class RowFaults:
+    """Faults by row. Rows with the same fault share one object, so a million cost little."""
+
+    by_row: dict[int, tuple[Fault, ...]] = field(default_factory=dict)
+
+    def add(self, row: int, *faults: Fault) -> None:
+        if faults:
+            self.by_row[row] = self.by_row.get(row, ()) + faults
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.by_row.values()))
+
+    def first(self, limit: int = LISTED) -> list[Fault]:
+        return [each.at(row=row) for row in sorted(self.by_row)[:limit] for each in self.by_row[row]][:limit]
+
+    def error(self) -> InvalidError:
+        return InvalidError(*self.first(), count=self.count)
+
+
+def read_field(sheet: Sheet, reader: Callable[..., T], *names: str) -> Iterator[T | Fault]:
+    """Each row's value from the named columns, or its fault. Equal cells are read once."""
+
+    @cache
+    def read(*cells: str) -> T | Fault:
+        try:
+            return reader(*cells)
+        except BadValueError as error:
+            return error.fault if error.fault.field else error.fault.at(field=names[0])
+
+    return map(read, *(sheet.columns.get(name) or repeat("", len(sheet.rows)) for name in names))

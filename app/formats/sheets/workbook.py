@@ -1,0 +1,86 @@
+"""xlsx, xls and ods.
+
+A small workbook can unpack to gigabytes, and one far-away cell makes calamine ask for so much
+memory that it aborts the process. So a child process with a memory limit does the reading.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from app.faults import InvalidError, TooLargeError, fault
+from app.formats.sheets import workbook_child as child
+from app.formats.sheets.delimited import too_many_rows
+
+_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UNPACKED_BYTES_A_ROW = 1500
+_MEMORY_BYTES_A_ROW = 2200
+_SECONDS_A_ROW = 0.0003
+
+_UNREADABLE = fault(
+    "unreadable_file", "The workbook cannot be opened. Remove any password, and save it again as xlsx or CSV."
+)
+_TOO_LARGE = fault(
+    "workbook_too_large",
+    "The workbook is too large once unpacked, or has a cell far outside the table. "
+    "Copy the table into a new workbook, or save it as CSV.",
+)
+
+
+def is_workbook(head: bytes) -> bool:
+    return head.startswith(_MAGIC)
+
+
+@contextmanager
+def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[dict[str, Iterator[list[str]]]]:
+    """Each sheet's rows by its name, from A1, with every cell as text and dates in ISO form."""
+    budget = max(max_rows, 200_000)
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        with (folder / "workbook").open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        _refuse_bomb(folder / "workbook", budget * _UNPACKED_BYTES_A_ROW)
+        command = [
+            sys.executable,
+            "-P",
+            child.__file__,
+            name,
+            str(max_rows),
+            str(budget * _MEMORY_BYTES_A_ROW),
+        ]
+        try:
+            status = subprocess.run(command, capture_output=True, timeout=budget * _SECONDS_A_ROW).returncode
+        except subprocess.TimeoutExpired:
+            raise TooLargeError(_TOO_LARGE) from None
+        if status == child.UNREADABLE:
+            raise InvalidError(_UNREADABLE)
+        if status:
+            raise too_many_rows(max_rows) if status == child.TOO_MANY_ROWS else TooLargeError(_TOO_LARGE)
+        names = json.loads((folder / "names").read_text("ascii"))
+        sheets = {sheet: _rows(folder / str(index)) for index, sheet in enumerate(names)}
+        try:
+            yield dict(sheets)
+        finally:
+            for rows in sheets.values():
+                rows.close()
+
+
+def _refuse_bomb(path: Path, limit: int) -> None:
+    try:
+        with zipfile.ZipFile(path) as packed:
+            if sum(part.file_size for part in packed.infolist()) > limit:
+                raise TooLargeError(_TOO_LARGE)
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
+        return  # An xls file, or a broken one. The child finds out which.
+
+
+def _rows(path: Path) -> Generator[list[str], None, None]:
+    with path.open(encoding="ascii") as lines:
+        yield from map(json.loads, lines)

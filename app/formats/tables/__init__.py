@@ -1,0 +1,1 @@
+"""Write a table as CSV, xlsx or PDF. `table` defines the columns once, and each writer follows it."""

@@ -1,0 +1,89 @@
+// The printed list. pdf_file.py has split the rows into pages and panels, and written every cell.
+#let data = json(bytes(sys.inputs.data))
+#let (ink, faint, band, red, green) = (luma(15), luma(95), luma(242), rgb("#9d1c20"), rgb("#1d6b3c"))
+
+// A short list is set larger and looser than a full page.
+#let row-height = calc.min(6.2mm, 236mm / calc.max(data.down, 1))
+#let size = calc.min((11pt, 9.5pt, 8.6pt).at(data.across - 1), row-height * 0.9)
+#let gap = 1.1mm
+
+// One line in the room given: narrowed a little if that is enough, and else cut short.
+#let fit(body, room) = context {
+  let width = measure(body).width
+  if width <= room { return box(width: room, body) }
+  let letters = body.clusters()
+  while width > room * 1.25 and letters.len() > 1 {
+    letters = letters.slice(0, calc.min(letters.len() - 1, calc.ceil(letters.len() * (room * 1.25 / width))))
+    body = letters.join().trim() + "…"
+    width = measure(body).width
+  }
+  box(width: room, scale(x: calc.min(room / width, 1) * 100%, origin: left, reflow: true, box(width: width + 1pt, body)))
+}
+
+#set document(title: data.title)
+#set text(font: "Libertinus Serif", lang: data.lang, size: size, fill: ink, number-width: "tabular")
+#set page(
+  paper: "a4",
+  margin: (x: 13mm, top: 33mm, bottom: 21mm),
+  header-ascent: 3mm,
+  footer-descent: 2.5mm,
+  header: {
+    grid(
+      columns: (1fr, auto),
+      align: bottom,
+      text(24pt, weight: "bold", fit(data.title, 112mm)), text(10.5pt, data.subtitle),
+    )
+    v(2.5mm, weak: true)
+    line(length: 100%, stroke: 1.6pt + red)
+  },
+  footer: context {
+    set text(7.5pt, fill: faint)
+    set par(leading: 0.45em)
+    line(length: 100%, stroke: 0.4pt + faint)
+    v(1.5mm, weak: true)
+    let number = if data.pages.len() > 1 { counter(page).display("1 / 1", both: true) }
+    grid(columns: (1fr, auto), column-gutter: 6mm, data.notes, number)
+  },
+)
+
+#let mark(body) = {
+  let (colour, arrow) = if body.starts-with("▲") { (green, "▲") } else if body.starts-with("▼") { (red, "▼") } else { (faint, "") }
+  set text(0.85em, fill: colour)
+  text(font: "DejaVu Sans Mono", arrow) + body.trim(arrow, at: start)
+}
+#let heading-of(column) = text(0.8em, weight: "bold", column.heading)
+
+#context {
+  let panel-width = (184mm - 6mm * (data.across - 1)) / data.across
+  let widths = data.columns.map(column => if column.kind != "text" {
+    calc.max(measure(strong(column.widest)).width, measure(heading-of(column)).width) + 2 * gap
+  })
+  let shares = data.columns.map(column => if column.kind != "text" { 0 } else if column.key == "name" { 3 } else { 2 })
+  let spare = panel-width - widths.filter(width => width != none).sum(default: 0pt)
+  let widths = widths.zip(shares).map(((width, share)) => if share > 0 { spare * share / shares.sum() } else { width })
+
+  let cell(body, column, width) = if column.key == "name" {
+    fit(body, width - 2 * gap)
+  } else if column.kind == "text" {
+    text(0.88em, fill: faint, fit(body, width - 2 * gap))
+  } else if column.kind == "movement" {
+    mark(body)
+  } else if column.kind == "rating" {
+    strong(body)
+  } else { body }
+
+  let panel(rows) = grid(
+    columns: widths,
+    rows: (4.6mm, row-height),
+    inset: (x: gap),
+    align: (x, _) => horizon + if data.columns.at(x).kind in ("text", "movement") { left } else { right },
+    fill: (_, y) => if y > 0 and calc.even(y) { band },
+    ..data.columns.map(heading-of),
+    grid.hline(stroke: 0.5pt + ink),
+    ..rows.map(row => row.zip(data.columns, widths).map(parts => cell(..parts))).flatten(),
+  )
+  for panels in data.pages {
+    pagebreak(weak: true)
+    grid(columns: (panel-width,) * data.across, column-gutter: 6mm, ..panels.map(panel))
+  }
+}

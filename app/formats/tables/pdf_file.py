@@ -1,0 +1,82 @@
+"""A page for the magazine, set with typst. Every text goes in as data, never as markup."""
+
+import json
+from collections.abc import Sequence
+from importlib.resources import files
+from math import ceil
+from threading import Lock
+from typing import IO, Any
+
+import typst
+
+from app.faults import phrase
+from app.formats.tables.table import Column, Table, say
+from app.language import Language
+
+_ROWS_DOWN = {1: 50, 2: 76, 3: 56}
+"""The rows that fit under each other, by how many panels stand side by side."""
+_typesetting = Lock()  # One at a time bounds the memory.
+
+
+def _cell(column: Column, row: Any, language: Language) -> str:
+    value = column.value(row)
+    if column.kind == "movement":
+        if row.new:
+            return language.say(phrase("new"))
+        return "" if value is None else f"▲{value}" if value > 0 else f"▼{-value}" if value else "–"
+    if value is None:
+        return ""
+    if column.kind in ("rating", "change"):
+        return language.decimal(value, signed=column.kind == "change").replace("-", "−")
+    is_unlisted = column.key == "matches" and not row.official
+    return f"({value})" if is_unlisted else str(value)
+
+
+def _panels(rows: Sequence[list[str]], across: int) -> list[list[list[list[str]]]]:
+    """Pages of panels of rows. The last page is balanced."""
+    pages, on_a_page = [], across * _ROWS_DOWN[across]
+    for start in range(0, max(len(rows), 1), on_a_page):
+        page = rows[start : start + on_a_page]
+        down = max(ceil(len(page) / across), 1)
+        pages.append([list(page[n : n + down]) for n in range(0, max(len(page), 1), down)])
+    return pages
+
+
+def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
+    source = list(table.rows)
+    cells = {c: [_cell(c, row, language) for row in source] for c in _in_print(table)}
+    cells = {column: texts for column, texts in cells.items() if any(texts) or not source}
+    # As in Norpunkt, a rank that repeats the one above is left blank.
+    groups = [getattr(row, "event_class", None) for row in source]
+    for column in (each for each in cells if each.kind == "rank"):
+        ranks = list(zip(groups, cells[column], strict=True))
+        cells[column] = ["" if n and ranks[n - 1] == rank else rank[1] for n, rank in enumerate(ranks)]
+    across = 1 if len(source) <= 24 else 3 if len(cells) <= 4 and len(source) > 80 else 2
+    data = {
+        "lang": language.code,
+        "title": say(table.title, language),
+        "subtitle": say(table.subtitle, language),
+        "notes": " ".join(language.say(note) for note in table.notes),
+        "across": across,
+        "down": min(ceil(len(source) / across), _ROWS_DOWN[across]),
+        "columns": [
+            {
+                "heading": language.say(c.short_heading or c.heading),
+                "kind": c.kind,
+                "key": c.key,
+                "widest": max(t, key=len, default=""),
+            }
+            for c, t in cells.items()
+        ],
+        "pages": _panels([list(row) for row in zip(*cells.values(), strict=True)], across),
+    }
+    template = files(__package__).joinpath("list.typ").read_bytes()
+    with _typesetting:
+        out.write(typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False))
+
+
+def _in_print(table: Table) -> list[Column]:
+    """The movement mark stands beside the rank."""
+    order = {"rank": 0, "movement": 1}
+    shown = [column for column in table.columns if column.in_print]
+    return sorted(shown, key=lambda column: order.get(column.kind, 2))

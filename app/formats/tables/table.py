@@ -1,0 +1,48 @@
+"""A table, apart from any file format."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from app.faults import Phrase, phrase
+from app.language import Language
+from app.rating.formula import printed
+
+Kind = Literal["text", "rank", "whole", "rating", "change", "movement", "exact", "date", "flag"]
+"""`rating` and `change` have one decimal, `exact` has all of them, and `movement` is places gained."""
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    key: str
+    """The row's attribute, the field in JSON, and the heading of an English CSV file."""
+    heading: Phrase
+    kind: Kind
+    in_print: bool = True
+    short_heading: Phrase | None = None
+
+    @property
+    def field(self) -> str:
+        return "class" if self.key == "event_class" else self.key
+
+    def value(self, row: object) -> Any:
+        value = getattr(row, self.key)
+        return printed(value) if value is not None and self.kind in ("rating", "change") else value
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    title: Phrase | str
+    subtitle: Phrase | str
+    file_name: Phrase
+    columns: Sequence[Column]
+    rows: Iterable[Any]
+    notes: Sequence[Phrase] = field(default_factory=list)
+
+
+def say(text: Phrase | str, language: Language) -> str:
+    return text if isinstance(text, str) else language.say(text)
+
+
+def yes_or_no(value: bool, language: Language) -> str:
+    return language.say(phrase("yes") if value else phrase("no"))

@@ -1,0 +1,25 @@
+"""Run migrations in one transaction under the write lock, for the service and for the `alembic` command."""
+
+from alembic import context
+from sqlalchemy import Connection
+
+from app.db import schema
+from app.db.database import Database
+from app.db.tables import metadata
+from app.settings import load_settings
+
+
+def run(connection: Connection) -> None:
+    context.configure(connection=connection, target_metadata=metadata, render_as_batch=True)
+    context.run_migrations()
+
+
+if given := context.config.attributes.get("connection"):
+    run(given)
+else:
+    database = Database(load_settings().database_url)
+    with database.writing() as locked:
+        if not schema.is_current(locked):
+            schema.copy_aside(database, locked)
+        run(locked)
+    database.close()
