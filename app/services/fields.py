@@ -1,0 +1,128 @@
+"""The kinds of value that inputs are made of, and what to tell a volunteer about a wrong one."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime, time
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    WithJsonSchema,
+)
+
+from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
+from app.names import MAX_LABEL, MAX_NAME, clean_text
+
+MAX_ID = 2**31 - 1
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def _day(value: object) -> date:
+    if isinstance(value, date) and not isinstance(value, datetime):
+        return value
+    try:
+        if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+            return date.fromisoformat(value)
+    except ValueError:
+        pass
+    raise BadValueError(fault("invalid_date", "“{value}” is not a date. Write it as 2025-03-01.", value=excerpt(value)))
+
+
+def _time_of_day(value: object) -> time:
+    try:
+        if isinstance(value, time) or re.fullmatch(r"\d\d:\d\d(:\d\d)?", str(value)):
+            return time.fromisoformat(str(value))
+    except ValueError:
+        pass
+    raise BadValueError(
+        fault("invalid_time", "“{value}” is not a time of day. Write it as 19:30.", value=excerpt(value))
+    )
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise BadValueError(fault("invalid_number", "This must be a number."))
+    return value
+
+
+def _text(longest: int) -> Any:
+    return AfterValidator(partial(clean_text, longest=longest))
+
+
+Name = Annotated[str, _text(MAX_NAME)]
+Label = Annotated[str, _text(MAX_LABEL)]
+Reason = Annotated[str, _text(1000), Field(description="Why, for the audit log.")]
+Day = Annotated[date, BeforeValidator(_day)]
+TimeOfDay = Annotated[
+    time,
+    BeforeValidator(_time_of_day),
+    PlainSerializer(lambda at: at.isoformat("seconds" if at.second else "minutes"), when_used="json"),
+    WithJsonSchema({"type": "string", "pattern": r"^\d\d:\d\d(:\d\d)?$", "examples": ["19:30"]}),
+]
+Whole = Annotated[int, Field(ge=-MAX_ID, le=MAX_ID), BeforeValidator(_not_a_flag)]
+Id = Annotated[int, Field(ge=0, le=MAX_ID), BeforeValidator(_not_a_flag)]
+Length = Annotated[int, Field(ge=1, le=99), BeforeValidator(_not_a_flag)]
+MatchCount = Annotated[int, Field(ge=0, le=1_000_000), BeforeValidator(_not_a_flag)]
+Rating = Annotated[float, Field(ge=0, le=5000, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+
+
+class Why(Input):
+    reason: Reason
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def parse(model: type[M], values: Mapping[str, Any]) -> M:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise InvalidError(*explain(error.errors())) from None
+
+
+def explain(errors: Iterable[Mapping[str, Any]]) -> list[Fault]:
+    """Put pydantic's errors in a volunteer's words, each with its field."""
+    faults = []
+    for error in errors:
+        path = list(error["loc"])
+        game = path[1] + 1 if len(path) > 1 and path[0] == "games" and isinstance(path[1], int) else None
+        field = excerpt(".".join(map(str, path))) if path and error["type"] != "json_invalid" else None
+        faults.append(_explain(error["type"], error.get("ctx", {})).at(field=field, game=game))
+    return faults
+
+
+def _explain(kind: str, context: Mapping[str, Any]) -> Fault:
+    if isinstance(cause := context.get("error"), BadValueError):
+        return cause.fault
+    if "ge" in context:
+        return fault("out_of_range", "This must be at least {least}.", least=context["ge"])
+    if "le" in context:
+        return fault("out_of_range", "This must be at most {most}.", most=context["le"])
+    if "max_length" in context:
+        return fault("too_long", "This is too long: the limit is {most}.", most=context["max_length"])
+    if "expected" in context:
+        return fault("invalid_choice", "Choose one of {choices}.", choices=context["expected"].replace(" or", ","))
+    return _BY_KIND.get(kind.partition("_")[0], fault("invalid_value", "This value has the wrong form."))
+
+
+_BY_KIND = {
+    "missing": fault("required", "This must be filled in."),
+    "extra": fault("unknown_field", "There is no such field. Check the spelling, or remove it."),
+    "int": fault("invalid_number", "This must be a whole number."),
+    "float": fault("invalid_number", "This must be a number."),
+    "finite": fault("invalid_number", "This must be a number."),
+    "bool": fault("invalid_value", "This must be true or false."),
+    "string": fault("invalid_value", "This must be text."),
+    "json": fault("invalid_json", "The request is not valid JSON."),
+    "model": fault("invalid_value", "This must be a JSON object, sent as application/json."),
+}

@@ -1,0 +1,89 @@
+"""Which rows of a file are stored already.
+
+Equal content never proves a duplicate, so each stored match accounts for one row at most. A row
+equals a match with the same day, winner, loser and length, unless both give a time, a score or a
+round and these differ.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, time
+from typing import Any
+
+from sqlalchemy import func, select
+
+from app.db import bulk
+from app.db import tables as t
+from app.formats.sheets.cells import Who, round_number
+from app.formats.sheets.results import Result
+from app.names import label_key
+from app.rules.result import Outcome
+from app.services.archive import Reading
+from app.services.identity import Known
+from app.services.timeline import time_of
+
+Key = tuple[date, int, int, int]
+Marks = tuple[Any, ...]
+Pool = dict[Key, dict[Marks, list[int]]]
+
+m = t.matches.c
+# A match that was voided by hand must not come back with next month's sheet. One of an undone import may.
+_STANDS = ~m.voided | m.import_id.in_(select(t.imports.c.id).where(~t.imports.c.undone))
+_STORED = select(
+    m.id, m.played_on, m.winner_id, m.loser_id, m.length, m.played_second, m.outcome, m.loser_score, m.round
+).where(_STANDS)
+
+
+def _marks(at: time | None, outcome: str, loser_score: int | None, round_: str | None) -> Marks:
+    """The winner's score is left out, because it may be written capped or not."""
+    return (
+        at,
+        outcome == Outcome.WALKOVER,
+        loser_score,
+        round_ and (round_number(round_) or label_key(round_)),
+    )
+
+
+def _before_correction(tx: Reading, by_id: Mapping[int, Known]) -> Iterator[tuple[int, Key, Marks]]:
+    """A corrected match still accounts for the uncorrected row in the secretary's sheet."""
+    a = t.audit.c
+    first = select(func.min(a.id)).where(a.subject == "match", a.action == "correct").group_by(a.subject_id)
+    query = select(a.subject_id, a.before).join(t.matches, m.id == a.subject_id)
+    for match_id, was in tx.db.execute(query.where(a.id.in_(first), m.import_id.is_not(None), _STANDS)).all():
+        at = time.fromisoformat(was["played_at"]) if was["played_at"] else None
+        winner, loser = (by_id[was[side]].id if was[side] in by_id else 0 for side in ("winner", "loser"))
+        key = date.fromisoformat(was["played_on"]), winner, loser, was["length"]
+        yield match_id, key, _marks(at, was["outcome"], was["loser_score"], was["round"])
+
+
+def stored_rows(
+    tx: Reading, days: Mapping[date, Sequence[Result]], ids: Mapping[Who, int], by_id: Mapping[int, Known]
+) -> dict[int, int]:
+    """The stored match that each overlapping row equals."""
+    earlier_forms = list(_before_correction(tx, by_id))
+    found: dict[int, int] = {}
+    used: set[int] = set()
+    for some_days in bulk.batches(days, 100):
+        pool: Pool = defaultdict(lambda: defaultdict(list))
+        for r in tx.db.execute(_STORED.where(m.played_on.in_(some_days)).order_by(m.id.desc())).all():
+            pool[r[1:5]][_marks(time_of(r.played_second), *r[6:])].append(r.id)
+        for match_id, key, marks in earlier_forms:
+            pool[key][marks].append(match_id)
+        for exactly in (True, False) if pool else ():
+            for result in (each for day in some_days for each in days[day] if each.row not in found):
+                details = result.details
+                if choices := pool.get((result.day, ids[result.winner], ids[result.loser], details.length)):
+                    marks = _marks(result.at, details.outcome, details.loser_score, details.round)
+                    if equal := _take(choices, marks, used, exactly=exactly):
+                        found[result.row] = equal
+    return found
+
+
+def _take(choices: dict[Marks, list[int]], marks: Marks, used: set[int], *, exactly: bool) -> int | None:
+    for theirs in (marks,) if exactly else choices:
+        if all(one == other or None in (one, other) for one, other in zip(marks, theirs, strict=True)):
+            while choices.get(theirs):
+                if (match_id := choices[theirs].pop()) not in used:
+                    used.add(match_id)
+                    return match_id
+    return None

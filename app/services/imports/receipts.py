@@ -1,0 +1,148 @@
+"""What an import did, read back later, and how it is undone."""
+
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, exists, func, select, union
+
+from app.db import bulk
+from app.db import tables as t
+from app.faults import ConflictError, Fault, fault
+from app.formats.sheets.sheet import Kind
+from app.services import audit, ledger, players
+from app.services.actors import Actor, Role
+from app.services.archive import Reading, Record, Writing
+from app.services.notices import Notice, from_stored, to_stored
+from app.services.paging import Page, Window, page_of
+from app.services.timeline import start_of
+
+
+@dataclass(frozen=True, slots=True)
+class RatingChange:
+    player_id: int | None
+    """Null for a player whom a dry run would create."""
+    name: str
+    before: float
+    after: float
+    change: float
+
+
+@dataclass(slots=True)
+class Receipt:
+    id: int | None
+    """Null for a dry run."""
+    at: datetime
+    file_name: str
+    kind: Kind
+    dry_run: bool = False
+    undone: bool = False
+    matches: int = 0
+    new_players: list[str] = field(default_factory=list)
+    updated_players: int = 0
+    overlapping: int = 0
+    """Rows that were stored already."""
+    rerated: int = 0
+    ignored_columns: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    skipped_rows: int = 0
+    skipped: list[Notice] = field(default_factory=list)
+    """The first 1000 faults of the rows that were left out."""
+    rating_changes: list[RatingChange] = field(default_factory=list)
+    """The 1000 largest."""
+
+
+_OWN_COLUMNS = ("id", "at", "undone")
+
+
+def keep(tx: Writing, import_id: int, receipt: Receipt, filled: dict[int, list[str]]) -> None:
+    kept: dict[str, Any] = {f.name: getattr(receipt, f.name) for f in fields(Receipt) if f.name not in _OWN_COLUMNS}
+    kept |= {name: [to_stored(each) for each in kept[name]] for name in ("warnings", "skipped")}
+    kept["rating_changes"] = [{f.name: getattr(c, f.name) for f in fields(c)} for c in receipt.rating_changes]
+    tx.update(t.imports, import_id, receipt=kept | {"filled": filled})
+    counts = {"matches": receipt.matches, "new_players": len(receipt.new_players)}
+    audit.note(tx, "import", "import", import_id, after=counts)
+
+
+def _receipt(row: Record) -> Receipt:
+    kept = {name: value for name, value in row.receipt.items() if name != "filled"}
+    kept |= {name: [from_stored(each) for each in kept[name]] for name in ("warnings", "skipped")}
+    kept["rating_changes"] = [RatingChange(**each) for each in kept["rating_changes"]]
+    return Receipt(id=row.id, at=row.at, undone=row.undone, **kept)
+
+
+def _unknown(import_id: int) -> Fault:
+    return fault("unknown_import", "There is no import with id {id}.", id=import_id)
+
+
+def _own(tx: Reading, actor: Actor, import_id: int) -> Record:
+    actor.require(Role.SECRETARY)
+    row = tx.row(t.imports, import_id, _unknown(import_id))
+    actor.require_owner(row.reporter_id, row.reporter_club_id)
+    return row
+
+
+def get(tx: Reading, reader: Actor, import_id: int) -> Receipt:
+    return _receipt(_own(tx, reader, import_id))
+
+
+def newest_first(tx: Reading, reader: Actor, window: Window) -> Page[Receipt]:
+    """The imports that `reader` may undo."""
+    reader.require(Role.SECRETARY)
+    i = t.imports.c
+    rows = tx.db.execute(select(i.id, i.reporter_id, i.reporter_club_id).order_by(i.id.desc()))
+    page = page_of([row.id for row in rows if reader.owns(row.reporter_id, row.reporter_club_id)], window)
+    shown = tx.db.execute(select(t.imports).where(i.id.in_(page.items)).order_by(i.id.desc()))
+    return Page([_receipt(row) for row in shown], page.following)
+
+
+def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
+    """Void an import's matches, or take back what a player list added."""
+    row = _own(tx, tx.actor, import_id)
+    if row.undone:
+        raise ConflictError(fault("already_undone", "This import is already undone."))
+    if row.receipt["kind"] == "results":
+        _void_matches(tx, import_id)
+    else:
+        _take_back_players(tx, import_id, {int(key): names for key, names in row.receipt["filled"].items()})
+    tx.update(t.imports, import_id, undone=True)
+    audit.note(tx, "undo", "import", import_id, reason=reason, before={"undone": False}, after={"undone": True})
+    return get(tx, tx.actor, import_id)
+
+
+def _void_matches(tx: Writing, import_id: int) -> None:
+    m = t.matches.c
+    imported = m.import_id == import_id
+    if first_day := tx.db.scalar(select(func.min(m.played_on)).where(imported, ~m.voided)):
+        touched = tx.db.scalars(union(*(select(side).where(imported) for side in (m.winner_id, m.loser_id)))).all()
+        tx.db.execute(t.matches.update().where(imported, ~m.voided).values(voided=True, version=m.version + 1))
+        ledger.unrate(tx, imported)
+        ledger.replay_from(tx, start_of(first_day), touched=touched)
+
+
+def _take_back_players(tx: Writing, import_id: int, filled: dict[int, list[str]]) -> None:
+    """A player whom something else now refers to stays, without the opening balance."""
+    p = t.players.c
+    created = p.import_id == import_id
+    reopened = list(tx.db.scalars(select(p.id).where(created, p.opening_date.is_not(None))))
+    reopened += [player_id for player_id, names in filled.items() if "opening_date" in names]
+    if reopened:
+        tx.actor.require(Role.ADMIN)
+    tx.db.execute(t.players.update().where(created), players.opening_columns(None))
+    for player_id, names in filled.items():
+        tx.update(t.players, player_id, **dict.fromkeys(names))
+    players.rerate(tx, reopened)
+    for some in bulk.batches(tx.db.scalars(select(p.id).where(created, players.IS_LIVE, *_unused())).all()):
+        ledger.strike(tx, some)
+        tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id.in_(some)))
+        tx.db.execute(t.players.delete().where(p.id.in_(some)))
+
+
+def _unused() -> list[ColumnElement[bool]]:
+    referring = (
+        *t.matches.c["winner_id", "loser_id"],
+        *t.transcripts.c["left_id", "right_id"],
+        t.edition_rows.c.player_id,
+        t.players.alias().c.merged_into,
+    )
+    return [~exists().where(column == t.players.c.id) for column in referring]

@@ -1,0 +1,176 @@
+"""Check, order and store the rows of a results file."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date, timedelta
+from functools import cache
+from itertools import pairwise
+
+from app.db import bulk
+from app.db import tables as t
+from app.faults import Fault, InvalidError, warning
+from app.formats.sheets.cells import Who, round_number
+from app.formats.sheets.reader import RowFaults
+from app.formats.sheets.results import Details, Result
+from app.names import label_key
+from app.rules.result import Outcome, check_date, check_length, check_score
+from app.services import events, ledger
+from app.services.archive import Reading, Writing
+from app.services.identity import Known, check_pairing
+from app.services.imports.reading import ImportOptions
+from app.services.timeline import Place, second_of
+
+Days = dict[date, list[Result]]
+Progress = Callable[[str, int, int], None]
+"""Called with a step's name, how many more rows it has done, and how many it has in all."""
+
+_SAME_EVENT = timedelta(days=180)
+"""Matches further apart than this belong to different events, even under one name."""
+_COLUMNS = (
+    *("played_on", "played_second", "winner_id", "loser_id", "event_id", "length", "outcome", "winner_score"),
+    *("loser_score", "rated", "voided", "round", "event_class", "stage"),
+    *("version", "reporter_id", "reporter_club_id", "import_id"),
+)
+
+
+def sound_days(
+    results: list[Result],
+    meant: Mapping[Who, Known | Fault],
+    today: date,
+    faults: RowFaults,
+    warnings: RowFaults,
+) -> Days:
+    """Hold each row to the rules for a posted match. Those that pass come back by day, in file order."""
+
+    @cache
+    def check_day(day: date) -> tuple[Fault, ...]:
+        return tuple(check_date(day, today, "date"))
+
+    @cache
+    def check_details(d: Details) -> tuple[Fault, ...]:
+        return tuple(check_length(d.length)) or tuple(check_score(d.length, d.outcome, d.winner_score, d.loser_score))
+
+    days: Days = defaultdict(list)
+    for result in results:
+        winner, loser = meant[result.winner], meant[result.loser]
+        found = check_day(result.day) + check_details(result.details)
+        if isinstance(winner, Fault) or isinstance(loser, Fault):
+            found += tuple(each for each in (winner, loser) if isinstance(each, Fault))
+        elif winner.id == loser.id or winner.opening_date or loser.opening_date:
+            found += tuple(check_pairing(None if result.details.voided else result.day, winner, loser))
+        if found and (errors := [each for each in found if each.severity == "error"]):
+            faults.add(result.row, *errors)
+            continue
+        if found:
+            warnings.add(result.row, *found)
+        days[result.day].append(result)
+    return dict(days)
+
+
+def check_direction(results: list[Result]) -> Iterator[Fault]:
+    steps = [after.day > before.day for before, after in pairwise(results) if after.day != before.day]
+    if steps.count(False) > steps.count(True):
+        yield warning(
+            "newest_first",
+            "The file is sorted newest first. Matches of one day without a time or a numbered round are rated "
+            "from the top down; if the top one was played last, turn the order around.",
+        )
+
+
+def in_entry_order(day: list[Result]) -> list[Result]:
+    """By an entry_order column; else by round, where the day has one stage and numbered rounds; else as filed."""
+    if all(result.entry_order is not None for result in day):
+        return sorted(day, key=lambda result: result.entry_order or 0)
+    details = {result.details for result in day}
+    rounds = {each: round_number(each.round) for each in details}
+    stages = {(label_key(each.event or ""), label_key(each.stage or "")) for each in details}
+    if len(stages) == 1 and None not in rounds.values():
+        return sorted(day, key=lambda result: rounds[result.details] or 0)
+    return day
+
+
+def _event_ids(tx: Writing, days: Days, options: ImportOptions, import_id: int) -> dict[tuple[str | None, date], int]:
+    """The event of each name on each day. One that is missing is created."""
+    found: dict[tuple[str | None, date], int] = {}
+    uses: dict[str, list[tuple[date, str | None]]] = defaultdict(list)
+    for day in sorted(days):
+        for written in sorted({result.details.event for result in days[day]}, key=str):
+            if written is None and options.event_id is not None:
+                found[None, day] = options.event_id
+            elif name := written or options.event:
+                uses[label_key(name)].append((day, written))
+    stored = defaultdict(list)
+    for event in events.newest_first(tx) if uses else ():
+        stored[label_key(event.name)].append(event)
+    for key, dated in uses.items():
+        runs: list[list[tuple[date, str | None]]] = []
+        for day, written in dated:
+            nearest = min(stored[key], key=lambda event: _distance(event, day), default=None)
+            if nearest and _distance(nearest, day) <= _SAME_EVENT:
+                found[written, day] = nearest.id
+            elif runs and day - runs[-1][-1][0] <= _SAME_EVENT:
+                runs[-1].append((day, written))
+            else:
+                runs.append([(day, written)])
+        for run in runs:
+            new = events.NewEvent(name=run[0][1] or options.event or key, starts_on=run[0][0], ends_on=run[-1][0])
+            event_id = events.add(tx, new, import_id=import_id).id
+            found |= {(written, day): event_id for day, written in run}
+    return found
+
+
+def _distance(event: events.Event, day: date) -> timedelta:
+    return max(event.starts_on - day, day - event.ends_on, timedelta())
+
+
+def check_event(tx: Reading, options: ImportOptions) -> None:
+    if options.event_id is not None and events.find(tx, options.event_id) is None:
+        raise InvalidError(events.unknown(options.event_id))
+
+
+def store(
+    tx: Writing,
+    days: Days,
+    ids: Mapping[Who, int],
+    options: ImportOptions,
+    import_id: int,
+    progress: Progress,
+) -> int:
+    """Insert the matches, replay once, and return how many matches stored earlier were rated again."""
+    event_ids = _event_ids(tx, days, options, import_id)
+    shared = (1, tx.actor.id, tx.actor.club_id, import_id)
+
+    @cache
+    def rest(d: Details) -> tuple[object, ...]:
+        return d.length, d.outcome.value, *d[2:7], d.event_class, d.stage, *shared
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for day in sorted(days):
+            text = day.isoformat()
+            for _, _, at, winner, loser, details, _ in in_entry_order(days[day]):
+                yield (
+                    text,
+                    second_of(at),
+                    ids[winner],
+                    ids[loser],
+                    event_ids.get((details.event, day)),
+                    *rest(details),
+                )
+
+    total = sum(map(len, days.values()))
+    for batch in bulk.batches(rows()):
+        bulk.insert(tx.db, t.matches, _COLUMNS, batch)
+        progress("Storing", len(batch), total)
+    if total >= bulk.BATCH:
+        bulk.refresh_statistics(tx.db, t.matches, t.players)
+    rated = [result for day in days.values() for result in day if _counts(result.details)]
+    if not rated:
+        return 0
+    first_day = min(result.day for result in rated)
+    start = Place(first_day, min(second_of(result.at) for result in days[first_day]), 0)
+    replayed = ledger.replay_from(tx, start, only_added=len(rated), progress=lambda n: progress("Rating", n, total))
+    return replayed - len(rated)
+
+
+def _counts(details: Details) -> bool:
+    return details.rated and not details.voided and details.outcome is not Outcome.WALKOVER

@@ -1,0 +1,32 @@
+"""A file between its preview and its confirmation. It waits in the database, where every server finds it."""
+
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.faults import NotFoundError, excerpt, fault
+from app.services.actors import Actor, Role
+from app.services.archive import Reading, Writing
+from app.services.secrets import digest, issue
+
+LIFETIME = timedelta(hours=6)
+
+
+def hold(tx: Writing, file_name: str, content: bytes) -> str:
+    tx.actor.require(Role.SECRETARY)
+    return issue(tx, t.uploads, tx.actor.id, LIFETIME, file_name=excerpt(file_name, 200), content=content)
+
+
+def fetch(tx: Reading, owner: Actor, ticket: str) -> tuple[str, bytes]:
+    u = t.uploads.c
+    query = select(u.file_name, u.content).where(u.digest == digest(ticket), u.user_id == owner.id)
+    if row := tx.db.execute(query.where(u.expires_at > tx.now)).first():
+        return row.file_name, row.content
+    raise NotFoundError(fault("upload_gone", "This upload has been used already, or has expired."))
+
+
+def use_up(tx: Writing, ticket: str) -> None:
+    """Raises the second time, so that a double click imports once."""
+    fetch(tx, tx.actor, ticket)
+    tx.db.execute(t.uploads.delete().where(t.uploads.c.digest == digest(ticket)))
