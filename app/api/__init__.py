@@ -1,0 +1,5 @@
+"""The JSON API under /api/v1, and what every HTTP request passes through.
+
+A route opens one transaction, calls a service, and commits before its response leaves. It holds no
+rules and no SQL.
+"""

@@ -1,0 +1,11 @@
+"""One module for each kind of thing."""
+
+from fastapi import APIRouter
+
+from app.api.routes import accounts, clubs, editions, events, files, matches, players, rankings
+
+PREFIX = "/api/v1"
+
+ROUTERS: list[APIRouter] = [
+    module.router for module in (matches, rankings, players, files, editions, events, clubs, accounts)
+]

@@ -1,0 +1,64 @@
+"""Clubs."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+
+from app.api.common import (
+    Admin,
+    Listing,
+    ListQuery,
+    PathId,
+    TheArchive,
+    TheWindow,
+    download,
+    file_types,
+    listing,
+)
+from app.services import clubs, exports, reports
+from app.services.clubs import Club, NewClub
+from app.services.fields import Day
+from app.services.paging import page_of
+
+router = APIRouter(tags=["Clubs"])
+
+
+class PeriodQuery(ListQuery):
+    since: Day | None = None
+    until: Day | None = None
+
+
+@router.post("/clubs", status_code=201)
+def add_club(club: NewClub, actor: Admin, archive: TheArchive) -> Club:
+    with archive.writing(actor) as tx:
+        return clubs.add(tx, club)
+
+
+@router.get("/clubs", response_model=Listing[Club])
+def list_clubs(request: Request, archive: TheArchive, window: TheWindow) -> Any:
+    with archive.reading() as tx:
+        return listing(request, page_of(clubs.everyone(tx), window))
+
+
+@router.get("/clubs/{club_id}")
+def read_club(club_id: PathId, archive: TheArchive) -> Club:
+    with archive.reading() as tx:
+        return clubs.get(tx, club_id)
+
+
+@router.patch("/clubs/{club_id}")
+def rename_club(club_id: PathId, club: NewClub, actor: Admin, archive: TheArchive) -> Club:
+    with archive.writing(actor) as tx:
+        return clubs.rename(tx, club_id, club)
+
+
+@router.get("/clubs/{club_id}/table", response_model=Listing[reports.Tally], responses=file_types())
+def read_club_table(
+    club_id: PathId, request: Request, archive: TheArchive, query: Annotated[PeriodQuery, Query()]
+) -> Any:
+    """The club's members, ranked by their wins in a period. Both days count."""
+    with archive.reading() as tx:
+        table = reports.club_table(tx, club_id, query.since, query.until)
+    if query.format == "json":
+        return listing(request, page_of(table.players, query.window))
+    return download(exports.render(exports.club_table(table), query.format, query.lang))

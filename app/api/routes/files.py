@@ -1,0 +1,116 @@
+"""Files in and out: imports, transcripts, and the data to recompute the list from."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from app.api.common import (
+    IdempotencyKey,
+    Listing,
+    OnlyFile,
+    PathId,
+    QueryReason,
+    Secretary,
+    TheArchive,
+    TheWindow,
+    attachment,
+    content_of,
+    download,
+    file_types,
+    listing,
+)
+from app.api.routes.matches import created
+from app.formats.transcripts import read_transcript
+from app.language import LanguageCode
+from app.services import exports, open_data, transcripts
+from app.services.imports import reading, receipts, running
+from app.services.imports.receipts import Receipt
+from app.services.matches import SavedMatch
+from app.services.transcript_reports import TranscriptReport, report_on
+
+router = APIRouter(tags=["Files"])
+
+
+@router.post("/imports", status_code=201, responses={200: {"model": Receipt, "description": "A dry run"}})
+def import_file(
+    actor: Secretary,
+    file: OnlyFile,
+    options: Annotated[reading.ImportOptions, Query()],
+    archive: TheArchive,
+    response: Response,
+) -> Receipt:
+    """Results or a player list, as CSV, TSV, a `|` table, xlsx, xls or ods. All rows are stored, or none."""
+    read = reading.read_file(content_of(file, reading.UPLOAD_BYTES), file.filename or "", options)
+    with archive.writing(actor) as tx:
+        receipt = running.run(tx, read, options)
+    if options.dry_run:
+        response.status_code = 200
+    else:
+        response.headers["Location"] = f"/api/v1/imports/{receipt.id}"
+    return receipt
+
+
+@router.get("/imports", response_model=Listing[Receipt])
+def list_imports(request: Request, actor: Secretary, archive: TheArchive, window: TheWindow) -> Any:
+    """Your club's imports, newest first."""
+    with archive.reading() as tx:
+        return listing(request, receipts.newest_first(tx, actor, window))
+
+
+@router.get("/imports/{import_id}")
+def read_import(import_id: PathId, actor: Secretary, archive: TheArchive) -> Receipt:
+    with archive.reading() as tx:
+        return receipts.get(tx, actor, import_id)
+
+
+@router.delete("/imports/{import_id}")
+def undo_import(import_id: PathId, reason: QueryReason, actor: Secretary, archive: TheArchive) -> Receipt:
+    """Void all its matches. The same file can then be imported again."""
+    with archive.writing(actor) as tx:
+        return receipts.undo(tx, import_id, reason)
+
+
+@router.post("/transcripts/check")
+def check_transcript(file: OnlyFile) -> TranscriptReport:
+    """Replay a Jellyfish match file (.mat, .txt) and report every finding. Nothing is stored."""
+    return report_on(read_transcript(file.file))
+
+
+@router.post("/transcripts", status_code=201)
+def record_transcript(
+    actor: Secretary,
+    file: OnlyFile,
+    options: Annotated[transcripts.TranscriptOptions, Query()],
+    archive: TheArchive,
+    response: Response,
+    key: IdempotencyKey = None,
+) -> SavedMatch:
+    """Record the match in a file, and keep the file. `left` and `right` take our id or a name."""
+    transcript = read_transcript(file.file)
+    with archive.writing(actor) as tx:
+        return created(response, transcripts.record(tx, transcript, options, key=key))
+
+
+@router.get(
+    "/matches/{match_id}/transcript",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+def download_transcript(match_id: PathId, archive: TheArchive) -> Response:
+    with archive.reading() as tx:
+        content = transcripts.content_of(tx, match_id)
+    return Response(content, media_type="application/octet-stream", headers=attachment(f"match-{match_id}.mat"))
+
+
+@router.get("/exports/matches.csv", response_class=Response, responses=file_types("csv"))
+def export_matches(archive: TheArchive, lang: LanguageCode = "en") -> Response:
+    """Every match, in rating order."""
+    with archive.reading() as tx:
+        return download(exports.render(open_data.all_matches(tx), "csv", lang))
+
+
+@router.get("/exports/players.csv", response_class=Response, responses=file_types("csv"))
+def export_players(archive: TheArchive, lang: LanguageCode = "en") -> Response:
+    """Every player, with start rating and opening balance. Import this file first, then the matches."""
+    with archive.reading() as tx:
+        return download(exports.render(open_data.all_players(tx), "csv", lang))

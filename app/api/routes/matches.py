@@ -1,0 +1,137 @@
+"""Matches."""
+
+import re
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Depends, Header, Request, Response
+
+from app.api.common import (
+    IdempotencyKey,
+    Limit,
+    Listing,
+    PathId,
+    QueryReason,
+    Secretary,
+    TheArchive,
+    TheWindow,
+    listing,
+)
+from app.services import match_views, matches
+from app.services.audit import Change
+from app.services.fields import Day, Id, Why
+from app.services.match_reports import MatchCorrection, MatchReport
+from app.services.match_views import Cursor, Match
+from app.services.matches import SavedMatch
+from app.services.paging import page_of
+
+router = APIRouter(tags=["Matches"])
+M = TypeVar("M", bound=Match)
+
+
+async def _versions(
+    if_match: Annotated[str | None, Header(alias="If-Match", description="The ETag that you read.")] = None,
+) -> list[int] | None:
+    if if_match is None or if_match.strip() == "*":
+        return None
+    tags = (re.fullmatch(r'(?:W/)?"?(\d{1,9})"?', tag.strip(), re.ASCII) for tag in if_match.split(","))
+    return [int(tag[1]) for tag in tags if tag]
+
+
+Versions = Annotated[list[int] | None, Depends(_versions)]
+
+
+def _tagged(response: Response, match: M) -> M:
+    response.headers["ETag"] = f'"{match.version}"'
+    return match
+
+
+def created(response: Response, match: SavedMatch) -> SavedMatch:
+    response.headers["Location"] = f"/api/v1/matches/{match.id}"
+    return _tagged(response, match)
+
+
+@router.post("/matches", status_code=201)
+def record_match(
+    report: MatchReport, actor: Secretary, archive: TheArchive, response: Response, key: IdempotencyKey = None
+) -> SavedMatch:
+    """Record a match, today's or an earlier one. Every later match is rated again."""
+    with archive.writing(actor) as tx:
+        return created(response, matches.record(tx, report, key=key))
+
+
+@router.get("/matches", response_model=Listing[Match])
+def list_matches(
+    request: Request,
+    archive: TheArchive,
+    player_id: Id | None = None,
+    opponent_id: Id | None = None,
+    event_id: Id | None = None,
+    import_id: Id | None = None,
+    since: Day | None = None,
+    until: Day | None = None,
+    before: Cursor = None,
+    limit: Limit = 100,
+) -> Any:
+    """Newest first, with voided and unrated matches."""
+    with archive.reading() as tx:
+        page = match_views.newest_first(
+            tx,
+            player_id=player_id,
+            opponent_id=opponent_id,
+            event_id=event_id,
+            import_id=import_id,
+            since=since,
+            until=until,
+            before=before,
+            limit=limit,
+        )
+    return listing(request, page)
+
+
+@router.get("/matches/{match_id}")
+def read_match(match_id: PathId, archive: TheArchive, response: Response) -> Match:
+    with archive.reading() as tx:
+        return _tagged(response, match_views.get(tx, match_id))
+
+
+@router.patch("/matches/{match_id}")
+def correct_match(
+    match_id: PathId,
+    correction: MatchCorrection,
+    actor: Secretary,
+    archive: TheArchive,
+    response: Response,
+    versions: Versions,
+) -> SavedMatch:
+    """A change of winner must send the scores and the games again, or clear them."""
+    with archive.writing(actor) as tx:
+        return _tagged(response, matches.correct(tx, match_id, correction, versions=versions))
+
+
+@router.delete("/matches/{match_id}")
+def void_match(
+    match_id: PathId,
+    reason: QueryReason,
+    actor: Secretary,
+    archive: TheArchive,
+    response: Response,
+    versions: Versions,
+) -> SavedMatch:
+    """The match then counts for nothing. Nothing is erased."""
+    with archive.writing(actor) as tx:
+        return _tagged(response, matches.void(tx, match_id, reason, versions=versions))
+
+
+@router.post("/matches/{match_id}/restore")
+def restore_match(
+    match_id: PathId, why: Why, actor: Secretary, archive: TheArchive, response: Response, versions: Versions
+) -> SavedMatch:
+    with archive.writing(actor) as tx:
+        return _tagged(response, matches.restore(tx, match_id, why.reason, versions=versions))
+
+
+@router.get("/matches/{match_id}/changes", response_model=Listing[Change])
+def list_match_changes(match_id: PathId, request: Request, archive: TheArchive, window: TheWindow) -> Any:
+    """Who changed the match, when and why, with its state before and after. Newest first."""
+    with archive.reading() as tx:
+        return listing(request, page_of(match_views.changes(tx, match_id), window))

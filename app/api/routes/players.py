@@ -1,0 +1,110 @@
+"""Players."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from app.api.common import Admin, Limit, Listing, PathId, Secretary, TheArchive, TheWindow, listing
+from app.rating.eligibility import IntermediateRule
+from app.services import anonymising, match_views, merging, players, profiles
+from app.services.fields import Day, Id, Length, MatchCount, Rating, Why
+from app.services.match_views import Cursor, HistoryEntry
+from app.services.paging import page_of
+from app.services.players import Player
+
+router = APIRouter(tags=["Players"])
+_RULE = IntermediateRule()
+
+
+@router.post("/players", status_code=201)
+def add_player(player: players.NewPlayer, actor: Secretary, archive: TheArchive, response: Response) -> Player:
+    """Two people may share a name, so a name like a known one gives only a warning."""
+    with archive.writing(actor) as tx:
+        added = players.add(tx, player)
+    response.headers["Location"] = f"/api/v1/players/{added.id}"
+    return added
+
+
+@router.get("/players", response_model=Listing[Player])
+def list_players(
+    request: Request,
+    archive: TheArchive,
+    window: TheWindow,
+    q: Annotated[str | None, Query(max_length=200, description="Parts of a name, a number or an alias.")] = None,
+    club_id: Id | None = None,
+) -> Any:
+    """In Norwegian order of name. A search for Bjoern Aas finds Bjørn Ås."""
+    with archive.reading() as tx:
+        return listing(request, players.search(tx, q, window, club_id=club_id))
+
+
+@router.get("/duplicates", response_model=Listing[tuple[Player, Player]])
+def list_likely_duplicates(request: Request, _: Admin, archive: TheArchive, window: TheWindow) -> Any:
+    """Up to 100 pairs of players whose names are near, and who have not played each other."""
+    with archive.reading() as tx:
+        return listing(request, page_of(players.likely_duplicates(tx), window))
+
+
+@router.get("/players/{player_id}")
+def read_player(player_id: PathId, archive: TheArchive) -> Player:
+    """The id of a merged duplicate gives the player who stays."""
+    with archive.reading() as tx:
+        return players.get(tx, player_id)
+
+
+@router.patch("/players/{player_id}")
+def correct_player(
+    player_id: PathId, correction: players.PlayerCorrection, actor: Secretary, archive: TheArchive
+) -> Player:
+    with archive.writing(actor) as tx:
+        return players.correct(tx, player_id, correction)
+
+
+@router.get("/players/{player_id}/history", response_model=Listing[HistoryEntry])
+def read_history(
+    player_id: PathId, request: Request, archive: TheArchive, before: Cursor = None, limit: Limit = 100
+) -> Any:
+    """The rated matches, newest first, with every figure behind each change."""
+    with archive.reading() as tx:
+        return listing(request, match_views.history(tx, player_id, before=before, limit=limit))
+
+
+@router.get("/players/{player_id}/profile")
+def read_profile(player_id: PathId, archive: TheArchive) -> profiles.Profile:
+    with archive.reading() as tx:
+        return profiles.profile(tx, player_id)
+
+
+@router.get("/players/{player_id}/head-to-head/{opponent_id}")
+def read_head_to_head(
+    player_id: PathId, opponent_id: PathId, archive: TheArchive, length: Length = 7
+) -> profiles.HeadToHead:
+    with archive.reading() as tx:
+        return profiles.head_to_head(tx, player_id, opponent_id, length)
+
+
+@router.get("/players/{player_id}/eligibility")
+def read_eligibility(
+    player_id: PathId,
+    archive: TheArchive,
+    as_of: Day | None = None,
+    below: Rating = _RULE.below,
+    ceiling: Rating = _RULE.ceiling,
+    window: MatchCount = _RULE.window,
+) -> profiles.Eligibility:
+    """The intermediate class: rated below `below`, and not above `ceiling` in the last `window` matches."""
+    with archive.reading() as tx:
+        return profiles.eligibility(tx, player_id, IntermediateRule(below, ceiling, window), as_of)
+
+
+@router.post("/players/{player_id}/merge")
+def merge_players(player_id: PathId, merge: merging.Merge, actor: Admin, archive: TheArchive) -> Player:
+    """Move the duplicate's matches to this player, and rate them as one history."""
+    with archive.writing(actor) as tx:
+        return merging.merge(tx, player_id, merge)
+
+
+@router.post("/players/{player_id}/anonymise")
+def anonymise_player(player_id: PathId, why: Why, actor: Admin, archive: TheArchive) -> Player:
+    """Remove the name from everything that is stored. This cannot be undone."""
+    return anonymising.anonymise(archive, actor, player_id, why.reason)

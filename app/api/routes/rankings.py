@@ -1,0 +1,62 @@
+"""The list, and the formula."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
+from app.api.common import Listing, ListQuery, TheArchive, TheWindow, download, file_types, listing
+from app.rating.calibration import Calibration
+from app.rating.formula import Stakes, stakes
+from app.services import exports, rankings, reports
+from app.services.fields import Day, Id, Length, MatchCount, Rating
+from app.services.paging import page_of
+
+router = APIRouter(tags=["Ranking and formula"])
+
+Difference = Annotated[float, Field(ge=-5000, le=5000, allow_inf_nan=False)]
+
+
+class RankingQuery(ListQuery):
+    as_of: Day | None = Field(default=None, description="The list at the end of this day. Today, if left out.")
+    club_id: Id | None = None
+    official: bool = Field(default=False, description="Only the players who meet the listing rule.")
+
+
+@router.get(
+    "/ranking",
+    response_model=Listing[rankings.RankingRow],
+    responses=file_types() | {304: {"description": "Unchanged since the ETag in If-None-Match"}},
+)
+def read_ranking(request: Request, archive: TheArchive, query: Annotated[RankingQuery, Query()]) -> Any:
+    """Ranks count within the list that is asked for. Players whose printed ratings are equal share one."""
+    with archive.reading() as tx:
+        ranking = rankings.ranking(tx, as_of=query.as_of, official=query.official, club_id=query.club_id)
+    if query.format == "json":
+        return listing(request, page_of(ranking.rows, query.window))
+    return download(exports.render(exports.ranking_table(ranking), query.format, query.lang))
+
+
+@router.get("/calculator")
+async def calculate(rating: Rating, opponent_rating: Rating, length: Length, experience: MatchCount) -> Stakes:
+    """What a match is worth to a player with `experience` rated matches behind them."""
+    return stakes(rating, opponent_rating, length, experience)
+
+
+@router.get("/formula/table", response_model=Listing[reports.TableCell])
+async def read_lookup_table(
+    request: Request,
+    window: TheWindow,
+    length: Annotated[list[Length] | None, Query(max_length=25)] = None,
+    experience: Annotated[list[MatchCount] | None, Query(max_length=10)] = None,
+    difference: Annotated[list[Difference] | None, Query(max_length=25)] = None,
+) -> Any:
+    """The winner's gain. Each parameter may be repeated, and defaults to the 1996 article's values."""
+    return listing(request, page_of(reports.lookup_table(length, experience, difference), window))
+
+
+@router.get("/formula/calibration")
+def read_calibration(archive: TheArchive) -> Calibration:
+    """The favourite's expected and actual wins, by chance and by match length."""
+    with archive.reading() as tx:
+        return reports.calibration(tx)

@@ -1,0 +1,90 @@
+"""Assemble the service. `uvicorn app.main:app` serves it with the settings from the environment."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import Literal
+
+from anyio import to_thread
+from fastapi import FastAPI, Request, Response
+
+from app import __version__, web
+from app.api import openapi, problems, routes
+from app.api.common import TheArchive
+from app.api.guard import Guard
+from app.api.list_cache import ListCache
+from app.services import sign_in
+from app.services.archive import Archive
+from app.settings import Settings, load_settings
+
+_THREADS = 200
+"""Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
+
+
+def welcome(archive: Archive, url: str) -> None:
+    """On a database without users, create an admin and say how to go on. This is shown once."""
+    if admin := sign_in.add_first_admin(archive):
+        url = (archive.settings.public_url or url).rstrip("/")
+        print(
+            f'\nThe user "{admin.name}" has been created. This is shown only once.\n\n'
+            f"  Next, set a password and sign in:  {url}{admin.link.path}\n"
+            f"  Or use the API with this token:    {admin.token}\n"
+            f"  The API is described at:           {url}/docs\n",
+            flush=True,
+        )
+
+
+def _set_up_logs(settings: Settings) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("nbf").setLevel(logging.INFO)
+    logging.getLogger("nbf.requests").setLevel(logging.INFO if settings.request_log else logging.WARNING)
+    logging.getLogger("uvicorn.access").disabled = True  # It would log password links.
+
+
+@asynccontextmanager
+async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
+    archive: Archive = service.state.archive
+    _set_up_logs(archive.settings)
+    to_thread.current_default_thread_limiter().total_tokens = _THREADS
+    welcome(archive.migrated(), "http://127.0.0.1:8000")
+    yield
+    archive.close()
+
+
+def _on_error(request: Request, error: Exception) -> Response:
+    is_api = request.scope["path"].startswith(("/api/", "/healthz"))
+    return problems.problem_response(error) if is_api else web.error_page(request, error)
+
+
+def check_health(archive: TheArchive) -> dict[Literal["status"], Literal["ok"]]:
+    """200 while the database answers and takes writes, and otherwise 503."""
+    archive.check_health()
+    return {"status": "ok"}
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    service = FastAPI(
+        title="nbf-rating",
+        version=__version__,
+        description=openapi.DESCRIPTION,
+        lifespan=_lifespan,
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    service.state.archive = Archive(settings or load_settings())
+    for router in routes.ROUTERS:
+        service.include_router(router, prefix=routes.PREFIX)
+    service.get("/healthz", tags=["Operations"])(check_health)
+    web.mount(service)
+    for kind in problems.HANDLED:
+        service.add_exception_handler(kind, _on_error)
+    service.add_middleware(ListCache, archive=service.state.archive)
+    service.add_middleware(Guard, on_error=_on_error)
+    generate = service.openapi
+    service.openapi = cache(lambda: openapi.add_errors(generate()))  # type: ignore[method-assign]
+    return service
+
+
+app = create_app()

@@ -1,0 +1,30 @@
+"""The site: Jinja pages over the same services as the API. Every page works without scripts.
+
+`visit` is one request with its user, language and form; `pages` holds the routes; `templates` and
+`static` hold the rest. Every text passes through `_()` or `phrase()`, and app/locale/nb.po translates it.
+"""
+
+from importlib.resources import files
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.staticfiles import StaticFiles
+
+from app.api.problems import refusal_of
+from app.web.pages import ROUTERS
+from app.web.visit import SignInNeededError, Visit, redirect
+
+
+def mount(service: FastAPI) -> None:
+    for router in ROUTERS:
+        service.include_router(router, include_in_schema=False)
+    service.mount("/static/swagger", StaticFiles(directory=str(files("fastapi_offline") / "static")))
+    service.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+
+
+def error_page(request: Request, error: Exception) -> Response:
+    visit = getattr(request.state, "visit", None) or Visit(request)
+    if isinstance(error, SignInNeededError):
+        return redirect("/sign-in", next=visit.here)
+    visit.refusal = refusal_of(error)
+    return visit.page("error.html")

@@ -1,0 +1,66 @@
+"""Audit entries as people read them: only what changed, with names in place of ids."""
+
+from datetime import date
+from typing import Any, NamedTuple
+
+from app.faults import NotFoundError, Phrase, phrase
+from app.services import clubs, events, players
+from app.services.archive import Reading
+from app.services.audit import Change
+from app.web import words
+from app.web.match_form import games_text
+
+Shown = Phrase | str
+
+
+class Difference(NamedTuple):
+    label: Phrase
+    before: Shown | None
+    """None for something new."""
+    after: Shown
+
+
+def differences(tx: Reading, change: Change) -> list[Difference]:
+    before, after = change.before or {}, change.after or {}
+    is_new = change.before is None
+    return [
+        Difference(words.FIELDS[key], _shown(tx, key, before[key]) if key in before else None, _shown(tx, key, value))
+        for key, value in after.items()
+        if key in words.FIELDS and value != before.get(key) and not (is_new and value in (False, []))
+        if not (key == "club_id" and "club" in after)
+    ]
+
+
+def _shown(tx: Reading, key: str, value: Any) -> Shown:
+    if value is None or value == []:
+        return "–"
+    if isinstance(value, bool):
+        return phrase("yes") if value else phrase("no")
+    try:
+        return _by_meaning(tx, key, value)
+    except NotFoundError:
+        return str(value)
+
+
+def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
+    match key:
+        case "winner" | "loser" | "merged_into":
+            return players.get(tx, value).name
+        case "event_id":
+            return events.get(tx, value).name
+        case "club_id":
+            return clubs.get(tx, value).name
+        case "played_on" | "starts_on" | "ends_on" | "as_of":
+            return phrase("{day}", day=date.fromisoformat(value))
+        case "outcome" | "role":
+            return (words.OUTCOMES | words.ROLES)[value]
+        case "games":
+            return games_text(value)
+        case "start_score":
+            return f"{value['winner']}–{value['loser']}"
+        case "aliases":
+            return ", ".join(value)
+        case "opening":
+            figures = {"rating": value["rating"], "matches": value["matches"], "day": date.fromisoformat(value["date"])}
+            return phrase("{rating} after {matches:match|matches}, on {day}", **figures)
+    return str(value)

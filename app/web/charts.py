@@ -1,0 +1,67 @@
+"""The geometry of the two charts, in percent of the plot, so that they fit any width."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
+from math import ceil, floor
+from operator import itemgetter
+
+from app.rating.calibration import Group
+
+_SLICES = 200
+Tick = tuple[float, str | int | date]
+
+
+@dataclass(frozen=True, slots=True)
+class RatingChart:
+    points: str
+    across: list[Tick]
+    down: list[Tick]
+    peak: tuple[float, float]
+
+
+def rating_chart(series: Sequence[tuple[date, float]]) -> RatingChart:
+    """A line over time. Each thin slice keeps only its highest and lowest point, so 5,000 matches stay light."""
+    first, last = series[0][0], series[-1][0]
+    ratings = [rating for _, rating in series]
+    step = next((n for n in (10, 25, 50, 100, 250) if max(ratings) - min(ratings) <= n * 5), 1000)
+    low, high = floor(min(ratings) / step) * step, (floor(max(ratings) / step) + 1) * step
+    # A day's matches share out the width of that day.
+    days, per_day, seen = (last - first).days + 1, Counter(day for day, _ in series), Counter[date]()
+    points = []
+    for day, rating in series:
+        share = seen[day] / max(per_day[day] - 1, 1)
+        seen[day] += 1
+        points.append((((day - first).days + share) / days * 100, (high - rating) / (high - low) * 100))
+    kept = [points[0]]
+    for _, group in groupby(points, key=lambda point: int(point[0] * _SLICES / 100)):
+        in_slice = list(group)
+        kept += sorted({min(in_slice, key=itemgetter(1)), max(in_slice, key=itemgetter(1))})
+    years = range(first.year + 1, last.year + 1)
+    across: list[Tick] = [(0, first), (100, last)] if last > first else [(0, first)]
+    if len(years) >= 2:
+        across = [((date(year, 1, 1) - first).days / days * 100, year) for year in years[:: ceil(len(years) / 6)]]
+    return RatingChart(
+        " ".join(f"{x:.2f},{y:.1f}" for x, y in [*kept, points[-1]]),
+        across,
+        [((high - level) / (high - low) * 100, level) for level in range(low, high + 1, step)],
+        min(points, key=itemgetter(1)),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Dot:
+    group: Group
+    x: float
+    y: float
+    top: float
+    bottom: float
+
+
+def calibration_dots(groups: Sequence[Group]) -> list[Dot]:
+    """Expected 50 to 100 % across, and actual 0 to 100 % up."""
+    return [
+        Dot(g, (g.expected - 0.5) * 200, 100 - g.actual * 100, 100 - g.high * 100, 100 - g.low * 100) for g in groups
+    ]

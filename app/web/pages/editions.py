@@ -1,0 +1,70 @@
+"""Read, preview, publish and withdraw editions."""
+
+from fastapi import APIRouter, Response
+
+from app.api.common import PathId, download
+from app.services import editions, exports
+from app.services.archive import Writing
+from app.services.editions import Edition, EditionRow, NewEdition
+from app.services.fields import Why
+from app.services.paging import page_of
+from app.web.visit import Anyone, Editor, Visit, redirect
+
+router = APIRouter()
+
+
+@router.get("/editions")
+def show_editions(visit: Anyone) -> Response:
+    with visit.reading() as tx:
+        return visit.page("editions.html", editions=editions.newest_first(tx))
+
+
+def _edition_page(visit: Visit, template: str, edition: Edition, rows: list[EditionRow]) -> Response:
+    notes = exports.edition_table(edition, rows).notes
+    return visit.page(
+        template, edition=editions.facts(edition, rows), page=page_of(rows, visit.window(500)), notes=notes
+    )
+
+
+def _new_edition(visit: Visit) -> NewEdition:
+    return visit.filled(NewEdition, official=visit.text("show") != "all")
+
+
+@router.get("/publish")
+def show_preview(visit: Editor) -> Response:
+    def preview() -> Response:
+        with visit.reading() as tx:
+            edition, rows = editions.preview(tx, _new_edition(visit))
+        if visit.text("format") == "pdf":
+            return download(exports.render(exports.edition_table(edition, rows), "pdf", visit.language.code))
+        return _edition_page(visit, "publish.html", edition, rows)
+
+    return visit.attempt(preview, lambda: _blank(visit)) if "title" in visit.sent else _blank(visit)
+
+
+def _blank(visit: Visit) -> Response:
+    with visit.reading() as tx:
+        return visit.page("publish.html", edition=None, today=tx.today)
+
+
+@router.post("/publish")
+def publish_edition(visit: Editor) -> Response:
+    return visit.change(
+        lambda tx: redirect(f"/editions/{editions.publish(tx, _new_edition(visit)).id}", done="published"),
+        lambda: _blank(visit),
+    )
+
+
+@router.get("/editions/{edition_id}")
+def show_edition(edition_id: PathId, visit: Anyone) -> Response:
+    with visit.reading() as tx:
+        return _edition_page(visit, "edition.html", *editions.frozen(tx, edition_id))
+
+
+@router.post("/editions/{edition_id}")
+def withdraw_edition(edition_id: PathId, visit: Editor) -> Response:
+    def withdraw(tx: Writing) -> Response:
+        editions.withdraw(tx, edition_id, visit.filled(Why).reason)
+        return redirect("/editions", done="withdrawn")
+
+    return visit.change(withdraw, lambda: show_edition(edition_id, visit))

@@ -1,0 +1,48 @@
+"""Events and their reports."""
+
+from fastapi import APIRouter, Response
+
+from app.api.common import PathId
+from app.services import clubs, events, exports, reports
+from app.services.archive import Writing
+from app.services.paging import page_of
+from app.web.visit import Anyone, Secretary, redirect
+
+router = APIRouter()
+
+
+@router.get("/events")
+def show_events(visit: Anyone) -> Response:
+    with visit.reading() as tx:
+        page = page_of(events.newest_first(tx), visit.window(100))
+        return visit.page("events.html", page=page, clubs=clubs.everyone(tx))
+
+
+@router.post("/events")
+def add_event(visit: Secretary) -> Response:
+    return visit.change(
+        lambda tx: redirect(f"/events/{events.add(tx, visit.filled(events.NewEvent)).id}", done="saved"),
+        lambda: show_events(visit),
+    )
+
+
+@router.get("/events/{event_id}")
+def show_event(event_id: PathId, visit: Anyone) -> Response:
+    with visit.reading() as tx:
+        report = reports.event_report(tx, event_id)
+        return visit.page(
+            "event.html",
+            report=report,
+            export=exports.event_table(report),
+            clubs=clubs.everyone(tx),
+            may_change=visit.user and events.may_change(tx, visit.user, event_id),
+        )
+
+
+@router.post("/events/{event_id}")
+def correct_event(event_id: PathId, visit: Secretary) -> Response:
+    def correct(tx: Writing) -> Response:
+        events.correct(tx, event_id, events.EventCorrection(**dict(visit.filled(events.NewEvent))))
+        return redirect(f"/events/{event_id}", done="saved")
+
+    return visit.change(correct, lambda: show_event(event_id, visit))
