@@ -19,7 +19,7 @@ class RatingChart:
     points: str
     across: list[Tick]
     down: list[Tick]
-    peak: tuple[float, float]
+    end: tuple[float, float]
 
 
 def rating_chart(series: Sequence[tuple[date, float]]) -> RatingChart:
@@ -47,7 +47,7 @@ def rating_chart(series: Sequence[tuple[date, float]]) -> RatingChart:
         " ".join(f"{x:.2f},{y:.1f}" for x, y in [*kept, points[-1]]),
         across,
         [((high - level) / (high - low) * 100, level) for level in range(low, high + 1, step)],
-        min(points, key=itemgetter(1)),
+        points[-1],
     )
 
 

@@ -8,7 +8,8 @@
 #let gap = 1.1mm
 
 // One line in the room given: narrowed a little if that is enough, and else cut short.
-#let fit(body, room) = context {
+#let fit(whole, room) = context {
+  let body = whole
   let width = measure(body).width
   if width <= room { return box(width: room, body) }
   let letters = body.clusters()

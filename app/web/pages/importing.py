@@ -55,7 +55,7 @@ def show_preview(ticket: str, visit: Secretary) -> Response:
         options = _options(visit, dry_run=True)
         file = reading.read_file(io.BytesIO(content), name, options)
         with visit.writing() as change:
-            unsettled = options.model_copy(update={"player": []})
+            unsettled = options.model_copy(update={"player": [], "create_players": False})
             shown["open_names"] = Cast(change, file, unsettled).open_names()
             shown["receipt"] = running.run(change, file, options)
     except RefusalError as error:
