@@ -22,9 +22,10 @@ _THREADS = 200
 """Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
 
 
-def welcome(archive: Archive, url: str) -> None:
-    """On a database without users, create an admin and say how to go on. This is shown once."""
-    if admin := sign_in.add_first_admin(archive):
+def prepare(archive: Archive, url: str) -> None:
+    """Start the log and migrate. On a database without users, create an admin and say how to go on."""
+    _set_up_logs(archive.settings)
+    if admin := sign_in.add_first_admin(archive.migrated()):
         url = (archive.settings.public_url or url).rstrip("/")
         print(
             f'\nThe user "{admin.name}" has been created. This is shown only once.\n\n'
@@ -45,9 +46,8 @@ def _set_up_logs(settings: Settings) -> None:
 @asynccontextmanager
 async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive: Archive = service.state.archive
-    _set_up_logs(archive.settings)
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
-    welcome(archive.migrated(), "http://127.0.0.1:8000")
+    prepare(archive, "http://127.0.0.1:8000")
     yield
     archive.close()
 

@@ -37,10 +37,10 @@ def _run(host: str, port: int, workers: int) -> None:
 @commands.command()
 def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, typer.Option(min=1)] = 1) -> None:
     """Serve the pages and the API. On an empty database, create an admin."""
-    with opened() as archive:
-        from app.main import welcome
+    with opened(migrate=False) as archive:
+        from app.main import prepare
 
-        welcome(archive, _address(host, port))
+        prepare(archive, _address(host, port))
     _run(host, port, workers)
 
 

@@ -124,16 +124,18 @@ def _read_row(game: GameRecord, line: str, number: int) -> bool:
             rows[-1].append((cell.start(kind), entry))
         else:
             return False
-    for row in rows:
+    is_shifted = False  # After a row number in mid-line, the columns no longer show who won.
+    for row in filter(None, rows):
         if len(row) == 1:
             offset, entry = row[0]
             entry.side = Side.RIGHT if offset >= _RIGHT_COLUMN else Side.LEFT
-            entry.side_is_sure = offset > 0
-        elif row:
+            entry.side_is_sure = offset > 0 and not is_shifted
+        else:
             row[1][1].side = Side.RIGHT
             for _, entry in row[2:]:
                 entry.side_is_sure = False
         game.entries += [entry for _, entry in row]
+        is_shifted = True
     return True
 
 

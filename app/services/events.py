@@ -1,5 +1,6 @@
 """Tournaments and club evenings. Class, stage and length belong to each match."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Any
@@ -8,7 +9,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from app.db import tables as t
-from app.faults import Fault, NotFoundError, fault, refuse_errors
+from app.faults import Fault, NotFoundError, fault, refuse_errors, warning
 from app.rules.result import check_date
 from app.services import audit, clubs
 from app.services.actors import Actor, Role
@@ -49,6 +50,11 @@ _EVENTS = select(e.id, e.name, e.starts_on, e.ends_on, e.club_id, t.clubs.c.name
 
 def unknown(event_id: int) -> Fault:
     return fault("unknown_event", "There is no event with id {id}.", field="event_id", id=event_id)
+
+
+def check_day(event: Event, day: date) -> Iterator[Fault]:
+    if not event.starts_on <= day <= event.ends_on:
+        yield warning("outside_event", "The date lies outside the event's dates. Check the date and the event.")
 
 
 def newest_first(tx: Reading) -> list[Event]:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, StrictBool
 
-from app.faults import Fault, fault, refuse_errors, warning
+from app.faults import Fault, fault, refuse_errors
 from app.rules.result import MAX_POINTS, Outcome, check_date, check_length, check_score
 from app.rules.scoresheet import Game, add_up, check_scoresheet
 from app.rules.scoring import Kind, Side
@@ -131,8 +131,8 @@ def _check_event(tx: Reading, report: MatchReport) -> Iterator[Fault]:
         return
     if (event := events.find(tx, report.event_id)) is None:
         yield events.unknown(report.event_id)
-    elif not event.starts_on <= report.played_on <= event.ends_on:
-        yield warning("outside_event", "The date lies outside the event's dates. Check the date and the event.")
+    else:
+        yield from events.check_day(event, report.played_on)
 
 
 def _columns(report: MatchReport) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """xlsx, xls and ods.
 
-A small workbook can unpack to gigabytes, and one far-away cell makes calamine ask for so much
-memory that it aborts the process. So a child process with a memory limit does the reading.
+A small workbook can unpack to gigabytes, and one far-away cell can make calamine ask for
+gigabytes more, or abort the process. So a child process with a memory limit does the reading.
 """
 
 import json

@@ -55,8 +55,8 @@ def main(folder: str, max_rows: str, max_memory: str) -> int:
         return _convert(Path(folder), int(max_rows))
     except MemoryError:
         return TOO_LARGE
-    except BaseException:  # A panic in calamine is not an Exception.
-        return UNREADABLE
+    except BaseException as error:  # A panic in calamine is not an Exception.
+        return TOO_LARGE if "limit exceeded" in str(error) else UNREADABLE
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Decide which player each name in a file means, and create the new ones."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from app.services.identity import Known, MemberNumber, Roster, ambiguous_name, u
 from app.services.imports.reading import NEW, ImportOptions, ReadFile
 
 _PLACEHOLDERS = {"bye", "walkover", "fri", "frirunde", "ukjent", "unknown", "n/a", "nn", "n.n.", "null"}
+_FIGURES = re.compile(r"[-–—\d .,:/?*_]+")
+"""A number, a date, a score or a dash in a name's place shows a shifted column or a missing opponent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +88,7 @@ class Cast:
 
     def _new(self, name: str, who: Who) -> Known | Fault:
         surname, comma, given = name.partition(",")
-        is_placeholder = not any(map(str.isalpha, name)) or is_walkover(name) or name.casefold() in _PLACEHOLDERS
+        is_placeholder = _FIGURES.fullmatch(name) or is_walkover(name) or name.casefold() in _PLACEHOLDERS
         if is_placeholder and not who.key:
             return fault("not_a_name", "“{name}” is not a player's name. Correct or remove the row.", name=name)
         if comma and "," not in given and not who.key:

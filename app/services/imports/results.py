@@ -2,30 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from datetime import date, timedelta
+from datetime import date
 from functools import cache
 from itertools import pairwise
 
 from app.db import bulk
 from app.db import tables as t
-from app.faults import Fault, InvalidError, warning
+from app.faults import Fault, warning
 from app.formats.sheets.cells import Who, round_number
 from app.formats.sheets.reader import RowFaults
 from app.formats.sheets.results import Details, Result
 from app.names import label_key
 from app.rules.result import Outcome, check_date, check_length, check_score
-from app.services import events, ledger
-from app.services.archive import Reading, Writing
+from app.services import ledger
+from app.services.archive import Writing
 from app.services.identity import Known, check_pairing
-from app.services.imports.reading import ImportOptions
 from app.services.timeline import Place, second_of
 
 Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]
 """Called with a step's name, how many more rows it has done, and how many it has in all."""
 
-_SAME_EVENT = timedelta(days=180)
-"""Matches further apart than this belong to different events, even under one name."""
 _COLUMNS = (
     *("played_on", "played_second", "winner_id", "loser_id", "event_id", "length", "outcome", "winner_score"),
     *("loser_score", "rated", "voided", "round", "event_class", "stage"),
@@ -89,55 +86,15 @@ def in_entry_order(day: list[Result]) -> list[Result]:
     return day
 
 
-def _event_ids(tx: Writing, days: Days, options: ImportOptions, import_id: int) -> dict[tuple[str | None, date], int]:
-    """The event of each name on each day. One that is missing is created."""
-    found: dict[tuple[str | None, date], int] = {}
-    uses: dict[str, list[tuple[date, str | None]]] = defaultdict(list)
-    for day in sorted(days):
-        for written in sorted({result.details.event for result in days[day]}, key=str):
-            if written is None and options.event_id is not None:
-                found[None, day] = options.event_id
-            elif name := written or options.event:
-                uses[label_key(name)].append((day, written))
-    stored = defaultdict(list)
-    for event in events.newest_first(tx) if uses else ():
-        stored[label_key(event.name)].append(event)
-    for key, dated in uses.items():
-        runs: list[list[tuple[date, str | None]]] = []
-        for day, written in dated:
-            nearest = min(stored[key], key=lambda event: _distance(event, day), default=None)
-            if nearest and _distance(nearest, day) <= _SAME_EVENT:
-                found[written, day] = nearest.id
-            elif runs and day - runs[-1][-1][0] <= _SAME_EVENT:
-                runs[-1].append((day, written))
-            else:
-                runs.append([(day, written)])
-        for run in runs:
-            new = events.NewEvent(name=run[0][1] or options.event or key, starts_on=run[0][0], ends_on=run[-1][0])
-            event_id = events.add(tx, new, import_id=import_id).id
-            found |= {(written, day): event_id for day, written in run}
-    return found
-
-
-def _distance(event: events.Event, day: date) -> timedelta:
-    return max(event.starts_on - day, day - event.ends_on, timedelta())
-
-
-def check_event(tx: Reading, options: ImportOptions) -> None:
-    if options.event_id is not None and events.find(tx, options.event_id) is None:
-        raise InvalidError(events.unknown(options.event_id))
-
-
 def store(
     tx: Writing,
     days: Days,
     ids: Mapping[Who, int],
-    options: ImportOptions,
+    event_ids: Mapping[tuple[str | None, date], int],
     import_id: int,
     progress: Progress,
 ) -> int:
     """Insert the matches, replay once, and return how many matches stored earlier were rated again."""
-    event_ids = _event_ids(tx, days, options, import_id)
     shared = (1, tx.actor.id, tx.actor.club_id, import_id)
 
     @cache

@@ -11,7 +11,7 @@ from app.formats.sheets.reader import LISTED, RowFaults
 from app.services.actors import Role
 from app.services.archive import Reading, Writing
 from app.services.identity import Known
-from app.services.imports import members, overlap, receipts, results
+from app.services.imports import members, occasions, overlap, receipts, results
 from app.services.imports.people import Cast
 from app.services.imports.reading import ImportOptions, ReadFile
 from app.services.imports.receipts import RatingChange, Receipt
@@ -22,7 +22,6 @@ _LONG_LIST = 1000
 
 def run(tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress = lambda *_: None) -> Receipt:
     tx.actor.require(Role.SECRETARY)
-    results.check_event(tx, options)
     with tx.db.begin_nested() as attempt:
         job = _Import(tx, file, options)
         filled = job.store_players() if file.kind == "players" else job.store_results(progress)
@@ -37,6 +36,7 @@ def run(tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress 
 class _Import:
     def __init__(self, tx: Writing, file: ReadFile, options: ImportOptions) -> None:
         self.tx, self.file, self.options = tx, file, options
+        self.event = occasions.chosen_event(tx, options) or options.event
         self.cast = Cast(tx, file, options)
         self.faults = RowFaults(dict(file.faults.by_row))
         self.ratings_before = _ratings(tx)
@@ -61,12 +61,15 @@ class _Import:
             days = {day: kept for day, rows in days.items() if (kept := [r for r in rows if r.row not in stored])}
         playing = {ids[who] for rows in days.values() for result in rows for who in result[3:5]}
         new = [player for player in cast.new_keys if player.id in playing]
+        events = occasions.find_or_add(tx, days, self.event, self.id)
+        occasions.check_days(days, events, doubts)
         receipt.warnings += [*doubts.first(), *results.check_direction(self.file.results)]
         self._note_new(new)
         made = cast.create(tx, self.id, new, {})
         ids = {who: made.get(player_id, player_id) for who, player_id in ids.items()}
         receipt.matches = sum(map(len, days.values()))
-        receipt.rerated = results.store(tx, days, ids, self.options, self.id, progress)
+        event_ids = {occasion: event.id for occasion, event in events.items()}
+        receipt.rerated = results.store(tx, days, ids, event_ids, self.id, progress)
         return {}
 
     def store_players(self) -> dict[int, list[str]]:
