@@ -1,0 +1,67 @@
+"""Run the benchmarks and print their figures as Markdown tables."""
+
+import argparse
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from itertools import chain, count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import archives, in_memory, serving, storage
+from benchmarks.measuring import Line
+from tests.support import postgres
+
+PARTS = ("memory", "import", "growth", "correction", "http")
+
+
+def _table(title: str, lines: Iterable[Line]) -> None:
+    print(f"\n### {title}\n\n| Work | Ours | Baseline | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)
+    for line in lines:
+        print(f"| {' | '.join(line.cells())} |", flush=True)
+
+
+def _on_database(new_database: Callable[[], str], folder: Path, largest: int, parts: list[str]) -> Iterator[Line]:
+    if "import" in parts:
+        yield from storage.importing(new_database, folder, largest)
+    sizes = [largest // 100, largest // 10] if "growth" in parts else []
+    urls = {size: new_database() for size in [*sizes, largest] if {"growth", "correction", "http"} & set(parts)}
+    for size, url in urls.items():
+        archives.build(url, folder, size)
+    if "growth" in parts:
+        yield from storage.growing(urls)
+    if "http" in parts:
+        yield from serving.under_load(urls[largest], folder)
+    if "correction" in parts:
+        yield from storage.correcting_deeply(urls[largest], largest)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--matches", type=int, default=1_000_000, help="in the largest archive; at least 100,000")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--database", choices=("sqlite", "postgresql"), help="both, if left out")
+    options = parser.parse_args()
+    programs = postgres.programs()
+    if "http" in options.only and not shutil.which("wrk"):
+        sys.exit("The HTTP benchmarks need wrk. Install it, or choose other parts with --only.")
+    if options.database != "sqlite" and programs is None:
+        sys.exit("PostgreSQL is not installed. Install it, or give --database sqlite.")
+    if "memory" in options.only:
+        _table("In memory", chain(in_memory.replaying(options.matches), in_memory.checking_plays()))
+    if options.only == ["memory"]:
+        return
+    # Here and not in the system's temporary folder, which may be held in memory.
+    with TemporaryDirectory(prefix=".bench-", dir=Path.cwd()) as name:
+        folder, numbers = Path(name), count()
+        if options.database != "postgresql":
+            urls = (f"sqlite:///{folder}/{number}.db" for number in numbers)
+            _table("SQLite", _on_database(urls.__next__, folder, options.matches, options.only))
+        if options.database != "sqlite" and programs:
+            with closing(postgres.Cluster(programs, durable=True)) as cluster:
+                _table("PostgreSQL", _on_database(cluster.new_database, folder, options.matches, options.only))
+
+
+if __name__ == "__main__":
+    main()

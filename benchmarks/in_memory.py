@@ -1,0 +1,61 @@
+"""The pure code against two outside libraries."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import bgsage
+from elote import EloCompetitor
+
+from app.formats.jellyfish import parse_match
+from app.formats.transcripts import read_transcript
+from app.rating.replay import Standing, replay
+from app.rules.board import START, Roll
+from app.rules.plays import judge
+from app.rules.record import Act
+from app.rules.transcript import check_match
+from benchmarks import archives
+from benchmarks.measuring import Line, timed_in_turns
+from tests.support.boards import to_bgsage
+
+TRANSCRIPTS = Path(__file__).resolve().parents[2] / "shared" / "data" / "transcripts"
+
+
+def replaying(count: int) -> Iterator[Line]:
+    results = [(number, *result[1:]) for number, result in enumerate(archives.results(count))]
+    players = range(1, archives.PLAYERS + 1)
+
+    def theirs() -> None:
+        field = {player: EloCompetitor(initial_rating=1500) for player in players}
+        for _, winner, loser, _ in results:
+            field[winner].beat(field[loser])
+
+    ours, baseline = timed_in_turns([lambda: replay(results, {n: Standing(1500.0, 0) for n in players}), theirs], 5)
+    yield Line("Replay in memory, against elote's Elo", count / ours, count / baseline, "matches/s", at_least=2.5)
+
+
+def checking_plays() -> Iterator[Line]:
+    files = [path.read_bytes() for path in sorted(TRANSCRIPTS.glob("*")) if path.suffix != ".csv"]
+    if not files:
+        print(f"Checking plays is left out: {TRANSCRIPTS} is absent.")
+        return
+    records = [parse_match(content) for content in files]
+    boards: list[tuple[list[int], Roll]] = []
+    for game in (game for record in records for game in record.games):
+        position = START
+        for entry in (entry for entry in game.entries if entry.act is Act.PLAY):
+            boards.append((to_bgsage(position), entry.roll))
+            position = (judge(position, entry.roll, entry.moves, "").after or position).turned()
+    checking, reading, baseline = timed_in_turns(
+        [
+            lambda: [check_match(record) for record in records],
+            lambda: [read_transcript(io.BytesIO(content)) for content in files],
+            lambda: [len(bgsage.possible_moves(board, *roll)) for board, roll in boards],
+        ],
+        9,
+    )
+    for work, taken in (
+        ("Checking plays, against bgsage listing them", checking),
+        ("… with reading the files", reading),
+    ):
+        yield Line(work, len(boards) / taken, len(boards) / baseline, "plays/s", at_least=0.5)

@@ -1,0 +1,94 @@
+"""Imports, corrections and reads, through the services."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from app.services import match_views, matches, rankings, verification
+from app.services.actors import OPERATOR
+from app.services.archive import Archive
+from app.services.match_reports import MatchCorrection, MatchReport
+from benchmarks import archives, bare
+from benchmarks.measuring import Line, in_new_process, in_turns, timed_in_turns
+
+
+def importing(new_database: Callable[[], str], folder: Path, largest: int) -> Iterator[Line]:
+    """Into an empty database, so the players are created too."""
+    small, peaks = largest // 10, []
+
+    def measure(work: Callable[[str, Path], None], count: int) -> float:
+        cost = in_new_process(work, archives.migrated(new_database()), archives.results_file(folder, count))
+        peaks.append(cost.megabytes)
+        return cost.seconds
+
+    ours, baseline = in_turns([partial(measure, work, small) for work in (archives.import_file, bare.import_file)], 3)
+    yield Line(f"Importing {small:,} rows, against the bare driver", ours, baseline, "s", at_most=5)
+    longest = measure(archives.import_file, largest)
+    yield Line(f"Importing {largest:,} rows, against {small:,}", longest, ours, "s", at_most=13)
+    yield Line("… its peak memory", peaks[-1], None, "MB", at_most=500)
+
+
+def _flip(archive: Archive, match_id: int) -> None:
+    with archive.writing(OPERATOR) as tx:
+        match = match_views.get(tx, match_id)
+        matches.correct(tx, match_id, MatchCorrection(winner=match.loser.id, loser=match.winner.id, reason="Swapped"))
+
+
+def flip_oldest(url: str) -> None:
+    with closing(archives.opened(url)) as archive:
+        _flip(archive, 1)
+
+
+def correcting_deeply(url: str, count: int) -> Iterator[Line]:
+    peaks = []
+
+    def measure(work: Callable[[str], None]) -> float:
+        cost = in_new_process(work, url)
+        peaks.append(cost.megabytes)
+        return cost.seconds
+
+    ours, baseline = in_turns([partial(measure, flip_oldest), partial(measure, bare.flip_oldest)], 3)
+    with closing(archives.opened(url)) as archive, archive.reading() as tx:
+        if verification.verify(tx).difference_count:
+            raise RuntimeError("The baseline's ratings differ from ours, so it does not do the same work.")
+    yield Line(f"Correcting the oldest of {count:,}, against the bare driver", ours, baseline, "s", at_most=2)
+    yield Line("… its peak memory", max(peaks[::2]), None, "MB", at_most=500)
+
+
+def _post_today(archive: Archive, _: int) -> None:
+    with archive.writing(OPERATOR) as tx:
+        matches.record(tx, MatchReport(played_on=archives.LAST_DAY, winner=1, loser=2, length=7))
+
+
+def _correct_last_week(archive: Archive, count: int) -> None:
+    _flip(archive, count - 7 * archives.MATCHES_A_DAY)
+
+
+def _read_history(archive: Archive, _: int) -> None:
+    with archive.reading() as tx:
+        match_views.history(tx, 3)
+
+
+def _list_of_the_past(archive: Archive, _: int) -> None:
+    archive.remembered = None, {}
+    with archive.reading() as tx:
+        rankings.ranking(tx, as_of=archives.LAST_DAY - timedelta(7))
+
+
+def growing(urls: dict[int, str]) -> Iterator[Line]:
+    """The same work in each archive. `urls` is by number of matches, smallest first."""
+    smallest, *larger = urls
+    with ExitStack() as stack:
+        opened = {count: stack.enter_context(closing(archives.opened(url))) for count, url in urls.items()}
+        for name, work, rounds, limit in (
+            ("Correcting last week's match", _correct_last_week, 31, 1.5),
+            ("One page of history", _read_history, 201, 1.5),
+            ("Posting today's match", _post_today, 201, 1.5),
+            ("The list as of a past date", _list_of_the_past, 5, None),
+        ):
+            baseline, *times = timed_in_turns([partial(work, each, count) for count, each in opened.items()], rounds)
+            for count, taken in zip(larger, times, strict=True):
+                label = f"{name} at {count:,}, against {smallest:,}"
+                yield Line(label, taken * 1000, baseline * 1000, "ms", at_most=limit)

@@ -1,0 +1,168 @@
+from datetime import date
+
+import pytest
+
+from tests.support import oracle
+from tests.support.client import codes
+from tests.support.inspecting import everything_stored
+from tests.support.processes import ROOT
+from tests.support.workbooks import xlsx
+
+HEAD = "date,winner,loser,length\n"
+ANNE, BRIT, CATO = "2025-03-01,Anne,Brit,7\n", "2025-03-02,Brit,Cato,5\n", "2025-03-03,Cato,Anne,9\n"
+
+
+def winners(api):
+    return [match["winner"]["name"] for match in reversed(api.everything("/matches")) if not match["voided"]]
+
+
+@pytest.mark.parametrize("form", ["as it is", "Norwegian Excel", "UTF-16", "xlsx"])
+def test_the_club_log(api, shared, club_log, club_log_standings, form):
+    rows = [[date.fromisoformat(r["date"]), r["winner"], r["loser"], int(r["length"])] for r in club_log]
+    text = "Dato;Vinner;Taper;Lengde\r\n" + "".join(f"{d:%d.%m.%Y};{w};{x};{n}\r\n" for d, w, x, n in rows)
+    if form == "Norwegian Excel":  # Windows-1252 has no Č, so Excel writes UTF-8 with a BOM, or loses the letter.
+        text = text.replace("Č", "C")
+        club_log_standings = {name.replace("Č", "C"): value for name, value in club_log_standings.items()}
+    receipt = api.load(
+        {
+            "as it is": (shared / "club-log.csv").read_bytes,
+            "Norwegian Excel": lambda: text.encode("cp1252"),
+            "UTF-16": lambda: text.replace(";", "\t").encode("utf-16"),
+            "xlsx": lambda: xlsx([["Dato", "Vinner", "Taper", "ML"], *rows]),
+        }[form]()
+    )
+    assert (receipt["matches"], len(receipt["new_players"])) == (1400, 39)
+    assert api.standings() == club_log_standings
+
+
+@pytest.mark.parametrize("language", ["en", "nb"])
+def test_the_template(lite, language):
+    receipt = lite.load((ROOT / "app/web/static" / f"template-{language}.csv").read_bytes())
+    assert (receipt["matches"], receipt["ignored_columns"], receipt["warnings"]) == (3, [], [])
+
+
+def test_all_faults_come_at_once_and_nothing_is_stored(api):
+    before = everything_stored(api)
+    faulty = "2025-03-01,Anne,anne,7\n2999-01-01,Anne,Brit,7\n2025-03-01,Anne,Brit,100\n2025-03-01,Anne,bye,7\n"
+    problem = api.load(HEAD + ANNE + faulty * 30, 422)
+    assert (problem["error_count"], len(problem["errors"])) == (120, 100)
+    first = [(each["code"], each["row"]) for each in problem["errors"][:4]]
+    assert first == [("same_player", 3), ("future_date", 4), ("invalid_length", 5), ("not_a_name", 6)]
+    assert everything_stored(api).count("Anne") == before.count("Anne") == 0
+    receipt = api.load(HEAD + ANNE + faulty, skip_faulty=True)
+    assert (receipt["matches"], [each["row"] for each in receipt["skipped"]]) == (1, [3, 4, 5, 6])
+
+
+def test_rows_pass_the_same_rules_as_a_posted_match(lite):
+    lite.players("Anne", opening={"rating": 1600, "matches": 5, "date": "2025-03-02"})
+    text = "date,winner,loser,length,score\n2025-03-01,Anne,Brit,7,\n"
+    text += "2025-03-05,Anne,Brit,7,6-5\n2025-03-05,Anne,Brit,7,11-3"
+    assert codes(lite.load(text, 422)["errors"]) == ["before_opening", "impossible_score"]
+    assert codes(lite.load(text, skip_faulty=True)["warnings"]) == ["unusual_score"]
+
+
+def test_a_date_outside_the_event_gives_a_warning_as_in_a_posted_match(lite):
+    event = lite.post("/events", name="NM", starts_on="2025-03-01")["id"]
+    for options in ({"event_id": event}, {"event": "nm"}):
+        warnings = lite.load(HEAD + ANNE + BRIT, 200, dry_run=True, **options)["warnings"]
+        assert [(each["code"], each["row"]) for each in warnings] == [("outside_event", 3)]
+
+
+def test_a_dry_run_shows_what_would_happen(api):
+    receipt = api.load(HEAD + CATO, 200, dry_run=True)
+    assert (receipt["id"], receipt["matches"], receipt["new_players"]) == (None, 1, ["Cato", "Anne"])
+    assert [(each["name"], each["change"]) for each in receipt["rating_changes"]] == [("Cato", 22.5), ("Anne", -22.5)]
+    assert api.everything("/players") == api.everything("/imports") == []
+
+
+def test_an_option_in_the_form_is_not_passed_over(lite):
+    problem = lite.expect(422, "POST", "/imports", files={"file": HEAD + ANNE}, data={"dry_run": "true"})
+    assert problem["errors"][0]["field"] == "dry_run"
+
+
+def test_overlap_counts_equal_rows(api):
+    assert api.load(HEAD + ANNE * 2 + BRIT)["matches"] == 3
+    longer = HEAD + ANNE * 3 + BRIT + CATO
+    assert [each.get("row") for each in api.load(longer, 409)["errors"]] == [None, 2, 3, 5]
+    assert api.load(longer, on_overlap="skip")["matches"] == 2
+    assert api.load(longer, on_overlap="skip")["matches"] == 0
+    assert winners(api) == ["Anne", "Anne", "Anne", "Brit", "Cato"]
+    assert api.load(longer, on_overlap="add")["matches"] == 5
+
+
+def test_a_row_that_was_corrected_or_voided_does_not_come_back(api):
+    api.load(HEAD + ANNE + BRIT)
+    api.patch("/matches/1", length=9)
+    api.delete("/matches/2")
+    assert api.load(HEAD + ANNE + BRIT + CATO, on_overlap="skip")["matches"] == 1
+
+
+def test_an_undone_import_no_longer_overlaps(api):
+    api.load(HEAD + BRIT)
+    receipt = api.load(HEAD + ANNE + CATO)
+    assert api.delete(f"/imports/{receipt['id']}")["undone"]
+    assert api.standings() == oracle.standings([("Brit", "Cato", 5)])
+    api.delete(f"/imports/{receipt['id']}", 409)
+    assert api.load(HEAD + ANNE + CATO)["matches"] == 2
+
+
+@pytest.mark.parametrize(
+    ("rounds", "stages", "order"),
+    [("10 R2 1", "a a a", "CBA"), ("3 finale 1", "a a a", "ABC"), ("3 2 1", "a a b", "ABC")],
+)
+def test_a_day_is_entered_by_round_where_it_has_one_stage_and_numbered_rounds(lite, rounds, stages, order):
+    rows = [f"{w},Z,{r},{s}" for w, r, s in zip("ABC", rounds.split(), stages.split(), strict=True)]
+    lite.load("\n".join(["winner,loser,round,stage", *rows]), date="2025-03-01", length=7)
+    assert winners(lite) == list(order)
+
+
+def test_a_file_sorted_newest_first_gets_a_warning(lite):
+    assert codes(lite.load(HEAD + CATO + BRIT + ANNE)["warnings"]) == ["newest_first"]
+    assert winners(lite) == ["Anne", "Brit", "Cato"]
+
+
+def test_an_event_is_found_by_name_or_created(lite):
+    lite.load(HEAD + ANNE + CATO, event="Vårcup")
+    lite.load(HEAD + BRIT, event="VÅRCUP")
+    assert [(e["name"], e["starts_on"], e["ends_on"]) for e in lite.everything("/events")] == [
+        ("Vårcup", "2025-03-01", "2025-03-03")
+    ]
+    assert len(lite.everything("/matches", event_id=1)) == 3
+
+
+def test_a_near_name_is_suggested_or_flagged_and_never_merged(api):
+    api.players("Bjørn Ås", "Kari Li")
+    text = HEAD + '2025-03-01,Bjoern Aas,"LI, kari",7\n'
+    assert "closest are: Bjørn Ås" in api.load(text, 422, create_players=False)["detail"]
+    assert api.load(text, 200, dry_run=True, player="Bjoern Aas=1")["new_players"] == []
+    receipt = api.load(text)
+    assert (receipt["new_players"], codes(receipt["warnings"])) == (["Bjoern Aas"], ["similar_name"])
+
+
+def test_namesakes_need_their_numbers(api):
+    api.load("navn;medlemsnr\nOla Hansen;1\nOla Hansen;2\nKari;3\n")
+    assert api.load(HEAD + "2025-03-01,Ola Hansen,Kari,7", 422)["code"] == "ambiguous_player"
+    numbered = "dato;vinner;medlemsnr;taper;ml\n1.3.25;Ola Hansen;{};Kari;7"
+    assert api.load(numbered.format(3), 422)["code"] == "name_and_number_differ"
+    api.load(numbered.format(2))
+    api.load(HEAD + "2025-03-02,Ola Hansen (#1),Ola Hansen (#2),7")
+    assert [player["matches"] for player in api.everything("/players", q="ola")] == [1, 2]
+
+
+def test_a_player_list_adds_and_fills_in_and_is_undone(api):
+    api.players("Kari Li")
+    text = "Navn;Klubb;Medlemsnr;Rating;Kamper\nÅs, Bjørn;Oslo;214;1 650,5;120\nKari Li;Oslo;7;;\n"
+    assert api.load(text, 422)["code"] == "incomplete_opening"
+    receipt = api.load(text, date="2025-01-01")
+    found = [(p["name"], p["club"], p["member_number"], p["rating"], p["matches"]) for p in api.everything("/players")]
+    assert found == [("Bjørn Ås", "Oslo", "214", 1650.5, 120), ("Kari Li", "Oslo", "7", 1500, 0)]
+    api.load(text, 409, date="2025-01-01")
+    assert api.load(text.replace("650", "750"), 422, date="2025-01-01")["code"] == "player_differs"
+    api.delete(f"/imports/{receipt['id']}")
+    assert [(p["name"], p["club"], p["member_number"]) for p in api.everything("/players")] == [("Kari Li", None, None)]
+
+
+def test_the_limits_of_an_upload(lite):
+    assert lite.load(b"x" * (20 * 2**20 + 1), 413)["code"] == "too_large"
+    assert lite.load(HEAD + ANNE * 200_001, 413)["code"] == "too_many_rows"
+    assert lite.load(HEAD + ANNE)["matches"] == 1

@@ -1,0 +1,100 @@
+import csv
+import io
+
+import pytest
+
+from app.rating.formula import printed
+from tests.support.client import in_process
+from tests.support.norpunkt import GAINS
+
+
+def listed(api, name, rating, matches=20, last_played="2025-01-01", **facts):
+    opening = {"rating": rating, "matches": matches, "date": "2025-01-01", "last_played": last_played}
+    return api.players(name, opening=opening, **facts)[0]
+
+
+def ranks(api, **query):
+    return [(row["rank"], row["name"]) for row in api.everything("/ranking", **query)]
+
+
+def test_equal_printed_ratings_share_a_rank_in_norwegian_order_across_pages(api):
+    for name, rating in (("Åse", 1600.04), ("Øystein", 1600), ("Zoe", 1599.95), ("Best", 1700), ("Last", 1599.94)):
+        listed(api, name, rating)
+    assert ranks(api, limit=2) == [(1, "Best"), (2, "Zoe"), (2, "Øystein"), (2, "Åse"), (5, "Last")]
+    assert api.standings()["Åse"] == (1600.04, 20)
+
+
+def test_the_official_list_and_a_clubs_list(api):
+    club = api.post("/clubs", name="Bergen")["id"]
+    listed(api, "Few", 1900, matches=14)
+    listed(api, "Away", 1800, last_played="2023-06-29", club_id=club)
+    listed(api, "Guest", 1700)
+    listed(api, "Member", 1600, matches=15, club_id=club)
+    api.players("Never played")
+    rows = api.everything("/ranking", as_of="2025-06-30")
+    assert [(row["official"], row["unlisted"]) for row in rows] == [
+        (False, "too_few_matches"),
+        (False, "inactive"),
+        (True, None),
+        (True, None),
+    ]
+    assert ranks(api, as_of="2025-06-30", official=True) == [(1, "Guest"), (2, "Member")]
+    members = api.everything("/ranking", club_id=club)
+    assert [(row["rank"], row["national_rank"], row["club"]) for row in members] == [(1, 2, "Bergen"), (2, 4, "Bergen")]
+    assert ranks(api, as_of="2024-12-31") == []
+    assert api.get("/ranking", 404, club_id=9)["code"] == "unknown_club"
+
+
+def test_settings_change_the_rule_and_never_history(url):
+    with in_process(url) as api:
+        api.match(*api.players("A", "B"), length=9)
+    with in_process(url, start_rating=1000, min_matches=1, active_years=100) as api:
+        assert api.standings(official=True) == {"A": (1522.5, 1), "B": (1477.5, 1)}
+        assert api.post("/players", name="C")["rating"] == 1000
+
+
+def test_csv_in_both_languages(lite):
+    listed(lite, "Bjørn Ås", 1611.25, matches=3)
+    assert lite.download("/ranking", format="csv").content.decode() == (
+        "\ufeffrank,player_id,name,club,rating,matches,last_played,official\r\n"
+        "1,1,Bjørn Ås,,1611.3,3,2025-01-01,false\r\n"
+    )
+    response = lite.download("/ranking", format="csv", lang="nb", as_of="2025-06-30")
+    heading, row = response.content.decode("utf-8-sig").splitlines()
+    assert heading.startswith("Plass;Spiller-id;Navn;Klubb;Rating;Kamper;")
+    assert row == "1;1;Bjørn Ås;;1611,3;3;2025-01-01;nei"
+    assert response.headers["content-disposition"] == 'attachment; filename="ratingliste-2025-06-30.csv"'
+
+
+def test_a_name_stays_text_in_a_spreadsheet(lite):
+    names = ["=1+1", "+47", "-x", "@SUM(A1)"]
+    for place, name in enumerate(names):
+        listed(lite, name, 1600 - place)
+    rows = csv.DictReader(io.StringIO(lite.download("/ranking", format="csv").text))
+    assert [row["name"] for row in rows] == [f"'{name}" for name in names]
+
+
+def test_the_etag_holds_until_the_list_changes(api):
+    players = api.players("A", "B")
+    api.match(*players)
+    known = {"If-None-Match": api.send("GET", "/ranking").headers["etag"]}
+    assert api.send("GET", "/ranking", headers=known).status_code == 304
+    api.match(*players)
+    assert api.send("GET", "/ranking", headers=known).json()["items"][0]["matches"] == 2
+
+
+def test_the_calculator(lite):
+    asked = {"rating": 1650, "opponent_rating": 1500, "length": 9, "experience": 0}
+    assert lite.get("/calculator", **asked) == pytest.approx({"expected": 2 / 3, "k": 15, "if_won": 15, "if_lost": -30})
+    for wrong in ({"rating": "nan"}, {"rating": "1e400"}, {"length": 0}, {"experience": -1}):
+        assert lite.get("/calculator", 422, **asked | wrong)["errors"][0]["field"] in wrong
+
+
+def test_the_lookup_table_is_the_articles_unless_asked_otherwise(lite):
+    cells = lite.everything("/formula/table")
+    assert [(c["length"], c["experience"], c["difference"], printed(c["winner_gain"])) for c in cells] == GAINS
+    assert lite.everything("/formula/table", length=4, experience=20, difference=0)[0]["winner_gain"] == 10
+
+
+def test_a_page_holds_at_most_1000(lite):
+    assert lite.get("/ranking", 422, limit=1001)["code"] == "out_of_range"

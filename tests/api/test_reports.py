@@ -1,0 +1,113 @@
+"""Profiles and reports, against figures worked out apart from the service."""
+
+from collections import Counter
+
+import pytest
+
+from tests.support import oracle
+
+KEEN, RIVAL = "Åse Fjæreplytt", "Pål Ærfugl"
+
+
+@pytest.fixture
+def club(api, shared):
+    api.load((shared / "club-log.csv").read_bytes())
+    return api
+
+
+def results(log):
+    return [(row["winner"], row["loser"], int(row["length"])) for row in log]
+
+
+def test_a_profile_and_a_head_to_head(club, club_log):
+    careers, own = oracle.careers(results(club_log)), [row for row in club_log if RIVAL in row.values()]
+    career, profile = careers[RIVAL], club.get("/players/2/profile")
+    assert profile["rank"] == 1 + sum(other.rating > career.rating for other in careers.values())
+    peak = max(career.after)
+    assert (profile["peak"]["rating"], profile["peak"]["date"]) == (
+        pytest.approx(peak),
+        own[career.after.index(peak)]["date"],
+    )
+    counts = Counter((int(row["length"]), row["winner"] == RIVAL) for row in own)
+    assert profile["by_length"] == [
+        {"length": n, "wins": counts[n, True], "losses": counts[n, False]} for n in sorted({n for n, _ in counts})
+    ]
+    wins = sum(row["winner"] == RIVAL for row in own)
+    assert (profile["wins"], profile["losses"]) == (wins, len(own) - wins)
+
+    meeting, keen = club.get("/players/2/head-to-head/1", length=11), careers[KEEN]
+    assert (meeting["wins"], meeting["losses"]) == tuple(
+        sum(r[side] == KEEN for r in own) for side in ("loser", "winner")
+    )
+    for key, one, other in (("player_stakes", career, keen), ("opponent_stakes", keen, career)):
+        worth = [float(oracle.change(one.rating, other.rating, 11, one.matches, result)) for result in (1, 0)]
+        assert [meeting[key]["if_won"], meeting[key]["if_lost"]] == pytest.approx(worth)
+
+
+def test_the_formulas_record(club, club_log):
+    ratings, chances = {}, []
+    after = {name: iter(career.after) for name, career in oracle.careers(results(club_log)).items()}
+    for winner, loser, length in results(club_log):
+        chances.append((float(oracle.chance(ratings.get(winner, 1500), ratings.get(loser, 1500), length)), length))
+        ratings |= {name: next(after[name]) for name in (winner, loser)}
+    found = club.get("/formula/calibration")
+    assert found["brier"] == pytest.approx(sum((1 - chance) ** 2 for chance, _ in chances) / 1400)
+    for groups, label, chosen in (
+        ("by_chance", "60–65 %", [c for c, _ in chances if 0.6 <= max(c, 1 - c) < 0.65]),
+        ("by_length", "7", [c for c, length in chances if length == 7 and c != 0.5]),
+    ):
+        group = next(each for each in found[groups] if each["label"] == label)
+        assert (group["matches"], group["wins"]) == (len(chosen), sum(chance > 0.5 for chance in chosen))
+        assert group["expected_wins"] == pytest.approx(sum(max(chance, 1 - chance) for chance in chosen))
+
+
+def test_eligibility_on_a_date(lite):
+    """The ratings go 1522.5, then down to 1500.2."""
+    lite.load("date,winner,loser,length\n2025-03-01,A,B,9\n2025-03-02,B,A,9\n")
+    lite.players("Veteran", opening={"rating": 1600, "matches": 10, "date": "2025-01-01"})
+
+    def answer(player, **limits):
+        found = lite.get(f"/players/{player}/eligibility", **limits)
+        return found["eligible"], (found["deciding_match"] or {}).get("match_id")
+
+    assert answer(1) == answer(1, ceiling=1520, window=1) == answer(1, below=1510, as_of="2025-02-28") == ("yes", None)
+    assert answer(1, ceiling=1520) == answer(1, below=1510, as_of="2025-03-01") == ("no", 1)
+    assert answer(3) == ("unknown", None)
+    profile = lite.get("/players/3/profile")
+    assert (profile["official"], profile["unlisted"], profile["peak"]["rating"]) == (False, "too_few_matches", 1600)
+
+
+TOURNAMENT = """\
+date,winner,loser,length,event,class,score
+2025-02-01,A,B,25,,,
+2025-03-01,A,C,9,NM,Mester,
+2025-03-01,B,A,9,NM,Mester,
+2025-03-01,D,E,5,NM,Mellom,
+2025-03-01,E,D,5,NM,Mellom,w.o.
+2025-04-01,C,B,7,,,
+"""
+CAREERS = oracle.careers([("A", "B", 25), ("A", "C", 9), ("B", "A", 9), ("D", "E", 5)])
+
+
+def tally(rank, name, wins, losses):
+    before = CAREERS[name].after[0] if name in "AB" else 1500
+    return rank, name, wins, losses, pytest.approx(CAREERS[name].after[-1] - before)
+
+
+def tallies(rows):
+    return [tuple(row[key] for key in ("rank", "name", "wins", "losses", "rating_change")) for row in rows]
+
+
+def test_an_event_report_and_a_club_table(api):
+    api.load("name,club\nA,Oslo\nB,Oslo\nC,Oslo\n")
+    api.load(TOURNAMENT)
+    report = api.get("/events/1/report")
+    top, middle = report["classes"]
+    expected = [tally(1, "A", 1, 1), tally(1, "B", 1, 0), tally(3, "C", 0, 1)]
+    assert (top["name"], top["participants"], tallies(top["players"])) == ("Mester", 3, expected)
+    assert tallies(middle["players"]) == [tally(1, "D", 1, 0), tally(2, "E", 0, 1)]
+    assert (report["participants"], report["biggest_upset"]["id"], middle["biggest_upset"]) == (5, 3, None)
+    assert tallies(api.everything("/clubs/1/table", since="2025-03-01", until="2025-03-31")) == expected
+    for path in ("/events/1/report", "/clubs/1/table"):
+        assert "\r\n1,1,A," in api.download(path, format="csv").text
+        assert [api.download(path, format=each).content[:2] for each in ("xlsx", "pdf")] == [b"PK", b"%P"]

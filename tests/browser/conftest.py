@@ -1,0 +1,71 @@
+"""Chromium against a live server. Any console error or request to another host fails the test."""
+
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.client import admin_token, over_http
+from tests.support.processes import Server
+from tests.support.site import PASSWORD
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        pytest.skip("No browser: chromium is not on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def open_site(browser):
+    contexts, problems = [], []
+
+    def open_page(server, **options):
+        def on_console(message):
+            # Chromium also logs the status of a form that comes back refused.
+            if message.type == "error" and not re.search(r"status of (401|409|422)", message.text):
+                problems.append(message.text)
+
+        contexts.append(context := browser.new_context(base_url=server.url, **{"locale": "en-GB"} | options))
+        context.on("console", on_console)
+        context.on("weberror", lambda error: problems.append(error.error))
+        context.on("request", lambda sent: sent.url.startswith(server.url + "/") or problems.append(sent.url))
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert problems == []
+
+
+@pytest.fixture
+def site(browser, new_database, tmp_path):
+    """A live server, and an admin's client for setting the scene and for checking."""
+    url = new_database("sqlite")
+    token = admin_token(url)
+    with Server(url, tmp_path) as server:
+        server.api, server.database_url = over_http(server, token), url
+        yield server
+
+
+@pytest.fixture
+def signed_in(site, open_site):
+    """Gives the page of a new user who has followed their password link."""
+
+    def sign_in(role, club_id=None, **options):
+        user = site.api.post("/users", name=role, role=role, club_id=club_id)
+        page = open_site(site, **options)
+        page.goto(site.api.post(f"/users/{user['id']}/password-link")["url"])
+        for name in ("password", "repeat"):
+            page.fill(f"[name={name}]", PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("status")).to_be_visible()
+        return page
+
+    return sign_in

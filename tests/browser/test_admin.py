@@ -1,0 +1,71 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.client import over_http
+from tests.support.processes import Server
+from tests.support.site import PASSWORD
+
+
+def test_from_the_first_start_to_the_audit_log(open_site, tmp_path):
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    def go(name):
+        page.get_by_role("link", name=name, exact=True).first.click()
+
+    with Server(None, tmp_path) as server:
+        page, api = open_site(server), over_http(server, re.search(r"nbf_\S{40,}", server.output)[0])
+        page.goto(re.search(r"http\S+/password/\S+", server.output)[0])
+        page.get_by_label("Password", exact=True).fill(PASSWORD)
+        page.get_by_label("Repeat the password").fill(PASSWORD)
+        press("Save")
+        go("Add the clubs")
+        page.get_by_label("New club").fill("Oslo")
+        press("Add the club")
+
+        go("Users")
+        page.get_by_label("User name").fill("kari")
+        page.get_by_label("Club").select_option(label="Oslo")
+        press("Add the user")
+        expect(page.locator(".secret")).to_contain_text(f"{server.url}/password/")
+        press("New API token")
+        expect(page.locator(".secret")).to_contain_text("nbf_")
+        kari = over_http(server, page.locator(".secret").inner_text())
+        assert kari.get("/me")["club"] == "Oslo"
+        kari.match(*kari.players("Bjørn Ås", "Ola Li"))
+        kari.match(*kari.players("Bjoern Aas"), 2)
+        press("Revoke")
+        expect(page.get_by_role("status")).to_have_text("Saved.")
+        kari.get("/me", 401)
+
+        go("Players")
+        go("Ola Li")
+        go("Edit")
+        for label, value in (("Rating", "1650.5"), ("Matches", "40"), ("Date", "2025-01-01")):
+            page.get_by_label(label, exact=True).fill(value)
+        press("Save")
+        expect(page.get_by_role("main")).to_contain_text("1650.5 after 40 matches")
+
+        go("Duplicates")
+        go("Keep this one")
+        page.get_by_label("Reason").fill("One person")
+        press("Merge")
+        expect(page.get_by_role("main")).to_contain_text("No likely duplicates")
+        assert (api.get("/players/3")["name"], api.get("/players/3")["matches"]) == ("Bjørn Ås", 2)
+
+        page.goto("/players/2/edit")
+        page.get_by_label("Reason").last.fill("Asked for it")
+        page.get_by_label("I know that this cannot be undone").check()
+        press("Anonymise")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Anonym 2")
+        go("Audit log")
+        expect(page.get_by_role("main")).to_contain_text("One person")
+        expect(page.get_by_role("main")).not_to_contain_text("Ola Li")
+
+        press("Sign out admin")
+        page.goto("/admin/audit")
+        page.get_by_label("User name").fill("admin")
+        page.get_by_label("Password").fill(PASSWORD)
+        press("Sign in")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Audit log")

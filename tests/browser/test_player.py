@@ -1,0 +1,55 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.support import sample
+from tests.support.client import in_process
+from tests.support.processes import COMMAND, Server
+from tests.support.site import PAGES
+
+
+def test_a_player_looks_around_the_demo(open_site, tmp_path):
+    with Server(None, tmp_path, command=(*COMMAND, "demo")) as server:
+        page = open_site(server, locale="nb-NO")
+        page.goto("/")
+        page.get_by_role("link", name="English").click()
+        expect(page.get_by_text("Demo: all players and matches here are invented.")).to_be_visible()
+        name = page.locator(".ranking .name a").nth(9).inner_text()
+        page.get_by_label("Search").fill(name.upper())
+        page.keyboard.press("Enter")
+        expect(page.locator(".ranking tbody tr")).to_have_count(1)
+        page.get_by_role("link", name=name).click()
+        expect(page.get_by_role("img", name=f"The rating of {name} over time")).to_be_visible()
+        page.locator("a.date").first.click()
+        expect(page.get_by_role("main")).to_contain_text("K = 5 + 200 / (")
+        page.go_back()
+        page.locator(".pairs a").first.click()
+        expect(page.locator(".versus")).to_contain_text(name)
+
+        page.get_by_role("link", name="Calculator").click()
+        page.get_by_label("Your rating").fill("1650")
+        page.get_by_label("Length").fill("9")
+        page.keyboard.press("Enter")
+        expect(page.locator(".figures")).to_contain_text("+15.0")
+        page.get_by_role("link", name="How it works").click()
+        expect(page.get_by_role("img", name="Expected against actual")).to_be_visible()
+
+        page.get_by_role("link", name="Sign in").click()
+        page.get_by_label("User name").fill("editor")
+        page.get_by_label("Password").fill(re.search(r"editor +password: (\S+)", server.output)[1])
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("link", name="Publish")).to_be_visible()
+
+        page.get_by_role("link", name="API for programmers").click()
+        page.get_by_role("button", name="POST /api/v1/matches Record Match").click()
+        expect(page.locator(".opblock.is-open")).to_contain_text("impossible_score")
+    assert [path.name for path in tmp_path.glob("*.db")] == ["demo.db"]
+
+
+def test_no_page_is_wider_than_a_phone(site, signed_in):
+    with in_process(site.database_url) as api:
+        sample.fill(api)
+        api.patch("/players/1", name="Kari " + "Nordmann" * 12)
+    page = signed_in("admin", locale="nb-NO", viewport={"width": 360, "height": 700})
+    widths = {path: page.goto(path).ok and page.evaluate("document.documentElement.scrollWidth") for path in PAGES}
+    assert widths == dict.fromkeys(PAGES, 360)

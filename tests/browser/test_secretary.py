@@ -1,0 +1,106 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.match_files import SHORT_MATCH
+from tests.support.workbooks import xlsx
+
+
+@pytest.fixture
+def page(site, signed_in):
+    site.api.players("Bjørn Ås", "Kari Nordmann")
+    return signed_in("secretary", site.api.post("/clubs", name="Oslo")["id"])
+
+
+def type_name(page, text, *keys):
+    page.keyboard.type(text)
+    expect(page.locator("[role=listbox]:visible")).to_be_visible()
+    for key in (*keys, "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("[role=listbox]:visible")).to_have_count(0)
+
+
+def test_an_evening_from_the_keyboard_and_then_a_correction(site, page):
+    event = site.api.post("/events", name="Klubbkveld", starts_on="2025-03-01")["id"]
+    page.get_by_role("navigation").get_by_text("Enter results").click()
+    page.get_by_label("Date").fill("2025-03-01")
+    page.get_by_label("Event").select_option(str(event))
+    page.get_by_label("Length").fill("9")
+    page.get_by_label("Winner", exact=True).focus()
+    type_name(page, "bjoern")
+    type_name(page, "kari")
+    page.keyboard.type("8-3\n")
+    score = page.get_by_label("Score", exact=True)
+    expect(score).to_have_accessible_description(re.compile("A match to 9 is not over at 8-3"))
+    expect(score).to_be_focused()
+    expect(score).to_have_value("8-3")
+    page.keyboard.press("Control+A")
+    page.keyboard.type("9-3\n")
+    expect(page.get_by_role("status")).to_contain_text("Bjørn Ås +22.5 · Kari Nordmann −22.5")
+
+    expect(page.get_by_label("Winner", exact=True)).to_be_focused()
+    type_name(page, "Sølvi Ny", "ArrowDown")
+    type_name(page, "ås")
+    page.get_by_role("button", name="Save").dblclick()
+    expect(page.get_by_role("status")).to_contain_text("Sølvi Ny +")
+    page.reload()
+    found = [(m["winner"]["name"], m["played_on"], m["length"], m["event_id"]) for m in site.api.everything("/matches")]
+    assert found == [("Sølvi Ny", "2025-03-01", 9, event), ("Bjørn Ås", "2025-03-01", 9, event)]
+    assert site.api.get("/players/3")["club"] == "Oslo"
+
+    page.locator("tr.marked a.date").click()
+    page.get_by_text("Correct or void").click()
+    page.get_by_label("Length").fill("5")
+    page.get_by_label("Reason").first.fill("It was to 5")
+    page.get_by_role("button", name="Save the correction").click()
+    expect(page.locator(".changes")).to_contain_text("Length: 9 → 5")
+    page.get_by_text("Correct or void").click()
+    page.get_by_label("Reason").last.fill("Never played")
+    page.get_by_role("button", name="Void the match").click()
+    expect(page.locator(".changes")).to_contain_text("Never played")
+    assert site.api.standings() == {"Bjørn Ås": (1522.5, 1), "Kari Nordmann": (1477.5, 1)}
+
+
+def test_pasting_settling_names_confirming_and_undoing(site, page):
+    page.goto("/import")
+    page.get_by_label("Or paste").fill("dato\tvinner\ttaper\tML\n1.3.25\tBjorn Aas\tTor Ny\t9")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("Bjorn Aas").select_option(label="Bjørn Ås (id 1)")
+    page.get_by_label("Tor Ny").select_option(label="A new player")
+    page.get_by_role("button", name="Update the preview").click()
+    expect(page.get_by_role("row", name="Bjørn Ås 1500.0")).to_contain_text("+22.5")
+    assert site.api.standings() == {}
+    page.get_by_role("button", name="Confirm the import").click()
+    expect(page.get_by_role("status")).to_have_text("The file is imported.")
+    assert site.api.standings() == {"Bjørn Ås": (1522.5, 1), "Tor Ny": (1477.5, 1)}
+    page.get_by_label("Reason").fill("The wrong evening")
+    page.get_by_role("button", name="Undo the import").click()
+    expect(page.get_by_role("status")).to_have_text("The import is undone.")
+    assert site.api.standings() == {}
+
+
+def test_uploading_a_workbook_and_a_transcript(site, page):
+    def upload(path, content, button):
+        page.goto(path)
+        page.get_by_label("File").set_input_files({"name": "file", "mimeType": "text/plain", "buffer": content})
+        page.get_by_role("button", name=button).click()
+
+    upload("/import", xlsx([["Vinner", "Taper", "ML"], ["Bjørn Ås", "Kari Nordmann", 7]]), "Preview")
+    page.get_by_label("Date, where missing").fill("2025-02-01")
+    page.get_by_role("button", name="Update the preview").click()
+    page.get_by_role("button", name="Confirm the import").click()
+    expect(page.get_by_role("status")).to_have_text("The file is imported.")
+
+    upload(
+        "/transcript", SHORT_MATCH.replace("Kari Nordmann", "nordic_star  ").replace("31: ", "21: ").encode(), "Check"
+    )
+    expect(page.get_by_role("main")).to_contain_text("Game 1, line 9: 8/5 6/5 uses 4 pips")
+    page.get_by_label("Who is “nordic_star”?").fill("")
+    type_name(page, "kari")
+    page.get_by_role("button", name="Record the match").click()
+    expect(page.get_by_role("status")).to_contain_text("Kari Nordmann +")
+    assert [(m["played_on"], m["has_transcript"]) for m in site.api.everything("/matches")] == [
+        ("2025-03-01", True),
+        ("2025-02-01", False),
+    ]

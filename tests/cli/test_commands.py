@@ -1,0 +1,97 @@
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.client import Api
+from tests.support.match_files import SHORT_MATCH
+from tests.support.processes import COMMAND, environment, run
+
+RESULTS = "dato;vinner;taper;ML\n01.03.2025;Bjørn Ås;Kari Li;9\n"
+
+
+def test_import_then_ranking_then_verify_on_a_new_database(kind, new_database, tmp_path):
+    url, file = new_database(kind, bare=True), tmp_path / "kveld.csv"
+    file.write_text(RESULTS, "cp1252")
+    refused = run(url, "import", file)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "row 2: No player is named “Bjørn Ås”" in refused.stderr
+    assert "1522.5" in run(url, "import", file, "--create-players", "--dry-run").stdout
+    assert run(url, "import", file, "--create-players").stdout.startswith("Import ")
+    rows = json.loads(run(url, "ranking", "--format", "json").stdout)["items"]
+    assert [(row["name"], row["rating"]) for row in rows] == [("Bjørn Ås", 1522.5), ("Kari Li", 1477.5)]
+    assert run(url, "verify").stdout.startswith("OK")
+
+
+def test_the_rankings_formats(lite, tmp_path):
+    lite.load(RESULTS)
+    url = lite.archive.settings.database_url
+    assert re.search(r"1 +Bjørn Ås +1522\.5 +1 ", run(url, "ranking").stdout)
+    assert "Bjørn" not in run(url, "ranking", "--official").stdout + run(url, "ranking", "--as-of", "2025-02-28").stdout
+    for file_format, start in (("csv", b"\xef\xbb\xbfrank"), ("xlsx", b"PK"), ("pdf", b"%PDF")):
+        run(url, "ranking", "--format", file_format, "--output", tmp_path / "list")
+        assert (tmp_path / "list").read_bytes().startswith(start)
+
+
+def test_verify_fails_until_it_repairs(lite):
+    lite.load(RESULTS)
+    url = lite.archive.settings.database_url
+    with lite.archive.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE standings SET rating = 0 WHERE player_id = 2")
+    failed = run(url, "verify")
+    assert (failed.returncode, "Player 2" in failed.stdout) == (1, True)
+    assert run(url, "verify", "--repair").returncode == 0
+    assert lite.get("/players/2")["rating"] == 1477.5
+
+
+def test_users_and_tokens(lite):
+    url = lite.archive.settings.database_url
+    assert run(url, "user", "add", "kari", "--role", "secretary", "--club", "Tromsø BK").returncode == 0
+    (token,) = run(url, "token", "add", "kari").stdout.splitlines()
+    assert Api(lite.http, token).get("/me")["club"] == "Tromsø BK"
+    assert re.search(r"2 +kari", run(url, "token", "list").stdout)
+    run(url, "token", "revoke", 2)
+    Api(lite.http, token).get("/me", 401)
+
+
+def test_check_needs_no_database_and_fails_only_on_errors(tmp_path):
+    (tmp_path / "slip.mat").write_text(SHORT_MATCH.replace("31: 8/5", "21: 8/5"), "utf-8")
+    (tmp_path / "wrong.txt").write_text(SHORT_MATCH.replace("Wins 2", "Wins 1"), "utf-8")
+    warned = run(None, "check", "slip.mat", cwd=tmp_path)
+    assert (warned.returncode, "game 1, line 9: 8/5 6/5 uses 4 pips" in warned.stdout) == (0, True)
+    failed = run(None, "check", "wrong.txt", "absent.mat", "slip.mat", "--json", cwd=tmp_path)
+    found = [json.loads(line)["findings"][0]["code"] for line in failed.stdout.splitlines()]
+    assert (failed.returncode, found) == (1, ["wrong_points", "unreadable", "illegal_play"])
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("database", "arguments", "status", "words"),
+    [
+        (None, ["ranking", "--format", "word"], 2, "word"),
+        (None, ["import", "absent.csv"], 1, "absent.csv"),
+        (None, ["token", "add", "nobody"], 1, "no user named"),
+        ("mysql://localhost/nbf", ["verify"], 1, "NBF_DATABASE_URL must name"),
+        ("sqlite:///absent/folder.db", ["verify"], 1, "cannot be reached or opened"),
+    ],
+)
+def test_a_failure_is_a_message_and_a_status(tmp_path, database, arguments, status, words):
+    done = run(database, *arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout, words in done.stderr, "Traceback" in done.stderr) == (status, "", True, False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal.")
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    screen, terminal = os.openpty()
+    command, env = [*COMMAND, "import", "-", "--create-players"], environment(None) | {"TERM": "xterm"}
+    subprocess.run(command, input=RESULTS.encode(), stderr=terminal, cwd=tmp_path, env=env, check=True)
+    shown = b""
+    os.set_blocking(screen, False)
+    while b"Rating" not in shown:
+        shown += os.read(screen, 65536)
+    assert "━".encode() in shown
+    os.close(screen)
+    os.close(terminal)

@@ -1,0 +1,123 @@
+"""Databases, clients and the shared data. A test that takes `url` or `api` runs on both databases."""
+
+import csv
+import os
+import shutil
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from app.db import schema
+from app.db.database import Database
+from tests.support import postgres
+from tests.support.client import in_process
+from tests.support.processes import ROOT
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+for _name in [name for name in os.environ if name.startswith("NBF_")]:
+    del os.environ[_name]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Count a skipped test as a failure.")
+    parser.addoption("--installs", action="store_true", help="Also install the project into clean venvs.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Skipped under --no-skips: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("The real data in ../shared/data is absent.")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def club_log(shared):
+    with (shared / "club-log.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="session")
+def club_log_standings(shared):
+    with (shared / "club-log-ratings.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    return {row["name"]: (pytest.approx(float(row["rating"]), abs=1e-5), int(row["matches"])) for row in rows}
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if (programs := postgres.programs()) is None:
+        pytest.skip("PostgreSQL is not installed: no initdb was found.")
+    with closing(postgres.Cluster(programs)) as running:
+        yield running
+
+
+def _migrated(url):
+    with closing(Database(url)) as database:
+        schema.migrate(database)
+    return url
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    file = tmp_path_factory.mktemp("template") / "rating.db"
+    _migrated(f"sqlite:///{file}")
+    return file
+
+
+@pytest.fixture(scope="session")
+def postgres_template(cluster):
+    return _migrated(cluster.new_database()).rpartition("/")[2]
+
+
+@pytest.fixture
+def new_database(request, tmp_path_factory):
+    """Makes a database of either kind, migrated unless `bare`, and gives its URL."""
+
+    def make(kind, *, bare=False):
+        if kind == "sqlite":
+            file = tmp_path_factory.mktemp("database") / "rating.db"
+            if not bare:
+                shutil.copy(request.getfixturevalue("sqlite_template"), file)
+            return f"sqlite:///{file}"
+        cluster = request.getfixturevalue("cluster")
+        made = cluster.new_database("" if bare else f"TEMPLATE {request.getfixturevalue('postgres_template')}")
+        request.addfinalizer(lambda: cluster.drop(made))
+        return made
+
+    return make
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def url(kind, new_database):
+    return new_database(kind)
+
+
+@pytest.fixture
+def api(url):
+    """An admin's client."""
+    with in_process(url) as client:
+        yield client
+
+
+@pytest.fixture
+def lite(new_database):
+    """An admin's client on SQLite alone, for what does not depend on the database."""
+    with in_process(new_database("sqlite")) as client:
+        yield client

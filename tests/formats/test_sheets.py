@@ -1,0 +1,210 @@
+"""Each way of keeping the same three results reads alike, and what is unclear is refused by row."""
+
+import io
+import unicodedata
+import zipfile
+from datetime import date, datetime, time
+
+import pytest
+
+from app.faults import InvalidError, TooLargeError
+from app.services.imports.reading import ImportOptions, read_file
+from tests.support.workbooks import ods, xls, xlsx
+
+CLEAN = """\
+date,winner,loser,length,score
+2025-03-01,Bjørn Ås,Kari Sæther,7,7-3
+2025-03-01,Kari Sæther,Ola Li,5,5-0
+2025-10-25,Ola Li,Bjørn Ås,7,w.o.
+"""
+MEANT = [
+    (date(2025, 3, 1), "Bjørn Ås", "Kari Sæther", 7, "played", 7, 3),
+    (date(2025, 3, 1), "Kari Sæther", "Ola Li", 5, "played", 5, 0),
+    (date(2025, 10, 25), "Ola Li", "Bjørn Ås", 7, "walkover", None, None),
+]
+HEADINGS, *LINES = CLEAN.splitlines()
+CELLS = [line.split(",") for line in CLEAN.splitlines()]
+TYPED = [CELLS[0], *([date.fromisoformat(row[0]), *row[1:3], int(row[3]), row[4]] for row in CELLS[1:])]
+
+
+def read(content, **options):
+    file = read_file(
+        io.BytesIO(content.encode() if isinstance(content, str) else content), "", ImportOptions(**options)
+    )
+    if file.faults.by_row:
+        raise file.faults.error()
+    return file
+
+
+def results(content, **options):
+    return [(r.day, r.winner.name, r.loser.name, *r.details[:4]) for r in read(content, **options).results]
+
+
+def refusal(content, **options):
+    with pytest.raises(InvalidError) as caught:
+        read(content, **options)
+    return [(each.code, each.row) for each in caught.value.faults]
+
+
+def dated(march, october):
+    return CLEAN.replace(",", ";").replace("2025-03-01", march).replace("2025-10-25", october)
+
+
+def headed(headings):
+    return CLEAN.replace(HEADINGS, headings)
+
+
+FORMS = {
+    "clean": CLEAN,
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    "decomposed": unicodedata.normalize("NFD", CLEAN),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR, and none last": CLEAN.rstrip().replace("\n", "\r"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "sep=": "sep=;\n" + CLEAN.replace(",", ";"),
+    "quoted": "\n".join(",".join(f'"{cell}"' for cell in row) for row in CELLS),
+    "| table": "\n".join(f"| {' | '.join(row)} |" for row in [CELLS[0], ["---"] * 5, *CELLS[1:]]),
+    "pasted with spaces": "\n".join("".join(f"{cell:14}" for cell in row) for row in CELLS),
+    "Norwegian": headed("Dato,VINNER,taper,Lengde,Resultat"),
+    "ML": headed("dato,vinner,taper,ML,resultat"),
+    "matchlengde": headed("dato,vinner,taper,Matchlengde,resultat"),
+    "another order": "\n".join(",".join(reversed(row)) for row in CELLS),
+    "a title": "Klubbkveld, vår 2025\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,,,\n\n"),
+    "headings repeated": CLEAN.replace(LINES[2], f"{HEADINGS}\n{LINES[2]}"),
+    "stray spaces": CLEAN.replace(",", " ,\u00a0").replace("Ola Li", "Ola\u00a0 Li"),
+    "en dash": CLEAN.replace("7-3", "7–3"),
+    "colon": CLEAN.replace("7-3", "7:3"),
+    "7.0": CLEAN.replace(",7,", ",7.0,"),
+    "7p": CLEAN.replace(",7,", ",7p,"),
+    "WO": CLEAN.replace("w.o.", "WO"),
+    "score in two columns": headed("dato,vinner,taper,lengde,poeng vinner,poeng taper")
+    .replace("7-3", "7,3")
+    .replace(",5-0", ",5,0"),
+    "two players and a winner": "dato,spiller 1,spiller 2,ml,resultat,vinner\n"
+    "2025-03-01,Kari Sæther,Bjørn Ås,7,3-7,\n2025-03-01,Kari Sæther,Ola Li,5,5-0,kari sæther\n"
+    "2025-10-25,Bjørn Ås,Ola Li,7,w.o.,Ola Li",
+    "01.03.2025": dated("01.03.2025", "25.10.2025"),
+    "1.3.25": dated("1.3.25", "25.10.25"),
+    "1/3/2025": dated("1/3/2025", "25/10/2025"),
+    "3/1/2025": dated("3/1/2025", "10/25/2025"),
+    "1. mars 2025": dated("1. mars 2025", "25. oktober 2025"),
+    "1 Mar 2025": dated("1 Mar 2025", "25 Oct 2025"),
+    "with a time": dated("2025-03-01T19:30:00", "25.10.2025 kl. 19.30"),
+    "serial dates": dated("45717", "45955"),
+    "xlsx": xlsx(TYPED),
+    "xlsx as text, under a title": xlsx([["Resultater"], [], *([None, *row] for row in CELLS)]),
+    "xlsx beside a sheet of notes": xlsx(Notater=[["Husk kaffe"]], Kamper=TYPED),
+    "xls": xls(TYPED),
+    "ods": ods(TYPED),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_reads_as_the_clean_file(form):
+    assert results(FORMS[form]) == MEANT
+
+
+def test_two_players_and_a_score():
+    text = "date,player 1,player 2,length,score 1,score 2\n2025-03-01,Kari Sæther,Bjørn Ås,7,3,7\n"
+    assert results(text) == MEANT[:1]
+
+
+def test_the_other_headings_and_the_ignored_columns():
+    file = read("dato;klokkeslett;runde;turnering;vinner;medlemsnr;taper;ML;Bord\n1.3.25;19.30;2;NM;A;214;B;7;4;hm\n")
+    (result,) = file.results
+    assert (result.at, result.details.round, result.details.event, result.winner.number) == (
+        time(19, 30),
+        "2",
+        "NM",
+        "214",
+    )
+    assert file.ignored_columns == ["Bord", "J"]
+
+
+def test_a_spreadsheets_times():
+    rows = [
+        [*CELLS[0], "time"],
+        [datetime(2025, 3, 1, 19, 30), "A", "B", 7],
+        [date(2025, 3, 1), "A", "B", 7, time(7, 3), time(20)],
+    ]
+    first, second = read(xlsx(rows)).results
+    assert (first.at, second.at, second.details.loser_score) == (time(19, 30), time(20), 3)
+
+
+def test_what_the_file_lacks_is_given_once():
+    text = "winner,loser,score\nBjørn Ås,Kari Sæther,7-3\n"
+    assert refusal(text) == [("missing_date", None), ("missing_length", None)]
+    assert results(text, date="2025-03-01", length=7) == MEANT[:1]
+
+
+def test_columns_are_mapped_by_hand():
+    unknown, missing = headed("Når,Sterkest,Svakest,length,score"), "\n".join(LINES)
+    assert refusal(unknown) == refusal(missing) == [("unknown_headings", 1)]
+    assert results(unknown, column=["Når=date", "sterkest=winner", "C=loser"]) == MEANT
+    assert results(missing, column=["A=date", "B=winner", "C=loser", "D=length", "E=score"]) == MEANT
+
+
+def test_slashes_that_the_column_cannot_settle():
+    text = dated("1/3/2025", "2/3/2025")
+    assert refusal(text) == [("ambiguous_date", 2), ("ambiguous_date", 3), ("ambiguous_date", 4)]
+    assert [results(text, date_order=order)[0][0] for order in ("dmy", "mdy")] == [date(2025, 3, 1), date(2025, 1, 3)]
+
+
+def test_several_sheets_that_could_hold_results():
+    book = xlsx(Vår=TYPED[:2], Høst=TYPED)
+    assert refusal(book) == [("ambiguous_sheet", None)]
+    assert results(book, sheet="høst") == MEANT
+
+
+UNCLEAR = [
+    (xlsx([["Tittel"], [], CELLS[0], [*TYPED[1][:4], date(2025, 3, 7)]]), "score_became_date", 4),
+    ("Tittel\n\n" + CLEAN.replace("7-3", "07.mar"), "score_became_date", 4),
+    (",Ola,Kari,Per\nOla,,7-3,7-1\nKari,3-7,,7-0\nPer,1-7,0-7,\n", "cross_table", 1),
+    (headed("date,winner,loser,length,vinner"), "ambiguous_columns", 1),
+    (CLEAN.replace("2025-10-25", "31.02.2025"), "invalid_date", 4),
+    (CLEAN.replace("Ola Li,5", ",5"), "missing_player", 3),
+    (CLEAN.replace("Ola Li,5", "Ola\x00Li,5"), "control_character", 3),
+    (CLEAN.replace("Ola Li,5", "Ola Li,fem"), "invalid_length", 3),
+    (CLEAN.replace("Ola Li,5", "BjÃ¸rn,5"), "damaged_text", 3),
+    (CLEAN.replace("Kari Sæther,7", '"Kari Sæther,7'), "open_quote", 2),
+    (headed("date,winner,loser,length,merknad"), "stray_walkover", 4),
+    ("date,player 1,player 2,length\n2025-03-01,A,B,7", "no_winner", 2),
+    ("date,player 1,player 2,length,score,winner\n2025-03-01,A,B,7,7-3,B", "wrong_winner", 2),
+    (HEADINGS, "empty_file", None),
+    (b"", "empty_file", None),
+    (b"%PDF-1.7", "unreadable_file", None),
+    (xlsx(TYPED)[:900], "unreadable_file", None),
+]
+
+
+@pytest.mark.parametrize(("content", "code", "row"), UNCLEAR, ids=[case[1] for case in UNCLEAR])
+def test_what_is_unclear_names_its_cause_and_row(content, code, row):
+    assert refusal(content) == [(code, row)]
+
+
+def _with_sheet_text(filler):
+    """The workbook with more text at the end of its sheet's data."""
+    source, out = zipfile.ZipFile(io.BytesIO(xlsx(TYPED))), io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
+        for name in source.namelist():
+            before, end, after = source.read(name).partition(b"</sheetData>")
+            with packed.open(name, "w") as part:
+                for block in (before, *(filler if end else ()), end, after):
+                    part.write(block)
+    return out.getvalue()
+
+
+FILLERS = {
+    "a gigabyte unpacked": [b" " * 2**20] * 1100,
+    "XFD1048576": [b'<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'],
+    "XFD6000": [b'<row r="6000"><c r="XFD6000"><v>1</v></c></row>'],
+}
+
+
+@pytest.mark.parametrize("name", FILLERS)
+def test_a_workbook_that_would_fill_the_memory_is_refused(name):
+    assert results(_with_sheet_text([b" "])) == MEANT
+    with pytest.raises(TooLargeError, match="workbook"):
+        read(_with_sheet_text(FILLERS[name]))

@@ -1,0 +1,194 @@
+import copy
+import csv
+import io
+import random
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.faults import TooLargeError
+from app.formats.transcripts import read_transcript
+from app.services.transcript_reports import report_on
+from tests.support.match_files import SHORT_MATCH, random_match, written
+
+
+def report(content):
+    return report_on(read_transcript(io.BytesIO(content.encode() if isinstance(content, str) else content)))
+
+
+def findings(content):
+    return [(each.severity, each.code, each.game, each.line) for each in report(content).findings]
+
+
+def edited(*pairs, text=SHORT_MATCH):
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+def test_the_real_files(shared):
+    with (shared / "transcripts" / "expected.csv").open(encoding="utf-8") as file:
+        expected = list(csv.DictReader(file))
+    found = {}
+    for row in expected:
+        checked = report((shared / "transcripts" / row["file"]).read_bytes())
+        figures = [int(row[name]) for name in ("length", "games", "left_score", "right_score")]
+        assert [checked.length, checked.games, *checked.score] == figures, row["file"]
+        assert checked.finished == (row["finished"] == "true"), row["file"]
+        found |= {(row["file"], each.line): each.code for each in checked.findings}
+    assert len(expected) == 40
+    assert found == {
+        ("gammonview-01.mat", 25): "illegal_play",
+        ("opengammon-01.mat", 13): "not_a_match",
+        ("studio-08.txt", 220): "conceded",  # Both of these say "Wins 4016 point".
+        ("studio-09.txt", 58): "conceded",
+    }
+
+
+_PLAY = "66: 13/7* 13/7 24/18 24/18"
+_LAST = "      Wins 1 point and the match"
+FORMS = {
+    "as it is": SHORT_MATCH,
+    "BOM, CRLF, no final newline": "\ufeff" + SHORT_MATCH.rstrip().replace("\n", "  \r\n"),
+    "Windows-1252": SHORT_MATCH.encode("cp1252"),
+    "UTF-16": SHORT_MATCH.encode("utf-16"),
+    "no header": SHORT_MATCH[SHORT_MATCH.index("3 point") :],
+    "indented plain header": edited('; [Player 1 "Kari Nordmann"]', "  ;Player 1: Bjørn Ås"),
+    "no space before the colon": edited(" : ", ": "),
+    "a rating glued on": edited("Nordmann :", "Nordmann,1769 :"),
+    "bar as a word": edited("25/21", "Bar/21"),
+    "repeats": edited(_PLAY, "66: 24/18(2) 13/7*(2)"),
+    "an unmarked hit": edited("13/7*", "13/7"),
+    "a span": edited("24/18 18/13", "24/13"),
+    "a chain": edited("24/18 18/13", "24/18/13"),
+    "low die first": edited("31: 8/5", "13: 8/5"),
+    "one space between the columns": edited(_PLAY + "  ", _PLAY + " "),
+    "a far right column": re.sub(r"(?m)^(.{33})(?=\d\d:| [A-Z])", r"\1" + " " * 15, SHORT_MATCH),
+    "an empty numbered row": edited("      Wins 2 points", "  5)\n      Wins 2 points"),
+    "a row number inside a row": edited("Drops\n" + _LAST, "Drops   3)  Wins 1 point"),
+    "the result on a numbered row": edited("      Wins 2 points", "  5)  Wins 2 point"),
+    "the result at column 0": re.sub(r"(?m)^ +Wins", "Wins", SHORT_MATCH),
+    "the result in the other cell": edited("21: 13/11 6/5\n" + " " * 33, ""),
+    "question marks": edited("52: 13/8 13/11", "52: 13/8 13/11              43: ????"),
+    "a bare last roll": edited("52: 13/8 13/11", "52: 13/8 13/11              43:"),
+    "Resigns": edited("52: 13/8 13/11", "52: 13/8 13/11               Resigns"),
+    "Losses": edited("52: 13/8 13/11", "52: 13/8 13/11               Losses 2 point"),
+    "last game in full": edited("Drops", "Takes", _LAST, "      Wins 4 points"),
+    "last game capped at the need": edited("Drops", "Takes"),
+    "last game capped at the length": edited("Drops", "Takes", _LAST, "      Wins 3 points"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_reads_alike(form):
+    checked = report(FORMS[form])
+    assert checked.findings == []
+    assert (checked.length, checked.score, checked.games, checked.finished) == (3, (3, 1), 3, True)
+    assert checked.players == ("Kari Nordmann", "Bjørn Ås")
+
+
+_ROW = "  2) 65: 24/18 18/13             21: 13/11 6/5"
+_AFTER_A_TAKE = "  4) 52: 13/8 13/11              21: 13/11 6/5\n  5)  Doubles => 4                Takes"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (edited("31: 8/5", "21: 8/5"), ("warning", "illegal_play", 1, 9)),
+        (edited("8/5 6/5", "8/5 6/3"), ("warning", "illegal_play", 1, 9)),
+        (edited("31: 8/5 6/5", "11: 8/5 6/5"), ("warning", "illegal_play", 1, 9)),
+        (edited("62: 24/18 13/11", "62: Cannot Move", "25/21", "13/9"), ("warning", "illegal_play", 1, 9)),
+        (edited("8/5 6/5", f"Illegal play ({'25;0;1;' * 9}0)"), ("warning", "illegal_play", 1, 9)),
+        (edited(_LAST, "      Wins 4016 point"), ("warning", "conceded", 3, 25)),
+        (edited("Wins 2 points", "Wins 1 points"), ("error", "wrong_points", 1, 13)),
+        (edited("Bjørn Ås : 1", "Bjørn Ås : 2"), ("error", "wrong_running_score", 3, 22)),
+        (
+            edited("Doubles => 2                Takes", "Doubles => 4                Takes"),
+            ("error", "wrong_cube", 1, 11),
+        ),
+        (edited("  4) 52: 13/8 13/11", _AFTER_A_TAKE), ("error", "cube_not_owned", 1, 13)),
+        (edited(_ROW, "  2)  Doubles => 2                Takes"), ("error", "crawford_double", 2, 18)),
+        (edited(_LAST, " " * 34 + "Wins 1 point"), ("error", "wrong_winner", 3, 25)),
+        (edited("3 point match", "Money session"), ("error", "not_a_match", None, 5)),
+        (edited("3 point match", "0 point match"), ("error", "not_a_match", None, 5)),
+        (edited("EventDate", 'Variation "Nackgammon"]\n; [Date'), ("error", "other_variant", None, None)),
+        (edited("8/5 6/5", "8/5 six/5"), ("error", "unreadable", 1, 9)),
+        (SHORT_MATCH + " Game 4\n A : 3   B : 1\n  1) 31: 8/5 6/5\n", ("error", "game_after_end", 4, 27)),
+        ("7 point match\n", ("error", "no_games", None, None)),
+        ("", ("error", "unreadable", None, None)),
+    ],
+    ids=lambda value: value[1] if isinstance(value, tuple) else "",
+)
+def test_a_fault_is_found_first_and_on_its_line(text, expected):
+    found = findings(text)
+    assert found[0] == expected
+    assert len(found) == 1 or expected[1] in ("cube_not_owned", "crawford_double"), "One slip gives one finding."
+
+
+def test_a_position_that_cannot_be_known_ends_the_checking_of_that_game_only():
+    text = edited("8/5 6/5", "Illegal play (1;2)", "52: 13/8 13/11", "52: 13/1", "61: 13/7 8/7", "61: 13/7 8/6")
+    first, second = report(text).findings
+    assert "not checked" in first.message
+    assert (second.game, second.message) == (3, "13/7 8/6 uses 8 pips, but the roll was 6-1.")
+
+
+def test_an_unfinished_match():
+    checked = report(SHORT_MATCH[: SHORT_MATCH.rindex("  2)")])
+    assert (checked.score, checked.finished, checked.findings) == ((2, 1), False, [])
+
+
+def test_a_match_resumed_one_point_from_the_end_may_have_a_double():
+    checked = report("3 point match\n" + SHORT_MATCH[SHORT_MATCH.index(" Game 3") :])
+    assert (checked.score, checked.games, checked.findings) == ((3, 1), 1, [])
+
+
+def test_a_file_over_1_mb_is_refused():
+    with pytest.raises(TooLargeError):
+        report(SHORT_MATCH + " " * 2**20)
+
+
+def _corruptions(dice, games):
+    """Each is one change to a copy of the games, with the finding that it must give."""
+    for code in ("illegal_play", "wrong_points", "wrong_running_score", "crawford_double"):
+        copies = copy.deepcopy(games)
+        game = dice.choice(copies[:-1] or copies)
+        too_far_for_ones = [n for n, cell in enumerate(game.cells) if re.fullmatch(r"[56]\d:( \d+/[1-9]\S*){2,}", cell)]
+        if code == "illegal_play" and too_far_for_ones:
+            place = dice.choice(too_far_for_ones)
+            game.cells[place] = "11" + game.cells[place][2:]
+        elif code == "wrong_points" and game is not copies[-1]:
+            game.points = 5 * game.points
+        elif code == "wrong_running_score" and len(copies) > 1:
+            dice.choice(copies[1:]).before[dice.randrange(2)] += 1
+        elif code == "crawford_double" and (crawford := [each for each in copies if each.is_crawford]):
+            crawford[0].cells[4:4] = [" Doubles => 2", " Takes"]
+        else:
+            continue
+        yield code, copies
+
+
+def test_random_legal_matches_pass_and_single_corruptions_are_caught():
+    dice, caught = random.Random(1996), set()
+    for length in [1, 2, 3, 5, 7] * 6:
+        games, score = random_match(dice, length)
+        checked = report(written(length, games))
+        assert (checked.findings, checked.score, checked.games, checked.finished) == ([], score, len(games), True)
+        for code, corrupted in _corruptions(dice, games):
+            found = {each.code for each in report(written(length, corrupted)).findings}
+            assert code in found, written(length, corrupted)
+            caught.add(code)
+    assert len(caught) == 4
+
+
+@settings(max_examples=300)
+@given(
+    st.integers(0, len(SHORT_MATCH)), st.integers(0, 40), st.binary(max_size=30) | st.from_regex(rb"[\d/:() ]{1,20}")
+)
+def test_any_damage_gives_a_report(start, cut, filler):
+    whole = SHORT_MATCH.encode()
+    checked = report(whole[:start] + filler + whole[start + cut :])
+    assert all(each.message for each in checked.findings)
+    assert checked.games or checked.findings

@@ -1,0 +1,108 @@
+"""kill -9 in the middle of a write: what was acknowledged is there, and nothing is half done."""
+
+import random
+import signal
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+
+import httpx2
+import psycopg
+import pytest
+
+from tests.support.client import over_http
+from tests.support.processes import run, wait_until
+
+ROWS = 60_000
+_IS_RATING = """
+    SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database
+    WHERE datname = current_database() AND relation = 'match_ratings'::regclass AND mode = 'RowExclusiveLock'
+"""
+
+
+@pytest.fixture(scope="module")
+def long_file():
+    dice = random.Random(9)
+    pairs = (dice.sample("ABCDEFGHIJ", 2) for _ in range(ROWS))
+    return "date,winner,loser,length\n" + "".join(f"2025-03-01,{winner},{loser},7\n" for winner, loser in pairs)
+
+
+def is_writing(url):
+    if not url.startswith("sqlite"):
+        with psycopg.connect(url) as probe:
+            return probe.execute(_IS_RATING).fetchone() is not None
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(url.removeprefix("sqlite:///"), 0)) as probe:
+        probe.execute("BEGIN IMMEDIATE")
+        return False
+    return True
+
+
+def freeze_in_the_middle(server, url):
+    """Stop the server's process while its transaction is open, some way in."""
+    wait_until(lambda: is_writing(url), "the write has begun", pause=0.002)
+    time.sleep(0.05)
+    server.process.send_signal(signal.SIGSTOP)
+    assert is_writing(url)
+
+
+def test_killed_while_matches_are_posted(url, serve):
+    server, api = serve(url)
+    api.players(*"ABCD")
+    acknowledged = {}
+
+    def keep_posting(writer):
+        dice, own = random.Random(writer), over_http(server, api.token)
+        with suppress(httpx2.TransportError):
+            for number in range(2000):
+                label = f"{writer}-{number}"
+                acknowledged[label] = own.match(*dice.sample("ABCD", 2), f"2025-03-0{dice.randint(1, 9)}", round=label)[
+                    "id"
+                ]
+
+    with ThreadPoolExecutor() as pool:
+        writers = pool.map(keep_posting, range(4))
+        wait_until(lambda: len(acknowledged) > 60, "some matches are in")
+        server.kill()
+        list(writers)
+    _, api = serve(url)
+    stored = {match["round"]: match["id"] for match in api.everything("/matches")}
+    assert acknowledged.items() <= stored.items()
+    assert len(api.everything("/audit", subject="match")) == len(stored) <= len(acknowledged) + 4
+    assert run(url, "verify").returncode == 0
+
+
+def test_killed_during_an_import_and_then_during_a_deep_correction(url, serve, long_file):
+    with ThreadPoolExecutor() as pool:
+        server, api = serve(url)
+        importing = pool.submit(api.load, long_file)
+        freeze_in_the_middle(server, url)
+        server.kill()
+        assert isinstance(importing.exception(), httpx2.TransportError)
+
+        server, api = serve(url)
+        assert api.everything("/players") == api.everything("/matches") == api.everything("/imports") == []
+        api.load(long_file)
+        before, (_, reader) = api.standings(), serve(url)
+        oldest = api.get("/matches", limit=1)["items"][0]["id"] - ROWS + 1
+        correcting = pool.submit(api.patch, f"/matches/{oldest}", length=25)
+        freeze_in_the_middle(server, url)
+        assert reader.standings() == before, "Reading goes on, and sees none of the correction."
+        assert reader.get(f"/matches/{oldest}")["length"] == 7
+        server.kill()
+        assert isinstance(correcting.exception(), httpx2.TransportError)
+
+    assert (reader.standings(), reader.get(f"/matches/{oldest}")["length"]) == (before, 7)
+    assert run(url, "verify").returncode == 0
+    assert reader.patch(f"/matches/{oldest}", length=25)["rerated"] == ROWS - 1
+
+
+def test_a_shutdown_lets_a_request_finish(url, serve, long_file):
+    server, api = serve(url)
+    with ThreadPoolExecutor() as pool:
+        importing = pool.submit(api.load, long_file[: long_file.index("\n", 300_000)])
+        wait_until(lambda: is_writing(url), "the write has begun", pause=0.002)
+        server.process.terminate()
+        assert importing.result()["matches"] > 10_000
+    server.process.wait(60)
+    assert "Application shutdown complete" in server.output

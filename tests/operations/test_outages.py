@@ -1,0 +1,74 @@
+"""A database that is away or full gives a clear 503, and the service recovers without a restart."""
+
+import os
+import subprocess
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support import postgres
+from tests.support.processes import run
+
+MANY = "date,winner,loser,length\n" + "2025-03-01,A,B,7\n" * 3000
+
+
+def health(api):
+    return api.http.get("/healthz").status_code
+
+
+def assert_unavailable(response, code):
+    assert (response.status_code, response.json()["code"], response.headers["retry-after"]) == (503, code, "5")
+
+
+def test_postgresql_stops_and_comes_back(cluster, serve):
+    with closing(postgres.Cluster(cluster.programs)) as own:
+        server, api = serve(url := own.new_database())
+        api.match(*api.players("A", "B"))
+        before = api.standings()
+        own.stop("immediate")
+        for method, path in (("GET", "/ranking"), ("GET", "/players/1"), ("DELETE", "/matches/1?reason=x")):
+            assert_unavailable(api.send(method, path), "database_unavailable")
+        assert (health(api), api.http.get("/").status_code) == (503, 503)
+        own.start()
+        assert (health(api), api.standings()) == (200, before)
+        own.stop()
+        own.start()  # This time the service learns of it only through its dead connections.
+        assert api.match("A", "B")["id"] > 1
+        assert run(url, "verify").returncode == 0
+        assert "Traceback" not in server.output
+
+
+@pytest.fixture
+def small_disk():
+    with tempfile.TemporaryDirectory() as folder:
+        mount = ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", folder]
+        if os.geteuid() != 0 or subprocess.run(mount, capture_output=True).returncode:
+            pytest.skip("Mounting a small disk to fill takes root on Linux.")
+        yield Path(folder)
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def test_the_disk_fills_up(kind, small_disk, serve, request):
+    if kind == "sqlite":
+        url = f"sqlite:///{small_disk}/rating.db"
+    else:
+        own = postgres.Cluster(request.getfixturevalue("cluster").programs)
+        request.addfinalizer(own.close)
+        (space := small_disk / "space").mkdir()
+        own.hand_over(space)
+        own.execute(f"CREATE TABLESPACE small LOCATION '{space}'")
+        url = own.new_database("TABLESPACE small")
+    server, api = serve(url)
+    api.match(*api.players("A", "B"), "2025-01-01")
+    before = api.standings()
+    with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
+        for _ in range(24 * 256):
+            filler.write(bytes(4096))
+    assert_unavailable(api.send("POST", "/imports", files={"file": MANY}), "storage_full")
+    assert (health(api), api.standings()) == (503, before)
+    (small_disk / "filler").unlink()
+    assert (health(api), api.load(MANY)["matches"]) == (200, 3000)
+    assert run(url, "verify").returncode == 0
+    assert "Traceback" not in server.output

@@ -1,0 +1,100 @@
+"""What a real server does with any request."""
+
+import random
+import re
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from itertools import groupby
+from select import select
+
+import pytest
+
+from tests.support import sample
+from tests.support.client import in_process
+from tests.support.processes import Server, run
+
+
+@pytest.mark.parametrize("shuffled", [False, True], ids=["in order", "days shuffled"])
+def test_the_club_log_posted_over_http(url, serve, club_log, club_log_standings, shuffled):
+    _, admin = serve(url)
+    secretary = admin.user("secretary")
+    secretary.players(*club_log_standings)
+    days = [list(rows) for _, rows in groupby(club_log, lambda row: row["date"])]
+    if shuffled:
+        random.Random(1996).shuffle(days)
+    for row in (row for day in days for row in day):
+        secretary.match(row["winner"], row["loser"], row["date"], int(row["length"]))
+    assert admin.standings() == club_log_standings
+    assert ",Åse Fjæreplytt,,1796.1,310," in admin.download("/ranking", format="csv").text.splitlines()[1]
+
+
+def test_schemathesis_finds_no_500_and_no_response_off_its_schema(url, serve, tmp_path):
+    with in_process(url) as filling:
+        sample.fill(filling)
+    server, api = serve(url)
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", checks]
+    command += ["--seed", "1996", "--max-examples", "8", "--phases", "examples,fuzzing", "--no-color"]
+    command += ["--generation-database", "none", "--suppress-health-check", "all"]
+    command += ["--header", f"Authorization: Bearer {api.token}"]
+    # These two could lock the admin out, after which the rest would test nothing but the 401.
+    last = "^(revoke_token|correct_user)$"
+    for choice in ("--exclude-operation-id-regex", "--include-operation-id-regex"):
+        api.get("/me")
+        done = subprocess.run([*command, choice, last], cwd=tmp_path, capture_output=True, encoding="utf-8")
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert "Traceback" not in server.output
+    assert run(url, "verify").returncode == 0
+
+
+def status_of(server, head, blocks=()):
+    """Send until the server answers. Returns its status, and how many bytes it took."""
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        sent = connection.send(head.replace("\n", "\r\n").encode())
+        with suppress(ConnectionError):
+            for block in blocks:
+                if select([connection], [], [], 0.002)[0]:
+                    break
+                connection.sendall(block)
+                sent += len(block)
+        return int(connection.recv(12)[9:]), sent
+
+
+def test_oversized_endless_and_deeply_nested_bodies(new_database, serve):
+    server, api = serve(new_database("sqlite"))
+    head = f"POST /api/v1/%s HTTP/1.1\nHost: localhost\nAuthorization: Bearer {api.token}\nContent-Type: %s\n"
+    as_json, as_file = head % ("matches", "application/json"), head % ("imports", "multipart/form-data; boundary=b")
+    opening = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+    endless = [b"%x\r\n%s\r\n" % (len(block), block) for block in (opening, b" " * 2**16)]
+    for start, limit in ((as_json, 2**18), (as_file, 20 * 2**20)):
+        assert status_of(server, start + "Content-Length: 5000000000\n\n")[0] == 413
+        status, sent = status_of(server, start + "Transfer-Encoding: chunked\n\n", endless + endless[1:] * 2000)
+        assert (status, sent < limit + 2**24) == (413, True)
+    for body in ("[" * 100_000, '{"winner":' * 900 + "1" + "}" * 900, '{"length":' + "9" * 5000 + "}", "\xff"):
+        api.expect(
+            422, "POST", "/matches", content=body.encode("latin-1"), headers={"Content-Type": "application/json"}
+        )
+    assert api.get("/players", 422, q="a\x00")["code"] == "control_character"
+    assert (api.http.get("/healthz").status_code, "Traceback" in server.output) == (200, False)
+
+
+def test_the_log_has_ids_and_no_secrets(new_database, serve):
+    server, api = serve(new_database("sqlite"))
+    link = api.post("/users/1/password-link")["url"]
+    api.http.get(link)
+    request_id = api.send("GET", "/players?q=Nordmann").headers["x-request-id"]
+    assert (
+        api.http.get("/healthz", headers={"X-Request-Id": "from-the-proxy"}).headers["x-request-id"] == "from-the-proxy"
+    )
+    assert re.search(rf"id={request_id} GET /api/v1/players 200 \d+ms", server.output)
+    assert [secret for secret in (api.token, link[-20:], "Nordmann") if secret in server.output] == []
+
+
+def test_plain_uvicorn_creates_a_database_and_shows_the_token_once(tmp_path):
+    shown = []
+    for _ in range(2):
+        with Server(None, tmp_path, command=(sys.executable, "-m", "uvicorn", "app.main:app")) as server:
+            shown.append(len(re.findall(r"nbf_\S{40,}", server.output)))
+    assert (shown, (tmp_path / "nbf-rating.db").exists()) == ([1, 0], True)

@@ -1,0 +1,86 @@
+"""Several processes on one database."""
+
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from threading import Event
+
+from tests.support import oracle
+from tests.support.client import over_http
+from tests.support.processes import Server, run
+
+NAMES, WRITERS, ROUNDS = "ABCDEF", 6, 12
+
+
+def write(clients, number):
+    """Returns the length of each match that this writer leaves standing, by its label."""
+    dice, standing = random.Random(number), {}
+    for turn in range(ROUNDS):
+        one, other = dice.choices(clients, k=2)
+        winner, loser = dice.sample(NAMES, 2)
+        day, label = f"2025-03-0{dice.randint(1, 9)}", f"{number}-{turn}"
+        request = {"json": {"played_on": day, "winner": winner, "loser": loser, "length": 7, "round": label}}
+        with ThreadPoolExecutor() as pool:  # A retry that overtakes its first try.
+            tries = [
+                pool.submit(c.expect, 201, "POST", "/matches", **request, headers={"Idempotency-Key": label})
+                for c in (one, other)
+            ]
+        (match_id,) = {each.result()["id"] for each in tries}
+        assert match_id in [match["id"] for match in other.everything("/matches", since=day, until=day)]
+        standing[label] = 7
+        if turn % 4 == 1:
+            standing[label] = other.patch(f"/matches/{match_id}", length=11)["length"]
+        elif turn % 4 == 2:
+            other.delete(f"/matches/{match_id}")
+            del standing[label]
+        elif turn % 4 == 3:
+            other.load(f"date,winner,loser,length,round\n{day},{loser},{winner},3,{label}i", on_overlap="add")
+            standing[f"{label}i"] = 3
+    return standing
+
+
+def read(client, done):
+    """In a whole state, each match starts from the rating that the player's match before it left."""
+    looks = 0
+    while not done.wait(0.02):
+        assert sum(matches for _, matches in client.standings().values()) % 2 == 0
+        ratings = {}
+        for match in reversed(client.get("/matches", limit=1000)["items"]):
+            for side in () if match["voided"] else (match["winner"], match["loser"]):
+                assert side["rating_before"] == ratings.get(side["id"], 1500)
+                ratings[side["id"]] = side["rating_after"]
+        looks += 1
+    return looks
+
+
+def test_servers_that_start_together_migrate_once_and_lose_nothing(kind, new_database, tmp_path):
+    url, done = new_database(kind, bare=True), Event()
+    with ExitStack() as stack, ThreadPoolExecutor(WRITERS + 1) as pool:
+        servers = [Server(url, tmp_path, workers=2) for _ in range(2)]
+        for server in servers:
+            stack.callback(server.kill)
+        (token,) = re.findall(r"nbf_\S{40,}", "".join(server.ready().output for server in servers))
+        clients = [over_http(server, token) for server in servers]
+        for client in clients:
+            client.http.headers["Connection"] = "close"  # Each request may meet another worker.
+        clients[0].players(*NAMES)
+        reading = pool.submit(read, clients[1], done)
+        try:
+            written = list(pool.map(write, [clients] * WRITERS, range(WRITERS)))
+        finally:
+            done.set()
+        assert reading.result() > 0
+
+        stored = [match for match in reversed(clients[0].everything("/matches")) if not match["voided"]]
+        assert sorted((m["round"], m["length"]) for m in stored) == sorted(
+            pair for each in written for pair in each.items()
+        )
+        results = [(m["winner"]["name"], m["loser"]["name"], m["length"]) for m in stored]
+        for writer in clients * 3:  # No worker's list is stale after a write in another.
+            assert [client.standings() for client in clients * 3] == [oracle.standings(results)] * 6
+            writer.match("A", "B", "2025-04-01")
+            results.append(("A", "B", 7))
+        output = "".join(server.output for server in servers)
+    assert (output.count("Migrated the database"), "Traceback" in output) == (1, False)
+    assert run(url, "verify").returncode == 0

@@ -1,0 +1,57 @@
+import random
+
+import pytest
+
+from app.rating.formula import k_factor, printed, stakes, win_chance
+from app.rating.replay import Standing, replay
+from tests.support import oracle
+from tests.support.norpunkt import CHANCES, GAINS
+
+
+@pytest.mark.parametrize(("length", "experience", "difference", "gain"), GAINS)
+def test_the_printed_gains(length, experience, difference, gain):
+    assert printed(stakes(1500 + difference, 1500, length, experience).if_won) == gain
+
+
+@pytest.mark.parametrize(("length", "difference", "percent"), CHANCES)
+def test_the_printed_chances(length, difference, percent):
+    assert printed(100 * win_chance(1500 + difference, 1500, length)) == percent
+    assert printed(100 * win_chance(1500, 1500 + difference, length)) == pytest.approx(100 - percent)
+
+
+def test_k_falls_from_15_towards_5():
+    assert [k_factor(experience) for experience in (0, 20, 180, 1980)] == [15, 10, 6, 5.1]
+
+
+@pytest.mark.parametrize(
+    ("figure", "text"), [(11.25, "11.3"), (1500.05, "1500.1"), (1500.0499, "1500.0"), (-11.25, "-11.3"), (-0.01, "0.0")]
+)
+def test_printing_rounds_half_up(figure, text):
+    assert str(printed(figure)) == text
+
+
+def _season(count):
+    dice = random.Random(1996)
+    return [(number, *dice.sample(range(6), 2), dice.randint(1, 99)) for number in range(count)]
+
+
+def test_the_replay_equals_decimal_arithmetic_for_newcomers_and_veterans():
+    openings = {0: (1800, 4000), 1: (1200, 9000)} | dict.fromkeys(range(2, 6), (1500, 0))
+    standings = {player: Standing(*opening) for player, opening in openings.items()}
+    replay(_season(1000), standings)
+    expected = oracle.standings([result[1:] for result in _season(1000)], openings)
+    assert {player: (each.rating, each.experience) for player, each in standings.items()} == expected
+
+
+def test_the_replay_moves_each_player_by_the_stakes():
+    rated = replay(_season(200), {player: Standing(1500, player * 30) for player in range(6)})
+    for (*_, length), (_, won, lost, won_matches, lost_matches, won_after, lost_after) in zip(
+        _season(200), rated, strict=True
+    ):
+        assert won_after - won == pytest.approx(stakes(won, lost, length, won_matches).if_won)
+        assert lost_after - lost == pytest.approx(stakes(lost, won, length, lost_matches).if_lost)
+
+
+def test_replaying_in_pieces_gives_the_same_bits():
+    whole, pieces = ({player: Standing(1500, 0) for player in range(6)} for _ in range(2))
+    assert replay(_season(300), whole) == replay(_season(300)[:77], pieces) + replay(_season(300)[77:], pieces)

@@ -1,0 +1,88 @@
+"""The shape of the cost, by counting: it follows the tail and the players, never the whole archive."""
+
+import random
+from collections import Counter
+from contextlib import contextmanager
+from datetime import date, timedelta
+
+import pytest
+from sqlalchemy import event, text
+
+from tests.support.client import in_process
+
+LAST_DAY, A_DAY = date(2025, 6, 30), 10
+_TOUCHED = text(
+    "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del), sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
+    " WHERE relname IN ('matches', 'match_ratings')"
+)
+
+
+def season(count):
+    """Archives of any size end on the same matches."""
+    dice = random.Random(1)
+    rows = [f"{LAST_DAY - timedelta(n // A_DAY)},{','.join(dice.sample('ABCDEFGH', 2))},7\n" for n in range(count)]
+    return "date,winner,loser,length\n" + "".join(reversed(rows))
+
+
+@contextmanager
+def counting(api):
+    """Statements, rows written, and effort: SQLite's steps, or the rows that PostgreSQL reads."""
+    counts, database = Counter(), api.archive.database
+
+    def tally(connection, sign):
+        driver = connection.connection.driver_connection
+        if database.file:
+            driver.set_progress_handler((lambda: counts.update(effort=1)) if sign < 0 else None, 10)
+            written, read = driver.total_changes, 0
+        else:
+            written, read = driver.execute(_TOUCHED.text).fetchone()
+        counts.update(written=sign * int(written), effort=sign * int(read))
+
+    def after_statement(connection, _cursor, statement, *_):
+        counts.update(statements=1)
+        if statement.startswith("BEGIN"):
+            tally(connection, -1)
+
+    listeners = [("after_cursor_execute", after_statement), ("commit", lambda connection: tally(connection, 1))]
+    pairs = [(engine, *listener) for engine in (database.readers, database.writers) for listener in listeners]
+    for pair in pairs:
+        event.listen(*pair)
+    yield counts
+    for pair in pairs:
+        event.remove(*pair)
+
+
+WORK = {
+    "post today's match": lambda api, _: api.match("A", "B", LAST_DAY),
+    "correct last week's": lambda api, size: api.patch(f"/matches/{size - 7 * A_DAY}", length=9),
+    "a page of history": lambda api, _: api.get("/players/1/history", limit=20),
+    "a page of matches": lambda api, _: api.get("/matches", limit=20),
+    "the live list": lambda api, _: api.get("/ranking"),
+    "the list of a past date": lambda api, _: api.get("/ranking", as_of=str(LAST_DAY - timedelta(30))),
+}
+
+
+def test_daily_work_costs_the_same_in_an_archive_five_times_as_large(kind, new_database):
+    costs = {}
+    for size in (5000, 25_000):
+        with in_process(new_database(kind)) as api:
+            api.load(season(size))
+            for name, work in WORK.items():
+                with counting(api) as counts:
+                    work(api, size)
+                costs.setdefault(name, []).append(counts)
+    for name, (small, large) in costs.items():
+        assert 0 < large["statements"] == small["statements"] <= 20, name
+        assert large["written"] == small["written"], name
+        assert large["effort"] <= small["effort"] * 1.5, name
+    assert 1 < costs["post today's match"][1]["written"] <= 5
+    assert 7 * A_DAY < costs["correct last week's"][1]["written"] < 9 * A_DAY
+    assert costs["correct last week's"][1]["effort"] > 0
+
+
+@pytest.mark.parametrize("rows", [40, 4000])
+def test_an_import_is_one_replay_in_few_statements(api, rows):
+    with counting(api) as counts:
+        api.load(season(rows))
+    assert counts["statements"] <= 35
+    assert 2 * rows <= counts["written"] <= 2 * rows + 40 + 8 * 2

@@ -1,0 +1,98 @@
+"""A client of the API that checks each status, in the process or over a socket."""
+
+from contextlib import closing, contextmanager
+
+import httpx2
+from fastapi.testclient import TestClient
+
+from app.main import create_app
+from app.services import accounts
+from app.services.actors import OPERATOR, Role
+from app.services.archive import Archive
+from app.settings import Settings
+
+
+class Api:
+    def __init__(self, http, token=None, archive=None):
+        self.http, self.token, self.archive = http, token, archive
+
+    def send(self, method, path, *, headers=None, **options):
+        own = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        url = path if path.startswith("http") else f"/api/v1{path}"
+        return self.http.request(method, url, headers=own | (headers or {}), **options)
+
+    def expect(self, status, method, path, **options):
+        response = self.send(method, path, **options)
+        assert response.status_code == status, response.text
+        if status >= 400:
+            assert response.headers["content-type"] == "application/problem+json"
+        return response.json()
+
+    def get(self, path, status=200, **query):
+        return self.expect(status, "GET", path, params=query or None)
+
+    def post(self, path, status=201, /, **body):
+        return self.expect(status, "POST", path, json=body)
+
+    def patch(self, path, status=200, /, **body):
+        return self.expect(status, "PATCH", path, json={"reason": "A slip"} | body)
+
+    def delete(self, path, status=200):
+        return self.expect(status, "DELETE", path, params={"reason": "A slip"})
+
+    def upload(self, path, content, status=201, **query):
+        content = content.encode() if isinstance(content, str) else content
+        return self.expect(status, "POST", path, params=query, files={"file": ("upload", content)})
+
+    def download(self, path, **query):
+        response = self.send("GET", path, params=query)
+        assert response.status_code == 200, response.text
+        return response
+
+    def everything(self, path, **query):
+        page = self.get(path, **{"limit": 1000} | query)
+        items = page["items"]
+        while page["next"]:
+            page = self.get(page["next"])
+            items += page["items"]
+        return items
+
+    def players(self, *names, **facts):
+        return [self.post("/players", name=name, **facts)["id"] for name in names]
+
+    def match(self, winner, loser, day="2025-03-01", length=7, status=201, **facts):
+        return self.post("/matches", status, played_on=str(day), winner=winner, loser=loser, length=length, **facts)
+
+    def load(self, content, status=201, **options):
+        return self.upload("/imports", content, status, **{"create_players": True} | options)
+
+    def standings(self, key="name", **query):
+        return {row[key]: (row["rating"], row["matches"]) for row in self.everything("/ranking", **query)}
+
+    def user(self, role, club_id=None):
+        """A client for a new user."""
+        user = self.post("/users", name=f"{role}{len(self.everything('/users'))}", role=role, club_id=club_id)
+        return Api(self.http, self.post(f"/users/{user['id']}/tokens")["token"], self.archive)
+
+
+def codes(faults):
+    return [each["code"] for each in faults]
+
+
+def admin_token(database_url, name="chief"):
+    with closing(Archive(Settings(database_url=database_url)).migrated()) as archive, archive.writing(OPERATOR) as tx:
+        known = {user.name: user for user in accounts.users(tx, OPERATOR)}
+        user = known.get(name) or accounts.add_user(tx, accounts.NewUser(name=name, role=Role.ADMIN))
+        return accounts.add_token(tx, user.id).token
+
+
+@contextmanager
+def in_process(database_url, **settings):
+    token = admin_token(database_url)
+    service = create_app(Settings(database_url=database_url, request_log=False, **settings))
+    with TestClient(service) as http:
+        yield Api(http, token, service.state.archive)
+
+
+def over_http(server, token=None):
+    return Api(httpx2.Client(base_url=server.url, timeout=120, trust_env=False), token)

@@ -1,0 +1,76 @@
+"""A throwaway PostgreSQL cluster on a free loopback port. The benchmarks use it too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def programs() -> Path | None:
+    """The folder of initdb. Debian keeps it off the PATH."""
+    if on_path := shutil.which("initdb"):
+        return Path(on_path).resolve().parent
+    versions = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    newest = max(versions, key=lambda path: float(path.parts[-3]), default=None)
+    return newest.parent if newest else None
+
+
+class Cluster:
+    def __init__(self, folder_of_programs: Path, *, durable: bool = False) -> None:
+        self.programs, self.port, self._numbers = folder_of_programs, free_port(), count(1)
+        self.folder = Path(tempfile.mkdtemp(prefix="nbf-postgres-", dir="/var/tmp" if durable else None))
+        self._options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        self._options += "" if durable else " -c fsync=off"
+        self.hand_over(self.folder)
+        self._run("initdb", "--username=nbf", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+        self.start()
+
+    @staticmethod
+    def _owner() -> dict[str, Any]:
+        """PostgreSQL refuses to run as root."""
+        return {"user": "nobody", "extra_groups": []} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
+
+    def hand_over(self, folder: Path) -> None:
+        if owner := self._owner():
+            shutil.chown(folder, owner["user"])
+
+    def _run(self, program: str, *arguments: str, check: bool = True) -> None:
+        command = [str(self.programs / program), "-D", str(self.folder / "data"), *arguments]
+        subprocess.run(command, cwd=self.folder, check=check, stdout=subprocess.DEVNULL, **self._owner())
+
+    def start(self) -> None:
+        self._run("pg_ctl", "start", "--wait", "-l", str(self.folder / "log"), "-o", self._options)
+
+    def stop(self, mode: str = "fast") -> None:
+        self._run("pg_ctl", "stop", "--wait", "--mode", mode, check=False)
+
+    def url(self, name: str) -> str:
+        return f"postgresql://nbf@127.0.0.1:{self.port}/{name}"
+
+    def execute(self, statement: str) -> None:
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement.encode())
+
+    def new_database(self, options: str = "") -> str:
+        name = f"nbf{next(self._numbers)}"
+        self.execute(f"CREATE DATABASE {name} {options}")
+        return self.url(name)
+
+    def drop(self, url: str) -> None:
+        self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def close(self) -> None:
+        self.stop("immediate")
+        shutil.rmtree(self.folder, ignore_errors=True)

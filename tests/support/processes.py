@@ -1,0 +1,100 @@
+"""The command and the server as real processes. The benchmarks use them too."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+from urllib.request import urlopen
+
+from tests.support.postgres import free_port
+
+ROOT = Path(__file__).resolve().parents[2]
+COMMAND = (sys.executable, "-m", "app.cli")
+
+
+def environment(database_url: str | None, **settings: object) -> dict[str, str]:
+    """Never the settings of whoever runs the tests, which may name a real database."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("NBF_")}
+    given = settings | ({"database_url": database_url} if database_url else {})
+    return clean | {f"NBF_{name.upper()}": str(value) for name, value in given.items()}
+
+
+def run(database_url: str | None, *arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(
+        command, env=environment(database_url), capture_output=True, encoding="utf-8", timeout=300, **options
+    )
+
+
+def wait_until(condition: Callable[[], object], what: str, seconds: float = 90, pause: float = 0.02) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Gave up waiting until {what}.")
+        time.sleep(pause)
+
+
+class Server:
+    """Starts at once. `ready`, or entering it, waits until it answers."""
+
+    def __init__(
+        self,
+        database_url: str | None,
+        folder: Path,
+        *,
+        command: Sequence[object] = (*COMMAND, "serve"),
+        workers: int = 1,
+        port: int | None = None,
+        **settings: object,
+    ) -> None:
+        self.port = port or free_port()
+        self.url, self._log = f"http://127.0.0.1:{self.port}", folder / f"server-{self.port}.log"
+        self._workers = workers
+        options = [*([] if port else ["--port", self.port]), *(["--workers", workers] if workers > 1 else [])]
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [str(word) for word in (*command, *options)],
+                env=environment(database_url, **settings),
+                cwd=folder,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+
+    @property
+    def output(self) -> str:
+        return self._log.read_text("utf-8", "replace")
+
+    def _answers(self) -> bool:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"The server has stopped:\n{self.output}")
+        with suppress(OSError), urlopen(f"{self.url}/healthz", timeout=5):
+            return self._workers == 1 or self.output.count("Application startup complete") >= self._workers
+        return False
+
+    def ready(self) -> Self:
+        try:
+            wait_until(self._answers, "the server answers", pause=0.05)
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def kill(self) -> None:
+        """kill -9, workers too."""
+        if self.process.poll() is None and sys.platform == "win32":
+            self.process.kill()
+        elif self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def __enter__(self) -> Self:
+        return self.ready()
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()

@@ -1,0 +1,63 @@
+"""A small archive with something in every table that a backup holds.
+
+`python -m tests.support.sample FOLDER` writes the fixtures of a release: see docs/development.md.
+"""
+
+import gzip
+import json
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from app.services import backups, sign_in
+from tests.support.client import in_process
+from tests.support.match_files import SHORT_MATCH
+
+PASSWORD = "only for this sample"
+RETRIED = {
+    "json": {"played_on": "2025-03-02", "winner": 2, "loser": 3, "length": 7, "winner_score": 11, "loser_score": 3},
+    "headers": {"Idempotency-Key": "once"},
+}
+VIEWS = (
+    *("/ranking?as_of=2025-12-31", "/players", "/players/1/history", "/matches", "/matches/1/changes", "/clubs"),
+    *("/events", "/events/1/report", "/editions", "/editions/2/ranking", "/imports", "/users", "/players/5"),
+)
+
+
+def fill(api):
+    api.load("name,club,member number,alias\nKari Nordmann,Oslo,1,kn\nBjørn Ås,Tromsø,2,\nMáret Čuonjá,,,\n")
+    api.players("Veteran", opening={"rating": 1710.25, "matches": 200, "date": "2025-01-01"})
+    rows = "2025-03-01,kn,Veteran,9,NM,9-2\n2025-03-01,Kari Nordman,Bjørn Ås,5,NM,\n2025-03-01,Gone,kn,5,NM,w.o.\n"
+    api.load("date,winner,loser,length,event,score\n" + rows)
+    api.upload("/transcripts", SHORT_MATCH.encode("cp1252"), played_at="19:30")
+    api.expect(201, "POST", "/matches", **RETRIED)
+    api.post("/editions", title="Norpunkt 1/2025", as_of="2025-03-01", official=False)
+    api.patch("/matches/1", length=7, winner_score=7)
+    api.delete(f"/matches/{api.match(3, 4)['id']}")
+    api.post("/players/1/merge", 200, duplicate_id=5, reason="A slip of the pen")
+    api.post("/players/6/anonymise", 200, reason="Asked for it")
+    api.post("/editions", title="Norpunkt 2/2025", as_of="2025-06-30", official=False)
+    sign_in.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
+
+
+def views(api):
+    return {path: api.get(path) for path in VIEWS}
+
+
+def write_release(folder):
+    folder.mkdir(parents=True)
+    with TemporaryDirectory() as scratch, in_process(f"sqlite:///{scratch}/sample.db") as api:
+        fill(api)
+        for name, content in (("views.json", views(api)), ("openapi.json", api.http.get("/openapi.json").json())):
+            (folder / name).write_text(json.dumps(content, ensure_ascii=False, indent=1) + "\n", "utf-8")
+        with api.archive.reading() as tx, (folder / "backup.jsonl.gz").open("wb") as out:
+            backups.back_up(tx, out)
+        with closing(sqlite3.connect(f"{scratch}/sample.db")) as database:
+            database.execute("VACUUM INTO ?", [f"{scratch}/copy.db"])
+        (folder / "sqlite.db.gz").write_bytes(gzip.compress(Path(scratch, "copy.db").read_bytes()))
+
+
+if __name__ == "__main__":
+    write_release(Path(sys.argv[1]))

@@ -1,0 +1,48 @@
+"""A visitor to the site who runs no scripts."""
+
+import html
+import re
+
+from fastapi.testclient import TestClient
+
+PASSWORD = "a long enough password"
+
+
+class Visitor:
+    def __init__(self, api, language="en", base_url="http://testserver"):
+        self.http = TestClient(api.http.app, base_url, headers={"Accept-Language": language})
+
+    def get(self, path, status=200):
+        response = self.http.get(path)
+        assert response.status_code == status, (path, response.text)
+        return response
+
+    def csrf(self):
+        return re.search(r'name="csrf" value="(\w+)"', self.get("/sign-in").text)[1]
+
+    def post(self, path, status=200, /, files=None, **fields):
+        response = self.http.post(
+            path, data={"csrf": self.csrf()} | fields, files=files, follow_redirects=status != 303
+        )
+        assert response.status_code == status, (path, text_of(response))
+        return response
+
+    def as_user(self, api, user_id=1):
+        link = api.post(f"/users/{user_id}/password-link")["url"].removeprefix("http://testserver")
+        self.post(link, password=PASSWORD, repeat=PASSWORD)
+        return self
+
+
+def text_of(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
+
+
+PAGES = (
+    *("/", "/?show=all&club_id=1", "/players", "/players/1", "/players/4", "/players/new", "/players/1/edit"),
+    *("/matches", "/matches/1", "/matches/3", "/matches/4", "/matches/1/correct", "/matches/6/correct"),
+    *("/head-to-head", "/head-to-head?player=1&opponent=2", "/calculator", "/how-it-works", "/events", "/events/1"),
+    *("/clubs", "/clubs/1", "/editions", "/editions/2", "/publish", "/publish?title=T&as_of=2025-06-30&show=all"),
+    *("/enter?played_on=2025-03-01", "/import", "/import/1", "/import/2", "/transcript", "/sign-in"),
+    *("/admin/users", "/admin/users/1", "/admin/clubs", "/admin/duplicates", "/admin/audit"),
+)
+"""Every page that an admin can open by its address in the sample archive."""

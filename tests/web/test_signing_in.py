@@ -1,0 +1,100 @@
+import re
+from datetime import timedelta
+
+import pytest
+
+from app.db import tables
+from app.services.actors import OPERATOR
+from app.web.pages import ROUTERS
+from tests.support.client import in_process
+from tests.support.inspecting import everything_stored
+from tests.support.site import PASSWORD, Visitor, text_of
+
+FORMS = sorted({route.path for router in ROUTERS for route in router.routes if "POST" in route.methods})
+
+
+def is_signed_in(visitor):
+    return "Sign out" in visitor.get("/").text
+
+
+def expire(api, table):
+    with api.archive.writing(OPERATOR) as tx:
+        tx.db.execute(table.update().values(expires_at=tx.now - timedelta(seconds=1)))
+
+
+def test_a_link_sets_the_password_once_and_only_hashes_are_stored(api):
+    visitor, link = Visitor(api), api.post("/users/1/password-link")["url"]
+    visitor.post("/sign-in", 401, name="chief", password="")
+    assert "at least 10" in text_of(visitor.post(link, 422, password="short", repeat="short"))
+    visitor.post(link, password=PASSWORD, repeat=PASSWORD)
+    visitor.post(link, 404, password=PASSWORD * 2, repeat=PASSWORD * 2)
+    stored = everything_stored(api)
+    assert "$argon2id$" in stored
+    assert [secret for secret in (PASSWORD, link[-30:], visitor.http.cookies["nbf_session"]) if secret in stored] == []
+    link = api.post("/users/1/password-link")["url"]
+    expire(api, tables.password_links)
+    visitor.get(link, 404)
+
+
+@pytest.mark.parametrize("ending", ["sign out", "expiry", "signed out by an admin", "disabled", "new password"])
+def test_a_session_ends_on_the_server(lite, ending):
+    lite.user("editor")
+    editor = Visitor(lite).as_user(lite, 2)
+    session = editor.http.cookies["nbf_session"]
+    assert is_signed_in(editor)
+    {
+        "sign out": lambda: editor.post("/sign-out"),
+        "expiry": lambda: expire(lite, tables.sessions),
+        "signed out by an admin": lambda: Visitor(lite).as_user(lite).post("/admin/users/2/sign-out"),
+        "disabled": lambda: lite.expect(200, "PATCH", "/users/2", json={"disabled": True}),
+        "new password": lambda: Visitor(lite).as_user(lite, 2),
+    }[ending]()
+    editor.http.cookies.set("nbf_session", session)
+    assert not is_signed_in(editor)
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_cookies_and_the_content_policy(lite, scheme):
+    Visitor(lite).as_user(lite)
+    response = Visitor(lite, base_url=f"{scheme}://testserver").post("/sign-in", 303, name="CHIEF", password=PASSWORD)
+    flags = set(response.headers["set-cookie"].split("; "))
+    assert ({"HttpOnly", "SameSite=lax"} <= flags, "Secure" in flags) == (True, scheme == "https")
+    policy = response.headers["content-security-policy"]
+    assert (policy.startswith("default-src 'none'"), "unsafe" in policy) == (True, False)
+
+
+def test_signing_in_leads_only_to_this_site(lite):
+    Visitor(lite).as_user(lite)
+    assert Visitor(lite).get("/enter?length=5").url.params["next"] == "/enter?length=5"
+    for target in ("/enter", "//example.org", "https://example.org", "/\\example.org", "/\t/example.org"):
+        response = Visitor(lite).post("/sign-in", 303, name="chief", password=PASSWORD, next=target)
+        assert response.headers["location"] == ("/enter" if target == "/enter" else "/")
+
+
+def test_tries_are_limited_across_workers(api, url):
+    Visitor(api).as_user(api)
+    with in_process(url) as other:
+        for worker in (api, other, api, other, api):
+            Visitor(worker).post("/sign-in", 401, name="chief", password="a wrong guess")
+        assert Visitor(other).post("/sign-in", 429, name="chief", password=PASSWORD).headers["retry-after"] == "900"
+
+
+def test_every_form_needs_its_csrf_token(lite):
+    admin, stranger = Visitor(lite).as_user(lite), Visitor(lite)
+    assert len(FORMS) > 25
+    for path in (re.sub(r"{\w+}", "1", form) for form in FORMS):
+        for token in ("", stranger.csrf()):
+            assert "The form has expired" in text_of(admin.post(path, 403, csrf=token))
+
+
+@pytest.mark.parametrize(
+    ("role", "own"), [("editor", "/publish|/editions"), ("secretary", "/(enter|imp|tra|ev|ma|pl)")]
+)
+def test_a_role_can_send_only_its_own_forms(lite, role, own):
+    lite.user(role)
+    user, stranger = Visitor(lite).as_user(lite, 2), Visitor(lite)
+    for form in (each for each in FORMS if not each.startswith(("/sign-", "/password"))):
+        path = re.sub(r"{\w+}", "1", form)
+        is_allowed = bool(re.match(own, form)) and "anonymise" not in form
+        assert (user.http.post(path, data={"csrf": user.csrf()}).status_code != 403) == is_allowed, form
+        assert stranger.post(path, 303).headers["location"].startswith("/sign-in")

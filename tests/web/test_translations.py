@@ -1,0 +1,37 @@
+import re
+from pathlib import Path
+from string import Formatter
+
+from jinja2 import nodes
+
+import app.web
+from app.language import language
+from app.web.templating import environment
+from tests.support.messages import marked_texts
+
+_SAME_IN_BOTH = {"ML", "nbf", "rating", "user", "link", "admin", "openapi", "json", "doctype", "html"}
+
+
+def placeholders(text):
+    return {name for _, name, _, _ in Formatter().parse(text) if name}
+
+
+def test_every_marked_text_is_translated_and_none_is_left_over():
+    assert language("nb").messages.keys() == set(marked_texts())
+
+
+def test_a_translation_has_the_values_of_its_original():
+    for original, translation in language("nb").messages.items():
+        assert placeholders(translation) == placeholders(original), original
+
+
+def test_no_template_has_words_outside_the_translations():
+    found = {}
+    for path in Path(app.web.__file__).with_name("templates").iterdir():
+        tree = environment("nb").parse(path.read_text("utf-8"))
+        markup = "".join(node.data for node in tree.find_all(nodes.TemplateData))
+        spoken = re.findall(r'(?:title|alt|placeholder|aria-label)="([^"]*)"', markup)
+        text = " ".join([re.sub(r"<[^>]*>|&\w+;", " ", markup), *spoken])
+        if words := set(re.findall(r"[A-Za-z]{2,}", text)) - _SAME_IN_BOTH:
+            found[path.name] = words
+    assert found == {}
