@@ -46,8 +46,7 @@ def _caller(role: Role | None) -> Any:
     ) -> Actor:
         if credentials is None:
             raise UnauthenticatedError(fault("missing_token", "Send the header Authorization: Bearer TOKEN."))
-        with request.app.state.archive.reading() as tx:
-            actor = accounts.authenticate(tx, credentials.credentials)
+        actor = accounts.authenticate(request.app.state.archive, credentials.credentials)
         if role:  # The service asks too, but a wrong role should be told before a wrong body is.
             actor.require(role)
         return actor

@@ -22,6 +22,11 @@ def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
         yield batch
 
 
+def driver(connection: Connection) -> Any:
+    """The sqlite3 or psycopg connection, in the same transaction."""
+    return connection.connection.driver_connection
+
+
 def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
@@ -43,10 +48,10 @@ def upsert(connection: Connection, table: Table, rows: list[Any]) -> None:
         return
     width = len(table.columns)
     if is_sqlite(connection):
-        connection.exec_driver_sql(_upsert_sql(table, f"VALUES ({', '.join('?' * width)})"), rows)
+        driver(connection).executemany(_upsert_sql(table, f"VALUES ({', '.join('?' * width)})"), rows)
     elif len(rows) < _WORTH_COPYING:
         values = ", ".join([f"({', '.join(['%s'] * width)})"] * len(rows))
-        connection.exec_driver_sql(_upsert_sql(table, f"VALUES {values}"), tuple(chain.from_iterable(rows)))
+        driver(connection).execute(_upsert_sql(table, f"VALUES {values}"), tuple(chain.from_iterable(rows)))
     else:
         staged = f"staged_{table.name}"
         connection.exec_driver_sql(
@@ -64,8 +69,7 @@ def _upsert_sql(table: Table, source: str) -> str:
 
 
 def _copy(connection: Connection, target: str, rows: list[Any]) -> None:
-    driver: Any = connection.connection.driver_connection
-    with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+    with driver(connection).cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
         for row in rows:
             copy.write_row(row)
 

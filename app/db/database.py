@@ -8,8 +8,8 @@ import json
 import logging
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from typing import Any
 import psycopg
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, exc, make_url
 
+from app.db.prepared import Prepared
 from app.faults import InvalidError, UnavailableError, fault
 
 log = logging.getLogger("nbf.database")
@@ -117,6 +118,13 @@ class Database:
         begin = "BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         return self._transaction(self.readers, begin)
 
+    def glance(self, statement: Prepared, values: Mapping[str, Any]) -> list[Any]:
+        """One statement is a snapshot by itself, so it can do without BEGIN and COMMIT."""
+        with suppress(*_DRIVER_ERRORS), _borrowed(self.readers.connect()) as connection:
+            return statement.rows(connection, values)
+        with self.reading() as connection:  # This way reconnects, or says what is wrong.
+            return statement.rows(connection, values)
+
     def writing(self) -> AbstractContextManager[Connection]:
         """Hold the write lock. Leaving the block commits, and an exception undoes everything."""
         lock = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
@@ -125,7 +133,7 @@ class Database:
     @contextmanager
     def _transaction(self, engine: Engine, begin: str) -> Iterator[Connection]:
         try:
-            with self._begin(engine, begin) as connection:
+            with _borrowed(self._begin(engine, begin)) as connection:
                 yield connection
                 connection.commit()
         except _DRIVER_ERRORS as error:
@@ -156,6 +164,17 @@ class Database:
     def close(self) -> None:
         self.readers.dispose()
         self.writers.dispose()
+
+
+@contextmanager
+def _borrowed(connection: Connection) -> Iterator[Connection]:
+    """Give the connection back afterwards. SQLAlchemy does not see one die under a `Prepared` or a COPY."""
+    with connection:
+        try:
+            yield connection
+        except psycopg.OperationalError:
+            connection.invalidate()
+            raise
 
 
 def _cause(error: BaseException) -> str | None:

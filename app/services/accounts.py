@@ -7,11 +7,12 @@ from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, bindparam, func, select
 
 from app.db import tables as t
+from app.db.prepared import Prepared
 from app.faults import ConflictError, NotFoundError, UnauthenticatedError, excerpt, fault, refuse_errors
 from app.names import label_key, norwegian_order
 from app.services import audit, clubs
 from app.services.actors import Actor, Role
-from app.services.archive import Reading, Record, Writing
+from app.services.archive import Archive, Reading, Record, Writing
 from app.services.fields import Id, Input, Label, parse
 from app.services.secrets import digest, new_secret
 
@@ -57,16 +58,16 @@ class NewToken(Token):
 
 u, k = t.users.c, t.tokens.c
 ACTORS = select(u.id, u.name, u.role, u.club_id).where(~u.disabled)
-_BY_TOKEN = ACTORS.join(t.tokens).where(k.digest == bindparam("digest"), k.revoked_at.is_(None))
+_BY_TOKEN = Prepared(ACTORS.join(t.tokens).where(k.digest == bindparam("digest"), k.revoked_at.is_(None)))
 
 
 def actor_of(row: Record) -> Actor:
     return Actor(row.id, row.name, Role(row.role), row.club_id)
 
 
-def authenticate(tx: Reading, token: str) -> Actor:
-    if row := tx.db.execute(_BY_TOKEN, {"digest": digest(token)}).first():
-        return actor_of(row)
+def authenticate(archive: Archive, token: str) -> Actor:
+    if rows := archive.database.glance(_BY_TOKEN, {"digest": digest(token)}):
+        return actor_of(rows[0])
     raise UnauthenticatedError(fault("invalid_token", "The token is unknown or revoked. Ask an admin for a new one."))
 
 

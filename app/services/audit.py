@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
+from app.db.prepared import Prepared, insert_into
 from app.services.actors import OPERATOR, Actor, Role
 from app.services.archive import Reading, Writing
 from app.services.paging import Page
@@ -14,7 +15,7 @@ from app.services.paging import Page
 Subject = Literal["match", "player", "club", "event", "import", "edition", "user", "archive"]
 State = dict[str, Any]
 
-_INSERT = t.audit.insert().inline()
+_INSERT = Prepared(insert_into(t.audit))
 _ENTRIES = select(t.audit, t.users.c.name).outerjoin(t.users)
 
 
@@ -43,7 +44,7 @@ def note(
 ) -> None:
     """Every change must call this. It is also how other workers learn that their lists are stale."""
     who = {"at": tx.now, "user_id": tx.actor.id, "action": action, "reason": reason}
-    tx.db.execute(_INSERT, who | {"subject": subject, "subject_id": subject_id, "before": before, "after": after})
+    _INSERT.rows(tx.db, who | {"subject": subject, "subject_id": subject_id, "before": before, "after": after})
 
 
 def is_about(subject: Subject, subject_id: int | None) -> ColumnElement[bool]:

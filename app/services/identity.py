@@ -11,6 +11,7 @@ from pydantic import PlainValidator, SerializeAsAny, TypeAdapter, ValidationErro
 from sqlalchemy import bindparam, func, or_, select
 
 from app.db import tables as t
+from app.db.prepared import Prepared
 from app.faults import BadValueError, Fault, excerpt, fault, refuse_errors
 from app.names import clean_text, closest, name_key
 from app.services.archive import Reading
@@ -80,7 +81,7 @@ _ROWS = select(
     _written.c.key,
     *(_staying.c[name] for name in Known._fields),
 ).join_from(_written, _staying, _staying.c.id == func.coalesce(_written.c.merged_into, _written.c.id))
-_TWO_BY_ID = _ROWS.where(_written.c.id.in_([bindparam("first"), bindparam("second")]))
+_TWO_BY_ID = Prepared(_ROWS.where(_written.c.id.in_([bindparam("first"), bindparam("second")])))
 _ALIASES = select(t.aliases).where(t.aliases.c.alias.in_(bindparam("names", expanding=True)))
 _FITTING = _ROWS.where(
     or_(
@@ -113,7 +114,7 @@ class Roster:
     def fitting(cls, tx: Reading, first: Reference, second: Reference) -> Self:
         """Only the players that two references can mean."""
         if isinstance(first, int) and isinstance(second, int):
-            return cls(tx, tx.db.execute(_TWO_BY_ID, {"first": first, "second": second}).all())
+            return cls(tx, _TWO_BY_ID.rows(tx.db, {"first": first, "second": second}))
         names = [each for each in (first, second) if isinstance(each, str)]
         aliases = tx.db.execute(_ALIASES, {"names": names}).all()
         wanted = {

@@ -1,8 +1,9 @@
 """The only writer of ratings.
 
-Recording, correcting, voiding, importing and merging all change the facts and then call
-`replay_from` with the earliest place that changed, in the same transaction. One flipped result
-reaches most later ratings, so the whole tail is replayed and written in bulk, a batch at a time.
+Recording, correcting, voiding, importing and merging all change the facts and then call `replay_from`
+(or for one new match, `enter`) with the earliest place that changed, in the same transaction. One
+flipped result reaches most later ratings, so the whole tail is replayed and written in bulk, a batch at
+a time.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,12 +14,14 @@ from sqlalchemy import ColumnElement, bindparam, literal_column, select
 
 from app.db import bulk
 from app.db import tables as t
+from app.db.prepared import Prepared
 from app.rating.replay import Result, Standing, replay
 from app.services.archive import Reading, Writing
 from app.services.timeline import (
     BEGINNING,
     COUNTS,
     GIVEN_PLACE,
+    NEWEST_FIRST,
     ORDER,
     ORIGIN,
     PLACE,
@@ -34,7 +37,13 @@ _TAIL = (
     .order_by(*ORDER)
     .limit(literal_column(str(bulk.BATCH)))
 )
-_STANDINGS = select(t.standings).where(t.standings.c.player_id.in_(bindparam("ids", expanding=True)))
+_LAST = select(m.id).where(COUNTS).order_by(*NEWEST_FIRST).limit(literal_column("1"))
+_STANDINGS_IF_LAST = Prepared(
+    select(t.standings).where(
+        t.standings.c.player_id.in_([bindparam("winner"), bindparam("loser")]),
+        _LAST.scalar_subquery() == bindparam("entry"),
+    )
+)
 
 
 def tail(tx: Reading, start: Place) -> Iterator[tuple[list[Result], Sequence[date]]]:
@@ -74,29 +83,38 @@ def replay_from(
     start: Place,
     *,
     touched: Collection[int] = (),
-    only_added: int = 0,
     progress: Callable[[int], None] | None = None,
 ) -> int:
     """Rate every match from `start` on, and return how many there were.
 
     `touched` names players who may have lost a match or got a new origin, and so may not be in the tail.
-    `only_added` counts the new rated matches of a change that does nothing but add. If they are the
-    whole tail, the stored standings are already the ones to start from.
     """
     book, count = Book(), 0
     book.add(states_before(tx, start, touched))
     for results, days in tail(tx, start):
         unmet = {player for result in results for player in result[1:3]} - book.standings.keys()
-        if not count and len(results) == only_added < bulk.BATCH:
-            book.add(tx.db.execute(_STANDINGS, {"ids": list(unmet)}).all())
-        else:
-            book.add(states_before(tx, start, unmet))
+        book.add(states_before(tx, start, unmet))
         bulk.upsert(tx.db, t.match_ratings, book.rate(results, days))
         count += len(results)
         if progress:
             progress(len(results))
     bulk.upsert(tx.db, t.standings, book.rows())
     return count
+
+
+def enter(tx: Writing, place: Place, winner: int, loser: int, length: int) -> int:
+    """Rate a match that has just been added, and return how many later ones were rated again.
+
+    Most are the last in the order. Then the tail is that one match, and it starts from the stored standings.
+    """
+    standings = _STANDINGS_IF_LAST.rows(tx.db, {"entry": place.entry, "winner": winner, "loser": loser})
+    if len(standings) < 2:
+        return replay_from(tx, place) - 1
+    book = Book()
+    book.add(standings)
+    bulk.upsert(tx.db, t.match_ratings, book.rate([(place.entry, winner, loser, length)], [place.day]))
+    bulk.upsert(tx.db, t.standings, book.rows())
+    return 0
 
 
 def unrate(tx: Writing, *which: ColumnElement[bool]) -> None:

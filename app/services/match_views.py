@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Select, bindparam, exists, select, union_a
 from typing_extensions import TypedDict
 
 from app.db import tables as t
+from app.db.prepared import Prepared
 from app.faults import BadValueError, Fault, NotFoundError, fault
 from app.rating.formula import k_factor, win_chance
 from app.rules.result import Outcome
@@ -123,7 +124,7 @@ MATCHES = (
     .outerjoin(t.match_ratings)
     .outerjoin(t.events, t.events.c.id == m.event_id)
 )
-_ONE = MATCHES.where(m.id == bindparam("id"))
+_ONE = Prepared(MATCHES.where(m.id == bindparam("id")))
 
 
 def unknown(match_id: int) -> Fault:
@@ -186,8 +187,9 @@ def view(r: Record) -> Match:
 
 
 def stored(tx: Reading, match_id: int) -> Record:
-    if row := tx.db.execute(_ONE, {"id": match_id}).first():
-        return row
+    rows: list[Record] = _ONE.rows(tx.db, {"id": match_id})
+    if rows:
+        return rows[0]
     raise NotFoundError(unknown(match_id))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import bindparam, func, select
 
 from app.db import tables as t
+from app.db.prepared import Prepared, insert_into
 from app.faults import Fault, InvalidError, StaleError, fault, warning
 from app.rules.result import Outcome
 from app.services import audit, idempotency, ledger, match_views, players
@@ -23,8 +24,8 @@ STALE = fault("stale_edit", "Someone has changed this match since you read it. R
 
 m = t.matches.c
 _SAME = ("played_on", "winner_id", "loser_id", "length")
-_TWIN = select(func.max(m.id)).where(~m.voided, *(m[name] == bindparam(name) for name in _SAME))
-_INSERT = t.matches.insert().returning(m.id)
+_FIRST_ALIKE = select(func.min(m.id)).where(~m.voided, *(m[name] == bindparam(name) for name in _SAME))
+_INSERT = Prepared(insert_into(t.matches).returning(m.id, _FIRST_ALIKE.correlate(None).label("first_alike")))
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ def record(tx: Writing, report: MatchReport, *, key: str | None = None, noted: S
         return _saved(tx, *earlier)
     columns, warnings = check(tx, report)
     warnings += noted
-    if twin := tx.db.scalar(_TWIN, {name: columns[name] for name in _SAME}):
+    match = SimpleNamespace(**columns, voided=False, version=1, import_id=None, **tx.actor.as_reporter)
+    ((match_id, twin),) = _INSERT.rows(tx.db, vars(match))
+    if twin not in (None, match_id):  # SQLite's RETURNING sees the new row, and PostgreSQL's does not.
         warnings.append(
             warning(
                 "rematch",
@@ -61,10 +64,8 @@ def record(tx: Writing, report: MatchReport, *, key: str | None = None, noted: S
                 id=twin,
             )
         )
-    match = SimpleNamespace(**columns, voided=False, version=1, **tx.actor.as_reporter)
-    match_id: int = tx.db.execute(_INSERT, vars(match)).scalar_one()
     place = Place(match.played_on, match.played_second, match_id)
-    rerated = ledger.replay_from(tx, place, only_added=1) - 1 if _counts(match) else 0
+    rerated = ledger.enter(tx, place, match.winner_id, match.loser_id, match.length) if _counts(match) else 0
     audit.note(tx, "record", "match", match_id, after=_state(match))
     if key:
         idempotency.keep(tx, key, report, idempotency.Answer(match_id, warnings, rerated))

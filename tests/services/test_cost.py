@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from datetime import date, timedelta
 
 import pytest
-from sqlalchemy import event, text
+from sqlalchemy import event
 
+from app.db import bulk, prepared
 from tests.support.client import in_process
 
 LAST_DAY, A_DAY = date(2025, 6, 30), 10
-_TOUCHED = text(
+_TOUCHED = (
     "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del), sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
     " WHERE relname IN ('matches', 'match_ratings')"
 )
@@ -35,7 +36,7 @@ def counting(api):
             driver.set_progress_handler((lambda: counts.update(effort=1)) if sign < 0 else None, 10)
             written, read = driver.total_changes, 0
         else:
-            written, read = driver.execute(_TOUCHED.text).fetchone()
+            written, read = driver.execute(_TOUCHED).fetchone()
         counts.update(written=sign * int(written), effort=sign * int(read))
 
     def after_statement(connection, _cursor, statement, *_):
@@ -47,7 +48,10 @@ def counting(api):
     pairs = [(engine, *listener) for engine in (database.readers, database.writers) for listener in listeners]
     for pair in pairs:
         event.listen(*pair)
-    yield counts
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (bulk, prepared):  # These reach the driver without SQLAlchemy, once for each statement.
+            patch.setattr(module, "driver", lambda db: counts.update(statements=1) or db.connection.driver_connection)
+        yield counts
     for pair in pairs:
         event.remove(*pair)
 

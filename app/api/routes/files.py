@@ -76,19 +76,18 @@ def check_transcript(file: OnlyFile) -> TranscriptReport:
     return report_on(read_transcript(file.file))
 
 
-@router.post("/transcripts", status_code=201)
+@router.post("/transcripts", status_code=201, response_model=SavedMatch)
 def record_transcript(
     actor: Secretary,
     file: OnlyFile,
     options: Annotated[transcripts.TranscriptOptions, Query()],
     archive: TheArchive,
-    response: Response,
     key: IdempotencyKey = None,
-) -> SavedMatch:
+) -> Response:
     """Record the match in a file, and keep the file. `left` and `right` take our id or a name."""
     transcript = read_transcript(file.file)
     with archive.writing(actor) as tx:
-        return created(response, transcripts.record(tx, transcript, options, key=key))
+        return created(transcripts.record(tx, transcript, options, key=key))
 
 
 @router.get(

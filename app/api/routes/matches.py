@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Header, Request, Response
+from pydantic import TypeAdapter
 
 from app.api.common import (
     IdempotencyKey,
@@ -26,6 +27,7 @@ from app.services.paging import page_of
 
 router = APIRouter(tags=["Matches"])
 M = TypeVar("M", bound=Match)
+_SAVED = TypeAdapter(SavedMatch)
 
 
 async def _versions(
@@ -45,18 +47,17 @@ def _tagged(response: Response, match: M) -> M:
     return match
 
 
-def created(response: Response, match: SavedMatch) -> SavedMatch:
-    response.headers["Location"] = f"/api/v1/matches/{match.id}"
-    return _tagged(response, match)
+def created(match: SavedMatch) -> Response:
+    """Written out here, because FastAPI would change threads once more to check what is already typed."""
+    headers = {"Location": f"/api/v1/matches/{match.id}", "ETag": f'"{match.version}"'}
+    return Response(_SAVED.dump_json(match, by_alias=True), 201, headers, "application/json")
 
 
-@router.post("/matches", status_code=201)
-def record_match(
-    report: MatchReport, actor: Secretary, archive: TheArchive, response: Response, key: IdempotencyKey = None
-) -> SavedMatch:
+@router.post("/matches", status_code=201, response_model=SavedMatch)
+def record_match(report: MatchReport, actor: Secretary, archive: TheArchive, key: IdempotencyKey = None) -> Response:
     """Record a match, today's or an earlier one. Every later match is rated again."""
     with archive.writing(actor) as tx:
-        return created(response, matches.record(tx, report, key=key))
+        return created(matches.record(tx, report, key=key))
 
 
 @router.get("/matches", response_model=Listing[Match])

@@ -125,7 +125,7 @@ def store(
         return 0
     first_day = min(result.day for result in rated)
     start = Place(first_day, min(second_of(result.at) for result in days[first_day]), 0)
-    replayed = ledger.replay_from(tx, start, only_added=len(rated), progress=lambda n: progress("Rating", n, total))
+    replayed = ledger.replay_from(tx, start, progress=lambda n: progress("Rating", n, total))
     return replayed - len(rated)
 
 
