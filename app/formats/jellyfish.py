@@ -31,11 +31,14 @@ SCORES = re.compile(r"(.{0,200}?) ?: ?(\d{1,9}) (.{0,200}?) ?: ?(\d{1,9})", _FLA
 _GLUED_RATING = re.compile(r", ?\d{1,4}(?:\.\d+)?$")
 _POINT = r"(?:bar|off|\d\d?)\*?"
 _MOVE = rf"{_POINT}(?:/{_POINT})+(?:\([1-4]\)\*?)?(?!\S)"
+MARKED = r"illegal\s+play(?:\s*\((?:.*?;\d*|[^)]*)\))?"
+"""In the brackets stand the match's state with both names, the 24 points, a bar and two dice."""
+_MARKED_POINTS = re.compile(r";((?:-?\d\d?;){24})(?:-?\d\d?;){3}\)", _FLAGS)
 _CELL = re.compile(
     rf"""\s*(?:
       (?P<row>\d{{1,4}}\))
     | (?P<play>(?P<dice>[1-6][1-6]):
-        (?: \s*(?P<marked>illegal\s+play(?:\s*\([^)]*\))?)
+        (?: \s*(?P<marked>{MARKED})
           | \s*(?P<unknown>\?+)
           | \s*(?:cannot|can't|no)\s+move
           | (?P<moves>(?:\s*{_MOVE})*) ))
@@ -146,9 +149,12 @@ def _entry(kind: str, cell: re.Match[str], number: int) -> Entry | None:
         value = cell["cube"] or cell["won"] or cell["lost"]
         return Entry(_ACTS[kind], number, written=cell[kind].lower(), value=int(value) if value else None)
     dice, written = cell.group("dice", "moves")
+    if cell["marked"]:
+        shown = _MARKED_POINTS.search(cell["marked"])
+        stacks = tuple(map(int, shown[1].split(";")[:-1])) if shown else ()
+        return Entry(Act.MARKED_ILLEGAL, number, roll=_ROLLS[dice], stacks=stacks)
     if written is None:
-        act = Act.MARKED_ILLEGAL if cell["marked"] else Act.UNKNOWN_PLAY if cell["unknown"] else Act.PLAY
-        return Entry(act, number, roll=_ROLLS[dice])
+        return Entry(Act.UNKNOWN_PLAY if cell["unknown"] else Act.PLAY, number, roll=_ROLLS[dice])
     moves: tuple[Move, ...] = ()
     try:
         for word in written.split():

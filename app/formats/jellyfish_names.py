@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
-from app.formats.jellyfish import GAME, HEADER, SCORES, parse_match
+from app.formats.jellyfish import GAME, HEADER, MARKED, SCORES, parse_match
 from app.names import name_key, name_pattern
 
 
@@ -18,6 +18,10 @@ def remove_names(text: str, own: Sequence[bool], label: str, scrub: Callable[[st
     kept = {name_key(name) for name, is_own in zip(seats, own, strict=True) if not is_own}
     gone = [name for name, is_own in zip(seats, own, strict=True) if is_own and name_key(name).strip(",")]
     nicknames = name_pattern(gone) if gone else None
+
+    def without_names(text: str) -> str:
+        return scrub(nicknames.sub(label, text) if nicknames else text)
+
     composed = unicodedata.normalize("NFC", text)
     lines = re.split(r"(\r\n|\r|\n)", composed)
     in_games = after_heading = False
@@ -31,10 +35,12 @@ def remove_names(text: str, own: Sequence[bool], label: str, scrub: Callable[[st
                 if any(own) and name_key(value) not in kept:
                     lines[index] = f'; [{key.strip()} "{label}"]'
             elif not words.endswith("point match"):
-                lines[index] = scrub(nicknames.sub(label, line) if nicknames else line)
+                lines[index] = without_names(line)
             continue
         if after_heading and any(own) and (scores := SCORES.fullmatch(words)):
             left, right = (label if is_own else scores[group] for group, is_own in zip((1, 3), own, strict=True))
             lines[index] = f" {f'{left} : {scores[2]}':<32} {right} : {scores[4]}"
+        else:
+            lines[index] = re.sub(MARKED, lambda marked: without_names(marked[0]), line, flags=re.IGNORECASE)
         in_games, after_heading = True, bool(GAME.fullmatch(words))
     return text if (changed := "".join(lines)) == composed else changed

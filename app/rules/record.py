@@ -36,6 +36,8 @@ class Entry:
     written: str = ""
     value: int | None = None
     """The cube offered, or the points won or lost."""
+    stacks: tuple[int, ...] = ()
+    """The 24 points that a marked play shows, with one player's checkers negative."""
 
 
 @dataclass(slots=True)

@@ -53,8 +53,19 @@ def _check_heading(record: MatchRecord, games: list[GameRecord]) -> Iterator[Fau
         yield fault("no_games", "The file holds no games.")
     if record.variant and record.variant.casefold() not in ("backgammon", "standard"):
         yield fault("other_variant", "This is {variant}, not backgammon.", variant=excerpt(record.variant))
-    elif len(games) > 1 and all(g.entries and g.entries[0].act is Act.MARKED_ILLEGAL for g in games):
+    elif _is_set_up([game.entries[0] for game in games if game.entries]):
         yield fault("other_variant", "Every game starts from a set-up position, so this is another variant.")
+
+
+def _is_set_up(openings: list[Entry]) -> bool:
+    """Some sites start a variant with a play marked as illegal.
+
+    A real slip does not open every game, and it leaves the opponent's checkers as they started.
+    """
+    if not openings or any(entry.act is not Act.MARKED_ILLEGAL for entry in openings):
+        return False
+    sides = [sorted(count * sign for count in openings[0].stacks if count * sign > 0) for sign in (1, -1)]
+    return len(openings) > 1 or (sides[0] == sides[1] and sides[0] not in ([], [2, 3, 5, 5]))
 
 
 def _check_score_line(match: CheckedMatch, game: GameRecord, drift: tuple[int, int]) -> tuple[int, int]:

@@ -4,6 +4,7 @@
 `static` hold the rest. Every text passes through `_()` or `phrase()`, and app/locale/nb.po translates it.
 """
 
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from app.api.problems import refusal_of
+from app.faults import RefusalError
 from app.web.pages import ROUTERS
 from app.web.visit import SignInNeededError, Visit, redirect
 
@@ -27,4 +29,7 @@ def error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, SignInNeededError):
         return redirect("/sign-in", next=visit.here)
     visit.refusal = refusal_of(error)
+    if visit.refusal.status == 404 and visit.user is None:  # An unknown address has passed no route.
+        with suppress(RefusalError):
+            visit.find_user()
     return visit.page("error.html")

@@ -183,8 +183,9 @@ class Visit:
         return response
 
     def find_user(self) -> None:
-        with self.reading() as tx:
-            self.user = sign_in.session_holder(tx, self.request.cookies[SESSION])
+        if session := self.request.cookies.get(SESSION):
+            with self.reading() as tx:
+                self.user = sign_in.session_holder(tx, session)
 
 
 def _visit(role: Role | None) -> Any:

@@ -55,6 +55,15 @@ def test_the_pdf_leaves_tied_ranks_blank_and_marks_movement(lite):
     assert "1 – Cato 1910.0 21 +10.0 2 ▼1 Brit 1900.0 20 0.0 3 ▼2 Anne 1890.0 21 −10.0 4 new Dina" in page
 
 
+def test_a_full_page_has_room_for_ordinary_long_names_and_clubs(lite):
+    rows = "".join(f"Ole Kristian Halvorsen{n},Trondheim Backgammonklubb,{1900 - n},200\n" for n in range(150))
+    lite.load("name,club,rating,matches\n" + rows, date="2025-01-01")
+    for title in ("One", "Two"):
+        lite.post("/editions", title=title, as_of="2025-06-30")
+    (page,) = pages(lite, "/editions/2/ranking", lang="nb")
+    assert (page.count("Trondheim Backgammonklubb"), "…" in page) == (150, False)
+
+
 @pytest.mark.parametrize(("players", "count"), [(0, 1), (150, 1), (2000, 12)])
 def test_the_pdfs_pages(lite, players, count):
     names = [f"Player No{n}x" for n in range(players)]

@@ -78,7 +78,8 @@ def well_known(api):
     api.patch("/players/1", aliases=["Nordlyset"], member_number="90210", reason="Asked by NORDMANN, Kari")
     merge(api, 1, api.post("/players", name="Kari Nordman")["id"])
     api.patch("/players/1", name="Kari Nordmann Sæther")
-    api.upload("/transcripts", SHORT_MATCH.replace("Kari Nordmann", "nordic_star").encode("utf-16"), left=1)
+    marked = SHORT_MATCH.replace("52: 13/8 13/11", "52: Illegal play (3;0;1;0;0;Kari Nordmann;Bjørn Ås;0;2;)")
+    api.upload("/transcripts", marked.replace("Kari Nordmann", "nordic_star").encode("utf-16"), left=1)
     api.patch("/matches/1", round="Kari Nordmann's round", reason="Kari Nordmann rang")
     api.post("/editions", title="One", as_of="2025-06-30", official=False)
     return api
@@ -95,7 +96,7 @@ def test_anonymising_removes_the_name_everywhere_and_moves_no_rating(well_known)
     assert api.standings("player_id") == before
     assert api.everything("/editions/1/ranking")[0]["name"] == "Anonym 1"
     report = api.upload("/transcripts/check", api.download("/matches/2/transcript").content, 200)
-    assert (report["players"], report["score"], report["findings"]) == (["Anonym 1", "Bjørn Ås"], [3, 1], [])
+    assert (report["players"], report["score"], len(report["findings"])) == (["Anonym 1", "Bjørn Ås"], [3, 1], 1)
     assert api.patch("/players/1", 409, name="Kari")["code"] == "anonymised"
 
 

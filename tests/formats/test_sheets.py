@@ -66,6 +66,7 @@ FORMS = {
     "quoted": "\n".join(",".join(f'"{cell}"' for cell in row) for row in CELLS),
     "| table": "\n".join(f"| {' | '.join(row)} |" for row in [CELLS[0], ["---"] * 5, *CELLS[1:]]),
     "pasted with spaces": "\n".join("".join(f"{cell:14}" for cell in row) for row in CELLS),
+    "pasted from a chat": f"```csv\n{CLEAN}```\n",
     "Norwegian": headed("Dato,VINNER,taper,Lengde,Resultat"),
     "ML": headed("dato,vinner,taper,ML,resultat"),
     "matchlengde": headed("dato,vinner,taper,Matchlengde,resultat"),
@@ -121,6 +122,16 @@ def test_the_other_headings_and_the_ignored_columns():
         "214",
     )
     assert file.ignored_columns == ["Bord", "J"]
+
+
+def test_a_row_that_a_comma_may_have_shifted_gets_a_warning():
+    warnings = read("date,length,winner,loser\n2025-03-01,7,A,B\n2025-03-01,7,Ås, Bjørn,Kari\n").warnings
+    assert [(each.code, each.row) for each in warnings] == [("beyond_headings", 3)]
+
+
+def test_a_member_number_that_the_spreadsheet_has_formatted():
+    members = read("navn;medlemsnr\nA;1\u00a0031\nB;214,0\nC;007\nD;B 12\n").members
+    assert [member.who.number for member in members] == ["1031", "214", "007", "B 12"]
 
 
 def test_a_spreadsheets_times():

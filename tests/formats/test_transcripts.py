@@ -135,6 +135,19 @@ def test_a_position_that_cannot_be_known_ends_the_checking_of_that_game_only():
     assert (second.game, second.message) == (3, "13/7 8/6 uses 8 pips, but the roll was 6-1.")
 
 
+@pytest.mark.parametrize(
+    ("points", "code"),
+    [
+        ("-2;-2;0;0;0;4;0;3;0;0;0;-4;4;0;0;0;-3;0;-4;0;0;0;2;2", "other_variant"),  # Nackgammon.
+        ("-2;0;0;0;2;4;0;2;0;0;0;-5;5;0;0;0;-3;0;-5;0;0;0;0;2", "illegal_play"),
+    ],
+)
+def test_a_single_game_that_opens_with_a_marked_play(points, code):
+    marked = f"12: Illegal play (1;0;1;0;0;Kari (N);Ola;0;0;0;1;0;0;{points};0;6;1;)"
+    checked = report(f"1 point match\n Game 1\n Kari (N) : 0   Ola : 0\n  1) {marked} 61: 13/7 8/7\n      Wins 1 point")
+    assert (checked.score, [each.code for each in checked.findings]) == ((1, 0), [code])
+
+
 def test_an_unfinished_match():
     checked = report(SHORT_MATCH[: SHORT_MATCH.rindex("  2)")])
     assert (checked.score, checked.finished, checked.findings) == ((2, 1), False, [])

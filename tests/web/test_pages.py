@@ -29,6 +29,7 @@ def test_an_empty_installation_says_what_to_do(lite):
     for path in (each for each in PAGES if not re.search(r"\d", each)):
         admin.get(path)
     assert "There is no player with id 7" in text_of(admin.get("/players/7", 404))
+    assert "Sign out chief" in text_of(admin.get("/nowhere", 404))
 
 
 def test_the_list_opens_on_everyone_until_someone_qualifies(lite):

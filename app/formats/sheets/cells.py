@@ -11,6 +11,7 @@ from app.rules.result import Outcome
 _FLAGS = re.IGNORECASE | re.ASCII
 _NOTHING = re.compile(r"[-–—?]*|n/?a|null|none|nan", _FLAGS)
 _WHOLE = r"(\d{1,10})(?:[.,]0+)?"
+_GROUPED = re.compile(r"\d{1,3}( \d{3}){1,2}", _FLAGS)
 _SCORE = re.compile(r"(\d{1,10}) ?[-‐‑‒–—−:] ?(\d{1,10})(?::00)?", _FLAGS)
 _WALKOVER = re.compile(r"\s*\(?(?:w[./]? ?o\.?|walk[ -]?over)\)?\s*", _FLAGS)
 _OUTCOMES = {
@@ -54,7 +55,10 @@ def text(cell: str, longest: int = MAX_LABEL) -> str | None:
 
 
 def member_number(cell: str) -> str | None:
-    return None if is_empty(cell) else text(re.sub(r"(?<=\d)[.,]0$", "", cell))
+    """A spreadsheet may show 1031 as 1031.0 or as 1 031."""
+    if is_empty(cell):
+        return None
+    return text(cell.replace(" ", "") if _GROUPED.fullmatch(cell) else re.sub(r"(?<=\d)[.,]0$", "", cell))
 
 
 def who(name: str, number: str, key: str) -> Who:
@@ -74,7 +78,7 @@ def whole(cell: str) -> int | None:
         # 1.000 could be one or a thousand.
         if not re.fullmatch(r"[1-9]\d{0,2}[.,]000", cell):
             return int(number[1])
-    elif re.fullmatch(r"\d{1,3}( \d{3}){1,2}", cell, _FLAGS):
+    elif _GROUPED.fullmatch(cell):
         return int(cell.replace(" ", ""))
     raise BadValueError(fault("invalid_number", "“{value}” is not a whole number.", value=excerpt(cell)))
 

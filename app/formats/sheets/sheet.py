@@ -18,7 +18,7 @@ Rows = Iterator[list[str]]
 _HEAD = 60
 """The headings must stand within this many rows of the top."""
 _WIDEST = 256
-_RULED_LINE = re.compile(r"[-=:+ ]*-{2,}[-=:+ ]*")
+_RULED_LINE = re.compile(r"[-=:+ ]*-{2,}[-=:+ ]*|```")
 _FOR_PLAYERS = {
     *("name", "given_name", "surname", "club", "member_number", "player_key", "aliases"),
     *("start_rating", "opening_rating", "opening_matches", "last_played"),
@@ -234,11 +234,13 @@ def _gather(sheet: Sheet, source: _Candidate, wanted: dict[str, int], first_row:
         if len(row) < width:
             row = row + [""] * (width - len(row))
         cells = [tidied[row[place]] for place in places]
-        if cells == heading_cells or not any(cells) or (cells[0][:1] in "-=:+" and _is_ruled_line(cells)):
+        if cells == heading_cells or not any(cells) or (cells[0][:1] in "-=:+`" and _is_ruled_line(cells)):
             continue
         if others or len(row) > width:
             for place in chain(others, range(width, min(len(row), _WIDEST))):
                 if row[place].strip():
+                    if place >= len(titles) and place not in in_use:
+                        sheet.warnings.append(_beyond_headings(place).at(row=number))
                     in_use.add(place)
                     if sheet.kind == "results" and is_walkover(row[place]):
                         sheet.faults[number] = _stray_walkover(place)
@@ -253,6 +255,14 @@ def _gather(sheet: Sheet, source: _Candidate, wanted: dict[str, int], first_row:
 
 def _is_ruled_line(cells: list[str]) -> bool:
     return bool(_RULED_LINE.fullmatch("".join(cells)[:1000]))
+
+
+def _beyond_headings(place: int) -> Fault:
+    return warning(
+        "beyond_headings",
+        "Column {column} has no heading, and is not read. Check that no comma in a name has shifted the row.",
+        column=headings.letter(place),
+    )
 
 
 def _stray_walkover(place: int) -> Fault:

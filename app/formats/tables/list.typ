@@ -3,7 +3,7 @@
 #let (ink, faint, band, red, green) = (luma(15), luma(95), luma(242), rgb("#9d1c20"), rgb("#1d6b3c"))
 
 // A short list is set larger and looser than a full page.
-#let row-height = calc.min(6.2mm, 236mm / calc.max(data.down, 1))
+#let row-height = calc.min(7.5mm, 236mm / calc.max(data.down, 1))
 #let size = calc.min((11pt, 9.5pt, 8.6pt).at(data.across - 1), row-height * 0.9)
 #let gap = 1.1mm
 
@@ -54,14 +54,20 @@
 }
 #let heading-of(column) = text(0.8em, weight: "bold", column.heading)
 
+#let panel-width = (184mm - 6mm * (data.across - 1)) / data.across
+#let room = panel-width - 2 * gap * data.columns.len()
+#let needs(size) = data.columns.map(column => {
+  let body = if column.kind != "text" { strong(column.widest) } else if column.key == "name" { column.widest } else { text(0.88em, column.widest) }
+  calc.max(..(body, heading-of(column)).map(each => measure(text(size, each)).width))
+})
+
 #context {
-  let panel-width = (184mm - 6mm * (data.across - 1)) / data.across
-  let widths = data.columns.map(column => if column.kind != "text" {
-    calc.max(measure(strong(column.widest)).width, measure(heading-of(column)).width) + 2 * gap
-  })
-  let shares = data.columns.map(column => if column.kind != "text" { 0 } else if column.key == "name" { 3 } else { 2 })
-  let spare = panel-width - widths.filter(width => width != none).sum(default: 0pt)
-  let widths = widths.zip(shares).map(((width, share)) => if share > 0 { spare * share / shares.sum() } else { width })
+  // The type shrinks, though not below 7 points, until the names and the clubs fit whole.
+  let size = calc.max(7pt, size * calc.min(1, room / needs(size).sum()))
+  set text(size)
+  let needed = needs(size).zip(data.columns.map(column => column.kind == "text"))
+  let (words, figures) = (true, false).map(kind => needed.filter(((_, is-text)) => is-text == kind).map(array.first).sum())
+  let widths = needed.map(((width, is-text)) => 2 * gap + if is-text { (room - figures) * (width / words) } else { width })
 
   let cell(body, column, width) = if column.key == "name" {
     fit(body, width - 2 * gap)

@@ -15,6 +15,8 @@ from app.language import Language
 
 _ROWS_DOWN = {1: 50, 2: 76, 3: 56}
 """The rows that fit under each other, by how many panels stand side by side."""
+_LONGEST_TEXT = 28
+"""A column makes room for texts up to this long. A longer one is narrowed, and at last cut short."""
 _typesetting = Lock()  # One at a time bounds the memory.
 
 
@@ -30,6 +32,11 @@ def _cell(column: Column, row: Any, language: Language) -> str:
         return language.decimal(value, signed=column.kind == "change").replace("-", "−")
     is_unlisted = column.key == "matches" and not row.official
     return f"({value})" if is_unlisted else str(value)
+
+
+def _widest(texts: list[str]) -> str:
+    ordinary = [text for text in texts if 0 < len(text) <= _LONGEST_TEXT]
+    return max(ordinary or texts, key=len, default="")[:_LONGEST_TEXT]
 
 
 def _panels(rows: Sequence[list[str]], across: int) -> list[list[list[list[str]]]]:
@@ -64,7 +71,7 @@ def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
                 "heading": language.say(c.short_heading or c.heading),
                 "kind": c.kind,
                 "key": c.key,
-                "widest": max(t, key=len, default=""),
+                "widest": _widest(t),
             }
             for c, t in cells.items()
         ],

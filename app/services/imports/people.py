@@ -19,7 +19,7 @@ from app.services.archive import Reading, Writing
 from app.services.identity import Known, MemberNumber, Roster, ambiguous_name, unknown_name
 from app.services.imports.reading import NEW, ImportOptions, ReadFile
 
-_PLACEHOLDERS = {"bye", "walkover", "fri", "frirunde", "ukjent", "unknown", "n/a", "nn", "n.n.", "null"}
+_PLACEHOLDERS = {"bye", "fri", "frirunde", "ukjent", "unknown", "n/a", "nn", "n.n.", "null", "sum", "total", "totalt"}
 _FIGURES = re.compile(r"[-–—\d .,:/?*_]+")
 """A number, a date, a score or a dash in a name's place shows a shifted column or a missing opponent."""
 
