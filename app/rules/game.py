@@ -8,6 +8,8 @@ from app.rules.plays import judge
 from app.rules.record import Act, Entry, GameRecord
 from app.rules.scoring import Kind, Side
 
+MOST_FINDINGS = 100
+"""Checking ends here. An illegal play takes long to judge, and a file can hold a hundred thousand."""
 _RESULTS = (Act.WIN, Act.RESIGN)
 
 
@@ -126,6 +128,8 @@ def replay_game(game: GameRecord, *, is_crawford: bool, check_plays: bool) -> Ga
     if entries and is_unplayed_roll(entries[-1]):  # Rolled, and then resigned.
         entries.pop()
     for entry in entries:
+        if len(replay.findings) > MOST_FINDINGS:
+            break
         if replay.winner is not None:
             replay.note(entry, fault("play_after_end", "The game was already over before this entry."))
             break

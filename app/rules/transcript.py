@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from app.faults import Fault, excerpt, fault, warning
-from app.rules.game import GameReplay, is_unplayed_roll, replay_game
+from app.rules.game import MOST_FINDINGS, GameReplay, is_unplayed_roll, replay_game
 from app.rules.record import Act, Entry, GameRecord, MatchRecord
 from app.rules.result import check_length
 from app.rules.scoring import Score, Side
@@ -36,6 +36,10 @@ def check_match(record: MatchRecord) -> CheckedMatch:
             break
         drift = _check_score_line(match, game, drift)
         replay = replay_game(game, is_crawford=match.score.is_crawford, check_plays=check_plays)
+        if len(match.findings) + len(replay.findings) > MOST_FINDINGS:
+            last = fault("too_many_findings", "There are too many faults to go on. The rest is not checked.")
+            match.findings += [*replay.findings, last.at(game=game.number, line=game.line)]
+            break
         _score_game(match, game, replay, following)
         match.findings += replay.findings
     match.findings.sort(key=lambda finding: finding.line or 0)

@@ -163,6 +163,13 @@ def test_a_file_over_1_mb_is_refused():
         report(SHORT_MATCH + " " * 2**20)
 
 
+@pytest.mark.parametrize("rows", [" 1) 11: 22:\n", " Game 1\n 1) 11: 8/1\n"])
+def test_checking_ends_after_a_hundred_findings(rows):
+    found = findings("7 point match\n Game 1\n" + rows * 20_000)
+    assert 100 < len(found) < 110
+    assert ("error", "too_many_findings") in [each[:2] for each in found]
+
+
 def _corruptions(dice, games):
     """Each is one change to a copy of the games, with the finding that it must give."""
     for code in ("illegal_play", "wrong_points", "wrong_running_score", "crawford_double"):

@@ -1,0 +1,96 @@
+"""The project as its users get it: outside the checkout, and by the README's own words."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from urllib.request import urlopen
+
+import pytest
+
+from tests.support.processes import ROOT, Server, environment
+
+
+def shell(*command, **options):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", **{"env": environment(None)} | options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_readmes_walk_through(tmp_path):
+    if not shutil.which("curl"):
+        pytest.skip("curl is not installed.")
+    script = re.search(r"## A first match with curl.*?```sh\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[
+        1
+    ]
+    with Server(None, tmp_path) as server:
+        given = {"URL": server.url, "TOKEN": re.search(r"nbf_\S{40,}", server.output)[0]}
+        lines = shell("bash", "-ec", script, env=environment(None) | given).splitlines()
+    assert json.loads(lines[2])["winner"]["rating_after"] == 1522.5
+    assert json.loads(lines[4])["items"][0]["length"] == 7
+    assert [line.split(";")[2:5] for line in lines[-2:]] == [
+        ["Bjørn Ås", "", "1519,8"],
+        ["Kari Nordmann", "", "1480,2"],
+    ]
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            assert not anchor or re.search(f"(?im)^#+ {anchor.replace('-', ' ')}$", target.read_text("utf-8"))
+
+
+@pytest.fixture
+def venv(request, tmp_path):
+    """The programs of a clean venv."""
+    if not request.config.getoption("--installs"):
+        pytest.skip("Installing into clean venvs takes a while: give --installs.")
+    shell(sys.executable, "-m", "venv", tmp_path / "venv")
+    return tmp_path / "venv" / "bin"
+
+
+def try_out(programs, folder, start=("nbf-rating", "serve")):
+    """Import results, export a PDF and serve a page. Gives the running server."""
+    folder.mkdir()
+    (folder / "results.csv").write_text("dato;vinner;taper;ML\n1.3.25;Bjørn Ås;Kari Li;9\n", "utf-8")
+    shell(programs / "nbf-rating", "import", "results.csv", "--create-players", cwd=folder)
+    shell(programs / "nbf-rating", "ranking", "--format", "pdf", "--output", "list.pdf", cwd=folder)
+    assert (folder / "list.pdf").read_bytes().startswith(b"%PDF")
+    return Server(None, folder, command=(programs / start[0], *start[1:]))
+
+
+def assert_serves(server):
+    with urlopen(server.url) as page, urlopen(f"{server.url}/static/site.css") as style:
+        assert "1522,5" in page.read().decode()
+        assert style.status == 200
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_command_works_outside_the_checkout(venv, source, tmp_path):
+    if source == "wheel":
+        shell(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
+    package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
+    shell(venv / "pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", package)
+    with try_out(venv, tmp_path / "work") as server:
+        assert_serves(server)
+
+
+def test_the_dockerfiles_commands(venv, tmp_path):
+    dockerfile, source = (ROOT / "Dockerfile").read_text(), tmp_path / "src"
+    source.mkdir()
+    for *names, target in map(str.split, re.findall(r"(?m)^COPY (.*)", dockerfile)):
+        for name in names:
+            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / target)
+    shell(venv / "pip", *shlex.split(re.search(r"RUN pip (.*)", dockerfile)[1]), "--no-compile", cwd=source)
+    shutil.rmtree(source)
+    health, start = map(json.loads, re.findall(r"CMD (\[.*\])", dockerfile))
+    on_loopback = [word.replace("0.0.0.0", "127.0.0.1") for word in start]  # A later --port wins.
+    with try_out(venv, tmp_path / "data", on_loopback) as server:
+        assert_serves(server)
+        check = [venv / health[0], *(word.replace("8000", str(server.port)) for word in health[1:])]
+        shell(*check)
+    assert subprocess.run(check, capture_output=True).returncode == 1
