@@ -13,7 +13,7 @@ demo: .venv/has-app
 	$(BIN)/nbf-rating demo --host $(HOST) --port $(PORT)
 
 test: .venv/has-test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import archives, in_memory, serving, storage
+from benchmarks import archives, in_memory, round_trips, serving, storage
 from benchmarks.measuring import Line
 from tests.support import postgres
 
@@ -33,6 +33,7 @@ def _on_database(new_database: Callable[[], str], folder: Path, largest: int, pa
         yield from storage.growing(urls)
     if "http" in parts:
         yield from serving.under_load(urls[largest], folder)
+        yield from round_trips.of_a_post(urls[largest])
     if "correction" in parts:
         yield from storage.correcting_deeply(urls[largest], largest)
 

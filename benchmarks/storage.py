@@ -57,7 +57,7 @@ def correcting_deeply(url: str, count: int) -> Iterator[Line]:
     yield Line("… its peak memory", max(peaks[::2]), None, "MB", at_most=500)
 
 
-def _post_today(archive: Archive, _: int) -> None:
+def post_today(archive: Archive, _: int) -> None:
     with archive.writing(OPERATOR) as tx:
         matches.record(tx, MatchReport(played_on=archives.LAST_DAY, winner=1, loser=2, length=7))
 
@@ -85,7 +85,7 @@ def growing(urls: dict[int, str]) -> Iterator[Line]:
         for name, work, rounds, limit in (
             ("Correcting last week's match", _correct_last_week, 31, 1.5),
             ("One page of history", _read_history, 201, 1.5),
-            ("Posting today's match", _post_today, 201, 1.5),
+            ("Posting today's match", post_today, 201, 1.5),
             ("The list as of a past date", _list_of_the_past, 5, None),
         ):
             baseline, *times = timed_in_turns([partial(work, each, count) for count, each in opened.items()], rounds)

@@ -21,17 +21,20 @@ def _address(host: str, port: int) -> str:
 def _run(host: str, port: int, workers: int) -> None:
     import uvicorn
 
-    uvicorn.run(
-        "app.main:app",
-        host=host,
-        port=port,
-        workers=workers,
-        access_log=False,
-        server_header=False,
-        ws="none",
-        timeout_graceful_shutdown=60,
-        timeout_worker_healthcheck=60,
-    )
+    try:
+        uvicorn.run(
+            "app.main:app",
+            host=host,
+            port=port,
+            workers=workers,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=60,
+            timeout_worker_healthcheck=60,
+        )
+    except SystemExit as stop:  # uvicorn has a status of its own for a port that is in use.
+        raise typer.Exit(1 if stop.code else 0) from None
 
 
 @commands.command()

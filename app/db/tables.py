@@ -161,6 +161,7 @@ aliases = Table(
     metadata,
     Column("alias", Text, primary_key=True),
     _needed("player_id", ForeignKey("players.id"), index=True),
+    Column("import_id", ForeignKey("imports.id")),
 )
 
 events = _numbered(

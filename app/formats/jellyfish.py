@@ -66,7 +66,7 @@ def parse_match(content: bytes) -> MatchRecord:
         stripped = line.strip()
         if not stripped:
             continue
-        if stripped[0] in ";#":
+        if stripped[0] in ";#" and not _is_awaited_score(record, stripped):
             _read_header(record, stripped[:_LONGEST_LINE])
         elif len(stripped) > _LONGEST_LINE or not _read_line(record, line.rstrip().expandtabs(), number):
             finding = fault("unreadable", "This text cannot be read: “{text}”.", text=excerpt(stripped))
@@ -76,6 +76,11 @@ def parse_match(content: bytes) -> MatchRecord:
             if len(record.unreadable) >= 100:
                 break
     return record
+
+
+def _is_awaited_score(record: MatchRecord, line: str) -> bool:
+    """A player's name may begin like a comment."""
+    return bool(record.games and not record.games[-1].players and SCORES.fullmatch(" ".join(line.split())))
 
 
 def _read_header(record: MatchRecord, line: str) -> None:

@@ -1,7 +1,7 @@
 """Check a whole match record. Whatever makes the result doubtful is an error; the rest are warnings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from app.faults import Fault, excerpt, fault, warning
 from app.rules.game import MOST_FINDINGS, GameReplay, is_unplayed_roll, replay_game
@@ -19,6 +19,8 @@ class CheckedMatch:
     results: list[tuple[Side, int]] = field(default_factory=list)
     """Each finished game's winner and points, the last one capped at what was needed."""
     findings: list[Fault] = field(default_factory=list)
+    unplaced_winners: set[Side] = field(default_factory=set)
+    """Who has turned out to win where the result stood in neither column."""
 
 
 def check_match(record: MatchRecord) -> CheckedMatch:
@@ -108,6 +110,13 @@ def _score_game(match: CheckedMatch, game: GameRecord, replay: GameReplay, follo
         return
     named = {each.side if each.act is Act.WIN else each.side.other for each in claims if each.side_is_sure}
     side = _winner(game, result, named, replay.winner, gain, before)
+    if side is None:
+        side = result.side
+        if match.unplaced_winners != {side}:
+            unsure = warning("winner_assumed", "The file does not show who resigned. Check who won this game.")
+            replay.note(result, replace(unsure, severity="error") if match.unplaced_winners else unsure)
+    elif not result.side_is_sure:
+        match.unplaced_winners.add(side)
     if named - {side} or len({each.value for each in claims if each.act is Act.WIN}) > 1:
         replay.note(result, fault("wrong_winner", "The result does not agree with how the game ended."))
     points = _points(result, result.value, side, replay, before, gain, is_last=following is None)
@@ -130,8 +139,8 @@ def _winner(
     by_play: Side | None,
     gain: tuple[Side, int] | None,
     before: Score,
-) -> Side:
-    """Who won, by the best evidence there is. A result at the very start of a line names nobody."""
+) -> Side | None:
+    """Who won, by the best evidence there is, if any. A result at the very start of a line names nobody."""
     if by_play is not None:
         return by_play
     if len(named) == 1:
@@ -142,7 +151,7 @@ def _winner(
     if "match" in result.written and len(reach) == 1:
         return reach[0]
     last = next((entry for entry in reversed(game.entries) if entry.act is not Act.WIN), None)
-    return last.side.other if last and is_unplayed_roll(last) else result.side
+    return last.side.other if last and is_unplayed_roll(last) else None
 
 
 def _points(

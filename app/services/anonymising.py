@@ -15,12 +15,13 @@ from app.services import audit, players
 from app.services.actors import Actor, Role
 from app.services.archive import Archive, Record, Writing
 
-_STRUCTURE = {"code", "severity", "template", "field", "kind", "outcome", "role", "won_by", "filled"}
-"""Keys in stored JSON whose values are our own words, never a name."""
-_FREE_TEXT = {
-    t.audit: ("reason", "before", "after"),
-    t.imports: ("receipt",),
-    t.idempotency_keys: ("answer",),
+_STRUCTURE = {
+    *("code", "severity", "template", "field", "kind", "outcome", "role", "won_by", "filled"),
+    *("played_on", "played_at", "starts_on", "ends_on", "as_of", "opening", "written_at"),
+}
+"""Keys in stored JSON whose values are our own words or dates, never a name."""
+_LOGS = {t.audit: ("reason", "before", "after"), t.imports: ("receipt",), t.idempotency_keys: ("answer",)}
+_LABELS = {
     t.matches: ("round", "event_class", "stage"),
     t.events: ("name",),
     t.editions: ("title",),
@@ -37,11 +38,14 @@ def anonymise(archive: Archive, actor: Actor, player_id: int, reason: str) -> pl
         rows = tx.db.execute(select(t.players).where((p.id == player.id) | (p.merged_into == player.id))).all()
         ids, label = [row.id for row in rows], f"Anonym {player.id}"
         audit.note(tx, "anonymise", "player", player.id, reason=reason)
-        scrub = _scrubber(tx, _names(tx, rows), ids, label)
+        names, aliases = _names(tx, rows)
+        scrub = _scrubber(tx, names | aliases, ids, label)
+        # An alias of one word, such as Open, may well mean something else in an event's name.
+        scrub_label = _scrubber(tx, names | {alias for alias in aliases if " " in alias}, ids, label)
         _scrub_transcripts(tx, ids, scrub, label)
         _clear_identity(tx, ids, label)
-        for table, columns in _FREE_TEXT.items():
-            _scrub_table(tx, table, columns, scrub, ids)
+        for table, columns in (_LOGS | _LABELS).items():
+            _scrub_table(tx, table, columns, scrub if table in _LOGS else scrub_label, ids)
         tx.db.execute(t.uploads.delete())  # A waiting file may hold the name in any form.
         result = players.get(tx, player.id)
     archive.database.flush_log()
@@ -52,27 +56,31 @@ def _own_entries(ids: list[int]) -> ColumnElement[bool]:
     return (t.audit.c.subject == "player") & t.audit.c.subject_id.in_(ids)
 
 
-def _names(tx: Writing, rows: Sequence[Record]) -> set[str]:
-    """Every name and alias that the player has had."""
+def _names(tx: Writing, rows: Sequence[Record]) -> tuple[set[str], set[str]]:
+    """Every name, and every alias, that the player has had."""
     ids = [row.id for row in rows]
     names = {row.name for row in rows if not row.anonymised}
-    names.update(tx.db.scalars(select(t.aliases.c.alias).where(t.aliases.c.player_id.in_(ids))))
+    aliases = set(tx.db.scalars(select(t.aliases.c.alias).where(t.aliases.c.player_id.in_(ids))))
     for entry in audit.changes(tx, _own_entries(ids)):
         for state in filter(None, (entry.before, entry.after)):
-            names.update(filter(None, [state.get("name"), *state.get("aliases", ())]))
-    return names
+            names.update(filter(None, [state.get("name")]))
+            aliases.update(state.get("aliases", ()))
+    return names, aliases
 
 
 def _scrubber(tx: Writing, names: set[str], ids: list[int], label: str) -> Callable[[str], str]:
-    """Replaces the names, but not inside another player's longer name, such as Ola in Ola Hansen."""
-    if not names:
-        return str
-    pattern = name_pattern(names)
+    """Replaces the names, but not inside another player's longer name, such as Ola in Ola Hansen.
+
+    A name of one or two letters is replaced only where it is the whole text.
+    """
     keys = {name_key(name) for name in names}
+    if not (telling := [name for name in names if sum(map(str.isalpha, name)) > 2]):
+        return lambda text: label if text in names else text
+    pattern = name_pattern(telling)
     others = tx.db.scalars(select(p.name).where(p.id.not_in(ids)))
     longer = [name for name in others if pattern.search(name) and name_key(name) not in keys]
     either = re.compile("|".join([*map(re.escape, longer), f"(?P<own>{pattern.pattern})"]), pattern.flags)
-    return lambda text: either.sub(lambda found: label if found["own"] else found[0], text)
+    return lambda text: label if text in names else either.sub(lambda found: label if found["own"] else found[0], text)
 
 
 def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:

@@ -30,6 +30,8 @@ class Input(BaseModel):
 def _day(value: object) -> date:
     if isinstance(value, date) and not isinstance(value, datetime):
         return value
+    if value is None:
+        raise BadValueError(_BY_KIND["missing"])
     try:
         if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
             return date.fromisoformat(value)

@@ -82,7 +82,8 @@ _ROWS = select(
     *(_staying.c[name] for name in Known._fields),
 ).join_from(_written, _staying, _staying.c.id == func.coalesce(_written.c.merged_into, _written.c.id))
 _TWO_BY_ID = Prepared(_ROWS.where(_written.c.id.in_([bindparam("first"), bindparam("second")])))
-_ALIASES = select(t.aliases).where(t.aliases.c.alias.in_(bindparam("names", expanding=True)))
+ALIASES = select(t.aliases.c.alias, t.aliases.c.player_id)
+_SOME_ALIASES = ALIASES.where(t.aliases.c.alias.in_(bindparam("names", expanding=True)))
 _FITTING = _ROWS.where(
     or_(
         _written.c.id.in_(bindparam("ids", expanding=True)),
@@ -108,7 +109,7 @@ class Roster:
 
     @classmethod
     def of_everyone(cls, tx: Reading) -> Self:
-        return cls(tx, tx.db.execute(_ROWS).all(), tx.db.execute(select(t.aliases)).all())
+        return cls(tx, tx.db.execute(_ROWS).all(), tx.db.execute(ALIASES).all())
 
     @classmethod
     def fitting(cls, tx: Reading, first: Reference, second: Reference) -> Self:
@@ -116,7 +117,7 @@ class Roster:
         if isinstance(first, int) and isinstance(second, int):
             return cls(tx, _TWO_BY_ID.rows(tx.db, {"first": first, "second": second}))
         names = [each for each in (first, second) if isinstance(each, str)]
-        aliases = tx.db.execute(_ALIASES, {"names": names}).all()
+        aliases = tx.db.execute(_SOME_ALIASES, {"names": names}).all()
         wanted = {
             "ids": [each for each in (first, second) if isinstance(each, int)] + [a.player_id for a in aliases],
             "keys": [name_key(name) for name in names],

@@ -23,6 +23,7 @@ from app.services.timeline import Place, place_of
 STALE = fault("stale_edit", "Someone has changed this match since you read it. Read it again, then retry.")
 
 m = t.matches.c
+_BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
 _SAME = ("played_on", "winner_id", "loser_id", "length")
 _FIRST_ALIKE = select(func.min(m.id)).where(~m.voided, *(m[name] == bindparam(name) for name in _SAME))
 _INSERT = Prepared(insert_into(t.matches).returning(m.id, _FIRST_ALIKE.correlate(None).label("first_alike")))
@@ -98,11 +99,11 @@ def correct(
     if sent.get("games") and (match.sheet or {}).get("gives_score"):
         report["winner_score"] = report["loser_score"] = None
     columns, warnings = check(tx, parse(MatchReport, report | sent), voided=match.voided)
-    stale = [name for name in ("winner_score", "loser_score", "games") if report[name] is not None and name not in sent]
+    stale = [name for name in _BY_SIDE if report[name] is not None and name not in sent]
     if stale and columns["winner_id"] != players.stored(tx, match.winner_id).id:
         resend = fault("winner_changed", "The winner has changed, so send this again, or clear it.")
         raise InvalidError(*(resend.at(field=name) for name in stale))
-    if not sent.keys() & {"games", "start_score", "winner_score", "loser_score"}:
+    if not sent.keys() & _BY_SIDE:
         columns["sheet"] = match.sheet
     return _change(tx, match, columns, "correct", correction.reason, warnings)
 

@@ -16,6 +16,7 @@ from app.faults import phrase
 from app.formats.sheets.members import ALIAS_SEPARATOR
 from app.formats.tables.table import Column, Table
 from app.services.archive import Reading
+from app.services.identity import ALIASES
 from app.services.players import IS_LIVE
 from app.services.timeline import ORDER, time_of
 
@@ -80,7 +81,7 @@ def _match_rows(tx: Reading) -> Iterator[SimpleNamespace]:
 
 def all_players(tx: Reading) -> Table:
     aliases = defaultdict(list)
-    for alias, player_id in tx.db.execute(select(t.aliases)):
+    for alias, player_id in tx.db.execute(ALIASES):
         aliases[player_id].append(alias)
     query = select(t.players, t.clubs.c.name.label("club")).outerjoin(t.clubs, t.clubs.c.id == p.club_id)
     rows = [

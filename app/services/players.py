@@ -19,7 +19,7 @@ from app.services import audit, clubs, ledger
 from app.services.actors import Actor, Role
 from app.services.archive import Reading, Record, Writing
 from app.services.fields import Day, Id, Input, Label, MatchCount, Name, Rating, Reason, parse
-from app.services.identity import Known, Roster, typed_reference, unknown_id
+from app.services.identity import ALIASES, Known, Roster, typed_reference, unknown_id
 from app.services.notices import Notice
 from app.services.paging import Page, Window, page_of
 from app.services.timeline import END, start_of
@@ -126,7 +126,7 @@ def get(tx: Reading, player_id: int) -> Player:
 def _players(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
     rows = tx.db.execute(_PLAYERS.where(which)).all()
     aliases = defaultdict(list)
-    for alias, owner in tx.db.execute(select(t.aliases).where(t.aliases.c.player_id.in_([r.id for r in rows]))):
+    for alias, owner in tx.db.execute(ALIASES.where(t.aliases.c.player_id.in_([r.id for r in rows]))):
         aliases[owner].append(alias)
     return [
         Player(
@@ -218,6 +218,14 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection) -> Player
     after = get(tx, row.id)
     audit.note(tx, "correct", "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
     return after
+
+
+def former_names(tx: Reading) -> dict[str, int]:
+    """The key of each name that a player had before a correction, with that player's id."""
+    a = t.audit.c
+    query = select(a.before, p.id, p.name_key).join(t.players, p.id == a.subject_id)
+    rows = tx.db.execute(query.where(a.subject == "player", a.action == "correct").order_by(a.id))
+    return {key: row.id for row in rows if (key := name_key(row.before["name"])) != row.name_key}
 
 
 def plays_in(ids: Sequence[int]) -> ColumnElement[bool]:

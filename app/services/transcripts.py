@@ -7,7 +7,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from app.db import tables as t
-from app.faults import InvalidError, NotFoundError, fault, refuse_errors
+from app.faults import InvalidError, NotFoundError, fault, refuse_errors, warning
 from app.formats.transcripts import Transcript
 from app.names import name_key
 from app.rules.result import Outcome
@@ -42,6 +42,11 @@ def record(tx: Writing, file: Transcript, options: TranscriptOptions, *, key: st
     checked = file.checked
     noted = refuse_errors(checked.findings)
     seats = _seats(tx, file, options)
+    if any(
+        name_key(seats[side].name) == name_key(checked.players[side.other]) != name_key(checked.players[side])
+        for side in Side
+    ):
+        noted.append(warning("seats_swapped", "The file has these players in the opposite columns. Check who won."))
     winner = _winner(tx, file, options, seats)
     score = checked.score.capped
     report: dict[str, Any] = options.model_dump(exclude={"left", "right"}, by_alias=True) | {

@@ -8,7 +8,7 @@ from app.faults import BadValueError, InvalidError, excerpt, fault
 from app.formats.sheets import cells
 from app.names import tidy
 from app.rules.scoring import Side
-from app.services.identity import typed_reference
+from app.services.identity import Reference, typed_reference
 from app.services.match_reports import sheet_games
 from app.web.visit import Visit
 
@@ -31,6 +31,12 @@ def _games(text: str) -> list[dict[str, Any]] | None:
     ] or None
 
 
+def _player(typed: str) -> Reference:
+    """To a secretary a bare number is a member number, and not our id."""
+    text = tidy(typed)
+    return typed_reference(f"(#{text})" if text.isdecimal() else text)
+
+
 def read_match(visit: Visit) -> dict[str, Any]:
     """A blank field is None, which clears it in a correction."""
     values: dict[str, Any] = {name: visit.text(name).strip() or None for name in (*KEPT, "played_at")}
@@ -41,8 +47,8 @@ def read_match(visit: Visit) -> dict[str, Any]:
         wrong = fault("invalid_score", "“{value}” is not a score. Write it as 7-3.", value=excerpt(text))
         raise InvalidError(wrong.at(field="score")) from None
     return values | {
-        "winner": typed_reference(tidy(visit.text("winner"))),
-        "loser": typed_reference(tidy(visit.text("loser"))),
+        "winner": _player(visit.text("winner")),
+        "loser": _player(visit.text("loser")),
         "winner_score": score[0],
         "loser_score": score[1],
         "outcome": "walkover" if cells.is_walkover(text) else visit.text("outcome") or "played",

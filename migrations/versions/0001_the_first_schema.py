@@ -196,6 +196,8 @@ def upgrade() -> None:
         "aliases",
         sa.Column("alias", sa.Text(), nullable=False),
         sa.Column("player_id", sa.Integer(), nullable=False),
+        sa.Column("import_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_aliases_import_id")),
         sa.ForeignKeyConstraint(["player_id"], ["players.id"], name=op.f("fk_aliases_player_id")),
         sa.PrimaryKeyConstraint("alias", name=op.f("pk_aliases")),
     )

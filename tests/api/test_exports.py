@@ -85,6 +85,8 @@ def test_the_two_open_files_give_the_same_ratings_in_an_empty_database(url, new_
             opening={"rating": 1777.123456789, "matches": 99, "date": "2025-01-01", "last_played": "2024-05-05"},
         )
         api.players("Late", "Twin")
+        for number in ("1", "1.0", "-"):
+            api.post("/players", name="KÃ¥re (#5)", member_number=number)
         api.match(1, 2, "2025-03-02", round="2")
         api.match(2, 3, "2025-03-02", round="1", winner_score=8, loser_score=6)
         api.match(5, 1, "2025-03-02", played_at="00:00")

@@ -97,6 +97,37 @@ def test_a_row_that_was_corrected_or_voided_does_not_come_back(api):
     assert api.load(HEAD + ANNE + BRIT + CATO, on_overlap="skip")["matches"] == 1
 
 
+def test_a_friendly_accounts_for_the_row_that_is_a_friendly(lite):
+    lite.match(*lite.players("Anne", "Brit"), rated=False)
+    lite.load("winner,loser,rated\nAnne,Brit,yes\nAnne,Brit,no\n", date="2025-03-01", length=7, on_overlap="skip")
+    assert lite.get("/players/1")["matches"] == 1
+
+
+def test_the_season_sheet_is_not_counted_twice_after_a_new_name_or_anonymising(api):
+    api.load(HEAD + ANNE)
+    api.patch("/players/1", name="Anne Li")
+    assert "is now named Anne Li" in api.load(HEAD + ANNE, 422, on_overlap="skip")["detail"]
+    assert api.load(HEAD + ANNE, on_overlap="skip", player="Anne=1")["matches"] == 0
+    api.post("/players/2/anonymise", 200, reason="Asked")
+    receipt = api.load(HEAD + ANNE, on_overlap="skip", player="Anne=1")
+    assert (receipt["matches"], receipt["new_players"]) == (0, [])
+
+
+def test_what_is_no_name_makes_no_player(lite):
+    junk = ["#N/A", "#REF!", "(bye)", '-"-', "7-3", "Sum"]
+    receipt = lite.load("navn\tklubb\n" + "\n".join([*junk, "Ola Hansen, Jr."]), skip_faulty=True)
+    assert (codes(receipt["skipped"]), receipt["new_players"]) == (["not_a_name"] * 6, ["Ola Hansen, Jr."])
+
+
+def test_undoing_a_player_list_keeps_later_corrections(api):
+    api.players("Liv", "Tor")
+    api.load("name,club,member number,alias\nLiv,Oslo,777,\nTor,Oslo,1,tordenskjold\n")
+    api.patch("/players/1", member_number="888")
+    api.delete("/imports/1")
+    found = [(p["club"], p["member_number"], p["aliases"]) for p in api.everything("/players")]
+    assert found == [(None, "888", []), (None, None, [])]
+
+
 def test_an_undone_import_no_longer_overlaps(api):
     api.load(HEAD + BRIT)
     receipt = api.load(HEAD + ANNE + CATO)

@@ -166,6 +166,8 @@ def test_a_scoresheet_with_a_start_score(api):
     start = {"winner": 6, "loser": 5}
     match = api.match(1, 2, start_score=start, games=[{"won_by": "winner", "cube": 2, "kind": "single"}])
     assert (match["winner_score"], match["loser_score"], match["start_score"]) == (8, 5, start)
+    swapped = {"winner": 2, "loser": 1, "games": match["games"]}
+    assert api.patch("/matches/1", 422, **swapped)["errors"][0]["field"] == "start_score"
 
 
 def test_an_opening_balance_covers_everything_before_it(api):

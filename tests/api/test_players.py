@@ -105,3 +105,11 @@ def test_anonymising_spares_a_namesake(lite):
     lite.post("/players/1/anonymise", 200, reason="Asked")
     assert [player["name"] for player in lite.everything("/players")] == ["Anonym 1", "Ola Li", "Ola Li Hansen"]
     assert lite.get("/imports/1")["new_players"][2] == "Ola Li Hansen"
+
+
+def test_anonymising_spares_what_only_looks_like_an_alias(lite):
+    lite.load("date,winner,loser,length,event,round\n2025-09-05,Anne,Brit,7,Oslo Open,R1\n")
+    lite.patch("/matches/1", length=5)
+    before = lite.get("/matches/1"), lite.everything("/matches/1/changes")
+    lite.post(f"/players/{lite.players('Cato', aliases=['09', 'R', 'Open'])[0]}/anonymise", 200, reason="Asked")
+    assert (lite.get("/matches/1"), lite.everything("/matches/1/changes")) == before

@@ -43,6 +43,11 @@ def test_names_that_are_not_ours_must_be_given(lite):
     assert lite.upload("/transcripts", SHORT_MATCH, left="Per", right=1)["winner"]["name"] == "Per"
 
 
+def test_swapped_seats_get_a_warning(lite):
+    lite.players("Bjørn Ås", "Kari Nordmann")
+    assert codes(lite.upload("/transcripts", SHORT_MATCH, left=1, right=2)["warnings"]) == ["seats_swapped"]
+
+
 def test_a_doubtful_result_is_not_recorded(lite):
     lite.players("Bjørn Ås", "Kari Nordmann")
     problem = lite.upload("/transcripts", SHORT_MATCH.replace("Wins 2", "Wins 1"), 422)

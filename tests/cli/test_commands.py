@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 
@@ -95,3 +96,9 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     assert "━".encode() in shown
     os.close(screen)
     os.close(terminal)
+
+
+def test_a_port_that_is_in_use(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = run(None, "serve", "--port", taken.getsockname()[1], cwd=tmp_path)
+    assert (done.returncode, "in use" in done.stderr) == (1, True)

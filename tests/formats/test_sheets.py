@@ -74,6 +74,11 @@ FORMS = {
     "a title": "Klubbkveld, vår 2025\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,,,,\n\n"),
     "headings repeated": CLEAN.replace(LINES[2], f"{HEADINGS}\n{LINES[2]}"),
+    "headings repeated in capitals": CLEAN.replace(LINES[2], f"{HEADINGS.upper()}\n{LINES[2]}"),
+    "a title of known words": "Turnering,NM,Dato,1.3.25,Runde,1,Klasse,A,Lengde,7\n" + CLEAN,
+    "a column for walkovers": headed(HEADINGS + ",w.o.").replace("7,w.o.", "7,,x").replace("7-3", "7-3,nei"),
+    "w.o. as the round": headed(HEADINGS + ",runde").replace("7,w.o.", "7,,w.o."),
+    "w.o. in a remark too": headed(HEADINGS + ",merknad").replace("w.o.", "w.o.,w.o. (syk)"),
     "stray spaces": CLEAN.replace(",", " ,\u00a0").replace("Ola Li", "Ola\u00a0 Li"),
     "en dash": CLEAN.replace("7-3", "7–3"),
     "colon": CLEAN.replace("7-3", "7:3"),
@@ -122,6 +127,11 @@ def test_the_other_headings_and_the_ignored_columns():
         "214",
     )
     assert file.ignored_columns == ["Bord", "J"]
+
+
+def test_known_columns_that_are_not_read_are_listed():
+    file = read("dato;spiller 1;spiller 2;vinner;poeng vinner;poeng taper;ml\n1.3.25;Tor W. O. Li;B;B;7;3;7\n")
+    assert file.ignored_columns == ["poeng vinner", "poeng taper"]
 
 
 def test_a_row_that_a_comma_may_have_shifted_gets_a_warning():
@@ -183,6 +193,11 @@ UNCLEAR = [
     (headed("date,winner,loser,length,merknad"), "stray_walkover", 4),
     ("date,player 1,player 2,length\n2025-03-01,A,B,7", "no_winner", 2),
     ("date,player 1,player 2,length,score,winner\n2025-03-01,A,B,7,7-3,B", "wrong_winner", 2),
+    (headed("date,winner,loser,length,merknad").replace("w.o.", "w.o. (syk)"), "stray_walkover", 4),
+    (CLEAN.replace("Ola Li,5", "Ola Li (w.o.),5"), "stray_walkover", 3),
+    (CLEAN + "date,loser,winner,length,score\n" + LINES[0], "other_headings", 5),
+    *((f"{HEADINGS}\n2025-03-01,Sør,Li,7".encode(code), "damaged_text", 2) for code in ("mac-roman", "cp850")),
+    ("date,player 1,member no,player 2,member no,winner,length\n2025-03-01,A,2,B,3,2,7", "wrong_winner", 2),
     (HEADINGS, "empty_file", None),
     (b"", "empty_file", None),
     (b"%PDF-1.7", "unreadable_file", None),

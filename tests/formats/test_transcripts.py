@@ -50,6 +50,7 @@ def test_the_real_files(shared):
 
 _PLAY = "66: 13/7* 13/7 24/18 24/18"
 _LAST = "      Wins 1 point and the match"
+_AT_THE_MARGIN = re.sub(r"(?m)^ +Wins", "Wins", SHORT_MATCH)
 FORMS = {
     "as it is": SHORT_MATCH,
     "BOM, CRLF, no final newline": "\ufeff" + SHORT_MATCH.rstrip().replace("\n", "  \r\n"),
@@ -70,7 +71,7 @@ FORMS = {
     "an empty numbered row": edited("      Wins 2 points", "  5)\n      Wins 2 points"),
     "a row number inside a row": edited("Drops\n" + _LAST, "Drops   3)  Wins 1 point"),
     "the result on a numbered row": edited("      Wins 2 points", "  5)  Wins 2 point"),
-    "the result at column 0": re.sub(r"(?m)^ +Wins", "Wins", SHORT_MATCH),
+    "the result at column 0": _AT_THE_MARGIN,
     "the result in the other cell": edited("21: 13/11 6/5\n" + " " * 33, ""),
     "question marks": edited("52: 13/8 13/11", "52: 13/8 13/11              43: ????"),
     "a bare last roll": edited("52: 13/8 13/11", "52: 13/8 13/11              43:"),
@@ -146,6 +147,19 @@ def test_a_single_game_that_opens_with_a_marked_play(points, code):
     marked = f"12: Illegal play (1;0;1;0;0;Kari (N);Ola;0;0;0;1;0;0;{points};0;6;1;)"
     checked = report(f"1 point match\n Game 1\n Kari (N) : 0   Ola : 0\n  1) {marked} 61: 13/7 8/7\n      Wins 1 point")
     assert (checked.score, [each.code for each in checked.findings]) == ((1, 0), [code])
+
+
+def test_a_last_resignation_whose_result_stands_in_neither_column():
+    resigned = edited(
+        "  2)  Doubles => 2                Drops\n", "", "1 point and", "2 points and", text=_AT_THE_MARGIN
+    )
+    assert findings(resigned) == [("error", "winner_assumed", 3, 24)], "The margin has held both players' results."
+    assert findings(edited("\nWins 1", "\n" + " " * 34 + "Wins 1", text=resigned)) == []
+    assert findings("3 point match\n" + resigned[resigned.index(" Game 3") :]) == [("warning", "winner_assumed", 1, 5)]
+
+
+def test_a_name_that_begins_like_a_comment():
+    assert report(edited("Kari Nordmann :", "#1 fan :")).players == ("#1 fan", "Bjørn Ås")
 
 
 def test_an_unfinished_match():

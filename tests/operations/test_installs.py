@@ -49,8 +49,12 @@ def venv(request, tmp_path):
     """The programs of a clean venv."""
     if not request.config.getoption("--installs"):
         pytest.skip("Installing into clean venvs takes a while: give --installs.")
-    shell(sys.executable, "-m", "venv", tmp_path / "venv")
+    shell(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     return tmp_path / "venv" / "bin"
+
+
+def pip(programs, *arguments, **options):
+    shell(sys.executable, "-m", "pip", "--python", programs / "python", *arguments, "--no-compile", **options)
 
 
 def try_out(programs, folder, start=("nbf-rating", "serve")):
@@ -74,7 +78,7 @@ def test_an_installed_command_works_outside_the_checkout(venv, source, tmp_path)
     if source == "wheel":
         shell(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
     package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
-    shell(venv / "pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", package)
+    pip(venv, "install", "-c", ROOT / "constraints.txt", package)
     with try_out(venv, tmp_path / "work") as server:
         assert_serves(server)
 
@@ -85,7 +89,7 @@ def test_the_dockerfiles_commands(venv, tmp_path):
     for *names, target in map(str.split, re.findall(r"(?m)^COPY (.*)", dockerfile)):
         for name in names:
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / target)
-    shell(venv / "pip", *shlex.split(re.search(r"RUN pip (.*)", dockerfile)[1]), "--no-compile", cwd=source)
+    pip(venv, *shlex.split(re.search(r"RUN pip (.*)", dockerfile)[1]), cwd=source)
     shutil.rmtree(source)
     health, start = map(json.loads, re.findall(r"CMD (\[.*\])", dockerfile))
     on_loopback = [word.replace("0.0.0.0", "127.0.0.1") for word in start]  # A later --port wins.

@@ -82,3 +82,16 @@ def test_a_correction_from_a_stale_page_is_refused(lite):
     lite.patch("/matches/1", length=5)
     Visitor(lite).as_user(lite).post("/matches/1/correct", 412, **EVENING, version="1", reason="Late")
     assert lite.get("/matches/1")["length"] == 5
+
+
+def test_a_bare_number_in_the_form_is_a_member_number(lite):
+    lite.load("name,member number\nAnne,2\nBrit,1\n")
+    Visitor(lite).as_user(lite).post("/enter", **EVENING | {"winner": "1", "loser": "2"})
+    assert lite.get("/matches/1")["winner"]["name"] == "Brit"
+
+
+def test_a_start_score_follows_its_player_when_the_winner_is_corrected(lite):
+    games = [{"won_by": "winner", "points": 9}]
+    lite.match(*lite.players("Brit", "Anne"), length=9, games=games, start_score={"loser": 3})
+    Visitor(lite).as_user(lite).post("/matches/1/correct", **EVENING, games="6", version="1", reason="Swapped")
+    assert lite.get("/matches/1")["start_score"] == {"winner": 3, "loser": 0}

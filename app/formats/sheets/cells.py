@@ -14,6 +14,9 @@ _WHOLE = r"(\d{1,10})(?:[.,]0+)?"
 _GROUPED = re.compile(r"\d{1,3}( \d{3}){1,2}", _FLAGS)
 _SCORE = re.compile(r"(\d{1,10}) ?[-‐‑‒–—−:] ?(\d{1,10})(?::00)?", _FLAGS)
 _WALKOVER = re.compile(r"\s*\(?(?:w[./]? ?o\.?|walk[ -]?over)\)?\s*", _FLAGS)
+_MENTIONED_WALKOVER = re.compile(r"(?<![\w.])(?:w[./] ?o\b|\(wo\)|walk[ -]?over)", re.IGNORECASE)
+_DAMAGE = re.compile("\ufffd|Ã[¡-¿…†˜œ‰–]|[A-Za-z][¿¾Œ›†]")
+"""What UTF-8, Mac Roman and DOS text looks like when it is read as Windows-1252."""
 _OUTCOMES = {
     **dict.fromkeys(("played", "spilt", "ferdig"), Outcome.PLAYED),
     **dict.fromkeys(("time_loss", "time loss", "tap på tid", "tidstap"), Outcome.TIME_LOSS),
@@ -39,11 +42,14 @@ def is_walkover(cell: str) -> bool:
     return bool(_WALKOVER.fullmatch(cell))
 
 
+def mentions_walkover(cell: str) -> bool:
+    return is_walkover(cell) or bool(_MENTIONED_WALKOVER.search(cell))
+
+
 def text(cell: str, longest: int = MAX_LABEL) -> str | None:
-    """The apostrophe that keeps a spreadsheet from running a cell is not part of the text."""
     if not cell:
         return None
-    if "\ufffd" in cell or re.search("Ã[¥¦¸…†˜¤¶]", cell):
+    if _DAMAGE.search(cell):
         raise BadValueError(
             fault(
                 "damaged_text",
@@ -51,6 +57,11 @@ def text(cell: str, longest: int = MAX_LABEL) -> str | None:
                 value=excerpt(cell),
             )
         )
+    return _unguarded(cell, longest)
+
+
+def _unguarded(cell: str, longest: int) -> str:
+    """The apostrophe that keeps a spreadsheet from running a cell is not part of the text."""
     return clean_text(cell[1:] if _GUARDED.match(cell) else cell, longest)
 
 
@@ -62,7 +73,11 @@ def member_number(cell: str) -> str | None:
 
 
 def who(name: str, number: str, key: str) -> Who:
-    """`Ola Nordmann (#214)` gives both the name and the member number."""
+    """`Ola Nordmann (#214)` gives both the name and the member number. A row with a key is our own export's."""
+    if key and name:
+        return Who(_unguarded(name, MAX_NAME), _unguarded(number, MAX_LABEL) if number else None, text(key))
+    if _MENTIONED_WALKOVER.search(name, 1) and not re.search(r"W\. ?O\. \w", name):  # Those are initials.
+        raise BadValueError(fault("stray_walkover", "A name says walkover. Write w.o. in the score column instead."))
     if both := re.fullmatch(r"(.+) \(#(.+)\)", name[: MAX_NAME * 2]):
         name, number = both[1], number or both[2]
     found = Who(text(name, MAX_NAME), member_number(number), text(key))

@@ -12,7 +12,7 @@ from app.formats.sheets import cells
 from app.formats.sheets.cells import Who
 from app.formats.sheets.dates import DateColumn, DateOrder, Moment, read_time
 from app.formats.sheets.reader import RowFaults, read_field
-from app.formats.sheets.sheet import Sheet
+from app.formats.sheets.sheet import Sheet, has_sides
 from app.names import MAX_NAME, name_key
 from app.rules.result import Outcome
 
@@ -48,14 +48,14 @@ def read_results(
 ) -> list[Result]:
     """The sound rows, with the others' faults added to `faults`. `day` and `length` fill in what is missing."""
     _require_columns(sheet, day, length)
-    by_seat = any(name.startswith("player1") for name in sheet.columns) and "loser" not in sheet.columns
+    by_seat = not has_sides(sheet.columns, "winner", "loser")
     first, second = ("player1", "player2") if by_seat else ("winner", "loser")
     dates = DateColumn(sheet.columns.get("date", ()), date_order)
     usual_length = length or _commonest_length(sheet)
     fields: list[Iterator[Any]] = [
         read_field(sheet, lambda *both: _moment(dates, day, *both), "date", "time"),
         *(read_field(sheet, cells.who, side, f"{side}_number", f"{side}_key") for side in (first, second)),
-        read_field(sheet, _ending, "score", f"{first}_score", f"{second}_score", "outcome", "length"),
+        read_field(sheet, _ending, *_ending_columns(first, second), "length"),
         read_field(sheet, lambda *row: _length(length, usual_length, *row), "length", *_ending_columns(first, second)),
         read_field(sheet, _labels, "rated", "voided", "round", "event", "class", "stage"),
         read_field(sheet, cells.whole, "entry_order"),
@@ -64,10 +64,13 @@ def read_results(
     details = cache(lambda points, ending, labels: Details(points, *ending, *labels))
     results = []
     for row, values in zip(sheet.rows, zip(*fields, strict=True), strict=True):
-        if Fault in map(type, values) or row in sheet.faults:
-            faults.add(row, *(each for each in (*values, sheet.faults.get(row)) if isinstance(each, Fault)))
+        if Fault in map(type, values):
+            faults.add(row, *(each for each in values if isinstance(each, Fault)))
             continue
         (played_on, played_at), winner, loser, ending, points, labels, entry, named = values
+        if row in sheet.walkovers and ending[0] is not Outcome.WALKOVER:
+            faults.add(row, sheet.walkovers[row])
+            continue
         if by_seat:
             try:
                 winner, loser, ending = _winner_first(winner, loser, ending, named)
@@ -79,7 +82,7 @@ def read_results(
 
 
 def _ending_columns(first: str, second: str) -> tuple[str, ...]:
-    return "score", f"{first}_score", f"{second}_score", "outcome"
+    return "score", f"{first}_score", f"{second}_score", "outcome", "walkover", "round"
 
 
 def _require_columns(sheet: Sheet, day: date | None, length: int | None) -> None:
@@ -134,15 +137,21 @@ def _length(default: int | None, usual: int, cell: str, *ending: str) -> int:
     """A walkover is never rated, so one without a length may take the file's usual one."""
     points = cells.length(cell)
     if points is None:
-        points = usual if any(map(cells.is_walkover, (cell, *ending))) else default
+        points = usual if _is_walkover(*ending, cell) else default
     if points is None:
         raise BadValueError(fault("missing_length", "The match length is missing."))
     return points
 
 
-def _ending(score: str, first: str, second: str, outcome: str, length: str) -> Ending:
+def _is_walkover(score: str, first: str, second: str, outcome: str, mark: str, *others: str) -> bool:
+    """`mark` is from a column that is headed w.o."""
+    is_said = any(map(cells.is_walkover, (score, first, second, outcome, mark, *others)))
+    return is_said or (not cells.is_empty(mark) and bool(_in_field("walkover", cells.flag, mark)))
+
+
+def _ending(score: str, first: str, second: str, outcome: str, *others: str) -> Ending:
     stated = _in_field("outcome", cells.outcome, outcome)
-    if any(map(cells.is_walkover, (score, first, second, length))):
+    if _is_walkover(score, first, second, outcome, *others):
         stated = Outcome.WALKOVER
     apart = tuple(None if cells.is_walkover(cell) else cells.whole(cell) for cell in (first, second))
     together = cells.score(score)
@@ -196,8 +205,8 @@ def _is_first(one: Who, other: Who, named: str) -> bool:
         (key == name_key(who.name or "") and winner.number in (None, who.number)) or named == who.number
         for who in (one, other)
     ]
-    if not any(fits):
-        fits = [key in ("1", "a"), key in ("2", "b")]
+    if not any(fits) or key in ("1", "2"):  # As a seat and as a member number, it must mean the same player.
+        fits = [fits[0] or key in ("1", "a"), fits[1] or key in ("2", "b")]
     if fits[0] == fits[1]:
         raise BadValueError(
             fault(

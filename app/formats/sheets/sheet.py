@@ -1,15 +1,16 @@
 """Find the table in a file, and gather its columns."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain, islice, zip_longest
 from typing import IO, Literal
 
 from app.faults import Fault, InvalidError, excerpt, fault, warning
 from app.formats.sheets import delimited, headings, workbook
-from app.formats.sheets.cells import is_walkover
+from app.formats.sheets.cells import mentions_walkover
 from app.names import label_key, name_key, tidy
 
 Kind = Literal["results", "players"]
@@ -23,6 +24,7 @@ _FOR_PLAYERS = {
     *("name", "given_name", "surname", "club", "member_number", "player_key", "aliases"),
     *("start_rating", "opening_rating", "opening_matches", "last_played"),
 }
+_OTHER_HEADINGS = fault("other_headings", "This row starts a table with other headings. Import each table by itself.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,8 @@ class Sheet:
     """Tidy cells by field. Equal cells are one object, which keeps a million rows small."""
     ignored: list[str] = field(default_factory=list)
     warnings: list[Fault] = field(default_factory=list)
-    faults: dict[int, Fault] = field(default_factory=dict)
+    walkovers: dict[int, Fault] = field(default_factory=dict)
+    """Rows where an unread column says walkover. That is a fault unless the row is read as one."""
 
 
 @dataclass(slots=True)
@@ -80,6 +83,9 @@ def _candidates(sheets: dict[str, Rows], layout: Layout, mapped: set[str]) -> li
         if any(map(any, head)):
             above = head[: layout.first_row - 1] if layout.first_row else head
             scores = [sum(_is_heading(cell, mapped) for cell in row) for row in above]
+            # A title can hold as many known words as the headings, as in "Turnering; NM; Dato; 1.3.25".
+            if any(name_sides := [_kind(set(map(headings.meaning, row))) == "results" for row in above]):
+                scores = [score * does for score, does in zip(scores, name_sides, strict=True)]
             best = max(scores, default=0)
             # One known word is enough in the top row, or above a first row that is given.
             is_top = bool(best) and (layout.first_row or not any(map(any, head[: scores.index(best)])))
@@ -111,11 +117,7 @@ def read_sheet(file: IO[bytes], layout: Layout, max_rows: int) -> Sheet:
                     names=excerpt(", ".join(others), 200),
                 )
             )
-        wanted = {
-            name: place
-            for name, place in columns.items()
-            if (name in _FOR_PLAYERS) == (sheet.kind == "players") or name == "date"
-        }
+        wanted = {name: place for name, place in columns.items() if _is_read(name, sheet.kind, set(columns))}
         _gather(sheet, chosen, wanted, layout.first_row or chosen.heading_row + 1, max_rows)
     if not sheet.rows:
         raise InvalidError(fault("empty_file", "The file has headings, but no rows under them."))
@@ -130,11 +132,20 @@ def preview(file: IO[bytes], layout: Layout, max_rows: int) -> tuple[list[str], 
     return [each.name for each in candidates], shown.head[: shown.heading_row + 5] if shown else []
 
 
-def _kind(fields: set[str | None]) -> Kind | None:
-    def has(side: str) -> bool:
-        return bool(fields & {side, f"{side}_number", f"{side}_key"})
+def has_sides(fields: Collection[str | None], *sides: str) -> bool:
+    return all(any(side + suffix in fields for suffix in ("", "_number", "_key")) for side in sides)
 
-    if (has("winner") and has("loser")) or (has("player1") and has("player2")):
+
+def _is_read(name: str, kind: Kind, fields: set[str]) -> bool:
+    """Winner and loser go before two player columns, beside which only the winner's name is read."""
+    if kind == "players":
+        return name in _FOR_PLAYERS or name == "date"
+    unread = ("player1", "player2") if has_sides(fields, "winner", "loser") else ("winner_", "loser")
+    return name not in _FOR_PLAYERS and not name.startswith(unread)
+
+
+def _kind(fields: set[str | None]) -> Kind | None:
+    if has_sides(fields, "winner", "loser") or has_sides(fields, "player1", "player2"):
         return "results"
     is_named = "name" in fields or {"given_name", "surname"} <= fields
     about_matches = fields & {"winner", "loser", "player1", "player2", "length", "score", "round"}
@@ -230,11 +241,16 @@ def _gather(sheet: Sheet, source: _Candidate, wanted: dict[str, int], first_row:
     others = [place for place in range(width) if place not in places]
     in_use = {place for place, title in enumerate(titles) if title and place not in places}
     table: list[str] = []
+    meaning = cache(headings.meaning)
     for number, row in islice(enumerate(chain(source.head, source.rest), start=1), first_row - 1, None):
         if len(row) < width:
             row = row + [""] * (width - len(row))
         cells = [tidied[row[place]] for place in places]
         if cells == heading_cells or not any(cells) or (cells[0][:1] in "-=:+`" and _is_ruled_line(cells)):
+            continue
+        if meaning(cells[0]) and len(meanings := [meaning(cell) for cell in cells if cell]) > 1 and all(meanings):
+            if meanings != [meaning(title) for title in heading_cells]:
+                raise InvalidError(_OTHER_HEADINGS.at(row=number))
             continue
         if others or len(row) > width:
             for place in chain(others, range(width, min(len(row), _WIDEST))):
@@ -242,8 +258,8 @@ def _gather(sheet: Sheet, source: _Candidate, wanted: dict[str, int], first_row:
                     if place >= len(titles) and place not in in_use:
                         sheet.warnings.append(_beyond_headings(place).at(row=number))
                     in_use.add(place)
-                    if sheet.kind == "results" and is_walkover(row[place]):
-                        sheet.faults[number] = _stray_walkover(place)
+                    if sheet.kind == "results" and mentions_walkover(row[place]):
+                        sheet.walkovers[number] = _stray_walkover(place)
         table += cells
         sheet.rows.append(number)
         if len(sheet.rows) > max_rows:

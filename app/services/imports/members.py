@@ -134,6 +134,6 @@ def store(tx: Writing, entries: list[Entry], cast: Cast, import_id: int) -> dict
         tx.update(t.players, player_id, **columns)
     aliases = [{"alias": a, "player_id": ids.get(e.player.id, e.player.id)} for e in entries for a in e.aliases]
     if aliases:
-        tx.db.execute(t.aliases.insert(), aliases)
+        tx.db.execute(t.aliases.insert().values(import_id=import_id), aliases)
     players.rerate(tx, [player_id for player_id, columns in filled.items() if "opening_date" in columns])
     return {player_id: list(columns) for player_id, columns in filled.items()}

@@ -20,8 +20,9 @@ from app.services.identity import Known, MemberNumber, Roster, ambiguous_name, u
 from app.services.imports.reading import NEW, ImportOptions, ReadFile
 
 _PLACEHOLDERS = {"bye", "fri", "frirunde", "ukjent", "unknown", "n/a", "nn", "n.n.", "null", "sum", "total", "totalt"}
-_FIGURES = re.compile(r"[-–—\d .,:/?*_]+")
-"""A number, a date, a score or a dash in a name's place shows a shifted column or a missing opponent."""
+_FIGURES = re.compile(r"""[-–—\d .,:/?*_"'«»”″]+|#[A-Z/0]+[!?]?""")
+"""A number, a date, a score, a dash, a ditto mark or a formula's error, which is never a new player."""
+_SUFFIXES = ("jr", "sr", "d.y", "d.e")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,7 @@ class Cast:
     def __init__(self, tx: Reading, file: ReadFile, options: ImportOptions) -> None:
         self.roster = Roster.of_everyone(tx)
         self.new_keys: dict[Known, str] = {}
+        self._renamed = {key: self.roster.by_id[who] for key, who in players.former_names(tx).items()}
         self._choices = options.choices
         self._may_create = options.create_players or file.kind == "players"
         self._suggestions_left = LISTED
@@ -70,6 +72,13 @@ class Cast:
             return ambiguous_name(who.name, fitting)
         if known := next(iter(fitting), None) or roster.by_number.get(who.name):
             return known
+        if choice != NEW and not who.key and (renamed := self._renamed.get(name_key(who.name))):
+            return fault(
+                "unknown_player",
+                "“{name}” is now named {now}. Choose that player or a new one, or give the player this alias.",
+                name=who.name,
+                now=renamed.label,
+            )
         if self._may_create or choice == NEW:
             return self._new(who.name, who)
         self._suggestions_left -= 1
@@ -88,10 +97,10 @@ class Cast:
 
     def _new(self, name: str, who: Who) -> Known | Fault:
         surname, comma, given = name.partition(",")
-        is_placeholder = _FIGURES.fullmatch(name) or is_walkover(name) or name.casefold() in _PLACEHOLDERS
+        is_placeholder = _FIGURES.fullmatch(name) or is_walkover(name) or name.casefold().strip("()") in _PLACEHOLDERS
         if is_placeholder and not who.key:
             return fault("not_a_name", "“{name}” is not a player's name. Correct or remove the row.", name=name)
-        if comma and "," not in given and not who.key:
+        if comma and "," not in given and not who.key and given.strip(" .").casefold() not in _SUFFIXES:
             name = f"{given.strip()} {surname.strip()}".strip()
         player = Known(-len(self.new_keys) - 1, name, who.number, None, fold(name))
         self.new_keys[player] = key = who.key or players.new_key()
@@ -108,7 +117,8 @@ class Cast:
         open_names = []
         for name in list(names.values())[:LISTED]:
             namesakes = [each for each in self.roster.named(name) if each.id > 0]
-            open_names.append(OpenName(name, namesakes or self.roster.closest(name), len(namesakes) > 1))
+            renamed = [known] if (known := self._renamed.get(name_key(name))) else []
+            open_names.append(OpenName(name, namesakes or renamed or self.roster.closest(name), len(namesakes) > 1))
         return open_names
 
     def warn_of_near_names(self, new: list[Known]) -> list[Fault]:

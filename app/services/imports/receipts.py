@@ -104,7 +104,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
     if row.receipt["kind"] == "results":
         _void_matches(tx, import_id)
     else:
-        _take_back_players(tx, import_id, {int(key): names for key, names in row.receipt["filled"].items()})
+        _take_back_players(tx, row)
     tx.update(t.imports, import_id, undone=True)
     audit.note(tx, "undo", "import", import_id, reason=reason, before={"undone": False}, after={"undone": True})
     return get(tx, tx.actor, import_id)
@@ -120,17 +120,23 @@ def _void_matches(tx: Writing, import_id: int) -> None:
         ledger.replay_from(tx, start_of(first_day), touched=touched)
 
 
-def _take_back_players(tx: Writing, import_id: int, filled: dict[int, list[str]]) -> None:
-    """A player whom something else now refers to stays, without the opening balance."""
-    p = t.players.c
-    created = p.import_id == import_id
-    reopened = list(tx.db.scalars(select(p.id).where(created, p.opening_date.is_not(None))))
-    reopened += [player_id for player_id, names in filled.items() if "opening_date" in names]
-    if reopened:
+def _take_back_players(tx: Writing, row: Record) -> None:
+    """What has since been corrected by hand stays. So does a player whom something else now refers to."""
+    p, a = t.players.c, t.audit.c
+    created = p.import_id == row.id
+    filled = {int(key): names for key, names in row.receipt["filled"].items()}
+    with_opening = tx.db.scalars(select(p.id).where(created, p.opening_date.is_not(None)))
+    filled |= {player_id: list(players.opening_columns(None)) for player_id in with_opening}
+    for entry in audit.changes(tx, a.subject == "player", a.action == "correct", a.at >= row.at):
+        if entry.subject_id in filled and entry.before and entry.after:
+            edited = tuple(name for name, value in entry.after.items() if value != entry.before[name])
+            filled[entry.subject_id] = [name for name in filled[entry.subject_id] if not name.startswith(edited)]
+    if reopened := [player_id for player_id, names in filled.items() if "opening_date" in names]:
         tx.actor.require(Role.ADMIN)
-    tx.db.execute(t.players.update().where(created), players.opening_columns(None))
     for player_id, names in filled.items():
-        tx.update(t.players, player_id, **dict.fromkeys(names))
+        if names:
+            tx.update(t.players, player_id, **dict.fromkeys(names))
+    tx.db.execute(t.aliases.delete().where(t.aliases.c.import_id == row.id))
     players.rerate(tx, reopened)
     for some in bulk.batches(tx.db.scalars(select(p.id).where(created, players.IS_LIVE, *_unused())).all()):
         ledger.strike(tx, some)

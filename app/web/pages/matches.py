@@ -6,11 +6,12 @@ from math import sqrt
 from fastapi import APIRouter, Response
 
 from app.api.common import PathId
+from app.names import tidy
 from app.rules.scoresheet import Game, add_up
 from app.services import events, match_views, matches, players
 from app.services.archive import Writing
 from app.services.fields import Day, Id, Input, Why, parse
-from app.services.match_reports import MatchCorrection, as_reported, sheet_games
+from app.services.match_reports import MatchCorrection, StartScore, as_reported, sheet_games
 from app.services.match_views import Cursor, Match
 from app.web.changes import differences
 from app.web.match_form import games_text, read_match
@@ -87,9 +88,13 @@ def _change(visit: Visit, match_id: int, action: Callable[[Writing, list[int]], 
 @router.post("/matches/{match_id}/correct")
 def correct_match(match_id: PathId, visit: Secretary) -> Response:
     def correct(tx: Writing, versions: list[int]) -> None:
-        values, stored = read_match(visit) | visit.given("reason"), match_views.get(tx, match_id).games
-        if games_text(values["games"]) == games_text(stored):  # Keep the cubes and kinds, which the field omits.
-            values["games"] = stored
+        values, match = read_match(visit) | visit.given("reason"), match_views.get(tx, match_id)
+        # The form omits the cubes, the kinds and the start score, so those are carried over.
+        if games_text(values["games"]) == games_text(match.games):
+            values["games"] = match.games
+        if values["games"] and (start := match.start_score):
+            is_swapped = tidy(visit.text("winner")) == players.reference_to(tx, match.loser.id)
+            values["start_score"] = StartScore(winner=start.loser, loser=start.winner) if is_swapped else start
         matches.correct(tx, match_id, parse(MatchCorrection, values), versions=versions)
 
     return _change(visit, match_id, correct)
