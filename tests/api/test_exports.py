@@ -72,6 +72,7 @@ def test_the_pdfs_pages(lite, players, count):
     found = pages(lite)
     text = " ".join(found)
     assert len(found) == count
+    assert count == 1 or all(f"{n} / {count}" in page for n, page in enumerate(found, start=1))
     assert [name for name in names if name not in text] == []
 
 

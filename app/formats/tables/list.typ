@@ -1,4 +1,4 @@
-// The printed list. pdf_file.py has split the rows into pages and panels, and written every cell.
+// One page of the printed list. pdf_file.py has split its rows into panels, and written every cell.
 #let data = json(bytes(sys.inputs.data))
 #let (ink, faint, band, red, green) = (luma(15), luma(95), luma(242), rgb("#9d1c20"), rgb("#1d6b3c"))
 
@@ -37,12 +37,12 @@
     v(2.5mm, weak: true)
     line(length: 100%, stroke: 1.6pt + red)
   },
-  footer: context {
+  footer: {
     set text(7.5pt, fill: faint)
     set par(leading: 0.45em)
     line(length: 100%, stroke: 0.4pt + faint)
     v(1.5mm, weak: true)
-    let number = if data.pages.len() > 1 { counter(page).display("1 / 1", both: true) }
+    let number = if data.pages > 1 [#data.page / #data.pages]
     grid(columns: (1fr, auto), column-gutter: 6mm, data.notes, number)
   },
 )
@@ -89,8 +89,5 @@
     grid.hline(stroke: 0.5pt + ink),
     ..rows.map(row => row.zip(data.columns, widths).map(parts => cell(..parts))).flatten(),
   )
-  for panels in data.pages {
-    pagebreak(weak: true)
-    grid(columns: (panel-width,) * data.across, column-gutter: 6mm, ..panels.map(panel))
-  }
+  grid(columns: (panel-width,) * data.across, column-gutter: 6mm, ..data.panels.map(panel))
 }

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Sequence
 from importlib.resources import files
+from io import BytesIO
 from math import ceil
 from threading import Lock
 from typing import IO, Any
 
 import typst
+from pypdf import PdfWriter
 
 from app.faults import phrase
 from app.formats.tables.table import Column, Table, say
@@ -75,11 +77,25 @@ def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
             }
             for c, t in cells.items()
         ],
-        "pages": _panels([list(row) for row in zip(*cells.values(), strict=True)], across),
     }
+    pages = _panels([list(row) for row in zip(*cells.values(), strict=True)], across)
+    # A page at a time: typst holds about 10 MB for each page of a document.
+    parts = [_typeset(data | {"panels": page, "page": n, "pages": len(pages)}) for n, page in enumerate(pages, start=1)]
+    out.write(parts[0] if len(parts) == 1 else _joined(parts))
+
+
+def _typeset(data: dict[str, Any]) -> bytes:
     template = files(__package__).joinpath("list.typ").read_bytes()
     with _typesetting:
-        out.write(typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False))
+        return typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False)
+
+
+def _joined(parts: list[bytes]) -> bytes:
+    whole = PdfWriter(clone_from=BytesIO(parts[0]))
+    for part in parts[1:]:
+        whole.append(BytesIO(part))
+    whole.write(out := BytesIO())
+    return out.getvalue()
 
 
 def _in_print(table: Table) -> list[Column]:
