@@ -32,7 +32,8 @@ def is_writing(url):
     if not url.startswith("sqlite"):
         with psycopg.connect(url) as probe:
             return probe.execute(_IS_RATING).fetchone() is not None
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(url.removeprefix("sqlite:///"), 0)) as probe:
+    file = url.removeprefix("sqlite:///")
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, timeout=0)) as probe:
         probe.execute("BEGIN IMMEDIATE")
         return False
     return True
