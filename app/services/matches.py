@@ -10,7 +10,6 @@ from sqlalchemy import bindparam, func, select
 from app.db import tables as t
 from app.db.prepared import Prepared, insert_into
 from app.faults import Fault, InvalidError, StaleError, fault, warning
-from app.rules.result import Outcome
 from app.services import audit, idempotency, ledger, match_views, players
 from app.services.actors import Actor, Role
 from app.services.archive import Reading, Record, Writing
@@ -18,7 +17,7 @@ from app.services.fields import parse
 from app.services.match_reports import MatchCorrection, MatchReport, as_reported, check
 from app.services.match_views import Match
 from app.services.notices import Notice
-from app.services.timeline import Place, place_of
+from app.services.timeline import Place, counts, place_of
 
 STALE = fault("stale_edit", "Someone has changed this match since you read it. Read it again, then retry.")
 
@@ -38,10 +37,6 @@ class SavedMatch(Match):
 
 def _saved(tx: Reading, match_id: int, warnings: list[Fault], rerated: int) -> SavedMatch:
     return SavedMatch(**vars(match_views.get(tx, match_id)), warnings=warnings, rerated=rerated)
-
-
-def _counts(match: Any) -> bool:
-    return bool(match.rated and not match.voided and match.outcome != Outcome.WALKOVER)
 
 
 def record(tx: Writing, report: MatchReport, *, key: str | None = None, noted: Sequence[Fault] = ()) -> SavedMatch:
@@ -66,7 +61,7 @@ def record(tx: Writing, report: MatchReport, *, key: str | None = None, noted: S
             )
         )
     place = Place(match.played_on, match.played_second, match_id)
-    rerated = ledger.enter(tx, place, match.winner_id, match.loser_id, match.length) if _counts(match) else 0
+    rerated = ledger.enter(tx, place, match.winner_id, match.loser_id, match.length) if counts(match) else 0
     audit.note(tx, "record", "match", match_id, after=_state(match))
     if key:
         idempotency.keep(tx, key, report, idempotency.Answer(match_id, warnings, rerated))
@@ -136,7 +131,7 @@ def _state(match: Any) -> audit.State:
 
 def _rated_as(match: Any) -> tuple[Any, ...] | None:
     """All that the ratings depend on."""
-    return (place_of(match), match.winner_id, match.loser_id, match.length) if _counts(match) else None
+    return (place_of(match), match.winner_id, match.loser_id, match.length) if counts(match) else None
 
 
 def _change(
@@ -149,7 +144,7 @@ def _change(
     rerated = 0
     if _rated_as(old) != _rated_as(new):
         ledger.unrate(tx, m.id == old.id)
-        start = min(place_of(match) for match in (old, new) if _counts(match))
-        rerated = ledger.replay_from(tx, start, touched=(old.winner_id, old.loser_id)) - _counts(new)
+        start = min(place_of(match) for match in (old, new) if counts(match))
+        rerated = ledger.replay_from(tx, start, touched=(old.winner_id, old.loser_id)) - counts(new)
     audit.note(tx, action, "match", old.id, reason=reason, before=_state(old), after=_state(new))
     return _saved(tx, old.id, warnings, rerated)

@@ -19,6 +19,7 @@ from sqlalchemy import (
 
 from app.db import bulk
 from app.db import tables as t
+from app.rules.result import Outcome
 from app.services.archive import Reading, Record
 
 ORDER = (t.matches.c.played_on, t.matches.c.played_second, t.matches.c.id)
@@ -27,6 +28,12 @@ NEWEST_FIRST = tuple(column.desc() for column in ORDER)
 
 COUNTS = t.matches.c.rated & ~t.matches.c.voided & (t.matches.c.outcome != literal_column("'walkover'"))
 """Which matches are rated. The others count for nothing."""
+
+
+def counts(match: Any) -> bool:
+    """`COUNTS`, for a match or a row that is at hand."""
+    return bool(match.rated and not match.voided and match.outcome != Outcome.WALKOVER)
+
 
 PLACE = tuple_(*ORDER)
 GIVEN_PLACE = tuple_(

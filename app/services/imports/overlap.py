@@ -73,9 +73,8 @@ def stored_rows(
     for some_days in bulk.batches(days, 100):
         pool: Pool = defaultdict(lambda: defaultdict(list))
         for r in tx.db.execute(_STORED.where(m.played_on.in_(some_days)).order_by(m.id.desc())).all():
-            pool[key_of(*r[1:5])][_marks(time_of(r.played_second), r.outcome, r.loser_score, r.round, r.rated)].append(
-                r.id
-            )
+            marks = _marks(time_of(r.played_second), r.outcome, r.loser_score, r.round, r.rated)
+            pool[key_of(r.played_on, r.winner_id, r.loser_id, r.length)][marks].append(r.id)
         for match_id, key, marks in earlier_forms:
             pool[key_of(*key)][marks].append(match_id)
         for exactly in (True, False) if pool else ():

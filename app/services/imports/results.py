@@ -13,11 +13,11 @@ from app.formats.sheets.cells import Who, round_number
 from app.formats.sheets.reader import RowFaults
 from app.formats.sheets.results import Details, Result
 from app.names import label_key
-from app.rules.result import Outcome, check_date, check_length, check_score
+from app.rules.result import check_date, check_length, check_score
 from app.services import ledger
 from app.services.archive import Writing
 from app.services.identity import Known, check_pairing
-from app.services.timeline import Place, second_of
+from app.services.timeline import Place, counts, second_of
 
 Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]
@@ -120,14 +120,10 @@ def store(
         progress("Storing", len(batch), total)
     if total >= bulk.BATCH:
         bulk.refresh_statistics(tx.db, t.matches, t.players)
-    rated = [result for day in days.values() for result in day if _counts(result.details)]
+    rated = [result for day in days.values() for result in day if counts(result.details)]
     if not rated:
         return 0
     first_day = min(result.day for result in rated)
     start = Place(first_day, min(second_of(result.at) for result in days[first_day]), 0)
     replayed = ledger.replay_from(tx, start, progress=lambda n: progress("Rating", n, total))
     return replayed - len(rated)
-
-
-def _counts(details: Details) -> bool:
-    return details.rated and not details.voided and details.outcome is not Outcome.WALKOVER
