@@ -212,7 +212,8 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection) -> Player
     if row.anonymised and (player.name != row.name or player.aliases or player.member_number):
         raise ConflictError(fault("anonymised", "An anonymised player cannot be given a name or a number."))
     tx.update(t.players, row.id, **_checked(tx, player, row.id))
-    _set_aliases(tx, row.id, player.aliases)
+    if set(player.aliases) != set(before["aliases"]):  # Untouched aliases still belong to their import.
+        _set_aliases(tx, row.id, player.aliases)
     if opening_columns(player.opening) != opening_columns(opening_of(row)):
         rerate(tx, [row.id])
     after = get(tx, row.id)

@@ -121,7 +121,7 @@ def test_what_is_no_name_makes_no_player(lite):
 
 def test_undoing_a_player_list_keeps_later_corrections(api):
     api.players("Liv", "Tor")
-    api.load("name,club,member number,alias\nLiv,Oslo,777,\nTor,Oslo,1,tordenskjold\n")
+    api.load("name,club,member number,alias\nLiv,Oslo,777,livlig\nTor,Oslo,1,tordenskjold\n")
     api.patch("/players/1", member_number="888")
     api.delete("/imports/1")
     found = [(p["club"], p["member_number"], p["aliases"]) for p in api.everything("/players")]
