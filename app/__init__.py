@@ -4,4 +4,10 @@ Players and matches are the facts, and every rating is derived from them by one 
 order. docs/architecture.md maps the packages.
 """
 
+import sys
+
+from app._moved import Finder
+
 __version__ = "1.0.0"
+
+sys.meta_path.insert(0, Finder())

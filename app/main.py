@@ -10,12 +10,13 @@ from anyio import to_thread
 from fastapi import FastAPI, Request, Response
 
 from app import __version__, web
-from app.api import openapi, problems, routes
+from app.api import openapi, routes
 from app.api.common import TheArchive
-from app.api.guard import Guard
-from app.api.list_cache import ListCache
-from app.services import sign_in
-from app.services.archive import Archive
+from app.http import problems
+from app.http.guard import Guard
+from app.http.list_cache import ListCache
+from app.services.accounts import sign_in
+from app.services.core.archive import Archive
 from app.settings import Settings, load_settings
 
 _THREADS = 200

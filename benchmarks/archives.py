@@ -8,8 +8,8 @@ from datetime import date, timedelta
 from itertools import accumulate
 from pathlib import Path
 
-from app.services.actors import OPERATOR
-from app.services.archive import Archive
+from app.services.core.actors import OPERATOR
+from app.services.core.archive import Archive
 from app.services.imports import reading, running
 from app.settings import Settings
 

@@ -11,7 +11,7 @@ from string import Template
 from urllib.request import urlopen
 
 from app.services import accounts
-from app.services.actors import OPERATOR, Role
+from app.services.core.actors import OPERATOR, Role
 from benchmarks import archives
 from benchmarks.measuring import Line, in_turns, megabytes
 from tests.support.processes import ROOT, Server

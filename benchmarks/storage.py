@@ -6,10 +6,12 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from app.services import match_views, matches, rankings, verification
-from app.services.actors import OPERATOR
-from app.services.archive import Archive
-from app.services.match_reports import MatchCorrection, MatchReport
+from app.services import matches
+from app.services.core.actors import OPERATOR
+from app.services.core.archive import Archive
+from app.services.lists import rankings
+from app.services.matches.checking import MatchCorrection, NewMatch
+from app.services.operations import verification
 from benchmarks import archives, bare
 from benchmarks.measuring import Line, in_new_process, in_turns, timed_in_turns
 
@@ -32,7 +34,7 @@ def importing(new_database: Callable[[], str], folder: Path, largest: int) -> It
 
 def _flip(archive: Archive, match_id: int) -> None:
     with archive.writing(OPERATOR) as tx:
-        match = match_views.get(tx, match_id)
+        match = matches.get(tx, match_id)
         matches.correct(tx, match_id, MatchCorrection(winner=match.loser.id, loser=match.winner.id, reason="Swapped"))
 
 
@@ -59,7 +61,7 @@ def correcting_deeply(url: str, count: int) -> Iterator[Line]:
 
 def post_today(archive: Archive, _: int) -> None:
     with archive.writing(OPERATOR) as tx:
-        matches.record(tx, MatchReport(played_on=archives.LAST_DAY, winner=1, loser=2, length=7))
+        matches.record(tx, NewMatch(played_on=archives.LAST_DAY, winner=1, loser=2, length=7))
 
 
 def _correct_last_week(archive: Archive, count: int) -> None:
@@ -68,7 +70,7 @@ def _correct_last_week(archive: Archive, count: int) -> None:
 
 def _read_history(archive: Archive, _: int) -> None:
     with archive.reading() as tx:
-        match_views.history(tx, 3)
+        matches.history(tx, 3)
 
 
 def _list_of_the_past(archive: Archive, _: int) -> None:

@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+import sys
 from contextlib import closing
 
 import pytest
@@ -11,8 +12,8 @@ from hypothesis import HealthCheck, settings
 from app.db import schema
 from app.db.database import Database
 from tests.support import postgres
-from tests.support.client import in_process
-from tests.support.processes import ROOT
+from tests.support.client import admin_token, in_process, over_http
+from tests.support.processes import ROOT, Server
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -121,3 +122,20 @@ def lite(new_database):
     """An admin's client on SQLite alone, for what does not depend on the database."""
     with in_process(new_database("sqlite")) as client:
         yield client
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a real server on a database, and gives it with an admin's client."""
+    if sys.platform == "win32":
+        pytest.skip("A server is stopped with POSIX signals.")
+    started = []
+
+    def start(url, **options):
+        token = admin_token(url)
+        started.append(server := Server(url, tmp_path, **options))
+        return server.ready(), over_http(server, token)
+
+    yield start
+    for server in started:
+        server.kill()

@@ -1,28 +1,23 @@
-"""What the routes share: the archive, the caller, pages of a list, uploads and downloads."""
+"""What the routes share: the archive, the caller, pages of a list, and the forms of a file."""
 
-from collections.abc import Iterator
-from typing import IO, Annotated, Any, Generic, Literal, TypeVar
-from urllib.parse import quote, urlencode
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from fastapi import Depends, Header, Path, Query, Request, Response, UploadFile
-from fastapi.responses import StreamingResponse
+from fastapi import Depends, Header, Query, Request, UploadFile
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
-from starlette import datastructures
 
-from app.api.guard import too_large
-from app.faults import InvalidError, TooLargeError, UnauthenticatedError, excerpt, fault
+from app.faults import InvalidError, UnauthenticatedError, excerpt, fault
+from app.http.addresses import site_url, with_query
 from app.language import LanguageCode
-from app.names import fold
-from app.services import accounts, exports
-from app.services.actors import Actor, Role
-from app.services.archive import Archive
-from app.services.fields import MAX_ID, Input, Reason
-from app.services.paging import Page, Window
+from app.services import accounts
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Archive
+from app.services.core.fields import MAX_ID, Input, Reason
+from app.services.core.paging import Page, Window
+from app.services.lists import exports
 
 T = TypeVar("T")
 
-PathId = Annotated[int, Path(ge=0, le=MAX_ID)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 QueryReason = Annotated[Reason, Query()]
 IdempotencyKey = Annotated[
@@ -72,17 +67,6 @@ class Listing(BaseModel, Generic[T]):
     next: str | None = Field(description="The next page's URL.")
 
 
-def site_url(request: Request) -> str:
-    return str(request.app.state.archive.settings.public_url or request.base_url).rstrip("/")
-
-
-def with_query(request: Request, **changes: object) -> str:
-    """This request's path and query, with some parameters replaced. None removes one."""
-    kept = [(name, value) for name, value in request.query_params.multi_items() if name not in changes]
-    query = urlencode(kept + [(name, str(value)) for name, value in changes.items() if value is not None])
-    return quote(request.scope["path"]) + (f"?{query}" if query else "")
-
-
 def listing(request: Request, page: Page[Any]) -> dict[str, Any]:
     return {
         "items": page.items,
@@ -110,21 +94,6 @@ def file_types(*formats: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {each: {"schema": {"type": "string", "format": "binary"}} for each in types}}}
 
 
-def attachment(file_name: str) -> dict[str, str]:
-    stem, _, suffix = file_name.rpartition(".")
-    plain = f"{'-'.join(fold(stem).split()) if not stem.isascii() else stem}.{suffix}".encode("ascii", "ignore")
-    encoded = "" if file_name.isascii() else f"; filename*=UTF-8''{quote(file_name)}"
-    return {"Content-Disposition": f'attachment; filename="{plain.decode()}"{encoded}'}
-
-
-def download(export: exports.Export) -> Response:
-    def blocks() -> Iterator[bytes]:
-        with export.content as content:
-            yield from iter(lambda: content.read(1 << 20), b"")
-
-    return StreamingResponse(blocks(), media_type=export.media_type, headers=attachment(export.file_name))
-
-
 async def _only_file(request: Request, file: UploadFile) -> UploadFile:
     """Options belong in the query. One in the form, such as dry_run, must not be passed over in silence."""
     fields = [name for name, _ in (await request.form()).multi_items()]
@@ -136,9 +105,3 @@ async def _only_file(request: Request, file: UploadFile) -> UploadFile:
 
 
 OnlyFile = Annotated[UploadFile, Depends(_only_file)]
-
-
-def content_of(file: datastructures.UploadFile, limit: int) -> IO[bytes]:
-    if (file.size or 0) > limit:
-        raise TooLargeError(too_large(limit))
-    return file.file

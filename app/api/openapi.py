@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-from app.api import guard
-from app.api.problems import MEDIA_TYPE, Problem, problem_response
 from app.faults import (
     ConflictError,
     ForbiddenError,
@@ -16,8 +14,10 @@ from app.faults import (
     UnavailableError,
     fault,
 )
+from app.http import guard
+from app.http.problems import MEDIA_TYPE, Problem, problem_response
 from app.rules.result import Outcome, check_score
-from app.services import match_views, matches, players
+from app.services import matches, players
 
 DESCRIPTION = """\
 Ratings for Norwegian backgammon by the NBF/Gerhardsen formula.
@@ -32,7 +32,7 @@ _ERRORS = {
         UnauthenticatedError(fault("missing_token", "Send the header Authorization: Bearer TOKEN.")),
     ),
     "403": ("Wrong role or club", ForbiddenError(fault("wrong_role", "Only an admin may do this."))),
-    "404": ("No such thing", NotFoundError(match_views.unknown(17))),
+    "404": ("No such thing", NotFoundError(matches.unknown(17))),
     "409": ("Clashes with what is stored", ConflictError(players.number_taken("214", "Bjørn Ås"))),
     "412": ("Changed since it was read", StaleError(matches.STALE)),
     "413": ("Too large", TooLargeError(guard.too_large(20 << 20))),

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from app.cli.common import print_table, reading, tell, writing
-from app.services.actors import OPERATOR, Role
+from app.services.core.actors import OPERATOR, Role
 
 users = typer.Typer(help="Add and list users.", no_args_is_help=True)
 tokens = typer.Typer(help="Add, list and revoke API tokens.", no_args_is_help=True)
@@ -19,7 +19,7 @@ def add_user(
 ) -> None:
     """Add a user."""
     from app.services import accounts, clubs
-    from app.services.fields import parse
+    from app.services.core.fields import parse
 
     with writing() as tx:
         club_id = None if club is None else clubs.find_or_add(tx, parse(clubs.NewClub, {"name": club}))
@@ -41,7 +41,8 @@ def list_users() -> None:
 @users.command("link")
 def add_link(name: str) -> None:
     """Print a one-time link with which a user sets a password."""
-    from app.services import accounts, sign_in
+    from app.services import accounts
+    from app.services.accounts import sign_in
 
     with writing() as tx:
         link = sign_in.add_password_link(tx, accounts.user_named(tx, name).id)

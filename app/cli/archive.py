@@ -15,7 +15,7 @@ def verify(
     repair: Annotated[bool, typer.Option("--repair", help="Rebuild all ratings first.")] = False,
 ) -> None:
     """Replay every match and compare with what is stored. Exits with 1 on a difference."""
-    from app.services import verification
+    from app.services.operations import verification
 
     if repair:
         with writing() as change:
@@ -33,7 +33,7 @@ def verify(
 @commands.command()
 def backup(file: Path) -> None:
     """Write the whole archive to one file. The service may keep running."""
-    from app.services import backups
+    from app.services.operations import backups
 
     with reading() as tx:
         database = tx.archive.database.file
@@ -47,7 +47,7 @@ def backup(file: Path) -> None:
 @commands.command()
 def restore(file: Path) -> None:
     """Load a backup into an empty database of either kind, and verify it."""
-    from app.services import backups
+    from app.services.operations import backups
 
     with file.open("rb") as source, writing(migrate=False) as tx:
         result = backups.restore(tx, source)

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from app.services.archive import Archive, Reading, Writing
+    from app.services.core.archive import Archive, Reading, Writing
 
 
 @contextmanager
 def opened(*, migrate: bool = True) -> Iterator["Archive"]:
-    from app.services.archive import Archive
+    from app.services.core.archive import Archive
     from app.settings import load_settings
 
     with closing(Archive(load_settings())) as archive:
@@ -28,7 +28,7 @@ def reading() -> Iterator["Reading"]:
 
 @contextmanager
 def writing(*, migrate: bool = True) -> Iterator["Writing"]:
-    from app.services.actors import OPERATOR
+    from app.services.core.actors import OPERATOR
 
     with opened(migrate=migrate) as archive, archive.writing(OPERATOR) as tx:
         yield tx

@@ -14,9 +14,9 @@ from app.cli.common import as_json, print_table, tell, writing
 from app.faults import Phrase, TooLargeError, fault, located
 
 if TYPE_CHECKING:
+    from app.formats.transcript_check import TranscriptCheck
     from app.services.imports.receipts import Receipt
     from app.services.imports.results import Progress
-    from app.services.transcript_reports import TranscriptReport
 
 commands = typer.Typer()
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -60,7 +60,7 @@ def import_file(
 ) -> None:
     """Import CSV, TSV, a | table, xlsx, xls or ods. All rows are stored, or none."""
     given = dict(locals())
-    from app.services.fields import parse
+    from app.services.core.fields import parse
     from app.services.imports import reading, running
 
     options = parse(
@@ -108,9 +108,9 @@ def _print_receipt(receipt: "Receipt") -> None:
             for each in receipt.rating_changes
         ]
         print_table(["Name", "Before", "After", "Change"], rows, left={0})
-    for label, notices in (("Left out", receipt.skipped), ("Warning", receipt.warnings)):
-        for notice in notices:
-            tell(f"{label}: {located(notice)}")
+    for label, faults in (("Left out", receipt.skipped), ("Warning", receipt.warnings)):
+        for found in faults:
+            tell(f"{label}: {located(found)}")
 
 
 @commands.command()
@@ -119,7 +119,7 @@ def undo(
     reason: Annotated[str, typer.Option(help="Why, for the audit log.")],
 ) -> None:
     """Undo an import."""
-    from app.services.fields import Why, parse
+    from app.services.core.fields import Why, parse
     from app.services.imports import receipts
 
     with writing() as tx:
@@ -146,10 +146,10 @@ def check(files: list[Path], as_json_: AsJson = False) -> None:
     raise typer.Exit(int(has_errors))
 
 
-def _report(path: Path) -> "TranscriptReport":
+def _report(path: Path) -> "TranscriptCheck":
     """A file that cannot be opened gets a report too, so that the others are still checked."""
+    from app.formats.transcript_check import TranscriptCheck, report_on
     from app.formats.transcripts import read_transcript
-    from app.services.transcript_reports import TranscriptReport, report_on
 
     try:
         with path.open("rb") as file:
@@ -158,4 +158,4 @@ def _report(path: Path) -> "TranscriptReport":
         found = error.faults[0]
     except OSError as error:
         found = fault("unreadable", "The file cannot be opened: {why}.", why=error.strerror)
-    return TranscriptReport(0, ("", ""), (0, 0), 0, False, [found])
+    return TranscriptCheck(0, ("", ""), (0, 0), 0, False, [found])

@@ -14,7 +14,7 @@ from app.cli.common import as_json, output, print_table, reading
 from app.rating.formula import printed
 
 if TYPE_CHECKING:
-    from app.services.exports import Export
+    from app.services.lists.exports import Export
 
 commands = typer.Typer()
 
@@ -39,7 +39,7 @@ def ranking(
     path: Output = None,
 ) -> None:
     """Print or save the ranking list."""
-    from app.services import exports, rankings
+    from app.services.lists import exports, rankings
 
     suffix = path.suffix.lower()[1:] if path else ""
     chosen: Any = file_format or (suffix if suffix in ("json", *exports.MEDIA_TYPES) else "table")
@@ -78,7 +78,7 @@ def ranking(
 @commands.command()
 def export(what: Literal["players", "matches"], lang: Lang = "en", path: Output = None) -> None:
     """Write all players or all matches as CSV that `import` reads back."""
-    from app.services import exports, open_data
+    from app.services.lists import exports, open_data
 
     with reading() as tx:
         table = open_data.all_players(tx) if what == "players" else open_data.all_matches(tx)
@@ -88,7 +88,7 @@ def export(what: Literal["players", "matches"], lang: Lang = "en", path: Output 
 @commands.command()
 def calibration() -> None:
     """Compare the favourites' expected and actual wins."""
-    from app.services import reports
+    from app.services.lists import reports
 
     with reading() as tx:
         result = reports.calibration(tx)

@@ -50,7 +50,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, t
 @commands.command()
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve invented players and matches from demo.db. NBF_DATABASE_URL is not used."""
-    from app.services.demo import prepare_demo
+    from app.services.operations.demo import prepare_demo
 
     os.environ |= {"NBF_DATABASE_URL": "sqlite:///demo.db", "NBF_DEMO": "true"}
     with opened() as archive:

@@ -118,7 +118,7 @@ class Database:
         begin = "BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         return self._transaction(self.readers, begin)
 
-    def glance(self, statement: Prepared, values: Mapping[str, Any]) -> list[Any]:
+    def query_once(self, statement: Prepared, values: Mapping[str, Any]) -> list[Any]:
         """One statement is a snapshot by itself, so it can do without BEGIN and COMMIT."""
         with suppress(*_DRIVER_ERRORS), _borrowed(self.readers.connect()) as connection:
             return statement.rows(connection, values)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Self
 
+from app.schema_names import schema_name
+
 
 class Side(IntEnum):
     """A column of the scoresheet."""
@@ -16,7 +18,8 @@ class Side(IntEnum):
         return Side.LEFT if self else Side.RIGHT
 
 
-class Kind(StrEnum):
+@schema_name("Kind")
+class GameKind(StrEnum):
     """How a game ended."""
 
     SINGLE = "single"
@@ -26,7 +29,7 @@ class Kind(StrEnum):
 
     def points(self, cube: int) -> int:
         """A gammon doubles the cube's value and a backgammon triples it."""
-        return cube * {Kind.GAMMON: 2, Kind.BACKGAMMON: 3}.get(self, 1)
+        return cube * {GameKind.GAMMON: 2, GameKind.BACKGAMMON: 3}.get(self, 1)
 
 
 def is_cube_value(value: int) -> bool:

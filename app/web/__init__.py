@@ -11,8 +11,8 @@ from pathlib import Path
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from app.api.problems import refusal_of
 from app.faults import RefusalError
+from app.http.problems import response_to
 from app.web.pages import ROUTERS
 from app.web.visit import SignInNeededError, Visit, redirect
 
@@ -28,7 +28,7 @@ def error_page(request: Request, error: Exception) -> Response:
     visit = getattr(request.state, "visit", None) or Visit(request)
     if isinstance(error, SignInNeededError):
         return redirect("/sign-in", next=visit.here)
-    visit.refusal = refusal_of(error)
+    visit.refusal = response_to(error)
     if visit.refusal.status == 404 and visit.user is None:  # An unknown address has passed no route.
         with suppress(RefusalError):
             visit.find_user()

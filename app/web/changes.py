@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from app.faults import NotFoundError, Phrase, phrase
 from app.services import clubs, events, players
-from app.services.archive import Reading
-from app.services.audit import Change
+from app.services.core.archive import Reading
+from app.services.core.audit import Change
 from app.web import words
 from app.web.match_form import games_text
 

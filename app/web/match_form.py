@@ -8,8 +8,8 @@ from app.faults import BadValueError, InvalidError, excerpt, fault
 from app.formats.sheets import cells
 from app.names import tidy
 from app.rules.scoring import Side
-from app.services.identity import Reference, typed_reference
-from app.services.match_reports import sheet_games
+from app.services.matches.checking import sheet_games
+from app.services.players.identity import Reference, typed_reference
 from app.web.visit import Visit
 
 KEPT = ("played_on", "event_id", "length", "class", "stage", "round")

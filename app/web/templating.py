@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from app.faults import Phrase
 from app.language import LanguageCode, language
 from app.rating.formula import printed
-from app.services.archive import OSLO
+from app.services.core.archive import OSLO
 from app.web import words
 
 

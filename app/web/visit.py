@@ -12,17 +12,18 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import BaseModel
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 
-from app.api.common import content_of, site_url, with_query
-from app.api.problems import Refusal, refusal_of
 from app.faults import Fault, ForbiddenError, InvalidError, RefusalError, UnauthenticatedError, fault, phrase
+from app.http.addresses import site_url, with_query
+from app.http.files import content_of
+from app.http.problems import ErrorResponse, response_to
 from app.language import LanguageCode, language
-from app.services import sign_in
-from app.services.actors import Actor, Role
-from app.services.archive import Archive, Reading, Writing
-from app.services.fields import Id, Input, parse
+from app.services.accounts import sign_in
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.fields import Id, Input, parse
+from app.services.core.paging import Window
+from app.services.core.secrets import digest, new_secret
 from app.services.imports.reading import UPLOAD_BYTES
-from app.services.paging import Window
-from app.services.secrets import digest, new_secret
 from app.web.templating import environment
 
 M = TypeVar("M", bound=BaseModel)
@@ -69,7 +70,7 @@ class Visit:
         self.user: Actor | None = None
         self.sent: ImmutableMultiDict[str, Any] = request.query_params
         """The form of a POST, and otherwise the query."""
-        self.refusal: Refusal | None = None
+        self.refusal: ErrorResponse | None = None
         self._shown: set[int] = set()
         self._new_visitor: str | None = None
 
@@ -120,7 +121,7 @@ class Visit:
         except (ForbiddenError, SignInNeededError):
             raise
         except RefusalError as error:
-            self.refusal = refusal_of(error)
+            self.refusal = response_to(error)
         return again()
 
     def change(self, action: Callable[[Writing], Response], again: Callable[[], Response]) -> Response:

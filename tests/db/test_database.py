@@ -1,7 +1,7 @@
 from sqlalchemy import func, select
 
 from app.db import tables
-from app.services.actors import OPERATOR
+from app.services.core.actors import OPERATOR
 from tests.support.client import in_process
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import exc, inspect, text
 from app.db import schema, tables
 from app.db.database import Database
 from app.faults import ConflictError
-from app.services.actors import OPERATOR
+from app.services.core.actors import OPERATOR
 from tests.support.processes import ROOT, environment
 
 

@@ -7,8 +7,8 @@ from fastapi.testclient import TestClient
 
 from app.main import create_app
 from app.services import accounts
-from app.services.actors import OPERATOR, Role
-from app.services.archive import Archive
+from app.services.core.actors import OPERATOR, Role
+from app.services.core.archive import Archive
 from app.settings import Settings
 
 

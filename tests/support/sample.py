@@ -11,7 +11,8 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.services import backups, sign_in
+from app.services.accounts import sign_in
+from app.services.operations import backups
 from tests.support.client import in_process
 from tests.support.match_files import SHORT_MATCH
 

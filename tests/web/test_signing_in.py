@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from app.db import tables
-from app.services.actors import OPERATOR
+from app.services.core.actors import OPERATOR
 from app.web.pages import ROUTERS
 from tests.support.client import in_process
 from tests.support.inspecting import everything_stored

@@ -6,11 +6,13 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 
-from app.api.common import Admin, AnyUser, Limit, Listing, PathId, TheArchive, TheWindow, listing, site_url
-from app.services import accounts, audit, sign_in
-from app.services.accounts import NewToken, Token, User
-from app.services.fields import Id
-from app.services.paging import page_of
+from app.api.common import Admin, AnyUser, Limit, Listing, TheArchive, TheWindow, listing
+from app.http.addresses import PathId, site_url
+from app.services import accounts
+from app.services.accounts import NewToken, Token, User, sign_in
+from app.services.core import audit
+from app.services.core.fields import Id
+from app.services.core.paging import page_of
 
 router = APIRouter(tags=["Accounts"])
 

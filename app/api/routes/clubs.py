@@ -4,21 +4,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 
-from app.api.common import (
-    Admin,
-    Listing,
-    ListQuery,
-    PathId,
-    TheArchive,
-    TheWindow,
-    download,
-    file_types,
-    listing,
-)
-from app.services import clubs, exports, reports
+from app.api.common import Admin, Listing, ListQuery, TheArchive, TheWindow, file_types, listing
+from app.http.addresses import PathId
+from app.http.files import download
+from app.services import clubs
 from app.services.clubs import Club, NewClub
-from app.services.fields import Day
-from app.services.paging import page_of
+from app.services.core.fields import Day
+from app.services.core.paging import page_of
+from app.services.lists import exports, reports
 
 router = APIRouter(tags=["Clubs"])
 

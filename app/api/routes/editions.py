@@ -4,21 +4,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.common import (
-    Editor,
-    Listing,
-    ListQuery,
-    PathId,
-    QueryReason,
-    TheArchive,
-    TheWindow,
-    download,
-    file_types,
-    listing,
-)
-from app.services import editions, exports
-from app.services.editions import Edition, EditionFacts, EditionRow, NewEdition
-from app.services.paging import page_of
+from app.api.common import Editor, Listing, ListQuery, QueryReason, TheArchive, TheWindow, file_types, listing
+from app.http.addresses import PathId
+from app.http.files import download
+from app.services.core.paging import page_of
+from app.services.lists import editions, exports
+from app.services.lists.editions import Edition, EditionFacts, EditionRow, NewEdition
 
 router = APIRouter(tags=["Editions"])
 

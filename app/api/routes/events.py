@@ -4,20 +4,13 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 
-from app.api.common import (
-    FormatQuery,
-    Listing,
-    PathId,
-    Secretary,
-    TheArchive,
-    TheWindow,
-    download,
-    file_types,
-    listing,
-)
-from app.services import events, exports, reports
+from app.api.common import FormatQuery, Listing, Secretary, TheArchive, TheWindow, file_types, listing
+from app.http.addresses import PathId
+from app.http.files import download
+from app.services import events
+from app.services.core.paging import page_of
 from app.services.events import Event
-from app.services.paging import page_of
+from app.services.lists import exports, reports
 
 router = APIRouter(tags=["Events"])
 

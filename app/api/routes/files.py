@@ -8,25 +8,23 @@ from app.api.common import (
     IdempotencyKey,
     Listing,
     OnlyFile,
-    PathId,
     QueryReason,
     Secretary,
     TheArchive,
     TheWindow,
-    attachment,
-    content_of,
-    download,
     file_types,
     listing,
 )
 from app.api.routes.matches import created
+from app.formats.transcript_check import TranscriptCheck, report_on
 from app.formats.transcripts import read_transcript
+from app.http.addresses import PathId
+from app.http.files import attachment, content_of, download
 from app.language import LanguageCode
-from app.services import exports, open_data, transcripts
 from app.services.imports import reading, receipts, running
 from app.services.imports.receipts import Receipt
-from app.services.matches import SavedMatch
-from app.services.transcript_reports import TranscriptReport, report_on
+from app.services.lists import exports, open_data
+from app.services.matches import SavedMatch, transcripts
 
 router = APIRouter(tags=["Files"])
 
@@ -71,7 +69,7 @@ def undo_import(import_id: PathId, reason: QueryReason, actor: Secretary, archiv
 
 
 @router.post("/transcripts/check")
-def check_transcript(file: OnlyFile) -> TranscriptReport:
+def check_transcript(file: OnlyFile) -> TranscriptCheck:
     """Replay a Jellyfish match file (.mat, .txt) and report every finding. Nothing is stored."""
     return report_on(read_transcript(file.file))
 

@@ -6,24 +6,14 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Depends, Header, Request, Response
 from pydantic import TypeAdapter
 
-from app.api.common import (
-    IdempotencyKey,
-    Limit,
-    Listing,
-    PathId,
-    QueryReason,
-    Secretary,
-    TheArchive,
-    TheWindow,
-    listing,
-)
-from app.services import match_views, matches
-from app.services.audit import Change
-from app.services.fields import Day, Id, Why
-from app.services.match_reports import MatchCorrection, MatchReport
-from app.services.match_views import Cursor, Match
-from app.services.matches import SavedMatch
-from app.services.paging import page_of
+from app.api.common import IdempotencyKey, Limit, Listing, QueryReason, Secretary, TheArchive, TheWindow, listing
+from app.http.addresses import PathId
+from app.services import matches
+from app.services.core.audit import Change
+from app.services.core.fields import Day, Id, Why
+from app.services.core.paging import page_of
+from app.services.matches import Cursor, Match, SavedMatch
+from app.services.matches.checking import MatchCorrection, NewMatch
 
 router = APIRouter(tags=["Matches"])
 M = TypeVar("M", bound=Match)
@@ -54,7 +44,7 @@ def created(match: SavedMatch) -> Response:
 
 
 @router.post("/matches", status_code=201, response_model=SavedMatch)
-def record_match(report: MatchReport, actor: Secretary, archive: TheArchive, key: IdempotencyKey = None) -> Response:
+def record_match(report: NewMatch, actor: Secretary, archive: TheArchive, key: IdempotencyKey = None) -> Response:
     """Record a match, today's or an earlier one. Every later match is rated again."""
     with archive.writing(actor) as tx:
         return created(matches.record(tx, report, key=key))
@@ -75,7 +65,7 @@ def list_matches(
 ) -> Any:
     """Newest first, with voided and unrated matches."""
     with archive.reading() as tx:
-        page = match_views.newest_first(
+        page = matches.newest_first(
             tx,
             player_id=player_id,
             opponent_id=opponent_id,
@@ -92,7 +82,7 @@ def list_matches(
 @router.get("/matches/{match_id}")
 def read_match(match_id: PathId, archive: TheArchive, response: Response) -> Match:
     with archive.reading() as tx:
-        return _tagged(response, match_views.get(tx, match_id))
+        return _tagged(response, matches.get(tx, match_id))
 
 
 @router.patch("/matches/{match_id}")
@@ -135,4 +125,4 @@ def restore_match(
 def list_match_changes(match_id: PathId, request: Request, archive: TheArchive, window: TheWindow) -> Any:
     """Who changed the match, when and why, with its state before and after. Newest first."""
     with archive.reading() as tx:
-        return listing(request, page_of(match_views.changes(tx, match_id), window))
+        return listing(request, page_of(matches.changes(tx, match_id), window))

@@ -4,13 +4,15 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.common import Admin, Limit, Listing, PathId, Secretary, TheArchive, TheWindow, listing
+from app.api.common import Admin, Limit, Listing, Secretary, TheArchive, TheWindow, listing
+from app.http.addresses import PathId
 from app.rating.eligibility import IntermediateRule
-from app.services import anonymising, match_views, merging, players, profiles
-from app.services.fields import Day, Id, Length, MatchCount, Rating, Why
-from app.services.match_views import Cursor, HistoryEntry
-from app.services.paging import page_of
-from app.services.players import Player
+from app.services import matches, players
+from app.services.core.fields import Day, Id, Length, MatchCount, Rating, Why
+from app.services.core.paging import page_of
+from app.services.lists import profiles
+from app.services.matches import Cursor, HistoryEntry
+from app.services.players import Player, anonymising, merging
 
 router = APIRouter(tags=["Players"])
 _RULE = IntermediateRule()
@@ -66,7 +68,7 @@ def read_history(
 ) -> Any:
     """The rated matches, newest first, with every figure behind each change."""
     with archive.reading() as tx:
-        return listing(request, match_views.history(tx, player_id, before=before, limit=limit))
+        return listing(request, matches.history(tx, player_id, before=before, limit=limit))
 
 
 @router.get("/players/{player_id}/profile")

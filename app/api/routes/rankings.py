@@ -5,12 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from app.api.common import Listing, ListQuery, TheArchive, TheWindow, download, file_types, listing
+from app.api.common import Listing, ListQuery, TheArchive, TheWindow, file_types, listing
+from app.http.files import download
 from app.rating.calibration import Calibration
 from app.rating.formula import Stakes, stakes
-from app.services import exports, rankings, reports
-from app.services.fields import Day, Id, Length, MatchCount, Rating
-from app.services.paging import page_of
+from app.services.core.fields import Day, Id, Length, MatchCount, Rating
+from app.services.core.paging import page_of
+from app.services.lists import exports, rankings, reports
 
 router = APIRouter(tags=["Ranking and formula"])
 

@@ -26,7 +26,7 @@ _YES, _NO = ("true", "yes", "y", "ja", "j", "sann", "x", "1"), ("false", "no", "
 _GUARDED = re.compile(r"'+[=+\-@]")
 
 
-class Who(NamedTuple):
+class WrittenPlayer(NamedTuple):
     """A player as a row names them."""
 
     name: str | None
@@ -72,15 +72,15 @@ def member_number(cell: str) -> str | None:
     return text(cell.replace(" ", "") if _GROUPED.fullmatch(cell) else re.sub(r"(?<=\d)[.,]0$", "", cell))
 
 
-def who(name: str, number: str, key: str) -> Who:
+def who(name: str, number: str, key: str) -> WrittenPlayer:
     """`Ola Nordmann (#214)` gives both the name and the member number. A row with a key is our own export's."""
     if key and name:
-        return Who(_unguarded(name, MAX_NAME), _unguarded(number, MAX_LABEL) if number else None, text(key))
+        return WrittenPlayer(_unguarded(name, MAX_NAME), _unguarded(number, MAX_LABEL) if number else None, text(key))
     if _MENTIONED_WALKOVER.search(name, 1) and not re.search(r"W\. ?O\. \w", name):  # Those are initials.
         raise BadValueError(fault("stray_walkover", "A name says walkover. Write w.o. in the score column instead."))
     if both := re.fullmatch(r"(.+) \(#(.+)\)", name[: MAX_NAME * 2]):
         name, number = both[1], number or both[2]
-    found = Who(text(name, MAX_NAME), member_number(number), text(key))
+    found = WrittenPlayer(text(name, MAX_NAME), member_number(number), text(key))
     if not any(found):
         raise BadValueError(fault("missing_player", "The player's name is missing."))
     return found

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from app.faults import Fault, fault
 from app.formats.sheets import cells
-from app.formats.sheets.cells import Who
+from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder
 from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Sheet
@@ -17,7 +17,7 @@ ALIAS_SEPARATOR = " | "
 
 class Member(NamedTuple):
     row: int
-    who: Who
+    who: WrittenPlayer
     club: str | None
     aliases: tuple[str, ...]
     start_rating: float | None
@@ -25,7 +25,7 @@ class Member(NamedTuple):
     """`rating`, `matches`, `date` and `last_played`."""
 
 
-def _who(name: str, given: str, surname: str, number: str, key: str) -> Who:
+def _who(name: str, given: str, surname: str, number: str, key: str) -> WrittenPlayer:
     return cells.who(name or f"{given} {surname}".strip(), number, key)
 
 

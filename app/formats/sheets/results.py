@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
 from app.formats.sheets import cells
-from app.formats.sheets.cells import Who
+from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder, Moment, read_time
 from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Sheet, has_sides
@@ -37,8 +37,8 @@ class Result(NamedTuple):
     row: int
     day: date
     at: time | None
-    winner: Who
-    loser: Who
+    winner: WrittenPlayer
+    loser: WrittenPlayer
     details: Details
     entry_order: int | None
 
@@ -172,7 +172,9 @@ def _labels(rated: str, voided: str, round_: str, event: str, event_class: str, 
     )
 
 
-def _winner_first(one: Who, other: Who, ending: Ending, named: str) -> tuple[Who, Who, Ending]:
+def _winner_first(
+    one: WrittenPlayer, other: WrittenPlayer, ending: Ending, named: str
+) -> tuple[WrittenPlayer, WrittenPlayer, Ending]:
     """Two player columns: the winner column decides, or else the score of a match that was played out."""
     outcome, points, other_points = ending
     by_score = None
@@ -198,7 +200,7 @@ def _winner_first(one: Who, other: Who, ending: Ending, named: str) -> tuple[Who
     return (one, other, ending) if first_won else (other, one, (outcome, other_points, points))
 
 
-def _is_first(one: Who, other: Who, named: str) -> bool:
+def _is_first(one: WrittenPlayer, other: WrittenPlayer, named: str) -> bool:
     winner = _in_field("winner", cells.who, named, "", "")
     key = name_key(winner.name or "")
     fits = [

@@ -13,7 +13,7 @@ from app.formats.sheets import delimited, headings, workbook
 from app.formats.sheets.cells import mentions_walkover
 from app.names import label_key, name_key, tidy
 
-Kind = Literal["results", "players"]
+SheetKind = Literal["results", "players"]
 Rows = Iterator[list[str]]
 
 _HEAD = 60
@@ -38,7 +38,7 @@ class Layout:
 
 @dataclass(slots=True)
 class Sheet:
-    kind: Kind
+    kind: SheetKind
     rows: list[int] = field(default_factory=list)
     """The number of each row that holds something."""
     columns: dict[str, list[str]] = field(default_factory=dict)
@@ -136,7 +136,7 @@ def has_sides(fields: Collection[str | None], *sides: str) -> bool:
     return all(any(side + suffix in fields for suffix in ("", "_number", "_key")) for side in sides)
 
 
-def _is_read(name: str, kind: Kind, fields: set[str]) -> bool:
+def _is_read(name: str, kind: SheetKind, fields: set[str]) -> bool:
     """Winner and loser go before two player columns, beside which only the winner's name is read."""
     if kind == "players":
         return name in _FOR_PLAYERS or name == "date"
@@ -144,7 +144,7 @@ def _is_read(name: str, kind: Kind, fields: set[str]) -> bool:
     return name not in _FOR_PLAYERS and not name.startswith(unread)
 
 
-def _kind(fields: set[str | None]) -> Kind | None:
+def _kind(fields: set[str | None]) -> SheetKind | None:
     if has_sides(fields, "winner", "loser") or has_sides(fields, "player1", "player2"):
         return "results"
     is_named = "name" in fields or {"given_name", "surname"} <= fields
@@ -174,7 +174,7 @@ def _choose(candidates: list[_Candidate], layout: Layout) -> _Candidate:
     return fitting[0]
 
 
-def _kind_of(candidate: _Candidate, layout: Layout) -> Kind | None:
+def _kind_of(candidate: _Candidate, layout: Layout) -> SheetKind | None:
     try:
         return _kind(set(headings.assign(candidate.headings, layout.columns, None)))
     except InvalidError:
@@ -189,7 +189,7 @@ def _refuse_unknown_columns(candidate: _Candidate, layout: Layout) -> None:
             )
 
 
-def _require_kind(candidate: _Candidate, columns: dict[str, int], layout: Layout) -> Kind:
+def _require_kind(candidate: _Candidate, columns: dict[str, int], layout: Layout) -> SheetKind:
     kind = _kind(set(columns))
     # Names beside columns that we cannot place might be results under other headings.
     is_bare = not (set(columns) & _FOR_PLAYERS - {"name"}) and sum(map(bool, candidate.headings)) > 1

@@ -8,7 +8,7 @@ from app.faults import Phrase, phrase
 from app.language import Language
 from app.rating.formula import printed
 
-Kind = Literal["text", "rank", "whole", "rating", "change", "movement", "exact", "date", "flag"]
+ColumnKind = Literal["text", "rank", "whole", "rating", "change", "movement", "exact", "date", "flag"]
 """`rating` and `change` have one decimal, `exact` has all of them, and `movement` is places gained."""
 
 
@@ -17,7 +17,7 @@ class Column:
     key: str
     """The row's attribute, the field in JSON, and the heading of an English CSV file."""
     heading: Phrase
-    kind: Kind
+    kind: ColumnKind
     in_print: bool = True
     short_heading: Phrase | None = None
 

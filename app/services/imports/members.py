@@ -12,11 +12,11 @@ from app.formats.sheets.members import Member
 from app.formats.sheets.reader import RowFaults
 from app.names import label_key
 from app.services import clubs, players
-from app.services.actors import Role
-from app.services.archive import Record, Writing
-from app.services.fields import Input, Rating, parse
-from app.services.identity import Known
-from app.services.imports.people import Cast
+from app.services.core.actors import Role
+from app.services.core.archive import Record, Writing
+from app.services.core.fields import Input, Rating, parse
+from app.services.imports.player_lookup import PlayerLookup
+from app.services.players.identity import KnownPlayer
 
 
 class _Figures(Input):
@@ -29,7 +29,7 @@ class Entry:
     """What one row adds: columns for the player, a club by name, and aliases."""
 
     row: int
-    player: Known
+    player: KnownPlayer
     columns: dict[str, Any] = field(default_factory=dict)
     club: str | None = None
     aliases: list[str] = field(default_factory=list)
@@ -40,7 +40,7 @@ class Entry:
 
 
 class _Checker:
-    def __init__(self, tx: Writing, cast: Cast) -> None:
+    def __init__(self, tx: Writing, cast: PlayerLookup) -> None:
         self.tx = tx
         self.club_ids = {label_key(club.name): club.id for club in clubs.everyone(tx)}
         self.stored = {row.id: row for row in tx.db.execute(select(t.players))}
@@ -105,7 +105,7 @@ class _Checker:
         return self.tx.db.scalar(select(t.players.c.id).where(t.players.c.member_number == number)) is not None
 
 
-def sound_entries(tx: Writing, members: list[Member], cast: Cast, faults: RowFaults) -> list[Entry]:
+def sound_entries(tx: Writing, members: list[Member], cast: PlayerLookup, faults: RowFaults) -> list[Entry]:
     if any(member.opening or member.start_rating is not None for member in members):
         tx.actor.require(Role.ADMIN)
     checker, entries = _Checker(tx, cast), []
@@ -120,7 +120,7 @@ def sound_entries(tx: Writing, members: list[Member], cast: Cast, faults: RowFau
     return entries
 
 
-def store(tx: Writing, entries: list[Entry], cast: Cast, import_id: int) -> dict[int, list[str]]:
+def store(tx: Writing, entries: list[Entry], cast: PlayerLookup, import_id: int) -> dict[int, list[str]]:
     """Returns the columns that were filled in for each player stored earlier, which an undo clears."""
     names = dict.fromkeys(entry.club for entry in entries if entry.club)
     club_ids = {name: clubs.find_or_add(tx, clubs.NewClub(name=name)) for name in names}

@@ -14,13 +14,13 @@ from sqlalchemy import func, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.formats.sheets.cells import Who, round_number
+from app.formats.sheets.cells import WrittenPlayer, round_number
 from app.formats.sheets.results import Result
 from app.names import label_key
 from app.rules.result import Outcome
-from app.services.archive import Reading
-from app.services.identity import Known
-from app.services.timeline import time_of
+from app.services.core.archive import Reading
+from app.services.ledger.order import time_of
+from app.services.players.identity import KnownPlayer
 
 Key = tuple[date, int, int, int]
 Marks = tuple[Any, ...]
@@ -45,7 +45,7 @@ def _marks(at: time | None, outcome: str, loser_score: int | None, round_: str |
     )
 
 
-def _before_correction(tx: Reading, by_id: Mapping[int, Known]) -> Iterator[tuple[int, Key, Marks]]:
+def _before_correction(tx: Reading, by_id: Mapping[int, KnownPlayer]) -> Iterator[tuple[int, Key, Marks]]:
     """A corrected match still accounts for the uncorrected row in the secretary's sheet."""
     a = t.audit.c
     first = select(func.min(a.id)).where(a.subject == "match", a.action == "correct").group_by(a.subject_id)
@@ -58,7 +58,10 @@ def _before_correction(tx: Reading, by_id: Mapping[int, Known]) -> Iterator[tupl
 
 
 def stored_rows(
-    tx: Reading, days: Mapping[date, Sequence[Result]], ids: Mapping[Who, int], by_id: Mapping[int, Known]
+    tx: Reading,
+    days: Mapping[date, Sequence[Result]],
+    ids: Mapping[WrittenPlayer, int],
+    by_id: Mapping[int, KnownPlayer],
 ) -> dict[int, int]:
     """The stored match that each overlapping row equals."""
     earlier_forms = list(_before_correction(tx, by_id))

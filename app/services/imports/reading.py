@@ -7,14 +7,14 @@ from pydantic import AfterValidator, Field
 
 from app.faults import BadValueError, Fault, excerpt, fault
 from app.formats.sheets import headings
-from app.formats.sheets.cells import Who
+from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateOrder
 from app.formats.sheets.members import Member, read_members
 from app.formats.sheets.reader import RowFaults
 from app.formats.sheets.results import Result, read_results
-from app.formats.sheets.sheet import Kind, Layout, read_sheet
+from app.formats.sheets.sheet import Layout, SheetKind, read_sheet
 from app.names import clean_text, name_key
-from app.services.fields import Day, Id, Input, Length, Name
+from app.services.core.fields import Day, Id, Input, Length, Name
 
 UPLOAD_BYTES = 20 * 1024 * 1024
 UPLOAD_ROWS, COMMAND_LINE_ROWS = 200_000, 1_000_000
@@ -77,7 +77,7 @@ class ImportOptions(Input):
 @dataclass(slots=True)
 class ReadFile:
     name: str
-    kind: Kind
+    kind: SheetKind
     ignored_columns: list[str]
     warnings: list[Fault]
     faults: RowFaults = field(default_factory=RowFaults)
@@ -85,7 +85,7 @@ class ReadFile:
     members: list[Member] = field(default_factory=list)
 
     @property
-    def people(self) -> list[Who]:
+    def people(self) -> list[WrittenPlayer]:
         """Each way in which the file names a player, in order of appearance."""
         if self.members:
             return list(dict.fromkeys(member.who for member in self.members))

@@ -9,13 +9,14 @@ from sqlalchemy import ColumnElement, exists, func, select, union
 from app.db import bulk
 from app.db import tables as t
 from app.faults import ConflictError, Fault, fault
-from app.formats.sheets.sheet import Kind
-from app.services import audit, ledger, players
-from app.services.actors import Actor, Role
-from app.services.archive import Reading, Record, Writing
-from app.services.notices import Notice, from_stored, to_stored
-from app.services.paging import Page, Window, page_of
-from app.services.timeline import start_of
+from app.formats.findings import JsonFault, from_stored, to_stored
+from app.formats.sheets.sheet import SheetKind
+from app.services import ledger, players
+from app.services.core import audit
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Reading, Record, Writing
+from app.services.core.paging import Page, Window, page_of
+from app.services.ledger.order import start_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ class Receipt:
     """Null for a dry run."""
     at: datetime
     file_name: str
-    kind: Kind
+    kind: SheetKind
     dry_run: bool = False
     undone: bool = False
     matches: int = 0
@@ -44,9 +45,9 @@ class Receipt:
     """Rows that were stored already."""
     rerated: int = 0
     ignored_columns: list[str] = field(default_factory=list)
-    warnings: list[Notice] = field(default_factory=list)
+    warnings: list[JsonFault] = field(default_factory=list)
     skipped_rows: int = 0
-    skipped: list[Notice] = field(default_factory=list)
+    skipped: list[JsonFault] = field(default_factory=list)
     """The first 1000 faults of the rows that were left out."""
     rating_changes: list[RatingChange] = field(default_factory=list)
     """The 1000 largest."""
@@ -139,7 +140,7 @@ def _take_back_players(tx: Writing, row: Record) -> None:
     tx.db.execute(t.aliases.delete().where(t.aliases.c.import_id == row.id))
     players.rerate(tx, reopened)
     for some in bulk.batches(tx.db.scalars(select(p.id).where(created, players.IS_LIVE, *_unused())).all()):
-        ledger.strike(tx, some)
+        ledger.drop_standings(tx, some)
         tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id.in_(some)))
         tx.db.execute(t.players.delete().where(p.id.in_(some)))
 

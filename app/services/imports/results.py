@@ -9,15 +9,15 @@ from itertools import pairwise
 from app.db import bulk
 from app.db import tables as t
 from app.faults import Fault, warning
-from app.formats.sheets.cells import Who, round_number
+from app.formats.sheets.cells import WrittenPlayer, round_number
 from app.formats.sheets.reader import RowFaults
 from app.formats.sheets.results import Details, Result
 from app.names import label_key
 from app.rules.result import check_date, check_length, check_score
 from app.services import ledger
-from app.services.archive import Writing
-from app.services.identity import Known, check_pairing
-from app.services.timeline import Place, counts, second_of
+from app.services.core.archive import Writing
+from app.services.ledger.order import Place, counts, second_of
+from app.services.players.identity import KnownPlayer, check_pairing
 
 Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]
@@ -32,7 +32,7 @@ _COLUMNS = (
 
 def sound_days(
     results: list[Result],
-    meant: Mapping[Who, Known | Fault],
+    meant: Mapping[WrittenPlayer, KnownPlayer | Fault],
     today: date,
     faults: RowFaults,
     warnings: RowFaults,
@@ -89,7 +89,7 @@ def in_entry_order(day: list[Result]) -> list[Result]:
 def store(
     tx: Writing,
     days: Days,
-    ids: Mapping[Who, int],
+    ids: Mapping[WrittenPlayer, int],
     event_ids: Mapping[tuple[str | None, date], int],
     import_id: int,
     progress: Progress,

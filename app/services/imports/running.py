@@ -8,14 +8,14 @@ from sqlalchemy import select
 from app.db import tables as t
 from app.faults import ConflictError, Fault, fault
 from app.formats.sheets.reader import LISTED, RowFaults
-from app.services.actors import Role
-from app.services.archive import Reading, Writing
-from app.services.identity import Known
-from app.services.imports import members, occasions, overlap, receipts, results
-from app.services.imports.people import Cast
+from app.services.core.actors import Role
+from app.services.core.archive import Reading, Writing
+from app.services.imports import event_lookup, members, overlap, receipts, results
+from app.services.imports.player_lookup import PlayerLookup
 from app.services.imports.reading import ImportOptions, ReadFile
 from app.services.imports.receipts import RatingChange, Receipt
 from app.services.imports.results import Progress
+from app.services.players.identity import KnownPlayer
 
 _LONG_LIST = 1000
 
@@ -36,8 +36,8 @@ def run(tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress 
 class _Import:
     def __init__(self, tx: Writing, file: ReadFile, options: ImportOptions) -> None:
         self.tx, self.file, self.options = tx, file, options
-        self.event = occasions.chosen_event(tx, options) or options.event
-        self.cast = Cast(tx, file, options)
+        self.event = event_lookup.chosen_event(tx, options) or options.event
+        self.cast = PlayerLookup(tx, file, options)
         self.faults = RowFaults(dict(file.faults.by_row))
         self.ratings_before = _ratings(tx)
         self.id = tx.insert(t.imports, at=tx.now, undone=False, receipt={}, **tx.actor.as_reporter)
@@ -48,7 +48,7 @@ class _Import:
         tx, cast, receipt, doubts = self.tx, self.cast, self.receipt, RowFaults()
         days = results.sound_days(self.file.results, cast.meant, tx.today, self.faults, doubts)
         self._settle_faults(has_sound_rows=bool(days))
-        ids = {who: found.id for who, found in cast.meant.items() if isinstance(found, Known)}
+        ids = {who: found.id for who, found in cast.meant.items() if isinstance(found, KnownPlayer)}
         stored = overlap.stored_rows(tx, days, ids, cast.roster.by_id)
         self._settle_overlap(
             stored,
@@ -61,14 +61,14 @@ class _Import:
             days = {day: kept for day, rows in days.items() if (kept := [r for r in rows if r.row not in stored])}
         playing = {ids[who] for rows in days.values() for result in rows for who in result[3:5]}
         new = [player for player in cast.new_keys if player.id in playing]
-        events = occasions.find_or_add(tx, days, self.event, self.id)
-        occasions.check_days(days, events, doubts)
+        events = event_lookup.find_or_add(tx, days, self.event, self.id)
+        event_lookup.check_days(days, events, doubts)
         receipt.warnings += [*doubts.first(), *results.check_direction(self.file.results)]
         self._note_new(new)
         made = cast.create(tx, self.id, new, {})
         ids = {who: made.get(player_id, player_id) for who, player_id in ids.items()}
         receipt.matches = sum(map(len, days.values()))
-        event_ids = {occasion: event.id for occasion, event in events.items()}
+        event_ids = {event_day: event.id for event_day, event in events.items()}
         receipt.rerated = results.store(tx, days, ids, event_ids, self.id, progress)
         return {}
 
@@ -107,7 +107,7 @@ class _Import:
             )
             raise ConflictError(summary, *first[: LISTED - 1], count=len(rows) + 1)
 
-    def _note_new(self, new: list[Known]) -> None:
+    def _note_new(self, new: list[KnownPlayer]) -> None:
         self.receipt.new_players = [player.name for player in new]
         self.receipt.warnings += self.cast.warn_of_near_names(new)
 

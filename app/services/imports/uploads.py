@@ -6,9 +6,9 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.faults import NotFoundError, excerpt, fault
-from app.services.actors import Actor, Role
-from app.services.archive import Reading, Writing
-from app.services.secrets import digest, issue
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Reading, Writing
+from app.services.core.secrets import digest, issue
 
 LIFETIME = timedelta(hours=6)
 

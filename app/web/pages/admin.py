@@ -4,11 +4,14 @@ from collections.abc import Callable
 
 from fastapi import APIRouter, Response
 
-from app.api.common import PathId, site_url
-from app.services import accounts, audit, clubs, merging, players, sign_in
-from app.services.archive import Writing
-from app.services.fields import Id, Input, Name, Reason
-from app.services.identity import find_typed
+from app.http.addresses import PathId, site_url
+from app.services import accounts, clubs, players
+from app.services.accounts import sign_in
+from app.services.core import audit
+from app.services.core.archive import Writing
+from app.services.core.fields import Id, Input, Name, Reason
+from app.services.players import merging
+from app.services.players.identity import find_typed
 from app.web.changes import differences
 from app.web.visit import Admin, Visit, redirect
 

@@ -2,12 +2,13 @@
 
 from fastapi import APIRouter, Response
 
-from app.api.common import PathId, download
-from app.services import editions, exports
-from app.services.archive import Writing
-from app.services.editions import Edition, EditionRow, NewEdition
-from app.services.fields import Why
-from app.services.paging import page_of
+from app.http.addresses import PathId
+from app.http.files import download
+from app.services.core.archive import Writing
+from app.services.core.fields import Why
+from app.services.core.paging import page_of
+from app.services.lists import editions, exports
+from app.services.lists.editions import Edition, EditionRow, NewEdition
 from app.web.visit import Anyone, Editor, Visit, redirect
 
 router = APIRouter()

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from fastapi import APIRouter, Response
 
 from app.faults import Fault, InvalidError
+from app.formats.transcript_check import report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
-from app.services import clubs, events, match_views, matches, players, transcripts
-from app.services.archive import Writing
-from app.services.fields import Day, Input, parse
-from app.services.identity import Roster
+from app.services import clubs, events, matches, players
+from app.services.core.archive import Writing
+from app.services.core.fields import Day, Input, parse
+from app.services.core.secrets import digest, new_secret
 from app.services.imports import uploads
-from app.services.match_reports import MatchReport
-from app.services.secrets import digest, new_secret
-from app.services.transcript_reports import report_on
+from app.services.matches import transcripts
+from app.services.matches.checking import NewMatch
+from app.services.players.identity import Roster
 from app.web.match_form import KEPT, read_match
 from app.web.visit import Secretary, Visit, redirect
 
@@ -41,11 +42,11 @@ def show_evening(visit: Secretary) -> Response:
             events=events.newest_first(tx),
             club=clubs.get(tx, actor.club_id).name if actor.club_id else None,
             saved=matches.recorded_with(tx, actor, visit.text("saved")),
-            matches=match_views.newest_first(tx, reported_by=actor, since=day, until=day, limit=200),
+            matches=matches.newest_first(tx, reported_by=actor, since=day, until=day, limit=200),
         )
 
 
-def _add_newcomers(tx: Writing, visit: Visit, report: MatchReport) -> Iterator[Fault]:
+def _add_newcomers(tx: Writing, visit: Visit, report: NewMatch) -> Iterator[Fault]:
     for side, name in (("winner", report.winner), ("loser", report.loser)):
         choice = visit.text(f"{side}_new")
         if choice and isinstance(name, str) and not Roster.fitting(tx, name, name).named(name):
@@ -56,7 +57,7 @@ def _add_newcomers(tx: Writing, visit: Visit, report: MatchReport) -> Iterator[F
 @router.post("/enter")
 def record_match(visit: Secretary) -> Response:
     def record(tx: Writing) -> Response:
-        report = parse(MatchReport, {name: value for name, value in read_match(visit).items() if value is not None})
+        report = parse(NewMatch, {name: value for name, value in read_match(visit).items() if value is not None})
         # The same form with the same content is a double click or a reload.
         key = digest(visit.text("form_id") + report.model_dump_json())
         matches.record(tx, report, key=key, noted=list(_add_newcomers(tx, visit, report)))

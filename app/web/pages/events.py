@@ -2,10 +2,11 @@
 
 from fastapi import APIRouter, Response
 
-from app.api.common import PathId
-from app.services import clubs, events, exports, reports
-from app.services.archive import Writing
-from app.services.paging import page_of
+from app.http.addresses import PathId
+from app.services import clubs, events
+from app.services.core.archive import Writing
+from app.services.core.paging import page_of
+from app.services.lists import exports, reports
 from app.web.visit import Anyone, Secretary, redirect
 
 router = APIRouter()

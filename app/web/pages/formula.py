@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 
 from app.rating.formula import stakes
-from app.services import reports
-from app.services.fields import Input, Length, MatchCount, Rating
+from app.services.core.fields import Input, Length, MatchCount, Rating
+from app.services.lists import reports
 from app.web.charts import calibration_dots
 from app.web.visit import Anyone
 

@@ -6,16 +6,16 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from app.api.common import PathId
-from app.api.problems import refusal_of
 from app.faults import RefusalError
 from app.formats.sheets.headings import letter
 from app.formats.sheets.sheet import Layout, preview
+from app.http.addresses import PathId
+from app.http.problems import response_to
 from app.services import events
-from app.services.archive import Writing
-from app.services.fields import Why
+from app.services.core.archive import Writing
+from app.services.core.fields import Why
 from app.services.imports import reading, receipts, running, uploads
-from app.services.imports.people import Cast
+from app.services.imports.player_lookup import PlayerLookup
 from app.services.imports.reading import ImportOptions
 from app.web.visit import Secretary, Visit, redirect
 
@@ -56,11 +56,11 @@ def show_preview(ticket: str, visit: Secretary) -> Response:
         file = reading.read_file(io.BytesIO(content), name, options)
         with visit.writing() as change:
             unsettled = options.model_copy(update={"player": [], "create_players": False})
-            shown["open_names"] = Cast(change, file, unsettled).open_names()
+            shown["open_names"] = PlayerLookup(change, file, unsettled).open_names()
             shown["receipt"] = running.run(change, file, options)
     except RefusalError as error:
         # A question about the file is part of the preview, and no failure of the request.
-        visit.refusal = refusal_of(error)._replace(status=200)
+        visit.refusal = response_to(error)._replace(status=200)
     letters = [letter(n) for n in range(min(max(map(len, shown["top_rows"]), default=0), 26))]
     return visit.page("import_preview.html", file_name=name, ticket=ticket, letters=letters, **shown)
 

@@ -5,14 +5,14 @@ from math import sqrt
 
 from fastapi import APIRouter, Response
 
-from app.api.common import PathId
+from app.http.addresses import PathId
 from app.names import tidy
 from app.rules.scoresheet import Game, add_up
-from app.services import events, match_views, matches, players
-from app.services.archive import Writing
-from app.services.fields import Day, Id, Input, Why, parse
-from app.services.match_reports import MatchCorrection, StartScore, as_reported, sheet_games
-from app.services.match_views import Cursor, Match
+from app.services import events, matches, players
+from app.services.core.archive import Writing
+from app.services.core.fields import Day, Id, Input, Why, parse
+from app.services.matches import Cursor, Match
+from app.services.matches.checking import MatchCorrection, StartScore, as_reported, sheet_games
 from app.web.changes import differences
 from app.web.match_form import games_text, read_match
 from app.web.visit import Anyone, Secretary, Visit, redirect
@@ -36,7 +36,7 @@ class _Version(Input):
 @router.get("/matches")
 def show_matches(visit: Anyone) -> Response:
     with visit.reading() as tx:
-        return visit.page("matches.html", page=match_views.newest_first(tx, **dict(visit.filled(_Filter)), limit=50))
+        return visit.page("matches.html", page=matches.newest_first(tx, **dict(visit.filled(_Filter)), limit=50))
 
 
 def _scoresheet(match: Match) -> list[tuple[Game, tuple[int, int], bool]]:
@@ -50,13 +50,13 @@ def _scoresheet(match: Match) -> list[tuple[Game, tuple[int, int], bool]]:
 @router.get("/matches/{match_id}")
 def show_match(match_id: PathId, visit: Anyone) -> Response:
     with visit.reading() as tx:
-        match = match_views.get(tx, match_id)
+        match = matches.get(tx, match_id)
         return visit.page(
             "match.html",
             match=match,
             root=sqrt(match.length),
             scoresheet=_scoresheet(match),
-            changes=[(c, differences(tx, c) if c.before else []) for c in match_views.changes(tx, match_id)],
+            changes=[(c, differences(tx, c) if c.before else []) for c in matches.changes(tx, match_id)],
             may_change=visit.user and matches.may_change(tx, visit.user, match_id),
         )
 
@@ -64,9 +64,9 @@ def show_match(match_id: PathId, visit: Anyone) -> Response:
 @router.get("/matches/{match_id}/correct")
 def show_correction(match_id: PathId, visit: Secretary) -> Response:
     with visit.reading() as tx:
-        stored = match_views.stored(tx, match_id)
+        stored = matches.stored(tx, match_id)
         visit.actor.require_owner(stored.reporter_id, stored.reporter_club_id)
-        match = match_views.view(stored)
+        match = matches.view(stored)
         values = as_reported(stored) | {
             "winner": players.reference_to(tx, match.winner.id),
             "loser": players.reference_to(tx, match.loser.id),
@@ -88,7 +88,7 @@ def _change(visit: Visit, match_id: int, action: Callable[[Writing, list[int]], 
 @router.post("/matches/{match_id}/correct")
 def correct_match(match_id: PathId, visit: Secretary) -> Response:
     def correct(tx: Writing, versions: list[int]) -> None:
-        values, match = read_match(visit) | visit.given("reason"), match_views.get(tx, match_id)
+        values, match = read_match(visit) | visit.given("reason"), matches.get(tx, match_id)
         # The form omits the cubes, the kinds and the start score, so those are carried over.
         if games_text(values["games"]) == games_text(match.games):
             values["games"] = match.games

@@ -4,16 +4,18 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from app.api.common import PathId
 from app.faults import InvalidError, fault
+from app.http.addresses import PathId
 from app.names import name_key
 from app.rating.eligibility import IntermediateRule
-from app.services import anonymising, clubs, match_views, players, profiles
-from app.services.archive import Writing
-from app.services.fields import Day, Input, Length, Name, Why, parse
-from app.services.identity import find_typed
-from app.services.match_views import Cursor
-from app.services.paging import Window
+from app.services import clubs, matches, players
+from app.services.core.archive import Writing
+from app.services.core.fields import Day, Input, Length, Name, Why, parse
+from app.services.core.paging import Window
+from app.services.lists import profiles
+from app.services.matches import Cursor
+from app.services.players import anonymising
+from app.services.players.identity import find_typed
 from app.web.charts import rating_chart
 from app.web.visit import Admin, Anyone, Secretary, Visit, redirect
 
@@ -101,7 +103,7 @@ def show_player(player_id: PathId, visit: Anyone) -> Response:
             profile=profile,
             player=player,
             chart=rating_chart(series) if series else None,
-            history=match_views.history(tx, player.id, before=choice.before, limit=25),
+            history=matches.history(tx, player.id, before=choice.before, limit=25),
             eligibility=profiles.eligibility(tx, player.id, IntermediateRule(), choice.as_of),
             may_change=visit.user and players.may_change(visit.user, players.stored(tx, player.id)),
         )
@@ -143,7 +145,7 @@ def show_head_to_head(visit: Anyone) -> Response:
                 "head_to_head.html",
                 result=profiles.head_to_head(tx, one.id, other.id, pairing.length),
                 names=[players.reference_to(tx, each.id) for each in (one, other)],
-                matches=match_views.newest_first(tx, player_id=one.id, opponent_id=other.id, limit=50),
+                matches=matches.newest_first(tx, player_id=one.id, opponent_id=other.id, limit=50),
             )
 
     def blank() -> Response:

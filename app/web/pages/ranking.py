@@ -5,10 +5,11 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from app.api.common import PathId
-from app.services import clubs, exports, players, rankings, reports
-from app.services.fields import Day, Id, Input, Name
-from app.services.paging import page_of
+from app.http.addresses import PathId
+from app.services import clubs, players
+from app.services.core.fields import Day, Id, Input, Name
+from app.services.core.paging import page_of
+from app.services.lists import exports, rankings, reports
 from app.web.visit import Anyone
 
 router = APIRouter()

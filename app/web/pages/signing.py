@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from app.faults import InvalidError, fault
-from app.services import sign_in
+from app.services.accounts import sign_in
 from app.web.visit import SESSION, Anyone, Visit, local_path, redirect
 
 router = APIRouter()

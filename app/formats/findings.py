@@ -1,0 +1,47 @@
+"""Faults as JSON: the form that clients read, and the form that is stored and translated later."""
+
+from typing import Annotated, Any, NotRequired, cast
+
+from pydantic import PlainSerializer, PlainValidator
+from typing_extensions import TypedDict
+
+from app.faults import Fault, Phrase, Severity
+
+_PLACES = ("field", "row", "game", "line")
+
+
+class Finding(TypedDict):
+    """Something wrong or doubtful, with its place in the input where it has one."""
+
+    severity: Severity
+    code: str
+    message: str
+    field: NotRequired[str]
+    row: NotRequired[int]
+    game: NotRequired[int]
+    line: NotRequired[int]
+
+
+def _place(found: Fault) -> dict[str, Any]:
+    return {name: value for name in _PLACES if (value := getattr(found, name)) is not None}
+
+
+def finding(found: Fault) -> Finding:
+    return cast(Finding, {"severity": found.severity, "code": found.code, "message": found.message} | _place(found))
+
+
+def to_stored(found: Fault) -> dict[str, Any]:
+    values = {key: value if isinstance(value, int) else str(value) for key, value in found.text.values.items()}
+    text = {"template": found.text.template, "values": values}
+    return {"code": found.code, "severity": found.severity} | text | _place(found)
+
+
+def from_stored(stored: Any) -> Fault:
+    if isinstance(stored, Fault):
+        return stored
+    place = {name: stored.get(name) for name in _PLACES}
+    return Fault(stored["code"], Phrase(stored["template"], stored["values"]), stored["severity"], **place)
+
+
+JsonFault = Annotated[Fault, PlainValidator(from_stored), PlainSerializer(finding, return_type=Finding)]
+"""A fault inside a result. It stays a `Fault` in Python, and becomes a `Finding` in JSON."""

@@ -1,0 +1,35 @@
+"""Uploads and downloads."""
+
+from collections.abc import Iterator
+from typing import IO
+from urllib.parse import quote
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+from starlette import datastructures
+
+from app.faults import TooLargeError
+from app.http.guard import too_large
+from app.names import fold
+from app.services.lists import exports
+
+
+def attachment(file_name: str) -> dict[str, str]:
+    stem, _, suffix = file_name.rpartition(".")
+    plain = f"{'-'.join(fold(stem).split()) if not stem.isascii() else stem}.{suffix}".encode("ascii", "ignore")
+    encoded = "" if file_name.isascii() else f"; filename*=UTF-8''{quote(file_name)}"
+    return {"Content-Disposition": f'attachment; filename="{plain.decode()}"{encoded}'}
+
+
+def download(export: exports.Export) -> Response:
+    def blocks() -> Iterator[bytes]:
+        with export.content as content:
+            yield from iter(lambda: content.read(1 << 20), b"")
+
+    return StreamingResponse(blocks(), media_type=export.media_type, headers=attachment(export.file_name))
+
+
+def content_of(file: datastructures.UploadFile, limit: int) -> IO[bytes]:
+    if (file.size or 0) > limit:
+        raise TooLargeError(too_large(limit))
+    return file.file

@@ -1,0 +1,120 @@
+"""What every request passes: an id, a line in the log, limits on its body, and safe response headers."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Callable
+from secrets import token_hex
+from time import perf_counter
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.faults import Fault, InvalidError, RefusalError, fault
+from app.formats.transcripts import MAX_BYTES
+from app.http.problems import TransportError
+from app.services.imports.reading import UPLOAD_BYTES
+
+log = logging.getLogger("nbf.requests")
+
+_ORDINARY_BYTES = 256 * 1024
+_ENVELOPE = 32 * 1024
+"""Room for what a multipart form wraps around its file."""
+_UPLOADS = {
+    "/api/v1/imports": UPLOAD_BYTES,
+    "/import": UPLOAD_BYTES,
+    "/api/v1/transcripts": MAX_BYTES,
+    "/api/v1/transcripts/check": MAX_BYTES,
+    "/transcript": MAX_BYTES,
+}
+_SECONDS_TO_START, _SLOWEST_BYTES_A_SECOND = 20, 20_000
+_REQUEST_ID = re.compile(rb"[\w.-]{8,64}")
+_SAFE_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+        b"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+]
+
+
+def too_large(limit: int) -> Fault:
+    return fault("too_large", "This is larger than the limit of {limit} MB.", limit=limit / 2**20)
+
+
+def _limited(receive: Receive, limit: int, declared: bytes) -> Receive:
+    """Refuse a body as soon as it is known to be too large or too slow."""
+    received, started, is_complete = 0, perf_counter(), False
+
+    async def receive_within_limits() -> Message:
+        nonlocal received, is_complete
+        if is_complete:
+            return await receive()
+        if declared.isdigit() and int(declared) > limit + _ENVELOPE:
+            raise TransportError(413, too_large(limit))
+        try:
+            async with asyncio.timeout(
+                started + _SECONDS_TO_START + received / _SLOWEST_BYTES_A_SECOND - perf_counter()
+            ):
+                message = await receive()
+        except TimeoutError:
+            raise TransportError(408, fault("too_slow", "The request took too long to arrive.")) from None
+        received, is_complete = received + len(message.get("body", b"")), not message.get("more_body")
+        if received > limit + _ENVELOPE:
+            raise TransportError(413, too_large(limit))
+        return message
+
+    return receive_within_limits
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, on_error: Callable[[Request, Exception], Response]) -> None:
+        self.app, self.on_error = app, on_error
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
+        given_id = headers.get(b"x-request-id", b"")
+        request_id = given_id if _REQUEST_ID.fullmatch(given_id) else token_hex(8).encode()
+        status, started = 0, perf_counter()
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message = {
+                    **message,
+                    "headers": [*message["headers"], *_SAFE_HEADERS, (b"x-request-id", request_id)],
+                }
+            await send(message)
+
+        if method == "HEAD":  # The server leaves the body out.
+            scope = {**scope, "method": "GET"}
+        elif method != "GET":
+            receive = _limited(receive, _UPLOADS.get(path, _ORDINARY_BYTES), headers.get(b"content-length", b""))
+        try:
+            if b"%00" in scope["query_string"]:
+                raise InvalidError(
+                    fault("control_character", "The text holds a NUL or another control character. Remove it.")
+                )
+            await self.app(scope, receive, send_with_headers)
+        except Exception as error:
+            if not isinstance(error, RefusalError):
+                log.exception("id=%s failed", request_id.decode())
+            if status:
+                raise
+            await self.on_error(Request(scope), error)(scope, receive, send_with_headers)
+        finally:
+            if log.isEnabledFor(logging.INFO):
+                elapsed = (perf_counter() - started) * 1000
+                log.info("id=%s %s %s %d %.0fms", request_id.decode(), method, _loggable(path), status, elapsed)
+        return None
+
+
+def _loggable(path: str) -> str:
+    """No query, since it may hold names, and nothing long enough to be a secret."""
+    return re.sub(r"[\w-]{30,}", "…", quote(path[:200]))

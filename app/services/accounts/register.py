@@ -1,0 +1,170 @@
+"""Users and their API tokens. A token is shown once, and only its digest is stored."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from pydantic import Field, StrictBool
+from sqlalchemy import ColumnElement, bindparam, func, select
+
+from app.db import tables as t
+from app.db.prepared import Prepared
+from app.faults import ConflictError, NotFoundError, UnauthenticatedError, excerpt, fault, refuse_errors
+from app.names import label_key, norwegian_order
+from app.services import clubs
+from app.services.core import audit
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Archive, Reading, Record, Writing
+from app.services.core.fields import Id, Input, Label, parse
+from app.services.core.secrets import digest, new_secret
+
+
+class NewUser(Input):
+    name: Label = Field(examples=["kari"])
+    role: Role = Field(examples=["secretary"])
+    club_id: Id | None = Field(default=None, examples=[1])
+
+
+class UserCorrection(Input):
+    """Disabling a user ends their sessions and revokes their tokens."""
+
+    role: Role | None = None
+    club_id: Id | None = None
+    disabled: StrictBool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    id: int
+    name: str
+    role: Role
+    club_id: int | None
+    club: str | None
+    disabled: bool
+    has_password: bool
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    user_id: int
+    user: str
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+@dataclass(frozen=True)
+class NewToken(Token):
+    token: str
+
+
+u, k = t.users.c, t.tokens.c
+ACTORS = select(u.id, u.name, u.role, u.club_id).where(~u.disabled)
+_BY_TOKEN = Prepared(ACTORS.join(t.tokens).where(k.digest == bindparam("digest"), k.revoked_at.is_(None)))
+
+
+def actor_of(row: Record) -> Actor:
+    return Actor(row.id, row.name, Role(row.role), row.club_id)
+
+
+def authenticate(archive: Archive, token: str) -> Actor:
+    if rows := archive.database.query_once(_BY_TOKEN, {"digest": digest(token)}):
+        return actor_of(rows[0])
+    raise UnauthenticatedError(fault("invalid_token", "The token is unknown or revoked. Ask an admin for a new one."))
+
+
+def _users(tx: Reading, *which: ColumnElement[bool]) -> list[User]:
+    rows = tx.db.execute(select(t.users, t.clubs.c.name.label("club")).outerjoin(t.clubs).where(*which))
+    found = [User(r.id, r.name, Role(r.role), r.club_id, r.club, r.disabled, bool(r.password_hash)) for r in rows]
+    return sorted(found, key=lambda user: norwegian_order(user.name))
+
+
+def users(tx: Reading, reader: Actor) -> list[User]:
+    reader.require(Role.ADMIN)
+    return _users(tx)
+
+
+def has_users(tx: Reading) -> bool:
+    return bool(tx.db.scalar(select(func.count()).select_from(t.users)))
+
+
+def user(tx: Reading, user_id: int) -> User:
+    if found := _users(tx, u.id == user_id):
+        return found[0]
+    raise NotFoundError(fault("unknown_user", "There is no user with id {id}.", id=user_id))
+
+
+def user_named(tx: Reading, name: str) -> User:
+    if found := _users(tx, u.name_key == label_key(excerpt(name, 200))):
+        return found[0]
+    raise NotFoundError(fault("unknown_user", "There is no user named “{name}”.", name=excerpt(name)))
+
+
+def active_user(tx: Reading, user_id: int) -> User:
+    if (found := user(tx, user_id)).disabled:
+        raise ConflictError(fault("user_disabled", "{name} is disabled. Enable the user first.", name=found.name))
+    return found
+
+
+def add_user(tx: Writing, new: NewUser) -> User:
+    tx.actor.require(Role.ADMIN)
+    refuse_errors(clubs.check_exists(tx, new.club_id))
+    if _users(tx, u.name_key == label_key(new.name)):
+        raise ConflictError(fault("name_taken", "There is already a user named {name}.", field="name", name=new.name))
+    values = new.model_dump(mode="json")
+    user_id = tx.insert(t.users, **values, name_key=label_key(new.name), disabled=False)
+    audit.note(tx, "add", "user", user_id, after=values)
+    return user(tx, user_id)
+
+
+def correct_user(tx: Writing, user_id: int, correction: UserCorrection) -> User:
+    tx.actor.require(Role.ADMIN)
+    before = user(tx, user_id)
+    kept = {"name": before.name, "role": before.role, "club_id": before.club_id}
+    new = parse(NewUser, kept | correction.model_dump(exclude_unset=True, exclude={"disabled"}))
+    refuse_errors(clubs.check_exists(tx, new.club_id))
+    disabled = before.disabled if correction.disabled is None else correction.disabled
+    tx.update(t.users, user_id, role=new.role.value, club_id=new.club_id, disabled=disabled)
+    if before.role is Role.ADMIN and not _users(tx, u.role == Role.ADMIN.value, ~u.disabled):
+        raise ConflictError(fault("last_admin", "This is the only admin. Make another user an admin first."))
+    if disabled:
+        tx.db.execute(t.tokens.update().where(k.user_id == user_id, k.revoked_at.is_(None)), {"revoked_at": tx.now})
+        end_sessions(tx, user_id)
+    after = user(tx, user_id)
+    audit.note(tx, "correct", "user", user_id, before=asdict(before), after=asdict(after))
+    return after
+
+
+def end_sessions(tx: Writing, user_id: int) -> None:
+    """Sign a user out everywhere, and cancel any link for setting a password."""
+    for table in (t.sessions, t.password_links):
+        tx.db.execute(table.delete().where(table.c.user_id == user_id))
+
+
+def _tokens(tx: Reading, *which: ColumnElement[bool]) -> list[Token]:
+    query = select(k.id, k.user_id, u.name, k.created_at, k.revoked_at).join(t.users).where(*which)
+    return [Token(*row) for row in tx.db.execute(query.order_by(k.id))]
+
+
+def tokens(tx: Reading, reader: Actor) -> list[Token]:
+    """All tokens for an admin, and their own for anyone else."""
+    return _tokens(tx) if reader.acts_as(Role.ADMIN) else _tokens(tx, k.user_id == reader.id)
+
+
+def add_token(tx: Writing, user_id: int) -> NewToken:
+    tx.actor.require(Role.ADMIN)
+    active_user(tx, user_id)
+    secret = f"nbf_{new_secret()}"
+    token_id = tx.insert(t.tokens, user_id=user_id, digest=digest(secret), created_at=tx.now)
+    audit.note(tx, "add_token", "user", user_id, after={"token_id": token_id})
+    return NewToken(**vars(_tokens(tx, k.id == token_id)[0]), token=secret)
+
+
+def revoke_token(tx: Writing, token_id: int) -> Token:
+    """Anyone may revoke their own token."""
+    token = tx.row(t.tokens, token_id, fault("unknown_token", "There is no token with id {id}.", id=token_id))
+    if token.user_id != tx.actor.id:
+        tx.actor.require(Role.ADMIN)
+    if token.revoked_at is None:
+        tx.update(t.tokens, token_id, revoked_at=tx.now)
+        audit.note(tx, "revoke_token", "user", token.user_id, before={"token_id": token_id})
+    return _tokens(tx, k.id == token_id)[0]

@@ -1,0 +1,161 @@
+"""Passwords, one-time links and browser sessions.
+
+Hashing a password is slow on purpose, so these functions open their own transactions and never
+hash while they hold the write lock.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+from threading import BoundedSemaphore
+from unicodedata import normalize
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+from sqlalchemy import Table, func, select
+
+from app.db import tables as t
+from app.faults import InvalidError, NotFoundError, TooManyTriesError, UnauthenticatedError, excerpt, fault
+from app.names import label_key
+from app.services.accounts import register
+from app.services.core import audit
+from app.services.core.actors import OPERATOR, Actor, Role
+from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.secrets import digest, issue, new_secret
+
+PAUSE = timedelta(minutes=15)
+TRIES_PER_NAME, TRIES_PER_ADDRESS = 5, 30
+LINK_LIFETIME = timedelta(days=3)
+SHORTEST_PASSWORD = 10
+
+_hasher = PasswordHasher()
+_hashing = BoundedSemaphore(2)  # Each hash takes 64 MB.
+
+
+@dataclass(frozen=True, slots=True)
+class PasswordLink:
+    path: str
+    expires_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class FirstAdmin:
+    name: str
+    token: str
+    link: PasswordLink
+
+
+def _holder(tx: Reading, table: Table, secret: str) -> Actor | None:
+    query = register.ACTORS.join(table).where(table.c.digest == digest(secret), table.c.expires_at > tx.now)
+    row = tx.db.execute(query).first()
+    return register.actor_of(row) if row else None
+
+
+def add_password_link(tx: Writing, user_id: int) -> PasswordLink:
+    """A link that sets the user's password once. It replaces any earlier link."""
+    tx.actor.require(Role.ADMIN)
+    register.active_user(tx, user_id)
+    tx.db.execute(t.password_links.delete().where(t.password_links.c.user_id == user_id))
+    audit.note(tx, "add_password_link", "user", user_id)
+    return PasswordLink(f"/password/{issue(tx, t.password_links, user_id, LINK_LIFETIME)}", tx.now + LINK_LIFETIME)
+
+
+def add_first_admin(archive: Archive) -> FirstAdmin | None:
+    """Create an admin if there are no users at all. Of servers that start together, one does."""
+    with archive.reading() as reading:
+        if register.has_users(reading):
+            return None
+    with archive.writing(OPERATOR) as tx:
+        if register.has_users(tx):
+            return None
+        admin = register.add_user(tx, register.NewUser(name="admin", role=Role.ADMIN))
+        return FirstAdmin(admin.name, register.add_token(tx, admin.id).token, add_password_link(tx, admin.id))
+
+
+def link_holder(tx: Reading, link: str) -> Actor:
+    if holder := _holder(tx, t.password_links, link):
+        return holder
+    raise NotFoundError(fault("invalid_link", "This link has been used or has expired. Ask an admin for a new one."))
+
+
+def _as_bytes(password: str) -> bytes:
+    return normalize("NFKC", password).encode(errors="replace")
+
+
+def set_password(archive: Archive, link: str, password: str) -> str:
+    """Use up a link, end the user's other sessions, and return a new session's secret."""
+    with archive.reading() as reading:
+        holder = link_holder(reading, link)
+    if len(password) < SHORTEST_PASSWORD:
+        raise InvalidError(
+            fault(
+                "short_password",
+                "Use at least {least} characters.",
+                field="password",
+                least=SHORTEST_PASSWORD,
+            )
+        )
+    with _hashing:
+        password_hash = _hasher.hash(_as_bytes(password))
+    with archive.writing(holder) as tx:
+        user_id = link_holder(tx, link).id or 0
+        tx.update(t.users, user_id, password_hash=password_hash)
+        register.end_sessions(tx, user_id)
+        audit.note(tx, "set_password", "user", user_id)
+        return _start_session(tx, user_id, label_key(holder.name))
+
+
+@cache
+def _decoy_hash() -> str:
+    """Checked for unknown names, so that the time taken does not tell which names exist."""
+    return _hasher.hash(new_secret())
+
+
+def sign_in(archive: Archive, name: str, password: str, address: str) -> str:
+    """Return a new session's secret. A try is counted before it is judged, so parallel guesses count too."""
+    key = label_key(excerpt(name, 200))
+    credentials = select(t.users.c.id, t.users.c.password_hash).where(t.users.c.name_key == key, ~t.users.c.disabled)
+    with archive.writing(OPERATOR) as tx:
+        _count_try(tx, digest(key), digest(address))
+        user = tx.db.execute(credentials).first()
+    try:
+        with _hashing:
+            _hasher.verify((user and user.password_hash) or _decoy_hash(), _as_bytes(password))
+    except VerificationError:
+        user = None
+    if user:
+        with archive.writing(OPERATOR) as tx:
+            if tx.db.execute(credentials).first() == user:
+                return _start_session(tx, user.id, key)
+    raise UnauthenticatedError(fault("wrong_password", "The name or the password is wrong."))
+
+
+def _count_try(tx: Writing, name_digest: str, address_digest: str) -> None:
+    tries = t.sign_in_attempts
+    tx.db.execute(tries.delete().where(tries.c.at <= tx.now - PAUSE))
+    for same, limit in (
+        (tries.c.name_digest == name_digest, TRIES_PER_NAME),
+        (tries.c.address_digest == address_digest, TRIES_PER_ADDRESS),
+    ):
+        if tx.db.execute(select(func.count()).where(same)).scalar_one() >= limit:
+            raise TooManyTriesError(fault("too_many_tries", "Too many tries. Wait 15 minutes, then try again."))
+    tx.insert(tries, name_digest=name_digest, address_digest=address_digest, at=tx.now)
+
+
+def _start_session(tx: Writing, user_id: int, name_key: str) -> str:
+    tx.db.execute(t.sign_in_attempts.delete().where(t.sign_in_attempts.c.name_digest == digest(name_key)))
+    return issue(tx, t.sessions, user_id, timedelta(hours=tx.settings.session_hours))
+
+
+def session_holder(tx: Reading, session: str) -> Actor | None:
+    return _holder(tx, t.sessions, session)
+
+
+def sign_out(tx: Writing, session: str) -> None:
+    tx.db.execute(t.sessions.delete().where(t.sessions.c.digest == digest(session)))
+
+
+def sign_out_everywhere(tx: Writing, user_id: int) -> None:
+    tx.actor.require(Role.ADMIN)
+    register.end_sessions(tx, register.user(tx, user_id).id)
+    audit.note(tx, "end_sessions", "user", user_id)

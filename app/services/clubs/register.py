@@ -1,0 +1,74 @@
+"""Clubs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pydantic import Field
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.faults import ConflictError, Fault, fault
+from app.names import label_key, norwegian_order
+from app.services.core import audit
+from app.services.core.actors import Role
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Input, Name
+
+
+class NewClub(Input):
+    name: Name = Field(examples=["Oslo Backgammonklubb"])
+
+
+@dataclass(frozen=True, slots=True)
+class Club:
+    id: int
+    name: str
+
+
+def _unknown(club_id: int) -> Fault:
+    return fault("unknown_club", "There is no club with id {id}.", field="club_id", id=club_id)
+
+
+def everyone(tx: Reading) -> list[Club]:
+    found = [Club(row.id, row.name) for row in tx.db.execute(select(t.clubs))]
+    return sorted(found, key=lambda club: norwegian_order(club.name))
+
+
+def get(tx: Reading, club_id: int) -> Club:
+    return Club(club_id, tx.row(t.clubs, club_id, _unknown(club_id)).name)
+
+
+def check_exists(tx: Reading, club_id: int | None) -> Iterator[Fault]:
+    if club_id is not None and tx.db.scalar(select(t.clubs.c.id).where(t.clubs.c.id == club_id)) is None:
+        yield _unknown(club_id)
+
+
+def id_of(tx: Reading, name: str) -> int | None:
+    found: int | None = tx.db.scalar(select(t.clubs.c.id).where(t.clubs.c.name_key == label_key(name)))
+    return found
+
+
+def add(tx: Writing, club: NewClub) -> Club:
+    tx.actor.require(Role.ADMIN)
+    _refuse_taken(tx, club.name, None)
+    club_id = tx.insert(t.clubs, name=club.name, name_key=label_key(club.name))
+    audit.note(tx, "add", "club", club_id, after={"name": club.name})
+    return Club(club_id, club.name)
+
+
+def find_or_add(tx: Writing, club: NewClub) -> int:
+    return id_of(tx, club.name) or add(tx, club).id
+
+
+def rename(tx: Writing, club_id: int, club: NewClub) -> Club:
+    tx.actor.require(Role.ADMIN)
+    before = get(tx, club_id)
+    _refuse_taken(tx, club.name, club_id)
+    tx.update(t.clubs, club_id, name=club.name, name_key=label_key(club.name))
+    audit.note(tx, "correct", "club", club_id, before={"name": before.name}, after={"name": club.name})
+    return Club(club_id, club.name)
+
+
+def _refuse_taken(tx: Reading, name: str, own_id: int | None) -> None:
+    if id_of(tx, name) not in (None, own_id):
+        raise ConflictError(fault("name_taken", "There is already a club named {name}.", field="name", name=name))

@@ -1,0 +1,133 @@
+"""The federation's archive, and the transactions that services work in."""
+
+import os
+import shutil
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from typing import Any, Self, TypeVar, cast
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Connection, Row, Table, func, select, text
+
+from app.db import schema
+from app.db import tables as t
+from app.db.database import Database
+from app.faults import Fault, NotFoundError, UnavailableError, fault
+from app.rating.listing import ListingRule
+from app.services.core.actors import Actor
+from app.settings import Settings
+
+T = TypeVar("T")
+Record = Row[*tuple[Any, ...]]
+OSLO = ZoneInfo("Europe/Oslo")
+
+_LAST_CHANGE = select(t.audit.c.id, t.audit.c.at).order_by(t.audit.c.id.desc()).limit(1)
+_REMEMBERED = 6
+_ROOM = 256 * 1024
+"""Bytes that must be free for the service to call itself healthy."""
+
+
+@dataclass
+class Reading:
+    """One consistent view of the archive."""
+
+    archive: "Archive"
+    db: Connection
+    now: datetime = field(default_factory=lambda: datetime.now(UTC), kw_only=True)
+
+    @property
+    def settings(self) -> Settings:
+        return self.archive.settings
+
+    @property
+    def listing_rule(self) -> ListingRule:
+        return ListingRule(self.settings.min_matches, self.settings.active_years)
+
+    @property
+    def today(self) -> date:
+        return self.now.astimezone(OSLO).date()
+
+    def revision(self) -> Hashable:
+        """Changes whenever anything that readers see does, since every change writes an audit entry."""
+        return (self.today, *(self.db.execute(_LAST_CHANGE).first() or ()))
+
+    def remember(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Reuse this worker's result for `key` until the archive changes. Callers must not alter it."""
+        revision = self.revision()
+        known_revision, known = self.archive.remembered
+        if known_revision != revision:
+            known = {}
+        if key not in known:
+            known = dict(list(known.items())[1 - _REMEMBERED :]) | {key: work()}
+            self.archive.remembered = revision, known
+        return cast(T, known[key])
+
+    def row(self, table: Table, row_id: int, missing: Fault) -> Record:
+        if found := self.db.execute(select(table).where(table.c.id == row_id)).first():
+            return found
+        raise NotFoundError(missing)
+
+
+@dataclass
+class Writing(Reading):
+    """A change under the write lock. It is stored whole or not at all."""
+
+    actor: Actor
+
+    def remember(self, key: Hashable, work: Callable[[], T]) -> T:
+        return work()  # What a writer sees may yet be rolled back.
+
+    def insert(self, table: Table, **values: Any) -> int:
+        new_id: int = self.db.execute(table.insert().returning(table.c.id), values).scalar_one()
+        return new_id
+
+    def update(self, table: Table, row_id: int, **values: Any) -> None:
+        self.db.execute(table.update().where(table.c.id == row_id), values)
+
+
+class Archive:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings.database_url, settings.lock_wait_seconds)
+        self.remembered: tuple[Hashable, dict[Hashable, object]] = None, {}
+
+    def migrated(self) -> Self:
+        schema.migrate(self.database)
+        return self
+
+    @contextmanager
+    def reading(self) -> Iterator[Reading]:
+        with self.database.reading() as connection:
+            yield Reading(self, connection)
+
+    @contextmanager
+    def writing(self, actor: Actor) -> Iterator[Writing]:
+        with self.database.writing() as connection:
+            yield Writing(self, connection, actor)
+
+    def revision(self) -> Hashable:
+        with self.reading() as tx:
+            return tx.revision()
+
+    def check_health(self) -> None:
+        """Raise unless the database answers and, as far as can be seen, takes writes."""
+        file = self.database.file
+        with self.reading() as tx:
+            tx.revision()
+            if file:
+                cannot_write = shutil.disk_usage(file.resolve().parent).free < _ROOM
+            else:
+                cannot_write = bool(tx.db.scalar(select(func.pg_is_in_recovery())))
+        if cannot_write:
+            raise UnavailableError(fault("storage_full", "The database's disk is full or read-only."))
+        if self.database.storage_failed:
+            with self.database.writing() as connection:
+                connection.execute(text("CREATE TABLE write_probe (filler TEXT)"))
+                connection.execute(text("INSERT INTO write_probe VALUES (:x)"), {"x": os.urandom(_ROOM).hex()})
+                connection.execute(text("DROP TABLE write_probe"))
+            self.database.storage_failed = False
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,105 @@
+"""Tournaments and club evenings. Class, stage and length belong to each match."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any
+
+from pydantic import Field
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.faults import Fault, NotFoundError, fault, refuse_errors, warning
+from app.rules.result import check_date
+from app.services import clubs
+from app.services.core import audit
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Day, Id, Input, Name, Reason, parse
+
+
+class NewEvent(Input):
+    name: Name = Field(examples=["NM 2025"])
+    starts_on: Day = Field(examples=["2025-03-01"])
+    ends_on: Day | None = Field(default=None, description="The same day, if left out.", examples=["2025-03-02"])
+    club_id: Id | None = Field(default=None, examples=[None])
+
+
+class EventCorrection(Input):
+    name: Name | None = None
+    starts_on: Day | None = None
+    ends_on: Day | None = None
+    club_id: Id | None = None
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: int
+    name: str
+    starts_on: date
+    ends_on: date
+    club_id: int | None
+    club: str | None
+
+
+e = t.events.c
+_EVENTS = select(e.id, e.name, e.starts_on, e.ends_on, e.club_id, t.clubs.c.name).outerjoin(
+    t.clubs, t.clubs.c.id == e.club_id
+)
+
+
+def unknown(event_id: int) -> Fault:
+    return fault("unknown_event", "There is no event with id {id}.", field="event_id", id=event_id)
+
+
+def check_day(event: Event, day: date) -> Iterator[Fault]:
+    if not event.starts_on <= day <= event.ends_on:
+        yield warning("outside_event", "The date lies outside the event's dates. Check the date and the event.")
+
+
+def newest_first(tx: Reading) -> list[Event]:
+    return [Event(*row) for row in tx.db.execute(_EVENTS.order_by(e.starts_on.desc(), e.id.desc()))]
+
+
+def find(tx: Reading, event_id: int) -> Event | None:
+    row = tx.db.execute(_EVENTS.where(e.id == event_id)).first()
+    return Event(*row) if row else None
+
+
+def get(tx: Reading, event_id: int) -> Event:
+    if event := find(tx, event_id):
+        return event
+    raise NotFoundError(unknown(event_id))
+
+
+def add(tx: Writing, event: NewEvent, *, import_id: int | None = None) -> Event:
+    tx.actor.require(Role.SECRETARY)
+    values = _checked(tx, event)
+    event_id = tx.insert(t.events, **values, **tx.actor.as_reporter, import_id=import_id)
+    audit.note(tx, "add", "event", event_id, after=values)
+    return get(tx, event_id)
+
+
+def correct(tx: Writing, event_id: int, correction: EventCorrection) -> Event:
+    stored = tx.row(t.events, event_id, unknown(event_id))
+    tx.actor.require_owner(stored.reporter_id, stored.reporter_club_id)
+    before = {key: value for key, value in asdict(get(tx, event_id)).items() if key in NewEvent.model_fields}
+    values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
+    tx.update(t.events, event_id, **values)
+    audit.note(tx, "correct", "event", event_id, reason=correction.reason, before=before, after=values)
+    return get(tx, event_id)
+
+
+def _checked(tx: Reading, event: NewEvent) -> dict[str, Any]:
+    ends_on = event.ends_on or event.starts_on
+    faults = [*check_date(event.starts_on, date.max, "starts_on"), *clubs.check_exists(tx, event.club_id)]
+    if ends_on < event.starts_on:
+        faults.append(fault("invalid_period", "The last day cannot come before the first.", field="ends_on"))
+    refuse_errors(faults)
+    return event.model_dump() | {"ends_on": ends_on}
+
+
+def may_change(tx: Reading, actor: Actor, event_id: int) -> bool:
+    stored = tx.row(t.events, event_id, unknown(event_id))
+    return actor.owns(stored.reporter_id, stored.reporter_club_id)

@@ -1,0 +1,139 @@
+"""The only writer of ratings.
+
+Recording, correcting, voiding, importing and merging all change the facts and then call `replay_from`
+(or for one new match, `enter`) with the earliest place that changed, in the same transaction. One
+flipped result reaches most later ratings, so the whole tail is replayed and written in bulk, a batch at
+a time.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import date
+from typing import Any
+
+from sqlalchemy import ColumnElement, bindparam, literal_column, select
+
+from app.db import bulk
+from app.db import tables as t
+from app.db.prepared import Prepared
+from app.rating.replay import Result, Standing, replay
+from app.services.core.archive import Reading, Writing
+from app.services.ledger.order import (
+    BEGINNING,
+    COUNTS,
+    GIVEN_PLACE,
+    NEWEST_FIRST,
+    ORDER,
+    ORIGIN,
+    PLACE,
+    Place,
+    State,
+    states_before,
+)
+
+m = t.matches.c
+_TAIL = (
+    select(m.id, m.winner_id, m.loser_id, m.length, m.played_on, m.played_second)
+    .where(COUNTS, PLACE >= GIVEN_PLACE)
+    .order_by(*ORDER)
+    .limit(literal_column(str(bulk.BATCH)))
+)
+_LAST = select(m.id).where(COUNTS).order_by(*NEWEST_FIRST).limit(literal_column("1"))
+_STANDINGS_IF_LAST = Prepared(
+    select(t.standings).where(
+        t.standings.c.player_id.in_([bindparam("winner"), bindparam("loser")]),
+        _LAST.scalar_subquery() == bindparam("entry"),
+    )
+)
+
+
+def tail(tx: Reading, start: Place) -> Iterator[tuple[list[Result], Sequence[date]]]:
+    """The rated matches from `start` on, in batches, with the date of each."""
+    while rows := tx.db.execute(_TAIL, start._asdict()).all():
+        ids, winners, losers, lengths, days, seconds = zip(*rows, strict=True)
+        yield list(zip(ids, winners, losers, lengths, strict=True)), days
+        if len(rows) < bulk.BATCH:
+            return
+        start = Place(days[-1], seconds[-1], ids[-1] + 1)
+
+
+class RunningStandings:
+    """The standings of the players that a replay has met."""
+
+    def __init__(self) -> None:
+        self.standings: dict[int, Standing] = {}
+        self.last_played: dict[int, date | None] = {}
+
+    def add(self, states: Iterator[State] | Sequence[Any]) -> None:
+        for player_id, rating, matches, last_played in states:
+            self.standings[player_id] = Standing(rating, matches)
+            self.last_played[player_id] = last_played
+
+    def rate(self, results: list[Result], days: Sequence[date]) -> list[Any]:
+        last_played = self.last_played
+        for (_, winner, loser, _), day in zip(results, days, strict=True):
+            last_played[winner] = last_played[loser] = day
+        return replay(results, self.standings)
+
+    def rows(self) -> list[tuple[int, float, int, date | None]]:
+        return [(key, each.rating, each.experience, self.last_played[key]) for key, each in self.standings.items()]
+
+
+def replay_from(
+    tx: Writing,
+    start: Place,
+    *,
+    touched: Collection[int] = (),
+    progress: Callable[[int], None] | None = None,
+) -> int:
+    """Rate every match from `start` on, and return how many there were.
+
+    `touched` names players who may have lost a match or got a new origin, and so may not be in the tail.
+    """
+    running, count = RunningStandings(), 0
+    running.add(states_before(tx, start, touched))
+    for results, days in tail(tx, start):
+        unmet = {player for result in results for player in result[1:3]} - running.standings.keys()
+        running.add(states_before(tx, start, unmet))
+        bulk.upsert(tx.db, t.match_ratings, running.rate(results, days))
+        count += len(results)
+        if progress:
+            progress(len(results))
+    bulk.upsert(tx.db, t.standings, running.rows())
+    return count
+
+
+def enter(tx: Writing, place: Place, winner: int, loser: int, length: int) -> int:
+    """Rate a match that has just been added, and return how many later ones were rated again.
+
+    Most are the last in the order. Then the tail is that one match, and it starts from the stored standings.
+    """
+    stored = _STANDINGS_IF_LAST.rows(tx.db, {"entry": place.entry, "winner": winner, "loser": loser})
+    if len(stored) < 2:
+        return replay_from(tx, place) - 1
+    running = RunningStandings()
+    running.add(stored)
+    bulk.upsert(tx.db, t.match_ratings, running.rate([(place.entry, winner, loser, length)], [place.day]))
+    bulk.upsert(tx.db, t.standings, running.rows())
+    return 0
+
+
+def unrate(tx: Writing, *which: ColumnElement[bool]) -> None:
+    """Drop the figures of those among some matches that no longer count. A replay must follow."""
+    dropped = select(m.id).where(~COUNTS, *which)
+    tx.db.execute(t.match_ratings.delete().where(t.match_ratings.c.match_id.in_(dropped)))
+
+
+def enrol(tx: Writing, which: ColumnElement[bool]) -> None:
+    """Give new players their first standing."""
+    tx.db.execute(t.standings.insert().from_select(t.standings.c.keys(), select(*ORIGIN).where(which)))
+
+
+def drop_standings(tx: Writing, ids: Collection[int]) -> None:
+    """Drop the standings of players who are about to be deleted."""
+    tx.db.execute(t.standings.delete().where(t.standings.c.player_id.in_(ids)))
+
+
+def rebuild(tx: Writing) -> int:
+    """Derive everything anew, trusting nothing that is stored but the facts."""
+    unrate(tx)
+    return replay_from(tx, BEGINNING, touched=tx.db.scalars(select(t.players.c.id)).all())

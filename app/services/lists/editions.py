@@ -1,0 +1,216 @@
+"""Editions: the list as Norpunkt printed it. Only anonymising ever changes one."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from datetime import date, datetime
+
+from pydantic import Field, StrictBool
+from sqlalchemy import ColumnElement, func, select
+
+from app.db import tables as t
+from app.faults import ConflictError, InvalidError, NotFoundError, fault, refuse_errors
+from app.names import label_key
+from app.rating.formula import printed
+from app.rating.listing import ListingRule, Unlisted
+from app.rules.result import check_date
+from app.services.core import audit
+from app.services.core.actors import Role
+from app.services.core.archive import Reading, Record, Writing
+from app.services.core.fields import Day, Input, Label
+from app.services.ledger.order import COUNTS
+from app.services.lists import rankings
+
+_NAMED = 5
+"""How many climbers, fallers and most active players the facts name."""
+
+
+class NewEdition(Input):
+    title: Label = Field(examples=["Norpunkt 2/2025"])
+    as_of: Day = Field(examples=["2025-06-30"])
+    official: StrictBool = True
+
+
+@dataclass(frozen=True, slots=True)
+class EditionRow:
+    """The movement is since the edition before, and null where there is nothing to compare with."""
+
+    rank: int
+    player_id: int
+    name: str
+    club: str | None
+    rating: float
+    matches: int
+    last_played: date | None
+    official: bool
+    unlisted: Unlisted | None
+    rank_change: int | None
+    """Positive for a climb."""
+    rating_change: float | None
+    matches_played: int | None
+    new: bool
+
+
+@dataclass(frozen=True)
+class Edition:
+    id: int
+    title: str
+    as_of: date
+    official: bool
+    listing_rule: ListingRule
+    previous_id: int | None
+    matches_rated: int
+    """Since the edition before, or in all where there is none."""
+    published_at: datetime
+    withdrawn: bool
+
+
+@dataclass(frozen=True)
+class EditionFacts(Edition):
+    """For the editor's column. Climbers and fallers are by rating."""
+
+    players: int
+    climbers: list[EditionRow]
+    fallers: list[EditionRow]
+    most_active: list[EditionRow]
+    newcomers: list[EditionRow]
+
+
+e, x, m = t.editions.c, t.edition_rows.c, t.matches.c
+_FROZEN = [column.name for column in x if not column.primary_key]
+
+
+def _editions(tx: Reading, *which: ColumnElement[bool]) -> list[Edition]:
+    return [
+        Edition(
+            *(row.id, row.title, row.as_of, row.official, ListingRule(row.min_matches, row.active_years)),
+            *(row.previous_id, row.matches_rated, row.published_at, row.withdrawn),
+        )
+        for row in tx.db.execute(select(t.editions).where(*which).order_by(e.as_of.desc(), e.id.desc()))
+    ]
+
+
+def newest_first(tx: Reading) -> list[Edition]:
+    return _editions(tx, ~e.withdrawn)
+
+
+def get(tx: Reading, edition_id: int) -> Edition:
+    if found := _editions(tx, e.id == edition_id):
+        return found[0]
+    raise NotFoundError(fault("unknown_edition", "There is no edition with id {id}.", id=edition_id))
+
+
+def frozen(tx: Reading, edition_id: int) -> tuple[Edition, list[EditionRow]]:
+    if (edition := get(tx, edition_id)).withdrawn:
+        raise NotFoundError(fault("edition_withdrawn", "This edition has been withdrawn."))
+    rows = tx.db.execute(select(t.edition_rows).where(x.edition_id == edition_id).order_by(x.position))
+    return edition, [
+        EditionRow(**{key: getattr(row, key) for key in _FROZEN}, official=not row.unlisted) for row in rows
+    ]
+
+
+def facts(edition: Edition, rows: list[EditionRow]) -> EditionFacts:
+    def top(figure: Callable[[EditionRow], float]) -> list[EditionRow]:
+        return sorted((row for row in rows if figure(row) > 0), key=figure, reverse=True)[:_NAMED]
+
+    return EditionFacts(
+        **vars(edition),
+        players=len(rows),
+        climbers=top(lambda row: row.rating_change or 0),
+        fallers=top(lambda row: -(row.rating_change or 0)),
+        most_active=top(lambda row: row.matches_played or 0),
+        newcomers=[row for row in rows if row.new],
+    )
+
+
+def facts_of(tx: Reading, edition_id: int) -> EditionFacts:
+    edition = get(tx, edition_id)
+    return facts(edition, [] if edition.withdrawn else frozen(tx, edition_id)[1])
+
+
+def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
+    """The edition before is the latest standing one of the same kind that is not dated later."""
+    refuse_errors(check_date(new.as_of, tx.today, "as_of"))
+    listed = rankings.ranking(tx, as_of=new.as_of, official=new.official).rows
+    if not listed:
+        raise _empty(tx, new)
+    previous = next(iter(_editions(tx, ~e.withdrawn, e.official == new.official, e.as_of <= new.as_of)), None)
+    period = [COUNTS, m.played_on <= new.as_of, *([m.played_on > previous.as_of] if previous else [])]
+    played: Counter[int] = Counter()
+    for side in (m.winner_id, m.loser_id):
+        played.update(
+            {row[0]: row[1] for row in tx.db.execute(select(side, func.count()).where(*period).group_by(side))}
+        )
+    earlier = _rows_by_present_id(tx, previous.id) if previous else {}
+    rows = []
+    for now in listed:
+        then = earlier.get(now.player_id)
+        rows.append(
+            EditionRow(
+                *(now.rank, now.player_id, now.name, now.club, now.rating, now.matches, now.last_played),
+                *(now.official, now.unlisted),
+                rank_change=then.rank - now.rank if then else None,
+                # Between the printed figures, so that a reader with both issues gets the same.
+                rating_change=printed(printed(now.rating) - printed(then.rating)) if then else None,
+                matches_played=played[now.player_id],
+                new=previous is not None and then is None,
+            )
+        )
+    about = (tx.listing_rule, previous.id if previous else None, played.total() // 2, tx.now, False)
+    return Edition(0, new.title, new.as_of, new.official, *about), rows
+
+
+def _rows_by_present_id(tx: Reading, edition_id: int) -> dict[int, Record]:
+    """Of two rows that have since been merged, the one with more matches stands for the player."""
+    present = func.coalesce(t.players.c.merged_into, t.players.c.id).label("present")
+    query = select(present, x.rank, x.rating).join_from(t.edition_rows, t.players).where(x.edition_id == edition_id)
+    return {row.present: row for row in tx.db.execute(query.order_by(x.matches, x.position))}
+
+
+def _empty(tx: Reading, new: NewEdition) -> InvalidError:
+    if new.official and rankings.ranking(tx, as_of=new.as_of).rows:
+        return InvalidError(
+            fault(
+                "empty_list",
+                "Nobody is on the official list on {day}: it takes {least:rated match|rated matches}, "
+                "one of them recent. Choose another date, or publish the list of everyone.",
+                field="as_of",
+                day=new.as_of,
+                least=tx.settings.min_matches,
+            )
+        )
+    return InvalidError(
+        fault("empty_list", "Nobody has a rating on {day}. Choose a later date.", field="as_of", day=new.as_of)
+    )
+
+
+def publish(tx: Writing, new: NewEdition) -> EditionFacts:
+    tx.actor.require(Role.EDITOR)
+    if any(label_key(each.title) == label_key(new.title) for each in newest_first(tx)):
+        raise ConflictError(
+            fault(
+                "title_taken",
+                "An edition has this title. Choose another, or withdraw it first.",
+                field="title",
+            )
+        )
+    edition, rows = preview(tx, new)
+    columns = {key: value for key, value in vars(edition).items() if key not in ("id", "listing_rule")}
+    edition_id = tx.insert(t.editions, **columns, **asdict(edition.listing_rule))
+    stored = [{key: getattr(row, key) for key in _FROZEN} for row in rows]
+    tx.db.execute(
+        t.edition_rows.insert(),
+        [row | {"edition_id": edition_id, "position": n} for n, row in enumerate(stored)],
+    )
+    audit.note(tx, "publish", "edition", edition_id, after=new.model_dump(mode="json"))
+    return facts(get(tx, edition_id), rows)
+
+
+def withdraw(tx: Writing, edition_id: int, reason: str) -> Edition:
+    """Hide a mistaken edition. Later editions keep the movements that they were published with."""
+    tx.actor.require(Role.EDITOR)
+    if not get(tx, edition_id).withdrawn:
+        tx.update(t.editions, edition_id, withdrawn=True)
+        states = {"before": {"withdrawn": False}, "after": {"withdrawn": True}}
+        audit.note(tx, "withdraw", "edition", edition_id, reason=reason, **states)
+    return get(tx, edition_id)

@@ -1,0 +1,44 @@
+"""Matches: checking, recording, correcting, voiding and showing them, and the module `transcripts`.
+
+The rules of the game are left to `app.rules`, ratings to `ledger`, and files of many results to `imports`.
+
+Terms: a *new match* is a result as a secretary sends it. A *scoresheet* gives its games, and a *transcript* every
+move. A *voided* match stays in the archive and counts for nothing.
+"""
+
+from app.services.matches.recording import STALE, SavedMatch, correct, may_change, record, recorded_with, restore, void
+from app.services.matches.views import (
+    MATCHES,
+    Cursor,
+    HistoryEntry,
+    Match,
+    changes,
+    get,
+    history,
+    newest_first,
+    stored,
+    unknown,
+    view,
+)
+
+__all__ = [
+    "MATCHES",
+    "STALE",
+    "Cursor",
+    "HistoryEntry",
+    "Match",
+    "SavedMatch",
+    "changes",
+    "correct",
+    "get",
+    "history",
+    "may_change",
+    "newest_first",
+    "record",
+    "recorded_with",
+    "restore",
+    "stored",
+    "unknown",
+    "view",
+    "void",
+]

@@ -1,0 +1,178 @@
+"""A match as a secretary reports it, and the checks that it must pass."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field, StrictBool
+
+from app.faults import Fault, fault, refuse_errors
+from app.rules.result import MAX_POINTS, Outcome, check_date, check_length, check_score
+from app.rules.scoresheet import Game, add_up, check_scoresheet
+from app.rules.scoring import GameKind, Side
+from app.schema_names import schema_name
+from app.services import events
+from app.services.core.archive import Reading, Record
+from app.services.core.fields import Day, Id, Input, Label, Reason, TimeOfDay, Whole
+from app.services.ledger.order import second_of, time_of
+from app.services.players.identity import KnownPlayer, PlayerReference, Roster, check_pairing
+
+MAX_GAMES = 200
+
+
+class SheetGame(Input):
+    """The points alone, or the cube and the kind. For `dropped`, the cube before the refused double."""
+
+    won_by: Literal["winner", "loser"]
+    points: Whole | None = None
+    cube: Whole | None = None
+    kind: GameKind | None = None
+
+
+class StartScore(Input):
+    """For penalty points, or a resumed match."""
+
+    winner: Whole = 0
+    loser: Whole = 0
+
+
+class _Particulars(Input):
+    winner_score: Whole | None = None
+    loser_score: Whole | None = None
+    outcome: Outcome = Outcome.PLAYED
+    rated: StrictBool = Field(default=True, description="False for a friendly.")
+    played_at: TimeOfDay | None = None
+    round: Label | None = None
+    event_id: Id | None = None
+    event_class: Label | None = Field(default=None, alias="class", examples=["championship"])
+    stage: Label | None = Field(default=None, examples=["main"])
+    games: list[SheetGame] | None = Field(default=None, max_length=MAX_GAMES)
+    start_score: StartScore | None = None
+
+
+@schema_name("MatchReport")
+class NewMatch(_Particulars):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "played_on": "2025-03-01",
+                    "winner": "Bjørn Ås",
+                    "loser": 2,
+                    "length": 7,
+                    "winner_score": 7,
+                    "loser_score": 3,
+                }
+            ]
+        }
+    )
+
+    played_on: Day
+    winner: PlayerReference
+    loser: PlayerReference
+    length: Whole = Field(description="From 1 to 99 points.")
+
+
+class MatchCorrection(_Particulars):
+    """Only the fields that are sent change; null clears one."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"played_on": "2025-03-02", "reason": "Wrong day"}]})
+
+    played_on: Day | None = None
+    winner: PlayerReference | None = None
+    loser: PlayerReference | None = None
+    length: Whole | None = None
+    reason: Reason
+
+
+def check(tx: Reading, report: NewMatch, *, voided: bool = False) -> tuple[dict[str, Any], list[Fault]]:
+    """The columns to store and the warnings to give. Raises with every error at once."""
+    roster = Roster.fitting(tx, report.winner, report.loser)
+    winner, loser = roster.find(report.winner), roster.find(report.loser)
+    faults = [*check_date(report.played_on, tx.today), *_check_result(report), *_check_event(tx, report)]
+    if isinstance(winner, KnownPlayer) and isinstance(loser, KnownPlayer):
+        faults += check_pairing(None if voided else report.played_on, winner, loser)
+    sides = {"winner": winner, "loser": loser}
+    faults += [found.at(field=side) for side, found in sides.items() if isinstance(found, Fault)]
+    warnings = refuse_errors(faults)
+    ids = {f"{side}_id": found.id for side, found in sides.items() if isinstance(found, KnownPlayer)}
+    return _columns(report) | ids, warnings
+
+
+def sheet_games(games: Iterable[Any] | None) -> list[Game]:
+    """Games as they are sent or stored, in the form that the rules take."""
+    return [
+        Game(Side.LEFT if game.won_by == "winner" else Side.RIGHT, game.points, game.cube, game.kind)
+        for game in map(SheetGame.model_validate, games or ())
+    ]
+
+
+def _sheet(report: NewMatch) -> tuple[list[Game], tuple[int, int]]:
+    start = report.start_score
+    return sheet_games(report.games), (start.winner, start.loser) if start else (0, 0)
+
+
+def _check_result(report: NewMatch) -> Iterator[Fault]:
+    if wrong_length := list(check_length(report.length)):
+        yield from wrong_length
+        return
+    winner, loser = report.winner_score, report.loser_score
+    by_score = list(check_score(report.length, report.outcome, winner, loser))
+    if not report.games:
+        yield from by_score
+        if report.start_score:
+            yield fault("start_without_games", "A start score needs the games that followed.", field="start_score")
+        return
+    # The games say more than the score does: a sheet with a start score may end where no other match can.
+    stated = None if winner is None or loser is None else (winner, loser)
+    yield from by_score if stated is None else ()
+    yield from check_scoresheet(report.length, report.outcome, *_sheet(report), stated)
+
+
+def _check_event(tx: Reading, report: NewMatch) -> Iterator[Fault]:
+    if report.event_id is None:
+        return
+    if (event := events.find(tx, report.event_id)) is None:
+        yield events.unknown(report.event_id)
+    else:
+        yield from events.check_day(event, report.played_on)
+
+
+def _columns(report: NewMatch) -> dict[str, Any]:
+    score, sheet = (report.winner_score, report.loser_score), None
+    if report.games:
+        sheet = report.model_dump(mode="json", include={"games", "start_score"}, exclude_none=True)
+        if report.winner_score is None:
+            winner, loser = add_up(report.length, *_sheet(report))[-1].points
+            score, sheet = (min(winner, MAX_POINTS), loser), sheet | {"gives_score": True}
+    return {name: getattr(report, name) for name in _PLAIN} | {
+        "played_second": second_of(report.played_at),
+        "winner_score": score[0],
+        "loser_score": score[1],
+        "outcome": report.outcome.value,
+        "sheet": sheet,
+    }
+
+
+_PLAIN = ("played_on", "length", "rated", "round", "event_id", "event_class", "stage")
+
+
+def as_reported(match: Record | Any) -> dict[str, Any]:
+    """A stored match in the form in which it could be reported. The audit log keeps this form."""
+    at, sheet = time_of(match.played_second), match.sheet or {}
+    return {
+        "played_on": match.played_on.isoformat(),
+        "played_at": at and at.isoformat("seconds" if at.second else "minutes"),
+        "winner": match.winner_id,
+        "loser": match.loser_id,
+        "length": match.length,
+        "winner_score": match.winner_score,
+        "loser_score": match.loser_score,
+        "outcome": match.outcome,
+        "rated": match.rated,
+        "round": match.round,
+        "event_id": match.event_id,
+        "class": match.event_class,
+        "stage": match.stage,
+        "games": sheet.get("games"),
+        "start_score": sheet.get("start_score"),
+    }

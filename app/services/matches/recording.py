@@ -1,0 +1,152 @@
+"""Record, correct, void and restore a match. Each is one audit entry and one replay."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+from sqlalchemy import bindparam, func, select
+
+from app.db import tables as t
+from app.db.prepared import Prepared, insert_into
+from app.faults import Fault, InvalidError, StaleError, fault, warning
+from app.formats.findings import JsonFault
+from app.services import ledger, players
+from app.services.core import audit
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Reading, Record, Writing
+from app.services.core.fields import parse
+from app.services.ledger.order import Place, counts, place_of
+from app.services.matches import idempotency, views
+from app.services.matches.checking import MatchCorrection, NewMatch, as_reported, check
+from app.services.matches.views import Match
+
+STALE = fault("stale_edit", "Someone has changed this match since you read it. Read it again, then retry.")
+
+m = t.matches.c
+_BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
+_SAME = ("played_on", "winner_id", "loser_id", "length")
+_FIRST_ALIKE = select(func.min(m.id)).where(~m.voided, *(m[name] == bindparam(name) for name in _SAME))
+_INSERT = Prepared(insert_into(t.matches).returning(m.id, _FIRST_ALIKE.correlate(None).label("first_alike")))
+
+
+@dataclass(frozen=True)
+class SavedMatch(Match):
+    warnings: list[JsonFault]
+    rerated: int
+    """How many later matches were rated again."""
+
+
+def _saved(tx: Reading, match_id: int, warnings: list[Fault], rerated: int) -> SavedMatch:
+    return SavedMatch(**vars(views.get(tx, match_id)), warnings=warnings, rerated=rerated)
+
+
+def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequence[Fault] = ()) -> SavedMatch:
+    """Store and rate a match. The same user's second try with the same `key` gets the first answer.
+
+    `noted` are warnings that the caller has found already.
+    """
+    tx.actor.require(Role.SECRETARY)
+    if key and (earlier := idempotency.earlier_answer(tx, tx.actor, key, report)):
+        return _saved(tx, *earlier)
+    columns, warnings = check(tx, report)
+    warnings += noted
+    match = SimpleNamespace(**columns, voided=False, version=1, import_id=None, **tx.actor.as_reporter)
+    ((match_id, twin),) = _INSERT.rows(tx.db, vars(match))
+    if twin not in (None, match_id):  # SQLite's RETURNING sees the new row, and PostgreSQL's does not.
+        warnings.append(
+            warning(
+                "rematch",
+                "Match {id} has the same day, winner, loser and length. "
+                "This one is recorded as a rematch; void it if it was entered twice.",
+                id=twin,
+            )
+        )
+    place = Place(match.played_on, match.played_second, match_id)
+    rerated = ledger.enter(tx, place, match.winner_id, match.loser_id, match.length) if counts(match) else 0
+    audit.note(tx, "record", "match", match_id, after=_state(match))
+    if key:
+        idempotency.keep(tx, key, report, idempotency.Answer(match_id, warnings, rerated))
+    return _saved(tx, match_id, warnings, rerated)
+
+
+def recorded_with(tx: Reading, actor: Actor, key: str) -> SavedMatch | None:
+    """The answer that `actor` got for `key`, if any."""
+    earlier = idempotency.earlier_answer(tx, actor, key)
+    return _saved(tx, *earlier) if earlier else None
+
+
+def may_change(tx: Reading, actor: Actor, match_id: int) -> bool:
+    match = views.stored(tx, match_id)
+    return actor.owns(match.reporter_id, match.reporter_club_id)
+
+
+def correct(
+    tx: Writing, match_id: int, correction: MatchCorrection, *, versions: Collection[int] | None = None
+) -> SavedMatch:
+    """Change some fields and check the whole match again. It keeps its place in the order of entry.
+
+    With `versions`, the match must still be at one of them.
+    """
+    match = _own_match(tx, match_id, versions)
+    sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
+    report = as_reported(match)
+    if "games" in sent and not sent["games"]:
+        report["start_score"] = None
+    if sent.get("games") and (match.sheet or {}).get("gives_score"):
+        report["winner_score"] = report["loser_score"] = None
+    columns, warnings = check(tx, parse(NewMatch, report | sent), voided=match.voided)
+    stale = [name for name in _BY_SIDE if report[name] is not None and name not in sent]
+    if stale and columns["winner_id"] != players.stored(tx, match.winner_id).id:
+        resend = fault("winner_changed", "The winner has changed, so send this again, or clear it.")
+        raise InvalidError(*(resend.at(field=name) for name in stale))
+    if not sent.keys() & _BY_SIDE:
+        columns["sheet"] = match.sheet
+    return _change(tx, match, columns, "correct", correction.reason, warnings)
+
+
+def void(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
+    """Make a match count for nothing. It stays in the archive, and can be restored."""
+    return _change(tx, _own_match(tx, match_id, versions), {"voided": True}, "void", reason, [])
+
+
+def restore(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
+    """Let a voided match count again, if it still passes the rules."""
+    match = _own_match(tx, match_id, versions)
+    columns, warnings = check(tx, parse(NewMatch, as_reported(match)))
+    players_now = {name: columns[name] for name in ("winner_id", "loser_id")}
+    return _change(tx, match, players_now | {"voided": False}, "restore", reason, warnings)
+
+
+def _own_match(tx: Writing, match_id: int, versions: Collection[int] | None) -> Record:
+    tx.actor.require(Role.SECRETARY)
+    match = views.stored(tx, match_id)
+    tx.actor.require_owner(match.reporter_id, match.reporter_club_id)
+    if versions is not None and match.version not in versions:
+        raise StaleError(STALE)
+    return match
+
+
+def _state(match: Any) -> audit.State:
+    return as_reported(match) | {"voided": match.voided}
+
+
+def _rated_as(match: Any) -> tuple[Any, ...] | None:
+    """All that the ratings depend on."""
+    return (place_of(match), match.winner_id, match.loser_id, match.length) if counts(match) else None
+
+
+def _change(
+    tx: Writing, old: Record, columns: dict[str, Any], action: str, reason: str, warnings: list[Fault]
+) -> SavedMatch:
+    new: Any = SimpleNamespace(**(old._asdict() | columns))
+    if _state(old) == _state(new):
+        return _saved(tx, old.id, warnings, 0)
+    tx.update(t.matches, old.id, **columns, version=old.version + 1)
+    rerated = 0
+    if _rated_as(old) != _rated_as(new):
+        ledger.unrate(tx, m.id == old.id)
+        start = min(place_of(match) for match in (old, new) if counts(match))
+        rerated = ledger.replay_from(tx, start, touched=(old.winner_id, old.loser_id)) - counts(new)
+    audit.note(tx, action, "match", old.id, reason=reason, before=_state(old), after=_state(new))
+    return _saved(tx, old.id, warnings, rerated)

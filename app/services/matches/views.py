@@ -1,0 +1,268 @@
+"""Matches and histories as people read them, with every figure behind each change."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator, WithJsonSchema
+from sqlalchemy import ColumnElement, Select, bindparam, exists, select, union_all
+from typing_extensions import TypedDict
+
+from app.db import tables as t
+from app.db.prepared import Prepared
+from app.faults import BadValueError, Fault, NotFoundError, fault
+from app.rating.formula import k_factor, win_chance
+from app.rules.result import Outcome
+from app.rules.scoring import GameKind
+from app.services import players
+from app.services.core import audit
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Reading, Record
+from app.services.core.fields import TimeOfDay
+from app.services.core.paging import Page
+from app.services.ledger.order import COUNTS, END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place, time_of
+from app.services.matches.checking import StartScore
+
+
+@dataclass(frozen=True, slots=True)
+class MatchPlayer:
+    """One side of a match. The figures are null where the match is not rated."""
+
+    id: int
+    name: str
+    rating_before: float | None = None
+    expected: float | None = None
+    experience: int | None = None
+    k: float | None = None
+    change: float | None = None
+    rating_after: float | None = None
+
+
+class StoredGame(TypedDict, total=False):
+    """A line of the scoresheet, as it was sent."""
+
+    won_by: Literal["winner", "loser"]
+    points: int
+    cube: int
+    kind: GameKind
+
+
+@dataclass(frozen=True)
+class Match:
+    id: int
+    played_on: date
+    played_at: TimeOfDay | None
+    winner: MatchPlayer
+    loser: MatchPlayer
+    length: int
+    winner_score: int | None
+    loser_score: int | None
+    outcome: Outcome
+    rated: bool
+    voided: bool
+    round: str | None
+    event_id: int | None
+    event: str | None
+    event_class: Annotated[str | None, Field(serialization_alias="class")]
+    stage: str | None
+    games: list[StoredGame] | None
+    start_score: StartScore | None
+    has_transcript: bool
+    import_id: int | None
+    version: int
+
+
+@dataclass(frozen=True, slots=True)
+class Opponent:
+    id: int
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryEntry:
+    match_id: int
+    played_on: date
+    opponent: Opponent
+    length: int
+    won: bool
+    rating_before: float
+    opponent_rating: float
+    expected: float
+    experience: int
+    k: float
+    change: float
+    rating_after: float
+
+
+def _cursor(text: object) -> Place:
+    try:
+        if parts := re.fullmatch(r"(\d{4}-\d\d-\d\d)_(-1|\d{1,5})_(\d{1,9})", str(text)):
+            return Place(date.fromisoformat(parts[1]), int(parts[2]), int(parts[3]))
+    except ValueError:
+        pass
+    raise BadValueError(fault("invalid_value", "This is not a place in the list. Start from the first page."))
+
+
+Cursor = Annotated[Any, PlainValidator(_cursor), WithJsonSchema({"type": "string"})]
+"""Where the last page ended, as `next` gives it. It is read into a `Place`."""
+
+m = t.matches.c
+_winner, _loser = t.players.alias("winner"), t.players.alias("loser")
+MATCHES = (
+    select(
+        t.matches,
+        t.match_ratings,
+        _winner.c.name.label("winner_name"),
+        _loser.c.name.label("loser_name"),
+        t.events.c.name.label("event"),
+        exists().where(t.transcripts.c.match_id == m.id).label("has_transcript"),
+    )
+    .select_from(t.matches)
+    .join(_winner, _winner.c.id == m.winner_id)
+    .join(_loser, _loser.c.id == m.loser_id)
+    .outerjoin(t.match_ratings)
+    .outerjoin(t.events, t.events.c.id == m.event_id)
+)
+_ONE = Prepared(MATCHES.where(m.id == bindparam("id")))
+
+
+def unknown(match_id: int) -> Fault:
+    return fault("unknown_match", "There is no match with id {id}.", id=match_id)
+
+
+def _sides(r: Record) -> tuple[MatchPlayer, MatchPlayer]:
+    if r.match_id is None:
+        return MatchPlayer(r.winner_id, r.winner_name), MatchPlayer(r.loser_id, r.loser_name)
+    return (
+        MatchPlayer(r.winner_id, r.winner_name, *_figures(r, won=True)),
+        MatchPlayer(r.loser_id, r.loser_name, *_figures(r, won=False)),
+    )
+
+
+def _figures(r: Record, *, won: bool) -> tuple[float, float, int, float, float, float]:
+    """Rating before, chance, experience, K, change, rating after."""
+    before, other, experience, after = (
+        (r.winner_before, r.loser_before, r.winner_experience, r.winner_after)
+        if won
+        else (r.loser_before, r.winner_before, r.loser_experience, r.loser_after)
+    )
+    return (
+        before,
+        win_chance(before, other, r.length),
+        experience,
+        k_factor(experience),
+        after - before,
+        after,
+    )
+
+
+def view(r: Record) -> Match:
+    winner, loser = _sides(r)
+    sheet = r.sheet or {}
+    games = [game | {"kind": GameKind(game["kind"])} if "kind" in game else game for game in sheet.get("games", ())]
+    return Match(
+        id=r.id,
+        played_on=r.played_on,
+        played_at=time_of(r.played_second),
+        winner=winner,
+        loser=loser,
+        length=r.length,
+        winner_score=r.winner_score,
+        loser_score=r.loser_score,
+        outcome=Outcome(r.outcome),
+        rated=r.rated and r.outcome != Outcome.WALKOVER,
+        voided=r.voided,
+        round=r.round,
+        event_id=r.event_id,
+        event=r.event,
+        event_class=r.event_class,
+        stage=r.stage,
+        games=games or None,
+        start_score=StartScore(**sheet["start_score"]) if "start_score" in sheet else None,
+        has_transcript=r.has_transcript,
+        import_id=r.import_id,
+        version=r.version,
+    )
+
+
+def stored(tx: Reading, match_id: int) -> Record:
+    rows: list[Record] = _ONE.rows(tx.db, {"id": match_id})
+    if rows:
+        return rows[0]
+    raise NotFoundError(unknown(match_id))
+
+
+def get(tx: Reading, match_id: int) -> Match:
+    return view(stored(tx, match_id))
+
+
+def _newest_query(conditions: Sequence[ColumnElement[bool]], *, of_player: bool) -> Select[*tuple[Any, ...]]:
+    """A player's wins and losses are two walks down an index, each as long as the page."""
+    newest = select(m.id).where(PLACE < GIVEN_PLACE, *conditions).order_by(*NEWEST_FIRST).limit(bindparam("limit"))
+    sides = [[side == bindparam("player")] for side in (m.winner_id, m.loser_id)] if of_player else [[]]
+    ids = union_all(*(select(newest.where(*side).correlate(None).subquery()) for side in sides))
+    return MATCHES.where(m.id.in_(ids)).order_by(*NEWEST_FIRST).limit(bindparam("limit"))
+
+
+def _page(
+    tx: Reading, query: Select[*tuple[Any, ...]], player_id: int | None, before: Place | None, limit: int
+) -> Page[Record]:
+    rows = tx.db.execute(query, (before or END)._asdict() | {"player": player_id, "limit": limit + 1}).all()
+    if len(rows) <= limit:
+        return Page(list(rows), None)
+    last = rows[limit - 1]
+    return Page(list(rows[:limit]), {"before": f"{last.played_on}_{last.played_second}_{last.id}"})
+
+
+def newest_first(
+    tx: Reading,
+    *,
+    player_id: int | None = None,
+    opponent_id: int | None = None,
+    event_id: int | None = None,
+    import_id: int | None = None,
+    reported_by: Actor | None = None,
+    since: date | None = None,
+    until: date | None = None,
+    before: Place | None = None,
+    limit: int = 100,
+) -> Page[Match]:
+    """All matches that fit, with the voided and unrated ones."""
+    equal = {m.event_id: event_id, m.import_id: import_id}
+    if reported_by and not reported_by.acts_as(Role.ADMIN):
+        equal |= {m.reporter_club_id: reported_by.club_id} if reported_by.club_id else {m.reporter_id: reported_by.id}
+    conditions = [column == value for column, value in equal.items() if value is not None]
+    conditions += [m.played_on >= since] if since else []
+    conditions += [m.played_on <= until] if until else []
+    if opponent_id is not None:
+        conditions.append(players.plays_in([players.stored(tx, opponent_id).id]))
+    if player_id is not None:
+        player_id = players.stored(tx, player_id).id
+    page = _page(tx, _newest_query(conditions, of_player=player_id is not None), player_id, before, limit)
+    return Page([view(row) for row in page.items], page.following)
+
+
+_HISTORY = _newest_query([COUNTS], of_player=True)
+
+
+def history(tx: Reading, player_id: int, *, before: Place | None = None, limit: int = 100) -> Page[HistoryEntry]:
+    """A player's rated matches, newest first."""
+    player_id = players.stored(tx, player_id).id
+    page = _page(tx, _HISTORY, player_id, before, limit)
+    return Page([_entry(row, won=row.winner_id == player_id) for row in page.items], page.following)
+
+
+def _entry(r: Record, *, won: bool) -> HistoryEntry:
+    figures = _figures(r, won=won)
+    opponent = Opponent(r.loser_id, r.loser_name) if won else Opponent(r.winner_id, r.winner_name)
+    theirs = r.loser_before if won else r.winner_before
+    return HistoryEntry(r.id, r.played_on, opponent, r.length, won, figures[0], theirs, *figures[1:])
+
+
+def changes(tx: Reading, match_id: int) -> list[audit.Change]:
+    """Everything that was done to a match, newest first, with the import that brought it."""
+    import_id = stored(tx, match_id).import_id
+    about = audit.is_about("match", match_id)
+    return audit.changes(tx, about if import_id is None else about | audit.is_about("import", import_id))

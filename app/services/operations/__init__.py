@@ -1,0 +1,7 @@
+"""Looking after a whole archive: backups, verification and the demo.
+
+Migrations are left to `app.db`, and the bytes of a backup to `app.formats`.
+
+Terms: *facts* are what people entered, and the rest is *derived*. To *verify* is to derive everything again and
+compare, and to *rebuild* is to store the result.
+"""

@@ -1,0 +1,120 @@
+"""Write the whole archive to one file, and load it into an empty database of either kind.
+
+A backup names its schema. Restoring builds that schema, loads the rows and then migrates, so every
+release opens every earlier backup through the same migrations as a live database.
+"""
+
+from base64 import b64decode
+from collections.abc import Callable, Iterator
+from datetime import date, datetime
+from typing import IO, Any
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    Date,
+    DateTime,
+    LargeBinary,
+    MetaData,
+    Table,
+    exc,
+    select,
+)
+
+from app import __version__
+from app.db import bulk, schema
+from app.db import tables as t
+from app.faults import ConflictError, InvalidError, fault
+from app.formats import backup_file
+from app.services.core import audit
+from app.services.core.actors import Role
+from app.services.core.archive import Reading, Writing
+from app.services.operations import verification
+
+_PASSING = {t.sessions, t.password_links, t.sign_in_attempts, t.uploads}
+"""These last for hours or days, and are left out."""
+
+
+def back_up(tx: Reading, out: IO[bytes]) -> None:
+    """One snapshot, which takes no lock and so may run beside the service."""
+    header = {"schema": schema.revision_of(tx.db), "release": __version__, "written_at": tx.now}
+    backup_file.write_lines(out, header, _lines(tx))
+
+
+def _lines(tx: Reading) -> Iterator[dict[str, Any]]:
+    for table in (each for each in t.metadata.sorted_tables if each not in _PASSING):
+        # A merged player refers to one who stays, so those come first.
+        order = [table.c.merged_into.is_not(None)] if table is t.players else []
+        size = 10 if table in (t.transcripts, t.imports) else 1000
+        query = select(table).order_by(*order, *table.primary_key).execution_options(yield_per=size)
+        for rows in tx.db.execute(query).partitions():
+            yield {"table": table.name, "columns": table.c.keys(), "rows": [tuple(row) for row in rows]}
+
+
+def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
+    """The database need not be migrated, but it must hold no rows."""
+    tx.actor.require(Role.ADMIN)
+    for _ in backup_file.read_lines(file):  # Check all of it before anything is touched.
+        pass
+    file.seek(0)
+    lines = backup_file.read_lines(file)
+    header = next(lines)
+    if header.get("version") != backup_file.VERSION or header.get("schema") not in schema.known_revisions():
+        raise InvalidError(fault("newer_backup", "This backup comes from a newer release. Upgrade nbf-rating first."))
+    _clear_empty_database(tx.db)
+    schema.upgrade(tx.db, header["schema"])
+    tables = _tables(tx.db)
+    try:
+        for line in lines:
+            _load(tx.db, tables[line["table"]], line["columns"], line["rows"])
+    except (KeyError, TypeError, ValueError, exc.IntegrityError, exc.DataError):
+        raise backup_file.damaged() from None
+    for table in tables.values():
+        if "id" in table.c:
+            bulk.continue_ids(tx.db, table)
+    bulk.refresh_statistics(tx.db, *tables.values())
+    schema.upgrade(tx.db)
+    if (checked := verification.verify(tx)).differences:
+        wrong = fault("wrong_rating", "The backup's ratings differ from a replay. Nothing was restored.")
+        raise InvalidError(wrong, *checked.differences)
+    audit.note(tx, "restore_backup", "archive", None, after={"written_at": header.get("written_at")})
+    return checked
+
+
+def _tables(connection: Connection) -> dict[str, Table]:
+    found = MetaData()
+    found.reflect(connection)
+    return {table.name: table for table in found.sorted_tables}
+
+
+def _clear_empty_database(connection: Connection) -> None:
+    is_ours = schema.revision_of(connection) is not None
+    schema.is_current(connection)
+    tables = _tables(connection)
+    for table in tables.values():
+        if table.name != "alembic_version" and (not is_ours or connection.execute(select(table).limit(1)).first()):
+            raise ConflictError(
+                fault(
+                    "database_in_use",
+                    "The database is in use: it has {table}. Restore into a new, empty database.",
+                    table=table.name,
+                )
+            )
+    for table in reversed(tables.values()):
+        table.drop(connection)
+
+
+def _reader(column: Column[Any]) -> Callable[[Any], Any] | None:
+    readers = ((DateTime, datetime.fromisoformat), (Date, date.fromisoformat), (LargeBinary, b64decode))
+    return next((read for kind, read in readers if isinstance(column.type, kind)), None)
+
+
+def _load(connection: Connection, table: Table, names: list[str], rows: list[list[Any]]) -> None:
+    for place, name in enumerate(names):
+        if isinstance(table.c[name].type, JSON):
+            table.c[name].type = JSON(none_as_null=True)
+        elif read := _reader(table.c[name]):
+            for row in rows:
+                row[place] = None if row[place] is None else read(row[place])
+    connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])

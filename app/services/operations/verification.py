@@ -1,0 +1,70 @@
+"""Prove that the stored ratings equal a full replay of the facts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import isclose
+from typing import Any
+
+from sqlalchemy import func, select
+
+from app.db import tables as t
+from app.faults import Fault, fault
+from app.services import ledger
+from app.services.core import audit
+from app.services.core.actors import Role
+from app.services.core.archive import Reading, Writing
+from app.services.ledger.order import BEGINNING, COUNTS, ORIGIN
+
+_LISTED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    matches: int
+    players: int
+    difference_count: int
+    differences: list[Fault]
+    """The first few."""
+
+
+def verify(tx: Reading) -> Verification:
+    """Needs no lock, so it can run beside a live service."""
+    count, listed = 0, []
+    for count, difference in enumerate(_differences(tx), start=1):
+        if count <= _LISTED:
+            listed.append(difference)
+    matches = tx.db.scalar(select(func.count()).select_from(t.matches).where(COUNTS))
+    players = tx.db.scalar(select(func.count()).where(t.players.c.merged_into.is_(None)))
+    return Verification(matches or 0, players or 0, count, listed)
+
+
+def repair(tx: Writing) -> None:
+    tx.actor.require(Role.ADMIN)
+    audit.note(tx, "repair", "archive", None, after={"matches": ledger.rebuild(tx)})
+
+
+def _differences(tx: Reading) -> Iterator[Fault]:
+    running = ledger.RunningStandings()
+    running.add(tx.db.execute(select(*ORIGIN)).all())
+    for results, days in ledger.tail(tx, BEGINNING):
+        query = select(t.match_ratings).where(t.match_ratings.c.match_id.in_([each[0] for each in results]))
+        stored = {row[0]: row for row in tx.db.execute(query)}
+        for figures in running.rate(results, days):
+            if not _agree(stored.get(figures[0], ()), figures):
+                yield fault("wrong_rating", "Match {id}: the stored figures differ from a replay.", id=figures[0])
+    for match_id in tx.db.scalars(select(t.matches.c.id).join(t.match_ratings).where(~COUNTS)).all():
+        yield fault("wrong_rating", "Match {id} is not rated, but has stored figures.", id=match_id)
+    stored = {row[0]: row for row in tx.db.execute(select(t.standings))}
+    for standing in running.rows():
+        if not _agree(stored.get(standing[0], ()), standing):
+            yield fault("wrong_rating", "Player {id}: the stored standing differs from a replay.", id=standing[0])
+
+
+def _agree(stored: Sequence[Any], replayed: Sequence[Any]) -> bool:
+    return len(stored) == len(replayed) and (
+        tuple(stored) == replayed
+        or all(
+            isclose(ours, theirs, rel_tol=0, abs_tol=1e-9) if isinstance(ours, float) else ours == theirs
+            for ours, theirs in zip(stored, replayed, strict=True)
+        )
+    )

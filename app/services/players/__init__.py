@@ -1,0 +1,62 @@
+"""Players: the register, opening balances, searching, and the modules `identity`, `merging` and `anonymising`.
+
+Ratings are left to `ledger`, and a player's history and profile to `matches` and `lists`.
+
+Terms: a *reference* is an id, a name or a member number, and a *roster* says whom it means. An *alias* is another
+name for a player. An *opening balance* is a rating carried over from an earlier list. A merged duplicate stays
+as a *signpost* to the player who remains.
+"""
+
+from app.services.players.openings import (
+    Opening,
+    check_opening,
+    check_opening_comes_first,
+    opening_columns,
+    opening_of,
+    plays_in,
+    rerate,
+)
+from app.services.players.register import (
+    IS_LIVE,
+    NewPlayer,
+    Player,
+    PlayerCorrection,
+    add,
+    alias_taken,
+    correct,
+    get,
+    may_change,
+    new_key,
+    number_taken,
+    similar_name,
+    stored,
+)
+from app.services.players.searching import former_names, ids_fitting, likely_duplicates, reference_to, search
+
+__all__ = [
+    "IS_LIVE",
+    "NewPlayer",
+    "Opening",
+    "Player",
+    "PlayerCorrection",
+    "add",
+    "alias_taken",
+    "check_opening",
+    "check_opening_comes_first",
+    "correct",
+    "former_names",
+    "get",
+    "ids_fitting",
+    "likely_duplicates",
+    "may_change",
+    "new_key",
+    "number_taken",
+    "opening_columns",
+    "opening_of",
+    "plays_in",
+    "reference_to",
+    "rerate",
+    "search",
+    "similar_name",
+    "stored",
+]

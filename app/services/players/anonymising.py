@@ -1,0 +1,142 @@
+"""Remove a player's name from everything that is stored. The matches stay, so nobody's rating moves."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Table, or_, select
+
+from app.db import bulk
+from app.db import tables as t
+from app.formats.jellyfish_names import remove_names
+from app.formats.text import decode
+from app.names import label_key, name_key, name_pattern
+from app.services.core import audit
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Archive, Record, Writing
+from app.services.players import register
+
+_STRUCTURE = {
+    *("code", "severity", "template", "field", "kind", "outcome", "role", "won_by", "filled"),
+    *("played_on", "played_at", "starts_on", "ends_on", "as_of", "opening", "written_at"),
+}
+"""Keys in stored JSON whose values are our own words or dates, never a name."""
+_LOGS = {t.audit: ("reason", "before", "after"), t.imports: ("receipt",), t.idempotency_keys: ("answer",)}
+_LABELS = {
+    t.matches: ("round", "event_class", "stage"),
+    t.events: ("name",),
+    t.editions: ("title",),
+    t.users: ("name",),
+}
+p = t.players.c
+
+
+def anonymise(archive: Archive, actor: Actor, player_id: int, reason: str) -> register.Player:
+    """Opens its own transaction, because SQLite's log can only be emptied after the commit."""
+    with archive.writing(actor) as tx:
+        actor.require(Role.ADMIN)
+        player = register.stored(tx, player_id)
+        rows = tx.db.execute(select(t.players).where((p.id == player.id) | (p.merged_into == player.id))).all()
+        ids, label = [row.id for row in rows], f"Anonym {player.id}"
+        audit.note(tx, "anonymise", "player", player.id, reason=reason)
+        names, aliases = _names(tx, rows)
+        scrub = _scrubber(tx, names | aliases, ids, label)
+        # An alias of one word, such as Open, may well mean something else in an event's name.
+        scrub_label = _scrubber(tx, names | {alias for alias in aliases if " " in alias}, ids, label)
+        _scrub_transcripts(tx, ids, scrub, label)
+        _clear_identity(tx, ids, label)
+        for table, columns in (_LOGS | _LABELS).items():
+            _scrub_table(tx, table, columns, scrub if table in _LOGS else scrub_label, ids)
+        tx.db.execute(t.uploads.delete())  # A waiting file may hold the name in any form.
+        result = register.get(tx, player.id)
+    archive.database.flush_log()
+    return result
+
+
+def _own_entries(ids: list[int]) -> ColumnElement[bool]:
+    return (t.audit.c.subject == "player") & t.audit.c.subject_id.in_(ids)
+
+
+def _names(tx: Writing, rows: Sequence[Record]) -> tuple[set[str], set[str]]:
+    """Every name, and every alias, that the player has had."""
+    ids = [row.id for row in rows]
+    names = {row.name for row in rows if not row.anonymised}
+    aliases = set(tx.db.scalars(select(t.aliases.c.alias).where(t.aliases.c.player_id.in_(ids))))
+    for entry in audit.changes(tx, _own_entries(ids)):
+        for state in filter(None, (entry.before, entry.after)):
+            names.update(filter(None, [state.get("name")]))
+            aliases.update(state.get("aliases", ()))
+    return names, aliases
+
+
+def _scrubber(tx: Writing, names: set[str], ids: list[int], label: str) -> Callable[[str], str]:
+    """Replaces the names, but not inside another player's longer name, such as Ola in Ola Hansen.
+
+    A name of one or two letters is replaced only where it is the whole text.
+    """
+    keys = {name_key(name) for name in names}
+    if not (telling := [name for name in names if sum(map(str.isalpha, name)) > 2]):
+        return lambda text: label if text in names else text
+    pattern = name_pattern(telling)
+    others = tx.db.scalars(select(p.name).where(p.id.not_in(ids)))
+    longer = [name for name in others if pattern.search(name) and name_key(name) not in keys]
+    either = re.compile("|".join([*map(re.escape, longer), f"(?P<own>{pattern.pattern})"]), pattern.flags)
+    return lambda text: label if text in names else either.sub(lambda found: label if found["own"] else found[0], text)
+
+
+def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
+    cleared = {"member_number": None, "anonymised": True} | register.name_columns(label)
+    tx.db.execute(t.players.update().where(p.id.in_(ids)), cleared)
+    tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id.in_(ids)))
+    tx.db.execute(t.edition_rows.update().where(t.edition_rows.c.player_id.in_(ids)), {"name": label})
+    for entry in audit.changes(tx, _own_entries(ids)):
+        blank: dict[str, Any] = {"name": label, "aliases": [], "member_number": None}
+        states = {"before": entry.before, "after": entry.after}
+        tx.update(
+            t.audit,
+            entry.id,
+            **{k: s and {key: blank.get(key, s[key]) for key in s} for k, s in states.items()},
+        )
+
+
+def _scrubbed(value: Any, scrub: Callable[[str], str], ids: list[int]) -> Any:
+    if isinstance(value, str):
+        return scrub(value)
+    if isinstance(value, list):
+        return [_scrubbed(each, scrub, ids) for each in value]
+    if isinstance(value, dict) and value.get("player_id", ids[0]) in ids:  # A namesake's line stays.
+        return {key: each if key in _STRUCTURE else _scrubbed(each, scrub, ids) for key, each in value.items()}
+    return value
+
+
+def _scrub_table(
+    tx: Writing, table: Table, columns: tuple[str, ...], scrub: Callable[[str], str], ids: list[int]
+) -> None:
+    key = next(iter(table.primary_key))
+    has_text = or_(*(table.c[name].is_not(None) for name in columns))
+    changes = []
+    for row in tx.db.execute(select(table).where(has_text).execution_options(yield_per=bulk.BATCH)):
+        # Other players' own entries hold their own names, which may be the same as this one.
+        is_others = table is t.audit and row.subject == "player"
+        old = {name: getattr(row, name) for name in (("reason",) if is_others else columns)}
+        if (new := {name: _scrubbed(value, scrub, ids) for name, value in old.items()}) != old:
+            changes.append((getattr(row, key.name), new))
+    for row_key, new in changes:
+        if table is t.users:
+            new["name"] = f"{new['name']} ({row_key})"
+            new["name_key"] = label_key(new["name"])
+        tx.db.execute(table.update().where(key == row_key), new)
+
+
+def _scrub_transcripts(tx: Writing, ids: list[int], scrub: Callable[[str], str], label: str) -> None:
+    """A file may call the player something else, such as a nickname on a server. That goes too."""
+    x, m = t.transcripts.c, t.matches.c
+    query = select(x.match_id, x.left_id, x.right_id, m.winner_id, m.loser_id).join(t.matches)
+    for row in tx.db.execute(query).all():
+        content = tx.db.execute(select(x.content).where(x.match_id == row.match_id)).scalar_one()
+        original = decode(content)
+        playing, seats = {row.winner_id, row.loser_id}, (row.left_id, row.right_id)
+        # A correction may have put the player into the match, in the seat of someone who has left it.
+        own = [seat in ids or (seat not in playing and not playing.isdisjoint(ids)) for seat in seats]
+        if (text := remove_names(original, own, label, scrub)) != original:
+            tx.db.execute(t.transcripts.update().where(x.match_id == row.match_id), {"content": text.encode()})

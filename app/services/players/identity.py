@@ -1,0 +1,218 @@
+"""Which player an id, a name, an alias or a member number means. A near match never decides."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import PlainValidator, SerializeAsAny, TypeAdapter, ValidationError, WithJsonSchema
+from sqlalchemy import bindparam, func, or_, select
+
+from app.db import tables as t
+from app.db.prepared import Prepared
+from app.faults import BadValueError, Fault, excerpt, fault, refuse_errors
+from app.names import clean_text, closest, name_key
+from app.services.core.archive import Reading
+from app.services.core.fields import MAX_ID, Input, Label
+
+
+class MemberNumber(Input):
+    member_number: Label
+
+
+Reference = int | str | MemberNumber
+_MEMBER_NUMBER = TypeAdapter(MemberNumber)
+
+
+def _reference(value: object) -> Reference:
+    if isinstance(value, str):
+        return clean_text(value)
+    if type(value) is int and 0 <= value <= MAX_ID:
+        return value
+    try:
+        return _MEMBER_NUMBER.validate_python(value)
+    except ValidationError:
+        raise BadValueError(
+            fault("invalid_player", "Give the player as an id, as a name, or as an object with a member_number.")
+        ) from None
+
+
+PlayerReference = Annotated[
+    SerializeAsAny[Reference],
+    PlainValidator(_reference),
+    WithJsonSchema(
+        {
+            "description": "Our id, a name that fits exactly one player, or a member number.",
+            "anyOf": [{"type": "integer"}, {"type": "string"}, MemberNumber.model_json_schema()],
+        }
+    ),
+]
+
+
+def typed_reference(text: str) -> Reference:
+    """A player in a form field: our id, a name, or a name as `KnownPlayer.label` writes it."""
+    if number := re.fullmatch(r".*\(#(.{1,100})\)", text):
+        return MemberNumber(member_number=number[1].strip() or "#")
+    digits = re.fullmatch(r"(\d{1,9})|.*\(id (\d{1,9})\)", text, re.ASCII)
+    return int(digits[1] or digits[2]) if digits else text
+
+
+class KnownPlayer(NamedTuple):
+    id: int
+    name: str
+    member_number: str | None
+    opening_date: date | None
+    search_key: str
+
+    @property
+    def label(self) -> str:
+        """Enough to tell namesakes apart."""
+        return f"{self.name} (#{self.member_number})" if self.member_number else f"{self.name} (id {self.id})"
+
+
+# A merged-away player keeps a row, so the old id, name, number and key lead to the one who stays.
+_written, _staying = t.players.alias("written"), t.players.alias("staying")
+_ROWS = select(
+    _written.c.id,
+    _written.c.name_key,
+    _written.c.member_number,
+    _written.c.key,
+    *(_staying.c[name] for name in KnownPlayer._fields),
+).join_from(_written, _staying, _staying.c.id == func.coalesce(_written.c.merged_into, _written.c.id))
+_TWO_BY_ID = Prepared(_ROWS.where(_written.c.id.in_([bindparam("first"), bindparam("second")])))
+ALIASES = select(t.aliases.c.alias, t.aliases.c.player_id)
+_SOME_ALIASES = ALIASES.where(t.aliases.c.alias.in_(bindparam("names", expanding=True)))
+_FITTING = _ROWS.where(
+    or_(
+        _written.c.id.in_(bindparam("ids", expanding=True)),
+        _written.c.name_key.in_(bindparam("keys", expanding=True)),
+        _written.c.member_number.in_(bindparam("numbers", expanding=True)),
+    )
+)
+
+
+class Roster:
+    def __init__(self, tx: Reading, rows: Iterable[Any], aliases: Iterable[Any] = ()) -> None:
+        self._tx = tx
+        self.by_id: dict[int, KnownPlayer] = {}
+        self.by_number: dict[str, KnownPlayer] = {}
+        self.by_key: dict[str, KnownPlayer] = {}
+        self._by_name: dict[str, set[KnownPlayer]] = defaultdict(set)
+        for player_id, name, number, key, *staying in rows:
+            self.by_id[player_id] = self.by_key[key] = known = KnownPlayer(*staying)
+            self._by_name[name].add(known)
+            if number is not None:
+                self.by_number[number] = known
+        self.by_alias: dict[str, KnownPlayer] = {alias: self.by_id[player_id] for alias, player_id in aliases}
+
+    @classmethod
+    def of_everyone(cls, tx: Reading) -> Self:
+        return cls(tx, tx.db.execute(_ROWS).all(), tx.db.execute(ALIASES).all())
+
+    @classmethod
+    def fitting(cls, tx: Reading, first: Reference, second: Reference) -> Self:
+        """Only the players that two references can mean."""
+        if isinstance(first, int) and isinstance(second, int):
+            return cls(tx, _TWO_BY_ID.rows(tx.db, {"first": first, "second": second}))
+        names = [each for each in (first, second) if isinstance(each, str)]
+        aliases = tx.db.execute(_SOME_ALIASES, {"names": names}).all()
+        wanted = {
+            "ids": [each for each in (first, second) if isinstance(each, int)] + [a.player_id for a in aliases],
+            "keys": [name_key(name) for name in names],
+            "numbers": [each.member_number for each in (first, second) if isinstance(each, MemberNumber)],
+        }
+        return cls(tx, tx.db.execute(_FITTING, wanted).all(), aliases)
+
+    def admit(self, player: KnownPlayer, key: str) -> None:
+        """Know a player who is not stored yet."""
+        self.by_id[player.id] = self.by_key[key] = player
+        self._by_name[name_key(player.name)].add(player)
+        if player.member_number:
+            self.by_number[player.member_number] = player
+
+    def named(self, name: str) -> list[KnownPlayer]:
+        alias = {self.by_alias[name]} if name in self.by_alias else set()
+        return sorted(self._by_name.get(name_key(name), set()) | alias)
+
+    @cached_property
+    def everyone(self) -> list[KnownPlayer]:
+        columns = (t.players.c[name] for name in KnownPlayer._fields)
+        query = select(*columns).where(t.players.c.merged_into.is_(None), ~t.players.c.anonymised)
+        return [KnownPlayer(*row) for row in self._tx.db.execute(query.order_by(t.players.c.id))]
+
+    def closest(self, name: str) -> list[KnownPlayer]:
+        return [self.everyone[index] for index in closest(name, [each.search_key for each in self.everyone])]
+
+    def find(self, reference: Reference) -> KnownPlayer | Fault:
+        if isinstance(reference, int):
+            return self.by_id.get(reference) or unknown_id(reference)
+        if isinstance(reference, MemberNumber):
+            return self.by_number.get(reference.member_number) or fault(
+                "unknown_player", "No player has the member number {number}.", number=reference.member_number
+            )
+        fitting = self.named(reference)
+        if len(fitting) == 1:
+            return fitting[0]
+        return ambiguous_name(reference, fitting) if fitting else unknown_name(reference, self.closest(reference))
+
+
+def find_two(tx: Reading, **references: Reference) -> list[KnownPlayer]:
+    """The two players that two fields name, or a refusal with each field's fault."""
+    roster = Roster.fitting(tx, *references.values())
+    found = {field: roster.find(reference) for field, reference in references.items()}
+    refuse_errors(each.at(field=field) for field, each in found.items() if isinstance(each, Fault))
+    return [each for each in found.values() if isinstance(each, KnownPlayer)]
+
+
+def find_typed(tx: Reading, **texts: str) -> list[KnownPlayer]:
+    return find_two(tx, **{field: typed_reference(text) for field, text in texts.items()})
+
+
+def unknown_id(player_id: int) -> Fault:
+    return fault("unknown_player", "There is no player with id {id}.", id=player_id)
+
+
+def unknown_name(name: str, near: list[KnownPlayer]) -> Fault:
+    if not near:
+        return fault(
+            "unknown_player",
+            "No player is named “{name}”. Check the spelling, or add the player.",
+            name=excerpt(name, 200),
+        )
+    return fault(
+        "unknown_player",
+        "No player is named “{name}”. The closest are: {near}. Correct the name, or add the player.",
+        name=excerpt(name, 200),
+        near=", ".join(each.name for each in near),
+    )
+
+
+def ambiguous_name(name: str, fitting: list[KnownPlayer]) -> Fault:
+    return fault(
+        "ambiguous_player",
+        "Several players are named “{name}”: {players}. Give the member number, or choose one by id.",
+        name=name,
+        players=", ".join(each.label for each in fitting[:10]),
+    )
+
+
+def check_pairing(day: date | None, winner: KnownPlayer, loser: KnownPlayer) -> Iterator[Fault]:
+    """Whether these two can have played on `day`. Without a day, only that they are two."""
+    if winner.id == loser.id:
+        yield fault(
+            "same_player",
+            "{name} is both winner and loser. Choose two different players.",
+            field="loser",
+            name=winner.name,
+        )
+    for player in (winner, loser):
+        if day and player.opening_date and day < player.opening_date:
+            yield fault(
+                "before_opening",
+                "{name} has an opening balance from {opened}, which covers all earlier matches. Check the date.",
+                field="played_on",
+                name=player.name,
+                opened=player.opening_date,
+            )

@@ -1,0 +1,72 @@
+"""Merge two players who are one person. The result equals one history all along."""
+
+from collections.abc import Iterator
+
+from app.db import tables as t
+from app.faults import ConflictError, Fault, InvalidError, fault
+from app.services.core import audit
+from app.services.core.actors import Role
+from app.services.core.archive import Reading, Record, Writing
+from app.services.core.fields import Id, Input, Reason
+from app.services.players import openings, register, searching
+
+
+class Merge(Input):
+    duplicate_id: Id
+    reason: Reason
+
+
+def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
+    """The duplicate's row stays as a signpost, so that its id, name and number lead to the player."""
+    tx.actor.require(Role.ADMIN)
+    stays, goes = register.stored(tx, player_id), register.stored(tx, request.duplicate_id)
+    if stays.id == goes.id:
+        raise InvalidError(fault("same_player", "These are already one player.", field="duplicate_id"))
+    if conflicts := list(_conflicts(tx, stays, goes)):
+        raise ConflictError(*conflicts)
+    before = register.facts_of(register.get(tx, stays.id))
+    duplicate = register.facts_of(register.get(tx, goes.id))
+    _move_matches(tx, stays.id, goes.id)
+    tx.db.execute(t.aliases.update().where(t.aliases.c.player_id == goes.id), {"player_id": stays.id})
+    signposts = (t.players.c.id == goes.id) | (t.players.c.merged_into == goes.id)
+    tx.db.execute(t.players.update().where(signposts), {"merged_into": stays.id})
+    if stays.member_number is None:
+        tx.update(t.players, goes.id, member_number=None)
+    tx.update(
+        t.players,
+        stays.id,
+        member_number=stays.member_number or goes.member_number,
+        club_id=stays.club_id or goes.club_id,
+        start_rating=min(stays, goes, key=lambda row: row.id).start_rating,
+        **openings.opening_columns(openings.opening_of(stays) or openings.opening_of(goes)),
+    )
+    openings.rerate(tx, [stays.id, goes.id])
+    merged = register.get(tx, stays.id)
+    after = register.facts_of(merged) | {"duplicate_id": goes.id}
+    audit.note(tx, "merge", "player", stays.id, reason=request.reason, before=before, after=after)
+    signpost = {"merged_into": stays.id}
+    audit.note(tx, "merge", "player", goes.id, reason=request.reason, before=duplicate, after=signpost)
+    return merged
+
+
+def _conflicts(tx: Reading, stays: Record, goes: Record) -> Iterator[Fault]:
+    if match_id := searching.first_meeting(tx, stays.id, goes.id):
+        yield fault(
+            "played_each_other",
+            "These two played each other in match {id}, so they are two people. If that match is wrong, void it first.",
+            id=match_id,
+        )
+    if stays.anonymised != goes.anonymised:
+        yield fault("anonymised", "One of the two is anonymised. Anonymise the other first.")
+    ours, theirs = openings.opening_of(stays), openings.opening_of(goes)
+    if ours and theirs and ours != theirs:
+        yield fault("opening_conflict", "Both have an opening balance, and they differ. Remove one of them first.")
+    yield from openings.check_opening_comes_first(tx, ours or theirs, [stays.id, goes.id])
+
+
+def _move_matches(tx: Writing, stays: int, goes: int) -> None:
+    """A voided match between the two keeps both ids, since nobody plays against themself."""
+    m = t.matches.c
+    for side, other in ((m.winner_id, m.loser_id), (m.loser_id, m.winner_id)):
+        moved = t.matches.update().where(side == goes, other != stays)
+        tx.db.execute(moved.values({side: stays, m.version: m.version + 1}))

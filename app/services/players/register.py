@@ -1,0 +1,213 @@
+"""Adding players, correcting them, and showing them."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, func, select
+
+from app.db import tables as t
+from app.faults import ConflictError, Fault, NotFoundError, fault, refuse_errors, warning
+from app.formats.findings import JsonFault
+from app.names import fold, name_key, near_pairs, norwegian_order
+from app.services import clubs, ledger
+from app.services.core import audit
+from app.services.core.actors import Actor, Role
+from app.services.core.archive import Reading, Record, Writing
+from app.services.core.fields import Id, Input, Label, Name, Reason, parse
+from app.services.players.identity import ALIASES, Roster, unknown_id
+from app.services.players.openings import (
+    Opening,
+    check_opening,
+    check_opening_comes_first,
+    opening_columns,
+    opening_of,
+    rerate,
+)
+
+
+class NewPlayer(Input):
+    model_config = {"json_schema_extra": {"examples": [{"name": "Bjørn Ås", "member_number": "214"}]}}  # noqa: RUF012
+
+    name: Name
+    club_id: Id | None = None
+    member_number: Label | None = None
+    aliases: list[Name] = Field(default=[], max_length=50)
+    opening: Opening | None = Field(default=None, description="Only an admin may set this.")
+
+
+class PlayerCorrection(Input):
+    """Only the fields that are sent change; null clears one."""
+
+    name: Name | None = None
+    club_id: Id | None = None
+    member_number: Label | None = None
+    aliases: list[Name] | None = Field(default=None, max_length=50)
+    opening: Opening | None = None
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Player:
+    id: int
+    name: str
+    club: str | None
+    club_id: int | None
+    member_number: str | None
+    aliases: list[str]
+    rating: float
+    matches: int
+    last_played: date | None
+    start_rating: float
+    opening: Opening | None
+    anonymised: bool
+    warnings: list[JsonFault] = field(default_factory=list)
+
+
+p = t.players.c
+IS_LIVE = p.merged_into.is_(None)
+_PLAYERS = (
+    select(t.players, t.clubs.c.name.label("club"), *t.standings.c["rating", "matches", "last_played"])
+    .join(t.standings)
+    .outerjoin(t.clubs, t.clubs.c.id == p.club_id)
+)
+
+
+def name_columns(name: str) -> dict[str, str]:
+    return {"name": name, "name_key": name_key(name), "search_key": fold(name)}
+
+
+def new_key() -> str:
+    """Names a player across databases, so that exported namesakes stay apart."""
+    return f"p{secrets.token_hex(8)}"
+
+
+def stored(tx: Reading, player_id: int) -> Record:
+    """The player's row. The id of a merged duplicate leads to the player who stays."""
+    row = tx.row(t.players, player_id, unknown_id(player_id))
+    return row if row.merged_into is None else stored(tx, row.merged_into)
+
+
+def get(tx: Reading, player_id: int) -> Player:
+    staying = select(func.coalesce(p.merged_into, p.id)).where(p.id == player_id).correlate(None)
+    if found := those(tx, p.id == staying.scalar_subquery()):
+        return found[0]
+    raise NotFoundError(unknown_id(player_id))
+
+
+def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
+    """In Norwegian order of name."""
+    rows = tx.db.execute(_PLAYERS.where(which)).all()
+    aliases = defaultdict(list)
+    for alias, owner in tx.db.execute(ALIASES.where(t.aliases.c.player_id.in_([r.id for r in rows]))):
+        aliases[owner].append(alias)
+    return [
+        Player(
+            *(r.id, r.name, r.club, r.club_id, r.member_number, sorted(aliases[r.id])),
+            *(r.rating, r.matches, r.last_played, r.start_rating, opening_of(r), r.anonymised),
+        )
+        for r in sorted(rows, key=lambda row: (norwegian_order(row.name), row.id))
+    ]
+
+
+def add(tx: Writing, player: NewPlayer) -> Player:
+    tx.actor.require(Role.ADMIN if player.opening else Role.SECRETARY)
+    values = _checked(tx, player, None)
+    known = Roster(tx, ()).everyone
+    near = near_pairs([*(each.search_key for each in known), fold(player.name)], len(known)).pairs
+    origin = {"key": new_key(), "start_rating": tx.settings.start_rating, "anonymised": False}
+    player_id = tx.insert(t.players, **values, **origin, **tx.actor.as_reporter)
+    ledger.enrol(tx, p.id == player_id)
+    _set_aliases(tx, player_id, player.aliases)
+    added = get(tx, player_id)
+    audit.note(tx, "add", "player", player_id, after=facts_of(added))
+    return replace(added, warnings=[similar_name(player.name, known[twin].name) for _, twin in near])
+
+
+def similar_name(name: str, known: str) -> Fault:
+    return warning(
+        "similar_name",
+        "The new player {name} has a name like {known}. If they are one person, an admin can merge them.",
+        name=name,
+        known=known,
+    )
+
+
+def facts_of(player: Player) -> dict[str, Any]:
+    opening = player.opening and player.opening.model_dump(mode="json")
+    return {key: getattr(player, key) for key in NewPlayer.model_fields} | {"opening": opening}
+
+
+def may_change(actor: Actor, row: Record) -> bool:
+    """A secretary corrects the club's own members and the players that it added."""
+    is_member = row.club_id is not None and actor.owns(None, row.club_id)
+    return is_member or actor.owns(row.reporter_id, row.reporter_club_id)
+
+
+def correct(tx: Writing, player_id: int, correction: PlayerCorrection) -> Player:
+    row = stored(tx, player_id)
+    tx.actor.require(Role.ADMIN if "opening" in correction.model_fields_set else Role.SECRETARY)
+    if not may_change(tx.actor, row):
+        tx.actor.require_owner(row.reporter_id, row.reporter_club_id)
+    before = facts_of(get(tx, row.id))
+    changed = before | correction.model_dump(exclude_unset=True, exclude={"reason"})
+    player = parse(NewPlayer, changed | {"aliases": changed["aliases"] or []})
+    if row.anonymised and (player.name != row.name or player.aliases or player.member_number):
+        raise ConflictError(fault("anonymised", "An anonymised player cannot be given a name or a number."))
+    tx.update(t.players, row.id, **_checked(tx, player, row.id))
+    if set(player.aliases) != set(before["aliases"]):  # Untouched aliases still belong to their import.
+        _set_aliases(tx, row.id, player.aliases)
+    if opening_columns(player.opening) != opening_columns(opening_of(row)):
+        rerate(tx, [row.id])
+    after = get(tx, row.id)
+    audit.note(tx, "correct", "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
+    return after
+
+
+def _checked(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any]:
+    refuse_errors(
+        [
+            *clubs.check_exists(tx, player.club_id),
+            *(check_opening(player.opening, tx.today) if player.opening else ()),
+        ]
+    )
+    conflicts = list(_check_free(tx, player, own_id))
+    if own_id is not None:
+        conflicts += check_opening_comes_first(tx, player.opening, [own_id])
+    if conflicts:
+        raise ConflictError(*conflicts)
+    identity = {"club_id": player.club_id, "member_number": player.member_number}
+    return name_columns(player.name) | identity | opening_columns(player.opening)
+
+
+def _check_free(tx: Reading, player: NewPlayer, own_id: int | None) -> Iterator[Fault]:
+    holder = select(p.name).where(p.member_number == player.member_number, p.id != (own_id or 0))
+    if player.member_number and (name := tx.db.scalar(holder)):
+        yield number_taken(player.member_number, name)
+    taken = select(t.aliases.c.alias, p.name).join(t.players).where(t.aliases.c.alias.in_(player.aliases))
+    for alias, name in tx.db.execute(taken.where(p.id != (own_id or 0))) if player.aliases else ():
+        yield alias_taken(alias, name)
+
+
+def alias_taken(alias: str, name: str) -> Fault:
+    return fault("alias_taken", "“{alias}” already means {name}.", field="aliases", alias=alias, name=name)
+
+
+def number_taken(number: str, name: str) -> Fault:
+    return fault(
+        "member_number_taken",
+        "The member number {number} belongs to {name}.",
+        field="member_number",
+        number=number,
+        name=name,
+    )
+
+
+def _set_aliases(tx: Writing, player_id: int, aliases: list[str]) -> None:
+    tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id == player_id))
+    if aliases:
+        tx.db.execute(t.aliases.insert(), [{"alias": alias, "player_id": player_id} for alias in set(aliases)])

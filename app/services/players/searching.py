@@ -1,0 +1,68 @@
+"""Finding players by part of a name, and finding those who may be one person."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import and_, func, or_, select
+
+from app.db import tables as t
+from app.names import fold, name_key, near_pairs, norwegian_order, tidy
+from app.services.core.archive import Reading
+from app.services.core.paging import Page, Window, page_of
+from app.services.players.identity import KnownPlayer, Roster, typed_reference
+from app.services.players.register import IS_LIVE, Player, stored, those
+
+p, m = t.players.c, t.matches.c
+
+
+def ids_fitting(tx: Reading, text: str) -> set[int]:
+    """Players with every word of `text` in a present or merged name, or with that number or alias."""
+    words = fold(text).split()[:10] or [text]
+    fits = or_(
+        and_(*(p.search_key.contains(word, autoescape=True) for word in words)),
+        p.member_number == tidy(text),
+        p.id.in_(select(t.aliases.c.player_id).where(t.aliases.c.alias == tidy(text))),
+    )
+    return set(tx.db.scalars(select(func.coalesce(p.merged_into, p.id)).where(fits)))
+
+
+def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None = None) -> Page[Player]:
+    """In Norwegian order of name."""
+    query = select(p.id, p.name).where(IS_LIVE, *([] if club_id is None else [p.club_id == club_id]))
+    found: Sequence[Any] = tx.db.execute(query).all()
+    if text and text.strip():
+        fitting = ids_fitting(tx, text)
+        found = [row for row in found if row.id in fitting]
+    page = page_of(sorted(found, key=lambda row: (norwegian_order(row.name), row.id)), window)
+    return Page(those(tx, p.id.in_([row.id for row in page.items])), page.following)
+
+
+def reference_to(tx: Reading, player_id: int) -> str:
+    """What to write in a form to mean this player: the name, and for a namesake the number or id too."""
+    name = (row := stored(tx, player_id)).name
+    fitting = Roster.fitting(tx, name, name).named(name)
+    is_enough = len(fitting) == 1 and typed_reference(name) == name
+    return name if is_enough else next(each.label for each in fitting if each.id == row.id)
+
+
+def former_names(tx: Reading) -> dict[str, int]:
+    """The key of each name that a player had before a correction, with that player's id."""
+    a = t.audit.c
+    query = select(a.before, p.id, p.name_key).join(t.players, p.id == a.subject_id)
+    rows = tx.db.execute(query.where(a.subject == "player", a.action == "correct").order_by(a.id))
+    return {key: row.id for row in rows if (key := name_key(row.before["name"])) != row.name_key}
+
+
+def likely_duplicates(tx: Reading) -> list[tuple[Player, Player]]:
+    """Pairs with near names, the older first. Two who have played each other are two people."""
+    known: list[KnownPlayer] = Roster(tx, ()).everyone
+    pairs = [(known[old].id, known[new].id) for new, old in near_pairs([k.search_key for k in known]).pairs]
+    found = {player.id: player for player in those(tx, p.id.in_([each for pair in pairs for each in pair]))}
+    return [(found[old], found[new]) for old, new in pairs if first_meeting(tx, old, new) is None]
+
+
+def first_meeting(tx: Reading, one: int, other: int) -> int | None:
+    """The id of a match between the two that is not voided."""
+    both = m.winner_id.in_([one, other]) & m.loser_id.in_([one, other])
+    match_id: int | None = tx.db.scalar(select(func.min(m.id)).where(both, ~m.voided))
+    return match_id

@@ -1,0 +1,81 @@
+"""What each release stored, and what it offered to programs, works in this one."""
+
+import gzip
+import json
+
+import pytest
+
+from app.services.accounts import sign_in
+from tests.support import sample
+from tests.support.client import in_process
+from tests.support.processes import ROOT, run
+
+RELEASES = sorted((ROOT / "tests" / "fixtures").glob("release-*"))
+_WORDING = {"description", "summary", "title", "example", "examples", "tags", "info"}
+
+
+def missing(old, new, path=""):
+    """The places where `new` lacks or changes something that `old` has. More is fine."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [place for key in old for place in missing(old[key], new.get(key, ...), f"{path}/{key}")]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [place for n, pair in enumerate(zip(old, new, strict=True)) for place in missing(*pair, f"{path}/{n}")]
+    return [] if new == (pytest.approx(old, abs=1e-9) if isinstance(old, float) else old) else [path]
+
+
+def promises(schema, key=""):
+    """The schema without its wording, and with the lists that may grow as mappings."""
+    if key == "parameters":
+        return {each["name"]: promises(each) for each in schema}
+    if key in ("enum", "anyOf"):
+        return dict.fromkeys(json.dumps(promises(each), sort_keys=True) for each in schema)
+    if isinstance(schema, dict):
+        kept = {
+            name: promises(each, name) for name, each in schema.items() if key == "properties" or name not in _WORDING
+        }
+        return kept | {"required": sorted(schema.get("required", ()))} if "properties" in schema else kept
+    return schema
+
+
+def breaks(old, new):
+    """A response may gain fields, but a request may not gain required ones."""
+    found = missing(promises(old), promises(new))
+    for name, model in old["components"]["schemas"].items():
+        if model.get("additionalProperties") is not False:  # Requests refuse unknown fields.
+            now = new["components"]["schemas"].get(name, {}).get("required", ())
+            if set(model.get("required", ())) <= set(now):
+                found = [place for place in found if not place.startswith(f"/components/schemas/{name}/required")]
+    return found
+
+
+def test_there_is_a_release():
+    assert RELEASES
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@pytest.mark.parametrize("source", ["database", "backup into sqlite", "backup into postgresql"])
+def test_what_a_release_stored_opens_whole(release, source, new_database, tmp_path):
+    if source == "database":
+        (tmp_path / "old.db").write_bytes(gzip.decompress((release / "sqlite.db.gz").read_bytes()))
+        url = f"sqlite:///{tmp_path}/old.db"
+    else:
+        url = new_database(source.split()[-1], bare=True)
+        assert run(url, "restore", release / "backup.jsonl.gz").returncode == 0
+    with in_process(url) as api:
+        for path, view in json.loads((release / "views.json").read_text("utf-8")).items():
+            assert missing(view, api.get(path), path) == []
+        assert api.expect(201, "POST", "/matches", **sample.RETRIED)["id"] == 5
+        assert sign_in.sign_in(api.archive, "chief", sample.PASSWORD, "")
+        api.match(1, 2, "2025-02-01")
+    assert run(url, "verify").returncode == 0
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_what_a_release_offered_is_still_offered(release, lite):
+    old, new = json.loads((release / "openapi.json").read_text("utf-8")), lite.http.get("/openapi.json").json()
+    assert breaks(old, new) == []
+    models = new["components"]["schemas"]
+    models["NewClub"]["required"].append("town")
+    models["Club"]["required"].append("town")
+    del models["Edition"]["properties"]["title"], new["paths"]["/api/v1/calculator"]
+    assert len(breaks(old, new)) == 3, "The comparison itself must see a break, and only a break."
