@@ -55,6 +55,7 @@ MOVED = {
     "services.imports.player_lookup:Cast": "services.imports.player_lookup:PlayerLookup",
     "services.ledger:Book": "services.ledger.ratings:RunningStandings",
     "services.ledger:strike": "services.ledger.ratings:drop_standings",
+    "services.lists.open_data:m": "services.lists.reports:m",
     "services.matches.checking:MatchReport": "services.matches.checking:NewMatch",
     "services.players.identity:Known": "services.players.identity:KnownPlayer",
 }

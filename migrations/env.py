@@ -5,20 +5,22 @@ from sqlalchemy import Connection
 
 from app.db import schema
 from app.db.database import Database
+from app.db.rebuilding import changing_schema, keeping_ids
 from app.db.tables import metadata
 from app.settings import load_settings
 
 
 def run(connection: Connection) -> None:
     context.configure(connection=connection, target_metadata=metadata, render_as_batch=True)
-    context.run_migrations()
+    with keeping_ids(connection):
+        context.run_migrations()
 
 
 if given := context.config.attributes.get("connection"):
     run(given)
 else:
     database = Database(load_settings().database_url)
-    with database.writing() as locked:
+    with database.writing() as locked, changing_schema(locked):
         if not schema.is_current(locked):
             schema.copy_aside(database, locked)
         run(locked)

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Table, func, select, text
+from sqlalchemy import Connection, Table
 
 T = TypeVar("T")
 BATCH = 5000
@@ -24,7 +24,7 @@ def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
 
 def driver(connection: Connection) -> Any:
     """The sqlite3 or psycopg connection, in the same transaction."""
-    return connection.connection.driver_connection
+    return connection.connection.dbapi_connection
 
 
 def is_sqlite(connection: Connection) -> bool:
@@ -78,12 +78,3 @@ def refresh_statistics(connection: Connection, *tables: Table) -> None:
     """Tell PostgreSQL's planner about rows that this transaction has just added."""
     if not is_sqlite(connection):
         connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables)}")
-
-
-def continue_ids(connection: Connection, table: Table) -> None:
-    """After rows were loaded with their ids, let new ids follow them. SQLite does so by itself."""
-    if not is_sqlite(connection) and (last := connection.scalar(select(func.max(table.c.id)))):
-        connection.execute(
-            text("SELECT setval(pg_get_serial_sequence(:table, 'id'), :last)"),
-            {"table": table.name, "last": last},
-        )

@@ -8,9 +8,10 @@ from collections import namedtuple
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Dialect, Insert, Select, Table, bindparam
+from sqlalchemy import Connection, Dialect, Insert, Select, bindparam
 
 from app.db.bulk import driver
+from app.db.rows import StoredRow
 
 Converter = Callable[[Any], Any]
 
@@ -63,6 +64,6 @@ class Prepared:
         return [self._row(*row) for row in rows]
 
 
-def insert_into(table: Table) -> Insert:
-    """An insert that takes every column but the id."""
-    return table.insert().inline().values({c.name: bindparam(c.name) for c in table.columns if c.name != "id"})
+def insert_into(kind: type[StoredRow]) -> Insert:
+    """An insert that takes a row's fields."""
+    return kind.table.insert().inline().values({name: bindparam(name) for name in kind.given()})

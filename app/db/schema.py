@@ -1,8 +1,10 @@
 """Bring a database to this release's schema, once, however many processes start together."""
 
 import logging
+import os
+import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from alembic import command
@@ -12,6 +14,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 
 from app.db.database import Database
+from app.db.rebuilding import changing_schema
 from app.faults import ConflictError, excerpt, fault
 
 log = logging.getLogger("nbf.database")
@@ -31,7 +34,7 @@ def known_revisions(scripts: Path = MIGRATIONS) -> list[str]:
 
 
 def upgrade(connection: Connection, revision: str = "head", scripts: Path = MIGRATIONS) -> None:
-    """Run migrations inside the caller's transaction."""
+    """Run migrations inside the caller's transaction, and inside `changing_schema`."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(scripts).replace("%", "%%"))
     command.upgrade(config, revision)
@@ -55,17 +58,28 @@ def copy_aside(database: Database, connection: Connection) -> None:
     """Keep a copy of a SQLite file that is about to be migrated. The caller holds the write lock."""
     if database.file and (revision := revision_of(connection)):
         copy = database.file.with_name(f"{database.file.name}.schema-{revision}.bak")
+        copy.unlink(missing_ok=True)
+        copy.touch(0o600, exist_ok=False)  # It holds password hashes, so it is never more open than the database.
+        with suppress(PermissionError):
+            _give_same_access(database.file, copy)
         with closing(sqlite3.connect(database.file)) as source, closing(sqlite3.connect(copy)) as target:
             source.backup(target)
         log.warning("Copied the database to %s before migrating it.", copy)
+
+
+def _give_same_access(original: Path, copy: Path) -> None:
+    ours, theirs = original.stat(), copy.stat()
+    if (ours.st_uid, ours.st_gid) != (theirs.st_uid, theirs.st_gid):
+        os.chown(copy, ours.st_uid if os.geteuid() == 0 else -1, ours.st_gid)
+    shutil.copymode(original, copy)
 
 
 def migrate(database: Database, scripts: Path = MIGRATIONS) -> None:
     with database.reading() as connection:
         if is_current(connection, scripts):
             return
-    with database.writing() as connection:
+    with database.writing() as connection, changing_schema(connection):
         if not is_current(connection, scripts):
             copy_aside(database, connection)
             upgrade(connection, scripts=scripts)
-            log.info("Migrated the database to schema %s.", revision_of(connection))
+    log.info("The database is at schema %s.", known_revisions(scripts)[0])

@@ -3,28 +3,13 @@
 `match_ratings` and `standings` are derived, and only the ledger writes them. The rest are facts.
 """
 
-from datetime import UTC, datetime
-from typing import Any
+from datetime import date, datetime
+from typing import Any, TypeVar
 
-from sqlalchemy import (
-    JSON,
-    Boolean,
-    CheckConstraint,
-    Column,
-    Date,
-    DateTime,
-    Dialect,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    TypeDecorator,
-    text,
-)
+from sqlalchemy import CheckConstraint, Column, Double, Index, MetaData, Named, Table, literal_column
+from sqlalchemy.schema import SchemaItem
+
+from app.db.columns import Columns, Holds, Instant, Tie, file, json, player, reference, text
 
 metadata = MetaData(
     naming_convention={
@@ -40,110 +25,127 @@ NO_TIME = -1
 """`played_second` of a match with no time of day. Unlike NULL, it sorts first on both databases."""
 
 
-class Instant(TypeDecorator[datetime]):
-    """A moment, written and read in UTC. SQLite alone would drop the zone."""
-
-    impl = DateTime(timezone=True)
-    cache_ok = True
-
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        if value is None:
-            return None
-        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+_C = TypeVar("_C", bound=Columns)
+Json = dict[str, Any]
 
 
-_Json = JSON(none_as_null=True)
+def marked(*marks: Holds | Tie) -> list[Column[Any]]:
+    return [column for table in metadata.sorted_tables for column in table.c if column.info.get("mark") in marks]
 
 
-def _numbered(name: str, *parts: Any) -> Table:
-    """A table with an id that is never used twice."""
-    return Table(name, metadata, Column("id", Integer, primary_key=True), *parts, sqlite_autoincrement=True)
-
-
-def _needed(name: str, kind: Any, **options: Any) -> Column[Any]:
-    return Column(name, kind, nullable=False, **options)
-
-
-def _reporter() -> list[Column[Any]]:
-    """Who entered a row, and for which club. Both are empty for the command line."""
-    return [Column("reporter_id", ForeignKey("users.id")), Column("reporter_club_id", ForeignKey("clubs.id"))]
+def _table(name: str, columns: type[_C], *parts: SchemaItem, passing: bool = False) -> Table[_C]:
+    """The rows of a `passing` table last for hours or days, and backups leave them out."""
+    is_numbered = issubclass(columns, _Numbered)
+    return Table(name, metadata, columns, *parts, sqlite_autoincrement=is_numbered, info={"passing": passing})
 
 
 def _where_set(table: str, column: str) -> Index:
-    is_set = text(f"{column} IS NOT NULL")
+    is_set = literal_column(column).is_not(None)
     return Index(f"ix_{table}_{column}", column, sqlite_where=is_set, postgresql_where=is_set)
 
 
-clubs = _numbered("clubs", _needed("name", Text), _needed("name_key", Text, unique=True))
+class _Numbered(Columns):
+    """An id is never used twice."""
 
-users = _numbered(
-    "users",
-    _needed("name", Text),
-    _needed("name_key", Text, unique=True),
-    _needed("role", Text),
-    Column("club_id", ForeignKey("clubs.id")),
-    Column("password_hash", Text),
-    _needed("disabled", Boolean),
-    CheckConstraint("role IN ('admin', 'secretary', 'editor')", name="role"),
-)
-
-tokens = _numbered(
-    "tokens",
-    _needed("user_id", ForeignKey("users.id")),
-    _needed("digest", Text, unique=True),
-    _needed("created_at", Instant),
-    Column("revoked_at", Instant),
-)
+    id: Named[int] = Column(primary_key=True)
 
 
-def _short_lived(name: str, *parts: Any) -> Table:
+class _Reported(_Numbered):
+    """Who entered a row, and for which club. Both are empty for the command line."""
+
+    reporter_id: Named[int | None] = reference("users")
+    reporter_club_id: Named[int | None] = reference("clubs")
+
+
+class _Importable(_Reported):
+    import_id: Named[int | None] = reference("imports")
+
+
+class ShortLived(Columns):
     """Rows that belong to a user, are found by a secret's digest, and expire."""
-    return Table(
-        name,
-        metadata,
-        Column("digest", Text, primary_key=True),
-        _needed("user_id", ForeignKey("users.id")),
-        _needed("expires_at", Instant),
-        *parts,
-    )
+
+    digest: Named[str] = text(Holds.NO_NAME, primary_key=True)
+    user_id: Named[int] = reference("users")
+    expires_at: Named[datetime] = Column(Instant)
 
 
-sessions = _short_lived("sessions")
-password_links = _short_lived("password_links")
-uploads = _short_lived("uploads", _needed("file_name", Text), _needed("content", LargeBinary))
+class _Clubs(_Numbered):
+    name: Named[str] = text(Holds.NO_NAME)
+    name_key: Named[str] = text(Holds.NO_NAME, unique=True)
 
-sign_in_attempts = _numbered(
-    "sign_in_attempts",
-    _needed("name_digest", Text, index=True),
-    _needed("address_digest", Text, index=True),
-    _needed("at", Instant),
-)
 
-imports = _numbered(
-    "imports",
-    _needed("at", Instant),
-    *_reporter(),
-    _needed("undone", Boolean),
-    _needed("receipt", _Json),
-)
+clubs = _table("clubs", _Clubs)
 
-players = _numbered(
+
+class _Users(_Numbered):
+    name: Named[str] = text(Holds.LABEL)
+    name_key: Named[str] = text(Holds.IDENTITY, unique=True)
+    role: Named[str] = text(Holds.NO_NAME)
+    club_id: Named[int | None] = reference("clubs")
+    password_hash: Named[str | None] = text(Holds.NO_NAME)
+    disabled: Named[bool]
+
+
+users = _table("users", _Users, CheckConstraint("role IN ('admin', 'secretary', 'editor')", name="role"))
+
+
+class _Tokens(_Numbered):
+    user_id: Named[int] = reference("users")
+    digest: Named[str] = text(Holds.NO_NAME, unique=True)
+    created_at: Named[datetime] = Column(Instant)
+    revoked_at: Named[datetime | None] = Column(Instant)
+
+
+tokens = _table("tokens", _Tokens)
+sessions = _table("sessions", ShortLived, passing=True)
+password_links = _table("password_links", ShortLived, passing=True)
+
+
+class _Uploads(ShortLived):
+    file_name: Named[str] = text(Holds.IDENTITY)
+    content: Named[bytes] = file()
+
+
+uploads = _table("uploads", _Uploads, passing=True)
+
+
+class _SignInAttempts(_Numbered):
+    name_digest: Named[str] = text(Holds.NO_NAME, index=True)
+    address_digest: Named[str] = text(Holds.NO_NAME, index=True)
+    at: Named[datetime] = Column(Instant)
+
+
+sign_in_attempts = _table("sign_in_attempts", _SignInAttempts, passing=True)
+
+
+class _Imports(_Reported):
+    at: Named[datetime] = Column(Instant)
+    undone: Named[bool]
+    receipt: Named[Json] = json(Holds.LOG)
+
+
+imports = _table("imports", _Imports)
+
+
+class _Players(_Importable):
+    key: Named[str] = text(Holds.NO_NAME, unique=True)
+    name: Named[str] = text(Holds.IDENTITY)
+    name_key: Named[str] = text(Holds.IDENTITY, index=True)
+    search_key: Named[str] = text(Holds.IDENTITY)
+    club_id: Named[int | None] = reference("clubs")
+    member_number: Named[str | None] = text(Holds.IDENTITY, unique=True)
+    start_rating: Named[float] = Column(Double)
+    opening_rating: Named[float | None] = Column(Double)
+    opening_matches: Named[int | None]
+    opening_date: Named[date | None]
+    opening_last_played: Named[date | None]
+    merged_into: Named[int | None] = player(Tie.FACT)
+    anonymised: Named[bool]
+
+
+players = _table(
     "players",
-    _needed("key", Text, unique=True),
-    _needed("name", Text),
-    _needed("name_key", Text, index=True),
-    _needed("search_key", Text),
-    Column("club_id", ForeignKey("clubs.id")),
-    Column("member_number", Text, unique=True),
-    _needed("start_rating", Double),
-    Column("opening_rating", Double),
-    Column("opening_matches", Integer),
-    Column("opening_date", Date),
-    Column("opening_last_played", Date),
-    Column("merged_into", ForeignKey("players.id")),
-    _needed("anonymised", Boolean),
-    *_reporter(),
-    Column("import_id", ForeignKey("imports.id")),
+    _Players,
     _where_set("players", "merged_into"),
     CheckConstraint("name <> ''", name="name"),
     CheckConstraint("merged_into <> id", name="merged_into"),
@@ -156,46 +158,50 @@ players = _numbered(
     ),
 )
 
-aliases = Table(
-    "aliases",
-    metadata,
-    Column("alias", Text, primary_key=True),
-    _needed("player_id", ForeignKey("players.id"), index=True),
-    Column("import_id", ForeignKey("imports.id")),
-)
 
-events = _numbered(
-    "events",
-    _needed("name", Text),
-    _needed("starts_on", Date),
-    _needed("ends_on", Date),
-    Column("club_id", ForeignKey("clubs.id")),
-    *_reporter(),
-    Column("import_id", ForeignKey("imports.id")),
-    CheckConstraint("starts_on <= ends_on", name="dates"),
-)
+class _Aliases(Columns):
+    alias: Named[str] = text(Holds.IDENTITY, primary_key=True)
+    player_id: Named[int] = player(Tie.OWNED, index=True)
+    import_id: Named[int | None] = reference("imports")
 
-# A match's id is its place in the order of entry.
-matches = _numbered(
+
+aliases = _table("aliases", _Aliases)
+
+
+class _Events(_Importable):
+    name: Named[str] = text(Holds.LABEL)
+    starts_on: Named[date]
+    ends_on: Named[date]
+    club_id: Named[int | None] = reference("clubs")
+
+
+events = _table("events", _Events, CheckConstraint("starts_on <= ends_on", name="dates"))
+
+
+class _Matches(_Importable):
+    """A match's id is its place in the order of entry."""
+
+    played_on: Named[date]
+    played_second: Named[int]
+    winner_id: Named[int] = player(Tie.FACT)
+    loser_id: Named[int] = player(Tie.FACT)
+    length: Named[int]
+    winner_score: Named[int | None]
+    loser_score: Named[int | None]
+    outcome: Named[str] = text(Holds.NO_NAME)
+    rated: Named[bool]
+    voided: Named[bool]
+    round: Named[str | None] = text(Holds.LABEL)
+    event_id: Named[int | None] = reference("events")
+    event_class: Named[str | None] = text(Holds.LABEL)
+    stage: Named[str | None] = text(Holds.LABEL)
+    sheet: Named[Json | None] = json(Holds.NO_NAME)
+    version: Named[int]
+
+
+matches = _table(
     "matches",
-    _needed("played_on", Date),
-    _needed("played_second", Integer),
-    _needed("winner_id", ForeignKey("players.id")),
-    _needed("loser_id", ForeignKey("players.id")),
-    _needed("length", Integer),
-    Column("winner_score", Integer),
-    Column("loser_score", Integer),
-    _needed("outcome", Text),
-    _needed("rated", Boolean),
-    _needed("voided", Boolean),
-    Column("round", Text),
-    Column("event_id", ForeignKey("events.id")),
-    Column("event_class", Text),
-    Column("stage", Text),
-    Column("sheet", _Json),
-    _needed("version", Integer),
-    *_reporter(),
-    Column("import_id", ForeignKey("imports.id")),
+    _Matches,
     Index("ix_matches_order", "played_on", "played_second", "id"),
     Index("ix_matches_winner", "winner_id", "played_on", "played_second", "id"),
     Index("ix_matches_loser", "loser_id", "played_on", "played_second", "id"),
@@ -213,86 +219,96 @@ matches = _numbered(
     ),
 )
 
-match_ratings = Table(
-    "match_ratings",
-    metadata,
-    Column("match_id", Integer, ForeignKey("matches.id"), primary_key=True, autoincrement=False),
-    _needed("winner_before", Double),
-    _needed("loser_before", Double),
-    _needed("winner_experience", Integer),
-    _needed("loser_experience", Integer),
-    _needed("winner_after", Double),
-    _needed("loser_after", Double),
-)
 
-standings = Table(
-    "standings",
-    metadata,
-    Column("player_id", Integer, ForeignKey("players.id"), primary_key=True, autoincrement=False),
-    _needed("rating", Double),
-    _needed("matches", Integer),
-    Column("last_played", Date),
-)
+class _MatchRatings(Columns):
+    """The replay gives its figures in this order."""
 
-transcripts = Table(
-    "transcripts",
-    metadata,
-    Column("match_id", Integer, ForeignKey("matches.id"), primary_key=True, autoincrement=False),
-    _needed("left_id", ForeignKey("players.id")),
-    _needed("right_id", ForeignKey("players.id")),
-    _needed("content", LargeBinary),
-)
+    match_id: Named[int] = reference("matches", primary_key=True, autoincrement=False)
+    winner_before: Named[float] = Column(Double)
+    loser_before: Named[float] = Column(Double)
+    winner_experience: Named[int]
+    loser_experience: Named[int]
+    winner_after: Named[float] = Column(Double)
+    loser_after: Named[float] = Column(Double)
 
-idempotency_keys = Table(
-    "idempotency_keys",
-    metadata,
-    Column("digest", Text, primary_key=True),
-    _needed("fingerprint", Text),
-    _needed("match_id", ForeignKey("matches.id")),
-    _needed("answer", _Json),
-)
 
-audit = _numbered(
-    "audit",
-    _needed("at", Instant),
-    Column("user_id", ForeignKey("users.id")),
-    _needed("action", Text),
-    _needed("subject", Text),
-    Column("subject_id", Integer),
-    Column("reason", Text),
-    Column("before", _Json),
-    Column("after", _Json),
-    Index("ix_audit_subject", "subject", "subject_id"),
-)
+match_ratings = _table("match_ratings", _MatchRatings)
 
-editions = _numbered(
-    "editions",
-    _needed("title", Text),
-    _needed("as_of", Date),
-    _needed("official", Boolean),
-    _needed("min_matches", Integer),
-    _needed("active_years", Integer),
-    Column("previous_id", ForeignKey("editions.id")),
-    _needed("matches_rated", Integer),
-    _needed("published_at", Instant),
-    _needed("withdrawn", Boolean),
-)
 
-edition_rows = Table(
-    "edition_rows",
-    metadata,
-    Column("edition_id", ForeignKey("editions.id"), primary_key=True),
-    Column("position", Integer, primary_key=True),
-    _needed("rank", Integer),
-    _needed("player_id", ForeignKey("players.id"), index=True),
-    _needed("name", Text),
-    Column("club", Text),
-    _needed("rating", Double),
-    _needed("matches", Integer),
-    Column("last_played", Date),
-    Column("unlisted", Text),
-    Column("rank_change", Integer),
-    Column("rating_change", Double),
-    Column("matches_played", Integer),
-    _needed("new", Boolean),
-)
+class _Standings(Columns):
+    player_id: Named[int] = player(Tie.DERIVED, primary_key=True, autoincrement=False)
+    rating: Named[float] = Column(Double)
+    matches: Named[int]
+    last_played: Named[date | None]
+
+
+standings = _table("standings", _Standings)
+
+
+class _Transcripts(Columns):
+    match_id: Named[int] = reference("matches", primary_key=True, autoincrement=False)
+    left_id: Named[int] = player(Tie.RECORD)
+    right_id: Named[int] = player(Tie.RECORD)
+    content: Named[bytes] = file()
+
+
+transcripts = _table("transcripts", _Transcripts)
+
+
+class _IdempotencyKeys(Columns):
+    digest: Named[str] = text(Holds.NO_NAME, primary_key=True)
+    fingerprint: Named[str] = text(Holds.NO_NAME)
+    match_id: Named[int] = reference("matches")
+    answer: Named[Json] = json(Holds.LOG)
+
+
+idempotency_keys = _table("idempotency_keys", _IdempotencyKeys)
+
+
+class _Audit(_Numbered):
+    at: Named[datetime] = Column(Instant)
+    user_id: Named[int | None] = reference("users")
+    action: Named[str] = text(Holds.NO_NAME)
+    subject: Named[str] = text(Holds.NO_NAME)
+    subject_id: Named[int | None]
+    reason: Named[str | None] = text(Holds.LOG)
+    before: Named[Json | None] = json(Holds.LOG)
+    after: Named[Json | None] = json(Holds.LOG)
+
+
+audit = _table("audit", _Audit, Index("ix_audit_subject", "subject", "subject_id"))
+
+
+class _Editions(_Numbered):
+    title: Named[str] = text(Holds.LABEL)
+    as_of: Named[date]
+    official: Named[bool]
+    min_matches: Named[int]
+    active_years: Named[int]
+    previous_id: Named[int | None] = reference("editions")
+    matches_rated: Named[int]
+    published_at: Named[datetime] = Column(Instant)
+    withdrawn: Named[bool]
+
+
+editions = _table("editions", _Editions)
+
+
+class _EditionRows(Columns):
+    edition_id: Named[int] = reference("editions", primary_key=True)
+    position: Named[int] = Column(primary_key=True)
+    rank: Named[int]
+    player_id: Named[int] = player(Tie.RECORD, index=True)
+    name: Named[str] = text(Holds.NAME_COPY)
+    club: Named[str | None] = text(Holds.NO_NAME)
+    rating: Named[float] = Column(Double)
+    matches: Named[int]
+    last_played: Named[date | None]
+    unlisted: Named[str | None] = text(Holds.NO_NAME)
+    rank_change: Named[int | None]
+    rating_change: Named[float | None] = Column(Double)
+    matches_played: Named[int | None]
+    new: Named[bool]
+
+
+edition_rows = _table("edition_rows", _EditionRows)

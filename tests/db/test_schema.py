@@ -1,19 +1,19 @@
-import shutil
-import sqlite3
-import subprocess
-import sys
 from contextlib import closing
+from dataclasses import fields
+from datetime import datetime
+from graphlib import TopologicalSorter
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import exc, inspect, text
+from sqlalchemy import JSON, Column, ForeignKey, Integer, LargeBinary, String, Text, exc, inspect, text
 
-from app.db import schema, tables
+from app.db import rows, tables
+from app.db.columns import Holds, Instant, Tie
 from app.db.database import Database
-from app.faults import ConflictError
 from app.services.core.actors import OPERATOR
-from tests.support.processes import ROOT, environment
+
+TABLES = list(tables.metadata.tables.values())
 
 
 def constraints(connection):
@@ -50,37 +50,39 @@ def test_the_database_holds_the_constraints(api):
             tx.db.execute(text(f"UPDATE {change}"))
 
 
-def test_alembic_upgrade_head(kind, new_database):
-    url = new_database(kind, bare=True).replace("postgresql://", "postgres://")
-    subprocess.run([sys.executable, "-m", "alembic", "upgrade", "head"], cwd=ROOT, env=environment(url), check=True)
-    with closing(Database(url)) as database, database.reading() as connection:
-        assert schema.is_current(connection)
+def test_no_tables_refer_to_each_other_in_a_circle():
+    """No order of loading would then restore a backup. Put the reference in a table of its own."""
+    parents = {table.name: {key.column.table.name for key in table.foreign_keys} - {table.name} for table in TABLES}
+    assert len(list(TopologicalSorter(parents).static_order())) == len(TABLES)
 
 
-def next_release(folder, last_line):
-    scripts = shutil.copytree(schema.MIGRATIONS, folder / "migrations")
-    (scripts / "versions" / "next.py").write_text(
-        f"from alembic import op\nrevision, down_revision = 'next', {schema.known_revisions()[0]!r}\n"
-        f"def upgrade():\n    op.execute('ALTER TABLE clubs ADD COLUMN town TEXT')\n    {last_line}\n"
-    )
-    return scripts
+def is_accounted_for(column):
+    mark, parents = column.info.get("mark"), {key.column.table.name for key in column.foreign_keys}
+    if "players" in parents:
+        return isinstance(mark, Tie)
+    if isinstance(column.type, String | JSON | LargeBinary):
+        return isinstance(mark, Holds) and (mark is not Holds.NAME_COPY or "player_id" in column.table.c)
+    return bool(parents) or not column.name.endswith("_id") or column is tables.audit.c.subject_id
 
 
-def test_a_sqlite_file_is_copied_aside_and_then_refused_by_the_older_release(lite, tmp_path):
-    lite.post("/clubs", name="Oslo")
-    database = lite.archive.database
-    schema.migrate(database, next_release(tmp_path, "pass"))
-    (copy,) = database.file.parent.glob("*.bak")
-    with closing(sqlite3.connect(copy)) as earlier:
-        assert earlier.execute("SELECT * FROM clubs").fetchall() == [(1, "Oslo", "oslo")]
-    with pytest.raises(ConflictError, match="newer release"):
-        schema.migrate(database)
+def test_every_column_with_text_or_a_player_says_what_merging_and_anonymising_do_with_it():
+    assert [str(column) for table in TABLES for column in table.c if not is_accounted_for(column)] == []
+    unmarked = Column("note", Text), Column("coach_id", Integer), Column("coach", ForeignKey(tables.players.c.id))
+    assert not any(map(is_accounted_for, unmarked))
 
 
-def test_a_failed_migration_leaves_nothing_half_done(url, tmp_path):
-    with closing(Database(url)) as database:
-        with pytest.raises(ZeroDivisionError):
-            schema.migrate(database, next_release(tmp_path, "1 / 0"))
-        with database.reading() as connection:
-            assert schema.is_current(connection)
-            assert "town" not in [column["name"] for column in inspect(connection).get_columns("clubs")]
+def test_anonymising_has_a_step_for_every_column_that_needs_its_own():
+    """Write the step in `anonymising`, and a test of it, before you add a column here."""
+    assert set(map(str, tables.marked(Holds.IDENTITY))) == {
+        *("players.name", "players.name_key", "players.search_key", "players.member_number", "aliases.alias"),
+        *("users.name_key", "transcripts.content", "uploads.file_name", "uploads.content"),
+    }
+
+
+@pytest.mark.parametrize("row", [each for each in vars(rows).values() if hasattr(each, "table")])
+def test_a_row_has_the_columns_of_its_table(row):
+    def annotation(column):
+        kind = {Instant: datetime, JSON: tables.Json}.get(type(column.type)) or column.type.python_type
+        return kind | None if column.nullable else kind
+
+    assert {each.name: each.type for each in fields(row)} == {each.name: annotation(each) for each in row.table.c}

@@ -4,16 +4,17 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from pydantic import Field, StrictBool
-from sqlalchemy import ColumnElement, bindparam, func, select
+from sqlalchemy import ColumnElement, Row, bindparam, func, select
 
 from app.db import tables as t
 from app.db.prepared import Prepared
+from app.db.rows import TokenRow, UserRow
 from app.faults import ConflictError, NotFoundError, UnauthenticatedError, excerpt, fault, refuse_errors
 from app.names import label_key, norwegian_order
 from app.services import clubs
 from app.services.core import audit
 from app.services.core.actors import Actor, Role
-from app.services.core.archive import Archive, Reading, Record, Writing
+from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.fields import Id, Input, Label, parse
 from app.services.core.secrets import digest, new_secret
 
@@ -62,8 +63,9 @@ ACTORS = select(u.id, u.name, u.role, u.club_id).where(~u.disabled)
 _BY_TOKEN = Prepared(ACTORS.join(t.tokens).where(k.digest == bindparam("digest"), k.revoked_at.is_(None)))
 
 
-def actor_of(row: Record) -> Actor:
-    return Actor(row.id, row.name, Role(row.role), row.club_id)
+def actor_of(row: Row[int, str, str, int | None]) -> Actor:
+    user_id, name, role, club_id = row
+    return Actor(user_id, name, Role(role), club_id)
 
 
 def authenticate(archive: Archive, token: str) -> Actor:
@@ -74,8 +76,12 @@ def authenticate(archive: Archive, token: str) -> Actor:
 
 def _users(tx: Reading, *which: ColumnElement[bool]) -> list[User]:
     rows = tx.db.execute(select(t.users, t.clubs.c.name.label("club")).outerjoin(t.clubs).where(*which))
-    found = [User(r.id, r.name, Role(r.role), r.club_id, r.club, r.disabled, bool(r.password_hash)) for r in rows]
+    found = [_user(UserRow.of(row), row.club) for row in rows]
     return sorted(found, key=lambda user: norwegian_order(user.name))
+
+
+def _user(r: UserRow, club: str | None) -> User:
+    return User(r.id, r.name, Role(r.role), r.club_id, club, r.disabled, bool(r.password_hash))
 
 
 def users(tx: Reading, reader: Actor) -> list[User]:
@@ -161,7 +167,7 @@ def add_token(tx: Writing, user_id: int) -> NewToken:
 
 def revoke_token(tx: Writing, token_id: int) -> Token:
     """Anyone may revoke their own token."""
-    token = tx.row(t.tokens, token_id, fault("unknown_token", "There is no token with id {id}.", id=token_id))
+    token = tx.stored(TokenRow, token_id, fault("unknown_token", "There is no token with id {id}.", id=token_id))
     if token.user_id != tx.actor.id:
         tx.actor.require(Role.ADMIN)
     if token.revoked_at is None:

@@ -45,7 +45,7 @@ class FirstAdmin:
     link: PasswordLink
 
 
-def _holder(tx: Reading, table: Table, secret: str) -> Actor | None:
+def _holder(tx: Reading, table: Table[t.ShortLived], secret: str) -> Actor | None:
     query = register.ACTORS.join(table).where(table.c.digest == digest(secret), table.c.expires_at > tx.now)
     row = tx.db.execute(query).first()
     return register.actor_of(row) if row else None

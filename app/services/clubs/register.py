@@ -7,6 +7,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from app.db import tables as t
+from app.db.rows import ClubRow
 from app.faults import ConflictError, Fault, fault
 from app.names import label_key, norwegian_order
 from app.services.core import audit
@@ -30,12 +31,12 @@ def _unknown(club_id: int) -> Fault:
 
 
 def everyone(tx: Reading) -> list[Club]:
-    found = [Club(row.id, row.name) for row in tx.db.execute(select(t.clubs))]
+    found = [Club(*row) for row in tx.db.execute(select(t.clubs.c.id, t.clubs.c.name))]
     return sorted(found, key=lambda club: norwegian_order(club.name))
 
 
 def get(tx: Reading, club_id: int) -> Club:
-    return Club(club_id, tx.row(t.clubs, club_id, _unknown(club_id)).name)
+    return Club(club_id, tx.stored(ClubRow, club_id, _unknown(club_id)).name)
 
 
 def check_exists(tx: Reading, club_id: int | None) -> Iterator[Fault]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypedDict
 
 from app.faults import ForbiddenError, fault
 
@@ -17,6 +18,11 @@ _WRONG_ROLE = {
     Role.SECRETARY: fault("wrong_role", "Only a club secretary or an admin may do this."),
     Role.EDITOR: fault("wrong_role", "Only an editor or an admin may do this."),
 }
+
+
+class _Reporter(TypedDict):
+    reporter_id: int | None
+    reporter_club_id: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +54,7 @@ class Actor:
             )
 
     @property
-    def as_reporter(self) -> dict[str, int | None]:
+    def as_reporter(self) -> _Reporter:
         return {"reporter_id": self.id, "reporter_club_id": self.club_id}
 
 

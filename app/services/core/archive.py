@@ -14,12 +14,14 @@ from sqlalchemy import Connection, Row, Table, func, select, text
 from app.db import schema
 from app.db import tables as t
 from app.db.database import Database
+from app.db.rows import StoredRow
 from app.faults import Fault, NotFoundError, UnavailableError, fault
 from app.rating.listing import ListingRule
 from app.services.core.actors import Actor
 from app.settings import Settings
 
 T = TypeVar("T")
+_Row = TypeVar("_Row", bound=StoredRow)
 Record = Row[*tuple[Any, ...]]
 OSLO = ZoneInfo("Europe/Oslo")
 
@@ -68,6 +70,9 @@ class Reading:
         if found := self.db.execute(select(table).where(table.c.id == row_id)).first():
             return found
         raise NotFoundError(missing)
+
+    def stored(self, kind: type[_Row], row_id: int, missing: Fault) -> _Row:
+        return kind.of(self.row(kind.table, row_id, missing))
 
 
 @dataclass

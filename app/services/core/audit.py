@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
 from app.db.prepared import Prepared, insert_into
+from app.db.rows import AuditRow
 from app.services.core.actors import OPERATOR, Actor, Role
 from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page
@@ -15,7 +16,7 @@ from app.services.core.paging import Page
 Subject = Literal["match", "player", "club", "event", "import", "edition", "user", "archive"]
 State = dict[str, Any]
 
-_INSERT = Prepared(insert_into(t.audit))
+_INSERT = Prepared(insert_into(AuditRow))
 _ENTRIES = select(t.audit, t.users.c.name).outerjoin(t.users)
 
 
@@ -43,8 +44,8 @@ def note(
     after: State | None = None,
 ) -> None:
     """Every change must call this. It is also how other workers learn that their lists are stale."""
-    who = {"at": tx.now, "user_id": tx.actor.id, "action": action, "reason": reason}
-    _INSERT.rows(tx.db, who | {"subject": subject, "subject_id": subject_id, "before": before, "after": after})
+    entry = AuditRow(0, tx.now, tx.actor.id, str(action), subject, subject_id, reason, before, after)
+    _INSERT.rows(tx.db, entry._asdict())
 
 
 def is_about(subject: Subject, subject_id: int | None) -> ColumnElement[bool]:
@@ -54,20 +55,11 @@ def is_about(subject: Subject, subject_id: int | None) -> ColumnElement[bool]:
 def changes(tx: Reading, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Change]:
     """Newest first."""
     rows = tx.db.execute(_ENTRIES.where(*conditions).order_by(t.audit.c.id.desc()).limit(limit))
-    return [
-        Change(
-            r.id,
-            r.at,
-            r.name or OPERATOR.name,
-            r.action,
-            r.subject,
-            r.subject_id,
-            r.reason,
-            r.before,
-            r.after,
-        )
-        for r in rows
-    ]
+    return [_change(AuditRow.of(row), row.name or OPERATOR.name) for row in rows]
+
+
+def _change(r: AuditRow, by: str) -> Change:
+    return Change(r.id, r.at, by, r.action, cast(Subject, r.subject), r.subject_id, r.reason, r.before, r.after)
 
 
 def log(
@@ -80,8 +72,9 @@ def log(
     limit: int = 100,
 ) -> Page[Change]:
     reader.require(Role.ADMIN)
-    wanted = {t.audit.c.subject: subject, t.audit.c.subject_id: subject_id}
-    conditions = [column == value for column, value in wanted.items() if value is not None]
+    conditions = [] if subject is None else [t.audit.c.subject == subject]
+    if subject_id is not None:
+        conditions.append(t.audit.c.subject_id == subject_id)
     if before is not None:
         conditions.append(t.audit.c.id < before)
     found = changes(tx, *conditions, limit=limit + 1)

@@ -9,6 +9,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from app.db import tables as t
+from app.db.rows import EventRow
 from app.faults import Fault, NotFoundError, fault, refuse_errors, warning
 from app.rules.result import check_date
 from app.services import clubs
@@ -82,7 +83,7 @@ def add(tx: Writing, event: NewEvent, *, import_id: int | None = None) -> Event:
 
 
 def correct(tx: Writing, event_id: int, correction: EventCorrection) -> Event:
-    stored = tx.row(t.events, event_id, unknown(event_id))
+    stored = tx.stored(EventRow, event_id, unknown(event_id))
     tx.actor.require_owner(stored.reporter_id, stored.reporter_club_id)
     before = {key: value for key, value in asdict(get(tx, event_id)).items() if key in NewEvent.model_fields}
     values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
@@ -101,5 +102,5 @@ def _checked(tx: Reading, event: NewEvent) -> dict[str, Any]:
 
 
 def may_change(tx: Reading, actor: Actor, event_id: int) -> bool:
-    stored = tx.row(t.events, event_id, unknown(event_id))
+    stored = tx.stored(EventRow, event_id, unknown(event_id))
     return actor.owns(stored.reporter_id, stored.reporter_club_id)

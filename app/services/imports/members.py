@@ -7,13 +7,14 @@ from typing import Any
 from sqlalchemy import select
 
 from app.db import tables as t
+from app.db.rows import PlayerRow
 from app.faults import Fault, InvalidError, fault
 from app.formats.sheets.members import Member
 from app.formats.sheets.reader import RowFaults
 from app.names import label_key
 from app.services import clubs, players
 from app.services.core.actors import Role
-from app.services.core.archive import Record, Writing
+from app.services.core.archive import Writing
 from app.services.core.fields import Input, Rating, parse
 from app.services.imports.player_lookup import PlayerLookup
 from app.services.players.identity import KnownPlayer
@@ -43,7 +44,7 @@ class _Checker:
     def __init__(self, tx: Writing, cast: PlayerLookup) -> None:
         self.tx = tx
         self.club_ids = {label_key(club.name): club.id for club in clubs.everyone(tx)}
-        self.stored = {row.id: row for row in tx.db.execute(select(t.players))}
+        self.stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(t.players))}
         self.alias_owners = dict(cast.roster.by_alias)
         self.number_holders = dict(cast.roster.by_number)
         self.first_rows: dict[int, int] = {}
@@ -79,7 +80,7 @@ class _Checker:
             entry.columns["start_rating"] = figures.start_rating
 
     def _fill_blanks(
-        self, member: Member, entry: Entry, row: Record, opening: players.Opening | None
+        self, member: Member, entry: Entry, row: PlayerRow, opening: players.Opening | None
     ) -> Iterator[Fault]:
         number = member.who.number
         if number and (holder := self.number_holders.setdefault(number, entry.player)) != entry.player:

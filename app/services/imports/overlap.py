@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, time
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import JSON, func, select, type_coerce
 
 from app.db import bulk
 from app.db import tables as t
@@ -49,7 +49,7 @@ def _before_correction(tx: Reading, by_id: Mapping[int, KnownPlayer]) -> Iterato
     """A corrected match still accounts for the uncorrected row in the secretary's sheet."""
     a = t.audit.c
     first = select(func.min(a.id)).where(a.subject == "match", a.action == "correct").group_by(a.subject_id)
-    query = select(a.subject_id, a.before).join(t.matches, m.id == a.subject_id)
+    query = select(m.id, type_coerce(a.before, JSON)).join_from(t.audit, t.matches, m.id == a.subject_id)
     for match_id, was in tx.db.execute(query.where(a.id.in_(first), m.import_id.is_not(None), _STANDS)).all():
         at = time.fromisoformat(was["played_at"]) if was["played_at"] else None
         winner, loser = (by_id[was[side]].id if was[side] in by_id else 0 for side in ("winner", "loser"))
@@ -75,9 +75,10 @@ def stored_rows(
     used: set[int] = set()
     for some_days in bulk.batches(days, 100):
         pool: Pool = defaultdict(lambda: defaultdict(list))
-        for r in tx.db.execute(_STORED.where(m.played_on.in_(some_days)).order_by(m.id.desc())).all():
-            marks = _marks(time_of(r.played_second), r.outcome, r.loser_score, r.round, r.rated)
-            pool[key_of(r.played_on, r.winner_id, r.loser_id, r.length)][marks].append(r.id)
+        stored = tx.db.execute(_STORED.where(m.played_on.in_(some_days)).order_by(m.id.desc())).all()
+        for match_id, day, winner, loser, length, second, outcome, loser_score, round_, rated in stored:
+            marks = _marks(time_of(second), outcome, loser_score, round_, rated)
+            pool[key_of(day, winner, loser, length)][marks].append(match_id)
         for match_id, key, marks in earlier_forms:
             pool[key_of(*key)][marks].append(match_id)
         for exactly in (True, False) if pool else ():

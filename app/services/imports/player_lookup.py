@@ -140,7 +140,7 @@ class PlayerLookup:
         self, tx: Writing, import_id: int, new: Iterable[KnownPlayer], facts: Mapping[KnownPlayer, Mapping[str, Any]]
     ) -> dict[int, int]:
         """Store new players, each with any further columns in `facts`. Returns the id that each got."""
-        shared = {"club_id": None, "start_rating": tx.settings.start_rating, "anonymised": False}
+        shared: dict[str, Any] = {"club_id": None, "start_rating": tx.settings.start_rating, "anonymised": False}
         shared |= {**players.opening_columns(None), **tx.actor.as_reporter, "import_id": import_id}
         ids = {}
         for some in bulk.batches(new):

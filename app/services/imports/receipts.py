@@ -8,13 +8,15 @@ from sqlalchemy import ColumnElement, exists, func, select, union
 
 from app.db import bulk
 from app.db import tables as t
+from app.db.columns import Tie
+from app.db.rows import ImportRow
 from app.faults import ConflictError, Fault, fault
 from app.formats.findings import JsonFault, from_stored, to_stored
 from app.formats.sheets.sheet import SheetKind
 from app.services import ledger, players
 from app.services.core import audit
 from app.services.core.actors import Actor, Role
-from app.services.core.archive import Reading, Record, Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, Window, page_of
 from app.services.ledger.order import start_of
 
@@ -65,7 +67,7 @@ def keep(tx: Writing, import_id: int, receipt: Receipt, filled: dict[int, list[s
     audit.note(tx, "import", "import", import_id, after=counts)
 
 
-def _receipt(row: Record) -> Receipt:
+def _receipt(row: ImportRow) -> Receipt:
     kept = {name: value for name, value in row.receipt.items() if name != "filled"}
     kept |= {name: [from_stored(each) for each in kept[name]] for name in ("warnings", "skipped")}
     kept["rating_changes"] = [RatingChange(**each) for each in kept["rating_changes"]]
@@ -76,9 +78,9 @@ def _unknown(import_id: int) -> Fault:
     return fault("unknown_import", "There is no import with id {id}.", id=import_id)
 
 
-def _own(tx: Reading, actor: Actor, import_id: int) -> Record:
+def _own(tx: Reading, actor: Actor, import_id: int) -> ImportRow:
     actor.require(Role.SECRETARY)
-    row = tx.row(t.imports, import_id, _unknown(import_id))
+    row = tx.stored(ImportRow, import_id, _unknown(import_id))
     actor.require_owner(row.reporter_id, row.reporter_club_id)
     return row
 
@@ -94,7 +96,7 @@ def newest_first(tx: Reading, reader: Actor, window: Window) -> Page[Receipt]:
     rows = tx.db.execute(select(i.id, i.reporter_id, i.reporter_club_id).order_by(i.id.desc()))
     page = page_of([row.id for row in rows if reader.owns(row.reporter_id, row.reporter_club_id)], window)
     shown = tx.db.execute(select(t.imports).where(i.id.in_(page.items)).order_by(i.id.desc()))
-    return Page([_receipt(row) for row in shown], page.following)
+    return Page([_receipt(ImportRow.of(row)) for row in shown], page.following)
 
 
 def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
@@ -121,7 +123,7 @@ def _void_matches(tx: Writing, import_id: int) -> None:
         ledger.replay_from(tx, start_of(first_day), touched=touched)
 
 
-def _take_back_players(tx: Writing, row: Record) -> None:
+def _take_back_players(tx: Writing, row: ImportRow) -> None:
     """What has since been corrected by hand stays. So does a player whom something else now refers to."""
     p, a = t.players.c, t.audit.c
     created = p.import_id == row.id
@@ -141,15 +143,11 @@ def _take_back_players(tx: Writing, row: Record) -> None:
     players.rerate(tx, reopened)
     for some in bulk.batches(tx.db.scalars(select(p.id).where(created, players.IS_LIVE, *_unused())).all()):
         ledger.drop_standings(tx, some)
-        tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id.in_(some)))
+        for column in reversed(t.marked(Tie.OWNED)):
+            tx.db.execute(column.table.delete().where(column.in_(some)))
         tx.db.execute(t.players.delete().where(p.id.in_(some)))
 
 
 def _unused() -> list[ColumnElement[bool]]:
-    referring = (
-        *t.matches.c["winner_id", "loser_id"],
-        *t.transcripts.c["left_id", "right_id"],
-        t.edition_rows.c.player_id,
-        t.players.alias().c.merged_into,
-    )
+    referring = [column.table.alias().c[column.name] for column in t.marked(Tie.FACT, Tie.RECORD)]
     return [~exists().where(column == t.players.c.id) for column in referring]

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from functools import cache
 from itertools import pairwise
+from operator import attrgetter
 
 from app.db import bulk
 from app.db import tables as t
+from app.db.rows import MatchRow
 from app.faults import Fault, warning
 from app.formats.sheets.cells import WrittenPlayer, round_number
 from app.formats.sheets.reader import RowFaults
@@ -23,11 +25,9 @@ Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]
 """Called with a step's name, how many more rows it has done, and how many it has in all."""
 
-_COLUMNS = (
-    *("played_on", "played_second", "winner_id", "loser_id", "event_id", "length", "outcome", "winner_score"),
-    *("loser_score", "rated", "voided", "round", "event_class", "stage"),
-    *("version", "reporter_id", "reporter_club_id", "import_id"),
-)
+_OWN = ("played_on", "played_second", "winner_id", "loser_id", "event_id")
+_SHARED = tuple(name for name in MatchRow.given() if name not in _OWN)
+"""Rows with the same details share these columns, so they are worked out once."""
 
 
 def sound_days(
@@ -86,6 +86,31 @@ def in_entry_order(day: list[Result]) -> list[Result]:
     return day
 
 
+def _template(tx: Writing, details: Details, import_id: int) -> MatchRow:
+    """A match with these details, and with the `_OWN` columns left blank."""
+    return MatchRow(
+        id=0,
+        **tx.actor.as_reporter,
+        import_id=import_id,
+        played_on=date.min,
+        played_second=0,
+        winner_id=0,
+        loser_id=0,
+        event_id=None,
+        length=details.length,
+        winner_score=details.winner_score,
+        loser_score=details.loser_score,
+        outcome=details.outcome.value,
+        rated=details.rated,
+        voided=details.voided,
+        round=details.round,
+        event_class=details.event_class,
+        stage=details.stage,
+        sheet=None,
+        version=1,
+    )
+
+
 def store(
     tx: Writing,
     days: Days,
@@ -95,28 +120,21 @@ def store(
     progress: Progress,
 ) -> int:
     """Insert the matches, replay once, and return how many matches stored earlier were rated again."""
-    shared = (1, tx.actor.id, tx.actor.club_id, import_id)
 
     @cache
-    def rest(d: Details) -> tuple[object, ...]:
-        return d.length, d.outcome.value, *d[2:7], d.event_class, d.stage, *shared
+    def shared(details: Details) -> tuple[object, ...]:
+        return tuple(attrgetter(*_SHARED)(_template(tx, details, import_id)))
 
     def rows() -> Iterator[tuple[object, ...]]:
         for day in sorted(days):
             text = day.isoformat()
-            for _, _, at, winner, loser, details, _ in in_entry_order(days[day]):
-                yield (
-                    text,
-                    second_of(at),
-                    ids[winner],
-                    ids[loser],
-                    event_ids.get((details.event, day)),
-                    *rest(details),
-                )
+            for r in in_entry_order(days[day]):
+                event_id = event_ids.get((r.details.event, day))
+                yield text, second_of(r.at), ids[r.winner], ids[r.loser], event_id, *shared(r.details)
 
     total = sum(map(len, days.values()))
     for batch in bulk.batches(rows()):
-        bulk.insert(tx.db, t.matches, _COLUMNS, batch)
+        bulk.insert(tx.db, t.matches, _OWN + _SHARED, batch)
         progress("Storing", len(batch), total)
     if total >= bulk.BATCH:
         bulk.refresh_statistics(tx.db, t.matches, t.players)

@@ -59,7 +59,7 @@ class _Import:
         )
         if stored and self.options.on_overlap == "skip":
             days = {day: kept for day, rows in days.items() if (kept := [r for r in rows if r.row not in stored])}
-        playing = {ids[who] for rows in days.values() for result in rows for who in result[3:5]}
+        playing = {ids[who] for rows in days.values() for result in rows for who in (result.winner, result.loser)}
         new = [player for player in cast.new_keys if player.id in playing]
         events = event_lookup.find_or_add(tx, days, self.event, self.id)
         event_lookup.check_days(days, events, doubts)
@@ -125,4 +125,4 @@ class _Import:
 
 
 def _ratings(tx: Reading) -> dict[int, float]:
-    return {row[0]: row[1] for row in tx.db.execute(select(*t.standings.c["player_id", "rating"])).all()}
+    return dict(tx.db.execute(select(t.standings.c.player_id, t.standings.c.rating)).all())

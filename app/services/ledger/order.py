@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from datetime import date, time
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from sqlalchemy import (
     Column,
@@ -19,8 +19,9 @@ from sqlalchemy import (
 
 from app.db import bulk
 from app.db import tables as t
+from app.db.rows import MatchRow
 from app.rules.result import Outcome
-from app.services.core.archive import Reading, Record
+from app.services.core.archive import Reading
 
 ORDER = (t.matches.c.played_on, t.matches.c.played_second, t.matches.c.id)
 """Date, time of day (none sorts first), order of entry."""
@@ -30,9 +31,18 @@ COUNTS = t.matches.c.rated & ~t.matches.c.voided & (t.matches.c.outcome != liter
 """Which matches are rated. The others count for nothing."""
 
 
-def counts(match: Any) -> bool:
+class _Result(Protocol):
+    @property
+    def rated(self) -> bool: ...
+    @property
+    def voided(self) -> bool: ...
+    @property
+    def outcome(self) -> str: ...
+
+
+def counts(match: _Result) -> bool:
     """`COUNTS`, for a match or a row that is at hand."""
-    return bool(match.rated and not match.voided and match.outcome != Outcome.WALKOVER)
+    return match.rated and not match.voided and match.outcome != Outcome.WALKOVER
 
 
 PLACE = tuple_(*ORDER)
@@ -60,7 +70,7 @@ def end_of(day: date) -> Place:
 BEGINNING, END = start_of(date.min), end_of(date.max)
 
 
-def place_of(match: Record) -> Place:
+def place_of(match: MatchRow) -> Place:
     return Place(match.played_on, match.played_second, match.id)
 
 

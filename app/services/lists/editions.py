@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import date, datetime
+from typing import NamedTuple
 
 from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, func, select
 
 from app.db import tables as t
+from app.db.rows import EditionHeadRow
 from app.faults import ConflictError, InvalidError, NotFoundError, fault, refuse_errors
 from app.names import label_key
 from app.rating.formula import printed
@@ -16,7 +18,7 @@ from app.rating.listing import ListingRule, Unlisted
 from app.rules.result import check_date
 from app.services.core import audit
 from app.services.core.actors import Role
-from app.services.core.archive import Reading, Record, Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, Label
 from app.services.ledger.order import COUNTS
 from app.services.lists import rankings
@@ -81,12 +83,13 @@ _FROZEN = [column.name for column in x if not column.primary_key]
 
 
 def _editions(tx: Reading, *which: ColumnElement[bool]) -> list[Edition]:
+    rows = tx.db.execute(select(t.editions).where(*which).order_by(e.as_of.desc(), e.id.desc()))
     return [
         Edition(
             *(row.id, row.title, row.as_of, row.official, ListingRule(row.min_matches, row.active_years)),
             *(row.previous_id, row.matches_rated, row.published_at, row.withdrawn),
         )
-        for row in tx.db.execute(select(t.editions).where(*which).order_by(e.as_of.desc(), e.id.desc()))
+        for row in map(EditionHeadRow.of, rows)
     ]
 
 
@@ -160,11 +163,19 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
     return Edition(0, new.title, new.as_of, new.official, *about), rows
 
 
-def _rows_by_present_id(tx: Reading, edition_id: int) -> dict[int, Record]:
+class _Then(NamedTuple):
+    rank: int
+    rating: float
+
+
+def _rows_by_present_id(tx: Reading, edition_id: int) -> dict[int, _Then]:
     """Of two rows that have since been merged, the one with more matches stands for the player."""
     present = func.coalesce(t.players.c.merged_into, t.players.c.id).label("present")
     query = select(present, x.rank, x.rating).join_from(t.edition_rows, t.players).where(x.edition_id == edition_id)
-    return {row.present: row for row in tx.db.execute(query.order_by(x.matches, x.position))}
+    return {
+        player_id: _Then(rank, rating)
+        for player_id, rank, rating in tx.db.execute(query.order_by(x.matches, x.position))
+    }
 
 
 def _empty(tx: Reading, new: NewEdition) -> InvalidError:

@@ -6,12 +6,14 @@ The import reads both files back, in either language. A player's key keeps names
 
 from collections import defaultdict
 from collections.abc import Iterator
-from types import SimpleNamespace
+from dataclasses import dataclass
+from datetime import date
 
 from sqlalchemy import select
 
 from app.db import bulk
 from app.db import tables as t
+from app.db.rows import MatchRow, PlayerRow
 from app.faults import phrase
 from app.formats.sheets.members import ALIAS_SEPARATOR
 from app.formats.tables.table import Column, Table
@@ -51,7 +53,35 @@ _PLAYERS = (
     Column("opening_last_played", phrase("Last played"), "date"),
     Column("player_key", phrase("Player key"), "text"),
 )
-m, p = t.matches.c, t.players.c
+p = t.players.c
+
+
+@dataclass(slots=True)
+class _MatchLine:
+    date: date
+    time: str | None
+    winner: str
+    loser: str
+    length: int
+    winner_score: int | None
+    loser_score: int | None
+    outcome: str
+    rated: bool
+    voided: bool
+    event: str | None
+    event_class: str | None
+    stage: str | None
+    round: str | None
+    winner_key: str
+    loser_key: str
+    entry_order: int
+
+
+@dataclass(slots=True)
+class _PlayerLine(PlayerRow):
+    club: str | None
+    player_key: str
+    aliases: str
 
 
 def all_matches(tx: Reading) -> Table:
@@ -59,24 +89,36 @@ def all_matches(tx: Reading) -> Table:
     return Table("", "", phrase("matches {day}", day=tx.today.isoformat()), _MATCHES, _match_rows(tx))
 
 
-def _match_rows(tx: Reading) -> Iterator[SimpleNamespace]:
-    people = {row.id: row for row in tx.db.execute(select(p.id, p.name, p.key, p.merged_into))}
+def _match_rows(tx: Reading) -> Iterator[_MatchLine]:
+    people = {row.id: row for row in map(PlayerRow.of, tx.db.execute(select(t.players)))}
     people = {key: people[row.merged_into or key] for key, row in people.items()}
-    query = select(t.matches, t.events.c.name.label("event")).outerjoin(t.events, t.events.c.id == m.event_id)
-    for row in tx.db.execute(query.order_by(*ORDER).execution_options(yield_per=bulk.BATCH)):
+    events: dict[int | None, str] = dict(tx.db.execute(select(t.events.c.id, t.events.c.name)).all())
+    query = select(t.matches).order_by(*ORDER).execution_options(yield_per=bulk.BATCH)
+    for row in map(MatchRow.of, tx.db.execute(query)):
         winner, loser, at = people[row.winner_id], people[row.loser_id], time_of(row.played_second)
         if winner is loser:  # Voided, and between two who have since been merged.
             continue
-        match = SimpleNamespace(**row._asdict(), date=row.played_on, time=at and at.isoformat(), entry_order=row.id)
-        match.winner, match.loser, match.winner_key, match.loser_key = (
-            winner.name,
-            loser.name,
-            winner.key,
-            loser.key,
-        )
         if row.outcome == "played" and row.sheet and "start_score" in row.sheet:
-            match.winner_score = row.length  # The file has no scoresheet to explain an otherwise impossible score.
-        yield match
+            row.winner_score = row.length  # The file has no scoresheet to explain an otherwise impossible score.
+        yield _MatchLine(
+            date=row.played_on,
+            time=at.isoformat() if at else None,
+            winner=winner.name,
+            loser=loser.name,
+            length=row.length,
+            winner_score=row.winner_score,
+            loser_score=row.loser_score,
+            outcome=row.outcome,
+            rated=row.rated,
+            voided=row.voided,
+            event=events.get(row.event_id),
+            event_class=row.event_class,
+            stage=row.stage,
+            round=row.round,
+            winner_key=winner.key,
+            loser_key=loser.key,
+            entry_order=row.id,
+        )
 
 
 def all_players(tx: Reading) -> Table:
@@ -85,7 +127,12 @@ def all_players(tx: Reading) -> Table:
         aliases[player_id].append(alias)
     query = select(t.players, t.clubs.c.name.label("club")).outerjoin(t.clubs, t.clubs.c.id == p.club_id)
     rows = [
-        SimpleNamespace(**row._asdict(), player_key=row.key, aliases=ALIAS_SEPARATOR.join(sorted(aliases[row.id])))
+        _PlayerLine(
+            **PlayerRow.of(row)._asdict(),
+            club=row.club,
+            player_key=row.key,
+            aliases=ALIAS_SEPARATOR.join(sorted(aliases[row.id])),
+        )
         for row in tx.db.execute(query.where(IS_LIVE).order_by(p.id))
     ]
     return Table("", "", phrase("players {day}", day=tx.today.isoformat()), _PLAYERS, rows)

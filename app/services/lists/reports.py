@@ -17,9 +17,9 @@ from app.rating.calibration import Calibration, calibrate
 from app.rating.formula import stakes, win_chance
 from app.rating.listing import shared_ranks
 from app.services import clubs, events
-from app.services.core.archive import Reading, Record
+from app.services.core.archive import Reading
 from app.services.ledger.order import COUNTS, ORDER
-from app.services.matches import MATCHES, Match, view
+from app.services.matches import MATCHES, Match, RatedMatch, view
 
 m, r, p = t.matches.c, t.match_ratings.c, t.players.c
 
@@ -69,13 +69,13 @@ class EventReport:
     """The win that the formula thought least likely, if any underdog won."""
 
 
-def _biggest_upset(matches: Sequence[Record]) -> Match | None:
+def _biggest_upset(matches: Sequence[RatedMatch]) -> Match | None:
     upsets = [each for each in matches if each.winner_before < each.loser_before]
     biggest = min(upsets, key=lambda u: win_chance(u.winner_before, u.loser_before, u.length), default=None)
     return view(biggest) if biggest else None
 
 
-def _sides(matches: Sequence[Record]) -> Iterable[tuple[int, str, bool, float]]:
+def _sides(matches: Sequence[RatedMatch]) -> Iterable[tuple[int, str, bool, float]]:
     for each in matches:
         yield each.winner_id, each.winner_name, True, each.winner_after - each.winner_before
         yield each.loser_id, each.loser_name, False, each.loser_after - each.loser_before
@@ -83,7 +83,8 @@ def _sides(matches: Sequence[Record]) -> Iterable[tuple[int, str, bool, float]]:
 
 def event_report(tx: Reading, event_id: int) -> EventReport:
     event = events.get(tx, event_id)
-    matches = tx.db.execute(MATCHES.where(m.event_id == event_id, COUNTS).order_by(*ORDER)).all()
+    query = MATCHES.where(m.event_id == event_id, COUNTS).order_by(*ORDER)
+    matches = [RatedMatch.of(row) for row in tx.db.execute(query)]
     by_class = defaultdict(list)
     for match in matches:
         by_class[label_key(match.event_class or "")].append(match)

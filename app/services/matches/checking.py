@@ -1,17 +1,19 @@
 """A match as a secretary reports it, and the checks that it must pass."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from datetime import date
+from typing import Any, Literal, TypedDict
 
 from pydantic import ConfigDict, Field, StrictBool
 
+from app.db.rows import MatchRow
 from app.faults import Fault, fault, refuse_errors
 from app.rules.result import MAX_POINTS, Outcome, check_date, check_length, check_score
 from app.rules.scoresheet import Game, add_up, check_scoresheet
 from app.rules.scoring import GameKind, Side
 from app.schema_names import schema_name
 from app.services import events
-from app.services.core.archive import Reading, Record
+from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Input, Label, Reason, TimeOfDay, Whole
 from app.services.ledger.order import second_of, time_of
 from app.services.players.identity import KnownPlayer, PlayerReference, Roster, check_pairing
@@ -84,7 +86,26 @@ class MatchCorrection(_Particulars):
     reason: Reason
 
 
-def check(tx: Reading, report: NewMatch, *, voided: bool = False) -> tuple[dict[str, Any], list[Fault]]:
+class CheckedColumns(TypedDict):
+    """The part of a `MatchRow` that a secretary decides."""
+
+    played_on: date
+    played_second: int
+    winner_id: int
+    loser_id: int
+    length: int
+    winner_score: int | None
+    loser_score: int | None
+    outcome: str
+    rated: bool
+    round: str | None
+    event_id: int | None
+    event_class: str | None
+    stage: str | None
+    sheet: dict[str, Any] | None
+
+
+def check(tx: Reading, report: NewMatch, *, voided: bool = False) -> tuple[CheckedColumns, list[Fault]]:
     """The columns to store and the warnings to give. Raises with every error at once."""
     roster = Roster.fitting(tx, report.winner, report.loser)
     winner, loser = roster.find(report.winner), roster.find(report.loser)
@@ -94,8 +115,8 @@ def check(tx: Reading, report: NewMatch, *, voided: bool = False) -> tuple[dict[
     sides = {"winner": winner, "loser": loser}
     faults += [found.at(field=side) for side, found in sides.items() if isinstance(found, Fault)]
     warnings = refuse_errors(faults)
-    ids = {f"{side}_id": found.id for side, found in sides.items() if isinstance(found, KnownPlayer)}
-    return _columns(report) | ids, warnings
+    winner_id, loser_id = (found.id for found in sides.values() if isinstance(found, KnownPlayer))
+    return _columns(report, winner_id, loser_id), warnings
 
 
 def sheet_games(games: Iterable[Any] | None) -> list[Game]:
@@ -137,26 +158,32 @@ def _check_event(tx: Reading, report: NewMatch) -> Iterator[Fault]:
         yield from events.check_day(event, report.played_on)
 
 
-def _columns(report: NewMatch) -> dict[str, Any]:
+def _columns(report: NewMatch, winner_id: int, loser_id: int) -> CheckedColumns:
     score, sheet = (report.winner_score, report.loser_score), None
     if report.games:
         sheet = report.model_dump(mode="json", include={"games", "start_score"}, exclude_none=True)
         if report.winner_score is None:
             winner, loser = add_up(report.length, *_sheet(report))[-1].points
             score, sheet = (min(winner, MAX_POINTS), loser), sheet | {"gives_score": True}
-    return {name: getattr(report, name) for name in _PLAIN} | {
-        "played_second": second_of(report.played_at),
-        "winner_score": score[0],
-        "loser_score": score[1],
-        "outcome": report.outcome.value,
-        "sheet": sheet,
-    }
+    return CheckedColumns(
+        played_on=report.played_on,
+        played_second=second_of(report.played_at),
+        winner_id=winner_id,
+        loser_id=loser_id,
+        length=report.length,
+        winner_score=score[0],
+        loser_score=score[1],
+        outcome=report.outcome.value,
+        rated=report.rated,
+        round=report.round,
+        event_id=report.event_id,
+        event_class=report.event_class,
+        stage=report.stage,
+        sheet=sheet,
+    )
 
 
-_PLAIN = ("played_on", "length", "rated", "round", "event_id", "event_class", "stage")
-
-
-def as_reported(match: Record | Any) -> dict[str, Any]:
+def as_reported(match: MatchRow) -> dict[str, Any]:
     """A stored match in the form in which it could be reported. The audit log keeps this form."""
     at, sheet = time_of(match.played_second), match.sheet or {}
     return {

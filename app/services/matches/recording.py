@@ -1,20 +1,19 @@
 """Record, correct, void and restore a match. Each is one audit entry and one replay."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from sqlalchemy import bindparam, func, select
 
 from app.db import tables as t
 from app.db.prepared import Prepared, insert_into
+from app.db.rows import MatchRow
 from app.faults import Fault, InvalidError, StaleError, fault, warning
 from app.formats.findings import JsonFault
 from app.services import ledger, players
 from app.services.core import audit
 from app.services.core.actors import Actor, Role
-from app.services.core.archive import Reading, Record, Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import parse
 from app.services.ledger.order import Place, counts, place_of
 from app.services.matches import idempotency, views
@@ -27,7 +26,7 @@ m = t.matches.c
 _BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
 _SAME = ("played_on", "winner_id", "loser_id", "length")
 _FIRST_ALIKE = select(func.min(m.id)).where(~m.voided, *(m[name] == bindparam(name) for name in _SAME))
-_INSERT = Prepared(insert_into(t.matches).returning(m.id, _FIRST_ALIKE.correlate(None).label("first_alike")))
+_INSERT = Prepared(insert_into(MatchRow).returning(m.id, _FIRST_ALIKE.correlate(None).label("first_alike")))
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,8 @@ def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequ
         return _saved(tx, *earlier)
     columns, warnings = check(tx, report)
     warnings += noted
-    match = SimpleNamespace(**columns, voided=False, version=1, import_id=None, **tx.actor.as_reporter)
-    ((match_id, twin),) = _INSERT.rows(tx.db, vars(match))
+    match = MatchRow(id=0, **columns, voided=False, version=1, import_id=None, **tx.actor.as_reporter)
+    ((match_id, twin),) = _INSERT.rows(tx.db, match._asdict())
     if twin not in (None, match_id):  # SQLite's RETURNING sees the new row, and PostgreSQL's does not.
         warnings.append(
             warning(
@@ -102,47 +101,46 @@ def correct(
         raise InvalidError(*(resend.at(field=name) for name in stale))
     if not sent.keys() & _BY_SIDE:
         columns["sheet"] = match.sheet
-    return _change(tx, match, columns, "correct", correction.reason, warnings)
+    return _change(tx, match, replace(match, **columns), "correct", correction.reason, warnings)
 
 
 def void(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
     """Make a match count for nothing. It stays in the archive, and can be restored."""
-    return _change(tx, _own_match(tx, match_id, versions), {"voided": True}, "void", reason, [])
+    match = _own_match(tx, match_id, versions)
+    return _change(tx, match, replace(match, voided=True), "void", reason, [])
 
 
 def restore(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
     """Let a voided match count again, if it still passes the rules."""
     match = _own_match(tx, match_id, versions)
     columns, warnings = check(tx, parse(NewMatch, as_reported(match)))
-    players_now = {name: columns[name] for name in ("winner_id", "loser_id")}
-    return _change(tx, match, players_now | {"voided": False}, "restore", reason, warnings)
+    restored = replace(match, winner_id=columns["winner_id"], loser_id=columns["loser_id"], voided=False)
+    return _change(tx, match, restored, "restore", reason, warnings)
 
 
-def _own_match(tx: Writing, match_id: int, versions: Collection[int] | None) -> Record:
+def _own_match(tx: Writing, match_id: int, versions: Collection[int] | None) -> MatchRow:
     tx.actor.require(Role.SECRETARY)
-    match = views.stored(tx, match_id)
+    match = tx.stored(MatchRow, match_id, views.unknown(match_id))
     tx.actor.require_owner(match.reporter_id, match.reporter_club_id)
     if versions is not None and match.version not in versions:
         raise StaleError(STALE)
     return match
 
 
-def _state(match: Any) -> audit.State:
+def _state(match: MatchRow) -> audit.State:
     return as_reported(match) | {"voided": match.voided}
 
 
-def _rated_as(match: Any) -> tuple[Any, ...] | None:
+def _rated_as(match: MatchRow) -> tuple[Place, int, int, int] | None:
     """All that the ratings depend on."""
     return (place_of(match), match.winner_id, match.loser_id, match.length) if counts(match) else None
 
 
-def _change(
-    tx: Writing, old: Record, columns: dict[str, Any], action: str, reason: str, warnings: list[Fault]
-) -> SavedMatch:
-    new: Any = SimpleNamespace(**(old._asdict() | columns))
+def _change(tx: Writing, old: MatchRow, new: MatchRow, action: str, reason: str, warnings: list[Fault]) -> SavedMatch:
     if _state(old) == _state(new):
         return _saved(tx, old.id, warnings, 0)
-    tx.update(t.matches, old.id, **columns, version=old.version + 1)
+    changed = {name: value for name, value in new._asdict().items() if value != getattr(old, name)}
+    tx.update(t.matches, old.id, **changed, version=old.version + 1)
     rerated = 0
     if _rated_as(old) != _rated_as(new):
         ledger.unrate(tx, m.id == old.id)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeGuard
 
 from pydantic import Field, PlainValidator, WithJsonSchema
 from sqlalchemy import ColumnElement, Select, bindparam, exists, select, union_all
@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from app.db import tables as t
 from app.db.prepared import Prepared
+from app.db.rows import MatchRow
 from app.faults import BadValueError, Fault, NotFoundError, fault
 from app.rating.formula import k_factor, win_chance
 from app.rules.result import Outcome
@@ -108,6 +109,39 @@ def _cursor(text: object) -> Place:
 Cursor = Annotated[Any, PlainValidator(_cursor), WithJsonSchema({"type": "string"})]
 """Where the last page ended, as `next` gives it. It is read into a `Place`."""
 
+
+@dataclass(slots=True)
+class NamedMatch(MatchRow):
+    """A row of `MATCHES`."""
+
+    winner_name: str
+    loser_name: str
+    event: str | None
+    has_transcript: bool
+    match_id: int | None
+    """Null where the match has no figures."""
+
+
+@dataclass(slots=True)
+class RatedMatch(NamedMatch):
+    """A row of `MATCHES` for a match that counts."""
+
+    winner_before: float
+    loser_before: float
+    winner_experience: int
+    loser_experience: int
+    winner_after: float
+    loser_after: float
+
+
+def _named(row: object) -> NamedMatch:
+    return RatedMatch.of(row)  # The figures may be null, so they are out of sight until `_is_rated` is asked.
+
+
+def _is_rated(match: NamedMatch) -> TypeGuard[RatedMatch]:
+    return match.match_id is not None
+
+
 m = t.matches.c
 _winner, _loser = t.players.alias("winner"), t.players.alias("loser")
 MATCHES = (
@@ -132,16 +166,16 @@ def unknown(match_id: int) -> Fault:
     return fault("unknown_match", "There is no match with id {id}.", id=match_id)
 
 
-def _sides(r: Record) -> tuple[MatchPlayer, MatchPlayer]:
-    if r.match_id is None:
-        return MatchPlayer(r.winner_id, r.winner_name), MatchPlayer(r.loser_id, r.loser_name)
-    return (
-        MatchPlayer(r.winner_id, r.winner_name, *_figures(r, won=True)),
-        MatchPlayer(r.loser_id, r.loser_name, *_figures(r, won=False)),
-    )
+def _sides(r: NamedMatch) -> tuple[MatchPlayer, MatchPlayer]:
+    if _is_rated(r):
+        return (
+            MatchPlayer(r.winner_id, r.winner_name, *_figures(r, won=True)),
+            MatchPlayer(r.loser_id, r.loser_name, *_figures(r, won=False)),
+        )
+    return MatchPlayer(r.winner_id, r.winner_name), MatchPlayer(r.loser_id, r.loser_name)
 
 
-def _figures(r: Record, *, won: bool) -> tuple[float, float, int, float, float, float]:
+def _figures(r: RatedMatch, *, won: bool) -> tuple[float, float, int, float, float, float]:
     """Rating before, chance, experience, K, change, rating after."""
     before, other, experience, after = (
         (r.winner_before, r.loser_before, r.winner_experience, r.winner_after)
@@ -158,7 +192,7 @@ def _figures(r: Record, *, won: bool) -> tuple[float, float, int, float, float, 
     )
 
 
-def view(r: Record) -> Match:
+def view(r: NamedMatch) -> Match:
     winner, loser = _sides(r)
     sheet = r.sheet or {}
     games = [game | {"kind": GameKind(game["kind"])} if "kind" in game else game for game in sheet.get("games", ())]
@@ -187,10 +221,9 @@ def view(r: Record) -> Match:
     )
 
 
-def stored(tx: Reading, match_id: int) -> Record:
-    rows: list[Record] = _ONE.rows(tx.db, {"id": match_id})
-    if rows:
-        return rows[0]
+def stored(tx: Reading, match_id: int) -> NamedMatch:
+    if rows := _ONE.rows(tx.db, {"id": match_id}):
+        return _named(rows[0])
     raise NotFoundError(unknown(match_id))
 
 
@@ -241,7 +274,7 @@ def newest_first(
     if player_id is not None:
         player_id = players.stored(tx, player_id).id
     page = _page(tx, _newest_query(conditions, of_player=player_id is not None), player_id, before, limit)
-    return Page([view(row) for row in page.items], page.following)
+    return Page([view(_named(row)) for row in page.items], page.following)
 
 
 _HISTORY = _newest_query([COUNTS], of_player=True)
@@ -251,14 +284,17 @@ def history(tx: Reading, player_id: int, *, before: Place | None = None, limit: 
     """A player's rated matches, newest first."""
     player_id = players.stored(tx, player_id).id
     page = _page(tx, _HISTORY, player_id, before, limit)
-    return Page([_entry(row, won=row.winner_id == player_id) for row in page.items], page.following)
+    return Page([_entry(RatedMatch.of(row), player_id) for row in page.items], page.following)
 
 
-def _entry(r: Record, *, won: bool) -> HistoryEntry:
-    figures = _figures(r, won=won)
+def _entry(r: RatedMatch, player_id: int) -> HistoryEntry:
+    won = r.winner_id == player_id
+    before, expected, experience, k, change, after = _figures(r, won=won)
     opponent = Opponent(r.loser_id, r.loser_name) if won else Opponent(r.winner_id, r.winner_name)
     theirs = r.loser_before if won else r.winner_before
-    return HistoryEntry(r.id, r.played_on, opponent, r.length, won, figures[0], theirs, *figures[1:])
+    return HistoryEntry(
+        r.id, r.played_on, opponent, r.length, won, before, theirs, expected, experience, k, change, after
+    )
 
 
 def changes(tx: Reading, match_id: int) -> list[audit.Change]:

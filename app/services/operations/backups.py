@@ -19,12 +19,14 @@ from sqlalchemy import (
     MetaData,
     Table,
     exc,
+    func,
     select,
 )
 
 from app import __version__
-from app.db import bulk, schema
+from app.db import bulk, ids, schema
 from app.db import tables as t
+from app.db.rebuilding import broken_reference, changing_schema
 from app.faults import ConflictError, InvalidError, fault
 from app.formats import backup_file
 from app.services.core import audit
@@ -32,18 +34,15 @@ from app.services.core.actors import Role
 from app.services.core.archive import Reading, Writing
 from app.services.operations import verification
 
-_PASSING = {t.sessions, t.password_links, t.sign_in_attempts, t.uploads}
-"""These last for hours or days, and are left out."""
-
 
 def back_up(tx: Reading, out: IO[bytes]) -> None:
     """One snapshot, which takes no lock and so may run beside the service."""
     header = {"schema": schema.revision_of(tx.db), "release": __version__, "written_at": tx.now}
-    backup_file.write_lines(out, header, _lines(tx))
+    backup_file.write_lines(out, header | {"last_ids": ids.last_ids(tx.db)}, _lines(tx))
 
 
 def _lines(tx: Reading) -> Iterator[dict[str, Any]]:
-    for table in (each for each in t.metadata.sorted_tables if each not in _PASSING):
+    for table in (each for each in t.metadata.sorted_tables if not each.info["passing"]):
         # A merged player refers to one who stays, so those come first.
         order = [table.c.merged_into.is_not(None)] if table is t.players else []
         size = 10 if table in (t.transcripts, t.imports) else 1000
@@ -62,24 +61,46 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
     header = next(lines)
     if header.get("version") != backup_file.VERSION or header.get("schema") not in schema.known_revisions():
         raise InvalidError(fault("newer_backup", "This backup comes from a newer release. Upgrade nbf-rating first."))
-    _clear_empty_database(tx.db)
-    schema.upgrade(tx.db, header["schema"])
-    tables = _tables(tx.db)
-    try:
-        for line in lines:
-            _load(tx.db, tables[line["table"]], line["columns"], line["rows"])
-    except (KeyError, TypeError, ValueError, exc.IntegrityError, exc.DataError):
-        raise backup_file.damaged() from None
-    for table in tables.values():
-        if "id" in table.c:
-            bulk.continue_ids(tx.db, table)
-    bulk.refresh_statistics(tx.db, *tables.values())
-    schema.upgrade(tx.db)
+    _empty_tables(tx.db)  # Before the transaction begins anew, which would drop whatever the caller has written.
+    with changing_schema(tx.db):
+        for table in _empty_tables(tx.db):
+            table.drop(tx.db)
+        schema.upgrade(tx.db, header["schema"])
+        try:
+            _load_all(tx.db, lines, header.get("last_ids"))
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError, exc.IntegrityError, exc.DataError):
+            raise backup_file.damaged() from None
+        schema.upgrade(tx.db)
     if (checked := verification.verify(tx)).differences:
         wrong = fault("wrong_rating", "The backup's ratings differ from a replay. Nothing was restored.")
         raise InvalidError(wrong, *checked.differences)
     audit.note(tx, "restore_backup", "archive", None, after={"written_at": header.get("written_at")})
     return checked
+
+
+def _load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: dict[str, int] | None) -> None:
+    tables = _tables(connection)
+    for line in lines:
+        _load(connection, tables[line["table"]], line["columns"], line["rows"])
+    if broken_reference(connection):
+        raise backup_file.damaged()
+    highest = {
+        name: connection.scalar(select(func.max(each.c.id))) or 0 for name, each in tables.items() if "id" in each.c
+    }
+    ids.continue_after(connection, highest)
+    if last_ids is None:
+        last_ids = {"players": _last_player_id(connection, tables, highest["players"])}
+    ids.continue_after(connection, last_ids)
+    bulk.refresh_statistics(connection, *tables.values())
+
+
+def _last_player_id(connection: Connection, tables: dict[str, Table], highest: int) -> int:
+    """An estimate for backups from release 1.0.0, which lack `last_ids`. Only undoing a player list deleted rows."""
+    a, i = tables["audit"].c, tables["imports"].c
+    undone = connection.scalars(select(i.receipt).where(i.undone))
+    deleted = sum(len(receipt["new_players"]) for receipt in undone if receipt["kind"] == "players")
+    logged: int = connection.scalar(select(func.max(a.subject_id)).where(a.subject == "player")) or 0
+    return max(highest, logged) + deleted
 
 
 def _tables(connection: Connection) -> dict[str, Table]:
@@ -88,7 +109,8 @@ def _tables(connection: Connection) -> dict[str, Table]:
     return {table.name: table for table in found.sorted_tables}
 
 
-def _clear_empty_database(connection: Connection) -> None:
+def _empty_tables(connection: Connection) -> list[Table]:
+    """The tables in an order for dropping them. Raises if they hold anything, or are not ours."""
     is_ours = schema.revision_of(connection) is not None
     schema.is_current(connection)
     tables = _tables(connection)
@@ -101,8 +123,7 @@ def _clear_empty_database(connection: Connection) -> None:
                     table=table.name,
                 )
             )
-    for table in reversed(tables.values()):
-        table.drop(connection)
+    return list(reversed(tables.values()))
 
 
 def _reader(column: Column[Any]) -> Callable[[Any], Any] | None:

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, or_, select
+from sqlalchemy import ColumnElement, Table, or_, select, tuple_
 
 from app.db import bulk
 from app.db import tables as t
+from app.db.columns import Holds
+from app.db.rows import PlayerRow
 from app.formats.jellyfish_names import remove_names
 from app.formats.text import decode
 from app.names import label_key, name_key, name_pattern
 from app.services.core import audit
 from app.services.core.actors import Actor, Role
-from app.services.core.archive import Archive, Record, Writing
+from app.services.core.archive import Archive, Writing
 from app.services.players import register
 
 _STRUCTURE = {
@@ -21,13 +24,6 @@ _STRUCTURE = {
     *("played_on", "played_at", "starts_on", "ends_on", "as_of", "opening", "written_at"),
 }
 """Keys in stored JSON whose values are our own words or dates, never a name."""
-_LOGS = {t.audit: ("reason", "before", "after"), t.imports: ("receipt",), t.idempotency_keys: ("answer",)}
-_LABELS = {
-    t.matches: ("round", "event_class", "stage"),
-    t.events: ("name",),
-    t.editions: ("title",),
-    t.users: ("name",),
-}
 p = t.players.c
 
 
@@ -36,7 +32,8 @@ def anonymise(archive: Archive, actor: Actor, player_id: int, reason: str) -> re
     with archive.writing(actor) as tx:
         actor.require(Role.ADMIN)
         player = register.stored(tx, player_id)
-        rows = tx.db.execute(select(t.players).where((p.id == player.id) | (p.merged_into == player.id))).all()
+        with_signposts = select(t.players).where((p.id == player.id) | (p.merged_into == player.id))
+        rows = [PlayerRow.of(row) for row in tx.db.execute(with_signposts)]
         ids, label = [row.id for row in rows], f"Anonym {player.id}"
         audit.note(tx, "anonymise", "player", player.id, reason=reason)
         names, aliases = _names(tx, rows)
@@ -45,8 +42,9 @@ def anonymise(archive: Archive, actor: Actor, player_id: int, reason: str) -> re
         scrub_label = _scrubber(tx, names | {alias for alias in aliases if " " in alias}, ids, label)
         _scrub_transcripts(tx, ids, scrub, label)
         _clear_identity(tx, ids, label)
-        for table, columns in (_LOGS | _LABELS).items():
-            _scrub_table(tx, table, columns, scrub if table in _LOGS else scrub_label, ids)
+        for holds, scrubber in ((Holds.LOG, scrub), (Holds.LABEL, scrub_label)):
+            for table, columns in groupby(t.marked(holds), lambda column: column.table):
+                _scrub_table(tx, table, tuple(column.name for column in columns), scrubber, ids)
         tx.db.execute(t.uploads.delete())  # A waiting file may hold the name in any form.
         result = register.get(tx, player.id)
     archive.database.flush_log()
@@ -57,7 +55,7 @@ def _own_entries(ids: list[int]) -> ColumnElement[bool]:
     return (t.audit.c.subject == "player") & t.audit.c.subject_id.in_(ids)
 
 
-def _names(tx: Writing, rows: Sequence[Record]) -> tuple[set[str], set[str]]:
+def _names(tx: Writing, rows: Sequence[PlayerRow]) -> tuple[set[str], set[str]]:
     """Every name, and every alias, that the player has had."""
     ids = [row.id for row in rows]
     names = {row.name for row in rows if not row.anonymised}
@@ -88,7 +86,8 @@ def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
     cleared = {"member_number": None, "anonymised": True} | register.name_columns(label)
     tx.db.execute(t.players.update().where(p.id.in_(ids)), cleared)
     tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id.in_(ids)))
-    tx.db.execute(t.edition_rows.update().where(t.edition_rows.c.player_id.in_(ids)), {"name": label})
+    for copy in t.marked(Holds.NAME_COPY):
+        tx.db.execute(copy.table.update().where(copy.table.c.player_id.in_(ids)), {copy.name: label})
     for entry in audit.changes(tx, _own_entries(ids)):
         blank: dict[str, Any] = {"name": label, "aliases": [], "member_number": None}
         states = {"before": entry.before, "after": entry.after}
@@ -112,7 +111,6 @@ def _scrubbed(value: Any, scrub: Callable[[str], str], ids: list[int]) -> Any:
 def _scrub_table(
     tx: Writing, table: Table, columns: tuple[str, ...], scrub: Callable[[str], str], ids: list[int]
 ) -> None:
-    key = next(iter(table.primary_key))
     has_text = or_(*(table.c[name].is_not(None) for name in columns))
     changes = []
     for row in tx.db.execute(select(table).where(has_text).execution_options(yield_per=bulk.BATCH)):
@@ -120,12 +118,12 @@ def _scrub_table(
         is_others = table is t.audit and row.subject == "player"
         old = {name: getattr(row, name) for name in (("reason",) if is_others else columns)}
         if (new := {name: _scrubbed(value, scrub, ids) for name, value in old.items()}) != old:
-            changes.append((getattr(row, key.name), new))
-    for row_key, new in changes:
+            changes.append(([getattr(row, each.name) for each in table.primary_key], new))
+    for key, new in changes:
         if table is t.users:
-            new["name"] = f"{new['name']} ({row_key})"
+            new["name"] = f"{new['name']} ({key[0]})"
             new["name_key"] = label_key(new["name"])
-        tx.db.execute(table.update().where(key == row_key), new)
+        tx.db.execute(table.update().where(tuple_(*table.primary_key) == tuple_(*key)), new)
 
 
 def _scrub_transcripts(tx: Writing, ids: list[int], scrub: Callable[[str], str], label: str) -> None:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from app.db import tables as t
+from app.db.columns import Tie
+from app.db.rows import PlayerRow
 from app.faults import ConflictError, Fault, InvalidError, fault
 from app.services.core import audit
 from app.services.core.actors import Role
-from app.services.core.archive import Reading, Record, Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Reason
 from app.services.players import openings, register, searching
 
@@ -27,9 +29,10 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     before = register.facts_of(register.get(tx, stays.id))
     duplicate = register.facts_of(register.get(tx, goes.id))
     _move_matches(tx, stays.id, goes.id)
-    tx.db.execute(t.aliases.update().where(t.aliases.c.player_id == goes.id), {"player_id": stays.id})
-    signposts = (t.players.c.id == goes.id) | (t.players.c.merged_into == goes.id)
-    tx.db.execute(t.players.update().where(signposts), {"merged_into": stays.id})
+    for column in t.marked(Tie.OWNED, Tie.FACT):
+        if column.table is not t.matches:
+            tx.db.execute(column.table.update().where(column == goes.id), {column.name: stays.id})
+    tx.update(t.players, goes.id, merged_into=stays.id)
     if stays.member_number is None:
         tx.update(t.players, goes.id, member_number=None)
     tx.update(
@@ -49,7 +52,7 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     return merged
 
 
-def _conflicts(tx: Reading, stays: Record, goes: Record) -> Iterator[Fault]:
+def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault]:
     if match_id := searching.first_meeting(tx, stays.id, goes.id):
         yield fault(
             "played_each_other",

@@ -9,10 +9,11 @@ from sqlalchemy import ColumnElement, func, select
 
 from app.db import bulk
 from app.db import tables as t
+from app.db.rows import PlayerRow
 from app.faults import Fault, fault
 from app.rules.result import check_date
 from app.services import ledger
-from app.services.core.archive import Reading, Record, Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, MatchCount, Rating
 from app.services.ledger.order import END, start_of
 
@@ -37,8 +38,8 @@ def opening_columns(opening: Opening | None) -> dict[str, Any]:
     }
 
 
-def opening_of(row: Record) -> Opening | None:
-    if row.opening_date is None:
+def opening_of(row: PlayerRow) -> Opening | None:
+    if row.opening_date is None or row.opening_rating is None or row.opening_matches is None:
         return None
     return Opening(
         rating=row.opening_rating,

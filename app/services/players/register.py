@@ -11,13 +11,14 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, func, select
 
 from app.db import tables as t
+from app.db.rows import PlayerRow
 from app.faults import ConflictError, Fault, NotFoundError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault
 from app.names import fold, name_key, near_pairs, norwegian_order
 from app.services import clubs, ledger
 from app.services.core import audit
 from app.services.core.actors import Actor, Role
-from app.services.core.archive import Reading, Record, Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Label, Name, Reason, parse
 from app.services.players.identity import ALIASES, Roster, unknown_id
 from app.services.players.openings import (
@@ -68,6 +69,14 @@ class Player:
     warnings: list[JsonFault] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class _WithStanding(PlayerRow):
+    club: str | None
+    rating: float
+    matches: int
+    last_played: date | None
+
+
 p = t.players.c
 IS_LIVE = p.merged_into.is_(None)
 _PLAYERS = (
@@ -86,9 +95,9 @@ def new_key() -> str:
     return f"p{secrets.token_hex(8)}"
 
 
-def stored(tx: Reading, player_id: int) -> Record:
+def stored(tx: Reading, player_id: int) -> PlayerRow:
     """The player's row. The id of a merged duplicate leads to the player who stays."""
-    row = tx.row(t.players, player_id, unknown_id(player_id))
+    row = tx.stored(PlayerRow, player_id, unknown_id(player_id))
     return row if row.merged_into is None else stored(tx, row.merged_into)
 
 
@@ -101,14 +110,24 @@ def get(tx: Reading, player_id: int) -> Player:
 
 def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
     """In Norwegian order of name."""
-    rows = tx.db.execute(_PLAYERS.where(which)).all()
+    rows = [_WithStanding.of(row) for row in tx.db.execute(_PLAYERS.where(which))]
     aliases = defaultdict(list)
     for alias, owner in tx.db.execute(ALIASES.where(t.aliases.c.player_id.in_([r.id for r in rows]))):
         aliases[owner].append(alias)
     return [
         Player(
-            *(r.id, r.name, r.club, r.club_id, r.member_number, sorted(aliases[r.id])),
-            *(r.rating, r.matches, r.last_played, r.start_rating, opening_of(r), r.anonymised),
+            id=r.id,
+            name=r.name,
+            club=r.club,
+            club_id=r.club_id,
+            member_number=r.member_number,
+            aliases=sorted(aliases[r.id]),
+            rating=r.rating,
+            matches=r.matches,
+            last_played=r.last_played,
+            start_rating=r.start_rating,
+            opening=opening_of(r),
+            anonymised=r.anonymised,
         )
         for r in sorted(rows, key=lambda row: (norwegian_order(row.name), row.id))
     ]
@@ -142,7 +161,7 @@ def facts_of(player: Player) -> dict[str, Any]:
     return {key: getattr(player, key) for key in NewPlayer.model_fields} | {"opening": opening}
 
 
-def may_change(actor: Actor, row: Record) -> bool:
+def may_change(actor: Actor, row: PlayerRow) -> bool:
     """A secretary corrects the club's own members and the players that it added."""
     is_member = row.club_id is not None and actor.owns(None, row.club_id)
     return is_member or actor.owns(row.reporter_id, row.reporter_club_id)

@@ -1,11 +1,14 @@
 import gzip
 import io
 import json
+import re
 from contextlib import closing
+from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
-from app.db import tables
+from app.db import schema, tables
 from app.faults import RefusalError
 from app.formats import backup_file
 from app.services.core.actors import OPERATOR
@@ -15,13 +18,25 @@ from app.settings import Settings
 from tests.support import sample
 from tests.support.client import Api, in_process
 from tests.support.inspecting import all_rows
+from tests.support.migrating import REBUILD, next_release
 from tests.support.processes import run
+
+PASSING = {"sessions", "password_links", "sign_in_attempts", "uploads"}
 
 
 def backup_of(api):
     with api.archive.reading() as tx:
         backups.back_up(tx, out := io.BytesIO())
     return out.getvalue()
+
+
+def comparable(rows):
+    """SQLite keeps no zone, and the two kinds sort text keys differently."""
+    in_utc = [
+        {name: each.replace(tzinfo=each.tzinfo or UTC) if isinstance(each, datetime) else each for name, each in row}
+        for row in map(dict.items, rows)
+    ]
+    return sorted(in_utc, key=lambda row: [str(row.get(key)) for key in ("alias", "digest")])
 
 
 def restore(url, content):
@@ -39,9 +54,12 @@ def test_a_backup_restores_into_either_kind(api, url, new_database, target, tmp_
     copy_url = new_database(target, bare=True)
     assert run(copy_url, "restore", tmp_path / "backup").stdout.startswith("Restored and verified 4 rated matches")
     with closing(Archive(Settings(database_url=copy_url))) as restored:
-        ours, theirs = ({name: len(rows) for name, rows in all_rows(each).items()} for each in (api.archive, restored))
-    assert theirs == ours | {"sessions": 0, "audit": ours["audit"] + 1}
-    assert {name for name, count in ours.items() if not count} == {"password_links", "sign_in_attempts", "uploads"}
+        ours, theirs = all_rows(api.archive), all_rows(restored)
+    theirs["audit"] = [row for row in theirs["audit"] if row["action"] != "restore_backup"]
+    assert {table.name for table in tables.metadata.sorted_tables if table.info["passing"]} == PASSING
+    for name, rows in ours.items():
+        assert rows or name in PASSING, f"sample.fill must put a row in {name}, or its backup is not tested."
+        assert comparable(theirs[name]) == comparable([] if name in PASSING else rows), name
     with in_process(copy_url) as copy:
         copy = Api(copy.http, api.token)
         assert sample.views(copy) == sample.views(api)
@@ -68,6 +86,11 @@ def test_a_damaged_or_newer_backup_is_refused_and_leaves_the_database_empty(lite
         (gzip.compress(text.replace(b"Anne", b"Arne")), "damaged_backup"),
         (gzip.compress(b"".join(text.splitlines(keepends=True)[:-2])), "damaged_backup"),
         (rewritten(good, lambda line: line.replace('"played"', '"lost"')), "damaged_backup"),
+        (
+            rewritten(good, lambda line: re.sub(r'("tokens",.*\[\[1),1,', r"\1,9,", line)),
+            "damaged_backup",
+        ),
+        (rewritten(good, lambda line: line.replace('"players":2', '"players":"two"')), "damaged_backup"),
         (rewritten(good, lambda line: line.replace("1522.5", "1622.5")), "wrong_rating"),
         (rewritten(good, lambda line: line.replace('"schema":"', '"schema":"9')), "newer_backup"),
     ):
@@ -77,3 +100,27 @@ def test_a_damaged_or_newer_backup_is_refused_and_leaves_the_database_empty(lite
     restore(url, good)
     with pytest.raises(RefusalError, match="in use"):
         restore(url, good)
+
+
+@pytest.mark.parametrize("target", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("has_last_ids", [True, False], ids=["today", "as release 1.0.0 wrote it"])
+def test_a_deleted_players_id_is_not_used_again_after_a_restore(api, new_database, target, has_last_ids):
+    api.post("/players", name="Anne")
+    receipt = api.load("name,member number\nBrit,2\nCato,3\n")
+    assert [player["id"] for player in api.get("/players")["items"]] == [1, 2, 3]
+    api.expect(200, "DELETE", f"/imports/{receipt['id']}?reason=Wrong+file")
+    content = backup_of(api)
+    if not has_last_ids:
+        content = rewritten(content, lambda line: re.sub(r',"last_ids":\{.*?\}', "", line))
+    restore(copy_url := new_database(target, bare=True), content)
+    with in_process(copy_url) as copy:
+        assert copy.post("/players", name="Dina")["id"] == 4
+
+
+def test_an_earlier_backup_passes_through_a_migration_that_rebuilds_tables(lite, new_database, tmp_path, monkeypatch):
+    sample.fill(lite)
+    monkeypatch.setattr(schema, "upgrade", partial(schema.upgrade, scripts=next_release(tmp_path, *REBUILD)))
+    restore(copy_url := new_database("sqlite", bare=True), backup_of(lite))
+    with closing(Archive(Settings(database_url=copy_url))) as restored, restored.reading() as tx:
+        assert schema.revision_of(tx.db) == "next"
+        assert all_rows(restored)["matches"] == all_rows(lite.archive)["matches"]

@@ -1,0 +1,161 @@
+"""Whole rows as objects, so that mypy sees a misspelt or forgotten field.
+
+A test holds each class to its table. A query for a few columns is typed by unpacking its rows instead.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cache
+from operator import attrgetter
+from typing import Any, ClassVar, Self
+
+from sqlalchemy import Table
+
+from app.db import tables as t
+from app.db.tables import Json
+
+
+@cache
+def _getter(names: tuple[str, ...]) -> Callable[[object], tuple[Any, ...]]:
+    return attrgetter(*names)
+
+
+@dataclass(slots=True)
+class StoredRow:
+    """A row that is not stored yet has the id 0."""
+
+    table: ClassVar[Table[Any]]
+    id: int
+
+    @classmethod
+    def of(cls, result: object) -> Self:
+        """From a query's row. The fields are taken by name, and other columns are passed over."""
+        return cls(*_getter(cls.__match_args__)(result))
+
+    @classmethod
+    def given(cls) -> list[str]:
+        """The columns that an insert gives: all but the id."""
+        return [name for name in cls.__match_args__ if name != "id"]
+
+    def _asdict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__match_args__}
+
+
+@dataclass(slots=True)
+class ClubRow(StoredRow):
+    table = t.clubs
+    name: str
+    name_key: str
+
+
+@dataclass(slots=True)
+class UserRow(StoredRow):
+    table = t.users
+    name: str
+    name_key: str
+    role: str
+    club_id: int | None
+    password_hash: str | None
+    disabled: bool
+
+
+@dataclass(slots=True)
+class TokenRow(StoredRow):
+    table = t.tokens
+    user_id: int
+    digest: str
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+@dataclass(slots=True)
+class AuditRow(StoredRow):
+    table = t.audit
+    at: datetime
+    user_id: int | None
+    action: str
+    subject: str
+    subject_id: int | None
+    reason: str | None
+    before: Json | None
+    after: Json | None
+
+
+@dataclass(slots=True)
+class ReportedRow(StoredRow):
+    reporter_id: int | None
+    reporter_club_id: int | None
+
+
+@dataclass(slots=True)
+class ImportRow(ReportedRow):
+    table = t.imports
+    at: datetime
+    undone: bool
+    receipt: Json
+
+
+@dataclass(slots=True)
+class PlayerRow(ReportedRow):
+    table = t.players
+    import_id: int | None
+    key: str
+    name: str
+    name_key: str
+    search_key: str
+    club_id: int | None
+    member_number: str | None
+    start_rating: float
+    opening_rating: float | None
+    opening_matches: int | None
+    opening_date: date | None
+    opening_last_played: date | None
+    merged_into: int | None
+    anonymised: bool
+
+
+@dataclass(slots=True)
+class EventRow(ReportedRow):
+    table = t.events
+    import_id: int | None
+    name: str
+    starts_on: date
+    ends_on: date
+    club_id: int | None
+
+
+@dataclass(slots=True)
+class MatchRow(ReportedRow):
+    table = t.matches
+    import_id: int | None
+    played_on: date
+    played_second: int
+    winner_id: int
+    loser_id: int
+    length: int
+    winner_score: int | None
+    loser_score: int | None
+    outcome: str
+    rated: bool
+    voided: bool
+    round: str | None
+    event_id: int | None
+    event_class: str | None
+    stage: str | None
+    sheet: Json | None
+    version: int
+
+
+@dataclass(slots=True)
+class EditionHeadRow(StoredRow):
+    table = t.editions
+    title: str
+    as_of: date
+    official: bool
+    min_matches: int
+    active_years: int
+    previous_id: int | None
+    matches_rated: int
+    published_at: datetime
+    withdrawn: bool

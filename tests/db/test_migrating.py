@@ -1,0 +1,123 @@
+import gzip
+import sqlite3
+import stat
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from sqlalchemy import exc, inspect, text
+
+from app.db import schema, tables
+from app.db.database import Database
+from app.faults import ConflictError
+from tests.support.client import in_process
+from tests.support.migrating import REBUILD, next_release
+from tests.support.processes import ROOT, environment
+
+RELEASE = ROOT / "tests" / "fixtures" / "release-1.0.0"
+
+
+def test_a_sqlite_file_is_copied_aside_and_then_refused_by_the_older_release(lite, tmp_path):
+    lite.post("/clubs", name="Oslo")
+    database = lite.archive.database
+    schema.migrate(database, next_release(tmp_path, "pass"))
+    (copy,) = database.file.parent.glob("*.bak")
+    with closing(sqlite3.connect(copy)) as earlier:
+        assert earlier.execute("SELECT * FROM clubs").fetchall() == [(1, "Oslo", "oslo")]
+    with pytest.raises(ConflictError, match="newer release"):
+        schema.migrate(database)
+
+
+def test_a_failed_migration_leaves_nothing_half_done(url, tmp_path):
+    with closing(Database(url)) as database:
+        with pytest.raises(ZeroDivisionError):
+            schema.migrate(database, next_release(tmp_path, "1 / 0"))
+        with database.reading() as connection:
+            assert schema.is_current(connection)
+            assert "town" not in [column["name"] for column in inspect(connection).get_columns("clubs")]
+
+
+def test_alembic_upgrade_head(kind, new_database):
+    url = new_database(kind, bare=True).replace("postgresql://", "postgres://")
+    subprocess.run([sys.executable, "-m", "alembic", "upgrade", "head"], cwd=ROOT, env=environment(url), check=True)
+    with closing(Database(url)) as database, database.reading() as connection:
+        assert schema.is_current(connection)
+
+
+@pytest.fixture
+def released(tmp_path):
+    """The release's filled database at today's schema, where the last player, user and match have been deleted."""
+    file = tmp_path / "old.db"
+    file.write_bytes(gzip.decompress((RELEASE / "sqlite.db.gz").read_bytes()))
+    with closing(Database(f"sqlite:///{file}")) as database:
+        schema.migrate(database)
+        with database.writing() as connection:
+            connection.execute(
+                text("UPDATE sqlite_sequence SET seq = 40 WHERE name IN ('players', 'users', 'matches')")
+            )
+        yield database
+
+
+def contents(database):
+    """Every row, and everything that SQLite knows of each table."""
+    with database.reading() as connection:
+        inspector, found = inspect(connection), {}
+        for name in [*tables.metadata.tables, "sqlite_sequence"]:
+            parts = [
+                *inspector.get_foreign_keys(name),
+                *inspector.get_check_constraints(name),
+                *inspector.get_unique_constraints(name),
+                *connection.execute(
+                    text("SELECT sql FROM sqlite_master WHERE type = 'index' AND tbl_name = :name"), {"name": name}
+                ),
+                *connection.execute(text(f"PRAGMA table_info({name})")),
+                *connection.execute(text(f"SELECT * FROM {name}")),
+            ]
+            found[name] = sorted(map(repr, parts))
+        return found
+
+
+def test_tables_with_referenced_rows_are_rebuilt_whole(released, tmp_path):
+    before = contents(released)
+    with released.reading() as connection:
+        pages = connection.execute(text("SELECT rootpage FROM sqlite_master WHERE name = 'players'")).all()
+    schema.migrate(released, next_release(tmp_path, "op.drop_column('clubs', 'town')", *REBUILD))
+    assert contents(released) == before
+    with released.writing() as connection:
+        assert connection.execute(text("SELECT rootpage FROM sqlite_master WHERE name = 'players'")).all() != pages
+        connection.execute(text("UPDATE alembic_version SET version_num = :now"), {"now": schema.known_revisions()[0]})
+        with pytest.raises(exc.IntegrityError, match="FOREIGN KEY"):
+            connection.execute(text("UPDATE matches SET loser_id = 99"))
+    with in_process(str(released.url)) as api:
+        assert api.post("/players", name="New")["id"] == 41
+        assert api.post("/users", name="new", role="editor")["id"] > 40
+        assert api.match(1, 41)["id"] == 41
+
+
+@pytest.mark.parametrize(
+    ("last_line", "error", "message"),
+    [
+        ("op.execute('DELETE FROM users WHERE id = 1')", ConflictError, "refer to a missing row of users"),
+        ("1 / 0", ZeroDivisionError, "division"),
+    ],
+)
+def test_a_rebuild_that_fails_leaves_the_file_as_it_was(released, tmp_path, last_line, error, message):
+    before = contents(released)
+    with pytest.raises(error, match=message):
+        schema.migrate(released, next_release(tmp_path, *REBUILD, last_line))
+    assert contents(released) == before
+    with released.writing() as connection:
+        assert schema.is_current(connection)
+        assert connection.scalar(text("PRAGMA foreign_keys")) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="File modes are POSIX.")
+@pytest.mark.parametrize("mode", [0o600, 0o640])
+def test_the_copy_has_the_mode_of_the_database(released, tmp_path, mode):
+    released.file.chmod(mode)
+    copy = tmp_path / f"old.db.schema-{schema.known_revisions()[0]}.bak"
+    copy.write_text("From a migration that failed")
+    copy.chmod(0o666)
+    schema.migrate(released, next_release(tmp_path))
+    assert stat.S_IMODE(copy.stat().st_mode) == mode
