@@ -77,14 +77,14 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     service.state.archive = Archive(settings or load_settings())
     for router in routes.ROUTERS:
         service.include_router(router, prefix=routes.PREFIX)
-    service.get("/healthz", tags=["Operations"])(check_health)
+    service.get("/healthz", tags=["Operations"], responses=openapi.errors())(check_health)
     web.mount(service)
     for kind in problems.HANDLED:
         service.add_exception_handler(kind, _on_error)
     service.add_middleware(ListCache, archive=service.state.archive)
     service.add_middleware(Guard, on_error=_on_error)
     generate = service.openapi
-    service.openapi = cache(lambda: openapi.add_errors(generate()))  # type: ignore[method-assign]
+    service.openapi = cache(lambda: openapi.with_problem(generate()))  # type: ignore[method-assign]
     return service
 
 

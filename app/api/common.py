@@ -10,7 +10,7 @@ from app.faults import InvalidError, UnauthenticatedError, excerpt, fault
 from app.http.addresses import site_url, with_query
 from app.language import LanguageCode
 from app.services import accounts
-from app.services.core.actors import Actor, Role
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive
 from app.services.core.fields import MAX_ID, Input, Reason
 from app.services.core.paging import Page, Window
@@ -35,24 +35,23 @@ TheArchive = Annotated[Archive, Depends(_archive)]
 _bearer = HTTPBearer(auto_error=False, description="From `nbf-rating token add NAME`, or from an admin.")
 
 
-def _caller(role: Role | None) -> Any:
+def needs(permission: Permission | None) -> Any:
+    """For `Annotated[Actor, ...]`: the token's user, who must have this permission."""
+
     def authenticate(
         request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> Actor:
         if credentials is None:
             raise UnauthenticatedError(fault("missing_token", "Send the header Authorization: Bearer TOKEN."))
         actor = accounts.authenticate(request.app.state.archive, credentials.credentials)
-        if role:  # The service asks too, but a wrong role should be told before a wrong body is.
-            actor.require(role)
+        if permission:  # The service asks too, but a wrong role should be told before a wrong body is.
+            actor.authorise(permission)
         return actor
 
     return Depends(authenticate)
 
 
-AnyUser = Annotated[Actor, _caller(None)]
-Secretary = Annotated[Actor, _caller(Role.SECRETARY)]
-Editor = Annotated[Actor, _caller(Role.EDITOR)]
-Admin = Annotated[Actor, _caller(Role.ADMIN)]
+AnyUser = Annotated[Actor, needs(None)]
 
 
 async def _window(limit: Limit = 100, offset: Annotated[int, Query(ge=0, le=MAX_ID)] = 0) -> Window:

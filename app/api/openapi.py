@@ -1,4 +1,4 @@
-"""Complete the OpenAPI schema with the errors that each operation can give."""
+"""What the OpenAPI schema says of the API as a whole, and of its errors."""
 
 import json
 from typing import Any
@@ -27,55 +27,36 @@ An error is an RFC 9457 problem with a stable `code`, and lists every fault in `
 """
 
 _ERRORS = {
-    "401": (
+    401: (
         "No valid token",
         UnauthenticatedError(fault("missing_token", "Send the header Authorization: Bearer TOKEN.")),
     ),
-    "403": ("Wrong role or club", ForbiddenError(fault("wrong_role", "Only an admin may do this."))),
-    "404": ("No such thing", NotFoundError(matches.unknown(17))),
-    "409": ("Clashes with what is stored", ConflictError(players.number_taken("214", "Bjørn Ås"))),
-    "412": ("Changed since it was read", StaleError(matches.STALE)),
-    "413": ("Too large", TooLargeError(guard.too_large(20 << 20))),
-    "422": ("Refused input", InvalidError(*check_score(7, Outcome.PLAYED, 6, 5))),
-    "503": (
+    403: ("Wrong role or club", ForbiddenError(fault("wrong_role", "Only an admin may do this."))),
+    404: ("No such thing", NotFoundError(matches.unknown(17))),
+    409: ("Clashes with what is stored", ConflictError(players.number_taken("214", "Bjørn Ås"))),
+    412: ("Changed since it was read", StaleError(matches.STALE)),
+    413: ("Too large", TooLargeError(guard.too_large(20 << 20))),
+    422: ("Refused input", InvalidError(*check_score(7, Outcome.PLAYED, 6, 5))),
+    503: (
         "The database is busy or away; see Retry-After",
         UnavailableError(fault("database_busy", "The database is busy with another change. Try again in a moment.")),
     ),
 }
 
 
-def _statuses(method: str, operation: dict[str, Any]) -> list[str]:
-    names = {parameter["name"].lower() for parameter in operation.get("parameters", ())}
-    has_token, has_body = "security" in operation, "requestBody" in operation
-    applies = {
-        "401": has_token,
-        "403": has_token,
-        "404": any(name.endswith("_id") for name in names),
-        "409": has_token and method != "get",
-        "412": "if-match" in names,
-        "413": has_body,
-        "422": bool(names) or has_body,
-        "503": True,
-    }
-    return [status for status, is_possible in applies.items() if is_possible]
+def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`: the errors that it can give, beside the 503 that any can."""
+    return {status: _response(*_ERRORS[status]) for status in (*statuses, 503)}
 
 
-def add_errors(schema: dict[str, Any]) -> dict[str, Any]:
-    schemas = schema["components"]["schemas"]
+def _response(description: str, example: Exception) -> dict[str, Any]:
+    body = json.loads(bytes(problem_response(example).body))
+    content = {"schema": {"$ref": "#/components/schemas/Problem"}, "example": body}
+    return {"description": description, "content": {MEDIA_TYPE: content}}
+
+
+def with_problem(schema: dict[str, Any]) -> dict[str, Any]:
+    """Define what `errors` refers to. FastAPI would do it for a `model`, but list that as application/json."""
     problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}", mode="serialization")
-    schemas |= problem.pop("$defs") | {"Problem": problem}
-    for replaced in ("HTTPValidationError", "ValidationError"):
-        schemas.pop(replaced, None)
-    for path in schema["paths"].values():
-        for method, operation in path.items():
-            for status in _statuses(method, operation):
-                description, example = _ERRORS[status]
-                content = {
-                    "schema": {"$ref": "#/components/schemas/Problem"},
-                    "example": json.loads(bytes(problem_response(example).body)),
-                }
-                operation["responses"][status] = {
-                    "description": description,
-                    "content": {MEDIA_TYPE: content},
-                }
+    schema["components"]["schemas"] |= problem.pop("$defs") | {"Problem": problem}
     return schema

@@ -17,7 +17,7 @@ from app.services.core.fields import explain
 MEDIA_TYPE = "application/problem+json"
 HANDLED = (RefusalError, RequestValidationError, HTTPException)
 
-_STATUS: dict[type[RefusalError], int] = {
+_STATUS: dict[type, int] = {
     faults.UnauthenticatedError: 401,
     faults.ForbiddenError: 403,
     faults.NotFoundError: 404,
@@ -27,6 +27,7 @@ _STATUS: dict[type[RefusalError], int] = {
     faults.InvalidError: 422,
     faults.TooManyTriesError: 429,
     faults.UnavailableError: 503,
+    RefusalError: 422,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "900"}, 503: {"Retry-After": "5"}}
 _BY_STATUS = {
@@ -62,7 +63,7 @@ class TransportError(HTTPException):
 
 def response_to(error: Exception) -> ErrorResponse:
     if isinstance(error, RefusalError):
-        status = _STATUS[type(error)]
+        status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
         return ErrorResponse(status, list(error.faults[:100]), error.count, _HEADERS.get(status, {}))
     if isinstance(error, RequestValidationError):
         found = explain({**each, "loc": each["loc"][1:]} for each in error.errors()[:100])

@@ -1,7 +1,7 @@
 """The site: Jinja pages over the same services as the API. Every page works without scripts.
 
-`visit` is one request with its user, language and form; `pages` holds the routes; `templates` and
-`static` hold the rest. Every text passes through `_()` or `phrase()`, and app/locale/nb.po translates it.
+`pages` holds the routes. Each takes a `Visit` through `access`, reads its `form`, calls a service, and fills in one
+of the `templates`. Every text passes through `_()` or `phrase()`, and app/locale/nb.po translates it.
 """
 
 from contextlib import suppress
@@ -13,8 +13,9 @@ from fastapi.staticfiles import StaticFiles
 
 from app.faults import RefusalError
 from app.http.problems import response_to
+from app.web.links import here, redirect
 from app.web.pages import ROUTERS
-from app.web.visit import SignInNeededError, Visit, redirect
+from app.web.visit import SignInNeededError, Visit
 
 
 def mount(service: FastAPI) -> None:
@@ -27,9 +28,9 @@ def mount(service: FastAPI) -> None:
 def error_page(request: Request, error: Exception) -> Response:
     visit = getattr(request.state, "visit", None) or Visit(request)
     if isinstance(error, SignInNeededError):
-        return redirect("/sign-in", next=visit.here)
-    visit.refusal = response_to(error)
-    if visit.refusal.status == 404 and visit.user is None:  # An unknown address has passed no route.
+        return redirect("/sign-in", next=here(request))
+    visit.form.error = response_to(error)
+    if visit.form.error.status == 404 and visit.user is None:  # An unknown address has passed no route.
         with suppress(RefusalError):
             visit.find_user()
     return visit.page("error.html")

@@ -9,8 +9,8 @@ from app.formats.sheets import cells
 from app.names import tidy
 from app.rules.scoring import Side
 from app.services.matches.checking import sheet_games
-from app.services.players.identity import Reference, typed_reference
-from app.web.visit import Visit
+from app.services.players.identity import entered_reference
+from app.web.form import Form
 
 KEPT = ("played_on", "event_id", "length", "class", "stage", "round")
 """These stay from one match of an evening to the next."""
@@ -31,27 +31,21 @@ def _games(text: str) -> list[dict[str, Any]] | None:
     ] or None
 
 
-def _player(typed: str) -> Reference:
-    """To a secretary a bare number is a member number, and not our id."""
-    text = tidy(typed)
-    return typed_reference(f"(#{text})" if text.isdecimal() else text)
-
-
-def read_match(visit: Visit) -> dict[str, Any]:
+def read_match(form: Form) -> dict[str, Any]:
     """A blank field is None, which clears it in a correction."""
-    values: dict[str, Any] = {name: visit.text(name).strip() or None for name in (*KEPT, "played_at")}
-    text = tidy(visit.text("score"))
+    values: dict[str, Any] = {name: form.text(name).strip() or None for name in (*KEPT, "played_at")}
+    text = tidy(form.text("score"))
     try:
         score = cells.score(text) or (None, None)
     except BadValueError:
         wrong = fault("invalid_score", "“{value}” is not a score. Write it as 7-3.", value=excerpt(text))
         raise InvalidError(wrong.at(field="score")) from None
     return values | {
-        "winner": _player(visit.text("winner")),
-        "loser": _player(visit.text("loser")),
+        "winner": entered_reference(form.text("winner")),
+        "loser": entered_reference(form.text("loser")),
         "winner_score": score[0],
         "loser_score": score[1],
-        "outcome": "walkover" if cells.is_walkover(text) else visit.text("outcome") or "played",
-        "rated": not visit.text("friendly"),
-        "games": _games(visit.text("games")),
+        "outcome": "walkover" if cells.is_walkover(text) else form.text("outcome") or "played",
+        "rated": not form.text("friendly"),
+        "games": _games(form.text("games")),
     }

@@ -11,8 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from app.faults import Phrase
 from app.language import LanguageCode, language
 from app.rating.formula import printed
+from app.services.core.actions import wording_of
+from app.services.core.actors import Permission
 from app.services.core.archive import OSLO
 from app.web import words
+from app.web.links import here_with
 
 
 @cache
@@ -44,9 +47,17 @@ def environment(code: LanguageCode) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    pages.globals |= {"_": translate, "static": _static, "words": words, "lang": code}
+    pages.globals |= {
+        "_": translate,
+        "static": _static,
+        "words": words,
+        "lang": code,
+        "Permission": Permission,
+        "here_with": here_with,
+    }
     pages.filters |= {
         "say": lambda text: lang.say(text) if isinstance(text, Phrase) else text,
+        "wording": wording_of,
         "day": lang.day,
         "moment": moment,
         "number": number,

@@ -25,26 +25,6 @@ SUBJECTS = {
     "user": phrase("User"),
     "archive": phrase("Archive"),
 }
-ACTIONS = {
-    "record": phrase("Recorded"),
-    "add": phrase("Added"),
-    "correct": phrase("Corrected"),
-    "void": phrase("Voided"),
-    "restore": phrase("Restored"),
-    "import": phrase("Imported"),
-    "undo": phrase("Import undone"),
-    "merge": phrase("Merged"),
-    "anonymise": phrase("Anonymised"),
-    "publish": phrase("Published"),
-    "withdraw": phrase("Withdrawn"),
-    "add_token": phrase("Token created"),
-    "revoke_token": phrase("Token revoked"),
-    "add_password_link": phrase("Password link created"),
-    "set_password": phrase("Password set"),
-    "end_sessions": phrase("Signed out everywhere"),
-    "repair": phrase("Ratings rebuilt"),
-    "restore_backup": phrase("Backup restored"),
-}
 COLUMNS = {
     "date": phrase("Date"),
     "time": phrase("Time"),

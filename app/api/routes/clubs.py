@@ -4,16 +4,19 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 
-from app.api.common import Admin, Listing, ListQuery, TheArchive, TheWindow, file_types, listing
+from app.api.common import Listing, ListQuery, TheArchive, TheWindow, file_types, listing, needs
+from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.http.files import download
 from app.services import clubs
 from app.services.clubs import Club, NewClub
+from app.services.core.actors import Actor, Permission
 from app.services.core.fields import Day
 from app.services.core.paging import page_of
 from app.services.lists import exports, reports
 
 router = APIRouter(tags=["Clubs"])
+MayManageClubs = Annotated[Actor, needs(Permission.MANAGE_CLUBS)]
 
 
 class PeriodQuery(ListQuery):
@@ -21,31 +24,31 @@ class PeriodQuery(ListQuery):
     until: Day | None = None
 
 
-@router.post("/clubs", status_code=201)
-def add_club(club: NewClub, actor: Admin, archive: TheArchive) -> Club:
+@router.post("/clubs", status_code=201, responses=errors(401, 403, 409, 413, 422))
+def add_club(club: NewClub, actor: MayManageClubs, archive: TheArchive) -> Club:
     with archive.writing(actor) as tx:
         return clubs.add(tx, club)
 
 
-@router.get("/clubs", response_model=Listing[Club])
+@router.get("/clubs", response_model=Listing[Club], responses=errors(422))
 def list_clubs(request: Request, archive: TheArchive, window: TheWindow) -> Any:
     with archive.reading() as tx:
         return listing(request, page_of(clubs.everyone(tx), window))
 
 
-@router.get("/clubs/{club_id}")
+@router.get("/clubs/{club_id}", responses=errors(404, 422))
 def read_club(club_id: PathId, archive: TheArchive) -> Club:
     with archive.reading() as tx:
         return clubs.get(tx, club_id)
 
 
-@router.patch("/clubs/{club_id}")
-def rename_club(club_id: PathId, club: NewClub, actor: Admin, archive: TheArchive) -> Club:
+@router.patch("/clubs/{club_id}", responses=errors(401, 403, 404, 409, 413, 422))
+def rename_club(club_id: PathId, club: NewClub, actor: MayManageClubs, archive: TheArchive) -> Club:
     with archive.writing(actor) as tx:
         return clubs.rename(tx, club_id, club)
 
 
-@router.get("/clubs/{club_id}/table", response_model=Listing[reports.Tally], responses=file_types())
+@router.get("/clubs/{club_id}/table", response_model=Listing[reports.Tally], responses=file_types() | errors(404, 422))
 def read_club_table(
     club_id: PathId, request: Request, archive: TheArchive, query: Annotated[PeriodQuery, Query()]
 ) -> Any:

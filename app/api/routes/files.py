@@ -9,29 +9,37 @@ from app.api.common import (
     Listing,
     OnlyFile,
     QueryReason,
-    Secretary,
     TheArchive,
     TheWindow,
     file_types,
     listing,
+    needs,
 )
+from app.api.openapi import errors
 from app.api.routes.matches import created
 from app.formats.transcript_check import TranscriptCheck, report_on
 from app.formats.transcripts import read_transcript
 from app.http.addresses import PathId
 from app.http.files import attachment, content_of, download
 from app.language import LanguageCode
+from app.services.core.actors import Actor, Permission
 from app.services.imports import reading, receipts, running
 from app.services.imports.receipts import Receipt
 from app.services.lists import exports, open_data
 from app.services.matches import SavedMatch, transcripts
 
 router = APIRouter(tags=["Files"])
+MayImport = Annotated[Actor, needs(Permission.IMPORT_FILES)]
+MayRecord = Annotated[Actor, needs(Permission.RECORD_MATCHES)]
 
 
-@router.post("/imports", status_code=201, responses={200: {"model": Receipt, "description": "A dry run"}})
+@router.post(
+    "/imports",
+    status_code=201,
+    responses={200: {"model": Receipt, "description": "A dry run"}} | errors(401, 403, 404, 409, 413, 422),
+)
 def import_file(
-    actor: Secretary,
+    actor: MayImport,
     file: OnlyFile,
     options: Annotated[reading.ImportOptions, Query()],
     archive: TheArchive,
@@ -48,35 +56,35 @@ def import_file(
     return receipt
 
 
-@router.get("/imports", response_model=Listing[Receipt])
-def list_imports(request: Request, actor: Secretary, archive: TheArchive, window: TheWindow) -> Any:
+@router.get("/imports", response_model=Listing[Receipt], responses=errors(401, 403, 422))
+def list_imports(request: Request, actor: MayImport, archive: TheArchive, window: TheWindow) -> Any:
     """Your club's imports, newest first."""
     with archive.reading() as tx:
         return listing(request, receipts.newest_first(tx, actor, window))
 
 
-@router.get("/imports/{import_id}")
-def read_import(import_id: PathId, actor: Secretary, archive: TheArchive) -> Receipt:
+@router.get("/imports/{import_id}", responses=errors(401, 403, 404, 422))
+def read_import(import_id: PathId, actor: MayImport, archive: TheArchive) -> Receipt:
     with archive.reading() as tx:
         return receipts.get(tx, actor, import_id)
 
 
-@router.delete("/imports/{import_id}")
-def undo_import(import_id: PathId, reason: QueryReason, actor: Secretary, archive: TheArchive) -> Receipt:
+@router.delete("/imports/{import_id}", responses=errors(401, 403, 404, 409, 422))
+def undo_import(import_id: PathId, reason: QueryReason, actor: MayImport, archive: TheArchive) -> Receipt:
     """Void all its matches. The same file can then be imported again."""
     with archive.writing(actor) as tx:
         return receipts.undo(tx, import_id, reason)
 
 
-@router.post("/transcripts/check")
+@router.post("/transcripts/check", responses=errors(413, 422))
 def check_transcript(file: OnlyFile) -> TranscriptCheck:
     """Replay a Jellyfish match file (.mat, .txt) and report every finding. Nothing is stored."""
     return report_on(read_transcript(file.file))
 
 
-@router.post("/transcripts", status_code=201, response_model=SavedMatch)
+@router.post("/transcripts", status_code=201, response_model=SavedMatch, responses=errors(401, 403, 404, 409, 413, 422))
 def record_transcript(
-    actor: Secretary,
+    actor: MayRecord,
     file: OnlyFile,
     options: Annotated[transcripts.TranscriptOptions, Query()],
     archive: TheArchive,
@@ -91,7 +99,7 @@ def record_transcript(
 @router.get(
     "/matches/{match_id}/transcript",
     response_class=Response,
-    responses={200: {"content": {"application/octet-stream": {}}}},
+    responses={200: {"content": {"application/octet-stream": {}}}} | errors(404, 422),
 )
 def download_transcript(match_id: PathId, archive: TheArchive) -> Response:
     with archive.reading() as tx:
@@ -99,14 +107,14 @@ def download_transcript(match_id: PathId, archive: TheArchive) -> Response:
     return Response(content, media_type="application/octet-stream", headers=attachment(f"match-{match_id}.mat"))
 
 
-@router.get("/exports/matches.csv", response_class=Response, responses=file_types("csv"))
+@router.get("/exports/matches.csv", response_class=Response, responses=file_types("csv") | errors(422))
 def export_matches(archive: TheArchive, lang: LanguageCode = "en") -> Response:
     """Every match, in rating order."""
     with archive.reading() as tx:
         return download(exports.render(open_data.all_matches(tx), "csv", lang))
 
 
-@router.get("/exports/players.csv", response_class=Response, responses=file_types("csv"))
+@router.get("/exports/players.csv", response_class=Response, responses=file_types("csv") | errors(422))
 def export_players(archive: TheArchive, lang: LanguageCode = "en") -> Response:
     """Every player, with start rating and opening balance. Import this file first, then the matches."""
     with archive.reading() as tx:

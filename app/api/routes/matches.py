@@ -3,21 +3,28 @@
 import re
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from pydantic import TypeAdapter
 
-from app.api.common import IdempotencyKey, Limit, Listing, QueryReason, Secretary, TheArchive, TheWindow, listing
+from app.api.common import IdempotencyKey, Limit, Listing, QueryReason, TheArchive, TheWindow, listing, needs
+from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.services import matches
+from app.services.core.actors import Actor, Permission
 from app.services.core.audit import Change
-from app.services.core.fields import Day, Id, Why
+from app.services.core.fields import Why
 from app.services.core.paging import page_of
-from app.services.matches import Cursor, Match, SavedMatch
+from app.services.matches import Match, SavedMatch
 from app.services.matches.checking import MatchCorrection, NewMatch
 
 router = APIRouter(tags=["Matches"])
+MayRecord = Annotated[Actor, needs(Permission.RECORD_MATCHES)]
 M = TypeVar("M", bound=Match)
 _SAVED = TypeAdapter(SavedMatch)
+
+
+class _MatchQuery(matches.MatchFilter):
+    limit: Limit = 100
 
 
 async def _versions(
@@ -43,53 +50,31 @@ def created(match: SavedMatch) -> Response:
     return Response(_SAVED.dump_json(match, by_alias=True), 201, headers, "application/json")
 
 
-@router.post("/matches", status_code=201, response_model=SavedMatch)
-def record_match(report: NewMatch, actor: Secretary, archive: TheArchive, key: IdempotencyKey = None) -> Response:
+@router.post("/matches", status_code=201, response_model=SavedMatch, responses=errors(401, 403, 409, 413, 422))
+def record_match(report: NewMatch, actor: MayRecord, archive: TheArchive, key: IdempotencyKey = None) -> Response:
     """Record a match, today's or an earlier one. Every later match is rated again."""
     with archive.writing(actor) as tx:
         return created(matches.record(tx, report, key=key))
 
 
-@router.get("/matches", response_model=Listing[Match])
-def list_matches(
-    request: Request,
-    archive: TheArchive,
-    player_id: Id | None = None,
-    opponent_id: Id | None = None,
-    event_id: Id | None = None,
-    import_id: Id | None = None,
-    since: Day | None = None,
-    until: Day | None = None,
-    before: Cursor = None,
-    limit: Limit = 100,
-) -> Any:
+@router.get("/matches", response_model=Listing[Match], responses=errors(404, 422))
+def list_matches(request: Request, archive: TheArchive, query: Annotated[_MatchQuery, Query()]) -> Any:
     """Newest first, with voided and unrated matches."""
     with archive.reading() as tx:
-        page = matches.newest_first(
-            tx,
-            player_id=player_id,
-            opponent_id=opponent_id,
-            event_id=event_id,
-            import_id=import_id,
-            since=since,
-            until=until,
-            before=before,
-            limit=limit,
-        )
-    return listing(request, page)
+        return listing(request, matches.newest_first(tx, **dict(query)))
 
 
-@router.get("/matches/{match_id}")
+@router.get("/matches/{match_id}", responses=errors(404, 422))
 def read_match(match_id: PathId, archive: TheArchive, response: Response) -> Match:
     with archive.reading() as tx:
         return _tagged(response, matches.get(tx, match_id))
 
 
-@router.patch("/matches/{match_id}")
+@router.patch("/matches/{match_id}", responses=errors(401, 403, 404, 409, 412, 413, 422))
 def correct_match(
     match_id: PathId,
     correction: MatchCorrection,
-    actor: Secretary,
+    actor: MayRecord,
     archive: TheArchive,
     response: Response,
     versions: Versions,
@@ -99,11 +84,11 @@ def correct_match(
         return _tagged(response, matches.correct(tx, match_id, correction, versions=versions))
 
 
-@router.delete("/matches/{match_id}")
+@router.delete("/matches/{match_id}", responses=errors(401, 403, 404, 409, 412, 422))
 def void_match(
     match_id: PathId,
     reason: QueryReason,
-    actor: Secretary,
+    actor: MayRecord,
     archive: TheArchive,
     response: Response,
     versions: Versions,
@@ -113,15 +98,15 @@ def void_match(
         return _tagged(response, matches.void(tx, match_id, reason, versions=versions))
 
 
-@router.post("/matches/{match_id}/restore")
+@router.post("/matches/{match_id}/restore", responses=errors(401, 403, 404, 409, 412, 413, 422))
 def restore_match(
-    match_id: PathId, why: Why, actor: Secretary, archive: TheArchive, response: Response, versions: Versions
+    match_id: PathId, why: Why, actor: MayRecord, archive: TheArchive, response: Response, versions: Versions
 ) -> SavedMatch:
     with archive.writing(actor) as tx:
         return _tagged(response, matches.restore(tx, match_id, why.reason, versions=versions))
 
 
-@router.get("/matches/{match_id}/changes", response_model=Listing[Change])
+@router.get("/matches/{match_id}/changes", response_model=Listing[Change], responses=errors(404, 422))
 def list_match_changes(match_id: PathId, request: Request, archive: TheArchive, window: TheWindow) -> Any:
     """Who changed the match, when and why, with its state before and after. Newest first."""
     with archive.reading() as tx:

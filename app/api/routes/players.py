@@ -4,10 +4,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.common import Admin, Limit, Listing, Secretary, TheArchive, TheWindow, listing
+from app.api.common import Limit, Listing, TheArchive, TheWindow, listing, needs
+from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.rating.eligibility import IntermediateRule
 from app.services import matches, players
+from app.services.core.actors import Actor, Permission
 from app.services.core.fields import Day, Id, Length, MatchCount, Rating, Why
 from app.services.core.paging import page_of
 from app.services.lists import profiles
@@ -15,11 +17,14 @@ from app.services.matches import Cursor, HistoryEntry
 from app.services.players import Player, anonymising, merging
 
 router = APIRouter(tags=["Players"])
+MayEditPlayers = Annotated[Actor, needs(Permission.EDIT_PLAYERS)]
+MayMerge = Annotated[Actor, needs(Permission.MERGE)]
+MayAnonymise = Annotated[Actor, needs(Permission.ANONYMISE)]
 _RULE = IntermediateRule()
 
 
-@router.post("/players", status_code=201)
-def add_player(player: players.NewPlayer, actor: Secretary, archive: TheArchive, response: Response) -> Player:
+@router.post("/players", status_code=201, responses=errors(401, 403, 409, 413, 422))
+def add_player(player: players.NewPlayer, actor: MayEditPlayers, archive: TheArchive, response: Response) -> Player:
     """Two people may share a name, so a name like a known one gives only a warning."""
     with archive.writing(actor) as tx:
         added = players.add(tx, player)
@@ -27,7 +32,7 @@ def add_player(player: players.NewPlayer, actor: Secretary, archive: TheArchive,
     return added
 
 
-@router.get("/players", response_model=Listing[Player])
+@router.get("/players", response_model=Listing[Player], responses=errors(404, 422))
 def list_players(
     request: Request,
     archive: TheArchive,
@@ -40,29 +45,29 @@ def list_players(
         return listing(request, players.search(tx, q, window, club_id=club_id))
 
 
-@router.get("/duplicates", response_model=Listing[tuple[Player, Player]])
-def list_likely_duplicates(request: Request, _: Admin, archive: TheArchive, window: TheWindow) -> Any:
+@router.get("/duplicates", response_model=Listing[tuple[Player, Player]], responses=errors(401, 403, 422))
+def list_likely_duplicates(request: Request, _: MayMerge, archive: TheArchive, window: TheWindow) -> Any:
     """Up to 100 pairs of players whose names are near, and who have not played each other."""
     with archive.reading() as tx:
         return listing(request, page_of(players.likely_duplicates(tx), window))
 
 
-@router.get("/players/{player_id}")
+@router.get("/players/{player_id}", responses=errors(404, 422))
 def read_player(player_id: PathId, archive: TheArchive) -> Player:
     """The id of a merged duplicate gives the player who stays."""
     with archive.reading() as tx:
         return players.get(tx, player_id)
 
 
-@router.patch("/players/{player_id}")
+@router.patch("/players/{player_id}", responses=errors(401, 403, 404, 409, 413, 422))
 def correct_player(
-    player_id: PathId, correction: players.PlayerCorrection, actor: Secretary, archive: TheArchive
+    player_id: PathId, correction: players.PlayerCorrection, actor: MayEditPlayers, archive: TheArchive
 ) -> Player:
     with archive.writing(actor) as tx:
         return players.correct(tx, player_id, correction)
 
 
-@router.get("/players/{player_id}/history", response_model=Listing[HistoryEntry])
+@router.get("/players/{player_id}/history", response_model=Listing[HistoryEntry], responses=errors(404, 422))
 def read_history(
     player_id: PathId, request: Request, archive: TheArchive, before: Cursor = None, limit: Limit = 100
 ) -> Any:
@@ -71,13 +76,13 @@ def read_history(
         return listing(request, matches.history(tx, player_id, before=before, limit=limit))
 
 
-@router.get("/players/{player_id}/profile")
+@router.get("/players/{player_id}/profile", responses=errors(404, 422))
 def read_profile(player_id: PathId, archive: TheArchive) -> profiles.Profile:
     with archive.reading() as tx:
         return profiles.profile(tx, player_id)
 
 
-@router.get("/players/{player_id}/head-to-head/{opponent_id}")
+@router.get("/players/{player_id}/head-to-head/{opponent_id}", responses=errors(404, 422))
 def read_head_to_head(
     player_id: PathId, opponent_id: PathId, archive: TheArchive, length: Length = 7
 ) -> profiles.HeadToHead:
@@ -85,7 +90,7 @@ def read_head_to_head(
         return profiles.head_to_head(tx, player_id, opponent_id, length)
 
 
-@router.get("/players/{player_id}/eligibility")
+@router.get("/players/{player_id}/eligibility", responses=errors(404, 422))
 def read_eligibility(
     player_id: PathId,
     archive: TheArchive,
@@ -99,14 +104,14 @@ def read_eligibility(
         return profiles.eligibility(tx, player_id, IntermediateRule(below, ceiling, window), as_of)
 
 
-@router.post("/players/{player_id}/merge")
-def merge_players(player_id: PathId, merge: merging.Merge, actor: Admin, archive: TheArchive) -> Player:
+@router.post("/players/{player_id}/merge", responses=errors(401, 403, 404, 409, 413, 422))
+def merge_players(player_id: PathId, merge: merging.Merge, actor: MayMerge, archive: TheArchive) -> Player:
     """Move the duplicate's matches to this player, and rate them as one history."""
     with archive.writing(actor) as tx:
         return merging.merge(tx, player_id, merge)
 
 
-@router.post("/players/{player_id}/anonymise")
-def anonymise_player(player_id: PathId, why: Why, actor: Admin, archive: TheArchive) -> Player:
+@router.post("/players/{player_id}/anonymise", responses=errors(401, 403, 404, 409, 413, 422))
+def anonymise_player(player_id: PathId, why: Why, actor: MayAnonymise, archive: TheArchive) -> Player:
     """Remove the name from everything that is stored. This cannot be undone."""
     return anonymising.anonymise(archive, actor, player_id, why.reason)

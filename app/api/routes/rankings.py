@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
 from app.api.common import Listing, ListQuery, TheArchive, TheWindow, file_types, listing
+from app.api.openapi import errors
 from app.http.files import download
 from app.rating.calibration import Calibration
 from app.rating.formula import Stakes, stakes
@@ -27,7 +28,7 @@ class RankingQuery(ListQuery):
 @router.get(
     "/ranking",
     response_model=Listing[rankings.RankingRow],
-    responses=file_types() | {304: {"description": "Unchanged since the ETag in If-None-Match"}},
+    responses=file_types() | {304: {"description": "Unchanged since the ETag in If-None-Match"}} | errors(404, 422),
 )
 def read_ranking(request: Request, archive: TheArchive, query: Annotated[RankingQuery, Query()]) -> Any:
     """Ranks count within the list that is asked for. Players whose printed ratings are equal share one."""
@@ -38,13 +39,13 @@ def read_ranking(request: Request, archive: TheArchive, query: Annotated[Ranking
     return download(exports.render(exports.ranking_table(ranking), query.format, query.lang))
 
 
-@router.get("/calculator")
+@router.get("/calculator", responses=errors(422))
 async def calculate(rating: Rating, opponent_rating: Rating, length: Length, experience: MatchCount) -> Stakes:
     """What a match is worth to a player with `experience` rated matches behind them."""
     return stakes(rating, opponent_rating, length, experience)
 
 
-@router.get("/formula/table", response_model=Listing[reports.TableCell])
+@router.get("/formula/table", response_model=Listing[reports.TableCell], responses=errors(422))
 async def read_lookup_table(
     request: Request,
     window: TheWindow,
@@ -56,7 +57,7 @@ async def read_lookup_table(
     return listing(request, page_of(reports.lookup_table(length, experience, difference), window))
 
 
-@router.get("/formula/calibration")
+@router.get("/formula/calibration", responses=errors())
 def read_calibration(archive: TheArchive) -> Calibration:
     """The favourite's expected and actual wins, by chance and by match length."""
     with archive.reading() as tx:

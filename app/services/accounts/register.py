@@ -13,7 +13,8 @@ from app.faults import ConflictError, NotFoundError, UnauthenticatedError, excer
 from app.names import label_key, norwegian_order
 from app.services import clubs
 from app.services.core import audit
-from app.services.core.actors import Actor, Role
+from app.services.core.actions import Action
+from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.fields import Id, Input, Label, parse
 from app.services.core.secrets import digest, new_secret
@@ -85,7 +86,7 @@ def _user(r: UserRow, club: str | None) -> User:
 
 
 def users(tx: Reading, reader: Actor) -> list[User]:
-    reader.require(Role.ADMIN)
+    reader.authorise(Permission.MANAGE_USERS)
     return _users(tx)
 
 
@@ -112,18 +113,18 @@ def active_user(tx: Reading, user_id: int) -> User:
 
 
 def add_user(tx: Writing, new: NewUser) -> User:
-    tx.actor.require(Role.ADMIN)
+    tx.actor.authorise(Permission.MANAGE_USERS)
     refuse_errors(clubs.check_exists(tx, new.club_id))
     if _users(tx, u.name_key == label_key(new.name)):
         raise ConflictError(fault("name_taken", "There is already a user named {name}.", field="name", name=new.name))
     values = new.model_dump(mode="json")
     user_id = tx.insert(t.users, **values, name_key=label_key(new.name), disabled=False)
-    audit.note(tx, "add", "user", user_id, after=values)
+    audit.note(tx, Action.ADD, "user", user_id, after=values)
     return user(tx, user_id)
 
 
 def correct_user(tx: Writing, user_id: int, correction: UserCorrection) -> User:
-    tx.actor.require(Role.ADMIN)
+    tx.actor.authorise(Permission.MANAGE_USERS)
     before = user(tx, user_id)
     kept = {"name": before.name, "role": before.role, "club_id": before.club_id}
     new = parse(NewUser, kept | correction.model_dump(exclude_unset=True, exclude={"disabled"}))
@@ -136,7 +137,7 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection) -> User:
         tx.db.execute(t.tokens.update().where(k.user_id == user_id, k.revoked_at.is_(None)), {"revoked_at": tx.now})
         end_sessions(tx, user_id)
     after = user(tx, user_id)
-    audit.note(tx, "correct", "user", user_id, before=asdict(before), after=asdict(after))
+    audit.note(tx, Action.CORRECT, "user", user_id, before=asdict(before), after=asdict(after))
     return after
 
 
@@ -153,15 +154,15 @@ def _tokens(tx: Reading, *which: ColumnElement[bool]) -> list[Token]:
 
 def tokens(tx: Reading, reader: Actor) -> list[Token]:
     """All tokens for an admin, and their own for anyone else."""
-    return _tokens(tx) if reader.acts_as(Role.ADMIN) else _tokens(tx, k.user_id == reader.id)
+    return _tokens(tx) if reader.may(Permission.MANAGE_USERS) else _tokens(tx, k.user_id == reader.id)
 
 
 def add_token(tx: Writing, user_id: int) -> NewToken:
-    tx.actor.require(Role.ADMIN)
+    tx.actor.authorise(Permission.MANAGE_USERS)
     active_user(tx, user_id)
     secret = f"nbf_{new_secret()}"
     token_id = tx.insert(t.tokens, user_id=user_id, digest=digest(secret), created_at=tx.now)
-    audit.note(tx, "add_token", "user", user_id, after={"token_id": token_id})
+    audit.note(tx, Action.ADD_TOKEN, "user", user_id, after={"token_id": token_id})
     return NewToken(**vars(_tokens(tx, k.id == token_id)[0]), token=secret)
 
 
@@ -169,8 +170,8 @@ def revoke_token(tx: Writing, token_id: int) -> Token:
     """Anyone may revoke their own token."""
     token = tx.stored(TokenRow, token_id, fault("unknown_token", "There is no token with id {id}.", id=token_id))
     if token.user_id != tx.actor.id:
-        tx.actor.require(Role.ADMIN)
+        tx.actor.authorise(Permission.MANAGE_USERS)
     if token.revoked_at is None:
         tx.update(t.tokens, token_id, revoked_at=tx.now)
-        audit.note(tx, "revoke_token", "user", token.user_id, before={"token_id": token_id})
+        audit.note(tx, Action.REVOKE_TOKEN, "user", token.user_id, before={"token_id": token_id})
     return _tokens(tx, k.id == token_id)[0]

@@ -19,7 +19,8 @@ from app.faults import InvalidError, NotFoundError, TooManyTriesError, Unauthent
 from app.names import label_key
 from app.services.accounts import register
 from app.services.core import audit
-from app.services.core.actors import OPERATOR, Actor, Role
+from app.services.core.actions import Action
+from app.services.core.actors import OPERATOR, Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.secrets import digest, issue, new_secret
 
@@ -53,10 +54,10 @@ def _holder(tx: Reading, table: Table[t.ShortLived], secret: str) -> Actor | Non
 
 def add_password_link(tx: Writing, user_id: int) -> PasswordLink:
     """A link that sets the user's password once. It replaces any earlier link."""
-    tx.actor.require(Role.ADMIN)
+    tx.actor.authorise(Permission.MANAGE_USERS)
     register.active_user(tx, user_id)
     tx.db.execute(t.password_links.delete().where(t.password_links.c.user_id == user_id))
-    audit.note(tx, "add_password_link", "user", user_id)
+    audit.note(tx, Action.ADD_PASSWORD_LINK, "user", user_id)
     return PasswordLink(f"/password/{issue(tx, t.password_links, user_id, LINK_LIFETIME)}", tx.now + LINK_LIFETIME)
 
 
@@ -101,7 +102,7 @@ def set_password(archive: Archive, link: str, password: str) -> str:
         user_id = link_holder(tx, link).id or 0
         tx.update(t.users, user_id, password_hash=password_hash)
         register.end_sessions(tx, user_id)
-        audit.note(tx, "set_password", "user", user_id)
+        audit.note(tx, Action.SET_PASSWORD, "user", user_id)
         return _start_session(tx, user_id, label_key(holder.name))
 
 
@@ -156,6 +157,6 @@ def sign_out(tx: Writing, session: str) -> None:
 
 
 def sign_out_everywhere(tx: Writing, user_id: int) -> None:
-    tx.actor.require(Role.ADMIN)
+    tx.actor.authorise(Permission.MANAGE_USERS)
     register.end_sessions(tx, register.user(tx, user_id).id)
-    audit.note(tx, "end_sessions", "user", user_id)
+    audit.note(tx, Action.END_SESSIONS, "user", user_id)

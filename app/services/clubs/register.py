@@ -11,7 +11,8 @@ from app.db.rows import ClubRow
 from app.faults import ConflictError, Fault, fault
 from app.names import label_key, norwegian_order
 from app.services.core import audit
-from app.services.core.actors import Role
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Name
 
@@ -50,10 +51,10 @@ def id_of(tx: Reading, name: str) -> int | None:
 
 
 def add(tx: Writing, club: NewClub) -> Club:
-    tx.actor.require(Role.ADMIN)
+    tx.actor.authorise(Permission.MANAGE_CLUBS)
     _refuse_taken(tx, club.name, None)
     club_id = tx.insert(t.clubs, name=club.name, name_key=label_key(club.name))
-    audit.note(tx, "add", "club", club_id, after={"name": club.name})
+    audit.note(tx, Action.ADD, "club", club_id, after={"name": club.name})
     return Club(club_id, club.name)
 
 
@@ -62,11 +63,11 @@ def find_or_add(tx: Writing, club: NewClub) -> int:
 
 
 def rename(tx: Writing, club_id: int, club: NewClub) -> Club:
-    tx.actor.require(Role.ADMIN)
+    tx.actor.authorise(Permission.MANAGE_CLUBS)
     before = get(tx, club_id)
     _refuse_taken(tx, club.name, club_id)
     tx.update(t.clubs, club_id, name=club.name, name_key=label_key(club.name))
-    audit.note(tx, "correct", "club", club_id, before={"name": before.name}, after={"name": club.name})
+    audit.note(tx, Action.CORRECT, "club", club_id, before={"name": before.name}, after={"name": club.name})
     return Club(club_id, club.name)
 
 

@@ -1,7 +1,7 @@
 """Who is acting, and what each role may do."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import TypedDict
 
 from app.faults import ForbiddenError, fault
@@ -12,6 +12,38 @@ class Role(StrEnum):
     SECRETARY = "secretary"
     EDITOR = "editor"
 
+
+class Permission(Enum):
+    RECORD_MATCHES = auto()
+    IMPORT_FILES = auto()
+    EDIT_PLAYERS = auto()
+    EDIT_EVENTS = auto()
+    CHANGE_OWN = auto()
+    """Correct, void or undo what one's own club has reported."""
+    CHANGE_ANY = auto()
+    PUBLISH = auto()
+    SET_OPENINGS = auto()
+    MERGE = auto()
+    ANONYMISE = auto()
+    MANAGE_CLUBS = auto()
+    MANAGE_USERS = auto()
+    READ_AUDIT = auto()
+    MAINTAIN = auto()
+    """Restore a backup, or rebuild the ratings."""
+
+
+PERMISSIONS = {
+    Role.SECRETARY: {
+        Permission.RECORD_MATCHES,
+        Permission.IMPORT_FILES,
+        Permission.EDIT_PLAYERS,
+        Permission.EDIT_EVENTS,
+        Permission.CHANGE_OWN,
+    },
+    Role.EDITOR: {Permission.PUBLISH},
+    Role.ADMIN: set(Permission),
+}
+"""The admin comes last, since a refusal names the first role that would do."""
 
 _WRONG_ROLE = {
     Role.ADMIN: fault("wrong_role", "Only an admin may do this."),
@@ -32,8 +64,15 @@ class Actor:
     role: Role
     club_id: int | None = None
 
+    def may(self, permission: Permission) -> bool:
+        return permission in PERMISSIONS[self.role]
+
+    def authorise(self, permission: Permission) -> None:
+        if not self.may(permission):
+            raise ForbiddenError(next(_WRONG_ROLE[role] for role, held in PERMISSIONS.items() if permission in held))
+
     def acts_as(self, role: Role) -> bool:
-        """An admin acts in every role."""
+        """This and `require` are for programs written against 1.0. Services ask for a permission."""
         return self.role in (role, Role.ADMIN)
 
     def require(self, role: Role) -> None:
@@ -42,12 +81,11 @@ class Actor:
 
     def owns(self, reporter_id: int | None, reporter_club_id: int | None) -> bool:
         """A secretary changes what their club reported, or with no club, what they reported themself."""
-        if self.role is not Role.SECRETARY:
-            return self.role is Role.ADMIN
-        return reporter_club_id == self.club_id and (self.club_id is not None or reporter_id == self.id)
+        is_own = reporter_club_id == self.club_id and (self.club_id is not None or reporter_id == self.id)
+        return self.may(Permission.CHANGE_OWN if is_own else Permission.CHANGE_ANY)
 
     def require_owner(self, reporter_id: int | None, reporter_club_id: int | None) -> None:
-        self.require(Role.SECRETARY)
+        self.authorise(Permission.CHANGE_OWN)
         if not self.owns(reporter_id, reporter_club_id):
             raise ForbiddenError(
                 fault("wrong_club", "Your club did not report this. Ask the club that did, or an admin.")

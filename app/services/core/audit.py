@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, cast
 
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
 from app.db.prepared import Prepared, insert_into
 from app.db.rows import AuditRow
-from app.services.core.actors import OPERATOR, Actor, Role
+from app.services.core.actions import Action
+from app.services.core.actors import OPERATOR, Actor, Permission
 from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Id
 from app.services.core.paging import Page
 
 Subject = Literal["match", "player", "club", "event", "import", "edition", "user", "archive"]
@@ -33,9 +36,17 @@ class Change:
     after: State | None
 
 
+class LogFilter(BaseModel):
+    """The arguments of `log`, as a query gives them."""
+
+    subject: Subject | None = None
+    subject_id: Id | None = None
+    before: Id | None = None
+
+
 def note(
     tx: Writing,
-    action: str,
+    action: Action,
     subject: Subject,
     subject_id: int | None,
     *,
@@ -71,7 +82,7 @@ def log(
     before: int | None = None,
     limit: int = 100,
 ) -> Page[Change]:
-    reader.require(Role.ADMIN)
+    reader.authorise(Permission.READ_AUDIT)
     conditions = [] if subject is None else [t.audit.c.subject == subject]
     if subject_id is not None:
         conditions.append(t.audit.c.subject_id == subject_id)

@@ -14,7 +14,8 @@ from app.faults import Fault, NotFoundError, fault, refuse_errors, warning
 from app.rules.result import check_date
 from app.services import clubs
 from app.services.core import audit
-from app.services.core.actors import Actor, Role
+from app.services.core.actions import Action
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Name, Reason, parse
 
@@ -75,10 +76,10 @@ def get(tx: Reading, event_id: int) -> Event:
 
 
 def add(tx: Writing, event: NewEvent, *, import_id: int | None = None) -> Event:
-    tx.actor.require(Role.SECRETARY)
+    tx.actor.authorise(Permission.EDIT_EVENTS)
     values = _checked(tx, event)
     event_id = tx.insert(t.events, **values, **tx.actor.as_reporter, import_id=import_id)
-    audit.note(tx, "add", "event", event_id, after=values)
+    audit.note(tx, Action.ADD, "event", event_id, after=values)
     return get(tx, event_id)
 
 
@@ -88,7 +89,7 @@ def correct(tx: Writing, event_id: int, correction: EventCorrection) -> Event:
     before = {key: value for key, value in asdict(get(tx, event_id)).items() if key in NewEvent.model_fields}
     values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
     tx.update(t.events, event_id, **values)
-    audit.note(tx, "correct", "event", event_id, reason=correction.reason, before=before, after=values)
+    audit.note(tx, Action.CORRECT, "event", event_id, reason=correction.reason, before=before, after=values)
     return get(tx, event_id)
 
 

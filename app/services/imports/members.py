@@ -13,7 +13,7 @@ from app.formats.sheets.members import Member
 from app.formats.sheets.reader import RowFaults
 from app.names import label_key
 from app.services import clubs, players
-from app.services.core.actors import Role
+from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Input, Rating, parse
 from app.services.imports.player_lookup import PlayerLookup
@@ -66,7 +66,7 @@ class _Checker:
         if figures.opening:
             yield from players.check_opening(figures.opening, tx.today)
             entry.columns |= players.opening_columns(figures.opening)
-        if member.club and label_key(member.club) not in self.club_ids and not tx.actor.acts_as(Role.ADMIN):
+        if member.club and label_key(member.club) not in self.club_ids and not tx.actor.may(Permission.MANAGE_CLUBS):
             yield fault("unknown_club", "There is no club named “{name}”. Ask an admin to add it.", name=member.club)
         entry.club = member.club
         for alias in member.aliases:
@@ -108,7 +108,7 @@ class _Checker:
 
 def sound_entries(tx: Writing, members: list[Member], cast: PlayerLookup, faults: RowFaults) -> list[Entry]:
     if any(member.opening or member.start_rating is not None for member in members):
-        tx.actor.require(Role.ADMIN)
+        tx.actor.authorise(Permission.SET_OPENINGS)
     checker, entries = _Checker(tx, cast), []
     for member in members:
         player = cast.meant[member.who]

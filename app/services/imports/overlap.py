@@ -18,6 +18,7 @@ from app.formats.sheets.cells import WrittenPlayer, round_number
 from app.formats.sheets.results import Result
 from app.names import label_key
 from app.rules.result import Outcome
+from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.ledger.order import time_of
 from app.services.players.identity import KnownPlayer
@@ -48,7 +49,7 @@ def _marks(at: time | None, outcome: str, loser_score: int | None, round_: str |
 def _before_correction(tx: Reading, by_id: Mapping[int, KnownPlayer]) -> Iterator[tuple[int, Key, Marks]]:
     """A corrected match still accounts for the uncorrected row in the secretary's sheet."""
     a = t.audit.c
-    first = select(func.min(a.id)).where(a.subject == "match", a.action == "correct").group_by(a.subject_id)
+    first = select(func.min(a.id)).where(a.subject == "match", a.action == Action.CORRECT).group_by(a.subject_id)
     query = select(m.id, type_coerce(a.before, JSON)).join_from(t.audit, t.matches, m.id == a.subject_id)
     for match_id, was in tx.db.execute(query.where(a.id.in_(first), m.import_id.is_not(None), _STANDS)).all():
         at = time.fromisoformat(was["played_at"]) if was["played_at"] else None

@@ -15,7 +15,8 @@ from app.formats.findings import JsonFault, from_stored, to_stored
 from app.formats.sheets.sheet import SheetKind
 from app.services import ledger, players
 from app.services.core import audit
-from app.services.core.actors import Actor, Role
+from app.services.core.actions import Action
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, Window, page_of
 from app.services.ledger.order import start_of
@@ -64,7 +65,7 @@ def keep(tx: Writing, import_id: int, receipt: Receipt, filled: dict[int, list[s
     kept["rating_changes"] = [{f.name: getattr(c, f.name) for f in fields(c)} for c in receipt.rating_changes]
     tx.update(t.imports, import_id, receipt=kept | {"filled": filled})
     counts = {"matches": receipt.matches, "new_players": len(receipt.new_players)}
-    audit.note(tx, "import", "import", import_id, after=counts)
+    audit.note(tx, Action.IMPORT, "import", import_id, after=counts)
 
 
 def _receipt(row: ImportRow) -> Receipt:
@@ -79,7 +80,7 @@ def _unknown(import_id: int) -> Fault:
 
 
 def _own(tx: Reading, actor: Actor, import_id: int) -> ImportRow:
-    actor.require(Role.SECRETARY)
+    actor.authorise(Permission.IMPORT_FILES)
     row = tx.stored(ImportRow, import_id, _unknown(import_id))
     actor.require_owner(row.reporter_id, row.reporter_club_id)
     return row
@@ -91,7 +92,7 @@ def get(tx: Reading, reader: Actor, import_id: int) -> Receipt:
 
 def newest_first(tx: Reading, reader: Actor, window: Window) -> Page[Receipt]:
     """The imports that `reader` may undo."""
-    reader.require(Role.SECRETARY)
+    reader.authorise(Permission.IMPORT_FILES)
     i = t.imports.c
     rows = tx.db.execute(select(i.id, i.reporter_id, i.reporter_club_id).order_by(i.id.desc()))
     page = page_of([row.id for row in rows if reader.owns(row.reporter_id, row.reporter_club_id)], window)
@@ -109,7 +110,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
     else:
         _take_back_players(tx, row)
     tx.update(t.imports, import_id, undone=True)
-    audit.note(tx, "undo", "import", import_id, reason=reason, before={"undone": False}, after={"undone": True})
+    audit.note(tx, Action.UNDO, "import", import_id, reason=reason, before={"undone": False}, after={"undone": True})
     return get(tx, tx.actor, import_id)
 
 
@@ -130,12 +131,12 @@ def _take_back_players(tx: Writing, row: ImportRow) -> None:
     filled = {int(key): names for key, names in row.receipt["filled"].items()}
     with_opening = tx.db.scalars(select(p.id).where(created, p.opening_date.is_not(None)))
     filled |= {player_id: list(players.opening_columns(None)) for player_id in with_opening}
-    for entry in audit.changes(tx, a.subject == "player", a.action == "correct", a.at >= row.at):
+    for entry in audit.changes(tx, a.subject == "player", a.action == Action.CORRECT, a.at >= row.at):
         if entry.subject_id in filled and entry.before and entry.after:
             edited = tuple(name for name, value in entry.after.items() if value != entry.before[name])
             filled[entry.subject_id] = [name for name in filled[entry.subject_id] if not name.startswith(edited)]
     if reopened := [player_id for player_id, names in filled.items() if "opening_date" in names]:
-        tx.actor.require(Role.ADMIN)
+        tx.actor.authorise(Permission.SET_OPENINGS)
     for player_id, names in filled.items():
         if names:
             tx.update(t.players, player_id, **dict.fromkeys(names))

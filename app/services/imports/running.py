@@ -8,10 +8,10 @@ from sqlalchemy import select
 from app.db import tables as t
 from app.faults import ConflictError, Fault, fault
 from app.formats.sheets.reader import LISTED, RowFaults
-from app.services.core.actors import Role
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.imports import event_lookup, members, overlap, receipts, results
-from app.services.imports.player_lookup import PlayerLookup
+from app.services.imports.player_lookup import OpenName, PlayerLookup
 from app.services.imports.reading import ImportOptions, ReadFile
 from app.services.imports.receipts import RatingChange, Receipt
 from app.services.imports.results import Progress
@@ -21,7 +21,7 @@ _LONG_LIST = 1000
 
 
 def run(tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress = lambda *_: None) -> Receipt:
-    tx.actor.require(Role.SECRETARY)
+    tx.actor.authorise(Permission.IMPORT_FILES)
     with tx.db.begin_nested() as attempt:
         job = _Import(tx, file, options)
         filled = job.store_players() if file.kind == "players" else job.store_results(progress)
@@ -31,6 +31,12 @@ def run(tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress 
         else:
             receipts.keep(tx, job.id, receipt, filled)
     return receipt
+
+
+def open_names(tx: Reading, file: ReadFile, options: ImportOptions) -> list[OpenName]:
+    """The names to ask about, with those that `options` has settled, so that a choice can be changed."""
+    unsettled = options.model_copy(update={"player": [], "create_players": False})
+    return PlayerLookup(tx, file, unsettled).open_names()
 
 
 class _Import:

@@ -17,7 +17,8 @@ from app.rating.formula import printed
 from app.rating.listing import ListingRule, Unlisted
 from app.rules.result import check_date
 from app.services.core import audit
-from app.services.core.actors import Role
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, Label
 from app.services.ledger.order import COUNTS
@@ -196,7 +197,7 @@ def _empty(tx: Reading, new: NewEdition) -> InvalidError:
 
 
 def publish(tx: Writing, new: NewEdition) -> EditionFacts:
-    tx.actor.require(Role.EDITOR)
+    tx.actor.authorise(Permission.PUBLISH)
     if any(label_key(each.title) == label_key(new.title) for each in newest_first(tx)):
         raise ConflictError(
             fault(
@@ -213,15 +214,15 @@ def publish(tx: Writing, new: NewEdition) -> EditionFacts:
         t.edition_rows.insert(),
         [row | {"edition_id": edition_id, "position": n} for n, row in enumerate(stored)],
     )
-    audit.note(tx, "publish", "edition", edition_id, after=new.model_dump(mode="json"))
+    audit.note(tx, Action.PUBLISH, "edition", edition_id, after=new.model_dump(mode="json"))
     return facts(get(tx, edition_id), rows)
 
 
 def withdraw(tx: Writing, edition_id: int, reason: str) -> Edition:
     """Hide a mistaken edition. Later editions keep the movements that they were published with."""
-    tx.actor.require(Role.EDITOR)
+    tx.actor.authorise(Permission.PUBLISH)
     if not get(tx, edition_id).withdrawn:
         tx.update(t.editions, edition_id, withdrawn=True)
         states = {"before": {"withdrawn": False}, "after": {"withdrawn": True}}
-        audit.note(tx, "withdraw", "edition", edition_id, reason=reason, **states)
+        audit.note(tx, Action.WITHDRAW, "edition", edition_id, reason=reason, **states)
     return get(tx, edition_id)

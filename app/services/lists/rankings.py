@@ -59,6 +59,11 @@ def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, c
     return Ranking(day, official, clubs.get(tx, club_id).name, tx.listing_rule, members)
 
 
+def has_official_list(tx: Reading, as_of: date | None) -> bool:
+    """Until somebody qualifies, the list of everyone is the one to show."""
+    return bool(ranking(tx, as_of=as_of, official=True).rows)
+
+
 def _national(tx: Reading, day: date, official: bool) -> list[RankingRow]:
     rule, rows = tx.listing_rule, []
     people = {row[0]: row for row in tx.db.execute(_PLAYERS).all()}

@@ -6,17 +6,30 @@ Terms: a *new match* is a result as a secretary sends it. A *scoresheet* gives i
 move. A *voided* match stays in the archive and counts for nothing.
 """
 
-from app.services.matches.recording import STALE, SavedMatch, correct, may_change, record, recorded_with, restore, void
+from app.services.matches.recording import (
+    STALE,
+    SavedMatch,
+    correct,
+    may_change,
+    own_match,
+    record,
+    recorded_with,
+    restore,
+    void,
+    with_details_kept,
+)
 from app.services.matches.views import (
     MATCHES,
     Cursor,
     HistoryEntry,
     Match,
+    MatchFilter,
     RatedMatch,
     changes,
     get,
     history,
     newest_first,
+    scoresheet_of,
     stored,
     unknown,
     view,
@@ -28,6 +41,7 @@ __all__ = [
     "Cursor",
     "HistoryEntry",
     "Match",
+    "MatchFilter",
     "RatedMatch",
     "SavedMatch",
     "changes",
@@ -36,11 +50,14 @@ __all__ = [
     "history",
     "may_change",
     "newest_first",
+    "own_match",
     "record",
     "recorded_with",
     "restore",
+    "scoresheet_of",
     "stored",
     "unknown",
     "view",
     "void",
+    "with_details_kept",
 ]

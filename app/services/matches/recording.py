@@ -12,13 +12,15 @@ from app.faults import Fault, InvalidError, StaleError, fault, warning
 from app.formats.findings import JsonFault
 from app.services import ledger, players
 from app.services.core import audit
-from app.services.core.actors import Actor, Role
+from app.services.core.actions import Action
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import parse
 from app.services.ledger.order import Place, counts, place_of
 from app.services.matches import idempotency, views
-from app.services.matches.checking import MatchCorrection, NewMatch, as_reported, check
+from app.services.matches.checking import MatchCorrection, NewMatch, StartScore, as_reported, check, sheet_games
 from app.services.matches.views import Match
+from app.services.players.identity import KnownPlayer, Roster
 
 STALE = fault("stale_edit", "Someone has changed this match since you read it. Read it again, then retry.")
 
@@ -45,7 +47,7 @@ def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequ
 
     `noted` are warnings that the caller has found already.
     """
-    tx.actor.require(Role.SECRETARY)
+    tx.actor.authorise(Permission.RECORD_MATCHES)
     if key and (earlier := idempotency.earlier_answer(tx, tx.actor, key, report)):
         return _saved(tx, *earlier)
     columns, warnings = check(tx, report)
@@ -63,7 +65,7 @@ def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequ
         )
     place = Place(match.played_on, match.played_second, match_id)
     rerated = ledger.enter(tx, place, match.winner_id, match.loser_id, match.length) if counts(match) else 0
-    audit.note(tx, "record", "match", match_id, after=_state(match))
+    audit.note(tx, Action.RECORD, "match", match_id, after=_state(match))
     if key:
         idempotency.keep(tx, key, report, idempotency.Answer(match_id, warnings, rerated))
     return _saved(tx, match_id, warnings, rerated)
@@ -87,7 +89,7 @@ def correct(
 
     With `versions`, the match must still be at one of them.
     """
-    match = _own_match(tx, match_id, versions)
+    match = _to_change(tx, match_id, versions)
     sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
     report = as_reported(match)
     if "games" in sent and not sent["games"]:
@@ -101,27 +103,50 @@ def correct(
         raise InvalidError(*(resend.at(field=name) for name in stale))
     if not sent.keys() & _BY_SIDE:
         columns["sheet"] = match.sheet
-    return _change(tx, match, replace(match, **columns), "correct", correction.reason, warnings)
+    return _change(tx, match, replace(match, **columns), Action.CORRECT, correction.reason, warnings)
+
+
+def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -> MatchCorrection:
+    """Complete a correction whose scoresheet has only each game's points.
+
+    The cubes and kinds stay if the points are the same. The start score stays, and follows its players.
+    """
+    match, kept = views.get(tx, match_id), correction.model_dump(exclude_unset=True, by_alias=True)
+    old, new = ([(game.won_by, game.value) for game in sheet_games(each.games)] for each in (match, correction))
+    if old == new:
+        kept["games"] = match.games
+    if new and (start := match.start_score):
+        reference = match.winner.id if correction.winner is None else correction.winner
+        winner = Roster.fitting(tx, reference, reference).find(reference)
+        is_swapped = isinstance(winner, KnownPlayer) and winner.id == match.loser.id
+        kept["start_score"] = StartScore(winner=start.loser, loser=start.winner) if is_swapped else start
+    return parse(MatchCorrection, kept)
 
 
 def void(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
     """Make a match count for nothing. It stays in the archive, and can be restored."""
-    match = _own_match(tx, match_id, versions)
-    return _change(tx, match, replace(match, voided=True), "void", reason, [])
+    match = _to_change(tx, match_id, versions)
+    return _change(tx, match, replace(match, voided=True), Action.VOID, reason, [])
 
 
 def restore(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
     """Let a voided match count again, if it still passes the rules."""
-    match = _own_match(tx, match_id, versions)
+    match = _to_change(tx, match_id, versions)
     columns, warnings = check(tx, parse(NewMatch, as_reported(match)))
     restored = replace(match, winner_id=columns["winner_id"], loser_id=columns["loser_id"], voided=False)
-    return _change(tx, match, restored, "restore", reason, warnings)
+    return _change(tx, match, restored, Action.RESTORE, reason, warnings)
 
 
-def _own_match(tx: Writing, match_id: int, versions: Collection[int] | None) -> MatchRow:
-    tx.actor.require(Role.SECRETARY)
+def own_match(tx: Reading, actor: Actor, match_id: int) -> MatchRow:
+    """The match, or a refusal if `actor` may not change it."""
+    actor.authorise(Permission.RECORD_MATCHES)
     match = tx.stored(MatchRow, match_id, views.unknown(match_id))
-    tx.actor.require_owner(match.reporter_id, match.reporter_club_id)
+    actor.require_owner(match.reporter_id, match.reporter_club_id)
+    return match
+
+
+def _to_change(tx: Writing, match_id: int, versions: Collection[int] | None) -> MatchRow:
+    match = own_match(tx, tx.actor, match_id)
     if versions is not None and match.version not in versions:
         raise StaleError(STALE)
     return match
@@ -136,7 +161,9 @@ def _rated_as(match: MatchRow) -> tuple[Place, int, int, int] | None:
     return (place_of(match), match.winner_id, match.loser_id, match.length) if counts(match) else None
 
 
-def _change(tx: Writing, old: MatchRow, new: MatchRow, action: str, reason: str, warnings: list[Fault]) -> SavedMatch:
+def _change(
+    tx: Writing, old: MatchRow, new: MatchRow, action: Action, reason: str, warnings: list[Fault]
+) -> SavedMatch:
     if _state(old) == _state(new):
         return _saved(tx, old.id, warnings, 0)
     changed = {name: value for name, value in new._asdict().items() if value != getattr(old, name)}

@@ -12,7 +12,7 @@ from app.formats.transcripts import Transcript
 from app.names import name_key
 from app.rules.result import Outcome
 from app.rules.scoring import Side
-from app.services.core.actors import Role
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Label, Name, TimeOfDay, parse
 from app.services.matches import recording, views
@@ -40,7 +40,7 @@ def record(
     tx: Writing, file: Transcript, options: TranscriptOptions, *, key: str | None = None
 ) -> recording.SavedMatch:
     """Record the match in a file that has no errors, and keep the file."""
-    tx.actor.require(Role.SECRETARY)
+    tx.actor.authorise(Permission.RECORD_MATCHES)
     checked = file.checked
     noted = refuse_errors(checked.findings)
     seats = _seats(tx, file, options)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any, Literal, TypeGuard
 
-from pydantic import Field, PlainValidator, WithJsonSchema
+from pydantic import BaseModel, Field, PlainValidator, WithJsonSchema
 from sqlalchemy import ColumnElement, Select, bindparam, exists, select, union_all
 from typing_extensions import TypedDict
 
@@ -16,15 +16,16 @@ from app.db.rows import MatchRow
 from app.faults import BadValueError, Fault, NotFoundError, fault
 from app.rating.formula import k_factor, win_chance
 from app.rules.result import Outcome
+from app.rules.scoresheet import Game, add_up
 from app.rules.scoring import GameKind
 from app.services import players
 from app.services.core import audit
-from app.services.core.actors import Actor, Role
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Record
-from app.services.core.fields import TimeOfDay
+from app.services.core.fields import Day, Id, TimeOfDay
 from app.services.core.paging import Page
 from app.services.ledger.order import COUNTS, END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place, time_of
-from app.services.matches.checking import StartScore
+from app.services.matches.checking import StartScore, sheet_games
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +109,18 @@ def _cursor(text: object) -> Place:
 
 Cursor = Annotated[Any, PlainValidator(_cursor), WithJsonSchema({"type": "string"})]
 """Where the last page ended, as `next` gives it. It is read into a `Place`."""
+
+
+class MatchFilter(BaseModel):
+    """The arguments of `newest_first`, as a query gives them."""
+
+    player_id: Id | None = None
+    opponent_id: Id | None = None
+    event_id: Id | None = None
+    import_id: Id | None = None
+    since: Day | None = None
+    until: Day | None = None
+    before: Cursor = None
 
 
 @dataclass(slots=True)
@@ -221,6 +234,14 @@ def view(r: NamedMatch) -> Match:
     )
 
 
+def scoresheet_of(match: Match) -> list[tuple[Game, tuple[int, int], bool]]:
+    """Each game, the score after it, and whether it was the Crawford game."""
+    games = sheet_games(match.games)
+    start = (match.start_score.winner, match.start_score.loser) if match.start_score else (0, 0)
+    scores = add_up(match.length, games, start)
+    return [(game, scores[n + 1].points, scores[n].is_crawford and match.length > 1) for n, game in enumerate(games)]
+
+
 def stored(tx: Reading, match_id: int) -> NamedMatch:
     if rows := _ONE.rows(tx.db, {"id": match_id}):
         return _named(rows[0])
@@ -264,7 +285,7 @@ def newest_first(
 ) -> Page[Match]:
     """All matches that fit, with the voided and unrated ones."""
     equal = {m.event_id: event_id, m.import_id: import_id}
-    if reported_by and not reported_by.acts_as(Role.ADMIN):
+    if reported_by and not reported_by.may(Permission.CHANGE_ANY):
         equal |= {m.reporter_club_id: reported_by.club_id} if reported_by.club_id else {m.reporter_id: reported_by.id}
     conditions = [column == value for column, value in equal.items() if value is not None]
     conditions += [m.played_on >= since] if since else []

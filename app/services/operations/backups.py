@@ -30,7 +30,8 @@ from app.db.rebuilding import broken_reference, changing_schema
 from app.faults import ConflictError, InvalidError, fault
 from app.formats import backup_file
 from app.services.core import audit
-from app.services.core.actors import Role
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.operations import verification
 
@@ -53,7 +54,7 @@ def _lines(tx: Reading) -> Iterator[dict[str, Any]]:
 
 def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
     """The database need not be migrated, but it must hold no rows."""
-    tx.actor.require(Role.ADMIN)
+    tx.actor.authorise(Permission.MAINTAIN)
     for _ in backup_file.read_lines(file):  # Check all of it before anything is touched.
         pass
     file.seek(0)
@@ -74,7 +75,7 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
     if (checked := verification.verify(tx)).differences:
         wrong = fault("wrong_rating", "The backup's ratings differ from a replay. Nothing was restored.")
         raise InvalidError(wrong, *checked.differences)
-    audit.note(tx, "restore_backup", "archive", None, after={"written_at": header.get("written_at")})
+    audit.note(tx, Action.RESTORE_BACKUP, "archive", None, after={"written_at": header.get("written_at")})
     return checked
 
 

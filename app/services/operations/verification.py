@@ -11,7 +11,8 @@ from app.db import tables as t
 from app.faults import Fault, fault
 from app.services import ledger
 from app.services.core import audit
-from app.services.core.actors import Role
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.ledger.order import BEGINNING, COUNTS, ORIGIN
 
@@ -39,8 +40,8 @@ def verify(tx: Reading) -> Verification:
 
 
 def repair(tx: Writing) -> None:
-    tx.actor.require(Role.ADMIN)
-    audit.note(tx, "repair", "archive", None, after={"matches": ledger.rebuild(tx)})
+    tx.actor.authorise(Permission.MAINTAIN)
+    audit.note(tx, Action.REPAIR, "archive", None, after={"matches": ledger.rebuild(tx)})
 
 
 def _differences(tx: Reading) -> Iterator[Fault]:

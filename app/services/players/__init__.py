@@ -22,6 +22,7 @@ from app.services.players.register import (
     Player,
     PlayerCorrection,
     add,
+    add_newcomer,
     alias_taken,
     correct,
     get,
@@ -31,7 +32,14 @@ from app.services.players.register import (
     similar_name,
     stored,
 )
-from app.services.players.searching import former_names, ids_fitting, likely_duplicates, reference_to, search
+from app.services.players.searching import (
+    former_names,
+    ids_fitting,
+    likely_duplicates,
+    reference_to,
+    search,
+    suggestions,
+)
 
 __all__ = [
     "IS_LIVE",
@@ -40,6 +48,7 @@ __all__ = [
     "Player",
     "PlayerCorrection",
     "add",
+    "add_newcomer",
     "alias_taken",
     "check_opening",
     "check_opening_comes_first",
@@ -59,4 +68,5 @@ __all__ = [
     "search",
     "similar_name",
     "stored",
+    "suggestions",
 ]

@@ -15,7 +15,8 @@ from app.formats.jellyfish_names import remove_names
 from app.formats.text import decode
 from app.names import label_key, name_key, name_pattern
 from app.services.core import audit
-from app.services.core.actors import Actor, Role
+from app.services.core.actions import Action
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Writing
 from app.services.players import register
 
@@ -30,12 +31,12 @@ p = t.players.c
 def anonymise(archive: Archive, actor: Actor, player_id: int, reason: str) -> register.Player:
     """Opens its own transaction, because SQLite's log can only be emptied after the commit."""
     with archive.writing(actor) as tx:
-        actor.require(Role.ADMIN)
+        actor.authorise(Permission.ANONYMISE)
         player = register.stored(tx, player_id)
         with_signposts = select(t.players).where((p.id == player.id) | (p.merged_into == player.id))
         rows = [PlayerRow.of(row) for row in tx.db.execute(with_signposts)]
         ids, label = [row.id for row in rows], f"Anonym {player.id}"
-        audit.note(tx, "anonymise", "player", player.id, reason=reason)
+        audit.note(tx, Action.ANONYMISE, "player", player.id, reason=reason)
         names, aliases = _names(tx, rows)
         scrub = _scrubber(tx, names | aliases, ids, label)
         # An alias of one word, such as Open, may well mean something else in an event's name.

@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, func, or_, select
 from app.db import tables as t
 from app.db.prepared import Prepared
 from app.faults import BadValueError, Fault, excerpt, fault, refuse_errors
-from app.names import clean_text, closest, name_key
+from app.names import clean_text, closest, name_key, tidy
 from app.services.core.archive import Reading
 from app.services.core.fields import MAX_ID, Input, Label
 
@@ -57,6 +57,12 @@ def typed_reference(text: str) -> Reference:
         return MemberNumber(member_number=number[1].strip() or "#")
     digits = re.fullmatch(r"(\d{1,9})|.*\(id (\d{1,9})\)", text, re.ASCII)
     return int(digits[1] or digits[2]) if digits else text
+
+
+def entered_reference(text: str) -> Reference:
+    """A player in a result. To a secretary a bare number is a member number, and not our id."""
+    text = tidy(text)
+    return typed_reference(f"(#{text})" if text.isdecimal() else text)
 
 
 class KnownPlayer(NamedTuple):

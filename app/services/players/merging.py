@@ -7,7 +7,8 @@ from app.db.columns import Tie
 from app.db.rows import PlayerRow
 from app.faults import ConflictError, Fault, InvalidError, fault
 from app.services.core import audit
-from app.services.core.actors import Role
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Reason
 from app.services.players import openings, register, searching
@@ -20,7 +21,7 @@ class Merge(Input):
 
 def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     """The duplicate's row stays as a signpost, so that its id, name and number lead to the player."""
-    tx.actor.require(Role.ADMIN)
+    tx.actor.authorise(Permission.MERGE)
     stays, goes = register.stored(tx, player_id), register.stored(tx, request.duplicate_id)
     if stays.id == goes.id:
         raise InvalidError(fault("same_player", "These are already one player.", field="duplicate_id"))
@@ -46,9 +47,9 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     openings.rerate(tx, [stays.id, goes.id])
     merged = register.get(tx, stays.id)
     after = register.facts_of(merged) | {"duplicate_id": goes.id}
-    audit.note(tx, "merge", "player", stays.id, reason=request.reason, before=before, after=after)
+    audit.note(tx, Action.MERGE, "player", stays.id, reason=request.reason, before=before, after=after)
     signpost = {"merged_into": stays.id}
-    audit.note(tx, "merge", "player", goes.id, reason=request.reason, before=duplicate, after=signpost)
+    audit.note(tx, Action.MERGE, "player", goes.id, reason=request.reason, before=duplicate, after=signpost)
     return merged
 
 

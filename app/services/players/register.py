@@ -12,15 +12,16 @@ from sqlalchemy import ColumnElement, func, select
 
 from app.db import tables as t
 from app.db.rows import PlayerRow
-from app.faults import ConflictError, Fault, NotFoundError, fault, refuse_errors, warning
+from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault
 from app.names import fold, name_key, near_pairs, norwegian_order
 from app.services import clubs, ledger
 from app.services.core import audit
-from app.services.core.actors import Actor, Role
+from app.services.core.actions import Action
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Label, Name, Reason, parse
-from app.services.players.identity import ALIASES, Roster, unknown_id
+from app.services.players.identity import ALIASES, Reference, Roster, unknown_id
 from app.services.players.openings import (
     Opening,
     check_opening,
@@ -133,18 +134,35 @@ def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
     ]
 
 
-def add(tx: Writing, player: NewPlayer) -> Player:
-    tx.actor.require(Role.ADMIN if player.opening else Role.SECRETARY)
+def add(tx: Writing, player: NewPlayer, *, refuse_similar: bool = False) -> Player:
+    """A name like a known one gives a warning, or with `refuse_similar`, an error."""
+    tx.actor.authorise(Permission.SET_OPENINGS if player.opening else Permission.EDIT_PLAYERS)
     values = _checked(tx, player, None)
     known = Roster(tx, ()).everyone
     near = near_pairs([*(each.search_key for each in known), fold(player.name)], len(known)).pairs
+    if near and refuse_similar:
+        raise InvalidError(
+            fault(
+                "similar_name",
+                "There is already a player named {known}. Tick the box if this is someone else.",
+                field="is_another",
+                known=known[near[0][1]].name,
+            )
+        )
     origin = {"key": new_key(), "start_rating": tx.settings.start_rating, "anonymised": False}
     player_id = tx.insert(t.players, **values, **origin, **tx.actor.as_reporter)
     ledger.enrol(tx, p.id == player_id)
     _set_aliases(tx, player_id, player.aliases)
     added = get(tx, player_id)
-    audit.note(tx, "add", "player", player_id, after=facts_of(added))
+    audit.note(tx, Action.ADD, "player", player_id, after=facts_of(added))
     return replace(added, warnings=[similar_name(player.name, known[twin].name) for _, twin in near])
+
+
+def add_newcomer(tx: Writing, reference: Reference, *, is_member: bool) -> list[Fault]:
+    """Add someone who turns up at an evening, unless the name is known by now. Returns the warnings."""
+    if not isinstance(reference, str) or Roster.fitting(tx, reference, reference).named(reference):
+        return []
+    return add(tx, NewPlayer(name=reference, club_id=tx.actor.club_id if is_member else None)).warnings
 
 
 def similar_name(name: str, known: str) -> Fault:
@@ -169,7 +187,7 @@ def may_change(actor: Actor, row: PlayerRow) -> bool:
 
 def correct(tx: Writing, player_id: int, correction: PlayerCorrection) -> Player:
     row = stored(tx, player_id)
-    tx.actor.require(Role.ADMIN if "opening" in correction.model_fields_set else Role.SECRETARY)
+    tx.actor.authorise(Permission.SET_OPENINGS if "opening" in correction.model_fields_set else Permission.EDIT_PLAYERS)
     if not may_change(tx.actor, row):
         tx.actor.require_owner(row.reporter_id, row.reporter_club_id)
     before = facts_of(get(tx, row.id))
@@ -183,7 +201,7 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection) -> Player
     if opening_columns(player.opening) != opening_columns(opening_of(row)):
         rerate(tx, [row.id])
     after = get(tx, row.id)
-    audit.note(tx, "correct", "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
+    audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
     return after
 
 

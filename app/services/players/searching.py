@@ -7,6 +7,7 @@ from sqlalchemy import and_, func, or_, select
 
 from app.db import tables as t
 from app.names import fold, name_key, near_pairs, norwegian_order, tidy
+from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
 from app.services.players.identity import KnownPlayer, Roster, typed_reference
@@ -37,6 +38,12 @@ def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None
     return Page(those(tx, p.id.in_([row.id for row in page.items])), page.following)
 
 
+def suggestions(tx: Reading, text: str) -> list[Player]:
+    """A few players for a name field: the exact name first, and then those who play most."""
+    found = search(tx, text[:200], Window(200)).items
+    return sorted(found, key=lambda player: (name_key(player.name) != name_key(text), -player.matches))[:8]
+
+
 def reference_to(tx: Reading, player_id: int) -> str:
     """What to write in a form to mean this player: the name, and for a namesake the number or id too."""
     name = (row := stored(tx, player_id)).name
@@ -49,7 +56,7 @@ def former_names(tx: Reading) -> dict[str, int]:
     """The key of each name that a player had before a correction, with that player's id."""
     a = t.audit.c
     query = select(a.before, p.id, p.name_key).join(t.players, p.id == a.subject_id)
-    rows = tx.db.execute(query.where(a.subject == "player", a.action == "correct").order_by(a.id))
+    rows = tx.db.execute(query.where(a.subject == "player", a.action == Action.CORRECT).order_by(a.id))
     return {key: row.id for row in rows if (key := name_key(row.before["name"])) != row.name_key}
 
 

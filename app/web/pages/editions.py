@@ -1,17 +1,23 @@
 """Read, preview, publish and withdraw editions."""
 
+from typing import Annotated
+
 from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId
 from app.http.files import download
+from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Why
 from app.services.core.paging import page_of
 from app.services.lists import editions, exports
 from app.services.lists.editions import Edition, EditionRow, NewEdition
-from app.web.visit import Anyone, Editor, Visit, redirect
+from app.web.access import Anyone, needs
+from app.web.links import redirect
+from app.web.visit import Visit
 
 router = APIRouter()
+MayPublish = Annotated[Visit, needs(Permission.PUBLISH)]
 
 
 @router.get("/editions")
@@ -23,24 +29,24 @@ def show_editions(visit: Anyone) -> Response:
 def _edition_page(visit: Visit, template: str, edition: Edition, rows: list[EditionRow]) -> Response:
     notes = exports.edition_table(edition, rows).notes
     return visit.page(
-        template, edition=editions.facts(edition, rows), page=page_of(rows, visit.window(500)), notes=notes
+        template, edition=editions.facts(edition, rows), page=page_of(rows, visit.form.window(500)), notes=notes
     )
 
 
 def _new_edition(visit: Visit) -> NewEdition:
-    return visit.filled(NewEdition, official=visit.text("show") != "all")
+    return visit.form.filled(NewEdition, official=visit.form.text("show") != "all")
 
 
 @router.get("/publish")
-def show_preview(visit: Editor) -> Response:
+def show_preview(visit: MayPublish) -> Response:
     def preview() -> Response:
         with visit.reading() as tx:
             edition, rows = editions.preview(tx, _new_edition(visit))
-        if visit.text("format") == "pdf":
+        if visit.form.text("format") == "pdf":
             return download(exports.render(exports.edition_table(edition, rows), "pdf", visit.language.code))
         return _edition_page(visit, "publish.html", edition, rows)
 
-    return visit.attempt(preview, lambda: _blank(visit)) if "title" in visit.sent else _blank(visit)
+    return visit.attempt(preview, lambda: _blank(visit)) if "title" in visit.form.sent else _blank(visit)
 
 
 def _blank(visit: Visit) -> Response:
@@ -49,7 +55,7 @@ def _blank(visit: Visit) -> Response:
 
 
 @router.post("/publish")
-def publish_edition(visit: Editor) -> Response:
+def publish_edition(visit: MayPublish) -> Response:
     return visit.change(
         lambda tx: redirect(f"/editions/{editions.publish(tx, _new_edition(visit)).id}", done="published"),
         lambda: _blank(visit),
@@ -63,9 +69,9 @@ def show_edition(edition_id: PathId, visit: Anyone) -> Response:
 
 
 @router.post("/editions/{edition_id}")
-def withdraw_edition(edition_id: PathId, visit: Editor) -> Response:
+def withdraw_edition(edition_id: PathId, visit: MayPublish) -> Response:
     def withdraw(tx: Writing) -> Response:
-        editions.withdraw(tx, edition_id, visit.filled(Why).reason)
+        editions.withdraw(tx, edition_id, visit.form.filled(Why).reason)
         return redirect("/editions", done="withdrawn")
 
     return visit.change(withdraw, lambda: show_edition(edition_id, visit))

@@ -1,28 +1,34 @@
 """Events and their reports."""
 
+from typing import Annotated
+
 from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId
 from app.services import clubs, events
+from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.paging import page_of
 from app.services.lists import exports, reports
-from app.web.visit import Anyone, Secretary, redirect
+from app.web.access import Anyone, needs
+from app.web.links import redirect
+from app.web.visit import Visit
 
 router = APIRouter()
+MayEditEvents = Annotated[Visit, needs(Permission.EDIT_EVENTS)]
 
 
 @router.get("/events")
 def show_events(visit: Anyone) -> Response:
     with visit.reading() as tx:
-        page = page_of(events.newest_first(tx), visit.window(100))
+        page = page_of(events.newest_first(tx), visit.form.window(100))
         return visit.page("events.html", page=page, clubs=clubs.everyone(tx))
 
 
 @router.post("/events")
-def add_event(visit: Secretary) -> Response:
+def add_event(visit: MayEditEvents) -> Response:
     return visit.change(
-        lambda tx: redirect(f"/events/{events.add(tx, visit.filled(events.NewEvent)).id}", done="saved"),
+        lambda tx: redirect(f"/events/{events.add(tx, visit.form.filled(events.NewEvent)).id}", done="saved"),
         lambda: show_events(visit),
     )
 
@@ -41,9 +47,9 @@ def show_event(event_id: PathId, visit: Anyone) -> Response:
 
 
 @router.post("/events/{event_id}")
-def correct_event(event_id: PathId, visit: Secretary) -> Response:
+def correct_event(event_id: PathId, visit: MayEditEvents) -> Response:
     def correct(tx: Writing) -> Response:
-        events.correct(tx, event_id, events.EventCorrection(**dict(visit.filled(events.NewEvent))))
+        events.correct(tx, event_id, events.EventCorrection(**dict(visit.form.filled(events.NewEvent))))
         return redirect(f"/events/{event_id}", done="saved")
 
     return visit.change(correct, lambda: show_event(event_id, visit))

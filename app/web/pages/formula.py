@@ -5,8 +5,8 @@ from fastapi import APIRouter, Response
 from app.rating.formula import stakes
 from app.services.core.fields import Input, Length, MatchCount, Rating
 from app.services.lists import reports
+from app.web.access import Anyone
 from app.web.charts import calibration_dots
-from app.web.visit import Anyone
 
 router = APIRouter()
 
@@ -21,8 +21,8 @@ class _Calculation(Input):
 @router.get("/calculator")
 def show_calculator(visit: Anyone) -> Response:
     def calculate() -> Response:
-        ratings = {name: text.replace(",", ".") for name, text in visit.given("rating", "opponent_rating").items()}
-        given = visit.filled(_Calculation, **ratings)
+        ratings = {name: text.replace(",", ".") for name, text in visit.form.given("rating", "opponent_rating").items()}
+        given = visit.form.filled(_Calculation, **ratings)
         return visit.page("calculator.html", given=given, stakes=stakes(**dict(given)))
 
     return visit.attempt(calculate, lambda: visit.page("calculator.html", given=_Calculation(), stakes=None))

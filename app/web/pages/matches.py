@@ -2,31 +2,24 @@
 
 from collections.abc import Callable
 from math import sqrt
+from typing import Annotated
 
 from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId
-from app.names import tidy
-from app.rules.scoresheet import Game, add_up
 from app.services import events, matches, players
+from app.services.core.actors import Permission
 from app.services.core.archive import Writing
-from app.services.core.fields import Day, Id, Input, Why, parse
-from app.services.matches import Cursor, Match
-from app.services.matches.checking import MatchCorrection, StartScore, as_reported, sheet_games
+from app.services.core.fields import Id, Input, Why, parse
+from app.services.matches.checking import MatchCorrection, as_reported
+from app.web.access import Anyone, needs
 from app.web.changes import differences
+from app.web.links import redirect
 from app.web.match_form import games_text, read_match
-from app.web.visit import Anyone, Secretary, Visit, redirect
+from app.web.visit import Visit
 
 router = APIRouter()
-
-
-class _Filter(Input):
-    player_id: Id | None = None
-    opponent_id: Id | None = None
-    event_id: Id | None = None
-    import_id: Id | None = None
-    until: Day | None = None
-    before: Cursor = None
+MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
 
 
 class _Version(Input):
@@ -36,15 +29,9 @@ class _Version(Input):
 @router.get("/matches")
 def show_matches(visit: Anyone) -> Response:
     with visit.reading() as tx:
-        return visit.page("matches.html", page=matches.newest_first(tx, **dict(visit.filled(_Filter)), limit=50))
-
-
-def _scoresheet(match: Match) -> list[tuple[Game, tuple[int, int], bool]]:
-    """Each game, the score after it, and whether it was the Crawford game."""
-    games = sheet_games(match.games)
-    start = (match.start_score.winner, match.start_score.loser) if match.start_score else (0, 0)
-    scores = add_up(match.length, games, start)
-    return [(game, scores[n + 1].points, scores[n].is_crawford and match.length > 1) for n, game in enumerate(games)]
+        return visit.page(
+            "matches.html", page=matches.newest_first(tx, **dict(visit.form.filled(matches.MatchFilter)), limit=50)
+        )
 
 
 @router.get("/matches/{match_id}")
@@ -55,18 +42,16 @@ def show_match(match_id: PathId, visit: Anyone) -> Response:
             "match.html",
             match=match,
             root=sqrt(match.length),
-            scoresheet=_scoresheet(match),
+            scoresheet=matches.scoresheet_of(match),
             changes=[(c, differences(tx, c) if c.before else []) for c in matches.changes(tx, match_id)],
             may_change=visit.user and matches.may_change(tx, visit.user, match_id),
         )
 
 
 @router.get("/matches/{match_id}/correct")
-def show_correction(match_id: PathId, visit: Secretary) -> Response:
+def show_correction(match_id: PathId, visit: MayRecord) -> Response:
     with visit.reading() as tx:
-        stored = matches.stored(tx, match_id)
-        visit.actor.require_owner(stored.reporter_id, stored.reporter_club_id)
-        match = matches.view(stored)
+        stored, match = matches.own_match(tx, visit.actor, match_id), matches.get(tx, match_id)
         values = as_reported(stored) | {
             "winner": players.reference_to(tx, match.winner.id),
             "loser": players.reference_to(tx, match.loser.id),
@@ -79,32 +64,28 @@ def show_correction(match_id: PathId, visit: Secretary) -> Response:
 
 def _change(visit: Visit, match_id: int, action: Callable[[Writing, list[int]], object]) -> Response:
     def change(tx: Writing) -> Response:
-        action(tx, [visit.filled(_Version).version])
+        action(tx, [visit.form.filled(_Version).version])
         return redirect(f"/matches/{match_id}", done="saved")
 
     return visit.change(change, lambda: show_correction(match_id, visit))
 
 
 @router.post("/matches/{match_id}/correct")
-def correct_match(match_id: PathId, visit: Secretary) -> Response:
+def correct_match(match_id: PathId, visit: MayRecord) -> Response:
     def correct(tx: Writing, versions: list[int]) -> None:
-        values, match = read_match(visit) | visit.given("reason"), matches.get(tx, match_id)
-        # The form omits the cubes, the kinds and the start score, so those are carried over.
-        if games_text(values["games"]) == games_text(match.games):
-            values["games"] = match.games
-        if values["games"] and (start := match.start_score):
-            is_swapped = tidy(visit.text("winner")) == players.reference_to(tx, match.loser.id)
-            values["start_score"] = StartScore(winner=start.loser, loser=start.winner) if is_swapped else start
-        matches.correct(tx, match_id, parse(MatchCorrection, values), versions=versions)
+        correction = parse(MatchCorrection, read_match(visit.form) | visit.form.given("reason"))
+        matches.correct(tx, match_id, matches.with_details_kept(tx, match_id, correction), versions=versions)
 
     return _change(visit, match_id, correct)
 
 
 @router.post("/matches/{match_id}/void")
-def void_match(match_id: PathId, visit: Secretary) -> Response:
-    return _change(visit, match_id, lambda tx, v: matches.void(tx, match_id, visit.filled(Why).reason, versions=v))
+def void_match(match_id: PathId, visit: MayRecord) -> Response:
+    return _change(visit, match_id, lambda tx, v: matches.void(tx, match_id, visit.form.filled(Why).reason, versions=v))
 
 
 @router.post("/matches/{match_id}/restore")
-def restore_match(match_id: PathId, visit: Secretary) -> Response:
-    return _change(visit, match_id, lambda tx, v: matches.restore(tx, match_id, visit.filled(Why).reason, versions=v))
+def restore_match(match_id: PathId, visit: MayRecord) -> Response:
+    return _change(
+        visit, match_id, lambda tx, v: matches.restore(tx, match_id, visit.form.filled(Why).reason, versions=v)
+    )

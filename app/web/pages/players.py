@@ -1,25 +1,28 @@
 """A player's page, the register, head-to-head, and changing a player."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
 from app.faults import InvalidError, fault
 from app.http.addresses import PathId
-from app.names import name_key
 from app.rating.eligibility import IntermediateRule
 from app.services import clubs, matches, players
+from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Day, Input, Length, Name, Why, parse
-from app.services.core.paging import Window
 from app.services.lists import profiles
 from app.services.matches import Cursor
 from app.services.players import anonymising
 from app.services.players.identity import find_typed
+from app.web.access import Anyone, needs
 from app.web.charts import rating_chart
-from app.web.visit import Admin, Anyone, Secretary, Visit, redirect
+from app.web.links import redirect
+from app.web.visit import Visit
 
 router = APIRouter()
+MayEditPlayers = Annotated[Visit, needs(Permission.EDIT_PLAYERS)]
+MayAnonymise = Annotated[Visit, needs(Permission.ANONYMISE)]
 
 
 class _Search(Input):
@@ -39,48 +42,42 @@ class _Pairing(Input):
 
 @router.get("/players")
 def show_players(visit: Anyone) -> Response:
-    search = visit.filled(_Search)
+    search = visit.form.filled(_Search)
     with visit.reading() as tx:
-        return visit.page("players.html", page=players.search(tx, search.q, visit.window(100)))
+        return visit.page("players.html", page=players.search(tx, search.q, visit.form.window(100)))
 
 
 @router.get("/players/suggestions")
 def suggest_players(visit: Anyone) -> list[dict[str, str]]:
-    """For the name fields. Those who play most come first."""
+    """For the name fields."""
     with visit.reading() as tx:
-        found = players.search(tx, visit.text("q")[:200], Window(200)).items
-        found.sort(key=lambda player: (name_key(player.name) != name_key(visit.text("q")), -player.matches))
-        return [{"value": players.reference_to(tx, each.id), "hint": each.club or ""} for each in found[:8]]
+        found = players.suggestions(tx, visit.form.text("q"))
+        return [{"value": players.reference_to(tx, each.id), "hint": each.club or ""} for each in found]
 
 
 def _read_player(visit: Visit) -> dict[str, Any]:
-    values: dict[str, Any] = dict.fromkeys(("club_id", "member_number")) | visit.given("club_id", "member_number")
-    values |= {"name": visit.text("name"), "aliases": [a for a in visit.text("aliases").splitlines() if a.strip()]}
-    if "opening.rating" in visit.sent:
-        given = visit.given("opening.rating", "opening.matches", "opening.date", "opening.last_played")
+    values: dict[str, Any] = dict.fromkeys(("club_id", "member_number")) | visit.form.given("club_id", "member_number")
+    values |= {
+        "name": visit.form.text("name"),
+        "aliases": [a for a in visit.form.text("aliases").splitlines() if a.strip()],
+    }
+    if "opening.rating" in visit.form.sent:
+        given = visit.form.given("opening.rating", "opening.matches", "opening.date", "opening.last_played")
         values["opening"] = {name.partition(".")[2]: text.replace(",", ".") for name, text in given.items()} or None
     return values
 
 
 @router.get("/players/new")
-def show_new_player(visit: Secretary) -> Response:
+def show_new_player(visit: MayEditPlayers) -> Response:
     with visit.reading() as tx:
         return visit.page("player_form.html", player=None, clubs=clubs.everyone(tx))
 
 
 @router.post("/players/new")
-def add_player(visit: Secretary) -> Response:
+def add_player(visit: MayEditPlayers) -> Response:
     def add(tx: Writing) -> Response:
-        added = players.add(tx, parse(players.NewPlayer, _read_player(visit)))
-        if added.warnings and not visit.text("is_another"):
-            raise InvalidError(
-                fault(
-                    "similar_name",
-                    "There is already a player named {known}. Tick the box if this is someone else.",
-                    field="is_another",
-                    known=added.warnings[0].text.values["known"],
-                )
-            )
+        player = parse(players.NewPlayer, _read_player(visit))
+        added = players.add(tx, player, refuse_similar=not visit.form.text("is_another"))
         return redirect(f"/players/{added.id}", done="saved")
 
     return visit.change(add, lambda: show_new_player(visit))
@@ -88,7 +85,7 @@ def add_player(visit: Secretary) -> Response:
 
 @router.get("/players/{player_id}")
 def show_player(player_id: PathId, visit: Anyone) -> Response:
-    choice = visit.filled(_HistoryChoice)
+    choice = visit.form.filled(_HistoryChoice)
     with visit.reading() as tx:
         profile = profiles.profile(tx, player_id)
         player = profile.player
@@ -110,26 +107,28 @@ def show_player(player_id: PathId, visit: Anyone) -> Response:
 
 
 @router.get("/players/{player_id}/edit")
-def show_player_form(player_id: PathId, visit: Secretary) -> Response:
+def show_player_form(player_id: PathId, visit: MayEditPlayers) -> Response:
     with visit.reading() as tx:
         return visit.page("player_form.html", player=players.get(tx, player_id), clubs=clubs.everyone(tx))
 
 
 @router.post("/players/{player_id}/edit")
-def correct_player(player_id: PathId, visit: Secretary) -> Response:
+def correct_player(player_id: PathId, visit: MayEditPlayers) -> Response:
     def correct(tx: Writing) -> Response:
-        players.correct(tx, player_id, parse(players.PlayerCorrection, _read_player(visit) | visit.given("reason")))
+        players.correct(
+            tx, player_id, parse(players.PlayerCorrection, _read_player(visit) | visit.form.given("reason"))
+        )
         return redirect(f"/players/{player_id}", done="saved")
 
     return visit.change(correct, lambda: show_player_form(player_id, visit))
 
 
 @router.post("/players/{player_id}/anonymise")
-def anonymise_player(player_id: PathId, visit: Admin) -> Response:
+def anonymise_player(player_id: PathId, visit: MayAnonymise) -> Response:
     def anonymise() -> Response:
-        if not visit.text("is_sure"):
+        if not visit.form.text("is_sure"):
             raise InvalidError(fault("required", "This must be filled in.", field="is_sure"))
-        anonymising.anonymise(visit.archive, visit.actor, player_id, visit.filled(Why).reason)
+        anonymising.anonymise(visit.archive, visit.actor, player_id, visit.form.filled(Why).reason)
         return redirect(f"/players/{player_id}", done="anonymised")
 
     return visit.attempt(anonymise, lambda: show_player_form(player_id, visit))
@@ -138,7 +137,7 @@ def anonymise_player(player_id: PathId, visit: Admin) -> Response:
 @router.get("/head-to-head")
 def show_head_to_head(visit: Anyone) -> Response:
     def compare() -> Response:
-        pairing = visit.filled(_Pairing)
+        pairing = visit.form.filled(_Pairing)
         with visit.reading() as tx:
             one, other = find_typed(tx, player=pairing.player, opponent=pairing.opponent)
             return visit.page(
@@ -149,6 +148,8 @@ def show_head_to_head(visit: Anyone) -> Response:
             )
 
     def blank() -> Response:
-        return visit.page("head_to_head.html", result=None, names=[visit.text("player"), visit.text("opponent")])
+        return visit.page(
+            "head_to_head.html", result=None, names=[visit.form.text("player"), visit.form.text("opponent")]
+        )
 
-    return visit.attempt(compare, blank) if visit.given("player", "opponent") else blank()
+    return visit.attempt(compare, blank) if visit.form.given("player", "opponent") else blank()

@@ -10,7 +10,7 @@ from app.services import clubs, players
 from app.services.core.fields import Day, Id, Input, Name
 from app.services.core.paging import page_of
 from app.services.lists import exports, rankings, reports
-from app.web.visit import Anyone
+from app.web.access import Anyone
 
 router = APIRouter()
 
@@ -29,19 +29,18 @@ class _Period(Input):
 
 @router.get("/")
 def show_ranking(visit: Anyone) -> Response:
-    choice = visit.filled(_ListChoice)
+    choice = visit.form.filled(_ListChoice)
     with visit.reading() as tx:
-        anyone_qualifies = bool(rankings.ranking(tx, as_of=choice.as_of, official=True).rows)
-        official = choice.show == "official" if choice.show else anyone_qualifies
+        official = choice.show == "official" if choice.show else rankings.has_official_list(tx, choice.as_of)
         ranking = rankings.ranking(tx, as_of=choice.as_of, official=official, club_id=choice.club_id)
         fitting = players.ids_fitting(tx, choice.q) if choice.q else None
         is_empty, all_clubs = not (ranking.rows or rankings.ranking(tx).rows), clubs.everyone(tx)
     rows = ranking.rows if fitting is None else [row for row in ranking.rows if row.player_id in fitting]
-    query = visit.given("as_of", "club_id") | {"official": str(official).lower()}
+    query = visit.form.given("as_of", "club_id") | {"official": str(official).lower()}
     return visit.page(
         "ranking.html",
         ranking=ranking,
-        page=page_of(rows, visit.window(200)),
+        page=page_of(rows, visit.form.window(200)),
         notes=exports.ranking_table(ranking).notes,
         clubs=all_clubs,
         is_empty=is_empty,
@@ -57,7 +56,7 @@ def show_clubs(visit: Anyone) -> Response:
 
 @router.get("/clubs/{club_id}")
 def show_club_table(club_id: PathId, visit: Anyone) -> Response:
-    period = visit.filled(_Period)
+    period = visit.form.filled(_Period)
     with visit.reading() as tx:
         table = reports.club_table(tx, club_id, period.since, period.until)
     query = "".join(f"{name}={day}&" for name, day in period if day)

@@ -4,13 +4,16 @@ from fastapi import APIRouter, Response
 
 from app.faults import InvalidError, fault
 from app.services.accounts import sign_in
-from app.web.visit import SESSION, Anyone, Visit, local_path, redirect
+from app.web.access import Anyone
+from app.web.cookies import SESSION, set_cookie
+from app.web.links import local_path, redirect
+from app.web.visit import Visit
 
 router = APIRouter()
 
 
 def _signed_in(visit: Visit, session: str, response: Response) -> Response:
-    return visit.set_cookie(response, SESSION, session, int(visit.archive.settings.session_hours * 3600))
+    return set_cookie(visit.request, response, SESSION, session, int(visit.archive.settings.session_hours * 3600))
 
 
 @router.get("/sign-in")
@@ -22,8 +25,8 @@ def show_sign_in(visit: Anyone) -> Response:
 def start_session(visit: Anyone) -> Response:
     def start() -> Response:
         address = visit.request.client.host if visit.request.client else ""
-        session = sign_in.sign_in(visit.archive, visit.text("name"), visit.text("password"), address)
-        return _signed_in(visit, session, redirect(local_path(visit.text("next"))))
+        session = sign_in.sign_in(visit.archive, visit.form.text("name"), visit.form.text("password"), address)
+        return _signed_in(visit, session, redirect(local_path(visit.form.text("next"))))
 
     return visit.attempt(start, lambda: show_sign_in(visit))
 
@@ -32,7 +35,7 @@ def start_session(visit: Anyone) -> Response:
 def end_session(visit: Anyone) -> Response:
     with visit.writing() as tx:
         sign_in.sign_out(tx, visit.request.cookies[SESSION])
-    return visit.set_cookie(redirect("/", done="signed_out"), SESSION, "", 0)
+    return set_cookie(visit.request, redirect("/", done="signed_out"), SESSION, "", 0)
 
 
 @router.get("/password/{link}")
@@ -45,9 +48,9 @@ def show_password_form(link: str, visit: Anyone) -> Response:
 @router.post("/password/{link}")
 def set_password(link: str, visit: Anyone) -> Response:
     def choose() -> Response:
-        if visit.text("password") != visit.text("repeat"):
+        if visit.form.text("password") != visit.form.text("repeat"):
             raise InvalidError(fault("passwords_differ", "The two passwords differ.", field="repeat"))
-        session = sign_in.set_password(visit.archive, link, visit.text("password"))
+        session = sign_in.set_password(visit.archive, link, visit.form.text("password"))
         return _signed_in(visit, session, redirect("/", done="password"))
 
     return visit.attempt(choose, lambda: show_password_form(link, visit))

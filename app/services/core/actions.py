@@ -1,0 +1,41 @@
+"""What an audit entry can say was done."""
+
+from enum import StrEnum
+from typing import Self
+
+from app.faults import Phrase, phrase
+
+
+class Action(StrEnum):
+    """The code that is stored, and its wording. No action can be added without one."""
+
+    wording: Phrase
+
+    def __new__(cls, code: str, wording: Phrase) -> Self:
+        action = str.__new__(cls, code)
+        action._value_, action.wording = code, wording
+        return action
+
+    RECORD = "record", phrase("Recorded")
+    ADD = "add", phrase("Added")
+    CORRECT = "correct", phrase("Corrected")
+    VOID = "void", phrase("Voided")
+    RESTORE = "restore", phrase("Restored")
+    IMPORT = "import", phrase("Imported")
+    UNDO = "undo", phrase("Import undone")
+    MERGE = "merge", phrase("Merged")
+    ANONYMISE = "anonymise", phrase("Anonymised")
+    PUBLISH = "publish", phrase("Published")
+    WITHDRAW = "withdraw", phrase("Withdrawn")
+    ADD_TOKEN = "add_token", phrase("Token created")
+    REVOKE_TOKEN = "revoke_token", phrase("Token revoked")
+    ADD_PASSWORD_LINK = "add_password_link", phrase("Password link created")
+    SET_PASSWORD = "set_password", phrase("Password set")
+    END_SESSIONS = "end_sessions", phrase("Signed out everywhere")
+    REPAIR = "repair", phrase("Ratings rebuilt")
+    RESTORE_BACKUP = "restore_backup", phrase("Backup restored")
+
+
+def wording_of(code: str) -> Phrase | str:
+    """A program may have logged an action of its own, which is shown as it was written."""
+    return next((action.wording for action in Action if action == code), code)

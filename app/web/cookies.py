@@ -1,0 +1,41 @@
+"""Setting cookies, and the token that proves that a form came from our own page."""
+
+from hmac import compare_digest
+
+from fastapi import Request, Response
+
+from app.faults import ForbiddenError, fault
+from app.http.addresses import site_url
+from app.services.core.actors import Actor
+from app.services.core.secrets import digest, new_secret
+
+SESSION, _VISITOR = "nbf_session", "nbf_visitor"
+
+
+def set_cookie(request: Request, response: Response, name: str, value: str, seconds: int | None = None) -> Response:
+    is_https = request.url.scheme == "https" or site_url(request).startswith("https:")
+    response.set_cookie(name, value, max_age=seconds, secure=is_https, httponly=True, samesite="lax")
+    return response
+
+
+class Csrf:
+    """The token is derived from a cookie that scripts and other sites cannot read, so the servers share no secret."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._new_visitor: str | None = None
+
+    def token(self, user: Actor | None) -> str:
+        secret = self._request.cookies.get(SESSION if user else _VISITOR) or self._new_visitor
+        if not secret:
+            secret = self._new_visitor = new_secret()
+        return digest(f"csrf:{secret}")
+
+    def check(self, user: Actor | None, sent: str) -> None:
+        is_foreign = self._request.headers.get("sec-fetch-site") == "cross-site"
+        if is_foreign or not compare_digest(sent.encode(errors="replace"), self.token(user).encode()):
+            raise ForbiddenError(fault("csrf", "The form has expired. Go back, reload the page, and try again."))
+
+    def remember(self, response: Response) -> None:
+        if self._new_visitor:
+            set_cookie(self._request, response, _VISITOR, self._new_visitor)
