@@ -4,7 +4,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run demo test lint bench
+.PHONY: run demo test lint bench messages
 
 run: .venv/has-app
 	$(BIN)/nbf-rating serve --host $(HOST) --port $(PORT)
@@ -23,6 +23,11 @@ lint: .venv/has-lint
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+messages: .venv/has-app
+	$(BIN)/pybabel -q extract -F pyproject.toml --no-location --omit-header -o .venv/messages.pot app
+	$(BIN)/pybabel -q update -i .venv/messages.pot -l nb -o app/locale/nb.po --no-wrap -N --ignore-obsolete \
+		--ignore-pot-creation-date
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'

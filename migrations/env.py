@@ -1,17 +1,25 @@
 """Run migrations in one transaction under the write lock, for the service and for the `alembic` command."""
 
+from typing import Literal
+
 from alembic import context
 from sqlalchemy import Connection
 
 from app.db import schema
+from app.db.columns import Instant
 from app.db.database import Database
 from app.db.rebuilding import changing_schema, keeping_ids
 from app.db.tables import metadata
 from app.settings import load_settings
 
 
+def render(kind: str, item: object, _: object) -> str | Literal[False]:
+    """Write our own type as SQLAlchemy's, so that a migration needs nothing from `app`."""
+    return "sa.DateTime(timezone=True)" if kind == "type" and isinstance(item, Instant) else False
+
+
 def run(connection: Connection) -> None:
-    context.configure(connection=connection, target_metadata=metadata, render_as_batch=True)
+    context.configure(connection=connection, target_metadata=metadata, render_as_batch=True, render_item=render)
     with keeping_ids(connection):
         context.run_migrations()
 

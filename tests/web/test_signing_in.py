@@ -85,16 +85,3 @@ def test_every_form_needs_its_csrf_token(lite):
     for path in (re.sub(r"{\w+}", "1", form) for form in FORMS):
         for token in ("", stranger.csrf()):
             assert "The form has expired" in text_of(admin.post(path, 403, csrf=token))
-
-
-@pytest.mark.parametrize(
-    ("role", "own"), [("editor", "/publish|/editions"), ("secretary", "/(enter|imp|tra|ev|ma|pl)")]
-)
-def test_a_role_can_send_only_its_own_forms(lite, role, own):
-    lite.user(role)
-    user, stranger = Visitor(lite).as_user(lite, 2), Visitor(lite)
-    for form in (each for each in FORMS if not each.startswith(("/sign-", "/password"))):
-        path = re.sub(r"{\w+}", "1", form)
-        is_allowed = bool(re.match(own, form)) and "anonymise" not in form
-        assert (user.http.post(path, data={"csrf": user.csrf()}).status_code != 403) == is_allowed, form
-        assert stranger.post(path, 303).headers["location"].startswith("/sign-in")

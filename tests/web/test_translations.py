@@ -1,13 +1,16 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 from string import Formatter
 
+from babel.messages.pofile import read_po
 from jinja2 import nodes
 
 import app.web
 from app.language import language
 from app.web.templating import environment
-from tests.support.messages import marked_texts
+from tests.support.processes import ROOT
 
 _SAME_IN_BOTH = {"ML", "nbf", "rating", "user", "link", "admin", "openapi", "json", "doctype", "html"}
 
@@ -16,8 +19,12 @@ def placeholders(text):
     return {name for _, name, _, _ in Formatter().parse(text) if name}
 
 
-def test_every_marked_text_is_translated_and_none_is_left_over():
-    assert language("nb").messages.keys() == set(marked_texts())
+def test_every_marked_text_is_translated_and_none_is_left_over(tmp_path):
+    """`make messages` brings app/locale/nb.po up to date."""
+    extract = ["-m", "babel.messages.frontend", "extract", "-F", "pyproject.toml", "-o", tmp_path / "all.pot", "app"]
+    subprocess.run([sys.executable, *extract], cwd=ROOT, check=True, capture_output=True)
+    with (tmp_path / "all.pot").open("rb") as file:
+        assert set(language("nb").messages) == {message.id for message in read_po(file) if message.id}
 
 
 def test_a_translation_has_the_values_of_its_original():

@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from app.web.words import FIELDS
 from tests.support.client import codes
 
 SHEET = [
@@ -176,3 +177,11 @@ def test_an_opening_balance_covers_everything_before_it(api):
     assert round(api.match(veteran, 1, "2025-01-01", 9)["winner"]["change"], 1) == 7.9  # As Norpunkt printed it.
     late = {"rating": 1500, "matches": 1, "date": "2025-02-01"}
     assert api.patch("/players/1", 409, opening=late)["code"] == "opening_conflict"
+
+
+def test_the_audited_form_of_a_match_has_every_field_that_can_be_sent(lite):
+    """A correction of a field that it lacked would be taken for no change at all."""
+    lite.match(*lite.players("Anne", "Brit"))
+    sendable = lite.http.get("/openapi.json").json()["components"]["schemas"]["MatchReport"]["properties"]
+    assert lite.get("/matches/1/changes")["items"][0]["after"].keys() == {*sendable, "voided"}
+    assert sendable.keys() <= FIELDS.keys(), "The pages would not show that such a field was changed."

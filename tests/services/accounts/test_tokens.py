@@ -1,0 +1,17 @@
+from tests.support.inspecting import everything_stored
+
+
+def test_tokens_are_hashed_listed_and_revoked(api):
+    editor = api.user("editor")
+    assert editor.token not in everything_stored(api) + str(api.everything("/tokens"))
+    (own,) = editor.everything("/tokens")
+    assert editor.delete(f"/tokens/{own['id']}")["revoked_at"]
+    assert editor.get("/me", 401)["code"] == "invalid_token"
+
+
+def test_disabling_a_user_revokes_their_tokens_and_one_admin_stays(api):
+    editor = api.user("editor")
+    for disabled in (True, False):
+        api.expect(200, "PATCH", "/users/2", json={"disabled": disabled})
+        editor.get("/me", 401)
+    assert api.expect(409, "PATCH", "/users/1", json={"role": "editor"})["code"] == "last_admin"

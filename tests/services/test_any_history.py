@@ -1,0 +1,221 @@
+"""After any sequence of changes, the stored ratings equal an independent full replay.
+
+The machine does things through the API, and keeps its own list of the facts. Every feature adds its steps as rules.
+"""
+
+import io
+from contextlib import ExitStack, closing
+from datetime import date, timedelta
+
+import pytest
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from app.services.core.actors import OPERATOR
+from app.services.core.archive import Archive
+from app.services.operations import backups, verification
+from app.settings import Settings
+from tests.support import oracle
+from tests.support.client import in_process
+from tests.support.inspecting import everything_stored
+
+DAYS = [str(date(2025, 3, 1) + timedelta(days)) for days in range(5)]
+DICE = st.randoms(use_true_random=True)
+"""Seeded by Hypothesis. Its own draws favour first choices, and would repeat one match on one day."""
+
+
+class Federation(RuleBasedStateMachine):
+    def __init__(self, new_url, steps_taken):
+        super().__init__()
+        self.new_url, self.steps_taken, self.open = new_url, steps_taken, ExitStack()
+        self.api = self.open.enter_context(in_process(new_url()))
+        self.names, self.openings, self.matches, self.editions = {}, {}, {}, {}
+        self.imports, self.last_player = [], 0
+
+    def teardown(self):
+        self.open.close()
+
+    def _name(self):
+        return f"Player {chr(65 + self.last_player // 26)}{chr(97 + self.last_player % 26)}sen"
+
+    def _admit(self, player_id, name):
+        assert player_id > self.last_player, "An id is never used twice."
+        self.names[player_id], self.last_player = name, player_id
+
+    def _some_facts(self, dice):
+        winner, loser = dice.sample(sorted(self.names), 2)
+        return {
+            "played_on": dice.choice(DAYS),
+            "played_at": dice.choice([None, None, "00:00", "19:30"]),
+            "winner": winner,
+            "loser": loser,
+            "length": dice.choice([1, 5, 7, 25]),
+            "outcome": dice.choice(["played"] * 5 + ["retired", "walkover"]),
+            "rated": dice.random() < 0.9,
+        }
+
+    def _results(self, until="9999"):
+        in_order = sorted(self.matches.items(), key=lambda m: (m[1]["played_on"], m[1]["played_at"] or "", m[0]))
+        return [
+            (m["winner"], m["loser"], m["length"])
+            for _, m in in_order
+            if m["rated"] and not m["voided"] and m["outcome"] != "walkover" and m["played_on"] <= until
+        ]
+
+    def _standings(self, until="9999"):
+        return oracle.standings(self._results(until), self.openings)
+
+    @initialize(dice=DICE)
+    def begin(self, dice):
+        for _ in range(8):
+            self.add_player()
+        self.set_opening(dice)
+        for _ in range(6):
+            self.record(dice)
+
+    @rule()
+    def add_player(self):
+        self._admit(self.api.players(name := self._name())[0], name)
+
+    @rule(dice=DICE)
+    def set_opening(self, dice):
+        player, rating, matches = dice.choice(sorted(self.names)), dice.randint(1300, 1800), dice.randrange(50)
+        self.api.patch(f"/players/{player}", opening={"rating": rating, "matches": matches, "date": "2025-01-01"})
+        self.openings[player] = rating, matches
+
+    @rule(dice=DICE)
+    def record(self, dice):
+        facts = self._some_facts(dice)
+        match_id = self.api.post("/matches", **facts)["id"]
+        assert match_id not in self.matches
+        self.matches[match_id] = facts | {"voided": False}
+
+    def _some_match(self, dice):
+        """Not a voided one between two who have since been merged."""
+        return dice.choice([key for key, match in self.matches.items() if match["winner"] != match["loser"]])
+
+    @rule(dice=DICE)
+    def correct(self, dice):
+        facts, fields = self._some_facts(dice), dice.sample(["played_on", "played_at", "length", "outcome", "rated"], 2)
+        changes = {name: facts[name] for name in fields + ["winner", "loser"] * dice.randrange(2)}
+        self.api.patch(f"/matches/{(match_id := self._some_match(dice))}", **changes)
+        self.matches[match_id] |= changes
+
+    @rule(dice=DICE)
+    def void_or_restore(self, dice):
+        match = self.matches[match_id := self._some_match(dice)]
+        if match["voided"]:
+            self.api.post(f"/matches/{match_id}/restore", 200, reason="It was right")
+        else:
+            self.api.delete(f"/matches/{match_id}")
+        match["voided"] = not match["voided"]
+
+    @rule(dice=DICE)
+    def import_results(self, dice):
+        rows = sorted((self._some_facts(dice) for _ in range(4)), key=lambda row: row["played_on"])
+        lines = [row | {side: self.names[row[side]] for side in ("winner", "loser")} for row in rows]
+        content = "\n".join(
+            ",".join("" if v is None else str(v) for v in line) for line in [rows[0], *map(dict.values, lines)]
+        )
+        import_id = self.api.load(content, on_overlap="add", create_players=False)["id"]
+        ids = sorted(match["id"] for match in self.api.everything("/matches", import_id=import_id))
+        self.matches |= {key: row | {"voided": False} for key, row in zip(ids, rows, strict=True)}
+        self.imports.append((import_id, ids))
+
+    @precondition(lambda self: self.imports)
+    @rule(dice=DICE)
+    def undo_results(self, dice):
+        import_id, ids = self.imports.pop(dice.randrange(len(self.imports)))
+        self.api.delete(f"/imports/{import_id}")
+        for key in ids:
+            self.matches[key]["voided"] = True
+        self.steps_taken.add("undo")
+
+    @rule()
+    def import_a_player_and_undo_it(self):
+        name = self._name()
+        receipt = self.api.load(f"name,rating,matches,date\n{name},1600,30,2025-01-01\n")
+        self._admit(player := receipt["rating_changes"][0]["player_id"], name)
+        self.api.delete(f"/imports/{receipt['id']}")
+        self.api.get(f"/players/{player}", 404)
+        del self.names[player]
+
+    @precondition(lambda self: len(self.names) > 3)
+    @rule(dice=DICE)
+    def merge(self, dice):
+        pair = stays, goes = dice.sample(sorted(self.names), 2)
+        have_met = any({m["winner"], m["loser"]} == {*pair} and not m["voided"] for m in self.matches.values())
+        openings = {self.openings[each] for each in pair if each in self.openings}
+        is_refused = have_met or len(openings) > 1 or len({self.names[each].startswith("Anonym") for each in pair}) > 1
+        self.api.post(f"/players/{stays}/merge", 409 if is_refused else 200, duplicate_id=goes, reason="One person")
+        if is_refused:
+            return
+        del self.names[goes]
+        if goes in self.openings:
+            self.openings[stays] = self.openings.pop(goes)
+        for match in self.matches.values():
+            match |= {side: stays for side in ("winner", "loser") if match[side] == goes}
+        self.steps_taken.add("merge")
+
+    @rule(dice=DICE)
+    def anonymise(self, dice):
+        player = dice.choice(sorted(self.names))
+        self.api.post(f"/players/{player}/anonymise", 200, reason=f"{self.names[player]} asked for it")
+        if self.names[player].startswith("Player"):
+            assert self.names[player] not in everything_stored(self.api)
+        self.names[player] = f"Anonym {player}"
+        self.steps_taken.add("anonymise")
+
+    @rule(dice=DICE)
+    def publish(self, dice):
+        day, title = dice.choice(DAYS), f"Norpunkt {len(self.editions)}"
+        edition = self.api.post("/editions", title=title, as_of=day, official=False)
+        self.editions[edition["id"]] = self._standings(day)
+        self.steps_taken.add("publish")
+
+    @rule()
+    def back_up_and_go_on_from_the_backup(self):
+        with self.api.archive.reading() as tx:
+            backups.back_up(tx, file := io.BytesIO())
+        self.open.close()
+        url = self.new_url()
+        with closing(Archive(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
+            backups.restore(tx, io.BytesIO(file.getvalue()))
+        self.api = self.open.enter_context(in_process(url))
+        self.add_player()
+        self.steps_taken.add("restore")
+
+    @rule(dice=DICE)
+    def look_back(self, dice):
+        day = dice.choice(["2025-02-28", *DAYS])
+        assert self.api.standings("player_id", as_of=day) == self._standings(day)
+        for player, career in oracle.careers(self._results(), self.openings).items():
+            history = self.api.everything(f"/players/{player}/history", limit=7)
+            assert [entry["rating_after"] for entry in reversed(history)] == pytest.approx(career.after, abs=1e-8)
+
+    @invariant()
+    def the_ratings_equal_the_oracles(self):
+        assert self.api.standings("player_id") == self._standings()
+        with self.api.archive.reading() as tx:
+            assert verification.verify(tx).differences == []
+
+    @invariant()
+    def editions_stay_as_published(self):
+        for edition_id, standings in self.editions.items():
+            rows = self.api.everything(f"/editions/{edition_id}/ranking")
+            assert {row["player_id"]: (row["rating"], row["matches"]) for row in rows} == standings
+
+
+def test_any_sequence_of_changes_equals_a_full_replay(kind, new_database):
+    taken = set()
+    quick = settings(max_examples=5, stateful_step_count=40, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: Federation(lambda: new_database(kind), taken), settings=quick)
+    assert taken == {"undo", "merge", "anonymise", "publish", "restore"}, "Raise max_examples until all are reached."

@@ -1,0 +1,286 @@
+"""Who may do what, written out for every route, form and command, with the audit entry that each leaves."""
+
+import re
+
+import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from app.cli import cli
+from app.db import tables
+from app.services.core.actors import Actor, Role
+from app.services.imports import uploads
+from app.web.pages import ROUTERS
+from tests.support.client import Api
+from tests.support.inspecting import all_rows
+from tests.support.match_files import SHORT_MATCH
+from tests.support.site import PASSWORD, Visitor, text_of
+
+ROLES = ["secretary", "editor", "admin"]
+WHY, WHY_IN_QUERY = {"reason": "Why"}, {"params": {"reason": "Why"}}
+SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode()
+RESULTS, TRANSCRIPT = {"files": {"file": ("a.csv", SHEET)}}, {"files": {"file": ("a.mat", SHORT_MATCH.encode())}}
+MATCH = {"played_on": "2025-03-01", "winner": "Kari Nordmann", "loser": "Bjørn Ås", "length": 5}
+EVENT, EDITION = {"name": "Cup", "starts_on": "2025-03-01"}, {"title": "Two", "as_of": "2025-06-30"}
+EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
+
+# In an order in which each succeeds. Every id in a path is 1, and a secretary of the same club made that thing.
+# Each has: who may, the status that they get, the entry in the audit log, and what is sent.
+# fmt: off
+ROUTES = {
+    "POST /clubs":                         ("admin",           201, "add",       {"json": {"name": "Tromsø"}}),
+    "PATCH /clubs/{club_id}":              ("admin",           200, "correct",   {"json": {"name": "Oslo BK"}}),
+    "POST /players":                       ("secretary admin", 201, "add",       {"json": {"name": "A guest"}}),
+    "PATCH /players/{player_id}":          ("secretary admin", 200, "correct",   {"json": {"member_number": "1"}}),
+    "POST /events":                        ("secretary admin", 201, "add",       {"json": EVENT}),
+    "PATCH /events/{event_id}":            ("secretary admin", 200, "correct",   {"json": EVENT}),
+    "POST /matches":                       ("secretary admin", 201, "record",    {"json": MATCH}),
+    "PATCH /matches/{match_id}":           ("secretary admin", 200, "correct",   {"json": MATCH | WHY}),
+    "DELETE /matches/{match_id}":          ("secretary admin", 200, "void",      WHY_IN_QUERY),
+    "POST /matches/{match_id}/restore":    ("secretary admin", 200, "restore",   {"json": WHY}),
+    "DELETE /imports/{import_id}":         ("secretary admin", 200, "undo",      WHY_IN_QUERY),
+    "POST /imports":                       ("secretary admin", 201, "import",    RESULTS),
+    "POST /transcripts":                   ("secretary admin", 201, "record",    TRANSCRIPT),
+    "POST /editions":                      ("editor admin",    201, "publish",   {"json": EVERYONE}),
+    "DELETE /editions/{edition_id}":       ("editor admin",    200, "withdraw",  WHY_IN_QUERY),
+    "POST /players/{player_id}/merge":     ("admin",           200, "merge",     {"json": WHY | {"duplicate_id": 3}}),
+    "POST /players/{player_id}/anonymise": ("admin",           200, "anonymise", {"json": WHY}),
+    "POST /users":                         ("admin", 201, "add",               {"json": USER}),
+    "PATCH /users/{user_id}":              ("admin", 200, "correct",           {"json": {"club_id": 1}}),
+    "POST /users/{user_id}/password-link": ("admin", 201, "add_password_link", {}),
+    "POST /users/{user_id}/tokens":        ("admin", 201, "add_token",         {}),
+    "DELETE /tokens/{token_id}":           ("admin", 200, "revoke_token",      {}),
+}
+FORMS = {
+    "/admin/clubs":                    ("admin",           303, "add",       {"name": "Tromsø"}),
+    "/admin/clubs/{club_id}":          ("admin",           303, "correct",   {"name": "Oslo BK"}),
+    "/players/new":                    ("secretary admin", 303, "add",       {"name": "A guest"}),
+    "/players/{player_id}/edit":       ("secretary admin", 303, "correct",   {"name": "Kari Nordmann", "club_id": 1}),
+    "/events":                         ("secretary admin", 303, "add",       EVENT),
+    "/events/{event_id}":              ("secretary admin", 303, "correct",   EVENT),
+    "/enter":                          ("secretary admin", 303, "record",    MATCH),
+    "/matches/{match_id}/correct":     ("secretary admin", 303, "correct",   MATCH | WHY | {"version": 1}),
+    "/matches/{match_id}/void":        ("secretary admin", 303, "void",      WHY | {"version": 2}),
+    "/matches/{match_id}/restore":     ("secretary admin", 303, "restore",   WHY | {"version": 3}),
+    "/import/{import_id}":             ("secretary admin", 303, "undo",      WHY),
+    "/import":                         ("secretary admin", 303, None,        RESULTS),
+    "/import/preview/{ticket}":        ("secretary admin", 303, "import",    {}),
+    "/transcript":                     ("secretary admin", 303, None,        TRANSCRIPT),
+    "/transcript/{ticket}":            ("secretary admin", 303, "record",    {}),
+    "/publish":                        ("editor admin",    303, "publish",   EDITION | {"show": "all"}),
+    "/editions/{edition_id}":          ("editor admin",    303, "withdraw",  WHY),
+    "/admin/duplicates":               ("admin",           303, "merge",     WHY | {"player": 1, "duplicate": 3}),
+    "/players/{player_id}/anonymise":  ("admin",           303, "anonymise", WHY | {"is_sure": "true"}),
+    "/admin/users":                    ("admin", 200, "add_password_link", USER),
+    "/admin/users/{user_id}":          ("admin", 303, "correct",           {"role": "admin", "club_id": 1}),
+    "/admin/users/{user_id}/link":     ("admin", 200, "add_password_link", {}),
+    "/admin/users/{user_id}/token":    ("admin", 200, "add_token",         {}),
+    "/admin/users/{user_id}/sign-out": ("admin", 303, "end_sessions",      {}),
+    "/admin/tokens/{token_id}/revoke": ("admin", 303, "revoke_token",      {}),
+}
+# Every other route and page that only reads is open to all.
+PRIVATE = {
+    "/api/v1/me":                   "secretary editor admin",
+    "/api/v1/tokens":               "secretary editor admin",
+    "/api/v1/imports":              "secretary admin",
+    "/api/v1/imports/{import_id}":  "secretary admin",
+    "/api/v1/users":                "admin",
+    "/api/v1/audit":                "admin",
+    "/api/v1/duplicates":           "admin",
+    "/enter":                       "secretary admin",
+    "/matches/{match_id}/correct":  "secretary admin",
+    "/players/new":                 "secretary admin",
+    "/players/{player_id}/edit":    "secretary admin",
+    "/import":                      "secretary admin",
+    "/import/{import_id}":          "secretary admin",
+    "/import/preview/{ticket}":     "secretary admin",
+    "/transcript":                  "secretary admin",
+    "/transcript/{ticket}":         "secretary admin",
+    "/publish":                     "editor admin",
+    "/admin":                       "admin",
+    "/admin/users":                 "admin",
+    "/admin/users/{user_id}":       "admin",
+    "/admin/clubs":                 "admin",
+    "/admin/duplicates":            "admin",
+    "/admin/audit":                 "admin",
+}
+COMMANDS = {
+    "user add":     ("add",               "new --role editor"),
+    "user link":    ("add_password_link", "new"),
+    "token add":    ("add_token",         "new"),
+    "token revoke": ("revoke_token",      "2"),
+    "undo":         ("undo",              "1 --reason Why"),
+    "import":       ("import",            "sheet.csv"),
+    "verify":       ("repair",            "--repair"),
+    "user list":    (None, ""),
+    "token list":   (None, ""),
+    "ranking":      (None, ""),
+    "export":       (None, "matches --output matches.csv"),
+    "calibration":  (None, ""),
+    "check":        (None, "match.mat"),
+    "backup":       (None, "backup.gz"),
+}
+# fmt: on
+
+
+@pytest.fixture
+def federation(lite):
+    secretary = lite.user("secretary", lite.post("/clubs", name="Oslo")["id"])
+    secretary.match(*secretary.players("Kari Nordmann", "Bjørn Ås", "Kari Nordman")[:2])
+    secretary.post("/events", name="NM", starts_on="2025-03-01")
+    secretary.expect(201, "POST", "/imports", **RESULTS)
+    lite.post("/editions", title="One", as_of="2025-03-01", official=False)
+    return lite
+
+
+class User:
+    """One user, with a token and a browser. Without a role, a stranger."""
+
+    def __init__(self, federation, role=None, club_id=1):
+        self.api, self.browser, self.tickets = Api(federation.http), Visitor(federation), {}
+        if role:
+            self.api = federation.user(role, club_id)
+            user_id = self.api.get("/me")["id"]
+            self.browser.as_user(federation, user_id)
+            with federation.archive.writing(Actor(user_id, "", Role.ADMIN)) as tx:
+                files = {"/import": SHEET, "/transcript": SHORT_MATCH.encode()}
+                self.tickets = {start: uploads.hold(tx, "file", content) for start, content in files.items()}
+
+    def path(self, template):
+        ticket = next((each for start, each in self.tickets.items() if template.startswith(start)), "1")
+        return re.sub(r"{\w+}", "1", template.replace("{ticket}", ticket).replace("{opponent_id}", "2"))
+
+    def call(self, route):
+        method, template = route.split()
+        return self.api.send(method, self.path(template), **ROUTES[route][3])
+
+    def submit(self, form):
+        fields = {"csrf": self.browser.csrf()} | FORMS[form][3]
+        files = fields.pop("files", None)
+        return self.browser.http.post(self.path(form), data=fields, files=files, follow_redirects=False)
+
+    def read(self, template):
+        if template.startswith("/api/"):
+            return self.api.send("GET", self.path(template).removeprefix("/api/v1"))
+        return self.browser.http.get(self.path(template))
+
+
+def lasting(federation):
+    passing = {table.name for table in tables.metadata.sorted_tables if table.info["passing"]}
+    return {name: rows for name, rows in all_rows(federation.archive).items() if name not in passing}
+
+
+def logged(federation, before):
+    """The last action since `before`, or None if nothing has changed. A change without an entry fails."""
+    if (after := lasting(federation)) == before:
+        return None
+    assert len(after["audit"]) > len(before["audit"]), "Other workers would go on showing the old lists."
+    return after["audit"][-1]["action"]
+
+
+def pages(method):
+    return {route.path for router in ROUTERS for route in router.routes if method in route.methods}
+
+
+def test_the_tables_cover_everything(lite):
+    paths = lite.http.get("/openapi.json").json()["paths"]
+    writing = {f"{m.upper()} {path.removeprefix('/api/v1')}" for path in paths for m in paths[path] if m != "get"}
+    assert writing == {*ROUTES, "POST /transcripts/check"}
+    assert pages("POST") == {*FORMS, "/sign-in", "/sign-out", "/password/{link}"}
+    commands = {
+        f"{name} {sub}".strip()
+        for name, command in get_command(cli).commands.items()
+        for sub in getattr(command, "commands", [""])
+    }
+    assert commands == {*COMMANDS, "serve", "demo", "restore"}
+
+
+@pytest.mark.parametrize("role", [None, *ROLES])
+def test_every_writing_route(federation, role):
+    user = User(federation, role)
+    for route, (allowed, status, action, _) in ROUTES.items():
+        before, response = lasting(federation), user.call(route)
+        expected = (status, action) if role in allowed.split() else (403 if role else 401, None)
+        assert (response.status_code, logged(federation, before)) == expected, (route, response.text)
+        assert response.status_code != 403 or response.json()["code"] == "wrong_role", route
+
+
+@pytest.mark.parametrize("role", [None, *ROLES])
+def test_every_form(federation, role):
+    user = User(federation, role)
+    for form, (allowed, status, action, _) in FORMS.items():
+        before, response = lasting(federation), user.submit(form)
+        expected = (status, action) if role in allowed.split() else (403 if role else 303, None)
+        assert (response.status_code, logged(federation, before)) == expected, (form, text_of(response))
+        assert response.headers.get("location", "").startswith("/sign-in") == (role is None), form
+        assert response.status_code != 403 or "admin may do this" in response.text, form
+
+
+@pytest.mark.parametrize("role", [None, *ROLES])
+def test_everything_that_reads(federation, role):
+    user, paths = User(federation, role), federation.http.get("/openapi.json").json()["paths"]
+    reading = {path for path in paths if "get" in paths[path]} | pages("GET")
+    assert reading >= PRIVATE.keys()
+    unanswerable = {"/password/{link}": 404, "/api/v1/matches/{match_id}/transcript": 404, "/api/v1/calculator": 422}
+    before = lasting(federation)
+    for template in sorted(reading):
+        response = user.read(template)
+        if template not in PRIVATE or role in PRIVATE[template].split():
+            expected = unanswerable.get(template, 200), False
+        else:
+            expected = (403, False) if role else (401, False) if template.startswith("/api/") else (200, True)
+        is_sent_to_sign_in = response.url.path == "/sign-in" != template
+        assert (response.status_code, is_sent_to_sign_in) == expected, template
+    assert lasting(federation) == before
+
+
+def test_every_command(federation, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NBF_DATABASE_URL", federation.archive.settings.database_url)
+    (tmp_path / "sheet.csv").write_bytes(SHEET)
+    (tmp_path / "match.mat").write_text(SHORT_MATCH, "utf-8")
+    for command, (action, arguments) in COMMANDS.items():
+        before, result = lasting(federation), CliRunner().invoke(cli, f"{command} {arguments}")
+        assert (result.exit_code, logged(federation, before)) == (0, action), (command, result.output)
+
+
+def test_setting_a_password_is_logged_and_signing_in_and_out_changes_nothing_lasting(lite):
+    visitor, link = Visitor(lite), lite.post("/users/1/password-link")["url"]
+    for form, fields, action in (
+        (link, {"password": PASSWORD, "repeat": PASSWORD}, "set_password"),
+        ("/sign-out", {}, None),
+        ("/sign-in", {"name": "chief", "password": PASSWORD}, None),
+    ):
+        before = lasting(lite)
+        visitor.post(form, 303, **fields)
+        assert logged(lite, before) == action
+
+
+def test_a_wrong_token_is_no_user(federation):
+    user = User(federation)
+    user.api.token = "nbf_wrong"
+    assert {user.call(route).json()["code"] for route in ROUTES} == {"invalid_token"}
+
+
+@pytest.mark.parametrize("club_id", [2, None])
+def test_a_secretary_changes_only_what_their_own_club_reported(federation, club_id):
+    federation.post("/clubs", name="Bergen")
+    other = User(federation, "secretary", club_id)
+    before = lasting(federation)
+    for table, send in ((ROUTES, other.call), (FORMS, other.submit)):
+        for name in (name for name, row in table.items() if "secretary" in row[0] and "_id}" in name):
+            response = send(name)
+            assert (response.status_code, "Your club did not report this" in response.text) == (403, True), name
+    for page in ("/matches/1/correct", "/import/1", "/api/v1/imports/1"):
+        assert other.read(page).status_code == 403
+    assert (other.api.get("/imports")["items"], lasting(federation)) == ([], before)
+    own = other.api.match(1, 2)["id"]
+    assert federation.user("secretary").delete(f"/matches/{own}", 403)["code"] == "wrong_club"
+    assert other.api.delete(f"/matches/{own}")["voided"]
+
+
+def test_only_an_admin_sets_an_opening_balance(federation):
+    secretary, opening = federation.user("secretary", 1), {"rating": 1900, "matches": 10, "date": "2025-01-01"}
+    assert secretary.post("/players", 403, name="Strong", opening=opening)["code"] == "wrong_role"
+    secretary.patch("/players/1", 403, opening=opening)
+    secretary.load("name,rating,matches,date\nStrong,1900,10,2025-01-01\n", 403)
