@@ -8,14 +8,17 @@ from app.db.bulk import is_sqlite
 
 
 def last_ids(connection: Connection) -> dict[str, int]:
+    """A PostgreSQL role that may not read a sequence gets nothing for its table."""
     tables = inspect(connection).get_table_names()
     if is_sqlite(connection):
         has_counters = connection.scalar(text("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'"))
         rows = connection.execute(text("SELECT name, seq FROM sqlite_sequence")).all() if has_counters else []
     else:
         query = """
-            SELECT table_name, pg_sequence_last_value(pg_get_serial_sequence(quote_ident(table_name), 'id'))
-            FROM information_schema.columns WHERE column_name = 'id' AND table_schema = current_schema()
+            SELECT table_name, (
+                SELECT last_value FROM pg_sequences WHERE format('%I.%I', schemaname, sequencename)
+                    = pg_get_serial_sequence(quote_ident(table_name), 'id')
+            ) FROM information_schema.columns WHERE column_name = 'id' AND table_schema = current_schema()
         """
         rows = connection.execute(text(query)).all()
     return {name: last for name, last in rows if last and name in tables}

@@ -38,6 +38,11 @@ class StoredRow:
         """The columns that an insert gives: all but the id."""
         return [name for name in cls.__match_args__ if name != "id"]
 
+    @property
+    def _mapping(self) -> dict[str, Any]:
+        """Release 1.0.0 gave programs SQLAlchemy's rows, which have this and `_asdict`."""
+        return self._asdict()
+
     def _asdict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__match_args__}
 

@@ -1,6 +1,6 @@
 """Users and their API tokens. A token is shown once, and only its digest is stored."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 from pydantic import Field, StrictBool
@@ -118,7 +118,7 @@ def add_user(tx: Writing, new: NewUser) -> User:
     if _users(tx, u.name_key == label_key(new.name)):
         raise ConflictError(fault("name_taken", "There is already a user named {name}.", field="name", name=new.name))
     values = new.model_dump(mode="json")
-    user_id = tx.insert(t.users, **values, name_key=label_key(new.name), disabled=False)
+    user_id = tx.add(UserRow(0, new.name, label_key(new.name), new.role.value, new.club_id, None, disabled=False))
     audit.note(tx, Action.ADD, "user", user_id, after=values)
     return user(tx, user_id)
 
@@ -161,7 +161,7 @@ def add_token(tx: Writing, user_id: int) -> NewToken:
     tx.actor.authorise(Permission.MANAGE_USERS)
     active_user(tx, user_id)
     secret = f"nbf_{new_secret()}"
-    token_id = tx.insert(t.tokens, user_id=user_id, digest=digest(secret), created_at=tx.now)
+    token_id = tx.add(TokenRow(0, user_id, digest(secret), created_at=tx.now, revoked_at=None))
     audit.note(tx, Action.ADD_TOKEN, "user", user_id, after={"token_id": token_id})
     return NewToken(**vars(_tokens(tx, k.id == token_id)[0]), token=secret)
 
@@ -172,6 +172,6 @@ def revoke_token(tx: Writing, token_id: int) -> Token:
     if token.user_id != tx.actor.id:
         tx.actor.authorise(Permission.MANAGE_USERS)
     if token.revoked_at is None:
-        tx.update(t.tokens, token_id, revoked_at=tx.now)
+        tx.save(token, replace(token, revoked_at=tx.now))
         audit.note(tx, Action.REVOKE_TOKEN, "user", token.user_id, before={"token_id": token_id})
     return _tokens(tx, k.id == token_id)[0]

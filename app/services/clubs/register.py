@@ -1,7 +1,7 @@
 """Clubs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 from sqlalchemy import select
@@ -53,7 +53,7 @@ def id_of(tx: Reading, name: str) -> int | None:
 def add(tx: Writing, club: NewClub) -> Club:
     tx.actor.authorise(Permission.MANAGE_CLUBS)
     _refuse_taken(tx, club.name, None)
-    club_id = tx.insert(t.clubs, name=club.name, name_key=label_key(club.name))
+    club_id = tx.add(ClubRow(0, club.name, label_key(club.name)))
     audit.note(tx, Action.ADD, "club", club_id, after={"name": club.name})
     return Club(club_id, club.name)
 
@@ -64,9 +64,9 @@ def find_or_add(tx: Writing, club: NewClub) -> int:
 
 def rename(tx: Writing, club_id: int, club: NewClub) -> Club:
     tx.actor.authorise(Permission.MANAGE_CLUBS)
-    before = get(tx, club_id)
+    before = tx.stored(ClubRow, club_id, _unknown(club_id))
     _refuse_taken(tx, club.name, club_id)
-    tx.update(t.clubs, club_id, name=club.name, name_key=label_key(club.name))
+    tx.save(before, replace(before, name=club.name, name_key=label_key(club.name)))
     audit.note(tx, Action.CORRECT, "club", club_id, before={"name": before.name}, after={"name": club.name})
     return Club(club_id, club.name)
 

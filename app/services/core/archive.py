@@ -84,6 +84,14 @@ class Writing(Reading):
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
         return work()  # What a writer sees may yet be rolled back.
 
+    def add(self, row: StoredRow) -> int:
+        return self.insert(row.table, **{name: getattr(row, name) for name in row.given()})
+
+    def save(self, old: _Row, new: _Row) -> None:
+        """Store the fields that differ. With `dataclasses.replace`, mypy checks their names and types."""
+        if changed := {name: value for name, value in new._asdict().items() if value != getattr(old, name)}:
+            self.update(old.table, old.id, **changed)
+
     def insert(self, table: Table, **values: Any) -> int:
         new_id: int = self.db.execute(table.insert().returning(table.c.id), values).scalar_one()
         return new_id

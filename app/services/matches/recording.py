@@ -166,8 +166,7 @@ def _change(
 ) -> SavedMatch:
     if _state(old) == _state(new):
         return _saved(tx, old.id, warnings, 0)
-    changed = {name: value for name, value in new._asdict().items() if value != getattr(old, name)}
-    tx.update(t.matches, old.id, **changed, version=old.version + 1)
+    tx.save(old, replace(new, version=old.version + 1))
     rerated = 0
     if _rated_as(old) != _rated_as(new):
         ledger.unrate(tx, m.id == old.id)

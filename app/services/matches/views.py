@@ -21,7 +21,7 @@ from app.rules.scoring import GameKind
 from app.services import players
 from app.services.core import audit
 from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Reading, Record
+from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, TimeOfDay
 from app.services.core.paging import Page
 from app.services.ledger.order import COUNTS, END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place, time_of
@@ -262,12 +262,13 @@ def _newest_query(conditions: Sequence[ColumnElement[bool]], *, of_player: bool)
 
 def _page(
     tx: Reading, query: Select[*tuple[Any, ...]], player_id: int | None, before: Place | None, limit: int
-) -> Page[Record]:
-    rows = tx.db.execute(query, (before or END)._asdict() | {"player": player_id, "limit": limit + 1}).all()
+) -> Page[RatedMatch]:
+    found = tx.db.execute(query, (before or END)._asdict() | {"player": player_id, "limit": limit + 1})
+    rows = [RatedMatch.of(row) for row in found]
     if len(rows) <= limit:
-        return Page(list(rows), None)
+        return Page(rows, None)
     last = rows[limit - 1]
-    return Page(list(rows[:limit]), {"before": f"{last.played_on}_{last.played_second}_{last.id}"})
+    return Page(rows[:limit], {"before": f"{last.played_on}_{last.played_second}_{last.id}"})
 
 
 def newest_first(
@@ -295,7 +296,7 @@ def newest_first(
     if player_id is not None:
         player_id = players.stored(tx, player_id).id
     page = _page(tx, _newest_query(conditions, of_player=player_id is not None), player_id, before, limit)
-    return Page([view(_named(row)) for row in page.items], page.following)
+    return Page([view(row) for row in page.items], page.following)
 
 
 _HISTORY = _newest_query([COUNTS], of_player=True)
@@ -305,7 +306,7 @@ def history(tx: Reading, player_id: int, *, before: Place | None = None, limit: 
     """A player's rated matches, newest first."""
     player_id = players.stored(tx, player_id).id
     page = _page(tx, _HISTORY, player_id, before, limit)
-    return Page([_entry(RatedMatch.of(row), player_id) for row in page.items], page.following)
+    return Page([_entry(row, player_id) for row in page.items], page.following)
 
 
 def _entry(r: RatedMatch, player_id: int) -> HistoryEntry:

@@ -68,7 +68,7 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
             table.drop(tx.db)
         schema.upgrade(tx.db, header["schema"])
         try:
-            _load_all(tx.db, lines, header.get("last_ids"))
+            _load_all(tx.db, lines, header.get("last_ids", {}))
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError, exc.IntegrityError, exc.DataError):
             raise backup_file.damaged() from None
         schema.upgrade(tx.db)
@@ -79,7 +79,7 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
     return checked
 
 
-def _load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: dict[str, int] | None) -> None:
+def _load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: dict[str, int]) -> None:
     tables = _tables(connection)
     for line in lines:
         _load(connection, tables[line["table"]], line["columns"], line["rows"])
@@ -89,14 +89,14 @@ def _load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids:
         name: connection.scalar(select(func.max(each.c.id))) or 0 for name, each in tables.items() if "id" in each.c
     }
     ids.continue_after(connection, highest)
-    if last_ids is None:
-        last_ids = {"players": _last_player_id(connection, tables, highest["players"])}
+    if "players" not in last_ids:
+        last_ids = last_ids | {"players": _last_player_id(connection, tables, highest["players"])}
     ids.continue_after(connection, last_ids)
     bulk.refresh_statistics(connection, *tables.values())
 
 
 def _last_player_id(connection: Connection, tables: dict[str, Table], highest: int) -> int:
-    """An estimate for backups from release 1.0.0, which lack `last_ids`. Only undoing a player list deleted rows."""
+    """An estimate for a backup that does not say, such as one from release 1.0.0."""
     a, i = tables["audit"].c, tables["imports"].c
     undone = connection.scalars(select(i.receipt).where(i.undone))
     deleted = sum(len(receipt["new_players"]) for receipt in undone if receipt["kind"] == "players")

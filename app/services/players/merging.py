@@ -1,6 +1,7 @@
 """Merge two players who are one person. The result equals one history all along."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from app.db import tables as t
 from app.db.columns import Tie
@@ -31,11 +32,9 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     duplicate = register.facts_of(register.get(tx, goes.id))
     _move_matches(tx, stays.id, goes.id)
     for column in t.marked(Tie.OWNED, Tie.FACT):
-        if column.table is not t.matches:
+        if column not in {t.matches.c.winner_id, t.matches.c.loser_id}:
             tx.db.execute(column.table.update().where(column == goes.id), {column.name: stays.id})
-    tx.update(t.players, goes.id, merged_into=stays.id)
-    if stays.member_number is None:
-        tx.update(t.players, goes.id, member_number=None)
+    tx.save(goes, replace(goes, merged_into=stays.id, member_number=stays.member_number and goes.member_number))
     tx.update(
         t.players,
         stays.id,

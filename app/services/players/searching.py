@@ -57,7 +57,7 @@ def former_names(tx: Reading) -> dict[str, int]:
     a = t.audit.c
     query = select(a.before, p.id, p.name_key).join(t.players, p.id == a.subject_id)
     rows = tx.db.execute(query.where(a.subject == "player", a.action == Action.CORRECT).order_by(a.id))
-    return {key: row.id for row in rows if (key := name_key(row.before["name"])) != row.name_key}
+    return {key: player_id for was, player_id, now in rows if was and (key := name_key(was["name"])) != now}
 
 
 def likely_duplicates(tx: Reading) -> list[tuple[Player, Player]]:

@@ -179,9 +179,29 @@ def test_an_opening_balance_covers_everything_before_it(api):
     assert api.patch("/players/1", 409, opening=late)["code"] == "opening_conflict"
 
 
-def test_the_audited_form_of_a_match_has_every_field_that_can_be_sent(lite):
-    """A correction of a field that it lacked would be taken for no change at all."""
-    lite.match(*lite.players("Anne", "Brit"))
-    sendable = lite.http.get("/openapi.json").json()["components"]["schemas"]["MatchReport"]["properties"]
-    assert lite.get("/matches/1/changes")["items"][0]["after"].keys() == {*sendable, "voided"}
-    assert sendable.keys() <= FIELDS.keys(), "The pages would not show that such a field was changed."
+EVERY_FIELD = {
+    "played_on": "2025-03-01",
+    "played_at": "19:30",
+    "length": 3,
+    "winner_score": 3,
+    "loser_score": 1,
+    "outcome": "played",
+    "rated": False,
+    "round": "2",
+    "event_id": 1,
+    "class": "A",
+    "stage": "main",
+    "games": [{"won_by": "winner", "points": 1}, {"won_by": "winner", "points": 2}],
+    "start_score": {"winner": 0, "loser": 1},
+}
+
+
+def test_every_field_that_can_be_sent_comes_back_and_is_logged(api):
+    """A correction of a field that the log lacked would be taken for no change at all."""
+    sendable = api.http.get("/openapi.json").json()["components"]["schemas"]["MatchReport"]["properties"]
+    assert sendable.keys() == {*EVERY_FIELD, "winner", "loser"} <= FIELDS.keys()
+    api.players("Anne", "Brit")
+    api.post("/events", name="NM", starts_on="2025-03-01")
+    api.post("/matches", winner=1, loser=2, **EVERY_FIELD)
+    for shown in (api.get("/matches/1"), api.get("/matches/1/changes")["items"][0]["after"]):
+        assert {name: shown.get(name) for name in EVERY_FIELD} == EVERY_FIELD

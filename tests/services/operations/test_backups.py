@@ -124,3 +124,18 @@ def test_an_earlier_backup_passes_through_a_migration_that_rebuilds_tables(lite,
     with closing(Archive(Settings(database_url=copy_url))) as restored, restored.reading() as tx:
         assert schema.revision_of(tx.db) == "next"
         assert all_rows(restored)["matches"] == all_rows(lite.archive)["matches"]
+
+
+def test_a_role_that_may_only_read_the_tables_can_back_up(new_database):
+    with in_process(url := new_database("postgresql")) as api:
+        api.load("date,winner,loser,length\n2025-03-01,Anne,Brit,9\n")
+        with api.archive.writing(OPERATOR) as tx:
+            tx.db.exec_driver_sql("CREATE ROLE reader LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader")
+    with (
+        closing(Archive(Settings(database_url=url.replace("//nbf@", "//reader@")))) as archive,
+        archive.reading() as tx,
+    ):
+        backups.back_up(tx, out := io.BytesIO())
+    restore(copy_url := new_database("sqlite", bare=True), out.getvalue())
+    with in_process(copy_url) as copy:
+        assert copy.players("Cato") == [3]
