@@ -284,3 +284,17 @@ def test_only_an_admin_sets_an_opening_balance(federation):
     assert secretary.post("/players", 403, name="Strong", opening=opening)["code"] == "wrong_role"
     secretary.patch("/players/1", 403, opening=opening)
     secretary.load("name,rating,matches,date\nStrong,1900,10,2025-01-01\n", 403)
+
+
+def test_a_secretary_corrects_a_member_whom_someone_else_added(lite):
+    secretary = lite.user("secretary", lite.post("/clubs", name="Oslo")["id"])
+    (member,), (guest,) = lite.players("Anne", club_id=1), lite.players("Brit")
+    assert secretary.patch(f"/players/{member}", name="Anne Li")["name"] == "Anne Li"
+    assert secretary.patch(f"/players/{guest}", 403, name="Brit Li")["code"] == "wrong_club"
+
+
+def test_only_an_admin_undoes_an_import_of_opening_balances(lite):
+    lite.post("/clubs", name="Oslo")
+    lite.user("admin", 1).load("name,rating,matches,date\nStrong,1900,10,2025-01-01\n")
+    assert lite.user("secretary", 1).delete("/imports/1", 403)["code"] == "wrong_role"
+    assert lite.standings() == {"Strong": (1900, 10)}

@@ -52,6 +52,7 @@ def test_final_scores_equal_a_brute_force_search(length):
         (1, "played", 4, 0, ["impossible_score"]),
         (7, "time_loss", 2, 5, []),
         (7, "retired", 7, 5, ["impossible_score"]),
+        (7, "retired", 5, 7, ["impossible_score"]),
         (7, "walkover", 7, 0, ["walkover_score"]),
     ],
 )

@@ -37,6 +37,7 @@ def test_the_list_opens_on_everyone_until_someone_qualifies(lite):
     assert "Anne few matches" in text_of(Visitor(lite).get("/"))
     lite.players("Cato", opening={"rating": 1500, "matches": 15, "date": str(date.today() - timedelta(2))})
     assert re.findall("Anne|Brit|Cato", text_of(Visitor(lite).get("/"))) == ["Cato"]
+    assert "Anne few matches" in text_of(Visitor(lite).get("/?as_of=2025-03-01"))
     assert re.findall("Anne|Brit|Cato", text_of(Visitor(lite).get("/?show=all&q=bri"))) == ["Brit"]
 
 
@@ -95,3 +96,48 @@ def test_a_start_score_follows_its_player_when_the_winner_is_corrected(lite):
     lite.match(*lite.players("Brit", "Anne"), length=9, games=games, start_score={"loser": 3})
     Visitor(lite).as_user(lite).post("/matches/1/correct", **EVENING, games="6", version="1", reason="Swapped")
     assert lite.get("/matches/1")["start_score"] == {"winner": 3, "loser": 0}
+
+
+def test_a_correction_keeps_cubes_and_kinds_until_the_points_change(lite):
+    games = [{"won_by": "winner", "cube": 4, "kind": "gammon"}, {"won_by": "winner", "cube": 1, "kind": "single"}]
+    lite.match(*lite.players("Anne", "Brit"), length=9, games=games)
+    admin = Visitor(lite).as_user(lite)
+    admin.post("/matches/1/correct", **EVENING, games="+8 +1", round="finale", version="1", reason="The round")
+    assert lite.get("/matches/1")["games"] == games
+    admin.post("/matches/1/correct", **EVENING, games="+6 +3", version="2", reason="The games")
+    assert lite.get("/matches/1")["games"] == [{"won_by": "winner", "points": 6}, {"won_by": "winner", "points": 3}]
+
+
+def test_a_scoresheet_shows_the_running_score_and_the_crawford_game(lite):
+    games = [{"won_by": side, "points": n} for side, n in (("winner", 4), ("loser", 1), ("winner", 2))]
+    lite.match(*lite.players("Anne", "Brit"), length=7, games=games, start_score={"winner": 2})
+    assert "1 Anne 4 6–0 2 Brit Crawford game 1 6–1 3 Anne 2 8–1" in text_of(Visitor(lite).get("/matches/1"))
+
+
+def test_a_new_member_joins_the_secretarys_club_and_a_guest_does_not(lite):
+    lite.user("secretary", lite.post("/clubs", name="Oslo")["id"])
+    Visitor(lite).as_user(lite, 2).post("/enter", **EVENING, winner_new="member", loser_new="guest")
+    assert [(each["name"], each["club"]) for each in lite.everything("/players")] == [("Anne", "Oslo"), ("Brit", None)]
+
+
+def test_suggestions_put_the_exact_name_first_and_then_those_who_play_most(lite):
+    lite.players("Ola", "Ola Berg")
+    lite.match(*lite.players("Ola Vik", "Kari"))
+    found = Visitor(lite).get("/players/suggestions?q=ola").json()
+    assert [each["value"] for each in found] == ["Ola", "Ola Vik", "Ola Berg"]
+
+
+def test_a_name_like_a_known_one_needs_a_tick(lite):
+    lite.players("Bjørn Ås")
+    admin = Visitor(lite).as_user(lite)
+    assert "There is already a player named Bjørn Ås" in text_of(admin.post("/players/new", 422, name="Bjoern Aas"))
+    admin.post("/players/new", name="Bjoern Aas", is_another="true")
+    assert len(lite.everything("/players")) == 2
+
+
+@pytest.mark.parametrize("settled", ["", "player=Brit%3Dnew", "create_players=true"])
+def test_a_preview_goes_on_asking_about_a_name_that_is_settled(lite, settled):
+    lite.players("Anne")
+    admin = Visitor(lite).as_user(lite)
+    preview = admin.post("/import", pasted="date,winner,loser,length\n2025-03-01,Anne,Brit,7").url.path
+    assert "Who are these? Brit Choose A new player" in text_of(admin.get(f"{preview}?{settled}"))

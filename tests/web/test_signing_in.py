@@ -36,6 +36,12 @@ def test_a_link_sets_the_password_once_and_only_hashes_are_stored(api):
     visitor.get(link, 404)
 
 
+def test_a_new_link_replaces_the_one_before(lite):
+    old, new = (lite.post("/users/1/password-link")["url"] for _ in range(2))
+    Visitor(lite).get(old, 404)
+    Visitor(lite).get(new)
+
+
 @pytest.mark.parametrize("ending", ["sign out", "expiry", "signed out by an admin", "disabled", "new password"])
 def test_a_session_ends_on_the_server(lite, ending):
     lite.user("editor")
@@ -77,6 +83,13 @@ def test_tries_are_limited_across_workers(api, url):
         for worker in (api, other, api, other, api):
             Visitor(worker).post("/sign-in", 401, name="chief", password="a wrong guess")
         assert Visitor(other).post("/sign-in", 429, name="chief", password=PASSWORD).headers["retry-after"] == "900"
+
+
+def test_an_address_gets_30_tries_whatever_the_names(lite):
+    visitor = Visitor(lite)
+    for number in range(30):
+        visitor.post("/sign-in", 401, name=f"user{number}", password="a wrong guess")
+    visitor.post("/sign-in", 429, name="chief", password="a wrong guess")
 
 
 def test_every_form_needs_its_csrf_token(lite):

@@ -76,6 +76,15 @@ def test_refusals_give_the_reason(small):
     assert publish(small, "ONE", "2025-06-30", 409)["code"] == "title_taken"
 
 
+def test_the_edition_before_is_of_the_same_kind_and_not_dated_later(small):
+    small.players("Veteran", opening={"rating": 1600, "matches": 15, "date": "2025-01-01"})
+    publish(small, "One", "2025-03-31")
+    assert small.post("/editions", title="Official", as_of="2025-04-10")["previous_id"] is None
+    assert publish(small, "Three", "2025-04-30")["previous_id"] == 1
+    assert publish(small, "Two", "2025-04-15")["previous_id"] == 1
+    assert publish(small, "Three again", "2025-04-30")["previous_id"] == 3
+
+
 def test_a_withdrawn_edition_is_hidden_and_not_compared_with(small):
     publish(small, "One", "2025-03-31")
     publish(small, "Two", "2025-04-15")

@@ -98,6 +98,12 @@ def test_today_is_the_date_in_oslo(api):
     assert api.match(1, 2, today + timedelta(2), status=422)["code"] == "future_date"
 
 
+def test_a_day_is_rated_by_time_to_the_second_and_no_time_comes_first(api):
+    for at in ("19:30:40", "19:30:10", "00:00", None):
+        api.match(1, 2, played_at=at)
+    assert [api.get(f"/matches/{n}")["winner"]["experience"] for n in (1, 2, 3, 4)] == [3, 2, 1, 0]
+
+
 def test_warnings(api):
     assert codes(api.match(1, 2, winner_score=11, loser_score=3)["warnings"]) == ["unusual_score"]
     assert codes(api.match(1, 2)["warnings"]) == ["rematch"]

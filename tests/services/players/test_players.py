@@ -3,9 +3,10 @@
 import pytest
 
 from tests.support import oracle
-from tests.support.client import codes
+from tests.support.client import codes, in_process
 from tests.support.inspecting import everything_stored
 from tests.support.match_files import SHORT_MATCH
+from tests.support.site import Visitor
 
 
 def merge(api, stays, goes, status=200):
@@ -58,6 +59,14 @@ def test_a_merge_carries_an_opening_balance_over(api):
     assert api.standings() == oracle.standings([("Kari", "Ola", 7)], {"Kari": (1600, 30)})
 
 
+def test_a_merge_keeps_the_older_records_start_rating(url):
+    with in_process(url) as api:
+        api.match(*api.players("Kari", "Ola"), length=9)
+    with in_process(url, start_rating=1000) as api:
+        merge(api, *api.players("K. Nordmann"), 1)
+        assert api.standings() == {"K. Nordmann": (1522.5, 1), "Ola": (1477.5, 1)}
+
+
 def test_merges_that_conflict(api):
     api.match(*api.players("A", "B"))
     later, other = api.players("C", opening=opening("2025-04-01")) + api.players(
@@ -98,6 +107,14 @@ def test_anonymising_removes_the_name_everywhere_and_moves_no_rating(well_known)
     report = api.upload("/transcripts/check", api.download("/matches/2/transcript").content, 200)
     assert (report["players"], report["score"], len(report["findings"])) == (["Anonym 1", "Bjørn Ås"], [3, 1], 1)
     assert api.patch("/players/1", 409, name="Kari")["code"] == "anonymised"
+
+
+def test_anonymising_drops_an_upload_that_awaits_confirmation(lite):
+    lite.players("Kari", "Ola")
+    admin = Visitor(lite).as_user(lite)
+    preview = admin.post("/import", pasted="date,winner,loser,length\n2025-03-01,Kari,Ola,7").url.path
+    lite.post("/players/1/anonymise", 200, reason="Asked")
+    admin.get(preview, 404)
 
 
 def test_anonymising_spares_a_namesake(lite):
