@@ -1,7 +1,8 @@
 """How every layer says what is wrong: a stable code, and a sentence that can be translated later."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from string import Formatter
 from typing import Any, Literal, Self
@@ -131,6 +132,15 @@ class TooManyTriesError(RefusalError):
 
 class UnavailableError(RefusalError):
     """The database is busy, full or away. Trying again later may work."""
+
+
+@contextmanager
+def about_field(name: str) -> Iterator[None]:
+    """Lay any refused input at the door of this field."""
+    try:
+        yield
+    except InvalidError as error:
+        raise InvalidError(*(each.at(field=name) for each in error.faults)) from None
 
 
 def refuse_errors(faults: Iterable[Fault]) -> list[Fault]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,10 +18,13 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u20
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _STROKED = str.maketrans({"ł": "l", "đ": "d", "ð": "d", "ŧ": "t", "ŋ": "n", "ı": "i", "þ": "th", "œ": "oe"})
 _APOSTROPHES = str.maketrans("’‘`´", "''''")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _LAST_LETTERS = str.maketrans({"æ": "{", "ä": "{", "ø": "|", "ö": "|", "å": "}"})  # These follow "z".
 _SPELLINGS = {" ": r"[\s,._-]*", "-": r"[\s_-]*", "æ": "(?:æ|ä|ae)", "ø": "(?:ø|ö|oe?)", "å": "(?:å|aa?)"}
 _NEAR = 86
 """Of 100. One wrong letter in a name of eight is near, and a shared surname is not."""
+_LONG = 48
+"""Characters. Comparing costs the square of the length, and few real names are longer."""
 _MOST_COMPARISONS = 20_000_000
 
 
@@ -48,10 +52,17 @@ def label_key(label: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spacing or `Surname, Given`."""
+    """Equal for names that differ only in case, spacing, the width of a character, or `Surname, Given`.
+
+    Keys are stored, so a change here needs a migration.
+    """
     key = label_key(name.translate(_APOSTROPHES)).replace(" -", "-").replace("- ", "-")
     surname, comma, given = key.partition(",")
-    return f"{given.strip()} {surname.strip()}".strip() if comma and "," not in given else key
+    if comma and "," not in given:
+        key = f"{given.strip()} {surname.strip()}".strip()
+    if not key.isascii():
+        key = key.translate(_FULL_WIDTH)
+    return re.sub(r"(?<=.) ?\( ?", " (", key).replace(" )", ")") if "(" in key else key
 
 
 def _without_accents(text: str) -> str:
@@ -82,7 +93,9 @@ def name_pattern(names: Iterable[str]) -> re.Pattern[str]:
 
 def closest(name: str, folded: Sequence[str], limit: int = 3) -> list[int]:
     """Where in `folded` the names most like `name` stand, best first."""
-    found = process.extract(fold(name), folded, scorer=fuzz.WRatio, limit=limit, score_cutoff=60)
+    found = process.extract(
+        fold(name), folded, scorer=fuzz.WRatio, processor=lambda text: text[:_LONG], limit=limit, score_cutoff=60
+    )
     return [index for _, score, index in found if score >= found[0][1] - 10]
 
 
@@ -91,25 +104,48 @@ class NearPairs(NamedTuple):
     is_complete: bool
 
 
+def _outer_words(name: str) -> tuple[str, str]:
+    words = re.sub(r"\(.*?\)", " ", name).split() or [name]
+    return words[0], words[-1]
+
+
+def _near_long_names(names: Sequence[str]) -> dict[int, int]:
+    """A long name is compared only with the last few that begin or end as it does."""
+    alike: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=8))
+    twins = {}
+    for index, name in enumerate(names):
+        if len(name) > _LONG:
+            ends = alike[name[:12]], alike[name[-12:]]
+            earlier = {each: names[each] for end in ends for each in end}
+            if best := process.extractOne(name, earlier, scorer=fuzz.ratio, score_cutoff=_NEAR):
+                twins[index] = best[2]
+            for end in ends:
+                end.append(index)
+    return twins
+
+
 def near_pairs(folded: Sequence[str], first_new: int = 0, limit: int = 100) -> NearPairs:
     """Pair each name from `first_new` on with the nearest one before it, if any is near.
 
-    Near is a slip of the pen, the words in another order, or a middle name more or less. The work
-    grows with the square of the names, so it stops at `limit` pairs or after some seconds' worth.
+    Near is a slip of the pen, the words in another order, or a middle name or a remark in brackets more or less.
+    The work grows with the square of the names, so it stops at `limit` pairs or after some seconds' worth.
     """
-    earlier = [" ".join(sorted(name.split())) for name in folded]
+    in_order = [" ".join(sorted(name.split())) for name in folded]
+    long_twins = _near_long_names(in_order)
+    earlier = [name if len(name) <= _LONG else None for name in in_order]
     outer_words: dict[tuple[str, ...], int] = {}
     for index, name in enumerate(folded):
-        outer_words.setdefault((name.partition(" ")[0], name.rpartition(" ")[2]), index)
+        outer_words.setdefault(_outer_words(name), index)
     pairs: list[tuple[int, int]] = []
     comparisons = 0
     for index in reversed(range(first_new, len(folded))):
-        comparisons += index
+        twin = long_twins.get(index, outer_words[_outer_words(folded[index])])
+        if short := earlier.pop():
+            comparisons += index
         if len(pairs) == limit or comparisons > _MOST_COMPARISONS:
             return NearPairs(pairs[::-1], is_complete=False)
-        name = folded[index]
-        best = process.extractOne(earlier.pop(), earlier, scorer=fuzz.ratio, score_cutoff=_NEAR)
-        twin = best[2] if best else outer_words[name.partition(" ")[0], name.rpartition(" ")[2]]
+        if short and (best := process.extractOne(short, earlier, scorer=fuzz.ratio, score_cutoff=_NEAR)):
+            twin = best[2]
         if twin != index:
             pairs.append((index, twin))
     return NearPairs(pairs[::-1], is_complete=True)

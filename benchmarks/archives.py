@@ -56,7 +56,7 @@ def migrated(url: str) -> str:
 
 
 def import_file(url: str, path: Path) -> None:
-    options = reading.ImportOptions(create_players=True)
+    options = reading.ImportOptions(create_players=True, on_overlap="skip")
     with path.open("rb") as file, closing(opened(url)) as archive:
         read = reading.read_file(file, path.name, options, reading.COMMAND_LINE_ROWS)
         with archive.writing(OPERATOR) as tx:

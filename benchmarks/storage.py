@@ -12,7 +12,7 @@ from app.services.core.archive import Archive
 from app.services.lists import rankings
 from app.services.matches.checking import MatchCorrection, NewMatch
 from app.services.operations import verification
-from benchmarks import archives, bare
+from benchmarks import archives, awkward, bare
 from benchmarks.measuring import Line, in_new_process, in_turns, timed_in_turns
 
 
@@ -27,6 +27,11 @@ def importing(new_database: Callable[[], str], folder: Path, largest: int) -> It
 
     ours, baseline = in_turns([partial(measure, work, small) for work in (archives.import_file, bare.import_file)], 3)
     yield Line(f"Importing {small:,} rows, against the bare driver", ours, baseline, "s", at_most=5)
+    url, file = archives.migrated(new_database()), archives.results_file(folder, small)
+    archives.import_file(url, file)
+    (again,) = in_turns([lambda: in_new_process(archives.import_file, url, file).seconds], 3)
+    yield Line("… the same file again, against the first time", again, ours, "s", at_most=1)
+    yield from awkward.growing(archives.migrated(new_database()))
     longest = measure(archives.import_file, largest)
     yield Line(f"Importing {largest:,} rows, against {small:,}", longest, ours, "s", at_most=13)
     yield Line("… its peak memory", peaks[-1], None, "MB", at_most=500)

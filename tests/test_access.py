@@ -20,7 +20,7 @@ ROLES = ["secretary", "editor", "admin"]
 WHY, WHY_IN_QUERY = {"reason": "Why"}, {"params": {"reason": "Why"}}
 SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode()
 RESULTS, TRANSCRIPT = {"files": {"file": ("a.csv", SHEET)}}, {"files": {"file": ("a.mat", SHORT_MATCH.encode())}}
-MATCH = {"played_on": "2025-03-01", "winner": "Kari Nordmann", "loser": "Bjørn Ås", "length": 5}
+MATCH = {"played_on": "2025-03-02", "winner": "Kari Nordmann", "loser": "Bjørn Ås", "length": 3}
 EVENT, EDITION = {"name": "Cup", "starts_on": "2025-03-01"}, {"title": "Two", "as_of": "2025-06-30"}
 EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
 
@@ -41,6 +41,8 @@ ROUTES = {
     "DELETE /imports/{import_id}":         ("secretary admin", 200, "undo",      WHY_IN_QUERY),
     "POST /imports":                       ("secretary admin", 201, "import",    RESULTS),
     "POST /transcripts":                   ("secretary admin", 201, "record",    TRANSCRIPT),
+    "PUT /matches/{match_id}/transcript":  ("secretary admin", 200, "attach_transcript", TRANSCRIPT),
+    "DELETE /remembered-names/{name_id}":  ("secretary admin", 200, "forget_name", {}),
     "POST /editions":                      ("editor admin",    201, "publish",   {"json": EVERYONE}),
     "DELETE /editions/{edition_id}":       ("editor admin",    200, "withdraw",  WHY_IN_QUERY),
     "POST /players/{player_id}/merge":     ("admin",           200, "merge",     {"json": WHY | {"duplicate_id": 3}}),
@@ -67,6 +69,7 @@ FORMS = {
     "/import/preview/{ticket}":        ("secretary admin", 303, "import",    {}),
     "/transcript":                     ("secretary admin", 303, None,        TRANSCRIPT),
     "/transcript/{ticket}":            ("secretary admin", 303, "record",    {}),
+    "/import/names/{name_id}/forget":  ("secretary admin", 303, "forget_name", {}),
     "/publish":                        ("editor admin",    303, "publish",   EDITION | {"show": "all"}),
     "/editions/{edition_id}":          ("editor admin",    303, "withdraw",  WHY),
     "/admin/duplicates":               ("admin",           303, "merge",     WHY | {"player": 1, "duplicate": 3}),
@@ -84,6 +87,9 @@ PRIVATE = {
     "/api/v1/tokens":               "secretary editor admin",
     "/api/v1/imports":              "secretary admin",
     "/api/v1/imports/{import_id}":  "secretary admin",
+    "/api/v1/imports/{import_id}/undo": "secretary admin",
+    "/api/v1/remembered-names":     "secretary admin",
+    "/import/{import_id}/undo":     "secretary admin",
     "/api/v1/users":                "admin",
     "/api/v1/audit":                "admin",
     "/api/v1/duplicates":           "admin",
@@ -109,6 +115,8 @@ COMMANDS = {
     "user link":    ("add_password_link", "new"),
     "token add":    ("add_token",         "new"),
     "token revoke": ("revoke_token",      "2"),
+    "names list":   (None, ""),
+    "names forget": ("forget_name",       "1"),
     "undo":         ("undo",              "1 --reason Why"),
     "import":       ("import",            "sheet.csv"),
     "verify":       ("repair",            "--repair"),
@@ -129,6 +137,7 @@ def federation(lite):
     secretary.match(*secretary.players("Kari Nordmann", "Bjørn Ås", "Kari Nordman")[:2])
     secretary.post("/events", name="NM", starts_on="2025-03-01")
     secretary.expect(201, "POST", "/imports", **RESULTS)
+    secretary.load("date,winner,loser,length\n2025-02-01,Kari N.,Bjørn Ås,5", player="Kari N.=1")
     lite.post("/editions", title="One", as_of="2025-03-01", official=False)
     return lite
 

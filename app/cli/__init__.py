@@ -23,6 +23,7 @@ cli = typer.Typer(
 )
 for group in (serving, files, lists, archive):
     cli.add_typer(group.commands)
+cli.add_typer(files.names, name="names")
 cli.add_typer(accounts.users, name="user")
 cli.add_typer(accounts.tokens, name="token")
 

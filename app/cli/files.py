@@ -11,14 +11,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from app.cli.common import as_json, print_table, tell, writing
-from app.faults import Phrase, TooLargeError, fault, located
+from app.cli.common import reading as open_reading
+from app.cli.receipts import print_receipt, print_undoing
+from app.faults import TooLargeError, fault, located
+from app.services.core.actors import OPERATOR
 
 if TYPE_CHECKING:
     from app.formats.transcript_check import TranscriptCheck
-    from app.services.imports.receipts import Receipt
     from app.services.imports.results import Progress
 
 commands = typer.Typer()
+names = typer.Typer(help="List and forget the names that imports remember.", no_args_is_help=True)
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -56,9 +59,18 @@ def import_file(
     first_row: Annotated[int | None, typer.Option(help="The first row of data.")] = None,
     column: Annotated[list[str] | None, typer.Option(help="HEADING=FIELD or LETTER=FIELD; may repeat.")] = None,
     player: Annotated[list[str] | None, typer.Option(help="NAME=ID or NAME=new; may repeat.")] = None,
+    year: Annotated[int | None, typer.Option(help="For dates without a year.")] = None,
+    on_edit: Annotated[
+        Literal["keep", "correct", "add"], typer.Option(help="For rows that were edited since an earlier import.")
+    ] = "keep",
+    edit: Annotated[list[str] | None, typer.Option(help="ROW=correct, ROW=keep or ROW=add; may repeat.")] = None,
+    on_missing: Annotated[
+        Literal["keep", "void"], typer.Option(help="For an earlier import's matches that have left the file.")
+    ] = "keep",
+    void: Annotated[list[int] | None, typer.Option(help="The id of one such match to void; may repeat.")] = None,
     as_json_: AsJson = False,
 ) -> None:
-    """Import CSV, TSV, a | table, xlsx, xls or ods. All rows are stored, or none."""
+    """Import CSV, TSV, a | table, JSON, xlsx, xls or ods. All rows are stored, or none."""
     given = dict(locals())
     from app.services.core.fields import parse
     from app.services.imports import reading, running
@@ -76,55 +88,50 @@ def import_file(
     if as_json_:
         print(as_json(receipt))
     else:
-        _print_receipt(receipt)
-
-
-def _print_receipt(receipt: "Receipt") -> None:
-    from app.rating.formula import printed
-
-    counts = Phrase(
-        "{matches:match|matches}, {new:new player|new players}",
-        {"matches": receipt.matches, "new": len(receipt.new_players)},
-    )
-    print(f"Dry run, nothing stored: {counts}." if receipt.dry_run else f"Import {receipt.id}: {counts}.")
-    more = ", …" if len(receipt.new_players) > 50 else ""
-    for label, value in (
-        ("New players", ", ".join(receipt.new_players[:50]) + more),
-        ("Players filled in", receipt.updated_players),
-        ("Rows stored already", receipt.overlapping),
-        ("Faulty rows left out", receipt.skipped_rows),
-        ("Ignored columns", ", ".join(receipt.ignored_columns)),
-    ):
-        if value:
-            print(f"{label}: {value}")
-    if receipt.dry_run and receipt.rating_changes:
-        rows = [
-            [
-                each.name,
-                f"{printed(each.before):.1f}",
-                f"{printed(each.after):.1f}",
-                f"{printed(each.change):+.1f}",
-            ]
-            for each in receipt.rating_changes
-        ]
-        print_table(["Name", "Before", "After", "Change"], rows, left={0})
-    for label, faults in (("Left out", receipt.skipped), ("Warning", receipt.warnings)):
-        for found in faults:
-            tell(f"{label}: {located(found)}")
+        print_receipt(receipt)
 
 
 @commands.command()
 def undo(
     import_id: Annotated[int, typer.Argument(metavar="ID", min=0, max=2**31 - 1)],
-    reason: Annotated[str, typer.Option(help="Why, for the audit log.")],
+    reason: Annotated[str | None, typer.Option(help="Why, for the audit log. Needed unless it is a dry run.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen; change nothing.")] = False,
 ) -> None:
     """Undo an import."""
+    if reason is None and not dry_run:
+        raise typer.BadParameter("Give --reason, or --dry-run.")
     from app.services.core.fields import Why, parse
-    from app.services.imports import receipts
+    from app.services.imports import undoing
 
     with writing() as tx:
-        receipts.undo(tx, import_id, parse(Why, {"reason": reason}).reason)
-    tell(f"Import {import_id} is undone.")
+        if dry_run:
+            receipt = undoing.preview(tx, import_id)
+        else:
+            receipt = undoing.undo(tx, import_id, parse(Why, {"reason": reason}).reason)
+    if receipt.undoing:
+        print_undoing(receipt.undoing)
+    tell("Dry run, nothing changed." if dry_run else f"Import {import_id} is undone.")
+
+
+@names.command("list")
+def list_names() -> None:
+    """List whom the names in imported files have been said to mean."""
+    from app.services.imports import remembered
+
+    with open_reading() as tx:
+        found = remembered.owned_by(tx, OPERATOR)
+    rows = [[str(each.id), each.name, f"{each.player} (id {each.player_id})"] for each in found]
+    print_table(["Id", "Name", "Means"], rows, left={1, 2})
+
+
+@names.command("forget")
+def forget_name(name_id: Annotated[int, typer.Argument(metavar="ID", min=0, max=2**31 - 1)]) -> None:
+    """Forget a name by its id in `names list`, so that the next import asks again."""
+    from app.services.imports import remembered
+
+    with writing() as tx:
+        forgotten = remembered.forget(tx, name_id)
+    tell(f"“{forgotten.name}” no longer means {forgotten.player}.")
 
 
 @commands.command()
@@ -153,7 +160,7 @@ def _report(path: Path) -> "TranscriptCheck":
 
     try:
         with path.open("rb") as file:
-            return report_on(read_transcript(file))
+            return report_on(read_transcript(file, path.name))
     except TooLargeError as error:
         found = error.faults[0]
     except OSError as error:

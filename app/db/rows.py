@@ -85,6 +85,7 @@ class AuditRow(StoredRow):
     reason: str | None
     before: Json | None
     after: Json | None
+    import_id: int | None
 
 
 @dataclass(slots=True)
@@ -118,6 +119,15 @@ class PlayerRow(ReportedRow):
     opening_last_played: date | None
     merged_into: int | None
     anonymised: bool
+    removed: bool
+
+
+@dataclass(slots=True)
+class RememberedNameRow(ReportedRow):
+    table = t.remembered_names
+    import_id: int | None
+    name: str
+    player_id: int
 
 
 @dataclass(slots=True)

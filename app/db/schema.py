@@ -79,7 +79,8 @@ def migrate(database: Database, scripts: Path = MIGRATIONS) -> None:
         if is_current(connection, scripts):
             return
     with database.writing() as connection, changing_schema(connection):
-        if not is_current(connection, scripts):
+        if is_behind := not is_current(connection, scripts):
             copy_aside(database, connection)
             upgrade(connection, scripts=scripts)
-    log.info("The database is at schema %s.", known_revisions(scripts)[0])
+    if is_behind:
+        log.info("Migrated the database to schema %s.", known_revisions(scripts)[0])

@@ -6,7 +6,7 @@
 from datetime import date, datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import CheckConstraint, Column, Double, Index, MetaData, Named, Table, literal_column
+from sqlalchemy import CheckConstraint, Column, Double, Index, MetaData, Named, Table, false, literal_column
 from sqlalchemy.schema import SchemaItem
 
 from app.db.columns import Columns, Holds, Instant, Tie, file, json, player, reference, text
@@ -31,6 +31,10 @@ Json = dict[str, Any]
 
 def marked(*marks: Holds | Tie) -> list[Column[Any]]:
     return [column for table in metadata.sorted_tables for column in table.c if column.info.get("mark") in marks]
+
+
+def referring_to(parent: Table[Any]) -> list[Column[Any]]:
+    return [key.parent for table in metadata.sorted_tables for key in table.foreign_keys if key.references(parent)]
 
 
 def _table(name: str, columns: type[_C], *parts: SchemaItem, passing: bool = False) -> Table[_C]:
@@ -141,6 +145,8 @@ class _Players(_Importable):
     opening_last_played: Named[date | None]
     merged_into: Named[int | None] = player(Tie.FACT)
     anonymised: Named[bool]
+    removed: Named[bool] = Column(server_default=false())
+    """The player came with an import that is undone, and only its voided matches still name them."""
 
 
 players = _table(
@@ -166,6 +172,14 @@ class _Aliases(Columns):
 
 
 aliases = _table("aliases", _Aliases)
+
+
+class _RememberedNames(_Importable):
+    name: Named[str] = text(Holds.IDENTITY)
+    player_id: Named[int] = player(Tie.OWNED, index=True)
+
+
+remembered_names = _table("remembered_names", _RememberedNames)
 
 
 class _Events(_Importable):
@@ -218,6 +232,17 @@ matches = _table(
         name="score",
     ),
 )
+
+
+class _ImportClaims(Columns):
+    """A run of stored matches that an import found in its file."""
+
+    import_id: Named[int] = reference("imports", primary_key=True)
+    first_match_id: Named[int] = reference("matches", primary_key=True)
+    last_match_id: Named[int] = reference("matches")
+
+
+import_claims = _table("import_claims", _ImportClaims)
 
 
 class _MatchRatings(Columns):
@@ -274,6 +299,7 @@ class _Audit(_Numbered):
     reason: Named[str | None] = text(Holds.LOG)
     before: Named[Json | None] = json(Holds.LOG)
     after: Named[Json | None] = json(Holds.LOG)
+    import_id: Named[int | None] = reference("imports")
 
 
 audit = _table("audit", _Audit, Index("ix_audit_subject", "subject", "subject_id"))

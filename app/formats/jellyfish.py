@@ -20,6 +20,7 @@ from app.rules.record import Act, Entry, GameRecord, MatchRecord
 from app.rules.scoring import Side
 
 _LONGEST_LINE = 1000
+_LEFT_COLUMN = 5
 _RIGHT_COLUMN = 20
 """A lone cell that starts at this offset or later is the right player's."""
 
@@ -132,12 +133,14 @@ def _read_row(game: GameRecord, line: str, number: int) -> bool:
             rows[-1].append((cell.start(kind), entry))
         else:
             return False
+    _unwrap_resignation(game, rows)
     is_shifted = False  # After a row number in mid-line, the columns no longer show who won.
     for row in filter(None, rows):
         if len(row) == 1:
             offset, entry = row[0]
             entry.side = Side.RIGHT if offset >= _RIGHT_COLUMN else Side.LEFT
             entry.side_is_sure = offset > 0 and not is_shifted
+            entry.starts_line = offset < _LEFT_COLUMN and len(rows) == 1
         else:
             row[1][1].side = Side.RIGHT
             for _, entry in row[2:]:
@@ -145,6 +148,14 @@ def _read_row(game: GameRecord, line: str, number: int) -> bool:
         game.entries += [entry for _, entry in row]
         is_shifted = True
     return True
+
+
+def _unwrap_resignation(game: GameRecord, rows: list[list[tuple[int, Entry]]]) -> None:
+    """The right player's `Losses` can wrap to the start of a line of its own, above the left player's `Wins`."""
+    if game.entries and (last := game.entries[-1]).act is Act.RESIGN and last.starts_line and len(rows[0]) == 1:
+        offset, entry = rows[0][0]
+        if entry.act is Act.WIN and offset < _RIGHT_COLUMN:
+            last.side = Side.RIGHT
 
 
 def _entry(kind: str, cell: re.Match[str], number: int) -> Entry | None:

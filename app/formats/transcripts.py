@@ -1,14 +1,26 @@
 """A match file, read and checked. It needs no database."""
 
+import codecs
+import re
 from dataclasses import dataclass
 from datetime import date
+from pathlib import PurePath
 from typing import IO
 
-from app.faults import TooLargeError, fault
+from app.faults import Fault, TooLargeError, fault
 from app.formats.jellyfish import parse_match
+from app.formats.text import decode
+from app.rules.record import Act, MatchRecord
 from app.rules.transcript import CheckedMatch, check_match
 
 MAX_BYTES = 1024 * 1024
+
+_OTHER_FORMATS = (
+    (r"\s*\(\s*;\s*[A-Z]{2}\[", (".sgf",), "GNU Backgammon (.sgf)"),
+    (r"RGMH", (".xg", ".xgp"), "eXtreme Gammon (.xg)"),
+    (r'\{.{0,200}"BGF"', (".bgf",), "BGBlitz (.bgf)"),
+)
+"""How the file begins, how its name ends, and whose it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,11 +28,39 @@ class Transcript:
     content: bytes
     played_on: date | None
     checked: CheckedMatch
+    plays: tuple[object, ...] = ()
+    """Equal for two files of one match, even from two programs."""
+
+    @property
+    def words(self) -> list[str]:
+        """Equal for one file, in whatever encoding and with whatever line ends it was saved."""
+        return decode(self.content).split()
+
+    @property
+    def is_forfeit(self) -> bool:
+        return any(each.code == "no_play" for each in self.checked.findings)
 
 
-def read_transcript(file: IO[bytes]) -> Transcript:
+def read_transcript(file: IO[bytes], name: str | None = None) -> Transcript:
     content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
+    record = parse_match(content) if len(content) <= MAX_BYTES else MatchRecord()
+    checked = check_match(record)
+    if not record.games and (other := _other_format(content, name or "")):
+        checked.findings = [other]
+    elif len(content) > MAX_BYTES:
         raise TooLargeError(fault("too_large", "The file is over 1 MB, which no match file is."))
-    record = parse_match(content)
-    return Transcript(content, record.played_on, check_match(record))
+    rolls = [sorted(entry.roll) for game in record.games for entry in game.entries if entry.act is Act.PLAY]
+    return Transcript(content, record.played_on, checked, (record.length, rolls, [n for _, n in checked.results]))
+
+
+def _other_format(content: bytes, name: str) -> Fault | None:
+    head = content[:400].removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    for start, suffixes, program in _OTHER_FORMATS:
+        if re.match(start, head) or PurePath(name).suffix.lower() in suffixes:
+            return fault(
+                "unreadable",
+                "This file is in the own format of {program}. "
+                "Open it in that program, choose File and Export, and save the match as a .mat file.",
+                program=program,
+            )
+    return None

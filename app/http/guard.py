@@ -26,6 +26,7 @@ _UPLOADS = {
     "/import": UPLOAD_BYTES,
     "/api/v1/transcripts": MAX_BYTES,
     "/api/v1/transcripts/check": MAX_BYTES,
+    "/api/v1/matches/{id}/transcript": MAX_BYTES,
     "/transcript": MAX_BYTES,
 }
 _SECONDS_TO_START, _SLOWEST_BYTES_A_SECOND = 20, 20_000
@@ -95,7 +96,11 @@ class Guard:
         if method == "HEAD":  # The server leaves the body out.
             scope = {**scope, "method": "GET"}
         elif method != "GET":
-            receive = _limited(receive, _UPLOADS.get(path, _ORDINARY_BYTES), headers.get(b"content-length", b""))
+            receive = _limited(
+                receive,
+                _UPLOADS.get(re.sub(r"/\d+/", "/{id}/", path), _ORDINARY_BYTES),
+                headers.get(b"content-length", b""),
+            )
         try:
             if b"%00" in scope["query_string"]:
                 raise InvalidError(

@@ -40,7 +40,7 @@ class ListCache:
         sent = dict(scope["headers"])
         key = await self._revision(), scope["scheme"], sent.get(b"host"), scope["query_string"]
         if (answer := self._answers.get(key)) is None:
-            answer = await self._work_out(scope, receive)
+            answer = await self._work_out(scope)
             if answer.status == 200 and len(answer.body) <= _LARGEST_ANSWER:
                 self._answers = dict(list(self._answers.items())[1 - _MOST_ANSWERS :]) | {key: answer}
         status, headers, body, validators = answer
@@ -60,13 +60,16 @@ class ListCache:
             self._next_query = None
             return await to_thread.run_sync(self.archive.revision)
 
-    async def _work_out(self, scope: Scope, receive: Receive) -> _Answer:
+    async def _work_out(self, scope: Scope) -> _Answer:
+        """The route never hears that the client has left, since it would then stop short of a whole answer."""
         messages: list[Message] = []
+        request: asyncio.Queue[Message] = asyncio.Queue()
+        request.put_nowait({"type": "http.request"})
 
         async def keep(message: Message) -> None:
             messages.append(message)
 
-        await self.app(scope, receive, keep)
+        await self.app(scope, request.get, keep)
         status, body = messages[0]["status"], b"".join(each.get("body", b"") for each in messages)
         validators = [
             (b"etag", f'"{sha256(body).hexdigest()[:32]}"'.encode()),

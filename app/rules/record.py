@@ -38,6 +38,8 @@ class Entry:
     """The cube offered, or the points won or lost."""
     stacks: tuple[int, ...] = ()
     """The 24 points that a marked play shows, with one player's checkers negative."""
+    starts_line: bool = False
+    """Whether it stands alone on an unnumbered line, left of both columns."""
 
 
 @dataclass(slots=True)

@@ -44,6 +44,10 @@ def check_match(record: MatchRecord) -> CheckedMatch:
             break
         _score_game(match, game, replay, following)
         match.findings += replay.findings
+    if len(games) == 1 and match.score.winner is not None and not any(each.roll[0] for each in games[0].entries):
+        forfeit = warning("no_play", "The file has no play, so the match is taken as a walkover, which is not rated.")
+        match.findings = [each for each in match.findings if each.code != "conceded"]
+        match.findings.append(forfeit.at(game=1, line=games[0].line))
     match.findings.sort(key=lambda finding: finding.line or 0)
     return match
 
@@ -61,6 +65,26 @@ def _check_heading(record: MatchRecord, games: list[GameRecord]) -> Iterator[Fau
         yield fault("other_variant", "This is {variant}, not backgammon.", variant=excerpt(record.variant))
     elif _is_set_up([game.entries[0] for game in games if game.entries]):
         yield fault("other_variant", "Every game starts from a set-up position, so this is another variant.")
+    elif _is_nackgammon(games):
+        yield fault("other_variant", "The games start with checkers on point 23, so this is Nackgammon.")
+
+
+def _is_nackgammon(games: list[GameRecord]) -> bool:
+    """One slip can move a checker from an empty point 23. In Nackgammon, most games do."""
+    sides = [[side for side in Side if _leaves_empty_23(game, side)] for game in games]
+    return sum(map(len, sides)) > 1 and sum(map(bool, sides)) * 2 > len(games)
+
+
+def _leaves_empty_23(game: GameRecord, side: Side) -> bool:
+    checkers = 0
+    for entry in game.entries:
+        if entry.act in (Act.MARKED_ILLEGAL, Act.UNKNOWN_PLAY) or game.is_damaged:
+            break
+        if entry.side is side:
+            checkers += sum((end == 23) - (start == 23) for start, end in entry.moves)
+            if checkers < 0:
+                return True
+    return False
 
 
 def _is_set_up(openings: list[Entry]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from app.faults import BadValueError, InvalidError, excerpt, fault
+from app.faults import BadValueError, InvalidError, about_field, excerpt, fault
 from app.formats.sheets import cells
 from app.names import tidy
 from app.rules.scoring import Side
@@ -40,9 +40,10 @@ def read_match(form: Form) -> dict[str, Any]:
     except BadValueError:
         wrong = fault("invalid_score", "“{value}” is not a score. Write it as 7-3.", value=excerpt(text))
         raise InvalidError(wrong.at(field="score")) from None
+    for side in ("winner", "loser"):
+        with about_field(side):
+            values[side] = entered_reference(form.text(side))
     return values | {
-        "winner": entered_reference(form.text("winner")),
-        "loser": entered_reference(form.text("loser")),
         "winner_score": score[0],
         "loser_score": score[1],
         "outcome": "walkover" if cells.is_walkover(text) else form.text("outcome") or "played",

@@ -82,6 +82,7 @@ FIELDS = COLUMNS | {
     "rating": phrase("Rating"),
     "opponent_rating": phrase("Opponent's rating"),
     "experience": phrase("Matches before"),
+    "year": phrase("Year"),
     "reason": phrase("Reason"),
 }
 DONE = {

@@ -74,10 +74,29 @@ def test_pasting_settling_names_confirming_and_undoing(site, page):
     page.get_by_role("button", name="Confirm the import").click()
     expect(page.get_by_role("status")).to_have_text("The file is imported.")
     assert site.api.standings() == {"Bjørn Ås": (1522.5, 1), "Tor Ny": (1477.5, 1)}
+    page.get_by_role("link", name="Undo the import").click()
+    expect(page.get_by_role("main")).to_contain_text("Players removed: Tor Ny")
     page.get_by_label("Reason").fill("The wrong evening")
     page.get_by_role("button", name="Undo the import").click()
     expect(page.get_by_role("status")).to_have_text("The import is undone.")
     assert site.api.standings() == {}
+
+
+def test_taking_the_corrections_of_an_edited_sheet(site, page):
+    sheet = "date,winner,loser,length,score\n2025-03-01,Bjørn Ås,Kari Nordmann,5,5-0\n"
+    sheet += "{}2025-03-15,Bjørn Ås,Kari Nordmann,3,"
+    edited, removed = "2025-03-08,Kari Nordmann,Bjørn Ås,7,7-3\n", "2025-03-09,Kari Nordmann,Bjørn Ås,9,\n"
+    site.api.user("secretary", 1).load(sheet.format(edited + removed))
+    page.goto("/import")
+    page.get_by_label("Or paste").fill(sheet.format(edited.replace("7-3", "7-4")))
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("Row 3").select_option(label="Correct the stored match")
+    page.get_by_label("Void match 3").check()
+    page.get_by_role("button", name="Update the preview").click()
+    page.get_by_role("button", name="Confirm the import").click()
+    expect(page.get_by_role("status")).to_have_text("The file is imported.")
+    found = [(m["loser_score"], m["voided"]) for m in site.api.everything("/matches")]
+    assert found == [(None, False), (None, True), (4, False), (0, False)]
 
 
 def test_uploading_a_workbook_and_a_transcript(site, page):

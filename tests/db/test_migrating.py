@@ -121,3 +121,13 @@ def test_the_copy_has_the_mode_of_the_database(released, tmp_path, mode):
     copy.chmod(0o666)
     schema.migrate(released, next_release(tmp_path))
     assert stat.S_IMODE(copy.stat().st_mode) == mode
+
+
+def test_the_first_releases_keys_and_imports_are_carried_over(tmp_path):
+    (file := tmp_path / "old.db").write_bytes(gzip.decompress((RELEASE / "sqlite.db.gz").read_bytes()))
+    with closing(sqlite3.connect(file)) as old, old:
+        old.execute("UPDATE players SET name = 'Yu（森）', name_key = 'yu（森）', search_key = 'yu（森）' WHERE id = 3")
+    with in_process(f"sqlite:///{file}") as api:
+        assert [api.match(name, 2)["winner"]["id"] for name in ("Yu（森）", "yu (森)")] == [3, 3]
+        assert [each["import_id"] for each in api.everything("/audit", subject="club")] == [1, 1]
+        assert api.delete("/imports/2")["undoing"]["voided"] == 3

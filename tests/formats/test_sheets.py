@@ -1,6 +1,7 @@
 """Each way of keeping the same three results reads alike, and what is unclear is refused by row."""
 
 import io
+import json
 import unicodedata
 import zipfile
 from datetime import date, datetime, time
@@ -99,6 +100,12 @@ FORMS = {
     "1 Mar 2025": dated("1 Mar 2025", "25 Oct 2025"),
     "with a time": dated("2025-03-01T19:30:00", "25.10.2025 kl. 19.30"),
     "serial dates": dated("45717", "45955"),
+    "7E+00": CLEAN.replace(",7,", ",7E+00,"),
+    "Markdown emphasis": "\n".join(f"|{row[0]}|**{row[1]}**|_{row[2]}_|`{row[3]}`|[{row[4]}](x)|" for row in CELLS),
+    "headings in other words": headed("Date of match,name_of_winner,loserName,Length of the match,final_score"),
+    "a form's timestamp": dated("2025/03/01 7:30:12 PM GMT+1", "25.10.2025 kl. 19.30.12").replace("date", "Tidsmerke"),
+    "a timestamp beside the date": "Timestamp," + CLEAN.rstrip().replace("\n", "\n2025-12-01,"),
+    "JSON": json.dumps([dict(zip(CELLS[0], row, strict=True)) for row in CELLS[1:]], indent=1).encode("utf-16"),
     "xlsx": xlsx(TYPED),
     "xlsx as text, under a title": xlsx([["Resultater"], [], *([None, *row] for row in CELLS)]),
     "xlsx beside a sheet of notes": xlsx(Notater=[["Husk kaffe"]], Kamper=TYPED),
@@ -173,6 +180,29 @@ def test_slashes_that_the_column_cannot_settle():
     assert [results(text, date_order=order)[0][0] for order in ("dmy", "mdy")] == [date(2025, 3, 1), date(2025, 1, 3)]
 
 
+@pytest.mark.parametrize("days", [("01-03", "25-10"), ("1.3.", "25.10"), ("1. mars", "Oct 25"), ("3/1", "10/25 19:30")])
+def test_dates_without_a_year(days):
+    assert refusal(dated(*days))[0] == ("missing_year", 2)
+    assert results(dated(*days), year=2025) == MEANT
+
+
+def test_one_year_cannot_serve_a_season_that_crosses_new_year():
+    assert refusal(dated("14. des", "11. jan"), year=2025)[0] == ("ambiguous_date", 2)
+    assert refusal(dated("14.03", "14.1"), year=2025) == [("ambiguous_date", 4)]
+
+
+@pytest.mark.parametrize(
+    ("headings", "won", "lost"),
+    [("result", "1", "0"), ("resultat", "1-0", "0–1"), ("result", "W", "L"), ("PointsP1,p2 pts", "1,0", "0,1")],
+)
+def test_a_result_that_only_says_whether_the_first_player_won(headings, won, lost):
+    text = f"date,p1,p2,length,{headings}\n2025-03-01,A,B,7,{won}\n2025-03-01,A,B,5,{lost}\n"
+    assert [result[1:] for result in results(text)] == [
+        ("A", "B", 7, "played", None, None),
+        ("B", "A", 5, "played", None, None),
+    ]
+
+
 def test_several_sheets_that_could_hold_results():
     book = xlsx(Vår=TYPED[:2], Høst=TYPED)
     assert refusal(book) == [("ambiguous_sheet", None)]
@@ -198,6 +228,11 @@ UNCLEAR = [
     (CLEAN + "date,loser,winner,length,score\n" + LINES[0], "other_headings", 5),
     *((f"{HEADINGS}\n2025-03-01,Sør,Li,7".encode(code), "damaged_text", 2) for code in ("mac-roman", "cp850")),
     ("date,player 1,member no,player 2,member no,winner,length\n2025-03-01,A,2,B,3,2,7", "wrong_winner", 2),
+    ("date,time,winner,loser,length\n2025-03-01,24:00,A,B,7", "invalid_time", 2),
+    (CLEAN.replace(",5-0", ",0--1"), "invalid_score", 3),
+    ("date,player 1,player 2,length,result,winner\n2025-03-01,A,B,7,1,B", "wrong_winner", 2),
+    ('[{"winner": "A"', "unreadable_file", None),
+    ('[{"winner": "A"}, 7]', "unreadable_file", None),
     (HEADINGS, "empty_file", None),
     (b"", "empty_file", None),
     (b"%PDF-1.7", "unreadable_file", None),

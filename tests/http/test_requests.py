@@ -13,7 +13,7 @@ import pytest
 
 from tests.support import sample
 from tests.support.client import in_process
-from tests.support.processes import Server, run
+from tests.support.processes import Server, run, wait_until
 
 
 @pytest.mark.parametrize("shuffled", [False, True], ids=["in order", "days shuffled"])
@@ -98,3 +98,13 @@ def test_plain_uvicorn_creates_a_database_and_shows_the_token_once(tmp_path):
         with Server(None, tmp_path, command=(sys.executable, "-m", "uvicorn", "app.main:app")) as server:
             shown.append(len(re.findall(r"nbf_\S{40,}", server.output)))
     assert (shown, (tmp_path / "nbf-rating.db").exists()) == ([1, 0], True)
+
+
+def test_a_cancelled_download_leaves_no_empty_file_in_the_cache(new_database, serve):
+    server, api = serve(new_database("sqlite"))
+    api.load("date,winner,loser,length\n2025-03-01,Anne,Brit,7\n")
+    host = server.url.removeprefix("http://")
+    with socket.create_connection(("127.0.0.1", int(host.rpartition(":")[2]))) as connection:
+        connection.sendall(f"GET /api/v1/ranking?format=pdf HTTP/1.1\r\nHost: {host}\r\n\r\n".encode())
+    wait_until(lambda: "GET /api/v1/ranking" in server.output, "the cancelled request is over")
+    assert api.download("/ranking", format="pdf").content.startswith(b"%PDF")

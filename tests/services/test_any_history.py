@@ -28,6 +28,7 @@ from tests.support.client import in_process
 from tests.support.inspecting import everything_stored
 
 DAYS = [str(date(2025, 3, 1) + timedelta(days)) for days in range(5)]
+COLUMNS = ["played_on", "played_at", "winner", "loser", "length", "outcome", "rated"]
 DICE = st.randoms(use_true_random=True)
 """Seeded by Hypothesis. Its own draws favour first choices, and would repeat one match on one day."""
 
@@ -38,7 +39,7 @@ class Federation(RuleBasedStateMachine):
         self.new_url, self.steps_taken, self.open = new_url, steps_taken, ExitStack()
         self.api = self.open.enter_context(in_process(new_url()))
         self.names, self.openings, self.matches, self.editions = {}, {}, {}, {}
-        self.imports, self.last_player = [], 0
+        self.imports, self.last_player, self.sheets = [], 0, 0
 
     def teardown(self):
         self.open.close()
@@ -118,17 +119,32 @@ class Federation(RuleBasedStateMachine):
             self.api.delete(f"/matches/{match_id}")
         match["voided"] = not match["voided"]
 
+    def _load(self, rows, **options):
+        lines = [row | {side: self.names[row[side]] for side in ("winner", "loser")} for row in rows]
+        cells = [["" if line[name] is None else str(line[name]) for name in COLUMNS] for line in lines]
+        return self.api.load("\n".join(map(",".join, [COLUMNS, *cells])), create_players=False, **options)
+
     @rule(dice=DICE)
     def import_results(self, dice):
         rows = sorted((self._some_facts(dice) for _ in range(4)), key=lambda row: row["played_on"])
-        lines = [row | {side: self.names[row[side]] for side in ("winner", "loser")} for row in rows]
-        content = "\n".join(
-            ",".join("" if v is None else str(v) for v in line) for line in [rows[0], *map(dict.values, lines)]
-        )
-        import_id = self.api.load(content, on_overlap="add", create_players=False)["id"]
+        import_id = self._load(rows, on_overlap="add")["id"]
         ids = sorted(match["id"] for match in self.api.everything("/matches", import_id=import_id))
         self.matches |= {key: row | {"voided": False} for key, row in zip(ids, rows, strict=True)}
         self.imports.append((import_id, ids))
+
+    @rule(dice=DICE)
+    def import_a_sheet_twice_with_an_edit_and_undo_the_first(self, dice):
+        """The lengths are used nowhere else, so the rows equal no other match."""
+        rows = [self._some_facts(dice) | {"played_on": day, "length": 30 + self.sheets} for day in DAYS[:3]]
+        self.sheets += 1
+        first = self._load(rows)["id"]
+        ids = sorted(match["id"] for match in self.api.everything("/matches", import_id=first))
+        rows[1] |= {"winner": rows[1]["loser"], "loser": rows[1]["winner"]}
+        second = self._load(rows[:2], on_overlap="skip", on_edit="correct")["id"]
+        self.api.delete(f"/imports/{first}")
+        self.matches |= {key: row | {"voided": row is rows[2]} for key, row in zip(ids, rows, strict=True)}
+        self.imports.append((second, ids[:2]))
+        self.steps_taken.add("edit")
 
     @precondition(lambda self: self.imports)
     @rule(dice=DICE)
@@ -218,4 +234,6 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, new_database):
     taken = set()
     quick = settings(max_examples=5, stateful_step_count=40, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Federation(lambda: new_database(kind), taken), settings=quick)
-    assert taken == {"undo", "merge", "anonymise", "publish", "restore"}, "Raise max_examples until all are reached."
+    assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore"}, (
+        "Raise max_examples until all are reached."
+    )

@@ -42,7 +42,7 @@ PAGES = (
     *("/matches", "/matches/1", "/matches/3", "/matches/4", "/matches/1/correct", "/matches/6/correct"),
     *("/head-to-head", "/head-to-head?player=1&opponent=2", "/calculator", "/how-it-works", "/events", "/events/1"),
     *("/clubs", "/clubs/1", "/editions", "/editions/2", "/publish", "/publish?title=T&as_of=2025-06-30&show=all"),
-    *("/enter?played_on=2025-03-01", "/import", "/import/1", "/import/2", "/transcript", "/sign-in"),
+    *("/enter?played_on=2025-03-01", "/import", "/import/1", "/import/2", "/import/2/undo", "/transcript", "/sign-in"),
     *("/admin/users", "/admin/users/1", "/admin/clubs", "/admin/duplicates", "/admin/audit"),
 )
 """Every page that an admin can open by its address in the sample archive."""

@@ -16,17 +16,19 @@ from app.api.common import (
     needs,
 )
 from app.api.openapi import errors
-from app.api.routes.matches import created
+from app.api.routes.matches import Versions, created, tagged
 from app.formats.transcript_check import TranscriptCheck, report_on
 from app.formats.transcripts import read_transcript
 from app.http.addresses import PathId
 from app.http.files import attachment, content_of, download
 from app.language import LanguageCode
 from app.services.core.actors import Actor, Permission
-from app.services.imports import reading, receipts, running
+from app.services.core.paging import page_of
+from app.services.imports import reading, receipts, remembered, running, undoing
 from app.services.imports.receipts import Receipt
+from app.services.imports.remembered import RememberedName
 from app.services.lists import exports, open_data
-from app.services.matches import SavedMatch, transcripts
+from app.services.matches import SavedMatch, attaching, transcripts
 
 router = APIRouter(tags=["Files"])
 MayImport = Annotated[Actor, needs(Permission.IMPORT_FILES)]
@@ -45,7 +47,7 @@ def import_file(
     archive: TheArchive,
     response: Response,
 ) -> Receipt:
-    """Results or a player list, as CSV, TSV, a `|` table, xlsx, xls or ods. All rows are stored, or none."""
+    """Results or a player list, as CSV, TSV, a `|` table, JSON, xlsx, xls or ods. All rows are stored, or none."""
     read = reading.read_file(content_of(file, reading.UPLOAD_BYTES), file.filename or "", options)
     with archive.writing(actor) as tx:
         receipt = running.run(tx, read, options)
@@ -71,15 +73,36 @@ def read_import(import_id: PathId, actor: MayImport, archive: TheArchive) -> Rec
 
 @router.delete("/imports/{import_id}", responses=errors(401, 403, 404, 409, 422))
 def undo_import(import_id: PathId, reason: QueryReason, actor: MayImport, archive: TheArchive) -> Receipt:
-    """Void all its matches. The same file can then be imported again."""
+    """Void its matches, except those that a later import holds, and remove what it made that nothing else uses."""
     with archive.writing(actor) as tx:
-        return receipts.undo(tx, import_id, reason)
+        return undoing.undo(tx, import_id, reason)
+
+
+@router.get("/imports/{import_id}/undo", responses=errors(401, 403, 404, 409, 422))
+def preview_undo(import_id: PathId, actor: MayImport, archive: TheArchive) -> Receipt:
+    """The receipt, with what an undo would do in `undoing`. Nothing is changed."""
+    with archive.writing(actor) as tx:
+        return undoing.preview(tx, import_id)
+
+
+@router.get("/remembered-names", response_model=Listing[RememberedName], responses=errors(401, 403, 422))
+def list_remembered_names(request: Request, actor: MayImport, archive: TheArchive, window: TheWindow) -> Any:
+    """Whom your club has said that names in its files mean."""
+    with archive.reading() as tx:
+        return listing(request, page_of(remembered.owned_by(tx, actor), window))
+
+
+@router.delete("/remembered-names/{name_id}", responses=errors(401, 403, 404, 409, 422))
+def forget_name(name_id: PathId, actor: MayImport, archive: TheArchive) -> RememberedName:
+    """The next import asks about the name again."""
+    with archive.writing(actor) as tx:
+        return remembered.forget(tx, name_id)
 
 
 @router.post("/transcripts/check", responses=errors(413, 422))
 def check_transcript(file: OnlyFile) -> TranscriptCheck:
     """Replay a Jellyfish match file (.mat, .txt) and report every finding. Nothing is stored."""
-    return report_on(read_transcript(file.file))
+    return report_on(read_transcript(file.file, file.filename))
 
 
 @router.post("/transcripts", status_code=201, response_model=SavedMatch, responses=errors(401, 403, 404, 409, 413, 422))
@@ -91,9 +114,25 @@ def record_transcript(
     key: IdempotencyKey = None,
 ) -> Response:
     """Record the match in a file, and keep the file. `left` and `right` take our id or a name."""
-    transcript = read_transcript(file.file)
+    transcript = read_transcript(file.file, file.filename)
     with archive.writing(actor) as tx:
         return created(transcripts.record(tx, transcript, options, key=key))
+
+
+@router.put("/matches/{match_id}/transcript", responses=errors(401, 403, 404, 409, 412, 413, 422))
+def attach_transcript(
+    match_id: PathId,
+    actor: MayRecord,
+    file: OnlyFile,
+    seats: Annotated[attaching.Seats, Query()],
+    archive: TheArchive,
+    response: Response,
+    versions: Versions,
+) -> SavedMatch:
+    """Keep a file with a stored match that it agrees with. It fills in a missing score, and moves no rating."""
+    transcript = read_transcript(file.file, file.filename)
+    with archive.writing(actor) as tx:
+        return tagged(response, attaching.attach(tx, match_id, transcript, seats, versions=versions))
 
 
 @router.get(

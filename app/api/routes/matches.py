@@ -39,7 +39,7 @@ async def _versions(
 Versions = Annotated[list[int] | None, Depends(_versions)]
 
 
-def _tagged(response: Response, match: M) -> M:
+def tagged(response: Response, match: M) -> M:
     response.headers["ETag"] = f'"{match.version}"'
     return match
 
@@ -67,7 +67,7 @@ def list_matches(request: Request, archive: TheArchive, query: Annotated[_MatchQ
 @router.get("/matches/{match_id}", responses=errors(404, 422))
 def read_match(match_id: PathId, archive: TheArchive, response: Response) -> Match:
     with archive.reading() as tx:
-        return _tagged(response, matches.get(tx, match_id))
+        return tagged(response, matches.get(tx, match_id))
 
 
 @router.patch("/matches/{match_id}", responses=errors(401, 403, 404, 409, 412, 413, 422))
@@ -81,7 +81,7 @@ def correct_match(
 ) -> SavedMatch:
     """A change of winner must send the scores and the games again, or clear them."""
     with archive.writing(actor) as tx:
-        return _tagged(response, matches.correct(tx, match_id, correction, versions=versions))
+        return tagged(response, matches.correct(tx, match_id, correction, versions=versions))
 
 
 @router.delete("/matches/{match_id}", responses=errors(401, 403, 404, 409, 412, 422))
@@ -95,7 +95,7 @@ def void_match(
 ) -> SavedMatch:
     """The match then counts for nothing. Nothing is erased."""
     with archive.writing(actor) as tx:
-        return _tagged(response, matches.void(tx, match_id, reason, versions=versions))
+        return tagged(response, matches.void(tx, match_id, reason, versions=versions))
 
 
 @router.post("/matches/{match_id}/restore", responses=errors(401, 403, 404, 409, 412, 413, 422))
@@ -103,7 +103,7 @@ def restore_match(
     match_id: PathId, why: Why, actor: MayRecord, archive: TheArchive, response: Response, versions: Versions
 ) -> SavedMatch:
     with archive.writing(actor) as tx:
-        return _tagged(response, matches.restore(tx, match_id, why.reason, versions=versions))
+        return tagged(response, matches.restore(tx, match_id, why.reason, versions=versions))
 
 
 @router.get("/matches/{match_id}/changes", response_model=Listing[Change], responses=errors(404, 422))

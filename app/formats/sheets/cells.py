@@ -1,6 +1,7 @@
 """Read one tidy cell. Each reader returns None for an empty cell and raises BadValueError for a wrong one."""
 
 import re
+from decimal import Decimal
 from typing import NamedTuple
 
 from app.faults import BadValueError, excerpt, fault
@@ -11,6 +12,7 @@ from app.rules.result import Outcome
 _FLAGS = re.IGNORECASE | re.ASCII
 _NOTHING = re.compile(r"[-–—?]*|n/?a|null|none|nan", _FLAGS)
 _WHOLE = r"(\d{1,10})(?:[.,]0+)?"
+_FORFEIT = r"(?:[-−–] ?\d{1,3}(?:[.,]0)?|ff?|forfeit|dq|dns|dnf)"
 _GROUPED = re.compile(r"\d{1,3}( \d{3}){1,2}", _FLAGS)
 _SCORE = re.compile(r"(\d{1,10}) ?[-‐‑‒–—−:] ?(\d{1,10})(?::00)?", _FLAGS)
 _WALKOVER = re.compile(r"\s*\(?(?:w[./]? ?o\.?|walk[ -]?over)\)?\s*", _FLAGS)
@@ -23,6 +25,10 @@ _OUTCOMES = {
     **dict.fromkeys(("retired", "ret.", "trakk seg", "oppgitt", "ga opp"), Outcome.RETIRED),
 }
 _YES, _NO = ("true", "yes", "y", "ja", "j", "sann", "x", "1"), ("false", "no", "n", "nei", "usann", "0")
+_ERROR = re.compile(r"#(?:N/A|I/T|[A-ZÆØÅ/0_]{3,12}[!?])|Err:\d{3}|Feil:\d{3}")
+_BYE = re.compile(r"[-(\[* ]*(?:bye|fri|frirunde|fri runde|står over|sto over|oversitter)(?: ?\d{1,2})?[-)\]* ]*", re.I)
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d{1,17})?E[+-]\d{1,3}", _FLAGS)
+_LABELLED = re.compile(r"(?:(.+) )?\((?:#(.+)|id (\d{1,10}))\)", re.ASCII)
 _GUARDED = re.compile(r"'+[=+\-@]")
 
 
@@ -32,6 +38,8 @@ class WrittenPlayer(NamedTuple):
     name: str | None
     number: str | None = None
     key: str | None = None
+    club: str | None = None
+    id: int | None = None
 
 
 def is_empty(cell: str) -> bool:
@@ -42,6 +50,20 @@ def is_walkover(cell: str) -> bool:
     return bool(_WALKOVER.fullmatch(cell))
 
 
+def is_bye(cell: str) -> bool:
+    return bool(_BYE.fullmatch(cell))
+
+
+def plain_number(cell: str) -> str:
+    """7E+00 is 7."""
+    return f"{Decimal(cell.replace(',', '.')).normalize():f}" if _SCIENTIFIC.fullmatch(cell) else cell
+
+
+def _refuse_error(cell: str, code: str = "error_cell") -> None:
+    if _ERROR.fullmatch(cell):
+        raise BadValueError(fault(code, "The cell shows the error {value}. Correct its formula.", value=cell))
+
+
 def mentions_walkover(cell: str) -> bool:
     return is_walkover(cell) or bool(_MENTIONED_WALKOVER.search(cell))
 
@@ -49,6 +71,7 @@ def mentions_walkover(cell: str) -> bool:
 def text(cell: str, longest: int = MAX_LABEL) -> str | None:
     if not cell:
         return None
+    _refuse_error(cell)
     if _DAMAGE.search(cell):
         raise BadValueError(
             fault(
@@ -60,6 +83,11 @@ def text(cell: str, longest: int = MAX_LABEL) -> str | None:
     return _unguarded(cell, longest)
 
 
+def verbatim(cell: str, longest: int = MAX_LABEL) -> str | None:
+    """A text in our own export, which was stored just so."""
+    return _unguarded(cell, longest) if cell else None
+
+
 def _unguarded(cell: str, longest: int) -> str:
     """The apostrophe that keeps a spreadsheet from running a cell is not part of the text."""
     return clean_text(cell[1:] if _GUARDED.match(cell) else cell, longest)
@@ -69,27 +97,35 @@ def member_number(cell: str) -> str | None:
     """A spreadsheet may show 1031 as 1031.0 or as 1 031."""
     if is_empty(cell):
         return None
+    if _SCIENTIFIC.fullmatch(cell) and len(cell := plain_number(cell)) > 10:
+        raise BadValueError(
+            fault("invalid_number", "The spreadsheet has rounded this long number. Format the column as text.")
+        )
     return text(cell.replace(" ", "") if _GROUPED.fullmatch(cell) else re.sub(r"(?<=\d)[.,]0$", "", cell))
 
 
-def who(name: str, number: str, key: str) -> WrittenPlayer:
+def who(name: str, number: str, key: str, club: str = "") -> WrittenPlayer:
     """`Ola Nordmann (#214)` gives both the name and the member number. A row with a key is our own export's."""
     if key and name:
-        return WrittenPlayer(_unguarded(name, MAX_NAME), _unguarded(number, MAX_LABEL) if number else None, text(key))
+        return WrittenPlayer(verbatim(name, MAX_NAME), verbatim(number), verbatim(key))
+    _refuse_error(name, "not_a_name")
+    if bold := re.fullmatch(r"\*\*([^*]+)\*\*", name):
+        name = bold[1]
     if _MENTIONED_WALKOVER.search(name, 1) and not re.search(r"W\. ?O\. \w", name):  # Those are initials.
         raise BadValueError(fault("stray_walkover", "A name says walkover. Write w.o. in the score column instead."))
-    if both := re.fullmatch(r"(.+) \(#(.+)\)", name[: MAX_NAME * 2]):
-        name, number = both[1], number or both[2]
-    found = WrittenPlayer(text(name, MAX_NAME), member_number(number), text(key))
-    if not any(found):
+    player_id = None
+    if parts := _LABELLED.fullmatch(name[: MAX_NAME * 2]):
+        name, number, player_id = parts[1] or "", number or parts[2] or "", int(parts[3]) if parts[3] else None
+    found = WrittenPlayer(text(plain_number(name), MAX_NAME), member_number(number), text(key))
+    if not any(found) and player_id is None:
         raise BadValueError(fault("missing_player", "The player's name is missing."))
-    return found
+    return found._replace(club=None if is_empty(club) else text(club, MAX_NAME), id=player_id)
 
 
 def whole(cell: str) -> int | None:
     if is_empty(cell):
         return None
-    if number := re.fullmatch(_WHOLE, cell, _FLAGS):
+    if number := re.fullmatch(_WHOLE, plain_number(cell), _FLAGS):
         # 1.000 could be one or a thousand.
         if not re.fullmatch(r"[1-9]\d{0,2}[.,]000", cell):
             return int(number[1])
@@ -98,10 +134,29 @@ def whole(cell: str) -> int | None:
     raise BadValueError(fault("invalid_number", "“{value}” is not a whole number.", value=excerpt(cell)))
 
 
+def points(cell: str) -> int | None:
+    """One player's score."""
+    if re.fullmatch(_FORFEIT, cell, _FLAGS):
+        raise _maybe_walkover(cell)
+    return None if is_walkover(cell) else whole(cell)
+
+
+def _maybe_walkover(cell: str) -> BadValueError:
+    return BadValueError(
+        fault(
+            "invalid_score",
+            "“{value}” is not a number of points. If this was a walkover, write w.o. and name the winner.",
+            value=excerpt(cell),
+        )
+    )
+
+
 def length(cell: str) -> int | None:
     if is_empty(cell) or is_walkover(cell):
         return None
-    if number := re.fullmatch(rf"(?:til |to )?{_WHOLE}[ -]?(?:p|pts?|poeng|points?|pointer)?\.?", cell, _FLAGS):
+    if number := re.fullmatch(
+        rf"(?:til |to )?{_WHOLE}[ -]?(?:p|pts?|poeng|points?|pointer)?\.?", plain_number(cell), _FLAGS
+    ):
         return int(number[1])
     raise BadValueError(
         fault(
@@ -113,24 +168,29 @@ def length(cell: str) -> int | None:
 
 
 def rating(cell: str) -> float | None:
-    """With either decimal mark, and any mark between the thousands."""
+    """With either decimal mark, and any mark between the thousands. 1,712 is 1712, since 1.712 is no rating."""
     if is_empty(cell):
         return None
-    if number := re.fullmatch(r"(\d{1,4}|\d[ .,']\d{3})(?:[.,](\d{1,20}))?", cell, _FLAGS):
-        digits, decimals = re.sub(r"\D", "", number[1]), number[2] or "0"
-        if len(digits) > 1 or len(decimals) != 3:  # Not 1.650 or 1,650.
-            return float(f"{digits}.{decimals}")
+    if number := re.fullmatch(r"([1-9][ .,'’]\d{3}|\d{1,4})(?:[.,](\d{1,400}))?", plain_number(cell), _FLAGS):
+        return float(re.sub(r"\D", "", number[1]) + f".{number[2] or 0}")
     raise BadValueError(
         fault("invalid_number", "“{value}” is not a rating. Write it as 1650 or 1650.5.", value=excerpt(cell))
     )
+
+
+def exact_rating(cell: str) -> float | None:
+    """A rating in our own export, which has no mark between the thousands."""
+    return float(cell.replace(",", ".")) if re.fullmatch(r"\d[.,]\d{3}", cell, _FLAGS) else rating(cell)
 
 
 def score(cell: str) -> tuple[int, int] | None:
     """A spreadsheet turns 7:3 into the time 07:03, which loses nothing, and 7-3 into a date, which does."""
     if is_empty(cell) or is_walkover(cell):
         return None
-    if points := _SCORE.fullmatch(cell.removeprefix("'")):
-        return int(points[1]), int(points[2])
+    if both := _SCORE.fullmatch(cell.removeprefix("'")):
+        return int(both[1]), int(both[2])
+    if re.fullmatch(rf"(?:\d+ ?[-–:] ?)?{_FORFEIT}(?: ?[-–:] ?\d+)?", cell, _FLAGS):
+        raise _maybe_walkover(cell)
     if looks_like_date(cell):
         raise BadValueError(
             fault(
@@ -163,9 +223,3 @@ def flag(cell: str) -> bool | None:
     if cell.casefold() in _YES + _NO:
         return cell.casefold() in _YES
     raise BadValueError(fault("invalid_value", "“{value}” is neither yes nor no.", value=excerpt(cell)))
-
-
-def round_number(label: str | None) -> int | None:
-    """3 for "3", "R3", "Runde 3" and "3. runde"."""
-    number = re.fullmatch(r"(?:r|runde|round)?\.? ?(\d{1,4})(?:[.,]0|\.)?(?: ?runde)?", label or "", _FLAGS)
-    return int(number[1]) if number else None

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date, datetime, time, timedelta
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta, timezone
+from itertools import pairwise
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -26,7 +28,7 @@ _CLOCK = (
     r"(?:kl\.? ?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?"
 )
-_THEN_TIME = rf"\.?(?:(?:,? |t){_CLOCK} ?(?P<zone>z|utc|[+-]\d\d:?\d\d)?)?"
+_THEN_TIME = rf"\.?(?:(?:,? |t){_CLOCK} ?(?:(?P<zone>z|utc|gmt|(?:gmt|utc)?[+-]\d\d?(?::?\d\d)?)|ces?t)?)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _FORMS = [
     re.compile(form + _THEN_TIME, re.ASCII)
@@ -39,12 +41,24 @@ _FORMS = [
     )
 ]
 _EITHER_ORDER = re.compile(rf"(?P<day>\d\d?)(?P<mark>[-/])(?P<month>\d\d?)[-/]{_YEAR}{_THEN_TIME}", re.ASCII)
+_NO_YEAR = re.compile(
+    r"(?P<start>\d\d?(?P<mark>[-/.]) ?\d\d?|\d\d?(?:st|nd|rd|th)?[-./ ]{0,2}[a-z]{3,9}"
+    r"|[a-z]{3,9}\.? \d\d?(?:st|nd|rd|th)?)"
+    r"\.?(?P<time>,? (?:kl\.? ?)?\d\d?[:.]\d\d.*)?",
+    re.ASCII,
+)
 _SERIAL = re.compile(r"([2-7]\d{4})(?:[.,](\d{1,15}))?", re.ASCII)
 _DAY_ZERO = datetime(1899, 12, 30)
 
 
 def _plain(cell: str) -> str:
-    return _WEEKDAY.sub("", cell[:80].casefold().removeprefix("'"))
+    text = _WEEKDAY.sub("", cell[:80].casefold().removeprefix("'"))
+    return f"{float(text.replace(',', '.')):.6f}" if re.fullmatch(r"\d[.,]\d{4,17}e\+0?4", text, re.ASCII) else text
+
+
+def _lacks_year(text: str) -> re.Match[str] | None:
+    found = _NO_YEAR.fullmatch(text)
+    return found if found and (found["mark"] or set(re.findall("[a-z]+", text)) & _MONTH.keys()) else None
 
 
 def looks_like_date(cell: str) -> bool:
@@ -56,10 +70,15 @@ def looks_like_date(cell: str) -> bool:
 
 
 class DateColumn:
-    """Dotted dates are day first. With slashes the whole column decides, or else `order` must."""
+    """Dotted dates are day first. With slashes the whole column decides, or else `order` must.
 
-    def __init__(self, cells: Iterable[str], order: DateOrder | None) -> None:
-        texts = [_plain(cell) for cell in set(cells)]
+    `year` is for the dates that have none.
+    """
+
+    def __init__(self, cells: Iterable[str], order: DateOrder | None, year: int | None = None) -> None:
+        self._year = year
+        written = [_plain(cell) for cell in dict.fromkeys(cells)]
+        texts = [self._with_year(text) for text in written]
         either = [found for text in texts if (found := _EITHER_ORDER.fullmatch(text))]
         day_first = any(int(each["day"]) > 12 for each in either)
         month_first = any(int(each["month"]) > 12 for each in either)
@@ -70,9 +89,46 @@ class DateColumn:
         # 30325 is a day in 1983 to a spreadsheet, but it could be 03.03.25 without its dots.
         serials = [text for text in texts if _SERIAL.fullmatch(text)]
         self._has_serials = any(not re.fullmatch(r"\d(0[1-9]|1[012])\d\d", text) for text in serials)
+        yearless = [text for text in written if _lacks_year(text)]
+        # A spreadsheet takes 14.10 for a number, and shows it as 14.1.
+        self._drops_zeros = any(re.fullmatch(r"\d\d?\.0\d", text) for text in yearless)
+        self._crosses_new_year = self._wraps(yearless)
+
+    def _with_year(self, text: str) -> str:
+        if self._year and (found := _lacks_year(text)):
+            return f"{found['start']}{found['mark'] or ' '}{self._year}{found['time'] or ''}"
+        return text
+
+    def _wraps(self, texts: list[str]) -> bool:
+        """Whether dates that are sorted, either way, leap more than half a year the other way."""
+        days = []
+        for text in texts:
+            with suppress(BadValueError):
+                days.append(self._read(self._with_year(text), text)[0])
+        steps = [(after - before).days for before, after in pairwise(days) if after != before]
+        ways = (1, -1) if len(steps) > 1 else (1,)
+        against = ([abs(step) for step in steps if step * way < 0] for way in ways)
+        return any(len(leaps) == 1 and leaps[0] > 183 for leaps in against)
 
     def read(self, cell: str) -> Moment:
         text = _plain(cell)
+        if _lacks_year(text):
+            if self._year is None:
+                missing = fault(
+                    "missing_year", "“{value}” has no year. Give the year (year=2025).", value=excerpt(cell)
+                )
+                raise BadValueError(missing.at(field="year"))
+            if self._crosses_new_year or (self._drops_zeros and re.fullmatch(r"\d\d?\.1", text)):
+                raise BadValueError(
+                    fault(
+                        "ambiguous_date",
+                        "“{value}” is unclear without its own year. Write the whole date, as 2025-03-01.",
+                        value=excerpt(cell),
+                    )
+                )
+        return self._read(self._with_year(text), cell)
+
+    def _read(self, text: str, cell: str) -> Moment:
         try:
             if self._has_serials and (serial := _SERIAL.fullmatch(text)):
                 seconds = round(float(f"0.{serial[2] or 0}") * 86400)
@@ -115,9 +171,10 @@ def _moment(found: re.Match[str], day: str, month: str) -> Moment:
         return when, None
     moment = datetime.combine(when, _clock(found))
     if zone := found["zone"]:
-        stated = datetime.fromisoformat(moment.isoformat() + ("Z" if zone.isalpha() else zone))
+        offset = re.search(r"([+-])(\d\d??):?(\d\d)?$", zone)
+        minutes = int(offset[1] + "1") * (int(offset[2]) * 60 + int(offset[3] or 0)) if offset else 0
         if moment.time() != time():
-            moment = stated.astimezone(ZoneInfo("Europe/Oslo"))
+            moment = moment.replace(tzinfo=timezone(timedelta(minutes=minutes))).astimezone(ZoneInfo("Europe/Oslo"))
     return _split(moment)
 
 

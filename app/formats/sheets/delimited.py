@@ -13,6 +13,10 @@ from app.formats.text import declared_encoding
 
 _SPACES = "  "
 _DELIMITERS = ("\t", "|", ";", ",", _SPACES)
+_MARKDOWN = re.compile(
+    r"(?<![\w*`])(?P<mark>\*{1,3}|_{1,3}|`)(?P<emphasised>[^\s|*_`](?:[^|]{0,200}?[^\s|])??)(?P=mark)(?![\w*`])"
+    r"|\[(?P<linked>[^\]|]{1,200})\]\([^)|]{0,500}\)"
+)
 _SAMPLE = 60
 _BLOCK = 1 << 20
 _NOT_A_TABLE = fault("unreadable_file", "This is not a table. Save it as CSV, xlsx, xls or ods.")
@@ -22,17 +26,11 @@ def too_many_rows(limit: int) -> TooLargeError:
     return TooLargeError(fault("too_many_rows", "The file has more than {limit} rows. Split it.", limit=limit))
 
 
-def _encoding(file: IO[bytes], max_rows: int) -> str:
-    """One pass in blocks settles the encoding, and refuses too many lines before any are held."""
+def _encoding(file: IO[bytes]) -> str:
     declared = declared_encoding(file.read(200))
     file.seek(0)
     decoder, is_utf8 = codecs.getincrementaldecoder("utf-8")(), True
-    feeds = returns = 0
     for block in chain(iter(lambda: file.read(_BLOCK), b""), [b""]):
-        feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
-        # Titles, empty rows and notes of several lines get slack. The rows themselves are counted later.
-        if (feeds or returns) > max_rows * 2 + _SAMPLE:
-            raise too_many_rows(max_rows)
         try:
             is_utf8 = is_utf8 and decoder.decode(block, final=not block) is not None
         except UnicodeDecodeError:
@@ -42,8 +40,11 @@ def _encoding(file: IO[bytes], max_rows: int) -> str:
 
 
 def read_rows(file: IO[bytes], max_rows: int, is_heading: Callable[[str], bool]) -> Iterator[list[str]]:
-    """The delimiter is the one that gives the most known headings, or else the one that most lines have."""
-    text = io.TextIOWrapper(file, _encoding(file, max_rows), errors="replace", newline=None)
+    """The delimiter is the one that gives the most known headings, or else the one that most lines have.
+
+    Only rows with two cells filled in count towards `max_rows` here. The exact count comes later.
+    """
+    text = io.TextIOWrapper(file, _encoding(file), errors="replace", newline=None)
     try:
         sample = list(islice(text, _SAMPLE))
         head = "".join(sample)[:4000]
@@ -53,11 +54,13 @@ def read_rows(file: IO[bytes], max_rows: int, is_heading: Callable[[str], bool])
             delimiter, sample = stated[1], sample[1:]
         else:
             delimiter = _delimiter(sample, is_heading)
-        number = 0
+        number = filled = 0
         try:
             for number, row in enumerate(_split(chain(sample, text), delimiter), start=1):
                 if len(row) > 1 and "\n" in "".join(row):
                     _refuse_swallowed_rows(row, delimiter, number)
+                if number > max_rows and (filled := filled + (len(row) - row.count("") > 1)) > max_rows:
+                    raise too_many_rows(max_rows)
                 yield row
         except csv.Error:
             raise _open_quote(number + 1) from None
@@ -66,11 +69,18 @@ def read_rows(file: IO[bytes], max_rows: int, is_heading: Callable[[str], bool])
             text.detach()
 
 
+def _plain(line: str) -> str:
+    """A row of a Markdown table, without its emphasis and links."""
+    for _ in range(3):
+        line = _MARKDOWN.sub(lambda found: found["emphasised"] or found["linked"], line)
+    return line
+
+
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     if delimiter == _SPACES:
         return (re.split(r"\s{2,}", line.strip()) for line in lines)
     if delimiter == "|":
-        lines = (line.strip().removeprefix("|") + "\n" for line in lines)
+        lines = (_plain(line.strip().removeprefix("|")) + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import product
+from itertools import permutations, product
 
 from app.faults import InvalidError, excerpt, fault
 from app.names import label_key
@@ -12,6 +12,7 @@ IGNORE = "ignore"
 _PLAIN = {
     "date": "date, dato, played on, played, spilt, spilledato, kampdato, matchdato, match date, date played, "
     "date time, dato og tid, date and time, opening date, åpningsdato, inngangsdato, per dato, as of",
+    "timestamp": "timestamp, tidsmerke, tidsstempel, completion time, fullføringstidspunkt, submitted at, created at",
     "time": "time, klokkeslett, kl, klokka, tid, tidspunkt, played at, starttid, start time",
     "length": "length, lengde, ml, matchlengde, kamplengde, match length, spilt til, til, match to",
     "score": "score, resultat, result, stilling, sluttresultat, sluttstilling, final score",
@@ -39,22 +40,25 @@ _PLAIN = {
     "last_played": "last played, opening last played, sist spilt, siste kamp",
 }
 _SIDES = {
-    "winner": "winner, vinner, vinners, vant, won by, vunnet av",
-    "loser": "loser, taper, tapers, tapte",
-    "player1": "player 1, spiller 1, player a, spiller a, name 1, navn 1, home, hjemme, white, hvit",
+    "winner": "winner, winners, winning player, vinner, vinners, vinneren, vant, won by, vunnet av",
+    "loser": "loser, losers, losing player, taper, tapers, taperen, tapte",
+    "player1": "player 1, spiller 1, player a, spiller a, name 1, navn 1, home, hjemme, white, hvit, "
+    "p 1, sp 1, player one, first player",
     "player2": "player 2, spiller 2, player b, spiller b, name 2, navn 2, away, borte, black, svart, sort, "
-    "opponent, motstander",
+    "opponent, motstander, p 2, sp 2, player two, second player",
 }
 _NUMBERED = {"player1": ["1", "a"], "player2": ["2", "b"]}
 _ABOUT_A_SIDE = {
     "": "name, navn",
-    "_score": "score, points, poeng, resultat",
+    "_score": "score, points, point, pts, poeng, resultat, result",
     "_number": "member number, member no, number, medlemsnr, medlemsnummer, nr",
     "_key": "key, nøkkel",
+    "_club": "club, klubb",
 }
+_FILLERS = {"of", "for", "the", "s", "til", "på", "av"}
 
 FIELDS = (
-    *(name for name in _PLAIN if name != "points"),
+    *(name for name in _PLAIN if name not in ("points", "timestamp")),
     *map("".join, product(_SIDES, _ABOUT_A_SIDE)),
     IGNORE,
 )
@@ -81,7 +85,17 @@ def meaning(heading: str) -> str | None:
     """A remark in brackets, as in "Lengde (poeng)", is passed over unless it is part of the meaning."""
     if len(heading) > 80:
         return None
-    return _KNOWN.get(_key(heading)) or _KNOWN.get(_key(re.sub(r"[(\[].*", "", heading)))
+    return _by_words(heading) or _by_words(re.sub(r"[(\[].*", "", heading))
+
+
+def _by_words(heading: str) -> str | None:
+    """The words may be joined in any way, and stand in any order."""
+    if known := _KNOWN.get(_key(heading)):
+        return known
+    spaced = label_key(re.sub(r"(?<=[a-zæøå])(?=[A-ZÆØÅ])", " ", heading))
+    words = [word for word in re.findall(r"[^\W\d_]+|\d+", spaced) if word not in _FILLERS]
+    orders = map("".join, permutations(words)) if len(words) <= 4 else ()
+    return next((_KNOWN[key] for key in orders if key in _KNOWN), None)
 
 
 def letter(index: int) -> str:
@@ -127,6 +141,8 @@ def _settle_by_position(fields: dict[int, str]) -> None:
     def places(*wanted: str) -> list[int]:
         return [place for place, field in fields.items() if field in wanted]
 
+    for place in places("timestamp"):  # When a form was sent is the date only where no other is given.
+        fields[place] = IGNORE if places("date") else "date"
     names = places("name")
     if len(names) == 2 and not places("player1", "player2"):
         fields.update(zip(names, ("player1", "player2"), strict=True))
@@ -135,9 +151,10 @@ def _settle_by_position(fields: dict[int, str]) -> None:
     sides = places("player1", "player2") or places("winner", "loser")
     if len(sides) != 2:
         return
-    for place in places("club"):
+    bare_columns = {"_score": places("score", "points"), "_number": places("member_number"), "_club": places("club")}
+    for place in places("club"):  # A single one may be the host's.
         fields[place] = IGNORE
-    for bare, suffix in ((places("score", "points"), "_score"), (places("member_number"), "_number")):
+    for suffix, bare in bare_columns.items():
         if len(bare) == 2 and fields[bare[0]] == fields[bare[1]]:
             fields.update({place: fields[side] + suffix for place, side in zip(bare, sides, strict=True)})
         elif suffix == "_number" and len(bare) == 1 and bare[0] - 1 in sides:

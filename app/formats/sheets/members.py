@@ -1,7 +1,8 @@
 """Rows of a player list: a name, and perhaps a club, a member number and an opening balance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import partial
 from typing import Any, NamedTuple
 
 from app.faults import Fault, fault
@@ -10,7 +11,7 @@ from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder
 from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Sheet
-from app.names import MAX_NAME
+from app.names import MAX_NAME, clean_text
 
 ALIAS_SEPARATOR = " | "
 
@@ -29,24 +30,42 @@ def _who(name: str, given: str, surname: str, number: str, key: str) -> WrittenP
     return cells.who(name or f"{given} {surname}".strip(), number, key)
 
 
+def joined_aliases(aliases: Iterable[str]) -> str:
+    """For our own export. A bar within an alias is doubled."""
+    return ALIAS_SEPARATOR.join(alias.replace("|", "||") for alias in sorted(aliases))
+
+
+def _exported_aliases(cell: str) -> tuple[str, ...]:
+    whole = cells.verbatim(cell, len(cell))
+    return tuple(clean_text(part.replace("||", "|")) for part in whole.split(ALIAS_SEPARATOR)) if whole else ()
+
+
 def _aliases(cell: str) -> tuple[str, ...]:
     whole = cells.text(cell, MAX_NAME * 50) or ""
     return tuple(alias for part in whole.split(ALIAS_SEPARATOR) if (alias := cells.text(part, MAX_NAME)))
 
 
-def read_members(sheet: Sheet, faults: RowFaults, *, day: date | None, date_order: DateOrder | None) -> list[Member]:
+def _club(cell: str) -> str | None:
+    return None if cells.is_empty(cell) else cells.text(cell, MAX_NAME)
+
+
+def read_members(
+    sheet: Sheet, faults: RowFaults, *, day: date | None, date_order: DateOrder | None, year: int | None = None
+) -> list[Member]:
     """`day` is the date of the opening balances that have none."""
-    dates = DateColumn([*sheet.columns.get("date", ()), *sheet.columns.get("last_played", ())], date_order)
+    dates = DateColumn([*sheet.columns.get("date", ()), *sheet.columns.get("last_played", ())], date_order, year)
+    is_ours = sheet.is_open_data
+    read_rating = cells.exact_rating if is_ours else cells.rating
 
     def read_day(cell: str) -> date | None:
         return None if cells.is_empty(cell) else dates.read(cell)[0]
 
     fields: list[Iterator[Any]] = [
         read_field(sheet, _who, "name", "given_name", "surname", "member_number", "player_key"),
-        read_field(sheet, lambda cell: None if cells.is_empty(cell) else cells.text(cell, MAX_NAME), "club"),
-        read_field(sheet, _aliases, "aliases"),
-        read_field(sheet, cells.rating, "start_rating"),
-        read_field(sheet, cells.rating, "opening_rating"),
+        read_field(sheet, partial(cells.verbatim, longest=MAX_NAME) if is_ours else _club, "club"),
+        read_field(sheet, _exported_aliases if is_ours else _aliases, "aliases"),
+        read_field(sheet, read_rating, "start_rating"),
+        read_field(sheet, read_rating, "opening_rating"),
         read_field(sheet, cells.whole, "opening_matches"),
         read_field(sheet, read_day, "date"),
         read_field(sheet, read_day, "last_played"),

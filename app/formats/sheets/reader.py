@@ -6,11 +6,13 @@ from functools import cache
 from itertools import repeat
 from typing import TypeVar
 
-from app.faults import BadValueError, Fault, InvalidError
+from app.faults import BadValueError, Fault, InvalidError, fault
 from app.formats.sheets.sheet import Sheet
+from app.formats.sheets.workbook_errors import NO_VALUE
 
 T = TypeVar("T")
 LISTED = 100
+_FORMULA = fault("error_cell", "The cell has a formula with no stored value. Open the workbook, and save it again.")
 
 
 @dataclass(slots=True)
@@ -21,7 +23,7 @@ class RowFaults:
 
     def add(self, row: int, *faults: Fault) -> None:
         if faults:
-            self.by_row[row] = self.by_row.get(row, ()) + faults
+            self.by_row[row] = tuple(dict.fromkeys(self.by_row.get(row, ()) + faults))
 
     @property
     def count(self) -> int:
@@ -40,6 +42,9 @@ def read_field(sheet: Sheet, reader: Callable[..., T], *names: str) -> Iterator[
     @cache
     def read(*cells: str) -> T | Fault:
         try:
+            for name, cell in zip(names, cells, strict=True):
+                if cell == NO_VALUE and not sheet.is_open_data:
+                    return _FORMULA.at(field=name)
             return reader(*cells)
         except BadValueError as error:
             return error.fault if error.fault.field else error.fault.at(field=names[0])

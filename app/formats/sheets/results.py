@@ -1,23 +1,31 @@
 """Rows of results: when, who beat whom, and how."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, time
-from functools import cache
+from functools import cache, partial
+from itertools import product, repeat
 from typing import Any, NamedTuple
 
-from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
+from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, warning
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder, Moment, read_time
-from app.formats.sheets.reader import RowFaults, read_field
+from app.formats.sheets.reader import LISTED, RowFaults, read_field
 from app.formats.sheets.sheet import Sheet, has_sides
 from app.names import MAX_NAME, name_key
 from app.rules.result import Outcome
 
 Ending = tuple[Outcome, int | None, int | None]
 """The outcome, and two scores."""
+
+_LABELS = ("rated", "voided", "round", "event", "class", "stage", "event_id", "games", "start_score")
+_WON, _LOST = ("1", "w", "v", "win", "won", "seier", "vant"), ("0", "l", "t", "loss", "lost", "tap", "tapte")
+_VERDICTS = {
+    **dict.fromkeys((*_WON, *map("-".join, product(_WON, _LOST))), True),
+    **dict.fromkeys((*_LOST, *map("-".join, product(_LOST, _WON))), False),
+}
 
 
 class Details(NamedTuple):
@@ -31,6 +39,14 @@ class Details(NamedTuple):
     event: str | None
     event_class: str | None
     stage: str | None
+    event_id: int | None = None
+    games: str | None = None
+    start_score: str | None = None
+    """This and `games` are JSON, as `POST /matches` takes them."""
+
+    @property
+    def named_event(self) -> int | str | None:
+        return self.event if self.event_id is None else self.event_id
 
 
 class Result(NamedTuple):
@@ -44,26 +60,41 @@ class Result(NamedTuple):
 
 
 def read_results(
-    sheet: Sheet, faults: RowFaults, *, day: date | None, length: int | None, date_order: DateOrder | None
+    sheet: Sheet,
+    faults: RowFaults,
+    *,
+    day: date | None,
+    length: int | None,
+    date_order: DateOrder | None,
+    year: int | None = None,
 ) -> list[Result]:
-    """The sound rows, with the others' faults added to `faults`. `day` and `length` fill in what is missing."""
+    """The sound rows, with the others' faults added to `faults`. `day`, `length` and `year` fill in what is missing."""
     _require_columns(sheet, day, length)
     by_seat = not has_sides(sheet.columns, "winner", "loser")
     first, second = ("player1", "player2") if by_seat else ("winner", "loser")
-    dates = DateColumn(sheet.columns.get("date", ()), date_order)
+    dates = DateColumn(sheet.columns.get("date", ()), date_order, year)
+    ending_columns = _ending_columns(first, second, sheet.is_open_data)
+    verdicts = _take_verdicts(sheet, length) if by_seat else repeat(None)
+    byes = _note_byes(sheet, first, second)
+    read_label = cells.verbatim if sheet.is_open_data else cells.text
     usual_length = length or _commonest_length(sheet)
     fields: list[Iterator[Any]] = [
         read_field(sheet, lambda *both: _moment(dates, day, *both), "date", "time"),
-        *(read_field(sheet, cells.who, side, f"{side}_number", f"{side}_key") for side in (first, second)),
-        read_field(sheet, _ending, *_ending_columns(first, second), "length"),
-        read_field(sheet, lambda *row: _length(length, usual_length, *row), "length", *_ending_columns(first, second)),
-        read_field(sheet, _labels, "rated", "voided", "round", "event", "class", "stage"),
+        *(
+            read_field(sheet, cells.who, side, f"{side}_number", f"{side}_key", f"{side}_club")
+            for side in (first, second)
+        ),
+        read_field(sheet, _ending, *ending_columns, "length"),
+        read_field(sheet, lambda *row: _length(length, usual_length, *row), "length", *ending_columns),
+        read_field(sheet, partial(_labels, read_label), *_LABELS),
         read_field(sheet, cells.whole, "entry_order"),
         read_field(sheet, str, "winner"),
     ]
     details = cache(lambda points, ending, labels: Details(points, *ending, *labels))
     results = []
-    for row, values in zip(sheet.rows, zip(*fields, strict=True), strict=True):
+    for row, values, verdict in zip(sheet.rows, zip(*fields, strict=True), verdicts, strict=False):
+        if row in byes:
+            continue
         if Fault in map(type, values):
             faults.add(row, *(each for each in values if isinstance(each, Fault)))
             continue
@@ -73,7 +104,7 @@ def read_results(
             continue
         if by_seat:
             try:
-                winner, loser, ending = _winner_first(winner, loser, ending, named)
+                winner, loser, ending = _winner_first(winner, loser, ending, named, verdict)
             except BadValueError as error:
                 faults.add(row, error.fault)
                 continue
@@ -81,8 +112,39 @@ def read_results(
     return results
 
 
-def _ending_columns(first: str, second: str) -> tuple[str, ...]:
-    return "score", f"{first}_score", f"{second}_score", "outcome", "walkover", "round"
+def _ending_columns(first: str, second: str, is_open_data: bool) -> tuple[str, ...]:
+    """People also write w.o. as the round."""
+    return "score", f"{first}_score", f"{second}_score", "outcome", "walkover", *([] if is_open_data else ["round"])
+
+
+def _note_byes(sheet: Sheet, *sides: str) -> set[int]:
+    """The rows in which somebody has a bye. They hold no match."""
+    rows: set[int] = set()
+    for names in () if sheet.is_open_data else (sheet.columns.get(side, []) for side in sides):
+        if byes := set(filter(cells.is_bye, set(names))):
+            rows.update(row for row, name in zip(sheet.rows, names, strict=True) if name in byes)
+    skipped = warning("bye", "A bye is no match, so the row is left out.")
+    sheet.warnings += [skipped.at(row=row) for row in sorted(rows)[:LISTED]]
+    return rows
+
+
+def _take_verdicts(sheet: Sheet, length: int | None) -> Iterable[bool | None]:
+    """Whether the first player won, where the score columns say only that: 1 or 0, 1-0 or 0-1, W or L."""
+    names = [name for name in ("score", "player1_score", "player2_score") if name in sheet.columns]
+    written = [
+        "-".join(filter(None, row)).casefold().replace(" ", "").replace("–", "-").replace(".0", "")
+        for row in zip(*(sheet.columns[name] for name in names), strict=True)
+    ]
+    marks = {each for each in set(written) if not cells.is_empty(each) and not cells.mentions_walkover(each)}
+    # In a match to one point, 1-0 is the score too.
+    is_score = marks <= {"1-0", "0-1"} and (length or _commonest_length(sheet)) == 1
+    if not marks or not marks <= _VERDICTS.keys() or is_score or names in (["player1_score"], ["player2_score"]):
+        return repeat(None)
+    for name in names:
+        sheet.columns[name] = [
+            "" if mark in marks else cell for mark, cell in zip(written, sheet.columns[name], strict=True)
+        ]
+    return map(_VERDICTS.get, written)
 
 
 def _require_columns(sheet: Sheet, day: date | None, length: int | None) -> None:
@@ -153,7 +215,7 @@ def _ending(score: str, first: str, second: str, outcome: str, *others: str) -> 
     stated = _in_field("outcome", cells.outcome, outcome)
     if _is_walkover(score, first, second, outcome, *others):
         stated = Outcome.WALKOVER
-    apart = tuple(None if cells.is_walkover(cell) else cells.whole(cell) for cell in (first, second))
+    apart = cells.points(first), cells.points(second)
     together = cells.score(score)
     if together and apart not in (together, (None, None)):
         raise BadValueError(fault("score_mismatch", "The score columns do not agree. Correct one of them."))
@@ -161,23 +223,27 @@ def _ending(score: str, first: str, second: str, outcome: str, *others: str) -> 
     return stated or Outcome.PLAYED, one, other
 
 
-def _labels(rated: str, voided: str, round_: str, event: str, event_class: str, stage: str) -> tuple[Any, ...]:
+def _labels(read: Callable[..., str | None], *row: str) -> tuple[Any, ...]:
+    rated, voided, round_, event, event_class, stage, event_id, games, start_score = row
     return (
         _in_field("rated", cells.flag, rated) is not False,
         _in_field("voided", cells.flag, voided) is True,
-        _in_field("round", cells.text, round_),
-        _in_field("event", cells.text, event, MAX_NAME),
-        _in_field("class", cells.text, event_class),
-        _in_field("stage", cells.text, stage),
+        _in_field("round", read, round_),
+        _in_field("event", read, event, MAX_NAME),
+        _in_field("class", read, event_class),
+        _in_field("stage", read, stage),
+        _in_field("event_id", cells.whole, event_id),
+        games or None,
+        start_score or None,
     )
 
 
 def _winner_first(
-    one: WrittenPlayer, other: WrittenPlayer, ending: Ending, named: str
+    one: WrittenPlayer, other: WrittenPlayer, ending: Ending, named: str, verdict: bool | None
 ) -> tuple[WrittenPlayer, WrittenPlayer, Ending]:
     """Two player columns: the winner column decides, or else the score of a match that was played out."""
     outcome, points, other_points = ending
-    by_score = None
+    by_score = verdict
     if outcome is Outcome.PLAYED and points is not None and other_points is not None and points != other_points:
         by_score = points > other_points
     first_won = _is_first(one, other, named) if named else by_score

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, islice, zip_longest
 from typing import IO, Literal
 
 from app.faults import Fault, InvalidError, excerpt, fault, warning
-from app.formats.sheets import delimited, headings, workbook
+from app.formats.sheets import delimited, headings, json_file, workbook
 from app.formats.sheets.cells import mentions_walkover
+from app.formats.sheets.workbook import Sheets
 from app.names import label_key, name_key, tidy
 
 SheetKind = Literal["results", "players"]
@@ -24,6 +25,7 @@ _FOR_PLAYERS = {
     *("name", "given_name", "surname", "club", "member_number", "player_key", "aliases"),
     *("start_rating", "opening_rating", "opening_matches", "last_played"),
 }
+_ONLY_IN_JSON = ("event_id", "games", "start_score")
 _OTHER_HEADINGS = fault("other_headings", "This row starts a table with other headings. Import each table by itself.")
 
 
@@ -47,6 +49,14 @@ class Sheet:
     warnings: list[Fault] = field(default_factory=list)
     walkovers: dict[int, Fault] = field(default_factory=dict)
     """Rows where an unread column says walkover. That is a fault unless the row is read as one."""
+    name: str = ""
+    """Empty unless the file is a workbook."""
+
+    @property
+    def is_open_data(self) -> bool:
+        """Our own export, whose texts and figures are taken exactly as they stand."""
+        keys = self.columns.get("player_key") or self.columns.get("winner_key")
+        return bool(keys and all(keys))
 
 
 @dataclass(slots=True)
@@ -56,6 +66,7 @@ class _Candidate:
     rest: Rows
     heading_row: int
     """0 where there are no headings."""
+    is_hidden: bool
 
     @property
     def headings(self) -> list[str]:
@@ -64,19 +75,25 @@ class _Candidate:
         return [""] * max(map(len, self.head))
 
 
-def _open(file: IO[bytes], max_rows: int, mapped: set[str]) -> AbstractContextManager[dict[str, Rows]]:
-    is_workbook = workbook.is_workbook(file.read(8))
+def _head(file: IO[bytes]) -> bytes:
+    head = file.read(400)
     file.seek(0)
-    if is_workbook:
+    return head
+
+
+def _open(file: IO[bytes], max_rows: int, mapped: set[str]) -> AbstractContextManager[Sheets]:
+    if workbook.is_workbook(head := _head(file)):
         return workbook.open_sheets(file, max_rows)
-    return nullcontext({"": delimited.read_rows(file, max_rows, lambda cell: _is_heading(cell, mapped))})
+    if json_file.is_json(head):
+        return nullcontext(Sheets({"": json_file.read_rows(file)}))
+    return nullcontext(Sheets({"": delimited.read_rows(file, max_rows, lambda cell: _is_heading(cell, mapped))}))
 
 
 def _is_heading(cell: str, mapped: set[str]) -> bool:
     return headings.meaning(cell) is not None or label_key(cell) in mapped
 
 
-def _candidates(sheets: dict[str, Rows], layout: Layout, mapped: set[str]) -> list[_Candidate]:
+def _candidates(sheets: Sheets, layout: Layout, mapped: set[str]) -> list[_Candidate]:
     found = []
     for name, rows in sheets.items():
         head = [[tidy(cell) for cell in row[:_WIDEST]] for row in islice(rows, _HEAD)]
@@ -91,7 +108,7 @@ def _candidates(sheets: dict[str, Rows], layout: Layout, mapped: set[str]) -> li
             is_top = bool(best) and (layout.first_row or not any(map(any, head[: scores.index(best)])))
             is_only_column = bool(best) and max(sum(map(bool, row)) for row in head) == 1
             heading_row = scores.index(best) + 1 if best > 1 or is_top or is_only_column else 0
-            found.append(_Candidate(name, head, rows, heading_row))
+            found.append(_Candidate(name, head, rows, heading_row, name in sheets.hidden))
     return found
 
 
@@ -101,14 +118,14 @@ def _mapped_headings(layout: Layout) -> set[str]:
 
 
 def read_sheet(file: IO[bytes], layout: Layout, max_rows: int) -> Sheet:
-    mapped = _mapped_headings(layout)
+    mapped, is_json = _mapped_headings(layout), json_file.is_json(_head(file))
     with _open(file, max_rows, mapped) as sheets:
         candidates = _candidates(sheets, layout, mapped)
         chosen = _choose(candidates, layout)
         _refuse_cross_table(chosen)
         _refuse_unknown_columns(chosen, layout)
         columns = headings.assign(chosen.headings, layout.columns, chosen.heading_row or None)
-        sheet = Sheet(_require_kind(chosen, columns, layout))
+        sheet = Sheet(_require_kind(chosen, columns, layout), name=chosen.name)
         if others := [each.name for each in candidates if each is not chosen and not layout.sheet]:
             sheet.warnings.append(
                 warning(
@@ -118,17 +135,25 @@ def read_sheet(file: IO[bytes], layout: Layout, max_rows: int) -> Sheet:
                 )
             )
         wanted = {name: place for name, place in columns.items() if _is_read(name, sheet.kind, set(columns))}
+        if is_json and sheet.kind == "results":
+            wanted |= {name: place for place, name in enumerate(chosen.headings) if name in _ONLY_IN_JSON}
         _gather(sheet, chosen, wanted, layout.first_row or chosen.heading_row + 1, max_rows)
     if not sheet.rows:
         raise InvalidError(fault("empty_file", "The file has headings, but no rows under them."))
+    if is_json:  # Its first match is row 1, since it has no row of headings.
+        sheet.rows = [row - 1 for row in sheet.rows]
+        sheet.walkovers = {row - 1: found for row, found in sheet.walkovers.items()}
     return sheet
 
 
 def preview(file: IO[bytes], layout: Layout, max_rows: int) -> tuple[list[str], list[list[str]]]:
-    """The names of the sheets, and the top rows of the one that is asked for or else of the first."""
-    with _open(file, max_rows, set()) as sheets:
-        candidates = _candidates(sheets, Layout(), set())
-    shown = next((each for each in candidates if each.name == layout.sheet), next(iter(candidates), None))
+    """The names of the sheets, and the top rows of the one that is read, or else of the first visible one."""
+    mapped = _mapped_headings(layout)
+    with _open(file, max_rows, mapped) as sheets:
+        candidates = _candidates(sheets, layout, mapped)
+    shown = min(candidates, key=lambda each: each.is_hidden, default=None)
+    with suppress(InvalidError):
+        shown = _choose(candidates, layout)
     return [each.name for each in candidates], shown.head[: shown.heading_row + 5] if shown else []
 
 
@@ -155,13 +180,13 @@ def _kind(fields: set[str | None]) -> SheetKind | None:
 def _choose(candidates: list[_Candidate], layout: Layout) -> _Candidate:
     if not candidates:
         raise InvalidError(fault("empty_file", "The file is empty."))
-    fitting = candidates
+    fitting = [each for each in candidates if not each.is_hidden] or candidates
     if layout.sheet and candidates[0].name:
         fitting = [each for each in candidates if label_key(each.name) == label_key(layout.sheet)]
-    elif len(candidates) > 1:
-        kinds = [_kind_of(each, layout) for each in candidates]
+    elif len(fitting) > 1:
+        kinds = [_kind_of(each, layout) for each in fitting]
         wanted = "results" if "results" in kinds else "players"
-        fitting = [each for each, kind in zip(candidates, kinds, strict=True) if kind == wanted]
+        fitting = [each for each, kind in zip(fitting, kinds, strict=True) if kind == wanted]
     if len(fitting) != 1:
         raise InvalidError(
             fault(
@@ -243,6 +268,8 @@ def _gather(sheet: Sheet, source: _Candidate, wanted: dict[str, int], first_row:
     table: list[str] = []
     meaning = cache(headings.meaning)
     for number, row in islice(enumerate(chain(source.head, source.rest), start=1), first_row - 1, None):
+        if not any(row):
+            continue
         if len(row) < width:
             row = row + [""] * (width - len(row))
         cells = [tidied[row[place]] for place in places]

@@ -20,6 +20,8 @@ from app.formats.sheets import workbook_child as child
 from app.formats.sheets.delimited import too_many_rows
 
 _MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_HOME = Path(__file__).parents[3]
+"""From here the child finds this very package, and nothing that lies in the working folder."""
 _UNPACKED_BYTES_A_ROW = 1500
 _MEMORY_BYTES_A_ROW = 2200
 _SECONDS_A_ROW = 0.0003
@@ -38,9 +40,15 @@ def is_workbook(head: bytes) -> bool:
     return head.startswith(_MAGIC)
 
 
+class Sheets(dict[str, Iterator[list[str]]]):
+    """Each sheet's rows by its name."""
+
+    hidden: frozenset[str] = frozenset()
+
+
 @contextmanager
-def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[dict[str, Iterator[list[str]]]]:
-    """Each sheet's rows by its name, from A1, with every cell as text and dates in ISO form."""
+def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[Sheets]:
+    """The rows start at A1, with every cell as text, dates in ISO form, and errors as the sheet shows them."""
     budget = max(max_rows, 200_000)
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -49,14 +57,14 @@ def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[dict[str, Iterator[l
         _refuse_bomb(folder / "workbook", budget * _UNPACKED_BYTES_A_ROW)
         command = [
             sys.executable,
-            "-P",
-            child.__file__,
+            "-m",
+            child.__name__,
             name,
             str(max_rows),
             str(budget * _MEMORY_BYTES_A_ROW),
         ]
         try:
-            status = subprocess.run(command, capture_output=True, timeout=budget * _SECONDS_A_ROW).returncode
+            status = subprocess.run(command, cwd=_HOME, capture_output=True, timeout=budget * _SECONDS_A_ROW).returncode
         except subprocess.TimeoutExpired:
             raise TooLargeError(_TOO_LARGE) from None
         if status == child.UNREADABLE:
@@ -65,8 +73,10 @@ def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[dict[str, Iterator[l
             raise too_many_rows(max_rows) if status == child.TOO_MANY_ROWS else TooLargeError(_TOO_LARGE)
         names = json.loads((folder / "names").read_text("ascii"))
         sheets = {sheet: _rows(folder / str(index)) for index, sheet in enumerate(names)}
+        found = Sheets(sheets)
+        found.hidden = frozenset(sheet for sheet, is_visible in names.items() if not is_visible)
         try:
-            yield dict(sheets)
+            yield found
         finally:
             for rows in sheets.values():
                 rows.close()

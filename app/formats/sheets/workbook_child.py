@@ -2,9 +2,17 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from app.formats.sheets.workbook_errors import Lost, lost_cells
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 UNREADABLE, TOO_MANY_ROWS, TOO_LARGE = 10, 11, 12
 _TITLE_ROWS = 60
@@ -20,27 +28,37 @@ def _text(cell: object) -> str:
     return str(cell)
 
 
+def _rows(sheet: "CalamineSheet", lost: Lost) -> Iterator[list[str]]:
+    # The rows start at the top of the sheet, but the columns at the first one in use.
+    margin, height = [""] * (sheet.start or (0, 0))[1], sheet.end[0] + 1 if sheet.end else 0
+    below: list[list[Any]] = [[]] * (max(lost, default=-1) + 1 - height)
+    for number, row in enumerate(chain(sheet.iter_rows() if height else (), below)):
+        cells = margin + [_text(cell) for cell in row]
+        for place, shown in lost.get(number, {}).items():
+            cells += [""] * (place + 1 - len(cells))
+            cells[place] = shown
+        while cells and not cells[-1]:
+            cells.pop()
+        yield cells
+
+
 def _convert(folder: Path, max_rows: int) -> int:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with (folder / "workbook").open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
-    names = [each.name for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    room = max(max_rows, 200_000) * _BYTES_A_ROW
-    for index, name in enumerate(names):
-        sheet = workbook.get_sheet_by_name(name)
-        if sheet.end and sheet.end[0] > max_rows + _TITLE_ROWS:
-            return TOO_MANY_ROWS
+    sheets = [each for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    is_visible = {each.name: each.visible == SheetVisibleEnum.Visible for each in sheets}
+    room, lost = max(max_rows, 200_000) * _BYTES_A_ROW, lost_cells(folder / "workbook")
+    for index, name in enumerate(is_visible):
+        filled = 0
         with (folder / str(index)).open("w", encoding="ascii") as out:
-            for row in sheet.iter_rows() if sheet.end else ():
-                # The rows start at the top of the sheet, but the columns at the first one in use.
-                cells = [""] * (sheet.start or (0, 0))[1] + [_text(cell) for cell in row]
-                while cells and not cells[-1]:
-                    cells.pop()
+            for cells in _rows(workbook.get_sheet_by_name(name), lost.get(name, {})):
+                filled += len(cells) - cells.count("") > 1  # A match takes two cells. The exact count comes later.
                 room -= out.write(json.dumps(cells) + "\n")
                 if room < 0:
-                    return TOO_LARGE
-    (folder / "names").write_text(json.dumps(names), "ascii")
+                    return TOO_MANY_ROWS if filled > max_rows + _TITLE_ROWS else TOO_LARGE
+    (folder / "names").write_text(json.dumps(is_visible), "ascii")
     return 0
 
 

@@ -80,6 +80,8 @@ class Writing(Reading):
     """A change under the write lock. It is stored whole or not at all."""
 
     actor: Actor
+    import_id: int | None = field(default=None, kw_only=True)
+    """The import, or the undoing of one, that this is a part of. The audit log keeps it."""
 
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
         return work()  # What a writer sees may yet be rolled back.

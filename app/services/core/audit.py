@@ -34,6 +34,8 @@ class Change:
     reason: str | None
     before: State | None
     after: State | None
+    import_id: int | None = None
+    """The import that made the change, or whose undoing did."""
 
 
 class LogFilter(BaseModel):
@@ -55,7 +57,7 @@ def note(
     after: State | None = None,
 ) -> None:
     """Every change must call this. It is also how other workers learn that their lists are stale."""
-    entry = AuditRow(0, tx.now, tx.actor.id, str(action), subject, subject_id, reason, before, after)
+    entry = AuditRow(0, tx.now, tx.actor.id, str(action), subject, subject_id, reason, before, after, tx.import_id)
     _INSERT.rows(tx.db, entry._asdict())
 
 
@@ -70,7 +72,9 @@ def changes(tx: Reading, *conditions: ColumnElement[bool], limit: int | None = N
 
 
 def _change(r: AuditRow, by: str) -> Change:
-    return Change(r.id, r.at, by, r.action, cast(Subject, r.subject), r.subject_id, r.reason, r.before, r.after)
+    return Change(
+        r.id, r.at, by, r.action, cast(Subject, r.subject), r.subject_id, r.reason, r.before, r.after, r.import_id
+    )
 
 
 def log(

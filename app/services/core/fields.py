@@ -42,7 +42,7 @@ def _day(value: object) -> date:
 
 def _time_of_day(value: object) -> time:
     try:
-        if isinstance(value, time) or re.fullmatch(r"\d\d:\d\d(:\d\d)?", str(value)):
+        if isinstance(value, time) or re.fullmatch(r"([01]\d|2[0-3]):\d\d(:\d\d)?", str(value)):
             return time.fromisoformat(str(value))
     except ValueError:
         pass

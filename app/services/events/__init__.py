@@ -13,9 +13,12 @@ from app.services.events.register import (
     check_day,
     correct,
     find,
+    fit_to_matches,
+    former_names,
     get,
     may_change,
     newest_first,
+    set_dates,
     unknown,
 )
 
@@ -27,8 +30,11 @@ __all__ = [
     "check_day",
     "correct",
     "find",
+    "fit_to_matches",
+    "former_names",
     "get",
     "may_change",
     "newest_first",
+    "set_dates",
     "unknown",
 ]

@@ -1,16 +1,18 @@
 """Tournaments and club evenings. Class, stage and length belong to each match."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from app.db import tables as t
 from app.db.rows import EventRow
 from app.faults import Fault, NotFoundError, fault, refuse_errors, warning
+from app.names import label_key
 from app.rules.result import check_date
 from app.services import clubs
 from app.services.core import audit
@@ -105,3 +107,31 @@ def _checked(tx: Reading, event: NewEvent) -> dict[str, Any]:
 def may_change(tx: Reading, actor: Actor, event_id: int) -> bool:
     stored = tx.stored(EventRow, event_id, unknown(event_id))
     return actor.owns(stored.reporter_id, stored.reporter_club_id)
+
+
+def former_names(tx: Reading) -> dict[int | None, set[str]]:
+    """The keys of the names that events had before they were renamed."""
+    found = defaultdict(set)
+    for entry in audit.changes(tx, t.audit.c.subject == "event", t.audit.c.action == Action.CORRECT):
+        if entry.before and entry.after and entry.before.get("name") != entry.after.get("name"):
+            found[entry.subject_id].add(label_key(entry.before["name"]))
+    return dict(found)
+
+
+def set_dates(tx: Writing, event_id: int, first: date, last: date) -> Event:
+    """For an event that an import made, and whose dates follow its matches."""
+    old = tx.stored(EventRow, event_id, unknown(event_id))
+    if (first, last) != (old.starts_on, old.ends_on):
+        tx.save(old, replace(old, starts_on=first, ends_on=last))
+        before, after = {"starts_on": old.starts_on, "ends_on": old.ends_on}, {"starts_on": first, "ends_on": last}
+        audit.note(tx, Action.CORRECT, "event", event_id, before=before, after=after)
+    return get(tx, event_id)
+
+
+def fit_to_matches(tx: Writing, event_ids: Iterable[int]) -> None:
+    m = t.matches.c
+    for event_id in event_ids:
+        span = select(func.min(m.played_on), func.max(m.played_on)).where(m.event_id == event_id, ~m.voided)
+        first, last = tx.db.execute(span).one()
+        if first:
+            set_dates(tx, event_id, first, last)

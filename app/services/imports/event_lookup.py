@@ -4,16 +4,21 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date, timedelta
 
+from sqlalchemy import select
+
+from app.db import tables as t
 from app.faults import InvalidError
 from app.formats.sheets.reader import RowFaults
+from app.formats.sheets.results import Result
 from app.names import label_key
 from app.services import events
 from app.services.core.archive import Reading, Writing
+from app.services.core.fields import MAX_ID
 from app.services.events import Event
 from app.services.imports.reading import ImportOptions
 from app.services.imports.results import Days
 
-EventDay = tuple[str | None, date]
+EventDay = tuple[int | str | None, date]
 """The event as a row names it, and the row's day."""
 
 _SAME_EVENT = timedelta(days=180)
@@ -29,22 +34,21 @@ def chosen_event(tx: Reading, options: ImportOptions) -> Event | None:
 
 
 def find_or_add(tx: Writing, days: Days, default: Event | str | None, import_id: int) -> dict[EventDay, Event]:
-    """`default` is for the rows that name no event."""
+    """`default` is for the rows that name no event. A name finds the importer's club's events, and those of no club."""
     found: dict[EventDay, Event] = {}
     by_name: dict[str, list[tuple[str, EventDay]]] = defaultdict(list)
     for day in sorted(days):
-        for written in sorted({result.details.event for result in days[day]}, key=str):
-            if isinstance(meant := written or default, Event):
+        for written in sorted({result.details.named_event for result in days[day]}, key=str):
+            meant = events.get(tx, written) if isinstance(written, int) else written or default
+            if isinstance(meant, Event):
                 found[written, day] = meant
             elif meant:
                 by_name[label_key(meant)].append((meant, (written, day)))
-    stored = defaultdict(list)
-    for event in events.newest_first(tx) if by_name else ():
-        stored[label_key(event.name)].append(event)
+    stored = _within_reach(tx) if by_name else {}
     for key, uses in by_name.items():
         runs: list[tuple[str, list[EventDay]]] = []
         for name, (written, day) in uses:
-            nearest = min(stored[key], key=lambda event: _distance(event, day), default=None)
+            nearest = min(stored.get(key, ()), key=lambda each: (_distance(each, day), not each.club_id), default=None)
             if nearest and _distance(nearest, day) <= _SAME_EVENT:
                 found[written, day] = nearest
             elif runs and day - runs[-1][1][-1][1] <= _SAME_EVENT:
@@ -52,9 +56,45 @@ def find_or_add(tx: Writing, days: Days, default: Event | str | None, import_id:
             else:
                 runs.append((name, [(written, day)]))
         for name, run in runs:
-            new = events.NewEvent(name=name, starts_on=run[0][1], ends_on=run[-1][1])
+            new = events.NewEvent(name=name, starts_on=run[0][1], ends_on=run[-1][1], club_id=tx.actor.club_id)
             found |= dict.fromkeys(run, events.add(tx, new, import_id=import_id))
+    return _widened(tx, found)
+
+
+def _within_reach(tx: Writing) -> dict[str, list[Event]]:
+    """By the keys of their present and former names."""
+    found, former_names = defaultdict(list), events.former_names(tx)
+    for event in events.newest_first(tx):
+        if event.club_id in (None, tx.actor.club_id):
+            for key in {label_key(event.name), *former_names.get(event.id, ())}:
+                found[key].append(event)
     return found
+
+
+def _widened(tx: Writing, found: dict[EventDay, Event]) -> dict[EventDay, Event]:
+    """An event that an import made grows to cover its matches. One that a person made keeps its dates."""
+    outside = defaultdict(list)
+    for (_, day), event in found.items():
+        if _distance(event, day):
+            outside[event].append(day)
+    imported = set(tx.db.scalars(select(t.events.c.id).where(t.events.c.import_id.is_not(None)))) if outside else ()
+    wider = {
+        event: events.set_dates(tx, event.id, min(event.starts_on, *days), max(event.ends_on, *days))
+        for event, days in outside.items()
+        if event.id in imported
+    }
+    return {event_day: wider.get(event, event) for event_day, event in found.items()}
+
+
+def check_ids(tx: Reading, results: list[Result], faults: RowFaults) -> list[Result]:
+    """The rows that name no unknown event by its id."""
+    given = {result.details.event_id for result in results}
+    if not (unknown := {each for each in given if each is not None and (each > MAX_ID or not events.find(tx, each))}):
+        return results
+    for result in results:
+        if (event_id := result.details.event_id) is not None and event_id in unknown:
+            faults.add(result.row, events.unknown(event_id))
+    return [result for result in results if result.details.event_id not in unknown]
 
 
 def _distance(event: Event, day: date) -> timedelta:
@@ -65,4 +105,4 @@ def check_days(days: Days, found: Mapping[EventDay, Event], warnings: RowFaults)
     """One warning for each day that lies outside its event, on the day's first row."""
     for (written, day), event in found.items():
         for doubt in events.check_day(event, day):
-            warnings.add(next(result.row for result in days[day] if result.details.event == written), doubt)
+            warnings.add(next(result.row for result in days[day] if result.details.named_event == written), doubt)

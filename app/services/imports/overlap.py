@@ -1,61 +1,182 @@
 """Which rows of a file are stored already.
 
-Equal content never proves a duplicate, so each stored match accounts for one row at most. A row
-equals a match with the same day, winner, loser and length, unless both give a time, a score or a
-round and these differ. An anonymised player's old name is unknown, so any new name may stand for it.
+Equal content never proves a duplicate, so each stored match accounts for one row at most. A row equals a match with
+the same day, winner, loser and length, unless both give a time, a score, a round or an event and these differ. An
+anonymised player's old name is unknown, so any new name may stand for it.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, time
-from typing import Any
+from functools import cache
+from typing import NamedTuple
 
-from sqlalchemy import JSON, func, select, type_coerce
+from sqlalchemy import ColumnElement, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.formats.sheets.cells import WrittenPlayer, round_number
-from app.formats.sheets.results import Result
+from app.formats.sheets.cells import WrittenPlayer
+from app.formats.sheets.results import Details, Result
 from app.names import label_key
 from app.rules.result import Outcome
-from app.services.core.actions import Action
+from app.services import events
 from app.services.core.archive import Reading
+from app.services.imports import claims
 from app.services.ledger.order import time_of
 from app.services.players.identity import KnownPlayer
+from app.tournament.rounds import read_round
 
 Key = tuple[date, int, int, int]
-Marks = tuple[Any, ...]
-Pool = dict[Key, dict[Marks, list[int]]]
-
-m = t.matches.c
-# A match that was voided by hand must not come back with next month's sheet. One of an undone import may.
-_STANDS = ~m.voided | m.import_id.in_(select(t.imports.c.id).where(~t.imports.c.undone))
-_STORED = select(
-    m.id, m.played_on, m.winner_id, m.loser_id, m.length, m.played_second, m.outcome, m.loser_score, m.round, m.rated
-).where(_STANDS)
+"""Day, winner, loser and length. A player who is new or anonymised is 0."""
 
 
-def _marks(at: time | None, outcome: str, loser_score: int | None, round_: str | None, rated: bool) -> Marks:
-    """The winner's score is left out, because it may be capped or not. `rated` only picks among equal matches."""
-    return (
-        at,
-        outcome == Outcome.WALKOVER,
-        loser_score,
-        round_ and (round_number(round_) or label_key(round_)),
-        rated,
-    )
+class Marks(NamedTuple):
+    """What else a row or a match says, with None where it is silent. The first four tell matches apart."""
+
+    at: time | None
+    loser_score: int | None
+    round: object
+    event: str | None
+    winner_score: int | None
+    event_class: str | None
+    stage: str | None
+    outcome: str
+    rated: bool
+    voided: bool
+
+    @property
+    def telling(self) -> frozenset[int]:
+        return frozenset(place for place in range(4) if self[place] is not None)
 
 
-def _before_correction(tx: Reading, by_id: Mapping[int, KnownPlayer]) -> Iterator[tuple[int, Key, Marks]]:
-    """A corrected match still accounts for the uncorrected row in the secretary's sheet."""
-    a = t.audit.c
-    first = select(func.min(a.id)).where(a.subject == "match", a.action == Action.CORRECT).group_by(a.subject_id)
-    query = select(m.id, type_coerce(a.before, JSON)).join_from(t.audit, t.matches, m.id == a.subject_id)
-    for match_id, was in tx.db.execute(query.where(a.id.in_(first), m.import_id.is_not(None), _STANDS)).all():
+class Form(NamedTuple):
+    """A stored match as it is, or as it once was."""
+
+    match_id: int
+    key: Key
+    marks: Marks
+    import_id: int | None = None
+    event_id: int | None = None
+
+
+Pool = dict[Key, dict[frozenset[int], list[Form]]]
+m, a = t.matches.c, t.audit.c
+
+
+class Forms:
+    """Puts rows and stored matches in one shape, so that they can be compared."""
+
+    def __init__(self, tx: Reading, ids: Mapping[WrittenPlayer, int], usual_event: str | None = None) -> None:
+        self._tx, self._usual_event = tx, usual_event
+        self.nameless = set(tx.db.scalars(select(t.players.c.id).where(t.players.c.anonymised)))
+        self._ids = {who: self._player(player_id) for who, player_id in ids.items()}
+        self._events: dict[int | None, str] = {event.id: event.name for event in events.newest_first(tx)}
+        self._marks = cache(self._work_out_marks)
+        self._row_marks = cache(self._work_out_row_marks)
+
+    def _player(self, player_id: int) -> int:
+        return 0 if player_id < 0 or player_id in self.nameless else player_id
+
+    def event_of(self, details: Details) -> str | None:
+        return self._events.get(details.event_id) or details.event or self._usual_event
+
+    def _work_out_row_marks(self, at: time | None, details: Details) -> Marks:
+        d = details._replace(event=self.event_of(details))
+        return Marks(
+            at=at,
+            loser_score=d.loser_score,
+            round=d.round and (read_round(d.round) or label_key(d.round)),
+            event=d.event and label_key(d.event),
+            winner_score=d.winner_score and min(d.winner_score, d.length),
+            event_class=d.event_class and label_key(d.event_class),
+            stage=d.stage and label_key(d.stage),
+            outcome=d.outcome,
+            rated=d.rated,
+            voided=d.voided,
+        )
+
+    def _work_out_marks(self, at: time | None, details: Details) -> Marks:
+        marks = self._work_out_row_marks(at, details)
+        return marks if details.event_id else marks._replace(event=None)
+
+    def of_row(self, r: Result) -> tuple[Key, Marks]:
+        return (r.day, self._ids[r.winner], self._ids[r.loser], r.details.length), self._row_marks(r.at, r.details)
+
+    def of_matches(self, *which: ColumnElement[bool], limit: int | None = None) -> Iterator[Form]:
+        query = select(
+            *(m.id, m.import_id, m.played_on, m.played_second, m.winner_id, m.loser_id, m.length, m.outcome),
+            *(m.winner_score, m.loser_score, m.rated, m.voided, m.round, m.event_class, m.stage, m.event_id),
+        )
+        rows = self._tx.db.execute(query.where(*which).order_by(m.id).limit(limit)).all()
+        for row in rows:
+            match_id, import_id, day, second, winner, loser, length, outcome, points, other_points = row[:10]
+            rated, voided, round_, event_class, stage, event_id = row[10:]
+            ending = length, Outcome(outcome), points, other_points
+            details = Details(*ending, rated, voided, round_, None, event_class, stage, event_id)
+            key = day, self._player(winner), self._player(loser), length
+            yield Form(match_id, key, self._marks(time_of(second), details), import_id, event_id)
+
+    def of_state(self, match_id: int, was: t.Json, by_id: Mapping[int, KnownPlayer]) -> Form:
+        """From the audit log."""
+        winner, loser = (self._player(by_id[was[side]].id) if was[side] in by_id else 0 for side in ("winner", "loser"))
+        ending = was["length"], Outcome(was["outcome"]), was["winner_score"], was["loser_score"]
+        labels = was["round"], None, was["class"], was["stage"], was["event_id"]
+        details = Details(*ending, was["rated"], was["voided"], *labels)
         at = time.fromisoformat(was["played_at"]) if was["played_at"] else None
-        winner, loser = (by_id[was[side]].id if was[side] in by_id else 0 for side in ("winner", "loser"))
         key = date.fromisoformat(was["played_on"]), winner, loser, was["length"]
-        yield match_id, key, _marks(at, was["outcome"], was["loser_score"], was["round"], was["rated"])
+        return Form(match_id, key, self._marks(at, details), None, was["event_id"])
+
+
+@dataclass(slots=True)
+class Overlap:
+    stored: dict[int, int] = field(default_factory=dict)
+    """The match that each overlapping row equals."""
+    differing: dict[int, Form] = field(default_factory=dict)
+    """Those of the rows that say something else, or more, than the imported match that they equal."""
+    new: list[Result] = field(default_factory=list)
+    beside: dict[tuple[date, frozenset[int]], list[int]] = field(default_factory=lambda: defaultdict(list))
+    """Matches that were not found among the rows of their day, by the day and the two players."""
+    added_by: Counter[int | None] = field(default_factory=Counter)
+    """How many of the equalled matches each import had added."""
+    used: set[int] = field(default_factory=set)
+
+
+def pairing(key: Key) -> tuple[date, frozenset[int]]:
+    day, winner, loser, _ = key
+    return day, frozenset((winner, loser))
+
+
+def find(tx: Reading, days: Mapping[date, Sequence[Result]], forms: Forms, by_id: Mapping[int, KnownPlayer]) -> Overlap:
+    """Matches as they are go first. Then a match that was changed by hand accounts for the row that it once was."""
+    found, (earlier, voided_by_import) = Overlap(), _history(tx, forms, by_id)
+    changed_by_hand, former_names = {form.match_id for form in earlier}, events.former_names(tx)
+    for some_days in bulk.batches(days, 100):
+        rows = [result for day in some_days for result in days[day]]
+        present = forms.of_matches(m.played_on.in_(some_days), _STANDS)
+        if not (stored := [form for form in present if form.match_id not in voided_by_import]):
+            found.new += rows
+            continue
+        for result, form in _pair_off(rows, stored, forms, found):
+            found.added_by[form.import_id] += 1
+            if form.import_id and form.match_id not in changed_by_hand and _says_more(forms.of_row(result)[1], form):
+                found.differing[result.row] = form
+        found.new += (new := [result for result in rows if result.row not in found.stored])
+        wanted = {pairing(forms.of_row(result)[0]) for result in new}
+        for form in stored if new else ():
+            if form.match_id not in found.used:
+                if form.event_id in former_names:
+                    earlier.append(form)
+                if not form.marks.voided and pairing(form.key) in wanted:
+                    found.beside[pairing(form.key)].append(form.match_id)
+    earlier += [
+        form._replace(marks=form.marks._replace(event=name))
+        for form in earlier
+        for name in former_names.get(form.event_id, ())
+    ]
+    found.added_by.update(form.import_id for _, form in _pair_off(found.new, earlier, forms, found))
+    found.new = [result for result in found.new if result.row not in found.stored]
+    return found
 
 
 def stored_rows(
@@ -65,38 +186,84 @@ def stored_rows(
     by_id: Mapping[int, KnownPlayer],
 ) -> dict[int, int]:
     """The stored match that each overlapping row equals."""
-    earlier_forms = list(_before_correction(tx, by_id))
-    nameless = set(tx.db.scalars(select(t.players.c.id).where(t.players.c.anonymised)))
-
-    def key_of(day: date, winner: int, loser: int, length: int) -> Key:
-        one, other = (0 if player < 0 or player in nameless else player for player in (winner, loser))
-        return day, one, other, length
-
-    found: dict[int, int] = {}
-    used: set[int] = set()
-    for some_days in bulk.batches(days, 100):
-        pool: Pool = defaultdict(lambda: defaultdict(list))
-        stored = tx.db.execute(_STORED.where(m.played_on.in_(some_days)).order_by(m.id.desc())).all()
-        for match_id, day, winner, loser, length, second, outcome, loser_score, round_, rated in stored:
-            marks = _marks(time_of(second), outcome, loser_score, round_, rated)
-            pool[key_of(day, winner, loser, length)][marks].append(match_id)
-        for match_id, key, marks in earlier_forms:
-            pool[key_of(*key)][marks].append(match_id)
-        for exactly in (True, False) if pool else ():
-            for result in (each for day in some_days for each in days[day] if each.row not in found):
-                details = result.details
-                if choices := pool.get(key_of(result.day, ids[result.winner], ids[result.loser], details.length)):
-                    marks = _marks(result.at, details.outcome, details.loser_score, details.round, details.rated)
-                    if equal := _take(choices, marks, used, exactly=exactly):
-                        found[result.row] = equal
-    return found
+    return find(tx, days, Forms(tx, ids), by_id).stored
 
 
-def _take(choices: dict[Marks, list[int]], marks: Marks, used: set[int], *, exactly: bool) -> int | None:
-    for theirs in (marks,) if exactly else choices:
-        if all(one == other or None in (one, other) for one, other in zip(marks[:-1], theirs[:-1], strict=True)):
-            while choices.get(theirs):
-                if (match_id := choices[theirs].pop()) not in used:
-                    used.add(match_id)
-                    return match_id
+# A match that was voided by hand must not come back with next month's sheet. One of an undone import may.
+_STANDS = ~m.voided | claims.IS_HELD
+
+
+def _history(tx: Reading, forms: Forms, by_id: Mapping[int, KnownPlayer]) -> tuple[list[Form], set[int]]:
+    """What matches were before someone changed them by hand, and the matches that an import has voided.
+
+    A change by an import means that the sheet has moved on, so it ends the earlier forms.
+    """
+    earlier: dict[int, list[Form]] = defaultdict(list)
+    voided = set()
+    query = select(m.id, m.import_id, a.import_id, a.before, a.after).join_from(
+        t.audit, t.matches, m.id == a.subject_id
+    )
+    changes = tx.db.execute(query.where(a.subject == "match", a.before.is_not(None), _STANDS).order_by(a.id))
+    for match_id, added_by, changed_by, before, after in changes:
+        voided.discard(match_id)
+        if before and not changed_by:
+            earlier[match_id].append(forms.of_state(match_id, before, by_id)._replace(import_id=added_by))
+        elif before and after:
+            earlier.pop(match_id, None)
+            voided |= {match_id} if after["voided"] and not before["voided"] else set()
+    return [form for each in earlier.values() for form in each], voided
+
+
+def _says_more(marks: Marks, form: Form) -> bool:
+    return marks != form.marks and any(
+        ours not in (None, theirs) for ours, theirs in zip(marks, form.marks, strict=True)
+    )
+
+
+def _pair_off(rows: list[Result], stored: list[Form], forms: Forms, found: Overlap) -> Iterator[tuple[Result, Form]]:
+    """The very same go first, and then those that do not conflict: first with the same `rated`, then with either."""
+    same = defaultdict(list)
+    for form in reversed(stored):
+        same[form.key, form.marks].append(form)
+    for result in rows if stored else ():
+        if taken := _take(same.get(forms.of_row(result), []), result, found):
+            yield result, taken
+    alike = _Alike(form for form in stored if form.match_id not in found.used)
+    for by_rated in (True, False) if alike.pool else ():
+        for result in (each for each in rows if each.row not in found.stored):
+            for choices in alike.choices(*forms.of_row(result), by_rated=by_rated):
+                if taken := _take(choices, result, found):
+                    yield result, taken
+                    break
+
+
+def _take(choices: list[Form], result: Result, found: Overlap) -> Form | None:
+    while choices:
+        if (form := choices.pop()).match_id not in found.used:
+            found.used.add(form.match_id)
+            found.stored[result.row] = form.match_id
+            return form
     return None
+
+
+class _Alike:
+    """Finds the matches that do not conflict with a row by look-up, however many share its key."""
+
+    def __init__(self, stored: Iterable[Form]) -> None:
+        self.pool: Pool = defaultdict(lambda: defaultdict(list))
+        self._indexes: dict[object, dict[object, list[Form]]] = {}
+        for form in stored:
+            self.pool[form.key][form.marks.telling].append(form)
+
+    def choices(self, key: Key, marks: Marks, *, by_rated: bool) -> Iterator[list[Form]]:
+        for telling, stored in self.pool.get(key, {}).items():
+            shared = tuple(sorted(telling & marks.telling))
+            if (index := self._indexes.get((key, telling, shared, by_rated))) is None:
+                index = self._indexes[key, telling, shared, by_rated] = defaultdict(list)
+                for form in reversed(stored):
+                    index[_compared(form.marks, shared, by_rated)].append(form)
+            yield index.get(_compared(marks, shared, by_rated), [])
+
+
+def _compared(marks: Marks, places: tuple[int, ...], by_rated: bool) -> object:
+    return marks.outcome == Outcome.WALKOVER, by_rated and marks.rated, *(marks[place] for place in places)

@@ -1,9 +1,9 @@
 """Decide which player each name in a file means, and create the new ones."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 from sqlalchemy import select
@@ -11,17 +11,15 @@ from sqlalchemy import select
 from app.db import bulk
 from app.db import tables as t
 from app.faults import Fault, fault, warning
-from app.formats.sheets.cells import WrittenPlayer, is_walkover
+from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import LISTED
-from app.names import fold, name_key, near_pairs
-from app.services import ledger, players
+from app.names import fold, label_key, name_key, near_pairs
+from app.services import clubs, ledger, players
 from app.services.core.archive import Reading, Writing
+from app.services.imports import remembered
 from app.services.imports.reading import NEW, ImportOptions, ReadFile
 from app.services.players.identity import KnownPlayer, MemberNumber, Roster, ambiguous_name, unknown_name
 
-_PLACEHOLDERS = {"bye", "fri", "frirunde", "ukjent", "unknown", "n/a", "nn", "n.n.", "null", "sum", "total", "totalt"}
-_FIGURES = re.compile(r"""[-–—\d .,:/?*_"'«»”″]+|#[A-Z/0]+[!?]?""")
-"""A number, a date, a score, a dash, a ditto mark or a formula's error, which is never a new player."""
 _SUFFIXES = ("jr", "sr", "d.y", "d.e")
 
 
@@ -38,40 +36,57 @@ class PlayerLookup:
     """The players of one file. A player who is not stored yet has a negative id."""
 
     def __init__(self, tx: Reading, file: ReadFile, options: ImportOptions) -> None:
-        self.roster = Roster.of_everyone(tx)
+        self._tx, self.roster = tx, Roster.of_everyone(tx)
         self.new_keys: dict[KnownPlayer, str] = {}
-        self._renamed = {key: self.roster.by_id[who] for key, who in players.former_names(tx).items()}
+        self.recalled: dict[str, KnownPlayer] = {}
+        """The names that an earlier answer has settled."""
+        self.answers: dict[str, int | None] = {}
+        """The names that `options` settle, with None for a new player."""
+        by_id = self.roster.by_id
+        self._renamed = {key: by_id[who] for key, who in players.former_names(tx).items() if who in by_id}
+        self._remembered = remembered.in_force(tx, tx.actor) if isinstance(tx, Writing) else {}
         self._choices = options.choices
         self._may_create = options.create_players or file.kind == "players"
         self._suggestions_left = LISTED
+        self._stored_namesakes = cache(self._find_stored_namesakes)
+        self._by_digits: dict[str, list[str]] = defaultdict(list)
+        for number in self.roster.by_number:
+            self._by_digits[number.lstrip("0")].append(number)
         people = file.people
+        self._names = {name_key(who.name) for who in people if who.name}
         self._marks: dict[str, set[str]] = defaultdict(set)
         for who in people:
-            if who.name and (mark := who.key or who.number):
+            if who.name and (mark := who.key or (who.number and (who.number.lstrip("0") or "0"))):
                 self._marks[name_key(who.name)].add(mark)
         # Numbered players go first, so that a bare name sees all the namesakes that the file brings.
         self.meant = {who: self._find(who) for who in sorted(people, key=lambda who: not (who.key or who.number))}
+
+    def _holder(self, number: str | None) -> KnownPlayer | None:
+        """A spreadsheet drops leading zeros, so 42 finds 0042 where nobody has 42."""
+        if number is None or number in self.roster.by_number:
+            return self.roster.by_number.get(number or "")
+        padded = self._by_digits.get(number.lstrip("0"), []) if number.isdecimal() else []
+        return self.roster.by_number[padded[0]] if len(padded) == 1 else None
 
     def _find(self, who: WrittenPlayer) -> KnownPlayer | Fault:
         roster = self.roster
         if who.key in roster.by_key:
             return roster.by_key[who.key]
+        if who.id is not None:
+            found = roster.find(who.id)
+            return self._by_number(who.name, found) if who.name and isinstance(found, KnownPlayer) else found
         if who.name is None:
-            return roster.find(MemberNumber(member_number=who.number or who.key or ""))
+            return self._holder(who.number) or roster.find(MemberNumber(member_number=who.number or who.key or ""))
         choice = self._choices.get(name_key(who.name))
-        if who.number in roster.by_number:
-            return self._by_number(who.name, roster.by_number[who.number], is_chosen=choice is not None)
+        holder = roster.by_number.get(who.number or "") if who.key else self._holder(who.number)
+        if holder and (holder.id > 0 or holder.member_number == who.number or roster.is_named(holder, who.name)):
+            return self._by_number(who.name, holder)
         if choice not in (None, NEW):
-            return roster.find(int(choice))
-        fitting = [each for each in roster.named(who.name) if not (who.number and each.member_number)]
-        if (who.key or who.number) and len(self._marks[name_key(who.name)]) > 1:
-            # The file itself has several players of this name, so the name alone settles nothing.
-            if fitting := [each for each in fitting if each.id > 0]:
-                return ambiguous_name(who.name, fitting)
-        elif len(fitting) > 1:
-            return ambiguous_name(who.name, fitting)
-        if known := next(iter(fitting), None) or roster.by_number.get(who.name):
-            return known
+            if isinstance(chosen := roster.find(int(choice)), KnownPlayer) and not (who.number or who.key):
+                self.answers |= {} if roster.named(who.name) == [chosen] else {who.name: chosen.id}
+            return chosen
+        if (found_by_name := self._by_name(who, who.name, may_recall=choice is None)) is not None:
+            return found_by_name
         if choice != NEW and not who.key and (renamed := self._renamed.get(name_key(who.name))):
             return fault(
                 "unknown_player",
@@ -79,14 +94,83 @@ class PlayerLookup:
                 name=who.name,
                 now=renamed.label,
             )
+        if not who.key and (wrong := players.why_not_a_name(who.name) or self._as_pair(who.name)):
+            return wrong
+        if choice == NEW:
+            self.answers[who.name] = None
         if self._may_create or choice == NEW:
             return self._new(who.name, who)
         self._suggestions_left -= 1
         name = f"{who.name} (#{who.number})" if who.number else who.name
         return unknown_name(name, roster.closest(who.name) if self._suggestions_left >= 0 else [])
 
-    def _by_number(self, name: str, holder: KnownPlayer, *, is_chosen: bool) -> KnownPlayer | Fault:
-        if is_chosen or holder in self.roster.named(name) or fold(name) == holder.search_key:
+    def _by_name(self, who: WrittenPlayer, name: str, *, may_recall: bool) -> KnownPlayer | Fault | None:
+        if (who.key or who.number) and len(self._marks[name_key(name)]) > 1:
+            # The file itself has several players of this name, so the name alone settles nothing.
+            stored = self._stored_namesakes(name, bool(who.number))
+            return ambiguous_name(name, stored) if stored else None
+        fitting = [each for each in self.roster.named(name) if not (who.number and each.member_number)]
+        if len(fitting) > 1 and who.club:
+            members = [each for each in fitting if self._clubs.get(each.id) == label_key(who.club)]
+            if len(members) == 1:
+                return members[0]
+        earlier = self._remembered.get(name_key(name)) if may_recall and not (who.key or who.number) else None
+        if earlier and (recalled := self.roster.by_id.get(earlier.player_id)):
+            self.recalled[name] = recalled
+            return recalled
+        if len(fitting) > 1:
+            return ambiguous_name(name, fitting)
+        return next(iter(fitting), None) or self._holder(name)
+
+    def _find_stored_namesakes(self, name: str, only_unnumbered: bool) -> list[KnownPlayer]:
+        return [
+            each for each in self.roster.named(name) if each.id > 0 and not (only_unnumbered and each.member_number)
+        ]
+
+    def _as_pair(self, name: str) -> Fault | None:
+        """A comma stands between a surname and a given name, unless a known name stands on each side of it."""
+        halves = name.split(",")
+        is_pair = len(halves) == 2 and all(
+            " " in half.strip() and (name_key(half) in self._names or self.roster.named(half)) for half in halves
+        )
+        return players.pair_as_player(name) if is_pair else None
+
+    @cached_property
+    def _clubs(self) -> dict[int, str]:
+        """The key of each player's club."""
+        query = select(t.players.c.id, t.clubs.c.name_key).join(t.clubs, t.clubs.c.id == t.players.c.club_id)
+        return dict(self._tx.db.execute(query).all())
+
+    def doubts(self) -> Iterator[Fault]:
+        """Where one player may really be two."""
+        written: dict[KnownPlayer, dict[str, str]] = defaultdict(dict)
+        for who, player in self.meant.items():
+            if who.club and not who.number and isinstance(player, KnownPlayer):
+                written[player].setdefault(label_key(who.club), who.club)
+        known = {label_key(club.name): club.name for club in clubs.everyone(self._tx)} if written else {}
+        for player, names in written.items():
+            if (own := self._clubs.get(player.id)) and names.keys() & known.keys():
+                names.setdefault(own, known[own])
+            if len(names) > 1:
+                yield warning(
+                    "two_clubs",
+                    "{name} stands with several clubs ({clubs}), and may be two people. "
+                    "If so, give each a member number.",
+                    name=player.name,
+                    clubs=", ".join(list(names.values())[:5]),
+                )
+        for name, player in self.recalled.items():
+            if self.roster.named(name) not in ([], [player]):
+                yield warning(
+                    "remembered_name",
+                    "“{name}” is taken as {player}, as in an earlier import, but another player has that name too.",
+                    name=name,
+                    player=player.label,
+                )
+
+    def _by_number(self, name: str, holder: KnownPlayer) -> KnownPlayer | Fault:
+        is_chosen = name_key(name) in self._choices
+        if is_chosen or self.roster.is_named(holder, name) or fold(name) == holder.search_key:
             return holder
         return fault(
             "name_and_number_differ",
@@ -95,16 +179,15 @@ class PlayerLookup:
             name=name,
         )
 
-    def _new(self, name: str, who: WrittenPlayer) -> KnownPlayer | Fault:
+    def _new(self, name: str, who: WrittenPlayer) -> KnownPlayer:
         surname, comma, given = name.partition(",")
-        is_placeholder = _FIGURES.fullmatch(name) or is_walkover(name) or name.casefold().strip("()") in _PLACEHOLDERS
-        if is_placeholder and not who.key:
-            return fault("not_a_name", "“{name}” is not a player's name. Correct or remove the row.", name=name)
         if comma and "," not in given and not who.key and given.strip(" .").casefold() not in _SUFFIXES:
             name = f"{given.strip()} {surname.strip()}".strip()
         player = KnownPlayer(-len(self.new_keys) - 1, name, who.number, None, fold(name))
         self.new_keys[player] = key = who.key or players.new_key()
         self.roster.admit(player, key)
+        if who.number:
+            self._by_digits[who.number.lstrip("0")].append(who.number)
         return player
 
     def open_names(self) -> list[OpenName]:

@@ -1,7 +1,8 @@
 """The options of an import, and the file once it is read."""
 
+import re
 from dataclasses import dataclass, field
-from typing import IO, Annotated, Literal
+from typing import IO, Annotated, Literal, cast
 
 from pydantic import AfterValidator, Field
 
@@ -15,6 +16,7 @@ from app.formats.sheets.results import Result, read_results
 from app.formats.sheets.sheet import Layout, SheetKind, read_sheet
 from app.names import clean_text, name_key
 from app.services.core.fields import Day, Id, Input, Length, Name
+from app.services.imports.lines import EditChoice
 
 UPLOAD_BYTES = 20 * 1024 * 1024
 UPLOAD_ROWS, COMMAND_LINE_ROWS = 200_000, 1_000_000
@@ -42,6 +44,14 @@ def _choice(text: str) -> str:
     return f"{name}={target}"
 
 
+def _edit(text: str) -> str:
+    if not re.fullmatch(r"\d{1,9}=(keep|correct|add)", text, re.ASCII):
+        raise BadValueError(
+            fault("invalid_mapping", "Write “{value}” as ROW=correct, ROW=keep or ROW=add.", value=excerpt(text))
+        )
+    return text
+
+
 class ImportOptions(Input):
     create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
     dry_run: bool = Field(default=False, description="Show what would happen, and store nothing.")
@@ -62,8 +72,23 @@ class ImportOptions(Input):
         default=[], description="HEADING=FIELD or LETTER=FIELD, as in `B=winner`. May be repeated."
     )
     player: list[Annotated[str, AfterValidator(_choice)]] = Field(
-        default=[], description="NAME=ID or NAME=new settles a name in the file. May be repeated."
+        default=[], description="NAME=ID or NAME=new settles a name in the file, and is remembered. May be repeated."
     )
+    year: Annotated[int, Field(ge=1970, le=9999)] | None = Field(default=None, description="For dates without one.")
+    on_edit: EditChoice = Field(
+        default="keep", description="For an edited row: keep the stored match, correct it, or add a rematch."
+    )
+    edit: list[Annotated[str, AfterValidator(_edit)]] = Field(
+        default=[], description="ROW=correct, ROW=keep or ROW=add settles one edited row. May be repeated."
+    )
+    on_missing: Literal["keep", "void"] = Field(
+        default="keep", description="For the matches of an earlier import that have left the file."
+    )
+    void: list[Id] = Field(default=[], description="The id of one such match to void. May be repeated.")
+
+    @property
+    def edit_choices(self) -> dict[int, EditChoice]:
+        return {int(row): cast(EditChoice, choice) for row, _, choice in (each.partition("=") for each in self.edit)}
 
     @property
     def layout(self) -> Layout:
@@ -83,21 +108,22 @@ class ReadFile:
     faults: RowFaults = field(default_factory=RowFaults)
     results: list[Result] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)
+    sheet: str = ""
 
     @property
     def people(self) -> list[WrittenPlayer]:
         """Each way in which the file names a player, in order of appearance."""
         if self.members:
             return list(dict.fromkeys(member.who for member in self.members))
-        return list(dict.fromkeys(who for result in self.results for who in result[3:5]))
+        return list(dict.fromkeys(who for result in self.results for who in (result.winner, result.loser)))
 
 
 def read_file(file: IO[bytes], name: str, options: ImportOptions, max_rows: int = UPLOAD_ROWS) -> ReadFile:
     sheet = read_sheet(file, options.layout, max_rows)
-    read = ReadFile(excerpt(name, 200), sheet.kind, sheet.ignored, sheet.warnings)
-    day, order = options.date, options.date_order
+    read = ReadFile(excerpt(name, 200), sheet.kind, sheet.ignored, sheet.warnings, sheet=excerpt(sheet.name, 200))
+    day, order, year = options.date, options.date_order, options.year
     if sheet.kind == "players":
-        read.members = read_members(sheet, read.faults, day=day, date_order=order)
+        read.members = read_members(sheet, read.faults, day=day, date_order=order, year=year)
     else:
-        read.results = read_results(sheet, read.faults, day=day, length=options.length, date_order=order)
+        read.results = read_results(sheet, read.faults, day=day, length=options.length, date_order=order, year=year)
     return read

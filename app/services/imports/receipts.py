@@ -1,25 +1,22 @@
-"""What an import did, read back later, and how it is undone."""
+"""What an import did, and what undoing it did, read back later."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import ColumnElement, exists, func, select, union
+from pydantic import TypeAdapter
+from sqlalchemy import select
 
-from app.db import bulk
 from app.db import tables as t
-from app.db.columns import Tie
 from app.db.rows import ImportRow
-from app.faults import ConflictError, Fault, fault
-from app.formats.findings import JsonFault, from_stored, to_stored
+from app.faults import Fault, fault
+from app.formats.findings import JsonFault, to_stored
 from app.formats.sheets.sheet import SheetKind
-from app.services import ledger, players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, Window, page_of
-from app.services.ledger.order import start_of
+from app.services.imports.lines import EditedRow, ListedRow, MissingMatch
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +27,21 @@ class RatingChange:
     before: float
     after: float
     change: float
+
+
+@dataclass(slots=True)
+class Undoing:
+    voided: int = 0
+    kept: int = 0
+    """Matches that a later import also holds, and that now belong to it."""
+    later_imports: list[int] = field(default_factory=list)
+    restored: int = 0
+    """Earlier matches that the import had corrected or voided."""
+    removed_players: list[str] = field(default_factory=list)
+    kept_players: list[str] = field(default_factory=list)
+    """It added them, but they have been corrected since, or something else uses them."""
+    removed_events: list[str] = field(default_factory=list)
+    removed_clubs: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -54,32 +66,49 @@ class Receipt:
     """The first 1000 faults of the rows that were left out."""
     rating_changes: list[RatingChange] = field(default_factory=list)
     """The 1000 largest."""
+    sheet: str | None = None
+    """Which sheet of a workbook was read."""
+    corrected: int = 0
+    voided: int = 0
+    edited_rows: list[EditedRow] = field(default_factory=list)
+    """The first 1000, as in the lists below."""
+    missing_matches: list[MissingMatch] = field(default_factory=list)
+    """They came from an earlier import, and have left the file."""
+    added_rows: list[ListedRow] = field(default_factory=list)
+    """This and `stored_rows` are listed for a dry run only."""
+    stored_rows: list[ListedRow] = field(default_factory=list)
+    remembered_names: list[tuple[str, str]] = field(default_factory=list)
+    """Each name that an earlier answer settled, with its player."""
+    undoing: Undoing | None = None
 
 
 _OWN_COLUMNS = ("id", "at", "undone")
+_FAULTS = ("warnings", "skipped")
+_AS_JSON = TypeAdapter(Receipt)
 
 
 def keep(tx: Writing, import_id: int, receipt: Receipt, filled: dict[int, list[str]]) -> None:
-    kept: dict[str, Any] = {f.name: getattr(receipt, f.name) for f in fields(Receipt) if f.name not in _OWN_COLUMNS}
-    kept |= {name: [to_stored(each) for each in kept[name]] for name in ("warnings", "skipped")}
-    kept["rating_changes"] = [{f.name: getattr(c, f.name) for f in fields(c)} for c in receipt.rating_changes]
+    kept = _AS_JSON.dump_python(receipt, mode="json", exclude={*_OWN_COLUMNS, *_FAULTS})
+    kept |= {name: [to_stored(each) for each in getattr(receipt, name)] for name in _FAULTS}
     tx.update(t.imports, import_id, receipt=kept | {"filled": filled})
     counts = {"matches": receipt.matches, "new_players": len(receipt.new_players)}
     audit.note(tx, Action.IMPORT, "import", import_id, after=counts)
 
 
+def note_undoing(tx: Writing, import_id: int, done: Undoing) -> None:
+    row = tx.stored(ImportRow, import_id, _unknown(import_id))
+    tx.save(row, replace(row, receipt=row.receipt | {"undoing": asdict(done)}))
+
+
 def _receipt(row: ImportRow) -> Receipt:
-    kept = {name: value for name, value in row.receipt.items() if name != "filled"}
-    kept |= {name: [from_stored(each) for each in kept[name]] for name in ("warnings", "skipped")}
-    kept["rating_changes"] = [RatingChange(**each) for each in kept["rating_changes"]]
-    return Receipt(id=row.id, at=row.at, undone=row.undone, **kept)
+    return _AS_JSON.validate_python(row.receipt | {name: getattr(row, name) for name in _OWN_COLUMNS})
 
 
 def _unknown(import_id: int) -> Fault:
     return fault("unknown_import", "There is no import with id {id}.", id=import_id)
 
 
-def _own(tx: Reading, actor: Actor, import_id: int) -> ImportRow:
+def own(tx: Reading, actor: Actor, import_id: int) -> ImportRow:
     actor.authorise(Permission.IMPORT_FILES)
     row = tx.stored(ImportRow, import_id, _unknown(import_id))
     actor.require_owner(row.reporter_id, row.reporter_club_id)
@@ -87,7 +116,7 @@ def _own(tx: Reading, actor: Actor, import_id: int) -> ImportRow:
 
 
 def get(tx: Reading, reader: Actor, import_id: int) -> Receipt:
-    return _receipt(_own(tx, reader, import_id))
+    return _receipt(own(tx, reader, import_id))
 
 
 def newest_first(tx: Reading, reader: Actor, window: Window) -> Page[Receipt]:
@@ -98,57 +127,3 @@ def newest_first(tx: Reading, reader: Actor, window: Window) -> Page[Receipt]:
     page = page_of([row.id for row in rows if reader.owns(row.reporter_id, row.reporter_club_id)], window)
     shown = tx.db.execute(select(t.imports).where(i.id.in_(page.items)).order_by(i.id.desc()))
     return Page([_receipt(ImportRow.of(row)) for row in shown], page.following)
-
-
-def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
-    """Void an import's matches, or take back what a player list added."""
-    row = _own(tx, tx.actor, import_id)
-    if row.undone:
-        raise ConflictError(fault("already_undone", "This import is already undone."))
-    if row.receipt["kind"] == "results":
-        _void_matches(tx, import_id)
-    else:
-        _take_back_players(tx, row)
-    tx.update(t.imports, import_id, undone=True)
-    audit.note(tx, Action.UNDO, "import", import_id, reason=reason, before={"undone": False}, after={"undone": True})
-    return get(tx, tx.actor, import_id)
-
-
-def _void_matches(tx: Writing, import_id: int) -> None:
-    m = t.matches.c
-    imported = m.import_id == import_id
-    if first_day := tx.db.scalar(select(func.min(m.played_on)).where(imported, ~m.voided)):
-        touched = tx.db.scalars(union(*(select(side).where(imported) for side in (m.winner_id, m.loser_id)))).all()
-        tx.db.execute(t.matches.update().where(imported, ~m.voided).values(voided=True, version=m.version + 1))
-        ledger.unrate(tx, imported)
-        ledger.replay_from(tx, start_of(first_day), touched=touched)
-
-
-def _take_back_players(tx: Writing, row: ImportRow) -> None:
-    """What has since been corrected by hand stays. So does a player whom something else now refers to."""
-    p, a = t.players.c, t.audit.c
-    created = p.import_id == row.id
-    filled = {int(key): names for key, names in row.receipt["filled"].items()}
-    with_opening = tx.db.scalars(select(p.id).where(created, p.opening_date.is_not(None)))
-    filled |= {player_id: list(players.opening_columns(None)) for player_id in with_opening}
-    for entry in audit.changes(tx, a.subject == "player", a.action == Action.CORRECT, a.at >= row.at):
-        if entry.subject_id in filled and entry.before and entry.after:
-            edited = tuple(name for name, value in entry.after.items() if value != entry.before[name])
-            filled[entry.subject_id] = [name for name in filled[entry.subject_id] if not name.startswith(edited)]
-    if reopened := [player_id for player_id, names in filled.items() if "opening_date" in names]:
-        tx.actor.authorise(Permission.SET_OPENINGS)
-    for player_id, names in filled.items():
-        if names:
-            tx.update(t.players, player_id, **dict.fromkeys(names))
-    tx.db.execute(t.aliases.delete().where(t.aliases.c.import_id == row.id))
-    players.rerate(tx, reopened)
-    for some in bulk.batches(tx.db.scalars(select(p.id).where(created, players.IS_LIVE, *_unused())).all()):
-        ledger.drop_standings(tx, some)
-        for column in reversed(t.marked(Tie.OWNED)):
-            tx.db.execute(column.table.delete().where(column.in_(some)))
-        tx.db.execute(t.players.delete().where(p.id.in_(some)))
-
-
-def _unused() -> list[ColumnElement[bool]]:
-    referring = [column.table.alias().c[column.name] for column in t.marked(Tie.FACT, Tie.RECORD)]
-    return [~exists().where(column == t.players.c.id) for column in referring]

@@ -1,8 +1,9 @@
 """Check, order and store the rows of a results file."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from datetime import date
+from datetime import date, time
 from functools import cache
 from itertools import pairwise
 from operator import attrgetter
@@ -10,16 +11,19 @@ from operator import attrgetter
 from app.db import bulk
 from app.db import tables as t
 from app.db.rows import MatchRow
-from app.faults import Fault, warning
-from app.formats.sheets.cells import WrittenPlayer, round_number
+from app.faults import Fault, InvalidError, fault, warning
+from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import RowFaults
 from app.formats.sheets.results import Details, Result
 from app.names import label_key
 from app.rules.result import check_date, check_length, check_score
 from app.services import ledger
 from app.services.core.archive import Writing
+from app.services.core.fields import parse
 from app.services.ledger.order import Place, counts, second_of
+from app.services.matches.checking import CheckedColumns, NewMatch, check_result
 from app.services.players.identity import KnownPlayer, check_pairing
+from app.tournament.rounds import Phase, read_rounds
 
 Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]
@@ -45,6 +49,11 @@ def sound_days(
 
     @cache
     def check_details(d: Details) -> tuple[Fault, ...]:
+        if d.games or d.start_score:
+            try:
+                return tuple(_with_games(d)[1])
+            except InvalidError as error:
+                return error.faults
         return tuple(check_length(d.length)) or tuple(check_score(d.length, d.outcome, d.winner_score, d.loser_score))
 
     days: Days = defaultdict(list)
@@ -64,6 +73,33 @@ def sound_days(
     return dict(days)
 
 
+def _with_games(d: Details) -> tuple[CheckedColumns, list[Fault]]:
+    """A row of a JSON file can have a scoresheet, which is checked as a posted one is."""
+    try:
+        sheet = {name: json.loads(text) for name, text in (("games", d.games), ("start_score", d.start_score)) if text}
+    except (ValueError, RecursionError):
+        raise InvalidError(fault("invalid_value", "This value has the wrong form.", field="games")) from None
+    result = {"length": d.length, "outcome": d.outcome, "winner_score": d.winner_score, "loser_score": d.loser_score}
+    return check_result(parse(NewMatch, {"played_on": date.min, "winner": 0, "loser": 0} | result | sheet))
+
+
+def check_midnight(days: Days, warnings: RowFaults) -> None:
+    for rows in days.values():
+        late = None
+        for result in (each for each in rows if each.at is not None):
+            if late and result.at is not None and result.at < time(6):
+                doubt = warning(
+                    "past_midnight",
+                    "{early} follows {late} on one date, and would be rated first. "
+                    "If it was played after midnight, give it the next day's date.",
+                    early=result.at.isoformat("minutes"),
+                    late=late.isoformat("minutes"),
+                )
+                warnings.add(result.row, doubt)
+            elif result.at is not None and result.at >= time(12):
+                late = result.at
+
+
 def check_direction(results: list[Result]) -> Iterator[Fault]:
     steps = [after.day > before.day for before, after in pairwise(results) if after.day != before.day]
     if steps.count(False) > steps.count(True):
@@ -75,19 +111,35 @@ def check_direction(results: list[Result]) -> Iterator[Fault]:
 
 
 def in_entry_order(day: list[Result]) -> list[Result]:
-    """By an entry_order column; else by round, where the day has one stage and numbered rounds; else as filed."""
+    """By an entry_order column, or else by round.
+
+    Numbers order a day that has one stage. Named rounds order their stage's rows among the places that these had.
+    """
     if all(result.entry_order is not None for result in day):
         return sorted(day, key=lambda result: result.entry_order or 0)
-    details = {result.details for result in day}
-    rounds = {each: round_number(each.round) for each in details}
-    stages = {(label_key(each.event or ""), label_key(each.stage or "")) for each in details}
-    if len(stages) == 1 and None not in rounds.values():
-        return sorted(day, key=lambda result: rounds[result.details] or 0)
-    return day
+    if not any(result.details.round for result in day):
+        return day
+    stages = defaultdict(list)
+    for place, result in enumerate(day):
+        d = result.details
+        stages[label_key(str(d.named_event)), label_key(d.stage or ""), label_key(d.event_class or "")].append(place)
+    rounds = read_rounds(result.details.round for result in day)
+    is_numbered = all((each := rounds.get(r.details.round)) and each.phase is Phase.NUMBERED for r in day)
+    if is_numbered and len({(event, stage) for event, stage, _ in stages}) == 1:
+        return sorted(day, key=lambda result: rounds[result.details.round])
+    ordered = list(day)
+    for places in stages.values():
+        rounds = read_rounds(day[place].details.round for place in places)
+        if any(each.phase is not Phase.NUMBERED for each in rounds.values()):
+            known = [place for place in places if day[place].details.round in rounds]
+            for place, source in zip(known, sorted(known, key=lambda n: rounds[day[n].details.round]), strict=True):
+                ordered[place] = day[source]
+    return ordered
 
 
 def _template(tx: Writing, details: Details, import_id: int) -> MatchRow:
     """A match with these details, and with the `_OWN` columns left blank."""
+    scored = _with_games(details)[0] if details.games else None
     return MatchRow(
         id=0,
         **tx.actor.as_reporter,
@@ -98,15 +150,15 @@ def _template(tx: Writing, details: Details, import_id: int) -> MatchRow:
         loser_id=0,
         event_id=None,
         length=details.length,
-        winner_score=details.winner_score,
-        loser_score=details.loser_score,
+        winner_score=scored["winner_score"] if scored else details.winner_score,
+        loser_score=scored["loser_score"] if scored else details.loser_score,
         outcome=details.outcome.value,
         rated=details.rated,
         voided=details.voided,
         round=details.round,
         event_class=details.event_class,
         stage=details.stage,
-        sheet=None,
+        sheet=scored["sheet"] if scored else None,
         version=1,
     )
 
@@ -115,7 +167,7 @@ def store(
     tx: Writing,
     days: Days,
     ids: Mapping[WrittenPlayer, int],
-    event_ids: Mapping[tuple[str | None, date], int],
+    event_ids: Mapping[tuple[int | str | None, date], int],
     import_id: int,
     progress: Progress,
 ) -> int:
@@ -123,13 +175,14 @@ def store(
 
     @cache
     def shared(details: Details) -> tuple[object, ...]:
-        return tuple(attrgetter(*_SHARED)(_template(tx, details, import_id)))
+        values = attrgetter(*_SHARED)(_template(tx, details, import_id))
+        return tuple(json.dumps(value) if isinstance(value, dict) else value for value in values)
 
     def rows() -> Iterator[tuple[object, ...]]:
         for day in sorted(days):
             text = day.isoformat()
             for r in in_entry_order(days[day]):
-                event_id = event_ids.get((r.details.event, day))
+                event_id = event_ids.get((r.details.named_event, day))
                 yield text, second_of(r.at), ids[r.winner], ids[r.loser], event_id, *shared(r.details)
 
     total = sum(map(len, days.values()))

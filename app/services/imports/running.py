@@ -1,20 +1,24 @@
 """Carry out an import that has been read. A dry run does all of it, and then rolls back."""
 
-from collections.abc import Collection
 from dataclasses import replace
+from itertools import islice
 
 from sqlalchemy import select
 
 from app.db import tables as t
+from app.db.rows import ImportRow
 from app.faults import ConflictError, Fault, fault
 from app.formats.sheets.reader import LISTED, RowFaults
+from app.services import matches
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.imports import event_lookup, members, overlap, receipts, results
+from app.services.events import Event
+from app.services.imports import claims, event_lookup, members, receipts, remembered, results
 from app.services.imports.player_lookup import OpenName, PlayerLookup
 from app.services.imports.reading import ImportOptions, ReadFile
 from app.services.imports.receipts import RatingChange, Receipt
 from app.services.imports.results import Progress
+from app.services.imports.settling import Settlement
 from app.services.players.identity import KnownPlayer
 
 _LONG_LIST = 1000
@@ -29,7 +33,7 @@ def run(tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress 
         if options.dry_run:
             attempt.rollback()
         else:
-            receipts.keep(tx, job.id, receipt, filled)
+            receipts.keep(job.tx, job.id, receipt, filled)
     return receipt
 
 
@@ -41,49 +45,62 @@ def open_names(tx: Reading, file: ReadFile, options: ImportOptions) -> list[Open
 
 class _Import:
     def __init__(self, tx: Writing, file: ReadFile, options: ImportOptions) -> None:
-        self.tx, self.file, self.options = tx, file, options
+        self.id = tx.add(ImportRow(0, **tx.actor.as_reporter, at=tx.now, undone=False, receipt={}))
+        self.tx, self.file, self.options = replace(tx, import_id=self.id), file, options
         self.event = event_lookup.chosen_event(tx, options) or options.event
-        self.cast = PlayerLookup(tx, file, options)
+        self.lookup = PlayerLookup(tx, file, options)
         self.faults = RowFaults(dict(file.faults.by_row))
         self.ratings_before = _ratings(tx)
-        self.id = tx.insert(t.imports, at=tx.now, undone=False, receipt={}, **tx.actor.as_reporter)
-        self.receipt = Receipt(self.id, tx.now, file.name, file.kind, options.dry_run)
+        self.receipt = Receipt(self.id, tx.now, file.name, file.kind, options.dry_run, sheet=file.sheet or None)
         self.receipt.ignored_columns, self.receipt.warnings = file.ignored_columns, list(file.warnings)
 
     def store_results(self, progress: Progress) -> dict[int, list[str]]:
-        tx, cast, receipt, doubts = self.tx, self.cast, self.receipt, RowFaults()
-        days = results.sound_days(self.file.results, cast.meant, tx.today, self.faults, doubts)
+        tx, lookup, receipt, doubts = self.tx, self.lookup, self.receipt, RowFaults()
+        rows = event_lookup.check_ids(tx, self.file.results, self.faults)
+        days = results.sound_days(rows, lookup.meant, tx.today, self.faults, doubts)
         self._settle_faults(has_sound_rows=bool(days))
-        ids = {who: found.id for who, found in cast.meant.items() if isinstance(found, KnownPlayer)}
-        stored = overlap.stored_rows(tx, days, ids, cast.roster.by_id)
-        self._settle_overlap(
-            stored,
-            [
-                fault("already_stored", "This row equals match {id}.", id=stored[row]).at(row=row)
-                for row in sorted(stored)[:LISTED]
-            ],
-        )
-        if stored and self.options.on_overlap == "skip":
-            days = {day: kept for day, rows in days.items() if (kept := [r for r in rows if r.row not in stored])}
-        playing = {ids[who] for rows in days.values() for result in rows for who in (result.winner, result.loser)}
-        new = [player for player in cast.new_keys if player.id in playing]
-        events = event_lookup.find_or_add(tx, days, self.event, self.id)
-        event_lookup.check_days(days, events, doubts)
-        receipt.warnings += [*doubts.first(), *results.check_direction(self.file.results)]
-        self._note_new(new)
-        made = cast.create(tx, self.id, new, {})
-        ids = {who: made.get(player_id, player_id) for who, player_id in ids.items()}
-        receipt.matches = sum(map(len, days.values()))
+        usual_event = self.event.name if isinstance(self.event, Event) else self.event
+        settled = Settlement(tx, days, lookup, self.options, usual_event, faulty=bool(self.faults.by_row))
+        self._note(settled)
+        with_events = {day: list(added) for day, added in settled.added.items()}
+        for result in (moved := settled.moved_to_another_event()):
+            with_events.setdefault(result.day, []).append(result)
+        events = event_lookup.find_or_add(tx, with_events, self.event, self.id)
         event_ids = {event_day: event.id for event_day, event in events.items()}
-        receipt.rerated = results.store(tx, days, ids, event_ids, self.id, progress)
+        event_lookup.check_days(with_events, events, doubts)
+        results.check_midnight(days, doubts)
+        receipt.warnings += [*doubts.first(), *results.check_direction(self.file.results)]
+        playing = settled.playing()
+        self._note_new(new := [player for player in lookup.new_keys if player.id in playing])
+        made = lookup.create(tx, self.id, new, {})
+        ids = {who: made.get(player_id, player_id) for who, player_id in settled.ids.items()}
+        new_events = {result.row: event_ids[result.details.named_event, result.day] for result in moved}
+        rerated = matches.change_all(tx, settled.changed_matches(ids, new_events))
+        receipt.rerated = max(rerated, results.store(tx, settled.added, ids, event_ids, self.id, progress))
+        claims.keep(tx, self.id, settled.claimed())
         return {}
 
+    def _note(self, settled: Settlement) -> None:
+        receipt, stored = self.receipt, settled.stored
+        first = [
+            fault("already_stored", "This row equals match {id}.", id=stored[row]).at(row=row)
+            for row in sorted(stored)[:LISTED]
+        ]
+        receipt.warnings += (doubts := list(settled.warnings()))
+        edited = [replace(each, severity="error") for each in doubts if each.code == "edited_row"]
+        self._settle_overlap(len(stored) + len(settled.edits), edited + first)
+        receipt.matches, receipt.corrected = sum(map(len, settled.added.values())), len(settled.corrected)
+        receipt.voided = sum(each.voided for each in settled.missing)
+        receipt.edited_rows, receipt.missing_matches = settled.edits[:_LONG_LIST], settled.missing[:_LONG_LIST]
+        if self.options.dry_run:
+            receipt.added_rows, receipt.stored_rows = settled.listed(_LONG_LIST)
+
     def store_players(self) -> dict[int, list[str]]:
-        entries = members.sound_entries(self.tx, self.file.members, self.cast, self.faults)
+        entries = members.sound_entries(self.tx, self.file.members, self.lookup, self.faults)
         self._settle_faults(has_sound_rows=bool(entries))
         same = [entry for entry in entries if entry.adds_nothing]
         self._settle_overlap(
-            same,
+            len(same),
             [
                 fault("already_stored", "{name} is stored already.", name=entry.player.name).at(row=entry.row)
                 for entry in same[:LISTED]
@@ -91,7 +108,7 @@ class _Import:
         )
         self._note_new([entry.player for entry in entries if entry.player.id < 0])
         self.receipt.updated_players = len(entries) - len(same) - len(self.receipt.new_players)
-        return members.store(self.tx, entries, self.cast, self.id)
+        return members.store(self.tx, entries, self.lookup, self.id)
 
     def _settle_faults(self, *, has_sound_rows: bool) -> None:
         if self.faults.by_row and not (self.options.skip_faulty and has_sound_rows):
@@ -101,24 +118,26 @@ class _Import:
             self.faults.first(_LONG_LIST),
         )
 
-    def _settle_overlap(self, rows: Collection[object], first: list[Fault]) -> None:
-        self.receipt.overlapping = len(rows)
-        if rows and self.options.on_overlap == "refuse":
+    def _settle_overlap(self, count: int, first: list[Fault]) -> None:
+        self.receipt.overlapping = count
+        if count and self.options.on_overlap == "refuse":
             summary = fault(
                 "overlap",
                 "The file has {count:row|rows} stored already. "
                 "Import only the rest (on_overlap=skip), or all if they are rematches (on_overlap=add).",
                 field="on_overlap",
-                count=len(rows),
+                count=count,
             )
-            raise ConflictError(summary, *first[: LISTED - 1], count=len(rows) + 1)
+            raise ConflictError(summary, *first[: LISTED - 1], count=count + 1)
 
     def _note_new(self, new: list[KnownPlayer]) -> None:
         self.receipt.new_players = [player.name for player in new]
-        self.receipt.warnings += self.cast.warn_of_near_names(new)
+        self.receipt.warnings += [*self.lookup.warn_of_near_names(new), *islice(self.lookup.doubts(), LISTED)]
 
     def finish(self) -> Receipt:
         p, is_dry = t.players.c, self.options.dry_run
+        remembered.keep(self.tx, self.lookup.answers)
+        self.receipt.remembered_names = [(name, player.label) for name, player in self.lookup.recalled.items()]
         changes = []
         query = select(p.id, p.name, p.start_rating, t.standings.c.rating).join(t.standings)
         for player_id, name, start, after in self.tx.db.execute(query).all():

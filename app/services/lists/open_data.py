@@ -15,7 +15,7 @@ from app.db import bulk
 from app.db import tables as t
 from app.db.rows import MatchRow, PlayerRow
 from app.faults import phrase
-from app.formats.sheets.members import ALIAS_SEPARATOR
+from app.formats.sheets.members import joined_aliases
 from app.formats.tables.table import Column, Table
 from app.services.core.archive import Reading
 from app.services.ledger.order import ORDER, time_of
@@ -96,7 +96,7 @@ def _match_rows(tx: Reading) -> Iterator[_MatchLine]:
     query = select(t.matches).order_by(*ORDER).execution_options(yield_per=bulk.BATCH)
     for row in map(MatchRow.of, tx.db.execute(query)):
         winner, loser, at = people[row.winner_id], people[row.loser_id], time_of(row.played_second)
-        if winner is loser:  # Voided, and between two who have since been merged.
+        if winner is loser or winner.removed or loser.removed:  # Voided, and no longer between two players.
             continue
         if row.outcome == "played" and row.sheet and "start_score" in row.sheet:
             row.winner_score = row.length  # The file has no scoresheet to explain an otherwise impossible score.
@@ -131,7 +131,7 @@ def all_players(tx: Reading) -> Table:
             **PlayerRow.of(row)._asdict(),
             club=row.club,
             player_key=row.key,
-            aliases=ALIAS_SEPARATOR.join(sorted(aliases[row.id])),
+            aliases=joined_aliases(aliases[row.id]),
         )
         for row in tx.db.execute(query.where(IS_LIVE).order_by(p.id))
     ]

@@ -119,6 +119,12 @@ def check(tx: Reading, report: NewMatch, *, voided: bool = False) -> tuple[Check
     return _columns(report, winner_id, loser_id), warnings
 
 
+def check_result(report: NewMatch) -> tuple[CheckedColumns, list[Fault]]:
+    """`check` for the length, the score and the games alone. The players' ids are left as 0."""
+    warnings = refuse_errors(_check_result(report))
+    return _columns(report, 0, 0), warnings
+
+
 def sheet_games(games: Iterable[Any] | None) -> list[Game]:
     """Games as they are sent or stored, in the form that the rules take."""
     return [

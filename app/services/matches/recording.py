@@ -1,6 +1,6 @@
 """Record, correct, void and restore a match. Each is one audit entry and one replay."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy import bindparam, func, select
@@ -65,7 +65,7 @@ def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequ
         )
     place = Place(match.played_on, match.played_second, match_id)
     rerated = ledger.enter(tx, place, match.winner_id, match.loser_id, match.length) if counts(match) else 0
-    audit.note(tx, Action.RECORD, "match", match_id, after=_state(match))
+    audit.note(tx, Action.RECORD, "match", match_id, after=state_of(match))
     if key:
         idempotency.keep(tx, key, report, idempotency.Answer(match_id, warnings, rerated))
     return _saved(tx, match_id, warnings, rerated)
@@ -89,7 +89,7 @@ def correct(
 
     With `versions`, the match must still be at one of them.
     """
-    match = _to_change(tx, match_id, versions)
+    match = to_change(tx, match_id, versions)
     sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
     report = as_reported(match)
     if "games" in sent and not sent["games"]:
@@ -125,13 +125,14 @@ def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -
 
 def void(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
     """Make a match count for nothing. It stays in the archive, and can be restored."""
-    match = _to_change(tx, match_id, versions)
+    match = to_change(tx, match_id, versions)
     return _change(tx, match, replace(match, voided=True), Action.VOID, reason, [])
 
 
 def restore(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
     """Let a voided match count again, if it still passes the rules."""
-    match = _to_change(tx, match_id, versions)
+    match = to_change(tx, match_id, versions)
+    players.bring_back(tx, (match.winner_id, match.loser_id))
     columns, warnings = check(tx, parse(NewMatch, as_reported(match)))
     restored = replace(match, winner_id=columns["winner_id"], loser_id=columns["loser_id"], voided=False)
     return _change(tx, match, restored, Action.RESTORE, reason, warnings)
@@ -145,14 +146,14 @@ def own_match(tx: Reading, actor: Actor, match_id: int) -> MatchRow:
     return match
 
 
-def _to_change(tx: Writing, match_id: int, versions: Collection[int] | None) -> MatchRow:
+def to_change(tx: Writing, match_id: int, versions: Collection[int] | None) -> MatchRow:
     match = own_match(tx, tx.actor, match_id)
     if versions is not None and match.version not in versions:
         raise StaleError(STALE)
     return match
 
 
-def _state(match: MatchRow) -> audit.State:
+def state_of(match: MatchRow) -> audit.State:
     return as_reported(match) | {"voided": match.voided}
 
 
@@ -162,15 +163,32 @@ def _rated_as(match: MatchRow) -> tuple[Place, int, int, int] | None:
 
 
 def _change(
-    tx: Writing, old: MatchRow, new: MatchRow, action: Action, reason: str, warnings: list[Fault]
+    tx: Writing, old: MatchRow, new: MatchRow, action: Action, reason: str | None, warnings: list[Fault]
 ) -> SavedMatch:
-    if _state(old) == _state(new):
-        return _saved(tx, old.id, warnings, 0)
-    tx.save(old, replace(new, version=old.version + 1))
     rerated = 0
-    if _rated_as(old) != _rated_as(new):
-        ledger.unrate(tx, m.id == old.id)
-        start = min(place_of(match) for match in (old, new) if counts(match))
+    if start := _store(tx, old, new, action, reason):
         rerated = ledger.replay_from(tx, start, touched=(old.winner_id, old.loser_id)) - counts(new)
-    audit.note(tx, action, "match", old.id, reason=reason, before=_state(old), after=_state(new))
     return _saved(tx, old.id, warnings, rerated)
+
+
+def change_all(tx: Writing, changes: Iterable[tuple[MatchRow, MatchRow]]) -> int:
+    """Store checked changes that an import or its undoing makes, with one replay. Returns how many were rated."""
+    starts, touched = [], set()
+    for old, new in changes:
+        action = Action.CORRECT if old.voided == new.voided else Action.VOID if new.voided else Action.RESTORE
+        if start := _store(tx, old, new, action, None):
+            starts.append(start)
+            touched |= {old.winner_id, old.loser_id}
+    return ledger.replay_from(tx, min(starts), touched=touched) if starts else 0
+
+
+def _store(tx: Writing, old: MatchRow, new: MatchRow, action: Action, reason: str | None) -> Place | None:
+    """Returns the place that a replay must start from, if the ratings are affected."""
+    if state_of(old) == state_of(new):
+        return None
+    tx.save(old, replace(new, version=old.version + 1))
+    audit.note(tx, action, "match", old.id, reason=reason, before=state_of(old), after=state_of(new))
+    if _rated_as(old) == _rated_as(new):
+        return None
+    ledger.unrate(tx, m.id == old.id)
+    return min(place_of(match) for match in (old, new) if counts(match))

@@ -1,14 +1,16 @@
 """Check a match file, record a match from one, and give the file back."""
 
+import io
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from pydantic import Field
 from sqlalchemy import select
 
 from app.db import tables as t
-from app.faults import InvalidError, NotFoundError, fault, refuse_errors, warning
-from app.formats.transcripts import Transcript
+from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, refuse_errors, warning
+from app.formats.transcripts import Transcript, read_transcript
 from app.names import name_key
 from app.rules.result import Outcome
 from app.rules.scoring import Side
@@ -17,6 +19,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Label, Name, TimeOfDay, parse
 from app.services.matches import recording, views
 from app.services.matches.checking import NewMatch
+from app.services.matches.views import Match
 from app.services.players.identity import KnownPlayer, Roster, find_two, typed_reference
 
 
@@ -50,27 +53,88 @@ def record(
     ):
         noted.append(warning("seats_swapped", "The file has these players in the opposite columns. Check who won."))
     winner = _winner(tx, file, options, seats)
-    score = checked.score.capped
-    report: dict[str, Any] = options.model_dump(exclude={"left", "right"}, by_alias=True) | {
-        "played_on": options.played_on or file.played_on,
-        "winner": seats[winner].id,
-        "loser": seats[winner.other].id,
-        "length": checked.score.length,
-        "winner_score": score[winner],
-        "loser_score": score[winner.other],
-    }
-    if report["played_on"] is None:
+    if (day := options.played_on or file.played_on) is None:
         raise InvalidError(fault("missing_date", "The file has no date. Give the date.", field="played_on"))
-    if checked.results and not any(each.code == "conceded" for each in noted):
-        report["games"] = [{"won_by": "winner" if s is winner else "loser", "points": n} for s, n in checked.results]
-        if any(checked.start):
-            report["start_score"] = {"winner": checked.start[winner], "loser": checked.start[winner.other]}
+    report = options.model_dump(exclude={"left", "right"}, by_alias=True) | result_of(file, winner)
+    report |= {"played_on": day, "winner": seats[winner].id, "loser": seats[winner.other].id}
+    if not (key and recording.recorded_with(tx, tx.actor, key)):
+        noted += check_repeat(tx, file, day, seats[0].id, seats[1].id)
+    noted += [
+        warning(
+            "rematch",
+            "Match {id} has the same day, players and length, with the other winner. "
+            "This one is recorded as a rematch; void one of them if it is the same.",
+            id=match.id,
+        )
+        for match in _between(tx, day, seats[0].id, seats[1].id)[:10]
+        if (match.length, match.winner.id) == (checked.score.length, seats[winner.other].id)
+    ]
     saved = recording.record(tx, parse(NewMatch, report), key=key, noted=noted)
     if saved.has_transcript:  # A retry.
         return saved
-    columns = {"left_id": seats[0].id, "right_id": seats[1].id, "content": file.content}
-    tx.db.execute(t.transcripts.insert(), {"match_id": saved.id} | columns)
+    keep(tx, saved.id, file, seats[0].id, seats[1].id)
     return replace(saved, has_transcript=True)
+
+
+def result_of(file: Transcript, winner: Side) -> dict[str, Any]:
+    """The fields of a match that the file decides."""
+    checked, score = file.checked, file.checked.score.capped
+    if file.is_forfeit:
+        return {"length": checked.score.length, "outcome": Outcome.WALKOVER}
+    result: dict[str, Any] = {"length": checked.score.length}
+    result |= {"winner_score": score[winner], "loser_score": score[winner.other]}
+    if checked.results and not any(each.code == "conceded" for each in checked.findings):
+        result["games"] = [{"won_by": "winner" if s is winner else "loser", "points": n} for s, n in checked.results]
+        if any(checked.start):
+            result["start_score"] = {"winner": checked.start[winner], "loser": checked.start[winner.other]}
+    return result
+
+
+def keep(tx: Writing, match_id: int, file: Transcript, left_id: int, right_id: int) -> None:
+    columns = {"match_id": match_id, "left_id": left_id, "right_id": right_id, "content": file.content}
+    tx.db.execute(t.transcripts.insert(), columns)
+
+
+def _between(tx: Reading, day: date, one: int, other: int) -> list[Match]:
+    found = views.newest_first(tx, player_id=one, opponent_id=other, since=day, until=day, limit=200).items
+    return [match for match in reversed(found) if not match.voided and one != other]
+
+
+def check_repeat(
+    tx: Reading, file: Transcript, day: date, one: int, other: int, own_id: int | None = None
+) -> list[Fault]:
+    """Refuse a file that these players have on that day. Another file with the same rolls gets a warning."""
+    warnings = []
+    for match in _between(tx, day, one, other):
+        if match.has_transcript and match.id != own_id:
+            stored = read_transcript(io.BytesIO(content_of(tx, match.id)))
+            if stored.words == file.words:
+                raise ConflictError(
+                    fault(
+                        "transcript_stored",
+                        "This file is stored already, as match {match_id}: /matches/{match_id}",
+                        match_id=match.id,
+                    )
+                )
+            if stored.plays == file.plays and not file.is_forfeit:
+                warnings.append(
+                    warning(
+                        "same_rolls",
+                        "Match {match_id} has the very same rolls, so it is almost surely this match. Keep only one.",
+                        match_id=match.id,
+                    )
+                )
+    return warnings
+
+
+def lookalikes(tx: Reading, file: Transcript, options: TranscriptOptions) -> list[Match]:
+    """The matches that the file may be: of its day, players and length, with no transcript or with the same rolls."""
+    left, right = _seats(tx, file, options)
+    if (day := options.played_on or file.played_on) is None:
+        return []
+    same = {each.text.values["match_id"] for each in check_repeat(tx, file, day, left.id, right.id)}
+    found = (match for match in _between(tx, day, left.id, right.id) if match.length == file.checked.score.length)
+    return [match for match in found if match.id in same or not match.has_transcript]
 
 
 def _seats(tx: Reading, file: Transcript, options: TranscriptOptions) -> list[KnownPlayer]:

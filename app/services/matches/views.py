@@ -1,7 +1,7 @@
 """Matches and histories as people read them, with every figure behind each change."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any, Literal, TypeGuard
@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, PlainValidator, WithJsonSchema
 from sqlalchemy import ColumnElement, Select, bindparam, exists, select, union_all
 from typing_extensions import TypedDict
 
+from app.db import bulk
 from app.db import tables as t
 from app.db.prepared import Prepared
 from app.db.rows import MatchRow
@@ -246,6 +247,11 @@ def stored(tx: Reading, match_id: int) -> NamedMatch:
     if rows := _ONE.rows(tx.db, {"id": match_id}):
         return _named(rows[0])
     raise NotFoundError(unknown(match_id))
+
+
+def stored_among(tx: Reading, ids: Iterable[int]) -> dict[int, NamedMatch]:
+    rows = (row for some in bulk.batches(ids) for row in tx.db.execute(MATCHES.where(m.id.in_(some))))
+    return {match.id: match for match in map(_named, rows)}
 
 
 def get(tx: Reading, match_id: int) -> Match:

@@ -15,6 +15,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.ledger.order import BEGINNING, COUNTS, ORIGIN
+from app.services.players import IS_LIVE
 
 _LISTED = 20
 
@@ -35,7 +36,7 @@ def verify(tx: Reading) -> Verification:
         if count <= _LISTED:
             listed.append(difference)
     matches = tx.db.scalar(select(func.count()).select_from(t.matches).where(COUNTS))
-    players = tx.db.scalar(select(func.count()).where(t.players.c.merged_into.is_(None)))
+    players = tx.db.scalar(select(func.count()).where(IS_LIVE))
     return Verification(matches or 0, players or 0, count, listed)
 
 

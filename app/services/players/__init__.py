@@ -7,6 +7,7 @@ name for a player. An *opening balance* is a rating carried over from an earlier
 as a *signpost* to the player who remains.
 """
 
+from app.services.players.naming import pair_as_player, why_not_a_name
 from app.services.players.openings import (
     Opening,
     check_opening,
@@ -24,8 +25,10 @@ from app.services.players.register import (
     add,
     add_newcomer,
     alias_taken,
+    bring_back,
     correct,
     get,
+    mark_removed,
     may_change,
     new_key,
     number_taken,
@@ -50,6 +53,7 @@ __all__ = [
     "add",
     "add_newcomer",
     "alias_taken",
+    "bring_back",
     "check_opening",
     "check_opening_comes_first",
     "correct",
@@ -57,11 +61,13 @@ __all__ = [
     "get",
     "ids_fitting",
     "likely_duplicates",
+    "mark_removed",
     "may_change",
     "new_key",
     "number_taken",
     "opening_columns",
     "opening_of",
+    "pair_as_player",
     "plays_in",
     "reference_to",
     "rerate",
@@ -69,4 +75,5 @@ __all__ = [
     "similar_name",
     "stored",
     "suggestions",
+    "why_not_a_name",
 ]

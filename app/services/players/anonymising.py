@@ -21,7 +21,7 @@ from app.services.core.archive import Archive, Writing
 from app.services.players import register
 
 _STRUCTURE = {
-    *("code", "severity", "template", "field", "kind", "outcome", "role", "won_by", "filled"),
+    *("code", "severity", "template", "field", "kind", "outcome", "role", "won_by", "filled", "choice", "differences"),
     *("played_on", "played_at", "starts_on", "ends_on", "as_of", "opening", "written_at"),
 }
 """Keys in stored JSON whose values are our own words or dates, never a name."""
@@ -35,6 +35,9 @@ def anonymise(archive: Archive, actor: Actor, player_id: int, reason: str) -> re
         player = register.stored(tx, player_id)
         with_signposts = select(t.players).where((p.id == player.id) | (p.merged_into == player.id))
         rows = [PlayerRow.of(row) for row in tx.db.execute(with_signposts)]
+        # An undone import may have left the same person behind, named only by its voided matches.
+        left_behind = select(t.players).where(p.removed, p.name_key.in_([r.name_key for r in rows]), p.id != player.id)
+        rows += map(PlayerRow.of, tx.db.execute(left_behind))
         ids, label = [row.id for row in rows], f"Anonym {player.id}"
         audit.note(tx, Action.ANONYMISE, "player", player.id, reason=reason)
         names, aliases = _names(tx, rows)
@@ -61,6 +64,7 @@ def _names(tx: Writing, rows: Sequence[PlayerRow]) -> tuple[set[str], set[str]]:
     ids = [row.id for row in rows]
     names = {row.name for row in rows if not row.anonymised}
     aliases = set(tx.db.scalars(select(t.aliases.c.alias).where(t.aliases.c.player_id.in_(ids))))
+    aliases.update(tx.db.scalars(select(t.remembered_names.c.name).where(t.remembered_names.c.player_id.in_(ids))))
     for entry in audit.changes(tx, _own_entries(ids)):
         for state in filter(None, (entry.before, entry.after)):
             names.update(filter(None, [state.get("name")]))
@@ -87,6 +91,7 @@ def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
     cleared = {"member_number": None, "anonymised": True} | register.name_columns(label)
     tx.db.execute(t.players.update().where(p.id.in_(ids)), cleared)
     tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id.in_(ids)))
+    tx.db.execute(t.remembered_names.delete().where(t.remembered_names.c.player_id.in_(ids)))
     for copy in t.marked(Holds.NAME_COPY):
         tx.db.execute(copy.table.update().where(copy.table.c.player_id.in_(ids)), {copy.name: label})
     for entry in audit.changes(tx, _own_entries(ids)):

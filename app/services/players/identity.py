@@ -12,8 +12,8 @@ from sqlalchemy import bindparam, func, or_, select
 
 from app.db import tables as t
 from app.db.prepared import Prepared
-from app.faults import BadValueError, Fault, excerpt, fault, refuse_errors
-from app.names import clean_text, closest, name_key, tidy
+from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, refuse_errors
+from app.names import MAX_LABEL, clean_text, closest, name_key, tidy
 from app.services.core.archive import Reading
 from app.services.core.fields import MAX_ID, Input, Label
 
@@ -54,7 +54,10 @@ PlayerReference = Annotated[
 def typed_reference(text: str) -> Reference:
     """A player in a form field: our id, a name, or a name as `KnownPlayer.label` writes it."""
     if number := re.fullmatch(r".*\(#(.{1,100})\)", text):
-        return MemberNumber(member_number=number[1].strip() or "#")
+        try:
+            return MemberNumber(member_number=clean_text(number[1], MAX_LABEL))
+        except BadValueError as error:
+            raise InvalidError(error.fault) from None
     digits = re.fullmatch(r"(\d{1,9})|.*\(id (\d{1,9})\)", text, re.ASCII)
     return int(digits[1] or digits[2]) if digits else text
 
@@ -80,13 +83,17 @@ class KnownPlayer(NamedTuple):
 
 # A merged-away player keeps a row, so the old id, name, number and key lead to the one who stays.
 _written, _staying = t.players.alias("written"), t.players.alias("staying")
-_ROWS = select(
-    _written.c.id,
-    _written.c.name_key,
-    _written.c.member_number,
-    _written.c.key,
-    *(_staying.c[name] for name in KnownPlayer._fields),
-).join_from(_written, _staying, _staying.c.id == func.coalesce(_written.c.merged_into, _written.c.id))
+_ROWS = (
+    select(
+        _written.c.id,
+        _written.c.name_key,
+        _written.c.member_number,
+        _written.c.key,
+        *(_staying.c[name] for name in KnownPlayer._fields),
+    )
+    .join_from(_written, _staying, _staying.c.id == func.coalesce(_written.c.merged_into, _written.c.id))
+    .where(~_staying.c.removed)
+)
 _TWO_BY_ID = Prepared(_ROWS.where(_written.c.id.in_([bindparam("first"), bindparam("second")])))
 ALIASES = select(t.aliases.c.alias, t.aliases.c.player_id)
 _SOME_ALIASES = ALIASES.where(t.aliases.c.alias.in_(bindparam("names", expanding=True)))
@@ -138,6 +145,9 @@ class Roster:
         if player.member_number:
             self.by_number[player.member_number] = player
 
+    def is_named(self, player: KnownPlayer, name: str) -> bool:
+        return player in self._by_name.get(name_key(name), ()) or self.by_alias.get(name) == player
+
     def named(self, name: str) -> list[KnownPlayer]:
         alias = {self.by_alias[name]} if name in self.by_alias else set()
         return sorted(self._by_name.get(name_key(name), set()) | alias)
@@ -145,7 +155,7 @@ class Roster:
     @cached_property
     def everyone(self) -> list[KnownPlayer]:
         columns = (t.players.c[name] for name in KnownPlayer._fields)
-        query = select(*columns).where(t.players.c.merged_into.is_(None), ~t.players.c.anonymised)
+        query = select(*columns).where(t.players.c.merged_into.is_(None), ~t.players.c.anonymised, ~t.players.c.removed)
         return [KnownPlayer(*row) for row in self._tx.db.execute(query.order_by(t.players.c.id))]
 
     def closest(self, name: str) -> list[KnownPlayer]:

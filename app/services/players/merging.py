@@ -39,6 +39,7 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
         t.players,
         stays.id,
         member_number=stays.member_number or goes.member_number,
+        removed=stays.removed and goes.removed,
         club_id=stays.club_id or goes.club_id,
         start_rating=min(stays, goes, key=lambda row: row.id).start_rating,
         **openings.opening_columns(openings.opening_of(stays) or openings.opening_of(goes)),

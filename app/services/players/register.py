@@ -2,13 +2,13 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, String, func, select
 
 from app.db import tables as t
 from app.db.rows import PlayerRow
@@ -22,6 +22,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Label, Name, Reason, parse
 from app.services.players.identity import ALIASES, Reference, Roster, unknown_id
+from app.services.players.naming import why_never_a_name, why_not_a_name
 from app.services.players.openings import (
     Opening,
     check_opening,
@@ -68,6 +69,8 @@ class Player:
     opening: Opening | None
     anonymised: bool
     warnings: list[JsonFault] = field(default_factory=list)
+    removed: bool = False
+    """The player came with an import that is undone, and is on no list."""
 
 
 @dataclass(slots=True)
@@ -79,7 +82,7 @@ class _WithStanding(PlayerRow):
 
 
 p = t.players.c
-IS_LIVE = p.merged_into.is_(None)
+IS_LIVE = p.merged_into.is_(None) & ~p.removed
 _PLAYERS = (
     select(t.players, t.clubs.c.name.label("club"), *t.standings.c["rating", "matches", "last_played"])
     .join(t.standings)
@@ -129,6 +132,7 @@ def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
             start_rating=r.start_rating,
             opening=opening_of(r),
             anonymised=r.anonymised,
+            removed=r.removed,
         )
         for r in sorted(rows, key=lambda row: (norwegian_order(row.name), row.id))
     ]
@@ -137,6 +141,7 @@ def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
 def add(tx: Writing, player: NewPlayer, *, refuse_similar: bool = False) -> Player:
     """A name like a known one gives a warning, or with `refuse_similar`, an error."""
     tx.actor.authorise(Permission.SET_OPENINGS if player.opening else Permission.EDIT_PLAYERS)
+    _refuse_non_name(player.name)
     values = _checked(tx, player, None)
     known = Roster(tx, ()).everyone
     near = near_pairs([*(each.search_key for each in known), fold(player.name)], len(known)).pairs
@@ -162,6 +167,8 @@ def add_newcomer(tx: Writing, reference: Reference, *, is_member: bool) -> list[
     """Add someone who turns up at an evening, unless the name is known by now. Returns the warnings."""
     if not isinstance(reference, str) or Roster.fitting(tx, reference, reference).named(reference):
         return []
+    if wrong := why_not_a_name(reference):
+        raise InvalidError(wrong)
     return add(tx, NewPlayer(name=reference, club_id=tx.actor.club_id if is_member else None)).warnings
 
 
@@ -195,6 +202,10 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection) -> Player
     player = parse(NewPlayer, changed | {"aliases": changed["aliases"] or []})
     if row.anonymised and (player.name != row.name or player.aliases or player.member_number):
         raise ConflictError(fault("anonymised", "An anonymised player cannot be given a name or a number."))
+    if row.removed:
+        raise ConflictError(fault("player_removed", "This player was removed when an import was undone."))
+    if player.name != row.name:
+        _refuse_non_name(player.name)
     tx.update(t.players, row.id, **_checked(tx, player, row.id))
     if set(player.aliases) != set(before["aliases"]):  # Untouched aliases still belong to their import.
         _set_aliases(tx, row.id, player.aliases)
@@ -203,6 +214,24 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection) -> Player
     after = get(tx, row.id)
     audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
     return after
+
+
+def mark_removed(tx: Writing, ids: Collection[int]) -> None:
+    """Take players off every list, and free what only one player may have."""
+    freed = {"member_number": None, "club_id": None, "key": "removed-" + p.id.cast(String) + "-" + p.key}
+    tx.db.execute(t.players.update().where(p.id.in_(ids)).values(removed=True, **freed))
+
+
+def bring_back(tx: Writing, ids: Collection[int]) -> None:
+    """For when one of their matches is restored."""
+    for player_id in tx.db.scalars(select(p.id).where(p.id.in_(ids), p.removed)).all():
+        tx.update(t.players, player_id, removed=False, key=new_key())
+        audit.note(tx, Action.RESTORE, "player", player_id)
+
+
+def _refuse_non_name(name: str) -> None:
+    if wrong := why_never_a_name(name):
+        raise InvalidError(wrong.at(field="name"))
 
 
 def _checked(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any]:

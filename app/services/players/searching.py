@@ -40,15 +40,18 @@ def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None
 
 def suggestions(tx: Reading, text: str) -> list[Player]:
     """A few players for a name field: the exact name first, and then those who play most."""
-    found = search(tx, text[:200], Window(200)).items
-    return sorted(found, key=lambda player: (name_key(player.name) != name_key(text), -player.matches))[:8]
+    fitting, key = ids_fitting(tx, text[:200]), name_key(text)
+    rows = tx.db.execute(select(p.id, p.name_key, t.standings.c.matches).join(t.standings).where(IS_LIVE))
+    ranked = sorted((name != key, -matches, name, each) for each, name, matches in rows if each in fitting)
+    best = [each for *_, each in ranked[:8]]
+    return sorted(those(tx, p.id.in_(best)), key=lambda player: best.index(player.id))
 
 
 def reference_to(tx: Reading, player_id: int) -> str:
     """What to write in a form to mean this player: the name, and for a namesake the number or id too."""
     name = (row := stored(tx, player_id)).name
     fitting = Roster.fitting(tx, name, name).named(name)
-    is_enough = len(fitting) == 1 and typed_reference(name) == name
+    is_enough = row.removed or (len(fitting) == 1 and typed_reference(name) == name)
     return name if is_enough else next(each.label for each in fitting if each.id == row.id)
 
 

@@ -1,20 +1,22 @@
 """Enter an evening's matches one after another, or a match from its transcript."""
 
 import io
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Response
 
-from app.faults import Fault, InvalidError
+from app.faults import ConflictError, Fault, InvalidError, about_field, fault
 from app.formats.transcript_check import report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
+from app.http.problems import response_to
 from app.services import clubs, events, matches, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
-from app.services.core.fields import Day, Input, parse
+from app.services.core.fields import Day, Id, Input, parse
 from app.services.core.secrets import digest, new_secret
 from app.services.imports import uploads
-from app.services.matches import transcripts
+from app.services.matches import attaching, transcripts
 from app.services.matches.checking import NewMatch
 from app.web.access import needs
 from app.web.links import redirect
@@ -27,6 +29,11 @@ MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
 
 class _Evening(Input):
     played_on: Day | None = None
+
+
+class _Sameness(Input):
+    same_as: Id | None = None
+    """The stored match that a transcript is, or 0 for none."""
 
 
 @router.get("/enter")
@@ -58,7 +65,8 @@ def record_match(visit: MayRecord) -> Response:
         noted: list[Fault] = []
         for side, player in (("winner", report.winner), ("loser", report.loser)):
             if choice := visit.form.text(f"{side}_new"):
-                noted += players.add_newcomer(tx, player, is_member=choice == "member")
+                with about_field(side):
+                    noted += players.add_newcomer(tx, player, is_member=choice == "member")
         matches.record(tx, report, key=key, noted=noted)
         return redirect("/enter", **visit.form.given(*KEPT), saved=key)
 
@@ -78,17 +86,27 @@ def upload_transcript(visit: MayRecord) -> Response:
     )
 
 
+def _transcript_options(visit: Visit) -> transcripts.TranscriptOptions:
+    return visit.form.filled(transcripts.TranscriptOptions, rated=not visit.form.text("friendly"))
+
+
 @router.get("/transcript/{ticket}")
 def show_transcript(ticket: str, visit: MayRecord) -> Response:
     with visit.reading() as tx:
         name, content = uploads.fetch(tx, visit.actor, ticket)
-        file = read_transcript(io.BytesIO(content))
+        file, lookalikes = read_transcript(io.BytesIO(content), name), []
+        try:
+            with suppress(InvalidError):  # The form asks who the players are.
+                lookalikes = transcripts.lookalikes(tx, file, _transcript_options(visit))
+        except ConflictError as error:
+            visit.form.error = visit.form.error or response_to(error)._replace(status=200)
         return visit.page(
             "transcript.html",
             report=report_on(file),
             file_name=name,
             played_on=file.played_on,
             ticket=ticket,
+            lookalikes=lookalikes,
             events=events.newest_first(tx),
         )
 
@@ -98,7 +116,13 @@ def record_transcript(ticket: str, visit: MayRecord) -> Response:
     def record(tx: Writing) -> Response:
         if (saved := matches.recorded_with(tx, tx.actor, ticket)) is None:
             file = read_transcript(io.BytesIO(uploads.fetch(tx, tx.actor, ticket)[1]))
-            options = visit.form.filled(transcripts.TranscriptOptions, rated=not visit.form.text("friendly"))
+            options, same_as = _transcript_options(visit), visit.form.filled(_Sameness).same_as
+            if same_as:
+                attaching.attach(tx, same_as, file, visit.form.filled(attaching.Seats))
+                uploads.use_up(tx, ticket)
+                return redirect(f"/matches/{same_as}", done="saved")
+            if same_as is None and transcripts.lookalikes(tx, file, options):
+                raise ConflictError(fault("required", "This may be a stored match. Say which it is.", field="same_as"))
             saved = transcripts.record(tx, file, options, key=ticket)
             uploads.use_up(tx, ticket)
         return redirect("/enter", played_on=saved.played_on, saved=ticket)

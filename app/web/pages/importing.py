@@ -15,7 +15,7 @@ from app.services import events
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Why
-from app.services.imports import reading, receipts, running, uploads
+from app.services.imports import reading, receipts, remembered, running, undoing, uploads
 from app.services.imports.reading import ImportOptions
 from app.web.access import needs
 from app.web.links import redirect
@@ -29,7 +29,7 @@ MayImport = Annotated[Visit, needs(Permission.IMPORT_FILES)]
 def show_imports(visit: MayImport) -> Response:
     with visit.reading() as tx:
         page = receipts.newest_first(tx, visit.actor, visit.form.window(20))
-    return visit.page("imports.html", page=page)
+        return visit.page("imports.html", page=page, names=remembered.owned_by(tx, visit.actor))
 
 
 @router.post("/import")
@@ -40,9 +40,15 @@ def upload_results(visit: MayImport) -> Response:
     )
 
 
+_REPEATED = ("column", "player", "edit", "void")
+
+
 def _options(visit: Visit, *, dry_run: bool) -> ImportOptions:
-    repeated = {name: [each for each in visit.form.sent.getlist(name) if each] for name in ("column", "player")}
-    return visit.form.filled(ImportOptions, **repeated, dry_run=dry_run)
+    repeated = {name: [each for each in visit.form.sent.getlist(name) if each] for name in _REPEATED}
+    # The preview lists the rows that are left out, so it need not stop at them.
+    return visit.form.filled(
+        ImportOptions, **repeated, dry_run=dry_run, on_overlap=visit.form.text("on_overlap") or "skip"
+    )
 
 
 @router.get("/import/preview/{ticket}")
@@ -87,10 +93,26 @@ def show_receipt(import_id: PathId, visit: MayImport) -> Response:
         return visit.page("import_receipt.html", receipt=receipts.get(tx, visit.actor, import_id))
 
 
+@router.get("/import/{import_id}/undo")
+def show_undo(import_id: PathId, visit: MayImport) -> Response:
+    with visit.writing() as tx:
+        if receipts.get(tx, visit.actor, import_id).undone:
+            return redirect(f"/import/{import_id}")
+        receipt = undoing.preview(tx, import_id)
+    return visit.page("import_undo.html", receipt=receipt)
+
+
+@router.post("/import/names/{name_id}/forget")
+def forget_name(name_id: PathId, visit: MayImport) -> Response:
+    with visit.writing() as tx:
+        remembered.forget(tx, name_id)
+    return redirect("/import", done="saved")
+
+
 @router.post("/import/{import_id}")
 def undo_import(import_id: PathId, visit: MayImport) -> Response:
     def undo(tx: Writing) -> Response:
-        receipts.undo(tx, import_id, visit.form.filled(Why).reason)
+        undoing.undo(tx, import_id, visit.form.filled(Why).reason)
         return redirect(f"/import/{import_id}", done="undone")
 
-    return visit.change(undo, lambda: show_receipt(import_id, visit))
+    return visit.change(undo, lambda: show_undo(import_id, visit))

@@ -43,7 +43,7 @@ def test_the_template(lite, language):
 
 def test_all_faults_come_at_once_and_nothing_is_stored(api):
     before = everything_stored(api)
-    faulty = "2025-03-01,Anne,anne,7\n2999-01-01,Anne,Brit,7\n2025-03-01,Anne,Brit,100\n2025-03-01,Anne,bye,7\n"
+    faulty = "2025-03-01,Anne,anne,7\n2999-01-01,Anne,Brit,7\n2025-03-01,Anne,Brit,100\n2025-03-01,Anne,ukjent,7\n"
     problem = api.load(HEAD + ANNE + faulty * 30, 422)
     assert (problem["error_count"], len(problem["errors"])) == (120, 100)
     first = [(each["code"], each["row"]) for each in problem["errors"][:4]]
@@ -139,7 +139,7 @@ def test_an_undone_import_no_longer_overlaps(api):
 
 @pytest.mark.parametrize(
     ("rounds", "stages", "order"),
-    [("10 R2 1", "a a a", "CBA"), ("3 finale 1", "a a a", "ABC"), ("3 2 1", "a a b", "ABC")],
+    [("10 R2 1", "a a a", "CBA"), ("3 finale 1", "a a a", "CAB"), ("3 2 1", "a a b", "ABC")],
 )
 def test_a_day_is_entered_by_round_where_it_has_one_stage_and_numbered_rounds(lite, rounds, stages, order):
     rows = [f"{w},Z,{r},{s}" for w, r, s in zip("ABC", rounds.split(), stages.split(), strict=True)]

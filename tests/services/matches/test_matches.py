@@ -211,3 +211,7 @@ def test_every_field_that_can_be_sent_comes_back_and_is_logged(api):
     api.post("/matches", winner=1, loser=2, **EVERY_FIELD)
     for shown in (api.get("/matches/1"), api.get("/matches/1/changes")["items"][0]["after"]):
         assert {name: shown.get(name) for name in EVERY_FIELD} == EVERY_FIELD
+
+
+def test_24_00_is_no_time_of_day_on_any_python(lite):
+    assert lite.match(*lite.players("Anne", "Brit"), status=422, played_at="24:00")["code"] == "invalid_time"

@@ -1,0 +1,79 @@
+"""What an import and an undo print."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from app.cli.common import print_table, tell
+from app.faults import Phrase, located
+
+if TYPE_CHECKING:
+    from app.services.imports.receipts import Receipt, Undoing
+
+_CHOICES = {"keep": "left out, as an edit of", "correct": "a correction of", "add": "added, beside"}
+
+
+def print_receipt(receipt: "Receipt") -> None:
+    from app.rating.formula import printed
+
+    counts = Phrase(
+        "{matches:match|matches}, {new:new player|new players}",
+        {"matches": receipt.matches, "new": len(receipt.new_players)},
+    )
+    print(f"Dry run, nothing stored: {counts}." if receipt.dry_run else f"Import {receipt.id}: {counts}.")
+    more = ", …" if len(receipt.new_players) > 50 else ""
+    for label, value in (
+        ("New players", ", ".join(receipt.new_players[:50]) + more),
+        ("Sheet", receipt.sheet),
+        ("Remembered names", ", ".join(f"{name} = {player}" for name, player in receipt.remembered_names[:50])),
+        ("Matches corrected", receipt.corrected),
+        ("Matches voided", receipt.voided),
+        ("Players filled in", receipt.updated_players),
+        ("Rows stored already", receipt.overlapping),
+        ("Faulty rows left out", receipt.skipped_rows),
+        ("Ignored columns", ", ".join(receipt.ignored_columns)),
+    ):
+        if value:
+            print(f"{label}: {value}")
+    if receipt.dry_run and (lines := list(_lines(receipt))):
+        print_table(["Row", "Date", "Match", "Will be"], lines, left={1, 2, 3})
+    if receipt.dry_run and receipt.rating_changes:
+        rows = [
+            [
+                each.name,
+                f"{printed(each.before):.1f}",
+                f"{printed(each.after):.1f}",
+                f"{printed(each.change):+.1f}",
+            ]
+            for each in receipt.rating_changes
+        ]
+        print_table(["Name", "Before", "After", "Change"], rows, left={0})
+    for label, faults in (("Left out", receipt.skipped), ("Warning", receipt.warnings)):
+        for found in faults:
+            tell(f"{label}: {located(found)}")
+
+
+def _lines(receipt: "Receipt") -> Iterator[list[str]]:
+    for edit in receipt.edited_rows:
+        was = f"{_CHOICES[edit.choice]} match {edit.match_id}: {edit.old.summary(edit.differences)}"
+        yield [str(edit.row), str(edit.new.played_on), edit.new.summary(edit.differences), was]
+    for gone in receipt.missing_matches:
+        fate = f"{'voided' if gone.voided else 'kept'}: match {gone.match_id} has left the file"
+        yield ["", str(gone.result.played_on), gone.result.summary([]), fate]
+    for each in (*receipt.added_rows, *receipt.stored_rows):
+        fate = f"left out, as match {each.match_id}" if each.match_id else "added"
+        yield [str(each.row), str(each.result.played_on), each.result.summary([]), fate]
+
+
+def print_undoing(done: "Undoing") -> None:
+    later = ", ".join(map(str, done.later_imports))
+    print(f"Matches voided: {done.voided}")
+    for label, value in (
+        (f"Matches kept, since a later import ({later}) holds them", done.kept),
+        ("Corrections taken back", done.restored),
+        ("Players removed", ", ".join(done.removed_players)),
+        ("Players kept, since they are corrected or in use", ", ".join(done.kept_players)),
+        ("Events removed", ", ".join(done.removed_events)),
+        ("Clubs removed", ", ".join(done.removed_clubs)),
+    ):
+        if value:
+            print(f"{label}: {value}")

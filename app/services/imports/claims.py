@@ -1,0 +1,58 @@
+"""The stored matches that an import found in its file, and so did not add.
+
+An import *holds* the matches that it added and those that it claims. Claims are kept as runs of ids, so that
+importing a large file again stores next to nothing.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import ColumnElement, Select, exists, select
+
+from app.db import bulk
+from app.db import tables as t
+from app.services.core.archive import Reading, Writing
+
+Runs = list[tuple[int, int]]
+c, m = t.import_claims.c, t.matches.c
+_STANDING_IMPORTS = select(t.imports.c.id).where(~t.imports.c.undone)
+
+
+def keep(tx: Writing, import_id: int, match_ids: Iterable[int]) -> None:
+    runs: Runs = []
+    for match_id in sorted(match_ids):
+        if runs and runs[-1][1] == match_id - 1:
+            runs[-1] = runs[-1][0], match_id
+        else:
+            runs.append((match_id, match_id))
+    columns = c.import_id.name, c.first_match_id.name, c.last_match_id.name
+    bulk.insert(tx.db, t.import_claims, columns, [(import_id, *run) for run in runs])
+
+
+def standing(tx: Reading) -> dict[int, Runs]:
+    """The claims of each import that is not undone, in order."""
+    found = defaultdict(list)
+    query = select(c.import_id, c.first_match_id, c.last_match_id).where(c.import_id.in_(_STANDING_IMPORTS))
+    for import_id, first, last in tx.db.execute(query.order_by(c.import_id, c.first_match_id)):
+        found[import_id].append((first, last))
+    return dict(found)
+
+
+def count_within(runs: Runs, sorted_ids: Sequence[int]) -> int:
+    return sum(bisect_right(sorted_ids, last) - bisect_left(sorted_ids, first) for first, last in runs)
+
+
+def claimed_by(import_id: int) -> Select[int]:
+    within = m.id.between(c.first_match_id, c.last_match_id)
+    return select(m.id).join_from(t.import_claims, t.matches, within).where(c.import_id == import_id).correlate(None)
+
+
+def held_by(import_id: int) -> ColumnElement[bool]:
+    return m.id.in_(claimed_by(import_id).union_all(select(m.id).where(m.import_id == import_id).correlate(None)))
+
+
+IS_HELD = m.import_id.in_(_STANDING_IMPORTS) | exists().where(
+    c.import_id.in_(_STANDING_IMPORTS), m.id.between(c.first_match_id, c.last_match_id)
+)
+"""Whether an import that is not undone holds the match."""

@@ -1,0 +1,68 @@
+"""Whom a club has said that a name in its files means. Unlike an alias, the answer holds for that club alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.db.rows import RememberedNameRow
+from app.faults import fault
+from app.names import name_key, norwegian_order
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Reading, Writing
+
+n = t.remembered_names.c
+
+
+@dataclass(frozen=True, slots=True)
+class RememberedName:
+    id: int
+    name: str
+    """As the files write it."""
+    player_id: int
+    player: str
+    club_id: int | None
+
+
+def owned_by(tx: Reading, reader: Actor) -> list[RememberedName]:
+    """The club's own. An admin sees every club's."""
+    reader.authorise(Permission.IMPORT_FILES)
+    query = select(n.id, n.name, n.player_id, t.players.c.name, n.reporter_club_id, n.reporter_id)
+    rows = tx.db.execute(query.join(t.players, t.players.c.id == n.player_id).order_by(n.id))
+    found = [
+        RememberedName(name_id, name, player_id, player, club_id)
+        for name_id, name, player_id, player, club_id, reporter_id in rows
+        if reader.owns(reporter_id, club_id)
+    ]
+    return sorted(found, key=lambda each: norwegian_order(each.name))
+
+
+def in_force(tx: Reading, importer: Actor) -> dict[str, RememberedName]:
+    """By the key of the name."""
+    return {name_key(each.name): each for each in owned_by(tx, importer) if each.club_id == importer.club_id}
+
+
+def keep(tx: Writing, answers: Mapping[str, int | None]) -> None:
+    """Each name's player, or None for a name that now means a player of its own. The import's entry logs it."""
+    known = in_force(tx, tx.actor) if answers else {}
+    for name, player_id in answers.items():
+        if (old := known.get(name_key(name))) and old.player_id == player_id:
+            continue
+        if old:
+            tx.db.execute(t.remembered_names.delete().where(n.id == old.id))
+        if player_id:
+            tx.add(RememberedNameRow(0, **tx.actor.as_reporter, import_id=tx.import_id, name=name, player_id=player_id))
+
+
+def forget(tx: Writing, name_id: int) -> RememberedName:
+    tx.actor.authorise(Permission.IMPORT_FILES)
+    unknown = fault("unknown_name", "There is no remembered name with id {id}.", id=name_id)
+    row = tx.stored(RememberedNameRow, name_id, unknown)
+    tx.actor.require_owner(row.reporter_id, row.reporter_club_id)
+    forgotten = next(each for each in owned_by(tx, tx.actor) if each.id == name_id)
+    tx.db.execute(t.remembered_names.delete().where(n.id == name_id))
+    audit.note(tx, Action.FORGET_NAME, "player", row.player_id, before={"aliases": [row.name]}, after={"aliases": []})
+    return forgotten

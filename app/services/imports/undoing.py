@@ -1,0 +1,184 @@
+"""Undo an import: take back what it did, except what a later import or a person has built on."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Table, exists, func, select, union
+
+from app.db import bulk
+from app.db import tables as t
+from app.db.columns import Tie
+from app.db.rows import ImportRow, MatchRow
+from app.faults import ConflictError, InvalidError, fault
+from app.services import events, ledger, matches, players
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
+from app.services.core.archive import Writing
+from app.services.core.fields import parse
+from app.services.imports import claims, receipts
+from app.services.imports.receipts import Receipt, Undoing
+from app.services.ledger.order import start_of
+from app.services.matches.checking import NewMatch, check
+
+m, p, a, e = t.matches.c, t.players.c, t.audit.c, t.events.c
+_UNDONE = select(t.imports.c.id).where(t.imports.c.undone)
+_IS_TAKEN_BACK = m.voided & m.import_id.is_not(None) & m.import_id.in_(_UNDONE)
+"""Such a match keeps nothing in use."""
+
+
+def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
+    row = receipts.own(tx, tx.actor, import_id)
+    if row.undone:
+        raise ConflictError(fault("already_undone", "This import is already undone."))
+    tx, done = replace(tx, import_id=import_id), Undoing()
+    tx.save(row, replace(row, undone=True))
+    if row.receipt["kind"] == "results":
+        _take_back_matches(tx, import_id, done)
+    else:
+        _take_back_facts(tx, row)
+    if not done.later_imports:
+        tx.db.execute(t.remembered_names.delete().where(t.remembered_names.c.import_id == import_id))
+    _remove_leftovers(tx, import_id, done)
+    receipts.note_undoing(tx, import_id, done)
+    audit.note(tx, Action.UNDO, "import", import_id, reason=reason, before={"undone": False}, after={"undone": True})
+    return receipts.get(tx, tx.actor, import_id)
+
+
+def preview(tx: Writing, import_id: int) -> Receipt:
+    """The receipt as it would be after an undo. It is the real undo, rolled back."""
+    with tx.db.begin_nested() as attempt:
+        receipt = undo(tx, import_id, "")
+        attempt.rollback()
+    return replace(receipt, dry_run=True, undone=False)
+
+
+def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
+    imported, held_later = m.import_id == import_id, set[int]()
+    held = set(tx.db.scalars(select(m.id).where(claims.held_by(import_id))))
+    for later in (each for each in claims.standing(tx) if each > import_id):
+        if shared := held.intersection(tx.db.scalars(claims.claimed_by(later))):
+            done.later_imports.append(later)
+            held_later |= shared
+            passed_on = imported & m.id.in_(claims.claimed_by(later))
+            done.kept += tx.db.execute(select(func.count()).where(passed_on, ~m.voided)).scalar_one()
+            tx.db.execute(t.matches.update().where(passed_on).values(import_id=later, version=m.version + 1))
+    done.restored = _take_back_changes(tx, import_id, held_later)
+    if first_day := tx.db.scalar(select(func.min(m.played_on)).where(imported, ~m.voided)):
+        touched = tx.db.scalars(union(*(select(side).where(imported) for side in (m.winner_id, m.loser_id)))).all()
+        voiding = t.matches.update().where(imported, ~m.voided).values(voided=True, version=m.version + 1)
+        done.voided = tx.db.execute(voiding).rowcount
+        ledger.unrate(tx, imported)
+        ledger.replay_from(tx, start_of(first_day), touched=touched)
+
+
+def _take_back_changes(tx: Writing, import_id: int, held_later: set[int]) -> int:
+    """Put back the matches that the import corrected or voided, unless something has happened to them since."""
+    its_own = select(a.subject_id).where(a.subject == "match", a.import_id == import_id).correlate(None)
+    entries = audit.changes(tx, a.subject == "match", a.subject_id.in_(its_own))
+    latest = {entry.subject_id or 0: entry for entry in reversed(entries)}
+    undone, changes = set(tx.db.scalars(_UNDONE)), []
+    for match_id, match in matches.stored_among(tx, list(latest)).items():
+        entry, was = latest[match_id], latest[match_id].before or {}
+        is_superseded = match_id in held_later or (match.voided and held_later)
+        if entry.import_id == import_id and not is_superseded and match.import_id not in undone:
+            with suppress(InvalidError):  # The old form may clash with an opening balance by now.
+                report = parse(NewMatch, {name: value for name, value in was.items() if name != "voided"})
+                old = MatchRow.of(match)
+                changes.append((old, replace(old, **check(tx, report)[0], voided=was["voided"])))
+    matches.change_all(tx, changes)
+    return len(changes)
+
+
+def _take_back_facts(tx: Writing, row: ImportRow) -> None:
+    """Clear what a player list filled in, and the opening balances that it gave, wherever a merge has taken them."""
+    filled: dict[int, set[str]] = defaultdict(set)
+    for player_id, columns in row.receipt["filled"].items():
+        filled[int(player_id)] = {"opening" if name.startswith("opening") else name for name in columns}
+    for player_id in tx.db.scalars(select(p.id).where(p.import_id == row.id, p.opening_date.is_not(None))):
+        filled[player_id].add("opening")
+    for entry in reversed(audit.changes(tx, a.subject == "player", a.at >= row.at)):
+        _follow(entry, filled)
+    if reopened := [player_id for player_id, facts in filled.items() if "opening" in facts]:
+        tx.actor.authorise(Permission.SET_OPENINGS)
+    for player_id, facts in filled.items():
+        cleared = dict.fromkeys(facts - {"opening"}) | (players.opening_columns(None) if "opening" in facts else {})
+        if cleared:
+            tx.update(t.players, player_id, **cleared)
+    tx.db.execute(t.aliases.delete().where(t.aliases.c.import_id == row.id))
+    players.rerate(tx, reopened)
+
+
+def _follow(entry: audit.Change, filled: dict[int, set[str]]) -> None:
+    """A fact that is corrected by hand is no longer the import's. One that a merge passes on still is."""
+    before, after, player_id = entry.before or {}, entry.after or {}, entry.subject_id or 0
+    if entry.action == Action.CORRECT:
+        filled[player_id] -= {fact for fact in after if after[fact] != before[fact]}
+    elif "duplicate_id" in after:
+        gained = {fact for fact in before if before[fact] is None and after[fact] is not None}
+        filled[player_id] = (filled[player_id] - gained) | (gained & filled[after["duplicate_id"]])
+    elif "merged_into" in after and before["opening"] and "opening" not in filled[player_id]:
+        filled[after["merged_into"]].discard("opening")
+
+
+def _remove_leftovers(tx: Writing, import_id: int, done: Undoing) -> None:
+    """What this import made or used, if an undone import made it and nothing else uses it."""
+    of_ours = m.import_id == import_id
+    our_players = (p.import_id == import_id) | p.id.in_(
+        union(*(select(side).where(of_ours) for side in (m.winner_id, m.loser_id)))
+    )
+    their_clubs = tx.db.scalars(select(p.club_id).where(our_players).distinct()).all()
+    _remove_players(tx, our_players, done)
+
+    our_events = (e.import_id == import_id) | e.id.in_(select(m.event_id).where(claims.held_by(import_id)))
+    made = select(e.id, e.name).where(our_events, e.import_id.is_not(None), ~_touched_by_hand("event", t.events))
+    for event_id, name in tx.db.execute(made.where(e.import_id.in_(_UNDONE), *_unused(t.events))).all():
+        tx.db.execute(t.matches.update().where(m.event_id == event_id).values(event_id=None, version=m.version + 1))
+        _remove(tx, "event", t.events, event_id, name)
+        done.removed_events.append(name)
+    events.fit_to_matches(tx, tx.db.scalars(made).all())
+
+    c = t.clubs.c
+    made_by = select(a.subject_id).where(a.subject == "club", a.action == Action.ADD)
+    our_clubs = c.id.in_(made_by.where(a.import_id == import_id)) | c.id.in_(list(filter(None, their_clubs)))
+    spare = c.id.in_(made_by.where(a.import_id.in_(_UNDONE))), ~_touched_by_hand("club", t.clubs), *_unused(t.clubs)
+    for club_id, name in tx.db.execute(select(c.id, c.name).where(our_clubs, *spare)).all():
+        _remove(tx, "club", t.clubs, club_id, name)
+        done.removed_clubs.append(name)
+
+
+def _remove(tx: Writing, subject: audit.Subject, table: Table[Any], row_id: int, name: str) -> None:
+    tx.db.execute(table.delete().where(table.c.id == row_id))
+    audit.note(tx, Action.REMOVE, subject, row_id, before={"name": name})
+
+
+def _remove_players(tx: Writing, ours: ColumnElement[bool], done: Undoing) -> None:
+    """A player whom voided matches still name keeps a row, marked as removed."""
+    made = select(p.id, p.name).where(ours, p.import_id.in_(_UNDONE), players.IS_LIVE).order_by(p.id)
+    spare = dict(tx.db.execute(made.where(~_touched_by_hand("player", t.players), *_unused(t.players))).all())
+    done.removed_players = list(spare.values())
+    done.kept_players = [name for player_id, name in tx.db.execute(made) if player_id not in spare]
+    for some in bulk.batches(spare):
+        for column in reversed(t.marked(Tie.OWNED)):
+            tx.db.execute(column.table.delete().where(column.in_(some)))
+        players.mark_removed(tx, some)
+        unnamed = [~exists().where(side == p.id) for side in (m.winner_id, m.loser_id)]
+        gone = tx.db.scalars(select(p.id).where(p.id.in_(some), *unnamed)).all()
+        ledger.drop_standings(tx, gone)
+        tx.db.execute(t.players.delete().where(p.id.in_(gone)))
+
+
+def _touched_by_hand(subject: audit.Subject, table: Table[Any]) -> ColumnElement[bool]:
+    return exists().where(a.subject == subject, a.subject_id == table.c.id, a.import_id.is_(None))
+
+
+def _unused(table: Table[Any]) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = []
+    for column in t.referring_to(table):
+        if column.table is t.matches:
+            conditions.append(~exists().where(column == table.c.id, ~_IS_TAKEN_BACK).correlate(table))
+        elif column.info.get("mark") not in (Tie.OWNED, Tie.DERIVED) or column.table is t.remembered_names:
+            conditions.append(~exists().where(column.table.alias().c[column.name] == table.c.id))
+    return conditions

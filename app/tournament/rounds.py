@@ -1,0 +1,74 @@
+"""What a round's label says about where in a stage it is played."""
+
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class Phase(IntEnum):
+    PRELIMINARY = 0
+    NUMBERED = 1
+    KNOCKOUT = 2
+
+
+class Round(NamedTuple):
+    """Rounds sort in the order of play."""
+
+    phase: Phase
+    step: int = 0
+    """A numbered round's number, and in a knockout, minus the number of players who are left."""
+
+
+def _last(players: int) -> Round:
+    return Round(Phase.KNOCKOUT, -players)
+
+
+FINAL, BRONZE = _last(2), _last(3)
+
+_FINAL = r"(?:finale[nr]?|finalene|finals?)"
+_WHICH = r"(?:[1-9]|1[0-6]|[a-h])?"
+_NAMES = {
+    rf"f|(?:grand|stor)?{_FINAL}": FINAL,
+    rf"bronse(?:kamp|{_FINAL})?|bronze(?:match|{_FINAL})?": BRONZE,
+    r"(?:3|3rd|third|tredje)(?:plass|place)(?:match|playoff)?": BRONZE,
+    rf"(?:sf|semis?|semi{_FINAL}){_WHICH}": _last(4),
+    rf"(?:qf|kf|kvart|quarters?|(?:kvart|quarter){_FINAL}){_WHICH}": _last(8),
+    rf"(?:åttedels|åttendedels|åttendels|eighths?){_FINAL}{_WHICH}": _last(16),
+    rf"(?:sekstendedels|sekstendels|sixteenths?){_FINAL}{_WHICH}": _last(32),
+    r"forrunden?|prelim(?:s|inary|inaries)?(?:round)?|innledende(?:runde)?|playin": Round(Phase.PRELIMINARY),
+}
+_SIZES = "2|4|8|16|32|64|128|256"
+_SHARE = re.compile(rf"1/({_SIZES})(?:dels?)?(?:{_FINAL}{_WHICH})?|({_SIZES})(?:dels?|th){_FINAL}{_WHICH}")
+_LEFT = re.compile(rf"(?:roundof|ro|last|siste)({_SIZES})|r(16|32|64|128|256)")
+_NUMBER = re.compile(r"(?:r|rd|runde|round)?\.? ?(\d{1,4})(?:[.,]0|\.|st|nd|rd|th)?(?: ?runde| round)?", re.ASCII)
+
+
+def round_number(label: str | None) -> int | None:
+    """3 for "3", "R3", "Runde 3" and "3. runde"."""
+    number = _NUMBER.fullmatch((label or "").lower())
+    return int(number[1]) if number else None
+
+
+@lru_cache(maxsize=4096)
+def read_round(label: str | None) -> Round | None:
+    """None for a label that says nothing of the order. R16 is the 1/8-final."""
+    key = re.sub(r"[^\w/]|_", "", (label or "").casefold())
+    if share := _SHARE.fullmatch(key):
+        return _last(2 * int(share[1] or share[2]))
+    if left := _LEFT.fullmatch(key):
+        return _last(int(left[1] or left[2]))
+    if (number := round_number(label)) is not None:
+        return Round(Phase.NUMBERED, number)
+    return next((meant for pattern, meant in _NAMES.items() if re.fullmatch(pattern, key)), None)
+
+
+def read_rounds(labels: Iterable[str | None]) -> dict[str | None, Round]:
+    """The rounds of one stage. Beside R15 or R17, R16 is only the sixteenth round."""
+    found = {label: meant for label in set(labels) if (meant := read_round(label))}
+    numbers = {each.step for each in found.values() if each.phase is Phase.NUMBERED}
+    for label in found:
+        if (number := round_number(label)) and numbers & {number - 1, number + 1}:
+            found[label] = Round(Phase.NUMBERED, number)
+    return found

@@ -1,0 +1,125 @@
+import pytest
+
+from tests.support import oracle
+from tests.support.inspecting import everything_stored
+from tests.support.processes import run
+from tests.support.site import Visitor, text_of
+
+HEAD = "date,winner,loser,length,event\n"
+MARCH = "2025-03-01,Anne,Brit,7,Klubbkveld\n2025-03-08,Brit,Cato,5,Klubbkveld\n"
+APRIL = "2025-04-05,Dina,Anne,9,Klubbkveld\n"
+OPENING = "name,rating,matches,date\n{},1700,80,2025-01-01\n"
+
+
+def names(api, path):
+    return [each["name"] for each in api.everything(path)]
+
+
+def dates(api):
+    return [(each["starts_on"], each["ends_on"]) for each in api.everything("/events")]
+
+
+def test_the_matches_that_a_later_import_holds_are_kept_until_that_is_undone_too(api):
+    api.load(HEAD + MARCH + "2025-02-01,Egil,Anne,3,\n")
+    api.load(HEAD + MARCH + APRIL, on_overlap="skip")
+    done = api.delete("/imports/1")["undoing"]
+    assert (done["voided"], done["kept"], done["later_imports"], done["removed_players"]) == (1, 2, [2], ["Egil"])
+    assert api.standings() == oracle.standings([("Anne", "Brit", 7), ("Brit", "Cato", 5), ("Dina", "Anne", 9)])
+    assert api.delete("/imports/2")["undoing"]["voided"] == 3
+    assert (api.standings(), names(api, "/players"), names(api, "/events")) == ({}, [], [])
+    assert [match["voided"] for match in api.everything("/matches")] == [True] * 4
+    assert api.load(HEAD + MARCH)["new_players"] == ["Anne", "Brit", "Cato"]
+
+
+def test_undoing_the_later_import_leaves_the_earlier_as_it_was(api):
+    api.load(HEAD + MARCH + "2025-03-05,Cato,Anne,3,\n")
+    before = api.standings(), dates(api)
+    receipt = api.load(HEAD + MARCH.replace("Cato", "Kato") + APRIL, on_overlap="skip", on_edit="correct", void=2)
+    assert (receipt["corrected"], receipt["voided"], dates(api)) == (1, 1, [("2025-03-01", "2025-04-05")])
+    assert api.delete("/imports/2")["undoing"]["restored"] == 2
+    assert ((api.standings(), dates(api)), names(api, "/players")) == (before, ["Anne", "Brit", "Cato"])
+
+
+def test_the_preview_is_what_the_undo_does_and_changes_nothing(api, url):
+    api.load("name,club\nAnne,Oslo\nLiv,Bergen\n")
+    api.load(HEAD + MARCH)
+    admin = Visitor(api).as_user(api)
+    before = everything_stored(api)
+    shown = text_of(admin.get("/import/2/undo"))
+    assert "Matches voided 2 Players removed: Brit, Cato Events removed: Klubbkveld" in shown
+    assert "Clubs removed: Bergen" in run(url, "undo", 1, "--dry-run").stdout
+    planned = api.get("/imports/1/undo")["undoing"]
+    assert (planned["removed_players"], planned["kept_players"], planned["removed_clubs"]) == (
+        ["Liv"],
+        ["Anne"],
+        ["Bergen"],
+    )
+    assert everything_stored(api) == before
+    assert api.delete("/imports/1")["undoing"] == planned == api.get("/imports/1")["undoing"]
+    assert api.delete("/imports/2")["undoing"]["removed_clubs"] == ["Oslo"]
+
+
+def test_what_is_used_or_corrected_stays(lite):
+    lite.load(HEAD + MARCH + "2025-03-09,Dina,Egil,7,Cup\n2025-03-09,Dina,Egil,7,Other\n")
+    lite.match("Anne", "Brit", event_id=1)
+    lite.patch("/players/3", name="Cato Moe")
+    lite.patch("/events/2", name="Vårcup")
+    lite.delete("/imports/1")
+    assert (names(lite, "/players"), names(lite, "/events")) == (["Anne", "Brit", "Cato Moe"], ["Vårcup", "Klubbkveld"])
+
+
+def test_a_removed_player_comes_back_with_a_restored_match_and_can_be_anonymised(api):
+    api.load(HEAD + "2025-03-01,Anne Li (#7),Brit Moe,7,\n2025-03-02,Cato Vik,Brit Moe,7,\n")
+    api.delete("/imports/1")
+    assert (api.get("/players/1")["removed"], api.patch("/players/1", 409, name="X")["code"]) == (
+        True,
+        "player_removed",
+    )
+    assert "Anne" not in api.download("/exports/matches.csv").text + api.download("/exports/players.csv").text
+    assert "Anne Li Removed" in text_of(Visitor(api).get("/players/1"))
+    again = api.post("/players", name="Anne Li", member_number="7")["id"]
+    api.post(f"/players/{again}/anonymise", 200, reason="Asked")
+    assert "Anne" not in everything_stored(api)
+    api.post("/matches/2/restore", 200, reason="This one was right")
+    assert api.standings() == oracle.standings([("Cato Vik", "Brit Moe", 7)])
+
+
+def test_a_listed_player_who_has_been_corrected_since_stays(api):
+    api.load("name,club\nLiv,Oslo\nTor,Oslo\n")
+    api.patch("/players/1", club_id=api.post("/clubs", name="Bergen")["id"])
+    api.delete("/imports/1")
+    assert ([(p["name"], p["club"]) for p in api.everything("/players")], names(api, "/clubs")) == (
+        [("Liv", "Bergen")],
+        ["Bergen"],
+    )
+
+
+@pytest.mark.parametrize("stays", [1, 3])
+def test_an_opening_balance_goes_even_after_a_merge(api, stays):
+    api.match(*api.players("Liv Berg", "Tor"))
+    api.load(OPENING.format("Liv Bergh"))
+    api.post(f"/players/{stays}/merge", 200, duplicate_id=4 - stays, reason="One person")
+    api.delete("/imports/1")
+    assert api.standings("player_id") == oracle.standings([(stays, 2, 7)])
+
+
+def test_an_opening_balance_that_the_duplicate_had_by_hand_stays(lite):
+    lite.players("Liv Berg", opening={"rating": 1700, "matches": 80, "date": "2025-01-01"})
+    lite.load(OPENING.format("Liv Bergh"))
+    lite.post("/players/2/merge", 200, duplicate_id=1, reason="One person")
+    lite.delete("/imports/1")
+    assert lite.standings() == {"Liv Bergh": (1700, 80)}
+
+
+def test_each_club_gets_its_own_event_and_its_dates_cover_its_matches(api):
+    oslo, bergen = (api.user("secretary", api.post("/clubs", name=name)["id"]) for name in ("Oslo", "Bergen"))
+    oslo.load(HEAD + MARCH)
+    bergen.load(HEAD + "2025-03-02,Egil,Frøya,7,Klubbkveld\n")
+    assert oslo.load(HEAD + APRIL)["warnings"] == []
+    api.post("/events", name="NM", starts_on="2025-05-01")
+    bergen.load(HEAD + "2025-05-01,Egil,Anne,7,NM\n")
+    assert [(e["name"], e["club"], e["starts_on"], e["ends_on"]) for e in api.everything("/events")] == [
+        ("NM", None, "2025-05-01", "2025-05-01"),
+        ("Klubbkveld", "Bergen", "2025-03-02", "2025-03-02"),
+        ("Klubbkveld", "Oslo", "2025-03-01", "2025-04-05"),
+    ]

@@ -1,0 +1,121 @@
+import cProfile
+import pstats
+
+import pytest
+from rapidfuzz import process
+
+from benchmarks import awkward
+from tests.support.client import codes
+from tests.support.inspecting import everything_stored
+from tests.support.processes import run
+from tests.support.site import Visitor, text_of
+
+HEAD = "date;winner;loser;length\n"
+MARCH, APRIL = "2025-03-01;Geir Mo;Siv Rud;7\n", "2025-04-01;Siv Rud;geir mo;7\n"
+
+
+def test_an_answer_is_remembered_for_the_club_and_can_be_seen_and_removed(api):
+    api.players("Geir Moe", "Siv Rud")
+    oslo, bergen = (api.user("secretary", api.post("/clubs", name=name)["id"]) for name in ("Oslo", "Bergen"))
+    oslo.load(HEAD + MARCH, 200, player="Geir Mo=1", dry_run=True)
+    assert oslo.everything("/remembered-names") == []
+    oslo.load(HEAD + MARCH, player="Geir Mo=1")
+    receipt = oslo.load(HEAD + MARCH + APRIL, on_overlap="skip")
+    assert (receipt["matches"], receipt["new_players"]) == (1, [])
+    assert receipt["remembered_names"][0] == ["Geir Mo", "Geir Moe (id 1)"]
+    assert bergen.load(HEAD + APRIL, 422, create_players=False)["code"] == "unknown_player"
+    (kept,) = oslo.everything("/remembered-names")
+    assert ((kept["name"], kept["player"]), bergen.everything("/remembered-names")) == (("Geir Mo", "Geir Moe"), [])
+    assert "In the file Player Geir Mo Geir Moe Forget" in text_of(Visitor(api).as_user(api, 2).get("/import"))
+    bergen.players("Geir Mo")
+    assert codes(oslo.load(HEAD + MARCH, on_overlap="skip")["warnings"]) == ["remembered_name"]
+    oslo.delete(f"/remembered-names/{kept['id']}")
+    assert oslo.load(HEAD + "2025-05-01;Geir Mo;Siv Rud;7\n")["rating_changes"][0]["player_id"] == 3
+
+
+def test_an_answer_follows_a_merge_and_goes_with_an_undo_or_the_name(lite):
+    lite.players("Geir Moe", "Siv Rud", "Geir A. Moe")
+    lite.delete(f"/imports/{lite.load(HEAD + MARCH, player='Geir Mo=1')['id']}")
+    assert lite.everything("/remembered-names") == []
+    lite.load(HEAD + MARCH.replace("Geir Mo", "Gegga"), player="Gegga=1")
+    lite.post("/players/3/merge", 200, duplicate_id=1, reason="One person")
+    assert "Gegga Geir A. Moe (id 3)" in " ".join(
+        run(lite.archive.settings.database_url, "names", "list").stdout.split()
+    )
+    lite.load(HEAD + MARCH.replace("Geir Mo", "Gegga"), on_overlap="skip")
+    lite.post("/players/3/anonymise", 200, reason="Asked")
+    assert [name for name in ("Gegga", "Geir") if name in everything_stored(lite)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        *((pair, "pair_as_player") for pair in ("Tuva Lien / Geir Moe", "Tuva/Geir", "Tuva & Geir", "Tuva og Geir")),
+        *((junk, "not_a_name") for junk in ("w.o.", "bye", "7-3", "(BYE)")),
+    ],
+)
+def test_no_door_makes_a_player_of_what_is_none(lite, name, code):
+    lite.players("Siv Rud")
+    assert (lite.post("/players", 422, name=name)["code"], lite.patch("/players/1", 422, name=name)["code"]) == (
+        code,
+    ) * 2
+    form = {"played_on": "2025-03-01", "length": 7, "winner": "Siv Rud", "loser": name, "loser_new": "guest"}
+    assert 'name="loser" aria-invalid="true"' in Visitor(lite).as_user(lite).post("/enter", 422, **form).text
+    assert lite.load(f"name;club\n{name};\n", 422)["code"] == code
+    assert len(lite.everything("/players")) == 1
+
+
+def test_two_known_names_with_a_comma_are_a_pair_but_a_surname_first_is_not(lite):
+    lite.players("Tuva Lien", "Geir Moe")
+    assert lite.load(HEAD + "2025-03-01;Tuva Lien, Geir Moe;Siv;7", 422)["code"] == "pair_as_player"
+    assert lite.load(HEAD + "2025-03-01;Berg Lund, Anne Marie;Geir Moe;7")["new_players"] == ["Anne Marie Berg Lund"]
+
+
+def test_a_row_against_a_bye_is_left_out_with_a_note(lite):
+    receipt = lite.load(HEAD + "2025-03-01;Tuva;BYE;\n" + MARCH + ";(frirunde);Siv Rud;7\n")
+    assert [(each["code"], each["row"]) for each in receipt["warnings"]] == [("bye", 2), ("bye", 4)]
+    assert (receipt["matches"], receipt["new_players"]) == (1, ["Geir Mo", "Siv Rud"])
+
+
+def test_a_number_without_its_zeros_finds_its_player_unless_somebody_has_it(lite):
+    for name, number in (("Tuva", "0042"), ("Geir", "007"), ("Siv", "7")):
+        lite.players(name, member_number=number)
+    lite.load(HEAD + "2025-03-01;42;7;7\n2025-03-02;Tuva (#42);Geir;7\n")
+    assert [(p["name"], p["matches"]) for p in lite.everything("/players")] == [("Geir", 1), ("Siv", 1), ("Tuva", 2)]
+    assert lite.load(HEAD + "2025-03-03;Per (#42);Geir;7\n", 422)["code"] == "name_and_number_differ"
+
+
+def test_the_club_column_tells_namesakes_apart(api):
+    for club in ("Nord BK", "Sør BK"):
+        api.players("Ola Berg", club_id=api.post("/clubs", name=club)["id"])
+    text = "dato;vinner;klubb;taper;klubb;ml\n1.3.25;Ola Berg;{};Ola Berg;nord bk;7\n"
+    assert api.load(text.format("Vest BK"), 422)["code"] == "ambiguous_player"
+    assert api.load(text.format("Sør BK"))["warnings"] == []
+    assert api.get("/matches/1")["winner"]["id"] == 2
+
+
+def test_a_control_character_in_a_member_number_is_refused(lite):
+    lite.players("Anne", "Brit")
+    admin, name = Visitor(lite).as_user(lite), "Anne (#1\x002)"
+    form = {"played_on": "2025-03-01", "length": 7, "winner": name, "loser": "Brit"}
+    assert "control character" in text_of(admin.post("/enter", 422, **form))
+    assert lite.load(f"{HEAD}2025-03-01;{name};Brit;7", 422)["code"] == "control_character"
+
+
+@pytest.mark.parametrize("case", awkward.FILES)
+def test_twice_the_rows_take_about_twice_the_steps(lite, case, monkeypatch):
+    """A step is a call, a name that rapidfuzz is handed, or a player who is sorted."""
+    handed = []
+
+    def counting(function, place):
+        return lambda *given, **options: handed.append(len(given[place])) or function(*given, **options)
+
+    def steps(work):
+        handed.clear()
+        (profile := cProfile.Profile()).runcall(work)
+        return pstats.Stats(profile).total_calls + sum(handed)
+
+    monkeypatch.setattr(process, "extractOne", counting(process.extractOne, 1))
+    monkeypatch.setattr("app.services.players.identity.sorted", counting(sorted, 0), raising=False)
+    small, large = (awkward.import_measured(lite.archive, awkward.FILES[case](n), steps) for n in (500, 1000))
+    assert 10_000 < large < 2.2 * small
