@@ -30,14 +30,19 @@ FINAL, BRONZE = _last(2), _last(3)
 _FINAL = r"(?:finale[nr]?|finalene|finals?)"
 _WHICH = r"(?:[1-9]|1[0-6]|[a-h])?"
 _NAMES = {
-    rf"f|(?:grand|stor)?{_FINAL}": FINAL,
+    rf"f|(?:grand|stor|[a-d])?{_FINAL}{_WHICH}": FINAL,
     rf"bronse(?:kamp|{_FINAL})?|bronze(?:match|{_FINAL})?": BRONZE,
     r"(?:3|3rd|third|tredje)(?:plass|place)(?:match|playoff)?": BRONZE,
-    rf"(?:sf|semis?|semi{_FINAL}){_WHICH}": _last(4),
-    rf"(?:qf|kf|kvart|quarters?|(?:kvart|quarter){_FINAL}){_WHICH}": _last(8),
+    rf"[12]?(?:sf|semis?|(?:semi|halv){_FINAL}){_WHICH}": _last(4),
+    rf"[1-4]?(?:qf|kf|kvart|quarters?|(?:kvart|quarter){_FINAL}){_WHICH}": _last(8),
     rf"(?:åttedels|åttendedels|åttendels|eighths?){_FINAL}{_WHICH}": _last(16),
     rf"(?:sekstendedels|sekstendels|sixteenths?){_FINAL}{_WHICH}": _last(32),
     r"forrunden?|prelim(?:s|inary|inaries)?(?:round)?|innledende(?:runde)?|playin": Round(Phase.PRELIMINARY),
+}
+_ORDINALS = {
+    word: number
+    for words in ("første andre tredje fjerde femte", "first second third fourth fifth")
+    for number, word in enumerate(words.split(), start=1)
 }
 _SIZES = "2|4|8|16|32|64|128|256"
 _SHARE = re.compile(rf"1/({_SIZES})(?:dels?)?(?:{_FINAL}{_WHICH})?|({_SIZES})(?:dels?|th){_FINAL}{_WHICH}")
@@ -54,7 +59,10 @@ def round_number(label: str | None) -> int | None:
 @lru_cache(maxsize=4096)
 def read_round(label: str | None) -> Round | None:
     """None for a label that says nothing of the order. R16 is the 1/8-final."""
-    key = re.sub(r"[^\w/]|_", "", (label or "").casefold())
+    label = re.sub(r"\s*\(.*\)$", "", label or "").replace("½", "1/2").replace("¼", "1/4").replace("⅛", "1/8")
+    key = re.sub(r"[^\w/]|_", "", label.casefold())
+    if (ordinal := re.sub("(runde|round)$", "", key)) in _ORDINALS:
+        return Round(Phase.NUMBERED, _ORDINALS[ordinal])
     if share := _SHARE.fullmatch(key):
         return _last(2 * int(share[1] or share[2]))
     if left := _LEFT.fullmatch(key):

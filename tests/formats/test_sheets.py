@@ -188,12 +188,20 @@ def test_dates_without_a_year(days):
 
 def test_one_year_cannot_serve_a_season_that_crosses_new_year():
     assert refusal(dated("14. des", "11. jan"), year=2025)[0] == ("ambiguous_date", 2)
+    unsorted = "date,winner,loser,length\n" + "".join(f"{day},A,B,7\n" for day in ("14.11", "12.12", "5.12", "9.01"))
+    assert refusal(unsorted, year=2025)[0] == ("ambiguous_date", 2)
     assert refusal(dated("14.03", "14.1"), year=2025) == [("ambiguous_date", 4)]
 
 
 @pytest.mark.parametrize(
     ("headings", "won", "lost"),
-    [("result", "1", "0"), ("resultat", "1-0", "0–1"), ("result", "W", "L"), ("PointsP1,p2 pts", "1,0", "0,1")],
+    [
+        ("result", "1", "0"),
+        ("resultat", "1-0", "0–1"),
+        ("result", "W", "L"),
+        ("result", "1:0", "0:1"),
+        ("PointsP1,p2 pts", "1,0", "0,1"),
+    ],
 )
 def test_a_result_that_only_says_whether_the_first_player_won(headings, won, lost):
     text = f"date,p1,p2,length,{headings}\n2025-03-01,A,B,7,{won}\n2025-03-01,A,B,5,{lost}\n"

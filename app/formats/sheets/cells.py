@@ -26,9 +26,13 @@ _OUTCOMES = {
 }
 _YES, _NO = ("true", "yes", "y", "ja", "j", "sann", "x", "1"), ("false", "no", "n", "nei", "usann", "0")
 _ERROR = re.compile(r"#(?:N/A|I/T|[A-ZÆØÅ/0_]{3,12}[!?])|Err:\d{3}|Feil:\d{3}")
-_BYE = re.compile(r"[-(\[* ]*(?:bye|fri|frirunde|fri runde|står over|sto over|oversitter)(?: ?\d{1,2})?[-)\]* ]*", re.I)
+_BYE = re.compile(
+    r"[-(\[* ]*(?:bye|fri|fri ?runde|friplass|spillefri|ingen|ingen motstander|no opponent|st[åo]r? over|oversitter)"
+    r"(?: ?\d{1,2})?[-)\]* ]*",
+    re.IGNORECASE,
+)
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d{1,17})?E[+-]\d{1,3}", _FLAGS)
-_LABELLED = re.compile(r"(?:(.+) )?\((?:#(.+)|id (\d{1,10}))\)", re.ASCII)
+_LABELLED = re.compile(r"(?:(.+) )?\((?:#(.+)|id (\d{1,30}))\)", re.ASCII)
 _GUARDED = re.compile(r"'+[=+\-@]")
 
 
@@ -109,7 +113,7 @@ def who(name: str, number: str, key: str, club: str = "") -> WrittenPlayer:
     if key and name:
         return WrittenPlayer(verbatim(name, MAX_NAME), verbatim(number), verbatim(key))
     _refuse_error(name, "not_a_name")
-    if bold := re.fullmatch(r"\*\*([^*]+)\*\*", name):
+    if bold := re.fullmatch(r"\*{1,3}([^*]+)\*{1,3}", name):
         name = bold[1]
     if _MENTIONED_WALKOVER.search(name, 1) and not re.search(r"W\. ?O\. \w", name):  # Those are initials.
         raise BadValueError(fault("stray_walkover", "A name says walkover. Write w.o. in the score column instead."))
@@ -129,6 +133,8 @@ def whole(cell: str) -> int | None:
         # 1.000 could be one or a thousand.
         if not re.fullmatch(r"[1-9]\d{0,2}[.,]000", cell):
             return int(number[1])
+    elif re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell, _FLAGS):  # As a fraction it would not be whole.
+        return int(re.sub(r"\D", "", cell))
     elif _GROUPED.fullmatch(cell):
         return int(cell.replace(" ", ""))
     raise BadValueError(fault("invalid_number", "“{value}” is not a whole number.", value=excerpt(cell)))
@@ -187,6 +193,7 @@ def score(cell: str) -> tuple[int, int] | None:
     """A spreadsheet turns 7:3 into the time 07:03, which loses nothing, and 7-3 into a date, which does."""
     if is_empty(cell) or is_walkover(cell):
         return None
+    _refuse_error(cell, "invalid_score")
     if both := _SCORE.fullmatch(cell.removeprefix("'")):
         return int(both[1]), int(both[2])
     if re.fullmatch(rf"(?:\d+ ?[-–:] ?)?{_FORFEIT}(?: ?[-–:] ?\d+)?", cell, _FLAGS):

@@ -100,15 +100,14 @@ class DateColumn:
         return text
 
     def _wraps(self, texts: list[str]) -> bool:
-        """Whether dates that are sorted, either way, leap more than half a year the other way."""
+        """Whether the dates leap nearly a year, or half a year against the way in which they mostly run."""
         days = []
         for text in texts:
             with suppress(BadValueError):
                 days.append(self._read(self._with_year(text), text)[0])
         steps = [(after - before).days for before, after in pairwise(days) if after != before]
-        ways = (1, -1) if len(steps) > 1 else (1,)
-        against = ([abs(step) for step in steps if step * way < 0] for way in ways)
-        return any(len(leaps) == 1 and leaps[0] > 183 for leaps in against)
+        way = -1 if sum(step < 0 for step in steps) > max(1, len(steps) / 2) else 1
+        return any(step * way < -183 or abs(step) > 300 for step in steps)
 
     def read(self, cell: str) -> Moment:
         text = _plain(cell)

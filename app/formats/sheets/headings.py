@@ -117,6 +117,8 @@ def assign(headings: Sequence[str], mapping: Mapping[str, str], row: int | None)
     """Each field's column. Two columns for one field are refused."""
     chosen = by_hand(headings, mapping)
     fields = {n: field for n, text in enumerate(headings) if (field := meaning(text)) and field not in chosen.values()}
+    if "timestamp" in fields.values():  # An online form's own start time is no match's.
+        fields = {n: field for n, field in fields.items() if _key(headings[n]) not in ("starttime", "starttid")}
     fields = dict(sorted((fields | chosen).items()))
     _settle_by_position(fields)
     columns: dict[str, int] = {}

@@ -8,7 +8,7 @@ from typing import IO, Any
 from app.faults import InvalidError, fault
 from app.formats.text import decode
 
-_START = re.compile(r'\s*(?:\[\s*(?:\{|\]\s*$)|\{\s*")')
+_START = re.compile(r'\s*(?:```\w*\s*)?(?:\[\s*(?:\{|\]\s*$)|\{\s*")')
 _NOT_MATCHES = fault("unreadable_file", "A JSON file must be an array with one object for each match.")
 
 
@@ -18,7 +18,7 @@ def is_json(head: bytes) -> bool:
 
 def read_rows(file: IO[bytes]) -> Iterator[list[str]]:
     try:
-        items = json.loads(decode(file.read()))
+        items = json.loads(re.sub(r"\A\s*```\w*|```\s*\Z", "", decode(file.read())))
     except json.JSONDecodeError as error:
         broken = fault("unreadable_file", "The file is not valid JSON. Look for a missing comma, quote or bracket.")
         raise InvalidError(broken.at(line=error.lineno)) from None

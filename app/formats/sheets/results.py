@@ -1,5 +1,6 @@
 """Rows of results: when, who beat whom, and how."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -132,7 +133,7 @@ def _take_verdicts(sheet: Sheet, length: int | None) -> Iterable[bool | None]:
     """Whether the first player won, where the score columns say only that: 1 or 0, 1-0 or 0-1, W or L."""
     names = [name for name in ("score", "player1_score", "player2_score") if name in sheet.columns]
     written = [
-        "-".join(filter(None, row)).casefold().replace(" ", "").replace("–", "-").replace(".0", "")
+        re.sub("[–:]", "-", re.sub(r" |[.,]0\b", "", "-".join(filter(None, row)).casefold()))
         for row in zip(*(sheet.columns[name] for name in names), strict=True)
     ]
     marks = {each for each in set(written) if not cells.is_empty(each) and not cells.mentions_walkover(each)}

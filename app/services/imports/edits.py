@@ -5,8 +5,8 @@ period, edited ones included. Only then can a row be an edit, and only of a matc
 file. So a rematch is never taken for one.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -20,17 +20,19 @@ from app.services.imports.overlap import Form, Forms, Key, Marks, Overlap, pairi
 
 _WHOLE = 0.8
 """A file with this share of an import's matches is the same sheet, even where its first or last days are gone."""
+_RECENT = 2000
 m = t.matches.c
 
 _LIKENESSES: tuple[Callable[[Key, Marks], object], ...] = (
-    lambda key, marks: (pairing(key), marks.at, marks.round, marks.event, key[1]),
-    lambda key, marks: (pairing(key), marks.at, marks.round, marks.event),
+    lambda key, marks: (key, marks.at, marks.round, marks.event),
+    lambda key, marks: (pairing(key), key[3], marks.at, marks.round, marks.event),
     lambda key, _: key,
-    lambda key, _: pairing(key),
+    lambda key, _: (pairing(key), key[3]),
+    lambda key, _: (pairing(key), key[1]),
     lambda key, marks: (key[0], key[1], key[3], marks),
     lambda key, marks: (key[0], key[2], key[3], marks),
 )
-"""What a row and a match must share, surest first. The last two are for one wrong name, and nothing else changed."""
+"""What a row and a match must share, surest first: the pair with the length or the winner, or all but one name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,14 +42,16 @@ class Changes:
     missing: list[int]
 
 
-def find(tx: Reading, found: Overlap, forms: Forms, period: tuple[date, date]) -> Changes:
+def find(tx: Reading, found: Overlap, forms: Forms, period: tuple[date, date], *, has_faulty_rows: bool) -> Changes:
+    """A match that seems to have left may be one of the faulty rows, so then nothing is taken to have left."""
+    edited = {row: form.match_id for row, form in found.differing.items()}
     gone: dict[int, Form] = {}
-    for left in _left_from_repeated_imports(tx, found, forms, period):
+    for left in () if has_faulty_rows else _left_from_repeated_imports(tx, found, forms, period):
         gone |= {form.match_id: form for form in left}
-    edited = _pair_off(found.new, sorted(gone.values()), forms)
-    if len(found.stored) > 1:
-        edited |= {row: form.match_id for row, form in found.differing.items()}
-    return Changes(edited, sorted(gone.keys() - set(edited.values())))
+    present = [gone[match_id] for match_id in sorted(gone)]
+    edited |= _pair_off(found.new, present + [was for each in gone for was in found.earlier.get(each, ())], forms)
+    taken = set(edited.values())
+    return Changes(edited, [form.match_id for form in present if form.import_id and form.match_id not in taken])
 
 
 def _left_from_repeated_imports(
@@ -58,18 +62,50 @@ def _left_from_repeated_imports(
     used, runs = sorted(found.used), claims.standing(tx)
     added = select(m.import_id, func.count()).where(m.import_id.in_(select(t.imports.c.id).where(~t.imports.c.undone)))
     sizes = dict(tx.db.execute(added.group_by(m.import_id)).all())
+    most = 2 * (len(used) + len(found.new)) + 1000
     for import_id in filter(None, sizes.keys() | runs.keys()):
         own_runs = runs.get(import_id, [])
         repeated = found.added_by[import_id] + claims.count_within(own_runs, used)
         size = sizes.get(import_id, 0) + sum(last - first + 1 for first, last in own_runs)
         if repeated in (0, size):
             continue
-        which = [claims.held_by(import_id), ~m.voided, m.import_id.is_not(None)]
-        which += [m.played_on.between(*period)] if repeated < _WHOLE * size else []
-        held = forms.of_matches(*which, limit=2 * (repeated + len(found.new)) + 1)
-        left = [form for form in held if form.match_id not in found.used]
-        if len(left) <= repeated or len(left) <= repeated + 2 * len(_pair_off(found.new, left, forms)):
+        which = [claims.held_by(import_id), ~m.voided, *([m.played_on.between(*period)] if size > most else [])]
+        left = [form for form in forms.of_matches(*which, limit=most) if form.match_id not in found.used]
+        moved = _moved_days(left, found.new, forms)
+        if repeated < _WHOLE * size:
+            left = [form for form in left if form.key[0] in moved or _has_been_within(period, form, found)]
+        unmoved = [form for form in left if form.key[0] not in moved]
+        if len(unmoved) <= repeated or len(unmoved) <= repeated + 2 * len(_pair_off(found.new, unmoved, forms)):
             yield left
+
+
+def _has_been_within(period: tuple[date, date], form: Form, found: Overlap) -> bool:
+    return any(period[0] <= each.key[0] <= period[1] for each in [form, *found.earlier.get(form.match_id, ())])
+
+
+def _evenings(results: Iterable[tuple[Key, Marks]]) -> dict[date, frozenset[object]]:
+    """Each day's results, without their date."""
+    by_day: dict[date, Counter[object]] = defaultdict(Counter)
+    for (day, *match), marks in results:
+        by_day[day][*match, marks.loser_score] += 1
+    return {day: frozenset(counts.items()) for day, counts in by_day.items()}
+
+
+def _moved_days(stored: list[Form], rows: list[Result], forms: Forms) -> dict[date, date]:
+    """The days whose matches stand in the file under another date, all of them and no others."""
+    written = {results: day for day, results in _evenings(map(forms.of_row, rows)).items()} if stored else {}
+    evenings = _evenings((form.key, form.marks) for form in stored)
+    return {day: written[results] for day, results in evenings.items() if written.get(results, day) != day}
+
+
+def redated_evenings(tx: Reading, found: Overlap, forms: Forms) -> dict[date, date]:
+    """For a small file that repeats nothing: days of three matches or more that a recent import had on another date."""
+    if found.used or len(found.new) > _RECENT:
+        return {}
+    recent = select(m.id).where(m.import_id.is_not(None), ~m.voided).order_by(m.id.desc()).limit(_RECENT)
+    stored = list(forms.of_matches(m.id.in_(recent.correlate(None))))
+    sizes = Counter(form.key[0] for form in stored)
+    return {was: now for was, now in _moved_days(stored, found.new, forms).items() if sizes[was] >= 3}
 
 
 def _pair_off(rows: list[Result], gone: list[Form], forms: Forms) -> dict[int, int]:
@@ -82,6 +118,9 @@ def _pair_off(rows: list[Result], gone: list[Form], forms: Forms) -> dict[int, i
             if form.match_id not in taken:
                 alike[likeness(form.key, form.marks)].append(form.match_id)
         for result in rows:
-            if result.row not in paired and (choices := alike.get(likeness(*forms.of_row(result)))):
-                paired[result.row] = choices.pop()
+            choices = [] if result.row in paired else alike.get(likeness(*forms.of_row(result)), [])
+            while choices and result.row not in paired:
+                if (match_id := choices.pop()) not in taken:
+                    taken.add(match_id)
+                    paired[result.row] = match_id
     return paired

@@ -1,8 +1,8 @@
 """Which rows of a file are stored already.
 
 Equal content never proves a duplicate, so each stored match accounts for one row at most. A row equals a match with
-the same day, winner, loser and length, unless both give a time, a score, a round or an event and these differ. An
-anonymised player's old name is unknown, so any new name may stand for it.
+the same day, winner, loser and length, unless both give a time, a score, a round, an event, a class or a stage
+and these differ. An anonymised player's old name is unknown, so any new name may stand for it.
 """
 
 from collections import Counter, defaultdict
@@ -21,7 +21,8 @@ from app.formats.sheets.results import Details, Result
 from app.names import label_key
 from app.rules.result import Outcome
 from app.services import events
-from app.services.core.archive import Reading
+from app.services.core.archive import Reading, Writing
+from app.services.events import Event
 from app.services.imports import claims
 from app.services.ledger.order import time_of
 from app.services.players.identity import KnownPlayer
@@ -32,22 +33,22 @@ Key = tuple[date, int, int, int]
 
 
 class Marks(NamedTuple):
-    """What else a row or a match says, with None where it is silent. The first four tell matches apart."""
+    """What else a row or a match says, with None where it is silent. The first six tell matches apart."""
 
     at: time | None
     loser_score: int | None
     round: object
     event: str | None
-    winner_score: int | None
     event_class: str | None
     stage: str | None
+    winner_score: int | None
     outcome: str
     rated: bool
     voided: bool
 
     @property
     def telling(self) -> frozenset[int]:
-        return frozenset(place for place in range(4) if self[place] is not None)
+        return frozenset(place for place in range(6) if self[place] is not None)
 
 
 class Form(NamedTuple):
@@ -67,27 +68,37 @@ m, a = t.matches.c, t.audit.c
 class Forms:
     """Puts rows and stored matches in one shape, so that they can be compared."""
 
-    def __init__(self, tx: Reading, ids: Mapping[WrittenPlayer, int], usual_event: str | None = None) -> None:
+    def __init__(self, tx: Reading, ids: Mapping[WrittenPlayer, int], usual_event: Event | str | None = None) -> None:
         self._tx, self._usual_event = tx, usual_event
         self.nameless = set(tx.db.scalars(select(t.players.c.id).where(t.players.c.anonymised)))
         self._ids = {who: self._player(player_id) for who, player_id in ids.items()}
-        self._events: dict[int | None, str] = {event.id: event.name for event in events.newest_first(tx)}
+        self._events: dict[int | None, Event] = {event.id: event for event in events.newest_first(tx)}
+        self._club_id = tx.actor.club_id if isinstance(tx, Writing) else None
         self._marks = cache(self._work_out_marks)
         self._row_marks = cache(self._work_out_row_marks)
 
     def _player(self, player_id: int) -> int:
         return 0 if player_id < 0 or player_id in self.nameless else player_id
 
-    def event_of(self, details: Details) -> str | None:
+    def _event(self, details: Details) -> Event | str | None:
         return self._events.get(details.event_id) or details.event or self._usual_event
 
-    def _work_out_row_marks(self, at: time | None, details: Details) -> Marks:
-        d = details._replace(event=self.event_of(details))
+    def event_of(self, details: Details) -> str | None:
+        return event.name if isinstance(event := self._event(details), Event) else event
+
+    def _event_key(self, event: Event | str | None) -> str | None:
+        """Another club's event of the same name is another event."""
+        if not isinstance(event, Event):
+            return event and label_key(event)
+        is_foreign = self._club_id and event.club_id not in (None, self._club_id)
+        return label_key(event.name) + (f"\n{event.club_id}" if is_foreign else "")
+
+    def _work_out_row_marks(self, at: time | None, d: Details) -> Marks:
         return Marks(
             at=at,
             loser_score=d.loser_score,
             round=d.round and (read_round(d.round) or label_key(d.round)),
-            event=d.event and label_key(d.event),
+            event=self._event_key(self._event(d)),
             winner_score=d.winner_score and min(d.winner_score, d.length),
             event_class=d.event_class and label_key(d.event_class),
             stage=d.stage and label_key(d.stage),
@@ -133,7 +144,9 @@ class Overlap:
     stored: dict[int, int] = field(default_factory=dict)
     """The match that each overlapping row equals."""
     differing: dict[int, Form] = field(default_factory=dict)
-    """Those of the rows that say something else, or more, than the imported match that they equal."""
+    """Those of the rows that say something else, or more, than their match has ever said."""
+    earlier: dict[int, list[Form]] = field(default_factory=dict)
+    """What each match was before it was changed by hand."""
     new: list[Result] = field(default_factory=list)
     beside: dict[tuple[date, frozenset[int]], list[int]] = field(default_factory=lambda: defaultdict(list))
     """Matches that were not found among the rows of their day, by the day and the two players."""
@@ -149,32 +162,38 @@ def pairing(key: Key) -> tuple[date, frozenset[int]]:
 
 def find(tx: Reading, days: Mapping[date, Sequence[Result]], forms: Forms, by_id: Mapping[int, KnownPlayer]) -> Overlap:
     """Matches as they are go first. Then a match that was changed by hand accounts for the row that it once was."""
-    found, (earlier, voided_by_import) = Overlap(), _history(tx, forms, by_id)
-    changed_by_hand, former_names = {form.match_id for form in earlier}, events.former_names(tx)
+    by_hand, voided_by_import = _history(tx, forms, by_id)
+    found, former_names = Overlap(earlier=by_hand), events.former_names(tx)
+    earlier = [form for each in by_hand.values() for form in each]
+
+    def note(pairs: Iterable[tuple[Result, Form]]) -> None:
+        for result, form in pairs:
+            found.added_by[form.import_id] += 1
+            marks = forms.of_row(result)[1]
+            if marks != form.marks and all(_says_more(marks, each) for each in [form, *by_hand.get(form.match_id, ())]):
+                found.differing[result.row] = form
+
     for some_days in bulk.batches(days, 100):
         rows = [result for day in some_days for result in days[day]]
         present = forms.of_matches(m.played_on.in_(some_days), _STANDS)
         if not (stored := [form for form in present if form.match_id not in voided_by_import]):
             found.new += rows
             continue
-        for result, form in _pair_off(rows, stored, forms, found):
-            found.added_by[form.import_id] += 1
-            if form.import_id and form.match_id not in changed_by_hand and _says_more(forms.of_row(result)[1], form):
-                found.differing[result.row] = form
+        note(_pair_off(rows, stored, forms, found))
         found.new += (new := [result for result in rows if result.row not in found.stored])
         wanted = {pairing(forms.of_row(result)[0]) for result in new}
         for form in stored if new else ():
             if form.match_id not in found.used:
                 if form.event_id in former_names:
                     earlier.append(form)
-                if not form.marks.voided and pairing(form.key) in wanted:
+                if pairing(form.key) in wanted:
                     found.beside[pairing(form.key)].append(form.match_id)
     earlier += [
         form._replace(marks=form.marks._replace(event=name))
         for form in earlier
         for name in former_names.get(form.event_id, ())
     ]
-    found.added_by.update(form.import_id for _, form in _pair_off(found.new, earlier, forms, found))
+    note(_pair_off(found.new, earlier, forms, found))
     found.new = [result for result in found.new if result.row not in found.stored]
     return found
 
@@ -193,7 +212,7 @@ def stored_rows(
 _STANDS = ~m.voided | claims.IS_HELD
 
 
-def _history(tx: Reading, forms: Forms, by_id: Mapping[int, KnownPlayer]) -> tuple[list[Form], set[int]]:
+def _history(tx: Reading, forms: Forms, by_id: Mapping[int, KnownPlayer]) -> tuple[dict[int, list[Form]], set[int]]:
     """What matches were before someone changed them by hand, and the matches that an import has voided.
 
     A change by an import means that the sheet has moved on, so it ends the earlier forms.
@@ -211,13 +230,13 @@ def _history(tx: Reading, forms: Forms, by_id: Mapping[int, KnownPlayer]) -> tup
         elif before and after:
             earlier.pop(match_id, None)
             voided |= {match_id} if after["voided"] and not before["voided"] else set()
-    return [form for each in earlier.values() for form in each], voided
+    return dict(earlier), voided
 
 
 def _says_more(marks: Marks, form: Form) -> bool:
-    return marks != form.marks and any(
-        ours not in (None, theirs) for ours, theirs in zip(marks, form.marks, strict=True)
-    )
+    """A typed match often lacks what a sheet has, so only a clash counts there."""
+    pairs = zip(marks, form.marks, strict=True)
+    return any(ours not in (None, theirs) and (form.import_id or theirs is not None) for ours, theirs in pairs)
 
 
 def _pair_off(rows: list[Result], stored: list[Form], forms: Forms, found: Overlap) -> Iterator[tuple[Result, Form]]:

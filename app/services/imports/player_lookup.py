@@ -32,6 +32,10 @@ class OpenName:
     is_shared: bool
 
 
+def _as_written(who: WrittenPlayer) -> str:
+    return f"{who.name} (#{who.number})" if who.number else who.name or ""
+
+
 class PlayerLookup:
     """The players of one file. A player who is not stored yet has a negative id."""
 
@@ -82,8 +86,8 @@ class PlayerLookup:
         if holder and (holder.id > 0 or holder.member_number == who.number or roster.is_named(holder, who.name)):
             return self._by_number(who.name, holder)
         if choice not in (None, NEW):
-            if isinstance(chosen := roster.find(int(choice)), KnownPlayer) and not (who.number or who.key):
-                self.answers |= {} if roster.named(who.name) == [chosen] else {who.name: chosen.id}
+            if isinstance(chosen := roster.find(int(choice)), KnownPlayer) and not who.key:
+                self.answers |= {} if roster.named(who.name) == [chosen] else {_as_written(who): chosen.id}
             return chosen
         if (found_by_name := self._by_name(who, who.name, may_recall=choice is None)) is not None:
             return found_by_name
@@ -97,12 +101,11 @@ class PlayerLookup:
         if not who.key and (wrong := players.why_not_a_name(who.name) or self._as_pair(who.name)):
             return wrong
         if choice == NEW:
-            self.answers[who.name] = None
+            self.answers[_as_written(who)] = None
         if self._may_create or choice == NEW:
             return self._new(who.name, who)
         self._suggestions_left -= 1
-        name = f"{who.name} (#{who.number})" if who.number else who.name
-        return unknown_name(name, roster.closest(who.name) if self._suggestions_left >= 0 else [])
+        return unknown_name(_as_written(who), roster.closest(who.name) if self._suggestions_left >= 0 else [])
 
     def _by_name(self, who: WrittenPlayer, name: str, *, may_recall: bool) -> KnownPlayer | Fault | None:
         if (who.key or who.number) and len(self._marks[name_key(name)]) > 1:
@@ -114,9 +117,9 @@ class PlayerLookup:
             members = [each for each in fitting if self._clubs.get(each.id) == label_key(who.club)]
             if len(members) == 1:
                 return members[0]
-        earlier = self._remembered.get(name_key(name)) if may_recall and not (who.key or who.number) else None
+        earlier = self._remembered.get(name_key(_as_written(who))) if may_recall and not who.key else None
         if earlier and (recalled := self.roster.by_id.get(earlier.player_id)):
-            self.recalled[name] = recalled
+            self.recalled[_as_written(who)] = recalled
             return recalled
         if len(fitting) > 1:
             return ambiguous_name(name, fitting)

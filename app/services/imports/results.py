@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, time
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from operator import attrgetter
 
@@ -23,7 +23,7 @@ from app.services.core.fields import parse
 from app.services.ledger.order import Place, counts, second_of
 from app.services.matches.checking import CheckedColumns, NewMatch, check_result
 from app.services.players.identity import KnownPlayer, check_pairing
-from app.tournament.rounds import Phase, read_rounds
+from app.tournament.rounds import Phase, read_round, read_rounds
 
 Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]
@@ -84,20 +84,18 @@ def _with_games(d: Details) -> tuple[CheckedColumns, list[Fault]]:
 
 
 def check_midnight(days: Days, warnings: RowFaults) -> None:
+    """A night's match among the evening's, unless the day is listed from morning to night."""
     for rows in days.values():
-        late = None
-        for result in (each for each in rows if each.at is not None):
-            if late and result.at is not None and result.at < time(6):
-                doubt = warning(
-                    "past_midnight",
-                    "{early} follows {late} on one date, and would be rated first. "
-                    "If it was played after midnight, give it the next day's date.",
-                    early=result.at.isoformat("minutes"),
-                    late=late.isoformat("minutes"),
-                )
-                warnings.add(result.row, doubt)
-            elif result.at is not None and result.at >= time(12):
-                late = result.at
+        timed = [(result.at, result.row) for result in rows if result.at is not None]
+        if timed != sorted(timed) and (late := max(timed)[0]) >= time(12) and (first := min(timed))[0] < time(6):
+            doubt = warning(
+                "past_midnight",
+                "{early} follows {late} on one date, and would be rated first. "
+                "If it was played after midnight, give it the next day's date.",
+                early=first[0].isoformat("minutes"),
+                late=late.isoformat("minutes"),
+            )
+            warnings.add(first[1], doubt)
 
 
 def check_direction(results: list[Result]) -> Iterator[Fault]:
@@ -117,24 +115,32 @@ def in_entry_order(day: list[Result]) -> list[Result]:
     """
     if all(result.entry_order is not None for result in day):
         return sorted(day, key=lambda result: result.entry_order or 0)
-    if not any(result.details.round for result in day):
+    labels = [_stage_and_round(result.details) for result in day]
+    if not any(label for _, label in labels):
         return day
     stages = defaultdict(list)
-    for place, result in enumerate(day):
-        d = result.details
-        stages[label_key(str(d.named_event)), label_key(d.stage or ""), label_key(d.event_class or "")].append(place)
-    rounds = read_rounds(result.details.round for result in day)
-    is_numbered = all((each := rounds.get(r.details.round)) and each.phase is Phase.NUMBERED for r in day)
+    for place, (stage, _) in enumerate(labels):
+        stages[stage].append(place)
+    rounds = read_rounds(label for _, label in labels)
+    is_numbered = all(label in rounds and rounds[label].phase is Phase.NUMBERED for _, label in labels)
     if is_numbered and len({(event, stage) for event, stage, _ in stages}) == 1:
         return sorted(day, key=lambda result: rounds[result.details.round])
     ordered = list(day)
     for places in stages.values():
-        rounds = read_rounds(day[place].details.round for place in places)
+        rounds = read_rounds(labels[place][1] for place in places)
         if any(each.phase is not Phase.NUMBERED for each in rounds.values()):
-            known = [place for place in places if day[place].details.round in rounds]
-            for place, source in zip(known, sorted(known, key=lambda n: rounds[day[n].details.round]), strict=True):
+            known = [place for place in places if labels[place][1] in rounds]
+            for place, source in zip(known, sorted(known, key=lambda n: rounds[labels[n][1]]), strict=True):
                 ordered[place] = day[source]
     return ordered
+
+
+@lru_cache(maxsize=1024)
+def _stage_and_round(d: Details) -> tuple[tuple[str, str, str], str | None]:
+    """Some sheets have the semi-final and the final under the heading of the stage."""
+    is_round = not d.round and (meant := read_round(d.stage)) and meant.phase is not Phase.NUMBERED
+    stage, label = (None, d.stage) if is_round else (d.stage, d.round)
+    return (label_key(str(d.named_event)), label_key(stage or ""), label_key(d.event_class or "")), label
 
 
 def _template(tx: Writing, details: Details, import_id: int) -> MatchRow:

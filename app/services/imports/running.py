@@ -12,7 +12,6 @@ from app.formats.sheets.reader import LISTED, RowFaults
 from app.services import matches
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.events import Event
 from app.services.imports import claims, event_lookup, members, receipts, remembered, results
 from app.services.imports.player_lookup import OpenName, PlayerLookup
 from app.services.imports.reading import ImportOptions, ReadFile
@@ -59,8 +58,7 @@ class _Import:
         rows = event_lookup.check_ids(tx, self.file.results, self.faults)
         days = results.sound_days(rows, lookup.meant, tx.today, self.faults, doubts)
         self._settle_faults(has_sound_rows=bool(days))
-        usual_event = self.event.name if isinstance(self.event, Event) else self.event
-        settled = Settlement(tx, days, lookup, self.options, usual_event, faulty=bool(self.faults.by_row))
+        settled = Settlement(tx, days, lookup, self.options, self.event, faulty=bool(self.faults.by_row))
         self._note(settled)
         with_events = {day: list(added) for day, added in settled.added.items()}
         for result in (moved := settled.moved_to_another_event()):
@@ -108,7 +106,8 @@ class _Import:
         )
         self._note_new([entry.player for entry in entries if entry.player.id < 0])
         self.receipt.updated_players = len(entries) - len(same) - len(self.receipt.new_players)
-        return members.store(self.tx, entries, self.lookup, self.id)
+        listed: dict[int, list[str]] = {entry.player.id: [] for entry in entries if entry.player.id > 0}
+        return listed | members.store(self.tx, entries, self.lookup, self.id)
 
     def _settle_faults(self, *, has_sound_rows: bool) -> None:
         if self.faults.by_row and not (self.options.skip_faulty and has_sound_rows):

@@ -13,6 +13,7 @@ from app.formats.sheets.reader import LISTED
 from app.formats.sheets.results import Result
 from app.services import matches
 from app.services.core.archive import Writing
+from app.services.events import Event
 from app.services.imports import edits, overlap
 from app.services.imports.lines import EditedRow, ListedRow, MissingMatch, ResultLine
 from app.services.imports.player_lookup import PlayerLookup
@@ -31,10 +32,9 @@ class Settlement:
         days: Days,
         lookup: PlayerLookup,
         options: ImportOptions,
-        usual_event: str | None,
+        usual_event: Event | str | None,
         faulty: bool,
     ) -> None:
-        """In a file with `faulty` rows, a match that seems to have left may be among those, so none is voided."""
         self._tx, self._options = tx, options
         self._players = {who: found for who, found in lookup.meant.items() if isinstance(found, KnownPlayer)}
         self.ids = {who: player.id for who, player in self._players.items()}
@@ -43,13 +43,13 @@ class Settlement:
         self.adds_all = options.on_overlap == "add"
         changes = edits.Changes({}, [])
         if days and not self.adds_all:
-            changes = edits.find(tx, found, self._forms, (min(days), max(days)))
+            changes = edits.find(tx, found, self._forms, (min(days), max(days)), has_faulty_rows=faulty)
         self._old = matches.stored_among(tx, [*changes.edited.values(), *changes.missing])
         self._edited = {r.row: r for r in self._rows() if r.row in changes.edited} if changes.edited else {}
         self._choices = options.edit_choices
         self.edits = [self._edit(self._edited[row], changes.edited[row]) for row in sorted(self._edited)]
         self._voids = set(options.void)
-        self.missing = [self._missing(match_id, faulty) for match_id in changes.missing]
+        self.missing = [self._missing(match_id) for match_id in changes.missing]
         self.stored = {row: match_id for row, match_id in found.stored.items() if row not in self._edited}
         refuse_errors(self._check_choices())
         left_out = set() if self.adds_all else {*self.stored, *(e.row for e in self.edits if e.choice != "add")}
@@ -75,6 +75,8 @@ class Settlement:
         winner, loser = self.players_after(result, match_id, self.ids)
         line = self._line(result)
         new = replace(line, winner=names.get(winner, line.winner), loser=names.get(loser, line.loser)).over(old)
+        if match_id in self._found.earlier:  # Whoever voided or restored it by hand has the last word.
+            new = replace(new, voided=old.voided)
         choice = self._choices.get(result.row) or self._options.on_edit
         if choice == "correct" and not self._may_change(match):
             choice = "keep"
@@ -88,9 +90,9 @@ class Settlement:
         winner, loser = (nameless.pop() if self.ids[who] < 0 and nameless else ids[who] for who in written)
         return winner, loser
 
-    def _missing(self, match_id: int, faulty: bool) -> MissingMatch:
+    def _missing(self, match_id: int) -> MissingMatch:
         match = self._old[match_id]
-        is_chosen = match_id in self._voids or (self._options.on_missing == "void" and not faulty)
+        is_chosen = match_id in self._voids or self._options.on_missing == "void"
         may = self._may_change(match)
         return MissingMatch(match_id, ResultLine.of_match(match), is_chosen and may, may)
 
@@ -126,6 +128,7 @@ class Settlement:
                 old,
                 replace(
                     old,
+                    played_on=new.played_on,
                     played_second=second_of(new.played_at),
                     winner_id=winner,
                     loser_id=loser,
@@ -170,6 +173,15 @@ class Settlement:
                 day=each.result.played_on,
             )
         yield from islice(self._doubts(), LISTED)
+        for was, now in edits.redated_evenings(self._tx, self._found, self._forms).items():
+            doubt = warning(
+                "same_evening",
+                "The rows of {now} are the same as the stored matches of {was}. "
+                "If only the date was wrong, undo the earlier import.",
+                now=now,
+                was=was,
+            )
+            yield doubt.at(row=self._days[now][0].row)
 
     def _doubts(self) -> Iterator[Fault]:
         accounted = self._found.used | self._old.keys()

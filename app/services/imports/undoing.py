@@ -12,6 +12,7 @@ from app.db import tables as t
 from app.db.columns import Tie
 from app.db.rows import ImportRow, MatchRow
 from app.faults import ConflictError, InvalidError, fault
+from app.names import name_key
 from app.services import events, ledger, matches, players
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -23,7 +24,7 @@ from app.services.imports.receipts import Receipt, Undoing
 from app.services.ledger.order import start_of
 from app.services.matches.checking import NewMatch, check
 
-m, p, a, e = t.matches.c, t.players.c, t.audit.c, t.events.c
+m, p, a, e, i = t.matches.c, t.players.c, t.audit.c, t.events.c, t.imports.c
 _UNDONE = select(t.imports.c.id).where(t.imports.c.undone)
 _IS_TAKEN_BACK = m.voided & m.import_id.is_not(None) & m.import_id.in_(_UNDONE)
 """Such a match keeps nothing in use."""
@@ -39,9 +40,9 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
         _take_back_matches(tx, import_id, done)
     else:
         _take_back_facts(tx, row)
-    if not done.later_imports:
-        tx.db.execute(t.remembered_names.delete().where(t.remembered_names.c.import_id == import_id))
-    _remove_leftovers(tx, import_id, done)
+    later = dict(tx.db.execute(select(i.id, i.receipt).where(i.id > import_id, ~i.undone).order_by(i.id)).all())
+    _forget_names(tx, import_id, later)
+    _remove_leftovers(tx, row, {int(each) for receipt in later.values() for each in receipt["filled"]}, done)
     receipts.note_undoing(tx, import_id, done)
     audit.note(tx, Action.UNDO, "import", import_id, reason=reason, before={"undone": False}, after={"undone": True})
     return receipts.get(tx, tx.actor, import_id)
@@ -55,17 +56,23 @@ def preview(tx: Writing, import_id: int) -> Receipt:
     return replace(receipt, dry_run=True, undone=False)
 
 
-def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
-    imported, held_later = m.import_id == import_id, set[int]()
+def _held_later(tx: Writing, import_id: int) -> dict[int, set[int]]:
+    """Each later import that stands, with the matches that it shares with this one."""
     held = set(tx.db.scalars(select(m.id).where(claims.held_by(import_id))))
-    for later in (each for each in claims.standing(tx) if each > import_id):
-        if shared := held.intersection(tx.db.scalars(claims.claimed_by(later))):
-            done.later_imports.append(later)
-            held_later |= shared
-            passed_on = imported & m.id.in_(claims.claimed_by(later))
-            done.kept += tx.db.execute(select(func.count()).where(passed_on, ~m.voided)).scalar_one()
-            tx.db.execute(t.matches.update().where(passed_on).values(import_id=later, version=m.version + 1))
-    done.restored = _take_back_changes(tx, import_id, held_later)
+    later = (each for each in claims.standing(tx) if each > import_id)
+    return {each: shared for each in later if (shared := held.intersection(tx.db.scalars(claims.claimed_by(each))))}
+
+
+def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
+    imported, done.later_imports = m.import_id == import_id, list(_held_later(tx, import_id))
+    for later in done.later_imports:
+        passed_on = imported & m.id.in_(claims.claimed_by(later))
+        done.kept += tx.db.execute(select(func.count()).where(passed_on, ~m.voided)).scalar_one()
+        tx.db.execute(t.matches.update().where(passed_on).values(import_id=later, version=m.version + 1))
+    # An import that was undone earlier may have left its changes in force for the sake of this one.
+    for row in map(ImportRow.of, tx.db.execute(select(t.imports).where(i.undone).order_by(i.id.desc())).all()):
+        if row.id == import_id or import_id in row.receipt.get("undoing", {}).get("later_imports", ()):
+            done.restored += _take_back_changes(tx, row)
     if first_day := tx.db.scalar(select(func.min(m.played_on)).where(imported, ~m.voided)):
         touched = tx.db.scalars(union(*(select(side).where(imported) for side in (m.winner_id, m.loser_id)))).all()
         voiding = t.matches.update().where(imported, ~m.voided).values(voided=True, version=m.version + 1)
@@ -74,19 +81,20 @@ def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
         ledger.replay_from(tx, start_of(first_day), touched=touched)
 
 
-def _take_back_changes(tx: Writing, import_id: int, held_later: set[int]) -> int:
-    """Put back the matches that the import corrected or voided, unless something has happened to them since."""
-    its_own = select(a.subject_id).where(a.subject == "match", a.import_id == import_id).correlate(None)
-    entries = audit.changes(tx, a.subject == "match", a.subject_id.in_(its_own))
-    latest = {entry.subject_id or 0: entry for entry in reversed(entries)}
+def _take_back_changes(tx: Writing, row: ImportRow) -> int:
+    """Put back the matches that the import corrected or voided, unless someone has changed or imported them since."""
+    its_own = a.subject == "match", a.import_id == row.id, a.at == row.at
+    if not (entries := {entry.subject_id or 0: entry for entry in audit.changes(tx, *its_own)}):
+        return 0
+    by_hand = set(tx.db.scalars(select(a.subject_id).where(a.subject == "match", a.import_id.is_(None), a.at > row.at)))
+    held_later = set[int]().union(*_held_later(tx, row.id).values())
     undone, changes = set(tx.db.scalars(_UNDONE)), []
-    for match_id, match in matches.stored_among(tx, list(latest)).items():
-        entry, was = latest[match_id], latest[match_id].before or {}
-        is_superseded = match_id in held_later or (match.voided and held_later)
-        if entry.import_id == import_id and not is_superseded and match.import_id not in undone:
+    for match_id, match in matches.stored_among(tx, entries.keys() - by_hand - held_later).items():
+        old, was = MatchRow.of(match), entries[match_id].before or {}
+        is_superseded = (old.voided and held_later) or old.import_id in undone
+        if not is_superseded and matches.state_of(old) == entries[match_id].after:
             with suppress(InvalidError):  # The old form may clash with an opening balance by now.
                 report = parse(NewMatch, {name: value for name, value in was.items() if name != "voided"})
-                old = MatchRow.of(match)
                 changes.append((old, replace(old, **check(tx, report)[0], voided=was["voided"])))
     matches.change_all(tx, changes)
     return len(changes)
@@ -123,14 +131,24 @@ def _follow(entry: audit.Change, filled: dict[int, set[str]]) -> None:
         filled[after["merged_into"]].discard("opening")
 
 
-def _remove_leftovers(tx: Writing, import_id: int, done: Undoing) -> None:
+def _forget_names(tx: Writing, import_id: int, later: dict[int, t.Json]) -> None:
+    """An answer that a later import has relied on passes to that import."""
+    n = t.remembered_names.c
+    users = {name_key(name): key for key in reversed(later) for name, _ in later[key].get("remembered_names", ())}
+    for name_id, name in tx.db.execute(select(n.id, n.name).where(n.import_id == import_id)).all():
+        if heir := users.get(name_key(name)):
+            tx.update(t.remembered_names, name_id, import_id=heir)
+        else:
+            tx.db.execute(t.remembered_names.delete().where(n.id == name_id))
+
+
+def _remove_leftovers(tx: Writing, row: ImportRow, listed_later: set[int], done: Undoing) -> None:
     """What this import made or used, if an undone import made it and nothing else uses it."""
-    of_ours = m.import_id == import_id
-    our_players = (p.import_id == import_id) | p.id.in_(
-        union(*(select(side).where(of_ours) for side in (m.winner_id, m.loser_id)))
-    )
-    their_clubs = tx.db.scalars(select(p.club_id).where(our_players).distinct()).all()
-    _remove_players(tx, our_players, done)
+    import_id, ours = row.id, set(map(int, row.receipt["filled"]))
+    playing = (select(side).where(m.import_id == import_id) for side in (m.winner_id, m.loser_id))
+    ours.update(tx.db.scalars(union(select(p.id).where(p.import_id == import_id), *playing)))
+    their_clubs = {club for player, club in tx.db.execute(select(p.id, p.club_id)) if player in ours}
+    _remove_players(tx, ours, listed_later, done)
 
     our_events = (e.import_id == import_id) | e.id.in_(select(m.event_id).where(claims.held_by(import_id)))
     made = select(e.id, e.name).where(our_events, e.import_id.is_not(None), ~_touched_by_hand("event", t.events))
@@ -154,12 +172,15 @@ def _remove(tx: Writing, subject: audit.Subject, table: Table[Any], row_id: int,
     audit.note(tx, Action.REMOVE, subject, row_id, before={"name": name})
 
 
-def _remove_players(tx: Writing, ours: ColumnElement[bool], done: Undoing) -> None:
+def _remove_players(tx: Writing, ours: set[int], listed_later: set[int], done: Undoing) -> None:
     """A player whom voided matches still name keeps a row, marked as removed."""
-    made = select(p.id, p.name).where(ours, p.import_id.in_(_UNDONE), players.IS_LIVE).order_by(p.id)
-    spare = dict(tx.db.execute(made.where(~_touched_by_hand("player", t.players), *_unused(t.players))).all())
+    made = select(p.id, p.name).where(p.import_id.in_(_UNDONE), players.IS_LIVE).order_by(p.id)
+    unused = tx.db.execute(made.where(~_touched_by_hand("player", t.players), *_unused(t.players)))
+    spare = {player_id: name for player_id, name in unused if player_id in ours and player_id not in listed_later}
     done.removed_players = list(spare.values())
-    done.kept_players = [name for player_id, name in tx.db.execute(made) if player_id not in spare]
+    done.kept_players = [
+        name for player_id, name in tx.db.execute(made) if player_id in ours and player_id not in spare
+    ]
     for some in bulk.batches(spare):
         for column in reversed(t.marked(Tie.OWNED)):
             tx.db.execute(column.table.delete().where(column.in_(some)))

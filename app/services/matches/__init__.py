@@ -16,6 +16,7 @@ from app.services.matches.recording import (
     record,
     recorded_with,
     restore,
+    state_of,
     void,
     with_details_kept,
 )
@@ -60,6 +61,7 @@ __all__ = [
     "recorded_with",
     "restore",
     "scoresheet_of",
+    "state_of",
     "stored",
     "stored_among",
     "unknown",

@@ -207,3 +207,43 @@ def test_every_version_of_a_sheet_in_turn_equals_the_last_one_alone(kind, new_da
             assert api.standings() == oracle.standings(each[:3] for each in standing(api))
 
     season()
+
+
+def test_an_evening_that_gets_another_date_is_not_doubled_in_silence(lite):
+    evening = FIRST + "2025-03-01,Anne,Brit,5,\n2025-03-01,Brit,Cato,5,\n"
+    lite.load(HEAD + evening + EDITED + LAST)
+    earlier = evening.replace("03-01", "03-02")
+    assert codes(again(lite, earlier, status=200, dry_run=True)["warnings"]) == ["same_evening"]
+    receipt = again(lite, earlier, EDITED, LAST, on_missing="void")
+    assert (receipt["matches"], receipt["voided"], len(standing(lite))) == (3, 3, 5)
+
+
+def test_a_match_in_another_class_or_another_clubs_event_is_another_match(lite):
+    oslo, bergen = (lite.user("secretary", lite.post("/clubs", name=name)["id"]) for name in ("Oslo", "Bergen"))
+    sheet = "date,winner,loser,length,event,class\n2025-03-01,Anne,Brit,7,Klubbkveld,{}"
+    steps = (oslo, "Mester"), (oslo, "Speed"), (bergen, "Mester"), (lite, "Mester")
+    assert [who.load(sheet.format(name), on_overlap="skip")["matches"] for who, name in steps] == [1, 1, 1, 0]
+
+
+def test_a_rematch_is_no_edit_of_a_faulty_row_or_of_a_match_with_another_winner_and_length(lite):
+    lite.load(HEAD + FIRST + EDITED + LAST)
+    options = {"on_edit": "correct", "skip_faulty": True, "dry_run": True, "status": 200}
+    for rows in ([EDITED.replace("7-3", "7-3x"), "2025-03-08,Brit,Anne,7,\n"], ["2025-03-08,Brit,Anne,5,\n"]):
+        receipt = again(lite, FIRST, *rows, LAST, **options)
+        assert (receipt["matches"], receipt["corrected"]) == (1, 0)
+
+
+@pytest.mark.parametrize("by_hand", [{"played_on": "2025-02-01"}, {"round": "2"}, None])
+def test_an_edit_is_seen_also_in_a_match_that_was_corrected_or_typed_by_hand(lite, by_hand):
+    if not by_hand:
+        lite.match(*lite.players("Anne", "Brit"), "2025-03-08", winner_score=7, loser_score=3)
+    again(lite, EDITED, FIRST, LAST)
+    edited = lite.everything("/matches", since="2025-03-08", until="2025-03-08")[0]["id"]
+    lite.patch(f"/matches/{edited}", **by_hand or {})
+    receipt = again(lite, FIRST, EDITED.replace("7-3", "7-4"), LAST)
+    assert (receipt["matches"], [each["match_id"] for each in receipt["edited_rows"]]) == (0, [edited])
+
+
+def test_a_typed_friendly_does_not_swallow_a_rated_row_in_silence(lite):
+    lite.match(*lite.players("Anne", "Brit"), "2025-03-08", rated=False)
+    assert codes(again(lite, EDITED)["warnings"]) == ["edited_row"]

@@ -109,6 +109,7 @@ def test_a_forfeit_is_recorded_as_a_walkover(lite, inputs):
         ("F SF QF R16 R32", "aaaaa", "EDCBA"),
         ("finale bronsefinale 1/8-finale kvartfinale forrunde", "aaaaa", "ECDBA"),
         ("Final Final Semi-final Semi-final 2", "abbab", "DECAB"),
+        ("A-finale ½-finale 2.kvartfinale Andre Første", "aaaaa", "EDCBA"),
         ("R17 R16 R15 R14 R18", "aaaaa", "DCBAE"),
         ("finale ekstra semifinale ekstra ekstra", "aaaaa", "CBADE"),
     ],

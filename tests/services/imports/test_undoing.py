@@ -123,3 +123,22 @@ def test_each_club_gets_its_own_event_and_its_dates_cover_its_matches(api):
         ("Klubbkveld", "Bergen", "2025-03-02", "2025-03-02"),
         ("Klubbkveld", "Oslo", "2025-03-01", "2025-04-05"),
     ]
+
+
+@pytest.mark.parametrize("order", [(3, 2), (2, 3)])
+def test_undoing_two_later_versions_in_either_order_leaves_the_first(lite, order):
+    lite.load(HEAD + MARCH + "2025-03-05,Cato,Anne,3,\n")
+    before = lite.standings()
+    for length in ("9", "11"):
+        lite.load(HEAD + MARCH.replace("7", length), on_overlap="skip", on_edit="correct", on_missing="void")
+    for import_id in order:
+        lite.delete(f"/imports/{import_id}")
+    assert (
+        lite.standings() == before == oracle.standings([("Anne", "Brit", 7), ("Cato", "Anne", 3), ("Brit", "Cato", 5)])
+    )
+
+
+def test_the_players_of_a_later_list_stay_until_that_is_undone(lite):
+    lite.load("name,club\nTuva,\nSiv,\n")
+    lite.load("name,club\nTuva,\nPer,\n", on_overlap="skip")
+    assert [lite.delete(f"/imports/{n}")["undoing"]["removed_players"] for n in (1, 2)] == [["Siv"], ["Tuva", "Per"]]

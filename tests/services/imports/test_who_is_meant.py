@@ -51,7 +51,8 @@ def test_an_answer_follows_a_merge_and_goes_with_an_undo_or_the_name(lite):
     ("name", "code"),
     [
         *((pair, "pair_as_player") for pair in ("Tuva Lien / Geir Moe", "Tuva/Geir", "Tuva & Geir", "Tuva og Geir")),
-        *((junk, "not_a_name") for junk in ("w.o.", "bye", "7-3", "(BYE)")),
+        *((pair, "pair_as_player") for pair in ("Tuva Lien - Geir Moe", "Tuva (Oslo) OG Geir", "Tuva／Geir／Siv")),
+        *((junk, "not_a_name") for junk in ("w.o.", "bye", "7-3", "(BYE)", "Spillefri")),
     ],
 )
 def test_no_door_makes_a_player_of_what_is_none(lite, name, code):
@@ -63,6 +64,15 @@ def test_no_door_makes_a_player_of_what_is_none(lite, name, code):
     assert 'name="loser" aria-invalid="true"' in Visitor(lite).as_user(lite).post("/enter", 422, **form).text
     assert lite.load(f"name;club\n{name};\n", 422)["code"] == code
     assert len(lite.everything("/players")) == 1
+
+
+def test_an_answer_about_a_numbered_name_lasts_while_a_later_import_uses_it(lite):
+    lite.players("Geir Moe", "Siv Rud")
+    march, april = MARCH.replace("Mo", "Mo (#55)"), APRIL.replace("mo", "mo (#55)")
+    lite.load(HEAD + march, player="Geir Mo=1")
+    lite.load(HEAD + april)
+    lite.delete("/imports/1")
+    assert lite.load(HEAD + april, on_overlap="skip")["matches"] == 0
 
 
 def test_two_known_names_with_a_comma_are_a_pair_but_a_surname_first_is_not(lite):
