@@ -43,7 +43,9 @@ MOVED = {
     "services.events:*": "services.events.register",
     "services.ledger:*": "services.ledger.ratings",
     "services.matches:*": "services.matches.recording",
-    "services.players:*": "services.players.register services.players.openings services.players.searching",
+    "services.players:*": (
+        "services.players.register services.players.openings services.players.searching services.players.duplicates"
+    ),
     # A name that one of today's modules has lost: what it is called now.
     "formats.findings:Notice": "formats.findings:JsonFault",
     "formats.sheets.cells:Who": "formats.sheets.cells:WrittenPlayer",

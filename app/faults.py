@@ -20,12 +20,18 @@ class _Filler(Formatter):
         if not format_spec:
             return self.show(value)
         one, many = format_spec.split("|")
+        if "#" in many:
+            number = _IN_WORDS[value].render(self.translate) if value in _IN_WORDS else self.show(value)
+            return one if value == 1 else many.replace("#", number)
         return f"{self.show(value)} {one if value == 1 else many}"
 
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
-    """An English template with its values. `{n:point|points}` gives "1 point" or "2 points"."""
+    """An English template with its values. `{n:point|points}` gives "1 point" or "2 points".
+
+    With `#` the forms are whole phrases: `{n:last year|last # years}` gives "last year" or "last two years".
+    """
 
     template: str
     values: Mapping[str, Any] = dataclasses.field(hash=False)
@@ -41,6 +47,9 @@ class Phrase:
 def phrase(template: str, /, **values: Any) -> Phrase:
     """Mark a text for translation."""
     return Phrase(template, values)
+
+
+_IN_WORDS = {2: phrase("two"), 3: phrase("three"), 4: phrase("four"), 5: phrase("five")}
 
 
 @dataclass(frozen=True, slots=True)

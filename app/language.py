@@ -1,10 +1,11 @@
 """English and Norwegian Bokmål: words from locale/nb.po, dates from Babel, and decimal marks."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
 from importlib.resources import files
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from babel.dates import format_date
 from babel.messages.pofile import read_po
@@ -12,6 +13,12 @@ from babel.messages.pofile import read_po
 from app.faults import Phrase
 
 LanguageCode = Literal["en", "nb"]
+_PARAMETER = re.compile(r" \([a-z_]+=[^)]*\)")
+
+
+class Period(NamedTuple):
+    first: date
+    last: date
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +34,19 @@ class Language:
     def say(self, text: Phrase) -> str:
         return text.render(self.translate, self._show)
 
+    def say_on_a_page(self, text: Phrase) -> str:
+        """Without the API's names for things, which messages give in brackets: `(on_edit=add)`."""
+        return text.render(lambda template: _PARAMETER.sub("", self.translate(template)), self._show)
+
+    def period(self, first: date, last: date) -> str:
+        """Such as 14.–15. november 2025."""
+        if first == last:
+            return self.day(first, "long")
+        if (first.year, first.month) == (last.year, last.month):
+            return f"{first.day}{'.' if self.code == 'nb' else ''}–{self.day(last, 'long')}"
+        start = self.day(first, "long")
+        return f"{start.rpartition(' ')[0] if first.year == last.year else start} – {self.day(last, 'long')}"
+
     def day(self, day: date, style: Literal["medium", "long"] = "medium") -> str:
         pattern = "dd.MM.y" if (self.code, style) == ("nb", "medium") else style
         return format_date(day, pattern, locale=self.locale)
@@ -35,6 +55,8 @@ class Language:
         return f"{rounded:{'+' if signed and rounded else ''}.{decimals}f}".replace(".", self.decimal_mark)
 
     def _show(self, value: object) -> str:
+        if isinstance(value, Period):
+            return self.period(*value)
         if isinstance(value, float):
             return f"{value:g}".replace(".", self.decimal_mark)
         return self.day(value, "long") if isinstance(value, date) else str(value)

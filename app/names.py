@@ -149,3 +149,21 @@ def near_pairs(folded: Sequence[str], first_new: int = 0, limit: int = 100) -> N
         if twin != index:
             pairs.append((index, twin))
     return NearPairs(pairs[::-1], is_complete=True)
+
+
+def all_near_pairs(folded: Sequence[str]) -> list[tuple[int, int]]:
+    """Every name with each of the ten nearest before it, the earlier first.
+
+    Only names that share a word, or their first or last three letters, are compared.
+    """
+    alike: dict[object, deque[int]] = defaultdict(lambda: deque(maxlen=500))
+    in_order, pairs = [" ".join(sorted(name.split()))[: 2 * _LONG] for name in folded], []
+    for index, name in enumerate(folded):
+        outer = alike[_outer_words(name)]
+        groups = [alike[key] for key in {*name.split()[:6], (0, name[:3]), (1, name[-3:])}]
+        earlier = {each: in_order[each] for group in groups for each in group}
+        near = process.extract(in_order[index], earlier, scorer=fuzz.ratio, score_cutoff=_NEAR, limit=10)
+        pairs += [(each, index) for each in sorted({*(found[2] for found in near), *list(outer)[-10:]})]
+        for group in (outer, *groups):
+            group.append(index)
+    return pairs

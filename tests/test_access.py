@@ -1,5 +1,7 @@
 """Who may do what, written out for every route, form and command, with the audit entry that each leaves."""
 
+import html
+import json
 import re
 
 import pytest
@@ -22,6 +24,7 @@ SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode
 RESULTS, TRANSCRIPT = {"files": {"file": ("a.csv", SHEET)}}, {"files": {"file": ("a.mat", SHORT_MATCH.encode())}}
 MATCH = {"played_on": "2025-03-02", "winner": "Kari Nordmann", "loser": "Bjørn Ås", "length": 3}
 EVENT, EDITION = {"name": "Cup", "starts_on": "2025-03-01"}, {"title": "Two", "as_of": "2025-06-30"}
+PAIR = {"player_id": 1, "duplicate_id": 3}
 EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
 
 # In an order in which each succeeds. Every id in a path is 1, and a secretary of the same club made that thing.
@@ -45,6 +48,7 @@ ROUTES = {
     "DELETE /remembered-names/{name_id}":  ("secretary admin", 200, "forget_name", {}),
     "POST /editions":                      ("editor admin",    201, "publish",   {"json": EVERYONE}),
     "DELETE /editions/{edition_id}":       ("editor admin",    200, "withdraw",  WHY_IN_QUERY),
+    "POST /duplicates/two-people":         ("admin", 200, "tell_apart", {"json": {"player_id": 1, "other_id": 2}}),
     "POST /players/{player_id}/merge":     ("admin",           200, "merge",     {"json": WHY | {"duplicate_id": 3}}),
     "POST /players/{player_id}/anonymise": ("admin",           200, "anonymise", {"json": WHY}),
     "POST /users":                         ("admin", 201, "add",               {"json": USER}),
@@ -72,7 +76,8 @@ FORMS = {
     "/import/names/{name_id}/forget":  ("secretary admin", 303, "forget_name", {}),
     "/publish":                        ("editor admin",    303, "publish",   EDITION | {"show": "all"}),
     "/editions/{edition_id}":          ("editor admin",    303, "withdraw",  WHY),
-    "/admin/duplicates":               ("admin",           303, "merge",     WHY | {"player": 1, "duplicate": 3}),
+    "/admin/duplicates":               ("admin",           303, "merge",     WHY | PAIR),
+    "/admin/duplicates/two-people":    ("admin",           303, "tell_apart", {"one_id": 1, "other_id": 2}),
     "/players/{player_id}/anonymise":  ("admin",           303, "anonymise", WHY | {"is_sure": "true"}),
     "/admin/users":                    ("admin", 200, "add_password_link", USER),
     "/admin/users/{user_id}":          ("admin", 303, "correct",           {"role": "admin", "club_id": 1}),
@@ -91,6 +96,10 @@ PRIVATE = {
     "/api/v1/remembered-names":     "secretary admin",
     "/import/{import_id}/undo":     "secretary admin",
     "/api/v1/users":                "admin",
+    "/api/v1/users/{user_id}":      "admin",
+    "/api/v1/players/{player_id}/merge":     "admin",
+    "/api/v1/players/{player_id}/anonymise": "admin",
+    "/players/{player_id}/anonymise":        "admin",
     "/api/v1/audit":                "admin",
     "/api/v1/duplicates":           "admin",
     "/enter":                       "secretary admin",
@@ -163,8 +172,8 @@ class User:
         method, template = route.split()
         return self.api.send(method, self.path(template), **ROUTES[route][3])
 
-    def submit(self, form):
-        fields = {"csrf": self.browser.csrf()} | FORMS[form][3]
+    def submit(self, form, **more):
+        fields = {"csrf": self.browser.csrf()} | FORMS[form][3] | more
         files = fields.pop("files", None)
         return self.browser.http.post(self.path(form), data=fields, files=files, follow_redirects=False)
 
@@ -225,12 +234,33 @@ def test_every_form(federation, role):
         assert response.status_code != 403 or "admin may do this" in response.text, form
 
 
+def test_every_form_waits_for_a_new_sign_in_and_counts_once(federation):
+    user = User(federation, "admin")
+    name = user.api.get("/me")["name"]
+    for form, (_, _, action, _) in FORMS.items():
+        before = lasting(federation)
+        user.browser.http.cookies.clear()
+        asked = user.submit(form, form_id="one")
+        typed = html.unescape(re.search(r'name="typed" value="([^"]*)"', asked.text)[1])
+        assert (asked.status_code, dict(json.loads(typed)).keys()) == (
+            401,
+            FORMS[form][3].keys() - {"files"} | {"form_id"},
+        )
+        back = user.browser.post(user.path(form), 409, name=name, password=PASSWORD, typed=typed)
+        assert ("You are signed in again" in back.text, logged(federation, before)) == (True, None), form
+        user.submit(form, form_id="one")
+        assert logged(federation, before) == action, form
+        before = lasting(federation)
+        assert (user.submit(form, form_id="one").status_code, logged(federation, before)) == (303, None), form
+
+
 @pytest.mark.parametrize("role", [None, *ROLES])
 def test_everything_that_reads(federation, role):
     user, paths = User(federation, role), federation.http.get("/openapi.json").json()["paths"]
     reading = {path for path in paths if "get" in paths[path]} | pages("GET")
     assert reading >= PRIVATE.keys()
     unanswerable = {"/password/{link}": 404, "/api/v1/matches/{match_id}/transcript": 404, "/api/v1/calculator": 422}
+    unanswerable["/api/v1/players/{player_id}/merge"] = 422
     before = lasting(federation)
     for template in sorted(reading):
         response = user.read(template)

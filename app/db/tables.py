@@ -113,6 +113,13 @@ class _Uploads(ShortLived):
 uploads = _table("uploads", _Uploads, passing=True)
 
 
+class _SentForms(ShortLived):
+    answer: Named[Json] = json(Holds.LOG)
+
+
+sent_forms = _table("sent_forms", _SentForms, passing=True)
+
+
 class _SignInAttempts(_Numbered):
     name_digest: Named[str] = text(Holds.NO_NAME, index=True)
     address_digest: Named[str] = text(Holds.NO_NAME, index=True)
@@ -172,6 +179,16 @@ class _Aliases(Columns):
 
 
 aliases = _table("aliases", _Aliases)
+
+
+class _DistinctPlayers(_Numbered):
+    """Two with near names, whom an admin has said are two people."""
+
+    one_id: Named[int] = player(Tie.OWNED)
+    other_id: Named[int] = player(Tie.OWNED)
+
+
+distinct_players = _table("distinct_players", _DistinctPlayers)
 
 
 class _RememberedNames(_Importable):

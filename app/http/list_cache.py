@@ -44,7 +44,8 @@ class ListCache:
             if answer.status == 200 and len(answer.body) <= _LARGEST_ANSWER:
                 self._answers = dict(list(self._answers.items())[1 - _MOST_ANSWERS :]) | {key: answer}
         status, headers, body, validators = answer
-        if validators and validators[0][1] in sent.get(b"if-none-match", b""):
+        known = sent.get(b"if-none-match", b"").strip()
+        if validators and (known == b"*" or validators[0][1] in known):
             status, headers, body = 304, [], b""
         await send({"type": "http.response.start", "status": status, "headers": headers + validators})
         return await send({"type": "http.response.body", "body": body})

@@ -4,14 +4,17 @@
 of the `templates`. Every text passes through `_()` or `phrase()`, and app/locale/nb.po translates it.
 """
 
+import json
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
+from starlette.datastructures import ImmutableMultiDict
 
-from app.faults import RefusalError
+from app.faults import RefusalError, UnauthenticatedError, fault
 from app.http.problems import response_to
 from app.web.links import here, redirect
 from app.web.pages import ROUTERS
@@ -28,9 +31,31 @@ def mount(service: FastAPI) -> None:
 def error_page(request: Request, error: Exception) -> Response:
     visit = getattr(request.state, "visit", None) or Visit(request)
     if isinstance(error, SignInNeededError):
-        return redirect("/sign-in", next=here(request))
-    visit.form.error = response_to(error)
+        return _ask_to_sign_in(visit, error.typed)
+    visit.hold, visit.form.error = None, response_to(error)
+    if visit.form.error.faults[0].code == "upload_gone":
+        return redirect("/" + request.scope["path"].split("/")[1], done="upload_gone")
+    if visit.form.error.status == 405 and request.method == "GET":  # The address that a form is sent to.
+        return redirect(_page_above(request.scope["path"]), lang=request.query_params.get("lang"))
     if visit.form.error.status == 404 and visit.user is None:  # An unknown address has passed no route.
         with suppress(RefusalError):
             visit.find_user()
     return visit.page("error.html")
+
+
+def _ask_to_sign_in(visit: Visit, typed: list[tuple[str, str]] | None) -> Response:
+    if typed is None:
+        return redirect("/sign-in", next=here(visit.request))
+    if visit.form.error is None:
+        visit.form.sent = ImmutableMultiDict()
+        ended = fault("sign_in_needed", "Your sign-in has expired. Sign in again: what you typed is kept.")
+        visit.form.error = response_to(UnauthenticatedError(ended))
+    return visit.page("sign_in.html", typed=json.dumps(typed, ensure_ascii=False))
+
+
+def _page_above(path: str) -> str:
+    routes = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
+    while path := path.rpartition("/")[0]:
+        if any("GET" in (route.methods or ()) and route.path_regex.fullmatch(path) for route in routes):
+            return path
+    return "/"

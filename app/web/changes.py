@@ -1,12 +1,16 @@
 """Audit entries as people read them: only what changed, with names in place of ids."""
 
+from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple
 
 from app.faults import NotFoundError, Phrase, phrase
-from app.services import clubs, events, players
+from app.services import accounts, clubs, events, matches, players
+from app.services.core.actors import OPERATOR
 from app.services.core.archive import Reading
 from app.services.core.audit import Change
+from app.services.imports import receipts
+from app.services.lists import editions
 from app.web import words
 from app.web.match_form import games_text
 
@@ -31,6 +35,29 @@ def differences(tx: Reading, change: Change) -> list[Difference]:
     ]
 
 
+def subject_name(tx: Reading, change: Change) -> str | None:
+    """None for a thing that is gone, and has left no name in this entry."""
+    key = change.subject_id or 0
+    with suppress(NotFoundError):
+        match change.subject:
+            case "match":
+                found = matches.get(tx, key)
+                return f"{found.winner.name} – {found.loser.name}"
+            case "player":
+                return players.name_as_stored(tx, key)
+            case "club":
+                return clubs.get(tx, key).name
+            case "event":
+                return events.get(tx, key).name
+            case "edition":
+                return editions.get(tx, key).title
+            case "user":
+                return accounts.user(tx, key).name
+            case "import":
+                return receipts.get(tx, OPERATOR, key).file_name
+    return (change.after or change.before or {}).get("name")
+
+
 def _shown(tx: Reading, key: str, value: Any) -> Shown:
     if value is None or value == []:
         return "–"
@@ -44,8 +71,10 @@ def _shown(tx: Reading, key: str, value: Any) -> Shown:
 
 def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
     match key:
-        case "winner" | "loser" | "merged_into":
+        case "winner" | "loser" | "merged_into" | "other_id":
             return players.get(tx, value).name
+        case "duplicate_id":
+            return players.name_as_stored(tx, value)
         case "event_id":
             return events.get(tx, value).name
         case "club_id":
@@ -58,7 +87,7 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
             return games_text(value)
         case "start_score":
             return f"{value['winner']}–{value['loser']}"
-        case "aliases":
+        case "aliases" | "other_member_numbers":
             return ", ".join(value)
         case "opening":
             figures = {"rating": value["rating"], "matches": value["matches"], "day": date.fromisoformat(value["date"])}

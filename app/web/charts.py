@@ -35,10 +35,15 @@ def rating_chart(series: Sequence[tuple[date, float]]) -> RatingChart:
         share = seen[day] / max(per_day[day] - 1, 1)
         seen[day] += 1
         points.append((((day - first).days + share) / days * 100, (high - rating) / (high - low) * 100))
-    kept = [points[0]]
+    kept, latest = [points[0]], points[0]
     for _, group in groupby(points, key=lambda point: int(point[0] * _SLICES / 100)):
         in_slice = list(group)
-        kept += sorted({min(in_slice, key=itemgetter(1)), max(in_slice, key=itemgetter(1))})
+        if (start := in_slice[0][0]) - latest[0] > max(
+            100 / _SLICES, 101 / days
+        ):  # A rating stands until the next match.
+            kept += [latest, (start, latest[1])] if kept[-1] != latest else [(start, latest[1])]
+        kept += sorted({min(in_slice, key=itemgetter(1)), max(in_slice, key=itemgetter(1))}, key=in_slice.index)
+        latest = in_slice[-1]
     years = range(first.year + 1, last.year + 1)
     across: list[Tick] = [(0, first), (100, last)] if last > first else [(0, first)]
     if len(years) >= 2:

@@ -4,7 +4,6 @@ from hmac import compare_digest
 
 from fastapi import Request, Response
 
-from app.faults import ForbiddenError, fault
 from app.http.addresses import site_url
 from app.services.core.actors import Actor
 from app.services.core.secrets import digest, new_secret
@@ -24,18 +23,21 @@ class Csrf:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._new_visitor: str | None = None
+        self.new_session: str | None = None
+        """Set when the user signs in during this request."""
 
     def token(self, user: Actor | None) -> str:
-        secret = self._request.cookies.get(SESSION if user else _VISITOR) or self._new_visitor
+        secret = self.new_session or self._request.cookies.get(SESSION if user else _VISITOR) or self._new_visitor
         if not secret:
             secret = self._new_visitor = new_secret()
         return digest(f"csrf:{secret}")
 
-    def check(self, user: Actor | None, sent: str) -> None:
-        is_foreign = self._request.headers.get("sec-fetch-site") == "cross-site"
-        if is_foreign or not compare_digest(sent.encode(errors="replace"), self.token(user).encode()):
-            raise ForbiddenError(fault("csrf", "The form has expired. Go back, reload the page, and try again."))
+    def fits(self, user: Actor | None, sent: str) -> bool:
+        return compare_digest(sent.encode(errors="replace"), self.token(user).encode())
 
     def remember(self, response: Response) -> None:
         if self._new_visitor:
             set_cookie(self._request, response, _VISITOR, self._new_visitor)
+        if self.new_session:
+            seconds = int(self._request.app.state.archive.settings.session_hours * 3600)
+            set_cookie(self._request, response, SESSION, self.new_session, seconds)

@@ -1,22 +1,45 @@
 """What a visitor sent, and what was wrong with it."""
 
-from typing import Any, TypeVar
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 
-from app.faults import Fault, InvalidError, fault, phrase
+from app.faults import Fault, InvalidError, StaleError, fault, phrase
 from app.http.files import content_of
-from app.http.problems import ErrorResponse
-from app.language import Language
+from app.http.problems import ErrorResponse, response_to
+from app.language import Language, LanguageCode, language
 from app.services.core.fields import Id, Input, parse
 from app.services.core.paging import Window
+from app.services.core.secrets import digest
 
 M = TypeVar("M", bound=BaseModel)
 
 
+_PASTED = phrase("Pasted text")
+PASTED = {language(code).say(_PASTED) for code in get_args(LanguageCode)}
+"""What pasted rows are called, in place of a file's name."""
+
+
 class _Offset(Input):
     offset: Id = 0
+
+
+def as_texts(values: Mapping[str, object]) -> dict[str, str]:
+    """Values as a form sends them back."""
+    return {
+        name: "" if value is None or value is False else "true" if value is True else str(value)
+        for name, value in values.items()
+    }
+
+
+def read_json(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return None
 
 
 class Form:
@@ -24,6 +47,8 @@ class Form:
         self.sent = sent
         """The form of a POST, and otherwise the query."""
         self.error: ErrorResponse | None = None
+        self.changed_meanwhile: dict[str, tuple[str, str]] = {}
+        """The fields that someone else has changed since the form was opened, from what and to what."""
         self._language = lang
         self._shown: set[int] = set()
 
@@ -40,6 +65,56 @@ class Form:
         names = [field.alias or name for name, field in model.model_fields.items()]
         return parse(model, self.given(*names) | others)
 
+    def usable(self, model: type[M]) -> M:
+        """For a filter: what can be used of it. The faults are shown, and the page is too."""
+        try:
+            return self.filled(model)
+        except InvalidError as error:
+            self.error, wrong = response_to(error), {each.field for each in error.faults}
+        return parse(model, self.given(*(name for name in model.model_fields if name not in wrong)))
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """Every field that is text, but the CSRF token."""
+        return [(name, value) for name, value in self.sent.multi_items() if isinstance(value, str) and name != "csrf"]
+
+    def fingerprint(self, path: str) -> str:
+        """Equal for a double click and a reload. Each showing of a form has its own `form_id`."""
+        files = [(each.filename, each.size) for _, each in self.sent.multi_items() if isinstance(each, UploadFile)]
+        return digest(json.dumps([path, self.pairs(), files]))
+
+    def rebase(self, present: Mapping[str, object], version: int) -> bool:
+        """Lay what the user changed in an edit form over what is stored now, and say whether there is any such thing.
+
+        If someone else has changed the thing meanwhile, it raises, and the form then shows both.
+        """
+        now, is_stale, is_changed = as_texts(present), self.text("version") not in ("", str(version)), True
+        fields = dict(self.pairs())
+        if (was := read_json(self.text("was"))) and isinstance(was, dict):
+            boxes = {name: "" for name, value in present.items() if isinstance(value, bool)}
+            typed = {name: text.replace("\r\n", "\n").strip() for name, text in (boxes | fields).items() if name in now}
+            own = {name: text for name, text in typed.items() if text != was.get(name)}
+            self.changed_meanwhile = {
+                n: (str(was.get(n, "")), text) for n, text in now.items() if text != was.get(n, text)
+            }
+            fields, is_changed = fields | now | own | {"was": json.dumps(now)}, now | own != now
+            self.sent = ImmutableMultiDict(fields | {"version": str(version)})
+        if is_stale and is_changed:
+            raise StaleError(
+                fault(
+                    "stale_edit",
+                    "Someone else has changed this since you opened it. Their changes are marked, and yours are kept. "
+                    "Check both, and save again.",
+                )
+            )
+        return is_changed
+
+    def require_version(self, version: int | str) -> None:
+        """For a form that confirms a preview."""
+        if self.text("version") not in ("", str(version)):
+            raise StaleError(
+                fault("stale_edit", "Something has changed since you opened this page. Look it over again.")
+            )
+
     def window(self, limit: int) -> Window:
         return Window(limit, self.filled(_Offset).offset)
 
@@ -49,7 +124,7 @@ class Form:
         if isinstance(file, UploadFile) and file.filename:
             return file.filename, content_of(file, limit).read()
         if self.text("pasted").strip():
-            return self._language.say(phrase("Pasted text")), self.text("pasted").encode(errors="replace")
+            return self._language.say(_PASTED), self.text("pasted").encode(errors="replace")
         raise InvalidError(fault("required", "Choose a file.", field="file"))
 
     def faults(self, *fields: str) -> list[Fault]:

@@ -20,17 +20,17 @@ def redirect(path: str, **query: object) -> Response:
 
 
 def here(request: Request) -> str:
-    """An address that shows this page. After a POST, that is the page with the form."""
-    if request.method == "GET":
-        return with_query(request, lang=None, done=None)
+    """This page's address. Where it only takes a form, asking for it leads to the page above."""
+    return here_with(request)
+
+
+def here_with(request: Request, **changes: object) -> str:
+    return with_query(request, **{"lang": None, "done": None, "notes": None} | changes)
+
+
+def came_from(request: Request) -> str:
     try:
         source = urlsplit(request.headers.get("referer", "/"))
     except ValueError:
         return "/"
-    return local_path(source.path)
-
-
-def here_with(request: Request, **changes: object) -> str:
-    if request.method == "GET":
-        return with_query(request, **{"lang": None, "done": None} | changes)
-    return f"{here(request)}?{urlencode(changes)}"
+    return local_path(f"{source.path}?{source.query}" if source.query else source.path)

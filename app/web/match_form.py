@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from app.faults import BadValueError, InvalidError, about_field, excerpt, fault
+from app.faults import BadValueError, InvalidError, excerpt, fault
 from app.formats.sheets import cells
 from app.names import tidy
 from app.rules.scoring import Side
 from app.services.matches.checking import sheet_games
-from app.services.players.identity import entered_reference
 from app.web.form import Form
 
 KEPT = ("played_on", "event_id", "length", "class", "stage", "round")
@@ -32,7 +31,7 @@ def _games(text: str) -> list[dict[str, Any]] | None:
 
 
 def read_match(form: Form) -> dict[str, Any]:
-    """A blank field is None, which clears it in a correction."""
+    """All but the players. A blank field is None, which clears it in a correction."""
     values: dict[str, Any] = {name: form.text(name).strip() or None for name in (*KEPT, "played_at")}
     text = tidy(form.text("score"))
     try:
@@ -40,9 +39,6 @@ def read_match(form: Form) -> dict[str, Any]:
     except BadValueError:
         wrong = fault("invalid_score", "“{value}” is not a score. Write it as 7-3.", value=excerpt(text))
         raise InvalidError(wrong.at(field="score")) from None
-    for side in ("winner", "loser"):
-        with about_field(side):
-            values[side] = entered_reference(form.text(side))
     return values | {
         "winner_score": score[0],
         "loser_score": score[1],

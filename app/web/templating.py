@@ -1,5 +1,6 @@
 """The Jinja environment of each language, with its words and its ways of writing figures."""
 
+import json
 from datetime import datetime
 from functools import cache, partial
 from hashlib import sha256
@@ -14,8 +15,10 @@ from app.rating.formula import printed
 from app.services.core.actions import wording_of
 from app.services.core.actors import Permission
 from app.services.core.archive import OSLO
+from app.services.core.secrets import new_secret
 from app.web import words
-from app.web.links import here_with
+from app.web.form import as_texts
+from app.web.links import came_from, here_with
 
 
 @cache
@@ -37,7 +40,7 @@ def environment(code: LanguageCode) -> Environment:
         return f"{lang.day(local.date())} {local:%H:%M}"
 
     def translate(template: str, /, **values: Any) -> str:
-        return lang.say(Phrase(template, values))
+        return lang.say_on_a_page(Phrase(template, values))
 
     pages = Environment(
         loader=PackageLoader("app.web"),
@@ -54,13 +57,18 @@ def environment(code: LanguageCode) -> Environment:
         "lang": code,
         "Permission": Permission,
         "here_with": here_with,
+        "came_from": came_from,
+        "new_secret": new_secret,
     }
     pages.filters |= {
-        "say": lambda text: lang.say(text) if isinstance(text, Phrase) else text,
+        "say": lambda text: lang.say_on_a_page(text) if isinstance(text, Phrase) else text,
+        "period": lambda event: lang.period(event.starts_on, event.ends_on),
+        "as_json": lambda values: json.dumps(as_texts(values), ensure_ascii=False),
         "wording": wording_of,
         "day": lang.day,
         "moment": moment,
         "number": number,
+        "plain": lambda figure: f"{figure:.10g}".replace(".", lang.decimal_mark),
         "signed": partial(number, signed=True),
         "percent": lambda share: f"{number(share * 100)}\u00a0%",
     }

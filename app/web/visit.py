@@ -1,27 +1,44 @@
 """One request to the site: its user, its transactions, and the page that answers it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
-from app.faults import ForbiddenError, RefusalError, UnauthenticatedError, fault
+from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError, fault
 from app.http.problems import response_to
 from app.language import language
-from app.services.accounts import sign_in
+from app.services.accounts import sent_forms, sign_in
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.secrets import new_secret
 from app.web import languages
 from app.web.cookies import SESSION, Csrf
 from app.web.form import Form
+from app.web.links import redirect
 from app.web.templating import environment
 
 
 class SignInNeededError(UnauthenticatedError):
-    def __init__(self) -> None:
+    def __init__(self, typed: list[tuple[str, str]] | None = None) -> None:
         super().__init__(fault("sign_in_needed", "Sign in first."))
+        self.typed = typed
+        """The form that was sent, which must not be lost."""
+
+
+class Done(NamedTuple):
+    """How a form that has been carried out is answered, where a plain redirect is not enough."""
+
+    location: str
+    warnings: Sequence[Fault] = ()
+    page: Callable[[], Response] | None = None
+    """Shown the first time in place of the redirect, for a secret that cannot be shown again."""
+
+
+def saved(path: str, *, is_changed: bool = True, warnings: Sequence[Fault] = ()) -> Done:
+    return Done(f"{path}?done={'saved' if is_changed else 'unchanged'}", warnings)
 
 
 class Visit:
@@ -32,6 +49,8 @@ class Visit:
         self.form = Form(request.query_params, self.language)
         self.csrf = Csrf(request)
         self.user: Actor | None = None
+        self.hold: RefusalError | None = None
+        """Why the form must only be shown again, and not be carried out."""
 
     def find_user(self) -> None:
         if session := self.request.cookies.get(SESSION):
@@ -51,29 +70,72 @@ class Visit:
         return self.archive.reading()
 
     def writing(self) -> AbstractContextManager[Writing]:
+        if self.hold:
+            raise self.hold
         return self.archive.writing(self.actor)
+
+    def sign_in(self) -> None:
+        address = self.request.client.host if self.request.client else ""
+        session = sign_in.sign_in(self.archive, self.form.text("name"), self.form.text("password"), address)
+        with self.reading() as tx:
+            self.user, self.csrf.new_session = sign_in.session_holder(tx, session), session
 
     def attempt(self, action: Callable[[], Response], again: Callable[[], Response]) -> Response:
         """Do `action`, or show the form again with the refusal and the input."""
         try:
-            return action()
-        except (ForbiddenError, SignInNeededError):
-            raise
+            if self.hold:
+                raise self.hold
+            response = action()
         except RefusalError as error:
-            self.form.error = response_to(error)
-        return again()
+            if error is not self.hold and isinstance(error, ForbiddenError | SignInNeededError):
+                raise
+            self.hold, self.form.error = None, response_to(error)
+            response = again()
+        if isinstance(response, RedirectResponse):
+            self.csrf.remember(response)
+        return response
 
-    def change(self, action: Callable[[Writing], Response], again: Callable[[], Response]) -> Response:
-        """`attempt` in a writing transaction, which commits before the response leaves."""
+    def change(self, action: Callable[[Writing], Response | Done], again: Callable[[], Response]) -> Response:
+        """`attempt` in a writing transaction, which commits before the response leaves.
 
-        def committed() -> Response:
+        The same form with the same content changes nothing the second time, and leads to where it led the first.
+        """
+
+        def once() -> Response:
+            key = self._key()
             with self.writing() as tx:
-                return action(tx)
+                if earlier := sent_forms.answer_to(tx, tx.actor, key):
+                    return redirect(earlier.location)
+                if not isinstance(done := action(tx), Done):
+                    done = Done(done.headers["location"])
+                if done.warnings:
+                    done = done._replace(location=f"{done.location}{'&' if '?' in done.location else '?'}notes={key}")
+                sent_forms.keep(tx, key, sent_forms.Answer(done.location, list(done.warnings)))
+            return done.page() if done.page else redirect(done.location)
 
-        return self.attempt(committed, again)
+        return self.attempt(once, again)
+
+    def _key(self) -> str:
+        return self.form.fingerprint(self.request.scope["path"]) if self.form.text("form_id") else new_secret()
+
+    def earlier_answer(self) -> Response | None:
+        """For a form that has slow work to do before `change`."""
+        with self.reading() as tx:
+            earlier = sent_forms.answer_to(tx, self.actor, self._key())
+        return redirect(earlier.location) if earlier else None
+
+    def warnings(self) -> list[Fault]:
+        """Those of the form that led to this page."""
+        if not (self.user and (key := self.request.query_params.get("notes"))):
+            return []
+        with self.reading() as tx:
+            answer = sent_forms.answer_to(tx, self.user, key)
+        return answer.warnings if answer else []
 
     def page(self, template: str, **values: Any) -> Response:
-        html = environment(self.language.code).get_template(template).render(values, visit=self)
+        html = (
+            environment(self.language.code).get_template(template).render(values, visit=self, warnings=self.warnings())
+        )
         status, headers = (self.form.error.status, self.form.error.headers) if self.form.error else (200, {})
         is_personal = self.user or 'name="csrf"' in html
         caching = {"Cache-Control": "no-store" if is_personal else "no-cache", "Vary": "Accept-Language, Cookie"}

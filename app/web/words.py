@@ -77,6 +77,8 @@ FIELDS = COLUMNS | {
     "new_players": phrase("New players"),
     "token_id": phrase("Token"),
     "duplicate_id": phrase("Duplicate"),
+    "other_id": phrase("Not the same as"),
+    "other_member_numbers": phrase("Member numbers of merged duplicates"),
     "merged_into": phrase("Merged into"),
     "written_at": phrase("Date"),
     "rating": phrase("Rating"),
@@ -85,8 +87,23 @@ FIELDS = COLUMNS | {
     "year": phrase("Year"),
     "reason": phrase("Reason"),
 }
+PLACES = {
+    "matches": phrase("Match"),
+    "events": phrase("Event"),
+    "editions": phrase("Edition"),
+    "users": phrase("User name"),
+    "audit": phrase("Audit log"),
+    "imports": phrase("Import"),
+}
+"""Where a text that names a player stands."""
 DONE = {
     "saved": phrase("Saved."),
+    "unchanged": phrase("Nothing was changed."),
+    "secret_shown": phrase(
+        "That has been done already. A link or a token is shown only once, so make a new one if it is lost."
+    ),
+    "upload_gone": phrase("That upload has been used already, or has expired."),
+    "two_people": phrase("The two are marked as two people."),
     "imported": phrase("The file is imported."),
     "undone": phrase("The import is undone."),
     "published": phrase("The edition is published."),

@@ -7,8 +7,8 @@ def test_every_operation_lists_the_errors_that_its_shape_allows(lite):
             possible = {
                 "401": has_token,
                 "403": has_token,
-                "404": any(name.endswith("_id") for name in names),
-                "409": has_token and (method != "get" or path.endswith("/undo")),
+                "404": any(name.endswith("_id") for name in names) or path.endswith("/two-people"),
+                "409": has_token and (method != "get" or path.endswith(("/undo", "/merge"))),
                 "412": "if-match" in names,
                 "413": has_body,
                 "422": bool(names) or has_body,

@@ -55,7 +55,8 @@ def test_from_the_first_start_to_the_audit_log(open_site, tmp_path):
         assert (api.get("/players/3")["name"], api.get("/players/3")["matches"]) == ("Bjørn Ås", 2)
 
         page.goto("/players/2/edit")
-        page.get_by_label("Reason").last.fill("Asked for it")
+        go("Anonymise …")
+        page.get_by_label("Reason").fill("Asked for it")
         page.get_by_label("I know that this cannot be undone").check()
         press("Anonymise")
         expect(page.get_by_role("heading", level=1)).to_have_text("Anonym 2")

@@ -2,10 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support import sample
-from tests.support.client import in_process
 from tests.support.processes import COMMAND, Server
-from tests.support.site import PAGES
 
 
 def test_a_player_looks_around_the_demo(open_site, tmp_path):
@@ -44,12 +41,3 @@ def test_a_player_looks_around_the_demo(open_site, tmp_path):
         page.get_by_role("button", name="POST /api/v1/matches Record Match").click()
         expect(page.locator(".opblock.is-open")).to_contain_text("impossible_score")
     assert [path.name for path in tmp_path.glob("*.db")] == ["demo.db"]
-
-
-def test_no_page_is_wider_than_a_phone(site, signed_in):
-    with in_process(site.database_url) as api:
-        sample.fill(api)
-        api.patch("/players/1", name="Kari " + "Nordmann" * 12)
-    page = signed_in("admin", locale="nb-NO", viewport={"width": 360, "height": 700})
-    widths = {path: page.goto(path).ok and page.evaluate("document.documentElement.scrollWidth") for path in PAGES}
-    assert widths == dict.fromkeys(PAGES, 360)

@@ -64,9 +64,12 @@ class Federation(RuleBasedStateMachine):
         }
 
     def _results(self, until="9999"):
+        return [(m["winner"], m["loser"], m["length"]) for m in self._counting(until)]
+
+    def _counting(self, until="9999"):
         in_order = sorted(self.matches.items(), key=lambda m: (m[1]["played_on"], m[1]["played_at"] or "", m[0]))
         return [
-            (m["winner"], m["loser"], m["length"])
+            m
             for _, m in in_order
             if m["rated"] and not m["voided"] and m["outcome"] != "walkover" and m["played_on"] <= until
         ]
@@ -220,6 +223,9 @@ class Federation(RuleBasedStateMachine):
     @invariant()
     def the_ratings_equal_the_oracles(self):
         assert self.api.standings("player_id") == self._standings()
+        played = [(m["played_on"], m[side]) for m in self._counting() for side in ("winner", "loser")]
+        last = dict.fromkeys(self.openings, "2025-01-01") | {player: day for day, player in played}
+        assert {row["player_id"]: row["last_played"] for row in self.api.everything("/ranking")} == last
         with self.api.archive.reading() as tx:
             assert verification.verify(tx).differences == []
 

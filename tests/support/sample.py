@@ -40,6 +40,7 @@ def fill(api):
     api.post("/players/1/merge", 200, duplicate_id=5, reason="A slip of the pen")
     api.post("/players/6/anonymise", 200, reason="Asked for it")
     api.load("date,winner,loser,length,event\n2025-03-01,kn,Vetle,9,NM\n", on_overlap="skip", player="Vetle=4")
+    api.post("/duplicates/two-people", 200, player_id=2, other_id=3)
     api.post("/editions", title="Norpunkt 2/2025", as_of="2025-06-30", official=False)
     sign_in.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
 

@@ -2,10 +2,28 @@
 
 import html
 import re
+from html.parser import HTMLParser
 
 from fastapi.testclient import TestClient
 
 PASSWORD = "a long enough password"
+
+
+class _Form(HTMLParser):
+    def handle_starttag(self, tag, attributes):
+        own = dict(attributes)
+        if tag == "form":
+            self.action, self.fields, self.open = own["action"], {}, None
+        elif tag in ("select", "textarea"):
+            self.open = own["name"]
+        elif tag == "option" and "selected" in own:
+            self.fields[self.open] = own["value"]
+        elif tag == "input" and "name" in own and (own["type"] != "checkbox" or "checked" in own):
+            self.fields[own["name"]] = own.get("value", "")
+
+    def handle_data(self, data):
+        if self.lasttag == "textarea":
+            self.fields.setdefault(self.open, data.strip())
 
 
 class Visitor:
@@ -27,6 +45,12 @@ class Visitor:
         assert response.status_code == status, (path, text_of(response))
         return response
 
+    def edit(self, page, status=200, /, **changes):
+        """Send a page's last form as a browser would, with some fields changed."""
+        form = _Form()
+        form.feed(self.get(page).text)
+        return self.post(form.action, status, **form.fields | changes)
+
     def as_user(self, api, user_id=1):
         link = api.post(f"/users/{user_id}/password-link")["url"].removeprefix("http://testserver")
         self.post(link, password=PASSWORD, repeat=PASSWORD)
@@ -44,5 +68,6 @@ PAGES = (
     *("/clubs", "/clubs/1", "/editions", "/editions/2", "/publish", "/publish?title=T&as_of=2025-06-30&show=all"),
     *("/enter?played_on=2025-03-01", "/import", "/import/1", "/import/2", "/import/2/undo", "/transcript", "/sign-in"),
     *("/admin/users", "/admin/users/1", "/admin/clubs", "/admin/duplicates", "/admin/audit"),
+    *("/players/1/anonymise", "/admin/duplicates?player=2&duplicate=Veteran", "/?q=a", "/matches?player_id=1&q=nm"),
 )
 """Every page that an admin can open by its address in the sample archive."""

@@ -45,7 +45,11 @@ def test_a_match_page_shows_the_arithmetic_in_local_figures(lite):
     lite.players("Anne", opening={"rating": 1650, "matches": 0, "date": "2025-01-01"})
     lite.match(1, *lite.players("Brit"), length=9)
     page = text_of(Visitor(lite, "nb-NO,en;q=0.5").get("/matches/1"))
-    for line in ("1. mars 2025", "450 / (150,00 × 3,0000 + 900) = 0,3333", "(1 − 0,6667) × 15,000 × 3,0000 = +15,00"):
+    for line in (
+        "1. mars 2025",
+        "450 / (150,00 × 3,0000 + 900) = 0,3333",
+        "(1 − 0,6667) × 15,000 × 3,0000 = +15,0000 ≈ +15,0",
+    ):
         assert line in page
 
 
@@ -141,3 +145,28 @@ def test_a_preview_goes_on_asking_about_a_name_that_is_settled(lite, settled):
     admin = Visitor(lite).as_user(lite)
     preview = admin.post("/import", pasted="date,winner,loser,length\n2025-03-01,Anne,Brit,7").url.path
     assert "Who are these? Brit Choose A new player" in text_of(admin.get(f"{preview}?{settled}"))
+
+
+def test_a_correction_shows_its_warnings_and_says_when_nothing_changed(lite):
+    lite.match(*lite.players("Anne", "Brit"))
+    admin = Visitor(lite).as_user(lite)
+    form = {"reason": "Why", "version": "1", **EVENING | {"length": "7"}}
+    assert "Nothing was changed." in text_of(admin.post("/matches/1/correct", **form))
+    assert "Saved. Winner's points: 11-3 is possible" in text_of(admin.post("/matches/1/correct", **form, score="11-3"))
+
+
+def test_pages_name_no_parameter_and_offer_a_secretary_no_admins_step(lite):
+    lite.user("secretary")
+    secretary = Visitor(lite, "nb").as_user(lite, 2)
+    assert "/admin" not in secretary.get("/").text
+    shown = text_of(secretary.post("/import", pasted="date,winner,loser,length\n1/3/2025,A,B,7\n14.3,A,B,7"))
+    assert ("Oppgi rekkefølgen." in shown, "Oppgi året." in shown, "=" in shown) == (True, True, False)
+
+
+def test_a_name_in_a_preview_can_be_any_player(lite):
+    lite.players("Anne", "Brit", "Zoe Quist")
+    admin = Visitor(lite).as_user(lite)
+    preview = admin.post("/import", pasted="date,winner,loser,length\n2025-03-01,Anne,nick,7").url.path
+    assert "No player is named “Zo”" in text_of(admin.get(f"{preview}?name_1=nick&pick_1=Zo"))
+    admin.post(preview, name_1="nick", pick_1="Zoe Quist")
+    assert lite.get("/matches/1")["loser"]["id"] == 3

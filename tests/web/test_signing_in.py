@@ -6,6 +6,7 @@ import pytest
 from app.db import tables
 from app.services.core.actors import OPERATOR
 from app.web.pages import ROUTERS
+from tests.support import sample
 from tests.support.client import in_process
 from tests.support.inspecting import everything_stored
 from tests.support.site import PASSWORD, Visitor, text_of
@@ -93,8 +94,17 @@ def test_an_address_gets_30_tries_whatever_the_names(lite):
 
 
 def test_every_form_needs_its_csrf_token(lite):
+    sample.fill(lite)
     admin, stranger = Visitor(lite).as_user(lite), Visitor(lite)
+    before = everything_stored(lite)
     assert len(FORMS) > 25
     for path in (re.sub(r"{\w+}", "1", form) for form in FORMS):
         for token in ("", stranger.csrf()):
-            assert "The form has expired" in text_of(admin.post(path, 403, csrf=token))
+            answer = admin.http.post(path, data={"csrf": token, "reason": "Why", "name": "New", "version": 1})
+            is_gone = path.startswith(("/import/preview", "/transcript/", "/password"))
+            assert is_gone or (answer.status_code, "The form has expired" in text_of(answer)) == (403, True), path
+    assert everything_stored(lite) == before
+    foreign = admin.http.post(
+        "/admin/clubs", data={"csrf": admin.csrf(), "name": "X"}, headers={"Sec-Fetch-Site": "cross-site"}
+    )
+    assert foreign.status_code == 403

@@ -12,7 +12,7 @@ from app.language import language
 from app.web.templating import environment
 from tests.support.processes import ROOT
 
-_SAME_IN_BOTH = {"ML", "nbf", "rating", "user", "link", "admin", "openapi", "json", "doctype", "html"}
+_SAME_IN_BOTH = {"ML", "CSV", "nbf", "rating", "user", "link", "admin", "openapi", "json", "doctype", "html"}
 
 
 def placeholders(text):

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 
 from app.api.common import AnyUser, Limit, Listing, TheArchive, TheWindow, listing, needs
+from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId, site_url
 from app.services import accounts
@@ -31,9 +32,9 @@ class Link:
 
 
 @router.get("/me", responses=errors(401, 403))
-def read_own_user(actor: AnyUser, archive: TheArchive) -> User:
+def read_own_user(actor: AnyUser, archive: TheArchive, response: Response) -> User:
     with archive.reading() as tx:
-        return accounts.user(tx, actor.id or 0)
+        return tagged(response, accounts.user(tx, actor.id or 0))
 
 
 @router.post("/users", status_code=201, responses=errors(401, 403, 409, 413, 422))
@@ -48,12 +49,23 @@ def list_users(request: Request, actor: MayManageUsers, archive: TheArchive, win
         return listing(request, page_of(accounts.users(tx, actor), window))
 
 
-@router.patch("/users/{user_id}", responses=errors(401, 403, 404, 409, 413, 422))
+@router.get("/users/{user_id}", responses=errors(401, 403, 404, 422))
+def read_user(user_id: PathId, _: MayManageUsers, archive: TheArchive, response: Response) -> User:
+    with archive.reading() as tx:
+        return tagged(response, accounts.user(tx, user_id))
+
+
+@router.patch("/users/{user_id}", responses=errors(401, 403, 404, 409, 412, 413, 422))
 def correct_user(
-    user_id: PathId, correction: accounts.UserCorrection, actor: MayManageUsers, archive: TheArchive
+    user_id: PathId,
+    correction: accounts.UserCorrection,
+    actor: MayManageUsers,
+    archive: TheArchive,
+    response: Response,
+    versions: Versions,
 ) -> User:
     with archive.writing(actor) as tx:
-        return accounts.correct_user(tx, user_id, correction)
+        return tagged(response, accounts.correct_user(tx, user_id, correction, versions=versions))
 
 
 @router.post("/users/{user_id}/password-link", status_code=201, responses=errors(401, 403, 404, 409, 422))

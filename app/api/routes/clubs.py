@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 
 from app.api.common import Listing, ListQuery, TheArchive, TheWindow, file_types, listing, needs
+from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.http.files import download
@@ -37,15 +38,17 @@ def list_clubs(request: Request, archive: TheArchive, window: TheWindow) -> Any:
 
 
 @router.get("/clubs/{club_id}", responses=errors(404, 422))
-def read_club(club_id: PathId, archive: TheArchive) -> Club:
+def read_club(club_id: PathId, archive: TheArchive, response: Response) -> Club:
     with archive.reading() as tx:
-        return clubs.get(tx, club_id)
+        return tagged(response, clubs.get(tx, club_id))
 
 
-@router.patch("/clubs/{club_id}", responses=errors(401, 403, 404, 409, 413, 422))
-def rename_club(club_id: PathId, club: NewClub, actor: MayManageClubs, archive: TheArchive) -> Club:
+@router.patch("/clubs/{club_id}", responses=errors(401, 403, 404, 409, 412, 413, 422))
+def rename_club(
+    club_id: PathId, club: NewClub, actor: MayManageClubs, archive: TheArchive, response: Response, versions: Versions
+) -> Club:
     with archive.writing(actor) as tx:
-        return clubs.rename(tx, club_id, club)
+        return tagged(response, clubs.rename(tx, club_id, club, versions=versions))
 
 
 @router.get("/clubs/{club_id}/table", response_model=Listing[reports.Tally], responses=file_types() | errors(404, 422))

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 
 from app.api.common import FormatQuery, Listing, TheArchive, TheWindow, file_types, listing, needs
+from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.http.files import download
@@ -31,17 +32,22 @@ def list_events(request: Request, archive: TheArchive, window: TheWindow) -> Any
 
 
 @router.get("/events/{event_id}", responses=errors(404, 422))
-def read_event(event_id: PathId, archive: TheArchive) -> Event:
+def read_event(event_id: PathId, archive: TheArchive, response: Response) -> Event:
     with archive.reading() as tx:
-        return events.get(tx, event_id)
+        return tagged(response, events.get(tx, event_id))
 
 
-@router.patch("/events/{event_id}", responses=errors(401, 403, 404, 409, 413, 422))
+@router.patch("/events/{event_id}", responses=errors(401, 403, 404, 409, 412, 413, 422))
 def correct_event(
-    event_id: PathId, correction: events.EventCorrection, actor: MayEditEvents, archive: TheArchive
+    event_id: PathId,
+    correction: events.EventCorrection,
+    actor: MayEditEvents,
+    archive: TheArchive,
+    response: Response,
+    versions: Versions,
 ) -> Event:
     with archive.writing(actor) as tx:
-        return events.correct(tx, event_id, correction)
+        return tagged(response, events.correct(tx, event_id, correction, versions=versions))
 
 
 @router.get("/events/{event_id}/report", response_model=reports.EventReport, responses=file_types() | errors(404, 422))

@@ -15,8 +15,9 @@ from app.api.common import (
     listing,
     needs,
 )
+from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
-from app.api.routes.matches import Versions, created, tagged
+from app.api.routes.matches import created
 from app.formats.transcript_check import TranscriptCheck, report_on
 from app.formats.transcripts import read_transcript
 from app.http.addresses import PathId
@@ -28,11 +29,15 @@ from app.services.imports import reading, receipts, remembered, running, undoing
 from app.services.imports.receipts import Receipt
 from app.services.imports.remembered import RememberedName
 from app.services.lists import exports, open_data
-from app.services.matches import SavedMatch, attaching, transcripts
+from app.services.matches import MatchFilter, SavedMatch, attaching, transcripts
 
 router = APIRouter(tags=["Files"])
 MayImport = Annotated[Actor, needs(Permission.IMPORT_FILES)]
 MayRecord = Annotated[Actor, needs(Permission.RECORD_MATCHES)]
+
+
+class _ExportQuery(MatchFilter):
+    lang: LanguageCode = "en"
 
 
 @router.post(
@@ -146,11 +151,11 @@ def download_transcript(match_id: PathId, archive: TheArchive) -> Response:
     return Response(content, media_type="application/octet-stream", headers=attachment(f"match-{match_id}.mat"))
 
 
-@router.get("/exports/matches.csv", response_class=Response, responses=file_types("csv") | errors(422))
-def export_matches(archive: TheArchive, lang: LanguageCode = "en") -> Response:
-    """Every match, in rating order."""
+@router.get("/exports/matches.csv", response_class=Response, responses=file_types("csv") | errors(404, 422))
+def export_matches(archive: TheArchive, query: Annotated[_ExportQuery, Query()]) -> Response:
+    """Every match, or those that fit the filter, in rating order."""
     with archive.reading() as tx:
-        return download(exports.render(open_data.all_matches(tx), "csv", lang))
+        return download(exports.render(open_data.all_matches(tx, query), "csv", query.lang))
 
 
 @router.get("/exports/players.csv", response_class=Response, responses=file_types("csv") | errors(422))

@@ -1,12 +1,12 @@
 """Matches."""
 
-import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import TypeAdapter
 
 from app.api.common import IdempotencyKey, Limit, Listing, QueryReason, TheArchive, TheWindow, listing, needs
+from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.services import matches
@@ -19,29 +19,11 @@ from app.services.matches.checking import MatchCorrection, NewMatch
 
 router = APIRouter(tags=["Matches"])
 MayRecord = Annotated[Actor, needs(Permission.RECORD_MATCHES)]
-M = TypeVar("M", bound=Match)
 _SAVED = TypeAdapter(SavedMatch)
 
 
-class _MatchQuery(matches.MatchFilter):
+class _MatchQuery(matches.MatchPage):
     limit: Limit = 100
-
-
-async def _versions(
-    if_match: Annotated[str | None, Header(alias="If-Match", description="The ETag that you read.")] = None,
-) -> list[int] | None:
-    if if_match is None or if_match.strip() == "*":
-        return None
-    tags = (re.fullmatch(r'(?:W/)?"?(\d{1,9})"?', tag.strip(), re.ASCII) for tag in if_match.split(","))
-    return [int(tag[1]) for tag in tags if tag]
-
-
-Versions = Annotated[list[int] | None, Depends(_versions)]
-
-
-def tagged(response: Response, match: M) -> M:
-    response.headers["ETag"] = f'"{match.version}"'
-    return match
 
 
 def created(match: SavedMatch) -> Response:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api.common import Limit, Listing, TheArchive, TheWindow, listing, needs
+from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.rating.eligibility import IntermediateRule
@@ -14,12 +15,18 @@ from app.services.core.fields import Day, Id, Length, MatchCount, Rating, Why
 from app.services.core.paging import page_of
 from app.services.lists import profiles
 from app.services.matches import Cursor, HistoryEntry
-from app.services.players import Player, anonymising, merging
+from app.services.players import Player, anonymising, duplicates, merging
 
 router = APIRouter(tags=["Players"])
 MayEditPlayers = Annotated[Actor, needs(Permission.EDIT_PLAYERS)]
 MayMerge = Annotated[Actor, needs(Permission.MERGE)]
 MayAnonymise = Annotated[Actor, needs(Permission.ANONYMISE)]
+DoubtfulTexts = Annotated[
+    list[str] | None,
+    Query(
+        description="The key of a doubtful text to remove the name from. Without any: all, unless it has a namesake."
+    ),
+]
 _RULE = IntermediateRule()
 
 
@@ -47,24 +54,36 @@ def list_players(
 
 @router.get("/duplicates", response_model=Listing[tuple[Player, Player]], responses=errors(401, 403, 422))
 def list_likely_duplicates(request: Request, _: MayMerge, archive: TheArchive, window: TheWindow) -> Any:
-    """Up to 100 pairs of players whose names are near, and who have not played each other."""
+    """Pairs of players whose names are near, who have not played each other, and who are not marked as two people."""
     with archive.reading() as tx:
-        return listing(request, page_of(players.likely_duplicates(tx), window))
+        return listing(request, page_of(players.likely_duplicates(tx, window.offset + window.limit + 1), window))
+
+
+@router.post("/duplicates/two-people", responses=errors(401, 403, 404, 409, 413, 422))
+def mark_as_two_people(pair: duplicates.TwoPeople, actor: MayMerge, archive: TheArchive) -> list[Player]:
+    """Take a pair off the list of likely duplicates."""
+    with archive.writing(actor) as tx:
+        return duplicates.tell_apart(tx, pair)
 
 
 @router.get("/players/{player_id}", responses=errors(404, 422))
-def read_player(player_id: PathId, archive: TheArchive) -> Player:
+def read_player(player_id: PathId, archive: TheArchive, response: Response) -> Player:
     """The id of a merged duplicate gives the player who stays."""
     with archive.reading() as tx:
-        return players.get(tx, player_id)
+        return tagged(response, players.get(tx, player_id))
 
 
-@router.patch("/players/{player_id}", responses=errors(401, 403, 404, 409, 413, 422))
+@router.patch("/players/{player_id}", responses=errors(401, 403, 404, 409, 412, 413, 422))
 def correct_player(
-    player_id: PathId, correction: players.PlayerCorrection, actor: MayEditPlayers, archive: TheArchive
+    player_id: PathId,
+    correction: players.PlayerCorrection,
+    actor: MayEditPlayers,
+    archive: TheArchive,
+    response: Response,
+    versions: Versions,
 ) -> Player:
     with archive.writing(actor) as tx:
-        return players.correct(tx, player_id, correction)
+        return tagged(response, players.correct(tx, player_id, correction, versions=versions))
 
 
 @router.get("/players/{player_id}/history", response_model=Listing[HistoryEntry], responses=errors(404, 422))
@@ -104,6 +123,20 @@ def read_eligibility(
         return profiles.eligibility(tx, player_id, IntermediateRule(below, ceiling, window), as_of)
 
 
+@router.get("/players/{player_id}/merge", responses=errors(401, 403, 404, 409, 422))
+def preview_merge(player_id: PathId, duplicate_id: Id, actor: MayMerge, archive: TheArchive) -> merging.MergePreview:
+    """What a merge would do. Nothing is changed."""
+    with archive.writing(actor) as tx:
+        return merging.preview(tx, player_id, duplicate_id)
+
+
+@router.get("/players/{player_id}/anonymise", responses=errors(401, 403, 404, 422))
+def preview_anonymising(player_id: PathId, actor: MayAnonymise, archive: TheArchive) -> anonymising.AnonymisingPreview:
+    """What anonymising would do, with each text that holds the name. Nothing is changed."""
+    with archive.writing(actor) as tx:
+        return anonymising.preview(tx, player_id)
+
+
 @router.post("/players/{player_id}/merge", responses=errors(401, 403, 404, 409, 413, 422))
 def merge_players(player_id: PathId, merge: merging.Merge, actor: MayMerge, archive: TheArchive) -> Player:
     """Move the duplicate's matches to this player, and rate them as one history."""
@@ -112,6 +145,8 @@ def merge_players(player_id: PathId, merge: merging.Merge, actor: MayMerge, arch
 
 
 @router.post("/players/{player_id}/anonymise", responses=errors(401, 403, 404, 409, 413, 422))
-def anonymise_player(player_id: PathId, why: Why, actor: MayAnonymise, archive: TheArchive) -> Player:
+def anonymise_player(
+    player_id: PathId, why: Why, actor: MayAnonymise, archive: TheArchive, text: DoubtfulTexts = None
+) -> Player:
     """Remove the name from everything that is stored. This cannot be undone."""
-    return anonymising.anonymise(archive, actor, player_id, why.reason)
+    return anonymising.anonymise(archive, actor, player_id, why.reason, text)

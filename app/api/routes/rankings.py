@@ -10,7 +10,7 @@ from app.api.openapi import errors
 from app.http.files import download
 from app.rating.calibration import Calibration
 from app.rating.formula import Stakes, stakes
-from app.services.core.fields import Day, Id, Length, MatchCount, Rating
+from app.services.core.fields import Day, Id, Length, MatchCount, Name, Rating
 from app.services.core.paging import page_of
 from app.services.lists import exports, rankings, reports
 
@@ -22,6 +22,7 @@ Difference = Annotated[float, Field(ge=-5000, le=5000, allow_inf_nan=False)]
 class RankingQuery(ListQuery):
     as_of: Day | None = Field(default=None, description="The list at the end of this day. Today, if left out.")
     club_id: Id | None = None
+    q: Name | None = Field(default=None, description="Only the players who fit this search. They keep their ranks.")
     official: bool = Field(default=False, description="Only the players who meet the listing rule.")
 
 
@@ -34,6 +35,7 @@ def read_ranking(request: Request, archive: TheArchive, query: Annotated[Ranking
     """Ranks count within the list that is asked for. Players whose printed ratings are equal share one."""
     with archive.reading() as tx:
         ranking = rankings.ranking(tx, as_of=query.as_of, official=query.official, club_id=query.club_id)
+        ranking = rankings.narrowed(tx, ranking, query.q)
     if query.format == "json":
         return listing(request, page_of(ranking.rows, query.window))
     return download(exports.render(exports.ranking_table(ranking), query.format, query.lang))

@@ -18,6 +18,7 @@ from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.fields import Id, Input, Label, parse
 from app.services.core.secrets import digest, new_secret
+from app.services.core.versions import Versions, require_version, version_of
 
 
 class NewUser(Input):
@@ -43,6 +44,10 @@ class User:
     club: str | None
     disabled: bool
     has_password: bool
+
+    @property
+    def version(self) -> int:
+        return version_of(self.name, self.role.value, self.club_id, self.disabled)
 
 
 @dataclass(frozen=True)
@@ -123,9 +128,10 @@ def add_user(tx: Writing, new: NewUser) -> User:
     return user(tx, user_id)
 
 
-def correct_user(tx: Writing, user_id: int, correction: UserCorrection) -> User:
+def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versions: Versions = None) -> User:
     tx.actor.authorise(Permission.MANAGE_USERS)
     before = user(tx, user_id)
+    require_version(before.version, versions)
     kept = {"name": before.name, "role": before.role, "club_id": before.club_id}
     new = parse(NewUser, kept | correction.model_dump(exclude_unset=True, exclude={"disabled"}))
     refuse_errors(clubs.check_exists(tx, new.club_id))

@@ -15,6 +15,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Name
+from app.services.core.versions import Versions, require_version, version_of
 
 
 class NewClub(Input):
@@ -25,6 +26,10 @@ class NewClub(Input):
 class Club:
     id: int
     name: str
+
+    @property
+    def version(self) -> int:
+        return version_of(self.name)
 
 
 def _unknown(club_id: int) -> Fault:
@@ -62,9 +67,10 @@ def find_or_add(tx: Writing, club: NewClub) -> int:
     return id_of(tx, club.name) or add(tx, club).id
 
 
-def rename(tx: Writing, club_id: int, club: NewClub) -> Club:
+def rename(tx: Writing, club_id: int, club: NewClub, *, versions: Versions = None) -> Club:
     tx.actor.authorise(Permission.MANAGE_CLUBS)
     before = tx.stored(ClubRow, club_id, _unknown(club_id))
+    require_version(get(tx, club_id).version, versions)
     _refuse_taken(tx, club.name, club_id)
     tx.save(before, replace(before, name=club.name, name_key=label_key(club.name)))
     audit.note(tx, Action.CORRECT, "club", club_id, before={"name": before.name}, after={"name": club.name})

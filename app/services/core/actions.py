@@ -24,6 +24,7 @@ class Action(StrEnum):
     IMPORT = "import", phrase("Imported")
     UNDO = "undo", phrase("Import undone")
     MERGE = "merge", phrase("Merged")
+    TELL_APART = "tell_apart", phrase("Marked as two people")
     ANONYMISE = "anonymise", phrase("Anonymised")
     REMOVE = "remove", phrase("Removed")
     FORGET_NAME = "forget_name", phrase("Remembered name removed")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, cast
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
@@ -43,6 +43,7 @@ class LogFilter(BaseModel):
 
     subject: Subject | None = None
     subject_id: Id | None = None
+    user_id: Id | None = Field(default=None, description="Who acted. 0 is the command line.")
     before: Id | None = None
 
 
@@ -85,11 +86,14 @@ def log(
     subject_id: int | None = None,
     before: int | None = None,
     limit: int = 100,
+    user_id: int | None = None,
 ) -> Page[Change]:
     reader.authorise(Permission.READ_AUDIT)
     conditions = [] if subject is None else [t.audit.c.subject == subject]
     if subject_id is not None:
         conditions.append(t.audit.c.subject_id == subject_id)
+    if user_id is not None:
+        conditions.append(t.audit.c.user_id == (user_id or None))
     if before is not None:
         conditions.append(t.audit.c.id < before)
     found = changes(tx, *conditions, limit=limit + 1)

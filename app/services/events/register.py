@@ -20,6 +20,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Name, Reason, parse
+from app.services.core.versions import Versions, require_version, version_of
 
 
 class NewEvent(Input):
@@ -45,6 +46,10 @@ class Event:
     ends_on: date
     club_id: int | None
     club: str | None
+
+    @property
+    def version(self) -> int:
+        return version_of(self.name, self.starts_on, self.ends_on, self.club_id)
 
 
 e = t.events.c
@@ -85,9 +90,10 @@ def add(tx: Writing, event: NewEvent, *, import_id: int | None = None) -> Event:
     return get(tx, event_id)
 
 
-def correct(tx: Writing, event_id: int, correction: EventCorrection) -> Event:
+def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions: Versions = None) -> Event:
     stored = tx.stored(EventRow, event_id, unknown(event_id))
     tx.actor.require_owner(stored.reporter_id, stored.reporter_club_id)
+    require_version(get(tx, event_id).version, versions)
     before = {key: value for key, value in asdict(get(tx, event_id)).items() if key in NewEvent.model_fields}
     values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
     tx.update(t.events, event_id, **values)

@@ -13,11 +13,11 @@ from app.db import tables as t
 from app.faults import Fault, fault, warning
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import LISTED
-from app.names import fold, label_key, name_key, near_pairs
+from app.names import closest, fold, label_key, name_key, near_pairs
 from app.services import clubs, ledger, players
 from app.services.core.archive import Reading, Writing
-from app.services.imports import remembered
-from app.services.imports.reading import NEW, ImportOptions, ReadFile
+from app.services.imports import nameless, remembered
+from app.services.imports.reading import NEW, SAME_AS, ImportOptions, ReadFile
 from app.services.players.identity import KnownPlayer, MemberNumber, Roster, ambiguous_name, unknown_name
 
 _SUFFIXES = ("jr", "sr", "d.y", "d.e")
@@ -30,6 +30,8 @@ class OpenName:
     name: str
     candidates: list[KnownPlayer]
     is_shared: bool
+    other_spellings: tuple[str, ...] = ()
+    """Other unknown names in the file that are like it."""
 
 
 def _as_written(who: WrittenPlayer) -> str:
@@ -64,6 +66,11 @@ class PlayerLookup:
                 self._marks[name_key(who.name)].add(mark)
         # Numbered players go first, so that a bare name sees all the namesakes that the file brings.
         self.meant = {who: self._find(who) for who in sorted(people, key=lambda who: not (who.key or who.number))}
+        self._taken_as_nameless = []
+        for who, player_id, row in nameless.recognise(tx, file.results, self.meant):
+            if not (who.name and name_key(who.name) in self._choices):
+                self.meant[who] = by_id[player_id]
+                self._taken_as_nameless.append((row, by_id[player_id]))
 
     def _holder(self, number: str | None) -> KnownPlayer | None:
         """A spreadsheet drops leading zeros, so 42 finds 0042 where nobody has 42."""
@@ -85,6 +92,8 @@ class PlayerLookup:
         holder = roster.by_number.get(who.number or "") if who.key else self._holder(who.number)
         if holder and (holder.id > 0 or holder.member_number == who.number or roster.is_named(holder, who.name)):
             return self._by_number(who.name, holder)
+        if choice and choice.startswith(SAME_AS):
+            return self._joined(who, who.name)
         if choice not in (None, NEW):
             if isinstance(chosen := roster.find(int(choice)), KnownPlayer) and not who.key:
                 self.answers |= {} if roster.named(who.name) == [chosen] else {_as_written(who): chosen.id}
@@ -106,6 +115,26 @@ class PlayerLookup:
             return self._new(who.name, who)
         self._suggestions_left -= 1
         return unknown_name(_as_written(who), roster.closest(who.name) if self._suggestions_left >= 0 else [])
+
+    def _joined(self, who: WrittenPlayer, name: str) -> KnownPlayer | Fault:
+        """Another spelling of a new player. Names that point to each other in a circle get the first in order."""
+        chain = [name]
+        while (choice := self._choices.get(name_key(chain[-1]), "")).startswith(SAME_AS):
+            keys = [name_key(each) for each in chain]
+            if name_key(other := choice.removeprefix(SAME_AS)) in keys:
+                chain.append(min(chain[keys.index(name_key(other)) :], key=name_key))
+                break
+            chain.append(other)
+        target = chain[-1]
+        if choice.isdecimal():
+            found = self.roster.find(int(choice))
+        elif self.roster.named(target):
+            found = self.roster.find(target)
+        else:
+            found = players.why_not_a_name(target) or self._new(target, WrittenPlayer(target))
+        if isinstance(found, KnownPlayer) and name_key(found.name) != name_key(name):
+            self.answers[_as_written(who)] = found.id
+        return found
 
     def _by_name(self, who: WrittenPlayer, name: str, *, may_recall: bool) -> KnownPlayer | Fault | None:
         if (who.key or who.number) and len(self._marks[name_key(name)]) > 1:
@@ -162,6 +191,11 @@ class PlayerLookup:
                     name=player.name,
                     clubs=", ".join(list(names.values())[:5]),
                 )
+        for row, player in self._taken_as_nameless:
+            doubt = warning(
+                "anonymised", "A name in this row is taken as {name}, who has these matches.", name=player.name
+            )
+            yield doubt.at(row=row)
         for name, player in self.recalled.items():
             if self.roster.named(name) not in ([], [player]):
                 yield warning(
@@ -200,11 +234,15 @@ class PlayerLookup:
             for who, found in self.meant.items()
             if who.name and isinstance(found, Fault) and found.code in ("unknown_player", "ambiguous_player")
         }
-        open_names = []
-        for name in list(names.values())[:LISTED]:
+        open_names, asked = [], list(names.values())[:LISTED]
+        for name in asked:
+            others = [each for each in asked if each != name]
+            alike = tuple(others[index] for index in closest(name, [fold(each) for each in others]))
             namesakes = [each for each in self.roster.named(name) if each.id > 0]
             renamed = [known] if (known := self._renamed.get(name_key(name))) else []
-            open_names.append(OpenName(name, namesakes or renamed or self.roster.closest(name), len(namesakes) > 1))
+            open_names.append(
+                OpenName(name, namesakes or renamed or self.roster.closest(name), len(namesakes) > 1, alike)
+            )
         return open_names
 
     def warn_of_near_names(self, new: list[KnownPlayer]) -> list[Fault]:
@@ -241,4 +279,5 @@ class PlayerLookup:
         for player_id, key in tx.db.execute(select(t.players.c.id, t.players.c.key).where(made)).all():
             ids[self.roster.by_key[key].id] = player_id
         ledger.enrol(tx, made)
+        self.answers = {name: ids.get(each, each) if each else None for name, each in self.answers.items()}
         return ids

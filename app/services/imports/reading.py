@@ -20,7 +20,7 @@ from app.services.imports.lines import EditChoice
 
 UPLOAD_BYTES = 20 * 1024 * 1024
 UPLOAD_ROWS, COMMAND_LINE_ROWS = 200_000, 1_000_000
-NEW = "new"
+NEW, SAME_AS = "new", "new:"
 
 
 def _column(text: str) -> str:
@@ -38,8 +38,10 @@ def _column(text: str) -> str:
 
 
 def _choice(text: str) -> str:
-    name, _, target = clean_text(text, 300).rpartition("=")
-    if not name or not (target == NEW or (target.isascii() and target.isdigit())):
+    name, _, target = clean_text(text, 410).rpartition("=")
+    if not name or not (
+        target == NEW or target.removeprefix(SAME_AS) not in (target, "") or (target.isascii() and target.isdigit())
+    ):
         raise BadValueError(fault("invalid_mapping", "Write “{value}” as NAME=ID or NAME=new.", value=excerpt(text)))
     return f"{name}={target}"
 
@@ -72,7 +74,9 @@ class ImportOptions(Input):
         default=[], description="HEADING=FIELD or LETTER=FIELD, as in `B=winner`. May be repeated."
     )
     player: list[Annotated[str, AfterValidator(_choice)]] = Field(
-        default=[], description="NAME=ID or NAME=new settles a name in the file, and is remembered. May be repeated."
+        default=[],
+        description="NAME=ID or NAME=new settles a name in the file, and is remembered. "
+        "NAME=new:OTHER says that two names are one new player. May be repeated.",
     )
     year: Annotated[int, Field(ge=1970, le=9999)] | None = Field(default=None, description="For dates without one.")
     on_edit: EditChoice = Field(

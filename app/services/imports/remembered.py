@@ -48,12 +48,19 @@ def in_force(tx: Reading, importer: Actor) -> dict[str, RememberedName]:
 def keep(tx: Writing, answers: Mapping[str, int | None]) -> None:
     """Each name's player, or None for a name that now means a player of its own. The import's entry logs it."""
     known = in_force(tx, tx.actor) if answers else {}
+    # Neither a player who was not added after all, nor an anonymised one, whose name must not come back.
+    p = t.players.c
+    nameable = (
+        set(tx.db.scalars(select(p.id).where(p.id.in_([*filter(None, answers.values())]), ~p.anonymised)))
+        if answers
+        else ()
+    )
     for name, player_id in answers.items():
         if (old := known.get(name_key(name))) and old.player_id == player_id:
             continue
         if old:
             tx.db.execute(t.remembered_names.delete().where(n.id == old.id))
-        if player_id:
+        if player_id and player_id in nameable:
             tx.add(RememberedNameRow(0, **tx.actor.as_reporter, import_id=tx.import_id, name=name, player_id=player_id))
 
 

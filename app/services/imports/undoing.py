@@ -123,7 +123,7 @@ def _follow(entry: audit.Change, filled: dict[int, set[str]]) -> None:
     """A fact that is corrected by hand is no longer the import's. One that a merge passes on still is."""
     before, after, player_id = entry.before or {}, entry.after or {}, entry.subject_id or 0
     if entry.action == Action.CORRECT:
-        filled[player_id] -= {fact for fact in after if after[fact] != before[fact]}
+        filled[player_id] -= {fact for fact in after if after[fact] != before.get(fact)}
     elif "duplicate_id" in after:
         gained = {fact for fact in before if before[fact] is None and after[fact] is not None}
         filled[player_id] = (filled[player_id] - gained) | (gained & filled[after["duplicate_id"]])

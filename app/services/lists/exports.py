@@ -8,7 +8,7 @@ from typing import IO, Literal
 from app.faults import Phrase, phrase
 from app.formats.tables.csv_file import write_csv
 from app.formats.tables.table import Column, Table
-from app.language import LanguageCode, language
+from app.language import LanguageCode, Period, language
 from app.rating.formula import printed
 from app.rating.listing import ListingRule
 from app.services.lists.editions import Edition, EditionRow
@@ -102,10 +102,9 @@ def event_table(report: EventReport) -> Table:
                 chance=printed((upset.winner.expected or 0) * 100),
             )
         )
-    period = phrase("{since} to {until}", since=event.starts_on, until=event.ends_on)
     return Table(
         title=event.name,
-        subtitle=phrase("{day}", day=event.ends_on) if event.starts_on == event.ends_on else period,
+        subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
         file_name=phrase("results {name} {day}", name=event.name, day=event.starts_on.isoformat()),
         columns=(*_TALLY[:3], _CLASS, *_TALLY[3:]),
         rows=[row for each in report.classes for row in each.players],
@@ -114,7 +113,7 @@ def event_table(report: EventReport) -> Table:
 
 
 def club_table(table: ClubTable) -> Table:
-    period = phrase("{since} to {until}", since=table.since, until=table.until)
+    period = phrase("{day}", day=Period(table.since or table.until, table.until))
     return Table(
         title=table.club.name,
         subtitle=period if table.since else phrase("Up to {until}", until=table.until),

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -17,6 +17,7 @@ from app.db.rows import MatchRow, PlayerRow
 from app.faults import phrase
 from app.formats.sheets.members import joined_aliases
 from app.formats.tables.table import Column, Table
+from app.services import matches
 from app.services.core.archive import Reading
 from app.services.ledger.order import ORDER, time_of
 from app.services.players import IS_LIVE
@@ -84,16 +85,17 @@ class _PlayerLine(PlayerRow):
     aliases: str
 
 
-def all_matches(tx: Reading) -> Table:
+def all_matches(tx: Reading, chosen: matches.MatchFilter | None = None) -> Table:
     """In rating order. The rows are read as they are written, so `tx` must stay open until then."""
-    return Table("", "", phrase("matches {day}", day=tx.today.isoformat()), _MATCHES, _match_rows(tx))
+    rows = _match_rows(tx, matches.conditions_of(tx, chosen) if chosen else [])
+    return Table("", "", phrase("matches {day}", day=tx.today.isoformat()), _MATCHES, rows)
 
 
-def _match_rows(tx: Reading) -> Iterator[_MatchLine]:
+def _match_rows(tx: Reading, which: list[ColumnElement[bool]]) -> Iterator[_MatchLine]:
     people = {row.id: row for row in map(PlayerRow.of, tx.db.execute(select(t.players)))}
     people = {key: people[row.merged_into or key] for key, row in people.items()}
     events: dict[int | None, str] = dict(tx.db.execute(select(t.events.c.id, t.events.c.name)).all())
-    query = select(t.matches).order_by(*ORDER).execution_options(yield_per=bulk.BATCH)
+    query = select(t.matches).where(*which).order_by(*ORDER).execution_options(yield_per=bulk.BATCH)
     for row in map(MatchRow.of, tx.db.execute(query)):
         winner, loser, at = people[row.winner_id], people[row.loser_id], time_of(row.played_second)
         if winner is loser or winner.removed or loser.removed:  # Voided, and no longer between two players.

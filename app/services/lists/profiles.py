@@ -60,7 +60,7 @@ class Peak:
     rating: float
     date: date
     match_id: int | None
-    """Null where the opening balance is the peak."""
+    """Null where the opening balance or the start rating is the peak."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +107,8 @@ def profile(tx: Reading, player_id: int) -> Profile:
         for official in (False, True)
     )
     peaks = [Peak(player.opening.rating, player.opening.date, None)] if player.opening else []
+    if steps and not player.opening:
+        peaks.append(Peak(player.start_rating, steps[0].played_on, None))
     peaks += [Peak(step.after, step.played_on, step.match_id) for step in steps]
     against = Counter((step.opponent_id, step.won) for step in steps)
     names = {step.opponent_id: step.opponent for step in steps}

@@ -11,7 +11,7 @@ from app.db import tables as t
 from app.names import norwegian_order
 from app.rating.formula import printed
 from app.rating.listing import ListingRule, Unlisted, shared_ranks
-from app.services import clubs
+from app.services import clubs, players
 from app.services.core.archive import Reading
 from app.services.ledger.order import end_of, states_before
 
@@ -57,6 +57,14 @@ def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, c
         return Ranking(day, official, None, tx.listing_rule, rows)
     members = _ranked([replace(row) for row in rows if row.club_id == club_id])
     return Ranking(day, official, clubs.get(tx, club_id).name, tx.listing_rule, members)
+
+
+def narrowed(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
+    """Only the players who fit a search. They keep their ranks."""
+    if not search:
+        return whole
+    fitting = players.ids_fitting(tx, search)
+    return replace(whole, rows=[row for row in whole.rows if row.player_id in fitting])
 
 
 def has_official_list(tx: Reading, as_of: date | None) -> bool:

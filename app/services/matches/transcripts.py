@@ -1,6 +1,7 @@
 """Check a match file, record a match from one, and give the file back."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -40,12 +41,12 @@ class TranscriptOptions(Input):
 
 
 def record(
-    tx: Writing, file: Transcript, options: TranscriptOptions, *, key: str | None = None
+    tx: Writing, file: Transcript, options: TranscriptOptions, *, key: str | None = None, noted: Sequence[Fault] = ()
 ) -> recording.SavedMatch:
     """Record the match in a file that has no errors, and keep the file."""
     tx.actor.authorise(Permission.RECORD_MATCHES)
     checked = file.checked
-    noted = refuse_errors(checked.findings)
+    noted = [*noted, *refuse_errors(checked.findings)]
     seats = _seats(tx, file, options)
     if any(
         name_key(seats[side].name) == name_key(checked.players[side.other]) != name_key(checked.players[side])

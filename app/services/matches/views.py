@@ -7,7 +7,7 @@ from datetime import date
 from typing import Annotated, Any, Literal, TypeGuard
 
 from pydantic import BaseModel, Field, PlainValidator, WithJsonSchema
-from sqlalchemy import ColumnElement, Select, bindparam, exists, select, union_all
+from sqlalchemy import ColumnElement, Select, bindparam, exists, or_, select, union_all
 from typing_extensions import TypedDict
 
 from app.db import bulk
@@ -15,15 +15,16 @@ from app.db import tables as t
 from app.db.prepared import Prepared
 from app.db.rows import MatchRow
 from app.faults import BadValueError, Fault, NotFoundError, fault
+from app.names import fold
 from app.rating.formula import k_factor, win_chance
 from app.rules.result import Outcome
 from app.rules.scoresheet import Game, add_up
 from app.rules.scoring import GameKind
-from app.services import players
+from app.services import events, players
 from app.services.core import audit
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading
-from app.services.core.fields import Day, Id, TimeOfDay
+from app.services.core.fields import Day, Id, Name, TimeOfDay
 from app.services.core.paging import Page
 from app.services.ledger.order import COUNTS, END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place, time_of
 from app.services.matches.checking import StartScore, sheet_games
@@ -113,7 +114,7 @@ Cursor = Annotated[Any, PlainValidator(_cursor), WithJsonSchema({"type": "string
 
 
 class MatchFilter(BaseModel):
-    """The arguments of `newest_first`, as a query gives them."""
+    """Which matches to list. Both days count."""
 
     player_id: Id | None = None
     opponent_id: Id | None = None
@@ -121,6 +122,10 @@ class MatchFilter(BaseModel):
     import_id: Id | None = None
     since: Day | None = None
     until: Day | None = None
+    q: Name | None = Field(default=None, description="A player, an event, a class, a stage or a round.")
+
+
+class MatchPage(MatchFilter):
     before: Cursor = None
 
 
@@ -277,6 +282,29 @@ def _page(
     return Page(rows[:limit], {"before": f"{last.played_on}_{last.played_second}_{last.id}"})
 
 
+def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]:
+    equal = {m.event_id: chosen.event_id, m.import_id: chosen.import_id}
+    conditions = [column == value for column, value in equal.items() if value is not None]
+    conditions += [m.played_on >= chosen.since] if chosen.since else []
+    conditions += [m.played_on <= chosen.until] if chosen.until else []
+    for player_id in (each for each in (chosen.player_id, chosen.opponent_id) if each is not None):
+        conditions.append(players.plays_in([players.stored(tx, player_id).id]))
+    if search := chosen.q:
+        in_events = [event.id for event in events.newest_first(tx) if fold(search) in fold(event.name)]
+        spellings = {
+            search,
+            search.lower(),
+            search.capitalize(),
+            search.upper(),
+        }  # SQLite knows the case of A to Z only.
+        labels = (
+            label.icontains(each, autoescape=True) for label in (m.event_class, m.stage, m.round) for each in spellings
+        )
+        fitting = sorted(players.ids_fitting(tx, search))[: bulk.BATCH]
+        conditions.append(or_(players.plays_in(fitting), m.event_id.in_(in_events[: bulk.BATCH]), *labels))
+    return conditions
+
+
 def newest_first(
     tx: Reading,
     *,
@@ -289,16 +317,18 @@ def newest_first(
     until: date | None = None,
     before: Place | None = None,
     limit: int = 100,
+    q: str | None = None,
 ) -> Page[Match]:
     """All matches that fit, with the voided and unrated ones."""
-    equal = {m.event_id: event_id, m.import_id: import_id}
+    conditions = conditions_of(
+        tx,
+        MatchFilter.model_construct(
+            opponent_id=opponent_id, event_id=event_id, import_id=import_id, since=since, until=until, q=q
+        ),
+    )
     if reported_by and not reported_by.may(Permission.CHANGE_ANY):
-        equal |= {m.reporter_club_id: reported_by.club_id} if reported_by.club_id else {m.reporter_id: reported_by.id}
-    conditions = [column == value for column, value in equal.items() if value is not None]
-    conditions += [m.played_on >= since] if since else []
-    conditions += [m.played_on <= until] if until else []
-    if opponent_id is not None:
-        conditions.append(players.plays_in([players.stored(tx, opponent_id).id]))
+        club_id = reported_by.club_id
+        conditions.append(m.reporter_club_id == club_id if club_id else m.reporter_id == reported_by.id)
     if player_id is not None:
         player_id = players.stored(tx, player_id).id
     page = _page(tx, _newest_query(conditions, of_player=player_id is not None), player_id, before, limit)

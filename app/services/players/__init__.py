@@ -1,4 +1,5 @@
-"""Players: the register, opening balances, searching, and the modules `identity`, `merging` and `anonymising`.
+"""Players: the register, opening balances, searching, and the modules `identity`, `duplicates`,
+`merging` and `anonymising`.
 
 Ratings are left to `ledger`, and a player's history and profile to `matches` and `lists`.
 
@@ -7,6 +8,7 @@ name for a player. An *opening balance* is a rating carried over from an earlier
 as a *signpost* to the player who remains.
 """
 
+from app.services.players.duplicates import likely_duplicates
 from app.services.players.naming import pair_as_player, why_not_a_name
 from app.services.players.openings import (
     Opening,
@@ -30,6 +32,7 @@ from app.services.players.register import (
     get,
     mark_removed,
     may_change,
+    name_as_stored,
     new_key,
     number_taken,
     similar_name,
@@ -38,7 +41,6 @@ from app.services.players.register import (
 from app.services.players.searching import (
     former_names,
     ids_fitting,
-    likely_duplicates,
     reference_to,
     search,
     suggestions,
@@ -63,6 +65,7 @@ __all__ = [
     "likely_duplicates",
     "mark_removed",
     "may_change",
+    "name_as_stored",
     "new_key",
     "number_taken",
     "opening_columns",

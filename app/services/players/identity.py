@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, func, or_, select
 from app.db import tables as t
 from app.db.prepared import Prepared
 from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, refuse_errors
-from app.names import MAX_LABEL, clean_text, closest, name_key, tidy
+from app.names import MAX_LABEL, clean_text, closest, fold, name_key, tidy
 from app.services.core.archive import Reading
 from app.services.core.fields import MAX_ID, Input, Label
 
@@ -60,12 +60,6 @@ def typed_reference(text: str) -> Reference:
             raise InvalidError(error.fault) from None
     digits = re.fullmatch(r"(\d{1,9})|.*\(id (\d{1,9})\)", text, re.ASCII)
     return int(digits[1] or digits[2]) if digits else text
-
-
-def entered_reference(text: str) -> Reference:
-    """A player in a result. To a secretary a bare number is a member number, and not our id."""
-    text = tidy(text)
-    return typed_reference(f"(#{text})" if text.isdecimal() else text)
 
 
 class KnownPlayer(NamedTuple):
@@ -186,6 +180,29 @@ def find_typed(tx: Reading, **texts: str) -> list[KnownPlayer]:
     return find_two(tx, **{field: typed_reference(text) for field, text in texts.items()})
 
 
+def entered_reference(tx: Reading, text: str) -> Reference:
+    """A player as a person has typed or picked them. A bare number is a member number, and never our id.
+
+    `Name (#7)` must be that player's name.
+    """
+    text = tidy(text)
+    reference = typed_reference(f"(#{text})" if text.isdecimal() else text)
+    if isinstance(reference, str) or not (name := text.rpartition("(")[0].strip()):
+        return reference
+    roster = Roster.fitting(tx, reference, excerpt(name, 200))
+    holder = roster.find(reference)
+    if isinstance(holder, KnownPlayer) and not roster.is_named(holder, name) and fold(name) != holder.search_key:
+        raise InvalidError(
+            fault(
+                "name_and_number_differ",
+                "That number belongs to {holder}, not to {name}. Whom do you mean? Type only the name or the number.",
+                holder=holder.label,
+                name=excerpt(name),
+            )
+        )
+    return reference
+
+
 def unknown_id(player_id: int) -> Fault:
     return fault("unknown_player", "There is no player with id {id}.", id=player_id)
 
@@ -208,7 +225,7 @@ def unknown_name(name: str, near: list[KnownPlayer]) -> Fault:
 def ambiguous_name(name: str, fitting: list[KnownPlayer]) -> Fault:
     return fault(
         "ambiguous_player",
-        "Several players are named “{name}”: {players}. Give the member number, or choose one by id.",
+        "Several players are named “{name}”: {players}. Give the member number, or choose one of them.",
         name=name,
         players=", ".join(each.label for each in fitting[:10]),
     )

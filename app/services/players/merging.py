@@ -1,7 +1,9 @@
 """Merge two players who are one person. The result equals one history all along."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+
+from sqlalchemy import func, select
 
 from app.db import tables as t
 from app.db.columns import Tie
@@ -12,7 +14,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Reason
-from app.services.players import openings, register, searching
+from app.services.players import duplicates, openings, register
 
 
 class Merge(Input):
@@ -53,8 +55,34 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     return merged
 
 
+@dataclass(frozen=True, slots=True)
+class MergePreview:
+    player: register.Player
+    duplicate: register.Player
+    merged: register.Player
+    matches_moved: int
+    others_rerated: int
+    """How many other players get another rating."""
+    were_told_apart: bool
+
+
+def preview(tx: Writing, player_id: int, duplicate_id: int) -> MergePreview:
+    """It is the real merge, rolled back."""
+    tx.actor.authorise(Permission.MERGE)
+    stays, goes = register.get(tx, player_id), register.get(tx, duplicate_id)
+    moved = tx.db.execute(select(func.count()).where(openings.plays_in([goes.id]))).scalar_one()
+    s = t.standings.c
+    others = select(s.player_id, s.rating).where(s.player_id.not_in([stays.id, goes.id]))
+    before = set(tx.db.execute(others).all())
+    with tx.db.begin_nested() as attempt:
+        merged = merge(tx, stays.id, Merge(duplicate_id=goes.id, reason="Preview"))
+        rerated = len(set(tx.db.execute(others).all()) - before)
+        attempt.rollback()
+    return MergePreview(stays, goes, merged, moved, rerated, duplicates.are_told_apart(tx, stays.id, goes.id))
+
+
 def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault]:
-    if match_id := searching.first_meeting(tx, stays.id, goes.id):
+    if match_id := duplicates.first_meeting(tx, stays.id, goes.id):
         yield fault(
             "played_each_other",
             "These two played each other in match {id}, so they are two people. If that match is wrong, void it first.",

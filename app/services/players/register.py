@@ -21,7 +21,8 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Label, Name, Reason, parse
-from app.services.players.identity import ALIASES, Reference, Roster, unknown_id
+from app.services.core.versions import Versions, require_version, version_of
+from app.services.players.identity import ALIASES, Roster, unknown_id
 from app.services.players.naming import why_never_a_name, why_not_a_name
 from app.services.players.openings import (
     Opening,
@@ -51,6 +52,7 @@ class PlayerCorrection(Input):
     member_number: Label | None = None
     aliases: list[Name] | None = Field(default=None, max_length=50)
     opening: Opening | None = None
+    other_member_numbers: list[Label] | None = Field(default=None, description="Leave one out to free it.")
     reason: Reason | None = None
 
 
@@ -71,6 +73,12 @@ class Player:
     warnings: list[JsonFault] = field(default_factory=list)
     removed: bool = False
     """The player came with an import that is undone, and is on no list."""
+    other_member_numbers: list[str] = field(default_factory=list)
+    """Those of merged duplicates, which still lead to this player."""
+
+    @property
+    def version(self) -> int:
+        return version_of(self.id, facts_of(self))
 
 
 @dataclass(slots=True)
@@ -118,6 +126,11 @@ def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
     aliases = defaultdict(list)
     for alias, owner in tx.db.execute(ALIASES.where(t.aliases.c.player_id.in_([r.id for r in rows]))):
         aliases[owner].append(alias)
+    numbers: dict[int | None, list[str]] = defaultdict(list)
+    for owner_id, number in tx.db.execute(
+        select(p.merged_into, p.member_number).where(p.merged_into.in_([r.id for r in rows]))
+    ):
+        numbers[owner_id] += [number] if number else []
     return [
         Player(
             id=r.id,
@@ -133,6 +146,7 @@ def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
             opening=opening_of(r),
             anonymised=r.anonymised,
             removed=r.removed,
+            other_member_numbers=sorted(numbers[r.id]),
         )
         for r in sorted(rows, key=lambda row: (norwegian_order(row.name), row.id))
     ]
@@ -163,13 +177,14 @@ def add(tx: Writing, player: NewPlayer, *, refuse_similar: bool = False) -> Play
     return replace(added, warnings=[similar_name(player.name, known[twin].name) for _, twin in near])
 
 
-def add_newcomer(tx: Writing, reference: Reference, *, is_member: bool) -> list[Fault]:
-    """Add someone who turns up at an evening, unless the name is known by now. Returns the warnings."""
-    if not isinstance(reference, str) or Roster.fitting(tx, reference, reference).named(reference):
-        return []
-    if wrong := why_not_a_name(reference):
+def add_newcomer(tx: Writing, name: str, *, is_member: bool, is_namesake: bool = False) -> Player | None:
+    """Add someone who turns up at an evening. None if the name is known by now, and no namesake was meant."""
+    if Roster.fitting(tx, name, name).named(name) and not is_namesake:
+        return None
+    player = parse(NewPlayer, {"name": name, "club_id": tx.actor.club_id if is_member else None})
+    if wrong := why_not_a_name(player.name):
         raise InvalidError(wrong)
-    return add(tx, NewPlayer(name=reference, club_id=tx.actor.club_id if is_member else None)).warnings
+    return add(tx, player)
 
 
 def similar_name(name: str, known: str) -> Fault:
@@ -183,7 +198,8 @@ def similar_name(name: str, known: str) -> Fault:
 
 def facts_of(player: Player) -> dict[str, Any]:
     opening = player.opening and player.opening.model_dump(mode="json")
-    return {key: getattr(player, key) for key in NewPlayer.model_fields} | {"opening": opening}
+    facts = {key: getattr(player, key) for key in NewPlayer.model_fields}
+    return facts | {"opening": opening, "other_member_numbers": player.other_member_numbers}
 
 
 def may_change(actor: Actor, row: PlayerRow) -> bool:
@@ -192,13 +208,15 @@ def may_change(actor: Actor, row: PlayerRow) -> bool:
     return is_member or actor.owns(row.reporter_id, row.reporter_club_id)
 
 
-def correct(tx: Writing, player_id: int, correction: PlayerCorrection) -> Player:
+def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versions: Versions = None) -> Player:
     row = stored(tx, player_id)
     tx.actor.authorise(Permission.SET_OPENINGS if "opening" in correction.model_fields_set else Permission.EDIT_PLAYERS)
     if not may_change(tx.actor, row):
         tx.actor.require_owner(row.reporter_id, row.reporter_club_id)
-    before = facts_of(get(tx, row.id))
+    require_version((present := get(tx, row.id)).version, versions)
+    before = facts_of(present)
     changed = before | correction.model_dump(exclude_unset=True, exclude={"reason"})
+    _free_numbers(tx, present, set(changed.pop("other_member_numbers") or ()), changed["member_number"])
     player = parse(NewPlayer, changed | {"aliases": changed["aliases"] or []})
     if row.anonymised and (player.name != row.name or player.aliases or player.member_number):
         raise ConflictError(fault("anonymised", "An anonymised player cannot be given a name or a number."))
@@ -214,6 +232,19 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection) -> Player
     after = get(tx, row.id)
     audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
     return after
+
+
+def _free_numbers(tx: Writing, player: Player, kept: set[str], own: str | None) -> None:
+    if not kept.issubset(player.other_member_numbers):
+        added = fault("invalid_value", "A number can only be removed here.", field="other_member_numbers")
+        raise InvalidError(added)
+    if freed := [number for number in player.other_member_numbers if number not in kept or number == own]:
+        tx.db.execute(t.players.update().where(p.member_number.in_(freed)), {"member_number": None})
+
+
+def name_as_stored(tx: Reading, player_id: int) -> str:
+    """A merged duplicate's own name, and not that of the player who stays."""
+    return tx.stored(PlayerRow, player_id, unknown_id(player_id)).name
 
 
 def mark_removed(tx: Writing, ids: Collection[int]) -> None:

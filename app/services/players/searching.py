@@ -1,16 +1,18 @@
-"""Finding players by part of a name, and finding those who may be one person."""
+"""Finding players by part of a name."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import and_, func, or_, select
 
 from app.db import tables as t
-from app.names import fold, name_key, near_pairs, norwegian_order, tidy
+from app.faults import excerpt
+from app.names import fold, name_key, norwegian_order, tidy
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
-from app.services.players.identity import KnownPlayer, Roster, typed_reference
+from app.services.players.identity import Roster, typed_reference
 from app.services.players.register import IS_LIVE, Player, stored, those
 
 p, m = t.players.c, t.matches.c
@@ -18,6 +20,8 @@ p, m = t.players.c, t.matches.c
 
 def ids_fitting(tx: Reading, text: str) -> set[int]:
     """Players with every word of `text` in a present or merged name, or with that number or alias."""
+    if labelled := re.fullmatch(r".+ \(#(.+)\)", text):
+        text = labelled[1]
     words = fold(text).split()[:10] or [text]
     fits = or_(
         and_(*(p.search_key.contains(word, autoescape=True) for word in words)),
@@ -39,10 +43,16 @@ def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None
 
 
 def suggestions(tx: Reading, text: str) -> list[Player]:
-    """A few players for a name field: the exact name first, and then those who play most."""
-    fitting, key = ids_fitting(tx, text[:200]), name_key(text)
-    rows = tx.db.execute(select(p.id, p.name_key, t.standings.c.matches).join(t.standings).where(IS_LIVE))
-    ranked = sorted((name != key, -matches, name, each) for each, name, matches in rows if each in fitting)
+    """A few players for a name field: the exact number or name first, and then those who play most."""
+    fitting, key = ids_fitting(tx, excerpt(text, 200)), name_key(text)
+    rows = tx.db.execute(
+        select(p.id, p.name_key, p.member_number, t.standings.c.matches).join(t.standings).where(IS_LIVE)
+    )
+    ranked = sorted(
+        (number != text.strip(), name != key, -matches, name, each)
+        for each, name, number, matches in rows
+        if each in fitting
+    )
     best = [each for *_, each in ranked[:8]]
     return sorted(those(tx, p.id.in_(best)), key=lambda player: best.index(player.id))
 
@@ -61,18 +71,3 @@ def former_names(tx: Reading) -> dict[str, int]:
     query = select(a.before, p.id, p.name_key).join(t.players, p.id == a.subject_id)
     rows = tx.db.execute(query.where(a.subject == "player", a.action == Action.CORRECT).order_by(a.id))
     return {key: player_id for was, player_id, now in rows if was and (key := name_key(was["name"])) != now}
-
-
-def likely_duplicates(tx: Reading) -> list[tuple[Player, Player]]:
-    """Pairs with near names, the older first. Two who have played each other are two people."""
-    known: list[KnownPlayer] = Roster(tx, ()).everyone
-    pairs = [(known[old].id, known[new].id) for new, old in near_pairs([k.search_key for k in known]).pairs]
-    found = {player.id: player for player in those(tx, p.id.in_([each for pair in pairs for each in pair]))}
-    return [(found[old], found[new]) for old, new in pairs if first_meeting(tx, old, new) is None]
-
-
-def first_meeting(tx: Reading, one: int, other: int) -> int | None:
-    """The id of a match between the two that is not voided."""
-    both = m.winner_id.in_([one, other]) & m.loser_id.in_([one, other])
-    match_id: int | None = tx.db.scalar(select(func.min(m.id)).where(both, ~m.voided))
-    return match_id

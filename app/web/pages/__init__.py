@@ -1,8 +1,20 @@
 """The site's routes, one module for each job that someone comes to do."""
 
-from app.web.pages import admin, editions, evening, events, formula, importing, matches, players, ranking, signing
+from app.web.pages import (
+    admin,
+    duplicates,
+    editions,
+    evening,
+    events,
+    formula,
+    importing,
+    matches,
+    players,
+    ranking,
+    signing,
+)
 
 ROUTERS = [
     module.router
-    for module in (ranking, players, matches, evening, importing, events, editions, formula, signing, admin)
+    for module in (ranking, players, matches, evening, importing, events, editions, formula, signing, admin, duplicates)
 ]

@@ -6,38 +6,25 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId, site_url
-from app.services import accounts, clubs, players
+from app.services import accounts, clubs
 from app.services.accounts import sign_in
 from app.services.core import audit
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
-from app.services.core.fields import Input, Name, Reason
-from app.services.players import merging
-from app.services.players.identity import find_typed
 from app.web.access import needs
-from app.web.changes import differences
+from app.web.changes import differences, subject_name
 from app.web.links import redirect
-from app.web.visit import Visit
+from app.web.visit import Done, Visit, saved
 
 router = APIRouter(prefix="/admin")
 MayManageUsers = Annotated[Visit, needs(Permission.MANAGE_USERS)]
 MayManageClubs = Annotated[Visit, needs(Permission.MANAGE_CLUBS)]
-MayMerge = Annotated[Visit, needs(Permission.MERGE)]
 MayReadAudit = Annotated[Visit, needs(Permission.READ_AUDIT)]
 
 
-class _Merge(Input):
-    player: Name
-    duplicate: Name
-    reason: Reason
-
-
 def _save(visit: Visit, action: Callable[[Writing], object], path: str, again: Callable[[], Response]) -> Response:
-    def save(tx: Writing) -> Response:
-        action(tx)
-        return redirect(path, done="saved")
-
-    return visit.change(save, again)
+    """An action that returns False found nothing to change."""
+    return visit.change(lambda tx: saved(path, is_changed=action(tx) is not False), again)
 
 
 @router.get("")
@@ -51,22 +38,37 @@ def show_users(visit: MayManageUsers) -> Response:
         return visit.page("users.html", users=accounts.users(tx, visit.actor), clubs=clubs.everyone(tx))
 
 
+def _values(user: accounts.User) -> dict[str, object]:
+    return {"role": user.role.value, "club_id": user.club_id, "disabled": user.disabled}
+
+
 def _user_page(visit: Visit, user_id: int, *, link: str | None = None, token: str | None = None) -> Response:
     with visit.reading() as tx:
-        tokens = [each for each in accounts.tokens(tx, visit.actor) if each.user_id == user_id]
-        user = accounts.user(tx, user_id)
-        return visit.page("user.html", user=user, tokens=tokens, clubs=clubs.everyone(tx), link=link, token=token)
+        return visit.page(
+            "user.html",
+            user=(user := accounts.user(tx, user_id)),
+            values=_values(user),
+            tokens=[each for each in accounts.tokens(tx, visit.actor) if each.user_id == user_id],
+            clubs=clubs.everyone(tx),
+            link=link,
+            token=token,
+        )
+
+
+def _shown_once(visit: Visit, user_id: int, **secret: str) -> Done:
+    return Done(f"/admin/users/{user_id}?done=secret_shown", page=lambda: _user_page(visit, user_id, **secret))
+
+
+def _new_link(visit: Visit, tx: Writing, user_id: int) -> Done:
+    return _shown_once(visit, user_id, link=site_url(visit.request) + sign_in.add_password_link(tx, user_id).path)
 
 
 @router.post("/users")
 def add_user(visit: MayManageUsers) -> Response:
-    def add() -> Response:
-        with visit.writing() as tx:
-            user = accounts.add_user(tx, visit.form.filled(accounts.NewUser))
-            link = sign_in.add_password_link(tx, user.id)
-        return _user_page(visit, user.id, link=site_url(visit.request) + link.path)
-
-    return visit.attempt(add, lambda: show_users(visit))
+    return visit.change(
+        lambda tx: _new_link(visit, tx, accounts.add_user(tx, visit.form.filled(accounts.NewUser)).id),
+        lambda: show_users(visit),
+    )
 
 
 @router.get("/users/{user_id}")
@@ -76,39 +78,40 @@ def show_user(user_id: PathId, visit: MayManageUsers) -> Response:
 
 @router.post("/users/{user_id}")
 def correct_user(user_id: PathId, visit: MayManageUsers) -> Response:
-    def correct(tx: Writing) -> None:
-        others = {"club_id": visit.form.text("club_id") or None, "disabled": bool(visit.form.text("disabled"))}
-        accounts.correct_user(tx, user_id, visit.form.filled(accounts.UserCorrection, **others))
+    def correct(tx: Writing) -> object:
+        user, form = accounts.user(tx, user_id), visit.form
+        if not form.rebase(_values(user), user.version):
+            return False
+        others = {"club_id": form.text("club_id") or None, "disabled": bool(form.text("disabled"))}
+        return accounts.correct_user(tx, user_id, form.filled(accounts.UserCorrection, **others))
 
     return _save(visit, correct, f"/admin/users/{user_id}", lambda: _user_page(visit, user_id))
 
 
 @router.post("/users/{user_id}/link")
 def add_link(user_id: PathId, visit: MayManageUsers) -> Response:
-    with visit.writing() as tx:
-        link = sign_in.add_password_link(tx, user_id)
-    return _user_page(visit, user_id, link=site_url(visit.request) + link.path)
+    return visit.change(lambda tx: _new_link(visit, tx, user_id), lambda: _user_page(visit, user_id))
 
 
 @router.post("/users/{user_id}/token")
 def add_token(user_id: PathId, visit: MayManageUsers) -> Response:
-    with visit.writing() as tx:
-        token = accounts.add_token(tx, user_id)
-    return _user_page(visit, user_id, token=token.token)
+    return visit.change(
+        lambda tx: _shown_once(visit, user_id, token=accounts.add_token(tx, user_id).token),
+        lambda: _user_page(visit, user_id),
+    )
 
 
 @router.post("/users/{user_id}/sign-out")
 def end_sessions(user_id: PathId, visit: MayManageUsers) -> Response:
-    with visit.writing() as tx:
-        sign_in.sign_out_everywhere(tx, user_id)
-    return redirect(f"/admin/users/{user_id}", done="saved")
+    path = f"/admin/users/{user_id}"
+    return _save(visit, lambda tx: sign_in.sign_out_everywhere(tx, user_id), path, lambda: _user_page(visit, user_id))
 
 
 @router.post("/tokens/{token_id}/revoke")
 def revoke_token(token_id: PathId, visit: MayManageUsers) -> Response:
-    with visit.writing() as tx:
-        token = accounts.revoke_token(tx, token_id)
-    return redirect(f"/admin/users/{token.user_id}", done="saved")
+    return visit.change(
+        lambda tx: saved(f"/admin/users/{accounts.revoke_token(tx, token_id).user_id}"), lambda: show_users(visit)
+    )
 
 
 @router.get("/clubs")
@@ -126,33 +129,17 @@ def add_club(visit: MayManageClubs) -> Response:
 
 @router.post("/clubs/{club_id}")
 def rename_club(club_id: PathId, visit: MayManageClubs) -> Response:
-    return _save(
-        visit,
-        lambda tx: clubs.rename(tx, club_id, visit.form.filled(clubs.NewClub)),
-        "/admin/clubs",
-        lambda: show_clubs(visit),
-    )
+    def rename(tx: Writing) -> object:
+        club = clubs.get(tx, club_id)
+        is_changed = visit.form.rebase({"name": club.name}, club.version)
+        return is_changed and clubs.rename(tx, club_id, visit.form.filled(clubs.NewClub))
 
-
-@router.get("/duplicates")
-def show_duplicates(visit: MayMerge) -> Response:
-    with visit.reading() as tx:
-        return visit.page("duplicates.html", pairs=players.likely_duplicates(tx))
-
-
-@router.post("/duplicates")
-def merge_players(visit: MayMerge) -> Response:
-    def merge(tx: Writing) -> Response:
-        asked = visit.form.filled(_Merge)
-        stays, goes = find_typed(tx, player=asked.player, duplicate=asked.duplicate)
-        merging.merge(tx, stays.id, merging.Merge(duplicate_id=goes.id, reason=asked.reason))
-        return redirect("/admin/duplicates", done="merged")
-
-    return visit.change(merge, lambda: show_duplicates(visit))
+    return _save(visit, rename, "/admin/clubs", lambda: show_clubs(visit))
 
 
 @router.get("/audit")
 def show_audit_log(visit: MayReadAudit) -> Response:
     with visit.reading() as tx:
-        page = audit.log(tx, visit.actor, **dict(visit.form.filled(audit.LogFilter)), limit=50)
-        return visit.page("audit.html", page=page, changes=[(each, differences(tx, each)) for each in page.items])
+        page = audit.log(tx, visit.actor, **dict(visit.form.usable(audit.LogFilter)), limit=50)
+        changes = [(each, differences(tx, each), subject_name(tx, each)) for each in page.items]
+        return visit.page("audit.html", page=page, changes=changes, users=accounts.users(tx, visit.actor))

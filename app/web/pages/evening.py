@@ -6,22 +6,24 @@ from typing import Annotated
 
 from fastapi import APIRouter, Response
 
-from app.faults import ConflictError, Fault, InvalidError, about_field, fault
+from app.faults import ConflictError, InvalidError, fault
 from app.formats.transcript_check import report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
 from app.http.problems import response_to
-from app.services import clubs, events, matches, players
+from app.services import clubs, events, matches
 from app.services.core.actors import Permission
-from app.services.core.archive import Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, parse
-from app.services.core.secrets import digest, new_secret
 from app.services.imports import uploads
 from app.services.matches import attaching, transcripts
 from app.services.matches.checking import NewMatch
+from app.services.players.identity import MemberNumber, Reference
+from app.web import picker
 from app.web.access import needs
 from app.web.links import redirect
 from app.web.match_form import KEPT, read_match
-from app.web.visit import Visit
+from app.web.visit import Done, Visit
+from app.web.visit import saved as saved_at
 
 router = APIRouter()
 MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
@@ -36,6 +38,10 @@ class _Sameness(Input):
     """The stored match that a transcript is, or 0 for none."""
 
 
+def _own_club(tx: Reading, visit: Visit) -> str | None:
+    return clubs.get(tx, visit.actor.club_id).name if visit.actor.club_id else None
+
+
 @router.get("/enter")
 def show_evening(visit: MayRecord) -> Response:
     try:
@@ -46,11 +52,10 @@ def show_evening(visit: MayRecord) -> Response:
         day, actor = chosen or tx.today, visit.actor
         return visit.page(
             "evening.html",
-            values={"played_on": day.isoformat(), "length": 7} | visit.form.given(*KEPT),
+            values={"played_on": day.isoformat(), "length": 7} | visit.form.given(*KEPT, "friendly"),
             day=day,
-            form_id=new_secret(),
             events=events.newest_first(tx),
-            club=clubs.get(tx, actor.club_id).name if actor.club_id else None,
+            club=_own_club(tx, visit),
             saved=matches.recorded_with(tx, actor, visit.form.text("saved")),
             matches=matches.newest_first(tx, reported_by=actor, since=day, until=day, limit=200),
         )
@@ -59,16 +64,12 @@ def show_evening(visit: MayRecord) -> Response:
 @router.post("/enter")
 def record_match(visit: MayRecord) -> Response:
     def record(tx: Writing) -> Response:
-        report = parse(NewMatch, {name: value for name, value in read_match(visit.form).items() if value is not None})
-        # The same form with the same content is a double click or a reload.
-        key = digest(visit.form.text("form_id") + report.model_dump_json())
-        noted: list[Fault] = []
-        for side, player in (("winner", report.winner), ("loser", report.loser)):
-            if choice := visit.form.text(f"{side}_new"):
-                with about_field(side):
-                    noted += players.add_newcomer(tx, player, is_member=choice == "member")
-        matches.record(tx, report, key=key, noted=noted)
-        return redirect("/enter", **visit.form.given(*KEPT), saved=key)
+        key = visit.form.fingerprint("/enter")
+        if not matches.recorded_with(tx, tx.actor, key):
+            sides, noted = picker.picked_or_added(tx, visit.form, "winner", "loser")
+            given = {name: value for name, value in read_match(visit.form).items() if value is not None}
+            matches.record(tx, parse(NewMatch, given | sides), key=key, noted=noted)
+        return redirect("/enter", **visit.form.given(*KEPT, "friendly"), saved=key)
 
     return visit.change(record, lambda: show_evening(visit))
 
@@ -86,8 +87,11 @@ def upload_transcript(visit: MayRecord) -> Response:
     )
 
 
-def _transcript_options(visit: Visit) -> transcripts.TranscriptOptions:
-    return visit.form.filled(transcripts.TranscriptOptions, rated=not visit.form.text("friendly"))
+def _transcript_options(visit: Visit, seats: dict[str, Reference]) -> transcripts.TranscriptOptions:
+    written = {
+        seat: f"(#{who.member_number})" if isinstance(who, MemberNumber) else str(who) for seat, who in seats.items()
+    }
+    return visit.form.filled(transcripts.TranscriptOptions, **written, rated=not visit.form.text("friendly"))
 
 
 @router.get("/transcript/{ticket}")
@@ -97,7 +101,8 @@ def show_transcript(ticket: str, visit: MayRecord) -> Response:
         file, lookalikes = read_transcript(io.BytesIO(content), name), []
         try:
             with suppress(InvalidError):  # The form asks who the players are.
-                lookalikes = transcripts.lookalikes(tx, file, _transcript_options(visit))
+                seats = {seat: picker.reference(tx, visit.form, seat) for seat in visit.form.given("left", "right")}
+                lookalikes = transcripts.lookalikes(tx, file, _transcript_options(visit, seats))
         except ConflictError as error:
             visit.form.error = visit.form.error or response_to(error)._replace(status=200)
         return visit.page(
@@ -107,23 +112,25 @@ def show_transcript(ticket: str, visit: MayRecord) -> Response:
             played_on=file.played_on,
             ticket=ticket,
             lookalikes=lookalikes,
+            club=_own_club(tx, visit),
             events=events.newest_first(tx),
         )
 
 
 @router.post("/transcript/{ticket}")
 def record_transcript(ticket: str, visit: MayRecord) -> Response:
-    def record(tx: Writing) -> Response:
+    def record(tx: Writing) -> Response | Done:
         if (saved := matches.recorded_with(tx, tx.actor, ticket)) is None:
             file = read_transcript(io.BytesIO(uploads.fetch(tx, tx.actor, ticket)[1]))
-            options, same_as = _transcript_options(visit), visit.form.filled(_Sameness).same_as
+            seats, noted = picker.picked_or_added(tx, visit.form, *visit.form.given("left", "right"))
+            options, same_as = _transcript_options(visit, seats), visit.form.filled(_Sameness).same_as
             if same_as:
-                attaching.attach(tx, same_as, file, visit.form.filled(attaching.Seats))
+                attached = attaching.attach(tx, same_as, file, attaching.Seats(left=options.left, right=options.right))
                 uploads.use_up(tx, ticket)
-                return redirect(f"/matches/{same_as}", done="saved")
+                return saved_at(f"/matches/{same_as}", warnings=attached.warnings)
             if same_as is None and transcripts.lookalikes(tx, file, options):
                 raise ConflictError(fault("required", "This may be a stored match. Say which it is.", field="same_as"))
-            saved = transcripts.record(tx, file, options, key=ticket)
+            saved = transcripts.record(tx, file, options, key=ticket, noted=noted)
             uploads.use_up(tx, ticket)
         return redirect("/enter", played_on=saved.played_on, saved=ticket)
 

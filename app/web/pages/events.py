@@ -12,7 +12,7 @@ from app.services.core.paging import page_of
 from app.services.lists import exports, reports
 from app.web.access import Anyone, needs
 from app.web.links import redirect
-from app.web.visit import Visit
+from app.web.visit import Done, Visit, saved
 
 router = APIRouter()
 MayEditEvents = Annotated[Visit, needs(Permission.EDIT_EVENTS)]
@@ -33,6 +33,10 @@ def add_event(visit: MayEditEvents) -> Response:
     )
 
 
+def _values(event: events.Event) -> dict[str, object]:
+    return {name: getattr(event, name) for name in events.NewEvent.model_fields}
+
+
 @router.get("/events/{event_id}")
 def show_event(event_id: PathId, visit: Anyone) -> Response:
     with visit.reading() as tx:
@@ -40,6 +44,7 @@ def show_event(event_id: PathId, visit: Anyone) -> Response:
         return visit.page(
             "event.html",
             report=report,
+            values=_values(report.event),
             export=exports.event_table(report),
             clubs=clubs.everyone(tx),
             may_change=visit.user and events.may_change(tx, visit.user, event_id),
@@ -48,8 +53,10 @@ def show_event(event_id: PathId, visit: Anyone) -> Response:
 
 @router.post("/events/{event_id}")
 def correct_event(event_id: PathId, visit: MayEditEvents) -> Response:
-    def correct(tx: Writing) -> Response:
-        events.correct(tx, event_id, events.EventCorrection(**dict(visit.form.filled(events.NewEvent))))
-        return redirect(f"/events/{event_id}", done="saved")
+    def correct(tx: Writing) -> Done:
+        event = events.get(tx, event_id)
+        if is_changed := visit.form.rebase(_values(event), event.version):
+            events.correct(tx, event_id, events.EventCorrection(**dict(visit.form.filled(events.NewEvent))))
+        return saved(f"/events/{event_id}", is_changed=is_changed)
 
     return visit.change(correct, lambda: show_event(event_id, visit))

@@ -1,23 +1,27 @@
 """Upload or paste results, settle what is unclear, see the preview, confirm, and undo."""
 
 import io
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
-from app.faults import RefusalError
+from app.faults import Fault, InvalidError, RefusalError
 from app.formats.sheets.headings import letter
 from app.formats.sheets.sheet import Layout, preview
 from app.http.addresses import PathId
 from app.http.problems import response_to
 from app.services import events
 from app.services.core.actors import Permission
-from app.services.core.archive import Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Why
 from app.services.imports import reading, receipts, remembered, running, undoing, uploads
 from app.services.imports.reading import ImportOptions
+from app.services.players.identity import Roster
+from app.web import picker
 from app.web.access import needs
+from app.web.form import PASTED
 from app.web.links import redirect
 from app.web.visit import Visit
 
@@ -29,7 +33,13 @@ MayImport = Annotated[Visit, needs(Permission.IMPORT_FILES)]
 def show_imports(visit: MayImport) -> Response:
     with visit.reading() as tx:
         page = receipts.newest_first(tx, visit.actor, visit.form.window(20))
-        return visit.page("imports.html", page=page, names=remembered.owned_by(tx, visit.actor))
+        pasted = uploads.fetch(tx, visit.actor, ticket)[1] if (ticket := visit.form.text("rows")) else b""
+        return visit.page(
+            "imports.html",
+            page=page,
+            pasted=pasted.decode(errors="replace"),
+            names=remembered.owned_by(tx, visit.actor),
+        )
 
 
 @router.post("/import")
@@ -43,12 +53,22 @@ def upload_results(visit: MayImport) -> Response:
 _REPEATED = ("column", "player", "edit", "void")
 
 
-def _options(visit: Visit, *, dry_run: bool) -> ImportOptions:
+def _picked(tx: Reading, visit: Visit) -> Iterator[str]:
+    """The names that were settled by searching all players, and not from the suggestions."""
+    for field, name in visit.form.pairs():
+        if field.startswith("name_") and visit.form.given(pick := field.replace("name_", "pick_")):
+            reference = picker.reference(tx, visit.form, pick)
+            if isinstance(found := Roster.fitting(tx, reference, reference).find(reference), Fault):
+                raise InvalidError(found.at(field=pick))
+            yield f"{name}={found.id}"
+
+
+def _options(visit: Visit, *, dry_run: bool, picked: Iterable[str] = ()) -> ImportOptions:
     repeated = {name: [each for each in visit.form.sent.getlist(name) if each] for name in _REPEATED}
+    repeated["player"] += picked
     # The preview lists the rows that are left out, so it need not stop at them.
-    return visit.form.filled(
-        ImportOptions, **repeated, dry_run=dry_run, on_overlap=visit.form.text("on_overlap") or "skip"
-    )
+    on_overlap = visit.form.text("on_overlap") or "skip"
+    return visit.form.filled(ImportOptions, **repeated, dry_run=dry_run, on_overlap=on_overlap)
 
 
 @router.get("/import/preview/{ticket}")
@@ -65,12 +85,14 @@ def show_preview(ticket: str, visit: MayImport) -> Response:
         file = reading.read_file(io.BytesIO(content), name, options)
         with visit.writing() as change:
             shown["open_names"] = running.open_names(change, file, options)
-            shown["receipt"] = running.run(change, file, options)
+            shown["receipt"] = running.run(change, file, _options(visit, dry_run=True, picked=_picked(change, visit)))
     except RefusalError as error:
         # A question about the file is part of the preview, and no failure of the request.
         visit.form.error = response_to(error)._replace(status=200)
     letters = [letter(n) for n in range(min(max(map(len, shown["top_rows"]), default=0), 26))]
-    return visit.page("import_preview.html", file_name=name, ticket=ticket, letters=letters, **shown)
+    return visit.page(
+        "import_preview.html", file_name=name, ticket=ticket, is_pasted=name in PASTED, letters=letters, **shown
+    )
 
 
 @router.post("/import/preview/{ticket}")
@@ -78,13 +100,16 @@ def confirm_import(ticket: str, visit: MayImport) -> Response:
     def confirm() -> Response:
         with visit.reading() as tx:
             name, content = uploads.fetch(tx, visit.actor, ticket)
-        options = _options(visit, dry_run=False)
+            options = _options(visit, dry_run=False, picked=_picked(tx, visit))
         file = reading.read_file(io.BytesIO(content), name, options)
-        with visit.writing() as change:
+
+        def store(change: Writing) -> Response:
             uploads.use_up(change, ticket)
             return redirect(f"/import/{running.run(change, file, options).id}", done="imported")
 
-    return visit.attempt(confirm, lambda: show_imports(visit))
+        return visit.change(store, lambda: show_preview(ticket, visit))
+
+    return visit.earlier_answer() or visit.attempt(confirm, lambda: show_preview(ticket, visit))
 
 
 @router.get("/import/{import_id}")
@@ -104,9 +129,11 @@ def show_undo(import_id: PathId, visit: MayImport) -> Response:
 
 @router.post("/import/names/{name_id}/forget")
 def forget_name(name_id: PathId, visit: MayImport) -> Response:
-    with visit.writing() as tx:
+    def forget(tx: Writing) -> Response:
         remembered.forget(tx, name_id)
-    return redirect("/import", done="saved")
+        return redirect("/import", done="saved")
+
+    return visit.change(forget, lambda: show_imports(visit))
 
 
 @router.post("/import/{import_id}")

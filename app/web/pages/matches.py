@@ -1,22 +1,25 @@
 """A match with its arithmetic, and correcting, voiding and restoring it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import sqrt
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId
-from app.services import events, matches, players
+from app.services import clubs, events, matches, players
 from app.services.core.actors import Permission
-from app.services.core.archive import Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Why, parse
+from app.services.matches import SavedMatch
 from app.services.matches.checking import MatchCorrection, as_reported
+from app.web import picker
 from app.web.access import Anyone, needs
 from app.web.changes import differences
-from app.web.links import redirect
-from app.web.match_form import games_text, read_match
-from app.web.visit import Visit
+from app.web.match_form import KEPT, games_text, read_match
+from app.web.visit import Done, Visit, saved
 
 router = APIRouter()
 MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
@@ -28,9 +31,16 @@ class _Version(Input):
 
 @router.get("/matches")
 def show_matches(visit: Anyone) -> Response:
+    chosen = visit.form.usable(matches.MatchPage)
     with visit.reading() as tx:
+        named = [players.get(tx, each).name for each in (chosen.player_id, chosen.opponent_id) if each is not None]
         return visit.page(
-            "matches.html", page=matches.newest_first(tx, **dict(visit.form.filled(matches.MatchFilter)), limit=50)
+            "matches.html",
+            page=matches.newest_first(tx, **dict(chosen), limit=50),
+            chosen=chosen,
+            players=named,
+            event=None if chosen.event_id is None else events.get(tx, chosen.event_id),
+            query=urlencode(chosen.model_dump(exclude_none=True, exclude={"before"})),
         )
 
 
@@ -43,38 +53,53 @@ def show_match(match_id: PathId, visit: Anyone) -> Response:
             match=match,
             root=sqrt(match.length),
             scoresheet=matches.scoresheet_of(match),
-            changes=[(c, differences(tx, c) if c.before else []) for c in matches.changes(tx, match_id)],
+            changes=[(c, differences(tx, c) if c.before else [], None) for c in matches.changes(tx, match_id)],
             may_change=visit.user and matches.may_change(tx, visit.user, match_id),
         )
+
+
+def _values(tx: Reading, visit: Visit, match_id: int) -> dict[str, object]:
+    stored, match = matches.own_match(tx, visit.actor, match_id), matches.get(tx, match_id)
+    return {name: as_reported(stored)[name] for name in (*KEPT, "played_at", "outcome")} | {
+        "winner": players.reference_to(tx, match.winner.id),
+        "loser": players.reference_to(tx, match.loser.id),
+        "score": None if match.winner_score is None else f"{match.winner_score}-{match.loser_score}",
+        "games": games_text(match.games),
+        "friendly": not stored.rated,
+    }
 
 
 @router.get("/matches/{match_id}/correct")
 def show_correction(match_id: PathId, visit: MayRecord) -> Response:
     with visit.reading() as tx:
-        stored, match = matches.own_match(tx, visit.actor, match_id), matches.get(tx, match_id)
-        values = as_reported(stored) | {
-            "winner": players.reference_to(tx, match.winner.id),
-            "loser": players.reference_to(tx, match.loser.id),
-            "score": None if match.winner_score is None else f"{match.winner_score}-{match.loser_score}",
-            "games": games_text(match.games),
-            "friendly": not stored.rated,
-        }
-        return visit.page("match_form.html", match=match, values=values, events=events.newest_first(tx))
+        return visit.page(
+            "match_form.html",
+            values=_values(tx, visit, match_id),
+            match=matches.get(tx, match_id),
+            events=events.newest_first(tx),
+            club=clubs.get(tx, visit.actor.club_id).name if visit.actor.club_id else None,
+        )
 
 
-def _change(visit: Visit, match_id: int, action: Callable[[Writing, list[int]], object]) -> Response:
-    def change(tx: Writing) -> Response:
-        action(tx, [visit.form.filled(_Version).version])
-        return redirect(f"/matches/{match_id}", done="saved")
+def _change(visit: Visit, match_id: int, action: Callable[[Writing, list[int]], SavedMatch | None]) -> Response:
+    def change(tx: Writing) -> Done:
+        before = matches.get(tx, match_id).version
+        if (after := action(tx, [visit.form.filled(_Version).version])) is None or after.version == before:
+            return saved(f"/matches/{match_id}", is_changed=False)
+        return saved(f"/matches/{match_id}", warnings=after.warnings)
 
     return visit.change(change, lambda: show_correction(match_id, visit))
 
 
 @router.post("/matches/{match_id}/correct")
 def correct_match(match_id: PathId, visit: MayRecord) -> Response:
-    def correct(tx: Writing, versions: list[int]) -> None:
-        correction = parse(MatchCorrection, read_match(visit.form) | visit.form.given("reason"))
-        matches.correct(tx, match_id, matches.with_details_kept(tx, match_id, correction), versions=versions)
+    def correct(tx: Writing, versions: list[int]) -> SavedMatch | None:
+        if not visit.form.rebase(_values(tx, visit, match_id), matches.get(tx, match_id).version):
+            return None
+        sides, noted = picker.picked_or_added(tx, visit.form, "winner", "loser")
+        correction = parse(MatchCorrection, read_match(visit.form) | sides | visit.form.given("reason"))
+        match = matches.correct(tx, match_id, matches.with_details_kept(tx, match_id, correction), versions=versions)
+        return replace(match, warnings=[*noted, *match.warnings])
 
     return _change(visit, match_id, correct)
 

@@ -5,10 +5,12 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
+from app.faults import InvalidError
 from app.http.addresses import PathId
+from app.http.problems import response_to
 from app.services import clubs, players
 from app.services.core.fields import Day, Id, Input, Name
-from app.services.core.paging import page_of
+from app.services.core.paging import Window, page_of
 from app.services.lists import exports, rankings, reports
 from app.web.access import Anyone
 
@@ -29,22 +31,26 @@ class _Period(Input):
 
 @router.get("/")
 def show_ranking(visit: Anyone) -> Response:
-    choice = visit.form.filled(_ListChoice)
+    choice = visit.form.usable(_ListChoice)
     with visit.reading() as tx:
-        official = choice.show == "official" if choice.show else rankings.has_official_list(tx, choice.as_of)
-        ranking = rankings.ranking(tx, as_of=choice.as_of, official=official, club_id=choice.club_id)
-        fitting = players.ids_fitting(tx, choice.q) if choice.q else None
+        day = min(choice.as_of or tx.today, tx.today)
+        official = choice.show == "official" if choice.show else rankings.has_official_list(tx, day)
+        ranking = rankings.ranking(tx, as_of=day, official=official, club_id=choice.club_id)
+        rows = rankings.narrowed(tx, ranking, choice.q).rows
+        listed = {row.player_id for row in rows}
+        found = players.search(tx, choice.q, Window(200)).items if choice.q else []
         is_empty, all_clubs = not (ranking.rows or rankings.ranking(tx).rows), clubs.everyone(tx)
-    rows = ranking.rows if fitting is None else [row for row in ranking.rows if row.player_id in fitting]
-    query = visit.form.given("as_of", "club_id") | {"official": str(official).lower()}
+    query = choice.model_dump(exclude_none=True, include={"club_id", "q"}) | {"official": str(official).lower()}
     return visit.page(
         "ranking.html",
         ranking=ranking,
         page=page_of(rows, visit.form.window(200)),
+        unlisted=[player for player in found if player.id not in listed][:20],
+        is_future=choice.as_of not in (None, day),
         notes=exports.ranking_table(ranking).notes,
         clubs=all_clubs,
         is_empty=is_empty,
-        files=f"/api/v1/ranking?{urlencode(query)}&",
+        files=f"/api/v1/ranking?{urlencode(query | ({'as_of': day} if choice.as_of else {}))}&",
     )
 
 
@@ -56,9 +62,12 @@ def show_clubs(visit: Anyone) -> Response:
 
 @router.get("/clubs/{club_id}")
 def show_club_table(club_id: PathId, visit: Anyone) -> Response:
-    period = visit.form.filled(_Period)
+    period = visit.form.usable(_Period)
     with visit.reading() as tx:
-        table = reports.club_table(tx, club_id, period.since, period.until)
+        try:
+            table = reports.club_table(tx, club_id, period.since, period.until)
+        except InvalidError as error:
+            visit.form.error, period, table = response_to(error), _Period(), reports.club_table(tx, club_id, None, None)
     query = "".join(f"{name}={day}&" for name, day in period if day)
     return visit.page(
         "club.html", table=table, export=exports.club_table(table), files=f"/api/v1/clubs/{club_id}/table?{query}"

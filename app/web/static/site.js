@@ -1,6 +1,9 @@
 // Conveniences only: every page works without this file.
 "use strict";
 
+// Picks that still wait for their suggestions. A form is not sent until they are made.
+const picking = new Set();
+
 // Move on to the next field, as Enter does in a spreadsheet.
 function focusNext(input) {
   const fields = [...input.form.querySelectorAll("input:not([type=hidden]), button")];
@@ -8,24 +11,31 @@ function focusNext(input) {
 }
 
 // Complete a player's name. Enter takes the marked suggestion; Tab keeps what was typed.
+// The keys never wait for the network: Enter moves on at once, and the pick follows when the suggestions come.
 function completeNames(input) {
   const list = Object.assign(document.createElement("ul"), { id: `${input.id}-list`, hidden: true });
   const newcomer = input.closest(".side")?.querySelector("[data-newcomer]");
   const adding = newcomer?.querySelector("select");
-  let choices = [];
-  let marked = -1;
-  let latest = Promise.resolve();
+  let asked = null; // The suggestions for what is typed, and the arrow keys pressed since.
   list.setAttribute("role", "listbox");
   input.setAttribute("role", "combobox");
   input.setAttribute("aria-controls", list.id);
   input.setAttribute("aria-autocomplete", "list");
   input.after(list);
 
-  function mark(index) {
-    marked = index;
-    [...list.children].forEach((item, n) => item.setAttribute("aria-selected", n === index));
-    if (index < 0) input.removeAttribute("aria-activedescendant");
-    else input.setAttribute("aria-activedescendant", `${list.id}-${index}`);
+  async function choicesFor(typed) {
+    const answer = await fetch(`/players/suggestions?q=${encodeURIComponent(typed)}`).catch(() => null);
+    const found = answer?.ok ? await answer.json() : [];
+    const isKnown = found.some((choice) => choice.name.toLowerCase() === typed.toLowerCase());
+    const ways = [...(adding?.options ?? [])].filter((way) => way.value && way.value.startsWith("another") === isKnown);
+    const added = /^\d+$|\(.*\d\)$/.test(typed) ? [] : ways.map((way) => ({ value: typed, hint: way.text, adding: way.value }));
+    return [...found, ...added];
+  }
+
+  // A typing slip must not become a player, so a newcomer is never marked unasked.
+  function markedOf(choices, arrows) {
+    const first = choices.length && !choices[0].adding ? 0 : -1;
+    return arrows.reduce((at, step) => (step > 0 ? at + 1 : Math.max(at, 0) - 1 + choices.length) % choices.length, first);
   }
 
   function take(choice) {
@@ -34,73 +44,168 @@ function completeNames(input) {
       adding.value = choice.adding ?? "";
       newcomer.hidden = !choice.adding;
     }
-    show([]);
   }
 
-  function show(found) {
-    choices = found;
-    list.replaceChildren(...found.map((choice, n) => {
-      const item = Object.assign(document.createElement("li"), { id: `${list.id}-${n}`, textContent: choice.value });
+  function show(choices = [], marked = -1) {
+    list.replaceChildren(...choices.map((choice, n) => {
+      const item = Object.assign(document.createElement("li"), { id: `${list.id}-${n}`, textContent: choice.name ?? choice.value });
       item.setAttribute("role", "option");
+      item.setAttribute("aria-selected", n === marked);
       item.append(Object.assign(document.createElement("small"), { textContent: choice.hint }));
       item.classList.toggle("adding", Boolean(choice.adding));
       item.addEventListener("mousedown", (event) => {
         event.preventDefault();
         take(choice);
+        close();
       });
       return item;
     }));
-    list.hidden = !found.length;
+    list.hidden = !choices.length;
     input.setAttribute("aria-expanded", !list.hidden);
-    // A typing slip must not become a player, so a newcomer is never marked unasked.
-    mark(found.length && !found[0].adding ? 0 : -1);
+    if (marked >= 0) input.setAttribute("aria-activedescendant", `${list.id}-${marked}`);
+    else input.removeAttribute("aria-activedescendant");
   }
 
-  async function suggest() {
-    const typed = input.value.trim();
-    if (!typed) return show([]);
-    const answer = await fetch(`/players/suggestions?q=${encodeURIComponent(typed)}`).catch(() => null);
-    const found = answer?.ok ? await answer.json() : [];
-    if (typed !== input.value.trim() || document.activeElement !== input) return;
-    const isKnown = found.some((choice) => choice.value.toLowerCase() === typed.toLowerCase());
-    const ways = adding && !isKnown ? [...adding.options].slice(1) : [];
-    show([...found, ...ways.map((way) => ({ value: typed, hint: way.text, adding: way.value }))]);
+  function close() {
+    asked = null;
+    show();
+  }
+
+  async function refresh() {
+    const question = asked;
+    const choices = await question.choices;
+    if (question === asked) show(choices, markedOf(choices, question.arrows));
+  }
+
+  function pick({ typed, choices, arrows }) {
+    const made = choices.then((found) => {
+      const choice = found[markedOf(found, arrows)];
+      if (choice && input.value.trim() === typed) take(choice);
+      picking.delete(made);
+    });
+    picking.add(made);
   }
 
   input.addEventListener("input", () => {
+    const typed = input.value.trim();
     if (adding) adding.value = "";
-    latest = suggest();
+    if (!typed) return close();
+    asked = { typed, choices: choicesFor(typed), arrows: [] };
+    refresh();
   });
-  input.addEventListener("blur", () => show([]));
-  input.addEventListener("keydown", async (event) => {
-    if (event.key === "Escape") show([]);
+  input.addEventListener("blur", close);
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") close();
     if (!["Enter", "ArrowDown", "ArrowUp"].includes(event.key)) return;
     event.preventDefault();
-    await latest;
     if (event.key === "Enter") {
-      if (choices[marked]) take(choices[marked]);
+      if (asked) pick(asked);
+      close();
       focusNext(input);
-    } else if (choices.length) {
-      mark((event.key === "ArrowDown" ? marked + 1 : Math.max(marked, 0) - 1 + choices.length) % choices.length);
+    } else if (asked) {
+      asked.arrows.push(event.key === "ArrowDown" ? 1 : -1);
+      refresh();
     }
   });
-  show([]);
+  show();
 }
 
-document.querySelectorAll("input[data-players]").forEach(completeNames);
-document.querySelector("[aria-invalid]")?.focus();
+// Keys that are pressed while a match is being saved. They belong to the next match.
+let heldKeys = null;
 
-// One click sends one request.
-for (const form of document.querySelectorAll("form[method=post]")) {
-  form.addEventListener("submit", (event) => {
-    if (form.ariaBusy === "true") event.preventDefault();
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.key.length === 1 || ["Enter", "Backspace", "ArrowDown", "ArrowUp"].includes(event.key);
+  if (!heldKeys || !isTyping || ((event.ctrlKey || event.metaKey) && !event.altKey)) return;
+  event.preventDefault();
+  event.stopPropagation();
+  heldKeys.push(event.key);
+}, true);
+
+function press(key) {
+  const field = document.activeElement;
+  if (!field.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true }))) return;
+  if (key === "Enter") field.form?.requestSubmit();
+  else if (key.length === 1) document.execCommand("insertText", false, key);
+  else if (key === "Backspace") document.execCommand("delete");
+}
+
+async function fetchPage(address, options) {
+  const answer = await fetch(address, options);
+  return [answer, new DOMParser().parseFromString(await answer.text(), "text/html")];
+}
+
+// Save without leaving the page, so that no key falls between two pages.
+async function saveInPlace(form) {
+  heldKeys = [];
+  await Promise.all(picking);
+  const body = new URLSearchParams(new FormData(form));
+  const [answer, page] = await fetchPage(form.action, { method: "POST", body }).catch(() => []);
+  const [keys, unsent] = [heldKeys, form.dataset.unsent];
+  heldKeys = null;
+  if (!page?.querySelector("#main")) return form.submit(); // The browser says what is wrong, and Back keeps the form.
+  document.body.replaceWith(page.body);
+  if (answer.redirected) history.replaceState(null, "", answer.url);
+  enhance();
+  if (answer.redirected) return keys.forEach(press);
+  const typed = keys.map((key) => (key.length === 1 ? key : " ")).join("").trim();
+  if (typed) document.querySelector("h1").after(Object.assign(document.createElement("p"), { className: "note warn", textContent: `${unsent} ${typed}` }));
+}
+
+function sendOnce(form) {
+  form.addEventListener("submit", async (event) => {
+    if (form.ariaBusy === "true") return event.preventDefault();
+    if (form.dataset.unsent) {
+      event.preventDefault();
+      form.ariaBusy = "true";
+      return saveInPlace(form);
+    }
+    if (picking.size) {
+      event.preventDefault();
+      await Promise.all(picking);
+      return form.requestSubmit(event.submitter);
+    }
+    if (form.method !== "post") return;
     form.ariaBusy = "true";
     setTimeout(() => (form.ariaBusy = "false"), 10000);
   });
-  window.addEventListener("pageshow", () => (form.ariaBusy = "false"));
 }
 
-// A preview is out of date as soon as its settings change.
-for (const preview of document.querySelectorAll("[data-stale-with]")) {
-  document.querySelector(`form.${preview.dataset.staleWith}`).addEventListener("input", () => (preview.hidden = true));
+function showTheDaysMatches(date) {
+  date.addEventListener("change", async () => {
+    const day = date.value;
+    const [, page] = await fetchPage(`/enter?played_on=${day}`).catch(() => []);
+    const entered = page?.querySelector("#entered");
+    if (entered && date.value === day) document.querySelector("#entered").replaceWith(entered);
+  });
 }
+
+// What is typed follows a change of language.
+function keepTyping(link) {
+  const fields = () => [...document.querySelectorAll("main :is(input, select, textarea)[id]:not([type=password], [type=file])")];
+  link.addEventListener("click", () => {
+    sessionStorage.typed = JSON.stringify(fields().map((field) => [field.id, field.value, field.checked]));
+  });
+  for (const [id, value, checked] of JSON.parse(sessionStorage.typed ?? "[]")) {
+    Object.assign(fields().find((field) => field.id === id) ?? {}, { value, checked });
+  }
+  sessionStorage.removeItem("typed");
+}
+
+function enhance() {
+  document.querySelectorAll("input[data-players]").forEach(completeNames);
+  document.querySelectorAll("form").forEach(sendOnce);
+  document.querySelectorAll(".evening [name=played_on]").forEach(showTheDaysMatches);
+  // A preview is out of date as soon as its settings change.
+  for (const preview of document.querySelectorAll("[data-stale-with]")) {
+    document.querySelector(`form.${preview.dataset.staleWith}`).addEventListener("input", () => (preview.hidden = true));
+  }
+  for (const tab of document.querySelectorAll("nav [aria-current]")) {
+    tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 3;
+  }
+  (document.querySelector("[aria-invalid]") ?? document.querySelector("[autofocus]"))?.focus();
+  document.querySelector(".evening .saved")?.scrollIntoView({ block: "nearest" });
+  document.querySelectorAll("a[hreflang]").forEach(keepTyping);
+}
+
+enhance();
+window.addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = "false")));

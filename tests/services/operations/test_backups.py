@@ -21,7 +21,7 @@ from tests.support.inspecting import all_rows
 from tests.support.migrating import REBUILD, next_release
 from tests.support.processes import run
 
-PASSING = {"sessions", "password_links", "sign_in_attempts", "uploads"}
+PASSING = {"sessions", "password_links", "sign_in_attempts", "uploads", "sent_forms"}
 
 
 def backup_of(api):

@@ -114,7 +114,7 @@ def test_anonymising_drops_an_upload_that_awaits_confirmation(lite):
     admin = Visitor(lite).as_user(lite)
     preview = admin.post("/import", pasted="date,winner,loser,length\n2025-03-01,Kari,Ola,7").url.path
     lite.post("/players/1/anonymise", 200, reason="Asked")
-    admin.get(preview, 404)
+    assert "That upload has been used already, or has expired" in admin.get(preview).text
 
 
 def test_anonymising_spares_a_namesake(lite):

@@ -1,0 +1,54 @@
+"""Know an anonymised player in an old sheet by the matches, so that the name need not be kept, nor comes back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import date
+
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.faults import Fault
+from app.formats.sheets.cells import WrittenPlayer
+from app.formats.sheets.results import Result
+from app.services import players
+from app.services.core.archive import Reading
+from app.services.players.identity import KnownPlayer
+
+m, p = t.matches.c, t.players.c
+_Meeting = tuple[date, int, bool, int]
+"""The day, the length, whether the player won, and the opponent: 0 for one who is unknown or anonymised too."""
+
+
+def recognise(
+    tx: Reading, results: list[Result], meant: Mapping[WrittenPlayer, KnownPlayer | Fault]
+) -> Iterator[tuple[WrittenPlayer, int, int]]:
+    """Each name whose rows are an anonymised player's matches, with that player's id and the first such row.
+
+    For an unknown name it takes most of its rows up to that player's last match. A known one, which may be a
+    namesake's, must have at least two rows there, and all must fit.
+    """
+    nameless = set(tx.db.scalars(select(p.id).where(p.anonymised, players.IS_LIVE)))
+    met: dict[_Meeting, set[int]] = defaultdict(set)
+    last: dict[int, date] = {}
+    query = select(m.played_on, m.length, m.winner_id, m.loser_id).where(players.plays_in(list(nameless)))
+    for day, length, winner, loser in tx.db.execute(query.order_by(m.played_on)) if nameless else ():
+        for own, other in ((winner, loser), (loser, winner)):
+            if own in nameless:
+                met[day, length, own == winner, 0 if other in nameless else other].add(own)
+                last[own] = day
+    ids = {who: found.id for who, found in meant.items() if isinstance(found, KnownPlayer) and found.id > 0}
+    hits: dict[WrittenPlayer, Counter[int]] = defaultdict(Counter)
+    days: dict[WrittenPlayer, list[date]] = defaultdict(list)
+    first_row: dict[WrittenPlayer, int] = {}
+    for r in results if met else ():
+        for who, opponent in ((r.winner, r.loser), (r.loser, r.winner)):
+            days[who].append(r.day)
+            opponent_id = 0 if ids.get(opponent) in nameless else ids.get(opponent, 0)
+            if found := met.get((r.day, r.details.length, who is r.winner, opponent_id)):
+                hits[who].update(found)
+                first_row.setdefault(who, r.row)
+    for who, votes in hits.items():
+        ((player_id, fitting),) = votes.most_common(1)
+        rows = sum(day <= last[player_id] for day in days[who])
+        if ids.get(who) not in nameless and (fitting == rows > 1 if who in ids else 2 * fitting > rows):
+            yield who, player_id, first_row[who]

@@ -1,0 +1,63 @@
+"""Players who may be one person, and those whom an admin has said are two."""
+
+from itertools import islice
+
+from sqlalchemy import func, select
+
+from app.db import bulk
+from app.db import tables as t
+from app.faults import InvalidError, fault
+from app.names import all_near_pairs
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Id, Input
+from app.services.players.identity import Roster
+from app.services.players.register import Player, stored, those
+
+p, m, d = t.players.c, t.matches.c, t.distinct_players.c
+
+
+class TwoPeople(Input):
+    player_id: Id
+    other_id: Id
+
+
+def likely_duplicates(tx: Reading, limit: int | None = None) -> list[tuple[Player, Player]]:
+    """Pairs with near names, the older first. Two who have played each other are two people."""
+
+    def near() -> list[tuple[int, int]]:
+        known = Roster(tx, ()).everyone
+        return [(known[old].id, known[new].id) for old, new in all_near_pairs([each.search_key for each in known])]
+
+    dismissed = {frozenset(pair) for pair in tx.db.execute(select(d.one_id, d.other_id))}
+    open_pairs = (pair for pair in tx.remember("near names", near) if frozenset(pair) not in dismissed)
+    pairs = list(islice((pair for pair in open_pairs if first_meeting(tx, *pair) is None), limit))
+    ids = {each for pair in pairs for each in pair}
+    found = {player.id: player for some in bulk.batches(ids) for player in those(tx, p.id.in_(some))}
+    return [(found[old], found[new]) for old, new in pairs]
+
+
+def are_told_apart(tx: Reading, one: int, other: int) -> bool:
+    pair = select(d.id).where(d.one_id.in_([one, other]), d.other_id.in_([one, other]), d.one_id != d.other_id)
+    return tx.db.scalar(pair.limit(1)) is not None
+
+
+def tell_apart(tx: Writing, request: TwoPeople) -> list[Player]:
+    """They are no longer listed as likely duplicates. They can still be merged."""
+    tx.actor.authorise(Permission.MERGE)
+    one, other = stored(tx, request.player_id).id, stored(tx, request.other_id).id
+    if one == other:
+        raise InvalidError(fault("same_player", "These are already one player.", field="other_id"))
+    if not are_told_apart(tx, one, other):
+        tx.insert(t.distinct_players, one_id=one, other_id=other)
+        audit.note(tx, Action.TELL_APART, "player", one, after={"other_id": other})
+    return those(tx, p.id.in_([one, other]))
+
+
+def first_meeting(tx: Reading, one: int, other: int) -> int | None:
+    """The id of a match between the two that is not voided."""
+    both = m.winner_id.in_([one, other]) & m.loser_id.in_([one, other])
+    match_id: int | None = tx.db.scalar(select(func.min(m.id)).where(both, ~m.voided))
+    return match_id

@@ -1,0 +1,72 @@
+"""Players who may be one person: see what a merge would do, merge them, or say that they are two."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+
+from app.faults import RefusalError
+from app.http.problems import response_to
+from app.services import players
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Id, Input, Why
+from app.services.core.paging import page_of
+from app.services.players import duplicates, merging
+from app.web import picker
+from app.web.access import needs
+from app.web.links import redirect
+from app.web.visit import Visit
+
+router = APIRouter(prefix="/admin/duplicates")
+MayMerge = Annotated[Visit, needs(Permission.MERGE)]
+
+
+class _Pair(Input):
+    player_id: Id
+    duplicate_id: Id
+
+
+def _chosen(tx: Reading, visit: Visit) -> tuple[int, int]:
+    if visit.form.given("player_id"):
+        pair = visit.form.filled(_Pair)
+        return pair.player_id, pair.duplicate_id
+    stays, goes = picker.two_players(tx, visit.form, "player", "duplicate")
+    return stays.id, goes.id
+
+
+@router.get("")
+def show_duplicates(visit: MayMerge) -> Response:
+    if visit.form.given("player_id", "player", "duplicate"):
+        try:
+            with visit.writing() as change:
+                preview = merging.preview(change, *_chosen(change, visit))
+            return visit.page("merge.html", preview=preview)
+        except RefusalError as error:
+            visit.form.error = response_to(error)
+    window = visit.form.window(50)
+    with visit.reading() as tx:
+        page = page_of(players.likely_duplicates(tx, window.offset + window.limit + 1), window)
+    return visit.page("duplicates.html", page=page)
+
+
+@router.post("")
+def merge_players(visit: MayMerge) -> Response:
+    def merge(tx: Writing) -> Response:
+        pair = visit.form.filled(_Pair)
+        visit.form.require_version("-".join(str(players.get(tx, each).version) for _, each in pair))
+        request = merging.Merge(duplicate_id=pair.duplicate_id, reason=visit.form.filled(Why).reason)
+        merging.merge(tx, pair.player_id, request)
+        return redirect("/admin/duplicates", done="merged")
+
+    if not visit.form.given("player_id"):  # Nobody is merged by name alone, without the preview.
+        return visit.attempt(lambda: show_duplicates(visit), lambda: show_duplicates(visit))
+    return visit.change(merge, lambda: show_duplicates(visit))
+
+
+@router.post("/two-people")
+def mark_as_two_people(visit: MayMerge) -> Response:
+    def mark(tx: Writing) -> Response:
+        duplicates.tell_apart(tx, visit.form.filled(duplicates.TwoPeople, player_id=visit.form.text("one_id")))
+        return redirect("/admin/duplicates", done="two_people")
+
+    return visit.change(mark, lambda: show_duplicates(visit))

@@ -1,0 +1,34 @@
+"""The one field for naming a player: what was typed or picked in it, and adding a player who is not there."""
+
+from app.faults import Fault, about_field
+from app.services import players
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Input, Name, parse
+from app.services.players.identity import KnownPlayer, Reference, entered_reference, find_two
+from app.web.form import Form
+
+
+class _Typed(Input):
+    text: Name
+
+
+def reference(tx: Reading, form: Form, field: str) -> Reference:
+    with about_field(field):
+        return entered_reference(tx, parse(_Typed, {"text": form.text(field)}).text)
+
+
+def two_players(tx: Reading, form: Form, first: str, second: str) -> list[KnownPlayer]:
+    return find_two(tx, **{field: reference(tx, form, field) for field in (first, second)})
+
+
+def picked_or_added(tx: Writing, form: Form, *fields: str) -> tuple[dict[str, Reference], list[Fault]]:
+    """Each field's player, and the warnings about those who were added. An unknown name is left to the service."""
+    found, warnings = {field: reference(tx, form, field) for field in fields}, []
+    for field, name in found.items():
+        if (way := form.text(f"{field}_new")) and isinstance(name, str):
+            with about_field(field):
+                added = players.add_newcomer(tx, name, is_member="member" in way, is_namesake="another" in way)
+            if added:
+                found[field] = added.id
+                warnings += added.warnings
+    return found, warnings

@@ -1,0 +1,185 @@
+"""No form overwrites, loses or doubles anything, and no page ends in a blind alley."""
+
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from app.db import tables
+from app.services.core.actors import OPERATOR
+from app.services.core.archive import Archive
+from app.settings import Settings
+from tests.support.site import PASSWORD
+
+
+@pytest.fixture
+def page(site, signed_in):
+    club = site.api.post("/clubs", name="Oslo")["id"]
+    for name, number in (("Bjørn Ås", "2"), ("Kari Nordmann", "1"), ("Kari Li", "30")):
+        site.api.players(name, member_number=number, club_id=club)
+    return signed_in("admin")
+
+
+def end_sessions(site, page):
+    with closing(Archive(Settings(database_url=site.database_url))) as archive, archive.writing(OPERATOR) as tx:
+        tx.db.execute(tables.sessions.delete())
+    page.context.clear_cookies()
+
+
+def sign_in_again(page):
+    expect(page.get_by_role("alert")).to_contain_text("what you typed is kept")
+    page.get_by_label("User name").fill("admin")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("You are signed in again")
+
+
+def enter(page, control, value):
+    control.select_option(value) if control.evaluate("e => e.tagName") == "SELECT" else control.fill(value)
+
+
+# The page, the API's path, what we type, what someone else changes meanwhile, how that reads, and the result.
+EDIT_FORMS = [
+    ("/matches/1/correct", "/matches/1", ("round", "finale"), {"length": 9}, "7 → 9"),
+    ("/players/1/edit", "/players/1", ("name", "Bjørn Aas"), {"member_number": "77"}, "2 → 77"),
+    ("/events/1", "/events/1", ("name", "Vårcup"), {"club_id": 1}, "– → Oslo"),
+    ("/admin/users/3", "/users/3", ("role", "secretary"), {"disabled": True}, "no → yes"),
+    ("/admin/clubs", "/clubs/1", ("name", "Oslo BK"), {"name": "Oslo Backgammon"}, "Oslo → Oslo Backgammon"),
+]
+
+
+def test_every_edit_form_stale_after_the_sign_in_has_expired_and_twice(site, page):
+    api = site.api
+    api.match(1, 2)
+    api.post("/events", name="Cup", starts_on="2025-03-01")
+    api.user("editor")
+    form = page.locator("form:has([name=was])")
+    for address, path, (field, typed), theirs, marked in EDIT_FORMS:
+        page.goto(address)
+        enter(page, form.locator(f"[name={field}]"), typed)
+        for reason in form.locator("[name=reason]").all():
+            reason.fill("Mine")
+        api.expect(200, "PATCH", path, json=theirs | ({"reason": "Theirs"} if "matches" in path else {}))
+        end_sessions(site, page)
+        form.get_by_role("button").click()
+        sign_in_again(page)
+        form.get_by_role("button").click()
+        expect(form.locator(".meanwhile")).to_contain_text(marked)
+        expect(form.locator(f"[name={field}]")).to_have_value(typed)
+        assert api.get(path) | theirs == api.get(path), address
+        logged = api.get("/audit", limit=1)["items"][0]["id"]
+        with page.expect_request(lambda request: request.method == "POST") as sent:
+            form.get_by_role("button").click()
+        expect(page.get_by_role("status")).to_have_text("Saved.")
+        headers = {"Content-Type": "application/x-www-form-urlencoded"}
+        assert page.request.post(sent.value.url, data=sent.value.post_data, headers=headers).url == page.url
+        assert api.get(path) | theirs | {field: typed} == api.get(path), address
+        assert api.get("/audit", limit=1)["items"][0]["id"] == logged + 1, address
+
+
+def test_a_form_of_a_player_who_has_been_merged_away_does_not_touch_the_survivor(site, page):
+    site.api.patch("/players/2", opening={"rating": 1700, "matches": 50, "date": "2025-01-01"})
+    page.goto("/players/3/edit")
+    site.api.post("/players/2/merge", 200, duplicate_id=3, reason="One person")
+    page.get_by_label("Aliases").fill("kari30")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("main")).to_contain_text("has been merged into this one")
+    page.get_by_label("Member numbers of merged duplicates").fill("")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("status")).to_have_text("Saved.")
+    player = site.api.get("/players/2")
+    assert (player["name"], player["rating"], player["aliases"]) == ("Kari Nordmann", 1700, ["kari30"])
+    site.api.players("Ny", member_number="30")
+
+
+def test_a_typed_match_and_pasted_rows_outlast_the_sign_in_and_the_language(site, page):
+    page.goto("/enter?played_on=2025-03-01&length=9")
+    end_sessions(site, page)
+    page.keyboard.type("2\nkari n\n9-3\n")
+    sign_in_again(page)
+    page.get_by_role("link", name="Norsk").click()
+    expect(page.get_by_label("Taper", exact=True)).to_have_value("Kari Nordmann")
+    page.get_by_role("button", name="Lagre").click()
+    expect(page.get_by_role("status")).to_contain_text("Bjørn Ås +22,5")
+    assert [(m["played_on"], m["loser_score"]) for m in site.api.everything("/matches")] == [("2025-03-01", 3)]
+
+    page.goto("/import?lang=en")
+    page.get_by_label("Or paste").fill("dato;vinner\n1.3.25;Kari")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_role("link", name="Change the rows").click()
+    expect(page.get_by_label("Or paste")).to_have_value("dato;vinner\n1.3.25;Kari")
+
+
+def test_an_evening_typed_blind_over_a_slow_line(site, page):
+    page.goto("/enter?played_on=2025-03-01")
+    page.get_by_text("More about the match").click()
+    page.get_by_label("Friendly").check()
+    page.get_by_label("Winner", exact=True).focus()
+    line = page.context.new_cdp_session(page)
+    line.send("Network.enable")
+    slow = {"offline": False, "latency": 300, "downloadThroughput": -1, "uploadThroughput": -1}
+    line.send("Network.emulateNetworkConditions", slow)
+    page.keyboard.type("bjoern\nkari l\n\nnordm\n30\n7-2\nkari li", delay=15)
+    for key in ("ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    page.keyboard.type("2\n\n", delay=15)
+    expect(page.locator("#entered tbody tr")).to_have_count(3)
+    found = [
+        (m["winner"]["id"], m["loser"]["id"], m["loser_score"], m["rated"]) for m in site.api.everything("/matches")
+    ]
+    assert found[::-1] == [(1, 3, None, False), (2, 3, 2, False), (4, 1, None, False)]
+    assert site.api.get("/players/4")["name"] == "kari li"
+    site.api.match(1, 2, "2025-02-02")
+    page.get_by_label("Date").fill("2025-02-02")
+    expect(page.locator("#entered")).to_contain_text("Entered for 2 February 2025")
+
+
+def test_a_number_is_a_member_number_in_every_picker_and_a_merge_is_shown_first(site, page):
+    page.goto("/head-to-head")
+    page.get_by_label("Player", exact=True).press_sequentially("1")
+    expect(page.get_by_role("option")).to_have_text("Kari NordmannOslo · #1")
+    page.get_by_label("Opponent").fill("Kari Li (#2)")
+    page.get_by_role("button", name="Compare").click()
+    expect(page.get_by_role("alert")).to_contain_text("That number belongs to Bjørn Ås (#2), not to Kari Li")
+    page.goto("/admin/duplicates")
+    page.get_by_label("The player who stays").fill("1")
+    page.get_by_label("Duplicate").fill("30")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator(".cards .card a")).to_have_text(["Kari Nordmann", "Kari Li", "Kari Nordmann"])
+    assert len(site.api.everything("/players")) == 3
+
+
+def test_no_blind_alleys(site, page):
+    page.goto("/admin/users/2")
+    page.get_by_role("button", name="New API token").click()
+    expect(page.locator(".secret")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("status")).to_contain_text("shown only once")
+    assert len(site.api.everything("/tokens")) == 2
+    page.get_by_role("button", name="New password link").click()
+    page.get_by_role("link", name="Norsk").click()
+    expect(page.get_by_role("button", name="Ny passordlenke")).to_be_visible()
+
+    page.goto("/import?lang=en")
+    page.get_by_label("Or paste").fill("date,winner,loser,length\n2025-03-01,Kari Li,Bjørn Ås,7")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_role("button", name="Confirm the import").click()
+    expect(page.get_by_role("status")).to_have_text("The file is imported.")
+    page.go_back()
+    page.reload()
+    expect(page.get_by_role("heading", name="Earlier imports")).to_be_visible()
+
+    page.goto("/clubs/1?since=2025-03-02&until=2025-03-01")
+    expect(page.get_by_label("Up to and including")).to_have_accessible_description(
+        "The last day cannot come before the first."
+    )
+    end_sessions(site, page)
+    page.goto("/matches/1")
+    page.get_by_role("link", name="Sign in").click()
+    page.get_by_label("User name").fill("admin")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+    end_sessions(site, page)
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("status")).to_have_text("You are signed out.")

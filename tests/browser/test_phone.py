@@ -1,0 +1,55 @@
+from datetime import date, timedelta
+
+from playwright.sync_api import expect
+
+from tests.support import sample
+from tests.support.client import in_process
+from tests.support.site import PAGES
+
+PHONE = {"locale": "nb-NO", "viewport": {"width": 390, "height": 664}}
+BROKEN_WORDS = """() => [...document.querySelectorAll("td a, td.name, h1")].flatMap((cell) =>
+  [...cell.childNodes].filter((node) => node.data).flatMap((node) =>
+  [...node.data.matchAll(/\\p{L}+/gu)].filter((word) => {
+    const range = new Range();
+    range.setStart(node, word.index);
+    range.setEnd(node, word.index + word[0].length);
+    return range.getClientRects().length > 1;
+  }).map((word) => word[0])))"""
+
+
+def test_no_page_is_wider_than_a_phone_and_only_an_endless_word_is_broken(site, signed_in):
+    with in_process(site.database_url) as api:
+        sample.fill(api)
+        api.patch("/players/1", name="Kari " + "Nordmann" * 12)
+        api.patch("/players/2", name="Bjørnar Christoffersen")
+    page, found = signed_in("admin", **PHONE | {"viewport": {"width": 360, "height": 700}}), {}
+    for path in PAGES:
+        assert page.goto(path).ok, path
+        broken = {word for word in page.evaluate(BROKEN_WORDS) if len(word) < 20}
+        found[path] = page.evaluate("document.documentElement.scrollWidth"), broken
+    assert found == dict.fromkeys(PAGES, (360, set()))
+
+
+def test_the_first_screen_has_eight_players_and_the_filters_unfold(site, open_site):
+    rows = "".join(
+        f"Spiller {letter}sen,Oslo Backgammonklubb,1500,20,{date.today() - timedelta(2)}\n" for letter in "ABCDEFGHIJ"
+    )
+    site.api.load("name,club,rating,matches,date\n" + rows)
+    page = open_site(site, **PHONE)
+    page.goto("/")
+    expect(page.locator(".ranking tbody tr").nth(7)).to_be_in_viewport(ratio=1)
+    page.get_by_text("Filter", exact=True).click()
+    expect(page.get_by_label("Klubb")).to_be_visible()
+
+
+def test_what_was_saved_and_its_warning_are_on_screen(site, signed_in):
+    site.api.match(*site.api.players("Anne", "Brit"))
+    page = signed_in("secretary", **PHONE)
+    page.goto("/enter?played_on=2025-03-01")
+    page.keyboard.type("Anne\nBrit\n\n")
+    for note in (
+        page.get_by_role("status"),
+        page.get_by_text("har samme dag"),
+        page.get_by_label("Vinner", exact=True),
+    ):
+        expect(note).to_be_in_viewport(ratio=1)

@@ -1,0 +1,94 @@
+"""Namesakes and near names: anonymising one of them, and telling them apart."""
+
+import pytest
+
+from tests.support.client import codes
+from tests.support.inspecting import everything_stored
+from tests.support.site import Visitor, text_of
+
+SHEET = "date,winner,loser,length\n2025-03-01,Ola Hansen (#90210),Kari,7\n2025-03-02,Kari,Ola Hansen (#90210),5\n"
+
+
+@pytest.fixture
+def namesakes(api):
+    api.load("name,member number\nOla Hansen,90210\nOla Hansen,2\nKari,3\n")
+    api.load(SHEET)
+    api.match(2, 3, round="Ola Hansen pokal")
+    api.patch("/matches/1", length=9, reason="Ola Hansen (nr. 90210) remembered it")
+    api.patch("/matches/3", length=9, reason="The other Ola Hansen phoned")
+    api.post("/users", name="Ola Hansen", role="editor")
+    api.post("/events", name="Ola Hansens minnecup", starts_on="2025-03-01")
+    return api
+
+
+def untied(api):
+    texts = api.get("/users/2")["name"], api.get("/events/1")["name"], api.get("/matches/3")["round"]
+    return [*texts, api.get("/matches/3/changes")["items"][0]["reason"]]
+
+
+def test_only_what_is_tied_to_the_player_goes_and_the_rest_is_listed(namesakes):
+    api, before = namesakes, untied(namesakes)
+    preview = api.get("/players/1/anonymise")
+    assert {each["text"] for each in preview["texts"] if not each["goes"]} == set(before)
+    assert codes(api.post("/players/1/anonymise", 200, reason="Asked")["warnings"]) == ["doubtful_text"] * 4
+    assert (untied(api), api.get("/players/2")["name"]) == (before, "Ola Hansen")
+    assert api.get("/matches/1/changes")["items"][0]["reason"] == "Anonym 1 (nr. …) remembered it"
+    assert "90210" not in everything_stored(api)
+
+
+def test_the_admin_decides_on_the_doubtful_texts(namesakes):
+    admin, before = Visitor(namesakes).as_user(namesakes), untied(namesakes)
+    assert "This namesake is not touched: Ola Hansen No club · #2" in text_of(admin.get("/players/1/anonymise"))
+    (key,) = [each["key"] for each in namesakes.get("/players/1/anonymise")["texts"] if each["place"] == "events"]
+    admin.edit("/players/1/anonymise", text=key, reason="Asked", is_sure="true")
+    assert untied(namesakes) == [before[0], "Anonym 1 minnecup", *before[2:]]
+
+
+@pytest.mark.parametrize("options", [{}, {"create_players": False, "skip_faulty": True}, {"player": "Per Vik=1"}])
+def test_an_old_sheet_does_not_bring_the_name_back(lite, options):
+    sheet = SHEET.replace("Ola Hansen", "Per Vik")
+    lite.load(sheet)
+    lite.post("/players/1/anonymise", 200, reason="Asked")
+    receipt = lite.load(sheet + "2025-04-01,Per Vik (#90210),Kari,3\n", on_overlap="skip", **options)
+    assert (receipt["matches"], lite.get("/players/1")["matches"]) == (1, 3)
+    assert [word for word in ("Per Vik", "90210") if word in everything_stored(lite)] == []
+
+
+def test_a_duplicates_number_is_shown_and_can_be_freed_or_taken_over(api):
+    api.load("name,member number\nLiv Berg,1\nLiv Bergh,2\nLiv Berge,3\n")
+    for duplicate in (2, 3):
+        api.post("/players/1/merge", 200, duplicate_id=duplicate, reason="One person")
+    assert api.get("/players/1")["other_member_numbers"] == ["2", "3"]
+    api.patch("/players/1", 422, other_member_numbers=["9"])
+    assert api.patch("/players/1", member_number="2", other_member_numbers=["2"])["other_member_numbers"] == []
+    api.players("Ny", member_number="3")
+
+
+def test_every_likely_pair_is_listed_until_it_is_marked_as_two_people(api):
+    words = [a + b + c for a in "BDFHK" for b in "aeiou" for c in ("lmar", "nsen", "ttvik", "rup", "skog")]
+    api.load("name,club\n" + "".join(f"{word} {word[::-1]}berg{end},\n" for word in words for end in ("", "e")))
+    api.players("Liv Berg", "Liv Bergh", "Liv Berge")
+    pairs = {(one["id"], other["id"]) for one, other in api.everything("/duplicates", limit=90)}
+    assert pairs >= {*((n, n + 1) for n in range(1, 250, 2)), (251, 252), (251, 253), (252, 253)}
+    api.post("/duplicates/two-people", 200, player_id=253, other_id=251)
+    assert pairs - {(one["id"], other["id"]) for one, other in api.everything("/duplicates")} == {(251, 253)}
+    assert api.get("/players/251/merge", duplicate_id=253)["were_told_apart"]
+
+
+def test_the_preview_of_a_merge_is_the_merge_and_changes_nothing(api):
+    api.load("date,winner,loser,length\n2025-03-01,Liv,Tor,7\n2025-03-02,Liv B,Per,7\n2025-03-03,Liv B,Per,7\n")
+    before, preview = everything_stored(api), api.get("/players/1/merge", duplicate_id=3)
+    assert (preview["matches_moved"], preview["others_rerated"], everything_stored(api)) == (2, 1, before)
+    assert api.post("/players/1/merge", 200, duplicate_id=3, reason="One person") == preview["merged"]
+
+
+@pytest.mark.parametrize(
+    "answers", [["Tuva Lein=new:Tuva Lien"], ["Tuva Lein=new:Tuva Lien", "Tuva Lien=new:Tuva Lein"]]
+)
+def test_two_spellings_of_one_new_player_are_joined(lite, answers):
+    sheet = "date,winner,loser,length\n2025-03-01,Tuva Lein,Geir,7\n2025-03-02,Tuva Lien,Geir,7\n"
+    admin = Visitor(lite).as_user(lite)
+    assert '<option value="Tuva Lein=new:Tuva Lien">' in admin.post("/import", pasted=sheet).text
+    lite.load(sheet, player=answers)
+    assert [player["matches"] for player in lite.everything("/players")] == [2, 2]
+    assert lite.load(sheet, on_overlap="skip")["matches"] == 0
