@@ -51,6 +51,7 @@ def label_key(label: str) -> str:
     return tidy(label).casefold()
 
 
+@lru_cache(maxsize=50_000)
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, spacing, the width of a character, or `Surname, Given`.
 

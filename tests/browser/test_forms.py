@@ -82,6 +82,8 @@ def test_a_form_of_a_player_who_has_been_merged_away_does_not_touch_the_survivor
     page.goto("/players/3/edit")
     site.api.post("/players/2/merge", 200, duplicate_id=3, reason="One person")
     page.get_by_label("Aliases").fill("kari30")
+    for language in ("Norsk", "English"):
+        page.get_by_role("link", name=language).click()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("main")).to_contain_text("has been merged into this one")
     page.get_by_label("Member numbers of merged duplicates").fill("")
@@ -123,11 +125,14 @@ def test_an_evening_typed_blind_over_a_slow_line(site, page):
     for key in ("ArrowDown", "Enter"):
         page.keyboard.press(key)
     page.keyboard.type("2\n\n", delay=15)
-    expect(page.locator("#entered tbody tr")).to_have_count(3)
+    for pasted, key in (("1", "Tab"), ("2", "Tab"), ("7-5", "Enter")):
+        page.keyboard.insert_text(pasted)
+        page.keyboard.press(key)
+    expect(page.locator("#entered tbody tr")).to_have_count(4)
     found = [
         (m["winner"]["id"], m["loser"]["id"], m["loser_score"], m["rated"]) for m in site.api.everything("/matches")
     ]
-    assert found[::-1] == [(1, 3, None, False), (2, 3, 2, False), (4, 1, None, False)]
+    assert found[::-1] == [(1, 3, None, False), (2, 3, 2, False), (4, 1, None, False), (2, 1, 5, False)]
     assert site.api.get("/players/4")["name"] == "kari li"
     site.api.match(1, 2, "2025-02-02")
     page.get_by_label("Date").fill("2025-02-02")

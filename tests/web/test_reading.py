@@ -48,6 +48,7 @@ def test_the_match_list_is_searched_says_how_and_downloads_that(api):
     api.load("date,winner,loser,length,round\n2025-03-02,Brit,Cato,7,2\n")
     found = {q: [m["id"] for m in api.everything("/matches", q=q)] for q in ("cato", "VÅRCUP", "åpen", "finale", "%")}
     assert found == {"cato": [2], "VÅRCUP": [1], "åpen": [1], "finale": [1], "%": []}
+    assert "cannot come before" in Visitor(api).get("/matches?since=2025-03-02&until=2025-03-01").text
     page = Visitor(api, "nb").get("/matches?player_id=2&until=2025-03-01")
     shown = text_of(page)
     assert "Kamper: Brit · Til og med 1. mars 2025" in shown

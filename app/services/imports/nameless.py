@@ -21,11 +21,11 @@ _Meeting = tuple[date, int, bool, int]
 
 def recognise(
     tx: Reading, results: list[Result], meant: Mapping[WrittenPlayer, KnownPlayer | Fault]
-) -> Iterator[tuple[WrittenPlayer, int, int]]:
-    """Each name whose rows are an anonymised player's matches, with that player's id and the first such row.
+) -> Iterator[tuple[WrittenPlayer, int, int, bool]]:
+    """Each name whose rows are an anonymised player's matches: the player's id, the first such row, and if it is sure.
 
-    For an unknown name it takes most of its rows up to that player's last match. A known one, which may be a
-    namesake's, must have at least two rows there, and all must fit.
+    Most of the name's rows up to that player's last match must fit, and for a stored player, who may be a namesake,
+    all of them. One row may be a coincidence, so that is only sure where an unknown name has no others.
     """
     nameless = set(tx.db.scalars(select(p.id).where(p.anonymised, players.IS_LIVE)))
     met: dict[_Meeting, set[int]] = defaultdict(set)
@@ -50,5 +50,11 @@ def recognise(
     for who, votes in hits.items():
         ((player_id, fitting),) = votes.most_common(1)
         rows = sum(day <= last[player_id] for day in days[who])
-        if ids.get(who) not in nameless and (fitting == rows > 1 if who in ids else 2 * fitting > rows):
-            yield who, player_id, first_row[who]
+        if who not in ids and 2 * fitting > rows:
+            yield who, player_id, first_row[who], fitting > 1 or len(days[who]) == 1
+        elif who in ids and fitting == rows and not _has_played(tx, ids[who], last[player_id]):
+            yield who, player_id, first_row[who], fitting > 1
+
+
+def _has_played(tx: Reading, player_id: int, until: date) -> bool:
+    return tx.db.scalar(select(m.id).where(players.plays_in([player_id]), m.played_on <= until).limit(1)) is not None

@@ -38,6 +38,12 @@ def _as_written(who: WrittenPlayer) -> str:
     return f"{who.name} (#{who.number})" if who.number else who.name or ""
 
 
+def _about_nameless(name: str, is_sure: bool) -> Fault:
+    if is_sure:
+        return warning("anonymised", "A name in this row is taken as {name}, who has these matches.", name=name)
+    return warning("anonymised", "This row is like a match of {name}. Check that it is another match.", name=name)
+
+
 class PlayerLookup:
     """The players of one file. A player who is not stored yet has a negative id."""
 
@@ -66,11 +72,12 @@ class PlayerLookup:
                 self._marks[name_key(who.name)].add(mark)
         # Numbered players go first, so that a bare name sees all the namesakes that the file brings.
         self.meant = {who: self._find(who) for who in sorted(people, key=lambda who: not (who.key or who.number))}
-        self._taken_as_nameless = []
-        for who, player_id, row in nameless.recognise(tx, file.results, self.meant):
+        self._before_recognising = dict(self.meant)
+        self._about_nameless: list[Fault] = []
+        for who, player_id, row, is_sure in nameless.recognise(tx, file.results, self.meant):
             if not (who.name and name_key(who.name) in self._choices):
-                self.meant[who] = by_id[player_id]
-                self._taken_as_nameless.append((row, by_id[player_id]))
+                self._about_nameless.append(_about_nameless(by_id[player_id].name, is_sure).at(row=row))
+                self.meant[who] = by_id[player_id] if is_sure else self.meant[who]
 
     def _holder(self, number: str | None) -> KnownPlayer | None:
         """A spreadsheet drops leading zeros, so 42 finds 0042 where nobody has 42."""
@@ -191,11 +198,7 @@ class PlayerLookup:
                     name=player.name,
                     clubs=", ".join(list(names.values())[:5]),
                 )
-        for row, player in self._taken_as_nameless:
-            doubt = warning(
-                "anonymised", "A name in this row is taken as {name}, who has these matches.", name=player.name
-            )
-            yield doubt.at(row=row)
+        yield from self._about_nameless
         for name, player in self.recalled.items():
             if self.roster.named(name) not in ([], [player]):
                 yield warning(
@@ -231,7 +234,7 @@ class PlayerLookup:
         """The first unknown and shared names, for a person to choose among their candidates."""
         names = {
             name_key(who.name): who.name
-            for who, found in self.meant.items()
+            for who, found in self._before_recognising.items()
             if who.name and isinstance(found, Fault) and found.code in ("unknown_player", "ambiguous_player")
         }
         open_names, asked = [], list(names.values())[:LISTED]

@@ -67,7 +67,7 @@ class Scrubber:
         self._in_labels = self._replacing(self._names | {alias for alias in self._aliases if " " in alias})
 
     def _replacing(self, names: set[str]) -> Scrub:
-        """Not inside another player's longer name, such as Ola in Ola Hansen.
+        """Not inside another player's longer name, such as Ola in Ola Hansen, nor before another's number.
 
         A name of one or two letters is replaced only where it is the whole text.
         """
@@ -77,15 +77,17 @@ class Scrubber:
         pattern = name_pattern(telling)
         others = self._tx.db.scalars(select(p.name).where(p.id.not_in(self.ids)))
         longer = [name for name in others if pattern.search(name) and name_key(name) not in keys]
-        either = re.compile("|".join([*map(re.escape, longer), f"(?P<own>{pattern.pattern})"]), pattern.flags)
+        own = "|".join([*(f"#{re.escape(number)}" for number in self._numbers), *(f"id {each}" for each in self.ids)])
+        namesake = rf"{pattern.pattern} \((?!(?:{own})\))(?:#|id )[^)]+\)"
+        either = re.compile("|".join([*map(re.escape, longer), namesake, f"(?P<own>{pattern.pattern})"]), pattern.flags)
         return lambda text: (
             label if text in names else either.sub(lambda found: label if found["own"] else found[0], text)
         )
 
     def without_numbers(self, text: str) -> str:
         """A short number is only known to be a member number after # or a word for it."""
-        for number in self._numbers:
-            sign = "" if len(number) > 3 else r"(?:#|(?:nr|no|nummer|number|medlem|member)\.? ?)"
+        for number in (each for each in self._numbers if each in text):
+            sign = "" if len(number) > 4 else r"(?:#|(?:nr|no|nummer|number|medlem|member)\.? ?)"
             text = re.sub(rf" ?\(#{re.escape(number)}\)", "", text)
             text = re.sub(rf"(?<![\w/-])({sign}){re.escape(number)}(?![\w/-])", r"\1…", text, flags=re.IGNORECASE)
         return text
@@ -95,9 +97,8 @@ class Scrubber:
         found: dict[tuple[str, bool], Mention] = {}
 
         def scrub(place: str, names_out: Scrub, is_tied: bool, text: str) -> str:
-            nameless = names_out(text)
             is_numbered = any(f"(#{number})" in text for number in self._numbers)
-            if (new := self.without_numbers(nameless) if is_tied or is_numbered or nameless != text else text) == text:
+            if (new := self.without_numbers(names_out(text))) == text:
                 return text
             key, is_sure = digest(text)[:16], is_tied or is_numbered
             goes = is_sure or (not self.namesakes if chosen is None else key in chosen)

@@ -94,7 +94,8 @@ def _change(visit: Visit, match_id: int, action: Callable[[Writing, list[int]], 
 @router.post("/matches/{match_id}/correct")
 def correct_match(match_id: PathId, visit: MayRecord) -> Response:
     def correct(tx: Writing, versions: list[int]) -> SavedMatch | None:
-        if not visit.form.rebase(_values(tx, visit, match_id), matches.get(tx, match_id).version):
+        is_changed = visit.form.rebase(_values(tx, visit, match_id), matches.get(tx, match_id).version)
+        if not (is_changed or visit.form.given("winner_new", "loser_new")):
             return None
         sides, noted = picker.picked_or_added(tx, visit.form, "winner", "loser")
         correction = parse(MatchCorrection, read_match(visit.form) | sides | visit.form.given("reason"))

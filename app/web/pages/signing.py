@@ -27,6 +27,8 @@ def start_session(visit: Anyone) -> Response:
 
 @router.post("/sign-out")
 def end_session(visit: Anyone) -> Response:
+    if visit.request.headers.get("sec-fetch-site") == "same-origin":  # Also from a tab that is older than the sign-in.
+        visit.hold = None
     if visit.user:  # Otherwise the sign-in has expired, and only the cookie is left.
         with visit.writing() as tx:
             sign_in.sign_out(tx, visit.request.cookies[SESSION])
@@ -48,4 +50,6 @@ def set_password(link: str, visit: Anyone) -> Response:
         visit.csrf.new_session = sign_in.set_password(visit.archive, link, visit.form.text("password"))
         return redirect("/", done="password")
 
+    if visit.user and visit.hold:  # The form's first sending has signed the user in.
+        return redirect("/")
     return visit.attempt(choose, lambda: show_password_form(link, visit))

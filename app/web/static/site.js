@@ -114,15 +114,31 @@ function completeNames(input) {
 let heldKeys = null;
 
 document.addEventListener("keydown", (event) => {
-  const isTyping = event.key.length === 1 || ["Enter", "Backspace", "ArrowDown", "ArrowUp"].includes(event.key);
+  const isTyping = event.key.length === 1 || ["Enter", "Tab", "Backspace", "ArrowDown", "ArrowUp"].includes(event.key);
   if (!heldKeys || !isTyping || ((event.ctrlKey || event.metaKey) && !event.altKey)) return;
   event.preventDefault();
   event.stopPropagation();
   heldKeys.push(event.key);
 }, true);
 
+// A phone's keyboard and a paste give text without keys.
+document.addEventListener("beforeinput", (event) => {
+  if (!heldKeys || !event.data || !event.cancelable) return;
+  event.preventDefault();
+  heldKeys.push(...event.data);
+}, true);
+
+document.addEventListener("focusin", ({ target }) => target.id && heldKeys?.push(`#${target.id}`));
+
 function press(key) {
   const field = document.activeElement;
+  if (heldKeys) return heldKeys.push(key);
+  if (key === "Tab") return focusNext(field);
+  if (key.length > 1 && key[0] === "#") {
+    const clicked = document.getElementById(key.slice(1));
+    clicked?.focus();
+    return clicked?.select?.();
+  }
   if (!field.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true }))) return;
   if (key === "Enter") field.form?.requestSubmit();
   else if (key.length === 1) document.execCommand("insertText", false, key);
@@ -179,14 +195,18 @@ function showTheDaysMatches(date) {
   });
 }
 
-// What is typed follows a change of language.
+// What is typed follows a change of language, and so does the version that it was typed over.
 function keepTyping(link) {
-  const fields = () => [...document.querySelectorAll("main :is(input, select, textarea)[id]:not([type=password], [type=file])")];
+  const fields = () => [...document.querySelectorAll("main :is([id]:is(input, select, textarea):not([type=password], [type=file]), [name=version], [name=was])")];
+  const keyOf = (field) => field.id || `${field.form.getAttribute("action")} ${field.name}`;
   link.addEventListener("click", () => {
-    sessionStorage.typed = JSON.stringify(fields().map((field) => [field.id, field.value, field.checked]));
+    sessionStorage.typed = JSON.stringify(fields().map((field) => [keyOf(field), field.value, field.checked]));
   });
-  for (const [id, value, checked] of JSON.parse(sessionStorage.typed ?? "[]")) {
-    Object.assign(fields().find((field) => field.id === id) ?? {}, { value, checked });
+  for (const [key, value, checked] of JSON.parse(sessionStorage.typed ?? "[]")) {
+    const field = fields().find((each) => keyOf(each) === key);
+    if (!field || (field.value === value && field.checked === checked)) continue;
+    Object.assign(field, { value, checked });
+    field.dispatchEvent(new Event("change"));
   }
   sessionStorage.removeItem("typed");
 }

@@ -92,3 +92,21 @@ def test_two_spellings_of_one_new_player_are_joined(lite, answers):
     lite.load(sheet, player=answers)
     assert [player["matches"] for player in lite.everything("/players")] == [2, 2]
     assert lite.load(sheet, on_overlap="skip")["matches"] == 0
+
+
+def test_one_row_like_an_anonymised_players_match_gives_a_warning_and_moves_no_other_row(lite):
+    lite.load("date,winner,loser,length\n2025-03-01,Kari,Ola,7\n")
+    lite.players("Ola")
+    lite.post("/players/2/anonymise", 200, reason="Asked")
+    for name in ("Ola", "Nils"):
+        sheet = f"date,winner,loser,length\n2025-03-01,Kari,{name},7\n2025-04-01,{name},Kari,5\n"
+        assert "anonymised" in codes(lite.load(sheet, on_overlap="skip")["warnings"])
+    assert lite.get("/players/2")["matches"] == 1
+
+
+def test_a_namesakes_number_shields_the_name_and_the_own_number_is_found_anywhere(namesakes):
+    namesakes.patch("/matches/2", length=9, reason="Was put on Ola Hansen (#2)")
+    namesakes.patch("/matches/3", length=5, reason="Reported by member 90210")
+    assert "Reported by member …" in [each["scrubbed"] for each in namesakes.get("/players/1/anonymise")["texts"]]
+    namesakes.post("/players/1/anonymise", 200, reason="Asked")
+    assert namesakes.get("/matches/2/changes")["items"][0]["reason"] == "Was put on Ola Hansen (#2)"
