@@ -60,6 +60,9 @@ MOVED = {
     "services.ledger:Book": "services.ledger.ratings:RunningStandings",
     "services.ledger:strike": "services.ledger.ratings:drop_standings",
     "services.lists.open_data:m": "services.lists.reports:m",
+    "services.lists.reports:ClassReport": "services.lists.event_reports:ClassReport",
+    "services.lists.reports:EventReport": "services.lists.event_reports:EventReport",
+    "services.lists.reports:event_report": "services.lists.event_reports:event_report",
     "services.matches.checking:MatchReport": "services.matches.checking:NewMatch",
     "services.players.identity:Known": "services.players.identity:KnownPlayer",
 }

@@ -100,6 +100,11 @@ def closest(name: str, folded: Sequence[str], limit: int = 3) -> list[int]:
     return [index for _, score, index in found if score >= found[0][1] - 10]
 
 
+def are_near_labels(one: str, other: str) -> bool:
+    """A slip of the pen apart, or one has all the words of the other, as with NM and NM 2025."""
+    return fuzz.token_set_ratio(fold(one), fold(other)) >= _NEAR
+
+
 class NearPairs(NamedTuple):
     pairs: list[tuple[int, int]]
     is_complete: bool

@@ -24,10 +24,13 @@ SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode
 RESULTS, TRANSCRIPT = {"files": {"file": ("a.csv", SHEET)}}, {"files": {"file": ("a.mat", SHORT_MATCH.encode())}}
 MATCH = {"played_on": "2025-03-02", "winner": "Kari Nordmann", "loser": "Bjørn Ås", "length": 3}
 EVENT, EDITION = {"name": "Cup", "starts_on": "2025-03-01"}, {"title": "Two", "as_of": "2025-06-30"}
+PLACINGS = {"placings": [{"place": 1, "player": 2}]}
+PLACES, SECOND = {"files": {"file": ("a.csv", b"place,name\n1,Kari Nordmann")}}, WHY | {"duplicate_id": 2}
 PAIR = {"player_id": 1, "duplicate_id": 3}
 EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
 
-# In an order in which each succeeds. Every id in a path is 1, and a secretary of the same club made that thing.
+# In an order in which each succeeds. Every id in a path is 1, or 3 for a spare thing, and a secretary of the same
+# club made that thing.
 # Each has: who may, the status that they get, the entry in the audit log, and what is sent.
 # fmt: off
 ROUTES = {
@@ -37,6 +40,12 @@ ROUTES = {
     "PATCH /players/{player_id}":          ("secretary admin", 200, "correct",   {"json": {"member_number": "1"}}),
     "POST /events":                        ("secretary admin", 201, "add",       {"json": EVENT}),
     "PATCH /events/{event_id}":            ("secretary admin", 200, "correct",   {"json": EVENT}),
+    "PUT /events/{event_id}/placings":     ("secretary admin", 200, "enter_places", {"json": PLACINGS}),
+    "POST /events/{event_id}/placings/sheet": ("secretary admin", 200, "enter_places", PLACES),
+    "POST /events/{event_id}/merge":       ("secretary admin", 200, "merge",     {"json": SECOND}),
+    "DELETE /events/{spare_id}":           ("secretary admin", 200, "remove",    WHY_IN_QUERY),
+    "POST /clubs/{club_id}/merge":         ("admin",           200, "merge",     {"json": SECOND}),
+    "DELETE /clubs/{spare_id}":            ("admin",           200, "remove",    WHY_IN_QUERY),
     "POST /matches":                       ("secretary admin", 201, "record",    {"json": MATCH}),
     "PATCH /matches/{match_id}":           ("secretary admin", 200, "correct",   {"json": MATCH | WHY}),
     "DELETE /matches/{match_id}":          ("secretary admin", 200, "void",      WHY_IN_QUERY),
@@ -64,6 +73,12 @@ FORMS = {
     "/players/{player_id}/edit":       ("secretary admin", 303, "correct",   {"name": "Kari Nordmann", "club_id": 1}),
     "/events":                         ("secretary admin", 303, "add",       EVENT),
     "/events/{event_id}":              ("secretary admin", 303, "correct",   EVENT),
+    "/events/{event_id}/places":       ("secretary admin", 303, "enter_places", {"place-1": 1, "player-1": "Bjørn Ås"}),
+    "/events/{event_id}/places/sheet": ("secretary admin", 303, "enter_places", PLACES),
+    "/events/{event_id}/merge":        ("secretary admin", 303, "merge",     SECOND),
+    "/events/{spare_id}/remove":       ("secretary admin", 303, "remove",    WHY),
+    "/admin/clubs/{club_id}/merge":    ("admin",           303, "merge",     SECOND),
+    "/admin/clubs/{spare_id}/remove":  ("admin",           303, "remove",    WHY),
     "/enter":                          ("secretary admin", 303, "record",    MATCH),
     "/matches/{match_id}/correct":     ("secretary admin", 303, "correct",   MATCH | WHY | {"version": 1}),
     "/matches/{match_id}/void":        ("secretary admin", 303, "void",      WHY | {"version": 2}),
@@ -111,6 +126,9 @@ PRIVATE = {
     "/import/preview/{ticket}":     "secretary admin",
     "/transcript":                  "secretary admin",
     "/transcript/{ticket}":         "secretary admin",
+    "/events/{event_id}/places":    "secretary admin",
+    "/events/{event_id}/merge":     "secretary admin",
+    "/admin/clubs/{club_id}/merge": "admin",
     "/publish":                     "editor admin",
     "/admin":                       "admin",
     "/admin/users":                 "admin",
@@ -144,7 +162,10 @@ COMMANDS = {
 def federation(lite):
     secretary = lite.user("secretary", lite.post("/clubs", name="Oslo")["id"])
     secretary.match(*secretary.players("Kari Nordmann", "Bjørn Ås", "Kari Nordman")[:2])
-    secretary.post("/events", name="NM", starts_on="2025-03-01")
+    for name in ("NM", "Twin", "Spare"):
+        secretary.post("/events", name=name, starts_on="2025-03-01")
+    for name in ("Bergen", "Spare"):
+        lite.post("/clubs", name=name)
     secretary.expect(201, "POST", "/imports", **RESULTS)
     secretary.load("date,winner,loser,length\n2025-02-01,Kari N.,Bjørn Ås,5", player="Kari N.=1")
     lite.post("/editions", title="One", as_of="2025-03-01", official=False)
@@ -166,7 +187,9 @@ class User:
 
     def path(self, template):
         ticket = next((each for start, each in self.tickets.items() if template.startswith(start)), "1")
-        return re.sub(r"{\w+}", "1", template.replace("{ticket}", ticket).replace("{opponent_id}", "2"))
+        return re.sub(
+            r"{\w+}", "1", template.replace("{ticket}", ticket).replace("{opponent_id}", "2").replace("{spare_id}", "3")
+        )
 
     def call(self, route):
         method, template = route.split()
@@ -200,11 +223,15 @@ def pages(method):
     return {route.path for router in ROUTERS for route in router.routes if method in route.methods}
 
 
+def shapes(paths):
+    return {re.sub(r"{\w+}", "{}", path) for path in paths}
+
+
 def test_the_tables_cover_everything(lite):
     paths = lite.http.get("/openapi.json").json()["paths"]
     writing = {f"{m.upper()} {path.removeprefix('/api/v1')}" for path in paths for m in paths[path] if m != "get"}
-    assert writing == {*ROUTES, "POST /transcripts/check"}
-    assert pages("POST") == {*FORMS, "/sign-in", "/sign-out", "/password/{link}"}
+    assert shapes(writing) == shapes({*ROUTES, "POST /transcripts/check"})
+    assert shapes(pages("POST")) == shapes({*FORMS, "/sign-in", "/sign-out", "/password/{link}"})
     commands = {
         f"{name} {sub}".strip()
         for name, command in get_command(cli).commands.items()
@@ -303,7 +330,6 @@ def test_a_wrong_token_is_no_user(federation):
 
 @pytest.mark.parametrize("club_id", [2, None])
 def test_a_secretary_changes_only_what_their_own_club_reported(federation, club_id):
-    federation.post("/clubs", name="Bergen")
     other = User(federation, "secretary", club_id)
     before = lasting(federation)
     for table, send in ((ROUTES, other.call), (FORMS, other.submit)):

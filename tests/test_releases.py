@@ -11,6 +11,10 @@ from tests.support.client import in_process
 from tests.support.processes import ROOT, run
 
 RELEASES = sorted((ROOT / "tests" / "fixtures").glob("release-*"))
+_CORRECTED = {
+    "release-1.0.0": [f"/events/1/report/{x}" for x in ("participants", "classes/0/participants", "classes/0/players")]
+}
+"""Wrong results that a release gave. 1.0.0 ranked an event by wins, and left out those who only had a walkover."""
 _WORDING = {"description", "summary", "title", "example", "examples", "tags", "info"}
 
 
@@ -61,9 +65,11 @@ def test_what_a_release_stored_opens_whole(release, source, new_database, tmp_pa
     else:
         url = new_database(source.split()[-1], bare=True)
         assert run(url, "restore", release / "backup.jsonl.gz").returncode == 0
+    corrected = _CORRECTED.get(release.name, ())
     with in_process(url) as api:
+        assert api.get("/events/1/results")["classes"][0]["placings"][0]["place"] == 1
         for path, view in json.loads((release / "views.json").read_text("utf-8")).items():
-            assert missing(view, api.get(path), path) == []
+            assert [place for place in missing(view, api.get(path), path) if place not in corrected] == []
         assert api.expect(201, "POST", "/matches", **sample.RETRIED)["id"] == 5
         assert sign_in.sign_in(api.archive, "chief", sample.PASSWORD, "")
         api.match(1, 2, "2025-02-01")

@@ -81,6 +81,17 @@ class _Clubs(_Numbered):
 clubs = _table("clubs", _Clubs)
 
 
+class _MergedClubs(Columns):
+    """The id and the name of a duplicate, which lead to the club that stays."""
+
+    id: Named[int] = Column(primary_key=True, autoincrement=False)
+    name_key: Named[str] = text(Holds.NO_NAME)
+    club_id: Named[int] = reference("clubs")
+
+
+merged_clubs = _table("merged_clubs", _MergedClubs)
+
+
 class _Users(_Numbered):
     name: Named[str] = text(Holds.LABEL)
     name_key: Named[str] = text(Holds.IDENTITY, unique=True)
@@ -207,6 +218,39 @@ class _Events(_Importable):
 
 
 events = _table("events", _Events, CheckConstraint("starts_on <= ends_on", name="dates"))
+
+
+class _MergedEvents(Columns):
+    """The id of a duplicate, which leads to the event that stays."""
+
+    id: Named[int] = Column(primary_key=True, autoincrement=False)
+    event_id: Named[int] = reference("events")
+
+
+merged_events = _table("merged_events", _MergedEvents)
+
+
+class _EnteredStages(_Numbered):
+    """A stage for which an organiser has entered places, or the number of entrants."""
+
+    event_id: Named[int] = reference("events", index=True)
+    event_class: Named[str | None] = text(Holds.LABEL)
+    stage: Named[str | None] = text(Holds.LABEL)
+    entrants: Named[int | None]
+
+
+entered_stages = _table("entered_stages", _EnteredStages)
+
+
+class _EnteredPlaces(_Numbered):
+    stage_id: Named[int] = reference("entered_stages", index=True)
+    place: Named[int]
+    player_id: Named[int] = player(Tie.FACT, index=True)
+    team: Named[str | None] = text(Holds.LABEL)
+    prize: Named[str | None] = text(Holds.LABEL)
+
+
+entered_places = _table("entered_places", _EnteredPlaces, CheckConstraint("place >= 1", name="place"))
 
 
 class _Matches(_Importable):

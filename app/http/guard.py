@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.faults import Fault, InvalidError, RefusalError, fault
 from app.formats.transcripts import MAX_BYTES
 from app.http.problems import TransportError
-from app.services.imports.reading import UPLOAD_BYTES
+from app.services.imports.reading import LIST_BYTES, UPLOAD_BYTES
 
 log = logging.getLogger("nbf.requests")
 
@@ -28,6 +28,8 @@ _UPLOADS = {
     "/api/v1/transcripts/check": MAX_BYTES,
     "/api/v1/matches/{id}/transcript": MAX_BYTES,
     "/transcript": MAX_BYTES,
+    "/api/v1/events/{id}/placings/sheet": LIST_BYTES,
+    "/events/{id}/places/sheet": LIST_BYTES,
 }
 _SECONDS_TO_START, _SLOWEST_BYTES_A_SECOND = 20, 20_000
 _REQUEST_ID = re.compile(rb"[\w.-]{8,64}")

@@ -20,6 +20,11 @@ class Round(NamedTuple):
     step: int = 0
     """A numbered round's number, and in a knockout, minus the number of players who are left."""
 
+    @property
+    def depth(self) -> int:
+        """Of a named knockout round: 0 for the final, and 1 for a semi-final or the bronze match."""
+        return (-self.step - 1).bit_length() - 1
+
 
 def _last(players: int) -> Round:
     return Round(Phase.KNOCKOUT, -players)

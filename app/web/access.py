@@ -15,6 +15,8 @@ from app.web.cookies import SESSION
 from app.web.form import read_json
 from app.web.visit import SignInNeededError, Visit
 
+_MOST_FIELDS = 12_000
+"""The form for places has five for each row."""
 _EXPIRED = fault("csrf", "The form has expired, so nothing was saved. Check it, and send it again.")
 _WELCOME_BACK = fault(
     "signed_in_again", "You are signed in again. Nothing is saved yet: check the form, and send it again."
@@ -35,7 +37,7 @@ def needs(permission: Permission | None) -> Any:
             return
         if request.headers.get("sec-fetch-site") == "cross-site":
             raise ForbiddenError(_EXPIRED)
-        async with request.form(max_files=1, max_part_size=UPLOAD_BYTES) as visit.form.sent:
+        async with request.form(max_files=1, max_fields=_MOST_FIELDS, max_part_size=UPLOAD_BYTES) as visit.form.sent:
             is_trusted = visit.csrf.fits(visit.user, visit.form.text("csrf"))
             if permission and "typed" in visit.form.sent:
                 await to_thread.run_sync(_resume, visit, is_trusted)

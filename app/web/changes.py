@@ -89,6 +89,9 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
             return f"{value['winner']}–{value['loser']}"
         case "aliases" | "other_member_numbers":
             return ", ".join(value)
+        case "placings":
+            lines = ((f"{x['place']}. {players.get(tx, x['player']).name}", x["team"], x["prize"]) for x in value[:20])
+            return "; ".join(", ".join(filter(None, line)) for line in lines) + ("; …" if len(value) > 20 else "")
         case "opening":
             figures = {"rating": value["rating"], "matches": value["matches"], "day": date.fromisoformat(value["date"])}
             return phrase("{rating} after {matches:match|matches}, on {day}", **figures)

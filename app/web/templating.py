@@ -16,6 +16,7 @@ from app.services.core.actions import wording_of
 from app.services.core.actors import Permission
 from app.services.core.archive import OSLO
 from app.services.core.secrets import new_secret
+from app.tournament.brackets import brackets, cross_table
 from app.web import words
 from app.web.form import as_texts
 from app.web.links import came_from, here_with
@@ -59,6 +60,8 @@ def environment(code: LanguageCode) -> Environment:
         "here_with": here_with,
         "came_from": came_from,
         "new_secret": new_secret,
+        "brackets": brackets,
+        "cross_table": cross_table,
     }
     pages.filters |= {
         "say": lambda text: lang.say_on_a_page(text) if isinstance(text, Phrase) else text,

@@ -86,6 +86,12 @@ FIELDS = COLUMNS | {
     "experience": phrase("Matches before"),
     "year": phrase("Year"),
     "reason": phrase("Reason"),
+    "duplicate": phrase("Duplicate"),
+    "entrants": phrase("Entrants"),
+    "placings": phrase("Places"),
+    "place": phrase("Place"),
+    "team": phrase("Team"),
+    "prize": phrase("Prize"),
 }
 PLACES = {
     "matches": phrase("Match"),
@@ -94,8 +100,27 @@ PLACES = {
     "users": phrase("User name"),
     "audit": phrase("Audit log"),
     "imports": phrase("Import"),
+    "entered_stages": phrase("Places"),
+    "entered_places": phrase("Places"),
 }
 """Where a text that names a player stands."""
+USES = {
+    "players": phrase("Players"),
+    "users": phrase("Users"),
+    "events": phrase("Events"),
+    "matches": phrase("Matches"),
+    "imports": phrase("Imports"),
+    "entered_stages": phrase("Stages with entered places"),
+}
+"""What an event or a club has, by table."""
+ROUNDS = (
+    phrase("Preliminary round"),
+    phrase("Quarter-final"),
+    phrase("Semi-final"),
+    phrase("Bronze match"),
+    phrase("Final"),
+)
+"""Labels to offer, which `app.tournament.rounds` reads in both languages."""
 DONE = {
     "saved": phrase("Saved."),
     "unchanged": phrase("Nothing was changed."),
@@ -109,6 +134,8 @@ DONE = {
     "published": phrase("The edition is published."),
     "withdrawn": phrase("The edition is withdrawn."),
     "merged": phrase("The two are now one player."),
+    "one_now": phrase("The two are now one."),
+    "removed": phrase("It is removed."),
     "anonymised": phrase("The name is removed."),
     "signed_out": phrase("You are signed out."),
     "password": phrase("Your password is set, and you are signed in."),

@@ -39,7 +39,7 @@ class Federation(RuleBasedStateMachine):
         self.new_url, self.steps_taken, self.open = new_url, steps_taken, ExitStack()
         self.api = self.open.enter_context(in_process(new_url()))
         self.names, self.openings, self.matches, self.editions = {}, {}, {}, {}
-        self.imports, self.last_player, self.sheets = [], 0, 0
+        self.imports, self.last_player, self.sheets, self.places = [], 0, 0, {}
 
     def teardown(self):
         self.open.close()
@@ -182,6 +182,7 @@ class Federation(RuleBasedStateMachine):
             self.openings[stays] = self.openings.pop(goes)
         for match in self.matches.values():
             match |= {side: stays for side in ("winner", "loser") if match[side] == goes}
+        self.places = {name: [stays if p == goes else p for p in order] for name, order in self.places.items()}
         self.steps_taken.add("merge")
 
     @rule(dice=DICE)
@@ -199,6 +200,16 @@ class Federation(RuleBasedStateMachine):
         edition = self.api.post("/editions", title=title, as_of=day, official=False)
         self.editions[edition["id"]] = self._standings(day)
         self.steps_taken.add("publish")
+
+    @rule(dice=DICE)
+    def enter_places_in_a_new_event_and_merge_it_into_the_first(self, dice):
+        event, name = self.api.post("/events", name="Cup", starts_on=DAYS[0])["id"], f"Class {len(self.places)}"
+        self.places[name] = dice.sample(sorted(self.names), 3)
+        placings = [{"place": n, "player": player} for n, player in enumerate(self.places[name], start=1)]
+        self.api.expect(200, "PUT", f"/events/{event}/placings", json={"class": name, "placings": placings})
+        if event > 1:
+            self.api.post("/events/1/merge", 200, duplicate_id=event, reason="One event")
+        self.steps_taken.add("places")
 
     @rule()
     def back_up_and_go_on_from_the_backup(self):
@@ -229,6 +240,14 @@ class Federation(RuleBasedStateMachine):
         with self.api.archive.reading() as tx:
             assert verification.verify(tx).differences == []
 
+    @precondition(lambda self: self.places)
+    @invariant()
+    def entered_places_follow_their_players(self):
+        classes = self.api.get("/events/1/results")["classes"]
+        assert {c["name"]: {x["player_id"]: x["place"] for x in c["placings"]} for c in classes} == {
+            name: {player: order.index(player) + 1 for player in order} for name, order in self.places.items()
+        }
+
     @invariant()
     def editions_stay_as_published(self):
         for edition_id, standings in self.editions.items():
@@ -240,6 +259,6 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, new_database):
     taken = set()
     quick = settings(max_examples=5, stateful_step_count=40, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Federation(lambda: new_database(kind), taken), settings=quick)
-    assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore"}, (
+    assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore", "places"}, (
         "Raise max_examples until all are reached."
     )

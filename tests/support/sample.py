@@ -24,6 +24,7 @@ RETRIED = {
 VIEWS = (
     *("/ranking?as_of=2025-12-31", "/players", "/players/1/history", "/matches", "/matches/1/changes", "/clubs"),
     *("/events", "/events/1/report", "/editions", "/editions/2/ranking", "/imports", "/users", "/players/5"),
+    *("/events/2/results", "/players/2/placings", "/clubs/3"),
 )
 
 
@@ -42,6 +43,12 @@ def fill(api):
     api.load("date,winner,loser,length,event\n2025-03-01,kn,Vetle,9,NM\n", on_overlap="skip", player="Vetle=4")
     api.post("/duplicates/two-people", 200, player_id=2, other_id=3)
     api.post("/editions", title="Norpunkt 2/2025", as_of="2025-06-30", official=False)
+    placings = [{"place": 1, "player": each, "team": "Nord", "prize": "Pokal"} for each in (2, 3)]
+    api.expect(200, "PUT", "/events/1/placings", json={"class": "Double", "entrants": 8, "placings": placings})
+    for things, twin in (("events", {"name": "NM 2025", "starts_on": "2025-03-01"}), ("clubs", {"name": "Oslo BK"})):
+        api.post(
+            f"/{things}/1/merge", 200, duplicate_id=api.post(f"/{things}", **twin)["id"], reason="One and the same"
+        )
     sign_in.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
 
 

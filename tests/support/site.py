@@ -69,5 +69,6 @@ PAGES = (
     *("/enter?played_on=2025-03-01", "/import", "/import/1", "/import/2", "/import/2/undo", "/transcript", "/sign-in"),
     *("/admin/users", "/admin/users/1", "/admin/clubs", "/admin/duplicates", "/admin/audit"),
     *("/players/1/anonymise", "/admin/duplicates?player=2&duplicate=Veteran", "/?q=a", "/matches?player_id=1&q=nm"),
+    *("/players/2", "/events?q=nm", "/events/1/places?class=Double", "/admin/clubs/1/merge?duplicate_id=2"),
 )
 """Every page that an admin can open by its address in the sample archive."""

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter
 
-from app.api.routes import accounts, clubs, editions, events, files, matches, players, rankings
+from app.api.routes import accounts, clubs, editions, events, files, matches, players, rankings, tournaments
 
 PREFIX = "/api/v1"
 
 ROUTERS: list[APIRouter] = [
-    module.router for module in (matches, rankings, players, files, editions, events, clubs, accounts)
+    module.router for module in (matches, rankings, players, files, editions, events, tournaments, clubs, accounts)
 ]

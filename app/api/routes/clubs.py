@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.common import Listing, ListQuery, TheArchive, TheWindow, file_types, listing, needs
+from app.api.common import Listing, ListQuery, QueryReason, TheArchive, TheWindow, file_types, listing, needs
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
@@ -12,7 +12,7 @@ from app.http.files import download
 from app.services import clubs
 from app.services.clubs import Club, NewClub
 from app.services.core.actors import Actor, Permission
-from app.services.core.fields import Day
+from app.services.core.fields import Day, Merge
 from app.services.core.paging import page_of
 from app.services.lists import exports, reports
 
@@ -49,6 +49,20 @@ def rename_club(
 ) -> Club:
     with archive.writing(actor) as tx:
         return tagged(response, clubs.rename(tx, club_id, club, versions=versions))
+
+
+@router.post("/clubs/{club_id}/merge", responses=errors(401, 403, 404, 409, 413, 422))
+def merge_clubs(club_id: PathId, merge: Merge, actor: MayManageClubs, archive: TheArchive) -> Club:
+    """Move all that is the duplicate's to this club. The duplicate's id and name then lead here."""
+    with archive.writing(actor) as tx:
+        return clubs.merge(tx, club_id, merge)
+
+
+@router.delete("/clubs/{club_id}", responses=errors(401, 403, 404, 409, 422))
+def remove_club(club_id: PathId, reason: QueryReason, actor: MayManageClubs, archive: TheArchive) -> Club:
+    """Only a club that nothing uses."""
+    with archive.writing(actor) as tx:
+        return clubs.remove(tx, club_id, reason)
 
 
 @router.get("/clubs/{club_id}/table", response_model=Listing[reports.Tally], responses=file_types() | errors(404, 422))

@@ -3,32 +3,41 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 
-from app.api.common import FormatQuery, Listing, TheArchive, TheWindow, file_types, listing, needs
+from app.api.common import FormatQuery, Limit, Listing, QueryReason, TheArchive, file_types, listing, needs
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.http.files import download
 from app.services import events
 from app.services.core.actors import Actor, Permission
-from app.services.core.paging import page_of
+from app.services.core.fields import MAX_ID, Merge
+from app.services.core.paging import Window, page_of
 from app.services.events import Event
-from app.services.lists import exports, reports
+from app.services.lists import event_reports, exports
 
 router = APIRouter(tags=["Events"])
 MayEditEvents = Annotated[Actor, needs(Permission.EDIT_EVENTS)]
 
 
+class _EventQuery(events.EventFilter):
+    limit: Limit = 100
+    offset: int = Field(default=0, ge=0, le=MAX_ID)
+
+
 @router.post("/events", status_code=201, responses=errors(401, 403, 409, 413, 422))
 def add_event(event: events.NewEvent, actor: MayEditEvents, archive: TheArchive) -> Event:
+    """One with a name like another's, on some of the same days, gives a warning."""
     with archive.writing(actor) as tx:
         return events.add(tx, event)
 
 
-@router.get("/events", response_model=Listing[Event], responses=errors(422))
-def list_events(request: Request, archive: TheArchive, window: TheWindow) -> Any:
+@router.get("/events", response_model=Listing[Event], responses=errors(404, 422))
+def list_events(request: Request, archive: TheArchive, query: Annotated[_EventQuery, Query()]) -> Any:
+    """Newest first."""
     with archive.reading() as tx:
-        return listing(request, page_of(events.newest_first(tx), window))
+        return listing(request, page_of(events.newest_first(tx, query), Window(query.limit, query.offset)))
 
 
 @router.get("/events/{event_id}", responses=errors(404, 422))
@@ -50,11 +59,27 @@ def correct_event(
         return tagged(response, events.correct(tx, event_id, correction, versions=versions))
 
 
-@router.get("/events/{event_id}/report", response_model=reports.EventReport, responses=file_types() | errors(404, 422))
+@router.post("/events/{event_id}/merge", responses=errors(401, 403, 404, 409, 413, 422))
+def merge_events(event_id: PathId, merge: Merge, actor: MayEditEvents, archive: TheArchive) -> Event:
+    """Move the duplicate's matches and places to this event. The duplicate's id then leads here."""
+    with archive.writing(actor) as tx:
+        return events.merge(tx, event_id, merge)
+
+
+@router.delete("/events/{event_id}", responses=errors(401, 403, 404, 409, 422))
+def remove_event(event_id: PathId, reason: QueryReason, actor: MayEditEvents, archive: TheArchive) -> Event:
+    """Only an event that nothing uses."""
+    with archive.writing(actor) as tx:
+        return events.remove(tx, event_id, reason)
+
+
+@router.get(
+    "/events/{event_id}/report", response_model=event_reports.EventReport, responses=file_types() | errors(404, 422)
+)
 def read_event_report(event_id: PathId, archive: TheArchive, query: Annotated[FormatQuery, Query()]) -> Any:
-    """By class: each player's wins, losses and rating change, and the biggest upset."""
+    """By class, in the order of the places: each player's wins, losses and rating change, and the biggest upset."""
     with archive.reading() as tx:
-        report = reports.event_report(tx, event_id)
+        report = event_reports.event_report(tx, event_id)
     if query.format == "json":
         return report
     return download(exports.render(exports.event_table(report), query.format, query.lang))

@@ -1,7 +1,7 @@
 """What a column's heading means, in Norwegian or English."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import permutations, product
 
 from app.faults import InvalidError, excerpt, fault
@@ -86,6 +86,12 @@ def meaning(heading: str) -> str | None:
     if len(heading) > 80:
         return None
     return _by_words(heading) or _by_words(re.sub(r"[(\[].*", "", heading))
+
+
+def meaning_among(words: Mapping[str, str]) -> Callable[[str], str | None]:
+    """`meaning`, for the headings that only one kind of list has."""
+    known = {_key(word) or word.strip(): field for field, listed in words.items() for word in listed.split(",")}
+    return lambda heading: known.get(_key(re.sub(r"[(\[].*", "", heading[:80])) or heading.strip())
 
 
 def _by_words(heading: str) -> str | None:

@@ -26,6 +26,10 @@ class Member(NamedTuple):
     """`rating`, `matches`, `date` and `last_played`."""
 
 
+def read_who(sheet: Sheet) -> Iterator[WrittenPlayer | Fault]:
+    return read_field(sheet, _who, "name", "given_name", "surname", "member_number", "player_key")
+
+
 def _who(name: str, given: str, surname: str, number: str, key: str) -> WrittenPlayer:
     return cells.who(name or f"{given} {surname}".strip(), number, key)
 
@@ -61,7 +65,7 @@ def read_members(
         return None if cells.is_empty(cell) else dates.read(cell)[0]
 
     fields: list[Iterator[Any]] = [
-        read_field(sheet, _who, "name", "given_name", "surname", "member_number", "player_key"),
+        read_who(sheet),
         read_field(sheet, partial(cells.verbatim, longest=MAX_NAME) if is_ours else _club, "club"),
         read_field(sheet, _exported_aliases if is_ours else _aliases, "aliases"),
         read_field(sheet, read_rating, "start_rating"),

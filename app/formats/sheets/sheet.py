@@ -1,7 +1,7 @@
 """Find the table in a file, and gather its columns."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -16,6 +16,7 @@ from app.names import label_key, name_key, tidy
 
 SheetKind = Literal["results", "players"]
 Rows = Iterator[list[str]]
+_IsOwnHeading = Callable[[str], bool]
 
 _HEAD = 60
 """The headings must stand within this many rows of the top."""
@@ -25,6 +26,7 @@ _FOR_PLAYERS = {
     *("name", "given_name", "surname", "club", "member_number", "player_key", "aliases"),
     *("start_rating", "opening_rating", "opening_matches", "last_played"),
 }
+_WHO = {"name", "member_number"}
 _ONLY_IN_JSON = ("event_id", "games", "start_score")
 _OTHER_HEADINGS = fault("other_headings", "This row starts a table with other headings. Import each table by itself.")
 
@@ -81,7 +83,7 @@ def _head(file: IO[bytes]) -> bytes:
     return head
 
 
-def _open(file: IO[bytes], max_rows: int, mapped: set[str]) -> AbstractContextManager[Sheets]:
+def _open(file: IO[bytes], max_rows: int, mapped: _IsOwnHeading) -> AbstractContextManager[Sheets]:
     if workbook.is_workbook(head := _head(file)):
         return workbook.open_sheets(file, max_rows)
     if json_file.is_json(head):
@@ -89,11 +91,11 @@ def _open(file: IO[bytes], max_rows: int, mapped: set[str]) -> AbstractContextMa
     return nullcontext(Sheets({"": delimited.read_rows(file, max_rows, lambda cell: _is_heading(cell, mapped))}))
 
 
-def _is_heading(cell: str, mapped: set[str]) -> bool:
-    return headings.meaning(cell) is not None or label_key(cell) in mapped
+def _is_heading(cell: str, mapped: _IsOwnHeading) -> bool:
+    return headings.meaning(cell) is not None or mapped(cell)
 
 
-def _candidates(sheets: Sheets, layout: Layout, mapped: set[str]) -> list[_Candidate]:
+def _candidates(sheets: Sheets, layout: Layout, mapped: _IsOwnHeading) -> list[_Candidate]:
     found = []
     for name, rows in sheets.items():
         head = [[tidy(cell) for cell in row[:_WIDEST]] for row in islice(rows, _HEAD)]
@@ -112,9 +114,10 @@ def _candidates(sheets: Sheets, layout: Layout, mapped: set[str]) -> list[_Candi
     return found
 
 
-def _mapped_headings(layout: Layout) -> set[str]:
+def _mapped_headings(layout: Layout) -> _IsOwnHeading:
     """A short key may be a column's letter or number, which is no sign of a heading row."""
-    return {label_key(key) for key in layout.columns if not re.fullmatch(r"[A-Za-z]|\d{1,3}", key.strip())}
+    keys = {label_key(key) for key in layout.columns if not re.fullmatch(r"[A-Za-z]|\d{1,3}", key.strip())}
+    return lambda cell: label_key(cell) in keys
 
 
 def read_sheet(file: IO[bytes], layout: Layout, max_rows: int) -> Sheet:
@@ -126,24 +129,52 @@ def read_sheet(file: IO[bytes], layout: Layout, max_rows: int) -> Sheet:
         _refuse_unknown_columns(chosen, layout)
         columns = headings.assign(chosen.headings, layout.columns, chosen.heading_row or None)
         sheet = Sheet(_require_kind(chosen, columns, layout), name=chosen.name)
-        if others := [each.name for each in candidates if each is not chosen and not layout.sheet]:
-            sheet.warnings.append(
-                warning(
-                    "other_sheets",
-                    "These sheets were not read: {names}.",
-                    names=excerpt(", ".join(others), 200),
-                )
-            )
+        sheet.warnings += _unread([each.name for each in candidates if each is not chosen and not layout.sheet])
         wanted = {name: place for name, place in columns.items() if _is_read(name, sheet.kind, set(columns))}
         if is_json and sheet.kind == "results":
             wanted |= {name: place for place, name in enumerate(chosen.headings) if name in _ONLY_IN_JSON}
         _gather(sheet, chosen, wanted, layout.first_row or chosen.heading_row + 1, max_rows)
+    return _numbered(sheet, is_json)
+
+
+def _numbered(sheet: Sheet, is_json: bool) -> Sheet:
     if not sheet.rows:
         raise InvalidError(fault("empty_file", "The file has headings, but no rows under them."))
     if is_json:  # Its first match is row 1, since it has no row of headings.
         sheet.rows = [row - 1 for row in sheet.rows]
         sheet.walkovers = {row - 1: found for row, found in sheet.walkovers.items()}
     return sheet
+
+
+def read_list(file: IO[bytes], own: Mapping[str, str], others: Collection[str], unclear: Fault, max_rows: int) -> Sheet:
+    """A sheet of players with something beside each. `own` has the words for each such field, and the first is needed.
+
+    `others` are the ordinary fields to read beside the player's. Without the needed headings it raises `unclear`.
+    """
+    meaning, is_json = headings.meaning_among(own), json_file.is_json(_head(file))
+    with _open(file, max_rows, lambda cell: bool(meaning(cell))) as sheets:
+        candidates = _candidates(sheets, Layout(), lambda cell: bool(meaning(cell)))
+        if not candidates:
+            raise InvalidError(fault("empty_file", "The file is empty."))
+        fitting = []
+        for each in [each for each in candidates if not each.is_hidden] or candidates:
+            mapping = {text: name for text in each.headings if (name := meaning(text))}
+            columns = headings.assign(each.headings, mapping, each.heading_row or None)
+            if next(iter(own)) in columns and (columns.keys() & _WHO or {"given_name", "surname"} <= columns.keys()):
+                fitting.append((each, columns))
+        if not fitting:
+            raise InvalidError(unclear.at(field="file"))
+        chosen, columns = fitting[0]
+        sheet = Sheet("players", name=chosen.name)
+        sheet.warnings += _unread([each.name for each in candidates if each is not chosen])
+        read = {*own, *others, *_WHO, "given_name", "surname"}
+        _gather(sheet, chosen, {n: at for n, at in columns.items() if n in read}, chosen.heading_row + 1, max_rows)
+    return _numbered(sheet, is_json)
+
+
+def _unread(names: list[str]) -> list[Fault]:
+    listed = excerpt(", ".join(names), 200)
+    return [warning("other_sheets", "These sheets were not read: {names}.", names=listed)] if names else []
 
 
 def preview(file: IO[bytes], layout: Layout, max_rows: int) -> tuple[list[str], list[list[str]]]:

@@ -1,25 +1,18 @@
-"""A page for the magazine, set with typst. Every text goes in as data, never as markup."""
+"""A table as pages for the magazine."""
 
-import json
 from collections.abc import Sequence
-from importlib.resources import files
-from io import BytesIO
 from math import ceil
-from threading import Lock
 from typing import IO, Any
-
-import typst
-from pypdf import PdfWriter
 
 from app.faults import phrase
 from app.formats.tables.table import Column, Table, say
+from app.formats.tables.typesetting import joined, typeset
 from app.language import Language
 
 _ROWS_DOWN = {1: 50, 2: 76, 3: 56}
 """The rows that fit under each other, by how many panels stand side by side."""
 _LONGEST_TEXT = 28
 """A column makes room for texts up to this long. A longer one is narrowed, and at last cut short."""
-_typesetting = Lock()  # One at a time bounds the memory.
 
 
 def _cell(column: Column, row: Any, language: Language) -> str:
@@ -80,22 +73,11 @@ def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
     }
     pages = _panels([list(row) for row in zip(*cells.values(), strict=True)], across)
     # A page at a time: typst holds about 10 MB for each page of a document.
-    parts = [_typeset(data | {"panels": page, "page": n, "pages": len(pages)}) for n, page in enumerate(pages, start=1)]
-    out.write(parts[0] if len(parts) == 1 else _joined(parts))
-
-
-def _typeset(data: dict[str, Any]) -> bytes:
-    template = files(__package__).joinpath("list.typ").read_bytes()
-    with _typesetting:
-        return typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False)
-
-
-def _joined(parts: list[bytes]) -> bytes:
-    whole = PdfWriter(clone_from=BytesIO(parts[0]))
-    for part in parts[1:]:
-        whole.append(BytesIO(part))
-    whole.write(out := BytesIO())
-    return out.getvalue()
+    parts = [
+        typeset("list.typ", data | {"panels": page, "page": n, "pages": len(pages)})
+        for n, page in enumerate(pages, start=1)
+    ]
+    out.write(joined(parts))
 
 
 def _in_print(table: Table) -> list[Column]:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from app.faults import Phrase, phrase
 from app.language import Language
 from app.rating.formula import printed
+from app.tournament.classes import EventClass
 
 ColumnKind = Literal["text", "rank", "whole", "rating", "change", "movement", "exact", "date", "flag"]
 """`rating` and `change` have one decimal, `exact` has all of them, and `movement` is places gained."""
@@ -38,6 +39,8 @@ class Table:
     columns: Sequence[Column]
     rows: Iterable[Any]
     notes: Sequence[Phrase] = field(default_factory=list)
+    draws: Sequence[EventClass] = ()
+    """For a PDF to set with their brackets, in place of the rows."""
 
 
 def say(text: Phrase | str, language: Language) -> str:

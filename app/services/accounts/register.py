@@ -123,7 +123,11 @@ def add_user(tx: Writing, new: NewUser) -> User:
     if _users(tx, u.name_key == label_key(new.name)):
         raise ConflictError(fault("name_taken", "There is already a user named {name}.", field="name", name=new.name))
     values = new.model_dump(mode="json")
-    user_id = tx.add(UserRow(0, new.name, label_key(new.name), new.role.value, new.club_id, None, disabled=False))
+    user_id = tx.add(
+        UserRow(
+            0, new.name, label_key(new.name), new.role.value, clubs.present_id(tx, new.club_id), None, disabled=False
+        )
+    )
     audit.note(tx, Action.ADD, "user", user_id, after=values)
     return user(tx, user_id)
 
@@ -136,7 +140,7 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     new = parse(NewUser, kept | correction.model_dump(exclude_unset=True, exclude={"disabled"}))
     refuse_errors(clubs.check_exists(tx, new.club_id))
     disabled = before.disabled if correction.disabled is None else correction.disabled
-    tx.update(t.users, user_id, role=new.role.value, club_id=new.club_id, disabled=disabled)
+    tx.update(t.users, user_id, role=new.role.value, club_id=clubs.present_id(tx, new.club_id), disabled=disabled)
     if before.role is Role.ADMIN and not _users(tx, u.role == Role.ADMIN.value, ~u.disabled):
         raise ConflictError(fault("last_admin", "This is the only admin. Make another user an admin first."))
     if disabled:

@@ -32,27 +32,44 @@ class Club:
         return version_of(self.name)
 
 
+c, gone = t.clubs.c, t.merged_clubs.c
+
+
 def _unknown(club_id: int) -> Fault:
     return fault("unknown_club", "There is no club with id {id}.", field="club_id", id=club_id)
 
 
 def everyone(tx: Reading) -> list[Club]:
-    found = [Club(*row) for row in tx.db.execute(select(t.clubs.c.id, t.clubs.c.name))]
+    found = [Club(*row) for row in tx.db.execute(select(c.id, c.name))]
     return sorted(found, key=lambda club: norwegian_order(club.name))
 
 
+def present_id(tx: Reading, club_id: int | None) -> int | None:
+    """The id of a merged duplicate leads to the club that stays."""
+    return club_id and (tx.db.scalar(select(gone.club_id).where(gone.id == club_id)) or club_id)
+
+
+def stored(tx: Reading, club_id: int) -> ClubRow:
+    return tx.stored(ClubRow, present_id(tx, club_id) or 0, _unknown(club_id))
+
+
 def get(tx: Reading, club_id: int) -> Club:
-    return Club(club_id, tx.stored(ClubRow, club_id, _unknown(club_id)).name)
+    return Club((row := stored(tx, club_id)).id, row.name)
 
 
 def check_exists(tx: Reading, club_id: int | None) -> Iterator[Fault]:
-    if club_id is not None and tx.db.scalar(select(t.clubs.c.id).where(t.clubs.c.id == club_id)) is None:
+    if club_id is not None and tx.db.scalar(select(c.id).where(c.id == present_id(tx, club_id))) is None:
         yield _unknown(club_id)
 
 
+def ids_by_name(tx: Reading) -> dict[str, int]:
+    """By the key of each club's name, and of the names of the duplicates that were merged into it."""
+    former = dict(tx.db.execute(select(gone.name_key, gone.club_id).order_by(gone.id)).all())
+    return former | dict(tx.db.execute(select(c.name_key, c.id)).all())
+
+
 def id_of(tx: Reading, name: str) -> int | None:
-    found: int | None = tx.db.scalar(select(t.clubs.c.id).where(t.clubs.c.name_key == label_key(name)))
-    return found
+    return ids_by_name(tx).get(label_key(name))
 
 
 def add(tx: Writing, club: NewClub) -> Club:
@@ -69,7 +86,7 @@ def find_or_add(tx: Writing, club: NewClub) -> int:
 
 def rename(tx: Writing, club_id: int, club: NewClub, *, versions: Versions = None) -> Club:
     tx.actor.authorise(Permission.MANAGE_CLUBS)
-    before = tx.stored(ClubRow, club_id, _unknown(club_id))
+    club_id = (before := stored(tx, club_id)).id
     require_version(get(tx, club_id).version, versions)
     _refuse_taken(tx, club.name, club_id)
     tx.save(before, replace(before, name=club.name, name_key=label_key(club.name)))
@@ -78,5 +95,5 @@ def rename(tx: Writing, club_id: int, club: NewClub, *, versions: Versions = Non
 
 
 def _refuse_taken(tx: Reading, name: str, own_id: int | None) -> None:
-    if id_of(tx, name) not in (None, own_id):
+    if tx.db.scalar(select(c.id).where(c.name_key == label_key(name))) not in (None, own_id):
         raise ConflictError(fault("name_taken", "There is already a club named {name}.", field="name", name=name))

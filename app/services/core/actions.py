@@ -29,6 +29,7 @@ class Action(StrEnum):
     REMOVE = "remove", phrase("Removed")
     FORGET_NAME = "forget_name", phrase("Remembered name removed")
     ATTACH_TRANSCRIPT = "attach_transcript", phrase("Transcript attached")
+    ENTER_PLACES = "enter_places", phrase("Places entered")
     PUBLISH = "publish", phrase("Published")
     WITHDRAW = "withdraw", phrase("Withdrawn")
     ADD_TOKEN = "add_token", phrase("Token created")

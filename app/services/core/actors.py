@@ -84,6 +84,11 @@ class Actor:
         is_own = reporter_club_id == self.club_id and (self.club_id is not None or reporter_id == self.id)
         return self.may(Permission.CHANGE_OWN if is_own else Permission.CHANGE_ANY)
 
+    def acts_for(self, club_id: int | None) -> bool:
+        """As the club's secretary, or as an admin."""
+        is_own = club_id is not None and club_id == self.club_id
+        return self.may(Permission.CHANGE_OWN if is_own else Permission.CHANGE_ANY)
+
     def require_owner(self, reporter_id: int | None, reporter_club_id: int | None) -> None:
         self.authorise(Permission.CHANGE_OWN)
         if not self.owns(reporter_id, reporter_club_id):

@@ -51,7 +51,7 @@ def _time_of_day(value: object) -> time:
     )
 
 
-def _not_a_flag(value: object) -> object:
+def not_a_flag(value: object) -> object:
     if isinstance(value, bool):
         raise BadValueError(fault("invalid_number", "This must be a number."))
     return value
@@ -71,14 +71,19 @@ TimeOfDay = Annotated[
     PlainSerializer(lambda at: at.isoformat("seconds" if at.second else "minutes"), when_used="json"),
     WithJsonSchema({"type": "string", "pattern": r"^\d\d:\d\d(:\d\d)?$", "examples": ["19:30"]}),
 ]
-Whole = Annotated[int, Field(ge=-MAX_ID, le=MAX_ID), BeforeValidator(_not_a_flag)]
-Id = Annotated[int, Field(ge=0, le=MAX_ID), BeforeValidator(_not_a_flag)]
-Length = Annotated[int, Field(ge=1, le=99), BeforeValidator(_not_a_flag)]
-MatchCount = Annotated[int, Field(ge=0, le=1_000_000), BeforeValidator(_not_a_flag)]
-Rating = Annotated[float, Field(ge=0, le=5000, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+Whole = Annotated[int, Field(ge=-MAX_ID, le=MAX_ID), BeforeValidator(not_a_flag)]
+Id = Annotated[int, Field(ge=0, le=MAX_ID), BeforeValidator(not_a_flag)]
+Length = Annotated[int, Field(ge=1, le=99), BeforeValidator(not_a_flag)]
+MatchCount = Annotated[int, Field(ge=0, le=1_000_000), BeforeValidator(not_a_flag)]
+Rating = Annotated[float, Field(ge=0, le=5000, allow_inf_nan=False), BeforeValidator(not_a_flag)]
 
 
 class Why(Input):
+    reason: Reason
+
+
+class Merge(Input):
+    duplicate_id: Id
     reason: Reason
 
 
@@ -97,9 +102,10 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> list[Fault]:
     faults = []
     for error in errors:
         path = list(error["loc"])
-        game = path[1] + 1 if len(path) > 1 and path[0] == "games" and isinstance(path[1], int) else None
+        numbered = {path[0]: path[1] + 1} if len(path) > 1 and isinstance(path[1], int) else {}
+        place = {"game": numbered.get("games"), "row": numbered.get("placings")}
         field = excerpt(".".join(map(str, path))) if path and error["type"] != "json_invalid" else None
-        faults.append(_explain(error["type"], error.get("ctx", {})).at(field=field, game=game))
+        faults.append(_explain(error["type"], error.get("ctx", {})).at(field=field, **place))
     return faults
 
 

@@ -1,13 +1,14 @@
-"""Events: tournaments and club evenings, with their dates and their club.
+"""Events: tournaments and club evenings, with their dates and their club. They can be merged, and removed if unused.
 
-Class, stage and length are left to each match, and an event's report to `lists`.
+Class, stage and length are left to each match, places to `tournaments`, and an event's report to `lists`.
 
-Terms: an *event* is a name over a run of days. A match outside those days gets a warning.
+Terms: an *event* is a name over a run of days, and its club is the *host*. A match outside those days gets a warning.
 """
 
 from app.services.events.register import (
     Event,
     EventCorrection,
+    EventFilter,
     NewEvent,
     add,
     check_day,
@@ -16,15 +17,22 @@ from app.services.events.register import (
     fit_to_matches,
     former_names,
     get,
+    lookalikes,
     may_change,
+    merged_ids,
     newest_first,
+    own_event,
+    present_id,
     set_dates,
+    those,
     unknown,
 )
+from app.services.events.tidying import merge, remove, uses
 
 __all__ = [
     "Event",
     "EventCorrection",
+    "EventFilter",
     "NewEvent",
     "add",
     "check_day",
@@ -33,8 +41,16 @@ __all__ = [
     "fit_to_matches",
     "former_names",
     "get",
+    "lookalikes",
     "may_change",
+    "merge",
+    "merged_ids",
     "newest_first",
+    "own_event",
+    "present_id",
+    "remove",
     "set_dates",
+    "those",
     "unknown",
+    "uses",
 ]

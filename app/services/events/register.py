@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any
 
-from pydantic import Field
-from sqlalchemy import func, select
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, func, select
 
 from app.db import tables as t
 from app.db.rows import EventRow
 from app.faults import Fault, NotFoundError, fault, refuse_errors, warning
-from app.names import label_key
+from app.formats.findings import JsonFault
+from app.names import are_near_labels, fold, label_key
 from app.rules.result import check_date
 from app.services import clubs
 from app.services.core import audit
@@ -38,6 +39,15 @@ class EventCorrection(Input):
     reason: Reason | None = None
 
 
+class EventFilter(BaseModel):
+    """Which events to list. One that lies partly in the period is among them."""
+
+    q: Name | None = Field(default=None, description="Words of the name.")
+    club_id: Id | None = None
+    since: Day | None = None
+    until: Day | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     id: int
@@ -46,13 +56,14 @@ class Event:
     ends_on: date
     club_id: int | None
     club: str | None
+    warnings: list[JsonFault] = field(default_factory=list, compare=False)
 
     @property
     def version(self) -> int:
         return version_of(self.name, self.starts_on, self.ends_on, self.club_id)
 
 
-e = t.events.c
+e, gone = t.events.c, t.merged_events.c
 _EVENTS = select(e.id, e.name, e.starts_on, e.ends_on, e.club_id, t.clubs.c.name).outerjoin(
     t.clubs, t.clubs.c.id == e.club_id
 )
@@ -67,13 +78,42 @@ def check_day(event: Event, day: date) -> Iterator[Fault]:
         yield warning("outside_event", "The date lies outside the event's dates. Check the date and the event.")
 
 
-def newest_first(tx: Reading) -> list[Event]:
-    return [Event(*row) for row in tx.db.execute(_EVENTS.order_by(e.starts_on.desc(), e.id.desc()))]
+def those(tx: Reading, *which: ColumnElement[bool]) -> list[Event]:
+    """Newest first."""
+    return [Event(*row) for row in tx.db.execute(_EVENTS.where(*which).order_by(e.starts_on.desc(), e.id.desc()))]
+
+
+def newest_first(tx: Reading, chosen: EventFilter | None = None) -> list[Event]:
+    chosen = chosen or EventFilter()
+    which = [e.ends_on >= (chosen.since or date.min), e.starts_on <= (chosen.until or date.max)]
+    if chosen.club_id is not None:
+        which.append(e.club_id == clubs.get(tx, chosen.club_id).id)
+    words = fold(chosen.q or "").split()
+    return [event for event in those(tx, *which) if all(word in fold(event.name) for word in words)]
+
+
+def lookalikes(tx: Reading, event: Event) -> list[Event]:
+    """The others that have a near name, and some of the same days."""
+    at_once = those(tx, e.id != event.id, e.starts_on <= event.ends_on, e.ends_on >= event.starts_on)
+    return [other for other in at_once if are_near_labels(event.name, other.name)]
+
+
+def present_id(event_id: int) -> ColumnElement[int]:
+    """The id of a merged duplicate leads to the event that stays."""
+    return func.coalesce(select(gone.event_id).where(gone.id == event_id).scalar_subquery(), event_id)
+
+
+def merged_ids(tx: Reading) -> dict[int | None, int]:
+    return dict(tx.db.execute(select(gone.id, gone.event_id)).all())
 
 
 def find(tx: Reading, event_id: int) -> Event | None:
-    row = tx.db.execute(_EVENTS.where(e.id == event_id)).first()
+    row = tx.db.execute(_EVENTS.where(e.id == present_id(event_id))).first()
     return Event(*row) if row else None
+
+
+def stored(tx: Reading, event_id: int) -> EventRow:
+    return tx.stored(EventRow, get(tx, event_id).id, unknown(event_id))
 
 
 def get(tx: Reading, event_id: int) -> Event:
@@ -87,12 +127,21 @@ def add(tx: Writing, event: NewEvent, *, import_id: int | None = None) -> Event:
     values = _checked(tx, event)
     event_id = tx.insert(t.events, **values, **tx.actor.as_reporter, import_id=import_id)
     audit.note(tx, Action.ADD, "event", event_id, after=values)
-    return get(tx, event_id)
+    added = get(tx, event_id)
+    return replace(added, warnings=[_similar(added, other) for other in lookalikes(tx, added)[:5]])
+
+
+def _similar(new: Event, other: Event) -> Fault:
+    return warning(
+        "similar_event",
+        "The new event {name} is like {known}, which is on some of the same days. If they are one event, merge them.",
+        name=new.name,
+        known=other.name,
+    )
 
 
 def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions: Versions = None) -> Event:
-    stored = tx.stored(EventRow, event_id, unknown(event_id))
-    tx.actor.require_owner(stored.reporter_id, stored.reporter_club_id)
+    event_id = own_event(tx, tx.actor, event_id).id
     require_version(get(tx, event_id).version, versions)
     before = {key: value for key, value in asdict(get(tx, event_id)).items() if key in NewEvent.model_fields}
     values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
@@ -107,20 +156,32 @@ def _checked(tx: Reading, event: NewEvent) -> dict[str, Any]:
     if ends_on < event.starts_on:
         faults.append(fault("invalid_period", "The last day cannot come before the first.", field="ends_on"))
     refuse_errors(faults)
-    return event.model_dump() | {"ends_on": ends_on}
+    return event.model_dump() | {"ends_on": ends_on, "club_id": clubs.present_id(tx, event.club_id)}
 
 
 def may_change(tx: Reading, actor: Actor, event_id: int) -> bool:
-    stored = tx.stored(EventRow, event_id, unknown(event_id))
-    return actor.owns(stored.reporter_id, stored.reporter_club_id)
+    """The host may, and so may the club that added it."""
+    row = stored(tx, event_id)
+    return actor.acts_for(row.club_id) or actor.owns(row.reporter_id, row.reporter_club_id)
+
+
+def own_event(tx: Reading, actor: Actor, event_id: int) -> EventRow:
+    """The event, or a refusal if `actor` may not change it."""
+    actor.authorise(Permission.EDIT_EVENTS)
+    row = stored(tx, event_id)
+    if not may_change(tx, actor, row.id):
+        actor.require_owner(row.reporter_id, row.reporter_club_id)
+    return row
 
 
 def former_names(tx: Reading) -> dict[int | None, set[str]]:
-    """The keys of the names that events had before they were renamed."""
-    found = defaultdict(set)
-    for entry in audit.changes(tx, t.audit.c.subject == "event", t.audit.c.action == Action.CORRECT):
-        if entry.before and entry.after and entry.before.get("name") != entry.after.get("name"):
-            found[entry.subject_id].add(label_key(entry.before["name"]))
+    """The keys of the names that events had before they were renamed, and those of their merged duplicates."""
+    found: dict[int | None, set[str]] = defaultdict(set)
+    merged = merged_ids(tx)
+    for entry in audit.changes(tx, t.audit.c.subject == "event", t.audit.c.action.in_([Action.CORRECT, Action.MERGE])):
+        before, after = entry.before or {}, entry.after or {}
+        for name in {before.get("name"), after.get("duplicate")} - {None, after.get("name")}:
+            found[merged.get(entry.subject_id, entry.subject_id)].add(label_key(str(name)))
     return dict(found)
 
 

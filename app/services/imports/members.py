@@ -43,7 +43,7 @@ class Entry:
 class _Checker:
     def __init__(self, tx: Writing, cast: PlayerLookup) -> None:
         self.tx = tx
-        self.club_ids = {label_key(club.name): club.id for club in clubs.everyone(tx)}
+        self.club_ids = clubs.ids_by_name(tx)
         self.stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(t.players))}
         self.alias_owners = dict(cast.roster.by_alias)
         self.number_holders = dict(cast.roster.by_number)

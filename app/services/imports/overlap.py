@@ -73,6 +73,7 @@ class Forms:
         self.nameless = set(tx.db.scalars(select(t.players.c.id).where(t.players.c.anonymised)))
         self._ids = {who: self._player(player_id) for who, player_id in ids.items()}
         self._events: dict[int | None, Event] = {event.id: event for event in events.newest_first(tx)}
+        self._events |= {old: self._events[new] for old, new in events.merged_ids(tx).items()}
         self._club_id = tx.actor.club_id if isinstance(tx, Writing) else None
         self._marks = cache(self._work_out_marks)
         self._row_marks = cache(self._work_out_row_marks)

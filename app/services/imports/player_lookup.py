@@ -150,7 +150,7 @@ class PlayerLookup:
             return ambiguous_name(name, stored) if stored else None
         fitting = [each for each in self.roster.named(name) if not (who.number and each.member_number)]
         if len(fitting) > 1 and who.club:
-            members = [each for each in fitting if self._clubs.get(each.id) == label_key(who.club)]
+            members = [each for each in fitting if self._clubs.get(each.id) == self._club_key(who.club)]
             if len(members) == 1:
                 return members[0]
         earlier = self._remembered.get(name_key(_as_written(who))) if may_recall and not who.key else None
@@ -180,12 +180,21 @@ class PlayerLookup:
         query = select(t.players.c.id, t.clubs.c.name_key).join(t.clubs, t.clubs.c.id == t.players.c.club_id)
         return dict(self._tx.db.execute(query).all())
 
+    @cached_property
+    def _present_keys(self) -> dict[str, str]:
+        names = {club.id: label_key(club.name) for club in clubs.everyone(self._tx)}
+        return {key: names[club_id] for key, club_id in clubs.ids_by_name(self._tx).items()}
+
+    def _club_key(self, name: str) -> str:
+        """The name of a merged duplicate means the club that stays."""
+        return self._present_keys.get(label_key(name), label_key(name))
+
     def doubts(self) -> Iterator[Fault]:
         """Where one player may really be two."""
         written: dict[KnownPlayer, dict[str, str]] = defaultdict(dict)
         for who, player in self.meant.items():
             if who.club and not who.number and isinstance(player, KnownPlayer):
-                written[player].setdefault(label_key(who.club), who.club)
+                written[player].setdefault(self._club_key(who.club), who.club)
         known = {label_key(club.name): club.name for club in clubs.everyone(self._tx)} if written else {}
         for player, names in written.items():
             if (own := self._clubs.get(player.id)) and names.keys() & known.keys():

@@ -19,6 +19,8 @@ from app.services.core.fields import Day, Id, Input, Length, Name
 from app.services.imports.lines import EditChoice
 
 UPLOAD_BYTES = 20 * 1024 * 1024
+LIST_BYTES = 2 * 1024 * 1024
+"""For a sheet of places or of points."""
 UPLOAD_ROWS, COMMAND_LINE_ROWS = 200_000, 1_000_000
 NEW, SAME_AS = "new", "new:"
 

@@ -9,7 +9,7 @@ from app.db import tables as t
 from app.db.rows import ImportRow
 from app.faults import ConflictError, Fault, fault
 from app.formats.sheets.reader import LISTED, RowFaults
-from app.services import matches
+from app.services import matches, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.imports import claims, event_lookup, members, receipts, remembered, results
@@ -76,6 +76,9 @@ class _Import:
         rerated = matches.change_all(tx, settled.changed_matches(ids, new_events))
         receipt.rerated = max(rerated, results.store(tx, settled.added, ids, event_ids, self.id, progress))
         claims.keep(tx, self.id, settled.claimed())
+        touched = list(dict.fromkeys(events.values()))
+        receipt.warnings += [each for event in touched for each in event.warnings][:LISTED]
+        receipt.warnings += tournaments.warnings_after_import(tx, touched)[:LISTED]
         return {}
 
     def _note(self, settled: Settlement) -> None:

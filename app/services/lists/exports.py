@@ -1,9 +1,9 @@
 """The columns of every export, defined once, and the files made from them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from tempfile import SpooledTemporaryFile
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
 
 from app.faults import Phrase, phrase
 from app.formats.tables.csv_file import write_csv
@@ -12,8 +12,10 @@ from app.language import LanguageCode, Period, language
 from app.rating.formula import printed
 from app.rating.listing import ListingRule
 from app.services.lists.editions import Edition, EditionRow
+from app.services.lists.event_reports import EventReport
 from app.services.lists.rankings import Ranking
-from app.services.lists.reports import ClubTable, EventReport
+from app.services.lists.reports import ClubTable
+from app.services.tournaments import Draw
 
 FileFormat = Literal["csv", "xlsx", "pdf"]
 MEDIA_TYPES = {
@@ -92,7 +94,7 @@ def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:
 
 
 def event_table(report: EventReport) -> Table:
-    event, notes = report.event, [phrase("Rated matches only. Equally many wins share a rank.")]
+    event, notes = report.event, [phrase("In the order of the places. Wins and losses count rated matches only.")]
     if upset := report.biggest_upset:
         notes.append(
             phrase(
@@ -109,6 +111,39 @@ def event_table(report: EventReport) -> Table:
         columns=(*_TALLY[:3], _CLASS, *_TALLY[3:]),
         rows=[row for each in report.classes for row in each.players],
         notes=notes,
+    )
+
+
+class _PlaceRow(NamedTuple):
+    event_class: str | None
+    stage: str | None
+    place: int | None
+    player_id: int
+    name: str
+    wins: int
+    losses: int
+    team: str | None
+    prize: str | None
+
+
+def results_table(draw: Draw) -> Table:
+    event = draw.event
+    return Table(
+        title=event.name,
+        subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
+        file_name=phrase("places {name} {day}", name=event.name, day=event.starts_on.isoformat()),
+        columns=(
+            *(_CLASS, Column("stage", phrase("Stage"), "text"), Column("place", phrase("Place"), "rank")),
+            *_TALLY[1:5],
+            *(Column("team", phrase("Team"), "text"), Column("prize", phrase("Prize"), "text")),
+        ),
+        rows=[
+            _PlaceRow(each.name, stage.name, *astuple(placing))
+            for each in draw.classes
+            for stage in each.stages
+            for placing in stage.placings
+        ],
+        draws=draw.classes,
     )
 
 
@@ -136,6 +171,8 @@ def render(table: Table, file_format: FileFormat, lang: LanguageCode) -> Export:
     words, content = language(lang), SpooledTemporaryFile(4 << 20)  # noqa: SIM115
     if file_format == "xlsx":  # These libraries are loaded only by a worker that needs them.
         from app.formats.tables.xlsx_file import write_xlsx as write
+    elif file_format == "pdf" and table.draws:
+        from app.formats.tables.draws_pdf import write_draws as write
     elif file_format == "pdf":
         from app.formats.tables.pdf_file import write_pdf as write
     else:

@@ -55,8 +55,9 @@ def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, c
     rows = tx.remember(("ranking", day, official), lambda: _national(tx, day, official))
     if club_id is None:
         return Ranking(day, official, None, tx.listing_rule, rows)
-    members = _ranked([replace(row) for row in rows if row.club_id == club_id])
-    return Ranking(day, official, clubs.get(tx, club_id).name, tx.listing_rule, members)
+    club = clubs.get(tx, club_id)
+    members = _ranked([replace(row) for row in rows if row.club_id == club.id])
+    return Ranking(day, official, club.name, tx.listing_rule, members)
 
 
 def narrowed(tx: Reading, whole: Ranking, search: str | None) -> Ranking:

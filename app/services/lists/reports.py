@@ -1,6 +1,5 @@
-"""Reports over many players: an event, a club's period, and how well the formula predicts."""
+"""Reports over many players: a club's period, and how well the formula predicts."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -12,21 +11,19 @@ from sqlalchemy import Select, select
 from app.db import bulk
 from app.db import tables as t
 from app.faults import InvalidError, fault
-from app.names import label_key, norwegian_order
+from app.names import norwegian_order
 from app.rating.calibration import Calibration, calibrate
-from app.rating.formula import stakes, win_chance
+from app.rating.formula import stakes
 from app.rating.listing import shared_ranks
-from app.services import clubs, events
+from app.services import clubs
 from app.services.core.archive import Reading
-from app.services.ledger.order import COUNTS, ORDER
-from app.services.matches import MATCHES, Match, RatedMatch, view
 
 m, r, p = t.matches.c, t.match_ratings.c, t.players.c
 
 
 @dataclass(slots=True)
 class Tally:
-    """A player's rated matches in an event or a period. Players with equally many wins share a rank."""
+    """A player's rated matches in an event or a period. The rank is the place in an event, and by wins in a period."""
 
     rank: int
     player_id: int
@@ -37,63 +34,21 @@ class Tally:
     event_class: Annotated[str | None, Field(serialization_alias="class")] = None
 
 
-def _ranked(results: Iterable[Sequence[Any]], event_class: str | None = None) -> list[Tally]:
+def tallied(results: Iterable[Sequence[Any]]) -> dict[int, Tally]:
     """From (player id, name, won, rating change) of each match."""
     tallies: dict[int, Tally] = {}
     for player_id, name, won, change in results:
-        tally = tallies.setdefault(player_id, Tally(0, player_id, name, event_class=event_class))
+        tally = tallies.setdefault(player_id, Tally(0, player_id, name))
         tally.wins, tally.losses = tally.wins + won, tally.losses + (not won)
         tally.rating_change += change
-    rows = sorted(tallies.values(), key=lambda each: (-each.wins, norwegian_order(each.name), each.player_id))
+    return tallies
+
+
+def _ranked(results: Iterable[Sequence[Any]]) -> list[Tally]:
+    rows = sorted(tallied(results).values(), key=lambda each: (-each.wins, norwegian_order(each.name), each.player_id))
     for row, rank in zip(rows, shared_ranks(each.wins for each in rows), strict=True):
         row.rank = rank
     return rows
-
-
-@dataclass(frozen=True, slots=True)
-class ClassReport:
-    name: str | None
-    participants: int
-    matches: int
-    players: list[Tally]
-    biggest_upset: Match | None
-
-
-@dataclass(frozen=True, slots=True)
-class EventReport:
-    event: events.Event
-    participants: int
-    matches: int
-    classes: list[ClassReport]
-    biggest_upset: Match | None
-    """The win that the formula thought least likely, if any underdog won."""
-
-
-def _biggest_upset(matches: Sequence[RatedMatch]) -> Match | None:
-    upsets = [each for each in matches if each.winner_before < each.loser_before]
-    biggest = min(upsets, key=lambda u: win_chance(u.winner_before, u.loser_before, u.length), default=None)
-    return view(biggest) if biggest else None
-
-
-def _sides(matches: Sequence[RatedMatch]) -> Iterable[tuple[int, str, bool, float]]:
-    for each in matches:
-        yield each.winner_id, each.winner_name, True, each.winner_after - each.winner_before
-        yield each.loser_id, each.loser_name, False, each.loser_after - each.loser_before
-
-
-def event_report(tx: Reading, event_id: int) -> EventReport:
-    event = events.get(tx, event_id)
-    query = MATCHES.where(m.event_id == event_id, COUNTS).order_by(*ORDER)
-    matches = [RatedMatch.of(row) for row in tx.db.execute(query)]
-    by_class = defaultdict(list)
-    for match in matches:
-        by_class[label_key(match.event_class or "")].append(match)
-    classes = []
-    for played in by_class.values():
-        players = _ranked(_sides(played), played[0].event_class)
-        classes.append(ClassReport(played[0].event_class, len(players), len(played), players, _biggest_upset(played)))
-    participants = len({side[0] for side in _sides(matches)})
-    return EventReport(event, participants, len(matches), classes, _biggest_upset(matches))
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +70,7 @@ def club_table(tx: Reading, club_id: int, since: date | None, until: date | None
             select(p.id, p.name, r[f"{name}_after"] - r[f"{name}_before"])
             .join_from(t.players, t.matches, m[f"{name}_id"] == p.id)
             .join(t.match_ratings)
-            .where(p.club_id == club_id, m.played_on.between(since or date.min, last))
+            .where(p.club_id == club.id, m.played_on.between(since or date.min, last))
         )
 
     results = (

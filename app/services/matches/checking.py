@@ -109,7 +109,11 @@ def check(tx: Reading, report: NewMatch, *, voided: bool = False) -> tuple[Check
     """The columns to store and the warnings to give. Raises with every error at once."""
     roster = Roster.fitting(tx, report.winner, report.loser)
     winner, loser = roster.find(report.winner), roster.find(report.loser)
-    faults = [*check_date(report.played_on, tx.today), *_check_result(report), *_check_event(tx, report)]
+    faults = [*check_date(report.played_on, tx.today), *_check_result(report)]
+    if report.event_id is not None:
+        event = events.find(tx, report.event_id)
+        faults += events.check_day(event, report.played_on) if event else [events.unknown(report.event_id)]
+        report = report.model_copy(update={"event_id": event and event.id})
     if isinstance(winner, KnownPlayer) and isinstance(loser, KnownPlayer):
         faults += check_pairing(None if voided else report.played_on, winner, loser)
     sides = {"winner": winner, "loser": loser}
@@ -153,15 +157,6 @@ def _check_result(report: NewMatch) -> Iterator[Fault]:
     stated = None if winner is None or loser is None else (winner, loser)
     yield from by_score if stated is None else ()
     yield from check_scoresheet(report.length, report.outcome, *_sheet(report), stated)
-
-
-def _check_event(tx: Reading, report: NewMatch) -> Iterator[Fault]:
-    if report.event_id is None:
-        return
-    if (event := events.find(tx, report.event_id)) is None:
-        yield events.unknown(report.event_id)
-    else:
-        yield from events.check_day(event, report.played_on)
 
 
 def _columns(report: NewMatch, winner_id: int, loser_id: int) -> CheckedColumns:

@@ -10,7 +10,7 @@ from app.db.prepared import Prepared, insert_into
 from app.db.rows import MatchRow
 from app.faults import Fault, InvalidError, StaleError, fault, warning
 from app.formats.findings import JsonFault
-from app.services import ledger, players
+from app.services import ledger, players, tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
@@ -66,6 +66,7 @@ def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequ
     place = Place(match.played_on, match.played_second, match_id)
     rerated = ledger.enter(tx, place, match.winner_id, match.loser_id, match.length) if counts(match) else 0
     audit.note(tx, Action.RECORD, "match", match_id, after=state_of(match))
+    warnings += tournaments.warnings_about(tx, replace(match, id=match_id)) if match.event_id else []
     if key:
         idempotency.keep(tx, key, report, idempotency.Answer(match_id, warnings, rerated))
     return _saved(tx, match_id, warnings, rerated)
@@ -168,7 +169,7 @@ def _change(
     rerated = 0
     if start := _store(tx, old, new, action, reason):
         rerated = ledger.replay_from(tx, start, touched=(old.winner_id, old.loser_id)) - counts(new)
-    return _saved(tx, old.id, warnings, rerated)
+    return _saved(tx, old.id, [*warnings, *tournaments.warnings_about(tx, new)], rerated)
 
 
 def change_all(tx: Writing, changes: Iterable[tuple[MatchRow, MatchRow]]) -> int:

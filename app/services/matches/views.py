@@ -283,14 +283,15 @@ def _page(
 
 
 def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]:
-    equal = {m.event_id: chosen.event_id, m.import_id: chosen.import_id}
-    conditions = [column == value for column, value in equal.items() if value is not None]
+    conditions = [] if chosen.import_id is None else [m.import_id == chosen.import_id]
+    if chosen.event_id is not None:
+        conditions.append(m.event_id == (event.id if (event := events.find(tx, chosen.event_id)) else chosen.event_id))
     conditions += [m.played_on >= chosen.since] if chosen.since else []
     conditions += [m.played_on <= chosen.until] if chosen.until else []
     for player_id in (each for each in (chosen.player_id, chosen.opponent_id) if each is not None):
         conditions.append(players.plays_in([players.stored(tx, player_id).id]))
     if search := chosen.q:
-        in_events = [event.id for event in events.newest_first(tx) if fold(search) in fold(event.name)]
+        in_events = [each.id for each in events.newest_first(tx) if fold(search) in fold(each.name)]
         spellings = {
             search,
             search.lower(),

@@ -3,15 +3,18 @@
 import csv
 import io
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from itertools import combinations
 from secrets import token_urlsafe
 
 from app.rating.formula import win_chance
-from app.services import accounts, clubs
+from app.services import accounts, clubs, events, tournaments
 from app.services.accounts import sign_in
 from app.services.core.actors import OPERATOR, Role
 from app.services.core.archive import Archive, Writing
+from app.services.core.fields import parse
 from app.services.imports import reading, running
 from app.services.lists import editions
 
@@ -19,9 +22,12 @@ _CLUBS = ("Fjordvik BK", "Nordlys Backgammon", "Storby Brikkelag", "Terningen")
 _GIVEN = "Anne Bjørn Dagny Eirik Frøya Geir Håkon Ingrid Jørgen Kari Lars Máret Nils Oda Pål Ragna Sølvi Tor Øyvind Åse"
 _STARTS, _ENDS = "Brikke Kube Terning Blott Anker Gammon Prime Doble", "dal vik haug nes rud ås bø øy"
 _YEARS = 4
+_ROUNDS = {2: "Finale", 4: "Semifinale", 8: "Kvartfinale", 16: "Åttedelsfinale"}
 
 Player = tuple[str, str, float]
 """Name, club, true strength."""
+_Labelled = tuple[tuple[object, ...], str, str, str]
+"""A match's row, with its class, stage and round."""
 
 
 def prepare_demo(archive: Archive) -> dict[str, str]:
@@ -45,8 +51,9 @@ def _fill(tx: Writing) -> None:
         "players.csv",
         [("name", "club", "member number"), *((*p[:2], 100 + n) for n, p in enumerate(field))],
     )
-    headings = ("date", "winner", "loser", "length", "score", "event", "class", "round")
+    headings = ("date", "winner", "loser", "length", "score", "event", "class", "stage", "round")
     _import(tx, "results.csv", [headings, *_seasons(dice, field, tx.today)])
+    _add_doubles(tx, dice, field)
     for role in Role:
         club_id = clubs.id_of(tx, _CLUBS[0]) if role is Role.SECRETARY else None
         accounts.add_user(tx, accounts.NewUser(name=role.value, role=role, club_id=club_id))
@@ -62,7 +69,7 @@ def _import(tx: Writing, name: str, rows: Sequence[Sequence[object]]) -> None:
 
 
 def _seasons(dice: random.Random, field: list[Player], today: date) -> Iterator[tuple[object, ...]]:
-    """A club evening each week, and a knock-out in two classes twice a year. Newcomers join over time."""
+    """A club evening each week, and a tournament in two classes twice a year. Newcomers join over time."""
     keenness = {player: dice.lognormvariate(0, 1) for player in field}
     for week in range(_YEARS * 52):
         day, active = today - timedelta(weeks=_YEARS * 52 - week), field[: 36 + week // 7]
@@ -74,15 +81,52 @@ def _seasons(dice: random.Random, field: list[Player], today: date) -> Iterator[
         if week % 26 == 20:
             entrants = sorted(dice.sample(active, 32), key=lambda player: -player[2])
             event = f"Demo {'Open' if week % 52 == 20 else 'Cup'} {day.year}"
-            for name, length, left in (
-                ("Mesterklasse", 13, entrants[:16]),
-                ("Mellomklasse", 9, entrants[16:]),
-            ):
-                dice.shuffle(left)
-                for number in range(1, 5):
-                    played = [_match(dice, day, *pair, length) for pair in zip(left[::2], left[1::2], strict=True)]
-                    yield from ((*row, event, name, number) for _, row in played)
-                    left = [winner for winner, _ in played]
+            for row, *labels in _tournament(dice, day, entrants[:14], entrants[-12:]):
+                yield *row, event, *labels
+
+
+def _tournament(dice: random.Random, day: date, masters: list[Player], others: list[Player]) -> Iterator[_Labelled]:
+    """The masters play a main draw with byes, and a consolation. The others play three groups, and a playoff."""
+    dice.shuffle(masters)
+    out: list[Player] = []
+    for row, label in _knockout(dice, day, masters, 13, out):
+        yield row, "Mesterklasse", "Hovedturnering", label
+    for row, label in _knockout(dice, day, out[:10], 7, []):
+        yield row, "Mesterklasse", "Oppsamling", label
+    dice.shuffle(others)
+    through = []
+    for letter, group in zip("ABC", (others[:4], others[4:8], others[8:]), strict=True):
+        played = [_match(dice, day, *pair, 5) for pair in combinations(group, 2)]
+        yield from ((row, "Åpen klasse", f"Gruppe {letter}", "") for _, row in played)
+        through += [winner for winner, _ in Counter(winner for winner, _ in played).most_common(2)]
+    for row, label in _knockout(dice, day, through[::2] + through[1::2], 7, []):
+        yield row, "Åpen klasse", "Sluttspill", label
+
+
+def _knockout(
+    dice: random.Random, day: date, left: list[Player], length: int, out: list[Player]
+) -> Iterator[tuple[tuple[object, ...], str]]:
+    """The first players get the byes. The losers join `out`."""
+    while len(left) > 1:
+        size = 1 << (len(left) - 1).bit_length()
+        through, playing = left[: size - len(left)], left[size - len(left) :]
+        for pair in zip(playing[::2], playing[1::2], strict=True):
+            winner, row = _match(dice, day, *pair, length)
+            through.append(winner)
+            out.append(pair[pair[0] == winner])
+            yield row, _ROUNDS[size]
+        left = through[::2] + through[1::2]
+
+
+def _add_doubles(tx: Writing, dice: random.Random, field: list[Player]) -> None:
+    """Places with no matches behind them."""
+    names, prizes = [name for name, *_ in dice.sample(field[:36], 6)], ("1 200 kr", "600 kr", None)
+    placings = [
+        {"place": n // 2 + 1, "player": name, "team": f"Par {n // 2 + 1}", "prize": prizes[n // 2]}
+        for n, name in enumerate(names)
+    ]
+    doubles = parse(tournaments.NewPlacings, {"class": "Double", "entrants": 12, "placings": placings})
+    tournaments.enter(tx, events.newest_first(tx)[0].id, doubles)
 
 
 def _match(

@@ -42,9 +42,11 @@ from app.services.players.searching import (
     former_names,
     ids_fitting,
     reference_to,
+    references_to,
     search,
     suggestions,
 )
+from app.services.players.written import meant_or_added
 
 __all__ = [
     "IS_LIVE",
@@ -65,6 +67,7 @@ __all__ = [
     "likely_duplicates",
     "mark_removed",
     "may_change",
+    "meant_or_added",
     "name_as_stored",
     "new_key",
     "number_taken",
@@ -73,6 +76,7 @@ __all__ = [
     "pair_as_player",
     "plays_in",
     "reference_to",
+    "references_to",
     "rerate",
     "search",
     "similar_name",

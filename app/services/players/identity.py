@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
@@ -123,12 +123,16 @@ class Roster:
         """Only the players that two references can mean."""
         if isinstance(first, int) and isinstance(second, int):
             return cls(tx, _TWO_BY_ID.rows(tx.db, {"first": first, "second": second}))
-        names = [each for each in (first, second) if isinstance(each, str)]
+        return cls.fitting_all(tx, (first, second))
+
+    @classmethod
+    def fitting_all(cls, tx: Reading, references: Sequence[Reference]) -> Self:
+        names = [each for each in references if isinstance(each, str)]
         aliases = tx.db.execute(_SOME_ALIASES, {"names": names}).all()
         wanted = {
-            "ids": [each for each in (first, second) if isinstance(each, int)] + [a.player_id for a in aliases],
+            "ids": [each for each in references if isinstance(each, int)] + [a.player_id for a in aliases],
             "keys": [name_key(name) for name in names],
-            "numbers": [each.member_number for each in (first, second) if isinstance(each, MemberNumber)],
+            "numbers": [each.member_number for each in references if isinstance(each, MemberNumber)],
         }
         return cls(tx, tx.db.execute(_FITTING, wanted).all(), aliases)
 
@@ -192,15 +196,17 @@ def entered_reference(tx: Reading, text: str) -> Reference:
     roster = Roster.fitting(tx, reference, excerpt(name, 200))
     holder = roster.find(reference)
     if isinstance(holder, KnownPlayer) and not roster.is_named(holder, name) and fold(name) != holder.search_key:
-        raise InvalidError(
-            fault(
-                "name_and_number_differ",
-                "That number belongs to {holder}, not to {name}. Whom do you mean? Type only the name or the number.",
-                holder=holder.label,
-                name=excerpt(name),
-            )
-        )
+        raise InvalidError(name_and_number_differ(holder, name))
     return reference
+
+
+def name_and_number_differ(holder: KnownPlayer, name: str) -> Fault:
+    return fault(
+        "name_and_number_differ",
+        "That number belongs to {holder}, not to {name}. Whom do you mean? Type only the name or the number.",
+        holder=holder.label,
+        name=excerpt(name),
+    )
 
 
 def unknown_id(player_id: int) -> Fault:

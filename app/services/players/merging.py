@@ -13,13 +13,8 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Id, Input, Reason
+from app.services.core.fields import Merge as Merge
 from app.services.players import duplicates, openings, register
-
-
-class Merge(Input):
-    duplicate_id: Id
-    reason: Reason
 
 
 def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:

@@ -277,7 +277,7 @@ def _checked(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, An
         conflicts += check_opening_comes_first(tx, player.opening, [own_id])
     if conflicts:
         raise ConflictError(*conflicts)
-    identity = {"club_id": player.club_id, "member_number": player.member_number}
+    identity = {"club_id": clubs.present_id(tx, player.club_id), "member_number": player.member_number}
     return name_columns(player.name) | identity | opening_columns(player.opening)
 
 

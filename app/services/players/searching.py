@@ -9,6 +9,7 @@ from sqlalchemy import and_, func, or_, select
 from app.db import tables as t
 from app.faults import excerpt
 from app.names import fold, name_key, norwegian_order, tidy
+from app.services import clubs
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
@@ -33,7 +34,9 @@ def ids_fitting(tx: Reading, text: str) -> set[int]:
 
 def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None = None) -> Page[Player]:
     """In Norwegian order of name."""
-    query = select(p.id, p.name).where(IS_LIVE, *([] if club_id is None else [p.club_id == club_id]))
+    query = select(p.id, p.name).where(
+        IS_LIVE, *([] if club_id is None else [p.club_id == clubs.present_id(tx, club_id)])
+    )
     found: Sequence[Any] = tx.db.execute(query).all()
     if text and text.strip():
         fitting = ids_fitting(tx, text)
@@ -59,10 +62,17 @@ def suggestions(tx: Reading, text: str) -> list[Player]:
 
 def reference_to(tx: Reading, player_id: int) -> str:
     """What to write in a form to mean this player: the name, and for a namesake the number or id too."""
-    name = (row := stored(tx, player_id)).name
-    fitting = Roster.fitting(tx, name, name).named(name)
-    is_enough = row.removed or (len(fitting) == 1 and typed_reference(name) == name)
-    return name if is_enough else next(each.label for each in fitting if each.id == row.id)
+    return references_to(tx, [own_id := stored(tx, player_id).id])[own_id]
+
+
+def references_to(tx: Reading, ids: Sequence[int]) -> dict[int, str]:
+    names: dict[int, str] = dict(tx.db.execute(select(p.id, p.name).where(p.id.in_(ids))).all())
+    roster, found = Roster.fitting_all(tx, list(names.values())), {}
+    for player_id, name in names.items():
+        fitting = roster.named(name)
+        is_enough = len(fitting) == 1 and typed_reference(name) == name
+        found[player_id] = name if is_enough else next((each.label for each in fitting if each.id == player_id), name)
+    return found
 
 
 def former_names(tx: Reading) -> dict[str, int]:

@@ -9,12 +9,17 @@ from app.web.pages import (
     formula,
     importing,
     matches,
+    places,
     players,
     ranking,
     signing,
+    tidying,
 )
 
 ROUTERS = [
     module.router
-    for module in (ranking, players, matches, evening, importing, events, editions, formula, signing, admin, duplicates)
+    for module in (
+        *(ranking, players, matches, evening, importing, events, places, editions, formula),
+        *(signing, admin, duplicates, tidying),
+    )
 ]

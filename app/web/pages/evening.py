@@ -10,7 +10,7 @@ from app.faults import ConflictError, InvalidError, fault
 from app.formats.transcript_check import report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
 from app.http.problems import response_to
-from app.services import clubs, events, matches
+from app.services import clubs, events, matches, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, parse
@@ -31,6 +31,7 @@ MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
 
 class _Evening(Input):
     played_on: Day | None = None
+    event_id: Id | None = None
 
 
 class _Sameness(Input):
@@ -45,17 +46,18 @@ def _own_club(tx: Reading, visit: Visit) -> str | None:
 @router.get("/enter")
 def show_evening(visit: MayRecord) -> Response:
     try:
-        chosen = visit.form.filled(_Evening).played_on
+        chosen = visit.form.filled(_Evening)
     except InvalidError:  # The form says so beside the field.
-        chosen = None
+        chosen = _Evening()
     with visit.reading() as tx:
-        day, actor = chosen or tx.today, visit.actor
+        day, actor = chosen.played_on or tx.today, visit.actor
         return visit.page(
             "evening.html",
             values={"played_on": day.isoformat(), "length": 7} | visit.form.given(*KEPT, "friendly"),
             day=day,
             events=events.newest_first(tx),
             club=_own_club(tx, visit),
+            labels=tournaments.labels_of(tx, chosen.event_id),
             saved=matches.recorded_with(tx, actor, visit.form.text("saved")),
             matches=matches.newest_first(tx, reported_by=actor, since=day, until=day, limit=200),
         )

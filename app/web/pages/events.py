@@ -1,15 +1,15 @@
-"""Events and their reports."""
+"""Events, with their winners, draws and reports."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId
-from app.services import clubs, events
+from app.services import clubs, events, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.paging import page_of
-from app.services.lists import exports, reports
+from app.services.lists import event_reports
 from app.web.access import Anyone, needs
 from app.web.links import redirect
 from app.web.visit import Done, Visit, saved
@@ -20,17 +20,19 @@ MayEditEvents = Annotated[Visit, needs(Permission.EDIT_EVENTS)]
 
 @router.get("/events")
 def show_events(visit: Anyone) -> Response:
+    chosen = visit.form.usable(events.EventFilter) if visit.request.method == "GET" else None
     with visit.reading() as tx:
-        page = page_of(events.newest_first(tx), visit.form.window(100))
+        page = page_of(events.newest_first(tx, chosen), visit.form.window(100))
         return visit.page("events.html", page=page, clubs=clubs.everyone(tx))
 
 
 @router.post("/events")
 def add_event(visit: MayEditEvents) -> Response:
-    return visit.change(
-        lambda tx: redirect(f"/events/{events.add(tx, visit.form.filled(events.NewEvent)).id}", done="saved"),
-        lambda: show_events(visit),
-    )
+    def add(tx: Writing) -> Done:
+        added = events.add(tx, visit.form.filled(events.NewEvent))
+        return saved(f"/events/{added.id}", warnings=added.warnings)
+
+    return visit.change(add, lambda: show_events(visit))
 
 
 def _values(event: events.Event) -> dict[str, object]:
@@ -40,15 +42,29 @@ def _values(event: events.Event) -> dict[str, object]:
 @router.get("/events/{event_id}")
 def show_event(event_id: PathId, visit: Anyone) -> Response:
     with visit.reading() as tx:
-        report = reports.event_report(tx, event_id)
+        draw = tournaments.draw_of(tx, event_id)
+        if draw.event.id != event_id and visit.request.method == "GET":
+            return redirect(f"/events/{draw.event.id}")
+        has_finalists = any(each.main and each.main.finished for each in draw.classes)
+        may_change = visit.user and events.may_change(tx, visit.user, event_id)
         return visit.page(
             "event.html",
-            report=report,
-            values=_values(report.event),
-            export=exports.event_table(report),
+            draw=draw,
+            event=draw.event,
+            event_id=event_id,
+            report=event_reports.report_of(tx, draw),
+            findings=tournaments.findings_of(tx, draw),
+            ranks=event_reports.ranks_before(tx, draw) if has_finalists else {},
+            values=_values(draw.event),
             clubs=clubs.everyone(tx),
-            may_change=visit.user and events.may_change(tx, visit.user, event_id),
+            may_change=may_change,
+            others=_nearest(events.newest_first(tx), draw.event) if may_change else [],
         )
+
+
+def _nearest(everything: list[events.Event], event: events.Event) -> list[events.Event]:
+    others = (each for each in everything if each.id != event.id)
+    return sorted(others, key=lambda each: abs(each.starts_on - event.starts_on))
 
 
 @router.post("/events/{event_id}")

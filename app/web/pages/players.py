@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from app.faults import InvalidError, fault
 from app.http.addresses import PathId
 from app.rating.eligibility import IntermediateRule
-from app.services import clubs, matches, players
+from app.services import clubs, matches, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Length, Name, Why, parse
@@ -113,6 +113,7 @@ def show_player(player_id: PathId, visit: Anyone) -> Response:
             eligibility=profiles.eligibility(
                 tx, player.id, IntermediateRule(), min(choice.as_of or tx.today, tx.today)
             ),
+            placings=tournaments.placings_of(tx, player.id),
             may_change=visit.user and players.may_change(visit.user, players.stored(tx, player.id)),
         )
 

@@ -13,6 +13,7 @@ from app.services.core.fields import Day, Id, Input, Name
 from app.services.core.paging import Window, page_of
 from app.services.lists import exports, rankings, reports
 from app.web.access import Anyone
+from app.web.links import redirect
 
 router = APIRouter()
 
@@ -68,6 +69,8 @@ def show_club_table(club_id: PathId, visit: Anyone) -> Response:
             table = reports.club_table(tx, club_id, period.since, period.until)
         except InvalidError as error:
             visit.form.error, period, table = response_to(error), _Period(), reports.club_table(tx, club_id, None, None)
+    if table.club.id != club_id:
+        return redirect(f"/clubs/{table.club.id}", **visit.form.given("since", "until"))
     query = "".join(f"{name}={day}&" for name, day in period if day)
     return visit.page(
         "club.html", table=table, export=exports.club_table(table), files=f"/api/v1/clubs/{club_id}/table?{query}"

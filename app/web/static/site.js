@@ -195,6 +195,15 @@ function showTheDaysMatches(date) {
   });
 }
 
+function offerTheEventsLabels(event) {
+  event.addEventListener("change", async () => {
+    const chosen = event.value;
+    const [, page] = await fetchPage(`/enter?event_id=${chosen}`).catch(() => []);
+    const labels = page?.querySelector("#suggestions");
+    if (labels && event.value === chosen) document.querySelector("#suggestions").replaceWith(labels);
+  });
+}
+
 // What is typed follows a change of language, and so does the version that it was typed over.
 function keepTyping(link) {
   const fields = () => [...document.querySelectorAll("main :is([id]:is(input, select, textarea):not([type=password], [type=file]), [name=version], [name=was])")];
@@ -215,6 +224,7 @@ function enhance() {
   document.querySelectorAll("input[data-players]").forEach(completeNames);
   document.querySelectorAll("form").forEach(sendOnce);
   document.querySelectorAll(".evening [name=played_on]").forEach(showTheDaysMatches);
+  document.querySelectorAll(".evening [name=event_id]").forEach(offerTheEventsLabels);
   // A preview is out of date as soon as its settings change.
   for (const preview of document.querySelectorAll("[data-stale-with]")) {
     document.querySelector(`form.${preview.dataset.staleWith}`).addEventListener("input", () => (preview.hidden = true));

@@ -104,10 +104,12 @@ def test_an_event_report_and_a_club_table(api):
     report = api.get("/events/1/report")
     top, middle = report["classes"]
     expected = [tally(1, "A", 1, 1), tally(1, "B", 1, 0), tally(3, "C", 0, 1)]
-    assert (top["name"], top["participants"], tallies(top["players"])) == ("Mester", 3, expected)
-    assert tallies(middle["players"]) == [tally(1, "D", 1, 0), tally(2, "E", 0, 1)]
+    by_place = [tally(1, "B", 1, 0), tally(2, "A", 1, 1), tally(3, "C", 0, 1)]
+    assert (top["name"], top["participants"], tallies(top["players"])) == ("Mester", 3, by_place)
+    assert [row["name"] for row in top["biggest_gains"]] == ["B"]
+    assert tallies(middle["players"]) == [tally(1, "D", 1, 0), tally(1, "E", 0, 1)]
     assert (report["participants"], report["biggest_upset"]["id"], middle["biggest_upset"]) == (5, 3, None)
     assert tallies(api.everything("/clubs/1/table", since="2025-03-01", until="2025-03-31")) == expected
-    for path in ("/events/1/report", "/clubs/1/table"):
-        assert "\r\n1,1,A," in api.download(path, format="csv").text
+    for path, first in (("/events/1/report", "1,2,B"), ("/clubs/1/table", "1,1,A")):
+        assert f"\r\n{first}," in api.download(path, format="csv").text
         assert [api.download(path, format=each).content[:2] for each in ("xlsx", "pdf")] == [b"PK", b"%P"]

@@ -1,0 +1,67 @@
+"""An event's results, and the places that an organiser enters."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+
+from app.api.common import FormatQuery, Listing, OnlyFile, TheArchive, TheWindow, file_types, listing
+from app.api.openapi import errors
+from app.api.routes.events import MayEditEvents
+from app.formats.findings import JsonFault
+from app.formats.sheets.places import read_places
+from app.http.addresses import PathId
+from app.http.files import content_of, download
+from app.services import tournaments
+from app.services.core.paging import page_of
+from app.services.imports.reading import LIST_BYTES
+from app.services.lists import exports
+from app.services.tournaments import EventResults, NewPlacings, PlayerPlacing, SheetOptions
+
+router = APIRouter(tags=["Tournaments"])
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedPlacings(EventResults):
+    warnings: list[JsonFault]
+
+
+@router.get("/events/{event_id}/results", response_model=EventResults, responses=file_types() | errors(404, 422))
+def read_results(event_id: PathId, archive: TheArchive, query: Annotated[FormatQuery, Query()]) -> Any:
+    """Each class's and each stage's places, and what cannot be right. The PDF holds the brackets."""
+    with archive.reading() as tx:
+        draw = tournaments.draw_of(tx, event_id)
+        if query.format == "json":
+            return tournaments.results_of(tx, draw)
+    return download(exports.render(exports.results_table(draw), query.format, query.lang))
+
+
+@router.put("/events/{event_id}/placings", responses=errors(401, 403, 404, 409, 413, 422))
+def enter_placings(event_id: PathId, placings: NewPlacings, actor: MayEditEvents, archive: TheArchive) -> EventResults:
+    """Replace the places of one stage. No rating moves."""
+    with archive.writing(actor) as tx:
+        tournaments.enter(tx, event_id, placings)
+        return tournaments.results(tx, event_id)
+
+
+@router.post("/events/{event_id}/placings/sheet", responses=errors(401, 403, 404, 409, 413, 422))
+def import_placings(
+    event_id: PathId,
+    actor: MayEditEvents,
+    file: OnlyFile,
+    options: Annotated[SheetOptions, Query()],
+    archive: TheArchive,
+) -> ImportedPlacings:
+    """Replace the places of each stage in a sheet with place and name, and perhaps prize, team, class and stage."""
+    read = read_places(content_of(file, LIST_BYTES))
+    with archive.writing(actor) as tx:
+        warnings = tournaments.enter_sheet(tx, event_id, read, options)
+        results = tournaments.results(tx, event_id)
+    return ImportedPlacings(results.event, results.classes, results.findings, warnings)
+
+
+@router.get("/players/{player_id}/placings", response_model=Listing[PlayerPlacing], responses=errors(404, 422))
+def list_placings(player_id: PathId, request: Request, archive: TheArchive, window: TheWindow) -> Any:
+    """The player's place in each stage, newest first."""
+    with archive.reading() as tx:
+        return listing(request, page_of(tournaments.placings_of(tx, player_id), window))

@@ -1,0 +1,43 @@
+"""Merge two clubs that are one, and remove a club that nothing uses."""
+
+from app.db import tables as t
+from app.faults import ConflictError, InvalidError, fault
+from app.services.clubs import register
+from app.services.clubs.register import Club
+from app.services.core import audit, references
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Merge
+
+
+def uses(tx: Reading, club_id: int) -> dict[str, int]:
+    return references.uses(tx, t.clubs, register.get(tx, club_id).id)
+
+
+def merge(tx: Writing, club_id: int, request: Merge) -> Club:
+    """The duplicate's members, users, events and reports pass to the club. Editions keep the name as it was printed."""
+    tx.actor.authorise(Permission.MANAGE_CLUBS)
+    stays, goes = register.stored(tx, club_id), register.stored(tx, request.duplicate_id)
+    if stays.id == goes.id:
+        raise InvalidError(fault("same_club", "These are already one club.", field="duplicate_id"))
+    references.hand_over(tx, t.clubs, goes.id, stays.id)
+    tx.insert(t.merged_clubs, id=goes.id, name_key=goes.name_key, club_id=stays.id)
+    audit.note(tx, Action.MERGE, "club", stays.id, reason=request.reason, before={}, after={"duplicate": goes.name})
+    return register.get(tx, stays.id)
+
+
+def remove(tx: Writing, club_id: int, reason: str) -> Club:
+    tx.actor.authorise(Permission.MANAGE_CLUBS)
+    club = register.get(tx, club_id)
+    if uses(tx, club.id):
+        raise ConflictError(
+            fault(
+                "club_in_use",
+                "{name} has players, users, events or results, so it cannot be removed. Merge it into another club.",
+                name=club.name,
+            )
+        )
+    references.delete_unused(tx, t.clubs, club.id)
+    audit.note(tx, Action.REMOVE, "club", club.id, reason=reason, before={"name": club.name})
+    return club

@@ -1,0 +1,34 @@
+"""What refers to an event or a club. The tables say, so a new feature needs no line here."""
+
+from typing import Any
+
+from sqlalchemy import Table, func, or_, select
+
+from app.db import tables as t
+from app.services.core.archive import Reading, Writing
+
+_SIGNPOSTS = (t.merged_clubs, t.merged_events)
+
+
+def uses(tx: Reading, table: Table[Any], row_id: int) -> dict[str, int]:
+    """How many rows of each table refer to this one."""
+    found: dict[str, int] = {}
+    for user in dict.fromkeys(column.table for column in t.referring_to(table) if column.table not in _SIGNPOSTS):
+        refers = or_(*(column == row_id for column in t.referring_to(table) if column.table is user))
+        if count := tx.db.execute(select(func.count()).select_from(user).where(refers)).scalar_one():
+            found[user.name] = count
+    return found
+
+
+def hand_over(tx: Writing, table: Table[Any], goes: int, stays: int) -> None:
+    """Let all that refers to one row refer to another, and delete the first."""
+    for column in t.referring_to(table):
+        tx.db.execute(column.table.update().where(column == goes), {column.name: stays})
+    tx.db.execute(table.delete().where(table.c.id == goes))
+
+
+def delete_unused(tx: Writing, table: Table[Any], row_id: int) -> None:
+    """With the old ids that lead to it."""
+    for column in (each for each in t.referring_to(table) if each.table in _SIGNPOSTS):
+        tx.db.execute(column.table.delete().where(column == row_id))
+    tx.db.execute(table.delete().where(table.c.id == row_id))

@@ -1,0 +1,64 @@
+"""Merge two events that are one, and remove an event that nothing uses."""
+
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.faults import ConflictError, InvalidError, fault
+from app.services.core import audit, references
+from app.services.core.actions import Action
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Merge
+from app.services.events import register
+from app.services.events.register import Event
+from app.tournament.labels import key_of
+
+_KEPT = ("starts_on", "ends_on", "club_id")
+
+
+def uses(tx: Reading, event_id: int) -> dict[str, int]:
+    return references.uses(tx, t.events, register.get(tx, event_id).id)
+
+
+def _entered(tx: Reading, event_id: int) -> set[tuple[str, str]]:
+    s = t.entered_stages.c
+    rows = tx.db.execute(select(s.event_class, s.stage).where(s.event_id == event_id))
+    return {(key_of(event_class), key_of(stage)) for event_class, stage in rows}
+
+
+def merge(tx: Writing, event_id: int, request: Merge) -> Event:
+    """The duplicate's matches and places pass to the event, whose days grow to cover both. No rating moves."""
+    stays, goes = (register.own_event(tx, tx.actor, each) for each in (event_id, request.duplicate_id))
+    if stays.id == goes.id:
+        raise InvalidError(fault("same_event", "These are already one event.", field="duplicate_id"))
+    if _entered(tx, stays.id) & _entered(tx, goes.id):
+        raise ConflictError(
+            fault("placings_conflict", "Both have places entered for the same stage. Clear one of them first.")
+        )
+    m = t.matches.c
+    tx.db.execute(t.matches.update().where(m.event_id == goes.id).values(version=m.version + 1))
+    references.hand_over(tx, t.events, goes.id, stays.id)
+    tx.insert(t.merged_events, id=goes.id, event_id=stays.id)
+    first, last = min(stays.starts_on, goes.starts_on), max(stays.ends_on, goes.ends_on)
+    tx.save(stays, merged := replace(stays, starts_on=first, ends_on=last, club_id=stays.club_id or goes.club_id))
+    before, after = ({name: getattr(row, name) for name in _KEPT} for row in (stays, merged))
+    after["duplicate"] = goes.name
+    audit.note(tx, Action.MERGE, "event", stays.id, reason=request.reason, before=before, after=after)
+    return register.get(tx, stays.id)
+
+
+def remove(tx: Writing, event_id: int, reason: str) -> Event:
+    event = register.get(tx, register.own_event(tx, tx.actor, event_id).id)
+    if uses(tx, event.id):
+        raise ConflictError(
+            fault(
+                "event_in_use",
+                "{name} has matches, voided or not, or entered places, so it cannot be removed. "
+                "Merge it into another event.",
+                name=event.name,
+            )
+        )
+    references.delete_unused(tx, t.events, event.id)
+    audit.note(tx, Action.REMOVE, "event", event.id, reason=reason, before={"name": event.name})
+    return event

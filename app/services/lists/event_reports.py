@@ -1,0 +1,111 @@
+"""An event's report: the players in the order of their places, with what the event did to their ratings."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import get_args
+
+from app.db import tables as t
+from app.names import norwegian_order
+from app.rating.formula import win_chance
+from app.services import events, tournaments
+from app.services.core.archive import Reading
+from app.services.ledger.order import COUNTS, ORDER
+from app.services.lists import rankings
+from app.services.lists.reports import Tally, tallied
+from app.services.matches import MATCHES, Match, RatedMatch, view
+from app.services.tournaments import Draw
+from app.tournament.classes import EventClass
+from app.tournament.labels import StageKind, key_of
+
+m = t.matches.c
+_GAINS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class ClassReport:
+    name: str | None
+    participants: int
+    matches: int
+    players: list[Tally]
+    biggest_upset: Match | None
+    biggest_gains: list[Tally] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class EventReport:
+    event: events.Event
+    participants: int
+    matches: int
+    classes: list[ClassReport]
+    biggest_upset: Match | None
+    """The win that the formula thought least likely, if any underdog won."""
+
+
+def _biggest_upset(matches: Sequence[RatedMatch]) -> Match | None:
+    upsets = [each for each in matches if each.winner_before < each.loser_before]
+    biggest = min(upsets, key=lambda u: win_chance(u.winner_before, u.loser_before, u.length), default=None)
+    return view(biggest) if biggest else None
+
+
+def _sides(matches: Sequence[RatedMatch]) -> Iterable[tuple[int, str, bool, float]]:
+    for each in matches:
+        yield each.winner_id, each.winner_name, True, each.winner_after - each.winner_before
+        yield each.loser_id, each.loser_name, False, each.loser_after - each.loser_before
+
+
+def _merits(event_class: EventClass) -> dict[int, tuple[int, int]]:
+    """Each player's tier and place. The class's own places are tier 0, and the other stages follow by kind."""
+    merits: dict[int, tuple[int, int]] = {}
+    for stage in [*event_class.deciding, *event_class.stages]:
+        tier = 0 if any(stage is each for each in event_class.deciding) else 1 + get_args(StageKind).index(stage.kind)
+        at_worst = stage.knockout.places if stage.knockout else {}
+        for each in stage.placings:
+            merits.setdefault(each.player_id, (tier, each.place or at_worst[each.player_id]))
+    return merits
+
+
+def _in_place_order(event_class: EventClass, rated: Sequence[RatedMatch]) -> list[Tally]:
+    """One who is still in has the place that is sure. Those without a place in the class follow the rest."""
+    tallies, merits = tallied(_sides(rated)), _merits(event_class)
+    for stage in event_class.stages:
+        sides = [side for bout in stage.bouts for side in ((bout.winner_id, bout.winner), (bout.loser_id, bout.loser))]
+        for player_id, name in (*sides, *((each.player_id, each.name) for each in stage.placings)):
+            tallies.setdefault(player_id, Tally(0, player_id, name)).event_class = event_class.name
+            merits.setdefault(player_id, (9, 0))
+    rows = sorted(tallies.values(), key=lambda row: (merits[row.player_id], norwegian_order(row.name), row.player_id))
+    for n, row in enumerate(rows):
+        (tier, place), above = merits[row.player_id], rows[n - 1] if n else None
+        if above and merits[above.player_id] == (tier, place):
+            row.rank = above.rank
+        else:
+            row.rank = max(n, above.rank) + 1 if tier and above else place or 1
+    return rows
+
+
+def report_of(tx: Reading, draw: Draw) -> EventReport:
+    query = MATCHES.where(m.event_id == draw.event.id, COUNTS).order_by(*ORDER)
+    matches = [RatedMatch.of(row) for row in tx.db.execute(query)]
+    by_class = defaultdict(list)
+    for match in matches:
+        by_class[key_of(match.event_class)].append(match)
+    classes = []
+    for each in draw.classes:
+        rated = by_class[key_of(each.name)]
+        players = _in_place_order(each, rated)
+        gains = sorted((row for row in players if row.rating_change > 0), key=lambda row: -row.rating_change)
+        classes.append(ClassReport(each.name, len(players), len(rated), players, _biggest_upset(rated), gains[:_GAINS]))
+    participants = len({row.player_id for each in classes for row in each.players})
+    return EventReport(draw.event, participants, len(matches), classes, _biggest_upset(matches))
+
+
+def event_report(tx: Reading, event_id: int) -> EventReport:
+    return report_of(tx, tournaments.draw_of(tx, event_id))
+
+
+def ranks_before(tx: Reading, draw: Draw) -> dict[int, int]:
+    """The national ranks as the first day began: those of the official list, if there was one."""
+    day = min(draw.event.starts_on - timedelta(1), tx.today)
+    listed = rankings.ranking(tx, as_of=day, official=True).rows or rankings.ranking(tx, as_of=day).rows
+    return {row.player_id: row.rank for row in listed}

@@ -1,0 +1,185 @@
+"""A stage laid out for the eye: a knockout as brackets, and a group as a cross-table."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from app.faults import Phrase, phrase
+from app.tournament.bouts import Bout, PlayedRound
+from app.tournament.classes import Placing, Stage
+
+WIDTH = 4
+"""The rounds side by side in one bracket. A larger draw is cut into parts, so that each fits a page."""
+HEIGHT = 2 ** (WIDTH - 1)
+LARGEST_GROUP = 16
+"""A larger one is shown as its table alone."""
+
+Lead = Literal["none", "straight", "down", "up"]
+
+
+_BY_DEPTH: dict[int | None, Phrase] = {0: phrase("Final"), 1: phrase("Semi-final"), 2: phrase("Quarter-final")}
+
+
+class Side(NamedTuple):
+    player_id: int
+    name: str
+    score: str
+    won: bool
+
+
+class Slot(NamedTuple):
+    """A place in a column of a bracket. Without a bout it is a gap, or a line past a round that a player skips."""
+
+    bout: Bout | None
+    row: int
+    rows: int
+    lead: Lead = "none"
+    """Where the line to the next round goes."""
+    is_fed: bool = False
+    winner_is_above: bool = True
+
+    @property
+    def sides(self) -> list[Side]:
+        """From the top."""
+        if (bout := self.bout) is None:
+            return []
+        won, lost = ("" if each is None else str(each) for each in (bout.winner_score, bout.loser_score))
+        winner = Side(bout.winner_id, bout.winner, "w.o." if bout.is_walkover else won, True)
+        return [winner, Side(bout.loser_id, bout.loser, lost, False)][:: 1 if self.winner_is_above else -1]
+
+
+class BracketColumn(NamedTuple):
+    number: int
+    """Among the stage's rounds, from 1."""
+    round: PlayedRound
+    slots: list[Slot]
+    """From the top, without gaps between them."""
+
+    @property
+    def heading(self) -> Phrase | str:
+        label = self.round.label
+        if label and not label.isdigit():
+            return label
+        return _BY_DEPTH.get(self.round.depth) or phrase("Round {number}", number=label or self.number)
+
+
+class Bracket(NamedTuple):
+    columns: list[BracketColumn]
+    rows: int
+
+
+@dataclass(slots=True)
+class _Tie:
+    bout: Bout | None
+    column: int
+    position: int
+    winner_id: int
+    feeders: list["_Tie"] = field(default_factory=list)
+
+    @property
+    def rows(self) -> int:
+        return sum(each.rows for each in self.feeders) or 1
+
+
+def brackets(stage: Stage) -> list[Bracket]:
+    """The last rounds first, then the bronze match, and then the parts that lead to them."""
+    if not stage.knockout:
+        return []
+    rounds = stage.knockout.rounds
+    cuts = list(range(0, len(rounds), WIDTH))
+    if len(cuts) > 1 and cuts[-1] == len(rounds) - 1:  # The final does not stand alone.
+        cuts[-1] -= 1
+    found: list[Bracket] = []
+    entry_order: dict[int, int] = {}
+    for start, end in reversed(list(pairwise([*cuts, len(rounds)]))):
+        trees = sorted(_trees(rounds[start:end]), key=lambda tie: entry_order.get(tie.winner_id, len(entry_order)))
+        parts = [_laid_out(part, rounds[start:end], start) for part in _packed(trees)]
+        entry_order = _from_the_top(parts)
+        found += parts
+    aside = [
+        BracketColumn(0, each, [Slot(bout, n, 1) for n, bout in enumerate(each.bouts)])
+        for each in stage.rounds[len(rounds) :]
+    ]
+    return [*found[:1], *(Bracket([each], len(each.slots)) for each in aside), *found[1:]]
+
+
+def _trees(rounds: Sequence[PlayedRound]) -> list[_Tie]:
+    """Each bout is fed by the last ones that its players won. Returns those that feed none, the latest round first."""
+    last_won: dict[int, _Tie] = {}
+    loose: dict[int, _Tie] = {}
+    for column, each in enumerate(rounds):
+        ties = [_Tie(bout, column, position, bout.winner_id) for position, bout in enumerate(each.bouts)]
+        for tie, bout in zip(ties, each.bouts, strict=True):
+            for feeder in filter(None, (last_won.pop(bout.winner_id, None), last_won.pop(bout.loser_id, None))):
+                del loose[id(feeder)]
+                while feeder.column < column - 1:
+                    feeder = _Tie(None, feeder.column + 1, feeder.position, feeder.winner_id, [feeder])
+                tie.feeders.append(feeder)
+            tie.feeders.sort(key=lambda feeder: feeder.position)
+        last_won |= {tie.winner_id: tie for tie in ties}
+        loose |= {id(tie): tie for tie in ties}
+    return sorted(loose.values(), key=lambda tie: (-tie.column, tie.position))
+
+
+def _packed(trees: Sequence[_Tie]) -> Iterator[list[_Tie]]:
+    part: list[_Tie] = []
+    for tree in trees:
+        if sum(each.rows for each in (*part, tree)) > HEIGHT:
+            yield part
+            part = []
+        part.append(tree)
+    if part:
+        yield part
+
+
+def _laid_out(trees: Sequence[_Tie], rounds: Sequence[PlayedRound], before: int) -> Bracket:
+    columns: dict[int, list[Slot]] = defaultdict(list)
+
+    def put(tie: _Tie, row: int, lead: Lead) -> None:
+        slots = columns[tie.column]
+        if (filled := slots[-1].row + slots[-1].rows if slots else 0) < row:
+            slots.append(Slot(None, filled, row - filled))
+        is_above = len(tie.feeders) < 2 or tie.feeders[0].winner_id == tie.winner_id
+        slots.append(Slot(tie.bout, row, tie.rows, lead, bool(tie.feeders), is_above))
+        leads: tuple[Lead, ...] = ("down", "up") if len(tie.feeders) == 2 else ("straight",)
+        for feeder, own in zip(tie.feeders, leads, strict=False):
+            put(feeder, row, own)
+            row += feeder.rows
+
+    rows = 0
+    for tree in trees:
+        put(tree, rows, "none")
+        rows += tree.rows
+    return Bracket([BracketColumn(before + n + 1, rounds[n], columns[n]) for n in sorted(columns)], rows)
+
+
+def _from_the_top(parts: Sequence[Bracket]) -> dict[int, int]:
+    """The players in the order in which they stand, so that the parts which lead here can follow it."""
+    players = [
+        side.player_id
+        for part in parts
+        for slot in sorted((slot for column in part.columns for slot in column.slots), key=lambda slot: slot.row)
+        for side in slot.sides
+    ]
+    return {player: n for n, player in enumerate(dict.fromkeys(players))}
+
+
+class CrossRow(NamedTuple):
+    placing: Placing
+    meetings: list[list[Bout]]
+    """With each player of the group, in the order of the rows."""
+
+
+def cross_table(stage: Stage) -> list[CrossRow]:
+    """Empty unless the stage is a group with matches, of a size that fits."""
+    if stage.kind != "group" or stage.knockout or not stage.bouts or len(stage.placings) > LARGEST_GROUP:
+        return []
+    met = defaultdict(list)
+    for bout in stage.bouts:
+        met[bout.pair].append(bout)
+    return [
+        CrossRow(own, [met.get(frozenset((own.player_id, other.player_id)), []) for other in stage.placings])
+        for own in stage.placings
+    ]

@@ -1,0 +1,116 @@
+"""An organiser enters a stage's places, by hand or from a sheet."""
+
+import io
+from functools import partial
+from itertools import takewhile
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+
+from app.faults import Fault, InvalidError
+from app.formats.sheets.places import MAX_PLACES, read_places
+from app.http.addresses import PathId
+from app.services import events, players, tournaments
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import parse
+from app.services.imports.reading import LIST_BYTES
+from app.services.tournaments.entering import WhichStage
+from app.tournament.classes import EnteredStage
+from app.web import picker
+from app.web.access import needs
+from app.web.form import Form, as_texts
+from app.web.visit import Done, Visit, saved
+
+router = APIRouter(prefix="/events/{event_id}/places")
+MayEditEvents = Annotated[Visit, needs(Permission.EDIT_EVENTS)]
+_COLUMNS, _BLANK_ROWS = ("place", "player", "team", "prize"), 8
+
+
+def _sent_rows(form: Form) -> list[int]:
+    return list(takewhile(lambda n: f"player-{n}" in form.sent, range(1, MAX_PLACES + _BLANK_ROWS + 1)))
+
+
+def _rows(tx: Reading, event_id: int, entered: EnteredStage) -> list[dict[str, object]]:
+    """The entered places, or else the derived ones to start from."""
+    known = tournaments.draw_of(tx, event_id).class_named(entered.event_class)
+    stage = known and known.stage_named(entered.stage)
+    placed = [each for each in stage.placings if each.place] if stage else []
+    names = players.references_to(tx, [each.player_id for each in placed])
+    return [{"place": x.place, "player": names[x.player_id], "team": x.team, "prize": x.prize} for x in placed]
+
+
+@router.get("")
+def show_places(event_id: PathId, visit: MayEditEvents) -> Response:
+    which = visit.form.usable(WhichStage) if visit.request.method == "GET" else _as_opened(visit.form)
+    with visit.reading() as tx:
+        events.own_event(tx, visit.actor, event_id)
+        entered, version = tournaments.entered_for(tx, event_id, which.event_class, which.stage)
+        rows = _rows(tx, event_id, entered)
+        return visit.page(
+            "places.html",
+            event=events.get(tx, event_id),
+            event_id=event_id,
+            entered=entered,
+            version=version,
+            rows=rows,
+            row_count=len(_sent_rows(visit.form)) or len(rows) + _BLANK_ROWS,
+            labels=tournaments.labels_of(tx, event_id),
+        )
+
+
+def _as_opened(form: Form) -> WhichStage:
+    try:
+        return parse(WhichStage, form.given("class", "stage"))
+    except InvalidError:
+        return WhichStage()
+
+
+def _beside_its_field(found: Fault, rows: list[int]) -> Fault:
+    name = (found.field or "").rpartition(".")[2]
+    if not found.row or name == "entrants":
+        return found.at(row=found.row and rows[found.row - 1])
+    return found.at(row=None, field=f"{name}-{rows[found.row - 1]}")
+
+
+@router.post("")
+def enter_places(event_id: PathId, visit: MayEditEvents) -> Response:
+    def enter(tx: Writing) -> Done:
+        form, which = visit.form, visit.form.filled(WhichStage)
+        events.own_event(tx, tx.actor, event_id)
+        entered, version = tournaments.entered_for(tx, event_id, which.event_class, which.stage)
+        form.require_version(version)
+        cells = {n: {name: form.text(f"{name}-{n}").strip() for name in _COLUMNS} for n in _sent_rows(form)}
+        rows = [n for n, own in cells.items() if own["player"]]
+        is_as_derived = not entered.places and [cells[n] for n in rows] == list(
+            map(as_texts, _rows(tx, event_id, entered))
+        )
+        if is_as_derived or form.text("derive"):
+            rows = []
+        picked, warnings = picker.picked_or_added(tx, form, *(f"player-{n}" for n in rows))
+        placings = [
+            {name: text for name, text in cells[n].items() if text} | {"player": picked[f"player-{n}"]} for n in rows
+        ]
+        try:
+            tournaments.enter(tx, event_id, form.filled(tournaments.NewPlacings, placings=placings))
+        except InvalidError as error:
+            raise InvalidError(*(_beside_its_field(each, rows) for each in error.faults)) from None
+        return saved(f"/events/{event_id}", warnings=warnings)
+
+    return visit.change(enter, lambda: show_places(event_id, visit))
+
+
+@router.post("/sheet")
+def import_places(event_id: PathId, visit: MayEditEvents) -> Response:
+    def read_and_enter() -> Response:
+        file, options = (
+            read_places(io.BytesIO(visit.form.upload(LIST_BYTES)[1])),
+            visit.form.filled(tournaments.SheetOptions),
+        )
+        return visit.change(
+            lambda tx: saved(f"/events/{event_id}", warnings=tournaments.enter_sheet(tx, event_id, file, options)),
+            again,
+        )
+
+    again = partial(show_places, event_id, visit)
+    return visit.attempt(read_and_enter, again)

@@ -1,0 +1,68 @@
+"""A large event, as the API gives it."""
+
+import csv
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from fastapi.testclient import TestClient
+
+from app.main import create_app
+from app.settings import Settings
+from benchmarks import archives
+from benchmarks.measuring import Line, timed_in_turns
+
+_CLASSES = ("Championship", "Advanced", "Intermediate", "Beginners")
+_DAY = archives.LAST_DAY - timedelta(30)
+
+
+def _knockout(dice: Random, left: list[str]) -> Iterator[tuple[str, str, str]]:
+    while len(left) > 1:
+        size = 1 << (len(left) - 1).bit_length()
+        dice.shuffle(left)
+        left, playing = left[: size - len(left)], left[size - len(left) :]
+        left += playing[::2]
+        yield from ((*pair, f"Last {size}") for pair in zip(playing[::2], playing[1::2], strict=True))
+
+
+def _event_file(folder: Path) -> Path:
+    """Every 40th player enters. Each class has a main draw, and a consolation for all but its last four."""
+    dice, entrants, path = Random(1), archives.names()[::40], folder / "event.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        out = csv.writer(file)
+        out.writerow(("date", "length", "event", "class", "stage", "winner", "loser", "round"))
+        for n, name in enumerate(_CLASSES):
+            main = list(_knockout(dice, entrants[n :: len(_CLASSES)]))
+            consolation = _knockout(dice, [loser for _, loser, _ in main[:-3]])
+            for stage, matches in (("Main", main), ("Consolation", consolation)):
+                out.writerows((_DAY, 9, "Open", name, stage, *match) for match in matches)
+    return path
+
+
+def _fetch(client: TestClient, path: str) -> None:
+    client.app.state.archive.remembered = None, {}  # type: ignore[attr-defined]
+    client.get(path).raise_for_status()
+
+
+def readers(stack: ExitStack, urls: dict[int, str]) -> list[Callable[[str], None]]:
+    """One for each archive. It asks the service within this process, and with nothing remembered."""
+    services = (create_app(Settings(database_url=url, request_log=False)) for url in urls.values())
+    return [partial(_fetch, stack.enter_context(TestClient(service))) for service in services]
+
+
+def a_large_event(urls: dict[int, str], folder: Path) -> Iterator[Line]:
+    smallest, *_, largest = urls
+    for url in (ends := {count: urls[count] for count in (smallest, largest)}).values():
+        archives.import_file(url, _event_file(folder))
+    with ExitStack() as stack:
+        small, large = readers(stack, ends)
+        results, listing = "/api/v1/events/1/results", "/api/v1/matches?event_id=1&limit=1000"
+        works = partial(large, results), partial(large, listing), partial(small, results)
+        ours, listed, in_small = (each * 1000 for each in timed_in_turns(works, 21))
+        yield Line("The results of 500 entrants, against listing their matches", ours, listed, "ms", at_most=2)
+        yield Line(f"… at {largest:,}, against {smallest:,}", ours, in_small, "ms", at_most=1.5)
+        pages = timed_in_turns([partial(each, "/events/1") for each in (large, small)], 5)
+        yield Line("… its page, with that day's national ranks", pages[0] * 1000, pages[1] * 1000, "ms")

@@ -1,0 +1,59 @@
+import re
+from random import Random
+
+from playwright.sync_api import expect
+
+from tests.support import draws
+
+PHONE = {"viewport": {"width": 390, "height": 664}}
+
+
+def test_an_organiser_runs_a_cup_and_gives_a_prize(site, signed_in):
+    club = site.api.post("/clubs", name="Oslo")["id"]
+    site.api.players("Anne", "Brit", "Cato", "Dina")
+    site.api.post("/events", name="Cup", starts_on="2025-03-01", club_id=club)
+    site.api.match("Anne", "Cato", event_id=1, round="Semifinale", stage="Sluttspill", **{"class": "Mester"})
+    page = signed_in("secretary", club)
+    page.goto("/enter?played_on=2025-03-01")
+    page.get_by_label("Event").select_option("1")
+    expect(page.locator("#known-stage option")).to_have_attribute("value", "Sluttspill")
+    page.get_by_text("More about the match").click()
+    for label, text in (("Class", "Mester"), ("Stage", "Sluttspill"), ("Round", "Semifinale"), ("Winner", "")):
+        page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.type("Brit\nDina\n\n")
+    expect(page.get_by_role("status")).to_contain_text("Brit")
+    expect(page.get_by_label("Stage")).to_have_value("Sluttspill")
+    page.get_by_label("Round").fill("Finale")
+    page.get_by_label("Winner", exact=True).focus()
+    page.keyboard.type("Brit\nAnne\n7-5\n")
+    expect(page.locator("#entered tbody tr")).to_have_count(2)
+    page.goto("/events/1")
+    expect(page.locator(".podium li")).to_have_text(["Brit", "Anne", "Cato, Dina"])
+    page.get_by_role("link", name="Change the places").click()
+    page.get_by_role("group", name="Row 1", exact=True).get_by_label("Prize").fill("Pokal")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("row", name="Brit").first).to_contain_text("Pokal")
+
+
+def test_a_draw_of_256_scrolls_on_a_phone_and_prints_whole_without_a_script(site, open_site):
+    matches, _ = draws.knockout(Random(1), list(range(256)))
+    rows = "".join(f"2025-03-01,Spiller {m.winner}x,Spiller {m.loser}x,7,7-3,NM,{m.name}\n" for m in matches)
+    site.api.load("date,winner,loser,length,score,event,round\n" + rows)
+    page = open_site(site, java_script_enabled=False, **PHONE)
+    page.goto("/events/1")
+    first = page.get_by_role("group", name="Main draw, part 1 of 17")
+    expect(page.locator(".tie")).to_have_count(255)
+    expect(first.get_by_role("link").last).to_have_accessible_name(
+        re.compile(r"Spiller \d+x \d (beat|lost to) Spiller")
+    )
+    first.get_by_role("heading", name="Finale", exact=True).scroll_into_view_if_needed()
+    assert (page.evaluate("document.documentElement.scrollWidth"), first.evaluate("e => e.scrollLeft > 0")) == (
+        390,
+        True,
+    )
+    page.set_viewport_size({"width": 680, "height": 1000})
+    page.emulate_media(media="print")
+    assert (
+        page.evaluate("Math.max(...[...document.querySelectorAll('.tie')].map(e => e.getBoundingClientRect().right))")
+        <= 680
+    )

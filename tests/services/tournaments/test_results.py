@@ -1,0 +1,165 @@
+"""Results through the API: the shared tournaments, and what reaches them."""
+
+import csv
+import io
+from collections import defaultdict
+from datetime import date
+
+import pytest
+from pypdf import PdfReader
+
+from tests.support.client import codes
+from tests.support.site import Visitor, text_of
+
+
+@pytest.fixture
+def played(api, shared):
+    assert api.load((shared / "tournaments.csv").read_bytes())["warnings"] == []
+    api.events = {event["name"]: event["id"] for event in api.everything("/events")}
+    return api
+
+
+def placed(rows, key="place"):
+    return [(row[key], row["name"]) for row in rows]
+
+
+def test_the_shared_tournaments_give_their_places(played, shared):
+    expected = defaultdict(set)
+    with (shared / "tournaments-places.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            expected[row["event"], row["class"] or None, row["stage"]].add((int(row["place"]), row["name"]))
+    results = {name: played.get(f"/events/{key}/results") for name, key in played.events.items()}
+    stages = {
+        (e, c["name"], s["name"]): s for e, found in results.items() for c in found["classes"] for s in c["stages"]
+    }
+    assert {key: set(placed(stage["placings"])) for key, stage in stages.items()} == expected
+    assert [found["findings"] for found in results.values()] == [[], [], []]
+    assert {key[2]: (s["kind"], s["form"], s["finished"]) for key, s in stages.items() if key[0] == "Bymesterskap"} == {
+        "Gruppe A": ("group", "table", True),
+        "Gruppe B": ("group", "table", True),
+        "Sluttspill": ("main", "knockout", True),
+    }
+    rounds = stages["Vårkastet", "Mester", "Hovedturnering"]["rounds"]
+    assert [(each["name"], len(each["match_ids"])) for each in rounds] == [
+        ("Forrunde", 2),
+        ("Kvartfinale", 4),
+        ("Semifinale", 2),
+        ("Finale", 1),
+    ]
+    (town,) = results["Bymesterskap"]["classes"]
+    winner = town["placings"][0]
+    assert (town["entrants"], winner["name"], winner["wins"], winner["losses"]) == (8, "Tuva Lien", 2, 0)
+
+
+def test_the_report_stands_in_the_order_of_the_places(played):
+    (town,) = played.get(f"/events/{played.events['Bymesterskap']}/report")["classes"]
+    assert placed(town["players"], "rank") == [
+        *((1, "Tuva Lien"), (2, "Siv Rud"), (3, "Ada Nes"), (3, "Bo Dal")),
+        *((5, "Eir Haug"), (5, "Geir Moe"), (7, "Kai Tind"), (7, "Per Vik")),
+    ]
+    (abroad,) = played.get(f"/events/{played.events['Havcup']}/report")["classes"]
+    assert [row["rank"] for row in abroad["players"]] == [1, 2, 9, 17, 33]
+
+
+def test_a_players_places_newest_first(played):
+    found = played.everything("/players/1/placings")
+    assert [
+        tuple(each[key] for key in ("event", "class", "stage", "kind", "place", "entrants", "title")) for each in found
+    ] == [
+        ("Havcup", "Championship", "Main", "main", 9, 5, False),
+        ("Vårkastet", "Mester", "Hovedturnering", "main", 3, 10, False),
+        ("Bymesterskap", None, "Sluttspill", "main", 1, 8, True),
+        ("Bymesterskap", None, "Gruppe A", "group", 2, 4, False),
+    ]
+    assert "Titles: Bymesterskap (2025)" in text_of(Visitor(played).get("/players/1"))
+
+
+def test_the_page_and_the_files_hold_the_draw(played):
+    path = f"/events/{played.events['Vårkastet']}"
+    page = text_of(Visitor(played).get(path))
+    assert "Mester Winner Per Vik Liv Skog Eir Haug , Tuva Lien Oppsamling: Bo Dal" in page
+    assert "The way of Per Vik Geir Moe , Tuva Lien (w.o.), Liv Skog (13–11)" in page
+    rank = {row["name"]: row["rank"] for row in played.everything("/ranking", as_of="2025-05-09")}["Per Vik"]
+    assert f"on the first day Per Vik: {rank} · Liv Skog: not on the list" in page
+    assert "Finale Per Vik 13 beat Liv Skog 11" in page
+    assert (
+        "\r\nMester;Oppsamling;1;6;Bo Dal;3;0;;\r\n" in played.download(f"{path}/results", format="csv", lang="nb").text
+    )
+    pdf = PdfReader(io.BytesIO(played.download(f"{path}/results", format="pdf").content)).pages[0].extract_text()
+    assert [word in pdf for word in ("Kvartfinale", "Oppsamling", "w.o.", "10 entrants")] == [True] * 4
+
+
+@pytest.fixture
+def cup(api):
+    api.players(*"ABCDE")
+    api.post("/events", name="Cup", starts_on="2025-03-01")
+    return api
+
+
+def play(api, text, **facts):
+    """Returns the last match's warnings."""
+    for word in text.split():
+        saved = api.match(word[0], word[2], **{"round": word[4:] or None, "event_id": 1} | facts)
+    return codes(saved["warnings"])
+
+
+def standing(api):
+    return " ".join(f"{x['name']}{x['place'] or '?'}" for x in api.get("/events/1/results")["classes"][0]["placings"])
+
+
+def test_a_correction_a_voiding_and_a_merge_reach_the_places_at_once(cup):
+    play(cup, "A>C:SF", outcome="walkover")
+    play(cup, "B>D:SF", rated=False)
+    assert (standing(cup), "Still in: A , B" in text_of(Visitor(cup).get("/events/1"))) == ("A? B? C3 D3", True)
+    report = cup.get("/events/1/report")
+    assert (report["participants"], [row["rank"] for row in report["classes"][0]["players"]]) == (4, [2, 2, 3, 3])
+    play(cup, "E>B:F")
+    cup.post("/players/1/merge", 200, duplicate_id=5, reason="One person")
+    assert standing(cup) == "A1 B2 C3 D3"
+    cup.patch("/matches/3", winner="B", loser="A")
+    assert standing(cup) == "B1 A2 C3 D3"
+    cup.delete("/matches/3")
+    assert standing(cup) == "A? B? C3 D3"
+
+
+def test_what_cannot_be_right_is_a_warning_and_a_finding(cup):
+    assert play(cup, "A>C:SF A>B:F") == []
+    assert play(cup, "C>D:F") == ["second_final", "plays_on_after_loss"]
+    assert play(cup, "B>D:SF") == ["plays_on_after_loss"]
+    assert codes(cup.get("/events/1/results")["findings"]) == ["second_final", *["plays_on_after_loss"] * 2]
+    assert "Kamp 3 er en finale til, etter kamp 2." in text_of(Visitor(cup, "nb").get("/events/1"))
+    assert cup.patch("/matches/3", round="Bronsefinale")["warnings"] == []
+    assert (cup.get("/events/1/results")["findings"], standing(cup)) == ([], "A1 B2 C3 D4")
+    receipt = cup.load("date,winner,loser,length,round,event\n2025-03-01,B,E,5,Final,Cup\n")
+    assert [each["message"][:33] for each in receipt["warnings"]] == ["Cup: Match 5 is a second final, a"]
+
+
+def test_a_group_is_not_short_of_matches_while_they_are_being_entered(cup):
+    assert play(cup, "A>B B>C", stage="Gruppe A") == []
+    assert codes(cup.get("/events/1/results")["findings"]) == ["missing_match"]
+    assert play(cup, "B>A:F") == ["missing_match"]
+    cup.patch("/events/1", ends_on=str(date.today().replace(year=date.today().year + 1, day=1)))
+    cup.delete("/matches/3")
+    assert cup.get("/events/1/results")["findings"] == []
+
+
+def test_the_intermediate_class_is_judged_as_the_first_day_began(api):
+    """To 25 points, each win is worth about 10 to a veteran, and each loss costs about 30."""
+    openings = {"High": 1660, "Fallen": 1690, "Carried": 1705, "Rising": 1645, "Low": 1400, "Mate": 1650}
+    for name, rating in openings.items():
+        api.players(name, opening={"rating": rating, "matches": 200, "date": "2025-01-01"})
+    api.post("/events", name="NM", starts_on="2025-03-01", ends_on="2025-03-02")
+    for winner, loser in [("Fallen", "Mate"), *[("Low", "Fallen"), ("Low", "Carried")] * 4]:
+        api.match(winner, loser, "2025-02-01", 25)
+    verdicts = {name: api.get(f"/players/{n}/eligibility")["reason"] for n, name in enumerate(openings, start=1)}
+    assert (verdicts["Fallen"], verdicts["Carried"]) == ("has_been_too_high", "has_been_too_high")
+    labels = {"event_id": 1, "class": "Mellomklassen"}
+    assert api.match("Rising", "Low", length=25, **labels)["warnings"] == []
+    assert api.match("Rising", "Low", "2025-03-02", **labels)["warnings"] == []
+    assert codes(api.match("High", "Low", **labels)["warnings"]) == ["not_eligible"]
+    api.match("Fallen", "Carried", **labels)
+    assert [each["message"].split()[1] for each in api.get("/events/1/results")["findings"]] == [
+        "High",
+        "Fallen",
+        "Carried",
+    ]
