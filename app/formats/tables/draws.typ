@@ -47,7 +47,7 @@
     align: (x, _) => horizon + if x == 1 { left } else { center },
     stroke: (x, y) => if y > 0 { 0.4pt + luma(170) },
     fill: (x, y) => if y > 0 and x == y + 1 { luma(215) },
-    ..("", "", ..each.rows.map(row => row.at(1).split().map(word => word.first()).slice(0, calc.min(3, row.at(1).split().len())).join()), each.wins).map(head => text(0.85em, weight: "bold", head)),
+    ..("", "", ..range(1, count + 1).map(str), each.wins).map(head => text(0.85em, weight: "bold", head)),
     ..each.rows.flatten(),
   ))
 }
@@ -57,6 +57,7 @@
   let tie(slot) = block(width: width, stroke: 0.5pt + faint, radius: 0.6mm, fill: white, grid(
     columns: (1fr, auto),
     inset: (x: 1.2mm, y: 1.1mm),
+    align: (left, right),
     ..slot.sides.map(((name, score, won)) => (name, score).map(cell => text(8.5pt, weight: if won { "bold" } else { "regular" }, cell))).flatten(),
   ))
   context {
