@@ -1,7 +1,7 @@
 """How every layer says what is wrong: a stable code, and a sentence that can be translated later."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from string import Formatter
@@ -47,6 +47,12 @@ class Phrase:
 def phrase(template: str, /, **values: Any) -> Phrase:
     """Mark a text for translation."""
     return Phrase(template, values)
+
+
+def joined(sentences: Sequence[Phrase]) -> Phrase:
+    return Phrase(
+        " ".join(f"{{s{n}}}" for n in range(len(sentences))), {f"s{n}": each for n, each in enumerate(sentences)}
+    )
 
 
 _IN_WORDS = {2: phrase("two"), 3: phrase("three"), 4: phrase("four"), 5: phrase("five")}

@@ -54,6 +54,10 @@ class Language:
     def decimal(self, rounded: float, decimals: int = 1, *, signed: bool = False) -> str:
         return f"{rounded:{'+' if signed and rounded else ''}.{decimals}f}".replace(".", self.decimal_mark)
 
+    def points(self, rounded: float) -> str:
+        """With at most two decimals."""
+        return self.decimal(rounded, 2).rstrip("0").rstrip(self.decimal_mark)
+
     def _show(self, value: object) -> str:
         if isinstance(value, Period):
             return self.period(*value)

@@ -38,6 +38,7 @@ def _on_database(new_database: Callable[[], str], folder: Path, largest: int, pa
         yield from storage.correcting_deeply(urls[largest], largest)
     if "events" in parts:  # Last, since it adds to the archives.
         yield from tournaments.a_large_event(urls, folder)
+        yield from tournaments.a_season(urls, folder)
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from itertools import accumulate
 from pathlib import Path
 
-from app.services.core.actors import OPERATOR
+from app.services.core.actors import OPERATOR, Actor
 from app.services.core.archive import Archive
 from app.services.imports import reading, running
 from app.settings import Settings
@@ -55,11 +55,11 @@ def migrated(url: str) -> str:
     return url
 
 
-def import_file(url: str, path: Path) -> None:
+def import_file(url: str, path: Path, actor: Actor = OPERATOR) -> None:
     options = reading.ImportOptions(create_players=True, on_overlap="skip")
     with path.open("rb") as file, closing(opened(url)) as archive:
         read = reading.read_file(file, path.name, options, reading.COMMAND_LINE_ROWS)
-        with archive.writing(OPERATOR) as tx:
+        with archive.writing(actor) as tx:
             running.run(tx, read, options)
 
 

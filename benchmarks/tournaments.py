@@ -1,8 +1,8 @@
-"""A large event, as the API gives it."""
+"""A large event and a club's season, as the API gives them."""
 
 import csv
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,8 @@ from random import Random
 from fastapi.testclient import TestClient
 
 from app.main import create_app
+from app.services import seasons
+from app.services.core.actors import OPERATOR, Actor, Role
 from app.settings import Settings
 from benchmarks import archives
 from benchmarks.measuring import Line, timed_in_turns
@@ -66,3 +68,27 @@ def a_large_event(urls: dict[int, str], folder: Path) -> Iterator[Line]:
         yield Line(f"… at {largest:,}, against {smallest:,}", ours, in_small, "ms", at_most=1.5)
         pages = timed_in_turns([partial(each, "/events/1") for each in (large, small)], 5)
         yield Line("… its page, with that day's national ranks", pages[0] * 1000, pages[1] * 1000, "ms")
+
+
+def _club_season(url: str, folder: Path) -> None:
+    """30 new members play 16 matches on each of 40 evenings. Every other evening is an event."""
+    dice, members = Random(1), [f"Member {name}" for name in archives.names()[:30]]
+    (players := folder / "members.csv").write_text("name,club\n" + "".join(f"{n},Club\n" for n in members), "utf-8")
+    days = {archives.LAST_DAY - timedelta(7 * week): f"Evening {week}" if week % 2 else "" for week in range(40)}
+    rows = (f"{day},{event},7,{','.join(dice.sample(members, 2))}\n" for day, event in days.items() for _ in range(16))
+    (results := folder / "season.csv").write_text("date,event,length,winner,loser\n" + "".join(rows), "utf-8")
+    archives.import_file(url, players)
+    archives.import_file(url, results, Actor(None, "Secretary", Role.SECRETARY, club_id=1))
+    with closing(archives.opened(url)) as archive, archive.writing(OPERATOR) as tx:
+        rule = seasons.SeriesRule(attendance=1, win=2, places={1: 3}, best=20)
+        seasons.add(tx, seasons.NewSeries(name="Season", since=min(days), until=max(days), club_id=1, rule=rule))
+
+
+def a_season(urls: dict[int, str], folder: Path) -> Iterator[Line]:
+    smallest, *_, largest = urls
+    for url in (ends := {count: urls[count] for count in (smallest, largest)}).values():
+        _club_season(url, folder)
+    with ExitStack() as stack:
+        small, large = timed_in_turns([partial(each, "/api/v1/series/1/table") for each in readers(stack, ends)], 21)
+    label = f"A club's season of 40 evenings at {largest:,}, against {smallest:,}"
+    yield Line(label, large * 1000, small * 1000, "ms", at_most=1.5)

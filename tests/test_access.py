@@ -26,6 +26,14 @@ MATCH = {"played_on": "2025-03-02", "winner": "Kari Nordmann", "loser": "Bjørn 
 EVENT, EDITION = {"name": "Cup", "starts_on": "2025-03-01"}, {"title": "Two", "as_of": "2025-06-30"}
 PLACINGS = {"placings": [{"place": 1, "player": 2}]}
 PLACES, SECOND = {"files": {"file": ("a.csv", b"place,name\n1,Kari Nordmann")}}, WHY | {"duplicate_id": 2}
+SERIES, DATED = (
+    {"name": "Year", "since": "2025-01-01", "until": "2025-12-31", "club_id": 1},
+    WHY | {"date": "2025-03-01"},
+)
+POINTS, POINTS_SHEET = (
+    DATED | {"player": "Bjørn Ås", "points": 1},
+    {"files": {"file": ("a.csv", b"name,points\nKari Nordmann,2")}},
+)
 PAIR = {"player_id": 1, "duplicate_id": 3}
 EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
 
@@ -46,6 +54,14 @@ ROUTES = {
     "DELETE /events/{spare_id}":           ("secretary admin", 200, "remove",    WHY_IN_QUERY),
     "POST /clubs/{club_id}/merge":         ("admin",           200, "merge",     {"json": SECOND}),
     "DELETE /clubs/{spare_id}":            ("admin",           200, "remove",    WHY_IN_QUERY),
+    "POST /series":                        ("secretary admin", 201, "add", {"json": SERIES | {"rule": {"win": 1}}}),
+    "PATCH /series/{series_id}":           ("secretary admin", 200, "correct",   {"json": {"name": "Spring"}}),
+    "POST /series/{series_id}/points":     ("secretary admin", 201, "add_points", {"json": POINTS}),
+    "POST /series/{series_id}/points/sheet": ("secretary admin", 201, "add_points", POINTS_SHEET | {"params": DATED}),
+    "DELETE /series/{series_id}/points/{points_id}": ("secretary admin", 200, "take_back_points", WHY_IN_QUERY),
+    "POST /series/{series_id}/close":      ("secretary admin", 200, "close",     {}),
+    "POST /series/{series_id}/reopen":     ("admin",           200, "reopen",    {"json": WHY}),
+    "DELETE /series/{spare_id}":           ("secretary admin", 200, "remove",    WHY_IN_QUERY),
     "POST /matches":                       ("secretary admin", 201, "record",    {"json": MATCH}),
     "PATCH /matches/{match_id}":           ("secretary admin", 200, "correct",   {"json": MATCH | WHY}),
     "DELETE /matches/{match_id}":          ("secretary admin", 200, "void",      WHY_IN_QUERY),
@@ -79,6 +95,14 @@ FORMS = {
     "/events/{spare_id}/remove":       ("secretary admin", 303, "remove",    WHY),
     "/admin/clubs/{club_id}/merge":    ("admin",           303, "merge",     SECOND),
     "/admin/clubs/{spare_id}/remove":  ("admin",           303, "remove",    WHY),
+    "/series/new":                     ("secretary admin", 303, "add",       SERIES | {"ready": "oslo"}),
+    "/series/{series_id}/edit":        ("secretary admin", 303, "correct",   SERIES | {"ready": "master"}),
+    "/series/{series_id}/points":      ("secretary admin", 303, "add_points", POINTS),
+    "/series/{series_id}/points/sheet": ("secretary admin", 303, "add_points", POINTS_SHEET | DATED),
+    "/series/{series_id}/points/back": ("secretary admin", 303, "take_back_points", WHY | {"points_id": 1}),
+    "/series/{series_id}/close":       ("secretary admin", 303, "close",     {}),
+    "/series/{series_id}/reopen":      ("admin",           303, "reopen",    WHY),
+    "/series/{spare_id}/remove":       ("secretary admin", 303, "remove",    WHY),
     "/enter":                          ("secretary admin", 303, "record",    MATCH),
     "/matches/{match_id}/correct":     ("secretary admin", 303, "correct",   MATCH | WHY | {"version": 1}),
     "/matches/{match_id}/void":        ("secretary admin", 303, "void",      WHY | {"version": 2}),
@@ -129,6 +153,8 @@ PRIVATE = {
     "/events/{event_id}/places":    "secretary admin",
     "/events/{event_id}/merge":     "secretary admin",
     "/admin/clubs/{club_id}/merge": "admin",
+    "/series/new":                  "secretary admin",
+    "/series/{series_id}/edit":     "secretary admin",
     "/publish":                     "editor admin",
     "/admin":                       "admin",
     "/admin/users":                 "admin",
@@ -164,6 +190,7 @@ def federation(lite):
     secretary.match(*secretary.players("Kari Nordmann", "Bjørn Ås", "Kari Nordman")[:2])
     for name in ("NM", "Twin", "Spare"):
         secretary.post("/events", name=name, starts_on="2025-03-01")
+        secretary.post("/series", **SERIES, rule={"win": 2})
     for name in ("Bergen", "Spare"):
         lite.post("/clubs", name=name)
     secretary.expect(201, "POST", "/imports", **RESULTS)
@@ -335,7 +362,7 @@ def test_a_secretary_changes_only_what_their_own_club_reported(federation, club_
     for table, send in ((ROUTES, other.call), (FORMS, other.submit)):
         for name in (name for name, row in table.items() if "secretary" in row[0] and "_id}" in name):
             response = send(name)
-            assert (response.status_code, "Your club did not report this" in response.text) == (403, True), name
+            assert (response.status_code, bool(re.search("(your|own) club", response.text, re.I))) == (403, True), name
     for page in ("/matches/1/correct", "/import/1", "/api/v1/imports/1"):
         assert other.read(page).status_code == 403
     assert (other.api.get("/imports")["items"], lasting(federation)) == ([], before)

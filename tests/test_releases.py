@@ -31,8 +31,10 @@ def promises(schema, key=""):
     """The schema without its wording, and with the lists that may grow as mappings."""
     if key == "parameters":
         return {each["name"]: promises(each) for each in schema}
-    if key in ("enum", "anyOf"):
-        return dict.fromkeys(json.dumps(promises(each), sort_keys=True) for each in schema)
+    if key == "enum":
+        return dict.fromkeys(schema)
+    if key == "anyOf":
+        return {each.get("$ref") or each.get("type"): promises(each) for each in schema}
     if isinstance(schema, dict):
         kept = {
             name: promises(each, name) for name, each in schema.items() if key == "properties" or name not in _WORDING

@@ -68,6 +68,12 @@ def import_file(
         Literal["keep", "void"], typer.Option(help="For an earlier import's matches that have left the file.")
     ] = "keep",
     void: Annotated[list[int] | None, typer.Option(help="The id of one such match to void; may repeat.")] = None,
+    on_change: Annotated[
+        Literal["refuse", "keep", "apply"], typer.Option(help="For a player list's transfers and new names.")
+    ] = "refuse",
+    transfer: Annotated[list[int] | None, typer.Option(help="The row of one transfer to apply; may repeat.")] = None,
+    rename: Annotated[list[int] | None, typer.Option(help="The row of one new name to apply; may repeat.")] = None,
+    club_since: Annotated[str | None, typer.Option(help="The day of the transfers; today if left out.")] = None,
     as_json_: AsJson = False,
 ) -> None:
     """Import CSV, TSV, a | table, JSON, xlsx, xls or ods. All rows are stored, or none."""

@@ -34,6 +34,12 @@ def print_receipt(receipt: "Receipt") -> None:
     ):
         if value:
             print(f"{label}: {value}")
+    if receipt.player_changes:
+        changes = [
+            [str(c.row), c.name, c.kind, f"{c.old or '–'} → {c.new}", "yes" if c.applied else "no"]
+            for c in receipt.player_changes
+        ]
+        print_table(["Row", "Player", "Change", "From, to", "Applied"], changes, left={1, 2, 3, 4})
     if receipt.dry_run and (lines := list(_lines(receipt))):
         print_table(["Row", "Date", "Match", "Will be"], lines, left={1, 2, 3})
     if receipt.dry_run and receipt.rating_changes:

@@ -120,6 +120,8 @@ class PlayerRow(ReportedRow):
     merged_into: int | None
     anonymised: bool
     removed: bool
+    country: str | None
+    guest: bool
 
 
 @dataclass(slots=True)
@@ -174,3 +176,27 @@ class EditionHeadRow(StoredRow):
     matches_rated: int
     published_at: datetime
     withdrawn: bool
+
+
+@dataclass(slots=True)
+class SeriesRow(StoredRow):
+    table = t.series
+    name: str
+    since: date
+    until: date
+    club_id: int | None
+    event_class: str | None
+    rule: Json
+    closed: bool
+
+
+@dataclass(slots=True)
+class HandPointsRow(StoredRow):
+    table = t.hand_points
+    series_id: int
+    player_id: int
+    points: float
+    day: date
+    reason: str
+    entered_at: datetime
+    taken_back: bool

@@ -165,6 +165,8 @@ class _Players(_Importable):
     anonymised: Named[bool]
     removed: Named[bool] = Column(server_default=false())
     """The player came with an import that is undone, and only its voided matches still name them."""
+    country: Named[str | None] = text(Holds.IDENTITY)
+    guest: Named[bool] = Column(server_default=false())
 
 
 players = _table(
@@ -181,6 +183,17 @@ players = _table(
         name="opening",
     ),
 )
+
+
+class _FormerClubs(_Numbered):
+    """A player's club, or the lack of one, before the day of a transfer. After the last, `players.club_id` holds."""
+
+    player_id: Named[int] = player(Tie.OWNED, index=True)
+    club_id: Named[int | None] = reference("clubs")
+    until: Named[date]
+
+
+former_clubs = _table("former_clubs", _FormerClubs)
 
 
 class _Aliases(Columns):
@@ -399,3 +412,52 @@ class _EditionRows(Columns):
 
 
 edition_rows = _table("edition_rows", _EditionRows)
+
+
+class _Series(_Numbered):
+    name: Named[str] = text(Holds.LABEL)
+    since: Named[date]
+    until: Named[date]
+    club_id: Named[int | None] = reference("clubs")
+    event_class: Named[str | None] = text(Holds.LABEL)
+    rule: Named[Json] = json(Holds.NO_NAME)
+    closed: Named[bool]
+
+
+series = _table("series", _Series, CheckConstraint("since <= until", name="dates"))
+
+
+class _SeriesEvents(_Numbered):
+    """After a merge of events, a series may name one twice."""
+
+    series_id: Named[int] = reference("series", index=True)
+    event_id: Named[int] = reference("events")
+
+
+series_events = _table("series_events", _SeriesEvents)
+
+
+class _HandPoints(_Numbered):
+    series_id: Named[int] = reference("series", index=True)
+    player_id: Named[int] = player(Tie.FACT, index=True)
+    points: Named[float] = Column(Double)
+    day: Named[date]
+    reason: Named[str] = text(Holds.LOG)
+    entered_at: Named[datetime] = Column(Instant)
+    """The rows of one sheet share it."""
+    taken_back: Named[bool]
+
+
+hand_points = _table("hand_points", _HandPoints)
+
+
+class _FrozenScores(Columns):
+    """A player's scores in a closed series."""
+
+    series_id: Named[int] = reference("series", primary_key=True)
+    player_id: Named[int] = player(Tie.RECORD, primary_key=True, index=True)
+    name: Named[str] = text(Holds.NAME_COPY)
+    scores: Named[Json] = json(Holds.LOG)
+
+
+frozen_scores = _table("frozen_scores", _FrozenScores)

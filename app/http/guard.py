@@ -30,6 +30,8 @@ _UPLOADS = {
     "/transcript": MAX_BYTES,
     "/api/v1/events/{id}/placings/sheet": LIST_BYTES,
     "/events/{id}/places/sheet": LIST_BYTES,
+    "/api/v1/series/{id}/points/sheet": LIST_BYTES,
+    "/series/{id}/points/sheet": LIST_BYTES,
 }
 _SECONDS_TO_START, _SLOWEST_BYTES_A_SECOND = 20, 20_000
 _REQUEST_ID = re.compile(rb"[\w.-]{8,64}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-Unlisted = Literal["too_few_matches", "inactive"]
+Unlisted = Literal["too_few_matches", "inactive", "guest"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,11 @@ class ListingRule:
         year = max(day.year - self.active_years, 1)
         return day.replace(year=year, day=28 if (day.month, day.day) == (2, 29) else day.day)
 
-    def why_unlisted(self, matches: int, last_played: date | None, day: date) -> Unlisted | None:
+    def why_unlisted(
+        self, matches: int, last_played: date | None, day: date, *, guest: bool = False
+    ) -> Unlisted | None:
+        if guest:
+            return "guest"
         if matches < self.min_matches:
             return "too_few_matches"
         if last_played is None or last_played < self.active_since(day):

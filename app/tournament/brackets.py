@@ -59,10 +59,9 @@ class BracketColumn(NamedTuple):
 
     @property
     def heading(self) -> Phrase | str:
-        label = self.round.label
-        if label and not label.isdigit():
-            return label
-        return _BY_DEPTH.get(self.round.depth) or phrase("Round {number}", number=label or self.number)
+        if label := self.round.label:
+            return phrase("Round {number}", number=label) if label.isdigit() else label
+        return _BY_DEPTH.get(self.round.depth) or phrase("Round {number}", number=self.number)
 
 
 class Bracket(NamedTuple):

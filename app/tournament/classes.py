@@ -94,6 +94,10 @@ class Stage:
     def winners(self) -> list[Placing]:
         return [each for each in self.placings if each.place == 1] if self.finished else []
 
+    def is_certain(self, *, is_over: bool) -> bool:
+        """Without named rounds, another match can change every place for as long as the event lasts."""
+        return self.is_entered or bool(self.knockout and self.knockout.has_names) or (self.finished and is_over)
+
     def way_of(self, player_id: int) -> list[Bout]:
         return [bout for each in self.rounds for bout in each.bouts if player_id in bout.pair]
 
@@ -122,6 +126,9 @@ class EventClass:
         return max(len({player for each in stages for player in each.players}), *(each.entrants for each in stages))
 
     def stage_named(self, name: str | None) -> Stage | None:
+        """Without a name, the main stage."""
+        if name is None:
+            return self.main
         return next((each for each in self.stages if key_of(each.name) == key_of(name)), None)
 
     def entrants_of(self, stage: Stage) -> int:
@@ -168,6 +175,10 @@ def _read_class(
     name: str | None, bouts: Sequence[Bout], entered: Sequence[EnteredStage], is_over: bool, order: NameOrder
 ) -> EventClass:
     played, given = _by_stage(bouts), {key_of(each.stage): each for each in entered}
+    if "" in given and "" not in played and played:  # It was entered before the matches came, and means the main stage.
+        mains = [stage for each in played.values() if (stage := _read_stage(each, None, is_over, order)).kind == "main"]
+        if mains and (key := key_of(max(mains, key=_claim_to_be_main).name)) not in given:
+            given[key] = given.pop("")
     stages = [_read_stage(played.get(key, []), given.get(key), is_over, order) for key in played | given]
     main = max((stage for stage in stages if stage.kind == "main"), key=_claim_to_be_main, default=None)
     stages.sort(key=lambda each: (get_args(StageKind).index(each.kind), each is not main, order(each.name or "")))
@@ -177,7 +188,6 @@ def _read_class(
 def _claim_to_be_main(stage: Stage) -> tuple[int, ...]:
     return (
         not stage.has_teams,
-        stage.is_entered and stage.name is None,
         is_playoff(stage.name),
         says_main(stage.name),
         stage.is_entered or bool(stage.knockout and stage.knockout.has_names),

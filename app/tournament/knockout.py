@@ -1,7 +1,7 @@
 """Places in a knockout: 1 plus the number who went further."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -48,8 +48,10 @@ def read_knockout(bouts: Sequence[Bout]) -> Knockout:
     bronze = [bout for bout in bouts if rounds.get(bout.id) == BRONZE]
     aside = {bout.id for bout in (*strays, *bronze)}
     drawn = [bout for bout in bouts if bout.id not in aside]
-    if has_names := has_named_rounds(rounds):
-        named = {b.id: each.depth for b in drawn if (each := rounds.get(b.id)) and each.phase is Phase.KNOCKOUT}
+    rounds = {bout.id: rounds[bout.id] for bout in drawn if bout.id in rounds}
+    named = {bout_id: each.depth for bout_id, each in rounds.items() if each.phase is Phase.KNOCKOUT}
+    if has_names := bool(named or not drawn or plays_on_after_a_loss(drawn)):
+        rounds = rounds if finals else _without_late_numbers(drawn, rounds, named)
         deepest_named = max(named.values(), default=0)
         depths = _beside_names(drawn, rounds, named, deepest_named)
     else:
@@ -90,6 +92,19 @@ def _places(reached: Mapping[int, int], waiting: set[int], deepest_named: int) -
         by_depth[depth] = 2**depth + 1 if depth <= deepest_named else max(1 + further + ceil(to_come), 2)
         further += at[depth]
     return {player: by_depth[depth] for player, depth in reached.items()}
+
+
+def _without_late_numbers(
+    bouts: Sequence[Bout], rounds: Mapping[int, Round], named: Container[int]
+) -> dict[int, Round]:
+    """A number says nothing of a bout between two who have won named rounds before it, as with 3 for the final."""
+    through, kept = set(), {}
+    for bout in (each for each in bouts if each.id in rounds):
+        if bout.id in named:
+            through.add(bout.winner_id)
+        if bout.id in named or not bout.pair <= through:
+            kept[bout.id] = rounds[bout.id]
+    return kept
 
 
 def _beside_names(

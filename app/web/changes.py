@@ -4,8 +4,8 @@ from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple
 
-from app.faults import NotFoundError, Phrase, phrase
-from app.services import accounts, clubs, events, matches, players
+from app.faults import NotFoundError, Phrase, joined, phrase
+from app.services import accounts, clubs, events, matches, players, seasons
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Reading
 from app.services.core.audit import Change
@@ -51,6 +51,8 @@ def subject_name(tx: Reading, change: Change) -> str | None:
                 return events.get(tx, key).name
             case "edition":
                 return editions.get(tx, key).title
+            case "series":
+                return seasons.get(tx, key).name
             case "user":
                 return accounts.user(tx, key).name
             case "import":
@@ -79,7 +81,7 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
             return events.get(tx, value).name
         case "club_id":
             return clubs.get(tx, value).name
-        case "played_on" | "starts_on" | "ends_on" | "as_of":
+        case "played_on" | "starts_on" | "ends_on" | "as_of" | "since" | "until":
             return phrase("{day}", day=date.fromisoformat(value))
         case "outcome" | "role":
             return (words.OUTCOMES | words.ROLES)[value]
@@ -89,6 +91,15 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
             return f"{value['winner']}–{value['loser']}"
         case "aliases" | "other_member_numbers":
             return ", ".join(value)
+        case "event_ids":
+            return ", ".join(str(_shown(tx, "event_id", each)) for each in value)
+        case "rule":
+            return joined(seasons.SeriesRule.model_validate(value).as_rule().in_words())
+        case "former_clubs":
+            return "; ".join(f"{_shown(tx, 'club_id', each['club_id'])} → {each['until']}" for each in value)
+        case "hand_points":
+            shown = (f"{players.get(tx, each['player']).name} {each['points']:+g}" for each in value[:20])
+            return "; ".join(shown) + ("; …" if len(value) > 20 else "")
         case "placings":
             lines = ((f"{x['place']}. {players.get(tx, x['player']).name}", x["team"], x["prize"]) for x in value[:20])
             return "; ".join(", ".join(filter(None, line)) for line in lines) + ("; …" if len(value) > 20 else "")

@@ -9,8 +9,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from app import countries
 from app.faults import Phrase
 from app.language import LanguageCode, language
+from app.names import norwegian_order
 from app.rating.formula import printed
 from app.services.core.actions import wording_of
 from app.services.core.actors import Permission
@@ -60,6 +62,7 @@ def environment(code: LanguageCode) -> Environment:
         "here_with": here_with,
         "came_from": came_from,
         "new_secret": new_secret,
+        "countries": sorted(countries.names(code).items(), key=lambda pair: norwegian_order(pair[1])),
         "brackets": brackets,
         "cross_table": cross_table,
     }
@@ -67,6 +70,8 @@ def environment(code: LanguageCode) -> Environment:
         "say": lambda text: lang.say_on_a_page(text) if isinstance(text, Phrase) else text,
         "period": lambda event: lang.period(event.starts_on, event.ends_on),
         "as_json": lambda values: json.dumps(as_texts(values), ensure_ascii=False),
+        "country": lambda country: countries.names(code).get(country, country),
+        "points": lambda figure: lang.points(printed(figure, 2)).replace("-", "−"),
         "wording": wording_of,
         "day": lang.day,
         "moment": moment,

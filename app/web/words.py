@@ -24,6 +24,7 @@ SUBJECTS = {
     "edition": phrase("Edition"),
     "user": phrase("User"),
     "archive": phrase("Archive"),
+    "series": phrase("Series"),
 }
 COLUMNS = {
     "date": phrase("Date"),
@@ -50,6 +51,8 @@ COLUMNS = {
     "member_number": phrase("Member number"),
     "opening_rating": phrase("Opening rating"),
     "opening_matches": phrase("Opening matches"),
+    "country": phrase("Country"),
+    "guest": phrase("Guest"),
     "ignore": phrase("Ignore"),
 }
 """What a column of an import can be mapped to on the page."""
@@ -86,6 +89,14 @@ FIELDS = COLUMNS | {
     "experience": phrase("Matches before"),
     "year": phrase("Year"),
     "reason": phrase("Reason"),
+    "former_clubs": phrase("Former clubs"),
+    "club_since": phrase("Day of the transfers"),
+    "since": phrase("First day"),
+    "until": phrase("Last day"),
+    "event_ids": phrase("Events"),
+    "rule": phrase("Rule"),
+    "points": phrase("Points"),
+    "hand_points": phrase("Points"),
     "duplicate": phrase("Duplicate"),
     "entrants": phrase("Entrants"),
     "placings": phrase("Places"),
@@ -102,6 +113,9 @@ PLACES = {
     "imports": phrase("Import"),
     "entered_stages": phrase("Places"),
     "entered_places": phrase("Places"),
+    "series": phrase("Series"),
+    "hand_points": phrase("Series"),
+    "frozen_scores": phrase("Series"),
 }
 """Where a text that names a player stands."""
 USES = {
@@ -111,6 +125,8 @@ USES = {
     "matches": phrase("Matches"),
     "imports": phrase("Imports"),
     "entered_stages": phrase("Stages with entered places"),
+    "series": phrase("Seasons"),
+    "series_events": phrase("Seasons"),
 }
 """What an event or a club has, by table."""
 ROUNDS = (
@@ -134,6 +150,7 @@ DONE = {
     "published": phrase("The edition is published."),
     "withdrawn": phrase("The edition is withdrawn."),
     "merged": phrase("The two are now one player."),
+    "closed": phrase("The series is closed, and its table is frozen."),
     "one_now": phrase("The two are now one."),
     "removed": phrase("It is removed."),
     "anonymised": phrase("The name is removed."),

@@ -20,7 +20,7 @@ def test_a_player_looks_around_the_demo(open_site, tmp_path):
         page.locator("a.date").first.click()
         expect(page.get_by_role("main")).to_contain_text("K = 5 + 200 / (")
         page.go_back()
-        page.locator(".pairs a").first.click()
+        page.locator(".pairs a[href*=head-to-head]").first.click()
         expect(page.locator(".versus")).to_contain_text(name)
 
         page.get_by_role("link", name="Calculator").click()

@@ -76,6 +76,7 @@ def test_anonymising_has_a_step_for_every_column_that_needs_its_own():
     assert set(map(str, tables.marked(Holds.IDENTITY))) == {
         *("players.name", "players.name_key", "players.search_key", "players.member_number", "aliases.alias"),
         *("users.name_key", "transcripts.content", "uploads.file_name", "uploads.content", "remembered_names.name"),
+        "players.country",
     }
 
 

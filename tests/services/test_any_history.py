@@ -4,6 +4,7 @@ The machine does things through the API, and keeps its own list of the facts. Ev
 """
 
 import io
+from collections import Counter
 from contextlib import ExitStack, closing
 from datetime import date, timedelta
 
@@ -39,7 +40,7 @@ class Federation(RuleBasedStateMachine):
         self.new_url, self.steps_taken, self.open = new_url, steps_taken, ExitStack()
         self.api = self.open.enter_context(in_process(new_url()))
         self.names, self.openings, self.matches, self.editions = {}, {}, {}, {}
-        self.imports, self.last_player, self.sheets, self.places = [], 0, 0, {}
+        self.imports, self.last_player, self.sheets, self.places, self.seasons = [], 0, 0, {}, {}
 
     def teardown(self):
         self.open.close()
@@ -211,6 +212,20 @@ class Federation(RuleBasedStateMachine):
             self.api.post("/events/1/merge", 200, duplicate_id=event, reason="One event")
         self.steps_taken.add("places")
 
+    def _wins(self):
+        """Walkovers and friendlies too."""
+        return Counter(match["winner"] for match in self.matches.values() if not match["voided"])
+
+    @rule()
+    def close_a_season_in_which_everyone_is_a_member(self):
+        club = self.api.post("/clubs", name=f"Club {len(self.seasons)}")["id"]
+        for player in self.names:
+            self.api.patch(f"/players/{player}", club_id=club, club_since="2025-01-01")
+        made = self.api.post("/series", name="Season", since=DAYS[0], until=DAYS[-1], club_id=club, rule={"win": 1})
+        self.api.post(f"/series/{made['id']}/close", 200)
+        self.seasons[made["id"]] = self._wins()
+        self.steps_taken.add("season")
+
     @rule()
     def back_up_and_go_on_from_the_backup(self):
         with self.api.archive.reading() as tx:
@@ -249,6 +264,13 @@ class Federation(RuleBasedStateMachine):
         }
 
     @invariant()
+    def closed_seasons_stay_as_they_were(self):
+        for series_id, wins in self.seasons.items():
+            assert {
+                row["player_id"]: row["points"] for row in self.api.everything(f"/series/{series_id}/table")
+            } == wins
+
+    @invariant()
     def editions_stay_as_published(self):
         for edition_id, standings in self.editions.items():
             rows = self.api.everything(f"/editions/{edition_id}/ranking")
@@ -257,8 +279,8 @@ class Federation(RuleBasedStateMachine):
 
 def test_any_sequence_of_changes_equals_a_full_replay(kind, new_database):
     taken = set()
-    quick = settings(max_examples=5, stateful_step_count=40, phases=[Phase.generate])
+    quick = settings(max_examples=7, stateful_step_count=30, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Federation(lambda: new_database(kind), taken), settings=quick)
-    assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore", "places"}, (
+    assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore", "places", "season"}, (
         "Raise max_examples until all are reached."
     )

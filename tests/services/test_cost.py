@@ -84,6 +84,23 @@ def test_daily_work_costs_the_same_in_an_archive_five_times_as_large(kind, new_d
     assert costs["correct last week's"][1]["effort"] > 0
 
 
+def test_a_season_takes_no_query_for_each_event(api):
+    api.load("name,club\nA,Oslo\nB,Oslo\n")
+    secretary, statements = api.user("secretary", 1), []
+    secretary.post("/series", name="Year", since="2025-01-01", until="2025-12-31", club_id=1, rule={"win": 1})
+    for weeks in (range(2), range(2, 20)):
+        rows = (
+            f"{LAST_DAY - timedelta(7 * n)},A,B,7,Evening {n}\n{LAST_DAY - timedelta(7 * n + 1)},A,B,7,\n"
+            for n in weeks
+        )
+        secretary.load("date,winner,loser,length,event\n" + "".join(rows))
+        with counting(api) as counts:
+            assert api.get("/series/1/table")["items"][0]["points"] == 2 * weeks.stop
+            assert len(api.get("/players/1/placings")["items"]) == weeks.stop
+        statements.append(counts["statements"])
+    assert statements[0] == statements[1]
+
+
 @pytest.mark.parametrize("rows", [40, 4000])
 def test_an_import_is_one_replay_in_few_statements(api, rows):
     with counting(api) as counts:

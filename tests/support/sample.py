@@ -24,7 +24,7 @@ RETRIED = {
 VIEWS = (
     *("/ranking?as_of=2025-12-31", "/players", "/players/1/history", "/matches", "/matches/1/changes", "/clubs"),
     *("/events", "/events/1/report", "/editions", "/editions/2/ranking", "/imports", "/users", "/players/5"),
-    *("/events/2/results", "/players/2/placings", "/clubs/3"),
+    *("/events/2/results", "/players/2/placings", "/clubs/3", "/series", "/series/1/table", "/series/2/table"),
 )
 
 
@@ -49,6 +49,11 @@ def fill(api):
         api.post(
             f"/{things}/1/merge", 200, duplicate_id=api.post(f"/{things}", **twin)["id"], reason="One and the same"
         )
+    api.patch("/players/2", club_id=1, club_since="2025-03-02", country="SE", guest=True)
+    for about in ({"name": "Cupen", "event_ids": [1]}, {"name": "Serien", "club_id": 1}):
+        made = api.post("/series", since="2025-01-01", until="2025-12-31", rule={"attendance": 1, "win": 2}, **about)
+        api.post(f"/series/{made['id']}/points", player=1, points=1.5, date="2025-03-01", reason="Host")
+    api.post("/series/1/close", 200)
     sign_in.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
 
 

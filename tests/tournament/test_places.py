@@ -44,6 +44,8 @@ CASES = {
     "all named but the final":        ("A>C:SF B>D:SF B>A",                         "B1 A2 C3 D3"),
     "a bronze match":                 ("A>C:SF B>D:SF A>B:F D>C:bronsefinale",      "A1 B2 D3 C4"),
     "bronze without its semi-finals": ("A>B:F D>C:bronze",                          "A1 B2 D3 C4"),
+    "only the bronze match named":    ("A>B:1 C>D:1 D>B:bronze A>C:2",              "A1 C2 D3 B4"),
+    "a final with a number":          ("A>C:SF B>D:SF A>B:3",                       "A1 B2 C3 D3"),
     "bronze before the final":        ("A>C:SF B>D:SF D>C:bronze",                  "A? B? D3 C4"),
     "a re-entry":                     ("A>C:QF C>E:QF A>C:SF B>D:SF A>B:F",         "A1 B2 C3 D3 E5"),
     "a re-entry who is still in":     ("A>C:QF C>E:QF",                             "A? C? E5"),

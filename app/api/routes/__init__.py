@@ -2,10 +2,11 @@
 
 from fastapi import APIRouter
 
-from app.api.routes import accounts, clubs, editions, events, files, matches, players, rankings, tournaments
+from app.api.routes import accounts, clubs, editions, events, files, matches, players, rankings, seasons, tournaments
 
 PREFIX = "/api/v1"
 
 ROUTERS: list[APIRouter] = [
-    module.router for module in (matches, rankings, players, files, editions, events, tournaments, clubs, accounts)
+    module.router
+    for module in (matches, rankings, players, files, editions, events, tournaments, seasons, clubs, accounts)
 ]

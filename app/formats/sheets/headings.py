@@ -37,6 +37,9 @@ _PLAIN = {
     "opening_rating": "opening rating, rating, åpningsrating, inngangsrating",
     "opening_matches": "opening matches, matches, kamper, antall kamper, matcher, erfaring, experience, "
     "åpningskamper, inngangskamper",
+    "country": "country, land, nasjon, nasjonalitet, nation, nationality",
+    "guest": "guest, gjest",
+    "former_clubs": "former clubs, tidligere klubber",
     "last_played": "last played, opening last played, sist spilt, siste kamp",
 }
 _SIDES = {

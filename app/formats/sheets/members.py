@@ -1,11 +1,12 @@
-"""Rows of a player list: a name, and perhaps a club, a member number and an opening balance."""
+"""Rows of a player list: a name, and perhaps a club, a member number, a country and an opening balance."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import partial
 from typing import Any, NamedTuple
 
-from app.faults import Fault, fault
+from app.countries import code_of
+from app.faults import BadValueError, Fault, fault
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder
@@ -24,6 +25,10 @@ class Member(NamedTuple):
     start_rating: float | None
     opening: dict[str, Any] | None
     """`rating`, `matches`, `date` and `last_played`."""
+    country: str | None = None
+    guest: bool | None = None
+    former_clubs: tuple[tuple[date, str | None], ...] = ()
+    """Each transfer's day, with the club before it."""
 
 
 def read_who(sheet: Sheet) -> Iterator[WrittenPlayer | Fault]:
@@ -53,6 +58,28 @@ def _club(cell: str) -> str | None:
     return None if cells.is_empty(cell) else cells.text(cell, MAX_NAME)
 
 
+def _country(cell: str) -> str | None:
+    return None if cells.is_empty(cell) else code_of(cell)
+
+
+def _guest(cell: str) -> bool | None:
+    return None if cells.is_empty(cell) else cell.casefold() in ("gjest", "guest") or cells.flag(cell)
+
+
+def joined_clubs(former: Iterable[tuple[date, str | None]]) -> str:
+    return joined_aliases(f"{until} {club or ''}".strip() for until, club in former)
+
+
+def _former_clubs(cell: str) -> tuple[tuple[date, str | None], ...]:
+    try:
+        return tuple((date.fromisoformat(each[:10]), each[11:] or None) for each in _exported_aliases(cell))
+    except ValueError:
+        wrong = fault(
+            "invalid_value", "Write each transfer's day and the club before it: 2025-01-01 Oslo | 2026-01-01 Bergen."
+        )
+        raise BadValueError(wrong) from None
+
+
 def read_members(
     sheet: Sheet, faults: RowFaults, *, day: date | None, date_order: DateOrder | None, year: int | None = None
 ) -> list[Member]:
@@ -73,15 +100,18 @@ def read_members(
         read_field(sheet, cells.whole, "opening_matches"),
         read_field(sheet, read_day, "date"),
         read_field(sheet, read_day, "last_played"),
+        read_field(sheet, _country, "country"),
+        read_field(sheet, _guest, "guest"),
+        read_field(sheet, _former_clubs, "former_clubs"),
     ]
     members = []
     for row, values in zip(sheet.rows, zip(*fields, strict=True), strict=True):
-        who, club, aliases, start_rating, rating, matches, opened, last_played = values
+        who, club, aliases, start_rating, rating, matches, opened, last_played, *more = values
         opening = {"rating": rating, "matches": matches, "date": opened or day, "last_played": last_played}
         if wrong := [each for each in values if isinstance(each, Fault)]:
             faults.add(row, *wrong)
         elif rating is None and not matches:
-            members.append(Member(row, who, club, aliases, start_rating, None))
+            members.append(Member(row, who, club, aliases, start_rating, None, *more))
         elif None in (rating, matches, opening["date"]):
             faults.add(
                 row,
@@ -92,5 +122,5 @@ def read_members(
                 ),
             )
         else:
-            members.append(Member(row, who, club, aliases, start_rating, opening))
+            members.append(Member(row, who, club, aliases, start_rating, opening, *more))
     return members

@@ -3,7 +3,7 @@
 import re
 from typing import IO, Any, NamedTuple
 
-from app.faults import BadValueError, Fault, excerpt, fault, warning
+from app.faults import BadValueError, Fault, excerpt, fault
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.members import read_who
@@ -62,7 +62,7 @@ def _partners(who: WrittenPlayer) -> list[WrittenPlayer]:
 
 
 def read_places(file: IO[bytes]) -> PlacesFile:
-    """A blank place is the one above, as in Norpunkt's tables. `Kari Li / Ola Berg` is a pair."""
+    """A blank place is the one above, and so is a blank class while the places rise. `Kari Li / Ola Berg` is a pair."""
     sheet = read_list(file, _HEADINGS, ("event", "class", "stage"), _UNCLEAR, MAX_PLACES)
     fields: list[Any] = [read_field(sheet, _place, "place"), read_who(sheet)]
     fields += [read_field(sheet, _label, name) for name in ("team", "prize")]
@@ -71,12 +71,9 @@ def read_places(file: IO[bytes]) -> PlacesFile:
     faults, places = RowFaults(), list[WrittenPlace]()
     for row, values in zip(sheet.rows, zip(*fields, strict=True), strict=True):
         place, who, team, prize, *labels = values
-        if (
-            place is None
-            and places
-            and all(new in (None, old) for new, old in zip(labels, places[-1][5:], strict=True))
-        ):
-            place, labels = places[-1].place, [*places[-1][5:]]
+        goes_on = places and (place is None or (isinstance(place, int) and place >= max(places[-1].place, 2)))
+        if goes_on and all(new in (None, old) for new, old in zip(labels, places[-1][5:], strict=True)):
+            place, labels = place or places[-1].place, [*places[-1][5:]]
         if wrong := [each for each in values if isinstance(each, Fault)]:
             faults.add(row, *wrong)
         elif place is None:
@@ -87,7 +84,4 @@ def read_places(file: IO[bytes]) -> PlacesFile:
             places += [WrittenPlace(row, place, each, team, prize, *labels) for each in partners]
     if faults.by_row:
         raise faults.error()
-    if sheet.ignored:
-        names = excerpt(", ".join(sheet.ignored), 200)
-        sheet.warnings.append(warning("ignored_columns", "These columns were not read: {names}.", names=names))
     return PlacesFile(places, sheet.warnings)

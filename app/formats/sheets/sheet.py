@@ -24,7 +24,7 @@ _WIDEST = 256
 _RULED_LINE = re.compile(r"[-=:+ ]*-{2,}[-=:+ ]*|```")
 _FOR_PLAYERS = {
     *("name", "given_name", "surname", "club", "member_number", "player_key", "aliases"),
-    *("start_rating", "opening_rating", "opening_matches", "last_played"),
+    *("start_rating", "opening_rating", "opening_matches", "last_played", "country", "guest", "former_clubs"),
 }
 _WHO = {"name", "member_number"}
 _ONLY_IN_JSON = ("event_id", "games", "start_score")
@@ -169,6 +169,8 @@ def read_list(file: IO[bytes], own: Mapping[str, str], others: Collection[str], 
         sheet.warnings += _unread([each.name for each in candidates if each is not chosen])
         read = {*own, *others, *_WHO, "given_name", "surname"}
         _gather(sheet, chosen, {n: at for n, at in columns.items() if n in read}, chosen.heading_row + 1, max_rows)
+    if ignored := excerpt(", ".join(sheet.ignored), 200):
+        sheet.warnings.append(warning("ignored_columns", "These columns were not read: {names}.", names=ignored))
     return _numbered(sheet, is_json)
 
 

@@ -23,6 +23,8 @@ def _writer(column: Column, language: Language) -> Callable[[Any], str]:
             return as_text
         case "rating" | "change":
             return language.decimal
+        case "points":
+            return language.points
         case "exact":
             return lambda value: repr(value).replace(".", language.decimal_mark)
         case "flag":

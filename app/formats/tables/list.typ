@@ -75,7 +75,7 @@
     text(0.88em, fill: faint, fit(body, width - 2 * gap))
   } else if column.kind == "movement" {
     mark(body)
-  } else if column.kind == "rating" {
+  } else if column.kind in ("rating", "points") {
     strong(body)
   } else { body }
 

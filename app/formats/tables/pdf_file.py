@@ -25,6 +25,8 @@ def _cell(column: Column, row: Any, language: Language) -> str:
         return ""
     if column.kind in ("rating", "change"):
         return language.decimal(value, signed=column.kind == "change").replace("-", "−")
+    if column.kind == "points":
+        return language.points(value).replace("-", "−")
     is_unlisted = column.key == "matches" and not row.official
     return f"({value})" if is_unlisted else str(value)
 

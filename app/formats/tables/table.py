@@ -9,8 +9,8 @@ from app.language import Language
 from app.rating.formula import printed
 from app.tournament.classes import EventClass
 
-ColumnKind = Literal["text", "rank", "whole", "rating", "change", "movement", "exact", "date", "flag"]
-"""`rating` and `change` have one decimal, `exact` has all of them, and `movement` is places gained."""
+ColumnKind = Literal["text", "rank", "whole", "rating", "change", "movement", "exact", "date", "flag", "points"]
+"""`rating` and `change` have one decimal, `points` at most two, and `exact` all. `movement` is places gained."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,8 @@ class Column:
 
     def value(self, row: object) -> Any:
         value = getattr(row, self.key)
-        return printed(value) if value is not None and self.kind in ("rating", "change") else value
+        decimals = {"rating": 1, "change": 1, "points": 2}.get(self.kind)
+        return printed(value, decimals) if decimals and value is not None else value
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,8 @@ def remove(tx: Writing, club_id: int, reason: str) -> Club:
         raise ConflictError(
             fault(
                 "club_in_use",
-                "{name} has players, users, events or results, so it cannot be removed. Merge it into another club.",
+                "{name} has players, users, events, series or results, so it cannot be removed. "
+                "Merge it into another club.",
                 name=club.name,
             )
         )

@@ -18,11 +18,14 @@ class Permission(Enum):
     IMPORT_FILES = auto()
     EDIT_PLAYERS = auto()
     EDIT_EVENTS = auto()
+    EDIT_SERIES = auto()
     CHANGE_OWN = auto()
     """Correct, void or undo what one's own club has reported."""
     CHANGE_ANY = auto()
     PUBLISH = auto()
     SET_OPENINGS = auto()
+    REWRITE_HISTORY = auto()
+    """Correct the dates of memberships, reopen a series, or restore what an admin has voided."""
     MERGE = auto()
     ANONYMISE = auto()
     MANAGE_CLUBS = auto()
@@ -38,6 +41,7 @@ PERMISSIONS = {
         Permission.IMPORT_FILES,
         Permission.EDIT_PLAYERS,
         Permission.EDIT_EVENTS,
+        Permission.EDIT_SERIES,
         Permission.CHANGE_OWN,
     },
     Role.EDITOR: {Permission.PUBLISH},

@@ -17,6 +17,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from app.countries import checked_code
 from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
 from app.names import MAX_LABEL, MAX_NAME, clean_text
 
@@ -64,6 +65,7 @@ def _text(longest: int) -> Any:
 Name = Annotated[str, _text(MAX_NAME)]
 Label = Annotated[str, _text(MAX_LABEL)]
 Reason = Annotated[str, _text(1000), Field(description="Why, for the audit log.")]
+Country = Annotated[str, AfterValidator(checked_code), Field(description="ISO 3166 alpha-2.", examples=["SE"])]
 Day = Annotated[date, BeforeValidator(_day)]
 TimeOfDay = Annotated[
     time,

@@ -54,7 +54,7 @@ def remove(tx: Writing, event_id: int, reason: str) -> Event:
         raise ConflictError(
             fault(
                 "event_in_use",
-                "{name} has matches, voided or not, or entered places, so it cannot be removed. "
+                "{name} has matches, voided or not, or entered places, or is in a series, so it cannot be removed. "
                 "Merge it into another event.",
                 name=event.name,
             )

@@ -1,7 +1,8 @@
-"""Check and store the rows of a player list. It adds players and fills in blanks, and overwrites nothing."""
+"""Check and store the rows of a player list. It adds players and fills in blanks, and overwrites nothing unasked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 from sqlalchemy import select
@@ -16,8 +17,12 @@ from app.services import clubs, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Input, Rating, parse
+from app.services.imports import player_changes
+from app.services.imports.player_changes import ChangeKind, PlayerChange
 from app.services.imports.player_lookup import PlayerLookup
+from app.services.imports.reading import ImportOptions
 from app.services.players.identity import KnownPlayer
+from app.services.players.membership import check_history
 
 
 class _Figures(Input):
@@ -34,6 +39,8 @@ class Entry:
     columns: dict[str, Any] = field(default_factory=dict)
     club: str | None = None
     aliases: list[str] = field(default_factory=list)
+    former_clubs: Sequence[tuple[date, str | None]] = ()
+    changes: list[PlayerChange] = field(default_factory=list)
 
     @property
     def adds_nothing(self) -> bool:
@@ -41,8 +48,8 @@ class Entry:
 
 
 class _Checker:
-    def __init__(self, tx: Writing, cast: PlayerLookup) -> None:
-        self.tx = tx
+    def __init__(self, tx: Writing, cast: PlayerLookup, options: ImportOptions) -> None:
+        self.tx, self.options, self.moved = tx, options, players.former_clubs(tx)
         self.club_ids = clubs.ids_by_name(tx)
         self.stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(t.players))}
         self.alias_owners = dict(cast.roster.by_alias)
@@ -66,8 +73,10 @@ class _Checker:
         if figures.opening:
             yield from players.check_opening(figures.opening, tx.today)
             entry.columns |= players.opening_columns(figures.opening)
-        if member.club and label_key(member.club) not in self.club_ids and not tx.actor.may(Permission.MANAGE_CLUBS):
-            yield fault("unknown_club", "There is no club named “{name}”. Ask an admin to add it.", name=member.club)
+        for club in filter(None, [member.club, *(club for _, club in member.former_clubs)]):
+            if label_key(club) not in self.club_ids and not tx.actor.may(Permission.MANAGE_CLUBS):
+                yield fault("unknown_club", "There is no club named “{name}”. Ask an admin to add it.", name=club)
+        entry.columns |= {name: value for name in ("country", "guest") if (value := getattr(member, name))}
         entry.club = member.club
         for alias in member.aliases:
             if alias not in self.alias_owners:
@@ -76,8 +85,17 @@ class _Checker:
                 yield players.alias_taken(alias, owner.name)
         if player.id > 0:
             yield from self._fill_blanks(member, entry, self.stored[player.id], figures.opening)
-        elif figures.start_rating is not None:
+            return
+        if figures.start_rating is not None:
             entry.columns["start_rating"] = figures.start_rating
+        entry.former_clubs = member.former_clubs
+        history = [players.NewFormerClub(club_id=None, until=until) for until, _ in member.former_clubs]
+        yield from check_history(tx, history)
+
+    def propose(self, entry: Entry, kind: ChangeKind, new: str) -> Iterator[Fault]:
+        change = player_changes.proposed(self.tx, self.options, entry.row, self.stored[entry.player.id], kind, new)
+        entry.changes.append(change)
+        yield from filter(None, [player_changes.refusal(change, self.options)])
 
     def _fill_blanks(
         self, member: Member, entry: Entry, row: PlayerRow, opening: players.Opening | None
@@ -87,15 +105,23 @@ class _Checker:
             yield players.number_taken(number, holder.name)
         elif number and row.member_number is None and not self._is_held(number):
             entry.columns["member_number"] = number
-        differs = False
-        if entry.club and row.club_id is not None:
-            differs, entry.club = self.club_ids.get(label_key(entry.club)) != row.club_id, None
+        club_id = self.club_ids.get(label_key(entry.club or ""))
+        if entry.club and (row.club_id is not None or self.moved[row.id]):
+            if club_id is None or club_id != row.club_id:
+                yield from self.propose(entry, "transfer", entry.club)
+            entry.club = None
+        differs = row.guest and member.guest is False
+        for name in (name for name in ("country", "guest") if getattr(row, name)):
+            differs |= entry.columns.pop(name, getattr(row, name)) != getattr(row, name)
+        may_fill = players.may_change(self.tx.actor, row) or (
+            entry.club and players.may_take_over(self.tx.actor, row, club_id)
+        )
         if opening and row.opening_date:
             stored = players.opening_columns(players.opening_of(row))
             differs |= {name: entry.columns.pop(name) for name in stored} != stored
         elif opening:
             yield from players.check_opening_comes_first(self.tx, opening, [row.id])
-        if differs or not (entry.adds_nothing or (players.may_change(self.tx.actor, row) and not row.anonymised)):
+        if differs or not (entry.adds_nothing or (may_fill and not row.anonymised)):
             yield fault(
                 "player_differs",
                 "{name} is stored with other details, which an import does not change. Correct the player by hand.",
@@ -106,15 +132,23 @@ class _Checker:
         return self.tx.db.scalar(select(t.players.c.id).where(t.players.c.member_number == number)) is not None
 
 
-def sound_entries(tx: Writing, members: list[Member], cast: PlayerLookup, faults: RowFaults) -> list[Entry]:
+def sound_entries(
+    tx: Writing, members: list[Member], cast: PlayerLookup, faults: RowFaults, options: ImportOptions | None = None
+) -> list[Entry]:
     if any(member.opening or member.start_rating is not None for member in members):
         tx.actor.authorise(Permission.SET_OPENINGS)
-    checker, entries = _Checker(tx, cast), []
+    checker, entries = _Checker(tx, cast, options or ImportOptions()), []
     for member in members:
-        player = cast.meant[member.who]
+        player = cast.holder_under_another_name(member.who) or cast.meant[member.who]
         if isinstance(player, Fault):
             faults.add(member.row, player)
-        elif found := list(checker.check(member, entry := Entry(member.row, player))):
+            continue
+        entry, is_renamed = Entry(member.row, player), player is not cast.meant[member.who]
+        found = list(checker.propose(entry, "rename", member.who.name or "")) if is_renamed else []
+        if is_renamed and not entry.changes[0].applied:  # The number may be a slip, so the row fills in nothing.
+            club = member.club if checker.stored[player.id].club_id else None
+            member = Member(member.row, member.who._replace(number=None), club, (), None, None)
+        if found := found + list(checker.check(member, entry)):
             faults.add(member.row, *found)
         else:
             entries.append(entry)
@@ -123,13 +157,19 @@ def sound_entries(tx: Writing, members: list[Member], cast: PlayerLookup, faults
 
 def store(tx: Writing, entries: list[Entry], cast: PlayerLookup, import_id: int) -> dict[int, list[str]]:
     """Returns the columns that were filled in for each player stored earlier, which an undo clears."""
-    names = dict.fromkeys(entry.club for entry in entries if entry.club)
+    named = (club for entry in entries for club in (entry.club, *(club for _, club in entry.former_clubs)))
+    names = dict.fromkeys(filter(None, named))
     club_ids = {name: clubs.find_or_add(tx, clubs.NewClub(name=name)) for name in names}
     for entry in entries:
         if entry.club:
             entry.columns["club_id"] = club_ids[entry.club]
     new = {entry.player: entry.columns for entry in entries if entry.player.id < 0}
     ids = cast.create(tx, import_id, new, new)
+    for entry in (each for each in entries if each.former_clubs):
+        history = [
+            players.NewFormerClub(club_id=club_ids.get(club or ""), until=day) for day, club in entry.former_clubs
+        ]
+        players.set_history(tx, ids[entry.player.id], history)
     filled = {entry.player.id: entry.columns for entry in entries if entry.player.id > 0 and entry.columns}
     for player_id, columns in filled.items():
         tx.update(t.players, player_id, **columns)
@@ -138,3 +178,10 @@ def store(tx: Writing, entries: list[Entry], cast: PlayerLookup, import_id: int)
         tx.db.execute(t.aliases.insert().values(import_id=import_id), aliases)
     players.rerate(tx, [player_id for player_id, columns in filled.items() if "opening_date" in columns])
     return {player_id: list(columns) for player_id, columns in filled.items()}
+
+
+def alias_warnings(entries: list[Entry], cast: PlayerLookup) -> Iterator[Fault]:
+    for entry in entries:
+        for alias in entry.aliases:
+            others = (each for each in cast.roster.named(alias) if each != entry.player)
+            yield from (players.alias_is_a_name(alias, other).at(row=entry.row) for other in others)

@@ -86,6 +86,12 @@ class PlayerLookup:
         padded = self._by_digits.get(number.lstrip("0"), []) if number.isdecimal() else []
         return self.roster.by_number[padded[0]] if len(padded) == 1 else None
 
+    def holder_under_another_name(self, who: WrittenPlayer) -> KnownPlayer | None:
+        """The stored player who has the row's member number, where that is all that is wrong with it."""
+        is_other = isinstance(found := self.meant[who], Fault) and found.code == "name_and_number_differ"
+        holder = self._holder(who.number) if is_other and who.id is None else None
+        return holder if holder and holder.id > 0 else None
+
     def _find(self, who: WrittenPlayer) -> KnownPlayer | Fault:
         roster = self.roster
         if who.key in roster.by_key:
@@ -277,6 +283,7 @@ class PlayerLookup:
     ) -> dict[int, int]:
         """Store new players, each with any further columns in `facts`. Returns the id that each got."""
         shared: dict[str, Any] = {"club_id": None, "start_rating": tx.settings.start_rating, "anonymised": False}
+        shared |= {"country": None, "guest": False}
         shared |= {**players.opening_columns(None), **tx.actor.as_reporter, "import_id": import_id}
         ids = {}
         for some in bulk.batches(new):

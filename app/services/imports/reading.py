@@ -91,6 +91,12 @@ class ImportOptions(Input):
         default="keep", description="For the matches of an earlier import that have left the file."
     )
     void: list[Id] = Field(default=[], description="The id of one such match to void. May be repeated.")
+    on_change: Literal["refuse", "keep", "apply"] = Field(
+        default="refuse", description="For a player list's transfers and new names: refuse the file, keep or apply."
+    )
+    transfer: list[Id] = Field(default=[], description="The row of one transfer to apply. May be repeated.")
+    rename: list[Id] = Field(default=[], description="The row of one new name to apply. May be repeated.")
+    club_since: Day | None = Field(default=None, description="The day of the transfers. Today, if left out.")
 
     @property
     def edit_choices(self) -> dict[int, EditChoice]:

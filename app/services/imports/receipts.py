@@ -17,6 +17,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, Window, page_of
 from app.services.imports.lines import EditedRow, ListedRow, MissingMatch
+from app.services.imports.player_changes import PlayerChange
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class Undoing:
     """Matches that a later import also holds, and that now belong to it."""
     later_imports: list[int] = field(default_factory=list)
     restored: int = 0
-    """Earlier matches that the import had corrected or voided."""
+    """Earlier matches and players that the import had changed."""
     removed_players: list[str] = field(default_factory=list)
     kept_players: list[str] = field(default_factory=list)
     """It added them, but they have been corrected since, or something else uses them."""
@@ -80,6 +81,8 @@ class Receipt:
     remembered_names: list[tuple[str, str]] = field(default_factory=list)
     """Each name that an earlier answer settled, with its player."""
     undoing: Undoing | None = None
+    player_changes: list[PlayerChange] = field(default_factory=list)
+    """A player list's transfers and new names."""
 
 
 _OWN_COLUMNS = ("id", "at", "undone")

@@ -12,7 +12,7 @@ from app.formats.sheets.reader import LISTED, RowFaults
 from app.services import matches, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.imports import claims, event_lookup, members, receipts, remembered, results
+from app.services.imports import claims, event_lookup, members, player_changes, receipts, remembered, results
 from app.services.imports.player_lookup import OpenName, PlayerLookup
 from app.services.imports.reading import ImportOptions, ReadFile
 from app.services.imports.receipts import RatingChange, Receipt
@@ -97,9 +97,10 @@ class _Import:
             receipt.added_rows, receipt.stored_rows = settled.listed(_LONG_LIST)
 
     def store_players(self) -> dict[int, list[str]]:
-        entries = members.sound_entries(self.tx, self.file.members, self.lookup, self.faults)
+        entries = members.sound_entries(self.tx, self.file.members, self.lookup, self.faults, self.options)
         self._settle_faults(has_sound_rows=bool(entries))
-        same = [entry for entry in entries if entry.adds_nothing]
+        changes = self.receipt.player_changes = [change for entry in entries for change in entry.changes]
+        same = [entry for entry in entries if entry.adds_nothing and not entry.changes]
         self._settle_overlap(
             len(same),
             [
@@ -108,9 +109,12 @@ class _Import:
             ],
         )
         self._note_new([entry.player for entry in entries if entry.player.id < 0])
-        self.receipt.updated_players = len(entries) - len(same) - len(self.receipt.new_players)
+        self.receipt.updated_players = sum(entry.player.id > 0 and not entry.adds_nothing for entry in entries)
+        self.receipt.warnings += islice(members.alias_warnings(entries, self.lookup), LISTED)
         listed: dict[int, list[str]] = {entry.player.id: [] for entry in entries if entry.player.id > 0}
-        return listed | members.store(self.tx, entries, self.lookup, self.id)
+        filled = members.store(self.tx, entries, self.lookup, self.id)
+        player_changes.apply(self.tx, changes, self.options)
+        return listed | filled
 
     def _settle_faults(self, *, has_sound_rows: bool) -> None:
         if self.faults.by_row and not (self.options.skip_faulty and has_sound_rows):

@@ -67,7 +67,7 @@ class Settlement:
         return ResultLine.of_row(result, *names, self._forms.event_of(result.details))
 
     def _may_change(self, match: MatchRow) -> bool:
-        return self._tx.actor.owns(match.reporter_id, match.reporter_club_id)
+        return matches.is_own(self._tx, self._tx.actor, match) and matches.may_restore(self._tx, self._tx.actor, match)
 
     def _edit(self, result: Result, match_id: int) -> EditedRow:
         match = self._old[match_id]

@@ -19,7 +19,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import parse
-from app.services.imports import claims, receipts
+from app.services.imports import claims, player_changes, receipts
 from app.services.imports.receipts import Receipt, Undoing
 from app.services.ledger.order import start_of
 from app.services.matches.checking import NewMatch, check
@@ -40,6 +40,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
         _take_back_matches(tx, import_id, done)
     else:
         _take_back_facts(tx, row)
+        done.restored = player_changes.take_back(tx, row)
     later = dict(tx.db.execute(select(i.id, i.receipt).where(i.id > import_id, ~i.undone).order_by(i.id)).all())
     _forget_names(tx, import_id, later)
     _remove_leftovers(tx, row, {int(each) for receipt in later.values() for each in receipt["filled"]}, done)
@@ -113,7 +114,7 @@ def _take_back_facts(tx: Writing, row: ImportRow) -> None:
         tx.actor.authorise(Permission.SET_OPENINGS)
     for player_id, facts in filled.items():
         cleared = dict.fromkeys(facts - {"opening"}) | (players.opening_columns(None) if "opening" in facts else {})
-        if cleared:
+        if cleared := cleared | ({"guest": False} if "guest" in facts else {}):
             tx.update(t.players, player_id, **cleared)
     tx.db.execute(t.aliases.delete().where(t.aliases.c.import_id == row.id))
     players.rerate(tx, reopened)
@@ -125,7 +126,7 @@ def _follow(entry: audit.Change, filled: dict[int, set[str]]) -> None:
     if entry.action == Action.CORRECT:
         filled[player_id] -= {fact for fact in after if after[fact] != before.get(fact)}
     elif "duplicate_id" in after:
-        gained = {fact for fact in before if before[fact] is None and after[fact] is not None}
+        gained = {fact for fact in before if before[fact] in (None, False) and after[fact]}
         filled[player_id] = (filled[player_id] - gained) | (gained & filled[after["duplicate_id"]])
     elif "merged_into" in after and before["opening"] and "opening" not in filled[player_id]:
         filled[after["merged_into"]].discard("opening")

@@ -15,6 +15,7 @@ from app.services.lists.editions import Edition, EditionRow
 from app.services.lists.event_reports import EventReport
 from app.services.lists.rankings import Ranking
 from app.services.lists.reports import ClubTable
+from app.services.seasons import SeriesTable
 from app.services.tournaments import Draw
 
 FileFormat = Literal["csv", "xlsx", "pdf"]
@@ -156,6 +157,24 @@ def club_table(table: ClubTable) -> Table:
         columns=_TALLY,
         rows=table.players,
         notes=[phrase("Rated matches only. Equally many wins share a rank.")],
+    )
+
+
+def series_table(table: SeriesTable) -> Table:
+    series, day = table.series, table.as_of
+    return Table(
+        title=series.name,
+        subtitle=phrase("Points as of {day}", day=day)
+        if day
+        else phrase("{day}", day=Period(series.since, series.until)),
+        file_name=phrase("points {name} {day}", name=series.name, day=day.isoformat() if day else ""),
+        columns=(
+            *_TALLY[:3],
+            Column("points", phrase("Points"), "points"),
+            Column("events", phrase("Events"), "whole"),
+        ),
+        rows=table.rows,
+        notes=[*series.rule.as_rule().in_words(), phrase("Equal points share a rank.")],
     )
 
 

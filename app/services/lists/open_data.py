@@ -15,12 +15,12 @@ from app.db import bulk
 from app.db import tables as t
 from app.db.rows import MatchRow, PlayerRow
 from app.faults import phrase
-from app.formats.sheets.members import joined_aliases
+from app.formats.sheets.members import joined_aliases, joined_clubs
 from app.formats.tables.table import Column, Table
 from app.services import matches
 from app.services.core.archive import Reading
 from app.services.ledger.order import ORDER, time_of
-from app.services.players import IS_LIVE
+from app.services.players import IS_LIVE, former_clubs
 from app.services.players.identity import ALIASES
 
 _MATCHES = (
@@ -53,6 +53,9 @@ _PLAYERS = (
     Column("opening_date", phrase("Opening date"), "date"),
     Column("opening_last_played", phrase("Last played"), "date"),
     Column("player_key", phrase("Player key"), "text"),
+    Column("country", phrase("Country"), "text"),
+    Column("guest", phrase("Guest"), "flag"),
+    Column("former_clubs", phrase("Former clubs"), "text"),
 )
 p = t.players.c
 
@@ -83,6 +86,7 @@ class _PlayerLine(PlayerRow):
     club: str | None
     player_key: str
     aliases: str
+    former_clubs: str
 
 
 def all_matches(tx: Reading, chosen: matches.MatchFilter | None = None) -> Table:
@@ -124,7 +128,7 @@ def _match_rows(tx: Reading, which: list[ColumnElement[bool]]) -> Iterator[_Matc
 
 
 def all_players(tx: Reading) -> Table:
-    aliases = defaultdict(list)
+    aliases, former = defaultdict(list), former_clubs(tx)
     for alias, player_id in tx.db.execute(ALIASES):
         aliases[player_id].append(alias)
     query = select(t.players, t.clubs.c.name.label("club")).outerjoin(t.clubs, t.clubs.c.id == p.club_id)
@@ -134,6 +138,7 @@ def all_players(tx: Reading) -> Table:
             club=row.club,
             player_key=row.key,
             aliases=joined_aliases(aliases[row.id]),
+            former_clubs=joined_clubs((each.until, each.club) for each in former[row.id]),
         )
         for row in tx.db.execute(query.where(IS_LIVE).order_by(p.id))
     ]

@@ -113,7 +113,7 @@ def profile(tx: Reading, player_id: int) -> Profile:
     against = Counter((step.opponent_id, step.won) for step in steps)
     names = {step.opponent_id: step.opponent for step in steps}
     opponents = [OpponentRecord(key, name, against[key, True], against[key, False]) for key, name in names.items()]
-    unlisted = tx.listing_rule.why_unlisted(player.matches, player.last_played, tx.today)
+    unlisted = tx.listing_rule.why_unlisted(player.matches, player.last_played, tx.today, guest=player.guest)
     wins = sum(step.won for step in steps)
     return Profile(
         *(player, rank, official_rank, unlisted is None, unlisted, tx.listing_rule),

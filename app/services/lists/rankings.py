@@ -30,6 +30,8 @@ class RankingRow:
     """Why the player is not on the official list."""
     club_id: int | None
     national_rank: int
+    guest: bool = False
+    country: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,7 @@ class Ranking:
 
 p = t.players.c
 _PLAYERS = (
-    select(p.id, p.name, p.club_id, t.clubs.c.name, p.opening_date)
+    select(p.id, p.name, p.club_id, t.clubs.c.name, p.opening_date, p.guest, p.country)
     .outerjoin(t.clubs, t.clubs.c.id == p.club_id)
     .where(p.merged_into.is_(None))
 )
@@ -74,7 +76,7 @@ def has_official_list(tx: Reading, as_of: date | None) -> bool:
 
 
 def _national(tx: Reading, day: date, official: bool) -> list[RankingRow]:
-    rule, rows = tx.listing_rule, []
+    rule, rows, moved = tx.listing_rule, [], players.clubs_then(tx, day)
     people = {row[0]: row for row in tx.db.execute(_PLAYERS).all()}
     states: Iterable[Any] = (
         tx.db.execute(select(t.standings)).all() if day >= tx.today else states_before(tx, end_of(day))
@@ -82,11 +84,13 @@ def _national(tx: Reading, day: date, official: bool) -> list[RankingRow]:
     for player_id, rating, matches, last_played in states:
         if last_played is None or player_id not in people:
             continue
-        _, name, club_id, club, opened = people[player_id]
-        unlisted = rule.why_unlisted(matches, last_played, day)
+        _, name, club_id, club, opened, guest, country = people[player_id]
+        then = moved.get(player_id)
+        unlisted = rule.why_unlisted(matches, last_played, day, guest=guest)
         if not (opened and opened > day) and not (official and unlisted):
+            listed = not unlisted, unlisted, then.club_id if then else club_id, 0, guest, country
             rows.append(
-                RankingRow(0, player_id, name, club, rating, matches, last_played, not unlisted, unlisted, club_id, 0)
+                RankingRow(0, player_id, name, then.club if then else club, rating, matches, last_played, *listed)
             )
     rows.sort(key=lambda row: (-printed(row.rating), norwegian_order(row.name), row.player_id))
     for row in _ranked(rows):

@@ -15,7 +15,7 @@ from app.names import norwegian_order
 from app.rating.calibration import Calibration, calibrate
 from app.rating.formula import stakes
 from app.rating.listing import shared_ranks
-from app.services import clubs
+from app.services import clubs, players
 from app.services.core.archive import Reading
 
 m, r, p = t.matches.c, t.match_ratings.c, t.players.c
@@ -60,23 +60,26 @@ class ClubTable:
 
 
 def club_table(tx: Reading, club_id: int, since: date | None, until: date | None) -> ClubTable:
-    """The present members' rated matches in a period, against anyone. Both days count."""
+    """The rated matches that players had as members, in a period and against anyone. Both days count."""
     club, last = clubs.get(tx, club_id), until or tx.today
     if since and since > last:
         raise InvalidError(fault("invalid_period", "The last day cannot come before the first.", field="until"))
 
+    members = players.Members(tx, club.id)
+
     def side(name: str) -> Select[*tuple[Any, ...]]:
         return (
-            select(p.id, p.name, r[f"{name}_after"] - r[f"{name}_before"])
+            select(p.id, p.name, m.played_on, r[f"{name}_after"] - r[f"{name}_before"])
             .join_from(t.players, t.matches, m[f"{name}_id"] == p.id)
             .join(t.match_ratings)
-            .where(p.club_id == club.id, m.played_on.between(since or date.min, last))
+            .where(p.id.in_(members.ids), m.played_on.between(since or date.min, last))
         )
 
     results = (
         (player_id, player, name == "winner", change)
         for name in ("winner", "loser")
-        for player_id, player, change in tx.db.execute(side(name))
+        for player_id, player, day, change in tx.db.execute(side(name))
+        if members.has(player_id, day)
     )
     return ClubTable(club, since, last, _ranked(results))
 

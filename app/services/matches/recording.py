@@ -8,12 +8,12 @@ from sqlalchemy import bindparam, func, select
 from app.db import tables as t
 from app.db.prepared import Prepared, insert_into
 from app.db.rows import MatchRow
-from app.faults import Fault, InvalidError, StaleError, fault, warning
+from app.faults import Fault, ForbiddenError, InvalidError, StaleError, fault, warning
 from app.formats.findings import JsonFault
-from app.services import ledger, players, tournaments
+from app.services import events, ledger, players, tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
-from app.services.core.actors import Actor, Permission
+from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import parse
 from app.services.ledger.order import Place, counts, place_of
@@ -79,8 +79,26 @@ def recorded_with(tx: Reading, actor: Actor, key: str) -> SavedMatch | None:
 
 
 def may_change(tx: Reading, actor: Actor, match_id: int) -> bool:
-    match = views.stored(tx, match_id)
-    return actor.owns(match.reporter_id, match.reporter_club_id)
+    return is_own(tx, actor, views.stored(tx, match_id))
+
+
+def is_own(tx: Reading, actor: Actor, match: MatchRow) -> bool:
+    """A match is its reporting club's, and its event's host's."""
+    if actor.owns(match.reporter_id, match.reporter_club_id):
+        return True
+    return match.event_id is not None and actor.acts_for(events.get(tx, match.event_id).club_id)
+
+
+def may_restore(tx: Reading, actor: Actor, match: MatchRow) -> bool:
+    """What an admin has voided, by hand or by undoing its import, only an admin restores."""
+    if not match.voided or actor.may(Permission.REWRITE_HISTORY):
+        return True
+    a = t.audit.c
+    voiding = audit.is_about("match", match.id) & (a.action == Action.VOID)
+    undoing = audit.is_about("import", match.import_id or 0) & (a.action == Action.UNDO)
+    roles = select(t.users.c.role).select_from(t.audit).outerjoin(t.users).order_by(a.id.desc()).limit(1)
+    last = (tx.db.scalars(roles.where(which)).all() for which in (voiding, undoing))
+    return not any({None, Role.ADMIN}.intersection(role) for role in last)
 
 
 def correct(
@@ -133,6 +151,8 @@ def void(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] |
 def restore(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
     """Let a voided match count again, if it still passes the rules."""
     match = to_change(tx, match_id, versions)
+    if not may_restore(tx, tx.actor, match):
+        raise ForbiddenError(fault("wrong_role", "An admin voided this match, so only an admin may restore it."))
     players.bring_back(tx, (match.winner_id, match.loser_id))
     columns, warnings = check(tx, parse(NewMatch, as_reported(match)))
     restored = replace(match, winner_id=columns["winner_id"], loser_id=columns["loser_id"], voided=False)
@@ -143,7 +163,8 @@ def own_match(tx: Reading, actor: Actor, match_id: int) -> MatchRow:
     """The match, or a refusal if `actor` may not change it."""
     actor.authorise(Permission.RECORD_MATCHES)
     match = tx.stored(MatchRow, match_id, views.unknown(match_id))
-    actor.require_owner(match.reporter_id, match.reporter_club_id)
+    if not is_own(tx, actor, match):
+        actor.require_owner(match.reporter_id, match.reporter_club_id)
     return match
 
 

@@ -10,7 +10,7 @@ from itertools import combinations
 from secrets import token_urlsafe
 
 from app.rating.formula import win_chance
-from app.services import accounts, clubs, events, tournaments
+from app.services import accounts, clubs, events, players, seasons, tournaments
 from app.services.accounts import sign_in
 from app.services.core.actors import OPERATOR, Role
 from app.services.core.archive import Archive, Writing
@@ -54,6 +54,7 @@ def _fill(tx: Writing) -> None:
     headings = ("date", "winner", "loser", "length", "score", "event", "class", "stage", "round")
     _import(tx, "results.csv", [headings, *_seasons(dice, field, tx.today)])
     _add_doubles(tx, dice, field)
+    _add_seasons(tx, field)
     for role in Role:
         club_id = clubs.id_of(tx, _CLUBS[0]) if role is Role.SECRETARY else None
         accounts.add_user(tx, accounts.NewUser(name=role.value, role=role, club_id=club_id))
@@ -127,6 +128,23 @@ def _add_doubles(tx: Writing, dice: random.Random, field: list[Player]) -> None:
     ]
     doubles = parse(tournaments.NewPlacings, {"class": "Double", "entrants": 12, "placings": placings})
     tournaments.enter(tx, events.newest_first(tx)[0].id, doubles)
+
+
+def _add_seasons(tx: Writing, field: list[Player]) -> None:
+    """A guest, a transfer, two seasons of one club, and the federation's master points."""
+    club_id, year = clubs.id_of(tx, _CLUBS[0]), (tx.today - timedelta(90)).year
+    guest, moving = [n for n, player in enumerate(field, start=1) if player[1] != _CLUBS[0]][:2]
+    players.correct(tx, guest, players.PlayerCorrection(guest=True, country="SE", club_id=None))
+    players.correct(tx, moving, players.PlayerCorrection(club_id=club_id, club_since=tx.today - timedelta(60)))
+    for season in (year - 1, year):
+        period = {"since": date(season, 1, 1), "until": date(season, 12, 31)}
+        rule = {"attendance": 1, "win": 2, "best": 10}
+        new = parse(seasons.NewSeries, {"name": f"Klubbserien {season}", "club_id": club_id, "rule": rule} | period)
+        series = seasons.add(tx, new)
+        if season < year:
+            seasons.close(tx, series.id)
+    national = {"name": f"Mesterpoeng {year - 1}–{year}", "since": date(year - 1, 1, 1), "class": "Mesterklasse"}
+    seasons.add(tx, parse(seasons.NewSeries, period | national | {"rule": seasons.READY_RULES["master"][1]}))
 
 
 def _match(

@@ -1,14 +1,17 @@
-"""Players: the register, opening balances, searching, and the modules `identity`, `duplicates`,
+"""Players: the register, memberships, opening balances, searching, and the modules `identity`, `duplicates`,
 `merging` and `anonymising`.
 
 Ratings are left to `ledger`, and a player's history and profile to `matches` and `lists`.
 
 Terms: a *reference* is an id, a name or a member number, and a *roster* says whom it means. An *alias* is another
-name for a player. An *opening balance* is a rating carried over from an earlier list. A merged duplicate stays
+name for a player. An *opening balance* is a rating carried over from an earlier list. A *transfer* is a change of
+club from a day on. A merged duplicate stays
 as a *signpost* to the player who remains.
 """
 
+from app.services.players.correcting import PlayerCorrection, correct, may_change, may_take_over
 from app.services.players.duplicates import likely_duplicates
+from app.services.players.membership import Members, NewFormerClub, clubs_then, former_clubs, set_history
 from app.services.players.naming import pair_as_player, why_not_a_name
 from app.services.players.openings import (
     Opening,
@@ -23,15 +26,14 @@ from app.services.players.register import (
     IS_LIVE,
     NewPlayer,
     Player,
-    PlayerCorrection,
     add,
     add_newcomer,
+    alias_is_a_name,
     alias_taken,
     bring_back,
-    correct,
+    facts_of,
     get,
     mark_removed,
-    may_change,
     name_as_stored,
     new_key,
     number_taken,
@@ -50,23 +52,30 @@ from app.services.players.written import meant_or_added
 
 __all__ = [
     "IS_LIVE",
+    "Members",
+    "NewFormerClub",
     "NewPlayer",
     "Opening",
     "Player",
     "PlayerCorrection",
     "add",
     "add_newcomer",
+    "alias_is_a_name",
     "alias_taken",
     "bring_back",
     "check_opening",
     "check_opening_comes_first",
+    "clubs_then",
     "correct",
+    "facts_of",
+    "former_clubs",
     "former_names",
     "get",
     "ids_fitting",
     "likely_duplicates",
     "mark_removed",
     "may_change",
+    "may_take_over",
     "meant_or_added",
     "name_as_stored",
     "new_key",
@@ -79,6 +88,7 @@ __all__ = [
     "references_to",
     "rerate",
     "search",
+    "set_history",
     "similar_name",
     "stored",
     "suggestions",

@@ -78,7 +78,7 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
 
 
 def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
-    cleared = {"member_number": None, "anonymised": True} | register.name_columns(label)
+    cleared = {"member_number": None, "country": None, "anonymised": True} | register.name_columns(label)
     tx.db.execute(t.players.update().where(p.id.in_(ids)), cleared)
     tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id.in_(ids)))
     tx.db.execute(t.remembered_names.delete().where(t.remembered_names.c.player_id.in_(ids)))
@@ -86,6 +86,7 @@ def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
         tx.db.execute(copy.table.update().where(copy.table.c.player_id.in_(ids)), {copy.name: label})
     for entry in audit.changes(tx, own_entries(ids)):
         blank: dict[str, Any] = {"name": label, "aliases": [], "member_number": None, "other_member_numbers": []}
+        blank["country"] = None
         states = {"before": entry.before, "after": entry.after}
         tx.update(
             t.audit,

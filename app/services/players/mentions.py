@@ -21,7 +21,7 @@ from app.services.players.openings import plays_in
 
 _STRUCTURE = {
     *("code", "severity", "template", "field", "kind", "outcome", "role", "won_by", "filled", "choice", "differences"),
-    *("played_on", "played_at", "starts_on", "ends_on", "as_of", "opening", "written_at"),
+    *("played_on", "played_at", "starts_on", "ends_on", "as_of", "opening", "written_at", "day", "since", "until"),
 }
 """Keys in stored JSON whose values are our own words or dates, never a name."""
 p = t.players.c

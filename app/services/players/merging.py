@@ -14,7 +14,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Merge as Merge
-from app.services.players import duplicates, openings, register
+from app.services.players import duplicates, membership, openings, register
 
 
 def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
@@ -28,6 +28,8 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     before = register.facts_of(register.get(tx, stays.id))
     duplicate = register.facts_of(register.get(tx, goes.id))
     _move_matches(tx, stays.id, goes.id)
+    if before["former_clubs"]:  # Two histories cannot both hold.
+        membership.set_history(tx, goes.id, [])
     for column in t.marked(Tie.OWNED, Tie.FACT):
         if column not in {t.matches.c.winner_id, t.matches.c.loser_id}:
             tx.db.execute(column.table.update().where(column == goes.id), {column.name: stays.id})
@@ -37,7 +39,9 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
         stays.id,
         member_number=stays.member_number or goes.member_number,
         removed=stays.removed and goes.removed,
-        club_id=stays.club_id or goes.club_id,
+        club_id=stays.club_id if before["former_clubs"] else stays.club_id or goes.club_id,
+        country=stays.country or goes.country,
+        guest=stays.guest or goes.guest,
         start_rating=min(stays, goes, key=lambda row: row.id).start_rating,
         **openings.opening_columns(openings.opening_of(stays) or openings.opening_of(goes)),
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, String, func, select
 
 from app.db import tables as t
@@ -18,11 +18,13 @@ from app.names import fold, name_key, near_pairs, norwegian_order
 from app.services import clubs, ledger
 from app.services.core import audit
 from app.services.core.actions import Action
-from app.services.core.actors import Actor, Permission
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Id, Input, Label, Name, Reason, parse
-from app.services.core.versions import Versions, require_version, version_of
-from app.services.players.identity import ALIASES, Roster, unknown_id
+from app.services.core.fields import Country, Id, Input, Label, Name, parse
+from app.services.core.versions import version_of
+from app.services.players import membership
+from app.services.players.identity import ALIASES, KnownPlayer, Roster, unknown_id
+from app.services.players.membership import FormerClub
 from app.services.players.naming import why_never_a_name, why_not_a_name
 from app.services.players.openings import (
     Opening,
@@ -30,7 +32,6 @@ from app.services.players.openings import (
     check_opening_comes_first,
     opening_columns,
     opening_of,
-    rerate,
 )
 
 
@@ -42,18 +43,8 @@ class NewPlayer(Input):
     member_number: Label | None = None
     aliases: list[Name] = Field(default=[], max_length=50)
     opening: Opening | None = Field(default=None, description="Only an admin may set this.")
-
-
-class PlayerCorrection(Input):
-    """Only the fields that are sent change; null clears one."""
-
-    name: Name | None = None
-    club_id: Id | None = None
-    member_number: Label | None = None
-    aliases: list[Name] | None = Field(default=None, max_length=50)
-    opening: Opening | None = None
-    other_member_numbers: list[Label] | None = Field(default=None, description="Leave one out to free it.")
-    reason: Reason | None = None
+    country: Country | None = None
+    guest: StrictBool = Field(default=False, description="A guest is rated, but is not on the official list.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +66,11 @@ class Player:
     """The player came with an import that is undone, and is on no list."""
     other_member_numbers: list[str] = field(default_factory=list)
     """Those of merged duplicates, which still lead to this player."""
+    country: str | None = None
+    guest: bool = False
+    club_since: date | None = None
+    """The day of the last transfer."""
+    former_clubs: list[FormerClub] = field(default_factory=list)
 
     @property
     def version(self) -> int:
@@ -131,6 +127,7 @@ def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
         select(p.merged_into, p.member_number).where(p.merged_into.in_([r.id for r in rows]))
     ):
         numbers[owner_id] += [number] if number else []
+    former = membership.former_clubs(tx, p.id.in_([r.id for r in rows]))
     return [
         Player(
             id=r.id,
@@ -147,6 +144,10 @@ def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
             anonymised=r.anonymised,
             removed=r.removed,
             other_member_numbers=sorted(numbers[r.id]),
+            country=r.country,
+            guest=r.guest,
+            club_since=former[r.id][-1].until if former[r.id] else None,
+            former_clubs=former[r.id],
         )
         for r in sorted(rows, key=lambda row: (norwegian_order(row.name), row.id))
     ]
@@ -155,8 +156,8 @@ def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
 def add(tx: Writing, player: NewPlayer, *, refuse_similar: bool = False) -> Player:
     """A name like a known one gives a warning, or with `refuse_similar`, an error."""
     tx.actor.authorise(Permission.SET_OPENINGS if player.opening else Permission.EDIT_PLAYERS)
-    _refuse_non_name(player.name)
-    values = _checked(tx, player, None)
+    refuse_non_name(player.name)
+    values = checked(tx, player, None)
     known = Roster(tx, ()).everyone
     near = near_pairs([*(each.search_key for each in known), fold(player.name)], len(known)).pairs
     if near and refuse_similar:
@@ -171,10 +172,11 @@ def add(tx: Writing, player: NewPlayer, *, refuse_similar: bool = False) -> Play
     origin = {"key": new_key(), "start_rating": tx.settings.start_rating, "anonymised": False}
     player_id = tx.insert(t.players, **values, **origin, **tx.actor.as_reporter)
     ledger.enrol(tx, p.id == player_id)
-    _set_aliases(tx, player_id, player.aliases)
+    set_aliases(tx, player_id, player.aliases)
     added = get(tx, player_id)
     audit.note(tx, Action.ADD, "player", player_id, after=facts_of(added))
-    return replace(added, warnings=[similar_name(player.name, known[twin].name) for _, twin in near])
+    warnings = [similar_name(player.name, known[twin].name) for _, twin in near]
+    return replace(added, warnings=warnings + check_aliases(tx, player_id, player.aliases))
 
 
 def add_newcomer(tx: Writing, name: str, *, is_member: bool, is_namesake: bool = False) -> Player | None:
@@ -199,47 +201,8 @@ def similar_name(name: str, known: str) -> Fault:
 def facts_of(player: Player) -> dict[str, Any]:
     opening = player.opening and player.opening.model_dump(mode="json")
     facts = {key: getattr(player, key) for key in NewPlayer.model_fields}
-    return facts | {"opening": opening, "other_member_numbers": player.other_member_numbers}
-
-
-def may_change(actor: Actor, row: PlayerRow) -> bool:
-    """A secretary corrects the club's own members and the players that it added."""
-    is_member = row.club_id is not None and actor.owns(None, row.club_id)
-    return is_member or actor.owns(row.reporter_id, row.reporter_club_id)
-
-
-def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versions: Versions = None) -> Player:
-    row = stored(tx, player_id)
-    tx.actor.authorise(Permission.SET_OPENINGS if "opening" in correction.model_fields_set else Permission.EDIT_PLAYERS)
-    if not may_change(tx.actor, row):
-        tx.actor.require_owner(row.reporter_id, row.reporter_club_id)
-    require_version((present := get(tx, row.id)).version, versions)
-    before = facts_of(present)
-    changed = before | correction.model_dump(exclude_unset=True, exclude={"reason"})
-    _free_numbers(tx, present, set(changed.pop("other_member_numbers") or ()), changed["member_number"])
-    player = parse(NewPlayer, changed | {"aliases": changed["aliases"] or []})
-    if row.anonymised and (player.name != row.name or player.aliases or player.member_number):
-        raise ConflictError(fault("anonymised", "An anonymised player cannot be given a name or a number."))
-    if row.removed:
-        raise ConflictError(fault("player_removed", "This player was removed when an import was undone."))
-    if player.name != row.name:
-        _refuse_non_name(player.name)
-    tx.update(t.players, row.id, **_checked(tx, player, row.id))
-    if set(player.aliases) != set(before["aliases"]):  # Untouched aliases still belong to their import.
-        _set_aliases(tx, row.id, player.aliases)
-    if opening_columns(player.opening) != opening_columns(opening_of(row)):
-        rerate(tx, [row.id])
-    after = get(tx, row.id)
-    audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
-    return after
-
-
-def _free_numbers(tx: Writing, player: Player, kept: set[str], own: str | None) -> None:
-    if not kept.issubset(player.other_member_numbers):
-        added = fault("invalid_value", "A number can only be removed here.", field="other_member_numbers")
-        raise InvalidError(added)
-    if freed := [number for number in player.other_member_numbers if number not in kept or number == own]:
-        tx.db.execute(t.players.update().where(p.member_number.in_(freed)), {"member_number": None})
+    history = [{"club_id": each.club_id, "until": each.until.isoformat()} for each in player.former_clubs]
+    return facts | {"opening": opening, "other_member_numbers": player.other_member_numbers, "former_clubs": history}
 
 
 def name_as_stored(tx: Reading, player_id: int) -> str:
@@ -260,12 +223,12 @@ def bring_back(tx: Writing, ids: Collection[int]) -> None:
         audit.note(tx, Action.RESTORE, "player", player_id)
 
 
-def _refuse_non_name(name: str) -> None:
+def refuse_non_name(name: str) -> None:
     if wrong := why_never_a_name(name):
         raise InvalidError(wrong.at(field="name"))
 
 
-def _checked(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any]:
+def checked(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any]:
     refuse_errors(
         [
             *clubs.check_exists(tx, player.club_id),
@@ -277,7 +240,8 @@ def _checked(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, An
         conflicts += check_opening_comes_first(tx, player.opening, [own_id])
     if conflicts:
         raise ConflictError(*conflicts)
-    identity = {"club_id": clubs.present_id(tx, player.club_id), "member_number": player.member_number}
+    identity: dict[str, Any] = {"club_id": clubs.present_id(tx, player.club_id), "member_number": player.member_number}
+    identity |= {"country": player.country, "guest": player.guest}
     return name_columns(player.name) | identity | opening_columns(player.opening)
 
 
@@ -288,6 +252,21 @@ def _check_free(tx: Reading, player: NewPlayer, own_id: int | None) -> Iterator[
     taken = select(t.aliases.c.alias, p.name).join(t.players).where(t.aliases.c.alias.in_(player.aliases))
     for alias, name in tx.db.execute(taken.where(p.id != (own_id or 0))) if player.aliases else ():
         yield alias_taken(alias, name)
+
+
+def check_aliases(tx: Reading, player_id: int, aliases: Collection[str]) -> list[Fault]:
+    roster = Roster.fitting_all(tx, list(aliases)) if aliases else Roster(tx, ())
+    return [alias_is_a_name(a, other) for a in sorted(aliases) for other in roster.named(a) if other.id != player_id]
+
+
+def alias_is_a_name(alias: str, other: KnownPlayer) -> Fault:
+    return warning(
+        "alias_is_a_name",
+        "The alias “{alias}” is also the name of {player}, so that name no longer says who is meant.",
+        field="aliases",
+        alias=alias,
+        player=other.label,
+    )
 
 
 def alias_taken(alias: str, name: str) -> Fault:
@@ -304,7 +283,7 @@ def number_taken(number: str, name: str) -> Fault:
     )
 
 
-def _set_aliases(tx: Writing, player_id: int, aliases: list[str]) -> None:
+def set_aliases(tx: Writing, player_id: int, aliases: list[str]) -> None:
     tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id == player_id))
     if aliases:
         tx.db.execute(t.aliases.insert(), [{"alias": alias, "player_id": player_id} for alias in set(aliases)])

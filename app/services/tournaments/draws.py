@@ -16,7 +16,7 @@ from app.services.core.archive import Reading
 from app.services.events import Event
 from app.services.ledger.order import ORDER
 from app.tournament.bouts import Bout
-from app.tournament.classes import EnteredPlace, EnteredStage, EventClass, read_classes
+from app.tournament.classes import EnteredPlace, EnteredStage, EventClass, Stage, read_classes
 from app.tournament.labels import key_of
 
 m, s, x, p = t.matches.c, t.entered_stages.c, t.entered_places.c, t.players.c
@@ -47,6 +47,9 @@ class Draw:
 
     def class_named(self, name: str | None) -> EventClass | None:
         return next((each for each in self.classes if key_of(each.name) == key_of(name)), None)
+
+    def stage_named(self, event_class: str | None, name: str | None) -> Stage | None:
+        return known.stage_named(name) if (known := self.class_named(event_class)) else None
 
     @property
     def is_finished(self) -> bool:

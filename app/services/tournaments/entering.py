@@ -33,7 +33,7 @@ class NewPlacing(Input):
 
 
 class WhichStage(Input):
-    event_class: Label | None = Field(default=None, alias="class")
+    event_class: Label | None = Field(default=None, alias="class", description="May be left out where there is one.")
     stage: Label | None = Field(default=None, description="The class's main stage, if left out.")
     entrants: Count | None = Field(default=None, description="Where more took part than are known. A team is one.")
     reason: Reason | None = None
@@ -57,8 +57,11 @@ class SheetOptions(WhichStage):
 
 def _stored(tx: Reading, event_id: int, event_class: str | None, stage: str | None) -> tuple[int | None, EnteredStage]:
     """The stage that these labels mean, with its id if anything is entered for it."""
-    if stage is None and (known := draw_of(tx, event_id).class_named(event_class)) and known.main:
-        stage = known.main.name
+    draw = draw_of(tx, event_id)
+    if event_class is None and len(draw.classes) == 1:
+        event_class = draw.classes[0].name
+    if played := draw.stage_named(event_class, stage):
+        stage = played.entered.stage if played.entered else played.name
     for stage_id, each in entered_stages(tx, [event_id])[event_id].items():
         if (key_of(each.event_class), key_of(each.stage)) == (key_of(event_class), key_of(stage)):
             return stage_id, each
@@ -78,13 +81,20 @@ def enter(tx: Writing, event_id: int, new: NewPlacings) -> None:
         _Row(n, each.place, roster.find(each.player), each.team, each.prize) for n, each in enumerate(new.placings, 1)
     ]
     refuse_errors(_check(rows, new.entrants))
+    if new.entrants and not rows:
+        meant = _stored(tx, event_id, new.event_class, new.stage)[1]
+        played = draw_of(tx, event_id).stage_named(meant.event_class, meant.stage)
+        if played and (count := len({player for bout in played.bouts for player in bout.pair})) > new.entrants:
+            raise InvalidError(
+                fault("too_few_entrants", "The matches have {count} players.", field="entrants", count=count)
+            )
     _store(tx, event_id, EnteredStage(new.event_class, new.stage, new.entrants, _places(rows)), new.reason)
 
 
 def enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: SheetOptions) -> list[Fault]:
     """Replace the places of each stage that the sheet names. Returns the warnings."""
     event = events.get(tx, events.own_event(tx, tx.actor, event_id).id)
-    own = _rows_of(event, file.places)
+    own = _rows_of(tx, event, file.places)
     warnings = list(file.warnings)
     if len(own) < len(file.places):
         left_out = len(file.places) - len(own)
@@ -112,8 +122,9 @@ def _key(stage: EnteredStage) -> tuple[str, str]:
     return key_of(stage.event_class), key_of(stage.stage)
 
 
-def _rows_of(event: events.Event, places: Sequence[WrittenPlace]) -> list[WrittenPlace]:
-    if own := [each for each in places if label_key(each.event or event.name) == label_key(event.name)]:
+def _rows_of(tx: Reading, event: events.Event, places: Sequence[WrittenPlace]) -> list[WrittenPlace]:
+    names = {label_key(event.name), *events.former_names(tx).get(event.id, ())}
+    if own := [each for each in places if label_key(each.event or event.name) in names]:
         return own
     other = fault("other_events", "No row of the sheet is for {name}. Check its column of events.", name=event.name)
     raise InvalidError(other)

@@ -70,7 +70,7 @@ def results(tx: Reading, event_id: int) -> EventResults:
 
 @dataclass(frozen=True, slots=True)
 class PlayerPlacing:
-    """A `title` is a first place in the finished main stage of a class."""
+    """A `title` is a first place in the main stage of a class, or in its doubles."""
 
     event_id: int
     event: str
@@ -85,22 +85,27 @@ class PlayerPlacing:
     title: bool
 
 
-def placings_of(tx: Reading, player_id: int) -> list[PlayerPlacing]:
-    """Newest first. A stage that the player is still in, or a table that may yet change, is left out."""
-    m, x, player_id = t.matches.c, t.entered_places.c, players.stored(tx, player_id).id
-    own_events: CompoundSelect[int | None] = union(
+def events_of(player_id: int) -> CompoundSelect[int | None]:
+    """The ids of the events in which a player has a match or an entered place."""
+    m, x = t.matches.c, t.entered_places.c
+    return union(
         *(select(m.event_id).where(side == player_id) for side in (m.winner_id, m.loser_id)),
         select(t.entered_stages.c.event_id).join(t.entered_places).where(x.player_id == player_id),
     )
+
+
+def placings_of(tx: Reading, player_id: int) -> list[PlayerPlacing]:
+    """Newest first. A stage that the player is still in, or whose places may yet change, is left out."""
+    player_id = players.stored(tx, player_id).id
     return [
         PlayerPlacing(
             *(draw.event.id, draw.event.name, draw.event.starts_on, each.name, stage.name, stage.kind),
             *(own.place, each.entrants_of(stage), own.team, own.prize),
-            title=own.place == 1 and stage.finished and stage.kind == "main",
+            title=own.place == 1 and (stage is each.main or (stage.kind == "main" and stage.has_teams)),
         )
-        for draw in draws_of(tx, events.those(tx, t.events.c.id.in_(own_events)))
+        for draw in draws_of(tx, events.those(tx, t.events.c.id.in_(events_of(player_id))))
         for each in draw.classes
         for stage in sorted(each.stages, key=lambda stage: stage is not each.main)
         for own in stage.placings
-        if own.player_id == player_id and own.place and (stage.finished or stage.knockout or draw.is_over)
+        if own.player_id == player_id and own.place and (draw.is_over or stage.is_certain(is_over=False))
     ]

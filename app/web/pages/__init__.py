@@ -10,8 +10,11 @@ from app.web.pages import (
     importing,
     matches,
     places,
+    player_forms,
     players,
     ranking,
+    series,
+    series_forms,
     signing,
     tidying,
 )
@@ -19,7 +22,7 @@ from app.web.pages import (
 ROUTERS = [
     module.router
     for module in (
-        *(ranking, players, matches, evening, importing, events, places, editions, formula),
-        *(signing, admin, duplicates, tidying),
+        *(ranking, player_forms, players, matches, evening, importing, events, places, editions, formula),
+        *(series_forms, series, signing, admin, duplicates, tidying),
     )
 ]

@@ -50,7 +50,7 @@ def upload_results(visit: MayImport) -> Response:
     )
 
 
-_REPEATED = ("column", "player", "edit", "void")
+_REPEATED = ("column", "player", "edit", "void", "transfer", "rename")
 
 
 def _picked(tx: Reading, visit: Visit) -> Iterator[str]:
@@ -68,7 +68,7 @@ def _options(visit: Visit, *, dry_run: bool, picked: Iterable[str] = ()) -> Impo
     repeated["player"] += picked
     # The preview lists the rows that are left out, so it need not stop at them.
     on_overlap = visit.form.text("on_overlap") or "skip"
-    return visit.form.filled(ImportOptions, **repeated, dry_run=dry_run, on_overlap=on_overlap)
+    return visit.form.filled(ImportOptions, **repeated, dry_run=dry_run, on_overlap=on_overlap, on_change="keep")
 
 
 @router.get("/import/preview/{ticket}")

@@ -33,8 +33,7 @@ def _sent_rows(form: Form) -> list[int]:
 
 def _rows(tx: Reading, event_id: int, entered: EnteredStage) -> list[dict[str, object]]:
     """The entered places, or else the derived ones to start from."""
-    known = tournaments.draw_of(tx, event_id).class_named(entered.event_class)
-    stage = known and known.stage_named(entered.stage)
+    stage = tournaments.draw_of(tx, event_id).stage_named(entered.event_class, entered.stage)
     placed = [each for each in stage.placings if each.place] if stage else []
     names = players.references_to(tx, [each.player_id for each in placed])
     return [{"place": x.place, "player": names[x.player_id], "team": x.team, "prize": x.prize} for x in placed]

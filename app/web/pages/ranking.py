@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from app.faults import InvalidError
 from app.http.addresses import PathId
 from app.http.problems import response_to
-from app.services import clubs, players
+from app.services import clubs, players, seasons
 from app.services.core.fields import Day, Id, Input, Name
 from app.services.core.paging import Window, page_of
 from app.services.lists import exports, rankings, reports
@@ -69,9 +69,14 @@ def show_club_table(club_id: PathId, visit: Anyone) -> Response:
             table = reports.club_table(tx, club_id, period.since, period.until)
         except InvalidError as error:
             visit.form.error, period, table = response_to(error), _Period(), reports.club_table(tx, club_id, None, None)
+        own_series = seasons.newest_first(tx, club_id)
     if table.club.id != club_id:
         return redirect(f"/clubs/{table.club.id}", **visit.form.given("since", "until"))
     query = "".join(f"{name}={day}&" for name, day in period if day)
     return visit.page(
-        "club.html", table=table, export=exports.club_table(table), files=f"/api/v1/clubs/{club_id}/table?{query}"
+        "club.html",
+        table=table,
+        series=own_series,
+        export=exports.club_table(table),
+        files=f"/api/v1/clubs/{club_id}/table?{query}",
     )

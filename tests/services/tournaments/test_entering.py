@@ -183,3 +183,29 @@ def test_the_form_starts_from_the_derived_places_and_keeps_what_was_typed(lite):
     admin.edit(page, 412, version="1")
     admin.edit(page, derive="true")
     assert rows(lite.get("/events/1/results")["classes"][0]) == [(1, KARI), (2, OLA)]
+
+
+def test_what_is_entered_without_labels_means_the_only_class_and_its_main_stage(lite):
+    lite.players(KARI, OLA, SIV)
+    lite.post("/events", name="Cup", starts_on="2025-03-01")
+    put(lite, (1, SIV), **{"class": "Åpen"})
+    lite.match(KARI, OLA, event_id=1, stage="Hovedturnering", round="Finale", **{"class": "Åpen"})
+    lite.match(KARI, SIV, event_id=1, stage="B-turnering", **{"class": "Åpen"})
+    (found,) = put(lite, (1, OLA))["classes"]
+    assert [(s["name"], rows(s)[0]) for s in found["stages"]] == [
+        ("Hovedturnering", (1, OLA)),
+        ("B-turnering", (1, KARI)),
+    ]
+    assert put(lite, status=422, entrants=1)["code"] == "too_few_entrants"
+    put(lite)
+    assert [(each["place"], each["title"]) for each in lite.everything("/players/1/placings")] == [
+        (1, True),
+        (1, False),
+    ]
+
+
+def test_a_sheet_may_name_each_class_once_and_the_event_by_an_old_name(lite):
+    prepare(lite).patch("/events/1", name="Maicup")
+    sheet = f"turnering;klasse;plass;navn\nCup;Mester;1;{KARI}\n;;2;{OLA}\nCup;Ny;1;{SIV}\n;;2;{PER}\n"
+    found = lite.upload("/events/1/placings/sheet", sheet, 200)["classes"][1:]
+    assert [(c["name"], rows(c)) for c in found] == [("Mester", [(1, KARI), (2, OLA)]), ("Ny", [(1, SIV), (2, PER)])]

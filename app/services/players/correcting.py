@@ -1,0 +1,116 @@
+"""Correcting a player, transferring them, and who may."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field, StrictBool
+
+from app.db import tables as t
+from app.db.rows import PlayerRow
+from app.faults import ConflictError, ForbiddenError, InvalidError, fault, refuse_errors
+from app.services import clubs
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Country, Day, Id, Input, Label, Name, Reason, parse
+from app.services.core.versions import Versions, require_version
+from app.services.players import membership
+from app.services.players.membership import NewFormerClub
+from app.services.players.openings import Opening, opening_columns, opening_of, rerate
+from app.services.players.register import (
+    NewPlayer,
+    Player,
+    check_aliases,
+    checked,
+    facts_of,
+    get,
+    refuse_non_name,
+    set_aliases,
+    stored,
+)
+
+p = t.players.c
+
+
+class PlayerCorrection(Input):
+    """Only the fields that are sent change; null clears one."""
+
+    name: Name | None = None
+    club_id: Id | None = None
+    member_number: Label | None = None
+    aliases: list[Name] | None = Field(default=None, max_length=50)
+    opening: Opening | None = None
+    other_member_numbers: list[Label] | None = Field(default=None, description="Leave one out to free it.")
+    reason: Reason | None = None
+    country: Country | None = None
+    guest: StrictBool | None = None
+    club_since: Day | None = Field(
+        default=None, description="With `club_id`, a transfer on this day. `club_id` alone corrects the present club."
+    )
+    former_clubs: list[NewFormerClub] | None = Field(default=None, max_length=50, description="Only for an admin.")
+
+
+def may_change(actor: Actor, row: PlayerRow) -> bool:
+    """Control goes with the membership. A player without a club is corrected by the club that added them."""
+    return actor.acts_for(row.club_id) if row.club_id else actor.owns(row.reporter_id, row.reporter_club_id)
+
+
+def may_take_over(actor: Actor, row: PlayerRow, club_id: int | None) -> bool:
+    return row.club_id is None and not row.anonymised and actor.acts_for(club_id)
+
+
+def _authorise(tx: Writing, row: PlayerRow, correction: PlayerCorrection) -> None:
+    sent = correction.model_fields_set
+    tx.actor.authorise(Permission.SET_OPENINGS if "opening" in sent else Permission.EDIT_PLAYERS)
+    if "former_clubs" in sent:
+        tx.actor.authorise(Permission.REWRITE_HISTORY)
+    if not (may_change(tx.actor, row) or may_take_over(tx.actor, row, clubs.present_id(tx, correction.club_id))):
+        raise ForbiddenError(fault("wrong_club", "This player is not your club's. Ask the player's club, or an admin."))
+
+
+def _history_after(
+    tx: Reading, row: PlayerRow, known: Sequence[Any], correction: PlayerCorrection
+) -> list[NewFormerClub]:
+    history = sorted(map(NewFormerClub.model_validate, known), key=lambda each: each.until)
+    refuse_errors(membership.check_history(tx, history))
+    if correction.club_since is None:
+        return history
+    if "club_id" not in correction.model_fields_set:
+        raise InvalidError(fault("required", "A transfer needs both the club and the day.", field="club_id"))
+    new_club = clubs.present_id(tx, correction.club_id)
+    return membership.after_transfer(tx, history, row.club_id, new_club, correction.club_since)
+
+
+def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versions: Versions = None) -> Player:
+    _authorise(tx, row := stored(tx, player_id), correction)
+    require_version((present := get(tx, row.id)).version, versions)
+    before = facts_of(present)
+    changed = before | correction.model_dump(exclude_unset=True, exclude={"reason", "club_since"})
+    history = _history_after(tx, row, changed.pop("former_clubs") or (), correction)
+    _free_numbers(tx, present, set(changed.pop("other_member_numbers") or ()), changed["member_number"])
+    player = parse(NewPlayer, changed | {"aliases": changed["aliases"] or [], "guest": bool(changed["guest"])})
+    if row.anonymised and (player.name != row.name or player.aliases or player.member_number):
+        raise ConflictError(fault("anonymised", "An anonymised player cannot be given a name or a number."))
+    if row.removed:
+        raise ConflictError(fault("player_removed", "This player was removed when an import was undone."))
+    if player.name != row.name:
+        refuse_non_name(player.name)
+    tx.update(t.players, row.id, **checked(tx, player, row.id))
+    membership.set_history(tx, row.id, history)
+    if set(player.aliases) != set(before["aliases"]):  # Untouched aliases still belong to their import.
+        set_aliases(tx, row.id, player.aliases)
+    if opening_columns(player.opening) != opening_columns(opening_of(row)):
+        rerate(tx, [row.id])
+    after = get(tx, row.id)
+    audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
+    return replace(after, warnings=check_aliases(tx, row.id, set(player.aliases) - set(before["aliases"])))
+
+
+def _free_numbers(tx: Writing, player: Player, kept: set[str], own: str | None) -> None:
+    if not kept.issubset(player.other_member_numbers):
+        added = fault("invalid_value", "A number can only be removed here.", field="other_member_numbers")
+        raise InvalidError(added)
+    if freed := [number for number in player.other_member_numbers if number not in kept or number == own]:
+        tx.db.execute(t.players.update().where(p.member_number.in_(freed)), {"member_number": None})

@@ -1,0 +1,96 @@
+"""Which club a player belonged to on any day."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, select, union
+
+from app.db import tables as t
+from app.faults import Fault, InvalidError, fault, refuse_errors
+from app.rules.result import check_date
+from app.services import clubs
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Day, Id, Input
+
+f, p = t.former_clubs.c, t.players.c
+
+
+class NewFormerClub(Input):
+    club_id: Id | None = Field(description="Null for a time without a club.")
+    until: Day = Field(description="The day of the transfer, which is the first in the next club.")
+
+
+@dataclass(frozen=True, slots=True)
+class FormerClub:
+    club_id: int | None
+    club: str | None
+    until: date
+
+
+def former_clubs(tx: Reading, *which: ColumnElement[bool]) -> dict[int, list[FormerClub]]:
+    """By player, oldest first. A transfer within one club, as a merge can leave, is passed over."""
+    query = select(f.player_id, p.club_id, f.club_id, t.clubs.c.name, f.until).join_from(t.former_clubs, t.players)
+    query = query.outerjoin(t.clubs, t.clubs.c.id == f.club_id).where(*which).order_by(f.until.desc())
+    found: dict[int, list[FormerClub]] = defaultdict(list)
+    for player_id, present, club_id, club, until in tx.db.execute(query):
+        own = found[player_id]
+        if club_id != (own[0].club_id if own else present):
+            own.insert(0, FormerClub(club_id, club, until))
+    return found
+
+
+def clubs_then(tx: Reading, day: date) -> dict[int, FormerClub]:
+    """For the players who have changed club since `day`."""
+    return {player_id: own[0] for player_id, own in former_clubs(tx, f.until > day).items() if own}
+
+
+class Members:
+    """Those who have ever belonged to a club."""
+
+    def __init__(self, tx: Reading, club_id: int) -> None:
+        self.club_id = club_id
+        self.ids = union(select(p.id).where(p.club_id == club_id), select(f.player_id).where(f.club_id == club_id))
+        """A query."""
+        self._present = set(tx.db.scalars(select(p.id).where(p.club_id == club_id)))
+        self._former = former_clubs(tx, f.player_id.in_(self.ids))
+
+    def has(self, player_id: int, day: date) -> bool:
+        then = next((each for each in self._former.get(player_id, ()) if each.until > day), None)
+        return then.club_id == self.club_id if then else player_id in self._present
+
+
+def after_transfer(
+    tx: Reading, history: Sequence[NewFormerClub], present: int | None, new: int | None, since: date
+) -> list[NewFormerClub]:
+    """A transfer on the first day of the present membership takes its place."""
+    began = history[-1].until if history else None
+    refuse_errors(check_date(since, tx.today, "club_since"))
+    if began and since < began:
+        early = fault(
+            "transfer_too_early",
+            "The present membership began on {day}. A transfer cannot come before that.",
+            day=began,
+        )
+        raise InvalidError(early.at(field="club_since"))
+    if since == began:
+        return list(history)
+    if new == present:
+        raise InvalidError(fault("same_club", "A transfer needs another club than the present one.", field="club_id"))
+    return [*history, NewFormerClub(club_id=present, until=since)]
+
+
+def check_history(tx: Reading, history: Sequence[NewFormerClub]) -> Iterator[Fault]:
+    for each in history:
+        yield from check_date(each.until, tx.today, "former_clubs")
+        yield from (found.at(field="former_clubs") for found in clubs.check_exists(tx, each.club_id))
+    if len({each.until for each in history}) < len(history):
+        yield fault("invalid_period", "Two memberships cannot end on the same day.", field="former_clubs")
+
+
+def set_history(tx: Writing, player_id: int, history: Sequence[NewFormerClub]) -> None:
+    tx.db.execute(t.former_clubs.delete().where(f.player_id == player_id))
+    for each in history:
+        tx.insert(t.former_clubs, player_id=player_id, club_id=clubs.present_id(tx, each.club_id), until=each.until)

@@ -1,0 +1,81 @@
+"""Seasons: series, their points tables, points entered by hand, and closing.
+
+What a rule gives for an event is left to `app.tournament`, and the files to `lists`. Nothing here moves a rating.
+
+Terms: a *series* is a period or some events, with a *rule*. An *evening* is a day on which a club's members played
+outside any event. A *score* is a player's points for one event or evening, or one entry of *hand points*. The table
+is worked out when it is asked for, until the series is *closed*.
+"""
+
+from app.services.seasons.closing import close, reopen
+from app.services.seasons.hand_points import (
+    HandPoints,
+    ImportedPoints,
+    NewPoints,
+    PointsOptions,
+    add_points,
+    add_sheet,
+    points_of,
+    take_back,
+)
+from app.services.seasons.register import (
+    READY_RULES,
+    NewSeries,
+    Series,
+    SeriesCorrection,
+    SeriesRule,
+    add,
+    correct,
+    drafted,
+    following,
+    get,
+    may_change,
+    newest_first,
+    own_series,
+    remove,
+)
+from app.services.seasons.scoring import Score
+from app.services.seasons.standings import (
+    PlayerStanding,
+    SeriesTable,
+    Standing,
+    rows_of,
+    standings_of,
+    table,
+    table_of,
+)
+
+__all__ = [
+    "READY_RULES",
+    "HandPoints",
+    "ImportedPoints",
+    "NewPoints",
+    "NewSeries",
+    "PlayerStanding",
+    "PointsOptions",
+    "Score",
+    "Series",
+    "SeriesCorrection",
+    "SeriesRule",
+    "SeriesTable",
+    "Standing",
+    "add",
+    "add_points",
+    "add_sheet",
+    "close",
+    "correct",
+    "drafted",
+    "following",
+    "get",
+    "may_change",
+    "newest_first",
+    "own_series",
+    "points_of",
+    "remove",
+    "reopen",
+    "rows_of",
+    "standings_of",
+    "table",
+    "table_of",
+    "take_back",
+]

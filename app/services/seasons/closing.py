@@ -1,0 +1,43 @@
+"""Freeze a series' table, and thaw it again."""
+
+from dataclasses import replace
+
+from app.db import tables as t
+from app.faults import ConflictError, fault, warning
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
+from app.services.core.archive import Writing
+from app.services.seasons import register
+from app.services.seasons.register import Series
+from app.services.seasons.scoring import draws_in
+from app.services.seasons.standings import SCORES, lines_of
+
+
+def close(tx: Writing, series_id: int) -> Series:
+    """From now on only anonymising changes the table."""
+    series = register.own_series(tx, tx.actor, series_id)
+    rows = [
+        {"player_id": player_id, "name": name, "scores": {"scores": SCORES.dump_python(scores, mode="json")}}
+        for player_id, name, scores in lines_of(tx, series, None)
+    ]
+    if rows:
+        tx.db.execute(t.frozen_scores.insert().values(series_id=series_id), rows)
+    tx.update(t.series, series_id, closed=True)
+    audit.note(tx, Action.CLOSE, "series", series_id)
+    warnings = [
+        warning("unfinished_event", "{name} is not finished, and counts with what was certain.", name=draw.event.name)
+        for draw in draws_in(tx, series)
+        if draw.classes and not draw.is_finished
+    ]
+    return replace(series, closed=True, warnings=warnings[:20])
+
+
+def reopen(tx: Writing, series_id: int, reason: str) -> Series:
+    tx.actor.authorise(Permission.REWRITE_HISTORY)
+    if not (series := register.get(tx, series_id)).closed:
+        raise ConflictError(fault("series_open", "This series is not closed."))
+    tx.db.execute(t.frozen_scores.delete().where(t.frozen_scores.c.series_id == series_id))
+    tx.update(t.series, series_id, closed=False)
+    audit.note(tx, Action.REOPEN, "series", series_id, reason=reason)
+    return replace(series, closed=False)

@@ -1,0 +1,92 @@
+"""Each player's scores in an open series, from its events, its evenings and its hand points."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Literal
+
+from sqlalchemy import ColumnElement, select
+
+from app.db import tables as t
+from app.services import events, players, tournaments
+from app.services.core.archive import Reading
+from app.services.seasons.register import Series
+from app.services.tournaments import Draw
+from app.services.tournaments.draws import BOUTS
+from app.tournament.bouts import Bout
+from app.tournament.classes import EventClass, read_classes
+from app.tournament.labels import key_of
+from app.tournament.points import Earned, earned_in
+
+m, e, h, p = t.matches.c, t.events.c, t.hand_points.c, t.players.c
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """`attendance`, `wins`, `place` and `master_points` are the parts of `points`. Not every score `counts`."""
+
+    kind: Literal["event", "evening", "hand"]
+    day: date
+    points: float
+    counts: bool = True
+    event_id: int | None = None
+    event: str | None = None
+    reason: str | None = None
+    attendance: float = 0
+    wins: float = 0
+    place: float = 0
+    master_points: float = 0
+    matches_won: int = 0
+    placed: int | None = None
+    in_consolation: bool = False
+    entrants: int | None = None
+
+
+def draws_in(tx: Reading, series: Series, as_of: date | None = None) -> list[Draw]:
+    which: list[ColumnElement[bool]] = [e.id.in_(series.event_ids)]
+    if not series.event_ids:
+        which = [
+            e.starts_on.between(series.since, series.until),
+            *([e.club_id == series.club_id] if series.club_id else []),
+        ]
+    return tournaments.draws_of(tx, events.those(tx, *which, e.starts_on <= (as_of or date.max)), as_of)
+
+
+def _of_its_class(series: Series, classes: list[EventClass]) -> list[EventClass]:
+    return [each for each in classes if series.event_class is None or key_of(each.name) == key_of(series.event_class)]
+
+
+def _evenings(tx: Reading, series: Series, last: date) -> Iterator[tuple[date, int, Earned]]:
+    """Loose matches make no tournament, so only named rounds give places."""
+    if series.event_ids or series.club_id is None:
+        return
+    members, rule = players.Members(tx, series.club_id), replace(series.rule.as_rule(), master_points=False)
+    loose = BOUTS.where(m.event_id.is_(None), m.played_on.between(series.since, last))
+    days: dict[date, dict[int, Bout]] = defaultdict(dict)
+    for side in (m.winner_id, m.loser_id):
+        for row in tx.db.execute(loose.where(side.in_(members.ids))).all():
+            days[row.played_on][row.id] = Bout._make(row[:-1])
+    for day, bouts in days.items():
+        classes = _of_its_class(series, read_classes(bout for _, bout in sorted(bouts.items())))
+        earned = earned_in(classes, rule, is_over=False)
+        yield from ((day, player, own) for player, own in earned.items() if members.has(player, day))
+
+
+def scores_in(tx: Reading, series: Series, as_of: date | None) -> dict[int, list[Score]]:
+    """By player."""
+    found: dict[int, list[Score]] = defaultdict(list)
+    rule, last = series.rule.as_rule(), as_of or date.max
+    guests = set(tx.db.scalars(select(p.id).where(p.guest))) if rule.master_points else ()
+    for draw in draws_in(tx, series, as_of):
+        event = draw.event
+        for player, own in earned_in(_of_its_class(series, draw.classes), rule, guests, is_over=draw.is_over).items():
+            found[player].append(Score("event", event.starts_on, sum(own[:4]), True, event.id, event.name, None, *own))
+    for day, player, own in _evenings(tx, series, min(series.until, last)):
+        found[player].append(Score("evening", day, sum(own[:4]), True, None, None, None, *own))
+    by_hand = select(h.player_id, h.day, h.points, h.reason).where(
+        h.series_id == series.id, ~h.taken_back, h.day <= last
+    )
+    for player, day, points, reason in tx.db.execute(by_hand.order_by(h.id)):
+        found[player].append(Score("hand", day, points, reason=reason))
+    return found

@@ -1,0 +1,119 @@
+"""Season points: what a rule gives each player in one event."""
+
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from math import sqrt
+from typing import NamedTuple
+
+from app.faults import Phrase, phrase
+from app.tournament.classes import EventClass, Stage
+
+_PAID = ((65, 9), (33, 5), (17, 3), (8, 2), (4, 1))
+"""From how many entrants, and to which place."""
+
+
+def master_points(entrants: int, place: int) -> float:
+    """NBgF, October 2021: √(2 · entrants) / place. The rule has 64 entrants in two rows, and we take the first."""
+    last_paid = next((last for least, last in _PAID if entrants >= least), 0)
+    return sqrt(2 * entrants) / place if place <= last_paid else 0.0
+
+
+def places_text(points: Mapping[int, float]) -> str:
+    """Such as `1: 6, 2: 4, 3-4: 2`."""
+    runs = groupby(enumerate(sorted(points)), lambda each: (each[1] - each[0], points[each[1]]))
+    spans = ([place for _, place in run] for _, run in runs)
+    return ", ".join(f"{s[0]}{f'-{s[-1]}' if s[1:] else ''}: {points[s[0]]:.10g}" for s in spans)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    attendance: float = 0
+    win: float = 0
+    places: Mapping[int, float] = field(default_factory=dict)
+    consolation_places: Mapping[int, float] = field(default_factory=dict)
+    master_points: bool = False
+    best: int | None = None
+
+    @property
+    def gives_points(self) -> bool:
+        return any(
+            (self.attendance, self.win, self.master_points, *self.places.values(), *self.consolation_places.values())
+        )
+
+    def in_words(self) -> list[Phrase]:
+        sentences = (
+            (self.attendance, phrase("{points:point|points} for taking part.", points=self.attendance)),
+            (self.win, phrase("{points:point|points} for each win.", points=self.win)),
+            (self.places, phrase("By place: {scale}.", scale=places_text(self.places))),
+            (
+                self.consolation_places,
+                phrase("In the consolation, if that gives more: {scale}.", scale=places_text(self.consolation_places)),
+            ),
+            (self.master_points, phrase("Master points: √(2 · entrants) / place, but not to guests.")),
+            (self.best, phrase("Only the {best:best event counts|# best events count}.", best=self.best)),
+        )
+        return [sentence for applies, sentence in sentences if applies]
+
+
+class Earned(NamedTuple):
+    """One player's points in one event, by the parts of the rule, and what they are for."""
+
+    attendance: float
+    wins: float
+    place: float
+    master_points: float
+    matches_won: int
+    placed: int | None
+    in_consolation: bool
+    entrants: int | None
+
+
+class _Award(NamedTuple):
+    points: float = 0.0
+    is_main: bool = False
+    place: int | None = None
+    entrants: int | None = None
+
+    @property
+    def merit(self) -> tuple[float, bool, int]:
+        return self.points, self.is_main, -(self.place or 10**9)
+
+
+def _places(stages: Sequence[Stage], *, is_over: bool) -> Iterator[tuple[int, int]]:
+    for stage in (each for each in stages if each.is_certain(is_over=is_over)):
+        yield from ((each.player_id, each.place) for each in stage.placings if each.place)
+
+
+def earned_in(
+    classes: Sequence[EventClass], rule: Rule, guests: Container[int] = (), *, is_over: bool
+) -> dict[int, Earned]:
+    """By player. Of places in several classes the highest counts, and one who is still in has none."""
+    stages = [stage for each in classes for stage in each.stages]
+    bouts = [bout for stage in stages for bout in stage.bouts]
+    wins = Counter(bout.winner_id for bout in bouts)
+    present = {*wins, *(bout.loser_id for bout in bouts if not bout.is_walkover)}
+    present.update(each.player_id for stage in stages if stage.is_entered for each in stage.placings)
+    by_place: dict[int, _Award] = {}
+    by_master: dict[int, _Award] = {}
+
+    def offer(awards: dict[int, _Award], player: int, award: _Award) -> None:
+        awards[player] = max(award, awards.get(player, award), key=lambda each: each.merit)
+
+    for each in classes:
+        entrants = each.entrants
+        for player, place in _places(each.deciding, is_over=is_over):
+            offer(by_place, player, _Award(rule.places.get(place, 0), True, place))
+            if rule.master_points and each.main and (each.main.finished or is_over) and player not in guests:
+                offer(by_master, player, _Award(master_points(entrants, place), True, place, entrants))
+        for player, place in _places([s for s in each.stages if s.kind == "consolation"], is_over=is_over):
+            offer(by_place, player, _Award(rule.consolation_places.get(place, 0), False, place))
+    found = {}
+    for player in present | {player for player, award in (*by_place.items(), *by_master.items()) if award.points}:
+        placed, master = by_place.get(player, _Award()), by_master.get(player, _Award())
+        points = rule.attendance * (player in present), rule.win * wins[player], placed.points, master.points
+        found[player] = Earned(
+            *points, wins[player], placed.place, bool(placed.place) and not placed.is_main, master.entrants
+        )
+    return found

@@ -1,0 +1,133 @@
+"""Adding, correcting, transferring and anonymising a player."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Response
+
+from app.faults import InvalidError, fault
+from app.http.addresses import PathId
+from app.services import clubs, players
+from app.services.core.actors import Permission
+from app.services.core.archive import Writing
+from app.services.core.fields import Why, parse
+from app.services.players import anonymising
+from app.web.access import needs
+from app.web.links import redirect
+from app.web.visit import Done, Visit, saved
+
+router = APIRouter()
+MayEditPlayers = Annotated[Visit, needs(Permission.EDIT_PLAYERS)]
+MayAnonymise = Annotated[Visit, needs(Permission.ANONYMISE)]
+
+_PLAIN = ("club_id", "member_number", "country")
+
+
+def _read_membership(visit: Visit, player: players.Player) -> dict[str, Any]:
+    """The day of a transfer counts only where the club is changed."""
+    form, sent = visit.form, list(range(len(player.former_clubs)))
+    values = form.given("club_since") if form.text("club_id") != str(player.club_id or "") else {}
+    if sent and "former.0.until" in form.sent:
+        history = [
+            {"club_id": form.text(f"former.{n}.club_id") or None, "until": form.text(f"former.{n}.until")} for n in sent
+        ]
+        values["former_clubs"] = [each for each in history if each["until"]]
+    return values
+
+
+def _read_player(visit: Visit) -> dict[str, Any]:
+    values: dict[str, Any] = dict.fromkeys(_PLAIN) | visit.form.given(*_PLAIN)
+    values |= {
+        "guest": bool(visit.form.text("guest")),
+        "name": visit.form.text("name"),
+        "aliases": [a for a in visit.form.text("aliases").splitlines() if a.strip()],
+    }
+    if "other_member_numbers" in visit.form.sent:
+        values["other_member_numbers"] = [n for n in visit.form.text("other_member_numbers").splitlines() if n.strip()]
+    if "opening.rating" in visit.form.sent:
+        given = visit.form.given("opening.rating", "opening.matches", "opening.date", "opening.last_played")
+        values["opening"] = {name.partition(".")[2]: text.replace(",", ".") for name, text in given.items()} or None
+    return values
+
+
+@router.get("/players/new")
+def show_new_player(visit: MayEditPlayers) -> Response:
+    with visit.reading() as tx:
+        return visit.page(
+            "player_form.html", player=None, values={"club_id": visit.actor.club_id}, clubs=clubs.everyone(tx)
+        )
+
+
+@router.post("/players/new")
+def add_player(visit: MayEditPlayers) -> Response:
+    def add(tx: Writing) -> Done:
+        player = parse(players.NewPlayer, _read_player(visit))
+        added = players.add(tx, player, refuse_similar=not visit.form.text("is_another"))
+        return saved(f"/players/{added.id}", warnings=[each for each in added.warnings if each.code != "similar_name"])
+
+    return visit.change(add, lambda: show_new_player(visit))
+
+
+def _values(visit: Visit, player: players.Player) -> dict[str, object]:
+    values: dict[str, object] = {name: getattr(player, name) for name in ("name", "guest", *_PLAIN)}
+    values["aliases"] = "\n".join(player.aliases)
+    if player.other_member_numbers:
+        values["other_member_numbers"] = "\n".join(player.other_member_numbers)
+    for n, each in enumerate(player.former_clubs if visit.may(Permission.REWRITE_HISTORY) else ()):
+        values |= {f"former.{n}.club_id": each.club_id, f"former.{n}.until": each.until}
+    if visit.may(Permission.SET_OPENINGS):
+        opening = dict(player.opening or dict.fromkeys(players.Opening.model_fields))
+        if opening["last_played"] == opening["date"]:  # Left blank, it follows the date.
+            opening["last_played"] = None
+        values |= {f"opening.{name}": value for name, value in opening.items()}
+    return values
+
+
+@router.get("/players/{player_id}/edit")
+def show_player_form(player_id: PathId, visit: MayEditPlayers) -> Response:
+    with visit.reading() as tx:
+        player = players.get(tx, player_id)
+        return visit.page(
+            "player_form.html",
+            player=player,
+            player_id=player_id,
+            values=_values(visit, player),
+            today=tx.today,
+            clubs=clubs.everyone(tx),
+        )
+
+
+@router.post("/players/{player_id}/edit")
+def correct_player(player_id: PathId, visit: MayEditPlayers) -> Response:
+    def correct(tx: Writing) -> Done:
+        player = players.get(tx, player_id)
+        if is_changed := visit.form.rebase(_values(visit, player), player.version):
+            sent = _read_player(visit) | _read_membership(visit, player) | visit.form.given("reason")
+            player = players.correct(tx, player_id, parse(players.PlayerCorrection, sent))
+        return saved(f"/players/{player.id}", is_changed=is_changed, warnings=player.warnings)
+
+    return visit.change(correct, lambda: show_player_form(player_id, visit))
+
+
+@router.get("/players/{player_id}/anonymise")
+def show_anonymising(player_id: PathId, visit: MayAnonymise) -> Response:
+    with visit.writing() as tx:
+        preview = anonymising.preview(tx, player_id)
+    return visit.page("anonymise.html", preview=preview, player_id=player_id)
+
+
+@router.post("/players/{player_id}/anonymise")
+def anonymise_player(player_id: PathId, visit: MayAnonymise) -> Response:
+    def anonymise() -> Response:
+        if not visit.form.text("is_sure"):
+            raise InvalidError(fault("required", "This must be filled in.", field="is_sure"))
+        with visit.reading() as tx:
+            player = players.get(tx, player_id)
+        visit.form.require_version(player.version)
+        was_shown = bool(visit.form.text("version"))
+        texts = [value for name, value in visit.form.pairs() if name == "text"] if was_shown else None
+        anonymising.anonymise(visit.archive, visit.actor, player_id, visit.form.filled(Why).reason, texts)
+        return visit.change(lambda _: redirect(f"/players/{player.id}", done="anonymised"), again)
+
+    again = partial(show_anonymising, player_id, visit)
+    return visit.earlier_answer() or visit.attempt(anonymise, again)

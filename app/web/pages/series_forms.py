@@ -1,0 +1,139 @@
+"""Set up a series, from a ready rule or last season's, and see its table before saving."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Response
+from starlette.datastructures import ImmutableMultiDict
+
+from app.faults import InvalidError, fault
+from app.http.addresses import PathId
+from app.services import clubs, events, seasons
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Id, Input, parse
+from app.services.seasons import READY_RULES, NewSeries, Series, SeriesRule
+from app.tournament.points import places_text
+from app.web.access import needs
+from app.web.form import Form, as_texts
+from app.web.visit import Done, Visit, saved
+
+router = APIRouter(prefix="/series")
+MayEditSeries = Annotated[Visit, needs(Permission.EDIT_SERIES)]
+_STEP = re.compile(
+    r"(\d{1,3})\.?(?: ?[-–] ?(\d{1,3})\.?)? ?[:=] ?(\d{1,6}(?:[.,]\d{1,6}(?![\d.]* ?[-–:=]))?)[,; ]*", re.ASCII
+)
+_OFFERED_EVENTS = 200
+
+
+class _Source(Input):
+    copy_of: Id | None = None
+
+
+def _rule_values(rule: SeriesRule) -> dict[str, object]:
+    figures = {
+        name: f"{value:.10g}" if (value := getattr(rule, name)) else None for name in ("attendance", "win", "best")
+    }
+    scales = {name: places_text(getattr(rule, name)) for name in ("places", "consolation_places")}
+    return {f"rule.{name}": value for name, value in (figures | scales | {"master_points": rule.master_points}).items()}
+
+
+def _offered(tx: Reading, series: Series) -> list[events.Event]:
+    return [e for n, e in enumerate(events.newest_first(tx)) if n < _OFFERED_EVENTS or e.id in series.event_ids]
+
+
+def _values(tx: Reading, series: Series) -> dict[str, object]:
+    plain = {name: series.facts[name] for name in ("name", "since", "until", "club_id", "class")}
+    return plain | _rule_values(series.rule) | {f"event-{e.id}": e.id in series.event_ids for e in _offered(tx, series)}
+
+
+def _scale(form: Form, name: str) -> dict[int, str]:
+    text = " ".join(form.text(name).split())
+    steps = _STEP.findall(text)
+    places = [(place, points) for first, last, points in steps for place in range(int(first), int(last or first) + 1)]
+    if _STEP.sub("", text) or len(dict(places)) < len(places) or any(int(a) > int(b or a) for a, b, _ in steps):
+        raise InvalidError(
+            fault("invalid_value", "Write each place once, with its points: 1: 6, 2: 4, 3-4: 2", field=name)
+        )
+    return {place: points.replace(",", ".") for place, points in places}
+
+
+def _read(form: Form) -> dict[str, Any]:
+    """A ready rule is written into the form's own fields, where it can be changed."""
+    if ready := READY_RULES.get(form.text("ready")):
+        form.sent = ImmutableMultiDict(dict(form.pairs()) | as_texts(_rule_values(ready[1])) | {"ready": ""})
+    rule: dict[str, Any] = {
+        name: text.replace(",", ".")
+        for name in ("attendance", "win", "best")
+        if (text := form.text(f"rule.{name}").strip())
+    }
+    rule |= {name: _scale(form, f"rule.{name}") for name in ("places", "consolation_places")}
+    return (
+        dict.fromkeys(("club_id", "class"))
+        | form.given("name", "since", "until", "club_id", "class")
+        | {"rule": rule | {"master_points": bool(form.text("rule.master_points"))}}
+        | {"event_ids": [name[6:] for name, ticked in form.pairs() if name.startswith("event-") and ticked]}
+    )
+
+
+def _first_draft(tx: Reading, visit: Visit) -> Series:
+    if (source := visit.form.usable(_Source).copy_of) is not None:
+        return seasons.following(seasons.get(tx, source))
+    period = date(tx.today.year, 1, 1), date(tx.today.year, 12, 31)
+    return Series(0, "", *period, visit.actor.club_id, None, [], None, READY_RULES["attendance"][1], closed=False)
+
+
+def _show(visit: Visit, series_id: int, *, with_table: bool = False) -> Response:
+    with visit.reading() as tx:
+        series = seasons.get(tx, series_id) if series_id else _first_draft(tx, visit)
+        if series_id and visit.request.method == "GET":
+            seasons.own_series(tx, visit.actor, series_id)
+        draft = seasons.drafted(tx, parse(NewSeries, _read(visit.form)), series_id) if with_table else None
+        return visit.page(
+            "series_form.html",
+            series=series,
+            values=_values(tx, series),
+            table=draft and seasons.table_of(tx, draft),
+            ready=[(key, label) for key, (label, _) in READY_RULES.items()],
+            clubs=[club for club in clubs.everyone(tx) if visit.actor.acts_for(club.id)],
+            events=_offered(tx, series),
+        )
+
+
+def _preview_or_save(visit: Visit, series_id: int, save: Callable[[Writing], Done]) -> Response:
+    again = partial(_show, visit, series_id)
+    if visit.form.text("preview"):
+        return visit.attempt(partial(again, with_table=True), again)
+    return visit.change(save, again)
+
+
+@router.get("/new")
+def show_new_series(visit: MayEditSeries) -> Response:
+    return _show(visit, 0)
+
+
+@router.post("/new")
+def add_series(visit: MayEditSeries) -> Response:
+    return _preview_or_save(
+        visit, 0, lambda tx: saved(f"/series/{seasons.add(tx, parse(NewSeries, _read(visit.form))).id}")
+    )
+
+
+@router.get("/{series_id}/edit")
+def show_series_form(series_id: PathId, visit: MayEditSeries) -> Response:
+    return _show(visit, series_id)
+
+
+@router.post("/{series_id}/edit")
+def correct_series(series_id: PathId, visit: MayEditSeries) -> Response:
+    def correct(tx: Writing) -> Done:
+        series = seasons.own_series(tx, tx.actor, series_id)
+        _read(visit.form)  # A ready rule is a change too.
+        if is_changed := visit.form.rebase(_values(tx, series), series.version):
+            seasons.correct(tx, series_id, parse(seasons.SeriesCorrection, _read(visit.form)))
+        return saved(f"/series/{series_id}", is_changed=is_changed)
+
+    return _preview_or_save(visit, series_id, correct)

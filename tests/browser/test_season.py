@@ -1,0 +1,33 @@
+import io
+
+from playwright.sync_api import expect
+from pypdf import PdfReader
+
+
+def test_a_secretary_sets_up_a_season_and_prints_its_table(site, signed_in):
+    site.api.load("name,club\nAnne,Oslo\nBrit,Oslo\nCato,Oslo\n")
+    site.api.load("date,winner,loser,length\n2025-03-01,Anne,Brit,7\n2025-03-08,Cato,Brit,7\n")
+    page = signed_in("secretary", 1)
+    page.get_by_role("link", name="Seasons").click()
+    page.get_by_role("link", name="Set up a series").click()
+    for label, text in (("Name", "Vårserien"), ("First day", "2025-01-01"), ("Last day", "2025-06-30")):
+        page.get_by_label(label).fill(text)
+    page.get_by_label("Use a ready rule").select_option(label="The Oslo league of 2013")
+    page.get_by_role("button", name="Show the table").click()
+    expect(page.get_by_label("By place", exact=True)).to_have_value("1: 6, 2: 4, 3-4: 2")
+    expect(page.get_by_text("Nobody has points yet.")).to_be_visible()
+    page.get_by_label("For each win").fill("2,5")
+    page.keyboard.press("Enter")
+    expect(page.locator(".grid tbody th")).to_have_text(["Anne", "Cato"])
+    assert site.api.everything("/series") == []
+    page.get_by_role("button", name="Save").click()
+    page.get_by_label("Player", exact=True).focus()
+    page.keyboard.type("bri\n1")
+    page.get_by_label("Reason").first.fill("Baked a cake")
+    page.get_by_role("button", name="Add the points").click()
+    expect(page.locator(".grid tbody th")).to_have_text(["Anne", "Cato", "Brit"])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="PDF").click()
+    assert "1 Anne 2.5 1\nCato 2.5 1\n3 Brit 1 2" in PdfReader(download.value.path()).pages[0].extract_text()
+    printed = PdfReader(io.BytesIO(page.pdf())).pages[0].extract_text()
+    assert ["Vårserien" in printed, "Cato" in printed, "Close the series" in printed] == [True, True, False]

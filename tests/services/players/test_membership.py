@@ -1,0 +1,171 @@
+"""Transfers, guests, and what one club may do to another's."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from tests.support.client import codes, in_process
+from tests.support.site import Visitor, text_of
+
+OSLO, BERGEN = 1, 2
+
+
+@pytest.fixture
+def clubs(api):
+    api.load("name,club,member no\nAnne Li,Oslo,1\nBrit Moe,Bergen,2\n")
+    api.match(1, 2, "2025-03-01")
+    api.match(1, 2, "2025-09-01")
+    api.oslo, api.bergen = api.user("secretary", OSLO), api.user("secretary", BERGEN)
+    return api
+
+
+def members(api, club_id, **query):
+    return [row["name"] for row in api.everything("/ranking", club_id=club_id, **query)]
+
+
+def history(api, player_id=1):
+    player = api.get(f"/players/{player_id}")
+    return [*((each["club"], each["until"]) for each in player["former_clubs"]), player["club"]]
+
+
+def test_a_transfer_leaves_the_past_as_it_was(clubs):
+    past = clubs.get("/ranking", as_of="2025-05-31"), clubs.get("/clubs/1/table", until="2025-05-31")
+    for _ in range(2):
+        assert clubs.oslo.patch("/players/1", club_id=BERGEN, club_since="2025-06-01")["club_since"] == "2025-06-01"
+        clubs.oslo = clubs
+    assert (clubs.get("/ranking", as_of="2025-05-31"), clubs.get("/clubs/1/table", until="2025-05-31")) == past
+    assert (members(clubs, OSLO, as_of="2025-06-01"), members(clubs, BERGEN)) == ([], ["Anne Li", "Brit Moe"])
+    assert [clubs.get(f"/clubs/{n}/table")["items"][0]["wins"] for n in (OSLO, BERGEN)] == [1, 1]
+    assert "Bergen from 1 Jun 2025 Oslo before 1 Jun 2025" in text_of(Visitor(clubs).get("/players/1"))
+    for sent, code in (
+        ({"club_id": OSLO, "club_since": "2025-05-31"}, "transfer_too_early"),
+        ({"club_id": BERGEN, "club_since": "2025-07-01"}, "same_club"),
+        ({"club_since": "2025-07-01"}, "required"),
+        ({"country": "XX"}, "unknown_country"),
+    ):
+        assert clubs.patch("/players/1", 422, **sent)["code"] == code
+    clubs.patch("/players/1", club_id=None)
+    assert history(clubs) == [("Oslo", "2025-06-01"), None]
+
+
+def test_only_an_admin_corrects_the_dates(clubs):
+    admin = Visitor(clubs).as_user(clubs)
+    admin.edit("/players/1/edit", club_id=BERGEN, club_since="2025-06-01")
+    clubs.bergen.patch("/players/1", 403, former_clubs=[])
+    admin.edit("/players/1/edit", **{"former.0.until": "2025-02-01", "country": "SE"})
+    assert (history(clubs), clubs.get("/players/1")["country"]) == ([("Oslo", "2025-02-01"), "Bergen"], "SE")
+    admin.edit("/players/1/edit", **{"former.0.until": ""})
+    assert history(clubs) == ["Bergen"]
+
+
+def test_control_goes_with_the_membership(clubs):
+    (own,), (free,) = clubs.oslo.players("Cato", club_id=OSLO), clubs.oslo.players("Dina")
+    clubs.bergen.patch(f"/players/{own}", 403, club_id=BERGEN, club_since="2025-06-01")
+    clubs.oslo.patch(f"/players/{own}", club_id=BERGEN, club_since="2025-06-01")
+    clubs.bergen.patch(f"/players/{free}", 403, name="Dina Li")
+    clubs.bergen.patch(f"/players/{free}", 403, club_id=OSLO)
+    clubs.bergen.patch(f"/players/{free}", club_id=BERGEN, club_since="2025-06-01")
+    for player in (own, free):
+        clubs.oslo.patch(f"/players/{player}", 403, name="Taken")
+        clubs.oslo.patch(f"/players/{player}", 403, club_id=OSLO)
+        clubs.bergen.patch(f"/players/{player}", name=f"Member {player}x")
+
+
+def test_the_host_corrects_its_event_and_its_matches(clubs):
+    event = clubs.oslo.post("/events", name="Cup", starts_on="2025-03-01", club_id=BERGEN)["id"]
+    match = clubs.oslo.match(2, 1, event_id=event)["id"]
+    assert clubs.bergen.patch(f"/events/{event}", name="Bergen Cup")["name"] == "Bergen Cup"
+    assert clubs.bergen.patch(f"/matches/{match}", length=5)["length"] == 5
+    clubs.bergen.delete(f"/matches/{clubs.oslo.match(2, 1)['id']}", 403)
+
+
+def test_what_an_admin_has_voided_takes_an_admin_to_restore(clubs):
+    own = clubs.oslo.match(2, 1)["id"]
+    clubs.oslo.delete(f"/matches/{own}")
+    clubs.oslo.post(f"/matches/{own}/restore", 200, reason="It was right")
+    clubs.delete(f"/matches/{own}")
+    clubs.oslo.delete(f"/matches/{own}")
+    receipt = clubs.oslo.load("date,winner,loser,length\n2025-04-01,Anne Li,Brit Moe,5")
+    clubs.delete(f"/imports/{receipt['id']}")
+    for match in (own, own + 1):
+        assert clubs.oslo.post(f"/matches/{match}/restore", 403, reason="It was right")["code"] == "wrong_role"
+        clubs.post(f"/matches/{match}/restore", 200, reason="It was right")
+
+
+def test_an_alias_that_is_anothers_name_gives_a_warning(clubs):
+    (warning,) = clubs.oslo.patch("/players/1", aliases=["brit moe", "Anne Li", "Annie"])["warnings"]
+    assert (warning["code"], "Brit Moe (#2)" in warning["message"]) == ("alias_is_a_name", True)
+    assert codes(clubs.post("/players", name="Cato", aliases=["Brit Moe"])["warnings"]) == ["alias_is_a_name"]
+    assert codes(clubs.load("name,alias\nDina,Cato\n")["warnings"]) == ["alias_is_a_name"]
+
+
+def test_a_guest_is_rated_and_marked_but_not_on_the_official_list(clubs):
+    rows = "Sven Svensk;Sverige;ja\nDag Dansk;DNK;\nFinn Finsk;fi;nei\n".replace(
+        "\n", f";1600;20;{date.today() - timedelta(2)}\n"
+    )
+    clubs.load("navn;land;gjest;rating;kamper;dato\n" + rows)
+    assert [(r["country"], r["unlisted"]) for r in clubs.everything("/ranking")[:3]] == [
+        ("DK", None),
+        ("FI", None),
+        ("SE", "guest"),
+    ]
+    assert [row["rank"] for row in clubs.everything("/ranking", official=True)] == [1, 1]
+    assert "Sven Svensk gjest, Sverige" in text_of(Visitor(clubs, "nb").get("/?show=all"))
+    assert clubs.load("navn;land\nOla;Atlantis\n", 422)["errors"][0]["row"] == 2
+    assert clubs.load("navn;land\nDag Dansk;NO\n", 422)["code"] == "player_differs"
+    filled = clubs.load("navn;land;gjest\nAnne Li;USA;x\n")["id"]
+    assert (clubs.get("/players/1")["country"], clubs.get("/players/1/profile")["unlisted"]) == ("US", "guest")
+    clubs.delete(f"/imports/{filled}")
+    assert (clubs.get("/players/1")["country"], clubs.get("/players/1")["guest"]) == (None, False)
+
+
+def test_a_member_list_changes_only_what_is_ticked_and_an_undo_takes_it_back(clubs):
+    sheet = "navn;klubb;medlemsnr\nAnne Vik;Bergen;1\nBrit Moe;Oslo;2\n"
+    assert codes(clubs.load(sheet, 422)["errors"]) == ["name_and_number_differ", "player_differs", "player_differs"]
+    changes = clubs.oslo.load(sheet, on_change="keep")["player_changes"]
+    assert [tuple(each[key] for key in ("row", "kind", "old", "new", "applied", "may_change")) for each in changes] == [
+        (2, "rename", "Anne Li", "Anne Vik", False, True),
+        (2, "transfer", "Oslo", "Bergen", False, True),
+        (3, "transfer", "Bergen", "Oslo", False, False),
+    ]
+    assert clubs.oslo.load(sheet, 403, transfer=3)["code"] == "wrong_club"
+    assert (history(clubs), clubs.get("/players/1")["name"]) == (["Oslo"], "Anne Li")
+    renamed = clubs.oslo.load(sheet, rename=2)["id"]
+    assert (history(clubs), clubs.get("/players/1")["name"]) == (["Oslo"], "Anne Vik")
+    moved = clubs.load(sheet, on_change="apply", club_since="2025-06-01")["id"]
+    assert (history(clubs), history(clubs, 2)) == (
+        [("Oslo", "2025-06-01"), "Bergen"],
+        [("Bergen", "2025-06-01"), "Oslo"],
+    )
+    assert clubs.delete(f"/imports/{moved}")["undoing"]["restored"] == 2
+    clubs.oslo.delete(f"/imports/{renamed}")
+    assert (history(clubs), history(clubs, 2), clubs.get("/players/1")["name"]) == (["Oslo"], ["Bergen"], "Anne Li")
+
+
+def test_the_preview_page_offers_each_change(clubs):
+    admin = Visitor(clubs).as_user(clubs)
+    preview = admin.post("/import", pasted="navn;klubb;medlemsnr\nAnne Vik;Bergen;1\n")
+    assert "Anne Li → Anne Vik Rename Anne Li Row 2 · Anne Li Oslo → Bergen Transfer Anne Li" in text_of(preview)
+    admin.edit(f"{preview.url.path}?transfer=2&club_since=2025-06-01")
+    assert (history(clubs), clubs.get("/players/1")["name"]) == ([("Oslo", "2025-06-01"), "Bergen"], "Anne Li")
+
+
+def test_merging_anonymising_and_open_data_keep_the_memberships(clubs, new_database):
+    (twin,) = clubs.players("Anne L", country="SE", guest=True)
+    clubs.patch(f"/players/{twin}", club_id=BERGEN, club_since="2025-01-01")
+    clubs.patch(f"/players/{twin}", club_id=OSLO, club_since="2025-06-01")
+    merged = clubs.post("/players/1/merge", 200, duplicate_id=twin, reason="One person")
+    expected = [(None, "2025-01-01"), ("Bergen", "2025-06-01"), "Oslo"]
+    assert (history(clubs), merged["country"], merged["guest"]) == (expected, "SE", True)
+    for lang in ("en", "nb"):
+        with in_process(new_database("sqlite")) as copy:
+            copy.load(clubs.download("/exports/players.csv", lang=lang).content)
+            assert (history(copy), copy.get("/players/1")["country"], copy.get("/players/1")["guest"]) == (
+                expected,
+                "SE",
+                True,
+            )
+    nameless = clubs.post("/players/1/anonymise", 200, reason="Asked for it")
+    assert (history(clubs), nameless["country"], nameless["guest"]) == (expected, None, True)
+    clubs.post("/clubs/1/merge", 200, duplicate_id=BERGEN, reason="One club")
+    assert history(clubs) == [(None, "2025-01-01"), "Oslo"]
