@@ -12,6 +12,7 @@ from fastapi.testclient import TestClient
 
 from app.main import create_app
 from app.services import seasons
+from app.services.accounts import sign_in
 from app.services.core.actors import OPERATOR, Actor, Role
 from app.settings import Settings
 from benchmarks import archives
@@ -51,6 +52,9 @@ def _fetch(client: TestClient, path: str) -> None:
 
 def readers(stack: ExitStack, urls: dict[int, str]) -> list[Callable[[str], None]]:
     """One for each archive. It asks the service within this process, and with nothing remembered."""
+    for url in urls.values():
+        with closing(archives.opened(url)) as archive:
+            sign_in.add_first_admin(archive)  # Or the service would announce one.
     services = (create_app(Settings(database_url=url, request_log=False)) for url in urls.values())
     return [partial(_fetch, stack.enter_context(TestClient(service))) for service in services]
 

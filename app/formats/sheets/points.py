@@ -27,12 +27,12 @@ class PointsFile(NamedTuple):
 
 
 def _points(cell: str) -> float:
-    """With either decimal mark. 1.250 could be one and a quarter, or over a thousand."""
+    """With either decimal mark. 3.333 is master points, and no thousands."""
     if cells.is_empty(cell):
         return 0
     text = cells.plain_number(cell).removeprefix("'").replace("−", "-").replace("–", "-")
     found = re.fullmatch(r"([-+]?(?:\d{1,2} \d{3}|\d{1,5})(?:[.,]\d{1,20})?)(?: ?(?:p|poeng|points?))?", text, re.ASCII)
-    if not found or re.fullmatch(r"-?[1-9]\d?[.,]\d{3}", found[1]):
+    if not found:
         raise BadValueError(
             fault(
                 "invalid_number", "“{value}” is not a number of points. Write it as 12 or 12.25.", value=excerpt(cell)

@@ -11,12 +11,12 @@ from sqlalchemy import ColumnElement, func, select
 
 from app.db import tables as t
 from app.db.rows import EventRow
-from app.faults import Fault, NotFoundError, fault, refuse_errors, warning
+from app.faults import Fault, ForbiddenError, NotFoundError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault
 from app.names import are_near_labels, fold, label_key
 from app.rules.result import check_date
 from app.services import clubs
-from app.services.core import audit
+from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -145,6 +145,8 @@ def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions
     require_version(get(tx, event_id).version, versions)
     before = {key: value for key, value in asdict(get(tx, event_id)).items() if key in NewEvent.model_fields}
     values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
+    if values["club_id"] != before["club_id"]:
+        require_host(tx, event_id)
     tx.update(t.events, event_id, **values)
     audit.note(tx, Action.CORRECT, "event", event_id, reason=correction.reason, before=before, after=values)
     return get(tx, event_id)
@@ -172,6 +174,13 @@ def own_event(tx: Reading, actor: Actor, event_id: int) -> EventRow:
     if not may_change(tx, actor, row.id):
         actor.require_owner(row.reporter_id, row.reporter_club_id)
     return row
+
+
+def require_host(tx: Writing, event_id: int) -> None:
+    """Once an event is in use, only its host gives it away."""
+    host = stored(tx, event_id).club_id
+    if host and not tx.actor.acts_for(host) and references.uses(tx, t.events, event_id):
+        raise ForbiddenError(fault("wrong_club", "Only the host club, or an admin, can hand this event over."))
 
 
 def former_names(tx: Reading) -> dict[int | None, set[str]]:

@@ -110,6 +110,9 @@ class _Checker:
             if club_id is None or club_id != row.club_id:
                 yield from self.propose(entry, "transfer", entry.club)
             entry.club = None
+        elif entry.club and self.options.club_since:
+            entry.former_clubs = [(self.options.club_since, None)]
+            yield from check_history(self.tx, [players.NewFormerClub(club_id=None, until=self.options.club_since)])
         differs = row.guest and member.guest is False
         for name in (name for name in ("country", "guest") if getattr(row, name)):
             differs |= entry.columns.pop(name, getattr(row, name)) != getattr(row, name)
@@ -169,7 +172,7 @@ def store(tx: Writing, entries: list[Entry], cast: PlayerLookup, import_id: int)
         history = [
             players.NewFormerClub(club_id=club_ids.get(club or ""), until=day) for day, club in entry.former_clubs
         ]
-        players.set_history(tx, ids[entry.player.id], history)
+        players.set_history(tx, ids.get(entry.player.id, entry.player.id), history)
     filled = {entry.player.id: entry.columns for entry in entries if entry.player.id > 0 and entry.columns}
     for player_id, columns in filled.items():
         tx.update(t.players, player_id, **columns)

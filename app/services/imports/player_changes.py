@@ -34,6 +34,10 @@ class PlayerChange:
     may_change: bool
 
 
+def _foreign(name: str) -> Fault:
+    return fault("wrong_club", "{name} is not your club's. Ask the player's club, or an admin.", name=name)
+
+
 def proposed(
     tx: Writing, options: ImportOptions, row: int, player: PlayerRow, kind: ChangeKind, new: str
 ) -> PlayerChange:
@@ -41,10 +45,7 @@ def proposed(
     if kind == "transfer":
         may = may or players.may_take_over(tx.actor, player, clubs.id_of(tx, new))
     if (is_ticked := row in getattr(options, kind)) and not may:
-        foreign = fault(
-            "wrong_club", "{name} is not your club's. Ask the player's club, or an admin.", name=player.name
-        )
-        raise ForbiddenError(foreign.at(row=row))
+        raise ForbiddenError(_foreign(player.name).at(row=row))
     was = old if kind == "rename" else clubs.get(tx, player.club_id).name if player.club_id else None
     return PlayerChange(row, player.id, old, kind, was, new, is_ticked or (may and options.on_change == "apply"), may)
 
@@ -77,7 +78,7 @@ def apply(tx: Writing, changes: Iterable[PlayerChange], options: ImportOptions) 
 
 
 def take_back(tx: Writing, row: ImportRow) -> int:
-    """Unless the player has been changed since, or has gone to another club than the undoer's."""
+    """Unless the player has been changed since. One who is another club's by now takes an admin."""
     a, count = t.audit.c, 0
     for entry in audit.changes(
         tx, a.subject == "player", a.action == Action.CORRECT, a.import_id == row.id, a.at == row.at
@@ -86,7 +87,9 @@ def take_back(tx: Writing, row: ImportRow) -> int:
         now = players.facts_of(players.get(tx, player.id))
         for keys in _UNDONE_TOGETHER:
             is_its_own = any(before[k] != after[k] for k in keys) and all(now[k] == after[k] for k in keys)
-            if is_its_own and (players.may_change(tx.actor, player)):
+            if is_its_own and not players.may_change(tx.actor, player):
+                raise ForbiddenError(_foreign(player.name))
+            if is_its_own:
                 with suppress(RefusalError):  # The old club may be gone.
                     as_admin = replace(tx, actor=replace(tx.actor, role=Role.ADMIN))  # It rewrites the dates.
                     players.correct(as_admin, player.id, parse(players.PlayerCorrection, {k: before[k] for k in keys}))

@@ -36,14 +36,16 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
         raise ConflictError(fault("already_undone", "This import is already undone."))
     tx, done = replace(tx, import_id=import_id), Undoing()
     tx.save(row, replace(row, undone=True))
+    left_alone: list[str] = []
     if row.receipt["kind"] == "results":
         _take_back_matches(tx, import_id, done)
     else:
-        _take_back_facts(tx, row)
+        left_alone = _take_back_facts(tx, row)
         done.restored = player_changes.take_back(tx, row)
     later = dict(tx.db.execute(select(i.id, i.receipt).where(i.id > import_id, ~i.undone).order_by(i.id)).all())
     _forget_names(tx, import_id, later)
     _remove_leftovers(tx, row, {int(each) for receipt in later.values() for each in receipt["filled"]}, done)
+    done.kept_players += left_alone
     receipts.note_undoing(tx, import_id, done)
     audit.note(tx, Action.UNDO, "import", import_id, reason=reason, before={"undone": False}, after={"undone": True})
     return receipts.get(tx, tx.actor, import_id)
@@ -101,8 +103,11 @@ def _take_back_changes(tx: Writing, row: ImportRow) -> int:
     return len(changes)
 
 
-def _take_back_facts(tx: Writing, row: ImportRow) -> None:
-    """Clear what a player list filled in, and the opening balances that it gave, wherever a merge has taken them."""
+def _take_back_facts(tx: Writing, row: ImportRow) -> list[str]:
+    """Clear what a player list filled in, and the opening balances that it gave, wherever a merge has taken them.
+
+    Returns the names of those who are another club's by now, and are left alone.
+    """
     filled: dict[int, set[str]] = defaultdict(set)
     for player_id, columns in row.receipt["filled"].items():
         filled[int(player_id)] = {"opening" if name.startswith("opening") else name for name in columns}
@@ -112,12 +117,17 @@ def _take_back_facts(tx: Writing, row: ImportRow) -> None:
         _follow(entry, filled)
     if reopened := [player_id for player_id, facts in filled.items() if "opening" in facts]:
         tx.actor.authorise(Permission.SET_OPENINGS)
+    left_alone = []
     for player_id, facts in filled.items():
+        if facts and (player := players.stored(tx, player_id)).club_id and not tx.actor.acts_for(player.club_id):
+            left_alone.append(player.name)
+            continue
         cleared = dict.fromkeys(facts - {"opening"}) | (players.opening_columns(None) if "opening" in facts else {})
         if cleared := cleared | ({"guest": False} if "guest" in facts else {}):
             tx.update(t.players, player_id, **cleared)
     tx.db.execute(t.aliases.delete().where(t.aliases.c.import_id == row.id))
     players.rerate(tx, reopened)
+    return left_alone
 
 
 def _follow(entry: audit.Change, filled: dict[int, set[str]]) -> None:

@@ -91,14 +91,16 @@ def is_own(tx: Reading, actor: Actor, match: MatchRow) -> bool:
 
 def may_restore(tx: Reading, actor: Actor, match: MatchRow) -> bool:
     """What an admin has voided, by hand or by undoing its import, only an admin restores."""
-    if not match.voided or actor.may(Permission.REWRITE_HISTORY):
-        return True
+    return not match.voided or actor.may(Permission.REWRITE_HISTORY) or not _was_voided_by_an_admin(tx, match)
+
+
+def _was_voided_by_an_admin(tx: Reading, match: MatchRow) -> bool:
     a = t.audit.c
     voiding = audit.is_about("match", match.id) & (a.action == Action.VOID)
     undoing = audit.is_about("import", match.import_id or 0) & (a.action == Action.UNDO)
     roles = select(t.users.c.role).select_from(t.audit).outerjoin(t.users).order_by(a.id.desc()).limit(1)
     last = (tx.db.scalars(roles.where(which)).all() for which in (voiding, undoing))
-    return not any({None, Role.ADMIN}.intersection(role) for role in last)
+    return any({None, Role.ADMIN}.intersection(role) for role in last)
 
 
 def correct(
@@ -145,6 +147,8 @@ def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -
 def void(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
     """Make a match count for nothing. It stays in the archive, and can be restored."""
     match = to_change(tx, match_id, versions)
+    if match.voided and tx.actor.may(Permission.REWRITE_HISTORY) and not _was_voided_by_an_admin(tx, match):
+        audit.note(tx, Action.VOID, "match", match_id, reason=reason, before=state_of(match), after=state_of(match))
     return _change(tx, match, replace(match, voided=True), Action.VOID, reason, [])
 
 

@@ -140,6 +140,8 @@ class Scrubber:
         ):  # A namesake's line stays.
             return value
         new = {key: each if key in _STRUCTURE else self._scrubbed(each, scrub) for key, each in value.items()}
+        if value.get("kind") == "rename":  # A player list's new name for this player, which may never have been stored.
+            new["new"] = self.label
         return new | ({"number": "…"} if value.get("number") in self._numbers else {})
 
 
@@ -161,6 +163,8 @@ class _Ties:
 
     def is_tied(self, table: Table[Any], row: Record) -> bool:
         if table is t.audit:
+            if any(each["player"] in self._subjects["player"] for each in (row.after or {}).get("hand_points", ())):
+                return True
             return row.subject_id in self._subjects.get(row.subject, ())
         if table is t.imports:
             listed = map(int, row.receipt.get("filled", ()))

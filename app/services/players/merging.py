@@ -28,8 +28,10 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     before = register.facts_of(register.get(tx, stays.id))
     duplicate = register.facts_of(register.get(tx, goes.id))
     _move_matches(tx, stays.id, goes.id)
-    if before["former_clubs"]:  # Two histories cannot both hold.
+    if before["former_clubs"] or stays.club_id not in (None, goes.club_id):  # Two histories cannot both hold.
         membership.set_history(tx, goes.id, [])
+    unknown_then = (t.former_clubs.c.player_id == goes.id) & t.former_clubs.c.club_id.is_(None)
+    tx.db.execute(t.former_clubs.update().where(unknown_then).values(club_id=stays.club_id))
     for column in t.marked(Tie.OWNED, Tie.FACT):
         if column not in {t.matches.c.winner_id, t.matches.c.loser_id}:
             tx.db.execute(column.table.update().where(column == goes.id), {column.name: stays.id})

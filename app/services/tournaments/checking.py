@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 
-from sqlalchemy import exists, select, union_all
+from sqlalchemy import func, select, union_all
 
 from app.db import bulk
 from app.db import tables as t
@@ -14,7 +14,7 @@ from app.rating.formula import printed
 from app.services import events
 from app.services.core.archive import Reading
 from app.services.events import Event
-from app.services.ledger.order import COUNTS, NEWEST_FIRST, ORIGIN, start_of, states_before
+from app.services.ledger.order import NEWEST_FIRST, ORIGIN, start_of, states_before
 from app.services.tournaments.draws import Draw, draw_of, draws_of
 from app.tournament.findings import doubts_about, where
 from app.tournament.labels import is_intermediate
@@ -73,19 +73,19 @@ def _not_eligible(tx: Reading, event: Event, start: str, entrants: Collection[in
 
 
 def _barred(tx: Reading, entrants: Collection[int], day: date) -> Iterator[int]:
-    """Only a win lifts a rating, so a career is read only where a recent win or the origin is above the ceiling."""
-    recent_wins = select(m.id).where(m.winner_id == p.id, m.played_on < day).where(COUNTS).order_by(*NEWEST_FIRST)
-    recent_wins = recent_wins.limit(_RULE.window + 1).correlate(t.players)
-    has_been_high = exists().where(r.match_id.in_(recent_wins), r.winner_after > _RULE.ceiling)
+    """Only a win lifts a rating, so the recent wins and the origin clear most entrants at once."""
+    wins = select(r.winner_after).join(t.matches).where(m.winner_id == p.id, m.played_on < day)
+    recent = wins.order_by(*NEWEST_FIRST).limit(_RULE.window + 1).correlate(t.players).subquery()
+    highest = select(func.max(recent.c.winner_after)).scalar_subquery()
     for some in bulk.batches(entrants):
-        ratings = {state.player_id: state.rating for state in states_before(tx, start_of(day), some)}
-        query = select(*ORIGIN[:3], p.opening_date, has_been_high).where(p.id.in_(some))
-        for player_id, origin, carried, opened, is_suspect in tx.db.execute(query).all():
-            if opened and opened > day:
-                continue
-            if printed(ratings[player_id]) >= _RULE.below:
+        query = select(*ORIGIN[:3], highest).where(p.id.in_(some), func.coalesce(p.opening_date, day) <= day)
+        found = {key: (origin, carried, max(origin, won or 0)) for key, origin, carried, won in tx.db.execute(query)}
+        doubtful = [key for key, (*_, peak) in found.items() if printed(peak) >= _RULE.below]
+        for player_id, rating, _matches, _last in states_before(tx, start_of(day), doubtful):
+            origin, carried, peak = found[player_id]
+            if printed(rating) >= _RULE.below:
                 yield player_id
-            elif is_suspect or origin > _RULE.ceiling:
+            elif peak > _RULE.ceiling:
                 verdict, _, _ = _RULE.judge(origin, carried, _recent_ratings(tx, player_id, day))
                 yield from [player_id] if verdict == "no" else []
 

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from tests.support.client import codes, in_process
+from tests.support.inspecting import everything_stored
 from tests.support.site import Visitor, text_of
 
 OSLO, BERGEN = 1, 2
@@ -77,14 +78,17 @@ def test_the_host_corrects_its_event_and_its_matches(clubs):
     assert clubs.bergen.patch(f"/events/{event}", name="Bergen Cup")["name"] == "Bergen Cup"
     assert clubs.bergen.patch(f"/matches/{match}", length=5)["length"] == 5
     clubs.bergen.delete(f"/matches/{clubs.oslo.match(2, 1)['id']}", 403)
+    clubs.oslo.patch(f"/events/{event}", 403, club_id=OSLO)
+    own = clubs.oslo.post("/events", name="Oslo Open", starts_on="2025-03-01", club_id=OSLO)["id"]
+    clubs.oslo.post(f"/events/{own}/merge", 403, duplicate_id=event, reason="Ours")
 
 
 def test_what_an_admin_has_voided_takes_an_admin_to_restore(clubs):
     own = clubs.oslo.match(2, 1)["id"]
     clubs.oslo.delete(f"/matches/{own}")
     clubs.oslo.post(f"/matches/{own}/restore", 200, reason="It was right")
-    clubs.delete(f"/matches/{own}")
-    clubs.oslo.delete(f"/matches/{own}")
+    for voider in (clubs.oslo, clubs, clubs.oslo):
+        voider.delete(f"/matches/{own}")
     receipt = clubs.oslo.load("date,winner,loser,length\n2025-04-01,Anne Li,Brit Moe,5")
     clubs.delete(f"/imports/{receipt['id']}")
     for match in (own, own + 1):
@@ -155,7 +159,7 @@ def test_merging_anonymising_and_open_data_keep_the_memberships(clubs, new_datab
     clubs.patch(f"/players/{twin}", club_id=BERGEN, club_since="2025-01-01")
     clubs.patch(f"/players/{twin}", club_id=OSLO, club_since="2025-06-01")
     merged = clubs.post("/players/1/merge", 200, duplicate_id=twin, reason="One person")
-    expected = [(None, "2025-01-01"), ("Bergen", "2025-06-01"), "Oslo"]
+    expected = [("Oslo", "2025-01-01"), ("Bergen", "2025-06-01"), "Oslo"]
     assert (history(clubs), merged["country"], merged["guest"]) == (expected, "SE", True)
     for lang in ("en", "nb"):
         with in_process(new_database("sqlite")) as copy:
@@ -168,4 +172,26 @@ def test_merging_anonymising_and_open_data_keep_the_memberships(clubs, new_datab
     nameless = clubs.post("/players/1/anonymise", 200, reason="Asked for it")
     assert (history(clubs), nameless["country"], nameless["guest"]) == (expected, None, True)
     clubs.post("/clubs/1/merge", 200, duplicate_id=BERGEN, reason="One club")
-    assert history(clubs) == [(None, "2025-01-01"), "Oslo"]
+    assert history(clubs) == ["Oslo"]
+
+
+def test_a_list_takes_in_a_player_without_a_club_from_the_day_that_is_given(clubs):
+    (free,) = clubs.players("Dina")
+    receipt = clubs.bergen.load("navn;klubb\nDina;Bergen\n", club_since="2025-06-01")
+    assert history(clubs, free) == [(None, "2025-06-01"), "Bergen"]
+    clubs.bergen.delete(f"/imports/{receipt['id']}")
+    assert history(clubs, free) == [None]
+
+
+def test_an_undo_does_not_reach_into_another_club(clubs):
+    filled = clubs.oslo.load("navn;land\nAnne Li;SE\n")["id"]
+    moved = clubs.oslo.load("navn;klubb\nAnne Li;Bergen\n", transfer=2)["id"]
+    assert clubs.oslo.delete(f"/imports/{moved}", 403)["code"] == "wrong_club"
+    assert clubs.oslo.delete(f"/imports/{filled}")["undoing"]["kept_players"] == ["Anne Li"]
+    assert (clubs.get("/players/1")["country"], history(clubs)[-1]) == ("SE", "Bergen")
+
+
+def test_anonymising_removes_a_new_name_that_was_only_proposed(clubs):
+    clubs.load("navn;klubb;medlemsnr\nAnne Vikse;Oslo;1\n", on_change="keep")
+    clubs.post("/players/1/anonymise", 200, reason="Asked for it")
+    assert "Anne" not in everything_stored(clubs)
