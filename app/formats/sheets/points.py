@@ -3,7 +3,7 @@
 import re
 from typing import IO, NamedTuple
 
-from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
+from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, warning
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.members import read_who
@@ -30,7 +30,8 @@ def _points(cell: str) -> float:
     """With either decimal mark. 3.333 is master points, and no thousands."""
     if cells.is_empty(cell):
         return 0
-    text = cells.plain_number(cell).removeprefix("'").replace("−", "-").replace("–", "-")
+    figure = re.sub("^'?[-−–]", "", cell)
+    text = "-" * (figure != cell) + cells.plain_number(figure)
     found = re.fullmatch(r"([-+]?(?:\d{1,2} \d{3}|\d{1,5})(?:[.,]\d{1,20})?)(?: ?(?:p|poeng|points?))?", text, re.ASCII)
     if not found:
         raise BadValueError(
@@ -47,6 +48,8 @@ def read_points(file: IO[bytes]) -> PointsFile:
     for row, who, points in zip(sheet.rows, read_who(sheet), read_field(sheet, _points, "season_points"), strict=True):
         if isinstance(who, Fault) or isinstance(points, Fault):
             faults.add(row, *(each for each in (who, points) if isinstance(each, Fault)))
+        elif (who.name or "").casefold().rstrip(":") in ("sum", "total", "totalt"):
+            sheet.warnings.append(warning("total_row", "This row is a total, and was not read.").at(row=row))
         elif points:
             rows.append(WrittenPoints(row, who, points))
     if faults.by_row:

@@ -74,7 +74,7 @@ def _not_eligible(tx: Reading, event: Event, start: str, entrants: Collection[in
 
 def _barred(tx: Reading, entrants: Collection[int], day: date) -> Iterator[int]:
     """Only a win lifts a rating, so the recent wins and the origin clear most entrants at once."""
-    wins = select(r.winner_after).join(t.matches).where(m.winner_id == p.id, m.played_on < day)
+    wins = select(r.winner_after).join_from(t.matches, t.match_ratings).where(m.winner_id == p.id, m.played_on < day)
     recent = wins.order_by(*NEWEST_FIRST).limit(_RULE.window + 1).correlate(t.players).subquery()
     highest = select(func.max(recent.c.winner_after)).scalar_subquery()
     for some in bulk.batches(entrants):

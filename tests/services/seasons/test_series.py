@@ -113,7 +113,10 @@ def test_points_by_hand_always_count_and_can_be_taken_back(club):
     club.patch("/series/1", rule=PLAYING | {"best": 1})
     given = club.post("/series/1/points", player="B", points=2.004, date="2025-04-01", reason="Host")
     assert (table(club)[:2], table(club, as_of="2025-03-31")[1]) == ([(1, "A", 5), (1, "B", 5.004)], (2, "B", 3))
-    sheet, about = "Nr.;Navn;Poeng\n1;C;10,500\n2;Ny Spiller;-1\n3;A;\n", {"date": "2025-01-01", "reason": "So far"}
+    sheet, about = (
+        "Nr.;Navn;Poeng\n1;C;10,500\n2;Ny Spiller;-1E+00\n3;A;\n;Sum;9,5\n",
+        {"date": "2025-01-01", "reason": "So far"},
+    )
     before = all_rows(club.archive)
     assert club.upload("/series/1/points/sheet", sheet, 422, **about)["errors"][0]["row"] == 3
     assert club.upload("/series/1/points/sheet", "navn;poeng\nA;1.2.5\n", 422, **about)["code"] == "invalid_number"
