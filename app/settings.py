@@ -15,6 +15,9 @@ class Settings(BaseSettings):
     active_years: int = Field(default=2, ge=1, le=100)
     lock_wait_seconds: float = Field(default=30, gt=0, le=3600)
     session_hours: float = Field(default=12, gt=0, le=24 * 365)
+    submission_days: float = Field(default=30, gt=0, le=3650)
+    report_days: int = Field(default=30, ge=0, le=36_500)
+    max_pending: int = Field(default=20, ge=1)
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/]+/?$")
     request_log: bool = True
     demo: bool = False

@@ -13,12 +13,12 @@ from app.db import tables
 from app.services.core.actors import Actor, Role
 from app.services.imports import uploads
 from app.web.pages import ROUTERS
-from tests.support.client import Api
+from tests.support.client import YESTERDAY, Api
 from tests.support.inspecting import all_rows
 from tests.support.match_files import SHORT_MATCH
 from tests.support.site import PASSWORD, Visitor, text_of
 
-ROLES = ["secretary", "editor", "admin"]
+ROLES = ["player", "secretary", "editor", "admin"]
 WHY, WHY_IN_QUERY = {"reason": "Why"}, {"params": {"reason": "Why"}}
 SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode()
 RESULTS, TRANSCRIPT = {"files": {"file": ("a.csv", SHEET)}}, {"files": {"file": ("a.mat", SHORT_MATCH.encode())}}
@@ -34,14 +34,25 @@ POINTS, POINTS_SHEET = (
     DATED | {"player": "Bjørn Ås", "points": 1},
     {"files": {"file": ("a.csv", b"name,points\nKari Nordmann,2")}},
 )
+OWN_MATCH, REPORT = MATCH | {"played_on": str(YESTERDAY)}, {"opponent": "Bjørn Ås", "result": "won"}
+TWO = {"player_id": 1, "other_id": 2}
 PAIR = {"player_id": 1, "duplicate_id": 3}
 EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
 
 # In an order in which each succeeds. Every id in a path is 1, or 3 for a spare thing, and a secretary of the same
-# club made that thing.
+# club made that thing. The player is number 1, and has three reports from number 2 to settle.
 # Each has: who may, the status that they get, the entry in the audit log, and what is sent.
 # fmt: off
 ROUTES = {
+    "POST /submissions":                   ("player",          201, "submit",    {"json": OWN_MATCH}),
+    "DELETE /submissions/{new_id}":        ("player",          200, "withdraw",  {}),
+    "POST /submissions/{submission_id}/confirm": ("player secretary admin", 200, "confirm", {}),
+    "POST /submissions/{spare_id}/reject": ("player secretary admin", 200, "reject", {"json": WHY}),
+    "POST /matches/{match_id}/disputes":   ("player",          201, "dispute",   {"json": WHY}),
+    "POST /disputes/{dispute_id}/answer":  ("secretary admin", 200, "answer",    {"json": {"answer": "No"}}),
+    "POST /events/{event_id}/findings/accept": ("secretary admin", 200, "accept_findings", {}),
+    "POST /players/{opponent_id}/invitation":   ("secretary admin", 201, "invite",    {}),
+    "DELETE /players/{opponent_id}/invitation": ("secretary admin", 200, "end_login", {}),
     "POST /clubs":                         ("admin",           201, "add",       {"json": {"name": "Tromsø"}}),
     "PATCH /clubs/{club_id}":              ("admin",           200, "correct",   {"json": {"name": "Oslo BK"}}),
     "POST /players":                       ("secretary admin", 201, "add",       {"json": {"name": "A guest"}}),
@@ -73,7 +84,7 @@ ROUTES = {
     "DELETE /remembered-names/{name_id}":  ("secretary admin", 200, "forget_name", {}),
     "POST /editions":                      ("editor admin",    201, "publish",   {"json": EVERYONE}),
     "DELETE /editions/{edition_id}":       ("editor admin",    200, "withdraw",  WHY_IN_QUERY),
-    "POST /duplicates/two-people":         ("admin", 200, "tell_apart", {"json": {"player_id": 1, "other_id": 2}}),
+    "POST /duplicates/two-people":         ("secretary admin", 200, "tell_apart", {"json": TWO}),
     "POST /players/{player_id}/merge":     ("admin",           200, "merge",     {"json": WHY | {"duplicate_id": 3}}),
     "POST /players/{player_id}/anonymise": ("admin",           200, "anonymise", {"json": WHY}),
     "POST /users":                         ("admin", 201, "add",               {"json": USER}),
@@ -83,6 +94,17 @@ ROUTES = {
     "DELETE /tokens/{token_id}":           ("admin", 200, "revoke_token",      {}),
 }
 FORMS = {
+    "/report":                         ("player",          303, "submit",    OWN_MATCH | REPORT),
+    "/submissions/{new_id}/withdraw":  ("player",          303, "withdraw",  {}),
+    "/submissions/{submission_id}/confirm": ("player secretary admin", 303, "confirm", {}),
+    "/submissions/{spare_id}/reject":  ("player secretary admin", 303, "reject", WHY),
+    "/inbox":                          ("player secretary admin", 303, "confirm", {"submission": 2}),
+    "/matches/{match_id}/dispute":     ("player",          303, "dispute",   WHY),
+    "/inbox/disputes/{dispute_id}":    ("secretary admin", 303, "answer",    {"answer": "No"}),
+    "/inbox/events/{event_id}":        ("secretary admin", 303, "accept_findings", {}),
+    "/players/{opponent_id}/invitation": ("secretary admin", 200, "invite",  {}),
+    "/players/{opponent_id}/end-login": ("secretary admin", 303, "end_login", {}),
+    "/clubs/{club_id}/self-reporting": ("secretary admin", 303, "correct",   {}),
     "/admin/clubs":                    ("admin",           303, "add",       {"name": "Tromsø"}),
     "/admin/clubs/{club_id}":          ("admin",           303, "correct",   {"name": "Oslo BK"}),
     "/players/new":                    ("secretary admin", 303, "add",       {"name": "A guest"}),
@@ -116,7 +138,7 @@ FORMS = {
     "/publish":                        ("editor admin",    303, "publish",   EDITION | {"show": "all"}),
     "/editions/{edition_id}":          ("editor admin",    303, "withdraw",  WHY),
     "/admin/duplicates":               ("admin",           303, "merge",     WHY | PAIR),
-    "/admin/duplicates/two-people":    ("admin",           303, "tell_apart", {"one_id": 1, "other_id": 2}),
+    "/admin/duplicates/two-people":    ("secretary admin", 303, "tell_apart", {"one_id": 1, "other_id": 2}),
     "/players/{player_id}/anonymise":  ("admin",           303, "anonymise", WHY | {"is_sure": "true"}),
     "/admin/users":                    ("admin", 200, "add_password_link", USER),
     "/admin/users/{user_id}":          ("admin", 303, "correct",           {"role": "admin", "club_id": 1}),
@@ -127,8 +149,18 @@ FORMS = {
 }
 # Every other route and page that only reads is open to all.
 PRIVATE = {
-    "/api/v1/me":                   "secretary editor admin",
-    "/api/v1/tokens":               "secretary editor admin",
+    "/api/v1/me":                   "player secretary editor admin",
+    "/api/v1/tokens":               "player secretary editor admin",
+    "/api/v1/inbox":                "player secretary editor admin",
+    "/api/v1/submissions":          "player secretary editor admin",
+    "/api/v1/disputes":             "player secretary editor admin",
+    "/inbox":                       "player secretary editor admin",
+    "/api/v1/submissions/{submission_id}": "player secretary admin",
+    "/api/v1/disputes/{dispute_id}":       "player secretary admin",
+    "/submissions/{submission_id}":        "player secretary admin",
+    "/api/v1/me/data":              "player",
+    "/me/data":                     "player",
+    "/report":                      "player",
     "/api/v1/imports":              "secretary admin",
     "/api/v1/imports/{import_id}":  "secretary admin",
     "/api/v1/imports/{import_id}/undo": "secretary admin",
@@ -195,6 +227,13 @@ def federation(lite):
         lite.post("/clubs", name=name)
     secretary.expect(201, "POST", "/imports", **RESULTS)
     secretary.load("date,winner,loser,length\n2025-02-01,Kari N.,Bjørn Ås,5", player="Kari N.=1")
+    lite.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
+    for member in (1, 2):
+        secretary.patch(f"/players/{member}", club_id=1)
+    opponent = lite.user("player", player_id=2)
+    opponent.post("/matches/1/disputes", reason="Why")
+    for length in (5, 7, 9):
+        opponent.submit(2, 1, length=length)
     lite.post("/editions", title="One", as_of="2025-03-01", official=False)
     return lite
 
@@ -205,7 +244,7 @@ class User:
     def __init__(self, federation, role=None, club_id=1):
         self.api, self.browser, self.tickets = Api(federation.http), Visitor(federation), {}
         if role:
-            self.api = federation.user(role, club_id)
+            self.api = federation.user(role, club_id, player_id=1 if role == "player" else None)
             user_id = self.api.get("/me")["id"]
             self.browser.as_user(federation, user_id)
             with federation.archive.writing(Actor(user_id, "", Role.ADMIN)) as tx:
@@ -215,7 +254,12 @@ class User:
     def path(self, template):
         ticket = next((each for start, each in self.tickets.items() if template.startswith(start)), "1")
         return re.sub(
-            r"{\w+}", "1", template.replace("{ticket}", ticket).replace("{opponent_id}", "2").replace("{spare_id}", "3")
+            r"{\w+}",
+            "1",
+            template.replace("{ticket}", ticket)
+            .replace("{opponent_id}", "2")
+            .replace("{spare_id}", "3")
+            .replace("{new_id}", "4"),
         )
 
     def call(self, route):
@@ -285,11 +329,12 @@ def test_every_form(federation, role):
         expected = (status, action) if role in allowed.split() else (403 if role else 303, None)
         assert (response.status_code, logged(federation, before)) == expected, (form, text_of(response))
         assert response.headers.get("location", "").startswith("/sign-in") == (role is None), form
-        assert response.status_code != 403 or "admin may do this" in response.text, form
+        assert response.status_code != 403 or "may do this" in response.text, form
 
 
 def test_every_form_waits_for_a_new_sign_in_and_counts_once(federation):
     user = User(federation, "admin")
+    user.api.expect(200, "PATCH", f"/users/{user.api.get('/me')['id']}", json={"player_id": 1})
     name = user.api.get("/me")["name"]
     for form, (_, _, action, _) in FORMS.items():
         before = lasting(federation)
@@ -321,7 +366,8 @@ def test_everything_that_reads(federation, role):
         if template not in PRIVATE or role in PRIVATE[template].split():
             expected = unanswerable.get(template, 200), False
         else:
-            expected = (403, False) if role else (401, False) if template.startswith("/api/") else (200, True)
+            status = 404 if "{submission_id}" in template or "{dispute_id}" in template else 403
+            expected = (status, False) if role else (401, False) if template.startswith("/api/") else (200, True)
         is_sent_to_sign_in = response.url.path == "/sign-in" != template
         assert (response.status_code, is_sent_to_sign_in) == expected, template
     assert lasting(federation) == before
@@ -362,7 +408,10 @@ def test_a_secretary_changes_only_what_their_own_club_reported(federation, club_
     for table, send in ((ROUTES, other.call), (FORMS, other.submit)):
         for name in (name for name, row in table.items() if "secretary" in row[0] and "_id}" in name):
             response = send(name)
-            assert (response.status_code, bool(re.search("(your|own) club", response.text, re.I))) == (403, True), name
+            expected = (404, "You have no") if re.search("submissions|disputes", name) else (403, "(your|own) club")
+            assert (response.status_code, bool(re.search(expected[1], response.text, re.I))) == (expected[0], True), (
+                name
+            )
     for page in ("/matches/1/correct", "/import/1", "/api/v1/imports/1"):
         assert other.read(page).status_code == 403
     assert (other.api.get("/imports")["items"], lasting(federation)) == ([], before)

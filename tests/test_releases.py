@@ -2,12 +2,17 @@
 
 import gzip
 import json
+from contextlib import closing
+from hashlib import sha256
 
 import pytest
+from sqlalchemy import text
 
+from app.db import schema
+from app.db.database import Database
 from app.services.accounts import sign_in
 from tests.support import sample
-from tests.support.client import in_process
+from tests.support.client import Api, in_process
 from tests.support.processes import ROOT, run
 
 RELEASES = sorted((ROOT / "tests" / "fixtures").glob("release-*"))
@@ -15,6 +20,8 @@ _CORRECTED = {
     "release-1.0.0": [f"/events/1/report/{x}" for x in ("participants", "classes/0/participants", "classes/0/players")]
 }
 """Wrong results that a release gave. 1.0.0 ranked an event by wins, and left out those who only had a walkover."""
+_WIDENED = "/paths//api/v1/clubs/{club_id}/patch/requestBody"
+"""It was a `NewClub`, and now has a schema of its own that takes the same and more."""
 _WORDING = {"description", "summary", "title", "example", "examples", "tags", "info"}
 
 
@@ -75,15 +82,34 @@ def test_what_a_release_stored_opens_whole(release, source, new_database, tmp_pa
         assert api.expect(201, "POST", "/matches", **sample.RETRIED)["id"] == 5
         assert sign_in.sign_in(api.archive, "chief", sample.PASSWORD, "")
         api.match(1, 2, "2025-02-01")
+        assert api.user("player", player_id=3).get("/me")["role"] == "player"
     assert run(url, "verify").returncode == 0
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_what_a_release_offered_is_still_offered(release, lite):
     old, new = json.loads((release / "openapi.json").read_text("utf-8")), lite.http.get("/openapi.json").json()
-    assert breaks(old, new) == []
+    assert [place for place in breaks(old, new) if not place.startswith(_WIDENED)] == []
+    assert (
+        lite.expect(200, "PATCH", f"/clubs/{lite.post('/clubs', name='Oslo')['id']}", json={"name": "A"})["name"] == "A"
+    )
     models = new["components"]["schemas"]
     models["NewClub"]["required"].append("town")
     models["Club"]["required"].append("town")
     del models["Edition"]["properties"]["title"], new["paths"]["/api/v1/calculator"]
-    assert len(breaks(old, new)) == 3, "The comparison itself must see a break, and only a break."
+    assert len([x for x in breaks(old, new) if not x.startswith(_WIDENED)]) == 3, (
+        "The comparison itself must see a break, and only a break."
+    )
+
+
+def test_a_token_from_the_first_schema_works_after_the_migrations(kind, new_database):
+    url, secret = new_database(kind, bare=True), "nbf_from_the_first_release"
+    with closing(Database(url)) as database, database.writing() as connection:
+        schema.upgrade(connection, "0001")
+        connection.execute(
+            text("INSERT INTO users (name, name_key, role, disabled) VALUES ('Kari', 'kari', 'editor', false)")
+        )
+        insert = text("INSERT INTO tokens (user_id, digest, created_at) VALUES (1, :digest, '2025-01-01 00:00:00')")
+        connection.execute(insert, {"digest": sha256(secret.encode()).hexdigest()})
+    with in_process(url) as api:
+        assert Api(api.http, secret).get("/me")["name"] == "Kari"

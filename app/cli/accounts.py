@@ -16,6 +16,7 @@ def add_user(
     name: str,
     role: Annotated[Role, typer.Option()],
     club: Annotated[str | None, typer.Option(help="Created if it is missing.")] = None,
+    player: Annotated[int | None, typer.Option(metavar="ID", help="The player that this user is.")] = None,
 ) -> None:
     """Add a user."""
     from app.services import accounts, clubs
@@ -23,7 +24,9 @@ def add_user(
 
     with writing() as tx:
         club_id = None if club is None else clubs.find_or_add(tx, parse(clubs.NewClub, {"name": club}))
-        user = accounts.add_user(tx, parse(accounts.NewUser, {"name": name, "role": role, "club_id": club_id}))
+        user = accounts.add_user(
+            tx, parse(accounts.NewUser, {"name": name, "role": role, "club_id": club_id, "player_id": player})
+        )
     tell(f"Added {user.name}. Next, `nbf-rating user link` gives a password link, or `nbf-rating token add` a token.")
 
 

@@ -22,7 +22,7 @@ from app.faults import InvalidError, UnavailableError, fault
 
 log = logging.getLogger("nbf.database")
 
-_WRITE_LOCK = 0x4E4246  # "NBF"
+_WRITE_LOCK, _SIGN_IN_LOCK = 0x4E4246, 0x4E4247  # "NBF", and the next.
 _DRIVER_ERRORS = (exc.DBAPIError, exc.TimeoutError, sqlite3.Error, psycopg.Error)
 _SQLITE_CAUSES = {
     sqlite3.SQLITE_BUSY: "busy",
@@ -72,6 +72,7 @@ class Database:
         self._wait = lock_wait_seconds
         # Writers wait for each other anyway. In a pool of their own they never starve the readers.
         self.readers, self.writers = self._engine(8), self._engine(1)
+        self._doorkeepers = self.writers if self.file else self._engine(1)
 
     def _engine(self, connections: int) -> Engine:
         options = {"timeout": self._wait} if self.file else {"connect_timeout": 5, "tcp_user_timeout": 30_000}
@@ -130,6 +131,11 @@ class Database:
         lock = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
         return self._transaction(self.writers, "BEGIN IMMEDIATE" if self.file else lock)
 
+    def signing_in(self) -> AbstractContextManager[Connection]:
+        """`writing` for sessions alone. On PostgreSQL it has a lock of its own, and so waits for no re-rating."""
+        lock = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_SIGN_IN_LOCK})"
+        return self._transaction(self._doorkeepers, "BEGIN IMMEDIATE" if self.file else lock)
+
     @contextmanager
     def _transaction(self, engine: Engine, begin: str) -> Iterator[Connection]:
         try:
@@ -162,8 +168,8 @@ class Database:
                 pass
 
     def close(self) -> None:
-        self.readers.dispose()
-        self.writers.dispose()
+        for engine in (self.readers, self.writers, self._doorkeepers):
+            engine.dispose()
 
 
 @contextmanager

@@ -52,6 +52,7 @@ class ClubRow(StoredRow):
     table = t.clubs
     name: str
     name_key: str
+    self_reporting: bool
 
 
 @dataclass(slots=True)
@@ -200,3 +201,26 @@ class HandPointsRow(StoredRow):
     reason: str
     entered_at: datetime
     taken_back: bool
+
+
+@dataclass(slots=True)
+class SubmissionRow(StoredRow):
+    table = t.submissions
+    user_id: int
+    player_id: int
+    opponent_id: int
+    club_id: int
+    won: bool
+    played_on: date
+    length: int
+    event_id: int | None
+    particulars: Json
+    state: str
+    submitted_at: datetime
+    expires_at: datetime
+    twin_id: int | None
+    match_id: int | None
+    settled_by: int | None
+    reason: str | None
+    key_digest: str | None
+    fingerprint: str

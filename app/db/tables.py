@@ -76,6 +76,7 @@ class ShortLived(Columns):
 class _Clubs(_Numbered):
     name: Named[str] = text(Holds.NO_NAME)
     name_key: Named[str] = text(Holds.NO_NAME, unique=True)
+    self_reporting: Named[bool] = Column(server_default=false())
 
 
 clubs = _table("clubs", _Clubs)
@@ -101,7 +102,7 @@ class _Users(_Numbered):
     disabled: Named[bool]
 
 
-users = _table("users", _Users, CheckConstraint("role IN ('admin', 'secretary', 'editor')", name="role"))
+users = _table("users", _Users, CheckConstraint("role IN ('admin', 'secretary', 'editor', 'player')", name="role"))
 
 
 class _Tokens(_Numbered):
@@ -183,6 +184,16 @@ players = _table(
         name="opening",
     ),
 )
+
+
+class _UserPlayers(Columns):
+    """Which player a user is. A login that a merge has ended stays tied to the duplicate."""
+
+    user_id: Named[int] = reference("users", primary_key=True, autoincrement=False)
+    player_id: Named[int] = player(Tie.RECORD, unique=True)
+
+
+user_players = _table("user_players", _UserPlayers)
 
 
 class _FormerClubs(_Numbered):
@@ -461,3 +472,47 @@ class _FrozenScores(Columns):
 
 
 frozen_scores = _table("frozen_scores", _FrozenScores)
+
+
+class _Submissions(_Numbered):
+    """A player's report of their own match. One that is pending after `expires_at` has expired."""
+
+    user_id: Named[int] = reference("users")
+    player_id: Named[int] = player(Tie.FACT, index=True)
+    opponent_id: Named[int] = player(Tie.FACT, index=True)
+    club_id: Named[int] = reference("clubs")
+    won: Named[bool]
+    played_on: Named[date]
+    length: Named[int]
+    event_id: Named[int | None] = reference("events")
+    particulars: Named[Json] = json(Holds.LOG)
+    """The rest of the match, as it was sent."""
+    state: Named[str] = text(Holds.NO_NAME)
+    submitted_at: Named[datetime] = Column(Instant)
+    expires_at: Named[datetime] = Column(Instant)
+    twin_id: Named[int | None] = reference("submissions")
+    """The opponent's earlier report of the same match."""
+    match_id: Named[int | None] = reference("matches")
+    settled_by: Named[int | None] = reference("users")
+    reason: Named[str | None] = text(Holds.LOG)
+    key_digest: Named[str | None] = text(Holds.NO_NAME, unique=True)
+    fingerprint: Named[str] = text(Holds.NO_NAME)
+
+
+submissions = _table(
+    "submissions",
+    _Submissions,
+    Index("ix_submissions_state", "state", "expires_at"),
+    CheckConstraint("state IN ('pending', 'confirmed', 'rejected', 'withdrawn')", name="state"),
+)
+
+
+class _Disputes(_Numbered):
+    match_id: Named[int] = reference("matches", index=True)
+    player_id: Named[int] = player(Tie.FACT)
+    reason: Named[str] = text(Holds.LOG)
+    raised_at: Named[datetime] = Column(Instant)
+    answer: Named[str | None] = text(Holds.LOG)
+
+
+disputes = _table("disputes", _Disputes)

@@ -1,5 +1,6 @@
 """Uploads and downloads."""
 
+import json
 from collections.abc import Iterator
 from typing import IO
 from urllib.parse import quote
@@ -33,3 +34,8 @@ def content_of(file: datastructures.UploadFile, limit: int) -> IO[bytes]:
     if (file.size or 0) > limit:
         raise TooLargeError(too_large(limit))
     return file.file
+
+
+def json_download(content: object, file_name: str) -> Response:
+    text = json.dumps(content, ensure_ascii=False, indent=1, default=str)
+    return Response(text, media_type="application/json", headers=attachment(file_name) | {"Cache-Control": "no-store"})

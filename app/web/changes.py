@@ -73,7 +73,7 @@ def _shown(tx: Reading, key: str, value: Any) -> Shown:
 
 def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
     match key:
-        case "winner" | "loser" | "merged_into" | "other_id":
+        case "winner" | "loser" | "merged_into" | "other_id" | "player_id":
             return players.get(tx, value).name
         case "duplicate_id":
             return players.name_as_stored(tx, value)

@@ -1,10 +1,10 @@
 """The one field for naming a player: what was typed or picked in it, and adding a player who is not there."""
 
-from app.faults import Fault, about_field
+from app.faults import Fault, InvalidError, about_field
 from app.services import players
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Name, parse
-from app.services.players.identity import KnownPlayer, Reference, entered_reference, find_two
+from app.services.players.identity import KnownPlayer, Reference, Roster, entered_reference, find_two
 from app.web.form import Form
 
 
@@ -15,6 +15,13 @@ class _Typed(Input):
 def reference(tx: Reading, form: Form, field: str) -> Reference:
     with about_field(field):
         return entered_reference(tx, parse(_Typed, {"text": form.text(field)}).text)
+
+
+def one_player(tx: Reading, form: Form, field: str) -> KnownPlayer:
+    meant = reference(tx, form, field)
+    if isinstance(found := Roster.fitting_all(tx, [meant]).find(meant), Fault):
+        raise InvalidError(found.at(field=field))
+    return found
 
 
 def two_players(tx: Reading, form: Form, first: str, second: str) -> list[KnownPlayer]:

@@ -10,8 +10,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError, fault
 from app.http.problems import response_to
 from app.language import language
+from app.services import inbox
 from app.services.accounts import sent_forms, sign_in
-from app.services.core.actors import Actor, Permission
+from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.secrets import new_secret
 from app.web import languages
@@ -49,6 +50,8 @@ class Visit:
         self.form = Form(request.query_params, self.language)
         self.csrf = Csrf(request)
         self.user: Actor | None = None
+        self.waiting = 0
+        """The count in the menu."""
         self.hold: RefusalError | None = None
         """Why the form must only be shown again, and not be carried out."""
 
@@ -56,6 +59,7 @@ class Visit:
         if session := self.request.cookies.get(SESSION):
             with self.reading() as tx:
                 self.user = sign_in.session_holder(tx, session)
+                self.waiting = inbox.count(tx, self.user) if self.user else 0
 
     @property
     def actor(self) -> Actor:
@@ -74,9 +78,16 @@ class Visit:
             raise self.hold
         return self.archive.writing(self.actor)
 
+    @property
+    def home(self) -> str:
+        """Where signing in leads."""
+        return f"/players/{self.user.player_id}" if self.user and self.user.role is Role.PLAYER else "/"
+
     def sign_in(self) -> None:
         address = self.request.client.host if self.request.client else ""
-        session = sign_in.sign_in(self.archive, self.form.text("name"), self.form.text("password"), address)
+        self.begin(sign_in.sign_in(self.archive, self.form.text("name"), self.form.text("password"), address))
+
+    def begin(self, session: str) -> None:
         with self.reading() as tx:
             self.user, self.csrf.new_session = sign_in.session_holder(tx, session), session
 

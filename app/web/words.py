@@ -14,7 +14,24 @@ KINDS = {
     "backgammon": phrase("Backgammon"),
     "dropped": phrase("Double refused"),
 }
-ROLES = {"secretary": phrase("Secretary"), "editor": phrase("Editor"), "admin": phrase("Admin")}
+ROLES = {
+    "secretary": phrase("Secretary"),
+    "editor": phrase("Editor"),
+    "admin": phrase("Admin"),
+    "player": phrase("Player"),
+}
+STATES = {
+    "pending": phrase("Waits for confirmation"),
+    "confirmed": phrase("Confirmed"),
+    "rejected": phrase("Rejected"),
+    "withdrawn": phrase("Withdrawn"),
+    "expired": phrase("Expired"),
+    "open": phrase("Waits for an answer"),
+    "answered": phrase("Answered"),
+    "corrected": phrase("Corrected"),
+    "voided": phrase("Voided"),
+}
+"""Of a submission or a dispute."""
 SUBJECTS = {
     "match": phrase("Match"),
     "player": phrase("Player"),
@@ -25,6 +42,8 @@ SUBJECTS = {
     "user": phrase("User"),
     "archive": phrase("Archive"),
     "series": phrase("Series"),
+    "submission": phrase("Report"),
+    "dispute": phrase("Dispute"),
 }
 COLUMNS = {
     "date": phrase("Date"),
@@ -97,6 +116,8 @@ FIELDS = COLUMNS | {
     "rule": phrase("Rule"),
     "points": phrase("Points"),
     "hand_points": phrase("Points"),
+    "self_reporting": phrase("Members may report their own matches"),
+    "player_id": phrase("Player"),
     "duplicate": phrase("Duplicate"),
     "entrants": phrase("Entrants"),
     "placings": phrase("Places"),
@@ -115,6 +136,8 @@ PLACES = {
     "entered_places": phrase("Places"),
     "series": phrase("Series"),
     "hand_points": phrase("Series"),
+    "submissions": phrase("Report"),
+    "disputes": phrase("Dispute"),
     "frozen_scores": phrase("Series"),
 }
 """Where a text that names a player stands."""
@@ -151,6 +174,9 @@ DONE = {
     "withdrawn": phrase("The edition is withdrawn."),
     "merged": phrase("The two are now one player."),
     "closed": phrase("The series is closed, and its table is frozen."),
+    "reported": phrase("The match is reported. It counts once it is confirmed."),
+    "confirmed": phrase("Confirmed."),
+    "disputed": phrase("Your dispute is sent. The answer will stand here."),
     "one_now": phrase("The two are now one."),
     "removed": phrase("It is removed."),
     "anonymised": phrase("The name is removed."),

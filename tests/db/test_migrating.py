@@ -24,7 +24,7 @@ def test_a_sqlite_file_is_copied_aside_and_then_refused_by_the_older_release(lit
     schema.migrate(database, next_release(tmp_path, "pass"))
     (copy,) = database.file.parent.glob("*.bak")
     with closing(sqlite3.connect(copy)) as earlier:
-        assert earlier.execute("SELECT * FROM clubs").fetchall() == [(1, "Oslo", "oslo")]
+        assert earlier.execute("SELECT * FROM clubs").fetchall() == [(1, "Oslo", "oslo", 0)]
     with pytest.raises(ConflictError, match="newer release"):
         schema.migrate(database)
 

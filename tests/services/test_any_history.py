@@ -38,7 +38,7 @@ class Federation(RuleBasedStateMachine):
     def __init__(self, new_url, steps_taken):
         super().__init__()
         self.new_url, self.steps_taken, self.open = new_url, steps_taken, ExitStack()
-        self.api = self.open.enter_context(in_process(new_url()))
+        self.api = self.open.enter_context(in_process(new_url(), report_days=36_500))
         self.names, self.openings, self.matches, self.editions = {}, {}, {}, {}
         self.imports, self.last_player, self.sheets, self.places, self.seasons = [], 0, 0, {}, {}
 
@@ -212,6 +212,23 @@ class Federation(RuleBasedStateMachine):
             self.api.post("/events/1/merge", 200, duplicate_id=event, reason="One event")
         self.steps_taken.add("places")
 
+    @rule(dice=DICE)
+    def report_a_match_and_settle_it(self, dice):
+        """The reporter is a newcomer, and the match is disputed once it is confirmed."""
+        facts, club = self._some_facts(dice), self.api.post("/clubs", name=f"Club of {self._name()[7:]}")["id"]
+        self.api.expect(200, "PATCH", f"/clubs/{club}", json={"self_reporting": True})
+        self._admit(own := self.api.players(name := self._name(), club_id=club)[0], name)
+        player, facts = self.api.user("player", player_id=own), facts | {dice.choice(["winner", "loser"]): own}
+        confirmed, rejected, withdrawn = (player.post("/submissions", **facts)["id"] for _ in range(3))
+        self.api.post(f"/submissions/{rejected}/reject", 200, reason="Twice")
+        player.delete(f"/submissions/{withdrawn}")
+        self.the_ratings_equal_the_oracles()
+        match_id = self.api.post(f"/submissions/{confirmed}/confirm", 200)["match_id"]
+        self.matches[match_id] = facts | {"voided": False}
+        dispute = player.post(f"/matches/{match_id}/disputes", reason="A slip")["id"]
+        self.api.post(f"/disputes/{dispute}/answer", 200, answer="It stands")
+        self.steps_taken.add("report")
+
     def _wins(self):
         """Walkovers and friendlies too."""
         return Counter(match["winner"] for match in self.matches.values() if not match["voided"])
@@ -234,7 +251,7 @@ class Federation(RuleBasedStateMachine):
         url = self.new_url()
         with closing(Archive(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
             backups.restore(tx, io.BytesIO(file.getvalue()))
-        self.api = self.open.enter_context(in_process(url))
+        self.api = self.open.enter_context(in_process(url, report_days=36_500))
         self.add_player()
         self.steps_taken.add("restore")
 
@@ -281,6 +298,6 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, new_database):
     taken = set()
     quick = settings(max_examples=7, stateful_step_count=30, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Federation(lambda: new_database(kind), taken), settings=quick)
-    assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore", "places", "season"}, (
+    assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore", "places", "season", "report"}, (
         "Raise max_examples until all are reached."
     )

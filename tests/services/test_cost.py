@@ -9,6 +9,8 @@ import pytest
 from sqlalchemy import event
 
 from app.db import bulk, prepared
+from app.services import inbox
+from app.services.core.actors import OPERATOR
 from tests.support.client import in_process
 
 LAST_DAY, A_DAY = date(2025, 6, 30), 10
@@ -82,6 +84,21 @@ def test_daily_work_costs_the_same_in_an_archive_five_times_as_large(kind, new_d
     assert 1 < costs["post today's match"][1]["written"] <= 5
     assert 7 * A_DAY < costs["correct last week's"][1]["written"] < 9 * A_DAY
     assert costs["correct last week's"][1]["effort"] > 0
+
+
+def test_the_count_in_the_menu_is_one_query_that_does_not_grow_with_the_archive(kind, new_database):
+    costs = []
+    for size in (500, 5000):
+        with in_process(new_database(kind)) as api:
+            api.load(season(size))
+            api.user("player", player_id=api.get("/matches/1")["winner"]["id"]).post(
+                "/matches/1/disputes", reason="Why"
+            )
+            with counting(api) as counts, api.archive.reading() as tx:
+                assert inbox.count(tx, OPERATOR) == 1
+            costs.append(counts)
+    assert (costs[0]["statements"], costs[1]["statements"]) == (2, 2), "BEGIN, and the query."
+    assert costs[1]["effort"] <= max(costs[0]["effort"], 5)
 
 
 def test_a_season_takes_no_query_for_each_event(api):

@@ -1,6 +1,7 @@
 """A client of the API that checks each status, in the process or over a socket."""
 
 from contextlib import closing, contextmanager
+from datetime import date, timedelta
 
 import httpx2
 from fastapi.testclient import TestClient
@@ -10,6 +11,8 @@ from app.services import accounts
 from app.services.core.actors import OPERATOR, Role
 from app.services.core.archive import Archive
 from app.settings import Settings
+
+YESTERDAY = date.today() - timedelta(1)
 
 
 class Api:
@@ -63,15 +66,19 @@ class Api:
     def match(self, winner, loser, day="2025-03-01", length=7, status=201, **facts):
         return self.post("/matches", status, played_on=str(day), winner=winner, loser=loser, length=length, **facts)
 
+    def submit(self, winner, loser, day=None, status=201, **facts):
+        sent = {"played_on": str(day or YESTERDAY), "winner": winner, "loser": loser, "length": 7} | facts
+        return self.post("/submissions", status, **sent)
+
     def load(self, content, status=201, **options):
         return self.upload("/imports", content, status, **{"create_players": True} | options)
 
     def standings(self, key="name", **query):
         return {row[key]: (row["rating"], row["matches"]) for row in self.everything("/ranking", **query)}
 
-    def user(self, role, club_id=None):
+    def user(self, role, club_id=None, **more):
         """A client for a new user."""
-        user = self.post("/users", name=f"{role}{len(self.everything('/users'))}", role=role, club_id=club_id)
+        user = self.post("/users", name=f"{role}{len(self.everything('/users'))}", role=role, club_id=club_id, **more)
         return Api(self.http, self.post(f"/users/{user['id']}/tokens")["token"], self.archive)
 
 

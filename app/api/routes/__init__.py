@@ -2,11 +2,23 @@
 
 from fastapi import APIRouter
 
-from app.api.routes import accounts, clubs, editions, events, files, matches, players, rankings, seasons, tournaments
+from app.api.routes import (
+    accounts,
+    clubs,
+    editions,
+    events,
+    files,
+    inbox,
+    matches,
+    players,
+    rankings,
+    seasons,
+    tournaments,
+)
 
 PREFIX = "/api/v1"
 
 ROUTERS: list[APIRouter] = [
     module.router
-    for module in (matches, rankings, players, files, editions, events, tournaments, seasons, clubs, accounts)
+    for module in (matches, rankings, players, files, editions, events, tournaments, seasons, inbox, clubs, accounts)
 ]

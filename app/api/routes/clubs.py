@@ -17,6 +17,7 @@ from app.services.core.paging import page_of
 from app.services.lists import exports, reports
 
 router = APIRouter(tags=["Clubs"])
+MayInvite = Annotated[Actor, needs(Permission.INVITE)]
 MayManageClubs = Annotated[Actor, needs(Permission.MANAGE_CLUBS)]
 
 
@@ -45,10 +46,16 @@ def read_club(club_id: PathId, archive: TheArchive, response: Response) -> Club:
 
 @router.patch("/clubs/{club_id}", responses=errors(401, 403, 404, 409, 412, 413, 422))
 def rename_club(
-    club_id: PathId, club: NewClub, actor: MayManageClubs, archive: TheArchive, response: Response, versions: Versions
+    club_id: PathId,
+    club: clubs.ClubCorrection,
+    actor: MayInvite,
+    archive: TheArchive,
+    response: Response,
+    versions: Versions,
 ) -> Club:
+    """Rename the club, or let its members report their own matches."""
     with archive.writing(actor) as tx:
-        return tagged(response, clubs.rename(tx, club_id, club, versions=versions))
+        return tagged(response, clubs.correct(tx, club_id, club, versions=versions))
 
 
 @router.post("/clubs/{club_id}/merge", responses=errors(401, 403, 404, 409, 413, 422))

@@ -60,7 +60,7 @@ def list_likely_duplicates(request: Request, _: MayMerge, archive: TheArchive, w
 
 
 @router.post("/duplicates/two-people", responses=errors(401, 403, 404, 409, 413, 422))
-def mark_as_two_people(pair: duplicates.TwoPeople, actor: MayMerge, archive: TheArchive) -> list[Player]:
+def mark_as_two_people(pair: duplicates.TwoPeople, actor: MayEditPlayers, archive: TheArchive) -> list[Player]:
     """Take a pair off the list of likely duplicates."""
     with archive.writing(actor) as tx:
         return duplicates.tell_apart(tx, pair)

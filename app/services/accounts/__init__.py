@@ -1,24 +1,23 @@
-"""Users and their tokens (`register`), and passwords and sessions for the pages (`sign_in`).
+"""Users and their tokens, and passwords and sessions for the pages (`sign_in`).
 
 What a role may do is left to `core.actors`, and cookies and headers to the pages and the API.
 
-Terms: a *user* is someone who may change things, and need not be a player. A *token* lets a program act as a
-user, a *session* does so for a browser, and a *password link* lets a user choose a password once.
+Terms: a *user* is someone who signs in, and may be *tied* to a player. An *officer* is a user with any role but
+player. A *token* lets a program act as a user, a *session* does so for a browser, and a *password link* lets a user
+choose a password once.
 """
 
+from app.services.accounts.api_tokens import NewToken, Token, add_token, revoke_token, tokens
 from app.services.accounts.register import (
-    NewToken,
     NewUser,
-    Token,
     User,
     UserCorrection,
-    add_token,
     add_user,
     authenticate,
     correct_user,
     has_users,
-    revoke_token,
-    tokens,
+    is_name_taken,
+    login_of,
     user,
     user_named,
     users,
@@ -35,6 +34,8 @@ __all__ = [
     "authenticate",
     "correct_user",
     "has_users",
+    "is_name_taken",
+    "login_of",
     "revoke_token",
     "tokens",
     "user",

@@ -1,15 +1,16 @@
-"""Users and their API tokens. A token is shown once, and only its digest is stored."""
+"""Users, and which players they are."""
 
-from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from pydantic import Field, StrictBool
-from sqlalchemy import ColumnElement, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from app.db import tables as t
 from app.db.prepared import Prepared
-from app.db.rows import TokenRow, UserRow
-from app.faults import ConflictError, NotFoundError, UnauthenticatedError, excerpt, fault, refuse_errors
+from app.db.rows import UserRow
+from app.faults import ConflictError, InvalidError, NotFoundError, UnauthenticatedError, excerpt, fault, refuse_errors
 from app.names import label_key, norwegian_order
 from app.services import clubs
 from app.services.core import audit
@@ -17,7 +18,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.fields import Id, Input, Label, parse
-from app.services.core.secrets import digest, new_secret
+from app.services.core.secrets import digest
 from app.services.core.versions import Versions, require_version, version_of
 
 
@@ -25,6 +26,7 @@ class NewUser(Input):
     name: Label = Field(examples=["kari"])
     role: Role = Field(examples=["secretary"])
     club_id: Id | None = Field(default=None, examples=[1])
+    player_id: Id | None = Field(default=None, description="The player that this user is.", examples=[None])
 
 
 class UserCorrection(Input):
@@ -33,6 +35,7 @@ class UserCorrection(Input):
     role: Role | None = None
     club_id: Id | None = None
     disabled: StrictBool | None = None
+    player_id: Id | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,34 +47,23 @@ class User:
     club: str | None
     disabled: bool
     has_password: bool
+    player_id: int | None = None
 
     @property
     def version(self) -> int:
-        return version_of(self.name, self.role.value, self.club_id, self.disabled)
+        return version_of(self.name, self.role.value, self.club_id, self.disabled, self.player_id)
 
 
-@dataclass(frozen=True)
-class Token:
-    id: int
-    user_id: int
-    user: str
-    created_at: datetime
-    revoked_at: datetime | None
+u, k, tie = t.users.c, t.tokens.c, t.user_players.c
+ACTORS = select(u.id, u.name, u.role, u.club_id, tie.player_id).outerjoin(t.user_players).where(~u.disabled)
+_BY_TOKEN = Prepared(
+    ACTORS.join(t.tokens, k.user_id == u.id).where(k.digest == bindparam("digest"), k.revoked_at.is_(None))
+)
 
 
-@dataclass(frozen=True)
-class NewToken(Token):
-    token: str
-
-
-u, k = t.users.c, t.tokens.c
-ACTORS = select(u.id, u.name, u.role, u.club_id).where(~u.disabled)
-_BY_TOKEN = Prepared(ACTORS.join(t.tokens).where(k.digest == bindparam("digest"), k.revoked_at.is_(None)))
-
-
-def actor_of(row: Row[int, str, str, int | None]) -> Actor:
-    user_id, name, role, club_id = row
-    return Actor(user_id, name, Role(role), club_id)
+def actor_of(row: Sequence[Any]) -> Actor:
+    user_id, name, role, *ties = row
+    return Actor(user_id, name, Role(role), *ties)
 
 
 def authenticate(archive: Archive, token: str) -> Actor:
@@ -81,13 +73,15 @@ def authenticate(archive: Archive, token: str) -> Actor:
 
 
 def _users(tx: Reading, *which: ColumnElement[bool]) -> list[User]:
-    rows = tx.db.execute(select(t.users, t.clubs.c.name.label("club")).outerjoin(t.clubs).where(*which))
-    found = [_user(UserRow.of(row), row.club) for row in rows]
+    query = select(t.users, t.clubs.c.name.label("club"), tie.player_id).select_from(
+        t.users.outerjoin(t.clubs).outerjoin(t.user_players)
+    )
+    found = [_user(UserRow.of(row), row.club, row.player_id) for row in tx.db.execute(query.where(*which))]
     return sorted(found, key=lambda user: norwegian_order(user.name))
 
 
-def _user(r: UserRow, club: str | None) -> User:
-    return User(r.id, r.name, Role(r.role), r.club_id, club, r.disabled, bool(r.password_hash))
+def _user(r: UserRow, club: str | None, player_id: int | None) -> User:
+    return User(r.id, r.name, Role(r.role), r.club_id, club, r.disabled, bool(r.password_hash), player_id)
 
 
 def users(tx: Reading, reader: Actor) -> list[User]:
@@ -119,8 +113,41 @@ def active_user(tx: Reading, user_id: int) -> User:
 
 def add_user(tx: Writing, new: NewUser) -> User:
     tx.actor.authorise(Permission.MANAGE_USERS)
+    return create(tx, new)
+
+
+def login_of(tx: Reading, player_id: int) -> User | None:
+    return next(iter(_users(tx, tie.player_id == player_id)), None)
+
+
+def is_name_taken(tx: Reading, name: str) -> bool:
+    return bool(_users(tx, u.name_key == label_key(name)))
+
+
+def _tie(tx: Writing, user_id: int, new: NewUser) -> None:
+    """A player has one login. One that is disabled gives way."""
+    tx.db.execute(t.user_players.delete().where(tie.user_id == user_id))
+    if new.player_id is None:
+        if new.role is Role.PLAYER:
+            raise InvalidError(fault("required", "Say which player this user is.", field="player_id"))
+        return
+    p = t.players.c
+    live = select(func.coalesce(p.merged_into, p.id)).where(p.id == new.player_id, ~p.anonymised, ~p.removed)
+    if (player_id := tx.db.scalar(live)) is None:
+        raise InvalidError(
+            fault("unknown_player", "There is no player with id {id}.", field="player_id", id=new.player_id)
+        )
+    if (other := login_of(tx, player_id)) and not other.disabled:
+        taken = fault("player_has_login", "This player is the user {name}. Disable that user first.", name=other.name)
+        raise ConflictError(taken.at(field="player_id"))
+    tx.db.execute(t.user_players.delete().where(tie.player_id == player_id))
+    tx.db.execute(t.user_players.insert(), {"user_id": user_id, "player_id": player_id})
+
+
+def create(tx: Writing, new: NewUser) -> User:
+    """For a caller that has checked the permission."""
     refuse_errors(clubs.check_exists(tx, new.club_id))
-    if _users(tx, u.name_key == label_key(new.name)):
+    if is_name_taken(tx, new.name):
         raise ConflictError(fault("name_taken", "There is already a user named {name}.", field="name", name=new.name))
     values = new.model_dump(mode="json")
     user_id = tx.add(
@@ -128,6 +155,7 @@ def add_user(tx: Writing, new: NewUser) -> User:
             0, new.name, label_key(new.name), new.role.value, clubs.present_id(tx, new.club_id), None, disabled=False
         )
     )
+    _tie(tx, user_id, new)
     audit.note(tx, Action.ADD, "user", user_id, after=values)
     return user(tx, user_id)
 
@@ -136,52 +164,39 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     tx.actor.authorise(Permission.MANAGE_USERS)
     before = user(tx, user_id)
     require_version(before.version, versions)
-    kept = {"name": before.name, "role": before.role, "club_id": before.club_id}
+    kept = {"name": before.name, "role": before.role, "club_id": before.club_id, "player_id": before.player_id}
     new = parse(NewUser, kept | correction.model_dump(exclude_unset=True, exclude={"disabled"}))
     refuse_errors(clubs.check_exists(tx, new.club_id))
     disabled = before.disabled if correction.disabled is None else correction.disabled
     tx.update(t.users, user_id, role=new.role.value, club_id=clubs.present_id(tx, new.club_id), disabled=disabled)
     if before.role is Role.ADMIN and not _users(tx, u.role == Role.ADMIN.value, ~u.disabled):
         raise ConflictError(fault("last_admin", "This is the only admin. Make another user an admin first."))
+    if not disabled or new.player_id != before.player_id:
+        _tie(tx, user_id, new)
     if disabled:
-        tx.db.execute(t.tokens.update().where(k.user_id == user_id, k.revoked_at.is_(None)), {"revoked_at": tx.now})
+        shut_out(tx, user_id)
+    elif (before.role, new.role is Role.PLAYER) == (Role.PLAYER, False) and _was_invited_by_a_secretary(tx, user_id):
+        tx.update(t.users, user_id, password_hash=None)  # The secretary could have chosen it.
         end_sessions(tx, user_id)
     after = user(tx, user_id)
     audit.note(tx, Action.CORRECT, "user", user_id, before=asdict(before), after=asdict(after))
     return after
 
 
+def _was_invited_by_a_secretary(tx: Reading, user_id: int) -> bool:
+    a = t.audit.c
+    links = audit.is_about("user", user_id), a.action.in_([Action.INVITE, Action.ADD_PASSWORD_LINK])
+    last = select(u.role).select_from(t.audit).outerjoin(t.users).where(*links).order_by(a.id.desc()).limit(1)
+    return tx.db.scalar(last) not in (None, Role.ADMIN)
+
+
+def shut_out(tx: Writing, user_id: int) -> None:
+    tx.update(t.users, user_id, disabled=True)
+    tx.db.execute(t.tokens.update().where(k.user_id == user_id, k.revoked_at.is_(None)), {"revoked_at": tx.now})
+    end_sessions(tx, user_id)
+
+
 def end_sessions(tx: Writing, user_id: int) -> None:
     """Sign a user out everywhere, and cancel any link for setting a password."""
     for table in (t.sessions, t.password_links):
         tx.db.execute(table.delete().where(table.c.user_id == user_id))
-
-
-def _tokens(tx: Reading, *which: ColumnElement[bool]) -> list[Token]:
-    query = select(k.id, k.user_id, u.name, k.created_at, k.revoked_at).join(t.users).where(*which)
-    return [Token(*row) for row in tx.db.execute(query.order_by(k.id))]
-
-
-def tokens(tx: Reading, reader: Actor) -> list[Token]:
-    """All tokens for an admin, and their own for anyone else."""
-    return _tokens(tx) if reader.may(Permission.MANAGE_USERS) else _tokens(tx, k.user_id == reader.id)
-
-
-def add_token(tx: Writing, user_id: int) -> NewToken:
-    tx.actor.authorise(Permission.MANAGE_USERS)
-    active_user(tx, user_id)
-    secret = f"nbf_{new_secret()}"
-    token_id = tx.add(TokenRow(0, user_id, digest(secret), created_at=tx.now, revoked_at=None))
-    audit.note(tx, Action.ADD_TOKEN, "user", user_id, after={"token_id": token_id})
-    return NewToken(**vars(_tokens(tx, k.id == token_id)[0]), token=secret)
-
-
-def revoke_token(tx: Writing, token_id: int) -> Token:
-    """Anyone may revoke their own token."""
-    token = tx.stored(TokenRow, token_id, fault("unknown_token", "There is no token with id {id}.", id=token_id))
-    if token.user_id != tx.actor.id:
-        tx.actor.authorise(Permission.MANAGE_USERS)
-    if token.revoked_at is None:
-        tx.save(token, replace(token, revoked_at=tx.now))
-        audit.note(tx, Action.REVOKE_TOKEN, "user", token.user_id, before={"token_id": token_id})
-    return _tokens(tx, k.id == token_id)[0]

@@ -17,7 +17,7 @@ from sqlalchemy import Table, func, select
 from app.db import tables as t
 from app.faults import InvalidError, NotFoundError, TooManyTriesError, UnauthenticatedError, excerpt, fault
 from app.names import label_key
-from app.services.accounts import register
+from app.services.accounts import api_tokens, register
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR, Actor, Permission, Role
@@ -47,7 +47,9 @@ class FirstAdmin:
 
 
 def _holder(tx: Reading, table: Table[t.ShortLived], secret: str) -> Actor | None:
-    query = register.ACTORS.join(table).where(table.c.digest == digest(secret), table.c.expires_at > tx.now)
+    query = register.ACTORS.join(table, table.c.user_id == t.users.c.id).where(
+        table.c.digest == digest(secret), table.c.expires_at > tx.now
+    )
     row = tx.db.execute(query).first()
     return register.actor_of(row) if row else None
 
@@ -55,9 +57,13 @@ def _holder(tx: Reading, table: Table[t.ShortLived], secret: str) -> Actor | Non
 def add_password_link(tx: Writing, user_id: int) -> PasswordLink:
     """A link that sets the user's password once. It replaces any earlier link."""
     tx.actor.authorise(Permission.MANAGE_USERS)
-    register.active_user(tx, user_id)
+    return new_link(tx, register.active_user(tx, user_id).id, Action.ADD_PASSWORD_LINK)
+
+
+def new_link(tx: Writing, user_id: int, action: Action) -> PasswordLink:
+    """For a caller that has checked the permission."""
     tx.db.execute(t.password_links.delete().where(t.password_links.c.user_id == user_id))
-    audit.note(tx, Action.ADD_PASSWORD_LINK, "user", user_id)
+    audit.note(tx, action, "user", user_id)
     return PasswordLink(f"/password/{issue(tx, t.password_links, user_id, LINK_LIFETIME)}", tx.now + LINK_LIFETIME)
 
 
@@ -70,13 +76,15 @@ def add_first_admin(archive: Archive) -> FirstAdmin | None:
         if register.has_users(tx):
             return None
         admin = register.add_user(tx, register.NewUser(name="admin", role=Role.ADMIN))
-        return FirstAdmin(admin.name, register.add_token(tx, admin.id).token, add_password_link(tx, admin.id))
+        return FirstAdmin(admin.name, api_tokens.add_token(tx, admin.id).token, add_password_link(tx, admin.id))
 
 
 def link_holder(tx: Reading, link: str) -> Actor:
     if holder := _holder(tx, t.password_links, link):
         return holder
-    raise NotFoundError(fault("invalid_link", "This link has been used or has expired. Ask an admin for a new one."))
+    raise NotFoundError(
+        fault("invalid_link", "This link has been used or has expired. Ask for a new one where you got it.")
+    )
 
 
 def _as_bytes(password: str) -> bytes:
@@ -116,7 +124,7 @@ def sign_in(archive: Archive, name: str, password: str, address: str) -> str:
     """Return a new session's secret. A try is counted before it is judged, so parallel guesses count too."""
     key = label_key(excerpt(name, 200))
     credentials = select(t.users.c.id, t.users.c.password_hash).where(t.users.c.name_key == key, ~t.users.c.disabled)
-    with archive.writing(OPERATOR) as tx:
+    with archive.signing_in() as tx:
         _count_try(tx, digest(key), digest(address))
         user = tx.db.execute(credentials).first()
     try:
@@ -125,8 +133,8 @@ def sign_in(archive: Archive, name: str, password: str, address: str) -> str:
     except VerificationError:
         user = None
     if user:
-        with archive.writing(OPERATOR) as tx:
-            if tx.db.execute(credentials).first() == user:
+        with archive.signing_in() as tx:  # The row's lock orders this against a new password or a disabling.
+            if tx.db.execute(credentials.with_for_update(read=True)).first() == user:
                 return _start_session(tx, user.id, key)
     raise UnauthenticatedError(fault("wrong_password", "The name or the password is wrong."))
 

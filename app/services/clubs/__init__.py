@@ -7,9 +7,11 @@ Terms: a club's *name key* is its name without regard to case and spacing. No tw
 
 from app.services.clubs.register import (
     Club,
+    ClubCorrection,
     NewClub,
     add,
     check_exists,
+    correct,
     everyone,
     find_or_add,
     get,
@@ -22,9 +24,11 @@ from app.services.clubs.tidying import merge, remove, uses
 
 __all__ = [
     "Club",
+    "ClubCorrection",
     "NewClub",
     "add",
     "check_exists",
+    "correct",
     "everyone",
     "find_or_add",
     "get",

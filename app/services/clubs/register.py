@@ -1,14 +1,14 @@
 """Clubs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 from sqlalchemy import select
 
 from app.db import tables as t
 from app.db.rows import ClubRow
-from app.faults import ConflictError, Fault, fault
+from app.faults import ConflictError, Fault, ForbiddenError, fault
 from app.names import label_key, norwegian_order
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -22,14 +22,22 @@ class NewClub(Input):
     name: Name = Field(examples=["Oslo Backgammonklubb"])
 
 
+class ClubCorrection(Input):
+    """Only the fields that are sent change."""
+
+    name: Name | None = Field(default=None, description="Only an admin renames a club.")
+    self_reporting: StrictBool | None = Field(default=None, description="Whether members may report their own matches.")
+
+
 @dataclass(frozen=True, slots=True)
 class Club:
     id: int
     name: str
+    self_reporting: bool = False
 
     @property
     def version(self) -> int:
-        return version_of(self.name)
+        return version_of(self.name, self.self_reporting)
 
 
 c, gone = t.clubs.c, t.merged_clubs.c
@@ -40,7 +48,7 @@ def _unknown(club_id: int) -> Fault:
 
 
 def everyone(tx: Reading) -> list[Club]:
-    found = [Club(*row) for row in tx.db.execute(select(c.id, c.name))]
+    found = [Club(*row) for row in tx.db.execute(select(c.id, c.name, c.self_reporting))]
     return sorted(found, key=lambda club: norwegian_order(club.name))
 
 
@@ -54,7 +62,7 @@ def stored(tx: Reading, club_id: int) -> ClubRow:
 
 
 def get(tx: Reading, club_id: int) -> Club:
-    return Club((row := stored(tx, club_id)).id, row.name)
+    return Club((row := stored(tx, club_id)).id, row.name, row.self_reporting)
 
 
 def check_exists(tx: Reading, club_id: int | None) -> Iterator[Fault]:
@@ -75,7 +83,7 @@ def id_of(tx: Reading, name: str) -> int | None:
 def add(tx: Writing, club: NewClub) -> Club:
     tx.actor.authorise(Permission.MANAGE_CLUBS)
     _refuse_taken(tx, club.name, None)
-    club_id = tx.add(ClubRow(0, club.name, label_key(club.name)))
+    club_id = tx.add(ClubRow(0, club.name, label_key(club.name), self_reporting=False))
     audit.note(tx, Action.ADD, "club", club_id, after={"name": club.name})
     return Club(club_id, club.name)
 
@@ -85,13 +93,21 @@ def find_or_add(tx: Writing, club: NewClub) -> int:
 
 
 def rename(tx: Writing, club_id: int, club: NewClub, *, versions: Versions = None) -> Club:
-    tx.actor.authorise(Permission.MANAGE_CLUBS)
-    club_id = (before := stored(tx, club_id)).id
-    require_version(get(tx, club_id).version, versions)
-    _refuse_taken(tx, club.name, club_id)
-    tx.save(before, replace(before, name=club.name, name_key=label_key(club.name)))
-    audit.note(tx, Action.CORRECT, "club", club_id, before={"name": before.name}, after={"name": club.name})
-    return Club(club_id, club.name)
+    return correct(tx, club_id, ClubCorrection(name=club.name), versions=versions)
+
+
+def correct(tx: Writing, club_id: int, correction: ClubCorrection, *, versions: Versions = None) -> Club:
+    tx.actor.authorise(Permission.MANAGE_CLUBS if correction.name else Permission.INVITE)
+    old = stored(tx, club_id)
+    if not tx.actor.acts_for(old.id):
+        raise ForbiddenError(fault("wrong_club", "A secretary decides this only for their own club."))
+    require_version(get(tx, old.id).version, versions)
+    before = {"name": old.name, "self_reporting": old.self_reporting}
+    after = before | correction.model_dump(exclude_none=True)
+    _refuse_taken(tx, name := correction.name or old.name, old.id)
+    tx.update(t.clubs, old.id, **after, name_key=label_key(name))
+    audit.note(tx, Action.CORRECT, "club", old.id, before=before, after=after)
+    return get(tx, old.id)
 
 
 def _refuse_taken(tx: Reading, name: str, own_id: int | None) -> None:

@@ -11,10 +11,15 @@ class Role(StrEnum):
     ADMIN = "admin"
     SECRETARY = "secretary"
     EDITOR = "editor"
+    PLAYER = "player"
 
 
 class Permission(Enum):
+    USE_INBOX = auto()
+    PLAY = auto()
+    """Report and dispute one's own matches. It comes with being tied to a player, and with no role."""
     RECORD_MATCHES = auto()
+    INVITE = auto()
     IMPORT_FILES = auto()
     EDIT_PLAYERS = auto()
     EDIT_EVENTS = auto()
@@ -35,8 +40,11 @@ class Permission(Enum):
     """Restore a backup, or rebuild the ratings."""
 
 
-PERMISSIONS = {
+PERMISSIONS: dict[Role, set[Permission]] = {
+    Role.PLAYER: {Permission.USE_INBOX},
     Role.SECRETARY: {
+        Permission.USE_INBOX,
+        Permission.INVITE,
         Permission.RECORD_MATCHES,
         Permission.IMPORT_FILES,
         Permission.EDIT_PLAYERS,
@@ -44,8 +52,8 @@ PERMISSIONS = {
         Permission.EDIT_SERIES,
         Permission.CHANGE_OWN,
     },
-    Role.EDITOR: {Permission.PUBLISH},
-    Role.ADMIN: set(Permission),
+    Role.EDITOR: {Permission.USE_INBOX, Permission.PUBLISH},
+    Role.ADMIN: set(Permission) - {Permission.PLAY},
 }
 """The admin comes last, since a refusal names the first role that would do."""
 
@@ -53,6 +61,7 @@ _WRONG_ROLE = {
     Role.ADMIN: fault("wrong_role", "Only an admin may do this."),
     Role.SECRETARY: fault("wrong_role", "Only a club secretary or an admin may do this."),
     Role.EDITOR: fault("wrong_role", "Only an editor or an admin may do this."),
+    Role.PLAYER: fault("wrong_role", "Only a user who is tied to a player may do this."),
 }
 
 
@@ -67,13 +76,15 @@ class Actor:
     name: str
     role: Role
     club_id: int | None = None
+    player_id: int | None = None
 
     def may(self, permission: Permission) -> bool:
-        return permission in PERMISSIONS[self.role]
+        return self.player_id is not None if permission is Permission.PLAY else permission in PERMISSIONS[self.role]
 
     def authorise(self, permission: Permission) -> None:
         if not self.may(permission):
-            raise ForbiddenError(next(_WRONG_ROLE[role] for role, held in PERMISSIONS.items() if permission in held))
+            enough = (role for role, held in PERMISSIONS.items() if permission in held)
+            raise ForbiddenError(_WRONG_ROLE[next(enough, Role.PLAYER)])
 
     def acts_as(self, role: Role) -> bool:
         """This and `require` are for programs written against 1.0. Services ask for a permission."""

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 from typing import Any, Self, TypeVar, cast
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, Row, Table, func, select, text
+from sqlalchemy import Connection, Row, Table, func, literal_column, select, text
 
 from app.db import schema
 from app.db import tables as t
@@ -17,7 +17,7 @@ from app.db.database import Database
 from app.db.rows import StoredRow
 from app.faults import Fault, NotFoundError, UnavailableError, fault
 from app.rating.listing import ListingRule
-from app.services.core.actors import Actor
+from app.services.core.actors import OPERATOR, Actor
 from app.settings import Settings
 
 T = TypeVar("T")
@@ -25,7 +25,8 @@ _Row = TypeVar("_Row", bound=StoredRow)
 Record = Row[*tuple[Any, ...]]
 OSLO = ZoneInfo("Europe/Oslo")
 
-_LAST_CHANGE = select(t.audit.c.id, t.audit.c.at).order_by(t.audit.c.id.desc()).limit(1)
+_IS_PUBLIC = t.audit.c.subject.not_in([literal_column(f"'{each}'") for each in ("user", "submission", "dispute")])
+_LAST_CHANGE = select(t.audit.c.id, t.audit.c.at).where(_IS_PUBLIC).order_by(t.audit.c.id.desc()).limit(1)
 _REMEMBERED = 6
 _ROOM = 256 * 1024
 """Bytes that must be free for the service to call itself healthy."""
@@ -52,7 +53,7 @@ class Reading:
         return self.now.astimezone(OSLO).date()
 
     def revision(self) -> Hashable:
-        """Changes whenever anything that readers see does, since every change writes an audit entry."""
+        """Changes whenever anything public does, since every change writes an audit entry."""
         return (self.today, *(self.db.execute(_LAST_CHANGE).first() or ()))
 
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
@@ -121,6 +122,11 @@ class Archive:
     def writing(self, actor: Actor) -> Iterator[Writing]:
         with self.database.writing() as connection:
             yield Writing(self, connection, actor)
+
+    @contextmanager
+    def signing_in(self) -> Iterator[Writing]:
+        with self.database.signing_in() as connection:
+            yield Writing(self, connection, OPERATOR)
 
     def revision(self) -> Hashable:
         with self.reading() as tx:

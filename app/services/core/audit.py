@@ -16,7 +16,9 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
 from app.services.core.paging import Page
 
-Subject = Literal["match", "player", "club", "event", "import", "edition", "user", "archive", "series"]
+Subject = Literal[
+    "match", "player", "club", "event", "import", "edition", "user", "archive", "series", "submission", "dispute"
+]
 State = dict[str, Any]
 
 _INSERT = Prepared(insert_into(AuditRow))

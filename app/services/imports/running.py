@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.db.rows import ImportRow
-from app.faults import ConflictError, Fault, fault
+from app.faults import ConflictError, Fault, fault, warning
 from app.formats.sheets.reader import LISTED, RowFaults
 from app.services import matches, tournaments
 from app.services.core.actors import Permission
@@ -76,6 +76,7 @@ class _Import:
         rerated = matches.change_all(tx, settled.changed_matches(ids, new_events))
         receipt.rerated = max(rerated, results.store(tx, settled.added, ids, event_ids, self.id, progress))
         claims.keep(tx, self.id, settled.claimed())
+        receipt.warnings += _reported_by_players(tx, self.id)
         touched = list(dict.fromkeys(events.values()))
         receipt.warnings += [each for event in touched for each in event.warnings][:LISTED]
         receipt.warnings += tournaments.warnings_after_import(tx, touched)[:LISTED]
@@ -157,3 +158,18 @@ class _Import:
 
 def _ratings(tx: Reading) -> dict[int, float]:
     return dict(tx.db.execute(select(t.standings.c.player_id, t.standings.c.rating)).all())
+
+
+def _reported_by_players(tx: Reading, import_id: int) -> list[Fault]:
+    found = (
+        select(t.matches.c.id).join(t.submissions, matches.IS_AS_SUBMITTED).where(t.matches.c.import_id == import_id)
+    )
+    waiting = t.submissions.c.state == "pending", t.submissions.c.expires_at > tx.now
+    return [
+        warning(
+            "already_reported",
+            "A player has reported match {match_id} too. Reject that report, unless it is a rematch.",
+            match_id=match_id,
+        )
+        for match_id in tx.db.scalars(found.where(*waiting).distinct().limit(LISTED))
+    ]

@@ -23,6 +23,7 @@ from app.services.matches.recording import (
     with_details_kept,
 )
 from app.services.matches.views import (
+    IS_AS_SUBMITTED,
     MATCHES,
     Cursor,
     HistoryEntry,
@@ -44,6 +45,7 @@ from app.services.matches.views import (
 )
 
 __all__ = [
+    "IS_AS_SUBMITTED",
     "MATCHES",
     "STALE",
     "Cursor",

@@ -23,7 +23,7 @@ class Answer(NamedTuple):
     rerated: int
 
 
-def _fingerprint(request: BaseModel) -> str:
+def fingerprint(request: BaseModel) -> str:
     """Leaves out defaults, so that a field added in a later release does not change it."""
     return digest(json.dumps(request.model_dump(mode="json", by_alias=True, exclude_defaults=True), sort_keys=True))
 
@@ -31,7 +31,7 @@ def _fingerprint(request: BaseModel) -> str:
 def earlier_answer(tx: Reading, actor: Actor, key: str, request: BaseModel | None = None) -> Answer | None:
     if not (row := tx.db.execute(_FIND, {"digest": digest(f"{actor.id}:{key}")}).first()):
         return None
-    if request and row.fingerprint != _fingerprint(request):
+    if request and row.fingerprint != fingerprint(request):
         raise InvalidError(
             fault(
                 "idempotency_key_reused",
@@ -47,7 +47,7 @@ def keep(tx: Writing, key: str, request: BaseModel, answer: Answer) -> None:
         _KEEP,
         {
             "digest": digest(f"{tx.actor.id}:{key}"),
-            "fingerprint": _fingerprint(request),
+            "fingerprint": fingerprint(request),
             "match_id": answer.match_id,
             "answer": {"warnings": [to_stored(each) for each in answer.warnings], "rerated": answer.rerated},
         },

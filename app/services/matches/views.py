@@ -7,7 +7,7 @@ from datetime import date
 from typing import Annotated, Any, Literal, TypeGuard
 
 from pydantic import BaseModel, Field, PlainValidator, WithJsonSchema
-from sqlalchemy import ColumnElement, Select, bindparam, exists, or_, select, union_all
+from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, or_, select, union_all
 from typing_extensions import TypedDict
 
 from app.db import bulk
@@ -178,6 +178,13 @@ MATCHES = (
     .outerjoin(t.match_ratings)
     .outerjoin(t.events, t.events.c.id == m.event_id)
 )
+_sent = t.submissions.c
+IS_AS_SUBMITTED = and_(
+    m.winner_id == case((_sent.won, _sent.player_id), else_=_sent.opponent_id),
+    m.loser_id == case((_sent.won, _sent.opponent_id), else_=_sent.player_id),
+    *(m.played_on == _sent.played_on, m.length == _sent.length, ~m.voided),
+)
+"""Joins a player's submission to the stored matches that it may be."""
 _ONE = Prepared(MATCHES.where(m.id == bindparam("id")))
 
 

@@ -5,18 +5,21 @@ import io
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import combinations
 from secrets import token_urlsafe
 
 from app.rating.formula import win_chance
-from app.services import accounts, clubs, events, players, seasons, tournaments
+from app.services import accounts, clubs, events, matches, players, seasons, tournaments
 from app.services.accounts import sign_in
-from app.services.core.actors import OPERATOR, Role
+from app.services.core.actors import OPERATOR, Actor, Role
 from app.services.core.archive import Archive, Writing
 from app.services.core.fields import parse
 from app.services.imports import reading, running
+from app.services.inbox import disputes, submissions
 from app.services.lists import editions
+from app.services.matches.checking import NewMatch
 
 _CLUBS = ("Fjordvik BK", "Nordlys Backgammon", "Storby Brikkelag", "Terningen")
 _GIVEN = "Anne Bjørn Dagny Eirik Frøya Geir Håkon Ingrid Jørgen Kari Lars Máret Nils Oda Pål Ragna Sølvi Tor Øyvind Åse"
@@ -35,7 +38,11 @@ def prepare_demo(archive: Archive) -> dict[str, str]:
     with archive.writing(OPERATOR) as tx:
         if not accounts.has_users(tx):
             _fill(tx)
-        links = {role.value: sign_in.add_password_link(tx, accounts.user_named(tx, role).id) for role in Role}
+        links = {
+            role.value: sign_in.add_password_link(tx, accounts.user_named(tx, role).id)
+            for role in Role
+            if accounts.is_name_taken(tx, role)
+        }
     passwords = {name: token_urlsafe(9) for name in links}
     for name, link in links.items():
         sign_in.set_password(archive, link.path.rpartition("/")[2], passwords[name])
@@ -55,9 +62,16 @@ def _fill(tx: Writing) -> None:
     _import(tx, "results.csv", [headings, *_seasons(dice, field, tx.today)])
     _add_doubles(tx, dice, field)
     _add_seasons(tx, field)
-    for role in Role:
-        club_id = clubs.id_of(tx, _CLUBS[0]) if role is Role.SECRETARY else None
-        accounts.add_user(tx, accounts.NewUser(name=role.value, role=role, club_id=club_id))
+    club_id = clubs.id_of(tx, _CLUBS[0])
+    member, other = [n for n, player in enumerate(field, start=1) if player[1] == _CLUBS[0]][:2]
+    for role, ties in (
+        (Role.ADMIN, {}),
+        (Role.SECRETARY, {"club_id": club_id, "player_id": other}),
+        (Role.EDITOR, {}),
+        (Role.PLAYER, {"player_id": member}),
+    ):
+        accounts.add_user(tx, parse(accounts.NewUser, {"name": role.value, "role": role} | ties))
+    _add_reports(tx, club_id or 0, member, other)
     for days_ago in (300, 200, 100):
         day = tx.today - timedelta(days_ago)
         editions.publish(tx, editions.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
@@ -145,6 +159,21 @@ def _add_seasons(tx: Writing, field: list[Player]) -> None:
             seasons.close(tx, series.id)
     national = {"name": f"Mesterpoeng {year - 1}–{year}", "since": date(year - 1, 1, 1), "class": "Mesterklasse"}
     seasons.add(tx, parse(seasons.NewSeries, period | national | {"rule": seasons.READY_RULES["master"][1]}))
+
+
+def _add_reports(tx: Writing, club_id: int, member: int, other: int) -> None:
+    """The secretary also plays. Each of the two has a report to confirm, and the player disputes an earlier match."""
+    clubs.correct(tx, club_id, clubs.ClubCorrection(self_reporting=True))
+    as_user = {}
+    for role, own, length in ((Role.SECRETARY, other, 5), (Role.PLAYER, member, 7)):
+        user = accounts.user_named(tx, role)
+        as_user[role] = replace(tx, actor=Actor(user.id, user.name, role, user.club_id, own))
+        report = NewMatch(played_on=tx.today, winner=own, loser=member + other - own, length=length)
+        submissions.submit(as_user[role], report)
+    lost = matches.record(
+        as_user[Role.SECRETARY], NewMatch(played_on=tx.today - timedelta(1), winner=other, loser=member, length=9)
+    )
+    disputes.dispute(as_user[Role.PLAYER], lost.id, "Vi spilte til 7, ikke til 9.")
 
 
 def _match(

@@ -11,6 +11,7 @@ as a *signpost* to the player who remains.
 
 from app.services.players.correcting import PlayerCorrection, correct, may_change, may_take_over
 from app.services.players.duplicates import likely_duplicates
+from app.services.players.logins import end_login, invite, may_invite
 from app.services.players.membership import Members, NewFormerClub, clubs_then, former_clubs, set_history
 from app.services.players.naming import pair_as_player, why_not_a_name
 from app.services.players.openings import (
@@ -67,14 +68,17 @@ __all__ = [
     "check_opening_comes_first",
     "clubs_then",
     "correct",
+    "end_login",
     "facts_of",
     "former_clubs",
     "former_names",
     "get",
     "ids_fitting",
+    "invite",
     "likely_duplicates",
     "mark_removed",
     "may_change",
+    "may_invite",
     "may_take_over",
     "meant_or_added",
     "name_as_stored",

@@ -16,7 +16,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Writing
-from app.services.players import register
+from app.services.players import logins, register
 from app.services.players.mentions import Mention, Scrubber, own_entries
 
 p = t.players.c
@@ -69,6 +69,7 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
     transcripts = _scrub_transcripts(tx, scrubber)
     editions = select(t.edition_rows.c.edition_id).where(t.edition_rows.c.player_id.in_(scrubber.ids)).distinct()
     _clear_identity(tx, scrubber.ids, scrubber.label)
+    logins.clear_logins(tx, scrubber.ids, scrubber.label)
     mentions = scrubber.scrub_everywhere(texts)
     tx.db.execute(t.uploads.delete())  # A waiting file may hold the name in any form.
     namesakes = register.those(tx, p.id.in_(scrubber.namesakes))

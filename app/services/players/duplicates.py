@@ -1,4 +1,4 @@
-"""Players who may be one person, and those whom an admin has said are two."""
+"""Players who may be one person, and those whom an officer has said are two."""
 
 from itertools import islice
 
@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.faults import InvalidError, fault
+from app.faults import ForbiddenError, InvalidError, fault
 from app.names import all_near_pairs
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -24,7 +24,9 @@ class TwoPeople(Input):
     other_id: Id
 
 
-def likely_duplicates(tx: Reading, limit: int | None = None) -> list[tuple[Player, Player]]:
+def likely_duplicates(
+    tx: Reading, limit: int | None = None, *, club_id: int | None = None
+) -> list[tuple[Player, Player]]:
     """Pairs with near names, the older first. Two who have played each other are two people."""
 
     def near() -> list[tuple[int, int]]:
@@ -33,6 +35,9 @@ def likely_duplicates(tx: Reading, limit: int | None = None) -> list[tuple[Playe
 
     dismissed = {frozenset(pair) for pair in tx.db.execute(select(d.one_id, d.other_id))}
     open_pairs = (pair for pair in tx.remember("near names", near) if frozenset(pair) not in dismissed)
+    if club_id is not None:
+        members = set(tx.db.scalars(select(p.id).where(p.club_id == club_id)))
+        open_pairs = (pair for pair in open_pairs if not members.isdisjoint(pair))
     pairs = list(islice((pair for pair in open_pairs if first_meeting(tx, *pair) is None), limit))
     ids = {each for pair in pairs for each in pair}
     found = {player.id: player for some in bulk.batches(ids) for player in those(tx, p.id.in_(some))}
@@ -46,8 +51,11 @@ def are_told_apart(tx: Reading, one: int, other: int) -> bool:
 
 def tell_apart(tx: Writing, request: TwoPeople) -> list[Player]:
     """They are no longer listed as likely duplicates. They can still be merged."""
-    tx.actor.authorise(Permission.MERGE)
-    one, other = stored(tx, request.player_id).id, stored(tx, request.other_id).id
+    tx.actor.authorise(Permission.EDIT_PLAYERS)
+    both = stored(tx, request.player_id), stored(tx, request.other_id)
+    one, other = (each.id for each in both)
+    if not any(tx.actor.acts_for(each.club_id) for each in both):
+        raise ForbiddenError(fault("wrong_club", "This player is not your club's. Ask the player's club, or an admin."))
     if one == other:
         raise InvalidError(fault("same_player", "These are already one player.", field="other_id"))
     if not are_told_apart(tx, one, other):

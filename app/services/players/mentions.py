@@ -169,6 +169,6 @@ class _Ties:
         if table is t.imports:
             listed = map(int, row.receipt.get("filled", ()))
             return row.id in self._subjects["import"] or any(each in self._subjects["player"] for each in listed)
-        if getattr(row, "player_id", None) in self._subjects["player"]:
+        if any(getattr(row, side, None) in self._subjects["player"] for side in ("player_id", "opponent_id")):
             return True
         return (row.id if table is t.matches else getattr(row, "match_id", None)) in self._subjects["match"]

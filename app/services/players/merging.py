@@ -14,7 +14,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Merge as Merge
-from app.services.players import duplicates, membership, openings, register
+from app.services.players import duplicates, logins, membership, openings, register
 
 
 def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
@@ -28,6 +28,7 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     before = register.facts_of(register.get(tx, stays.id))
     duplicate = register.facts_of(register.get(tx, goes.id))
     _move_matches(tx, stays.id, goes.id)
+    warnings = logins.merge_logins(tx, stays.id, goes.id)
     if before["former_clubs"] or stays.club_id not in (None, goes.club_id):  # Two histories cannot both hold.
         membership.set_history(tx, goes.id, [])
     unknown_then = (t.former_clubs.c.player_id == goes.id) & t.former_clubs.c.club_id.is_(None)
@@ -53,7 +54,7 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     audit.note(tx, Action.MERGE, "player", stays.id, reason=request.reason, before=before, after=after)
     signpost = {"merged_into": stays.id}
     audit.note(tx, Action.MERGE, "player", goes.id, reason=request.reason, before=duplicate, after=signpost)
-    return merged
+    return replace(merged, warnings=warnings)
 
 
 @dataclass(frozen=True, slots=True)

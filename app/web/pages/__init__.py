@@ -8,11 +8,13 @@ from app.web.pages import (
     events,
     formula,
     importing,
+    inbox,
     matches,
     places,
     player_forms,
     players,
     ranking,
+    reporting,
     series,
     series_forms,
     signing,
@@ -23,6 +25,6 @@ ROUTERS = [
     module.router
     for module in (
         *(ranking, player_forms, players, matches, evening, importing, events, places, editions, formula),
-        *(series_forms, series, signing, admin, duplicates, tidying),
+        *(series_forms, series, inbox, reporting, signing, admin, duplicates, tidying),
     )
 ]

@@ -6,11 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId, site_url
-from app.services import accounts, clubs
+from app.services import accounts, clubs, players
 from app.services.accounts import sign_in
 from app.services.core import audit
 from app.services.core.actors import Permission
-from app.services.core.archive import Writing
+from app.services.core.archive import Reading, Writing
+from app.web import picker
 from app.web.access import needs
 from app.web.changes import differences, subject_name
 from app.web.links import redirect
@@ -38,8 +39,13 @@ def show_users(visit: MayManageUsers) -> Response:
         return visit.page("users.html", users=accounts.users(tx, visit.actor), clubs=clubs.everyone(tx))
 
 
-def _values(user: accounts.User) -> dict[str, object]:
-    return {"role": user.role.value, "club_id": user.club_id, "disabled": user.disabled}
+def _values(tx: Reading, user: accounts.User) -> dict[str, object]:
+    player = user.player_id and players.reference_to(tx, user.player_id)
+    return {"role": user.role.value, "club_id": user.club_id, "disabled": user.disabled, "player": player}
+
+
+def _player_id(tx: Reading, visit: Visit) -> int | None:
+    return picker.one_player(tx, visit.form, "player").id if visit.form.given("player") else None
 
 
 def _user_page(visit: Visit, user_id: int, *, link: str | None = None, token: str | None = None) -> Response:
@@ -47,7 +53,7 @@ def _user_page(visit: Visit, user_id: int, *, link: str | None = None, token: st
         return visit.page(
             "user.html",
             user=(user := accounts.user(tx, user_id)),
-            values=_values(user),
+            values=_values(tx, user),
             tokens=[each for each in accounts.tokens(tx, visit.actor) if each.user_id == user_id],
             clubs=clubs.everyone(tx),
             link=link,
@@ -65,10 +71,11 @@ def _new_link(visit: Visit, tx: Writing, user_id: int) -> Done:
 
 @router.post("/users")
 def add_user(visit: MayManageUsers) -> Response:
-    return visit.change(
-        lambda tx: _new_link(visit, tx, accounts.add_user(tx, visit.form.filled(accounts.NewUser)).id),
-        lambda: show_users(visit),
-    )
+    def add(tx: Writing) -> Done:
+        new = visit.form.filled(accounts.NewUser, player_id=_player_id(tx, visit))
+        return _new_link(visit, tx, accounts.add_user(tx, new).id)
+
+    return visit.change(add, lambda: show_users(visit))
 
 
 @router.get("/users/{user_id}")
@@ -80,9 +87,10 @@ def show_user(user_id: PathId, visit: MayManageUsers) -> Response:
 def correct_user(user_id: PathId, visit: MayManageUsers) -> Response:
     def correct(tx: Writing) -> object:
         user, form = accounts.user(tx, user_id), visit.form
-        if not form.rebase(_values(user), user.version):
+        if not form.rebase(_values(tx, user), user.version):
             return False
-        others = {"club_id": form.text("club_id") or None, "disabled": bool(form.text("disabled"))}
+        others: dict[str, object] = {"club_id": form.text("club_id") or None, "disabled": bool(form.text("disabled"))}
+        others |= {"player_id": _player_id(tx, visit)}
         return accounts.correct_user(tx, user_id, form.filled(accounts.UserCorrection, **others))
 
     return _save(visit, correct, f"/admin/users/{user_id}", lambda: _user_page(visit, user_id))

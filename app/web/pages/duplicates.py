@@ -15,6 +15,7 @@ from app.services.players import duplicates, merging
 from app.web import picker
 from app.web.access import needs
 from app.web.links import redirect
+from app.web.pages.inbox import show_inbox
 from app.web.visit import Visit
 
 router = APIRouter(prefix="/admin/duplicates")
@@ -64,9 +65,10 @@ def merge_players(visit: MayMerge) -> Response:
 
 
 @router.post("/two-people")
-def mark_as_two_people(visit: MayMerge) -> Response:
+def mark_as_two_people(visit: Annotated[Visit, needs(Permission.EDIT_PLAYERS)]) -> Response:
     def mark(tx: Writing) -> Response:
         duplicates.tell_apart(tx, visit.form.filled(duplicates.TwoPeople, player_id=visit.form.text("one_id")))
-        return redirect("/admin/duplicates", done="two_people")
+        return redirect("/inbox" if from_inbox else "/admin/duplicates", done="two_people")
 
-    return visit.change(mark, lambda: show_duplicates(visit))
+    from_inbox = visit.form.text("inbox") or not visit.may(Permission.MERGE)
+    return visit.change(mark, lambda: show_inbox(visit) if from_inbox else show_duplicates(visit))

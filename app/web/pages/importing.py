@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
-from app.faults import Fault, InvalidError, RefusalError
+from app.faults import RefusalError
 from app.formats.sheets.headings import letter
 from app.formats.sheets.sheet import Layout, preview
 from app.http.addresses import PathId
@@ -18,7 +18,6 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Why
 from app.services.imports import reading, receipts, remembered, running, undoing, uploads
 from app.services.imports.reading import ImportOptions
-from app.services.players.identity import Roster
 from app.web import picker
 from app.web.access import needs
 from app.web.form import PASTED
@@ -57,10 +56,7 @@ def _picked(tx: Reading, visit: Visit) -> Iterator[str]:
     """The names that were settled by searching all players, and not from the suggestions."""
     for field, name in visit.form.pairs():
         if field.startswith("name_") and visit.form.given(pick := field.replace("name_", "pick_")):
-            reference = picker.reference(tx, visit.form, pick)
-            if isinstance(found := Roster.fitting(tx, reference, reference).find(reference), Fault):
-                raise InvalidError(found.at(field=pick))
-            yield f"{name}={found.id}"
+            yield f"{name}={picker.one_player(tx, visit.form, pick).id}"
 
 
 def _options(visit: Visit, *, dry_run: bool, picked: Iterable[str] = ()) -> ImportOptions:

@@ -13,6 +13,7 @@ from app.services import clubs, events, matches, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Why, parse
+from app.services.inbox import disputes
 from app.services.matches import SavedMatch
 from app.services.matches.checking import MatchCorrection, as_reported
 from app.web import picker
@@ -54,6 +55,8 @@ def show_match(match_id: PathId, visit: Anyone) -> Response:
             root=sqrt(match.length),
             scoresheet=matches.scoresheet_of(match),
             changes=[(c, differences(tx, c) if c.before else [], None) for c in matches.changes(tx, match_id)],
+            disputes=disputes.about(tx, visit.user, match_id) if visit.user else [],
+            may_dispute=visit.user and disputes.may_dispute(tx, visit.user, match),
             may_change=visit.user and matches.may_change(tx, visit.user, match_id),
         )
 

@@ -4,9 +4,11 @@ from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId
 from app.rating.eligibility import IntermediateRule
-from app.services import matches, players, seasons, tournaments
+from app.services import accounts, matches, players, seasons, tournaments
+from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Input, Length, Name
+from app.services.inbox import disputes, submission_views, submissions
 from app.services.lists import profiles
 from app.services.matches import Cursor
 from app.web import picker
@@ -52,13 +54,22 @@ def _hint(player: players.Player) -> str:
     return " · ".join(filter(None, [player.club, player.member_number and f"#{player.member_number}"]))
 
 
+def _own_things(tx: Reading, actor: Actor) -> dict[str, object]:
+    return {
+        "waiting": submission_views.against(tx, actor),
+        "reports": submission_views.reported_by(tx, actor, 5),
+        "disputes": disputes.raised_by(tx, actor)[:5],
+        "club": submissions.reporting_club(tx, actor),
+    }
+
+
 @router.get("/players/{player_id}")
 def show_player(player_id: PathId, visit: Anyone) -> Response:
     choice = visit.form.usable(_HistoryChoice)
     with visit.reading() as tx:
         profile = profiles.profile(tx, player_id)
         player = profile.player
-        if player.id != player_id:
+        if player.id != player_id and visit.request.method == "GET":
             return redirect(f"/players/{player.id}")
         row, steps = players.stored(tx, player.id), profiles.career(tx, player.id)
         series = [(step.played_on, step.after) for step in steps]
@@ -75,6 +86,9 @@ def show_player(player_id: PathId, visit: Anyone) -> Response:
             ),
             placings=tournaments.placings_of(tx, player.id),
             seasons=seasons.standings_of(tx, player.id),
+            own=_own_things(tx, visit.actor) if visit.user and visit.user.player_id == player.id else None,
+            may_invite=(may_invite := visit.user and not player.anonymised and players.may_invite(tx, visit.user, row)),
+            login=accounts.login_of(tx, player.id) if may_invite else None,
             may_change=visit.user and players.may_change(visit.user, row),
             may_take_over=visit.user and players.may_take_over(visit.user, row, visit.user.club_id),
         )

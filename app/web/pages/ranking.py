@@ -70,7 +70,7 @@ def show_club_table(club_id: PathId, visit: Anyone) -> Response:
         except InvalidError as error:
             visit.form.error, period, table = response_to(error), _Period(), reports.club_table(tx, club_id, None, None)
         own_series = seasons.newest_first(tx, club_id)
-    if table.club.id != club_id:
+    if table.club.id != club_id and visit.request.method == "GET":
         return redirect(f"/clubs/{table.club.id}", **visit.form.given("since", "until"))
     query = "".join(f"{name}={day}&" for name, day in period if day)
     return visit.page(

@@ -20,7 +20,7 @@ def show_sign_in(visit: Anyone) -> Response:
 def start_session(visit: Anyone) -> Response:
     def start() -> Response:
         visit.sign_in()
-        return redirect(local_path(visit.form.text("next")))
+        return redirect(local_path(visit.form.text("next") or visit.home))
 
     return visit.attempt(start, lambda: show_sign_in(visit))
 
@@ -30,7 +30,9 @@ def end_session(visit: Anyone) -> Response:
     if visit.request.headers.get("sec-fetch-site") == "same-origin":  # Also from a tab that is older than the sign-in.
         visit.hold = None
     if visit.user:  # Otherwise the sign-in has expired, and only the cookie is left.
-        with visit.writing() as tx:
+        if visit.hold:
+            raise visit.hold
+        with visit.archive.signing_in() as tx:
             sign_in.sign_out(tx, visit.request.cookies[SESSION])
     return set_cookie(visit.request, redirect("/", done="signed_out"), SESSION, "", 0)
 
@@ -47,9 +49,9 @@ def set_password(link: str, visit: Anyone) -> Response:
     def choose() -> Response:
         if visit.form.text("password") != visit.form.text("repeat"):
             raise InvalidError(fault("passwords_differ", "The two passwords differ.", field="repeat"))
-        visit.csrf.new_session = sign_in.set_password(visit.archive, link, visit.form.text("password"))
-        return redirect("/", done="password")
+        visit.begin(sign_in.set_password(visit.archive, link, visit.form.text("password")))
+        return redirect(visit.home, done="password")
 
     if visit.user and visit.hold:  # The form's first sending has signed the user in.
-        return redirect("/")
+        return redirect(visit.home)
     return visit.attempt(choose, lambda: show_password_form(link, visit))

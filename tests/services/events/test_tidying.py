@@ -86,7 +86,7 @@ def test_a_merged_club_hands_over_its_members_and_its_reports(api):
     staying, going = api.user("secretary", 1), api.user("secretary", 2)
     going.match("A", "B", event_id=event(going, "Cup", "03-01", club_id=2)["id"])
     api.post("/editions", title="One", as_of="2025-03-01", official=False)
-    assert api.post("/clubs/1/merge", 200, duplicate_id=2, **WHY) == api.get("/clubs/2") == {"id": 1, "name": "Oslo BK"}
+    assert api.post("/clubs/1/merge", 200, duplicate_id=2, **WHY) == api.get("/clubs/2") == api.everything("/clubs")[0]
     assert (going.get("/me")["club_id"], api.get("/events/1")["club"]) == (1, "Oslo BK")
     assert staying.patch("/matches/1", length=5)["length"] == 5
     for path, query in (("/ranking", {"club_id": 2}), ("/players", {"club_id": 2}), ("/clubs/2/table", {})):

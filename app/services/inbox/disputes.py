@@ -1,0 +1,121 @@
+"""A player says that a stored match is wrong. The rating stands until an officer acts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, case, false, func, or_, select, true
+
+from app.db import tables as t
+from app.faults import ConflictError, ForbiddenError, NotFoundError, fault
+from app.services import matches
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Input, Reason
+from app.services.matches import Match
+
+d, m, a = t.disputes.c, t.matches.c, t.audit.c
+
+
+class Answer(Input):
+    answer: Reason
+
+
+@dataclass(frozen=True, slots=True)
+class Dispute:
+    """Where the match was corrected or voided, `answer` is the reason that was given for that."""
+
+    id: int
+    state: Literal["open", "answered", "corrected", "voided"]
+    match_id: int
+    player_id: int
+    name: str
+    reason: str
+    raised_at: datetime
+    answer: str | None
+    match: Match
+
+
+_CHANGES = select(a.reason).where(
+    a.subject == "match", a.subject_id == d.match_id, a.action.in_([Action.CORRECT, Action.VOID]), a.at > d.raised_at
+)
+_IS_CORRECTED = _CHANGES.where(a.action == Action.CORRECT).exists()
+IS_OPEN = d.answer.is_(None) & ~m.voided & ~_IS_CORRECTED
+_STATE = case((d.answer.is_not(None), "answered"), (m.voided, "voided"), (_IS_CORRECTED, "corrected"), else_="open")
+_ANSWER = case(
+    (IS_OPEN, None), else_=func.coalesce(d.answer, _CHANGES.order_by(a.id.desc()).limit(1).scalar_subquery())
+)
+
+
+def _as_officer(actor: Actor) -> ColumnElement[bool]:
+    """Those who may correct the match."""
+    if actor.may(Permission.CHANGE_ANY):
+        return true()
+    if not actor.may(Permission.CHANGE_OWN):
+        return false()
+    if actor.club_id is None:
+        return m.reporter_club_id.is_(None) & (m.reporter_id == actor.id)
+    is_host = select(t.events.c.id).where(t.events.c.id == m.event_id, t.events.c.club_id == actor.club_id).exists()
+    return (m.reporter_club_id == actor.club_id) | is_host
+
+
+def waiting_for(actor: Actor) -> ColumnElement[bool]:
+    return IS_OPEN & _as_officer(actor)
+
+
+def those(tx: Reading, actor: Actor, *which: ColumnElement[bool]) -> list[Dispute]:
+    """Newest first. The match's two players and its officers see a dispute."""
+    own = actor.player_id or 0
+    is_seen = or_(d.player_id == own, m.winner_id == own, m.loser_id == own, _as_officer(actor))
+    query = select(d.id, _STATE.label("state"), d.match_id, d.player_id, t.players.c.name, d.reason, d.raised_at)
+    query = query.add_columns(_ANSWER.label("answer"))
+    query = query.join_from(t.disputes, t.matches).join(t.players, t.players.c.id == d.player_id)
+    rows: Sequence[Any] = tx.db.execute(query.where(is_seen, *which).order_by(d.id.desc())).all()
+    stored = matches.stored_among(tx, {row.match_id for row in rows})
+    return [Dispute(**row._asdict(), match=matches.view(stored[row.match_id])) for row in rows]
+
+
+def about(tx: Reading, actor: Actor, match_id: int) -> list[Dispute]:
+    return those(tx, actor, d.match_id == match_id)
+
+
+def raised_by(tx: Reading, actor: Actor) -> list[Dispute]:
+    return those(tx, actor, d.player_id == actor.player_id)
+
+
+def get(tx: Reading, actor: Actor, dispute_id: int) -> Dispute:
+    if found := those(tx, actor, d.id == dispute_id):
+        return found[0]
+    raise NotFoundError(fault("unknown_dispute", "You have no dispute with id {id}.", id=dispute_id))
+
+
+def may_dispute(tx: Reading, actor: Actor, match: Match) -> bool:
+    is_own = actor.player_id in (match.winner.id, match.loser.id) and not match.voided
+    return is_own and not those(tx, actor, d.match_id == match.id, d.player_id == actor.player_id, IS_OPEN)
+
+
+def dispute(tx: Writing, match_id: int, reason: str) -> Dispute:
+    tx.actor.authorise(Permission.PLAY)
+    match = matches.get(tx, match_id)
+    if tx.actor.player_id not in (match.winner.id, match.loser.id):
+        raise ForbiddenError(fault("not_your_match", "You can dispute only a match that you played yourself."))
+    if not may_dispute(tx, tx.actor, match):
+        raise ConflictError(fault("already_disputed", "This match is voided, or your dispute of it is still open."))
+    dispute_id = tx.insert(t.disputes, match_id=match_id, player_id=tx.actor.player_id, reason=reason, raised_at=tx.now)
+    audit.note(tx, Action.DISPUTE, "dispute", dispute_id)
+    return get(tx, tx.actor, dispute_id)
+
+
+def answer(tx: Writing, dispute_id: int, text: str) -> Dispute:
+    """Say why the match stands."""
+    tx.actor.authorise(Permission.RECORD_MATCHES)
+    found = get(tx, tx.actor, dispute_id)
+    matches.own_match(tx, tx.actor, found.match_id)
+    if found.state != "open":
+        raise ConflictError(fault("dispute_settled", "This dispute has been settled already."))
+    tx.update(t.disputes, dispute_id, answer=text)
+    audit.note(tx, Action.ANSWER, "dispute", dispute_id)
+    return get(tx, tx.actor, dispute_id)

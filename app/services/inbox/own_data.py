@@ -1,0 +1,38 @@
+"""All that is stored about a player, for that player. The tables say where it stands, so nothing new is missed."""
+
+from collections import defaultdict
+from typing import Any
+
+from sqlalchemy import ColumnElement, LargeBinary, Table, or_, select
+
+from app.db import tables as t
+from app.db.columns import Tie
+from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Reading
+
+_SECRET = {"password_hash", "digest", "key_digest", "fingerprint"}
+
+
+def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]]]:
+    """Rows by table, without secrets. A transcript's file is left to its match's page."""
+    actor.authorise(Permission.PLAY)
+    p, m, a = t.players.c, t.matches.c, t.audit.c
+    ids = list(tx.db.scalars(select(p.id).where((p.id == actor.player_id) | (p.merged_into == actor.player_id))))
+    logins = select(t.user_players.c.user_id).where(t.user_players.c.player_id.in_(ids))
+    played = select(m.id).where(m.winner_id.in_(ids) | m.loser_id.in_(ids))
+    about: dict[Table[Any], list[ColumnElement[bool]]] = defaultdict(list)
+    about[t.players].append(p.id.in_(ids))
+    about[t.users].append(t.users.c.id.in_(logins))
+    about[t.tokens].append(t.tokens.c.user_id.in_(logins))
+    for column in t.marked(*Tie):
+        about[column.table].append(column.in_(ids))
+    about[t.match_ratings].append(t.match_ratings.c.match_id.in_(played))
+    about[t.disputes].append(t.disputes.c.match_id.in_(played))
+    subjects: dict[str, Any] = {"player": ids, "user": logins, "match": played}
+    about[t.audit] += [(a.subject == subject) & a.subject_id.in_(own) for subject, own in subjects.items()]
+    found = {}
+    for table, conditions in about.items():
+        shown = [each for each in table.c if each.name not in _SECRET and not isinstance(each.type, LargeBinary)]
+        query = select(*shown).where(or_(*conditions)).order_by(*table.primary_key)
+        found[table.name] = [row._asdict() for row in tx.db.execute(query)]
+    return found

@@ -1,0 +1,193 @@
+"""Submissions as their players and officers see them. To anyone else they do not exist."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Annotated, Literal, cast
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, false, or_, select, true
+
+from app.db import tables as t
+from app.db.rows import SubmissionRow
+from app.faults import Fault, NotFoundError, fault, warning
+from app.formats.findings import JsonFault
+from app.rating.formula import stakes
+from app.rules.result import Outcome
+from app.services import accounts, events, matches, players
+from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Reading
+from app.services.core.fields import parse
+from app.services.core.paging import Page, Window
+from app.services.ledger.order import end_of, states_before
+from app.services.matches.checking import NewMatch
+
+s = t.submissions.c
+SubmissionState = Literal["pending", "confirmed", "rejected", "withdrawn", "expired"]
+
+
+@dataclass(frozen=True, slots=True)
+class SubmittedPlayer:
+    """`change` is what a pending match would do to the rating, if it were confirmed now."""
+
+    id: int
+    name: str
+    change: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """`reported_by` is a player's id, and `settled_by` a user's name. `twin_id` is the opponent's earlier report."""
+
+    id: int
+    state: SubmissionState
+    match_id: int | None
+    played_on: date
+    winner: SubmittedPlayer
+    loser: SubmittedPlayer
+    length: int
+    winner_score: int | None
+    loser_score: int | None
+    outcome: Outcome
+    rated: bool
+    event_id: int | None
+    event: str | None
+    event_class: Annotated[str | None, Field(serialization_alias="class")]
+    stage: str | None
+    round: str | None
+    reported_by: int
+    club_id: int
+    submitted_at: datetime
+    expires_at: datetime
+    settled_by: str | None
+    reason: str | None
+    twin_id: int | None
+    may_settle: bool
+    warnings: list[JsonFault]
+
+
+def is_pending(tx: Reading) -> ColumnElement[bool]:
+    return (s.state == "pending") & (s.expires_at > tx.now)
+
+
+def _as_officer(actor: Actor) -> ColumnElement[bool]:
+    if actor.may(Permission.CHANGE_ANY):
+        return true()
+    return s.club_id == actor.club_id if actor.acts_for(actor.club_id) else false()
+
+
+def _seen_by(actor: Actor) -> ColumnElement[bool]:
+    own = actor.player_id or 0
+    return or_(s.player_id == own, s.opponent_id == own, _as_officer(actor))
+
+
+def waiting_for(tx: Reading, actor: Actor) -> ColumnElement[bool]:
+    return is_pending(tx) & _seen_by(actor) & (s.player_id != (actor.player_id or 0)) & (s.user_id != (actor.id or 0))
+
+
+def may_settle(actor: Actor, row: SubmissionRow) -> bool:
+    """For one who sees it. Nobody confirms their own."""
+    return actor.player_id != row.player_id and actor.id != row.user_id
+
+
+def visible(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
+    if row := tx.db.execute(select(t.submissions).where(s.id == submission_id, _seen_by(actor))).first():
+        return SubmissionRow.of(row)
+    raise NotFoundError(fault("unknown_submission", "You have no report with id {id}.", id=submission_id))
+
+
+def as_match(row: SubmissionRow) -> NewMatch:
+    winner, loser = (row.player_id, row.opponent_id)[:: 1 if row.won else -1]
+    sent = {
+        "played_on": row.played_on,
+        "winner": winner,
+        "loser": loser,
+        "length": row.length,
+        "event_id": row.event_id,
+    }
+    return parse(NewMatch, row.particulars | sent)
+
+
+def _changes(tx: Reading, row: SubmissionRow, winner: int, loser: int) -> tuple[float, float]:
+    then = {state.player_id: state for state in states_before(tx, end_of(row.played_on), [winner, loser])}
+    one, other = then[winner], then[loser]
+    return (
+        stakes(one.rating, other.rating, row.length, one.matches).if_won,
+        stakes(other.rating, one.rating, row.length, other.matches).if_lost,
+    )
+
+
+def _doubts(tx: Reading, row: SubmissionRow) -> list[Fault]:
+    alike = select(t.matches.c.id).join(t.submissions, matches.IS_AS_SUBMITTED).where(s.id == row.id)
+    found = [
+        warning(
+            "already_stored",
+            "Match {match_id} has the same day, winner, loser and length. Confirm only a rematch.",
+            match_id=each,
+        )
+        for each in tx.db.scalars(alike.order_by(t.matches.c.id).limit(1))
+    ]
+    twins = select(s.id).where((s.twin_id == row.id) | (s.id == (row.twin_id or 0)), is_pending(tx))
+    return found + [
+        warning(
+            "already_reported",
+            "The other player has reported this too, as report {id}. Confirming either makes one match.",
+            id=each,
+        )
+        for each in tx.db.scalars(twins)
+    ]
+
+
+def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:
+    match, state = as_match(row), "expired" if row.state == "pending" and row.expires_at <= tx.now else row.state
+    sides = [players.stored(tx, each) for each in (row.player_id, row.opponent_id)[:: 1 if row.won else -1]]
+    is_rated = match.rated and match.outcome is not Outcome.WALKOVER
+    changes = _changes(tx, row, sides[0].id, sides[1].id) if is_rated and state == "pending" else (None, None)
+    winner, loser = (SubmittedPlayer(each.id, each.name, change) for each, change in zip(sides, changes, strict=True))
+    return Submission(
+        id=row.id,
+        state=cast(SubmissionState, state),
+        match_id=row.match_id,
+        played_on=row.played_on,
+        winner=winner,
+        loser=loser,
+        length=row.length,
+        winner_score=match.winner_score,
+        loser_score=match.loser_score,
+        outcome=match.outcome,
+        rated=is_rated,
+        event_id=row.event_id,
+        event=events.get(tx, row.event_id).name if row.event_id else None,
+        event_class=match.event_class,
+        stage=match.stage,
+        round=match.round,
+        reported_by=row.player_id,
+        club_id=row.club_id,
+        submitted_at=row.submitted_at,
+        expires_at=row.expires_at,
+        settled_by=accounts.user(tx, row.settled_by).name if row.settled_by else None,
+        reason=row.reason,
+        twin_id=row.twin_id,
+        may_settle=state == "pending" and may_settle(actor, row),
+        warnings=_doubts(tx, row) if state == "pending" else [],
+    )
+
+
+def get(tx: Reading, actor: Actor, submission_id: int) -> Submission:
+    return _view(tx, actor, visible(tx, actor, submission_id))
+
+
+def those(tx: Reading, actor: Actor, window: Window, *which: ColumnElement[bool]) -> Page[Submission]:
+    """Newest first."""
+    query = select(t.submissions).where(_seen_by(actor), *which).order_by(s.id.desc())
+    rows = tx.db.execute(query.offset(window.offset).limit(window.limit + 1)).all()
+    following: dict[str, int | str] | None = {"offset": window.offset + window.limit} if rows[window.limit :] else None
+    return Page([_view(tx, actor, SubmissionRow.of(row)) for row in rows[: window.limit]], following)
+
+
+def reported_by(tx: Reading, actor: Actor, limit: int) -> list[Submission]:
+    return those(tx, actor, Window(limit), s.player_id == actor.player_id).items
+
+
+def against(tx: Reading, actor: Actor) -> list[Submission]:
+    """Those that wait for the user as the opponent."""
+    return those(tx, actor, Window(50), waiting_for(tx, actor), s.opponent_id == actor.player_id).items

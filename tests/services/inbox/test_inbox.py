@@ -1,0 +1,57 @@
+"""Disputes, and what else waits for an officer."""
+
+from tests.support.site import Visitor, text_of
+
+
+def kinds(user):
+    return [each["kind"] for each in user.everything("/inbox")]
+
+
+def test_a_dispute_is_settled_by_an_answer_a_correction_or_a_voiding(club):
+    for match in (club.oslo.match(1, 3, length=n)["id"] for n in (3, 5, 7)):
+        assert club.cato.post(f"/matches/{match}/disputes", reason="I won")["state"] == "open"
+    ratings = club.standings()
+    assert club.cato.post("/matches/1/disputes", 409, reason="Again")["code"] == "already_disputed"
+    assert club.brit.post("/matches/1/disputes", 403, reason="I saw it")["code"] == "not_your_match"
+    assert (kinds(club.oslo), kinds(club.bergen), kinds(club.anne)) == (["dispute"] * 3, [], [])
+    club.anne.post("/disputes/1/answer", 403, answer="No")
+    assert (club.oslo.post("/disputes/1/answer", 200, answer="See the sheet")["state"], club.standings()) == (
+        "answered",
+        ratings,
+    )
+    club.oslo.patch("/matches/2", winner=3, loser=1, reason="Swapped")
+    club.oslo.delete("/matches/3")
+    assert [(each["state"], each["answer"]) for each in club.cato.everything("/disputes")] == [
+        ("voided", "A slip"),
+        ("corrected", "Swapped"),
+        ("answered", "See the sheet"),
+    ]
+    assert (kinds(club.oslo), club.oslo.post("/disputes/1/answer", 409, answer="No")["code"]) == ([], "dispute_settled")
+    assert "Answered See the sheet" in text_of(Visitor(club).as_user(club, 6).get("/players/3"))
+    assert club.anne.post("/matches/2/disputes", reason="No, I won")["state"] == "open"
+
+
+def test_a_secretary_sees_the_clubs_duplicates_and_findings_until_they_are_dealt_with(club):
+    (twin,) = club.players("Anne Lii")
+    event = club.oslo.post("/events", name="Cup", starts_on="2025-03-01", club_id=1)["id"]
+    for pair in ((1, 2), (3, 4)):
+        club.match(*pair, event_id=event, round="Finale")
+    assert (kinds(club.oslo), kinds(club), kinds(club.bergen), kinds(club.anne)) == (
+        *[["duplicate", "event"]] * 2,
+        [],
+        [],
+    )
+    assert "Match 2 is a second final" in text_of(Visitor(club).as_user(club, 2).get("/inbox"))
+    club.bergen.post("/duplicates/two-people", 403, player_id=1, other_id=twin)
+    club.oslo.post("/duplicates/two-people", 200, player_id=1, other_id=twin)
+    club.oslo.post(f"/events/{event}/findings/accept", 200)
+    assert kinds(club) == []
+    club.match(2, 1, event_id=event, round="Semifinale")
+    assert kinds(club) == ["event"]
+
+
+def test_the_menu_counts_submissions_and_disputes(club):
+    club.anne.submit(1, 2)
+    club.anne.post(f"/matches/{club.oslo.match(1, 2)['id']}/disputes", reason="Wrong")
+    menus = [text_of(Visitor(club).as_user(club, user).get("/clubs")) for user in (2, 3, 5)]
+    assert [menu.split("Inbox ")[1].split()[0] for menu in menus] == ["2", "Enter", "1"]
