@@ -175,19 +175,12 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
         _tie(tx, user_id, new)
     if disabled:
         shut_out(tx, user_id)
-    elif (before.role, new.role is Role.PLAYER) == (Role.PLAYER, False) and _was_invited_by_a_secretary(tx, user_id):
-        tx.update(t.users, user_id, password_hash=None)  # The secretary could have chosen it.
+    if before.role is Role.PLAYER and new.role is not Role.PLAYER:
+        tx.update(t.users, user_id, password_hash=None)  # A secretary could have chosen it.
         end_sessions(tx, user_id)
     after = user(tx, user_id)
     audit.note(tx, Action.CORRECT, "user", user_id, before=asdict(before), after=asdict(after))
     return after
-
-
-def _was_invited_by_a_secretary(tx: Reading, user_id: int) -> bool:
-    a = t.audit.c
-    links = audit.is_about("user", user_id), a.action.in_([Action.INVITE, Action.ADD_PASSWORD_LINK])
-    last = select(u.role).select_from(t.audit).outerjoin(t.users).where(*links).order_by(a.id.desc()).limit(1)
-    return tx.db.scalar(last) not in (None, Role.ADMIN)
 
 
 def shut_out(tx: Writing, user_id: int) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Table, func, or_, select
+from sqlalchemy import ColumnElement, Table, func, or_, select
 
 from app.db import tables as t
 from app.services.core.archive import Reading, Writing
@@ -10,11 +10,18 @@ from app.services.core.archive import Reading, Writing
 _SIGNPOSTS = (t.merged_clubs, t.merged_events)
 
 
+def is_pending(tx: Reading) -> ColumnElement[bool]:
+    """Of a player's report. Only one that is keeps its event in use."""
+    return (t.submissions.c.state == "pending") & (t.submissions.c.expires_at > tx.now)
+
+
 def uses(tx: Reading, table: Table[Any], row_id: int) -> dict[str, int]:
     """How many rows of each table refer to this one."""
     found: dict[str, int] = {}
     for user in dict.fromkeys(column.table for column in t.referring_to(table) if column.table not in _SIGNPOSTS):
         refers = or_(*(column == row_id for column in t.referring_to(table) if column.table is user))
+        if user is t.submissions and table is t.events:
+            refers &= is_pending(tx)
         if count := tx.db.execute(select(func.count()).select_from(user).where(refers)).scalar_one():
             found[user.name] = count
     return found
@@ -29,6 +36,8 @@ def hand_over(tx: Writing, table: Table[Any], goes: int, stays: int) -> None:
 
 def delete_unused(tx: Writing, table: Table[Any], row_id: int) -> None:
     """With the old ids that lead to it."""
+    if table is t.events:
+        tx.db.execute(t.submissions.update().where(t.submissions.c.event_id == row_id).values(event_id=None))
     for column in (each for each in t.referring_to(table) if each.table in _SIGNPOSTS):
         tx.db.execute(column.table.delete().where(column == row_id))
     tx.db.execute(table.delete().where(table.c.id == row_id))

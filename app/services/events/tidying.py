@@ -55,8 +55,8 @@ def remove(tx: Writing, event_id: int, reason: str) -> Event:
         raise ConflictError(
             fault(
                 "event_in_use",
-                "{name} has matches, voided or not, or entered places, or is in a series, so it cannot be removed. "
-                "Merge it into another event.",
+                "{name} has matches, voided or not, or entered places, or is in a series or a waiting report, "
+                "so it cannot be removed. Merge it into another event.",
                 name=event.name,
             )
         )

@@ -10,6 +10,7 @@ from app.db.rows import ImportRow
 from app.faults import ConflictError, Fault, fault, warning
 from app.formats.sheets.reader import LISTED, RowFaults
 from app.services import matches, tournaments
+from app.services.core import references
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.imports import claims, event_lookup, members, player_changes, receipts, remembered, results
@@ -160,16 +161,17 @@ def _ratings(tx: Reading) -> dict[int, float]:
     return dict(tx.db.execute(select(t.standings.c.player_id, t.standings.c.rating)).all())
 
 
-def _reported_by_players(tx: Reading, import_id: int) -> list[Fault]:
-    found = (
-        select(t.matches.c.id).join(t.submissions, matches.IS_AS_SUBMITTED).where(t.matches.c.import_id == import_id)
-    )
-    waiting = t.submissions.c.state == "pending", t.submissions.c.expires_at > tx.now
+def _reported_by_players(tx: Writing, import_id: int) -> list[Fault]:
+    """Of the reports that the importer may see."""
+    s = t.submissions.c
+    found = select(s.id).join(t.matches, matches.IS_AS_SUBMITTED).where(t.matches.c.import_id == import_id)
+    if not tx.actor.may(Permission.CHANGE_ANY):
+        found = found.where(s.club_id == tx.actor.club_id)
     return [
         warning(
             "already_reported",
-            "A player has reported match {match_id} too. Reject that report, unless it is a rematch.",
-            match_id=match_id,
+            "A player has reported one of these matches, as report {id}. Reject that, unless it is a rematch.",
+            id=each,
         )
-        for match_id in tx.db.scalars(found.where(*waiting).distinct().limit(LISTED))
+        for each in tx.db.scalars(found.where(references.is_pending(tx)).distinct().order_by(s.id).limit(LISTED))
     ]

@@ -14,7 +14,7 @@ from app.db.rows import ImportRow, MatchRow
 from app.faults import ConflictError, InvalidError, fault
 from app.names import name_key
 from app.services import events, ledger, matches, players
-from app.services.core import audit
+from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
@@ -163,7 +163,7 @@ def _remove_leftovers(tx: Writing, row: ImportRow, listed_later: set[int], done:
 
     our_events = (e.import_id == import_id) | e.id.in_(select(m.event_id).where(claims.held_by(import_id)))
     made = select(e.id, e.name).where(our_events, e.import_id.is_not(None), ~_touched_by_hand("event", t.events))
-    for event_id, name in tx.db.execute(made.where(e.import_id.in_(_UNDONE), *_unused(t.events))).all():
+    for event_id, name in tx.db.execute(made.where(e.import_id.in_(_UNDONE), *_unused(tx, t.events))).all():
         tx.db.execute(t.matches.update().where(m.event_id == event_id).values(event_id=None, version=m.version + 1))
         _remove(tx, "event", t.events, event_id, name)
         done.removed_events.append(name)
@@ -172,21 +172,21 @@ def _remove_leftovers(tx: Writing, row: ImportRow, listed_later: set[int], done:
     c = t.clubs.c
     made_by = select(a.subject_id).where(a.subject == "club", a.action == Action.ADD)
     our_clubs = c.id.in_(made_by.where(a.import_id == import_id)) | c.id.in_(list(filter(None, their_clubs)))
-    spare = c.id.in_(made_by.where(a.import_id.in_(_UNDONE))), ~_touched_by_hand("club", t.clubs), *_unused(t.clubs)
+    spare = c.id.in_(made_by.where(a.import_id.in_(_UNDONE))), ~_touched_by_hand("club", t.clubs), *_unused(tx, t.clubs)
     for club_id, name in tx.db.execute(select(c.id, c.name).where(our_clubs, *spare)).all():
         _remove(tx, "club", t.clubs, club_id, name)
         done.removed_clubs.append(name)
 
 
 def _remove(tx: Writing, subject: audit.Subject, table: Table[Any], row_id: int, name: str) -> None:
-    tx.db.execute(table.delete().where(table.c.id == row_id))
+    references.delete_unused(tx, table, row_id)
     audit.note(tx, Action.REMOVE, subject, row_id, before={"name": name})
 
 
 def _remove_players(tx: Writing, ours: set[int], listed_later: set[int], done: Undoing) -> None:
     """A player whom voided matches still name keeps a row, marked as removed."""
     made = select(p.id, p.name).where(p.import_id.in_(_UNDONE), players.IS_LIVE).order_by(p.id)
-    unused = tx.db.execute(made.where(~_touched_by_hand("player", t.players), *_unused(t.players)))
+    unused = tx.db.execute(made.where(~_touched_by_hand("player", t.players), *_unused(tx, t.players)))
     spare = {player_id: name for player_id, name in unused if player_id in ours and player_id not in listed_later}
     done.removed_players = list(spare.values())
     done.kept_players = [
@@ -206,11 +206,13 @@ def _touched_by_hand(subject: audit.Subject, table: Table[Any]) -> ColumnElement
     return exists().where(a.subject == subject, a.subject_id == table.c.id, a.import_id.is_(None))
 
 
-def _unused(table: Table[Any]) -> list[ColumnElement[bool]]:
+def _unused(tx: Writing, table: Table[Any]) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = []
     for column in t.referring_to(table):
         if column.table is t.matches:
             conditions.append(~exists().where(column == table.c.id, ~_IS_TAKEN_BACK).correlate(table))
+        elif column is t.submissions.c.event_id:
+            conditions.append(~exists().where(column == table.c.id, references.is_pending(tx)).correlate(table))
         elif column.info.get("mark") not in (Tie.OWNED, Tie.DERIVED) or column.table is t.remembered_names:
             conditions.append(~exists().where(column.table.alias().c[column.name] == table.c.id))
     return conditions

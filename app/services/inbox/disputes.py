@@ -42,7 +42,10 @@ class Dispute:
 _CHANGES = select(a.reason).where(
     a.subject == "match", a.subject_id == d.match_id, a.action.in_([Action.CORRECT, Action.VOID]), a.at > d.raised_at
 )
-_IS_CORRECTED = _CHANGES.where(a.action == Action.CORRECT).exists()
+_RESULT = ("played_on", "winner", "loser", "length", "winner_score", "loser_score", "outcome", "rated")
+_DIFFERS = (a.before[name].as_string().is_distinct_from(a.after[name].as_string()) for name in _RESULT)
+_IS_CORRECTED = _CHANGES.where(a.action == Action.CORRECT, or_(*_DIFFERS)).exists()
+"""A change of the round or the event leaves a dispute open."""
 IS_OPEN = d.answer.is_(None) & ~m.voided & ~_IS_CORRECTED
 _STATE = case((d.answer.is_not(None), "answered"), (m.voided, "voided"), (_IS_CORRECTED, "corrected"), else_="open")
 _ANSWER = case(

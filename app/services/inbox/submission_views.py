@@ -1,5 +1,6 @@
 """Submissions as their players and officers see them. To anyone else they do not exist."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Literal, cast
@@ -18,6 +19,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading
 from app.services.core.fields import parse
 from app.services.core.paging import Page, Window
+from app.services.core.references import is_pending
 from app.services.ledger.order import end_of, states_before
 from app.services.matches.checking import NewMatch
 
@@ -63,10 +65,6 @@ class Submission:
     twin_id: int | None
     may_settle: bool
     warnings: list[JsonFault]
-
-
-def is_pending(tx: Reading) -> ColumnElement[bool]:
-    return (s.state == "pending") & (s.expires_at > tx.now)
 
 
 def _as_officer(actor: Actor) -> ColumnElement[bool]:
@@ -126,15 +124,35 @@ def _doubts(tx: Reading, row: SubmissionRow) -> list[Fault]:
         )
         for each in tx.db.scalars(alike.order_by(t.matches.c.id).limit(1))
     ]
-    twins = select(s.id).where((s.twin_id == row.id) | (s.id == (row.twin_id or 0)), is_pending(tx))
-    return found + [
+    same = s.player_id == row.player_id, s.opponent_id == row.opponent_id, s.won == row.won, s.length == row.length
+    earlier = select(s.id).where(is_pending(tx), *same, s.played_on == row.played_on, s.id < row.id)
+    found += [
         warning(
-            "already_reported",
-            "The other player has reported this too, as report {id}. Confirming either makes one match.",
+            "reported_twice",
+            "Report {id} is by the same player, with the same day, winner and length. Confirm only a rematch.",
             id=each,
         )
-        for each in tx.db.scalars(twins)
+        for each in tx.db.scalars(earlier.order_by(s.id).limit(1))
     ]
+    twins = select(t.submissions).where((s.twin_id == row.id) | (s.id == (row.twin_id or 0)), is_pending(tx))
+    return found + [each for twin in tx.db.execute(twins) for each in _beside_twin(row, SubmissionRow.of(twin))]
+
+
+def _beside_twin(row: SubmissionRow, twin: SubmissionRow) -> Iterator[Fault]:
+    yield warning(
+        "already_reported",
+        "The other player has reported this too, as report {id}. Confirming either makes one match.",
+        id=twin.id,
+    )
+    ours, theirs = as_match(row), as_match(twin)
+    if (ours.rated, ours.outcome) != (theirs.rated, theirs.outcome):
+        yield warning(
+            "reports_differ", "Report {id} differs on whether the match is rated, or how it ended.", id=twin.id
+        )
+    scores = [(each.winner_score, each.loser_score) for each in (ours, theirs) if each.loser_score is not None]
+    if len(set(scores)) > 1:
+        score = f"{theirs.winner_score}–{theirs.loser_score}"
+        yield warning("reports_differ", "Report {id} gives the score as {score}.", id=twin.id, score=score)
 
 
 def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:

@@ -13,8 +13,9 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
+from app.services.core.references import is_pending
 from app.services.core.secrets import digest
-from app.services.inbox.submission_views import Submission, as_match, get, is_pending, may_settle, visible
+from app.services.inbox.submission_views import Submission, as_match, get, may_settle, visible
 from app.services.matches.checking import NewMatch, check
 from app.services.matches.idempotency import fingerprint
 
@@ -61,7 +62,8 @@ def _check_limits(tx: Writing, report: NewMatch) -> None:
 def _twin_of(tx: Reading, new: SubmissionRow) -> int | None:
     mirrored = s.player_id == new.opponent_id, s.opponent_id == new.player_id, s.won != new.won
     paired = select(s.twin_id).where(s.twin_id.is_not(None), is_pending(tx))
-    same = s.played_on == new.played_on, s.length == new.length, s.twin_id.is_(None), s.id.not_in(paired)
+    is_single = func.coalesce(s.twin_id, 0).not_in(select(s.id).where(is_pending(tx)).correlate(None))
+    same = s.played_on == new.played_on, s.length == new.length, is_single, s.id.not_in(paired)
     return tx.db.scalar(select(func.min(s.id)).where(is_pending(tx), *mirrored, *same))
 
 

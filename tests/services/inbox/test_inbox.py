@@ -19,6 +19,8 @@ def test_a_dispute_is_settled_by_an_answer_a_correction_or_a_voiding(club):
         "answered",
         ratings,
     )
+    club.oslo.patch("/matches/2", round="1")
+    assert club.cato.get("/disputes/2")["state"] == "open"
     club.oslo.patch("/matches/2", winner=3, loser=1, reason="Swapped")
     club.oslo.delete("/matches/3")
     assert [(each["state"], each["answer"]) for each in club.cato.everything("/disputes")] == [

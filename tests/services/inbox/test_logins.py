@@ -54,6 +54,14 @@ def test_a_secretary_never_gets_into_an_officers_account(club):
     club.oslo.delete("/players/4/invitation", 403)
 
 
+def test_nor_into_one_that_was_made_an_officers_while_disabled(club):
+    accept(club, club.oslo.post("/players/4/invitation"))
+    club.post("/players/4/invitation")
+    for change in ({"disabled": True}, {"role": "admin"}, {"disabled": False}):
+        club.expect(200, "PATCH", "/users/7", json=change)
+    Visitor(club).post("/sign-in", 401, name="dina rud", password=PASSWORD)
+
+
 def test_a_player_has_one_login(club):
     assert club.post("/users", 422, name="Nobody", role="player")["errors"][0]["field"] == "player_id"
     assert club.expect(409, "PATCH", "/users/2", json={"player_id": 1})["code"] == "player_has_login"

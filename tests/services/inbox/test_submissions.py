@@ -163,3 +163,41 @@ def test_two_confirmations_at_once_in_two_workers_make_one_match(club, url):
             tries = [pool.submit(each.post, path, 200) for each in (club.brit, Api(other.http, club.oslo.token))]
             assert len({each.result()["match_id"] for each in tries}) == 1
     assert len(club.everything("/matches")) == 5
+
+
+def test_a_report_that_is_withdrawn_and_sent_again_finds_its_twin(club):
+    club.anne.submit(1, 2)
+    club.brit.submit(1, 2)
+    club.anne.delete("/submissions/1")
+    assert club.anne.submit(1, 2)["twin_id"] == 2
+    Visitor(club).as_user(club, 2).post("/inbox", submission=["2", "3"])
+    assert len(club.everything("/matches")) == 1
+
+
+def test_a_report_sent_twice_and_twins_that_differ_are_not_ticked(club):
+    club.anne.submit(1, 2, winner_score=7, loser_score=3)
+    assert codes(club.anne.submit(1, 2)["warnings"]) == ["reported_twice"]
+    twin = club.brit.submit(1, 2, winner_score=7, loser_score=5, rated=False)
+    assert [each["message"] for each in twin["warnings"][1:]] == [
+        "Report 1 differs on whether the match is rated, or how it ended.",
+        "Report 1 gives the score as 7–3.",
+    ]
+    assert " checked" not in Visitor(club).as_user(club, 2).get("/inbox").text
+
+
+def test_an_import_says_nothing_of_another_clubs_reports(club):
+    club.anne.submit(1, 3)
+    assert club.bergen.load(f"date,winner,loser,length\n{YESTERDAY},Anne Li,Cato Vik,7\n")["warnings"] == []
+
+
+def test_only_a_waiting_report_keeps_its_event(club):
+    receipt = club.oslo.load(f"date,winner,loser,length,event\n{YESTERDAY},Dina Rud,Cato Vik,5,Cup\n")
+    typed = club.oslo.post("/events", name="Evening", starts_on=str(YESTERDAY), club_id=1)["id"]
+    for event in (1, typed):
+        club.anne.submit(1, 2, event_id=event)
+    club.oslo.delete(f"/events/{typed}", 409)
+    club.anne.delete("/submissions/1")
+    club.brit.post("/submissions/2/reject", 200, reason="No")
+    club.oslo.delete(f"/events/{typed}")
+    club.oslo.delete(f"/imports/{receipt['id']}")
+    assert (club.everything("/events"), [each["event"] for each in club.everything("/submissions")]) == ([], [None] * 2)
