@@ -59,6 +59,7 @@ MOVED = {
     "services.imports.receipts:undo": "services.imports.undoing:undo",
     "services.ledger:Book": "services.ledger.ratings:RunningStandings",
     "services.ledger:strike": "services.ledger.ratings:drop_standings",
+    "services.lists.editions:m": "services.lists.reports:m",
     "services.lists.open_data:m": "services.lists.reports:m",
     "services.lists.reports:ClassReport": "services.lists.event_reports:ClassReport",
     "services.lists.reports:EventReport": "services.lists.event_reports:EventReport",

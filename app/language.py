@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from functools import cache
 from importlib.resources import files
 from typing import Literal, NamedTuple
@@ -61,7 +62,7 @@ class Language:
     def _show(self, value: object) -> str:
         if isinstance(value, Period):
             return self.period(*value)
-        if isinstance(value, float):
+        if isinstance(value, float | Decimal):
             return f"{value:g}".replace(".", self.decimal_mark)
         return self.day(value, "long") if isinstance(value, date) else str(value)
 

@@ -15,9 +15,11 @@ from app.api.common import TheArchive
 from app.http import problems
 from app.http.guard import Guard
 from app.http.list_cache import ListCache
+from app.http.routes import Routes
 from app.services.accounts import sign_in
 from app.services.core.archive import Archive
 from app.settings import Settings, load_settings
+from app.web import pages
 
 _THREADS = 200
 """Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
@@ -54,7 +56,7 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
 
 
 def _on_error(request: Request, error: Exception) -> Response:
-    is_api = request.scope["path"].startswith(("/api/", "/healthz"))
+    is_api = request.scope["path"].startswith(("/api/", "/healthz", "/feed.atom"))
     return problems.problem_response(error) if is_api else web.error_page(request, error)
 
 
@@ -81,8 +83,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     web.mount(service)
     for kind in problems.HANDLED:
         service.add_exception_handler(kind, _on_error)
-    service.add_middleware(ListCache, archive=service.state.archive)
-    service.add_middleware(Guard, on_error=_on_error)
+    service.add_middleware(ListCache)
+    known = Routes([*((routes.PREFIX, router) for router in routes.ROUTERS), *(("", x) for x in pages.ROUTERS)])
+    service.add_middleware(Guard, on_error=_on_error, routes=known)
     generate = service.openapi
     service.openapi = cache(lambda: openapi.with_problem(generate()))  # type: ignore[method-assign]
     return service

@@ -188,6 +188,7 @@ PRIVATE = {
     "/series/new":                  "secretary admin",
     "/series/{series_id}/edit":     "secretary admin",
     "/publish":                     "editor admin",
+    "/api/v1/editions/proof":       "editor admin",
     "/admin":                       "admin",
     "/admin/users":                 "admin",
     "/admin/users/{user_id}":       "admin",
@@ -359,7 +360,7 @@ def test_everything_that_reads(federation, role):
     reading = {path for path in paths if "get" in paths[path]} | pages("GET")
     assert reading >= PRIVATE.keys()
     unanswerable = {"/password/{link}": 404, "/api/v1/matches/{match_id}/transcript": 404, "/api/v1/calculator": 422}
-    unanswerable["/api/v1/players/{player_id}/merge"] = 422
+    unanswerable |= {"/api/v1/players/{player_id}/merge": 422, "/api/v1/editions/proof": 422}
     before = lasting(federation)
     for template in sorted(reading):
         response = user.read(template)
@@ -370,6 +371,9 @@ def test_everything_that_reads(federation, role):
             expected = (status, False) if role else (401, False) if template.startswith("/api/") else (200, True)
         is_sent_to_sign_in = response.url.path == "/sign-in" != template
         assert (response.status_code, is_sent_to_sign_in) == expected, template
+        is_open = template.startswith(("/api/", "/feed")) and template not in PRIVATE
+        assert response.headers.get("access-control-allow-origin") == ("*" if is_open else None), template
+        assert ("frame-ancestors" in response.headers["content-security-policy"]) != template.startswith("/embed/")
     assert lasting(federation) == before
 
 

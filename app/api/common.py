@@ -1,18 +1,21 @@
 """What the routes share: the archive, the caller, pages of a list, and the forms of a file."""
 
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar, cast
 
-from fastapi import Depends, Header, Query, Request, UploadFile
+from fastapi import Depends, Header, Query, Request, Response, UploadFile
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
 
 from app.faults import InvalidError, UnauthenticatedError, excerpt, fault
+from app.formats.tables.choosing import chosen
+from app.formats.tables.table import Table
 from app.http.addresses import site_url, with_query
+from app.http.files import download
 from app.language import LanguageCode
 from app.services import accounts
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive
-from app.services.core.fields import MAX_ID, Input, Reason
+from app.services.core.fields import MAX_ID, Reason
 from app.services.core.paging import Page, Window
 from app.services.lists import exports
 
@@ -73,9 +76,18 @@ def listing(request: Request, page: Page[Any]) -> dict[str, Any]:
     }
 
 
-class FormatQuery(Input):
-    format: Literal["json", "csv", "xlsx", "pdf"] = Field(default="json", description="A file holds every row.")
+class FormatQuery(BaseModel):
+    format: Literal["json", "csv", "xlsx", "pdf", "txt", "html"] = Field(
+        default="json", description="A file holds every row. `txt` has tabs, and `html` is a bare table."
+    )
     lang: LanguageCode = Field(default="en", description="For files. `nb` gives semicolons and decimal commas in CSV.")
+    columns: str | None = Field(default=None, max_length=1000, description="For files: fields, with commas between.")
+    top: int | None = Field(default=None, ge=1, le=MAX_ID, description="For files: only the first rows.")
+
+    def file(self, table: Table) -> Response:
+        """For any format but JSON."""
+        file_format = cast(exports.FileFormat, self.format)
+        return download(exports.render(chosen(table, self.columns, self.top), file_format, self.lang))
 
 
 class ListQuery(FormatQuery):
@@ -89,7 +101,10 @@ class ListQuery(FormatQuery):
 
 def file_types(*formats: str) -> dict[int | str, dict[str, Any]]:
     """For a route's `responses`."""
-    types = [exports.MEDIA_TYPES[each].partition(";")[0] for each in formats or exports.MEDIA_TYPES]
+    return media_types(*(exports.MEDIA_TYPES[each].partition(";")[0] for each in formats or exports.MEDIA_TYPES))
+
+
+def media_types(*types: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {each: {"schema": {"type": "string", "format": "binary"}} for each in types}}}
 
 

@@ -3,6 +3,7 @@
 import shutil
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from datetime import datetime
 from io import StringIO
 from pathlib import Path
@@ -30,26 +31,33 @@ def _save(export: "Export", path: Path | None) -> None:
 @commands.command()
 def ranking(
     file_format: Annotated[
-        Literal["table", "json", "csv", "xlsx", "pdf"] | None,
-        typer.Option("--format", help="By default what the output's name ends in, or else table."),
+        Literal["table", "json", "csv", "xlsx", "pdf", "txt", "html"] | None,
+        typer.Option("--format", help="By default what the output's name ends in, but table for .txt."),
     ] = None,
     as_of: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DATE")] = None,
     official: Annotated[bool, typer.Option("--official", help="Only those who meet the listing rule.")] = False,
     lang: Lang = "en",
     path: Output = None,
+    columns: Annotated[str | None, typer.Option(help="For a file: fields, with commas between.")] = None,
+    top: Annotated[int | None, typer.Option(min=1, help="Only the first rows.")] = None,
 ) -> None:
     """Print or save the ranking list."""
+    from app.formats.tables import choosing
     from app.services.lists import exports, rankings
 
     suffix = path.suffix.lower()[1:] if path else ""
-    chosen: Any = file_format or (suffix if suffix in ("json", *exports.MEDIA_TYPES) else "table")
+    chosen: Any = file_format or (suffix if suffix in ("json", "csv", "xlsx", "pdf", "html") else "table")
     if chosen in ("xlsx", "pdf") and path is None and sys.stdout.isatty():
         raise typer.BadParameter(f"A {chosen} file cannot be shown here. Name one with --output.")
     with reading() as tx:
         listed = rankings.ranking(tx, as_of=as_of.date() if as_of else None, official=official)
     if chosen in exports.MEDIA_TYPES:
-        _save(exports.render(exports.ranking_table(listed), chosen, lang), path)
+        file = exports.render(choosing.chosen(exports.ranking_table(listed), columns, top), chosen, lang)
+        _save(exports.for_disk(file) if path else file, path)
         return
+    if columns:
+        raise typer.BadParameter("--columns needs a file format, such as --format txt.")
+    listed = replace(listed, rows=listed.rows[:top])
     with redirect_stdout(StringIO()) as text:
         if chosen == "json":
             print(f'{{"items":{as_json(listed.rows, list[rankings.RankingRow])},"next":null}}')

@@ -15,11 +15,11 @@ from app.names import fold
 from app.services.lists import exports
 
 
-def attachment(file_name: str) -> dict[str, str]:
+def attachment(file_name: str, how: str = "attachment") -> dict[str, str]:
     stem, _, suffix = file_name.rpartition(".")
     plain = f"{'-'.join(fold(stem).split()) if not stem.isascii() else stem}.{suffix}".encode("ascii", "ignore")
     encoded = "" if file_name.isascii() else f"; filename*=UTF-8''{quote(file_name)}"
-    return {"Content-Disposition": f'attachment; filename="{plain.decode()}"{encoded}'}
+    return {"Content-Disposition": f'{how}; filename="{plain.decode()}"{encoded}'}
 
 
 def download(export: exports.Export) -> Response:
@@ -27,7 +27,9 @@ def download(export: exports.Export) -> Response:
         with export.content as content:
             yield from iter(lambda: content.read(1 << 20), b"")
 
-    return StreamingResponse(blocks(), media_type=export.media_type, headers=attachment(export.file_name))
+    # A bare table is shown, to be copied. Saved, it would lose the header that names its encoding.
+    how = "inline" if export.media_type == exports.MEDIA_TYPES["html"] else "attachment"
+    return StreamingResponse(blocks(), media_type=export.media_type, headers=attachment(export.file_name, how))
 
 
 def content_of(file: datastructures.UploadFile, limit: int) -> IO[bytes]:

@@ -13,7 +13,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.faults import Fault, InvalidError, RefusalError, fault
 from app.formats.transcripts import MAX_BYTES
+from app.http.headers import PREFLIGHT, added_to, is_public_read, with_allowed
 from app.http.problems import TransportError
+from app.http.routes import Routes
 from app.services.imports.reading import LIST_BYTES, UPLOAD_BYTES
 
 log = logging.getLogger("nbf.requests")
@@ -24,6 +26,8 @@ _ENVELOPE = 32 * 1024
 _UPLOADS = {
     "/api/v1/imports": UPLOAD_BYTES,
     "/import": UPLOAD_BYTES,
+    "/api/v1/editions": LIST_BYTES,
+    "/publish": LIST_BYTES,
     "/api/v1/transcripts": MAX_BYTES,
     "/api/v1/transcripts/check": MAX_BYTES,
     "/api/v1/matches/{id}/transcript": MAX_BYTES,
@@ -35,15 +39,6 @@ _UPLOADS = {
 }
 _SECONDS_TO_START, _SLOWEST_BYTES_A_SECOND = 20, 20_000
 _REQUEST_ID = re.compile(rb"[\w.-]{8,64}")
-_SAFE_HEADERS = [
-    (
-        b"content-security-policy",
-        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-        b"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    ),
-    (b"x-content-type-options", b"nosniff"),
-    (b"referrer-policy", b"same-origin"),
-]
 
 
 def too_large(limit: int) -> Fault:
@@ -76,8 +71,8 @@ def _limited(receive: Receive, limit: int, declared: bytes) -> Receive:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, on_error: Callable[[Request, Exception], Response]) -> None:
-        self.app, self.on_error = app, on_error
+    def __init__(self, app: ASGIApp, on_error: Callable[[Request, Exception], Response], routes: Routes) -> None:
+        self.app, self.on_error, self.routes = app, on_error, routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -85,16 +80,15 @@ class Guard:
         method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
         given_id = headers.get(b"x-request-id", b"")
         request_id = given_id if _REQUEST_ID.fullmatch(given_id) else token_hex(8).encode()
-        status, started = 0, perf_counter()
+        status, started, routes = 0, perf_counter(), self.routes.at(path)
+        added = [*added_to(scope, routes), (b"x-request-id", request_id)]
 
         async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message = {
-                    **message,
-                    "headers": [*message["headers"], *_SAFE_HEADERS, (b"x-request-id", request_id)],
-                }
+                own = with_allowed(message["headers"], routes) if status == 405 else message["headers"]
+                message = {**message, "headers": [*own, *added]}
             await send(message)
 
         if method == "HEAD":  # The server leaves the body out.
@@ -110,7 +104,8 @@ class Guard:
                 raise InvalidError(
                     fault("control_character", "The text holds a NUL or another control character. Remove it.")
                 )
-            await self.app(scope, receive, send_with_headers)
+            is_preflight = method == "OPTIONS" and is_public_read(scope, routes)
+            await (Response(None, 204, PREFLIGHT) if is_preflight else self.app)(scope, receive, send_with_headers)
         except Exception as error:
             if not isinstance(error, RefusalError):
                 log.exception("id=%s failed", request_id.decode())

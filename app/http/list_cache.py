@@ -28,8 +28,8 @@ class _Answer(NamedTuple):
 
 
 class ListCache:
-    def __init__(self, app: ASGIApp, archive: Archive) -> None:
-        self.app, self.archive = app, archive
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
         self._answers: dict[Hashable, _Answer] = {}
         self._turn = asyncio.Lock()
         self._next_query: asyncio.Task[Hashable] | None = None
@@ -38,7 +38,12 @@ class ListCache:
         if scope["type"] != "http" or scope["path"] != _PATH or scope["method"] != "GET":
             return await self.app(scope, receive, send)
         sent = dict(scope["headers"])
-        key = await self._revision(), scope["scheme"], sent.get(b"host"), scope["query_string"]
+        key = (
+            await self._revision(scope["app"].state.archive),
+            scope["scheme"],
+            sent.get(b"host"),
+            scope["query_string"],
+        )
         if (answer := self._answers.get(key)) is None:
             answer = await self._work_out(scope)
             if answer.status == 200 and len(answer.body) <= _LARGEST_ANSWER:
@@ -50,16 +55,16 @@ class ListCache:
         await send({"type": "http.response.start", "status": status, "headers": headers + validators})
         return await send({"type": "http.response.body", "body": body})
 
-    async def _revision(self) -> Hashable:
+    async def _revision(self, archive: Archive) -> Hashable:
         """Join the next query, never one that is under way: that may have begun before the latest write."""
         if self._next_query is None:
-            self._next_query = asyncio.create_task(self._query())
+            self._next_query = asyncio.create_task(self._query(archive))
         return await asyncio.shield(self._next_query)
 
-    async def _query(self) -> Hashable:
+    async def _query(self, archive: Archive) -> Hashable:
         async with self._turn:
             self._next_query = None
-            return await to_thread.run_sync(self.archive.revision)
+            return await to_thread.run_sync(archive.revision)
 
     async def _work_out(self, scope: Scope) -> _Answer:
         """The route never hears that the client has left, since it would then stop short of a whole answer."""

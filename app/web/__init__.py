@@ -15,9 +15,10 @@ from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import ImmutableMultiDict
 
 from app.faults import RefusalError, UnauthenticatedError, fault
+from app.http.headers import FRAMED
 from app.http.problems import response_to
 from app.web.links import here, redirect
-from app.web.pages import ROUTERS
+from app.web.pages import ROUTERS, embeds
 from app.web.visit import SignInNeededError, Visit
 
 
@@ -29,6 +30,8 @@ def mount(service: FastAPI) -> None:
 
 
 def error_page(request: Request, error: Exception) -> Response:
+    if request.scope["path"].startswith(FRAMED):
+        return embeds.error_page(request, error)
     visit = getattr(request.state, "visit", None) or Visit(request)
     if isinstance(error, SignInNeededError):
         return _ask_to_sign_in(visit, error.typed)

@@ -71,7 +71,8 @@ class Form:
             return self.filled(model)
         except InvalidError as error:
             self.error, wrong = response_to(error), {each.field for each in error.faults}
-        return parse(model, self.given(*(name for name in model.model_fields if name not in wrong)))
+        names = (field.alias or name for name, field in model.model_fields.items())
+        return parse(model, self.given(*(name for name in names if name not in wrong)))
 
     def pairs(self) -> list[tuple[str, str]]:
         """Every field that is text, but the CSRF token."""

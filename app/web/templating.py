@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app import countries
 from app.faults import Phrase
+from app.http.addresses import site_url
 from app.language import LanguageCode, language
 from app.names import norwegian_order
 from app.rating.formula import printed
@@ -60,6 +61,7 @@ def environment(code: LanguageCode) -> Environment:
         "lang": code,
         "Permission": Permission,
         "here_with": here_with,
+        "site_url": site_url,
         "came_from": came_from,
         "new_secret": new_secret,
         "countries": sorted(countries.names(code).items(), key=lambda pair: norwegian_order(pair[1])),

@@ -11,6 +11,10 @@ def test_previewing_publishing_downloading_and_withdrawing_in_norwegian(site, si
     page.keyboard.press("Enter")
     expect(page.locator("table.ranking")).to_contain_text("01.03.2025")
     assert site.api.everything("/editions") == []
+    site.api.match("Brit", "Anne", "2025-06-01")
+    page.get_by_role("button", name="Publiser").click()
+    expect(page.get_by_role("alert")).to_contain_text("etter 15 kamper, og har nå")
+    assert site.api.everything("/editions") == []
     page.get_by_role("button", name="Publiser").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Norpunkt 2/2025")
     with page.expect_download() as download:

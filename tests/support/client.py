@@ -13,6 +13,8 @@ from app.services.core.archive import Archive
 from app.settings import Settings
 
 YESTERDAY = date.today() - timedelta(1)
+_IDLE = []
+"""FastAPI takes a second to prepare its routes, so a service is used again, with a new archive and new middleware."""
 
 
 class Api:
@@ -96,9 +98,12 @@ def admin_token(database_url, name="chief"):
 @contextmanager
 def in_process(database_url, **settings):
     token = admin_token(database_url)
-    service = create_app(Settings(database_url=database_url, request_log=False, **settings))
+    chosen = Settings(database_url=database_url, request_log=False, **settings)
+    service = _IDLE.pop() if _IDLE else create_app(chosen)
+    service.state.archive, service.middleware_stack = Archive(chosen), None
     with TestClient(service) as http:
         yield Api(http, token, service.state.archive)
+    _IDLE.append(service)
 
 
 def over_http(server, token=None):

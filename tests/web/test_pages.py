@@ -26,7 +26,7 @@ def test_every_page_opens_and_a_name_stays_text(api):
 def test_an_empty_installation_says_what_to_do(lite):
     assert "nbf-rating user link admin" in text_of(Visitor(lite).get("/"))
     admin = Visitor(lite).as_user(lite)
-    for path in (each for each in PAGES if not re.search(r"\d", each)):
+    for path in (each for each in PAGES if not re.search(r"\d|latest", each)):
         admin.get(path)
     assert "There is no player with id 7" in text_of(admin.get("/players/7", 404))
     assert "Sign out chief" in text_of(admin.get("/nowhere", 404))

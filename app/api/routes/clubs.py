@@ -8,7 +8,6 @@ from app.api.common import Listing, ListQuery, QueryReason, TheArchive, TheWindo
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
-from app.http.files import download
 from app.services import clubs
 from app.services.clubs import Club, NewClub
 from app.services.core.actors import Actor, Permission
@@ -81,4 +80,4 @@ def read_club_table(
         table = reports.club_table(tx, club_id, query.since, query.until)
     if query.format == "json":
         return listing(request, page_of(table.players, query.window))
-    return download(exports.render(exports.club_table(table), query.format, query.lang))
+    return query.file(exports.club_table(table))

@@ -1,20 +1,35 @@
 """Editions."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.common import Listing, ListQuery, QueryReason, TheArchive, TheWindow, file_types, listing, needs
+from app.api.common import (
+    FormatQuery,
+    Listing,
+    ListQuery,
+    QueryReason,
+    TheArchive,
+    TheWindow,
+    file_types,
+    listing,
+    media_types,
+    needs,
+)
 from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.http.files import download
+from app.language import LanguageCode
 from app.services.core.actors import Actor, Permission
+from app.services.core.fields import Day, Label
 from app.services.core.paging import page_of
-from app.services.lists import editions, exports
+from app.services.lists import editions, exports, packs
 from app.services.lists.editions import Edition, EditionFacts, EditionRow, NewEdition
 
 router = APIRouter(tags=["Editions"])
 MayPublish = Annotated[Actor, needs(Permission.PUBLISH)]
+_ZIP = media_types(packs.MEDIA_TYPE)
 
 
 @router.post("/editions", status_code=201, responses=errors(401, 403, 409, 413, 422))
@@ -33,6 +48,60 @@ def list_editions(request: Request, archive: TheArchive, window: TheWindow) -> A
         return listing(request, page_of(editions.newest_first(tx), window))
 
 
+@dataclass(frozen=True)
+class ProofFacts:
+    """Send `proof` back when you publish."""
+
+    proof: str
+    edition: EditionFacts
+    rows: list[EditionRow]
+
+
+class _ProofQuery(FormatQuery):
+    title: Label
+    as_of: Day
+    official: bool = True
+
+
+@router.get("/editions/proof", response_model=ProofFacts, responses=file_types() | errors(401, 403, 422))
+def read_proof(_: MayPublish, archive: TheArchive, query: Annotated[_ProofQuery, Query()]) -> Any:
+    """The edition as it would be published now."""
+    with archive.reading() as tx:
+        edition, rows = editions.preview(tx, NewEdition(title=query.title, as_of=query.as_of, official=query.official))
+    if query.format == "json":
+        return ProofFacts(editions.proof_of(edition, rows).token, editions.facts(edition, rows), rows)
+    return query.file(exports.proof_table(edition, rows))
+
+
+def _latest(archive: TheArchive) -> int:
+    with archive.reading() as tx:
+        return editions.latest(tx).id
+
+
+@router.get("/editions/latest", responses=errors(404))
+def read_latest_edition(archive: TheArchive) -> EditionFacts:
+    """Of those that are not withdrawn, the one with the latest date."""
+    return read_edition(_latest(archive), archive)
+
+
+@router.get("/editions/latest/ranking", response_model=Listing[EditionRow], responses=file_types() | errors(404, 422))
+def read_latest_ranking(request: Request, archive: TheArchive, query: Annotated[ListQuery, Query()]) -> Any:
+    return read_edition_ranking(_latest(archive), request, archive, query)
+
+
+@router.get("/editions/latest/pack", response_class=Response, responses=_ZIP | errors(404, 422))
+def download_latest_pack(archive: TheArchive, lang: LanguageCode = "en") -> Response:
+    return download_pack(_latest(archive), archive, lang)
+
+
+@router.get("/editions/{edition_id}/pack", response_class=Response, responses=_ZIP | errors(404, 422))
+def download_pack(edition_id: PathId, archive: TheArchive, lang: LanguageCode = "en") -> Response:
+    """An issue's material: the list, the movers, the events since the edition before, the seasons and the formula."""
+    with archive.reading() as tx:
+        pack = packs.gather(tx, edition_id, lang)
+    return download(packs.render(pack))
+
+
 @router.get("/editions/{edition_id}", responses=errors(404, 422))
 def read_edition(edition_id: PathId, archive: TheArchive) -> EditionFacts:
     with archive.reading() as tx:
@@ -49,7 +118,7 @@ def read_edition_ranking(
         edition, rows = editions.frozen(tx, edition_id)
     if query.format == "json":
         return listing(request, page_of(rows, query.window))
-    return download(exports.render(exports.edition_table(edition, rows), query.format, query.lang))
+    return query.file(exports.edition_table(edition, rows))
 
 
 @router.delete("/editions/{edition_id}", responses=errors(401, 403, 404, 409, 422))

@@ -9,7 +9,6 @@ from app.api.common import FormatQuery, Limit, Listing, QueryReason, TheArchive,
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
-from app.http.files import download
 from app.services import events
 from app.services.core.actors import Actor, Permission
 from app.services.core.fields import MAX_ID, Merge
@@ -82,4 +81,4 @@ def read_event_report(event_id: PathId, archive: TheArchive, query: Annotated[Fo
         report = event_reports.event_report(tx, event_id)
     if query.format == "json":
         return report
-    return download(exports.render(exports.event_table(report), query.format, query.lang))
+    return query.file(exports.event_table(report))

@@ -4,16 +4,16 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.common import Limit, Listing, TheArchive, TheWindow, listing, needs
+from app.api.common import FormatQuery, Limit, Listing, TheArchive, TheWindow, file_types, listing, needs
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.rating.eligibility import IntermediateRule
 from app.services import matches, players
 from app.services.core.actors import Actor, Permission
-from app.services.core.fields import Day, Id, Length, MatchCount, Rating, Why
+from app.services.core.fields import MAX_ID, Day, Id, Length, MatchCount, Rating, Why
 from app.services.core.paging import page_of
-from app.services.lists import profiles
+from app.services.lists import exports, profiles
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import Player, anonymising, duplicates, merging
 
@@ -86,13 +86,30 @@ def correct_player(
         return tagged(response, players.correct(tx, player_id, correction, versions=versions))
 
 
-@router.get("/players/{player_id}/history", response_model=Listing[HistoryEntry], responses=errors(404, 422))
+class _HistoryQuery(FormatQuery):
+    before: Cursor = None
+    limit: Limit = 100
+    since: Day | None = None
+    until: Day | None = None
+    event_id: Id | None = None
+
+
+@router.get(
+    "/players/{player_id}/history", response_model=Listing[HistoryEntry], responses=file_types() | errors(404, 422)
+)
 def read_history(
-    player_id: PathId, request: Request, archive: TheArchive, before: Cursor = None, limit: Limit = 100
+    player_id: PathId, request: Request, archive: TheArchive, query: Annotated[_HistoryQuery, Query()]
 ) -> Any:
     """The rated matches, newest first, with every figure behind each change."""
+    chosen = matches.MatchFilter(since=query.since, until=query.until, event_id=query.event_id)
     with archive.reading() as tx:
-        return listing(request, matches.history(tx, player_id, before=before, limit=limit))
+        if query.format == "json":
+            return listing(
+                request, matches.history(tx, player_id, before=query.before, limit=query.limit, chosen=chosen)
+            )
+        entries = matches.history(tx, player_id, limit=min(query.top or MAX_ID, MAX_ID - 1), chosen=chosen).items
+        name = players.get(tx, player_id).name
+    return query.file(exports.history_table(name, entries))
 
 
 @router.get("/players/{player_id}/profile", responses=errors(404, 422))

@@ -5,14 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from app.api.common import Listing, ListQuery, TheArchive, TheWindow, file_types, listing
+from app.api.common import Listing, ListQuery, TheArchive, file_types, listing
 from app.api.openapi import errors
-from app.http.files import download
 from app.rating.calibration import Calibration
 from app.rating.formula import Stakes, stakes
 from app.services.core.fields import Day, Id, Length, MatchCount, Name, Rating
 from app.services.core.paging import page_of
-from app.services.lists import exports, rankings, reports
+from app.services.lists import exports, formula_tables, rankings, reports
 
 router = APIRouter(tags=["Ranking and formula"])
 
@@ -38,7 +37,7 @@ def read_ranking(request: Request, archive: TheArchive, query: Annotated[Ranking
         ranking = rankings.narrowed(tx, ranking, query.q)
     if query.format == "json":
         return listing(request, page_of(ranking.rows, query.window))
-    return download(exports.render(exports.ranking_table(ranking), query.format, query.lang))
+    return query.file(exports.ranking_table(ranking))
 
 
 @router.get("/calculator", responses=errors(422))
@@ -47,16 +46,31 @@ async def calculate(rating: Rating, opponent_rating: Rating, length: Length, exp
     return stakes(rating, opponent_rating, length, experience)
 
 
-@router.get("/formula/table", response_model=Listing[reports.TableCell], responses=errors(422))
-async def read_lookup_table(
-    request: Request,
-    window: TheWindow,
-    length: Annotated[list[Length] | None, Query(max_length=25)] = None,
-    experience: Annotated[list[MatchCount] | None, Query(max_length=10)] = None,
-    difference: Annotated[list[Difference] | None, Query(max_length=25)] = None,
-) -> Any:
-    """The winner's gain. Each parameter may be repeated, and defaults to the 1996 article's values."""
-    return listing(request, page_of(reports.lookup_table(length, experience, difference), window))
+class _ChancesQuery(ListQuery):
+    length: list[Length] | None = Field(default=None, max_length=25)
+    difference: list[Difference] | None = Field(default=None, max_length=25)
+
+
+class _GainsQuery(_ChancesQuery):
+    experience: list[MatchCount] | None = Field(default=None, max_length=10)
+
+
+@router.get("/formula/table", response_model=Listing[reports.TableCell], responses=file_types() | errors(422))
+def read_lookup_table(request: Request, query: Annotated[_GainsQuery, Query()]) -> Any:
+    """The winner's gain. `length`, `experience` and `difference` may be repeated, and default to the 1996 article's."""
+    cells = reports.lookup_table(query.length, query.experience, query.difference)
+    if query.format == "json":
+        return listing(request, page_of(cells, query.window))
+    return query.file(formula_tables.gains_table(cells))
+
+
+@router.get("/formula/chances", response_model=Listing[formula_tables.Chance], responses=file_types() | errors(422))
+def read_chances(request: Request, query: Annotated[_ChancesQuery, Query()]) -> Any:
+    """The chance of winning, by length and rating difference. A file gives it in percent."""
+    cells = formula_tables.chances(query.length, query.difference)
+    if query.format == "json":
+        return listing(request, page_of(cells, query.window))
+    return query.file(formula_tables.chances_table(cells))
 
 
 @router.get("/formula/calibration", responses=errors())

@@ -10,7 +10,7 @@ from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.formats.sheets.points import read_points
 from app.http.addresses import PathId
-from app.http.files import content_of, download
+from app.http.files import content_of
 from app.services import seasons
 from app.services.core.actors import Actor, Permission
 from app.services.core.fields import Day, Id, Why
@@ -81,7 +81,7 @@ def read_series_table(
         table = seasons.table(tx, series_id, query.as_of)
     if query.format == "json":
         return listing(request, page_of(table.rows, query.window))
-    return download(exports.render(exports.series_table(table), query.format, query.lang))
+    return query.file(exports.series_table(table))
 
 
 @router.post("/series/{series_id}/points", status_code=201, responses=errors(401, 403, 404, 409, 413, 422))

@@ -11,7 +11,7 @@ from app.api.routes.events import MayEditEvents
 from app.formats.findings import JsonFault
 from app.formats.sheets.places import read_places
 from app.http.addresses import PathId
-from app.http.files import content_of, download
+from app.http.files import content_of
 from app.services import tournaments
 from app.services.core.paging import page_of
 from app.services.imports.reading import LIST_BYTES
@@ -33,7 +33,7 @@ def read_results(event_id: PathId, archive: TheArchive, query: Annotated[FormatQ
         draw = tournaments.draw_of(tx, event_id)
         if query.format == "json":
             return tournaments.results_of(tx, draw)
-    return download(exports.render(exports.results_table(draw), query.format, query.lang))
+    return query.file(exports.results_table(draw))
 
 
 @router.put("/events/{event_id}/placings", responses=errors(401, 403, 404, 409, 413, 422))

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from app.faults import BadValueError, excerpt, fault
+from app.formats.guarding import unguarded
 from app.formats.sheets.dates import looks_like_date
 from app.names import MAX_LABEL, MAX_NAME, clean_text
 from app.rules.result import Outcome
@@ -33,7 +34,6 @@ _BYE = re.compile(
 )
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d{1,17})?E[+-]\d{1,3}", _FLAGS)
 _LABELLED = re.compile(r"(?:(.+) )?\((?:#(.+)|id (\d{1,30}))\)", re.ASCII)
-_GUARDED = re.compile(r"'+[=+\-@]")
 
 
 class WrittenPlayer(NamedTuple):
@@ -84,17 +84,12 @@ def text(cell: str, longest: int = MAX_LABEL) -> str | None:
                 value=excerpt(cell),
             )
         )
-    return _unguarded(cell, longest)
+    return clean_text(unguarded(cell), longest)
 
 
 def verbatim(cell: str, longest: int = MAX_LABEL) -> str | None:
     """A text in our own export, which was stored just so."""
-    return _unguarded(cell, longest) if cell else None
-
-
-def _unguarded(cell: str, longest: int) -> str:
-    """The apostrophe that keeps a spreadsheet from running a cell is not part of the text."""
-    return clean_text(cell[1:] if _GUARDED.match(cell) else cell, longest)
+    return clean_text(unguarded(cell), longest) if cell else None
 
 
 def member_number(cell: str) -> str | None:

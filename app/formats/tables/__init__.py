@@ -1,1 +1,1 @@
-"""Write a table as CSV, xlsx or PDF. `table` defines the columns once, and each writer follows it."""
+"""Write a table as a file. `table` defines the columns once, and each writer follows it."""

@@ -2,19 +2,17 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable
 from typing import IO, Any
 
+from app.formats.guarding import guarded
 from app.formats.tables.table import Column, Table, yes_or_no
 from app.language import Language
 
-_FORMULA = re.compile(r"'*[=+\-@]")
-
 
 def as_text(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running the cell. The import takes exactly one off again."""
-    return f"'{text}" if _FORMULA.match(text) else text
+    """Guarded, so that no spreadsheet runs it."""
+    return guarded(text)
 
 
 def _writer(column: Column, language: Language) -> Callable[[Any], str]:
@@ -25,6 +23,8 @@ def _writer(column: Column, language: Language) -> Callable[[Any], str]:
             return language.decimal
         case "points":
             return language.points
+        case "figure":
+            return lambda value: language.decimal(value, 4)
         case "exact":
             return lambda value: repr(value).replace(".", language.decimal_mark)
         case "flag":

@@ -2,7 +2,7 @@
 #let data = json(bytes(sys.inputs.data))
 #let (ink, faint, band, red) = (luma(15), luma(95), luma(242), rgb("#9d1c20"))
 
-#set document(title: data.title)
+#set document(title: data.title, date: none)
 #set text(font: "Libertinus Serif", lang: data.lang, size: 9.5pt, fill: ink, number-width: "tabular")
 #set par(leading: 0.4em)
 // A word that is longer than any line may break anywhere.
@@ -53,7 +53,8 @@
 }
 
 #let bracket(each) = {
-  let (width, gap, top) = (40mm, 8mm, 5mm)
+  let (width, gap) = (40mm, 8mm)
+  let heading-of(column) = block(width: width, inset: (top: 0.6mm), text(8pt, fill: faint, weight: "bold", column.heading))
   let tie(slot) = block(width: width, stroke: 0.5pt + faint, radius: 0.6mm, fill: white, grid(
     columns: (1fr, auto),
     inset: (x: 1.2mm, y: 1.1mm),
@@ -63,10 +64,11 @@
   context {
     let ties = each.columns.map(column => column.slots.filter(slot => slot.sides.len() > 0)).flatten()
     let height = calc.max(9mm, ..ties.map(slot => measure(tie(slot)).height)) + 2mm
+    let top = calc.max(2.5mm, ..each.columns.map(column => measure(heading-of(column)).height)) + 2.5mm
     let stroke = 0.5pt + faint
     block(breakable: false, width: 100%, height: top + each.rows * height, for (n, column) in each.columns.enumerate() {
       let x = n * (width + gap)
-      place(dx: x, block(width: width, height: top, clip: true, inset: (top: 0.6mm), text(8pt, fill: faint, weight: "bold", column.heading)))
+      place(dx: x, heading-of(column))
       for slot in column.slots {
         let (y, half) = (top + (slot.row + slot.rows / 2) * height, slot.rows * height / 2)
         if slot.fed { place(line(start: (x - gap / 2, y), end: (x + width, y), stroke: stroke)) }

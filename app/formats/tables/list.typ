@@ -1,51 +1,24 @@
 // One page of the printed list. pdf_file.py has split its rows into panels, and written every cell.
 #let data = json(bytes(sys.inputs.data))
 #let (ink, faint, band, red, green) = (luma(15), luma(95), luma(242), rgb("#9d1c20"), rgb("#1d6b3c"))
-
-// A short list is set larger and looser than a full page.
-#let row-height = calc.min(7.5mm, 236mm / calc.max(data.down, 1))
-#let size = calc.min((11pt, 9.5pt, 8.6pt).at(data.across - 1), row-height * 0.9)
 #let gap = 1.1mm
 
-// One line in the room given: narrowed a little if that is enough, and else cut short.
-#let fit(whole, room) = context {
-  let body = whole
+// A text in the room given: narrowed a little if that is enough, and else wrapped. A word breaks only if it must.
+#let fit(body, room) = context {
   let width = measure(body).width
   if width <= room { return box(width: room, body) }
-  let letters = body.clusters()
-  while width > room * 1.25 and letters.len() > 1 {
-    letters = letters.slice(0, calc.min(letters.len() - 1, calc.ceil(letters.len() * (room * 1.25 / width))))
-    body = letters.join().trim() + "…"
-    width = measure(body).width
+  if width <= room * 1.25 {
+    return box(width: room, scale(x: room / width * 100%, origin: left, reflow: true, box(width: width + 1pt, body)))
   }
-  box(width: room, scale(x: calc.min(room / width, 1) * 100%, origin: left, reflow: true, box(width: width + 1pt, body)))
+  let words = body.split(" ").map(word => if measure(word).width > room { word.clusters().join(sym.zws) } else { word })
+  block(width: room, words.join(" "))
 }
 
-#set document(title: data.title)
-#set text(font: "Libertinus Serif", lang: data.lang, size: size, fill: ink, number-width: "tabular")
-#set page(
-  paper: "a4",
-  margin: (x: 13mm, top: 33mm, bottom: 21mm),
-  header-ascent: 3mm,
-  footer-descent: 2.5mm,
-  header: {
-    grid(
-      columns: (1fr, auto),
-      align: bottom,
-      text(24pt, weight: "bold", fit(data.title, 112mm)), text(10.5pt, data.subtitle),
-    )
-    v(2.5mm, weak: true)
-    line(length: 100%, stroke: 1.6pt + red)
-  },
-  footer: {
-    set text(7.5pt, fill: faint)
-    set par(leading: 0.45em)
-    line(length: 100%, stroke: 0.4pt + faint)
-    v(1.5mm, weak: true)
-    let number = if data.pages > 1 [#data.page / #data.pages]
-    grid(columns: (1fr, auto), column-gutter: 6mm, data.notes, number)
-  },
-)
+#set document(title: data.title, date: none)
+#set text(font: "Libertinus Serif", lang: data.lang, fill: ink, number-width: "tabular")
+#set par(leading: 0.4em, spacing: 0pt)
+#set block(spacing: 0pt)
+#set page(paper: "a4", margin: (x: 13mm, top: 19mm, bottom: 11mm))
 
 #let mark(body) = {
   let (colour, arrow) = if body.starts-with("▲") { (green, "▲") } else if body.starts-with("▼") { (red, "▼") } else { (faint, "") }
@@ -53,21 +26,23 @@
   text(font: "DejaVu Sans Mono", arrow) + body.trim(arrow, at: start)
 }
 #let heading-of(column) = text(0.8em, weight: "bold", column.heading)
-
 #let panel-width = (184mm - 6mm * (data.across - 1)) / data.across
 #let room = panel-width - 2 * gap * data.columns.len()
+
 #let needs(size) = data.columns.map(column => {
   let body = if column.kind != "text" { strong(column.widest) } else if column.key == "name" { column.widest } else { text(0.88em, column.widest) }
   calc.max(..(body, heading-of(column)).map(each => measure(text(size, each)).width))
 })
 
-#context {
-  // The type shrinks, though not below 7 points, until the names and the clubs fit whole.
+#let panels(row-height) = {
+  // A short list is set larger and looser than a full page. The type shrinks, to 7 points, to keep texts on one line.
+  let size = calc.min((11pt, 9.5pt, 8.6pt).at(data.across - 1), row-height * 0.9)
   let size = calc.max(7pt, size * calc.min(1, room / needs(size).sum()))
-  set text(size)
   let needed = needs(size).zip(data.columns.map(column => column.kind == "text"))
-  let (words, figures) = (true, false).map(kind => needed.filter(((_, is-text)) => is-text == kind).map(array.first).sum())
-  let widths = needed.map(((width, is-text)) => 2 * gap + if is-text { (room - figures) * (width / words) } else { width })
+  let (words, figures) = (true, false).map(kind => needed.filter(((_, is-text)) => is-text == kind).map(array.first).sum(default: 0pt))
+  // Where even that leaves the texts no room, the table grows wider, and the page scales it down.
+  let spare = calc.max(room - figures, words / 2)
+  let widths = needed.map(((width, is-text)) => 2 * gap + if is-text { spare * (width / words) } else if words == 0pt { width + spare / needed.len() } else { width })
 
   let cell(body, column, width) = if column.key == "name" {
     fit(body, width - 2 * gap)
@@ -75,19 +50,41 @@
     text(0.88em, fill: faint, fit(body, width - 2 * gap))
   } else if column.kind == "movement" {
     mark(body)
-  } else if column.kind in ("rating", "points") {
+  } else if column.key in ("rating", "points", "rating_after") {
     strong(body)
   } else { body }
 
   let panel(rows) = grid(
     columns: widths,
-    rows: (4.6mm, row-height),
-    inset: (x: gap),
+    rows: (4.6mm, auto),
+    inset: (_, y) => (x: gap, y: if y == 0 { 0pt } else { (row-height - size * 0.66) / 2 }),
     align: (x, _) => horizon + if data.columns.at(x).kind in ("text", "movement") { left } else { right },
     fill: (_, y) => if y > 0 and calc.even(y) { band },
     ..data.columns.map(heading-of),
     grid.hline(stroke: 0.5pt + ink),
     ..rows.map(row => row.zip(data.columns, widths).map(parts => cell(..parts))).flatten(),
   )
-  grid(columns: (panel-width,) * data.across, column-gutter: 6mm, ..data.panels.map(panel))
+  text(size, grid(columns: (widths.sum(),) * data.across, column-gutter: 6mm, ..data.panels.map(panel)))
 }
+
+#if data.stamp != "" { place(top + center, dy: -10mm, text(12pt, weight: "bold", fill: red, data.stamp)) }
+#context {
+  let subtitle = text(10.5pt, data.subtitle)
+  let size = if data.title.len() > 60 { 16pt } else { 24pt }
+  let title = text(size, weight: "bold", fit(data.title, 178mm - measure(subtitle).width))
+  grid(columns: (1fr, auto), align: bottom, title, subtitle)
+}
+#v(2.5mm)
+#line(length: 100%, stroke: 1.6pt + red)
+#v(3mm)
+#block(height: 1fr, width: 100%, layout(free => {
+  let body = panels(calc.min(7.5mm, (free.height - 5mm) / calc.max(data.down, 1)))
+  let whole = measure(body)
+  let factor = calc.min(1, free.height / whole.height, (free.width + 0.1pt) / whole.width)
+  place(scale(factor * 100%, origin: top + left, block(width: whole.width, height: whole.height, body)))
+}))
+#v(2.5mm)
+#set text(7.5pt, fill: faint)
+#line(length: 100%, stroke: 0.4pt + faint)
+#v(1.5mm)
+#grid(columns: (1fr, auto), column-gutter: 6mm, data.notes, if data.pages > 1 [#data.page / #data.pages])

@@ -1,34 +1,29 @@
 """A table as pages for the magazine."""
 
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from math import ceil
 from typing import IO, Any
 
-from app.faults import phrase
+from app.formats.tables import printing
 from app.formats.tables.table import Column, Table, say
 from app.formats.tables.typesetting import joined, typeset
 from app.language import Language
 
-_ROWS_DOWN = {1: 50, 2: 76, 3: 56}
-"""The rows that fit under each other, by how many panels stand side by side."""
-_LONGEST_TEXT = 28
-"""A column makes room for texts up to this long. A longer one is narrowed, and at last cut short."""
+_LINES_DOWN = {1: 50, 2: 76, 3: 56}
+"""The lines that fit under each other, by how many panels stand side by side."""
+_LONGEST_TEXT, _NARROWED = 28, 1.25
+"""A column makes room for texts up to this long. A longer one is narrowed by at most this much, or else wrapped."""
 
 
 def _cell(column: Column, row: Any, language: Language) -> str:
-    value = column.value(row)
+    text = printing.cell(column, row, language)
     if column.kind == "movement":
-        if row.new:
-            return language.say(phrase("new"))
-        return "" if value is None else f"▲{value}" if value > 0 else f"▼{-value}" if value else "–"
-    if value is None:
-        return ""
-    if column.kind in ("rating", "change"):
-        return language.decimal(value, signed=column.kind == "change").replace("-", "−")
-    if column.kind == "points":
-        return language.points(value).replace("-", "−")
-    is_unlisted = column.key == "matches" and not row.official
-    return f"({value})" if is_unlisted else str(value)
+        return "–" if text == "0" else text.replace("+", "▲").replace("-", "▼")
+    if column.key == "matches" and not getattr(row, "official", True):
+        return f"({text})"
+    return text if column.kind == "text" else text.replace("-", "−")
 
 
 def _widest(texts: list[str]) -> str:
@@ -36,54 +31,50 @@ def _widest(texts: list[str]) -> str:
     return max(ordinary or texts, key=len, default="")[:_LONGEST_TEXT]
 
 
-def _panels(rows: Sequence[list[str]], across: int) -> list[list[list[list[str]]]]:
-    """Pages of panels of rows. The last page is balanced."""
-    pages, on_a_page = [], across * _ROWS_DOWN[across]
-    for start in range(0, max(len(rows), 1), on_a_page):
-        page = rows[start : start + on_a_page]
-        down = max(ceil(len(page) / across), 1)
-        pages.append([list(page[n : n + down]) for n in range(0, max(len(page), 1), down)])
-    return pages
+def _heights(cells: dict[Column, list[str]], across: int) -> list[int]:
+    """About how many lines each row takes. Where that is too few, the page is set a little smaller."""
+    fits = _LONGEST_TEXT * _NARROWED * (2 if across == 1 else 1)
+    return [max(1, *(ceil(len(text) / fits) for text in row)) for row in zip(*cells.values(), strict=True)]
+
+
+def _pages(above: list[int], across: int) -> Iterator[list[tuple[int, int]]]:
+    """Each page's panels, as their first rows and those after their last. `above` has the lines above each row."""
+    start, count = 0, len(above) - 1
+    while True:
+        end = bisect_right(above, above[start] + across * _LINES_DOWN[across]) - 1
+        down = ceil((above[end] - above[start]) / across)
+        cuts = [min(bisect_left(above, above[start] + n * down), end) for n in range(across)]
+        yield [panel for panel in pairwise([*cuts, end]) if panel[0] < panel[1]] or [(0, 0)]
+        if (start := end) == count:
+            return
 
 
 def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
-    source = list(table.rows)
-    cells = {c: [_cell(c, row, language) for row in source] for c in _in_print(table)}
-    cells = {column: texts for column, texts in cells.items() if any(texts) or not source}
-    # As in Norpunkt, a rank that repeats the one above is left blank.
-    groups = [getattr(row, "event_class", None) for row in source]
-    for column in (each for each in cells if each.kind == "rank"):
-        ranks = list(zip(groups, cells[column], strict=True))
-        cells[column] = ["" if n and ranks[n - 1] == rank else rank[1] for n, rank in enumerate(ranks)]
-    across = 1 if len(source) <= 24 else 3 if len(cells) <= 4 and len(source) > 80 else 2
+    rows = list(table.rows)
+    cells = printing.cells(table, rows, language, _cell)
+    is_wide = len(cells) > 7 or sum(column.kind == "text" for column in cells) > 2
+    across = 1 if len(rows) <= 24 or is_wide else 3 if len(cells) <= 4 and len(rows) > 80 else 2
+    above = [0, *accumulate(_heights(cells, across))]
     data = {
         "lang": language.code,
         "title": say(table.title, language),
         "subtitle": say(table.subtitle, language),
+        "stamp": say(table.stamp or "", language),
         "notes": " ".join(language.say(note) for note in table.notes),
         "across": across,
-        "down": min(ceil(len(source) / across), _ROWS_DOWN[across]),
+        "down": min(ceil(above[-1] / across), _LINES_DOWN[across]),
         "columns": [
-            {
-                "heading": language.say(c.short_heading or c.heading),
-                "kind": c.kind,
-                "key": c.key,
-                "widest": _widest(t),
-            }
+            {"heading": language.say(c.short_heading or c.heading), "kind": c.kind, "key": c.key, "widest": _widest(t)}
             for c, t in cells.items()
         ],
     }
-    pages = _panels([list(row) for row in zip(*cells.values(), strict=True)], across)
+    pages = list(_pages(above, across))
     # A page at a time: typst holds about 10 MB for each page of a document.
     parts = [
-        typeset("list.typ", data | {"panels": page, "page": n, "pages": len(pages)})
+        typeset(
+            "list.typ",
+            data | {"panels": [printing.lines(cells, rows, *each) for each in page], "page": n, "pages": len(pages)},
+        )
         for n, page in enumerate(pages, start=1)
     ]
     out.write(joined(parts))
-
-
-def _in_print(table: Table) -> list[Column]:
-    """The movement mark stands beside the rank."""
-    order = {"rank": 0, "movement": 1}
-    shown = [column for column in table.columns if column.in_print]
-    return sorted(shown, key=lambda column: order.get(column.kind, 2))

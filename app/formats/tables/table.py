@@ -9,8 +9,13 @@ from app.language import Language
 from app.rating.formula import printed
 from app.tournament.classes import EventClass
 
-ColumnKind = Literal["text", "rank", "whole", "rating", "change", "movement", "exact", "date", "flag", "points"]
-"""`rating` and `change` have one decimal, `points` at most two, and `exact` all. `movement` is places gained."""
+ColumnKind = Literal[
+    "text", "rank", "whole", "rating", "change", "movement", "exact", "date", "flag", "points", "figure"
+]
+"""`rating` and `change` have one decimal, `points` at most two, `figure` four, and `exact` all.
+
+`movement` is places gained.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +33,7 @@ class Column:
 
     def value(self, row: object) -> Any:
         value = getattr(row, self.key)
-        decimals = {"rating": 1, "change": 1, "points": 2}.get(self.kind)
+        decimals = {"rating": 1, "change": 1, "points": 2, "figure": 4}.get(self.kind)
         return printed(value, decimals) if decimals and value is not None else value
 
 
@@ -42,6 +47,23 @@ class Table:
     notes: Sequence[Phrase] = field(default_factory=list)
     draws: Sequence[EventClass] = ()
     """For a PDF to set with their brackets, in place of the rows."""
+    stamp: Phrase | None = None
+    """A warning for every page of a PDF."""
+    is_arranged: bool = False
+    """The columns were chosen, and are printed just so."""
+
+    @property
+    def printed_columns(self) -> list[Column]:
+        """The movement stands beside the rank."""
+        if self.is_arranged:
+            return list(self.columns)
+        shown = [column for column in self.columns if column.in_print]
+        return sorted(shown, key=lambda column: 0 if column.key == "rank" else 1 if column.kind == "movement" else 2)
+
+
+def section_of(row: object) -> tuple[object, object]:
+    """Ranks start anew in each class and stage."""
+    return getattr(row, "event_class", None), getattr(row, "stage", None)
 
 
 def say(text: Phrase | str, language: Language) -> str:

@@ -1,5 +1,6 @@
 """A workbook with real numbers and dates, in which names stay text."""
 
+from datetime import datetime
 from typing import IO
 
 import xlsxwriter
@@ -7,13 +8,16 @@ import xlsxwriter
 from app.formats.tables.table import Table, say, yes_or_no
 from app.language import Language
 
-_NUMBER_FORMATS = {"rating": "0.0", "change": "+0.0;-0.0;0.0", "movement": "+0;-0;0"}
+_NUMBER_FORMATS = {"rating": "0.0", "change": "+0.0;-0.0;0.0", "movement": "+0;-0;0", "figure": "0.0000"}
+_CREATED = datetime(2000, 1, 1)
+"""Always the same, so that equal tables give equal files."""
 _WIDEST = 60
 
 
 def write_xlsx(table: Table, language: Language, out: IO[bytes]) -> None:
     with xlsxwriter.Workbook(out, {"in_memory": True}) as book:
-        book.set_properties({"title": say(table.title, language), "subject": say(table.subtitle, language)})
+        about = {"title": say(table.title, language), "subject": say(table.subtitle, language)}
+        book.set_properties(about | {"created": _CREATED})
         sheet = book.add_worksheet()
         formats = _NUMBER_FORMATS | {"date": "dd.mm.yyyy" if language.code == "nb" else "yyyy-mm-dd"}
         rows = list(table.rows)

@@ -1,8 +1,7 @@
 """Editions: the list as Norpunkt printed it. Only anonymising ever changes one."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass, field, replace
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -21,8 +20,8 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, Label
-from app.services.ledger.order import COUNTS
-from app.services.lists import rankings
+from app.services.lists import counting, rankings
+from app.services.lists.proofs import Line, Proof, differences
 
 _NAMED = 5
 """How many climbers, fallers and most active players the facts name."""
@@ -32,6 +31,11 @@ class NewEdition(Input):
     title: Label = Field(examples=["Norpunkt 2/2025"])
     as_of: Day = Field(examples=["2025-06-30"])
     official: StrictBool = True
+    proof: str | None = Field(
+        default=None,
+        description="From `GET /editions/proof`, or the code on its PDF. Nothing is published if the list has changed.",
+        examples=[None],
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +70,8 @@ class Edition:
     """Since the edition before, or in all where there is none."""
     published_at: datetime
     withdrawn: bool
+    previous_title: str | None = field(default=None, kw_only=True)
+    previous_withdrawn: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -79,23 +85,34 @@ class EditionFacts(Edition):
     newcomers: list[EditionRow]
 
 
-e, x, m = t.editions.c, t.edition_rows.c, t.matches.c
+e, x = t.editions.c, t.edition_rows.c
 _FROZEN = [column.name for column in x if not column.primary_key]
 
 
 def _editions(tx: Reading, *which: ColumnElement[bool]) -> list[Edition]:
-    rows = tx.db.execute(select(t.editions).where(*which).order_by(e.as_of.desc(), e.id.desc()))
+    rows = tx.db.execute(select(t.editions).where(*which).order_by(e.as_of.desc(), e.id.desc())).all()
+    before = select(e.id, e.title, e.withdrawn).where(e.id.in_(select(e.previous_id).where(*which).correlate(None)))
+    earlier = {edition_id: (title, withdrawn) for edition_id, title, withdrawn in tx.db.execute(before)}
     return [
         Edition(
             *(row.id, row.title, row.as_of, row.official, ListingRule(row.min_matches, row.active_years)),
             *(row.previous_id, row.matches_rated, row.published_at, row.withdrawn),
+            previous_title=title,
+            previous_withdrawn=withdrawn,
         )
         for row in map(EditionHeadRow.of, rows)
+        for title, withdrawn in [earlier.get(row.previous_id or 0, (None, False))]
     ]
 
 
 def newest_first(tx: Reading) -> list[Edition]:
     return _editions(tx, ~e.withdrawn)
+
+
+def latest(tx: Reading) -> Edition:
+    if found := newest_first(tx):
+        return found[0]
+    raise NotFoundError(fault("no_edition", "No editions yet."))
 
 
 def get(tx: Reading, edition_id: int) -> Edition:
@@ -139,12 +156,9 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
     if not listed:
         raise _empty(tx, new)
     previous = next(iter(_editions(tx, ~e.withdrawn, e.official == new.official, e.as_of <= new.as_of)), None)
-    period = [COUNTS, m.played_on <= new.as_of, *([m.played_on > previous.as_of] if previous else [])]
-    played: Counter[int] = Counter()
-    for side in (m.winner_id, m.loser_id):
-        played.update(
-            {row[0]: row[1] for row in tx.db.execute(select(side, func.count()).where(*period).group_by(side))}
-        )
+    played = counting.matches_played(
+        tx, new.as_of, counting.Published(previous.id, previous.as_of) if previous else None
+    )
     earlier = _rows_by_present_id(tx, previous.id) if previous else {}
     rows = []
     for now in listed:
@@ -161,7 +175,30 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
             )
         )
     about = (tx.listing_rule, previous.id if previous else None, played.total() // 2, tx.now, False)
-    return Edition(0, new.title, new.as_of, new.official, *about), rows
+    return Edition(
+        0, new.title, new.as_of, new.official, *about, previous_title=previous.title if previous else None
+    ), rows
+
+
+def proof_of(edition: Edition, rows: list[EditionRow]) -> Proof:
+    """It covers all that a reader sees but the title, which the editor gives."""
+    content = [edition.as_of, edition.listing_rule, edition.previous_id, edition.matches_rated]
+    content += (astuple(replace(row, rating=printed(row.rating))) for row in rows)
+    return Proof.of(content, {row.player_id: Line.of(row.rating, row.matches, row.name, row.club) for row in rows})
+
+
+def _require_unchanged(tx: Reading, then: Proof, now: Proof) -> None:
+    if then.code == now.code:
+        return
+    names = dict(tx.db.execute(select(t.players.c.id, t.players.c.name)).all())
+    summary = fault(
+        "proof_outdated",
+        "The list has changed since the proof, so nothing is published. Read the new proof, and publish again.",
+    )
+    found = list(differences(then, now, names))
+    if then.lines and not found:
+        found = [fault("proof_outdated", "No rating has changed, but a date, a count or the edition before has.")]
+    raise ConflictError(summary, *found)
 
 
 class _Then(NamedTuple):
@@ -207,14 +244,16 @@ def publish(tx: Writing, new: NewEdition) -> EditionFacts:
             )
         )
     edition, rows = preview(tx, new)
-    columns = {key: value for key, value in vars(edition).items() if key not in ("id", "listing_rule")}
+    if new.proof is not None:
+        _require_unchanged(tx, Proof.read(new.proof), proof_of(edition, rows))
+    columns = {key: value for key, value in vars(edition).items() if key in e and key != "id"}
     edition_id = tx.insert(t.editions, **columns, **asdict(edition.listing_rule))
     stored = [{key: getattr(row, key) for key in _FROZEN} for row in rows]
     tx.db.execute(
         t.edition_rows.insert(),
         [row | {"edition_id": edition_id, "position": n} for n, row in enumerate(stored)],
     )
-    audit.note(tx, Action.PUBLISH, "edition", edition_id, after=new.model_dump(mode="json"))
+    audit.note(tx, Action.PUBLISH, "edition", edition_id, after=new.model_dump(mode="json", exclude={"proof"}))
     return facts(get(tx, edition_id), rows)
 
 

@@ -1,28 +1,36 @@
 """The columns of every export, defined once, and the files made from them."""
 
+import dataclasses
 import re
-from dataclasses import astuple, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, replace
+from io import BytesIO
 from tempfile import SpooledTemporaryFile
+from types import SimpleNamespace
 from typing import IO, Literal, NamedTuple
 
 from app.faults import Phrase, phrase
 from app.formats.tables.csv_file import write_csv
 from app.formats.tables.table import Column, Table
-from app.language import LanguageCode, Period, language
+from app.formats.tables.text_files import write_html, write_txt
+from app.language import Language, LanguageCode, Period, language
 from app.rating.formula import printed
 from app.rating.listing import ListingRule
-from app.services.lists.editions import Edition, EditionRow
+from app.services.lists.editions import Edition, EditionFacts, EditionRow, proof_of
 from app.services.lists.event_reports import EventReport
 from app.services.lists.rankings import Ranking
 from app.services.lists.reports import ClubTable
+from app.services.matches import HistoryEntry
 from app.services.seasons import SeriesTable
 from app.services.tournaments import Draw
 
-FileFormat = Literal["csv", "xlsx", "pdf"]
+FileFormat = Literal["csv", "xlsx", "pdf", "txt", "html"]
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "pdf": "application/pdf",
+    "txt": "text/plain; charset=utf-8",
+    "html": "text/html; charset=utf-8",
 }
 
 _RANK = Column("rank", phrase("Rank"), "rank", short_heading=phrase("No."))
@@ -82,8 +90,12 @@ def ranking_table(ranking: Ranking) -> Table:
 
 def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:
     notes = _listing_notes(edition.listing_rule, edition.official)
-    if edition.previous_id:
-        notes.append(phrase("Arrows show places moved, and +/− the rating change, since the edition before."))
+    if edition.previous_title:
+        notes.append(
+            phrase("Arrows show places moved, and +/− the rating change, since {title}.", title=edition.previous_title)
+        )
+    if edition.previous_withdrawn:
+        notes.append(phrase("That edition has been withdrawn since."))
     return Table(
         title=edition.title,
         subtitle=phrase("Ratings as of {day}", day=edition.as_of),
@@ -91,6 +103,63 @@ def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:
         columns=(*_LIST, *_MOVEMENT),
         rows=rows,
         notes=notes,
+    )
+
+
+def proof_table(edition: Edition, rows: list[EditionRow]) -> Table:
+    code = proof_of(edition, rows).code
+    return replace(
+        edition_table(edition, rows),
+        stamp=phrase("PROOF {code} · not published", code=code),
+        file_name=phrase("proof {code} {title}", code=code, title=edition.title),
+    )
+
+
+def movers_table(edition: EditionFacts, words: Language) -> Table:
+    groups = (
+        (phrase("Biggest climbers"), edition.climbers),
+        (phrase("Biggest fallers"), edition.fallers),
+        (phrase("Most active"), edition.most_active),
+        (phrase("Newcomers"), edition.newcomers),
+    )
+    played = replace(_MOVEMENT[2], in_print=True)
+    return Table(
+        title=edition.title,
+        subtitle=phrase("Since {title}", title=edition.previous_title) if edition.previous_title else "",
+        file_name=phrase("movers"),
+        columns=(Column("group", phrase("Group"), "text"), _NAME, _CLUB, _LIST[4], _CHANGE, played),
+        rows=[SimpleNamespace(group=words.say(group), **asdict(row)) for group, rows in groups for row in rows],
+    )
+
+
+def history_table(player: str, entries: Sequence[HistoryEntry]) -> Table:
+    def line(entry: HistoryEntry) -> SimpleNamespace:
+        fields = {each.name: getattr(entry, each.name) for each in dataclasses.fields(entry)}
+        score = "–".join(map(str, entry.score)) if entry.score else None
+        return SimpleNamespace(**fields | {"opponent": entry.opponent.name, "score": score})
+
+    return Table(
+        title=player,
+        subtitle=phrase("History"),
+        file_name=phrase("history {name}", name=player),
+        columns=(
+            Column("match_id", phrase("Match"), "whole", in_print=False),
+            Column("played_on", phrase("Date"), "date"),
+            Column("event", phrase("Event"), "text"),
+            Column("round", phrase("Round"), "text"),
+            Column("opponent", phrase("Opponent"), "text"),
+            Column("length", phrase("Length"), "whole"),
+            Column("won", phrase("Won"), "flag"),
+            Column("score", phrase("Score"), "text"),
+            Column("rating_before", phrase("Before"), "rating", in_print=False),
+            Column("opponent_rating", phrase("Opponent's rating"), "rating", in_print=False),
+            Column("expected", phrase("Chance"), "figure", in_print=False),
+            Column("experience", phrase("Experience"), "whole", in_print=False),
+            Column("k", phrase("K"), "figure", in_print=False),
+            Column("change", phrase("Rating change"), "change", short_heading=phrase("+/−")),
+            Column("rating_after", phrase("Rating"), "rating"),
+        ),
+        rows=[line(entry) for entry in entries],
     )
 
 
@@ -195,8 +264,20 @@ def render(table: Table, file_format: FileFormat, lang: LanguageCode) -> Export:
     elif file_format == "pdf":
         from app.formats.tables.pdf_file import write_pdf as write
     else:
-        write = write_csv
+        write = {"csv": write_csv, "txt": write_txt, "html": write_html}[file_format]
     write(table, words, content)
     content.seek(0)
-    stem = "-".join(re.findall(r"\w+", words.say(table.file_name).lower()))[:120]
-    return Export(f"{stem}.{file_format}", MEDIA_TYPES[file_format], content)
+    return Export(f"{file_stem(words.say(table.file_name))}.{file_format}", MEDIA_TYPES[file_format], content)
+
+
+def file_stem(text: str) -> str:
+    """Only letters, digits and hyphens, and short enough for any file system."""
+    return "-".join(re.findall(r"\w+", text.lower())).encode()[:120].decode(errors="ignore")
+
+
+def for_disk(export: Export) -> Export:
+    """A bare table cannot name its encoding, so without a header to do that, HTML is kept to ASCII."""
+    if export.media_type != MEDIA_TYPES["html"]:
+        return export
+    with export.content as content:
+        return replace(export, content=BytesIO(content.read().decode().encode("ascii", "xmlcharrefreplace")))

@@ -55,6 +55,13 @@ def career(tx: Reading, player_id: int) -> list[Step]:
     return sorted(Step(*row) for row in tx.db.execute(union_all(*sides)))
 
 
+def course(tx: Reading, player: Player) -> list[tuple[date, float]]:
+    """The rating over time, from where it began. Empty without a rated match."""
+    steps = career(tx, player.id)
+    began = [(player.opening.date if player.opening else first.played_on, first.before) for first in steps[:1]]
+    return began + [(step.played_on, step.after) for step in steps]
+
+
 @dataclass(frozen=True, slots=True)
 class Peak:
     rating: float

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any, Literal, TypeGuard
 
-from pydantic import BaseModel, Field, PlainValidator, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
 from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, or_, select, union_all
 from typing_extensions import TypedDict
 
@@ -20,14 +20,15 @@ from app.rating.formula import k_factor, win_chance
 from app.rules.result import Outcome
 from app.rules.scoresheet import Game, add_up
 from app.rules.scoring import GameKind
-from app.services import events, players
+from app.services import clubs, events, players
 from app.services.core import audit
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading
-from app.services.core.fields import Day, Id, Name, TimeOfDay
+from app.services.core.fields import Day, Id, Label, Length, Name, TimeOfDay
 from app.services.core.paging import Page
 from app.services.ledger.order import COUNTS, END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place, time_of
 from app.services.matches.checking import StartScore, sheet_games
+from app.tournament.labels import key_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +99,10 @@ class HistoryEntry:
     k: float
     change: float
     rating_after: float
+    event_id: int | None = None
+    event: str | None = None
+    round: str | None = None
+    score: Annotated[tuple[int, int] | None, Field(description="The player's points, and the opponent's.")] = None
 
 
 def _cursor(text: object) -> Place:
@@ -116,6 +121,8 @@ Cursor = Annotated[Any, PlainValidator(_cursor), WithJsonSchema({"type": "string
 class MatchFilter(BaseModel):
     """Which matches to list. Both days count."""
 
+    model_config = ConfigDict(validate_by_name=True)
+
     player_id: Id | None = None
     opponent_id: Id | None = None
     event_id: Id | None = None
@@ -123,6 +130,9 @@ class MatchFilter(BaseModel):
     since: Day | None = None
     until: Day | None = None
     q: Name | None = Field(default=None, description="A player, an event, a class, a stage or a round.")
+    club_id: Id | None = Field(default=None, description="A player was its member on the day.")
+    event_class: Label | None = Field(default=None, alias="class")
+    length: Length | None = None
 
 
 class MatchPage(MatchFilter):
@@ -297,6 +307,13 @@ def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]
     conditions += [m.played_on <= chosen.until] if chosen.until else []
     for player_id in (each for each in (chosen.player_id, chosen.opponent_id) if each is not None):
         conditions.append(players.plays_in([players.stored(tx, player_id).id]))
+    conditions += [m.length == chosen.length] if chosen.length else []
+    if chosen.club_id is not None:
+        club_id = clubs.get(tx, chosen.club_id).id
+        conditions.append(or_(*(players.was_member(side, club_id, m.played_on) for side in (m.winner_id, m.loser_id))))
+    if chosen.event_class:
+        known = tx.remember("classes", lambda: tx.db.scalars(select(m.event_class).distinct()).all())
+        conditions.append(m.event_class.in_([x for x in known if key_of(x) == key_of(chosen.event_class)]))
     if search := chosen.q:
         in_events = [each.id for each in events.newest_first(tx) if fold(search) in fold(each.name)]
         spellings = {
@@ -326,12 +343,23 @@ def newest_first(
     before: Place | None = None,
     limit: int = 100,
     q: str | None = None,
+    club_id: int | None = None,
+    event_class: str | None = None,
+    length: int | None = None,
 ) -> Page[Match]:
     """All matches that fit, with the voided and unrated ones."""
     conditions = conditions_of(
         tx,
         MatchFilter.model_construct(
-            opponent_id=opponent_id, event_id=event_id, import_id=import_id, since=since, until=until, q=q
+            opponent_id=opponent_id,
+            event_id=event_id,
+            import_id=import_id,
+            since=since,
+            until=until,
+            q=q,
+            club_id=club_id,
+            event_class=event_class,
+            length=length,
         ),
     )
     if reported_by and not reported_by.may(Permission.CHANGE_ANY):
@@ -346,10 +374,14 @@ def newest_first(
 _HISTORY = _newest_query([COUNTS], of_player=True)
 
 
-def history(tx: Reading, player_id: int, *, before: Place | None = None, limit: int = 100) -> Page[HistoryEntry]:
+def history(
+    tx: Reading, player_id: int, *, before: Place | None = None, limit: int = 100, chosen: MatchFilter | None = None
+) -> Page[HistoryEntry]:
     """A player's rated matches, newest first."""
     player_id = players.stored(tx, player_id).id
-    page = _page(tx, _HISTORY, player_id, before, limit)
+    conditions = conditions_of(tx, chosen) if chosen else []
+    query = _newest_query([COUNTS, *conditions], of_player=True) if conditions else _HISTORY
+    page = _page(tx, query, player_id, before, limit)
     return Page([_entry(row, player_id) for row in page.items], page.following)
 
 
@@ -358,8 +390,10 @@ def _entry(r: RatedMatch, player_id: int) -> HistoryEntry:
     before, expected, experience, k, change, after = _figures(r, won=won)
     opponent = Opponent(r.loser_id, r.loser_name) if won else Opponent(r.winner_id, r.winner_name)
     theirs = r.loser_before if won else r.winner_before
+    own, other = (r.winner_score, r.loser_score)[:: 1 if won else -1]
     return HistoryEntry(
-        r.id, r.played_on, opponent, r.length, won, before, theirs, expected, experience, k, change, after
+        *(r.id, r.played_on, opponent, r.length, won, before, theirs, expected, experience, k, change, after),
+        *(r.event_id, r.event, r.round, None if own is None or other is None else (own, other)),
     )
 
 

@@ -72,7 +72,7 @@ def _fill(tx: Writing) -> None:
     ):
         accounts.add_user(tx, parse(accounts.NewUser, {"name": role.value, "role": role} | ties))
     _add_reports(tx, club_id or 0, member, other)
-    for days_ago in (300, 200, 100):
+    for days_ago in (300, 200, 30):
         day = tx.today - timedelta(days_ago)
         editions.publish(tx, editions.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
 

@@ -12,7 +12,7 @@ as a *signpost* to the player who remains.
 from app.services.players.correcting import PlayerCorrection, correct, may_change, may_take_over
 from app.services.players.duplicates import likely_duplicates
 from app.services.players.logins import end_login, invite, may_invite
-from app.services.players.membership import Members, NewFormerClub, clubs_then, former_clubs, set_history
+from app.services.players.membership import Members, NewFormerClub, clubs_then, former_clubs, set_history, was_member
 from app.services.players.naming import pair_as_player, why_not_a_name
 from app.services.players.openings import (
     Opening,
@@ -96,5 +96,6 @@ __all__ = [
     "similar_name",
     "stored",
     "suggestions",
+    "was_member",
     "why_not_a_name",
 ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, select, union
+from sqlalchemy import ColumnElement, func, select, union
 
 from app.db import tables as t
 from app.faults import Fault, InvalidError, fault, refuse_errors
@@ -45,6 +45,14 @@ def former_clubs(tx: Reading, *which: ColumnElement[bool]) -> dict[int, list[For
 def clubs_then(tx: Reading, day: date) -> dict[int, FormerClub]:
     """For the players who have changed club since `day`."""
     return {player_id: own[0] for player_id, own in former_clubs(tx, f.until > day).items() if own}
+
+
+def was_member(player_id: ColumnElement[int], club_id: int, day: ColumnElement[date]) -> ColumnElement[bool]:
+    """For a query whose rows each have a player and a day."""
+    then = select(func.coalesce(f.club_id, 0)).where(f.player_id == player_id, f.until > day).order_by(f.until).limit(1)
+    present = select(p.club_id).where(p.id == player_id)
+    clubs_of = then.correlate_except(t.former_clubs), present.correlate_except(t.players)
+    return func.coalesce(*(each.scalar_subquery() for each in clubs_of)) == club_id
 
 
 class Members:

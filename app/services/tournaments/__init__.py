@@ -9,7 +9,15 @@ replace the derived ones of their stage. A *finding* is something in a draw that
 from app.services.tournaments.checking import findings_of, warnings_about, warnings_after_import
 from app.services.tournaments.draws import Draw, draw_of, draws_of, labels_of
 from app.services.tournaments.entering import NewPlacings, SheetOptions, enter, enter_sheet, entered_for
-from app.services.tournaments.results import EventResults, PlayerPlacing, events_of, placings_of, results, results_of
+from app.services.tournaments.results import (
+    EventResults,
+    PlayerPlacing,
+    entered_by,
+    events_of,
+    placings_of,
+    results,
+    results_of,
+)
 
 __all__ = [
     "Draw",
@@ -21,6 +29,7 @@ __all__ = [
     "draws_of",
     "enter",
     "enter_sheet",
+    "entered_by",
     "entered_for",
     "events_of",
     "findings_of",

@@ -94,6 +94,10 @@ def events_of(player_id: int) -> CompoundSelect[int | None]:
     )
 
 
+def entered_by(tx: Reading, player_id: int) -> list[events.Event]:
+    return events.those(tx, t.events.c.id.in_(events_of(player_id)))
+
+
 def placings_of(tx: Reading, player_id: int) -> list[PlayerPlacing]:
     """Newest first. A stage that the player is still in, or whose places may yet change, is left out."""
     player_id = players.stored(tx, player_id).id

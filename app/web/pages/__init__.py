@@ -4,8 +4,10 @@ from app.web.pages import (
     admin,
     duplicates,
     editions,
+    embeds,
     evening,
     events,
+    feed,
     formula,
     importing,
     inbox,
@@ -25,6 +27,6 @@ ROUTERS = [
     module.router
     for module in (
         *(ranking, player_forms, players, matches, evening, importing, events, places, editions, formula),
-        *(series_forms, series, inbox, reporting, signing, admin, duplicates, tidying),
+        *(series_forms, series, inbox, reporting, signing, admin, duplicates, tidying, embeds, feed),
     )
 ]

@@ -1,16 +1,18 @@
 """Read, preview, publish and withdraw editions."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Response
 
+from app.faults import InvalidError
 from app.http.addresses import PathId
 from app.http.files import download
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Why
 from app.services.core.paging import page_of
-from app.services.lists import editions, exports
+from app.services.lists import editions, exports, news
 from app.services.lists.editions import Edition, EditionRow, NewEdition
 from app.web.access import Anyone, needs
 from app.web.links import redirect
@@ -26,10 +28,10 @@ def show_editions(visit: Anyone) -> Response:
         return visit.page("editions.html", editions=editions.newest_first(tx))
 
 
-def _edition_page(visit: Visit, template: str, edition: Edition, rows: list[EditionRow]) -> Response:
+def _edition_page(visit: Visit, template: str, edition: Edition, rows: list[EditionRow], **more: object) -> Response:
     notes = exports.edition_table(edition, rows).notes
     return visit.page(
-        template, edition=editions.facts(edition, rows), page=page_of(rows, visit.form.window(500)), notes=notes
+        template, edition=editions.facts(edition, rows), page=page_of(rows, visit.form.window(500)), notes=notes, **more
     )
 
 
@@ -37,16 +39,19 @@ def _new_edition(visit: Visit) -> NewEdition:
     return visit.form.filled(NewEdition, official=visit.form.text("show") != "all")
 
 
+def _preview(visit: Visit) -> Response:
+    with visit.reading() as tx:
+        edition, rows = editions.preview(tx, _new_edition(visit))
+    if visit.form.text("format") == "pdf":
+        return download(exports.render(exports.proof_table(edition, rows), "pdf", visit.language.code))
+    return _edition_page(visit, "publish.html", edition, rows, proof=editions.proof_of(edition, rows))
+
+
 @router.get("/publish")
 def show_preview(visit: MayPublish) -> Response:
-    def preview() -> Response:
-        with visit.reading() as tx:
-            edition, rows = editions.preview(tx, _new_edition(visit))
-        if visit.form.text("format") == "pdf":
-            return download(exports.render(exports.edition_table(edition, rows), "pdf", visit.language.code))
-        return _edition_page(visit, "publish.html", edition, rows)
-
-    return visit.attempt(preview, lambda: _blank(visit)) if "title" in visit.form.sent else _blank(visit)
+    return (
+        visit.attempt(lambda: _preview(visit), lambda: _blank(visit)) if "title" in visit.form.sent else _blank(visit)
+    )
 
 
 def _blank(visit: Visit) -> Response:
@@ -56,16 +61,28 @@ def _blank(visit: Visit) -> Response:
 
 @router.post("/publish")
 def publish_edition(visit: MayPublish) -> Response:
+    def again() -> Response:
+        with suppress(InvalidError):
+            return _preview(visit)
+        return _blank(visit)
+
     return visit.change(
-        lambda tx: redirect(f"/editions/{editions.publish(tx, _new_edition(visit)).id}", done="published"),
-        lambda: _blank(visit),
+        lambda tx: redirect(f"/editions/{editions.publish(tx, _new_edition(visit)).id}", done="published"), again
     )
+
+
+@router.get("/editions/latest")
+def show_latest_edition(visit: Anyone) -> Response:
+    with visit.reading() as tx:
+        latest = editions.latest(tx)
+    return show_edition(latest.id, visit)
 
 
 @router.get("/editions/{edition_id}")
 def show_edition(edition_id: PathId, visit: Anyone) -> Response:
     with visit.reading() as tx:
-        return _edition_page(visit, "edition.html", *editions.frozen(tx, edition_id))
+        edition, rows = editions.frozen(tx, edition_id)
+        return _edition_page(visit, "edition.html", edition, rows, about=news.about_edition(tx, edition))
 
 
 @router.post("/editions/{edition_id}")

@@ -9,7 +9,7 @@ from app.services import clubs, events, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.paging import page_of
-from app.services.lists import event_reports
+from app.services.lists import event_reports, news
 from app.web.access import Anyone, needs
 from app.web.links import redirect
 from app.web.visit import Done, Visit, saved
@@ -50,6 +50,7 @@ def show_event(event_id: PathId, visit: Anyone) -> Response:
         return visit.page(
             "event.html",
             draw=draw,
+            about=news.about_event(draw),
             event=draw.event,
             event_id=event_id,
             report=event_reports.report_of(tx, draw),

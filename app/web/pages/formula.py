@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from app.rating.formula import stakes
 from app.services.core.fields import Input, Length, MatchCount, Rating
-from app.services.lists import reports
+from app.services.lists import formula_tables, reports
 from app.web.access import Anyone
 from app.web.charts import calibration_dots
 
@@ -37,6 +37,7 @@ def show_method(visit: Anyone) -> Response:
             rule=tx.listing_rule,
             start_rating=tx.settings.start_rating,
             table=reports.lookup_table(),
+            chances=formula_tables.chances(),
             differences=reports.ARTICLE_DIFFERENCES,
             calibration=calibration,
             dots=calibration_dots(calibration.by_chance),

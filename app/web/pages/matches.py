@@ -41,7 +41,9 @@ def show_matches(visit: Anyone) -> Response:
             chosen=chosen,
             players=named,
             event=None if chosen.event_id is None else events.get(tx, chosen.event_id),
-            query=urlencode(chosen.model_dump(exclude_none=True, exclude={"before"})),
+            club=None if chosen.club_id is None else clubs.get(tx, chosen.club_id),
+            clubs=clubs.everyone(tx),
+            query=urlencode(chosen.model_dump(exclude_none=True, by_alias=True, exclude={"before"})),
         )
 
 

@@ -27,6 +27,9 @@ class _Search(Input):
 class _HistoryChoice(Input):
     before: Cursor = None
     as_of: Day | None = None
+    since: Day | None = None
+    until: Day | None = None
+    event_id: Id | None = None
 
 
 class _Pairing(Input):
@@ -71,16 +74,18 @@ def show_player(player_id: PathId, visit: Anyone) -> Response:
         player = profile.player
         if player.id != player_id and visit.request.method == "GET":
             return redirect(f"/players/{player.id}")
-        row, steps = players.stored(tx, player.id), profiles.career(tx, player.id)
-        series = [(step.played_on, step.after) for step in steps]
-        if steps:
-            series.insert(0, (player.opening.date if player.opening else steps[0].played_on, steps[0].before))
+        row, series = players.stored(tx, player.id), profiles.course(tx, player)
+        chosen = choice.model_dump(include={"since", "until", "event_id"}, exclude_none=True)
         return visit.page(
             "player.html",
             profile=profile,
             player=player,
             chart=rating_chart(series) if series else None,
-            history=matches.history(tx, player.id, before=choice.before, limit=25),
+            history=matches.history(
+                tx, player.id, before=choice.before, limit=25, chosen=matches.MatchFilter(**chosen)
+            ),
+            chosen=chosen,
+            events=tournaments.entered_by(tx, player.id),
             eligibility=profiles.eligibility(
                 tx, player.id, IntermediateRule(), min(choice.as_of or tx.today, tx.today)
             ),

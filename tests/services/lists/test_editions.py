@@ -1,9 +1,13 @@
+import io
+import zipfile
 from collections import Counter
 from decimal import ROUND_HALF_UP, Decimal
 
+import pypdf
 import pytest
 
 from tests.support import oracle
+from tests.support.site import Visitor, text_of
 
 
 def official_list(log, until):
@@ -92,3 +96,75 @@ def test_a_withdrawn_edition_is_hidden_and_not_compared_with(small):
     assert small.get("/editions/2/ranking", 404)["code"] == "edition_withdrawn"
     assert publish(small, "Two", "2025-04-30")["previous_id"] == 1
     assert [edition["id"] for edition in small.everything("/editions")] == [3, 1]
+
+
+def test_latest_is_the_newest_that_stands_and_a_withdrawn_comparison_is_named(small):
+    assert small.get("/editions/latest/ranking", 404)["code"] == "no_edition"
+    for title, day in (("One", "2025-03-31"), ("Two", "2025-04-15"), ("Three", "2025-04-30")):
+        publish(small, title, day)
+    small.delete("/editions/3")
+    small.delete("/editions/1")
+    latest = small.get("/editions/latest")
+    assert (latest["id"], latest["previous_title"], latest["previous_withdrawn"]) == (2, "One", True)
+    assert small.everything("/editions/latest/ranking") == small.everything("/editions/2/ranking")
+    assert "since One. That edition has been withdrawn since." in text_of(Visitor(small).get("/editions/latest"))
+
+
+def test_each_result_is_counted_in_one_edition_however_late_it_comes(api):
+    api.load("date,winner,loser,length\n2025-03-01,A,B,9\n2025-03-02,A,B,9\n2025-05-01,C,D,9\n")
+    friendly = api.match("A", "C", rated=False)["id"]
+    counts = [publish(api, "One", "2025-03-31")["matches_rated"]]
+    api.match("A", "D", "2025-02-01")
+    api.load("date,winner,loser,length\n2025-01-01,B,D,3\n")
+    api.patch("/matches/1", played_on="2025-04-02")
+    api.patch("/matches/2", length=5)
+    api.patch("/matches/3", played_on="2025-03-15")
+    api.patch(f"/matches/{friendly}", rated=True)
+    counts += [publish(api, title, "2025-06-30")["matches_rated"] for title in ("Two", "Three")]
+    played = {row["name"]: row["matches_played"] for row in api.everything("/editions/2/ranking")}
+    assert (counts, played, api.get("/editions/1")["matches_rated"]) == ([2, 4, 0], {"A": 2, "B": 1, "C": 2, "D": 3}, 2)
+
+
+def test_what_is_published_is_what_was_proofread(small):
+    edition = {"title": "One", "as_of": "2025-03-31", "official": False}
+    proof = small.get("/editions/proof", **edition)["proof"]
+    small.match("C", small.players("E")[0], length=4)
+    small.patch("/players/4", name="Dina")
+    refused = small.post("/editions", 409, **edition, proof=proof)
+    assert ([each["message"][:44] for each in refused["errors"][1:]], small.everything("/editions")) == (
+        ["C had 1522.5 after 1 match, and now has 1536", "E has come onto the list.", "Dina has another name or club."],
+        [],
+    )
+    proof = small.get("/editions/proof", **edition)["proof"]
+    small.match("A", "B", "2025-04-01")
+    assert small.post("/editions", **edition, proof=proof[:8])["players"] == 5
+
+
+def test_a_proof_is_marked_on_every_page(lite):
+    lite.load("name,rating,matches\n" + "".join(f"No{n}x,{1500 + n},20\n" for n in range(200)), date="2025-01-01")
+    code = lite.get("/editions/proof", title="One", as_of="2025-03-31")["proof"][:8]
+    pdf = Visitor(lite).as_user(lite).get("/publish?title=One&as_of=2025-03-31&format=pdf").content
+    assert [f"PROOF {code}" in page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pdf)).pages] == [True] * 2
+
+
+def test_the_pack_holds_the_frozen_list_and_what_has_happened_since_the_edition_before(api):
+    sheet = "date,winner,loser,length,event\n"
+    api.load(
+        sheet + "2025-02-01,A,B,9,Old\n2025-05-01,Åse,B,9,../<b>Cup\n2025-05-01,C,B,9,Cup/b\n2025-09-01,A,C,9,Next\n"
+    )
+    for name, year in (("Last year", 2024), ("This year", 2025)):
+        api.post("/series", name=name, since=f"{year}-01-01", until=f"{year}-12-31", rule={"win": 1})
+    publish(api, "One", "2025-03-31")
+    api.load(sheet + "2025-03-01,A,C,5,Late\n2025-05-01,A,C,5,b: cup!\n")
+    publish(api, "Two", "2025-06-30")
+    frozen = api.download("/editions/2/ranking", format="csv").content
+    api.match("B", "A", "2025-06-01")
+    pack = zipfile.ZipFile(io.BytesIO(api.download("/editions/2/pack").content))
+    assert sorted(name[:-4] for name in pack.namelist() if name.endswith(".txt")) == [
+        *("README", "events/2025-03-01-late", "events/2025-05-01-b-cup", "events/2025-05-01-b-cup (2)"),
+        *("events/2025-05-01-cup-b", "formula/chances", "formula/rating-gains", "movers"),
+        *("ranking-two-2025-06-30", "seasons/points-this-year-2025-12-31"),
+    ]
+    assert (pack.read("ranking-two-2025-06-30.csv"), len(pack.namelist())) == (frozen, 1 + 5 + 8 * 3)
+    assert b"<td>&#197;se</td>" in pack.read("ranking-two-2025-06-30.html")
+    assert "season tables are as of the download" in pack.read("README.txt").decode()

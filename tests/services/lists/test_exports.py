@@ -1,12 +1,23 @@
 import csv
 import io
+import json
+import re
+import time
 from datetime import datetime
+from typing import get_args
+from xml.etree import ElementTree
 
 import openpyxl
 import pypdf
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from app.formats.guarding import guarded, unguarded
+from app.services.lists.exports import FileFormat
+from tests.support import norpunkt, sample
 from tests.support.client import in_process
+from tests.support.processes import wait_until
 
 AWKWARD = ["Máret Čuonjá Ŋŧđ", "Łukasz Żółć", "Işıl Öğüş", "Сергей Иванов", "#strong[x] $a$ *b*", "=1+1", "<b>@x_y_"]
 
@@ -39,7 +50,7 @@ def test_the_pdf_prints_any_name_as_text(lite):
     (page,) = pages(lite, as_of="2025-06-30")
     for rank, name in enumerate(AWKWARD, start=1):
         assert f"{rank} {name} {1901 - rank}.0 20" in page
-    assert "… 1893.0 20" in page
+    assert (page.count("Long"), "…" in page) == (40, False)
     assert "30 June 2025" in page
     assert "at least 15 rated matches" in page
 
@@ -85,7 +96,7 @@ def test_the_two_open_files_give_the_same_ratings_in_an_empty_database(url, new_
             "Veteran",
             opening={"rating": 1777.123456789, "matches": 99, "date": "2025-01-01", "last_played": "2024-05-05"},
         )
-        api.players("Late", "Twin")
+        api.players("Late;=1+1", "Twin,'＠x")
         for number in ("1", "1.0", "-"):
             api.post("/players", name="KÃ¥re (#5)", member_number=number)
         api.match(1, 2, "2025-03-02", round="2")
@@ -105,3 +116,99 @@ def test_the_two_open_files_give_the_same_ratings_in_an_empty_database(url, new_
         assert copy.standings("player_id") == ratings
         assert copy.download("/exports/players.csv", lang=lang).content == files[0]
         assert len(copy.everything("/matches")) == 8
+
+
+def lines(api, path="/ranking", **query):
+    return [line.split("\t") for line in api.download(path, format="txt", **query).text.splitlines()]
+
+
+def test_txt_and_html_take_a_choice_of_columns_and_rows_and_leave_tied_ranks_blank(lite):
+    with_players(lite, ["<b>Åse", "Ola;=1+1", "Per", "Ulf"], step=0.02)
+    choice = {"columns": "rank,rating, name", "top": 2, "lang": "nb"}
+    assert lines(lite, **choice) == [
+        ["Plass", "Rating", "Navn"],
+        ["1", "1900,0", "<b>Åse"],
+        ["", "1900,0", "Ola;'=1+1"],
+    ]
+    table = ElementTree.fromstring(lite.download("/ranking", format="html", **choice).text)
+    assert [[cell.text for cell in row] for row in table.iter("tr")][1:] == [
+        ["1", "1900,0", "<b>Åse"],
+        [None, "1900,0", "Ola;=1+1"],
+    ]
+    assert (table.tag, lines(lite)[4]) == ("table", ["4", "Ulf", "1899.9", "20"])
+    assert lite.download("/ranking", format="csv", columns="rank,official", top=2).text[1:].split() == [
+        "rank,official",
+        *["1,true"] * 2,
+    ]
+    assert "share the last rank: 1 player." in pages(lite, top=2, columns="rank,last_played")[0]
+    assert "among rank, player_id, name, club," in lite.get("/ranking", 422, format="txt", columns="navn")["detail"]
+    assert "at least 1" in lite.get("/ranking", 422, format="txt", top=0)["detail"]
+
+
+def test_the_formulas_tables_stand_as_norpunkt_printed_them(lite):
+    heading, *rows = lines(lite, "/formula/table")
+    assert (heading, rows[1][0]) == (["Length", "Experience", "150", "75", "0", "-75", "-150"], "")
+    assert [float(cell) for row in rows for cell in row[2:]] == [gain for *_, gain in norpunkt.GAINS]
+    assert [row[:4] for row in lines(lite, "/formula/chances", lang="nb")[1:]] == [
+        ["15", "69,6", "62,2", "50,0"],
+        ["9", "66,7", "60,0", "50,0"],
+        ["7", "65,3", "59,0", "50,0"],
+    ]
+
+
+def test_every_table_comes_in_every_format_and_the_same_content_gives_the_same_bytes(lite):
+    sample.fill(lite)
+    paths = lite.http.get("/openapi.json").json()["paths"]
+    tables = [path for path, item in paths.items() if '"name": "format"' in json.dumps(item.get("get"))]
+    tables = [re.sub(r"{\w+}", "2" if "edition" in path else "1", path[7:]) for path in tables]
+    query = {"title": "Proof", "as_of": "2025-06-30", "official": False, "formula": "fibs"}
+
+    def files():
+        return [lite.download(x, format=each, **query).content for x in tables for each in get_args(FileFormat)]
+
+    first, second = files(), int(time.time())
+    lite.post("/clubs", name="A change that no table shows")
+    wait_until(lambda: int(time.time()) > second, "the clock has moved")
+    assert (len(tables) >= 11, files() == first) == (True, True)
+
+
+def test_no_title_or_name_is_cut_and_a_tie_at_the_top_of_a_column_shows_its_rank(lite):
+    names = [f"Navn{n}x " + "Maria de los Ángeles " * (n % 7 == 0) * 5 + "W" * (n == 3) * 150 for n in range(160)]
+    with_players(lite, names, step=0)
+    title = "Norpunkt, " + "et svært langt jubileumsnummer " * 2 + "slutt"
+    lite.post("/editions", title=title, as_of="2025-06-30")
+    found = pages(lite, "/editions/1/ranking", columns="rank,name,club,rating,matches")
+    text = " ".join(found)
+    assert (len(found), all(title in page for page in found), text.count("W"), "…" in text) == (2, True, 150, False)
+    assert (text.count("Ángeles"), text.count("Matches 1 Navn")) == (23 * 5, 4)
+
+
+@given(st.text(alphabet="a1 ;,'\"=+-@＝＠", max_size=8))
+def test_a_guarded_text_starts_no_formula_however_it_is_split_and_reads_back(text):
+    cells = [cell.strip(' "') for cell in re.split("[;,]", guarded(text))]
+    assert unguarded(guarded(text)) == text
+    assert [cell for cell in cells if cell.startswith(tuple("=+-@＝＠"))] in ([], ["-"] * text.endswith("-"))
+
+
+def test_a_history_takes_a_period_or_an_event_and_downloads(api):
+    api.players("Anne", "Brit")
+    event = api.post("/events", name="Cup", starts_on="2025-04-01")["id"]
+    api.match(1, 2, length=4)
+    api.match(2, 1, "2025-04-01", event_id=event, round="Finale", winner_score=7, loser_score=3)
+    (entry,) = api.everything("/players/1/history", event_id=event)
+    assert [entry[key] for key in ("event_id", "event", "round", "score")] == [event, "Cup", "Finale", [3, 7]]
+    assert api.everything("/players/1/history", since="2025-04-01") == [entry]
+    assert lines(api, "/players/1/history", until="2025-03-31", lang="nb")[1:] == [
+        ["01.03.2025", "Brit", "4", "ja", "+15,0", "1515,0"]
+    ]
+
+
+def test_matches_are_filtered_by_club_class_and_length(api):
+    api.load("name,club\nAnne,Oslo\nBrit,Bergen\nCato,Bergen\n")
+    api.match(1, 2, **{"class": "Åpen klasse"})
+    api.match(3, 2, length=5)
+    api.match(2, 3, "2025-05-01")
+    api.patch("/players/3", club_id=1, club_since="2025-05-01")
+    for query, found in (({"club_id": 1}, [3, 1]), ({"class": "åpen KLASSE"}, [1]), ({"length": 5}, [2])):
+        assert [match["id"] for match in api.everything("/matches", **query)] == found
+        assert len(api.download("/exports/matches.csv", **query).text.splitlines()) == len(found) + 1

@@ -1,0 +1,58 @@
+"""The headers that every response gets: who may read or frame it, and what its request got wrong."""
+
+from urllib.parse import parse_qsl, quote
+
+from starlette.types import Scope
+
+from app.http.routes import Route
+
+Headers = list[tuple[bytes, bytes]]
+FRAMED = "/embed/"
+_FOR_PROGRAMS = ("/api/", "/feed.atom")
+_POLICY = (
+    b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    b"form-action 'self'; base-uri 'none'"
+)
+_SAFE = [(b"x-content-type-options", b"nosniff"), (b"referrer-policy", b"same-origin")]
+_ANY_ORIGIN = [
+    (b"access-control-allow-origin", b"*"),
+    (b"access-control-expose-headers", b"Content-Disposition, ETag, NBF-Ignored-Parameters, Retry-After"),
+]
+PREFLIGHT = {
+    "Access-Control-Allow-Methods": "GET, HEAD",
+    "Access-Control-Allow-Headers": "Cache-Control, Content-Type, If-None-Match, X-Request-Id",
+    "Access-Control-Max-Age": "86400",
+}
+"""Without Authorization, so no token crosses. A browser sends no cookie where the origin is `*`."""
+_MOST_NAMED = 20
+
+
+def is_public_read(scope: Scope, routes: dict[str, Route]) -> bool:
+    """Or a browser's question whether it may make one."""
+    method = scope["method"]
+    if method == "OPTIONS":
+        method = dict(scope["headers"]).get(b"access-control-request-method", b"").decode("latin-1")
+    is_open = "GET" in routes and not routes["GET"].needs_token and scope["path"].startswith(_FOR_PROGRAMS)
+    return method in ("GET", "HEAD") and (is_open or scope["path"] == "/openapi.json")
+
+
+def _ignored(query: bytes, route: Route) -> list[str]:
+    sent = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
+    is_json = "format" in route.parameters and sent.get("format", "json") == "json"
+    return [name for name in sent if name not in route.parameters or (is_json and name in ("columns", "top"))]
+
+
+def added_to(scope: Scope, routes: dict[str, Route]) -> Headers:
+    path, route = scope["path"], routes.get("GET" if scope["method"] == "HEAD" else scope["method"])
+    policy = _POLICY if path.startswith(FRAMED) else _POLICY + b"; frame-ancestors 'none'"
+    headers = [(b"content-security-policy", policy), *_SAFE, *(_ANY_ORIGIN if is_public_read(scope, routes) else ())]
+    if route and path.startswith((*_FOR_PROGRAMS, FRAMED)) and (names := _ignored(scope["query_string"], route)):
+        named = ", ".join(quote(name[:40], safe="") for name in names[:_MOST_NAMED])
+        headers.append((b"nbf-ignored-parameters", named[:1000].encode()))
+    return headers
+
+
+def with_allowed(headers: Headers, routes: dict[str, Route]) -> Headers:
+    """For a 405. The router names only the methods of the first route that fits."""
+    methods = sorted({*routes, *(["HEAD"] if "GET" in routes else [])}) or ["GET", "HEAD"]
+    return [*(each for each in headers if each[0] != b"allow"), (b"allow", ", ".join(methods).encode())]

@@ -1,0 +1,63 @@
+"""Which matches an edition counts: those up to its day that the edition before did not have.
+
+The audit log says what was entered or changed after an edition was published.
+"""
+
+from collections import Counter
+from datetime import date
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, func, select
+
+from app.db import tables as t
+from app.rules.result import Outcome
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.archive import Reading
+from app.services.ledger.order import COUNTS
+
+m, a = t.matches.c, t.audit.c
+
+
+class Published(NamedTuple):
+    edition_id: int
+    as_of: date
+
+
+def _logged_after(edition_id: int, subject: audit.Subject, *actions: Action) -> tuple[ColumnElement[bool], ...]:
+    publishing = select(func.min(a.id)).where(audit.is_about("edition", edition_id)).correlate(None).scalar_subquery()
+    return a.id > publishing, a.subject == subject, a.action.in_(actions)
+
+
+def is_entered_after(edition_id: int) -> ColumnElement[bool]:
+    typed, imported = (
+        select(a.subject_id).where(*logged).correlate(None)
+        for logged in (
+            _logged_after(edition_id, "match", Action.RECORD),
+            _logged_after(edition_id, "import", Action.IMPORT),
+        )
+    )
+    return m.id.in_(typed) | (m.import_id.is_not(None) & m.import_id.in_(imported))
+
+
+def _was_counted(state: dict[str, Any], last_day: date) -> bool:
+    is_rated = state["rated"] and not state["voided"] and state["outcome"] != Outcome.WALKOVER
+    return is_rated and date.fromisoformat(state["played_on"]) <= last_day
+
+
+def matches_played(tx: Reading, as_of: date, before: Published | None) -> Counter[int]:
+    """By player."""
+    played: Counter[int] = Counter()
+    which = [COUNTS, m.played_on <= as_of]
+    if before:
+        is_late = is_entered_after(before.edition_id)
+        changes = _logged_after(before.edition_id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
+        first = select(func.min(a.id)).where(*changes).group_by(a.subject_id).correlate(None)
+        changed = select(m.winner_id, m.loser_id, a.before).join_from(t.audit, t.matches, m.id == a.subject_id)
+        for winner, loser, then in tx.db.execute(changed.where(a.id.in_(first), *which, ~is_late)):
+            played.update(() if _was_counted(then or {}, before.as_of) else (winner, loser))
+        is_unchanged = m.id.not_in(select(a.subject_id).where(*changes))
+        which.append(is_late | ((m.played_on > before.as_of) & is_unchanged))
+    for side in (m.winner_id, m.loser_id):
+        played.update(dict(tx.db.execute(select(side, func.count()).where(*which).group_by(side)).all()))
+    return played

@@ -1,0 +1,110 @@
+"""An issue's material in one zip file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from tempfile import SpooledTemporaryFile
+from typing import get_args
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.faults import Phrase, phrase
+from app.formats.tables.table import Table
+from app.language import Language, LanguageCode, language
+from app.services import events, seasons, tournaments
+from app.services.core.archive import Reading
+from app.services.lists import counting, editions, exports, formula_tables, reports
+from app.services.lists.editions import Edition
+from app.services.lists.exports import Export, FileFormat
+
+MEDIA_TYPE = "application/zip"
+_FOR_PRINT: tuple[FileFormat, ...] = ("txt", "html", "pdf")
+_MOST_EVENTS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Pack:
+    """All that has to be read for a pack, so that its files can be made with no transaction open."""
+
+    name: str
+    day: date
+    lang: LanguageCode
+    note: list[Phrase]
+    parts: list[tuple[Phrase | None, Table, tuple[FileFormat, ...]]]
+    """Each with its folder and its formats."""
+
+
+def _events_since(tx: Reading, edition: Edition, before: Edition | None) -> list[events.Event]:
+    """Newest first. An older event is among them if its results came too late for the edition before."""
+    begun, m = events.newest_first(tx, events.EventFilter(until=edition.as_of)), t.matches.c
+    if before is None:
+        return begun
+    is_late = counting.is_entered_after(before.id) & ~counting.is_entered_after(edition.id)
+    late = set(tx.db.scalars(select(m.event_id).where(is_late, m.event_id.is_not(None), ~m.voided).distinct()))
+    return [event for event in begun if event.ends_on > before.as_of or event.id in late]
+
+
+def _note(edition: Edition, today: date, left_out: int) -> Iterator[Phrase]:
+    yield phrase("{title}: ratings as of {day}", title=edition.title, day=edition.as_of)
+    yield phrase("The list and the movers are the edition's, as it was published.")
+    if edition.previous_title:
+        yield phrase("They are compared with {title}.", title=edition.previous_title)
+    if edition.previous_withdrawn:
+        yield phrase("That edition has been withdrawn since.")
+    yield phrase(
+        "The events' results and the season tables are as of the download, on {day}. Later corrections reach them.",
+        day=today,
+    )
+    if left_out:
+        yield phrase("Left out: {count:older event|older events}. Each has its files on its page.", count=left_out)
+    yield phrase("The txt files are UTF-8, with tabs, for a layout program. The html files open in a word processor.")
+
+
+def gather(tx: Reading, edition_id: int, lang: LanguageCode) -> Pack:
+    edition, rows = editions.frozen(tx, edition_id)
+    before = editions.get(tx, edition.previous_id) if edition.previous_id else None
+    held, first_day = _events_since(tx, edition, before), before.as_of + timedelta(1) if before else date.min
+    running = [x for x in seasons.newest_first(tx) if not x.closed and x.since <= tx.today and x.until >= first_day]
+    tables: list[tuple[Phrase | None, Table]] = [
+        (None, exports.movers_table(editions.facts(edition, rows), language(lang))),
+        *((phrase("events"), _by_day(x)) for x in tournaments.draws_of(tx, held[:_MOST_EVENTS]) if x.classes),
+        *(
+            (phrase("seasons"), exports.series_table(seasons.table(tx, each.id, min(each.until, tx.today))))
+            for each in running
+        ),
+        (phrase("formula"), formula_tables.gains_table(reports.lookup_table())),
+        (phrase("formula"), formula_tables.chances_table(formula_tables.chances())),
+    ]
+    parts = [(None, exports.edition_table(edition, rows), get_args(FileFormat))]
+    note = list(_note(edition, tx.today, len(held[_MOST_EVENTS:])))
+    return Pack(edition.title, tx.today, lang, note, [*parts, *((*each, _FOR_PRINT) for each in tables)])
+
+
+def _by_day(draw: tournaments.Draw) -> Table:
+    name = phrase("{day} {name}", day=draw.event.starts_on.isoformat(), name=draw.event.name)
+    return replace(exports.results_table(draw), file_name=name)
+
+
+def _files(pack: Pack, words: Language) -> Iterator[tuple[str, bytes]]:
+    yield words.say(phrase("README.txt")), "".join(f"{words.say(line)}\r\n" for line in pack.note).encode()
+    taken: list[str] = []
+    for folder, table, formats in pack.parts:
+        path = (f"{words.say(folder)}/" if folder else "") + exports.file_stem(words.say(table.file_name))
+        taken.append(path)
+        for each in formats:
+            with exports.for_disk(exports.render(table, each, pack.lang)).content as content:
+                yield f"{path}{f' ({n})' if (n := taken.count(path)) > 1 else ''}.{each}", content.read()
+
+
+def render(pack: Pack) -> Export:
+    words, content = language(pack.lang), SpooledTemporaryFile(4 << 20)  # noqa: SIM115
+    with ZipFile(content, "w") as zipped:
+        for name, data in _files(pack, words):
+            entry = ZipInfo(name, (pack.day.year, pack.day.month, pack.day.day, 0, 0, 0))
+            entry.external_attr = 0o644 << 16
+            zipped.writestr(entry, data, ZIP_DEFLATED)
+    content.seek(0)
+    name = words.say(phrase("pack {title}", title=pack.name))
+    return Export(f"{exports.file_stem(name)}.zip", MEDIA_TYPE, content)

@@ -1,0 +1,104 @@
+"""Small pages that any site may frame. They neither read nor set a cookie, so every viewer gets the same."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field
+
+from app.formats.tables import printing
+from app.formats.tables.choosing import chosen
+from app.formats.tables.table import Table
+from app.http.addresses import PathId
+from app.http.problems import response_to
+from app.language import LanguageCode, language
+from app.services import seasons, tournaments
+from app.services.core.archive import Archive
+from app.services.core.fields import Id
+from app.services.lists import exports, profiles, rankings
+from app.web import languages
+from app.web.charts import rating_chart
+from app.web.templating import environment
+
+router = APIRouter(prefix="/embed")
+
+
+class _Look(BaseModel):
+    lang: LanguageCode | None = None
+
+
+class _Top(_Look):
+    top: int = Field(default=10, ge=1, le=1000)
+
+
+class _List(_Top):
+    club_id: Id | None = None
+    show: Literal["official", "all"] | None = None
+
+
+def _archive(request: Request) -> Archive:
+    archive: Archive = request.app.state.archive
+    return archive
+
+
+def _page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
+    html = environment(languages.asked_for(request)).get_template(template).render(values)
+    return HTMLResponse(html, status, {"Cache-Control": "no-cache", "Vary": "Accept-Language"})
+
+
+def error_page(request: Request, error: Exception) -> Response:
+    answer = response_to(error)
+    page = _page(request, "embed.html", answer.status, faults=answer.faults, title="", subtitle="", path="/")
+    page.headers.update(answer.headers)
+    return page
+
+
+def _table_page(request: Request, whole: Table, columns: str, top: int, path: str) -> Response:
+    table = chosen(whole, columns, top)
+    rows = list(table.rows)
+    cells = printing.cells(table, rows, language(languages.asked_for(request)))
+    cells = {column: texts for column, texts in cells.items() if any(texts)}
+    return _page(
+        request,
+        "embed_table.html",
+        title=table.title,
+        subtitle=table.subtitle,
+        path=path,
+        notes=table.notes[len(whole.notes) :],
+        columns=list(cells),
+        lines=list(zip(rows, printing.lines(cells, rows), strict=True)),
+    )
+
+
+@router.get("/ranking")
+def embed_ranking(request: Request, query: Annotated[_List, Query()]) -> Response:
+    """The official list, or everyone where that is empty."""
+    with _archive(request).reading() as tx:
+        ranking = rankings.ranking(tx, official=query.show != "all", club_id=query.club_id)
+        if not (ranking.rows or query.show):
+            ranking = rankings.ranking(tx, club_id=query.club_id)
+    path = f"/?show={'official' if ranking.official else 'all'}" + (f"&club_id={query.club_id}" if ranking.club else "")
+    return _table_page(request, exports.ranking_table(ranking), "rank,name,rating,matches", query.top, path)
+
+
+@router.get("/series/{series_id}")
+def embed_series(series_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
+    with _archive(request).reading() as tx:
+        table = exports.series_table(seasons.table(tx, series_id, None))
+    return _table_page(request, table, "rank,name,points,events", query.top, f"/series/{series_id}")
+
+
+@router.get("/events/{event_id}")
+def embed_event(event_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
+    with _archive(request).reading() as tx:
+        table = exports.results_table(tournaments.draw_of(tx, event_id))
+    return _table_page(request, table, "place,name,team,prize", query.top, f"/events/{event_id}")
+
+
+@router.get("/players/{player_id}")
+def embed_player(player_id: PathId, request: Request, _: Annotated[_Look, Query()]) -> Response:
+    with _archive(request).reading() as tx:
+        profile = profiles.profile(tx, player_id)
+        player, series = profile.player, profiles.course(tx, profile.player)
+    about = {"title": player.name, "subtitle": player.club or "", "path": f"/players/{player.id}"}
+    return _page(request, "embed_player.html", 200, **about, profile=profile, chart=series and rating_chart(series))

@@ -1,0 +1,35 @@
+"""What other sites may read, and what a request is told of its mistakes."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("path", "method", "status"),
+    [("/ranking", "GET", 204), ("/matches", "POST", 405), ("/me", "GET", 405), ("/imports/1", "GET", 405)],
+)
+def test_a_browser_is_told_that_only_public_reads_may_cross(lite, path, method, status):
+    asked = {"Origin": "https://club.example", "Access-Control-Request-Method": method}
+    answer = lite.send("OPTIONS", path, headers=asked)
+    assert (answer.status_code, "access-control-allow-origin" in answer.headers) == (status, status == 204)
+    assert "access-control-allow-credentials" not in answer.headers
+    assert "Authorization" not in answer.headers.get("access-control-allow-headers", "")
+
+
+@pytest.mark.parametrize(
+    ("path", "named"),
+    [
+        ("/ranking?clubid=3&official=true&%0d%0a%C3%A5=", "clubid, %0D%0A%C3%A5"),
+        ("/ranking?top=3", "top"),
+        ("/ranking?top=3&format=csv", None),
+        ("/matches?class=A&klasse=A&limit=1", "klasse"),
+        ("/clubs?offset=0&page=2", "page"),
+    ],
+)
+def test_ignored_parameters_are_named(lite, path, named):
+    answer = lite.send("GET", path)
+    assert (answer.status_code, answer.headers.get("nbf-ignored-parameters")) == (200, named)
+
+
+def test_a_405_lists_every_method(lite):
+    assert lite.send("PUT", "/matches/1").headers["allow"] == "DELETE, GET, HEAD, PATCH"
+    assert lite.http.put("/publish").headers["allow"] == "GET, HEAD, POST"
