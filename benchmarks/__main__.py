@@ -53,7 +53,12 @@ def main() -> None:
     if options.database != "sqlite" and programs is None:
         sys.exit("PostgreSQL is not installed. Install it, or give --database sqlite.")
     if "memory" in options.only:
-        _table("In memory", chain(in_memory.replaying(options.matches), in_memory.checking_plays()))
+        _table(
+            "In memory",
+            chain(
+                in_memory.replaying(options.matches), in_memory.comparing(options.matches), in_memory.checking_plays()
+            ),
+        )
     if options.only == ["memory"]:
         return
     # Here and not in the system's temporary folder, which may be held in memory.

@@ -1,14 +1,19 @@
 """The pure code against two outside libraries."""
 
 import io
-from collections.abc import Iterator
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import bgsage
 from elote import EloCompetitor
 
+from app.db import bulk
 from app.formats.jellyfish import parse_match
 from app.formats.transcripts import read_transcript
+from app.rating.comparison import Run, compare
+from app.rating.formulas import COMPARED, FORMULAS, Formula
 from app.rating.replay import Standing, replay
 from app.rules.board import START, Roll
 from app.rules.plays import judge
@@ -32,6 +37,43 @@ def replaying(count: int) -> Iterator[Line]:
 
     ours, baseline = timed_in_turns([lambda: replay(results, {n: Standing(1500.0, 0) for n in players}), theirs], 5)
     yield Line("Replay in memory, against elote's Elo", count / ours, count / baseline, "matches/s", at_least=2.5)
+
+
+def comparing(count: int) -> Iterator[Line]:
+    results = [(number, *result[1:]) for number, result in enumerate(archives.results(count))]
+    players, batches = range(1, archives.PLAYERS + 1), list(bulk.batches(results))
+    origins = [(player, 1500.0, 0) for player in players]
+
+    def official() -> None:
+        standings = {player: Standing(1500.0, 0) for player in players}
+        for batch in batches:
+            replay(batch, standings)
+
+    def under(formula: Formula) -> None:
+        run = Run(formula, origins)
+        for batch in batches:
+            run.rate(batch)
+
+    def whole(part: int = 1) -> None:
+        compare(origins, ((batch, 0) for batch in batches[: len(batches) // part]))
+
+    baseline, scored, *each = timed_in_turns([official, whole, *(partial(under, x) for x in FORMULAS.values())], 3)
+    for name, taken in zip(FORMULAS, each, strict=True):
+        yield Line(f"Replay under `{name}`, against the official replay", taken, baseline, "s", at_most=2)
+    yield Line(
+        "The comparison with its scores, for each of its formulas", scored / len(COMPARED), baseline, "s", at_most=2
+    )
+    yield Line(
+        "… its memory, against a tenth of the matches", _peak(whole), _peak(partial(whole, 10)), "MB", at_most=1.5
+    )
+
+
+def _peak(work: Callable[[], object]) -> float:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20
 
 
 def checking_plays() -> Iterator[Line]:

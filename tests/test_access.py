@@ -211,6 +211,7 @@ COMMANDS = {
     "ranking":      (None, ""),
     "export":       (None, "matches --output matches.csv"),
     "calibration":  (None, ""),
+    "compare":      (None, ""),
     "check":        (None, "match.mat"),
     "backup":       (None, "backup.gz"),
 }
@@ -360,7 +361,11 @@ def test_everything_that_reads(federation, role):
     reading = {path for path in paths if "get" in paths[path]} | pages("GET")
     assert reading >= PRIVATE.keys()
     unanswerable = {"/password/{link}": 404, "/api/v1/matches/{match_id}/transcript": 404, "/api/v1/calculator": 422}
-    unanswerable |= {"/api/v1/players/{player_id}/merge": 422, "/api/v1/editions/proof": 422}
+    unanswerable |= {
+        "/api/v1/players/{player_id}/merge": 422,
+        "/api/v1/editions/proof": 422,
+        "/api/v1/formula/ranking": 422,
+    }
     before = lasting(federation)
     for template in sorted(reading):
         response = user.read(template)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -18,6 +18,7 @@ from app.services.core.actors import OPERATOR
 
 if TYPE_CHECKING:
     from app.formats.transcript_check import TranscriptCheck
+    from app.services.imports.reading import ImportOptions, ReadFile
     from app.services.imports.results import Progress
 
 commands = typer.Typer()
@@ -40,6 +41,18 @@ def _progress_bar() -> Iterator["Progress"]:
             bars.advance(steps[step], done)
 
         yield advance
+
+
+def read_sheet(file: Path, given: dict[str, Any]) -> tuple["ReadFile", "ImportOptions"]:
+    """With those of a command's arguments that are options of an import."""
+    from app.services.core.fields import parse
+    from app.services.imports import reading
+
+    known = reading.ImportOptions.model_fields
+    options = parse(reading.ImportOptions, {name: value for name in known if (value := given.get(name)) is not None})
+    with sys.stdin.buffer if str(file) == "-" else file.open("rb") as source:
+        content = source if source.seekable() else io.BytesIO(source.read())
+        return reading.read_file(content, file.name, options, reading.COMMAND_LINE_ROWS), options
 
 
 @commands.command("import")
@@ -78,17 +91,10 @@ def import_file(
 ) -> None:
     """Import CSV, TSV, a | table, JSON, xlsx, xls or ods. All rows are stored, or none."""
     given = dict(locals())
-    from app.services.core.fields import parse
-    from app.services.imports import reading, running
+    from app.services.imports import running
 
-    options = parse(
-        reading.ImportOptions,
-        {k: v for k in reading.ImportOptions.model_fields if (v := given.get(k)) is not None},
-    )
     with _progress_bar() as progress:
-        with sys.stdin.buffer if str(file) == "-" else file.open("rb") as source:
-            content = source if source.seekable() else io.BytesIO(source.read())
-            read = reading.read_file(content, file.name, options, reading.COMMAND_LINE_ROWS)
+        read, options = read_sheet(file, given)
         with writing() as tx:
             receipt = running.run(tx, read, options, progress)
     if as_json_:

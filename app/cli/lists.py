@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from app.cli.common import as_json, output, print_table, reading
+from app.rating.calibration import Group
 from app.rating.formula import printed
 
 if TYPE_CHECKING:
@@ -93,6 +94,15 @@ def export(what: Literal["players", "matches"], lang: Lang = "en", path: Output 
         _save(exports.render(table, "csv", lang), path)
 
 
+def print_groups(heading: str, groups: list[Group]) -> None:
+    """The favourites' share of the wins."""
+    rows = [
+        [g.label, str(g.matches), f"{g.expected:.1%}", f"{g.actual:.1%}", f"{g.low:.1%} to {g.high:.1%}"]
+        for g in groups
+    ]
+    print_table([heading, "Matches", "Expected", "Actual", "95 % interval"], rows, left={0})
+
+
 @commands.command()
 def calibration() -> None:
     """Compare the favourites' expected and actual wins."""
@@ -104,10 +114,6 @@ def calibration() -> None:
         print("No rated match has had a favourite yet.")
         return
     for heading, groups in (("Chance", [*result.by_chance, result.overall]), ("Length", result.by_length)):
-        rows = [
-            [g.label, str(g.matches), f"{g.expected:.1%}", f"{g.actual:.1%}", f"{g.low:.1%} to {g.high:.1%}"]
-            for g in groups
-        ]
-        print_table([heading, "Matches", "Expected", "Actual", "95 % interval"], rows, left={0})
+        print_groups(heading, groups)
         print()
     print(f"Brier score over {result.matches} matches: {result.brier:.4f} (a coin: {result.coin_brier:.4f})")

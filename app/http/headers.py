@@ -38,8 +38,8 @@ def is_public_read(scope: Scope, routes: dict[str, Route]) -> bool:
 
 def _ignored(query: bytes, route: Route) -> list[str]:
     sent = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
-    is_json = "format" in route.parameters and sent.get("format", "json") == "json"
-    return [name for name in sent if name not in route.parameters or (is_json and name in ("columns", "top"))]
+    unused = ("columns", "top") if sent.get("format", "json") == "json" else ("limit", "offset", "before")
+    return [name for name in sent if name not in route.parameters or ("format" in route.parameters and name in unused)]
 
 
 def added_to(scope: Scope, routes: dict[str, Route]) -> Headers:

@@ -31,6 +31,7 @@ def _parameters(dependant: Dependant) -> Iterator[str]:
     for field in dependant.query_params:
         if isinstance(model := field.field_info.annotation, type) and issubclass(model, BaseModel):
             yield from (each.alias or name for name, each in model.model_fields.items())
+            yield from model.model_fields if model.model_config.get("validate_by_name") else ()
         else:
             yield field.alias
 
@@ -54,5 +55,6 @@ class Routes:
         return Route(path, compile_path(path)[0], parameters, any(isinstance(x.call, SecurityBase) for x in parts))
 
     def _at(self, path: str) -> dict[str, Route]:
-        """By method."""
-        return {method: route for method, route in reversed(self._all) if route.pattern.match(path)}
+        """By method. A fixed address, such as /editions/latest, is no id."""
+        fitting = {method: route for method, route in reversed(self._all) if route.pattern.match(path)}
+        return {method: route for method, route in fitting.items() if route.path == path} or fitting

@@ -46,10 +46,16 @@ def wilson_interval(wins: int, matches: int) -> tuple[float, float]:
 
 
 @dataclass(slots=True)
-class _Tally:
+class Favourites:
     matches: int = 0
     expected_wins: float = 0.0
     wins: int = 0
+
+    def add(self, chance: float) -> None:
+        """A match, by the chance that its winner had."""
+        self.matches += 1
+        self.expected_wins += max(chance, 1 - chance)
+        self.wins += chance > 0.5
 
     def group(self, label: str) -> Group:
         count, expected, wins = self.matches, self.expected_wins, self.wins
@@ -61,9 +67,9 @@ def calibrate(results: Iterable[tuple[float, float, int]]) -> Calibration:
 
     A match between equal ratings has no favourite. It counts in the Brier score and in no group.
     """
-    overall = _Tally()
-    bands: dict[int, _Tally] = defaultdict(_Tally)
-    lengths: dict[int, _Tally] = defaultdict(_Tally)
+    overall = Favourites()
+    bands: dict[int, Favourites] = defaultdict(Favourites)
+    lengths: dict[int, Favourites] = defaultdict(Favourites)
     count, squared_error = 0, 0.0
     for winner, loser, length in results:
         chance = win_chance(winner, loser, length)
@@ -74,9 +80,7 @@ def calibrate(results: Iterable[tuple[float, float, int]]) -> Calibration:
         favourite = max(chance, 1 - chance)
         band = int(favourite * 100 + 1e-9) // BAND_PERCENT * BAND_PERCENT
         for tally in (overall, bands[band], lengths[length]):
-            tally.matches += 1
-            tally.expected_wins += favourite
-            tally.wins += winner > loser
+            tally.add(chance)
     return Calibration(
         matches=count,
         without_favourite=count - overall.matches,

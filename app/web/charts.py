@@ -1,4 +1,4 @@
-"""The geometry of the two charts, in percent of the plot, so that they fit any width."""
+"""The geometry of the charts, in percent of the plot, so that they fit any width."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from math import ceil, floor
 from operator import itemgetter
 
 from app.rating.calibration import Group
+from app.rating.comparison import Score
 
 _SLICES = 200
 Tick = tuple[float, str | int | date]
@@ -70,3 +71,21 @@ def calibration_dots(groups: Sequence[Group]) -> list[Dot]:
     return [
         Dot(g, (g.expected - 0.5) * 200, 100 - g.actual * 100, 100 - g.high * 100, 100 - g.low * 100) for g in groups
     ]
+
+
+@dataclass(frozen=True, slots=True)
+class GapChart:
+    zero: float
+    bars: list[tuple[Score, float, float, float]]
+    """Each formula but ours, with its interval's start, its estimate and its interval's end."""
+
+
+def gap_chart(scores: Sequence[Score]) -> GapChart:
+    others = [each for each in scores if each.verdict != "ours"]
+    reach = max((max(-each.difference.low, each.difference.high) for each in others), default=0) or 1
+
+    def across(figure: float) -> float:
+        return round(50 + figure / reach * 48, 2)
+
+    gaps = ((each, each.difference) for each in others)
+    return GapChart(50, [(each, across(gap.low), across(gap.estimate), across(gap.high)) for each, gap in gaps])

@@ -20,6 +20,7 @@ def test_a_browser_is_told_that_only_public_reads_may_cross(lite, path, method, 
     [
         ("/ranking?clubid=3&official=true&%0d%0a%C3%A5=", "clubid, %0D%0A%C3%A5"),
         ("/ranking?top=3", "top"),
+        ("/ranking?top=3&format=csv&limit=3", "limit"),
         ("/ranking?top=3&format=csv", None),
         ("/matches?class=A&klasse=A&limit=1", "klasse"),
         ("/clubs?offset=0&page=2", "page"),
@@ -32,4 +33,5 @@ def test_ignored_parameters_are_named(lite, path, named):
 
 def test_a_405_lists_every_method(lite):
     assert lite.send("PUT", "/matches/1").headers["allow"] == "DELETE, GET, HEAD, PATCH"
+    assert lite.send("PUT", "/editions/latest").headers["allow"] == "GET, HEAD"
     assert lite.http.put("/publish").headers["allow"] == "GET, HEAD, POST"

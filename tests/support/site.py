@@ -72,6 +72,7 @@ PAGES = (
     *("/players/2", "/events?q=nm", "/events/1/places?class=Double", "/admin/clubs/1/merge?duplicate_id=2"),
     *("/series", "/series/1", "/series/2", "/series/2/players/1", "/series/2/edit", "/series/new", "/players/2/edit"),
     *("/inbox", "/submissions/1", "/editions/latest", "/players/1?event_id=1", "/matches?club_id=1&class=a&length=7"),
+    *("/other-formulas", "/other-formulas?formula=nbf&exponent=0,25&start=1800"),
     *("/embed/ranking?club_id=1", "/embed/series/1", "/embed/events/1", "/embed/players/1"),
 )
 """Every page that an admin can open by its address in the sample archive."""

@@ -1,17 +1,19 @@
 """The list, and the formula."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from app.api.common import Listing, ListQuery, TheArchive, file_types, listing
+from app.api.common import FormatQuery, Listing, ListQuery, TheArchive, file_types, listing
 from app.api.openapi import errors
+from app.language import language
 from app.rating.calibration import Calibration
 from app.rating.formula import Stakes, stakes
+from app.rating.formulas import FormulaName
 from app.services.core.fields import Day, Id, Length, MatchCount, Name, Rating
 from app.services.core.paging import page_of
-from app.services.lists import exports, formula_tables, rankings, reports
+from app.services.lists import comparing, exports, formula_tables, rankings, reports
 
 router = APIRouter(tags=["Ranking and formula"])
 
@@ -78,3 +80,38 @@ def read_calibration(archive: TheArchive) -> Calibration:
     """The favourite's expected and actual wins, by chance and by match length."""
     with archive.reading() as tx:
         return reports.calibration(tx)
+
+
+class _ComparisonQuery(FormatQuery, comparing.Period):
+    pass
+
+
+class _FormulaQuery(ListQuery, comparing.FormulaChoice):
+    pass
+
+
+class UnofficialListing(Listing[comparing.FormulaRow]):
+    formula: FormulaName
+    exponent: float | None
+    official: Literal[False]
+
+
+@router.get("/formula/comparison", response_model=comparing.ComparisonReport, responses=file_types() | errors(422))
+def compare_formulas(archive: TheArchive, query: Annotated[_ComparisonQuery, Query()]) -> Any:
+    """Replay the archive under each formula, and score the forecast of every match in the period."""
+    with archive.reading() as tx:
+        found = comparing.compare(tx, query)
+    if query.format == "json":
+        return comparing.report(found, language(query.lang))
+    return query.file(comparing.comparison_table(found, language(query.lang)))
+
+
+@router.get("/formula/ranking", response_model=UnofficialListing, responses=file_types() | errors(422))
+def read_formula_ranking(request: Request, archive: TheArchive, query: Annotated[_FormulaQuery, Query()]) -> Any:
+    """The unofficial list under another formula, beside the official figures."""
+    with archive.reading() as tx:
+        listed = comparing.ranking(tx, query)
+    if query.format == "json":
+        about = {"formula": listed.formula.name, "exponent": listed.formula.exponent, "official": False}
+        return listing(request, page_of(listed.rows, query.window)) | about
+    return query.file(comparing.ranking_table(listed))

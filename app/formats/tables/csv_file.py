@@ -24,7 +24,7 @@ def _writer(column: Column, language: Language) -> Callable[[Any], str]:
         case "points":
             return language.points
         case "figure":
-            return lambda value: language.decimal(value, 4)
+            return lambda value: language.decimal(value, 6)
         case "exact":
             return lambda value: repr(value).replace(".", language.decimal_mark)
         case "flag":

@@ -10,8 +10,8 @@
   if width <= room * 1.25 {
     return box(width: room, scale(x: room / width * 100%, origin: left, reflow: true, box(width: width + 1pt, body)))
   }
-  let words = body.split(" ").map(word => if measure(word).width > room { word.clusters().join(sym.zws) } else { word })
-  block(width: room, words.join(" "))
+  let breakable(part) = if measure(part + "-").width > room { part.clusters().join(sym.zws) } else { part }
+  block(width: room, body.split(" ").map(word => word.split("-").map(breakable).join("-")).join(" "))
 }
 
 #set document(title: data.title, date: none)
@@ -78,8 +78,15 @@
 #line(length: 100%, stroke: 1.6pt + red)
 #v(3mm)
 #block(height: 1fr, width: 100%, layout(free => {
-  let body = panels(calc.min(7.5mm, (free.height - 5mm) / calc.max(data.down, 1)))
+  let row-height = calc.min(7.5mm, (free.height - 5mm) / calc.max(data.down, 1))
+  let body = panels(row-height)
   let whole = measure(body)
+  // Wrapped texts take room from the space between the rows, and then from the size of the page.
+  while whole.height > free.height + 0.1pt and row-height > 3mm {
+    row-height = calc.max(3mm, row-height * 0.85)
+    body = panels(row-height)
+    whole = measure(body)
+  }
   let factor = calc.min(1, free.height / whole.height, (free.width + 0.1pt) / whole.width)
   place(scale(factor * 100%, origin: top + left, block(width: whole.width, height: whole.height, body)))
 }))

@@ -15,6 +15,8 @@ _LINES_DOWN = {1: 50, 2: 76, 3: 56}
 """The lines that fit under each other, by how many panels stand side by side."""
 _LONGEST_TEXT, _NARROWED = 28, 1.25
 """A column makes room for texts up to this long. A longer one is narrowed by at most this much, or else wrapped."""
+_LINE = 20
+"""About how many letters a wrapped line holds."""
 
 
 def _cell(column: Column, row: Any, language: Language) -> str:
@@ -26,15 +28,17 @@ def _cell(column: Column, row: Any, language: Language) -> str:
     return text if column.kind == "text" else text.replace("-", "−")
 
 
-def _widest(texts: list[str]) -> str:
+def _widest(column: Column, texts: list[str]) -> str:
+    """Where all of a column's texts are long, the names still get the most room."""
     ordinary = [text for text in texts if 0 < len(text) <= _LONGEST_TEXT]
-    return max(ordinary or texts, key=len, default="")[:_LONGEST_TEXT]
+    return max(ordinary or texts, key=len, default="")[: _LONGEST_TEXT if ordinary or column.key == "name" else _LINE]
 
 
 def _heights(cells: dict[Column, list[str]], across: int) -> list[int]:
     """About how many lines each row takes. Where that is too few, the page is set a little smaller."""
-    fits = _LONGEST_TEXT * _NARROWED * (2 if across == 1 else 1)
-    return [max(1, *(ceil(len(text) / fits) for text in row)) for row in zip(*cells.values(), strict=True)]
+    panels = 2 if across == 1 else 1
+    longest = (max(map(len, row)) / panels for row in zip(*cells.values(), strict=True))
+    return [1 if length <= _LONGEST_TEXT * _NARROWED else ceil(length / _LINE) for length in longest]
 
 
 def _pages(above: list[int], across: int) -> Iterator[list[tuple[int, int]]]:
@@ -64,7 +68,12 @@ def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
         "across": across,
         "down": min(ceil(above[-1] / across), _LINES_DOWN[across]),
         "columns": [
-            {"heading": language.say(c.short_heading or c.heading), "kind": c.kind, "key": c.key, "widest": _widest(t)}
+            {
+                "heading": language.say(c.short_heading or c.heading),
+                "kind": c.kind,
+                "key": c.key,
+                "widest": _widest(c, t),
+            }
             for c, t in cells.items()
         ],
     }

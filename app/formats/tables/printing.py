@@ -19,7 +19,7 @@ def cell(column: Column, row: Any, language: Language) -> str:
         case "movement":
             return language.decimal(value, 0, signed=True)
         case "figure":
-            return language.decimal(value, 4)
+            return language.decimal(value, 6)
         case "points":
             return language.points(value)
         case "date":

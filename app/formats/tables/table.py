@@ -12,7 +12,7 @@ from app.tournament.classes import EventClass
 ColumnKind = Literal[
     "text", "rank", "whole", "rating", "change", "movement", "exact", "date", "flag", "points", "figure"
 ]
-"""`rating` and `change` have one decimal, `points` at most two, `figure` four, and `exact` all.
+"""`rating` and `change` have one decimal, `points` at most two, `figure` six, and `exact` all.
 
 `movement` is places gained.
 """
@@ -33,7 +33,7 @@ class Column:
 
     def value(self, row: object) -> Any:
         value = getattr(row, self.key)
-        decimals = {"rating": 1, "change": 1, "points": 2, "figure": 4}.get(self.kind)
+        decimals = {"rating": 1, "change": 1, "points": 2, "figure": 6}.get(self.kind)
         return printed(value, decimals) if decimals and value is not None else value
 
 

@@ -8,7 +8,7 @@ import xlsxwriter
 from app.formats.tables.table import Table, say, yes_or_no
 from app.language import Language
 
-_NUMBER_FORMATS = {"rating": "0.0", "change": "+0.0;-0.0;0.0", "movement": "+0;-0;0", "figure": "0.0000"}
+_NUMBER_FORMATS = {"rating": "0.0", "change": "+0.0;-0.0;0.0", "movement": "+0;-0;0", "figure": "0.000000"}
 _CREATED = datetime(2000, 1, 1)
 """Always the same, so that equal tables give equal files."""
 _WIDEST = 60

@@ -1,4 +1,4 @@
-"""What goes out: rankings, editions, profiles, reports, exports, packs, news and open data.
+"""What goes out: rankings, editions, profiles, reports, exports, packs, news, open data and other formulas.
 
 Only publishing an edition changes anything. Who is listed is left to `app.rating`, and writing the files to
 `app.formats`.

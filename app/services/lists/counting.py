@@ -4,6 +4,7 @@ The audit log says what was entered or changed after an edition was published.
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ class Published(NamedTuple):
     as_of: date
 
 
-def _logged_after(edition_id: int, subject: audit.Subject, *actions: Action) -> tuple[ColumnElement[bool], ...]:
+def logged_after(edition_id: int, subject: audit.Subject, *actions: Action) -> tuple[ColumnElement[bool], ...]:
     publishing = select(func.min(a.id)).where(audit.is_about("edition", edition_id)).correlate(None).scalar_subquery()
     return a.id > publishing, a.subject == subject, a.action.in_(actions)
 
@@ -33,8 +34,8 @@ def is_entered_after(edition_id: int) -> ColumnElement[bool]:
     typed, imported = (
         select(a.subject_id).where(*logged).correlate(None)
         for logged in (
-            _logged_after(edition_id, "match", Action.RECORD),
-            _logged_after(edition_id, "import", Action.IMPORT),
+            logged_after(edition_id, "match", Action.RECORD),
+            logged_after(edition_id, "import", Action.IMPORT),
         )
     )
     return m.id.in_(typed) | (m.import_id.is_not(None) & m.import_id.in_(imported))
@@ -45,17 +46,40 @@ def _was_counted(state: dict[str, Any], last_day: date) -> bool:
     return is_rated and date.fromisoformat(state["played_on"]) <= last_day
 
 
+def _entered_again(tx: Reading, before: Published) -> Iterator[tuple[int, int]]:
+    """The players of each late match that only replaces one which the edition had, as after undoing an import."""
+    voided, undone = (
+        select(a.subject_id).where(*logged).correlate(None)
+        for logged in (
+            logged_after(before.edition_id, "match", Action.VOID),
+            logged_after(before.edition_id, "import", Action.UNDO),
+        )
+    )
+    is_late, results = is_entered_after(before.edition_id), select(m.played_on, m.winner_id, m.loser_id)
+    is_gone = m.voided, m.rated, m.played_on <= before.as_of, ~is_late, m.id.in_(voided) | m.import_id.in_(undone)
+    if not (rows := tx.db.execute(results.where(*is_gone)).all()):
+        return
+    # By name, since an undo removes the players that its import made.
+    names = dict(tx.db.execute(select(t.players.c.id, t.players.c.name_key)).all())
+    gone = Counter((day, frozenset((names[one], names[other]))) for day, one, other in rows)
+    for day, one, other in tx.db.execute(results.where(COUNTS, is_late, m.played_on <= before.as_of)):
+        if gone[key := (day, frozenset((names[one], names[other])))]:
+            gone[key] -= 1
+            yield one, other
+
+
 def matches_played(tx: Reading, as_of: date, before: Published | None) -> Counter[int]:
     """By player."""
     played: Counter[int] = Counter()
     which = [COUNTS, m.played_on <= as_of]
     if before:
         is_late = is_entered_after(before.edition_id)
-        changes = _logged_after(before.edition_id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
+        changes = logged_after(before.edition_id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
         first = select(func.min(a.id)).where(*changes).group_by(a.subject_id).correlate(None)
         changed = select(m.winner_id, m.loser_id, a.before).join_from(t.audit, t.matches, m.id == a.subject_id)
         for winner, loser, then in tx.db.execute(changed.where(a.id.in_(first), *which, ~is_late)):
             played.update(() if _was_counted(then or {}, before.as_of) else (winner, loser))
+        played.subtract(player for pair in _entered_again(tx, before) for player in pair)
         is_unchanged = m.id.not_in(select(a.subject_id).where(*changes))
         which.append(is_late | ((m.played_on > before.as_of) & is_unchanged))
     for side in (m.winner_id, m.loser_id):

@@ -108,9 +108,13 @@ def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:
 
 def proof_table(edition: Edition, rows: list[EditionRow]) -> Table:
     code = proof_of(edition, rows).code
+    table, stamp = edition_table(edition, rows), phrase("PROOF {code} · not published", code=code)
+    # A file without pages has the mark in a heading.
+    name = replace(_NAME, heading=phrase("{name}: {text}", name=_NAME.heading, text=stamp), short_heading=_NAME.heading)
     return replace(
-        edition_table(edition, rows),
-        stamp=phrase("PROOF {code} · not published", code=code),
+        table,
+        columns=[name if each is _NAME else each for each in table.columns],
+        stamp=stamp,
         file_name=phrase("proof {code} {title}", code=code, title=edition.title),
     )
 

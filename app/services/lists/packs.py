@@ -14,6 +14,7 @@ from app.faults import Phrase, phrase
 from app.formats.tables.table import Table
 from app.language import Language, LanguageCode, language
 from app.services import events, seasons, tournaments
+from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.lists import counting, editions, exports, formula_tables, reports
 from app.services.lists.editions import Edition
@@ -43,6 +44,8 @@ def _events_since(tx: Reading, edition: Edition, before: Edition | None) -> list
         return begun
     is_late = counting.is_entered_after(before.id) & ~counting.is_entered_after(edition.id)
     late = set(tx.db.scalars(select(m.event_id).where(is_late, m.event_id.is_not(None), ~m.voided).distinct()))
+    entered = counting.logged_after(before.id, "event", Action.ENTER_PLACES)
+    late.update(tx.db.scalars(select(t.audit.c.subject_id).where(*entered, t.audit.c.at < edition.published_at)))
     return [event for event in begun if event.ends_on > before.as_of or event.id in late]
 
 

@@ -125,6 +125,23 @@ def test_each_result_is_counted_in_one_edition_however_late_it_comes(api):
     assert (counts, played, api.get("/editions/1")["matches_rated"]) == ([2, 4, 0], {"A": 2, "B": 1, "C": 2, "D": 3}, 2)
 
 
+def test_results_that_are_taken_back_and_entered_again_are_not_counted_again(api):
+    sheet = "date,winner,loser,length\n2025-02-01,A,B,9\n2025-02-01,A,C,{}\n"
+    api.load(sheet.format(5))
+    publish(api, "One", "2025-03-31")
+    api.delete("/imports/1")
+    api.load(sheet.format(7) + "2025-02-01,A,B,9\n")
+    assert publish(api, "Two", "2025-06-30")["matches_rated"] == 1
+
+
+def test_places_that_came_too_late_for_one_edition_are_in_the_next_ones_pack(small):
+    event = small.post("/events", name="Abroad", starts_on="2025-02-01")["id"]
+    publish(small, "One", "2025-03-31")
+    small.expect(200, "PUT", f"/events/{event}/placings", json={"placings": [{"place": 1, "player": 1}]})
+    publish(small, "Two", "2025-06-30")
+    assert b"events/2025-02-01-abroad.txt" in small.download("/editions/2/pack").content
+
+
 def test_what_is_published_is_what_was_proofread(small):
     edition = {"title": "One", "as_of": "2025-03-31", "official": False}
     proof = small.get("/editions/proof", **edition)["proof"]
@@ -145,6 +162,7 @@ def test_a_proof_is_marked_on_every_page(lite):
     code = lite.get("/editions/proof", title="One", as_of="2025-03-31")["proof"][:8]
     pdf = Visitor(lite).as_user(lite).get("/publish?title=One&as_of=2025-03-31&format=pdf").content
     assert [f"PROOF {code}" in page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pdf)).pages] == [True] * 2
+    assert f"PROOF {code}" in lite.download("/editions/proof", title="One", as_of="2025-03-31", format="txt").text
 
 
 def test_the_pack_holds_the_frozen_list_and_what_has_happened_since_the_edition_before(api):

@@ -1,0 +1,191 @@
+"""Which formula forecasts best? Each replays the same matches, and forecasts every one before it rates it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import log
+from operator import itemgetter
+from typing import Literal
+
+from app.faults import Phrase, phrase
+from app.rating.by_length import ByLength, FittedExponent
+from app.rating.calibration import Group
+from app.rating.formulas import COMPARED, Career, Formula, FormulaName
+from app.rating.formulas.career import CARRIED_LENGTH
+from app.rating.interval import SumByPlayer, effective_players
+from app.rating.replay import Result
+
+FEWEST_MATCHES, FEWEST_PLAYERS = 200, 4
+"""With fewer, nothing is concluded. The players are counted as `effective_players`."""
+Origin = tuple[int, float, int]
+"""A player, with the rating and the number of matches before the first result."""
+Judgement = Literal["ours", "better", "worse", "undecided", "too_few"]
+
+
+class Run:
+    """A replay under one formula."""
+
+    def __init__(self, formula: Formula, origins: Iterable[Origin]) -> None:
+        self.formula = formula
+        self.careers = {player: Career(rating, count, count * CARRIED_LENGTH) for player, rating, count in origins}
+
+    def rate(self, results: Iterable[Result]) -> list[float]:
+        """Gives the chance that each winner had."""
+        rate, careers = self.formula.rate, self.careers
+        return [rate(careers[winner], careers[loser], length) for _, winner, loser, length in results]
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """The log loss minus ours, with its 95 % interval. Below 0 is better than ours."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    formula: FormulaName
+    exponent: float | None
+    brier: float
+    log_loss: float
+    difference: Difference
+    verdict: Judgement
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`by_length` is how our own favourites have done, and `fitted_exponent` what that says of √ML."""
+
+    matches: int
+    players: int
+    formulas: list[Score]
+    by_length: list[Group]
+    fitted_exponent: FittedExponent | None
+
+
+class _Scoring(Run):
+    def __init__(self, formula: Formula, origins: Iterable[Origin]) -> None:
+        super().__init__(formula, origins)
+        self.squared_error = self.loss = 0.0
+        self.excess = SumByPlayer()
+
+    def note(self, results: Sequence[Result], chances: Sequence[float], our_logs: Sequence[float]) -> None:
+        logs = list(map(log, chances))
+        self.squared_error += sum([(1.0 - chance) * (1.0 - chance) for chance in chances])
+        self.loss -= sum(logs)
+        self.excess.add(results, [ours - own for ours, own in zip(our_logs, logs, strict=True)])
+
+    def score(self, played: Counter[int], *, is_ours: bool) -> Score:
+        count = played.total() // 2
+        estimate, margin = self.excess.total / count, self.excess.margin(played)
+        verdict: Judgement = "undecided" if abs(estimate) <= margin else "better" if estimate < 0 else "worse"
+        if count < FEWEST_MATCHES or effective_players(played) < FEWEST_PLAYERS:
+            verdict = "too_few"
+        return Score(
+            *(self.formula.name, self.formula.exponent, self.squared_error / count, self.loss / count),
+            Difference(estimate, estimate - margin, estimate + margin),
+            "ours" if is_ours else verdict,
+        )
+
+
+def compare(
+    origins: Sequence[Origin], batches: Iterable[tuple[Sequence[Result], int]], formulas: Sequence[Formula] = COMPARED
+) -> Comparison:
+    """One pass, with the first formula as ours. Each batch says how many of its first results are not scored."""
+    runs, played = [_Scoring(formula, origins) for formula in formulas], Counter[int]()
+    lengths = ByLength()
+    for results, unscored in batches:
+        scored, forecasts = results[unscored:], [run.rate(results)[unscored:] for run in runs]
+        our_logs = list(map(log, forecasts[0]))
+        for run, chances in zip(runs, forecasts, strict=True):
+            run.note(scored, chances, our_logs)
+        for side in (1, 2):
+            played.update(map(itemgetter(side), scored))
+        lengths.add(scored, forecasts[0])
+    scores = [run.score(played, is_ours=run is runs[0]) for run in runs if played]
+    return Comparison(played.total() // 2, len(played), scores, lengths.groups(), lengths.fitted())
+
+
+def title_of(score: Score) -> Phrase:
+    return next(each.title for each in COMPARED if (each.name, each.exponent) == (score.formula, score.exponent))
+
+
+def in_words(comparison: Comparison) -> Iterator[Phrase]:
+    """What the figures allow, and no more."""
+    others, counts = comparison.formulas[1:], {"matches": comparison.matches, "players": comparison.players}
+    if not others:
+        yield phrase("There is nothing to compare: no rated match has been played in the period.")
+        return
+    if others[0].verdict == "too_few":
+        yield phrase(
+            "There are too few to compare the formulas on: {matches:match|matches} between {players} players. "
+            "It takes at least {least} matches, spread over more than a handful of players.",
+            **counts,
+            least=FEWEST_MATCHES,
+        )
+        return
+    yield phrase("Each formula has forecast {matches} matches between {players} players before rating them.", **counts)
+    yield from _on_formulas([each for each in others if each.exponent is None])
+    yield from _on_exponents([each for each in others if each.exponent is not None])
+    yield from _on_lengths(comparison)
+
+
+def _on_formulas(scores: list[Score]) -> Iterator[Phrase]:
+    for each in scores:
+        name = title_of(each)
+        if each.verdict == "better":
+            yield phrase("{name} forecasts better than ours.", name=name)
+        elif each.verdict == "worse":
+            yield phrase("{name} forecasts worse than ours.", name=name)
+        else:
+            yield phrase("{name} and ours: the data cannot tell them apart.", name=name)
+
+
+def _listed(figures: list[float | None]) -> Phrase:
+    first, rest = figures[0], figures[1:]
+    if not rest:
+        return phrase("{figure}", figure=first)
+    if len(rest) == 1:
+        return phrase("{one} or {other}", one=first, other=rest[0])
+    return phrase("{one}, {other}", one=first, other=_listed(rest))
+
+
+def _on_exponents(scores: list[Score]) -> Iterator[Phrase]:
+    better, worse, undecided = (
+        [each.exponent for each in scores if each.verdict == verdict] for verdict in ("better", "worse", "undecided")
+    )
+    if better:
+        yield phrase(
+            "With the exponent {figures} in place of √ML's 0.5, our formula forecasts better.", figures=_listed(better)
+        )
+    if worse:
+        yield phrase(
+            "With the exponent {figures} in place of √ML's 0.5, our formula forecasts worse.", figures=_listed(worse)
+        )
+    if undecided:
+        yield phrase(
+            "The data cannot tell √ML, whose exponent is 0.5, from the exponent {figures}.", figures=_listed(undecided)
+        )
+    if better or worse:
+        yield phrase("The exponent also sets the size of each step, so that need not be due to the match length.")
+
+
+def _on_lengths(comparison: Comparison) -> Iterator[Phrase]:
+    if (fit := comparison.fitted_exponent) is None or (fit.low, fit.high) == (0, 1):
+        yield phrase(
+            "The favourites' results by length, which test the forecast alone, cannot yet say if √ML is right."
+        )
+    else:
+        yield phrase(
+            "The favourites' results by length, which test the forecast alone, "
+            "put the exponent between {low} and {high}.",
+            low=fit.low,
+            high=fit.high,
+        )
+        yield phrase("√ML agrees with that.") if fit.low <= 0.5 <= fit.high else phrase("√ML lies outside that.")
+    total = sum(each.matches for each in comparison.by_length)
+    for usual in (each for each in comparison.by_length if each.matches >= 0.8 * total):
+        share = round(100 * usual.matches / total)
+        yield phrase("{share} % of the matches are of length {length}.", share=share, length=usual.label)

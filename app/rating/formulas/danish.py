@@ -1,0 +1,13 @@
+"""The formula of Dansk Backgammon Forbund."""
+
+from app.rating.formulas.career import Career
+from app.rating.formulas.fibs import win_chance
+
+
+def rate(winner: Career, loser: Career, length: int) -> float:
+    """±N·P, where P is the loser's chance as FIBS gives it."""
+    chance = win_chance(winner.rating, loser.rating, length)
+    swing = length * (1.0 - chance)
+    winner.rating += swing
+    loser.rating -= swing
+    return chance

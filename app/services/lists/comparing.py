@@ -1,0 +1,191 @@
+"""The archive under other formulas. Nothing here is official, and nothing is stored."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from types import SimpleNamespace
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+
+from app.faults import InvalidError, Phrase, fault, phrase
+from app.formats.tables.table import Column, Table
+from app.language import Language
+from app.names import norwegian_order
+from app.rating import comparison
+from app.rating.comparison import Comparison, Origin, Run
+from app.rating.formula import printed
+from app.rating.formulas import FORMULAS, Formula, FormulaName, with_exponent
+from app.rating.listing import shared_ranks
+from app.rating.replay import Result
+from app.services import ledger
+from app.services.core.archive import Reading
+from app.services.core.fields import Day, Rating
+from app.services.ledger.order import BEGINNING, ORIGIN
+from app.services.lists import rankings
+
+UNOFFICIAL = phrase("UNOFFICIAL · for comparison only")
+
+
+class Period(BaseModel):
+    """Which matches are scored. The earlier ones are replayed all the same."""
+
+    since: Day | None = None
+    until: Day | None = None
+
+
+class FormulaChoice(BaseModel):
+    formula: FormulaName
+    exponent: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = Field(
+        default=None, description="For `nbf` alone: the power of the length, which is 0.5 in √ML."
+    )
+    start: Rating | None = Field(default=None, description="For everyone, in place of a start or an opening balance.")
+    as_of: Day | None = None
+
+
+@dataclass(slots=True)
+class FormulaRow:
+    """The official figures are those of the list of everyone, on the same day."""
+
+    rank: int
+    player_id: int
+    name: str
+    club: str | None
+    rating: float
+    matches: int
+    official_rank: int
+    official_rating: float
+
+
+@dataclass(frozen=True, slots=True)
+class FormulaRanking:
+    formula: Formula
+    start: float | None
+    as_of: date
+    rows: list[FormulaRow]
+
+
+def _origins(tx: Reading, start: float | None = None) -> list[Origin]:
+    rows = tx.db.execute(select(*ORIGIN))
+    return [(row[0], row[1], row[2]) if start is None else (row[0], start, 0) for row in rows]
+
+
+def _batches(tx: Reading, since: date | None, until: date | None) -> Iterator[tuple[list[Result], int]]:
+    """Up to `until`, each with how many of its matches come before `since`."""
+    for results, days in ledger.tail(tx, BEGINNING):
+        end = bisect_right(days, until or date.max)
+        yield results[:end], bisect_left(days, since or date.min)
+        if end < len(results):
+            return
+
+
+def compare(tx: Reading, period: Period | None = None) -> Comparison:
+    since, until = (period.since, period.until) if period else (None, None)
+    if since and until and since > until:
+        raise InvalidError(fault("invalid_period", "The last day cannot come before the first.", field="until"))
+    return tx.remember(
+        ("comparison", since, until), lambda: comparison.compare(_origins(tx), _batches(tx, since, until))
+    )
+
+
+def _formula(choice: FormulaChoice) -> Formula:
+    if choice.exponent is None:
+        return FORMULAS[choice.formula]
+    if choice.formula != "nbf":
+        raise InvalidError(fault("no_exponent", "Only our own formula, nbf, takes an exponent.", field="exponent"))
+    return with_exponent(choice.exponent + 0.0)
+
+
+def ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
+    """Everyone on the list of that day. With `start`, an opening balance alone puts nobody there."""
+    return tx.remember((choice.formula, choice.exponent, choice.start, choice.as_of), lambda: _ranking(tx, choice))
+
+
+def _ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
+    origins, day = _origins(tx, choice.start), choice.as_of or tx.today
+    run, played = Run(_formula(choice), origins), Counter({player: count for player, _, count in origins})
+    for results, _ in _batches(tx, None, day):
+        run.rate(results)
+        played.update(player for result in results for player in result[1:3])
+    rows = [
+        FormulaRow(
+            0, x.player_id, x.name, x.club, run.careers[x.player_id].rating, played[x.player_id], x.rank, x.rating
+        )
+        for x in rankings.ranking(tx, as_of=day).rows
+        if played[x.player_id] or choice.start is None
+    ]
+    rows.sort(key=lambda row: (-printed(row.rating), norwegian_order(row.name), row.player_id))
+    for row, rank in zip(rows, shared_ranks(printed(row.rating) for row in rows), strict=True):
+        row.rank = rank
+    return FormulaRanking(run.formula, choice.start, day, rows)
+
+
+def ranking_table(listed: FormulaRanking) -> Table:
+    formula, notes = listed.formula, [phrase("The official rank and rating are those of the list of everyone.")]
+    if listed.start is not None:
+        notes.append(phrase("Everyone starts at {rating}.", rating=listed.start))
+    name = formula.name if formula.exponent is None else f"{formula.name} {formula.exponent:g}"
+    return Table(
+        title=formula.title,
+        subtitle=phrase("Ratings as of {day}", day=listed.as_of),
+        file_name=phrase("unofficial {name} {day}", name=name, day=listed.as_of.isoformat()),
+        columns=(
+            Column("rank", phrase("Unofficial rank"), "rank", short_heading=phrase("No.")),
+            Column("player_id", phrase("Player id"), "whole", in_print=False),
+            Column("name", phrase("Name"), "text"),
+            Column("club", phrase("Club"), "text", in_print=False),
+            Column("rating", phrase("Unofficial rating"), "rating", short_heading=phrase("Rating")),
+            Column("matches", phrase("Matches"), "whole"),
+            Column("official_rank", phrase("Official rank"), "whole", short_heading=phrase("NBF no.")),
+            Column("official_rating", phrase("Official rating"), "rating", short_heading=phrase("NBF rating")),
+        ),
+        rows=listed.rows,
+        notes=notes,
+        stamp=UNOFFICIAL,
+    )
+
+
+def comparison_table(found: Comparison, words: Language) -> Table:
+    figures: list[tuple[str, Phrase]] = [
+        ("brier", phrase("Brier score")),
+        ("log_loss", phrase("Log loss")),
+        ("difference", phrase("Against ours")),
+        ("low", phrase("95 % from")),
+        ("high", phrase("95 % to")),
+    ]
+    return Table(
+        title=phrase("The formulas compared"),
+        subtitle=phrase("{count:rated match|rated matches}", count=found.matches),
+        file_name=phrase("formulas compared"),
+        columns=(
+            Column("formula", phrase("Formula"), "text", in_print=False),
+            Column("exponent", phrase("Exponent"), "points", in_print=False),
+            Column("name", phrase("Name"), "text"),
+            *(Column(key, heading, "figure") for key, heading in figures),
+        ),
+        rows=[
+            SimpleNamespace(
+                **{key: getattr(each, key) for key in ("formula", "exponent", "brier", "log_loss")},
+                name=words.say(comparison.title_of(each)),
+                difference=each.difference.estimate,
+                low=each.difference.low,
+                high=each.difference.high,
+            )
+            for each in found.formulas
+        ],
+        notes=[*([phrase("Lower is better.")] if found.formulas else []), *comparison.in_words(found)],
+    )
+
+
+@dataclass(frozen=True)
+class ComparisonReport(Comparison):
+    """`summary` says what the figures allow, or why there are none."""
+
+    summary: list[str]
+
+
+def report(found: Comparison, words: Language) -> ComparisonReport:
+    return ComparisonReport(**vars(found), summary=[words.say(each) for each in comparison.in_words(found)])

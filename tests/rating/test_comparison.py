@@ -1,0 +1,99 @@
+"""The other formulas against published values, and the comparison against simulated clubs."""
+
+import random
+from statistics import fmean, stdev
+
+import pytest
+
+from app.rating.comparison import Run, compare, in_words
+from app.rating.formulas import COMPARED, FORMULAS, OURS, Career, with_exponent
+from app.rating.interval import student_t
+from tests.support import oracle
+
+
+def test_the_flat_formula_gives_the_ratings_of_zare_and_stocks():
+    own, found = Career(1500), []
+    for opponent in (1500, 1700, 1600):
+        FORMULAS["fibs-flat"].rate(own, Career(opponent), 5)
+        found.append(round(own.rating, 3))
+    assert found == [1504.472, 1510.047, 1515.034]
+
+
+def test_the_danish_formula_gives_its_federations_example():
+    for winner, loser, chance, change in ((1100, 1000, 0.5855, 3.73), (1000, 1100, 0.4145, 5.27)):
+        one, other = Career(winner), Career(loser)
+        assert round(FORMULAS["danish"].rate(one, other, 9), 4) == chance
+        assert (round(one.rating - winner, 2), round(loser - other.rating, 2)) == (change, change)
+
+
+def test_the_ramp_counts_the_match_at_hand_and_ends_at_400_points():
+    run = Run(FORMULAS["fibs"], [(1, 1500, 0), (2, 1500, 80)])
+    run.rate([(0, 1, 2, 4)])
+    assert (run.careers[1].rating, run.careers[2].rating) == (pytest.approx(1500 + 4 * 4.96), 1496)
+
+
+@pytest.mark.parametrize(("freedom", "printed"), [(3, 3.182), (5, 2.571), (10, 2.228), (120, 1.980)])
+def test_students_t_agrees_with_the_tables(freedom, printed):
+    assert student_t(freedom) == pytest.approx(printed, rel=0.01)
+
+
+def club(dice, players, count, *, exponent=0.5, lengths=(3, 5, 5, 7, 11), keenness=0, spread=130):
+    """Results by our own chances, between players of fixed strengths."""
+    strengths, results = [dice.gauss(1500, spread) for _ in range(players)], []
+    weights = [(n + 1) ** -keenness for n in range(players)]
+    while len(results) < count:
+        (one, other), length = dice.choices(range(players), weights, k=2), dice.choice(lengths)
+        if one != other:
+            one, other = sorted((one, other), key=strengths.__getitem__)
+            is_upset = dice.random() < 450 / ((strengths[other] - strengths[one]) * length**exponent + 900)
+            results.append((0, one, other, length) if is_upset else (0, other, one, length))
+    return [(n, 1500.0, 0) for n in range(players)], [(results, 0)]
+
+
+def test_ours_with_its_own_exponent_is_the_official_formula():
+    origins, [(results, _)] = club(random.Random(1), 8, 200)
+    (run := Run(OURS, origins)).rate(results)
+    assert {n: (x.rating, x.matches) for n, x in run.careers.items()} == oracle.standings(x[1:] for x in results)
+
+
+@pytest.mark.parametrize("exponent", [0.0, 0.25, 0.5, 0.75, 1.0])
+def test_the_favourites_results_find_the_exponent_between_players_of_fixed_strengths(exponent):
+    simulated = club(random.Random(1996), 100, 40_000, exponent=exponent, lengths=(1, 3, 5, 9, 15, 25), spread=200)
+    fit = compare(*simulated, [OURS]).fitted_exponent
+    assert (fit.low <= exponent <= fit.high, fit.high - fit.low < 0.35) == (True, True)
+
+
+@pytest.mark.parametrize("exponent", [0.25, 0.5, 0.75])
+def test_the_log_loss_finds_the_exponent_where_the_strengths_move_as_its_ratings_do(exponent):
+    dice, results = random.Random(1996), []
+    origins = [(n, dice.gauss(1500, 200), 0) for n in range(100)]
+    ratings, played = [rating for _, rating, _ in origins], [0] * 100
+    for _ in range(20_000):
+        one, other = sorted(dice.sample(range(100), 2), key=ratings.__getitem__)
+        weight = (length := dice.choice((1, 3, 5, 9, 15, 25))) ** exponent
+        is_upset = dice.random() < (chance := 450 / ((ratings[other] - ratings[one]) * weight + 900))
+        results.append((0, one, other, length) if is_upset else (0, other, one, length))
+        for player, sign in ((one, 1), (other, -1)):
+            ratings[player] += sign * (is_upset - chance) * weight * (5 + 200 / (played[player] + 20))
+            played[player] += 1
+    found = compare(origins, [(results, 0)], [each for each in COMPARED if each.name == "nbf"])
+    assert min(found.formulas, key=lambda each: each.log_loss).exponent == exponent
+
+
+@pytest.mark.parametrize(("players", "count", "keenness"), [(12, 300, 0), (40, 1400, 1.2)])
+def test_the_interval_covers_the_true_difference_and_is_not_needlessly_wide(players, count, keenness):
+    """The truth is the mean over all the clubs."""
+    dice, formulas = random.Random(1996), [OURS, FORMULAS["danish"], with_exponent(1.0)]
+    clubs = [compare(*club(dice, players, count, keenness=keenness), formulas).formulas for _ in range(200)]
+    for gaps in ([scores[n].difference for scores in clubs] for n in (1, 2)):
+        estimates = [gap.estimate for gap in gaps]
+        truth = fmean(estimates)
+        assert fmean(gap.low <= truth <= gap.high for gap in gaps) >= 0.92
+        assert fmean(gap.high - gap.estimate for gap in gaps) < 3 * stdev(estimates)
+
+
+@pytest.mark.parametrize(("players", "count"), [(30, 1), (30, 199), (2, 1000)])
+def test_few_matches_or_few_players_give_no_verdict(players, count):
+    found = compare(*club(random.Random(1), players, count))
+    assert {each.verdict for each in found.formulas[1:]} == {"too_few"}
+    assert [str(each)[:17] for each in in_words(found)] == ["There are too few"]

@@ -1,0 +1,103 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from math import log
+
+import pytest
+
+from app.db import bulk
+from app.services import ledger
+from app.services.lists import comparing
+from tests.support import oracle
+from tests.support.processes import run
+from tests.support.site import Visitor, text_of
+
+KNOWN = {
+    ("nbf", 0.5): (0.227732, 0.647521),
+    ("nbf", 0.25): (0.230047, 0.652421),
+    ("fibs", None): (0.227607, 0.647425),
+    ("fibs-flat", None): (0.232169, 0.656856),
+    ("danish", None): (0.235264, 0.663293),
+}
+SHEET = "date,winner,loser,length\n2025-03-01,A,B,4\n2025-03-02,B,A,9\n2025-03-03,A,B,1\n"
+
+
+def test_the_club_log_gives_the_known_values_and_no_claim_for_fibs(api, shared, tmp_path):
+    api.load((shared / "club-log.csv").read_bytes())
+    found = api.get("/formula/comparison")
+    scores = {(x["formula"], x["exponent"]): (round(x["brier"], 6), round(x["log_loss"], 6)) for x in found["formulas"]}
+    assert (found["matches"], len(scores), {key: scores[key] for key in KNOWN}) == (1400, 8, KNOWN)
+    assert "FIBS and ours: the data cannot tell them apart." in found["summary"]
+    assert " ".join(found["summary"]) in text_of(Visitor(api).get("/how-it-works"))
+    unused = tmp_path / "unused.db"
+    from_file = run(f"sqlite:///{unused}", "compare", shared / "club-log.csv", "--json")
+    assert (json.loads(from_file.stdout), unused.exists()) == (found, False)
+    ours = api.everything("/formula/ranking", formula="nbf")
+    assert [(x["rank"], x["rating"]) for x in ours] == [
+        (x["official_rank"], pytest.approx(x["official_rating"])) for x in ours
+    ]
+
+
+def test_a_period_limits_what_is_scored_and_not_what_is_replayed(api):
+    api.load(SHEET)
+    api.match("A", "B", "2025-03-02", rated=False)
+    found = api.get("/formula/comparison", since="2025-03-02", until="2025-03-02")
+    assert (found["matches"], found["formulas"][0]["log_loss"]) == (
+        1,
+        pytest.approx(-log(oracle.chance(1485, 1515, 9))),
+    )
+    assert [(x["label"], x["matches"], x["wins"]) for x in found["by_length"]] == [("9", 1, 0)]
+
+
+def test_the_unofficial_list_takes_a_start_and_a_day_and_says_what_it_is(api):
+    api.players("A", "Idle", opening={"rating": 1700, "matches": 90, "date": "2025-01-01"})
+    api.load(SHEET)
+    query = {"formula": "fibs", "start": 1800, "as_of": "2025-03-01"}
+    listed = api.get("/formula/ranking", **query)
+    rows = [(x["rank"], x["name"], x["rating"], x["matches"], x["official_rank"]) for x in listed["items"]]
+    assert (listed["official"], rows) == (
+        False,
+        [(1, "A", pytest.approx(1819.84), 1, 1), (2, "B", pytest.approx(1780.16), 1, 3)],
+    )
+    file = api.download("/formula/ranking", format="txt", **query)
+    assert (file.text[:15], "unofficial-fibs" in file.headers["content-disposition"]) == ("Unofficial rank", True)
+    assert "Unofficial list: FIBS" in text_of(Visitor(api).get("/other-formulas"))
+
+
+def test_what_is_refused_and_an_empty_archive(lite):
+    for query, field in (
+        ({"formula": "elo"}, "formula"),
+        ({"formula": "nbf", "exponent": 1.1}, "exponent"),
+        ({"formula": "nbf", "exponent": "nan"}, "exponent"),
+        ({"formula": "danish", "exponent": 0.5}, "exponent"),
+    ):
+        assert lite.get("/formula/ranking", 422, **query)["errors"][0]["field"] == field
+    assert "Only our own formula" in Visitor(lite).get("/other-formulas?formula=fibs&exponent=1", 422).text
+    assert lite.get("/formula/comparison", 422, since="2025-02-01", until="2025-01-01")["code"] == "invalid_period"
+    empty = lite.get("/formula/comparison")
+    assert (empty["matches"], empty["formulas"], "no rated match" in empty["summary"][0]) == (0, [], True)
+
+
+def test_all_formulas_share_one_pass_and_a_write_goes_through_in_the_middle_of_it(api, monkeypatch):
+    api.load("date,winner,loser,length\n" + "2025-03-01,A,B,7\n" * (bulk.BATCH + 1))
+    real, read = ledger.tail, []
+
+    def with_a_post_between(tx, start):
+        for batch in real(tx, start):
+            read.append(len(batch[0]))
+            with ThreadPoolExecutor() as pool:
+                pool.submit(api.match, "B", "A", "2025-03-02").result(timeout=20)
+            yield batch
+
+    monkeypatch.setattr(ledger, "tail", with_a_post_between)
+    with api.archive.reading() as tx:
+        assert (comparing.compare(tx).matches, read) == (bulk.BATCH + 1, [bulk.BATCH, 1])
+
+
+def test_the_command_prints_a_clubs_own_list_and_refuses_a_faulty_file(tmp_path):
+    (file := tmp_path / "club.csv").write_text(SHEET)
+    away = "postgresql://nobody@/none?host=" + str(tmp_path)
+    listed = run(away, "compare", file, "--formula", "fibs-flat", "--start", "1800", "--until", "2025-03-01").stdout
+    assert listed.splitlines()[1].split() == ["1", "A", "1804.0", "1", "1", "1515.0"]
+    assert "There are too few" in run(away, "compare", file).stdout
+    file.write_text(SHEET + "2025-03-04,A,A,7\n")
+    assert ((done := run(away, "compare", file)).returncode, "row 5" in done.stderr) == (1, True)
