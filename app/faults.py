@@ -106,6 +106,9 @@ class BadValueError(ValueError):
 class RefusalError(Exception):
     """A request was not carried out, and nothing was stored. The subclass says what kind of no it is."""
 
+    retry_after: int | None = None
+    """Seconds, where they are known."""
+
     def __init__(self, *faults: Fault, count: int | None = None) -> None:
         super().__init__(faults[0].message)
         self.faults = faults
@@ -142,11 +145,11 @@ class TooLargeError(RefusalError):
 
 
 class TooManyTriesError(RefusalError):
-    """Signing in is paused."""
+    """Signing in is paused, or an address has used up its allowance."""
 
 
 class UnavailableError(RefusalError):
-    """The database is busy, full or away. Trying again later may work."""
+    """The database is busy, full or away, or the lane is full. Trying again later may work."""
 
 
 @contextmanager

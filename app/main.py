@@ -4,22 +4,22 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
-from typing import Literal
 
 from anyio import to_thread
 from fastapi import FastAPI, Request, Response
 
 from app import __version__, web
 from app.api import openapi, routes
-from app.api.common import TheArchive
-from app.http import problems
+from app.api.routes import operations
+from app.http import metrics, problems
 from app.http.guard import Guard
-from app.http.list_cache import ListCache
 from app.http.routes import Routes
+from app.http.sharing import Sharing
 from app.services.accounts import sign_in
 from app.services.core.archive import Archive
 from app.settings import Settings, load_settings
 from app.web import pages
+from app.web.cookies import SESSION
 
 _THREADS = 200
 """Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
@@ -51,19 +51,15 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive: Archive = service.state.archive
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
     prepare(archive, "http://127.0.0.1:8000")
+    archive.database.on_lock_wait = metrics.LOCK_WAITS.observe
+    archive.database.flush_log()  # In case a crash came between an anonymising and its flush.
     yield
     archive.close()
 
 
 def _on_error(request: Request, error: Exception) -> Response:
-    is_api = request.scope["path"].startswith(("/api/", "/healthz", "/feed.atom"))
+    is_api = request.scope["path"].startswith(("/api/", "/healthz", "/metrics", "/feed.atom"))
     return problems.problem_response(error) if is_api else web.error_page(request, error)
-
-
-def check_health(archive: TheArchive) -> dict[Literal["status"], Literal["ok"]]:
-    """200 while the database answers and takes writes, and otherwise 503."""
-    archive.check_health()
-    return {"status": "ok"}
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -79,12 +75,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     service.state.archive = Archive(settings or load_settings())
     for router in routes.ROUTERS:
         service.include_router(router, prefix=routes.PREFIX)
-    service.get("/healthz", tags=["Operations"], responses=openapi.errors())(check_health)
+    service.include_router(operations.router)
     web.mount(service)
     for kind in problems.HANDLED:
         service.add_exception_handler(kind, _on_error)
-    service.add_middleware(ListCache)
-    known = Routes([*((routes.PREFIX, router) for router in routes.ROUTERS), *(("", x) for x in pages.ROUTERS)])
+    at_the_root = [operations.router, *pages.ROUTERS]
+    known = Routes([*((routes.PREFIX, each) for each in routes.ROUTERS), *(("", each) for each in at_the_root)])
+    service.add_middleware(Sharing, service=service, routes=known, helper="app.helper", session_cookie=SESSION)
     service.add_middleware(Guard, on_error=_on_error, routes=known)
     generate = service.openapi
     service.openapi = cache(lambda: openapi.with_problem(generate()))  # type: ignore[method-assign]

@@ -19,6 +19,9 @@ class Settings(BaseSettings):
     report_days: int = Field(default=30, ge=0, le=36_500)
     max_pending: int = Field(default=20, ge=1)
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/]+/?$")
+    costly_limit: int = Field(default=150, ge=0)
+    cache_megabytes: int = Field(default=200, ge=0)
+    helper: bool = True
     request_log: bool = True
     demo: bool = False
 

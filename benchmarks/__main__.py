@@ -9,11 +9,11 @@ from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import archives, in_memory, round_trips, serving, storage, tournaments
+from benchmarks import archives, in_memory, loads, pages, round_trips, serving, storage, tournaments
 from benchmarks.measuring import Line
 from tests.support import postgres
 
-PARTS = ("memory", "import", "growth", "correction", "http", "events")
+PARTS = ("memory", "import", "growth", "correction", "http", "pages", "restore", "events", "loads")
 
 
 def _table(title: str, lines: Iterable[Line]) -> None:
@@ -25,8 +25,8 @@ def _table(title: str, lines: Iterable[Line]) -> None:
 def _on_database(new_database: Callable[[], str], folder: Path, largest: int, parts: list[str]) -> Iterator[Line]:
     if "import" in parts:
         yield from storage.importing(new_database, folder, largest)
-    sizes = [largest // 100, largest // 10] if {"growth", "events"} & set(parts) else []
-    urls = {size: new_database() for size in [*sizes, largest] if set(parts) - {"memory", "import"}}
+    sizes = [largest // 100, largest // 10] if {"growth", "pages", "events"} & set(parts) else []
+    urls = {size: new_database() for size in [*sizes, largest] if set(parts) - {"memory", "import", "loads"}}
     for size, url in urls.items():
         archives.build(url, folder, size)
     if "growth" in parts:
@@ -36,6 +36,12 @@ def _on_database(new_database: Callable[[], str], folder: Path, largest: int, pa
         yield from round_trips.of_a_post(urls[largest])
     if "correction" in parts:
         yield from storage.correcting_deeply(urls[largest], largest)
+    if "restore" in parts:
+        yield from pages.restoring(urls[largest], new_database, folder)
+    if "pages" in parts:
+        yield from pages.reading(urls)
+    if "loads" in parts:
+        yield from loads.crowding(new_database, folder)
     if "events" in parts:  # Last, since it adds to the archives.
         yield from tournaments.a_large_event(urls, folder)
         yield from tournaments.a_season(urls, folder)

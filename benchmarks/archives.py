@@ -25,9 +25,9 @@ def names() -> list[str]:
     return list(found)
 
 
-def results(count: int) -> Iterator[tuple[date, int, int, int]]:
+def results(count: int, field: int = PLAYERS) -> Iterator[tuple[date, int, int, int]]:
     """Day, winner, loser and length, with players numbered from 1. A few play very much more than most."""
-    dice, players = random.Random(count), range(1, PLAYERS + 1)
+    dice, players = random.Random(count), range(1, field + 1)
     keenness = list(accumulate(1 / (player + 10) for player in players))
     for number in range(count):
         winner = loser = 0
@@ -36,11 +36,13 @@ def results(count: int) -> Iterator[tuple[date, int, int, int]]:
         yield LAST_DAY - timedelta((count - 1 - number) // MATCHES_A_DAY), winner, loser, dice.choice((5, 5, 7, 9, 11))
 
 
-def results_file(folder: Path, count: int) -> Path:
-    path, called = folder / f"results-{count}.csv", ["", *names()]
+def results_file(folder: Path, count: int, field: int = PLAYERS) -> Path:
+    path, called = folder / f"results-{count}-{field}.csv", ["", *names()]
     if not path.exists():
         with path.open("w", encoding="utf-8", newline="") as file:
-            rows = ((day, called[winner], called[loser], length) for day, winner, loser, length in results(count))
+            rows = (
+                (day, called[winner], called[loser], length) for day, winner, loser, length in results(count, field)
+            )
             csv.writer(file).writerow(("date", "winner", "loser", "length"))
             csv.writer(file).writerows(rows)
     return path
@@ -63,9 +65,11 @@ def import_file(url: str, path: Path, actor: Actor = OPERATOR) -> None:
             running.run(tx, read, options)
 
 
-def build(url: str, folder: Path, count: int) -> None:
+def build(url: str, folder: Path, count: int, field: int = PLAYERS) -> None:
     """Every player has an opening balance, so each archive's list has the same rows."""
     players = folder / "players.csv"
-    players.write_text("name,rating,matches,date\n" + "".join(f"{n},1500,20,1990-01-01\n" for n in names()), "utf-8")
+    players.write_text(
+        "name,rating,matches,date\n" + "".join(f"{n},1500,20,1990-01-01\n" for n in names()[:field]), "utf-8"
+    )
     import_file(migrated(url), players)
-    import_file(url, results_file(folder, count))
+    import_file(url, results_file(folder, count, field))

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import bgsage
+import evalica
 from elote import EloCompetitor
 
 from app.db import bulk
@@ -35,8 +36,20 @@ def replaying(count: int) -> Iterator[Line]:
         for _, winner, loser, _ in results:
             field[winner].beat(field[loser])
 
-    ours, baseline = timed_in_turns([lambda: replay(results, {n: Standing(1500.0, 0) for n in players}), theirs], 5)
-    yield Line("Replay in memory, against elote's Elo", count / ours, count / baseline, "matches/s", at_least=2.5)
+    winners, losers = ([result[side] for result in results] for side in (1, 2))
+    outcomes = [evalica.Winner.X] * count
+    ours, baseline, compiled = timed_in_turns(
+        [
+            lambda: replay(results, {n: Standing(1500.0, 0) for n in players}),
+            theirs,
+            lambda: evalica.elo(winners, losers, outcomes, initial=1500.0),
+        ],
+        5,
+    )
+    yield Line("Replay in memory, against elote's Elo", count / ours, count / baseline, "matches/s", at_least=3)
+    yield Line(
+        "… against evalica's Elo, which is Rust and keeps no figures", count / ours, count / compiled, "matches/s"
+    )
 
 
 def comparing(count: int) -> Iterator[Line]:

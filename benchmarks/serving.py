@@ -52,8 +52,8 @@ def under_load(url: str, folder: Path) -> Iterator[Line]:
         with Server(url, folder, command=_BARE) as theirs:
             for work, path, target, load in (
                 ("The list's first page, 32 connections", "ranking", 0.5, partial(_rate, connections=32)),
-                ("Posting over HTTP, 1 connection", "matches", 0.333, lambda to: _rate(to, 1, "-s", str(script))),
-                ("Posting over HTTP, 8 connections", "matches", 0.333, lambda to: _rate(to, 8, "-s", str(script))),
+                ("Posting over HTTP, 1 connection", "matches", 0.4, lambda to: _rate(to, 1, "-s", str(script))),
+                ("Posting over HTTP, 8 connections", "matches", 0.4, lambda to: _rate(to, 8, "-s", str(script))),
             ):
                 rate, baseline = in_turns([partial(load, f"{each.url}/api/v1/{path}") for each in (ours, theirs)], 3)
                 yield Line(f"{work}, against a bare route", rate, baseline, "requests/s", at_least=target)

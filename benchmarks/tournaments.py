@@ -55,7 +55,7 @@ def readers(stack: ExitStack, urls: dict[int, str]) -> list[Callable[[str], None
     for url in urls.values():
         with closing(archives.opened(url)) as archive:
             sign_in.add_first_admin(archive)  # Or the service would announce one.
-    services = (create_app(Settings(database_url=url, request_log=False)) for url in urls.values())
+    services = (create_app(Settings(database_url=url, request_log=False, helper=False)) for url in urls.values())
     return [partial(_fetch, stack.enter_context(TestClient(service))) for service in services]
 
 

@@ -6,6 +6,7 @@ from fastapi import Depends, Header, Query, Request, Response, UploadFile
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
 
+from app.api.openapi import errors
 from app.faults import InvalidError, UnauthenticatedError, excerpt, fault
 from app.formats.tables.choosing import chosen
 from app.formats.tables.table import Table
@@ -105,7 +106,8 @@ def file_types(*formats: str) -> dict[int | str, dict[str, Any]]:
 
 
 def media_types(*types: str) -> dict[int | str, dict[str, Any]]:
-    return {200: {"content": {each: {"schema": {"type": "string", "format": "binary"}} for each in types}}}
+    content = {each: {"schema": {"type": "string", "format": "binary"}} for each in types}
+    return errors(429) | {200: {"content": content}, 304: {"description": "Unchanged since the ETag in If-None-Match"}}
 
 
 async def _only_file(request: Request, file: UploadFile) -> UploadFile:

@@ -15,6 +15,7 @@ from app.faults import (
     fault,
 )
 from app.http import guard
+from app.http.costly import OverLimitError
 from app.http.problems import MEDIA_TYPE, Problem, problem_response
 from app.rules.result import Outcome, check_score
 from app.services import matches, players
@@ -37,8 +38,9 @@ _ERRORS = {
     412: ("Changed since it was read", StaleError(matches.STALE)),
     413: ("Too large", TooLargeError(guard.too_large(20 << 20))),
     422: ("Refused input", InvalidError(*check_score(7, Outcome.PLAYED, 6, 5))),
+    429: ("Too many costly requests from one address; see Retry-After", OverLimitError(120)),
     503: (
-        "The database is busy or away; see Retry-After",
+        "The database is busy or away, or the queue for files is full; see Retry-After",
         UnavailableError(fault("database_busy", "The database is busy with another change. Try again in a moment.")),
     ),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -11,7 +12,7 @@ import typer
 from app.cli.common import as_json, print_table, reading, tell
 from app.cli.files import AsJson, read_sheet
 from app.cli.lists import print_groups
-from app.faults import located
+from app.faults import InvalidError, fault, located
 from app.rating.formulas import FormulaName
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ def _in_scratch(file: Path, given: dict[str, Any]) -> Iterator["Reading"]:
     from app.settings import load_settings
 
     read, options = read_sheet(file, given | {"create_players": True})
+    if read.kind != "results":
+        raise InvalidError(fault("no_results", "This is a list of players. It takes a file of match results."))
     with TemporaryDirectory() as folder:
         settings = load_settings().model_copy(update={"database_url": f"sqlite:///{folder}/scratch.db"})
         with closing(Archive(settings).migrated()) as archive:
@@ -37,19 +40,27 @@ def _in_scratch(file: Path, given: dict[str, Any]) -> Iterator["Reading"]:
                 receipt = running.run(tx, read, options)
             for each in (*receipt.skipped, *receipt.warnings):
                 tell(f"{each.severity}: {located(each)}")
+            if any("merge" in each.message for each in receipt.warnings):
+                tell("Here, --player 'NAME=new:OTHER' makes two names one player.")
             with archive.reading() as tx:
                 yield tx
 
 
 def _print(table: "Table") -> None:
     from app.formats.tables import printing
+    from app.formats.tables.table import say
     from app.language import language
 
     rows, words = list(table.rows), language("en")
+    print(*(say(each, words) for each in (table.title, table.subtitle, table.stamp) if each), sep=" · ", end="\n\n")
     if rows:
         cells = printing.cells(table, rows, words)
         left = {n for n, column in enumerate(cells) if column.kind == "text"}
-        print_table([words.say(column.heading) for column in cells], printing.lines(cells, rows), left=left)
+        print_table(
+            [words.say(column.short_heading or column.heading) for column in cells],
+            printing.lines(cells, rows),
+            left=left,
+        )
         print()
     print(*map(words.say, table.notes), sep="\n")
 
@@ -88,11 +99,12 @@ def compare(
     if isinstance(found, comparing.FormulaRanking) and as_json_:
         print(f'{{"items":{as_json(found.rows, list[comparing.FormulaRow])},"next":null,"official":false}}')
     elif isinstance(found, comparing.FormulaRanking):
-        _print(comparing.ranking_table(found))
+        table = comparing.ranking_table(found)
+        _print(replace(table, notes=table.notes[1:]) if file else table)  # A file has no official list.
     elif as_json_:
         print(as_json(comparing.report(found, language("en"))))
     else:
-        _print(comparing.comparison_table(found, language("en")))
+        _print(comparing.comparison_table(found, language("en"), period))
         if found.by_length:
             print()
             print_groups("Length", found.by_length)

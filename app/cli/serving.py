@@ -1,6 +1,8 @@
 """serve and demo."""
 
 import os
+from contextlib import nullcontext
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -24,6 +26,7 @@ def _run(host: str, port: int, workers: int) -> None:
     try:
         uvicorn.run(
             "app.main:app",
+            http="app.http.protocol:LimitedProtocol",
             host=host,
             port=port,
             workers=workers,
@@ -44,7 +47,15 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, t
         from app.main import prepare
 
         prepare(archive, _address(host, port))
-    _run(host, port, workers)
+        if workers > 1 and archive.is_unsafe_for_workers:
+            tell(
+                "This SQLite has a rare bug that can damage the file when several workers write. "
+                "Use one worker, SQLite 3.51.3 or newer, or PostgreSQL."
+            )
+    with TemporaryDirectory(prefix="nbf-metrics-") if workers > 1 else nullcontext() as folder:
+        if folder:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        _run(host, port, workers)
 
 
 @commands.command()

@@ -7,11 +7,14 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Table
+import psycopg
+from sqlalchemy import Connection, Executable, Table, exc
 
 T = TypeVar("T")
 BATCH = 5000
 _WORTH_COPYING = 40
+BAD_ROWS = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, psycopg.IntegrityError, psycopg.DataError)
+"""What an insert raises for rows that do not fit."""
 
 sqlite3.register_adapter(date, date.isoformat)
 
@@ -29,6 +32,11 @@ def driver(connection: Connection) -> Any:
 
 def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
+
+
+def plain_rows(connection: Connection, query: Executable) -> list[Any]:
+    """As tuples, which are quicker to take apart than SQLAlchemy's rows."""
+    return list(map(tuple, connection.execute(query).all()))
 
 
 def insert(connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:

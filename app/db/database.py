@@ -8,17 +8,18 @@ import json
 import logging
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from threading import Event, Lock, Thread
 from typing import Any
 
 import psycopg
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, exc, make_url
 
 from app.db.prepared import Prepared
-from app.faults import InvalidError, UnavailableError, fault
+from app.faults import Fault, InvalidError, UnavailableError, fault
 
 log = logging.getLogger("nbf.database")
 
@@ -34,7 +35,14 @@ _SQLITE_CAUSES = {
     sqlite3.SQLITE_NOTADB: "away",
     sqlite3.SQLITE_CORRUPT: "away",
 }
-_POSTGRES_CAUSES = {"55P03": "busy", "53100": "full", "58030": "full", "25006": "full"}
+_POSTGRES_CAUSES = {
+    "55P03": "busy",
+    "53100": "full",
+    "58030": "full",
+    "25006": "full",
+    "42501": "rights",
+    "3F000": "rights",
+}
 _EXPLANATIONS = {
     "busy": fault("database_busy", "The database is busy with another change. Try again in a moment."),
     "full": fault(
@@ -43,6 +51,34 @@ _EXPLANATIONS = {
     ),
     "away": fault("database_unavailable", "The database cannot be reached or opened. Try again in a moment."),
 }
+
+
+def _no_rights(url: URL) -> Fault:
+    user = f'"{url.username}"' if url.username else "YOUR_USER"
+    return fault(
+        "database_rights",
+        "The database user lacks rights. As the owner of the database {name}, run: {sql}",
+        name=url.database,
+        sql=f"GRANT ALL ON SCHEMA public TO {user}; GRANT ALL ON ALL TABLES IN SCHEMA public TO {user}; "
+        f"GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO {user};",
+    )
+
+
+def check_sqlite(version: tuple[int, ...]) -> None:
+    """RETURNING came in 3.35."""
+    if version < (3, 35):
+        raise InvalidError(
+            fault(
+                "old_sqlite",
+                "This Python has SQLite {version}, and 3.35 or newer is needed. Use a newer Python, or PostgreSQL.",
+                version=".".join(map(str, version)),
+            )
+        )
+
+
+def has_wal_reset_bug(version: tuple[int, ...]) -> bool:
+    """Two connections that write and checkpoint at the same instant can then, very rarely, damage the file."""
+    return version < {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}.get((version[0], version[1]), (3, 51, 3))
 
 
 def parse_url(text: str) -> URL:
@@ -69,7 +105,11 @@ class Database:
         """The SQLite file, or None on PostgreSQL."""
         self.storage_failed = False
         """Whether a write has failed for lack of room since the last one that succeeded."""
-        self._wait = lock_wait_seconds
+        self.on_lock_wait: Callable[[float], None] = lambda _: None
+        """Is told how many seconds each writer waited."""
+        if self.file:
+            check_sqlite(sqlite3.sqlite_version_info)
+        self._wait, self._is_closed, self._flusher = lock_wait_seconds, Event(), Lock()
         # Writers wait for each other anyway. In a pool of their own they never starve the readers.
         self.readers, self.writers = self._engine(8), self._engine(1)
         self._doorkeepers = self.writers if self.file else self._engine(1)
@@ -87,10 +127,11 @@ class Database:
             hide_parameters=True,
             json_serializer=partial(json.dumps, ensure_ascii=False, default=str),
         )
-        event.listen(engine, "connect", self._set_up_sqlite if self.file else self._set_up_postgres)
+        cache_kb = 16_000 if connections == 1 else 2_000
+        event.listen(engine, "connect", partial(self._set_up_sqlite, cache_kb) if self.file else self._set_up_postgres)
         return engine
 
-    def _set_up_sqlite(self, connection: sqlite3.Connection, _: object) -> None:
+    def _set_up_sqlite(self, cache_kb: int, connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None  # We send BEGIN ourselves, for reads too.
         deadline = time.monotonic() + self._wait
         while True:
@@ -105,7 +146,7 @@ class Database:
             "synchronous = FULL",
             "foreign_keys = ON",
             "secure_delete = ON",
-            "cache_size = -16000",
+            f"cache_size = -{cache_kb}",
         ):
             connection.execute(f"PRAGMA {pragma}")
 
@@ -129,7 +170,7 @@ class Database:
     def writing(self) -> AbstractContextManager[Connection]:
         """Hold the write lock. Leaving the block commits, and an exception undoes everything."""
         lock = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
-        return self._transaction(self.writers, "BEGIN IMMEDIATE" if self.file else lock)
+        return self._transaction(self.writers, "BEGIN IMMEDIATE" if self.file else lock, self.on_lock_wait)
 
     def signing_in(self) -> AbstractContextManager[Connection]:
         """`writing` for sessions alone. On PostgreSQL it has a lock of its own, and so waits for no re-rating."""
@@ -137,9 +178,16 @@ class Database:
         return self._transaction(self._doorkeepers, "BEGIN IMMEDIATE" if self.file else lock)
 
     @contextmanager
-    def _transaction(self, engine: Engine, begin: str) -> Iterator[Connection]:
+    def _transaction(
+        self, engine: Engine, begin: str, waited: Callable[[float], None] = lambda _: None
+    ) -> Iterator[Connection]:
+        started = time.perf_counter()
         try:
-            with _borrowed(self._begin(engine, begin)) as connection:
+            try:
+                begun = self._begin(engine, begin)
+            finally:
+                waited(time.perf_counter() - started)
+            with _borrowed(begun) as connection:
                 yield connection
                 connection.commit()
         except _DRIVER_ERRORS as error:
@@ -148,7 +196,14 @@ class Database:
                 raise
             self.storage_failed |= cause == "full"
             log.warning("Database %s: %s", cause, " ".join(str(original).split()))
-            raise UnavailableError(_EXPLANATIONS[cause]) from original
+            if getattr(original, "sqlstate", None) == "25006":
+                self.reconnect()
+            raise UnavailableError(_no_rights(self.url) if cause == "rights" else _EXPLANATIONS[cause]) from original
+
+    def reconnect(self) -> None:
+        """A connection that was opened on a read-only PostgreSQL database stays read-only."""
+        for engine in (self.readers, self.writers, self._doorkeepers):
+            engine.dispose()
 
     def _begin(self, engine: Engine, begin: str, *, may_retry: bool = True) -> Connection:
         connection = engine.connect()
@@ -162,14 +217,33 @@ class Database:
         return connection
 
     def flush_log(self) -> None:
-        """Move SQLite's log into the file and empty it, so that overwritten text is gone from the disk."""
-        if self.file:
-            with self._transaction(self.writers, "PRAGMA wal_checkpoint(TRUNCATE)"):
-                pass
+        """Move SQLite's log into the file and empty it, so that overwritten text is gone from the disk.
+
+        That takes a moment with no older reader. No writer must wait for it, so a thread tries until it comes.
+        """
+        if self.file and not self._try_to_flush():
+            Thread(target=self._keep_flushing, name="flush", daemon=True).start()
+
+    def _try_to_flush(self) -> bool:
+        with self._flusher, suppress(*_DRIVER_ERRORS):
+            if self._is_closed.is_set():
+                return True
+            with self.writers.connect() as connection:
+                connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+                try:
+                    return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {self._wait * 1000:.0f}")
+        return False
+
+    def _keep_flushing(self) -> None:
+        while not self._try_to_flush():
+            self._is_closed.wait(0.1)
 
     def close(self) -> None:
-        for engine in (self.readers, self.writers, self._doorkeepers):
-            engine.dispose()
+        with self._flusher:
+            self._is_closed.set()
+        self.reconnect()
 
 
 @contextmanager

@@ -43,9 +43,9 @@ def _table(name: str, columns: type[_C], *parts: SchemaItem, passing: bool = Fal
     return Table(name, metadata, columns, *parts, sqlite_autoincrement=is_numbered, info={"passing": passing})
 
 
-def _where_set(table: str, column: str) -> Index:
+def _where_set(table: str, column: str, *order: str) -> Index:
     is_set = literal_column(column).is_not(None)
-    return Index(f"ix_{table}_{column}", column, sqlite_where=is_set, postgresql_where=is_set)
+    return Index(f"ix_{table}_{column}", column, *order, sqlite_where=is_set, postgresql_where=is_set)
 
 
 class _Numbered(Columns):
@@ -305,7 +305,7 @@ matches = _table(
     Index("ix_matches_winner", "winner_id", "played_on", "played_second", "id"),
     Index("ix_matches_loser", "loser_id", "played_on", "played_second", "id"),
     _where_set("matches", "event_id"),
-    _where_set("matches", "import_id"),
+    _where_set("matches", "import_id", "played_on", "played_second", "id"),
     CheckConstraint("winner_id <> loser_id", name="two_players"),
     CheckConstraint("length BETWEEN 1 AND 99", name="length"),
     CheckConstraint("played_on >= '1970-01-01' AND played_second BETWEEN -1 AND 86399", name="moment"),

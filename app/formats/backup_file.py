@@ -36,19 +36,38 @@ def write_lines(out: IO[bytes], header: dict[str, Any], lines: Iterable[Any]) ->
         write({"sha256": checksum.hexdigest()})
 
 
-def read_lines(file: IO[bytes]) -> Iterator[dict[str, Any]]:
-    """The header, and then each line. Damage may show only at the end, so undo on an exception."""
+def _object(data: bytes) -> dict[str, Any]:
+    try:
+        line = json.loads(data)
+    except (ValueError, RecursionError):
+        raise damaged() from None
+    if not isinstance(line, dict):
+        raise damaged()
+    return line
+
+
+def _checked_lines(file: IO[bytes]) -> Iterator[bytes]:
     checksum = sha256()
     try:
         with gzip.GzipFile(fileobj=file, mode="rb") as packed:
-            for number, data in enumerate(packed):
-                line = json.loads(data)
-                if not isinstance(line, dict) or (number == 0 and line.get("format") != FORMAT):
-                    raise damaged()
-                if line.get("sha256") == checksum.hexdigest() and not packed.read(1):
-                    return
+            if _object(data := packed.readline()).get("format") != FORMAT:
+                raise damaged()
+            while following := packed.readline():
                 checksum.update(data)
-                yield line
-    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError):
+                yield data
+                data = following
+    except (gzip.BadGzipFile, EOFError, zlib.error):
         raise damaged() from None
-    raise damaged()
+    if _object(data).get("sha256") != checksum.hexdigest():
+        raise damaged()
+
+
+def check(file: IO[bytes]) -> None:
+    """Raise unless the file is whole."""
+    for _ in _checked_lines(file):
+        pass
+
+
+def read_lines(file: IO[bytes]) -> Iterator[dict[str, Any]]:
+    """The header, and then each line. Damage may show only at the end, so undo on an exception."""
+    return map(_object, _checked_lines(file))

@@ -1,9 +1,11 @@
 """The headers that every response gets: who may read or frame it, and what its request got wrong."""
 
-from urllib.parse import parse_qsl, quote
+from urllib.parse import parse_qsl, quote, urlsplit, urlunsplit
 
+from fastapi import Request
 from starlette.types import Scope
 
+from app.http.addresses import site_url
 from app.http.routes import Route
 
 Headers = list[tuple[bytes, bytes]]
@@ -52,7 +54,13 @@ def added_to(scope: Scope, routes: dict[str, Route]) -> Headers:
     return headers
 
 
-def with_allowed(headers: Headers, routes: dict[str, Route]) -> Headers:
-    """For a 405. The router names only the methods of the first route that fits."""
-    methods = sorted({*routes, *(["HEAD"] if "GET" in routes else [])}) or ["GET", "HEAD"]
-    return [*(each for each in headers if each[0] != b"allow"), (b"allow", ", ".join(methods).encode())]
+def mended(scope: Scope, status: int, headers: Headers, routes: dict[str, Route]) -> Headers:
+    """The router's own answers: a 405 names only the first route's methods, and a 307 trusts the request's host."""
+    if status == 405:
+        name, value = b"allow", ", ".join(sorted({*routes, *(["HEAD"] if "GET" in routes else [])}) or ["GET", "HEAD"])
+    elif status == 307:
+        target = urlsplit(dict(headers)[b"location"].decode())
+        name, value = b"location", site_url(Request(scope)) + urlunsplit(("", "", *target[2:]))
+    else:
+        return headers
+    return [*(each for each in headers if each[0] != name), (name, value.encode())]

@@ -64,7 +64,8 @@ class TransportError(HTTPException):
 def response_to(error: Exception) -> ErrorResponse:
     if isinstance(error, RefusalError):
         status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
-        return ErrorResponse(status, list(error.faults[:100]), error.count, _HEADERS.get(status, {}))
+        own = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
+        return ErrorResponse(status, list(error.faults[:100]), error.count, _HEADERS.get(status, {}) | own)
     if isinstance(error, RequestValidationError):
         found = explain({**each, "loc": each["loc"][1:]} for each in error.errors()[:100])
         return ErrorResponse(422, found, len(error.errors()), {})

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from starlette.routing import compile_path
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Route:
     path: str
     pattern: re.Pattern[str]

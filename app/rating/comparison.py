@@ -1,18 +1,19 @@
 """Which formula forecasts best? Each replays the same matches, and forecasts every one before it rates it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import log
-from operator import itemgetter
+from operator import itemgetter, mul
 from typing import Literal
 
 from app.faults import Phrase, phrase
+from app.rating import interval
 from app.rating.by_length import ByLength, FittedExponent
 from app.rating.calibration import Group
 from app.rating.formulas import COMPARED, Career, Formula, FormulaName
 from app.rating.formulas.career import CARRIED_LENGTH
-from app.rating.interval import SumByPlayer, effective_players
+from app.rating.interval import effective_players
 from app.rating.replay import Result
 
 FEWEST_MATCHES, FEWEST_PLAYERS = 200, 4
@@ -31,8 +32,12 @@ class Run:
 
     def rate(self, results: Iterable[Result]) -> list[float]:
         """Gives the chance that each winner had."""
-        rate, careers = self.formula.rate, self.careers
-        return [rate(careers[winner], careers[loser], length) for _, winner, loser, length in results]
+        return _rate(self.formula, self.careers, results)
+
+
+def _rate(formula: Formula, careers: Mapping[int, Career], results: Iterable[Result]) -> list[float]:
+    rate = formula.rate
+    return [rate(careers[winner], careers[loser], length) for _, winner, loser, length in results]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,21 +70,46 @@ class Comparison:
     fitted_exponent: FittedExponent | None
 
 
-class _Scoring(Run):
-    def __init__(self, formula: Formula, origins: Iterable[Origin]) -> None:
-        super().__init__(formula, origins)
-        self.squared_error = self.loss = 0.0
-        self.excess = SumByPlayer()
+@dataclass(slots=True)
+class _Scored(Career):
+    excess: float = 0.0
+    """The log loss less ours, summed over the player's matches."""
 
-    def note(self, results: Sequence[Result], chances: Sequence[float], our_logs: Sequence[float]) -> None:
-        logs = list(map(log, chances))
-        self.squared_error += sum([(1.0 - chance) * (1.0 - chance) for chance in chances])
-        self.loss -= sum(logs)
-        self.excess.add(results, [ours - own for ours, own in zip(our_logs, logs, strict=True)])
+
+class _Scoring:
+    """A replay that keeps the score. Its memory follows the players, and not the matches."""
+
+    def __init__(self, formula: Formula, origins: Iterable[Origin]) -> None:
+        self.formula = formula
+        self.careers = {player: _Scored(rating, count, count * CARRIED_LENGTH) for player, rating, count in origins}
+        self.squared_error = self.loss = self.excess = self.squared_excess = 0.0
+
+    def rate(self, results: Iterable[Result]) -> list[float]:
+        return _rate(self.formula, self.careers, results)
+
+    def rate_beside(self, results: Sequence[Result], our_logs: Sequence[float]) -> None:
+        rate, careers, chances = self.formula.rate, self.careers, []
+        total = squares = 0.0
+        for (_, one, other, length), ours in zip(results, our_logs, strict=True):
+            winner, loser = careers[one], careers[other]
+            chances.append(chance := rate(winner, loser, length))
+            excess = ours - log(chance)
+            winner.excess += excess
+            loser.excess += excess
+            total += excess
+            squares += excess * excess
+        self.excess += total
+        self.squared_excess += squares
+        self.note(chances, total - sum(our_logs))
+
+    def note(self, chances: Sequence[float], loss: float) -> None:
+        self.squared_error += len(chances) - 2 * sum(chances) + sum(map(mul, chances, chances))
+        self.loss += loss
 
     def score(self, played: Counter[int], *, is_ours: bool) -> Score:
         count = played.total() // 2
-        estimate, margin = self.excess.total / count, self.excess.margin(played)
+        by_player = {player: career.excess for player, career in self.careers.items()}
+        estimate, margin = self.excess / count, interval.margin(self.excess, self.squared_excess, by_player, played)
         verdict: Judgement = "undecided" if abs(estimate) <= margin else "better" if estimate < 0 else "worse"
         if count < FEWEST_MATCHES or effective_players(played) < FEWEST_PLAYERS:
             verdict = "too_few"
@@ -97,13 +127,16 @@ def compare(
     runs, played = [_Scoring(formula, origins) for formula in formulas], Counter[int]()
     lengths = ByLength()
     for results, unscored in batches:
-        scored, forecasts = results[unscored:], [run.rate(results)[unscored:] for run in runs]
-        our_logs = list(map(log, forecasts[0]))
-        for run, chances in zip(runs, forecasts, strict=True):
-            run.note(scored, chances, our_logs)
+        for run in runs:
+            run.rate(results[:unscored])
+        chances = runs[0].rate(scored := results[unscored:])
+        our_logs = list(map(log, chances))
+        runs[0].note(chances, -sum(our_logs))
+        for run in runs[1:]:
+            run.rate_beside(scored, our_logs)
         for side in (1, 2):
             played.update(map(itemgetter(side), scored))
-        lengths.add(scored, forecasts[0])
+        lengths.add(scored, chances)
     scores = [run.score(played, is_ours=run is runs[0]) for run in runs if played]
     return Comparison(played.total() // 2, len(played), scores, lengths.groups(), lengths.fitted())
 
@@ -127,6 +160,8 @@ def in_words(comparison: Comparison) -> Iterator[Phrase]:
         )
         return
     yield phrase("Each formula has forecast {matches} matches between {players} players before rating them.", **counts)
+    if all(each.log_loss >= log(2) for each in comparison.formulas):
+        yield phrase("None of them does better than a coin.")
     yield from _on_formulas([each for each in others if each.exponent is None])
     yield from _on_exponents([each for each in others if each.exponent is not None])
     yield from _on_lengths(comparison)
@@ -174,17 +209,19 @@ def _on_exponents(scores: list[Score]) -> Iterator[Phrase]:
 
 def _on_lengths(comparison: Comparison) -> Iterator[Phrase]:
     if (fit := comparison.fitted_exponent) is None or (fit.low, fit.high) == (0, 1):
-        yield phrase(
-            "The favourites' results by length, which test the forecast alone, cannot yet say if √ML is right."
-        )
+        yield phrase("The favourites' results by length cannot yet say if √ML is right.")
     else:
         yield phrase(
-            "The favourites' results by length, which test the forecast alone, "
-            "put the exponent between {low} and {high}.",
+            "The favourites' results by length point to an exponent between {low} and {high}.",
             low=fit.low,
             high=fit.high,
         )
-        yield phrase("√ML agrees with that.") if fit.low <= 0.5 <= fit.high else phrase("√ML lies outside that.")
+        if fit.low <= 0.5 <= fit.high:
+            yield phrase("√ML agrees with that.")
+        else:
+            yield phrase(
+                "That speaks against √ML only if the same kinds of player play the long and the short matches."
+            )
     total = sum(each.matches for each in comparison.by_length)
     for usual in (each for each in comparison.by_length if each.matches >= 0.8 * total):
         share = round(100 * usual.matches / total)

@@ -1,11 +1,8 @@
 """A 95 % interval for a mean over matches, where those that share a player are not independent."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping
 from math import sqrt
-from operator import mul
-
-from app.rating.replay import Result
 
 _Z = 1.959964
 
@@ -25,31 +22,15 @@ def effective_players(played: Counter[int]) -> float:
     return played.total() ** 2 / sum(count**2 for count in played.values())
 
 
-class SumByPlayer:
-    """A figure of each match, summed. Its memory follows the players, and not the matches."""
+def margin(total: float, squares: float, by_player: Mapping[int, float], played: Counter[int]) -> float:
+    """Half the width of a mean's interval, from the figures' sum, their squares' sum, and each player's sum and count.
 
-    def __init__(self) -> None:
-        self.total = self._squares = 0.0
-        self._by_player: dict[int, float] = defaultdict(float)
-
-    def add(self, results: Sequence[Result], figures: Sequence[float]) -> None:
-        self.total += sum(figures)
-        self._squares += sum(map(mul, figures, figures))
-        by_player = self._by_player
-        for (_, winner, loser, _), figure in zip(results, figures, strict=True):
-            by_player[winner] += figure
-            by_player[loser] += figure
-
-    def margin(self, played: Counter[int]) -> float:
-        """Half the width of the mean's interval, given each player's number of matches.
-
-        Any two matches with a player in common may be correlated, so the variance is that of the players' sums, less
-        the squares that those count twice. It is never taken to be below that of independent matches.
-        """
-        count, players = played.total() // 2, effective_players(played)
-        mean = self.total / count
-        independent = max(self._squares - count * mean**2, 0.0)
-        clustered = sum((total - played[player] * mean) ** 2 for player, total in self._by_player.items()) - independent
-        # Taking the mean from the same few players shrinks their sums.
-        correction = players / max(players - 2, 1)
-        return student_t(max(players - 1, 1)) * sqrt(max(independent, clustered * correction)) / count
+    Any two matches with a player in common may be correlated, so the variance is that of the players' sums, less
+    the squares that those count twice. It is never taken to be below that of independent matches.
+    """
+    count, players = played.total() // 2, effective_players(played)
+    mean = total / count
+    independent = max(squares - count * mean**2, 0.0)
+    clustered = sum((by_player[player] - matches * mean) ** 2 for player, matches in played.items()) - independent
+    correction = players / max(players - 2, 1)  # Taking the mean from the same few players shrinks their sums.
+    return student_t(max(players - 1, 1)) * sqrt(max(independent, clustered * correction)) / count

@@ -1,6 +1,6 @@
 """Who stands on the official list, and how ranks are shared."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -23,13 +23,20 @@ class ListingRule:
     def why_unlisted(
         self, matches: int, last_played: date | None, day: date, *, guest: bool = False
     ) -> Unlisted | None:
-        if guest:
-            return "guest"
-        if matches < self.min_matches:
-            return "too_few_matches"
-        if last_played is None or last_played < self.active_since(day):
-            return "inactive"
-        return None
+        return self.on(day)(matches, last_played, guest)
+
+    def on(self, day: date) -> Callable[[int, date | None, bool], Unlisted | None]:
+        """`why_unlisted` for a whole list. It takes the matches, the day last played, and whether it is a guest."""
+        least, since = self.min_matches, self.active_since(day)
+
+        def why_unlisted(matches: int, last_played: date | None, guest: bool) -> Unlisted | None:
+            if guest:
+                return "guest"
+            if matches < least:
+                return "too_few_matches"
+            return "inactive" if last_played is None or last_played < since else None
+
+        return why_unlisted
 
 
 def shared_ranks(figures: Iterable[float]) -> list[int]:

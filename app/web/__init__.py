@@ -5,6 +5,7 @@ of the `templates`. Every text passes through `_()` or `phrase()`, and app/local
 """
 
 import json
+import mimetypes
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -21,8 +22,13 @@ from app.web.links import here, redirect
 from app.web.pages import ROUTERS, embeds
 from app.web.visit import SignInNeededError, Visit
 
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".csv": "text/csv"}
+"""Python asks Windows' registry, which may call a script plain text. A browser would then refuse to run it."""
+
 
 def mount(service: FastAPI) -> None:
+    for suffix, media_type in _STATIC_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     for router in ROUTERS:
         service.include_router(router, include_in_schema=False)
     service.mount("/static/swagger", StaticFiles(directory=str(files("fastapi_offline") / "static")))

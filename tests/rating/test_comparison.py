@@ -9,6 +9,7 @@ from app.rating.comparison import Run, compare, in_words
 from app.rating.formulas import COMPARED, FORMULAS, OURS, Career, with_exponent
 from app.rating.interval import student_t
 from tests.support import oracle
+from tests.support.simulating import club
 
 
 def test_the_flat_formula_gives_the_ratings_of_zare_and_stocks():
@@ -35,19 +36,6 @@ def test_the_ramp_counts_the_match_at_hand_and_ends_at_400_points():
 @pytest.mark.parametrize(("freedom", "printed"), [(3, 3.182), (5, 2.571), (10, 2.228), (120, 1.980)])
 def test_students_t_agrees_with_the_tables(freedom, printed):
     assert student_t(freedom) == pytest.approx(printed, rel=0.01)
-
-
-def club(dice, players, count, *, exponent=0.5, lengths=(3, 5, 5, 7, 11), keenness=0, spread=130):
-    """Results by our own chances, between players of fixed strengths."""
-    strengths, results = [dice.gauss(1500, spread) for _ in range(players)], []
-    weights = [(n + 1) ** -keenness for n in range(players)]
-    while len(results) < count:
-        (one, other), length = dice.choices(range(players), weights, k=2), dice.choice(lengths)
-        if one != other:
-            one, other = sorted((one, other), key=strengths.__getitem__)
-            is_upset = dice.random() < 450 / ((strengths[other] - strengths[one]) * length**exponent + 900)
-            results.append((0, one, other, length) if is_upset else (0, other, one, length))
-    return [(n, 1500.0, 0) for n in range(players)], [(results, 0)]
 
 
 def test_ours_with_its_own_exponent_is_the_official_formula():

@@ -98,7 +98,7 @@ def admin_token(database_url, name="chief"):
 @contextmanager
 def in_process(database_url, **settings):
     token = admin_token(database_url)
-    chosen = Settings(database_url=database_url, request_log=False, **settings)
+    chosen = Settings(database_url=database_url, **{"request_log": False, "helper": False} | settings)
     service = _IDLE.pop() if _IDLE else create_app(chosen)
     service.state.archive, service.middleware_stack = Archive(chosen), None
     with TestClient(service) as http:

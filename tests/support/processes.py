@@ -39,6 +39,15 @@ def wait_until(condition: Callable[[], object], what: str, seconds: float = 90, 
         time.sleep(pause)
 
 
+def family_of(pid: int) -> list[int]:
+    """A process and its descendants, on Linux."""
+    children: list[str] = []
+    for thread in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):
+            children += thread.read_text().split()
+    return [pid, *(each for child in children for each in family_of(int(child)))]
+
+
 class Server:
     """Starts at once. `ready`, or entering it, waits until it answers."""
 

@@ -115,9 +115,9 @@ def read_edition_ranking(
     edition_id: PathId, request: Request, archive: TheArchive, query: Annotated[ListQuery, Query()]
 ) -> Any:
     with archive.reading() as tx:
+        if query.format == "json":
+            return listing(request, editions.frozen_page(tx, edition_id, query.window))
         edition, rows = editions.frozen(tx, edition_id)
-    if query.format == "json":
-        return listing(request, page_of(rows, query.window))
     return query.file(exports.edition_table(edition, rows))
 
 

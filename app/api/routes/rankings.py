@@ -30,15 +30,18 @@ class RankingQuery(ListQuery):
 @router.get(
     "/ranking",
     response_model=Listing[rankings.RankingRow],
-    responses=file_types() | {304: {"description": "Unchanged since the ETag in If-None-Match"}} | errors(404, 422),
+    responses=file_types() | errors(404, 422),
 )
 def read_ranking(request: Request, archive: TheArchive, query: Annotated[RankingQuery, Query()]) -> Any:
     """Ranks count within the list that is asked for. Players whose printed ratings are equal share one."""
     with archive.reading() as tx:
+        if query.format == "json":
+            shown = rankings.page(
+                tx, query.window, as_of=query.as_of, official=query.official, club_id=query.club_id, search=query.q
+            )
+            return listing(request, shown.page)
         ranking = rankings.ranking(tx, as_of=query.as_of, official=query.official, club_id=query.club_id)
         ranking = rankings.narrowed(tx, ranking, query.q)
-    if query.format == "json":
-        return listing(request, page_of(ranking.rows, query.window))
     return query.file(exports.ranking_table(ranking))
 
 
@@ -75,7 +78,7 @@ def read_chances(request: Request, query: Annotated[_ChancesQuery, Query()]) -> 
     return query.file(formula_tables.chances_table(cells))
 
 
-@router.get("/formula/calibration", responses=errors())
+@router.get("/formula/calibration", responses=errors(429))
 def read_calibration(archive: TheArchive) -> Calibration:
     """The favourite's expected and actual wins, by chance and by match length."""
     with archive.reading() as tx:
@@ -103,7 +106,7 @@ def compare_formulas(archive: TheArchive, query: Annotated[_ComparisonQuery, Que
         found = comparing.compare(tx, query)
     if query.format == "json":
         return comparing.report(found, language(query.lang))
-    return query.file(comparing.comparison_table(found, language(query.lang)))
+    return query.file(comparing.comparison_table(found, language(query.lang), query))
 
 
 @router.get("/formula/ranking", response_model=UnofficialListing, responses=file_types() | errors(422))

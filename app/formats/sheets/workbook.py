@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 from typing import IO
 
@@ -64,7 +65,10 @@ def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[Sheets]:
             str(budget * _MEMORY_BYTES_A_ROW),
         ]
         try:
-            status = subprocess.run(command, cwd=_HOME, capture_output=True, timeout=budget * _SECONDS_A_ROW).returncode
+            # No pipes: on Windows, waiting for one to close can outlast the timeout.
+            status = subprocess.call(
+                command, cwd=_HOME, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, timeout=budget * _SECONDS_A_ROW
+            )
         except subprocess.TimeoutExpired:
             raise TooLargeError(_TOO_LARGE) from None
         if status == child.UNREADABLE:

@@ -2,12 +2,17 @@
 
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice
+from operator import attrgetter
 from typing import IO, Any
 
 from app.formats.guarding import guarded
 from app.formats.tables.table import Column, Table, yes_or_no
 from app.language import Language
+
+_BATCH = 2000
 
 
 def as_text(text: str) -> str:
@@ -33,11 +38,21 @@ def _writer(column: Column, language: Language) -> Callable[[Any], str]:
     return str
 
 
+def _column_writer(column: Column, language: Language) -> Callable[[list[Any]], Iterator[Any]]:
+    """A column at a time, and each value that repeats only once, since there may be a million rows."""
+    take, write = column.value if column.decimals else attrgetter(column.key), _writer(column, language)
+    if column.kind in ("rank", "whole", "movement"):
+        return lambda rows: map(take, rows)
+    remembered = lru_cache(maxsize=50_000)(lambda value: "" if value is None else write(value))
+    return lambda rows: map(remembered, map(take, rows))
+
+
 def write_csv(table: Table, language: Language, out: IO[bytes]) -> None:
     text = io.TextIOWrapper(out, "utf-8-sig", newline="")
     is_norwegian = language.code == "nb"
     file = csv.writer(text, delimiter=";" if is_norwegian else ",")
     file.writerow(language.say(column.heading) if is_norwegian else column.field for column in table.columns)
-    writers = [(column.value, _writer(column, language)) for column in table.columns]
-    file.writerows(["" if (v := value(row)) is None else write(v) for value, write in writers] for row in table.rows)
+    writers, rows = [_column_writer(column, language) for column in table.columns], iter(table.rows)
+    while batch := list(islice(rows, _BATCH)):
+        file.writerows(zip(*(write(batch) for write in writers), strict=True))
     text.detach()

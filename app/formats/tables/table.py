@@ -16,6 +16,7 @@ ColumnKind = Literal[
 
 `movement` is places gained.
 """
+_DECIMALS = {"rating": 1, "change": 1, "points": 2, "figure": 6}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +32,12 @@ class Column:
     def field(self) -> str:
         return "class" if self.key == "event_class" else self.key
 
+    @property
+    def decimals(self) -> int | None:
+        return _DECIMALS.get(self.kind)
+
     def value(self, row: object) -> Any:
-        value = getattr(row, self.key)
-        decimals = {"rating": 1, "change": 1, "points": 2, "figure": 6}.get(self.kind)
+        value, decimals = getattr(row, self.key), self.decimals
         return printed(value, decimals) if decimals and value is not None else value
 
 

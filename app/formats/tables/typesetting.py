@@ -1,6 +1,8 @@
 """Run typst. Every text goes in as data, never as markup."""
 
 import json
+import re
+from importlib.metadata import version
 from importlib.resources import files
 from io import BytesIO
 from threading import Lock
@@ -9,10 +11,23 @@ from typing import Any
 import typst
 from pypdf import PdfWriter
 
+from app.faults import UnavailableError, fault
+
+_INSTALLED = version("typst")
 _typesetting = Lock()  # One at a time bounds the memory.
 
 
+def check_typst(installed: str) -> None:
+    if tuple(map(int, re.findall(r"\d+", installed)[:3])) < (0, 15, 2):
+        raise UnavailableError(
+            fault(
+                "old_typst", "A PDF needs typst 0.15.2 or newer, and this is {version}. Upgrade it.", version=installed
+            )
+        )
+
+
 def typeset(name: str, data: dict[str, Any]) -> bytes:
+    check_typst(_INSTALLED)
     template = files(__package__).joinpath(name).read_bytes()
     with _typesetting:
         return typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False)

@@ -169,8 +169,8 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     refuse_errors(clubs.check_exists(tx, new.club_id))
     disabled = before.disabled if correction.disabled is None else correction.disabled
     tx.update(t.users, user_id, role=new.role.value, club_id=clubs.present_id(tx, new.club_id), disabled=disabled)
-    if before.role is Role.ADMIN and not _users(tx, u.role == Role.ADMIN.value, ~u.disabled):
-        raise ConflictError(fault("last_admin", "This is the only admin. Make another user an admin first."))
+    if before.role is Role.ADMIN and not before.disabled and (disabled or new.role is not Role.ADMIN):
+        _require_an_admin(tx)
     if not disabled or new.player_id != before.player_id:
         _tie(tx, user_id, new)
     if disabled:
@@ -181,6 +181,18 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     after = user(tx, user_id)
     audit.note(tx, Action.CORRECT, "user", user_id, before=asdict(before), after=asdict(after))
     return after
+
+
+def _require_an_admin(tx: Reading) -> None:
+    """One who can get in."""
+    is_admin = u.role == Role.ADMIN.value, ~u.disabled
+    has_token = select(k.id).where(k.user_id == u.id, k.revoked_at.is_(None)).exists()
+    if not _users(tx, *is_admin):
+        raise ConflictError(fault("last_admin", "This is the only admin. Make another user an admin first."))
+    if not _users(tx, *is_admin, u.password_hash.is_not(None) | has_token):
+        raise ConflictError(
+            fault("last_admin", "No other admin has a password or a token yet. Let one of them set a password first.")
+        )
 
 
 def shut_out(tx: Writing, user_id: int) -> None:

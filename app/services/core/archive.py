@@ -2,18 +2,21 @@
 
 import os
 import shutil
+import sqlite3
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from threading import Lock
 from typing import Any, Self, TypeVar, cast
+from weakref import WeakValueDictionary
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, Row, Table, func, literal_column, select, text
+from sqlalchemy import Connection, Row, Table, literal_column, select, text
 
 from app.db import schema
 from app.db import tables as t
-from app.db.database import Database
+from app.db.database import Database, has_wal_reset_bug
 from app.db.rows import StoredRow
 from app.faults import Fault, NotFoundError, UnavailableError, fault
 from app.rating.listing import ListingRule
@@ -27,6 +30,10 @@ OSLO = ZoneInfo("Europe/Oslo")
 
 _IS_PUBLIC = t.audit.c.subject.not_in([literal_column(f"'{each}'") for each in ("user", "submission", "dispute")])
 _LAST_CHANGE = select(t.audit.c.id, t.audit.c.at).where(_IS_PUBLIC).order_by(t.audit.c.id.desc()).limit(1)
+_IS_READ_ONLY = text(
+    "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool"
+    " OR NOT has_table_privilege('audit', 'INSERT')"
+)
 _REMEMBERED = 6
 _ROOM = 256 * 1024
 """Bytes that must be free for the service to call itself healthy."""
@@ -39,6 +46,7 @@ class Reading:
     archive: "Archive"
     db: Connection
     now: datetime = field(default_factory=lambda: datetime.now(UTC), kw_only=True)
+    _seen: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def settings(self) -> Settings:
@@ -54,18 +62,27 @@ class Reading:
 
     def revision(self) -> Hashable:
         """Changes whenever anything public does, since every change writes an audit entry."""
-        return (self.today, *(self.db.execute(_LAST_CHANGE).first() or ()))
+        return self.once("revision", lambda: (self.today, *(self.db.execute(_LAST_CHANGE).first() or ())))
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Reuse a result for the rest of this transaction."""
+        if key not in self._seen:
+            self._seen[key] = work()
+        return cast(T, self._seen[key])
 
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
         """Reuse this worker's result for `key` until the archive changes. Callers must not alter it."""
         revision = self.revision()
-        known_revision, known = self.archive.remembered
-        if known_revision != revision:
-            known = {}
-        if key not in known:
-            known = dict(list(known.items())[1 - _REMEMBERED :]) | {key: work()}
-            self.archive.remembered = revision, known
+        with self.archive.at_work.setdefault((revision, key), Lock()):  # Those who come meanwhile wait for the first.
+            if key not in (known := self._known(revision)):
+                result = work()
+                known = dict(list(self._known(revision).items())[1 - _REMEMBERED :]) | {key: result}
+                self.archive.remembered = revision, known
         return cast(T, known[key])
+
+    def _known(self, revision: Hashable) -> dict[Hashable, object]:
+        known_revision, known = self.archive.remembered
+        return known if known_revision == revision else {}
 
     def row(self, table: Table, row_id: int, missing: Fault) -> Record:
         if found := self.db.execute(select(table).where(table.c.id == row_id)).first():
@@ -86,6 +103,9 @@ class Writing(Reading):
 
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
         return work()  # What a writer sees may yet be rolled back.
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        return work()  # And it changes as the writer goes.
 
     def add(self, row: StoredRow) -> int:
         return self.insert(row.table, **{name: getattr(row, name) for name in row.given()})
@@ -108,6 +128,13 @@ class Archive:
         self.settings = settings
         self.database = Database(settings.database_url, settings.lock_wait_seconds)
         self.remembered: tuple[Hashable, dict[Hashable, object]] = None, {}
+        self.at_work: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
+        self.lately: dict[Hashable, Any] = {}
+        """Results that may outlast a change. They hold no names."""
+
+    @property
+    def is_unsafe_for_workers(self) -> bool:
+        return bool(self.database.file) and has_wal_reset_bug(sqlite3.sqlite_version_info)
 
     def migrated(self) -> Self:
         schema.migrate(self.database)
@@ -138,10 +165,12 @@ class Archive:
         with self.reading() as tx:
             tx.revision()
             if file:
-                cannot_write = shutil.disk_usage(file.resolve().parent).free < _ROOM
+                cannot_write = shutil.disk_usage(file.resolve().parent).free < _ROOM or not os.access(file, os.W_OK)
             else:
-                cannot_write = bool(tx.db.scalar(select(func.pg_is_in_recovery())))
+                cannot_write = bool(tx.db.scalar(_IS_READ_ONLY))
         if cannot_write:
+            if not file:
+                self.database.reconnect()
             raise UnavailableError(fault("storage_full", "The database's disk is full or read-only."))
         if self.database.storage_failed:
             with self.database.writing() as connection:

@@ -141,3 +141,15 @@ def states_before(tx: Reading, place: Place, ids: Collection[int] | None = None)
                 if experience is not None and experience >= state.matches:
                     state = State(state.player_id, rating, experience + 1, day)
             yield state
+
+
+_SHORT_TAIL = 2000
+
+
+def states_changed_after(tx: Reading, day: date) -> Iterator[State]:
+    """Where at least those who have played since stood at the end of `day`. The others have their present standing."""
+    later = select(t.matches.c.winner_id, t.matches.c.loser_id).where(t.matches.c.played_on > day).limit(_SHORT_TAIL)
+    pairs = tx.db.execute(later.order_by(*ORDER)).all()
+    return states_before(
+        tx, end_of(day), {each for pair in pairs for each in pair} if len(pairs) < _SHORT_TAIL else None
+    )

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, timedelta
 from types import SimpleNamespace
 from typing import Annotated
 
@@ -16,6 +16,7 @@ from app.formats.tables.table import Column, Table
 from app.language import Language
 from app.names import norwegian_order
 from app.rating import comparison
+from app.rating.calibration import Calibration
 from app.rating.comparison import Comparison, Origin, Run
 from app.rating.formula import printed
 from app.rating.formulas import FORMULAS, Formula, FormulaName, with_exponent
@@ -25,8 +26,9 @@ from app.services import ledger
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Rating
 from app.services.ledger.order import BEGINNING, ORIGIN
-from app.services.lists import rankings
+from app.services.lists import rankings, reports
 
+_LARGE, _FRESH_FOR = 10_000, timedelta(minutes=10)
 UNOFFICIAL = phrase("UNOFFICIAL · for comparison only")
 
 
@@ -58,6 +60,7 @@ class FormulaRow:
     matches: int
     official_rank: int
     official_rating: float
+    unofficial: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +92,21 @@ def compare(tx: Reading, period: Period | None = None) -> Comparison:
     return tx.remember(
         ("comparison", since, until), lambda: comparison.compare(_origins(tx), _batches(tx, since, until))
     )
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    calibration: Calibration
+    comparison: Comparison
+    at: datetime
+
+
+def figures_of_late(tx: Reading) -> Figures:
+    """In a large archive they take long, and one more match hardly moves them, so they are kept for some minutes."""
+    kept: Figures | None = tx.archive.lately.get(Figures)
+    if kept is None or kept.comparison.matches <= _LARGE or not kept.at <= tx.now < kept.at + _FRESH_FOR:
+        kept = tx.archive.lately[Figures] = Figures(reports.calibration(tx), compare(tx), tx.now)
+    return kept
 
 
 def _formula(choice: FormulaChoice) -> Formula:
@@ -141,6 +159,7 @@ def ranking_table(listed: FormulaRanking) -> Table:
             Column("matches", phrase("Matches"), "whole"),
             Column("official_rank", phrase("Official rank"), "whole", short_heading=phrase("NBF no.")),
             Column("official_rating", phrase("Official rating"), "rating", short_heading=phrase("NBF rating")),
+            Column("unofficial", phrase("Unofficial list"), "flag", in_print=False),
         ),
         rows=listed.rows,
         notes=notes,
@@ -148,7 +167,18 @@ def ranking_table(listed: FormulaRanking) -> Table:
     )
 
 
-def comparison_table(found: Comparison, words: Language) -> Table:
+_VERDICTS = {
+    "ours": phrase("ours"),
+    "better": phrase("better than ours"),
+    "worse": phrase("worse than ours"),
+    "undecided": phrase("cannot tell"),
+    "too_few": phrase("too few matches"),
+}
+
+
+def comparison_table(found: Comparison, words: Language, period: Period) -> Table:
+    days = [phrase("From {day}", day=period.since)] if period.since else []
+    days += [phrase("Up to {until}", until=period.until)] if period.until else []
     figures: list[tuple[str, Phrase]] = [
         ("brier", phrase("Brier score")),
         ("log_loss", phrase("Log loss")),
@@ -158,18 +188,22 @@ def comparison_table(found: Comparison, words: Language) -> Table:
     ]
     return Table(
         title=phrase("The formulas compared"),
-        subtitle=phrase("{count:rated match|rated matches}", count=found.matches),
-        file_name=phrase("formulas compared"),
+        subtitle=" · ".join(map(words.say, [phrase("{count:rated match|rated matches}", count=found.matches), *days])),
+        file_name=phrase("formulas compared {since} {until}", since=period.since or "", until=period.until or ""),
         columns=(
             Column("formula", phrase("Formula"), "text", in_print=False),
             Column("exponent", phrase("Exponent"), "points", in_print=False),
             Column("name", phrase("Name"), "text"),
             *(Column(key, heading, "figure") for key, heading in figures),
+            Column("verdict", phrase("Verdict"), "text"),
+            Column("matches", phrase("Matches"), "whole", in_print=False),
         ),
         rows=[
             SimpleNamespace(
                 **{key: getattr(each, key) for key in ("formula", "exponent", "brier", "log_loss")},
                 name=words.say(comparison.title_of(each)),
+                verdict=words.say(_VERDICTS[each.verdict]),
+                matches=found.matches,
                 difference=each.difference.estimate,
                 low=each.difference.low,
                 high=each.difference.high,

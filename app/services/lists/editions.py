@@ -1,13 +1,16 @@
 """Editions: the list as Norpunkt printed it. Only anonymising ever changes one."""
 
 from collections.abc import Callable
-from dataclasses import asdict, astuple, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields
 from datetime import date, datetime
-from typing import NamedTuple
+from itertools import starmap
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, func, select
 
+from app.db import bulk
 from app.db import tables as t
 from app.db.rows import EditionHeadRow
 from app.faults import ConflictError, InvalidError, NotFoundError, fault, refuse_errors
@@ -19,7 +22,8 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Day, Input, Label
+from app.services.core.fields import MAX_ID, Day, Input, Label
+from app.services.core.paging import Page, Window
 from app.services.lists import counting, rankings
 from app.services.lists.proofs import Line, Proof, differences
 
@@ -122,12 +126,31 @@ def get(tx: Reading, edition_id: int) -> Edition:
 
 
 def frozen(tx: Reading, edition_id: int) -> tuple[Edition, list[EditionRow]]:
+    return _standing(tx, edition_id), _rows(tx, edition_id)
+
+
+def frozen_page(tx: Reading, edition_id: int, window: Window) -> Page[EditionRow]:
+    end = window.offset + window.limit
+    rows = _rows(tx, _standing(tx, edition_id).id, x.position.between(window.offset, min(end, MAX_ID)))
+    return Page(rows[: window.limit], {"offset": end} if rows[window.limit :] else None)
+
+
+def _standing(tx: Reading, edition_id: int) -> Edition:
     if (edition := get(tx, edition_id)).withdrawn:
         raise NotFoundError(fault("edition_withdrawn", "This edition has been withdrawn."))
-    rows = tx.db.execute(select(t.edition_rows).where(x.edition_id == edition_id).order_by(x.position))
-    return edition, [
-        EditionRow(**{key: getattr(row, key) for key in _FROZEN}, official=not row.unlisted) for row in rows
-    ]
+    return edition
+
+
+def _rows(
+    tx: Reading, edition_id: int, *which: ColumnElement[bool], by: ColumnElement[Any] | None = None
+) -> list[EditionRow]:
+    """In their order, or else the few with the highest figure `by`."""
+    columns = (x[each.name] if each.name in x else x.unlisted.is_(None) for each in fields(EditionRow))
+    query = select(*columns).where(x.edition_id == edition_id, *which)
+    query = (
+        query.order_by(x.position) if by is None else query.where(by > 0).order_by(by.desc(), x.position).limit(_NAMED)
+    )
+    return list(starmap(EditionRow, tx.db.execute(query).all()))
 
 
 def facts(edition: Edition, rows: list[EditionRow]) -> EditionFacts:
@@ -145,8 +168,14 @@ def facts(edition: Edition, rows: list[EditionRow]) -> EditionFacts:
 
 
 def facts_of(tx: Reading, edition_id: int) -> EditionFacts:
-    edition = get(tx, edition_id)
-    return facts(edition, [] if edition.withdrawn else frozen(tx, edition_id)[1])
+    if (edition := get(tx, edition_id)).withdrawn:
+        return facts(edition, [])
+    climbers, fallers, most_active = (
+        _rows(tx, edition_id, by=figure) for figure in (x.rating_change, -x.rating_change, x.matches_played)
+    )
+    count = tx.db.execute(select(func.count()).where(x.edition_id == edition_id)).scalar_one()
+    named: dict[str, Any] = {"climbers": climbers, "fallers": fallers, "most_active": most_active}
+    return EditionFacts(**vars(edition), players=count, **named, newcomers=_rows(tx, edition_id, x.new))
 
 
 def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
@@ -183,7 +212,8 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
 def proof_of(edition: Edition, rows: list[EditionRow]) -> Proof:
     """It covers all that a reader sees but the title, which the editor gives."""
     content = [edition.as_of, edition.listing_rule, edition.previous_id, edition.matches_rated]
-    content += (astuple(replace(row, rating=printed(row.rating))) for row in rows)
+    shown = attrgetter(*(name for name in _FROZEN if name != "rating"))
+    content += ((printed(row.rating), shown(row)) for row in rows)
     return Proof.of(content, {row.player_id: Line.of(row.rating, row.matches, row.name, row.club) for row in rows})
 
 
@@ -248,11 +278,8 @@ def publish(tx: Writing, new: NewEdition) -> EditionFacts:
         _require_unchanged(tx, Proof.read(new.proof), proof_of(edition, rows))
     columns = {key: value for key, value in vars(edition).items() if key in e and key != "id"}
     edition_id = tx.insert(t.editions, **columns, **asdict(edition.listing_rule))
-    stored = [{key: getattr(row, key) for key in _FROZEN} for row in rows]
-    tx.db.execute(
-        t.edition_rows.insert(),
-        [row | {"edition_id": edition_id, "position": n} for n, row in enumerate(stored)],
-    )
+    stored = [(edition_id, n, *values) for n, values in enumerate(map(attrgetter(*_FROZEN), rows))]
+    bulk.insert(tx.db, t.edition_rows, ("edition_id", "position", *_FROZEN), stored)
     audit.note(tx, Action.PUBLISH, "edition", edition_id, after=new.model_dump(mode="json", exclude={"proof"}))
     return facts(get(tx, edition_id), rows)
 

@@ -105,7 +105,8 @@ def event_report(tx: Reading, event_id: int) -> EventReport:
 
 
 def ranks_before(tx: Reading, draw: Draw) -> dict[int, int]:
-    """The national ranks as the first day began: those of the official list, if there was one."""
+    """The finalists' national ranks as the first day began: those of the official list, if there was one."""
     day = min(draw.event.starts_on - timedelta(1), tx.today)
-    listed = rankings.ranking(tx, as_of=day, official=True).rows or rankings.ranking(tx, as_of=day).rows
-    return {row.player_id: row.rank for row in listed}
+    ladder = rankings.Ladder(tx, day, official=True) or rankings.Ladder(tx, day, official=False)
+    finalists = (x.player_id for each in draw.classes if each.main for x in each.main.placings if x.place in (1, 2))
+    return {player_id: rank for player_id in finalists if (rank := ladder.rank_of(player_id))}

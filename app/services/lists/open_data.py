@@ -8,12 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
+from itertools import chain
+from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, case, func, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.db.rows import MatchRow, PlayerRow
+from app.db.rows import PlayerRow
 from app.faults import phrase
 from app.formats.sheets.members import joined_aliases, joined_clubs
 from app.formats.tables.table import Column, Table
@@ -96,35 +99,31 @@ def all_matches(tx: Reading, chosen: matches.MatchFilter | None = None) -> Table
 
 
 def _match_rows(tx: Reading, which: list[ColumnElement[bool]]) -> Iterator[_MatchLine]:
-    people = {row.id: row for row in map(PlayerRow.of, tx.db.execute(select(t.players)))}
-    people = {key: people[row.merged_into or key] for key, row in people.items()}
+    staying = t.players.alias()
+    known = select(p.id, staying.c.name, staying.c.key).join(
+        staying, staying.c.id == func.coalesce(p.merged_into, p.id)
+    )
+    people = {player_id: (name, key) for player_id, name, key in tx.db.execute(known.where(~staying.c.removed))}
     events: dict[int | None, str] = dict(tx.db.execute(select(t.events.c.id, t.events.c.name)).all())
-    query = select(t.matches).where(*which).order_by(*ORDER).execution_options(yield_per=bulk.BATCH)
-    for row in map(MatchRow.of, tx.db.execute(query)):
-        winner, loser, at = people[row.winner_id], people[row.loser_id], time_of(row.played_second)
-        if winner is loser or winner.removed or loser.removed:  # Voided, and no longer between two players.
-            continue
-        if row.outcome == "played" and row.sheet and "start_score" in row.sheet:
-            row.winner_score = row.length  # The file has no scoresheet to explain an otherwise impossible score.
-        yield _MatchLine(
-            date=row.played_on,
-            time=at.isoformat() if at else None,
-            winner=winner.name,
-            loser=loser.name,
-            length=row.length,
-            winner_score=row.winner_score,
-            loser_score=row.loser_score,
-            outcome=row.outcome,
-            rated=row.rated,
-            voided=row.voided,
-            event=events.get(row.event_id),
-            event_class=row.event_class,
-            stage=row.stage,
-            round=row.round,
-            winner_key=winner.key,
-            loser_key=loser.key,
-            entry_order=row.id,
+    m, clock = t.matches.c, cache(lambda second: at.isoformat() if (at := time_of(second)) else None)
+    # The file has no scoresheet to explain a score that only a start score makes possible.
+    has_start_score = (m.outcome == "played") & m.sheet.is_not(None) & m.sheet["start_score"].as_string().is_not(None)
+    query = select(
+        *(m.played_on, m.played_second, m.winner_id, m.loser_id, m.length),
+        *(case((has_start_score, m.length), else_=m.winner_score), m.loser_score, m.outcome, m.rated, m.voided),
+        *(m.event_id, m.event_class, m.stage, m.round, m.id),
+    )
+    rows: Any = tx.db.execute(query.where(*which).order_by(*ORDER).execution_options(yield_per=bulk.BATCH))
+    for row in chain.from_iterable(rows.partitions()):
+        day, second, one, other, length, won, lost, outcome, rated, voided, event, event_class, stage, label, entry = (
+            row
         )
+        winner, loser = people.get(one), people.get(other)
+        if winner and loser and winner != loser:  # Or else it is voided, and no longer between two players.
+            yield _MatchLine(
+                day, clock(second), winner[0], loser[0], length, won, lost, outcome, rated, voided,
+                events.get(event), event_class, stage, label, winner[1], loser[1], entry,
+            )  # fmt: skip
 
 
 def all_players(tx: Reading) -> Table:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from sqlalchemy import false, select, true, union_all
@@ -34,7 +35,11 @@ class Step(NamedTuple):
 
 
 def career(tx: Reading, player_id: int) -> list[Step]:
-    """Oldest first."""
+    """Oldest first. A page asks for it several times."""
+    return tx.once(("career", player_id), lambda: _career(tx, player_id))
+
+
+def _career(tx: Reading, player_id: int) -> list[Step]:
     m, r, p = t.matches.c, t.match_ratings.c, t.players.c
     sides = [
         select(
@@ -52,7 +57,7 @@ def career(tx: Reading, player_id: int) -> list[Step]:
         .where(m[f"{own}_id"] == player_id)
         for own, other, won in (("winner", "loser", true()), ("loser", "winner", false()))
     ]
-    return sorted(Step(*row) for row in tx.db.execute(union_all(*sides)))
+    return sorted(map(Step._make, tx.db.execute(union_all(*sides)).all()), key=itemgetter(0))
 
 
 def course(tx: Reading, player: Player) -> list[tuple[date, float]]:
@@ -106,17 +111,12 @@ class Profile:
 def profile(tx: Reading, player_id: int) -> Profile:
     player = players.get(tx, player_id)
     steps = career(tx, player.id)
-    rank, official_rank = (
-        next(
-            (row.rank for row in rankings.ranking(tx, official=official).rows if row.player_id == player.id),
-            None,
-        )
-        for official in (False, True)
-    )
+    rank, official_rank = (rankings.Ladder(tx, None, official).rank_of(player.id) for official in (False, True))
     peaks = [Peak(player.opening.rating, player.opening.date, None)] if player.opening else []
     if steps and not player.opening:
         peaks.append(Peak(player.start_rating, steps[0].played_on, None))
-    peaks += [Peak(step.after, step.played_on, step.match_id) for step in steps]
+    if best := max(steps, key=attrgetter("after"), default=None):
+        peaks.append(Peak(best.after, best.played_on, best.match_id))
     against = Counter((step.opponent_id, step.won) for step in steps)
     names = {step.opponent_id: step.opponent for step in steps}
     opponents = [OpponentRecord(key, name, against[key, True], against[key, False]) for key, name in names.items()]

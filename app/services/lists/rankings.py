@@ -1,19 +1,23 @@
 """The ranking list, now or as of any date."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
+from app.db import bulk
 from app.db import tables as t
 from app.names import norwegian_order
 from app.rating.formula import printed
 from app.rating.listing import ListingRule, Unlisted, shared_ranks
 from app.services import clubs, players
 from app.services.core.archive import Reading
-from app.services.ledger.order import end_of, states_before
+from app.services.core.paging import Page, Window, page_of
+from app.services.ledger.order import states_changed_after
 
 
 @dataclass(slots=True)
@@ -44,17 +48,69 @@ class Ranking:
 
 
 p = t.players.c
-_PLAYERS = (
-    select(p.id, p.name, p.club_id, t.clubs.c.name, p.opening_date, p.guest, p.country)
-    .outerjoin(t.clubs, t.clubs.c.id == p.club_id)
-    .where(p.merged_into.is_(None))
-)
+_NAMES = select(p.id, p.name, p.club_id, t.clubs.c.name, p.country).outerjoin(t.clubs, t.clubs.c.id == p.club_id)
+_MANY = 2000
+
+
+class Ladder:
+    """The national list's order, without the names. A page of it, or one player's rank, costs little more."""
+
+    def __init__(self, tx: Reading, as_of: date | None, official: bool) -> None:
+        self._tx, self._day = tx, as_of or tx.today
+        self._why_unlisted = why_unlisted = tx.listing_rule.on(self._day)
+        self._rungs = everyone = tx.remember(("rungs", self._day), lambda: _rungs(tx, self._day))
+        if official:
+            self._rungs = tx.remember(
+                ("official rungs", self._day), lambda: [x for x in everyone if not why_unlisted(x[2], x[3], x[4])]
+            )
+
+    def __len__(self) -> int:
+        return len(self._rungs)
+
+    def _above(self, rating: float) -> int:
+        return bisect_left(self._rungs, -printed(rating), key=lambda rung: -printed(rung[1]))
+
+    def rank_of(self, player_id: int) -> int | None:
+        return next((self._above(rung[1]) + 1 for rung in self._rungs if rung[0] == player_id), None)
+
+    def rows(self, start: int = 0, end: int | None = None) -> list[RankingRow]:
+        if not (wanted := self._rungs[start:end]):
+            return []
+        first, after_ties = self._above(wanted[0][1]), self._above(printed(wanted[-1][1]) - 0.1)
+        rungs, moved = self._rungs[first:after_ties], players.clubs_then(self._tx, self._day)
+        query = _NAMES if len(rungs) > _MANY else _NAMES.where(p.id.in_([rung[0] for rung in rungs]))
+        people, rows = {row[0]: row for row in bulk.plain_rows(self._tx.db, query)}, []
+        for player_id, rating, matches, last_played, guest in rungs:
+            _, name, club_id, club, country = people[player_id]
+            if then := moved.get(player_id):
+                club_id, club = then.club_id, then.club
+            unlisted = self._why_unlisted(matches, last_played, guest)
+            listed = not unlisted, unlisted, club_id, 0, guest, country
+            rows.append(RankingRow(0, player_id, name, club, rating, matches, last_played, *listed))
+        ordered: list[RankingRow] = []
+        for _, group in groupby(rows, lambda row: printed(row.rating)):
+            tied, rank = list(group), first + len(ordered) + 1
+            for row in sorted(tied, key=lambda row: (norwegian_order(row.name), row.player_id)) if tied[1:] else tied:
+                row.rank = row.national_rank = rank
+                ordered.append(row)
+        return ordered[start - first :][: len(wanted)]
+
+
+def _rungs(tx: Reading, day: date) -> list[Any]:
+    """Highest first: the player's id, rating, matches, day last played, and whether it is a guest."""
+    s = t.standings.c
+    query = select(t.standings, p.guest).join(t.players).where(p.merged_into.is_(None), s.last_played.is_not(None))
+    rungs: list[Any] = bulk.plain_rows(tx.db, query.where(func.coalesce(p.opening_date, day) <= day))
+    if day < tx.today and (then := {state.player_id: state for state in states_changed_after(tx, day)}):
+        rungs = [(*then[x[0]], x[4]) if x[0] in then else x for x in rungs]
+        rungs = [rung for rung in rungs if rung[3]]
+    return sorted(rungs, key=itemgetter(1), reverse=True)
 
 
 def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, club_id: int | None = None) -> Ranking:
     """Everyone with a rated match or an opening balance by the end of `as_of`, or only the official list."""
     day = as_of or tx.today
-    rows = tx.remember(("ranking", day, official), lambda: _national(tx, day, official))
+    rows = tx.remember(("ranking", day, official), lambda: Ladder(tx, day, official).rows())
     if club_id is None:
         return Ranking(day, official, None, tx.listing_rule, rows)
     club = clubs.get(tx, club_id)
@@ -72,30 +128,26 @@ def narrowed(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
 
 def has_official_list(tx: Reading, as_of: date | None) -> bool:
     """Until somebody qualifies, the list of everyone is the one to show."""
-    return bool(ranking(tx, as_of=as_of, official=True).rows)
+    return bool(Ladder(tx, as_of, official=True))
 
 
-def _national(tx: Reading, day: date, official: bool) -> list[RankingRow]:
-    rule, rows, moved = tx.listing_rule, [], players.clubs_then(tx, day)
-    people = {row[0]: row for row in tx.db.execute(_PLAYERS).all()}
-    states: Iterable[Any] = (
-        tx.db.execute(select(t.standings)).all() if day >= tx.today else states_before(tx, end_of(day))
-    )
-    for player_id, rating, matches, last_played in states:
-        if last_played is None or player_id not in people:
-            continue
-        _, name, club_id, club, opened, guest, country = people[player_id]
-        then = moved.get(player_id)
-        unlisted = rule.why_unlisted(matches, last_played, day, guest=guest)
-        if not (opened and opened > day) and not (official and unlisted):
-            listed = not unlisted, unlisted, then.club_id if then else club_id, 0, guest, country
-            rows.append(
-                RankingRow(0, player_id, name, then.club if then else club, rating, matches, last_played, *listed)
-            )
-    rows.sort(key=lambda row: (-printed(row.rating), norwegian_order(row.name), row.player_id))
-    for row in _ranked(rows):
-        row.national_rank = row.rank
-    return rows
+@dataclass(frozen=True, slots=True)
+class RankingPage:
+    about: Ranking
+    """Without its rows."""
+    total: int
+    page: Page[RankingRow]
+
+
+def page(
+    tx: Reading, window: Window, *, as_of: date | None, official: bool, club_id: int | None, search: str | None
+) -> RankingPage:
+    if club_id is not None or search:
+        whole = ranking(tx, as_of=as_of, official=official, club_id=club_id)
+        return RankingPage(replace(whole, rows=[]), len(whole.rows), page_of(narrowed(tx, whole, search).rows, window))
+    ladder, end = Ladder(tx, as_of, official), window.offset + window.limit
+    shown = Page(ladder.rows(window.offset, end), {"offset": end} if end < len(ladder) else None)
+    return RankingPage(Ranking(as_of or tx.today, official, None, tx.listing_rule, []), len(ladder), shown)
 
 
 def _ranked(rows: list[RankingRow]) -> list[RankingRow]:

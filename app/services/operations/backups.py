@@ -4,6 +4,7 @@ A backup names its schema. Restoring builds that schema, loads the rows and then
 release opens every earlier backup through the same migrations as a live database.
 """
 
+import json
 from base64 import b64decode
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
@@ -18,7 +19,6 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    exc,
     func,
     select,
 )
@@ -55,8 +55,7 @@ def _lines(tx: Reading) -> Iterator[dict[str, Any]]:
 def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
     """The database need not be migrated, but it must hold no rows."""
     tx.actor.authorise(Permission.MAINTAIN)
-    for _ in backup_file.read_lines(file):  # Check all of it before anything is touched.
-        pass
+    backup_file.check(file)  # All of it, before anything is touched.
     file.seek(0)
     lines = backup_file.read_lines(file)
     header = next(lines)
@@ -69,7 +68,7 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
         schema.upgrade(tx.db, header["schema"])
         try:
             _load_all(tx.db, lines, header.get("last_ids", {}))
-        except (KeyError, TypeError, ValueError, AttributeError, OverflowError, exc.IntegrityError, exc.DataError):
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *bulk.BAD_ROWS):
             raise backup_file.damaged() from None
         schema.upgrade(tx.db)
     if (checked := verification.verify(tx)).differences:
@@ -133,6 +132,15 @@ def _reader(column: Column[Any]) -> Callable[[Any], Any] | None:
 
 
 def _load(connection: Connection, table: Table, names: list[str], rows: list[list[Any]]) -> None:
+    if not any(isinstance(table.c[name].type, DateTime | LargeBinary) for name in names):
+        for place in (n for n, name in enumerate(names) if isinstance(table.c[name].type, JSON)):
+            for row in (each for each in rows if each[place] is not None):
+                row[place] = json.dumps(row[place], ensure_ascii=False)
+        for place in (n for n, name in enumerate(names) if isinstance(table.c[name].type, Date)):
+            for day in {row[place] for row in rows} - {None}:
+                date.fromisoformat(day)  # SQLite would take any text.
+        bulk.insert(connection, table, [f'"{table.c[name].name}"' for name in names], list(map(tuple, rows)))
+        return
     for place, name in enumerate(names):
         if isinstance(table.c[name].type, JSON):
             table.c[name].type = JSON(none_as_null=True)

@@ -11,9 +11,9 @@ from app.http.files import download
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Why
-from app.services.core.paging import page_of
+from app.services.core.paging import Page, page_of
 from app.services.lists import editions, exports, news
-from app.services.lists.editions import Edition, EditionRow, NewEdition
+from app.services.lists.editions import EditionFacts, EditionRow, NewEdition
 from app.web.access import Anyone, needs
 from app.web.links import redirect
 from app.web.visit import Visit
@@ -28,11 +28,10 @@ def show_editions(visit: Anyone) -> Response:
         return visit.page("editions.html", editions=editions.newest_first(tx))
 
 
-def _edition_page(visit: Visit, template: str, edition: Edition, rows: list[EditionRow], **more: object) -> Response:
-    notes = exports.edition_table(edition, rows).notes
-    return visit.page(
-        template, edition=editions.facts(edition, rows), page=page_of(rows, visit.form.window(500)), notes=notes, **more
-    )
+def _edition_page(
+    visit: Visit, template: str, edition: EditionFacts, page: Page[EditionRow], **more: object
+) -> Response:
+    return visit.page(template, edition=edition, page=page, notes=exports.edition_table(edition, []).notes, **more)
 
 
 def _new_edition(visit: Visit) -> NewEdition:
@@ -44,7 +43,8 @@ def _preview(visit: Visit) -> Response:
         edition, rows = editions.preview(tx, _new_edition(visit))
     if visit.form.text("format") == "pdf":
         return download(exports.render(exports.proof_table(edition, rows), "pdf", visit.language.code))
-    return _edition_page(visit, "publish.html", edition, rows, proof=editions.proof_of(edition, rows))
+    facts, page = editions.facts(edition, rows), page_of(rows, visit.form.window(500))
+    return _edition_page(visit, "publish.html", facts, page, proof=editions.proof_of(edition, rows))
 
 
 @router.get("/publish")
@@ -81,8 +81,8 @@ def show_latest_edition(visit: Anyone) -> Response:
 @router.get("/editions/{edition_id}")
 def show_edition(edition_id: PathId, visit: Anyone) -> Response:
     with visit.reading() as tx:
-        edition, rows = editions.frozen(tx, edition_id)
-        return _edition_page(visit, "edition.html", edition, rows, about=news.about_edition(tx, edition))
+        page, edition = editions.frozen_page(tx, edition_id, visit.form.window(500)), editions.facts_of(tx, edition_id)
+        return _edition_page(visit, "edition.html", edition, page, about=news.about_edition(tx, edition))
 
 
 @router.post("/editions/{edition_id}")

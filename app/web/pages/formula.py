@@ -1,5 +1,6 @@
 """The calculator, how the rating works, the list under other formulas, and the API's own page."""
 
+import re
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
@@ -12,6 +13,7 @@ from app.services.core.paging import page_of
 from app.services.lists import comparing, formula_tables, reports
 from app.web.access import Anyone
 from app.web.charts import calibration_dots, gap_chart
+from app.web.visit import Visit
 
 router = APIRouter()
 
@@ -23,11 +25,16 @@ class _Calculation(Input):
     experience: MatchCount = 0
 
 
+def _with_points(visit: Visit, *names: str) -> dict[str, str]:
+    """A decimal comma is read as a point. 1,500 could be either, and is left to be refused."""
+    given = visit.form.given(*names).items()
+    return {name: text if re.fullmatch(r"[1-9],\d{3}", text) else text.replace(",", ".") for name, text in given}
+
+
 @router.get("/calculator")
 def show_calculator(visit: Anyone) -> Response:
     def calculate() -> Response:
-        ratings = {name: text.replace(",", ".") for name, text in visit.form.given("rating", "opponent_rating").items()}
-        given = visit.form.filled(_Calculation, **ratings)
+        given = visit.form.filled(_Calculation, **_with_points(visit, "rating", "opponent_rating"))
         return visit.page("calculator.html", given=given, stakes=stakes(**dict(given)))
 
     return visit.attempt(calculate, lambda: visit.page("calculator.html", given=_Calculation(), stakes=None))
@@ -36,7 +43,8 @@ def show_calculator(visit: Anyone) -> Response:
 @router.get("/how-it-works")
 def show_method(visit: Anyone) -> Response:
     with visit.reading() as tx:
-        calibration, compared = reports.calibration(tx), comparing.compare(tx)
+        figures = comparing.figures_of_late(tx)
+        calibration, compared = figures.calibration, figures.comparison
         return visit.page(
             "method.html",
             rule=tx.listing_rule,
@@ -46,6 +54,7 @@ def show_method(visit: Anyone) -> Response:
             differences=reports.ARTICLE_DIFFERENCES,
             calibration=calibration,
             compared=compared,
+            worked_out=figures.at if figures.at < tx.now else None,
             sentences=list(in_words(compared)),
             gaps=gap_chart(compared.formulas),
             title_of=title_of,
@@ -56,7 +65,7 @@ def show_method(visit: Anyone) -> Response:
 @router.get("/other-formulas")
 def show_other_formula(visit: Anyone) -> Response:
     def show() -> Response:
-        figures = {name: text.replace(",", ".") for name, text in visit.form.given("exponent", "start").items()}
+        figures = _with_points(visit, "exponent", "start")
         choice = visit.form.filled(comparing.FormulaChoice, formula=visit.form.text("formula") or "fibs", **figures)
         with visit.reading() as tx:
             listed = comparing.ranking(tx, choice)

@@ -1,5 +1,6 @@
 """The list, and the clubs' tables."""
 
+from functools import partial
 from typing import Literal
 from urllib.parse import urlencode
 
@@ -9,8 +10,8 @@ from app.faults import InvalidError
 from app.http.addresses import PathId
 from app.http.problems import response_to
 from app.services import clubs, players, seasons
-from app.services.core.fields import Day, Id, Input, Name
-from app.services.core.paging import Window, page_of
+from app.services.core.fields import MAX_ID, Day, Id, Input, Name
+from app.services.core.paging import Window
 from app.services.lists import exports, rankings, reports
 from app.web.access import Anyone
 from app.web.links import redirect
@@ -36,19 +37,20 @@ def show_ranking(visit: Anyone) -> Response:
     with visit.reading() as tx:
         day = min(choice.as_of or tx.today, tx.today)
         official = choice.show == "official" if choice.show else rankings.has_official_list(tx, day)
-        ranking = rankings.ranking(tx, as_of=day, official=official, club_id=choice.club_id)
-        rows = rankings.narrowed(tx, ranking, choice.q).rows
-        listed = {row.player_id for row in rows}
+        which = partial(rankings.page, tx, as_of=day, official=official, club_id=choice.club_id, search=choice.q)
+        shown = which(visit.form.window(200))
+        listed = {row.player_id for row in which(Window(MAX_ID)).page.items} if choice.q else set()
         found = players.search(tx, choice.q, Window(200)).items if choice.q else []
-        is_empty, all_clubs = not (ranking.rows or rankings.ranking(tx).rows), clubs.everyone(tx)
+        is_empty, all_clubs = not (shown.total or rankings.Ladder(tx, None, official=False)), clubs.everyone(tx)
     query = choice.model_dump(exclude_none=True, include={"club_id", "q"}) | {"official": str(official).lower()}
     return visit.page(
         "ranking.html",
-        ranking=ranking,
-        page=page_of(rows, visit.form.window(200)),
+        ranking=shown.about,
+        total=shown.total,
+        page=shown.page,
         unlisted=[player for player in found if player.id not in listed][:20],
         is_future=choice.as_of not in (None, day),
-        notes=exports.ranking_table(ranking).notes,
+        notes=exports.ranking_table(shown.about).notes,
         clubs=all_clubs,
         is_empty=is_empty,
         files=f"/api/v1/ranking?{urlencode(query | ({'as_of': day} if choice.as_of else {}))}&",

@@ -71,6 +71,7 @@ def test_what_is_refused_and_an_empty_archive(lite):
         ({"formula": "danish", "exponent": 0.5}, "exponent"),
     ):
         assert lite.get("/formula/ranking", 422, **query)["errors"][0]["field"] == field
+    assert "must be a number" in Visitor(lite).get("/other-formulas?start=1,500", 422).text
     assert "Only our own formula" in Visitor(lite).get("/other-formulas?formula=fibs&exponent=1", 422).text
     assert lite.get("/formula/comparison", 422, since="2025-02-01", until="2025-01-01")["code"] == "invalid_period"
     empty = lite.get("/formula/comparison")
@@ -97,7 +98,7 @@ def test_the_command_prints_a_clubs_own_list_and_refuses_a_faulty_file(tmp_path)
     (file := tmp_path / "club.csv").write_text(SHEET)
     away = "postgresql://nobody@/none?host=" + str(tmp_path)
     listed = run(away, "compare", file, "--formula", "fibs-flat", "--start", "1800", "--until", "2025-03-01").stdout
-    assert listed.splitlines()[1].split() == ["1", "A", "1804.0", "1", "1", "1515.0"]
+    assert listed.splitlines()[3].split() == ["1", "A", "1804.0", "1", "1", "1515.0"]
     assert "There are too few" in run(away, "compare", file).stdout
     file.write_text(SHEET + "2025-03-04,A,A,7\n")
     assert ((done := run(away, "compare", file)).returncode, "row 5" in done.stderr) == (1, True)

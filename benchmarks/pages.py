@@ -1,0 +1,124 @@
+"""The pages and files that grow with the archive, and publishing and restoring."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from fastapi.testclient import TestClient
+
+from app.main import create_app
+from app.services.accounts import sign_in
+from app.services.core.actors import OPERATOR
+from app.services.core.archive import Archive
+from app.services.lists import editions, exports, open_data
+from app.services.operations import backups
+from app.settings import Settings
+from benchmarks import archives, bare_reads, storage
+from benchmarks.bare import Driver
+from benchmarks.measuring import Line, in_new_process, in_turns, seconds, timed_in_turns
+
+_TITLES = (f"Norpunkt {number}" for number in count())
+
+
+def _reader(stack: ExitStack, url: str) -> Callable[[str], object]:
+    with closing(archives.opened(url)) as archive:
+        sign_in.add_first_admin(archive)  # Or the service would announce one.
+    client = stack.enter_context(TestClient(create_app(Settings(database_url=url, request_log=False))))
+    return lambda path: client.get(path).raise_for_status()
+
+
+def _publish(archive: Archive) -> int:
+    with archive.writing(OPERATOR) as tx:
+        return editions.publish(tx, editions.NewEdition(title=next(_TITLES), as_of=archives.LAST_DAY)).id
+
+
+def _export(archive: Archive) -> None:
+    with archive.reading() as tx:
+        exports.render(open_data.all_matches(tx), "csv", "en").content.close()
+
+
+def reading(urls: dict[int, str]) -> Iterator[Line]:
+    smallest, *_, largest = urls
+    with ExitStack() as stack:
+        small, large = (_reader(stack, urls[size]) for size in (smallest, largest))
+        archive, driver = stack.enter_context(closing(archives.opened(urls[largest]))), Driver(urls[largest])
+        stack.callback(driver.db.close)
+
+        def after_a_post(path: str) -> float:
+            storage.post_today(archive, 0)
+            return seconds(partial(large, path))
+
+        for work, path, bare, limit in (
+            (
+                "The front page after a post, against a bare query and sort",
+                "/",
+                partial(bare_reads.sorted_players, driver),
+                2,
+            ),
+            (
+                "The keenest player's page after a post, against a bare read",
+                "/players/1",
+                partial(bare_reads.matches_of, driver, 1),
+                3,
+            ),
+            (
+                "**How it works** after a post, against its warm time",
+                "/how-it-works",
+                partial(large, "/how-it-works"),
+                2,
+            ),
+        ):
+            first = seconds(partial(large, path))
+            ours, baseline = in_turns([partial(after_a_post, path), partial(seconds, bare)], 21)
+            yield Line(work, ours * 1000, baseline * 1000, "ms", at_most=limit)
+        yield Line("… when its figures are worked out anew", first, None, "s")
+        ours, baseline = timed_in_turns([partial(_export, archive), partial(bare_reads.all_matches, driver)], 3)
+        yield Line("All matches as CSV, against the bare driver with `csv.writer`", ours, baseline, "s", at_most=3)
+
+        yield from _publishing(archive, driver)
+        with closing(archives.opened(urls[smallest])) as other:
+            _publish(other)
+        for work, path in (
+            ("One page of an edition", "/api/v1/editions/1/ranking?offset=1000"),
+            ("One page of an import's matches", "/api/v1/matches?import_id=2"),
+        ):
+            ours, baseline = timed_in_turns([partial(large, path), partial(small, path)], 51)
+            yield Line(f"{work} at {largest:,}, against {smallest:,}", ours * 1000, baseline * 1000, "ms", at_most=1.5)
+
+
+def _publishing(archive: Archive, driver: Driver) -> Iterator[Line]:
+    def bare() -> float:
+        columns, rows = bare_reads.frozen_rows(driver, 1)
+        return seconds(lambda: (driver.insert("edition_rows", columns, rows), driver.db.commit()))
+
+    def preview() -> None:
+        with archive.reading() as tx:
+            archive.remembered = None, {}
+            editions.preview(tx, editions.NewEdition(title="Proof", as_of=archives.LAST_DAY))
+
+    ours, baseline, unstored = in_turns(
+        [partial(seconds, partial(_publish, archive)), bare, partial(seconds, preview)], 7
+    )
+    yield Line("Publishing, against the bare inserts", ours * 1000, baseline * 1000, "ms", at_most=3)
+    yield Line("… of which working out the rows", unstored * 1000, None, "ms")
+
+
+def _restore(url: str, path: Path) -> None:
+    with closing(archives.opened(url)) as archive, archive.writing(OPERATOR) as tx, path.open("rb") as file:
+        backups.restore(tx, file)
+
+
+def restoring(url: str, new_database: Callable[[], str], folder: Path) -> Iterator[Line]:
+    with (
+        closing(archives.opened(url)) as archive,
+        archive.reading() as tx,
+        (path := folder / "backup").open("wb") as out,
+    ):
+        yield Line("Backing up", seconds(partial(backups.back_up, tx, out)), None, "s")
+    ours, baseline = (
+        in_new_process(each, archives.migrated(new_database()), path) for each in (_restore, bare_reads.restore)
+    )
+    yield Line("Restoring and verifying, against the bare inserts", ours.seconds, baseline.seconds, "s", at_most=3)
+    yield Line("… its peak memory", ours.megabytes, None, "MB", at_most=500)
