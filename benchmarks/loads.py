@@ -59,7 +59,7 @@ class _Site:
         return total
 
     async def posts_during(self, load: Load) -> list[float]:
-        running, times = asyncio.create_task(load()), []
+        running, times = asyncio.create_task(load()), list[float]()
         while not times or not running.done():
             await asyncio.sleep(0.2)
             times.append(await self.timed())

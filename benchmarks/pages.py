@@ -91,7 +91,7 @@ def reading(urls: dict[int, str]) -> Iterator[Line]:
 def _publishing(archive: Archive, driver: Driver) -> Iterator[Line]:
     def bare() -> float:
         columns, rows = bare_reads.frozen_rows(driver, 1)
-        return seconds(lambda: (driver.insert("edition_rows", columns, rows), driver.db.commit()))
+        return seconds(partial(driver.insert, "edition_rows", columns, rows)) + seconds(driver.db.commit)
 
     def preview() -> None:
         with archive.reading() as tx:

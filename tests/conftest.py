@@ -1,6 +1,7 @@
 """Databases, clients and the shared data. A test that takes `url` or `api` runs on both databases."""
 
 import csv
+import gc
 import os
 import shutil
 import sys
@@ -17,6 +18,7 @@ from tests.support.processes import ROOT, Server
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # The default would walk the service's large, lasting schemas again and again.
 
 for _name in [name for name in os.environ if name.startswith("NBF_")]:
     del os.environ[_name]

@@ -13,11 +13,12 @@ from app.db import tables
 from app.services.core.actors import Actor, Role
 from app.services.imports import uploads
 from app.web.pages import ROUTERS
-from tests.support.client import YESTERDAY, Api
+from tests.support.client import YESTERDAY, Api, in_process
 from tests.support.inspecting import all_rows
 from tests.support.match_files import SHORT_MATCH
 from tests.support.site import PASSWORD, Visitor, text_of
 
+_BY_TOKEN = ("/api/", "/metrics")
 ROLES = ["player", "secretary", "editor", "admin"]
 WHY, WHY_IN_QUERY = {"reason": "Why"}, {"params": {"reason": "Why"}}
 SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode()
@@ -171,6 +172,7 @@ PRIVATE = {
     "/api/v1/players/{player_id}/merge":     "admin",
     "/api/v1/players/{player_id}/anonymise": "admin",
     "/players/{player_id}/anonymise":        "admin",
+    "/metrics":                     "admin",
     "/api/v1/audit":                "admin",
     "/api/v1/duplicates":           "admin",
     "/enter":                       "secretary admin",
@@ -274,8 +276,8 @@ class User:
         return self.browser.http.post(self.path(form), data=fields, files=files, follow_redirects=False)
 
     def read(self, template):
-        if template.startswith("/api/"):
-            return self.api.send("GET", self.path(template).removeprefix("/api/v1"))
+        if template.startswith(_BY_TOKEN):
+            return self.api.send("GET", f"http://testserver{self.path(template)}")
         return self.browser.http.get(self.path(template))
 
 
@@ -355,6 +357,24 @@ def test_every_form_waits_for_a_new_sign_in_and_counts_once(federation):
         assert (user.submit(form, form_id="one").status_code, logged(federation, before)) == (303, None), form
 
 
+def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_typed(federation):
+    user = User(federation, "admin")
+    user.api.expect(200, "PATCH", f"/users/{user.api.get('/me')['id']}", json={"player_id": 1})
+    with in_process(federation.archive.settings.database_url, lock_wait_seconds=0.01) as impatient:
+        cookies, user.browser = user.browser.http.cookies, Visitor(impatient)
+        user.browser.http.cookies = cookies
+        with federation.archive.writing(Actor(None, "", Role.ADMIN)):
+            answers = {form: user.submit(form) for form in FORMS}
+    lost = []
+    for form, answer in answers.items():
+        assert (answer.status_code, "The database is busy" in answer.text) == (503, True), form
+        typed = [
+            value for name, value in FORMS[form][3].items() if name in ("reason", "name", "winner", "answer", "title")
+        ]
+        lost += [form for value in typed if str(value) not in html.unescape(answer.text)]
+    assert lost == []
+
+
 @pytest.mark.parametrize("role", [None, *ROLES])
 def test_everything_that_reads(federation, role):
     user, paths = User(federation, role), federation.http.get("/openapi.json").json()["paths"]
@@ -373,7 +393,7 @@ def test_everything_that_reads(federation, role):
             expected = unanswerable.get(template, 200), False
         else:
             status = 404 if "{submission_id}" in template or "{dispute_id}" in template else 403
-            expected = (status, False) if role else (401, False) if template.startswith("/api/") else (200, True)
+            expected = (status, False) if role else (401, False) if template.startswith(_BY_TOKEN) else (200, True)
         is_sent_to_sign_in = response.url.path == "/sign-in" != template
         assert (response.status_code, is_sent_to_sign_in) == expected, template
         is_open = template.startswith(("/api/", "/feed")) and template not in PRIVATE

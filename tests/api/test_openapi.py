@@ -12,6 +12,7 @@ def test_every_operation_lists_the_errors_that_its_shape_allows(lite):
                 "412": "if-match" in names,
                 "413": has_body,
                 "422": bool(names) or has_body,
+                "429": "format" in names or path.endswith((".csv", "/pack", "/calibration")),
                 "503": True,
             }
             listed = {status: set(each["content"]) for status, each in operation["responses"].items() if status >= "4"}

@@ -102,3 +102,15 @@ def test_a_port_that_is_in_use(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = run(None, "serve", "--port", taken.getsockname()[1], cwd=tmp_path)
     assert (done.returncode, "in use" in done.stderr) == (1, True)
+
+
+def test_a_backup_keeps_the_last_few_in_a_folder_and_touches_nothing_else(lite, tmp_path):
+    old = [f"nbf-rating-2025010{day}T030000.000000Z.jsonl.gz" for day in (1, 2, 3)]
+    (folder := tmp_path / "backups").mkdir()
+    for name in (*old, "nbf-rating-mine.jsonl.gz"):
+        (folder / name).touch()
+    assert "is empty" in run(None, "backup", folder, "--keep", 1, cwd=tmp_path).stderr
+    assert run(lite.archive.settings.database_url, "backup", folder, "--keep", 2).returncode == 0
+    kept, new, mine = sorted(folder.iterdir())
+    assert (kept.name, mine.name) == (old[2], "nbf-rating-mine.jsonl.gz")
+    assert run(f"sqlite:///{tmp_path}/new.db", "restore", new).returncode == 0

@@ -8,6 +8,7 @@ from threading import Event
 
 from tests.support import oracle
 from tests.support.client import over_http
+from tests.support.inspecting import metric
 from tests.support.processes import Server, run
 
 NAMES, WRITERS, ROUNDS = "ABCDEF", 6, 12
@@ -81,6 +82,10 @@ def test_servers_that_start_together_migrate_once_and_lose_nothing(kind, new_dat
             assert [client.standings() for client in clients * 3] == [oracle.standings(results)] * 6
             writer.match("A", "B", "2025-04-01")
             results.append(("A", "B", 7))
+        for client, server in zip(clients, servers, strict=True):
+            logged = server.output.count("POST /api/v1/matches 201")
+            counted = {metric(client, "nbf_requests_total", route="/api/v1/matches", status="201") for _ in range(4)}
+            assert (counted, metric(client, "nbf_lock_wait_seconds_count") >= logged) == ({logged}, True)
         output = "".join(server.output for server in servers)
     assert (output.count("Migrated the database"), "Traceback" in output) == (1, False)
     assert run(url, "verify").returncode == 0

@@ -4,8 +4,9 @@ The machine does things through the API, and keeps its own list of the facts. Ev
 """
 
 import io
+import random
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from datetime import date, timedelta
 
 import pytest
@@ -25,8 +26,9 @@ from app.services.core.archive import Archive
 from app.services.operations import backups, verification
 from app.settings import Settings
 from tests.support import oracle
-from tests.support.client import in_process
+from tests.support.client import admin_token, in_process, over_http
 from tests.support.inspecting import everything_stored
+from tests.support.processes import Server
 
 DAYS = [str(date(2025, 3, 1) + timedelta(days)) for days in range(5)]
 COLUMNS = ["played_on", "played_at", "winner", "loser", "length", "outcome", "rated"]
@@ -35,10 +37,10 @@ DICE = st.randoms(use_true_random=True)
 
 
 class Federation(RuleBasedStateMachine):
-    def __init__(self, new_url, steps_taken):
+    def __init__(self, new_url, steps_taken, start=in_process):
         super().__init__()
-        self.new_url, self.steps_taken, self.open = new_url, steps_taken, ExitStack()
-        self.api = self.open.enter_context(in_process(new_url(), report_days=36_500))
+        self.new_url, self.steps_taken, self.start, self.open = new_url, steps_taken, start, ExitStack()
+        self.api = self.open.enter_context(start(new_url(), report_days=36_500))
         self.names, self.openings, self.matches, self.editions = {}, {}, {}, {}
         self.imports, self.last_player, self.sheets, self.places, self.seasons = [], 0, 0, {}, {}
 
@@ -251,7 +253,7 @@ class Federation(RuleBasedStateMachine):
         url = self.new_url()
         with closing(Archive(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
             backups.restore(tx, io.BytesIO(file.getvalue()))
-        self.api = self.open.enter_context(in_process(url, report_days=36_500))
+        self.api = self.open.enter_context(self.start(url, report_days=36_500))
         self.add_player()
         self.steps_taken.add("restore")
 
@@ -301,3 +303,31 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, new_database):
     assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore", "places", "season", "report"}, (
         "Raise max_examples until all are reached."
     )
+
+
+def test_every_step_against_two_real_workers_on_postgresql(new_database, tmp_path):
+    @contextmanager
+    def two_workers(url, **settings):
+        token = admin_token(url)
+        with (
+            Server(url, tmp_path, workers=2, **settings) as server,
+            closing(Archive(Settings(database_url=url))) as own,
+        ):
+            api = over_http(server, token)
+            api.archive, api.http.headers["Connection"] = own, "close"  # Each request may meet another worker.
+            yield api
+            assert "Traceback" not in server.output
+
+    dice, taken = random.Random(1996), set()
+    machine = Federation(lambda: new_database("postgresql"), taken, two_workers)
+    steps = [each for each in machine.rules if each.function.__name__ != "back_up_and_go_on_from_the_backup"]
+    with machine.open:
+        machine.begin(dice)
+        for step in [*dice.sample(steps, len(steps)), *dice.sample(steps, len(steps)), *steps]:
+            if all(holds(machine) for holds in step.preconditions):
+                step.function(machine, *([dice] if step.arguments else []))
+                machine.the_ratings_equal_the_oracles()
+        machine.entered_places_follow_their_players()
+        machine.closed_seasons_stay_as_they_were()
+        machine.editions_stay_as_published()
+    assert taken >= {"edit", "undo", "anonymise", "publish", "places", "season", "report"}

@@ -63,6 +63,7 @@ WORK = {
     "correct last week's": lambda api, size: api.patch(f"/matches/{size - 7 * A_DAY}", length=9),
     "a page of history": lambda api, _: api.get("/players/1/history", limit=20),
     "a page of matches": lambda api, _: api.get("/matches", limit=20),
+    "a page of an import": lambda api, _: api.get("/matches", import_id=1, limit=20),
     "the live list": lambda api, _: api.get("/ranking"),
     "the list of a past date": lambda api, _: api.get("/ranking", as_of=str(LAST_DAY - timedelta(30))),
 }

@@ -1,5 +1,6 @@
 import csv
 import io
+from datetime import date, timedelta
 
 import pytest
 
@@ -98,3 +99,16 @@ def test_the_lookup_table_is_the_articles_unless_asked_otherwise(lite):
 
 def test_a_page_holds_at_most_1000(lite):
     assert lite.get("/ranking", 422, limit=1001)["code"] == "out_of_range"
+
+
+def test_any_page_is_a_slice_of_the_whole_list_also_within_a_tie(lite):
+    rows = "".join(f"{name},{1600 - n // 3 + n % 3 * 0.02},{14 + n % 4}\n" for n, name in enumerate("QWERTYUÅØÆIOP"))
+    lite.load("name,rating,matches\n" + rows, date=str(date.today() - timedelta(9)))
+    whole = lite.everything("/ranking")
+    assert "".join(f"{row['rank']}{row['name']}" for row in whole) == "1E1Q1W4R4T4Y7U7Ø7Å10I10O10Æ13P"
+    assert lite.everything("/ranking", limit=2) == whole
+    official = lite.everything("/ranking", official=True, limit=1)
+    assert [row["rank"] for row in official] == [1, 1, 3, 3, 5, 5, 7, 7, 7]
+    assert [lite.get(f"/players/{row['player_id']}/profile")["official_rank"] for row in official] == [
+        row["rank"] for row in official
+    ]

@@ -1,0 +1,96 @@
+"""The lane's bounds, by counting. The helper is paused with a signal, which makes any job as slow as a test needs."""
+
+import os
+import re
+import signal
+from contextlib import suppress
+from http.client import HTTPConnection
+from pathlib import Path
+
+import pytest
+
+from app.http.lane import PLACES
+from tests.support.inspecting import metric
+from tests.support.processes import family_of, wait_until
+
+SHEET = "date,winner,loser,length\n" + "2025-03-01,Anne,Brit,7\n" * 4000
+
+
+@pytest.fixture
+def held(kind, new_database, serve):
+    """A server whose helper stands still."""
+    server, api = serve(new_database(kind))
+    api.load(SHEET)
+    api.download("/exports/matches.csv")
+    (server.helper,) = family_of(server.process.pid)[1:]
+    os.kill(server.helper, signal.SIGSTOP)
+    return server, api
+
+
+def ask(server, path, token=None):
+    connection = HTTPConnection("127.0.0.1", server.port, timeout=60)
+    connection.request("GET", path, headers={"Authorization": f"Bearer {token}"} if token else {})
+    return connection
+
+
+def past(number):
+    return f"/api/v1/ranking?format=csv&as_of={2025 + number}-03-01"
+
+
+def open_files(pid):
+    """Those that have no name on the disk, as a temporary file."""
+    names = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(OSError):
+            names.append(str(link.readlink()))
+    return sum(name.endswith("(deleted)") for name in names)
+
+
+def test_a_full_lane_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_first(held):
+    server, api = held
+    editor = api.user("editor")
+    waiting = []
+    for number in range(PLACES + 1):
+        waiting.append(ask(server, past(number)))
+        wait_until(lambda: metric(api, "nbf_lane_queue") == len(waiting) - 1, "it has its place")
+    waiting += [ask(server, past(3) + f"&nonce={number}") for number in range(40)]
+    refused = api.http.get(past(99))
+    assert (refused.status_code, refused.json()["code"], refused.headers["retry-after"]) == (503, "too_busy", "5")
+    assert "the queue is full" in api.http.get("/how-it-works", headers={"Accept-Language": "en"}).text
+    waiting.append(ask(server, "/api/v1/formula/table?format=txt", editor.token))
+    wait_until(lambda: metric(api, "nbf_lane_queue") == PLACES + 1, "the editor has a place")
+
+    assert [api.http.get(path).status_code for path in ("/healthz", "/", "/api/v1/exports/matches.csv")] == [200] * 3
+    assert api.match("Brit", "Anne")["id"] == 4001
+    assert len(list(Path(f"/proc/{server.process.pid}/task").iterdir())) < 30
+
+    os.kill(server.helper, signal.SIGCONT)
+    assert {each.getresponse().status for each in waiting} == {200}
+    order = re.findall(r"GET /api/v1/(ranking|formula/table) 200", server.output)
+    assert order[:3] == ["ranking", "formula/table", "ranking"]
+    counts = metric(api, "nbf_lane_jobs_total", outcome="done"), metric(api, "nbf_lane_refusals_total")
+    assert counts == (1 + PLACES + 2, 2)
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_work_that_nobody_waits_for_is_dropped_and_a_dead_helper_is_replaced(held):
+    server, api = held
+    assert open_files(server.process.pid) == 1
+    api.match("Brit", "Anne")
+    leaving = [ask(server, f"/api/v1/exports/matches.csv?until={2025 + n}-12-31") for n in range(8)]
+    wait_until(lambda: metric(api, "nbf_lane_queue") == 7, "they wait")
+    for each in leaving:
+        each.close()
+    wait_until(lambda: family_of(server.process.pid)[1:] == [], "the helper is stopped")
+    assert (metric(api, "nbf_lane_jobs_total", outcome="dropped"), open_files(server.process.pid)) == (8, 0)
+
+    assert len(api.download("/exports/matches.csv").text.splitlines()) == 4002
+    os.kill(helper := family_of(server.process.pid)[1], signal.SIGSTOP)
+    running, queued = ask(server, past(0)), ask(server, past(1))
+    wait_until(lambda: metric(api, "nbf_lane_queue") == 1, "one waits")
+    os.kill(helper, signal.SIGKILL)
+    assert sorted(each.getresponse().status for each in (running, queued)) == [200, 503]
+    helper = family_of(server.process.pid)[1]
+    server.process.terminate()
+    server.process.wait(60)
+    assert (Path(f"/proc/{helper}").exists(), "Traceback" in server.output) == (False, False)

@@ -1,0 +1,71 @@
+"""The recipe in docs/operations.md against a real nginx, and the limits on a request's headers."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import httpx2
+import pytest
+
+from tests.support.client import Api
+from tests.support.postgres import free_port
+from tests.support.processes import ROOT, wait_until
+
+
+@pytest.fixture
+def behind_nginx(new_database, serve, tmp_path):
+    if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
+        pytest.skip("nginx is not installed.")
+    (server, direct), port = serve(new_database("sqlite"), costly_limit=1), free_port()
+    recipe = re.search(r"```nginx\n(.*?)```", (ROOT / "docs" / "operations.md").read_text("utf-8"), re.S)[1]
+    folders = "".join(f"{name}_temp_path {name};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (tmp_path / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {folders}"
+        f"server {{ listen 127.0.0.1:{port}; {recipe.replace('http://127.0.0.1:8000', server.url)} }} }}"
+    )
+    with subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "nginx.log"]) as process:
+        api = Api(httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False), direct.token)
+
+        def answers():
+            with suppress(httpx2.TransportError):
+                return api.http.get("/healthz").is_success
+
+        try:
+            wait_until(answers, "nginx answers", 20)
+            yield api
+        finally:
+            process.terminate()
+
+
+def test_the_recipe(behind_nginx):
+    api, address = behind_nginx, str(behind_nginx.http.base_url).rstrip("/")
+    for path, size in (("/imports", 21 << 20), ("/imports", 40 << 20), ("/transcripts/check", 15 << 20)):
+        assert api.upload(path, b"x" * size, 413)["code"] == "too_large"
+    api.players("A", "B")
+    assert api.get("/players", limit=1)["next"].startswith(f"{address}/api/v1/players?")
+    assert api.http.get("/players/?q=a").headers["location"] == f"{address}/players?q=a"
+    asked = api.http.get("/enter?round=" + "/" * 7000)
+    assert (asked.status_code, len(asked.headers["location"]) > 30_000) == (303, True)
+    tries = [api.http.get(f"/?as_of=2025-03-0{n}", headers={"X-Forwarded-For": f"10.0.0.{n}"}) for n in (1, 2)]
+    assert [each.status_code for each in tries] == [200, 429], "A visitor cannot choose their own address."
+
+
+def test_headers_that_are_too_long_or_too_slow(new_database, serve):
+    hasty = "from app.cli import main; from app.http import guard; guard.SECONDS_TO_START = 1; main()"
+    server, api = serve(new_database("sqlite"), command=(sys.executable, "-c", hasty, "serve"))
+    start = b"GET /healthz HTTP/1.1\r\nHost: here\r\nX: "
+    for sent, status in (
+        (start + b"x" * 60_000 + b"\r\n\r\n", 200),
+        (start + b"x" * 66_000 + b"\r\n\r\n", 431),
+        (start + b"x" * 66_000, 431),
+        (start, 408),
+        (b"", 408),
+    ):
+        with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+            connection.sendall(sent)
+            assert int(connection.recv(12)[9:]) == status
+    assert (api.load("name\n" + "\n" * 500_000 + "A\n")["new_players"], "Traceback" in server.output) == (["A"], False)

@@ -1,0 +1,103 @@
+"""The shelf of finished answers, and the limit by address."""
+
+import subprocess
+from datetime import timedelta
+
+from fastapi.testclient import TestClient
+
+from app.services.lists import comparing
+from tests.support.client import Api, in_process
+from tests.support.inspecting import metric
+from tests.support.processes import wait_until
+from tests.support.site import Visitor
+
+SHEET = "date,winner,loser,length\n2025-03-01,Anne,Brit,7\n"
+
+
+def made(api):
+    return metric(api, "nbf_lane_jobs_total", outcome="done")
+
+
+def test_a_file_is_made_once_for_each_revision_also_for_head(api):
+    api.load(SHEET)
+    api.post("/editions", title="One", as_of="2025-06-30", official=False)
+    for path in ("/editions/1/ranking?format=pdf", "/exports/matches.csv?lang=nb", "/editions/1/pack?lang=nb"):
+        before, first = made(api), api.send("GET", path)
+        head = api.send("HEAD", path + "&nonce=1")
+        known = api.send("GET", path, headers={"If-None-Match": first.headers["etag"]})
+        assert (int(head.headers["content-length"]), known.status_code, made(api)) == (
+            len(first.content),
+            304,
+            before + 1,
+        )
+        api.match("Brit", "Anne")
+        assert ((api.send("GET", path).content == first.content) == ("editions" in path), made(api)) == (
+            True,
+            before + 2,
+        )
+
+
+def test_the_shelf_keeps_within_its_bytes_and_drops_the_least_recently_used(new_database):
+    with in_process(new_database("sqlite"), cache_megabytes=1) as api:
+        api.load(SHEET + "2025-03-01,Anne,Brit,7\n" * 4000)
+        before, counts = made(api), []
+        for year in (2025, 2026, 2025, 2027, 2025, 2026):
+            assert 2**20 / 3 < len(api.download("/exports/matches.csv", until=f"{year}-12-31").content) < 2**19
+            counts.append(made(api) - before)
+        assert counts == [1, 2, 2, 3, 3, 4]
+
+
+def test_what_is_one_users_is_never_given_to_another(lite):
+    lite.load(SHEET)
+    proof = "/editions/proof?title=One&as_of=2025-06-30&official=false&format=txt"
+    assert [each.send("GET", proof).status_code for each in (lite, Api(lite.http))] == [200, 401]
+    pages = [each.get("/how-it-works").text for each in (Visitor(lite).as_user(lite), Visitor(lite))]
+    assert ["Sign out chief" in page for page in pages] == [True, False]
+
+
+def test_an_address_has_an_allowance_of_different_work(new_database):
+    with in_process(new_database("sqlite"), costly_limit=3) as api:
+        api.load(SHEET)
+        hall, next_door, elsewhere = (
+            TestClient(api.http.app, client=(address, 1)) for address in ("2001:db8::1", "2001:db8::2", "2001:db8:1::1")
+        )
+        for turn in range(12):
+            api.match("Anne", "Brit")
+            pages = "/", "/players/1", "/how-it-works", f"/api/v1/ranking?as_of=2025-06-30&limit=1&offset={turn}"
+            assert {hall.get(path).status_code for path in (*pages, "/api/v1/ranking?format=txt")} == {200}
+        more = "/api/v1/ranking?format=csv"
+        refused = next_door.get(more)
+        assert (refused.status_code, refused.json()["code"]) == (429, "too_many_downloads")
+        assert 0 < int(refused.headers["retry-after"]) <= 300
+        assert hall.get("/api/v1/ranking?format=html", headers={"Authorization": f"Bearer {api.token}"}).is_success
+        assert [each.get(more).status_code for each in (elsewhere, hall)] == [200, 200], "What is kept costs nothing."
+
+
+def test_anonymising_waits_for_no_reader_and_the_name_leaves_the_disk_when_the_reader_does(new_database):
+    with in_process(new_database("sqlite"), lock_wait_seconds=120) as api:
+        api.load(SHEET.replace("Anne", "Hemmeligsen"))
+        file = api.archive.database.file
+
+        def is_on_disk():
+            # By another process: closing a file here would drop this process's SQLite locks on it.
+            return subprocess.run(["grep", "-qi", "hemmeligsen", *file.parent.iterdir()]).returncode == 0
+
+        with api.archive.reading() as long_export:
+            long_export.revision()
+            api.post("/players/1/anonymise", 200, reason="Asked for it")
+            assert (api.match(1, 2)["winner"]["name"], is_on_disk()) == ("Anonym 1", True)
+        wait_until(lambda: not is_on_disk(), "the name is gone")
+
+
+def test_a_large_archives_figures_are_kept_for_some_minutes(lite):
+    lite.load(SHEET + "2025-03-01,Brit,Anne,7\n" * 10_000)
+    first = Visitor(lite).get("/how-it-works").text
+    lite.match("Anne", "Brit")
+    later = Visitor(lite).get("/how-it-works").text
+    assert [("10001 matches" in page, "may lack the latest" in page) for page in (first, later)] == [
+        (True, False),
+        (True, True),
+    ]
+    with lite.archive.reading() as tx:
+        tx.now += timedelta(minutes=11)
+        assert comparing.figures_of_late(tx).comparison.matches == 10_002
