@@ -8,6 +8,6 @@ import sys
 
 from app._moved import Finder
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 sys.meta_path.insert(0, Finder())

@@ -5,7 +5,8 @@ import signal
 import sys
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, but running requests may finish.
+    for each in (signal.SIGINT, signal.SIGTERM):  # Ctrl-C and systemd reach us too, but running requests may finish.
+        signal.signal(each, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(10)  # Before the imports, which take a while.
 

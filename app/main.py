@@ -1,5 +1,6 @@
 """Assemble the service. `uvicorn app.main:app` serves it with the settings from the environment."""
 
+import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,6 +22,8 @@ from app.settings import Settings, load_settings
 from app.web import pages
 from app.web.cookies import SESSION
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""With the default, making a long list would walk all that the worker holds, several times over."""
 _THREADS = 200
 """Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
 
@@ -49,6 +52,7 @@ def _set_up_logs(settings: Settings) -> None:
 @asynccontextmanager
 async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive: Archive = service.state.archive
+    gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_BETWEEN_COLLECTIONS))
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
     prepare(archive, "http://127.0.0.1:8000")
     archive.database.on_lock_wait = metrics.LOCK_WAITS.observe

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
 from pathlib import Path
+from uuid import uuid4
 
 from fastapi.testclient import TestClient
 
@@ -19,7 +20,7 @@ from benchmarks import archives, bare_reads, storage
 from benchmarks.bare import Driver
 from benchmarks.measuring import Line, in_new_process, in_turns, seconds, timed_in_turns
 
-_TITLES = (f"Norpunkt {number}" for number in count())
+_TITLES = (f"Norpunkt {uuid4()}" for _ in count())
 
 
 def _reader(stack: ExitStack, url: str) -> Callable[[str], object]:

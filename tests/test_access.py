@@ -360,18 +360,23 @@ def test_every_form_waits_for_a_new_sign_in_and_counts_once(federation):
 def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_typed(federation):
     user = User(federation, "admin")
     user.api.expect(200, "PATCH", f"/users/{user.api.get('/me')['id']}", json={"player_id": 1})
+    user.api.submit(1, 2)
     with in_process(federation.archive.settings.database_url, lock_wait_seconds=0.01) as impatient:
         cookies, user.browser = user.browser.http.cookies, Visitor(impatient)
         user.browser.http.cookies = cookies
         with federation.archive.writing(Actor(None, "", Role.ADMIN)):
             answers = {form: user.submit(form) for form in FORMS}
-    lost = []
+    lost, not_shown = [], ("/report", "/points/back", "/reopen", "/restore")  # Other fields, or nothing to act on.
     for form, answer in answers.items():
         assert (answer.status_code, "The database is busy" in answer.text) == (503, True), form
         typed = [
             value for name, value in FORMS[form][3].items() if name in ("reason", "name", "winner", "answer", "title")
         ]
-        lost += [form for value in typed if str(value) not in html.unescape(answer.text)]
+        lost += [
+            (form, value)
+            for value in typed
+            if not form.endswith(not_shown) and str(value) not in html.unescape(answer.text)
+        ]
     assert lost == []
 
 

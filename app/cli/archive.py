@@ -1,5 +1,6 @@
 """verify, backup and restore."""
 
+import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,7 +37,7 @@ def verify(
 
 @commands.command()
 def backup(
-    file: Annotated[Path, typer.Argument(help="A file, or a folder to put a dated file in.")],
+    target: Annotated[str, typer.Argument(metavar="FILE", help="A file, or a folder to put a dated file in.")],
     keep: Annotated[int | None, typer.Option(min=1, help="In a folder: delete all but so many of the newest.")] = None,
 ) -> None:
     """Write the whole archive to one file. The service may keep running."""
@@ -44,9 +45,9 @@ def backup(
     from app.services.core.paging import Window
     from app.services.operations import backups
 
-    if keep and file.is_file():
+    if (file := Path(target)).is_file() and keep:
         raise typer.BadParameter("With --keep, name a folder.")
-    if keep or file.is_dir():
+    if keep or file.is_dir() or target.endswith(("/", os.sep)):
         file.mkdir(0o700, parents=True, exist_ok=True)
         file /= f"nbf-rating-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.jsonl.gz"
     with reading() as tx:

@@ -4,23 +4,25 @@ For a look-up by key, SQLAlchemy's work around the statement costs more than the
 are for the few statements that every post runs; everything else uses `Connection.execute`.
 """
 
+import re
 from collections import namedtuple
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Dialect, Insert, Select, bindparam
 
-from app.db.bulk import driver
+from app.db.bulk import driver, write
 from app.db.rows import StoredRow
 
 Converter = Callable[[Any], Any]
+_NAMED = re.compile(r"%\((\w+)\)s")
 
 
 class _Compiled(NamedTuple):
     sql: str
     constants: dict[str, Any]
-    positions: list[str] | None
-    """The order of the values, for a driver that does not take them by name."""
+    positions: list[str]
+    """The order of the values."""
     writers: dict[str, Converter]
     readers: dict[int, Converter]
 
@@ -40,10 +42,10 @@ class Prepared:
         columns = self._statement.exported_columns if dialect.name == "sqlite" else ()
         readers = [column.type.dialect_impl(dialect).result_processor(dialect, None) for column in columns]
         return _Compiled(
-            compiled.string,
+            _NAMED.sub("%s", compiled.string),
             {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required},
-            compiled.positiontup,
-            {name: write for name, write in writers.items() if write},
+            compiled.positiontup or _NAMED.findall(compiled.string),
+            {name: convert for name, convert in writers.items() if convert},
             {place: read for place, read in enumerate(readers) if read},
         )
 
@@ -54,10 +56,13 @@ class Prepared:
             self._by_dialect[dialect.name] = self._compile(dialect)
         sql, constants, positions, writers, readers = self._by_dialect[dialect.name]
         given = {**constants, **values}
-        for name, write in writers.items():
-            given[name] = write(given[name])
-        cursor = driver(connection).execute(sql, given if positions is None else [given[name] for name in positions])
-        rows = [list(row) for row in cursor.fetchall()] if self._row._fields else []
+        for name, convert in writers.items():
+            given[name] = convert(given[name])
+        in_order = [given[name] for name in positions]
+        if not self._row._fields:
+            write(connection, sql, in_order)
+            return []
+        rows = [list(row) for row in driver(connection).execute(sql, in_order).fetchall()]
         for row in rows:
             for place, read in readers.items():
                 row[place] = read(row[place])

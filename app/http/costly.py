@@ -7,7 +7,7 @@ from ipaddress import IPv6Address, ip_address
 from math import ceil
 from time import time
 from typing import NamedTuple
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
@@ -26,7 +26,9 @@ _MINUTES = 5
 class Wish(NamedTuple):
     """What a request asks for."""
 
-    key: Hashable
+    path: str
+    query: bytes
+    """Without what the route ignores, so that equal requests look equal."""
     work: Hashable
     """The same for every page of one list."""
     is_costly: bool
@@ -39,7 +41,7 @@ class Wish(NamedTuple):
 def wish_of(route: Route, path: str, query: bytes) -> Wish | None:
     """None for an ordinary request. The live list is ordinary, but is kept all the same."""
     is_page, sent = not path.startswith("/api/"), parse_qsl(query.decode("latin-1"), keep_blank_values=True)
-    known = sorted((pair for pair in sent if is_page or pair[0] in route.parameters), key=lambda pair: pair[0])
+    known = [pair for pair in sent if is_page or pair[0] in route.parameters]
     given = dict(known)
     wants_file = given.get("format", "json") != "json" and (not is_page or path == "/publish")
     is_past_list = path in ("/", _LIST) and bool(given.get("as_of"))
@@ -48,10 +50,10 @@ def wish_of(route: Route, path: str, query: bytes) -> Wish | None:
         return None
     is_public = not (is_page or route.needs_token)
     if wants_file or route.path.endswith((".csv", "/pack")):
-        key = path, *(pair for pair in known if pair[0] not in _PAGING[:3])
-        return Wish(key, key, is_costly, True, is_public)
+        whole = urlencode([pair for pair in known if pair[0] not in _PAGING[:3]]).encode()
+        return Wish(path, whole, (path, whole), is_costly, True, is_public)
     work = path, *(pair for pair in known if pair[0] not in _PAGING)
-    return Wish((path, query), work, is_costly, False, is_public)
+    return Wish(path, query if is_page else urlencode(known).encode(), work, is_costly, False, is_public)
 
 
 class OverLimitError(TooManyTriesError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from threading import Condition, Thread, Timer
@@ -115,7 +116,8 @@ class Lane:
             if has_work:
                 self._do_next()
                 continue
-            self._at_rest()
+            with suppress(Exception):  # The database may be away, and the lane must outlive that.
+                self._at_rest()
             if rests == _IDLE_RESTS:
                 self._runner.stop()
 

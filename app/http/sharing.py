@@ -50,7 +50,8 @@ class Sharing:
         if route is None or (wish := wish_of(route, scope["path"], scope["query_string"])) is None:
             return await self.app(scope, receive, send)
         revision, sent = await self._revision(), dict(scope["headers"])
-        key = wish.key if wish.is_file else (wish.key, scope["scheme"], sent.get(b"host"))
+        scope = {**scope, "query_string": wish.query}
+        key: Hashable = wish.path, wish.query, None if wish.is_file else (scope["scheme"], sent.get(b"host"))
         if not wish.is_public:
             key = key, *map(sent.get, _PERSONAL)
         if (answer := self._shelf.get(key)) is None and wish.is_costly:
@@ -115,6 +116,5 @@ class Sharing:
 
     def _clear_out(self) -> None:
         """So that no file outlives an anonymising for long, even if nobody asks for another."""
-        with suppress(RefusalError):
-            if self._shelf.size and self._archive.revision() != self._shelf.revision:
-                self._shelf.renew(None)
+        if self._shelf.size and self._archive.revision() != self._shelf.revision:
+            self._shelf.renew(None)

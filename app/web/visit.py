@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError, fault
+from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError, UnavailableError, fault
 from app.http.problems import response_to
 from app.language import language
 from app.services import inbox
@@ -54,6 +54,8 @@ class Visit:
         """The count in the menu."""
         self.hold: RefusalError | None = None
         """Why the form must only be shown again, and not be carried out."""
+        self._busy: RefusalError | None = None
+        """So that showing the form again does not wait for the lock once more."""
 
     def find_user(self) -> None:
         if session := self.request.cookies.get(SESSION):
@@ -74,8 +76,8 @@ class Visit:
         return self.archive.reading()
 
     def writing(self) -> AbstractContextManager[Writing]:
-        if self.hold:
-            raise self.hold
+        if refusal := self.hold or self._busy:
+            raise refusal
         return self.archive.writing(self.actor)
 
     @property
@@ -101,6 +103,7 @@ class Visit:
             if error is not self.hold and isinstance(error, ForbiddenError | SignInNeededError):
                 raise
             self.hold, self.form.error = None, response_to(error)
+            self._busy = error if isinstance(error, UnavailableError) else None
             response = again()
         if isinstance(response, RedirectResponse):
             self.csrf.remember(response)

@@ -64,6 +64,7 @@ def test_a_full_lane_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_firs
     assert api.match("Brit", "Anne")["id"] == 4001
     assert len(list(Path(f"/proc/{server.process.pid}/task").iterdir())) < 30
 
+    os.kill(server.helper, signal.SIGTERM)  # As systemd does when it stops the service.
     os.kill(server.helper, signal.SIGCONT)
     assert {each.getresponse().status for each in waiting} == {200}
     order = re.findall(r"GET /api/v1/(ranking|formula/table) 200", server.output)

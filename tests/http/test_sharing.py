@@ -37,6 +37,13 @@ def test_a_file_is_made_once_for_each_revision_also_for_head(api):
         )
 
 
+def test_what_a_route_ignores_makes_no_new_work_and_no_refusal(lite):
+    before = made(lite)
+    for path in ("/formula/comparison?junk=", "/ranking?format=txt&limit=x"):
+        assert [lite.send("GET", f"{path}{n}").status_code for n in range(3)] == [200] * 3
+    assert made(lite) == before + 2
+
+
 def test_the_shelf_keeps_within_its_bytes_and_drops_the_least_recently_used(new_database):
     with in_process(new_database("sqlite"), cache_megabytes=1) as api:
         api.load(SHEET + "2025-03-01,Anne,Brit,7\n" * 4000)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import app
 
-_UNPROMISED = ("api", "web", "http", "cli", "db")
+_UNPROMISED = ("api", "web", "http", "helper", "cli", "db")
 
 
 def _defined_in(body):

@@ -25,6 +25,7 @@ VIEWS = (
     *("/ranking?as_of=2025-12-31", "/players", "/players/1/history", "/matches", "/matches/1/changes", "/clubs"),
     *("/events", "/events/1/report", "/editions", "/editions/2/ranking", "/imports", "/users", "/players/5"),
     *("/events/2/results", "/players/2/placings", "/clubs/3", "/series", "/series/1/table", "/series/2/table"),
+    *("/editions/latest", "/disputes", "/formula/comparison", "/formula/ranking?formula=fibs&as_of=2025-12-31"),
 )
 
 

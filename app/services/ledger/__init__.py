@@ -12,10 +12,21 @@ from app.services.ledger.ratings import (
     drop_standings,
     enrol,
     enter,
+    enter_if_last,
     rebuild,
     replay_from,
     tail,
     unrate,
 )
 
-__all__ = ["RunningStandings", "drop_standings", "enrol", "enter", "rebuild", "replay_from", "tail", "unrate"]
+__all__ = [
+    "RunningStandings",
+    "drop_standings",
+    "enrol",
+    "enter",
+    "enter_if_last",
+    "rebuild",
+    "replay_from",
+    "tail",
+    "unrate",
+]

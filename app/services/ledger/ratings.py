@@ -1,7 +1,7 @@
 """The only writer of ratings.
 
 Recording, correcting, voiding, importing and merging all change the facts and then call `replay_from`
-(or for one new match, `enter`) with the earliest place that changed, in the same transaction. One
+(or for one new match, `enter_if_last`) with the earliest place that changed, in the same transaction. One
 flipped result reaches most later ratings, so the whole tail is replayed and written in bulk, a batch at
 a time.
 """
@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, bindparam, literal_column, select
 from app.db import bulk
 from app.db import tables as t
 from app.db.prepared import Prepared
-from app.rating.replay import Result, Standing, replay
+from app.rating.replay import Rated, Result, Standing, replay
 from app.services.core.archive import Reading, Writing
 from app.services.ledger.order import (
     BEGINNING,
@@ -103,18 +103,21 @@ def replay_from(
 
 
 def enter(tx: Writing, place: Place, winner: int, loser: int, length: int) -> int:
-    """Rate a match that has just been added, and return how many later ones were rated again.
+    """Rate a match that has just been added, and return how many later ones were rated again."""
+    return 0 if enter_if_last(tx, place, winner, loser, length) else replay_from(tx, place) - 1
 
-    Most are the last in the order. Then the tail is that one match, and it starts from the stored standings.
-    """
+
+def enter_if_last(tx: Writing, place: Place, winner: int, loser: int, length: int) -> Rated | None:
+    """Most new matches are the last in the order. Then the tail is that one, and starts from the stored standings."""
     stored = _STANDINGS_IF_LAST.rows(tx.db, {"entry": place.entry, "winner": winner, "loser": loser})
     if len(stored) < 2:
-        return replay_from(tx, place) - 1
+        return None
     running = RunningStandings()
     running.add(stored)
-    bulk.upsert(tx.db, t.match_ratings, running.rate([(place.entry, winner, loser, length)], [place.day]))
+    rated: list[Rated] = running.rate([(place.entry, winner, loser, length)], [place.day])
+    bulk.upsert(tx.db, t.match_ratings, rated)
     bulk.upsert(tx.db, t.standings, running.rows())
-    return 0
+    return rated[0]
 
 
 def unrate(tx: Writing, *which: ColumnElement[bool]) -> None:

@@ -6,10 +6,12 @@ The audit log says what was entered or changed after an edition was published.
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date
+from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, func, or_, select, true
 
+from app.db import bulk
 from app.db import tables as t
 from app.rules.result import Outcome
 from app.services.core import audit
@@ -30,7 +32,7 @@ def logged_after(edition_id: int, subject: audit.Subject, *actions: Action) -> t
     return a.id > publishing, a.subject == subject, a.action.in_(actions)
 
 
-def is_entered_after(edition_id: int) -> ColumnElement[bool]:
+def _typed_and_imported_after(edition_id: int) -> list[ColumnElement[bool]]:
     typed, imported = (
         select(a.subject_id).where(*logged).correlate(None)
         for logged in (
@@ -38,7 +40,11 @@ def is_entered_after(edition_id: int) -> ColumnElement[bool]:
             logged_after(edition_id, "import", Action.IMPORT),
         )
     )
-    return m.id.in_(typed) | (m.import_id.is_not(None) & m.import_id.in_(imported))
+    return [m.id.in_(typed), m.import_id.is_not(None) & m.import_id.in_(imported)]
+
+
+def is_entered_after(edition_id: int) -> ColumnElement[bool]:
+    return or_(*_typed_and_imported_after(edition_id))
 
 
 def _was_counted(state: dict[str, Any], last_day: date) -> bool:
@@ -56,8 +62,14 @@ def _entered_again(tx: Reading, before: Published) -> Iterator[tuple[int, int]]:
         )
     )
     is_late, results = is_entered_after(before.edition_id), select(m.played_on, m.winner_id, m.loser_id)
-    is_gone = m.voided, m.rated, m.played_on <= before.as_of, ~is_late, m.id.in_(voided) | m.import_id.in_(undone)
-    if not (rows := tx.db.execute(results.where(*is_gone)).all()):
+    is_gone = (
+        m.voided,
+        m.rated,
+        m.played_on <= before.as_of,
+        ~is_late,
+    )
+    ways = m.id.in_(voided), m.import_id.in_(undone) & m.id.not_in(voided)
+    if not (rows := [row for way in ways for row in tx.db.execute(results.where(*is_gone, way))]):
         return
     # By name, since an undo removes the players that its import made.
     names = dict(tx.db.execute(select(t.players.c.id, t.players.c.name_key)).all())
@@ -71,7 +83,7 @@ def _entered_again(tx: Reading, before: Published) -> Iterator[tuple[int, int]]:
 def matches_played(tx: Reading, as_of: date, before: Published | None) -> Counter[int]:
     """By player."""
     played: Counter[int] = Counter()
-    which = [COUNTS, m.played_on <= as_of]
+    which, parts = [COUNTS, m.played_on <= as_of], list[ColumnElement[bool]]([true()])
     if before:
         is_late = is_entered_after(before.edition_id)
         changes = logged_after(before.edition_id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
@@ -81,7 +93,10 @@ def matches_played(tx: Reading, as_of: date, before: Published | None) -> Counte
             played.update(() if _was_counted(then or {}, before.as_of) else (winner, loser))
         played.subtract(player for pair in _entered_again(tx, before) for player in pair)
         is_unchanged = m.id.not_in(select(a.subject_id).where(*changes))
-        which.append(is_late | ((m.played_on > before.as_of) & is_unchanged))
-    for side in (m.winner_id, m.loser_id):
-        played.update(dict(tx.db.execute(select(side, func.count()).where(*which).group_by(side)).all()))
+        # Apart, since each can use an index.
+        parts = [*_typed_and_imported_after(before.edition_id), (m.played_on > before.as_of) & is_unchanged & ~is_late]
+    for part in parts:
+        pairs = select(m.winner_id, m.loser_id).where(*which, part).execution_options(yield_per=bulk.BATCH)
+        for rows in tx.db.execute(pairs).partitions():
+            played.update(chain.from_iterable(rows))
     return played

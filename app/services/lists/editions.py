@@ -198,7 +198,7 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
                 *(now.official, now.unlisted),
                 rank_change=then.rank - now.rank if then else None,
                 # Between the printed figures, so that a reader with both issues gets the same.
-                rating_change=printed(printed(now.rating) - printed(then.rating)) if then else None,
+                rating_change=round(printed(now.rating) - printed(then.rating), 1) if then else None,
                 matches_played=played[now.player_id],
                 new=previous is not None and then is None,
             )
@@ -242,7 +242,7 @@ def _rows_by_present_id(tx: Reading, edition_id: int) -> dict[int, _Then]:
     query = select(present, x.rank, x.rating).join_from(t.edition_rows, t.players).where(x.edition_id == edition_id)
     return {
         player_id: _Then(rank, rating)
-        for player_id, rank, rating in tx.db.execute(query.order_by(x.matches, x.position))
+        for player_id, rank, rating in tx.db.execute(query.order_by(x.matches, x.position)).all()
     }
 
 

@@ -117,11 +117,11 @@ def profile(tx: Reading, player_id: int) -> Profile:
         peaks.append(Peak(player.start_rating, steps[0].played_on, None))
     if best := max(steps, key=attrgetter("after"), default=None):
         peaks.append(Peak(best.after, best.played_on, best.match_id))
-    against = Counter((step.opponent_id, step.won) for step in steps)
-    names = {step.opponent_id: step.opponent for step in steps}
-    opponents = [OpponentRecord(key, name, against[key, True], against[key, False]) for key, name in names.items()]
+    met, beaten = Counter(map(attrgetter("opponent_id"), steps)), Counter(x.opponent_id for x in steps if x.won)
+    names = dict(map(attrgetter("opponent_id", "opponent"), steps))
+    opponents = [OpponentRecord(key, names[key], won := beaten.get(key, 0), count - won) for key, count in met.items()]
     unlisted = tx.listing_rule.why_unlisted(player.matches, player.last_played, tx.today, guest=player.guest)
-    wins = sum(step.won for step in steps)
+    wins = beaten.total()
     return Profile(
         *(player, rank, official_rank, unlisted is None, unlisted, tx.listing_rule),
         max(peaks, key=lambda peak: peak.rating, default=None),
@@ -131,8 +131,8 @@ def profile(tx: Reading, player_id: int) -> Profile:
 
 
 def _by_length(steps: list[Step]) -> list[LengthRecord]:
-    counts = Counter((step.length, step.won) for step in steps)
-    return [LengthRecord(n, counts[n, True], counts[n, False]) for n in sorted({step.length for step in steps})]
+    counts = Counter(map(attrgetter("length", "won"), steps))
+    return [LengthRecord(n, counts[n, True], counts[n, False]) for n in sorted({length for length, _ in counts})]
 
 
 @dataclass(frozen=True, slots=True)

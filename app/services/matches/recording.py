@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlalchemy import bindparam, func, select
 
+from app.db import bulk
 from app.db import tables as t
 from app.db.prepared import Prepared, insert_into
 from app.db.rows import MatchRow
@@ -28,7 +30,11 @@ m = t.matches.c
 _BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
 _SAME = ("played_on", "winner_id", "loser_id", "length")
 _FIRST_ALIKE = select(func.min(m.id)).where(~m.voided, *(m[name] == bindparam(name) for name in _SAME))
-_INSERT = Prepared(insert_into(MatchRow).returning(m.id, _FIRST_ALIKE.correlate(None).label("first_alike")))
+_NAMES = (
+    select(table.c.name).where(table.c.id == bindparam(key)).label(f"name_of_{key}")
+    for table, key in ((t.players, "winner_id"), (t.players, "loser_id"), (t.events, "event_id"))
+)
+_INSERT = Prepared(insert_into(MatchRow).returning(m.id, _FIRST_ALIKE.correlate(None).label("first_alike"), *_NAMES))
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequ
     columns, warnings = check(tx, report)
     warnings += noted
     match = MatchRow(id=0, **columns, voided=False, version=1, import_id=None, **tx.actor.as_reporter)
-    ((match_id, twin),) = _INSERT.rows(tx.db, match._asdict())
+    ((match_id, twin, winner, loser, event),) = _INSERT.rows(tx.db, match._asdict())
     if twin not in (None, match_id):  # SQLite's RETURNING sees the new row, and PostgreSQL's does not.
         warnings.append(
             warning(
@@ -64,12 +70,18 @@ def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequ
             )
         )
     place = Place(match.played_on, match.played_second, match_id)
-    rerated = ledger.enter(tx, place, match.winner_id, match.loser_id, match.length) if counts(match) else 0
-    audit.note(tx, Action.RECORD, "match", match_id, after=state_of(match))
+    with bulk.in_one_trip(tx.db):
+        rated = counts(match) and ledger.enter_if_last(tx, place, match.winner_id, match.loser_id, match.length)
+        audit.note(tx, Action.RECORD, "match", match_id, after=state_of(match))
+    rerated = ledger.replay_from(tx, place) - 1 if counts(match) and not rated else 0
     warnings += tournaments.warnings_about(tx, replace(match, id=match_id)) if match.event_id else []
     if key:
         idempotency.keep(tx, key, report, idempotency.Answer(match_id, warnings, rerated))
-    return _saved(tx, match_id, warnings, rerated)
+    if not rated:
+        return _saved(tx, match_id, warnings, rerated)
+    match.id = match_id  # All is at hand, so it need not be read back.
+    values: list[Any] = [*match._asdict().values(), winner, loser, event, False, *rated]
+    return SavedMatch(**vars(views.view(views.RatedMatch(*values))), warnings=warnings, rerated=0)
 
 
 def recorded_with(tx: Reading, actor: Actor, key: str) -> SavedMatch | None:

@@ -95,7 +95,7 @@ def events_of(player_id: int) -> CompoundSelect[int | None]:
 
 
 def entered_by(tx: Reading, player_id: int) -> list[events.Event]:
-    return events.those(tx, t.events.c.id.in_(events_of(player_id)))
+    return tx.once(("entered", player_id), lambda: events.those(tx, t.events.c.id.in_(events_of(player_id))))
 
 
 def placings_of(tx: Reading, player_id: int) -> list[PlayerPlacing]:
@@ -107,7 +107,7 @@ def placings_of(tx: Reading, player_id: int) -> list[PlayerPlacing]:
             *(own.place, each.entrants_of(stage), own.team, own.prize),
             title=own.place == 1 and (stage is each.main or (stage.kind == "main" and stage.has_teams)),
         )
-        for draw in draws_of(tx, events.those(tx, t.events.c.id.in_(events_of(player_id))))
+        for draw in draws_of(tx, entered_by(tx, player_id))
         for each in draw.classes
         for stage in sorted(each.stages, key=lambda stage: stage is not each.main)
         for own in stage.placings

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Response
 
-from app.faults import RefusalError
+from app.faults import RefusalError, UnavailableError
 from app.http.problems import response_to
 from app.services import players
 from app.services.core.actors import Permission
@@ -42,6 +42,8 @@ def show_duplicates(visit: MayMerge) -> Response:
             with visit.writing() as change:
                 preview = merging.preview(change, *_chosen(change, visit))
             return visit.page("merge.html", preview=preview)
+        except UnavailableError:
+            raise
         except RefusalError as error:
             visit.form.error = response_to(error)
     window = visit.form.window(50)

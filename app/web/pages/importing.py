@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
-from app.faults import RefusalError
+from app.faults import RefusalError, UnavailableError
 from app.formats.sheets.headings import letter
 from app.formats.sheets.sheet import Layout, preview
 from app.http.addresses import PathId
@@ -84,7 +84,8 @@ def show_preview(ticket: str, visit: MayImport) -> Response:
             shown["receipt"] = running.run(change, file, _options(visit, dry_run=True, picked=_picked(change, visit)))
     except RefusalError as error:
         # A question about the file is part of the preview, and no failure of the request.
-        visit.form.error = response_to(error)._replace(status=200)
+        answer = response_to(error)
+        visit.form.error = answer if isinstance(error, UnavailableError) else answer._replace(status=200)
     letters = [letter(n) for n in range(min(max(map(len, shown["top_rows"]), default=0), 26))]
     return visit.page(
         "import_preview.html", file_name=name, ticket=ticket, is_pasted=name in PASTED, letters=letters, **shown

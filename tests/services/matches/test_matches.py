@@ -40,6 +40,7 @@ def test_a_match_comes_back_with_every_figure(api):
         "items": [
             {"match_id": 1, "played_on": "2025-03-01", "opponent": {"id": 1, "name": "Bjørn Ås"}, "length": 9}
             | {"won": False, **same, "opponent_rating": 1500, "change": -22.5, "rating_after": 1477.5}
+            | {"event_id": event, "event": "NM", "round": "semifinale", "score": [3, 9]}
         ],
         "next": None,
     }
