@@ -53,6 +53,7 @@ MOVED = {
     "formats.sheets.sheet:Kind": "formats.sheets.sheet:SheetKind",
     "formats.tables.table:Kind": "formats.tables.table:ColumnKind",
     "formats.transcript_check:TranscriptReport": "formats.transcript_check:TranscriptCheck",
+    "main:check_health": "api.routes.operations:check_health",
     "rules.scoring:Kind": "rules.scoring:GameKind",
     "services.imports.event_lookup:Occasion": "services.imports.event_lookup:EventDay",
     "services.imports.player_lookup:Cast": "services.imports.player_lookup:PlayerLookup",

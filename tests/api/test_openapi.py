@@ -7,7 +7,7 @@ def test_every_operation_lists_the_errors_that_its_shape_allows(lite):
             possible = {
                 "401": has_token,
                 "403": has_token,
-                "404": any(name.endswith("_id") for name in names) or path.endswith("/two-people"),
+                "404": any(name.endswith("_id") for name in names) or path.endswith("/two-people") or "/latest" in path,
                 "409": has_token and (method != "get" or path.endswith(("/undo", "/merge"))),
                 "412": "if-match" in names,
                 "413": has_body,

@@ -143,10 +143,13 @@ class Federation(RuleBasedStateMachine):
         """The lengths are used nowhere else, so the rows equal no other match."""
         rows = [self._some_facts(dice) | {"played_on": day, "length": 30 + self.sheets} for day in DAYS[:3]]
         self.sheets += 1
+        self.add_player()
+        rows[1]["winner"] = self.last_player  # An import cannot tell two anonymised players apart.
         first = self._load(rows)["id"]
         ids = sorted(match["id"] for match in self.api.everything("/matches", import_id=first))
         rows[1] |= {"winner": rows[1]["loser"], "loser": rows[1]["winner"]}
-        second = self._load(rows[:2], on_overlap="skip", on_edit="correct")["id"]
+        second = (receipt := self._load(rows[:2], on_overlap="skip", on_edit="correct"))["id"]
+        assert receipt["corrected"] == 1
         self.api.delete(f"/imports/{first}")
         self.matches |= {key: row | {"voided": row is rows[2]} for key, row in zip(ids, rows, strict=True)}
         self.imports.append((second, ids[:2]))
