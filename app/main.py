@@ -1,7 +1,9 @@
 """Assemble the service. `uvicorn app.main:app` serves it with the settings from the environment."""
 
+import ctypes
 import gc
 import logging
+import platform
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -24,6 +26,7 @@ from app.web.cookies import SESSION
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 """With the default, making a long list would walk all that the worker holds, several times over."""
+_M_ARENA_MAX = -8
 _THREADS = 200
 """Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
 
@@ -49,10 +52,16 @@ def _set_up_logs(settings: Settings) -> None:
     logging.getLogger("uvicorn.access").disabled = True  # It would log password links.
 
 
+def _tune_memory() -> None:
+    gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    if platform.libc_ver()[0] == "glibc":  # It would give many threads a heap each, and keep them all after a burst.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 @asynccontextmanager
 async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive: Archive = service.state.archive
-    gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    _tune_memory()
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
     prepare(archive, "http://127.0.0.1:8000")
     archive.database.on_lock_wait = metrics.LOCK_WAITS.observe

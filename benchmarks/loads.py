@@ -122,11 +122,11 @@ def _bursts(site: _Site) -> Iterator[Line]:
     dice = Random(1)
 
     async def client(_: int) -> None:
-        for _ in range(4):
+        for _ in range(3):
             player, day = dice.randint(1, _PLAYERS), archives.LAST_DAY - timedelta(dice.randrange(100))
             files = (f"/api/v1/ranking?format={each}" for each in ("pdf", "xlsx", f"csv&as_of={day}"))
             pages = "/", "/matches", f"/players/{player}", "/players/1", "/how-it-works", f"/?as_of={day}"
-            await site.ask(dice.choice([*files, "/api/v1/exports/matches.csv", *pages]), patience=10)
+            await site.ask(dice.choice([*files, "/api/v1/exports/matches.csv", *pages]), patience=4)
 
     idle, times, peaks = median(asyncio.run(site.posts_during(partial(asyncio.sleep, 4)))), [], []
     for _ in range(_BURSTS):

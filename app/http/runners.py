@@ -24,7 +24,7 @@ from app.settings import Settings
 IN_LANE = "nbf.in_lane"
 """In the scope of a request that has passed the middleware once already."""
 _CARRIED = ("type", "http_version", "method", "scheme", "path", "root_path", "query_string", "headers", "server")
-_MOST_BYTES = 220 << 20
+_MOST_BYTES = 200 << 20
 """A helper that has grown beyond this makes way for a new one after its job."""
 _STOPPED = fault("helper_stopped", "The process that makes files has stopped. Try again in a moment.")
 log = logging.getLogger("nbf.lane")

@@ -11,6 +11,7 @@ from tests.support.client import Api
 from tests.support.match_files import SHORT_MATCH
 from tests.support.processes import COMMAND, environment, run
 
+_WITH_PEAK = "import atexit, app.cli; atexit.register(lambda: print(open('/proc/self/status').read())); app.cli.main()"
 RESULTS = "dato;vinner;taper;ML\n01.03.2025;Bjørn Ås;Kari Li;9\n"
 
 
@@ -114,3 +115,16 @@ def test_a_backup_keeps_the_last_few_in_a_folder_and_touches_nothing_else(lite, 
     kept, new, mine = sorted(folder.iterdir())
     assert (kept.name, mine.name) == (old[2], "nbf-rating-mine.jsonl.gz")
     assert run(f"sqlite:///{tmp_path}/new.db", "restore", new).returncode == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The peak is read from /proc.")
+def test_a_long_pdf_takes_hardly_more_memory_than_one_page(lite, tmp_path):
+    lite.load("name,rating,matches\n" + "".join(f"No{n}x,{900 + n},20\n" for n in range(1000)), date="2025-01-01")
+    peaks = []
+    for top in ("168", "1000"):
+        command = [sys.executable, "-c", _WITH_PEAK, "ranking", "--top", top, "--output", tmp_path / "list.pdf"]
+        done = subprocess.run(
+            command, env=environment(lite.archive.settings.database_url), capture_output=True, check=True
+        )
+        peaks.append(int(re.search(rb"VmHWM:\s*(\d+)", done.stdout)[1]))
+    assert peaks[1] < 1.25 * peaks[0]

@@ -4,11 +4,12 @@
 #let gap = 1.1mm
 
 // A text in the room given: narrowed a little if that is enough, and else wrapped. A word breaks only if it must.
-#let fit(body, room) = context {
+#let fit(body, room, size) = {
+  let measure(part) = std.measure(text(size, part))
   let width = measure(body).width
-  if width <= room { return box(width: room, body) }
+  if width <= room - 0.1pt { return body }
   if width <= room * 1.25 {
-    return box(width: room, scale(x: room / width * 100%, origin: left, reflow: true, box(width: width + 1pt, body)))
+    return box(width: room, scale(x: calc.min(room / width, 1) * 100%, origin: left, reflow: true, box(width: width + 1pt, body)))
   }
   let breakable(part) = if measure(part + "-").width > room { part.clusters().join(sym.zws) } else { part }
   block(width: room, body.split(" ").map(word => word.split("-").map(breakable).join("-")).join(" "))
@@ -45,9 +46,9 @@
   let widths = needed.map(((width, is-text)) => 2 * gap + if is-text { spare * (width / words) } else if words == 0pt { width + spare / needed.len() } else { width })
 
   let cell(body, column, width) = if column.key == "name" {
-    fit(body, width - 2 * gap)
+    fit(body, width - 2 * gap, size)
   } else if column.kind == "text" {
-    text(0.88em, fill: faint, fit(body, width - 2 * gap))
+    text(0.88em, fill: faint, fit(body, width - 2 * gap, size * 0.88))
   } else if column.kind == "movement" {
     mark(body)
   } else if column.key in ("rating", "points", "rating_after") {
@@ -64,14 +65,22 @@
     grid.hline(stroke: 0.5pt + ink),
     ..rows.map(row => row.zip(data.columns, widths).map(parts => cell(..parts))).flatten(),
   )
-  text(size, grid(columns: (widths.sum(),) * data.across, column-gutter: 6mm, ..data.panels.map(panel)))
+  let is-long(body, column, width) = column.kind == "text" and measure(text(size, body)).width > (width - 2 * gap) * 1.25
+  (
+    body: text(size, grid(columns: (widths.sum(),) * data.across, column-gutter: 6mm, ..data.panels.map(panel))),
+    may-overflow: spare > room - figures or data.panels.join().any(row => row.zip(data.columns, widths).any(parts => is-long(..parts))),
+  )
 }
 
 #if data.stamp != "" { place(top + center, dy: -10mm, text(12pt, weight: "bold", fill: red, data.stamp)) }
 #context {
   let subtitle = text(10.5pt, data.subtitle)
   let size = if data.title.len() > 60 { 16pt } else { 24pt }
-  let title = text(size, weight: "bold", fit(data.title, 178mm - measure(subtitle).width))
+  let title = {
+    set text(size, weight: "bold")
+    let room = 178mm - measure(subtitle).width
+    context fit(data.title, room, size)
+  }
   grid(columns: (1fr, auto), align: bottom, title, subtitle)
 }
 #v(2.5mm)
@@ -79,12 +88,14 @@
 #v(3mm)
 #block(height: 1fr, width: 100%, layout(free => {
   let row-height = calc.min(7.5mm, (free.height - 5mm) / calc.max(data.down, 1))
-  let body = panels(row-height)
+  let (body, may-overflow) = panels(row-height)
+  // Measuring lays the page out once more, which doubles its time and memory.
+  if not may-overflow { return place(body) }
   let whole = measure(body)
   // Wrapped texts take room from the space between the rows, and then from the size of the page.
   while whole.height > free.height + 0.1pt and row-height > 3mm {
     row-height = calc.max(3mm, row-height * 0.85)
-    body = panels(row-height)
+    body = panels(row-height).body
     whole = measure(body)
   }
   let factor = calc.min(1, free.height / whole.height, (free.width + 0.1pt) / whole.width)

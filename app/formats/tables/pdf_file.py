@@ -78,7 +78,7 @@ def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
         ],
     }
     pages = list(_pages(above, across))
-    # A page at a time: typst holds about 10 MB for each page of a document.
+    # A page at a time: typst holds tens of MB for each page of a document.
     parts = [
         typeset(
             "list.typ",

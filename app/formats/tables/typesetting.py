@@ -14,6 +14,8 @@ from pypdf import PdfWriter
 from app.faults import UnavailableError, fault
 
 _INSTALLED = version("typst")
+_REMEMBERED_RUNS = 11
+"""typst keeps the work of its last runs, at tens of MB for a full page. Only so many empty runs make it let go."""
 _typesetting = Lock()  # One at a time bounds the memory.
 
 
@@ -30,7 +32,10 @@ def typeset(name: str, data: dict[str, Any]) -> bytes:
     check_typst(_INSTALLED)
     template = files(__package__).joinpath(name).read_bytes()
     with _typesetting:
-        return typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False)
+        document = typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False)
+        for _ in range(_REMEMBERED_RUNS):
+            typst.compile(b"", ignore_system_fonts=True, pdf_tags=False)
+    return document
 
 
 def joined(parts: list[bytes]) -> bytes:
