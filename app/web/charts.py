@@ -73,14 +73,8 @@ def calibration_dots(groups: Sequence[Group]) -> list[Dot]:
     ]
 
 
-@dataclass(frozen=True, slots=True)
-class GapChart:
-    zero: float
-    bars: list[tuple[Score, float, float, float]]
-    """Each formula but ours, with its interval's start, its estimate and its interval's end."""
-
-
-def gap_chart(scores: Sequence[Score]) -> GapChart:
+def gap_chart(scores: Sequence[Score]) -> list[tuple[Score, float, float, float]]:
+    """Each formula but ours, with its interval's start, its estimate and its interval's end. Ours stands at 50."""
     others = [each for each in scores if each.verdict != "ours"]
     reach = max((max(-each.difference.low, each.difference.high) for each in others), default=0) or 1
 
@@ -88,4 +82,4 @@ def gap_chart(scores: Sequence[Score]) -> GapChart:
         return round(50 + figure / reach * 48, 2)
 
     gaps = ((each, each.difference) for each in others)
-    return GapChart(50, [(each, across(gap.low), across(gap.estimate), across(gap.high)) for each, gap in gaps])
+    return [(each, across(gap.low), across(gap.estimate), across(gap.high)) for each, gap in gaps]

@@ -93,6 +93,12 @@ def visible(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
     raise NotFoundError(fault("unknown_submission", "You have no report with id {id}.", id=submission_id))
 
 
+def twins_of(tx: Reading, row: SubmissionRow) -> list[SubmissionRow]:
+    """The opponent's pending reports of the same match."""
+    query = select(t.submissions).where((s.twin_id == row.id) | (s.id == (row.twin_id or 0)), is_pending(tx))
+    return [SubmissionRow.of(each) for each in tx.db.execute(query)]
+
+
 def as_match(row: SubmissionRow) -> NewMatch:
     winner, loser = (row.player_id, row.opponent_id)[:: 1 if row.won else -1]
     sent = {
@@ -134,8 +140,7 @@ def _doubts(tx: Reading, row: SubmissionRow) -> list[Fault]:
         )
         for each in tx.db.scalars(earlier.order_by(s.id).limit(1))
     ]
-    twins = select(t.submissions).where((s.twin_id == row.id) | (s.id == (row.twin_id or 0)), is_pending(tx))
-    return found + [each for twin in tx.db.execute(twins) for each in _beside_twin(row, SubmissionRow.of(twin))]
+    return found + [each for twin in twins_of(tx, row) for each in _beside_twin(row, twin)]
 
 
 def _beside_twin(row: SubmissionRow, twin: SubmissionRow) -> Iterator[Fault]:

@@ -15,7 +15,7 @@ from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
 from app.services.core.references import is_pending
 from app.services.core.secrets import digest
-from app.services.inbox.submission_views import Submission, as_match, get, may_settle, visible
+from app.services.inbox.submission_views import Submission, as_match, get, may_settle, twins_of, visible
 from app.services.matches.checking import NewMatch, check
 from app.services.matches.idempotency import fingerprint
 
@@ -143,8 +143,7 @@ def confirm(tx: Writing, submission_id: int) -> Submission:
     vouched_for = Actor(row.user_id, accounts.user(tx, row.user_id).name, Role.SECRETARY, row.club_id)
     saved = matches.record(replace(tx, actor=vouched_for), as_match(row))
     audit.note(tx, Action.CONFIRM, "match", saved.id)
-    twins = select(t.submissions).where((s.twin_id == row.id) | (s.id == (row.twin_id or 0)), is_pending(tx))
-    for each in (row, *map(SubmissionRow.of, tx.db.execute(twins).all())):
+    for each in (row, *twins_of(tx, row)):
         _settle(tx, each, Action.CONFIRM, "confirmed", match_id=saved.id)
     return _with(saved.warnings, get(tx, tx.actor, row.id))
 

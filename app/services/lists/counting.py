@@ -9,7 +9,7 @@ from datetime import date
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, or_, select, true
+from sqlalchemy import ColumnElement, Select, func, or_, select, true
 
 from app.db import bulk
 from app.db import tables as t
@@ -32,14 +32,13 @@ def logged_after(edition_id: int, subject: audit.Subject, *actions: Action) -> t
     return a.id > publishing, a.subject == subject, a.action.in_(actions)
 
 
+def _ids_logged_after(edition_id: int, subject: audit.Subject, action: Action) -> Select[int | None]:
+    return select(a.subject_id).where(*logged_after(edition_id, subject, action)).correlate(None)
+
+
 def _typed_and_imported_after(edition_id: int) -> list[ColumnElement[bool]]:
-    typed, imported = (
-        select(a.subject_id).where(*logged).correlate(None)
-        for logged in (
-            logged_after(edition_id, "match", Action.RECORD),
-            logged_after(edition_id, "import", Action.IMPORT),
-        )
-    )
+    typed = _ids_logged_after(edition_id, "match", Action.RECORD)
+    imported = _ids_logged_after(edition_id, "import", Action.IMPORT)
     return [m.id.in_(typed), m.import_id.is_not(None) & m.import_id.in_(imported)]
 
 
@@ -54,20 +53,10 @@ def _was_counted(state: dict[str, Any], last_day: date) -> bool:
 
 def _entered_again(tx: Reading, before: Published) -> Iterator[tuple[int, int]]:
     """The players of each late match that only replaces one which the edition had, as after undoing an import."""
-    voided, undone = (
-        select(a.subject_id).where(*logged).correlate(None)
-        for logged in (
-            logged_after(before.edition_id, "match", Action.VOID),
-            logged_after(before.edition_id, "import", Action.UNDO),
-        )
-    )
+    voided = _ids_logged_after(before.edition_id, "match", Action.VOID)
+    undone = _ids_logged_after(before.edition_id, "import", Action.UNDO)
     is_late, results = is_entered_after(before.edition_id), select(m.played_on, m.winner_id, m.loser_id)
-    is_gone = (
-        m.voided,
-        m.rated,
-        m.played_on <= before.as_of,
-        ~is_late,
-    )
+    is_gone = m.voided, m.rated, m.played_on <= before.as_of, ~is_late
     ways = m.id.in_(voided), m.import_id.in_(undone) & m.id.not_in(voided)
     if not (rows := [row for way in ways for row in tx.db.execute(results.where(*is_gone, way))]):
         return
