@@ -7,6 +7,7 @@ services:
     ports: ["127.0.0.1:8000:8000"]
     environment:
       NBF_DATABASE_URL: postgresql://nbf:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@database/nbf
+      NBF_BACKUP_FOLDER: ${NBF_BACKUP_FOLDER:-}
       NBF_PUBLIC_URL: ${NBF_PUBLIC_URL:-}
       NBF_START_RATING: ${NBF_START_RATING:-}
       NBF_MIN_MATCHES: ${NBF_MIN_MATCHES:-}

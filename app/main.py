@@ -3,10 +3,14 @@
 import ctypes
 import gc
 import logging
+import multiprocessing
 import platform
+import signal
+import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
+from threading import Event, Thread
 
 from anyio import to_thread
 from fastapi import FastAPI, Request, Response
@@ -27,6 +31,7 @@ from app.web.cookies import SESSION
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 """With the default, making a long list would walk all that the worker holds, several times over."""
 _M_ARENA_MAX = -8
+_SECONDS_BETWEEN_BACKUP_CHECKS = 60
 _THREADS = 200
 """Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
 
@@ -37,7 +42,9 @@ def prepare(archive: Archive, url: str) -> None:
     if admin := sign_in.add_first_admin(archive.migrated()):
         url = (archive.settings.public_url or url).rstrip("/")
         print(
-            f'\nThe user "{admin.name}" has been created. This is shown only once.\n\n'
+            f'\nThe user "{admin.name}" has been created. This is shown only once.\n'
+            "The link and the token stop working in three days, since this text may end up in a log.\n"
+            f"Later, `nbf-rating user link {admin.name}` and `nbf-rating token add {admin.name}` give new ones.\n\n"
             f"  Next, set a password and sign in:  {url}{admin.link.path}\n"
             f"  Or use the API with this token:    {admin.token}\n"
             f"  The API is described at:           {url}/docs\n",
@@ -58,15 +65,32 @@ def _tune_memory() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
+def _end_with_parent() -> None:
+    """A worker whose parent was killed would keep the port, and no restart could have it."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)
+
+
+def _keep_backing_up(archive: Archive, stopped: Event) -> None:
+    while not stopped.wait(_SECONDS_BETWEEN_BACKUP_CHECKS):
+        archive.backups.keep_up()
+
+
 @asynccontextmanager
 async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive: Archive = service.state.archive
     _tune_memory()
+    with suppress(OSError):  # Python chooses the temp folder at its first use, and workers should agree on it.
+        tempfile.gettempdir()
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
     prepare(archive, "http://127.0.0.1:8000")
     archive.database.on_lock_wait = metrics.LOCK_WAITS.observe
     archive.database.flush_log()  # In case a crash came between an anonymising and its flush.
+    Thread(target=_end_with_parent, name="parent", daemon=True).start()
+    Thread(target=_keep_backing_up, args=(archive, stopped := Event()), name="backups", daemon=True).start()
     yield
+    stopped.set()
     archive.close()
 
 

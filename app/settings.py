@@ -1,5 +1,7 @@
 """What an operator can set, through environment variables that start with NBF_."""
 
+from pathlib import Path
+
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -10,6 +12,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="NBF_", env_ignore_empty=True, frozen=True)
 
     database_url: str = Field(default="sqlite:///nbf-rating.db", repr=False)
+    backup_folder: Path | None = None
     start_rating: float = Field(default=1500, ge=0, le=5000)
     min_matches: int = Field(default=15, ge=0)
     active_years: int = Field(default=2, ge=1, le=100)

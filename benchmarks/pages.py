@@ -15,6 +15,7 @@ from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
 from app.services.lists import editions, exports, open_data
 from app.services.operations import backups
+from app.services.operations.restoring import restore
 from app.settings import Settings
 from benchmarks import archives, bare_reads, storage
 from benchmarks.bare import Driver
@@ -108,7 +109,7 @@ def _publishing(archive: Archive, driver: Driver) -> Iterator[Line]:
 
 def _restore(url: str, path: Path) -> None:
     with closing(archives.opened(url)) as archive, archive.writing(OPERATOR) as tx, path.open("rb") as file:
-        backups.restore(tx, file)
+        restore(tx, file)
 
 
 def restoring(url: str, new_database: Callable[[], str], folder: Path) -> Iterator[Line]:

@@ -1,5 +1,6 @@
 """Run migrations in one transaction under the write lock, for the service and for the `alembic` command."""
 
+from contextlib import closing
 from typing import Literal
 
 from alembic import context
@@ -7,9 +8,9 @@ from sqlalchemy import Connection
 
 from app.db import schema
 from app.db.columns import Instant
-from app.db.database import Database
 from app.db.rebuilding import changing_schema, keeping_ids
 from app.db.tables import metadata
+from app.services.core.archive import Archive
 from app.settings import load_settings
 
 
@@ -27,9 +28,7 @@ def run(connection: Connection) -> None:
 if given := context.config.attributes.get("connection"):
     run(given)
 else:
-    database = Database(load_settings().database_url)
-    with database.writing() as locked, changing_schema(locked):
-        if not schema.is_current(locked):
-            schema.copy_aside(database, locked)
+    with closing(Archive(load_settings())) as archive, archive.database.writing() as locked, changing_schema(locked):
+        if schema.revision_of(locked) and not schema.is_current(locked):
+            archive.backups.before_migrating(locked)
         run(locked)
-    database.close()

@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 from hypothesis import HealthCheck, settings
 
-from app.db import schema
-from app.db.database import Database
+from app.services.core.archive import Archive
+from app.settings import Settings
 from tests.support import postgres
 from tests.support.client import admin_token, in_process, over_http
 from tests.support.processes import ROOT, Server
@@ -35,6 +35,12 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"Skipped under --no-skips: {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def _own_working_folder(tmp_path_factory, monkeypatch):
+    """On PostgreSQL the backups go to the working folder."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("work"))
 
 
 @pytest.fixture(scope="session")
@@ -67,8 +73,7 @@ def cluster():
 
 
 def _migrated(url):
-    with closing(Database(url)) as database:
-        schema.migrate(database)
+    Archive(Settings(database_url=url)).migrated().close()
     return url
 
 

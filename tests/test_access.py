@@ -52,6 +52,8 @@ ROUTES = {
     "POST /matches/{match_id}/disputes":   ("player",          201, "dispute",   {"json": WHY}),
     "POST /disputes/{dispute_id}/answer":  ("secretary admin", 200, "answer",    {"json": {"answer": "No"}}),
     "POST /events/{event_id}/findings/accept": ("secretary admin", 200, "accept_findings", {}),
+    "POST /events/{event_id}/exceptions":  ("secretary admin", 200, "grant_exception", {"json": {"player_id": 1}}),
+    "DELETE /events/{event_id}/exceptions/{player_id}": ("secretary admin", 200, "remove_exception", {}),
     "POST /players/{opponent_id}/invitation":   ("secretary admin", 201, "invite",    {}),
     "DELETE /players/{opponent_id}/invitation": ("secretary admin", 200, "end_login", {}),
     "POST /clubs":                         ("admin",           201, "add",       {"json": {"name": "Tromsø"}}),
@@ -103,6 +105,7 @@ FORMS = {
     "/matches/{match_id}/dispute":     ("player",          303, "dispute",   WHY),
     "/inbox/disputes/{dispute_id}":    ("secretary admin", 303, "answer",    {"answer": "No"}),
     "/inbox/events/{event_id}":        ("secretary admin", 303, "accept_findings", {}),
+    "/events/{event_id}/exceptions":   ("secretary admin", 303, "grant_exception", {"player_id": 1}),
     "/players/{opponent_id}/invitation": ("secretary admin", 200, "invite",  {}),
     "/players/{opponent_id}/end-login": ("secretary admin", 303, "end_login", {}),
     "/clubs/{club_id}/self-reporting": ("secretary admin", 303, "correct",   {}),
@@ -172,6 +175,11 @@ PRIVATE = {
     "/api/v1/players/{player_id}/merge":     "admin",
     "/api/v1/players/{player_id}/anonymise": "admin",
     "/players/{player_id}/anonymise":        "admin",
+    "/api/v1/events/{event_id}/exceptions":  "secretary admin",
+    "/api/v1/backups":              "admin",
+    "/api/v1/backups/latest":       "admin",
+    "/admin/backups":               "admin",
+    "/admin/backups/latest":        "admin",
     "/metrics":                     "admin",
     "/api/v1/audit":                "admin",
     "/api/v1/duplicates":           "admin",
@@ -238,6 +246,7 @@ def federation(lite):
     opponent.post("/matches/1/disputes", reason="Why")
     for length in (5, 7, 9):
         opponent.submit(2, 1, length=length)
+    secretary.match(1, 2, "2025-02-02", event_id=1, **{"class": "Mellomklassen"})
     lite.post("/editions", title="One", as_of="2025-03-01", official=False)
     return lite
 
@@ -389,8 +398,10 @@ def test_everything_that_reads(federation, role):
     unanswerable |= {
         "/api/v1/players/{player_id}/merge": 422,
         "/api/v1/editions/proof": 422,
+        "/matches/{match_id}/transcript": 404,
         "/api/v1/formula/ranking": 422,
     }
+    federation.archive.backups.keep_up()
     before = lasting(federation)
     for template in sorted(reading):
         response = user.read(template)
@@ -401,6 +412,8 @@ def test_everything_that_reads(federation, role):
             expected = (status, False) if role else (401, False) if template.startswith(_BY_TOKEN) else (200, True)
         is_sent_to_sign_in = response.url.path == "/sign-in" != template
         assert (response.status_code, is_sent_to_sign_in) == expected, template
+        is_kept = response.headers["cache-control"] != "no-store"
+        assert not (role and is_kept and template in PRIVATE), template
         is_open = template.startswith(("/api/", "/feed")) and template not in PRIVATE
         assert response.headers.get("access-control-allow-origin") == ("*" if is_open else None), template
         assert ("frame-ancestors" in response.headers["content-security-policy"]) != template.startswith("/embed/")

@@ -58,6 +58,17 @@ def needs(permission: Permission | None) -> Any:
 AnyUser = Annotated[Actor, needs(None)]
 
 
+def _reader(request: Request) -> Actor | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return accounts.authenticate(request.app.state.archive, token.strip()) if scheme.lower() == "bearer" else None
+
+
+Reader = Annotated[Actor | None, Depends(_reader)]
+"""For a public route that shows more to some: the token's user, if one is sent."""
+TOKEN_OR_NONE: dict[str, Any] = {"security": [{}, {"HTTPBearer": []}]}
+"""For such a route's `openapi_extra`."""
+
+
 async def _window(limit: Limit = 100, offset: Annotated[int, Query(ge=0, le=MAX_ID)] = 0) -> Window:
     return Window(limit, offset)
 

@@ -22,7 +22,7 @@ def add_user(
     from app.services import accounts, clubs
     from app.services.core.fields import parse
 
-    with writing() as tx:
+    with writing(create=True) as tx:
         club_id = None if club is None else clubs.find_or_add(tx, parse(clubs.NewClub, {"name": club}))
         user = accounts.add_user(
             tx, parse(accounts.NewUser, {"name": name, "role": role, "club_id": club_id, "player_id": player})
@@ -70,9 +70,10 @@ def list_tokens() -> None:
     with reading() as tx:
         found = accounts.tokens(tx, OPERATOR)
     rows = [
-        [str(k.id), k.user, str(k.created_at.date()), str(k.revoked_at.date()) if k.revoked_at else ""] for k in found
+        [str(k.id), k.user, *(str(at.date()) if at else "" for at in (k.created_at, k.revoked_at, k.expires_at))]
+        for k in found
     ]
-    print_table(["Id", "User", "Created", "Revoked"], rows, left={1, 2, 3})
+    print_table(["Id", "User", "Created", "Revoked", "Expires"], rows, left={1, 2, 3, 4})
 
 
 @tokens.command("revoke")

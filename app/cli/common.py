@@ -1,22 +1,26 @@
 """What the commands share."""
 
-import os
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
+
+from app.disk import whole_file
 
 if TYPE_CHECKING:
     from app.services.core.archive import Archive, Reading, Writing
 
 
 @contextmanager
-def opened(*, migrate: bool = True) -> Iterator["Archive"]:
+def opened(*, create: bool = False, migrate: bool = True) -> Iterator["Archive"]:
+    """Unless it may `create` one, a command refuses a database that is not there: the folder may be the wrong one."""
     from app.services.core.archive import Archive
     from app.settings import load_settings
 
     with closing(Archive(load_settings())) as archive:
+        if not create:
+            archive.existing()
         yield archive.migrated() if migrate else archive
 
 
@@ -27,10 +31,10 @@ def reading() -> Iterator["Reading"]:
 
 
 @contextmanager
-def writing(*, migrate: bool = True) -> Iterator["Writing"]:
+def writing(*, create: bool = False, migrate: bool = True) -> Iterator["Writing"]:
     from app.services.core.actors import OPERATOR
 
-    with opened(migrate=migrate) as archive, archive.writing(OPERATOR) as tx:
+    with opened(create=create, migrate=migrate) as archive, archive.writing(OPERATOR) as tx:
         yield tx
 
 
@@ -55,21 +59,13 @@ def print_table(headings: list[str], rows: list[list[str]], *, left: set[int]) -
         print("  ".join(cells).rstrip())
 
 
-@contextmanager
-def output(path: Path | None, mode: int = 0o666) -> Iterator[IO[bytes]]:
-    """Standard output, or a file that appears whole or not at all."""
-    if path is None or (path.exists() and not path.is_file()):
-        with nullcontext(sys.stdout.buffer) if path is None else path.open("wb") as stream:
-            yield stream
-        return
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+def is_stream(path: Path) -> bool:
+    """Such as /dev/stdout or a pipe."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def output(path: Path | None) -> AbstractContextManager[IO[bytes]]:
+    """Standard output, a stream, or a file that appears whole or not at all."""
+    if path is None:
+        return nullcontext(sys.stdout.buffer)
+    return path.open("wb") if is_stream(path) else whole_file(path)

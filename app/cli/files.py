@@ -95,7 +95,7 @@ def import_file(
 
     with _progress_bar() as progress:
         read, options = read_sheet(file, given)
-        with writing() as tx:
+        with writing(create=True) as tx:
             receipt = running.run(tx, read, options, progress)
     if as_json_:
         print(as_json(receipt))

@@ -1,7 +1,7 @@
 """serve and demo."""
 
 import os
-from contextlib import nullcontext
+from contextlib import ExitStack, suppress
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
@@ -42,19 +42,16 @@ def _run(host: str, port: int, workers: int) -> None:
 
 @commands.command()
 def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, typer.Option(min=1)] = 1) -> None:
-    """Serve the pages and the API. On an empty database, create an admin."""
-    with opened(migrate=False) as archive:
+    """Serve the pages and the API. Take a backup each day. On an empty database, create an admin."""
+    with opened(create=True, migrate=False) as archive:
         from app.main import prepare
 
         prepare(archive, _address(host, port))
-        if workers > 1 and archive.is_unsafe_for_workers:
-            tell(
-                "This SQLite has a rare bug that can damage the file when several workers write. "
-                "Use one worker, SQLite 3.51.3 or newer, or PostgreSQL."
-            )
-    with TemporaryDirectory(prefix="nbf-metrics-") if workers > 1 else nullcontext() as folder:
-        if folder:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        archive.backups.keep_up()
+    with ExitStack() as stack:
+        with suppress(OSError):  # With the temp folder full, each worker counts for itself.
+            if workers > 1:
+                os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="nbf-metrics-"))
         _run(host, port, workers)
 
 
@@ -63,9 +60,10 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve invented players and matches from demo.db. NBF_DATABASE_URL is not used."""
     from app.services.operations.demo import prepare_demo
 
-    os.environ |= {"NBF_DATABASE_URL": "sqlite:///demo.db", "NBF_DEMO": "true"}
-    with opened() as archive:
+    os.environ |= {"NBF_DATABASE_URL": "sqlite:///demo.db", "NBF_BACKUP_FOLDER": "demo.db-backups", "NBF_DEMO": "true"}
+    with opened(create=True) as archive:
         passwords = prepare_demo(archive)
+        archive.backups.keep_up()
     print(f"\nThe demo is at {_address(host, port)}. Sign in at {_address(host, port)}/sign-in as one of:\n")
     for name, password in passwords.items():
         print(f"  {name:<10} password: {password}", flush=True)

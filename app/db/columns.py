@@ -15,7 +15,7 @@ class Holds(Enum):
     """What anonymising does with a column of text, JSON or bytes."""
 
     NO_NAME = auto()
-    """Our own words, a digest, or a club's name. It stays."""
+    """Our own words, or a digest. It stays. PostgreSQL keeps samples only of such columns."""
     LABEL = auto()
     """Something that a user has named, perhaps after a player. The name is replaced within it."""
     LOG = auto()

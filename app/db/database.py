@@ -9,7 +9,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event, Lock, Thread
@@ -19,6 +19,7 @@ import psycopg
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, exc, make_url
 
 from app.db.prepared import Prepared
+from app.db.sqlite_file import SqliteFile
 from app.faults import Fault, InvalidError, UnavailableError, fault
 
 log = logging.getLogger("nbf.database")
@@ -76,11 +77,6 @@ def check_sqlite(version: tuple[int, ...]) -> None:
         )
 
 
-def has_wal_reset_bug(version: tuple[int, ...]) -> bool:
-    """Two connections that write and checkpoint at the same instant can then, very rarely, damage the file."""
-    return version < {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}.get((version[0], version[1]), (3, 51, 3))
-
-
 def parse_url(text: str) -> URL:
     try:
         url = make_url(text)
@@ -101,8 +97,8 @@ def parse_url(text: str) -> URL:
 class Database:
     def __init__(self, url: str, lock_wait_seconds: float = 30) -> None:
         self.url = parse_url(url)
-        self.file = Path(self.url.database or "") if self.url.get_backend_name() == "sqlite" else None
-        """The SQLite file, or None on PostgreSQL."""
+        self.file = SqliteFile(Path(self.url.database or "")) if self.url.get_backend_name() == "sqlite" else None
+        """None on PostgreSQL."""
         self.storage_failed = False
         """Whether a write has failed for lack of room since the last one that succeeded."""
         self.on_lock_wait: Callable[[float], None] = lambda _: None
@@ -129,6 +125,8 @@ class Database:
         )
         cache_kb = 16_000 if connections == 1 else 2_000
         event.listen(engine, "connect", partial(self._set_up_sqlite, cache_kb) if self.file else self._set_up_postgres)
+        if file := self.file:
+            event.listen(engine, "do_connect", lambda *_: file.make_private())
         return engine
 
     def _set_up_sqlite(self, cache_kb: int, connection: sqlite3.Connection, _: object) -> None:
@@ -146,6 +144,7 @@ class Database:
             "synchronous = FULL",
             "foreign_keys = ON",
             "secure_delete = ON",
+            "temp_store = MEMORY",  # So that a full temp folder stops no write.
             f"cache_size = -{cache_kb}",
         ):
             connection.execute(f"PRAGMA {pragma}")
@@ -154,6 +153,10 @@ class Database:
         connection.autocommit = True  # We send BEGIN ourselves.
         # Compiling costs more than it saves on index look-ups, and the data is in memory or on a fast disk.
         connection.execute("SET jit = off; SET random_page_cost = 1.1")
+        # The server's own settings could round the ratings, or write dates and text in a form that we misread.
+        connection.execute(
+            "SET extra_float_digits = 3; SET DateStyle = 'ISO, YMD'; SET TimeZone = UTC; SET client_encoding = UTF8"
+        )
         connection.execute("SELECT set_config('lock_timeout', %s, false)", [f"{self._wait * 1000:.0f}"])
 
     def reading(self) -> AbstractContextManager[Connection]:
@@ -183,11 +186,11 @@ class Database:
     ) -> Iterator[Connection]:
         started = time.perf_counter()
         try:
-            try:
-                begun = self._begin(engine, begin)
-            finally:
-                waited(time.perf_counter() - started)
-            with _borrowed(begun) as connection:
+            with ExitStack() as held:
+                try:
+                    connection = held.enter_context(self._begun(engine, begin))
+                finally:
+                    waited(time.perf_counter() - started)
                 yield connection
                 connection.commit()
         except _DRIVER_ERRORS as error:
@@ -205,30 +208,39 @@ class Database:
         for engine in (self.readers, self.writers, self._doorkeepers):
             engine.dispose()
 
-    def _begin(self, engine: Engine, begin: str, *, may_retry: bool = True) -> Connection:
-        connection = engine.connect()
-        try:
-            connection.exec_driver_sql(begin)
-        except exc.DBAPIError as error:
-            connection.close()
-            if error.connection_invalidated and may_retry:  # The server restarted while this one was idle.
-                return self._begin(engine, begin, may_retry=False)
-            raise
-        return connection
+    @contextmanager
+    def _begun(self, engine: Engine, begin: str) -> Iterator[Connection]:
+        deadline = time.monotonic() + self._wait
+        with _borrowed(engine.connect()) as connection, ExitStack() as turn:
+            if self.file and engine is self.writers:
+                try:
+                    turn.enter_context(self.file.turn(deadline - time.monotonic()))
+                except OSError as error:
+                    cause = "busy" if isinstance(error, TimeoutError) else "full"
+                    raise UnavailableError(_EXPLANATIONS[cause]) from None
+                turn.callback(connection.close)  # A rollback, too, must come before the next one's turn.
+            try:
+                connection.exec_driver_sql(begin)
+            except exc.DBAPIError as error:
+                if not error.connection_invalidated:
+                    raise
+                connection.rollback()  # The server restarted while this connection was idle, so it is made anew.
+                connection.exec_driver_sql(begin)
+            yield connection
 
     def flush_log(self) -> None:
         """Move SQLite's log into the file and empty it, so that overwritten text is gone from the disk.
 
         That takes a moment with no older reader. No writer must wait for it, so a thread tries until it comes.
         """
-        if self.file and not self._try_to_flush():
+        if not self._try_to_flush():
             Thread(target=self._keep_flushing, name="flush", daemon=True).start()
 
     def _try_to_flush(self) -> bool:
-        with self._flusher, suppress(*_DRIVER_ERRORS):
-            if self._is_closed.is_set():
+        with self._flusher, suppress(*_DRIVER_ERRORS, OSError):
+            if self._is_closed.is_set() or not self.file:
                 return True
-            with self.writers.connect() as connection:
+            with self.writers.connect() as connection, self.file.turn(0):
                 connection.exec_driver_sql("PRAGMA busy_timeout = 0")
                 try:
                     return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()

@@ -73,6 +73,7 @@ class TokenRow(StoredRow):
     digest: str
     created_at: datetime
     revoked_at: datetime | None
+    expires_at: datetime | None
 
 
 @dataclass(slots=True)
@@ -87,6 +88,7 @@ class AuditRow(StoredRow):
     before: Json | None
     after: Json | None
     import_id: int | None
+    club_id: int | None
 
 
 @dataclass(slots=True)

@@ -1,21 +1,20 @@
 """Bring a database to this release's schema, once, however many processes start together."""
 
 import logging
-import os
-import shutil
-import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import JSON, Connection, DateTime, MetaData, Table, event
 
+from app.db.columns import Instant
 from app.db.database import Database
 from app.db.rebuilding import changing_schema
-from app.faults import ConflictError, excerpt, fault
+from app.faults import ConflictError, NotFoundError, excerpt, fault
 
 log = logging.getLogger("nbf.database")
 
@@ -54,33 +53,46 @@ def is_current(connection: Connection, scripts: Path = MIGRATIONS) -> bool:
     return revision == known[0]
 
 
-def copy_aside(database: Database, connection: Connection) -> None:
-    """Keep a copy of a SQLite file that is about to be migrated. The caller holds the write lock."""
-    if database.file and (revision := revision_of(connection)):
-        copy = database.file.with_name(f"{database.file.name}.schema-{revision}.bak")
-        copy.unlink(missing_ok=True)
-        copy.touch(0o600, exist_ok=False)  # It holds password hashes, so it is never more open than the database.
-        with suppress(PermissionError):
-            _give_same_access(database.file, copy)
-        with closing(sqlite3.connect(database.file)) as source, closing(sqlite3.connect(copy)) as target:
-            source.backup(target)
-        log.warning("Copied the database to %s before migrating it.", copy)
-
-
-def _give_same_access(original: Path, copy: Path) -> None:
-    ours, theirs = original.stat(), copy.stat()
-    if (ours.st_uid, ours.st_gid) != (theirs.st_uid, theirs.st_gid):
-        os.chown(copy, ours.st_uid if os.geteuid() == 0 else -1, ours.st_gid)
-    shutil.copymode(original, copy)
-
-
-def migrate(database: Database, scripts: Path = MIGRATIONS) -> None:
+def migrate(database: Database, back_up: Callable[[Connection], object], scripts: Path = MIGRATIONS) -> None:
+    """`back_up` is called under the write lock before a stored archive is changed. If it raises, nothing is."""
     with database.reading() as connection:
         if is_current(connection, scripts):
             return
     with database.writing() as connection, changing_schema(connection):
         if is_behind := not is_current(connection, scripts):
-            copy_aside(database, connection)
+            if revision_of(connection):
+                back_up(connection)
             upgrade(connection, scripts=scripts)
     if is_behind:
         log.info("Migrated the database to schema %s.", known_revisions(scripts)[0])
+
+
+def require_archive(database: Database) -> None:
+    """Refuse a database that has not been set up, without creating it."""
+    if database.file is None or database.file.path.exists():
+        with database.reading() as connection:
+            if revision_of(connection):
+                return
+    raise NotFoundError(
+        fault(
+            "no_database",
+            "There is no archive at {place}. Check the working folder and NBF_DATABASE_URL. "
+            "Only serve, demo, import, restore and user add create one.",
+            place=database.file.path if database.file else database.url.set(query={}).render_as_string(),
+        )
+    )
+
+
+def stored_tables(connection: Connection) -> dict[str, Table]:
+    """The tables as the database has them, whichever release made them. Each comes after those that it refers to."""
+    found = MetaData()
+
+    @event.listens_for(found, "column_reflect")
+    def with_our_types(_inspector: object, _table: object, column: dict[str, Any]) -> None:
+        if isinstance(column["type"], DateTime):
+            column["type"] = Instant()
+        elif isinstance(column["type"], JSON):
+            column["type"] = JSON(none_as_null=True)
+
+    found.reflect(connection)
+    return {table.name: table for table in found.sorted_tables}

@@ -74,8 +74,8 @@ class ShortLived(Columns):
 
 
 class _Clubs(_Numbered):
-    name: Named[str] = text(Holds.NO_NAME)
-    name_key: Named[str] = text(Holds.NO_NAME, unique=True)
+    name: Named[str] = text(Holds.LABEL)
+    name_key: Named[str] = text(Holds.IDENTITY, unique=True)
     self_reporting: Named[bool] = Column(server_default=false())
 
 
@@ -86,7 +86,7 @@ class _MergedClubs(Columns):
     """The id and the name of a duplicate, which lead to the club that stays."""
 
     id: Named[int] = Column(primary_key=True, autoincrement=False)
-    name_key: Named[str] = text(Holds.NO_NAME)
+    name_key: Named[str] = text(Holds.LABEL)
     club_id: Named[int] = reference("clubs")
 
 
@@ -94,7 +94,9 @@ merged_clubs = _table("merged_clubs", _MergedClubs)
 
 
 class _Users(_Numbered):
-    name: Named[str] = text(Holds.LABEL)
+    """The club of a player's login is the one whose secretaries may renew it."""
+
+    name: Named[str] = text(Holds.IDENTITY)
     name_key: Named[str] = text(Holds.IDENTITY, unique=True)
     role: Named[str] = text(Holds.NO_NAME)
     club_id: Named[int | None] = reference("clubs")
@@ -110,10 +112,12 @@ class _Tokens(_Numbered):
     digest: Named[str] = text(Holds.NO_NAME, unique=True)
     created_at: Named[datetime] = Column(Instant)
     revoked_at: Named[datetime | None] = Column(Instant)
+    expires_at: Named[datetime | None] = Column(Instant)
 
 
 tokens = _table("tokens", _Tokens)
 sessions = _table("sessions", ShortLived, passing=True)
+known_browsers = _table("known_browsers", ShortLived, passing=True)
 password_links = _table("password_links", ShortLived, passing=True)
 
 
@@ -139,6 +143,16 @@ class _SignInAttempts(_Numbered):
 
 
 sign_in_attempts = _table("sign_in_attempts", _SignInAttempts, passing=True)
+
+
+class _BackupFailures(Columns):
+    """The one row says since when the service's own backups have failed, and why."""
+
+    at: Named[datetime] = Column(Instant, primary_key=True)
+    cause: Named[str] = text(Holds.NO_NAME)
+
+
+backup_failures = _table("backup_failures", _BackupFailures, passing=True)
 
 
 class _Imports(_Reported):
@@ -208,7 +222,7 @@ former_clubs = _table("former_clubs", _FormerClubs)
 
 
 class _Aliases(Columns):
-    alias: Named[str] = text(Holds.IDENTITY, primary_key=True)
+    alias: Named[str] = text(Holds.LABEL, primary_key=True)
     player_id: Named[int] = player(Tie.OWNED, index=True)
     import_id: Named[int | None] = reference("imports")
 
@@ -227,11 +241,21 @@ distinct_players = _table("distinct_players", _DistinctPlayers)
 
 
 class _RememberedNames(_Importable):
-    name: Named[str] = text(Holds.IDENTITY)
+    name: Named[str] = text(Holds.LABEL)
     player_id: Named[int] = player(Tie.OWNED, index=True)
 
 
 remembered_names = _table("remembered_names", _RememberedNames)
+
+
+class _ForgottenNames(Columns):
+    """Keyed digests of the names that were anonymised, tied to no player and no date. Every row has the same key."""
+
+    digest: Named[str] = text(Holds.NO_NAME, primary_key=True)
+    key: Named[str] = text(Holds.NO_NAME)
+
+
+forgotten_names = _table("forgotten_names", _ForgottenNames)
 
 
 class _Events(_Importable):
@@ -252,6 +276,16 @@ class _MergedEvents(Columns):
 
 
 merged_events = _table("merged_events", _MergedEvents)
+
+
+class _Exceptions(_Numbered):
+    """A player whom the host has let into the intermediate class. The grounds are private, and are not stored."""
+
+    event_id: Named[int] = reference("events", index=True)
+    player_id: Named[int] = player(Tie.OWNED)
+
+
+exceptions = _table("exceptions", _Exceptions)
 
 
 class _EnteredStages(_Numbered):
@@ -385,6 +419,8 @@ class _Audit(_Numbered):
     before: Named[Json | None] = json(Holds.LOG)
     after: Named[Json | None] = json(Holds.LOG)
     import_id: Named[int | None] = reference("imports")
+    club_id: Named[int | None] = reference("clubs")
+    """The club that a match or an import was changed for. The public sees this, and not the user."""
 
 
 audit = _table("audit", _Audit, Index("ix_audit_subject", "subject", "subject_id"))
@@ -411,7 +447,7 @@ class _EditionRows(Columns):
     rank: Named[int]
     player_id: Named[int] = player(Tie.RECORD, index=True)
     name: Named[str] = text(Holds.NAME_COPY)
-    club: Named[str | None] = text(Holds.NO_NAME)
+    club: Named[str | None] = text(Holds.LABEL)
     rating: Named[float] = Column(Double)
     matches: Named[int]
     last_played: Named[date | None]
@@ -508,11 +544,17 @@ submissions = _table(
 
 
 class _Disputes(_Numbered):
+    """It belongs to the two who were in the match when it was raised."""
+
     match_id: Named[int] = reference("matches", index=True)
     player_id: Named[int] = player(Tie.FACT)
     reason: Named[str] = text(Holds.LOG)
     raised_at: Named[datetime] = Column(Instant)
     answer: Named[str | None] = text(Holds.LOG)
+    opponent_id: Named[int] = player(Tie.FACT)
+    state: Named[str] = text(Holds.NO_NAME)
 
 
-disputes = _table("disputes", _Disputes)
+disputes = _table(
+    "disputes", _Disputes, CheckConstraint("state IN ('open', 'answered', 'corrected', 'voided')", name="state")
+)

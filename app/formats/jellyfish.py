@@ -25,10 +25,10 @@ _RIGHT_COLUMN = 20
 """A lone cell that starts at this offset or later is the right player's."""
 
 _FLAGS = re.IGNORECASE | re.ASCII
-HEADER = re.compile(r';\s*(?:\[([^"]*)"(.*)"\s*\]|([^:]*):(.*))')
+_HEADER = re.compile(r';\s*(?:\[([^"]*)"(.*)"\s*\]|([^:]*):(.*))')
 _LENGTH = re.compile(r"(\d{1,9})[ -]points? match|money (?:session|game)", _FLAGS)
-GAME = re.compile(r"game \d{1,9}", _FLAGS)
-SCORES = re.compile(r"(.{0,200}?) ?: ?(\d{1,9}) (.{0,200}?) ?: ?(\d{1,9})", _FLAGS)
+_GAME = re.compile(r"game \d{1,9}", _FLAGS)
+_SCORES = re.compile(r"(.{0,200}?) ?: ?(\d{1,9}) (.{0,200}?) ?: ?(\d{1,9})", _FLAGS)
 _GLUED_RATING = re.compile(r", ?\d{1,4}(?:\.\d+)?$")
 _POINT = r"(?:bar|off|\d\d?)\*?"
 _MOVE = rf"{_POINT}(?:/{_POINT})+(?:\([1-4]\)\*?)?(?!\S)"
@@ -59,11 +59,15 @@ _ODD_SPACES = re.compile("[\xa0\u2007\u202f]")
 _INVISIBLE = re.compile("[\ufeff\u200b\x1a]")
 
 
+def lines_of(content: bytes) -> list[str]:
+    """As a record's line numbers count them."""
+    text = _INVISIBLE.sub("", _ODD_SPACES.sub(" ", unicodedata.normalize("NFC", decode(content))))
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
 def parse_match(content: bytes) -> MatchRecord:
     record = MatchRecord()
-    text = _INVISIBLE.sub("", _ODD_SPACES.sub(" ", unicodedata.normalize("NFC", decode(content))))
-    lines = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(lines_of(content), start=1):
         stripped = line.strip()
         if not stripped:
             continue
@@ -81,11 +85,11 @@ def parse_match(content: bytes) -> MatchRecord:
 
 def _is_awaited_score(record: MatchRecord, line: str) -> bool:
     """A player's name may begin like a comment."""
-    return bool(record.games and not record.games[-1].players and SCORES.fullmatch(" ".join(line.split())))
+    return bool(record.games and not record.games[-1].players and _SCORES.fullmatch(" ".join(line.split())))
 
 
 def _read_header(record: MatchRecord, line: str) -> None:
-    if not (header := HEADER.fullmatch(line)):
+    if not (header := _HEADER.fullmatch(line)):
         return
     key = (header[1] or header[3] or "").replace(" ", "").casefold()
     value = (header[2] or header[4] or "").strip()
@@ -101,7 +105,7 @@ def _read_line(record: MatchRecord, line: str, number: int) -> bool:
     if game and game.entries and _read_row(game, line, number):
         return True
     words = " ".join(line.split())
-    if GAME.fullmatch(words):
+    if _GAME.fullmatch(words):
         record.games.append(GameRecord(len(record.games) + 1, number))
         return True
     if game is None:
@@ -111,7 +115,7 @@ def _read_line(record: MatchRecord, line: str, number: int) -> bool:
         return record.length is None  # A title may stand above the match.
     if game.entries:
         return False
-    if game.score is None and (scores := SCORES.fullmatch(words)):
+    if game.score is None and (scores := _SCORES.fullmatch(words)):
         game.players = (_player(scores[1]), _player(scores[3]))
         game.score, game.line = (int(scores[2]), int(scores[4])), number
         return True

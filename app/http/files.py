@@ -41,3 +41,11 @@ def content_of(file: datastructures.UploadFile, limit: int) -> IO[bytes]:
 def json_download(content: object, file_name: str) -> Response:
     text = json.dumps(content, ensure_ascii=False, indent=1, default=str)
     return Response(text, media_type="application/json", headers=attachment(file_name) | {"Cache-Control": "no-store"})
+
+
+def transcript_download(content: bytes, match_id: int) -> Response:
+    return Response(content, media_type="application/octet-stream", headers=attachment(f"match-{match_id}.mat"))
+
+
+def backup_download(file_name: str, content: IO[bytes]) -> Response:
+    return download(exports.Export(file_name, "application/gzip", content))

@@ -12,11 +12,12 @@ from urllib.parse import quote
 from fastapi import Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.disk import is_lack_of_room
 from app.faults import Fault, InvalidError, RefusalError, fault
 from app.formats.transcripts import MAX_BYTES
 from app.http import metrics
 from app.http.answers import IS_HEAD
-from app.http.headers import PREFLIGHT, added_to, is_public_read, mended
+from app.http.headers import PREFLIGHT, added_to, is_public_read, mended, says_https
 from app.http.problems import TransportError
 from app.http.routes import Routes
 from app.http.runners import IN_LANE
@@ -102,8 +103,12 @@ class Guard:
         self.app, self.on_error, self.routes = app, on_error, routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or IN_LANE in scope:
+        if scope["type"] != "http":
             return await self.app(scope, receive, send)
+        if IN_LANE in scope:
+            return await self._in_lane(scope, receive, send)
+        if says_https(scope):
+            scope = {**scope, "scheme": "https"}
         method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
         given_id, declared = headers.get(b"x-request-id", b""), headers.get(b"content-length", b"")
         request_id = given_id if _REQUEST_ID.fullmatch(given_id) else token_hex(8).encode()
@@ -131,7 +136,7 @@ class Guard:
             is_preflight = method == "OPTIONS" and is_public_read(scope, routes)
             await (Response(None, 204, PREFLIGHT) if is_preflight else self.app)(scope, limited, send_with_headers)
         except Exception as error:
-            if not isinstance(error, RefusalError | TransportError):
+            if not (isinstance(error, RefusalError | TransportError) or is_lack_of_room(error)):
                 log.exception("id=%s failed", request_id.decode())
             if status:
                 raise
@@ -143,6 +148,14 @@ class Guard:
             if log.isEnabledFor(logging.INFO):
                 log.info("id=%s %s %s %d %.0fms", request_id.decode(), method, _loggable(path), status, seconds * 1000)
         return None
+
+    async def _in_lane(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self.app(scope, receive, send)
+        except Exception as error:
+            if not is_lack_of_room(error):
+                raise
+            await self.on_error(Request(scope), error)(scope, receive, send)
 
 
 def _loggable(path: str) -> str:

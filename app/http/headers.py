@@ -38,6 +38,19 @@ def is_public_read(scope: Scope, routes: dict[str, Route]) -> bool:
     return method in ("GET", "HEAD") and (is_open or scope["path"] == "/openapi.json")
 
 
+def says_https(scope: Scope) -> bool:
+    """A proxy's word for that is taken from any address, since a false one can only make cookies and links safer."""
+    sent = dict(scope["headers"])
+    said = sent.get(b"x-forwarded-proto", b"").lower(), sent.get(b"forwarded", b"").lower().replace(b'"', b"")
+    return said[0].startswith(b"https") or b"proto=https" in said[1].partition(b",")[0]
+
+
+def _caching(scope: Scope) -> bytes:
+    """Nobody may keep an answer that depends on who asked. Any other is asked for again before it is used."""
+    is_personal = any(name in (b"authorization", b"cookie") for name, _ in scope["headers"])
+    return b"no-store" if is_personal or scope["method"] != "GET" else b"no-cache"
+
+
 def _ignored(query: bytes, route: Route) -> list[str]:
     sent = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
     unused = ("columns", "top") if sent.get("format", "json") == "json" else ("limit", "offset", "before")
@@ -55,7 +68,12 @@ def added_to(scope: Scope, routes: dict[str, Route]) -> Headers:
 
 
 def mended(scope: Scope, status: int, headers: Headers, routes: dict[str, Route]) -> Headers:
-    """The router's own answers: a 405 names only the first route's methods, and a 307 trusts the request's host."""
+    """The router's own answers: a 405 names only the first route's methods, and a 307 trusts the request's host.
+
+    An answer that says nothing of caching gets the safe rule.
+    """
+    if not scope["path"].startswith("/static/") and all(name != b"cache-control" for name, _ in headers):
+        headers = [*headers, (b"cache-control", _caching(scope))]
     if status == 405:
         name, value = b"allow", ", ".join(sorted({*routes, *(["HEAD"] if "GET" in routes else [])}) or ["GET", "HEAD"])
     elif status == 307:

@@ -7,9 +7,32 @@ import os
 import sys
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess, values
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_FILE_BYTES = 1 << 20
+"""Every route with every status takes about half of this."""
+
+
+def _reserve_room(folder: str) -> None:
+    """prometheus_client maps files with holes, and the system kills a process that fills a hole on a full disk.
+
+    So the files are written out first. A worker that finds no room for them counts for itself.
+    """
+    files = [Path(folder, f"{kind}_{os.getpid()}.db") for kind in ("counter", "histogram", "gauge_livesum")]
+    try:
+        for file in (each for each in files if not each.exists()):
+            file.write_bytes(bytes(_FILE_BYTES))
+    except OSError:
+        for file in files:
+            file.unlink(missing_ok=True)
+        del os.environ["PROMETHEUS_MULTIPROC_DIR"]
+        values.ValueClass = values.MutexValue
+
+
+if _folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+    _reserve_room(_folder)
+
 _OWN = CollectorRegistry()
 _SECONDS = (0.005, 0.025, 0.1, 0.5, 2, 10, 30)
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")

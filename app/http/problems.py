@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from app import faults
+from app import disk, faults
 from app.faults import Fault, RefusalError, fault, located
 from app.formats.findings import Finding, finding
 from app.services.core.fields import explain
@@ -62,6 +62,8 @@ class TransportError(HTTPException):
 
 
 def response_to(error: Exception) -> ErrorResponse:
+    if not isinstance(error, RefusalError) and disk.is_lack_of_room(error):  # The database has refusals of its own.
+        error = disk.TempFolderFullError()
     if isinstance(error, RefusalError):
         status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
         own = {"Retry-After": str(error.retry_after)} if error.retry_after else {}

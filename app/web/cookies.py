@@ -5,10 +5,11 @@ from hmac import compare_digest
 from fastapi import Request, Response
 
 from app.http.addresses import site_url
+from app.services.accounts.sign_in import BROWSER_LIFETIME
 from app.services.core.actors import Actor
 from app.services.core.secrets import digest, new_secret
 
-SESSION, _VISITOR = "nbf_session", "nbf_visitor"
+SESSION, _VISITOR, _BROWSER = "nbf_session", "nbf_visitor", "nbf_browser"
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str, seconds: int | None = None) -> Response:
@@ -25,6 +26,8 @@ class Csrf:
         self._new_visitor: str | None = None
         self.new_session: str | None = None
         """Set when the user signs in during this request."""
+        self.browser = request.cookies.get(_BROWSER) or new_secret()
+        """Outlasts the session, so that a browser that has signed in is known again."""
 
     def token(self, user: Actor | None) -> str:
         secret = self.new_session or self._request.cookies.get(SESSION if user else _VISITOR) or self._new_visitor
@@ -41,3 +44,4 @@ class Csrf:
         if self.new_session:
             seconds = int(self._request.app.state.archive.settings.session_hours * 3600)
             set_cookie(self._request, response, SESSION, self.new_session, seconds)
+            set_cookie(self._request, response, _BROWSER, self.browser, int(BROWSER_LIFETIME.total_seconds()))

@@ -98,7 +98,9 @@ class Form:
                 n: (str(was.get(n, "")), text) for n, text in now.items() if text != was.get(n, text)
             }
             fields, is_changed = fields | now | own | {"was": json.dumps(now)}, now | own != now
-            self.sent = ImmutableMultiDict(fields | {"version": str(version)})
+            fields["version"] = str(version)
+            repeated = [(name, text) for name, text in self.pairs() if len(self.sent.getlist(name)) > 1]
+            self.sent = ImmutableMultiDict([*repeated, *fields.items()])
         if is_stale and is_changed:
             raise StaleError(
                 fault(

@@ -17,7 +17,7 @@ from app.names import norwegian_order
 from app.rating.formula import printed
 from app.services.core.actions import wording_of
 from app.services.core.actors import Permission
-from app.services.core.archive import OSLO
+from app.services.core.clock import OSLO
 from app.services.core.secrets import new_secret
 from app.tournament.brackets import brackets, cross_table
 from app.web import words

@@ -12,6 +12,7 @@ from app.http.problems import response_to
 from app.language import language
 from app.services import inbox
 from app.services.accounts import sent_forms, sign_in
+from app.services.clubs import Club
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.secrets import new_secret
@@ -72,6 +73,10 @@ class Visit:
     def may(self, permission: Permission) -> bool:
         return self.user is not None and self.user.may(permission)
 
+    def own_among(self, clubs: list[Club]) -> list[Club]:
+        """Those that the user may add members and events to."""
+        return [each for each in clubs if self.user and self.user.acts_for(each.id)]
+
     def reading(self) -> AbstractContextManager[Reading]:
         return self.archive.reading()
 
@@ -87,7 +92,11 @@ class Visit:
 
     def sign_in(self) -> None:
         address = self.request.client.host if self.request.client else ""
-        self.begin(sign_in.sign_in(self.archive, self.form.text("name"), self.form.text("password"), address))
+        self.begin(
+            sign_in.sign_in(
+                self.archive, self.form.text("name"), self.form.text("password"), address, self.csrf.browser
+            )
+        )
 
     def begin(self, session: str) -> None:
         with self.reading() as tx:

@@ -130,6 +130,8 @@ PLACES = {
     "events": phrase("Event"),
     "editions": phrase("Edition"),
     "users": phrase("User name"),
+    "clubs": phrase("Club"),
+    "aliases": phrase("Aliases"),
     "audit": phrase("Audit log"),
     "imports": phrase("Import"),
     "entered_stages": phrase("Places"),
@@ -180,6 +182,7 @@ DONE = {
     "one_now": phrase("The two are now one."),
     "removed": phrase("It is removed."),
     "anonymised": phrase("The name is removed."),
+    "access_ended": phrase("The access is ended."),
     "signed_out": phrase("You are signed out."),
     "password": phrase("Your password is set, and you are signed in."),
 }

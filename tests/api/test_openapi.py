@@ -6,7 +6,7 @@ def test_every_operation_lists_the_errors_that_its_shape_allows(lite):
             has_token, has_body = "security" in operation, "requestBody" in operation
             possible = {
                 "401": has_token,
-                "403": has_token,
+                "403": has_token and {} not in operation["security"],
                 "404": any(name.endswith("_id") for name in names) or path.endswith("/two-people") or "/latest" in path,
                 "409": has_token and (method != "get" or path.endswith(("/undo", "/merge"))),
                 "412": "if-match" in names,

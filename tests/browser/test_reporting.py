@@ -45,7 +45,7 @@ def test_from_an_invitation_to_a_confirmed_and_rated_match_on_two_phones(site, s
 
     secretary.goto("/inbox")
     assert secretary.evaluate("document.documentElement.scrollWidth") == 390
-    secretary.get_by_label("Or say why it stands").fill("The sheet says 7")
+    secretary.get_by_label("Or answer without changing the match").fill("The sheet says 7")
     secretary.keyboard.press("Enter")
     expect(secretary.get_by_text("Nothing waits for you.")).to_be_visible()
     brit.get_by_role("link", name="My page").tap()

@@ -75,9 +75,9 @@ def test_check_needs_no_database_and_fails_only_on_errors(tmp_path):
     [
         (None, ["ranking", "--format", "word"], 2, "word"),
         (None, ["import", "absent.csv"], 1, "absent.csv"),
-        (None, ["token", "add", "nobody"], 1, "no user named"),
+        (None, ["user", "add", "kari", "--role", "player"], 1, "which player"),
         ("mysql://localhost/nbf", ["verify"], 1, "NBF_DATABASE_URL must name"),
-        ("sqlite:///absent/folder.db", ["verify"], 1, "cannot be reached or opened"),
+        ("sqlite:///absent/folder.db", ["user", "add", "kari", "--role", "admin"], 1, "cannot be reached or opened"),
     ],
 )
 def test_a_failure_is_a_message_and_a_status(tmp_path, database, arguments, status, words):
@@ -110,7 +110,6 @@ def test_a_backup_keeps_the_last_few_in_a_folder_and_touches_nothing_else(lite, 
     (folder := tmp_path / "backups").mkdir()
     for name in (*old, "nbf-rating-mine.jsonl.gz"):
         (folder / name).touch()
-    assert "is empty" in run(None, "backup", folder, "--keep", 1, cwd=tmp_path).stderr
     assert run(lite.archive.settings.database_url, "backup", folder, "--keep", 2).returncode == 0
     kept, new, mine = sorted(folder.iterdir())
     assert (kept.name, mine.name) == (old[2], "nbf-rating-mine.jsonl.gz")

@@ -1,6 +1,5 @@
 import gzip
 import sqlite3
-import stat
 import subprocess
 import sys
 from contextlib import closing
@@ -12,27 +11,26 @@ from app.db import schema, tables
 from app.db.database import Database
 from app.faults import ConflictError
 from tests.support.client import in_process
-from tests.support.migrating import REBUILD, next_release
+from tests.support.migrating import REBUILD, as_released, next_release
 from tests.support.processes import ROOT, environment
 
 RELEASE = ROOT / "tests" / "fixtures" / "release-1.0.0"
 
 
-def test_a_sqlite_file_is_copied_aside_and_then_refused_by_the_older_release(lite, tmp_path):
-    lite.post("/clubs", name="Oslo")
-    database = lite.archive.database
-    schema.migrate(database, next_release(tmp_path, "pass"))
-    (copy,) = database.file.parent.glob("*.bak")
-    with closing(sqlite3.connect(copy)) as earlier:
-        assert earlier.execute("SELECT * FROM clubs").fetchall() == [(1, "Oslo", "oslo", 0)]
+def migrate(database, scripts=schema.MIGRATIONS):
+    schema.migrate(database, lambda _: None, scripts)
+
+
+def test_a_migrated_database_is_refused_by_the_older_release(lite, tmp_path):
+    migrate(lite.archive.database, next_release(tmp_path, "pass"))
     with pytest.raises(ConflictError, match="newer release"):
-        schema.migrate(database)
+        lite.archive.migrated()
 
 
 def test_a_failed_migration_leaves_nothing_half_done(url, tmp_path):
     with closing(Database(url)) as database:
         with pytest.raises(ZeroDivisionError):
-            schema.migrate(database, next_release(tmp_path, "1 / 0"))
+            migrate(database, next_release(tmp_path, "1 / 0"))
         with database.reading() as connection:
             assert schema.is_current(connection)
             assert "town" not in [column["name"] for column in inspect(connection).get_columns("clubs")]
@@ -51,7 +49,7 @@ def released(tmp_path):
     file = tmp_path / "old.db"
     file.write_bytes(gzip.decompress((RELEASE / "sqlite.db.gz").read_bytes()))
     with closing(Database(f"sqlite:///{file}")) as database:
-        schema.migrate(database)
+        migrate(database)
         with database.writing() as connection:
             connection.execute(
                 text("UPDATE sqlite_sequence SET seq = 40 WHERE name IN ('players', 'users', 'matches')")
@@ -82,7 +80,7 @@ def test_tables_with_referenced_rows_are_rebuilt_whole(released, tmp_path):
     before = contents(released)
     with released.reading() as connection:
         pages = connection.execute(text("SELECT rootpage FROM sqlite_master WHERE name = 'players'")).all()
-    schema.migrate(released, next_release(tmp_path, "op.drop_column('clubs', 'town')", *REBUILD))
+    migrate(released, next_release(tmp_path, "op.drop_column('clubs', 'town')", *REBUILD))
     assert contents(released) == before
     with released.writing() as connection:
         assert connection.execute(text("SELECT rootpage FROM sqlite_master WHERE name = 'players'")).all() != pages
@@ -105,22 +103,11 @@ def test_tables_with_referenced_rows_are_rebuilt_whole(released, tmp_path):
 def test_a_rebuild_that_fails_leaves_the_file_as_it_was(released, tmp_path, last_line, error, message):
     before = contents(released)
     with pytest.raises(error, match=message):
-        schema.migrate(released, next_release(tmp_path, *REBUILD, last_line))
+        migrate(released, next_release(tmp_path, *REBUILD, last_line))
     assert contents(released) == before
     with released.writing() as connection:
         assert schema.is_current(connection)
         assert connection.scalar(text("PRAGMA foreign_keys")) == 1
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="File modes are POSIX.")
-@pytest.mark.parametrize("mode", [0o600, 0o640])
-def test_the_copy_has_the_mode_of_the_database(released, tmp_path, mode):
-    released.file.chmod(mode)
-    copy = tmp_path / f"old.db.schema-{schema.known_revisions()[0]}.bak"
-    copy.write_text("From a migration that failed")
-    copy.chmod(0o666)
-    schema.migrate(released, next_release(tmp_path))
-    assert stat.S_IMODE(copy.stat().st_mode) == mode
 
 
 def test_the_first_releases_keys_and_imports_are_carried_over(tmp_path):
@@ -131,3 +118,15 @@ def test_the_first_releases_keys_and_imports_are_carried_over(tmp_path):
         assert [api.match(name, 2)["winner"]["id"] for name in ("Yu（森）", "yu (森)")] == [3, 3]
         assert [each["import_id"] for each in api.everything("/audit", subject="club")] == [1, 1]
         assert api.delete("/imports/2")["undoing"]["voided"] == 3
+
+
+def test_the_upgrade_lets_the_printed_token_expire_and_no_other(kind, new_database):
+    for is_printed in (True, False):
+        with closing(Database(url := as_released(new_database, kind))) as database, database.writing() as connection:
+            same_moment = (
+                "UPDATE audit SET user_id = NULL, at = (SELECT min(created_at) FROM tokens)"
+                " WHERE action = 'add_password_link'"
+            )
+            connection.execute(text(same_moment if is_printed else "SELECT 1"))
+        with in_process(url) as api:
+            assert [each["id"] for each in api.everything("/tokens") if each["expires_at"]] == [1] * is_printed

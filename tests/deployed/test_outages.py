@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
@@ -9,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.support import postgres
-from tests.support.processes import run
+from tests.support.processes import environment, run
+from tests.support.site import PAGES
+from tests.support.workbooks import xlsx
 
 MANY = "date,winner,loser,length\n" + "2025-03-01,A,B,7\n" * 3000
 
@@ -63,12 +66,44 @@ def test_the_disk_fills_up(kind, small_disk, serve, request):
     server, api = serve(url)
     api.match(*api.players("A", "B"), "2025-01-01")
     before = api.standings()
-    with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
-        for _ in range(24 * 256):
-            filler.write(bytes(4096))
+    fill_up(small_disk)
     assert_unavailable(api.send("POST", "/imports", files={"file": MANY}), "storage_full")
     assert (health(api), api.standings()) == (503, before)
     (small_disk / "filler").unlink()
     assert (health(api), api.load(MANY)["matches"]) == (200, 3000)
     assert run(url, "verify").returncode == 0
     assert "Traceback" not in server.output
+
+
+def fill_up(folder):
+    with suppress(OSError), (folder / "filler").open("wb", buffering=0) as filler:
+        for _ in range(24 * 256):
+            filler.write(bytes(4096))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_temp_folder_fills_up(small_disk, serve, new_database, monkeypatch, workers):
+    url = new_database("sqlite")
+    monkeypatch.setenv("TMPDIR", str(small_disk))
+    server, api = serve(url, workers=workers)
+    api.load(MANY + "2025-03-02,A,B,7\n" * 3000)
+    fill_up(small_disk)
+    api.http.headers["Connection"] = "close"
+    for path in PAGES:  # Each route adds figures to the workers' files in that folder.
+        api.http.get(path)
+    assert_unavailable(api.send("POST", "/imports", files={"file": MANY * 30}), "temp_folder_full")
+    assert_unavailable(api.send("POST", "/imports", files={"file": xlsx([["name"], ["C"]])}), "temp_folder_full")
+    assert_unavailable(api.send("GET", "/exports/matches.csv"), "temp_folder_full")
+    assert_unavailable(api.http.get("/healthz"), "temp_folder_full")
+    assert api.match("A", "B", "2025-01-01")["rerated"] == 6000
+    (small_disk / "filler").unlink()
+    assert (health(api), len(api.download("/exports/matches.csv").text.splitlines())) == (200, 6002)
+    assert [word for word in ("Traceback", "died") if word in server.output] == []
+
+
+def test_a_worker_that_starts_with_the_temp_folder_full_counts_for_itself(small_disk):
+    fill_up(small_disk)
+    counting = "from app.http import metrics as m; m.note_request('GET', '/', 200, 1); print(m.report().decode())"
+    env = environment(None) | {"PROMETHEUS_MULTIPROC_DIR": str(small_disk)}
+    done = subprocess.run([sys.executable, "-c", counting], env=env, capture_output=True, text=True)
+    assert 'nbf_requests_total{method="GET",route="/",status="200"} 1.0' in done.stdout

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from fastapi.testclient import TestClient
 
-from app.db.database import check_sqlite, has_wal_reset_bug
+from app.db.database import check_sqlite
 from app.faults import RefusalError
 from app.formats.tables.typesetting import check_typst
 from app.main import create_app
@@ -52,10 +52,10 @@ def test_a_user_without_rights_is_told_the_grant_that_helps(cluster, new_databas
     cluster.execute("CREATE ROLE volunteer LOGIN")
     with psycopg.connect(owners, autocommit=True) as owner:
         owner.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")  # As PostgreSQL does from version 15.
-        refused = run(url := owners.replace("nbf@", "volunteer@"), "verify")
+        refused = run(url := owners.replace("nbf@", "volunteer@"), "user", "add", "kari", "--role", "admin")
         assert (refused.returncode, "Traceback" in refused.stderr) == (1, False)
         owner.execute(refused.stderr.rpartition("run: ")[2])
-    assert run(url, "verify").returncode == 0
+    assert run(url, "user", "add", "kari", "--role", "admin").returncode == 0
 
 
 def test_old_versions_are_named():
@@ -64,9 +64,9 @@ def test_old_versions_are_named():
     for check, version, needed in ((check_sqlite, (3, 34, 1), "3.35"), (check_typst, "0.15.1", "0.15.2")):
         with pytest.raises(RefusalError, match=needed):
             check(version)
-    assert "typst>=0.15.2" in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    versions = [(3, 40, 1), (3, 44, 6), (3, 45, 1), (3, 50, 6), (3, 50, 7), (3, 51, 2), (3, 51, 3), (3, 53, 0)]
-    assert [each for each in versions if has_wal_reset_bug(each)] == [(3, 40, 1), (3, 45, 1), (3, 50, 6), (3, 51, 2)]
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert "typst>=0.15.2" in needed
+    assert "feedgenerator>=2.2.1" in needed, "2.2.0 cannot write an Atom entry."
 
 
 def test_a_script_is_served_as_one_where_the_system_calls_it_text(new_database):

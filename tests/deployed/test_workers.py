@@ -2,14 +2,20 @@
 
 import random
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from threading import Event
 
+import pytest
+from filelock import FileLock
+
+from app.services.core.actors import OPERATOR
 from tests.support import oracle
-from tests.support.client import over_http
+from tests.support.client import in_process, over_http
 from tests.support.inspecting import metric
-from tests.support.processes import Server, run
+from tests.support.processes import COMMAND, Server, family_of, run, wait_until
 
 NAMES, WRITERS, ROUNDS = "ABCDEF", 6, 12
 
@@ -87,5 +93,42 @@ def test_servers_that_start_together_migrate_once_and_lose_nothing(kind, new_dat
             counted = {metric(client, "nbf_requests_total", route="/api/v1/matches", status="201") for _ in range(4)}
             assert (counted, metric(client, "nbf_lock_wait_seconds_count") >= logged) == ({logged}, True)
         output = "".join(server.output for server in servers)
+    assert output.count("Backed up to") == 1
     assert (output.count("Migrated the database"), "Traceback" in output) == (1, False)
     assert run(url, "verify").returncode == 0
+
+
+def test_workers_end_with_their_parent(serve, new_database):
+    server, _ = serve(url := new_database("sqlite"), workers=2)
+    family = family_of(server.process.pid)
+    server.process.kill()
+    server.process.wait()
+    wait_until(lambda: not any(map(is_running, family)), "the workers have ended", 20)
+    assert serve(url, command=(*COMMAND, "serve", "--port", server.port), port=server.port)[1].get("/clubs")
+
+
+def is_running(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+def test_a_running_service_takes_a_backup_when_one_falls_due(serve, kind, url, tmp_path):
+    hasty = "from app import cli, main; main._SECONDS_BETWEEN_BACKUP_CHECKS = 0.05; cli.main()"
+    serve(url, command=(sys.executable, "-c", hasty, "serve"), backup_folder=(folder := tmp_path / "kept"))
+    (first,) = folder.glob("*.gz")
+    first.rename(folder / "nbf-rating-20250101T000000.000000Z-daily.jsonl.gz")
+    wait_until(lambda: len(list(folder.glob("*.gz"))) == 2, "the new day has its backup", 20)
+
+
+def test_no_process_writes_or_checkpoints_sqlite_without_the_file_lock(new_database):
+    with in_process(url := new_database("sqlite"), lock_wait_seconds=0.2) as api:
+        api.post("/clubs", name="Oslo")
+        file = url.removeprefix("sqlite:///")
+        with FileLock(f"{file}-lock"):
+            assert api.post("/clubs", 503, name="Bergen")["code"] == "database_busy"
+            api.archive.database.flush_log()
+            assert Path(f"{file}-wal").stat().st_size > 0
+        wait_until(lambda: Path(f"{file}-wal").stat().st_size == 0, "the log is emptied", 20)
+        with api.archive.writing(OPERATOR), pytest.raises(TimeoutError):
+            FileLock(f"{file}-lock").acquire(timeout=0)

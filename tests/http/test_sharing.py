@@ -87,7 +87,7 @@ def test_anonymising_waits_for_no_reader_and_the_name_leaves_the_disk_when_the_r
 
         def is_on_disk():
             # By another process: closing a file here would drop this process's SQLite locks on it.
-            return subprocess.run(["grep", "-qi", "hemmeligsen", *file.parent.iterdir()]).returncode == 0
+            return subprocess.run(["grep", "-qi", "hemmeligsen", *file.path.parent.glob("*.db*")]).returncode == 0
 
         with api.archive.reading() as long_export:
             long_export.revision()

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
-from app.services.operations import backups, verification
+from app.services.operations import backups, restoring, verification
 from app.settings import Settings
 from tests.support import oracle
 from tests.support.client import admin_token, in_process, over_http
@@ -255,7 +255,7 @@ class Federation(RuleBasedStateMachine):
         self.open.close()
         url = self.new_url()
         with closing(Archive(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
-            backups.restore(tx, io.BytesIO(file.getvalue()))
+            restoring.restore(tx, io.BytesIO(file.getvalue()))
         self.api = self.open.enter_context(self.start(url, report_days=36_500))
         self.add_player()
         self.steps_taken.add("restore")

@@ -1,6 +1,13 @@
+import gzip
 import shutil
+from contextlib import closing
+from pathlib import Path
 
 from app.db import schema
+from app.db.database import Database
+from app.formats import backup_file
+from app.services.operations import restoring
+from tests.support.processes import ROOT
 
 
 def next_release(folder, *lines):
@@ -19,3 +26,20 @@ REBUILD = [
     for table in ("players", "users", "matches")
     for line in (f"with op.batch_alter_table({table!r}, recreate='always'):", "    pass")
 ]
+
+
+def as_released(new_database, kind, release="release-1.1.0"):
+    """The URL of a database as that release left it, not migrated."""
+    url, folder = new_database(kind, bare=True), ROOT / "tests" / "fixtures" / release
+    if kind == "sqlite":
+        Path(url.removeprefix("sqlite:///")).write_bytes(gzip.decompress((folder / "sqlite.db.gz").read_bytes()))
+        return url
+    with (
+        closing(Database(url)) as database,
+        database.writing() as connection,
+        (folder / "backup.jsonl.gz").open("rb") as file,
+    ):
+        header = next(lines := backup_file.read_lines(file))
+        schema.upgrade(connection, header["schema"])
+        restoring.load_all(connection, lines, header.get("last_ids", {}))
+    return url

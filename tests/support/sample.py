@@ -55,6 +55,8 @@ def fill(api):
         made = api.post("/series", since="2025-01-01", until="2025-12-31", rule={"attendance": 1, "win": 2}, **about)
         api.post(f"/series/{made['id']}/points", player=1, points=1.5, date="2025-03-01", reason="Host")
     api.post("/series/1/close", 200)
+    api.patch("/matches/5", event_id=1, **{"class": "Mellomklassen"})
+    api.post("/events/1/exceptions", 200, player_id=2)
     api.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     api.expect(200, "PATCH", "/users/1", json={"player_id": 1})
     api.post("/matches/1/disputes", reason="It was to 9")

@@ -67,7 +67,7 @@ PAGES = (
     *("/head-to-head", "/head-to-head?player=1&opponent=2", "/calculator", "/how-it-works", "/events", "/events/1"),
     *("/clubs", "/clubs/1", "/editions", "/editions/2", "/publish", "/publish?title=T&as_of=2025-06-30&show=all"),
     *("/enter?played_on=2025-03-01", "/import", "/import/1", "/import/2", "/import/2/undo", "/transcript", "/sign-in"),
-    *("/admin/users", "/admin/users/1", "/admin/clubs", "/admin/duplicates", "/admin/audit"),
+    *("/admin/users", "/admin/users/1", "/admin/clubs", "/admin/duplicates", "/admin/audit", "/admin/backups"),
     *("/players/1/anonymise", "/admin/duplicates?player=2&duplicate=Veteran", "/?q=a", "/matches?player_id=1&q=nm"),
     *("/players/2", "/events?q=nm", "/events/1/places?class=Double", "/admin/clubs/1/merge?duplicate_id=2"),
     *("/series", "/series/1", "/series/2", "/series/2/players/1", "/series/2/edit", "/series/new", "/players/2/edit"),

@@ -1,13 +1,19 @@
 import re
-from datetime import timedelta
+from contextlib import closing
+from datetime import datetime, timedelta
 
 import pytest
 
 from app.db import tables
+from app.faults import TooManyTriesError, UnauthenticatedError
+from app.main import prepare
+from app.services.accounts import sign_in
 from app.services.core.actors import OPERATOR
+from app.services.core.archive import Archive
+from app.settings import Settings
 from app.web.pages import ROUTERS
 from tests.support import sample
-from tests.support.client import in_process
+from tests.support.client import Api, in_process
 from tests.support.inspecting import everything_stored
 from tests.support.site import PASSWORD, Visitor, text_of
 
@@ -108,3 +114,60 @@ def test_every_form_needs_its_csrf_token(lite):
         "/admin/clubs", data={"csrf": admin.csrf(), "name": "X"}, headers={"Sec-Fetch-Site": "cross-site"}
     )
     assert foreign.status_code == 403
+
+
+def test_wrong_tries_from_elsewhere_do_not_lock_out_a_browser_that_has_signed_in(api):
+    own = Visitor(api).as_user(api)
+    own.post("/sign-out")
+    for number in range(30):  # All from the address that the admin has too, as behind a proxy.
+        Visitor(api).post("/sign-in", 401, name="chief" if number < 5 else f"user{number}", password="a wrong guess")
+    Visitor(api).post("/sign-in", 429, name="chief", password=PASSWORD)
+    own.post("/sign-in", 303, name="chief", password=PASSWORD)
+    Visitor(api).post("/sign-in", 429, name="chief", password=PASSWORD)
+
+
+def test_a_known_browser_has_five_tries_of_its_own_and_for_its_own_user_only(lite):
+    lite.user("editor")
+    editor = Visitor(lite).as_user(lite, 2)
+    Visitor(lite).as_user(lite)
+    for _ in range(5):
+        Visitor(lite).post("/sign-in", 401, name="chief", password="a wrong guess")
+        editor.post("/sign-in", 401, name="editor1", password="a wrong guess")
+    for name in ("chief", "editor1"):
+        editor.post("/sign-in", 429, name=name, password=PASSWORD)
+
+
+def test_a_name_has_5_tries_from_an_address_and_25_in_all(lite):
+    Visitor(lite).as_user(lite)
+
+    def guess(addresses):
+        for address in [*addresses] * 5:
+            with pytest.raises(UnauthenticatedError):
+                sign_in.sign_in(lite.archive, "chief", "a wrong guess", address)
+
+    guess("a")
+    assert sign_in.sign_in(lite.archive, "chief", PASSWORD, "b")
+    guess("abcde")
+    with pytest.raises(TooManyTriesError):
+        sign_in.sign_in(lite.archive, "chief", PASSWORD, "f")
+
+
+@pytest.mark.parametrize("header", [{"X-Forwarded-Proto": "https"}, {"Forwarded": 'for=192.0.2.1;proto="https"'}])
+def test_cookies_are_secure_and_links_https_behind_a_proxy_on_any_address(lite, header):
+    assert "Secure" in lite.http.get("/sign-in", headers=header).headers["set-cookie"]
+    assert lite.expect(201, "POST", "/users/1/password-link", headers=header)["url"].startswith("https://")
+
+
+def test_the_first_admins_token_expires_with_the_link(url, capsys):
+    with closing(Archive(Settings(database_url=url))) as archive:
+        prepare(archive, "http://here")
+    printed = capsys.readouterr().out
+    assert "stop working in three days" in printed
+    with in_process(url) as api:
+        first = Api(api.http, re.search(r"nbf_\S{40,}", printed)[0])
+        (token, _) = first.everything("/tokens")
+        lifetime = datetime.fromisoformat(token["expires_at"]) - datetime.fromisoformat(token["created_at"])
+        assert lifetime == timedelta(3)
+        with api.archive.writing(OPERATOR) as tx:
+            tx.update(tables.tokens, token["id"], expires_at=tx.now)
+        assert first.get("/me", 401)["code"] == "invalid_token"

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 
 from app.api.routes import (
     accounts,
+    backups,
     clubs,
     editions,
     events,
@@ -20,5 +21,18 @@ PREFIX = "/api/v1"
 
 ROUTERS: list[APIRouter] = [
     module.router
-    for module in (matches, rankings, players, files, editions, events, tournaments, seasons, inbox, clubs, accounts)
+    for module in (
+        matches,
+        rankings,
+        players,
+        files,
+        editions,
+        events,
+        tournaments,
+        seasons,
+        inbox,
+        clubs,
+        accounts,
+        backups,
+    )
 ]

@@ -5,10 +5,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api.common import (
+    TOKEN_OR_NONE,
     IdempotencyKey,
     Listing,
     OnlyFile,
     QueryReason,
+    Reader,
     TheArchive,
     TheWindow,
     file_types,
@@ -21,7 +23,7 @@ from app.api.routes.matches import created
 from app.formats.transcript_check import TranscriptCheck, report_on
 from app.formats.transcripts import read_transcript
 from app.http.addresses import PathId
-from app.http.files import attachment, content_of, download
+from app.http.files import content_of, download, transcript_download
 from app.language import LanguageCode
 from app.services.core.actors import Actor, Permission
 from app.services.core.paging import page_of
@@ -143,12 +145,13 @@ def attach_transcript(
 @router.get(
     "/matches/{match_id}/transcript",
     response_class=Response,
-    responses={200: {"content": {"application/octet-stream": {}}}} | errors(404, 422),
+    responses={200: {"content": {"application/octet-stream": {}}}} | errors(401, 404, 422),
+    openapi_extra=TOKEN_OR_NONE,
 )
-def download_transcript(match_id: PathId, archive: TheArchive) -> Response:
+def download_transcript(match_id: PathId, reader: Reader, archive: TheArchive) -> Response:
+    """The plays, with the match's own names, date and event. With a token, the match's officers get the original."""
     with archive.reading() as tx:
-        content = transcripts.content_of(tx, match_id)
-    return Response(content, media_type="application/octet-stream", headers=attachment(f"match-{match_id}.mat"))
+        return transcript_download(transcripts.file_for(tx, reader, match_id), match_id)
 
 
 @router.get("/exports/matches.csv", response_class=Response, responses=file_types("csv") | errors(404, 422))

@@ -95,7 +95,10 @@ def read_submission(submission_id: PathId, actor: AnyUser, archive: TheArchive) 
 
 @router.post("/submissions/{submission_id}/confirm", responses=errors(401, 403, 404, 409, 422))
 def confirm_submission(submission_id: PathId, actor: AnyUser, archive: TheArchive) -> Submission:
-    """As the opponent, or as an officer of the reporter's club. Confirming twice makes one match."""
+    """As the opponent or an officer of the reporter's club, or in another club's event as its host.
+
+    Confirming twice makes one match.
+    """
     with archive.writing(actor) as tx:
         return submissions.confirm(tx, submission_id)
 
@@ -114,7 +117,7 @@ def withdraw_submission(submission_id: PathId, actor: MayPlay, archive: TheArchi
 
 @router.post("/matches/{match_id}/disputes", status_code=201, responses=errors(401, 403, 404, 409, 413, 422))
 def dispute_match(match_id: PathId, why: Why, actor: MayPlay, archive: TheArchive) -> Dispute:
-    """Say that a match of your own is wrong. Only its two players and its officers see that."""
+    """Say that a match of your own is wrong. Only the two who are in it now, and its officers, see that."""
     with archive.writing(actor) as tx:
         return disputes.dispute(tx, match_id, why.reason)
 
@@ -134,6 +137,6 @@ def read_dispute(dispute_id: PathId, actor: AnyUser, archive: TheArchive) -> Dis
 
 @router.post("/disputes/{dispute_id}/answer", responses=errors(401, 403, 404, 409, 413, 422))
 def answer_dispute(dispute_id: PathId, answer: disputes.Answer, actor: MayRecord, archive: TheArchive) -> Dispute:
-    """Say why the match stands. Correcting or voiding it settles the dispute too."""
+    """Settle it without changing the match. To settle it by a correction or a voiding, send that with `settle`."""
     with archive.writing(actor) as tx:
         return disputes.answer(tx, dispute_id, answer.answer)

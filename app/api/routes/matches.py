@@ -5,20 +5,38 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import TypeAdapter
 
-from app.api.common import IdempotencyKey, Limit, Listing, QueryReason, TheArchive, TheWindow, listing, needs
-from app.api.conditions import Versions, tagged
+from app.api.common import (
+    TOKEN_OR_NONE,
+    IdempotencyKey,
+    Limit,
+    Listing,
+    QueryReason,
+    Reader,
+    TheArchive,
+    TheWindow,
+    listing,
+    needs,
+)
+from app.api.conditions import Versions, etag_of, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.services import matches
 from app.services.core.actors import Actor, Permission
 from app.services.core.audit import Change
-from app.services.core.fields import Why
+from app.services.core.fields import Id, Why
 from app.services.core.paging import page_of
+from app.services.inbox import disputes
 from app.services.matches import Match, SavedMatch
 from app.services.matches.checking import MatchCorrection, NewMatch
 
 router = APIRouter(tags=["Matches"])
 MayRecord = Annotated[Actor, needs(Permission.RECORD_MATCHES)]
+Settled = Annotated[
+    list[Id],
+    Query(
+        default_factory=list, description="The id of an open dispute that this settles, with the reason as its answer."
+    ),
+]
 _SAVED = TypeAdapter(SavedMatch)
 
 
@@ -28,7 +46,7 @@ class _MatchQuery(matches.MatchPage):
 
 def created(match: SavedMatch) -> Response:
     """Written out here, because FastAPI would change threads once more to check what is already typed."""
-    headers = {"Location": f"/api/v1/matches/{match.id}", "ETag": f'"{match.version}"'}
+    headers = {"Location": f"/api/v1/matches/{match.id}", "ETag": etag_of(match)}
     return Response(_SAVED.dump_json(match, by_alias=True), 201, headers, "application/json")
 
 
@@ -60,9 +78,10 @@ def correct_match(
     archive: TheArchive,
     response: Response,
     versions: Versions,
+    settle: Settled,
 ) -> SavedMatch:
     """A change of winner must send the scores and the games again, or clear them."""
-    with archive.writing(actor) as tx:
+    with archive.writing(actor) as tx, disputes.settling(tx, match_id, settle, correction.reason):
         return tagged(response, matches.correct(tx, match_id, correction, versions=versions))
 
 
@@ -74,9 +93,10 @@ def void_match(
     archive: TheArchive,
     response: Response,
     versions: Versions,
+    settle: Settled,
 ) -> SavedMatch:
     """The match then counts for nothing. Nothing is erased."""
-    with archive.writing(actor) as tx:
+    with archive.writing(actor) as tx, disputes.settling(tx, match_id, settle, reason):
         return tagged(response, matches.void(tx, match_id, reason, versions=versions))
 
 
@@ -88,8 +108,18 @@ def restore_match(
         return tagged(response, matches.restore(tx, match_id, why.reason, versions=versions))
 
 
-@router.get("/matches/{match_id}/changes", response_model=Listing[Change], responses=errors(404, 422))
-def list_match_changes(match_id: PathId, request: Request, archive: TheArchive, window: TheWindow) -> Any:
-    """Who changed the match, when and why, with its state before and after. Newest first."""
+@router.get(
+    "/matches/{match_id}/changes",
+    response_model=Listing[Change],
+    responses=errors(401, 404, 422),
+    openapi_extra=TOKEN_OR_NONE,
+)
+def list_match_changes(
+    match_id: PathId, request: Request, reader: Reader, archive: TheArchive, window: TheWindow
+) -> Any:
+    """What changed, when, and for which club, newest first.
+
+    `by` is the club, and `reason` is null. With a token, the match's officers get both, and its players the reason.
+    """
     with archive.reading() as tx:
-        return listing(request, page_of(matches.changes(tx, match_id), window))
+        return listing(request, page_of(matches.changes(tx, reader, match_id), window))

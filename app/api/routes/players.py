@@ -166,4 +166,5 @@ def anonymise_player(
     player_id: PathId, why: Why, actor: MayAnonymise, archive: TheArchive, text: DoubtfulTexts = None
 ) -> Player:
     """Remove the name from everything that is stored. This cannot be undone."""
-    return anonymising.anonymise(archive, actor, player_id, why.reason, text)
+    with archive.writing(actor) as tx:
+        return anonymising.anonymise(tx, player_id, why.reason, text)

@@ -5,18 +5,28 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 
-from app.api.common import FormatQuery, Listing, OnlyFile, TheArchive, TheWindow, file_types, listing
+from app.api.common import (
+    TOKEN_OR_NONE,
+    FormatQuery,
+    Listing,
+    OnlyFile,
+    Reader,
+    TheArchive,
+    TheWindow,
+    file_types,
+    listing,
+)
 from app.api.openapi import errors
 from app.api.routes.events import MayEditEvents
 from app.formats.findings import JsonFault
 from app.formats.sheets.places import read_places
 from app.http.addresses import PathId
 from app.http.files import content_of
-from app.services import tournaments
+from app.services import events, tournaments
 from app.services.core.paging import page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import exports
-from app.services.tournaments import EventResults, NewPlacings, PlayerPlacing, SheetOptions
+from app.services.tournaments import BarredEntrant, EventResults, NewException, NewPlacings, PlayerPlacing, SheetOptions
 
 router = APIRouter(tags=["Tournaments"])
 
@@ -26,13 +36,21 @@ class ImportedPlacings(EventResults):
     warnings: list[JsonFault]
 
 
-@router.get("/events/{event_id}/results", response_model=EventResults, responses=file_types() | errors(404, 422))
-def read_results(event_id: PathId, archive: TheArchive, query: Annotated[FormatQuery, Query()]) -> Any:
-    """Each class's and each stage's places, and what cannot be right. The PDF holds the brackets."""
+@router.get(
+    "/events/{event_id}/results",
+    response_model=EventResults,
+    responses=file_types() | errors(401, 404, 422),
+    openapi_extra=TOKEN_OR_NONE,
+)
+def read_results(event_id: PathId, reader: Reader, archive: TheArchive, query: Annotated[FormatQuery, Query()]) -> Any:
+    """Each class's and each stage's places, and what cannot be right. The PDF holds the brackets.
+
+    Only the host's and the admins' tokens get the finding `not_eligible`.
+    """
     with archive.reading() as tx:
         draw = tournaments.draw_of(tx, event_id)
         if query.format == "json":
-            return tournaments.results_of(tx, draw)
+            return tournaments.results_of(tx, reader, draw)
     return query.file(exports.results_table(draw))
 
 
@@ -41,7 +59,7 @@ def enter_placings(event_id: PathId, placings: NewPlacings, actor: MayEditEvents
     """Replace the places of one stage. No rating moves."""
     with archive.writing(actor) as tx:
         tournaments.enter(tx, event_id, placings)
-        return tournaments.results(tx, event_id)
+        return tournaments.results(tx, actor, event_id)
 
 
 @router.post("/events/{event_id}/placings/sheet", responses=errors(401, 403, 404, 409, 413, 422))
@@ -56,8 +74,37 @@ def import_placings(
     read = read_places(content_of(file, LIST_BYTES))
     with archive.writing(actor) as tx:
         warnings = tournaments.enter_sheet(tx, event_id, read, options)
-        results = tournaments.results(tx, event_id)
+        results = tournaments.results(tx, actor, event_id)
     return ImportedPlacings(results.event, results.classes, results.findings, warnings)
+
+
+@router.get(
+    "/events/{event_id}/exceptions", response_model=Listing[BarredEntrant], responses=errors(401, 403, 404, 422)
+)
+def list_barred_entrants(
+    event_id: PathId, request: Request, actor: MayEditEvents, archive: TheArchive, window: TheWindow
+) -> Any:
+    """For the host: who plays in the intermediate class without being eligible, and who of them has an exception."""
+    with archive.reading() as tx:
+        draw = tournaments.draw_of(tx, events.own_event(tx, actor, event_id).id)
+        return listing(request, page_of(tournaments.barred_entrants(tx, actor, draw), window))
+
+
+@router.post("/events/{event_id}/exceptions", responses=errors(401, 403, 404, 409, 413, 422))
+def mark_exception(
+    event_id: PathId, exception: NewException, actor: MayEditEvents, archive: TheArchive
+) -> list[BarredEntrant]:
+    """Let a player into the intermediate class. No reason is asked for, since the grounds are private."""
+    with archive.writing(actor) as tx:
+        return tournaments.set_exception(tx, event_id, exception.player_id, is_granted=True)
+
+
+@router.delete("/events/{event_id}/exceptions/{player_id}", responses=errors(401, 403, 404, 409, 422))
+def remove_exception(
+    event_id: PathId, player_id: PathId, actor: MayEditEvents, archive: TheArchive
+) -> list[BarredEntrant]:
+    with archive.writing(actor) as tx:
+        return tournaments.set_exception(tx, event_id, player_id, is_granted=False)
 
 
 @router.get("/players/{player_id}/placings", response_model=Listing[PlayerPlacing], responses=errors(404, 422))

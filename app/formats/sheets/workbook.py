@@ -16,6 +16,7 @@ from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 from typing import IO
 
+from app.disk import TempFolderFullError
 from app.faults import InvalidError, TooLargeError, fault
 from app.formats.sheets import workbook_child as child
 from app.formats.sheets.delimited import too_many_rows
@@ -71,6 +72,8 @@ def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[Sheets]:
             )
         except subprocess.TimeoutExpired:
             raise TooLargeError(_TOO_LARGE) from None
+        if status == child.NO_ROOM:
+            raise TempFolderFullError
         if status == child.UNREADABLE:
             raise InvalidError(_UNREADABLE)
         if status:

@@ -9,12 +9,13 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from app.disk import is_lack_of_room
 from app.formats.sheets.workbook_errors import Lost, lost_cells
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-UNREADABLE, TOO_MANY_ROWS, TOO_LARGE = 10, 11, 12
+UNREADABLE, TOO_MANY_ROWS, TOO_LARGE, NO_ROOM = 10, 11, 12, 13
 _TITLE_ROWS = 60
 _BYTES_A_ROW = 500
 
@@ -74,6 +75,8 @@ def main(folder: str, max_rows: str, max_memory: str) -> int:
     except MemoryError:
         return TOO_LARGE
     except BaseException as error:  # A panic in calamine is not an Exception.
+        if is_lack_of_room(error):
+            return NO_ROOM
         return TOO_LARGE if "limit exceeded" in str(error) else UNREADABLE
 
 

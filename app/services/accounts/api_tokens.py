@@ -25,6 +25,7 @@ class Token:
     user: str
     created_at: datetime
     revoked_at: datetime | None
+    expires_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class NewToken(Token):
 
 
 def _tokens(tx: Reading, *which: ColumnElement[bool]) -> list[Token]:
-    query = select(k.id, k.user_id, u.name, k.created_at, k.revoked_at).join(t.users).where(*which)
+    query = select(k.id, k.user_id, u.name, k.created_at, k.revoked_at, k.expires_at).join(t.users).where(*which)
     return [Token(*row) for row in tx.db.execute(query.order_by(k.id))]
 
 
@@ -42,11 +43,11 @@ def tokens(tx: Reading, reader: Actor) -> list[Token]:
     return _tokens(tx) if reader.may(Permission.MANAGE_USERS) else _tokens(tx, k.user_id == reader.id)
 
 
-def add_token(tx: Writing, user_id: int) -> NewToken:
+def add_token(tx: Writing, user_id: int, expires_at: datetime | None = None) -> NewToken:
     tx.actor.authorise(Permission.MANAGE_USERS)
     active_user(tx, user_id)
     secret = f"nbf_{new_secret()}"
-    token_id = tx.add(TokenRow(0, user_id, digest(secret), created_at=tx.now, revoked_at=None))
+    token_id = tx.add(TokenRow(0, user_id, digest(secret), created_at=tx.now, revoked_at=None, expires_at=expires_at))
     audit.note(tx, Action.ADD_TOKEN, "user", user_id, after={"token_id": token_id})
     return NewToken(**vars(_tokens(tx, k.id == token_id)[0]), token=secret)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from itertools import count
 from typing import Any
 
 from pydantic import Field, StrictBool
@@ -32,6 +34,7 @@ class NewUser(Input):
 class UserCorrection(Input):
     """Disabling a user ends their sessions and revokes their tokens."""
 
+    name: Label | None = None
     role: Role | None = None
     club_id: Id | None = None
     disabled: StrictBool | None = None
@@ -57,7 +60,11 @@ class User:
 u, k, tie = t.users.c, t.tokens.c, t.user_players.c
 ACTORS = select(u.id, u.name, u.role, u.club_id, tie.player_id).outerjoin(t.user_players).where(~u.disabled)
 _BY_TOKEN = Prepared(
-    ACTORS.join(t.tokens, k.user_id == u.id).where(k.digest == bindparam("digest"), k.revoked_at.is_(None))
+    ACTORS.join(t.tokens, k.user_id == u.id).where(
+        k.digest == bindparam("digest"),
+        k.revoked_at.is_(None),
+        k.expires_at.is_(None) | (k.expires_at > bindparam("now")),
+    )
 )
 
 
@@ -67,9 +74,11 @@ def actor_of(row: Sequence[Any]) -> Actor:
 
 
 def authenticate(archive: Archive, token: str) -> Actor:
-    if rows := archive.database.query_once(_BY_TOKEN, {"digest": digest(token)}):
+    if rows := archive.database.query_once(_BY_TOKEN, {"digest": digest(token), "now": datetime.now(UTC)}):
         return actor_of(rows[0])
-    raise UnauthenticatedError(fault("invalid_token", "The token is unknown or revoked. Ask an admin for a new one."))
+    raise UnauthenticatedError(
+        fault("invalid_token", "The token is unknown, revoked or expired. Ask an admin for a new one.")
+    )
 
 
 def _users(tx: Reading, *which: ColumnElement[bool]) -> list[User]:
@@ -124,6 +133,16 @@ def is_name_taken(tx: Reading, name: str) -> bool:
     return bool(_users(tx, u.name_key == label_key(name)))
 
 
+def free_name(tx: Reading, name: str) -> str:
+    """The name, with a number after it if it is taken."""
+    return next(each for n in count(1) if not is_name_taken(tx, each := name if n == 1 else f"{name} {n}"))
+
+
+def _refuse_taken(tx: Reading, name: str, own_id: int = 0) -> None:
+    if _users(tx, u.name_key == label_key(name), u.id != own_id):
+        raise ConflictError(fault("name_taken", "There is already a user named {name}.", field="name", name=name))
+
+
 def _tie(tx: Writing, user_id: int, new: NewUser) -> None:
     """A player has one login. One that is disabled gives way."""
     tx.db.execute(t.user_players.delete().where(tie.user_id == user_id))
@@ -145,10 +164,12 @@ def _tie(tx: Writing, user_id: int, new: NewUser) -> None:
 
 
 def create(tx: Writing, new: NewUser) -> User:
-    """For a caller that has checked the permission."""
+    """For a caller that has checked the permission. A player's login is by default their club's."""
     refuse_errors(clubs.check_exists(tx, new.club_id))
-    if is_name_taken(tx, new.name):
-        raise ConflictError(fault("name_taken", "There is already a user named {name}.", field="name", name=new.name))
+    _refuse_taken(tx, new.name)
+    if new.role is Role.PLAYER and new.club_id is None:
+        own_club = tx.db.scalar(select(t.players.c.club_id).where(t.players.c.id == new.player_id))
+        new = new.model_copy(update={"club_id": own_club})
     values = new.model_dump(mode="json")
     user_id = tx.add(
         UserRow(
@@ -168,6 +189,8 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     new = parse(NewUser, kept | correction.model_dump(exclude_unset=True, exclude={"disabled"}))
     refuse_errors(clubs.check_exists(tx, new.club_id))
     disabled = before.disabled if correction.disabled is None else correction.disabled
+    _refuse_taken(tx, new.name, user_id)
+    tx.update(t.users, user_id, name=new.name, name_key=label_key(new.name))
     tx.update(t.users, user_id, role=new.role.value, club_id=clubs.present_id(tx, new.club_id), disabled=disabled)
     if before.role is Role.ADMIN and not before.disabled and (disabled or new.role is not Role.ADMIN):
         _require_an_admin(tx)
@@ -186,7 +209,7 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
 def _require_an_admin(tx: Reading) -> None:
     """One who can get in."""
     is_admin = u.role == Role.ADMIN.value, ~u.disabled
-    has_token = select(k.id).where(k.user_id == u.id, k.revoked_at.is_(None)).exists()
+    has_token = select(k.id).where(k.user_id == u.id, k.revoked_at.is_(None), k.expires_at.is_(None)).exists()
     if not _users(tx, *is_admin):
         raise ConflictError(fault("last_admin", "This is the only admin. Make another user an admin first."))
     if not _users(tx, *is_admin, u.password_hash.is_not(None) | has_token):
@@ -202,6 +225,6 @@ def shut_out(tx: Writing, user_id: int) -> None:
 
 
 def end_sessions(tx: Writing, user_id: int) -> None:
-    """Sign a user out everywhere, and cancel any link for setting a password."""
-    for table in (t.sessions, t.password_links):
+    """Sign a user out everywhere, forget their browsers, and cancel any link for setting a password."""
+    for table in (t.sessions, t.password_links, t.known_browsers):
         tx.db.execute(table.delete().where(table.c.user_id == user_id))

@@ -15,7 +15,15 @@ from argon2.exceptions import VerificationError
 from sqlalchemy import Table, func, select
 
 from app.db import tables as t
-from app.faults import InvalidError, NotFoundError, TooManyTriesError, UnauthenticatedError, excerpt, fault
+from app.faults import (
+    ForbiddenError,
+    InvalidError,
+    NotFoundError,
+    TooManyTriesError,
+    UnauthenticatedError,
+    excerpt,
+    fault,
+)
 from app.names import label_key
 from app.services.accounts import api_tokens, register
 from app.services.core import audit
@@ -25,7 +33,8 @@ from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.secrets import digest, issue, new_secret
 
 PAUSE = timedelta(minutes=15)
-TRIES_PER_NAME, TRIES_PER_ADDRESS = 5, 30
+TRIES_FROM_ONE_PLACE, TRIES_PER_NAME, TRIES_PER_ADDRESS = 5, 25, 30
+BROWSER_LIFETIME = timedelta(days=365)
 LINK_LIFETIME = timedelta(days=3)
 SHORTEST_PASSWORD = 10
 
@@ -68,7 +77,10 @@ def new_link(tx: Writing, user_id: int, action: Action) -> PasswordLink:
 
 
 def add_first_admin(archive: Archive) -> FirstAdmin | None:
-    """Create an admin if there are no users at all. Of servers that start together, one does."""
+    """Create an admin if there are no users at all. Of servers that start together, one does.
+
+    The token expires with the link, since both are printed where a log may keep them.
+    """
     with archive.reading() as reading:
         if register.has_users(reading):
             return None
@@ -76,7 +88,8 @@ def add_first_admin(archive: Archive) -> FirstAdmin | None:
         if register.has_users(tx):
             return None
         admin = register.add_user(tx, register.NewUser(name="admin", role=Role.ADMIN))
-        return FirstAdmin(admin.name, api_tokens.add_token(tx, admin.id).token, add_password_link(tx, admin.id))
+        link = add_password_link(tx, admin.id)
+        return FirstAdmin(admin.name, api_tokens.add_token(tx, admin.id, link.expires_at).token, link)
 
 
 def link_holder(tx: Reading, link: str) -> Actor:
@@ -87,11 +100,23 @@ def link_holder(tx: Reading, link: str) -> Actor:
     )
 
 
+def refuse_own_invitation(tx: Reading, visitor: Actor | None, link: str) -> None:
+    """An officer who is signed in must not take a player's login for themself."""
+    if visitor and visitor.may(Permission.INVITE) and link_holder(tx, link).role is Role.PLAYER:
+        raise ForbiddenError(
+            fault(
+                "own_invitation",
+                "This link is the player's, and you are signed in as an officer. Pass it on to the player. "
+                "If you are this player, ask an admin to tie your own user to the player.",
+            )
+        )
+
+
 def _as_bytes(password: str) -> bytes:
     return normalize("NFKC", password).encode(errors="replace")
 
 
-def set_password(archive: Archive, link: str, password: str) -> str:
+def set_password(archive: Archive, link: str, password: str, browser: str | None = None) -> str:
     """Use up a link, end the user's other sessions, and return a new session's secret."""
     with archive.reading() as reading:
         holder = link_holder(reading, link)
@@ -108,10 +133,11 @@ def set_password(archive: Archive, link: str, password: str) -> str:
         password_hash = _hasher.hash(_as_bytes(password))
     with archive.writing(holder) as tx:
         user_id = link_holder(tx, link).id or 0
+        action = Action.REPLACE_PASSWORD if register.user(tx, user_id).has_password else Action.SET_PASSWORD
         tx.update(t.users, user_id, password_hash=password_hash)
         register.end_sessions(tx, user_id)
-        audit.note(tx, Action.SET_PASSWORD, "user", user_id)
-        return _start_session(tx, user_id, label_key(holder.name))
+        audit.note(tx, action, "user", user_id)
+        return _start_session(tx, user_id, label_key(holder.name), browser)
 
 
 @cache
@@ -120,13 +146,20 @@ def _decoy_hash() -> str:
     return _hasher.hash(new_secret())
 
 
-def sign_in(archive: Archive, name: str, password: str, address: str) -> str:
-    """Return a new session's secret. A try is counted before it is judged, so parallel guesses count too."""
+def sign_in(archive: Archive, name: str, password: str, address: str, browser: str | None = None) -> str:
+    """Return a new session's secret. A try is counted before it is judged, so parallel guesses count too.
+
+    `browser` is a secret that the browser keeps. Where the user has signed in with it before, only its own wrong
+    tries count, so nobody else can lock the user out.
+    """
     key = label_key(excerpt(name, 200))
     credentials = select(t.users.c.id, t.users.c.password_hash).where(t.users.c.name_key == key, ~t.users.c.disabled)
     with archive.signing_in() as tx:
-        _count_try(tx, digest(key), digest(address))
         user = tx.db.execute(credentials).first()
+        mark = _browser_mark(browser, user.id) if user and browser else None
+        is_known = mark and _holder(tx, t.known_browsers, mark)
+        counted_as = (mark, mark) if mark and is_known else (key, address)
+        _count_try(tx, *map(digest, counted_as))
     try:
         with _hashing:
             _hasher.verify((user and user.password_hash) or _decoy_hash(), _as_bytes(password))
@@ -135,24 +168,34 @@ def sign_in(archive: Archive, name: str, password: str, address: str) -> str:
     if user:
         with archive.signing_in() as tx:  # The row's lock orders this against a new password or a disabling.
             if tx.db.execute(credentials.with_for_update(read=True)).first() == user:
-                return _start_session(tx, user.id, key)
+                return _start_session(tx, user.id, counted_as[0], browser)
     raise UnauthenticatedError(fault("wrong_password", "The name or the password is wrong."))
 
 
 def _count_try(tx: Writing, name_digest: str, address_digest: str) -> None:
     tries = t.sign_in_attempts
     tx.db.execute(tries.delete().where(tries.c.at <= tx.now - PAUSE))
+    same_name, same_address = tries.c.name_digest == name_digest, tries.c.address_digest == address_digest
     for same, limit in (
-        (tries.c.name_digest == name_digest, TRIES_PER_NAME),
-        (tries.c.address_digest == address_digest, TRIES_PER_ADDRESS),
+        (same_name & same_address, TRIES_FROM_ONE_PLACE),
+        (same_name, TRIES_PER_NAME),
+        (same_address, TRIES_PER_ADDRESS),
     ):
         if tx.db.execute(select(func.count()).where(same)).scalar_one() >= limit:
             raise TooManyTriesError(fault("too_many_tries", "Too many tries. Wait 15 minutes, then try again."))
     tx.insert(tries, name_digest=name_digest, address_digest=address_digest, at=tx.now)
 
 
-def _start_session(tx: Writing, user_id: int, name_key: str) -> str:
-    tx.db.execute(t.sign_in_attempts.delete().where(t.sign_in_attempts.c.name_digest == digest(name_key)))
+def _browser_mark(browser: str, user_id: int) -> str:
+    return f"{browser}:{user_id}"
+
+
+def _start_session(tx: Writing, user_id: int, counted_as: str, browser: str | None) -> str:
+    tx.db.execute(t.sign_in_attempts.delete().where(t.sign_in_attempts.c.name_digest == digest(counted_as)))
+    if browser:
+        known, mark = t.known_browsers, digest(_browser_mark(browser, user_id))
+        tx.db.execute(known.delete().where((known.c.digest == mark) | (known.c.expires_at <= tx.now)))
+        tx.db.execute(known.insert(), {"digest": mark, "user_id": user_id, "expires_at": tx.now + BROWSER_LIFETIME})
     return issue(tx, t.sessions, user_id, timedelta(hours=tx.settings.session_hours))
 
 

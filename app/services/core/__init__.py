@@ -1,4 +1,4 @@
-"""What every feature stands on: the archive and its transactions, actors and permissions, the audit log,
+"""What every feature stands on: the archive and its transactions, actors and permissions, the audit log, daily backups,
 the kinds of input value, paging and secrets.
 
 It knows no feature. Connections and tables are left to `app.db`.

@@ -40,6 +40,8 @@ class Action(StrEnum):
     DISPUTE = "dispute", phrase("Disputed")
     ANSWER = "answer", phrase("Answered")
     ACCEPT_FINDINGS = "accept_findings", phrase("Findings accepted")
+    GRANT_EXCEPTION = "grant_exception", phrase("Exception marked")
+    REMOVE_EXCEPTION = "remove_exception", phrase("Exception removed")
     INVITE = "invite", phrase("Invited")
     END_LOGIN = "end_login", phrase("Access ended")
     PUBLISH = "publish", phrase("Published")
@@ -48,9 +50,17 @@ class Action(StrEnum):
     REVOKE_TOKEN = "revoke_token", phrase("Token revoked")
     ADD_PASSWORD_LINK = "add_password_link", phrase("Password link created")
     SET_PASSWORD = "set_password", phrase("Password set")
+    REPLACE_PASSWORD = "replace_password", phrase("Password replaced")
     END_SESSIONS = "end_sessions", phrase("Signed out everywhere")
     REPAIR = "repair", phrase("Ratings rebuilt")
     RESTORE_BACKUP = "restore_backup", phrase("Backup restored")
+
+
+MUST_LAST = [
+    ("player", Action.ANONYMISE),
+    *(("user", each) for each in (Action.CORRECT, Action.END_LOGIN, Action.REVOKE_TOKEN, Action.REPLACE_PASSWORD)),
+]
+"""Subjects and actions that take a name or an access away. A backup follows at once, so no restore undoes them."""
 
 
 def wording_of(code: str) -> Phrase | str:

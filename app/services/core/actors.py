@@ -37,7 +37,7 @@ class Permission(Enum):
     MANAGE_USERS = auto()
     READ_AUDIT = auto()
     MAINTAIN = auto()
-    """Restore a backup, rebuild the ratings, or read the metrics."""
+    """Download or restore a backup, rebuild the ratings, or read the metrics."""
 
 
 PERMISSIONS: dict[Role, set[Permission]] = {

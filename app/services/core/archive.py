@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sqlite3
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,23 +9,25 @@ from datetime import UTC, date, datetime
 from threading import Lock
 from typing import Any, Self, TypeVar, cast
 from weakref import WeakValueDictionary
-from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, Row, Table, literal_column, select, text
 
+from app import disk
 from app.db import schema
 from app.db import tables as t
-from app.db.database import Database, has_wal_reset_bug
+from app.db.database import Database
 from app.db.rows import StoredRow
 from app.faults import Fault, NotFoundError, UnavailableError, fault
 from app.rating.listing import ListingRule
+from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR, Actor
+from app.services.core.backups import BackupFolder
+from app.services.core.clock import OSLO
 from app.settings import Settings
 
 T = TypeVar("T")
 _Row = TypeVar("_Row", bound=StoredRow)
 Record = Row[*tuple[Any, ...]]
-OSLO = ZoneInfo("Europe/Oslo")
 
 _IS_PUBLIC = t.audit.c.subject.not_in([literal_column(f"'{each}'") for each in ("user", "submission", "dispute")])
 _LAST_CHANGE = select(t.audit.c.id, t.audit.c.at).where(_IS_PUBLIC).order_by(t.audit.c.id.desc()).limit(1)
@@ -35,8 +36,6 @@ _IS_READ_ONLY = text(
     " OR NOT has_table_privilege('audit', 'INSERT')"
 )
 _REMEMBERED = 6
-_ROOM = 256 * 1024
-"""Bytes that must be free for the service to call itself healthy."""
 
 
 @dataclass
@@ -100,6 +99,8 @@ class Writing(Reading):
     actor: Actor
     import_id: int | None = field(default=None, kw_only=True)
     """The import, or the undoing of one, that this is a part of. The audit log keeps it."""
+    must_last: list[Action] = field(default_factory=list, kw_only=True)
+    """Those of its actions that a backup must follow."""
 
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
         return work()  # What a writer sees may yet be rolled back.
@@ -127,17 +128,18 @@ class Archive:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(settings.database_url, settings.lock_wait_seconds)
+        self.backups = BackupFolder(self.database, settings.backup_folder)
         self.remembered: tuple[Hashable, dict[Hashable, object]] = None, {}
         self.at_work: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
         self.lately: dict[Hashable, Any] = {}
         """Results that may outlast a change. They hold no names."""
 
-    @property
-    def is_unsafe_for_workers(self) -> bool:
-        return bool(self.database.file) and has_wal_reset_bug(sqlite3.sqlite_version_info)
+    def existing(self) -> Self:
+        schema.require_archive(self.database)
+        return self
 
     def migrated(self) -> Self:
-        schema.migrate(self.database)
+        schema.migrate(self.database, self.backups.before_migrating)
         return self
 
     @contextmanager
@@ -148,7 +150,10 @@ class Archive:
     @contextmanager
     def writing(self, actor: Actor) -> Iterator[Writing]:
         with self.database.writing() as connection:
-            yield Writing(self, connection, actor)
+            yield (tx := Writing(self, connection, actor))
+        if tx.must_last:
+            self.database.flush_log()
+            self.backups.keep_up()
 
     @contextmanager
     def signing_in(self) -> Iterator[Writing]:
@@ -160,12 +165,12 @@ class Archive:
             return tx.revision()
 
     def check_health(self) -> None:
-        """Raise unless the database answers and, as far as can be seen, takes writes."""
-        file = self.database.file
+        """Raise unless the database answers and takes writes, as far as can be seen, and the temp folder has room."""
+        file = self.database.file and self.database.file.path
         with self.reading() as tx:
             tx.revision()
             if file:
-                cannot_write = shutil.disk_usage(file.resolve().parent).free < _ROOM or not os.access(file, os.W_OK)
+                cannot_write = shutil.disk_usage(file.parent).free < disk.ROOM or not os.access(file, os.W_OK)
             else:
                 cannot_write = bool(tx.db.scalar(_IS_READ_ONLY))
         if cannot_write:
@@ -175,9 +180,10 @@ class Archive:
         if self.database.storage_failed:
             with self.database.writing() as connection:
                 connection.execute(text("CREATE TABLE write_probe (filler TEXT)"))
-                connection.execute(text("INSERT INTO write_probe VALUES (:x)"), {"x": os.urandom(_ROOM).hex()})
+                connection.execute(text("INSERT INTO write_probe VALUES (:x)"), {"x": os.urandom(disk.ROOM).hex()})
                 connection.execute(text("DROP TABLE write_probe"))
             self.database.storage_failed = False
+        disk.check_temp_folder()
 
     def close(self) -> None:
         self.database.close()

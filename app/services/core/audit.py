@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, select
 from app.db import tables as t
 from app.db.prepared import Prepared, insert_into
 from app.db.rows import AuditRow
-from app.services.core.actions import Action
+from app.services.core.actions import MUST_LAST, Action
 from app.services.core.actors import OPERATOR, Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
@@ -22,7 +22,12 @@ Subject = Literal[
 State = dict[str, Any]
 
 _INSERT = Prepared(insert_into(AuditRow))
-_ENTRIES = select(t.audit, t.users.c.name).outerjoin(t.users)
+_ENTRIES = (
+    select(t.audit, t.users.c.name, t.clubs.c.name.label("club"))
+    .select_from(t.audit)
+    .outerjoin(t.users)
+    .outerjoin(t.clubs, t.clubs.c.id == t.audit.c.club_id)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +43,9 @@ class Change:
     after: State | None
     import_id: int | None = None
     """The import that made the change, or whose undoing did."""
+    club_id: int | None = None
+    club: str | None = None
+    """The club that a match or an import was changed for. Null for the federation."""
 
 
 class LogFilter(BaseModel):
@@ -60,8 +68,13 @@ def note(
     after: State | None = None,
 ) -> None:
     """Every change must call this. It is also how other workers learn that their lists are stale."""
-    entry = AuditRow(0, tx.now, tx.actor.id, str(action), subject, subject_id, reason, before, after, tx.import_id)
+    club_id = tx.actor.club_id if subject in ("match", "import") else None
+    entry = AuditRow(
+        0, tx.now, tx.actor.id, str(action), subject, subject_id, reason, before, after, tx.import_id, club_id
+    )
     _INSERT.rows(tx.db, entry._asdict())
+    if (subject, action) in MUST_LAST:
+        tx.must_last.append(action)
 
 
 def is_about(subject: Subject, subject_id: int | None) -> ColumnElement[bool]:
@@ -71,12 +84,13 @@ def is_about(subject: Subject, subject_id: int | None) -> ColumnElement[bool]:
 def changes(tx: Reading, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Change]:
     """Newest first."""
     rows = tx.db.execute(_ENTRIES.where(*conditions).order_by(t.audit.c.id.desc()).limit(limit))
-    return [_change(AuditRow.of(row), row.name or OPERATOR.name) for row in rows]
+    return [_change(AuditRow.of(row), row.name or OPERATOR.name, row.club) for row in rows]
 
 
-def _change(r: AuditRow, by: str) -> Change:
+def _change(r: AuditRow, by: str, club: str | None) -> Change:
+    subject = cast(Subject, r.subject)
     return Change(
-        r.id, r.at, by, r.action, cast(Subject, r.subject), r.subject_id, r.reason, r.before, r.after, r.import_id
+        r.id, r.at, by, r.action, subject, r.subject_id, r.reason, r.before, r.after, r.import_id, r.club_id, club
     )
 
 

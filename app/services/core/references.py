@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, Table, func, or_, select
 from app.db import tables as t
 from app.services.core.archive import Reading, Writing
 
-_SIGNPOSTS = (t.merged_clubs, t.merged_events)
+_PARTS = (t.merged_clubs, t.merged_events, t.exceptions)
+"""Their rows keep nothing in use, and are deleted with what they refer to."""
 
 
 def is_pending(tx: Reading) -> ColumnElement[bool]:
@@ -18,7 +19,7 @@ def is_pending(tx: Reading) -> ColumnElement[bool]:
 def uses(tx: Reading, table: Table[Any], row_id: int) -> dict[str, int]:
     """How many rows of each table refer to this one."""
     found: dict[str, int] = {}
-    for user in dict.fromkeys(column.table for column in t.referring_to(table) if column.table not in _SIGNPOSTS):
+    for user in dict.fromkeys(column.table for column in t.referring_to(table) if column.table not in _PARTS):
         refers = or_(*(column == row_id for column in t.referring_to(table) if column.table is user))
         if user is t.submissions and table is t.events:
             refers &= is_pending(tx)
@@ -38,6 +39,6 @@ def delete_unused(tx: Writing, table: Table[Any], row_id: int) -> None:
     """With the old ids that lead to it."""
     if table is t.events:
         tx.db.execute(t.submissions.update().where(t.submissions.c.event_id == row_id).values(event_id=None))
-    for column in (each for each in t.referring_to(table) if each.table in _SIGNPOSTS):
+    for column in (each for each in t.referring_to(table) if each.table in _PARTS):
         tx.db.execute(column.table.delete().where(column == row_id))
     tx.db.execute(table.delete().where(table.c.id == row_id))

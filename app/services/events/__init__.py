@@ -6,6 +6,7 @@ Terms: an *event* is a name over a run of days, and its club is the *host*. A ma
 """
 
 from app.services.events.register import (
+    HOST,
     Event,
     EventCorrection,
     EventFilter,
@@ -17,6 +18,7 @@ from app.services.events.register import (
     fit_to_matches,
     former_names,
     get,
+    hosted_by,
     lookalikes,
     may_change,
     merged_ids,
@@ -30,6 +32,7 @@ from app.services.events.register import (
 from app.services.events.tidying import merge, remove, uses
 
 __all__ = [
+    "HOST",
     "Event",
     "EventCorrection",
     "EventFilter",
@@ -41,6 +44,7 @@ __all__ = [
     "fit_to_matches",
     "former_names",
     "get",
+    "hosted_by",
     "lookalikes",
     "may_change",
     "merge",

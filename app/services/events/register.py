@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, false, func, select, true
 
 from app.db import tables as t
 from app.db.rows import EventRow
@@ -16,7 +16,7 @@ from app.formats.findings import JsonFault
 from app.names import are_near_labels, fold, label_key
 from app.rules.result import check_date
 from app.services import clubs
-from app.services.core import audit, references
+from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -64,6 +64,8 @@ class Event:
 
 
 e, gone = t.events.c, t.merged_events.c
+HOST = func.coalesce(e.club_id, e.reporter_club_id)
+"""The club that decides over an event. Null for the federation."""
 _EVENTS = select(e.id, e.name, e.starts_on, e.ends_on, e.club_id, t.clubs.c.name).outerjoin(
     t.clubs, t.clubs.c.id == e.club_id
 )
@@ -125,6 +127,7 @@ def get(tx: Reading, event_id: int) -> Event:
 def add(tx: Writing, event: NewEvent, *, import_id: int | None = None) -> Event:
     tx.actor.authorise(Permission.EDIT_EVENTS)
     values = _checked(tx, event)
+    _require_own_club(tx.actor, values["club_id"])
     event_id = tx.insert(t.events, **values, **tx.actor.as_reporter, import_id=import_id)
     audit.note(tx, Action.ADD, "event", event_id, after=values)
     added = get(tx, event_id)
@@ -146,7 +149,7 @@ def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions
     before = {key: value for key, value in asdict(get(tx, event_id)).items() if key in NewEvent.model_fields}
     values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
     if values["club_id"] != before["club_id"]:
-        require_host(tx, event_id)
+        _require_own_club(tx.actor, values["club_id"])
     tx.update(t.events, event_id, **values)
     audit.note(tx, Action.CORRECT, "event", event_id, reason=correction.reason, before=before, after=values)
     return get(tx, event_id)
@@ -161,10 +164,26 @@ def _checked(tx: Reading, event: NewEvent) -> dict[str, Any]:
     return event.model_dump() | {"ends_on": ends_on, "club_id": clubs.present_id(tx, event.club_id)}
 
 
-def may_change(tx: Reading, actor: Actor, event_id: int) -> bool:
-    """The host may, and so may the club that added it."""
-    row = stored(tx, event_id)
-    return actor.acts_for(row.club_id) or actor.owns(row.reporter_id, row.reporter_club_id)
+def _require_own_club(actor: Actor, club_id: int | None) -> None:
+    """The host's series count its events, so nobody else makes a club the host."""
+    if club_id is not None and not actor.acts_for(club_id):
+        raise ForbiddenError(fault("wrong_club", "A secretary makes only their own club the host.", field="club_id"))
+
+
+def hosted_by(actor: Actor) -> ColumnElement[bool]:
+    """The events that `actor` may change: the club's own, and those without a club that it has added."""
+    if actor.may(Permission.CHANGE_ANY):
+        return true()
+    if not actor.may(Permission.CHANGE_OWN):
+        return false()
+    if actor.club_id is None:
+        return e.club_id.is_(None) & e.reporter_club_id.is_(None) & (e.reporter_id == actor.id)
+    return HOST.in_([actor.club_id])
+
+
+def may_change(tx: Reading, actor: Actor | None, event_id: int) -> bool:
+    own = select(e.id).where(e.id == present_id(event_id), hosted_by(actor) if actor else false())
+    return tx.db.scalar(own) is not None
 
 
 def own_event(tx: Reading, actor: Actor, event_id: int) -> EventRow:
@@ -172,15 +191,8 @@ def own_event(tx: Reading, actor: Actor, event_id: int) -> EventRow:
     actor.authorise(Permission.EDIT_EVENTS)
     row = stored(tx, event_id)
     if not may_change(tx, actor, row.id):
-        actor.require_owner(row.reporter_id, row.reporter_club_id)
+        raise ForbiddenError(fault("wrong_club", "Your club is not the host. Ask the club that is, or an admin."))
     return row
-
-
-def require_host(tx: Writing, event_id: int) -> None:
-    """Once an event is in use, only its host gives it away."""
-    host = stored(tx, event_id).club_id
-    if host and not tx.actor.acts_for(host) and references.uses(tx, t.events, event_id):
-        raise ForbiddenError(fault("wrong_club", "Only the host club, or an admin, can hand this event over."))
 
 
 def former_names(tx: Reading) -> dict[int | None, set[str]]:

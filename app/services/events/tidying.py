@@ -32,7 +32,6 @@ def merge(tx: Writing, event_id: int, request: Merge) -> Event:
     stays, goes = (register.own_event(tx, tx.actor, each) for each in (event_id, request.duplicate_id))
     if stays.id == goes.id:
         raise InvalidError(fault("same_event", "These are already one event.", field="duplicate_id"))
-    register.require_host(tx, goes.id)
     if _entered(tx, stays.id) & _entered(tx, goes.id):
         raise ConflictError(
             fault("placings_conflict", "Both have places entered for the same stage. Clear one of them first.")

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.db.rows import PlayerRow
-from app.faults import Fault, InvalidError, fault
+from app.faults import Fault, InvalidError, fault, warning
 from app.formats.sheets.members import Member
 from app.formats.sheets.reader import RowFaults
 from app.names import label_key
@@ -85,6 +85,10 @@ class _Checker:
                 yield players.alias_taken(alias, owner.name)
         if player.id > 0:
             yield from self._fill_blanks(member, entry, self.stored[player.id], figures.opening)
+        joined = [entry.club, *(club for _, club in member.former_clubs if player.id < 0)]
+        wrong = {players.check_club(tx.actor, self.club_ids.get(label_key(club))) for club in joined if club}
+        yield from filter(None, wrong)
+        if player.id > 0:
             return
         if figures.start_rating is not None:
             entry.columns["start_rating"] = figures.start_rating
@@ -133,6 +137,17 @@ class _Checker:
 
     def _is_held(self, number: str) -> bool:
         return self.tx.db.scalar(select(t.players.c.id).where(t.players.c.member_number == number)) is not None
+
+
+def without_forgotten(members: list[Member], cast: PlayerLookup) -> tuple[list[Member], list[Fault]]:
+    """An old list may have someone who is anonymised. Returns the others, and a warning for each such row."""
+    left_out = warning(
+        "anonymised",
+        "This row is left out, because it has the name of a player who has been anonymised. "
+        "If it is someone else, choose a new player for the name (player=NAME=new).",
+    )
+    rows = {each.row for each in members if cast.meant[each.who] == players.forgotten_name()}
+    return [each for each in members if each.row not in rows], [left_out.at(row=row) for row in sorted(rows)]
 
 
 def sound_entries(

@@ -57,7 +57,7 @@ class PlayerLookup:
         by_id = self.roster.by_id
         self._renamed = {key: by_id[who] for key, who in players.former_names(tx).items() if who in by_id}
         self._remembered = remembered.in_force(tx, tx.actor) if isinstance(tx, Writing) else {}
-        self._choices = options.choices
+        self._choices, self._forgotten = options.choices, players.ForgottenNames(tx)
         self._may_create = options.create_players or file.kind == "players"
         self._suggestions_left = LISTED
         self._stored_namesakes = cache(self._find_stored_namesakes)
@@ -102,6 +102,8 @@ class PlayerLookup:
         if who.name is None:
             return self._holder(who.number) or roster.find(MemberNumber(member_number=who.number or who.key or ""))
         choice = self._choices.get(name_key(who.name))
+        if choice is None and self._is_forgotten(who.name, who):
+            return players.forgotten_name()
         holder = roster.by_number.get(who.number or "") if who.key else self._holder(who.number)
         if holder and (holder.id > 0 or holder.member_number == who.number or roster.is_named(holder, who.name)):
             return self._by_number(who.name, holder)
@@ -128,6 +130,15 @@ class PlayerLookup:
             return self._new(who.name, who)
         self._suggestions_left -= 1
         return unknown_name(_as_written(who), roster.closest(who.name) if self._suggestions_left >= 0 else [])
+
+    def _is_forgotten(self, name: str, who: WrittenPlayer) -> bool:
+        """An anonymised player's name with their number, or without one where no present player has the name."""
+        if not self._forgotten.has(name):
+            return False
+        if who.number and (holder := self._holder(who.number)) and self.roster.is_named(holder, name):
+            return False
+        is_known = self.roster.named(name) or name_key(_as_written(who)) in self._remembered
+        return not is_known or bool(who.number and self._forgotten.has(name, who.number))
 
     def _joined(self, who: WrittenPlayer, name: str) -> KnownPlayer | Fault:
         """Another spelling of a new player. Names that point to each other in a circle get the first in order."""
@@ -250,7 +261,9 @@ class PlayerLookup:
         names = {
             name_key(who.name): who.name
             for who, found in self._before_recognising.items()
-            if who.name and isinstance(found, Fault) and found.code in ("unknown_player", "ambiguous_player")
+            if who.name
+            and isinstance(found, Fault)
+            and found.code in ("unknown_player", "ambiguous_player", "anonymised")
         }
         open_names, asked = [], list(names.values())[:LISTED]
         for name in asked:

@@ -99,7 +99,9 @@ class _Import:
             receipt.added_rows, receipt.stored_rows = settled.listed(_LONG_LIST)
 
     def store_players(self) -> dict[int, list[str]]:
-        entries = members.sound_entries(self.tx, self.file.members, self.lookup, self.faults, self.options)
+        listed_members, left_out = members.without_forgotten(self.file.members, self.lookup)
+        self.receipt.warnings += left_out[:LISTED]
+        entries = members.sound_entries(self.tx, listed_members, self.lookup, self.faults, self.options)
         self._settle_faults(has_sound_rows=bool(entries))
         changes = self.receipt.player_changes = [change for entry in entries for change in entry.changes]
         same = [entry for entry in entries if entry.adds_nothing and not entry.changes]

@@ -8,11 +8,13 @@ Terms: a *submission* is a match that a player has reported, and that counts for
 
 from app.services.inbox import disputes, submission_views, submissions
 from app.services.inbox.own_data import everything_about
-from app.services.inbox.waiting import Item, accept_findings, count, items
+from app.services.inbox.waiting import BackupFailure, Item, accept_findings, backup_failure, count, items
 
 __all__ = [
+    "BackupFailure",
     "Item",
     "accept_findings",
+    "backup_failure",
     "count",
     "disputes",
     "everything_about",

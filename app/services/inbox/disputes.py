@@ -1,14 +1,18 @@
-"""A player says that a stored match is wrong. The rating stands until an officer acts."""
+"""A player says that a stored match is wrong. The rating stands until an officer acts.
 
-from collections.abc import Sequence
+A dispute is open until an officer settles it on purpose, and its state and answer never change after that.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, case, false, func, or_, select, true
+from sqlalchemy import ColumnElement, false, or_, select, true
 
 from app.db import tables as t
-from app.faults import ConflictError, ForbiddenError, NotFoundError, fault
+from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault
 from app.services import matches
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -17,7 +21,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Reason
 from app.services.matches import Match
 
-d, m, a = t.disputes.c, t.matches.c, t.audit.c
+d, m = t.disputes.c, t.matches.c
 
 
 class Answer(Input):
@@ -26,7 +30,7 @@ class Answer(Input):
 
 @dataclass(frozen=True, slots=True)
 class Dispute:
-    """Where the match was corrected or voided, `answer` is the reason that was given for that."""
+    """Where a correction or a voiding settled it, `answer` is the reason that was given for that."""
 
     id: int
     state: Literal["open", "answered", "corrected", "voided"]
@@ -39,18 +43,7 @@ class Dispute:
     match: Match
 
 
-_CHANGES = select(a.reason).where(
-    a.subject == "match", a.subject_id == d.match_id, a.action.in_([Action.CORRECT, Action.VOID]), a.at > d.raised_at
-)
-_RESULT = ("played_on", "winner", "loser", "length", "winner_score", "loser_score", "outcome", "rated")
-_DIFFERS = (a.before[name].as_string().is_distinct_from(a.after[name].as_string()) for name in _RESULT)
-_IS_CORRECTED = _CHANGES.where(a.action == Action.CORRECT, or_(*_DIFFERS)).exists()
-"""A change of the round or the event leaves a dispute open."""
-IS_OPEN = d.answer.is_(None) & ~m.voided & ~_IS_CORRECTED
-_STATE = case((d.answer.is_not(None), "answered"), (m.voided, "voided"), (_IS_CORRECTED, "corrected"), else_="open")
-_ANSWER = case(
-    (IS_OPEN, None), else_=func.coalesce(d.answer, _CHANGES.order_by(a.id.desc()).limit(1).scalar_subquery())
-)
+IS_OPEN = d.state == "open"
 
 
 def _as_officer(actor: Actor) -> ColumnElement[bool]:
@@ -70,11 +63,10 @@ def waiting_for(actor: Actor) -> ColumnElement[bool]:
 
 
 def those(tx: Reading, actor: Actor, *which: ColumnElement[bool]) -> list[Dispute]:
-    """Newest first. The match's two players and its officers see a dispute."""
+    """Newest first. The two who were in the match when it was raised see a dispute, and so do the match's officers."""
     own = actor.player_id or 0
-    is_seen = or_(d.player_id == own, m.winner_id == own, m.loser_id == own, _as_officer(actor))
-    query = select(d.id, _STATE.label("state"), d.match_id, d.player_id, t.players.c.name, d.reason, d.raised_at)
-    query = query.add_columns(_ANSWER.label("answer"))
+    is_seen = or_(d.player_id == own, d.opponent_id == own, _as_officer(actor))
+    query = select(d.id, d.state, d.match_id, d.player_id, t.players.c.name, d.reason, d.raised_at, d.answer)
     query = query.join_from(t.disputes, t.matches).join(t.players, t.players.c.id == d.player_id)
     rows: Sequence[Any] = tx.db.execute(query.where(is_seen, *which).order_by(d.id.desc())).all()
     stored = matches.stored_among(tx, {row.match_id for row in rows})
@@ -107,18 +99,42 @@ def dispute(tx: Writing, match_id: int, reason: str) -> Dispute:
         raise ForbiddenError(fault("not_your_match", "You can dispute only a match that you played yourself."))
     if not may_dispute(tx, tx.actor, match):
         raise ConflictError(fault("already_disputed", "This match is voided, or your dispute of it is still open."))
-    dispute_id = tx.insert(t.disputes, match_id=match_id, player_id=tx.actor.player_id, reason=reason, raised_at=tx.now)
+    own, other = (match.winner.id, match.loser.id)[:: 1 if match.winner.id == tx.actor.player_id else -1]
+    dispute_id = tx.insert(
+        t.disputes, match_id=match_id, player_id=own, opponent_id=other, reason=reason, raised_at=tx.now, state="open"
+    )
     audit.note(tx, Action.DISPUTE, "dispute", dispute_id)
     return get(tx, tx.actor, dispute_id)
 
 
-def answer(tx: Writing, dispute_id: int, text: str) -> Dispute:
-    """Say why the match stands."""
+def _to_settle(tx: Writing, dispute_id: int) -> Dispute:
     tx.actor.authorise(Permission.RECORD_MATCHES)
     found = get(tx, tx.actor, dispute_id)
     matches.own_match(tx, tx.actor, found.match_id)
     if found.state != "open":
         raise ConflictError(fault("dispute_settled", "This dispute has been settled already."))
-    tx.update(t.disputes, dispute_id, answer=text)
+    return found
+
+
+def _settle(tx: Writing, dispute_id: int, state: str, text: str) -> None:
+    tx.update(t.disputes, dispute_id, state=state, answer=text)
     audit.note(tx, Action.ANSWER, "dispute", dispute_id)
+
+
+def answer(tx: Writing, dispute_id: int, text: str) -> Dispute:
+    """Settle it without changing the match."""
+    _settle(tx, _to_settle(tx, dispute_id).id, "answered", text)
     return get(tx, tx.actor, dispute_id)
+
+
+@contextmanager
+def settling(tx: Writing, match_id: int, dispute_ids: Collection[int], reason: str) -> Iterator[None]:
+    """Around a correction or a voiding that settles these disputes of the match. Its reason becomes their answer."""
+    chosen = [_to_settle(tx, each) for each in set(dispute_ids)]
+    for each in (each for each in chosen if each.match_id != match_id):
+        raise InvalidError(fault("other_match", "Dispute {id} is about another match.", field="settle", id=each.id))
+    yield
+    for each in chosen:
+        now = matches.stored(tx, match_id)
+        state = "voided" if now.voided else "answered" if now.version == each.match.version else "corrected"
+        _settle(tx, each.id, state, reason)

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, LargeBinary, Table, or_, select
 
 from app.db import tables as t
 from app.db.columns import Tie
+from app.services import matches, players
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading
 
@@ -17,7 +18,7 @@ def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]
     """Rows by table, without secrets. A transcript's file is left to its match's page."""
     actor.authorise(Permission.PLAY)
     p, m, a = t.players.c, t.matches.c, t.audit.c
-    ids = list(tx.db.scalars(select(p.id).where((p.id == actor.player_id) | (p.merged_into == actor.player_id))))
+    ids = players.ids_of(tx, actor.player_id or 0)
     logins = select(t.user_players.c.user_id).where(t.user_players.c.player_id.in_(ids))
     played = select(m.id).where(m.winner_id.in_(ids) | m.loser_id.in_(ids))
     about: dict[Table[Any], list[ColumnElement[bool]]] = defaultdict(list)
@@ -27,7 +28,6 @@ def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]
     for column in t.marked(*Tie):
         about[column.table].append(column.in_(ids))
     about[t.match_ratings].append(t.match_ratings.c.match_id.in_(played))
-    about[t.disputes].append(t.disputes.c.match_id.in_(played))
     subjects: dict[str, Any] = {"player": ids, "user": logins, "match": played}
     about[t.audit] += [(a.subject == subject) & a.subject_id.in_(own) for subject, own in subjects.items()]
     found = {}
@@ -35,4 +35,7 @@ def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]
         shown = [each for each in table.c if each.name not in _SECRET and not isinstance(each.type, LargeBinary)]
         query = select(*shown).where(or_(*conditions)).order_by(*table.primary_key)
         found[table.name] = [row._asdict() for row in tx.db.execute(query)]
+    for entry in found[t.audit.name]:
+        if entry["subject"] == "match" and not matches.was_in(entry["before"], ids):
+            entry["reason"] = None  # It was given about those who were in the match before this player.
     return found

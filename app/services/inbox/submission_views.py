@@ -15,7 +15,7 @@ from app.formats.findings import JsonFault
 from app.rating.formula import stakes
 from app.rules.result import Outcome
 from app.services import accounts, events, matches, players
-from app.services.core.actors import Actor, Permission
+from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading
 from app.services.core.fields import parse
 from app.services.core.paging import Page, Window
@@ -38,7 +38,11 @@ class SubmittedPlayer:
 
 @dataclass(frozen=True, slots=True)
 class Submission:
-    """`reported_by` is a player's id, and `settled_by` a user's name. `twin_id` is the opponent's earlier report."""
+    """`reported_by` is a player's id, and `twin_id` the opponent's earlier report.
+
+    `settled_by` is a user's name, or for a player who reads it, the officer's club. `may_settle` says that the reader
+    may reject it. `may_confirm` is the same, except that a match in another club's event `waits_for_host`.
+    """
 
     id: int
     state: SubmissionState
@@ -64,13 +68,24 @@ class Submission:
     reason: str | None
     twin_id: int | None
     may_settle: bool
+    may_confirm: bool
+    waits_for_host: bool
     warnings: list[JsonFault]
+
+
+_IS_IN_ANOTHERS_EVENT = (
+    select(t.events.c.id).where(t.events.c.id == s.event_id, events.HOST.is_distinct_from(s.club_id)).exists()
+)
+
+
+def _as_host(actor: Actor) -> ColumnElement[bool]:
+    return select(t.events.c.id).where(t.events.c.id == s.event_id, events.hosted_by(actor)).exists()
 
 
 def _as_officer(actor: Actor) -> ColumnElement[bool]:
     if actor.may(Permission.CHANGE_ANY):
         return true()
-    return s.club_id == actor.club_id if actor.acts_for(actor.club_id) else false()
+    return or_(s.club_id == actor.club_id if actor.acts_for(actor.club_id) else false(), _as_host(actor))
 
 
 def _seen_by(actor: Actor) -> ColumnElement[bool]:
@@ -79,12 +94,32 @@ def _seen_by(actor: Actor) -> ColumnElement[bool]:
 
 
 def waiting_for(tx: Reading, actor: Actor) -> ColumnElement[bool]:
-    return is_pending(tx) & _seen_by(actor) & (s.player_id != (actor.player_id or 0)) & (s.user_id != (actor.id or 0))
+    """Those that `actor` can confirm."""
+    is_not_own = (s.player_id != (actor.player_id or 0)) & (s.user_id != (actor.id or 0))
+    return is_pending(tx) & _seen_by(actor) & is_not_own & (~_IS_IN_ANOTHERS_EVENT | _as_host(actor))
 
 
-def may_settle(actor: Actor, row: SubmissionRow) -> bool:
-    """For one who sees it. Nobody confirms their own."""
-    return actor.player_id != row.player_id and actor.id != row.user_id
+def may_settle(tx: Reading, actor: Actor, row: SubmissionRow) -> bool:
+    """For one who sees it. Nobody confirms their own, nor does a secretary with a second login under their own name."""
+    is_namesake = actor.role is Role.SECRETARY and actor.player_id is None
+    is_namesake = is_namesake and players.bears_name(actor.name, players.stored(tx, row.player_id).name)
+    return actor.player_id != row.player_id and actor.id != row.user_id and not is_namesake
+
+
+def waits_for_host(tx: Reading, row: SubmissionRow) -> bool:
+    """A match can decide an event's winner and its host's season, so no other club confirms one into it."""
+    return row.event_id is not None and bool(tx.db.scalar(select(s.id).where(s.id == row.id, _IS_IN_ANOTHERS_EVENT)))
+
+
+def may_confirm(tx: Reading, actor: Actor, row: SubmissionRow) -> bool:
+    """For one who may settle it."""
+    return not waits_for_host(tx, row) or events.may_change(tx, actor, row.event_id or 0)
+
+
+def _settled_by(tx: Reading, actor: Actor, user_id: int) -> str:
+    user = accounts.user(tx, user_id)
+    is_named = user.role is Role.PLAYER or user.id == actor.id or actor.acts_for(user.club_id)
+    return user.name if is_named else user.club or matches.FEDERATION
 
 
 def visible(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
@@ -187,10 +222,12 @@ def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:
         club_id=row.club_id,
         submitted_at=row.submitted_at,
         expires_at=row.expires_at,
-        settled_by=accounts.user(tx, row.settled_by).name if row.settled_by else None,
+        settled_by=_settled_by(tx, actor, row.settled_by) if row.settled_by else None,
         reason=row.reason,
         twin_id=row.twin_id,
-        may_settle=state == "pending" and may_settle(actor, row),
+        may_settle=(settles := state == "pending" and may_settle(tx, actor, row)),
+        may_confirm=settles and may_confirm(tx, actor, row),
+        waits_for_host=state == "pending" and waits_for_host(tx, row),
         warnings=_doubts(tx, row) if state == "pending" else [],
     )
 
@@ -212,5 +249,5 @@ def reported_by(tx: Reading, actor: Actor, limit: int) -> list[Submission]:
 
 
 def against(tx: Reading, actor: Actor) -> list[Submission]:
-    """Those that wait for the user as the opponent."""
-    return those(tx, actor, Window(50), waiting_for(tx, actor), s.opponent_id == actor.player_id).items
+    """The pending ones in which the user is the opponent."""
+    return those(tx, actor, Window(50), is_pending(tx), s.opponent_id == actor.player_id).items

@@ -8,14 +8,14 @@ from sqlalchemy import func, select
 from app.db import tables as t
 from app.db.rows import SubmissionRow
 from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, fault
-from app.services import accounts, clubs, matches, players
+from app.services import clubs, matches, players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
 from app.services.core.references import is_pending
 from app.services.core.secrets import digest
-from app.services.inbox.submission_views import Submission, as_match, get, may_settle, twins_of, visible
+from app.services.inbox.submission_views import Submission, as_match, get, may_confirm, may_settle, twins_of, visible
 from app.services.matches.checking import NewMatch, check
 from app.services.matches.idempotency import fingerprint
 
@@ -116,7 +116,7 @@ def _with(warnings: list[Fault], submission: Submission) -> Submission:
 def _to_settle(tx: Writing, submission_id: int) -> SubmissionRow:
     if not tx.actor.may(Permission.PLAY):
         tx.actor.authorise(Permission.RECORD_MATCHES)
-    if not may_settle(tx.actor, row := visible(tx, tx.actor, submission_id)):
+    if not may_settle(tx, tx.actor, row := visible(tx, tx.actor, submission_id)):
         raise ForbiddenError(
             fault("own_submission", "This is your own report. Your opponent or another officer settles it.")
         )
@@ -140,8 +140,11 @@ def confirm(tx: Writing, submission_id: int) -> Submission:
     if (row := _to_settle(tx, submission_id)).state == "confirmed":
         return get(tx, tx.actor, row.id)
     _require_pending(tx, row)
-    vouched_for = Actor(row.user_id, accounts.user(tx, row.user_id).name, Role.SECRETARY, row.club_id)
-    saved = matches.record(replace(tx, actor=vouched_for), as_match(row))
+    if not may_confirm(tx, tx.actor, row):
+        raise ForbiddenError(
+            fault("waits_for_host", "This match is in another club's event, so only its host can confirm it.")
+        )
+    saved = matches.record(tx, as_match(row), reporter=Actor(row.user_id, "", Role.PLAYER, row.club_id))
     audit.note(tx, Action.CONFIRM, "match", saved.id)
     for each in (row, *twins_of(tx, row)):
         _settle(tx, each, Action.CONFIRM, "confirmed", match_id=saved.id)

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import func, select
+from sqlalchemy import func, literal, select
 
 from app.db import tables as t
 from app.faults import Fault
@@ -24,27 +25,40 @@ from app.services.players import Player
 
 _SUBMISSIONS, _DUPLICATES, _EVENTS = 1000, 20, 200
 """How many of each are looked at, newest first."""
-e = t.events.c
+
+
+@dataclass(frozen=True, slots=True)
+class BackupFailure:
+    since: datetime
+    cause: str
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
     """The field for its kind is filled in. A duplicate has the id of its newer player."""
 
-    kind: Literal["submission", "dispute", "duplicate", "event"]
+    kind: Literal["submission", "dispute", "duplicate", "event", "backup"]
     id: int
     submission: Submission | None = None
     dispute: Dispute | None = None
     players: list[Player] = field(default_factory=list)
     event: Event | None = None
     findings: list[JsonFault] = field(default_factory=list)
+    backup: BackupFailure | None = None
+
+
+def backup_failure(tx: Reading) -> BackupFailure | None:
+    """Until the next backup succeeds."""
+    row = tx.db.execute(select(t.backup_failures)).first()
+    return BackupFailure(*row) if row else None
 
 
 def count(tx: Reading, actor: Actor) -> int:
-    """Submissions and disputes, in one query that reads only those. The other kinds take work to find."""
+    """Submissions, disputes and a failed backup, in one query. The other kinds take work to find."""
     reports = select(func.count()).where(submission_views.waiting_for(tx, actor))
     complaints = select(func.count()).select_from(t.disputes.join(t.matches)).where(disputes.waiting_for(actor))
-    return int(tx.db.execute(select(reports.scalar_subquery() + complaints.scalar_subquery())).scalar_one())
+    failures = select(func.count()).select_from(t.backup_failures).where(literal(actor.may(Permission.MAINTAIN)))
+    return sum(tx.db.execute(select(*(each.scalar_subquery() for each in (reports, complaints, failures)))).one())
 
 
 def _marks(findings: Sequence[Fault]) -> list[str]:
@@ -58,18 +72,17 @@ def accept_findings(tx: Writing, event_id: int) -> Event:
     """The event leaves the inbox until it has a new finding. Its page still shows them."""
     draw = tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
     audit.note(
-        tx, Action.ACCEPT_FINDINGS, "event", draw.event.id, after={"code": _marks(tournaments.findings_of(tx, draw))}
+        tx,
+        Action.ACCEPT_FINDINGS,
+        "event",
+        draw.event.id,
+        after={"code": _marks(tournaments.findings_of(tx, tx.actor, draw))},
     )
     return draw.event
 
 
 def _events(tx: Reading, actor: Actor) -> list[Item]:
-    own = (
-        (e.club_id == actor.club_id) | (e.reporter_club_id == actor.club_id)
-        if actor.club_id
-        else e.reporter_id == actor.id
-    )
-    newest = events.those(tx, *([] if actor.may(Permission.CHANGE_ANY) else [own]))[:_EVENTS]
+    newest = events.those(tx, events.hosted_by(actor))[:_EVENTS]
     entries = audit.changes(tx, t.audit.c.subject == "event", t.audit.c.action == Action.ACCEPT_FINDINGS)
     accepted: dict[int | None, Counter[str]] = {
         each.subject_id: Counter((each.after or {})["code"]) for each in reversed(entries)
@@ -77,13 +90,16 @@ def _events(tx: Reading, actor: Actor) -> list[Item]:
     return [
         Item("event", draw.event.id, event=draw.event, findings=found)
         for draw in tournaments.draws_of(tx, newest)
-        if not Counter(_marks(found := tournaments.findings_of(tx, draw))) <= accepted.get(draw.event.id, Counter())
+        if not Counter(_marks(found := tournaments.findings_of(tx, actor, draw)))
+        <= accepted.get(draw.event.id, Counter())
     ]
 
 
 def items(tx: Reading, actor: Actor) -> list[Item]:
     reports = submission_views.those(tx, actor, Window(_SUBMISSIONS), submission_views.waiting_for(tx, actor)).items
-    found = [Item("submission", each.id, submission=each) for each in reversed(reports)]
+    failure = backup_failure(tx) if actor.may(Permission.MAINTAIN) else None
+    found = [Item("backup", 0, backup=failure)] if failure else []
+    found += [Item("submission", each.id, submission=each) for each in reversed(reports)]
     found += [
         Item("dispute", each.id, dispute=each)
         for each in reversed(disputes.those(tx, actor, disputes.waiting_for(actor)))

@@ -12,7 +12,8 @@ from app.faults import Phrase, joined, phrase
 from app.language import Period
 from app.rating.formula import printed
 from app.services import events, tournaments
-from app.services.core.archive import OSLO, Reading
+from app.services.core.archive import Reading
+from app.services.core.clock import OSLO
 from app.services.lists import editions
 from app.services.tournaments import Draw
 

@@ -6,6 +6,7 @@ Terms: a *new match* is a result as a secretary sends it. A *scoresheet* gives i
 move. A *voided* match stays in the archive and counts for nothing.
 """
 
+from app.services.matches.log import FEDERATION, changes, was_in
 from app.services.matches.recording import (
     STALE,
     SavedMatch,
@@ -32,7 +33,6 @@ from app.services.matches.views import (
     MatchPage,
     NamedMatch,
     RatedMatch,
-    changes,
     conditions_of,
     get,
     history,
@@ -45,6 +45,7 @@ from app.services.matches.views import (
 )
 
 __all__ = [
+    "FEDERATION",
     "IS_AS_SUBMITTED",
     "MATCHES",
     "STALE",
@@ -77,5 +78,6 @@ __all__ = [
     "unknown",
     "view",
     "void",
+    "was_in",
     "with_details_kept",
 ]

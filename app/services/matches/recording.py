@@ -48,17 +48,21 @@ def _saved(tx: Reading, match_id: int, warnings: list[Fault], rerated: int) -> S
     return SavedMatch(**vars(views.get(tx, match_id)), warnings=warnings, rerated=rerated)
 
 
-def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequence[Fault] = ()) -> SavedMatch:
+def record(
+    tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequence[Fault] = (), reporter: Actor | None = None
+) -> SavedMatch:
     """Store and rate a match. The same user's second try with the same `key` gets the first answer.
 
-    `noted` are warnings that the caller has found already.
+    `noted` are warnings that the caller has found already. `reporter` is the player whose report the caller has
+    checked the actor's right to confirm.
     """
-    tx.actor.authorise(Permission.RECORD_MATCHES)
+    if reporter is None:
+        (reporter := tx.actor).authorise(Permission.RECORD_MATCHES)
     if key and (earlier := idempotency.earlier_answer(tx, tx.actor, key, report)):
         return _saved(tx, *earlier)
     columns, warnings = check(tx, report)
     warnings += noted
-    match = MatchRow(id=0, **columns, voided=False, version=1, import_id=None, **tx.actor.as_reporter)
+    match = MatchRow(id=0, **columns, voided=False, version=1, import_id=None, **reporter.as_reporter)
     ((match_id, twin, winner, loser, event),) = _INSERT.rows(tx.db, match._asdict())
     if twin not in (None, match_id):  # SQLite's RETURNING sees the new row, and PostgreSQL's does not.
         warnings.append(
@@ -72,7 +76,7 @@ def record(tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequ
     place = Place(match.played_on, match.played_second, match_id)
     with bulk.in_one_trip(tx.db):
         rated = counts(match) and ledger.enter_if_last(tx, place, match.winner_id, match.loser_id, match.length)
-        audit.note(tx, Action.RECORD, "match", match_id, after=state_of(match))
+        audit.note(replace(tx, actor=reporter), Action.RECORD, "match", match_id, after=state_of(match))
     rerated = ledger.replay_from(tx, place) - 1 if counts(match) and not rated else 0
     warnings += tournaments.warnings_about(tx, replace(match, id=match_id)) if match.event_id else []
     if key:

@@ -11,11 +11,13 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, refuse_errors, warning
+from app.formats.jellyfish_plays import plays_only
 from app.formats.transcripts import Transcript, read_transcript
 from app.names import name_key
 from app.rules.result import Outcome
 from app.rules.scoring import Side
-from app.services.core.actors import Permission
+from app.services import players
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Label, Name, TimeOfDay, parse
 from app.services.matches import recording, views
@@ -193,3 +195,12 @@ def content_of(tx: Reading, match_id: int) -> bytes:
     if content is None:
         raise NotFoundError(fault("no_transcript", "This match has no transcript."))
     return content
+
+
+def file_for(tx: Reading, reader: Actor | None, match_id: int) -> bytes:
+    """The original for those who may change the match. Anyone else gets the plays, with the match's own facts."""
+    content, match = content_of(tx, match_id), views.stored(tx, match_id)
+    if reader and recording.is_own(tx, reader, match):
+        return content
+    left, right = players.seated(tx, match_id)
+    return plays_only(content, (left.name, right.name), match.played_on, match.event)

@@ -21,7 +21,6 @@ from app.rules.result import Outcome
 from app.rules.scoresheet import Game, add_up
 from app.rules.scoring import GameKind
 from app.services import clubs, events, players
-from app.services.core import audit
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Label, Length, Name, TimeOfDay
@@ -395,10 +394,3 @@ def _entry(r: RatedMatch, player_id: int) -> HistoryEntry:
         *(r.id, r.played_on, opponent, r.length, won, before, theirs, expected, experience, k, change, after),
         *(r.event_id, r.event, r.round, None if own is None or other is None else (own, other)),
     )
-
-
-def changes(tx: Reading, match_id: int) -> list[audit.Change]:
-    """Everything that was done to a match, newest first, with the import that brought it."""
-    import_id = stored(tx, match_id).import_id
-    about = audit.is_about("match", match_id)
-    return audit.changes(tx, about if import_id is None else about | audit.is_about("import", import_id))

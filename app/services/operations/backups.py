@@ -1,150 +1,88 @@
-"""Write the whole archive to one file, and load it into an empty database of either kind.
+"""The backups that someone asks for, and what an admin sees of those that the service takes."""
 
-A backup names its schema. Restoring builds that schema, loads the rows and then migrates, so every
-release opens every earlier backup through the same migrations as a live database.
-"""
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import IO
 
-import json
-from base64 import b64decode
-from collections.abc import Callable, Iterator
-from datetime import date, datetime
-from typing import IO, Any
-
-from sqlalchemy import (
-    JSON,
-    Column,
-    Connection,
-    Date,
-    DateTime,
-    LargeBinary,
-    MetaData,
-    Table,
-    func,
-    select,
-)
-
-from app import __version__
-from app.db import bulk, ids, schema
-from app.db import tables as t
-from app.db.rebuilding import broken_reference, changing_schema
-from app.faults import ConflictError, InvalidError, fault
-from app.formats import backup_file
-from app.services.core import audit
-from app.services.core.actions import Action
-from app.services.core.actors import Permission
-from app.services.core.archive import Reading, Writing
-from app.services.operations import verification
+from app import disk
+from app.db import schema
+from app.faults import ConflictError, NotFoundError, fault
+from app.services import inbox
+from app.services.core import snapshots
+from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Reading
+from app.services.core.backups import Backup, Occasion, dated_in, dated_name
 
 
 def back_up(tx: Reading, out: IO[bytes]) -> None:
-    """One snapshot, which takes no lock and so may run beside the service."""
-    header = {"schema": schema.revision_of(tx.db), "release": __version__, "written_at": tx.now}
-    backup_file.write_lines(out, header | {"last_ids": ids.last_ids(tx.db)}, _lines(tx))
+    """One snapshot of a database from this or an earlier release. It may run beside the service."""
+    schema.is_current(tx.db)  # It refuses a newer one.
+    snapshots.write(tx.db, out)
 
 
-def _lines(tx: Reading) -> Iterator[dict[str, Any]]:
-    for table in (each for each in t.metadata.sorted_tables if not each.info["passing"]):
-        # A merged player refers to one who stays, so those come first.
-        order = [table.c.merged_into.is_not(None)] if table is t.players else []
-        size = 10 if table in (t.transcripts, t.imports) else 1000
-        query = select(table).order_by(*order, *table.primary_key).execution_options(yield_per=size)
-        for rows in tx.db.execute(query).partitions():
-            yield {"table": table.name, "columns": table.c.keys(), "rows": [tuple(row) for row in rows]}
-
-
-def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
-    """The database need not be migrated, but it must hold no rows."""
-    tx.actor.authorise(Permission.MAINTAIN)
-    backup_file.check(file)  # All of it, before anything is touched.
-    file.seek(0)
-    lines = backup_file.read_lines(file)
-    header = next(lines)
-    if header.get("version") != backup_file.VERSION or header.get("schema") not in schema.known_revisions():
-        raise InvalidError(fault("newer_backup", "This backup comes from a newer release. Upgrade nbf-rating first."))
-    _empty_tables(tx.db)  # Before the transaction begins anew, which would drop whatever the caller has written.
-    with changing_schema(tx.db):
-        for table in _empty_tables(tx.db):
-            table.drop(tx.db)
-        schema.upgrade(tx.db, header["schema"])
-        try:
-            _load_all(tx.db, lines, header.get("last_ids", {}))
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *bulk.BAD_ROWS):
-            raise backup_file.damaged() from None
-        schema.upgrade(tx.db)
-    if (checked := verification.verify(tx)).differences:
-        wrong = fault("wrong_rating", "The backup's ratings differ from a replay. Nothing was restored.")
-        raise InvalidError(wrong, *checked.differences)
-    audit.note(tx, Action.RESTORE_BACKUP, "archive", None, after={"written_at": header.get("written_at")})
-    return checked
-
-
-def _load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: dict[str, int]) -> None:
-    tables = _tables(connection)
-    for line in lines:
-        _load(connection, tables[line["table"]], line["columns"], line["rows"])
-    if broken_reference(connection):
-        raise backup_file.damaged()
-    highest = {
-        name: connection.scalar(select(func.max(each.c.id))) or 0 for name, each in tables.items() if "id" in each.c
-    }
-    ids.continue_after(connection, highest)
-    if "players" not in last_ids:
-        last_ids = last_ids | {"players": _last_player_id(connection, tables, highest["players"])}
-    ids.continue_after(connection, last_ids)
-    bulk.refresh_statistics(connection, *tables.values())
-
-
-def _last_player_id(connection: Connection, tables: dict[str, Table], highest: int) -> int:
-    """An estimate for a backup that does not say, such as one from release 1.0.0."""
-    a, i = tables["audit"].c, tables["imports"].c
-    undone = connection.scalars(select(i.receipt).where(i.undone))
-    deleted = sum(len(receipt["new_players"]) for receipt in undone if receipt["kind"] == "players")
-    logged: int = connection.scalar(select(func.max(a.subject_id)).where(a.subject == "player")) or 0
-    return max(highest, logged) + deleted
-
-
-def _tables(connection: Connection) -> dict[str, Table]:
-    found = MetaData()
-    found.reflect(connection)
-    return {table.name: table for table in found.sorted_tables}
-
-
-def _empty_tables(connection: Connection) -> list[Table]:
-    """The tables in an order for dropping them. Raises if they hold anything, or are not ours."""
-    is_ours = schema.revision_of(connection) is not None
-    schema.is_current(connection)
-    tables = _tables(connection)
-    for table in tables.values():
-        if table.name != "alembic_version" and (not is_ours or connection.execute(select(table).limit(1)).first()):
-            raise ConflictError(
-                fault(
-                    "database_in_use",
-                    "The database is in use: it has {table}. Restore into a new, empty database.",
-                    table=table.name,
-                )
+def to_file(tx: Reading, path: Path) -> None:
+    """The only file that it replaces is an earlier backup of this archive."""
+    if path.exists() and snapshots.last_change_if_ours(tx.db, path) is None:
+        raise ConflictError(
+            fault(
+                "another_archive",
+                "{file} is not an earlier backup of this archive, so it is left as it is. "
+                "Check the working folder and NBF_DATABASE_URL, or choose another name.",
+                file=path,
             )
-    return list(reversed(tables.values()))
+        )
+    with disk.whole_file(path, disk.PRIVATE) as out:
+        back_up(tx, out)
 
 
-def _reader(column: Column[Any]) -> Callable[[Any], Any] | None:
-    readers = ((DateTime, datetime.fromisoformat), (Date, date.fromisoformat), (LargeBinary, b64decode))
-    return next((read for kind, read in readers if isinstance(column.type, kind)), None)
+def to_folder(tx: Reading, folder: Path, keep: int | None) -> tuple[Path, list[Path]]:
+    """Write a dated file, and delete all but the newest `keep` such files of this archive. Returns both."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    to_file(tx, path := folder / dated_name("by_hand"))
+    others = (each.path for each in dated_in(folder, "by_hand") if each.path != path)
+    ours = [each for each in others if snapshots.last_change_if_ours(tx.db, each) is not None]
+    disk.tighten(*ours)
+    for old in (deleted := ours[keep - 1 :] if keep else []):
+        old.unlink()
+    return path, deleted
 
 
-def _load(connection: Connection, table: Table, names: list[str], rows: list[list[Any]]) -> None:
-    if not any(isinstance(table.c[name].type, DateTime | LargeBinary) for name in names):
-        for place in (n for n, name in enumerate(names) if isinstance(table.c[name].type, JSON)):
-            for row in (each for each in rows if each[place] is not None):
-                row[place] = json.dumps(row[place], ensure_ascii=False)
-        for place in (n for n, name in enumerate(names) if isinstance(table.c[name].type, Date)):
-            for day in {row[place] for row in rows} - {None}:
-                date.fromisoformat(day)  # SQLite would take any text.
-        bulk.insert(connection, table, [f'"{table.c[name].name}"' for name in names], list(map(tuple, rows)))
-        return
-    for place, name in enumerate(names):
-        if isinstance(table.c[name].type, JSON):
-            table.c[name].type = JSON(none_as_null=True)
-        elif read := _reader(table.c[name]):
-            for row in rows:
-                row[place] = None if row[place] is None else read(row[place])
-    connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
+@dataclass(frozen=True, slots=True)
+class StoredBackup:
+    file_name: str
+    written_at: datetime
+    age_seconds: int
+    occasion: Occasion
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Backups:
+    """`items` are this archive's, newest first. `others` are files in the folder that the service will never delete."""
+
+    folder: str
+    items: list[StoredBackup]
+    others: list[str]
+    failure: inbox.BackupFailure | None
+
+
+def _shown(tx: Reading, backup: Backup) -> StoredBackup:
+    age = max(int((tx.now - backup.written_at).total_seconds()), 0)
+    return StoredBackup(backup.path.name, backup.written_at, age, backup.occasion, backup.path.stat().st_size)
+
+
+def overview(tx: Reading, reader: Actor) -> Backups:
+    reader.authorise(Permission.MAINTAIN)
+    folder = tx.archive.backups
+    ours = list(folder.ours(tx.db))
+    others = [each.path.name for each in dated_in(folder.path, "daily", "upgrade") if each not in ours]
+    return Backups(str(folder.path), [_shown(tx, each) for each in ours], others, inbox.backup_failure(tx))
+
+
+def open_newest(tx: Reading, reader: Actor) -> tuple[str, IO[bytes]]:
+    """The file's name, and the file."""
+    reader.authorise(Permission.MAINTAIN)
+    if newest := next(tx.archive.backups.ours(tx.db), None):
+        return newest.path.name, newest.path.open("rb")
+    raise NotFoundError(fault("no_backup", "No backup has been taken yet."))

@@ -11,7 +11,8 @@ as a *signpost* to the player who remains.
 
 from app.services.players.correcting import PlayerCorrection, correct, may_change, may_take_over
 from app.services.players.duplicates import likely_duplicates
-from app.services.players.logins import end_login, invite, may_invite
+from app.services.players.forgotten import ForgottenNames, forgotten_name
+from app.services.players.logins import bears_name, end_login, invite, why_not_invite
 from app.services.players.membership import Members, NewFormerClub, clubs_then, former_clubs, set_history, was_member
 from app.services.players.naming import pair_as_player, why_not_a_name
 from app.services.players.openings import (
@@ -32,8 +33,10 @@ from app.services.players.register import (
     alias_is_a_name,
     alias_taken,
     bring_back,
+    check_club,
     facts_of,
     get,
+    ids_of,
     mark_removed,
     name_as_stored,
     new_key,
@@ -49,10 +52,12 @@ from app.services.players.searching import (
     search,
     suggestions,
 )
+from app.services.players.seats import seated
 from app.services.players.written import meant_or_added
 
 __all__ = [
     "IS_LIVE",
+    "ForgottenNames",
     "Members",
     "NewFormerClub",
     "NewPlayer",
@@ -63,22 +68,25 @@ __all__ = [
     "add_newcomer",
     "alias_is_a_name",
     "alias_taken",
+    "bears_name",
     "bring_back",
+    "check_club",
     "check_opening",
     "check_opening_comes_first",
     "clubs_then",
     "correct",
     "end_login",
     "facts_of",
+    "forgotten_name",
     "former_clubs",
     "former_names",
     "get",
     "ids_fitting",
+    "ids_of",
     "invite",
     "likely_duplicates",
     "mark_removed",
     "may_change",
-    "may_invite",
     "may_take_over",
     "meant_or_added",
     "name_as_stored",
@@ -92,10 +100,12 @@ __all__ = [
     "references_to",
     "rerate",
     "search",
+    "seated",
     "set_history",
     "similar_name",
     "stored",
     "suggestions",
     "was_member",
     "why_not_a_name",
+    "why_not_invite",
 ]

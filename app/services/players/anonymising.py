@@ -10,16 +10,21 @@ from app.db import tables as t
 from app.db.columns import Holds
 from app.db.rows import PlayerRow
 from app.faults import excerpt, warning
-from app.formats.jellyfish_names import remove_names
+from app.formats.jellyfish import parse_match
+from app.formats.jellyfish_plays import plays_only
 from app.formats.text import decode
+from app.names import label_key
+from app.services import accounts
+from app.services.accounts.register import free_name
 from app.services.core import audit
 from app.services.core.actions import Action
-from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive, Writing
-from app.services.players import logins, register
+from app.services.core.actors import Permission, Role
+from app.services.core.archive import Writing
+from app.services.players import logins, register, seats
+from app.services.players.forgotten import ForgottenNames
 from app.services.players.mentions import Mention, Scrubber, own_entries
 
-p = t.players.c
+p, tie = t.players.c, t.user_players.c
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,24 +35,25 @@ class AnonymisingPreview:
     editions: int
     transcripts: int
     texts: list[Mention]
+    new_sign_in_names: list[str]
+    """Of the users who keep their access, and lose a user name that held the player's."""
 
 
-def anonymise(
-    archive: Archive, actor: Actor, player_id: int, reason: str, texts: Collection[str] | None = None
-) -> register.Player:
-    """Opens its own transaction, because SQLite's log can only be emptied after the commit."""
-    with archive.writing(actor) as tx:
-        actor.authorise(Permission.ANONYMISE)
-        audit.note(tx, Action.ANONYMISE, "player", register.stored(tx, player_id).id, reason=reason)
-        done = _remove_name(tx, player_id, texts)
-        result = register.get(tx, player_id)
-    archive.database.flush_log()
+def anonymise(tx: Writing, player_id: int, reason: str, texts: Collection[str] | None = None) -> register.Player:
+    """`texts` are the keys of the doubtful texts to take the name out of. None is all, unless there is a namesake."""
+    tx.actor.authorise(Permission.ANONYMISE)
+    audit.note(tx, Action.ANONYMISE, "player", register.stored(tx, player_id).id, reason=reason)
+    done = _remove_name(tx, player_id, texts)
     left = [
         warning("doubtful_text", "“{text}” may be about someone else, and stays as it is.", text=excerpt(each.text))
         for each in done.texts
         if not each.goes and texts is None
     ]
-    return replace(result, warnings=left[:100])
+    renamed = [
+        warning("user_renamed", "A user now signs in as “{name}”. An admin can change that under Users.", name=name)
+        for name in done.new_sign_in_names
+    ]
+    return replace(register.get(tx, player_id), warnings=[*renamed, *left[:100]])
 
 
 def preview(tx: Writing, player_id: int) -> AnonymisingPreview:
@@ -65,16 +71,18 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
     rows = [PlayerRow.of(row) for row in tx.db.execute(with_signposts)]
     # An undone import may have left the same person behind, named only by its voided matches.
     left_behind = select(t.players).where(p.removed, p.name_key.in_([r.name_key for r in rows]), p.id != player.id)
-    scrubber = Scrubber(tx, [*rows, *map(PlayerRow.of, tx.db.execute(left_behind))], f"Anonym {player.id}")
-    transcripts = _scrub_transcripts(tx, scrubber)
+    scrubber = Scrubber(tx, [*rows, *map(PlayerRow.of, tx.db.execute(left_behind))], f"Anonym {player.id}", texts)
+    ForgottenNames(tx).add(tx, scrubber.names | scrubber.aliases, scrubber.numbers)
     editions = select(t.edition_rows.c.edition_id).where(t.edition_rows.c.player_id.in_(scrubber.ids)).distinct()
     _clear_identity(tx, scrubber.ids, scrubber.label)
-    logins.clear_logins(tx, scrubber.ids, scrubber.label)
-    mentions = scrubber.scrub_everywhere(texts)
+    transcripts = _scrub_transcripts(tx, scrubber)
+    _clear_own_words(tx, scrubber.ids)
+    new_sign_in_names = _rename_users(tx, scrubber)
+    scrubber.scrub_everywhere()
     tx.db.execute(t.uploads.delete())  # A waiting file may hold the name in any form.
-    namesakes = register.those(tx, p.id.in_(scrubber.namesakes))
+    namesakes, edition_count = register.those(tx, p.id.in_(scrubber.namesakes)), len(tx.db.scalars(editions).all())
     return AnonymisingPreview(
-        player, scrubber.label, namesakes, len(tx.db.scalars(editions).all()), transcripts, mentions
+        player, scrubber.label, namesakes, edition_count, transcripts, scrubber.mentions, new_sign_in_names
     )
 
 
@@ -96,17 +104,56 @@ def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
         )
 
 
+def _clear_own_words(tx: Writing, ids: list[int]) -> None:
+    """The player's waiting reports are withdrawn, and what the player wrote goes."""
+    s, users = t.submissions.c, select(tie.user_id).where(tie.player_id.in_(ids))
+    tx.db.execute(t.sent_forms.delete().where(t.sent_forms.c.user_id.in_(users)))
+    tx.db.execute(t.submissions.update().where(s.settled_by.in_(users), s.opponent_id.in_(ids)).values(reason=None))
+    is_in = s.player_id.in_(ids) | s.opponent_id.in_(ids)
+    tx.db.execute(t.submissions.update().where(is_in, s.state == "pending").values(state="withdrawn"))
+    tx.db.execute(t.submissions.update().where(s.player_id.in_(ids), s.state != "confirmed").values(particulars={}))
+    tx.db.execute(t.disputes.update().where(t.disputes.c.player_id.in_(ids)).values(reason="…"))
+
+
+def _rename_users(tx: Writing, scrubber: Scrubber) -> list[str]:
+    """The player's logins end. A user name that holds the player's goes whole, since the rest may be an address.
+
+    Returns the new names of those who can still sign in.
+    """
+    renamed = []
+    for user in accounts.users(tx, tx.actor):
+        if is_own := user.player_id in scrubber.ids:
+            logins.untie(tx, user)
+        if is_plain := is_own and user.role is Role.PLAYER:
+            tx.update(t.users, user.id, password_hash=None)
+        if is_plain and not user.name.startswith(scrubber.label):
+            name = free_name(tx, scrubber.label)
+        elif scrubber.finds(user.name) and scrubber.goes(
+            t.users.name, user.name, name := free_name(tx, f"{user.role} {user.id}"), is_tied=is_own
+        ):
+            renamed += [] if user.disabled else [name]
+        else:
+            name = user.name
+        tx.update(t.users, user.id, name=name, name_key=label_key(name))
+        for entry in audit.changes(tx, audit.is_about("user", user.id)):
+            states = {"before": entry.before or {}, "after": entry.after or {}}
+            for column, state in ((column, state) for column, state in states.items() if "name" in state):
+                is_namesakes = state["player_id"] in scrubber.namesakes if "player_id" in state else False
+                is_gone = name != user.name or (state["name"] != name and not is_namesakes)
+                if is_plain or (is_gone and scrubber.finds(state["name"])):
+                    tx.update(t.audit, entry.id, **{column: state | {"name": name}})
+    return renamed
+
+
 def _scrub_transcripts(tx: Writing, scrubber: Scrubber) -> int:
-    """A file may call the player something else, such as a nickname on a server. That goes too."""
-    x, m, ids, changed = t.transcripts.c, t.matches.c, scrubber.ids, 0
+    """A file's headers may hold a nickname, a number or an address, so only its plays stay."""
+    x, m, ids, changed = t.transcripts.c, t.matches.c, set(scrubber.ids), 0
     query = select(x.match_id, x.left_id, x.right_id, m.winner_id, m.loser_id).join(t.matches)
-    for match_id, left, right, *playing in tx.db.execute(query).all():
-        # A correction may have put the player into the match, in the seat of someone who has left it.
-        own = [seat in ids or (seat not in playing and not set(playing).isdisjoint(ids)) for seat in (left, right)]
-        if scrubber.namesakes and not any(own):
-            continue
-        original = decode(tx.db.execute(select(x.content).where(x.match_id == match_id)).scalar_one())
-        if (text := remove_names(original, own, scrubber.label, scrubber.in_logs)) != original:
-            tx.db.execute(t.transcripts.update().where(x.match_id == match_id), {"content": text.encode()})
+    for match_id, *involved in tx.db.execute(query).all():
+        content = tx.db.execute(select(x.content).where(x.match_id == match_id)).scalar_one()
+        if not ids.isdisjoint(involved) or scrubber.is_surely_in(decode(content)):
+            left, right = seats.seated(tx, match_id)
+            plays = plays_only(content, (left.name, right.name), parse_match(content).played_on)
+            tx.db.execute(t.transcripts.update().where(x.match_id == match_id), {"content": plays})
             changed += 1
     return changed

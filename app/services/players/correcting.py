@@ -16,13 +16,14 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Country, Day, Id, Input, Label, Name, Reason, parse
 from app.services.core.versions import Versions, require_version
-from app.services.players import membership
+from app.services.players import logins, membership
 from app.services.players.membership import NewFormerClub
 from app.services.players.openings import Opening, opening_columns, opening_of, rerate
 from app.services.players.register import (
     NewPlayer,
     Player,
     check_aliases,
+    check_club,
     checked,
     facts_of,
     get,
@@ -70,6 +71,20 @@ def _authorise(tx: Writing, row: PlayerRow, correction: PlayerCorrection) -> Non
         raise ForbiddenError(fault("wrong_club", "This player is not your club's. Ask the player's club, or an admin."))
 
 
+def _check_taking_in(tx: Writing, row: PlayerRow, aliases: list[str], new: NewPlayer) -> None:
+    """A player without a club joins only the secretary's own, and keeps the name and the number in that step."""
+    if wrong := check_club(tx.actor, clubs.present_id(tx, new.club_id)):
+        raise ForbiddenError(wrong)
+    is_kept = new.name == row.name and row.member_number in (None, new.member_number) and {*aliases} <= {*new.aliases}
+    if not (is_kept or may_change(tx.actor, row)):
+        raise ForbiddenError(
+            fault(
+                "wrong_club",
+                "You can take this player into your club, but not change the name or the number in the same step.",
+            )
+        )
+
+
 def _history_after(
     tx: Reading, row: PlayerRow, known: Sequence[Any], correction: PlayerCorrection
 ) -> list[NewFormerClub]:
@@ -95,6 +110,8 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
         raise ConflictError(fault("anonymised", "An anonymised player cannot be given a name or a number."))
     if row.removed:
         raise ConflictError(fault("player_removed", "This player was removed when an import was undone."))
+    if row.club_id is None:
+        _check_taking_in(tx, row, before["aliases"], player)
     if player.name != row.name:
         refuse_non_name(player.name)
     tx.update(t.players, row.id, **checked(tx, player, row.id))
@@ -103,7 +120,8 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
         set_aliases(tx, row.id, player.aliases)
     if opening_columns(player.opening) != opening_columns(opening_of(row)):
         rerate(tx, [row.id])
-    after = get(tx, row.id)
+    if (after := get(tx, row.id)).club_id != row.club_id:
+        logins.hand_over_login(tx, row.id, after.club_id)
     audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
     return replace(after, warnings=check_aliases(tx, row.id, set(player.aliases) - set(before["aliases"])))
 

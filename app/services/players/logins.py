@@ -1,16 +1,14 @@
-"""A player's login: inviting, ending it, and what merging and anonymising do with it."""
-
-from itertools import count
+"""A player's login: inviting, ending it, and what a transfer and a merge do with it."""
 
 from sqlalchemy import select
 
 from app.db import tables as t
 from app.db.rows import PlayerRow
 from app.faults import ConflictError, Fault, ForbiddenError, NotFoundError, fault, warning
-from app.names import label_key
+from app.names import name_pattern
 from app.services import accounts
 from app.services.accounts import User, sign_in
-from app.services.accounts.register import create, is_name_taken, shut_out
+from app.services.accounts.register import create, free_name, shut_out
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
@@ -20,25 +18,48 @@ from app.services.players.register import stored
 tie = t.user_players.c
 
 
-def may_invite(tx: Reading, actor: Actor, player: PlayerRow) -> bool:
-    """A secretary looks after the plain logins of the club's members, and never an officer's."""
-    if not (actor.may(Permission.INVITE) and actor.acts_for(player.club_id)):
-        return False
+def bears_name(user_name: str, player_name: str) -> bool:
+    """As hilde.aune@example.org does for Hilde Aune."""
+    return bool(name_pattern([player_name]).search(user_name))
+
+
+def why_not_invite(tx: Reading, actor: Actor, player: PlayerRow) -> Fault | None:
+    """A secretary looks after the members' plain logins that the club has made, and never their own."""
+    if actor.may(Permission.MANAGE_USERS):
+        return None
     login = accounts.login_of(tx, player.id)
-    return login is None or login.role is Role.PLAYER or actor.may(Permission.MANAGE_USERS)
+    if not (actor.may(Permission.INVITE) and actor.acts_for(player.club_id)) or (
+        login and login.role is not Role.PLAYER
+    ):
+        return fault("wrong_club", "A secretary does this only for their own club's members, and not for officers.")
+    if login and login.club_id != actor.club_id:
+        return fault("wrong_club", "Your club did not invite this player, so only an admin can renew or end the login.")
+    if login and login.disabled and not _was_ended_by_a_secretary(tx, login):
+        return fault("wrong_role", "An admin has ended this login, so only an admin can renew it.")
+    if bears_name(actor.name, player.name):
+        return fault("own_invitation", "You cannot invite yourself. Ask an admin to tie your own user to the player.")
+    return None
+
+
+def _was_ended_by_a_secretary(tx: Reading, login: User) -> bool:
+    a = t.audit.c
+    roles = select(t.users.c.role).select_from(t.audit).outerjoin(t.users).order_by(a.id.desc()).limit(1)
+    last = roles.where(audit.is_about("user", login.id), a.action.in_([Action.END_LOGIN, Action.CORRECT]))
+    return bool(tx.db.scalar(last) == Role.SECRETARY)
 
 
 def _own_member(tx: Writing, player_id: int) -> PlayerRow:
     tx.actor.authorise(Permission.INVITE)
-    if not may_invite(tx, tx.actor, player := stored(tx, player_id)):
-        raise ForbiddenError(
-            fault("wrong_club", "A secretary does this only for their own club's members, and not for officers.")
-        )
+    if refusal := why_not_invite(tx, tx.actor, player := stored(tx, player_id)):
+        raise ForbiddenError(refusal)
     return player
 
 
-def _free_name(tx: Reading, name: str) -> str:
-    return next(each for n in count(1) if not is_name_taken(tx, each := name if n == 1 else f"{name} {n}"))
+def hand_over_login(tx: Writing, player_id: int, club_id: int | None) -> None:
+    """At a transfer by the club that looks after the login, or by an admin. A club that takes a player in gets none."""
+    login = accounts.login_of(tx, player_id)
+    if club_id and login and login.role is Role.PLAYER and tx.actor.acts_for(login.club_id):
+        tx.update(t.users, login.id, club_id=club_id)
 
 
 def invite(tx: Writing, player_id: int) -> sign_in.PasswordLink:
@@ -48,7 +69,7 @@ def invite(tx: Writing, player_id: int) -> sign_in.PasswordLink:
         raise ConflictError(fault("anonymised", "A player who is anonymised or removed cannot be invited."))
     if (login := accounts.login_of(tx, player.id)) is None:
         login = create(
-            tx, accounts.NewUser(name=_free_name(tx, player.name[:90]), role=Role.PLAYER, player_id=player.id)
+            tx, accounts.NewUser(name=free_name(tx, player.name[:90]), role=Role.PLAYER, player_id=player.id)
         )
     elif login.role is not Role.PLAYER:
         return sign_in.add_password_link(tx, login.id)
@@ -57,7 +78,7 @@ def invite(tx: Writing, player_id: int) -> sign_in.PasswordLink:
     return sign_in.new_link(tx, login.id, Action.INVITE)
 
 
-def _end(tx: Writing, login: User) -> None:
+def untie(tx: Writing, login: User) -> None:
     """An officer stays an officer, and is only no longer this player."""
     if login.role is Role.PLAYER:
         shut_out(tx, login.id)
@@ -66,9 +87,13 @@ def _end(tx: Writing, login: User) -> None:
 
 
 def end_login(tx: Writing, player_id: int) -> User:
+    """An officer has one login, so the officer's access ends too."""
     if (login := accounts.login_of(tx, _own_member(tx, player_id).id)) is None:
         raise NotFoundError(fault("no_login", "This player has no login."))
-    _end(tx, login)
+    if login.role is Role.PLAYER:
+        shut_out(tx, login.id)
+    else:
+        accounts.correct_user(tx, login.id, accounts.UserCorrection(disabled=True))
     audit.note(tx, Action.END_LOGIN, "user", login.id)
     return accounts.user(tx, login.id)
 
@@ -82,7 +107,7 @@ def merge_logins(tx: Writing, stays: int, goes: int) -> list[Fault]:
         tx.db.execute(t.user_players.insert(), {"user_id": login.id, "player_id": player_id})
     if len(logins) < 2:
         return []
-    _end(tx, logins[1])
+    untie(tx, logins[1])
     audit.note(tx, Action.END_LOGIN, "user", logins[1].id)
     both = warning(
         "two_logins",
@@ -91,24 +116,3 @@ def merge_logins(tx: Writing, stays: int, goes: int) -> list[Fault]:
         ended=logins[1].name,
     )
     return [both]
-
-
-def clear_logins(tx: Writing, ids: list[int], label: str) -> None:
-    """For anonymising: the logins end, plain ones lose their names, and what the player wrote goes."""
-    s, d, a = t.submissions.c, t.disputes.c, t.audit.c
-    for user_id in tx.db.scalars(select(tie.user_id).where(tie.player_id.in_(ids))).all():
-        _end(tx, login := accounts.user(tx, user_id))
-        tx.db.execute(t.sent_forms.delete().where(t.sent_forms.c.user_id == user_id))
-        tx.db.execute(t.submissions.update().where(s.settled_by == user_id, s.opponent_id.in_(ids)).values(reason=None))
-        if login.role is Role.PLAYER and not login.name.startswith(label):
-            name = _free_name(tx, label)
-            tx.update(t.users, user_id, name=name, name_key=label_key(name), password_hash=None)
-            for entry in audit.changes(tx, a.subject == "user", a.subject_id == user_id):
-                states = {"before": entry.before, "after": entry.after}
-                tx.update(
-                    t.audit, entry.id, **{k: x | {"name": name} if x and "name" in x else x for k, x in states.items()}
-                )
-    is_in = s.player_id.in_(ids) | s.opponent_id.in_(ids)
-    tx.db.execute(t.submissions.update().where(is_in, s.state == "pending").values(state="withdrawn"))
-    tx.db.execute(t.submissions.update().where(s.player_id.in_(ids), s.state != "confirmed").values(particulars={}))
-    tx.db.execute(t.disputes.update().where(d.player_id.in_(ids)).values(reason="…"))

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, func, or_, select, tuple_, union
+from sqlalchemy import ColumnElement, CompoundSelect, Table, func, or_, select, tuple_, union
 
 from app.db import bulk
 from app.db import tables as t
@@ -28,6 +28,8 @@ p = t.players.c
 
 
 Scrub = Callable[[str], str]
+_ScrubText = Callable[[str, bool], str]
+"""Takes a text, and whether it is tied to the player."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,27 +46,37 @@ class Mention:
 
 
 class Scrubber:
-    """Replaces one player's names, aliases and member numbers."""
+    """Replaces one player's names, aliases and member numbers, and keeps a list of where it found them."""
 
-    def __init__(self, tx: Writing, rows: Sequence[PlayerRow], label: str) -> None:
-        self._tx, self.ids, self.label = tx, [row.id for row in rows], label
-        self._names = {row.name for row in rows if not row.anonymised}
-        self._numbers = {row.member_number for row in rows if row.member_number}
-        self._aliases = set(tx.db.scalars(select(t.aliases.c.alias).where(t.aliases.c.player_id.in_(self.ids))))
-        remembered = t.remembered_names.c
-        self._aliases.update(tx.db.scalars(select(remembered.name).where(remembered.player_id.in_(self.ids))))
+    def __init__(self, tx: Writing, rows: Sequence[PlayerRow], label: str, chosen: Collection[str] | None) -> None:
+        """A text that is not tied to the player goes if it is `chosen`, or with None, if nobody shares the name."""
+        self._tx, self.ids, self.label, self._chosen = tx, [row.id for row in rows], label, chosen
+        self._found: dict[tuple[str, bool], Mention] = {}
+        self.names = {row.name for row in rows if not row.anonymised}
+        self.numbers = {row.member_number for row in rows if row.member_number}
+        alias, remembered = t.aliases.c, t.remembered_names.c
+        self.aliases = set(tx.db.scalars(select(alias.alias).where(alias.player_id.in_(self.ids))))
+        self.aliases.update(tx.db.scalars(select(remembered.name).where(remembered.player_id.in_(self.ids))))
         for entry in audit.changes(tx, own_entries(self.ids)):
             for state in filter(None, (entry.before, entry.after)):
-                self._names.update(filter(None, [state.get("name")]))
-                self._aliases.update(state.get("aliases", ()))
-                self._numbers.update(filter(None, [state.get("member_number")]))
-        self._names.discard(label)
-        keys = {name_key(name) for name in self._names | self._aliases}
-        sharing = select(func.coalesce(p.merged_into, p.id)).where(p.name_key.in_(keys), p.id.not_in(self.ids))
-        self.namesakes = set(tx.db.scalars(sharing))
-        self.in_logs = self._replacing(self._names | self._aliases)
+                self.names.update(filter(None, [state.get("name")]))
+                self.aliases.update(state.get("aliases", ()))
+                self.numbers.update(filter(None, [state.get("member_number")]))
+        self.names.discard(label)
+        keys = {name_key(name) for name in self.names | self.aliases}
+        aliased = [
+            owner for name, owner in tx.db.execute(select(alias.alias, alias.player_id)) if name_key(name) in keys
+        ]
+        sharing = select(func.coalesce(p.merged_into, p.id), p.id, p.import_id).where(p.name_key.in_(keys))
+        self._bearers = tx.db.execute(sharing.order_by(p.id)).all()
+        self.namesakes = {*aliased, *(staying for staying, _, _ in self._bearers)} - set(self.ids)
+        self._in_logs = self._replacing(self.names | self.aliases)
         # An alias of one word, such as Open, may well mean something else in an event's name.
-        self._in_labels = self._replacing(self._names | {alias for alias in self._aliases if " " in alias})
+        self._in_labels = self._replacing(self.names | {alias for alias in self.aliases if " " in alias})
+
+    @property
+    def mentions(self) -> list[Mention]:
+        return list(self._found.values())
 
     def _replacing(self, names: set[str]) -> Scrub:
         """Not inside another player's longer name, such as Ola in Ola Hansen, nor before another's number.
@@ -77,89 +89,135 @@ class Scrubber:
         pattern = name_pattern(telling)
         others = self._tx.db.scalars(select(p.name).where(p.id.not_in(self.ids)))
         longer = [name for name in others if pattern.search(name) and name_key(name) not in keys]
-        own = "|".join([*(f"#{re.escape(number)}" for number in self._numbers), *(f"id {each}" for each in self.ids)])
+        own = "|".join([*(f"#{re.escape(number)}" for number in self.numbers), *(f"id {each}" for each in self.ids)])
         namesake = rf"{pattern.pattern} \((?!(?:{own})\))(?:#|id )[^)]+\)"
         either = re.compile("|".join([*map(re.escape, longer), namesake, f"(?P<own>{pattern.pattern})"]), pattern.flags)
         return lambda text: (
             label if text in names else either.sub(lambda found: label if found["own"] else found[0], text)
         )
 
-    def without_numbers(self, text: str) -> str:
-        """A short number is only known to be a member number after # or a word for it."""
-        for number in (each for each in self._numbers if each in text):
-            sign = "" if len(number) > 4 else r"(?:#|(?:nr|no|nummer|number|medlem|member)\.? ?)"
+    def _without_numbers(self, text: str, *, is_about_player: bool) -> str:
+        """A short number is known to be a member number only after #, a word for it, or the name.
+
+        In a text that is about the player, three digits are enough.
+        """
+        for number in (each for each in self.numbers if each in text):
+            is_telling = len(number) > (2 if is_about_player else 4)
+            sign = "" if is_telling else rf"(?:#|(?:nr|no|nummer|number|medlem|member)\.? ?|{self.label},? \(?)"
             text = re.sub(rf" ?\(#{re.escape(number)}\)", "", text)
-            text = re.sub(rf"(?<![\w/-])({sign}){re.escape(number)}(?![\w/-])", r"\1…", text, flags=re.IGNORECASE)
+            found = rf"(?<![\w/-])({sign})(?<!Anonym ){re.escape(number)}(?![\w/-])"
+            text = re.sub(found, r"\1…", text, flags=re.IGNORECASE)
         return text
 
-    def scrub_everywhere(self, chosen: Collection[str] | None) -> list[Mention]:
-        """A text that is not tied to the player goes if it is `chosen`, or with None, if nobody shares the name."""
-        found: dict[tuple[str, bool], Mention] = {}
+    def _without_player(self, names_out: Scrub, text: str, *, is_tied: bool = False) -> str:
+        return self._without_numbers(new := names_out(text), is_about_player=is_tied or new != text)
 
-        def scrub(place: str, names_out: Scrub, is_tied: bool, text: str) -> str:
-            is_numbered = any(f"(#{number})" in text for number in self._numbers)
-            if (new := self.without_numbers(names_out(text))) == text:
-                return text
-            key, is_sure = digest(text)[:16], is_tied or is_numbered
-            goes = is_sure or (not self.namesakes if chosen is None else key in chosen)
-            found.setdefault((key, is_sure), Mention(key, place, text, new, is_sure, goes))
-            return new if goes else text
+    def finds(self, text: str) -> bool:
+        return self._without_player(self._in_labels, text) != text
 
+    def is_surely_in(self, text: str) -> bool:
+        """By the number, or by a name that nobody else has."""
+        return self._without_player(str if self.namesakes else self._in_logs, text) != text
+
+    def goes(self, place: str, text: str, new: str, *, is_tied: bool) -> bool:
+        """Note a text that holds the player, and say whether it is to be replaced by `new`."""
+        key, is_sure = digest(text)[:16], is_tied or any(f"(#{number})" in text for number in self.numbers)
+        goes = is_sure or (not self.namesakes if self._chosen is None else key in self._chosen)
+        self._found.setdefault((key, is_sure), Mention(key, place, text, new, is_sure, goes))
+        return goes
+
+    def scrub_everywhere(self) -> None:
+        """In every column that holds labels or accounts."""
         ties = _Ties(self._tx, set(self.ids), self.namesakes)
-        for holds, names_out in ((Holds.LABEL, self._in_labels), (Holds.LOG, self.in_logs)):
+        for holds, names_out in ((Holds.LABEL, self._in_labels), (Holds.LOG, self._in_logs)):
             for table, columns in groupby(t.marked(holds), lambda column: column.table):
-                changes = self._changes(
-                    table, [each.name for each in columns], ties, partial(scrub, table.name, names_out)
-                )
-                for key, new in list(changes):
-                    if table is t.users:
-                        new["name"] = f"{new['name']} ({key[0]})"
+                scrub = partial(self._scrubbed_text, table.name, names_out)
+                for key, new in list(self._changes(table, [each.name for each in columns], ties, scrub)):
+                    if table is t.clubs:
                         new["name_key"] = label_key(new["name"])
                     self._tx.db.execute(table.update().where(tuple_(*table.primary_key) == tuple_(*key)), new)
-        return list(found.values())
+
+    def _scrubbed_text(self, place: str, names_out: Scrub, text: str, is_tied: bool) -> str:
+        new = self._without_player(names_out, text, is_tied=is_tied and names_out is self._in_logs)
+        return new if new != text and self.goes(place, text, new, is_tied=is_tied) else text
 
     def _changes(
-        self, table: Table[Any], columns: list[str], ties: "_Ties", scrub: Callable[[bool, str], str]
+        self, table: Table[Any], columns: list[str], ties: "_Ties", scrub: _ScrubText
     ) -> Iterator[tuple[list[Any], dict[str, Any]]]:
         has_text = or_(*(table.c[name].is_not(None) for name in columns))
         for row in self._tx.db.execute(select(table).where(has_text).execution_options(yield_per=bulk.BATCH)):
-            # Other players' own entries hold their own names, which may be the same as this one.
-            is_a_players = table is t.audit and row.subject == "player"
-            old = {name: getattr(row, name) for name in (("reason",) if is_a_players else columns)}
-            in_row = partial(scrub, ties.is_tied(table, row))
-            if (new := {name: self._scrubbed(value, in_row) for name, value in old.items()}) != old:
+            old = {name: getattr(row, name) for name in columns}
+            # A player's or a user's own name is theirs, even where it is the same as this one.
+            theirs = ("name", "member_number") if table is t.audit and row.subject in ("player", "user") else ()
+            walk = _Walk(self, ties, scrub, {*_STRUCTURE, *theirs, "new_players"})
+            new = {name: walk.scrubbed(value, ties.is_tied(table, row)) for name, value in old.items()}
+            if table is t.imports and "new_players" in row.receipt:
+                new["receipt"]["new_players"] = list(self._new_players(row.id, row.receipt["new_players"]))
+            if new != old:
                 yield [getattr(row, each.name) for each in table.primary_key], new
 
-    def _scrubbed(self, value: Any, scrub: Scrub) -> Any:
+    def _new_players(self, import_id: int, listed: list[str]) -> Iterator[str]:
+        """A receipt lists them in the order of their ids, which tells namesakes apart."""
+        keys = {name_key(name) for name in self.names | self.aliases}
+        made = iter([own in self.ids for _, own, made_by in self._bearers if made_by == import_id])
+        return (self.label if name_key(name) in keys and next(made, True) else name for name in listed)
+
+
+@dataclass(frozen=True, slots=True)
+class _Walk:
+    """Through stored JSON. A line that names its player or its match is tied to that, whatever the whole is."""
+
+    scrubber: Scrubber
+    ties: "_Ties"
+    scrub: _ScrubText
+    passed_over: Collection[str]
+
+    def scrubbed(self, value: Any, is_tied: bool) -> Any:
         if isinstance(value, str):
-            return scrub(value)
+            return self.scrub(value, is_tied)
         if isinstance(value, list):
-            return [self._scrubbed(each, scrub) for each in value]
-        if (
-            not isinstance(value, dict) or value.get("player_id", self.ids[0]) not in self.ids
-        ):  # A namesake's line stays.
+            return [self.scrubbed(each, is_tied) for each in value]
+        if not isinstance(value, dict):
             return value
-        new = {key: each if key in _STRUCTURE else self._scrubbed(each, scrub) for key, each in value.items()}
-        if value.get("kind") == "rename":  # A player list's new name for this player, which may never have been stored.
-            new["new"] = self.label
-        return new | ({"number": "…"} if value.get("number") in self._numbers else {})
+        passed_over, is_own = self.passed_over, value.get("player_id") in self.scrubber.ids
+        if value.get("player_id") and not is_own:
+            passed_over, is_tied = {*passed_over, "name", "old", "new"}, False
+        elif value.get("match_id"):
+            is_tied = self.ties.is_own_match(value["match_id"])
+        new = {
+            key: each if key in passed_over else self.scrubbed(each, is_tied or is_own) for key, each in value.items()
+        }
+        if is_own and value.get("kind") == "rename":  # A player list's new name, which may never have been stored.
+            new["new"] = self.scrubber.label
+        return new | ({"number": "…"} if value.get("number") in self.scrubber.numbers else {})
 
 
 def own_entries(ids: list[int]) -> ColumnElement[bool]:
     return (t.audit.c.subject == "player") & t.audit.c.subject_id.in_(ids)
 
 
+def _imports_of(tx: Writing, ids: set[int]) -> set[int | None]:
+    """Those whose files had one of these players."""
+    m, c, plays = t.matches.c, t.import_claims.c, plays_in(list(ids))
+    claiming = select(c.import_id).where(m.id.between(c.first_match_id, c.last_match_id), plays)
+    found: CompoundSelect[Any] = union(
+        select(m.import_id).where(plays), claiming, select(p.import_id).where(p.id.in_(ids))
+    )
+    lists = tx.db.execute(select(t.imports.c.id, t.imports.c.receipt["filled"])) if ids else ()
+    return {*tx.db.scalars(found), *(key for key, filled in lists if not ids.isdisjoint(map(int, filled or ())))}
+
+
 class _Ties:
-    """The player's own record, matches and imports. A match against a namesake could be about either."""
+    """The player's own record, matches and imports. One that a namesake is in too could be about either."""
 
     def __init__(self, tx: Writing, ids: set[int], namesakes: set[int]) -> None:
-        m, c = t.matches.c, t.import_claims.c
-        played = tx.db.execute(select(m.id, m.import_id, m.winner_id, m.loser_id).where(plays_in(list(ids)))).all()
-        claiming = select(c.import_id).where(m.id.between(c.first_match_id, c.last_match_id), plays_in(list(ids)))
-        imports = {import_id for _, import_id, _, _ in played}
-        imports.update(tx.db.scalars(union(claiming, select(p.import_id).where(p.id.in_(ids)))))
-        matches = {match_id for match_id, _, *sides in played if namesakes.isdisjoint(sides)}
+        m = t.matches.c
+        matches = set(tx.db.scalars(select(m.id).where(plays_in(list(ids)), ~plays_in(list(namesakes)))))
+        imports = _imports_of(tx, ids) - _imports_of(tx, namesakes)
         self._subjects: dict[str, Collection[int | None]] = {"player": ids, "match": matches, "import": imports}
+
+    def is_own_match(self, match_id: int) -> bool:
+        return match_id in self._subjects["match"]
 
     def is_tied(self, table: Table[Any], row: Record) -> bool:
         if table is t.audit:
@@ -167,8 +225,7 @@ class _Ties:
                 return True
             return row.subject_id in self._subjects.get(row.subject, ())
         if table is t.imports:
-            listed = map(int, row.receipt.get("filled", ()))
-            return row.id in self._subjects["import"] or any(each in self._subjects["player"] for each in listed)
+            return row.id in self._subjects["import"]
         if any(getattr(row, side, None) in self._subjects["player"] for side in ("player_id", "opponent_id")):
             return True
         return (row.id if table is t.matches else getattr(row, "match_id", None)) in self._subjects["match"]

@@ -12,13 +12,13 @@ from sqlalchemy import ColumnElement, String, func, select
 
 from app.db import tables as t
 from app.db.rows import PlayerRow
-from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, refuse_errors, warning
+from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, NotFoundError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault
 from app.names import fold, name_key, near_pairs, norwegian_order
 from app.services import clubs, ledger
 from app.services.core import audit
 from app.services.core.actions import Action
-from app.services.core.actors import Permission
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Country, Id, Input, Label, Name, parse
 from app.services.core.versions import version_of
@@ -109,6 +109,11 @@ def stored(tx: Reading, player_id: int) -> PlayerRow:
     return row if row.merged_into is None else stored(tx, row.merged_into)
 
 
+def ids_of(tx: Reading, player_id: int) -> list[int]:
+    """The player's own id, and those of the duplicates that were merged into it."""
+    return list(tx.db.scalars(select(p.id).where((p.id == player_id) | (p.merged_into == player_id))))
+
+
 def get(tx: Reading, player_id: int) -> Player:
     staying = select(func.coalesce(p.merged_into, p.id)).where(p.id == player_id).correlate(None)
     if found := those(tx, p.id == staying.scalar_subquery()):
@@ -158,6 +163,8 @@ def add(tx: Writing, player: NewPlayer, *, refuse_similar: bool = False) -> Play
     tx.actor.authorise(Permission.SET_OPENINGS if player.opening else Permission.EDIT_PLAYERS)
     refuse_non_name(player.name)
     values = checked(tx, player, None)
+    if wrong := check_club(tx.actor, values["club_id"]):
+        raise ForbiddenError(wrong)
     known = Roster(tx, ()).everyone
     near = near_pairs([*(each.search_key for each in known), fold(player.name)], len(known)).pairs
     if near and refuse_similar:
@@ -177,6 +184,13 @@ def add(tx: Writing, player: NewPlayer, *, refuse_similar: bool = False) -> Play
     audit.note(tx, Action.ADD, "player", player_id, after=facts_of(added))
     warnings = [similar_name(player.name, known[twin].name) for _, twin in near]
     return replace(added, warnings=warnings + check_aliases(tx, player_id, player.aliases))
+
+
+def check_club(actor: Actor, club_id: int | None) -> Fault | None:
+    """Whether `actor` may make someone a member of this club."""
+    if club_id is None or actor.acts_for(club_id):
+        return None
+    return fault("wrong_club", "A secretary adds members only to their own club.", field="club_id")
 
 
 def add_newcomer(tx: Writing, name: str, *, is_member: bool, is_namesake: bool = False) -> Player | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from app.faults import Fault
 from app.formats.sheets.cells import WrittenPlayer
 from app.services.core.archive import Writing
+from app.services.players.forgotten import ForgottenNames, forgotten_name
 from app.services.players.identity import KnownPlayer, MemberNumber, Reference, Roster, name_and_number_differ
 from app.services.players.naming import why_not_a_name
 from app.services.players.register import NewPlayer, add
@@ -21,7 +22,7 @@ def meant_or_added(
 ) -> list[KnownPlayer | Fault]:
     """With `create`, a name that nobody has becomes a player without a club."""
     references = [*map(_reference, written), *(who.name for who in written if who.name)]
-    roster = Roster.fitting_all(tx, references)
+    roster, forgotten = Roster.fitting_all(tx, references), ForgottenNames(tx)
     found: dict[WrittenPlayer, KnownPlayer | Fault] = {}
     for who in dict.fromkeys(written):
         player = roster.find(_reference(who))
@@ -32,7 +33,8 @@ def meant_or_added(
                 else name_and_number_differ(player, who.name)
             )
         elif create and who.name and who.id is None and not roster.named(who.name):
-            found[who] = why_not_a_name(who.name) or _added(tx, roster, who.name, who.number, warnings)
+            wrong = forgotten_name() if forgotten.has(who.name) else why_not_a_name(who.name)
+            found[who] = wrong or _added(tx, roster, who.name, who.number, warnings)
         else:
             found[who] = player
     return [found[who] for who in written]

@@ -108,7 +108,7 @@ class PlayerStanding:
 
 def rows_of(tx: Reading, found: SeriesTable, player_id: int) -> list[Standing]:
     """A closed series may hold a player under an id that has been merged away since."""
-    ids = set(tx.db.scalars(select(p.id).where((p.id == player_id) | (p.merged_into == player_id))))
+    ids = players.ids_of(tx, player_id)
     return [row for row in found.rows if row.player_id in ids]
 
 

@@ -8,6 +8,7 @@ replace the derived ones of their stage. A *finding* is something in a draw that
 
 from app.services.tournaments.checking import findings_of, warnings_about, warnings_after_import
 from app.services.tournaments.draws import Draw, draw_of, draws_of, labels_of
+from app.services.tournaments.eligibility import BarredEntrant, NewException, barred_entrants, set_exception
 from app.services.tournaments.entering import NewPlacings, SheetOptions, enter, enter_sheet, entered_for
 from app.services.tournaments.results import (
     EventResults,
@@ -20,11 +21,14 @@ from app.services.tournaments.results import (
 )
 
 __all__ = [
+    "BarredEntrant",
     "Draw",
     "EventResults",
+    "NewException",
     "NewPlacings",
     "PlayerPlacing",
     "SheetOptions",
+    "barred_entrants",
     "draw_of",
     "draws_of",
     "enter",
@@ -37,6 +41,7 @@ __all__ = [
     "placings_of",
     "results",
     "results_of",
+    "set_exception",
     "warnings_about",
     "warnings_after_import",
 ]

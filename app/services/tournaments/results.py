@@ -10,6 +10,7 @@ from sqlalchemy import CompoundSelect, select, union
 from app.db import tables as t
 from app.formats.findings import JsonFault
 from app.services import events, players
+from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.events import Event
 from app.services.tournaments.checking import findings_of
@@ -59,13 +60,13 @@ def _stage(stage: Stage) -> StageResults:
     return StageResults(*about, stage.placings, rounds)
 
 
-def results_of(tx: Reading, draw: Draw) -> EventResults:
+def results_of(tx: Reading, reader: Actor | None, draw: Draw) -> EventResults:
     classes = [ClassResults(c.name, c.entrants, c.placings, list(map(_stage, c.stages))) for c in draw.classes]
-    return EventResults(draw.event, classes, findings_of(tx, draw))
+    return EventResults(draw.event, classes, findings_of(tx, reader, draw))
 
 
-def results(tx: Reading, event_id: int) -> EventResults:
-    return results_of(tx, draw_of(tx, event_id))
+def results(tx: Reading, reader: Actor | None, event_id: int) -> EventResults:
+    return results_of(tx, reader, draw_of(tx, event_id))
 
 
 @dataclass(frozen=True, slots=True)

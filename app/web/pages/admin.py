@@ -1,4 +1,4 @@
-"""Users and tokens, clubs, duplicates, and the audit log."""
+"""Users and tokens, clubs, backups, and the audit log."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -6,11 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId, site_url
+from app.http.files import backup_download
 from app.services import accounts, clubs, players
 from app.services.accounts import sign_in
 from app.services.core import audit
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
+from app.services.operations import backups
 from app.web import picker
 from app.web.access import needs
 from app.web.changes import differences, subject_name
@@ -20,6 +22,7 @@ from app.web.visit import Done, Visit, saved
 router = APIRouter(prefix="/admin")
 MayManageUsers = Annotated[Visit, needs(Permission.MANAGE_USERS)]
 MayManageClubs = Annotated[Visit, needs(Permission.MANAGE_CLUBS)]
+MayMaintain = Annotated[Visit, needs(Permission.MAINTAIN)]
 MayReadAudit = Annotated[Visit, needs(Permission.READ_AUDIT)]
 
 
@@ -41,7 +44,13 @@ def show_users(visit: MayManageUsers) -> Response:
 
 def _values(tx: Reading, user: accounts.User) -> dict[str, object]:
     player = user.player_id and players.reference_to(tx, user.player_id)
-    return {"role": user.role.value, "club_id": user.club_id, "disabled": user.disabled, "player": player}
+    return {
+        "name": user.name,
+        "role": user.role.value,
+        "club_id": user.club_id,
+        "disabled": user.disabled,
+        "player": player,
+    }
 
 
 def _player_id(tx: Reading, visit: Visit) -> int | None:
@@ -143,6 +152,18 @@ def rename_club(club_id: PathId, visit: MayManageClubs) -> Response:
         return is_changed and clubs.rename(tx, club_id, visit.form.filled(clubs.NewClub))
 
     return _save(visit, rename, "/admin/clubs", lambda: show_clubs(visit))
+
+
+@router.get("/backups")
+def show_backups(visit: MayMaintain) -> Response:
+    with visit.reading() as tx:
+        return visit.page("backups.html", backups=backups.overview(tx, visit.actor))
+
+
+@router.get("/backups/latest")
+def download_backup(visit: MayMaintain) -> Response:
+    with visit.reading() as tx:
+        return backup_download(*backups.open_newest(tx, visit.actor))
 
 
 @router.get("/audit")

@@ -46,7 +46,7 @@ def show_event(event_id: PathId, visit: Anyone) -> Response:
         if draw.event.id != event_id and visit.request.method == "GET":
             return redirect(f"/events/{draw.event.id}")
         has_finalists = any(each.main and each.main.finished for each in draw.classes)
-        may_change = visit.user and events.may_change(tx, visit.user, event_id)
+        may_change = events.may_change(tx, visit.user, event_id)
         return visit.page(
             "event.html",
             draw=draw,
@@ -54,7 +54,8 @@ def show_event(event_id: PathId, visit: Anyone) -> Response:
             event=draw.event,
             event_id=event_id,
             report=event_reports.report_of(tx, draw),
-            findings=tournaments.findings_of(tx, draw),
+            findings=tournaments.findings_of(tx, None, draw),
+            barred=tournaments.barred_entrants(tx, visit.user, draw),
             ranks=event_reports.ranks_before(tx, draw) if has_finalists else {},
             values=_values(draw.event),
             clubs=clubs.everyone(tx),
@@ -77,3 +78,13 @@ def correct_event(event_id: PathId, visit: MayEditEvents) -> Response:
         return saved(f"/events/{event_id}", is_changed=is_changed)
 
     return visit.change(correct, lambda: show_event(event_id, visit))
+
+
+@router.post("/events/{event_id}/exceptions")
+def set_exception(event_id: PathId, visit: MayEditEvents) -> Response:
+    def mark(tx: Writing) -> Done:
+        player_id = visit.form.filled(tournaments.NewException).player_id
+        tournaments.set_exception(tx, event_id, player_id, is_granted=not visit.form.text("take_back"))
+        return saved(f"/events/{event_id}")
+
+    return visit.change(mark, lambda: show_event(event_id, visit))

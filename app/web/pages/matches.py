@@ -9,12 +9,13 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 
 from app.http.addresses import PathId
+from app.http.files import transcript_download
 from app.services import clubs, events, matches, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Why, parse
 from app.services.inbox import disputes
-from app.services.matches import SavedMatch
+from app.services.matches import SavedMatch, transcripts
 from app.services.matches.checking import MatchCorrection, as_reported
 from app.web import picker
 from app.web.access import Anyone, needs
@@ -28,6 +29,10 @@ MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
 
 class _Version(Input):
     version: Id
+
+
+class _Settled(Input):
+    settle: list[Id]
 
 
 @router.get("/matches")
@@ -56,11 +61,19 @@ def show_match(match_id: PathId, visit: Anyone) -> Response:
             match=match,
             root=sqrt(match.length),
             scoresheet=matches.scoresheet_of(match),
-            changes=[(c, differences(tx, c) if c.before else [], None) for c in matches.changes(tx, match_id)],
+            changes=[
+                (c, differences(tx, c) if c.before else [], None) for c in matches.changes(tx, visit.user, match_id)
+            ],
             disputes=disputes.about(tx, visit.user, match_id) if visit.user else [],
             may_dispute=visit.user and disputes.may_dispute(tx, visit.user, match),
             may_change=visit.user and matches.may_change(tx, visit.user, match_id),
         )
+
+
+@router.get("/matches/{match_id}/transcript")
+def download_transcript(match_id: PathId, visit: Anyone) -> Response:
+    with visit.reading() as tx:
+        return transcript_download(transcripts.file_for(tx, visit.user, match_id), match_id)
 
 
 def _values(tx: Reading, visit: Visit, match_id: int) -> dict[str, object]:
@@ -81,6 +94,7 @@ def show_correction(match_id: PathId, visit: MayRecord) -> Response:
             "match_form.html",
             values=_values(tx, visit, match_id),
             match=matches.get(tx, match_id),
+            disputes=[each for each in disputes.about(tx, visit.actor, match_id) if each.state == "open"],
             events=events.newest_first(tx),
             club=clubs.get(tx, visit.actor.club_id).name if visit.actor.club_id else None,
         )
@@ -89,8 +103,11 @@ def show_correction(match_id: PathId, visit: MayRecord) -> Response:
 def _change(visit: Visit, match_id: int, action: Callable[[Writing, list[int]], SavedMatch | None]) -> Response:
     def change(tx: Writing) -> Done:
         before = matches.get(tx, match_id).version
-        if (after := action(tx, [visit.form.filled(_Version).version])) is None or after.version == before:
-            return saved(f"/matches/{match_id}", is_changed=False)
+        settled = parse(_Settled, {"settle": visit.form.sent.getlist("settle")}).settle
+        with disputes.settling(tx, match_id, settled, visit.form.filled(Why).reason if settled else ""):
+            after = action(tx, [visit.form.filled(_Version).version])
+        if after is None or after.version == before:
+            return saved(f"/matches/{match_id}", is_changed=bool(settled))
         return saved(f"/matches/{match_id}", warnings=after.warnings)
 
     return visit.change(change, lambda: show_correction(match_id, visit))

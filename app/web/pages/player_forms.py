@@ -13,7 +13,6 @@ from app.services.core.archive import Writing
 from app.services.core.fields import Why, parse
 from app.services.players import anonymising
 from app.web.access import needs
-from app.web.links import redirect
 from app.web.visit import Done, Visit, saved
 
 router = APIRouter()
@@ -118,16 +117,15 @@ def show_anonymising(player_id: PathId, visit: MayAnonymise) -> Response:
 
 @router.post("/players/{player_id}/anonymise")
 def anonymise_player(player_id: PathId, visit: MayAnonymise) -> Response:
-    def anonymise() -> Response:
+    def anonymise(tx: Writing) -> Done:
         if not visit.form.text("is_sure"):
             raise InvalidError(fault("required", "This must be filled in.", field="is_sure"))
-        with visit.reading() as tx:
-            player = players.get(tx, player_id)
-        visit.form.require_version(player.version)
+        visit.form.require_version(players.get(tx, player_id).version)
         was_shown = bool(visit.form.text("version"))
         texts = [value for name, value in visit.form.pairs() if name == "text"] if was_shown else None
-        anonymising.anonymise(visit.archive, visit.actor, player_id, visit.form.filled(Why).reason, texts)
-        return visit.change(lambda _: redirect(f"/players/{player.id}", done="anonymised"), again)
+        done = anonymising.anonymise(tx, player_id, visit.form.filled(Why).reason, texts)
+        return Done(
+            f"/players/{done.id}?done=anonymised", [each for each in done.warnings if each.code == "user_renamed"]
+        )
 
-    again = partial(show_anonymising, player_id, visit)
-    return visit.earlier_answer() or visit.attempt(anonymise, again)
+    return visit.change(anonymise, partial(show_anonymising, player_id, visit))

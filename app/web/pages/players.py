@@ -92,8 +92,9 @@ def show_player(player_id: PathId, visit: Anyone) -> Response:
             placings=tournaments.placings_of(tx, player.id),
             seasons=seasons.standings_of(tx, player.id),
             own=_own_things(tx, visit.actor) if visit.user and visit.user.player_id == player.id else None,
-            may_invite=(may_invite := visit.user and not player.anonymised and players.may_invite(tx, visit.user, row)),
-            login=accounts.login_of(tx, player.id) if may_invite else None,
+            has_login_card=(has_login_card := visit.user and visit.user.acts_for(row.club_id) and not row.anonymised),
+            why_not_invite=has_login_card and players.why_not_invite(tx, visit.actor, row),
+            login=accounts.login_of(tx, player.id) if has_login_card else None,
             may_change=visit.user and players.may_change(visit.user, row),
             may_take_over=visit.user and players.may_take_over(visit.user, row, visit.user.club_id),
         )

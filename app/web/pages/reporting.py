@@ -47,7 +47,7 @@ def invite_player(player_id: PathId, visit: MayInvite) -> Response:
 def end_login(player_id: PathId, visit: MayInvite) -> Response:
     def end(tx: Writing) -> Done:
         players.end_login(tx, player_id)
-        return saved(f"/players/{player_id}")
+        return Done(f"/players/{player_id}?done=access_ended")
 
     return visit.change(end, partial(show_player, player_id, visit))
 

@@ -41,15 +41,18 @@ def end_session(visit: Anyone) -> Response:
 def show_password_form(link: str, visit: Anyone) -> Response:
     with visit.reading() as tx:
         holder = sign_in.link_holder(tx, link)
+        sign_in.refuse_own_invitation(tx, visit.user, link)
     return visit.page("password.html", name=holder.name, link=link, shortest=sign_in.SHORTEST_PASSWORD)
 
 
 @router.post("/password/{link}")
 def set_password(link: str, visit: Anyone) -> Response:
     def choose() -> Response:
+        with visit.reading() as tx:
+            sign_in.refuse_own_invitation(tx, visit.user, link)
         if visit.form.text("password") != visit.form.text("repeat"):
             raise InvalidError(fault("passwords_differ", "The two passwords differ.", field="repeat"))
-        visit.begin(sign_in.set_password(visit.archive, link, visit.form.text("password")))
+        visit.begin(sign_in.set_password(visit.archive, link, visit.form.text("password"), visit.csrf.browser))
         return redirect(visit.home, done="password")
 
     if visit.user and visit.hold:  # The form's first sending has signed the user in.

@@ -1,36 +1,10 @@
-"""Disputes, and what else waits for an officer."""
+"""What waits for an officer."""
 
 from tests.support.site import Visitor, text_of
 
 
 def kinds(user):
     return [each["kind"] for each in user.everything("/inbox")]
-
-
-def test_a_dispute_is_settled_by_an_answer_a_correction_or_a_voiding(club):
-    for match in (club.oslo.match(1, 3, length=n)["id"] for n in (3, 5, 7)):
-        assert club.cato.post(f"/matches/{match}/disputes", reason="I won")["state"] == "open"
-    ratings = club.standings()
-    assert club.cato.post("/matches/1/disputes", 409, reason="Again")["code"] == "already_disputed"
-    assert club.brit.post("/matches/1/disputes", 403, reason="I saw it")["code"] == "not_your_match"
-    assert (kinds(club.oslo), kinds(club.bergen), kinds(club.anne)) == (["dispute"] * 3, [], [])
-    club.anne.post("/disputes/1/answer", 403, answer="No")
-    assert (club.oslo.post("/disputes/1/answer", 200, answer="See the sheet")["state"], club.standings()) == (
-        "answered",
-        ratings,
-    )
-    club.oslo.patch("/matches/2", round="1")
-    assert club.cato.get("/disputes/2")["state"] == "open"
-    club.oslo.patch("/matches/2", winner=3, loser=1, reason="Swapped")
-    club.oslo.delete("/matches/3")
-    assert [(each["state"], each["answer"]) for each in club.cato.everything("/disputes")] == [
-        ("voided", "A slip"),
-        ("corrected", "Swapped"),
-        ("answered", "See the sheet"),
-    ]
-    assert (kinds(club.oslo), club.oslo.post("/disputes/1/answer", 409, answer="No")["code"]) == ([], "dispute_settled")
-    assert "Answered See the sheet" in text_of(Visitor(club).as_user(club, 6).get("/players/3"))
-    assert club.anne.post("/matches/2/disputes", reason="No, I won")["state"] == "open"
 
 
 def test_a_secretary_sees_the_clubs_duplicates_and_findings_until_they_are_dealt_with(club):

@@ -48,7 +48,8 @@ def test_a_file_that_agrees_is_attached_and_fills_in_the_score(api):
     nicknames = SHORT_MATCH.replace(KARI, "nordic_star  ").replace(BJORN, "bamse   ").replace("03.01", "03.02")
     assert codes(attach(api, nicknames + ";" * 300_000)["warnings"]) == ["other_date"]
     api.post("/players/1/anonymise", 200, reason="Asked")
-    assert ["nordic_star" in (text := api.download("/matches/1/transcript").text), "bamse" in text] == [False, True]
+    report = api.upload("/transcripts/check", api.download("/matches/1/transcript").content, 200)
+    assert report["players"] == ["Anonym 1", BJORN]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from app.faults import RefusalError
 from app.formats import backup_file
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
-from app.services.operations import backups
+from app.services.operations import backups, restoring
 from app.settings import Settings
 from tests.support import sample
 from tests.support.client import Api, in_process
@@ -21,7 +21,15 @@ from tests.support.inspecting import all_rows
 from tests.support.migrating import REBUILD, next_release
 from tests.support.processes import run
 
-PASSING = {"sessions", "password_links", "sign_in_attempts", "uploads", "sent_forms"}
+PASSING = {
+    "sessions",
+    "password_links",
+    "sign_in_attempts",
+    "uploads",
+    "sent_forms",
+    "known_browsers",
+    "backup_failures",
+}
 
 
 def backup_of(api):
@@ -41,7 +49,7 @@ def comparable(rows):
 
 def restore(url, content):
     with closing(Archive(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
-        backups.restore(tx, io.BytesIO(content))
+        restoring.restore(tx, io.BytesIO(content))
 
 
 @pytest.mark.parametrize("target", ["sqlite", "postgresql"])

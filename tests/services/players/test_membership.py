@@ -73,7 +73,7 @@ def test_control_goes_with_the_membership(clubs):
 
 
 def test_the_host_corrects_its_event_and_its_matches(clubs):
-    event = clubs.oslo.post("/events", name="Cup", starts_on="2025-03-01", club_id=BERGEN)["id"]
+    event = clubs.post("/events", name="Cup", starts_on="2025-03-01", club_id=BERGEN)["id"]
     match = clubs.oslo.match(2, 1, event_id=event)["id"]
     assert clubs.bergen.patch(f"/events/{event}", name="Bergen Cup")["name"] == "Bergen Cup"
     assert clubs.bergen.patch(f"/matches/{match}", length=5)["length"] == 5

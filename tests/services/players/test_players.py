@@ -99,7 +99,7 @@ def test_anonymising_removes_the_name_everywhere_and_moves_no_rating(well_known)
     assert api.post("/players/1/anonymise", 200, reason="Kari Nordmann asked")["name"] == "Anonym 1"
     stored = everything_stored(api).lower()
     if file := api.archive.database.file:
-        stored += "".join(path.read_bytes().decode("latin-1") for path in file.parent.iterdir()).lower()
+        stored += "".join(path.read_bytes().decode("latin-1") for path in file.path.parent.glob("*.db*")).lower()
     assert [word for word in ("kari", "nordm", "nordic", "nordlyset", "sæther", "'90210'") if word in stored] == []
     assert "bjørn ås" in stored
     assert api.standings("player_id") == before

@@ -1,0 +1,75 @@
+"""Files that appear whole, files that only their owner can read, and the room that is left for them."""
+
+import errno
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from app.faults import UnavailableError, fault
+
+PRIVATE = 0o600
+ROOM = 256 * 1024
+"""Bytes that must be free on a disk for the service to call itself healthy."""
+
+
+class TempFolderFullError(UnavailableError):
+    def __init__(self) -> None:
+        super().__init__(
+            fault(
+                "temp_folder_full",
+                "The server's folder for temporary files is full, so large uploads and downloads must wait. "
+                "Results can still be entered.",
+            )
+        )
+
+
+def check_temp_folder() -> None:
+    """Raise `TempFolderFullError` unless there is room for temporary files."""
+    with suppress(OSError):
+        if shutil.disk_usage(tempfile.gettempdir()).free >= ROOM:
+            return
+    raise TempFolderFullError
+
+
+def is_lack_of_room(error: BaseException | None) -> bool:
+    """Whether a full disk is the error, or lies behind it."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return True
+    return error is not None and is_lack_of_room(error.__cause__ or error.__context__)
+
+
+def tighten(*paths: Path) -> None:
+    """Take all access from everyone but the owner. A file that is missing, or is someone else's, is passed over."""
+    for path in paths:
+        with suppress(OSError):
+            if (mode := path.stat().st_mode) & (stat.S_IRWXG | stat.S_IRWXO):
+                path.chmod(mode & stat.S_IRWXU)
+
+
+def give_to_owner_of(model: Path, path: Path) -> None:
+    """A command that is run as root must not leave a file that the service's own user cannot open."""
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        with suppress(OSError):
+            os.chown(path, (owner := model.stat()).st_uid, owner.st_gid, follow_symlinks=False)
+
+
+@contextmanager
+def whole_file(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
+    """A file to write, which appears under its name only once it is whole and on the disk."""
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    try:
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,72 @@
+"""Write the whole archive as one backup, and tell whether a backup is this archive's.
+
+An archive's identity is its audit log, which only grows. A backup names the last entry that it holds, and it is *ours*
+if this archive has that very entry. So a restored archive knows the backups from before it, while the backup of
+another archive, or one with changes that this archive lacks, is never taken for ours.
+"""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from app import __version__
+from app.db import ids, schema
+from app.db import tables as t
+from app.faults import InvalidError
+from app.formats import backup_file
+
+a = t.audit.c
+
+
+class LastChange(NamedTuple):
+    """An audit entry's id and time."""
+
+    id: int
+    at: datetime
+
+
+def write(connection: Connection, out: IO[bytes]) -> None:
+    """It takes no lock, and reads an older schema as it is."""
+    last = connection.execute(select(a.id, a.at).order_by(a.id.desc()).limit(1)).first()
+    header = {"schema": schema.revision_of(connection), "release": __version__, "written_at": datetime.now(UTC)}
+    about = {"last_change": last and tuple(last), "last_ids": ids.last_ids(connection)}
+    backup_file.write_lines(out, header | about, _lines(connection))
+
+
+def _lines(connection: Connection) -> Iterator[dict[str, Any]]:
+    for name, table in schema.stored_tables(connection).items():
+        if name not in t.metadata.tables or t.metadata.tables[name].info["passing"]:
+            continue
+        # A merged player refers to one who stays, so those come first.
+        order = [table.c.merged_into.is_not(None)] if name == t.players.name else []
+        size = 10 if name in (t.transcripts.name, t.imports.name) else 1000
+        query = select(table).order_by(*order, *table.primary_key).execution_options(yield_per=size)
+        for rows in connection.execute(query).partitions():
+            yield {"table": name, "columns": table.c.keys(), "rows": [tuple(row) for row in rows]}
+
+
+def _last_change_in(file: IO[bytes]) -> LastChange | None:
+    """Releases up to 1.1.0 did not put it in the header, so there it is read from the log."""
+    lines = backup_file.read_lines(file)
+    if "last_change" in (header := next(lines)):
+        last = header["last_change"]
+    else:
+        last = None
+        for line in (each for each in lines if each["table"] == t.audit.name):
+            last = [line["rows"][-1][line["columns"].index(name)] for name in LastChange._fields]
+    return LastChange(int(last[0]), datetime.fromisoformat(last[1])) if last else None
+
+
+def last_change_if_ours(connection: Connection, path: Path) -> int | None:
+    """The id of the backup's last audit entry, which is 0 if it holds nothing. None if it is not a backup of ours."""
+    try:
+        with path.open("rb") as file:
+            last = _last_change_in(file) if file.peek(1) else None
+    except (OSError, InvalidError, LookupError, TypeError, ValueError):
+        return None
+    if last is None:
+        return 0
+    return last.id if connection.scalar(select(a.at).where(a.id == last.id)) == last.at else None

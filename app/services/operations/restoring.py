@@ -1,0 +1,123 @@
+"""Load a backup into an empty database of either kind.
+
+A backup names its schema. Restoring builds that schema, loads the rows and then migrates, so every
+release opens every earlier backup through the same migrations as a live database.
+"""
+
+import json
+from base64 import b64decode
+from collections.abc import Callable, Iterator
+from datetime import date, datetime
+from typing import IO, Any
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    Date,
+    LargeBinary,
+    Table,
+    func,
+    select,
+)
+
+from app.db import bulk, ids, schema
+from app.db.columns import Instant
+from app.db.rebuilding import broken_reference, changing_schema
+from app.faults import ConflictError, InvalidError, fault
+from app.formats import backup_file
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
+from app.services.core.archive import Writing
+from app.services.operations import verification
+
+
+def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
+    """The database need not be migrated, but it must hold no rows."""
+    tx.actor.authorise(Permission.MAINTAIN)
+    backup_file.check(file)  # All of it, before anything is touched.
+    file.seek(0)
+    lines = backup_file.read_lines(file)
+    header = next(lines)
+    if header.get("version") != backup_file.VERSION or header.get("schema") not in schema.known_revisions():
+        raise InvalidError(fault("newer_backup", "This backup comes from a newer release. Upgrade nbf-rating first."))
+    _empty_tables(tx.db)  # Before the transaction begins anew, which would drop whatever the caller has written.
+    with changing_schema(tx.db):
+        for table in _empty_tables(tx.db):
+            table.drop(tx.db)
+        schema.upgrade(tx.db, header["schema"])
+        try:
+            load_all(tx.db, lines, header.get("last_ids", {}))
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *bulk.BAD_ROWS):
+            raise backup_file.damaged() from None
+        schema.upgrade(tx.db)
+    if (checked := verification.verify(tx)).differences:
+        wrong = fault("wrong_rating", "The backup's ratings differ from a replay. Nothing was restored.")
+        raise InvalidError(wrong, *checked.differences)
+    audit.note(tx, Action.RESTORE_BACKUP, "archive", None, after={"written_at": header.get("written_at")})
+    return checked
+
+
+def load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: dict[str, int]) -> None:
+    tables = schema.stored_tables(connection)
+    for line in lines:
+        _load(connection, tables[line["table"]], line["columns"], line["rows"])
+    if broken_reference(connection):
+        raise backup_file.damaged()
+    highest = {
+        name: connection.scalar(select(func.max(each.c.id))) or 0 for name, each in tables.items() if "id" in each.c
+    }
+    ids.continue_after(connection, highest)
+    if "players" not in last_ids:
+        last_ids = last_ids | {"players": _last_player_id(connection, tables, highest["players"])}
+    ids.continue_after(connection, last_ids)
+    bulk.refresh_statistics(connection, *tables.values())
+
+
+def _last_player_id(connection: Connection, tables: dict[str, Table], highest: int) -> int:
+    """An estimate for a backup that does not say, such as one from release 1.0.0."""
+    a, i = tables["audit"].c, tables["imports"].c
+    undone = connection.scalars(select(i.receipt).where(i.undone))
+    deleted = sum(len(receipt["new_players"]) for receipt in undone if receipt["kind"] == "players")
+    logged: int = connection.scalar(select(func.max(a.subject_id)).where(a.subject == "player")) or 0
+    return max(highest, logged) + deleted
+
+
+def _empty_tables(connection: Connection) -> list[Table]:
+    """The tables in an order for dropping them. Raises if they hold anything, or are not ours."""
+    is_ours = schema.revision_of(connection) is not None
+    schema.is_current(connection)
+    tables = schema.stored_tables(connection)
+    for table in tables.values():
+        if table.name != "alembic_version" and (not is_ours or connection.execute(select(table).limit(1)).first()):
+            raise ConflictError(
+                fault(
+                    "database_in_use",
+                    "The database is in use: it has {table}. Restore into a new, empty database.",
+                    table=table.name,
+                )
+            )
+    return list(reversed(tables.values()))
+
+
+def _reader(column: Column[Any]) -> Callable[[Any], Any] | None:
+    readers = ((Instant, datetime.fromisoformat), (Date, date.fromisoformat), (LargeBinary, b64decode))
+    return next((read for kind, read in readers if isinstance(column.type, kind)), None)
+
+
+def _load(connection: Connection, table: Table, names: list[str], rows: list[list[Any]]) -> None:
+    if not any(isinstance(table.c[name].type, Instant | LargeBinary) for name in names):
+        for place in (n for n, name in enumerate(names) if isinstance(table.c[name].type, JSON)):
+            for row in (each for each in rows if each[place] is not None):
+                row[place] = json.dumps(row[place], ensure_ascii=False)
+        for place in (n for n, name in enumerate(names) if isinstance(table.c[name].type, Date)):
+            for day in {row[place] for row in rows} - {None}:
+                date.fromisoformat(day)  # SQLite would take any text.
+        bulk.insert(connection, table, [f'"{table.c[name].name}"' for name in names], list(map(tuple, rows)))
+        return
+    for place, name in enumerate(names):
+        if read := _reader(table.c[name]):
+            for row in rows:
+                row[place] = None if row[place] is None else read(row[place])
+    connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])

@@ -1,0 +1,44 @@
+"""Know an anonymised name when a file brings it back, without keeping the name.
+
+What is kept is a digest under a random key of the archive's own. It is tied to no player and to no date.
+"""
+
+import hmac
+from collections.abc import Collection
+
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.faults import Fault, fault
+from app.names import name_key
+from app.services.core.archive import Reading, Writing
+from app.services.core.secrets import new_secret
+
+
+def forgotten_name() -> Fault:
+    """It does not repeat the name, since a receipt may keep it."""
+    return fault(
+        "anonymised",
+        "This row has the name of a player who has been anonymised. If it is someone else, add that player first.",
+    )
+
+
+class ForgottenNames:
+    def __init__(self, tx: Reading) -> None:
+        rows = tx.db.execute(select(t.forgotten_names)).all()
+        self._digests, self._key = {row.digest for row in rows}, rows[0].key if rows else new_secret()
+
+    def _digest(self, name: str, number: str | None) -> str:
+        text = name_key(name) if number is None else f"{name_key(name)}\n{number.lstrip('0')}"
+        return hmac.new(self._key.encode(), text.encode(), "sha256").hexdigest()
+
+    def has(self, name: str, number: str | None = None) -> bool:
+        """With a number, whether one player had both."""
+        return bool(self._digests) and self._digest(name, number) in self._digests
+
+    def add(self, tx: Writing, names: Collection[str], numbers: Collection[str]) -> None:
+        """All rows are written again in one order, so that not even their places tell which came when."""
+        self._digests |= {self._digest(name, number) for name in names for number in (None, *numbers)}
+        tx.db.execute(t.forgotten_names.delete())
+        if rows := [{"digest": each, "key": self._key} for each in sorted(self._digests)]:
+            tx.db.execute(t.forgotten_names.insert(), rows)

@@ -1,0 +1,119 @@
+"""Who plays in the intermediate class without being eligible, and the exceptions that the host has marked.
+
+An exception may rest on a player's health. So only the host and the admins learn of either.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from sqlalchemy import func, select, union_all
+
+from app.db import bulk
+from app.db import tables as t
+from app.faults import Fault, InvalidError, fault, warning
+from app.rating.eligibility import IntermediateRule
+from app.rating.formula import printed
+from app.services import events, players
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Actor
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Id, Input
+from app.services.events import Event
+from app.services.ledger.order import NEWEST_FIRST, ORIGIN, start_of, states_before
+from app.services.tournaments.draws import Draw, draw_of
+from app.tournament.labels import is_intermediate
+
+m, r, p, x = t.matches.c, t.match_ratings.c, t.players.c, t.exceptions.c
+_RULE = IntermediateRule()
+
+
+class NewException(Input):
+    player_id: Id
+
+
+@dataclass(frozen=True, slots=True)
+class BarredEntrant:
+    """`excepted` says that the host has let the player in."""
+
+    player_id: int
+    name: str
+    excepted: bool
+
+
+def _among(tx: Reading, reader: Actor | None, event: Event, entrants: Collection[int]) -> list[BarredEntrant]:
+    """Judged as the first day began. For anyone but the host and the admins there are none."""
+    if not (entrants and reader and events.may_change(tx, reader, event.id)):
+        return []
+    is_excepted = p.id.in_(select(x.player_id).where(x.event_id == event.id))
+    barred = select(p.id, p.name, is_excepted).where(p.id.in_(list(_barred(tx, entrants, event.starts_on))))
+    return [BarredEntrant(*row) for row in tx.db.execute(barred.order_by(p.id))]
+
+
+def _entrants(draw: Draw) -> set[int]:
+    stages = (stage for each in draw.classes if is_intermediate(each.name) for stage in each.stages)
+    return {player for stage in stages for player in stage.players}
+
+
+def barred_entrants(tx: Reading, reader: Actor | None, draw: Draw) -> list[BarredEntrant]:
+    return _among(tx, reader, draw.event, _entrants(draw))
+
+
+def not_eligible(tx: Reading, reader: Actor | None, event: Event, start: str, entrants: Collection[int]) -> list[Fault]:
+    return [
+        warning(
+            "not_eligible",
+            "{where}{name} was not eligible for the intermediate class on the event's first day.",
+            where=start,
+            name=each.name,
+        )
+        for each in _among(tx, reader, event, entrants)
+        if not each.excepted
+    ]
+
+
+def set_exception(tx: Writing, event_id: int, player_id: int, *, is_granted: bool) -> list[BarredEntrant]:
+    """Mark an exception, or take it back. Returns all who are outside the limits."""
+    draw, player = draw_of(tx, events.own_event(tx, tx.actor, event_id).id), players.stored(tx, player_id)
+    if is_granted and player.id not in _entrants(draw):
+        absent = fault("not_an_entrant", "{name} has not played in this event's intermediate class.", name=player.name)
+        raise InvalidError(absent.at(field="player_id"))
+    had = tx.db.execute(t.exceptions.delete().where(x.event_id == draw.event.id, x.player_id == player.id)).rowcount
+    if is_granted:
+        tx.insert(t.exceptions, event_id=draw.event.id, player_id=player.id)
+    if had or is_granted:
+        action = Action.GRANT_EXCEPTION if is_granted else Action.REMOVE_EXCEPTION
+        audit.note(tx, action, "event", draw.event.id, after={"player_id": player.id})
+    return barred_entrants(tx, tx.actor, draw)
+
+
+def _barred(tx: Reading, entrants: Collection[int], day: date) -> Iterator[int]:
+    """Only a win lifts a rating, so the recent wins and the origin clear most entrants at once."""
+    wins = select(r.winner_after).join_from(t.matches, t.match_ratings).where(m.winner_id == p.id, m.played_on < day)
+    recent = wins.order_by(*NEWEST_FIRST).limit(_RULE.window + 1).correlate(t.players).subquery()
+    highest = select(func.max(recent.c.winner_after)).scalar_subquery()
+    for some in bulk.batches(entrants):
+        query = select(*ORIGIN[:3], highest).where(p.id.in_(some), func.coalesce(p.opening_date, day) <= day)
+        found = {key: (origin, carried, max(origin, won or 0)) for key, origin, carried, won in tx.db.execute(query)}
+        doubtful = [key for key, (*_, peak) in found.items() if printed(peak) >= _RULE.below]
+        for player_id, rating, _matches, _last in states_before(tx, start_of(day), doubtful):
+            origin, carried, peak = found[player_id]
+            if printed(rating) >= _RULE.below:
+                yield player_id
+            elif peak > _RULE.ceiling:
+                verdict, _, _ = _RULE.judge(origin, carried, _recent_ratings(tx, player_id, day))
+                yield from [player_id] if verdict == "no" else []
+
+
+def _recent_ratings(tx: Reading, player_id: int, day: date) -> list[float]:
+    """After each of the last matches before `day`, oldest first."""
+    sides = (
+        select(r[f"{side}_experience"], r[f"{side}_after"])
+        .join(t.matches)
+        .where(m[f"{side}_id"] == player_id, m.played_on < day)
+        .order_by(*NEWEST_FIRST)
+        .limit(_RULE.window)
+        for side in ("winner", "loser")
+    )
+    return [rating for _, rating in sorted(tx.db.execute(union_all(*(select(side.subquery()) for side in sides))))]
