@@ -60,7 +60,8 @@ def give_to_owner_of(model: Path, path: Path) -> None:
 
 @contextmanager
 def whole_file(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
-    """A file to write, which appears under its name only once it is whole and on the disk."""
+    """A file to write, which appears under its name only once it is whole and on the disk. A link is followed."""
+    path = path.resolve()
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

@@ -146,7 +146,7 @@ def confirm(tx: Writing, submission_id: int) -> Submission:
         )
     saved = matches.record(tx, as_match(row), reporter=Actor(row.user_id, "", Role.PLAYER, row.club_id))
     audit.note(tx, Action.CONFIRM, "match", saved.id)
-    for each in (row, *twins_of(tx, row)):
+    for each in (row, *(twin for twin in twins_of(tx, row) if may_confirm(tx, tx.actor, twin))):
         _settle(tx, each, Action.CONFIRM, "confirmed", match_id=saved.id)
     return _with(saved.warnings, get(tx, tx.actor, row.id))
 

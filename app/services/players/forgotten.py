@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.faults import Fault, fault
-from app.names import name_key
+from app.names import fold
 from app.services.core.archive import Reading, Writing
 from app.services.core.secrets import new_secret
 
@@ -29,7 +29,7 @@ class ForgottenNames:
         self._digests, self._key = {row.digest for row in rows}, rows[0].key if rows else new_secret()
 
     def _digest(self, name: str, number: str | None) -> str:
-        text = name_key(name) if number is None else f"{name_key(name)}\n{number.lstrip('0')}"
+        text = fold(name) if number is None else f"{fold(name)}\n{number.lstrip('0')}"
         return hmac.new(self._key.encode(), text.encode(), "sha256").hexdigest()
 
     def has(self, name: str, number: str | None = None) -> bool:

@@ -13,7 +13,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
-from app.services.players.register import stored
+from app.services.players.register import get, stored
 
 tie = t.user_players.c
 
@@ -34,11 +34,19 @@ def why_not_invite(tx: Reading, actor: Actor, player: PlayerRow) -> Fault | None
         return fault("wrong_club", "A secretary does this only for their own club's members, and not for officers.")
     if login and login.club_id != actor.club_id:
         return fault("wrong_club", "Your club did not invite this player, so only an admin can renew or end the login.")
+    if not login and _came_as_another_clubs_guest(tx, player):
+        return fault("wrong_club", "Another club added this player, so only an admin can send the first invitation.")
     if login and login.disabled and not _was_ended_by_a_secretary(tx, login):
         return fault("wrong_role", "An admin has ended this login, so only an admin can renew it.")
     if bears_name(actor.name, player.name):
         return fault("own_invitation", "You cannot invite yourself. Ask an admin to tie your own user to the player.")
     return None
+
+
+def _came_as_another_clubs_guest(tx: Reading, player: PlayerRow) -> bool:
+    """A login reads the player's disputes. A club that has only taken the player in has nobody's word for that."""
+    transfers = get(tx, player.id).former_clubs
+    return player.reporter_club_id not in (None, player.club_id) and not (transfers and transfers[-1].club_id)
 
 
 def _was_ended_by_a_secretary(tx: Reading, login: User) -> bool:

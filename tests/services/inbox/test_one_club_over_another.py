@@ -104,3 +104,26 @@ def test_ending_the_access_of_a_secretary_who_plays_ends_it(club):
 def test_the_last_admin_cannot_end_their_own_access(club):
     club.expect(200, "PATCH", "/users/1", json={"player_id": 4})
     assert club.delete("/players/4/invitation", 409)["code"] == "last_admin"
+
+
+def test_a_club_that_takes_in_another_clubs_guest_cannot_make_a_login_for_them(club):
+    guest, member = club.oslo.players("Gunn Gjest")[0], club.oslo.players("Mons Medlem", club_id=1)[0]
+    club.bergen.patch(f"/players/{guest}", club_id=2)
+    assert "only an admin" in club.bergen.post(f"/players/{guest}/invitation", 403)["detail"]
+    club.oslo.patch(f"/players/{member}", club_id=2, club_since="2025-03-01")
+    club.bergen.post(f"/players/{member}/invitation")
+
+
+def test_a_report_that_waits_for_the_host_is_not_settled_by_its_twin(club):
+    event = club.bergen.post("/events", name="Bergen Open", starts_on=str(YESTERDAY), club_id=2)["id"]
+    final, loose = club.anne.submit(1, 2, event_id=event, round="Final"), club.brit.submit(1, 2)
+    club.anne.post(f"/submissions/{loose['id']}/confirm", 200)
+    assert club.bergen.get(f"/submissions/{final['id']}")["state"] == "pending"
+
+
+def test_an_officer_whose_access_has_ended_is_not_offered_an_invitation(club):
+    club.expect(200, "PATCH", "/users/2", json={"player_id": 4})
+    club.delete("/players/4/invitation")
+    page = Visitor(club).as_user(club).get("/players/4").text
+    assert 'href="/admin/users/2"' in page
+    assert "/invitation" not in page

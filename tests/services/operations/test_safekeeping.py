@@ -254,3 +254,10 @@ def test_postgresqls_own_settings_change_no_figure_and_no_date(cluster, new_data
         with api.archive.reading() as tx:
             assert tx.db.scalar(text("SELECT '2025-01-02'::date::text")) == "2025-01-02"
     assert run(url, "backup", tmp_path / "backup").returncode == 0
+
+
+def test_a_backup_is_written_through_a_link(new_database, tmp_path):
+    (link := tmp_path / "link.gz").symlink_to(target := tmp_path / "other-disk.gz")
+    assert run(new_database("sqlite"), "backup", link).returncode == 0
+    assert link.is_symlink()
+    assert target.stat().st_size > 0

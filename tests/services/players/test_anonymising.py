@@ -176,3 +176,9 @@ def test_the_digests_differ_between_archives_and_say_nothing_of_the_player(forgo
     ours, theirs = (all_rows(each.archive)["forgotten_names"] for each in (forgotten, lite))
     assert [set(row) for row in ours] == [{"digest", "key"}] * 2
     assert {row["digest"] for row in ours}.isdisjoint(row["digest"] for row in theirs)
+
+
+def test_an_old_list_does_not_bring_the_name_back_in_another_spelling(lite):
+    lite.players("Åse Bjørnstad")
+    lite.post("/players/1/anonymise", 200, reason="Asked for it")
+    assert lite.load("name\nAase Bjoernstad\nKari Li\n")["new_players"] == ["Kari Li"]
