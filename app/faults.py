@@ -1,5 +1,6 @@
 """How every layer says what is wrong: a stable code, and a sentence that can be translated later."""
 
+import copyreg
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -115,6 +116,10 @@ class RefusalError(Exception):
         self.count = count or len(faults)
         """How many faults there are, where `faults` holds only the first ones."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For the way back from the helper process. A subclass may take other arguments, so none is called."""
+        return copyreg.__newobj__, (type(self), *self.args), vars(self)  # type: ignore[attr-defined]
+
 
 class InvalidError(RefusalError):
     """The input breaks a rule."""
@@ -149,7 +154,7 @@ class TooManyTriesError(RefusalError):
 
 
 class UnavailableError(RefusalError):
-    """The database is busy, full or away, or the lane is full. Trying again later may work."""
+    """The database is busy, full or away, or too many are waiting. Trying again later may work."""
 
 
 @contextmanager

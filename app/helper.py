@@ -1,16 +1,95 @@
-"""The process that answers a worker's costly requests: see `app.http.runners`."""
+"""What runs in a worker's helper process: files and comparisons, which would slow the posts on a thread.
 
+Python runs one thread at a time. A process can also be stopped in the middle of a job.
+"""
+
+import ctypes
+import gc
+import logging
 import os
+import platform
+import shutil
 import signal
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import file_digest
+from typing import NamedTuple, get_args
 
-if __name__ == "__main__":
-    for each in (signal.SIGINT, signal.SIGTERM):  # Ctrl-C and systemd reach us too, but running requests may finish.
-        signal.signal(each, signal.SIG_IGN)
+from app import disk
+from app.faults import RefusalError
+from app.language import LanguageCode
+from app.services.core.archive import Archive, Reading
+from app.services.lists import exports, formula_tables
+from app.settings import Settings
+
+Job = Callable[[Reading], object]
+SMALL = 256 * 1024
+"""Bytes. A larger file goes by the disk."""
+_M_ARENA_MAX = -8
+_archive: Archive
+
+
+class MadeFile(NamedTuple):
+    file_name: str
+    media_type: str
+    digest: str
+    content: bytes | None
+    """None if it is in the spool file."""
+
+
+def tune_memory() -> None:
+    gc.set_threshold(max(gc.get_threshold()[0], 20_000))  # Or a long list would walk all objects, several times over.
+    if platform.libc_ver()[0] == "glibc":  # It would give many threads a heap each, and keep them all after a burst.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def start(settings: Settings) -> None:
+    """It makes a file of each kind, so that the first download waits for no library."""
+    global _archive
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd's reaches us too, but a running download may finish.
+    tune_memory()
+    _archive = Archive(settings)
+    with suppress(RefusalError, OSError):
+        _archive.revision()
+        for file_format in get_args(exports.FileFormat):
+            for lang in get_args(LanguageCode):
+                exports.render(
+                    formula_tables.chances_table(formula_tables.chances()), file_format, lang
+                ).content.close()
     if sys.platform != "win32":
-        os.nice(10)  # Before the imports, which take a while.
+        os.nice(10)
 
-    from app.http.runners import serve_jobs
-    from app.main import create_app
 
-    serve_jobs(create_app)
+def call(work: Callable[..., object], given: tuple[object, ...], named: dict[str, object], tx: Reading) -> object:
+    return work(tx, *given, **named)
+
+
+def run(job: Job, spool: str, archive: Archive | None = None) -> object:
+    """Returns what the job does, with an export as a `MadeFile`. `spool` names an empty file."""
+    try:
+        with (archive or _archive).reading() as tx:
+            made = job(tx)
+        return _handed_over(made, spool) if isinstance(made, exports.Export) else made
+    except RefusalError:
+        raise
+    except Exception as error:  # Not every error can be passed to another process.
+        if disk.is_lack_of_room(error):
+            raise disk.TempFolderFullError from None
+        logging.getLogger("nbf.helper").exception("A job failed.")
+        raise RuntimeError("The helper failed. Its traceback stands above.") from None
+    finally:
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
+
+
+def _handed_over(export: exports.Export, spool: str) -> MadeFile:
+    with export.content as content:
+        digest, is_small = file_digest(content, "sha256").hexdigest(), content.tell() <= SMALL  # type: ignore[call-overload]
+        content.seek(0)
+        if not is_small:  # Windows opens another's temporary file only as one.
+            with open(
+                spool, "r+b", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_TEMPORARY", 0))
+            ) as out:
+                shutil.copyfileobj(content, out)
+        return MadeFile(export.file_name, export.media_type, digest, content.read() if is_small else None)

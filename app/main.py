@@ -1,11 +1,9 @@
 """Assemble the service. `uvicorn app.main:app` serves it with the settings from the environment."""
 
-import ctypes
-import gc
 import logging
 import multiprocessing
-import platform
 import signal
+import sys
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -18,28 +16,29 @@ from fastapi import FastAPI, Request, Response
 from app import __version__, web
 from app.api import openapi, routes
 from app.api.routes import operations
+from app.faults import UnavailableError
+from app.helper import tune_memory
 from app.http import metrics, problems
 from app.http.guard import Guard
+from app.http.readers import Readers
 from app.http.routes import Routes
-from app.http.sharing import Sharing
-from app.services.accounts import sign_in
+from app.services import accounts
 from app.services.core.archive import Archive
+from app.services.operations import upkeep
 from app.settings import Settings, load_settings
 from app.web import pages
-from app.web.cookies import SESSION
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
-"""With the default, making a long list would walk all that the worker holds, several times over."""
-_M_ARENA_MAX = -8
-_SECONDS_BETWEEN_BACKUP_CHECKS = 60
+_SECONDS_BETWEEN_UPKEEP = 60
 _THREADS = 200
 """Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
+_SECONDS_IN_A_TURN = 0.0002
+"""A post hands the interpreter back at each statement. By default a reader would keep it for 5 ms each time."""
 
 
 def prepare(archive: Archive, url: str) -> None:
     """Start the log and migrate. On a database without users, create an admin and say how to go on."""
     _set_up_logs(archive.settings)
-    if admin := sign_in.add_first_admin(archive.migrated()):
+    if admin := accounts.add_first_admin(archive.migrated()):
         url = (archive.settings.public_url or url).rstrip("/")
         print(
             f'\nThe user "{admin.name}" has been created. This is shown only once.\n'
@@ -59,12 +58,6 @@ def _set_up_logs(settings: Settings) -> None:
     logging.getLogger("uvicorn.access").disabled = True  # It would log password links.
 
 
-def _tune_memory() -> None:
-    gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_BETWEEN_COLLECTIONS))
-    if platform.libc_ver()[0] == "glibc":  # It would give many threads a heap each, and keep them all after a burst.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
 def _end_with_parent() -> None:
     """A worker whose parent was killed would keep the port, and no restart could have it."""
     if parent := multiprocessing.parent_process():
@@ -72,15 +65,17 @@ def _end_with_parent() -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
-def _keep_backing_up(archive: Archive, stopped: Event) -> None:
-    while not stopped.wait(_SECONDS_BETWEEN_BACKUP_CHECKS):
-        archive.backups.keep_up()
+def _keep_up(archive: Archive, stopped: Event) -> None:
+    while not stopped.wait(_SECONDS_BETWEEN_UPKEEP):
+        with suppress(UnavailableError):  # The database is busy or away, and the next round may do better.
+            upkeep.keep_up(archive)
 
 
 @asynccontextmanager
 async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive: Archive = service.state.archive
-    _tune_memory()
+    tune_memory()
+    sys.setswitchinterval(_SECONDS_IN_A_TURN)
     with suppress(OSError):  # Python chooses the temp folder at its first use, and workers should agree on it.
         tempfile.gettempdir()
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
@@ -88,9 +83,14 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive.database.on_lock_wait = metrics.LOCK_WAITS.observe
     archive.database.flush_log()  # In case a crash came between an anonymising and its flush.
     Thread(target=_end_with_parent, name="parent", daemon=True).start()
-    Thread(target=_keep_backing_up, args=(archive, stopped := Event()), name="backups", daemon=True).start()
+    with suppress(UnavailableError):
+        upkeep.store_missing_places(archive)
+    (readers := Readers(archive)).helper.start()
+    service.state.readers = readers
+    Thread(target=_keep_up, args=(archive, stopped := Event()), name="upkeep", daemon=True).start()
     yield
     stopped.set()
+    readers.helper.close()
     archive.close()
 
 
@@ -107,19 +107,14 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=_lifespan,
         docs_url=None,
         redoc_url=None,
-        generate_unique_id_function=lambda route: route.name,
     )
     service.state.archive = Archive(settings or load_settings())
-    for router in routes.ROUTERS:
-        service.include_router(router, prefix=routes.PREFIX)
-    service.include_router(operations.router)
+    for router in (*routes.ROUTERS, operations.router, *pages.ROUTERS):
+        service.router.routes += router.routes  # `include_router` would build every route once more.
     web.mount(service)
     for kind in problems.HANDLED:
         service.add_exception_handler(kind, _on_error)
-    at_the_root = [operations.router, *pages.ROUTERS]
-    known = Routes([*((routes.PREFIX, each) for each in routes.ROUTERS), *(("", each) for each in at_the_root)])
-    service.add_middleware(Sharing, service=service, routes=known, helper="app.helper", session_cookie=SESSION)
-    service.add_middleware(Guard, on_error=_on_error, routes=known)
+    service.add_middleware(Guard, on_error=_on_error, routes=Routes(service.routes))
     generate = service.openapi
     service.openapi = cache(lambda: openapi.with_problem(generate()))  # type: ignore[method-assign]
     return service

@@ -9,11 +9,11 @@ from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import archives, in_memory, loads, pages, round_trips, serving, storage, tournaments
+from benchmarks import archives, in_memory, loads, pages, serving, storage, tournaments
 from benchmarks.measuring import Line
 from tests.support import postgres
 
-PARTS = ("memory", "import", "growth", "correction", "http", "pages", "restore", "events", "loads")
+PARTS = ("memory", "import", "correction", "pages", "restore", "large", "http", "loads")
 
 
 def _table(title: str, lines: Iterable[Line]) -> None:
@@ -22,34 +22,38 @@ def _table(title: str, lines: Iterable[Line]) -> None:
         print(f"| {' | '.join(line.cells())} |", flush=True)
 
 
-def _on_database(new_database: Callable[[], str], folder: Path, largest: int, parts: list[str]) -> Iterator[Line]:
+def _on_database(new_database: Callable[[], str], folder: Path, usual: int, parts: list[str]) -> Iterator[Line]:
+    sizes = [usual, *([10 * usual] if "large" in parts else [])]
     if "import" in parts:
-        yield from storage.importing(new_database, folder, largest)
-    sizes = [largest // 100, largest // 10] if {"growth", "pages", "events"} & set(parts) else []
-    urls = {size: new_database() for size in [*sizes, largest] if set(parts) - {"memory", "import", "loads"}}
+        yield from storage.importing(new_database, folder, sizes)
+    urls = {size: new_database() for size in sizes if set(parts) - {"memory", "import"}}
     for size, url in urls.items():
         archives.build(url, folder, size)
-    if "growth" in parts:
-        yield from storage.growing(urls)
-    if "http" in parts:
-        yield from serving.under_load(urls[largest], folder)
-        yield from round_trips.of_a_post(urls[largest])
-    if "correction" in parts:
-        yield from storage.correcting_deeply(urls[largest], largest)
-    if "restore" in parts:
-        yield from pages.restoring(urls[largest], new_database, folder)
+    for size, url in urls.items() if "correction" in parts else ():
+        yield from storage.correcting_deeply(url, size)
     if "pages" in parts:
-        yield from pages.reading(urls)
-    if "loads" in parts:
-        yield from loads.crowding(new_database, folder)
-    if "events" in parts:  # Last, since it adds to the archives.
+        yield from pages.reading(urls[usual])
+    if "restore" in parts:
+        yield from pages.restoring(urls[usual], new_database, folder)
+    if "large" in parts:
+        yield from storage.growing(urls)
+        yield from pages.growing(urls)
         yield from tournaments.a_large_event(urls, folder)
         yield from tournaments.a_season(urls, folder)
+        yield from loads.a_long_series(urls[10 * usual], folder)
+    if "http" in parts:
+        yield from serving.listing(urls[usual], folder)
+        yield from serving.posting(new_database, folder)
+    if "loads" in parts:
+        yield from tournaments.a_sheet_of_places(urls[usual])
+        yield from loads.crowding(urls[usual], folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--matches", type=int, default=1_000_000, help="in the largest archive; at least 100,000")
+    parser.add_argument(
+        "--matches", type=int, default=archives.USUAL, help="in the usual archive; `large` has ten times as many"
+    )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--database", choices=("sqlite", "postgresql"), help="both, if left out")
     options = parser.parse_args()

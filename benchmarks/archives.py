@@ -1,11 +1,12 @@
-"""Seeded archives that differ in their number of matches and in nothing else."""
+"""Seeded archives. One of 150,000 matches has 3,000 players and 1,200 events, and the others are in proportion."""
 
 import csv
 import random
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import date, timedelta
-from itertools import accumulate
+from itertools import accumulate, groupby
 from pathlib import Path
 
 from app.services.core.actors import OPERATOR, Actor
@@ -13,14 +14,14 @@ from app.services.core.archive import Archive
 from app.services.imports import reading, running
 from app.settings import Settings
 
-PLAYERS, MATCHES_A_DAY = 20_000, 100
+USUAL, PLAYERS, MATCHES_A_DAY = 150_000, 3000, 125
 LAST_DAY = date(2025, 12, 31)
 _SYLLABLES = [start + end for start in "b d f g h j k l m n r s t v br st kv".split() for end in "aeiouyæøå"]  # noqa: SIM905
 
 
-def names() -> list[str]:
+def names(count: int = PLAYERS) -> list[str]:
     dice, found = random.Random(1), dict[str, None]()
-    while len(found) < PLAYERS:
+    while len(found) < count:
         found[" ".join("".join(dice.choices(_SYLLABLES, k=count)).title() for count in (2, 4))] = None
     return list(found)
 
@@ -37,7 +38,7 @@ def results(count: int, field: int = PLAYERS) -> Iterator[tuple[date, int, int, 
 
 
 def results_file(folder: Path, count: int, field: int = PLAYERS) -> Path:
-    path, called = folder / f"results-{count}-{field}.csv", ["", *names()]
+    path, called = folder / f"results-{count}-{field}.csv", ["", *names(field)]
     if not path.exists():
         with path.open("w", encoding="utf-8", newline="") as file:
             rows = (
@@ -45,6 +46,30 @@ def results_file(folder: Path, count: int, field: int = PLAYERS) -> Path:
             )
             csv.writer(file).writerow(("date", "winner", "loser", "length"))
             csv.writer(file).writerows(rows)
+    return path
+
+
+def knockout(dice: random.Random, left: list[str]) -> Iterator[tuple[str, str, str]]:
+    """Winner, loser and round."""
+    while len(left) > 1:
+        size = 1 << (len(left) - 1).bit_length()
+        dice.shuffle(left)
+        left, playing = left[: size - len(left)], left[size - len(left) :]
+        left += playing[::2]
+        yield from ((*pair, f"Last {size}") for pair in zip(playing[::2], playing[1::2], strict=True))
+
+
+def _archive_file(folder: Path, count: int, field: int) -> Path:
+    """Each day has a knockout of 32, in which player 1 always is, and then loose matches."""
+    path, called, dice = folder / f"archive-{count}.csv", ["", *names(field)], random.Random(1)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        (out := csv.writer(file)).writerow(("date", "length", "event", "winner", "loser", "round"))
+        for day, loose in groupby(results(count, field), lambda result: result[0]):
+            entrants = [called[n] for n in (1, *dice.sample(range(2, field + 1), 31))]
+            out.writerows((day, 9, f"Cup {day}", *match) for match in knockout(dice, entrants))
+            out.writerows(
+                (day, length, "", called[one], called[other], "") for _, one, other, length in list(loose)[31:]
+            )
     return path
 
 
@@ -60,16 +85,15 @@ def migrated(url: str) -> str:
 def import_file(url: str, path: Path, actor: Actor = OPERATOR) -> None:
     options = reading.ImportOptions(create_players=True, on_overlap="skip")
     with path.open("rb") as file, closing(opened(url)) as archive:
-        read = reading.read_file(file, path.name, options, reading.COMMAND_LINE_ROWS)
+        read = reading.read_file(file, path.name, options, sys.maxsize)
         with archive.writing(actor) as tx:
             running.run(tx, read, options)
 
 
-def build(url: str, folder: Path, count: int, field: int = PLAYERS) -> None:
-    """Every player has an opening balance, so each archive's list has the same rows."""
-    players = folder / "players.csv"
-    players.write_text(
-        "name,rating,matches,date\n" + "".join(f"{n},1500,20,1990-01-01\n" for n in names()[:field]), "utf-8"
-    )
+def build(url: str, folder: Path, count: int) -> None:
+    """Every player has an opening balance, and so is on the list."""
+    players, field = folder / "players.csv", count * PLAYERS // USUAL
+    rows = "".join(f"{name},1500,20,1990-01-01\n" for name in names(field))
+    players.write_text("name,rating,matches,date\n" + rows, "utf-8")
     import_file(migrated(url), players)
-    import_file(url, results_file(folder, count, field))
+    import_file(url, _archive_file(folder, count, field))

@@ -1,17 +1,14 @@
 """The baselines: what a short script does with the bare driver, on the same tables and as durably."""
 
 import csv
-import os
 import sqlite3
 from collections.abc import Iterable
 from math import sqrt
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 import psycopg
 from fastapi import FastAPI, Response
-from pydantic import BaseModel
 
 Standings = dict[int, list[Any]]
 _FIGURES = ("winner_before", "loser_before", "winner_experience", "loser_experience", "winner_after", "loser_after")
@@ -109,26 +106,9 @@ def import_file(url: str, path: Path) -> None:
     driver.db.close()
 
 
-class _Result(BaseModel):
-    played_on: str
-    winner: int
-    loser: int
-    length: int
-
-
 def service() -> FastAPI:
-    """One route that commits one row, and one that returns the bytes of list.json."""
-    app, driver, turn = FastAPI(), Driver(os.environ["NBF_DATABASE_URL"]), Lock()
-    driver.db.execute("CREATE TABLE IF NOT EXISTS bare (played_on TEXT, winner INT, loser INT, length INT)")
-    driver.db.commit()
-    insert, page = f"INSERT INTO bare VALUES ({', '.join([driver.mark] * 4)})", Path("list.json").read_bytes()
-
-    @app.post("/api/v1/matches", status_code=201)
-    def post(result: _Result) -> _Result:
-        with turn:
-            driver.db.execute(insert, (result.played_on, result.winner, result.loser, result.length))
-            driver.db.commit()
-        return result
+    """It returns the bytes of list.json."""
+    app, page = FastAPI(), Path("list.json").read_bytes()
 
     @app.get("/api/v1/ranking")
     @app.get("/healthz")

@@ -14,8 +14,8 @@ from app.db import bulk
 from app.formats.jellyfish import parse_match
 from app.formats.transcripts import read_transcript
 from app.rating.comparison import Run, compare
-from app.rating.formulas import COMPARED, FORMULAS, Formula
-from app.rating.replay import Standing, replay
+from app.rating.formulas import COMPARED, FORMULAS, ComparedFormula
+from app.rating.replay import Career, replay
 from app.rules.board import START, Roll
 from app.rules.plays import judge
 from app.rules.record import Act
@@ -40,7 +40,7 @@ def replaying(count: int) -> Iterator[Line]:
     outcomes = [evalica.Winner.X] * count
     ours, baseline, compiled = timed_in_turns(
         [
-            lambda: replay(results, {n: Standing(1500.0, 0) for n in players}),
+            lambda: replay(results, {n: Career(1500.0, 0) for n in players}),
             theirs,
             lambda: evalica.elo(winners, losers, outcomes, initial=1500.0),
         ],
@@ -58,11 +58,11 @@ def comparing(count: int) -> Iterator[Line]:
     origins = [(player, 1500.0, 0) for player in players]
 
     def official() -> None:
-        standings = {player: Standing(1500.0, 0) for player in players}
+        standings = {player: Career(1500.0, 0) for player in players}
         for batch in batches:
             replay(batch, standings)
 
-    def under(formula: Formula) -> None:
+    def under(formula: ComparedFormula) -> None:
         run = Run(formula, origins)
         for batch in batches:
             run.rate(batch)

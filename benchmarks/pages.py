@@ -10,7 +10,7 @@ from uuid import uuid4
 from fastapi.testclient import TestClient
 
 from app.main import create_app
-from app.services.accounts import sign_in
+from app.services import accounts
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
 from app.services.lists import editions, exports, open_data
@@ -26,7 +26,7 @@ _TITLES = (f"Norpunkt {uuid4()}" for _ in count())
 
 def _reader(stack: ExitStack, url: str) -> Callable[[str], object]:
     with closing(archives.opened(url)) as archive:
-        sign_in.add_first_admin(archive)  # Or the service would announce one.
+        accounts.add_first_admin(archive)  # Or the service would announce one.
     client = stack.enter_context(TestClient(create_app(Settings(database_url=url, request_log=False))))
     return lambda path: client.get(path).raise_for_status()
 
@@ -41,16 +41,15 @@ def _export(archive: Archive) -> None:
         exports.render(open_data.all_matches(tx), "csv", "en").content.close()
 
 
-def reading(urls: dict[int, str]) -> Iterator[Line]:
-    smallest, *_, largest = urls
+def reading(url: str) -> Iterator[Line]:
     with ExitStack() as stack:
-        small, large = (_reader(stack, urls[size]) for size in (smallest, largest))
-        archive, driver = stack.enter_context(closing(archives.opened(urls[largest]))), Driver(urls[largest])
+        read = _reader(stack, url)
+        archive, driver = stack.enter_context(closing(archives.opened(url))), Driver(url)
         stack.callback(driver.db.close)
 
         def after_a_post(path: str) -> float:
             storage.post_today(archive, 0)
-            return seconds(partial(large, path))
+            return seconds(partial(read, path))
 
         for work, path, bare, limit in (
             (
@@ -68,11 +67,11 @@ def reading(urls: dict[int, str]) -> Iterator[Line]:
             (
                 "**How it works** after a post, against its warm time",
                 "/how-it-works",
-                partial(large, "/how-it-works"),
+                partial(read, "/how-it-works"),
                 2,
             ),
         ):
-            first = seconds(partial(large, path))
+            first = seconds(partial(read, path))
             ours, baseline = in_turns([partial(after_a_post, path), partial(seconds, bare)], 21)
             yield Line(work, ours * 1000, baseline * 1000, "ms", at_most=limit)
         yield Line("… when its figures are worked out anew", first, None, "s")
@@ -80,8 +79,15 @@ def reading(urls: dict[int, str]) -> Iterator[Line]:
         yield Line("All matches as CSV, against the bare driver with `csv.writer`", ours, baseline, "s", at_most=3)
 
         yield from _publishing(archive, driver)
-        with closing(archives.opened(urls[smallest])) as other:
-            _publish(other)
+
+
+def growing(urls: dict[int, str]) -> Iterator[Line]:
+    smallest, largest = urls
+    for url in urls.values():
+        with closing(archives.opened(url)) as archive:
+            _publish(archive)
+    with ExitStack() as stack:
+        small, large = (_reader(stack, url) for url in urls.values())
         for work, path in (
             ("One page of an edition", "/api/v1/editions/1/ranking?offset=1000"),
             ("One page of an import's matches", "/api/v1/matches?import_id=2"),
@@ -97,7 +103,7 @@ def _publishing(archive: Archive, driver: Driver) -> Iterator[Line]:
 
     def preview() -> None:
         with archive.reading() as tx:
-            archive.remembered = None, {}
+            archive.values.clear()
             editions.preview(tx, editions.NewEdition(title="Proof", as_of=archives.LAST_DAY))
 
     ours, baseline, unstored = in_turns(

@@ -10,31 +10,33 @@ from app.services import matches
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
 from app.services.lists import rankings
-from app.services.matches.checking import MatchCorrection, NewMatch
+from app.services.matches import MatchCorrection, MatchReport
 from app.services.operations import verification
 from benchmarks import archives, awkward, bare
 from benchmarks.measuring import Line, in_new_process, in_turns, timed_in_turns
 
 
-def importing(new_database: Callable[[], str], folder: Path, largest: int) -> Iterator[Line]:
+def importing(new_database: Callable[[], str], folder: Path, sizes: list[int]) -> Iterator[Line]:
     """Into an empty database, so the players are created too."""
-    small, peaks = largest // 10, []
+    peaks = []
 
     def measure(work: Callable[[str, Path], None], count: int) -> float:
         cost = in_new_process(work, archives.migrated(new_database()), archives.results_file(folder, count))
         peaks.append(cost.megabytes)
         return cost.seconds
 
-    ours, baseline = in_turns([partial(measure, work, small) for work in (archives.import_file, bare.import_file)], 3)
-    yield Line(f"Importing {small:,} rows, against the bare driver", ours, baseline, "s", at_most=5)
-    url, file = archives.migrated(new_database()), archives.results_file(folder, small)
+    for count in (sizes[0] // 10, sizes[0]):
+        ours, baseline = in_turns([partial(measure, x, count) for x in (archives.import_file, bare.import_file)], 3)
+        yield Line(f"Importing {count:,} rows, against the bare driver", ours, baseline, "s", at_most=5)
+    url, file = archives.migrated(new_database()), archives.results_file(folder, count)
     archives.import_file(url, file)
-    (again,) = in_turns([lambda: in_new_process(archives.import_file, url, file).seconds], 3)
+    again = in_new_process(archives.import_file, url, file).seconds
     yield Line("… the same file again, against the first time", again, ours, "s", at_most=1)
     yield from awkward.growing(archives.migrated(new_database()))
-    longest = measure(archives.import_file, largest)
-    yield Line(f"Importing {largest:,} rows, against {small:,}", longest, ours, "s", at_most=13)
-    yield Line("… its peak memory", peaks[-1], None, "MB", at_most=500)
+    for largest in sizes[1:]:
+        longest = measure(archives.import_file, largest)
+        yield Line(f"Importing {largest:,} rows, against {count:,}", longest, ours, "s", at_most=13)
+        yield Line("… its peak memory", peaks[-1], None, "MB", at_most=500)
 
 
 def _flip(archive: Archive, match_id: int) -> None:
@@ -66,7 +68,7 @@ def correcting_deeply(url: str, count: int) -> Iterator[Line]:
 
 def post_today(archive: Archive, _: int) -> None:
     with archive.writing(OPERATOR) as tx:
-        matches.record(tx, NewMatch(played_on=archives.LAST_DAY, winner=1, loser=2, length=7))
+        matches.record(tx, MatchReport(played_on=archives.LAST_DAY, winner=1, loser=2, length=7))
 
 
 def _correct_last_week(archive: Archive, count: int) -> None:
@@ -79,7 +81,7 @@ def _read_history(archive: Archive, _: int) -> None:
 
 
 def _list_of_the_past(archive: Archive, _: int) -> None:
-    archive.remembered = None, {}
+    archive.values.clear()
     with archive.reading() as tx:
         rankings.ranking(tx, as_of=archives.LAST_DAY - timedelta(7))
 

@@ -1,6 +1,7 @@
 """A large event and a club's season, as the API gives them."""
 
 import csv
+import io
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from datetime import timedelta
@@ -10,43 +11,35 @@ from random import Random
 
 from fastapi.testclient import TestClient
 
+from app.formats.sheets.places import read_places
 from app.main import create_app
-from app.services import seasons
-from app.services.accounts import sign_in
+from app.services import accounts, seasons, tournaments
 from app.services.core.actors import OPERATOR, Actor, Role
+from app.services.core.archive import Archive
 from app.settings import Settings
 from benchmarks import archives
-from benchmarks.measuring import Line, timed_in_turns
+from benchmarks.measuring import Line, in_turns, seconds, timed_in_turns
 
 _CLASSES = ("Championship", "Advanced", "Intermediate", "Beginners")
 _DAY = archives.LAST_DAY - timedelta(30)
 
 
-def _knockout(dice: Random, left: list[str]) -> Iterator[tuple[str, str, str]]:
-    while len(left) > 1:
-        size = 1 << (len(left) - 1).bit_length()
-        dice.shuffle(left)
-        left, playing = left[: size - len(left)], left[size - len(left) :]
-        left += playing[::2]
-        yield from ((*pair, f"Last {size}") for pair in zip(playing[::2], playing[1::2], strict=True))
-
-
 def _event_file(folder: Path) -> Path:
-    """Every 40th player enters. Each class has a main draw, and a consolation for all but its last four."""
-    dice, entrants, path = Random(1), archives.names()[::40], folder / "event.csv"
+    """Every sixth of the first 3,000 players enters. Each class has a main draw and a consolation."""
+    dice, entrants, path = Random(1), archives.names()[::6], folder / "event.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
         out = csv.writer(file)
         out.writerow(("date", "length", "event", "class", "stage", "winner", "loser", "round"))
         for n, name in enumerate(_CLASSES):
-            main = list(_knockout(dice, entrants[n :: len(_CLASSES)]))
-            consolation = _knockout(dice, [loser for _, loser, _ in main[:-3]])
+            main = list(archives.knockout(dice, entrants[n :: len(_CLASSES)]))
+            consolation = archives.knockout(dice, [loser for _, loser, _ in main[:-3]])
             for stage, matches in (("Main", main), ("Consolation", consolation)):
                 out.writerows((_DAY, 9, "Open", name, stage, *match) for match in matches)
     return path
 
 
 def _fetch(client: TestClient, path: str) -> None:
-    client.app.state.archive.remembered = None, {}  # type: ignore[attr-defined]
+    client.app.state.archive.values.clear()  # type: ignore[attr-defined]
     client.get(path).raise_for_status()
 
 
@@ -54,7 +47,7 @@ def readers(stack: ExitStack, urls: dict[int, str]) -> list[Callable[[str], None
     """One for each archive. It asks the service within this process, and with nothing remembered."""
     for url in urls.values():
         with closing(archives.opened(url)) as archive:
-            sign_in.add_first_admin(archive)  # Or the service would announce one.
+            accounts.add_first_admin(archive)  # Or the service would announce one.
     services = (create_app(Settings(database_url=url, request_log=False, helper=False)) for url in urls.values())
     return [partial(_fetch, stack.enter_context(TestClient(service))) for service in services]
 
@@ -65,13 +58,15 @@ def a_large_event(urls: dict[int, str], folder: Path) -> Iterator[Line]:
         archives.import_file(url, _event_file(folder))
     with ExitStack() as stack:
         small, large = readers(stack, ends)
-        results, listing = "/api/v1/events/1/results", "/api/v1/matches?event_id=1&limit=1000"
-        works = partial(large, results), partial(large, listing), partial(small, results)
-        ours, listed, in_small = (each * 1000 for each in timed_in_turns(works, 21))
+        first, last = (count // archives.MATCHES_A_DAY + 1 for count in ends)
+        works = (
+            partial(small, f"/api/v1/events/{first}/results"),
+            partial(small, f"/api/v1/matches?event_id={first}&limit=1000"),
+            partial(large, f"/api/v1/events/{last}/results"),
+        )
+        ours, listed, in_large = (each * 1000 for each in timed_in_turns(works, 21))
         yield Line("The results of 500 entrants, against listing their matches", ours, listed, "ms", at_most=2)
-        yield Line(f"… at {largest:,}, against {smallest:,}", ours, in_small, "ms", at_most=1.5)
-        pages = timed_in_turns([partial(each, "/events/1") for each in (large, small)], 5)
-        yield Line("… its page, with that day's national ranks", pages[0] * 1000, pages[1] * 1000, "ms")
+        yield Line(f"… at {largest:,}, against {smallest:,}", in_large, ours, "ms", at_most=1.5)
 
 
 def _club_season(url: str, folder: Path) -> None:
@@ -96,3 +91,19 @@ def a_season(urls: dict[int, str], folder: Path) -> Iterator[Line]:
         small, large = timed_in_turns([partial(each, "/api/v1/series/1/table") for each in readers(stack, ends)], 21)
     label = f"A club's season of 40 evenings at {largest:,}, against {smallest:,}"
     yield Line(label, large * 1000, small * 1000, "ms", at_most=1.5)
+
+
+def _places(archive: Archive, count: int, classes: int) -> float:
+    rows = (f"{n // classes + 1},Guest {name},Class {n % classes}\n" for n, name in enumerate(archives.names(count)))
+    sheet = read_places(io.BytesIO(("place,name,class\n" + "".join(rows)).encode()))
+    with archive.writing(OPERATOR) as tx, tx.db.begin_nested() as attempt:
+        taken = seconds(lambda: tournaments.enter_sheet(tx, 1, sheet, tournaments.SheetOptions(create_players=True)))
+        attempt.rollback()
+    return taken
+
+
+def a_sheet_of_places(url: str) -> Iterator[Line]:
+    with closing(archives.opened(url)) as archive:
+        for what, each in (("new names", 2000), ("new names in 1,000 classes", 2)):
+            large, small = in_turns([partial(_places, archive, n, max(n // each, 1)) for n in (2000, 500)], 3)
+            yield Line(f"A sheet of places with 2,000 {what}, against a quarter of it", large, small, "s", at_most=6)

@@ -12,12 +12,15 @@ from hypothesis import HealthCheck, settings
 
 from app.services.core.archive import Archive
 from app.settings import Settings
-from tests.support import postgres
+from tests.support import postgres, processes
 from tests.support.client import admin_token, in_process, over_http
+from tests.support.passwords import use_a_quick_hash
 from tests.support.processes import ROOT, Server
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+use_a_quick_hash()
+processes.may_fork = sys.platform == "linux"
 gc.set_threshold(50_000)  # The default would walk the service's large, lasting schemas again and again.
 
 for _name in [name for name in os.environ if name.startswith("NBF_")]:

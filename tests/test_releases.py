@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from contextlib import closing
 from hashlib import sha256
 
@@ -10,7 +11,7 @@ from sqlalchemy import text
 
 from app.db import schema
 from app.db.database import Database
-from app.services.accounts import sign_in
+from app.services import accounts
 from tests.support import sample
 from tests.support.client import Api, in_process
 from tests.support.processes import ROOT, run
@@ -23,6 +24,11 @@ _CORRECTED = {
 _WIDENED = "/paths//api/v1/clubs/{club_id}/patch/requestBody"
 """It was a `NewClub`, and now has a schema of its own that takes the same and more."""
 _WORDING = {"description", "summary", "title", "example", "examples", "tags", "info"}
+
+
+def renamed(old_name):
+    """Two schemas were both titled Score, and no generated client had either. See the changelog."""
+    return {"comparison": "FormulaScore", "scoring": "SeasonScore"}[old_name[1]]
 
 
 def missing(old, new, path=""):
@@ -80,7 +86,7 @@ def test_what_a_release_stored_opens_whole(release, source, new_database, tmp_pa
         for path, view in json.loads((release / "views.json").read_text("utf-8")).items():
             assert [place for place in missing(view, api.get(path), path) if place not in corrected] == []
         assert api.expect(201, "POST", "/matches", **sample.RETRIED)["id"] == 5
-        assert sign_in.sign_in(api.archive, "chief", sample.PASSWORD, "")
+        assert accounts.sign_in(api.archive, "chief", sample.PASSWORD, "")
         api.match(1, 2, "2025-02-01")
         assert api.user("player", player_id=3).get("/me")["role"] == "player"
     assert run(url, "verify").returncode == 0
@@ -88,7 +94,10 @@ def test_what_a_release_stored_opens_whole(release, source, new_database, tmp_pa
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_what_a_release_offered_is_still_offered(release, lite):
-    old, new = json.loads((release / "openapi.json").read_text("utf-8")), lite.http.get("/openapi.json").json()
+    old, new = (
+        json.loads(re.sub(r"app__\w+__(\w+)__Score", renamed, (release / "openapi.json").read_text("utf-8"))),
+        lite.http.get("/openapi.json").json(),
+    )
     assert [place for place in breaks(old, new) if not place.startswith(_WIDENED)] == []
     assert (
         lite.expect(200, "PATCH", f"/clubs/{lite.post('/clubs', name='Oslo')['id']}", json={"name": "A"})["name"] == "A"

@@ -1,26 +1,30 @@
 """What the routes share: the archive, the caller, pages of a list, and the forms of a file."""
 
-from typing import Annotated, Any, Generic, Literal, TypeVar, cast
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, cast
 
-from fastapi import Depends, Header, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, Header, Query, Request, Response, UploadFile
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter, model_validator
 
 from app.api.openapi import errors
 from app.faults import InvalidError, UnauthenticatedError, excerpt, fault
-from app.formats.tables.choosing import chosen
 from app.formats.tables.table import Table
 from app.http.addresses import site_url, with_query
-from app.http.files import download
+from app.http.files import within_limit
+from app.http.finished import FinishedAnswer
+from app.http.readers import TurnTakingRoute, file_from_helper
 from app.language import LanguageCode
 from app.services import accounts
 from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive
+from app.services.core.archive import Archive, Reading
 from app.services.core.fields import MAX_ID, Reason
 from app.services.core.paging import Page, Window
-from app.services.lists import exports
+from app.services.lists import downloads, exports
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 QueryReason = Annotated[Reason, Query()]
@@ -28,6 +32,12 @@ IdempotencyKey = Annotated[
     str | None,
     Header(alias="Idempotency-Key", max_length=255, description="A retry with the same key counts once."),
 ]
+
+
+def api_router(tag: str) -> APIRouter:
+    return APIRouter(
+        prefix="/api/v1", tags=[tag], route_class=TurnTakingRoute, generate_unique_id_function=lambda route: route.name
+    )
 
 
 async def _archive(request: Request) -> Archive:
@@ -96,10 +106,32 @@ class FormatQuery(BaseModel):
     columns: str | None = Field(default=None, max_length=1000, description="For files: fields, with commas between.")
     top: int | None = Field(default=None, ge=1, le=MAX_ID, description="For files: only the first rows.")
 
-    def file(self, table: Table) -> Response:
-        """For any format but JSON."""
-        file_format = cast(exports.FileFormat, self.format)
-        return download(exports.render(chosen(table, self.columns, self.top), file_format, self.lang))
+    @model_validator(mode="before")
+    @classmethod
+    def _without_paging(cls, sent: dict[str, Any]) -> dict[str, Any]:
+        """A file holds every row, so not even a wrong `limit` matters."""
+        is_file = sent.get("format", "json") != "json"
+        return {name: value for name, value in sent.items() if not (is_file and name in ("limit", "offset", "before"))}
+
+    def file(
+        self, request: Request, table: Callable[Concatenate[Reading, P], Table], *given: P.args, **named: P.kwargs
+    ) -> Response:
+        """For any format but JSON. `table(tx, ...)` is worked out and written in the helper process."""
+        layout = downloads.FileLayout(cast(exports.FileFormat, self.format), self.lang, self.columns, self.top)
+        return file_from_helper(request, downloads.as_file, layout, table, given, named)
+
+
+def as_json(kind: Any, content: object) -> FinishedAnswer:
+    """For an answer that is costly enough to have an ETag."""
+    adapter = _adapter(kind)
+    return FinishedAnswer(
+        adapter.dump_json(adapter.validate_python(content), by_alias=True), {"Content-Type": "application/json"}
+    )
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 class ListQuery(FormatQuery):
@@ -128,7 +160,7 @@ async def _only_file(request: Request, file: UploadFile) -> UploadFile:
     if fields:
         stray = fault("unknown_field", "The form takes one file and nothing else. Put options in the query.")
         raise InvalidError(*(stray.at(field=excerpt(name)) for name in fields))
-    return file
+    return within_limit(request, file)
 
 
 OnlyFile = Annotated[UploadFile, Depends(_only_file)]

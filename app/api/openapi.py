@@ -15,10 +15,11 @@ from app.faults import (
     fault,
 )
 from app.http import guard
-from app.http.costly import OverLimitError
 from app.http.problems import MEDIA_TYPE, Problem, problem_response
+from app.http.waiting import OverLimitError
 from app.rules.result import Outcome, check_score
 from app.services import matches, players
+from app.services.core.versions import STALE
 
 DESCRIPTION = """\
 Ratings for Norwegian backgammon by the NBF/Gerhardsen formula.
@@ -35,12 +36,12 @@ _ERRORS = {
     403: ("Wrong role or club", ForbiddenError(fault("wrong_role", "Only an admin may do this."))),
     404: ("No such thing", NotFoundError(matches.unknown(17))),
     409: ("Clashes with what is stored", ConflictError(players.number_taken("214", "Bjørn Ås"))),
-    412: ("Changed since it was read", StaleError(matches.STALE)),
+    412: ("Changed since it was read", StaleError(STALE)),
     413: ("Too large", TooLargeError(guard.too_large(20 << 20))),
     422: ("Refused input", InvalidError(*check_score(7, Outcome.PLAYED, 6, 5))),
     429: ("Too many costly requests from one address; see Retry-After", OverLimitError(120)),
     503: (
-        "The database is busy or away, or the queue for files is full; see Retry-After",
+        "The database is busy or away, or too many are waiting; see Retry-After",
         UnavailableError(fault("database_busy", "The database is busy with another change. Try again in a moment.")),
     ),
 }

@@ -45,10 +45,9 @@ def list_users() -> None:
 def add_link(name: str) -> None:
     """Print a one-time link with which a user sets a password."""
     from app.services import accounts
-    from app.services.accounts import sign_in
 
     with writing() as tx:
-        link = sign_in.add_password_link(tx, accounts.user_named(tx, name).id)
+        link = accounts.add_password_link(tx, accounts.user_named(tx, name).id)
     print((tx.settings.public_url or "http://127.0.0.1:8000").rstrip("/") + link.path)
 
 

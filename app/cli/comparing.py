@@ -92,7 +92,7 @@ def compare(
 
     if since if formula else start is not None or exponent is not None:
         raise typer.BadParameter("--start and --exponent need --formula, and --since cannot have it.")
-    period = parse(comparing.Period, given)
+    period = parse(comparing.ScoredPeriod, given)
     choice = parse(comparing.FormulaChoice, given | {"as_of": until}) if formula else None
     with _in_scratch(file, given) if file else reading() as tx:
         found = comparing.ranking(tx, choice) if choice else comparing.compare(tx, period)

@@ -17,9 +17,9 @@ from app.faults import TooLargeError, fault, located
 from app.services.core.actors import OPERATOR
 
 if TYPE_CHECKING:
-    from app.formats.transcript_check import TranscriptCheck
+    from app.formats.transcript_check import TranscriptReport
     from app.services.imports.reading import ImportOptions, ReadFile
-    from app.services.imports.results import Progress
+    from app.services.imports.storing.results import Progress
 
 commands = typer.Typer()
 names = typer.Typer(help="List and forget the names that imports remember.", no_args_is_help=True)
@@ -128,10 +128,10 @@ def undo(
 @names.command("list")
 def list_names() -> None:
     """List whom the names in imported files have been said to mean."""
-    from app.services.imports import remembered
+    from app.services import players
 
     with open_reading() as tx:
-        found = remembered.owned_by(tx, OPERATOR)
+        found = players.remembered_names(tx, OPERATOR)
     rows = [[str(each.id), each.name, f"{each.player} (id {each.player_id})"] for each in found]
     print_table(["Id", "Name", "Means"], rows, left={1, 2})
 
@@ -139,10 +139,10 @@ def list_names() -> None:
 @names.command("forget")
 def forget_name(name_id: Annotated[int, typer.Argument(metavar="ID", min=0, max=2**31 - 1)]) -> None:
     """Forget a name by its id in `names list`, so that the next import asks again."""
-    from app.services.imports import remembered
+    from app.services import players
 
     with writing() as tx:
-        forgotten = remembered.forget(tx, name_id)
+        forgotten = players.forget_name(tx, name_id)
     tell(f"“{forgotten.name}” no longer means {forgotten.player}.")
 
 
@@ -165,9 +165,9 @@ def check(files: list[Path], as_json_: AsJson = False) -> None:
     raise typer.Exit(int(has_errors))
 
 
-def _report(path: Path) -> "TranscriptCheck":
+def _report(path: Path) -> "TranscriptReport":
     """A file that cannot be opened gets a report too, so that the others are still checked."""
-    from app.formats.transcript_check import TranscriptCheck, report_on
+    from app.formats.transcript_check import TranscriptReport, report_on
     from app.formats.transcripts import read_transcript
 
     try:
@@ -177,4 +177,4 @@ def _report(path: Path) -> "TranscriptCheck":
         found = error.faults[0]
     except OSError as error:
         found = fault("unreadable", "The file cannot be opened: {why}.", why=error.strerror)
-    return TranscriptCheck(0, ("", ""), (0, 0), 0, False, [found])
+    return TranscriptReport(0, ("", ""), (0, 0), 0, False, [found])

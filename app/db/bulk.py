@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from datetime import date
 from functools import cache
 from itertools import chain, islice
@@ -14,7 +13,6 @@ from sqlalchemy import Connection, Executable, Table, exc
 T = TypeVar("T")
 BATCH = 5000
 _WORTH_COPYING = 40
-_HELD = "held writes"
 BAD_ROWS = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, psycopg.IntegrityError, psycopg.DataError)
 """What an insert raises for rows that do not fit."""
 
@@ -34,29 +32,6 @@ def driver(connection: Connection) -> Any:
 
 def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
-
-
-@contextmanager
-def in_one_trip(connection: Connection) -> Iterator[None]:
-    """On PostgreSQL, hold back each `write` and send them as one statement. Nothing may depend on them until then."""
-    held: list[tuple[str, list[Any]]] = []
-    (info := connection.info)[_HELD] = held
-    try:
-        yield
-    finally:
-        info.pop(_HELD, None)
-    if held:
-        *first, last = (sql for sql, _ in held)
-        parts = ", ".join(f"write_{number} AS ({sql})" for number, sql in enumerate(first))
-        driver(connection).execute(f"WITH {parts} {last}" if first else last, [x for _, values in held for x in values])
-
-
-def write(connection: Connection, sql: str, values: list[Any]) -> None:
-    """Run a statement that gives no rows."""
-    if _HELD in connection.info and not is_sqlite(connection):
-        connection.info[_HELD].append((sql, values))
-    else:
-        driver(connection).execute(sql, values)
 
 
 def plain_rows(connection: Connection, query: Executable) -> list[Any]:
@@ -84,7 +59,7 @@ def upsert(connection: Connection, table: Table, rows: list[Any]) -> None:
         driver(connection).executemany(_upsert_sql(table, f"VALUES ({', '.join('?' * width)})"), rows)
     elif len(rows) < _WORTH_COPYING:
         values = ", ".join([f"({', '.join(['%s'] * width)})"] * len(rows))
-        write(connection, _upsert_sql(table, f"VALUES {values}"), list(chain.from_iterable(rows)))
+        driver(connection).execute(_upsert_sql(table, f"VALUES {values}"), list(chain.from_iterable(rows)))
     else:
         staged = f"staged_{table.name}"
         connection.exec_driver_sql(

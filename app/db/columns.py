@@ -36,7 +36,7 @@ class Tie(Enum):
     RECORD = auto()
     """How things once stood. It stays through a merge, and keeps the player from being deleted."""
     DERIVED = auto()
-    """The ledger looks after it."""
+    """What derives it looks after it."""
 
 
 class Columns(TypedColumns):

@@ -8,7 +8,7 @@ import json
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,8 @@ from threading import Event, Lock, Thread
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, Executable, QueuePool, create_engine, event, exc, make_url
 
-from app.db.prepared import Prepared
 from app.db.sqlite_file import SqliteFile
 from app.faults import Fault, InvalidError, UnavailableError, fault
 
@@ -107,8 +106,8 @@ class Database:
             check_sqlite(sqlite3.sqlite_version_info)
         self._wait, self._is_closed, self._flusher = lock_wait_seconds, Event(), Lock()
         # Writers wait for each other anyway. In a pool of their own they never starve the readers.
-        self.readers, self.writers = self._engine(8), self._engine(1)
-        self._doorkeepers = self.writers if self.file else self._engine(1)
+        self.readers, self.checkers, self.writers = self._engine(7), self._engine(2), self._engine(1)
+        self._session_writers = self.writers if self.file else self._engine(1)
 
     def _engine(self, connections: int) -> Engine:
         options = {"timeout": self._wait} if self.file else {"connect_timeout": 5, "tcp_user_timeout": 30_000}
@@ -163,12 +162,16 @@ class Database:
         begin = "BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         return self._transaction(self.readers, begin)
 
-    def query_once(self, statement: Prepared, values: Mapping[str, Any]) -> list[Any]:
-        """One statement is a snapshot by itself, so it can do without BEGIN and COMMIT."""
-        with suppress(*_DRIVER_ERRORS), _borrowed(self.readers.connect()) as connection:
-            return statement.rows(connection, values)
-        with self.reading() as connection:  # This way reconnects, or says what is wrong.
-            return statement.rows(connection, values)
+    def checking(self) -> AbstractContextManager[Connection]:
+        """`reading` for a quick check of a session or of the health. It never waits for a reader's connection."""
+        return self._transaction(self.checkers, "BEGIN")
+
+    def look_up(self, query: Executable, values: Mapping[str, Any]) -> Sequence[Any]:
+        """`checking` for one statement, which is a snapshot by itself and can do without BEGIN and COMMIT."""
+        with suppress(*_DRIVER_ERRORS), self.checkers.connect() as connection:
+            return connection.execute(query, values).all()
+        with self.checking() as connection:  # This way reconnects, or says what is wrong.
+            return connection.execute(query, values).all()
 
     def writing(self) -> AbstractContextManager[Connection]:
         """Hold the write lock. Leaving the block commits, and an exception undoes everything."""
@@ -178,7 +181,7 @@ class Database:
     def signing_in(self) -> AbstractContextManager[Connection]:
         """`writing` for sessions alone. On PostgreSQL it has a lock of its own, and so waits for no re-rating."""
         lock = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_SIGN_IN_LOCK})"
-        return self._transaction(self._doorkeepers, "BEGIN IMMEDIATE" if self.file else lock)
+        return self._transaction(self._session_writers, "BEGIN IMMEDIATE" if self.file else lock)
 
     @contextmanager
     def _transaction(
@@ -205,7 +208,7 @@ class Database:
 
     def reconnect(self) -> None:
         """A connection that was opened on a read-only PostgreSQL database stays read-only."""
-        for engine in (self.readers, self.writers, self._doorkeepers):
+        for engine in (self.readers, self.checkers, self.writers, self._session_writers):
             engine.dispose()
 
     @contextmanager
@@ -260,7 +263,7 @@ class Database:
 
 @contextmanager
 def _borrowed(connection: Connection) -> Iterator[Connection]:
-    """Give the connection back afterwards. SQLAlchemy does not see one die under a `Prepared` or a COPY."""
+    """Give the connection back afterwards. SQLAlchemy does not see one die under a bulk write."""
     with connection:
         try:
             yield connection

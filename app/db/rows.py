@@ -3,22 +3,22 @@
 A test holds each class to its table. A query for a few columns is typed by unpacking its rows instead.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date, datetime
 from functools import cache
-from operator import attrgetter
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from sqlalchemy import Table
 
 from app.db import tables as t
 from app.db.tables import Json
+from app.rules.facts import MatchFacts
+from app.rules.result import Outcome
 
 
 @cache
-def _getter(names: tuple[str, ...]) -> Callable[[object], tuple[Any, ...]]:
-    return attrgetter(*names)
+def _names(kind: Any) -> list[str]:
+    return [each.name for each in fields(kind)]
 
 
 @dataclass(slots=True)
@@ -31,20 +31,15 @@ class StoredRow:
     @classmethod
     def of(cls, result: object) -> Self:
         """From a query's row. The fields are taken by name, and other columns are passed over."""
-        return cls(*_getter(cls.__match_args__)(result))
+        return cls(**{name: getattr(result, name) for name in _names(cast(Any, cls))})
 
     @classmethod
     def given(cls) -> list[str]:
         """The columns that an insert gives: all but the id."""
-        return [name for name in cls.__match_args__ if name != "id"]
-
-    @property
-    def _mapping(self) -> dict[str, Any]:
-        """Release 1.0.0 gave programs SQLAlchemy's rows, which have this and `_asdict`."""
-        return self._asdict()
+        return [name for name in _names(cast(Any, cls)) if name != "id"]
 
     def _asdict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__match_args__}
+        return {name: getattr(self, name) for name in _names(cast(Any, type(self)))}
 
 
 @dataclass(slots=True)
@@ -146,25 +141,20 @@ class EventRow(ReportedRow):
 
 
 @dataclass(slots=True)
-class MatchRow(ReportedRow):
+class MatchRow(MatchFacts, ReportedRow):
     table = t.matches
     import_id: int | None
     played_on: date
     played_second: int
     winner_id: int
     loser_id: int
-    length: int
-    winner_score: int | None
-    loser_score: int | None
-    outcome: str
-    rated: bool
     voided: bool
-    round: str | None
     event_id: int | None
-    event_class: str | None
-    stage: str | None
     sheet: Json | None
     version: int
+
+    def __post_init__(self) -> None:
+        self.outcome = Outcome(self.outcome)
 
 
 @dataclass(slots=True)
@@ -224,5 +214,3 @@ class SubmissionRow(StoredRow):
     match_id: int | None
     settled_by: int | None
     reason: str | None
-    key_digest: str | None
-    fingerprint: str

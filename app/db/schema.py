@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ def revision_of(connection: Connection) -> str | None:
     return MigrationContext.configure(connection).get_current_revision()
 
 
+@cache
 def known_revisions(scripts: Path = MIGRATIONS) -> list[str]:
     """Newest first."""
     return [script.revision for script in ScriptDirectory(scripts).walk_revisions()]

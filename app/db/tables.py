@@ -1,6 +1,7 @@
 """The schema as the code uses it. Alembic creates it, and a test holds the two together.
 
-`match_ratings` and `standings` are derived, and only the ledger writes them. The rest are facts.
+`match_ratings` and `standings` are derived, and only the ledger writes them. `placed_events` and `appearances` are
+derived by `tournaments`. The rest are facts.
 """
 
 from datetime import date, datetime
@@ -38,7 +39,7 @@ def referring_to(parent: Table[Any]) -> list[Column[Any]]:
 
 
 def _table(name: str, columns: type[_C], *parts: SchemaItem, passing: bool = False) -> Table[_C]:
-    """The rows of a `passing` table last for hours or days, and backups leave them out."""
+    """The rows of a `passing` table last for hours or days, or are soon derived anew. Backups leave them out."""
     is_numbered = issubclass(columns, _Numbered)
     return Table(name, metadata, columns, *parts, sqlite_autoincrement=is_numbered, info={"passing": passing})
 
@@ -127,13 +128,6 @@ class _Uploads(ShortLived):
 
 
 uploads = _table("uploads", _Uploads, passing=True)
-
-
-class _SentForms(ShortLived):
-    answer: Named[Json] = json(Holds.LOG)
-
-
-sent_forms = _table("sent_forms", _SentForms, passing=True)
 
 
 class _SignInAttempts(_Numbered):
@@ -311,6 +305,44 @@ class _EnteredPlaces(_Numbered):
 entered_places = _table("entered_places", _EnteredPlaces, CheckConstraint("place >= 1", name="place"))
 
 
+class _PlacedEvents(Columns):
+    """An event that is over, and whose appearances are stored. Any change to its matches or places deletes the row."""
+
+    event_id: Named[int] = Column(primary_key=True, autoincrement=False)
+    last_played: Named[date | None]
+    is_decided: Named[bool]
+
+
+placed_events = _table("placed_events", _PlacedEvents, passing=True)
+
+
+class _Appearances(Columns):
+    """After `event_id`, an `Appearance`. Anonymising deletes these rows if it changes a label."""
+
+    event_id: Named[int] = Column(primary_key=True)
+    stage_order: Named[int] = Column(primary_key=True)
+    player_id: Named[int] = player(Tie.DERIVED, primary_key=True, index=True)
+    event_class: Named[str | None] = text(Holds.IDENTITY)
+    stage: Named[str | None] = text(Holds.IDENTITY)
+    kind: Named[str] = text(Holds.NO_NAME)
+    entrants: Named[int]
+    place: Named[int | None]
+    wins: Named[int]
+    losses: Named[int]
+    team: Named[str | None] = text(Holds.IDENTITY)
+    prize: Named[str | None] = text(Holds.IDENTITY)
+    is_listed: Named[bool]
+    is_present: Named[bool]
+    is_main: Named[bool]
+    is_deciding: Named[bool]
+    is_title: Named[bool]
+    is_certain: Named[bool]
+    is_finished: Named[bool]
+
+
+appearances = _table("appearances", _Appearances, passing=True)
+
+
 class _Matches(_Importable):
     """A match's id is its place in the order of entry."""
 
@@ -399,14 +431,15 @@ class _Transcripts(Columns):
 transcripts = _table("transcripts", _Transcripts)
 
 
-class _IdempotencyKeys(Columns):
+class _Retries(Columns):
+    kind: Named[str] = text(Holds.NO_NAME, primary_key=True)
     digest: Named[str] = text(Holds.NO_NAME, primary_key=True)
-    fingerprint: Named[str] = text(Holds.NO_NAME)
-    match_id: Named[int] = reference("matches")
+    fingerprint: Named[str | None] = text(Holds.NO_NAME)
     answer: Named[Json] = json(Holds.LOG)
+    expires_at: Named[datetime | None] = Column(Instant, index=True)
 
 
-idempotency_keys = _table("idempotency_keys", _IdempotencyKeys)
+retries = _table("retries", _Retries)
 
 
 class _Audit(_Numbered):
@@ -531,8 +564,6 @@ class _Submissions(_Numbered):
     match_id: Named[int | None] = reference("matches")
     settled_by: Named[int | None] = reference("users")
     reason: Named[str | None] = text(Holds.LOG)
-    key_digest: Named[str | None] = text(Holds.NO_NAME, unique=True)
-    fingerprint: Named[str] = text(Holds.NO_NAME)
 
 
 submissions = _table(

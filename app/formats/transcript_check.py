@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 from app.formats.findings import JsonFault
 from app.formats.transcripts import Transcript
-from app.schema_names import schema_name
 
 
-@schema_name("TranscriptReport")
 @dataclass(frozen=True, slots=True)
-class TranscriptCheck:
+class TranscriptReport:
     """Pairs are left column, right column. The score is capped at the length, unless that is 0."""
 
     length: int
@@ -20,8 +18,8 @@ class TranscriptCheck:
     findings: list[JsonFault]
 
 
-def report_on(file: Transcript) -> TranscriptCheck:
+def report_on(file: Transcript) -> TranscriptReport:
     match, score = file.checked, file.checked.score
-    return TranscriptCheck(
+    return TranscriptReport(
         score.length, match.players, score.capped, match.games, score.winner is not None, match.findings
     )

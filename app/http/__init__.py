@@ -1,7 +1,7 @@
-"""What the API and the pages share: limits, headers, errors, uploads and downloads, the lane, and the metrics.
+"""What the API and the pages share: limits, headers, errors, uploads and downloads, readers' turns, and the metrics.
 
 Routes are left to `app.api` and `app.web`.
 
-Terms: a request is *costly* if it asks for a file, a past list or a comparison. The *lane* answers those one at a time,
-in a *helper* process. The *shelf* keeps finished answers until the archive changes.
+Terms: a *visitor* is a reader who has not signed in. The *helper* is a worker's second process, and a *job* is a file
+or a comparison that it works out.
 """

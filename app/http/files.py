@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, TypeVar
 from urllib.parse import quote
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from starlette import datastructures
 
 from app.faults import TooLargeError
 from app.http.guard import too_large
+from app.http.routes import MOST_BYTES
 from app.names import fold
 from app.services.lists import exports
+
+_Upload = TypeVar("_Upload", bound=datastructures.UploadFile)
 
 
 def attachment(file_name: str, how: str = "attachment") -> dict[str, str]:
@@ -22,20 +25,16 @@ def attachment(file_name: str, how: str = "attachment") -> dict[str, str]:
     return {"Content-Disposition": f'{how}; filename="{plain.decode()}"{encoded}'}
 
 
-def download(export: exports.Export) -> Response:
-    def blocks() -> Iterator[bytes]:
-        with export.content as content:
-            yield from iter(lambda: content.read(1 << 20), b"")
-
-    # A bare table is shown, to be copied. Saved, it would lose the header that names its encoding.
-    how = "inline" if export.media_type == exports.MEDIA_TYPES["html"] else "attachment"
-    return StreamingResponse(blocks(), media_type=export.media_type, headers=attachment(export.file_name, how))
+def headers_of(file_name: str, media_type: str) -> dict[str, str]:
+    """A bare table is shown, to be copied. Saved, it would lose the header that names its encoding."""
+    how = "inline" if media_type == exports.MEDIA_TYPES["html"] else "attachment"
+    return attachment(file_name, how) | {"Content-Type": media_type}
 
 
-def content_of(file: datastructures.UploadFile, limit: int) -> IO[bytes]:
-    if (file.size or 0) > limit:
+def within_limit(request: Request, file: _Upload) -> _Upload:
+    if (file.size or 0) > (limit := request.scope[MOST_BYTES]):
         raise TooLargeError(too_large(limit))
-    return file.file
+    return file
 
 
 def json_download(content: object, file_name: str) -> Response:
@@ -48,4 +47,8 @@ def transcript_download(content: bytes, match_id: int) -> Response:
 
 
 def backup_download(file_name: str, content: IO[bytes]) -> Response:
-    return download(exports.Export(file_name, "application/gzip", content))
+    def blocks() -> Iterator[bytes]:
+        with content:
+            yield from iter(lambda: content.read(1 << 20), b"")
+
+    return StreamingResponse(blocks(), headers=headers_of(file_name, "application/gzip"))

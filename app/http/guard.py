@@ -14,34 +14,16 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.disk import is_lack_of_room
 from app.faults import Fault, InvalidError, RefusalError, fault
-from app.formats.transcripts import MAX_BYTES
 from app.http import metrics
-from app.http.answers import IS_HEAD
-from app.http.headers import PREFLIGHT, added_to, is_public_read, mended, says_https
+from app.http.finished import IS_HEAD
+from app.http.headers import PREFLIGHT, added_to, corrected_headers, is_public_read, says_https
 from app.http.problems import TransportError
-from app.http.routes import Routes
-from app.http.runners import IN_LANE
-from app.services.imports.reading import LIST_BYTES, UPLOAD_BYTES
+from app.http.routes import MOST_BYTES, ORDINARY_BYTES, Routes
 
 log = logging.getLogger("nbf.requests")
 
-_ORDINARY_BYTES = 256 * 1024
 _ENVELOPE = 32 * 1024
 """Room for what a multipart form wraps around its file."""
-_UPLOADS = {
-    "/api/v1/imports": UPLOAD_BYTES,
-    "/import": UPLOAD_BYTES,
-    "/api/v1/editions": LIST_BYTES,
-    "/publish": LIST_BYTES,
-    "/api/v1/transcripts": MAX_BYTES,
-    "/api/v1/transcripts/check": MAX_BYTES,
-    "/api/v1/matches/{id}/transcript": MAX_BYTES,
-    "/transcript": MAX_BYTES,
-    "/api/v1/events/{id}/placings/sheet": LIST_BYTES,
-    "/events/{id}/places/sheet": LIST_BYTES,
-    "/api/v1/series/{id}/points/sheet": LIST_BYTES,
-    "/series/{id}/points/sheet": LIST_BYTES,
-}
 SECONDS_TO_START, _SLOWEST_BYTES_A_SECOND = 20, 20_000
 TOO_SLOW = fault("too_slow", "The request took too long to arrive.")
 HEADER_BYTES = 64 * 1024
@@ -105,8 +87,6 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        if IN_LANE in scope:
-            return await self._in_lane(scope, receive, send)
         if says_https(scope):
             scope = {**scope, "scheme": "https"}
         method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
@@ -119,17 +99,19 @@ class Guard:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message = {**message, "headers": [*mended(scope, status, message["headers"], routes), *added]}
+                message = {
+                    **message,
+                    "headers": [*corrected_headers(scope, status, message["headers"], routes), *added],
+                }
             elif has_unread_body and not message.get("more_body"):
                 return await _end_after_draining(message, receive, send)
             return await send(message)
 
-        limited = receive
+        limit = scope[MOST_BYTES] = routes[method].most_bytes if method in routes else ORDINARY_BYTES
+        limited = _limited(receive, limit, declared)
         if method == "HEAD":  # The server leaves the body out.
             scope = {**scope, "method": "GET", IS_HEAD: True}
         elif method != "GET":
-            limit = _UPLOADS.get(re.sub(r"/\d+/", "/{id}/", path), _ORDINARY_BYTES)
-            limited = _limited(receive, limit, declared)
             has_unread_body = declared.isdigit() and limit + _ENVELOPE < int(declared) <= _DRAINED_BYTES
         try:
             _check_head(scope)
@@ -148,14 +130,6 @@ class Guard:
             if log.isEnabledFor(logging.INFO):
                 log.info("id=%s %s %s %d %.0fms", request_id.decode(), method, _loggable(path), status, seconds * 1000)
         return None
-
-    async def _in_lane(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await self.app(scope, receive, send)
-        except Exception as error:
-            if not is_lack_of_room(error):
-                raise
-            await self.on_error(Request(scope), error)(scope, receive, send)
 
 
 def _loggable(path: str) -> str:

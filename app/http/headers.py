@@ -67,7 +67,7 @@ def added_to(scope: Scope, routes: dict[str, Route]) -> Headers:
     return headers
 
 
-def mended(scope: Scope, status: int, headers: Headers, routes: dict[str, Route]) -> Headers:
+def corrected_headers(scope: Scope, status: int, headers: Headers, routes: dict[str, Route]) -> Headers:
     """The router's own answers: a 405 names only the first route's methods, and a 307 trusts the request's host.
 
     An answer that says nothing of caching gets the safe rule.

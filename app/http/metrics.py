@@ -42,8 +42,11 @@ TIMES = Histogram("nbf_request_seconds", "The time of a request.", ["method", "r
 LOCK_WAITS = Histogram("nbf_lock_wait_seconds", "A writer's wait for its turn.", buckets=_SECONDS, registry=_OWN)
 QUEUE = Gauge("nbf_lane_queue", "Costly jobs that wait.", multiprocess_mode="livesum", registry=_OWN)
 JOBS = Counter("nbf_lane_jobs", "Costly jobs that are over.", ["outcome"], registry=_OWN)
-REFUSALS = Counter("nbf_lane_refusals", "Costly requests that were refused.", ["cause"], registry=_OWN)
-for _counter, _labels in ((JOBS, ("done", "dropped", "failed")), (REFUSALS, ("queue_full", "address_limit"))):
+REFUSALS = Counter("nbf_lane_refusals", "Reads that were refused.", ["cause"], registry=_OWN)
+for _counter, _labels in (
+    (JOBS, ("done", "dropped", "failed")),
+    (REFUSALS, ("queue_full", "address_limit", "too_many_readers")),
+):
     for _label in _labels:
         _counter.labels(_label)
 

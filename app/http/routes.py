@@ -1,16 +1,21 @@
-"""What each address takes: its methods, its query parameters, and whether it needs a token."""
+"""What each address takes: its methods, its query parameters, how many bytes, and whether it needs a token."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
-from fastapi import APIRouter
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from fastapi.security.base import SecurityBase
 from pydantic import BaseModel
-from starlette.routing import compile_path
+
+_Endpoint = TypeVar("_Endpoint", bound=Callable[..., object])
+ORDINARY_BYTES = 256 * 1024
+MOST_BYTES = "nbf.most_bytes"
+"""In a request's scope: its route's limit."""
+_LIMITS: dict[object, int] = {}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -19,6 +24,17 @@ class Route:
     pattern: re.Pattern[str]
     parameters: frozenset[str]
     needs_token: bool
+    most_bytes: int
+
+
+def takes_up_to(most_bytes: int) -> Callable[[_Endpoint], _Endpoint]:
+    """For a route that takes more than `ORDINARY_BYTES`, such as a file."""
+
+    def mark(endpoint: _Endpoint) -> _Endpoint:
+        _LIMITS[endpoint] = most_bytes
+        return endpoint
+
+    return mark
 
 
 def _all_of(dependant: Dependant) -> Iterator[Dependant]:
@@ -36,23 +52,22 @@ def _parameters(dependant: Dependant) -> Iterator[str]:
             yield field.alias
 
 
-class Routes:
-    def __init__(self, routers: Iterable[tuple[str, APIRouter]]) -> None:
-        """From each router with its prefix, in the order in which they are tried."""
-        self._all = [
-            (method, self._described(prefix + route.path, route))
-            for prefix, router in routers
-            for route in router.routes
-            if isinstance(route, APIRoute)
-            for method in route.methods or ()
-        ]
-        self.at = lru_cache(maxsize=256)(self._at)
+def needs_token(route: APIRoute) -> bool:
+    return any(isinstance(each.call, SecurityBase) for each in _all_of(route.dependant))
 
-    @staticmethod
-    def _described(path: str, route: APIRoute) -> Route:
-        parts = list(_all_of(route.dependant))
-        parameters = frozenset(name for part in parts for name in _parameters(part))
-        return Route(path, compile_path(path)[0], parameters, any(isinstance(x.call, SecurityBase) for x in parts))
+
+def _described(route: APIRoute) -> Route:
+    parameters = frozenset(name for part in _all_of(route.dependant) for name in _parameters(part))
+    return Route(
+        route.path, route.path_regex, parameters, needs_token(route), _LIMITS.get(route.endpoint, ORDINARY_BYTES)
+    )
+
+
+class Routes:
+    def __init__(self, routes: Iterable[object]) -> None:
+        """In the order in which they are tried."""
+        self._all = [(method, _described(x)) for x in routes if isinstance(x, APIRoute) for method in x.methods or ()]
+        self.at = lru_cache(maxsize=256)(self._at)
 
     def _at(self, path: str) -> dict[str, Route]:
         """By method. A fixed address, such as /editions/latest, is no id."""

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import exp, log, sqrt
+from math import exp, log
 
 from app.rating.calibration import Favourites, Group
+from app.rating.formula import FORMULA
 from app.rating.replay import Result
 
 _STEPS = 20
@@ -54,7 +55,7 @@ class ByLength:
 
     def _at_best_scale(self, exponent: float) -> float:
         leads = [
-            ((450 / (1 - cell.expected_wins / cell.matches) - 900) / sqrt(length) * length**exponent, cell)
+            (FORMULA.lead_at(cell.expected_wins / cell.matches) / FORMULA.weight(length) * length**exponent, cell)
             for (length, _), cell in self._cells.items()
         ]
         middle, reach = 0.0, 4.0
@@ -68,6 +69,6 @@ class ByLength:
 def _likelihood(leads: Sequence[tuple[float, Favourites]], log_scale: float) -> float:
     scale, total = exp(log_scale), 0.0
     for lead, cell in leads:
-        upset = 450 / (scale * lead + 900)
+        upset = FORMULA.chance_at(-scale * lead)
         total += cell.wins * log(1 - upset) + (cell.matches - cell.wins) * log(upset)
     return total

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import sqrt
 
-from app.rating.formula import win_chance
+from app.rating.formula import FORMULA
 
 BAND_PERCENT = 5
 _Z = 1.959964  # 95 % of a normal distribution lies within this many standard deviations.
@@ -72,7 +72,7 @@ def calibrate(results: Iterable[tuple[float, float, int]]) -> Calibration:
     lengths: dict[int, Favourites] = defaultdict(Favourites)
     count, squared_error = 0, 0.0
     for winner, loser, length in results:
-        chance = win_chance(winner, loser, length)
+        chance = FORMULA.win_chance(winner, loser, length)
         count += 1
         squared_error += (1 - chance) ** 2
         if winner == loser:

@@ -1,7 +1,7 @@
 """Which formula forecasts best? Each replays the same matches, and forecasts every one before it rates it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import log
 from operator import itemgetter, mul
@@ -11,10 +11,9 @@ from app.faults import Phrase, phrase
 from app.rating import interval
 from app.rating.by_length import ByLength, FittedExponent
 from app.rating.calibration import Group
-from app.rating.formulas import COMPARED, Career, Formula, FormulaName
-from app.rating.formulas.career import CARRIED_LENGTH
+from app.rating.formulas import COMPARED, ComparedFormula, FormulaName
 from app.rating.interval import effective_players
-from app.rating.replay import Result
+from app.rating.replay import Career, Result
 
 FEWEST_MATCHES, FEWEST_PLAYERS = 200, 4
 """With fewer, nothing is concluded. The players are counted as `effective_players`."""
@@ -23,21 +22,8 @@ Origin = tuple[int, float, int]
 Judgement = Literal["ours", "better", "worse", "undecided", "too_few"]
 
 
-class Run:
-    """A replay under one formula."""
-
-    def __init__(self, formula: Formula, origins: Iterable[Origin]) -> None:
-        self.formula = formula
-        self.careers = {player: Career(rating, count, count * CARRIED_LENGTH) for player, rating, count in origins}
-
-    def rate(self, results: Iterable[Result]) -> list[float]:
-        """Gives the chance that each winner had."""
-        return _rate(self.formula, self.careers, results)
-
-
-def _rate(formula: Formula, careers: Mapping[int, Career], results: Iterable[Result]) -> list[float]:
-    rate = formula.rate
-    return [rate(careers[winner], careers[loser], length) for _, winner, loser, length in results]
+_CARRIED_LENGTH = 5
+"""An opening balance does not say how long its matches were, so each counts as this many points."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +36,7 @@ class Difference:
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
+class FormulaScore:
     formula: FormulaName
     exponent: float | None
     brier: float
@@ -65,7 +51,7 @@ class Comparison:
 
     matches: int
     players: int
-    formulas: list[Score]
+    formulas: list[FormulaScore]
     by_length: list[Group]
     fitted_exponent: FittedExponent | None
 
@@ -76,16 +62,18 @@ class _Scored(Career):
     """The log loss less ours, summed over the player's matches."""
 
 
-class _Scoring:
-    """A replay that keeps the score. Its memory follows the players, and not the matches."""
+class Run:
+    """A replay under one formula, which can keep the score. Its memory follows the players, and not the matches."""
 
-    def __init__(self, formula: Formula, origins: Iterable[Origin]) -> None:
+    def __init__(self, formula: ComparedFormula, origins: Iterable[Origin]) -> None:
         self.formula = formula
-        self.careers = {player: _Scored(rating, count, count * CARRIED_LENGTH) for player, rating, count in origins}
+        self.careers = {player: _Scored(rating, count, count * _CARRIED_LENGTH) for player, rating, count in origins}
         self.squared_error = self.loss = self.excess = self.squared_excess = 0.0
 
     def rate(self, results: Iterable[Result]) -> list[float]:
-        return _rate(self.formula, self.careers, results)
+        """Returns the chance that each winner had."""
+        rate, careers = self.formula.rate, self.careers
+        return [rate(careers[winner], careers[loser], length) for _, winner, loser, length in results]
 
     def rate_beside(self, results: Sequence[Result], our_logs: Sequence[float]) -> None:
         rate, careers, chances = self.formula.rate, self.careers, []
@@ -106,14 +94,14 @@ class _Scoring:
         self.squared_error += len(chances) - 2 * sum(chances) + sum(map(mul, chances, chances))
         self.loss += loss
 
-    def score(self, played: Counter[int], *, is_ours: bool) -> Score:
+    def score(self, played: Counter[int], *, is_ours: bool) -> FormulaScore:
         count = played.total() // 2
         by_player = {player: career.excess for player, career in self.careers.items()}
         estimate, margin = self.excess / count, interval.margin(self.excess, self.squared_excess, by_player, played)
         verdict: Judgement = "undecided" if abs(estimate) <= margin else "better" if estimate < 0 else "worse"
         if count < FEWEST_MATCHES or effective_players(played) < FEWEST_PLAYERS:
             verdict = "too_few"
-        return Score(
+        return FormulaScore(
             *(self.formula.name, self.formula.exponent, self.squared_error / count, self.loss / count),
             Difference(estimate, estimate - margin, estimate + margin),
             "ours" if is_ours else verdict,
@@ -121,10 +109,12 @@ class _Scoring:
 
 
 def compare(
-    origins: Sequence[Origin], batches: Iterable[tuple[Sequence[Result], int]], formulas: Sequence[Formula] = COMPARED
+    origins: Sequence[Origin],
+    batches: Iterable[tuple[Sequence[Result], int]],
+    formulas: Sequence[ComparedFormula] = COMPARED,
 ) -> Comparison:
     """One pass, with the first formula as ours. Each batch says how many of its first results are not scored."""
-    runs, played = [_Scoring(formula, origins) for formula in formulas], Counter[int]()
+    runs, played = [Run(formula, origins) for formula in formulas], Counter[int]()
     lengths = ByLength()
     for results, unscored in batches:
         for run in runs:
@@ -141,7 +131,7 @@ def compare(
     return Comparison(played.total() // 2, len(played), scores, lengths.groups(), lengths.fitted())
 
 
-def title_of(score: Score) -> Phrase:
+def title_of(score: FormulaScore) -> Phrase:
     return next(each.title for each in COMPARED if (each.name, each.exponent) == (score.formula, score.exponent))
 
 
@@ -167,7 +157,7 @@ def in_words(comparison: Comparison) -> Iterator[Phrase]:
     yield from _on_lengths(comparison)
 
 
-def _on_formulas(scores: list[Score]) -> Iterator[Phrase]:
+def _on_formulas(scores: list[FormulaScore]) -> Iterator[Phrase]:
     for each in scores:
         name = title_of(each)
         if each.verdict == "better":
@@ -187,7 +177,7 @@ def _listed(figures: list[float | None]) -> Phrase:
     return phrase("{one}, {other}", one=first, other=_listed(rest))
 
 
-def _on_exponents(scores: list[Score]) -> Iterator[Phrase]:
+def _on_exponents(scores: list[FormulaScore]) -> Iterator[Phrase]:
     better, worse, undecided = (
         [each.exponent for each in scores if each.verdict == verdict] for verdict in ("better", "worse", "undecided")
     )

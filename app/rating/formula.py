@@ -1,18 +1,7 @@
-"""The formula as Norpunkt printed it in 1996."""
+"""The rating formula, as one value. The replay, the pages, the tables and the comparison all use it."""
 
 from dataclasses import dataclass
-from math import copysign, floor, sqrt
-
-
-def win_chance(rating: float, opponent_rating: float, length: int) -> float:
-    """FL = 450 / (D·√ML + 900) is the lower-rated player's chance, and FH = 1 - FL the other's."""
-    underdog = 450 / (abs(rating - opponent_rating) * sqrt(length) + 900)
-    return 1 - underdog if rating > opponent_rating else underdog
-
-
-def k_factor(experience: int) -> float:
-    """K = 5 + 200 / (E + 20): a newcomer's rating moves three times as fast as a veteran's."""
-    return 5 + 200 / (experience + 20)
+from math import copysign, floor
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +14,43 @@ class Stakes:
     if_lost: float
 
 
-def stakes(rating: float, opponent_rating: float, length: int, experience: int) -> Stakes:
-    """Δ = (result - chance) · K · √ML, where the result is 1 or 0."""
-    chance, k = win_chance(rating, opponent_rating, length), k_factor(experience)
-    return Stakes(chance, k, (1 - chance) * k * sqrt(length), -chance * k * sqrt(length))
+@dataclass(frozen=True, slots=True)
+class Formula:
+    """The defaults are the constants that Norpunkt printed in 1996."""
+
+    scale: float = 900.0
+    exponent: float = 0.5
+    k_floor: float = 5.0
+    k_boost: float = 200.0
+    k_offset: float = 20.0
+
+    def weight(self, length: int) -> float:
+        """√ML: how much a match of this length counts."""
+        return float(length**self.exponent)
+
+    def chance_at(self, lead: float) -> float:
+        """The chance of a player whose lead is D·√ML. The lower-rated player's is 450 / (D·√ML + 900)."""
+        scale = self.scale
+        return 1.0 - 0.5 * scale / (lead + scale) if lead > 0.0 else 0.5 * scale / (scale - lead)
+
+    def lead_at(self, chance: float) -> float:
+        """The lead that gives a favourite this chance."""
+        return 0.5 * self.scale / (1 - chance) - self.scale
+
+    def win_chance(self, rating: float, opponent_rating: float, length: int) -> float:
+        return self.chance_at((rating - opponent_rating) * self.weight(length))
+
+    def k_factor(self, experience: int) -> float:
+        """K = 5 + 200 / (E + 20): a newcomer's rating moves three times as fast as a veteran's."""
+        return self.k_floor + self.k_boost / (experience + self.k_offset)
+
+    def stakes(self, rating: float, opponent_rating: float, length: int, experience: int) -> Stakes:
+        """Δ = (result − chance) · K · √ML, where the result is 1 or 0."""
+        chance, k = self.win_chance(rating, opponent_rating, length), self.k_factor(experience)
+        return Stakes(chance, k, (1 - chance) * k * self.weight(length), -chance * k * self.weight(length))
+
+
+FORMULA = Formula()
 
 
 def printed(figure: float, decimals: int = 1) -> float:

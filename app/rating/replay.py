@@ -1,45 +1,45 @@
 """The one function that moves ratings."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from math import sqrt
+from functools import cache, lru_cache
 
-from app.rating.formula import k_factor
+from app.rating.formula import FORMULA, Formula
 
 Result = tuple[int, int, int, int]
 """Match id, winner, loser, length."""
-
 Rated = tuple[int, float, float, int, int, float, float]
 """Match id, then winner's and loser's rating before, experience, and rating after."""
 
-_ROOT = [sqrt(length) for length in range(100)]
-_K = [k_factor(experience) for experience in range(4096)]
-
 
 @dataclass(slots=True)
-class Standing:
+class Career:
+    """Where a player stands. Only FIBS keeps up `points`, which is the summed lengths."""
+
     rating: float
-    experience: int
+    matches: int = 0
+    points: int = 0
 
 
-def replay(results: Iterable[Result], standings: dict[int, Standing]) -> list[Rated]:
-    """Rate the results in the order given, moving `standings` on as it goes.
+@lru_cache(maxsize=16)
+def tabulated(formula: Formula) -> tuple[list[float], Callable[[int], float]]:
+    """The weight of each length, and K, for a loop that cannot afford to work them out for each match."""
+    return [formula.weight(length) for length in range(100)], cache(formula.k_factor)
 
-    Replaying in pieces gives exactly the figures of replaying at once. The loop spells out
-    `formula.stakes`, because calls would take most of its time; a test holds the two together.
-    """
+
+def replay(results: Iterable[Result], careers: Mapping[int, Career], formula: Formula = FORMULA) -> list[Rated]:
+    """Rate the results in the order given, and move `careers` on. Replaying in pieces gives the very same figures."""
     rated: list[Rated] = []
-    roots, ks, known = _ROOT, _K, len(_K)
+    chance_at, (weights, k_factor) = formula.chance_at, tabulated(formula)
     for match_id, winner_id, loser_id, length in results:
-        winner, loser, root = standings[winner_id], standings[loser_id], roots[length]
-        w, w_matches = winner.rating, winner.experience
-        l, l_matches = loser.rating, loser.experience  # noqa: E741
+        winner, loser, weight = careers[winner_id], careers[loser_id], weights[length]
+        won, won_matches = winner.rating, winner.matches
+        lost, lost_matches = loser.rating, loser.matches
         # The loser's chance is both what the winner's result exceeded and what the loser's fell short by.
-        surprise = 450.0 / ((w - l) * root + 900.0) if w > l else 1.0 - 450.0 / ((l - w) * root + 900.0)
-        swing = surprise * root
-        winner.rating = w_after = w + swing * (ks[w_matches] if w_matches < known else k_factor(w_matches))
-        loser.rating = l_after = l - swing * (ks[l_matches] if l_matches < known else k_factor(l_matches))
-        winner.experience = w_matches + 1
-        loser.experience = l_matches + 1
-        rated.append((match_id, w, l, w_matches, l_matches, w_after, l_after))
+        swing = chance_at((lost - won) * weight) * weight
+        winner.rating = won_after = won + swing * k_factor(won_matches)
+        loser.rating = lost_after = lost - swing * k_factor(lost_matches)
+        winner.matches = won_matches + 1
+        loser.matches = lost_matches + 1
+        rated.append((match_id, won, lost, won_matches, lost_matches, won_after, lost_after))
     return rated

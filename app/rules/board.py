@@ -6,7 +6,7 @@ Each player counts points from their own exit, so my point n is the opponent's 2
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from app.rules.scoring import GameKind
+from app.rules.scoring import Kind
 
 OFF, BAR = 0, 25
 HOME = 6
@@ -32,13 +32,13 @@ class Position(NamedTuple):
     def turned(self) -> "Position":
         return Position(self.other, self.own)
 
-    def won(self) -> GameKind | None:
+    def won(self) -> Kind | None:
         """How the player has won, once all fifteen checkers are off."""
         if self.own[OFF] < 15:
             return None
         if self.other[OFF]:
-            return GameKind.SINGLE
-        return GameKind.BACKGAMMON if any(self.other[BAR - HOME :]) else GameKind.GAMMON
+            return Kind.SINGLE
+        return Kind.BACKGAMMON if any(self.other[BAR - HOME :]) else Kind.GAMMON
 
 
 START = Position(*[checkers({24: 2, 13: 5, 8: 3, 6: 5})] * 2)

@@ -6,7 +6,7 @@ from app.faults import Fault, fault, warning
 from app.rules.board import START, Position
 from app.rules.plays import judge
 from app.rules.record import Act, Entry, GameRecord
-from app.rules.scoring import GameKind, Side
+from app.rules.scoring import Kind, Side
 
 MOST_FINDINGS = 100
 """Checking ends here. An illegal play takes long to judge, and a file can hold a hundred thousand."""
@@ -28,13 +28,13 @@ class GameReplay:
     """Whose double awaits an answer."""
     winner: Side | None = None
     """Set when the play itself ends the game, and not by a resignation."""
-    kind: GameKind | None = None
+    kind: Kind | None = None
     findings: list[Fault] = field(default_factory=list)
 
     @property
     def values(self) -> list[int]:
         """What the game can be worth. A player may resign a single game, a gammon or a backgammon."""
-        return sorted({kind.points(self.cube) for kind in ([self.kind] if self.kind else GameKind)})
+        return sorted({kind.points(self.cube) for kind in ([self.kind] if self.kind else Kind)})
 
     def note(self, entry: Entry, finding: Fault) -> None:
         self.findings.append(finding.at(game=self.number, line=entry.line))
@@ -97,7 +97,7 @@ class GameReplay:
         if entry.act is Act.TAKE:
             self._turn_cube(entry.side)
         else:
-            self.winner, self.kind = entry.side.other, GameKind.DROPPED
+            self.winner, self.kind = entry.side.other, Kind.DROPPED
 
     def _turn_cube(self, taker: Side) -> None:
         self.cube, self.owner, self.doubler = min(self.cube * 2, 2**62), taker, None

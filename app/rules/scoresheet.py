@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from app.faults import Fault, fault
 from app.rules.result import MAX_POINTS, Outcome
-from app.rules.scoring import GameKind, Score, Side, is_cube_value, is_game_value
+from app.rules.scoring import Kind, Score, Side, is_cube_value, is_game_value
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +15,7 @@ class Game:
     won_by: Side
     points: int | None = None
     cube: int | None = None
-    kind: GameKind | None = None
+    kind: Kind | None = None
 
     @property
     def value(self) -> int:
@@ -23,7 +23,7 @@ class Game:
 
     @property
     def was_doubled(self) -> bool:
-        return self.kind is GameKind.DROPPED or (self.cube or 1) > 1 or self.value > 3
+        return self.kind is Kind.DROPPED or (self.cube or 1) > 1 or self.value > 3
 
 
 def add_up(length: int, games: Sequence[Game], start: tuple[int, int] = (0, 0)) -> list[Score]:
@@ -102,7 +102,7 @@ def _are_points_right(game: Game, needed: int) -> bool:
         return True
     if game.kind is None and game.cube is None:
         return is_game_value(game.points) or game.points == needed
-    values = [kind.points(game.cube or 1) for kind in ([game.kind] if game.kind else GameKind)]
+    values = [kind.points(game.cube or 1) for kind in ([game.kind] if game.kind else Kind)]
     return any(game.points in (value, min(value, needed)) for value in values)
 
 

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Self
 
-from app.schema_names import schema_name
-
 
 class Side(IntEnum):
     """A column of the scoresheet."""
@@ -18,8 +16,7 @@ class Side(IntEnum):
         return Side.LEFT if self else Side.RIGHT
 
 
-@schema_name("Kind")
-class GameKind(StrEnum):
+class Kind(StrEnum):
     """How a game ended."""
 
     SINGLE = "single"
@@ -29,7 +26,7 @@ class GameKind(StrEnum):
 
     def points(self, cube: int) -> int:
         """A gammon doubles the cube's value and a backgammon triples it."""
-        return cube * {GameKind.GAMMON: 2, GameKind.BACKGAMMON: 3}.get(self, 1)
+        return cube * {Kind.GAMMON: 2, Kind.BACKGAMMON: 3}.get(self, 1)
 
 
 def is_cube_value(value: int) -> bool:

@@ -22,7 +22,7 @@ Lead = Literal["none", "straight", "down", "up"]
 _BY_DEPTH: dict[int | None, Phrase] = {0: phrase("Final"), 1: phrase("Semi-final"), 2: phrase("Quarter-final")}
 
 
-class Side(NamedTuple):
+class BracketSeat(NamedTuple):
     player_id: int
     name: str
     score: str
@@ -41,13 +41,13 @@ class Slot(NamedTuple):
     winner_is_above: bool = True
 
     @property
-    def sides(self) -> list[Side]:
+    def sides(self) -> list[BracketSeat]:
         """From the top."""
         if (bout := self.bout) is None:
             return []
         won, lost = ("" if each is None else str(each) for each in (bout.winner_score, bout.loser_score))
-        winner = Side(bout.winner_id, bout.winner, "w.o." if bout.is_walkover else won, True)
-        return [winner, Side(bout.loser_id, bout.loser, lost, False)][:: 1 if self.winner_is_above else -1]
+        winner = BracketSeat(bout.winner_id, bout.winner, "w.o." if bout.is_walkover else won, True)
+        return [winner, BracketSeat(bout.loser_id, bout.loser, lost, False)][:: 1 if self.winner_is_above else -1]
 
 
 class BracketColumn(NamedTuple):

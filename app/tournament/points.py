@@ -1,14 +1,14 @@
 """Season points: what a rule gives each player in one event."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from math import sqrt
 from typing import NamedTuple
 
 from app.faults import Phrase, phrase
-from app.tournament.classes import EventClass, Stage
+from app.tournament.appearances import Appearance
 
 _PAID = ((65, 9), (33, 5), (17, 3), (8, 2), (4, 1))
 """From how many entrants, and to which place."""
@@ -81,37 +81,33 @@ class _Award(NamedTuple):
         return self.points, self.is_main, -(self.place or 10**9)
 
 
-def _places(stages: Sequence[Stage], *, is_over: bool) -> Iterator[tuple[int, int]]:
-    for stage in (each for each in stages if each.is_certain(is_over=is_over)):
-        yield from ((each.player_id, each.place) for each in stage.placings if each.place)
-
-
 def earned_in(
-    classes: Sequence[EventClass], rule: Rule, guests: Container[int] = (), *, is_over: bool
+    appearances: Iterable[Appearance], rule: Rule, guests: Container[int] = (), *, is_over: bool
 ) -> dict[int, Earned]:
     """By player. Of places in several classes the highest counts, and one who is still in has none."""
-    stages = [stage for each in classes for stage in each.stages]
-    bouts = [bout for stage in stages for bout in stage.bouts]
-    wins = Counter(bout.winner_id for bout in bouts)
-    present = {*wins, *(bout.loser_id for bout in bouts if not bout.is_walkover)}
-    present.update(each.player_id for stage in stages if stage.is_entered for each in stage.placings)
+    wins, present = Counter[int](), set[int]()
     by_place: dict[int, _Award] = {}
     by_master: dict[int, _Award] = {}
 
     def offer(awards: dict[int, _Award], player: int, award: _Award) -> None:
-        awards[player] = max(award, awards.get(player, award), key=lambda each: each.merit)
+        if player not in awards or award.merit > awards[player].merit:
+            awards[player] = award
 
-    for each in classes:
-        entrants = each.entrants
-        for player, place in _places(each.deciding, is_over=is_over):
+    for each in appearances:
+        wins[player := each.player_id] += each.wins
+        if each.is_present:
+            present.add(player)
+        if not ((place := each.place) and each.is_certain):
+            continue
+        if each.is_deciding:
             offer(by_place, player, _Award(rule.places.get(place, 0), True, place))
-            if rule.master_points and each.main and (each.main.finished or is_over) and player not in guests:
-                offer(by_master, player, _Award(master_points(entrants, place), True, place, entrants))
-        for player, place in _places([s for s in each.stages if s.kind == "consolation"], is_over=is_over):
+        elif each.kind == "consolation":
             offer(by_place, player, _Award(rule.consolation_places.get(place, 0), False, place))
-    found = {}
+        if rule.master_points and each.is_main and (each.is_finished or is_over) and player not in guests:
+            offer(by_master, player, _Award(master_points(each.entrants, place), True, place, each.entrants))
+    found, nothing = {}, _Award()
     for player in present | {player for player, award in (*by_place.items(), *by_master.items()) if award.points}:
-        placed, master = by_place.get(player, _Award()), by_master.get(player, _Award())
+        placed, master = by_place.get(player, nothing), by_master.get(player, nothing)
         points = rule.attendance * (player in present), rule.win * wins[player], placed.points, master.points
         found[player] = Earned(
             *points, wins[player], placed.place, bool(placed.place) and not placed.is_main, master.entrants

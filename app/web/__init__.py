@@ -29,8 +29,6 @@ _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/sv
 def mount(service: FastAPI) -> None:
     for suffix, media_type in _STATIC_TYPES.items():
         mimetypes.add_type(media_type, suffix)
-    for router in ROUTERS:
-        service.include_router(router, include_in_schema=False)
     service.mount("/static/swagger", StaticFiles(directory=str(files("fastapi_offline") / "static")))
     service.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 

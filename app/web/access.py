@@ -4,14 +4,14 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import Depends, Request
+from fastapi import APIRouter, Depends, Request
 from starlette.datastructures import ImmutableMultiDict
 
 from app.faults import ConflictError, ForbiddenError, RefusalError, fault
 from app.http.problems import response_to
+from app.http.readers import SESSION, TurnTakingRoute
 from app.services.core.actors import Permission
 from app.services.imports.reading import UPLOAD_BYTES
-from app.web.cookies import SESSION
 from app.web.form import read_json
 from app.web.visit import SignInNeededError, Visit
 
@@ -21,6 +21,10 @@ _EXPIRED = fault("csrf", "The form has expired, so nothing was saved. Check it, 
 _WELCOME_BACK = fault(
     "signed_in_again", "You are signed in again. Nothing is saved yet: check the form, and send it again."
 )
+
+
+def page_router(prefix: str = "") -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=TurnTakingRoute, include_in_schema=False)
 
 
 def needs(permission: Permission | None) -> Any:

@@ -17,18 +17,18 @@ from app.web.match_form import games_text
 Shown = Phrase | str
 
 
-class Difference(NamedTuple):
+class ChangedField(NamedTuple):
     label: Phrase
     before: Shown | None
     """None for something new."""
     after: Shown
 
 
-def differences(tx: Reading, change: Change) -> list[Difference]:
+def differences(tx: Reading, change: Change) -> list[ChangedField]:
     before, after = change.before or {}, change.after or {}
     is_new = change.before is None
     return [
-        Difference(words.FIELDS[key], _shown(tx, key, before[key]) if key in before else None, _shown(tx, key, value))
+        ChangedField(words.FIELDS[key], _shown(tx, key, before[key]) if key in before else None, _shown(tx, key, value))
         for key, value in after.items()
         if key in words.FIELDS and value != before.get(key) and not (is_new and value in (False, []))
         if not (key == "club_id" and "club" in after)

@@ -9,7 +9,7 @@ from math import ceil, floor
 from operator import itemgetter
 
 from app.rating.calibration import Group
-from app.rating.comparison import Score
+from app.rating.comparison import FormulaScore
 
 _SLICES = 200
 Tick = tuple[float, str | int | date]
@@ -73,7 +73,7 @@ def calibration_dots(groups: Sequence[Group]) -> list[Dot]:
     ]
 
 
-def gap_chart(scores: Sequence[Score]) -> list[tuple[Score, float, float, float]]:
+def gap_chart(scores: Sequence[FormulaScore]) -> list[tuple[FormulaScore, float, float, float]]:
     """Each formula but ours, with its interval's start, its estimate and its interval's end. Ours stands at 50."""
     others = [each for each in scores if each.verdict != "ours"]
     reach = max((max(-each.difference.low, each.difference.high) for each in others), default=0) or 1

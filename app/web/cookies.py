@@ -5,11 +5,12 @@ from hmac import compare_digest
 from fastapi import Request, Response
 
 from app.http.addresses import site_url
-from app.services.accounts.sign_in import BROWSER_LIFETIME
+from app.http.readers import SESSION
+from app.services.accounts import BROWSER_LIFETIME
 from app.services.core.actors import Actor
 from app.services.core.secrets import digest, new_secret
 
-SESSION, _VISITOR, _BROWSER = "nbf_session", "nbf_visitor", "nbf_browser"
+_VISITOR, _BROWSER = "nbf_visitor", "nbf_browser"
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str, seconds: int | None = None) -> Response:

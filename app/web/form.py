@@ -1,20 +1,23 @@
 """What a visitor sent, and what was wrong with it."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypeVar, get_args
 
+from fastapi import Request
 from pydantic import BaseModel
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 
-from app.faults import Fault, InvalidError, StaleError, fault, phrase
-from app.http.files import content_of
+from app.faults import Fault, InvalidError, fault, phrase
+from app.http.files import within_limit
 from app.http.problems import ErrorResponse, response_to
 from app.language import Language, LanguageCode, language
 from app.services.core.fields import Id, Input, parse
 from app.services.core.paging import Window
 from app.services.core.secrets import digest
+from app.services.core.versions import Versions, require_version
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -22,6 +25,13 @@ M = TypeVar("M", bound=BaseModel)
 _PASTED = phrase("Pasted text")
 PASTED = {language(code).say(_PASTED) for code in get_args(LanguageCode)}
 """What pasted rows are called, in place of a file's name."""
+
+
+_CHANGED_MEANWHILE = fault(
+    "stale_edit",
+    "Someone else has changed this since you opened it. Their changes are marked, and yours are kept. "
+    "Check both, and save again.",
+)
 
 
 class _Offset(Input):
@@ -88,7 +98,7 @@ class Form:
 
         If someone else has changed the thing meanwhile, it raises, and the form then shows both.
         """
-        now, is_stale, is_changed = as_texts(present), self.text("version") not in ("", str(version)), True
+        now, opened_at, is_changed = as_texts(present), self.versions, True
         fields = dict(self.pairs())
         if (was := read_json(self.text("was"))) and isinstance(was, dict):
             boxes = {name: "" for name, value in present.items() if isinstance(value, bool)}
@@ -101,31 +111,23 @@ class Form:
             fields["version"] = str(version)
             repeated = [(name, text) for name, text in self.pairs() if len(self.sent.getlist(name)) > 1]
             self.sent = ImmutableMultiDict([*repeated, *fields.items()])
-        if is_stale and is_changed:
-            raise StaleError(
-                fault(
-                    "stale_edit",
-                    "Someone else has changed this since you opened it. Their changes are marked, and yours are kept. "
-                    "Check both, and save again.",
-                )
-            )
+        if is_changed:
+            require_version(version, opened_at, _CHANGED_MEANWHILE)
         return is_changed
 
-    def require_version(self, version: int | str) -> None:
-        """For a form that confirms a preview."""
-        if self.text("version") not in ("", str(version)):
-            raise StaleError(
-                fault("stale_edit", "Something has changed since you opened this page. Look it over again.")
-            )
+    @property
+    def versions(self) -> Versions:
+        """The version that the form was opened at, if it says."""
+        return [int(found) for found in re.findall(r"^\d{1,9}$", text)] if (text := self.text("version")) else None
 
     def window(self, limit: int) -> Window:
         return Window(limit, self.filled(_Offset).offset)
 
-    def upload(self, limit: int) -> tuple[str, bytes]:
+    def upload(self, request: Request) -> tuple[str, bytes]:
         """The name and content of the chosen file, or else of the pasted text."""
         file = self.sent.get("file")
         if isinstance(file, UploadFile) and file.filename:
-            return file.filename, content_of(file, limit).read()
+            return file.filename, within_limit(request, file).file.read()
         if self.text("pasted").strip():
             return self._language.say(_PASTED), self.text("pasted").encode(errors="replace")
         raise InvalidError(fault("required", "Choose a file.", field="file"))

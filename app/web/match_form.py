@@ -8,7 +8,7 @@ from app.faults import BadValueError, InvalidError, excerpt, fault
 from app.formats.sheets import cells
 from app.names import tidy
 from app.rules.scoring import Side
-from app.services.matches.checking import sheet_games
+from app.services.matches import sheet_games
 from app.web.form import Form
 
 KEPT = ("played_on", "event_id", "length", "class", "stage", "round")

@@ -4,7 +4,7 @@ from app.faults import Fault, InvalidError, about_field
 from app.services import players
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Name, parse
-from app.services.players.identity import KnownPlayer, Reference, Roster, entered_reference, find_two
+from app.services.players import KnownPlayer, Reference, Roster, entered_reference, find_two
 from app.web.form import Form
 
 

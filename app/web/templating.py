@@ -15,7 +15,7 @@ from app.http.addresses import site_url
 from app.language import LanguageCode, language
 from app.names import norwegian_order
 from app.rating.formula import printed
-from app.services.core.actions import wording_of
+from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.clock import OSLO
 from app.services.core.secrets import new_secret
@@ -74,7 +74,7 @@ def environment(code: LanguageCode) -> Environment:
         "as_json": lambda values: json.dumps(as_texts(values), ensure_ascii=False),
         "country": lambda country: countries.names(code).get(country, country),
         "points": lambda figure: lang.points(printed(figure, 2)).replace("-", "−"),
-        "wording": wording_of,
+        "wording": lambda code: next((action.wording for action in Action if action == code), code),
         "day": lang.day,
         "moment": moment,
         "number": number,

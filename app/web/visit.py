@@ -9,15 +9,17 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError, UnavailableError, fault
 from app.http.problems import response_to
+from app.http.readers import SESSION
 from app.language import language
-from app.services import inbox
-from app.services.accounts import sent_forms, sign_in
+from app.services import accounts
 from app.services.clubs import Club
+from app.services.core import retries
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.secrets import new_secret
+from app.services.inbox import waiting
 from app.web import languages
-from app.web.cookies import SESSION, Csrf
+from app.web.cookies import Csrf
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.templating import environment
@@ -60,9 +62,9 @@ class Visit:
 
     def find_user(self) -> None:
         if session := self.request.cookies.get(SESSION):
-            with self.reading() as tx:
-                self.user = sign_in.session_holder(tx, session)
-                self.waiting = inbox.count(tx, self.user) if self.user else 0
+            with self.archive.checking() as tx:
+                self.user = accounts.session_holder(tx, session)
+                self.waiting = waiting.count(tx, self.user) if self.user else 0
 
     @property
     def actor(self) -> Actor:
@@ -93,14 +95,14 @@ class Visit:
     def sign_in(self) -> None:
         address = self.request.client.host if self.request.client else ""
         self.begin(
-            sign_in.sign_in(
+            accounts.sign_in(
                 self.archive, self.form.text("name"), self.form.text("password"), address, self.csrf.browser
             )
         )
 
     def begin(self, session: str) -> None:
         with self.reading() as tx:
-            self.user, self.csrf.new_session = sign_in.session_holder(tx, session), session
+            self.user, self.csrf.new_session = accounts.session_holder(tx, session), session
 
     def attempt(self, action: Callable[[], Response], again: Callable[[], Response]) -> Response:
         """Do `action`, or show the form again with the refusal and the input."""
@@ -127,13 +129,13 @@ class Visit:
         def once() -> Response:
             key = self._key()
             with self.writing() as tx:
-                if earlier := sent_forms.answer_to(tx, tx.actor, key):
-                    return redirect(earlier.location)
+                if earlier := retries.first_answer(tx, tx.actor, "form", key):
+                    return redirect(earlier.facts["location"])
                 if not isinstance(done := action(tx), Done):
                     done = Done(done.headers["location"])
                 if done.warnings:
                     done = done._replace(location=f"{done.location}{'&' if '?' in done.location else '?'}notes={key}")
-                sent_forms.keep(tx, key, sent_forms.Answer(done.location, list(done.warnings)))
+                retries.keep(tx, "form", key, {"location": done.location}, done.warnings)
             return done.page() if done.page else redirect(done.location)
 
         return self.attempt(once, again)
@@ -144,15 +146,15 @@ class Visit:
     def earlier_answer(self) -> Response | None:
         """For a form that has slow work to do before `change`."""
         with self.reading() as tx:
-            earlier = sent_forms.answer_to(tx, self.actor, self._key())
-        return redirect(earlier.location) if earlier else None
+            earlier = retries.first_answer(tx, self.actor, "form", self._key())
+        return redirect(earlier.facts["location"]) if earlier else None
 
     def warnings(self) -> list[Fault]:
         """Those of the form that led to this page."""
         if not (self.user and (key := self.request.query_params.get("notes"))):
             return []
         with self.reading() as tx:
-            answer = sent_forms.answer_to(tx, self.user, key)
+            answer = retries.first_answer(tx, self.user, "form", key)
         return answer.warnings if answer else []
 
     def page(self, template: str, **values: Any) -> Response:

@@ -1,6 +1,7 @@
 """What the pages call the codes that the services use."""
 
 from app.faults import phrase
+from app.rules.facts import LABELS
 
 OUTCOMES = {
     "played": phrase("Played"),
@@ -61,10 +62,8 @@ COLUMNS = {
     "winner_number": phrase("Winner's member number"),
     "loser_number": phrase("Loser's member number"),
     "outcome": phrase("Outcome"),
-    "round": phrase("Round"),
     "event": phrase("Event"),
-    "class": phrase("Class"),
-    "stage": phrase("Stage"),
+    **{each.name: each.title for each in LABELS},
     "name": phrase("Name"),
     "club": phrase("Club"),
     "member_number": phrase("Member number"),

@@ -11,6 +11,7 @@ from sqlalchemy import JSON, Column, ForeignKey, Integer, LargeBinary, String, T
 from app.db import rows, tables
 from app.db.columns import Holds, Instant, Tie
 from app.db.database import Database
+from app.rules.result import Outcome
 from app.services.core.actors import OPERATOR
 
 TABLES = list(tables.metadata.tables.values())
@@ -56,13 +57,16 @@ def test_no_tables_refer_to_each_other_in_a_circle():
     assert len(list(TopologicalSorter(parents).static_order())) == len(TABLES)
 
 
+_WITHOUT_A_KEY = ("audit.subject_id", "placed_events.event_id", "appearances.event_id")
+
+
 def is_accounted_for(column):
     mark, parents = column.info.get("mark"), {key.column.table.name for key in column.foreign_keys}
     if "players" in parents:
         return isinstance(mark, Tie)
     if isinstance(column.type, String | JSON | LargeBinary):
         return isinstance(mark, Holds) and (mark is not Holds.NAME_COPY or "player_id" in column.table.c)
-    return bool(parents) or not column.name.endswith("_id") or column is tables.audit.c.subject_id
+    return bool(parents) or not column.name.endswith("_id") or str(column) in _WITHOUT_A_KEY
 
 
 def test_every_column_with_text_or_a_player_says_what_merging_and_anonymising_do_with_it():
@@ -76,13 +80,15 @@ def test_anonymising_has_a_step_for_every_column_that_needs_its_own():
     assert set(map(str, tables.marked(Holds.IDENTITY))) == {
         *("players.name", "players.name_key", "players.search_key", "players.member_number", "users.name"),
         *("users.name_key", "transcripts.content", "uploads.file_name", "uploads.content", "clubs.name_key"),
-        "players.country",
+        *("players.country", "appearances.event_class", "appearances.stage", "appearances.team", "appearances.prize"),
     }
 
 
 @pytest.mark.parametrize("row", [each for each in vars(rows).values() if hasattr(each, "table")])
 def test_a_row_has_the_columns_of_its_table(row):
     def annotation(column):
+        if column is tables.matches.c.outcome:
+            return Outcome
         kind = {Instant: datetime, JSON: tables.Json}.get(type(column.type)) or column.type.python_type
         return kind | None if column.nullable else kind
 

@@ -5,6 +5,7 @@ import json
 import unicodedata
 import zipfile
 from datetime import date, datetime, time
+from operator import attrgetter
 
 import pytest
 
@@ -38,7 +39,10 @@ def read(content, **options):
 
 
 def results(content, **options):
-    return [(r.day, r.winner.name, r.loser.name, *r.details[:4]) for r in read(content, **options).results]
+    return [
+        (r.day, r.winner.name, r.loser.name, *attrgetter("length", "outcome", "winner_score", "loser_score")(r.details))
+        for r in read(content, **options).results
+    ]
 
 
 def refusal(content, **options):
@@ -234,7 +238,7 @@ UNCLEAR = [
     (headed("date,winner,loser,length,merknad").replace("w.o.", "w.o. (syk)"), "stray_walkover", 4),
     (CLEAN.replace("Ola Li,5", "Ola Li (w.o.),5"), "stray_walkover", 3),
     (CLEAN + "date,loser,winner,length,score\n" + LINES[0], "other_headings", 5),
-    *((f"{HEADINGS}\n2025-03-01,Sør,Li,7".encode(code), "damaged_text", 2) for code in ("mac-roman", "cp850")),
+    *((f"{HEADINGS}\n2025-03-01,Sør,Lie,7".encode(code), "damaged_text", 2) for code in ("mac-roman", "cp850")),
     ("date,player 1,member no,player 2,member no,winner,length\n2025-03-01,A,2,B,3,2,7", "wrong_winner", 2),
     ("date,time,winner,loser,length\n2025-03-01,24:00,A,B,7", "invalid_time", 2),
     (CLEAN.replace(",5-0", ",0--1"), "invalid_score", 3),

@@ -33,7 +33,7 @@ def test_the_club_log_posted_over_http(url, serve, club_log, club_log_standings,
 def test_schemathesis_finds_no_500_and_no_response_off_its_schema(url, serve, tmp_path):
     with in_process(url) as filling:
         sample.fill(filling)
-    server, api = serve(url)
+    server, api = serve(url, helper=True)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", checks]
     command += ["--seed", "1996", "--max-examples", "8", "--phases", "examples,fuzzing", "--no-color"]
@@ -95,13 +95,13 @@ def test_the_log_has_ids_and_no_secrets(new_database, serve):
 def test_plain_uvicorn_creates_a_database_and_shows_the_token_once(tmp_path):
     shown = []
     for _ in range(2):
-        with Server(None, tmp_path, command=(sys.executable, "-m", "uvicorn", "app.main:app")) as server:
+        with Server(None, tmp_path, command=(sys.executable, "-m", "uvicorn", "app.main:app"), helper=True) as server:
             shown.append(len(re.findall(r"nbf_\S{40,}", server.output)))
     assert (shown, (tmp_path / "nbf-rating.db").exists()) == ([1, 0], True)
 
 
 def test_a_cancelled_download_leaves_no_empty_file_in_the_cache(new_database, serve):
-    server, api = serve(new_database("sqlite"))
+    server, api = serve(new_database("sqlite"), helper=True)
     api.load("date,winner,loser,length\n2025-03-01,Anne,Brit,7\n")
     host = server.url.removeprefix("http://")
     with socket.create_connection(("127.0.0.1", int(host.rpartition(":")[2]))) as connection:

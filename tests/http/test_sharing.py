@@ -1,4 +1,4 @@
-"""The shelf of finished answers, and the limit by address."""
+"""The cache of finished answers, and the limit by address."""
 
 import subprocess
 from datetime import timedelta
@@ -44,7 +44,7 @@ def test_what_a_route_ignores_makes_no_new_work_and_no_refusal(lite):
     assert made(lite) == before + 2
 
 
-def test_the_shelf_keeps_within_its_bytes_and_drops_the_least_recently_used(new_database):
+def test_the_cache_keeps_within_its_bytes_and_drops_the_least_recently_used(new_database):
     with in_process(new_database("sqlite"), cache_megabytes=1) as api:
         api.load(SHEET + "2025-03-01,Anne,Brit,7\n" * 4000)
         before, counts = made(api), []
@@ -70,7 +70,7 @@ def test_an_address_has_an_allowance_of_different_work(new_database):
         )
         for turn in range(12):
             api.match("Anne", "Brit")
-            pages = "/", "/players/1", "/how-it-works", f"/api/v1/ranking?as_of=2025-06-30&limit=1&offset={turn}"
+            pages = "/", "/players/1", "/how-it-works", f"/api/v1/formula/ranking?formula=fibs&limit=1&offset={turn}"
             assert {hall.get(path).status_code for path in (*pages, "/api/v1/ranking?format=txt")} == {200}
         more = "/api/v1/ranking?format=csv"
         refused = next_door.get(more)
@@ -90,7 +90,7 @@ def test_anonymising_waits_for_no_reader_and_the_name_leaves_the_disk_when_the_r
             return subprocess.run(["grep", "-qi", "hemmeligsen", *file.path.parent.glob("*.db*")]).returncode == 0
 
         with api.archive.reading() as long_export:
-            long_export.revision()
+            assert long_export.revision
             api.post("/players/1/anonymise", 200, reason="Asked for it")
             assert (api.match(1, 2)["winner"]["name"], is_on_disk()) == ("Anonym 1", True)
         wait_until(lambda: not is_on_disk(), "the name is gone")

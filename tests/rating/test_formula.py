@@ -2,25 +2,25 @@ import random
 
 import pytest
 
-from app.rating.formula import k_factor, printed, stakes, win_chance
-from app.rating.replay import Standing, replay
+from app.rating.formula import FORMULA, Formula, printed
+from app.rating.replay import Career, replay
 from tests.support import oracle
 from tests.support.norpunkt import CHANCES, GAINS
 
 
 @pytest.mark.parametrize(("length", "experience", "difference", "gain"), GAINS)
 def test_the_printed_gains(length, experience, difference, gain):
-    assert printed(stakes(1500 + difference, 1500, length, experience).if_won) == gain
+    assert printed(FORMULA.stakes(1500 + difference, 1500, length, experience).if_won) == gain
 
 
 @pytest.mark.parametrize(("length", "difference", "percent"), CHANCES)
 def test_the_printed_chances(length, difference, percent):
-    assert printed(100 * win_chance(1500 + difference, 1500, length)) == percent
-    assert printed(100 * win_chance(1500, 1500 + difference, length)) == pytest.approx(100 - percent)
+    assert printed(100 * FORMULA.win_chance(1500 + difference, 1500, length)) == percent
+    assert printed(100 * FORMULA.win_chance(1500, 1500 + difference, length)) == pytest.approx(100 - percent)
 
 
 def test_k_falls_from_15_towards_5():
-    assert [k_factor(experience) for experience in (0, 20, 180, 1980)] == [15, 10, 6, 5.1]
+    assert [FORMULA.k_factor(experience) for experience in (0, 20, 180, 1980)] == [15, 10, 6, 5.1]
 
 
 @pytest.mark.parametrize(
@@ -37,21 +37,32 @@ def _season(count):
 
 def test_the_replay_equals_decimal_arithmetic_for_newcomers_and_veterans():
     openings = {0: (1800, 4000), 1: (1200, 9000)} | dict.fromkeys(range(2, 6), (1500, 0))
-    standings = {player: Standing(*opening) for player, opening in openings.items()}
+    standings = {player: Career(*opening) for player, opening in openings.items()}
     replay(_season(1000), standings)
     expected = oracle.standings([result[1:] for result in _season(1000)], openings)
-    assert {player: (each.rating, each.experience) for player, each in standings.items()} == expected
+    assert {player: (each.rating, each.matches) for player, each in standings.items()} == expected
 
 
 def test_the_replay_moves_each_player_by_the_stakes():
-    rated = replay(_season(200), {player: Standing(1500, player * 30) for player in range(6)})
+    rated = replay(_season(200), {player: Career(1500, player * 30) for player in range(6)})
     for (*_, length), (_, won, lost, won_matches, lost_matches, won_after, lost_after) in zip(
         _season(200), rated, strict=True
     ):
-        assert won_after - won == pytest.approx(stakes(won, lost, length, won_matches).if_won)
-        assert lost_after - lost == pytest.approx(stakes(lost, won, length, lost_matches).if_lost)
+        assert won_after - won == pytest.approx(FORMULA.stakes(won, lost, length, won_matches).if_won)
+        assert lost_after - lost == pytest.approx(FORMULA.stakes(lost, won, length, lost_matches).if_lost)
 
 
 def test_replaying_in_pieces_gives_the_same_bits():
-    whole, pieces = ({player: Standing(1500, 0) for player in range(6)} for _ in range(2))
+    whole, pieces = ({player: Career(1500, 0) for player in range(6)} for _ in range(2))
     assert replay(_season(300), whole) == replay(_season(300)[:77], pieces) + replay(_season(300)[77:], pieces)
+
+
+def test_the_replay_and_the_calculator_follow_one_formulas_constants():
+    formula, careers = (
+        Formula(scale=1000, exponent=1, k_floor=2, k_boost=80, k_offset=10),
+        {1: Career(1500), 2: Career(1750, 30)},
+    )
+    replay([(1, 1, 2, 4)], careers, formula)
+    # The chance is 500 / (250 · 4 + 1000) = 0.25, and K is 2 + 80 / 10 = 10 and 2 + 80 / 40 = 4.
+    assert (careers[1].rating, careers[2].rating) == (1530, 1738)
+    assert formula.stakes(1500, 1750, 4, 0).if_won == 30

@@ -6,7 +6,7 @@ import pytest
 
 from app.rules.board import BAR, START, Position, checkers, legal_plays
 from app.rules.plays import judge
-from app.rules.scoring import GameKind
+from app.rules.scoring import Kind
 from tests.support.boards import to_bgsage
 
 ROLLS = list(combinations_with_replacement(range(1, 7), 2))
@@ -47,10 +47,10 @@ def test_a_lone_checker_is_hit():
 @pytest.mark.parametrize(
     ("loser", "kind"),
     [
-        ({19: 14}, GameKind.SINGLE),
-        ({7: 15}, GameKind.GAMMON),
-        ({6: 1, 19: 14}, GameKind.BACKGAMMON),
-        ({25: 1, 19: 14}, GameKind.BACKGAMMON),
+        ({19: 14}, Kind.SINGLE),
+        ({7: 15}, Kind.GAMMON),
+        ({6: 1, 19: 14}, Kind.BACKGAMMON),
+        ({25: 1, 19: 14}, Kind.BACKGAMMON),
     ],
 )
 def test_how_a_game_is_won(loser, kind):

@@ -2,14 +2,14 @@ import pytest
 
 from app.rules.result import Outcome
 from app.rules.scoresheet import Game, check_scoresheet
-from app.rules.scoring import GameKind, Side
+from app.rules.scoring import Kind, Side
 
 
 def game(text):
     """`2` and `-2` are points for and against the winner. `-2:gammon` is a cube and a kind."""
     number, _, kind = text.partition(":")
     side, size = Side.RIGHT if number.startswith("-") else Side.LEFT, abs(int(number))
-    return Game(side, cube=size, kind=GameKind(kind)) if kind else Game(side, size)
+    return Game(side, cube=size, kind=Kind(kind)) if kind else Game(side, size)
 
 
 @pytest.mark.parametrize(
@@ -46,5 +46,5 @@ def test_scoresheets(length, games, facts, expected):
 
 
 def test_points_must_fit_the_cube_and_the_kind():
-    found = check_scoresheet(7, Outcome.PLAYED, [Game(Side.LEFT, 2, 2, GameKind.GAMMON), Game(Side.LEFT)])
+    found = check_scoresheet(7, Outcome.PLAYED, [Game(Side.LEFT, 2, 2, Kind.GAMMON), Game(Side.LEFT)])
     assert [(each.code, each.game) for each in found] == [("wrong_points", 1), ("incomplete_game", 2)]

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
-from app.services.operations import backups, restoring, verification
+from app.services.operations import backups, restoring, upkeep, verification
 from app.settings import Settings
 from tests.support import oracle
 from tests.support.client import admin_token, in_process, over_http
@@ -270,6 +270,7 @@ class Federation(RuleBasedStateMachine):
 
     @invariant()
     def the_ratings_equal_the_oracles(self):
+        upkeep.store_missing_places(self.api.archive)  # So that `verify` sees any change that leaves them stale.
         assert self.api.standings("player_id") == self._standings()
         played = [(m["played_on"], m[side]) for m in self._counting() for side in ("winner", "loser")]
         last = dict.fromkeys(self.openings, "2025-01-01") | {player: day for day, player in played}

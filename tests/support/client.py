@@ -14,7 +14,7 @@ from app.settings import Settings
 
 YESTERDAY = date.today() - timedelta(1)
 _IDLE = []
-"""FastAPI takes a second to prepare its routes, so a service is used again, with a new archive and new middleware."""
+"""A service is used again with a new archive, since it takes a second to describe itself."""
 
 
 class Api:
@@ -100,7 +100,7 @@ def in_process(database_url, **settings):
     token = admin_token(database_url)
     chosen = Settings(database_url=database_url, **{"request_log": False, "helper": False} | settings)
     service = _IDLE.pop() if _IDLE else create_app(chosen)
-    service.state.archive, service.middleware_stack = Archive(chosen), None
+    service.state.archive = Archive(chosen)
     with TestClient(service) as http:
         yield Api(http, token, service.state.archive)
     _IDLE.append(service)

@@ -8,13 +8,17 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 from urllib.request import urlopen
 
+from tests.support.forking import Forked
 from tests.support.postgres import free_port
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = (sys.executable, "-m", "app.cli")
+may_fork = False
+"""The tests turn it on. A benchmark must measure a process as a user starts it."""
 
 
 def environment(database_url: str | None, **settings: object) -> dict[str, str]:
@@ -26,6 +30,11 @@ def environment(database_url: str | None, **settings: object) -> dict[str, str]:
 
 def run(database_url: str | None, *arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
     command = [*COMMAND, *map(str, arguments)]
+    if may_fork and options.keys() <= {"cwd"}:
+        with TemporaryDirectory() as folder:
+            files, cwd = (Path(folder, "out"), Path(folder, "errors")), options.get("cwd", Path.cwd())
+            status = Forked(command[len(COMMAND) :], environment(database_url), cwd, *files).wait(300)
+            return subprocess.CompletedProcess(command, status, *(each.read_text("utf-8") for each in files))
     return subprocess.run(
         command, env=environment(database_url), capture_output=True, encoding="utf-8", timeout=300, **options
     )
@@ -65,15 +74,16 @@ class Server:
         self.url, self._log = f"http://127.0.0.1:{self.port}", folder / f"server-{self.port}.log"
         self._workers = workers
         options = [*([] if port else ["--port", self.port]), *(["--workers", workers] if workers > 1 else [])]
+        words, own = (
+            [str(word) for word in (*command, *options)],
+            environment(database_url, **{"helper": not may_fork} | settings),
+        )
+        self.process: Forked | subprocess.Popen[bytes]
+        if may_fork and tuple(words[: len(COMMAND)]) == COMMAND:
+            self.process = Forked(words[len(COMMAND) :], own, folder, self._log, self._log)
+            return
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen(
-                [str(word) for word in (*command, *options)],
-                env=environment(database_url, **settings),
-                cwd=folder,
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
+            self.process = subprocess.Popen(words, env=own, cwd=folder, stdout=log, stderr=log, start_new_session=True)
 
     @property
     def output(self) -> str:
@@ -88,7 +98,7 @@ class Server:
 
     def ready(self) -> Self:
         try:
-            wait_until(self._answers, "the server answers", pause=0.05)
+            wait_until(self._answers, "the server answers", pause=0.03)
         except BaseException:
             self.kill()
             raise

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.services.accounts import sign_in
+from app.services import accounts
 from app.services.operations import backups
 from tests.support.client import in_process
 from tests.support.match_files import SHORT_MATCH
@@ -61,7 +61,7 @@ def fill(api):
     api.expect(200, "PATCH", "/users/1", json={"player_id": 1})
     api.post("/matches/1/disputes", reason="It was to 9")
     api.user("player", player_id=2).submit(1, 2)
-    sign_in.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
+    accounts.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
 
 
 def views(api):

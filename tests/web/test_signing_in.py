@@ -7,7 +7,7 @@ import pytest
 from app.db import tables
 from app.faults import TooManyTriesError, UnauthenticatedError
 from app.main import prepare
-from app.services.accounts import sign_in
+from app.services import accounts
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
 from app.settings import Settings
@@ -143,13 +143,13 @@ def test_a_name_has_5_tries_from_an_address_and_25_in_all(lite):
     def guess(addresses):
         for address in [*addresses] * 5:
             with pytest.raises(UnauthenticatedError):
-                sign_in.sign_in(lite.archive, "chief", "a wrong guess", address)
+                accounts.sign_in(lite.archive, "chief", "a wrong guess", address)
 
     guess("a")
-    assert sign_in.sign_in(lite.archive, "chief", PASSWORD, "b")
+    assert accounts.sign_in(lite.archive, "chief", PASSWORD, "b")
     guess("abcde")
     with pytest.raises(TooManyTriesError):
-        sign_in.sign_in(lite.archive, "chief", PASSWORD, "f")
+        accounts.sign_in(lite.archive, "chief", PASSWORD, "f")
 
 
 @pytest.mark.parametrize("header", [{"X-Forwarded-Proto": "https"}, {"Forwarded": 'for=192.0.2.1;proto="https"'}])

@@ -17,8 +17,6 @@ from app.api.routes import (
     tournaments,
 )
 
-PREFIX = "/api/v1"
-
 ROUTERS: list[APIRouter] = [
     module.router
     for module in (

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
-from app.api.common import AnyUser, Limit, Listing, TheArchive, TheWindow, listing, needs
+from app.api.common import AnyUser, Limit, Listing, TheArchive, TheWindow, api_router, listing, needs
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId, site_url
 from app.services import accounts
-from app.services.accounts import NewToken, Token, User, sign_in
+from app.services.accounts import NewToken, Token, User
 from app.services.core import audit
 from app.services.core.actors import Actor, Permission
 from app.services.core.paging import page_of
 
-router = APIRouter(tags=["Accounts"])
+router = api_router("Accounts")
 MayManageUsers = Annotated[Actor, needs(Permission.MANAGE_USERS)]
 MayReadAudit = Annotated[Actor, needs(Permission.READ_AUDIT)]
 
@@ -72,7 +72,7 @@ def correct_user(
 def add_password_link(user_id: PathId, request: Request, actor: MayManageUsers, archive: TheArchive) -> Link:
     """A link with which the user sets a password, once."""
     with archive.writing(actor) as tx:
-        link = sign_in.add_password_link(tx, user_id)
+        link = accounts.add_password_link(tx, user_id)
     return Link(site_url(request) + link.path, link.expires_at)
 
 
@@ -102,4 +102,4 @@ def read_audit_log(
 ) -> Any:
     """Every change, newest first."""
     with archive.reading() as tx:
-        return listing(request, audit.log(tx, actor, **dict(query)))
+        return listing(request, audit.log(tx, actor, query, query.limit))

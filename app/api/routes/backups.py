@@ -2,15 +2,15 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
-from app.api.common import TheArchive, needs
+from app.api.common import TheArchive, api_router, needs
 from app.api.openapi import errors
 from app.http.files import backup_download
 from app.services.core.actors import Actor, Permission
 from app.services.operations import backups
 
-router = APIRouter(tags=["Operations"])
+router = api_router("Operations")
 MayMaintain = Annotated[Actor, needs(Permission.MAINTAIN)]
 
 

@@ -2,9 +2,19 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
-from app.api.common import Listing, ListQuery, QueryReason, TheArchive, TheWindow, file_types, listing, needs
+from app.api.common import (
+    Listing,
+    ListQuery,
+    QueryReason,
+    TheArchive,
+    TheWindow,
+    api_router,
+    file_types,
+    listing,
+    needs,
+)
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
@@ -13,9 +23,9 @@ from app.services.clubs import Club, NewClub
 from app.services.core.actors import Actor, Permission
 from app.services.core.fields import Day, Merge
 from app.services.core.paging import page_of
-from app.services.lists import exports, reports
+from app.services.lists import downloads, reports
 
-router = APIRouter(tags=["Clubs"])
+router = api_router("Clubs")
 MayInvite = Annotated[Actor, needs(Permission.INVITE)]
 MayManageClubs = Annotated[Actor, needs(Permission.MANAGE_CLUBS)]
 
@@ -76,8 +86,9 @@ def read_club_table(
     club_id: PathId, request: Request, archive: TheArchive, query: Annotated[PeriodQuery, Query()]
 ) -> Any:
     """The club's members, ranked by their wins in a period. Both days count."""
+    if query.format != "json":
+        return query.file(request, downloads.club, club_id, query.since, query.until)
     with archive.reading() as tx:
-        table = reports.club_table(tx, club_id, query.since, query.until)
-    if query.format == "json":
-        return listing(request, page_of(table.players, query.window))
-    return query.file(exports.club_table(table))
+        return listing(
+            request, page_of(reports.club_table(tx, club_id, query.since, query.until).players, query.window)
+        )

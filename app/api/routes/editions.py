@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
 from app.api.common import (
     FormatQuery,
@@ -12,6 +12,7 @@ from app.api.common import (
     QueryReason,
     TheArchive,
     TheWindow,
+    api_router,
     file_types,
     listing,
     media_types,
@@ -19,20 +20,23 @@ from app.api.common import (
 )
 from app.api.openapi import errors
 from app.http.addresses import PathId
-from app.http.files import download
+from app.http.readers import file_from_helper
+from app.http.routes import takes_up_to
 from app.language import LanguageCode
 from app.services.core.actors import Actor, Permission
 from app.services.core.fields import Day, Label
 from app.services.core.paging import page_of
-from app.services.lists import editions, exports, packs
+from app.services.imports.reading import LIST_BYTES
+from app.services.lists import downloads, editions, packs
 from app.services.lists.editions import Edition, EditionFacts, EditionRow, NewEdition
 
-router = APIRouter(tags=["Editions"])
+router = api_router("Editions")
 MayPublish = Annotated[Actor, needs(Permission.PUBLISH)]
 _ZIP = media_types(packs.MEDIA_TYPE)
 
 
 @router.post("/editions", status_code=201, responses=errors(401, 403, 409, 413, 422))
+@takes_up_to(LIST_BYTES)
 def publish_edition(edition: NewEdition, actor: MayPublish, archive: TheArchive, response: Response) -> EditionFacts:
     """Freeze the list as of a date, with each row's movement since the edition before."""
     with archive.writing(actor) as tx:
@@ -64,13 +68,14 @@ class _ProofQuery(FormatQuery):
 
 
 @router.get("/editions/proof", response_model=ProofFacts, responses=file_types() | errors(401, 403, 422))
-def read_proof(_: MayPublish, archive: TheArchive, query: Annotated[_ProofQuery, Query()]) -> Any:
+def read_proof(_: MayPublish, request: Request, archive: TheArchive, query: Annotated[_ProofQuery, Query()]) -> Any:
     """The edition as it would be published now."""
+    new = NewEdition(title=query.title, as_of=query.as_of, official=query.official)
+    if query.format != "json":
+        return query.file(request, downloads.proof, new)
     with archive.reading() as tx:
-        edition, rows = editions.preview(tx, NewEdition(title=query.title, as_of=query.as_of, official=query.official))
-    if query.format == "json":
-        return ProofFacts(editions.proof_of(edition, rows).token, editions.facts(edition, rows), rows)
-    return query.file(exports.proof_table(edition, rows))
+        edition, rows = editions.preview(tx, new)
+    return ProofFacts(editions.proof_of(edition, rows).token, editions.facts(edition, rows), rows)
 
 
 def _latest(archive: TheArchive) -> int:
@@ -90,16 +95,14 @@ def read_latest_ranking(request: Request, archive: TheArchive, query: Annotated[
 
 
 @router.get("/editions/latest/pack", response_class=Response, responses=_ZIP | errors(404, 422))
-def download_latest_pack(archive: TheArchive, lang: LanguageCode = "en") -> Response:
-    return download_pack(_latest(archive), archive, lang)
+def download_latest_pack(request: Request, archive: TheArchive, lang: LanguageCode = "en") -> Response:
+    return download_pack(_latest(archive), request, lang)
 
 
 @router.get("/editions/{edition_id}/pack", response_class=Response, responses=_ZIP | errors(404, 422))
-def download_pack(edition_id: PathId, archive: TheArchive, lang: LanguageCode = "en") -> Response:
+def download_pack(edition_id: PathId, request: Request, lang: LanguageCode = "en") -> Response:
     """An issue's material: the list, the movers, the events since the edition before, the seasons and the formula."""
-    with archive.reading() as tx:
-        pack = packs.gather(tx, edition_id, lang)
-    return download(packs.render(pack))
+    return file_from_helper(request, packs.pack_of, edition_id, lang)
 
 
 @router.get("/editions/{edition_id}", responses=errors(404, 422))
@@ -114,11 +117,10 @@ def read_edition(edition_id: PathId, archive: TheArchive) -> EditionFacts:
 def read_edition_ranking(
     edition_id: PathId, request: Request, archive: TheArchive, query: Annotated[ListQuery, Query()]
 ) -> Any:
+    if query.format != "json":
+        return query.file(request, downloads.edition, edition_id)
     with archive.reading() as tx:
-        if query.format == "json":
-            return listing(request, editions.frozen_page(tx, edition_id, query.window))
-        edition, rows = editions.frozen(tx, edition_id)
-    return query.file(exports.edition_table(edition, rows))
+        return listing(request, editions.frozen_page(tx, edition_id, query.window))
 
 
 @router.delete("/editions/{edition_id}", responses=errors(401, 403, 404, 409, 422))

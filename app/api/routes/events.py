@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from pydantic import Field
 
-from app.api.common import FormatQuery, Limit, Listing, QueryReason, TheArchive, file_types, listing, needs
+from app.api.common import FormatQuery, Limit, Listing, QueryReason, TheArchive, api_router, file_types, listing, needs
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
@@ -14,9 +14,9 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.fields import MAX_ID, Merge
 from app.services.core.paging import Window, page_of
 from app.services.events import Event
-from app.services.lists import event_reports, exports
+from app.services.lists import downloads, event_reports
 
-router = APIRouter(tags=["Events"])
+router = api_router("Events")
 MayEditEvents = Annotated[Actor, needs(Permission.EDIT_EVENTS)]
 
 
@@ -75,10 +75,11 @@ def remove_event(event_id: PathId, reason: QueryReason, actor: MayEditEvents, ar
 @router.get(
     "/events/{event_id}/report", response_model=event_reports.EventReport, responses=file_types() | errors(404, 422)
 )
-def read_event_report(event_id: PathId, archive: TheArchive, query: Annotated[FormatQuery, Query()]) -> Any:
+def read_event_report(
+    event_id: PathId, request: Request, archive: TheArchive, query: Annotated[FormatQuery, Query()]
+) -> Any:
     """By class, in the order of the places: each player's wins, losses and rating change, and the biggest upset."""
+    if query.format != "json":
+        return query.file(request, downloads.event_report, event_id)
     with archive.reading() as tx:
-        report = event_reports.event_report(tx, event_id)
-    if query.format == "json":
-        return report
-    return query.file(exports.event_table(report))
+        return event_reports.event_report(tx, event_id)

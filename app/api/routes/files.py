@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
 from app.api.common import (
     TOKEN_OR_NONE,
@@ -13,6 +13,7 @@ from app.api.common import (
     Reader,
     TheArchive,
     TheWindow,
+    api_router,
     file_types,
     listing,
     needs,
@@ -20,20 +21,23 @@ from app.api.common import (
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.api.routes.matches import created
-from app.formats.transcript_check import TranscriptCheck, report_on
-from app.formats.transcripts import read_transcript
+from app.formats.transcript_check import TranscriptReport, report_on
+from app.formats.transcripts import MAX_BYTES, read_transcript
 from app.http.addresses import PathId
-from app.http.files import content_of, download, transcript_download
+from app.http.files import transcript_download
+from app.http.readers import file_from_helper
+from app.http.routes import takes_up_to
 from app.language import LanguageCode
+from app.services import matches, players
 from app.services.core.actors import Actor, Permission
 from app.services.core.paging import page_of
-from app.services.imports import reading, receipts, remembered, running, undoing
+from app.services.imports import reading, receipts, running, undoing
 from app.services.imports.receipts import Receipt
-from app.services.imports.remembered import RememberedName
-from app.services.lists import exports, open_data
-from app.services.matches import MatchFilter, SavedMatch, attaching, transcripts
+from app.services.lists import downloads, open_data
+from app.services.matches import MatchFilter, SavedMatch
+from app.services.players import RememberedName
 
-router = APIRouter(tags=["Files"])
+router = api_router("Files")
 MayImport = Annotated[Actor, needs(Permission.IMPORT_FILES)]
 MayRecord = Annotated[Actor, needs(Permission.RECORD_MATCHES)]
 
@@ -47,6 +51,7 @@ class _ExportQuery(MatchFilter):
     status_code=201,
     responses={200: {"model": Receipt, "description": "A dry run"}} | errors(401, 403, 404, 409, 413, 422),
 )
+@takes_up_to(reading.UPLOAD_BYTES)
 def import_file(
     actor: MayImport,
     file: OnlyFile,
@@ -55,7 +60,7 @@ def import_file(
     response: Response,
 ) -> Receipt:
     """Results or a player list, as CSV, TSV, a `|` table, JSON, xlsx, xls or ods. All rows are stored, or none."""
-    read = reading.read_file(content_of(file, reading.UPLOAD_BYTES), file.filename or "", options)
+    read = reading.read_file(file.file, file.filename or "", options)
     with archive.writing(actor) as tx:
         receipt = running.run(tx, read, options)
     if options.dry_run:
@@ -96,42 +101,45 @@ def preview_undo(import_id: PathId, actor: MayImport, archive: TheArchive) -> Re
 def list_remembered_names(request: Request, actor: MayImport, archive: TheArchive, window: TheWindow) -> Any:
     """Whom your club has said that names in its files mean."""
     with archive.reading() as tx:
-        return listing(request, page_of(remembered.owned_by(tx, actor), window))
+        return listing(request, page_of(players.remembered_names(tx, actor), window))
 
 
 @router.delete("/remembered-names/{name_id}", responses=errors(401, 403, 404, 409, 422))
 def forget_name(name_id: PathId, actor: MayImport, archive: TheArchive) -> RememberedName:
     """The next import asks about the name again."""
     with archive.writing(actor) as tx:
-        return remembered.forget(tx, name_id)
+        return players.forget_name(tx, name_id)
 
 
 @router.post("/transcripts/check", responses=errors(413, 422))
-def check_transcript(file: OnlyFile) -> TranscriptCheck:
+@takes_up_to(MAX_BYTES)
+def check_transcript(file: OnlyFile) -> TranscriptReport:
     """Replay a Jellyfish match file (.mat, .txt) and report every finding. Nothing is stored."""
     return report_on(read_transcript(file.file, file.filename))
 
 
 @router.post("/transcripts", status_code=201, response_model=SavedMatch, responses=errors(401, 403, 404, 409, 413, 422))
+@takes_up_to(MAX_BYTES)
 def record_transcript(
     actor: MayRecord,
     file: OnlyFile,
-    options: Annotated[transcripts.TranscriptOptions, Query()],
+    options: Annotated[matches.TranscriptOptions, Query()],
     archive: TheArchive,
     key: IdempotencyKey = None,
 ) -> Response:
     """Record the match in a file, and keep the file. `left` and `right` take our id or a name."""
     transcript = read_transcript(file.file, file.filename)
     with archive.writing(actor) as tx:
-        return created(transcripts.record(tx, transcript, options, key=key))
+        return created(matches.record_transcript(tx, transcript, options, key=key))
 
 
 @router.put("/matches/{match_id}/transcript", responses=errors(401, 403, 404, 409, 412, 413, 422))
+@takes_up_to(MAX_BYTES)
 def attach_transcript(
     match_id: PathId,
     actor: MayRecord,
     file: OnlyFile,
-    seats: Annotated[attaching.Seats, Query()],
+    seats: Annotated[matches.Seats, Query()],
     archive: TheArchive,
     response: Response,
     versions: Versions,
@@ -139,7 +147,7 @@ def attach_transcript(
     """Keep a file with a stored match that it agrees with. It fills in a missing score, and moves no rating."""
     transcript = read_transcript(file.file, file.filename)
     with archive.writing(actor) as tx:
-        return tagged(response, attaching.attach(tx, match_id, transcript, seats, versions=versions))
+        return tagged(response, matches.attach_transcript(tx, match_id, transcript, seats, versions=versions))
 
 
 @router.get(
@@ -151,18 +159,17 @@ def attach_transcript(
 def download_transcript(match_id: PathId, reader: Reader, archive: TheArchive) -> Response:
     """The plays, with the match's own names, date and event. With a token, the match's officers get the original."""
     with archive.reading() as tx:
-        return transcript_download(transcripts.file_for(tx, reader, match_id), match_id)
+        return transcript_download(matches.transcript_for(tx, reader, match_id), match_id)
 
 
 @router.get("/exports/matches.csv", response_class=Response, responses=file_types("csv") | errors(404, 422))
-def export_matches(archive: TheArchive, query: Annotated[_ExportQuery, Query()]) -> Response:
+def export_matches(request: Request, query: Annotated[_ExportQuery, Query()]) -> Response:
     """Every match, or those that fit the filter, in rating order."""
-    with archive.reading() as tx:
-        return download(exports.render(open_data.all_matches(tx, query), "csv", query.lang))
+    layout, chosen = downloads.FileLayout("csv", query.lang), MatchFilter(**dict(query))
+    return file_from_helper(request, downloads.as_file, layout, open_data.all_matches, [chosen])
 
 
 @router.get("/exports/players.csv", response_class=Response, responses=file_types("csv") | errors(422))
-def export_players(archive: TheArchive, lang: LanguageCode = "en") -> Response:
+def export_players(request: Request, lang: LanguageCode = "en") -> Response:
     """Every player, with start rating and opening balance. Import this file first, then the matches."""
-    with archive.reading() as tx:
-        return download(exports.render(open_data.all_players(tx), "csv", lang))
+    return file_from_helper(request, downloads.as_file, downloads.FileLayout("csv", lang), open_data.all_players)

@@ -2,25 +2,25 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
-from app.api.common import AnyUser, IdempotencyKey, Listing, TheArchive, TheWindow, listing, needs
+from app.api.common import AnyUser, IdempotencyKey, Listing, TheArchive, TheWindow, api_router, listing, needs
 from app.api.openapi import errors
 from app.api.routes.accounts import Link
 from app.http.addresses import PathId, site_url
 from app.http.files import json_download
-from app.services import inbox, players
+from app.services import players
 from app.services.accounts import User
 from app.services.core.actors import Actor, Permission
 from app.services.core.fields import Why
 from app.services.core.paging import page_of
 from app.services.events import Event
-from app.services.inbox import disputes, submission_views, submissions
+from app.services.inbox import disputes, own_data, submission_views, submissions, waiting
 from app.services.inbox.disputes import Dispute
 from app.services.inbox.submission_views import Submission
-from app.services.matches.checking import NewMatch
+from app.services.matches import MatchReport
 
-router = APIRouter(tags=["Players' own reports"])
+router = api_router("Players' own reports")
 MayPlay = Annotated[Actor, needs(Permission.PLAY)]
 MayInvite = Annotated[Actor, needs(Permission.INVITE)]
 MayRecord = Annotated[Actor, needs(Permission.RECORD_MATCHES)]
@@ -47,26 +47,26 @@ def end_login(player_id: PathId, actor: MayInvite, archive: TheArchive) -> User:
 def download_own_data(actor: MayPlay, archive: TheArchive) -> Response:
     """All that is stored about you as a player, by table."""
     with archive.reading() as tx:
-        return json_download(inbox.everything_about(tx, actor), f"player-{actor.player_id}.json")
+        return json_download(own_data.everything_about(tx, actor), f"player-{actor.player_id}.json")
 
 
-@router.get("/inbox", response_model=Listing[inbox.Item], responses=errors(401, 403, 422))
+@router.get("/inbox", response_model=Listing[waiting.Item], responses=errors(401, 403, 422))
 def read_inbox(request: Request, actor: AnyUser, archive: TheArchive, window: TheWindow) -> Any:
     """What waits for you."""
     with archive.reading() as tx:
-        return listing(request, page_of(inbox.items(tx, actor), window))
+        return listing(request, page_of(waiting.items(tx, actor), window))
 
 
 @router.post("/events/{event_id}/findings/accept", responses=errors(401, 403, 404, 409, 422))
 def accept_findings(event_id: PathId, actor: MayEditEvents, archive: TheArchive) -> Event:
     """Take the event out of the inbox, until it has a new finding."""
     with archive.writing(actor) as tx:
-        return inbox.accept_findings(tx, event_id)
+        return waiting.accept_findings(tx, event_id)
 
 
 @router.post("/submissions", status_code=201, responses=errors(401, 403, 409, 413, 422))
 def submit_match(
-    report: NewMatch,
+    report: MatchReport,
     actor: MayPlay,
     archive: TheArchive,
     response: Response,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from pydantic import TypeAdapter
 
 from app.api.common import (
@@ -14,6 +14,7 @@ from app.api.common import (
     Reader,
     TheArchive,
     TheWindow,
+    api_router,
     listing,
     needs,
 )
@@ -26,10 +27,9 @@ from app.services.core.audit import Change
 from app.services.core.fields import Id, Why
 from app.services.core.paging import page_of
 from app.services.inbox import disputes
-from app.services.matches import Match, SavedMatch
-from app.services.matches.checking import MatchCorrection, NewMatch
+from app.services.matches import Match, MatchCorrection, MatchReport, SavedMatch
 
-router = APIRouter(tags=["Matches"])
+router = api_router("Matches")
 MayRecord = Annotated[Actor, needs(Permission.RECORD_MATCHES)]
 Settled = Annotated[
     list[Id],
@@ -51,7 +51,7 @@ def created(match: SavedMatch) -> Response:
 
 
 @router.post("/matches", status_code=201, response_model=SavedMatch, responses=errors(401, 403, 409, 413, 422))
-def record_match(report: NewMatch, actor: MayRecord, archive: TheArchive, key: IdempotencyKey = None) -> Response:
+def record_match(report: MatchReport, actor: MayRecord, archive: TheArchive, key: IdempotencyKey = None) -> Response:
     """Record a match, today's or an earlier one. Every later match is rated again."""
     with archive.writing(actor) as tx:
         return created(matches.record(tx, report, key=key))
@@ -61,7 +61,7 @@ def record_match(report: NewMatch, actor: MayRecord, archive: TheArchive, key: I
 def list_matches(request: Request, archive: TheArchive, query: Annotated[_MatchQuery, Query()]) -> Any:
     """Newest first, with voided and unrated matches."""
     with archive.reading() as tx:
-        return listing(request, matches.newest_first(tx, **dict(query)))
+        return listing(request, matches.newest_first(tx, query, query.limit))
 
 
 @router.get("/matches/{match_id}", responses=errors(404, 422))

@@ -10,7 +10,7 @@ from app.api.openapi import errors
 from app.http import metrics
 from app.services.core.actors import Actor, Permission
 
-router = APIRouter(tags=["Operations"])
+router = APIRouter(tags=["Operations"], generate_unique_id_function=lambda route: route.name)
 
 
 @router.get("/healthz", responses=errors())
@@ -22,5 +22,5 @@ def check_health(archive: TheArchive) -> dict[Literal["status"], Literal["ok"]]:
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=errors(401, 403))
 def read_metrics(_: Annotated[Actor, needs(Permission.MAINTAIN)]) -> Response:
-    """Requests and their times, waits for the lock, and the lane's queue and refusals, in Prometheus's format."""
+    """Requests and their times, waits for the lock, and the queue for files, in Prometheus's format."""
     return Response(metrics.report(), media_type=metrics.MEDIA_TYPE)

@@ -2,22 +2,22 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
-from app.api.common import FormatQuery, Limit, Listing, TheArchive, TheWindow, file_types, listing, needs
+from app.api.common import FormatQuery, Limit, Listing, TheArchive, TheWindow, api_router, file_types, listing, needs
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.http.addresses import PathId
 from app.rating.eligibility import IntermediateRule
 from app.services import matches, players
 from app.services.core.actors import Actor, Permission
-from app.services.core.fields import MAX_ID, Day, Id, Length, MatchCount, Rating, Why
+from app.services.core.fields import Day, Id, Length, MatchCount, Merge, Rating, Why
 from app.services.core.paging import page_of
-from app.services.lists import exports, profiles
+from app.services.lists import downloads, profiles
 from app.services.matches import Cursor, HistoryEntry
-from app.services.players import Player, anonymising, duplicates, merging
+from app.services.players import Player
 
-router = APIRouter(tags=["Players"])
+router = api_router("Players")
 MayEditPlayers = Annotated[Actor, needs(Permission.EDIT_PLAYERS)]
 MayMerge = Annotated[Actor, needs(Permission.MERGE)]
 MayAnonymise = Annotated[Actor, needs(Permission.ANONYMISE)]
@@ -60,10 +60,10 @@ def list_likely_duplicates(request: Request, _: MayMerge, archive: TheArchive, w
 
 
 @router.post("/duplicates/two-people", responses=errors(401, 403, 404, 409, 413, 422))
-def mark_as_two_people(pair: duplicates.TwoPeople, actor: MayEditPlayers, archive: TheArchive) -> list[Player]:
+def mark_as_two_people(pair: players.TwoPeople, actor: MayEditPlayers, archive: TheArchive) -> list[Player]:
     """Take a pair off the list of likely duplicates."""
     with archive.writing(actor) as tx:
-        return duplicates.tell_apart(tx, pair)
+        return players.tell_apart(tx, pair)
 
 
 @router.get("/players/{player_id}", responses=errors(404, 422))
@@ -102,14 +102,10 @@ def read_history(
 ) -> Any:
     """The rated matches, newest first, with every figure behind each change."""
     chosen = matches.MatchFilter(since=query.since, until=query.until, event_id=query.event_id)
+    if query.format != "json":
+        return query.file(request, downloads.history, player_id, chosen, query.top)
     with archive.reading() as tx:
-        if query.format == "json":
-            return listing(
-                request, matches.history(tx, player_id, before=query.before, limit=query.limit, chosen=chosen)
-            )
-        entries = matches.history(tx, player_id, limit=min(query.top or MAX_ID, MAX_ID - 1), chosen=chosen).items
-        name = players.get(tx, player_id).name
-    return query.file(exports.history_table(name, entries))
+        return listing(request, matches.history(tx, player_id, before=query.before, limit=query.limit, chosen=chosen))
 
 
 @router.get("/players/{player_id}/profile", responses=errors(404, 422))
@@ -141,24 +137,24 @@ def read_eligibility(
 
 
 @router.get("/players/{player_id}/merge", responses=errors(401, 403, 404, 409, 422))
-def preview_merge(player_id: PathId, duplicate_id: Id, actor: MayMerge, archive: TheArchive) -> merging.MergePreview:
+def preview_merge(player_id: PathId, duplicate_id: Id, actor: MayMerge, archive: TheArchive) -> players.MergePreview:
     """What a merge would do. Nothing is changed."""
     with archive.writing(actor) as tx:
-        return merging.preview(tx, player_id, duplicate_id)
+        return players.preview_merge(tx, player_id, duplicate_id)
 
 
 @router.get("/players/{player_id}/anonymise", responses=errors(401, 403, 404, 422))
-def preview_anonymising(player_id: PathId, actor: MayAnonymise, archive: TheArchive) -> anonymising.AnonymisingPreview:
+def preview_anonymising(player_id: PathId, actor: MayAnonymise, archive: TheArchive) -> players.AnonymisingPreview:
     """What anonymising would do, with each text that holds the name. Nothing is changed."""
     with archive.writing(actor) as tx:
-        return anonymising.preview(tx, player_id)
+        return players.preview_anonymising(tx, player_id)
 
 
 @router.post("/players/{player_id}/merge", responses=errors(401, 403, 404, 409, 413, 422))
-def merge_players(player_id: PathId, merge: merging.Merge, actor: MayMerge, archive: TheArchive) -> Player:
+def merge_players(player_id: PathId, merge: Merge, actor: MayMerge, archive: TheArchive) -> Player:
     """Move the duplicate's matches to this player, and rate them as one history."""
     with archive.writing(actor) as tx:
-        return merging.merge(tx, player_id, merge)
+        return players.merge(tx, player_id, merge)
 
 
 @router.post("/players/{player_id}/anonymise", responses=errors(401, 403, 404, 409, 413, 422))
@@ -167,4 +163,4 @@ def anonymise_player(
 ) -> Player:
     """Remove the name from everything that is stored. This cannot be undone."""
     with archive.writing(actor) as tx:
-        return anonymising.anonymise(tx, player_id, why.reason, text)
+        return players.anonymise(tx, player_id, why.reason, text)

@@ -2,24 +2,35 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from pydantic import Field
 
-from app.api.common import Listing, ListQuery, OnlyFile, QueryReason, TheArchive, TheWindow, file_types, listing, needs
+from app.api.common import (
+    Listing,
+    ListQuery,
+    OnlyFile,
+    QueryReason,
+    TheArchive,
+    TheWindow,
+    api_router,
+    file_types,
+    listing,
+    needs,
+)
 from app.api.conditions import Versions, tagged
 from app.api.openapi import errors
 from app.formats.sheets.points import read_points
 from app.http.addresses import PathId
-from app.http.files import content_of
+from app.http.routes import takes_up_to
 from app.services import seasons
 from app.services.core.actors import Actor, Permission
 from app.services.core.fields import Day, Id, Why
 from app.services.core.paging import page_of
 from app.services.imports.reading import LIST_BYTES
-from app.services.lists import exports
+from app.services.lists import downloads
 from app.services.seasons import HandPoints, Series
 
-router = APIRouter(tags=["Seasons"])
+router = api_router("Seasons")
 MayEditSeries = Annotated[Actor, needs(Permission.EDIT_SERIES)]
 MayReopen = Annotated[Actor, needs(Permission.REWRITE_HISTORY)]
 
@@ -77,11 +88,10 @@ def read_series_table(
     series_id: PathId, request: Request, archive: TheArchive, query: Annotated[_TableQuery, Query()]
 ) -> Any:
     """Those who have points, each with the scores behind the total."""
+    if query.format != "json":
+        return query.file(request, downloads.series, series_id, query.as_of)
     with archive.reading() as tx:
-        table = seasons.table(tx, series_id, query.as_of)
-    if query.format == "json":
-        return listing(request, page_of(table.rows, query.window))
-    return query.file(exports.series_table(table))
+        return listing(request, seasons.page_of_table(tx, seasons.table(tx, series_id, query.as_of), query.window))
 
 
 @router.post("/series/{series_id}/points", status_code=201, responses=errors(401, 403, 404, 409, 413, 422))
@@ -92,6 +102,7 @@ def add_points(series_id: PathId, points: seasons.NewPoints, actor: MayEditSerie
 
 
 @router.post("/series/{series_id}/points/sheet", status_code=201, responses=errors(401, 403, 404, 409, 413, 422))
+@takes_up_to(LIST_BYTES)
 def import_points(
     series_id: PathId,
     actor: MayEditSeries,
@@ -100,7 +111,7 @@ def import_points(
     archive: TheArchive,
 ) -> seasons.ImportedPoints:
     """From a sheet with name and points. All rows are stored, or none."""
-    read = read_points(content_of(file, LIST_BYTES))
+    read = read_points(file.file)
     with archive.writing(actor) as tx:
         return seasons.add_sheet(tx, series_id, read, options)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import Query, Request
 
 from app.api.common import (
     TOKEN_OR_NONE,
@@ -13,6 +13,7 @@ from app.api.common import (
     Reader,
     TheArchive,
     TheWindow,
+    api_router,
     file_types,
     listing,
 )
@@ -21,14 +22,14 @@ from app.api.routes.events import MayEditEvents
 from app.formats.findings import JsonFault
 from app.formats.sheets.places import read_places
 from app.http.addresses import PathId
-from app.http.files import content_of
+from app.http.routes import takes_up_to
 from app.services import events, tournaments
 from app.services.core.paging import page_of
 from app.services.imports.reading import LIST_BYTES
-from app.services.lists import exports
+from app.services.lists import downloads
 from app.services.tournaments import BarredEntrant, EventResults, NewException, NewPlacings, PlayerPlacing, SheetOptions
 
-router = APIRouter(tags=["Tournaments"])
+router = api_router("Tournaments")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,16 +43,17 @@ class ImportedPlacings(EventResults):
     responses=file_types() | errors(401, 404, 422),
     openapi_extra=TOKEN_OR_NONE,
 )
-def read_results(event_id: PathId, reader: Reader, archive: TheArchive, query: Annotated[FormatQuery, Query()]) -> Any:
+def read_results(
+    event_id: PathId, request: Request, reader: Reader, archive: TheArchive, query: Annotated[FormatQuery, Query()]
+) -> Any:
     """Each class's and each stage's places, and what cannot be right. The PDF holds the brackets.
 
     Only the host's and the admins' tokens get the finding `not_eligible`.
     """
+    if query.format != "json":
+        return query.file(request, downloads.event_results, event_id)
     with archive.reading() as tx:
-        draw = tournaments.draw_of(tx, event_id)
-        if query.format == "json":
-            return tournaments.results_of(tx, reader, draw)
-    return query.file(exports.results_table(draw))
+        return tournaments.results(tx, reader, event_id)
 
 
 @router.put("/events/{event_id}/placings", responses=errors(401, 403, 404, 409, 413, 422))
@@ -63,6 +65,7 @@ def enter_placings(event_id: PathId, placings: NewPlacings, actor: MayEditEvents
 
 
 @router.post("/events/{event_id}/placings/sheet", responses=errors(401, 403, 404, 409, 413, 422))
+@takes_up_to(LIST_BYTES)
 def import_placings(
     event_id: PathId,
     actor: MayEditEvents,
@@ -71,7 +74,7 @@ def import_placings(
     archive: TheArchive,
 ) -> ImportedPlacings:
     """Replace the places of each stage in a sheet with place and name, and perhaps prize, team, class and stage."""
-    read = read_places(content_of(file, LIST_BYTES))
+    read = read_places(file.file)
     with archive.writing(actor) as tx:
         warnings = tournaments.enter_sheet(tx, event_id, read, options)
         results = tournaments.results(tx, actor, event_id)
@@ -111,4 +114,4 @@ def remove_exception(
 def list_placings(player_id: PathId, request: Request, archive: TheArchive, window: TheWindow) -> Any:
     """The player's place in each stage, newest first."""
     with archive.reading() as tx:
-        return listing(request, page_of(tournaments.placings_of(tx, player_id), window))
+        return listing(request, page_of(list(tournaments.placings_of(tx, player_id)), window))

@@ -18,7 +18,7 @@ _GROUPED = re.compile(r"\d{1,3}( \d{3}){1,2}", _FLAGS)
 _SCORE = re.compile(r"(\d{1,10}) ?[-‐‑‒–—−:] ?(\d{1,10})(?::00)?", _FLAGS)
 _WALKOVER = re.compile(r"\s*\(?(?:w[./]? ?o\.?|walk[ -]?over)\)?\s*", _FLAGS)
 _MENTIONED_WALKOVER = re.compile(r"(?<![\w.])(?:w[./] ?o\b|\(wo\)|walk[ -]?over)", re.IGNORECASE)
-_DAMAGE = re.compile("\ufffd|Ã[¡-¿…†˜œ‰–]|[A-Za-z][¿¾Œ›†]")
+_DAMAGE = re.compile("[\ufffd\x80-\x9f]|Ã[¡-¿…†˜œ‰–]|[A-Za-z][¿¾Œ›†]")
 """What UTF-8, Mac Roman and DOS text looks like when it is read as Windows-1252."""
 _OUTCOMES = {
     **dict.fromkeys(("played", "spilt", "ferdig"), Outcome.PLAYED),

@@ -1,15 +1,12 @@
-"""CSV, TSV, `|` tables and pasted text, in whatever encoding and with whatever line ending."""
+"""CSV, TSV, `|` tables and pasted text, with whatever line ending."""
 
-import codecs
 import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import IO
 
 from app.faults import InvalidError, TooLargeError, fault
-from app.formats.text import declared_encoding
 
 _SPACES = "  "
 _DELIMITERS = ("\t", "|", ";", ",", _SPACES)
@@ -18,7 +15,6 @@ _MARKDOWN = re.compile(
     r"|\[(?P<linked>[^\]|]{1,200})\]\([^)|]{0,500}\)"
 )
 _SAMPLE = 60
-_BLOCK = 1 << 20
 _NOT_A_TABLE = fault("unreadable_file", "This is not a table. Save it as CSV, xlsx, xls or ods.")
 
 
@@ -26,47 +22,31 @@ def too_many_rows(limit: int) -> TooLargeError:
     return TooLargeError(fault("too_many_rows", "The file has more than {limit} rows. Split it.", limit=limit))
 
 
-def _encoding(file: IO[bytes]) -> str:
-    declared = declared_encoding(file.read(200))
-    file.seek(0)
-    decoder, is_utf8 = codecs.getincrementaldecoder("utf-8")(), True
-    for block in chain(iter(lambda: file.read(_BLOCK), b""), [b""]):
-        try:
-            is_utf8 = is_utf8 and decoder.decode(block, final=not block) is not None
-        except UnicodeDecodeError:
-            is_utf8 = False
-    file.seek(0)
-    return declared or ("utf-8" if is_utf8 else "cp1252")
-
-
-def read_rows(file: IO[bytes], max_rows: int, is_heading: Callable[[str], bool]) -> Iterator[list[str]]:
+def read_rows(text: str, max_rows: int, is_heading: Callable[[str], bool]) -> Iterator[list[str]]:
     """The delimiter is the one that gives the most known headings, or else the one that most lines have.
 
     Only rows with two cells filled in count towards `max_rows` here. The exact count comes later.
     """
-    text = io.TextIOWrapper(file, _encoding(file), errors="replace", newline=None)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # StringIO would take four bytes a letter.
+    del text
+    sample = list(islice(lines, _SAMPLE))
+    head = "".join(sample)[:4000]
+    if head.startswith("%PDF") or len(re.findall("[\x00-\x08\ufffd]", head)) > max(len(head) / 50, 5):
+        raise InvalidError(_NOT_A_TABLE)
+    if sample and (stated := re.fullmatch(r'"?sep=([^\w"\n])"?[;,\t]*\s*', sample[0], re.IGNORECASE)):
+        delimiter, sample = stated[1], sample[1:]
+    else:
+        delimiter = _delimiter(sample, is_heading)
+    number = filled = 0
     try:
-        sample = list(islice(text, _SAMPLE))
-        head = "".join(sample)[:4000]
-        if head.startswith("%PDF") or len(re.findall("[\x00-\x08\ufffd]", head)) > max(len(head) / 50, 5):
-            raise InvalidError(_NOT_A_TABLE)
-        if sample and (stated := re.fullmatch(r'"?sep=([^\w"\n])"?[;,\t]*\s*', sample[0], re.IGNORECASE)):
-            delimiter, sample = stated[1], sample[1:]
-        else:
-            delimiter = _delimiter(sample, is_heading)
-        number = filled = 0
-        try:
-            for number, row in enumerate(_split(chain(sample, text), delimiter), start=1):
-                if len(row) > 1 and "\n" in "".join(row):
-                    _refuse_swallowed_rows(row, delimiter, number)
-                if number > max_rows and (filled := filled + (len(row) - row.count("") > 1)) > max_rows:
-                    raise too_many_rows(max_rows)
-                yield row
-        except csv.Error:
-            raise _open_quote(number + 1) from None
-    finally:
-        if not file.closed:
-            text.detach()
+        for number, row in enumerate(_split(chain(sample, lines), delimiter), start=1):
+            if len(row) > 1 and "\n" in "".join(row):
+                _refuse_swallowed_rows(row, delimiter, number)
+            if number > max_rows and (filled := filled + (len(row) - row.count("") > 1)) > max_rows:
+                raise too_many_rows(max_rows)
+            yield row
+    except csv.Error:
+        raise _open_quote(number + 1) from None
 
 
 def _plain(line: str) -> str:

@@ -6,6 +6,7 @@ from itertools import permutations, product
 
 from app.faults import InvalidError, excerpt, fault
 from app.names import label_key
+from app.rules.facts import LABELS
 
 IGNORE = "ignore"
 
@@ -21,10 +22,8 @@ _PLAIN = {
     "walkover": "walkover, wo",
     "rated": "rated, ratet, tellende",
     "voided": "voided, annullert",
-    "round": "round, runde",
     "event": "event, turnering, tournament, arrangement, stevne",
-    "class": "class, klasse",
-    "stage": "stage, fase",
+    **{each.name: ", ".join([each.name, each.title.template, *each.headings]) for each in LABELS},
     "entry_order": "entry order, registreringsrekkefølge",
     "name": "name, navn, player, spiller, player name, spillernavn, full name, fullt navn",
     "given_name": "given name, first name, fornavn",

@@ -3,22 +3,21 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 from app.faults import InvalidError, fault
-from app.formats.text import decode
 
 _START = re.compile(r'\s*(?:```\w*\s*)?(?:\[\s*(?:\{|\]\s*$)|\{\s*")')
 _NOT_MATCHES = fault("unreadable_file", "A JSON file must be an array with one object for each match.")
 
 
-def is_json(head: bytes) -> bool:
-    return bool(_START.match(decode(head)))
+def is_json(text: str) -> bool:
+    return bool(_START.match(text[:400]))
 
 
-def read_rows(file: IO[bytes]) -> Iterator[list[str]]:
+def read_rows(text: str) -> Iterator[list[str]]:
     try:
-        items = json.loads(re.sub(r"\A\s*```\w*|```\s*\Z", "", decode(file.read())))
+        items = json.loads(re.sub(r"\A\s*```\w*|```\s*\Z", "", text))
     except json.JSONDecodeError as error:
         broken = fault("unreadable_file", "The file is not valid JSON. Look for a missing comma, quote or bracket.")
         raise InvalidError(broken.at(line=error.lineno)) from None

@@ -3,7 +3,7 @@
 import re
 from typing import IO, Any, NamedTuple
 
-from app.faults import BadValueError, Fault, excerpt, fault
+from app.faults import BadValueError, Fault, TooLargeError, excerpt, fault
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.members import read_who
@@ -82,6 +82,10 @@ def read_places(file: IO[bytes]) -> PlacesFile:
             partners = _partners(who)
             team = team or (excerpt(who.name, 99) if len(partners) > 1 else None)
             places += [WrittenPlace(row, place, each, team, prize, *labels) for each in partners]
+        if len(places) > MAX_PLACES:
+            raise TooLargeError(
+                fault("too_many_rows", "The sheet places more than {limit} players. Split it.", limit=MAX_PLACES)
+            )
     if faults.by_row:
         raise faults.error()
     return PlacesFile(places, sheet.warnings)

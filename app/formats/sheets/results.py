@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, time
 from functools import cache, partial
 from itertools import product, repeat
@@ -16,12 +17,13 @@ from app.formats.sheets.dates import DateColumn, DateOrder, Moment, read_time
 from app.formats.sheets.reader import LISTED, RowFaults, read_field
 from app.formats.sheets.sheet import Sheet, has_sides
 from app.names import MAX_NAME, name_key
+from app.rules.facts import LABELS, MatchFacts
 from app.rules.result import Outcome
 
 Ending = tuple[Outcome, int | None, int | None]
 """The outcome, and two scores."""
 
-_LABELS = ("rated", "voided", "round", "event", "class", "stage", "event_id", "games", "start_score")
+_LABELS = ("rated", "voided", "event", "event_id", "games", "start_score", *(each.name for each in LABELS))
 _WON, _LOST = ("1", "w", "v", "win", "won", "seier", "vant"), ("0", "l", "t", "loss", "lost", "tap", "tapte")
 _VERDICTS = {
     **dict.fromkeys((*_WON, *map("-".join, product(_WON, _LOST))), True),
@@ -29,17 +31,12 @@ _VERDICTS = {
 }
 
 
-class Details(NamedTuple):
-    length: int
-    outcome: Outcome
-    winner_score: int | None
-    loser_score: int | None
-    rated: bool
+@dataclass(kw_only=True, eq=False)
+class Details(MatchFacts):
+    """All but the day and the players. Equal rows share one, so it is quick to look up."""
+
     voided: bool
-    round: str | None
-    event: str | None
-    event_class: str | None
-    stage: str | None
+    event: str | None = None
     event_id: int | None = None
     games: str | None = None
     start_score: str | None = None
@@ -91,7 +88,7 @@ def read_results(
         read_field(sheet, cells.whole, "entry_order"),
         read_field(sheet, str, "winner"),
     ]
-    details = cache(lambda points, ending, labels: Details(points, *ending, *labels))
+    details = cache(_details)
     results = []
     for row, values, verdict in zip(sheet.rows, zip(*fields, strict=True), verdicts, strict=False):
         if row in byes:
@@ -224,19 +221,23 @@ def _ending(score: str, first: str, second: str, outcome: str, *others: str) -> 
     return stated or Outcome.PLAYED, one, other
 
 
-def _labels(read: Callable[..., str | None], *row: str) -> tuple[Any, ...]:
-    rated, voided, round_, event, event_class, stage, event_id, games, start_score = row
+def _labels(read: Callable[..., str | None], *row: str) -> tuple[tuple[str, Any], ...]:
+    rated, voided, event, event_id, games, start_score, *labels = row
+    readers: dict[str, Callable[..., Any]] = {"text": read, "whole": cells.whole, "flag": cells.flag}
     return (
-        _in_field("rated", cells.flag, rated) is not False,
-        _in_field("voided", cells.flag, voided) is True,
-        _in_field("round", read, round_),
-        _in_field("event", read, event, MAX_NAME),
-        _in_field("class", read, event_class),
-        _in_field("stage", read, stage),
-        _in_field("event_id", cells.whole, event_id),
-        games or None,
-        start_score or None,
+        ("rated", _in_field("rated", cells.flag, rated) is not False),
+        ("voided", _in_field("voided", cells.flag, voided) is True),
+        ("event", _in_field("event", read, event, MAX_NAME)),
+        ("event_id", _in_field("event_id", cells.whole, event_id)),
+        ("games", games or None),
+        ("start_score", start_score or None),
+        *((x.attribute, _in_field(x.name, readers[x.kind], cell)) for x, cell in zip(LABELS, labels, strict=True)),
     )
+
+
+def _details(length: int, ending: Ending, labels: tuple[tuple[str, Any], ...]) -> Details:
+    outcome, winner_score, loser_score = ending
+    return Details(length=length, outcome=outcome, winner_score=winner_score, loser_score=loser_score, **dict(labels))
 
 
 def _winner_first(

@@ -12,6 +12,7 @@ from app.faults import Fault, InvalidError, excerpt, fault, warning
 from app.formats.sheets import delimited, headings, json_file, workbook
 from app.formats.sheets.cells import mentions_walkover
 from app.formats.sheets.workbook import Sheets
+from app.formats.text import decode
 from app.names import label_key, name_key, tidy
 
 SheetKind = Literal["results", "players"]
@@ -77,18 +78,15 @@ class _Candidate:
         return [""] * max(map(len, self.head))
 
 
-def _head(file: IO[bytes]) -> bytes:
+def _open(file: IO[bytes], max_rows: int, mapped: _IsOwnHeading) -> tuple[AbstractContextManager[Sheets], bool]:
+    """The file's sheets, and whether it is JSON."""
     head = file.read(400)
     file.seek(0)
-    return head
-
-
-def _open(file: IO[bytes], max_rows: int, mapped: _IsOwnHeading) -> AbstractContextManager[Sheets]:
-    if workbook.is_workbook(head := _head(file)):
-        return workbook.open_sheets(file, max_rows)
-    if json_file.is_json(head):
-        return nullcontext(Sheets({"": json_file.read_rows(file)}))
-    return nullcontext(Sheets({"": delimited.read_rows(file, max_rows, lambda cell: _is_heading(cell, mapped))}))
+    if workbook.is_workbook(head):
+        return workbook.open_sheets(file, max_rows), False
+    if json_file.is_json(text := decode(file.read())):
+        return nullcontext(Sheets({"": json_file.read_rows(text)})), True
+    return nullcontext(Sheets({"": delimited.read_rows(text, max_rows, lambda cell: _is_heading(cell, mapped))})), False
 
 
 def _is_heading(cell: str, mapped: _IsOwnHeading) -> bool:
@@ -121,8 +119,8 @@ def _mapped_headings(layout: Layout) -> _IsOwnHeading:
 
 
 def read_sheet(file: IO[bytes], layout: Layout, max_rows: int) -> Sheet:
-    mapped, is_json = _mapped_headings(layout), json_file.is_json(_head(file))
-    with _open(file, max_rows, mapped) as sheets:
+    opened, is_json = _open(file, max_rows, mapped := _mapped_headings(layout))
+    with opened as sheets:
         candidates = _candidates(sheets, layout, mapped)
         chosen = _choose(candidates, layout)
         _refuse_cross_table(chosen)
@@ -151,8 +149,9 @@ def read_list(file: IO[bytes], own: Mapping[str, str], others: Collection[str], 
 
     `others` are the ordinary fields to read beside the player's. Without the needed headings it raises `unclear`.
     """
-    meaning, is_json = headings.meaning_among(own), json_file.is_json(_head(file))
-    with _open(file, max_rows, lambda cell: bool(meaning(cell))) as sheets:
+    meaning = headings.meaning_among(own)
+    opened, is_json = _open(file, max_rows, lambda cell: bool(meaning(cell)))
+    with opened as sheets:
         candidates = _candidates(sheets, Layout(), lambda cell: bool(meaning(cell)))
         if not candidates:
             raise InvalidError(fault("empty_file", "The file is empty."))
@@ -182,7 +181,7 @@ def _unread(names: list[str]) -> list[Fault]:
 def preview(file: IO[bytes], layout: Layout, max_rows: int) -> tuple[list[str], list[list[str]]]:
     """The names of the sheets, and the top rows of the one that is read, or else of the first visible one."""
     mapped = _mapped_headings(layout)
-    with _open(file, max_rows, mapped) as sheets:
+    with _open(file, max_rows, mapped)[0] as sheets:
         candidates = _candidates(sheets, layout, mapped)
     shown = min(candidates, key=lambda each: each.is_hidden, default=None)
     with suppress(InvalidError):

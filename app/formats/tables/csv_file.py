@@ -15,15 +15,10 @@ from app.language import Language
 _BATCH = 2000
 
 
-def as_text(text: str) -> str:
-    """Guarded, so that no spreadsheet runs it."""
-    return guarded(text)
-
-
 def _writer(column: Column, language: Language) -> Callable[[Any], str]:
     match column.kind:
         case "text":
-            return as_text
+            return guarded
         case "rating" | "change":
             return language.decimal
         case "points":

@@ -1,7 +1,7 @@
 """The formula of Dansk Backgammon Forbund."""
 
-from app.rating.formulas.career import Career
 from app.rating.formulas.fibs import win_chance
+from app.rating.replay import Career
 
 
 def rate(winner: Career, loser: Career, length: int) -> float:

@@ -2,7 +2,7 @@
 
 from math import sqrt
 
-from app.rating.formulas.career import Career
+from app.rating.replay import Career
 
 
 def win_chance(rating: float, opponent_rating: float, length: int) -> float:

@@ -10,7 +10,6 @@ from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, bindparam, func, select
 
 from app.db import tables as t
-from app.db.prepared import Prepared
 from app.db.rows import UserRow
 from app.faults import ConflictError, InvalidError, NotFoundError, UnauthenticatedError, excerpt, fault, refuse_errors
 from app.names import label_key, norwegian_order
@@ -59,12 +58,10 @@ class User:
 
 u, k, tie = t.users.c, t.tokens.c, t.user_players.c
 ACTORS = select(u.id, u.name, u.role, u.club_id, tie.player_id).outerjoin(t.user_players).where(~u.disabled)
-_BY_TOKEN = Prepared(
-    ACTORS.join(t.tokens, k.user_id == u.id).where(
-        k.digest == bindparam("digest"),
-        k.revoked_at.is_(None),
-        k.expires_at.is_(None) | (k.expires_at > bindparam("now")),
-    )
+_BY_TOKEN = ACTORS.join(t.tokens, k.user_id == u.id).where(
+    k.digest == bindparam("digest"),
+    k.revoked_at.is_(None),
+    k.expires_at.is_(None) | (k.expires_at > bindparam("now")),
 )
 
 
@@ -74,7 +71,7 @@ def actor_of(row: Sequence[Any]) -> Actor:
 
 
 def authenticate(archive: Archive, token: str) -> Actor:
-    if rows := archive.database.query_once(_BY_TOKEN, {"digest": digest(token), "now": datetime.now(UTC)}):
+    if rows := archive.database.look_up(_BY_TOKEN, {"digest": digest(token), "now": datetime.now(UTC)}):
         return actor_of(rows[0])
     raise UnauthenticatedError(
         fault("invalid_token", "The token is unknown, revoked or expired. Ask an admin for a new one.")

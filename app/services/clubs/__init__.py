@@ -18,25 +18,5 @@ from app.services.clubs.register import (
     id_of,
     ids_by_name,
     present_id,
-    rename,
 )
 from app.services.clubs.tidying import merge, remove, uses
-
-__all__ = [
-    "Club",
-    "ClubCorrection",
-    "NewClub",
-    "add",
-    "check_exists",
-    "correct",
-    "everyone",
-    "find_or_add",
-    "get",
-    "id_of",
-    "ids_by_name",
-    "merge",
-    "present_id",
-    "remove",
-    "rename",
-    "uses",
-]

@@ -92,10 +92,6 @@ def find_or_add(tx: Writing, club: NewClub) -> int:
     return id_of(tx, club.name) or add(tx, club).id
 
 
-def rename(tx: Writing, club_id: int, club: NewClub, *, versions: Versions = None) -> Club:
-    return correct(tx, club_id, ClubCorrection(name=club.name), versions=versions)
-
-
 def correct(tx: Writing, club_id: int, correction: ClubCorrection, *, versions: Versions = None) -> Club:
     tx.actor.authorise(Permission.MANAGE_CLUBS if correction.name else Permission.INVITE)
     old = stored(tx, club_id)

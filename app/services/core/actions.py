@@ -61,8 +61,3 @@ MUST_LAST = [
     *(("user", each) for each in (Action.CORRECT, Action.END_LOGIN, Action.REVOKE_TOKEN, Action.REPLACE_PASSWORD)),
 ]
 """Subjects and actions that take a name or an access away. A backup follows at once, so no restore undoes them."""
-
-
-def wording_of(code: str) -> Phrase | str:
-    """A program may have logged an action of its own, which is shown as it was written."""
-    return next((action.wording for action in Action if action == code), code)

@@ -86,14 +86,6 @@ class Actor:
             enough = (role for role, held in PERMISSIONS.items() if permission in held)
             raise ForbiddenError(_WRONG_ROLE[next(enough, Role.PLAYER)])
 
-    def acts_as(self, role: Role) -> bool:
-        """This and `require` are for programs written against 1.0. Services ask for a permission."""
-        return self.role in (role, Role.ADMIN)
-
-    def require(self, role: Role) -> None:
-        if not self.acts_as(role):
-            raise ForbiddenError(_WRONG_ROLE[role])
-
     def owns(self, reporter_id: int | None, reporter_club_id: int | None) -> bool:
         """A secretary changes what their club reported, or with no club, what they reported themself."""
         is_own = reporter_club_id == self.club_id and (self.club_id is not None or reporter_id == self.id)

@@ -2,18 +2,17 @@
 
 import os
 import shutil
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
-from threading import Lock
+from functools import cache, cached_property
 from typing import Any, Self, TypeVar, cast
-from weakref import WeakValueDictionary
 
-from sqlalchemy import Connection, Row, Table, literal_column, select, text
+from sqlalchemy import Connection, Executable, Row, Table, literal_column, select, text
 
 from app import disk
-from app.db import schema
+from app.db import bulk, schema
 from app.db import tables as t
 from app.db.database import Database
 from app.db.rows import StoredRow
@@ -22,6 +21,7 @@ from app.rating.listing import ListingRule
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR, Actor
 from app.services.core.backups import BackupFolder
+from app.services.core.cache import Cache, Revision
 from app.services.core.clock import OSLO
 from app.settings import Settings
 
@@ -35,7 +35,12 @@ _IS_READ_ONLY = text(
     "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool"
     " OR NOT has_table_privilege('audit', 'INSERT')"
 )
-_REMEMBERED = 6
+_REMEMBERED_ROWS, _MOST_ENTRIES = 60_000, 100
+
+
+@cache
+def _insert_into(table: Table) -> Executable:
+    return table.insert().returning(table.c.id)
 
 
 @dataclass
@@ -45,7 +50,6 @@ class Reading:
     archive: "Archive"
     db: Connection
     now: datetime = field(default_factory=lambda: datetime.now(UTC), kw_only=True)
-    _seen: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def settings(self) -> Settings:
@@ -59,29 +63,16 @@ class Reading:
     def today(self) -> date:
         return self.now.astimezone(OSLO).date()
 
-    def revision(self) -> Hashable:
+    @cached_property
+    def revision(self) -> Revision:
         """Changes whenever anything public does, since every change writes an audit entry."""
-        return self.once("revision", lambda: (self.today, *(self.db.execute(_LAST_CHANGE).first() or ())))
-
-    def once(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Reuse a result for the rest of this transaction."""
-        if key not in self._seen:
-            self._seen[key] = work()
-        return cast(T, self._seen[key])
+        return self.today, *(self.db.execute(_LAST_CHANGE).first() or ())
 
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Reuse this worker's result for `key` until the archive changes. Callers must not alter it."""
-        revision = self.revision()
-        with self.archive.at_work.setdefault((revision, key), Lock()):  # Those who come meanwhile wait for the first.
-            if key not in (known := self._known(revision)):
-                result = work()
-                known = dict(list(self._known(revision).items())[1 - _REMEMBERED :]) | {key: result}
-                self.archive.remembered = revision, known
-        return cast(T, known[key])
-
-    def _known(self, revision: Hashable) -> dict[Hashable, object]:
-        known_revision, known = self.archive.remembered
-        return known if known_revision == revision else {}
+        """Reuse this process's result for `key` until the archive changes. Callers must not alter it."""
+        if (known := self.archive.values.get(key, self.revision)) is None:
+            self.archive.values.keep(key, self.revision, known := work())
+        return cast(T, known)
 
     def row(self, table: Table, row_id: int, missing: Fault) -> Record:
         if found := self.db.execute(select(table).where(table.c.id == row_id)).first():
@@ -105,8 +96,11 @@ class Writing(Reading):
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
         return work()  # What a writer sees may yet be rolled back.
 
-    def once(self, key: Hashable, work: Callable[[], T]) -> T:
-        return work()  # And it changes as the writer goes.
+    def outdate_places(self, event_ids: Iterable[int | None]) -> None:
+        """Whatever changes an event's matches or entered places must call this."""
+        for some in bulk.batches(set(event_ids) - {None}):
+            for table in (t.placed_events, t.appearances):
+                self.db.execute(table.delete().where(table.c.event_id.in_(some)))
 
     def add(self, row: StoredRow) -> int:
         return self.insert(row.table, **{name: getattr(row, name) for name in row.given()})
@@ -117,11 +111,16 @@ class Writing(Reading):
             self.update(old.table, old.id, **changed)
 
     def insert(self, table: Table, **values: Any) -> int:
-        new_id: int = self.db.execute(table.insert().returning(table.c.id), values).scalar_one()
+        new_id: int = self.db.execute(_insert_into(table), values).scalar_one()
         return new_id
 
     def update(self, table: Table, row_id: int, **values: Any) -> None:
         self.db.execute(table.update().where(table.c.id == row_id), values)
+
+
+def _rows_in(value: object) -> int:
+    rows = getattr(value, "rows", value)
+    return max(len(rows) if isinstance(rows, list) else 0, _REMEMBERED_ROWS // _MOST_ENTRIES)
 
 
 class Archive:
@@ -129,10 +128,11 @@ class Archive:
         self.settings = settings
         self.database = Database(settings.database_url, settings.lock_wait_seconds)
         self.backups = BackupFolder(self.database, settings.backup_folder)
-        self.remembered: tuple[Hashable, dict[Hashable, object]] = None, {}
-        self.at_work: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
-        self.lately: dict[Hashable, Any] = {}
-        """Results that may outlast a change. They hold no names."""
+        self.values = Cache(_REMEMBERED_ROWS, _rows_in)
+        """Lists and figures."""
+        room = settings.cache_megabytes << 20
+        self.answers = Cache(room, lambda answer: max(answer.size, room // _MOST_ENTRIES, 1))
+        """Finished files and pages of the list."""
 
     def existing(self) -> Self:
         schema.require_archive(self.database)
@@ -148,6 +148,11 @@ class Archive:
             yield Reading(self, connection)
 
     @contextmanager
+    def checking(self) -> Iterator[Reading]:
+        with self.database.checking() as connection:
+            yield Reading(self, connection)
+
+    @contextmanager
     def writing(self, actor: Actor) -> Iterator[Writing]:
         with self.database.writing() as connection:
             yield (tx := Writing(self, connection, actor))
@@ -160,15 +165,15 @@ class Archive:
         with self.database.signing_in() as connection:
             yield Writing(self, connection, OPERATOR)
 
-    def revision(self) -> Hashable:
+    def revision(self) -> Revision:
         with self.reading() as tx:
-            return tx.revision()
+            return tx.revision
 
     def check_health(self) -> None:
         """Raise unless the database answers and takes writes, as far as can be seen, and the temp folder has room."""
         file = self.database.file and self.database.file.path
-        with self.reading() as tx:
-            tx.revision()
+        with self.checking() as tx:
+            tx.db.execute(_LAST_CHANGE)
             if file:
                 cannot_write = shutil.disk_usage(file.parent).free < disk.ROOM or not os.access(file, os.W_OK)
             else:

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
-from app.db.prepared import Prepared, insert_into
 from app.db.rows import AuditRow
 from app.services.core.actions import MUST_LAST, Action
 from app.services.core.actors import OPERATOR, Actor, Permission
@@ -21,7 +20,6 @@ Subject = Literal[
 ]
 State = dict[str, Any]
 
-_INSERT = Prepared(insert_into(AuditRow))
 _ENTRIES = (
     select(t.audit, t.users.c.name, t.clubs.c.name.label("club"))
     .select_from(t.audit)
@@ -49,8 +47,6 @@ class Change:
 
 
 class LogFilter(BaseModel):
-    """The arguments of `log`, as a query gives them."""
-
     subject: Subject | None = None
     subject_id: Id | None = None
     user_id: Id | None = Field(default=None, description="Who acted. 0 is the command line.")
@@ -69,10 +65,11 @@ def note(
 ) -> None:
     """Every change must call this. It is also how other workers learn that their lists are stale."""
     club_id = tx.actor.club_id if subject in ("match", "import") else None
-    entry = AuditRow(
-        0, tx.now, tx.actor.id, str(action), subject, subject_id, reason, before, after, tx.import_id, club_id
+    tx.add(
+        AuditRow(
+            0, tx.now, tx.actor.id, action.value, subject, subject_id, reason, before, after, tx.import_id, club_id
+        )
     )
-    _INSERT.rows(tx.db, entry._asdict())
     if (subject, action) in MUST_LAST:
         tx.must_last.append(action)
 
@@ -94,23 +91,12 @@ def _change(r: AuditRow, by: str, club: str | None) -> Change:
     )
 
 
-def log(
-    tx: Reading,
-    reader: Actor,
-    *,
-    subject: Subject | None = None,
-    subject_id: int | None = None,
-    before: int | None = None,
-    limit: int = 100,
-    user_id: int | None = None,
-) -> Page[Change]:
+def log(tx: Reading, reader: Actor, chosen: LogFilter, limit: int) -> Page[Change]:
     reader.authorise(Permission.READ_AUDIT)
-    conditions = [] if subject is None else [t.audit.c.subject == subject]
-    if subject_id is not None:
-        conditions.append(t.audit.c.subject_id == subject_id)
-    if user_id is not None:
-        conditions.append(t.audit.c.user_id == (user_id or None))
-    if before is not None:
-        conditions.append(t.audit.c.id < before)
+    a = t.audit.c
+    conditions = [] if chosen.subject is None else [a.subject == chosen.subject]
+    conditions += [] if chosen.subject_id is None else [a.subject_id == chosen.subject_id]
+    conditions += [] if chosen.user_id is None else [a.user_id == (chosen.user_id or None)]
+    conditions += [] if chosen.before is None else [a.id < chosen.before]
     found = changes(tx, *conditions, limit=limit + 1)
     return Page(found[:limit], {"before": found[limit - 1].id} if len(found) > limit else None)

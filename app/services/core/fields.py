@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
+    AliasGenerator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -20,8 +21,15 @@ from pydantic import (
 from app.countries import checked_code
 from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
 from app.names import MAX_LABEL, MAX_NAME, clean_text
+from app.rules.facts import public_name
 
 MAX_ID = 2**31 - 1
+
+
+WITH_FACTS = ConfigDict(
+    alias_generator=AliasGenerator(serialization_alias=public_name), json_schema_serialization_defaults_required=True
+)
+"""For an answer that is a `MatchFacts`: each label has its public name, and is always there."""
 
 
 class Input(BaseModel):

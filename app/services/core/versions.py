@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from hashlib import sha256
 
-from app.faults import StaleError, fault
+from app.faults import Fault, StaleError, fault
 
+STALE = fault("stale_edit", "Something has changed since you read this. Look it over again, and then retry.")
 Versions = Collection[int] | None
 """The versions that a change may be made to. None is any."""
 
@@ -14,6 +15,6 @@ def version_of(*facts: object) -> int:
     return int(sha256(repr(facts).encode()).hexdigest()[:7], 16)
 
 
-def require_version(present: int, versions: Versions) -> None:
+def require_version(present: int, versions: Versions, stale: Fault = STALE) -> None:
     if versions is not None and present not in versions:
-        raise StaleError(fault("stale_edit", "Someone has changed this since you read it. Read it again, then retry."))
+        raise StaleError(stale)

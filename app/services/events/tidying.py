@@ -38,6 +38,7 @@ def merge(tx: Writing, event_id: int, request: Merge) -> Event:
         )
     m = t.matches.c
     tx.db.execute(t.matches.update().where(m.event_id == goes.id).values(version=m.version + 1))
+    tx.outdate_places([stays.id, goes.id])
     references.hand_over(tx, t.events, goes.id, stays.id)
     tx.insert(t.merged_events, id=goes.id, event_id=stays.id)
     first, last = min(stays.starts_on, goes.starts_on), max(stays.ends_on, goes.ends_on)

@@ -1,8 +1,8 @@
 """Bring in a file of results or players, all or nothing, with one replay.
 
-`reading.read_file` needs no database, so it runs before the write lock is taken. `running.run` stores what it
-read, `receipts` reads an import back, and `undoing` takes it back. Turning bytes into rows is left to
-`app.formats.sheets`.
+`reading.read_file` needs no database, so it runs before the write lock is taken. `running.run` then takes what it read
+through the steps `lookups`, `comparing` and `storing`. `receipts` reads an import back, and `undoing` takes it back.
+Turning bytes into rows is left to `app.formats.sheets`.
 
 Terms: a *written player* is a name, number or key as the file has it, and the *lookup* says who that is. The
 *overlap* is the rows that are stored already, and an import *claims* their matches. An *edit* is a row that has

@@ -16,13 +16,13 @@ from app.formats.sheets.results import Result, read_results
 from app.formats.sheets.sheet import Layout, SheetKind, read_sheet
 from app.names import clean_text, name_key
 from app.services.core.fields import Day, Id, Input, Length, Name
-from app.services.imports.lines import EditChoice
+from app.services.imports.comparing.lines import EditChoice
+from app.services.players import NEW, SAME_AS
 
 UPLOAD_BYTES = 20 * 1024 * 1024
 LIST_BYTES = 2 * 1024 * 1024
 """For a sheet of places or of points."""
 UPLOAD_ROWS, COMMAND_LINE_ROWS = 200_000, 1_000_000
-NEW, SAME_AS = "new", "new:"
 
 
 def _column(text: str) -> str:

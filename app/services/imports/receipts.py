@@ -16,8 +16,8 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, Window, page_of
-from app.services.imports.lines import EditedRow, ListedRow, MissingMatch
-from app.services.imports.player_changes import PlayerChange
+from app.services.imports.comparing.lines import EditedRow, ListedRow, MissingMatch
+from app.services.imports.storing.player_changes import PlayerChange
 
 
 @dataclass(frozen=True, slots=True)

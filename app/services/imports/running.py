@@ -9,17 +9,19 @@ from app.db import tables as t
 from app.db.rows import ImportRow
 from app.faults import ConflictError, Fault, fault, warning
 from app.formats.sheets.reader import LISTED, RowFaults
-from app.services import matches, tournaments
+from app.services import matches, players, tournaments
 from app.services.core import references
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.imports import claims, event_lookup, members, player_changes, receipts, remembered, results
-from app.services.imports.player_lookup import OpenName, PlayerLookup
+from app.services.imports import receipts
+from app.services.imports.comparing import claims
+from app.services.imports.comparing.settling import Settlement
+from app.services.imports.lookups import event_lookup, nameless
 from app.services.imports.reading import ImportOptions, ReadFile
 from app.services.imports.receipts import RatingChange, Receipt
-from app.services.imports.results import Progress
-from app.services.imports.settling import Settlement
-from app.services.players.identity import KnownPlayer
+from app.services.imports.storing import members, player_changes, results
+from app.services.imports.storing.results import Progress
+from app.services.players import KnownPlayer, OpenName, PlayerLookup
 
 _LONG_LIST = 1000
 
@@ -33,14 +35,14 @@ def run(tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress 
         if options.dry_run:
             attempt.rollback()
         else:
+            tournaments.store_places(tx)
             receipts.keep(job.tx, job.id, receipt, filled)
     return receipt
 
 
-def open_names(tx: Reading, file: ReadFile, options: ImportOptions) -> list[OpenName]:
-    """The names to ask about, with those that `options` has settled, so that a choice can be changed."""
-    unsettled = options.model_copy(update={"player": [], "create_players": False})
-    return PlayerLookup(tx, file, unsettled).open_names()
+def open_names(tx: Reading, file: ReadFile) -> list[OpenName]:
+    """The names to ask about, with those that are settled by now, so that a choice can be changed."""
+    return PlayerLookup(tx, file.people, {}, may_create=file.kind == "players").open_names()
 
 
 class _Import:
@@ -48,7 +50,9 @@ class _Import:
         self.id = tx.add(ImportRow(0, **tx.actor.as_reporter, at=tx.now, undone=False, receipt={}))
         self.tx, self.file, self.options = replace(tx, import_id=self.id), file, options
         self.event = event_lookup.chosen_event(tx, options) or options.event
-        self.lookup = PlayerLookup(tx, file, options)
+        may_create = options.create_players or file.kind == "players"
+        self.lookup = PlayerLookup(tx, file.people, options.choices, may_create=may_create)
+        self.about_nameless = nameless.recognise(tx, file.results, self.lookup, options.choices)
         self.faults = RowFaults(dict(file.faults.by_row))
         self.ratings_before = _ratings(tx)
         self.receipt = Receipt(self.id, tx.now, file.name, file.kind, options.dry_run, sheet=file.sheet or None)
@@ -71,7 +75,7 @@ class _Import:
         receipt.warnings += [*doubts.first(), *results.check_direction(self.file.results)]
         playing = settled.playing()
         self._note_new(new := [player for player in lookup.new_keys if player.id in playing])
-        made = lookup.create(tx, self.id, new, {})
+        made = lookup.create(tx, new, {})
         ids = {who: made.get(player_id, player_id) for who, player_id in settled.ids.items()}
         new_events = {result.row: event_ids[result.details.named_event, result.day] for result in moved}
         rerated = matches.change_all(tx, settled.changed_matches(ids, new_events))
@@ -142,11 +146,15 @@ class _Import:
 
     def _note_new(self, new: list[KnownPlayer]) -> None:
         self.receipt.new_players = [player.name for player in new]
-        self.receipt.warnings += [*self.lookup.warn_of_near_names(new), *islice(self.lookup.doubts(), LISTED)]
+        self.receipt.warnings += [
+            *self.lookup.warn_of_near_names(new),
+            *islice(self.lookup.doubts(), LISTED),
+            *self.about_nameless[:LISTED],
+        ]
 
     def finish(self) -> Receipt:
         p, is_dry = t.players.c, self.options.dry_run
-        remembered.keep(self.tx, self.lookup.answers)
+        players.remember_names(self.tx, self.lookup.answers)
         self.receipt.remembered_names = [(name, player.label) for name, player in self.lookup.recalled.items()]
         changes = []
         query = select(p.id, p.name, p.start_rating, t.standings.c.rating).join(t.standings)

@@ -19,10 +19,12 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import parse
-from app.services.imports import claims, player_changes, receipts
+from app.services.imports import receipts
+from app.services.imports.comparing import claims
 from app.services.imports.receipts import Receipt, Undoing
-from app.services.ledger.order import start_of
-from app.services.matches.checking import NewMatch, check
+from app.services.imports.storing import player_changes
+from app.services.ledger import start_of
+from app.services.matches import MatchReport, check
 
 m, p, a, e, i = t.matches.c, t.players.c, t.audit.c, t.events.c, t.imports.c
 _UNDONE = select(t.imports.c.id).where(t.imports.c.undone)
@@ -80,6 +82,7 @@ def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
         touched = tx.db.scalars(union(*(select(side).where(imported) for side in (m.winner_id, m.loser_id)))).all()
         voiding = t.matches.update().where(imported, ~m.voided).values(voided=True, version=m.version + 1)
         done.voided = tx.db.execute(voiding).rowcount
+        tx.outdate_places(tx.db.scalars(select(m.event_id).where(imported).distinct()))
         ledger.unrate(tx, imported)
         ledger.replay_from(tx, start_of(first_day), touched=touched)
 
@@ -97,8 +100,8 @@ def _take_back_changes(tx: Writing, row: ImportRow) -> int:
         is_superseded = (old.voided and held_later) or old.import_id in undone
         if not is_superseded and matches.state_of(old) == entries[match_id].after:
             with suppress(InvalidError):  # The old form may clash with an opening balance by now.
-                report = parse(NewMatch, {name: value for name, value in was.items() if name != "voided"})
-                changes.append((old, replace(old, **check(tx, report)[0], voided=was["voided"])))
+                report = parse(MatchReport, {name: value for name, value in was.items() if name != "voided"})
+                changes.append((old, replace(check(tx, report, replace(old, voided=False))[0], voided=was["voided"])))
     matches.change_all(tx, changes)
     return len(changes)
 

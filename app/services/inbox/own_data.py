@@ -11,7 +11,7 @@ from app.services import matches, players
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading
 
-_SECRET = {"password_hash", "digest", "key_digest", "fingerprint"}
+_SECRET = {"password_hash", "digest"}
 
 
 def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]]]:

@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Annotated, Literal, cast
+from typing import Literal, cast
 
-from pydantic import Field
 from sqlalchemy import ColumnElement, false, or_, select, true
 
 from app.db import tables as t
 from app.db.rows import SubmissionRow
 from app.faults import Fault, NotFoundError, fault, warning
 from app.formats.findings import JsonFault
-from app.rating.formula import stakes
+from app.rating.formula import FORMULA
+from app.rules.facts import MatchFacts, facts_of
 from app.rules.result import Outcome
 from app.services import accounts, events, matches, players
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading
-from app.services.core.fields import parse
+from app.services.core.fields import WITH_FACTS, parse
 from app.services.core.paging import Page, Window
 from app.services.core.references import is_pending
-from app.services.ledger.order import end_of, states_before
-from app.services.matches.checking import NewMatch
+from app.services.ledger import end_of, states_before
+from app.services.matches import MatchReport
 
 s = t.submissions.c
 SubmissionState = Literal["pending", "confirmed", "rejected", "withdrawn", "expired"]
@@ -36,30 +36,23 @@ class SubmittedPlayer:
     change: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Submission:
+@dataclass(kw_only=True)
+class Submission(MatchFacts):
     """`reported_by` is a player's id, and `twin_id` the opponent's earlier report.
 
     `settled_by` is a user's name, or for a player who reads it, the officer's club. `may_settle` says that the reader
     may reject it. `may_confirm` is the same, except that a match in another club's event `waits_for_host`.
     """
 
+    __pydantic_config__ = WITH_FACTS
     id: int
     state: SubmissionState
     match_id: int | None
     played_on: date
     winner: SubmittedPlayer
     loser: SubmittedPlayer
-    length: int
-    winner_score: int | None
-    loser_score: int | None
-    outcome: Outcome
-    rated: bool
     event_id: int | None
     event: str | None
-    event_class: Annotated[str | None, Field(serialization_alias="class")]
-    stage: str | None
-    round: str | None
     reported_by: int
     club_id: int
     submitted_at: datetime
@@ -134,7 +127,7 @@ def twins_of(tx: Reading, row: SubmissionRow) -> list[SubmissionRow]:
     return [SubmissionRow.of(each) for each in tx.db.execute(query)]
 
 
-def as_match(row: SubmissionRow) -> NewMatch:
+def as_match(row: SubmissionRow) -> MatchReport:
     winner, loser = (row.player_id, row.opponent_id)[:: 1 if row.won else -1]
     sent = {
         "played_on": row.played_on,
@@ -143,15 +136,15 @@ def as_match(row: SubmissionRow) -> NewMatch:
         "length": row.length,
         "event_id": row.event_id,
     }
-    return parse(NewMatch, row.particulars | sent)
+    return parse(MatchReport, row.particulars | sent)
 
 
 def _changes(tx: Reading, row: SubmissionRow, winner: int, loser: int) -> tuple[float, float]:
     then = {state.player_id: state for state in states_before(tx, end_of(row.played_on), [winner, loser])}
     one, other = then[winner], then[loser]
     return (
-        stakes(one.rating, other.rating, row.length, one.matches).if_won,
-        stakes(other.rating, one.rating, row.length, other.matches).if_lost,
+        FORMULA.stakes(one.rating, other.rating, row.length, one.matches).if_won,
+        FORMULA.stakes(other.rating, one.rating, row.length, other.matches).if_lost,
     )
 
 
@@ -208,16 +201,9 @@ def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:
         played_on=row.played_on,
         winner=winner,
         loser=loser,
-        length=row.length,
-        winner_score=match.winner_score,
-        loser_score=match.loser_score,
-        outcome=match.outcome,
-        rated=is_rated,
+        **facts_of(match, rated=is_rated),
         event_id=row.event_id,
         event=events.get(tx, row.event_id).name if row.event_id else None,
-        event_class=match.event_class,
-        stage=match.stage,
-        round=match.round,
         reported_by=row.player_id,
         club_id=row.club_id,
         submitted_at=row.submitted_at,

@@ -9,15 +9,13 @@ from app.db import tables as t
 from app.db.rows import SubmissionRow
 from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, fault
 from app.services import clubs, matches, players
-from app.services.core import audit
+from app.services.core import audit, retries
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
 from app.services.core.references import is_pending
-from app.services.core.secrets import digest
 from app.services.inbox.submission_views import Submission, as_match, get, may_confirm, may_settle, twins_of, visible
-from app.services.matches.checking import NewMatch, check
-from app.services.matches.idempotency import fingerprint
+from app.services.matches import MatchReport, check
 
 s = t.submissions.c
 _IN_COLUMNS = {"played_on", "winner", "loser", "length", "event_id"}
@@ -29,17 +27,7 @@ def reporting_club(tx: Reading, actor: Actor) -> clubs.Club | None:
     return club if club_id and (club := clubs.get(tx, club_id)).self_reporting else None
 
 
-def _earlier(tx: Writing, key_digest: str | None, report: NewMatch) -> int | None:
-    if not (row := key_digest and tx.db.execute(select(s.id, s.fingerprint).where(s.key_digest == key_digest)).first()):
-        return None
-    if row.fingerprint != fingerprint(report):
-        raise InvalidError(
-            fault("idempotency_key_reused", "This Idempotency-Key was used with other content. Use a new key.")
-        )
-    return int(row.id)
-
-
-def _check_limits(tx: Writing, report: NewMatch) -> None:
+def _check_limits(tx: Writing, report: MatchReport) -> None:
     days, most = tx.settings.report_days, tx.settings.max_pending
     if (tx.today - report.played_on).days > days:
         old = fault(
@@ -67,18 +55,17 @@ def _twin_of(tx: Reading, new: SubmissionRow) -> int | None:
     return tx.db.scalar(select(func.min(s.id)).where(is_pending(tx), *mirrored, *same))
 
 
-def submit(tx: Writing, report: NewMatch, *, key: str | None = None, rematch: bool = False) -> Submission:
+def submit(tx: Writing, report: MatchReport, *, key: str | None = None, rematch: bool = False) -> Submission:
     """Unless it is a `rematch`, the opponent's report of the same match becomes its twin, and both give one match."""
     tx.actor.authorise(Permission.PLAY)
-    key_digest, own = key and digest(f"{tx.actor.id}:{key}"), tx.actor.player_id
-    if earlier := _earlier(tx, key_digest, report):
-        return get(tx, tx.actor, earlier)
+    if key and (first := retries.first_answer(tx, tx.actor, "submission", key, report)):
+        return get(tx, tx.actor, first.facts["id"])
     if (club := reporting_club(tx, tx.actor)) is None:
         raise ForbiddenError(
             fault("self_reporting_off", "Your club does not take reports from players. Ask its secretary.")
         )
-    columns, warnings = check(tx, report)
-    sides = [columns["winner_id"], columns["loser_id"]]
+    match, warnings = check(tx, report, matches.blank_match())
+    sides, own = [match.winner_id, match.loser_id], tx.actor.player_id
     if own not in sides:
         raise ForbiddenError(fault("not_your_match", "You can report only a match that you played yourself."))
     _check_limits(tx, report)
@@ -91,7 +78,7 @@ def submit(tx: Writing, report: NewMatch, *, key: str | None = None, rematch: bo
         won=sides[0] == own,
         played_on=report.played_on,
         length=report.length,
-        event_id=columns["event_id"],
+        event_id=match.event_id,
         particulars=report.model_dump(mode="json", by_alias=True, exclude=_IN_COLUMNS, exclude_defaults=True),
         state="pending",
         submitted_at=tx.now,
@@ -100,12 +87,12 @@ def submit(tx: Writing, report: NewMatch, *, key: str | None = None, rematch: bo
         match_id=None,
         settled_by=None,
         reason=None,
-        key_digest=key_digest or None,
-        fingerprint=fingerprint(report),
     )
     submission_id = tx.add(replace(row, twin_id=None if rematch else _twin_of(tx, row)))
     about = {"winner": sides[0], "loser": sides[1], "played_on": report.played_on.isoformat(), "length": report.length}
     audit.note(tx, Action.SUBMIT, "submission", submission_id, after=about)
+    if key:
+        retries.keep(tx, "submission", key, {"id": submission_id}, request=report)
     return _with(warnings, get(tx, tx.actor, submission_id))
 
 

@@ -7,26 +7,23 @@ Terms: a *place* is a point in the order, and the *tail* is every match from a p
 rated. A player's *origin* is the start rating or the opening balance, and the *standing* is the latest state.
 """
 
-from app.services.ledger.ratings import (
-    RunningStandings,
-    drop_standings,
-    enrol,
-    enter,
-    enter_if_last,
-    rebuild,
-    replay_from,
-    tail,
-    unrate,
+from app.services.ledger.order import (
+    BEGINNING,
+    COUNTS,
+    END,
+    GIVEN_PLACE,
+    NEWEST_FIRST,
+    ORDER,
+    ORIGIN,
+    PLACE,
+    Place,
+    counts,
+    end_of,
+    place_of,
+    second_of,
+    start_of,
+    states_before,
+    states_changed_after,
+    time_of,
 )
-
-__all__ = [
-    "RunningStandings",
-    "drop_standings",
-    "enrol",
-    "enter",
-    "enter_if_last",
-    "rebuild",
-    "replay_from",
-    "tail",
-    "unrate",
-]
+from app.services.ledger.ratings import RunningStandings, drop_standings, enrol, rebuild, replay_from, tail, unrate

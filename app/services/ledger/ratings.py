@@ -1,27 +1,24 @@
 """The only writer of ratings.
 
-Recording, correcting, voiding, importing and merging all change the facts and then call `replay_from`
-(or for one new match, `enter_if_last`) with the earliest place that changed, in the same transaction. One
-flipped result reaches most later ratings, so the whole tail is replayed and written in bulk, a batch at
-a time.
+Recording, correcting, voiding, importing and merging all change the facts and then call `replay_from` with the
+earliest place that changed, in the same transaction. One flipped result reaches most later ratings, so the whole tail
+is replayed and written in bulk, a batch at a time.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, literal_column, select
+from sqlalchemy import ColumnElement, literal_column, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.db.prepared import Prepared
-from app.rating.replay import Rated, Result, Standing, replay
+from app.rating.replay import Career, Result, replay
 from app.services.core.archive import Reading, Writing
 from app.services.ledger.order import (
     BEGINNING,
     COUNTS,
     GIVEN_PLACE,
-    NEWEST_FIRST,
     ORDER,
     ORIGIN,
     PLACE,
@@ -36,13 +33,6 @@ _TAIL = (
     .where(COUNTS, PLACE >= GIVEN_PLACE)
     .order_by(*ORDER)
     .limit(literal_column(str(bulk.BATCH)))
-)
-_LAST = select(m.id).where(COUNTS).order_by(*NEWEST_FIRST).limit(literal_column("1"))
-_STANDINGS_IF_LAST = Prepared(
-    select(t.standings).where(
-        t.standings.c.player_id.in_([bindparam("winner"), bindparam("loser")]),
-        _LAST.scalar_subquery() == bindparam("entry"),
-    )
 )
 
 
@@ -60,12 +50,12 @@ class RunningStandings:
     """The standings of the players that a replay has met."""
 
     def __init__(self) -> None:
-        self.standings: dict[int, Standing] = {}
+        self.standings: dict[int, Career] = {}
         self.last_played: dict[int, date | None] = {}
 
     def add(self, states: Iterator[State] | Sequence[Any]) -> None:
         for player_id, rating, matches, last_played in states:
-            self.standings[player_id] = Standing(rating, matches)
+            self.standings[player_id] = Career(rating, matches)
             self.last_played[player_id] = last_played
 
     def rate(self, results: list[Result], days: Sequence[date]) -> list[Any]:
@@ -75,7 +65,7 @@ class RunningStandings:
         return replay(results, self.standings)
 
     def rows(self) -> list[tuple[int, float, int, date | None]]:
-        return [(key, each.rating, each.experience, self.last_played[key]) for key, each in self.standings.items()]
+        return [(key, each.rating, each.matches, self.last_played[key]) for key, each in self.standings.items()]
 
 
 def replay_from(
@@ -100,24 +90,6 @@ def replay_from(
             progress(len(results))
     bulk.upsert(tx.db, t.standings, running.rows())
     return count
-
-
-def enter(tx: Writing, place: Place, winner: int, loser: int, length: int) -> int:
-    """Rate a match that has just been added, and return how many later ones were rated again."""
-    return 0 if enter_if_last(tx, place, winner, loser, length) else replay_from(tx, place) - 1
-
-
-def enter_if_last(tx: Writing, place: Place, winner: int, loser: int, length: int) -> Rated | None:
-    """Most new matches are the last in the order. Then the tail is that one, and starts from the stored standings."""
-    stored = _STANDINGS_IF_LAST.rows(tx.db, {"entry": place.entry, "winner": winner, "loser": loser})
-    if len(stored) < 2:
-        return None
-    running = RunningStandings()
-    running.add(stored)
-    rated: list[Rated] = running.rate([(place.entry, winner, loser, length)], [place.day])
-    bulk.upsert(tx.db, t.match_ratings, rated)
-    bulk.upsert(tx.db, t.standings, running.rows())
-    return rated[0]
 
 
 def unrate(tx: Writing, *which: ColumnElement[bool]) -> None:

@@ -14,25 +14,25 @@ from sqlalchemy import select
 from app.faults import InvalidError, Phrase, fault, phrase
 from app.formats.tables.table import Column, Table
 from app.language import Language
-from app.names import norwegian_order
 from app.rating import comparison
 from app.rating.calibration import Calibration
 from app.rating.comparison import Comparison, Origin, Run
 from app.rating.formula import printed
-from app.rating.formulas import FORMULAS, Formula, FormulaName, with_exponent
-from app.rating.listing import shared_ranks
+from app.rating.formulas import FORMULAS, ComparedFormula, FormulaName, with_exponent
 from app.rating.replay import Result
 from app.services import ledger
 from app.services.core.archive import Reading
+from app.services.core.cache import Revision
 from app.services.core.fields import Day, Rating
-from app.services.ledger.order import BEGINNING, ORIGIN
+from app.services.core.ranking import ranked
+from app.services.ledger import BEGINNING, ORIGIN
 from app.services.lists import rankings, reports
 
 _LARGE, _FRESH_FOR = 10_000, timedelta(minutes=10)
 UNOFFICIAL = phrase("UNOFFICIAL · for comparison only")
 
 
-class Period(BaseModel):
+class ScoredPeriod(BaseModel):
     """Which matches are scored. The earlier ones are replayed all the same."""
 
     since: Day | None = None
@@ -65,7 +65,9 @@ class FormulaRow:
 
 @dataclass(frozen=True, slots=True)
 class FormulaRanking:
-    formula: Formula
+    name: FormulaName
+    exponent: float | None
+    title: Phrase
     start: float | None
     as_of: date
     rows: list[FormulaRow]
@@ -85,13 +87,11 @@ def _batches(tx: Reading, since: date | None, until: date | None) -> Iterator[tu
             return
 
 
-def compare(tx: Reading, period: Period | None = None) -> Comparison:
+def compare(tx: Reading, period: ScoredPeriod | None = None) -> Comparison:
     since, until = (period.since, period.until) if period else (None, None)
     if since and until and since > until:
         raise InvalidError(fault("invalid_period", "The last day cannot come before the first.", field="until"))
-    return tx.remember(
-        ("comparison", since, until), lambda: comparison.compare(_origins(tx), _batches(tx, since, until))
-    )
+    return comparison.compare(_origins(tx), _batches(tx, since, until))
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,17 +99,20 @@ class Figures:
     calibration: Calibration
     comparison: Comparison
     at: datetime
+    revision: Revision
 
 
 def figures_of_late(tx: Reading) -> Figures:
     """In a large archive they take long, and one more match hardly moves them, so they are kept for some minutes."""
-    kept: Figures | None = tx.archive.lately.get(Figures)
+    kept: Figures | None = tx.archive.values.get(Figures, None)
     if kept is None or kept.comparison.matches <= _LARGE or not kept.at <= tx.now < kept.at + _FRESH_FOR:
-        kept = tx.archive.lately[Figures] = Figures(reports.calibration(tx), compare(tx), tx.now)
+        tx.archive.values.keep(
+            Figures, None, kept := Figures(reports.calibration(tx), compare(tx), tx.now, tx.revision)
+        )
     return kept
 
 
-def _formula(choice: FormulaChoice) -> Formula:
+def _formula(choice: FormulaChoice) -> ComparedFormula:
     if choice.exponent is None:
         return FORMULAS[choice.formula]
     if choice.formula != "nbf":
@@ -119,10 +122,6 @@ def _formula(choice: FormulaChoice) -> Formula:
 
 def ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
     """Everyone on the list of that day. With `start`, an opening balance alone puts nobody there."""
-    return tx.remember((choice.formula, choice.exponent, choice.start, choice.as_of), lambda: _ranking(tx, choice))
-
-
-def _ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
     origins, day = _origins(tx, choice.start), choice.as_of or tx.today
     run, played = Run(_formula(choice), origins), Counter({player: count for player, _, count in origins})
     for results, _ in _batches(tx, None, day):
@@ -135,19 +134,23 @@ def _ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
         for x in rankings.ranking(tx, as_of=day).rows
         if played[x.player_id] or choice.start is None
     ]
-    rows.sort(key=lambda row: (-printed(row.rating), norwegian_order(row.name), row.player_id))
-    for row, rank in zip(rows, shared_ranks(printed(row.rating) for row in rows), strict=True):
-        row.rank = rank
-    return FormulaRanking(run.formula, choice.start, day, rows)
+    return FormulaRanking(
+        run.formula.name,
+        run.formula.exponent,
+        run.formula.title,
+        choice.start,
+        day,
+        ranked(rows, lambda row: printed(row.rating)),
+    )
 
 
 def ranking_table(listed: FormulaRanking) -> Table:
-    formula, notes = listed.formula, [phrase("The official rank and rating are those of the list of everyone.")]
+    notes = [phrase("The official rank and rating are those of the list of everyone.")]
     if listed.start is not None:
         notes.append(phrase("Everyone starts at {rating}.", rating=listed.start))
-    name = formula.name if formula.exponent is None else f"{formula.name} {formula.exponent:g}"
+    name = listed.name if listed.exponent is None else f"{listed.name} {listed.exponent:g}"
     return Table(
-        title=formula.title,
+        title=listed.title,
         subtitle=phrase("Ratings as of {day}", day=listed.as_of),
         file_name=phrase("unofficial {name} {day}", name=name, day=listed.as_of.isoformat()),
         columns=(
@@ -176,7 +179,7 @@ _VERDICTS = {
 }
 
 
-def comparison_table(found: Comparison, words: Language, period: Period) -> Table:
+def comparison_table(found: Comparison, words: Language, period: ScoredPeriod) -> Table:
     days = [phrase("From {day}", day=period.since)] if period.since else []
     days += [phrase("Up to {until}", until=period.until)] if period.until else []
     figures: list[tuple[str, Phrase]] = [

@@ -7,17 +7,17 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from itertools import chain
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, func, or_, select, true
 
 from app.db import bulk
 from app.db import tables as t
-from app.rules.result import Outcome
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
-from app.services.ledger.order import COUNTS
+from app.services.ledger import COUNTS, counts
 
 m, a = t.matches.c, t.audit.c
 
@@ -47,8 +47,7 @@ def is_entered_after(edition_id: int) -> ColumnElement[bool]:
 
 
 def _was_counted(state: dict[str, Any], last_day: date) -> bool:
-    is_rated = state["rated"] and not state["voided"] and state["outcome"] != Outcome.WALKOVER
-    return is_rated and date.fromisoformat(state["played_on"]) <= last_day
+    return counts(SimpleNamespace(**state)) and date.fromisoformat(state["played_on"]) <= last_day
 
 
 def _entered_again(tx: Reading, before: Published) -> Iterator[tuple[int, int]]:

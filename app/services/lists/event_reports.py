@@ -8,10 +8,10 @@ from typing import get_args
 
 from app.db import tables as t
 from app.names import norwegian_order
-from app.rating.formula import win_chance
+from app.rating.formula import FORMULA
 from app.services import events, tournaments
 from app.services.core.archive import Reading
-from app.services.ledger.order import COUNTS, ORDER
+from app.services.ledger import COUNTS, ORDER
 from app.services.lists import rankings
 from app.services.lists.reports import Tally, tallied
 from app.services.matches import MATCHES, Match, RatedMatch, view
@@ -45,7 +45,7 @@ class EventReport:
 
 def _biggest_upset(matches: Sequence[RatedMatch]) -> Match | None:
     upsets = [each for each in matches if each.winner_before < each.loser_before]
-    biggest = min(upsets, key=lambda u: win_chance(u.winner_before, u.loser_before, u.length), default=None)
+    biggest = min(upsets, key=lambda u: FORMULA.win_chance(u.winner_before, u.loser_before, u.length), default=None)
     return view(biggest) if biggest else None
 
 

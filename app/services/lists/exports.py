@@ -16,6 +16,7 @@ from app.formats.tables.text_files import write_html, write_txt
 from app.language import Language, LanguageCode, Period, language
 from app.rating.formula import printed
 from app.rating.listing import ListingRule
+from app.services.events import Event
 from app.services.lists.editions import Edition, EditionFacts, EditionRow, proof_of
 from app.services.lists.event_reports import EventReport
 from app.services.lists.rankings import Ranking
@@ -23,6 +24,7 @@ from app.services.lists.reports import ClubTable
 from app.services.matches import HistoryEntry
 from app.services.seasons import SeriesTable
 from app.services.tournaments import Draw
+from app.tournament.appearances import Appearance
 
 FileFormat = Literal["csv", "xlsx", "pdf", "txt", "html"]
 MEDIA_TYPES = {
@@ -201,7 +203,21 @@ class _PlaceRow(NamedTuple):
 
 
 def results_table(draw: Draw) -> Table:
-    event = draw.event
+    stages = ((each.name, stage) for each in draw.classes for stage in each.stages)
+    rows = [_PlaceRow(name, stage.name, *astuple(placing)) for name, stage in stages for placing in stage.placings]
+    return replace(_places_table(draw.event, rows), draws=draw.classes)
+
+
+def places_table(event: Event, places: Sequence[tuple[Appearance, str]]) -> Table:
+    """`results_table` without the brackets."""
+    rows = [
+        _PlaceRow(x.event_class, x.stage, x.place, x.player_id, name, x.wins, x.losses, x.team, x.prize)
+        for x, name in places
+    ]
+    return _places_table(event, rows)
+
+
+def _places_table(event: Event, rows: list[_PlaceRow]) -> Table:
     return Table(
         title=event.name,
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
@@ -211,13 +227,7 @@ def results_table(draw: Draw) -> Table:
             *_TALLY[1:5],
             *(Column("team", phrase("Team"), "text"), Column("prize", phrase("Prize"), "text")),
         ),
-        rows=[
-            _PlaceRow(each.name, stage.name, *astuple(placing))
-            for each in draw.classes
-            for stage in each.stages
-            for placing in stage.placings
-        ],
-        draws=draw.classes,
+        rows=rows,
     )
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from app.faults import phrase
 from app.formats.tables.table import Column, Table
-from app.rating.formula import win_chance
+from app.rating.formula import FORMULA
 from app.services.lists.reports import ARTICLE_DIFFERENCES, ARTICLE_LENGTHS, TableCell
 
 _LENGTH = Column("length", phrase("Length"), "rank")
@@ -23,7 +23,7 @@ class Chance:
 
 def chances(lengths: Sequence[int] | None = None, differences: Sequence[float] | None = None) -> list[Chance]:
     return [
-        Chance(length, difference, win_chance(difference, 0, length))
+        Chance(length, difference, FORMULA.win_chance(difference, 0, length))
         for length in lengths or ARTICLE_LENGTHS
         for difference in differences or ARTICLE_DIFFERENCES
     ]

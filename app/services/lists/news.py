@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, time
 from decimal import Decimal
+from itertools import groupby
 from uuid import NAMESPACE_URL, uuid5
 
 from sqlalchemy import select
@@ -15,13 +16,12 @@ from app.services import events, tournaments
 from app.services.core.archive import Reading
 from app.services.core.clock import OSLO
 from app.services.lists import editions
-from app.services.tournaments import Draw
 
 _MOST_ITEMS, _MOST_EVENTS, _MOST_NAMES = 30, 100, 4
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class NewsItem:
     id: str
     path: str
     title: str
@@ -45,31 +45,29 @@ def about_edition(tx: Reading, edition: editions.Edition) -> Phrase:
     return joined([phrase("Ratings as of {day}.", day=edition.as_of), *leaders])
 
 
-def about_event(draw: Draw) -> Phrase:
-    sentences = [phrase("{day}.", day=Period(draw.event.starts_on, draw.event.ends_on))]
-    for each in draw.classes:
-        sure = [stage for stage in each.deciding if stage.is_certain(is_over=draw.is_over)]
-        if winners := [placing.name for stage in sure for placing in stage.winners]:
-            names = ", ".join(winners[:_MOST_NAMES]) + (" …" if winners[_MOST_NAMES:] else "")
-            won = phrase("Won by {names}.", names=names)
-            sentences.append(phrase("{name}: {text}", name=each.name, text=won) if each.name else won)
+def about_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
+    sentences = [phrase("{day}.", day=Period(outcome.event.starts_on, outcome.event.ends_on))]
+    firsts = [x for x in outcome.appearances if x.place == 1 and x.is_deciding and x.is_certain and x.is_finished]
+    named = tournaments.places_in(tx, outcome._replace(appearances=firsts))
+    for event_class, group in groupby(named, lambda each: each[0].event_class):
+        winners = [name for _, name in group]
+        won = phrase(
+            "Won by {names}.", names=", ".join(winners[:_MOST_NAMES]) + (" …" if winners[_MOST_NAMES:] else "")
+        )
+        sentences.append(phrase("{name}: {text}", name=event_class, text=won) if event_class else won)
     return joined(sentences)
 
 
-def _is_done(draw: Draw) -> bool:
-    stages = (stage for each in draw.classes for stage in each.deciding or each.stages)
-    return draw.is_finished and all(stage.is_certain(is_over=draw.is_over) for stage in stages)
-
-
-def newest_first(tx: Reading, club_id: int | None = None) -> list[Item]:
+def newest_first(tx: Reading, club_id: int | None = None) -> list[NewsItem]:
     """A club's news are the events that it hosts, and all editions. An event is dated by its last day."""
     found = [
         (f"/editions/{each.id}", each.title, about_edition(tx, each), each.published_at)
         for each in sorted(editions.newest_first(tx), key=lambda each: -each.id)[:_MOST_ITEMS]
     ]
     held = events.newest_first(tx, events.EventFilter(club_id=club_id, until=tx.today))
-    for draw in filter(_is_done, tournaments.draws_of(tx, held[:_MOST_EVENTS])):
-        ended = datetime.combine(min(draw.event.ends_on, tx.today), time(), OSLO)
-        found.append((f"/events/{draw.event.id}", draw.event.name, about_event(draw), ended))
+    decided = (x for x in tournaments.outcomes_of(tx, held[:_MOST_EVENTS], t.appearances.c.place == 1) if x.is_decided)
+    for each in sorted(decided, key=lambda each: min(each.event.ends_on, tx.today), reverse=True)[:_MOST_ITEMS]:
+        ended = datetime.combine(min(each.event.ends_on, tx.today), time(), OSLO)
+        found.append((f"/events/{each.event.id}", each.event.name, about_event(tx, each), ended))
     found.sort(key=lambda each: each[-1], reverse=True)
-    return [Item(lasting_id(tx, each[0]), *each) for each in found[:_MOST_ITEMS]]
+    return [NewsItem(lasting_id(tx, each[0]), *each) for each in found[:_MOST_ITEMS]]

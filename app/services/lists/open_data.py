@@ -4,10 +4,9 @@ The import reads both files back, in either language. A player's key keeps names
 `entry_order` keeps the order of a day's matches.
 """
 
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 from functools import cache
 from itertools import chain
 from typing import Any
@@ -20,11 +19,11 @@ from app.db.rows import PlayerRow
 from app.faults import phrase
 from app.formats.sheets.members import joined_aliases, joined_clubs
 from app.formats.tables.table import Column, Table
+from app.rules.facts import FACTS, FURTHER_LABELS, LABELS
 from app.services import matches
 from app.services.core.archive import Reading
-from app.services.ledger.order import ORDER, time_of
-from app.services.players import IS_LIVE, former_clubs
-from app.services.players.identity import ALIASES
+from app.services.ledger import ORDER, time_of
+from app.services.players import ALIASES, IS_LIVE, former_clubs
 
 _MATCHES = (
     Column("date", phrase("Date"), "date"),
@@ -38,12 +37,11 @@ _MATCHES = (
     Column("rated", phrase("Rated"), "flag"),
     Column("voided", phrase("Voided"), "flag"),
     Column("event", phrase("Event"), "text"),
-    Column("event_class", phrase("Class"), "text"),
-    Column("stage", phrase("Stage"), "text"),
-    Column("round", phrase("Round"), "text"),
+    *(Column(each.attribute, each.title, each.kind) for each in LABELS if each not in FURTHER_LABELS),
     Column("winner_key", phrase("Winner's key"), "text"),
     Column("loser_key", phrase("Loser's key"), "text"),
     Column("entry_order", phrase("Entry order"), "whole"),
+    *(Column(each.attribute, each.title, each.kind) for each in FURTHER_LABELS),
 )
 _PLAYERS = (
     Column("name", phrase("Name"), "text"),
@@ -63,25 +61,8 @@ _PLAYERS = (
 p = t.players.c
 
 
-@dataclass(slots=True)
-class _MatchLine:
-    date: date
-    time: str | None
-    winner: str
-    loser: str
-    length: int
-    winner_score: int | None
-    loser_score: int | None
-    outcome: str
-    rated: bool
-    voided: bool
-    event: str | None
-    event_class: str | None
-    stage: str | None
-    round: str | None
-    winner_key: str
-    loser_key: str
-    entry_order: int
+_AS_STORED = (*FACTS, "voided", "entry_order", "date")
+_MatchLine: Any = namedtuple("_MatchLine", ["time", "winner", "winner_key", "loser", "loser_key", "event", *_AS_STORED])  # type: ignore[misc]
 
 
 @dataclass(slots=True)
@@ -98,7 +79,7 @@ def all_matches(tx: Reading, chosen: matches.MatchFilter | None = None) -> Table
     return Table("", "", phrase("matches {day}", day=tx.today.isoformat()), _MATCHES, rows)
 
 
-def _match_rows(tx: Reading, which: list[ColumnElement[bool]]) -> Iterator[_MatchLine]:
+def _match_rows(tx: Reading, which: list[ColumnElement[bool]]) -> Iterator[object]:
     staying = t.players.alias()
     known = select(p.id, staying.c.name, staying.c.key).join(
         staying, staying.c.id == func.coalesce(p.merged_into, p.id)
@@ -108,22 +89,14 @@ def _match_rows(tx: Reading, which: list[ColumnElement[bool]]) -> Iterator[_Matc
     m, clock = t.matches.c, cache(lambda second: at.isoformat() if (at := time_of(second)) else None)
     # The file has no scoresheet to explain a score that only a start score makes possible.
     has_start_score = (m.outcome == "played") & m.sheet.is_not(None) & m.sheet["start_score"].as_string().is_not(None)
-    query = select(
-        *(m.played_on, m.played_second, m.winner_id, m.loser_id, m.length),
-        *(case((has_start_score, m.length), else_=m.winner_score), m.loser_score, m.outcome, m.rated, m.voided),
-        *(m.event_id, m.event_class, m.stage, m.round, m.id),
-    )
+    winner_score = case((has_start_score, m.length), else_=m.winner_score)
+    stored = {**m, "winner_score": winner_score, "entry_order": m.id, "date": m.played_on}
+    query = select(m.played_second, m.winner_id, m.loser_id, m.event_id, *(stored[name] for name in _AS_STORED))
     rows: Any = tx.db.execute(query.where(*which).order_by(*ORDER).execution_options(yield_per=bulk.BATCH))
-    for row in chain.from_iterable(rows.partitions()):
-        day, second, one, other, length, won, lost, outcome, rated, voided, event, event_class, stage, label, entry = (
-            row
-        )
+    for second, one, other, event, *rest in chain.from_iterable(rows.partitions()):
         winner, loser = people.get(one), people.get(other)
         if winner and loser and winner != loser:  # Or else it is voided, and no longer between two players.
-            yield _MatchLine(
-                day, clock(second), winner[0], loser[0], length, won, lost, outcome, rated, voided,
-                events.get(event), event_class, stage, label, winner[1], loser[1], entry,
-            )  # fmt: skip
+            yield _MatchLine._make((clock(second), *winner, *loser, events.get(event), *rest))
 
 
 def all_players(tx: Reading) -> Table:

@@ -27,7 +27,7 @@ _MOST_EVENTS = 100
 
 @dataclass(frozen=True, slots=True)
 class Pack:
-    """All that has to be read for a pack, so that its files can be made with no transaction open."""
+    """All that has to be read for a pack."""
 
     name: str
     day: date
@@ -111,3 +111,7 @@ def render(pack: Pack) -> Export:
     content.seek(0)
     name = words.say(phrase("pack {title}", title=pack.name))
     return Export(f"{exports.file_stem(name)}.zip", MEDIA_TYPE, content)
+
+
+def pack_of(tx: Reading, edition_id: int, lang: LanguageCode) -> Export:
+    return render(gather(tx, edition_id, lang))

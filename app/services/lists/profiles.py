@@ -12,7 +12,7 @@ from app.db import tables as t
 from app.faults import InvalidError, fault
 from app.names import norwegian_order
 from app.rating.eligibility import Ground, IntermediateRule, Verdict
-from app.rating.formula import Stakes, stakes
+from app.rating.formula import FORMULA, Stakes
 from app.rating.listing import ListingRule, Unlisted
 from app.services import players
 from app.services.core.archive import Reading
@@ -36,7 +36,7 @@ class Step(NamedTuple):
 
 def career(tx: Reading, player_id: int) -> list[Step]:
     """Oldest first. A page asks for it several times."""
-    return tx.once(("career", player_id), lambda: _career(tx, player_id))
+    return tx.remember(("career", player_id), lambda: _career(tx, player_id))
 
 
 def _career(tx: Reading, player_id: int) -> list[Step]:
@@ -166,8 +166,8 @@ def head_to_head(tx: Reading, player_id: int, opponent_id: int, length: int) -> 
             _by_length(steps),
         ),
         length,
-        stakes(one.rating, other.rating, length, one.matches),
-        stakes(other.rating, one.rating, length, other.matches),
+        FORMULA.stakes(one.rating, other.rating, length, one.matches),
+        FORMULA.stakes(other.rating, one.rating, length, other.matches),
     )
 
 

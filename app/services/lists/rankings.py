@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
@@ -11,13 +10,13 @@ from sqlalchemy import func, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.names import norwegian_order
 from app.rating.formula import printed
-from app.rating.listing import ListingRule, Unlisted, shared_ranks
+from app.rating.listing import ListingRule, Unlisted
 from app.services import clubs, players
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
-from app.services.ledger.order import states_changed_after
+from app.services.core.ranking import ranked
+from app.services.ledger import states_changed_after
 
 
 @dataclass(slots=True)
@@ -87,12 +86,8 @@ class Ladder:
             unlisted = self._why_unlisted(matches, last_played, guest)
             listed = not unlisted, unlisted, club_id, 0, guest, country
             rows.append(RankingRow(0, player_id, name, club, rating, matches, last_played, *listed))
-        ordered: list[RankingRow] = []
-        for _, group in groupby(rows, lambda row: printed(row.rating)):
-            tied, rank = list(group), first + len(ordered) + 1
-            for row in sorted(tied, key=lambda row: (norwegian_order(row.name), row.player_id)) if tied[1:] else tied:
-                row.rank = row.national_rank = rank
-                ordered.append(row)
+        for row in (ordered := ranked(rows, _as_printed, first)):
+            row.national_rank = row.rank
         return ordered[start - first :][: len(wanted)]
 
 
@@ -114,7 +109,7 @@ def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, c
     if club_id is None:
         return Ranking(day, official, None, tx.listing_rule, rows)
     club = clubs.get(tx, club_id)
-    members = _ranked([replace(row) for row in rows if row.club_id == club.id])
+    members = ranked((replace(row) for row in rows if row.club_id == club.id), _as_printed)
     return Ranking(day, official, club.name, tx.listing_rule, members)
 
 
@@ -150,8 +145,5 @@ def page(
     return RankingPage(Ranking(as_of or tx.today, official, None, tx.listing_rule, []), len(ladder), shown)
 
 
-def _ranked(rows: list[RankingRow]) -> list[RankingRow]:
-    """Players whose printed ratings are equal share a rank."""
-    for row, rank in zip(rows, shared_ranks(printed(row.rating) for row in rows), strict=True):
-        row.rank = rank
-    return rows
+def _as_printed(row: RankingRow) -> float:
+    return printed(row.rating)

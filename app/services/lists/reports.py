@@ -11,12 +11,11 @@ from sqlalchemy import Select, select
 from app.db import bulk
 from app.db import tables as t
 from app.faults import InvalidError, fault
-from app.names import norwegian_order
 from app.rating.calibration import Calibration, calibrate
-from app.rating.formula import stakes
-from app.rating.listing import shared_ranks
+from app.rating.formula import FORMULA
 from app.services import clubs, players
 from app.services.core.archive import Reading
+from app.services.core.ranking import ranked
 
 m, r, p = t.matches.c, t.match_ratings.c, t.players.c
 
@@ -42,13 +41,6 @@ def tallied(results: Iterable[Sequence[Any]]) -> dict[int, Tally]:
         tally.wins, tally.losses = tally.wins + won, tally.losses + (not won)
         tally.rating_change += change
     return tallies
-
-
-def _ranked(results: Iterable[Sequence[Any]]) -> list[Tally]:
-    rows = sorted(tallied(results).values(), key=lambda each: (-each.wins, norwegian_order(each.name), each.player_id))
-    for row, rank in zip(rows, shared_ranks(each.wins for each in rows), strict=True):
-        row.rank = rank
-    return rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,12 +73,12 @@ def club_table(tx: Reading, club_id: int, since: date | None, until: date | None
         for player_id, player, day, change in tx.db.execute(side(name))
         if members.has(player_id, day)
     )
-    return ClubTable(club, since, last, _ranked(results))
+    return ClubTable(club, since, last, ranked(tallied(results).values(), lambda each: each.wins))
 
 
 def calibration(tx: Reading) -> Calibration:
     query = select(r.winner_before, r.loser_before, m.length).join(t.matches).execution_options(yield_per=bulk.BATCH)
-    return tx.remember("calibration", lambda: calibrate(tx.db.execute(query)))
+    return calibrate(tx.db.execute(query))
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,5 +106,5 @@ def lookup_table(
         for length in lengths or ARTICLE_LENGTHS
         for matches in experience or ARTICLE_EXPERIENCE
         for difference in differences or ARTICLE_DIFFERENCES
-        for worth in [stakes(difference, 0, length, matches)]
+        for worth in [FORMULA.stakes(difference, 0, length, matches)]
     ]

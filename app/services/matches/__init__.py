@@ -6,9 +6,19 @@ Terms: a *new match* is a result as a secretary sends it. A *scoresheet* gives i
 move. A *voided* match stays in the archive and counts for nothing.
 """
 
+from app.services.matches.attaching import Seats, attach_transcript
+from app.services.matches.checking import (
+    MatchCorrection,
+    MatchReport,
+    as_reported,
+    blank_match,
+    check,
+    check_result,
+    sheet_games,
+)
+from app.services.matches.histories import HistoryEntry, history
 from app.services.matches.log import FEDERATION, changes, was_in
 from app.services.matches.recording import (
-    STALE,
     SavedMatch,
     change_all,
     correct,
@@ -23,61 +33,18 @@ from app.services.matches.recording import (
     void,
     with_details_kept,
 )
+from app.services.matches.searching import Cursor, MatchFilter, MatchPage, conditions_of, newest_first
+from app.services.matches.transcripts import TranscriptOptions, lookalikes, record_transcript, transcript_for
 from app.services.matches.views import (
     IS_AS_SUBMITTED,
     MATCHES,
-    Cursor,
-    HistoryEntry,
     Match,
-    MatchFilter,
-    MatchPage,
     NamedMatch,
     RatedMatch,
-    conditions_of,
     get,
-    history,
-    newest_first,
     scoresheet_of,
     stored,
     stored_among,
     unknown,
     view,
 )
-
-__all__ = [
-    "FEDERATION",
-    "IS_AS_SUBMITTED",
-    "MATCHES",
-    "STALE",
-    "Cursor",
-    "HistoryEntry",
-    "Match",
-    "MatchFilter",
-    "MatchPage",
-    "NamedMatch",
-    "RatedMatch",
-    "SavedMatch",
-    "change_all",
-    "changes",
-    "conditions_of",
-    "correct",
-    "get",
-    "history",
-    "is_own",
-    "may_change",
-    "may_restore",
-    "newest_first",
-    "own_match",
-    "record",
-    "recorded_with",
-    "restore",
-    "scoresheet_of",
-    "state_of",
-    "stored",
-    "stored_among",
-    "unknown",
-    "view",
-    "void",
-    "was_in",
-    "with_details_kept",
-]

@@ -1,6 +1,6 @@
 """Attach a transcript to a match that is stored already, if the two agree."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pydantic import Field
@@ -16,9 +16,10 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Name, parse
+from app.services.core.versions import Versions
 from app.services.matches import recording, transcripts, views
-from app.services.matches.checking import NewMatch, as_reported, check_result
-from app.services.players.identity import Roster, typed_reference
+from app.services.matches.checking import MatchReport, as_reported, check_result
+from app.services.players import Roster, typed_reference
 
 
 class Seats(Input):
@@ -28,8 +29,8 @@ class Seats(Input):
     right: Name | None = Field(default=None, description="The right column's player.")
 
 
-def attach(
-    tx: Writing, match_id: int, file: Transcript, seats: Seats, *, versions: Collection[int] | None = None
+def attach_transcript(
+    tx: Writing, match_id: int, file: Transcript, seats: Seats, *, versions: Versions = None
 ) -> recording.SavedMatch:
     """It replaces any earlier file, and fills in a score and a scoresheet that the match lacks. No rating moves."""
     match = recording.to_change(tx, match_id, versions)
@@ -40,11 +41,11 @@ def attach(
     if not (views.stored(tx, match.id).has_transcript and transcripts.content_of(tx, match.id) == file.content):
         filled = match
         if match.sheet is None:
-            result = check_result(parse(NewMatch, as_reported(match) | transcripts.result_of(file, winner)))[0]
+            result = check_result(parse(MatchReport, as_reported(match) | transcripts.result_of(file, winner)))[0]
             if match.winner_score is None:
-                filled = replace(match, winner_score=result["winner_score"], loser_score=result["loser_score"])
-            if filled.winner_score == result["winner_score"]:  # The file's games add up to the capped score.
-                filled = replace(filled, sheet=result["sheet"])
+                filled = replace(match, winner_score=result.winner_score, loser_score=result.loser_score)
+            if filled.winner_score == result.winner_score:  # The file's games add up to the capped score.
+                filled = replace(filled, sheet=result.sheet)
         tx.save(match, replace(filled, version=match.version + 1))
         tx.db.execute(t.transcripts.delete().where(t.transcripts.c.match_id == match.id))
         left, right = (match.winner_id if side is winner else match.loser_id for side in Side)

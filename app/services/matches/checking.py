@@ -1,22 +1,23 @@
 """A match as a secretary reports it, and the checks that it must pass."""
 
 from collections.abc import Iterable, Iterator
-from datetime import date
-from typing import Any, Literal, TypedDict
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import ConfigDict, Field, StrictBool
+from pydantic import ConfigDict, Field, StrictBool, create_model
 
 from app.db.rows import MatchRow
 from app.faults import Fault, fault, refuse_errors
+from app.rules.facts import LABELS, facts_of, public_name
 from app.rules.result import MAX_POINTS, Outcome, check_date, check_length, check_score
 from app.rules.scoresheet import Game, add_up, check_scoresheet
-from app.rules.scoring import GameKind, Side
-from app.schema_names import schema_name
+from app.rules.scoring import Kind, Side
 from app.services import events
+from app.services.core.actors import OPERATOR, Actor
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Input, Label, Reason, TimeOfDay, Whole
-from app.services.ledger.order import second_of, time_of
-from app.services.players.identity import KnownPlayer, PlayerReference, Roster, check_pairing
+from app.services.ledger import second_of, time_of
+from app.services.players import KnownPlayer, PlayerReference, Roster, check_pairing
 
 MAX_GAMES = 200
 
@@ -27,7 +28,7 @@ class SheetGame(Input):
     won_by: Literal["winner", "loser"]
     points: Whole | None = None
     cube: Whole | None = None
-    kind: GameKind | None = None
+    kind: Kind | None = None
 
 
 class StartScore(Input):
@@ -37,22 +38,32 @@ class StartScore(Input):
     loser: Whole = 0
 
 
-class _Particulars(Input):
+if TYPE_CHECKING:
+
+    class MatchLabels(Input):
+        """Each of `LABELS`, as an input."""
+
+else:
+    _TYPES = {"text": Label, "whole": Id, "flag": bool}
+    MatchLabels = create_model(
+        "MatchLabels",
+        __base__=Input,
+        **{x.attribute: (_TYPES[x.kind] | None, Field(None, alias=x.name)) for x in LABELS},
+    )
+
+
+class _Particulars(MatchLabels):
     winner_score: Whole | None = None
     loser_score: Whole | None = None
     outcome: Outcome = Outcome.PLAYED
     rated: StrictBool = Field(default=True, description="False for a friendly.")
     played_at: TimeOfDay | None = None
-    round: Label | None = None
     event_id: Id | None = None
-    event_class: Label | None = Field(default=None, alias="class", examples=["championship"])
-    stage: Label | None = Field(default=None, examples=["main"])
     games: list[SheetGame] | None = Field(default=None, max_length=MAX_GAMES)
     start_score: StartScore | None = None
 
 
-@schema_name("MatchReport")
-class NewMatch(_Particulars):
+class MatchReport(_Particulars):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [
@@ -86,47 +97,37 @@ class MatchCorrection(_Particulars):
     reason: Reason
 
 
-class CheckedColumns(TypedDict):
-    """The part of a `MatchRow` that a secretary decides."""
-
-    played_on: date
-    played_second: int
-    winner_id: int
-    loser_id: int
-    length: int
-    winner_score: int | None
-    loser_score: int | None
-    outcome: str
-    rated: bool
-    round: str | None
-    event_id: int | None
-    event_class: str | None
-    stage: str | None
-    sheet: dict[str, Any] | None
+def blank_match(reporter: Actor = OPERATOR, import_id: int | None = None) -> MatchRow:
+    """A new match with nothing filled in but where it comes from."""
+    values: dict[str, Any] = dict.fromkeys(MatchRow.given()) | {
+        "outcome": Outcome.PLAYED,
+        "voided": False,
+        "version": 1,
+    }
+    return replace(MatchRow(id=0, **values), import_id=import_id, **reporter.as_reporter)
 
 
-def check(tx: Reading, report: NewMatch, *, voided: bool = False) -> tuple[CheckedColumns, list[Fault]]:
-    """The columns to store and the warnings to give. Raises with every error at once."""
+def check(tx: Reading, report: MatchReport, onto: MatchRow) -> tuple[MatchRow, list[Fault]]:
+    """Returns `onto` with all that the report says, and the warnings. Raises with every error at once."""
     roster = Roster.fitting(tx, report.winner, report.loser)
     winner, loser = roster.find(report.winner), roster.find(report.loser)
-    faults = [*check_date(report.played_on, tx.today), *_check_result(report)]
+    faults, event = [*check_date(report.played_on, tx.today), *_check_result(report)], None
     if report.event_id is not None:
         event = events.find(tx, report.event_id)
         faults += events.check_day(event, report.played_on) if event else [events.unknown(report.event_id)]
-        report = report.model_copy(update={"event_id": event and event.id})
     if isinstance(winner, KnownPlayer) and isinstance(loser, KnownPlayer):
-        faults += check_pairing(None if voided else report.played_on, winner, loser)
+        faults += check_pairing(None if onto.voided else report.played_on, winner, loser)
     sides = {"winner": winner, "loser": loser}
     faults += [found.at(field=side) for side, found in sides.items() if isinstance(found, Fault)]
     warnings = refuse_errors(faults)
     winner_id, loser_id = (found.id for found in sides.values() if isinstance(found, KnownPlayer))
-    return _columns(report, winner_id, loser_id), warnings
+    return _filled_in(onto, report, winner_id=winner_id, loser_id=loser_id, event_id=event and event.id), warnings
 
 
-def check_result(report: NewMatch) -> tuple[CheckedColumns, list[Fault]]:
-    """`check` for the length, the score and the games alone. The players' ids are left as 0."""
+def check_result(report: MatchReport) -> tuple[MatchRow, list[Fault]]:
+    """`check` for the length, the score and the games alone. The players and the event are left blank."""
     warnings = refuse_errors(_check_result(report))
-    return _columns(report, 0, 0), warnings
+    return _filled_in(blank_match(), report), warnings
 
 
 def sheet_games(games: Iterable[Any] | None) -> list[Game]:
@@ -137,12 +138,12 @@ def sheet_games(games: Iterable[Any] | None) -> list[Game]:
     ]
 
 
-def _sheet(report: NewMatch) -> tuple[list[Game], tuple[int, int]]:
+def _sheet(report: MatchReport) -> tuple[list[Game], tuple[int, int]]:
     start = report.start_score
     return sheet_games(report.games), (start.winner, start.loser) if start else (0, 0)
 
 
-def _check_result(report: NewMatch) -> Iterator[Fault]:
+def _check_result(report: MatchReport) -> Iterator[Fault]:
     if wrong_length := list(check_length(report.length)):
         yield from wrong_length
         return
@@ -159,29 +160,16 @@ def _check_result(report: NewMatch) -> Iterator[Fault]:
     yield from check_scoresheet(report.length, report.outcome, *_sheet(report), stated)
 
 
-def _columns(report: NewMatch, winner_id: int, loser_id: int) -> CheckedColumns:
-    score, sheet = (report.winner_score, report.loser_score), None
+def _filled_in(match: MatchRow, report: MatchReport, **ids: Any) -> MatchRow:
+    facts, sheet = facts_of(report), None
     if report.games:
         sheet = report.model_dump(mode="json", include={"games", "start_score"}, exclude_none=True)
         if report.winner_score is None:
             winner, loser = add_up(report.length, *_sheet(report))[-1].points
-            score, sheet = (min(winner, MAX_POINTS), loser), sheet | {"gives_score": True}
-    return CheckedColumns(
-        played_on=report.played_on,
-        played_second=second_of(report.played_at),
-        winner_id=winner_id,
-        loser_id=loser_id,
-        length=report.length,
-        winner_score=score[0],
-        loser_score=score[1],
-        outcome=report.outcome.value,
-        rated=report.rated,
-        round=report.round,
-        event_id=report.event_id,
-        event_class=report.event_class,
-        stage=report.stage,
-        sheet=sheet,
-    )
+            facts |= {"winner_score": min(winner, MAX_POINTS), "loser_score": loser}
+            sheet["gives_score"] = True
+    when: dict[str, Any] = {"played_on": report.played_on, "played_second": second_of(report.played_at)}
+    return replace(match, **when, **ids, **facts, sheet=sheet)
 
 
 def as_reported(match: MatchRow) -> dict[str, Any]:
@@ -192,15 +180,8 @@ def as_reported(match: MatchRow) -> dict[str, Any]:
         "played_at": at and at.isoformat("seconds" if at.second else "minutes"),
         "winner": match.winner_id,
         "loser": match.loser_id,
-        "length": match.length,
-        "winner_score": match.winner_score,
-        "loser_score": match.loser_score,
-        "outcome": match.outcome,
-        "rated": match.rated,
-        "round": match.round,
+        **{public_name(name): value for name, value in facts_of(match).items()},
         "event_id": match.event_id,
-        "class": match.event_class,
-        "stage": match.stage,
         "games": sheet.get("games"),
         "start_score": sheet.get("start_score"),
     }

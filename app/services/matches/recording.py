@@ -1,43 +1,42 @@
 """Record, correct, void and restore a match. Each is one audit entry and one replay."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from sqlalchemy import bindparam, func, select
 
-from app.db import bulk
 from app.db import tables as t
-from app.db.prepared import Prepared, insert_into
 from app.db.rows import MatchRow
-from app.faults import Fault, ForbiddenError, InvalidError, StaleError, fault, warning
+from app.faults import Fault, ForbiddenError, InvalidError, fault, warning
 from app.formats.findings import JsonFault
 from app.services import events, ledger, players, tournaments
-from app.services.core import audit
+from app.services.core import audit, retries
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import parse
-from app.services.ledger.order import Place, counts, place_of
-from app.services.matches import idempotency, views
-from app.services.matches.checking import MatchCorrection, NewMatch, StartScore, as_reported, check, sheet_games
+from app.services.core.versions import Versions, require_version
+from app.services.ledger import Place, counts, place_of
+from app.services.matches import views
+from app.services.matches.checking import (
+    MatchCorrection,
+    MatchReport,
+    StartScore,
+    as_reported,
+    blank_match,
+    check,
+    sheet_games,
+)
 from app.services.matches.views import Match
-from app.services.players.identity import KnownPlayer, Roster
-
-STALE = fault("stale_edit", "Someone has changed this match since you read it. Read it again, then retry.")
+from app.services.players import KnownPlayer, Roster
 
 m = t.matches.c
 _BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
 _SAME = ("played_on", "winner_id", "loser_id", "length")
 _FIRST_ALIKE = select(func.min(m.id)).where(~m.voided, *(m[name] == bindparam(name) for name in _SAME))
-_NAMES = (
-    select(table.c.name).where(table.c.id == bindparam(key)).label(f"name_of_{key}")
-    for table, key in ((t.players, "winner_id"), (t.players, "loser_id"), (t.events, "event_id"))
-)
-_INSERT = Prepared(insert_into(MatchRow).returning(m.id, _FIRST_ALIKE.correlate(None).label("first_alike"), *_NAMES))
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True)
 class SavedMatch(Match):
     warnings: list[JsonFault]
     rerated: int
@@ -49,7 +48,12 @@ def _saved(tx: Reading, match_id: int, warnings: list[Fault], rerated: int) -> S
 
 
 def record(
-    tx: Writing, report: NewMatch, *, key: str | None = None, noted: Sequence[Fault] = (), reporter: Actor | None = None
+    tx: Writing,
+    report: MatchReport,
+    *,
+    key: str | None = None,
+    noted: Sequence[Fault] = (),
+    reporter: Actor | None = None,
 ) -> SavedMatch:
     """Store and rate a match. The same user's second try with the same `key` gets the first answer.
 
@@ -58,13 +62,11 @@ def record(
     """
     if reporter is None:
         (reporter := tx.actor).authorise(Permission.RECORD_MATCHES)
-    if key and (earlier := idempotency.earlier_answer(tx, tx.actor, key, report)):
-        return _saved(tx, *earlier)
-    columns, warnings = check(tx, report)
+    if key and (earlier := recorded_with(tx, tx.actor, key, report)):
+        return earlier
+    match, warnings = check(tx, report, blank_match(reporter))
     warnings += noted
-    match = MatchRow(id=0, **columns, voided=False, version=1, import_id=None, **reporter.as_reporter)
-    ((match_id, twin, winner, loser, event),) = _INSERT.rows(tx.db, match._asdict())
-    if twin not in (None, match_id):  # SQLite's RETURNING sees the new row, and PostgreSQL's does not.
+    if twin := tx.db.scalar(_FIRST_ALIKE, {name: getattr(match, name) for name in _SAME}):
         warnings.append(
             warning(
                 "rematch",
@@ -73,25 +75,20 @@ def record(
                 id=twin,
             )
         )
-    place = Place(match.played_on, match.played_second, match_id)
-    with bulk.in_one_trip(tx.db):
-        rated = counts(match) and ledger.enter_if_last(tx, place, match.winner_id, match.loser_id, match.length)
-        audit.note(replace(tx, actor=reporter), Action.RECORD, "match", match_id, after=state_of(match))
-    rerated = ledger.replay_from(tx, place) - 1 if counts(match) and not rated else 0
-    warnings += tournaments.warnings_about(tx, replace(match, id=match_id)) if match.event_id else []
+    match.id = tx.add(match)
+    audit.note(replace(tx, actor=reporter), Action.RECORD, "match", match.id, after=state_of(match))
+    rerated = ledger.replay_from(tx, place_of(match)) - 1 if counts(match) else 0
+    tx.outdate_places([match.event_id])
+    warnings += tournaments.warnings_about(tx, match)
     if key:
-        idempotency.keep(tx, key, report, idempotency.Answer(match_id, warnings, rerated))
-    if not rated:
-        return _saved(tx, match_id, warnings, rerated)
-    match.id = match_id  # All is at hand, so it need not be read back.
-    values: list[Any] = [*match._asdict().values(), winner, loser, event, False, *rated]
-    return SavedMatch(**vars(views.view(views.RatedMatch(*values))), warnings=warnings, rerated=0)
+        retries.keep(tx, "match", key, {"match_id": match.id, "rerated": rerated}, warnings, request=report)
+    return _saved(tx, match.id, warnings, rerated)
 
 
-def recorded_with(tx: Reading, actor: Actor, key: str) -> SavedMatch | None:
-    """The answer that `actor` got for `key`, if any."""
-    earlier = idempotency.earlier_answer(tx, actor, key)
-    return _saved(tx, *earlier) if earlier else None
+def recorded_with(tx: Reading, actor: Actor, key: str, report: MatchReport | None = None) -> SavedMatch | None:
+    """The answer that `actor` got for `key`, if any. Raises if that was for another report than this one."""
+    first = retries.first_answer(tx, actor, "match", key, report)
+    return _saved(tx, first.facts["match_id"], first.warnings, first.facts["rerated"]) if first else None
 
 
 def may_change(tx: Reading, actor: Actor, match_id: int) -> bool:
@@ -119,9 +116,7 @@ def _was_voided_by_an_admin(tx: Reading, match: MatchRow) -> bool:
     return any({None, Role.ADMIN}.intersection(role) for role in last)
 
 
-def correct(
-    tx: Writing, match_id: int, correction: MatchCorrection, *, versions: Collection[int] | None = None
-) -> SavedMatch:
+def correct(tx: Writing, match_id: int, correction: MatchCorrection, *, versions: Versions = None) -> SavedMatch:
     """Change some fields and check the whole match again. It keeps its place in the order of entry.
 
     With `versions`, the match must still be at one of them.
@@ -133,14 +128,14 @@ def correct(
         report["start_score"] = None
     if sent.get("games") and (match.sheet or {}).get("gives_score"):
         report["winner_score"] = report["loser_score"] = None
-    columns, warnings = check(tx, parse(NewMatch, report | sent), voided=match.voided)
+    corrected, warnings = check(tx, parse(MatchReport, report | sent), match)
     stale = [name for name in _BY_SIDE if report[name] is not None and name not in sent]
-    if stale and columns["winner_id"] != players.stored(tx, match.winner_id).id:
+    if stale and corrected.winner_id != players.stored(tx, match.winner_id).id:
         resend = fault("winner_changed", "The winner has changed, so send this again, or clear it.")
         raise InvalidError(*(resend.at(field=name) for name in stale))
     if not sent.keys() & _BY_SIDE:
-        columns["sheet"] = match.sheet
-    return _change(tx, match, replace(match, **columns), Action.CORRECT, correction.reason, warnings)
+        corrected.sheet = match.sheet
+    return _change(tx, match, corrected, Action.CORRECT, correction.reason, warnings)
 
 
 def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -> MatchCorrection:
@@ -160,7 +155,7 @@ def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -
     return parse(MatchCorrection, kept)
 
 
-def void(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
+def void(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) -> SavedMatch:
     """Make a match count for nothing. It stays in the archive, and can be restored."""
     match = to_change(tx, match_id, versions)
     if match.voided and tx.actor.may(Permission.REWRITE_HISTORY) and not _was_voided_by_an_admin(tx, match):
@@ -168,15 +163,14 @@ def void(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] |
     return _change(tx, match, replace(match, voided=True), Action.VOID, reason, [])
 
 
-def restore(tx: Writing, match_id: int, reason: str, *, versions: Collection[int] | None = None) -> SavedMatch:
+def restore(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) -> SavedMatch:
     """Let a voided match count again, if it still passes the rules."""
     match = to_change(tx, match_id, versions)
     if not may_restore(tx, tx.actor, match):
         raise ForbiddenError(fault("wrong_role", "An admin voided this match, so only an admin may restore it."))
     players.bring_back(tx, (match.winner_id, match.loser_id))
-    columns, warnings = check(tx, parse(NewMatch, as_reported(match)))
-    restored = replace(match, winner_id=columns["winner_id"], loser_id=columns["loser_id"], voided=False)
-    return _change(tx, match, restored, Action.RESTORE, reason, warnings)
+    restored, warnings = check(tx, parse(MatchReport, as_reported(match)), replace(match, voided=False))
+    return _change(tx, match, replace(restored, sheet=match.sheet), Action.RESTORE, reason, warnings)
 
 
 def own_match(tx: Reading, actor: Actor, match_id: int) -> MatchRow:
@@ -188,10 +182,9 @@ def own_match(tx: Reading, actor: Actor, match_id: int) -> MatchRow:
     return match
 
 
-def to_change(tx: Writing, match_id: int, versions: Collection[int] | None) -> MatchRow:
+def to_change(tx: Writing, match_id: int, versions: Versions) -> MatchRow:
     match = own_match(tx, tx.actor, match_id)
-    if versions is not None and match.version not in versions:
-        raise StaleError(STALE)
+    require_version(match.version, versions)
     return match
 
 
@@ -229,6 +222,7 @@ def _store(tx: Writing, old: MatchRow, new: MatchRow, action: Action, reason: st
     if state_of(old) == state_of(new):
         return None
     tx.save(old, replace(new, version=old.version + 1))
+    tx.outdate_places([old.event_id, new.event_id])
     audit.note(tx, action, "match", old.id, reason=reason, before=state_of(old), after=state_of(new))
     if _rated_as(old) == _rated_as(new):
         return None

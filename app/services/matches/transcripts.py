@@ -19,14 +19,15 @@ from app.rules.scoring import Side
 from app.services import players
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Day, Id, Input, Label, Name, TimeOfDay, parse
+from app.services.core.fields import Day, Id, Name, TimeOfDay, parse
 from app.services.matches import recording, views
-from app.services.matches.checking import NewMatch
+from app.services.matches.checking import MatchLabels, MatchReport
+from app.services.matches.searching import MatchFilter, newest_first
 from app.services.matches.views import Match
-from app.services.players.identity import KnownPlayer, Roster, find_two, typed_reference
+from app.services.players import KnownPlayer, Roster, find_two, typed_reference
 
 
-class TranscriptOptions(Input):
+class TranscriptOptions(MatchLabels):
     """A player is our id, a name, or `Name (#214)` with a member number."""
 
     left: Name | None = Field(default=None, description="The left column's player, if the file's name is not ours.")
@@ -36,13 +37,10 @@ class TranscriptOptions(Input):
     outcome: Outcome = Field(default=Outcome.PLAYED, description="`time_loss` or `retired` for an unfinished file.")
     winner: Name | None = Field(default=None, description="For an unfinished file: `left`, `right` or the player.")
     rated: bool = True
-    round: Label | None = None
     event_id: Id | None = None
-    event_class: Label | None = Field(default=None, alias="class")
-    stage: Label | None = None
 
 
-def record(
+def record_transcript(
     tx: Writing, file: Transcript, options: TranscriptOptions, *, key: str | None = None, noted: Sequence[Fault] = ()
 ) -> recording.SavedMatch:
     """Record the match in a file that has no errors, and keep the file."""
@@ -72,7 +70,7 @@ def record(
         for match in _between(tx, day, seats[0].id, seats[1].id)[:10]
         if (match.length, match.winner.id) == (checked.score.length, seats[winner.other].id)
     ]
-    saved = recording.record(tx, parse(NewMatch, report), key=key, noted=noted)
+    saved = recording.record(tx, parse(MatchReport, report), key=key, noted=noted)
     if saved.has_transcript:  # A retry.
         return saved
     keep(tx, saved.id, file, seats[0].id, seats[1].id)
@@ -99,7 +97,7 @@ def keep(tx: Writing, match_id: int, file: Transcript, left_id: int, right_id: i
 
 
 def _between(tx: Reading, day: date, one: int, other: int) -> list[Match]:
-    found = views.newest_first(tx, player_id=one, opponent_id=other, since=day, until=day, limit=200).items
+    found = newest_first(tx, MatchFilter(player_id=one, opponent_id=other, since=day, until=day), 200).items
     return [match for match in reversed(found) if not match.voided and one != other]
 
 
@@ -197,7 +195,7 @@ def content_of(tx: Reading, match_id: int) -> bytes:
     return content
 
 
-def file_for(tx: Reading, reader: Actor | None, match_id: int) -> bytes:
+def transcript_for(tx: Reading, reader: Actor | None, match_id: int) -> bytes:
     """The original for those who may change the match. Anyone else gets the plays, with the match's own facts."""
     content, match = content_of(tx, match_id), views.stored(tx, match_id)
     if reader and recording.is_own(tx, reader, match):

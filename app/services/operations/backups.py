@@ -8,11 +8,11 @@ from typing import IO
 from app import disk
 from app.db import schema
 from app.faults import ConflictError, NotFoundError, fault
-from app.services import inbox
 from app.services.core import snapshots
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading
 from app.services.core.backups import Backup, Occasion, dated_in, dated_name
+from app.services.inbox import waiting
 
 
 def back_up(tx: Reading, out: IO[bytes]) -> None:
@@ -64,7 +64,7 @@ class Backups:
     folder: str
     items: list[StoredBackup]
     others: list[str]
-    failure: inbox.BackupFailure | None
+    failure: waiting.BackupFailure | None
 
 
 def _shown(tx: Reading, backup: Backup) -> StoredBackup:
@@ -77,7 +77,7 @@ def overview(tx: Reading, reader: Actor) -> Backups:
     folder = tx.archive.backups
     ours = list(folder.ours(tx.db))
     others = [each.path.name for each in dated_in(folder.path, "daily", "upgrade") if each not in ours]
-    return Backups(str(folder.path), [_shown(tx, each) for each in ours], others, inbox.backup_failure(tx))
+    return Backups(str(folder.path), [_shown(tx, each) for each in ours], others, waiting.backup_failure(tx))
 
 
 def open_newest(tx: Reading, reader: Actor) -> tuple[str, IO[bytes]]:

@@ -10,16 +10,15 @@ from datetime import date, timedelta
 from itertools import combinations
 from secrets import token_urlsafe
 
-from app.rating.formula import win_chance
+from app.rating.formula import FORMULA
 from app.services import accounts, clubs, events, matches, players, seasons, tournaments
-from app.services.accounts import sign_in
 from app.services.core.actors import OPERATOR, Actor, Role
 from app.services.core.archive import Archive, Writing
 from app.services.core.fields import parse
 from app.services.imports import reading, running
 from app.services.inbox import disputes, submissions
 from app.services.lists import editions
-from app.services.matches.checking import NewMatch
+from app.services.matches import MatchReport
 
 _CLUBS = ("Fjordvik BK", "Nordlys Backgammon", "Storby Brikkelag", "Terningen")
 _GIVEN = "Anne Bjørn Dagny Eirik Frøya Geir Håkon Ingrid Jørgen Kari Lars Máret Nils Oda Pål Ragna Sølvi Tor Øyvind Åse"
@@ -39,13 +38,13 @@ def prepare_demo(archive: Archive) -> dict[str, str]:
         if not accounts.has_users(tx):
             _fill(tx)
         links = {
-            role.value: sign_in.add_password_link(tx, accounts.user_named(tx, role).id)
+            role.value: accounts.add_password_link(tx, accounts.user_named(tx, role).id)
             for role in Role
             if accounts.is_name_taken(tx, role)
         }
     passwords = {name: token_urlsafe(9) for name in links}
     for name, link in links.items():
-        sign_in.set_password(archive, link.path.rpartition("/")[2], passwords[name])
+        accounts.set_password(archive, link.path.rpartition("/")[2], passwords[name])
     return passwords
 
 
@@ -168,10 +167,10 @@ def _add_reports(tx: Writing, club_id: int, member: int, other: int) -> None:
     for role, own, length in ((Role.SECRETARY, other, 5), (Role.PLAYER, member, 7)):
         user = accounts.user_named(tx, role)
         as_user[role] = replace(tx, actor=Actor(user.id, user.name, role, user.club_id, own))
-        report = NewMatch(played_on=tx.today, winner=own, loser=member + other - own, length=length)
+        report = MatchReport(played_on=tx.today, winner=own, loser=member + other - own, length=length)
         submissions.submit(as_user[role], report)
     lost = matches.record(
-        as_user[Role.SECRETARY], NewMatch(played_on=tx.today - timedelta(1), winner=other, loser=member, length=9)
+        as_user[Role.SECRETARY], MatchReport(played_on=tx.today - timedelta(1), winner=other, loser=member, length=9)
     )
     disputes.dispute(as_user[Role.PLAYER], lost.id, "Vi spilte til 7, ikke til 9.")
 
@@ -179,5 +178,5 @@ def _add_reports(tx: Writing, club_id: int, member: int, other: int) -> None:
 def _match(
     dice: random.Random, day: date, one: Player, other: Player, length: int
 ) -> tuple[Player, tuple[object, ...]]:
-    winner, loser = (one, other) if dice.random() < win_chance(one[2], other[2], length) else (other, one)
+    winner, loser = (one, other) if dice.random() < FORMULA.win_chance(one[2], other[2], length) else (other, one)
     return winner, (day, winner[0], loser[0], length, f"{length}-{dice.randrange(length)}")

@@ -1,4 +1,4 @@
-"""Prove that the stored ratings equal a full replay of the facts."""
+"""Prove that the stored ratings equal a full replay of the facts, and the stored places what the facts give."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ from sqlalchemy import func, select
 
 from app.db import tables as t
 from app.faults import Fault, fault
-from app.services import ledger
+from app.services import ledger, tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.ledger.order import BEGINNING, COUNTS, ORIGIN
+from app.services.ledger import BEGINNING, COUNTS, ORIGIN
 from app.services.players import IS_LIVE
 
 _LISTED = 20
@@ -42,6 +42,8 @@ def verify(tx: Reading) -> Verification:
 
 def repair(tx: Writing) -> None:
     tx.actor.authorise(Permission.MAINTAIN)
+    tx.outdate_places(tx.db.scalars(select(t.placed_events.c.event_id)))
+    tournaments.store_places(tx)
     audit.note(tx, Action.REPAIR, "archive", None, after={"matches": ledger.rebuild(tx)})
 
 
@@ -60,6 +62,8 @@ def _differences(tx: Reading) -> Iterator[Fault]:
     for standing in running.rows():
         if not _agree(stored.get(standing[0], ()), standing):
             yield fault("wrong_rating", "Player {id}: the stored standing differs from a replay.", id=standing[0])
+    for event in tournaments.misplaced_events(tx):
+        yield fault("wrong_place", "Event {id}: the stored places differ from its matches.", id=event.id)
 
 
 def _agree(stored: Sequence[Any], replayed: Sequence[Any]) -> bool:

@@ -9,12 +9,33 @@ club from a day on. A merged duplicate stays
 as a *signpost* to the player who remains.
 """
 
+from app.services.players.anonymising import AnonymisingPreview, anonymise, preview_anonymising
 from app.services.players.correcting import PlayerCorrection, correct, may_change, may_take_over
-from app.services.players.duplicates import likely_duplicates
-from app.services.players.forgotten import ForgottenNames, forgotten_name
+from app.services.players.duplicates import TwoPeople, likely_duplicates, tell_apart
+from app.services.players.forgotten import forgotten_name
+from app.services.players.identity import (
+    ALIASES,
+    KnownPlayer,
+    MemberNumber,
+    PlayerReference,
+    Reference,
+    Roster,
+    check_pairing,
+    entered_reference,
+    find_two,
+    typed_reference,
+)
 from app.services.players.logins import bears_name, end_login, invite, why_not_invite
-from app.services.players.membership import Members, NewFormerClub, clubs_then, former_clubs, set_history, was_member
-from app.services.players.naming import pair_as_player, why_not_a_name
+from app.services.players.membership import (
+    Members,
+    NewFormerClub,
+    check_history,
+    clubs_then,
+    former_clubs,
+    set_history,
+    was_member,
+)
+from app.services.players.merging import MergePreview, merge, preview_merge
 from app.services.players.openings import (
     Opening,
     check_opening,
@@ -39,73 +60,10 @@ from app.services.players.register import (
     ids_of,
     mark_removed,
     name_as_stored,
-    new_key,
     number_taken,
-    similar_name,
     stored,
 )
-from app.services.players.searching import (
-    former_names,
-    ids_fitting,
-    reference_to,
-    references_to,
-    search,
-    suggestions,
-)
+from app.services.players.remembered import RememberedName, forget_name, remember_names, remembered_names
+from app.services.players.searching import ids_fitting, reference_to, references_to, search, suggestions
 from app.services.players.seats import seated
-from app.services.players.written import meant_or_added
-
-__all__ = [
-    "IS_LIVE",
-    "ForgottenNames",
-    "Members",
-    "NewFormerClub",
-    "NewPlayer",
-    "Opening",
-    "Player",
-    "PlayerCorrection",
-    "add",
-    "add_newcomer",
-    "alias_is_a_name",
-    "alias_taken",
-    "bears_name",
-    "bring_back",
-    "check_club",
-    "check_opening",
-    "check_opening_comes_first",
-    "clubs_then",
-    "correct",
-    "end_login",
-    "facts_of",
-    "forgotten_name",
-    "former_clubs",
-    "former_names",
-    "get",
-    "ids_fitting",
-    "ids_of",
-    "invite",
-    "likely_duplicates",
-    "mark_removed",
-    "may_change",
-    "may_take_over",
-    "meant_or_added",
-    "name_as_stored",
-    "new_key",
-    "number_taken",
-    "opening_columns",
-    "opening_of",
-    "pair_as_player",
-    "plays_in",
-    "reference_to",
-    "references_to",
-    "rerate",
-    "search",
-    "seated",
-    "set_history",
-    "similar_name",
-    "stored",
-    "suggestions",
-    "was_member",
-    "why_not_a_name",
-    "why_not_invite",
-]
+from app.services.players.written import NEW, SAME_AS, OpenName, PlayerLookup, meant_or_added

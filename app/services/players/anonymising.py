@@ -15,7 +15,7 @@ from app.formats.jellyfish_plays import plays_only
 from app.formats.text import decode
 from app.names import label_key
 from app.services import accounts
-from app.services.accounts.register import free_name
+from app.services.accounts import free_name
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission, Role
@@ -56,7 +56,7 @@ def anonymise(tx: Writing, player_id: int, reason: str, texts: Collection[str] |
     return replace(register.get(tx, player_id), warnings=[*renamed, *left[:100]])
 
 
-def preview(tx: Writing, player_id: int) -> AnonymisingPreview:
+def preview_anonymising(tx: Writing, player_id: int) -> AnonymisingPreview:
     """It is the real thing, rolled back."""
     tx.actor.authorise(Permission.ANONYMISE)
     with tx.db.begin_nested() as attempt:
@@ -79,6 +79,8 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
     _clear_own_words(tx, scrubber.ids)
     new_sign_in_names = _rename_users(tx, scrubber)
     scrubber.scrub_everywhere()
+    if any(each.place in (t.matches.name, t.entered_stages.name, t.entered_places.name) for each in scrubber.mentions):
+        tx.outdate_places(tx.db.scalars(select(t.placed_events.c.event_id)))
     tx.db.execute(t.uploads.delete())  # A waiting file may hold the name in any form.
     namesakes, edition_count = register.those(tx, p.id.in_(scrubber.namesakes)), len(tx.db.scalars(editions).all())
     return AnonymisingPreview(
@@ -107,7 +109,6 @@ def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
 def _clear_own_words(tx: Writing, ids: list[int]) -> None:
     """The player's waiting reports are withdrawn, and what the player wrote goes."""
     s, users = t.submissions.c, select(tie.user_id).where(tie.player_id.in_(ids))
-    tx.db.execute(t.sent_forms.delete().where(t.sent_forms.c.user_id.in_(users)))
     tx.db.execute(t.submissions.update().where(s.settled_by.in_(users), s.opponent_id.in_(ids)).values(reason=None))
     is_in = s.player_id.in_(ids) | s.opponent_id.in_(ids)
     tx.db.execute(t.submissions.update().where(is_in, s.state == "pending").values(state="withdrawn"))

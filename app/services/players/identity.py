@@ -11,7 +11,6 @@ from pydantic import PlainValidator, SerializeAsAny, TypeAdapter, ValidationErro
 from sqlalchemy import bindparam, func, or_, select
 
 from app.db import tables as t
-from app.db.prepared import Prepared
 from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, refuse_errors
 from app.names import MAX_LABEL, clean_text, closest, fold, name_key, tidy
 from app.services.core.archive import Reading
@@ -88,7 +87,7 @@ _ROWS = (
     .join_from(_written, _staying, _staying.c.id == func.coalesce(_written.c.merged_into, _written.c.id))
     .where(~_staying.c.removed)
 )
-_TWO_BY_ID = Prepared(_ROWS.where(_written.c.id.in_([bindparam("first"), bindparam("second")])))
+_TWO_BY_ID = _ROWS.where(or_(_written.c.id == bindparam("first"), _written.c.id == bindparam("second")))
 ALIASES = select(t.aliases.c.alias, t.aliases.c.player_id)
 _SOME_ALIASES = ALIASES.where(t.aliases.c.alias.in_(bindparam("names", expanding=True)))
 _FITTING = _ROWS.where(
@@ -122,7 +121,7 @@ class Roster:
     def fitting(cls, tx: Reading, first: Reference, second: Reference) -> Self:
         """Only the players that two references can mean."""
         if isinstance(first, int) and isinstance(second, int):
-            return cls(tx, _TWO_BY_ID.rows(tx.db, {"first": first, "second": second}))
+            return cls(tx, tx.db.execute(_TWO_BY_ID, {"first": first, "second": second}).all())
         return cls.fitting_all(tx, (first, second))
 
     @classmethod
@@ -178,10 +177,6 @@ def find_two(tx: Reading, **references: Reference) -> list[KnownPlayer]:
     found = {field: roster.find(reference) for field, reference in references.items()}
     refuse_errors(each.at(field=field) for field, each in found.items() if isinstance(each, Fault))
     return [each for each in found.values() if isinstance(each, KnownPlayer)]
-
-
-def find_typed(tx: Reading, **texts: str) -> list[KnownPlayer]:
-    return find_two(tx, **{field: typed_reference(text) for field, text in texts.items()})
 
 
 def entered_reference(tx: Reading, text: str) -> Reference:

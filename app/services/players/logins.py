@@ -7,8 +7,7 @@ from app.db.rows import PlayerRow
 from app.faults import ConflictError, Fault, ForbiddenError, NotFoundError, fault, warning
 from app.names import name_pattern
 from app.services import accounts
-from app.services.accounts import User, sign_in
-from app.services.accounts.register import create, free_name, shut_out
+from app.services.accounts import User, create, free_name, shut_out
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
@@ -70,7 +69,7 @@ def hand_over_login(tx: Writing, player_id: int, club_id: int | None) -> None:
         tx.update(t.users, login.id, club_id=club_id)
 
 
-def invite(tx: Writing, player_id: int) -> sign_in.PasswordLink:
+def invite(tx: Writing, player_id: int) -> accounts.PasswordLink:
     """The first makes a user with the player's name. A later one replaces the link, and gives access again."""
     player = _own_member(tx, player_id)
     if player.anonymised or player.removed:
@@ -80,10 +79,10 @@ def invite(tx: Writing, player_id: int) -> sign_in.PasswordLink:
             tx, accounts.NewUser(name=free_name(tx, player.name[:90]), role=Role.PLAYER, player_id=player.id)
         )
     elif login.role is not Role.PLAYER:
-        return sign_in.add_password_link(tx, login.id)
+        return accounts.add_password_link(tx, login.id)
     elif login.disabled:
         tx.update(t.users, login.id, disabled=False, password_hash=None)
-    return sign_in.new_link(tx, login.id, Action.INVITE)
+    return accounts.new_link(tx, login.id, Action.INVITE)
 
 
 def untie(tx: Writing, login: User) -> None:

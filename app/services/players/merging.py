@@ -13,7 +13,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Merge as Merge
+from app.services.core.fields import Merge
 from app.services.players import duplicates, logins, membership, openings, register
 
 
@@ -27,6 +27,7 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
         raise ConflictError(*conflicts)
     before = register.facts_of(register.get(tx, stays.id))
     duplicate = register.facts_of(register.get(tx, goes.id))
+    tx.outdate_places(tx.db.scalars(select(t.appearances.c.event_id).where(t.appearances.c.player_id == goes.id)))
     _move_matches(tx, stays.id, goes.id)
     warnings = logins.merge_logins(tx, stays.id, goes.id)
     if before["former_clubs"] or stays.club_id not in (None, goes.club_id):  # Two histories cannot both hold.
@@ -68,7 +69,7 @@ class MergePreview:
     were_told_apart: bool
 
 
-def preview(tx: Writing, player_id: int, duplicate_id: int) -> MergePreview:
+def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePreview:
     """It is the real merge, rolled back."""
     tx.actor.authorise(Permission.MERGE)
     stays, goes = register.get(tx, player_id), register.get(tx, duplicate_id)

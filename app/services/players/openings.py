@@ -15,7 +15,7 @@ from app.rules.result import check_date
 from app.services import ledger
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, MatchCount, Rating
-from app.services.ledger.order import END, start_of
+from app.services.ledger import END, start_of
 
 m = t.matches.c
 

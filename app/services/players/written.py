@@ -1,47 +1,326 @@
-"""The players of a short list, such as a sheet of places."""
+"""Decide which player each name in a sheet means, and create the new ones."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import islice
+from typing import Any
 
-from app.faults import Fault
+from sqlalchemy import func, select
+
+from app.db import bulk
+from app.db import tables as t
+from app.faults import Fault, fault, warning
 from app.formats.sheets.cells import WrittenPlayer
-from app.services.core.archive import Writing
+from app.formats.sheets.reader import LISTED
+from app.names import closest, fold, label_key, name_key, near_pairs
+from app.services import clubs, ledger
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
+from app.services.players import register, remembered
 from app.services.players.forgotten import ForgottenNames, forgotten_name
-from app.services.players.identity import KnownPlayer, MemberNumber, Reference, Roster, name_and_number_differ
-from app.services.players.naming import why_not_a_name
-from app.services.players.register import NewPlayer, add
+from app.services.players.identity import KnownPlayer, MemberNumber, Roster, ambiguous_name, unknown_name
+from app.services.players.naming import pair_as_player, why_not_a_name
+from app.services.players.openings import opening_columns
+from app.services.players.searching import former_names
+
+NEW, SAME_AS = "new", "new:"
+"""Choices for a name, beside a player's id."""
+_SUFFIXES = ("jr", "sr", "d.y", "d.e")
 
 
-def _reference(who: WrittenPlayer) -> Reference:
-    if who.id is not None:
-        return who.id
-    return MemberNumber(member_number=who.number) if who.number else who.name or ""
+@dataclass(frozen=True, slots=True)
+class OpenName:
+    """A name that someone must settle, and the players that it may mean."""
+
+    name: str
+    candidates: list[KnownPlayer]
+    is_shared: bool
+    other_spellings: tuple[str, ...] = ()
+    """Other unknown names in the file that are like it."""
+
+
+def _as_written(who: WrittenPlayer) -> str:
+    return f"{who.name} (#{who.number})" if who.number else who.name or ""
+
+
+class PlayerLookup:
+    """The players of one file. A player who is not stored yet has a negative id."""
+
+    def __init__(
+        self, tx: Reading, people: Sequence[WrittenPlayer], choices: Mapping[str, str], *, may_create: bool
+    ) -> None:
+        """`choices` are a person's answers, by the key of each name."""
+        self._tx, self.roster = tx, Roster.of_everyone(tx)
+        self.new_keys: dict[KnownPlayer, str] = {}
+        self.recalled: dict[str, KnownPlayer] = {}
+        """The names that an earlier answer has settled."""
+        self.answers: dict[str, int | None] = {}
+        """The names that `choices` settle, with None for a new player."""
+        by_id = self.roster.by_id
+        self._renamed = {key: by_id[who] for key, who in former_names(tx).items() if who in by_id}
+        self._remembered = remembered.in_force(tx, tx.actor) if isinstance(tx, Writing) else {}
+        self._choices, self._may_create, self._forgotten = choices, may_create, ForgottenNames(tx)
+        self._suggestions_left = LISTED
+        self._stored_namesakes = cache(self._find_stored_namesakes)
+        self._by_digits: dict[str, list[str]] = defaultdict(list)
+        for number in self.roster.by_number:
+            self._by_digits[number.lstrip("0")].append(number)
+        self._names = {name_key(who.name) for who in people if who.name}
+        self._marks: dict[str, set[str]] = defaultdict(set)
+        for who in people:
+            if who.name and (mark := who.key or (who.number and (who.number.lstrip("0") or "0"))):
+                self._marks[name_key(who.name)].add(mark)
+        # Numbered players go first, so that a bare name sees all the namesakes that the file brings.
+        self.meant = {who: self._find(who) for who in sorted(people, key=lambda who: not (who.key or who.number))}
+
+    def _holder(self, number: str | None) -> KnownPlayer | None:
+        """A spreadsheet drops leading zeros, so 42 finds 0042 where nobody has 42."""
+        if number is None or number in self.roster.by_number:
+            return self.roster.by_number.get(number or "")
+        padded = self._by_digits.get(number.lstrip("0"), []) if number.isdecimal() else []
+        return self.roster.by_number[padded[0]] if len(padded) == 1 else None
+
+    def holder_under_another_name(self, who: WrittenPlayer) -> KnownPlayer | None:
+        """The stored player who has the row's member number, where that is all that is wrong with it."""
+        is_other = isinstance(found := self.meant[who], Fault) and found.code == "name_and_number_differ"
+        holder = self._holder(who.number) if is_other and who.id is None else None
+        return holder if holder and holder.id > 0 else None
+
+    def _find(self, who: WrittenPlayer) -> KnownPlayer | Fault:
+        roster = self.roster
+        if who.key in roster.by_key:
+            return roster.by_key[who.key]
+        if who.id is not None:
+            found = roster.find(who.id)
+            return self._by_number(who.name, found) if who.name and isinstance(found, KnownPlayer) else found
+        if who.name is None:
+            return self._holder(who.number) or roster.find(MemberNumber(member_number=who.number or who.key or ""))
+        choice = self._choices.get(name_key(who.name))
+        if choice is None and self._is_forgotten(who.name, who):
+            return forgotten_name()
+        holder = roster.by_number.get(who.number or "") if who.key else self._holder(who.number)
+        if holder and (holder.id > 0 or holder.member_number == who.number or roster.is_named(holder, who.name)):
+            return self._by_number(who.name, holder)
+        if choice and choice.startswith(SAME_AS):
+            return self._joined(who, who.name)
+        if choice not in (None, NEW):
+            if isinstance(chosen := roster.find(int(choice)), KnownPlayer) and not who.key:
+                self.answers |= {} if roster.named(who.name) == [chosen] else {_as_written(who): chosen.id}
+            return chosen
+        if (found_by_name := self._by_name(who, who.name, may_recall=choice is None)) is not None:
+            return found_by_name
+        if choice != NEW and not who.key and (renamed := self._renamed.get(name_key(who.name))):
+            return fault(
+                "unknown_player",
+                "“{name}” is now named {now}. Choose that player or a new one, or give the player this alias.",
+                name=who.name,
+                now=renamed.label,
+            )
+        if not who.key and (wrong := why_not_a_name(who.name) or self._as_pair(who.name)):
+            return wrong
+        if choice == NEW:
+            self.answers[_as_written(who)] = None
+        if self._may_create or choice == NEW:
+            return self._new(who.name, who)
+        self._suggestions_left -= 1
+        return unknown_name(_as_written(who), roster.closest(who.name) if self._suggestions_left >= 0 else [])
+
+    def _is_forgotten(self, name: str, who: WrittenPlayer) -> bool:
+        """An anonymised player's name with their number, or without one where no present player has the name."""
+        if not self._forgotten.has(name):
+            return False
+        if who.number and (holder := self._holder(who.number)) and self.roster.is_named(holder, name):
+            return False
+        is_known = self.roster.named(name) or name_key(_as_written(who)) in self._remembered
+        return not is_known or bool(who.number and self._forgotten.has(name, who.number))
+
+    def _joined(self, who: WrittenPlayer, name: str) -> KnownPlayer | Fault:
+        """Another spelling of a new player. Names that point to each other in a circle get the first in order."""
+        chain = [name]
+        while (choice := self._choices.get(name_key(chain[-1]), "")).startswith(SAME_AS):
+            keys = [name_key(each) for each in chain]
+            if name_key(other := choice.removeprefix(SAME_AS)) in keys:
+                chain.append(min(chain[keys.index(name_key(other)) :], key=name_key))
+                break
+            chain.append(other)
+        target = chain[-1]
+        if choice.isdecimal():
+            found = self.roster.find(int(choice))
+        elif self.roster.named(target):
+            found = self.roster.find(target)
+        else:
+            found = why_not_a_name(target) or self._new(target, WrittenPlayer(target))
+        if isinstance(found, KnownPlayer) and name_key(found.name) != name_key(name):
+            self.answers[_as_written(who)] = found.id
+        return found
+
+    def _by_name(self, who: WrittenPlayer, name: str, *, may_recall: bool) -> KnownPlayer | Fault | None:
+        if (who.key or who.number) and len(self._marks[name_key(name)]) > 1:
+            # The file itself has several players of this name, so the name alone settles nothing.
+            stored = self._stored_namesakes(name, bool(who.number))
+            return ambiguous_name(name, stored) if stored else None
+        fitting = [each for each in self.roster.named(name) if not (who.number and each.member_number)]
+        if len(fitting) > 1 and who.club:
+            members = [each for each in fitting if self._clubs.get(each.id) == self._club_key(who.club)]
+            if len(members) == 1:
+                return members[0]
+        earlier = self._remembered.get(name_key(_as_written(who))) if may_recall and not who.key else None
+        if earlier and (recalled := self.roster.by_id.get(earlier.player_id)):
+            self.recalled[_as_written(who)] = recalled
+            return recalled
+        if len(fitting) > 1:
+            return ambiguous_name(name, fitting)
+        return next(iter(fitting), None) or self._holder(name)
+
+    def _find_stored_namesakes(self, name: str, only_unnumbered: bool) -> list[KnownPlayer]:
+        return [
+            each for each in self.roster.named(name) if each.id > 0 and not (only_unnumbered and each.member_number)
+        ]
+
+    def _as_pair(self, name: str) -> Fault | None:
+        """A comma stands between a surname and a given name, unless a known name stands on each side of it."""
+        halves = name.split(",")
+        is_pair = len(halves) == 2 and all(
+            " " in half.strip() and (name_key(half) in self._names or self.roster.named(half)) for half in halves
+        )
+        return pair_as_player(name) if is_pair else None
+
+    @cached_property
+    def _clubs(self) -> dict[int, str]:
+        """The key of each player's club."""
+        query = select(t.players.c.id, t.clubs.c.name_key).join(t.clubs, t.clubs.c.id == t.players.c.club_id)
+        return dict(self._tx.db.execute(query).all())
+
+    @cached_property
+    def _present_keys(self) -> dict[str, str]:
+        names = {club.id: label_key(club.name) for club in clubs.everyone(self._tx)}
+        return {key: names[club_id] for key, club_id in clubs.ids_by_name(self._tx).items()}
+
+    def _club_key(self, name: str) -> str:
+        """The name of a merged duplicate means the club that stays."""
+        return self._present_keys.get(label_key(name), label_key(name))
+
+    def doubts(self) -> Iterator[Fault]:
+        """Where one player may really be two."""
+        written: dict[KnownPlayer, dict[str, str]] = defaultdict(dict)
+        for who, player in self.meant.items():
+            if who.club and not who.number and isinstance(player, KnownPlayer):
+                written[player].setdefault(self._club_key(who.club), who.club)
+        known = {label_key(club.name): club.name for club in clubs.everyone(self._tx)} if written else {}
+        for player, names in written.items():
+            if (own := self._clubs.get(player.id)) and names.keys() & known.keys():
+                names.setdefault(own, known[own])
+            if len(names) > 1:
+                yield warning(
+                    "two_clubs",
+                    "{name} stands with several clubs ({clubs}), and may be two people. "
+                    "If so, give each a member number.",
+                    name=player.name,
+                    clubs=", ".join(list(names.values())[:5]),
+                )
+        for name, player in self.recalled.items():
+            if self.roster.named(name) not in ([], [player]):
+                yield warning(
+                    "remembered_name",
+                    "“{name}” is taken as {player}, as in an earlier import, but another player has that name too.",
+                    name=name,
+                    player=player.label,
+                )
+
+    def _by_number(self, name: str, holder: KnownPlayer) -> KnownPlayer | Fault:
+        is_chosen = name_key(name) in self._choices
+        if is_chosen or self.roster.is_named(holder, name) or fold(name) == holder.search_key:
+            return holder
+        return fault(
+            "name_and_number_differ",
+            "The member number belongs to {holder}, not to {name}. Correct one of them.",
+            holder=holder.label,
+            name=name,
+        )
+
+    def _new(self, name: str, who: WrittenPlayer) -> KnownPlayer:
+        surname, comma, given = name.partition(",")
+        if comma and "," not in given and not who.key and given.strip(" .").casefold() not in _SUFFIXES:
+            name = f"{given.strip()} {surname.strip()}".strip()
+        player = KnownPlayer(-len(self.new_keys) - 1, name, who.number, None, fold(name))
+        self.new_keys[player] = key = who.key or register.new_key()
+        self.roster.admit(player, key)
+        if who.number:
+            self._by_digits[who.number.lstrip("0")].append(who.number)
+        return player
+
+    def open_names(self) -> list[OpenName]:
+        """The first unknown and shared names, for a person to choose among their candidates."""
+        names = {
+            name_key(who.name): who.name
+            for who, found in self.meant.items()
+            if who.name
+            and isinstance(found, Fault)
+            and found.code in ("unknown_player", "ambiguous_player", "anonymised")
+        }
+        open_names, asked = [], list(names.values())[:LISTED]
+        for name in asked:
+            others = [each for each in asked if each != name]
+            alike = tuple(others[index] for index in closest(name, [fold(each) for each in others]))
+            namesakes = [each for each in self.roster.named(name) if each.id > 0]
+            renamed = [known] if (known := self._renamed.get(name_key(name))) else []
+            open_names.append(
+                OpenName(name, namesakes or renamed or self.roster.closest(name), len(namesakes) > 1, alike)
+            )
+        return open_names
+
+    def warn_of_near_names(self, new: list[KnownPlayer]) -> list[Fault]:
+        if not new:
+            return []
+        everyone = self.roster.everyone + new
+        near = near_pairs([each.search_key for each in everyone], len(everyone) - len(new))
+        found = [register.similar_name(everyone[one].name, everyone[other].name) for one, other in near.pairs]
+        if not near.is_complete:
+            found.append(
+                warning(
+                    "similar_names_cut",
+                    "There are so many new names that not all were compared for duplicates.",
+                )
+            )
+        return found
+
+    def create(
+        self, tx: Writing, new: Iterable[KnownPlayer], facts: Mapping[KnownPlayer, Mapping[str, Any]]
+    ) -> dict[int, int]:
+        """Store new players, each with any further columns in `facts`. Returns the id that each got."""
+        shared: dict[str, Any] = {"club_id": None, "start_rating": tx.settings.start_rating, "anonymised": False}
+        shared |= {"country": None, "guest": False}
+        shared |= {**opening_columns(None), **tx.actor.as_reporter, "import_id": tx.import_id}
+        ids, made = {}, t.players.c.id > (tx.db.scalar(select(func.max(t.players.c.id))) or 0)
+        for some in bulk.batches(new):
+            rows = [
+                shared
+                | {"key": self.new_keys[each], "member_number": each.member_number, "name": each.name}
+                | {"name_key": name_key(each.name), "search_key": each.search_key, **facts.get(each, {})}
+                for each in some
+            ]
+            bulk.insert(tx.db, t.players, list(rows[0]), [tuple(row.values()) for row in rows])
+        for player_id, key in tx.db.execute(select(t.players.c.id, t.players.c.key).where(made)).all():
+            ids[self.roster.by_key[key].id] = player_id
+        ledger.enrol(tx, made)
+        self.answers = {name: ids.get(each, each) if each else None for name, each in self.answers.items()}
+        return ids
 
 
 def meant_or_added(
     tx: Writing, written: Sequence[WrittenPlayer], warnings: list[Fault], *, create: bool
 ) -> list[KnownPlayer | Fault]:
-    """With `create`, a name that nobody has becomes a player without a club."""
-    references = [*map(_reference, written), *(who.name for who in written if who.name)]
-    roster, forgotten = Roster.fitting_all(tx, references), ForgottenNames(tx)
-    found: dict[WrittenPlayer, KnownPlayer | Fault] = {}
-    for who in dict.fromkeys(written):
-        player = roster.find(_reference(who))
-        if isinstance(player, KnownPlayer):
-            found[who] = (
-                player
-                if not who.name or roster.is_named(player, who.name)
-                else name_and_number_differ(player, who.name)
-            )
-        elif create and who.name and who.id is None and not roster.named(who.name):
-            wrong = forgotten_name() if forgotten.has(who.name) else why_not_a_name(who.name)
-            found[who] = wrong or _added(tx, roster, who.name, who.number, warnings)
-        else:
-            found[who] = player
-    return [found[who] for who in written]
-
-
-def _added(tx: Writing, roster: Roster, name: str, number: str | None, warnings: list[Fault]) -> KnownPlayer:
-    added = add(tx, NewPlayer(name=name, member_number=number))
-    warnings += added.warnings
-    roster.admit(known := KnownPlayer(added.id, name, number, None, ""), str(added.id))
-    return known
+    """For a sheet that is not an import. With `create`, a name that nobody has becomes a player without a club."""
+    lookup = PlayerLookup(tx, list(dict.fromkeys(written)), {}, may_create=create)
+    warnings += [*lookup.warn_of_near_names(list(lookup.new_keys)), *islice(lookup.doubts(), LISTED)]
+    if lookup.new_keys:
+        tx.actor.authorise(Permission.EDIT_PLAYERS)
+    ids = lookup.create(tx, lookup.new_keys, {})
+    for player in register.those(tx, t.players.c.id.in_(ids.values())):
+        audit.note(tx, Action.ADD, "player", player.id, after=register.facts_of(player))
+    found = (lookup.meant[who] for who in written)
+    return [each if isinstance(each, Fault) else each._replace(id=ids.get(each.id, each.id)) for each in found]

@@ -4,22 +4,24 @@ from dataclasses import replace
 
 from app.db import tables as t
 from app.faults import ConflictError, fault, warning
+from app.services import tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.seasons import register
 from app.services.seasons.register import Series
-from app.services.seasons.scoring import draws_in
-from app.services.seasons.standings import SCORES, lines_of
+from app.services.seasons.scoring import events_in
+from app.services.seasons.standings import SCORES, names_in, scores_by_player
 
 
 def close(tx: Writing, series_id: int) -> Series:
     """From now on only anonymising changes the table."""
     series = register.own_series(tx, tx.actor, series_id)
+    scores = scores_by_player(tx, series)
     rows = [
-        {"player_id": player_id, "name": name, "scores": {"scores": SCORES.dump_python(scores, mode="json")}}
-        for player_id, name, scores in lines_of(tx, series, None)
+        {"player_id": player, "name": name, "scores": {"scores": SCORES.dump_python(scores[player], mode="json")}}
+        for player, name in names_in(tx, series, scores).items()
     ]
     if rows:
         tx.db.execute(t.frozen_scores.insert().values(series_id=series_id), rows)
@@ -27,7 +29,7 @@ def close(tx: Writing, series_id: int) -> Series:
     audit.note(tx, Action.CLOSE, "series", series_id)
     warnings = [
         warning("unfinished_event", "{name} is not finished, and counts with what was certain.", name=draw.event.name)
-        for draw in draws_in(tx, series)
+        for draw in tournaments.draws_of(tx, events_in(tx, series))
         if draw.classes and not draw.is_finished
     ]
     return replace(series, closed=True, warnings=warnings[:20])

@@ -20,7 +20,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, Reason, not_a_flag
-from app.services.players.identity import KnownPlayer, PlayerReference, Roster
+from app.services.players import KnownPlayer, PlayerReference, Roster
 from app.services.seasons import register
 
 h = t.hand_points.c

@@ -1,7 +1,7 @@
 """Each player's scores in an open series, from its events, its evenings and its hand points."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
@@ -12,18 +12,18 @@ from app.db import tables as t
 from app.services import events, players, tournaments
 from app.services.core.archive import Reading
 from app.services.seasons.register import Series
-from app.services.tournaments import Draw
-from app.services.tournaments.draws import BOUTS
+from app.services.tournaments import BOUTS
+from app.tournament.appearances import Appearance, appearances_in
 from app.tournament.bouts import Bout
-from app.tournament.classes import EventClass, read_classes
+from app.tournament.classes import read_classes
 from app.tournament.labels import key_of
 from app.tournament.points import Earned, earned_in
 
 m, e, h, p = t.matches.c, t.events.c, t.hand_points.c, t.players.c
 
 
-@dataclass(frozen=True, slots=True)
-class Score:
+@dataclass(slots=True)
+class SeasonScore:
     """`attendance`, `wins`, `place` and `master_points` are the parts of `points`. Not every score `counts`."""
 
     kind: Literal["event", "evening", "hand"]
@@ -43,18 +43,19 @@ class Score:
     entrants: int | None = None
 
 
-def draws_in(tx: Reading, series: Series, as_of: date | None = None) -> list[Draw]:
+def events_in(tx: Reading, series: Series, as_of: date | None = None) -> list[events.Event]:
     which: list[ColumnElement[bool]] = [e.id.in_(series.event_ids)]
     if not series.event_ids:
         which = [
             e.starts_on.between(series.since, series.until),
             *([e.club_id == series.club_id] if series.club_id else []),
         ]
-    return tournaments.draws_of(tx, events.those(tx, *which, e.starts_on <= (as_of or date.max)), as_of)
+    return events.those(tx, *which, e.starts_on <= (as_of or date.max))
 
 
-def _of_its_class(series: Series, classes: list[EventClass]) -> list[EventClass]:
-    return [each for each in classes if series.event_class is None or key_of(each.name) == key_of(series.event_class)]
+def _of_its_class(series: Series, appearances: Iterable[Appearance]) -> Iterable[Appearance]:
+    wanted = key_of(series.event_class)
+    return (each for each in appearances if key_of(each.event_class) == wanted) if wanted else appearances
 
 
 def _evenings(tx: Reading, series: Series, last: date) -> Iterator[tuple[date, int, Earned]]:
@@ -68,25 +69,25 @@ def _evenings(tx: Reading, series: Series, last: date) -> Iterator[tuple[date, i
         for row in tx.db.execute(loose.where(side.in_(members.ids))).all():
             days[row.played_on][row.id] = Bout._make(row[:-1])
     for day, bouts in days.items():
-        classes = _of_its_class(series, read_classes(bout for _, bout in sorted(bouts.items())))
-        earned = earned_in(classes, rule, is_over=False)
+        classes = read_classes(bout for _, bout in sorted(bouts.items()))
+        earned = earned_in(_of_its_class(series, appearances_in(classes, is_over=False)), rule, is_over=False)
         yield from ((day, player, own) for player, own in earned.items() if members.has(player, day))
 
 
-def scores_in(tx: Reading, series: Series, as_of: date | None) -> dict[int, list[Score]]:
-    """By player."""
-    found: dict[int, list[Score]] = defaultdict(list)
+def scores_in(
+    tx: Reading, series: Series, as_of: date | None, needed: Collection[int] | None
+) -> Iterator[tuple[int, SeasonScore]]:
+    """Each with its player. Those of players who are not `needed` may be left out."""
     rule, last = series.rule.as_rule(), as_of or date.max
     guests = set(tx.db.scalars(select(p.id).where(p.guest))) if rule.master_points else ()
-    for draw in draws_in(tx, series, as_of):
-        event = draw.event
-        for player, own in earned_in(_of_its_class(series, draw.classes), rule, guests, is_over=draw.is_over).items():
-            found[player].append(Score("event", event.starts_on, sum(own[:4]), True, event.id, event.name, None, *own))
+    which = [] if needed is None else [t.appearances.c.player_id.in_(needed)]
+    for event, is_over, _, appearances in tournaments.outcomes_of(
+        tx, events_in(tx, series, as_of), *which, as_of=as_of
+    ):
+        for player, own in earned_in(_of_its_class(series, appearances), rule, guests, is_over=is_over).items():
+            yield player, SeasonScore("event", event.starts_on, sum(own[:4]), True, event.id, event.name, None, *own)
     for day, player, own in _evenings(tx, series, min(series.until, last)):
-        found[player].append(Score("evening", day, sum(own[:4]), True, None, None, None, *own))
-    by_hand = select(h.player_id, h.day, h.points, h.reason).where(
-        h.series_id == series.id, ~h.taken_back, h.day <= last
-    )
-    for player, day, points, reason in tx.db.execute(by_hand.order_by(h.id)):
-        found[player].append(Score("hand", day, points, reason=reason))
-    return found
+        yield player, SeasonScore("evening", day, sum(own[:4]), True, None, None, None, *own)
+    by_hand = select(h.player_id, h.day, h.points, h.reason).where(h.series_id == series.id, ~h.taken_back)
+    for player, day, points, reason in tx.db.execute(by_hand.where(h.day <= last).order_by(h.id)):
+        yield player, SeasonScore("hand", day, points, reason=reason)

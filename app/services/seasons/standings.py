@@ -1,8 +1,10 @@
 """A series' table: the scores added up and ranked."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import accumulate
 from math import fsum
 from typing import NamedTuple
 
@@ -11,16 +13,17 @@ from sqlalchemy import exists, or_, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.names import norwegian_order
 from app.rating.formula import printed
-from app.rating.listing import shared_ranks
 from app.services import players, tournaments
 from app.services.core.archive import Reading
+from app.services.core.paging import Page, Window, page_of
+from app.services.core.ranking import ranked
 from app.services.seasons import register
 from app.services.seasons.register import Series
-from app.services.seasons.scoring import Score, scores_in
+from app.services.seasons.scoring import SeasonScore, scores_in
 
-SCORES = TypeAdapter(list[Score])
+_MOST_SCORES = 20_000
+SCORES = TypeAdapter(list[SeasonScore])
 p, z = t.players.c, t.frozen_scores.c
 
 
@@ -33,7 +36,7 @@ class Standing:
     name: str
     points: float
     events: int
-    scores: list[Score]
+    scores: list[SeasonScore]
 
 
 class Occasion(NamedTuple):
@@ -46,50 +49,89 @@ class Occasion(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SeriesTable:
+    """The rows have no scores, since those grow with the archive. `with_scores` adds them to some."""
+
     series: Series
     as_of: date | None
     rows: list[Standing]
-
-    @property
-    def occasions(self) -> list[Occasion]:
-        found = {Occasion(s.day, s.event_id, s.event) for row in self.rows for s in row.scores if s.kind != "hand"}
-        return sorted(found, key=lambda each: (each.day, each.event_id or 0))
+    occasions: list[Occasion]
 
 
-def _standing(player_id: int, name: str, scores: Iterable[Score], best: int | None) -> Standing:
-    """Of equal scores the earlier counts. Hand points always do."""
-    in_order = sorted(scores, key=lambda each: (each.day, each.event_id or 0))
-    played = sorted((n for n, each in enumerate(in_order) if each.kind != "hand"), key=lambda n: -in_order[n].points)
-    for n in played[best:] if best else ():
-        in_order[n] = replace(in_order[n], counts=False)
-    return Standing(0, player_id, name, fsum(each.points for each in in_order if each.counts), len(played), in_order)
+def _scores(
+    tx: Reading, series: Series, as_of: date | None, needed: Collection[int] | None = None
+) -> Iterator[tuple[int, SeasonScore]]:
+    if not series.closed:
+        yield from scores_in(tx, series, as_of, needed)
+        return
+    which = z.series_id == series.id, *([] if needed is None else [z.player_id.in_(needed)])
+    for player, kept in tx.db.execute(select(z.player_id, z.scores).where(*which)):
+        yield from (
+            (player, each) for each in SCORES.validate_python(kept["scores"]) if each.day <= (as_of or date.max)
+        )
 
 
-def lines_of(tx: Reading, series: Series, as_of: date | None) -> list[tuple[int, str, list[Score]]]:
-    """Each player's id, name and scores, before any is marked as not counting."""
+def scores_by_player(
+    tx: Reading, series: Series, as_of: date | None = None, needed: Collection[int] | None = None
+) -> dict[int, list[SeasonScore]]:
+    found = defaultdict(list)
+    for player, score in _scores(tx, series, as_of, needed):
+        found[player].append(score)
+    return found
+
+
+def names_in(tx: Reading, series: Series, ids: Iterable[int]) -> dict[int, str]:
     if series.closed:
-        frozen = tx.db.execute(select(z.player_id, z.name, z.scores).where(z.series_id == series.id))
-        return [
-            (
-                player_id,
-                name,
-                [each for each in SCORES.validate_python(kept["scores"]) if each.day <= (as_of or date.max)],
-            )
-            for player_id, name, kept in frozen
-        ]
-    scores = scores_in(tx, series, as_of)
-    names = (row for some in bulk.batches(scores) for row in tx.db.execute(select(p.id, p.name).where(p.id.in_(some))))
-    return [(player_id, name, scores[player_id]) for player_id, name in names]
+        return dict(tx.db.execute(select(z.player_id, z.name).where(z.series_id == series.id)).all())
+    return {
+        key: name
+        for some in bulk.batches(ids)
+        for key, name in tx.db.execute(select(p.id, p.name).where(p.id.in_(some)))
+    }
 
 
 def table_of(tx: Reading, series: Series, as_of: date | None = None) -> SeriesTable:
     """Those who have scored by the end of `as_of`. Equal printed points share a rank."""
-    lines = (line for line in lines_of(tx, series, as_of) if any(each.points for each in line[2]))
-    rows = [_standing(*line, series.rule.best) for line in lines]
-    rows.sort(key=lambda row: (-printed(row.points, 2), norwegian_order(row.name), row.player_id))
-    for row, rank in zip(rows, shared_ranks(printed(row.points, 2) for row in rows), strict=True):
-        row.rank = rank
-    return SeriesTable(series, as_of, rows)
+    return tx.remember((repr(series), as_of), lambda: _table_of(tx, series, as_of))
+
+
+def _table_of(tx: Reading, series: Series, as_of: date | None) -> SeriesTable:
+    played: dict[int, list[float]] = defaultdict(list)
+    by_hand: dict[int, list[float]] = defaultdict(list)
+    present: dict[tuple[date, int | None, str | None], list[int]] = defaultdict(list)
+    for player, score in _scores(tx, series, as_of):
+        (by_hand if score.kind == "hand" else played)[player].append(score.points)
+        if score.kind != "hand":
+            present[score.day, score.event_id, score.event].append(player)
+    scorers = {player for player, points in (*played.items(), *by_hand.items()) if any(points)}
+    names, rows = names_in(tx, series, scorers), []
+    for player in scorers:
+        best = sorted(played[player], reverse=True)[: series.rule.best]
+        rows.append(Standing(0, player, names[player], fsum(best + by_hand[player]), len(played[player]), []))
+    occasions = [Occasion(*each) for each, who in present.items() if not scorers.isdisjoint(who)]
+    in_order = ranked(rows, lambda row: printed(row.points, 2))
+    return SeriesTable(series, as_of, in_order, sorted(occasions, key=lambda each: (each.day, each.event_id or 0)))
+
+
+def with_scores(tx: Reading, found: SeriesTable, rows: Sequence[Standing]) -> list[Standing]:
+    """Of equal scores the earlier counts. Hand points always do."""
+    scores, best = (
+        scores_by_player(tx, found.series, found.as_of, [row.player_id for row in rows]),
+        found.series.rule.best,
+    )
+    for row in rows:
+        (own := scores[row.player_id]).sort(key=lambda each: (each.day, each.event_id or 0))
+        for score in (
+            sorted((each for each in own if each.kind != "hand"), key=lambda x: -x.points)[best:] if best else ()
+        ):
+            score.counts = False
+    return [replace(row, scores=scores[row.player_id]) for row in rows]
+
+
+def page_of_table(tx: Reading, found: SeriesTable, window: Window) -> Page[Standing]:
+    """With the scores. It ends early where they are very many."""
+    totals = accumulate(row.events for row in page_of(found.rows, window).items)
+    page = page_of(found.rows, Window(max(sum(total <= _MOST_SCORES for total in totals), 1), window.offset))
+    return Page(with_scores(tx, found, page.items), page.following)
 
 
 def table(tx: Reading, series_id: int, as_of: date | None = None) -> SeriesTable:

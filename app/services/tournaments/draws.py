@@ -14,7 +14,7 @@ from app.names import norwegian_order
 from app.services import events
 from app.services.core.archive import Reading
 from app.services.events import Event
-from app.services.ledger.order import ORDER
+from app.services.ledger import ORDER
 from app.tournament.bouts import Bout
 from app.tournament.classes import EnteredPlace, EnteredStage, EventClass, Stage, read_classes
 from app.tournament.labels import key_of

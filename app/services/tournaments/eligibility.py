@@ -21,7 +21,7 @@ from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input
 from app.services.events import Event
-from app.services.ledger.order import NEWEST_FIRST, ORIGIN, start_of, states_before
+from app.services.ledger import NEWEST_FIRST, ORIGIN, start_of, states_before
 from app.services.tournaments.draws import Draw, draw_of
 from app.tournament.labels import is_intermediate
 

@@ -17,9 +17,9 @@ from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Label, Reason, not_a_flag
 from app.services.core.versions import version_of
-from app.services.players.identity import KnownPlayer, PlayerReference, Roster
+from app.services.players import KnownPlayer, PlayerReference, Roster
 from app.services.tournaments.draws import draw_of, entered_stages
-from app.tournament.classes import EnteredPlace, EnteredStage
+from app.tournament.classes import EnteredPlace, EnteredStage, Stage
 from app.tournament.labels import key_of
 
 Count = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(not_a_flag)]
@@ -55,40 +55,52 @@ class SheetOptions(WhichStage):
     create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
 
 
-def _stored(tx: Reading, event_id: int, event_class: str | None, stage: str | None) -> tuple[int | None, EnteredStage]:
-    """The stage that these labels mean, with its id if anything is entered for it."""
-    draw = draw_of(tx, event_id)
-    if event_class is None and len(draw.classes) == 1:
-        event_class = draw.classes[0].name
-    if played := draw.stage_named(event_class, stage):
-        stage = played.entered.stage if played.entered else played.name
-    for stage_id, each in entered_stages(tx, [event_id])[event_id].items():
-        if (key_of(each.event_class), key_of(each.stage)) == (key_of(event_class), key_of(stage)):
-            return stage_id, each
-    return None, EnteredStage(event_class, stage, None, [])
+class _Stages:
+    """An event's stages as they are stored, read once for any number of questions."""
+
+    def __init__(self, tx: Reading, event_id: int) -> None:
+        self.event_id = event_id
+        self._classes = {key_of(each.name): each for each in draw_of(tx, event_id).classes}
+        self._played = {(key, key_of(x.name)): x for key, each in self._classes.items() for x in each.stages}
+        self.entered = {_key(each): (n, each) for n, each in entered_stages(tx, [event_id])[event_id].items()}
+
+    def played(self, event_class: str | None, stage: str | None) -> Stage | None:
+        """Without a name, the class's main stage."""
+        if stage is None:
+            return known.main if (known := self._classes.get(key_of(event_class))) else None
+        return self._played.get((key_of(event_class), key_of(stage)))
+
+    def meant(self, event_class: str | None, stage: str | None) -> EnteredStage:
+        """The stage that these labels mean, with what is entered for it."""
+        if event_class is None and len(self._classes) == 1:
+            event_class = next(iter(self._classes.values())).name
+        if played := self.played(event_class, stage):
+            stage = played.entered.stage if played.entered else played.name
+        blank = EnteredStage(event_class, stage, None, [])
+        return self.entered.get(_key(blank), (0, blank))[1]
 
 
 def entered_for(tx: Reading, event_id: int, event_class: str | None, stage: str | None) -> tuple[EnteredStage, int]:
     """What is entered for a stage, and its version."""
-    entered = _stored(tx, events.get(tx, event_id).id, event_class, stage)[1]
+    entered = _Stages(tx, events.get(tx, event_id).id).meant(event_class, stage)
     return entered, version_of(_state(entered))
 
 
 def enter(tx: Writing, event_id: int, new: NewPlacings) -> None:
-    event_id = events.own_event(tx, tx.actor, event_id).id
+    stored = _Stages(tx, events.own_event(tx, tx.actor, event_id).id)
+    meant = stored.meant(new.event_class, new.stage)
     roster = Roster.fitting_all(tx, [each.player for each in new.placings])
     rows = [
         _Row(n, each.place, roster.find(each.player), each.team, each.prize) for n, each in enumerate(new.placings, 1)
     ]
     refuse_errors(_check(rows, new.entrants))
     if new.entrants and not rows:
-        meant = _stored(tx, event_id, new.event_class, new.stage)[1]
-        played = draw_of(tx, event_id).stage_named(meant.event_class, meant.stage)
+        played = stored.played(meant.event_class, meant.stage)
         if played and (count := len({player for bout in played.bouts for player in bout.pair})) > new.entrants:
             raise InvalidError(
                 fault("too_few_entrants", "The matches have {count} players.", field="entrants", count=count)
             )
-    _store(tx, event_id, EnteredStage(new.event_class, new.stage, new.entrants, _places(rows)), new.reason)
+    _store(tx, stored, meant._replace(entrants=new.entrants, places=_places(rows)), new.reason)
 
 
 def enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: SheetOptions) -> list[Fault]:
@@ -100,12 +112,13 @@ def enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: SheetOpti
         left_out = len(file.places) - len(own)
         warnings.append(warning("other_events", "Left out: {count:row|rows} of other events.", count=left_out))
     found = players.meant_or_added(tx, [each.who for each in own], warnings, create=options.create_players)
+    stored = _Stages(tx, event.id)
     stages: dict[tuple[str, str], list[_Row]] = defaultdict(list)
     meant: dict[tuple[str | None, str | None], EnteredStage] = {}
     for each, player in zip(own, found, strict=True):
         labels = each.event_class or options.event_class, each.stage or options.stage
         if labels not in meant:
-            meant[labels] = _stored(tx, event.id, *labels)[1]
+            meant[labels] = stored.meant(*labels)
         stages[_key(meant[labels])].append(_Row(each.row, each.place, player, each.team, each.prize))
     if options.entrants and len(stages) > 1:
         one_stage = fault("invalid_value", "The sheet has several stages. Give each one's entrants afterwards.")
@@ -114,7 +127,7 @@ def enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: SheetOpti
     faults = [each for key, rows in stages.items() for each in _check(rows, targets[key].entrants)]
     refuse_errors(sorted(faults, key=lambda each: each.row or 0))
     for key, rows in stages.items():
-        _store(tx, event.id, targets[key]._replace(places=_places(rows)), options.reason)
+        _store(tx, stored, targets[key]._replace(places=_places(rows)), options.reason)
     return warnings
 
 
@@ -175,18 +188,21 @@ def _state(stage: EnteredStage) -> dict[str, Any]:
     return {"class": stage.event_class, "stage": stage.stage, "entrants": stage.entrants, "placings": places}
 
 
-def _store(tx: Writing, event_id: int, new: EnteredStage, reason: str | None) -> None:
-    stage_id, old = _stored(tx, event_id, new.event_class, new.stage)
-    new = new._replace(event_class=old.event_class, stage=old.stage)
+def _store(tx: Writing, stored: _Stages, new: EnteredStage, reason: str | None) -> None:
+    event_id, (stage_id, old) = (
+        stored.event_id,
+        stored.entered.get(_key(new), (0, new._replace(entrants=None, places=[]))),
+    )
     if _state(old) == _state(new):
         return
-    tx.db.execute(t.entered_places.delete().where(t.entered_places.c.stage_id == (stage_id or 0)))
-    tx.db.execute(t.entered_stages.delete().where(t.entered_stages.c.id == (stage_id or 0)))
+    tx.db.execute(t.entered_places.delete().where(t.entered_places.c.stage_id == stage_id))
+    tx.db.execute(t.entered_stages.delete().where(t.entered_stages.c.id == stage_id))
     if new.places or new.entrants:
         about = {"event_class": new.event_class, "stage": new.stage, "entrants": new.entrants}
         stage_id = tx.insert(t.entered_stages, event_id=event_id, **about)
     if new.places:
         rows = [(stage_id, each.place, each.player_id, each.team, each.prize) for each in new.places]
         bulk.insert(tx.db, t.entered_places, ("stage_id", "place", "player_id", "team", "prize"), rows)
+    tx.outdate_places([event_id])
     before = {key: value for key, value in _state(old).items() if key in ("entrants", "placings")}
     audit.note(tx, Action.ENTER_PLACES, "event", event_id, reason=reason, before=before, after=_state(new))

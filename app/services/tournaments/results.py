@@ -1,5 +1,6 @@
 """An event's results and a player's places, as clients read them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated
@@ -7,14 +8,18 @@ from typing import Annotated
 from pydantic import Field
 from sqlalchemy import CompoundSelect, select, union
 
+from app.db import bulk
 from app.db import tables as t
 from app.formats.findings import JsonFault
+from app.names import norwegian_order
 from app.services import events, players
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.events import Event
 from app.services.tournaments.checking import findings_of
-from app.services.tournaments.draws import Draw, draw_of, draws_of
+from app.services.tournaments.draws import Draw, draw_of
+from app.services.tournaments.outcomes import EventOutcome, outcomes_of
+from app.tournament.appearances import Appearance
 from app.tournament.classes import Placing, Stage, StageForm
 from app.tournament.labels import StageKind
 
@@ -96,21 +101,37 @@ def events_of(player_id: int) -> CompoundSelect[int | None]:
 
 
 def entered_by(tx: Reading, player_id: int) -> list[events.Event]:
-    return tx.once(("entered", player_id), lambda: events.those(tx, t.events.c.id.in_(events_of(player_id))))
+    return events.those(tx, t.events.c.id.in_(events_of(player_id)))
 
 
-def placings_of(tx: Reading, player_id: int) -> list[PlayerPlacing]:
-    """Newest first. A stage that the player is still in, or whose places may yet change, is left out."""
+def placings_of(tx: Reading, player_id: int, entered: Sequence[Event] | None = None) -> Iterator[PlayerPlacing]:
+    """Newest first, in all events or in `entered`. A stage whose place for the player may yet change is left out."""
     player_id = players.stored(tx, player_id).id
-    return [
-        PlayerPlacing(
-            *(draw.event.id, draw.event.name, draw.event.starts_on, each.name, stage.name, stage.kind),
-            *(own.place, each.entrants_of(stage), own.team, own.prize),
-            title=own.place == 1 and (stage is each.main or (stage.kind == "main" and stage.has_teams)),
+    chosen = entered_by(tx, player_id) if entered is None else entered
+    for event, is_over, _, appearances in outcomes_of(tx, chosen, t.appearances.c.player_id == player_id):
+        own = sorted(each for each in appearances if each.player_id == player_id)
+        classes = [each.event_class for each in own]
+        for x in sorted(own, key=lambda each: (classes.index(each.event_class), not each.is_main)):
+            if x.place and (is_over or x.is_certain):
+                yield PlayerPlacing(
+                    *(event.id, event.name, event.starts_on, x.event_class, x.stage, x.kind),
+                    *(x.place, x.entrants, x.team, x.prize, x.is_title),
+                )
+
+
+def places_in(tx: Reading, outcome: EventOutcome) -> list[tuple[Appearance, str]]:
+    """The listed appearances with their players' names: by stage, and best first after those who are still in."""
+    listed, p = [each for each in outcome.appearances if each.is_listed], t.players.c
+    ids = bulk.batches({each.player_id for each in listed})
+    names = {key: name for some in ids for key, name in tx.db.execute(select(p.id, p.name).where(p.id.in_(some)))}
+
+    def order(x: Appearance) -> tuple[object, ...]:
+        return (
+            x.stage_order,
+            x.place or 0,
+            norwegian_order(x.team or ""),
+            norwegian_order(names[x.player_id]),
+            x.player_id,
         )
-        for draw in draws_of(tx, entered_by(tx, player_id))
-        for each in draw.classes
-        for stage in sorted(each.stages, key=lambda stage: stage is not each.main)
-        for own in stage.placings
-        if own.player_id == player_id and own.place and (draw.is_over or stage.is_certain(is_over=False))
-    ]
+
+    return [(each, names[each.player_id]) for each in sorted(listed, key=order)]

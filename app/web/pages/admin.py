@@ -3,23 +3,22 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.http.addresses import PathId, site_url
 from app.http.files import backup_download
 from app.services import accounts, clubs, players
-from app.services.accounts import sign_in
 from app.services.core import audit
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.operations import backups
 from app.web import picker
-from app.web.access import needs
+from app.web.access import needs, page_router
 from app.web.changes import differences, subject_name
 from app.web.links import redirect
 from app.web.visit import Done, Visit, saved
 
-router = APIRouter(prefix="/admin")
+router = page_router("/admin")
 MayManageUsers = Annotated[Visit, needs(Permission.MANAGE_USERS)]
 MayManageClubs = Annotated[Visit, needs(Permission.MANAGE_CLUBS)]
 MayMaintain = Annotated[Visit, needs(Permission.MAINTAIN)]
@@ -75,7 +74,7 @@ def _shown_once(visit: Visit, user_id: int, **secret: str) -> Done:
 
 
 def _new_link(visit: Visit, tx: Writing, user_id: int) -> Done:
-    return _shown_once(visit, user_id, link=site_url(visit.request) + sign_in.add_password_link(tx, user_id).path)
+    return _shown_once(visit, user_id, link=site_url(visit.request) + accounts.add_password_link(tx, user_id).path)
 
 
 @router.post("/users")
@@ -121,7 +120,7 @@ def add_token(user_id: PathId, visit: MayManageUsers) -> Response:
 @router.post("/users/{user_id}/sign-out")
 def end_sessions(user_id: PathId, visit: MayManageUsers) -> Response:
     path = f"/admin/users/{user_id}"
-    return _save(visit, lambda tx: sign_in.sign_out_everywhere(tx, user_id), path, lambda: _user_page(visit, user_id))
+    return _save(visit, lambda tx: accounts.sign_out_everywhere(tx, user_id), path, lambda: _user_page(visit, user_id))
 
 
 @router.post("/tokens/{token_id}/revoke")
@@ -149,7 +148,9 @@ def rename_club(club_id: PathId, visit: MayManageClubs) -> Response:
     def rename(tx: Writing) -> object:
         club = clubs.get(tx, club_id)
         is_changed = visit.form.rebase({"name": club.name}, club.version)
-        return is_changed and clubs.rename(tx, club_id, visit.form.filled(clubs.NewClub))
+        return is_changed and clubs.correct(
+            tx, club_id, clubs.ClubCorrection(name=visit.form.filled(clubs.NewClub).name)
+        )
 
     return _save(visit, rename, "/admin/clubs", lambda: show_clubs(visit))
 
@@ -169,6 +170,6 @@ def download_backup(visit: MayMaintain) -> Response:
 @router.get("/audit")
 def show_audit_log(visit: MayReadAudit) -> Response:
     with visit.reading() as tx:
-        page = audit.log(tx, visit.actor, **dict(visit.form.usable(audit.LogFilter)), limit=50)
+        page = audit.log(tx, visit.actor, visit.form.usable(audit.LogFilter), 50)
         changes = [(each, differences(tx, each), subject_name(tx, each)) for each in page.items]
         return visit.page("audit.html", page=page, changes=changes, users=accounts.users(tx, visit.actor))

@@ -2,23 +2,23 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import RefusalError, UnavailableError
 from app.http.problems import response_to
 from app.services import players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Id, Input, Why
+from app.services.core.fields import Id, Input, Merge, Why
 from app.services.core.paging import page_of
-from app.services.players import duplicates, merging
+from app.services.core.versions import require_version, version_of
 from app.web import picker
-from app.web.access import needs
+from app.web.access import needs, page_router
 from app.web.links import redirect
 from app.web.pages.inbox import show_inbox
 from app.web.visit import Visit
 
-router = APIRouter(prefix="/admin/duplicates")
+router = page_router("/admin/duplicates")
 MayMerge = Annotated[Visit, needs(Permission.MERGE)]
 
 
@@ -40,8 +40,10 @@ def show_duplicates(visit: MayMerge) -> Response:
     if visit.form.given("player_id", "player", "duplicate"):
         try:
             with visit.writing() as change:
-                preview = merging.preview(change, *_chosen(change, visit))
-            return visit.page("merge.html", preview=preview)
+                preview = players.preview_merge(change, *_chosen(change, visit))
+            return visit.page(
+                "merge.html", preview=preview, version=version_of(preview.player.version, preview.duplicate.version)
+            )
         except UnavailableError:
             raise
         except RefusalError as error:
@@ -56,9 +58,9 @@ def show_duplicates(visit: MayMerge) -> Response:
 def merge_players(visit: MayMerge) -> Response:
     def merge(tx: Writing) -> Response:
         pair = visit.form.filled(_Pair)
-        visit.form.require_version("-".join(str(players.get(tx, each).version) for _, each in pair))
-        request = merging.Merge(duplicate_id=pair.duplicate_id, reason=visit.form.filled(Why).reason)
-        merging.merge(tx, pair.player_id, request)
+        require_version(version_of(*(players.get(tx, each).version for _, each in pair)), visit.form.versions)
+        request = Merge(duplicate_id=pair.duplicate_id, reason=visit.form.filled(Why).reason)
+        players.merge(tx, pair.player_id, request)
         return redirect("/admin/duplicates", done="merged")
 
     if not visit.form.given("player_id"):  # Nobody is merged by name alone, without the preview.
@@ -69,7 +71,7 @@ def merge_players(visit: MayMerge) -> Response:
 @router.post("/two-people")
 def mark_as_two_people(visit: Annotated[Visit, needs(Permission.EDIT_PLAYERS)]) -> Response:
     def mark(tx: Writing) -> Response:
-        duplicates.tell_apart(tx, visit.form.filled(duplicates.TwoPeople, player_id=visit.form.text("one_id")))
+        players.tell_apart(tx, visit.form.filled(players.TwoPeople, player_id=visit.form.text("one_id")))
         return redirect("/inbox" if from_inbox else "/admin/duplicates", done="two_people")
 
     from_inbox = visit.form.text("inbox") or not visit.may(Permission.MERGE)

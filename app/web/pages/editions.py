@@ -3,22 +3,24 @@
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import InvalidError
 from app.http.addresses import PathId
-from app.http.files import download
+from app.http.readers import file_from_helper
+from app.http.routes import takes_up_to
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Why
 from app.services.core.paging import Page, page_of
-from app.services.lists import editions, exports, news
+from app.services.imports.reading import LIST_BYTES
+from app.services.lists import downloads, editions, exports, news
 from app.services.lists.editions import EditionFacts, EditionRow, NewEdition
-from app.web.access import Anyone, needs
+from app.web.access import Anyone, needs, page_router
 from app.web.links import redirect
 from app.web.visit import Visit
 
-router = APIRouter()
+router = page_router()
 MayPublish = Annotated[Visit, needs(Permission.PUBLISH)]
 
 
@@ -39,10 +41,11 @@ def _new_edition(visit: Visit) -> NewEdition:
 
 
 def _preview(visit: Visit) -> Response:
+    if visit.form.text("format") == "pdf" and visit.request.method == "GET":
+        layout = downloads.FileLayout("pdf", visit.language.code)
+        return file_from_helper(visit.request, downloads.as_file, layout, downloads.proof, [_new_edition(visit)])
     with visit.reading() as tx:
         edition, rows = editions.preview(tx, _new_edition(visit))
-    if visit.form.text("format") == "pdf":
-        return download(exports.render(exports.proof_table(edition, rows), "pdf", visit.language.code))
     facts, page = editions.facts(edition, rows), page_of(rows, visit.form.window(500))
     return _edition_page(visit, "publish.html", facts, page, proof=editions.proof_of(edition, rows))
 
@@ -60,6 +63,7 @@ def _blank(visit: Visit) -> Response:
 
 
 @router.post("/publish")
+@takes_up_to(LIST_BYTES)
 def publish_edition(visit: MayPublish) -> Response:
     def again() -> Response:
         with suppress(InvalidError):

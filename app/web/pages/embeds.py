@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
@@ -12,15 +12,16 @@ from app.formats.tables.table import Table
 from app.http.addresses import PathId
 from app.http.problems import response_to
 from app.language import LanguageCode, language
-from app.services import seasons, tournaments
+from app.services import events, seasons, tournaments
 from app.services.core.archive import Archive
 from app.services.core.fields import Id
 from app.services.lists import exports, profiles, rankings
 from app.web import languages
+from app.web.access import page_router
 from app.web.charts import rating_chart
 from app.web.templating import environment
 
-router = APIRouter(prefix="/embed")
+router = page_router("/embed")
 
 
 class _Look(BaseModel):
@@ -91,7 +92,8 @@ def embed_series(series_id: PathId, request: Request, query: Annotated[_Top, Que
 @router.get("/events/{event_id}")
 def embed_event(event_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
     with _archive(request).reading() as tx:
-        table = exports.results_table(tournaments.draw_of(tx, event_id))
+        (outcome,) = tournaments.outcomes_of(tx, [events.get(tx, event_id)])
+        table = exports.places_table(outcome.event, tournaments.places_in(tx, outcome))
     return _table_page(request, table, "place,name,team,prize", query.top, f"/events/{event_id}")
 
 

@@ -4,28 +4,28 @@ import io
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import ConflictError, InvalidError, fault
 from app.formats.transcript_check import report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
 from app.http.problems import response_to
+from app.http.routes import takes_up_to
 from app.services import clubs, events, matches, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, parse
 from app.services.imports import uploads
-from app.services.matches import attaching, transcripts
-from app.services.matches.checking import NewMatch
-from app.services.players.identity import MemberNumber, Reference
+from app.services.matches import MatchReport
+from app.services.players import MemberNumber, Reference
 from app.web import picker
-from app.web.access import needs
+from app.web.access import needs, page_router
 from app.web.links import redirect
 from app.web.match_form import KEPT, read_match
 from app.web.visit import Done, Visit
 from app.web.visit import saved as saved_at
 
-router = APIRouter()
+router = page_router()
 MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
 
 
@@ -59,7 +59,7 @@ def show_evening(visit: MayRecord) -> Response:
             club=_own_club(tx, visit),
             labels=tournaments.labels_of(tx, chosen.event_id),
             saved=matches.recorded_with(tx, actor, visit.form.text("saved")),
-            matches=matches.newest_first(tx, reported_by=actor, since=day, until=day, limit=200),
+            matches=matches.newest_first(tx, matches.MatchFilter(since=day, until=day), 200, reported_by=actor),
         )
 
 
@@ -70,7 +70,7 @@ def record_match(visit: MayRecord) -> Response:
         if not matches.recorded_with(tx, tx.actor, key):
             sides, noted = picker.picked_or_added(tx, visit.form, "winner", "loser")
             given = {name: value for name, value in read_match(visit.form).items() if value is not None}
-            matches.record(tx, parse(NewMatch, given | sides), key=key, noted=noted)
+            matches.record(tx, parse(MatchReport, given | sides), key=key, noted=noted)
         return redirect("/enter", **visit.form.given(*KEPT, "friendly"), saved=key)
 
     return visit.change(record, lambda: show_evening(visit))
@@ -82,18 +82,19 @@ def show_transcript_upload(visit: MayRecord) -> Response:
 
 
 @router.post("/transcript")
+@takes_up_to(MAX_BYTES)
 def upload_transcript(visit: MayRecord) -> Response:
     return visit.change(
-        lambda tx: redirect(f"/transcript/{uploads.hold(tx, *visit.form.upload(MAX_BYTES))}"),
+        lambda tx: redirect(f"/transcript/{uploads.hold(tx, *visit.form.upload(visit.request))}"),
         lambda: show_transcript_upload(visit),
     )
 
 
-def _transcript_options(visit: Visit, seats: dict[str, Reference]) -> transcripts.TranscriptOptions:
+def _transcript_options(visit: Visit, seats: dict[str, Reference]) -> matches.TranscriptOptions:
     written = {
         seat: f"(#{who.member_number})" if isinstance(who, MemberNumber) else str(who) for seat, who in seats.items()
     }
-    return visit.form.filled(transcripts.TranscriptOptions, **written, rated=not visit.form.text("friendly"))
+    return visit.form.filled(matches.TranscriptOptions, **written, rated=not visit.form.text("friendly"))
 
 
 @router.get("/transcript/{ticket}")
@@ -104,7 +105,7 @@ def show_transcript(ticket: str, visit: MayRecord) -> Response:
         try:
             with suppress(InvalidError):  # The form asks who the players are.
                 seats = {seat: picker.reference(tx, visit.form, seat) for seat in visit.form.given("left", "right")}
-                lookalikes = transcripts.lookalikes(tx, file, _transcript_options(visit, seats))
+                lookalikes = matches.lookalikes(tx, file, _transcript_options(visit, seats))
         except ConflictError as error:
             visit.form.error = visit.form.error or response_to(error)._replace(status=200)
         return visit.page(
@@ -127,12 +128,14 @@ def record_transcript(ticket: str, visit: MayRecord) -> Response:
             seats, noted = picker.picked_or_added(tx, visit.form, *visit.form.given("left", "right"))
             options, same_as = _transcript_options(visit, seats), visit.form.filled(_Sameness).same_as
             if same_as:
-                attached = attaching.attach(tx, same_as, file, attaching.Seats(left=options.left, right=options.right))
+                attached = matches.attach_transcript(
+                    tx, same_as, file, matches.Seats(left=options.left, right=options.right)
+                )
                 uploads.use_up(tx, ticket)
                 return saved_at(f"/matches/{same_as}", warnings=attached.warnings)
-            if same_as is None and transcripts.lookalikes(tx, file, options):
+            if same_as is None and matches.lookalikes(tx, file, options):
                 raise ConflictError(fault("required", "This may be a stored match. Say which it is.", field="same_as"))
-            saved = transcripts.record(tx, file, options, key=ticket, noted=noted)
+            saved = matches.record_transcript(tx, file, options, key=ticket, noted=noted)
             uploads.use_up(tx, ticket)
         return redirect("/enter", played_on=saved.played_on, saved=ticket)
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.http.addresses import PathId
 from app.services import clubs, events, tournaments
@@ -10,11 +10,11 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.paging import page_of
 from app.services.lists import event_reports, news
-from app.web.access import Anyone, needs
+from app.web.access import Anyone, needs, page_router
 from app.web.links import redirect
 from app.web.visit import Done, Visit, saved
 
-router = APIRouter()
+router = page_router()
 MayEditEvents = Annotated[Visit, needs(Permission.EDIT_EVENTS)]
 
 
@@ -50,7 +50,7 @@ def show_event(event_id: PathId, visit: Anyone) -> Response:
         return visit.page(
             "event.html",
             draw=draw,
-            about=news.about_event(draw),
+            about=news.about_event(tx, tournaments.outcome_of(draw)),
             event=draw.event,
             event_id=event_id,
             report=event_reports.report_of(tx, draw),

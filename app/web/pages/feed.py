@@ -2,7 +2,7 @@
 
 from html import escape
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from feedgenerator import Atom1Feed
 
 from app.faults import phrase
@@ -12,8 +12,9 @@ from app.services import clubs
 from app.services.core.fields import Id
 from app.services.lists import news
 from app.web import languages
+from app.web.access import page_router
 
-router = APIRouter()
+router = page_router()
 
 
 @router.get("/feed.atom")

@@ -3,19 +3,20 @@
 import re
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
+from app.http.readers import in_helper
 from app.rating.comparison import in_words, title_of
-from app.rating.formula import stakes
+from app.rating.formula import FORMULA
 from app.rating.formulas import FORMULAS
 from app.services.core.fields import Input, Length, MatchCount, Rating
 from app.services.core.paging import page_of
 from app.services.lists import comparing, formula_tables, reports
-from app.web.access import Anyone
+from app.web.access import Anyone, page_router
 from app.web.charts import calibration_dots, gap_chart
 from app.web.visit import Visit
 
-router = APIRouter()
+router = page_router()
 
 
 class _Calculation(Input):
@@ -35,18 +36,19 @@ def _with_points(visit: Visit, *names: str) -> dict[str, str]:
 def show_calculator(visit: Anyone) -> Response:
     def calculate() -> Response:
         given = visit.form.filled(_Calculation, **_with_points(visit, "rating", "opponent_rating"))
-        return visit.page("calculator.html", given=given, stakes=stakes(**dict(given)))
+        return visit.page("calculator.html", given=given, stakes=FORMULA.stakes(**dict(given)))
 
     return visit.attempt(calculate, lambda: visit.page("calculator.html", given=_Calculation(), stakes=None))
 
 
 @router.get("/how-it-works")
 def show_method(visit: Anyone) -> Response:
+    figures = in_helper(visit.request, comparing.figures_of_late)
     with visit.reading() as tx:
-        figures = comparing.figures_of_late(tx)
         calibration, compared = figures.calibration, figures.comparison
         return visit.page(
             "method.html",
+            formula=FORMULA,
             rule=tx.listing_rule,
             start_rating=tx.settings.start_rating,
             table=reports.lookup_table(),
@@ -54,7 +56,7 @@ def show_method(visit: Anyone) -> Response:
             differences=reports.ARTICLE_DIFFERENCES,
             calibration=calibration,
             compared=compared,
-            worked_out=figures.at if figures.at < tx.now else None,
+            worked_out=figures.at if figures.revision != tx.revision else None,
             sentences=list(in_words(compared)),
             gaps=gap_chart(compared.formulas),
             title_of=title_of,
@@ -67,8 +69,7 @@ def show_other_formula(visit: Anyone) -> Response:
     def show() -> Response:
         figures = _with_points(visit, "exponent", "start")
         choice = visit.form.filled(comparing.FormulaChoice, formula=visit.form.text("formula") or "fibs", **figures)
-        with visit.reading() as tx:
-            listed = comparing.ranking(tx, choice)
+        listed = in_helper(visit.request, comparing.ranking, choice)
         return visit.page(
             "other_formulas.html",
             formulas=FORMULAS,

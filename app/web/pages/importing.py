@@ -5,26 +5,27 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import RefusalError, UnavailableError
 from app.formats.sheets.headings import letter
 from app.formats.sheets.sheet import Layout, preview
 from app.http.addresses import PathId
 from app.http.problems import response_to
-from app.services import events
+from app.http.routes import takes_up_to
+from app.services import events, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Why
-from app.services.imports import reading, receipts, remembered, running, undoing, uploads
+from app.services.imports import reading, receipts, running, undoing, uploads
 from app.services.imports.reading import ImportOptions
 from app.web import picker
-from app.web.access import needs
+from app.web.access import needs, page_router
 from app.web.form import PASTED
 from app.web.links import redirect
 from app.web.visit import Visit
 
-router = APIRouter()
+router = page_router()
 MayImport = Annotated[Visit, needs(Permission.IMPORT_FILES)]
 
 
@@ -37,14 +38,15 @@ def show_imports(visit: MayImport) -> Response:
             "imports.html",
             page=page,
             pasted=pasted.decode(errors="replace"),
-            names=remembered.owned_by(tx, visit.actor),
+            names=players.remembered_names(tx, visit.actor),
         )
 
 
 @router.post("/import")
+@takes_up_to(reading.UPLOAD_BYTES)
 def upload_results(visit: MayImport) -> Response:
     return visit.change(
-        lambda tx: redirect(f"/import/preview/{uploads.hold(tx, *visit.form.upload(reading.UPLOAD_BYTES))}"),
+        lambda tx: redirect(f"/import/preview/{uploads.hold(tx, *visit.form.upload(visit.request))}"),
         lambda: show_imports(visit),
     )
 
@@ -80,7 +82,7 @@ def show_preview(ticket: str, visit: MayImport) -> Response:
         options = _options(visit, dry_run=True)
         file = reading.read_file(io.BytesIO(content), name, options)
         with visit.writing() as change:
-            shown["open_names"] = running.open_names(change, file, options)
+            shown["open_names"] = running.open_names(change, file)
             shown["receipt"] = running.run(change, file, _options(visit, dry_run=True, picked=_picked(change, visit)))
     except RefusalError as error:
         # A question about the file is part of the preview, and no failure of the request.
@@ -127,7 +129,7 @@ def show_undo(import_id: PathId, visit: MayImport) -> Response:
 @router.post("/import/names/{name_id}/forget")
 def forget_name(name_id: PathId, visit: MayImport) -> Response:
     def forget(tx: Writing) -> Response:
-        remembered.forget(tx, name_id)
+        players.forget_name(tx, name_id)
         return redirect("/import", done="saved")
 
     return visit.change(forget, lambda: show_imports(visit))

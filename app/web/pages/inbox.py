@@ -5,21 +5,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import ConflictError, InvalidError, fault, phrase
 from app.http.addresses import PathId
-from app.services import inbox
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Id, Input, Why, parse
-from app.services.inbox import disputes, submission_views, submissions
-from app.web.access import needs
+from app.services.inbox import disputes, submission_views, submissions, waiting
+from app.web.access import needs, page_router
 from app.web.links import redirect
 from app.web.pages.matches import show_match
 from app.web.visit import Done, Visit, saved
 
-router = APIRouter()
+router = page_router()
 SignedIn = Annotated[Visit, needs(Permission.USE_INBOX)]
 MayPlay = Annotated[Visit, needs(Permission.PLAY)]
 MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
@@ -33,7 +32,7 @@ class _Ticked(Input):
 @router.get("/inbox")
 def show_inbox(visit: SignedIn) -> Response:
     with visit.reading() as tx:
-        return visit.page("inbox.html", items=inbox.items(tx, visit.actor))
+        return visit.page("inbox.html", items=waiting.items(tx, visit.actor))
 
 
 def _from_the_inbox(visit: Visit, action: Callable[[Writing], object]) -> Response:
@@ -111,4 +110,4 @@ def answer_dispute(dispute_id: PathId, visit: MayRecord) -> Response:
 
 @router.post("/inbox/events/{event_id}")
 def accept_findings(event_id: PathId, visit: MayEditEvents) -> Response:
-    return _from_the_inbox(visit, lambda tx: inbox.accept_findings(tx, event_id))
+    return _from_the_inbox(visit, lambda tx: waiting.accept_findings(tx, event_id))

@@ -2,28 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from math import sqrt
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.http.addresses import PathId
 from app.http.files import transcript_download
+from app.rating.formula import FORMULA
+from app.rules.facts import FURTHER_LABELS
 from app.services import clubs, events, matches, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Why, parse
 from app.services.inbox import disputes
-from app.services.matches import SavedMatch, transcripts
-from app.services.matches.checking import MatchCorrection, as_reported
+from app.services.matches import MatchCorrection, SavedMatch, as_reported
 from app.web import picker
-from app.web.access import Anyone, needs
+from app.web.access import Anyone, needs, page_router
 from app.web.changes import differences
 from app.web.match_form import KEPT, games_text, read_match
 from app.web.visit import Done, Visit, saved
 
-router = APIRouter()
+router = page_router()
 MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
 
 
@@ -42,7 +42,7 @@ def show_matches(visit: Anyone) -> Response:
         named = [players.get(tx, each).name for each in (chosen.player_id, chosen.opponent_id) if each is not None]
         return visit.page(
             "matches.html",
-            page=matches.newest_first(tx, **dict(chosen), limit=50),
+            page=matches.newest_first(tx, chosen, 50),
             chosen=chosen,
             players=named,
             event=None if chosen.event_id is None else events.get(tx, chosen.event_id),
@@ -59,7 +59,8 @@ def show_match(match_id: PathId, visit: Anyone) -> Response:
         return visit.page(
             "match.html",
             match=match,
-            root=sqrt(match.length),
+            formula=FORMULA,
+            further_labels=[(each.title, getattr(match, each.attribute)) for each in FURTHER_LABELS],
             scoresheet=matches.scoresheet_of(match),
             changes=[
                 (c, differences(tx, c) if c.before else [], None) for c in matches.changes(tx, visit.user, match_id)
@@ -73,7 +74,7 @@ def show_match(match_id: PathId, visit: Anyone) -> Response:
 @router.get("/matches/{match_id}/transcript")
 def download_transcript(match_id: PathId, visit: Anyone) -> Response:
     with visit.reading() as tx:
-        return transcript_download(transcripts.file_for(tx, visit.user, match_id), match_id)
+        return transcript_download(matches.transcript_for(tx, visit.user, match_id), match_id)
 
 
 def _values(tx: Reading, visit: Visit, match_id: int) -> dict[str, object]:

@@ -5,24 +5,26 @@ from functools import partial
 from itertools import takewhile
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import Fault, InvalidError
 from app.formats.sheets.places import MAX_PLACES, read_places
 from app.http.addresses import PathId
+from app.http.routes import takes_up_to
 from app.services import events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import parse
+from app.services.core.versions import require_version
 from app.services.imports.reading import LIST_BYTES
-from app.services.tournaments.entering import WhichStage
+from app.services.tournaments import WhichStage
 from app.tournament.classes import EnteredStage
 from app.web import picker
-from app.web.access import needs
+from app.web.access import needs, page_router
 from app.web.form import Form, as_texts
 from app.web.visit import Done, Visit, saved
 
-router = APIRouter(prefix="/events/{event_id}/places")
+router = page_router("/events/{event_id}/places")
 MayEditEvents = Annotated[Visit, needs(Permission.EDIT_EVENTS)]
 _COLUMNS, _BLANK_ROWS = ("place", "player", "team", "prize"), 8
 
@@ -78,7 +80,7 @@ def enter_places(event_id: PathId, visit: MayEditEvents) -> Response:
         form, which = visit.form, visit.form.filled(WhichStage)
         events.own_event(tx, tx.actor, event_id)
         entered, version = tournaments.entered_for(tx, event_id, which.event_class, which.stage)
-        form.require_version(version)
+        require_version(version, form.versions)
         cells = {n: {name: form.text(f"{name}-{n}").strip() for name in _COLUMNS} for n in _sent_rows(form)}
         rows = [n for n, own in cells.items() if own["player"]]
         is_as_derived = not entered.places and [cells[n] for n in rows] == list(
@@ -100,10 +102,11 @@ def enter_places(event_id: PathId, visit: MayEditEvents) -> Response:
 
 
 @router.post("/sheet")
+@takes_up_to(LIST_BYTES)
 def import_places(event_id: PathId, visit: MayEditEvents) -> Response:
     def read_and_enter() -> Response:
         file, options = (
-            read_places(io.BytesIO(visit.form.upload(LIST_BYTES)[1])),
+            read_places(io.BytesIO(visit.form.upload(visit.request)[1])),
             visit.form.filled(tournaments.SheetOptions),
         )
         return visit.change(

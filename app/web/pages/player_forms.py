@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import InvalidError, fault
 from app.http.addresses import PathId
@@ -11,11 +11,11 @@ from app.services import clubs, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Why, parse
-from app.services.players import anonymising
-from app.web.access import needs
+from app.services.core.versions import require_version
+from app.web.access import needs, page_router
 from app.web.visit import Done, Visit, saved
 
-router = APIRouter()
+router = page_router()
 MayEditPlayers = Annotated[Visit, needs(Permission.EDIT_PLAYERS)]
 MayAnonymise = Annotated[Visit, needs(Permission.ANONYMISE)]
 
@@ -111,7 +111,7 @@ def correct_player(player_id: PathId, visit: MayEditPlayers) -> Response:
 @router.get("/players/{player_id}/anonymise")
 def show_anonymising(player_id: PathId, visit: MayAnonymise) -> Response:
     with visit.writing() as tx:
-        preview = anonymising.preview(tx, player_id)
+        preview = players.preview_anonymising(tx, player_id)
     return visit.page("anonymise.html", preview=preview, player_id=player_id)
 
 
@@ -120,10 +120,10 @@ def anonymise_player(player_id: PathId, visit: MayAnonymise) -> Response:
     def anonymise(tx: Writing) -> Done:
         if not visit.form.text("is_sure"):
             raise InvalidError(fault("required", "This must be filled in.", field="is_sure"))
-        visit.form.require_version(players.get(tx, player_id).version)
+        require_version(players.get(tx, player_id).version, visit.form.versions)
         was_shown = bool(visit.form.text("version"))
         texts = [value for name, value in visit.form.pairs() if name == "text"] if was_shown else None
-        done = anonymising.anonymise(tx, player_id, visit.form.filled(Why).reason, texts)
+        done = players.anonymise(tx, player_id, visit.form.filled(Why).reason, texts)
         return Done(
             f"/players/{done.id}?done=anonymised", [each for each in done.warnings if each.code == "user_renamed"]
         )

@@ -1,6 +1,6 @@
 """A player's page, the register, and head-to-head."""
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.http.addresses import PathId
 from app.rating.eligibility import IntermediateRule
@@ -8,16 +8,18 @@ from app.services import accounts, matches, players, seasons, tournaments
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Input, Length, Name
+from app.services.core.paging import page_of
 from app.services.inbox import disputes, submission_views, submissions
 from app.services.lists import profiles
 from app.services.matches import Cursor
 from app.web import picker
-from app.web.access import Anyone
+from app.web.access import Anyone, page_router
 from app.web.charts import rating_chart
 from app.web.links import redirect
 from app.web.visit import Visit
 
-router = APIRouter()
+router = page_router()
+_PLACES = 25
 
 
 class _Search(Input):
@@ -85,11 +87,12 @@ def show_player(player_id: PathId, visit: Anyone) -> Response:
                 tx, player.id, before=choice.before, limit=25, chosen=matches.MatchFilter(**chosen)
             ),
             chosen=chosen,
-            events=tournaments.entered_by(tx, player.id),
+            events=(entered := tournaments.entered_by(tx, player.id)),
             eligibility=profiles.eligibility(
                 tx, player.id, IntermediateRule(), min(choice.as_of or tx.today, tx.today)
             ),
-            placings=tournaments.placings_of(tx, player.id),
+            placings=(placings := list(tournaments.placings_of(tx, player.id, entered))),
+            places=page_of(placings, visit.form.window(_PLACES)),
             seasons=seasons.standings_of(tx, player.id),
             own=_own_things(tx, visit.actor) if visit.user and visit.user.player_id == player.id else None,
             has_login_card=(has_login_card := visit.user and visit.user.acts_for(row.club_id) and not row.anonymised),
@@ -116,7 +119,7 @@ def show_head_to_head(visit: Anyone) -> Response:
                 "head_to_head.html",
                 result=profiles.head_to_head(tx, one, other, pairing.length),
                 names=[players.reference_to(tx, each) for each in (one, other)],
-                matches=matches.newest_first(tx, player_id=one, opponent_id=other, limit=50),
+                matches=matches.newest_first(tx, matches.MatchFilter(player_id=one, opponent_id=other), 50),
             )
 
     def blank() -> Response:

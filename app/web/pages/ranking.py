@@ -4,7 +4,7 @@ from functools import partial
 from typing import Literal
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import InvalidError
 from app.http.addresses import PathId
@@ -13,10 +13,10 @@ from app.services import clubs, players, seasons
 from app.services.core.fields import MAX_ID, Day, Id, Input, Name
 from app.services.core.paging import Window
 from app.services.lists import exports, rankings, reports
-from app.web.access import Anyone
+from app.web.access import Anyone, page_router
 from app.web.links import redirect
 
-router = APIRouter()
+router = page_router()
 
 
 class _ListChoice(Input):

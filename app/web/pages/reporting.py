@@ -5,25 +5,25 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import segno
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import ConflictError, fault
 from app.http.addresses import PathId, site_url
 from app.http.files import json_download
-from app.services import clubs, events, inbox, players
+from app.services import clubs, events, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Input, parse
-from app.services.inbox import submission_views, submissions
-from app.services.matches.checking import NewMatch
+from app.services.inbox import own_data, submission_views, submissions
+from app.services.matches import MatchReport
 from app.web import picker
-from app.web.access import needs
+from app.web.access import needs, page_router
 from app.web.match_form import read_match
 from app.web.pages.players import show_player
 from app.web.pages.ranking import show_club_table
 from app.web.visit import Done, Visit, saved
 
-router = APIRouter()
+router = page_router()
 MayPlay = Annotated[Visit, needs(Permission.PLAY)]
 MayInvite = Annotated[Visit, needs(Permission.INVITE)]
 
@@ -64,7 +64,7 @@ def switch_self_reporting(club_id: PathId, visit: MayInvite) -> Response:
 @router.get("/me/data")
 def download_own_data(visit: MayPlay) -> Response:
     with visit.reading() as tx:
-        return json_download(inbox.everything_about(tx, visit.actor), f"player-{visit.actor.player_id}.json")
+        return json_download(own_data.everything_about(tx, visit.actor), f"player-{visit.actor.player_id}.json")
 
 
 @router.get("/report")
@@ -81,14 +81,14 @@ def show_report_form(visit: MayPlay) -> Response:
         )
 
 
-def _reported(tx: Writing, visit: Visit) -> NewMatch:
+def _reported(tx: Writing, visit: Visit) -> MatchReport:
     """The loser may have written their own points first."""
     won, opponent = visit.form.filled(_Result).result == "won", picker.one_player(tx, visit.form, "opponent").id
     given: dict[str, Any] = {name: value for name, value in read_match(visit.form).items() if value is not None}
     if not won and given.get("winner_score", 0) < given.get("loser_score", 0):
         given["winner_score"], given["loser_score"] = given["loser_score"], given["winner_score"]
     winner, loser = (tx.actor.player_id, opponent)[:: 1 if won else -1]
-    return parse(NewMatch, given | {"winner": winner, "loser": loser})
+    return parse(MatchReport, given | {"winner": winner, "loser": loser})
 
 
 @router.post("/report")

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.formats.sheets.points import read_points
 from app.http.addresses import PathId
+from app.http.routes import takes_up_to
 from app.services import players, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
@@ -17,17 +18,22 @@ from app.services.core.paging import page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import exports
 from app.web import picker
-from app.web.access import Anyone, needs
+from app.web.access import Anyone, needs, page_router
 from app.web.links import redirect
 from app.web.visit import Done, Visit, saved
 
-router = APIRouter(prefix="/series")
+router = page_router("/series")
 MayEditSeries = Annotated[Visit, needs(Permission.EDIT_SERIES)]
 MayReopen = Annotated[Visit, needs(Permission.REWRITE_HISTORY)]
 
 
 class _When(Input):
     as_of: Day | None = None
+
+
+class _Columns(Input):
+    later_events: Id = 0
+    """How many of the last ones the grid passes over."""
 
 
 class _Entry(Input):
@@ -51,7 +57,8 @@ def show_series(series_id: PathId, visit: Anyone) -> Response:
             table=table,
             series=table.series,
             export=exports.series_table(table),
-            page=page_of(table.rows, visit.form.window(100)),
+            page=seasons.page_of_table(tx, table, visit.form.window(100)),
+            later_events=visit.form.usable(_Columns).later_events,
             may_change=may_change,
             entries=[each for each in seasons.points_of(tx, series_id) if not each.taken_back] if may_change else [],
             today=tx.today,
@@ -62,8 +69,9 @@ def show_series(series_id: PathId, visit: Anyone) -> Response:
 def show_scores(series_id: PathId, player_id: PathId, visit: Anyone) -> Response:
     with visit.reading() as tx:
         table, player = seasons.table(tx, series_id, visit.form.usable(_When).as_of), players.get(tx, player_id)
-        rows = seasons.rows_of(tx, table, player.id)
-    return visit.page("scores.html", series=table.series, player=player, rows=rows, export=exports.series_table(table))
+        rows = seasons.with_scores(tx, table, seasons.rows_of(tx, table, player.id))
+    pages = [(row, page_of(row.scores, visit.form.window(200))) for row in rows]
+    return visit.page("scores.html", series=table.series, player=player, rows=pages, export=exports.series_table(table))
 
 
 def _change(visit: Visit, series_id: int, action: Callable[[Writing], object]) -> Response:
@@ -84,10 +92,11 @@ def add_points(series_id: PathId, visit: MayEditSeries) -> Response:
 
 
 @router.post("/{series_id}/points/sheet")
+@takes_up_to(LIST_BYTES)
 def import_points(series_id: PathId, visit: MayEditSeries) -> Response:
     def read_and_add() -> Response:
         file, options = (
-            read_points(io.BytesIO(visit.form.upload(LIST_BYTES)[1])),
+            read_points(io.BytesIO(visit.form.upload(visit.request)[1])),
             visit.form.filled(seasons.PointsOptions),
         )
         return _change(visit, series_id, lambda tx: seasons.add_sheet(tx, series_id, file, options))

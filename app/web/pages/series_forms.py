@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from starlette.datastructures import ImmutableMultiDict
 
 from app.faults import InvalidError, fault
@@ -15,13 +15,14 @@ from app.services import clubs, events, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, parse
+from app.services.core.paging import Window
 from app.services.seasons import READY_RULES, NewSeries, Series, SeriesRule
 from app.tournament.points import places_text
-from app.web.access import needs
+from app.web.access import needs, page_router
 from app.web.form import Form, as_texts
 from app.web.visit import Done, Visit, saved
 
-router = APIRouter(prefix="/series")
+router = page_router("/series")
 MayEditSeries = Annotated[Visit, needs(Permission.EDIT_SERIES)]
 _STEP = re.compile(
     r"(\d{1,3})\.?(?: ?[-–] ?(\d{1,3})\.?)? ?[:=] ?(\d{1,6}(?:[.,]\d{1,6}(?![\d.]* ?[-–:=]))?)[,; ]*", re.ASCII
@@ -96,7 +97,8 @@ def _show(visit: Visit, series_id: int, *, with_table: bool = False) -> Response
             "series_form.html",
             series=series,
             values=_values(tx, series),
-            table=draft and seasons.table_of(tx, draft),
+            table=(table := draft and seasons.table_of(tx, draft)),
+            rows=table and seasons.page_of_table(tx, table, Window()).items,
             ready=[(key, label) for key, (label, _) in READY_RULES.items()],
             clubs=[club for club in clubs.everyone(tx) if visit.actor.acts_for(club.id)],
             events=_offered(tx, series),

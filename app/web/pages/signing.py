@@ -1,14 +1,15 @@
 """Sign in, sign out, and set a password."""
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.faults import InvalidError, fault
-from app.services.accounts import sign_in
-from app.web.access import Anyone
-from app.web.cookies import SESSION, set_cookie
+from app.http.readers import SESSION
+from app.services import accounts
+from app.web.access import Anyone, page_router
+from app.web.cookies import set_cookie
 from app.web.links import local_path, redirect
 
-router = APIRouter()
+router = page_router()
 
 
 @router.get("/sign-in")
@@ -33,26 +34,26 @@ def end_session(visit: Anyone) -> Response:
         if visit.hold:
             raise visit.hold
         with visit.archive.signing_in() as tx:
-            sign_in.sign_out(tx, visit.request.cookies[SESSION])
+            accounts.sign_out(tx, visit.request.cookies[SESSION])
     return set_cookie(visit.request, redirect("/", done="signed_out"), SESSION, "", 0)
 
 
 @router.get("/password/{link}")
 def show_password_form(link: str, visit: Anyone) -> Response:
     with visit.reading() as tx:
-        holder = sign_in.link_holder(tx, link)
-        sign_in.refuse_own_invitation(tx, visit.user, link)
-    return visit.page("password.html", name=holder.name, link=link, shortest=sign_in.SHORTEST_PASSWORD)
+        holder = accounts.link_holder(tx, link)
+        accounts.refuse_own_invitation(tx, visit.user, link)
+    return visit.page("password.html", name=holder.name, link=link, shortest=accounts.SHORTEST_PASSWORD)
 
 
 @router.post("/password/{link}")
 def set_password(link: str, visit: Anyone) -> Response:
     def choose() -> Response:
         with visit.reading() as tx:
-            sign_in.refuse_own_invitation(tx, visit.user, link)
+            accounts.refuse_own_invitation(tx, visit.user, link)
         if visit.form.text("password") != visit.form.text("repeat"):
             raise InvalidError(fault("passwords_differ", "The two passwords differ.", field="repeat"))
-        visit.begin(sign_in.set_password(visit.archive, link, visit.form.text("password"), visit.csrf.browser))
+        visit.begin(accounts.set_password(visit.archive, link, visit.form.text("password"), visit.csrf.browser))
         return redirect(visit.home, done="password")
 
     if visit.user and visit.hold:  # The form's first sending has signed the user in.

@@ -2,20 +2,20 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from app.http.addresses import PathId
 from app.services import clubs, events
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Id, Input, Merge, Why
-from app.web.access import needs
+from app.web.access import needs, page_router
 from app.web.links import redirect
 from app.web.pages.admin import show_clubs
 from app.web.pages.events import show_event
 from app.web.visit import Visit
 
-router = APIRouter()
+router = page_router()
 MayEditEvents = Annotated[Visit, needs(Permission.EDIT_EVENTS)]
 MayManageClubs = Annotated[Visit, needs(Permission.MANAGE_CLUBS)]
 

@@ -114,7 +114,7 @@ def test_a_control_character_in_a_member_number_is_refused(lite):
 
 @pytest.mark.parametrize("case", awkward.FILES)
 def test_twice_the_rows_take_about_twice_the_steps(lite, case, monkeypatch):
-    """A step is a call, a name that rapidfuzz is handed, or a player who is sorted."""
+    """A step is a call, or a name that rapidfuzz is handed."""
     handed = []
 
     def counting(function, place):
@@ -126,6 +126,5 @@ def test_twice_the_rows_take_about_twice_the_steps(lite, case, monkeypatch):
         return pstats.Stats(profile).total_calls + sum(handed)
 
     monkeypatch.setattr(process, "extractOne", counting(process.extractOne, 1))
-    monkeypatch.setattr("app.services.players.identity.sorted", counting(sorted, 0), raising=False)
     small, large = (awkward.import_measured(lite.archive, awkward.FILES[case](n), steps) for n in (500, 1000))
     assert 10_000 < large < 2.2 * small

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import segno
 
-from app.services.accounts import sign_in
+from app.services import accounts
 from app.services.core.actors import OPERATOR
 from tests.support.client import Api, codes, in_process
 from tests.support.inspecting import everything_stored
@@ -119,6 +119,6 @@ def test_on_postgresql_signing_in_does_not_wait_for_the_ledger(new_database):
     with in_process(new_database("postgresql"), lock_wait_seconds=3) as api, ThreadPoolExecutor() as pool:
         Visitor(api).as_user(api)
         with api.archive.writing(OPERATOR):
-            session = pool.submit(sign_in.sign_in, api.archive, "chief", PASSWORD, "").result()
+            session = pool.submit(accounts.sign_in, api.archive, "chief", PASSWORD, "").result()
         with api.archive.reading() as tx:
-            assert sign_in.session_holder(tx, session).name == "chief"
+            assert accounts.session_holder(tx, session).name == "chief"

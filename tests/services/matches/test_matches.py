@@ -4,8 +4,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from app.rules.facts import LABELS
 from app.web.words import FIELDS
-from tests.support.client import codes
+from tests.support.client import codes, in_process
 
 SHEET = [
     {"won_by": "loser", "points": 3},
@@ -186,6 +187,7 @@ def test_an_opening_balance_covers_everything_before_it(api):
     assert api.patch("/players/1", 409, opening=late)["code"] == "opening_conflict"
 
 
+LABEL_VALUES = {"text": "Blåsalen", "whole": 12, "flag": True}
 EVERY_FIELD = {
     "played_on": "2025-03-01",
     "played_at": "19:30",
@@ -194,10 +196,8 @@ EVERY_FIELD = {
     "loser_score": 1,
     "outcome": "played",
     "rated": False,
-    "round": "2",
     "event_id": 1,
-    "class": "A",
-    "stage": "main",
+    **{each.name: LABEL_VALUES[each.kind] for each in LABELS},
     "games": [{"won_by": "winner", "points": 1}, {"won_by": "winner", "points": 2}],
     "start_score": {"winner": 0, "loser": 1},
 }
@@ -216,3 +216,14 @@ def test_every_field_that_can_be_sent_comes_back_and_is_logged(api):
 
 def test_24_00_is_no_time_of_day_on_any_python(lite):
     assert lite.match(*lite.players("Anne", "Brit"), status=422, played_at="24:00")["code"] == "invalid_time"
+
+
+@pytest.mark.parametrize("label", LABELS, ids=lambda each: each.name)
+def test_every_label_reaches_the_api_the_search_the_export_and_the_imports(label, api, new_database):
+    value = LABEL_VALUES[label.kind]
+    assert api.match(1, 2, **{label.name: value})[label.name] == value
+    assert len(api.get("/matches", q="blåsal")["items"]) == (label.kind == "text")
+    for path, query in (("/exports/matches.csv", {}), ("/exports/matches.csv", {"lang": "nb"}), ("/matches", {})):
+        with in_process(new_database("sqlite")) as other:
+            other.load(api.download(path, **query).content)
+            assert other.get("/matches/1")[label.name] == value

@@ -26,7 +26,8 @@ PASSING = {
     "password_links",
     "sign_in_attempts",
     "uploads",
-    "sent_forms",
+    "appearances",
+    "placed_events",
     "known_browsers",
     "backup_failures",
 }

@@ -79,7 +79,7 @@ def test_a_search_finds_nothing_in_any_table_page_file_or_new_backup(api, kind):
     filled = {
         f"{table}.{name}" for table in rows for row in rows[table] for name in row if TRACE.search(str(row[name]))
     }
-    assert marked - filled == {"idempotency_keys.answer", "sent_forms.answer"}, "Fill each new field of text above."
+    assert marked - filled == {"retries.answer"}, "Fill each new field of text above."
 
     api.post("/players/1/anonymise", 200, reason=BOTH)
     places = {f"table {name}": str(rows) for name, rows in all_rows(api.archive).items()}

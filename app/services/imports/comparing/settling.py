@@ -11,16 +11,16 @@ from app.faults import Fault, fault, refuse_errors, warning
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import LISTED
 from app.formats.sheets.results import Result
+from app.rules.facts import facts_of
 from app.services import matches
 from app.services.core.archive import Writing
 from app.services.events import Event
-from app.services.imports import edits, overlap
-from app.services.imports.lines import EditedRow, ListedRow, MissingMatch, ResultLine
-from app.services.imports.player_lookup import PlayerLookup
+from app.services.imports.comparing import edits, overlap
+from app.services.imports.comparing.lines import EditedRow, ListedRow, MissingMatch, ResultLine
 from app.services.imports.reading import ImportOptions
-from app.services.imports.results import Days
-from app.services.ledger.order import second_of
-from app.services.players.identity import KnownPlayer
+from app.services.imports.storing.results import Days
+from app.services.ledger import second_of
+from app.services.players import KnownPlayer, PlayerLookup
 
 
 class Settlement:
@@ -38,7 +38,7 @@ class Settlement:
         self._tx, self._options = tx, options
         self._players = {who: found for who, found in lookup.meant.items() if isinstance(found, KnownPlayer)}
         self.ids = {who: player.id for who, player in self._players.items()}
-        self._days, self._forms = days, overlap.Forms(tx, self.ids, usual_event)
+        self._days, self._forms = days, overlap.CommonForms(tx, self.ids, usual_event)
         self._found = found = overlap.find(tx, days, self._forms, lookup.roster.by_id)
         self.adds_all = options.on_overlap == "add"
         changes = edits.Changes({}, [])
@@ -132,16 +132,9 @@ class Settlement:
                     played_second=second_of(new.played_at),
                     winner_id=winner,
                     loser_id=loser,
-                    length=new.length,
-                    winner_score=new.winner_score,
-                    loser_score=new.loser_score,
-                    outcome=new.outcome.value,
-                    rated=new.rated,
+                    **facts_of(new),
                     voided=new.voided,
-                    round=new.round,
                     event_id=event_ids.get(edit.row, old.event_id),
-                    event_class=new.event_class,
-                    stage=new.stage,
                     sheet=old.sheet if keeps_games and winner != old.loser_id else None,
                 ),
             )
@@ -185,8 +178,8 @@ class Settlement:
 
     def _doubts(self) -> Iterator[Fault]:
         accounted = self._found.used | self._old.keys()
-        for result in self._found.new if self._found.beside else ():
-            others = self._found.beside.get(overlap.pairing(self._forms.of_row(result)[0]), [])
+        for result in self._found.new if self._found.left_over else ():
+            others = self._found.left_over.get(overlap.pairing(self._forms.of_row(result)[0]), [])
             while others and others[-1] in accounted:
                 others.pop()
             if others and result.row not in self._edited:

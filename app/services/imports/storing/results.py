@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from datetime import date, time
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -16,13 +17,14 @@ from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import RowFaults
 from app.formats.sheets.results import Details, Result
 from app.names import label_key
+from app.rules.facts import facts_of
 from app.rules.result import check_date, check_length, check_score
 from app.services import ledger
 from app.services.core.archive import Writing
 from app.services.core.fields import parse
-from app.services.ledger.order import Place, counts, second_of
-from app.services.matches.checking import CheckedColumns, NewMatch, check_result
-from app.services.players.identity import KnownPlayer, check_pairing
+from app.services.ledger import Place, counts, second_of
+from app.services.matches import MatchReport, blank_match, check_result
+from app.services.players import KnownPlayer, check_pairing
 from app.tournament.rounds import Phase, read_round, read_rounds
 
 Days = dict[date, list[Result]]
@@ -73,14 +75,14 @@ def sound_days(
     return dict(days)
 
 
-def _with_games(d: Details) -> tuple[CheckedColumns, list[Fault]]:
+def _with_games(d: Details) -> tuple[MatchRow, list[Fault]]:
     """A row of a JSON file can have a scoresheet, which is checked as a posted one is."""
     try:
         sheet = {name: json.loads(text) for name, text in (("games", d.games), ("start_score", d.start_score)) if text}
     except (ValueError, RecursionError):
         raise InvalidError(fault("invalid_value", "This value has the wrong form.", field="games")) from None
     result = {"length": d.length, "outcome": d.outcome, "winner_score": d.winner_score, "loser_score": d.loser_score}
-    return check_result(parse(NewMatch, {"played_on": date.min, "winner": 0, "loser": 0} | result | sheet))
+    return check_result(parse(MatchReport, {"played_on": date.min, "winner": 0, "loser": 0} | result | sheet))
 
 
 def check_midnight(days: Days, warnings: RowFaults) -> None:
@@ -145,28 +147,11 @@ def _stage_and_round(d: Details) -> tuple[tuple[str, str, str], str | None]:
 
 def _template(tx: Writing, details: Details, import_id: int) -> MatchRow:
     """A match with these details, and with the `_OWN` columns left blank."""
-    scored = _with_games(details)[0] if details.games else None
-    return MatchRow(
-        id=0,
-        **tx.actor.as_reporter,
-        import_id=import_id,
-        played_on=date.min,
-        played_second=0,
-        winner_id=0,
-        loser_id=0,
-        event_id=None,
-        length=details.length,
-        winner_score=scored["winner_score"] if scored else details.winner_score,
-        loser_score=scored["loser_score"] if scored else details.loser_score,
-        outcome=details.outcome.value,
-        rated=details.rated,
-        voided=details.voided,
-        round=details.round,
-        event_class=details.event_class,
-        stage=details.stage,
-        sheet=scored["sheet"] if scored else None,
-        version=1,
-    )
+    match = replace(blank_match(tx.actor, import_id), **facts_of(details), voided=details.voided)
+    if details.games:
+        scored = _with_games(details)[0]
+        match.winner_score, match.loser_score, match.sheet = scored.winner_score, scored.loser_score, scored.sheet
+    return match
 
 
 def store(
@@ -195,6 +180,7 @@ def store(
     for batch in bulk.batches(rows()):
         bulk.insert(tx.db, t.matches, _OWN + _SHARED, batch)
         progress("Storing", len(batch), total)
+    tx.outdate_places(event_ids.values())
     if total >= bulk.BATCH:
         bulk.refresh_statistics(tx.db, t.matches, t.players)
     rated = [result for day in days.values() for result in day if counts(result.details)]

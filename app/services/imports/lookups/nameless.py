@@ -1,25 +1,26 @@
 """Know an anonymised player in an old sheet by the matches, so that the name need not be kept, nor comes back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from datetime import date
 
 from sqlalchemy import select
 
 from app.db import tables as t
-from app.faults import Fault
+from app.faults import Fault, warning
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.results import Result
+from app.names import name_key
 from app.services import players
 from app.services.core.archive import Reading
-from app.services.players.identity import KnownPlayer
+from app.services.players import KnownPlayer
 
 m, p = t.matches.c, t.players.c
 _Meeting = tuple[date, int, bool, int]
 """The day, the length, whether the player won, and the opponent: 0 for one who is unknown or anonymised too."""
 
 
-def recognise(
+def _recognised(
     tx: Reading, results: list[Result], meant: Mapping[WrittenPlayer, KnownPlayer | Fault]
 ) -> Iterator[tuple[WrittenPlayer, int, int, bool]]:
     """Each name whose rows are an anonymised player's matches: the player's id, the first such row, and if it is sure.
@@ -58,3 +59,20 @@ def recognise(
 
 def _has_played(tx: Reading, player_id: int, until: date) -> bool:
     return tx.db.scalar(select(m.id).where(players.plays_in([player_id]), m.played_on <= until).limit(1)) is not None
+
+
+def _about_nameless(name: str, is_sure: bool) -> Fault:
+    if is_sure:
+        return warning("anonymised", "A name in this row is taken as {name}, who has these matches.", name=name)
+    return warning("anonymised", "This row is like a match of {name}. Check that it is another match.", name=name)
+
+
+def recognise(tx: Reading, results: list[Result], lookup: players.PlayerLookup, choices: Container[str]) -> list[Fault]:
+    """Let `lookup` take each such name for its anonymised player, unless the name is chosen. Returns the warnings."""
+    warnings = []
+    for who, player_id, row, is_sure in _recognised(tx, results, lookup.meant):
+        if not (who.name and name_key(who.name) in choices):
+            player = lookup.roster.by_id[player_id]
+            warnings.append(_about_nameless(player.name, is_sure).at(row=row))
+            lookup.meant[who] = player if is_sure else lookup.meant[who]
+    return warnings

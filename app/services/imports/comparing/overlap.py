@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, select
 
@@ -19,17 +19,24 @@ from app.db import tables as t
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.results import Details, Result
 from app.names import label_key
+from app.rules.facts import FACTS, FURTHER_LABELS, public_name
 from app.rules.result import Outcome
 from app.services import events
 from app.services.core.archive import Reading, Writing
 from app.services.events import Event
-from app.services.imports import claims
-from app.services.ledger.order import time_of
-from app.services.players.identity import KnownPlayer
+from app.services.imports.comparing import claims
+from app.services.ledger import second_of, time_of
+from app.services.players import KnownPlayer
 from app.tournament.rounds import read_round
 
-Key = tuple[date, int, int, int]
-"""Day, winner, loser and length. A player who is new or anonymised is 0."""
+
+class Key(NamedTuple):
+    """What a row and its match must share. A player who is new or anonymised is 0."""
+
+    day: date
+    winner: int
+    loser: int
+    length: int
 
 
 class Marks(NamedTuple):
@@ -45,13 +52,15 @@ class Marks(NamedTuple):
     outcome: str
     rated: bool
     voided: bool
+    further_labels: tuple[object, ...]
 
     @property
-    def telling(self) -> frozenset[int]:
+    def identifying(self) -> frozenset[int]:
+        """Which of the first six are given."""
         return frozenset(place for place in range(6) if self[place] is not None)
 
 
-class Form(NamedTuple):
+class StoredForm(NamedTuple):
     """A stored match as it is, or as it once was."""
 
     match_id: int
@@ -61,11 +70,11 @@ class Form(NamedTuple):
     event_id: int | None = None
 
 
-Pool = dict[Key, dict[frozenset[int], list[Form]]]
+Pool = dict[Key, dict[frozenset[int], list[StoredForm]]]
 m, a = t.matches.c, t.audit.c
 
 
-class Forms:
+class CommonForms:
     """Puts rows and stored matches in one shape, so that they can be compared."""
 
     def __init__(self, tx: Reading, ids: Mapping[WrittenPlayer, int], usual_event: Event | str | None = None) -> None:
@@ -106,50 +115,47 @@ class Forms:
             outcome=d.outcome,
             rated=d.rated,
             voided=d.voided,
+            further_labels=tuple(
+                label_key(x) if isinstance(x, str) else x for x in (getattr(d, y.attribute) for y in FURTHER_LABELS)
+            ),
         )
 
-    def _work_out_marks(self, at: time | None, details: Details) -> Marks:
-        marks = self._work_out_row_marks(at, details)
-        return marks if details.event_id else marks._replace(event=None)
+    def _work_out_marks(self, second: int, event_id: int | None, voided: bool, *facts: Any) -> Marks:
+        details = Details(**dict(zip(FACTS, facts, strict=True)), voided=voided, event_id=event_id)
+        marks = self._work_out_row_marks(time_of(second), details)
+        return marks if event_id else marks._replace(event=None)
 
     def of_row(self, r: Result) -> tuple[Key, Marks]:
-        return (r.day, self._ids[r.winner], self._ids[r.loser], r.details.length), self._row_marks(r.at, r.details)
+        return Key(r.day, self._ids[r.winner], self._ids[r.loser], r.details.length), self._row_marks(r.at, r.details)
 
-    def of_matches(self, *which: ColumnElement[bool], limit: int | None = None) -> Iterator[Form]:
-        query = select(
-            *(m.id, m.import_id, m.played_on, m.played_second, m.winner_id, m.loser_id, m.length, m.outcome),
-            *(m.winner_score, m.loser_score, m.rated, m.voided, m.round, m.event_class, m.stage, m.event_id),
-        )
-        rows = self._tx.db.execute(query.where(*which).order_by(m.id).limit(limit)).all()
-        for row in rows:
-            match_id, import_id, day, second, winner, loser, length, outcome, points, other_points = row[:10]
-            rated, voided, round_, event_class, stage, event_id = row[10:]
-            ending = length, Outcome(outcome), points, other_points
-            details = Details(*ending, rated, voided, round_, None, event_class, stage, event_id)
-            key = day, self._player(winner), self._player(loser), length
-            yield Form(match_id, key, self._marks(time_of(second), details), import_id, event_id)
+    def of_matches(self, *which: ColumnElement[bool], limit: int | None = None) -> Iterator[StoredForm]:
+        own = m.id, m.import_id, m.played_on, m.winner_id, m.loser_id, m.length, m.played_second, m.event_id
+        query = select(*own, m.voided, *(m[name] for name in FACTS)).where(*which).order_by(m.id).limit(limit)
+        for match_id, import_id, day, winner, loser, length, second, event_id, *rest in bulk.plain_rows(
+            self._tx.db, query
+        ):
+            key = Key(day, self._player(winner), self._player(loser), length)
+            yield StoredForm(match_id, key, self._marks(second, event_id, *rest), import_id, event_id)
 
-    def of_state(self, match_id: int, was: t.Json, by_id: Mapping[int, KnownPlayer]) -> Form:
+    def of_state(self, match_id: int, was: t.Json, by_id: Mapping[int, KnownPlayer]) -> StoredForm:
         """From the audit log."""
         winner, loser = (self._player(by_id[was[side]].id) if was[side] in by_id else 0 for side in ("winner", "loser"))
-        ending = was["length"], Outcome(was["outcome"]), was["winner_score"], was["loser_score"]
-        labels = was["round"], None, was["class"], was["stage"], was["event_id"]
-        details = Details(*ending, was["rated"], was["voided"], *labels)
-        at = time.fromisoformat(was["played_at"]) if was["played_at"] else None
-        key = date.fromisoformat(was["played_on"]), winner, loser, was["length"]
-        return Form(match_id, key, self._marks(at, details), None, was["event_id"])
+        second = second_of(time.fromisoformat(was["played_at"]) if was["played_at"] else None)
+        marks = self._marks(second, was["event_id"], was["voided"], *(was.get(public_name(name)) for name in FACTS))
+        key = Key(date.fromisoformat(was["played_on"]), winner, loser, was["length"])
+        return StoredForm(match_id, key, marks, None, was["event_id"])
 
 
 @dataclass(slots=True)
 class Overlap:
     stored: dict[int, int] = field(default_factory=dict)
     """The match that each overlapping row equals."""
-    differing: dict[int, Form] = field(default_factory=dict)
+    differing: dict[int, StoredForm] = field(default_factory=dict)
     """Those of the rows that say something else, or more, than their match has ever said."""
-    earlier: dict[int, list[Form]] = field(default_factory=dict)
+    earlier: dict[int, list[StoredForm]] = field(default_factory=dict)
     """What each match was before it was changed by hand."""
     new: list[Result] = field(default_factory=list)
-    beside: dict[tuple[date, frozenset[int]], list[int]] = field(default_factory=lambda: defaultdict(list))
+    left_over: dict[tuple[date, frozenset[int]], list[int]] = field(default_factory=lambda: defaultdict(list))
     """Matches that were not found among the rows of their day, by the day and the two players."""
     added_by: Counter[int | None] = field(default_factory=Counter)
     """How many of the equalled matches each import had added."""
@@ -157,17 +163,18 @@ class Overlap:
 
 
 def pairing(key: Key) -> tuple[date, frozenset[int]]:
-    day, winner, loser, _ = key
-    return day, frozenset((winner, loser))
+    return key.day, frozenset((key.winner, key.loser))
 
 
-def find(tx: Reading, days: Mapping[date, Sequence[Result]], forms: Forms, by_id: Mapping[int, KnownPlayer]) -> Overlap:
+def find(
+    tx: Reading, days: Mapping[date, Sequence[Result]], forms: CommonForms, by_id: Mapping[int, KnownPlayer]
+) -> Overlap:
     """Matches as they are go first. Then a match that was changed by hand accounts for the row that it once was."""
     by_hand, voided_by_import = _history(tx, forms, by_id)
     found, former_names = Overlap(earlier=by_hand), events.former_names(tx)
     earlier = [form for each in by_hand.values() for form in each]
 
-    def note(pairs: Iterable[tuple[Result, Form]]) -> None:
+    def note(pairs: Iterable[tuple[Result, StoredForm]]) -> None:
         for result, form in pairs:
             found.added_by[form.import_id] += 1
             marks = forms.of_row(result)[1]
@@ -188,7 +195,7 @@ def find(tx: Reading, days: Mapping[date, Sequence[Result]], forms: Forms, by_id
                 if form.event_id in former_names:
                     earlier.append(form)
                 if pairing(form.key) in wanted:
-                    found.beside[pairing(form.key)].append(form.match_id)
+                    found.left_over[pairing(form.key)].append(form.match_id)
     earlier += [
         form._replace(marks=form.marks._replace(event=name))
         for form in earlier
@@ -199,26 +206,18 @@ def find(tx: Reading, days: Mapping[date, Sequence[Result]], forms: Forms, by_id
     return found
 
 
-def stored_rows(
-    tx: Reading,
-    days: Mapping[date, Sequence[Result]],
-    ids: Mapping[WrittenPlayer, int],
-    by_id: Mapping[int, KnownPlayer],
-) -> dict[int, int]:
-    """The stored match that each overlapping row equals."""
-    return find(tx, days, Forms(tx, ids), by_id).stored
-
-
 # A match that was voided by hand must not come back with next month's sheet. One of an undone import may.
 _STANDS = ~m.voided | claims.IS_HELD
 
 
-def _history(tx: Reading, forms: Forms, by_id: Mapping[int, KnownPlayer]) -> tuple[dict[int, list[Form]], set[int]]:
+def _history(
+    tx: Reading, forms: CommonForms, by_id: Mapping[int, KnownPlayer]
+) -> tuple[dict[int, list[StoredForm]], set[int]]:
     """What matches were before someone changed them by hand, and the matches that an import has voided.
 
     A change by an import means that the sheet has moved on, so it ends the earlier forms.
     """
-    earlier: dict[int, list[Form]] = defaultdict(list)
+    earlier: dict[int, list[StoredForm]] = defaultdict(list)
     voided = set()
     query = select(m.id, m.import_id, a.import_id, a.before, a.after).join_from(
         t.audit, t.matches, m.id == a.subject_id
@@ -234,13 +233,15 @@ def _history(tx: Reading, forms: Forms, by_id: Mapping[int, KnownPlayer]) -> tup
     return dict(earlier), voided
 
 
-def _says_more(marks: Marks, form: Form) -> bool:
+def _says_more(marks: Marks, form: StoredForm) -> bool:
     """A typed match often lacks what a sheet has, so only a clash counts there."""
-    pairs = zip(marks, form.marks, strict=True)
+    pairs = zip(*((*each[:-1], *each.further_labels) for each in (marks, form.marks)), strict=True)
     return any(ours not in (None, theirs) and (form.import_id or theirs is not None) for ours, theirs in pairs)
 
 
-def _pair_off(rows: list[Result], stored: list[Form], forms: Forms, found: Overlap) -> Iterator[tuple[Result, Form]]:
+def _pair_off(
+    rows: list[Result], stored: list[StoredForm], forms: CommonForms, found: Overlap
+) -> Iterator[tuple[Result, StoredForm]]:
     """The very same go first, and then those that do not conflict: first with the same `rated`, then with either."""
     same = defaultdict(list)
     for form in reversed(stored):
@@ -257,7 +258,7 @@ def _pair_off(rows: list[Result], stored: list[Form], forms: Forms, found: Overl
                     break
 
 
-def _take(choices: list[Form], result: Result, found: Overlap) -> Form | None:
+def _take(choices: list[StoredForm], result: Result, found: Overlap) -> StoredForm | None:
     while choices:
         if (form := choices.pop()).match_id not in found.used:
             found.used.add(form.match_id)
@@ -269,17 +270,17 @@ def _take(choices: list[Form], result: Result, found: Overlap) -> Form | None:
 class _Alike:
     """Finds the matches that do not conflict with a row by look-up, however many share its key."""
 
-    def __init__(self, stored: Iterable[Form]) -> None:
+    def __init__(self, stored: Iterable[StoredForm]) -> None:
         self.pool: Pool = defaultdict(lambda: defaultdict(list))
-        self._indexes: dict[object, dict[object, list[Form]]] = {}
+        self._indexes: dict[object, dict[object, list[StoredForm]]] = {}
         for form in stored:
-            self.pool[form.key][form.marks.telling].append(form)
+            self.pool[form.key][form.marks.identifying].append(form)
 
-    def choices(self, key: Key, marks: Marks, *, by_rated: bool) -> Iterator[list[Form]]:
-        for telling, stored in self.pool.get(key, {}).items():
-            shared = tuple(sorted(telling & marks.telling))
-            if (index := self._indexes.get((key, telling, shared, by_rated))) is None:
-                index = self._indexes[key, telling, shared, by_rated] = defaultdict(list)
+    def choices(self, key: Key, marks: Marks, *, by_rated: bool) -> Iterator[list[StoredForm]]:
+        for identifying, stored in self.pool.get(key, {}).items():
+            shared = tuple(sorted(identifying & marks.identifying))
+            if (index := self._indexes.get((key, identifying, shared, by_rated))) is None:
+                index = self._indexes[key, identifying, shared, by_rated] = defaultdict(list)
                 for form in reversed(stored):
                     index[_compared(form.marks, shared, by_rated)].append(form)
             yield index.get(_compared(marks, shared, by_rated), [])

@@ -15,8 +15,8 @@ from sqlalchemy import func, select
 from app.db import tables as t
 from app.formats.sheets.results import Result
 from app.services.core.archive import Reading
-from app.services.imports import claims
-from app.services.imports.overlap import Form, Forms, Key, Marks, Overlap, pairing
+from app.services.imports.comparing import claims
+from app.services.imports.comparing.overlap import CommonForms, Key, Marks, Overlap, StoredForm, pairing
 
 _WHOLE = 0.8
 """A file with this share of an import's matches is the same sheet, even where its first or last days are gone."""
@@ -25,12 +25,12 @@ m = t.matches.c
 
 _LIKENESSES: tuple[Callable[[Key, Marks], object], ...] = (
     lambda key, marks: (key, marks.at, marks.round, marks.event),
-    lambda key, marks: (pairing(key), key[3], marks.at, marks.round, marks.event),
+    lambda key, marks: (pairing(key), key.length, marks.at, marks.round, marks.event),
     lambda key, _: key,
-    lambda key, _: (pairing(key), key[3]),
-    lambda key, _: (pairing(key), key[1]),
-    lambda key, marks: (key[0], key[1], key[3], marks),
-    lambda key, marks: (key[0], key[2], key[3], marks),
+    lambda key, _: (pairing(key), key.length),
+    lambda key, _: (pairing(key), key.winner),
+    lambda key, marks: (key.day, key.winner, key.length, marks),
+    lambda key, marks: (key.day, key.loser, key.length, marks),
 )
 """What a row and a match must share, surest first: the pair with the length or the winner, or all but one name."""
 
@@ -42,10 +42,12 @@ class Changes:
     missing: list[int]
 
 
-def find(tx: Reading, found: Overlap, forms: Forms, period: tuple[date, date], *, has_faulty_rows: bool) -> Changes:
+def find(
+    tx: Reading, found: Overlap, forms: CommonForms, period: tuple[date, date], *, has_faulty_rows: bool
+) -> Changes:
     """A match that seems to have left may be one of the faulty rows, so then nothing is taken to have left."""
     edited = {row: form.match_id for row, form in found.differing.items()}
-    gone: dict[int, Form] = {}
+    gone: dict[int, StoredForm] = {}
     for left in () if has_faulty_rows else _left_from_repeated_imports(tx, found, forms, period):
         gone |= {form.match_id: form for form in left}
     present = [gone[match_id] for match_id in sorted(gone)]
@@ -55,8 +57,8 @@ def find(tx: Reading, found: Overlap, forms: Forms, period: tuple[date, date], *
 
 
 def _left_from_repeated_imports(
-    tx: Reading, found: Overlap, forms: Forms, period: tuple[date, date]
-) -> Iterator[list[Form]]:
+    tx: Reading, found: Overlap, forms: CommonForms, period: tuple[date, date]
+) -> Iterator[list[StoredForm]]:
     if not found.used:
         return
     used, runs = sorted(found.used), claims.standing(tx)
@@ -73,14 +75,14 @@ def _left_from_repeated_imports(
         left = [form for form in forms.of_matches(*which, limit=most) if form.match_id not in found.used]
         moved = _moved_days(left, found.new, forms)
         if repeated < _WHOLE * size:
-            left = [form for form in left if form.key[0] in moved or _has_been_within(period, form, found)]
-        unmoved = [form for form in left if form.key[0] not in moved]
+            left = [form for form in left if form.key.day in moved or _has_been_within(period, form, found)]
+        unmoved = [form for form in left if form.key.day not in moved]
         if len(unmoved) <= repeated or len(unmoved) <= repeated + 2 * len(_pair_off(found.new, unmoved, forms)):
             yield left
 
 
-def _has_been_within(period: tuple[date, date], form: Form, found: Overlap) -> bool:
-    return any(period[0] <= each.key[0] <= period[1] for each in [form, *found.earlier.get(form.match_id, ())])
+def _has_been_within(period: tuple[date, date], form: StoredForm, found: Overlap) -> bool:
+    return any(period[0] <= each.key.day <= period[1] for each in [form, *found.earlier.get(form.match_id, ())])
 
 
 def _evenings(results: Iterable[tuple[Key, Marks]]) -> dict[date, frozenset[object]]:
@@ -91,26 +93,26 @@ def _evenings(results: Iterable[tuple[Key, Marks]]) -> dict[date, frozenset[obje
     return {day: frozenset(counts.items()) for day, counts in by_day.items()}
 
 
-def _moved_days(stored: list[Form], rows: list[Result], forms: Forms) -> dict[date, date]:
+def _moved_days(stored: list[StoredForm], rows: list[Result], forms: CommonForms) -> dict[date, date]:
     """The days whose matches stand in the file under another date, all of them and no others."""
     written = {results: day for day, results in _evenings(map(forms.of_row, rows)).items()} if stored else {}
     evenings = _evenings((form.key, form.marks) for form in stored)
     return {day: written[results] for day, results in evenings.items() if written.get(results, day) != day}
 
 
-def redated_evenings(tx: Reading, found: Overlap, forms: Forms) -> dict[date, date]:
+def redated_evenings(tx: Reading, found: Overlap, forms: CommonForms) -> dict[date, date]:
     """For a small file that repeats nothing: days of three matches or more that a recent import had on another date."""
     if found.used or len(found.new) > _RECENT:
         return {}
     recent = select(m.id).where(m.import_id.is_not(None), ~m.voided).order_by(m.id.desc()).limit(_RECENT)
     stored = list(forms.of_matches(m.id.in_(recent.correlate(None))))
-    sizes = Counter(form.key[0] for form in stored)
+    sizes = Counter(form.key.day for form in stored)
     return {was: now for was, now in _moved_days(stored, found.new, forms).items() if sizes[was] >= 3}
 
 
-def _pair_off(rows: list[Result], gone: list[Form], forms: Forms) -> dict[int, int]:
+def _pair_off(rows: list[Result], gone: list[StoredForm], forms: CommonForms) -> dict[int, int]:
     paired: dict[int, int] = {}
-    days = {form.key[0] for form in gone}
+    days = {form.key.day for form in gone}
     rows = [result for result in rows if result.day in days]
     for likeness in _LIKENESSES:
         taken, alike = set(paired.values()), defaultdict(list)

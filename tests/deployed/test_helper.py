@@ -1,4 +1,4 @@
-"""The lane's bounds, by counting. The helper is paused with a signal, which makes any job as slow as a test needs."""
+"""The helper's bounds, by counting. It is paused with a signal, which makes any job as slow as a test needs."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from app.http.lane import PLACES
+from app.http.helper_pool import PLACES
 from tests.support.inspecting import metric
 from tests.support.processes import family_of, wait_until
 
@@ -19,12 +19,21 @@ SHEET = "date,winner,loser,length\n" + "2025-03-01,Anne,Brit,7\n" * 4000
 @pytest.fixture
 def held(kind, new_database, serve):
     """A server whose helper stands still."""
-    server, api = serve(new_database(kind))
+    server, api = serve(new_database(kind), helper=True)
     api.load(SHEET)
     api.download("/exports/matches.csv")
-    (server.helper,) = family_of(server.process.pid)[1:]
+    server.helper = helper_of(server)
     os.kill(server.helper, signal.SIGSTOP)
     return server, api
+
+
+def helper_of(server):
+    """Python's resource tracker may be a child too."""
+    for pid in family_of(server.process.pid)[1:]:
+        with suppress(OSError):
+            if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                return pid
+    return None
 
 
 def ask(server, path, token=None):
@@ -46,7 +55,7 @@ def open_files(pid):
     return sum(name.endswith("(deleted)") for name in names)
 
 
-def test_a_full_lane_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_first(held):
+def test_a_full_queue_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_first(held):
     server, api = held
     editor = api.user("editor")
     waiting = []
@@ -62,7 +71,7 @@ def test_a_full_lane_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_firs
 
     assert [api.http.get(path).status_code for path in ("/healthz", "/", "/api/v1/exports/matches.csv")] == [200] * 3
     assert api.match("Brit", "Anne")["id"] == 4001
-    assert len(list(Path(f"/proc/{server.process.pid}/task").iterdir())) < 30
+    assert len(list(Path(f"/proc/{server.process.pid}/task").iterdir())) < 30, "A waiting request holds no thread."
 
     os.kill(server.helper, signal.SIGTERM)  # As systemd does when it stops the service.
     os.kill(server.helper, signal.SIGCONT)
@@ -82,16 +91,20 @@ def test_work_that_nobody_waits_for_is_dropped_and_a_dead_helper_is_replaced(hel
     wait_until(lambda: metric(api, "nbf_lane_queue") == 7, "they wait")
     for each in leaving:
         each.close()
-    wait_until(lambda: family_of(server.process.pid)[1:] == [], "the helper is stopped")
-    assert (metric(api, "nbf_lane_jobs_total", outcome="dropped"), open_files(server.process.pid)) == (8, 0)
+    wait_until(lambda: helper_of(server) not in (None, server.helper), "the helper is replaced")
+    assert metric(api, "nbf_lane_jobs_total", outcome="dropped") == 8
+    assert open_files(server.process.pid) == 0
 
     assert len(api.download("/exports/matches.csv").text.splitlines()) == 4002
-    os.kill(helper := family_of(server.process.pid)[1], signal.SIGSTOP)
+    os.kill(helper := helper_of(server), signal.SIGSTOP)
     running, queued = ask(server, past(0)), ask(server, past(1))
     wait_until(lambda: metric(api, "nbf_lane_queue") == 1, "one waits")
     os.kill(helper, signal.SIGKILL)
     assert sorted(each.getresponse().status for each in (running, queued)) == [200, 503]
-    helper = family_of(server.process.pid)[1]
+    os.kill(idle := helper_of(server), signal.SIGKILL)
+    wait_until(lambda: not Path(f"/proc/{idle}").exists(), "the idle helper is gone")
+    assert ask(server, past(2)).getresponse().status == 200
+    helper = helper_of(server)
     server.process.terminate()
     server.process.wait(60)
     assert (Path(f"/proc/{helper}").exists(), "Traceback" in server.output) == (False, False)

@@ -27,7 +27,7 @@ class RememberedName:
     club_id: int | None
 
 
-def owned_by(tx: Reading, reader: Actor) -> list[RememberedName]:
+def remembered_names(tx: Reading, reader: Actor) -> list[RememberedName]:
     """The club's own. An admin sees every club's."""
     reader.authorise(Permission.IMPORT_FILES)
     query = select(n.id, n.name, n.player_id, t.players.c.name, n.reporter_club_id, n.reporter_id)
@@ -42,10 +42,10 @@ def owned_by(tx: Reading, reader: Actor) -> list[RememberedName]:
 
 def in_force(tx: Reading, importer: Actor) -> dict[str, RememberedName]:
     """By the key of the name."""
-    return {name_key(each.name): each for each in owned_by(tx, importer) if each.club_id == importer.club_id}
+    return {name_key(each.name): each for each in remembered_names(tx, importer) if each.club_id == importer.club_id}
 
 
-def keep(tx: Writing, answers: Mapping[str, int | None]) -> None:
+def remember_names(tx: Writing, answers: Mapping[str, int | None]) -> None:
     """Each name's player, or None for a name that now means a player of its own. The import's entry logs it."""
     known = in_force(tx, tx.actor) if answers else {}
     # Neither a player who was not added after all, nor an anonymised one, whose name must not come back.
@@ -64,12 +64,12 @@ def keep(tx: Writing, answers: Mapping[str, int | None]) -> None:
             tx.add(RememberedNameRow(0, **tx.actor.as_reporter, import_id=tx.import_id, name=name, player_id=player_id))
 
 
-def forget(tx: Writing, name_id: int) -> RememberedName:
+def forget_name(tx: Writing, name_id: int) -> RememberedName:
     tx.actor.authorise(Permission.IMPORT_FILES)
     unknown = fault("unknown_name", "There is no remembered name with id {id}.", id=name_id)
     row = tx.stored(RememberedNameRow, name_id, unknown)
     tx.actor.require_owner(row.reporter_id, row.reporter_club_id)
-    forgotten = next(each for each in owned_by(tx, tx.actor) if each.id == name_id)
+    forgotten = next(each for each in remembered_names(tx, tx.actor) if each.id == name_id)
     tx.db.execute(t.remembered_names.delete().where(n.id == name_id))
     audit.note(tx, Action.FORGET_NAME, "player", row.player_id, before={"aliases": [row.name]}, after={"aliases": []})
     return forgotten

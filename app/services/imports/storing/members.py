@@ -17,12 +17,10 @@ from app.services import clubs, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Input, Rating, parse
-from app.services.imports import player_changes
-from app.services.imports.player_changes import ChangeKind, PlayerChange
-from app.services.imports.player_lookup import PlayerLookup
 from app.services.imports.reading import ImportOptions
-from app.services.players.identity import KnownPlayer
-from app.services.players.membership import check_history
+from app.services.imports.storing import player_changes
+from app.services.imports.storing.player_changes import ChangeKind, PlayerChange
+from app.services.players import KnownPlayer, PlayerLookup, check_history
 
 
 class _Figures(Input):
@@ -31,7 +29,7 @@ class _Figures(Input):
 
 
 @dataclass(slots=True)
-class Entry:
+class MemberRow:
     """What one row adds: columns for the player, a club by name, and aliases."""
 
     row: int
@@ -48,15 +46,15 @@ class Entry:
 
 
 class _Checker:
-    def __init__(self, tx: Writing, cast: PlayerLookup, options: ImportOptions) -> None:
+    def __init__(self, tx: Writing, lookup: PlayerLookup, options: ImportOptions) -> None:
         self.tx, self.options, self.moved = tx, options, players.former_clubs(tx)
         self.club_ids = clubs.ids_by_name(tx)
         self.stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(t.players))}
-        self.alias_owners = dict(cast.roster.by_alias)
-        self.number_holders = dict(cast.roster.by_number)
+        self.alias_owners = dict(lookup.roster.by_alias)
+        self.number_holders = dict(lookup.roster.by_number)
         self.first_rows: dict[int, int] = {}
 
-    def check(self, member: Member, entry: Entry) -> Iterator[Fault]:
+    def check(self, member: Member, entry: MemberRow) -> Iterator[Fault]:
         tx, player = self.tx, entry.player
         if (first := self.first_rows.setdefault(player.id, member.row)) != member.row:
             yield fault(
@@ -96,13 +94,13 @@ class _Checker:
         history = [players.NewFormerClub(club_id=None, until=until) for until, _ in member.former_clubs]
         yield from check_history(tx, history)
 
-    def propose(self, entry: Entry, kind: ChangeKind, new: str) -> Iterator[Fault]:
+    def propose(self, entry: MemberRow, kind: ChangeKind, new: str) -> Iterator[Fault]:
         change = player_changes.proposed(self.tx, self.options, entry.row, self.stored[entry.player.id], kind, new)
         entry.changes.append(change)
         yield from filter(None, [player_changes.refusal(change, self.options)])
 
     def _fill_blanks(
-        self, member: Member, entry: Entry, row: PlayerRow, opening: players.Opening | None
+        self, member: Member, entry: MemberRow, row: PlayerRow, opening: players.Opening | None
     ) -> Iterator[Fault]:
         number = member.who.number
         if number and (holder := self.number_holders.setdefault(number, entry.player)) != entry.player:
@@ -139,29 +137,29 @@ class _Checker:
         return self.tx.db.scalar(select(t.players.c.id).where(t.players.c.member_number == number)) is not None
 
 
-def without_forgotten(members: list[Member], cast: PlayerLookup) -> tuple[list[Member], list[Fault]]:
+def without_forgotten(members: list[Member], lookup: PlayerLookup) -> tuple[list[Member], list[Fault]]:
     """An old list may have someone who is anonymised. Returns the others, and a warning for each such row."""
     left_out = warning(
         "anonymised",
         "This row is left out, because it has the name of a player who has been anonymised. "
         "If it is someone else, choose a new player for the name (player=NAME=new).",
     )
-    rows = {each.row for each in members if cast.meant[each.who] == players.forgotten_name()}
+    rows = {each.row for each in members if lookup.meant[each.who] == players.forgotten_name()}
     return [each for each in members if each.row not in rows], [left_out.at(row=row) for row in sorted(rows)]
 
 
 def sound_entries(
-    tx: Writing, members: list[Member], cast: PlayerLookup, faults: RowFaults, options: ImportOptions | None = None
-) -> list[Entry]:
+    tx: Writing, members: list[Member], lookup: PlayerLookup, faults: RowFaults, options: ImportOptions
+) -> list[MemberRow]:
     if any(member.opening or member.start_rating is not None for member in members):
         tx.actor.authorise(Permission.SET_OPENINGS)
-    checker, entries = _Checker(tx, cast, options or ImportOptions()), []
+    checker, entries = _Checker(tx, lookup, options), []
     for member in members:
-        player = cast.holder_under_another_name(member.who) or cast.meant[member.who]
+        player = lookup.holder_under_another_name(member.who) or lookup.meant[member.who]
         if isinstance(player, Fault):
             faults.add(member.row, player)
             continue
-        entry, is_renamed = Entry(member.row, player), player is not cast.meant[member.who]
+        entry, is_renamed = MemberRow(member.row, player), player is not lookup.meant[member.who]
         found = list(checker.propose(entry, "rename", member.who.name or "")) if is_renamed else []
         if is_renamed and not entry.changes[0].applied:  # The number may be a slip, so the row fills in nothing.
             club = member.club if checker.stored[player.id].club_id else None
@@ -173,7 +171,7 @@ def sound_entries(
     return entries
 
 
-def store(tx: Writing, entries: list[Entry], cast: PlayerLookup, import_id: int) -> dict[int, list[str]]:
+def store(tx: Writing, entries: list[MemberRow], lookup: PlayerLookup, import_id: int) -> dict[int, list[str]]:
     """Returns the columns that were filled in for each player stored earlier, which an undo clears."""
     named = (club for entry in entries for club in (entry.club, *(club for _, club in entry.former_clubs)))
     names = dict.fromkeys(filter(None, named))
@@ -182,7 +180,7 @@ def store(tx: Writing, entries: list[Entry], cast: PlayerLookup, import_id: int)
         if entry.club:
             entry.columns["club_id"] = club_ids[entry.club]
     new = {entry.player: entry.columns for entry in entries if entry.player.id < 0}
-    ids = cast.create(tx, import_id, new, new)
+    ids = lookup.create(tx, new, new)
     for entry in (each for each in entries if each.former_clubs):
         history = [
             players.NewFormerClub(club_id=club_ids.get(club or ""), until=day) for day, club in entry.former_clubs
@@ -198,8 +196,8 @@ def store(tx: Writing, entries: list[Entry], cast: PlayerLookup, import_id: int)
     return {player_id: list(columns) for player_id, columns in filled.items()}
 
 
-def alias_warnings(entries: list[Entry], cast: PlayerLookup) -> Iterator[Fault]:
+def alias_warnings(entries: list[MemberRow], lookup: PlayerLookup) -> Iterator[Fault]:
     for entry in entries:
         for alias in entry.aliases:
-            others = (each for each in cast.roster.named(alias) if each != entry.player)
+            others = (each for each in lookup.roster.named(alias) if each != entry.player)
             yield from (players.alias_is_a_name(alias, other).at(row=entry.row) for other in others)

@@ -2,72 +2,52 @@
 
 from dataclasses import dataclass, fields, replace
 from datetime import date
-from typing import Literal, Self
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict
 
 from app.formats.sheets.results import Result
 from app.names import label_key
-from app.rules.result import Outcome
+from app.rules.facts import LABELS, MatchFacts, facts_of
 from app.services.core.fields import TimeOfDay
-from app.services.ledger.order import time_of
+from app.services.ledger import time_of
 from app.services.matches import NamedMatch
 from app.tournament.rounds import read_round
 
 EditChoice = Literal["keep", "correct", "add"]
 
 
-@dataclass(frozen=True, slots=True)
-class ResultLine:
+@dataclass(kw_only=True)
+class ResultLine(MatchFacts):
+    __pydantic_config__ = ConfigDict(json_schema_serialization_defaults_required=True)
     played_on: date
     played_at: TimeOfDay | None
     winner: str
     loser: str
-    length: int
-    winner_score: int | None
-    loser_score: int | None
-    outcome: Outcome
-    rated: bool
     voided: bool
-    round: str | None
     event: str | None
-    event_class: str | None
-    stage: str | None
 
     @classmethod
     def of_row(cls, r: Result, winner: str, loser: str, event: str | None) -> Self:
-        d = r.details
-        result = d.length, d.winner_score, d.loser_score, d.outcome, d.rated, d.voided
-        return cls(r.day, r.at, winner, loser, *result, d.round, event, d.event_class, d.stage)
+        rest = facts_of(r.details, voided=r.details.voided, event=event)
+        return cls(played_on=r.day, played_at=r.at, winner=winner, loser=loser, **rest)
 
     @classmethod
     def of_match(cls, r: NamedMatch) -> Self:
-        result = r.length, r.winner_score, r.loser_score, Outcome(r.outcome), r.rated, r.voided
-        return cls(
-            r.played_on,
-            time_of(r.played_second),
-            r.winner_name,
-            r.loser_name,
-            *result,
-            r.round,
-            r.event,
-            r.event_class,
-            r.stage,
-        )
+        rest = facts_of(r, voided=r.voided, event=r.event, played_at=time_of(r.played_second))
+        return cls(played_on=r.played_on, winner=r.winner_name, loser=r.loser_name, **rest)
 
     def over(self, old: "ResultLine") -> Self:
         """This row as a correction of `old`. A blank cell erases nothing, and a label keeps its spelling."""
 
-        def label(ours: str | None, theirs: str | None) -> str | None:
-            return theirs if ours is None or (theirs and label_key(ours) == label_key(theirs)) else ours
+        def label(ours: Any, theirs: Any) -> Any:
+            return theirs if ours is None or (theirs and label_key(str(ours)) == label_key(str(theirs))) else ours
 
-        is_same_round = read_round(self.round) and read_round(self.round) == read_round(old.round)
-        new = replace(
-            self,
-            played_at=self.played_at or old.played_at,
-            round=old.round if is_same_round else label(self.round, old.round),
-            event=label(self.event, old.event),
-            event_class=label(self.event_class, old.event_class),
-            stage=label(self.stage, old.stage),
-        )
+        names = "event", *(each.attribute for each in LABELS)
+        labels = {name: label(getattr(self, name), getattr(old, name)) for name in names}
+        if read_round(self.round) and read_round(self.round) == read_round(old.round):
+            labels["round"] = old.round
+        new = replace(self, played_at=self.played_at or old.played_at, **labels)
         if self.winner_score is None and (self.winner, self.length, self.outcome) == (
             old.winner,
             old.length,

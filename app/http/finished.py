@@ -1,0 +1,44 @@
+"""An answer that is made once and sent to any number of clients, with an ETag that follows its content."""
+
+import os
+import weakref
+from collections.abc import AsyncIterator, Mapping
+from hashlib import sha256
+from typing import IO
+
+from anyio.lowlevel import checkpoint
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.helper import SMALL
+
+IS_HEAD = "nbf.is_head"
+"""In a scope whose HEAD has been turned into a GET."""
+
+
+class FinishedAnswer:
+    def __init__(self, body: bytes | IO[bytes], headers: Mapping[str, str], digest: str = "") -> None:
+        """A file needs its `digest`, and is closed when the last holder lets go."""
+        if isinstance(body, bytes):
+            self.size, digest = len(body), sha256(body).hexdigest()
+        else:
+            self.size = body.seek(0, os.SEEK_END)
+            weakref.finalize(self, body.close)
+        self._body, self._tag = body, {"ETag": f'"{digest[:32]}"'}
+        self._headers = {**headers, **self._tag, "Content-Length": str(self.size)}
+
+    def to(self, request: Request) -> Response:
+        known = request.headers.get("if-none-match", "").strip()
+        if known == "*" or self._tag["ETag"] in known:
+            return Response(None, 304, self._tag)
+        if request.scope.get(IS_HEAD):
+            return Response(None, 200, self._headers)
+        if isinstance(self._body, bytes):
+            return Response(self._body, 200, self._headers)
+        return StreamingResponse(self._blocks(self._body), 200, self._headers)
+
+    async def _blocks(self, file: IO[bytes]) -> AsyncIterator[bytes]:
+        for start in range(0, self.size, SMALL):
+            file.seek(start)
+            yield file.read(SMALL)
+            await checkpoint()

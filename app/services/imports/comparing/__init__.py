@@ -1,0 +1,1 @@
+"""Which rows are stored already, which are edits, and what becomes of each."""

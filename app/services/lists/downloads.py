@@ -1,0 +1,77 @@
+"""Each table that can be downloaded, from what its address says. The helper process runs these."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Any, NamedTuple
+
+from app.formats.tables.choosing import chosen
+from app.formats.tables.table import Table
+from app.language import LanguageCode, language
+from app.services import matches, players, seasons, tournaments
+from app.services.core.archive import Reading
+from app.services.core.fields import MAX_ID
+from app.services.lists import comparing, editions, event_reports, exports, formula_tables, rankings, reports
+
+
+class FileLayout(NamedTuple):
+    format: exports.FileFormat
+    lang: LanguageCode
+    columns: str | None = None
+    top: int | None = None
+
+
+def as_file(
+    tx: Reading, layout: FileLayout, table: Callable[..., Table], given: Any = (), named: Any = None
+) -> exports.Export:
+    return exports.render(
+        chosen(table(tx, *given, **named or {}), layout.columns, layout.top), layout.format, layout.lang
+    )
+
+
+def ranking(tx: Reading, /, search: str | None, **which: Any) -> Table:
+    return exports.ranking_table(rankings.narrowed(tx, rankings.ranking(tx, **which), search))
+
+
+def history(tx: Reading, player_id: int, which: matches.MatchFilter, top: int | None) -> Table:
+    entries = matches.history(tx, player_id, limit=min(top or MAX_ID, MAX_ID - 1), chosen=which).items
+    return exports.history_table(players.get(tx, player_id).name, entries)
+
+
+def edition(tx: Reading, edition_id: int) -> Table:
+    return exports.edition_table(*editions.frozen(tx, edition_id))
+
+
+def proof(tx: Reading, new: editions.NewEdition) -> Table:
+    return exports.proof_table(*editions.preview(tx, new))
+
+
+def club(tx: Reading, club_id: int, since: date | None, until: date | None) -> Table:
+    return exports.club_table(reports.club_table(tx, club_id, since, until))
+
+
+def event_report(tx: Reading, event_id: int) -> Table:
+    return exports.event_table(event_reports.event_report(tx, event_id))
+
+
+def event_results(tx: Reading, event_id: int) -> Table:
+    return exports.results_table(tournaments.draw_of(tx, event_id))
+
+
+def series(tx: Reading, series_id: int, as_of: date | None) -> Table:
+    return exports.series_table(seasons.table(tx, series_id, as_of))
+
+
+def gains(_: Reading, *axes: Any) -> Table:
+    return formula_tables.gains_table(reports.lookup_table(*axes))
+
+
+def chances(_: Reading, *axes: Any) -> Table:
+    return formula_tables.chances_table(formula_tables.chances(*axes))
+
+
+def comparison(tx: Reading, period: comparing.ScoredPeriod, lang: LanguageCode) -> Table:
+    return comparing.comparison_table(comparing.compare(tx, period), language(lang), period)
+
+
+def formula_ranking(tx: Reading, choice: comparing.FormulaChoice) -> Table:
+    return comparing.ranking_table(comparing.ranking(tx, choice))

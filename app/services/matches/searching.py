@@ -1,0 +1,115 @@
+"""Lists of matches: what can be asked for, and a page of them, newest first."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
+from sqlalchemy import ColumnElement, Select, bindparam, or_, select, union_all
+
+from app.db import bulk
+from app.db import tables as t
+from app.faults import BadValueError, fault
+from app.names import fold
+from app.rules.facts import LABELS
+from app.services import clubs, events, players
+from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Reading
+from app.services.core.fields import Day, Id, Label, Length, Name
+from app.services.core.paging import Page
+from app.services.ledger import END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place
+from app.services.matches.views import MATCHES, Match, RatedMatch, view
+from app.tournament.labels import key_of
+
+m = t.matches.c
+
+
+def _cursor(text: object) -> Place:
+    try:
+        if parts := re.fullmatch(r"(\d{4}-\d\d-\d\d)_(-1|\d{1,5})_(\d{1,9})", str(text)):
+            return Place(date.fromisoformat(parts[1]), int(parts[2]), int(parts[3]))
+    except ValueError:
+        pass
+    raise BadValueError(fault("invalid_value", "This is not a place in the list. Start from the first page."))
+
+
+Cursor = Annotated[Any, PlainValidator(_cursor), WithJsonSchema({"type": "string"})]
+"""Where the last page ended, as `next` gives it. It is read into a `Place`."""
+
+
+class MatchFilter(BaseModel):
+    """Which matches to list. Both days count."""
+
+    model_config = ConfigDict(validate_by_name=True)
+
+    player_id: Id | None = None
+    opponent_id: Id | None = None
+    event_id: Id | None = None
+    import_id: Id | None = None
+    since: Day | None = None
+    until: Day | None = None
+    q: Name | None = Field(default=None, description="A player, an event, a class, a stage or a round.")
+    club_id: Id | None = Field(default=None, description="A player was its member on the day.")
+    event_class: Label | None = Field(default=None, alias="class")
+    length: Length | None = None
+
+
+class MatchPage(MatchFilter):
+    before: Cursor = None
+
+
+def newest_query(conditions: Sequence[ColumnElement[bool]], *, of_player: bool) -> Select[*tuple[Any, ...]]:
+    """A player's wins and losses are two walks down an index, each as long as the page."""
+    newest = select(m.id).where(PLACE < GIVEN_PLACE, *conditions).order_by(*NEWEST_FIRST).limit(bindparam("limit"))
+    sides = [[side == bindparam("player")] for side in (m.winner_id, m.loser_id)] if of_player else [[]]
+    ids = union_all(*(select(newest.where(*side).correlate(None).subquery()) for side in sides))
+    return MATCHES.where(m.id.in_(ids)).order_by(*NEWEST_FIRST).limit(bindparam("limit"))
+
+
+def page_from(
+    tx: Reading, query: Select[*tuple[Any, ...]], player_id: int | None, before: Place | None, limit: int
+) -> Page[RatedMatch]:
+    found = tx.db.execute(query, (before or END)._asdict() | {"player": player_id, "limit": limit + 1})
+    rows = [RatedMatch.of(row) for row in found]
+    if len(rows) <= limit:
+        return Page(rows, None)
+    last = rows[limit - 1]
+    return Page(rows[:limit], {"before": f"{last.played_on}_{last.played_second}_{last.id}"})
+
+
+def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]:
+    conditions = [] if chosen.import_id is None else [m.import_id == chosen.import_id]
+    if chosen.event_id is not None:
+        conditions.append(m.event_id == (event.id if (event := events.find(tx, chosen.event_id)) else chosen.event_id))
+    conditions += [m.played_on >= chosen.since] if chosen.since else []
+    conditions += [m.played_on <= chosen.until] if chosen.until else []
+    for player_id in (each for each in (chosen.player_id, chosen.opponent_id) if each is not None):
+        conditions.append(players.plays_in([players.stored(tx, player_id).id]))
+    conditions += [m.length == chosen.length] if chosen.length else []
+    if chosen.club_id is not None:
+        club_id = clubs.get(tx, chosen.club_id).id
+        conditions.append(or_(*(players.was_member(side, club_id, m.played_on) for side in (m.winner_id, m.loser_id))))
+    if chosen.event_class:
+        known = tx.remember("classes", lambda: tx.db.scalars(select(m.event_class).distinct()).all())
+        conditions.append(m.event_class.in_([x for x in known if key_of(x) == key_of(chosen.event_class)]))
+    if search := chosen.q:
+        in_events = [each.id for each in events.newest_first(tx) if fold(search) in fold(each.name)]
+        spellings = {search, search.lower(), search.capitalize(), search.upper()}  # SQLite knows only A to Z's case.
+        texts = (m[label.attribute] for label in LABELS if label.kind == "text")
+        labels = (text.icontains(each, autoescape=True) for text in texts for each in spellings)
+        fitting = sorted(players.ids_fitting(tx, search))[: bulk.BATCH]
+        conditions.append(or_(players.plays_in(fitting), m.event_id.in_(in_events[: bulk.BATCH]), *labels))
+    return conditions
+
+
+def newest_first(tx: Reading, chosen: MatchFilter, limit: int, *, reported_by: Actor | None = None) -> Page[Match]:
+    """All matches that fit, with the voided and unrated ones. A `MatchPage` also says where to start."""
+    conditions = conditions_of(tx, chosen.model_copy(update={"player_id": None}))
+    if reported_by and not reported_by.may(Permission.CHANGE_ANY):
+        club_id = reported_by.club_id
+        conditions.append(m.reporter_club_id == club_id if club_id else m.reporter_id == reported_by.id)
+    player_id = None if chosen.player_id is None else players.stored(tx, chosen.player_id).id
+    query = newest_query(conditions, of_player=player_id is not None)
+    page = page_from(tx, query, player_id, chosen.before if isinstance(chosen, MatchPage) else None, limit)
+    return Page([view(row) for row in page.items], page.following)

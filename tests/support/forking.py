@@ -1,0 +1,56 @@
+"""The command in a process of its own, forked from one that has imported everything. That saves two seconds."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+
+def _run(arguments: Sequence[str], environment: Mapping[str, str], folder: Path, out: Path, errors: Path) -> None:
+    from app.cli import main
+
+    os.setsid()
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    for number, path in ((1, out), (2, errors)):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    sys.stdin = os.fdopen(0)
+    sys.argv, tempfile.tempdir = ["nbf-rating", *arguments], None
+    main()
+
+
+class Forked:
+    """Like `subprocess.Popen`, with the output going to files."""
+
+    def __init__(
+        self, arguments: Sequence[str], environment: Mapping[str, str], folder: Path, out: Path, errors: Path
+    ) -> None:
+        (context := multiprocessing.get_context("forkserver")).set_forkserver_preload(["tests.support.preloaded"])
+        for path in (out, errors):
+            path.write_bytes(b"")
+        self._process = context.Process(target=_run, args=(arguments, environment, folder, out, errors))
+        self._process.start()
+        self.pid = self._process.pid or 0
+
+    def poll(self) -> int | None:
+        return self._process.exitcode
+
+    def wait(self, timeout: float | None = None) -> int:
+        self._process.join(timeout)
+        if (status := self.poll()) is None:
+            raise TimeoutError("The process has not ended.")
+        return status
+
+    def send_signal(self, number: int) -> None:
+        os.kill(self.pid, number)
+
+    def terminate(self) -> None:
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self) -> None:
+        self.send_signal(signal.SIGKILL)

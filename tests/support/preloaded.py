@@ -1,0 +1,15 @@
+"""What `forking` has ready in every process. `app.main` is left out, since it reads the settings."""
+
+import gc
+from importlib import import_module
+
+from app.web.templating import environment
+from tests.support.passwords import use_a_quick_hash
+
+for _module in ("app.cli", "app.api.routes", "app.web", "app.http.protocol", "app.services.operations.demo", "uvicorn"):
+    import_module(_module)
+for _pages in map(environment, ("en", "nb")):
+    for _name in _pages.list_templates():
+        _pages.get_template(_name)
+use_a_quick_hash()
+gc.freeze()
