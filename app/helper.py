@@ -3,11 +3,8 @@
 Python runs one thread at a time. A process can also be stopped in the middle of a job.
 """
 
-import ctypes
-import gc
 import logging
 import os
-import platform
 import shutil
 import signal
 import sys
@@ -16,7 +13,7 @@ from contextlib import suppress
 from hashlib import file_digest
 from typing import NamedTuple, get_args
 
-from app import disk
+from app import disk, memory
 from app.faults import RefusalError
 from app.language import LanguageCode
 from app.services.core.archive import Archive, Reading
@@ -26,7 +23,6 @@ from app.settings import Settings
 Job = Callable[[Reading], object]
 SMALL = 256 * 1024
 """Bytes. A larger file goes by the disk."""
-_M_ARENA_MAX = -8
 _archive: Archive
 
 
@@ -38,17 +34,10 @@ class MadeFile(NamedTuple):
     """None if it is in the spool file."""
 
 
-def tune_memory() -> None:
-    gc.set_threshold(max(gc.get_threshold()[0], 20_000))  # Or a long list would walk all objects, several times over.
-    if platform.libc_ver()[0] == "glibc":  # It would give many threads a heap each, and keep them all after a burst.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
 def start(settings: Settings) -> None:
     """It makes a file of each kind, so that the first download waits for no library."""
     global _archive
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd's reaches us too, but a running download may finish.
-    tune_memory()
     _archive = Archive(settings)
     with suppress(RefusalError, OSError):
         _archive.revision()
@@ -79,8 +68,7 @@ def run(job: Job, spool: str, archive: Archive | None = None) -> object:
         logging.getLogger("nbf.helper").exception("A job failed.")
         raise RuntimeError("The helper failed. Its traceback stands above.") from None
     finally:
-        if platform.libc_ver()[0] == "glibc":
-            ctypes.CDLL(None).malloc_trim(0)
+        memory.give_back()
 
 
 def _handed_over(export: exports.Export, spool: str) -> MadeFile:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
@@ -50,7 +50,7 @@ class Language:
 
     def day(self, day: date, style: Literal["medium", "long"] = "medium") -> str:
         pattern = "dd.MM.y" if (self.code, style) == ("nb", "medium") else style
-        return format_date(day, pattern, locale=self.locale)
+        return _formatted(day, pattern, self.code)
 
     def decimal(self, rounded: float, decimals: int = 1, *, signed: bool = False) -> str:
         return f"{rounded:{'+' if signed and rounded else ''}.{decimals}f}".replace(".", self.decimal_mark)
@@ -74,3 +74,8 @@ def language(code: LanguageCode) -> Language:
     with files("app").joinpath("locale/nb.po").open("rb") as source:
         catalog = read_po(source)
     return Language("nb", "nb_NO", ",", {str(m.id): str(m.string) for m in catalog if m.id and m.string})
+
+
+@lru_cache(maxsize=10_000)
+def _formatted(day: date, pattern: str, code: LanguageCode) -> str:
+    return format_date(day, pattern, locale=language(code).locale)

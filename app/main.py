@@ -17,7 +17,6 @@ from app import __version__, web
 from app.api import openapi, routes
 from app.api.routes import operations
 from app.faults import UnavailableError
-from app.helper import tune_memory
 from app.http import metrics, problems
 from app.http.guard import Guard
 from app.http.readers import Readers
@@ -74,7 +73,6 @@ def _keep_up(archive: Archive, stopped: Event) -> None:
 @asynccontextmanager
 async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive: Archive = service.state.archive
-    tune_memory()
     sys.setswitchinterval(_SECONDS_IN_A_TURN)
     with suppress(OSError):  # Python chooses the temp folder at its first use, and workers should agree on it.
         tempfile.gettempdir()

@@ -291,7 +291,7 @@ class User:
 
 
 def lasting(federation):
-    passing = {table.name for table in tables.metadata.sorted_tables if table.info["passing"]}
+    passing = {table.name for table in tables.metadata.sorted_tables if table.info["passing"]} | {"retries"}
     return {name: rows for name, rows in all_rows(federation.archive).items() if name not in passing}
 
 

@@ -1,9 +1,10 @@
 """What the routes share: the archive, the caller, pages of a list, and the forms of a file."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, cast
 
+from anyio import to_thread
 from fastapi import APIRouter, Depends, Header, Query, Request, Response, UploadFile
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field, TypeAdapter, model_validator
@@ -52,12 +53,14 @@ _bearer = HTTPBearer(auto_error=False, description="From `nbf-rating token add N
 def needs(permission: Permission | None) -> Any:
     """For `Annotated[Actor, ...]`: the token's user, who must have this permission."""
 
-    def authenticate(
+    async def authenticate(
         request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> Actor:
         if credentials is None:
             raise UnauthenticatedError(fault("missing_token", "Send the header Authorization: Bearer TOKEN."))
-        actor = accounts.authenticate(request.app.state.archive, credentials.credentials)
+        check = partial(accounts.authenticate, archive := request.app.state.archive, credentials.credentials)
+        # A thread costs more than SQLite's look-up, which waits for nobody. PostgreSQL's could stall the worker.
+        actor = check() if archive.database.file else await to_thread.run_sync(check)
         if permission:  # The service asks too, but a wrong role should be told before a wrong body is.
             actor.authorise(permission)
         return actor

@@ -115,8 +115,10 @@ class Guard:
             has_unread_body = declared.isdigit() and limit + _ENVELOPE < int(declared) <= _DRAINED_BYTES
         try:
             _check_head(scope)
-            is_preflight = method == "OPTIONS" and is_public_read(scope, routes)
-            await (Response(None, 204, PREFLIGHT) if is_preflight else self.app)(scope, limited, send_with_headers)
+            ready = await scope["app"].state.readers.kept_for(Request(scope)) if scope["method"] == "GET" else None
+            if method == "OPTIONS" and is_public_read(scope, routes):
+                ready = Response(None, 204, PREFLIGHT)
+            await (ready or self.app)(scope, limited, send_with_headers)
         except Exception as error:
             if not (isinstance(error, RefusalError | TransportError) or is_lack_of_room(error)):
                 log.exception("id=%s failed", request_id.decode())

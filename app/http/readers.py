@@ -85,10 +85,13 @@ class Readers:
         self._asking = asyncio.Lock()
         self._next_revision: asyncio.Task[Revision] | None = None
 
-    async def answer(self, request: Request, handler: _Handler) -> Response:
+    async def kept_for(self, request: Request) -> Response | None:
+        """What a route has `kept` for this address, if it still holds."""
         answers, address = self._archive.answers, _address(request)
-        if address in answers and (known := answers.get(address, await self._revision())):
-            return cast(FinishedAnswer, known).to(request)
+        known: FinishedAnswer | None = answers.get(address, await self._revision()) if address in answers else None
+        return known.to(request) if known else None
+
+    async def answer(self, request: Request, handler: _Handler) -> Response:
         await request.body()  # A slow sender must not hold a turn.
         token, session = request.headers.get("authorization", "").partition(" ")[2], request.cookies.get(SESSION)
         rank = await to_thread.run_sync(self._rank_of, token, session) if token or session else Rank.VISITOR

@@ -1,7 +1,7 @@
 """The rating formula, as one value. The replay, the pages, the tables and the comparison all use it."""
 
 from dataclasses import dataclass
-from math import copysign, floor
+from math import floor
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,4 +56,6 @@ FORMULA = Formula()
 def printed(figure: float, decimals: int = 1) -> float:
     """Round half up, as Norpunkt does: 11.25 is 11.3, also when the float falls a hair short of it."""
     scale: int = 10**decimals
-    return copysign(floor(abs(figure) * scale + 0.5 + 1e-9), figure) / scale + 0.0
+    if figure >= 0:
+        return floor(figure * scale + 0.5 + 1e-9) / scale
+    return -floor(-figure * scale + 0.5 + 1e-9) / scale

@@ -36,6 +36,10 @@ def helper_of(server):
     return None
 
 
+def ticks_of(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
+
+
 def ask(server, path, token=None):
     connection = HTTPConnection("127.0.0.1", server.port, timeout=60)
     connection.request("GET", path, headers={"Authorization": f"Bearer {token}"} if token else {})
@@ -87,13 +91,17 @@ def test_work_that_nobody_waits_for_is_dropped_and_a_dead_helper_is_replaced(hel
     server, api = held
     assert open_files(server.process.pid) == 1
     api.match("Brit", "Anne")
-    leaving = [ask(server, f"/api/v1/exports/matches.csv?until={2025 + n}-12-31") for n in range(8)]
+    os.kill(server.helper, signal.SIGCONT)
+    leaving, idle = [ask(server, "/api/v1/players/1/history?format=pdf")], ticks_of(server.helper)
+    wait_until(lambda: ticks_of(server.helper) > idle + 3, "it is at work", pause=0.002)
+    os.kill(server.helper, signal.SIGSTOP)
+    leaving += [ask(server, f"/api/v1/exports/matches.csv?until={2025 + n}-12-31") for n in range(7)]
     wait_until(lambda: metric(api, "nbf_lane_queue") == 7, "they wait")
     for each in leaving:
         each.close()
     wait_until(lambda: helper_of(server) not in (None, server.helper), "the helper is replaced")
     assert metric(api, "nbf_lane_jobs_total", outcome="dropped") == 8
-    assert open_files(server.process.pid) == 0
+    wait_until(lambda: not open_files(server.process.pid), "the outdated file is gone")
 
     assert len(api.download("/exports/matches.csv").text.splitlines()) == 4002
     os.kill(helper := helper_of(server), signal.SIGSTOP)

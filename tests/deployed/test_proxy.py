@@ -50,7 +50,10 @@ def test_the_recipe(behind_nginx):
     assert api.http.get("/players/?q=a").headers["location"] == f"{address}/players?q=a"
     asked = api.http.get("/enter?round=" + "/" * 7000)
     assert (asked.status_code, len(asked.headers["location"]) > 30_000) == (303, True)
-    tries = [api.http.get(f"/?as_of=2025-03-0{n}", headers={"X-Forwarded-For": f"10.0.0.{n}"}) for n in (1, 2)]
+    tries = [
+        api.http.get(f"/api/v1/ranking?format=csv&as_of=2025-03-0{n}", headers={"X-Forwarded-For": f"10.0.0.{n}"})
+        for n in (1, 2)
+    ]
     assert [each.status_code for each in tries] == [200, 429], "A visitor cannot choose their own address."
 
 

@@ -114,7 +114,7 @@ def is_running(pid):
 
 
 def test_a_running_service_takes_a_backup_when_one_falls_due(serve, kind, url, tmp_path):
-    hasty = "from app import cli, main; main._SECONDS_BETWEEN_BACKUP_CHECKS = 0.05; cli.main()"
+    hasty = "from app import cli, main; main._SECONDS_BETWEEN_UPKEEP = 0.05; cli.main()"
     serve(url, command=(sys.executable, "-c", hasty, "serve"), backup_folder=(folder := tmp_path / "kept"))
     (first,) = folder.glob("*.gz")
     first.rename(folder / "nbf-rating-20250101T000000.000000Z-daily.jsonl.gz")

@@ -114,4 +114,4 @@ def remove_exception(
 def list_placings(player_id: PathId, request: Request, archive: TheArchive, window: TheWindow) -> Any:
     """The player's place in each stage, newest first."""
     with archive.reading() as tx:
-        return listing(request, page_of(list(tournaments.placings_of(tx, player_id)), window))
+        return listing(request, page_of(tournaments.placings_of(tx, player_id), window))

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar, cast
 
 from sqlalchemy import Connection, Executable, Row, Table, literal_column, select, text
 
-from app import disk
+from app import disk, memory
 from app.db import bulk, schema
 from app.db import tables as t
 from app.db.database import Database
@@ -125,6 +125,7 @@ def _rows_in(value: object) -> int:
 
 class Archive:
     def __init__(self, settings: Settings) -> None:
+        memory.tune()
         self.settings = settings
         self.database = Database(settings.database_url, settings.lock_wait_seconds)
         self.backups = BackupFolder(self.database, settings.backup_folder)

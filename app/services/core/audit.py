@@ -66,9 +66,7 @@ def note(
     """Every change must call this. It is also how other workers learn that their lists are stale."""
     club_id = tx.actor.club_id if subject in ("match", "import") else None
     tx.add(
-        AuditRow(
-            0, tx.now, tx.actor.id, action.value, subject, subject_id, reason, before, after, tx.import_id, club_id
-        )
+        AuditRow(0, tx.now, tx.actor.id, str(action), subject, subject_id, reason, before, after, tx.import_id, club_id)
     )
     if (subject, action) in MUST_LAST:
         tx.must_last.append(action)

@@ -1,7 +1,8 @@
 """Long lists, a page at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -20,6 +21,8 @@ class Page(Generic[T]):
     """The parameters that select the next page, if there is one."""
 
 
-def page_of(everything: Sequence[T], window: Window) -> Page[T]:
+def page_of(everything: Iterable[T], window: Window) -> Page[T]:
+    """It reads no further than it must."""
     end = window.offset + window.limit
-    return Page(list(everything[window.offset : end]), {"offset": end} if end < len(everything) else None)
+    items = list(islice(everything, window.offset, end + 1))
+    return Page(items[: window.limit], {"offset": end} if items[window.limit :] else None)

@@ -19,6 +19,8 @@ from app.faults import InvalidError
 from app.formats import backup_file
 
 a = t.audit.c
+_KEPT = {*(name for name, table in t.metadata.tables.items() if not table.info["passing"]), "idempotency_keys"}
+"""The last is in older schemas alone."""
 
 
 class LastChange(NamedTuple):
@@ -38,7 +40,7 @@ def write(connection: Connection, out: IO[bytes]) -> None:
 
 def _lines(connection: Connection) -> Iterator[dict[str, Any]]:
     for name, table in schema.stored_tables(connection).items():
-        if name not in t.metadata.tables or t.metadata.tables[name].info["passing"]:
+        if name not in _KEPT:
             continue
         # A merged player refers to one who stays, so those come first.
         order = [table.c.merged_into.is_not(None)] if name == t.players.name else []

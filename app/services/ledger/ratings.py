@@ -5,11 +5,11 @@ earliest place that changed, in the same transaction. One flipped result reaches
 is replayed and written in bulk, a batch at a time.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import ColumnElement, literal_column, select
+from sqlalchemy import ColumnElement, bindparam, exists, literal_column, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -19,6 +19,7 @@ from app.services.ledger.order import (
     BEGINNING,
     COUNTS,
     GIVEN_PLACE,
+    NEWEST_FIRST,
     ORDER,
     ORIGIN,
     PLACE,
@@ -34,6 +35,14 @@ _TAIL = (
     .order_by(*ORDER)
     .limit(literal_column(str(bulk.BATCH)))
 )
+_LAST = select(m.id).where(COUNTS).order_by(*NEWEST_FIRST).limit(literal_column("1")).correlate(None)
+_IF_NEW_AND_LAST = (
+    select(t.standings, m.id, m.winner_id, m.loser_id, m.length)
+    .join(t.matches, t.standings.c.player_id.in_([m.winner_id, m.loser_id]))
+    .where(m.id == bindparam("entry"), m.id == _LAST.scalar_subquery())
+    .where(~exists().where(t.match_ratings.c.match_id == m.id))
+)
+"""Gives the match twice, after each player's standing, if it has no figures yet and nothing follows it."""
 
 
 def tail(tx: Reading, start: Place) -> Iterator[tuple[list[Result], Sequence[date]]]:
@@ -81,7 +90,11 @@ def replay_from(
     """
     running, count = RunningStandings(), 0
     running.add(states_before(tx, start, touched))
-    for results, days in tail(tx, start):
+    batches: Iterable[tuple[list[Result], Sequence[date]]] = tail(tx, start)
+    if not touched and (rows := tx.db.execute(_IF_NEW_AND_LAST, {"entry": start.entry}).all()):
+        running.add([row[:4] for row in rows])
+        batches = [([cast(Result, rows[0][4:])], [start.day])]
+    for results, days in batches:
         unmet = {player for result in results for player in result[1:3]} - running.standings.keys()
         running.add(states_before(tx, start, unmet))
         bulk.upsert(tx.db, t.match_ratings, running.rate(results, days))

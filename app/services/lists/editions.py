@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import date, datetime
 from itertools import starmap
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, func, select
@@ -42,7 +42,7 @@ class NewEdition(Input):
     )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class EditionRow:
     """The movement is since the edition before, and null where there is nothing to compare with."""
 
@@ -191,16 +191,16 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
     earlier = _rows_by_present_id(tx, previous.id) if previous else {}
     rows = []
     for now in listed:
-        then = earlier.get(now.player_id)
+        rank, rating = earlier.get(now.player_id, (0, 0))
         rows.append(
             EditionRow(
                 *(now.rank, now.player_id, now.name, now.club, now.rating, now.matches, now.last_played),
                 *(now.official, now.unlisted),
-                rank_change=then.rank - now.rank if then else None,
+                rank_change=rank - now.rank if rank else None,
                 # Between the printed figures, so that a reader with both issues gets the same.
-                rating_change=round(printed(now.rating) - printed(then.rating), 1) if then else None,
-                matches_played=played[now.player_id],
-                new=previous is not None and then is None,
+                rating_change=round(printed(now.rating) - printed(rating), 1) if rank else None,
+                matches_played=played.get(now.player_id, 0),
+                new=previous is not None and not rank,
             )
         )
     about = (tx.listing_rule, previous.id if previous else None, played.total() // 2, tx.now, False)
@@ -231,17 +231,12 @@ def _require_unchanged(tx: Reading, then: Proof, now: Proof) -> None:
     raise ConflictError(summary, *found)
 
 
-class _Then(NamedTuple):
-    rank: int
-    rating: float
-
-
-def _rows_by_present_id(tx: Reading, edition_id: int) -> dict[int, _Then]:
-    """Of two rows that have since been merged, the one with more matches stands for the player."""
+def _rows_by_present_id(tx: Reading, edition_id: int) -> dict[int, tuple[int, float]]:
+    """Rank and rating. Of two rows that have since been merged, the one with more matches stands for the player."""
     present = func.coalesce(t.players.c.merged_into, t.players.c.id).label("present")
     query = select(present, x.rank, x.rating).join_from(t.edition_rows, t.players).where(x.edition_id == edition_id)
     return {
-        player_id: _Then(rank, rating)
+        player_id: (rank, rating)
         for player_id, rank, rating in tx.db.execute(query.order_by(x.matches, x.position)).all()
     }
 

@@ -104,12 +104,15 @@ def entered_by(tx: Reading, player_id: int) -> list[events.Event]:
     return events.those(tx, t.events.c.id.in_(events_of(player_id)))
 
 
-def placings_of(tx: Reading, player_id: int, entered: Sequence[Event] | None = None) -> Iterator[PlayerPlacing]:
+def placings_of(
+    tx: Reading, player_id: int, entered: Sequence[Event] | None = None, *, only_titles: bool = False
+) -> Iterator[PlayerPlacing]:
     """Newest first, in all events or in `entered`. A stage whose place for the player may yet change is left out."""
-    player_id = players.stored(tx, player_id).id
+    player_id, a = players.stored(tx, player_id).id, t.appearances.c
     chosen = entered_by(tx, player_id) if entered is None else entered
-    for event, is_over, _, appearances in outcomes_of(tx, chosen, t.appearances.c.player_id == player_id):
-        own = sorted(each for each in appearances if each.player_id == player_id)
+    needed = a.player_id == player_id, *([a.is_title] if only_titles else [])
+    for event, is_over, _, appearances in outcomes_of(tx, chosen, *needed):
+        own = sorted(x for x in appearances if x.player_id == player_id and (x.is_title or not only_titles))
         classes = [each.event_class for each in own]
         for x in sorted(own, key=lambda each: (classes.index(each.event_class), not each.is_main)):
             if x.place and (is_over or x.is_certain):

@@ -91,8 +91,8 @@ def show_player(player_id: PathId, visit: Anyone) -> Response:
             eligibility=profiles.eligibility(
                 tx, player.id, IntermediateRule(), min(choice.as_of or tx.today, tx.today)
             ),
-            placings=(placings := list(tournaments.placings_of(tx, player.id, entered))),
-            places=page_of(placings, visit.form.window(_PLACES)),
+            titles=list(tournaments.placings_of(tx, player.id, entered, only_titles=True)),
+            places=page_of(tournaments.placings_of(tx, player.id, entered), visit.form.window(_PLACES)),
             seasons=seasons.standings_of(tx, player.id),
             own=_own_things(tx, visit.actor) if visit.user and visit.user.player_id == player.id else None,
             has_login_card=(has_login_card := visit.user and visit.user.acts_for(row.club_id) and not row.anonymised),
