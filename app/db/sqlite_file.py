@@ -1,12 +1,15 @@
 """A SQLite database on the disk: who may read its files, and whose turn it is to write."""
 
 import glob
+import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Lock
 
-from filelock import FileLock
+from filelock import lock_descriptor, unlock_descriptor
 
 from app import disk
 
@@ -18,7 +21,6 @@ class SqliteFile:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         self._lock_file = self._beside("-lock")
-        self._lock = FileLock(self._lock_file, mode=disk.PRIVATE, poll_interval=0.005)
 
     def _beside(self, ending: str) -> Path:
         return self.path.with_name(self.path.name + ending)
@@ -43,5 +45,13 @@ class SqliteFile:
         SQLite's own lock lets one connection write while another checkpoints, and before 3.51.3 that can damage
         the file (the WAL-reset bug). A commit checkpoints, so this is held until after it.
         """
-        with self._lock.acquire(timeout=max(seconds, 0)):
-            yield
+        deadline = time.monotonic() + seconds
+        with open(self._lock_file, "ab", 0, opener=partial(os.open, mode=disk.PRIVATE)) as file:
+            while not lock_descriptor(file.fileno(), blocking=False):  # A `FileLock` would add a fifth to a post.
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                time.sleep(0.005)
+            try:
+                yield
+            finally:
+                unlock_descriptor(file.fileno())

@@ -1,10 +1,11 @@
 """The geometry of the charts, in percent of the plot, so that they fit any width."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import groupby
+from itertools import pairwise
 from math import ceil, floor
 from operator import itemgetter
 
@@ -27,33 +28,35 @@ def rating_chart(series: Sequence[tuple[date, float]]) -> RatingChart:
     """A line over time. Each thin slice keeps only its highest and lowest point, so 5,000 matches stay light."""
     first, last = series[0][0], series[-1][0]
     ratings = [rating for _, rating in series]
-    step = next((n for n in (10, 25, 50, 100, 250) if max(ratings) - min(ratings) <= n * 5), 1000)
-    low, high = floor(min(ratings) / step) * step, (floor(max(ratings) / step) + 1) * step
-    # A day's matches share out the width of that day.
-    days, per_day, seen = (last - first).days + 1, Counter(day for day, _ in series), Counter[date]()
-    points = []
-    for day, rating in series:
-        share = seen[day] / max(per_day[day] - 1, 1)
-        seen[day] += 1
-        points.append((((day - first).days + share) / days * 100, (high - rating) / (high - low) * 100))
-    kept, latest = [points[0]], points[0]
-    for _, group in groupby(points, key=lambda point: int(point[0] * _SLICES / 100)):
-        in_slice = list(group)
-        if (start := in_slice[0][0]) - latest[0] > max(
-            100 / _SLICES, 101 / days
-        ):  # A rating stands until the next match.
-            kept += [latest, (start, latest[1])] if kept[-1] != latest else [(start, latest[1])]
-        kept += sorted({min(in_slice, key=itemgetter(1)), max(in_slice, key=itemgetter(1))}, key=in_slice.index)
-        latest = in_slice[-1]
+    least, most = min(ratings), max(ratings)
+    step = next((n for n in (10, 25, 50, 100, 250) if most - least <= n * 5), 1000)
+    low, high = floor(least / step) * step, (floor(most / step) + 1) * step
+    days, places = (last - first).days + 1, list[float]()
+    for day, count in Counter(map(itemgetter(0), series)).items():  # A day's matches share out the width of that day.
+        start, share = (day - first).days / days * 100, 100 / days / max(count - 1, 1)
+        places += [start + n * share for n in range(count)]
+
+    def point(index: int) -> tuple[float, float]:
+        return places[index], (high - ratings[index]) / (high - low) * 100
+
+    kept = [point(0)]
+    for begin, end in pairwise(
+        sorted({bisect_left(places, n * 100 / _SLICES) for n in range(_SLICES)} | {len(places)})
+    ):
+        latest = point(max(begin - 1, 0))
+        if places[begin] - latest[0] > max(100 / _SLICES, 101 / days):  # A rating stands until the next match.
+            kept += [latest, (places[begin], latest[1])] if kept[-1] != latest else [(places[begin], latest[1])]
+        in_slice = ratings[begin:end]
+        kept += (point(begin + n) for n in sorted({in_slice.index(min(in_slice)), in_slice.index(max(in_slice))}))
     years = range(first.year + 1, last.year + 1)
     across: list[Tick] = [(0, first), (100, last)] if last > first else [(0, first)]
     if len(years) >= 2:
         across = [((date(year, 1, 1) - first).days / days * 100, year) for year in years[:: ceil(len(years) / 6)]]
     return RatingChart(
-        " ".join(f"{x:.2f},{y:.1f}" for x, y in [*kept, points[-1]]),
+        " ".join(f"{x:.2f},{y:.1f}" for x, y in [*kept, point(-1)]),
         across,
         [((high - level) / (high - low) * 100, level) for level in range(low, high + 1, step)],
-        points[-1],
+        point(-1),
     )
 
 

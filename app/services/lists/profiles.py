@@ -27,7 +27,6 @@ class Step(NamedTuple):
     match_id: int
     played_on: date
     opponent_id: int
-    opponent: str
     length: int
     won: bool
     before: float
@@ -40,20 +39,18 @@ def career(tx: Reading, player_id: int) -> list[Step]:
 
 
 def _career(tx: Reading, player_id: int) -> list[Step]:
-    m, r, p = t.matches.c, t.match_ratings.c, t.players.c
+    m, r = t.matches.c, t.match_ratings.c
     sides = [
         select(
             r[f"{own}_experience"],
             m.id,
             m.played_on,
-            p.id,
-            p.name,
+            m[f"{other}_id"],
             m.length,
             won,
             *r[f"{own}_before", f"{own}_after"],
         )
         .join_from(t.matches, t.match_ratings)
-        .join(t.players, p.id == m[f"{other}_id"])
         .where(m[f"{own}_id"] == player_id)
         for own, other, won in (("winner", "loser", true()), ("loser", "winner", false()))
     ]
@@ -118,7 +115,7 @@ def profile(tx: Reading, player_id: int) -> Profile:
     if best := max(steps, key=attrgetter("after"), default=None):
         peaks.append(Peak(best.after, best.played_on, best.match_id))
     met, beaten = Counter(map(attrgetter("opponent_id"), steps)), Counter(x.opponent_id for x in steps if x.won)
-    names = dict(map(attrgetter("opponent_id", "opponent"), steps))
+    names = players.names_of(tx, met)
     opponents = [OpponentRecord(key, names[key], won := beaten.get(key, 0), count - won) for key, count in met.items()]
     unlisted = tx.listing_rule.why_unlisted(player.matches, player.last_played, tx.today, guest=player.guest)
     wins = beaten.total()

@@ -60,6 +60,7 @@ from app.services.players.register import (
     ids_of,
     mark_removed,
     name_as_stored,
+    names_of,
     number_taken,
     stored,
 )

@@ -2,14 +2,15 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
 from pydantic import Field, StrictBool
-from sqlalchemy import ColumnElement, String, func, select
+from sqlalchemy import ColumnElement, String, bindparam, func, select
 
+from app.db import bulk
 from app.db import tables as t
 from app.db.rows import PlayerRow
 from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, NotFoundError, fault, refuse_errors, warning
@@ -112,6 +113,11 @@ def stored(tx: Reading, player_id: int) -> PlayerRow:
 def ids_of(tx: Reading, player_id: int) -> list[int]:
     """The player's own id, and those of the duplicates that were merged into it."""
     return list(tx.db.scalars(select(p.id).where((p.id == player_id) | (p.merged_into == player_id))))
+
+
+def names_of(tx: Reading, ids: Iterable[int]) -> dict[int, str]:
+    query = select(p.id, p.name).where(p.id.in_(bindparam("ids", expanding=True)))
+    return {key: name for some in bulk.batches(ids) for key, name in tx.db.execute(query, {"ids": some}).all()}
 
 
 def get(tx: Reading, player_id: int) -> Player:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 from sqlalchemy import exists, or_, select
 
-from app.db import bulk
 from app.db import tables as t
 from app.rating.formula import printed
 from app.services import players, tournaments
@@ -82,11 +81,7 @@ def scores_by_player(
 def names_in(tx: Reading, series: Series, ids: Iterable[int]) -> dict[int, str]:
     if series.closed:
         return dict(tx.db.execute(select(z.player_id, z.name).where(z.series_id == series.id)).all())
-    return {
-        key: name
-        for some in bulk.batches(ids)
-        for key, name in tx.db.execute(select(p.id, p.name).where(p.id.in_(some)))
-    }
+    return players.names_of(tx, ids)
 
 
 def table_of(tx: Reading, series: Series, as_of: date | None = None) -> SeriesTable:

@@ -20,7 +20,7 @@ from app.services.events import Event
 from app.services.tournaments.draws import Draw, draws_of
 from app.tournament.appearances import Appearance, appearances_in
 
-_AT_ONCE = 200
+_AT_ONCE = 100
 a, e, placed = t.appearances.c, t.events.c, t.placed_events.c
 
 

@@ -110,8 +110,11 @@ def placings_of(
     """Newest first, in all events or in `entered`. A stage whose place for the player may yet change is left out."""
     player_id, a = players.stored(tx, player_id).id, t.appearances.c
     chosen = entered_by(tx, player_id) if entered is None else entered
-    needed = a.player_id == player_id, *([a.is_title] if only_titles else [])
-    for event, is_over, _, appearances in outcomes_of(tx, chosen, *needed):
+    if only_titles:
+        stored = select(a.event_id, a.is_title).where(a.player_id == player_id).order_by(a.is_title)
+        has_title = dict(bulk.plain_rows(tx.db, stored))
+        chosen = [each for each in chosen if has_title.get(each.id, True)]
+    for event, is_over, _, appearances in outcomes_of(tx, chosen, a.player_id == player_id):
         own = sorted(x for x in appearances if x.player_id == player_id and (x.is_title or not only_titles))
         classes = [each.event_class for each in own]
         for x in sorted(own, key=lambda each: (classes.index(each.event_class), not each.is_main)):
@@ -124,9 +127,8 @@ def placings_of(
 
 def places_in(tx: Reading, outcome: EventOutcome) -> list[tuple[Appearance, str]]:
     """The listed appearances with their players' names: by stage, and best first after those who are still in."""
-    listed, p = [each for each in outcome.appearances if each.is_listed], t.players.c
-    ids = bulk.batches({each.player_id for each in listed})
-    names = {key: name for some in ids for key, name in tx.db.execute(select(p.id, p.name).where(p.id.in_(some)))}
+    listed = [each for each in outcome.appearances if each.is_listed]
+    names = players.names_of(tx, {each.player_id for each in listed})
 
     def order(x: Appearance) -> tuple[object, ...]:
         return (
