@@ -28,7 +28,7 @@ end
 
 
 def _rate(url: str, connections: int, *options: str) -> float:
-    command = ["wrk", "--threads", "1", "--connections", str(connections), "--duration", "2s", *options, url]
+    command = ["wrk", "--threads", "1", "--connections", str(connections), "--duration", "1s", *options, url]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     if "Non-2xx" in report or not (rate := re.search(r"Requests/sec:\s+([\d.]+)", report)):
         raise RuntimeError(f"Not every request succeeded:\n{report}")
@@ -41,7 +41,7 @@ def listing(url: str, folder: Path) -> Iterator[Line]:
         with urlopen(f"{ours.url}/api/v1/ranking") as page:
             (folder / "list.json").write_bytes(page.read())
         with Server(url, folder, command=_BARE) as bare:
-            rate, baseline = in_turns([partial(_rate, f"{each.url}/api/v1/ranking", 32) for each in (ours, bare)], 3)
+            rate, baseline = in_turns([partial(_rate, f"{each.url}/api/v1/ranking", 32) for each in (ours, bare)], 5)
         yield Line("The list's first page, 32 connections, against a bare route", rate, baseline, "requests/s", 0.5)
 
 
@@ -66,5 +66,5 @@ def posting(new_database: Callable[[], str], folder: Path) -> Iterator[Line]:
         release.extractall(folder / "release", filter="data")
         posters = [_poster(stack, code, new_database(), folder) for code in (ROOT, folder / "release")]
         for connections in (1, 8):
-            ours, baseline = in_turns([partial(each, connections) for each in posters], 5)
+            ours, baseline = in_turns([partial(each, connections) for each in posters], 9)
             yield Line(f"A post over HTTP, {connections} at a time, against 1.1.0", ours, baseline, "ms", at_most=1.25)

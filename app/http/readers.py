@@ -95,25 +95,32 @@ class Readers:
         await request.body()  # A slow sender must not hold a turn.
         token, session = request.headers.get("authorization", "").partition(" ")[2], request.cookies.get(SESSION)
         rank = await to_thread.run_sync(self._rank_of, token, session) if token or session else Rank.VISITOR
-        while True:
-            try:
-                async with (self._visitors if rank is Rank.VISITOR else self._users).turn(Ticket(rank)):
-                    return await handler(request)
-            except _NotYetError as wanted:
-                result = self.helper.result_of(
-                    wanted.job, wanted.key, wanted.revision, rank, request.client.host if request.client else ""
-                )
-            made, gone = asyncio.create_task(result), asyncio.create_task(request.receive())  # type: ignore[arg-type, var-annotated]
-            try:
-                await asyncio.wait([made, gone], return_when=asyncio.FIRST_COMPLETED)
-                if not made.done():
-                    return Response(status_code=_CLIENT_LEFT)
-                request.scope[_RESULT] = (
-                    made.exception() if isinstance(made.exception(), RefusalError) else made.result()
-                )
-            finally:
-                made.cancel()
-                gone.cancel()
+        line = self._visitors if rank is Rank.VISITOR else self._users
+        try:
+            async with line.turn(Ticket(rank)):
+                return await handler(request)
+        except _NotYetError as wanted:
+            if not await self._wait_for(wanted, request, rank):
+                return Response(status_code=_CLIENT_LEFT)
+        try:
+            async with line.turn(Ticket(rank)):
+                return await handler(request)
+        finally:
+            del request.scope[_RESULT]  # Or a file would stay on the disk until the garbage is collected.
+
+    async def _wait_for(self, wanted: _NotYetError, request: Request, rank: Rank) -> bool:
+        """Puts the job's result or refusal in the request's scope. Returns False if the client leaves first."""
+        address = request.client.host if request.client else ""
+        made = asyncio.create_task(self.helper.result_of(wanted.job, wanted.key, wanted.revision, rank, address))
+        gone = asyncio.ensure_future(request.receive())
+        try:
+            await asyncio.wait([made, gone], return_when=asyncio.FIRST_COMPLETED)
+            if made.done():
+                request.scope[_RESULT] = error if isinstance(error := made.exception(), RefusalError) else made.result()
+            return made.done()
+        finally:
+            made.cancel()
+            gone.cancel()
 
     def _rank_of(self, token: str, session: str | None) -> Rank:
         """A link on a page leads to the API with the page's cookie, so either way of signing in counts."""

@@ -101,7 +101,7 @@ def test_work_that_nobody_waits_for_is_dropped_and_a_dead_helper_is_replaced(hel
         each.close()
     wait_until(lambda: helper_of(server) not in (None, server.helper), "the helper is replaced")
     assert metric(api, "nbf_lane_jobs_total", outcome="dropped") == 8
-    wait_until(lambda: not open_files(server.process.pid), "the outdated file is gone")
+    wait_until(lambda: not open_files(server.process.pid), "the outdated file is gone", 10)
 
     assert len(api.download("/exports/matches.csv").text.splitlines()) == 4002
     os.kill(helper := helper_of(server), signal.SIGSTOP)

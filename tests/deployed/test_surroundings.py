@@ -71,5 +71,5 @@ def test_old_versions_are_named():
 
 def test_a_script_is_served_as_one_where_the_system_calls_it_text(new_database):
     mimetypes.add_type("text/plain", ".js")  # As Windows' registry may.
-    client = TestClient(create_app(Settings(database_url=new_database("sqlite"))))
-    assert client.get("/static/site.js").headers["content-type"].startswith("text/javascript")
+    with TestClient(create_app(Settings(database_url=new_database("sqlite"), helper=False))) as client:
+        assert client.get("/static/site.js").headers["content-type"].startswith("text/javascript")
