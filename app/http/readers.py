@@ -98,7 +98,8 @@ class Readers:
         line = self._visitors if rank is Rank.VISITOR else self._users
         try:
             async with line.turn(Ticket(rank)):
-                return await handler(request)
+                has_left = await request.is_disconnected()
+                return Response(status_code=_CLIENT_LEFT) if has_left else await handler(request)
         except _NotYetError as wanted:
             if not await self._wait_for(wanted, request, rank):
                 return Response(status_code=_CLIENT_LEFT)

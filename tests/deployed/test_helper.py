@@ -116,3 +116,13 @@ def test_work_that_nobody_waits_for_is_dropped_and_a_dead_helper_is_replaced(hel
     server.process.terminate()
     server.process.wait(60)
     assert (Path(f"/proc/{helper}").exists(), "Traceback" in server.output) == (False, False)
+
+
+def test_a_reader_who_has_left_is_not_served(new_database, serve):
+    server, _ = serve(new_database("sqlite"))
+    os.kill(server.process.pid, signal.SIGSTOP)
+    for _ in range(20):
+        ask(server, "/players").close()
+    os.kill(server.process.pid, signal.SIGCONT)
+    wait_until(lambda: server.output.count("GET /players ") == 20, "all are logged")
+    assert "GET /players 499" in server.output

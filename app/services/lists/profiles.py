@@ -79,7 +79,7 @@ class LengthRecord:
     losses: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class OpponentRecord:
     id: int
     name: str
