@@ -29,7 +29,7 @@ TOO_SLOW = fault("too_slow", "The request took too long to arrive.")
 HEADER_BYTES = 64 * 1024
 LONG_HEADERS = fault("headers_too_large", "The address and the headers are longer than the limit of 64 KB.")
 _DRAINED_BYTES, _DRAINING_SECONDS = 64 << 20, 10
-_CLIENT_LEFT = 499
+CLIENT_LEFT = 499
 _REQUEST_ID = re.compile(rb"[\w.-]{8,64}")
 
 
@@ -127,7 +127,7 @@ class Guard:
             await self.on_error(Request(scope), error)(scope, limited, send_with_headers)
         finally:
             route, seconds = routes.get(scope["method"]), perf_counter() - started
-            status = status or _CLIENT_LEFT
+            status = status or CLIENT_LEFT
             metrics.note_request(method, route.path if route else "other", status, seconds)
             if log.isEnabledFor(logging.INFO):
                 log.info("id=%s %s %s %d %.0fms", request_id.decode(), method, _loggable(path), status, seconds * 1000)

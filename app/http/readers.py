@@ -17,6 +17,7 @@ from fastapi.routing import APIRoute
 from app import helper
 from app.faults import RefusalError, fault
 from app.http.finished import FinishedAnswer
+from app.http.guard import CLIENT_LEFT
 from app.http.helper_pool import HelperPool
 from app.http.routes import needs_token
 from app.http.waiting import Rank, Ticket, WaitingLine
@@ -31,7 +32,7 @@ T = TypeVar("T")
 SESSION = "nbf_session"
 """The cookie's name."""
 VISITORS_AT_ONCE, USERS_AT_ONCE, PLACES = 2, 4, 64
-_CLIENT_LEFT, _RESULT = 499, "nbf.result"
+_RESULT = "nbf.result"
 _FULL = fault("too_busy", "Very many are reading just now. Try again in a moment.")
 _Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -99,10 +100,10 @@ class Readers:
         try:
             async with line.turn(Ticket(rank)):
                 has_left = await request.is_disconnected()
-                return Response(status_code=_CLIENT_LEFT) if has_left else await handler(request)
+                return Response(status_code=CLIENT_LEFT) if has_left else await handler(request)
         except _NotYetError as wanted:
             if not await self._wait_for(wanted, request, rank):
-                return Response(status_code=_CLIENT_LEFT)
+                return Response(status_code=CLIENT_LEFT)
         try:
             async with line.turn(Ticket(rank)):
                 return await handler(request)
