@@ -66,8 +66,11 @@ def _end_with_parent() -> None:
 
 def _keep_up(archive: Archive, stopped: Event) -> None:
     while not stopped.wait(_SECONDS_BETWEEN_UPKEEP):
-        with suppress(UnavailableError):  # The database is busy or away, and the next round may do better.
-            upkeep.keep_up(archive)
+        try:
+            with suppress(UnavailableError):  # The database is busy or away, and the next round may do better.
+                upkeep.keep_up(archive)
+        except Exception:  # The daily backups must go on.
+            logging.getLogger("nbf").exception("The upkeep failed.")
 
 
 @asynccontextmanager

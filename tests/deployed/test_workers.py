@@ -132,3 +132,10 @@ def test_no_process_writes_or_checkpoints_sqlite_without_the_file_lock(new_datab
         wait_until(lambda: Path(f"{file}-wal").stat().st_size == 0, "the log is emptied", 20)
         with api.archive.writing(OPERATOR), pytest.raises(TimeoutError):
             FileLock(f"{file}-lock").acquire(timeout=0)
+
+
+def test_a_failure_in_the_upkeep_does_not_end_it(serve, new_database):
+    broken = "main._SECONDS_BETWEEN_UPKEEP = 0.05; main.upkeep.keep_up = lambda _: 1 / 0"
+    command = sys.executable, "-c", f"from app import cli, main; {broken}; cli.main()", "serve"
+    server, _ = serve(new_database("sqlite"), command=command)
+    wait_until(lambda: server.output.count("The upkeep failed.") > 1, "it has tried again", 20)
