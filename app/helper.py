@@ -10,8 +10,9 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from hashlib import file_digest
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from app import disk, memory
 from app.faults import RefusalError
@@ -20,10 +21,26 @@ from app.services.core.archive import Archive, Reading
 from app.services.lists import exports, formula_tables
 from app.settings import Settings
 
-Job = Callable[[Reading], object]
 SMALL = 256 * 1024
 """Bytes. A larger file goes by the disk."""
 _archive: Archive
+
+
+@dataclass(frozen=True)
+class Job:
+    """A service's function, and what it takes after its transaction."""
+
+    work: Callable[..., Any]
+    given: tuple[object, ...]
+    named: dict[str, object]
+
+    @property
+    def key(self) -> str:
+        """Equal for equal jobs."""
+        return repr(self)
+
+    def __call__(self, tx: Reading) -> Any:
+        return self.work(tx, *self.given, **self.named)
 
 
 class MadeFile(NamedTuple):
@@ -48,10 +65,6 @@ def start(settings: Settings) -> None:
                 ).content.close()
     if sys.platform != "win32":
         os.nice(10)
-
-
-def call(work: Callable[..., object], given: tuple[object, ...], named: dict[str, object], tx: Reading) -> object:
-    return work(tx, *given, **named)
 
 
 def run(job: Job, spool: str, archive: Archive | None = None) -> object:

@@ -15,7 +15,6 @@ from fastapi import FastAPI, Request, Response
 
 from app import __version__, web
 from app.api import openapi, routes
-from app.api.routes import operations
 from app.faults import UnavailableError
 from app.http import metrics, problems
 from app.http.guard import Guard
@@ -110,14 +109,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redoc_url=None,
     )
     service.state.archive = Archive(settings or load_settings())
-    for router in (*routes.ROUTERS, operations.router, *pages.ROUTERS):
-        service.router.routes += router.routes  # `include_router` would build every route once more.
+    service.router.routes += [*routes.ROUTES, *pages.ROUTES]
     web.mount(service)
     for kind in problems.HANDLED:
         service.add_exception_handler(kind, _on_error)
     service.add_middleware(Guard, on_error=_on_error, routes=Routes(service.routes))
     generate = service.openapi
-    service.openapi = cache(lambda: openapi.with_problem(generate()))  # type: ignore[method-assign]
+    service.openapi = cache(lambda: openapi.completed(generate()))  # type: ignore[method-assign]
     return service
 
 

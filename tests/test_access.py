@@ -12,7 +12,7 @@ from app.cli import cli
 from app.db import tables
 from app.services.core.actors import Actor, Role
 from app.services.imports import uploads
-from app.web.pages import ROUTERS
+from app.web.pages import ROUTES as PAGE_ROUTES
 from tests.support.client import YESTERDAY, Api, in_process
 from tests.support.inspecting import all_rows
 from tests.support.match_files import SHORT_MATCH
@@ -304,7 +304,7 @@ def logged(federation, before):
 
 
 def pages(method):
-    return {route.path for router in ROUTERS for route in router.routes if method in route.methods}
+    return {route.path for route in PAGE_ROUTES if method == route.method}
 
 
 def shapes(paths):

@@ -1,5 +1,4 @@
 """The JSON API under /api/v1.
 
-A route opens one transaction, calls a service, and commits before its response leaves. It holds no
-rules and no SQL.
+A route gets one transaction and calls a service: see `route`. It holds no rules and no SQL.
 """

@@ -2,23 +2,13 @@
 
 import re
 from dataclasses import fields
-from typing import Annotated, Any, ClassVar, Protocol, TypeVar
+from typing import Annotated, Any
 
-from fastapi import Depends, Header, Request, Response
+from fastapi import Depends, Header, Request
 
 from app.services.core.versions import version_of
 
 _ABOUT_THE_WRITE = ("warnings", "rerated")
-
-
-class _Versioned(Protocol):
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-
-    @property
-    def version(self) -> int: ...
-
-
-_Thing = TypeVar("_Thing", bound=_Versioned)
 
 
 async def _versions(
@@ -36,12 +26,9 @@ async def _versions(
 Versions = Annotated[list[int] | None, Depends(_versions)]
 
 
-def etag_of(thing: _Versioned) -> str:
-    """The version, which If-Match compares, and then a digest of all that is shown, which caches compare."""
+def tag_of(thing: Any) -> str:
+    """The version, which If-Match compares, and a digest of all that is shown. Empty for a thing with no version."""
+    if not hasattr(thing, "version"):
+        return ""
     shown = [getattr(thing, each.name) for each in fields(thing) if each.name not in _ABOUT_THE_WRITE]
-    return f'"{thing.version}-{version_of(shown):x}"'
-
-
-def tagged(response: Response, thing: _Thing) -> _Thing:
-    response.headers["ETag"] = etag_of(thing)
-    return thing
+    return f"{thing.version}-{version_of(shown):x}"

@@ -1,6 +1,7 @@
 """What the OpenAPI schema says of the API as a whole, and of its errors."""
 
 import json
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from app.faults import (
@@ -16,6 +17,7 @@ from app.faults import (
 )
 from app.http import guard
 from app.http.problems import MEDIA_TYPE, Problem, problem_response
+from app.http.routes import Route, asked_by
 from app.http.waiting import OverLimitError
 from app.rules.result import Outcome, check_score
 from app.services import matches, players
@@ -47,9 +49,29 @@ _ERRORS = {
 }
 
 
-def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """For a route's `responses`: the errors that it can give, beside the 503 that any can."""
-    return {status: _response(*_ERRORS[status]) for status in (*statuses, 503)}
+def describe(route: Route, files: Iterable[str], errors: Collection[int], reads_token: bool) -> None:
+    """Give a route its token, the kinds of file that it answers with, and the errors that its shape allows."""
+    headers, has_body = {each.alias for each in route.dependant.header_params}, route.body_field is not None
+    names = {*route.param_convertors, *route.parameters, *headers}
+    possible = {
+        401: reads_token,
+        403: route.needs_token,
+        404: any(name.endswith("_id") for name in names) or "/latest" in route.path,
+        412: "versions" in asked_by(route.function),
+        413: has_body,
+        422: has_body or bool(names),
+        503: True,
+    }
+    route.responses |= {
+        status: _response(*_ERRORS[status]) for status in _ERRORS if possible.get(status) or status in errors
+    }
+    binary = {"schema": {"type": "string", "format": "binary"}}
+    if content := {each.partition(";")[0]: binary for each in files}:
+        route.responses[200] = {"content": content}
+    if route.method == "GET" and (route.response_model or 429 in errors):
+        route.responses[304] = {"description": "Unchanged since the ETag in If-None-Match"}
+    if reads_token:
+        route.openapi_extra = {"security": [*([] if route.needs_token else [{}]), {"HTTPBearer": []}]}
 
 
 def _response(description: str, example: Exception) -> dict[str, Any]:
@@ -58,8 +80,10 @@ def _response(description: str, example: Exception) -> dict[str, Any]:
     return {"description": description, "content": {MEDIA_TYPE: content}}
 
 
-def with_problem(schema: dict[str, Any]) -> dict[str, Any]:
-    """Define what `errors` refers to. FastAPI would do it for a `model`, but list that as application/json."""
+def completed(schema: dict[str, Any]) -> dict[str, Any]:
+    """Define what `describe` refers to. FastAPI would do it for a `model`, but list that as application/json."""
     problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}", mode="serialization")
     schema["components"]["schemas"] |= problem.pop("$defs") | {"Problem": problem}
+    token = {"type": "http", "scheme": "bearer", "description": "From `nbf-rating token add NAME`, or from an admin."}
+    schema["components"]["securitySchemes"] = {"HTTPBearer": token}
     return schema

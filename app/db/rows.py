@@ -1,4 +1,4 @@
-"""Whole rows as objects, so that mypy sees a misspelt or forgotten field.
+"""The rows that services pass around, as objects, so that mypy sees a misspelt or forgotten field.
 
 A test holds each class to its table. A query for a few columns is typed by unpacking its rows instead.
 """
@@ -43,50 +43,6 @@ class StoredRow:
 
 
 @dataclass(slots=True)
-class ClubRow(StoredRow):
-    table = t.clubs
-    name: str
-    name_key: str
-    self_reporting: bool
-
-
-@dataclass(slots=True)
-class UserRow(StoredRow):
-    table = t.users
-    name: str
-    name_key: str
-    role: str
-    club_id: int | None
-    password_hash: str | None
-    disabled: bool
-
-
-@dataclass(slots=True)
-class TokenRow(StoredRow):
-    table = t.tokens
-    user_id: int
-    digest: str
-    created_at: datetime
-    revoked_at: datetime | None
-    expires_at: datetime | None
-
-
-@dataclass(slots=True)
-class AuditRow(StoredRow):
-    table = t.audit
-    at: datetime
-    user_id: int | None
-    action: str
-    subject: str
-    subject_id: int | None
-    reason: str | None
-    before: Json | None
-    after: Json | None
-    import_id: int | None
-    club_id: int | None
-
-
-@dataclass(slots=True)
 class ReportedRow(StoredRow):
     reporter_id: int | None
     reporter_club_id: int | None
@@ -123,14 +79,6 @@ class PlayerRow(ReportedRow):
 
 
 @dataclass(slots=True)
-class RememberedNameRow(ReportedRow):
-    table = t.remembered_names
-    import_id: int | None
-    name: str
-    player_id: int
-
-
-@dataclass(slots=True)
 class EventRow(ReportedRow):
     table = t.events
     import_id: int | None
@@ -155,44 +103,6 @@ class MatchRow(MatchFacts, ReportedRow):
 
     def __post_init__(self) -> None:
         self.outcome = Outcome(self.outcome)
-
-
-@dataclass(slots=True)
-class EditionHeadRow(StoredRow):
-    table = t.editions
-    title: str
-    as_of: date
-    official: bool
-    min_matches: int
-    active_years: int
-    previous_id: int | None
-    matches_rated: int
-    published_at: datetime
-    withdrawn: bool
-
-
-@dataclass(slots=True)
-class SeriesRow(StoredRow):
-    table = t.series
-    name: str
-    since: date
-    until: date
-    club_id: int | None
-    event_class: str | None
-    rule: Json
-    closed: bool
-
-
-@dataclass(slots=True)
-class HandPointsRow(StoredRow):
-    table = t.hand_points
-    series_id: int
-    player_id: int
-    points: float
-    day: date
-    reason: str
-    entered_at: datetime
-    taken_back: bool
 
 
 @dataclass(slots=True)

@@ -17,14 +17,14 @@ IS_HEAD = "nbf.is_head"
 
 
 class FinishedAnswer:
-    def __init__(self, body: bytes | IO[bytes], headers: Mapping[str, str], digest: str = "") -> None:
-        """A file needs its `digest`, and is closed when the last holder lets go."""
+    def __init__(self, body: bytes | IO[bytes], headers: Mapping[str, str], tag: str = "") -> None:
+        """A file needs its `tag`, and is closed when the last holder lets go."""
         if isinstance(body, bytes):
-            self.size, digest = len(body), sha256(body).hexdigest()
+            self.size, tag = len(body), tag or sha256(body).hexdigest()
         else:
             self.size = body.seek(0, os.SEEK_END)
             weakref.finalize(self, body.close)
-        self._body, self._tag = body, {"ETag": f'"{digest[:32]}"'}
+        self._body, self._tag = body, {"ETag": f'"{tag[:32]}"'}
         self._headers = {**headers, **self._tag, "Content-Length": str(self.size)}
 
     def to(self, request: Request) -> Response:

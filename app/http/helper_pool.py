@@ -61,12 +61,12 @@ class HelperPool:
             self._pool.stop()  # type: ignore[no-untyped-call]
             self._pool.join()
 
-    async def result_of(self, job: helper.Job, key: Hashable, revision: Revision, rank: Rank, address: str) -> object:
+    async def result_of(self, job: helper.Job, revision: Revision, rank: Rank, address: str) -> object:
         """The job is dropped when all who wait for it have been cancelled."""
-        if (shared := self._jobs.get((key, revision))) is None:
+        if (shared := self._jobs.get((key := job.key, revision))) is None:
             if rank is Rank.VISITOR:
                 self._allowance.spend(address, key)
-            task = asyncio.create_task(self._run(job, key, revision, ticket := Ticket(rank)))
+            task = asyncio.create_task(self._run(job, revision, ticket := Ticket(rank)))
             shared = self._jobs[key, revision] = _SharedJob(ticket, task)
         shared.waiters, shared.ticket.rank = shared.waiters + 1, max(shared.ticket.rank, rank)
         try:
@@ -77,19 +77,19 @@ class HelperPool:
                 grace = _GRACE_SECONDS if shared.ticket.is_called.is_set() else 0
                 asyncio.get_running_loop().call_later(grace, lambda: shared.waiters or shared.task.cancel())
 
-    async def _run(self, job: helper.Job, key: Hashable, revision: Revision, ticket: Ticket) -> object:
+    async def _run(self, job: helper.Job, revision: Revision, ticket: Ticket) -> object:
         outcome = "failed"
         try:
             async with self._line.turn(ticket):
                 made = await self._in_helper(job)
             outcome, cache = "done", self._archive.answers if isinstance(made, FinishedAnswer) else self._archive.values
-            cache.keep(key, revision, made)
+            cache.keep(job.key, revision, made)
             return made
         except asyncio.CancelledError:
             outcome = "dropped"
             raise
         finally:
-            del self._jobs[key, revision]
+            del self._jobs[job.key, revision]
             metrics.JOBS.labels(outcome).inc(outcome != "failed" or ticket.is_called.is_set())
 
     async def _in_helper(self, job: helper.Job) -> object:

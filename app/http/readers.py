@@ -5,69 +5,67 @@ is run again. So it reads as plain code, and holds neither a thread nor a connec
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from functools import partial
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from contextvars import ContextVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from anyio import to_thread
 from fastapi import Request, Response
-from fastapi.routing import APIRoute
 
 from app import helper
 from app.faults import RefusalError, fault
+from app.formats.tables.table import Table
 from app.http.finished import FinishedAnswer
 from app.http.guard import CLIENT_LEFT
 from app.http.helper_pool import HelperPool
-from app.http.routes import needs_token
+from app.http.routes import Handler
 from app.http.waiting import Rank, Ticket, WaitingLine
 from app.services import accounts
 from app.services.core.actors import Permission
 from app.services.core.archive import Archive, Reading
 from app.services.core.cache import Revision
-from app.services.lists.exports import Export
+from app.services.lists.downloads import FileLayout, as_file
 
 P = ParamSpec("P")
 T = TypeVar("T")
 SESSION = "nbf_session"
 """The cookie's name."""
 VISITORS_AT_ONCE, USERS_AT_ONCE, PLACES = 2, 4, 64
-_RESULT = "nbf.result"
+_RESULT: ContextVar[object] = ContextVar("result", default=None)
+"""What the helper has made for this request, or its refusal."""
 _FULL = fault("too_busy", "Very many are reading just now. Try again in a moment.")
-_Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class _NotYetError(Exception):
-    def __init__(self, job: helper.Job, key: Hashable, revision: Revision) -> None:
-        self.job, self.key, self.revision = job, key, revision
+    def __init__(self, job: helper.Job, revision: Revision) -> None:
+        self.job, self.revision = job, revision
 
 
-def in_helper(request: Request, work: Callable[Concatenate[Reading, P], T], *given: P.args, **named: P.kwargs) -> T:
-    """`work(tx, ...)`, once for all who ask before the archive changes. Call it once, and with no transaction open.
+def in_helper(tx: Reading, work: Callable[Concatenate[Reading, P], T], *given: P.args, **named: P.kwargs) -> T:
+    """`work(tx, ...)`, once for all who ask before the archive changes. A route may call this once.
 
     `work` must be a service's own function, and its result the same for everyone who may ask.
     """
-    if _RESULT in request.scope:
-        if isinstance(result := request.scope[_RESULT], RefusalError):
-            raise result
-        return cast(T, result)
-    archive: Archive = request.app.state.archive
-    key, revision = (work, repr((given, named))), archive.revision()
-    if (known := archive.answers.get(key, revision) or archive.values.get(key, revision)) is None:
-        raise _NotYetError(partial(helper.call, work, given, named), key, revision)
+    job, answers, values = helper.Job(work, given, named), tx.archive.answers, tx.archive.values
+    known = _RESULT.get() or answers.get(job.key, tx.revision) or values.get(job.key, tx.revision)
+    if known is None:
+        raise _NotYetError(job, tx.revision)
+    if isinstance(known, RefusalError):
+        raise known
     return cast(T, known)
 
 
-def file_from_helper(
-    request: Request, work: Callable[Concatenate[Reading, P], Export], *given: P.args, **named: P.kwargs
-) -> Response:
-    return cast(FinishedAnswer, in_helper(request, work, *given, **named)).to(request)
+def table_file(
+    tx: Reading, layout: FileLayout, table: Callable[Concatenate[Reading, P], Table], *given: P.args, **named: P.kwargs
+) -> FinishedAnswer:
+    """`table(tx, ...)`, worked out and written in the helper."""
+    return cast(FinishedAnswer, in_helper(tx, as_file, layout, helper.Job(table, given, named)))
 
 
-def kept(request: Request, revision: Revision, answer: FinishedAnswer) -> Response:
+def keep(request: Request, revision: Revision, answer: FinishedAnswer) -> None:
     """Until the archive changes, everyone who asks for this very address gets this answer, and the route is not run."""
     request.app.state.archive.answers.keep(_address(request), revision, answer)
-    return answer.to(request)
 
 
 def _address(request: Request) -> Hashable:
@@ -87,12 +85,12 @@ class Readers:
         self._next_revision: asyncio.Task[Revision] | None = None
 
     async def kept_for(self, request: Request) -> Response | None:
-        """What a route has `kept` for this address, if it still holds."""
+        """What a route has kept for this address, if it still holds."""
         answers, address = self._archive.answers, _address(request)
         known: FinishedAnswer | None = answers.get(address, await self._revision()) if address in answers else None
         return known.to(request) if known else None
 
-    async def answer(self, request: Request, handler: _Handler) -> Response:
+    async def answer(self, request: Request, handler: Handler) -> Response:
         await request.body()  # A slow sender must not hold a turn.
         token, session = request.headers.get("authorization", "").partition(" ")[2], request.cookies.get(SESSION)
         rank = await to_thread.run_sync(self._rank_of, token, session) if token or session else Rank.VISITOR
@@ -102,24 +100,25 @@ class Readers:
                 has_left = await request.is_disconnected()
                 return Response(status_code=CLIENT_LEFT) if has_left else await handler(request)
         except _NotYetError as wanted:
-            if not await self._wait_for(wanted, request, rank):
+            if (result := await self._result_of(wanted, request, rank)) is None:
                 return Response(status_code=CLIENT_LEFT)
+        _RESULT.set(result)
         try:
             async with line.turn(Ticket(rank)):
                 return await handler(request)
         finally:
-            del request.scope[_RESULT]  # Or a file would stay on the disk until the garbage is collected.
+            _RESULT.set(None)
 
-    async def _wait_for(self, wanted: _NotYetError, request: Request, rank: Rank) -> bool:
-        """Puts the job's result or refusal in the request's scope. Returns False if the client leaves first."""
+    async def _result_of(self, wanted: _NotYetError, request: Request, rank: Rank) -> object:
+        """The job's result or refusal. Returns None, and drops the job, if the client leaves first."""
         address = request.client.host if request.client else ""
-        made = asyncio.create_task(self.helper.result_of(wanted.job, wanted.key, wanted.revision, rank, address))
+        made = asyncio.create_task(self.helper.result_of(wanted.job, wanted.revision, rank, address))
         gone = asyncio.ensure_future(request.receive())
         try:
             await asyncio.wait([made, gone], return_when=asyncio.FIRST_COMPLETED)
-            if made.done():
-                request.scope[_RESULT] = error if isinstance(error := made.exception(), RefusalError) else made.result()
-            return made.done()
+            if not made.done():
+                return None
+            return error if isinstance(error := made.exception(), RefusalError) else made.result()
         finally:
             made.cancel()
             gone.cancel()
@@ -145,18 +144,3 @@ class Readers:
         async with self._asking:
             self._next_revision = None
             return await to_thread.run_sync(self._archive.revision)
-
-
-class TurnTakingRoute(APIRoute):
-    """A route that reads waits for its turn. So does one of the API's that anybody may post to."""
-
-    def get_route_handler(self) -> _Handler:
-        handler = super().get_route_handler()
-        if "GET" not in (self.methods or ()) and (needs_token(self) or not self.include_in_schema):
-            return handler
-
-        async def in_turn(request: Request) -> Response:
-            readers: Readers = request.app.state.readers
-            return await readers.answer(request, handler)
-
-        return in_turn

@@ -27,6 +27,11 @@ def check_date(day: date, today: date, field: str = "played_on") -> Iterator[Fau
         yield fault("date_too_early", "{day} is before 1970. Check the year.", field=field, day=day)
 
 
+def check_period(first: date | None, last: date | None, field: str = "until") -> Iterator[Fault]:
+    if first and last and last < first:
+        yield fault("invalid_period", "The last day cannot come before the first.", field=field)
+
+
 def check_length(length: int) -> Iterator[Fault]:
     if not 1 <= length <= MAX_LENGTH:
         yield fault(

@@ -1,6 +1,6 @@
 """The site: Jinja pages over the same services as the API. Every page works without scripts.
 
-`pages` holds the routes. Each takes a `Visit` through `access`, reads its `form`, calls a service, and fills in one
+`pages` holds the routes. Each is given a `Visit` by `route`, reads its `form`, calls a service, and fills in one
 of the `templates`. Every text passes through `_()` or `phrase()`, and app/locale/nb.po translates it.
 """
 
@@ -11,7 +11,6 @@ from importlib.resources import files
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
-from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import ImmutableMultiDict
 
@@ -19,7 +18,7 @@ from app.faults import RefusalError, UnauthenticatedError, fault
 from app.http.headers import FRAMED
 from app.http.problems import response_to
 from app.web.links import here, redirect
-from app.web.pages import ROUTERS, embeds
+from app.web.pages import ROUTES, embeds
 from app.web.visit import SignInNeededError, Visit
 
 _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".csv": "text/csv"}
@@ -61,8 +60,7 @@ def _ask_to_sign_in(visit: Visit, typed: list[tuple[str, str]] | None) -> Respon
 
 
 def _page_above(path: str) -> str:
-    routes = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
     while path := path.rpartition("/")[0]:
-        if any("GET" in (route.methods or ()) and route.path_regex.fullmatch(path) for route in routes):
+        if any(route.method == "GET" and route.path_regex.fullmatch(path) for route in ROUTES):
             return path
     return "/"

@@ -4,22 +4,24 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from fastapi import Request
 from pydantic import BaseModel
 from starlette.datastructures import ImmutableMultiDict, UploadFile
+from typing_extensions import TypeForm
 
 from app.faults import Fault, InvalidError, fault, phrase
 from app.http.files import within_limit
 from app.http.problems import ErrorResponse, response_to
 from app.language import Language, LanguageCode, language
-from app.services.core.fields import Id, Input, parse
+from app.services.core.fields import Id, Reason, parse, parse_value
 from app.services.core.paging import Window
 from app.services.core.secrets import digest
 from app.services.core.versions import Versions, require_version
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
 
 
 _PASTED = phrase("Pasted text")
@@ -32,10 +34,6 @@ _CHANGED_MEANWHILE = fault(
     "Someone else has changed this since you opened it. Their changes are marked, and yours are kept. "
     "Check both, and save again.",
 )
-
-
-class _Offset(Input):
-    offset: Id = 0
 
 
 def as_texts(values: Mapping[str, object]) -> dict[str, str]:
@@ -69,6 +67,23 @@ class Form:
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the fields that are filled in."""
         return {name: text for name in names if (text := self.text(name).strip())}
+
+    def value(self, name: str, kind: TypeForm[T]) -> T:
+        """One field. A blank one is None, and a list has every value that was sent."""
+        sent = self.sent.getlist(name) if get_origin(kind) is list else self.text(name).strip() or None
+        return parse_value(name, kind, sent)
+
+    def choice(self, name: str, kind: TypeForm[T]) -> T | None:
+        """`usable` for one field."""
+        try:
+            return self.value(name, kind) if self.given(name) else None
+        except InvalidError as error:
+            self.error = response_to(error)
+        return None
+
+    @property
+    def reason(self) -> str:
+        return self.value("reason", Reason)
 
     def filled(self, model: type[M], **others: Any) -> M:
         """Read the model's fields from what was sent. A blank field counts as left out."""
@@ -121,7 +136,7 @@ class Form:
         return [int(found) for found in re.findall(r"^\d{1,9}$", text)] if (text := self.text("version")) else None
 
     def window(self, limit: int) -> Window:
-        return Window(limit, self.filled(_Offset).offset)
+        return Window(limit, self.value("offset", Id | None) or 0)
 
     def upload(self, request: Request) -> tuple[str, bytes]:
         """The name and content of the chosen file, or else of the pasted text."""

@@ -3,18 +3,14 @@
 from app.faults import Fault, InvalidError, about_field
 from app.services import players
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Input, Name, parse
+from app.services.core.fields import Name
 from app.services.players import KnownPlayer, Reference, Roster, entered_reference, find_two
 from app.web.form import Form
 
 
-class _Typed(Input):
-    text: Name
-
-
 def reference(tx: Reading, form: Form, field: str) -> Reference:
     with about_field(field):
-        return entered_reference(tx, parse(_Typed, {"text": form.text(field)}).text)
+        return entered_reference(tx, form.value(field, Name))
 
 
 def one_player(tx: Reading, form: Form, field: str) -> KnownPlayer:

@@ -120,25 +120,21 @@ class Visit:
             self.csrf.remember(response)
         return response
 
-    def change(self, action: Callable[[Writing], Response | Done], again: Callable[[], Response]) -> Response:
-        """`attempt` in a writing transaction, which commits before the response leaves.
+    def change(self, action: Callable[[Writing], Response | Done]) -> Response:
+        """Do `action` in a writing transaction, which commits before the response leaves.
 
         The same form with the same content changes nothing the second time, and leads to where it led the first.
         """
-
-        def once() -> Response:
-            key = self._key()
-            with self.writing() as tx:
-                if earlier := retries.first_answer(tx, tx.actor, "form", key):
-                    return redirect(earlier.facts["location"])
-                if not isinstance(done := action(tx), Done):
-                    done = Done(done.headers["location"])
-                if done.warnings:
-                    done = done._replace(location=f"{done.location}{'&' if '?' in done.location else '?'}notes={key}")
-                retries.keep(tx, "form", key, {"location": done.location}, done.warnings)
-            return done.page() if done.page else redirect(done.location)
-
-        return self.attempt(once, again)
+        key = self._key()
+        with self.writing() as tx:
+            if earlier := retries.first_answer(tx, tx.actor, "form", key):
+                return redirect(earlier.facts["location"])
+            if not isinstance(done := action(tx), Done):
+                done = Done(done.headers["location"])
+            if done.warnings:
+                done = done._replace(location=f"{done.location}{'&' if '?' in done.location else '?'}notes={key}")
+            retries.keep(tx, "form", key, {"location": done.location}, done.warnings)
+        return done.page() if done.page else redirect(done.location)
 
     def _key(self) -> str:
         return self.form.fingerprint(self.request.scope["path"]) if self.form.text("form_id") else new_secret()
@@ -153,7 +149,7 @@ class Visit:
         """Those of the form that led to this page."""
         if not (self.user and (key := self.request.query_params.get("notes"))):
             return []
-        with self.reading() as tx:
+        with self.archive.checking() as tx:  # The page has a reader's connection already.
             answer = retries.first_answer(tx, self.user, "form", key)
         return answer.warnings if answer else []
 

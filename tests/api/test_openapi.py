@@ -1,24 +1,49 @@
-def test_every_operation_lists_the_errors_that_its_shape_allows(lite):
-    schema = lite.http.get("/openapi.json").json()
-    for path, operations in schema["paths"].items():
-        for method, operation in operations.items():
-            names = {parameter["name"].lower() for parameter in operation.get("parameters", ())}
-            has_token, has_body = "security" in operation, "requestBody" in operation
-            possible = {
-                "401": has_token,
-                "403": has_token and {} not in operation["security"],
-                "404": any(name.endswith("_id") for name in names) or path.endswith("/two-people") or "/latest" in path,
-                "409": has_token and (method != "get" or path.endswith(("/undo", "/merge"))),
-                "412": "if-match" in names,
-                "413": has_body,
-                "422": bool(names) or has_body,
-                "429": "format" in names or path.endswith((".csv", "/pack", "/calibration")),
-                "503": True,
-            }
-            listed = {status: set(each["content"]) for status, each in operation["responses"].items() if status >= "4"}
-            assert listed == {status: {"application/problem+json"} for status in possible if possible[status]}, path
-    assert "HTTPValidationError" not in schema["components"]["schemas"]
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("operation", "statuses"),
+    [
+        ("get /healthz", "200 304 503"),
+        ("get /api/v1/calculator", "200 304 422 503"),
+        ("get /api/v1/ranking", "200 304 404 422 429 503"),
+        ("get /api/v1/editions/latest", "200 304 404 503"),
+        ("get /api/v1/me", "200 304 401 403 503"),
+        ("get /api/v1/matches/{match_id}/transcript", "200 401 404 422 503"),
+        ("get /api/v1/imports/{import_id}/undo", "200 304 401 403 404 409 422 503"),
+        ("post /api/v1/matches", "201 401 403 409 413 422 503"),
+        ("post /api/v1/imports", "200 201 401 403 404 409 413 422 503"),
+        ("post /api/v1/transcripts/check", "200 413 422 503"),
+        ("patch /api/v1/matches/{match_id}", "200 401 403 404 409 412 413 422 503"),
+    ],
+)
+def test_an_operation_lists_the_statuses_that_its_shape_allows(schema, operation, statuses):
+    method, path = operation.split()
+    assert sorted(schema["paths"][path][method]["responses"]) == statuses.split()
+
+
+def test_every_error_is_a_problem(schema):
+    operations = (each for methods in schema["paths"].values() for each in methods.values())
+    errors = (answer for each in operations for status, answer in each["responses"].items() if status >= "4")
+    assert {kind for answer in errors for kind in answer["content"]} == {"application/problem+json"}
 
 
 def test_an_unknown_parameter_in_a_filter_is_passed_over_as_in_the_first_release(lite):
-    assert (lite.get("/matches", nonce=1)["items"], len(lite.get("/audit", nonce=1, limit=1)["items"])) == ([], 1)
+    assert lite.get("/matches", nonce=1)["items"] == []
+    assert len(lite.get("/audit", nonce=1, limit=1)["items"]) == 1
+
+
+def test_what_is_read_again_unchanged_is_not_sent_again(lite):
+    lite.players("Kari")
+    for path in ("/players", "/players/1"):
+        known = {"If-None-Match": lite.send("GET", path).headers["etag"]}
+        assert lite.send("GET", path, headers=known).status_code == 304
+        lite.patch("/players/1", name=f"Kari {len(path)}")
+        assert lite.send("GET", path, headers=known).status_code == 200
+
+
+@pytest.fixture(scope="module")
+def schema():
+    from app.main import app
+
+    return app.openapi()

@@ -6,7 +6,7 @@ import zipfile
 
 from pypdf import PdfReader
 
-from app.web.pages import ROUTERS
+from app.web.pages import ROUTES
 from tests.support.site import PAGES
 
 
@@ -24,7 +24,7 @@ def addresses(api, *, formats):
     """Every route and page that reads, with every id that the archive has."""
     paths = api.http.get("/openapi.json").json()["paths"]
     reading = {path: methods["get"] for path, methods in paths.items() if "get" in methods}
-    reading |= {route.path: {} for router in ROUTERS for route in router.routes if "GET" in route.methods}
+    reading |= {route.path: {} for route in ROUTES if "GET" in route.methods}
     counts = {"match_id": len(api.everything("/matches")), "player_id": 7, "event_id": 1}
     for path, about in reading.items():
         takes_format = any(each["name"] == "format" for each in about.get("parameters", ()))

@@ -11,13 +11,13 @@ from app.services import accounts
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
 from app.settings import Settings
-from app.web.pages import ROUTERS
+from app.web.pages import ROUTES
 from tests.support import sample
 from tests.support.client import Api, in_process
 from tests.support.inspecting import everything_stored
 from tests.support.site import PASSWORD, Visitor, text_of
 
-FORMS = sorted({route.path for router in ROUTERS for route in router.routes if "POST" in route.methods})
+FORMS = sorted({route.path for route in ROUTES if "POST" in route.methods})
 
 
 def is_signed_in(visitor):

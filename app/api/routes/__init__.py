@@ -1,36 +1,8 @@
-"""One module for each kind of thing."""
+"""One module for each kind of thing. Their order is that of the API's page."""
 
-from fastapi import APIRouter
+from importlib import import_module
 
-from app.api.routes import (
-    accounts,
-    backups,
-    clubs,
-    editions,
-    events,
-    files,
-    inbox,
-    matches,
-    players,
-    rankings,
-    seasons,
-    tournaments,
-)
+from app.http.routes import Route
 
-ROUTERS: list[APIRouter] = [
-    module.router
-    for module in (
-        matches,
-        rankings,
-        players,
-        files,
-        editions,
-        events,
-        tournaments,
-        seasons,
-        inbox,
-        clubs,
-        accounts,
-        backups,
-    )
-]
+_MODULES = "matches rankings players files editions events tournaments seasons inbox clubs accounts operations"
+ROUTES: list[Route] = [each for name in _MODULES.split() for each in import_module(f".{name}", __name__).router.routes]

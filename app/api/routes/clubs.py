@@ -1,33 +1,23 @@
 """Clubs."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Query
 
-from app.api.common import (
-    Listing,
-    ListQuery,
-    QueryReason,
-    TheArchive,
-    TheWindow,
-    api_router,
-    file_types,
-    listing,
-    needs,
-)
-from app.api.conditions import Versions, tagged
-from app.api.openapi import errors
+from app.api.common import ListQuery, QueryReason, TheWindow
+from app.api.conditions import Versions
+from app.api.route import api_router
 from app.http.addresses import PathId
+from app.http.finished import FinishedAnswer
 from app.services import clubs
 from app.services.clubs import Club, NewClub
-from app.services.core.actors import Actor, Permission
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Merge
-from app.services.core.paging import page_of
+from app.services.core.paging import Page, page_of
 from app.services.lists import downloads, reports
 
 router = api_router("Clubs")
-MayInvite = Annotated[Actor, needs(Permission.INVITE)]
-MayManageClubs = Annotated[Actor, needs(Permission.MANAGE_CLUBS)]
 
 
 class PeriodQuery(ListQuery):
@@ -35,60 +25,44 @@ class PeriodQuery(ListQuery):
     until: Day | None = None
 
 
-@router.post("/clubs", status_code=201, responses=errors(401, 403, 409, 413, 422))
-def add_club(club: NewClub, actor: MayManageClubs, archive: TheArchive) -> Club:
-    with archive.writing(actor) as tx:
-        return clubs.add(tx, club)
+@router.post("/clubs", Permission.MANAGE_CLUBS, creates="/clubs")
+def add_club(tx: Writing, club: NewClub) -> Club:
+    return clubs.add(tx, club)
 
 
-@router.get("/clubs", response_model=Listing[Club], responses=errors(422))
-def list_clubs(request: Request, archive: TheArchive, window: TheWindow) -> Any:
-    with archive.reading() as tx:
-        return listing(request, page_of(clubs.everyone(tx), window))
+@router.get("/clubs")
+def list_clubs(tx: Reading, window: TheWindow) -> Page[Club]:
+    return page_of(clubs.everyone(tx), window)
 
 
-@router.get("/clubs/{club_id}", responses=errors(404, 422))
-def read_club(club_id: PathId, archive: TheArchive, response: Response) -> Club:
-    with archive.reading() as tx:
-        return tagged(response, clubs.get(tx, club_id))
+@router.get("/clubs/{club_id}")
+def read_club(tx: Reading, club_id: PathId) -> Club:
+    return clubs.get(tx, club_id)
 
 
-@router.patch("/clubs/{club_id}", responses=errors(401, 403, 404, 409, 412, 413, 422))
-def rename_club(
-    club_id: PathId,
-    club: clubs.ClubCorrection,
-    actor: MayInvite,
-    archive: TheArchive,
-    response: Response,
-    versions: Versions,
-) -> Club:
+@router.patch("/clubs/{club_id}", Permission.INVITE)
+def rename_club(tx: Writing, club_id: PathId, club: clubs.ClubCorrection, versions: Versions) -> Club:
     """Rename the club, or let its members report their own matches."""
-    with archive.writing(actor) as tx:
-        return tagged(response, clubs.correct(tx, club_id, club, versions=versions))
+    return clubs.correct(tx, club_id, club, versions=versions)
 
 
-@router.post("/clubs/{club_id}/merge", responses=errors(401, 403, 404, 409, 413, 422))
-def merge_clubs(club_id: PathId, merge: Merge, actor: MayManageClubs, archive: TheArchive) -> Club:
+@router.post("/clubs/{club_id}/merge", Permission.MANAGE_CLUBS)
+def merge_clubs(tx: Writing, club_id: PathId, merge: Merge) -> Club:
     """Move all that is the duplicate's to this club. The duplicate's id and name then lead here."""
-    with archive.writing(actor) as tx:
-        return clubs.merge(tx, club_id, merge)
+    return clubs.merge(tx, club_id, merge)
 
 
-@router.delete("/clubs/{club_id}", responses=errors(401, 403, 404, 409, 422))
-def remove_club(club_id: PathId, reason: QueryReason, actor: MayManageClubs, archive: TheArchive) -> Club:
+@router.delete("/clubs/{club_id}", Permission.MANAGE_CLUBS)
+def remove_club(tx: Writing, club_id: PathId, reason: QueryReason) -> Club:
     """Only a club that nothing uses."""
-    with archive.writing(actor) as tx:
-        return clubs.remove(tx, club_id, reason)
+    return clubs.remove(tx, club_id, reason)
 
 
-@router.get("/clubs/{club_id}/table", response_model=Listing[reports.Tally], responses=file_types() | errors(404, 422))
+@router.get("/clubs/{club_id}/table")
 def read_club_table(
-    club_id: PathId, request: Request, archive: TheArchive, query: Annotated[PeriodQuery, Query()]
-) -> Any:
+    tx: Reading, club_id: PathId, query: Annotated[PeriodQuery, Query()]
+) -> Page[reports.Tally] | FinishedAnswer:
     """The club's members, ranked by their wins in a period. Both days count."""
     if query.format != "json":
-        return query.file(request, downloads.club, club_id, query.since, query.until)
-    with archive.reading() as tx:
-        return listing(
-            request, page_of(reports.club_table(tx, club_id, query.since, query.until).players, query.window)
-        )
+        return query.file(tx, downloads.club, club_id, query.since, query.until)
+    return page_of(reports.club_table(tx, club_id, query.since, query.until).players, query.window)

@@ -1,55 +1,37 @@
 """Editions."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, cast
 
-from fastapi import Query, Request, Response
+from fastapi import Query
 
-from app.api.common import (
-    FormatQuery,
-    Listing,
-    ListQuery,
-    QueryReason,
-    TheArchive,
-    TheWindow,
-    api_router,
-    file_types,
-    listing,
-    media_types,
-    needs,
-)
-from app.api.openapi import errors
+from app.api.common import FormatQuery, ListQuery, QueryReason, TheWindow
+from app.api.route import api_router
 from app.http.addresses import PathId
-from app.http.readers import file_from_helper
-from app.http.routes import takes_up_to
+from app.http.finished import FinishedAnswer
+from app.http.readers import in_helper
 from app.language import LanguageCode
-from app.services.core.actors import Actor, Permission
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Label
-from app.services.core.paging import page_of
+from app.services.core.paging import Page, page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import downloads, editions, packs
 from app.services.lists.editions import Edition, EditionFacts, EditionRow, NewEdition
 
 router = api_router("Editions")
-MayPublish = Annotated[Actor, needs(Permission.PUBLISH)]
-_ZIP = media_types(packs.MEDIA_TYPE)
 
 
-@router.post("/editions", status_code=201, responses=errors(401, 403, 409, 413, 422))
-@takes_up_to(LIST_BYTES)
-def publish_edition(edition: NewEdition, actor: MayPublish, archive: TheArchive, response: Response) -> EditionFacts:
+@router.post("/editions", Permission.PUBLISH, creates="/editions", up_to=LIST_BYTES)
+def publish_edition(tx: Writing, edition: NewEdition) -> EditionFacts:
     """Freeze the list as of a date, with each row's movement since the edition before."""
-    with archive.writing(actor) as tx:
-        published = editions.publish(tx, edition)
-    response.headers["Location"] = f"/api/v1/editions/{published.id}"
-    return published
+    return editions.publish(tx, edition)
 
 
-@router.get("/editions", response_model=Listing[Edition], responses=errors(422))
-def list_editions(request: Request, archive: TheArchive, window: TheWindow) -> Any:
+@router.get("/editions")
+def list_editions(tx: Reading, window: TheWindow) -> Page[Edition]:
     """Newest first, without the withdrawn ones."""
-    with archive.reading() as tx:
-        return listing(request, page_of(editions.newest_first(tx), window))
+    return page_of(editions.newest_first(tx), window)
 
 
 @dataclass(frozen=True)
@@ -67,63 +49,52 @@ class _ProofQuery(FormatQuery):
     official: bool = True
 
 
-@router.get("/editions/proof", response_model=ProofFacts, responses=file_types() | errors(401, 403, 422))
-def read_proof(_: MayPublish, request: Request, archive: TheArchive, query: Annotated[_ProofQuery, Query()]) -> Any:
+@router.get("/editions/proof", Permission.PUBLISH)
+def read_proof(tx: Reading, query: Annotated[_ProofQuery, Query()]) -> ProofFacts | FinishedAnswer:
     """The edition as it would be published now."""
     new = NewEdition(title=query.title, as_of=query.as_of, official=query.official)
     if query.format != "json":
-        return query.file(request, downloads.proof, new)
-    with archive.reading() as tx:
-        edition, rows = editions.preview(tx, new)
+        return query.file(tx, downloads.proof, new)
+    edition, rows = editions.preview(tx, new)
     return ProofFacts(editions.proof_of(edition, rows).token, editions.facts(edition, rows), rows)
 
 
-def _latest(archive: TheArchive) -> int:
-    with archive.reading() as tx:
-        return editions.latest(tx).id
-
-
-@router.get("/editions/latest", responses=errors(404))
-def read_latest_edition(archive: TheArchive) -> EditionFacts:
+@router.get("/editions/latest")
+def read_latest_edition(tx: Reading) -> EditionFacts:
     """Of those that are not withdrawn, the one with the latest date."""
-    return read_edition(_latest(archive), archive)
+    return read_edition(tx, editions.latest(tx).id)
 
 
-@router.get("/editions/latest/ranking", response_model=Listing[EditionRow], responses=file_types() | errors(404, 422))
-def read_latest_ranking(request: Request, archive: TheArchive, query: Annotated[ListQuery, Query()]) -> Any:
-    return read_edition_ranking(_latest(archive), request, archive, query)
+@router.get("/editions/latest/ranking")
+def read_latest_ranking(tx: Reading, query: Annotated[ListQuery, Query()]) -> Page[EditionRow] | FinishedAnswer:
+    return read_edition_ranking(tx, editions.latest(tx).id, query)
 
 
-@router.get("/editions/latest/pack", response_class=Response, responses=_ZIP | errors(404, 422))
-def download_latest_pack(request: Request, archive: TheArchive, lang: LanguageCode = "en") -> Response:
-    return download_pack(_latest(archive), request, lang)
+@router.get("/editions/latest/pack", media_type=packs.MEDIA_TYPE)
+def download_latest_pack(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer:
+    return download_pack(tx, editions.latest(tx).id, lang)
 
 
-@router.get("/editions/{edition_id}/pack", response_class=Response, responses=_ZIP | errors(404, 422))
-def download_pack(edition_id: PathId, request: Request, lang: LanguageCode = "en") -> Response:
+@router.get("/editions/{edition_id}/pack", media_type=packs.MEDIA_TYPE)
+def download_pack(tx: Reading, edition_id: PathId, lang: LanguageCode = "en") -> FinishedAnswer:
     """An issue's material: the list, the movers, the events since the edition before, the seasons and the formula."""
-    return file_from_helper(request, packs.pack_of, edition_id, lang)
+    return cast(FinishedAnswer, in_helper(tx, packs.pack_of, edition_id, lang))
 
 
-@router.get("/editions/{edition_id}", responses=errors(404, 422))
-def read_edition(edition_id: PathId, archive: TheArchive) -> EditionFacts:
-    with archive.reading() as tx:
-        return editions.facts_of(tx, edition_id)
+@router.get("/editions/{edition_id}")
+def read_edition(tx: Reading, edition_id: PathId) -> EditionFacts:
+    return editions.facts_of(tx, edition_id)
 
 
-@router.get(
-    "/editions/{edition_id}/ranking", response_model=Listing[EditionRow], responses=file_types() | errors(404, 422)
-)
+@router.get("/editions/{edition_id}/ranking")
 def read_edition_ranking(
-    edition_id: PathId, request: Request, archive: TheArchive, query: Annotated[ListQuery, Query()]
-) -> Any:
+    tx: Reading, edition_id: PathId, query: Annotated[ListQuery, Query()]
+) -> Page[EditionRow] | FinishedAnswer:
     if query.format != "json":
-        return query.file(request, downloads.edition, edition_id)
-    with archive.reading() as tx:
-        return listing(request, editions.frozen_page(tx, edition_id, query.window))
+        return query.file(tx, downloads.edition, edition_id)
+    return editions.frozen_page(tx, edition_id, query.window)
 
 
-@router.delete("/editions/{edition_id}", responses=errors(401, 403, 404, 409, 422))
-def withdraw_edition(edition_id: PathId, reason: QueryReason, actor: MayPublish, archive: TheArchive) -> Edition:
-    with archive.writing(actor) as tx:
-        return editions.withdraw(tx, edition_id, reason)
+@router.delete("/editions/{edition_id}", Permission.PUBLISH)
+def withdraw_edition(tx: Writing, edition_id: PathId, reason: QueryReason) -> Edition:
+    return editions.withdraw(tx, edition_id, reason)

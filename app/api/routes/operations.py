@@ -1,26 +1,39 @@
-"""For whoever runs the service. These stand outside /api/v1."""
+"""For whoever runs the service. The health and the metrics stand outside /api/v1, and wait for no reader."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Response
-from fastapi.responses import PlainTextResponse
+from fastapi import Response
 
-from app.api.common import TheArchive, needs
-from app.api.openapi import errors
+from app.api.route import PREFIX, api_router
 from app.http import metrics
+from app.http.files import backup_download
 from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Archive, Reading
+from app.services.operations import backups
 
-router = APIRouter(tags=["Operations"], generate_unique_id_function=lambda route: route.name)
+router = api_router("Operations", "")
 
 
-@router.get("/healthz", responses=errors())
-def check_health(archive: TheArchive) -> dict[Literal["status"], Literal["ok"]]:
+@router.get(f"{PREFIX}/backups", Permission.MAINTAIN)
+def list_backups(tx: Reading, actor: Actor) -> backups.Backups:
+    """Newest first, with the cause if the last attempt failed."""
+    return backups.overview(tx, actor)
+
+
+@router.get(f"{PREFIX}/backups/latest", Permission.MAINTAIN, media_type="application/gzip")
+def download_backup(tx: Reading, actor: Actor) -> Response:
+    """The newest one, for `nbf-rating restore`."""
+    return backup_download(*backups.open_newest(tx, actor))
+
+
+@router.get("/healthz", takes_turns=False)
+def check_health(archive: Archive) -> dict[Literal["status"], Literal["ok"]]:
     """200 while the database answers and takes writes, and otherwise 503."""
     archive.check_health()
     return {"status": "ok"}
 
 
-@router.get("/metrics", response_class=PlainTextResponse, responses=errors(401, 403))
-def read_metrics(_: Annotated[Actor, needs(Permission.MAINTAIN)]) -> Response:
+@router.get("/metrics", Permission.MAINTAIN, media_type=metrics.MEDIA_TYPE, takes_turns=False)
+def read_metrics() -> Response:
     """Requests and their times, waits for the lock, and the queue for files, in Prometheus's format."""
     return Response(metrics.report(), media_type=metrics.MEDIA_TYPE)

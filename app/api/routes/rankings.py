@@ -2,18 +2,20 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import Query, Request, Response
+from fastapi import Query, Request
 from pydantic import Field
 
-from app.api.common import FormatQuery, Listing, ListQuery, TheArchive, api_router, as_json, file_types, listing
-from app.api.openapi import errors
-from app.http.readers import in_helper, kept
+from app.api.common import FormatQuery, ListQuery
+from app.api.route import Listing, api_router, listing
+from app.http.finished import FinishedAnswer
+from app.http.readers import in_helper
 from app.language import language
 from app.rating.calibration import Calibration
 from app.rating.formula import FORMULA, Stakes
 from app.rating.formulas import FormulaName
+from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Length, MatchCount, Name, Rating
-from app.services.core.paging import page_of
+from app.services.core.paging import Page, page_of
 from app.services.lists import comparing, downloads, formula_tables, rankings, reports
 
 router = api_router("Ranking and formula")
@@ -28,23 +30,17 @@ class RankingQuery(ListQuery):
     official: bool = Field(default=False, description="Only the players who meet the listing rule.")
 
 
-@router.get(
-    "/ranking",
-    response_model=Listing[rankings.RankingRow],
-    responses=file_types() | errors(404, 422),
-)
-def read_ranking(request: Request, archive: TheArchive, query: Annotated[RankingQuery, Query()]) -> Any:
+@router.get("/ranking", is_kept=True)
+def read_ranking(tx: Reading, query: Annotated[RankingQuery, Query()]) -> Page[rankings.RankingRow] | FinishedAnswer:
     """Ranks count within the list that is asked for. Players whose printed ratings are equal share one."""
     which: dict[str, Any] = {"as_of": query.as_of, "official": query.official, "club_id": query.club_id}
     if query.format != "json":
-        return query.file(request, downloads.ranking, query.q, **which)
-    with archive.reading() as tx:
-        shown = listing(request, rankings.page(tx, query.window, search=query.q, **which).page)
-        return kept(request, tx.revision, as_json(Listing[rankings.RankingRow], shown))
+        return query.file(tx, downloads.ranking, query.q, **which)
+    return rankings.page(tx, query.window, search=query.q, **which).page
 
 
-@router.get("/calculator", responses=errors(422))
-async def calculate(rating: Rating, opponent_rating: Rating, length: Length, experience: MatchCount) -> Stakes:
+@router.get("/calculator")
+def calculate(rating: Rating, opponent_rating: Rating, length: Length, experience: MatchCount) -> Stakes:
     """What a match is worth to a player with `experience` rated matches behind them."""
     return FORMULA.stakes(rating, opponent_rating, length, experience)
 
@@ -58,27 +54,27 @@ class _GainsQuery(_ChancesQuery):
     experience: list[MatchCount] | None = Field(default=None, max_length=10)
 
 
-@router.get("/formula/table", response_model=Listing[reports.TableCell], responses=file_types() | errors(422))
-def read_lookup_table(request: Request, query: Annotated[_GainsQuery, Query()]) -> Any:
+@router.get("/formula/table")
+def read_lookup_table(tx: Reading, query: Annotated[_GainsQuery, Query()]) -> Page[reports.TableCell] | FinishedAnswer:
     """The winner's gain. `length`, `experience` and `difference` may be repeated, and default to the 1996 article's."""
     axes = query.length, query.experience, query.difference
     if query.format != "json":
-        return query.file(request, downloads.gains, *axes)
-    return listing(request, page_of(reports.lookup_table(*axes), query.window))
+        return query.file(tx, downloads.gains, *axes)
+    return page_of(reports.lookup_table(*axes), query.window)
 
 
-@router.get("/formula/chances", response_model=Listing[formula_tables.Chance], responses=file_types() | errors(422))
-def read_chances(request: Request, query: Annotated[_ChancesQuery, Query()]) -> Any:
+@router.get("/formula/chances")
+def read_chances(tx: Reading, query: Annotated[_ChancesQuery, Query()]) -> Page[formula_tables.Chance] | FinishedAnswer:
     """The chance of winning, by length and rating difference. A file gives it in percent."""
     if query.format != "json":
-        return query.file(request, downloads.chances, query.length, query.difference)
-    return listing(request, page_of(formula_tables.chances(query.length, query.difference), query.window))
+        return query.file(tx, downloads.chances, query.length, query.difference)
+    return page_of(formula_tables.chances(query.length, query.difference), query.window)
 
 
-@router.get("/formula/calibration", response_model=Calibration, responses=errors(429))
-def read_calibration(request: Request) -> Response:
+@router.get("/formula/calibration", errors=(429,))
+def read_calibration(tx: Reading) -> Calibration:
     """The favourite's expected and actual wins, by chance and by match length."""
-    return as_json(Calibration, in_helper(request, reports.calibration)).to(request)
+    return in_helper(tx, reports.calibration)
 
 
 class _ComparisonQuery(FormatQuery, comparing.ScoredPeriod):
@@ -95,22 +91,25 @@ class UnofficialListing(Listing[comparing.FormulaRow]):
     official: Literal[False]
 
 
-@router.get("/formula/comparison", response_model=comparing.ComparisonReport, responses=file_types() | errors(422))
-def compare_formulas(request: Request, query: Annotated[_ComparisonQuery, Query()]) -> Any:
+@router.get("/formula/comparison")
+def compare_formulas(
+    tx: Reading, query: Annotated[_ComparisonQuery, Query()]
+) -> comparing.ComparisonReport | FinishedAnswer:
     """Replay the archive under each formula, and score the forecast of every match in the period."""
     period = comparing.ScoredPeriod(**dict(query))
     if query.format != "json":
-        return query.file(request, downloads.comparison, period, query.lang)
-    report = comparing.report(in_helper(request, comparing.compare, period), language(query.lang))
-    return as_json(comparing.ComparisonReport, report).to(request)
+        return query.file(tx, downloads.comparison, period, query.lang)
+    return comparing.report(in_helper(tx, comparing.compare, period), language(query.lang))
 
 
-@router.get("/formula/ranking", response_model=UnofficialListing, responses=file_types() | errors(422))
-def read_formula_ranking(request: Request, query: Annotated[_FormulaQuery, Query()]) -> Any:
+@router.get("/formula/ranking")
+def read_formula_ranking(
+    tx: Reading, request: Request, query: Annotated[_FormulaQuery, Query()]
+) -> UnofficialListing | FinishedAnswer:
     """The unofficial list under another formula, beside the official figures."""
     choice = comparing.FormulaChoice(**dict(query))
     if query.format != "json":
-        return query.file(request, downloads.formula_ranking, choice)
-    listed = in_helper(request, comparing.ranking, choice)
-    about = {"formula": listed.name, "exponent": listed.exponent, "official": False}
-    return as_json(UnofficialListing, listing(request, page_of(listed.rows, query.window)) | about).to(request)
+        return query.file(tx, downloads.formula_ranking, choice)
+    listed = in_helper(tx, comparing.ranking, choice)
+    shown = listing(request, page_of(listed.rows, query.window))
+    return UnofficialListing(**shown, formula=listed.name, exponent=listed.exponent, official=False)

@@ -1,30 +1,20 @@
 """An event's results, and the places that an organiser enters."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import Query, Request
+from fastapi import Query
 
-from app.api.common import (
-    TOKEN_OR_NONE,
-    FormatQuery,
-    Listing,
-    OnlyFile,
-    Reader,
-    TheArchive,
-    TheWindow,
-    api_router,
-    file_types,
-    listing,
-)
-from app.api.openapi import errors
-from app.api.routes.events import MayEditEvents
+from app.api.common import FormatQuery, OnlyFile, TheWindow
+from app.api.route import api_router
 from app.formats.findings import JsonFault
 from app.formats.sheets.places import read_places
 from app.http.addresses import PathId
-from app.http.routes import takes_up_to
+from app.http.finished import FinishedAnswer
 from app.services import events, tournaments
-from app.services.core.paging import page_of
+from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.paging import Page, page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import downloads
 from app.services.tournaments import BarredEntrant, EventResults, NewException, NewPlacings, PlayerPlacing, SheetOptions
@@ -37,41 +27,29 @@ class ImportedPlacings(EventResults):
     warnings: list[JsonFault]
 
 
-@router.get(
-    "/events/{event_id}/results",
-    response_model=EventResults,
-    responses=file_types() | errors(401, 404, 422),
-    openapi_extra=TOKEN_OR_NONE,
-)
+@router.get("/events/{event_id}/results")
 def read_results(
-    event_id: PathId, request: Request, reader: Reader, archive: TheArchive, query: Annotated[FormatQuery, Query()]
-) -> Any:
+    tx: Reading, actor: Actor | None, event_id: PathId, query: Annotated[FormatQuery, Query()]
+) -> EventResults | FinishedAnswer:
     """Each class's and each stage's places, and what cannot be right. The PDF holds the brackets.
 
     Only the host's and the admins' tokens get the finding `not_eligible`.
     """
     if query.format != "json":
-        return query.file(request, downloads.event_results, event_id)
-    with archive.reading() as tx:
-        return tournaments.results(tx, reader, event_id)
+        return query.file(tx, downloads.event_results, event_id)
+    return tournaments.results(tx, actor, event_id)
 
 
-@router.put("/events/{event_id}/placings", responses=errors(401, 403, 404, 409, 413, 422))
-def enter_placings(event_id: PathId, placings: NewPlacings, actor: MayEditEvents, archive: TheArchive) -> EventResults:
+@router.put("/events/{event_id}/placings", Permission.EDIT_EVENTS)
+def enter_placings(tx: Writing, event_id: PathId, placings: NewPlacings) -> EventResults:
     """Replace the places of one stage. No rating moves."""
-    with archive.writing(actor) as tx:
-        tournaments.enter(tx, event_id, placings)
-        return tournaments.results(tx, actor, event_id)
+    tournaments.enter(tx, event_id, placings)
+    return tournaments.results(tx, tx.actor, event_id)
 
 
-@router.post("/events/{event_id}/placings/sheet", responses=errors(401, 403, 404, 409, 413, 422))
-@takes_up_to(LIST_BYTES)
+@router.post("/events/{event_id}/placings/sheet", Permission.EDIT_EVENTS, up_to=LIST_BYTES)
 def import_placings(
-    event_id: PathId,
-    actor: MayEditEvents,
-    file: OnlyFile,
-    options: Annotated[SheetOptions, Query()],
-    archive: TheArchive,
+    archive: Archive, actor: Actor, event_id: PathId, file: OnlyFile, options: Annotated[SheetOptions, Query()]
 ) -> ImportedPlacings:
     """Replace the places of each stage in a sheet with place and name, and perhaps prize, team, class and stage."""
     read = read_places(file.file)
@@ -81,37 +59,25 @@ def import_placings(
     return ImportedPlacings(results.event, results.classes, results.findings, warnings)
 
 
-@router.get(
-    "/events/{event_id}/exceptions", response_model=Listing[BarredEntrant], responses=errors(401, 403, 404, 422)
-)
-def list_barred_entrants(
-    event_id: PathId, request: Request, actor: MayEditEvents, archive: TheArchive, window: TheWindow
-) -> Any:
+@router.get("/events/{event_id}/exceptions", Permission.EDIT_EVENTS)
+def list_barred_entrants(tx: Reading, actor: Actor, event_id: PathId, window: TheWindow) -> Page[BarredEntrant]:
     """For the host: who plays in the intermediate class without being eligible, and who of them has an exception."""
-    with archive.reading() as tx:
-        draw = tournaments.draw_of(tx, events.own_event(tx, actor, event_id).id)
-        return listing(request, page_of(tournaments.barred_entrants(tx, actor, draw), window))
+    draw = tournaments.draw_of(tx, events.own_event(tx, actor, event_id).id)
+    return page_of(tournaments.barred_entrants(tx, actor, draw), window)
 
 
-@router.post("/events/{event_id}/exceptions", responses=errors(401, 403, 404, 409, 413, 422))
-def mark_exception(
-    event_id: PathId, exception: NewException, actor: MayEditEvents, archive: TheArchive
-) -> list[BarredEntrant]:
+@router.post("/events/{event_id}/exceptions", Permission.EDIT_EVENTS)
+def mark_exception(tx: Writing, event_id: PathId, exception: NewException) -> list[BarredEntrant]:
     """Let a player into the intermediate class. No reason is asked for, since the grounds are private."""
-    with archive.writing(actor) as tx:
-        return tournaments.set_exception(tx, event_id, exception.player_id, is_granted=True)
+    return tournaments.set_exception(tx, event_id, exception.player_id, is_granted=True)
 
 
-@router.delete("/events/{event_id}/exceptions/{player_id}", responses=errors(401, 403, 404, 409, 422))
-def remove_exception(
-    event_id: PathId, player_id: PathId, actor: MayEditEvents, archive: TheArchive
-) -> list[BarredEntrant]:
-    with archive.writing(actor) as tx:
-        return tournaments.set_exception(tx, event_id, player_id, is_granted=False)
+@router.delete("/events/{event_id}/exceptions/{player_id}", Permission.EDIT_EVENTS)
+def remove_exception(tx: Writing, event_id: PathId, player_id: PathId) -> list[BarredEntrant]:
+    return tournaments.set_exception(tx, event_id, player_id, is_granted=False)
 
 
-@router.get("/players/{player_id}/placings", response_model=Listing[PlayerPlacing], responses=errors(404, 422))
-def list_placings(player_id: PathId, request: Request, archive: TheArchive, window: TheWindow) -> Any:
+@router.get("/players/{player_id}/placings")
+def list_placings(tx: Reading, player_id: PathId, window: TheWindow) -> Page[PlayerPlacing]:
     """The player's place in each stage, newest first."""
-    with archive.reading() as tx:
-        return listing(request, page_of(tournaments.placings_of(tx, player_id), window))
+    return page_of(tournaments.placings_of(tx, player_id), window)

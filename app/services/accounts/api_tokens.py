@@ -1,12 +1,11 @@
 """API tokens. A token is shown once, and only its digest is stored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
-from app.db.rows import TokenRow
 from app.faults import fault
 from app.services.accounts.register import active_user
 from app.services.core import audit
@@ -47,17 +46,17 @@ def add_token(tx: Writing, user_id: int, expires_at: datetime | None = None) -> 
     tx.actor.authorise(Permission.MANAGE_USERS)
     active_user(tx, user_id)
     secret = f"nbf_{new_secret()}"
-    token_id = tx.add(TokenRow(0, user_id, digest(secret), created_at=tx.now, revoked_at=None, expires_at=expires_at))
+    token_id = tx.insert(t.tokens, user_id=user_id, digest=digest(secret), created_at=tx.now, expires_at=expires_at)
     audit.note(tx, Action.ADD_TOKEN, "user", user_id, after={"token_id": token_id})
     return NewToken(**vars(_tokens(tx, k.id == token_id)[0]), token=secret)
 
 
 def revoke_token(tx: Writing, token_id: int) -> Token:
     """Anyone may revoke their own token."""
-    token = tx.stored(TokenRow, token_id, fault("unknown_token", "There is no token with id {id}.", id=token_id))
+    token = tx.row(t.tokens, token_id, fault("unknown_token", "There is no token with id {id}.", id=token_id))
     if token.user_id != tx.actor.id:
         tx.actor.authorise(Permission.MANAGE_USERS)
     if token.revoked_at is None:
-        tx.save(token, replace(token, revoked_at=tx.now))
+        tx.update(t.tokens, token_id, revoked_at=tx.now)
         audit.note(tx, Action.REVOKE_TOKEN, "user", token.user_id, before={"token_id": token_id})
     return _tokens(tx, k.id == token_id)[0]

@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, bindparam, func, select
 
+from app.db import bulk
 from app.db import tables as t
-from app.db.rows import UserRow
 from app.faults import ConflictError, InvalidError, NotFoundError, UnauthenticatedError, excerpt, fault, refuse_errors
 from app.names import label_key, norwegian_order
 from app.services import clubs
@@ -79,15 +79,10 @@ def authenticate(archive: Archive, token: str) -> Actor:
 
 
 def _users(tx: Reading, *which: ColumnElement[bool]) -> list[User]:
-    query = select(t.users, t.clubs.c.name.label("club"), tie.player_id).select_from(
-        t.users.outerjoin(t.clubs).outerjoin(t.user_players)
-    )
-    found = [_user(UserRow.of(row), row.club, row.player_id) for row in tx.db.execute(query.where(*which))]
+    shown = u.id, u.name, u.role, u.club_id, t.clubs.c.name, u.disabled, u.password_hash.is_not(None), tie.player_id
+    query = select(*shown).select_from(t.users.outerjoin(t.clubs).outerjoin(t.user_players)).where(*which)
+    found = [User(user_id, name, Role(role), *rest) for user_id, name, role, *rest in bulk.plain_rows(tx.db, query)]
     return sorted(found, key=lambda user: norwegian_order(user.name))
-
-
-def _user(r: UserRow, club: str | None, player_id: int | None) -> User:
-    return User(r.id, r.name, Role(r.role), r.club_id, club, r.disabled, bool(r.password_hash), player_id)
 
 
 def users(tx: Reading, reader: Actor) -> list[User]:
@@ -160,6 +155,11 @@ def _tie(tx: Writing, user_id: int, new: NewUser) -> None:
     tx.db.execute(t.user_players.insert(), {"user_id": user_id, "player_id": player_id})
 
 
+def _columns(tx: Reading, new: NewUser) -> dict[str, object]:
+    club_id = clubs.present_id(tx, new.club_id)
+    return {"name": new.name, "name_key": label_key(new.name), "role": new.role.value, "club_id": club_id}
+
+
 def create(tx: Writing, new: NewUser) -> User:
     """For a caller that has checked the permission. A player's login is by default their club's."""
     refuse_errors(clubs.check_exists(tx, new.club_id))
@@ -167,14 +167,9 @@ def create(tx: Writing, new: NewUser) -> User:
     if new.role is Role.PLAYER and new.club_id is None:
         own_club = tx.db.scalar(select(t.players.c.club_id).where(t.players.c.id == new.player_id))
         new = new.model_copy(update={"club_id": own_club})
-    values = new.model_dump(mode="json")
-    user_id = tx.add(
-        UserRow(
-            0, new.name, label_key(new.name), new.role.value, clubs.present_id(tx, new.club_id), None, disabled=False
-        )
-    )
+    user_id = tx.insert(t.users, **_columns(tx, new), disabled=False)
     _tie(tx, user_id, new)
-    audit.note(tx, Action.ADD, "user", user_id, after=values)
+    audit.note(tx, Action.ADD, "user", user_id, after=new.model_dump(mode="json"))
     return user(tx, user_id)
 
 
@@ -187,8 +182,7 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     refuse_errors(clubs.check_exists(tx, new.club_id))
     disabled = before.disabled if correction.disabled is None else correction.disabled
     _refuse_taken(tx, new.name, user_id)
-    tx.update(t.users, user_id, name=new.name, name_key=label_key(new.name))
-    tx.update(t.users, user_id, role=new.role.value, club_id=clubs.present_id(tx, new.club_id), disabled=disabled)
+    tx.update(t.users, user_id, **_columns(tx, new), disabled=disabled)
     if before.role is Role.ADMIN and not before.disabled and (disabled or new.role is not Role.ADMIN):
         _require_an_admin(tx)
     if not disabled or new.player_id != before.player_id:

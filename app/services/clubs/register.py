@@ -7,7 +7,6 @@ from pydantic import Field, StrictBool
 from sqlalchemy import select
 
 from app.db import tables as t
-from app.db.rows import ClubRow
 from app.faults import ConflictError, Fault, ForbiddenError, fault
 from app.names import label_key, norwegian_order
 from app.services.core import audit
@@ -57,12 +56,9 @@ def present_id(tx: Reading, club_id: int | None) -> int | None:
     return club_id and (tx.db.scalar(select(gone.club_id).where(gone.id == club_id)) or club_id)
 
 
-def stored(tx: Reading, club_id: int) -> ClubRow:
-    return tx.stored(ClubRow, present_id(tx, club_id) or 0, _unknown(club_id))
-
-
 def get(tx: Reading, club_id: int) -> Club:
-    return Club((row := stored(tx, club_id)).id, row.name, row.self_reporting)
+    row = tx.row(t.clubs, present_id(tx, club_id) or 0, _unknown(club_id))
+    return Club(row.id, row.name, row.self_reporting)
 
 
 def check_exists(tx: Reading, club_id: int | None) -> Iterator[Fault]:
@@ -83,7 +79,7 @@ def id_of(tx: Reading, name: str) -> int | None:
 def add(tx: Writing, club: NewClub) -> Club:
     tx.actor.authorise(Permission.MANAGE_CLUBS)
     _refuse_taken(tx, club.name, None)
-    club_id = tx.add(ClubRow(0, club.name, label_key(club.name), self_reporting=False))
+    club_id = tx.insert(t.clubs, name=club.name, name_key=label_key(club.name))
     audit.note(tx, Action.ADD, "club", club_id, after={"name": club.name})
     return Club(club_id, club.name)
 
@@ -94,10 +90,10 @@ def find_or_add(tx: Writing, club: NewClub) -> int:
 
 def correct(tx: Writing, club_id: int, correction: ClubCorrection, *, versions: Versions = None) -> Club:
     tx.actor.authorise(Permission.MANAGE_CLUBS if correction.name else Permission.INVITE)
-    old = stored(tx, club_id)
+    old = get(tx, club_id)
     if not tx.actor.acts_for(old.id):
         raise ForbiddenError(fault("wrong_club", "A secretary decides this only for their own club."))
-    require_version(get(tx, old.id).version, versions)
+    require_version(old.version, versions)
     before = {"name": old.name, "self_reporting": old.self_reporting}
     after = before | correction.model_dump(exclude_none=True)
     _refuse_taken(tx, name := correction.name or old.name, old.id)

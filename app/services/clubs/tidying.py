@@ -2,6 +2,7 @@
 
 from app.db import tables as t
 from app.faults import ConflictError, InvalidError, fault
+from app.names import label_key
 from app.services.clubs import register
 from app.services.clubs.register import Club
 from app.services.core import audit, references
@@ -18,11 +19,11 @@ def uses(tx: Reading, club_id: int) -> dict[str, int]:
 def merge(tx: Writing, club_id: int, request: Merge) -> Club:
     """The duplicate's members, users, events and reports pass to the club. Editions keep the name as it was printed."""
     tx.actor.authorise(Permission.MANAGE_CLUBS)
-    stays, goes = register.stored(tx, club_id), register.stored(tx, request.duplicate_id)
+    stays, goes = register.get(tx, club_id), register.get(tx, request.duplicate_id)
     if stays.id == goes.id:
         raise InvalidError(fault("same_club", "These are already one club.", field="duplicate_id"))
     references.hand_over(tx, t.clubs, goes.id, stays.id)
-    tx.insert(t.merged_clubs, id=goes.id, name_key=goes.name_key, club_id=stays.id)
+    tx.insert(t.merged_clubs, id=goes.id, name_key=label_key(goes.name), club_id=stays.id)
     audit.note(tx, Action.MERGE, "club", stays.id, reason=request.reason, before={}, after={"duplicate": goes.name})
     return register.get(tx, stays.id)
 

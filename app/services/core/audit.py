@@ -1,14 +1,13 @@
 """Who changed what, when and why, with the state before and after."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from app.db import tables as t
-from app.db.rows import AuditRow
 from app.services.core.actions import MUST_LAST, Action
 from app.services.core.actors import OPERATOR, Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -19,13 +18,6 @@ Subject = Literal[
     "match", "player", "club", "event", "import", "edition", "user", "archive", "series", "submission", "dispute"
 ]
 State = dict[str, Any]
-
-_ENTRIES = (
-    select(t.audit, t.users.c.name, t.clubs.c.name.label("club"))
-    .select_from(t.audit)
-    .outerjoin(t.users)
-    .outerjoin(t.clubs, t.clubs.c.id == t.audit.c.club_id)
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +36,13 @@ class Change:
     club_id: int | None = None
     club: str | None = None
     """The club that a match or an import was changed for. Null for the federation."""
+
+
+_NOTE = t.audit.insert().inline()
+_SHOWN = {**t.audit.c, "by": func.coalesce(t.users.c.name, OPERATOR.name), "club": t.clubs.c.name}
+_ENTRIES = select(*(_SHOWN[each.name] for each in fields(Change))).select_from(
+    t.audit.outerjoin(t.users).outerjoin(t.clubs, t.clubs.c.id == t.audit.c.club_id)
+)
 
 
 class LogFilter(BaseModel):
@@ -65,9 +64,9 @@ def note(
 ) -> None:
     """Every change must call this. It is also how other workers learn that their lists are stale."""
     club_id = tx.actor.club_id if subject in ("match", "import") else None
-    tx.add(
-        AuditRow(0, tx.now, tx.actor.id, str(action), subject, subject_id, reason, before, after, tx.import_id, club_id)
-    )
+    what = {"action": str(action), "subject": subject, "subject_id": subject_id, "before": before, "after": after}
+    who = {"user_id": tx.actor.id, "club_id": club_id, "import_id": tx.import_id}
+    tx.db.execute(_NOTE, what | who | {"at": tx.now, "reason": reason})
     if (subject, action) in MUST_LAST:
         tx.must_last.append(action)
 
@@ -79,14 +78,7 @@ def is_about(subject: Subject, subject_id: int | None) -> ColumnElement[bool]:
 def changes(tx: Reading, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Change]:
     """Newest first."""
     rows = tx.db.execute(_ENTRIES.where(*conditions).order_by(t.audit.c.id.desc()).limit(limit))
-    return [_change(AuditRow.of(row), row.name or OPERATOR.name, row.club) for row in rows]
-
-
-def _change(r: AuditRow, by: str, club: str | None) -> Change:
-    subject = cast(Subject, r.subject)
-    return Change(
-        r.id, r.at, by, r.action, subject, r.subject_id, r.reason, r.before, r.after, r.import_id, r.club_id, club
-    )
+    return [Change(*row) for row in rows]
 
 
 def log(tx: Reading, reader: Actor, chosen: LogFilter, limit: int) -> Page[Change]:

@@ -1,10 +1,10 @@
 """The kinds of value that inputs are made of, and what to tell a volunteer about a wrong one."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, time
-from functools import partial
-from typing import Annotated, Any, TypeVar
+from functools import cache, partial
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -14,9 +14,11 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    TypeAdapter,
     ValidationError,
     WithJsonSchema,
 )
+from typing_extensions import TypeForm
 
 from app.countries import checked_code
 from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
@@ -98,6 +100,8 @@ class Merge(Input):
 
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def parse(model: type[M], values: Mapping[str, Any]) -> M:
@@ -105,6 +109,14 @@ def parse(model: type[M], values: Mapping[str, Any]) -> M:
         return model.model_validate(values)
     except ValidationError as error:
         raise InvalidError(*explain(error.errors())) from None
+
+
+def parse_value(field: str, kind: TypeForm[T], value: object) -> T:
+    try:
+        return cast(T, _adapter(kind).validate_python(value))
+    except ValidationError as error:
+        found = [_BY_KIND["missing"]] if value is None else explain(error.errors())
+        raise InvalidError(*(each.at(field=field) for each in found)) from None
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> list[Fault]:

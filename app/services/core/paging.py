@@ -23,6 +23,9 @@ class Page(Generic[T]):
 
 def page_of(everything: Iterable[T], window: Window) -> Page[T]:
     """It reads no further than it must."""
-    end = window.offset + window.limit
-    items = list(islice(everything, window.offset, end + 1))
-    return Page(items[: window.limit], {"offset": end} if items[window.limit :] else None)
+    return page_from(list(islice(everything, window.offset, window.offset + window.limit + 1)), window)
+
+
+def page_from(items: list[T], window: Window) -> Page[T]:
+    """From the window's items, and one more if there is one."""
+    return Page(items[: window.limit], {"offset": window.offset + window.limit} if items[window.limit :] else None)

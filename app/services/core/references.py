@@ -1,10 +1,11 @@
-"""What refers to an event or a club. The tables say, so a new feature needs no line here."""
+"""What refers to an event or a club, and whose a row is. The tables say, so a new feature needs no line here."""
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, func, or_, select
+from sqlalchemy import ColumnElement, Table, false, func, or_, select, true
 
 from app.db import tables as t
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 
 _PARTS = (t.merged_clubs, t.merged_events, t.exceptions)
@@ -42,3 +43,11 @@ def delete_unused(tx: Writing, table: Table[Any], row_id: int) -> None:
     for column in (each for each in t.referring_to(table) if each.table in _PARTS):
         tx.db.execute(column.table.delete().where(column == row_id))
     tx.db.execute(table.delete().where(table.c.id == row_id))
+
+
+def owned_by(actor: Actor, table: Table[Any], club_id: ColumnElement[Any] | None = None) -> ColumnElement[bool]:
+    """`Actor.owns` for the rows of a table. They are the reporting club's, unless `club_id` says whose."""
+    if actor.may(Permission.CHANGE_ANY) or not actor.may(Permission.CHANGE_OWN):
+        return true() if actor.may(Permission.CHANGE_ANY) else false()
+    club_id = table.c.reporter_club_id if club_id is None else club_id
+    return club_id.in_([actor.club_id]) if actor.club_id else club_id.is_(None) & (table.c.reporter_id == actor.id)

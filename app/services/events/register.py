@@ -7,16 +7,16 @@ from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, false, func, select, true
+from sqlalchemy import ColumnElement, false, func, select
 
 from app.db import tables as t
 from app.db.rows import EventRow
 from app.faults import Fault, ForbiddenError, NotFoundError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault
 from app.names import are_near_labels, fold, label_key
-from app.rules.result import check_date
+from app.rules.result import check_date, check_period
 from app.services import clubs
-from app.services.core import audit
+from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -158,9 +158,7 @@ def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions
 def _checked(tx: Reading, event: NewEvent) -> dict[str, Any]:
     ends_on = event.ends_on or event.starts_on
     faults = [*check_date(event.starts_on, date.max, "starts_on"), *clubs.check_exists(tx, event.club_id)]
-    if ends_on < event.starts_on:
-        faults.append(fault("invalid_period", "The last day cannot come before the first.", field="ends_on"))
-    refuse_errors(faults)
+    refuse_errors([*faults, *check_period(event.starts_on, ends_on, "ends_on")])
     return event.model_dump() | {"ends_on": ends_on, "club_id": clubs.present_id(tx, event.club_id)}
 
 
@@ -172,13 +170,7 @@ def _require_own_club(actor: Actor, club_id: int | None) -> None:
 
 def hosted_by(actor: Actor) -> ColumnElement[bool]:
     """The events that `actor` may change: the club's own, and those without a club that it has added."""
-    if actor.may(Permission.CHANGE_ANY):
-        return true()
-    if not actor.may(Permission.CHANGE_OWN):
-        return false()
-    if actor.club_id is None:
-        return e.club_id.is_(None) & e.reporter_club_id.is_(None) & (e.reporter_id == actor.id)
-    return HOST.in_([actor.club_id])
+    return references.owned_by(actor, t.events, HOST)
 
 
 def may_change(tx: Reading, actor: Actor | None, event_id: int) -> bool:

@@ -11,11 +11,11 @@ from app.db.rows import ImportRow
 from app.faults import Fault, fault
 from app.formats.findings import JsonFault, to_stored
 from app.formats.sheets.sheet import SheetKind
-from app.services.core import audit
+from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.paging import Page, Window, page_of
+from app.services.core.paging import Page, Window, page_from
 from app.services.imports.comparing.lines import EditedRow, ListedRow, MissingMatch
 from app.services.imports.storing.player_changes import PlayerChange
 
@@ -125,8 +125,6 @@ def get(tx: Reading, reader: Actor, import_id: int) -> Receipt:
 def newest_first(tx: Reading, reader: Actor, window: Window) -> Page[Receipt]:
     """The imports that `reader` may undo."""
     reader.authorise(Permission.IMPORT_FILES)
-    i = t.imports.c
-    rows = tx.db.execute(select(i.id, i.reporter_id, i.reporter_club_id).order_by(i.id.desc()))
-    page = page_of([row.id for row in rows if reader.owns(row.reporter_id, row.reporter_club_id)], window)
-    shown = tx.db.execute(select(t.imports).where(i.id.in_(page.items)).order_by(i.id.desc()))
-    return Page([_receipt(ImportRow.of(row)) for row in shown], page.following)
+    query = select(t.imports).where(references.owned_by(reader, t.imports)).order_by(t.imports.c.id.desc())
+    rows = tx.db.execute(query.offset(window.offset).limit(window.limit + 1))
+    return page_from([_receipt(ImportRow.of(row)) for row in rows], window)

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, false, or_, select, true
+from sqlalchemy import ColumnElement, false, or_, select
 
 from app.db import tables as t
 from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault
 from app.services import matches
-from app.services.core import audit
+from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -48,14 +48,9 @@ IS_OPEN = d.state == "open"
 
 def _as_officer(actor: Actor) -> ColumnElement[bool]:
     """Those who may correct the match."""
-    if actor.may(Permission.CHANGE_ANY):
-        return true()
-    if not actor.may(Permission.CHANGE_OWN):
-        return false()
-    if actor.club_id is None:
-        return m.reporter_club_id.is_(None) & (m.reporter_id == actor.id)
-    is_host = select(t.events.c.id).where(t.events.c.id == m.event_id, t.events.c.club_id == actor.club_id).exists()
-    return (m.reporter_club_id == actor.club_id) | is_host
+    e = t.events.c
+    is_host = select(e.id).where(e.id == m.event_id, e.club_id.in_([actor.club_id])).exists()
+    return or_(references.owned_by(actor, t.matches), is_host if actor.acts_for(actor.club_id) else false())
 
 
 def waiting_for(actor: Actor) -> ColumnElement[bool]:

@@ -18,7 +18,7 @@ from app.services import accounts, events, matches, players
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading
 from app.services.core.fields import WITH_FACTS, parse
-from app.services.core.paging import Page, Window
+from app.services.core.paging import Page, Window, page_from
 from app.services.core.references import is_pending
 from app.services.ledger import end_of, states_before
 from app.services.matches import MatchReport
@@ -226,8 +226,7 @@ def those(tx: Reading, actor: Actor, window: Window, *which: ColumnElement[bool]
     """Newest first."""
     query = select(t.submissions).where(_seen_by(actor), *which).order_by(s.id.desc())
     rows = tx.db.execute(query.offset(window.offset).limit(window.limit + 1)).all()
-    following: dict[str, int | str] | None = {"offset": window.offset + window.limit} if rows[window.limit :] else None
-    return Page([_view(tx, actor, SubmissionRow.of(row)) for row in rows[: window.limit]], following)
+    return page_from([_view(tx, actor, SubmissionRow.of(row)) for row in rows], window)
 
 
 def reported_by(tx: Reading, actor: Actor, limit: int) -> list[Submission]:

@@ -11,7 +11,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from app.faults import InvalidError, Phrase, fault, phrase
+from app.faults import InvalidError, Phrase, fault, phrase, refuse_errors
 from app.formats.tables.table import Column, Table
 from app.language import Language
 from app.rating import comparison
@@ -20,6 +20,7 @@ from app.rating.comparison import Comparison, Origin, Run
 from app.rating.formula import printed
 from app.rating.formulas import FORMULAS, ComparedFormula, FormulaName, with_exponent
 from app.rating.replay import Result
+from app.rules.result import check_period
 from app.services import ledger
 from app.services.core.archive import Reading
 from app.services.core.cache import Revision
@@ -89,8 +90,7 @@ def _batches(tx: Reading, since: date | None, until: date | None) -> Iterator[tu
 
 def compare(tx: Reading, period: ScoredPeriod | None = None) -> Comparison:
     since, until = (period.since, period.until) if period else (None, None)
-    if since and until and since > until:
-        raise InvalidError(fault("invalid_period", "The last day cannot come before the first.", field="until"))
+    refuse_errors(check_period(since, until))
     return comparison.compare(_origins(tx), _batches(tx, since, until))
 
 

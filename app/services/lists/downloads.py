@@ -20,12 +20,8 @@ class FileLayout(NamedTuple):
     top: int | None = None
 
 
-def as_file(
-    tx: Reading, layout: FileLayout, table: Callable[..., Table], given: Any = (), named: Any = None
-) -> exports.Export:
-    return exports.render(
-        chosen(table(tx, *given, **named or {}), layout.columns, layout.top), layout.format, layout.lang
-    )
+def as_file(tx: Reading, layout: FileLayout, table: Callable[[Reading], Table]) -> exports.Export:
+    return exports.render(chosen(table(tx), layout.columns, layout.top), layout.format, layout.lang)
 
 
 def ranking(tx: Reading, /, search: str | None, **which: Any) -> Table:

@@ -12,7 +12,6 @@ from sqlalchemy import ColumnElement, func, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.db.rows import EditionHeadRow
 from app.faults import ConflictError, InvalidError, NotFoundError, fault, refuse_errors
 from app.names import label_key
 from app.rating.formula import printed
@@ -23,7 +22,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID, Day, Input, Label
-from app.services.core.paging import Page, Window
+from app.services.core.paging import Page, Window, page_from
 from app.services.lists import counting, rankings
 from app.services.lists.proofs import Line, Proof, differences
 
@@ -104,7 +103,7 @@ def _editions(tx: Reading, *which: ColumnElement[bool]) -> list[Edition]:
             previous_title=title,
             previous_withdrawn=withdrawn,
         )
-        for row in map(EditionHeadRow.of, rows)
+        for row in rows
         for title, withdrawn in [earlier.get(row.previous_id or 0, (None, False))]
     ]
 
@@ -130,9 +129,8 @@ def frozen(tx: Reading, edition_id: int) -> tuple[Edition, list[EditionRow]]:
 
 
 def frozen_page(tx: Reading, edition_id: int, window: Window) -> Page[EditionRow]:
-    end = window.offset + window.limit
-    rows = _rows(tx, _standing(tx, edition_id).id, x.position.between(window.offset, min(end, MAX_ID)))
-    return Page(rows[: window.limit], {"offset": end} if rows[window.limit :] else None)
+    within = x.position.between(window.offset, min(window.offset + window.limit, MAX_ID))
+    return page_from(_rows(tx, _standing(tx, edition_id).id, within), window)
 
 
 def _standing(tx: Reading, edition_id: int) -> Edition:

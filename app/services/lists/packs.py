@@ -1,7 +1,7 @@
 """An issue's material in one zip file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, timedelta
 from tempfile import SpooledTemporaryFile
 from typing import get_args
@@ -17,24 +17,12 @@ from app.services import events, seasons, tournaments
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.lists import counting, editions, exports, formula_tables, reports
-from app.services.lists.editions import Edition
+from app.services.lists.editions import Edition, EditionRow
 from app.services.lists.exports import Export, FileFormat
 
 MEDIA_TYPE = "application/zip"
 _FOR_PRINT: tuple[FileFormat, ...] = ("txt", "html", "pdf")
 _MOST_EVENTS = 100
-
-
-@dataclass(frozen=True, slots=True)
-class Pack:
-    """All that has to be read for a pack."""
-
-    name: str
-    day: date
-    lang: LanguageCode
-    note: list[Phrase]
-    parts: list[tuple[Phrase | None, Table, tuple[FileFormat, ...]]]
-    """Each with its folder and its formats."""
 
 
 def _events_since(tx: Reading, edition: Edition, before: Edition | None) -> list[events.Event]:
@@ -65,13 +53,13 @@ def _note(edition: Edition, today: date, left_out: int) -> Iterator[Phrase]:
     yield phrase("The txt files are UTF-8, with tabs, for a layout program. The html files open in a word processor.")
 
 
-def gather(tx: Reading, edition_id: int, lang: LanguageCode) -> Pack:
-    edition, rows = editions.frozen(tx, edition_id)
+def _files(tx: Reading, edition: Edition, rows: list[EditionRow], words: Language) -> Iterator[tuple[str, bytes]]:
     before = editions.get(tx, edition.previous_id) if edition.previous_id else None
     held, first_day = _events_since(tx, edition, before), before.as_of + timedelta(1) if before else date.min
     running = [x for x in seasons.newest_first(tx) if not x.closed and x.since <= tx.today and x.until >= first_day]
     tables: list[tuple[Phrase | None, Table]] = [
-        (None, exports.movers_table(editions.facts(edition, rows), language(lang))),
+        (None, exports.edition_table(edition, rows)),
+        (None, exports.movers_table(editions.facts(edition, rows), words)),
         *((phrase("events"), _by_day(x)) for x in tournaments.draws_of(tx, held[:_MOST_EVENTS]) if x.classes),
         *(
             (phrase("seasons"), exports.series_table(seasons.table(tx, each.id, min(each.until, tx.today))))
@@ -80,9 +68,15 @@ def gather(tx: Reading, edition_id: int, lang: LanguageCode) -> Pack:
         (phrase("formula"), formula_tables.gains_table(reports.lookup_table())),
         (phrase("formula"), formula_tables.chances_table(formula_tables.chances())),
     ]
-    parts = [(None, exports.edition_table(edition, rows), get_args(FileFormat))]
-    note = list(_note(edition, tx.today, len(held[_MOST_EVENTS:])))
-    return Pack(edition.title, tx.today, lang, note, [*parts, *((*each, _FOR_PRINT) for each in tables)])
+    note = _note(edition, tx.today, len(held[_MOST_EVENTS:]))
+    yield words.say(phrase("README.txt")), "".join(f"{words.say(line)}\r\n" for line in note).encode()
+    taken: list[str] = []
+    for folder, table in tables:
+        path = (f"{words.say(folder)}/" if folder else "") + exports.file_stem(words.say(table.file_name))
+        taken.append(path)
+        for each in get_args(FileFormat) if table is tables[0][1] else _FOR_PRINT:
+            with exports.for_disk(exports.render(table, each, words.code)).content as content:
+                yield f"{path}{f' ({n})' if (n := taken.count(path)) > 1 else ''}.{each}", content.read()
 
 
 def _by_day(draw: tournaments.Draw) -> Table:
@@ -90,28 +84,14 @@ def _by_day(draw: tournaments.Draw) -> Table:
     return replace(exports.results_table(draw), file_name=name)
 
 
-def _files(pack: Pack, words: Language) -> Iterator[tuple[str, bytes]]:
-    yield words.say(phrase("README.txt")), "".join(f"{words.say(line)}\r\n" for line in pack.note).encode()
-    taken: list[str] = []
-    for folder, table, formats in pack.parts:
-        path = (f"{words.say(folder)}/" if folder else "") + exports.file_stem(words.say(table.file_name))
-        taken.append(path)
-        for each in formats:
-            with exports.for_disk(exports.render(table, each, pack.lang)).content as content:
-                yield f"{path}{f' ({n})' if (n := taken.count(path)) > 1 else ''}.{each}", content.read()
-
-
-def render(pack: Pack) -> Export:
-    words, content = language(pack.lang), SpooledTemporaryFile(4 << 20)  # noqa: SIM115
+def pack_of(tx: Reading, edition_id: int, lang: LanguageCode) -> Export:
+    edition, rows = editions.frozen(tx, edition_id)
+    words, content = language(lang), SpooledTemporaryFile(4 << 20)  # noqa: SIM115
     with ZipFile(content, "w") as zipped:
-        for name, data in _files(pack, words):
-            entry = ZipInfo(name, (pack.day.year, pack.day.month, pack.day.day, 0, 0, 0))
+        for name, data in _files(tx, edition, rows, words):
+            entry = ZipInfo(name, tx.today.timetuple()[:6])
             entry.external_attr = 0o644 << 16
             zipped.writestr(entry, data, ZIP_DEFLATED)
     content.seek(0)
-    name = words.say(phrase("pack {title}", title=pack.name))
+    name = words.say(phrase("pack {title}", title=edition.title))
     return Export(f"{exports.file_stem(name)}.zip", MEDIA_TYPE, content)
-
-
-def pack_of(tx: Reading, edition_id: int, lang: LanguageCode) -> Export:
-    return render(gather(tx, edition_id, lang))

@@ -10,9 +10,10 @@ from sqlalchemy import Select, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.faults import InvalidError, fault
+from app.faults import refuse_errors
 from app.rating.calibration import Calibration, calibrate
 from app.rating.formula import FORMULA
+from app.rules.result import check_period
 from app.services import clubs, players
 from app.services.core.archive import Reading
 from app.services.core.ranking import ranked
@@ -54,8 +55,7 @@ class ClubTable:
 def club_table(tx: Reading, club_id: int, since: date | None, until: date | None) -> ClubTable:
     """The rated matches that players had as members, in a period and against anyone. Both days count."""
     club, last = clubs.get(tx, club_id), until or tx.today
-    if since and since > last:
-        raise InvalidError(fault("invalid_period", "The last day cannot come before the first.", field="until"))
+    refuse_errors(check_period(since, last))
 
     members = players.Members(tx, club.id)
 

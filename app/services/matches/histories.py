@@ -10,7 +10,7 @@ from app.services import players
 from app.services.core.archive import Reading
 from app.services.core.paging import Page
 from app.services.ledger import COUNTS, Place
-from app.services.matches.searching import MatchFilter, conditions_of, newest_query, page_from
+from app.services.matches.searching import MatchFilter, conditions_of, newest_page, newest_query
 from app.services.matches.views import RatedMatch, sides_of
 
 
@@ -51,7 +51,7 @@ def history(
     player_id = players.stored(tx, player_id).id
     conditions = conditions_of(tx, chosen) if chosen else []
     query = newest_query([COUNTS, *conditions], of_player=True) if conditions else _HISTORY
-    page = page_from(tx, query, player_id, before, limit)
+    page = newest_page(tx, query, player_id, before, limit)
     return Page([_entry(row, player_id) for row in page.items], page.following)
 
 

@@ -14,7 +14,8 @@ from app.faults import BadValueError, fault
 from app.names import fold
 from app.rules.facts import LABELS
 from app.services import clubs, events, players
-from app.services.core.actors import Actor, Permission
+from app.services.core import references
+from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Label, Length, Name
 from app.services.core.paging import Page
@@ -67,7 +68,7 @@ def newest_query(conditions: Sequence[ColumnElement[bool]], *, of_player: bool) 
     return MATCHES.where(m.id.in_(ids)).order_by(*NEWEST_FIRST).limit(bindparam("limit"))
 
 
-def page_from(
+def newest_page(
     tx: Reading, query: Select[*tuple[Any, ...]], player_id: int | None, before: Place | None, limit: int
 ) -> Page[RatedMatch]:
     found = tx.db.execute(query, (before or END)._asdict() | {"player": player_id, "limit": limit + 1})
@@ -106,10 +107,8 @@ def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]
 def newest_first(tx: Reading, chosen: MatchFilter, limit: int, *, reported_by: Actor | None = None) -> Page[Match]:
     """All matches that fit, with the voided and unrated ones. A `MatchPage` also says where to start."""
     conditions = conditions_of(tx, chosen.model_copy(update={"player_id": None}))
-    if reported_by and not reported_by.may(Permission.CHANGE_ANY):
-        club_id = reported_by.club_id
-        conditions.append(m.reporter_club_id == club_id if club_id else m.reporter_id == reported_by.id)
+    conditions += [references.owned_by(reported_by, t.matches)] if reported_by else []
     player_id = None if chosen.player_id is None else players.stored(tx, chosen.player_id).id
     query = newest_query(conditions, of_player=player_id is not None)
-    page = page_from(tx, query, player_id, chosen.before if isinstance(chosen, MatchPage) else None, limit)
+    page = newest_page(tx, query, player_id, chosen.before if isinstance(chosen, MatchPage) else None, limit)
     return Page([view(row) for row in page.items], page.following)

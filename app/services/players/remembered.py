@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import starmap
 
 from sqlalchemy import select
 
 from app.db import tables as t
-from app.db.rows import RememberedNameRow
 from app.faults import fault
 from app.names import name_key, norwegian_order
-from app.services.core import audit
+from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -30,13 +30,8 @@ class RememberedName:
 def remembered_names(tx: Reading, reader: Actor) -> list[RememberedName]:
     """The club's own. An admin sees every club's."""
     reader.authorise(Permission.IMPORT_FILES)
-    query = select(n.id, n.name, n.player_id, t.players.c.name, n.reporter_club_id, n.reporter_id)
-    rows = tx.db.execute(query.join(t.players, t.players.c.id == n.player_id).order_by(n.id))
-    found = [
-        RememberedName(name_id, name, player_id, player, club_id)
-        for name_id, name, player_id, player, club_id, reporter_id in rows
-        if reader.owns(reporter_id, club_id)
-    ]
+    query = select(n.id, n.name, n.player_id, t.players.c.name, n.reporter_club_id).join(t.players).order_by(n.id)
+    found = starmap(RememberedName, tx.db.execute(query.where(references.owned_by(reader, t.remembered_names))))
     return sorted(found, key=lambda each: norwegian_order(each.name))
 
 
@@ -61,13 +56,15 @@ def remember_names(tx: Writing, answers: Mapping[str, int | None]) -> None:
         if old:
             tx.db.execute(t.remembered_names.delete().where(n.id == old.id))
         if player_id and player_id in nameable:
-            tx.add(RememberedNameRow(0, **tx.actor.as_reporter, import_id=tx.import_id, name=name, player_id=player_id))
+            tx.insert(
+                t.remembered_names, **tx.actor.as_reporter, import_id=tx.import_id, name=name, player_id=player_id
+            )
 
 
 def forget_name(tx: Writing, name_id: int) -> RememberedName:
     tx.actor.authorise(Permission.IMPORT_FILES)
     unknown = fault("unknown_name", "There is no remembered name with id {id}.", id=name_id)
-    row = tx.stored(RememberedNameRow, name_id, unknown)
+    row = tx.row(t.remembered_names, name_id, unknown)
     tx.actor.require_owner(row.reporter_id, row.reporter_club_id)
     forgotten = next(each for each in remembered_names(tx, tx.actor) if each.id == name_id)
     tx.db.execute(t.remembered_names.delete().where(n.id == name_id))

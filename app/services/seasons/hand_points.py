@@ -10,7 +10,6 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
-from app.db.rows import HandPointsRow
 from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault
 from app.formats.sheets.points import MOST_POINTS, PointsFile
@@ -78,7 +77,8 @@ def _state(entries: Sequence[HandPoints]) -> audit.State:
 
 def _store(tx: Writing, series_id: int, given: Sequence[tuple[int, float]], day: date, reason: str) -> list[HandPoints]:
     refuse_errors(check_date(day, tx.today, "date"))
-    ids = [tx.add(HandPointsRow(0, series_id, *each, day, reason, tx.now, taken_back=False)) for each in given]
+    shared = {"series_id": series_id, "day": day, "reason": reason, "entered_at": tx.now, "taken_back": False}
+    ids = [tx.insert(t.hand_points, player_id=player_id, points=points, **shared) for player_id, points in given]
     added = _those(tx, h.id.between(ids[0], ids[-1]))[::-1]
     audit.note(tx, Action.ADD_POINTS, "series", series_id, reason=reason, after=_state(added))
     return added

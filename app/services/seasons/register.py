@@ -10,10 +10,9 @@ from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
-from app.db.rows import SeriesRow
 from app.faults import ConflictError, Fault, ForbiddenError, NotFoundError, fault, phrase, refuse_errors
 from app.formats.findings import JsonFault
-from app.rules.result import check_date
+from app.rules.result import check_date, check_period
 from app.services import clubs, events
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -110,13 +109,12 @@ def those(tx: Reading, *which: ColumnElement[bool]) -> list[Series]:
     event_ids = defaultdict(set)
     for series_id, event_id in tx.db.execute(select(named.series_id, named.event_id).join(t.series).where(*which)):
         event_ids[series_id].add(event_id)
-    found = [(SeriesRow.of(row), row.club) for row in tx.db.execute(query.order_by(s.until.desc(), s.id.desc()))]
     return [
         Series(
-            *(r.id, r.name, r.since, r.until, r.club_id, club, sorted(event_ids[r.id])),
+            *(r.id, r.name, r.since, r.until, r.club_id, r.club, sorted(event_ids[r.id])),
             *(r.event_class, SeriesRule(**r.rule), r.closed),
         )
-        for r, club in found
+        for r in tx.db.execute(query.order_by(s.until.desc(), s.id.desc()))
     ]
 
 
@@ -153,8 +151,7 @@ def own_series(tx: Reading, actor: Actor, series_id: int) -> Series:
 def drafted(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
     """Checked, but not stored."""
     faults: list[Fault] = [*check_date(new.since, date.max, "since"), *clubs.check_exists(tx, new.club_id)]
-    if new.until < new.since:
-        faults.append(fault("invalid_period", "The last day cannot come before the first.", field="until"))
+    faults += check_period(new.since, new.until)
     if not new.rule.as_rule().gives_points:
         faults.append(
             fault("no_points", "This rule gives no points. Give some for taking part, wins or places.", field="rule")
@@ -168,8 +165,8 @@ def drafted(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
     return Series(series_id, new.name, new.since, new.until, *about, new.rule, closed=False)
 
 
-def _row(x: Series) -> SeriesRow:
-    return SeriesRow(x.id, x.name, x.since, x.until, x.club_id, x.event_class, x.facts["rule"], x.closed)
+def _columns(series: Series) -> dict[str, object]:
+    return {name: getattr(series, name) for name in s.keys()[1:]} | {"rule": series.facts["rule"]}
 
 
 def _name_events(tx: Writing, series_id: int, event_ids: list[int]) -> None:
@@ -181,7 +178,7 @@ def _name_events(tx: Writing, series_id: int, event_ids: list[int]) -> None:
 def add(tx: Writing, new: NewSeries) -> Series:
     tx.actor.authorise(Permission.EDIT_SERIES)
     _require_own(tx.actor, series := drafted(tx, new))
-    series = replace(series, id=tx.add(_row(series)))
+    series = replace(series, id=tx.insert(t.series, **_columns(series)))
     _name_events(tx, series.id, series.event_ids)
     audit.note(tx, Action.ADD, "series", series.id, after=series.facts)
     return series
@@ -191,7 +188,7 @@ def correct(tx: Writing, series_id: int, correction: SeriesCorrection, *, versio
     require_version((old := own_series(tx, tx.actor, series_id)).version, versions)
     sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
     _require_own(tx.actor, new := drafted(tx, parse(NewSeries, old.facts | sent), series_id))
-    tx.save(_row(old), _row(new))
+    tx.update(t.series, series_id, **_columns(new))
     _name_events(tx, series_id, new.event_ids)
     audit.note(tx, Action.CORRECT, "series", series_id, reason=correction.reason, before=old.facts, after=new.facts)
     return new

@@ -1,32 +1,11 @@
-"""The site's routes, one module for each job that someone comes to do."""
+"""The site's routes, one module for each job that someone comes to do. A fixed address comes before one with an id."""
 
-from app.web.pages import (
-    admin,
-    duplicates,
-    editions,
-    embeds,
-    evening,
-    events,
-    feed,
-    formula,
-    importing,
-    inbox,
-    matches,
-    places,
-    player_forms,
-    players,
-    ranking,
-    reporting,
-    series,
-    series_forms,
-    signing,
-    tidying,
-)
+from importlib import import_module
 
-ROUTERS = [
-    module.router
-    for module in (
-        *(ranking, player_forms, players, matches, evening, importing, events, places, editions, formula),
-        *(series_forms, series, inbox, reporting, signing, admin, duplicates, tidying, embeds, feed),
-    )
-]
+from app.http.routes import Route
+
+_MODULES = """
+    ranking player_forms players matches evening importing events places editions formula series_forms series inbox
+    reporting signing admin duplicates tidying embeds feed
+"""
+ROUTES: list[Route] = [each for name in _MODULES.split() for each in import_module(f".{name}", __name__).router.routes]

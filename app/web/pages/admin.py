@@ -1,7 +1,6 @@
 """Users and tokens, clubs, backups, and the audit log."""
 
-from collections.abc import Callable
-from typing import Annotated
+from functools import partial
 
 from fastapi import Response
 
@@ -13,32 +12,23 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.operations import backups
 from app.web import picker
-from app.web.access import needs, page_router
 from app.web.changes import differences, subject_name
+from app.web.form import Form
 from app.web.links import redirect
+from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
 router = page_router("/admin")
-MayManageUsers = Annotated[Visit, needs(Permission.MANAGE_USERS)]
-MayManageClubs = Annotated[Visit, needs(Permission.MANAGE_CLUBS)]
-MayMaintain = Annotated[Visit, needs(Permission.MAINTAIN)]
-MayReadAudit = Annotated[Visit, needs(Permission.READ_AUDIT)]
 
 
-def _save(visit: Visit, action: Callable[[Writing], object], path: str, again: Callable[[], Response]) -> Response:
-    """An action that returns False found nothing to change."""
-    return visit.change(lambda tx: saved(path, is_changed=action(tx) is not False), again)
-
-
-@router.get("")
-def show_admin(visit: MayManageUsers) -> Response:
+@router.get("", Permission.MANAGE_USERS)
+def show_admin() -> Response:
     return redirect("/admin/users")
 
 
-@router.get("/users")
-def show_users(visit: MayManageUsers) -> Response:
-    with visit.reading() as tx:
-        return visit.page("users.html", users=accounts.users(tx, visit.actor), clubs=clubs.everyone(tx))
+@router.get("/users", Permission.MANAGE_USERS)
+def show_users(tx: Reading, visit: Visit) -> Response:
+    return visit.page("users.html", users=accounts.users(tx, visit.actor), clubs=clubs.everyone(tx))
 
 
 def _values(tx: Reading, user: accounts.User) -> dict[str, object]:
@@ -52,124 +42,93 @@ def _values(tx: Reading, user: accounts.User) -> dict[str, object]:
     }
 
 
-def _player_id(tx: Reading, visit: Visit) -> int | None:
-    return picker.one_player(tx, visit.form, "player").id if visit.form.given("player") else None
+def _player_id(tx: Reading, form: Form) -> int | None:
+    return picker.one_player(tx, form, "player").id if form.given("player") else None
 
 
-def _user_page(visit: Visit, user_id: int, *, link: str | None = None, token: str | None = None) -> Response:
-    with visit.reading() as tx:
-        return visit.page(
-            "user.html",
-            user=(user := accounts.user(tx, user_id)),
-            values=_values(tx, user),
-            tokens=[each for each in accounts.tokens(tx, visit.actor) if each.user_id == user_id],
-            clubs=clubs.everyone(tx),
-            link=link,
-            token=token,
-        )
+def _about_user(tx: Reading, visit: Visit, user_id: int) -> dict[str, object]:
+    user = accounts.user(tx, user_id)
+    tokens = [each for each in accounts.tokens(tx, visit.actor) if each.user_id == user_id]
+    return {"user": user, "values": _values(tx, user), "tokens": tokens, "clubs": clubs.everyone(tx)}
 
 
-def _shown_once(visit: Visit, user_id: int, **secret: str) -> Done:
-    return Done(f"/admin/users/{user_id}?done=secret_shown", page=lambda: _user_page(visit, user_id, **secret))
+def _shown_once(tx: Reading, visit: Visit, user_id: int, **secret: str) -> Done:
+    page = partial(visit.page, "user.html", **_about_user(tx, visit, user_id), **secret)
+    return Done(f"/admin/users/{user_id}?done=secret_shown", page=page)
 
 
-def _new_link(visit: Visit, tx: Writing, user_id: int) -> Done:
-    return _shown_once(visit, user_id, link=site_url(visit.request) + accounts.add_password_link(tx, user_id).path)
+@router.post("/users", Permission.MANAGE_USERS, again=show_users)
+def add_user(tx: Writing, visit: Visit, form: Form) -> Done:
+    return add_link(tx, visit, accounts.add_user(tx, form.filled(accounts.NewUser, player_id=_player_id(tx, form))).id)
 
 
-@router.post("/users")
-def add_user(visit: MayManageUsers) -> Response:
-    def add(tx: Writing) -> Done:
-        new = visit.form.filled(accounts.NewUser, player_id=_player_id(tx, visit))
-        return _new_link(visit, tx, accounts.add_user(tx, new).id)
-
-    return visit.change(add, lambda: show_users(visit))
+@router.get("/users/{user_id}", Permission.MANAGE_USERS)
+def show_user(tx: Reading, visit: Visit, user_id: PathId) -> Response:
+    return visit.page("user.html", **_about_user(tx, visit, user_id))
 
 
-@router.get("/users/{user_id}")
-def show_user(user_id: PathId, visit: MayManageUsers) -> Response:
-    return _user_page(visit, user_id)
+@router.post("/users/{user_id}", Permission.MANAGE_USERS, again=show_user)
+def correct_user(tx: Writing, form: Form, user_id: PathId) -> Done:
+    user = accounts.user(tx, user_id)
+    if is_changed := form.rebase(_values(tx, user), user.version):
+        others = {"club_id": form.text("club_id") or None, "disabled": bool(form.text("disabled"))}
+        correction = form.filled(accounts.UserCorrection, **others, player_id=_player_id(tx, form))
+        accounts.correct_user(tx, user_id, correction)
+    return saved(f"/admin/users/{user_id}", is_changed=is_changed)
 
 
-@router.post("/users/{user_id}")
-def correct_user(user_id: PathId, visit: MayManageUsers) -> Response:
-    def correct(tx: Writing) -> object:
-        user, form = accounts.user(tx, user_id), visit.form
-        if not form.rebase(_values(tx, user), user.version):
-            return False
-        others: dict[str, object] = {"club_id": form.text("club_id") or None, "disabled": bool(form.text("disabled"))}
-        others |= {"player_id": _player_id(tx, visit)}
-        return accounts.correct_user(tx, user_id, form.filled(accounts.UserCorrection, **others))
-
-    return _save(visit, correct, f"/admin/users/{user_id}", lambda: _user_page(visit, user_id))
+@router.post("/users/{user_id}/link", Permission.MANAGE_USERS, again=show_user)
+def add_link(tx: Writing, visit: Visit, user_id: PathId) -> Done:
+    return _shown_once(tx, visit, user_id, link=site_url(visit.request) + accounts.add_password_link(tx, user_id).path)
 
 
-@router.post("/users/{user_id}/link")
-def add_link(user_id: PathId, visit: MayManageUsers) -> Response:
-    return visit.change(lambda tx: _new_link(visit, tx, user_id), lambda: _user_page(visit, user_id))
+@router.post("/users/{user_id}/token", Permission.MANAGE_USERS, again=show_user)
+def add_token(tx: Writing, visit: Visit, user_id: PathId) -> Done:
+    return _shown_once(tx, visit, user_id, token=accounts.add_token(tx, user_id).token)
 
 
-@router.post("/users/{user_id}/token")
-def add_token(user_id: PathId, visit: MayManageUsers) -> Response:
-    return visit.change(
-        lambda tx: _shown_once(visit, user_id, token=accounts.add_token(tx, user_id).token),
-        lambda: _user_page(visit, user_id),
-    )
+@router.post("/users/{user_id}/sign-out", Permission.MANAGE_USERS, again=show_user)
+def end_sessions(tx: Writing, user_id: PathId) -> Done:
+    accounts.sign_out_everywhere(tx, user_id)
+    return saved(f"/admin/users/{user_id}")
 
 
-@router.post("/users/{user_id}/sign-out")
-def end_sessions(user_id: PathId, visit: MayManageUsers) -> Response:
-    path = f"/admin/users/{user_id}"
-    return _save(visit, lambda tx: accounts.sign_out_everywhere(tx, user_id), path, lambda: _user_page(visit, user_id))
+@router.post("/tokens/{token_id}/revoke", Permission.MANAGE_USERS, again=show_users)
+def revoke_token(tx: Writing, token_id: PathId) -> Done:
+    return saved(f"/admin/users/{accounts.revoke_token(tx, token_id).user_id}")
 
 
-@router.post("/tokens/{token_id}/revoke")
-def revoke_token(token_id: PathId, visit: MayManageUsers) -> Response:
-    return visit.change(
-        lambda tx: saved(f"/admin/users/{accounts.revoke_token(tx, token_id).user_id}"), lambda: show_users(visit)
-    )
+@router.get("/clubs", Permission.MANAGE_CLUBS)
+def show_clubs(tx: Reading, visit: Visit) -> Response:
+    return visit.page("admin_clubs.html", clubs=clubs.everyone(tx))
 
 
-@router.get("/clubs")
-def show_clubs(visit: MayManageClubs) -> Response:
-    with visit.reading() as tx:
-        return visit.page("admin_clubs.html", clubs=clubs.everyone(tx))
+@router.post("/clubs", Permission.MANAGE_CLUBS, again=show_clubs)
+def add_club(tx: Writing, form: Form) -> Done:
+    clubs.add(tx, form.filled(clubs.NewClub))
+    return saved("/admin/clubs")
 
 
-@router.post("/clubs")
-def add_club(visit: MayManageClubs) -> Response:
-    return _save(
-        visit, lambda tx: clubs.add(tx, visit.form.filled(clubs.NewClub)), "/admin/clubs", lambda: show_clubs(visit)
-    )
+@router.post("/clubs/{club_id}", Permission.MANAGE_CLUBS, again=show_clubs)
+def rename_club(tx: Writing, form: Form, club_id: PathId) -> Done:
+    club = clubs.get(tx, club_id)
+    if is_changed := form.rebase({"name": club.name}, club.version):
+        clubs.correct(tx, club_id, clubs.ClubCorrection(name=form.filled(clubs.NewClub).name))
+    return saved("/admin/clubs", is_changed=is_changed)
 
 
-@router.post("/clubs/{club_id}")
-def rename_club(club_id: PathId, visit: MayManageClubs) -> Response:
-    def rename(tx: Writing) -> object:
-        club = clubs.get(tx, club_id)
-        is_changed = visit.form.rebase({"name": club.name}, club.version)
-        return is_changed and clubs.correct(
-            tx, club_id, clubs.ClubCorrection(name=visit.form.filled(clubs.NewClub).name)
-        )
-
-    return _save(visit, rename, "/admin/clubs", lambda: show_clubs(visit))
+@router.get("/backups", Permission.MAINTAIN)
+def show_backups(tx: Reading, visit: Visit) -> Response:
+    return visit.page("backups.html", backups=backups.overview(tx, visit.actor))
 
 
-@router.get("/backups")
-def show_backups(visit: MayMaintain) -> Response:
-    with visit.reading() as tx:
-        return visit.page("backups.html", backups=backups.overview(tx, visit.actor))
+@router.get("/backups/latest", Permission.MAINTAIN)
+def download_backup(tx: Reading, visit: Visit) -> Response:
+    return backup_download(*backups.open_newest(tx, visit.actor))
 
 
-@router.get("/backups/latest")
-def download_backup(visit: MayMaintain) -> Response:
-    with visit.reading() as tx:
-        return backup_download(*backups.open_newest(tx, visit.actor))
-
-
-@router.get("/audit")
-def show_audit_log(visit: MayReadAudit) -> Response:
-    with visit.reading() as tx:
-        page = audit.log(tx, visit.actor, visit.form.usable(audit.LogFilter), 50)
-        changes = [(each, differences(tx, each), subject_name(tx, each)) for each in page.items]
-        return visit.page("audit.html", page=page, changes=changes, users=accounts.users(tx, visit.actor))
+@router.get("/audit", Permission.READ_AUDIT)
+def show_audit_log(tx: Reading, visit: Visit, form: Form) -> Response:
+    page = audit.log(tx, visit.actor, form.usable(audit.LogFilter), 50)
+    changes = [(each, differences(tx, each), subject_name(tx, each)) for each in page.items]
+    return visit.page("audit.html", page=page, changes=changes, users=accounts.users(tx, visit.actor))

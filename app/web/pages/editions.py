@@ -1,33 +1,29 @@
 """Read, preview, publish and withdraw editions."""
 
 from contextlib import suppress
-from typing import Annotated
 
 from fastapi import Response
 
 from app.faults import InvalidError
 from app.http.addresses import PathId
-from app.http.readers import file_from_helper
-from app.http.routes import takes_up_to
+from app.http.readers import table_file
 from app.services.core.actors import Permission
-from app.services.core.archive import Writing
-from app.services.core.fields import Why
+from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import downloads, editions, exports, news
 from app.services.lists.editions import EditionFacts, EditionRow, NewEdition
-from app.web.access import Anyone, needs, page_router
+from app.web.form import Form
 from app.web.links import redirect
+from app.web.route import page_router
 from app.web.visit import Visit
 
 router = page_router()
-MayPublish = Annotated[Visit, needs(Permission.PUBLISH)]
 
 
 @router.get("/editions")
-def show_editions(visit: Anyone) -> Response:
-    with visit.reading() as tx:
-        return visit.page("editions.html", editions=editions.newest_first(tx))
+def show_editions(tx: Reading, visit: Visit) -> Response:
+    return visit.page("editions.html", editions=editions.newest_first(tx))
 
 
 def _edition_page(
@@ -36,63 +32,49 @@ def _edition_page(
     return visit.page(template, edition=edition, page=page, notes=exports.edition_table(edition, []).notes, **more)
 
 
-def _new_edition(visit: Visit) -> NewEdition:
-    return visit.form.filled(NewEdition, official=visit.form.text("show") != "all")
+def _new_edition(form: Form) -> NewEdition:
+    return form.filled(NewEdition, official=form.text("show") != "all")
 
 
-def _preview(visit: Visit) -> Response:
-    if visit.form.text("format") == "pdf" and visit.request.method == "GET":
+def _blank(tx: Reading, visit: Visit) -> Response:
+    return visit.page("publish.html", edition=None, today=tx.today)
+
+
+@router.get("/publish", Permission.PUBLISH, again=_blank)
+def show_preview(tx: Reading, visit: Visit, form: Form) -> Response:
+    if "title" not in form.sent:
+        return _blank(tx, visit)
+    if form.text("format") == "pdf" and visit.request.method == "GET":
         layout = downloads.FileLayout("pdf", visit.language.code)
-        return file_from_helper(visit.request, downloads.as_file, layout, downloads.proof, [_new_edition(visit)])
-    with visit.reading() as tx:
-        edition, rows = editions.preview(tx, _new_edition(visit))
-    facts, page = editions.facts(edition, rows), page_of(rows, visit.form.window(500))
+        return table_file(tx, layout, downloads.proof, _new_edition(form)).to(visit.request)
+    edition, rows = editions.preview(tx, _new_edition(form))
+    facts, page = editions.facts(edition, rows), page_of(rows, form.window(500))
     return _edition_page(visit, "publish.html", facts, page, proof=editions.proof_of(edition, rows))
 
 
-@router.get("/publish")
-def show_preview(visit: MayPublish) -> Response:
-    return (
-        visit.attempt(lambda: _preview(visit), lambda: _blank(visit)) if "title" in visit.form.sent else _blank(visit)
-    )
+def _new_preview(tx: Reading, visit: Visit, form: Form) -> Response:
+    with suppress(InvalidError):
+        return show_preview(tx, visit, form)
+    return _blank(tx, visit)
 
 
-def _blank(visit: Visit) -> Response:
-    with visit.reading() as tx:
-        return visit.page("publish.html", edition=None, today=tx.today)
-
-
-@router.post("/publish")
-@takes_up_to(LIST_BYTES)
-def publish_edition(visit: MayPublish) -> Response:
-    def again() -> Response:
-        with suppress(InvalidError):
-            return _preview(visit)
-        return _blank(visit)
-
-    return visit.change(
-        lambda tx: redirect(f"/editions/{editions.publish(tx, _new_edition(visit)).id}", done="published"), again
-    )
+@router.post("/publish", Permission.PUBLISH, again=_new_preview, up_to=LIST_BYTES)
+def publish_edition(tx: Writing, form: Form) -> Response:
+    return redirect(f"/editions/{editions.publish(tx, _new_edition(form)).id}", done="published")
 
 
 @router.get("/editions/latest")
-def show_latest_edition(visit: Anyone) -> Response:
-    with visit.reading() as tx:
-        latest = editions.latest(tx)
-    return show_edition(latest.id, visit)
+def show_latest_edition(tx: Reading, visit: Visit, form: Form) -> Response:
+    return show_edition(tx, visit, form, editions.latest(tx).id)
 
 
 @router.get("/editions/{edition_id}")
-def show_edition(edition_id: PathId, visit: Anyone) -> Response:
-    with visit.reading() as tx:
-        page, edition = editions.frozen_page(tx, edition_id, visit.form.window(500)), editions.facts_of(tx, edition_id)
-        return _edition_page(visit, "edition.html", edition, page, about=news.about_edition(tx, edition))
+def show_edition(tx: Reading, visit: Visit, form: Form, edition_id: PathId) -> Response:
+    page, edition = editions.frozen_page(tx, edition_id, form.window(500)), editions.facts_of(tx, edition_id)
+    return _edition_page(visit, "edition.html", edition, page, about=news.about_edition(tx, edition))
 
 
-@router.post("/editions/{edition_id}")
-def withdraw_edition(edition_id: PathId, visit: MayPublish) -> Response:
-    def withdraw(tx: Writing) -> Response:
-        editions.withdraw(tx, edition_id, visit.form.filled(Why).reason)
-        return redirect("/editions", done="withdrawn")
-
-    return visit.change(withdraw, lambda: show_edition(edition_id, visit))
+@router.post("/editions/{edition_id}", Permission.PUBLISH, again=show_edition)
+def withdraw_edition(tx: Writing, form: Form, edition_id: PathId) -> Response:
+    editions.withdraw(tx, edition_id, form.reason)
+    return redirect("/editions", done="withdrawn")

@@ -13,15 +13,15 @@ from app.http.addresses import PathId
 from app.http.problems import response_to
 from app.language import LanguageCode, language
 from app.services import events, seasons, tournaments
-from app.services.core.archive import Archive
+from app.services.core.archive import Reading
 from app.services.core.fields import Id
 from app.services.lists import exports, profiles, rankings
 from app.web import languages
-from app.web.access import page_router
 from app.web.charts import rating_chart
+from app.web.route import page_router
 from app.web.templating import environment
 
-router = page_router("/embed")
+router = page_router("/embed", is_visit=False)
 
 
 class _Look(BaseModel):
@@ -35,11 +35,6 @@ class _Top(_Look):
 class _List(_Top):
     club_id: Id | None = None
     show: Literal["official", "all"] | None = None
-
-
-def _archive(request: Request) -> Archive:
-    archive: Archive = request.app.state.archive
-    return archive
 
 
 def _page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
@@ -72,35 +67,31 @@ def _table_page(request: Request, whole: Table, columns: str, top: int, path: st
 
 
 @router.get("/ranking")
-def embed_ranking(request: Request, query: Annotated[_List, Query()]) -> Response:
+def embed_ranking(tx: Reading, request: Request, query: Annotated[_List, Query()]) -> Response:
     """The official list, or everyone where that is empty."""
-    with _archive(request).reading() as tx:
-        ranking = rankings.ranking(tx, official=query.show != "all", club_id=query.club_id)
-        if not (ranking.rows or query.show):
-            ranking = rankings.ranking(tx, club_id=query.club_id)
+    ranking = rankings.ranking(tx, official=query.show != "all", club_id=query.club_id)
+    if not (ranking.rows or query.show):
+        ranking = rankings.ranking(tx, club_id=query.club_id)
     path = f"/?show={'official' if ranking.official else 'all'}" + (f"&club_id={query.club_id}" if ranking.club else "")
     return _table_page(request, exports.ranking_table(ranking), "rank,name,rating,matches", query.top, path)
 
 
 @router.get("/series/{series_id}")
-def embed_series(series_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
-    with _archive(request).reading() as tx:
-        table = exports.series_table(seasons.table(tx, series_id, None))
+def embed_series(tx: Reading, series_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
+    table = exports.series_table(seasons.table(tx, series_id, None))
     return _table_page(request, table, "rank,name,points,events", query.top, f"/series/{series_id}")
 
 
 @router.get("/events/{event_id}")
-def embed_event(event_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
-    with _archive(request).reading() as tx:
-        (outcome,) = tournaments.outcomes_of(tx, [events.get(tx, event_id)])
-        table = exports.places_table(outcome.event, tournaments.places_in(tx, outcome))
+def embed_event(tx: Reading, event_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
+    (outcome,) = tournaments.outcomes_of(tx, [events.get(tx, event_id)])
+    table = exports.places_table(outcome.event, tournaments.places_in(tx, outcome))
     return _table_page(request, table, "place,name,team,prize", query.top, f"/events/{event_id}")
 
 
 @router.get("/players/{player_id}")
-def embed_player(player_id: PathId, request: Request, _: Annotated[_Look, Query()]) -> Response:
-    with _archive(request).reading() as tx:
-        profile = profiles.profile(tx, player_id)
-        player, series = profile.player, profiles.course(tx, profile.player)
+def embed_player(tx: Reading, player_id: PathId, request: Request, _: Annotated[_Look, Query()]) -> Response:
+    profile = profiles.profile(tx, player_id)
+    player, series = profile.player, profiles.course(tx, profile.player)
     about = {"title": player.name, "subtitle": player.club or "", "path": f"/players/{player.id}"}
     return _page(request, "embed_player.html", 200, **about, profile=profile, chart=series and rating_chart(series))

@@ -2,7 +2,6 @@
 
 import io
 from contextlib import suppress
-from typing import Annotated
 
 from fastapi import Response
 
@@ -10,7 +9,6 @@ from app.faults import ConflictError, InvalidError, fault
 from app.formats.transcript_check import report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
 from app.http.problems import response_to
-from app.http.routes import takes_up_to
 from app.services import clubs, events, matches, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -19,14 +17,14 @@ from app.services.imports import uploads
 from app.services.matches import MatchReport
 from app.services.players import MemberNumber, Reference
 from app.web import picker
-from app.web.access import needs, page_router
+from app.web.form import Form
 from app.web.links import redirect
 from app.web.match_form import KEPT, read_match
+from app.web.route import page_router
 from app.web.visit import Done, Visit
 from app.web.visit import saved as saved_at
 
 router = page_router()
-MayRecord = Annotated[Visit, needs(Permission.RECORD_MATCHES)]
 
 
 class _Evening(Input):
@@ -34,60 +32,47 @@ class _Evening(Input):
     event_id: Id | None = None
 
 
-class _Sameness(Input):
-    same_as: Id | None = None
-    """The stored match that a transcript is, or 0 for none."""
-
-
 def _own_club(tx: Reading, visit: Visit) -> str | None:
     return clubs.get(tx, visit.actor.club_id).name if visit.actor.club_id else None
 
 
-@router.get("/enter")
-def show_evening(visit: MayRecord) -> Response:
+@router.get("/enter", Permission.RECORD_MATCHES)
+def show_evening(tx: Reading, visit: Visit, form: Form) -> Response:
     try:
-        chosen = visit.form.filled(_Evening)
+        chosen = form.filled(_Evening)
     except InvalidError:  # The form says so beside the field.
         chosen = _Evening()
-    with visit.reading() as tx:
-        day, actor = chosen.played_on or tx.today, visit.actor
-        return visit.page(
-            "evening.html",
-            values={"played_on": day.isoformat(), "length": 7} | visit.form.given(*KEPT, "friendly"),
-            day=day,
-            events=events.newest_first(tx),
-            club=_own_club(tx, visit),
-            labels=tournaments.labels_of(tx, chosen.event_id),
-            saved=matches.recorded_with(tx, actor, visit.form.text("saved")),
-            matches=matches.newest_first(tx, matches.MatchFilter(since=day, until=day), 200, reported_by=actor),
-        )
+    day, actor = chosen.played_on or tx.today, visit.actor
+    return visit.page(
+        "evening.html",
+        values={"played_on": day.isoformat(), "length": 7} | form.given(*KEPT, "friendly"),
+        day=day,
+        events=events.newest_first(tx),
+        club=_own_club(tx, visit),
+        labels=tournaments.labels_of(tx, chosen.event_id),
+        saved=matches.recorded_with(tx, actor, form.text("saved")),
+        matches=matches.newest_first(tx, matches.MatchFilter(since=day, until=day), 200, reported_by=actor),
+    )
 
 
-@router.post("/enter")
-def record_match(visit: MayRecord) -> Response:
-    def record(tx: Writing) -> Response:
-        key = visit.form.fingerprint("/enter")
-        if not matches.recorded_with(tx, tx.actor, key):
-            sides, noted = picker.picked_or_added(tx, visit.form, "winner", "loser")
-            given = {name: value for name, value in read_match(visit.form).items() if value is not None}
-            matches.record(tx, parse(MatchReport, given | sides), key=key, noted=noted)
-        return redirect("/enter", **visit.form.given(*KEPT, "friendly"), saved=key)
-
-    return visit.change(record, lambda: show_evening(visit))
+@router.post("/enter", Permission.RECORD_MATCHES, again=show_evening)
+def record_match(tx: Writing, form: Form) -> Response:
+    key = form.fingerprint("/enter")
+    if not matches.recorded_with(tx, tx.actor, key):
+        sides, noted = picker.picked_or_added(tx, form, "winner", "loser")
+        given = {name: value for name, value in read_match(form).items() if value is not None}
+        matches.record(tx, parse(MatchReport, given | sides), key=key, noted=noted)
+    return redirect("/enter", **form.given(*KEPT, "friendly"), saved=key)
 
 
-@router.get("/transcript")
-def show_transcript_upload(visit: MayRecord) -> Response:
+@router.get("/transcript", Permission.RECORD_MATCHES)
+def show_transcript_upload(visit: Visit) -> Response:
     return visit.page("transcript.html", report=None)
 
 
-@router.post("/transcript")
-@takes_up_to(MAX_BYTES)
-def upload_transcript(visit: MayRecord) -> Response:
-    return visit.change(
-        lambda tx: redirect(f"/transcript/{uploads.hold(tx, *visit.form.upload(visit.request))}"),
-        lambda: show_transcript_upload(visit),
-    )
+@router.post("/transcript", Permission.RECORD_MATCHES, again=show_transcript_upload, up_to=MAX_BYTES)
+def upload_transcript(tx: Writing, visit: Visit, form: Form) -> Response:
+    return redirect(f"/transcript/{uploads.hold(tx, *form.upload(visit.request))}")
 
 
 def _transcript_options(visit: Visit, seats: dict[str, Reference]) -> matches.TranscriptOptions:
@@ -97,46 +82,42 @@ def _transcript_options(visit: Visit, seats: dict[str, Reference]) -> matches.Tr
     return visit.form.filled(matches.TranscriptOptions, **written, rated=not visit.form.text("friendly"))
 
 
-@router.get("/transcript/{ticket}")
-def show_transcript(ticket: str, visit: MayRecord) -> Response:
-    with visit.reading() as tx:
-        name, content = uploads.fetch(tx, visit.actor, ticket)
-        file, lookalikes = read_transcript(io.BytesIO(content), name), []
-        try:
-            with suppress(InvalidError):  # The form asks who the players are.
-                seats = {seat: picker.reference(tx, visit.form, seat) for seat in visit.form.given("left", "right")}
-                lookalikes = matches.lookalikes(tx, file, _transcript_options(visit, seats))
-        except ConflictError as error:
-            visit.form.error = visit.form.error or response_to(error)._replace(status=200)
-        return visit.page(
-            "transcript.html",
-            report=report_on(file),
-            file_name=name,
-            played_on=file.played_on,
-            ticket=ticket,
-            lookalikes=lookalikes,
-            club=_own_club(tx, visit),
-            events=events.newest_first(tx),
-        )
+@router.get("/transcript/{ticket}", Permission.RECORD_MATCHES)
+def show_transcript(tx: Reading, visit: Visit, form: Form, ticket: str) -> Response:
+    name, content = uploads.fetch(tx, visit.actor, ticket)
+    file, lookalikes = read_transcript(io.BytesIO(content), name), []
+    try:
+        with suppress(InvalidError):  # The form asks who the players are.
+            seats = {seat: picker.reference(tx, form, seat) for seat in form.given("left", "right")}
+            lookalikes = matches.lookalikes(tx, file, _transcript_options(visit, seats))
+    except ConflictError as error:
+        form.error = form.error or response_to(error)._replace(status=200)
+    return visit.page(
+        "transcript.html",
+        report=report_on(file),
+        file_name=name,
+        played_on=file.played_on,
+        ticket=ticket,
+        lookalikes=lookalikes,
+        club=_own_club(tx, visit),
+        events=events.newest_first(tx),
+    )
 
 
-@router.post("/transcript/{ticket}")
-def record_transcript(ticket: str, visit: MayRecord) -> Response:
-    def record(tx: Writing) -> Response | Done:
-        if (saved := matches.recorded_with(tx, tx.actor, ticket)) is None:
-            file = read_transcript(io.BytesIO(uploads.fetch(tx, tx.actor, ticket)[1]))
-            seats, noted = picker.picked_or_added(tx, visit.form, *visit.form.given("left", "right"))
-            options, same_as = _transcript_options(visit, seats), visit.form.filled(_Sameness).same_as
-            if same_as:
-                attached = matches.attach_transcript(
-                    tx, same_as, file, matches.Seats(left=options.left, right=options.right)
-                )
-                uploads.use_up(tx, ticket)
-                return saved_at(f"/matches/{same_as}", warnings=attached.warnings)
-            if same_as is None and matches.lookalikes(tx, file, options):
-                raise ConflictError(fault("required", "This may be a stored match. Say which it is.", field="same_as"))
-            saved = matches.record_transcript(tx, file, options, key=ticket, noted=noted)
+@router.post("/transcript/{ticket}", Permission.RECORD_MATCHES, again=show_transcript)
+def record_transcript(tx: Writing, visit: Visit, form: Form, ticket: str) -> Response | Done:
+    if (saved := matches.recorded_with(tx, tx.actor, ticket)) is None:
+        file = read_transcript(io.BytesIO(uploads.fetch(tx, tx.actor, ticket)[1]))
+        seats, noted = picker.picked_or_added(tx, form, *form.given("left", "right"))
+        options, same_as = _transcript_options(visit, seats), form.value("same_as", Id | None)
+        if same_as:
+            attached = matches.attach_transcript(
+                tx, same_as, file, matches.Seats(left=options.left, right=options.right)
+            )
             uploads.use_up(tx, ticket)
-        return redirect("/enter", played_on=saved.played_on, saved=ticket)
-
-    return visit.change(record, lambda: show_transcript(ticket, visit))
+            return saved_at(f"/matches/{same_as}", warnings=attached.warnings)
+        if same_as is None and matches.lookalikes(tx, file, options):
+            raise ConflictError(fault("required", "This may be a stored match. Say which it is.", field="same_as"))
+        saved = matches.record_transcript(tx, file, options, key=ticket, noted=noted)
+        uploads.use_up(tx, ticket)
+    return redirect("/enter", played_on=saved.played_on, saved=ticket)

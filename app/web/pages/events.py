@@ -1,38 +1,32 @@
 """Events, with their winners, draws and reports."""
 
-from typing import Annotated
-
 from fastapi import Response
 
 from app.http.addresses import PathId
 from app.services import clubs, events, tournaments
 from app.services.core.actors import Permission
-from app.services.core.archive import Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.paging import page_of
 from app.services.lists import event_reports, news
-from app.web.access import Anyone, needs, page_router
+from app.web.form import Form
 from app.web.links import redirect
+from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
 router = page_router()
-MayEditEvents = Annotated[Visit, needs(Permission.EDIT_EVENTS)]
 
 
 @router.get("/events")
-def show_events(visit: Anyone) -> Response:
-    chosen = visit.form.usable(events.EventFilter) if visit.request.method == "GET" else None
-    with visit.reading() as tx:
-        page = page_of(events.newest_first(tx, chosen), visit.form.window(100))
-        return visit.page("events.html", page=page, clubs=clubs.everyone(tx))
+def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
+    chosen = form.usable(events.EventFilter) if visit.request.method == "GET" else None
+    page = page_of(events.newest_first(tx, chosen), form.window(100))
+    return visit.page("events.html", page=page, clubs=clubs.everyone(tx))
 
 
-@router.post("/events")
-def add_event(visit: MayEditEvents) -> Response:
-    def add(tx: Writing) -> Done:
-        added = events.add(tx, visit.form.filled(events.NewEvent))
-        return saved(f"/events/{added.id}", warnings=added.warnings)
-
-    return visit.change(add, lambda: show_events(visit))
+@router.post("/events", Permission.EDIT_EVENTS, again=show_events)
+def add_event(tx: Writing, form: Form) -> Done:
+    added = events.add(tx, form.filled(events.NewEvent))
+    return saved(f"/events/{added.id}", warnings=added.warnings)
 
 
 def _values(event: events.Event) -> dict[str, object]:
@@ -40,28 +34,27 @@ def _values(event: events.Event) -> dict[str, object]:
 
 
 @router.get("/events/{event_id}")
-def show_event(event_id: PathId, visit: Anyone) -> Response:
-    with visit.reading() as tx:
-        draw = tournaments.draw_of(tx, event_id)
-        if draw.event.id != event_id and visit.request.method == "GET":
-            return redirect(f"/events/{draw.event.id}")
-        has_finalists = any(each.main and each.main.finished for each in draw.classes)
-        may_change = events.may_change(tx, visit.user, event_id)
-        return visit.page(
-            "event.html",
-            draw=draw,
-            about=news.about_event(tx, tournaments.outcome_of(draw)),
-            event=draw.event,
-            event_id=event_id,
-            report=event_reports.report_of(tx, draw),
-            findings=tournaments.findings_of(tx, None, draw),
-            barred=tournaments.barred_entrants(tx, visit.user, draw),
-            ranks=event_reports.ranks_before(tx, draw) if has_finalists else {},
-            values=_values(draw.event),
-            clubs=clubs.everyone(tx),
-            may_change=may_change,
-            others=_nearest(events.newest_first(tx), draw.event) if may_change else [],
-        )
+def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
+    draw = tournaments.draw_of(tx, event_id)
+    if draw.event.id != event_id and visit.request.method == "GET":
+        return redirect(f"/events/{draw.event.id}")
+    has_finalists = any(each.main and each.main.finished for each in draw.classes)
+    may_change = events.may_change(tx, visit.user, event_id)
+    return visit.page(
+        "event.html",
+        draw=draw,
+        about=news.about_event(tx, tournaments.outcome_of(draw)),
+        event=draw.event,
+        event_id=event_id,
+        report=event_reports.report_of(tx, draw),
+        findings=tournaments.findings_of(tx, None, draw),
+        barred=tournaments.barred_entrants(tx, visit.user, draw),
+        ranks=event_reports.ranks_before(tx, draw) if has_finalists else {},
+        values=_values(draw.event),
+        clubs=clubs.everyone(tx),
+        may_change=may_change,
+        others=_nearest(events.newest_first(tx), draw.event) if may_change else [],
+    )
 
 
 def _nearest(everything: list[events.Event], event: events.Event) -> list[events.Event]:
@@ -69,22 +62,16 @@ def _nearest(everything: list[events.Event], event: events.Event) -> list[events
     return sorted(others, key=lambda each: abs(each.starts_on - event.starts_on))
 
 
-@router.post("/events/{event_id}")
-def correct_event(event_id: PathId, visit: MayEditEvents) -> Response:
-    def correct(tx: Writing) -> Done:
-        event = events.get(tx, event_id)
-        if is_changed := visit.form.rebase(_values(event), event.version):
-            events.correct(tx, event_id, events.EventCorrection(**dict(visit.form.filled(events.NewEvent))))
-        return saved(f"/events/{event_id}", is_changed=is_changed)
-
-    return visit.change(correct, lambda: show_event(event_id, visit))
+@router.post("/events/{event_id}", Permission.EDIT_EVENTS, again=show_event)
+def correct_event(tx: Writing, form: Form, event_id: PathId) -> Done:
+    event = events.get(tx, event_id)
+    if is_changed := form.rebase(_values(event), event.version):
+        events.correct(tx, event_id, events.EventCorrection(**dict(form.filled(events.NewEvent))))
+    return saved(f"/events/{event_id}", is_changed=is_changed)
 
 
-@router.post("/events/{event_id}/exceptions")
-def set_exception(event_id: PathId, visit: MayEditEvents) -> Response:
-    def mark(tx: Writing) -> Done:
-        player_id = visit.form.filled(tournaments.NewException).player_id
-        tournaments.set_exception(tx, event_id, player_id, is_granted=not visit.form.text("take_back"))
-        return saved(f"/events/{event_id}")
-
-    return visit.change(mark, lambda: show_event(event_id, visit))
+@router.post("/events/{event_id}/exceptions", Permission.EDIT_EVENTS, again=show_event)
+def set_exception(tx: Writing, form: Form, event_id: PathId) -> Done:
+    player_id = form.filled(tournaments.NewException).player_id
+    tournaments.set_exception(tx, event_id, player_id, is_granted=not form.text("take_back"))
+    return saved(f"/events/{event_id}")

@@ -9,21 +9,21 @@ from app.faults import phrase
 from app.http.addresses import site_url, with_query
 from app.language import LanguageCode, language
 from app.services import clubs
+from app.services.core.archive import Reading
 from app.services.core.fields import Id
 from app.services.lists import news
 from app.web import languages
-from app.web.access import page_router
+from app.web.route import page_router
 
-router = page_router()
+router = page_router(is_visit=False)
 
 
 @router.get("/feed.atom")
-def read_feed(request: Request, club_id: Id | None = None, lang: LanguageCode | None = None) -> Response:
+def read_feed(tx: Reading, request: Request, club_id: Id | None = None, lang: LanguageCode | None = None) -> Response:
     words, site = language(lang or languages.asked_for(request)), site_url(request)
-    with request.app.state.archive.reading() as tx:
-        club = None if club_id is None else clubs.get(tx, club_id)
-        items, path = news.newest_first(tx, club_id), f"/clubs/{club.id}" if club else "/"
-        feed_id, name = news.lasting_id(tx, path), words.say(phrase("NBF rating"))
+    club = None if club_id is None else clubs.get(tx, club_id)
+    items, path = news.newest_first(tx, club_id), f"/clubs/{club.id}" if club else "/"
+    feed_id, name = news.lasting_id(tx, path), words.say(phrase("NBF rating"))
     feed = Atom1Feed(
         title=f"{name}: {club.name}" if club else name,
         link=site + path,

@@ -1,16 +1,13 @@
 """An organiser enters a stage's places, by hand or from a sheet."""
 
 import io
-from functools import partial
 from itertools import takewhile
-from typing import Annotated
 
 from fastapi import Response
 
 from app.faults import Fault, InvalidError
 from app.formats.sheets.places import MAX_PLACES, read_places
 from app.http.addresses import PathId
-from app.http.routes import takes_up_to
 from app.services import events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -20,12 +17,11 @@ from app.services.imports.reading import LIST_BYTES
 from app.services.tournaments import WhichStage
 from app.tournament.classes import EnteredStage
 from app.web import picker
-from app.web.access import needs, page_router
 from app.web.form import Form, as_texts
+from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
 router = page_router("/events/{event_id}/places")
-MayEditEvents = Annotated[Visit, needs(Permission.EDIT_EVENTS)]
 _COLUMNS, _BLANK_ROWS = ("place", "player", "team", "prize"), 8
 
 
@@ -41,23 +37,22 @@ def _rows(tx: Reading, event_id: int, entered: EnteredStage) -> list[dict[str, o
     return [{"place": x.place, "player": names[x.player_id], "team": x.team, "prize": x.prize} for x in placed]
 
 
-@router.get("")
-def show_places(event_id: PathId, visit: MayEditEvents) -> Response:
-    which = visit.form.usable(WhichStage) if visit.request.method == "GET" else _as_opened(visit.form)
-    with visit.reading() as tx:
-        events.own_event(tx, visit.actor, event_id)
-        entered, version = tournaments.entered_for(tx, event_id, which.event_class, which.stage)
-        rows = _rows(tx, event_id, entered)
-        return visit.page(
-            "places.html",
-            event=events.get(tx, event_id),
-            event_id=event_id,
-            entered=entered,
-            version=version,
-            rows=rows,
-            row_count=len(_sent_rows(visit.form)) or len(rows) + _BLANK_ROWS,
-            labels=tournaments.labels_of(tx, event_id),
-        )
+@router.get("", Permission.EDIT_EVENTS)
+def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
+    which = form.usable(WhichStage) if visit.request.method == "GET" else _as_opened(form)
+    events.own_event(tx, visit.actor, event_id)
+    entered, version = tournaments.entered_for(tx, event_id, which.event_class, which.stage)
+    rows = _rows(tx, event_id, entered)
+    return visit.page(
+        "places.html",
+        event=events.get(tx, event_id),
+        event_id=event_id,
+        entered=entered,
+        version=version,
+        rows=rows,
+        row_count=len(_sent_rows(form)) or len(rows) + _BLANK_ROWS,
+        labels=tournaments.labels_of(tx, event_id),
+    )
 
 
 def _as_opened(form: Form) -> WhichStage:
@@ -74,45 +69,31 @@ def _beside_its_field(found: Fault, rows: list[int]) -> Fault:
     return found.at(row=None, field=f"{name}-{rows[found.row - 1]}")
 
 
-@router.post("")
-def enter_places(event_id: PathId, visit: MayEditEvents) -> Response:
-    def enter(tx: Writing) -> Done:
-        form, which = visit.form, visit.form.filled(WhichStage)
-        events.own_event(tx, tx.actor, event_id)
-        entered, version = tournaments.entered_for(tx, event_id, which.event_class, which.stage)
-        require_version(version, form.versions)
-        cells = {n: {name: form.text(f"{name}-{n}").strip() for name in _COLUMNS} for n in _sent_rows(form)}
-        rows = [n for n, own in cells.items() if own["player"]]
-        is_as_derived = not entered.places and [cells[n] for n in rows] == list(
-            map(as_texts, _rows(tx, event_id, entered))
-        )
-        if is_as_derived or form.text("derive"):
-            rows = []
-        picked, warnings = picker.picked_or_added(tx, form, *(f"player-{n}" for n in rows))
-        placings = [
-            {name: text for name, text in cells[n].items() if text} | {"player": picked[f"player-{n}"]} for n in rows
-        ]
-        try:
-            tournaments.enter(tx, event_id, form.filled(tournaments.NewPlacings, placings=placings))
-        except InvalidError as error:
-            raise InvalidError(*(_beside_its_field(each, rows) for each in error.faults)) from None
-        return saved(f"/events/{event_id}", warnings=warnings)
-
-    return visit.change(enter, lambda: show_places(event_id, visit))
+@router.post("", Permission.EDIT_EVENTS, again=show_places)
+def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
+    form, which = form, form.filled(WhichStage)
+    events.own_event(tx, tx.actor, event_id)
+    entered, version = tournaments.entered_for(tx, event_id, which.event_class, which.stage)
+    require_version(version, form.versions)
+    cells = {n: {name: form.text(f"{name}-{n}").strip() for name in _COLUMNS} for n in _sent_rows(form)}
+    rows = [n for n, own in cells.items() if own["player"]]
+    is_as_derived = not entered.places and [cells[n] for n in rows] == list(map(as_texts, _rows(tx, event_id, entered)))
+    if is_as_derived or form.text("derive"):
+        rows = []
+    picked, warnings = picker.picked_or_added(tx, form, *(f"player-{n}" for n in rows))
+    placings = [
+        {name: text for name, text in cells[n].items() if text} | {"player": picked[f"player-{n}"]} for n in rows
+    ]
+    try:
+        tournaments.enter(tx, event_id, form.filled(tournaments.NewPlacings, placings=placings))
+    except InvalidError as error:
+        raise InvalidError(*(_beside_its_field(each, rows) for each in error.faults)) from None
+    return saved(f"/events/{event_id}", warnings=warnings)
 
 
-@router.post("/sheet")
-@takes_up_to(LIST_BYTES)
-def import_places(event_id: PathId, visit: MayEditEvents) -> Response:
-    def read_and_enter() -> Response:
-        file, options = (
-            read_places(io.BytesIO(visit.form.upload(visit.request)[1])),
-            visit.form.filled(tournaments.SheetOptions),
-        )
-        return visit.change(
-            lambda tx: saved(f"/events/{event_id}", warnings=tournaments.enter_sheet(tx, event_id, file, options)),
-            again,
-        )
-
-    again = partial(show_places, event_id, visit)
-    return visit.attempt(read_and_enter, again)
+@router.post("/sheet", Permission.EDIT_EVENTS, again=show_places, up_to=LIST_BYTES)
+def import_places(visit: Visit, form: Form, event_id: PathId) -> Response:
+    file, options = read_places(io.BytesIO(form.upload(visit.request)[1])), form.filled(tournaments.SheetOptions)
+    return visit.change(
+        lambda tx: saved(f"/events/{event_id}", warnings=tournaments.enter_sheet(tx, event_id, file, options))
+    )

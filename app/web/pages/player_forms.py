@@ -1,7 +1,6 @@
 """Adding, correcting, transferring and anonymising a player."""
 
-from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import Response
 
@@ -9,15 +8,14 @@ from app.faults import InvalidError, fault
 from app.http.addresses import PathId
 from app.services import clubs, players
 from app.services.core.actors import Permission
-from app.services.core.archive import Writing
-from app.services.core.fields import Why, parse
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import parse
 from app.services.core.versions import require_version
-from app.web.access import needs, page_router
+from app.web.form import Form
+from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
 router = page_router()
-MayEditPlayers = Annotated[Visit, needs(Permission.EDIT_PLAYERS)]
-MayAnonymise = Annotated[Visit, needs(Permission.ANONYMISE)]
 
 _PLAIN = ("club_id", "member_number", "country")
 
@@ -49,22 +47,18 @@ def _read_player(visit: Visit) -> dict[str, Any]:
     return values
 
 
-@router.get("/players/new")
-def show_new_player(visit: MayEditPlayers) -> Response:
-    with visit.reading() as tx:
-        return visit.page(
-            "player_form.html", player=None, values={"club_id": visit.actor.club_id}, clubs=clubs.everyone(tx)
-        )
+@router.get("/players/new", Permission.EDIT_PLAYERS)
+def show_new_player(tx: Reading, visit: Visit) -> Response:
+    return visit.page(
+        "player_form.html", player=None, values={"club_id": visit.actor.club_id}, clubs=clubs.everyone(tx)
+    )
 
 
-@router.post("/players/new")
-def add_player(visit: MayEditPlayers) -> Response:
-    def add(tx: Writing) -> Done:
-        player = parse(players.NewPlayer, _read_player(visit))
-        added = players.add(tx, player, refuse_similar=not visit.form.text("is_another"))
-        return saved(f"/players/{added.id}", warnings=[each for each in added.warnings if each.code != "similar_name"])
-
-    return visit.change(add, lambda: show_new_player(visit))
+@router.post("/players/new", Permission.EDIT_PLAYERS, again=show_new_player)
+def add_player(tx: Writing, visit: Visit, form: Form) -> Done:
+    player = parse(players.NewPlayer, _read_player(visit))
+    added = players.add(tx, player, refuse_similar=not form.text("is_another"))
+    return saved(f"/players/{added.id}", warnings=[each for each in added.warnings if each.code != "similar_name"])
 
 
 def _values(visit: Visit, player: players.Player) -> dict[str, object]:
@@ -82,50 +76,41 @@ def _values(visit: Visit, player: players.Player) -> dict[str, object]:
     return values
 
 
-@router.get("/players/{player_id}/edit")
-def show_player_form(player_id: PathId, visit: MayEditPlayers) -> Response:
-    with visit.reading() as tx:
-        player = players.get(tx, player_id)
-        return visit.page(
-            "player_form.html",
-            player=player,
-            player_id=player_id,
-            values=_values(visit, player),
-            today=tx.today,
-            clubs=clubs.everyone(tx),
-        )
+@router.get("/players/{player_id}/edit", Permission.EDIT_PLAYERS)
+def show_player_form(tx: Reading, visit: Visit, player_id: PathId) -> Response:
+    player = players.get(tx, player_id)
+    return visit.page(
+        "player_form.html",
+        player=player,
+        player_id=player_id,
+        values=_values(visit, player),
+        today=tx.today,
+        clubs=clubs.everyone(tx),
+    )
 
 
-@router.post("/players/{player_id}/edit")
-def correct_player(player_id: PathId, visit: MayEditPlayers) -> Response:
-    def correct(tx: Writing) -> Done:
-        player = players.get(tx, player_id)
-        if is_changed := visit.form.rebase(_values(visit, player), player.version):
-            sent = _read_player(visit) | _read_membership(visit, player) | visit.form.given("reason")
-            player = players.correct(tx, player_id, parse(players.PlayerCorrection, sent))
-        return saved(f"/players/{player.id}", is_changed=is_changed, warnings=player.warnings)
-
-    return visit.change(correct, lambda: show_player_form(player_id, visit))
+@router.post("/players/{player_id}/edit", Permission.EDIT_PLAYERS, again=show_player_form)
+def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> Done:
+    player = players.get(tx, player_id)
+    if is_changed := form.rebase(_values(visit, player), player.version):
+        sent = _read_player(visit) | _read_membership(visit, player) | form.given("reason")
+        player = players.correct(tx, player_id, parse(players.PlayerCorrection, sent))
+    return saved(f"/players/{player.id}", is_changed=is_changed, warnings=player.warnings)
 
 
-@router.get("/players/{player_id}/anonymise")
-def show_anonymising(player_id: PathId, visit: MayAnonymise) -> Response:
+@router.get("/players/{player_id}/anonymise", Permission.ANONYMISE)
+def show_anonymising(visit: Visit, player_id: PathId) -> Response:
     with visit.writing() as tx:
         preview = players.preview_anonymising(tx, player_id)
     return visit.page("anonymise.html", preview=preview, player_id=player_id)
 
 
-@router.post("/players/{player_id}/anonymise")
-def anonymise_player(player_id: PathId, visit: MayAnonymise) -> Response:
-    def anonymise(tx: Writing) -> Done:
-        if not visit.form.text("is_sure"):
-            raise InvalidError(fault("required", "This must be filled in.", field="is_sure"))
-        require_version(players.get(tx, player_id).version, visit.form.versions)
-        was_shown = bool(visit.form.text("version"))
-        texts = [value for name, value in visit.form.pairs() if name == "text"] if was_shown else None
-        done = players.anonymise(tx, player_id, visit.form.filled(Why).reason, texts)
-        return Done(
-            f"/players/{done.id}?done=anonymised", [each for each in done.warnings if each.code == "user_renamed"]
-        )
-
-    return visit.change(anonymise, partial(show_anonymising, player_id, visit))
+@router.post("/players/{player_id}/anonymise", Permission.ANONYMISE, again=show_anonymising)
+def anonymise_player(tx: Writing, form: Form, player_id: PathId) -> Done:
+    if not form.text("is_sure"):
+        raise InvalidError(fault("required", "This must be filled in.", field="is_sure"))
+    require_version(players.get(tx, player_id).version, form.versions)
+    was_shown = bool(form.text("version"))
+    texts = [value for name, value in form.pairs() if name == "text"] if was_shown else None
+    done = players.anonymise(tx, player_id, form.reason, texts)
+    return Done(f"/players/{done.id}?done=anonymised", [each for each in done.warnings if each.code == "user_renamed"])

@@ -10,11 +10,14 @@ from app.faults import InvalidError
 from app.http.addresses import PathId
 from app.http.problems import response_to
 from app.services import clubs, players, seasons
+from app.services.core.archive import Reading
 from app.services.core.fields import MAX_ID, Day, Id, Input, Name
 from app.services.core.paging import Window
 from app.services.lists import exports, rankings, reports
-from app.web.access import Anyone, page_router
+from app.web.form import Form
 from app.web.links import redirect
+from app.web.route import page_router
+from app.web.visit import Visit
 
 router = page_router()
 
@@ -32,16 +35,15 @@ class _Period(Input):
 
 
 @router.get("/")
-def show_ranking(visit: Anyone) -> Response:
-    choice = visit.form.usable(_ListChoice)
-    with visit.reading() as tx:
-        day = min(choice.as_of or tx.today, tx.today)
-        official = choice.show == "official" if choice.show else rankings.has_official_list(tx, day)
-        which = partial(rankings.page, tx, as_of=day, official=official, club_id=choice.club_id, search=choice.q)
-        shown = which(visit.form.window(200))
-        listed = {row.player_id for row in which(Window(MAX_ID)).page.items} if choice.q else set()
-        found = players.search(tx, choice.q, Window(200)).items if choice.q else []
-        is_empty, all_clubs = not (shown.total or rankings.Ladder(tx, None, official=False)), clubs.everyone(tx)
+def show_ranking(tx: Reading, visit: Visit, form: Form) -> Response:
+    choice = form.usable(_ListChoice)
+    day = min(choice.as_of or tx.today, tx.today)
+    official = choice.show == "official" if choice.show else rankings.has_official_list(tx, day)
+    which = partial(rankings.page, tx, as_of=day, official=official, club_id=choice.club_id, search=choice.q)
+    shown = which(form.window(200))
+    listed = {row.player_id for row in which(Window(MAX_ID)).page.items} if choice.q else set()
+    found = players.search(tx, choice.q, Window(200)).items if choice.q else []
+    is_empty, all_clubs = not (shown.total or rankings.Ladder(tx, None, official=False)), clubs.everyone(tx)
     query = choice.model_dump(exclude_none=True, include={"club_id", "q"}) | {"official": str(official).lower()}
     return visit.page(
         "ranking.html",
@@ -58,22 +60,20 @@ def show_ranking(visit: Anyone) -> Response:
 
 
 @router.get("/clubs")
-def show_clubs(visit: Anyone) -> Response:
-    with visit.reading() as tx:
-        return visit.page("clubs.html", clubs=clubs.everyone(tx))
+def show_clubs(tx: Reading, visit: Visit) -> Response:
+    return visit.page("clubs.html", clubs=clubs.everyone(tx))
 
 
 @router.get("/clubs/{club_id}")
-def show_club_table(club_id: PathId, visit: Anyone) -> Response:
-    period = visit.form.usable(_Period)
-    with visit.reading() as tx:
-        try:
-            table = reports.club_table(tx, club_id, period.since, period.until)
-        except InvalidError as error:
-            visit.form.error, period, table = response_to(error), _Period(), reports.club_table(tx, club_id, None, None)
-        own_series = seasons.newest_first(tx, club_id)
+def show_club_table(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> Response:
+    period = form.usable(_Period)
+    try:
+        table = reports.club_table(tx, club_id, period.since, period.until)
+    except InvalidError as error:
+        form.error, period, table = response_to(error), _Period(), reports.club_table(tx, club_id, None, None)
+    own_series = seasons.newest_first(tx, club_id)
     if table.club.id != club_id and visit.request.method == "GET":
-        return redirect(f"/clubs/{table.club.id}", **visit.form.given("since", "until"))
+        return redirect(f"/clubs/{table.club.id}", **form.given("since", "until"))
     query = "".join(f"{name}={day}&" for name, day in period if day)
     return visit.page(
         "club.html",

@@ -1,10 +1,8 @@
 """Set up a series, from a ready rule or last season's, and see its table before saving."""
 
 import re
-from collections.abc import Callable
 from datetime import date
-from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import Response
 from starlette.datastructures import ImmutableMultiDict
@@ -14,24 +12,19 @@ from app.http.addresses import PathId
 from app.services import clubs, events, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Id, Input, parse
+from app.services.core.fields import Id, parse
 from app.services.core.paging import Window
 from app.services.seasons import READY_RULES, NewSeries, Series, SeriesRule
 from app.tournament.points import places_text
-from app.web.access import needs, page_router
 from app.web.form import Form, as_texts
+from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
 router = page_router("/series")
-MayEditSeries = Annotated[Visit, needs(Permission.EDIT_SERIES)]
 _STEP = re.compile(
     r"(\d{1,3})\.?(?: ?[-–] ?(\d{1,3})\.?)? ?[:=] ?(\d{1,6}(?:[.,]\d{1,6}(?![\d.]* ?[-–:=]))?)[,; ]*", re.ASCII
 )
 _OFFERED_EVENTS = 200
-
-
-class _Source(Input):
-    copy_of: Id | None = None
 
 
 def _rule_values(rule: SeriesRule) -> dict[str, object]:
@@ -81,61 +74,59 @@ def _read(form: Form) -> dict[str, Any]:
 
 
 def _first_draft(tx: Reading, visit: Visit) -> Series:
-    if (source := visit.form.usable(_Source).copy_of) is not None:
+    if (source := visit.form.choice("copy_of", Id)) is not None:
         return seasons.following(seasons.get(tx, source))
     period = date(tx.today.year, 1, 1), date(tx.today.year, 12, 31)
     return Series(0, "", *period, visit.actor.club_id, None, [], None, READY_RULES["attendance"][1], closed=False)
 
 
-def _show(visit: Visit, series_id: int, *, with_table: bool = False) -> Response:
-    with visit.reading() as tx:
-        series = seasons.get(tx, series_id) if series_id else _first_draft(tx, visit)
-        if series_id and visit.request.method == "GET":
-            seasons.own_series(tx, visit.actor, series_id)
-        draft = seasons.drafted(tx, parse(NewSeries, _read(visit.form)), series_id) if with_table else None
-        return visit.page(
-            "series_form.html",
-            series=series,
-            values=_values(tx, series),
-            table=(table := draft and seasons.table_of(tx, draft)),
-            rows=table and seasons.page_of_table(tx, table, Window()).items,
-            ready=[(key, label) for key, (label, _) in READY_RULES.items()],
-            clubs=[club for club in clubs.everyone(tx) if visit.actor.acts_for(club.id)],
-            events=_offered(tx, series),
-        )
-
-
-def _preview_or_save(visit: Visit, series_id: int, save: Callable[[Writing], Done]) -> Response:
-    again = partial(_show, visit, series_id)
-    if visit.form.text("preview"):
-        return visit.attempt(partial(again, with_table=True), again)
-    return visit.change(save, again)
-
-
-@router.get("/new")
-def show_new_series(visit: MayEditSeries) -> Response:
-    return _show(visit, 0)
-
-
-@router.post("/new")
-def add_series(visit: MayEditSeries) -> Response:
-    return _preview_or_save(
-        visit, 0, lambda tx: saved(f"/series/{seasons.add(tx, parse(NewSeries, _read(visit.form))).id}")
+def _form_page(tx: Reading, visit: Visit, series: Series, draft: Series | None = None) -> Response:
+    return visit.page(
+        "series_form.html",
+        series=series,
+        values=_values(tx, series),
+        table=(table := draft and seasons.table_of(tx, draft)),
+        rows=table and seasons.page_of_table(tx, table, Window()).items,
+        ready=[(key, label) for key, (label, _) in READY_RULES.items()],
+        clubs=visit.own_among(clubs.everyone(tx)),
+        events=_offered(tx, series),
     )
 
 
-@router.get("/{series_id}/edit")
-def show_series_form(series_id: PathId, visit: MayEditSeries) -> Response:
-    return _show(visit, series_id)
+def _preview(visit: Visit, series_id: int) -> Response | None:
+    if not visit.form.text("preview"):
+        return None
+    with visit.reading() as tx:
+        series = seasons.get(tx, series_id) if series_id else _first_draft(tx, visit)
+        return _form_page(tx, visit, series, seasons.drafted(tx, parse(NewSeries, _read(visit.form)), series_id))
 
 
-@router.post("/{series_id}/edit")
-def correct_series(series_id: PathId, visit: MayEditSeries) -> Response:
+@router.get("/new", Permission.EDIT_SERIES)
+def show_new_series(tx: Reading, visit: Visit) -> Response:
+    return _form_page(tx, visit, _first_draft(tx, visit))
+
+
+@router.post("/new", Permission.EDIT_SERIES, again=show_new_series)
+def add_series(visit: Visit, form: Form) -> Response:
+    return _preview(visit, 0) or visit.change(
+        lambda tx: saved(f"/series/{seasons.add(tx, parse(NewSeries, _read(form))).id}")
+    )
+
+
+@router.get("/{series_id}/edit", Permission.EDIT_SERIES)
+def show_series_form(tx: Reading, visit: Visit, series_id: PathId) -> Response:
+    if visit.request.method == "GET":
+        seasons.own_series(tx, visit.actor, series_id)
+    return _form_page(tx, visit, seasons.get(tx, series_id))
+
+
+@router.post("/{series_id}/edit", Permission.EDIT_SERIES, again=show_series_form)
+def correct_series(visit: Visit, form: Form, series_id: PathId) -> Response:
     def correct(tx: Writing) -> Done:
         series = seasons.own_series(tx, tx.actor, series_id)
-        _read(visit.form)  # A ready rule is a change too.
-        if is_changed := visit.form.rebase(_values(tx, series), series.version):
-            seasons.correct(tx, series_id, parse(seasons.SeriesCorrection, _read(visit.form)))
+        _read(form)  # A ready rule is a change too.
+        if is_changed := form.rebase(_values(tx, series), series.version):
+            seasons.correct(tx, series_id, parse(seasons.SeriesCorrection, _read(form)))
         return saved(f"/series/{series_id}", is_changed=is_changed)
 
-    return _preview_or_save(visit, series_id, correct)
+    return _preview(visit, series_id) or visit.change(correct)

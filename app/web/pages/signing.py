@@ -5,29 +5,29 @@ from fastapi import Response
 from app.faults import InvalidError, fault
 from app.http.readers import SESSION
 from app.services import accounts
-from app.web.access import Anyone, page_router
+from app.services.core.archive import Reading
 from app.web.cookies import set_cookie
+from app.web.form import Form
 from app.web.links import local_path, redirect
+from app.web.route import page_router
+from app.web.visit import Visit
 
 router = page_router()
 
 
 @router.get("/sign-in")
-def show_sign_in(visit: Anyone) -> Response:
+def show_sign_in(visit: Visit) -> Response:
     return visit.page("sign_in.html", typed=None)
 
 
-@router.post("/sign-in")
-def start_session(visit: Anyone) -> Response:
-    def start() -> Response:
-        visit.sign_in()
-        return redirect(local_path(visit.form.text("next") or visit.home))
-
-    return visit.attempt(start, lambda: show_sign_in(visit))
+@router.post("/sign-in", again=show_sign_in)
+def start_session(visit: Visit, form: Form) -> Response:
+    visit.sign_in()
+    return redirect(local_path(form.text("next") or visit.home))
 
 
 @router.post("/sign-out")
-def end_session(visit: Anyone) -> Response:
+def end_session(visit: Visit) -> Response:
     if visit.request.headers.get("sec-fetch-site") == "same-origin":  # Also from a tab that is older than the sign-in.
         visit.hold = None
     if visit.user:  # Otherwise the sign-in has expired, and only the cookie is left.
@@ -39,23 +39,23 @@ def end_session(visit: Anyone) -> Response:
 
 
 @router.get("/password/{link}")
-def show_password_form(link: str, visit: Anyone) -> Response:
-    with visit.reading() as tx:
-        holder = accounts.link_holder(tx, link)
-        accounts.refuse_own_invitation(tx, visit.user, link)
+def show_password_form(tx: Reading, visit: Visit, link: str) -> Response:
+    holder = accounts.link_holder(tx, link)
+    accounts.refuse_own_invitation(tx, visit.user, link)
     return visit.page("password.html", name=holder.name, link=link, shortest=accounts.SHORTEST_PASSWORD)
 
 
-@router.post("/password/{link}")
-def set_password(link: str, visit: Anyone) -> Response:
-    def choose() -> Response:
-        with visit.reading() as tx:
-            accounts.refuse_own_invitation(tx, visit.user, link)
-        if visit.form.text("password") != visit.form.text("repeat"):
-            raise InvalidError(fault("passwords_differ", "The two passwords differ.", field="repeat"))
-        visit.begin(accounts.set_password(visit.archive, link, visit.form.text("password"), visit.csrf.browser))
-        return redirect(visit.home, done="password")
+def _password_form_again(tx: Reading, visit: Visit, link: str) -> Response:
+    if visit.user and visit.form.error and visit.form.error.faults[0].code == "csrf":
+        return redirect(visit.home)  # The form's first sending has signed the user in.
+    return show_password_form(tx, visit, link)
 
-    if visit.user and visit.hold:  # The form's first sending has signed the user in.
-        return redirect(visit.home)
-    return visit.attempt(choose, lambda: show_password_form(link, visit))
+
+@router.post("/password/{link}", again=_password_form_again)
+def set_password(visit: Visit, form: Form, link: str) -> Response:
+    with visit.reading() as tx:
+        accounts.refuse_own_invitation(tx, visit.user, link)
+    if form.text("password") != form.text("repeat"):
+        raise InvalidError(fault("passwords_differ", "The two passwords differ.", field="repeat"))
+    visit.begin(accounts.set_password(visit.archive, link, form.text("password"), visit.csrf.browser))
+    return redirect(visit.home, done="password")
