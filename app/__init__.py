@@ -4,4 +4,8 @@ Players and matches are the facts, and every rating is derived from them by one 
 order. docs/architecture.md maps the packages.
 """
 
+import gc
+
 __version__ = "1.1.0"
+
+gc.set_threshold(20_000)  # By default, collecting takes a fifth of the start, and of making a long list.

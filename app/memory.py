@@ -13,7 +13,6 @@ _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 def tune() -> None:
     """Once, when the libraries are loaded."""
     gc.freeze()  # Or making a long list would walk all that they hold, several times over.
-    gc.set_threshold(max(gc.get_threshold()[0], 20_000))
     if _glibc:  # It would give many threads a heap each, and keep them all after a burst.
         _glibc.mallopt(_M_ARENA_MAX, 1)
 

@@ -40,9 +40,13 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def in_turns(measures: Sequence[Callable[[], float]], rounds: int) -> list[float]:
-    """Each one's median. They take turns, so that a noisy moment hits all alike."""
+    """They take turns, so that a noisy moment hits all alike. The first gives its median.
+
+    Each other is set against the first in each round, and gives the median of those ratios times the first's figure.
+    """
     results = [[measure() for measure in measures] for _ in range(rounds)]
-    return [median(column) for column in zip(*results, strict=True)]
+    first = median(row[0] for row in results)
+    return [first * median(row[n] / row[0] for row in results) for n in range(len(measures))]
 
 
 def timed_in_turns(works: Sequence[Callable[[], object]], rounds: int) -> list[float]:

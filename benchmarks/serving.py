@@ -66,5 +66,5 @@ def posting(new_database: Callable[[], str], folder: Path) -> Iterator[Line]:
         release.extractall(folder / "release", filter="data")
         posters = [_poster(stack, code, new_database(), folder) for code in (ROOT, folder / "release")]
         for connections in (1, 8):
-            ours, baseline = in_turns([partial(each, connections) for each in posters], 9)
+            ours, baseline = in_turns([partial(each, connections) for each in posters], 15)
             yield Line(f"A post over HTTP, {connections} at a time, against 1.1.0", ours, baseline, "ms", at_most=1.25)

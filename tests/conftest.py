@@ -5,7 +5,8 @@ import gc
 import os
 import shutil
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,6 +17,7 @@ from tests.support import postgres, processes
 from tests.support.client import admin_token, in_process, over_http
 from tests.support.passwords import use_a_quick_hash
 from tests.support.processes import ROOT, Server
+from tests.support.reusing import Stock
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -92,22 +94,38 @@ def postgres_template(cluster):
     return _migrated(cluster.new_database()).rpartition("/")[2]
 
 
+def _make_database(request, kind, *, bare=False):
+    if kind == "sqlite":
+        file = request.getfixturevalue("tmp_path_factory").mktemp("database") / "rating.db"
+        if not bare:
+            shutil.copy(request.getfixturevalue("sqlite_template"), file)
+        return f"sqlite:///{file}"
+    template = "" if bare else f"TEMPLATE {request.getfixturevalue('postgres_template')}"
+    return request.getfixturevalue("cluster").new_database(template)
+
+
 @pytest.fixture
-def new_database(request, tmp_path_factory):
-    """Makes a database of either kind, migrated unless `bare`, and gives its URL."""
+def new_database(request):
+    """Makes a database of either kind, migrated unless `bare`, and gives its URL. The test may do anything to it."""
 
     def make(kind, *, bare=False):
-        if kind == "sqlite":
-            file = tmp_path_factory.mktemp("database") / "rating.db"
-            if not bare:
-                shutil.copy(request.getfixturevalue("sqlite_template"), file)
-            return f"sqlite:///{file}"
-        cluster = request.getfixturevalue("cluster")
-        made = cluster.new_database("" if bare else f"TEMPLATE {request.getfixturevalue('postgres_template')}")
-        request.addfinalizer(lambda: cluster.drop(made))
+        made = _make_database(request, kind, bare=bare)
+        if kind == "postgresql":
+            request.addfinalizer(partial(request.getfixturevalue("cluster").drop, made))
         return made
 
     return make
+
+
+@pytest.fixture(scope="session")
+def stock(sqlite_template):
+    return Stock(sqlite_template)
+
+
+@pytest.fixture
+def lent(request, stock):
+    """For `with`: the URL of an empty database of a kind. The test may change only its rows."""
+    return partial(stock.lent, make=partial(_make_database, request))
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -116,8 +134,21 @@ def kind(request):
 
 
 @pytest.fixture
-def url(kind, new_database):
-    return new_database(kind)
+def url(kind, lent):
+    with lent(kind) as found:
+        yield found
+
+
+@pytest.fixture
+def another(lent):
+    """For `with`: an admin's client of one more empty archive, of a kind and with any settings."""
+
+    @contextmanager
+    def opened(kind, **settings):
+        with lent(kind) as url, in_process(url, **settings) as client:
+            yield client
+
+    return opened
 
 
 @pytest.fixture
@@ -128,9 +159,9 @@ def api(url):
 
 
 @pytest.fixture
-def lite(new_database):
+def lite(another):
     """An admin's client on SQLite alone, for what does not depend on the database."""
-    with in_process(new_database("sqlite")) as client:
+    with another("sqlite") as client:
         yield client
 
 

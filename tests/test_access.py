@@ -9,12 +9,11 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from app.cli import cli
-from app.db import tables
+from app.db import bulk, tables
 from app.services.core.actors import Actor, Role
 from app.services.imports import uploads
 from app.web.pages import ROUTES as PAGE_ROUTES
 from tests.support.client import YESTERDAY, Api, in_process
-from tests.support.inspecting import all_rows
 from tests.support.match_files import SHORT_MATCH
 from tests.support.site import PASSWORD, Visitor, text_of
 
@@ -291,8 +290,10 @@ class User:
 
 
 def lasting(federation):
-    passing = {table.name for table in tables.metadata.sorted_tables if table.info["passing"]} | {"retries"}
-    return {name: rows for name, rows in all_rows(federation.archive).items() if name not in passing}
+    names = [table.name for table in tables.metadata.sorted_tables if not table.info["passing"]]
+    with federation.archive.reading() as tx:
+        read = bulk.driver(tx.db).execute
+        return {name: read(f"SELECT * FROM {name}").fetchall() for name in names if name != "retries"}
 
 
 def logged(federation, before):
@@ -300,7 +301,7 @@ def logged(federation, before):
     if (after := lasting(federation)) == before:
         return None
     assert len(after["audit"]) > len(before["audit"]), "Other workers would go on showing the old lists."
-    return after["audit"][-1]["action"]
+    return after["audit"][-1][tables.audit.c.keys().index("action")]
 
 
 def pages(method):

@@ -1,14 +1,9 @@
-"""Conditional changes: the ETag that a thing is read with, and the headers that a change sends back."""
+"""Conditional changes: the versions that a request's headers allow."""
 
 import re
-from dataclasses import fields
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, Header, Request
-
-from app.services.core.versions import version_of
-
-_ABOUT_THE_WRITE = ("warnings", "rerated")
 
 
 async def _versions(
@@ -24,11 +19,3 @@ async def _versions(
 
 
 Versions = Annotated[list[int] | None, Depends(_versions)]
-
-
-def tag_of(thing: Any) -> str:
-    """The version, which If-Match compares, and a digest of all that is shown. Empty for a thing with no version."""
-    if not hasattr(thing, "version"):
-        return ""
-    shown = [getattr(thing, each.name) for each in fields(thing) if each.name not in _ABOUT_THE_WRITE]
-    return f"{thing.version}-{version_of(shown):x}"

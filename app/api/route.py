@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from types import UnionType
 from typing import Any, Generic, TypeVar, Union, get_args, get_origin
+from zlib import crc32
 
 from anyio import to_thread
 from fastapi import Request, Response
@@ -20,7 +21,6 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 
 from app.api import openapi
-from app.api.conditions import tag_of
 from app.faults import InvalidError, TooLargeError, UnauthenticatedError, fault
 from app.http import readers
 from app.http.addresses import site_url, with_query
@@ -119,7 +119,9 @@ class ApiRoute(Route):
             revision = tx.revision if tx and self._is_kept else None
         if isinstance(made, Response | FinishedAnswer):
             return made if isinstance(made, Response) else made.to(request)
-        body, tag = self._as_json(listing(request, made) if isinstance(made, Page) else made), tag_of(made)
+        body, tag = self._as_json(listing(request, made) if isinstance(made, Page) else made), ""
+        if hasattr(made, "version"):  # If-Match compares the version, and caches compare all that is shown.
+            tag = f"{made.version}-{crc32(self._as_json(made, {'warnings', 'rerated'})):x}"
         if self.method == "GET":
             answer = FinishedAnswer(body, _JSON, tag)
             if revision:
@@ -130,10 +132,10 @@ class ApiRoute(Route):
             return Response(body, 201, headers | {"Location": f"{PREFIX}{self._creates}/{made.id}"})
         return Response(body, 200 if self._creates else self.status_code or 200, headers)  # A dry run has no id.
 
-    def _as_json(self, content: object) -> bytes:
+    def _as_json(self, content: object, without: set[str] | None = None) -> bytes:
         if not self.response_field or (checked := self.response_field.validate(content))[1]:
             raise TypeError(f"{self.name} does not answer as its signature says.")
-        return self.response_field.serialize_json(checked[0])
+        return self.response_field.serialize_json(checked[0], exclude=without)
 
 
 def api_router(tag: str, prefix: str = PREFIX) -> Router:

@@ -1,7 +1,7 @@
 """Many rows at once, as plain tuples: `executemany` on SQLite, and COPY on PostgreSQL."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cache
 from itertools import chain, islice
@@ -50,23 +50,26 @@ def insert(connection: Connection, table: Table, columns: Sequence[str], rows: l
         _copy(connection, target, rows)
 
 
-def upsert(connection: Connection, table: Table, rows: list[Any]) -> None:
-    """Insert whole rows, or overwrite those with the same first column."""
-    if not rows:
-        return
-    width = len(table.columns)
-    if is_sqlite(connection):
-        driver(connection).executemany(_upsert_sql(table, f"VALUES ({', '.join('?' * width)})"), rows)
-    elif len(rows) < _WORTH_COPYING:
-        values = ", ".join([f"({', '.join(['%s'] * width)})"] * len(rows))
-        driver(connection).execute(_upsert_sql(table, f"VALUES {values}"), list(chain.from_iterable(rows)))
-    else:
-        staged = f"staged_{table.name}"
-        connection.exec_driver_sql(
-            f"CREATE TEMPORARY TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DROP; TRUNCATE {staged}"
-        )
-        _copy(connection, staged, rows)
-        connection.exec_driver_sql(_upsert_sql(table, f"SELECT * FROM {staged}"))
+def upsert(connection: Connection, rows_of: Mapping[Table, list[Any]]) -> None:
+    """Insert whole rows, or overwrite those with the same first column. PostgreSQL gets all short lists in one trip."""
+    short, values = [], list[Any]()
+    for table, rows in (each for each in rows_of.items() if each[1]):
+        if is_sqlite(connection):
+            driver(connection).executemany(_upsert_sql(table, f"VALUES ({', '.join('?' * len(table.c))})"), rows)
+        elif len(rows) < _WORTH_COPYING:
+            short.append(
+                _upsert_sql(table, "VALUES " + ", ".join([f"({', '.join(['%s'] * len(table.c))})"] * len(rows)))
+            )
+            values += chain.from_iterable(rows)
+        else:
+            staged = f"staged_{table.name}"
+            connection.exec_driver_sql(
+                f"CREATE TEMPORARY TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DROP; TRUNCATE {staged}"
+            )
+            _copy(connection, staged, rows)
+            connection.exec_driver_sql(_upsert_sql(table, f"SELECT * FROM {staged}"))
+    if short:
+        driver(connection).execute(f"WITH {', '.join(f'w{n} AS ({x})' for n, x in enumerate(short))} SELECT", values)
 
 
 @cache

@@ -36,7 +36,7 @@ class StoredRow:
     @classmethod
     def given(cls) -> list[str]:
         """The columns that an insert gives: all but the id."""
-        return [name for name in _names(cast(Any, cls)) if name != "id"]
+        return _names(cast(Any, cls))[1:]
 
     def _asdict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _names(cast(Any, type(self)))}

@@ -12,6 +12,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import JSON, Connection, DateTime, MetaData, Table, event
 
+from app.db import tables
 from app.db.columns import Instant
 from app.db.database import Database
 from app.db.rebuilding import changing_schema
@@ -87,6 +88,8 @@ def require_archive(database: Database) -> None:
 
 def stored_tables(connection: Connection) -> dict[str, Table]:
     """The tables as the database has them, whichever release made them. Each comes after those that it refers to."""
+    if revision_of(connection) == known_revisions()[0]:
+        return {table.name: table for table in tables.metadata.sorted_tables}
     found = MetaData()
 
     @event.listens_for(found, "column_reflect")
@@ -97,4 +100,4 @@ def stored_tables(connection: Connection) -> dict[str, Table]:
             column["type"] = JSON(none_as_null=True)
 
     found.reflect(connection)
-    return {table.name: table for table in found.sorted_tables}
+    return {table.name: table for table in found.sorted_tables if table.name != "alembic_version"}

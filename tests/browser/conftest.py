@@ -11,15 +11,17 @@ from tests.support.processes import Server
 from tests.support.site import PASSWORD
 
 expect.set_options(timeout=20_000)
+_BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+"""The first is the same engine without the windows, and takes half the time."""
 
 
 @pytest.fixture(scope="package")
 def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    program = next(filter(None, map(shutil.which, _BROWSERS)), None)
     if program is None:
         pytest.skip("No browser: chromium is not on the PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic", "--disable-gpu"])
 
 
 @pytest.fixture

@@ -27,7 +27,8 @@ def test_a_migrated_database_is_refused_by_the_older_release(lite, tmp_path):
         lite.archive.migrated()
 
 
-def test_a_failed_migration_leaves_nothing_half_done(url, tmp_path):
+def test_a_failed_migration_leaves_nothing_half_done(kind, new_database, tmp_path):
+    url = new_database(kind)
     with closing(Database(url)) as database:
         with pytest.raises(ZeroDivisionError):
             migrate(database, next_release(tmp_path, "1 / 0"))

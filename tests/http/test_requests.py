@@ -1,52 +1,90 @@
 """What a real server does with any request."""
 
+import json
 import random
 import re
 import socket
-import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
 from itertools import groupby
 from select import select
 
 import pytest
+import requests
+import schemathesis
+from hypothesis import Phase, given, settings
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
 
 from tests.support import sample
 from tests.support.client import in_process
 from tests.support.processes import Server, run, wait_until
 
+_CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
+
 
 @pytest.mark.parametrize("shuffled", [False, True], ids=["in order", "days shuffled"])
 def test_the_club_log_posted_over_http(url, serve, club_log, club_log_standings, shuffled):
-    _, admin = serve(url)
+    server, admin = serve(url, request_log=False)
     secretary = admin.user("secretary")
     secretary.players(*club_log_standings)
     days = [list(rows) for _, rows in groupby(club_log, lambda row: row["date"])]
     if shuffled:
         random.Random(1996).shuffle(days)
-    for row in (row for day in days for row in day):
-        secretary.match(row["winner"], row["loser"], row["date"], int(row["length"]))
+    headers = {"Authorization": f"Bearer {secretary.token}", "Content-Type": "application/json"}
+    with closing(HTTPConnection("127.0.0.1", server.port)) as line:  # It costs a fraction of our usual client.
+        for row in (row for day in days for row in day):
+            match = {
+                "played_on": row["date"],
+                "winner": row["winner"],
+                "loser": row["loser"],
+                "length": int(row["length"]),
+            }
+            line.request("POST", "/api/v1/matches", json.dumps(match), headers)
+            answer = line.getresponse()
+            text = answer.read()
+            assert answer.status == 201, text
     assert admin.standings() == club_log_standings
     assert ",Åse Fjæreplytt,,1796.1,310," in admin.download("/ranking", format="csv").text.splitlines()[1]
 
 
-def test_schemathesis_finds_no_500_and_no_response_off_its_schema(url, serve, tmp_path):
-    with in_process(url) as filling:
-        sample.fill(filling)
-    server, api = serve(url, helper=True)
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", checks]
-    command += ["--seed", "1996", "--max-examples", "8", "--phases", "examples,fuzzing", "--no-color"]
-    command += ["--generation-database", "none", "--suppress-health-check", "all"]
-    command += ["--header", f"Authorization: Bearer {api.token}"]
-    # These two could lock the admin out, after which the rest would test nothing but the 401.
-    last = "^(revoke_token|correct_user)$"
-    for choice in ("--exclude-operation-id-regex", "--include-operation-id-regex"):
-        api.get("/me")
-        done = subprocess.run([*command, choice, last], cwd=tmp_path, capture_output=True, encoding="utf-8")
-        assert done.returncode == 0, done.stdout + done.stderr
-    assert "Traceback" not in server.output
-    assert run(url, "verify").returncode == 0
+def test_schemathesis_finds_no_500_and_no_response_off_its_schema(lent, serve):
+    """Making a request up takes longer than answering it, so each goes to a server on either database."""
+    with lent("sqlite") as lite, lent("postgresql") as postgres, ExitStack() as stack:
+        servers = []
+        for url in (lite, postgres):
+            with in_process(url) as filling:
+                sample.fill(filling)
+            servers.append(serve(url, helper=True))
+            stack.callback(servers[-1][0].kill)
+        schema = schemathesis.openapi.from_url(f"{servers[0][0].url}/openapi.json")
+        operations = [each.ok() for each in schema.get_all_operations()]
+        # These two could lock the admin out, after which the rest would test nothing but the 401.
+        last = [x for x in operations if x.definition.raw["operationId"] in ("revoke_token", "correct_user")]
+        session = stack.enter_context(requests.Session())
+        session.trust_env = False
+
+        def answer(case):
+            for server, api in servers:
+                token = {"Authorization": f"Bearer {api.token}"}
+                case.call_and_validate(server.url, session, token, checks=_CHECKS)
+
+        for group in ([each for each in operations if each not in last], last):
+            assert [api.get("/me")["name"] for _, api in servers] == ["chief"] * 2
+            for operation in group:
+                for strategy, count in (
+                    (operation.as_strategy(), 8),
+                    *((x, 1) for x in operation.get_strategies_from_examples()),
+                ):
+                    settings(max_examples=count, phases=[Phase.generate])(given(strategy)(answer))()
+        for (server, _), url in zip(servers, (lite, postgres), strict=True):
+            assert "Traceback" not in server.output
+            assert run(url, "verify").returncode == 0
 
 
 def status_of(server, head, blocks=()):

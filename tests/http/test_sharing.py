@@ -6,7 +6,7 @@ from datetime import timedelta
 from fastapi.testclient import TestClient
 
 from app.services.lists import comparing
-from tests.support.client import Api, in_process
+from tests.support.client import Api
 from tests.support.inspecting import metric
 from tests.support.processes import wait_until
 from tests.support.site import Visitor
@@ -44,8 +44,8 @@ def test_what_a_route_ignores_makes_no_new_work_and_no_refusal(lite):
     assert made(lite) == before + 2
 
 
-def test_the_cache_keeps_within_its_bytes_and_drops_the_least_recently_used(new_database):
-    with in_process(new_database("sqlite"), cache_megabytes=1) as api:
+def test_the_cache_keeps_within_its_bytes_and_drops_the_least_recently_used(another):
+    with another("sqlite", cache_megabytes=1) as api:
         api.load(SHEET + "2025-03-01,Anne,Brit,7\n" * 4000)
         before, counts = made(api), []
         for year in (2025, 2026, 2025, 2027, 2025, 2026):
@@ -62,8 +62,8 @@ def test_what_is_one_users_is_never_given_to_another(lite):
     assert ["Sign out chief" in page for page in pages] == [True, False]
 
 
-def test_an_address_has_an_allowance_of_different_work(new_database):
-    with in_process(new_database("sqlite"), costly_limit=3) as api:
+def test_an_address_has_an_allowance_of_different_work(another):
+    with another("sqlite", costly_limit=3) as api:
         api.load(SHEET)
         hall, next_door, elsewhere = (
             TestClient(api.http.app, client=(address, 1)) for address in ("2001:db8::1", "2001:db8::2", "2001:db8:1::1")
@@ -80,8 +80,8 @@ def test_an_address_has_an_allowance_of_different_work(new_database):
         assert [each.get(more).status_code for each in (elsewhere, hall)] == [200, 200], "What is kept costs nothing."
 
 
-def test_anonymising_waits_for_no_reader_and_the_name_leaves_the_disk_when_the_reader_does(new_database):
-    with in_process(new_database("sqlite"), lock_wait_seconds=120) as api:
+def test_anonymising_waits_for_no_reader_and_the_name_leaves_the_disk_when_the_reader_does(another):
+    with another("sqlite", lock_wait_seconds=120) as api:
         api.load(SHEET.replace("Anne", "Hemmeligsen"))
         file = api.archive.database.file
 

@@ -22,13 +22,13 @@ from hypothesis.stateful import (
 )
 
 from app.services.core.actors import OPERATOR
-from app.services.core.archive import Archive
 from app.services.operations import backups, restoring, upkeep, verification
 from app.settings import Settings
 from tests.support import oracle
 from tests.support.client import admin_token, in_process, over_http
 from tests.support.inspecting import everything_stored
 from tests.support.processes import Server
+from tests.support.reusing import archive_at
 
 DAYS = [str(date(2025, 3, 1) + timedelta(days)) for days in range(5)]
 COLUMNS = ["played_on", "played_at", "winner", "loser", "length", "outcome", "rated"]
@@ -40,7 +40,7 @@ class Federation(RuleBasedStateMachine):
     def __init__(self, new_url, steps_taken, start=in_process):
         super().__init__()
         self.new_url, self.steps_taken, self.start, self.open = new_url, steps_taken, start, ExitStack()
-        self.api = self.open.enter_context(start(new_url(), report_days=36_500))
+        self.api = self.open.enter_context(start(self.open.enter_context(new_url()), report_days=36_500))
         self.names, self.openings, self.matches, self.editions = {}, {}, {}, {}
         self.imports, self.last_player, self.sheets, self.places, self.seasons = [], 0, 0, {}, {}
 
@@ -253,8 +253,8 @@ class Federation(RuleBasedStateMachine):
         with self.api.archive.reading() as tx:
             backups.back_up(tx, file := io.BytesIO())
         self.open.close()
-        url = self.new_url()
-        with closing(Archive(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
+        url = self.open.enter_context(self.new_url())
+        with closing(archive_at(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
             restoring.restore(tx, io.BytesIO(file.getvalue()))
         self.api = self.open.enter_context(self.start(url, report_days=36_500))
         self.add_player()
@@ -300,22 +300,22 @@ class Federation(RuleBasedStateMachine):
             assert {row["player_id"]: (row["rating"], row["matches"]) for row in rows} == standings
 
 
-def test_any_sequence_of_changes_equals_a_full_replay(kind, new_database):
+def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
     taken = set()
     quick = settings(max_examples=7, stateful_step_count=30, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: Federation(lambda: new_database(kind), taken), settings=quick)
+    run_state_machine_as_test(lambda: Federation(lambda: lent(kind), taken), settings=quick)
     assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore", "places", "season", "report"}, (
         "Raise max_examples until all are reached."
     )
 
 
-def test_every_step_against_two_real_workers_on_postgresql(new_database, tmp_path):
+def test_every_step_against_two_real_workers_on_postgresql(lent, tmp_path):
     @contextmanager
     def two_workers(url, **settings):
         token = admin_token(url)
         with (
             Server(url, tmp_path, workers=2, **settings) as server,
-            closing(Archive(Settings(database_url=url))) as own,
+            closing(archive_at(Settings(database_url=url))) as own,
         ):
             api = over_http(server, token)
             api.archive, api.http.headers["Connection"] = own, "close"  # Each request may meet another worker.
@@ -323,7 +323,7 @@ def test_every_step_against_two_real_workers_on_postgresql(new_database, tmp_pat
             assert "Traceback" not in server.output
 
     dice, taken = random.Random(1996), set()
-    machine = Federation(lambda: new_database("postgresql"), taken, two_workers)
+    machine = Federation(lambda: lent("postgresql"), taken, two_workers)
     steps = [each for each in machine.rules if each.function.__name__ != "back_up_and_go_on_from_the_backup"]
     with machine.open:
         machine.begin(dice)

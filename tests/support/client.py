@@ -9,8 +9,8 @@ from fastapi.testclient import TestClient
 from app.main import create_app
 from app.services import accounts
 from app.services.core.actors import OPERATOR, Role
-from app.services.core.archive import Archive
 from app.settings import Settings
+from tests.support.reusing import archive_at
 
 YESTERDAY = date.today() - timedelta(1)
 _IDLE = []
@@ -89,7 +89,10 @@ def codes(faults):
 
 
 def admin_token(database_url, name="chief"):
-    with closing(Archive(Settings(database_url=database_url)).migrated()) as archive, archive.writing(OPERATOR) as tx:
+    with (
+        closing(archive_at(Settings(database_url=database_url)).migrated()) as archive,
+        archive.writing(OPERATOR) as tx,
+    ):
         known = {user.name: user for user in accounts.users(tx, OPERATOR)}
         user = known.get(name) or accounts.add_user(tx, accounts.NewUser(name=name, role=Role.ADMIN))
         return accounts.add_token(tx, user.id).token
@@ -100,11 +103,11 @@ def in_process(database_url, **settings):
     token = admin_token(database_url)
     chosen = Settings(database_url=database_url, **{"request_log": False, "helper": False} | settings)
     service = _IDLE.pop() if _IDLE else create_app(chosen)
-    service.state.archive = Archive(chosen)
+    service.state.archive = archive_at(chosen)
     with TestClient(service) as http:
         yield Api(http, token, service.state.archive)
     _IDLE.append(service)
 
 
 def over_http(server, token=None):
-    return Api(httpx2.Client(base_url=server.url, timeout=120, trust_env=False), token)
+    return Api(httpx2.Client(base_url=server.url, timeout=120, trust_env=False, verify=False), token)

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 
-def _run(arguments: Sequence[str], environment: Mapping[str, str], folder: Path, out: Path, errors: Path) -> None:
-    from app.cli import main
-
+def _run(
+    code: str, arguments: Sequence[str], environment: Mapping[str, str], folder: Path, out: Path, errors: Path
+) -> None:
     os.setsid()
     os.chdir(folder)
     os.environ.clear()
@@ -21,19 +21,20 @@ def _run(arguments: Sequence[str], environment: Mapping[str, str], folder: Path,
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     sys.stdin = os.fdopen(0)
     sys.argv, tempfile.tempdir = ["nbf-rating", *arguments], None
-    main()
+    exec(code, {})
 
 
 class Forked:
-    """Like `subprocess.Popen`, with the output going to files."""
+    """Like `subprocess.Popen`, with the output going to files. The command is Python with `-c` or `-m app.cli`."""
 
     def __init__(
-        self, arguments: Sequence[str], environment: Mapping[str, str], folder: Path, out: Path, errors: Path
+        self, command: Sequence[str], environment: Mapping[str, str], folder: Path, out: Path, errors: Path
     ) -> None:
         (context := multiprocessing.get_context("forkserver")).set_forkserver_preload(["tests.support.preloaded"])
         for path in (out, errors):
             path.write_bytes(b"")
-        self._process = context.Process(target=_run, args=(arguments, environment, folder, out, errors))
+        code = command[2] if command[1] == "-c" else "from app.cli import main; main()"
+        self._process = context.Process(target=_run, args=(code, command[3:], environment, folder, out, errors))
         self._process.start()
         self.pid = self._process.pid or 0
 

@@ -33,7 +33,7 @@ def run(database_url: str | None, *arguments: object, **options: Any) -> subproc
     if may_fork and options.keys() <= {"cwd"}:
         with TemporaryDirectory() as folder:
             files, cwd = (Path(folder, "out"), Path(folder, "errors")), options.get("cwd", Path.cwd())
-            status = Forked(command[len(COMMAND) :], environment(database_url), cwd, *files).wait(300)
+            status = Forked(command, environment(database_url), cwd, *files).wait(300)
             return subprocess.CompletedProcess(command, status, *(each.read_text("utf-8") for each in files))
     return subprocess.run(
         command, env=environment(database_url), capture_output=True, encoding="utf-8", timeout=300, **options
@@ -79,8 +79,8 @@ class Server:
             environment(database_url, **{"helper": not may_fork} | settings),
         )
         self.process: Forked | subprocess.Popen[bytes]
-        if may_fork and tuple(words[: len(COMMAND)]) == COMMAND:
-            self.process = Forked(words[len(COMMAND) :], own, folder, self._log, self._log)
+        if may_fork and (tuple(words[:3]) == COMMAND or words[:2] == [sys.executable, "-c"]):
+            self.process = Forked(words, own, folder, self._log, self._log)
             return
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(words, env=own, cwd=folder, stdout=log, stderr=log, start_new_session=True)

@@ -29,6 +29,7 @@ class _Form(HTMLParser):
 class Visitor:
     def __init__(self, api, language="en", base_url="http://testserver"):
         self.http = TestClient(api.http.app, base_url, headers={"Accept-Language": language})
+        self.http.portal = api.http.portal  # Or each request would start an event loop of its own.
 
     def get(self, path, status=200):
         response = self.http.get(path)

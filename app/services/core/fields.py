@@ -29,7 +29,8 @@ MAX_ID = 2**31 - 1
 
 
 WITH_FACTS = ConfigDict(
-    alias_generator=AliasGenerator(serialization_alias=public_name), json_schema_serialization_defaults_required=True
+    alias_generator=AliasGenerator(serialization_alias=public_name),
+    json_schema_extra=lambda schema: schema.update(required=list(schema["properties"])),
 )
 """For an answer that is a `MatchFacts`: each label has its public name, and is always there."""
 

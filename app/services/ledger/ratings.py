@@ -88,7 +88,7 @@ def replay_from(
 
     `touched` names players who may have lost a match or got a new origin, and so may not be in the tail.
     """
-    running, count = RunningStandings(), 0
+    running, count, figures = RunningStandings(), 0, list[Any]()
     running.add(states_before(tx, start, touched))
     batches: Iterable[tuple[list[Result], Sequence[date]]] = tail(tx, start)
     if not touched and (rows := tx.db.execute(_IF_NEW_AND_LAST, {"entry": start.entry}).all()):
@@ -97,11 +97,11 @@ def replay_from(
     for results, days in batches:
         unmet = {player for result in results for player in result[1:3]} - running.standings.keys()
         running.add(states_before(tx, start, unmet))
-        bulk.upsert(tx.db, t.match_ratings, running.rate(results, days))
-        count += len(results)
+        bulk.upsert(tx.db, {t.match_ratings: figures})  # The batch before. The last goes with the standings.
+        figures, count = running.rate(results, days), count + len(results)
         if progress:
             progress(len(results))
-    bulk.upsert(tx.db, t.standings, running.rows())
+    bulk.upsert(tx.db, {t.match_ratings: figures, t.standings: running.rows()})
     return count
 
 

@@ -32,8 +32,10 @@ from app.services.players import KnownPlayer, Roster
 
 m = t.matches.c
 _BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
-_SAME = ("played_on", "winner_id", "loser_id", "length")
-_FIRST_ALIKE = select(func.min(m.id)).where(~m.voided, *(m[name] == bindparam(name) for name in _SAME))
+_alike = t.matches.alias("alike")
+_IS_ALIKE = (_alike.c[name] == m[name] for name in ("played_on", "winner_id", "loser_id", "length"))
+_FIRST_ALIKE = select(func.min(_alike.c.id)).where(~_alike.c.voided, *_IS_ALIKE).scalar_subquery()
+_WITH_FIRST_ALIKE = views.MATCHES.add_columns(_FIRST_ALIKE).where(m.id == bindparam("id"))
 
 
 @dataclass(kw_only=True)
@@ -66,7 +68,11 @@ def record(
         return earlier
     match, warnings = check(tx, report, blank_match(reporter))
     warnings += noted
-    if twin := tx.db.scalar(_FIRST_ALIKE, {name: getattr(match, name) for name in _SAME}):
+    match.id = tx.add(match)
+    audit.note(replace(tx, actor=reporter), Action.RECORD, "match", match.id, after=state_of(match))
+    rerated = ledger.replay_from(tx, place_of(match)) - 1 if counts(match) else 0
+    tx.outdate_places([match.event_id])
+    if (twin := (row := tx.db.execute(_WITH_FIRST_ALIKE, {"id": match.id}).one())[-1]) != match.id:
         warnings.append(
             warning(
                 "rematch",
@@ -75,14 +81,10 @@ def record(
                 id=twin,
             )
         )
-    match.id = tx.add(match)
-    audit.note(replace(tx, actor=reporter), Action.RECORD, "match", match.id, after=state_of(match))
-    rerated = ledger.replay_from(tx, place_of(match)) - 1 if counts(match) else 0
-    tx.outdate_places([match.event_id])
     warnings += tournaments.warnings_about(tx, match)
     if key:
         retries.keep(tx, "match", key, {"match_id": match.id, "rerated": rerated}, warnings, request=report)
-    return _saved(tx, match.id, warnings, rerated)
+    return SavedMatch(**vars(views.view(views.RatedMatch.of(row))), warnings=warnings, rerated=rerated)
 
 
 def recorded_with(tx: Reading, actor: Actor, key: str, report: MatchReport | None = None) -> SavedMatch | None:

@@ -10,16 +10,7 @@ from collections.abc import Callable, Iterator
 from datetime import date, datetime
 from typing import IO, Any
 
-from sqlalchemy import (
-    JSON,
-    Column,
-    Connection,
-    Date,
-    LargeBinary,
-    Table,
-    func,
-    select,
-)
+from sqlalchemy import JSON, Column, Connection, Date, LargeBinary, Table, func, inspect, select, sql, true
 
 from app.db import bulk, ids, schema
 from app.db.columns import Instant
@@ -42,11 +33,14 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
     header = next(lines)
     if header.get("version") != backup_file.VERSION or header.get("schema") not in schema.known_revisions():
         raise InvalidError(fault("newer_backup", "This backup comes from a newer release. Upgrade nbf-rating first."))
-    _empty_tables(tx.db)  # Before the transaction begins anew, which would drop whatever the caller has written.
+    _require_empty(tx.db)  # Before the transaction begins anew, which would drop whatever the caller has written.
     with changing_schema(tx.db):
-        for table in _empty_tables(tx.db):
-            table.drop(tx.db)
-        schema.upgrade(tx.db, header["schema"])
+        _require_empty(tx.db)
+        if schema.revision_of(tx.db) != header["schema"]:
+            for each in reversed(schema.stored_tables(tx.db).values()):
+                each.drop(tx.db)
+            tx.db.exec_driver_sql("DROP TABLE IF EXISTS alembic_version")
+            schema.upgrade(tx.db, header["schema"])
         try:
             load_all(tx.db, lines, header.get("last_ids", {}))
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *bulk.BAD_ROWS):
@@ -84,21 +78,20 @@ def _last_player_id(connection: Connection, tables: dict[str, Table], highest: i
     return max(highest, logged) + deleted
 
 
-def _empty_tables(connection: Connection) -> list[Table]:
-    """The tables in an order for dropping them. Raises if they hold anything, or are not ours."""
+def _require_empty(connection: Connection) -> None:
+    """Raises if a table holds anything, or if the tables are not ours."""
     is_ours = schema.revision_of(connection) is not None
     schema.is_current(connection)
-    tables = schema.stored_tables(connection)
-    for table in tables.values():
-        if table.name != "alembic_version" and (not is_ours or connection.execute(select(table).limit(1)).first()):
+    for name in inspect(connection).get_table_names():
+        has_rows = select(true()).select_from(sql.table(name)).limit(1)
+        if name != "alembic_version" and (not is_ours or connection.scalar(has_rows)):
             raise ConflictError(
                 fault(
                     "database_in_use",
                     "The database is in use: it has {table}. Restore into a new, empty database.",
-                    table=table.name,
+                    table=name,
                 )
             )
-    return list(reversed(tables.values()))
 
 
 def _reader(column: Column[Any]) -> Callable[[Any], Any] | None:

@@ -1,8 +1,9 @@
 """Players who may be one person, and those whom an officer has said are two."""
 
 from itertools import islice
+from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -17,6 +18,10 @@ from app.services.players.identity import Roster
 from app.services.players.register import Player, stored, those
 
 p, m, d = t.players.c, t.matches.c, t.distinct_players.c
+
+
+_PAIR: list[Any] = [bindparam("one"), bindparam("other")]
+_FIRST_MEETING = select(func.min(m.id)).where(m.winner_id.in_(_PAIR), m.loser_id.in_(_PAIR), ~m.voided)
 
 
 class TwoPeople(Input):
@@ -66,6 +71,5 @@ def tell_apart(tx: Writing, request: TwoPeople) -> list[Player]:
 
 def first_meeting(tx: Reading, one: int, other: int) -> int | None:
     """The id of a match between the two that is not voided."""
-    both = m.winner_id.in_([one, other]) & m.loser_id.in_([one, other])
-    match_id: int | None = tx.db.scalar(select(func.min(m.id)).where(both, ~m.voided))
+    match_id: int | None = tx.db.scalar(_FIRST_MEETING, {"one": one, "other": other})
     return match_id

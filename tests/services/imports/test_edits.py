@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import oracle
-from tests.support.client import codes, in_process
+from tests.support.client import codes
 from tests.support.processes import run
 from tests.support.site import Visitor, text_of
 
@@ -185,7 +185,7 @@ def edit(dice, rows, days):
             dice.shuffle(rows)
 
 
-def test_every_version_of_a_sheet_in_turn_equals_the_last_one_alone(kind, new_database):
+def test_every_version_of_a_sheet_in_turn_equals_the_last_one_alone(kind, another):
     def facts(api):
         found = (m for m in api.everything("/matches") if not m["voided"])
         return sorted(
@@ -197,7 +197,7 @@ def test_every_version_of_a_sheet_in_turn_equals_the_last_one_alone(kind, new_da
     def season(dice):
         days = dice.choice([2, 12])
         rows = [some_row(dice, days) for _ in range(25)]
-        with in_process(new_database(kind)) as api:
+        with another(kind) as api:
             for _ in range(8):
                 for _ in range(dice.randint(1, 4)):
                     edit(dice, rows, days)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.client import codes, in_process
+from tests.support.client import codes
 from tests.support.processes import run
 from tests.support.workbooks import xlsx
 
@@ -120,14 +120,14 @@ def test_named_rounds_order_each_stage_within_a_day(lite, rounds, stages, order)
     assert "".join(match[1] for match in matches(lite)) == order
 
 
-def test_a_json_file_stores_what_posting_each_match_would(api, kind, new_database):
+def test_a_json_file_stores_what_posting_each_match_would(api, kind, another):
     sent = [
         {"played_on": "2025-03-01", "winner": 2, "loser": {"member_number": "7"}, "length": 3, "event_id": 1}
         | {"games": [{"won_by": "winner", "cube": 2, "kind": "single"}], "start_score": {"winner": 1, "loser": 0}},
         {"played_on": "2025-03-02", "played_at": "19:30", "winner": "1x", "loser": 2, "length": 7, "rated": False}
         | {"winner_score": 4, "loser_score": 5, "outcome": "time_loss", "round": "3", "class": "A", "stage": "main"},
     ]
-    with in_process(new_database(kind)) as posted:
+    with another(kind) as posted:
         for each in (api, posted):
             each.players("1x", member_number="7")
             each.players("Brit")
@@ -142,7 +142,7 @@ def test_a_json_file_stores_what_posting_each_match_would(api, kind, new_databas
 
 
 @pytest.mark.parametrize("lang", ["en", "nb"])
-def test_all_open_data_imports_again(lite, new_database, lang):
+def test_all_open_data_imports_again(lite, another, lang):
     odd = ["BjÃ¸rn", "Sv\ufffdrre", "-", "n/a", "#N/A", "w.o.", "a | b", "||", "**x**", "1E+01", "'=1", "#FORMULA!"]
     for number, text in enumerate(odd):
         club = lite.post("/clubs", name=text)["id"]
@@ -153,7 +153,7 @@ def test_all_open_data_imports_again(lite, new_database, lang):
         if number:
             lite.match(number, number + 1, event_id=event, round=text, stage=text, **{"class": text})
     files = [lite.download(f"/exports/{what}.csv", lang=lang).content for what in ("players", "matches")]
-    with in_process(new_database("sqlite")) as copy:
+    with another("sqlite") as copy:
         for content in files:
             copy.load(content)
         assert copy.standings() == lite.standings()

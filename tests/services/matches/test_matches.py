@@ -6,7 +6,7 @@ import pytest
 
 from app.rules.facts import LABELS
 from app.web.words import FIELDS
-from tests.support.client import codes, in_process
+from tests.support.client import codes
 
 SHEET = [
     {"won_by": "loser", "points": 3},
@@ -219,11 +219,11 @@ def test_24_00_is_no_time_of_day_on_any_python(lite):
 
 
 @pytest.mark.parametrize("label", LABELS, ids=lambda each: each.name)
-def test_every_label_reaches_the_api_the_search_the_export_and_the_imports(label, api, new_database):
+def test_every_label_reaches_the_api_the_search_the_export_and_the_imports(label, api, another):
     value = LABEL_VALUES[label.kind]
     assert api.match(1, 2, **{label.name: value})[label.name] == value
     assert len(api.get("/matches", q="blåsal")["items"]) == (label.kind == "text")
     for path, query in (("/exports/matches.csv", {}), ("/exports/matches.csv", {"lang": "nb"}), ("/matches", {})):
-        with in_process(new_database("sqlite")) as other:
+        with another("sqlite") as other:
             other.load(api.download(path, **query).content)
             assert other.get("/matches/1")[label.name] == value

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.support.client import codes, in_process
+from tests.support.client import codes
 from tests.support.inspecting import everything_stored
 from tests.support.site import Visitor, text_of
 
@@ -154,7 +154,7 @@ def test_the_preview_page_offers_each_change(clubs):
     assert (history(clubs), clubs.get("/players/1")["name"]) == ([("Oslo", "2025-06-01"), "Bergen"], "Anne Li")
 
 
-def test_merging_anonymising_and_open_data_keep_the_memberships(clubs, new_database):
+def test_merging_anonymising_and_open_data_keep_the_memberships(clubs, another):
     (twin,) = clubs.players("Anne L", country="SE", guest=True)
     clubs.patch(f"/players/{twin}", club_id=BERGEN, club_since="2025-01-01")
     clubs.patch(f"/players/{twin}", club_id=OSLO, club_since="2025-06-01")
@@ -162,7 +162,7 @@ def test_merging_anonymising_and_open_data_keep_the_memberships(clubs, new_datab
     expected = [("Oslo", "2025-01-01"), ("Bergen", "2025-06-01"), "Oslo"]
     assert (history(clubs), merged["country"], merged["guest"]) == (expected, "SE", True)
     for lang in ("en", "nb"):
-        with in_process(new_database("sqlite")) as copy:
+        with another("sqlite") as copy:
             copy.load(clubs.download("/exports/players.csv", lang=lang).content)
             assert (history(copy), copy.get("/players/1")["country"], copy.get("/players/1")["guest"]) == (
                 expected,

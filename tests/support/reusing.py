@@ -1,0 +1,59 @@
+"""Databases that are emptied and used again, with their connections and their compiled statements.
+
+A new database and new connections would take most of a short test's time.
+"""
+
+import shutil
+from contextlib import contextmanager
+
+from app.db import tables as t
+from app.db.database import Database
+from app.services.core.archive import Archive
+from app.services.core.backups import BackupFolder
+from app.settings import Settings
+
+_EMPTYING = "".join(f"DELETE FROM {table.name}; " for table in reversed(t.metadata.sorted_tables))
+_EMPTYING += "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'"
+OPEN = {}
+"""By URL."""
+
+
+class _Lasting(Database):
+    """A SQLite file is not held open, since a test that reads its bytes would drop the locks on it."""
+
+    def close(self):
+        if self.file:
+            self.reconnect()
+
+    def empty(self, template):
+        if self.file:
+            self.reconnect()
+            shutil.rmtree(self.file.path.parent)
+            shutil.copytree(template.parent, self.file.path.parent)
+        else:
+            with self.writing() as connection:
+                connection.exec_driver_sql(_EMPTYING)
+
+
+def archive_at(settings):
+    archive = Archive(settings)
+    if settings.database_url in OPEN and settings.lock_wait_seconds == Settings().lock_wait_seconds:
+        archive.database = OPEN[settings.database_url]
+        archive.backups = BackupFolder(archive.database, settings.backup_folder)
+    return archive
+
+
+class Stock:
+    def __init__(self, sqlite_template):
+        self._template, self._free = sqlite_template, {"sqlite": [], "postgresql": []}
+
+    @contextmanager
+    def lent(self, kind, make):
+        """Gives the URL of an empty, migrated database. `make` makes one if none is free."""
+        url = self._free[kind].pop() if self._free[kind] else make(kind)
+        database = OPEN.get(url) or OPEN.setdefault(url, _Lasting(url))
+        try:
+            yield url
+        finally:
+            database.empty(self._template)
+            self._free[kind].append(url)
