@@ -1,20 +1,26 @@
-"""Many rows at once, as plain tuples: `executemany` on SQLite, and COPY on PostgreSQL."""
+"""Many rows at once, as plain tuples to and from the driver."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import psycopg
-from sqlalchemy import Connection, Executable, Table, exc
+from sqlalchemy import Boolean, CompoundSelect, Connection, Date, Select, Table, exc
 
 T = TypeVar("T")
 BATCH = 5000
 _WORTH_COPYING = 40
 BAD_ROWS = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, psycopg.IntegrityError, psycopg.DataError)
 """What an insert raises for rows that do not fit."""
+
+_READERS: dict[type, Callable[[Any], object]] = {
+    Boolean: {0: False, 1: True}.get,
+    Date: lru_cache(maxsize=20_000)(lambda text: text and date.fromisoformat(text)),
+}
+"""For what SQLite keeps as a number or as text."""
 
 sqlite3.register_adapter(date, date.isoformat)
 
@@ -34,9 +40,15 @@ def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
 
-def plain_rows(connection: Connection, query: Executable) -> list[Any]:
-    """As tuples, which are quicker to take apart than SQLAlchemy's rows."""
-    return list(map(tuple, connection.execute(query).all()))
+def plain_rows(connection: Connection, query: Select[*tuple[Any, ...]] | CompoundSelect[*tuple[Any, ...]]) -> list[Any]:
+    """As tuples straight from the driver, which takes half the time. Only numbers, text, booleans and dates."""
+    with connection.execute(query) as result:
+        rows = cast(list[Any], result.cursor.fetchall())
+    readers = [_READERS.get(type(column.type)) for column in query.selected_columns]
+    if not (rows and is_sqlite(connection) and any(readers)):
+        return rows
+    columns = zip(readers, zip(*rows, strict=True), strict=True)
+    return list(zip(*(map(read, values) if read else values for read, values in columns), strict=True))
 
 
 def insert(connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:

@@ -321,7 +321,7 @@ class _Appearances(Columns):
 
     event_id: Named[int] = Column(primary_key=True)
     stage_order: Named[int] = Column(primary_key=True)
-    player_id: Named[int] = player(Tie.DERIVED, primary_key=True, index=True)
+    player_id: Named[int] = player(Tie.DERIVED, primary_key=True)
     event_class: Named[str | None] = text(Holds.IDENTITY)
     stage: Named[str | None] = text(Holds.IDENTITY)
     kind: Named[str] = text(Holds.NO_NAME)
@@ -340,7 +340,9 @@ class _Appearances(Columns):
     is_finished: Named[bool]
 
 
-appearances = _table("appearances", _Appearances, passing=True)
+appearances = _table(
+    "appearances", _Appearances, Index("ix_appearances_player_id", "player_id", "is_title", "event_id"), passing=True
+)
 
 
 class _Matches(_Importable):

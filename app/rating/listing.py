@@ -1,6 +1,6 @@
 """Who stands on the official list, and how ranks are shared."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -37,13 +37,3 @@ class ListingRule:
             return "inactive" if last_played is None or last_played < since else None
 
         return why_unlisted
-
-
-def shared_ranks(figures: Iterable[float]) -> list[int]:
-    """Ranks for figures that are sorted best first. Equal figures share one: 4, 4, 6."""
-    ranks: list[int] = []
-    previous = None
-    for place, figure in enumerate(figures, start=1):
-        ranks.append(ranks[-1] if figure == previous else place)
-        previous = figure
-    return ranks

@@ -34,7 +34,7 @@ def _add_places() -> None:
         sa.ForeignKeyConstraint(["player_id"], ["players.id"], name=op.f("fk_appearances_player_id")),
         sa.PrimaryKeyConstraint("event_id", "stage_order", "player_id", name=op.f("pk_appearances")),
     )
-    op.create_index(op.f("ix_appearances_player_id"), "appearances", ["player_id"])
+    op.create_index(op.f("ix_appearances_player_id"), "appearances", ["player_id", "is_title", "event_id"])
     if op.get_bind().dialect.name == "postgresql":
         for column in ("event_class", "stage", "team", "prize"):
             op.execute(f"ALTER TABLE appearances ALTER COLUMN {column} SET STATISTICS 0")

@@ -1,14 +1,17 @@
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 
 from app.rating.calibration import calibrate, wilson_interval
 from app.rating.eligibility import IntermediateRule
-from app.rating.listing import ListingRule, shared_ranks
+from app.rating.listing import ListingRule
+from app.services.core.ranking import ranked
 
 
 def test_equal_figures_share_a_rank():
-    assert shared_ranks([9, 8, 7, 6, 6, 5, 5, 5, 1]) == [1, 2, 3, 4, 4, 6, 6, 6, 9]
+    rows = [SimpleNamespace(player_id=n, name="", figure=x) for n, x in enumerate([5, 9, 8, 7, 6, 6, 5, 5, 1])]
+    assert [row.rank for row in ranked(rows, lambda row: row.figure)] == [1, 2, 3, 4, 4, 6, 6, 6, 9]
 
 
 @pytest.mark.parametrize(

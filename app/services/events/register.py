@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
+from itertools import starmap
 from typing import Any
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, false, func, select
 
+from app.db import bulk
 from app.db import tables as t
 from app.db.rows import EventRow
 from app.faults import Fault, ForbiddenError, NotFoundError, fault, refuse_errors, warning
@@ -82,7 +84,7 @@ def check_day(event: Event, day: date) -> Iterator[Fault]:
 
 def those(tx: Reading, *which: ColumnElement[bool]) -> list[Event]:
     """Newest first."""
-    return [Event(*row) for row in tx.db.execute(_EVENTS.where(*which).order_by(e.starts_on.desc(), e.id.desc()))]
+    return list(starmap(Event, bulk.plain_rows(tx.db, _EVENTS.where(*which).order_by(e.starts_on.desc(), e.id.desc()))))
 
 
 def newest_first(tx: Reading, chosen: EventFilter | None = None) -> list[Event]:

@@ -6,6 +6,7 @@ The audit log says what was entered or changed after an edition was published.
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 from itertools import chain
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -27,21 +28,25 @@ class Published(NamedTuple):
     as_of: date
 
 
+@lru_cache
 def logged_after(edition_id: int, subject: audit.Subject, *actions: Action) -> tuple[ColumnElement[bool], ...]:
     publishing = select(func.min(a.id)).where(audit.is_about("edition", edition_id)).correlate(None).scalar_subquery()
     return a.id > publishing, a.subject == subject, a.action.in_(actions)
 
 
+@lru_cache
 def _ids_logged_after(edition_id: int, subject: audit.Subject, action: Action) -> Select[int | None]:
     return select(a.subject_id).where(*logged_after(edition_id, subject, action)).correlate(None)
 
 
+@lru_cache
 def _typed_and_imported_after(edition_id: int) -> list[ColumnElement[bool]]:
     typed = _ids_logged_after(edition_id, "match", Action.RECORD)
     imported = _ids_logged_after(edition_id, "import", Action.IMPORT)
     return [m.id.in_(typed), m.import_id.is_not(None) & m.import_id.in_(imported)]
 
 
+@lru_cache
 def is_entered_after(edition_id: int) -> ColumnElement[bool]:
     return or_(*_typed_and_imported_after(edition_id))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from datetime import date, datetime
+from heapq import nlargest, nsmallest
 from itertools import starmap
 from operator import attrgetter
 from typing import Any
@@ -89,22 +90,26 @@ class EditionFacts(Edition):
 
 
 e, x = t.editions.c, t.edition_rows.c
+_before = t.editions.alias("previous")
+_EDITIONS = (
+    select(t.editions, _before.c.title.label("previous_title"), _before.c.withdrawn.label("previous_withdrawn"))
+    .outerjoin(_before, _before.c.id == e.previous_id)
+    .order_by(e.as_of.desc(), e.id.desc())
+)
+_AS_LISTED: Callable[[object], Any] = attrgetter(*(each.name for each in fields(EditionRow)[:9]))
 _FROZEN = [column.name for column in x if not column.primary_key]
 
 
 def _editions(tx: Reading, *which: ColumnElement[bool]) -> list[Edition]:
-    rows = tx.db.execute(select(t.editions).where(*which).order_by(e.as_of.desc(), e.id.desc())).all()
-    before = select(e.id, e.title, e.withdrawn).where(e.id.in_(select(e.previous_id).where(*which).correlate(None)))
-    earlier = {edition_id: (title, withdrawn) for edition_id, title, withdrawn in tx.db.execute(before)}
+    rows = tx.db.execute(_EDITIONS.where(*which))
     return [
         Edition(
             *(row.id, row.title, row.as_of, row.official, ListingRule(row.min_matches, row.active_years)),
             *(row.previous_id, row.matches_rated, row.published_at, row.withdrawn),
-            previous_title=title,
-            previous_withdrawn=withdrawn,
+            previous_title=row.previous_title,
+            previous_withdrawn=bool(row.previous_withdrawn),
         )
         for row in rows
-        for title, withdrawn in [earlier.get(row.previous_id or 0, (None, False))]
     ]
 
 
@@ -152,15 +157,16 @@ def _rows(
 
 
 def facts(edition: Edition, rows: list[EditionRow]) -> EditionFacts:
-    def top(figure: Callable[[EditionRow], float]) -> list[EditionRow]:
-        return sorted((row for row in rows if figure(row) > 0), key=figure, reverse=True)[:_NAMED]
+    def top(name: str, sign: int = 1) -> list[EditionRow]:
+        first = (nlargest if sign > 0 else nsmallest)(_NAMED, filter(figure := attrgetter(name), rows), figure)
+        return [row for row in first if figure(row) * sign > 0]
 
     return EditionFacts(
         **vars(edition),
         players=len(rows),
-        climbers=top(lambda row: row.rating_change or 0),
-        fallers=top(lambda row: -(row.rating_change or 0)),
-        most_active=top(lambda row: row.matches_played or 0),
+        climbers=top("rating_change"),
+        fallers=top("rating_change", -1),
+        most_active=top("matches_played"),
         newcomers=[row for row in rows if row.new],
     )
 
@@ -189,18 +195,12 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
     earlier = _rows_by_present_id(tx, previous.id) if previous else {}
     rows = []
     for now in listed:
-        rank, rating = earlier.get(now.player_id, (0, 0))
-        rows.append(
-            EditionRow(
-                *(now.rank, now.player_id, now.name, now.club, now.rating, now.matches, now.last_played),
-                *(now.official, now.unlisted),
-                rank_change=rank - now.rank if rank else None,
-                # Between the printed figures, so that a reader with both issues gets the same.
-                rating_change=round(printed(now.rating) - printed(rating), 1) if rank else None,
-                matches_played=played.get(now.player_id, 0),
-                new=previous is not None and not rank,
-            )
-        )
+        _, rank, rating, _ = earlier.get(key := now.player_id, (0, 0, 0, 0))
+        moved, change = None, None
+        if rank:  # Between the printed figures, so that a reader with both issues gets the same.
+            moved, change = rank - now.rank, round((printed(now.rating) - printed(rating)) * 10) / 10
+        movement: Any = moved, change, played.get(key, 0), previous is not None and not rank
+        rows.append(EditionRow(*_AS_LISTED(now), *movement))
     about = (tx.listing_rule, previous.id if previous else None, played.total() // 2, tx.now, False)
     return Edition(
         0, new.title, new.as_of, new.official, *about, previous_title=previous.title if previous else None
@@ -229,14 +229,14 @@ def _require_unchanged(tx: Reading, then: Proof, now: Proof) -> None:
     raise ConflictError(summary, *found)
 
 
-def _rows_by_present_id(tx: Reading, edition_id: int) -> dict[int, tuple[int, float]]:
-    """Rank and rating. Of two rows that have since been merged, the one with more matches stands for the player."""
-    present = func.coalesce(t.players.c.merged_into, t.players.c.id).label("present")
-    query = select(present, x.rank, x.rating).join_from(t.edition_rows, t.players).where(x.edition_id == edition_id)
-    return {
-        player_id: (rank, rating)
-        for player_id, rank, rating in tx.db.execute(query.order_by(x.matches, x.position)).all()
-    }
+def _rows_by_present_id(tx: Reading, edition_id: int) -> dict[int, tuple[int, int, float, int]]:
+    """Id, rank, rating and matches. Of two rows that are merged since, the one with more matches stands for both."""
+    p, own = t.players.c, select(x.player_id, x.rank, x.rating, x.matches).where(x.edition_id == edition_id)
+    found = {row[0]: row for row in bulk.plain_rows(tx.db, own)}
+    for gone, stays in bulk.plain_rows(tx.db, select(p.id, p.merged_into).where(p.merged_into.is_not(None))):
+        if both := [found[each] for each in (stays, gone) if each in found]:
+            found[stays] = max(both, key=lambda row: (row[3], row[1]))
+    return found
 
 
 def _empty(tx: Reading, new: NewEdition) -> InvalidError:

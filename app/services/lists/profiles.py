@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlalchemy import false, select, true, union_all
 
+from app.db import bulk
 from app.db import tables as t
 from app.faults import InvalidError, fault
 from app.names import norwegian_order
@@ -54,7 +55,7 @@ def _career(tx: Reading, player_id: int) -> list[Step]:
         .where(m[f"{own}_id"] == player_id)
         for own, other, won in (("winner", "loser", true()), ("loser", "winner", false()))
     ]
-    return sorted(map(Step._make, tx.db.execute(union_all(*sides)).all()), key=itemgetter(0))
+    return sorted(map(Step._make, bulk.plain_rows(tx.db, union_all(*sides))), key=itemgetter(0))
 
 
 def course(tx: Reading, player: Player) -> list[tuple[date, float]]:

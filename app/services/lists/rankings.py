@@ -47,7 +47,7 @@ class Ranking:
 
 
 p = t.players.c
-_NAMES = select(p.id, p.name, p.club_id, t.clubs.c.name, p.country).outerjoin(t.clubs, t.clubs.c.id == p.club_id)
+_NAMES = select(p.id, p.name, p.club_id, p.country)
 _MANY = 2000
 
 
@@ -78,14 +78,17 @@ class Ladder:
         first, after_ties = self._above(wanted[0][1]), self._above(printed(wanted[-1][1]) - 0.1)
         rungs, moved = self._rungs[first:after_ties], players.clubs_then(self._tx, self._day)
         query = _NAMES if len(rungs) > _MANY else _NAMES.where(p.id.in_([rung[0] for rung in rungs]))
-        people, rows = {row[0]: row for row in bulk.plain_rows(self._tx.db, query)}, []
-        for player_id, rating, matches, last_played, guest in rungs:
-            _, name, club_id, club, country = people[player_id]
-            if then := moved.get(player_id):
-                club_id, club = then.club_id, then.club
-            unlisted = self._why_unlisted(matches, last_played, guest)
-            listed = not unlisted, unlisted, club_id, 0, guest, country
-            rows.append(RankingRow(0, player_id, name, club, rating, matches, last_played, *listed))
+        people, rows, why_unlisted = (
+            {row[0]: row for row in bulk.plain_rows(self._tx.db, query)},
+            [],
+            self._why_unlisted,
+        )
+        club_names: dict[int | None, str] = {each.id: each.name for each in clubs.everyone(self._tx)}
+        for key, rating, matches, last, guest in rungs:
+            _, name, club_id, country = people[key]
+            club_id, why = moved[key].club_id if key in moved else club_id, why_unlisted(matches, last, guest)
+            club = club_names.get(club_id)
+            rows.append(RankingRow(0, key, name, club, rating, matches, last, not why, why, club_id, 0, guest, country))
         for row in (ordered := ranked(rows, _as_printed, first)):
             row.national_rank = row.rank
         return ordered[start - first :][: len(wanted)]

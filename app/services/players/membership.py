@@ -44,7 +44,8 @@ def former_clubs(tx: Reading, *which: ColumnElement[bool]) -> dict[int, list[For
 
 def clubs_then(tx: Reading, day: date) -> dict[int, FormerClub]:
     """For the players who have changed club since `day`."""
-    return {player_id: own[0] for player_id, own in former_clubs(tx, f.until > day).items() if own}
+    moved = former_clubs(tx, f.until > day) if day < tx.today else {}
+    return {player_id: own[0] for player_id, own in moved.items() if own}
 
 
 def was_member(player_id: ColumnElement[int], club_id: int, day: ColumnElement[date]) -> ColumnElement[bool]:

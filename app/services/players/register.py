@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from pydantic import Field, StrictBool
-from sqlalchemy import ColumnElement, String, bindparam, func, select
+from sqlalchemy import ColumnElement, String, func, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -116,8 +116,8 @@ def ids_of(tx: Reading, player_id: int) -> list[int]:
 
 
 def names_of(tx: Reading, ids: Iterable[int]) -> dict[int, str]:
-    query = select(p.id, p.name).where(p.id.in_(bindparam("ids", expanding=True)))
-    return {key: name for some in bulk.batches(ids) for key, name in tx.db.execute(query, {"ids": some}).all()}
+    queries = (select(p.id, p.name).where(p.id.in_(some)) for some in bulk.batches(ids))
+    return dict(row for query in queries for row in bulk.plain_rows(tx.db, query))
 
 
 def get(tx: Reading, player_id: int) -> Player:

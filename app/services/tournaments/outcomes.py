@@ -22,6 +22,7 @@ from app.tournament.appearances import Appearance, appearances_in
 
 _AT_ONCE = 100
 a, e, placed = t.appearances.c, t.events.c, t.placed_events.c
+IS_UNPLACED = e.id.not_in(select(placed.event_id))
 
 
 class EventOutcome(NamedTuple):
@@ -62,7 +63,7 @@ def outcomes_of(
 
 
 def unplaced_events(tx: Reading) -> list[Event]:
-    return events.those(tx, e.ends_on < tx.today, e.id.not_in(select(placed.event_id)))
+    return events.those(tx, e.ends_on < tx.today, IS_UNPLACED)
 
 
 def store_places(tx: Writing, most: int | None = None) -> None:

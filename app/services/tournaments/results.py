@@ -6,9 +6,8 @@ from datetime import date
 from typing import Annotated
 
 from pydantic import Field
-from sqlalchemy import CompoundSelect, select, union
+from sqlalchemy import CompoundSelect, exists, literal, select, union
 
-from app.db import bulk
 from app.db import tables as t
 from app.formats.findings import JsonFault
 from app.names import norwegian_order
@@ -18,10 +17,12 @@ from app.services.core.archive import Reading
 from app.services.events import Event
 from app.services.tournaments.checking import findings_of
 from app.services.tournaments.draws import Draw, draw_of
-from app.services.tournaments.outcomes import EventOutcome, outcomes_of
+from app.services.tournaments.outcomes import IS_UNPLACED, EventOutcome, outcomes_of
 from app.tournament.appearances import Appearance
 from app.tournament.classes import Placing, Stage, StageForm
 from app.tournament.labels import StageKind
+
+a, e = t.appearances.c, t.events.c
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,11 +92,13 @@ class PlayerPlacing:
     title: bool
 
 
-def events_of(player_id: int) -> CompoundSelect[int | None]:
+def events_of(player_id: int) -> CompoundSelect[int]:
     """The ids of the events in which a player has a match or an entered place."""
     m, x = t.matches.c, t.entered_places.c
+    plays = exists().where(m.event_id == e.id, literal(player_id).in_([m.winner_id + 0, m.loser_id + 0]))  # By event.
     return union(
-        *(select(m.event_id).where(side == player_id) for side in (m.winner_id, m.loser_id)),
+        select(a.event_id).where(a.player_id == player_id),
+        select(e.id).where(IS_UNPLACED, plays).correlate(None),
         select(t.entered_stages.c.event_id).join(t.entered_places).where(x.player_id == player_id),
     )
 
@@ -108,12 +111,12 @@ def placings_of(
     tx: Reading, player_id: int, entered: Sequence[Event] | None = None, *, only_titles: bool = False
 ) -> Iterator[PlayerPlacing]:
     """Newest first, in all events or in `entered`. A stage whose place for the player may yet change is left out."""
-    player_id, a = players.stored(tx, player_id).id, t.appearances.c
+    player_id = players.stored(tx, player_id).id
     chosen = entered_by(tx, player_id) if entered is None else entered
     if only_titles:
-        stored = select(a.event_id, a.is_title).where(a.player_id == player_id).order_by(a.is_title)
-        has_title = dict(bulk.plain_rows(tx.db, stored))
-        chosen = [each for each in chosen if has_title.get(each.id, True)]
+        won = select(a.event_id).where(a.player_id == player_id, a.is_title)
+        possible = set(tx.db.scalars(union(won, select(e.id).where(IS_UNPLACED))))
+        chosen = [each for each in chosen if each.id in possible]
     for event, is_over, _, appearances in outcomes_of(tx, chosen, a.player_id == player_id):
         own = sorted(x for x in appearances if x.player_id == player_id and (x.is_title or not only_titles))
         classes = [each.event_class for each in own]
