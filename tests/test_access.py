@@ -355,16 +355,16 @@ def test_every_form_waits_for_a_new_sign_in_and_counts_once(federation):
         user.browser.http.cookies.clear()
         asked = user.submit(form, form_id="one")
         typed = html.unescape(re.search(r'name="typed" value="([^"]*)"', asked.text)[1])
-        assert (asked.status_code, dict(json.loads(typed)).keys()) == (
-            401,
-            FORMS[form][3].keys() - {"files"} | {"form_id"},
-        )
+        assert asked.status_code == 401
+        assert dict(json.loads(typed)).keys() == FORMS[form][3].keys() - {"files"} | {"form_id"}
         back = user.browser.post(user.path(form), 409, name=name, password=PASSWORD, typed=typed)
-        assert ("You are signed in again" in back.text, logged(federation, before)) == (True, None), form
+        assert "You are signed in again" in back.text, form
+        assert logged(federation, before) is None, form
         user.submit(form, form_id="one")
         assert logged(federation, before) == action, form
         before = lasting(federation)
-        assert (user.submit(form, form_id="one").status_code, logged(federation, before)) == (303, None), form
+        assert user.submit(form, form_id="one").status_code == 303, form
+        assert logged(federation, before) is None, form
 
 
 def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_typed(federation):
@@ -378,7 +378,8 @@ def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_type
             answers = {form: user.submit(form) for form in FORMS}
     lost, not_shown = [], ("/report", "/points/back", "/reopen", "/restore")  # Other fields, or nothing to act on.
     for form, answer in answers.items():
-        assert (answer.status_code, "The database is busy" in answer.text) == (503, True), form
+        assert answer.status_code == 503, form
+        assert "The database is busy" in answer.text, form
         typed = [
             value for name, value in FORMS[form][3].items() if name in ("reason", "name", "winner", "answer", "title")
         ]
@@ -428,7 +429,8 @@ def test_every_command(federation, tmp_path, monkeypatch):
     (tmp_path / "match.mat").write_text(SHORT_MATCH, "utf-8")
     for command, (action, arguments) in COMMANDS.items():
         before, result = lasting(federation), CliRunner().invoke(cli, f"{command} {arguments}")
-        assert (result.exit_code, logged(federation, before)) == (0, action), (command, result.output)
+        assert result.exit_code == 0, (command, result.output)
+        assert logged(federation, before) == action, (command, result.output)
 
 
 def test_setting_a_password_is_logged_and_signing_in_and_out_changes_nothing_lasting(lite):
@@ -457,12 +459,12 @@ def test_a_secretary_changes_only_what_their_own_club_reported(federation, club_
         for name in (name for name, row in table.items() if "secretary" in row[0] and "_id}" in name):
             response = send(name)
             expected = (404, "You have no") if re.search("submissions|disputes", name) else (403, "(your|own) club")
-            assert (response.status_code, bool(re.search(expected[1], response.text, re.I))) == (expected[0], True), (
-                name
-            )
+            assert response.status_code == expected[0], name
+            assert re.search(expected[1], response.text, re.I), name
     for page in ("/matches/1/correct", "/import/1", "/api/v1/imports/1"):
         assert other.read(page).status_code == 403
-    assert (other.api.get("/imports")["items"], lasting(federation)) == ([], before)
+    assert other.api.get("/imports")["items"] == []
+    assert lasting(federation) == before
     own = other.api.match(1, 2)["id"]
     assert federation.user("secretary").delete(f"/matches/{own}", 403)["code"] == "wrong_club"
     assert other.api.delete(f"/matches/{own}")["voided"]

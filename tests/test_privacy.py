@@ -126,7 +126,9 @@ def test_the_public_transcript_has_the_matchs_own_facts_and_officers_get_the_ori
         '; [EventDate "2025.04.01"]\n\n3 point'
     )
     report = api.upload("/transcripts/check", public, 200)
-    assert (report["players"], report["score"], report["findings"]) == (["Kari Nordmann", "Cato Vik"], [3, 1], [])
+    assert report["players"] == ["Kari Nordmann", "Cato Vik"]
+    assert report["score"] == [3, 1]
+    assert report["findings"] == []
     assert oslo.download("/matches/1/transcript").text == WITH_HEADERS
     assert Visitor(api).as_user(api, 2).get("/matches/1/transcript").text == WITH_HEADERS
     assert Api(api.http, "nbf_revoked").get("/matches/1/transcript", 401)["code"] == "invalid_token"
@@ -138,7 +140,8 @@ def test_every_real_transcript_keeps_its_plays_and_its_findings(shared):
     for file in files:
         content = file.read_bytes()
         original, public = (read_transcript(io.BytesIO(x)) for x in (content, plays_only(content, ("Å", "B"), None)))
-        assert (public.plays, report_on(public).score) == (original.plays, report_on(original).score), file.name
+        assert public.plays == original.plays, file.name
+        assert report_on(public).score == report_on(original).score, file.name
         assert [each.code for each in public.checked.findings] == [each.code for each in original.checked.findings]
 
 
@@ -164,7 +167,8 @@ def test_only_the_host_learns_who_was_not_eligible_and_can_mark_an_exception(api
     assert "Kari Nordmann exception Take the exception back" in text_of(
         host.post(f"/events/{event}/exceptions", player_id=1)
     )
-    assert (oslo.get(f"/events/{event}/results")["findings"], oslo.everything("/inbox")) == ([], [])
+    assert oslo.get(f"/events/{event}/results")["findings"] == []
+    assert oslo.everything("/inbox") == []
     api.post("/players/4/merge", 200, duplicate_id=1, reason="One person")
     assert oslo.everything(f"/events/{event}/exceptions") == [{"player_id": 4, "name": "Dina", "excepted": True}]
     oslo.delete(f"/events/{event}/exceptions/4")
@@ -195,7 +199,8 @@ def test_an_etag_follows_the_body_and_if_match_follows_the_facts(api, path):
         "headers": {"If-Match": read},
     }
     saved = api.send("PATCH", path, **change)
-    assert (saved.status_code, saved.headers["etag"]) == (200, api.download(path).headers["etag"])
+    assert saved.status_code == 200
+    assert saved.headers["etag"] == api.download(path).headers["etag"]
     assert api.send("PATCH", path, **change).status_code == 412
     api.post("/players/1/anonymise", 200, reason="Asked")
     assert api.download(path).headers["etag"] != saved.headers["etag"]

@@ -52,7 +52,8 @@ def test_from_the_first_start_to_the_audit_log(open_site, tmp_path):
         page.get_by_label("Reason").fill("One person")
         press("Merge")
         expect(page.get_by_role("main")).to_contain_text("No likely duplicates")
-        assert (api.get("/players/3")["name"], api.get("/players/3")["matches"]) == ("Bjørn Ås", 2)
+        assert api.get("/players/3")["name"] == "Bjørn Ås"
+        assert api.get("/players/3")["matches"] == 2
 
         page.goto("/players/2/edit")
         go("Anonymise …")

@@ -90,7 +90,9 @@ def test_a_form_of_a_player_who_has_been_merged_away_does_not_touch_the_survivor
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("status")).to_have_text("Saved.")
     player = site.api.get("/players/2")
-    assert (player["name"], player["rating"], player["aliases"]) == ("Kari Nordmann", 1700, ["kari30"])
+    assert player["name"] == "Kari Nordmann"
+    assert player["rating"] == 1700
+    assert player["aliases"] == ["kari30"]
     site.api.players("Ny", member_number="30")
 
 

@@ -19,7 +19,8 @@ def test_import_then_ranking_then_verify_on_a_new_database(kind, new_database, t
     url, file = new_database(kind, bare=True), tmp_path / "kveld.csv"
     file.write_text(RESULTS, "cp1252")
     refused = run(url, "import", file)
-    assert (refused.returncode, refused.stdout) == (1, "")
+    assert refused.returncode == 1
+    assert refused.stdout == ""
     assert "row 2: No player is named “Bjørn Ås”" in refused.stderr
     assert "1522.5" in run(url, "import", file, "--create-players", "--dry-run").stdout
     assert run(url, "import", file, "--create-players").stdout.startswith("Import ")
@@ -44,7 +45,8 @@ def test_verify_fails_until_it_repairs(lite):
     with lite.archive.database.writing() as connection:
         connection.exec_driver_sql("UPDATE standings SET rating = 0 WHERE player_id = 2")
     failed = run(url, "verify")
-    assert (failed.returncode, "Player 2" in failed.stdout) == (1, True)
+    assert failed.returncode == 1
+    assert "Player 2" in failed.stdout
     assert run(url, "verify", "--repair").returncode == 0
     assert lite.get("/players/2")["rating"] == 1477.5
 
@@ -63,10 +65,12 @@ def test_check_needs_no_database_and_fails_only_on_errors(tmp_path):
     (tmp_path / "slip.mat").write_text(SHORT_MATCH.replace("31: 8/5", "21: 8/5"), "utf-8")
     (tmp_path / "wrong.txt").write_text(SHORT_MATCH.replace("Wins 2", "Wins 1"), "utf-8")
     warned = run(None, "check", "slip.mat", cwd=tmp_path)
-    assert (warned.returncode, "game 1, line 9: 8/5 6/5 uses 4 pips" in warned.stdout) == (0, True)
+    assert warned.returncode == 0
+    assert "game 1, line 9: 8/5 6/5 uses 4 pips" in warned.stdout
     failed = run(None, "check", "wrong.txt", "absent.mat", "slip.mat", "--json", cwd=tmp_path)
     found = [json.loads(line)["findings"][0]["code"] for line in failed.stdout.splitlines()]
-    assert (failed.returncode, found) == (1, ["wrong_points", "unreadable", "illegal_play"])
+    assert failed.returncode == 1
+    assert found == ["wrong_points", "unreadable", "illegal_play"]
     assert len(list(tmp_path.iterdir())) == 2
 
 
@@ -82,7 +86,10 @@ def test_check_needs_no_database_and_fails_only_on_errors(tmp_path):
 )
 def test_a_failure_is_a_message_and_a_status(tmp_path, database, arguments, status, words):
     done = run(database, *arguments, cwd=tmp_path)
-    assert (done.returncode, done.stdout, words in done.stderr, "Traceback" in done.stderr) == (status, "", True, False)
+    assert done.returncode == status
+    assert done.stdout == ""
+    assert words in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal.")
@@ -102,7 +109,8 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 def test_a_port_that_is_in_use(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = run(None, "serve", "--port", taken.getsockname()[1], cwd=tmp_path)
-    assert (done.returncode, "in use" in done.stderr) == (1, True)
+    assert done.returncode == 1
+    assert "in use" in done.stderr
 
 
 def test_a_backup_keeps_the_last_few_in_a_folder_and_touches_nothing_else(lite, tmp_path):
@@ -112,7 +120,8 @@ def test_a_backup_keeps_the_last_few_in_a_folder_and_touches_nothing_else(lite, 
         (folder / name).touch()
     assert run(lite.archive.settings.database_url, "backup", folder, "--keep", 2).returncode == 0
     kept, new, mine = sorted(folder.iterdir())
-    assert (kept.name, mine.name) == (old[2], "nbf-rating-mine.jsonl.gz")
+    assert kept.name == old[2]
+    assert mine.name == "nbf-rating-mine.jsonl.gz"
     assert run(f"sqlite:///{tmp_path}/new.db", "restore", new).returncode == 0
 
 

@@ -18,9 +18,7 @@ def test_a_writer_that_waits_too_long_gets_a_503_while_reading_goes_on(api, url)
         with api.archive.writing(OPERATOR):
             response = impatient.send("POST", "/clubs", json={"name": "Oslo"})
             assert impatient.everything("/clubs") == []
-        assert (response.status_code, response.json()["code"], response.headers["retry-after"]) == (
-            503,
-            "database_busy",
-            "5",
-        )
+        assert response.status_code == 503
+        assert response.json()["code"] == "database_busy"
+        assert response.headers["retry-after"] == "5"
         impatient.post("/clubs", name="Oslo")

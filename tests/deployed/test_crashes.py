@@ -93,7 +93,8 @@ def test_killed_during_an_import_and_then_during_a_deep_correction(url, serve, l
         server.kill()
         assert isinstance(correcting.exception(), httpx2.TransportError)
 
-    assert (reader.standings(), reader.get(f"/matches/{oldest}")["length"]) == (before, 7)
+    assert reader.standings() == before
+    assert reader.get(f"/matches/{oldest}")["length"] == 7
     assert run(url, "verify").returncode == 0
     assert reader.patch(f"/matches/{oldest}", length=25)["rerated"] == ROWS - 1
 

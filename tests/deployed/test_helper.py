@@ -68,7 +68,9 @@ def test_a_full_queue_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_fir
         wait_until(lambda: metric(api, "nbf_lane_queue") == len(waiting) - 1, "it has its place")
     waiting += [ask(server, past(3) + f"&nonce={number}") for number in range(40)]
     refused = api.http.get(past(99))
-    assert (refused.status_code, refused.json()["code"], refused.headers["retry-after"]) == (503, "too_busy", "5")
+    assert refused.status_code == 503
+    assert refused.json()["code"] == "too_busy"
+    assert refused.headers["retry-after"] == "5"
     assert "the queue is full" in api.http.get("/how-it-works", headers={"Accept-Language": "en"}).text
     waiting.append(ask(server, "/api/v1/formula/table?format=txt", editor.token))
     wait_until(lambda: metric(api, "nbf_lane_queue") == PLACES + 1, "the editor has a place")
@@ -115,7 +117,8 @@ def test_work_that_nobody_waits_for_is_dropped_and_a_dead_helper_is_replaced(hel
     helper = helper_of(server)
     server.process.terminate()
     server.process.wait(60)
-    assert (Path(f"/proc/{helper}").exists(), "Traceback" in server.output) == (False, False)
+    assert not Path(f"/proc/{helper}").exists()
+    assert "Traceback" not in server.output
 
 
 def test_a_reader_who_has_left_is_not_served(new_database, serve):

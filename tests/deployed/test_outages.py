@@ -22,7 +22,9 @@ def health(api):
 
 
 def assert_unavailable(response, code):
-    assert (response.status_code, response.json()["code"], response.headers["retry-after"]) == (503, code, "5")
+    assert response.status_code == 503
+    assert response.json()["code"] == code
+    assert response.headers["retry-after"] == "5"
 
 
 def test_postgresql_stops_and_comes_back(cluster, serve):
@@ -33,9 +35,11 @@ def test_postgresql_stops_and_comes_back(cluster, serve):
         own.stop("immediate")
         for method, path in (("GET", "/ranking"), ("GET", "/players/1"), ("DELETE", "/matches/1?reason=x")):
             assert_unavailable(api.send(method, path), "database_unavailable")
-        assert (health(api), api.http.get("/").status_code) == (503, 503)
+        assert health(api) == 503
+        assert api.http.get("/").status_code == 503
         own.start()
-        assert (health(api), api.standings()) == (200, before)
+        assert health(api) == 200
+        assert api.standings() == before
         own.stop()
         own.start()  # This time the service learns of it only through its dead connections.
         assert api.match("A", "B")["id"] > 1
@@ -68,9 +72,11 @@ def test_the_disk_fills_up(kind, small_disk, serve, request):
     before = api.standings()
     fill_up(small_disk)
     assert_unavailable(api.send("POST", "/imports", files={"file": MANY}), "storage_full")
-    assert (health(api), api.standings()) == (503, before)
+    assert health(api) == 503
+    assert api.standings() == before
     (small_disk / "filler").unlink()
-    assert (health(api), api.load(MANY)["matches"]) == (200, 3000)
+    assert health(api) == 200
+    assert api.load(MANY)["matches"] == 3000
     assert run(url, "verify").returncode == 0
     assert "Traceback" not in server.output
 
@@ -97,7 +103,8 @@ def test_the_temp_folder_fills_up(small_disk, serve, new_database, monkeypatch, 
     assert_unavailable(api.http.get("/healthz"), "temp_folder_full")
     assert api.match("A", "B", "2025-01-01")["rerated"] == 6000
     (small_disk / "filler").unlink()
-    assert (health(api), len(api.download("/exports/matches.csv").text.splitlines())) == (200, 6002)
+    assert health(api) == 200
+    assert len(api.download("/exports/matches.csv").text.splitlines()) == 6002
     assert [word for word in ("Traceback", "died") if word in server.output] == []
 
 

@@ -49,7 +49,8 @@ def test_the_recipe(behind_nginx):
     assert api.get("/players", limit=1)["next"].startswith(f"{address}/api/v1/players?")
     assert api.http.get("/players/?q=a").headers["location"] == f"{address}/players?q=a"
     asked = api.http.get("/enter?round=" + "/" * 7000)
-    assert (asked.status_code, len(asked.headers["location"]) > 30_000) == (303, True)
+    assert asked.status_code == 303
+    assert len(asked.headers["location"]) > 30_000
     tries = [
         api.http.get(f"/api/v1/ranking?format=csv&as_of=2025-03-0{n}", headers={"X-Forwarded-For": f"10.0.0.{n}"})
         for n in (1, 2)
@@ -71,4 +72,5 @@ def test_headers_that_are_too_long_or_too_slow(new_database, serve):
         with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
             connection.sendall(sent)
             assert int(connection.recv(12)[9:]) == status
-    assert (api.load("name\n" + "\n" * 500_000 + "A\n")["new_players"], "Traceback" in server.output) == (["A"], False)
+    assert api.load("name\n" + "\n" * 500_000 + "A\n")["new_players"] == ["A"]
+    assert "Traceback" not in server.output

@@ -41,10 +41,12 @@ def test_a_read_only_postgresql_is_unhealthy_until_it_takes_writes_again(cluster
         cluster.execute(switch + "on")
         api.archive.database.reconnect()
         assert api.post("/clubs", 503, name="Oslo")["code"] == "storage_full"
-        assert (api.http.get("/healthz").status_code, api.everything("/clubs")) == (503, [])
+        assert api.http.get("/healthz").status_code == 503
+        assert api.everything("/clubs") == []
         cluster.execute(switch + "off")
         api.http.get("/healthz")
-        assert (api.http.get("/healthz").status_code, api.post("/clubs", name="Oslo")["id"]) == (200, 1)
+        assert api.http.get("/healthz").status_code == 200
+        assert api.post("/clubs", name="Oslo")["id"] == 1
 
 
 def test_a_user_without_rights_is_told_the_grant_that_helps(cluster, new_database):
@@ -53,7 +55,8 @@ def test_a_user_without_rights_is_told_the_grant_that_helps(cluster, new_databas
     with psycopg.connect(owners, autocommit=True) as owner:
         owner.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")  # As PostgreSQL does from version 15.
         refused = run(url := owners.replace("nbf@", "volunteer@"), "user", "add", "kari", "--role", "admin")
-        assert (refused.returncode, "Traceback" in refused.stderr) == (1, False)
+        assert refused.returncode == 1
+        assert "Traceback" not in refused.stderr
         owner.execute(refused.stderr.rpartition("run: ")[2])
     assert run(url, "user", "add", "kari", "--role", "admin").returncode == 0
 

@@ -91,10 +91,12 @@ def test_servers_that_start_together_migrate_once_and_lose_nothing(kind, new_dat
         for client, server in zip(clients, servers, strict=True):
             logged = server.output.count("POST /api/v1/matches 201")
             counted = {metric(client, "nbf_requests_total", route="/api/v1/matches", status="201") for _ in range(4)}
-            assert (counted, metric(client, "nbf_lock_wait_seconds_count") >= logged) == ({logged}, True)
+            assert counted == {logged}
+            assert metric(client, "nbf_lock_wait_seconds_count") >= logged
         output = "".join(server.output for server in servers)
     assert output.count("Backed up to") == 1
-    assert (output.count("Migrated the database"), "Traceback" in output) == (1, False)
+    assert output.count("Migrated the database") == 1
+    assert "Traceback" not in output
     assert run(url, "verify").returncode == 0
 
 

@@ -131,12 +131,10 @@ def test_two_players_and_a_score():
 def test_the_other_headings_and_the_ignored_columns():
     file = read("dato;klokkeslett;runde;turnering;vinner;medlemsnr;taper;ML;Bord\n1.3.25;19.30;2;NM;A;214;B;7;4;hm\n")
     (result,) = file.results
-    assert (result.at, result.details.round, result.details.event, result.winner.number) == (
-        time(19, 30),
-        "2",
-        "NM",
-        "214",
-    )
+    assert result.at == time(19, 30)
+    assert result.details.round == "2"
+    assert result.details.event == "NM"
+    assert result.winner.number == "214"
     assert file.ignored_columns == ["Bord", "J"]
 
 
@@ -162,7 +160,9 @@ def test_a_spreadsheets_times():
         [date(2025, 3, 1), "A", "B", 7, time(7, 3), time(20)],
     ]
     first, second = read(xlsx(rows)).results
-    assert (first.at, second.at, second.details.loser_score) == (time(19, 30), time(20), 3)
+    assert first.at == time(19, 30)
+    assert second.at == time(20)
+    assert second.details.loser_score == 3
 
 
 def test_what_the_file_lacks_is_given_once():

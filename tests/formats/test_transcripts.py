@@ -87,7 +87,10 @@ FORMS = {
 def test_each_form_reads_alike(form):
     checked = report(FORMS[form])
     assert checked.findings == []
-    assert (checked.length, checked.score, checked.games, checked.finished) == (3, (3, 1), 3, True)
+    assert checked.length == 3
+    assert checked.score == (3, 1)
+    assert checked.games == 3
+    assert checked.finished is True
     assert checked.players == ("Kari Nordmann", "Bjørn Ås")
 
 
@@ -133,7 +136,8 @@ def test_a_position_that_cannot_be_known_ends_the_checking_of_that_game_only():
     text = edited("8/5 6/5", "Illegal play (1;2)", "52: 13/8 13/11", "52: 13/1", "61: 13/7 8/7", "61: 13/7 8/6")
     first, second = report(text).findings
     assert "not checked" in first.message
-    assert (second.game, second.message) == (3, "13/7 8/6 uses 8 pips, but the roll was 6-1.")
+    assert second.game == 3
+    assert second.message == "13/7 8/6 uses 8 pips, but the roll was 6-1."
 
 
 @pytest.mark.parametrize(
@@ -146,7 +150,8 @@ def test_a_position_that_cannot_be_known_ends_the_checking_of_that_game_only():
 def test_a_single_game_that_opens_with_a_marked_play(points, code):
     marked = f"12: Illegal play (1;0;1;0;0;Kari (N);Ola;0;0;0;1;0;0;{points};0;6;1;)"
     checked = report(f"1 point match\n Game 1\n Kari (N) : 0   Ola : 0\n  1) {marked} 61: 13/7 8/7\n      Wins 1 point")
-    assert (checked.score, [each.code for each in checked.findings]) == ((1, 0), [code])
+    assert checked.score == (1, 0)
+    assert [each.code for each in checked.findings] == [code]
 
 
 def test_a_last_resignation_whose_result_stands_in_neither_column():
@@ -164,12 +169,16 @@ def test_a_name_that_begins_like_a_comment():
 
 def test_an_unfinished_match():
     checked = report(SHORT_MATCH[: SHORT_MATCH.rindex("  2)")])
-    assert (checked.score, checked.finished, checked.findings) == ((2, 1), False, [])
+    assert checked.score == (2, 1)
+    assert checked.finished is False
+    assert checked.findings == []
 
 
 def test_a_match_resumed_one_point_from_the_end_may_have_a_double():
     checked = report("3 point match\n" + SHORT_MATCH[SHORT_MATCH.index(" Game 3") :])
-    assert (checked.score, checked.games, checked.findings) == ((3, 1), 1, [])
+    assert checked.score == (3, 1)
+    assert checked.games == 1
+    assert checked.findings == []
 
 
 def test_a_file_over_1_mb_is_refused():
@@ -209,7 +218,10 @@ def test_random_legal_matches_pass_and_single_corruptions_are_caught():
     for length in [1, 2, 3, 5, 7] * 6:
         games, score = random_match(dice, length)
         checked = report(written(length, games))
-        assert (checked.findings, checked.score, checked.games, checked.finished) == ([], score, len(games), True)
+        assert checked.findings == []
+        assert checked.score == score
+        assert checked.games == len(games)
+        assert checked.finished is True
         for code, corrupted in _corruptions(dice, games):
             found = {each.code for each in report(written(length, corrupted)).findings}
             assert code in found, written(length, corrupted)

@@ -72,7 +72,8 @@ def test_empty_rows_and_blank_formulas_do_not_count_towards_the_limit():
     text = "\n".join([",".join(HEAD), ",".join(map(str, ROW)), *[",,,,,", ""] * 3000])
     for content in (out.getvalue(), text.encode()):
         file = read(content, max_rows=100)
-        assert (len(file.results), file.faults.by_row) == (1, {})
+        assert len(file.results) == 1
+        assert file.faults.by_row == {}
 
 
 def test_a_hidden_sheet_is_read_only_when_it_is_asked_for():

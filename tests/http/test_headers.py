@@ -10,7 +10,8 @@ import pytest
 def test_a_browser_is_told_that_only_public_reads_may_cross(lite, path, method, status):
     asked = {"Origin": "https://club.example", "Access-Control-Request-Method": method}
     answer = lite.send("OPTIONS", path, headers=asked)
-    assert (answer.status_code, "access-control-allow-origin" in answer.headers) == (status, status == 204)
+    assert answer.status_code == status
+    assert ("access-control-allow-origin" in answer.headers) == (status == 204)
     assert "access-control-allow-credentials" not in answer.headers
     assert "Authorization" not in answer.headers.get("access-control-allow-headers", "")
 
@@ -28,7 +29,8 @@ def test_a_browser_is_told_that_only_public_reads_may_cross(lite, path, method, 
 )
 def test_ignored_parameters_are_named(lite, path, named):
     answer = lite.send("GET", path)
-    assert (answer.status_code, answer.headers.get("nbf-ignored-parameters")) == (200, named)
+    assert answer.status_code == 200
+    assert answer.headers.get("nbf-ignored-parameters") == named
 
 
 def test_a_405_lists_every_method(lite):

@@ -109,13 +109,15 @@ def test_oversized_endless_and_deeply_nested_bodies(new_database, serve):
     for start, limit in ((as_json, 2**18), (as_file, 20 * 2**20)):
         assert status_of(server, start + "Content-Length: 5000000000\n\n")[0] == 413
         status, sent = status_of(server, start + "Transfer-Encoding: chunked\n\n", endless + endless[1:] * 2000)
-        assert (status, sent < limit + 2**24) == (413, True)
+        assert status == 413
+        assert sent < limit + 2**24
     for body in ("[" * 100_000, '{"winner":' * 900 + "1" + "}" * 900, '{"length":' + "9" * 5000 + "}", "\xff"):
         api.expect(
             422, "POST", "/matches", content=body.encode("latin-1"), headers={"Content-Type": "application/json"}
         )
     assert api.get("/players", 422, q="a\x00")["code"] == "control_character"
-    assert (api.http.get("/healthz").status_code, "Traceback" in server.output) == (200, False)
+    assert api.http.get("/healthz").status_code == 200
+    assert "Traceback" not in server.output
 
 
 def test_the_log_has_ids_and_no_secrets(new_database, serve):
@@ -135,7 +137,8 @@ def test_plain_uvicorn_creates_a_database_and_shows_the_token_once(tmp_path):
     for _ in range(2):
         with Server(None, tmp_path, command=(sys.executable, "-m", "uvicorn", "app.main:app"), helper=True) as server:
             shown.append(len(re.findall(r"nbf_\S{40,}", server.output)))
-    assert (shown, (tmp_path / "nbf-rating.db").exists()) == ([1, 0], True)
+    assert shown == [1, 0]
+    assert (tmp_path / "nbf-rating.db").exists()
 
 
 def test_a_cancelled_download_leaves_no_empty_file_in_the_cache(new_database, serve):

@@ -25,16 +25,12 @@ def test_a_file_is_made_once_for_each_revision_also_for_head(api):
         before, first = made(api), api.send("GET", path)
         head = api.send("HEAD", path + "&nonce=1")
         known = api.send("GET", path, headers={"If-None-Match": first.headers["etag"]})
-        assert (int(head.headers["content-length"]), known.status_code, made(api)) == (
-            len(first.content),
-            304,
-            before + 1,
-        )
+        assert int(head.headers["content-length"]) == len(first.content)
+        assert known.status_code == 304
+        assert made(api) == before + 1
         api.match("Brit", "Anne")
-        assert ((api.send("GET", path).content == first.content) == ("editions" in path), made(api)) == (
-            True,
-            before + 2,
-        )
+        assert (api.send("GET", path).content == first.content) == ("editions" in path)
+        assert made(api) == before + 2
 
 
 def test_what_a_route_ignores_makes_no_new_work_and_no_refusal(lite):
@@ -74,7 +70,8 @@ def test_an_address_has_an_allowance_of_different_work(another):
             assert {hall.get(path).status_code for path in (*pages, "/api/v1/ranking?format=txt")} == {200}
         more = "/api/v1/ranking?format=csv"
         refused = next_door.get(more)
-        assert (refused.status_code, refused.json()["code"]) == (429, "too_many_downloads")
+        assert refused.status_code == 429
+        assert refused.json()["code"] == "too_many_downloads"
         assert 0 < int(refused.headers["retry-after"]) <= 300
         assert hall.get("/api/v1/ranking?format=html", headers={"Authorization": f"Bearer {api.token}"}).is_success
         assert [each.get(more).status_code for each in (elsewhere, hall)] == [200, 200], "What is kept costs nothing."
@@ -92,7 +89,8 @@ def test_anonymising_waits_for_no_reader_and_the_name_leaves_the_disk_when_the_r
         with api.archive.reading() as long_export:
             assert long_export.revision
             api.post("/players/1/anonymise", 200, reason="Asked for it")
-            assert (api.match(1, 2)["winner"]["name"], is_on_disk()) == ("Anonym 1", True)
+            assert api.match(1, 2)["winner"]["name"] == "Anonym 1"
+            assert is_on_disk() is True
         wait_until(lambda: not is_on_disk(), "the name is gone")
 
 

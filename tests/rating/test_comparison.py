@@ -24,13 +24,15 @@ def test_the_danish_formula_gives_its_federations_example():
     for winner, loser, chance, change in ((1100, 1000, 0.5855, 3.73), (1000, 1100, 0.4145, 5.27)):
         one, other = Career(winner), Career(loser)
         assert round(FORMULAS["danish"].rate(one, other, 9), 4) == chance
-        assert (round(one.rating - winner, 2), round(loser - other.rating, 2)) == (change, change)
+        assert round(one.rating - winner, 2) == change
+        assert round(loser - other.rating, 2) == change
 
 
 def test_the_ramp_counts_the_match_at_hand_and_ends_at_400_points():
     run = Run(FORMULAS["fibs"], [(1, 1500, 0), (2, 1500, 80)])
     run.rate([(0, 1, 2, 4)])
-    assert (run.careers[1].rating, run.careers[2].rating) == (pytest.approx(1500 + 4 * 4.96), 1496)
+    assert run.careers[1].rating == pytest.approx(1500 + 4 * 4.96)
+    assert run.careers[2].rating == 1496
 
 
 @pytest.mark.parametrize(("freedom", "printed"), [(3, 3.182), (5, 2.571), (10, 2.228), (120, 1.980)])
@@ -48,7 +50,8 @@ def test_ours_with_its_own_exponent_is_the_official_formula():
 def test_the_favourites_results_find_the_exponent_between_players_of_fixed_strengths(exponent):
     simulated = club(random.Random(1996), 100, 40_000, exponent=exponent, lengths=(1, 3, 5, 9, 15, 25), spread=200)
     fit = compare(*simulated, [OURS]).fitted_exponent
-    assert (fit.low <= exponent <= fit.high, fit.high - fit.low < 0.35) == (True, True)
+    assert fit.low <= exponent <= fit.high
+    assert fit.high - fit.low < 0.35
 
 
 @pytest.mark.parametrize("exponent", [0.25, 0.5, 0.75])

@@ -64,5 +64,6 @@ def test_the_replay_and_the_calculator_follow_one_formulas_constants():
     )
     replay([(1, 1, 2, 4)], careers, formula)
     # The chance is 500 / (250 · 4 + 1000) = 0.25, and K is 2 + 80 / 10 = 10 and 2 + 80 / 40 = 4.
-    assert (careers[1].rating, careers[2].rating) == (1530, 1738)
+    assert careers[1].rating == 1530
+    assert careers[2].rating == 1738
     assert formula.stakes(1500, 1750, 4, 0).if_won == 30

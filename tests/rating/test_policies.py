@@ -59,6 +59,7 @@ def test_calibration_of_four_matches():
     """At 9 points, 75 points ahead is a chance of 3/5, and 150 ahead is 2/3."""
     result = calibrate([(1575, 1500, 9), (1500, 1575, 9), (1650, 1500, 9), (1500, 1500, 5)])
     assert result.brier == pytest.approx((0.4**2 + 0.6**2 + (1 / 3) ** 2 + 0.5**2) / 4)
-    assert (result.matches, result.without_favourite) == (4, 1)
+    assert result.matches == 4
+    assert result.without_favourite == 1
     assert [(g.label, g.matches, g.wins) for g in result.by_chance] == [("60–65 %", 2, 1), ("65–70 %", 1, 1)]
     assert [(g.label, g.expected_wins) for g in result.by_length] == [("9", pytest.approx(1.2 + 2 / 3))]

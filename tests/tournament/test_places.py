@@ -92,7 +92,8 @@ KINDS = {
 def test_the_places_of_a_stage(name):
     text, expected = (CASES | TABLES)[name]
     (stage,) = event_class(text).stages
-    assert (places(stage), stage.form) == (expected, "knockout" if name in CASES else "table")
+    assert places(stage) == expected
+    assert stage.form == ("knockout" if name in CASES else "table")
     assert stage.finished == ("?" not in expected and "Pulje" not in text)
 
 
@@ -104,7 +105,8 @@ def test_what_cannot_be_right(text):
 def test_a_group_lacks_nothing_until_the_event_is_over_or_the_playoff_has_begun():
     assert list(doubts_about(event_class("A>B::Gruppe B>C::Gruppe"), is_over=False)) == []
     (doubt,) = doubts_about(event_class("A>B::Gruppe B>C::Gruppe A>B:F"), is_over=False)
-    assert (doubt.match_ids, doubt.fault.message[:33]) == ((3,), "Gruppe: A and C have not met, and")
+    assert doubt.match_ids == (3,)
+    assert doubt.fault.message[:33] == "Gruppe: A and C have not met, and"
 
 
 def test_what_a_label_says():
@@ -119,7 +121,8 @@ def test_a_class_has_the_places_of_its_main_stage_or_else_of_its_groups():
     assert places(event_class("A>B::Gruppe1 C>D::Gruppe2 B>D::Trøst")) == "A1 C1 B2 D2"
     assert places(event_class("B>A::Sluttspill A>B::Hovedturnering B>C::Hovedturnering")) == "B1 A2"
     with_a_jackpot = event_class("A>B C>D::Jackpot")
-    assert (places(with_a_jackpot), with_a_jackpot.entrants) == ("A1 B2", 2)
+    assert places(with_a_jackpot) == "A1 B2"
+    assert with_a_jackpot.entrants == 2
 
 
 def stage_of(matches, label):
@@ -140,7 +143,8 @@ def test_a_random_draw_with_byes_gives_its_places_back(dice, count):
     ):
         found = stage_of(order, label)
         assert {each.player_id: each.place for each in found.placings} == expected
-        assert (found.main.finished, list(doubts_about(found, is_over=True))) == (True, [])
+        assert found.main.finished is True
+        assert list(doubts_about(found, is_over=True)) == []
 
 
 @given(dice=DICE, count=st.integers(3, 40))
@@ -160,7 +164,8 @@ def test_brackets_hold_every_match_once_and_lead_each_winner_to_the_next(count):
     assert sorted(slot.bout.id for slot in slots) == list(range(count - 1))
     assert parts[0].columns[-1].heading == "Finale"
     for part in parts:
-        assert (part.rows <= 8, len(part.columns) <= 4) == (True, True)
+        assert part.rows <= 8
+        assert len(part.columns) <= 4
         for column, following in pairwise(part.columns):
             for slot in (each for each in column.slots if each.lead != "none"):
                 (fed,) = (each for each in following.slots if each.row <= slot.row < each.row + each.rows)

@@ -24,7 +24,8 @@ def test_a_framed_page_is_the_same_for_everyone_and_sets_no_cookie(lite):
         ("nothing", 404),
     ):
         own, other = (visitor.get(f"/embed/{path}", status) for visitor in (admin, Visitor(lite)))
-        assert (own.text, "set-cookie" in {*own.headers, *other.headers}) == (other.text, False)
+        assert own.text == other.text
+        assert "set-cookie" not in {*own.headers, *other.headers}
 
 
 def test_the_feed_has_editions_and_finished_events_with_lasting_ids(api):
@@ -44,15 +45,14 @@ def test_the_feed_has_editions_and_finished_events_with_lasting_ids(api):
     def read(query, **options):
         answer = Visitor(api, **options).get(f"/feed.atom?{query}")
         feed = feedparser.parse(answer.content, response_headers=dict(answer.headers))
-        assert (feed.bozo, feed.version) == (False, "atom10")
+        assert feed.bozo is False
+        assert feed.version == "atom10"
         return feed.entries
 
     entries = read("lang=en")
     assert [each.title for each in entries] == ["One", "Bergen Open", "<i>Cup & co"]
-    assert (entries[2].link, entries[2].summary) == (
-        "http://testserver/events/1",
-        "1 March 2025. Won by A &lt;b&gt;&amp;.",
-    )
+    assert entries[2].link == "http://testserver/events/1"
+    assert entries[2].summary == "1 March 2025. Won by A &lt;b&gt;&amp;."
     api.patch("/events/1", name="Cup")
     assert [each.id for each in read("club_id=1&lang=nb", base_url="https://other")] == [entries[0].id, entries[2].id]
     assert Visitor(api).get("/feed.atom?club_id=9", 404).json()["code"] == "unknown_club"

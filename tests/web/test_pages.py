@@ -79,7 +79,8 @@ def test_an_evening_without_scripts(lite):
     for _ in range(2):  # The second is a double click.
         assert "Anne +22,5 · Brit −22,5" in text_of(admin.post("/enter", **EVENING, loser_new="guest"))
     admin.post("/enter", **EVENING | {"form_id": "two"})
-    assert (len(lite.everything("/matches")), len(lite.everything("/players"))) == (2, 2)
+    assert len(lite.everything("/matches")) == 2
+    assert len(lite.everything("/players")) == 2
 
 
 def test_a_correction_from_a_stale_page_is_refused(lite):
@@ -160,7 +161,9 @@ def test_pages_name_no_parameter_and_offer_a_secretary_no_admins_step(lite):
     secretary = Visitor(lite, "nb").as_user(lite, 2)
     assert "/admin" not in secretary.get("/").text
     shown = text_of(secretary.post("/import", pasted="date,winner,loser,length\n1/3/2025,A,B,7\n14.3,A,B,7"))
-    assert ("Oppgi rekkefølgen." in shown, "Oppgi året." in shown, "=" in shown) == (True, True, False)
+    assert "Oppgi rekkefølgen." in shown
+    assert "Oppgi året." in shown
+    assert "=" not in shown
 
 
 def test_a_name_in_a_preview_can_be_any_player(lite):

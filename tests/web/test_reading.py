@@ -40,7 +40,8 @@ def test_the_front_page_finds_a_player_without_matches_and_downloads_what_it_sho
     page = Visitor(lite).get("/?q=anne&as_of=2999-01-01")
     assert re.search("so this is today's list.* Anne Li .* Not on this list Anne Ny", text_of(page))
     link = re.search(r'href="([^"]*format=csv[^"]*)"', page.text)[1].replace("&amp;", "&")
-    assert ("2999" in link, re.findall("Anne Li|Brit", lite.http.get(link).text)) == (False, ["Anne Li"])
+    assert "2999" not in link
+    assert re.findall("Anne Li|Brit", lite.http.get(link).text) == ["Anne Li"]
 
 
 def test_the_match_list_is_searched_says_how_and_downloads_that(api):
@@ -79,7 +80,8 @@ def test_the_audit_log_names_things_and_is_filtered_by_who_acted(lite):
     admin = Visitor(lite).as_user(lite)
     assert re.search("Merged · Player: Anne · .* Duplicate: Anne Li", text_of(admin.get("/admin/audit?user_id=1")))
     shown = text_of(admin.get("/admin/audit?user_id=2"))
-    assert ("Match: Anne – Brit" in shown, "Merged" in shown) == (True, False)
+    assert "Match: Anne – Brit" in shown
+    assert "Merged" not in shown
 
 
 def test_periods_and_years_in_norwegian(lite):

@@ -71,9 +71,11 @@ def test_cookies_and_the_content_policy(lite, scheme):
     Visitor(lite).as_user(lite)
     response = Visitor(lite, base_url=f"{scheme}://testserver").post("/sign-in", 303, name="CHIEF", password=PASSWORD)
     flags = set(response.headers["set-cookie"].split("; "))
-    assert ({"HttpOnly", "SameSite=lax"} <= flags, "Secure" in flags) == (True, scheme == "https")
+    assert {"HttpOnly", "SameSite=lax"} <= flags
+    assert ("Secure" in flags) == (scheme == "https")
     policy = response.headers["content-security-policy"]
-    assert (policy.startswith("default-src 'none'"), "unsafe" in policy) == (True, False)
+    assert policy.startswith("default-src 'none'")
+    assert "unsafe" not in policy
 
 
 def test_signing_in_leads_only_to_this_site(lite):

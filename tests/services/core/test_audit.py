@@ -15,7 +15,8 @@ def test_the_page_words_every_action_and_shows_a_programs_own_as_written(lite):
         audit.note(tx, Action.ADD, "own_thing", 7)
     shown = text_of(admin.get("/admin/audit"))
     assert [action for action in Action if action.wording.template in shown or f" {action} " in shown] == []
-    assert ("own_deed" in shown, "own_thing" in shown) == (True, True)
+    assert "own_deed" in shown
+    assert "own_thing" in shown
 
 
 def test_every_subject_has_a_word():

@@ -29,8 +29,13 @@ def test_events_are_searched_and_filtered(api):
     def ids(**query):
         return [each["id"] for each in api.everything("/events", **query)]
 
-    assert (ids(q="open"), ids(q="open tromso"), ids(q="%"), ids(club_id=1)) == ([2, 1], [1], [], [1])
-    assert (ids(since="2025-03-03", until="2025-03-31"), ids(since="2025-03-04"), ids(limit=1)) == ([1], [2], [2, 1])
+    assert ids(q="open") == [2, 1]
+    assert ids(q="open tromso") == [1]
+    assert ids(q="%") == []
+    assert ids(club_id=1) == [1]
+    assert ids(since="2025-03-03", until="2025-03-31") == [1]
+    assert ids(since="2025-03-04") == [2]
+    assert ids(limit=1) == [2, 1]
     assert "Tromsø Open" not in text_of(Visitor(api).get("/events?q=oslo"))
 
 
@@ -40,14 +45,19 @@ def test_a_merged_events_id_and_name_lead_to_the_one_that_stays(api):
     api.expect(200, "PUT", "/events/2/placings", json={"class": "Lag", "placings": [{"place": 1, "player": "C"}]})
     ratings = api.standings()
     merged = api.post("/events/1/merge", 200, duplicate_id=2, **WHY)
-    assert (merged["ends_on"], api.get("/events/2"), api.everything("/events")) == ("2025-03-02", merged, [merged])
+    assert merged["ends_on"] == "2025-03-02"
+    assert api.get("/events/2") == merged
+    assert api.everything("/events") == [merged]
     assert [[x["name"] for x in c["placings"]] for c in api.get("/events/2/results")["classes"]] == [
         ["A", "B", "C"],
         ["C"],
     ]
-    assert (api.standings(), Visitor(api).get("/events/2").url.path) == (ratings, "/events/1")
+    assert api.standings() == ratings
+    assert Visitor(api).get("/events/2").url.path == "/events/1"
     again = api.load(sheet + "2025-03-02,C,D,7,Norgesmesterskapet,\n", on_overlap="skip")
-    assert (again["matches"], again["edited_rows"], api.match("B", "D", event_id=2)["event_id"]) == (1, [], 1)
+    assert again["matches"] == 1
+    assert again["edited_rows"] == []
+    assert api.match("B", "D", event_id=2)["event_id"] == 1
     event(api, "NM 2025", "03-01")
     assert api.post("/events/3/merge", 200, duplicate_id=1, **WHY)["id"] == api.get("/events/2")["id"] == 3
     assert len(api.everything("/matches", event_id=2)) == 4
@@ -70,15 +80,14 @@ def test_only_what_nothing_uses_is_removed(api):
         event(api, name, "03-01", club_id=club)
     api.match(*api.players("A", "B"), event_id=1)
     api.post("/events/2/merge", 200, duplicate_id=3, **WHY)
-    assert (api.delete("/events/1", 409)["code"], api.delete("/clubs/1", 409)["code"]) == (
-        "event_in_use",
-        "club_in_use",
-    )
+    assert api.delete("/events/1", 409)["code"] == "event_in_use"
+    assert api.delete("/clubs/1", 409)["code"] == "club_in_use"
     assert api.delete("/events/2")["name"] == "Spare"
     assert [api.send("GET", f"/events/{n}").status_code for n in (1, 2, 3)] == [200, 404, 404]
     api.patch("/events/1", club_id=None)
     api.delete("/clubs/1")
-    assert (api.everything("/clubs"), event(api, "New", "03-01")["id"]) == ([], 4)
+    assert api.everything("/clubs") == []
+    assert event(api, "New", "03-01")["id"] == 4
 
 
 def test_a_merged_club_hands_over_its_members_and_its_reports(api):
@@ -87,7 +96,8 @@ def test_a_merged_club_hands_over_its_members_and_its_reports(api):
     going.match("A", "B", event_id=event(going, "Cup", "03-01", club_id=2)["id"])
     api.post("/editions", title="One", as_of="2025-03-01", official=False)
     assert api.post("/clubs/1/merge", 200, duplicate_id=2, **WHY) == api.get("/clubs/2") == api.everything("/clubs")[0]
-    assert (going.get("/me")["club_id"], api.get("/events/1")["club"]) == (1, "Oslo BK")
+    assert going.get("/me")["club_id"] == 1
+    assert api.get("/events/1")["club"] == "Oslo BK"
     assert staying.patch("/matches/1", length=5)["length"] == 5
     for path, query in (("/ranking", {"club_id": 2}), ("/players", {"club_id": 2}), ("/clubs/2/table", {})):
         assert len(api.everything(path, **query)) == 2, path

@@ -39,7 +39,9 @@ def test_an_edited_row_is_left_out_with_a_warning_until_the_correction_is_taken(
     rows = FIRST, f"2025-03-08,{row}\n", LAST, APRIL
     assert codes(again(api, *rows, status=409, on_overlap="refuse")["errors"])[:2] == ["overlap", "edited_row"]
     receipt = again(api, *rows)
-    assert (receipt["matches"], receipt["new_players"], codes(receipt["warnings"])) == (1, [], ["edited_row"])
+    assert receipt["matches"] == 1
+    assert receipt["new_players"] == []
+    assert codes(receipt["warnings"]) == ["edited_row"]
     assert (
         "match 2, edited from “Anne–Brit 7-3, 7p” to “{}–{} {}-{}, {}p”".format(*match[:3], match[3], match[2])
         in receipt["warnings"][0]["message"]
@@ -47,11 +49,13 @@ def test_an_edited_row_is_left_out_with_a_warning_until_the_correction_is_taken(
     assert [(e["row"], e["match_id"], e["differences"]) for e in receipt["edited_rows"]] == [(3, 2, differences)]
     assert standing(api)[1] == ("Anne", "Brit", 7, 3)
     assert again(api, *rows, on_edit="correct")["corrected"] == 1
-    assert (len(standing(api)), standing(api)[1]) == (4, match)
+    assert len(standing(api)) == 4
+    assert standing(api)[1] == match
     assert api.standings() == oracle.standings(each[:3] for each in standing(api))
     changes = [(each["action"], each["import_id"]) for each in api.everything("/matches/2/changes")]
     assert changes == [("correct", receipt["id"] + 1), ("import", 1)]
-    assert (again(api, *rows)["warnings"], len(standing(api))) == ([], 4)
+    assert again(api, *rows)["warnings"] == []
+    assert len(standing(api)) == 4
 
 
 def test_each_edited_row_can_have_its_own_answer(lite):
@@ -75,33 +79,43 @@ def test_an_edit_that_only_adds_or_unrates_is_not_passed_over(lite):
 def test_a_rematch_is_never_taken_for_an_edit(api):
     api.load(HEAD + FIRST + EDITED + LAST)
     beside = again(api, FIRST, EDITED, "2025-03-08,Brit,Anne,7,7-0\n", LAST)
-    assert (beside["matches"], beside["warnings"]) == (1, [])
+    assert beside["matches"] == 1
+    assert beside["warnings"] == []
     alone = again(api, EDITED.replace("7-3", "7-4"))
-    assert (alone["matches"], codes(alone["warnings"]), alone["edited_rows"]) == (1, ["rematch"], [])
+    assert alone["matches"] == 1
+    assert codes(alone["warnings"]) == ["rematch"]
+    assert alone["edited_rows"] == []
 
 
 def test_one_shared_row_does_not_make_another_sheet_a_new_version(lite):
     evening = [f"2025-03-08,Player {x},Player {y},7,7-1\n" for x, y in ("AB", "CD", "EF", "GH", "IJ", "KL")]
     lite.load(HEAD + "".join(evening))
     receipt = again(lite, evening[0], evening[1].replace("7-1", "7-5"), on_missing="void", on_edit="correct")
-    assert (receipt["matches"], receipt["voided"], receipt["corrected"]) == (1, 0, 0)
+    assert receipt["matches"] == 1
+    assert receipt["voided"] == 0
+    assert receipt["corrected"] == 0
 
 
 def test_a_match_that_has_left_the_file_is_named_and_can_be_voided_and_come_back(api):
     api.load(HEAD + "2025-02-01,Anne,Cato,5,\n" + FIRST + EDITED + LAST)
     (left,) = again(api, FIRST, LAST, APRIL)["warnings"]
-    assert (left["code"], left["message"][:41]) == ("left_the_file", "Match 3 (Anne–Brit 7-3, 7p, on 2025-03-08")
+    assert left["code"] == "left_the_file"
+    assert left["message"][:41] == "Match 3 (Anne–Brit 7-3, 7p, on 2025-03-08"
     assert again(api, FIRST, LAST, APRIL, status=422, void=1)["code"] == "not_missing"
     assert again(api, FIRST, "2025-03-08,Anne,Brit,7,7–tre\n", LAST, on_missing="void", skip_faulty=True)["voided"] == 0
-    assert (again(api, FIRST, LAST, APRIL, void=3)["voided"], len(standing(api))) == (1, 4)
-    assert (again(api, FIRST, EDITED, LAST, APRIL)["matches"], len(standing(api))) == (1, 5)
+    assert again(api, FIRST, LAST, APRIL, void=3)["voided"] == 1
+    assert len(standing(api)) == 4
+    assert again(api, FIRST, EDITED, LAST, APRIL)["matches"] == 1
+    assert len(standing(api)) == 5
 
 
 def test_another_clubs_match_is_neither_corrected_nor_rated_twice(lite):
     lite.load(HEAD + FIRST + EDITED + LAST + APRIL)
     secretary = lite.user("secretary", lite.post("/clubs", name="Oslo")["id"])
     receipt = again(secretary, FIRST, EDITED.replace("7-3", "7-4"), APRIL, on_edit="correct", on_missing="void")
-    assert (receipt["matches"], receipt["corrected"], receipt["voided"]) == (0, 0, 0)
+    assert receipt["matches"] == 0
+    assert receipt["corrected"] == 0
+    assert receipt["voided"] == 0
     assert "your club did not report" in receipt["warnings"][0]["message"]
 
 
@@ -215,7 +229,9 @@ def test_an_evening_that_gets_another_date_is_not_doubled_in_silence(lite):
     earlier = evening.replace("03-01", "03-02")
     assert codes(again(lite, earlier, status=200, dry_run=True)["warnings"]) == ["same_evening"]
     receipt = again(lite, earlier, EDITED, LAST, on_missing="void")
-    assert (receipt["matches"], receipt["voided"], len(standing(lite))) == (3, 3, 5)
+    assert receipt["matches"] == 3
+    assert receipt["voided"] == 3
+    assert len(standing(lite)) == 5
 
 
 def test_a_match_in_another_class_or_another_clubs_event_is_another_match(lite):
@@ -230,7 +246,8 @@ def test_a_rematch_is_no_edit_of_a_faulty_row_or_of_a_match_with_another_winner_
     options = {"on_edit": "correct", "skip_faulty": True, "dry_run": True, "status": 200}
     for rows in ([EDITED.replace("7-3", "7-3x"), "2025-03-08,Brit,Anne,7,\n"], ["2025-03-08,Brit,Anne,5,\n"]):
         receipt = again(lite, FIRST, *rows, LAST, **options)
-        assert (receipt["matches"], receipt["corrected"]) == (1, 0)
+        assert receipt["matches"] == 1
+        assert receipt["corrected"] == 0
 
 
 @pytest.mark.parametrize("by_hand", [{"played_on": "2025-02-01"}, {"round": "2"}, None])
@@ -241,7 +258,8 @@ def test_an_edit_is_seen_also_in_a_match_that_was_corrected_or_typed_by_hand(lit
     edited = lite.everything("/matches", since="2025-03-08", until="2025-03-08")[0]["id"]
     lite.patch(f"/matches/{edited}", **by_hand or {})
     receipt = again(lite, FIRST, EDITED.replace("7-3", "7-4"), LAST)
-    assert (receipt["matches"], [each["match_id"] for each in receipt["edited_rows"]]) == (0, [edited])
+    assert receipt["matches"] == 0
+    assert [each["match_id"] for each in receipt["edited_rows"]] == [edited]
 
 
 def test_a_typed_friendly_does_not_swallow_a_rated_row_in_silence(lite):

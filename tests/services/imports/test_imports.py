@@ -31,26 +31,31 @@ def test_the_club_log(api, shared, club_log, club_log_standings, form):
             "xlsx": lambda: xlsx([["Dato", "Vinner", "Taper", "ML"], *rows]),
         }[form]()
     )
-    assert (receipt["matches"], len(receipt["new_players"])) == (1400, 39)
+    assert receipt["matches"] == 1400
+    assert len(receipt["new_players"]) == 39
     assert api.standings() == club_log_standings
 
 
 @pytest.mark.parametrize("language", ["en", "nb"])
 def test_the_template(lite, language):
     receipt = lite.load((ROOT / "app/web/static" / f"template-{language}.csv").read_bytes())
-    assert (receipt["matches"], receipt["ignored_columns"], receipt["warnings"]) == (3, [], [])
+    assert receipt["matches"] == 3
+    assert receipt["ignored_columns"] == []
+    assert receipt["warnings"] == []
 
 
 def test_all_faults_come_at_once_and_nothing_is_stored(api):
     before = everything_stored(api)
     faulty = "2025-03-01,Anne,anne,7\n2999-01-01,Anne,Brit,7\n2025-03-01,Anne,Brit,100\n2025-03-01,Anne,ukjent,7\n"
     problem = api.load(HEAD + ANNE + faulty * 30, 422)
-    assert (problem["error_count"], len(problem["errors"])) == (120, 100)
+    assert problem["error_count"] == 120
+    assert len(problem["errors"]) == 100
     first = [(each["code"], each["row"]) for each in problem["errors"][:4]]
     assert first == [("same_player", 3), ("future_date", 4), ("invalid_length", 5), ("not_a_name", 6)]
     assert everything_stored(api).count("Anne") == before.count("Anne") == 0
     receipt = api.load(HEAD + ANNE + faulty, skip_faulty=True)
-    assert (receipt["matches"], [each["row"] for each in receipt["skipped"]]) == (1, [3, 4, 5, 6])
+    assert receipt["matches"] == 1
+    assert [each["row"] for each in receipt["skipped"]] == [3, 4, 5, 6]
 
 
 def test_rows_pass_the_same_rules_as_a_posted_match(lite):
@@ -70,7 +75,9 @@ def test_a_date_outside_the_event_gives_a_warning_as_in_a_posted_match(lite):
 
 def test_a_dry_run_shows_what_would_happen(api):
     receipt = api.load(HEAD + CATO, 200, dry_run=True)
-    assert (receipt["id"], receipt["matches"], receipt["new_players"]) == (None, 1, ["Cato", "Anne"])
+    assert receipt["id"] is None
+    assert receipt["matches"] == 1
+    assert receipt["new_players"] == ["Cato", "Anne"]
     assert [(each["name"], each["change"]) for each in receipt["rating_changes"]] == [("Cato", 22.5), ("Anne", -22.5)]
     assert api.everything("/players") == api.everything("/imports") == []
 
@@ -110,13 +117,15 @@ def test_the_season_sheet_is_not_counted_twice_after_a_new_name_or_anonymising(a
     assert api.load(HEAD + ANNE, on_overlap="skip", player="Anne=1")["matches"] == 0
     api.post("/players/2/anonymise", 200, reason="Asked")
     receipt = api.load(HEAD + ANNE, on_overlap="skip", player="Anne=1")
-    assert (receipt["matches"], receipt["new_players"]) == (0, [])
+    assert receipt["matches"] == 0
+    assert receipt["new_players"] == []
 
 
 def test_what_is_no_name_makes_no_player(lite):
     junk = ["#N/A", "#REF!", "(bye)", '-"-', "7-3", "Sum"]
     receipt = lite.load("navn\tklubb\n" + "\n".join([*junk, "Ola Hansen, Jr."]), skip_faulty=True)
-    assert (codes(receipt["skipped"]), receipt["new_players"]) == (["not_a_name"] * 6, ["Ola Hansen, Jr."])
+    assert codes(receipt["skipped"]) == ["not_a_name"] * 6
+    assert receipt["new_players"] == ["Ola Hansen, Jr."]
 
 
 def test_undoing_a_player_list_keeps_later_corrections(api):
@@ -167,7 +176,8 @@ def test_a_near_name_is_suggested_or_flagged_and_never_merged(api):
     assert "closest are: Bjørn Ås" in api.load(text, 422, create_players=False)["detail"]
     assert api.load(text, 200, dry_run=True, player="Bjoern Aas=1")["new_players"] == []
     receipt = api.load(text)
-    assert (receipt["new_players"], codes(receipt["warnings"])) == (["Bjoern Aas"], ["similar_name"])
+    assert receipt["new_players"] == ["Bjoern Aas"]
+    assert codes(receipt["warnings"]) == ["similar_name"]
 
 
 def test_namesakes_need_their_numbers(api):

@@ -70,7 +70,8 @@ def test_error_cells_are_refused_as_in_csv(lite, inputs):
     ],
 )
 def test_a_file_that_is_read(lite, inputs, name, stored, warnings):
-    assert (codes(lite.load((inputs / name).read_bytes())["warnings"]), matches(lite)) == (warnings, stored)
+    assert codes(lite.load((inputs / name).read_bytes())["warnings"]) == warnings
+    assert matches(lite) == stored
 
 
 def test_the_year_the_zeros_and_the_thousands(lite, inputs):
@@ -94,13 +95,16 @@ def test_the_year_the_zeros_and_the_thousands(lite, inputs):
 )
 def test_a_transcript(lite, inputs, name, score, findings):
     report = lite.upload("/transcripts/check", (inputs / name).read_bytes(), 200)
-    assert (report["score"], codes(report["findings"])) == (score, findings)
+    assert report["score"] == score
+    assert codes(report["findings"]) == findings
 
 
 def test_a_forfeit_is_recorded_as_a_walkover(lite, inputs):
     lite.players("Tuva", "Geir")
     match = lite.upload("/transcripts", (inputs / "forfeit-without-a-play.mat").read_bytes())
-    assert (match["winner"]["name"], match["outcome"], lite.standings()) == ("Tuva", "walkover", {})
+    assert match["winner"]["name"] == "Tuva"
+    assert match["outcome"] == "walkover"
+    assert lite.standings() == {}
 
 
 @pytest.mark.parametrize(

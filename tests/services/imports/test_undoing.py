@@ -23,10 +23,15 @@ def test_the_matches_that_a_later_import_holds_are_kept_until_that_is_undone_too
     api.load(HEAD + MARCH + "2025-02-01,Egil,Anne,3,\n")
     api.load(HEAD + MARCH + APRIL, on_overlap="skip")
     done = api.delete("/imports/1")["undoing"]
-    assert (done["voided"], done["kept"], done["later_imports"], done["removed_players"]) == (1, 2, [2], ["Egil"])
+    assert done["voided"] == 1
+    assert done["kept"] == 2
+    assert done["later_imports"] == [2]
+    assert done["removed_players"] == ["Egil"]
     assert api.standings() == oracle.standings([("Anne", "Brit", 7), ("Brit", "Cato", 5), ("Dina", "Anne", 9)])
     assert api.delete("/imports/2")["undoing"]["voided"] == 3
-    assert (api.standings(), names(api, "/players"), names(api, "/events")) == ({}, [], [])
+    assert api.standings() == {}
+    assert names(api, "/players") == []
+    assert names(api, "/events") == []
     assert [match["voided"] for match in api.everything("/matches")] == [True] * 4
     assert api.load(HEAD + MARCH)["new_players"] == ["Anne", "Brit", "Cato"]
 
@@ -35,9 +40,12 @@ def test_undoing_the_later_import_leaves_the_earlier_as_it_was(api):
     api.load(HEAD + MARCH + "2025-03-05,Cato,Anne,3,\n")
     before = api.standings(), dates(api)
     receipt = api.load(HEAD + MARCH.replace("Cato", "Kato") + APRIL, on_overlap="skip", on_edit="correct", void=2)
-    assert (receipt["corrected"], receipt["voided"], dates(api)) == (1, 1, [("2025-03-01", "2025-04-05")])
+    assert receipt["corrected"] == 1
+    assert receipt["voided"] == 1
+    assert dates(api) == [("2025-03-01", "2025-04-05")]
     assert api.delete("/imports/2")["undoing"]["restored"] == 2
-    assert ((api.standings(), dates(api)), names(api, "/players")) == (before, ["Anne", "Brit", "Cato"])
+    assert (api.standings(), dates(api)) == before
+    assert names(api, "/players") == ["Anne", "Brit", "Cato"]
 
 
 def test_the_preview_is_what_the_undo_does_and_changes_nothing(api, url):
@@ -49,11 +57,9 @@ def test_the_preview_is_what_the_undo_does_and_changes_nothing(api, url):
     assert "Matches voided 2 Players removed: Brit, Cato Events removed: Klubbkveld" in shown
     assert "Clubs removed: Bergen" in run(url, "undo", 1, "--dry-run").stdout
     planned = api.get("/imports/1/undo")["undoing"]
-    assert (planned["removed_players"], planned["kept_players"], planned["removed_clubs"]) == (
-        ["Liv"],
-        ["Anne"],
-        ["Bergen"],
-    )
+    assert planned["removed_players"] == ["Liv"]
+    assert planned["kept_players"] == ["Anne"]
+    assert planned["removed_clubs"] == ["Bergen"]
     assert everything_stored(api) == before
     assert api.delete("/imports/1")["undoing"] == planned == api.get("/imports/1")["undoing"]
     assert api.delete("/imports/2")["undoing"]["removed_clubs"] == ["Oslo"]
@@ -65,16 +71,15 @@ def test_what_is_used_or_corrected_stays(lite):
     lite.patch("/players/3", name="Cato Moe")
     lite.patch("/events/2", name="Vårcup")
     lite.delete("/imports/1")
-    assert (names(lite, "/players"), names(lite, "/events")) == (["Anne", "Brit", "Cato Moe"], ["Vårcup", "Klubbkveld"])
+    assert names(lite, "/players") == ["Anne", "Brit", "Cato Moe"]
+    assert names(lite, "/events") == ["Vårcup", "Klubbkveld"]
 
 
 def test_a_removed_player_comes_back_with_a_restored_match_and_can_be_anonymised(api):
     api.load(HEAD + "2025-03-01,Anne Li (#7),Brit Moe,7,\n2025-03-02,Cato Vik,Brit Moe,7,\n")
     api.delete("/imports/1")
-    assert (api.get("/players/1")["removed"], api.patch("/players/1", 409, name="X")["code"]) == (
-        True,
-        "player_removed",
-    )
+    assert api.get("/players/1")["removed"] is True
+    assert api.patch("/players/1", 409, name="X")["code"] == "player_removed"
     assert "Anne" not in api.download("/exports/matches.csv").text + api.download("/exports/players.csv").text
     assert "Anne Li Removed" in text_of(Visitor(api).get("/players/1"))
     again = api.post("/players", name="Anne Li", member_number="7")["id"]
@@ -88,10 +93,8 @@ def test_a_listed_player_who_has_been_corrected_since_stays(api):
     api.load("name,club\nLiv,Oslo\nTor,Oslo\n")
     api.patch("/players/1", club_id=api.post("/clubs", name="Bergen")["id"])
     api.delete("/imports/1")
-    assert ([(p["name"], p["club"]) for p in api.everything("/players")], names(api, "/clubs")) == (
-        [("Liv", "Bergen")],
-        ["Bergen"],
-    )
+    assert [(p["name"], p["club"]) for p in api.everything("/players")] == [("Liv", "Bergen")]
+    assert names(api, "/clubs") == ["Bergen"]
 
 
 @pytest.mark.parametrize("stays", [1, 3])

@@ -21,11 +21,13 @@ def test_an_answer_is_remembered_for_the_club_and_can_be_seen_and_removed(api):
     assert oslo.everything("/remembered-names") == []
     oslo.load(HEAD + MARCH, player="Geir Mo=1")
     receipt = oslo.load(HEAD + MARCH + APRIL, on_overlap="skip")
-    assert (receipt["matches"], receipt["new_players"]) == (1, [])
+    assert receipt["matches"] == 1
+    assert receipt["new_players"] == []
     assert receipt["remembered_names"][0] == ["Geir Mo", "Geir Moe (id 1)"]
     assert bergen.load(HEAD + APRIL, 422, create_players=False)["code"] == "unknown_player"
     (kept,) = oslo.everything("/remembered-names")
-    assert ((kept["name"], kept["player"]), bergen.everything("/remembered-names")) == (("Geir Mo", "Geir Moe"), [])
+    assert (kept["name"], kept["player"]) == ("Geir Mo", "Geir Moe")
+    assert bergen.everything("/remembered-names") == []
     assert "In the file Player Geir Mo Geir Moe Forget" in text_of(Visitor(api).as_user(api, 2).get("/import"))
     bergen.players("Geir Mo")
     assert codes(oslo.load(HEAD + MARCH, on_overlap="skip")["warnings"]) == ["remembered_name"]
@@ -84,7 +86,8 @@ def test_two_known_names_with_a_comma_are_a_pair_but_a_surname_first_is_not(lite
 def test_a_row_against_a_bye_is_left_out_with_a_note(lite):
     receipt = lite.load(HEAD + "2025-03-01;Tuva;BYE;\n" + MARCH + ";(frirunde);Siv Rud;7\n")
     assert [(each["code"], each["row"]) for each in receipt["warnings"]] == [("bye", 2), ("bye", 4)]
-    assert (receipt["matches"], receipt["new_players"]) == (1, ["Geir Mo", "Siv Rud"])
+    assert receipt["matches"] == 1
+    assert receipt["new_players"] == ["Geir Mo", "Siv Rud"]
 
 
 def test_a_number_without_its_zeros_finds_its_player_unless_somebody_has_it(lite):

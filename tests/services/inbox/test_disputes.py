@@ -58,7 +58,8 @@ def test_a_change_that_names_a_wrong_dispute_is_not_stored(club):
         club.anne.post(f"/matches/{match}/disputes", reason="Wrong")
     assert club.oslo.patch("/matches/1?settle=2", 422, length=9)["code"] == "other_match"
     club.oslo.patch("/matches/1?settle=1", 422, length=0)
-    assert (club.get("/matches/1")["length"], outcomes(club.anne)) == (5, [("open", None)] * 2)
+    assert club.get("/matches/1")["length"] == 5
+    assert outcomes(club.anne) == [("open", None)] * 2
 
 
 def test_the_correction_form_shows_the_open_disputes_and_settles_those_that_are_ticked(club):

@@ -77,11 +77,13 @@ def test_a_player_has_one_login(club):
 def test_a_merge_moves_the_tie_and_keeps_an_officers_login_before_a_plain_one(club):
     club.brit.submit(2, 3)
     assert club.post("/players/4/merge", 200, duplicate_id=2, reason="One person")["warnings"] == []
-    assert (club.brit.get("/me")["player_id"], club.cato.post("/submissions/1/confirm", 200)["winner"]["id"]) == (4, 4)
+    assert club.brit.get("/me")["player_id"] == 4
+    assert club.cato.post("/submissions/1/confirm", 200)["winner"]["id"] == 4
     officer = club.user("editor", player_id=club.players("Anne L")[0])
     assert codes(club.get("/players/1/merge", duplicate_id=5)["merged"]["warnings"]) == ["two_logins"]
     club.post("/players/1/merge", 200, duplicate_id=5, reason="One person")
-    assert (officer.get("/me")["player_id"], club.anne.get("/me", 401)["code"]) == (1, "invalid_token")
+    assert officer.get("/me")["player_id"] == 1
+    assert club.anne.get("/me", 401)["code"] == "invalid_token"
 
 
 def test_anonymising_ends_the_login_and_clears_what_the_player_wrote(club):
@@ -107,11 +109,9 @@ def test_anonymising_ends_the_login_and_clears_what_the_player_wrote(club):
     assert ("Hemmelig" in stored, "Dina Rud tar" in stored, "Dina" in str(club.get("/audit", subject="user"))) == (
         False,
     ) * 3
-    assert (dina.get("/me", 401)["code"], club.get("/users/7")["name"], club.everything("/inbox")) == (
-        "invalid_token",
-        "Anonym 4",
-        [],
-    )
+    assert dina.get("/me", 401)["code"] == "invalid_token"
+    assert club.get("/users/7")["name"] == "Anonym 4"
+    assert club.everything("/inbox") == []
     club.post("/players/4/invitation", 409)
 
 

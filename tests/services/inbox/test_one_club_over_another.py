@@ -92,7 +92,8 @@ def test_a_secretary_adds_nothing_in_another_clubs_name(club):
     secretary = Visitor(club).as_user(club, 2)
     for path in ("/events", "/players/new"):
         form = secretary.get(path).text.partition(f'method="post" action="{path}"')[2].partition("</form>")[0]
-        assert ("Oslo" in form, "Bergen" in form) == (True, False)
+        assert "Oslo" in form
+        assert "Bergen" not in form
 
 
 def test_ending_the_access_of_a_secretary_who_plays_ends_it(club):

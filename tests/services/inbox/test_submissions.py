@@ -19,8 +19,12 @@ def waiting(user):
 def test_a_submission_counts_for_nothing_until_the_opponent_confirms_it(club):
     revision = club.archive.revision()
     sent = club.anne.submit("Cato Vik", 1, length=9, winner_score=9, loser_score=3)
-    assert (sent["state"], sent["match_id"], sent["loser"]["change"]) == ("pending", None, pytest.approx(-22.5))
-    assert (club.everything("/matches"), club.standings(), club.archive.revision()) == ([], {}, revision)
+    assert sent["state"] == "pending"
+    assert sent["match_id"] is None
+    assert sent["loser"]["change"] == pytest.approx(-22.5)
+    assert club.everything("/matches") == []
+    assert club.standings() == {}
+    assert club.archive.revision() == revision
     assert [waiting(each) for each in (club.anne, club.brit, club.bergen)] == [[], [], []]
     assert [waiting(each) for each in (club.cato, club.oslo, club)] == [[("submission", 1)]] * 3
     assert club.anne.post("/submissions/1/confirm", 403)["code"] == "own_submission"
@@ -55,13 +59,15 @@ def test_to_everyone_else_a_submission_and_a_dispute_do_not_exist(club):
         assert ["Secret" in browser.get(page).text for page in ("/matches/1", "/players/1")] == [False, False]
     club.cato.delete("/submissions/1", 404)
     assert "Secret" not in Visitor(club).get("/matches/1").text + str(club.get("/matches/1/changes"))
-    assert (club.brit.get("/disputes/1")["reason"], "Secret" in str(club.cato.get("/me/data"))) == ("Secret", False)
+    assert club.brit.get("/disputes/1")["reason"] == "Secret"
+    assert "Secret" not in str(club.cato.get("/me/data"))
 
 
 def test_an_officer_who_plays_does_not_confirm_their_own(club):
     officer = club.user("admin", 1, player_id=4)
     officer.submit(4, 1)
-    assert (officer.post("/submissions/1/confirm", 403)["code"], waiting(officer)) == ("own_submission", [])
+    assert officer.post("/submissions/1/confirm", 403)["code"] == "own_submission"
+    assert waiting(officer) == []
     assert club.oslo.post("/submissions/1/confirm", 200)["state"] == "confirmed"
 
 
@@ -98,7 +104,8 @@ def test_a_submission_is_withdrawn_rejected_or_left_to_expire(club):
     assert [club.brit.post(f"/submissions/{n}/confirm", 409)["code"] for n in (1, 2, 3)] == ["not_pending"] * 2 + [
         "expired"
     ]
-    assert (waiting(club.brit), club.everything("/matches")) == ([], [])
+    assert waiting(club.brit) == []
+    assert club.everything("/matches") == []
 
 
 def test_it_is_checked_again_when_it_is_confirmed(club):
@@ -108,7 +115,8 @@ def test_it_is_checked_again_when_it_is_confirmed(club):
     assert club.oslo.post("/submissions/1/confirm", 422)["code"] == "before_opening"
     secretary = Visitor(club).as_user(club, 2)
     assert "Report 1: Dina Rud has an opening balance" in text_of(secretary.post("/inbox", 422, submission=["2", "1"]))
-    assert (club.everything("/matches"), len(waiting(club.oslo))) == ([], 2)
+    assert club.everything("/matches") == []
+    assert len(waiting(club.oslo)) == 2
 
 
 def test_a_retry_counts_once(club):
@@ -117,17 +125,16 @@ def test_a_retry_counts_once(club):
         club.anne.send("POST", "/submissions", json=sent | {"length": n}, headers={"Idempotency-Key": "k"})
         for n in (7, 7, 9)
     ]
-    assert ([each.status_code for each in tries], len(club.everything("/submissions"))) == ([201, 201, 422], 1)
+    assert [each.status_code for each in tries] == [201, 201, 422]
+    assert len(club.everything("/submissions")) == 1
 
 
 def test_two_reports_of_one_match_make_one_match(club):
     club.anne.submit(1, 2)
     second = club.brit.submit(1, 2)
-    assert (second["twin_id"], codes(second["warnings"]), club.brit.submit(1, 2)["twin_id"]) == (
-        1,
-        ["already_reported"],
-        None,
-    )
+    assert second["twin_id"] == 1
+    assert codes(second["warnings"]) == ["already_reported"]
+    assert club.brit.submit(1, 2)["twin_id"] is None
     Visitor(club).as_user(club, 2).post("/inbox", submission=["1", "2"])
     assert [each["match_id"] for each in club.everything("/submissions")] == [None, 1, 1]
     assert codes(club.anne.get("/submissions/3")["warnings"]) == ["already_stored"]
@@ -140,7 +147,8 @@ def test_the_page_offers_the_second_reporter_the_first_report(club):
         {"opponent": "Anne Li", "result": "lost", "played_on": YESTERDAY, "length": 7},
     )
     offered = brit.post("/report", 409, **typed, score="3-7")
-    assert ('action="/submissions/1/confirm"' in offered.text, len(club.everything("/submissions"))) == (True, 1)
+    assert 'action="/submissions/1/confirm"' in offered.text
+    assert len(club.everything("/submissions")) == 1
     assert "Anne Li beat Brit Moe, 7–3 (to 7)" in text_of(brit.post("/report", **typed, score="3-7", rematch="true"))
 
 
@@ -149,10 +157,8 @@ def test_an_import_points_out_a_match_that_a_player_has_reported(club):
     receipt = club.oslo.load(
         f"date,winner,loser,length\n{YESTERDAY},Anne Li,Brit Moe,7\n{YESTERDAY},Brit Moe,Anne Li,7\n"
     )
-    assert (codes(receipt["warnings"]), codes(club.get("/submissions/1")["warnings"])) == (
-        ["already_reported"],
-        ["already_stored"],
-    )
+    assert codes(receipt["warnings"]) == ["already_reported"]
+    assert codes(club.get("/submissions/1")["warnings"]) == ["already_stored"]
     assert 'name="submission" value="1">' in Visitor(club).as_user(club, 2).get("/inbox").text, "It must not be ticked."
 
 
@@ -200,4 +206,5 @@ def test_only_a_waiting_report_keeps_its_event(club):
     club.brit.post("/submissions/2/reject", 200, reason="No")
     club.oslo.delete(f"/events/{typed}")
     club.oslo.delete(f"/imports/{receipt['id']}")
-    assert (club.everything("/events"), [each["event"] for each in club.everything("/submissions")]) == ([], [None] * 2)
+    assert club.everything("/events") == []
+    assert [each["event"] for each in club.everything("/submissions")] == [None] * 2

@@ -25,12 +25,15 @@ def test_the_club_log_gives_the_known_values_and_no_claim_for_fibs(api, shared, 
     api.load((shared / "club-log.csv").read_bytes())
     found = api.get("/formula/comparison")
     scores = {(x["formula"], x["exponent"]): (round(x["brier"], 6), round(x["log_loss"], 6)) for x in found["formulas"]}
-    assert (found["matches"], len(scores), {key: scores[key] for key in KNOWN}) == (1400, 8, KNOWN)
+    assert found["matches"] == 1400
+    assert len(scores) == 8
+    assert {key: scores[key] for key in KNOWN} == KNOWN
     assert "FIBS and ours: the data cannot tell them apart." in found["summary"]
     assert " ".join(found["summary"]) in text_of(Visitor(api).get("/how-it-works"))
     unused = tmp_path / "unused.db"
     from_file = run(f"sqlite:///{unused}", "compare", shared / "club-log.csv", "--json")
-    assert (json.loads(from_file.stdout), unused.exists()) == (found, False)
+    assert json.loads(from_file.stdout) == found
+    assert not unused.exists()
     ours = api.everything("/formula/ranking", formula="nbf")
     assert [(x["rank"], x["rating"]) for x in ours] == [
         (x["official_rank"], pytest.approx(x["official_rating"])) for x in ours
@@ -41,10 +44,8 @@ def test_a_period_limits_what_is_scored_and_not_what_is_replayed(api):
     api.load(SHEET)
     api.match("A", "B", "2025-03-02", rated=False)
     found = api.get("/formula/comparison", since="2025-03-02", until="2025-03-02")
-    assert (found["matches"], found["formulas"][0]["log_loss"]) == (
-        1,
-        pytest.approx(-log(oracle.chance(1485, 1515, 9))),
-    )
+    assert found["matches"] == 1
+    assert found["formulas"][0]["log_loss"] == pytest.approx(-log(oracle.chance(1485, 1515, 9)))
     assert [(x["label"], x["matches"], x["wins"]) for x in found["by_length"]] == [("9", 1, 0)]
 
 
@@ -54,12 +55,11 @@ def test_the_unofficial_list_takes_a_start_and_a_day_and_says_what_it_is(api):
     query = {"formula": "fibs", "start": 1800, "as_of": "2025-03-01"}
     listed = api.get("/formula/ranking", **query)
     rows = [(x["rank"], x["name"], x["rating"], x["matches"], x["official_rank"]) for x in listed["items"]]
-    assert (listed["official"], rows) == (
-        False,
-        [(1, "A", pytest.approx(1819.84), 1, 1), (2, "B", pytest.approx(1780.16), 1, 3)],
-    )
+    assert listed["official"] is False
+    assert rows == [(1, "A", pytest.approx(1819.84), 1, 1), (2, "B", pytest.approx(1780.16), 1, 3)]
     file = api.download("/formula/ranking", format="txt", **query)
-    assert (file.text[:15], "unofficial-fibs" in file.headers["content-disposition"]) == ("Unofficial rank", True)
+    assert file.text[:15] == "Unofficial rank"
+    assert "unofficial-fibs" in file.headers["content-disposition"]
     assert "Unofficial list: FIBS" in text_of(Visitor(api).get("/other-formulas"))
 
 
@@ -75,7 +75,9 @@ def test_what_is_refused_and_an_empty_archive(lite):
     assert "Only our own formula" in Visitor(lite).get("/other-formulas?formula=fibs&exponent=1", 422).text
     assert lite.get("/formula/comparison", 422, since="2025-02-01", until="2025-01-01")["code"] == "invalid_period"
     empty = lite.get("/formula/comparison")
-    assert (empty["matches"], empty["formulas"], "no rated match" in empty["summary"][0]) == (0, [], True)
+    assert empty["matches"] == 0
+    assert empty["formulas"] == []
+    assert "no rated match" in empty["summary"][0]
 
 
 def test_all_formulas_share_one_pass_and_a_write_goes_through_in_the_middle_of_it(api, monkeypatch):
@@ -91,7 +93,8 @@ def test_all_formulas_share_one_pass_and_a_write_goes_through_in_the_middle_of_i
 
     monkeypatch.setattr(ledger, "tail", with_a_post_between)
     with api.archive.reading() as tx:
-        assert (comparing.compare(tx).matches, read) == (bulk.BATCH + 1, [bulk.BATCH, 1])
+        assert comparing.compare(tx).matches == bulk.BATCH + 1
+        assert read == [bulk.BATCH, 1]
 
 
 def test_the_command_prints_a_clubs_own_list_and_refuses_a_faulty_file(tmp_path):
@@ -101,4 +104,5 @@ def test_the_command_prints_a_clubs_own_list_and_refuses_a_faulty_file(tmp_path)
     assert listed.splitlines()[3].split() == ["1", "A", "1804.0", "1", "1", "1515.0"]
     assert "There are too few" in run(away, "compare", file).stdout
     file.write_text(SHEET + "2025-03-04,A,A,7\n")
-    assert ((done := run(away, "compare", file)).returncode, "row 5" in done.stderr) == (1, True)
+    assert (done := run(away, "compare", file)).returncode == 1
+    assert "row 5" in done.stderr

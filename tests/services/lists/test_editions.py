@@ -105,7 +105,9 @@ def test_latest_is_the_newest_that_stands_and_a_withdrawn_comparison_is_named(sm
     small.delete("/editions/3")
     small.delete("/editions/1")
     latest = small.get("/editions/latest")
-    assert (latest["id"], latest["previous_title"], latest["previous_withdrawn"]) == (2, "One", True)
+    assert latest["id"] == 2
+    assert latest["previous_title"] == "One"
+    assert latest["previous_withdrawn"] is True
     assert small.everything("/editions/latest/ranking") == small.everything("/editions/2/ranking")
     assert "since One. That edition has been withdrawn since." in text_of(Visitor(small).get("/editions/latest"))
 
@@ -122,7 +124,9 @@ def test_each_result_is_counted_in_one_edition_however_late_it_comes(api):
     api.patch(f"/matches/{friendly}", rated=True)
     counts += [publish(api, title, "2025-06-30")["matches_rated"] for title in ("Two", "Three")]
     played = {row["name"]: row["matches_played"] for row in api.everything("/editions/2/ranking")}
-    assert (counts, played, api.get("/editions/1")["matches_rated"]) == ([2, 4, 0], {"A": 2, "B": 1, "C": 2, "D": 3}, 2)
+    assert counts == [2, 4, 0]
+    assert played == {"A": 2, "B": 1, "C": 2, "D": 3}
+    assert api.get("/editions/1")["matches_rated"] == 2
 
 
 def test_results_that_are_taken_back_and_entered_again_are_not_counted_again(api):
@@ -148,10 +152,12 @@ def test_what_is_published_is_what_was_proofread(small):
     small.match("C", small.players("E")[0], length=4)
     small.patch("/players/4", name="Dina")
     refused = small.post("/editions", 409, **edition, proof=proof)
-    assert ([each["message"][:44] for each in refused["errors"][1:]], small.everything("/editions")) == (
-        ["C had 1522.5 after 1 match, and now has 1536", "E has come onto the list.", "Dina has another name or club."],
-        [],
-    )
+    assert [each["message"][:44] for each in refused["errors"][1:]] == [
+        "C had 1522.5 after 1 match, and now has 1536",
+        "E has come onto the list.",
+        "Dina has another name or club.",
+    ]
+    assert small.everything("/editions") == []
     proof = small.get("/editions/proof", **edition)["proof"]
     small.match("A", "B", "2025-04-01")
     assert small.post("/editions", **edition, proof=proof[:8])["players"] == 5
@@ -183,6 +189,7 @@ def test_the_pack_holds_the_frozen_list_and_what_has_happened_since_the_edition_
         *("events/2025-05-01-cup-b", "formula/chances", "formula/rating-gains", "movers"),
         *("ranking-two-2025-06-30", "seasons/points-this-year-2025-12-31"),
     ]
-    assert (pack.read("ranking-two-2025-06-30.csv"), len(pack.namelist())) == (frozen, 1 + 5 + 8 * 3)
+    assert pack.read("ranking-two-2025-06-30.csv") == frozen
+    assert len(pack.namelist()) == 1 + 5 + 8 * 3
     assert b"<td>&#197;se</td>" in pack.read("ranking-two-2025-06-30.html")
     assert "season tables are as of the download" in pack.read("README.txt").decode()

@@ -31,7 +31,8 @@ def with_players(api, names, step=1):
 
 def pages(api, path="/ranking", **query):
     reader = pypdf.PdfReader(io.BytesIO(api.download(path, format="pdf", **query).content))
-    assert (round(reader.pages[0].mediabox.width), round(reader.pages[0].mediabox.height)) == (595, 842)  # A4
+    assert round(reader.pages[0].mediabox.width) == 595  # A4
+    assert round(reader.pages[0].mediabox.height) == 842
     return [" ".join(page.extract_text().split()) for page in reader.pages]
 
 
@@ -41,7 +42,9 @@ def test_xlsx_has_real_numbers_and_dates_and_names_stay_text(lite):
     sheet = book.active
     assert [cell.value for cell in sheet[1]][2:6] == ["Navn", "Klubb", "Rating", "Kamper"]
     assert [cell.value for cell in sheet[3]][4:7] == [1899.8, 20, datetime(2025, 1, 1)]
-    assert (sheet["C2"].value, sheet["C2"].data_type, sheet.freeze_panes) == ("=1+1", "s", "A2")
+    assert sheet["C2"].value == "=1+1"
+    assert sheet["C2"].data_type == "s"
+    assert sheet.freeze_panes == "A2"
     assert sheet.column_dimensions["C"].width > 31
 
 
@@ -50,7 +53,8 @@ def test_the_pdf_prints_any_name_as_text(lite):
     (page,) = pages(lite, as_of="2025-06-30")
     for rank, name in enumerate(AWKWARD, start=1):
         assert f"{rank} {name} {1901 - rank}.0 20" in page
-    assert (page.count("Long"), "…" in page) == (40, False)
+    assert page.count("Long") == 40
+    assert "…" not in page
     assert "30 June 2025" in page
     assert "at least 15 rated matches" in page
 
@@ -72,7 +76,8 @@ def test_a_full_page_has_room_for_ordinary_long_names_and_clubs(lite):
     for title in ("One", "Two"):
         lite.post("/editions", title=title, as_of="2025-06-30")
     (page,) = pages(lite, "/editions/2/ranking", lang="nb")
-    assert (page.count("Trondheim Backgammonklubb"), "…" in page) == (150, False)
+    assert page.count("Trondheim Backgammonklubb") == 150
+    assert "…" not in page
 
 
 @pytest.mark.parametrize(("players", "count"), [(0, 1), (150, 1), (2000, 12)])
@@ -135,7 +140,8 @@ def test_txt_and_html_take_a_choice_of_columns_and_rows_and_leave_tied_ranks_bla
         ["1", "1900,0", "<b>Åse"],
         [None, "1900,0", "Ola;=1+1"],
     ]
-    assert (table.tag, lines(lite)[4]) == ("table", ["4", "Ulf", "1899.9", "20"])
+    assert table.tag == "table"
+    assert lines(lite)[4] == ["4", "Ulf", "1899.9", "20"]
     assert lite.download("/ranking", format="csv", columns="rank,official", top=2).text[1:].split() == [
         "rank,official",
         *["1,true"] * 2,
@@ -147,7 +153,8 @@ def test_txt_and_html_take_a_choice_of_columns_and_rows_and_leave_tied_ranks_bla
 
 def test_the_formulas_tables_stand_as_norpunkt_printed_them(lite):
     heading, *rows = lines(lite, "/formula/table")
-    assert (heading, rows[1][0]) == (["Length", "Experience", "150", "75", "0", "-75", "-150"], "")
+    assert heading == ["Length", "Experience", "150", "75", "0", "-75", "-150"]
+    assert rows[1][0] == ""
     assert [float(cell) for row in rows for cell in row[2:]] == [gain for *_, gain in norpunkt.GAINS]
     assert [row[:4] for row in lines(lite, "/formula/chances", lang="nb")[1:]] == [
         ["15", "69,6", "62,2", "50,0"],
@@ -169,7 +176,8 @@ def test_every_table_comes_in_every_format_and_the_same_content_gives_the_same_b
     first, second = files(), int(time.time())
     lite.post("/clubs", name="A change that no table shows")
     wait_until(lambda: int(time.time()) > second, "the clock has moved")
-    assert (len(tables) >= 11, files() == first) == (True, True)
+    assert len(tables) >= 11
+    assert files() == first
 
 
 def test_no_title_or_name_is_cut_and_a_tie_at_the_top_of_a_column_shows_its_rank(lite):
@@ -179,8 +187,12 @@ def test_no_title_or_name_is_cut_and_a_tie_at_the_top_of_a_column_shows_its_rank
     lite.post("/editions", title=title, as_of="2025-06-30")
     found = pages(lite, "/editions/1/ranking", columns="rank,name,club,rating,matches")
     text = " ".join(found)
-    assert (len(found), all(title in page for page in found), text.count("W"), "…" in text) == (2, True, 150, False)
-    assert (text.count("Ángeles"), text.count("Matches 1 Navn")) == (23 * 5, 4)
+    assert len(found) == 2
+    assert all(title in page for page in found)
+    assert text.count("W") == 150
+    assert "…" not in text
+    assert text.count("Ángeles") == 23 * 5
+    assert text.count("Matches 1 Navn") == 4
 
 
 @given(st.text(alphabet="a1 ;,'\"=+-@＝＠", max_size=8))

@@ -24,16 +24,15 @@ def test_a_profile_and_a_head_to_head(club, club_log):
     career, profile = careers[RIVAL], club.get("/players/2/profile")
     assert profile["rank"] == 1 + sum(other.rating > career.rating for other in careers.values())
     peak = max(career.after)
-    assert (profile["peak"]["rating"], profile["peak"]["date"]) == (
-        pytest.approx(peak),
-        own[career.after.index(peak)]["date"],
-    )
+    assert profile["peak"]["rating"] == pytest.approx(peak)
+    assert profile["peak"]["date"] == own[career.after.index(peak)]["date"]
     counts = Counter((int(row["length"]), row["winner"] == RIVAL) for row in own)
     assert profile["by_length"] == [
         {"length": n, "wins": counts[n, True], "losses": counts[n, False]} for n in sorted({n for n, _ in counts})
     ]
     wins = sum(row["winner"] == RIVAL for row in own)
-    assert (profile["wins"], profile["losses"]) == (wins, len(own) - wins)
+    assert profile["wins"] == wins
+    assert profile["losses"] == len(own) - wins
 
     meeting, keen = club.get("/players/2/head-to-head/1", length=11), careers[KEEN]
     assert (meeting["wins"], meeting["losses"]) == tuple(
@@ -57,7 +56,8 @@ def test_the_formulas_record(club, club_log):
         ("by_length", "7", [c for c, length in chances if length == 7 and c != 0.5]),
     ):
         group = next(each for each in found[groups] if each["label"] == label)
-        assert (group["matches"], group["wins"]) == (len(chosen), sum(chance > 0.5 for chance in chosen))
+        assert group["matches"] == len(chosen)
+        assert group["wins"] == sum(chance > 0.5 for chance in chosen)
         assert group["expected_wins"] == pytest.approx(sum(max(chance, 1 - chance) for chance in chosen))
 
 
@@ -74,7 +74,9 @@ def test_eligibility_on_a_date(lite):
     assert answer(1, ceiling=1520) == answer(1, below=1510, as_of="2025-03-01") == ("no", 1)
     assert answer(3) == ("unknown", None)
     profile = lite.get("/players/3/profile")
-    assert (profile["official"], profile["unlisted"], profile["peak"]["rating"]) == (False, "too_few_matches", 1600)
+    assert profile["official"] is False
+    assert profile["unlisted"] == "too_few_matches"
+    assert profile["peak"]["rating"] == 1600
 
 
 TOURNAMENT = """\
@@ -105,10 +107,14 @@ def test_an_event_report_and_a_club_table(api):
     top, middle = report["classes"]
     expected = [tally(1, "A", 1, 1), tally(1, "B", 1, 0), tally(3, "C", 0, 1)]
     by_place = [tally(1, "B", 1, 0), tally(2, "A", 1, 1), tally(3, "C", 0, 1)]
-    assert (top["name"], top["participants"], tallies(top["players"])) == ("Mester", 3, by_place)
+    assert top["name"] == "Mester"
+    assert top["participants"] == 3
+    assert tallies(top["players"]) == by_place
     assert [row["name"] for row in top["biggest_gains"]] == ["B"]
     assert tallies(middle["players"]) == [tally(1, "D", 1, 0), tally(1, "E", 0, 1)]
-    assert (report["participants"], report["biggest_upset"]["id"], middle["biggest_upset"]) == (5, 3, None)
+    assert report["participants"] == 5
+    assert report["biggest_upset"]["id"] == 3
+    assert middle["biggest_upset"] is None
     assert tallies(api.everything("/clubs/1/table", since="2025-03-01", until="2025-03-31")) == expected
     for path, first in (("/events/1/report", "1,2,B"), ("/clubs/1/table", "1,1,A")):
         assert f"\r\n{first}," in api.download(path, format="csv").text

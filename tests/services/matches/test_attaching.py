@@ -20,7 +20,8 @@ def test_the_same_file_is_refused_with_a_link_however_it_was_saved(api):
     api.upload("/transcripts", SHORT_MATCH)
     for content in (SHORT_MATCH, SHORT_MATCH.replace("\n", "\r\n").encode("cp1252")):
         problem = api.upload("/transcripts", content, 409)
-        assert (problem["code"], problem["detail"][-10:]) == ("transcript_stored", "/matches/1")
+        assert problem["code"] == "transcript_stored"
+        assert problem["detail"][-10:] == "/matches/1"
     page = Visitor(api).as_user(api).post("/transcript", files={"file": ("a.mat", SHORT_MATCH.encode())})
     assert '<a href="/matches/1">This file is stored already' in page.text
     assert attach(api, status=409, match_id=api.match(1, 2, length=3)["id"])["code"] == "transcript_stored"
@@ -36,14 +37,19 @@ def test_a_typed_match_of_that_day_pair_and_length_is_named(lite, typed):
     lite.players(KARI, BJORN)
     lite.match(*typed, length=3)
     (warning,) = lite.upload("/transcripts", SHORT_MATCH)["warnings"]
-    assert (warning["code"], warning["message"][:8]) == ("rematch", "Match 1 ")
+    assert warning["code"] == "rematch"
+    assert warning["message"][:8] == "Match 1 "
 
 
 def test_a_file_that_agrees_is_attached_and_fills_in_the_score(api):
     api.match(*api.players(KARI, BJORN), length=3)
     match = attach(api)
-    assert (match["has_transcript"], match["loser_score"], len(match["games"]), match["version"]) == (True, 1, 3, 2)
-    assert (attach(api)["version"], api.download("/matches/1/transcript").text) == (2, SHORT_MATCH)
+    assert match["has_transcript"] is True
+    assert match["loser_score"] == 1
+    assert len(match["games"]) == 3
+    assert match["version"] == 2
+    assert attach(api)["version"] == 2
+    assert api.download("/matches/1/transcript").text == SHORT_MATCH
     assert api.standings() == oracle.standings([(KARI, BJORN, 3)])
     nicknames = SHORT_MATCH.replace(KARI, "nordic_star  ").replace(BJORN, "bamse   ").replace("03.01", "03.02")
     assert codes(attach(api, nicknames + ";" * 300_000)["warnings"]) == ["other_date"]
@@ -94,4 +100,6 @@ def test_the_page_asks_whether_it_is_the_typed_match(lite, answer, matches):
 )
 def test_another_programs_format_is_named_with_the_way_to_export(lite, name, content, program):
     (finding,) = lite.expect(200, "POST", "/transcripts/check", files={"file": (name, content)})["findings"]
-    assert (finding["code"], program in finding["message"], ".mat" in finding["message"]) == ("unreadable", True, True)
+    assert finding["code"] == "unreadable"
+    assert program in finding["message"]
+    assert ".mat" in finding["message"]

@@ -28,7 +28,8 @@ def test_a_match_comes_back_with_every_figure(api):
     sent = MATCH | {"length": 9, "winner_score": 9, "loser_score": 3, "outcome": "played", "rated": True}
     sent |= {"played_at": "19:30", "round": "semifinale", "event_id": event, "class": "mester", "stage": "main"}
     response = api.send("POST", "/matches", json=sent)
-    assert (response.status_code, response.headers["location"]) == (201, "/api/v1/matches/1")
+    assert response.status_code == 201
+    assert response.headers["location"] == "/api/v1/matches/1"
     same = {"rating_before": 1500, "expected": 0.5, "experience": 0, "k": 15}
     expected = sent | {
         "winner": {"id": 1, "name": "Bjørn Ås", **same, "change": 22.5, "rating_after": 1522.5},
@@ -85,8 +86,10 @@ def test_each_refusal_says_what_to_change_and_stores_nothing(api):
     for change, code, words in REFUSED:
         body = {"content": json.dumps(MATCH | change), "headers": {"Content-Type": "application/json"}}
         problem = api.expect(422, "POST", "/matches", **body)
-        assert (problem["code"], words in problem["detail"]) == (code, True), (change, problem)
-    assert (api.everything("/matches"), api.everything("/audit")) == ([], log)
+        assert problem["code"] == code, (change, problem)
+        assert words in problem["detail"], (change, problem)
+    assert api.everything("/matches") == []
+    assert api.everything("/audit") == log
 
 
 def test_all_faults_come_at_once(api):
@@ -115,7 +118,8 @@ def test_warnings(api):
 @pytest.mark.parametrize("facts", [{"outcome": "walkover"}, {"rated": False}])
 def test_an_unrated_match_counts_for_nothing(api, facts):
     assert api.match(1, 2, **facts)["winner"]["change"] is None
-    assert (api.standings(), api.everything("/players/1/history")) == ({}, [])
+    assert api.standings() == {}
+    assert api.everything("/players/1/history") == []
 
 
 def test_a_retry_counts_once(api):
@@ -134,10 +138,15 @@ def test_each_change_keeps_who_when_why_before_and_after(api):
     assert api.delete("/matches/2")["voided"]
     assert not api.post("/matches/2/restore", 200, reason="It was right")["voided"]
     restored, voided, corrected, recorded = api.everything("/matches/2/changes")
-    assert (recorded["action"], recorded["before"], recorded["after"]["length"]) == ("record", None, 7)
-    assert (corrected["by"], corrected["reason"]) == ("chief", "It was to 5")
-    assert (corrected["before"]["length"], corrected["after"]["length"]) == (7, 5)
-    assert (voided["after"]["voided"], restored["after"]["voided"]) == (True, False)
+    assert recorded["action"] == "record"
+    assert recorded["before"] is None
+    assert recorded["after"]["length"] == 7
+    assert corrected["by"] == "chief"
+    assert corrected["reason"] == "It was to 5"
+    assert corrected["before"]["length"] == 7
+    assert corrected["after"]["length"] == 5
+    assert voided["after"]["voided"] is True
+    assert restored["after"]["voided"] is False
     assert (
         datetime.fromisoformat(recorded["at"]) <= datetime.fromisoformat(restored["at"]) <= datetime.now().astimezone()
     )
@@ -158,7 +167,9 @@ def test_a_stale_edit_is_refused(api):
 
 def test_a_scoresheet_gives_the_score_and_is_checked_again_on_a_correction(api):
     match = api.match(1, 2, games=SHEET)
-    assert (match["winner_score"], match["loser_score"], match["games"]) == (7, 3, SHEET)
+    assert match["winner_score"] == 7
+    assert match["loser_score"] == 3
+    assert match["games"] == SHEET
     assert api.patch("/matches/1", 422, length=5)["errors"][0]["game"] == 3
     assert api.patch("/matches/1", round="finale")["games"] == SHEET
     assert api.patch("/matches/1", games=SHEET[1:])["loser_score"] == 0
@@ -174,7 +185,9 @@ def test_a_new_winner_needs_the_score_and_the_games_again(api):
 def test_a_scoresheet_with_a_start_score(api):
     start = {"winner": 6, "loser": 5}
     match = api.match(1, 2, start_score=start, games=[{"won_by": "winner", "cube": 2, "kind": "single"}])
-    assert (match["winner_score"], match["loser_score"], match["start_score"]) == (8, 5, start)
+    assert match["winner_score"] == 8
+    assert match["loser_score"] == 5
+    assert match["start_score"] == start
     swapped = {"winner": 2, "loser": 1, "games": match["games"]}
     assert api.patch("/matches/1", 422, **swapped)["errors"][0]["field"] == "start_score"
 

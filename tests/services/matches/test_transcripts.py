@@ -27,12 +27,10 @@ def test_a_file_over_1_mb_is_refused(lite):
 def test_a_match_is_recorded_in_one_request_and_the_file_is_kept(api):
     api.players("Bjørn Ås", "Kari Nordmann")
     match = api.upload("/transcripts", content := SHORT_MATCH.encode("cp1252"))
-    assert (match["played_on"], match["winner"]["id"], match["winner_score"], match["loser_score"]) == (
-        "2025-03-01",
-        2,
-        3,
-        1,
-    )
+    assert match["played_on"] == "2025-03-01"
+    assert match["winner"]["id"] == 2
+    assert match["winner_score"] == 3
+    assert match["loser_score"] == 1
     assert [(game["won_by"], game["points"]) for game in match["games"]] == [("winner", 2), ("loser", 1), ("winner", 1)]
     assert api.download("/matches/1/transcript").content == content
 
@@ -51,7 +49,8 @@ def test_swapped_seats_get_a_warning(lite):
 def test_a_doubtful_result_is_not_recorded(lite):
     lite.players("Bjørn Ås", "Kari Nordmann")
     problem = lite.upload("/transcripts", SHORT_MATCH.replace("Wins 2", "Wins 1"), 422)
-    assert (codes(problem["errors"]), lite.everything("/matches")) == (["wrong_points"], [])
+    assert codes(problem["errors"]) == ["wrong_points"]
+    assert lite.everything("/matches") == []
 
 
 def test_an_unfinished_file_needs_an_outcome_and_a_winner(lite):
@@ -59,7 +58,9 @@ def test_an_unfinished_file_needs_an_outcome_and_a_winner(lite):
     for options in ({}, {"outcome": "retired"}, {"winner": "left"}):
         assert lite.upload("/transcripts", UNFINISHED, 422, **options)["code"] == "unfinished_transcript"
     match = lite.upload("/transcripts", UNFINISHED, outcome="time_loss", winner="Bjørn Ås")
-    assert (match["winner"]["id"], match["winner_score"], match["loser_score"]) == (1, 1, 2)
+    assert match["winner"]["id"] == 1
+    assert match["winner_score"] == 1
+    assert match["loser_score"] == 2
     assert lite.upload("/transcripts", SHORT_MATCH, 422, winner="right")["code"] == "wrong_winner"
 
 

@@ -142,7 +142,8 @@ def test_a_failure_reaches_the_admins_inbox_until_a_backup_succeeds(url, tmp_pat
         secretary = api.user("secretary")
         api.delete(f"/tokens/{api.post('/users/1/tokens')['id']}")
         (item,) = api.everything("/inbox")
-        assert (item["kind"], item["backup"]["cause"]) == ("backup", f"{in_the_way}: File exists")
+        assert item["kind"] == "backup"
+        assert item["backup"]["cause"] == f"{in_the_way}: File exists"
         assert "Inbox 1" in text_of(page := Visitor(api).as_user(api).get("/inbox"))
         assert "The backups have failed" in text_of(page)
         assert secretary.everything("/inbox") == []
@@ -155,7 +156,8 @@ def test_a_failure_reaches_the_admins_inbox_until_a_backup_succeeds(url, tmp_pat
 def test_a_command_in_the_wrong_folder_creates_nothing(command, tmp_path):
     (tmp_path / "good.gz").write_text("Good")
     done = run(None, *command.split(), cwd=tmp_path)
-    assert (done.returncode, "There is no archive at" in done.stderr) == (1, True)
+    assert done.returncode == 1
+    assert "There is no archive at" in done.stderr
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"good.gz": "Good"}
 
 
@@ -172,7 +174,8 @@ def test_a_backup_never_replaces_or_deletes_another_archives(lite, url, tmp_path
     real, content = names_in(folder), good.read_bytes()
     run(url, "user", "add", "stray", "--role", "admin")
     refused = run(url, "backup", good)
-    assert (refused.returncode, "not an earlier backup of this archive" in refused.stderr) == (1, True)
+    assert refused.returncode == 1
+    assert "not an earlier backup of this archive" in refused.stderr
     assert good.read_bytes() == content
     assert run(url, "backup", folder, "--keep", 1).returncode == 0
     assert names_in(folder)[:-1] == real
@@ -200,7 +203,8 @@ def test_backup_reads_an_older_schema_as_it_is(kind, new_database, tmp_path):
             x["table"]: sorted(str(sorted(zip(x["columns"], row, strict=True))) for row in x["rows"]) for x in lines
         }
 
-    assert (header_of(file)["schema"], rows(file)) == ("0007", rows(RELEASE / "backup.jsonl.gz"))
+    assert header_of(file)["schema"] == "0007"
+    assert rows(file) == rows(RELEASE / "backup.jsonl.gz")
 
 
 def test_a_migration_takes_a_backup_first_or_does_not_happen(kind, new_database, tmp_path):
@@ -224,7 +228,8 @@ def test_the_database_its_side_files_and_the_backups_are_the_owners_alone(tmp_pa
         for each in (files := list(tmp_path.glob("rating.db*"))):
             each.chmod(0o644)
         run(url, "verify")
-        assert (len(files), {mode_of(each) for each in files if not each.name.endswith("-lock")}) == (5, {0o600})
+        assert len(files) == 5
+        assert {mode_of(each) for each in files if not each.name.endswith("-lock")} == {0o600}
 
 
 @posix

@@ -118,7 +118,8 @@ def test_a_namesake_keeps_the_name_in_a_receipt_that_has_both(api, gone):
     api.post(f"/players/{gone}/anonymise", 200, reason="Asked")
     assert api.get("/imports/1")["new_players"] == [f"Anonym {gone}", NAME][:: 1 if gone == 1 else -1]
     changes = {each["player_id"]: each["name"] for each in api.get("/imports/2")["rating_changes"]}
-    assert (changes[gone], changes[3 - gone]) == (f"Anonym {gone}", NAME)
+    assert changes[gone] == f"Anonym {gone}"
+    assert changes[3 - gone] == NAME
 
 
 def test_an_officer_who_keeps_the_job_gets_the_name_that_the_preview_showed_and_can_be_renamed(api):
@@ -129,7 +130,8 @@ def test_an_officer_who_keeps_the_job_gets_the_name_that_the_preview_showed_and_
     assert "now signs in as “secretary 2”" in text_of(
         admin.edit("/players/1/anonymise", reason="Asked", is_sure="true")
     )
-    assert (api.get("/users/2")["name"], api.get("/users/2")["disabled"]) == ("secretary 2", False)
+    assert api.get("/users/2")["name"] == "secretary 2"
+    assert api.get("/users/2")["disabled"] is False
     assert api.expect(409, "PATCH", "/users/2", json={"name": "Chief"})["code"] == "name_taken"
     assert api.expect(200, "PATCH", "/users/2", json={"name": "oslo"})["name"] == "oslo"
 
@@ -146,10 +148,8 @@ def forgotten(api):
 
 def test_an_old_list_leaves_the_row_out_unless_it_is_confirmed(forgotten):
     receipt = forgotten.load(OLD_LIST)
-    assert (receipt["new_players"], [(x["code"], x["row"]) for x in receipt["warnings"]]) == (
-        ["Kari Nordmann"],
-        [("anonymised", 2)],
-    )
+    assert receipt["new_players"] == ["Kari Nordmann"]
+    assert [(x["code"], x["row"]) for x in receipt["warnings"]] == [("anonymised", 2)]
     assert not TRACE.search(everything_stored(forgotten))
     preview = Visitor(forgotten).as_user(forgotten).post("/import", pasted=OLD_LIST)
     assert 'value="Aune, Hilde=new"' in preview.text

@@ -35,7 +35,8 @@ def test_a_transfer_leaves_the_past_as_it_was(clubs):
         assert clubs.oslo.patch("/players/1", club_id=BERGEN, club_since="2025-06-01")["club_since"] == "2025-06-01"
         clubs.oslo = clubs
     assert (clubs.get("/ranking", as_of="2025-05-31"), clubs.get("/clubs/1/table", until="2025-05-31")) == past
-    assert (members(clubs, OSLO, as_of="2025-06-01"), members(clubs, BERGEN)) == ([], ["Anne Li", "Brit Moe"])
+    assert members(clubs, OSLO, as_of="2025-06-01") == []
+    assert members(clubs, BERGEN) == ["Anne Li", "Brit Moe"]
     assert [clubs.get(f"/clubs/{n}/table")["items"][0]["wins"] for n in (OSLO, BERGEN)] == [1, 1]
     assert "Bergen from 1 Jun 2025 Oslo before 1 Jun 2025" in text_of(Visitor(clubs).get("/players/1"))
     for sent, code in (
@@ -54,7 +55,8 @@ def test_only_an_admin_corrects_the_dates(clubs):
     admin.edit("/players/1/edit", club_id=BERGEN, club_since="2025-06-01")
     clubs.bergen.patch("/players/1", 403, former_clubs=[])
     admin.edit("/players/1/edit", **{"former.0.until": "2025-02-01", "country": "SE"})
-    assert (history(clubs), clubs.get("/players/1")["country"]) == ([("Oslo", "2025-02-01"), "Bergen"], "SE")
+    assert history(clubs) == [("Oslo", "2025-02-01"), "Bergen"]
+    assert clubs.get("/players/1")["country"] == "SE"
     admin.edit("/players/1/edit", **{"former.0.until": ""})
     assert history(clubs) == ["Bergen"]
 
@@ -98,7 +100,8 @@ def test_what_an_admin_has_voided_takes_an_admin_to_restore(clubs):
 
 def test_an_alias_that_is_anothers_name_gives_a_warning(clubs):
     (warning,) = clubs.oslo.patch("/players/1", aliases=["brit moe", "Anne Li", "Annie"])["warnings"]
-    assert (warning["code"], "Brit Moe (#2)" in warning["message"]) == ("alias_is_a_name", True)
+    assert warning["code"] == "alias_is_a_name"
+    assert "Brit Moe (#2)" in warning["message"]
     assert codes(clubs.post("/players", name="Cato", aliases=["Brit Moe"])["warnings"]) == ["alias_is_a_name"]
     assert codes(clubs.load("name,alias\nDina,Cato\n")["warnings"]) == ["alias_is_a_name"]
 
@@ -118,9 +121,11 @@ def test_a_guest_is_rated_and_marked_but_not_on_the_official_list(clubs):
     assert clubs.load("navn;land\nOla;Atlantis\n", 422)["errors"][0]["row"] == 2
     assert clubs.load("navn;land\nDag Dansk;NO\n", 422)["code"] == "player_differs"
     filled = clubs.load("navn;land;gjest\nAnne Li;USA;x\n")["id"]
-    assert (clubs.get("/players/1")["country"], clubs.get("/players/1/profile")["unlisted"]) == ("US", "guest")
+    assert clubs.get("/players/1")["country"] == "US"
+    assert clubs.get("/players/1/profile")["unlisted"] == "guest"
     clubs.delete(f"/imports/{filled}")
-    assert (clubs.get("/players/1")["country"], clubs.get("/players/1")["guest"]) == (None, False)
+    assert clubs.get("/players/1")["country"] is None
+    assert clubs.get("/players/1")["guest"] is False
 
 
 def test_a_member_list_changes_only_what_is_ticked_and_an_undo_takes_it_back(clubs):
@@ -133,17 +138,19 @@ def test_a_member_list_changes_only_what_is_ticked_and_an_undo_takes_it_back(clu
         (3, "transfer", "Bergen", "Oslo", False, False),
     ]
     assert clubs.oslo.load(sheet, 403, transfer=3)["code"] == "wrong_club"
-    assert (history(clubs), clubs.get("/players/1")["name"]) == (["Oslo"], "Anne Li")
+    assert history(clubs) == ["Oslo"]
+    assert clubs.get("/players/1")["name"] == "Anne Li"
     renamed = clubs.oslo.load(sheet, rename=2)["id"]
-    assert (history(clubs), clubs.get("/players/1")["name"]) == (["Oslo"], "Anne Vik")
+    assert history(clubs) == ["Oslo"]
+    assert clubs.get("/players/1")["name"] == "Anne Vik"
     moved = clubs.load(sheet, on_change="apply", club_since="2025-06-01")["id"]
-    assert (history(clubs), history(clubs, 2)) == (
-        [("Oslo", "2025-06-01"), "Bergen"],
-        [("Bergen", "2025-06-01"), "Oslo"],
-    )
+    assert history(clubs) == [("Oslo", "2025-06-01"), "Bergen"]
+    assert history(clubs, 2) == [("Bergen", "2025-06-01"), "Oslo"]
     assert clubs.delete(f"/imports/{moved}")["undoing"]["restored"] == 2
     clubs.oslo.delete(f"/imports/{renamed}")
-    assert (history(clubs), history(clubs, 2), clubs.get("/players/1")["name"]) == (["Oslo"], ["Bergen"], "Anne Li")
+    assert history(clubs) == ["Oslo"]
+    assert history(clubs, 2) == ["Bergen"]
+    assert clubs.get("/players/1")["name"] == "Anne Li"
 
 
 def test_the_preview_page_offers_each_change(clubs):
@@ -151,7 +158,8 @@ def test_the_preview_page_offers_each_change(clubs):
     preview = admin.post("/import", pasted="navn;klubb;medlemsnr\nAnne Vik;Bergen;1\n")
     assert "Anne Li → Anne Vik Rename Anne Li Row 2 · Anne Li Oslo → Bergen Transfer Anne Li" in text_of(preview)
     admin.edit(f"{preview.url.path}?transfer=2&club_since=2025-06-01")
-    assert (history(clubs), clubs.get("/players/1")["name"]) == ([("Oslo", "2025-06-01"), "Bergen"], "Anne Li")
+    assert history(clubs) == [("Oslo", "2025-06-01"), "Bergen"]
+    assert clubs.get("/players/1")["name"] == "Anne Li"
 
 
 def test_merging_anonymising_and_open_data_keep_the_memberships(clubs, another):
@@ -160,17 +168,19 @@ def test_merging_anonymising_and_open_data_keep_the_memberships(clubs, another):
     clubs.patch(f"/players/{twin}", club_id=OSLO, club_since="2025-06-01")
     merged = clubs.post("/players/1/merge", 200, duplicate_id=twin, reason="One person")
     expected = [("Oslo", "2025-01-01"), ("Bergen", "2025-06-01"), "Oslo"]
-    assert (history(clubs), merged["country"], merged["guest"]) == (expected, "SE", True)
+    assert history(clubs) == expected
+    assert merged["country"] == "SE"
+    assert merged["guest"] is True
     for lang in ("en", "nb"):
         with another("sqlite") as copy:
             copy.load(clubs.download("/exports/players.csv", lang=lang).content)
-            assert (history(copy), copy.get("/players/1")["country"], copy.get("/players/1")["guest"]) == (
-                expected,
-                "SE",
-                True,
-            )
+            assert history(copy) == expected
+            assert copy.get("/players/1")["country"] == "SE"
+            assert copy.get("/players/1")["guest"] is True
     nameless = clubs.post("/players/1/anonymise", 200, reason="Asked for it")
-    assert (history(clubs), nameless["country"], nameless["guest"]) == (expected, None, True)
+    assert history(clubs) == expected
+    assert nameless["country"] is None
+    assert nameless["guest"] is True
     clubs.post("/clubs/1/merge", 200, duplicate_id=BERGEN, reason="One club")
     assert history(clubs) == ["Oslo"]
 
@@ -188,7 +198,8 @@ def test_an_undo_does_not_reach_into_another_club(clubs):
     moved = clubs.oslo.load("navn;klubb\nAnne Li;Bergen\n", transfer=2)["id"]
     assert clubs.oslo.delete(f"/imports/{moved}", 403)["code"] == "wrong_club"
     assert clubs.oslo.delete(f"/imports/{filled}")["undoing"]["kept_players"] == ["Anne Li"]
-    assert (clubs.get("/players/1")["country"], history(clubs)[-1]) == ("SE", "Bergen")
+    assert clubs.get("/players/1")["country"] == "SE"
+    assert history(clubs)[-1] == "Bergen"
 
 
 def test_anonymising_removes_a_new_name_that_was_only_proposed(clubs):

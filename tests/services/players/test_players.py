@@ -105,7 +105,9 @@ def test_anonymising_removes_the_name_everywhere_and_moves_no_rating(well_known)
     assert api.standings("player_id") == before
     assert api.everything("/editions/1/ranking")[0]["name"] == "Anonym 1"
     report = api.upload("/transcripts/check", api.download("/matches/2/transcript").content, 200)
-    assert (report["players"], report["score"], len(report["findings"])) == (["Anonym 1", "Bjørn Ås"], [3, 1], 1)
+    assert report["players"] == ["Anonym 1", "Bjørn Ås"]
+    assert report["score"] == [3, 1]
+    assert len(report["findings"]) == 1
     assert api.patch("/players/1", 409, name="Kari")["code"] == "anonymised"
 
 

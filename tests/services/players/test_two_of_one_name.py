@@ -31,7 +31,8 @@ def test_only_what_is_tied_to_the_player_goes_and_the_rest_is_listed(namesakes):
     preview = api.get("/players/1/anonymise")
     assert {each["text"] for each in preview["texts"] if not each["goes"]} == set(before)
     assert codes(api.post("/players/1/anonymise", 200, reason="Asked")["warnings"]) == ["doubtful_text"] * 4
-    assert (untied(api), api.get("/players/2")["name"]) == (before, "Ola Hansen")
+    assert untied(api) == before
+    assert api.get("/players/2")["name"] == "Ola Hansen"
     assert api.get("/matches/1/changes")["items"][0]["reason"] == "Anonym 1 (nr. …) remembered it"
     assert "90210" not in everything_stored(api)
 
@@ -50,7 +51,8 @@ def test_an_old_sheet_does_not_bring_the_name_back(lite, options):
     lite.load(sheet)
     lite.post("/players/1/anonymise", 200, reason="Asked")
     receipt = lite.load(sheet + "2025-04-01,Per Vik (#90210),Kari,3\n", on_overlap="skip", **options)
-    assert (receipt["matches"], lite.get("/players/1")["matches"]) == (1, 3)
+    assert receipt["matches"] == 1
+    assert lite.get("/players/1")["matches"] == 3
     assert [word for word in ("Per Vik", "90210") if word in everything_stored(lite)] == []
 
 
@@ -78,7 +80,9 @@ def test_every_likely_pair_is_listed_until_it_is_marked_as_two_people(api):
 def test_the_preview_of_a_merge_is_the_merge_and_changes_nothing(api):
     api.load("date,winner,loser,length\n2025-03-01,Liv,Tor,7\n2025-03-02,Liv B,Per,7\n2025-03-03,Liv B,Per,7\n")
     before, preview = everything_stored(api), api.get("/players/1/merge", duplicate_id=3)
-    assert (preview["matches_moved"], preview["others_rerated"], everything_stored(api)) == (2, 1, before)
+    assert preview["matches_moved"] == 2
+    assert preview["others_rerated"] == 1
+    assert everything_stored(api) == before
     assert api.post("/players/1/merge", 200, duplicate_id=3, reason="One person") == preview["merged"]
 
 

@@ -112,7 +112,8 @@ def test_an_unfinished_event_gives_only_what_is_certain(lite):
 def test_points_by_hand_always_count_and_can_be_taken_back(club):
     club.patch("/series/1", rule=PLAYING | {"best": 1})
     given = club.post("/series/1/points", player="B", points=2.004, date="2025-04-01", reason="Host")
-    assert (table(club)[:2], table(club, as_of="2025-03-31")[1]) == ([(1, "A", 5), (1, "B", 5.004)], (2, "B", 3))
+    assert table(club)[:2] == [(1, "A", 5), (1, "B", 5.004)]
+    assert table(club, as_of="2025-03-31")[1] == (2, "B", 3)
     sheet, about = (
         "Nr.;Navn;Poeng\n1;C;10,500\n2;Ny Spiller;-1E+00\n3;A;\n;Sum;9,5\n",
         {"date": "2025-01-01", "reason": "So far"},
@@ -143,7 +144,8 @@ def test_a_closed_table_is_changed_by_anonymising_alone(club):
     club.patch("/players/1", name="Anne", club_id=2)
     club.post(f"/players/{club.players('Bente B')[0]}/merge", 200, duplicate_id=2, reason="One person")
     club.post("/events/2/merge", 200, duplicate_id=1, reason="One event")
-    assert (club.everything("/series/1/table"), table(club, as_of="2025-03-08")) == (frozen, early)
+    assert club.everything("/series/1/table") == frozen
+    assert table(club, as_of="2025-03-08") == early
     assert club.everything("/players/4/series")[0]["rank"] == 2
     for refused in (
         club.patch("/series/1", 409, name="Another"),
@@ -154,7 +156,8 @@ def test_a_closed_table_is_changed_by_anonymising_alone(club):
     ):
         assert refused["code"] == "series_closed"
     club.post("/players/4/anonymise", 200, reason="Asked for it")
-    assert ("Bente" in everything_stored(club), table(club)[1]) == (False, (2, "Anonym 4", 4))
+    assert "Bente" not in everything_stored(club)
+    assert table(club)[1] == (2, "Anonym 4", 4)
     secretary.post("/series/1/reopen", 403, reason="A slip")
     club.post("/series/1/reopen", 200, reason="A slip")
     assert table(club) == [(1, "Anonym 4", 4)]
@@ -165,7 +168,8 @@ def test_a_named_event_is_followed_through_a_merge_and_cannot_be_removed(api):
         api.post("/events", name=name, starts_on="2024-03-01")
     series(api, PLAYING, event_ids=[1, 2])
     api.post("/events/1/merge", 200, duplicate_id=2, reason="One event")
-    assert (api.get("/series/1")["event_ids"], api.delete("/events/1", 409)["code"]) == ([1], "event_in_use")
+    assert api.get("/series/1")["event_ids"] == [1]
+    assert api.delete("/events/1", 409)["code"] == "event_in_use"
     api.match(*api.players("A", "B"), "2024-03-01", event_id=1)
     assert table(api) == [(1, "A", 3), (2, "B", 1)]
 
@@ -183,7 +187,8 @@ def test_a_named_event_is_followed_through_a_merge_and_cannot_be_removed(api):
     ],
 )
 def test_bad_input_is_refused(lite, rule, more, code):
-    assert (series(lite, rule, 422, **more)["code"], lite.everything("/series")) == (code, [])
+    assert series(lite, rule, 422, **more)["code"] == code
+    assert lite.everything("/series") == []
 
 
 def test_a_secretary_keeps_only_the_clubs_own(lite):
@@ -200,14 +205,14 @@ def test_the_form_copies_a_season_and_reads_a_scale(lite):
     admin = Visitor(lite).as_user(lite)
     admin.edit("/series/new?copy_of=1")
     copy = lite.get("/series/2")
-    assert (copy["name"], copy["until"], copy["rule"]) == (
-        "Serien 2026/27",
-        "2026-12-31",
-        lite.get("/series/1")["rule"],
-    )
+    assert copy["name"] == "Serien 2026/27"
+    assert copy["until"] == "2026-12-31"
+    assert copy["rule"] == lite.get("/series/1")["rule"]
     admin.edit("/series/2/edit", **{"rule.places": "1:6,2:4,5; 3.–4.: 2", "rule.win": "0,5"})
     rule = lite.get("/series/2")["rule"]
-    assert (rule["places"], rule["win"]) == ({"1": 6, "2": 4.5, "3": 2, "4": 2}, 0.5)
+    assert rule["places"] == {"1": 6, "2": 4.5, "3": 2, "4": 2}
+    assert rule["win"] == 0.5
     assert 'value="6 4 2"' in admin.edit("/series/2/edit", 422, **{"rule.places": "6 4 2"}).text
     admin.edit("/series/2/edit", ready="master")
-    assert (lite.get("/series/2")["rule"]["master_points"], lite.get("/series/2")["rule"]["places"]) == (True, {})
+    assert lite.get("/series/2")["rule"]["master_points"] is True
+    assert lite.get("/series/2")["rule"]["places"] == {}

@@ -37,14 +37,17 @@ def test_entered_places_replace_the_main_stages_until_they_are_cleared(cup):
     ratings = cup.standings()
     (found,) = put(cup, (2, 1), (1, OLA, None, "500 kr"), (5, SIV), entrants=20)["classes"]
     assert rows(found, "prize", "wins") == [(1, OLA, "500 kr", 0), (2, KARI, None, 1), (5, SIV, None, 0)]
-    assert (found["entrants"], [(s["name"], s["entered"]) for s in found["stages"]]) == (20, [("Hovedturnering", True)])
+    assert found["entrants"] == 20
+    assert [(s["name"], s["entered"]) for s in found["stages"]] == [("Hovedturnering", True)]
     assert [(x["place"], x["entrants"]) for x in cup.everything("/players/3/placings")] == [(5, 20)]
     assert [row["name"] for row in cup.get("/events/1/report")["classes"][0]["players"]] == [OLA, KARI, SIV]
     log = text_of(Visitor(cup).as_user(cup).get("/admin/audit"))
     assert "Places: – → 2. Kari Li; 1. Ola Berg, 500 kr; 5. Siv Rud" in log
     (found,) = put(cup, stage="HOVEDTURNERING", entrants=64)["classes"]
-    assert (rows(found), found["entrants"]) == ([(1, KARI), (2, OLA)], 64)
-    assert (put(cup)["classes"][0]["entrants"], cup.standings()) == (2, ratings)
+    assert rows(found) == [(1, KARI), (2, OLA)]
+    assert found["entrants"] == 64
+    assert put(cup)["classes"][0]["entrants"] == 2
+    assert cup.standings() == ratings
     assert all_rows(cup.archive)["entered_stages"] == []
 
 
@@ -52,7 +55,8 @@ def test_pairs_count_as_one_entrant_each_and_leave_the_singles_alone(cup):
     (found,) = put(cup, (1, SIV, "Sør"), (1, PER, "Sør"), (2, 1, "Nord"), (2, 2, "Nord"), stage="Double", entrants=2)[
         "classes"
     ]
-    assert (rows(found), found["entrants"]) == ([(1, KARI), (2, OLA)], 2)
+    assert rows(found) == [(1, KARI), (2, OLA)]
+    assert found["entrants"] == 2
     assert rows(found["stages"][1], "team") == [(1, PER, "Sør"), (1, SIV, "Sør"), (2, KARI, "Nord"), (2, OLA, "Nord")]
 
 
@@ -72,10 +76,8 @@ def test_bad_input_names_its_row_and_stores_nothing(lite, second, about, code):
     put(prepare(lite), (1, SIV))
     before = all_rows(lite.archive)
     problem = put(lite, (1, KARI, "Nord"), second, status=422, **about)
-    assert ([(each["code"], each["row"]) for each in problem["errors"]], all_rows(lite.archive)) == (
-        [(code, 2)],
-        before,
-    )
+    assert [(each["code"], each["row"]) for each in problem["errors"]] == [(code, 2)]
+    assert all_rows(lite.archive) == before
 
 
 def test_the_host_enters_places_and_another_club_does_not(lite):
@@ -137,7 +139,8 @@ def test_a_sheet_with_pairs_classes_and_strangers_is_stored_whole_or_not_at_all(
     assert [(each["code"], each["row"]) for each in problem["errors"]] == [("unknown_player", 2), ("unknown_player", 4)]
     for wrong, code in (("Åpen;2;Max Vest;\n", "placed_twice"), ("Åpen;03.04.2025;Ola Berg;\n", "invalid_place")):
         problem = cup.upload("/events/1/placings/sheet", sheet + wrong, 422, create_players=True)
-        assert ([(x["code"], x["row"]) for x in problem["errors"]], all_rows(cup.archive)) == ([(code, 5)], before)
+        assert [(x["code"], x["row"]) for x in problem["errors"]] == [(code, 5)]
+        assert all_rows(cup.archive) == before
     found = cup.upload("/events/1/placings/sheet", sheet, 200, create_players=True)
     assert [(c["name"], c["entrants"], len(c["placings"])) for c in found["classes"][1:]] == [
         ("Double", 2, 4),
@@ -153,7 +156,8 @@ def test_the_shared_sheet_of_places_gives_one_event_its_own_rows(lite, shared):
         "/events/1/placings/sheet", (shared / "tournaments-places.csv").read_bytes(), 200, create_players=True
     )
     assert [row[0] for row in rows(found["classes"][0])] == [1, 2, 9, 17, 33]
-    assert (codes(found["warnings"]), lite.get("/ranking")["items"]) == (["other_events"], [])
+    assert codes(found["warnings"]) == ["other_events"]
+    assert lite.get("/ranking")["items"] == []
 
 
 def test_an_export_of_the_results_comes_back_as_the_same_places(lite):
@@ -169,7 +173,8 @@ def test_the_form_starts_from_the_derived_places_and_keeps_what_was_typed(lite):
     admin, page = Visitor(prepare(lite)).as_user(lite), "/events/1/places"
     admin.edit(page, entrants=16)
     (stage,) = lite.get("/events/1/results")["classes"][0]["stages"]
-    assert (stage["entered"], stage["entrants"]) == (False, 16)
+    assert stage["entered"] is False
+    assert stage["entrants"] == 16
     typed = {"prize-1": "Pokal", "place-5": "3", "player-5": "Max Vest"}
     refused = admin.edit(page, 422, **typed)
     assert 'id="f-events-1-places-player-5-note" role="alert">No player is named “Max Vest”' in refused.text

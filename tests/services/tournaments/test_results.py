@@ -48,7 +48,10 @@ def test_the_shared_tournaments_give_their_places(played, shared):
     ]
     (town,) = results["Bymesterskap"]["classes"]
     winner = town["placings"][0]
-    assert (town["entrants"], winner["name"], winner["wins"], winner["losses"]) == (8, "Tuva Lien", 2, 0)
+    assert town["entrants"] == 8
+    assert winner["name"] == "Tuva Lien"
+    assert winner["wins"] == 2
+    assert winner["losses"] == 0
 
 
 def test_the_report_stands_in_the_order_of_the_places(played):
@@ -110,9 +113,11 @@ def standing(api):
 def test_a_correction_a_voiding_and_a_merge_reach_the_places_at_once(cup):
     play(cup, "A>C:SF", outcome="walkover")
     play(cup, "B>D:SF", rated=False)
-    assert (standing(cup), "Still in: A , B" in text_of(Visitor(cup).get("/events/1"))) == ("A? B? C3 D3", True)
+    assert standing(cup) == "A? B? C3 D3"
+    assert "Still in: A , B" in text_of(Visitor(cup).get("/events/1"))
     report = cup.get("/events/1/report")
-    assert (report["participants"], [row["rank"] for row in report["classes"][0]["players"]]) == (4, [2, 2, 3, 3])
+    assert report["participants"] == 4
+    assert [row["rank"] for row in report["classes"][0]["players"]] == [2, 2, 3, 3]
     play(cup, "E>B:F")
     cup.post("/players/1/merge", 200, duplicate_id=5, reason="One person")
     assert standing(cup) == "A1 B2 C3 D3"
@@ -129,7 +134,8 @@ def test_what_cannot_be_right_is_a_warning_and_a_finding(cup):
     assert codes(cup.get("/events/1/results")["findings"]) == ["second_final", *["plays_on_after_loss"] * 2]
     assert "Kamp 3 er en finale til, etter kamp 2." in text_of(Visitor(cup, "nb").get("/events/1"))
     assert cup.patch("/matches/3", round="Bronsefinale")["warnings"] == []
-    assert (cup.get("/events/1/results")["findings"], standing(cup)) == ([], "A1 B2 C3 D4")
+    assert cup.get("/events/1/results")["findings"] == []
+    assert standing(cup) == "A1 B2 C3 D4"
     receipt = cup.load("date,winner,loser,length,round,event\n2025-03-01,B,E,5,Final,Cup\n")
     assert [each["message"][:33] for each in receipt["warnings"]] == ["Cup: Match 5 is a second final, a"]
 
@@ -152,7 +158,8 @@ def test_the_intermediate_class_is_judged_as_the_first_day_began(api):
     for winner, loser in [("Fallen", "Mate"), *[("Low", "Fallen"), ("Low", "Carried")] * 4]:
         api.match(winner, loser, "2025-02-01", 25)
     verdicts = {name: api.get(f"/players/{n}/eligibility")["reason"] for n, name in enumerate(openings, start=1)}
-    assert (verdicts["Fallen"], verdicts["Carried"]) == ("has_been_too_high", "has_been_too_high")
+    assert verdicts["Fallen"] == "has_been_too_high"
+    assert verdicts["Carried"] == "has_been_too_high"
     labels = {"event_id": 1, "class": "Mellomklassen"}
     assert api.match("Rising", "Low", length=25, **labels)["warnings"] == []
     assert api.match("Rising", "Low", "2025-03-02", **labels)["warnings"] == []
