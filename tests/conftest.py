@@ -7,6 +7,8 @@ import shutil
 import sys
 from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -94,9 +96,15 @@ def postgres_template(cluster):
     return _migrated(cluster.new_database()).rpartition("/")[2]
 
 
+@pytest.fixture(scope="session")
+def databases():
+    with TemporaryDirectory(prefix="nbf-sqlite-", dir=postgres.memory_folder(), ignore_cleanup_errors=True) as folder:
+        yield folder
+
+
 def _make_database(request, kind, *, bare=False):
     if kind == "sqlite":
-        file = request.getfixturevalue("tmp_path_factory").mktemp("database") / "rating.db"
+        file = Path(mkdtemp(dir=request.getfixturevalue("databases"))) / "rating.db"
         if not bare:
             shutil.copy(request.getfixturevalue("sqlite_template"), file)
         return f"sqlite:///{file}"

@@ -32,7 +32,7 @@ T = TypeVar("T")
 SESSION = "nbf_session"
 """The cookie's name."""
 VISITORS_AT_ONCE, USERS_AT_ONCE, PLACES = 2, 4, 64
-_RESULT: ContextVar[object] = ContextVar("result", default=None)
+_RESULT: ContextVar[list[object]] = ContextVar("result")
 """What the helper has made for this request, or its refusal."""
 _FULL = fault("too_busy", "Very many are reading just now. Try again in a moment.")
 
@@ -48,7 +48,7 @@ def in_helper(tx: Reading, work: Callable[Concatenate[Reading, P], T], *given: P
     `work` must be a service's own function, and its result the same for everyone who may ask.
     """
     job, answers, values = helper.Job(work, given, named), tx.archive.answers, tx.archive.values
-    known = _RESULT.get() or answers.get(job.key, tx.revision) or values.get(job.key, tx.revision)
+    known = next(iter(_RESULT.get(())), None) or answers.get(job.key, tx.revision) or values.get(job.key, tx.revision)
     if known is None:
         raise _NotYetError(job, tx.revision)
     if isinstance(known, RefusalError):
@@ -100,14 +100,14 @@ class Readers:
                 has_left = await request.is_disconnected()
                 return Response(status_code=CLIENT_LEFT) if has_left else await handler(request)
         except _NotYetError as wanted:
-            if (result := await self._result_of(wanted, request, rank)) is None:
-                return Response(status_code=CLIENT_LEFT)
-        _RESULT.set(result)
+            _RESULT.set(held := [await self._result_of(wanted, request, rank)])
+        if held[0] is None:
+            return Response(status_code=CLIENT_LEFT)
         try:
             async with line.turn(Ticket(rank)):
                 return await handler(request)
         finally:
-            _RESULT.set(None)
+            held.clear()  # This frame and its context may live long, and would keep a file on the disk.
 
     async def _result_of(self, wanted: _NotYetError, request: Request, rank: Rank) -> object:
         """The job's result or refusal. Returns None, and drops the job, if the client leaves first."""

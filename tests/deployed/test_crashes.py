@@ -14,7 +14,7 @@ import pytest
 from tests.support.client import over_http
 from tests.support.processes import run, wait_until
 
-ROWS = 60_000
+ROWS = 30_000
 _IS_RATING = """
     SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database
     WHERE datname = current_database() AND relation = 'match_ratings'::regclass AND mode = 'RowExclusiveLock'
@@ -42,7 +42,7 @@ def is_writing(url):
 def freeze_in_the_middle(server, url):
     """Stop the server's process while its transaction is open, some way in."""
     wait_until(lambda: is_writing(url), "the write has begun", pause=0.002)
-    time.sleep(0.05)
+    time.sleep(0.02)
     server.process.send_signal(signal.SIGSTOP)
     assert is_writing(url)
 

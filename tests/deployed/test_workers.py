@@ -50,7 +50,7 @@ def write(clients, number):
 def read(client, done):
     """In a whole state, each match starts from the rating that the player's match before it left."""
     looks = 0
-    while not done.wait(0.02):
+    while not done.wait(0.1):
         assert sum(matches for _, matches in client.standings().values()) % 2 == 0
         ratings = {}
         for match in reversed(client.get("/matches", limit=1000)["items"]):

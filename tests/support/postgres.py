@@ -27,15 +27,15 @@ def programs() -> Path | None:
     return newest.parent if newest else None
 
 
-def _memory() -> str | None:
-    """Making and dropping a database is hundreds of files."""
+def memory_folder() -> str | None:
+    """Where files cost least, if the machine has room there."""
     return "/dev/shm" if Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 2 << 30 else None
 
 
 class Cluster:
     def __init__(self, folder_of_programs: Path, *, durable: bool = False) -> None:
         self.programs, self.port, self._numbers = folder_of_programs, free_port(), count(1)
-        self.folder = Path(tempfile.mkdtemp(prefix="nbf-postgres-", dir="/var/tmp" if durable else _memory()))
+        self.folder = Path(tempfile.mkdtemp(prefix="nbf-postgres-", dir="/var/tmp" if durable else memory_folder()))
         self._options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
         self._options += "" if durable else " -c fsync=off -c autovacuum=off"
         self.hand_over(self.folder)

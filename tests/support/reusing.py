@@ -12,8 +12,11 @@ from app.services.core.archive import Archive
 from app.services.core.backups import BackupFolder
 from app.settings import Settings
 
-_EMPTYING = "".join(f"DELETE FROM {table.name}; " for table in reversed(t.metadata.sorted_tables))
-_EMPTYING += "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'"
+_DELETING = "".join(f"DELETE FROM {table.name}; " for table in reversed(t.metadata.sorted_tables))
+_DELETING += "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'"
+_TRUNCATING = f"TRUNCATE {', '.join(t.metadata.tables)} RESTART IDENTITY"
+_IS_WORN = "SELECT pg_relation_size('audit') + pg_relation_size('match_ratings') > 100000"
+"""Deleting is quicker, but leaves dead rows."""
 OPEN = {}
 """By URL."""
 
@@ -32,7 +35,8 @@ class _Lasting(Database):
             shutil.copytree(template.parent, self.file.path.parent)
         else:
             with self.writing() as connection:
-                connection.exec_driver_sql(_EMPTYING)
+                is_worn = connection.exec_driver_sql(_IS_WORN).scalar()
+                connection.exec_driver_sql(_TRUNCATING if is_worn else _DELETING)
 
 
 def archive_at(settings):

@@ -10,13 +10,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from app import __version__
 from app.db import ids, schema
 from app.db import tables as t
 from app.faults import InvalidError
 from app.formats import backup_file
+from app.services.core.actions import Action
 
 a = t.audit.c
 _KEPT = {*(name for name, table in t.metadata.tables.items() if not table.info["passing"]), "idempotency_keys"}
@@ -72,3 +73,13 @@ def last_change_if_ours(connection: Connection, path: Path) -> int | None:
     if last is None:
         return 0
     return last.id if connection.scalar(select(a.at).where(a.id == last.id)) == last.at else None
+
+
+def is_superseded(connection: Connection, path: Path) -> bool:
+    """Whether it is a backup of ours that a new one may replace.
+
+    One from before this archive was restored is not: the restore may be a drill, and the file the real archive's.
+    """
+    restored = select(func.max(a.id)).where(a.subject == "archive", a.action == Action.RESTORE_BACKUP)
+    held = last_change_if_ours(connection, path)
+    return held is not None and (held == 0 or held >= (connection.scalar(restored) or 0))

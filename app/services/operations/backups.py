@@ -23,11 +23,11 @@ def back_up(tx: Reading, out: IO[bytes]) -> None:
 
 def to_file(tx: Reading, path: Path) -> None:
     """The only file that it replaces is an earlier backup of this archive."""
-    if path.exists() and snapshots.last_change_if_ours(tx.db, path) is None:
+    if path.exists() and not snapshots.is_superseded(tx.db, path):
         raise ConflictError(
             fault(
                 "another_archive",
-                "{file} is not an earlier backup of this archive, so it is left as it is. "
+                "{file} is not an earlier backup of this archive, or is from before a restore, so it is left as it is. "
                 "Check the working folder and NBF_DATABASE_URL, or choose another name.",
                 file=path,
             )
@@ -41,7 +41,7 @@ def to_folder(tx: Reading, folder: Path, keep: int | None) -> tuple[Path, list[P
     folder.mkdir(0o700, parents=True, exist_ok=True)
     to_file(tx, path := folder / dated_name("by_hand"))
     others = (each.path for each in dated_in(folder, "by_hand") if each.path != path)
-    ours = [each for each in others if snapshots.last_change_if_ours(tx.db, each) is not None]
+    ours = [each for each in others if snapshots.is_superseded(tx.db, each)]
     disk.tighten(*ours)
     for old in (deleted := ours[keep - 1 :] if keep else []):
         old.unlink()

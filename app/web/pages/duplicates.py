@@ -1,9 +1,9 @@
 """Players who may be one person: see what a merge would do, merge them, or say that they are two."""
 
-from functools import partial
-
 from fastapi import Response
 
+from app.faults import ConflictError, InvalidError, NotFoundError
+from app.http.problems import response_to
 from app.services import players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -33,22 +33,19 @@ def _chosen(tx: Reading, form: Form) -> tuple[int, int]:
     return stays.id, goes.id
 
 
-def _pairs(tx: Reading, visit: Visit, form: Form) -> Response:
+@router.get("", Permission.MERGE)
+def show_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
+    try:
+        if form.given("player_id", "player", "duplicate"):
+            with visit.writing() as change:
+                preview = players.preview_merge(change, *_chosen(change, form))
+            version = version_of(preview.player.version, preview.duplicate.version)
+            return visit.page("merge.html", preview=preview, version=version)
+    except (InvalidError, ConflictError, NotFoundError) as error:
+        form.error = response_to(error)
     window = form.window(50)
     page = page_of(players.likely_duplicates(tx, window.offset + window.limit + 1), window)
     return visit.page("duplicates.html", page=page)
-
-
-@router.get("", Permission.MERGE)
-def show_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
-    def preview() -> Response:
-        with visit.writing() as change:
-            found = players.preview_merge(change, *_chosen(change, form))
-        version = version_of(found.player.version, found.duplicate.version)
-        return visit.page("merge.html", preview=found, version=version)
-
-    pairs = partial(_pairs, tx, visit, form)
-    return visit.attempt(preview, pairs) if form.given("player_id", "player", "duplicate") else pairs()
 
 
 @router.post("", Permission.MERGE, again=show_duplicates)
@@ -65,7 +62,7 @@ def _is_from_inbox(visit: Visit) -> bool:
 
 
 def _where_it_stood(tx: Reading, visit: Visit, form: Form) -> Response:
-    return show_inbox(tx, visit) if _is_from_inbox(visit) else _pairs(tx, visit, form)
+    return show_inbox(tx, visit) if _is_from_inbox(visit) else show_duplicates(tx, visit, form)
 
 
 @router.post("/two-people", Permission.EDIT_PLAYERS, again=_where_it_stood)

@@ -26,7 +26,8 @@ def test_an_answer_is_remembered_for_the_club_and_can_be_seen_and_removed(api):
     assert receipt["remembered_names"][0] == ["Geir Mo", "Geir Moe (id 1)"]
     assert bergen.load(HEAD + APRIL, 422, create_players=False)["code"] == "unknown_player"
     (kept,) = oslo.everything("/remembered-names")
-    assert (kept["name"], kept["player"]) == ("Geir Mo", "Geir Moe")
+    assert kept["name"] == "Geir Mo"
+    assert kept["player"] == "Geir Moe"
     assert bergen.everything("/remembered-names") == []
     assert "In the file Player Geir Mo Geir Moe Forget" in text_of(Visitor(api).as_user(api, 2).get("/import"))
     bergen.players("Geir Mo")

@@ -181,13 +181,20 @@ def test_a_backup_never_replaces_or_deletes_another_archives(lite, url, tmp_path
     assert names_in(folder)[:-1] == real
 
 
-def test_a_restored_archive_replaces_its_earlier_backups_and_no_later_one(new_database, tmp_path):
+def test_a_restored_archive_replaces_and_deletes_only_the_backups_that_it_has_made(new_database, tmp_path):
     url, early, late = as_released(new_database, "sqlite"), tmp_path / "early", tmp_path / "late"
     shutil.copy(RELEASE / "backup.jsonl.gz", early)
     with in_process(url):
         run(url, "backup", late)
     run(restored := new_database("sqlite", bare=True), "restore", early)
-    assert [run(restored, "backup", each).returncode for each in (early, late)] == [0, 1]
+    own = tmp_path / "own"
+    assert [run(restored, "backup", each).returncode for each in (early, late, own, own)] == [1, 1, 0, 0]
+    (folder := tmp_path / "kept").mkdir()
+    shutil.copy(early, real := folder / "nbf-rating-20250101T000000.000000Z.jsonl.gz")
+    for _ in range(2):
+        run(restored, "backup", folder, "--keep", 1)
+    assert real.exists()
+    assert len(names_in(folder)) == 2
 
 
 def test_backup_reads_an_older_schema_as_it_is(kind, new_database, tmp_path):
