@@ -25,7 +25,7 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 use_a_quick_hash()
 processes.may_fork = sys.platform == "linux"
-gc.set_threshold(50_000)  # The default would walk the service's large, lasting schemas again and again.
+gc.set_threshold(200_000, 20, 100)  # The default would walk the service's large, lasting schemas again and again.
 
 for _name in [name for name in os.environ if name.startswith("NBF_")]:
     del os.environ[_name]

@@ -10,7 +10,6 @@ from http.client import HTTPConnection
 from itertools import groupby
 from select import select
 
-import pytest
 import requests
 import schemathesis
 from hypothesis import Phase, given, settings
@@ -28,14 +27,13 @@ from tests.support.processes import Server, run, wait_until
 _CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 
 
-@pytest.mark.parametrize("shuffled", [False, True], ids=["in order", "days shuffled"])
-def test_the_club_log_posted_over_http(url, serve, club_log, club_log_standings, shuffled):
+def test_the_club_log_posted_over_http_first_in_order_and_then_shuffled(url, serve, club_log, club_log_standings):
     server, admin = serve(url, request_log=False)
     secretary = admin.user("secretary")
     secretary.players(*club_log_standings)
     days = [list(rows) for _, rows in groupby(club_log, lambda row: row["date"])]
-    if shuffled:
-        random.Random(1996).shuffle(days)
+    late = days[len(days) // 2 :] + days[: len(days) // 2 : 5]
+    days = [day for day in days if day not in late] + random.Random(1996).sample(late, len(late))
     headers = {"Authorization": f"Bearer {secretary.token}", "Content-Type": "application/json"}
     with closing(HTTPConnection("127.0.0.1", server.port)) as line:  # It costs a fraction of our usual client.
         for row in (row for day in days for row in day):

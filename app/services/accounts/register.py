@@ -58,6 +58,9 @@ class User:
 
 u, k, tie = t.users.c, t.tokens.c, t.user_players.c
 ACTORS = select(u.id, u.name, u.role, u.club_id, tie.player_id).outerjoin(t.user_players).where(~u.disabled)
+_USERS = select(
+    u.id, u.name, u.role, u.club_id, t.clubs.c.name, u.disabled, u.password_hash.is_not(None), tie.player_id
+).select_from(t.users.outerjoin(t.clubs).outerjoin(t.user_players))
 _BY_TOKEN = ACTORS.join(t.tokens, k.user_id == u.id).where(
     k.digest == bindparam("digest"),
     k.revoked_at.is_(None),
@@ -79,8 +82,7 @@ def authenticate(archive: Archive, token: str) -> Actor:
 
 
 def _users(tx: Reading, *which: ColumnElement[bool]) -> list[User]:
-    shown = u.id, u.name, u.role, u.club_id, t.clubs.c.name, u.disabled, u.password_hash.is_not(None), tie.player_id
-    query = select(*shown).select_from(t.users.outerjoin(t.clubs).outerjoin(t.user_players)).where(*which)
+    query = _USERS.where(*which)
     found = [User(user_id, name, Role(role), *rest) for user_id, name, role, *rest in bulk.plain_rows(tx.db, query)]
     return sorted(found, key=lambda user: norwegian_order(user.name))
 

@@ -12,7 +12,7 @@ from unicodedata import normalize
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
-from sqlalchemy import Table, func, select
+from sqlalchemy import Executable, Table, bindparam, func, select
 
 from app.db import tables as t
 from app.faults import (
@@ -55,11 +55,14 @@ class FirstAdmin:
     link: PasswordLink
 
 
+@cache
+def _holders_in(table: Table[t.ShortLived]) -> Executable:
+    holders = register.ACTORS.join(table, table.c.user_id == t.users.c.id)
+    return holders.where(table.c.digest == bindparam("digest"), table.c.expires_at > bindparam("now"))
+
+
 def _holder(tx: Reading, table: Table[t.ShortLived], secret: str) -> Actor | None:
-    query = register.ACTORS.join(table, table.c.user_id == t.users.c.id).where(
-        table.c.digest == digest(secret), table.c.expires_at > tx.now
-    )
-    row = tx.db.execute(query).first()
+    row = tx.db.execute(_holders_in(table), {"digest": digest(secret), "now": tx.now}).first()
     return register.actor_of(row) if row else None
 
 

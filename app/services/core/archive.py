@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 from functools import cache, cached_property
 from typing import Any, Self, TypeVar, cast
 
-from sqlalchemy import Connection, Executable, Row, Table, literal_column, select, text
+from sqlalchemy import Connection, Executable, Row, Table, bindparam, literal_column, select, text
 
 from app import disk, memory
 from app.db import bulk, schema
@@ -41,6 +41,16 @@ _REMEMBERED_ROWS, _MOST_ENTRIES = 60_000, 100
 @cache
 def _insert_into(table: Table) -> Executable:
     return table.insert().returning(table.c.id)
+
+
+@cache
+def _select_from(table: Table) -> Executable:
+    return select(table).where(table.c.id == bindparam("id"))
+
+
+@cache
+def _update_in(table: Table) -> Executable:
+    return table.update().where(table.c.id == bindparam("row_id"))
 
 
 @dataclass
@@ -75,7 +85,7 @@ class Reading:
         return cast(T, known)
 
     def row(self, table: Table, row_id: int, missing: Fault) -> Record:
-        if found := self.db.execute(select(table).where(table.c.id == row_id)).first():
+        if found := self.db.execute(_select_from(table), {"id": row_id}).first():
             return found
         raise NotFoundError(missing)
 
@@ -115,7 +125,7 @@ class Writing(Reading):
         return new_id
 
     def update(self, table: Table, row_id: int, **values: Any) -> None:
-        self.db.execute(table.update().where(table.c.id == row_id), values)
+        self.db.execute(_update_in(table), values | {"row_id": row_id})
 
 
 def _rows_in(value: object) -> int:

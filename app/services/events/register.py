@@ -8,7 +8,7 @@ from itertools import starmap
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, false, func, select
+from sqlalchemy import ColumnElement, Integer, bindparam, false, func, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -102,7 +102,7 @@ def lookalikes(tx: Reading, event: Event) -> list[Event]:
     return [other for other in at_once if are_near_labels(event.name, other.name)]
 
 
-def present_id(event_id: int) -> ColumnElement[int]:
+def present_id(event_id: int | ColumnElement[int]) -> ColumnElement[int]:
     """The id of a merged duplicate leads to the event that stays."""
     return func.coalesce(select(gone.event_id).where(gone.id == event_id).scalar_subquery(), event_id)
 
@@ -111,8 +111,11 @@ def merged_ids(tx: Reading) -> dict[int | None, int]:
     return dict(tx.db.execute(select(gone.id, gone.event_id)).all())
 
 
+_ONE = _EVENTS.where(e.id == present_id(bindparam("id", type_=Integer)))
+
+
 def find(tx: Reading, event_id: int) -> Event | None:
-    row = tx.db.execute(_EVENTS.where(e.id == present_id(event_id))).first()
+    row = tx.db.execute(_ONE, {"id": event_id}).first()
     return Event(*row) if row else None
 
 

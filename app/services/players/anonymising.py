@@ -82,7 +82,7 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
     if any(each.place in (t.matches.name, t.entered_stages.name, t.entered_places.name) for each in scrubber.mentions):
         tx.outdate_places(tx.db.scalars(select(t.placed_events.c.event_id)))
     tx.db.execute(t.uploads.delete())  # A waiting file may hold the name in any form.
-    namesakes, edition_count = register.those(tx, p.id.in_(scrubber.namesakes)), len(tx.db.scalars(editions).all())
+    namesakes, edition_count = register.those(tx, scrubber.namesakes), len(tx.db.scalars(editions).all())
     return AnonymisingPreview(
         player, scrubber.label, namesakes, edition_count, transcripts, scrubber.mentions, new_sign_in_names
     )

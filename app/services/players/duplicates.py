@@ -45,7 +45,7 @@ def likely_duplicates(
         open_pairs = (pair for pair in open_pairs if not members.isdisjoint(pair))
     pairs = list(islice((pair for pair in open_pairs if first_meeting(tx, *pair) is None), limit))
     ids = {each for pair in pairs for each in pair}
-    found = {player.id: player for some in bulk.batches(ids) for player in those(tx, p.id.in_(some))}
+    found = {player.id: player for some in bulk.batches(ids) for player in those(tx, some)}
     return [(found[old], found[new]) for old, new in pairs]
 
 
@@ -66,7 +66,7 @@ def tell_apart(tx: Writing, request: TwoPeople) -> list[Player]:
     if not are_told_apart(tx, one, other):
         tx.insert(t.distinct_players, one_id=one, other_id=other)
         audit.note(tx, Action.TELL_APART, "player", one, after={"other_id": other})
-    return those(tx, p.id.in_([one, other]))
+    return those(tx, [one, other])
 
 
 def first_meeting(tx: Reading, one: int, other: int) -> int | None:

@@ -16,6 +16,12 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input
 
 f, p = t.former_clubs.c, t.players.c
+_FORMER = (
+    select(f.player_id, p.club_id, f.club_id, t.clubs.c.name, f.until)
+    .join_from(t.former_clubs, t.players)
+    .outerjoin(t.clubs, t.clubs.c.id == f.club_id)
+    .order_by(f.until.desc())
+)
 
 
 class NewFormerClub(Input):
@@ -32,10 +38,8 @@ class FormerClub:
 
 def former_clubs(tx: Reading, *which: ColumnElement[bool]) -> dict[int, list[FormerClub]]:
     """By player, oldest first. A transfer within one club, as a merge can leave, is passed over."""
-    query = select(f.player_id, p.club_id, f.club_id, t.clubs.c.name, f.until).join_from(t.former_clubs, t.players)
-    query = query.outerjoin(t.clubs, t.clubs.c.id == f.club_id).where(*which).order_by(f.until.desc())
     found: dict[int, list[FormerClub]] = defaultdict(list)
-    for player_id, present, club_id, club, until in tx.db.execute(query):
+    for player_id, present, club_id, club, until in tx.db.execute(_FORMER.where(*which)):
         own = found[player_id]
         if club_id != (own[0].club_id if own else present):
             own.insert(0, FormerClub(club_id, club, until))

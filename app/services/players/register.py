@@ -8,12 +8,12 @@ from datetime import date
 from typing import Any
 
 from pydantic import Field, StrictBool
-from sqlalchemy import ColumnElement, String, func, select
+from sqlalchemy import Integer, String, bindparam, select
 
 from app.db import bulk
 from app.db import tables as t
 from app.db.rows import PlayerRow
-from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, NotFoundError, fault, refuse_errors, warning
+from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault
 from app.names import fold, name_key, near_pairs, norwegian_order
 from app.services import clubs, ledger
@@ -88,11 +88,15 @@ class _WithStanding(PlayerRow):
 
 p = t.players.c
 IS_LIVE = p.merged_into.is_(None) & ~p.removed
+_IDS = bindparam("ids", type_=Integer, expanding=True)
 _PLAYERS = (
     select(t.players, t.clubs.c.name.label("club"), *t.standings.c["rating", "matches", "last_played"])
     .join(t.standings)
     .outerjoin(t.clubs, t.clubs.c.id == p.club_id)
+    .where(p.id.in_(_IDS))
 )
+_THEIR_ALIASES = ALIASES.where(t.aliases.c.player_id.in_(_IDS))
+_THEIR_OTHER_NUMBERS = select(p.merged_into, p.member_number).where(p.merged_into.in_(_IDS))
 
 
 def name_columns(name: str) -> dict[str, str]:
@@ -121,24 +125,20 @@ def names_of(tx: Reading, ids: Iterable[int]) -> dict[int, str]:
 
 
 def get(tx: Reading, player_id: int) -> Player:
-    staying = select(func.coalesce(p.merged_into, p.id)).where(p.id == player_id).correlate(None)
-    if found := those(tx, p.id == staying.scalar_subquery()):
-        return found[0]
-    raise NotFoundError(unknown_id(player_id))
+    return those(tx, [stored(tx, player_id).id])[0]
 
 
-def those(tx: Reading, which: ColumnElement[bool]) -> list[Player]:
+def those(tx: Reading, ids: Iterable[int]) -> list[Player]:
     """In Norwegian order of name."""
-    rows = [_WithStanding.of(row) for row in tx.db.execute(_PLAYERS.where(which))]
+    chosen = {"ids": list(ids)}
+    rows = [_WithStanding.of(row) for row in tx.db.execute(_PLAYERS, chosen)]
     aliases = defaultdict(list)
-    for alias, owner in tx.db.execute(ALIASES.where(t.aliases.c.player_id.in_([r.id for r in rows]))):
+    for alias, owner in tx.db.execute(_THEIR_ALIASES, chosen):
         aliases[owner].append(alias)
     numbers: dict[int | None, list[str]] = defaultdict(list)
-    for owner_id, number in tx.db.execute(
-        select(p.merged_into, p.member_number).where(p.merged_into.in_([r.id for r in rows]))
-    ):
+    for owner_id, number in tx.db.execute(_THEIR_OTHER_NUMBERS, chosen):
         numbers[owner_id] += [number] if number else []
-    former = membership.former_clubs(tx, p.id.in_([r.id for r in rows]))
+    former = membership.former_clubs(tx, p.id.in_(chosen["ids"]))
     return [
         Player(
             id=r.id,

@@ -42,7 +42,7 @@ def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None
         fitting = ids_fitting(tx, text)
         found = [row for row in found if row.id in fitting]
     page = page_of(sorted(found, key=lambda row: (norwegian_order(row.name), row.id)), window)
-    return Page(those(tx, p.id.in_([row.id for row in page.items])), page.following)
+    return Page(those(tx, [row.id for row in page.items]), page.following)
 
 
 def suggestions(tx: Reading, text: str) -> list[Player]:
@@ -57,7 +57,7 @@ def suggestions(tx: Reading, text: str) -> list[Player]:
         if each in fitting
     )
     best = [each for *_, each in ranked[:8]]
-    return sorted(those(tx, p.id.in_(best)), key=lambda player: best.index(player.id))
+    return sorted(those(tx, best), key=lambda player: best.index(player.id))
 
 
 def reference_to(tx: Reading, player_id: int) -> str:

@@ -320,7 +320,7 @@ def meant_or_added(
     if lookup.new_keys:
         tx.actor.authorise(Permission.EDIT_PLAYERS)
     ids = lookup.create(tx, lookup.new_keys, {})
-    for player in register.those(tx, t.players.c.id.in_(ids.values())):
+    for player in register.those(tx, ids.values()):
         audit.note(tx, Action.ADD, "player", player.id, after=register.facts_of(player))
     found = (lookup.meant[who] for who in written)
     return [each if isinstance(each, Fault) else each._replace(id=ids.get(each.id, each.id)) for each in found]
