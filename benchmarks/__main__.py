@@ -38,6 +38,7 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
     if "large" in parts:
         yield from storage.growing(urls)
         yield from pages.growing(urls)
+        yield from pages.a_long_list(urls[10 * usual], 10 * usual)
         yield from tournaments.a_large_event(urls, folder)
         yield from tournaments.a_season(urls, folder)
         yield from loads.a_long_series(urls[10 * usual], folder)

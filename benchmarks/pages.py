@@ -21,6 +21,7 @@ from benchmarks import archives, bare_reads, storage
 from benchmarks.bare import Driver
 from benchmarks.measuring import Line, in_new_process, in_turns, seconds, timed_in_turns
 
+_FRONT_PAGE = "The front page after a post, against a bare query and sort"
 _TITLES = (f"Norpunkt {uuid4()}" for _ in count())
 
 
@@ -41,23 +42,29 @@ def _export(archive: Archive) -> None:
         exports.render(open_data.all_matches(tx), "csv", "en").content.close()
 
 
+def _after_a_post(archive: Archive, read: Callable[[str], object], path: str) -> float:
+    storage.post_today(archive, 0)
+    return seconds(partial(read, path))
+
+
+def a_long_list(url: str, size: int) -> Iterator[Line]:
+    """The target is for this one. In a short list, writing the page's 200 rows outweighs reading the players."""
+    with ExitStack() as stack:
+        archive, driver = stack.enter_context(closing(archives.opened(url))), Driver(url)
+        stack.callback(driver.db.close)
+        page = partial(_after_a_post, archive, _reader(stack, url), "/")
+        ours, baseline = in_turns([page, partial(seconds, partial(bare_reads.sorted_players, driver))], 21)
+        yield Line(f"{_FRONT_PAGE}, at {size:,}", ours * 1000, baseline * 1000, "ms", at_most=2)
+
+
 def reading(url: str) -> Iterator[Line]:
     with ExitStack() as stack:
         read = _reader(stack, url)
         archive, driver = stack.enter_context(closing(archives.opened(url))), Driver(url)
         stack.callback(driver.db.close)
 
-        def after_a_post(path: str) -> float:
-            storage.post_today(archive, 0)
-            return seconds(partial(read, path))
-
         for work, path, bare, limit in (
-            (
-                "The front page after a post, against a bare query and sort",
-                "/",
-                partial(bare_reads.sorted_players, driver),
-                2,
-            ),
+            (_FRONT_PAGE, "/", partial(bare_reads.sorted_players, driver), None),
             (
                 "The keenest player's page after a post, against a bare read",
                 "/players/1",
@@ -72,7 +79,7 @@ def reading(url: str) -> Iterator[Line]:
             ),
         ):
             first = seconds(partial(read, path))
-            ours, baseline = in_turns([partial(after_a_post, path), partial(seconds, bare)], 21)
+            ours, baseline = in_turns([partial(_after_a_post, archive, read, path), partial(seconds, bare)], 21)
             yield Line(work, ours * 1000, baseline * 1000, "ms", at_most=limit)
         yield Line("… when its figures are worked out anew", first, None, "s")
         ours, baseline = timed_in_turns([partial(_export, archive), partial(bare_reads.all_matches, driver)], 3)

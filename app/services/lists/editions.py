@@ -198,7 +198,8 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
         _, rank, rating, _ = earlier.get(key := now.player_id, (0, 0, 0, 0))
         moved, change = None, None
         if rank:  # Between the printed figures, so that a reader with both issues gets the same.
-            moved, change = rank - now.rank, round((printed(now.rating) - printed(rating)) * 10) / 10
+            moved = rank - now.rank
+            change = 0.0 if now.rating == rating else round((printed(now.rating) - printed(rating)) * 10) / 10
         movement: Any = moved, change, played.get(key, 0), previous is not None and not rank
         rows.append(EditionRow(*_AS_LISTED(now), *movement))
     about = (tx.listing_rule, previous.id if previous else None, played.total() // 2, tx.now, False)
