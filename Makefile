@@ -39,5 +39,5 @@ $(BIN)/python:
 
 # An extra of pyproject.toml: test, lint or bench.
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[$*]'
+	$(INSTALL) '.[$*]' --no-compile
 	@touch $@ .venv/has-app

@@ -55,12 +55,13 @@ _EXPLANATIONS = {
 
 def _no_rights(url: URL) -> Fault:
     user = f'"{url.username}"' if url.username else "YOUR_USER"
+    things = "SCHEMA", "ALL TABLES IN SCHEMA", "ALL SEQUENCES IN SCHEMA"
+    sql = " ".join(f"GRANT ALL ON {each} public TO {user};" for each in things)
     return fault(
         "database_rights",
         "The database user lacks rights. As the owner of the database {name}, run: {sql}",
         name=url.database,
-        sql=f"GRANT ALL ON SCHEMA public TO {user}; GRANT ALL ON ALL TABLES IN SCHEMA public TO {user}; "
-        f"GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO {user};",
+        sql=sql,
     )
 
 

@@ -14,7 +14,7 @@ def local_path(target: str | None) -> str:
     return target if target and is_local else "/"
 
 
-def redirect(path: str, **query: object) -> Response:
+def redirect(path: str, /, **query: object) -> Response:
     given = urlencode({name: value for name, value in query.items() if value is not None})
     return RedirectResponse(f"{path}?{given}" if given else path, 303)
 

@@ -19,4 +19,4 @@ from app.services.clubs.register import (
     ids_by_name,
     present_id,
 )
-from app.services.clubs.tidying import merge, remove, uses
+from app.services.clubs.tidying import merge, remove, to_merge, uses

@@ -16,12 +16,17 @@ def uses(tx: Reading, club_id: int) -> dict[str, int]:
     return references.uses(tx, t.clubs, register.get(tx, club_id).id)
 
 
+def to_merge(tx: Reading, club_id: int, duplicate_id: int) -> tuple[Club, Club]:
+    stays, goes = register.get(tx, club_id), register.get(tx, duplicate_id)
+    if stays.id == goes.id:
+        raise InvalidError(fault("same_club", "These are already one club.", field="duplicate_id"))
+    return stays, goes
+
+
 def merge(tx: Writing, club_id: int, request: Merge) -> Club:
     """The duplicate's members, users, events and reports pass to the club. Editions keep the name as it was printed."""
     tx.actor.authorise(Permission.MANAGE_CLUBS)
-    stays, goes = register.get(tx, club_id), register.get(tx, request.duplicate_id)
-    if stays.id == goes.id:
-        raise InvalidError(fault("same_club", "These are already one club.", field="duplicate_id"))
+    stays, goes = to_merge(tx, club_id, request.duplicate_id)
     references.hand_over(tx, t.clubs, goes.id, stays.id)
     tx.insert(t.merged_clubs, id=goes.id, name_key=label_key(goes.name), club_id=stays.id)
     audit.note(tx, Action.MERGE, "club", stays.id, reason=request.reason, before={}, after={"duplicate": goes.name})

@@ -28,4 +28,4 @@ from app.services.events.register import (
     those,
     unknown,
 )
-from app.services.events.tidying import merge, remove, uses
+from app.services.events.tidying import merge, remove, to_merge, uses

@@ -5,9 +5,11 @@ from dataclasses import replace
 from sqlalchemy import select
 
 from app.db import tables as t
+from app.db.rows import EventRow
 from app.faults import ConflictError, InvalidError, fault
 from app.services.core import audit, references
 from app.services.core.actions import Action
+from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Merge
 from app.services.events import register
@@ -27,11 +29,16 @@ def _entered(tx: Reading, event_id: int) -> set[tuple[str, str]]:
     return {(key_of(event_class), key_of(stage)) for event_class, stage in rows}
 
 
-def merge(tx: Writing, event_id: int, request: Merge) -> Event:
-    """The duplicate's matches and places pass to the event, whose days grow to cover both. No rating moves."""
-    stays, goes = (register.own_event(tx, tx.actor, each) for each in (event_id, request.duplicate_id))
+def to_merge(tx: Reading, actor: Actor, event_id: int, duplicate_id: int) -> tuple[EventRow, EventRow]:
+    stays, goes = (register.own_event(tx, actor, each) for each in (event_id, duplicate_id))
     if stays.id == goes.id:
         raise InvalidError(fault("same_event", "These are already one event.", field="duplicate_id"))
+    return stays, goes
+
+
+def merge(tx: Writing, event_id: int, request: Merge) -> Event:
+    """The duplicate's matches and places pass to the event, whose days grow to cover both. No rating moves."""
+    stays, goes = to_merge(tx, tx.actor, event_id, request.duplicate_id)
     if _entered(tx, stays.id) & _entered(tx, goes.id):
         raise ConflictError(
             fault("placings_conflict", "Both have places entered for the same stage. Clear one of them first.")

@@ -37,7 +37,7 @@ def _values(event: events.Event) -> dict[str, object]:
 def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
     draw = tournaments.draw_of(tx, event_id)
     if draw.event.id != event_id and visit.request.method == "GET":
-        return redirect(f"/events/{draw.event.id}")
+        return redirect(f"/events/{draw.event.id}", **visit.request.query_params)
     has_finalists = any(each.main and each.main.finished for each in draw.classes)
     may_change = events.may_change(tx, visit.user, event_id)
     return visit.page(

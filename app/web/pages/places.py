@@ -49,6 +49,7 @@ def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
         event_id=event_id,
         entered=entered,
         version=version,
+        is_outdated=form.versions not in (None, [version]),
         rows=rows,
         row_count=len(_sent_rows(form)) or len(rows) + _BLANK_ROWS,
         labels=tournaments.labels_of(tx, event_id),

@@ -70,7 +70,7 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
     profile = profiles.profile(tx, player_id)
     player = profile.player
     if player.id != player_id and visit.request.method == "GET":
-        return redirect(f"/players/{player.id}")
+        return redirect(f"/players/{player.id}", **visit.request.query_params)
     row, series = players.stored(tx, player.id), profiles.course(tx, player)
     chosen = choice.model_dump(include={"since", "until", "event_id"}, exclude_none=True)
     return visit.page(

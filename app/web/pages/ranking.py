@@ -73,7 +73,7 @@ def show_club_table(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> R
         form.error, period, table = response_to(error), _Period(), reports.club_table(tx, club_id, None, None)
     own_series = seasons.newest_first(tx, club_id)
     if table.club.id != club_id and visit.request.method == "GET":
-        return redirect(f"/clubs/{table.club.id}", **form.given("since", "until"))
+        return redirect(f"/clubs/{table.club.id}", **visit.request.query_params)
     query = "".join(f"{name}={day}&" for name, day in period if day)
     return visit.page(
         "club.html",

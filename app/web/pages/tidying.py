@@ -21,9 +21,8 @@ router = page_router()
 def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     if not form.given("duplicate_id"):
         return show_event(tx, visit, event_id)
-    both = [events.get(tx, events.own_event(tx, visit.actor, event_id).id)]
-    both.append(events.get(tx, events.own_event(tx, visit.actor, form.value("duplicate_id", Id)).id))
-    things = [(each, events.uses(tx, each.id)) for each in both]
+    both = events.to_merge(tx, visit.actor, event_id, form.value("duplicate_id", Id))
+    things = [(events.get(tx, each.id), events.uses(tx, each.id)) for each in both]
     return visit.page("merge_things.html", things=things, path="/events", own_id=event_id, back=f"/events/{event_id}")
 
 
@@ -42,7 +41,7 @@ def remove_event(tx: Writing, form: Form, event_id: PathId) -> Response:
 def show_club_merge(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> Response:
     if not form.given("duplicate_id"):
         return show_clubs(tx, visit)
-    both = [clubs.get(tx, each) for each in (club_id, form.value("duplicate_id", Id))]
+    both = clubs.to_merge(tx, club_id, form.value("duplicate_id", Id))
     things = [(each, clubs.uses(tx, each.id)) for each in both]
     return visit.page("merge_things.html", things=things, path="/admin/clubs", own_id=club_id, back="/admin/clubs")
 

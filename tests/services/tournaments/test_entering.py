@@ -185,9 +185,22 @@ def test_the_form_starts_from_the_derived_places_and_keeps_what_was_typed(lite):
         (2, OLA, None),
         (3, "Max Vest", None),
     ]
-    admin.edit(page, 412, version="1")
+    outdated = admin.edit(page, 412, version="1", **{"prize-1": "Blomster"})
+    assert f"saving replaces theirs. 1. {KARI} · Pokal 2. {OLA} 3. Max Vest Entrants: 16" in text_of(outdated)
+    assert 'value="Blomster"' in outdated.text
+    assert "meanwhile" not in text_of(refused)
     admin.edit(page, derive="true")
     assert rows(lite.get("/events/1/results")["classes"][0]) == [(1, KARI), (2, OLA)]
+
+
+def test_a_merged_events_old_address_saves_places_and_offers_no_second_merge(lite):
+    admin = Visitor(prepare(lite)).as_user(lite)
+    lite.post("/events", name="Cupen", starts_on="2025-03-01")
+    lite.post("/events/2/merge", 200, duplicate_id=1, reason="One event")
+    saved = admin.edit("/events/1/places", entrants=16)
+    assert saved.url.path == "/events/2"
+    assert "Saved." in saved.text
+    assert "These are already one event." in admin.get("/events/2/merge?duplicate_id=1", 422).text
 
 
 def test_what_is_entered_without_labels_means_the_only_class_and_its_main_stage(lite):
