@@ -40,15 +40,17 @@ def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
 
-def plain_rows(connection: Connection, query: Select[*tuple[Any, ...]] | CompoundSelect[*tuple[Any, ...]]) -> list[Any]:
+def plain_rows(
+    connection: Connection, query: Select[*tuple[Any, ...]] | CompoundSelect[*tuple[Any, ...]], **values: object
+) -> list[Any]:
     """As tuples straight from the driver, which takes half the time. Only numbers, text, booleans and dates."""
-    with connection.execute(query) as result:
+    with connection.execute(query, values) as result:
         rows = cast(list[Any], result.cursor.fetchall())
     readers = [_READERS.get(type(column.type)) for column in query.selected_columns]
     if not (rows and is_sqlite(connection) and any(readers)):
         return rows
     columns = zip(readers, zip(*rows, strict=True), strict=True)
-    return list(zip(*(map(read, values) if read else values for read, values in columns), strict=True))
+    return list(zip(*(map(read, cells) if read else cells for read, cells in columns), strict=True))
 
 
 def insert(connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:

@@ -182,6 +182,7 @@ players = _table(
     "players",
     _Players,
     _where_set("players", "merged_into"),
+    _where_set("players", "club_id"),
     CheckConstraint("name <> ''", name="name"),
     CheckConstraint("merged_into <> id", name="merged_into"),
     CheckConstraint(

@@ -1,4 +1,4 @@
-"""Store the places of events that are over, and keep all retries in one table."""
+"""Store the places of events that are over, keep all retries in one table, and index a club's members."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +12,8 @@ _FLAGS = ("listed", "present", "main", "deciding", "title", "certain", "finished
 def upgrade() -> None:
     _add_places()
     _gather_retries()
+    is_set = sa.text("club_id IS NOT NULL")
+    op.create_index("ix_players_club_id", "players", ["club_id"], sqlite_where=is_set, postgresql_where=is_set)
 
 
 def _add_places() -> None:

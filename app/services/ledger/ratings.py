@@ -7,6 +7,7 @@ is replayed and written in bulk, a batch at a time.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
+from operator import itemgetter
 from typing import Any, cast
 
 from sqlalchemy import ColumnElement, bindparam, exists, literal_column, select
@@ -47,7 +48,7 @@ _IF_NEW_AND_LAST = (
 
 def tail(tx: Reading, start: Place) -> Iterator[tuple[list[Result], Sequence[date]]]:
     """The rated matches from `start` on, in batches, with the date of each."""
-    while rows := tx.db.execute(_TAIL, start._asdict()).all():
+    while rows := bulk.plain_rows(tx.db, _TAIL, **start._asdict()):
         ids, winners, losers, lengths, days, seconds = zip(*rows, strict=True)
         yield list(zip(ids, winners, losers, lengths, strict=True)), days
         if len(rows) < bulk.BATCH:
@@ -95,7 +96,7 @@ def replay_from(
         running.add([row[:4] for row in rows])
         batches = [([cast(Result, rows[0][4:])], [start.day])]
     for results, days in batches:
-        unmet = {player for result in results for player in result[1:3]} - running.standings.keys()
+        unmet = {*map(itemgetter(1), results), *map(itemgetter(2), results)}.difference(running.standings)
         running.add(states_before(tx, start, unmet))
         bulk.upsert(tx.db, {t.match_ratings: figures})  # The batch before. The last goes with the standings.
         figures, count = running.rate(results, days), count + len(results)
