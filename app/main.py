@@ -29,7 +29,7 @@ from app.web import pages
 _SECONDS_BETWEEN_UPKEEP = 60
 _THREADS = 200
 """Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
-_SECONDS_IN_A_TURN = 0.0002
+_SECONDS_IN_A_TURN = 0.0005
 """A post hands the interpreter back at each statement. By default a reader would keep it for 5 ms each time."""
 
 
@@ -107,6 +107,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=_lifespan,
         docs_url=None,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # We keep our own, and each request would ask.
     )
     service.state.archive = Archive(settings or load_settings())
     service.router.routes += [*routes.ROUTES, *pages.ROUTES]

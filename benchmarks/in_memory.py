@@ -44,7 +44,7 @@ def replaying(count: int) -> Iterator[Line]:
             theirs,
             lambda: evalica.elo(winners, losers, outcomes, initial=1500.0),
         ],
-        5,
+        15,
     )
     yield Line("Replay in memory, against elote's Elo", count / ours, count / baseline, "matches/s", at_least=3)
     yield Line(

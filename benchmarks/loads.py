@@ -10,11 +10,14 @@ from itertools import count
 from pathlib import Path
 from random import Random
 from statistics import median
+from tempfile import mkdtemp
 from typing import Any
 from urllib.request import urlopen
 
 from app.services import accounts, seasons
 from app.services.core.actors import OPERATOR, Role
+from app.services.core.archive import Archive
+from app.settings import Settings
 from benchmarks import archives
 from benchmarks.measuring import Line, megabytes
 from tests.support.processes import Server, family_of
@@ -99,14 +102,16 @@ class _Site:
 
 @contextmanager
 def _serving(url: str, folder: Path) -> Iterator[_Site]:
-    """With a series of all events, and no limit by address, since every client has the same."""
+    """With a series of all events, the day's backup taken, and no limit by address, since every client has the same."""
     with closing(archives.opened(url)) as archive, archive.writing(OPERATOR) as tx:
         token = accounts.add_token(
             tx, accounts.add_user(tx, accounts.NewUser(name="crowded", role=Role.ADMIN)).id
         ).token
         rule, since = seasons.SeriesRule(attendance=1, win=2, places={1: 3}), date(1970, 1, 1)
         series = seasons.add(tx, seasons.NewSeries(name="All", since=since, until=archives.LAST_DAY, rule=rule))
-    with Server(url, folder, request_log=False, costly_limit=0) as server:
+    with closing(Archive(Settings(database_url=url, backup_folder=(kept := Path(mkdtemp(dir=folder)))))) as archive:
+        archive.backups.keep_up()
+    with Server(url, folder, request_log=False, costly_limit=0, backup_folder=kept) as server:
         yield _Site(server, token, series.id)
 
 

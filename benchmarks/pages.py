@@ -114,7 +114,7 @@ def _publishing(archive: Archive, driver: Driver) -> Iterator[Line]:
             editions.preview(tx, editions.NewEdition(title="Proof", as_of=archives.LAST_DAY))
 
     ours, baseline, unstored = in_turns(
-        [partial(seconds, partial(_publish, archive)), bare, partial(seconds, preview)], 7
+        [partial(seconds, partial(_publish, archive)), bare, partial(seconds, preview)], 15
     )
     yield Line("Publishing, against the bare inserts", ours * 1000, baseline * 1000, "ms", at_most=3)
     yield Line("… of which working out the rows", unstored * 1000, None, "ms")

@@ -6,7 +6,7 @@ from datetime import date
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -48,6 +48,12 @@ class Ranking:
 
 p = t.players.c
 _NAMES = select(p.id, p.name, p.club_id, p.country)
+_RUNGS = (
+    select(t.standings, p.guest)
+    .join(t.players)
+    .where(p.merged_into.is_(None), t.standings.c.last_played.is_not(None))
+    .where(p.opening_date.is_(None) | (p.opening_date <= bindparam("day")))
+)
 _MANY = 2000
 
 
@@ -78,11 +84,8 @@ class Ladder:
         first, after_ties = self._above(wanted[0][1]), self._above(printed(wanted[-1][1]) - 0.1)
         rungs, moved = self._rungs[first:after_ties], players.clubs_then(self._tx, self._day)
         query = _NAMES if len(rungs) > _MANY else _NAMES.where(p.id.in_([rung[0] for rung in rungs]))
-        people, rows, why_unlisted = (
-            {row[0]: row for row in bulk.plain_rows(self._tx.db, query)},
-            [],
-            self._why_unlisted,
-        )
+        people = {row[0]: row for row in bulk.plain_rows(self._tx.db, query)}
+        rows, why_unlisted = [], self._why_unlisted
         club_names: dict[int | None, str] = {each.id: each.name for each in clubs.everyone(self._tx)}
         for key, rating, matches, last, guest in rungs:
             _, name, club_id, country = people[key]
@@ -96,9 +99,7 @@ class Ladder:
 
 def _rungs(tx: Reading, day: date) -> list[Any]:
     """Highest first: the player's id, rating, matches, day last played, and whether it is a guest."""
-    s = t.standings.c
-    query = select(t.standings, p.guest).join(t.players).where(p.merged_into.is_(None), s.last_played.is_not(None))
-    rungs: list[Any] = bulk.plain_rows(tx.db, query.where(func.coalesce(p.opening_date, day) <= day))
+    rungs = bulk.plain_rows(tx.db, _RUNGS, day=day)
     if day < tx.today and (then := {state.player_id: state for state in states_changed_after(tx, day)}):
         rungs = [(*then[x[0]], x[4]) if x[0] in then else x for x in rungs]
         rungs = [rung for rung in rungs if rung[3]]

@@ -99,12 +99,9 @@ class MatchCorrection(_Particulars):
 
 def blank_match(reporter: Actor = OPERATOR, import_id: int | None = None) -> MatchRow:
     """A new match with nothing filled in but where it comes from."""
-    values: dict[str, Any] = dict.fromkeys(MatchRow.given()) | {
-        "outcome": Outcome.PLAYED,
-        "voided": False,
-        "version": 1,
-    }
-    return replace(MatchRow(id=0, **values), import_id=import_id, **reporter.as_reporter)
+    values: dict[str, Any] = {"outcome": Outcome.PLAYED, "voided": False, "version": 1, "import_id": import_id}
+    values = dict.fromkeys(MatchRow.given()) | values | reporter.as_reporter
+    return MatchRow(id=0, **values)
 
 
 def check(tx: Reading, report: MatchReport, onto: MatchRow) -> tuple[MatchRow, list[Fault]]:

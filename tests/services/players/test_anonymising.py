@@ -97,9 +97,9 @@ def test_a_search_finds_nothing_in_any_table_page_file_or_new_backup(api, kind):
             samples = "SELECT most_common_vals::text, histogram_bounds::text FROM pg_stats WHERE schemaname = 'public'"
             places["pg_stats"] = str(tx.db.execute(text(samples)).all())
     assert {
-        place: found[0]
+        place: content[max(found.start() - 40, 0) : found.end() + 20]
         for place, content in places.items()
-        if (found := re.search(f"(?i).{{0,40}}(?:{TRACE.pattern}).{{0,20}}", content))
+        if (found := TRACE.search(content))
     } == {}
 
 
