@@ -99,8 +99,8 @@ class MatchCorrection(_Particulars):
 
 def blank_match(reporter: Actor = OPERATOR, import_id: int | None = None) -> MatchRow:
     """A new match with nothing filled in but where it comes from."""
-    values: dict[str, Any] = {"outcome": Outcome.PLAYED, "voided": False, "version": 1, "import_id": import_id}
-    values = dict.fromkeys(MatchRow.given()) | values | reporter.as_reporter
+    values: dict[str, Any] = dict.fromkeys(MatchRow.given())
+    values.update(reporter.as_reporter, outcome=Outcome.PLAYED, voided=False, version=1, import_id=import_id)
     return MatchRow(id=0, **values)
 
 
