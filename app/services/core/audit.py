@@ -71,7 +71,7 @@ def note(
         tx.must_last.append(action)
 
 
-def is_about(subject: Subject, subject_id: int | None) -> ColumnElement[bool]:
+def is_about(subject: Subject, subject_id: int | ColumnElement[int] | None) -> ColumnElement[bool]:
     return (t.audit.c.subject == subject) & (t.audit.c.subject_id == subject_id)
 
 

@@ -29,7 +29,7 @@ class Published(NamedTuple):
 
 
 def logged_after(edition_id: _Id, subject: audit.Subject, *actions: Action) -> tuple[ColumnElement[bool], ...]:
-    publishing = select(func.min(a.id)).where(a.subject == "edition", a.subject_id == edition_id)
+    publishing = select(func.min(a.id)).where(audit.is_about("edition", edition_id))
     return a.id > publishing.correlate(None).scalar_subquery(), a.subject == subject, a.action.in_(actions)
 
 
