@@ -41,9 +41,10 @@ def to_folder(tx: Reading, folder: Path, keep: int | None) -> tuple[Path, list[P
     folder.mkdir(0o700, parents=True, exist_ok=True)
     to_file(tx, path := folder / dated_name("by_hand"))
     others = (each.path for each in dated_in(folder, "by_hand") if each.path != path)
-    ours = [each for each in others if snapshots.is_superseded(tx.db, each)]
+    ours = [each for each in others if snapshots.last_change_if_ours(tx.db, each) is not None]
     disk.tighten(*ours)
-    for old in (deleted := ours[keep - 1 :] if keep else []):
+    superseded = [each for each in ours if snapshots.is_superseded(tx.db, each)]
+    for old in (deleted := superseded[keep - 1 :] if keep else []):
         old.unlink()
     return path, deleted
 
