@@ -31,6 +31,14 @@ def replaying(count: int) -> Iterator[Line]:
     results = [(number, *result[1:]) for number, result in enumerate(archives.results(count))]
     players = range(1, archives.PLAYERS + 1)
 
+    batches = list(bulk.batches(results))
+
+    def in_batches() -> None:
+        """As the ledger does it."""
+        careers = {player: Career(1500.0, 0) for player in players}
+        for batch in batches:
+            replay(batch, careers)
+
     def theirs() -> None:
         field = {player: EloCompetitor(initial_rating=1500) for player in players}
         for _, winner, loser, _ in results:
@@ -40,13 +48,19 @@ def replaying(count: int) -> Iterator[Line]:
     outcomes = [evalica.Winner.X] * count
     ours, baseline, compiled = timed_in_turns(
         [
-            lambda: replay(results, {n: Career(1500.0, 0) for n in players}),
+            in_batches,
             theirs,
             lambda: evalica.elo(winners, losers, outcomes, initial=1500.0),
         ],
         15,
     )
-    yield Line("Replay in memory, against elote's Elo", count / ours, count / baseline, "matches/s", at_least=3)
+    yield Line(
+        "Replay in memory, in the ledger's batches, against elote's Elo",
+        count / ours,
+        count / baseline,
+        "matches/s",
+        at_least=3,
+    )
     yield Line(
         "… against evalica's Elo, which is Rust and keeps no figures", count / ours, count / compiled, "matches/s"
     )
