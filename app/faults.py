@@ -1,4 +1,4 @@
-"""How every layer says what is wrong: a stable code, and a sentence that can be translated later."""
+"""How every layer says what is wrong or asks what is meant: a stable code, and a sentence to translate later."""
 
 import copyreg
 import dataclasses
@@ -9,6 +9,27 @@ from string import Formatter
 from typing import Any, Literal, Self
 
 Severity = Literal["error", "warning"]
+QuestionCode = Literal[
+    "already_stored",
+    "anonymised",
+    "edited_row",
+    "left_the_file",
+    "long_ago",
+    "newest_first",
+    "past_midnight",
+    "remembered_name",
+    "repeated_player",
+    "same_evening",
+    "same_matches",
+    "seats_swapped",
+    "similar_name",
+    "transcript_differs",
+    "two_clubs",
+    "unfinished_event",
+    "unread_remark",
+    "winner_assumed",
+]
+"""What `accept` can answer."""
 
 
 class _Filler(Formatter):
@@ -50,18 +71,27 @@ def phrase(template: str, /, **values: Any) -> Phrase:
     return Phrase(template, values)
 
 
-def joined(sentences: Sequence[Phrase]) -> Phrase:
-    return Phrase(
-        " ".join(f"{{s{n}}}" for n in range(len(sentences))), {f"s{n}": each for n, each in enumerate(sentences)}
-    )
+def joined(parts: Sequence[Phrase | str], between: str = " ") -> Phrase:
+    return Phrase(between.join(f"{{s{n}}}" for n in range(len(parts))), {f"s{n}": x for n, x in enumerate(parts)})
 
 
 _IN_WORDS = {2: phrase("two"), 3: phrase("three"), 4: phrase("four"), 5: phrase("five")}
 
 
 @dataclass(frozen=True, slots=True)
+class Choice:
+    """An answer: the same request is sent again, with this parameter."""
+
+    label: Phrase
+    parameter: str
+    value: str
+    is_for_all: bool = False
+    """Whether it answers every question of its kind."""
+
+
+@dataclass(frozen=True, slots=True)
 class Fault:
-    """One thing that is wrong or doubtful, and where it stands in the input."""
+    """One thing that is wrong or doubtful, and where it stands in the input. With choices, it is a question."""
 
     code: str
     text: Phrase
@@ -70,6 +100,9 @@ class Fault:
     row: int | None = None
     game: int | None = None
     line: int | None = None
+    choices: tuple[Choice, ...] = ()
+    is_answered: bool = False
+    """A page goes on showing such a question, so that the answer can be changed."""
 
     @property
     def message(self) -> str:
@@ -79,6 +112,11 @@ class Fault:
         """The same fault with its `field`, `row`, `game` or `line` set."""
         return replace(self, **place)
 
+    def offering(self, *choices: Choice, accept: Phrase | None = None, is_answered: bool = False) -> Self:
+        """The same fault as a question. `accept` is the label of the answer "it is right as it stands"."""
+        as_it_stands = [Choice(accept, "accept", self.code, is_for_all=True)] if accept else []
+        return replace(self, choices=(*choices, *as_it_stands), is_answered=is_answered)
+
 
 def fault(code: str, template: str, /, *, field: str | None = None, **values: Any) -> Fault:
     return Fault(code, Phrase(template, values), "error", field)
@@ -86,6 +124,24 @@ def fault(code: str, template: str, /, *, field: str | None = None, **values: An
 
 def warning(code: str, template: str, /, *, field: str | None = None, **values: Any) -> Fault:
     return Fault(code, Phrase(template, values), "warning", field)
+
+
+def question(code: QuestionCode, template: str, /, **values: Any) -> Fault:
+    """For `Writing.ask`, once it is `offering` its choices."""
+    return Fault(code, Phrase(template, values))
+
+
+def questions_among(faults: Iterable[Fault]) -> list[Fault]:
+    """One that stands in many rows is asked once."""
+    found: dict[object, Fault] = {}
+    for each in faults:
+        if each.choices:
+            found.setdefault((each.code, each.text, each.choices), each)
+    return list(found.values())
+
+
+def unanswered(questions: Iterable[Fault]) -> list[Fault]:
+    return [each for each in questions if not each.is_answered]
 
 
 def located(found: Fault) -> str:
@@ -115,6 +171,7 @@ class RefusalError(Exception):
         self.faults = faults
         self.count = count or len(faults)
         """How many faults there are, where `faults` holds only the first ones."""
+        self.questions = questions_among(faults)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For the way back from the helper process. A subclass may take other arguments, so none is called."""
@@ -139,6 +196,14 @@ class NotFoundError(RefusalError):
 
 class ConflictError(RefusalError):
     """The input is sound, but clashes with what is stored."""
+
+
+class NeedsAnswerError(ConflictError):
+    """The input has two meanings, and someone must say which."""
+
+    def __init__(self, questions: Sequence[Fault]) -> None:
+        super().__init__(replace(unanswered(questions)[0], code="needs_answer"))
+        self.questions = list(questions)
 
 
 class StaleError(RefusalError):

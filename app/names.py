@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,10 +23,10 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _LAST_LETTERS = str.maketrans({"æ": "{", "ä": "{", "ø": "|", "ö": "|", "å": "}"})  # These follow "z".
 _SPELLINGS = {" ": r"[\s,._-]*", "-": r"[\s_-]*", "æ": "(?:æ|ä|ae)", "ø": "(?:ø|ö|oe?)", "å": "(?:å|aa?)"}
 _NEAR = 86
-"""Of 100. One wrong letter in a name of eight is near, and a shared surname is not."""
+"""Of 100, for labels."""
 _LONG = 48
 """Characters. Comparing costs the square of the length, and few real names are longer."""
-_MOST_COMPARISONS = 20_000_000
+_MOST_ALIKE = 10
 
 
 def tidy(text: str) -> str:
@@ -105,71 +106,67 @@ def are_near_labels(one: str, other: str) -> bool:
     return fuzz.token_set_ratio(fold(one), fold(other)) >= _NEAR
 
 
-class NearPairs(NamedTuple):
-    pairs: list[tuple[int, int]]
-    is_complete: bool
+class NearPair(NamedTuple):
+    earlier: int
+    later: int
+    is_slip: bool
+    """Equal, or one slip apart. Otherwise one has a middle name or a remark in brackets more."""
 
 
-def _outer_words(name: str) -> tuple[str, str]:
-    words = re.sub(r"\(.*?\)", " ", name).split() or [name]
-    return words[0], words[-1]
+def _slips(names: Collection[str]) -> Iterator[tuple[str, str]]:
+    """A letter more, another letter, or two letters swapped. Another digit or initial is no slip."""
+    short = [name for name in names if 3 <= len(name) <= _LONG]
+    for at in range(_LONG):
+        alike: dict[str, list[str]] = {}
+        for name in (short := [name for name in short if len(name) > at]):
+            start, letter, end = name[:at], name[at], name[at + 1 :]
+            if letter.isdigit():
+                continue
+            if (rest := start + end) in names:
+                yield name, rest
+            if end and letter < end[0] and (swapped := start + end[0] + letter + end[1:]) in names:
+                yield name, swapped
+            if start[-1:].strip() or end[:1].strip():
+                if others := alike.setdefault(rest, []):
+                    yield from ((name, other) for other in others[-_MOST_ALIKE:])
+                others.append(name)
 
 
-def _near_long_names(names: Sequence[str]) -> dict[int, int]:
-    """A long name is compared only with the last few that begin or end as it does."""
-    alike: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=8))
-    twins = {}
-    for index, name in enumerate(names):
-        if len(name) > _LONG:
-            ends = alike[name[:12]], alike[name[-12:]]
-            earlier = {each: names[each] for end in ends for each in end}
-            if best := process.extractOne(name, earlier, scorer=fuzz.ratio, score_cutoff=_NEAR):
-                twins[index] = best[2]
-            for end in ends:
-                end.append(index)
-    return twins
+def _by_words(names: Iterable[str]) -> Iterator[tuple[str, str, bool]]:
+    in_any_order: dict[tuple[str, ...], str] = {}
+    by_ends: dict[tuple[str, str], deque[str]] = defaultdict(lambda: deque(maxlen=_MOST_ALIKE))
+    for name in names:
+        if (first := in_any_order.setdefault(tuple(sorted(name.split())), name)) != name:
+            yield name, first, True
+        bare = re.sub(r"\(.*?\)", " ", name).split() or [name]
+        for other in (alike := by_ends[bare[0], bare[-1]]):
+            if (ours := set(name.split())) < (theirs := set(other.split())) or theirs < ours:
+                yield name, other, False
+        alike.append(name)
 
 
-def near_pairs(folded: Sequence[str], first_new: int = 0, limit: int = 100) -> NearPairs:
-    """Pair each name from `first_new` on with the nearest one before it, if any is near.
-
-    Near is a slip of the pen, the words in another order, or a middle name or a remark in brackets more or less.
-    The work grows with the square of the names, so it stops at `limit` pairs or after some seconds' worth.
-    """
-    in_order = [" ".join(sorted(name.split())) for name in folded]
-    long_twins = _near_long_names(in_order)
-    earlier = [name if len(name) <= _LONG else None for name in in_order]
-    outer_words: dict[tuple[str, ...], int] = {}
+def near_pairs(folded: Sequence[str], first_new: int = 0) -> list[NearPair]:
+    """The places of the names that may be one person's, where at least one stands at `first_new` or later."""
+    places = defaultdict(list)
     for index, name in enumerate(folded):
-        outer_words.setdefault(_outer_words(name), index)
-    pairs: list[tuple[int, int]] = []
-    comparisons = 0
-    for index in reversed(range(first_new, len(folded))):
-        twin = long_twins.get(index, outer_words[_outer_words(folded[index])])
-        if short := earlier.pop():
-            comparisons += index
-        if len(pairs) == limit or comparisons > _MOST_COMPARISONS:
-            return NearPairs(pairs[::-1], is_complete=False)
-        if short and (best := process.extractOne(short, earlier, scorer=fuzz.ratio, score_cutoff=_NEAR)):
-            twin = best[2]
-        if twin != index:
-            pairs.append((index, twin))
-    return NearPairs(pairs[::-1], is_complete=True)
+        places[name].append(index)
+    firsts, lasts = ({name[end:][:1] for name in folded[first_new:]} for end in (0, -1))
+    near = [*_by_words(places), *((name, name, True) for name, own in places.items() if own[1:])]
+    near += ((*pair, True) for pair in _slips({x: None for x in places if x[:1] in firsts or x[-1:] in lasts}))
+    found: dict[tuple[int, int], bool] = {}
+    for one, other, is_slip in near:
+        for ours, theirs in ((places[one], places[other]), (places[other], places[one])):
+            for later in (each for each in ours if each >= first_new):
+                before = bisect_left(theirs, later)
+                found |= {(later, earlier): is_slip for earlier in theirs[max(before - _MOST_ALIKE, 0) : before]}
+    return [NearPair(earlier, later, is_slip) for (later, earlier), is_slip in sorted(found.items())]
 
 
-def all_near_pairs(folded: Sequence[str]) -> list[tuple[int, int]]:
-    """Every name with each of the ten nearest before it, the earlier first.
-
-    Only names that share a word, or their first or last three letters, are compared.
-    """
-    alike: dict[object, deque[int]] = defaultdict(lambda: deque(maxlen=500))
-    in_order, pairs = [" ".join(sorted(name.split()))[: 2 * _LONG] for name in folded], []
-    for index, name in enumerate(folded):
-        outer = alike[_outer_words(name)]
-        groups = [alike[key] for key in {*name.split()[:6], (0, name[:3]), (1, name[-3:])}]
-        earlier = {each: in_order[each] for group in groups for each in group}
-        near = process.extract(in_order[index], earlier, scorer=fuzz.ratio, score_cutoff=_NEAR, limit=10)
-        pairs += [(each, index) for each in sorted({*(found[2] for found in near), *list(outer)[-10:]})]
-        for group in (outer, *groups):
-            group.append(index)
-    return pairs
+def begins_words(typed: str, name: str) -> bool:
+    """Whether each word that is typed begins a word of its own in the name."""
+    words = sorted(name.split(), key=len)
+    for each in sorted(typed.split(), key=len, reverse=True):
+        if (word := next((word for word in words if word.startswith(each)), None)) is None:
+            return False
+        words.remove(word)
+    return True

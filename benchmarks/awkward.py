@@ -46,11 +46,9 @@ def import_measured(
 ) -> float:
     options = reading.ImportOptions(create_players=True, on_overlap="skip")
     stored, new = (reading.read_file(io.BytesIO(text.encode()), "", options) for text in texts)
-    with archive.writing(OPERATOR) as tx, tx.db.begin_nested() as attempt:
+    with archive.writing(OPERATOR) as change, change.trial() as tx:
         running.run(tx, stored, options)
-        cost = measure(lambda: running.run(tx, new, options))
-        attempt.rollback()
-    return cost
+        return measure(lambda: running.run(tx, new, options))
 
 
 def growing(url: str) -> Iterator[Line]:

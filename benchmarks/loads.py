@@ -53,7 +53,7 @@ class _Site:
                 return status
         return 0
 
-    async def timed(self, path: str = "/api/v1/matches", body: str = _MATCH) -> float:
+    async def timed(self, path: str = "/api/v1/matches?rematch=true", body: str = _MATCH) -> float:
         started = time.perf_counter()
         if (status := await self.ask(path, body)) not in (200, 201):
             raise RuntimeError(f"{path} gave {status}.")

@@ -57,7 +57,7 @@ def _poster(stack: ExitStack, code: Path, url: str, folder: Path) -> Callable[[i
     server = stack.enter_context(Server(url, folder, command=(*command, "serve"), request_log=False))
     script = folder / f"post-{server.port}.lua"
     script.write_text(_POSTING.substitute(token=re.findall(r"nbf_\S+", said.stdout.decode())[0], day=archives.LAST_DAY))
-    return lambda connections: 1000 / _rate(f"{server.url}/api/v1/matches", connections, "-s", str(script))
+    return lambda connections: 1000 / _rate(f"{server.url}/api/v1/matches?rematch=true", connections, "-s", str(script))
 
 
 def posting(new_database: Callable[[], str], folder: Path) -> Iterator[Line]:

@@ -12,6 +12,7 @@ from random import Random
 from fastapi.testclient import TestClient
 
 from app.formats.sheets.places import read_places
+from app.formats.sheets.sheet import Layout
 from app.main import create_app
 from app.services import accounts, seasons, tournaments
 from app.services.core.actors import OPERATOR, Actor, Role
@@ -95,11 +96,9 @@ def a_season(urls: dict[int, str], folder: Path) -> Iterator[Line]:
 
 def _places(archive: Archive, count: int, classes: int) -> float:
     rows = (f"{n // classes + 1},Guest {name},Class {n % classes}\n" for n, name in enumerate(archives.names(count)))
-    sheet = read_places(io.BytesIO(("place,name,class\n" + "".join(rows)).encode()))
-    with archive.writing(OPERATOR) as tx, tx.db.begin_nested() as attempt:
-        taken = seconds(lambda: tournaments.enter_sheet(tx, 1, sheet, tournaments.SheetOptions(create_players=True)))
-        attempt.rollback()
-    return taken
+    sheet = read_places(io.BytesIO(("place,name,class\n" + "".join(rows)).encode()), Layout())
+    with archive.writing(OPERATOR) as change, change.trial() as tx:
+        return seconds(lambda: tournaments.enter_sheet(tx, 1, sheet, tournaments.PlacesOptions(create_players=True)))
 
 
 def a_sheet_of_places(url: str) -> Iterator[Line]:

@@ -35,6 +35,7 @@ POINTS, POINTS_SHEET = (
     {"files": {"file": ("a.csv", b"name,points\nKari Nordmann,2")}},
 )
 OWN_MATCH, REPORT = MATCH | {"played_on": str(YESTERDAY)}, {"opponent": "Bjørn Ås", "result": "won"}
+LATER = {"params": {"played_on": "2025-05-01"}}
 TWO = {"player_id": 1, "other_id": 2}
 PAIR = {"player_id": 1, "duplicate_id": 3}
 EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
@@ -59,6 +60,7 @@ ROUTES = {
     "PATCH /clubs/{club_id}":              ("admin",           200, "correct",   {"json": {"name": "Oslo BK"}}),
     "POST /players":                       ("secretary admin", 201, "add",       {"json": {"name": "A guest"}}),
     "PATCH /players/{player_id}":          ("secretary admin", 200, "correct",   {"json": {"member_number": "1"}}),
+    "DELETE /players/{spare_id}/transfers/{day}": ("admin",    200, "correct",   WHY_IN_QUERY),
     "POST /events":                        ("secretary admin", 201, "add",       {"json": EVENT}),
     "PATCH /events/{event_id}":            ("secretary admin", 200, "correct",   {"json": EVENT}),
     "PUT /events/{event_id}/placings":     ("secretary admin", 200, "enter_places", {"json": PLACINGS}),
@@ -81,7 +83,7 @@ ROUTES = {
     "POST /matches/{match_id}/restore":    ("secretary admin", 200, "restore",   {"json": WHY}),
     "DELETE /imports/{import_id}":         ("secretary admin", 200, "undo",      WHY_IN_QUERY),
     "POST /imports":                       ("secretary admin", 201, "import",    RESULTS),
-    "POST /transcripts":                   ("secretary admin", 201, "record",    TRANSCRIPT),
+    "POST /transcripts":                   ("secretary admin", 201, "record",    TRANSCRIPT | LATER),
     "PUT /matches/{match_id}/transcript":  ("secretary admin", 200, "attach_transcript", TRANSCRIPT),
     "DELETE /remembered-names/{name_id}":  ("secretary admin", 200, "forget_name", {}),
     "POST /editions":                      ("editor admin",    201, "publish",   {"json": EVERYONE}),
@@ -112,10 +114,12 @@ FORMS = {
     "/admin/clubs/{club_id}":          ("admin",           303, "correct",   {"name": "Oslo BK"}),
     "/players/new":                    ("secretary admin", 303, "add",       {"name": "A guest"}),
     "/players/{player_id}/edit":       ("secretary admin", 303, "correct",   {"name": "Kari Nordmann", "club_id": 1}),
+    "/players/{spare_id}/transfers/back": ("admin",        303, "correct",   WHY | {"day": "2025-01-01"}),
     "/events":                         ("secretary admin", 303, "add",       EVENT),
     "/events/{event_id}":              ("secretary admin", 303, "correct",   EVENT),
     "/events/{event_id}/places":       ("secretary admin", 303, "enter_places", {"place-1": 1, "player-1": "Bjørn Ås"}),
-    "/events/{event_id}/places/sheet": ("secretary admin", 303, "enter_places", PLACES),
+    "/events/{event_id}/places/sheet": ("secretary admin", 303, None,        PLACES),
+    "/events/{event_id}/places/sheet/{ticket}": ("secretary admin", 303, "enter_places", {}),
     "/events/{event_id}/merge":        ("secretary admin", 303, "merge",     SECOND),
     "/events/{spare_id}/remove":       ("secretary admin", 303, "remove",    WHY),
     "/admin/clubs/{club_id}/merge":    ("admin",           303, "merge",     SECOND),
@@ -123,7 +127,8 @@ FORMS = {
     "/series/new":                     ("secretary admin", 303, "add",       SERIES | {"ready": "oslo"}),
     "/series/{series_id}/edit":        ("secretary admin", 303, "correct",   SERIES | {"ready": "master"}),
     "/series/{series_id}/points":      ("secretary admin", 303, "add_points", POINTS),
-    "/series/{series_id}/points/sheet": ("secretary admin", 303, "add_points", POINTS_SHEET | DATED),
+    "/series/{series_id}/points/sheet": ("secretary admin", 303, None,       POINTS_SHEET | DATED),
+    "/series/{series_id}/points/sheet/{ticket}": ("secretary admin", 303, "add_points", DATED),
     "/series/{series_id}/points/back": ("secretary admin", 303, "take_back_points", WHY | {"points_id": 1}),
     "/series/{series_id}/close":       ("secretary admin", 303, "close",     {}),
     "/series/{series_id}/reopen":      ("admin",           303, "reopen",    WHY),
@@ -136,7 +141,8 @@ FORMS = {
     "/import":                         ("secretary admin", 303, None,        RESULTS),
     "/import/preview/{ticket}":        ("secretary admin", 303, "import",    {}),
     "/transcript":                     ("secretary admin", 303, None,        TRANSCRIPT),
-    "/transcript/{ticket}":            ("secretary admin", 303, "record",    {}),
+    "/matches/{match_id}/transcript":  ("secretary admin", 303, None,        TRANSCRIPT),
+    "/transcript/{ticket}":            ("secretary admin", 303, "record",    {"rematch": "true"}),
     "/import/names/{name_id}/forget":  ("secretary admin", 303, "forget_name", {}),
     "/publish":                        ("editor admin",    303, "publish",   EDITION | {"show": "all"}),
     "/editions/{edition_id}":          ("editor admin",    303, "withdraw",  WHY),
@@ -192,6 +198,8 @@ PRIVATE = {
     "/transcript":                  "secretary admin",
     "/transcript/{ticket}":         "secretary admin",
     "/events/{event_id}/places":    "secretary admin",
+    "/events/{event_id}/places/sheet/{ticket}":  "secretary admin",
+    "/series/{series_id}/points/sheet/{ticket}": "secretary admin",
     "/events/{event_id}/merge":     "secretary admin",
     "/admin/clubs/{club_id}/merge": "admin",
     "/series/new":                  "secretary admin",
@@ -241,6 +249,7 @@ def federation(lite):
     lite.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     for member in (1, 2):
         secretary.patch(f"/players/{member}", club_id=1)
+    lite.patch("/players/3", club_id=1, club_since="2025-01-01")
     opponent = lite.user("player", player_id=2)
     opponent.post("/matches/1/disputes", reason="Why")
     for length in (5, 7, 9):
@@ -261,6 +270,7 @@ class User:
             self.browser.as_user(federation, user_id)
             with federation.archive.writing(Actor(user_id, "", Role.ADMIN)) as tx:
                 files = {"/import": SHEET, "/transcript": SHORT_MATCH.encode()}
+                files |= {"/events": PLACES["files"]["file"][1], "/series": POINTS_SHEET["files"]["file"][1]}
                 self.tickets = {start: uploads.hold(tx, "file", content) for start, content in files.items()}
 
     def path(self, template):
@@ -269,6 +279,7 @@ class User:
             r"{\w+}",
             "1",
             template.replace("{ticket}", ticket)
+            .replace("{day}", "2025-01-01")
             .replace("{opponent_id}", "2")
             .replace("{spare_id}", "3")
             .replace("{new_id}", "4"),
@@ -370,7 +381,7 @@ def test_every_form_waits_for_a_new_sign_in_and_counts_once(federation):
 def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_typed(federation):
     user = User(federation, "admin")
     user.api.expect(200, "PATCH", f"/users/{user.api.get('/me')['id']}", json={"player_id": 1})
-    user.api.submit(1, 2)
+    user.api.submit(1, 2, answer="rematch=true")
     with in_process(federation.archive.settings.database_url, lock_wait_seconds=0.01) as impatient:
         cookies, user.browser = user.browser.http.cookies, Visitor(impatient)
         user.browser.http.cookies = cookies

@@ -2,6 +2,7 @@ import random
 import unicodedata
 
 import pytest
+from rapidfuzz.distance import OSA
 
 from app.names import fold, name_key, name_pattern, near_pairs, norwegian_order
 
@@ -38,16 +39,25 @@ def test_other_spellings_are_near_but_never_equal():
 
 
 @pytest.mark.parametrize(
-    ("one", "other", "is_near"),
+    ("other", "is_slip"),
     [
-        ("Kari Nordmann", "Kari Nordman", True),
-        ("Kari Nordmann", "Nordmann Kari", True),
-        ("Kari Nordmann", "Kari Anne Nordmann", True),
-        ("Kari Nordmann", "Ole Nordmann", False),
+        *(
+            (each, [True])
+            for each in ("Kari Nordman", "Kari Nordmnan", "Mari Nordmann", "Nordmann Kari", "KariNordmann")
+        ),
+        *((each, [False]) for each in ("Kari Anne Nordmann", "Kari Nordmann (Oslo)")),
+        *((each, []) for each in ("Ole Nordmann", "Mari Nordman")),
     ],
 )
-def test_near_names(one, other, is_near):
-    assert near_pairs([fold(one), fold(other)]).pairs == ([(1, 0)] if is_near else [])
+def test_near_names(other, is_slip):
+    assert [each.is_slip for each in near_pairs([fold("Kari Nordmann"), fold(other)], 1)] == is_slip
+
+
+def test_a_slip_is_what_rapidfuzz_counts_as_one_edit():
+    dice = random.Random(1)
+    names = sorted({"".join(dice.choices("abcd", k=dice.randint(3, 5))) for _ in range(300)})
+    expected = {(x, y) for y in range(len(names)) for x in range(y) if OSA.distance(names[x], names[y]) == 1}
+    assert {each[:2] for each in near_pairs(names)} == expected
 
 
 def test_a_name_is_found_in_running_text_but_not_inside_a_word():

@@ -160,7 +160,7 @@ def test_only_the_host_learns_who_was_not_eligible_and_can_mark_an_exception(api
     assert codes(bergen.match(1, 3, **in_class)["warnings"]) == []
     assert codes(oslo.match(1, 2, **in_class)["warnings"]) == ["not_eligible"]
     oslo.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
-    report = api.user("player", player_id=1).submit(1, 3, length=5, **in_class)["id"]
+    report = api.user("player", player_id=1).submit(1, 3, length=5, answer="rematch=true", **in_class)["id"]
     assert codes(api.user("player", player_id=3).post(f"/submissions/{report}/confirm", 200)["warnings"]) == []
     assert oslo.post(f"/events/{event}/exceptions", 422, player_id=api.players("Dina")[0])["code"] == "not_an_entrant"
     host = Visitor(api).as_user(api, 2)

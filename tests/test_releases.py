@@ -21,8 +21,11 @@ _CORRECTED = {
     "release-1.0.0": [f"/events/1/report/{x}" for x in ("participants", "classes/0/participants", "classes/0/players")]
 }
 """Wrong results that a release gave. 1.0.0 ranked an event by wins, and left out those who only had a walkover."""
-_WIDENED = "/paths//api/v1/clubs/{club_id}/patch/requestBody"
-"""It was a `NewClub`, and now has a schema of its own that takes the same and more."""
+_WIDENED = (
+    "/paths//api/v1/clubs/{club_id}/patch/requestBody",
+    *(f"/paths//api/v1/imports/post/parameters/on_{x}/schema/default" for x in ("overlap", "edit", "missing")),
+)
+"""The first now has a schema of its own that takes more. The others have no default, since the service asks."""
 _WORDING = {"description", "summary", "title", "example", "examples", "tags", "info"}
 
 

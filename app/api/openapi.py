@@ -21,6 +21,7 @@ from app.http.routes import Route, asked_by
 from app.http.waiting import OverLimitError
 from app.rules.result import Outcome, check_score
 from app.services import matches, players
+from app.services.core.fields import Acceptance
 from app.services.core.versions import STALE
 
 DESCRIPTION = """\
@@ -28,6 +29,7 @@ Ratings for Norwegian backgammon by the NBF/Gerhardsen formula.
 
 Reading is public. Writing needs `Authorization: Bearer TOKEN`. A list is `{"items": [...], "next": URL or null}`.
 An error is an RFC 9457 problem with a stable `code`, and lists every fault in `errors`.
+A write that would have to guess stores nothing, and has `questions`. Send it again with a choice's query parameter.
 """
 
 _ERRORS = {
@@ -37,7 +39,7 @@ _ERRORS = {
     ),
     403: ("Wrong role or club", ForbiddenError(fault("wrong_role", "Only an admin may do this."))),
     404: ("No such thing", NotFoundError(matches.unknown(17))),
-    409: ("Clashes with what is stored", ConflictError(players.number_taken("214", "Bjørn Ås"))),
+    409: ("Clashes with what is stored, or needs an answer", ConflictError(players.number_taken("214", "Bjørn Ås"))),
     412: ("Changed since it was read", StaleError(STALE)),
     413: ("Too large", TooLargeError(guard.too_large(20 << 20))),
     422: ("Refused input", InvalidError(*check_score(7, Outcome.PLAYED, 6, 5))),
@@ -59,7 +61,7 @@ def describe(route: Route, files: Iterable[str], errors: Collection[int], reads_
         404: any(name.endswith("_id") for name in names) or "/latest" in route.path,
         412: "versions" in asked_by(route.function),
         413: has_body,
-        422: has_body or bool(names),
+        422: route.path.startswith("/api/"),
         503: True,
     }
     route.responses |= {
@@ -72,6 +74,15 @@ def describe(route: Route, files: Iterable[str], errors: Collection[int], reads_
         route.responses[304] = {"description": "Unchanged since the ETag in If-None-Match"}
     if reads_token:
         route.openapi_extra = {"security": [*([] if route.needs_token else [{}]), {"HTTPBearer": []}]}
+
+
+def describe_answers(route: Route) -> None:
+    kinds = Acceptance.model_json_schema()["properties"].items()
+    taken = [
+        {"name": name, "in": "query", "required": False, "description": kind["description"], "schema": kind}
+        for name, kind in kinds
+    ]
+    route.openapi_extra = (route.openapi_extra or {}) | {"parameters": taken}
 
 
 def _response(description: str, example: Exception) -> dict[str, Any]:

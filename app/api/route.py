@@ -4,12 +4,13 @@
 |---|---|
 | `tx: Reading`, `tx: Writing` | A transaction, which commits before the answer leaves. Writing needs a token |
 | `actor: Actor`, `actor: Actor | None` | The token's user. With None, a token is optional |
+| `accepted: Accepted` | The query's answers, for a function that begins its own transaction |
 | `-> Page[T]` | A list with the address of its next page |
 | `-> T | FinishedAnswer` | JSON, or a file in the `format` that is asked for |
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from types import UnionType
 from typing import Any, Generic, TypeVar, Union, get_args, get_origin
@@ -20,7 +21,7 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 
-from app.api import openapi
+from app.api import openapi, query
 from app.faults import InvalidError, TooLargeError, UnauthenticatedError, fault
 from app.http import readers
 from app.http.addresses import site_url, with_query
@@ -34,6 +35,7 @@ from app.services.lists.exports import MEDIA_TYPES
 
 T = TypeVar("T")
 PREFIX = "/api/v1"
+Accepted = Collection[str]
 _JSON = {"Content-Type": "application/json"}
 
 
@@ -58,11 +60,13 @@ class ApiRoute(Route):
         media_type: str | None = None,
         errors: tuple[int, ...] = (),
         is_kept: bool = False,
+        asks: bool = False,
         **options: Any,
     ) -> None:
         """`creates` is the address of the things that a 201's Location names. `media_type` is that of a file.
 
         `errors` are statuses that the route's shape does not show. An answer that `is_kept` is served from memory.
+        The schema gives `accept` and `rematch` to a route that `asks` questions.
         """
         asked, gives = asked_by(function), inspect.signature(function).return_annotation
         self._creates, self._is_kept, self._transaction = creates, is_kept, asked.get("tx")
@@ -84,12 +88,16 @@ class ApiRoute(Route):
         if self.needs_token and (method != "GET" or self._transaction is Writing):
             errors += (409,)
         openapi.describe(self, files, errors + ((429,) if FinishedAnswer in kinds else ()), self._reads_token)
+        if asks:
+            openapi.describe_answers(self)
 
     def get_route_handler(self) -> Handler:
-        handler = super().get_route_handler()
+        handler, takes_answers = super().get_route_handler(), self.needs_token and self.method != "GET"
 
         async def telling_a_wrong_token_first(request: Request) -> Response:
             try:
+                if request.scope["query_string"] and self.path.startswith(PREFIX):
+                    request = query.sifted(request, self.parameters, takes_answers=takes_answers)
                 return await handler(request)
             except (RequestValidationError, InvalidError, TooLargeError):
                 await to_thread.run_sync(self._actor, request)
@@ -108,14 +116,17 @@ class ApiRoute(Route):
             raise UnauthenticatedError(fault("missing_token", "Send the header Authorization: Bearer TOKEN."))
         return None
 
-    def _begun(self, archive: Archive, actor: Actor | None) -> AbstractContextManager[Reading | None]:
+    def _begun(
+        self, archive: Archive, actor: Actor | None, accepted: Accepted
+    ) -> AbstractContextManager[Reading | None]:
         if actor and self._transaction is Writing:
-            return archive.writing(actor)
+            return archive.writing(actor, accepted)
         return archive.reading() if self._transaction else nullcontext()
 
     def run(self, request: Request, offered: dict[str, Any]) -> Response:
-        with self._begun(offered["archive"], actor := self._actor(request)) as tx:
-            made = call(self.function, offered | {"tx": tx, "actor": actor})
+        actor, accepted = self._actor(request), request.scope.get(query.ACCEPTED, ())
+        with self._begun(offered["archive"], actor, accepted) as tx:
+            made = call(self.function, offered | {"tx": tx, "actor": actor, "accepted": accepted})
             revision = tx.revision if tx and self._is_kept else None
         if isinstance(made, Response | FinishedAnswer):
             return made if isinstance(made, Response) else made.to(request)
@@ -130,7 +141,7 @@ class ApiRoute(Route):
         headers = _JSON | ({"ETag": f'"{tag}"'} if tag else {})
         if self._creates and made.id:
             return Response(body, 201, headers | {"Location": f"{PREFIX}{self._creates}/{made.id}"})
-        return Response(body, 200 if self._creates else self.status_code or 200, headers)  # A dry run has no id.
+        return Response(body, 200 if getattr(made, "dry_run", False) else self.status_code or 200, headers)
 
     def _as_json(self, content: object, without: set[str] | None = None) -> bytes:
         if not self.response_field or (checked := self.response_field.validate(content))[1]:

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from app import __version__
-from app.cli import accounts, archive, comparing, files, lists, serving
+from app.cli import accounts, archive, comparing, files, lists, questions, serving
 from app.faults import RefusalError, located
 
 cli = typer.Typer(
@@ -39,13 +39,21 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would write a pipe in a code page without č.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    _run(sys.argv[1:])
+
+
+def _run(arguments: list[str]) -> None:
     try:
-        cli(prog_name="nbf-rating")
+        cli(arguments, prog_name="nbf-rating")
     except RefusalError as error:
-        for found in error.faults:
+        is_asked = bool(error.faults[0].choices)
+        if is_asked and questions.can_ask() and (flags := questions.ask(error.questions)):
+            return _run([*arguments, *flags])
+        for found in (each for each in error.faults if not each.choices):
             print(located(found), file=sys.stderr)
         if more := error.count - len(error.faults):
             print(f"… and {more} more.", file=sys.stderr)
+        questions.print_questions(error.questions)
         sys.exit(1)
     except OSError as error:
         sys.exit(f"{error.filename or 'Error'}: {error.strerror or error}")

@@ -1,7 +1,7 @@
 """What the commands share."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -31,10 +31,10 @@ def reading() -> Iterator["Reading"]:
 
 
 @contextmanager
-def writing(*, create: bool = False, migrate: bool = True) -> Iterator["Writing"]:
+def writing(*, create: bool = False, migrate: bool = True, accepted: Collection[str] = ()) -> Iterator["Writing"]:
     from app.services.core.actors import OPERATOR
 
-    with opened(create=create, migrate=migrate) as archive, archive.writing(OPERATOR) as tx:
+    with opened(create=create, migrate=migrate) as archive, archive.writing(OPERATOR, accepted) as tx:
         yield tx
 
 

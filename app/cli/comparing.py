@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from app.cli.common import as_json, print_table, reading, tell
-from app.cli.files import AsJson, read_sheet
+from app.cli.files import Accept, AsJson, DayOrder, Midnight, Remarks, accepted, read_sheet
 from app.cli.lists import print_groups
 from app.faults import InvalidError, fault, located
 from app.rating.formulas import FormulaName
@@ -36,7 +36,7 @@ def _in_scratch(file: Path, given: dict[str, Any]) -> Iterator["Reading"]:
     with TemporaryDirectory() as folder:
         settings = load_settings().model_copy(update={"database_url": f"sqlite:///{folder}/scratch.db"})
         with closing(Archive(settings).migrated()) as archive:
-            with archive.writing(OPERATOR) as tx:
+            with archive.writing(OPERATOR, accepted(given["accept"])) as tx:
                 receipt = running.run(tx, read, options)
             for each in (*receipt.skipped, *receipt.warnings):
                 tell(f"{each.severity}: {located(each)}")
@@ -82,6 +82,10 @@ def compare(
     first_row: Annotated[int | None, typer.Option(help="The first row of data.")] = None,
     column: Annotated[list[str] | None, typer.Option(help="HEADING=FIELD or LETTER=FIELD; may repeat.")] = None,
     player: Annotated[list[str] | None, typer.Option(help="NAME=new:OTHER joins two spellings; may repeat.")] = None,
+    day_order: DayOrder = None,
+    midnight: Midnight = None,
+    remark: Remarks = None,
+    accept: Accept = None,
     as_json_: AsJson = False,
 ) -> None:
     """Compare the formulas' forecasts, on the archive or on a file of results. A file needs no database."""

@@ -24,6 +24,14 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 names = typer.Typer(help="List and forget the names that imports remember.", no_args_is_help=True)
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Accept = Annotated[
+    list[str] | None, typer.Option(help="It is right as it stands, to questions of this code; may repeat.")
+]
+DayOrder = Annotated[
+    Literal["top_first", "bottom_first"] | None, typer.Option(help="Which of a day's rows came first.")
+]
+Midnight = Annotated[Literal["next_day", "same_day"] | None, typer.Option(help="For a small hour after an evening.")]
+Remarks = Annotated[list[str] | None, typer.Option(help="ROW=follow or ROW=ignore, for a remark; may repeat.")]
 
 
 @contextmanager
@@ -41,6 +49,12 @@ def _progress_bar() -> Iterator["Progress"]:
             bars.advance(steps[step], done)
 
         yield advance
+
+
+def accepted(codes: list[str] | None) -> frozenset[str]:
+    from app.services.core.fields import Acceptance, parse
+
+    return parse(Acceptance, {"accept": codes or []}).codes
 
 
 def read_sheet(file: Path, given: dict[str, Any]) -> tuple["ReadFile", "ImportOptions"]:
@@ -61,8 +75,8 @@ def import_file(
     create_players: Annotated[bool, typer.Option("--create-players", help="Add unknown names as players.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen; store nothing.")] = False,
     on_overlap: Annotated[
-        Literal["refuse", "skip", "add"], typer.Option(help="For rows that equal stored matches.")
-    ] = "refuse",
+        Literal["refuse", "skip", "add"] | None, typer.Option(help="For rows that equal stored matches.")
+    ] = None,
     skip_faulty: Annotated[bool, typer.Option("--skip-faulty", help="Leave out faulty rows and list them.")] = False,
     date: Annotated[str | None, typer.Option(help="For rows without a date, as 2025-03-01.")] = None,
     length: Annotated[int | None, typer.Option(help="For rows without a length.")] = None,
@@ -74,12 +88,13 @@ def import_file(
     player: Annotated[list[str] | None, typer.Option(help="NAME=ID or NAME=new; may repeat.")] = None,
     year: Annotated[int | None, typer.Option(help="For dates without a year.")] = None,
     on_edit: Annotated[
-        Literal["keep", "correct", "add"], typer.Option(help="For rows that were edited since an earlier import.")
-    ] = "keep",
+        Literal["keep", "correct", "add"] | None,
+        typer.Option(help="For rows that were edited since an earlier import."),
+    ] = None,
     edit: Annotated[list[str] | None, typer.Option(help="ROW=correct, ROW=keep or ROW=add; may repeat.")] = None,
     on_missing: Annotated[
-        Literal["keep", "void"], typer.Option(help="For an earlier import's matches that have left the file.")
-    ] = "keep",
+        Literal["keep", "void"] | None, typer.Option(help="For an earlier import's matches that have left the file.")
+    ] = None,
     void: Annotated[list[int] | None, typer.Option(help="The id of one such match to void; may repeat.")] = None,
     on_change: Annotated[
         Literal["refuse", "keep", "apply"], typer.Option(help="For a player list's transfers and new names.")
@@ -87,6 +102,11 @@ def import_file(
     transfer: Annotated[list[int] | None, typer.Option(help="The row of one transfer to apply; may repeat.")] = None,
     rename: Annotated[list[int] | None, typer.Option(help="The row of one new name to apply; may repeat.")] = None,
     club_since: Annotated[str | None, typer.Option(help="The day of the transfers; today if left out.")] = None,
+    transcript: Annotated[Literal["remove"] | None, typer.Option(help="For one that a row contradicts.")] = None,
+    day_order: DayOrder = None,
+    midnight: Midnight = None,
+    remark: Remarks = None,
+    accept: Accept = None,
     as_json_: AsJson = False,
 ) -> None:
     """Import CSV, TSV, a | table, JSON, xlsx, xls or ods. All rows are stored, or none."""
@@ -95,7 +115,7 @@ def import_file(
 
     with _progress_bar() as progress:
         read, options = read_sheet(file, given)
-        with writing(create=True) as tx:
+        with writing(create=True, accepted=accepted(accept)) as tx:
             receipt = running.run(tx, read, options, progress)
     if as_json_:
         print(as_json(receipt))

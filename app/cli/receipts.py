@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from app.cli.common import print_table, tell
+from app.cli.questions import print_questions
 from app.faults import Phrase, located
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def print_receipt(receipt: "Receipt") -> None:
         ("Remembered names", ", ".join(f"{name} = {player}" for name, player in receipt.remembered_names[:50])),
         ("Matches corrected", receipt.corrected),
         ("Matches voided", receipt.voided),
+        ("Days put in the file's order", ", ".join(map(str, receipt.reordered_days[:50]))),
         ("Players filled in", receipt.updated_players),
         ("Rows stored already", receipt.overlapping),
         ("Faulty rows left out", receipt.skipped_rows),
@@ -41,7 +43,7 @@ def print_receipt(receipt: "Receipt") -> None:
         ]
         print_table(["Row", "Player", "Change", "From, to", "Applied"], changes, left={1, 2, 3, 4})
     if receipt.dry_run and (lines := list(_lines(receipt))):
-        print_table(["Row", "Date", "Match", "Will be"], lines, left={1, 2, 3})
+        print_table(["Row", "Match", "Will be"], lines, left={1, 2})
     if receipt.dry_run and receipt.rating_changes:
         rows = [
             [
@@ -56,18 +58,19 @@ def print_receipt(receipt: "Receipt") -> None:
     for label, faults in (("Left out", receipt.skipped), ("Warning", receipt.warnings)):
         for found in faults:
             tell(f"{label}: {located(found)}")
+    print_questions(receipt.questions)
 
 
 def _lines(receipt: "Receipt") -> Iterator[list[str]]:
     for edit in receipt.edited_rows:
-        was = f"{_CHOICES[edit.choice]} match {edit.match_id}: {edit.old.summary(edit.differences)}"
-        yield [str(edit.row), str(edit.new.played_on), edit.new.summary(edit.differences), was]
+        was = f"{_CHOICES[edit.choice]} match {edit.match_id}: {edit.old.in_words()}"
+        yield [str(edit.row), str(edit.new.in_words()), was]
     for gone in receipt.missing_matches:
         fate = f"{'voided' if gone.voided else 'kept'}: match {gone.match_id} has left the file"
-        yield ["", str(gone.result.played_on), gone.result.summary([]), fate]
+        yield ["", str(gone.result.in_words()), fate]
     for each in (*receipt.added_rows, *receipt.stored_rows):
         fate = f"left out, as match {each.match_id}" if each.match_id else "added"
-        yield [str(each.row), str(each.result.played_on), each.result.summary([]), fate]
+        yield [str(each.row), str(each.result.in_words()), fate]
 
 
 def print_undoing(done: "Undoing") -> None:

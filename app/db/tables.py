@@ -23,7 +23,10 @@ metadata = MetaData(
 )
 
 NO_TIME = -1
-"""`played_second` of a match with no time of day. Unlike NULL, it sorts first on both databases."""
+"""`played_second` of a match with no time of day. Unlike NULL, it sorts first on both databases.
+
+Lower figures are no time either. They put such matches in their sheet's order, where their ids would not.
+"""
 
 
 _C = TypeVar("_C", bound=Columns)
@@ -377,7 +380,7 @@ matches = _table(
     _where_set("matches", "import_id", "played_on", "played_second", "id"),
     CheckConstraint("winner_id <> loser_id", name="two_players"),
     CheckConstraint("length BETWEEN 1 AND 99", name="length"),
-    CheckConstraint("played_on >= '1970-01-01' AND played_second BETWEEN -1 AND 86399", name="moment"),
+    CheckConstraint("played_on >= '1970-01-01' AND played_second < 86400", name="moment"),
     CheckConstraint("outcome IN ('played', 'time_loss', 'retired', 'walkover')", name="outcome"),
     CheckConstraint(
         "(winner_score IS NULL AND loser_score IS NULL) OR (winner_score IS NOT NULL AND loser_score IS NOT NULL"

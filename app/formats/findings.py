@@ -5,7 +5,7 @@ from typing import Annotated, Any, NotRequired, cast
 from pydantic import PlainSerializer, PlainValidator
 from typing_extensions import TypedDict
 
-from app.faults import Fault, Phrase, Severity
+from app.faults import Fault, Phrase, Severity, questions_among, unanswered
 
 _PLACES = ("field", "row", "game", "line")
 
@@ -20,6 +20,33 @@ class Finding(TypedDict):
     row: NotRequired[int]
     game: NotRequired[int]
     line: NotRequired[int]
+
+
+class QuestionChoice(TypedDict):
+    """Send the same request again, with this query parameter."""
+
+    label: str
+    parameter: str
+    value: str
+
+
+class Question(TypedDict):
+    code: str
+    message: str
+    row: NotRequired[int]
+    choices: list[QuestionChoice]
+
+
+def open_questions(asked: list[Fault]) -> list[Question]:
+    return [
+        cast(
+            Question,
+            {"code": each.code, "message": each.message}
+            | ({"row": each.row} if each.row else {})
+            | {"choices": [{"label": str(x.label), "parameter": x.parameter, "value": x.value} for x in each.choices]},
+        )
+        for each in unanswered(questions_among(asked))
+    ]
 
 
 def _place(found: Fault) -> dict[str, Any]:
@@ -45,3 +72,5 @@ def from_stored(stored: Any) -> Fault:
 
 JsonFault = Annotated[Fault, PlainValidator(from_stored), PlainSerializer(finding, return_type=Finding)]
 """A fault inside a result. It stays a `Fault` in Python, and becomes a `Finding` in JSON."""
+JsonQuestions = Annotated[list[JsonFault], PlainSerializer(open_questions, return_type=list[Question])]
+"""What a dry run has asked. JSON has those that are still open."""

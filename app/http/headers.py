@@ -1,6 +1,6 @@
-"""The headers that every response gets: who may read or frame it, and what its request got wrong."""
+"""The headers that every response gets: who may read, keep or frame it."""
 
-from urllib.parse import parse_qsl, quote, urlsplit, urlunsplit
+from urllib.parse import urlsplit, urlunsplit
 
 from fastapi import Request
 from starlette.types import Scope
@@ -18,7 +18,7 @@ _POLICY = (
 _SAFE = [(b"x-content-type-options", b"nosniff"), (b"referrer-policy", b"same-origin")]
 _ANY_ORIGIN = [
     (b"access-control-allow-origin", b"*"),
-    (b"access-control-expose-headers", b"Content-Disposition, ETag, NBF-Ignored-Parameters, Retry-After"),
+    (b"access-control-expose-headers", b"Content-Disposition, ETag, Retry-After"),
 ]
 PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, HEAD",
@@ -26,7 +26,6 @@ PREFLIGHT = {
     "Access-Control-Max-Age": "86400",
 }
 """Without Authorization, so no token crosses. A browser sends no cookie where the origin is `*`."""
-_MOST_NAMED = 20
 
 
 def is_public_read(scope: Scope, routes: dict[str, Route]) -> bool:
@@ -51,20 +50,9 @@ def _caching(scope: Scope) -> bytes:
     return b"no-store" if is_personal or scope["method"] != "GET" else b"no-cache"
 
 
-def _ignored(query: bytes, route: Route) -> list[str]:
-    sent = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
-    unused = ("columns", "top") if sent.get("format", "json") == "json" else ("limit", "offset", "before")
-    return [name for name in sent if name not in route.parameters or ("format" in route.parameters and name in unused)]
-
-
 def added_to(scope: Scope, routes: dict[str, Route]) -> Headers:
-    path, route = scope["path"], routes.get("GET" if scope["method"] == "HEAD" else scope["method"])
-    policy = _POLICY if path.startswith(FRAMED) else _POLICY + b"; frame-ancestors 'none'"
-    headers = [(b"content-security-policy", policy), *_SAFE, *(_ANY_ORIGIN if is_public_read(scope, routes) else ())]
-    if route and path.startswith((*_FOR_PROGRAMS, FRAMED)) and (names := _ignored(scope["query_string"], route)):
-        named = ", ".join(quote(name[:40], safe="") for name in names[:_MOST_NAMED])
-        headers.append((b"nbf-ignored-parameters", named[:1000].encode()))
-    return headers
+    policy = _POLICY if scope["path"].startswith(FRAMED) else _POLICY + b"; frame-ancestors 'none'"
+    return [(b"content-security-policy", policy), *_SAFE, *(_ANY_ORIGIN if is_public_read(scope, routes) else ())]
 
 
 def corrected_headers(scope: Scope, status: int, headers: Headers, routes: dict[str, Route]) -> Headers:

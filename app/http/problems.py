@@ -1,6 +1,7 @@
 """Refusals as RFC 9457 problems."""
 
 import json
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from app import disk, faults
 from app.faults import Fault, RefusalError, fault, located
-from app.formats.findings import Finding, finding
+from app.formats.findings import Finding, Question, finding, open_questions
 from app.services.core.fields import explain
 
 MEDIA_TYPE = "application/problem+json"
@@ -44,6 +45,7 @@ class Problem(BaseModel):
     detail: str = Field(description="What to change, in a volunteer's words.")
     errors: list[Finding] = Field(description="Every fault, or the first 100.")
     error_count: int
+    questions: list[Question] = Field(description="What must be answered before anything is stored.")
 
 
 class ErrorResponse(NamedTuple):
@@ -51,6 +53,7 @@ class ErrorResponse(NamedTuple):
     faults: list[Fault]
     total: int
     headers: dict[str, str]
+    questions: Sequence[Fault] = ()
 
 
 class TransportError(HTTPException):
@@ -67,7 +70,8 @@ def response_to(error: Exception) -> ErrorResponse:
     if isinstance(error, RefusalError):
         status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
         own = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
-        return ErrorResponse(status, list(error.faults[:100]), error.count, _HEADERS.get(status, {}) | own)
+        headers = _HEADERS.get(status, {}) | own
+        return ErrorResponse(status, list(error.faults[:100]), error.count, headers, error.questions)
     if isinstance(error, RequestValidationError):
         found = explain({**each, "loc": each["loc"][1:]} for each in error.errors()[:100])
         return ErrorResponse(422, found, len(error.errors()), {})
@@ -83,15 +87,17 @@ def response_to(error: Exception) -> ErrorResponse:
 
 
 def problem_response(error: Exception) -> Response:
-    status, found, total, headers = response_to(error)
+    status, found, total, headers, asked = response_to(error)
     is_mixed = status == 422 and len({each.code for each in found}) > 1
     problem = Problem(
         title=HTTPStatus(status).phrase,
         status=status,
         code="invalid_input" if is_mixed else found[0].code,
         detail=(located(found[0]) if status == 422 else found[0].message)
-        + (f" ({total - 1} more; see errors.)" if total > 1 else ""),
+        + (f" ({total - 1} more; see errors.)" if total > 1 else "")
+        + (" The choices are in questions." if found[0].choices else ""),
         errors=[finding(each) for each in found],
         error_count=total,
+        questions=open_questions(list(asked)),
     )
     return Response(json.dumps(problem.model_dump()), status, headers, MEDIA_TYPE)

@@ -8,7 +8,7 @@ from app.faults import NotFoundError, Phrase, joined, phrase
 from app.services import accounts, clubs, events, matches, players, seasons
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Reading
-from app.services.core.audit import Change
+from app.services.core.audit import Change, State
 from app.services.imports import receipts
 from app.services.lists import editions
 from app.web import words
@@ -25,8 +25,11 @@ class ChangedField(NamedTuple):
 
 
 def differences(tx: Reading, change: Change) -> list[ChangedField]:
-    before, after = change.before or {}, change.after or {}
-    is_new = change.before is None
+    return changed_fields(tx, change.before, change.after or {})
+
+
+def changed_fields(tx: Reading, was: State | None, after: State) -> list[ChangedField]:
+    before, is_new = was or {}, was is None
     return [
         ChangedField(words.FIELDS[key], _shown(tx, key, before[key]) if key in before else None, _shown(tx, key, value))
         for key, value in after.items()

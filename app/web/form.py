@@ -15,7 +15,7 @@ from app.faults import Fault, InvalidError, fault, phrase
 from app.http.files import within_limit
 from app.http.problems import ErrorResponse, response_to
 from app.language import Language, LanguageCode, language
-from app.services.core.fields import Id, Reason, parse, parse_value
+from app.services.core.fields import Acceptance, Id, Reason, parse, parse_value
 from app.services.core.paging import Window
 from app.services.core.secrets import digest
 from app.services.core.versions import Versions, require_version
@@ -64,6 +64,16 @@ class Form:
         value = self.sent.get(name)
         return value if isinstance(value, str) else ""
 
+    def take_choices(self) -> None:
+        """A field for a question holds `parameter=value`, which is then read as if that field had been sent."""
+        chosen = [text.partition("=")[::2] for name, text in self.pairs() if name.partition("-")[0] == "choice"]
+        others = [pair for pair in self.sent.multi_items() if pair[0].partition("-")[0] != "choice"]
+        self.sent = ImmutableMultiDict([*others, *chosen]) if chosen else self.sent
+
+    @property
+    def accepted(self) -> frozenset[str]:
+        return self.filled(Acceptance).codes
+
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the fields that are filled in."""
         return {name: text for name in names if (text := self.text(name).strip())}
@@ -87,8 +97,11 @@ class Form:
 
     def filled(self, model: type[M], **others: Any) -> M:
         """Read the model's fields from what was sent. A blank field counts as left out."""
-        names = [field.alias or name for name, field in model.model_fields.items()]
-        return parse(model, self.given(*names) | others)
+        values: dict[str, Any] = {}
+        for name, field in ((field.alias or name, field) for name, field in model.model_fields.items()):
+            is_list = get_origin(field.annotation) is list
+            values |= {name: [*filter(None, self.sent.getlist(name))]} if is_list else self.given(name)
+        return parse(model, values | others)
 
     def usable(self, model: type[M]) -> M:
         """For a filter: what can be used of it. The faults are shown, and the page is too."""
@@ -152,7 +165,12 @@ class Form:
         found = [
             each
             for each in (self.error.faults if self.error else ())
-            if id(each) not in self._shown and (not fields or (each.field in fields and not each.row))
+            if id(each) not in self._shown and (not fields or (each.field in fields and not (each.row or each.choices)))
         ]
         self._shown.update(map(id, found))
         return found
+
+    def questions(self) -> list[Fault]:
+        """Those of the refusal. Whoever asks for them shows them, in place of their faults."""
+        self._shown.update(id(each) for each in (self.error.faults if self.error else ()) if each.choices)
+        return list(self.error.questions) if self.error else []

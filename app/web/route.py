@@ -63,6 +63,7 @@ class PageRoute(Route):
         if request.headers.get("sec-fetch-site") == "cross-site":
             raise ForbiddenError(_EXPIRED)
         async with request.form(max_files=1, max_fields=_MOST_FIELDS, max_part_size=UPLOAD_BYTES) as visit.form.sent:
+            visit.form.take_choices()
             is_trusted = visit.csrf.fits(visit.user, visit.form.text("csrf"))
             if self.needs and "typed" in visit.form.sent:
                 await to_thread.run_sync(_resume, visit, is_trusted)

@@ -19,6 +19,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.clock import OSLO
 from app.services.core.secrets import new_secret
+from app.services.core.versions import version_of
 from app.tournament.brackets import brackets, cross_table
 from app.web import words
 from app.web.form import as_texts
@@ -75,6 +76,7 @@ def environment(code: LanguageCode) -> Environment:
         "country": lambda country: countries.names(code).get(country, country),
         "points": lambda figure: lang.points(printed(figure, 2)).replace("-", "−"),
         "wording": lambda code: next((action.wording for action in Action if action == code), code),
+        "version": version_of,
         "day": lang.day,
         "moment": moment,
         "number": number,

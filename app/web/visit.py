@@ -85,7 +85,7 @@ class Visit:
     def writing(self) -> AbstractContextManager[Writing]:
         if refusal := self.hold or self._busy:
             raise refusal
-        return self.archive.writing(self.actor)
+        return self.archive.writing(self.actor, self.form.accepted)
 
     @property
     def home(self) -> str:

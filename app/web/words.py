@@ -2,13 +2,9 @@
 
 from app.faults import phrase
 from app.rules.facts import LABELS
+from app.services import matches
 
-OUTCOMES = {
-    "played": phrase("Played"),
-    "time_loss": phrase("Lost on time"),
-    "retired": phrase("Retired"),
-    "walkover": phrase("Walkover"),
-}
+OUTCOMES = matches.OUTCOMES
 KINDS = {
     "single": phrase("Single game"),
     "gammon": phrase("Gammon"),
@@ -75,6 +71,7 @@ COLUMNS = {
 }
 """What a column of an import can be mapped to on the page."""
 FIELDS = COLUMNS | {
+    "season_points": phrase("Points"),
     "played_on": phrase("Date"),
     "played_at": phrase("Time"),
     "rated": phrase("Rated"),
@@ -151,8 +148,18 @@ USES = {
     "entered_stages": phrase("Stages with entered places"),
     "series": phrase("Seasons"),
     "series_events": phrase("Seasons"),
+    "aliases": phrase("Aliases"),
+    "audit": phrase("Audit log"),
+    "disputes": phrase("Disputes"),
+    "distinct_players": phrase("Marked as two people"),
+    "entered_places": phrase("Places"),
+    "exceptions": phrase("Exception marked"),
+    "former_clubs": phrase("Former clubs"),
+    "hand_points": phrase("Points by hand"),
+    "remembered_names": phrase("Remembered names"),
+    "submissions": phrase("Reported matches"),
 }
-"""What an event or a club has, by table."""
+"""What a player, an event or a club has, by table."""
 ROUNDS = (
     phrase("Preliminary round"),
     phrase("Quarter-final"),

@@ -7,8 +7,8 @@ import pytest
         ("get /healthz", "200 304 503"),
         ("get /api/v1/calculator", "200 304 422 503"),
         ("get /api/v1/ranking", "200 304 404 422 429 503"),
-        ("get /api/v1/editions/latest", "200 304 404 503"),
-        ("get /api/v1/me", "200 304 401 403 503"),
+        ("get /api/v1/editions/latest", "200 304 404 422 503"),
+        ("get /api/v1/me", "200 304 401 403 422 503"),
         ("get /api/v1/matches/{match_id}/transcript", "200 401 404 422 503"),
         ("get /api/v1/imports/{import_id}/undo", "200 304 401 403 404 409 422 503"),
         ("post /api/v1/matches", "201 401 403 409 413 422 503"),
@@ -26,11 +26,6 @@ def test_every_error_is_a_problem(schema):
     operations = (each for methods in schema["paths"].values() for each in methods.values())
     errors = (answer for each in operations for status, answer in each["responses"].items() if status >= "4")
     assert {kind for answer in errors for kind in answer["content"]} == {"application/problem+json"}
-
-
-def test_an_unknown_parameter_in_a_filter_is_passed_over_as_in_the_first_release(lite):
-    assert lite.get("/matches", nonce=1)["items"] == []
-    assert len(lite.get("/audit", nonce=1, limit=1)["items"]) == 1
 
 
 def test_what_is_read_again_unchanged_is_not_sent_again(lite):

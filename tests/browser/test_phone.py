@@ -34,7 +34,7 @@ def test_the_first_screen_has_eight_players_and_the_filters_unfold(site, open_si
     rows = "".join(
         f"Spiller {letter}sen,Oslo Backgammonklubb,1500,20,{date.today() - timedelta(2)}\n" for letter in "ABCDEFGHIJ"
     )
-    site.api.load("name,club,rating,matches,date\n" + rows)
+    site.api.load("name,club,rating,matches,date\n" + rows, accept="similar_name")
     page = open_site(site, **PHONE)
     page.goto("/")
     expect(page.locator(".ranking tbody tr").nth(7)).to_be_in_viewport(ratio=1)
@@ -43,13 +43,13 @@ def test_the_first_screen_has_eight_players_and_the_filters_unfold(site, open_si
 
 
 def test_what_was_saved_and_its_warning_are_on_screen(site, signed_in):
-    site.api.match(*site.api.players("Anne", "Brit"))
+    site.api.players("Anne", "Brit")
     page = signed_in("secretary", **PHONE)
     page.goto("/enter?played_on=2025-03-01")
-    page.keyboard.type("Anne\nBrit\n\n")
+    page.keyboard.type("Anne\nBrit\n11-3\n")
     for note in (
         page.get_by_role("status"),
-        page.get_by_text("har samme dag"),
+        page.get_by_text("lengre kamp"),
         page.get_by_label("Vinner", exact=True),
     ):
         expect(note).to_be_in_viewport(ratio=1)

@@ -66,8 +66,8 @@ def test_pasting_settling_names_confirming_and_undoing(site, page):
     page.goto("/import")
     page.get_by_label("Or paste").fill("dato\tvinner\ttaper\tML\n1.3.25\tBjorn Aas\tTor Ny\t9")
     page.get_by_role("button", name="Preview").click()
-    page.get_by_label("Bjorn Aas").select_option(label="Bjørn Ås (id 1)")
-    page.get_by_label("Tor Ny").select_option(label="A new player")
+    page.get_by_role("group", name="Bjorn Aas").get_by_label("Bjørn Ås (id 1)").check()
+    page.get_by_role("group", name="Tor Ny").get_by_label("A new player").check()
     page.get_by_role("button", name="Update the preview").click()
     expect(page.get_by_role("row", name="Bjørn Ås 1500.0")).to_contain_text("+22.5")
     assert site.api.standings() == {}
@@ -90,7 +90,7 @@ def test_taking_the_corrections_of_an_edited_sheet(site, page):
     page.goto("/import")
     page.get_by_label("Or paste").fill(sheet.format(edited.replace("7-3", "7-4")))
     page.get_by_role("button", name="Preview").click()
-    page.get_by_label("Row 3").select_option(label="Correct the stored match")
+    page.get_by_label("Correct the stored match", exact=True).check()
     page.get_by_label("Void match 3").check()
     page.get_by_role("button", name="Update the preview").click()
     page.get_by_role("button", name="Confirm the import").click()
@@ -123,3 +123,41 @@ def test_uploading_a_workbook_and_a_transcript(site, page):
         ("2025-03-01", True),
         ("2025-02-01", False),
     ]
+
+
+def test_a_rematch_takes_one_tap_and_enter_never_answers_or_takes_the_wrong_player(site, page):
+    site.api.match(*site.api.players("Kasper Lie", "Jan Bergersen"))
+    page.goto("/enter?played_on=2025-03-01")
+    for _ in range(2):
+        expect(page.get_by_label("Winner", exact=True)).to_be_focused()
+        page.keyboard.type("Ås\nkari\n\n")
+        expect(page.locator(".saved, .question")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("Match 2 is stored already: Bjørn Ås beat Kari Nordmann")
+    page.get_by_label("Score", exact=True).press("Enter")
+    page.get_by_role("button", name="It is another match").click()
+    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    page.keyboard.type("Jan Berg\nkari\n\n")
+    expect(page.get_by_role("alert")).to_contain_text("No player is named “Jan Berg”")
+    assert [each["winner"]["name"] for each in site.api.everything("/matches")] == [
+        "Bjørn Ås",
+        "Bjørn Ås",
+        "Kasper Lie",
+    ]
+
+
+def test_back_in_a_preview_shows_what_confirming_stores_and_a_searched_player_stays_with_the_name(site, page):
+    page.goto("/import")
+    page.get_by_label("Or paste").fill("dato;vinner;taper;ML\n1.3.25;bamse;nordlys;9")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_role("group", name="nordlys").get_by_label("Or search").fill("Kari Nordmann")
+    page.get_by_role("group", name="bamse").get_by_label("A new player").check()
+    page.get_by_role("button", name="Update the preview").click()
+    expect(page.get_by_role("group", name="nordlys").get_by_label("Kari Nordmann (id 2)")).to_be_checked()
+    page.get_by_role("group", name="bamse").get_by_label("Or search").fill("Bjørn Ås")
+    page.get_by_role("button", name="Update the preview").click()
+    expect(page.get_by_role("row", name="Bjørn Ås 1500.0")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("group", name="bamse").get_by_label("Or search")).to_have_value("")
+    page.get_by_role("button", name="Confirm the import").click()
+    expect(page.get_by_role("status")).to_have_text("The file is imported.")
+    assert list(site.api.standings()) == ["bamse", "Kari Nordmann"]

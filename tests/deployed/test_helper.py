@@ -66,7 +66,7 @@ def test_a_full_queue_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_fir
     for number in range(PLACES + 1):
         waiting.append(ask(server, past(number)))
         wait_until(lambda: metric(api, "nbf_lane_queue") == len(waiting) - 1, "it has its place")
-    waiting += [ask(server, past(3) + f"&nonce={number}") for number in range(40)]
+    waiting += [ask(server, past(3) + f"&_={number}") for number in range(40)]
     refused = api.http.get(past(99))
     assert refused.status_code == 503
     assert refused.json()["code"] == "too_busy"

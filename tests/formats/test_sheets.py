@@ -143,11 +143,6 @@ def test_known_columns_that_are_not_read_are_listed():
     assert file.ignored_columns == ["poeng vinner", "poeng taper"]
 
 
-def test_a_row_that_a_comma_may_have_shifted_gets_a_warning():
-    warnings = read("date,length,winner,loser\n2025-03-01,7,A,B\n2025-03-01,7,Ås, Bjørn,Kari\n").warnings
-    assert [(each.code, each.row) for each in warnings] == [("beyond_headings", 3)]
-
-
 def test_a_member_number_that_the_spreadsheet_has_formatted():
     members = read("navn;medlemsnr\nA;1\u00a0031\nB;214,0\nC;007\nD;B 12\n").members
     assert [member.who.number for member in members] == ["1031", "214", "007", "B 12"]

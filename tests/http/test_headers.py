@@ -16,23 +16,6 @@ def test_a_browser_is_told_that_only_public_reads_may_cross(lite, path, method, 
     assert "Authorization" not in answer.headers.get("access-control-allow-headers", "")
 
 
-@pytest.mark.parametrize(
-    ("path", "named"),
-    [
-        ("/ranking?clubid=3&official=true&%0d%0a%C3%A5=", "clubid, %0D%0A%C3%A5"),
-        ("/ranking?top=3", "top"),
-        ("/ranking?top=3&format=csv&limit=3", "limit"),
-        ("/ranking?top=3&format=csv", None),
-        ("/matches?class=A&klasse=A&limit=1", "klasse"),
-        ("/clubs?offset=0&page=2", "page"),
-    ],
-)
-def test_ignored_parameters_are_named(lite, path, named):
-    answer = lite.send("GET", path)
-    assert answer.status_code == 200
-    assert answer.headers.get("nbf-ignored-parameters") == named
-
-
 def test_a_405_lists_every_method(lite):
     assert lite.send("PUT", "/matches/1").headers["allow"] == "DELETE, GET, HEAD, PATCH"
     assert lite.send("PUT", "/editions/latest").headers["allow"] == "GET, HEAD"

@@ -43,7 +43,7 @@ def test_the_club_log_posted_over_http_first_in_order_and_then_shuffled(url, ser
                 "loser": row["loser"],
                 "length": int(row["length"]),
             }
-            line.request("POST", "/api/v1/matches", json.dumps(match), headers)
+            line.request("POST", "/api/v1/matches?rematch=true", json.dumps(match), headers)
             answer = line.getresponse()
             text = answer.read()
             assert answer.status == 201, text

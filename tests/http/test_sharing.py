@@ -23,7 +23,7 @@ def test_a_file_is_made_once_for_each_revision_also_for_head(api):
     api.post("/editions", title="One", as_of="2025-06-30", official=False)
     for path in ("/editions/1/ranking?format=pdf", "/exports/matches.csv?lang=nb", "/editions/1/pack?lang=nb"):
         before, first = made(api), api.send("GET", path)
-        head = api.send("HEAD", path + "&nonce=1")
+        head = api.send("HEAD", path + "&_=1")
         known = api.send("GET", path, headers={"If-None-Match": first.headers["etag"]})
         assert int(head.headers["content-length"]) == len(first.content)
         assert known.status_code == 304
@@ -35,7 +35,7 @@ def test_a_file_is_made_once_for_each_revision_also_for_head(api):
 
 def test_what_a_route_ignores_makes_no_new_work_and_no_refusal(lite):
     before = made(lite)
-    for path in ("/formula/comparison?junk=", "/ranking?format=txt&limit=x"):
+    for path in ("/formula/comparison?utm_junk=", "/ranking?format=txt&limit=x"):
         assert [lite.send("GET", f"{path}{n}").status_code for n in range(3)] == [200] * 3
     assert made(lite) == before + 2
 

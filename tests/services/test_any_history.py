@@ -25,7 +25,8 @@ from app.services.core.actors import OPERATOR
 from app.services.operations import backups, restoring, upkeep, verification
 from app.settings import Settings
 from tests.support import oracle
-from tests.support.client import admin_token, in_process, over_http
+from tests.support.client import admin_token, asked, in_process, over_http
+from tests.support.editing import import_and_answer
 from tests.support.inspecting import everything_stored
 from tests.support.processes import Server
 from tests.support.reusing import archive_at
@@ -101,7 +102,7 @@ class Federation(RuleBasedStateMachine):
     @rule(dice=DICE)
     def record(self, dice):
         facts = self._some_facts(dice)
-        match_id = self.api.post("/matches", **facts)["id"]
+        match_id = self.api.post("/matches?rematch=true", **facts)["id"]
         assert match_id not in self.matches
         self.matches[match_id] = facts | {"voided": False}
 
@@ -125,10 +126,13 @@ class Federation(RuleBasedStateMachine):
             self.api.delete(f"/matches/{match_id}")
         match["voided"] = not match["voided"]
 
-    def _load(self, rows, **options):
+    def _sheet(self, rows):
         lines = [row | {side: self.names[row[side]] for side in ("winner", "loser")} for row in rows]
         cells = [["" if line[name] is None else str(line[name]) for name in COLUMNS] for line in lines]
-        return self.api.load("\n".join(map(",".join, [COLUMNS, *cells])), create_players=False, **options)
+        return "\n".join(map(",".join, [COLUMNS, *cells]))
+
+    def _load(self, rows, **options):
+        return self.api.load(self._sheet(rows), create_players=False, accept="past_midnight", **options)
 
     @rule(dice=DICE)
     def import_results(self, dice):
@@ -144,16 +148,46 @@ class Federation(RuleBasedStateMachine):
         rows = [self._some_facts(dice) | {"played_on": day, "length": 30 + self.sheets} for day in DAYS[:3]]
         self.sheets += 1
         self.add_player()
-        rows[1]["winner"] = self.last_player  # An import cannot tell two anonymised players apart.
+        for row in rows:  # An import cannot tell two anonymised players apart.
+            row["winner"] = self.last_player
         first = self._load(rows)["id"]
         ids = sorted(match["id"] for match in self.api.everything("/matches", import_id=first))
         rows[1] |= {"winner": rows[1]["loser"], "loser": rows[1]["winner"]}
-        second = (receipt := self._load(rows[:2], on_overlap="skip", on_edit="correct"))["id"]
+        second = (receipt := self._load(rows[:2], on_edit="correct", on_missing="keep"))["id"]
         assert receipt["corrected"] == 1
         self.api.delete(f"/imports/{first}")
         self.matches |= {key: row | {"voided": row is rows[2]} for key, row in zip(ids, rows, strict=True)}
         self.imports.append((second, ids[:2]))
         self.steps_taken.add("edit")
+
+    @rule(dice=DICE)
+    def edit_an_evenings_sheet_and_answer_its_questions(self, dice):
+        """A newcomer plays in every row, so the rows are like no other match."""
+        opponents = [key for key, name in self.names.items() if name.startswith("Player")]
+        self.add_player()
+        evening = {"played_on": dice.choice(DAYS), "played_at": None, "winner": self.last_player}
+        rows = [
+            self._some_facts(dice) | evening | {"loser": each}
+            for each in dice.sample(opponents, min(len(opponents), 4))
+        ]
+        if len(rows) < 4:
+            return
+        self._load(rows[:3])
+        edited = [
+            rows[0],
+            rows[1] | {"length": 9, "winner": rows[1]["loser"], "loser": self.last_player},
+            rows[3] | {"length": 11},
+        ]
+        assert asked(self._load(edited, status=409, on_overlap="skip")) == ["edited_row", "left_the_file"]
+        self.the_sheet_so_far(rows[:3], voided=())
+        import_and_answer(self.api, self._sheet(edited))
+        self.the_sheet_so_far([*edited[:2], rows[2], edited[2]], voided=(2,))
+        self.steps_taken.add("sheet")
+
+    def the_sheet_so_far(self, rows, voided):
+        ids = sorted(match["id"] for match in self.api.everything("/matches", player_id=self.last_player))
+        self.matches |= {key: row | {"voided": n in voided} for n, (key, row) in enumerate(zip(ids, rows, strict=True))}
+        self.the_ratings_equal_the_oracles()
 
     @precondition(lambda self: self.imports)
     @rule(dice=DICE)
@@ -167,7 +201,7 @@ class Federation(RuleBasedStateMachine):
     @rule()
     def import_a_player_and_undo_it(self):
         name = self._name()
-        receipt = self.api.load(f"name,rating,matches,date\n{name},1600,30,2025-01-01\n")
+        receipt = self.api.load(f"name,rating,matches,date\n{name},1600,30,2025-01-01\n", accept="similar_name")
         self._admit(player := receipt["rating_changes"][0]["player_id"], name)
         self.api.delete(f"/imports/{receipt['id']}")
         self.api.get(f"/players/{player}", 404)
@@ -224,7 +258,7 @@ class Federation(RuleBasedStateMachine):
         self.api.expect(200, "PATCH", f"/clubs/{club}", json={"self_reporting": True})
         self._admit(own := self.api.players(name := self._name(), club_id=club)[0], name)
         player, facts = self.api.user("player", player_id=own), facts | {dice.choice(["winner", "loser"]): own}
-        confirmed, rejected, withdrawn = (player.post("/submissions", **facts)["id"] for _ in range(3))
+        confirmed, rejected, withdrawn = (player.post("/submissions?rematch=true", **facts)["id"] for _ in range(3))
         self.api.post(f"/submissions/{rejected}/reject", 200, reason="Twice")
         player.delete(f"/submissions/{withdrawn}")
         self.the_ratings_equal_the_oracles()
@@ -233,6 +267,26 @@ class Federation(RuleBasedStateMachine):
         dispute = player.post(f"/matches/{match_id}/disputes", reason="A slip")["id"]
         self.api.post(f"/disputes/{dispute}/answer", 200, answer="It stands")
         self.steps_taken.add("report")
+
+    @rule(dice=DICE)
+    def two_players_and_a_secretary_tell_of_one_match(self, dice):
+        club = self.api.post("/clubs", name=f"Club of {self._name()[7:]}")["id"]
+        self.api.expect(200, "PATCH", f"/clubs/{club}", json={"self_reporting": True})
+        users = {}
+        for _ in range(2):
+            self._admit(own := self.api.players(name := self._name(), club_id=club)[0], name)
+            users[own] = self.api.user("player", player_id=own)
+        one, other = users
+        facts = self._some_facts(dice) | {"winner": one, "loser": other, "played_on": DAYS[1]}
+        theirs = facts | dice.choice([{"winner": other, "loser": one}, {"played_on": DAYS[2]}, {"length": 3}])
+        first = users[one].post("/submissions", **facts)["id"]
+        assert asked(users[other].post("/submissions", 409, **theirs)) == ["already_stored"]
+        second = users[other].post(f"/submissions?same_as={first}", **theirs)["id"]
+        confirmed = [self.api.post(f"/submissions/{each}/confirm", 200)["match_id"] for each in (second, first)]
+        assert confirmed[0] == confirmed[1]
+        assert asked(self.api.post("/matches", 409, **theirs)) == ["already_stored"]
+        self.matches[confirmed[0]] = theirs | {"voided": False}
+        self.steps_taken.add("twins")
 
     def _wins(self):
         """Walkovers and friendlies too."""
@@ -302,11 +356,21 @@ class Federation(RuleBasedStateMachine):
 
 def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
     taken = set()
-    quick = settings(max_examples=7, stateful_step_count=30, phases=[Phase.generate])
+    quick = settings(max_examples=9, stateful_step_count=30, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Federation(lambda: lent(kind), taken), settings=quick)
-    assert taken == {"edit", "undo", "merge", "anonymise", "publish", "restore", "places", "season", "report"}, (
-        "Raise max_examples until all are reached."
-    )
+    assert taken == {
+        "edit",
+        "undo",
+        "merge",
+        "anonymise",
+        "publish",
+        "restore",
+        "places",
+        "season",
+        "report",
+        "sheet",
+        "twins",
+    }, "Raise max_examples until all are reached."
 
 
 def test_every_step_against_two_real_workers_on_postgresql(lent, tmp_path):
@@ -334,4 +398,4 @@ def test_every_step_against_two_real_workers_on_postgresql(lent, tmp_path):
         machine.entered_places_follow_their_players()
         machine.closed_seasons_stay_as_they_were()
         machine.editions_stay_as_published()
-    assert taken >= {"edit", "undo", "anonymise", "publish", "places", "season", "report"}
+    assert taken >= {"edit", "undo", "anonymise", "publish", "places", "season", "report", "sheet", "twins"}

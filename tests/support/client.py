@@ -1,5 +1,6 @@
 """A client of the API that checks each status, in the process or over a socket."""
 
+import re
 from contextlib import closing, contextmanager
 from datetime import date, timedelta
 
@@ -13,6 +14,7 @@ from app.settings import Settings
 from tests.support.reusing import archive_at
 
 YESTERDAY = date.today() - timedelta(1)
+AS_IT_STANDS = {"rematch": True, "accept": "long_ago"}
 _IDLE = []
 """A service is used again with a new archive, since it takes a second to describe itself."""
 
@@ -43,7 +45,10 @@ class Api:
         return self.expect(status, "PATCH", path, json={"reason": "A slip"} | body)
 
     def delete(self, path, status=200):
-        return self.expect(status, "DELETE", path, params={"reason": "A slip"})
+        takes_reason = not path.startswith(("/submissions", "/tokens", "/remembered-names")) and not re.search(
+            "invitation|exceptions", path
+        )
+        return self.expect(status, "DELETE", path, params={"reason": "A slip"} if takes_reason else None)
 
     def upload(self, path, content, status=201, **query):
         content = content.encode() if isinstance(content, str) else content
@@ -66,11 +71,13 @@ class Api:
         return [self.post("/players", name=name, **facts)["id"] for name in names]
 
     def match(self, winner, loser, day="2025-03-01", length=7, status=201, **facts):
-        return self.post("/matches", status, played_on=str(day), winner=winner, loser=loser, length=length, **facts)
+        """Whatever else is stored, it is meant as it stands."""
+        sent = {"played_on": str(day), "winner": winner, "loser": loser, "length": length} | facts
+        return self.expect(status, "POST", "/matches", json=sent, params=AS_IT_STANDS)
 
-    def submit(self, winner, loser, day=None, status=201, **facts):
+    def submit(self, winner, loser, day=None, status=201, answer="", **facts):
         sent = {"played_on": str(day or YESTERDAY), "winner": winner, "loser": loser, "length": 7} | facts
-        return self.post("/submissions", status, **sent)
+        return self.post(f"/submissions?{answer}", status, **sent)
 
     def load(self, content, status=201, **options):
         return self.upload("/imports", content, status, **{"create_players": True} | options)
@@ -86,6 +93,15 @@ class Api:
 
 def codes(faults):
     return [each["code"] for each in faults]
+
+
+def asked(answer):
+    """The codes of a problem's or a dry run's questions."""
+    return codes(answer["questions"])
+
+
+def choices(question):
+    return [f"{each['parameter']}={each['value']}" for each in question["choices"]]
 
 
 def admin_token(database_url, name="chief"):

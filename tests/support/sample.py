@@ -33,7 +33,7 @@ def fill(api):
     api.load("name,club,member number,alias\nKari Nordmann,Oslo,1,kn\nBjørn Ås,Tromsø,2,\nMáret Čuonjá,,,\n")
     api.players("Veteran", opening={"rating": 1710.25, "matches": 200, "date": "2025-01-01"})
     rows = "2025-03-01,kn,Veteran,9,NM,9-2\n2025-03-01,Kari Nordman,Bjørn Ås,5,NM,\n2025-03-01,Gone,kn,5,NM,w.o.\n"
-    api.load("date,winner,loser,length,event,score\n" + rows)
+    api.load("date,winner,loser,length,event,score\n" + rows, accept="similar_name")
     api.upload("/transcripts", SHORT_MATCH.encode("cp1252"), played_at="19:30")
     api.expect(201, "POST", "/matches", **RETRIED)
     api.post("/editions", title="Norpunkt 1/2025", as_of="2025-03-01", official=False)
@@ -41,7 +41,7 @@ def fill(api):
     api.delete(f"/matches/{api.match(3, 4)['id']}")
     api.post("/players/1/merge", 200, duplicate_id=5, reason="A slip of the pen")
     api.post("/players/6/anonymise", 200, reason="Asked for it")
-    api.load("date,winner,loser,length,event\n2025-03-01,kn,Vetle,9,NM\n", on_overlap="skip", player="Vetle=4")
+    api.load("date,winner,loser,length,event\n2025-03-01,kn,Vetle,9,NM\n", on_missing="keep", player="Vetle=4")
     api.post("/duplicates/two-people", 200, player_id=2, other_id=3)
     api.post("/editions", title="Norpunkt 2/2025", as_of="2025-06-30", official=False)
     placings = [{"place": 1, "player": each, "team": "Nord", "prize": "Pokal"} for each in (2, 3)]

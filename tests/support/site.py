@@ -10,15 +10,20 @@ PASSWORD = "a long enough password"
 
 
 class _Form(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.forms = {}
+
     def handle_starttag(self, tag, attributes):
         own = dict(attributes)
         if tag == "form":
-            self.action, self.fields, self.open = own["action"], {}, None
+            self.forms[own["action"]] = self.fields = {}
+            self.action, self.open = own["action"], None
         elif tag in ("select", "textarea"):
             self.open = own["name"]
         elif tag == "option" and "selected" in own:
             self.fields[self.open] = own["value"]
-        elif tag == "input" and "name" in own and (own["type"] != "checkbox" or "checked" in own):
+        elif tag == "input" and "name" in own and (own["type"] not in ("checkbox", "radio") or "checked" in own):
             self.fields[own["name"]] = own.get("value", "")
 
     def handle_data(self, data):
@@ -47,10 +52,11 @@ class Visitor:
         return response
 
     def edit(self, page, status=200, /, **changes):
-        """Send a page's last form as a browser would, with some fields changed."""
+        """Send a page's own form, or else its last, as a browser would, with some fields changed."""
         form = _Form()
         form.feed(self.get(page).text)
-        return self.post(form.action, status, **form.fields | changes)
+        action = own if (own := page.partition("?")[0]) in form.forms else form.action
+        return self.post(action, status, **form.forms[action] | changes)
 
     def as_user(self, api, user_id=1):
         link = api.post(f"/users/{user_id}/password-link")["url"].removeprefix("http://testserver")

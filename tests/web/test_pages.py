@@ -78,7 +78,8 @@ def test_an_evening_without_scripts(lite):
     assert 'value="8-3"' in refused
     for _ in range(2):  # The second is a double click.
         assert "Anne +22,5 · Brit −22,5" in text_of(admin.post("/enter", **EVENING, loser_new="guest"))
-    admin.post("/enter", **EVENING | {"form_id": "two"})
+    admin.post("/enter", 409, **EVENING | {"form_id": "two"})
+    admin.post("/enter", **EVENING | {"form_id": "two"}, choice="rematch=true")
     assert len(lite.everything("/matches")) == 2
     assert len(lite.everything("/players")) == 2
 
@@ -132,11 +133,11 @@ def test_suggestions_put_the_exact_name_first_and_then_those_who_play_most(lite)
     assert [each["value"] for each in found] == ["Ola", "Ola Vik", "Ola Berg"]
 
 
-def test_a_name_like_a_known_one_needs_a_tick(lite):
+def test_a_name_like_a_known_one_is_a_question(lite):
     lite.players("Bjørn Ås")
     admin = Visitor(lite).as_user(lite)
-    assert "There is already a player named Bjørn Ås" in text_of(admin.post("/players/new", 422, name="Bjoern Aas"))
-    admin.post("/players/new", name="Bjoern Aas", is_another="true")
+    assert "There is already a player named Bjørn Ås" in text_of(admin.post("/players/new", 409, name="Bjoern Aas"))
+    admin.post("/players/new", name="Bjoern Aas", choice="accept=similar_name")
     assert len(lite.everything("/players")) == 2
 
 
@@ -145,7 +146,7 @@ def test_a_preview_goes_on_asking_about_a_name_that_is_settled(lite, settled):
     lite.players("Anne")
     admin = Visitor(lite).as_user(lite)
     preview = admin.post("/import", pasted="date,winner,loser,length\n2025-03-01,Anne,Brit,7").url.path
-    assert "Who are these? Brit Choose A new player" in text_of(admin.get(f"{preview}?{settled}"))
+    assert 'value="player=Brit=new"' in admin.get(f"{preview}?{settled}").text
 
 
 def test_a_correction_shows_its_warnings_and_says_when_nothing_changed(lite):
@@ -161,7 +162,7 @@ def test_pages_name_no_parameter_and_offer_a_secretary_no_admins_step(lite):
     secretary = Visitor(lite, "nb").as_user(lite, 2)
     assert "/admin" not in secretary.get("/").text
     shown = text_of(secretary.post("/import", pasted="date,winner,loser,length\n1/3/2025,A,B,7\n14.3,A,B,7"))
-    assert "Oppgi rekkefølgen." in shown
+    assert "Dagen står først" in shown
     assert "Oppgi året." in shown
     assert "=" not in shown
 
@@ -170,6 +171,19 @@ def test_a_name_in_a_preview_can_be_any_player(lite):
     lite.players("Anne", "Brit", "Zoe Quist")
     admin = Visitor(lite).as_user(lite)
     preview = admin.post("/import", pasted="date,winner,loser,length\n2025-03-01,Anne,nick,7").url.path
-    assert "No player is named “Zo”" in text_of(admin.get(f"{preview}?name_1=nick&pick_1=Zo"))
-    admin.post(preview, name_1="nick", pick_1="Zoe Quist")
+    assert "No player is named “Zo”" in text_of(admin.post(preview, 422, **{"name-1": "nick", "pick-1": "Zo"}))
+    picked = admin.post(preview, **{"name-1": "nick", "pick-1": "Zoe Quist"})
+    assert 'value="player=nick=3" checked' in picked.text
+    admin.edit(f"{preview}?{picked.url.query.decode()}")
     assert lite.get("/matches/1")["loser"]["id"] == 3
+
+
+def test_what_is_confirmed_is_what_the_preview_showed(lite):
+    lite.players("Anne", "Brit", "Cato")
+    admin, sheet = Visitor(lite).as_user(lite), "date,winner,loser,length\n2025-03-01,Anne,nick,7\n"
+    preview = admin.post("/import", pasted=sheet).url.path
+    shown = dict(re.findall(r'name="(shown)" value="(\d+)"', admin.get(f"{preview}?player=nick=2").text))
+    assert "not what the preview showed" in text_of(admin.post(preview, 409, **shown, choice="player=nick=3"))
+    lite.match(1, 2)
+    assert "not what the preview showed" in text_of(admin.post(preview, 409, **shown, choice="player=nick=2"))
+    assert lite.everything("/imports") == []

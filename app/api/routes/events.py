@@ -1,6 +1,6 @@
 """Events."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query
 from pydantic import Field
@@ -10,7 +10,7 @@ from app.api.conditions import Versions
 from app.api.route import api_router
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
-from app.services import events
+from app.services import events, matches
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID, Merge
@@ -19,6 +19,7 @@ from app.services.events import Event
 from app.services.lists import downloads, event_reports
 
 router = api_router("Events")
+Copies = Annotated[Literal["void"] | None, Query(description="Void the duplicate's matches that both events hold.")]
 
 
 class _EventQuery(events.EventFilter):
@@ -48,10 +49,10 @@ def correct_event(tx: Writing, event_id: PathId, correction: events.EventCorrect
     return events.correct(tx, event_id, correction, versions=versions)
 
 
-@router.post("/events/{event_id}/merge", Permission.EDIT_EVENTS)
-def merge_events(tx: Writing, event_id: PathId, merge: Merge) -> Event:
+@router.post("/events/{event_id}/merge", Permission.EDIT_EVENTS, asks=True)
+def merge_events(tx: Writing, event_id: PathId, merge: Merge, copies: Copies = None) -> Event:
     """Move the duplicate's matches and places to this event. The duplicate's id then leads here."""
-    return events.merge(tx, event_id, merge)
+    return matches.merge_events(tx, event_id, merge, void_copies=bool(copies))
 
 
 @router.delete("/events/{event_id}", Permission.EDIT_EVENTS)

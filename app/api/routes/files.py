@@ -6,7 +6,7 @@ from fastapi import Query, Response
 
 from app.api.common import IdempotencyKey, OnlyFile, QueryReason, TheWindow
 from app.api.conditions import Versions
-from app.api.route import api_router
+from app.api.route import Accepted, api_router
 from app.formats.transcript_check import TranscriptReport, report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
 from app.http.addresses import PathId
@@ -37,14 +37,20 @@ class _ExportQuery(MatchFilter):
     creates="/imports",
     responses={200: {"model": Receipt, "description": "A dry run"}},
     up_to=reading.UPLOAD_BYTES,
+    asks=True,
 )
 def import_file(
-    archive: Archive, actor: Actor, file: OnlyFile, options: Annotated[reading.ImportOptions, Query()]
+    archive: Archive,
+    actor: Actor,
+    accepted: Accepted,
+    file: OnlyFile,
+    options: Annotated[reading.ImportOptions, Query()],
+    key: IdempotencyKey = None,
 ) -> Receipt:
     """Results or a player list, as CSV, TSV, a `|` table, JSON, xlsx, xls or ods. All rows are stored, or none."""
     read = reading.read_file(file.file, file.filename or "", options)
-    with archive.writing(actor) as tx:
-        return running.run(tx, read, options)
+    with archive.writing(actor, accepted) as tx:
+        return running.run(tx, read, options, key=key)
 
 
 @router.get("/imports", Permission.IMPORT_FILES)
@@ -88,32 +94,34 @@ def check_transcript(file: OnlyFile) -> TranscriptReport:
     return report_on(read_transcript(file.file, file.filename))
 
 
-@router.post("/transcripts", Permission.RECORD_MATCHES, creates="/matches", up_to=MAX_BYTES)
+@router.post("/transcripts", Permission.RECORD_MATCHES, creates="/matches", up_to=MAX_BYTES, asks=True)
 def record_transcript(
     archive: Archive,
     actor: Actor,
+    accepted: Accepted,
     file: OnlyFile,
     options: Annotated[matches.TranscriptOptions, Query()],
     key: IdempotencyKey = None,
 ) -> SavedMatch:
     """Record the match in a file, and keep the file. `left` and `right` take our id or a name."""
     transcript = read_transcript(file.file, file.filename)
-    with archive.writing(actor) as tx:
+    with archive.writing(actor, accepted) as tx:
         return matches.record_transcript(tx, transcript, options, key=key)
 
 
-@router.put("/matches/{match_id}/transcript", Permission.RECORD_MATCHES, up_to=MAX_BYTES)
+@router.put("/matches/{match_id}/transcript", Permission.RECORD_MATCHES, up_to=MAX_BYTES, asks=True)
 def attach_transcript(
     archive: Archive,
     actor: Actor,
+    accepted: Accepted,
     match_id: PathId,
     file: OnlyFile,
     seats: Annotated[matches.Seats, Query()],
     versions: Versions,
 ) -> SavedMatch:
-    """Keep a file with a stored match that it agrees with. It fills in a missing score, and moves no rating."""
+    """Keep a file with a stored match that it agrees with. It fills in a missing score."""
     transcript = read_transcript(file.file, file.filename)
-    with archive.writing(actor) as tx:
+    with archive.writing(actor, accepted) as tx:
         return matches.attach_transcript(tx, match_id, transcript, seats, versions=versions)
 
 

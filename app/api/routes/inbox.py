@@ -13,7 +13,7 @@ from app.services import players
 from app.services.accounts import User
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Why
+from app.services.core.fields import Id, Why
 from app.services.core.paging import Page, page_of
 from app.services.events import Event
 from app.services.inbox import disputes, own_data, submission_views, submissions, waiting
@@ -22,7 +22,7 @@ from app.services.inbox.submission_views import Submission
 from app.services.matches import MatchReport
 
 router = api_router("Players' own reports")
-Rematch = Annotated[bool, Query(description="It is another match than the one that the opponent has reported.")]
+SameAs = Annotated[Id | None, Query(description="From a question: the report or the match that this one is.")]
 
 
 @router.post("/players/{player_id}/invitation", Permission.INVITE, status_code=201)
@@ -56,10 +56,10 @@ def accept_findings(tx: Writing, event_id: PathId) -> Event:
     return waiting.accept_findings(tx, event_id)
 
 
-@router.post("/submissions", Permission.PLAY, creates="/submissions")
-def submit_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None, rematch: Rematch = False) -> Submission:
+@router.post("/submissions", Permission.PLAY, creates="/submissions", asks=True)
+def submit_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None, same_as: SameAs = None) -> Submission:
     """Report a match of your own. It counts for nothing until it is confirmed."""
-    return submissions.submit(tx, report, key=key, rematch=rematch)
+    return submissions.submit(tx, report, key=key, same_as=same_as)
 
 
 @router.get("/submissions")
@@ -73,13 +73,13 @@ def read_submission(tx: Reading, actor: Actor, submission_id: PathId) -> Submiss
     return submission_views.get(tx, actor, submission_id)
 
 
-@router.post("/submissions/{submission_id}/confirm")
-def confirm_submission(tx: Writing, submission_id: PathId) -> Submission:
+@router.post("/submissions/{submission_id}/confirm", asks=True)
+def confirm_submission(tx: Writing, submission_id: PathId, same_as: SameAs = None) -> Submission:
     """As the opponent or an officer of the reporter's club, or in another club's event as its host.
 
     Confirming twice makes one match.
     """
-    return submissions.confirm(tx, submission_id)
+    return submissions.confirm(tx, submission_id, same_as=same_as)
 
 
 @router.post("/submissions/{submission_id}/reject")

@@ -1,6 +1,6 @@
 """Matches."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query
 
@@ -25,15 +25,17 @@ Settled = Annotated[
     ),
 ]
 
+Removal = Annotated[Literal["remove"] | None, Query(description="For a transcript that the correction contradicts.")]
+
 
 class _MatchQuery(matches.MatchPage):
     limit: Limit = 100
 
 
-@router.post("/matches", Permission.RECORD_MATCHES, creates="/matches")
+@router.post("/matches", Permission.RECORD_MATCHES, creates="/matches", asks=True)
 def record_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None) -> SavedMatch:
     """Record a match, today's or an earlier one. Every later match is rated again."""
-    return matches.record(tx, report, key=key)
+    return matches.record(tx, report, key=key, against="others" if key else "all")
 
 
 @router.get("/matches")
@@ -47,13 +49,18 @@ def read_match(tx: Reading, match_id: PathId) -> Match:
     return matches.get(tx, match_id)
 
 
-@router.patch("/matches/{match_id}", Permission.RECORD_MATCHES)
+@router.patch("/matches/{match_id}", Permission.RECORD_MATCHES, asks=True)
 def correct_match(
-    tx: Writing, match_id: PathId, correction: MatchCorrection, versions: Versions, settle: Settled
+    tx: Writing,
+    match_id: PathId,
+    correction: MatchCorrection,
+    versions: Versions,
+    settle: Settled,
+    transcript: Removal = None,
 ) -> SavedMatch:
     """A change of winner must send the scores and the games again, or clear them."""
     with disputes.settling(tx, match_id, settle, correction.reason):
-        return matches.correct(tx, match_id, correction, versions=versions)
+        return matches.correct(tx, match_id, correction, versions=versions, remove_file=bool(transcript))
 
 
 @router.delete("/matches/{match_id}", Permission.RECORD_MATCHES)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.common import FormatQuery, Limit, TheWindow
+from app.api.common import FormatQuery, Limit, QueryReason, TheWindow
 from app.api.conditions import Versions
 from app.api.route import api_router
 from app.http.addresses import PathId
@@ -67,6 +67,12 @@ def read_player(tx: Reading, player_id: PathId) -> Player:
 @router.patch("/players/{player_id}", Permission.EDIT_PLAYERS)
 def correct_player(tx: Writing, player_id: PathId, correction: players.PlayerCorrection, versions: Versions) -> Player:
     return players.correct(tx, player_id, correction, versions=versions)
+
+
+@router.delete("/players/{player_id}/transfers/{day}", Permission.REWRITE_HISTORY)
+def take_back_transfer(tx: Writing, player_id: PathId, day: Day, reason: QueryReason) -> Player:
+    """For a transfer that never happened. The player stays in the club before it."""
+    return players.take_back_transfer(tx, player_id, day, reason)
 
 
 class _HistoryQuery(FormatQuery):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from app.api.common import ListQuery, OnlyFile, QueryReason, TheWindow
 from app.api.conditions import Versions
-from app.api.route import api_router
+from app.api.route import Accepted, api_router
 from app.formats.sheets.points import read_points
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
@@ -71,17 +71,25 @@ def add_points(tx: Writing, series_id: PathId, points: seasons.NewPoints) -> Han
     return seasons.add_points(tx, series_id, points)
 
 
-@router.post("/series/{series_id}/points/sheet", Permission.EDIT_SERIES, status_code=201, up_to=LIST_BYTES)
+@router.post(
+    "/series/{series_id}/points/sheet",
+    Permission.EDIT_SERIES,
+    status_code=201,
+    responses={200: {"model": seasons.ImportedPoints, "description": "A dry run"}},
+    up_to=LIST_BYTES,
+    asks=True,
+)
 def import_points(
     archive: Archive,
     actor: Actor,
+    accepted: Accepted,
     series_id: PathId,
     file: OnlyFile,
     options: Annotated[seasons.PointsOptions, Query()],
 ) -> seasons.ImportedPoints:
     """From a sheet with name and points. All rows are stored, or none."""
-    read = read_points(file.file)
-    with archive.writing(actor) as tx:
+    read = read_points(file.file, options.layout, thousands=options.thousands)
+    with archive.writing(actor, accepted) as tx:
         return seasons.add_sheet(tx, series_id, read, options)
 
 
@@ -99,7 +107,7 @@ def take_back_points(
     return seasons.take_back(tx, series_id, points_id, reason, whole_sheet=whole_sheet)
 
 
-@router.post("/series/{series_id}/close", Permission.EDIT_SERIES)
+@router.post("/series/{series_id}/close", Permission.EDIT_SERIES, asks=True)
 def close_series(tx: Writing, series_id: PathId) -> Series:
     """Freeze the table."""
     return seasons.close(tx, series_id)

@@ -1,13 +1,11 @@
 """An event's results, and the places that an organiser enters."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Query
 
 from app.api.common import FormatQuery, OnlyFile, TheWindow
-from app.api.route import api_router
-from app.formats.findings import JsonFault
+from app.api.route import Accepted, api_router
 from app.formats.sheets.places import read_places
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
@@ -17,14 +15,17 @@ from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.paging import Page, page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import downloads
-from app.services.tournaments import BarredEntrant, EventResults, NewException, NewPlacings, PlayerPlacing, SheetOptions
+from app.services.tournaments import (
+    BarredEntrant,
+    EventResults,
+    ImportedPlacings,
+    NewException,
+    NewPlacings,
+    PlacesOptions,
+    PlayerPlacing,
+)
 
 router = api_router("Tournaments")
-
-
-@dataclass(frozen=True, slots=True)
-class ImportedPlacings(EventResults):
-    warnings: list[JsonFault]
 
 
 @router.get("/events/{event_id}/results")
@@ -47,16 +48,19 @@ def enter_placings(tx: Writing, event_id: PathId, placings: NewPlacings) -> Even
     return tournaments.results(tx, tx.actor, event_id)
 
 
-@router.post("/events/{event_id}/placings/sheet", Permission.EDIT_EVENTS, up_to=LIST_BYTES)
+@router.post("/events/{event_id}/placings/sheet", Permission.EDIT_EVENTS, up_to=LIST_BYTES, asks=True)
 def import_placings(
-    archive: Archive, actor: Actor, event_id: PathId, file: OnlyFile, options: Annotated[SheetOptions, Query()]
+    archive: Archive,
+    actor: Actor,
+    accepted: Accepted,
+    event_id: PathId,
+    file: OnlyFile,
+    options: Annotated[PlacesOptions, Query()],
 ) -> ImportedPlacings:
     """Replace the places of each stage in a sheet with place and name, and perhaps prize, team, class and stage."""
-    read = read_places(file.file)
-    with archive.writing(actor) as tx:
-        warnings = tournaments.enter_sheet(tx, event_id, read, options)
-        results = tournaments.results(tx, actor, event_id)
-    return ImportedPlacings(results.event, results.classes, results.findings, warnings)
+    read = read_places(file.file, options.layout)
+    with archive.writing(actor, accepted) as tx:
+        return tournaments.enter_sheet(tx, event_id, read, options)
 
 
 @router.get("/events/{event_id}/exceptions", Permission.EDIT_EVENTS)

@@ -18,7 +18,9 @@ _GROUPED = re.compile(r"\d{1,3}( \d{3}){1,2}", _FLAGS)
 _SCORE = re.compile(r"(\d{1,10}) ?[-‐‑‒–—−:] ?(\d{1,10})(?::00)?", _FLAGS)
 _WALKOVER = re.compile(r"\s*\(?(?:w[./]? ?o\.?|walk[ -]?over)\)?\s*", _FLAGS)
 _MENTIONED_WALKOVER = re.compile(r"(?<![\w.])(?:w[./] ?o\b|\(wo\)|walk[ -]?over)", re.IGNORECASE)
-_DAMAGE = re.compile("[\ufffd\x80-\x9f]|Ã[¡-¿…†˜œ‰–]|[A-Za-z][¿¾Œ›†]")
+_DAMAGE = re.compile(
+    "[\ufffd\x80-\x9f]|Ã[¡-¿…†˜œ‰–]|[A-Za-z][¿¾Œ›†‚„]|[a-z][ŽŠ]|[A-Za-z][‘”][a-z]|(?<!\\w)[¯®’][a-z]{2}"
+)
 """What UTF-8, Mac Roman and DOS text looks like when it is read as Windows-1252."""
 _OUTCOMES = {
     **dict.fromkeys(("played", "spilt", "ferdig"), Outcome.PLAYED),
@@ -80,7 +82,8 @@ def text(cell: str, longest: int = MAX_LABEL) -> str | None:
         raise BadValueError(
             fault(
                 "damaged_text",
-                "“{value}” has letters that were damaged when the file was saved. Retype them.",
+                "The letters of “{value}” did not come through. Save the workbook again as “CSV UTF-8” or as xlsx, "
+                "and not as CSV for Macintosh or MS-DOS.",
                 value=excerpt(cell),
             )
         )

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from app.faults import BadValueError, Fault, excerpt, fault
+from app.faults import BadValueError, Choice, Fault, excerpt, fault, phrase
 
 DateOrder = Literal["dmy", "mdy"]
 Moment = tuple[date, time | None]
@@ -61,6 +61,12 @@ def _lacks_year(text: str) -> re.Match[str] | None:
     return found if found and (found["mark"] or set(re.findall("[a-z]+", text)) & _MONTH.keys()) else None
 
 
+def is_date(cell: str) -> bool:
+    """Whether the whole cell has the form of one, with or without a year."""
+    text = _plain(cell)
+    return any(form.fullmatch(text) for form in (*_FORMS, _EITHER_ORDER, _SERIAL)) or bool(_lacks_year(text))
+
+
 def looks_like_date(cell: str) -> bool:
     """Also without a year, as a spreadsheet shows what was typed as 7-3."""
     text = _plain(cell)
@@ -93,6 +99,13 @@ class DateColumn:
         # A spreadsheet takes 14.10 for a number, and shows it as 14.1.
         self._drops_zeros = any(re.fullmatch(r"\d\d?\.0\d", text) for text in yearless)
         self._crosses_new_year = self._wraps(yearless)
+        self._year_question = fault(
+            "missing_year",
+            "Dates such as “{value}” have no year. Give the year (year=2025).",
+            field="year",
+            value=excerpt(next(iter(yearless), "")),
+        ).offering(*(Choice(phrase("{name}", name=x), "year", str(x), True) for x in _recent_years()))
+        self._unclear = next((each[0] for each in either if int(each["day"]) != int(each["month"])), "")
 
     def _with_year(self, text: str) -> str:
         if self._year and (found := _lacks_year(text)):
@@ -113,10 +126,7 @@ class DateColumn:
         text = _plain(cell)
         if _lacks_year(text):
             if self._year is None:
-                missing = fault(
-                    "missing_year", "“{value}” has no year. Give the year (year=2025).", value=excerpt(cell)
-                )
-                raise BadValueError(missing.at(field="year"))
+                raise BadValueError(self._year_question)
             if self._crosses_new_year or (self._drops_zeros and re.fullmatch(r"\d\d?\.1", text)):
                 raise BadValueError(
                     fault(
@@ -156,9 +166,16 @@ class DateColumn:
             )
         return fault(
             "ambiguous_date",
-            "“{value}” could have the day or the month first. Give the date order (date_order=dmy or mdy).",
-            value=excerpt(cell),
+            "Dates such as “{value}” could have the day or the month first. Say which (date_order=dmy or mdy).",
+            value=excerpt(self._unclear),
+        ).offering(
+            Choice(phrase("The day is first"), "date_order", "dmy", is_for_all=True),
+            Choice(phrase("The month is first"), "date_order", "mdy", is_for_all=True),
         )
+
+
+def _recent_years() -> range:
+    return range(year := date.today().year, year - 3, -1)
 
 
 def _moment(found: re.Match[str], day: str, month: str) -> Moment:

@@ -22,8 +22,10 @@ def too_many_rows(limit: int) -> TooLargeError:
     return TooLargeError(fault("too_many_rows", "The file has more than {limit} rows. Split it.", limit=limit))
 
 
-def read_rows(text: str, max_rows: int, is_heading: Callable[[str], bool]) -> Iterator[list[str]]:
-    """The delimiter is the one that gives the most known headings, or else the one that most lines have.
+def read_rows(text: str, max_rows: int, is_heading: Callable[[str], bool]) -> tuple[Iterator[list[str]], bool]:
+    """The rows, and whether their delimiter is one that people also type within a name.
+
+    The delimiter is the one that gives the most known headings, or else the one that most lines have.
 
     Only rows with two cells filled in count towards `max_rows` here. The exact count comes later.
     """
@@ -37,9 +39,13 @@ def read_rows(text: str, max_rows: int, is_heading: Callable[[str], bool]) -> It
         delimiter, sample = stated[1], sample[1:]
     else:
         delimiter = _delimiter(sample, is_heading)
+    return _rows(chain(sample, lines), delimiter, max_rows), delimiter in (",", _SPACES)
+
+
+def _rows(lines: Iterable[str], delimiter: str, max_rows: int) -> Iterator[list[str]]:
     number = filled = 0
     try:
-        for number, row in enumerate(_split(chain(sample, lines), delimiter), start=1):
+        for number, row in enumerate(_split(lines, delimiter), start=1):
             if len(row) > 1 and "\n" in "".join(row):
                 _refuse_swallowed_rows(row, delimiter, number)
             if number > max_rows and (filled := filled + (len(row) - row.count("") > 1)) > max_rows:

@@ -1,14 +1,17 @@
 """What a column's heading means, in Norwegian or English."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import permutations, product
 
-from app.faults import InvalidError, excerpt, fault
+from app.faults import Choice, Fault, InvalidError, excerpt, fault, phrase
 from app.names import label_key
 from app.rules.facts import LABELS
 
 IGNORE = "ignore"
+IN_LISTS = ("place", "prize", "team", "season_points")
+"""The fields that only a sheet of places or of points has."""
 
 _PLAIN = {
     "date": "date, dato, played on, played, spilt, spilledato, kampdato, matchdato, match date, date played, "
@@ -45,13 +48,14 @@ _SIDES = {
     "winner": "winner, winners, winning player, vinner, vinners, vinneren, vant, won by, vunnet av",
     "loser": "loser, losers, losing player, taper, tapers, taperen, tapte",
     "player1": "player 1, spiller 1, player a, spiller a, name 1, navn 1, home, hjemme, white, hvit, "
-    "p 1, sp 1, player one, first player",
+    "p 1, sp 1, player one, first player, left, venstre, challenger, utfordrer, light, lys, top, øverst",
     "player2": "player 2, spiller 2, player b, spiller b, name 2, navn 2, away, borte, black, svart, sort, "
-    "opponent, motstander, p 2, sp 2, player two, second player",
+    "opponent, motstander, p 2, sp 2, player two, second player, right, høyre, defender, forsvarer, dark, mørk, "
+    "bottom, nederst, visitor",
 }
 _NUMBERED = {"player1": ["1", "a"], "player2": ["2", "b"]}
 _ABOUT_A_SIDE = {
-    "": "name, navn",
+    "": "name, navn, player, spiller, side",
     "_score": "score, points, point, pts, poeng, resultat, result",
     "_number": "member number, member no, number, medlemsnr, medlemsnummer, nr",
     "_key": "key, nøkkel",
@@ -62,6 +66,7 @@ _FILLERS = {"of", "for", "the", "s", "til", "på", "av"}
 FIELDS = (
     *(name for name in _PLAIN if name not in ("points", "timestamp")),
     *map("".join, product(_SIDES, _ABOUT_A_SIDE)),
+    *IN_LISTS,
     IGNORE,
 )
 """What a column can be mapped to by hand."""
@@ -90,10 +95,25 @@ def meaning(heading: str) -> str | None:
     return _by_words(heading) or _by_words(re.sub(r"[(\[].*", "", heading))
 
 
-def meaning_among(words: Mapping[str, str]) -> Callable[[str], str | None]:
-    """`meaning`, for the headings that only one kind of list has."""
-    known = {_key(word) or word.strip(): field for field, listed in words.items() for word in listed.split(",")}
-    return lambda heading: known.get(_key(re.sub(r"[(\[].*", "", heading[:80])) or heading.strip())
+def rank_among(tiers: Sequence[str], heading: str) -> int | None:
+    """The first of some lists of words, with commas between them, that has the heading."""
+    key = _key(re.sub(r"[(\[].*", "", heading[:80])) or heading.strip()
+    return next((n for n, words in enumerate(tiers) if key in _keys(words)), None)
+
+
+@cache
+def _keys(words: str) -> set[str]:
+    return {_key(word) or word.strip() for word in words.split(",")}
+
+
+def which_column(headings: Sequence[str], places: Sequence[int], field: str) -> Fault:
+    asked = fault(
+        "ambiguous_columns",
+        "The columns {names} seem to hold the same thing. Which one counts?",
+        names=", ".join(f"{letter(n)} “{excerpt(headings[n])}”" for n in places),
+    )
+    labels = {n: phrase("Column {letter}: {name}", letter=letter(n), name=excerpt(headings[n])) for n in places}
+    return asked.offering(*(Choice(label, "column", f"{letter(n)}={field}") for n, label in labels.items()))
 
 
 def _by_words(heading: str) -> str | None:
@@ -121,9 +141,8 @@ def by_hand(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[int, st
     return found
 
 
-def assign(headings: Sequence[str], mapping: Mapping[str, str], row: int | None) -> dict[str, int]:
-    """Each field's column. Two columns for one field are refused."""
-    chosen = by_hand(headings, mapping)
+def assign(headings: Sequence[str], chosen: dict[int, str], row: int | None) -> dict[str, int]:
+    """Each field's column, with the `chosen` ones as they are. Two columns for one field are a question."""
     fields = {n: field for n, text in enumerate(headings) if (field := meaning(text)) and field not in chosen.values()}
     if "timestamp" in fields.values():  # An online form's own start time is no match's.
         fields = {n: field for n, field in fields.items() if _key(headings[n]) not in ("starttime", "starttid")}
@@ -134,14 +153,7 @@ def assign(headings: Sequence[str], mapping: Mapping[str, str], row: int | None)
         if field in (IGNORE, "points"):
             continue
         if columns.setdefault(field, place) != place:
-            twice = fault(
-                "ambiguous_columns",
-                "Columns {first} and {second} both seem to hold “{heading}”. Rename one, or map it by hand.",
-                first=letter(columns[field]),
-                second=letter(place),
-                heading=excerpt(headings[place] or field),
-            )
-            raise InvalidError(twice.at(row=row))
+            raise InvalidError(which_column(headings, [columns[field], place], field).at(row=row))
     return columns
 
 

@@ -9,6 +9,20 @@ from app.faults import InvalidError, fault
 
 _START = re.compile(r'\s*(?:```\w*\s*)?(?:\[\s*(?:\{|\]\s*$)|\{\s*")')
 _NOT_MATCHES = fault("unreadable_file", "A JSON file must be an array with one object for each match.")
+_BRACKET_SITE = fault(
+    "bracket_site_export",
+    "This is a bracket site's export, which has the site's own ids in place of names. "
+    "Bring a sheet with one row for each match: the date, the winner's name, the loser's name and the length.",
+)
+_THEIR_IDS = {"player1_id", "player1Id", "participant1_id", "opponent1", "entrant1Id"}
+
+
+def _is_from_a_bracket_site(value: Any, depth: int = 5) -> bool:
+    """Such sites wrap each match, or the list of them, in other objects."""
+    if isinstance(value, dict) and value.keys() & _THEIR_IDS:
+        return True
+    inner = list(value.values()) if isinstance(value, dict) else value[:1] if isinstance(value, list) else []
+    return depth > 0 and any(_is_from_a_bracket_site(each, depth - 1) for each in inner)
 
 
 def is_json(text: str) -> bool:
@@ -23,11 +37,16 @@ def read_rows(text: str) -> Iterator[list[str]]:
         raise InvalidError(broken.at(line=error.lineno)) from None
     except (RecursionError, ValueError):
         raise InvalidError(_NOT_MATCHES) from None
+    if _is_from_a_bracket_site(items):
+        raise InvalidError(_BRACKET_SITE)
+    is_our_page = isinstance(items, dict) and items.keys() == {"items", "next"}
     if isinstance(items, dict):  # A page of `GET /matches`, or a single match.
         items = items.get("items", [items])
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InvalidError(_NOT_MATCHES)
     rows = [dict(_cells(item)) for item in items]
+    if is_our_page:  # It is newest first.
+        rows = [row | {"entry_order": str(len(rows) - n)} for n, row in enumerate(rows)]
     headings = list(dict.fromkeys(name for row in rows for name in row))
     if len(headings) > 256:
         raise InvalidError(_NOT_MATCHES)

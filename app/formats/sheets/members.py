@@ -10,8 +10,8 @@ from app.faults import BadValueError, Fault, fault
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder
+from app.formats.sheets.gathering import Sheet
 from app.formats.sheets.reader import RowFaults, read_field
-from app.formats.sheets.sheet import Sheet
 from app.names import MAX_NAME, clean_text
 
 ALIAS_SEPARATOR = " | "
@@ -32,7 +32,8 @@ class Member(NamedTuple):
 
 
 def read_who(sheet: Sheet) -> Iterator[WrittenPlayer | Fault]:
-    return read_field(sheet, _who, "name", "given_name", "surname", "member_number", "player_key")
+    found = read_field(sheet, _who, "name", "given_name", "surname", "member_number", "player_key")
+    return (sheet.shifted.get(row) or who for row, who in zip(sheet.rows, found, strict=True))
 
 
 def _who(name: str, given: str, surname: str, number: str, key: str) -> WrittenPlayer:

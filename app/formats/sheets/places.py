@@ -8,23 +8,34 @@ from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.members import read_who
 from app.formats.sheets.reader import RowFaults, read_field
-from app.formats.sheets.sheet import read_list
+from app.formats.sheets.sheet import Layout, ListKind, read_sheet
 from app.names import MAX_NAME
+from app.tournament.labels import is_intermediate, kind_of, says_main
 
 MAX_PLACES = 2000
-_HEADINGS = {
-    "place": "plass, plassering, pl, nr, #, place, placing, position, pos, rank, no",
-    "prize": "premie, premier, premiebeløp, gevinst, prize, prizes, prize money",
-    "team": "lag, lagnavn, par, team, pair",
-}
-_UNCLEAR = fault(
-    "unknown_headings", "The sheet needs the headings place and name. Prize, team, class and stage may follow."
+PLACES = ListKind(
+    {
+        "place": ("plass, plassering, place, placing", "pl, position, pos, rank", "nr, #, no"),
+        "prize": ("premie, premier, premiebeløp, gevinst, prize, prizes, prize money",),
+        "team": ("lag, lagnavn, par, team, pair",),
+    },
+    ("event", "class", "stage"),
+    fault("unknown_headings", "The sheet needs the headings place and name. Prize, team, class and stage may follow."),
+)
+_CLASS = re.compile(
+    r".*(?:klassen?|\bclass|division|divisjon)(?: \w)?|mester|masters?|nybegynnere?|beginners?", re.IGNORECASE
+)
+_UNCLEAR_LINE = fault(
+    "unclear_row",
+    "This row has no place, and the places begin again under it. If it is a heading, put it in a column for the class "
+    "or the stage.",
 )
 _PLACE = re.compile(
     r"'?(?:delt |nr\.? ?|[=t#])?(\d{1,5})(?:[.,]0+|\.|st|nd|rd|th|=)?(?: ?[-–—/] ?(\d{1,5})\.?)?(?: ?plass| place)?",
     re.IGNORECASE | re.ASCII,
 )
-_PARTNERS = re.compile(r" ?[/&+] ?| (?:og|and) ")
+_PARTNERS = re.compile(r"(?: ?[/&+] ?| (?:og|and) )(?![^(]*\))")
+_WITH_CLUB = re.compile(r"(.+?) ?\(([^()]+)\)")
 
 
 class WrittenPlace(NamedTuple):
@@ -41,6 +52,7 @@ class WrittenPlace(NamedTuple):
 class PlacesFile(NamedTuple):
     places: list[WrittenPlace]
     warnings: list[Fault]
+    faults: RowFaults
 
 
 def _place(cell: str) -> int | None:
@@ -57,23 +69,44 @@ def _label(cell: str) -> str | None:
 
 
 def _partners(who: WrittenPlayer) -> list[WrittenPlayer]:
-    names = _PARTNERS.split(who.name or "") if who == WrittenPlayer(who.name) else []
-    return [WrittenPlayer(name) for name in names] if len(names) > 1 and all(names) else [who]
+    """`Kari Li / Ola Berg` is a pair, and `Kari Li (Oslo/Bergen)` one player with her clubs."""
+    if who != WrittenPlayer(who.name):
+        return [who]
+    names = parts if all(parts := _PARTNERS.split(who.name or "")) else [who.name or ""]
+    return [
+        WrittenPlayer(x[1], club=x[2]) if (x := _WITH_CLUB.fullmatch(name)) else WrittenPlayer(name) for name in names
+    ]
 
 
-def read_places(file: IO[bytes]) -> PlacesFile:
-    """A blank place is the one above, and so is a blank class while the places rise. `Kari Li / Ola Berg` is a pair."""
-    sheet = read_list(file, _HEADINGS, ("event", "class", "stage"), _UNCLEAR, MAX_PLACES)
-    fields: list[Any] = [read_field(sheet, _place, "place"), read_who(sheet)]
-    fields += [read_field(sheet, _label, name) for name in ("team", "prize")]
+def _heading(text: str) -> str | None:
+    """The field that a line within the list gives to the rows under it."""
+    if kind_of(text) != "main" or says_main(text):
+        return "stage"
+    return "class" if _CLASS.fullmatch(text) or is_intermediate(text) else None
+
+
+def read_places(file: IO[bytes], layout: Layout) -> PlacesFile:
+    """A blank place is the one above, and so is a blank class while the places rise."""
+    sheet = read_sheet(file, layout, MAX_PLACES, PLACES)
+    numbers = list(read_field(sheet, _place, "place"))
+    fields: list[Any] = [numbers, read_who(sheet), *(read_field(sheet, _label, name) for name in ("team", "prize"))]
     fields += [read_field(sheet, lambda cell: cells.text(cell, MAX_NAME), "event")]
     fields += [read_field(sheet, _label, name) for name in ("class", "stage")]
-    faults, places = RowFaults(), list[WrittenPlace]()
-    for row, values in zip(sheet.rows, zip(*fields, strict=True), strict=True):
-        place, who, team, prize, *labels = values
-        goes_on = places and (place is None or (isinstance(place, int) and place >= max(places[-1].place, 2)))
-        if goes_on and all(new in (None, old) for new, old in zip(labels, places[-1][5:], strict=True)):
-            place, labels = place or places[-1].place, [*places[-1][5:]]
+    faults, places, under = RowFaults(), list[WrittenPlace](), dict[str, str]()
+    above: WrittenPlace | None = None
+    for n, (row, values) in enumerate(zip(sheet.rows, zip(*fields, strict=True), strict=True)):
+        place, who, team, prize, event, event_class, stage = values
+        filled = [column[n].rstrip(":") for column in sheet.columns.values() if column[n]]
+        if len(filled) == 1 and not isinstance(place, int) and (field := _heading(filled[0])):
+            under, above = (under if field == "stage" else {}) | {field: excerpt(filled[0], 99)}, None
+            continue
+        if len(filled) == 1 and place is None and numbers[n + 1 : n + 2] == [1]:
+            faults.add(row, _UNCLEAR_LINE)
+            continue
+        labels = [event, event_class or under.get("class"), stage or under.get("stage")]
+        goes_on = above and (place is None or (isinstance(place, int) and place >= max(above.place, 2)))
+        if above and goes_on and all(new in (None, old) for new, old in zip(labels, above[5:], strict=True)):
+            place, labels = place or above.place, [*above[5:]]
         if wrong := [each for each in values if isinstance(each, Fault)]:
             faults.add(row, *wrong)
         elif place is None:
@@ -82,10 +115,9 @@ def read_places(file: IO[bytes]) -> PlacesFile:
             partners = _partners(who)
             team = team or (excerpt(who.name, 99) if len(partners) > 1 else None)
             places += [WrittenPlace(row, place, each, team, prize, *labels) for each in partners]
+            above = places[-1]
         if len(places) > MAX_PLACES:
             raise TooLargeError(
                 fault("too_many_rows", "The sheet places more than {limit} players. Split it.", limit=MAX_PLACES)
             )
-    if faults.by_row:
-        raise faults.error()
-    return PlacesFile(places, sheet.warnings)
+    return PlacesFile(places, sheet.warnings, faults)

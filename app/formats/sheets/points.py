@@ -1,18 +1,28 @@
 """A sheet of season points: a name and a number."""
 
 import re
+from contextlib import suppress
+from functools import partial
+from math import isclose
 from typing import IO, NamedTuple
 
-from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, warning
-from app.formats.sheets import cells
+from app.faults import BadValueError, Choice, Fault, InvalidError, NeedsAnswerError, excerpt, fault, phrase
+from app.formats.sheets import cells, headings
 from app.formats.sheets.cells import WrittenPlayer
+from app.formats.sheets.gathering import Candidate
 from app.formats.sheets.members import read_who
 from app.formats.sheets.reader import RowFaults, read_field
-from app.formats.sheets.sheet import read_list
+from app.formats.sheets.sheet import Layout, ListKind, read_sheet
 
 MOST_POINTS, _MOST_ROWS = 100_000, 2000
-_HEADINGS = {"season_points": "poeng, poengsum, sum, totalt, total, points, pts, p"}
-_UNCLEAR = fault("unknown_headings", "The sheet needs the headings name and points.")
+_TOTALS = (
+    "sum, totalt, total, tot, poengsum, sum poeng, totalpoeng, poeng totalt, total poeng, totalt poeng, totalsum, "
+    "sammenlagt, total points, points total, total pts, grand total, total score"
+)
+_NUMBER = re.compile(r"([-+]?(?:\d{1,2} \d{3}|\d{1,5})(?:[.,]\d{1,20})?)(?: ?(?:p|poeng|points?))?", re.ASCII)
+_TWO_MARKS = re.compile(r"(?<=^\d)([.,])(?=\d{3}(?!\1)[.,]\d)|(?<=^\d\d)([.,])(?=\d{3}(?!\2)[.,]\d)")
+_EITHER = re.compile(r"[-+]?[1-9]\d?([.,])\d{3}(?!\d)", re.ASCII)
+"""1,250 is a little over one, or over a thousand."""
 
 
 class WrittenPoints(NamedTuple):
@@ -24,36 +34,83 @@ class WrittenPoints(NamedTuple):
 class PointsFile(NamedTuple):
     rows: list[WrittenPoints]
     warnings: list[Fault]
+    faults: RowFaults
 
 
-def _points(cell: str) -> float:
-    """With either decimal mark. 3.333 is master points, and no thousands."""
-    if cells.is_empty(cell):
-        return 0
+def _plain(cell: str) -> str:
     figure = re.sub("^'?[-−–]", "", cell)
-    text = "-" * (figure != cell) + cells.plain_number(figure)
-    found = re.fullmatch(r"([-+]?(?:\d{1,2} \d{3}|\d{1,5})(?:[.,]\d{1,20})?)(?: ?(?:p|poeng|points?))?", text, re.ASCII)
-    if not found:
+    return "-" * (figure != cell) + _TWO_MARKS.sub("", cells.plain_number(figure))
+
+
+def _points(cell: str, *, thousands: bool = False) -> float:
+    if not cell.strip("-–—"):
+        return 0
+    if not (found := _NUMBER.fullmatch(text := _plain(cell))):
         raise BadValueError(
             fault(
                 "invalid_number", "“{value}” is not a number of points. Write it as 12 or 12.25.", value=excerpt(cell)
             )
         )
-    return float(found[1].replace(" ", "").replace(",", "."))
+    figure = float(found[1].replace(" ", "").replace(",", "."))
+    return round(figure * 1000) if thousands and _EITHER.match(text) else figure
 
 
-def read_points(file: IO[bytes]) -> PointsFile:
-    """Rows without points are passed over."""
-    sheet, faults, rows = read_list(file, _HEADINGS, (), _UNCLEAR, _MOST_ROWS), RowFaults(), []
-    for row, who, points in zip(sheet.rows, read_who(sheet), read_field(sheet, _points, "season_points"), strict=True):
+def _figures(source: Candidate, place: int) -> list[float] | None:
+    """The top of a column, if it holds numbers."""
+    with suppress(BadValueError):
+        return [_points("".join(row[place : place + 1])) for row in source.head[source.heading_row :]]
+    return None
+
+
+def _narrow(source: Candidate, places: list[int]) -> list[int]:
+    """A total counts where it is the sum of the columns from the points on. *P* may also be the matches played."""
+    titles = source.headings
+    if titles[places[0]].casefold().strip(".") == "p":
+        return [n for n in range(len(titles)) if n in places or (n > places[0] and any(_figures(source, n) or ()))]
+    if len(places) == 2 and headings.rank_among([_TOTALS], titles[places[1]]) is not None:
+        *parts, total = (_figures(source, n) or [] for n in range(places[0], places[1] + 1))
+        sums = map(sum, zip(*filter(None, parts), strict=True))
+        if total and parts[0] and all(isclose(x, y, abs_tol=0.02) for x, y in zip(sums, total, strict=True)):
+            return places[1:]
+    return places
+
+
+POINTS = ListKind(
+    {"season_points": (f"poeng, points, pts, {_TOTALS}", "p")},
+    (),
+    fault("unknown_headings", "The sheet needs the headings name and points."),
+    _narrow,
+)
+
+
+def _require_decimals(column: list[str]) -> None:
+    """Ask, unless the column's other figures show that the mark in 1,250 is a decimal mark."""
+    texts = [_plain(cell) for cell in column]
+    either = [found for text in texts if (found := _EITHER.match(text))]
+    others = [found[1] for text in texts if not _EITHER.match(text) and (found := _NUMBER.fullmatch(text))]
+    decimal_marks = {mark for text in others for mark in ".," if mark in text}
+    is_small = bool(others) and all(abs(_points(text)) < 100 for text in others)
+    if all(x[1] in decimal_marks for x in either) or (is_small and not all(x[0].endswith("0") for x in either)):
+        return
+    written = either[0][0]
+    asked = fault("ambiguous_number", "“{value}” can be read in two ways. Which is it?", value=written).offering(
+        Choice(phrase("{figure}", figure=re.sub("[.,]", "", written)), "thousands", "true", is_for_all=True),
+        Choice(phrase("{figure}", figure=_points(written)), "thousands", "false", is_for_all=True),
+    )
+    raise NeedsAnswerError([asked])
+
+
+def read_points(file: IO[bytes], layout: Layout, *, thousands: bool | None = None) -> PointsFile:
+    """Rows without points are passed over. `thousands` says whether 1,250 is 1250."""
+    sheet, faults, rows = read_sheet(file, layout, _MOST_ROWS, POINTS), RowFaults(), []
+    if thousands is None:
+        _require_decimals(sheet.columns["season_points"])
+    read = partial(_points, thousands=bool(thousands))
+    for row, who, points in zip(sheet.rows, read_who(sheet), read_field(sheet, read, "season_points"), strict=True):
         if isinstance(who, Fault) or isinstance(points, Fault):
             faults.add(row, *(each for each in (who, points) if isinstance(each, Fault)))
-        elif (who.name or "").casefold().rstrip(":") in ("sum", "total", "totalt"):
-            sheet.warnings.append(warning("total_row", "This row is a total, and was not read.").at(row=row))
         elif points:
             rows.append(WrittenPoints(row, who, points))
-    if faults.by_row:
-        raise faults.error()
-    if not rows:
+    if not (rows or faults.by_row):
         raise InvalidError(fault("no_points", "No row of the sheet has any points.", field="file"))
-    return PointsFile(rows, sheet.warnings)
+    return PointsFile(rows, sheet.warnings, faults)

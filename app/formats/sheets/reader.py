@@ -4,10 +4,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import repeat
-from typing import TypeVar
+from typing import TypeVar, get_args
 
-from app.faults import BadValueError, Fault, InvalidError, fault
-from app.formats.sheets.sheet import Sheet
+from app.faults import (
+    BadValueError,
+    Fault,
+    InvalidError,
+    NeedsAnswerError,
+    QuestionCode,
+    RefusalError,
+    fault,
+    questions_among,
+)
+from app.formats.sheets.gathering import Sheet
 from app.formats.sheets.workbook_errors import NO_VALUE
 
 T = TypeVar("T")
@@ -32,8 +41,20 @@ class RowFaults:
     def first(self, limit: int = LISTED) -> list[Fault]:
         return [each.at(row=row) for row in sorted(self.by_row)[:limit] for each in self.by_row[row]][:limit]
 
-    def error(self) -> InvalidError:
-        return InvalidError(*self.first(), count=self.count)
+    def error(self) -> RefusalError:
+        """With the questions of all rows, and not only of the first."""
+        first_rows = {id(each): (row, each) for row in sorted(self.by_row, reverse=True) for each in self.by_row[row]}
+        distinct = sorted(first_rows.values(), key=lambda pair: pair[0])
+        asked = questions_among(each.at(row=row) for row, each in distinct if each.choices)[:LISTED]
+        if all(each.choices and each.code in get_args(QuestionCode) for _, each in distinct):
+            return NeedsAnswerError(asked)
+        error = InvalidError(*self.first(), count=self.count)
+        error.questions = asked
+        return error
+
+    def settle(self, *, skip_faulty: bool, has_sound_rows: bool) -> None:
+        if self.by_row and not (skip_faulty and has_sound_rows):
+            raise self.error()
 
 
 def read_field(sheet: Sheet, reader: Callable[..., T], *names: str) -> Iterator[T | Fault]:

@@ -14,8 +14,9 @@ from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, warni
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder, Moment, read_time
+from app.formats.sheets.gathering import Sheet
 from app.formats.sheets.reader import LISTED, RowFaults, read_field
-from app.formats.sheets.sheet import Sheet, has_sides
+from app.formats.sheets.sheet import has_sides
 from app.names import MAX_NAME, name_key
 from app.rules.facts import LABELS, MatchFacts
 from app.rules.result import Outcome
@@ -57,6 +58,13 @@ class Result(NamedTuple):
     entry_order: int | None
 
 
+class Glimpse(NamedTuple):
+    """What could be read of a faulty row."""
+
+    day: date | None
+    players: tuple[WrittenPlayer, ...]
+
+
 def read_results(
     sheet: Sheet,
     faults: RowFaults,
@@ -65,8 +73,12 @@ def read_results(
     length: int | None,
     date_order: DateOrder | None,
     year: int | None = None,
+    glimpses: dict[int, Glimpse] | None = None,
 ) -> list[Result]:
-    """The sound rows, with the others' faults added to `faults`. `day`, `length` and `year` fill in what is missing."""
+    """The sound rows, with the others' faults added to `faults`.
+
+    `day`, `length` and `year` fill in what is missing. `glimpses` gets what could be read of each faulty row.
+    """
     _require_columns(sheet, day, length)
     by_seat = not has_sides(sheet.columns, "winner", "loser")
     first, second = ("player1", "player2") if by_seat else ("winner", "loser")
@@ -88,23 +100,30 @@ def read_results(
         read_field(sheet, cells.whole, "entry_order"),
         read_field(sheet, str, "winner"),
     ]
+
+    def refuse(row: int, values: tuple[Any, ...], cause: Fault | None) -> None:
+        faults.add(row, *([cause] if cause else (each for each in values if isinstance(each, Fault))))
+        if glimpses is not None:
+            sides = tuple(each for each in values[1:3] if not isinstance(each, Fault))
+            glimpses[row] = Glimpse(None if isinstance(values[0], Fault) else values[0][0], sides)
+
     details = cache(_details)
     results = []
     for row, values, verdict in zip(sheet.rows, zip(*fields, strict=True), verdicts, strict=False):
         if row in byes:
             continue
-        if Fault in map(type, values):
-            faults.add(row, *(each for each in values if isinstance(each, Fault)))
+        if Fault in map(type, values) or row in sheet.shifted:
+            refuse(row, values, sheet.shifted.get(row))
             continue
         (played_on, played_at), winner, loser, ending, points, labels, entry, named = values
         if row in sheet.walkovers and ending[0] is not Outcome.WALKOVER:
-            faults.add(row, sheet.walkovers[row])
+            refuse(row, values, sheet.walkovers[row])
             continue
         if by_seat:
             try:
                 winner, loser, ending = _winner_first(winner, loser, ending, named, verdict)
             except BadValueError as error:
-                faults.add(row, error.fault)
+                refuse(row, values, error.fault)
                 continue
         results.append(Result(row, played_on, played_at, winner, loser, details(points, ending, labels), entry))
     return results

@@ -1,35 +1,29 @@
-"""Find the table in a file, and gather its columns."""
+"""Find the table in a file, and what its columns hold. Every kind of sheet is read here."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import chain, islice, zip_longest
-from typing import IO, Literal
+from itertools import islice, zip_longest
+from typing import IO
 
-from app.faults import Fault, InvalidError, excerpt, fault, warning
+from app.faults import Choice, Fault, InvalidError, excerpt, fault, phrase, warning
 from app.formats.sheets import delimited, headings, json_file, workbook
-from app.formats.sheets.cells import mentions_walkover
+from app.formats.sheets.gathering import WIDEST, Candidate, Sheet, SheetKind, gather
 from app.formats.sheets.workbook import Sheets
 from app.formats.text import decode
 from app.names import label_key, name_key, tidy
 
-SheetKind = Literal["results", "players"]
-Rows = Iterator[list[str]]
 _IsOwnHeading = Callable[[str], bool]
 
 _HEAD = 60
 """The headings must stand within this many rows of the top."""
-_WIDEST = 256
-_RULED_LINE = re.compile(r"[-=:+ ]*-{2,}[-=:+ ]*|```")
 _FOR_PLAYERS = {
     *("name", "given_name", "surname", "club", "member_number", "player_key", "aliases"),
     *("start_rating", "opening_rating", "opening_matches", "last_played", "country", "guest", "former_clubs"),
 }
 _WHO = {"name", "member_number"}
 _ONLY_IN_JSON = ("event_id", "games", "start_score")
-_OTHER_HEADINGS = fault("other_headings", "This row starts a table with other headings. Import each table by itself.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,41 +35,42 @@ class Layout:
     first_row: int | None = None
 
 
-@dataclass(slots=True)
-class Sheet:
-    kind: SheetKind
-    rows: list[int] = field(default_factory=list)
-    """The number of each row that holds something."""
-    columns: dict[str, list[str]] = field(default_factory=dict)
-    """Tidy cells by field. Equal cells are one object, which keeps a million rows small."""
-    ignored: list[str] = field(default_factory=list)
-    warnings: list[Fault] = field(default_factory=list)
-    walkovers: dict[int, Fault] = field(default_factory=dict)
-    """Rows where an unread column says walkover. That is a fault unless the row is read as one."""
-    name: str = ""
-    """Empty unless the file is a workbook."""
+@dataclass(frozen=True, slots=True)
+class ListKind:
+    """A sheet of players with something beside each."""
 
-    @property
-    def is_open_data(self) -> bool:
-        """Our own export, whose texts and figures are taken exactly as they stand."""
-        keys = self.columns.get("player_key") or self.columns.get("winner_key")
-        return bool(keys and all(keys))
+    own: Mapping[str, Sequence[str]]
+    """The words for each of its own fields, the surest first. The first field is needed."""
+    others: Collection[str]
+    """The ordinary fields that it may have."""
+    unclear: Fault
+    narrow: Callable[[Candidate, list[int]], list[int]] = lambda _, places: places
+    """Of the columns whose headings fit the first field best, those that it can be."""
+
+    def knows(self, cell: str) -> bool:
+        return any(headings.rank_among(tiers, cell) is not None for tiers in self.own.values())
+
+    def columns(self, candidate: Candidate, layout: Layout) -> dict[str, int]:
+        titles, by_hand = candidate.headings, headings.by_hand(candidate.headings, layout.columns)
+        mapping = {n: headings.IGNORE for n, title in enumerate(titles) if self.knows(title)} | by_hand
+        for n, (name, tiers) in enumerate(self.own.items()):
+            ranks = {at: headings.rank_among(tiers, title) for at, title in enumerate(titles) if at not in by_hand}
+            best = min((rank for rank in ranks.values() if rank is not None), default=-1)
+            places = [] if name in by_hand.values() else [at for at, rank in ranks.items() if rank == best]
+            if len(places := self.narrow(candidate, places) if places and not n else places) > 1:
+                raise InvalidError(headings.which_column(titles, places, name).at(row=candidate.heading_row))
+            mapping |= dict.fromkeys(places, name)
+        return headings.assign(titles, mapping, candidate.heading_row or None)
+
+    def fits(self, fields: Collection[str]) -> bool:
+        return next(iter(self.own)) in fields and bool(_WHO & {*fields} or {"given_name", "surname"} <= {*fields})
 
 
-@dataclass(slots=True)
-class _Candidate:
-    name: str
-    head: list[list[str]]
-    rest: Rows
-    heading_row: int
-    """0 where there are no headings."""
-    is_hidden: bool
-
-    @property
-    def headings(self) -> list[str]:
-        if self.heading_row:
-            return self.head[self.heading_row - 1]
-        return [""] * max(map(len, self.head))
+def _columns(candidate: Candidate, layout: Layout, of_list: ListKind | None) -> dict[str, int]:
+    if of_list:
+        return of_list.columns(candidate, layout)
+    by_hand = headings.by_hand(candidate.headings, layout.columns)
+    return headings.assign(candidate.headings, by_hand, candidate.heading_row or None)
 
 
 def _open(file: IO[bytes], max_rows: int, mapped: _IsOwnHeading) -> tuple[AbstractContextManager[Sheets], bool]:
@@ -86,17 +81,19 @@ def _open(file: IO[bytes], max_rows: int, mapped: _IsOwnHeading) -> tuple[Abstra
         return workbook.open_sheets(file, max_rows), False
     if json_file.is_json(text := decode(file.read())):
         return nullcontext(Sheets({"": json_file.read_rows(text)})), True
-    return nullcontext(Sheets({"": delimited.read_rows(text, max_rows, lambda cell: _is_heading(cell, mapped))})), False
+    sheets = Sheets()
+    sheets[""], sheets.may_shift = delimited.read_rows(text, max_rows, lambda cell: _is_heading(cell, mapped))
+    return nullcontext(sheets), False
 
 
 def _is_heading(cell: str, mapped: _IsOwnHeading) -> bool:
     return headings.meaning(cell) is not None or mapped(cell)
 
 
-def _candidates(sheets: Sheets, layout: Layout, mapped: _IsOwnHeading) -> list[_Candidate]:
+def _candidates(sheets: Sheets, layout: Layout, mapped: _IsOwnHeading) -> list[Candidate]:
     found = []
     for name, rows in sheets.items():
-        head = [[tidy(cell) for cell in row[:_WIDEST]] for row in islice(rows, _HEAD)]
+        head = [[tidy(cell) for cell in row[:WIDEST]] for row in islice(rows, _HEAD)]
         if any(map(any, head)):
             above = head[: layout.first_row - 1] if layout.first_row else head
             scores = [sum(_is_heading(cell, mapped) for cell in row) for row in above]
@@ -108,30 +105,40 @@ def _candidates(sheets: Sheets, layout: Layout, mapped: _IsOwnHeading) -> list[_
             is_top = bool(best) and (layout.first_row or not any(map(any, head[: scores.index(best)])))
             is_only_column = bool(best) and max(sum(map(bool, row)) for row in head) == 1
             heading_row = scores.index(best) + 1 if best > 1 or is_top or is_only_column else 0
-            found.append(_Candidate(name, head, rows, heading_row, name in sheets.hidden))
+            found.append(Candidate(name, head, rows, heading_row, name in sheets.hidden, sheets.may_shift))
     return found
 
 
-def _mapped_headings(layout: Layout) -> _IsOwnHeading:
+def _mapped_headings(layout: Layout, of_list: ListKind | None) -> _IsOwnHeading:
     """A short key may be a column's letter or number, which is no sign of a heading row."""
     keys = {label_key(key) for key in layout.columns if not re.fullmatch(r"[A-Za-z]|\d{1,3}", key.strip())}
-    return lambda cell: label_key(cell) in keys
+    return lambda cell: label_key(cell) in keys or bool(of_list and of_list.knows(cell))
 
 
-def read_sheet(file: IO[bytes], layout: Layout, max_rows: int) -> Sheet:
-    opened, is_json = _open(file, max_rows, mapped := _mapped_headings(layout))
+def read_sheet(file: IO[bytes], layout: Layout, max_rows: int, of_list: ListKind | None = None) -> Sheet:
+    """Results or a player list, or else a list of the given kind."""
+    opened, is_json = _open(file, max_rows, mapped := _mapped_headings(layout, of_list))
     with opened as sheets:
         candidates = _candidates(sheets, layout, mapped)
-        chosen = _choose(candidates, layout)
-        _refuse_cross_table(chosen)
+        chosen = _choose(candidates, layout, of_list)
+        if not of_list:
+            _refuse_cross_table(chosen)
         _refuse_unknown_columns(chosen, layout)
-        columns = headings.assign(chosen.headings, layout.columns, chosen.heading_row or None)
-        sheet = Sheet(_require_kind(chosen, columns, layout), name=chosen.name)
+        columns = _columns(chosen, layout, of_list)
+        if of_list and not of_list.fits(columns):
+            raise InvalidError(of_list.unclear.at(field="column"))
+        sheet = Sheet("players" if of_list else _require_kind(chosen, columns, layout), name=chosen.name)
         sheet.warnings += _unread([each.name for each in candidates if each is not chosen and not layout.sheet])
-        wanted = {name: place for name, place in columns.items() if _is_read(name, sheet.kind, set(columns))}
+        if of_list:
+            read = {*of_list.own, *of_list.others, *_WHO, "given_name", "surname"}
+        else:
+            read = {name for name in columns if _is_read(name, sheet.kind, set(columns))}
+        wanted = {name: place for name, place in columns.items() if name in read}
         if is_json and sheet.kind == "results":
             wanted |= {name: place for place, name in enumerate(chosen.headings) if name in _ONLY_IN_JSON}
-        _gather(sheet, chosen, wanted, layout.first_row or chosen.heading_row + 1, max_rows)
+        gather(sheet, chosen, wanted, layout.first_row, max_rows)
+    if of_list and (ignored := excerpt(", ".join(sheet.ignored), 200)):
+        sheet.warnings.append(warning("ignored_columns", "These columns were not read: {names}.", names=ignored))
     return _numbered(sheet, is_json)
 
 
@@ -141,36 +148,8 @@ def _numbered(sheet: Sheet, is_json: bool) -> Sheet:
     if is_json:  # Its first match is row 1, since it has no row of headings.
         sheet.rows = [row - 1 for row in sheet.rows]
         sheet.walkovers = {row - 1: found for row, found in sheet.walkovers.items()}
+        sheet.remarks = {row - 1: found for row, found in sheet.remarks.items()}
     return sheet
-
-
-def read_list(file: IO[bytes], own: Mapping[str, str], others: Collection[str], unclear: Fault, max_rows: int) -> Sheet:
-    """A sheet of players with something beside each. `own` has the words for each such field, and the first is needed.
-
-    `others` are the ordinary fields to read beside the player's. Without the needed headings it raises `unclear`.
-    """
-    meaning = headings.meaning_among(own)
-    opened, is_json = _open(file, max_rows, lambda cell: bool(meaning(cell)))
-    with opened as sheets:
-        candidates = _candidates(sheets, Layout(), lambda cell: bool(meaning(cell)))
-        if not candidates:
-            raise InvalidError(fault("empty_file", "The file is empty."))
-        fitting = []
-        for each in [each for each in candidates if not each.is_hidden] or candidates:
-            mapping = {text: name for text in each.headings if (name := meaning(text))}
-            columns = headings.assign(each.headings, mapping, each.heading_row or None)
-            if next(iter(own)) in columns and (columns.keys() & _WHO or {"given_name", "surname"} <= columns.keys()):
-                fitting.append((each, columns))
-        if not fitting:
-            raise InvalidError(unclear.at(field="file"))
-        chosen, columns = fitting[0]
-        sheet = Sheet("players", name=chosen.name)
-        sheet.warnings += _unread([each.name for each in candidates if each is not chosen])
-        read = {*own, *others, *_WHO, "given_name", "surname"}
-        _gather(sheet, chosen, {n: at for n, at in columns.items() if n in read}, chosen.heading_row + 1, max_rows)
-    if ignored := excerpt(", ".join(sheet.ignored), 200):
-        sheet.warnings.append(warning("ignored_columns", "These columns were not read: {names}.", names=ignored))
-    return _numbered(sheet, is_json)
 
 
 def _unread(names: list[str]) -> list[Fault]:
@@ -178,14 +157,16 @@ def _unread(names: list[str]) -> list[Fault]:
     return [warning("other_sheets", "These sheets were not read: {names}.", names=listed)] if names else []
 
 
-def preview(file: IO[bytes], layout: Layout, max_rows: int) -> tuple[list[str], list[list[str]]]:
+def preview(
+    file: IO[bytes], layout: Layout, max_rows: int, of_list: ListKind | None = None
+) -> tuple[list[str], list[list[str]]]:
     """The names of the sheets, and the top rows of the one that is read, or else of the first visible one."""
-    mapped = _mapped_headings(layout)
+    mapped = _mapped_headings(layout, of_list)
     with _open(file, max_rows, mapped)[0] as sheets:
         candidates = _candidates(sheets, layout, mapped)
     shown = min(candidates, key=lambda each: each.is_hidden, default=None)
     with suppress(InvalidError):
-        shown = _choose(candidates, layout)
+        shown = _choose(candidates, layout, of_list)
     return [each.name for each in candidates], shown.head[: shown.heading_row + 5] if shown else []
 
 
@@ -198,7 +179,7 @@ def _is_read(name: str, kind: SheetKind, fields: set[str]) -> bool:
     if kind == "players":
         return name in _FOR_PLAYERS or name == "date"
     unread = ("player1", "player2") if has_sides(fields, "winner", "loser") else ("winner_", "loser")
-    return name not in _FOR_PLAYERS and not name.startswith(unread)
+    return name not in (*_FOR_PLAYERS, *headings.IN_LISTS) and not name.startswith(unread)
 
 
 def _kind(fields: set[str | None]) -> SheetKind | None:
@@ -209,36 +190,37 @@ def _kind(fields: set[str | None]) -> SheetKind | None:
     return "players" if is_named and not about_matches else None
 
 
-def _choose(candidates: list[_Candidate], layout: Layout) -> _Candidate:
+def _choose(candidates: list[Candidate], layout: Layout, of_list: ListKind | None) -> Candidate:
     if not candidates:
         raise InvalidError(fault("empty_file", "The file is empty."))
     fitting = [each for each in candidates if not each.is_hidden] or candidates
     if layout.sheet and candidates[0].name:
         fitting = [each for each in candidates if label_key(each.name) == label_key(layout.sheet)]
     elif len(fitting) > 1:
-        kinds = [_kind_of(each, layout) for each in fitting]
+        kinds = [_kind_of(each, layout, of_list) for each in fitting]
         wanted = "results" if "results" in kinds else "players"
         fitting = [each for each, kind in zip(fitting, kinds, strict=True) if kind == wanted]
     if len(fitting) != 1:
-        raise InvalidError(
-            fault(
-                "ambiguous_sheet",
-                "The results could be in any of these sheets: {names}. Choose one (sheet=NAME).",
-                field="sheet",
-                names=excerpt(", ".join(each.name for each in fitting or candidates), 300),
-            )
+        names = [each.name for each in fitting or candidates]
+        asked = fault(
+            "ambiguous_sheet",
+            "The table could be in any of these sheets: {names}. Choose one (sheet=NAME).",
+            field="sheet",
+            names=excerpt(", ".join(names), 300),
         )
+        raise InvalidError(asked.offering(*(Choice(phrase("{name}", name=x), "sheet", x) for x in names[:50])))
     return fitting[0]
 
 
-def _kind_of(candidate: _Candidate, layout: Layout) -> SheetKind | None:
+def _kind_of(candidate: Candidate, layout: Layout, of_list: ListKind | None) -> SheetKind | None:
     try:
-        return _kind(set(headings.assign(candidate.headings, layout.columns, None)))
+        fields = _columns(candidate, layout, of_list)
     except InvalidError:
-        return "results"
+        return "players" if of_list else "results"
+    return ("players" if of_list.fits(fields) else None) if of_list else _kind(set(fields))
 
 
-def _refuse_unknown_columns(candidate: _Candidate, layout: Layout) -> None:
+def _refuse_unknown_columns(candidate: Candidate, layout: Layout) -> None:
     for name, target in layout.columns.items():
         if not headings.by_hand(candidate.headings, {name: target}):
             raise InvalidError(
@@ -246,7 +228,7 @@ def _refuse_unknown_columns(candidate: _Candidate, layout: Layout) -> None:
             )
 
 
-def _require_kind(candidate: _Candidate, columns: dict[str, int], layout: Layout) -> SheetKind:
+def _require_kind(candidate: Candidate, columns: dict[str, int], layout: Layout) -> SheetKind:
     kind = _kind(set(columns))
     # Names beside columns that we cannot place might be results under other headings.
     is_bare = not (set(columns) & _FOR_PLAYERS - {"name"}) and sum(map(bool, candidate.headings)) > 1
@@ -256,14 +238,14 @@ def _require_kind(candidate: _Candidate, columns: dict[str, int], layout: Layout
     unclear = fault(
         "unknown_headings",
         "The headings “{found}” do not show who won and who lost. "
-        "Use headings such as date, winner, loser and length, or map the columns by hand.",
+        "Use headings such as date, winner, loser and length, or say what each column holds (column=B=winner).",
         field="column",
         found=excerpt(", ".join(filter(None, candidate.head[number - 1])), 120),
     )
     raise InvalidError(unclear.at(row=number))
 
 
-def _refuse_cross_table(candidate: _Candidate) -> None:
+def _refuse_cross_table(candidate: Candidate) -> None:
     """The same names across as down, or opponents numbered 1, 2, 3 across."""
     if _kind(set(map(headings.meaning, candidate.headings))) == "results":
         return
@@ -280,69 +262,3 @@ def _refuse_cross_table(candidate: _Candidate) -> None:
                 "Write one row for each match.",
             )
             raise InvalidError(found.at(row=number))
-
-
-class _Tidied(dict[str, str]):
-    def __missing__(self, cell: str) -> str:
-        text = self[cell] = tidy(cell)
-        return text
-
-
-def _gather(sheet: Sheet, source: _Candidate, wanted: dict[str, int], first_row: int, max_rows: int) -> None:
-    for number, row in enumerate(source.head[: source.heading_row - 1] if source.heading_row else (), start=1):
-        if len(set(filter(None, row))) >= 3:
-            above = warning("row_above_headings", "This row stands above the headings, and was not read.")
-            sheet.warnings.append(above.at(row=number))
-    titles, places, tidied = source.headings, list(wanted.values()), _Tidied()
-    width, heading_cells = max(places) + 1, [titles[place] for place in places]
-    others = [place for place in range(width) if place not in places]
-    in_use = {place for place, title in enumerate(titles) if title and place not in places}
-    table: list[str] = []
-    meaning = cache(headings.meaning)
-    for number, row in islice(enumerate(chain(source.head, source.rest), start=1), first_row - 1, None):
-        if not any(row):
-            continue
-        if len(row) < width:
-            row = row + [""] * (width - len(row))
-        cells = [tidied[row[place]] for place in places]
-        if cells == heading_cells or not any(cells) or (cells[0][:1] in "-=:+`" and _is_ruled_line(cells)):
-            continue
-        if meaning(cells[0]) and len(meanings := [meaning(cell) for cell in cells if cell]) > 1 and all(meanings):
-            if meanings != [meaning(title) for title in heading_cells]:
-                raise InvalidError(_OTHER_HEADINGS.at(row=number))
-            continue
-        if others or len(row) > width:
-            for place in chain(others, range(width, min(len(row), _WIDEST))):
-                if row[place].strip():
-                    if place >= len(titles) and place not in in_use:
-                        sheet.warnings.append(_beyond_headings(place).at(row=number))
-                    in_use.add(place)
-                    if sheet.kind == "results" and mentions_walkover(row[place]):
-                        sheet.walkovers[number] = _stray_walkover(place)
-        table += cells
-        sheet.rows.append(number)
-        if len(sheet.rows) > max_rows:
-            raise delimited.too_many_rows(max_rows)
-    sheet.columns = {name: table[n :: len(places)] for n, name in enumerate(wanted)}
-    named = dict(enumerate(titles))
-    sheet.ignored = [excerpt(named.get(place) or headings.letter(place)) for place in sorted(in_use)]
-
-
-def _is_ruled_line(cells: list[str]) -> bool:
-    return bool(_RULED_LINE.fullmatch("".join(cells)[:1000]))
-
-
-def _beyond_headings(place: int) -> Fault:
-    return warning(
-        "beyond_headings",
-        "Column {column} has no heading, and is not read. Check that no comma in a name has shifted the row.",
-        column=headings.letter(place),
-    )
-
-
-def _stray_walkover(place: int) -> Fault:
-    return fault(
-        "stray_walkover",
-        "Column {column} says walkover, but is not read. Write w.o. in the score column.",
-        column=headings.letter(place),
-    )

@@ -31,6 +31,10 @@ _SECONDS_A_ROW = 0.0003
 _UNREADABLE = fault(
     "unreadable_file", "The workbook cannot be opened. Remove any password, and save it again as xlsx or CSV."
 )
+_BINARY = fault(
+    "unreadable_file",
+    "This is a binary workbook (xlsb), in which a cell with an error would read as empty. Save it as xlsx.",
+)
 _TOO_LARGE = fault(
     "workbook_too_large",
     "The workbook is too large once unpacked, or has a cell far outside the table. "
@@ -46,6 +50,8 @@ class Sheets(dict[str, Iterator[list[str]]]):
     """Each sheet's rows by its name."""
 
     hidden: frozenset[str] = frozenset()
+    may_shift = False
+    """Whether a comma in a name would move the rest of its row one column on."""
 
 
 @contextmanager
@@ -56,7 +62,7 @@ def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[Sheets]:
         folder = Path(name)
         with (folder / "workbook").open("wb") as copy:
             shutil.copyfileobj(file, copy)
-        _refuse_bomb(folder / "workbook", budget * _UNPACKED_BYTES_A_ROW)
+        _refuse_unsafe(folder / "workbook", budget * _UNPACKED_BYTES_A_ROW)
         command = [
             sys.executable,
             "-m",
@@ -89,11 +95,13 @@ def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[Sheets]:
                 rows.close()
 
 
-def _refuse_bomb(path: Path, limit: int) -> None:
+def _refuse_unsafe(path: Path, limit: int) -> None:
     try:
         with zipfile.ZipFile(path) as packed:
             if sum(part.file_size for part in packed.infolist()) > limit:
                 raise TooLargeError(_TOO_LARGE)
+            if any(name.lower().endswith("workbook.bin") for name in packed.namelist()):
+                raise InvalidError(_BINARY)
     except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
         return  # An xls file, or a broken one. The child finds out which.
 

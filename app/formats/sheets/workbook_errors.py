@@ -48,7 +48,7 @@ def _in_xls(path: Path) -> dict[str, Lost]:
 def _xlsx_parts(packed: zipfile.ZipFile) -> dict[str, str]:
     parts = {name.lower().replace("\\", "/"): name for name in packed.namelist()}
     if not (book := next((name for name in parts if name.rpartition("/")[2] == "workbook.xml"), None)):
-        return {}  # xlsb
+        return {}
     folder = book.rpartition("/")[0]
     links = ElementTree.fromstring(packed.read(parts[join(folder, "_rels/workbook.xml.rels")]))
     targets = {each.get("Id"): normpath(join(folder, each.get("Target", "").lower())).lstrip("/") for each in links}

@@ -29,6 +29,7 @@ class Action(StrEnum):
     REMOVE = "remove", phrase("Removed")
     FORGET_NAME = "forget_name", phrase("Remembered name removed")
     ATTACH_TRANSCRIPT = "attach_transcript", phrase("Transcript attached")
+    REMOVE_TRANSCRIPT = "remove_transcript", phrase("Transcript removed")
     ENTER_PLACES = "enter_places", phrase("Places entered")
     ADD_POINTS = "add_points", phrase("Points entered")
     TAKE_BACK_POINTS = "take_back_points", phrase("Points taken back")

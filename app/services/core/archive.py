@@ -2,9 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import cache, cached_property
 from typing import Any, Self, TypeVar, cast
@@ -16,7 +16,17 @@ from app.db import bulk, schema
 from app.db import tables as t
 from app.db.database import Database
 from app.db.rows import StoredRow
-from app.faults import Fault, NotFoundError, UnavailableError, fault
+from app.faults import (
+    ConflictError,
+    Fault,
+    InvalidError,
+    NeedsAnswerError,
+    NotFoundError,
+    UnavailableError,
+    fault,
+    questions_among,
+    unanswered,
+)
 from app.rating.listing import ListingRule
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR, Actor
@@ -102,6 +112,32 @@ class Writing(Reading):
     """The import, or the undoing of one, that this is a part of. The audit log keeps it."""
     must_last: list[Action] = field(default_factory=list, kw_only=True)
     """Those of its actions that a backup must follow."""
+    accepted: Collection[str] = field(default=(), kw_only=True)
+    """The codes of the questions to which the answer is "it is right as it stands"."""
+    questions: list[Fault] = field(default_factory=list, kw_only=True)
+
+    def ask(self, *questions: Fault) -> None:
+        """Nothing is stored while one is unanswered. The work goes on as if it were accepted, to find the others."""
+        self.questions += (replace(x, is_answered=True) if x.code in self.accepted else x for x in questions)
+
+    @contextmanager
+    def _with_its_questions(self) -> Iterator[None]:
+        try:
+            yield
+        except (InvalidError, ConflictError) as error:
+            error.questions = questions_among([*error.questions, *self.questions])
+            raise
+
+    @contextmanager
+    def trial(self) -> Iterator["Writing"]:
+        """For a preview: what is done in it is rolled back, and its questions stop nothing."""
+        tried = replace(self, questions=[], must_last=[])
+        with self.db.begin_nested() as attempt, tried._with_its_questions():
+            yield tried
+            attempt.rollback()
+
+    def trial_if(self, dry_run: bool) -> AbstractContextManager["Writing"]:
+        return self.trial() if dry_run else nullcontext(self)
 
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
         return work()  # What a writer sees may yet be rolled back.
@@ -164,9 +200,12 @@ class Archive:
             yield Reading(self, connection)
 
     @contextmanager
-    def writing(self, actor: Actor) -> Iterator[Writing]:
+    def writing(self, actor: Actor, accepted: Collection[str] = ()) -> Iterator[Writing]:
         with self.database.writing() as connection:
-            yield (tx := Writing(self, connection, actor))
+            with (tx := Writing(self, connection, actor, accepted=accepted))._with_its_questions():
+                yield tx
+            if unanswered(tx.questions):
+                raise NeedsAnswerError(questions_among(tx.questions))
         if tx.must_last:
             self.database.flush_log()
             self.backups.keep_up()

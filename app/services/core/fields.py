@@ -21,7 +21,7 @@ from pydantic import (
 from typing_extensions import TypeForm
 
 from app.countries import checked_code
-from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
+from app.faults import BadValueError, Fault, InvalidError, QuestionCode, excerpt, fault
 from app.names import MAX_LABEL, MAX_NAME, clean_text
 from app.rules.facts import public_name
 
@@ -93,6 +93,19 @@ Rating = Annotated[float, Field(ge=0, le=5000, allow_inf_nan=False), BeforeValid
 
 class Why(Input):
     reason: Reason
+
+
+class Acceptance(Input):
+    """The answers that every write takes."""
+
+    accept: list[QuestionCode] = Field(
+        default=[], description="It is right as it stands, to all questions of this code. May be repeated."
+    )
+    rematch: bool = Field(default=False, description="It is another match than those that are stored or waiting.")
+
+    @property
+    def codes(self) -> frozenset[str]:
+        return frozenset([*self.accept, *(["already_stored"] if self.rematch else [])])
 
 
 class Merge(Input):

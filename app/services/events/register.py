@@ -193,10 +193,13 @@ def own_event(tx: Reading, actor: Actor, event_id: int) -> EventRow:
 
 
 def former_names(tx: Reading) -> dict[int | None, set[str]]:
-    """The keys of the names that events had before they were renamed, and those of their merged duplicates."""
+    """The keys of the names that events had before they were renamed by hand, and those of their merged duplicates."""
     found: dict[int | None, set[str]] = defaultdict(set)
     merged = merged_ids(tx)
-    for entry in audit.changes(tx, t.audit.c.subject == "event", t.audit.c.action.in_([Action.CORRECT, Action.MERGE])):
+    a = t.audit.c
+    for entry in audit.changes(
+        tx, a.subject == "event", a.action.in_([Action.CORRECT, Action.MERGE]), a.import_id.is_(None)
+    ):
         before, after = entry.before or {}, entry.after or {}
         for name in {before.get("name"), after.get("duplicate")} - {None, after.get("name")}:
             found[merged.get(entry.subject_id, entry.subject_id)].add(label_key(str(name)))

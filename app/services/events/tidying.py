@@ -37,18 +37,23 @@ def to_merge(tx: Reading, actor: Actor, event_id: int, duplicate_id: int) -> tup
 
 
 def merge(tx: Writing, event_id: int, request: Merge) -> Event:
-    """The duplicate's matches and places pass to the event, whose days grow to cover both. No rating moves."""
+    """The duplicate's matches and places pass to the event, whose days cover those of the two that hold results."""
     stays, goes = to_merge(tx, tx.actor, event_id, request.duplicate_id)
     if _entered(tx, stays.id) & _entered(tx, goes.id):
         raise ConflictError(
             fault("placings_conflict", "Both have places entered for the same stage. Clear one of them first.")
         )
     m = t.matches.c
+    held = [
+        each
+        for each in (stays, goes)
+        if _entered(tx, each.id) or tx.db.scalar(select(m.id).where(m.event_id == each.id, ~m.voided).limit(1))
+    ] or [stays]
     tx.db.execute(t.matches.update().where(m.event_id == goes.id).values(version=m.version + 1))
     tx.outdate_places([stays.id, goes.id])
     references.hand_over(tx, t.events, goes.id, stays.id)
     tx.insert(t.merged_events, id=goes.id, event_id=stays.id)
-    first, last = min(stays.starts_on, goes.starts_on), max(stays.ends_on, goes.ends_on)
+    first, last = min(each.starts_on for each in held), max(each.ends_on for each in held)
     tx.save(stays, merged := replace(stays, starts_on=first, ends_on=last, club_id=stays.club_id or goes.club_id))
     before, after = ({name: getattr(row, name) for name in _KEPT} for row in (stays, merged))
     after["duplicate"] = goes.name

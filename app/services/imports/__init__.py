@@ -6,6 +6,7 @@ Turning bytes into rows is left to `app.formats.sheets`.
 
 Terms: a *written player* is a name, number or key as the file has it, and the *lookup* says who that is. The
 *overlap* is the rows that are stored already, and an import *claims* their matches. An *edit* is a row that has
-changed since an earlier import, and a *missing* match has left the file. The *settlement* is what becomes of each.
+changed since an earlier import, and a *missing* match has left the file. The *settlement* is what becomes of each,
+by the answers to its questions. `answers` remembers those for the sheet's next version.
 The *receipt* says what an import did. An *upload* is a file that waits between the preview and the import.
 """

@@ -2,50 +2,28 @@
 
 import re
 from dataclasses import dataclass, field
+from hashlib import file_digest
 from typing import IO, Annotated, Literal, cast
 
 from pydantic import AfterValidator, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from app.faults import BadValueError, Fault, excerpt, fault
-from app.formats.sheets import headings
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateOrder
+from app.formats.sheets.gathering import Remark, SheetKind
 from app.formats.sheets.members import Member, read_members
 from app.formats.sheets.reader import RowFaults
-from app.formats.sheets.results import Result, read_results
-from app.formats.sheets.sheet import Layout, SheetKind, read_sheet
-from app.names import clean_text, name_key
-from app.services.core.fields import Day, Id, Input, Length, Name
+from app.formats.sheets.results import Glimpse, Result, read_results
+from app.formats.sheets.sheet import read_sheet
+from app.services.core.fields import Day, Id, Length, Name
 from app.services.imports.comparing.lines import EditChoice
-from app.services.players import NEW, SAME_AS
+from app.services.players import SheetOptions
 
 UPLOAD_BYTES = 20 * 1024 * 1024
 LIST_BYTES = 2 * 1024 * 1024
 """For a sheet of places or of points."""
 UPLOAD_ROWS, COMMAND_LINE_ROWS = 200_000, 1_000_000
-
-
-def _column(text: str) -> str:
-    heading, _, target = clean_text(text).rpartition("=")
-    if not heading or target.strip() not in headings.FIELDS:
-        raise BadValueError(
-            fault(
-                "invalid_mapping",
-                "Write “{value}” as HEADING=FIELD, where the field is one of: {fields}.",
-                value=excerpt(text),
-                fields=", ".join(headings.FIELDS),
-            )
-        )
-    return f"{heading}={target.strip()}"
-
-
-def _choice(text: str) -> str:
-    name, _, target = clean_text(text, 410).rpartition("=")
-    if not name or not (
-        target == NEW or target.removeprefix(SAME_AS) not in (target, "") or (target.isascii() and target.isdigit())
-    ):
-        raise BadValueError(fault("invalid_mapping", "Write “{value}” as NAME=ID or NAME=new.", value=excerpt(text)))
-    return f"{name}={target}"
 
 
 def _edit(text: str) -> str:
@@ -56,39 +34,42 @@ def _edit(text: str) -> str:
     return text
 
 
-class ImportOptions(Input):
-    create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
-    dry_run: bool = Field(default=False, description="Show what would happen, and store nothing.")
-    on_overlap: Literal["refuse", "skip", "add"] = Field(
-        default="refuse", description="What to do with rows that equal stored matches."
+def _remark(text: str) -> str:
+    if not re.fullmatch(r"\d{1,9}=(follow|ignore)", text, re.ASCII):
+        raise BadValueError(
+            fault("invalid_mapping", "Write “{value}” as ROW=follow or ROW=ignore.", value=excerpt(text))
+        )
+    return text
+
+
+class ImportOptions(SheetOptions):
+    on_overlap: Literal["refuse", "skip", "add"] | SkipJsonSchema[None] = Field(
+        default=None, description="For rows that equal stored matches. An answer about edits implies `skip`."
     )
-    skip_faulty: bool = Field(default=False, description="Leave out faulty rows and list them.")
     date: Day | None = Field(default=None, description="For rows without a date.")
     length: Length | None = Field(default=None, description="For rows without a length.")
     event: Name | None = Field(default=None, description="For rows without an event, by name.")
     event_id: Id | None = Field(default=None, description="For rows without an event, by id.")
     date_order: DateOrder | None = Field(default=None, description="Whether 1/3/2025 has the day or the month first.")
-    sheet: Name | None = Field(default=None, description="Which sheet of a workbook to read.")
-    first_row: Annotated[int, Field(ge=1, le=60)] | None = Field(
-        default=None, description="The first row of data, where the headings are not recognised."
-    )
-    column: list[Annotated[str, AfterValidator(_column)]] = Field(
-        default=[], description="HEADING=FIELD or LETTER=FIELD, as in `B=winner`. May be repeated."
-    )
-    player: list[Annotated[str, AfterValidator(_choice)]] = Field(
-        default=[],
-        description="NAME=ID or NAME=new settles a name in the file, and is remembered. "
-        "NAME=new:OTHER says that two names are one new player. May be repeated.",
-    )
     year: Annotated[int, Field(ge=1970, le=9999)] | None = Field(default=None, description="For dates without one.")
-    on_edit: EditChoice = Field(
-        default="keep", description="For an edited row: keep the stored match, correct it, or add a rematch."
+    day_order: Literal["top_first", "bottom_first"] | None = Field(
+        default=None, description="Which of a day's rows was played first."
+    )
+    midnight: Literal["next_day", "same_day"] | None = Field(
+        default=None, description="For a small hour that follows an evening."
+    )
+    remark: list[Annotated[str, AfterValidator(_remark)]] = Field(
+        default=[], description="ROW=follow or ROW=ignore, for a remark that a match does not count. May be repeated."
+    )
+    transcript: Literal["remove"] | None = Field(default=None, description="For one that an edited row contradicts.")
+    on_edit: EditChoice | SkipJsonSchema[None] = Field(
+        default=None, description="For an edited row: keep the stored match, correct it, or add a rematch."
     )
     edit: list[Annotated[str, AfterValidator(_edit)]] = Field(
         default=[], description="ROW=correct, ROW=keep or ROW=add settles one edited row. May be repeated."
     )
-    on_missing: Literal["keep", "void"] = Field(
-        default="keep", description="For the matches of an earlier import that have left the file."
+    on_missing: Literal["keep", "void"] | SkipJsonSchema[None] = Field(
+        default=None, description="For an earlier import's matches that have left the file. `void` is for its period."
     )
     void: list[Id] = Field(default=[], description="The id of one such match to void. May be repeated.")
     on_change: Literal["refuse", "keep", "apply"] = Field(
@@ -103,12 +84,9 @@ class ImportOptions(Input):
         return {int(row): cast(EditChoice, choice) for row, _, choice in (each.partition("=") for each in self.edit)}
 
     @property
-    def layout(self) -> Layout:
-        return Layout(self.sheet, dict(each.rpartition("=")[::2] for each in self.column), self.first_row)
-
-    @property
-    def choices(self) -> dict[str, str]:
-        return {name_key(name): target for name, _, target in (each.rpartition("=") for each in self.player)}
+    def overlap(self) -> str:
+        is_a_new_version = self.on_edit or self.on_missing or self.edit or self.void
+        return self.on_overlap or ("skip" if is_a_new_version else "refuse")
 
 
 @dataclass(slots=True)
@@ -121,21 +99,34 @@ class ReadFile:
     results: list[Result] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)
     sheet: str = ""
+    digest: str = ""
+    remarks: dict[int, Remark] = field(default_factory=dict)
+    glimpses: dict[int, Glimpse] = field(default_factory=dict)
 
     @property
-    def people(self) -> list[WrittenPlayer]:
-        """Each way in which the file names a player, in order of appearance."""
-        if self.members:
-            return list(dict.fromkeys(member.who for member in self.members))
-        return list(dict.fromkeys(who for result in self.results for who in (result.winner, result.loser)))
+    def people(self) -> dict[WrittenPlayer, int]:
+        """Each way in which the file names a player, with its first row, in order of appearance."""
+        found: dict[WrittenPlayer, int] = {}
+        for member in self.members:
+            found.setdefault(member.who, member.row)
+        for result in self.results:
+            found.setdefault(result.winner, result.row)
+            found.setdefault(result.loser, result.row)
+        return found
 
 
 def read_file(file: IO[bytes], name: str, options: ImportOptions, max_rows: int = UPLOAD_ROWS) -> ReadFile:
+    digest = file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    file.seek(0)
     sheet = read_sheet(file, options.layout, max_rows)
     read = ReadFile(excerpt(name, 200), sheet.kind, sheet.ignored, sheet.warnings, sheet=excerpt(sheet.name, 200))
+    read.digest = digest
     day, order, year = options.date, options.date_order, options.year
     if sheet.kind == "players":
         read.members = read_members(sheet, read.faults, day=day, date_order=order, year=year)
     else:
-        read.results = read_results(sheet, read.faults, day=day, length=options.length, date_order=order, year=year)
+        read.remarks = sheet.remarks
+        read.results = read_results(
+            sheet, read.faults, day=day, length=options.length, date_order=order, year=year, glimpses=read.glimpses
+        )
     return read

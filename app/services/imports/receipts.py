@@ -1,7 +1,7 @@
 """What an import did, and what undoing it did, read back later."""
 
 from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
@@ -9,8 +9,8 @@ from sqlalchemy import select
 from app.db import tables as t
 from app.db.rows import ImportRow
 from app.faults import Fault, fault
-from app.formats.findings import JsonFault, to_stored
-from app.formats.sheets.sheet import SheetKind
+from app.formats.findings import JsonFault, JsonQuestions, to_stored
+from app.formats.sheets.gathering import SheetKind
 from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
@@ -83,6 +83,10 @@ class Receipt:
     undoing: Undoing | None = None
     player_changes: list[PlayerChange] = field(default_factory=list)
     """A player list's transfers and new names."""
+    reordered_days: list[date] = field(default_factory=list)
+    """Their stored matches are now rated in the file's order."""
+    questions: JsonQuestions = field(default_factory=list)
+    """What a dry run has found that must be answered."""
 
 
 _OWN_COLUMNS = ("id", "at", "undone")
@@ -90,10 +94,11 @@ _FAULTS = ("warnings", "skipped")
 _AS_JSON = TypeAdapter(Receipt)
 
 
-def keep(tx: Writing, import_id: int, receipt: Receipt, filled: dict[int, list[str]]) -> None:
-    kept = _AS_JSON.dump_python(receipt, mode="json", exclude={*_OWN_COLUMNS, *_FAULTS})
+def keep(tx: Writing, import_id: int, receipt: Receipt, private: t.Json) -> None:
+    """`private` is what a later import or an undo must know."""
+    kept = _AS_JSON.dump_python(receipt, mode="json", exclude={*_OWN_COLUMNS, *_FAULTS, "questions"})
     kept |= {name: [to_stored(each) for each in getattr(receipt, name)] for name in _FAULTS}
-    tx.update(t.imports, import_id, receipt=kept | {"filled": filled})
+    tx.update(t.imports, import_id, receipt=kept | {"filled": {}} | private)
     counts = {"matches": receipt.matches, "new_players": len(receipt.new_players)}
     audit.note(tx, Action.IMPORT, "import", import_id, after=counts)
 

@@ -1,48 +1,64 @@
 """Carry out an import that has been read. A dry run does all of it, and then rolls back."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
+from heapq import nsmallest
 from itertools import islice
 
 from sqlalchemy import select
 
 from app.db import tables as t
 from app.db.rows import ImportRow
-from app.faults import ConflictError, Fault, fault, warning
+from app.faults import ConflictError, fault, refuse_errors
+from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import LISTED, RowFaults
+from app.formats.sheets.results import Glimpse
 from app.services import matches, players, tournaments
-from app.services.core import references
+from app.services.core import retries
 from app.services.core.actors import Permission
-from app.services.core.archive import Reading, Writing
+from app.services.core.archive import Writing
+from app.services.events import Event
 from app.services.imports import receipts
-from app.services.imports.comparing import claims
-from app.services.imports.comparing.settling import Settlement
+from app.services.imports.answers import EarlierAnswers
+from app.services.imports.comparing import asking, claims
+from app.services.imports.comparing.settling import LONG_LIST, Settlement
 from app.services.imports.lookups import event_lookup, nameless
+from app.services.imports.lookups.row_doubts import RowDoubts
 from app.services.imports.reading import ImportOptions, ReadFile
 from app.services.imports.receipts import RatingChange, Receipt
-from app.services.imports.storing import members, player_changes, results
+from app.services.imports.storing import members, ordering, player_changes, results
+from app.services.imports.storing.reordering import Reordering
 from app.services.imports.storing.results import Progress
-from app.services.players import KnownPlayer, OpenName, PlayerLookup
+from app.services.ledger import counts
+from app.services.players import KnownPlayer
 
-_LONG_LIST = 1000
+
+class _Sent(ImportOptions):
+    """What a retry must repeat."""
+
+    file: str
 
 
-def run(tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress = lambda *_: None) -> Receipt:
+def run(
+    tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress = lambda *_: None, *, key: str | None = None
+) -> Receipt:
+    """The same user's second try with the same `key` gets the first receipt."""
     tx.actor.authorise(Permission.IMPORT_FILES)
-    with tx.db.begin_nested() as attempt:
-        job = _Import(tx, file, options)
-        filled = job.store_players() if file.kind == "players" else job.store_results(progress)
+    sent = _Sent.model_construct(**dict(options), file=file.digest)
+    if key and not options.dry_run and (first := retries.first_answer(tx, tx.actor, "import", key, sent)):
+        return receipts.get(tx, tx.actor, first.facts["id"])
+    with tx.trial_if(options.dry_run) as attempt:
+        job = _Import(attempt, file, options)
+        private = job.store_players() if file.kind == "players" else job.store_results(progress)
         receipt = job.finish()
-        if options.dry_run:
-            attempt.rollback()
-        else:
-            tournaments.store_places(tx)
-            receipts.keep(job.tx, job.id, receipt, filled)
+    if options.dry_run:
+        return replace(receipt, id=None, questions=attempt.questions)
+    tournaments.store_places(tx)
+    receipts.keep(job.tx, job.id, receipt, private)
+    if key:
+        retries.keep(tx, "import", key, {"id": job.id}, request=sent)
     return receipt
-
-
-def open_names(tx: Reading, file: ReadFile) -> list[OpenName]:
-    """The names to ask about, with those that are settled by now, so that a choice can be changed."""
-    return PlayerLookup(tx, file.people, {}, may_create=file.kind == "players").open_names()
 
 
 class _Import:
@@ -51,106 +67,122 @@ class _Import:
         self.tx, self.file, self.options = replace(tx, import_id=self.id), file, options
         self.event = event_lookup.chosen_event(tx, options) or options.event
         may_create = options.create_players or file.kind == "players"
-        self.lookup = PlayerLookup(tx, file.people, options.choices, may_create=may_create)
-        self.about_nameless = nameless.recognise(tx, file.results, self.lookup, options.choices)
+        self.lookup = players.looked_up(tx, file.people, options, may_create=may_create)
         self.faults = RowFaults(dict(file.faults.by_row))
-        self.ratings_before = _ratings(tx)
+        self.ratings_before = matches.ratings(tx)
         self.receipt = Receipt(self.id, tx.now, file.name, file.kind, options.dry_run, sheet=file.sheet or None)
-        self.receipt.ignored_columns, self.receipt.warnings = file.ignored_columns, list(file.warnings)
+        self.receipt.ignored_columns = file.ignored_columns
+        self.receipt.warnings = [*file.warnings, *nameless.recognise(tx, file.results, self.lookup)[:LISTED]]
 
-    def store_results(self, progress: Progress) -> dict[int, list[str]]:
-        tx, lookup, receipt, doubts = self.tx, self.lookup, self.receipt, RowFaults()
-        rows = event_lookup.check_ids(tx, self.file.results, self.faults)
-        days = results.sound_days(rows, lookup.meant, tx.today, self.faults, doubts)
+    def store_results(self, progress: Progress) -> t.Json:
+        tx, lookup, receipt, remarks = self.tx, self.lookup, self.receipt, RowFaults()
+        ids = {who: found.id for who, found in lookup.meant.items() if isinstance(found, KnownPlayer)}
+        doubts = RowDoubts(tx, self.file.results, self.options, earlier := EarlierAnswers(tx, ids))
+        rows = event_lookup.check_ids(tx, doubts.as_meant(self.file.results, self.file.remarks), self.faults)
+        days = results.sound_days(rows, lookup.meant, tx.today, self.faults, remarks)
+        if self.faults.by_row and not (self.options.skip_faulty and days):  # The refusal has these questions too.
+            doubts.ask_about_order(days)
+            self._note_new(list(lookup.new_keys), ids)
         self._settle_faults(has_sound_rows=bool(days))
-        settled = Settlement(tx, days, lookup, self.options, self.event, faulty=bool(self.faults.by_row))
-        self._note(settled)
-        with_events = {day: list(added) for day, added in settled.added.items()}
-        for result in (moved := settled.moved_to_another_event()):
-            with_events.setdefault(result.day, []).append(result)
-        events = event_lookup.find_or_add(tx, with_events, self.event, self.id)
-        event_ids = {event_day: event.id for event_day, event in events.items()}
-        event_lookup.check_days(with_events, events, doubts)
-        results.check_midnight(days, doubts)
-        receipt.warnings += [*doubts.first(), *results.check_direction(self.file.results)]
+        settled = Settlement(tx, days, lookup, self.options, earlier, self.event, self._faulty_rows())
+        if settled.stores_anything:
+            doubts.ask_about_order(days)
         playing = settled.playing()
-        self._note_new(new := [player for player in lookup.new_keys if player.id in playing])
+        self._note_new(new := [player for player in lookup.new_keys if player.id in playing], ids)
+        refusal = self._note(settled)
+        events = self._find_events(settled, remarks)
+        receipt.warnings += remarks.first()
         made = lookup.create(tx, new, {})
-        ids = {who: made.get(player_id, player_id) for who, player_id in settled.ids.items()}
-        new_events = {result.row: event_ids[result.details.named_event, result.day] for result in moved}
-        rerated = matches.change_all(tx, settled.changed_matches(ids, new_events))
-        receipt.rerated = max(rerated, results.store(tx, settled.added, ids, event_ids, self.id, progress))
+        with matches.asking_if_long_ago(tx, *_earliest_new_date(settled)):
+            self._store(settled, made, {key: event.id for key, event in events.items()}, progress)
+            moved = self._put_in_order(settled, earlier, is_known=doubts.is_order_known)
+        if refusal:
+            raise refusal
         claims.keep(tx, self.id, settled.claimed())
-        receipt.warnings += _reported_by_players(tx, self.id)
         touched = list(dict.fromkeys(events.values()))
         receipt.warnings += [each for event in touched for each in event.warnings][:LISTED]
         receipt.warnings += tournaments.warnings_after_import(tx, touched)[:LISTED]
-        return {}
+        return {"answers": earlier.to_store(made), "seconds": moved}
 
-    def _note(self, settled: Settlement) -> None:
-        receipt, stored = self.receipt, settled.stored
-        first = [
-            fault("already_stored", "This row equals match {id}.", id=stored[row]).at(row=row)
-            for row in sorted(stored)[:LISTED]
+    def _faulty_rows(self) -> list[Glimpse]:
+        later = (each for each in self.file.results if each.row in self.faults.by_row) if self.faults.by_row else ()
+        return [
+            *self.file.glimpses.values(),
+            *(Glimpse(x.day if x.day <= self.tx.today else None, (x.winner, x.loser)) for x in later),
         ]
-        receipt.warnings += (doubts := list(settled.warnings()))
-        edited = [replace(each, severity="error") for each in doubts if each.code == "edited_row"]
-        self._settle_overlap(len(stored) + len(settled.edits), edited + first)
+
+    def _find_events(self, settled: Settlement, remarks: RowFaults) -> dict[event_lookup.EventDay, Event]:
+        with_events = {day: list(added) for day, added in settled.added.items()}
+        event_lookup.rename_those_left(self.tx, moved := settled.moved_to_another_event(), self.event)
+        for result, _ in moved:
+            with_events.setdefault(result.day, []).append(result)
+        events = event_lookup.find_or_add(self.tx, with_events, self.event, self.id)
+        event_lookup.check_days(with_events, events, remarks)
+        return events
+
+    def _store(
+        self, settled: Settlement, made: dict[int, int], event_ids: dict[event_lookup.EventDay, int], progress: Progress
+    ) -> None:
+        new_events = {x.row: event_ids[x.details.named_event, x.day] for x, _ in settled.moved_to_another_event()}
+        changes = list(settled.changed_matches(made, new_events))
+        for old, new in changes:
+            matches.settle_file(self.tx, old, new, remove=bool(self.options.transcript))
+        rerated = matches.change_all(self.tx, changes)
+        ids = {who: made.get(player_id, player_id) for who, player_id in settled.ids.items()}
+        self.receipt.rerated = max(rerated, results.store(self.tx, settled.added, ids, event_ids, self.id, progress))
+        event_lookup.fit_to_matches(self.tx, (old.event_id for old, _ in changes))
+
+    def _put_in_order(self, settled: Settlement, earlier: EarlierAnswers, *, is_known: bool) -> dict[int, int]:
+        """Returns the `played_second` that each match had, for an undo."""
+        receipt, order = self.receipt, Reordering(self.tx, settled, earlier)
+        for day, rows in settled.days_out_of_order() if is_known else ():
+            order.settle(day, rows)
+        if not self.options.dry_run:  # A preview may still carry choices from before its other settings changed.
+            refuse_errors(settled.unused_choices(order.asked_rows))
+        receipt.reordered_days = order.swapped_days
+        receipt.rerated = max(receipt.rerated, ordering.place(self.tx, order.seconds) - receipt.matches)
+        return order.seconds_before
+
+    def _note(self, settled: Settlement) -> ConflictError | None:
+        """Returns the refusal of rows that are stored already, which waits until all questions are found."""
+        receipt, stored = self.receipt, settled.stored
+        receipt.overlapping = len(stored) + len(settled.edits)
         receipt.matches, receipt.corrected = sum(map(len, settled.added.values())), len(settled.corrected)
         receipt.voided = sum(each.voided for each in settled.missing)
-        receipt.edited_rows, receipt.missing_matches = settled.edits[:_LONG_LIST], settled.missing[:_LONG_LIST]
+        receipt.edited_rows, receipt.missing_matches = settled.edits[:LONG_LIST], settled.missing[:LONG_LIST]
         if self.options.dry_run:
-            receipt.added_rows, receipt.stored_rows = settled.listed(_LONG_LIST)
+            receipt.added_rows, receipt.stored_rows = settled.listed(LONG_LIST)
+        if not stored:
+            return None
+        asked = asking.about_overlap(len(stored), is_answered=self.options.overlap != "refuse")
+        self.tx.ask(asked)
+        first = [
+            fault("already_stored", "This row equals match {id}.", id=stored[row]).at(row=row)
+            for row in nsmallest(LISTED - 1, stored)
+        ]
+        return None if asked.is_answered else ConflictError(asked, *first, count=len(stored) + 1)
 
-    def store_players(self) -> dict[int, list[str]]:
-        listed_members, left_out = members.without_forgotten(self.file.members, self.lookup)
-        self.receipt.warnings += left_out[:LISTED]
-        entries = members.sound_entries(self.tx, listed_members, self.lookup, self.faults, self.options)
+    def store_players(self) -> t.Json:
+        entries = members.sound_entries(self.tx, self.file.members, self.lookup, self.faults, self.options)
+        self._note_new([entry.player for entry in entries if entry.player.id < 0], {})
         self._settle_faults(has_sound_rows=bool(entries))
         changes = self.receipt.player_changes = [change for entry in entries for change in entry.changes]
-        same = [entry for entry in entries if entry.adds_nothing and not entry.changes]
-        self._settle_overlap(
-            len(same),
-            [
-                fault("already_stored", "{name} is stored already.", name=entry.player.name).at(row=entry.row)
-                for entry in same[:LISTED]
-            ],
-        )
-        self._note_new([entry.player for entry in entries if entry.player.id < 0])
+        self.receipt.overlapping = sum(entry.adds_nothing and not entry.changes for entry in entries)
         self.receipt.updated_players = sum(entry.player.id > 0 and not entry.adds_nothing for entry in entries)
         self.receipt.warnings += islice(members.alias_warnings(entries, self.lookup), LISTED)
         listed: dict[int, list[str]] = {entry.player.id: [] for entry in entries if entry.player.id > 0}
         filled = members.store(self.tx, entries, self.lookup, self.id)
         player_changes.apply(self.tx, changes, self.options)
-        return listed | filled
+        return {"filled": listed | filled}
 
     def _settle_faults(self, *, has_sound_rows: bool) -> None:
-        if self.faults.by_row and not (self.options.skip_faulty and has_sound_rows):
-            raise self.faults.error()
-        self.receipt.skipped_rows, self.receipt.skipped = (
-            len(self.faults.by_row),
-            self.faults.first(_LONG_LIST),
-        )
+        self.faults.settle(skip_faulty=self.options.skip_faulty, has_sound_rows=has_sound_rows)
+        self.receipt.skipped_rows, self.receipt.skipped = len(self.faults.by_row), self.faults.first(LONG_LIST)
 
-    def _settle_overlap(self, count: int, first: list[Fault]) -> None:
-        self.receipt.overlapping = count
-        if count and self.options.on_overlap == "refuse":
-            summary = fault(
-                "overlap",
-                "The file has {count:row|rows} stored already. "
-                "Import only the rest (on_overlap=skip), or all if they are rematches (on_overlap=add).",
-                field="on_overlap",
-                count=count,
-            )
-            raise ConflictError(summary, *first[: LISTED - 1], count=count + 1)
-
-    def _note_new(self, new: list[KnownPlayer]) -> None:
+    def _note_new(self, new: list[KnownPlayer], ids: Mapping[WrittenPlayer, int]) -> None:
+        met = {(ids.get(x.winner, 0), ids.get(x.loser, 0)) for x in self.file.results} if new else set()
         self.receipt.new_players = [player.name for player in new]
-        self.receipt.warnings += [
-            *self.lookup.warn_of_near_names(new),
-            *islice(self.lookup.doubts(), LISTED),
-            *self.about_nameless[:LISTED],
-        ]
+        self.receipt.warnings += players.ask_who_is_meant(self.tx, self.lookup, new, met)
 
     def finish(self) -> Receipt:
         p, is_dry = t.players.c, self.options.dry_run
@@ -163,25 +195,11 @@ class _Import:
                 shown_id = None if is_dry and player_id not in self.ratings_before else player_id
                 changes.append(RatingChange(shown_id, name, before, after, after - before))
         changes.sort(key=lambda each: -abs(each.change))
-        largest = sorted(changes[:_LONG_LIST], key=lambda each: -each.change)
-        return replace(self.receipt, id=None if is_dry else self.id, rating_changes=largest)
+        return replace(self.receipt, rating_changes=sorted(changes[:LONG_LIST], key=lambda each: -each.change))
 
 
-def _ratings(tx: Reading) -> dict[int, float]:
-    return dict(tx.db.execute(select(t.standings.c.player_id, t.standings.c.rating)).all())
-
-
-def _reported_by_players(tx: Writing, import_id: int) -> list[Fault]:
-    """Of the reports that the importer may see."""
-    s = t.submissions.c
-    found = select(s.id).join(t.matches, matches.IS_AS_SUBMITTED).where(t.matches.c.import_id == import_id)
-    if not tx.actor.may(Permission.CHANGE_ANY):
-        found = found.where(s.club_id == tx.actor.club_id)
-    return [
-        warning(
-            "already_reported",
-            "A player has reported one of these matches, as report {id}. Reject that, unless it is a rematch.",
-            id=each,
-        )
-        for each in tx.db.scalars(found.where(references.is_pending(tx)).distinct().order_by(s.id).limit(LISTED))
-    ]
+def _earliest_new_date(settled: Settlement) -> tuple[date | None, int | None]:
+    """Of a match that counts, with its row."""
+    added = ((row.day, row.row) for day in sorted(settled.added) for row in settled.added[day] if counts(row.details))
+    moved = [(x.new.played_on, x.row) for x in settled.edits if x.choice == "correct" and "played_on" in x.differences]
+    return min([*islice(added, 1), *moved], default=(None, None))

@@ -22,7 +22,7 @@ from app.services.core.fields import parse
 from app.services.imports import receipts
 from app.services.imports.comparing import claims
 from app.services.imports.receipts import Receipt, Undoing
-from app.services.imports.storing import player_changes
+from app.services.imports.storing import ordering, player_changes
 from app.services.ledger import start_of
 from app.services.matches import MatchReport, check
 
@@ -41,6 +41,9 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
     left_alone: list[str] = []
     if row.receipt["kind"] == "results":
         _take_back_matches(tx, import_id, done)
+        if not done.later_imports:
+            ordering.place(tx, {int(key): second for key, second in row.receipt.get("seconds", {}).items()})
+            _take_back_event_names(tx, row)
     else:
         left_alone = _take_back_facts(tx, row)
         done.restored = player_changes.take_back(tx, row)
@@ -55,9 +58,8 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
 
 def preview(tx: Writing, import_id: int) -> Receipt:
     """The receipt as it would be after an undo. It is the real undo, rolled back."""
-    with tx.db.begin_nested() as attempt:
-        receipt = undo(tx, import_id, "")
-        attempt.rollback()
+    with tx.trial() as attempt:
+        receipt = undo(attempt, import_id, "")
     return replace(receipt, dry_run=True, undone=False)
 
 
@@ -104,6 +106,20 @@ def _take_back_changes(tx: Writing, row: ImportRow) -> int:
                 changes.append((old, replace(check(tx, report, replace(old, voided=False))[0], voided=was["voided"])))
     matches.change_all(tx, changes)
     return len(changes)
+
+
+def _take_back_event_names(tx: Writing, row: ImportRow) -> None:
+    """Unless the event has been renamed again."""
+    for entry in audit.changes(
+        tx, a.subject == "event", a.action == Action.CORRECT, a.import_id == row.id, a.at == row.at
+    ):
+        was, now, event = (
+            (entry.before or {}).get("name"),
+            (entry.after or {}).get("name"),
+            events.find(tx, entry.subject_id or 0),
+        )
+        if event and was != now == event.name and events.may_change(tx, tx.actor, event.id):
+            events.correct(tx, event.id, events.EventCorrection(name=was))
 
 
 def _take_back_facts(tx: Writing, row: ImportRow) -> list[str]:
@@ -165,6 +181,7 @@ def _remove_leftovers(tx: Writing, row: ImportRow, listed_later: set[int], done:
     _remove_players(tx, ours, listed_later, done)
 
     our_events = (e.import_id == import_id) | e.id.in_(select(m.event_id).where(claims.held_by(import_id)))
+    our_events |= e.id.in_(select(a.subject_id).where(a.subject == "event", a.import_id == import_id))
     made = select(e.id, e.name).where(our_events, e.import_id.is_not(None), ~_touched_by_hand("event", t.events))
     for event_id, name in tx.db.execute(made.where(e.import_id.in_(_UNDONE), *_unused(tx, t.events))).all():
         tx.db.execute(t.matches.update().where(m.event_id == event_id).values(event_id=None, version=m.version + 1))

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.faults import NotFoundError, excerpt, fault
-from app.services.core.actors import Actor, Permission
+from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.core.secrets import digest, issue
 
@@ -14,7 +14,7 @@ LIFETIME = timedelta(hours=6)
 
 
 def hold(tx: Writing, file_name: str, content: bytes) -> str:
-    tx.actor.authorise(Permission.IMPORT_FILES)
+    """For one who has been found to have the right to bring such a file."""
     return issue(tx, t.uploads, tx.actor.id, LIFETIME, file_name=excerpt(file_name, 200), content=content)
 
 

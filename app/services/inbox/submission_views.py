@@ -17,11 +17,11 @@ from app.rules.result import Outcome
 from app.services import accounts, events, matches, players
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading
-from app.services.core.fields import WITH_FACTS, parse
+from app.services.core.fields import WITH_FACTS
 from app.services.core.paging import Page, Window, page_from
 from app.services.core.references import is_pending
+from app.services.inbox.lookalikes import as_match, disagree, in_words, lookalikes
 from app.services.ledger import end_of, states_before
-from app.services.matches import MatchReport
 
 s = t.submissions.c
 SubmissionState = Literal["pending", "confirmed", "rejected", "withdrawn", "expired"]
@@ -121,24 +121,6 @@ def visible(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
     raise NotFoundError(fault("unknown_submission", "You have no report with id {id}.", id=submission_id))
 
 
-def twins_of(tx: Reading, row: SubmissionRow) -> list[SubmissionRow]:
-    """The opponent's pending reports of the same match."""
-    query = select(t.submissions).where((s.twin_id == row.id) | (s.id == (row.twin_id or 0)), is_pending(tx))
-    return [SubmissionRow.of(each) for each in tx.db.execute(query)]
-
-
-def as_match(row: SubmissionRow) -> MatchReport:
-    winner, loser = (row.player_id, row.opponent_id)[:: 1 if row.won else -1]
-    sent = {
-        "played_on": row.played_on,
-        "winner": winner,
-        "loser": loser,
-        "length": row.length,
-        "event_id": row.event_id,
-    }
-    return parse(MatchReport, row.particulars | sent)
-
-
 def _changes(tx: Reading, row: SubmissionRow, winner: int, loser: int) -> tuple[float, float]:
     then = {state.player_id: state for state in states_before(tx, end_of(row.played_on), [winner, loser])}
     one, other = then[winner], then[loser]
@@ -148,44 +130,36 @@ def _changes(tx: Reading, row: SubmissionRow, winner: int, loser: int) -> tuple[
     )
 
 
-def _doubts(tx: Reading, row: SubmissionRow) -> list[Fault]:
-    alike = select(t.matches.c.id).join(t.submissions, matches.IS_AS_SUBMITTED).where(s.id == row.id)
-    found = [
-        warning(
-            "already_stored",
-            "Match {match_id} has the same day, winner, loser and length. Confirm only a rematch.",
-            match_id=each,
-        )
-        for each in tx.db.scalars(alike.order_by(t.matches.c.id).limit(1))
-    ]
-    same = s.player_id == row.player_id, s.opponent_id == row.opponent_id, s.won == row.won, s.length == row.length
-    earlier = select(s.id).where(is_pending(tx), *same, s.played_on == row.played_on, s.id < row.id)
-    found += [
-        warning(
-            "reported_twice",
-            "Report {id} is by the same player, with the same day, winner and length. Confirm only a rematch.",
-            id=each,
-        )
-        for each in tx.db.scalars(earlier.order_by(s.id).limit(1))
-    ]
-    return found + [each for twin in twins_of(tx, row) for each in _beside_twin(row, twin)]
-
-
-def _beside_twin(row: SubmissionRow, twin: SubmissionRow) -> Iterator[Fault]:
-    yield warning(
-        "already_reported",
-        "The other player has reported this too, as report {id}. Confirming either makes one match.",
-        id=twin.id,
-    )
-    ours, theirs = as_match(row), as_match(twin)
-    if (ours.rated, ours.outcome) != (theirs.rated, theirs.outcome):
+def _remarks(tx: Reading, row: SubmissionRow) -> Iterator[Fault]:
+    """What the one who confirms it must know."""
+    alike, report = lookalikes(tx, row), as_match(row)
+    for match in alike.stored[:1]:
         yield warning(
-            "reports_differ", "Report {id} differs on whether the match is rated, or how it ended.", id=twin.id
+            "already_stored", "This may be match {match_id}: {match}.", match_id=match.id, match=matches.in_words(match)
         )
-    scores = [(each.winner_score, each.loser_score) for each in (ours, theirs) if each.loser_score is not None]
-    if len(set(scores)) > 1:
-        score = f"{theirs.winner_score}–{theirs.loser_score}"
-        yield warning("reports_differ", "Report {id} gives the score as {score}.", id=twin.id, score=score)
+    for other in [each for each in alike.waiting if each.id < row.id or each.player_id != row.player_id][:1]:
+        yield warning(
+            "reported_twice",
+            "This may be the same match as report {report_id}: {match}.",
+            report_id=other.id,
+            match=in_words(tx, other),
+        )
+    for twin in alike.twins:
+        yield warning(
+            "already_reported",
+            "The other player has reported this too, as report {report_id}. Confirming either makes one match.",
+            report_id=twin.id,
+        )
+        if disagree(tx, row, twin):
+            yield warning(
+                "reports_differ",
+                "Report {report_id} says: {match}. The version that is confirmed is stored.",
+                report_id=twin.id,
+                match=in_words(tx, twin),
+            )
+    yield from matches.check_result(report)[1]
+    if row.event_id:
+        yield from events.check_day(events.get(tx, row.event_id), row.played_on)
 
 
 def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:
@@ -214,7 +188,7 @@ def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:
         may_settle=(settles := state == "pending" and may_settle(tx, actor, row)),
         may_confirm=settles and may_confirm(tx, actor, row),
         waits_for_host=state == "pending" and waits_for_host(tx, row),
-        warnings=_doubts(tx, row) if state == "pending" else [],
+        warnings=list(_remarks(tx, row)) if state == "pending" else [],
     )
 
 

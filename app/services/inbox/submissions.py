@@ -7,14 +7,15 @@ from sqlalchemy import func, select
 
 from app.db import tables as t
 from app.db.rows import SubmissionRow
-from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, fault
+from app.faults import Choice, ConflictError, Fault, ForbiddenError, InvalidError, fault, phrase, question
 from app.services import clubs, matches, players
 from app.services.core import audit, retries
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
 from app.services.core.references import is_pending
-from app.services.inbox.submission_views import Submission, as_match, get, may_confirm, may_settle, twins_of, visible
+from app.services.inbox.lookalikes import TOLD_APART, as_match, as_row, disagree, in_words, lookalikes
+from app.services.inbox.submission_views import Submission, get, may_confirm, may_settle, visible
 from app.services.matches import MatchReport, check
 
 s = t.submissions.c
@@ -47,16 +48,41 @@ def _check_limits(tx: Writing, report: MatchReport) -> None:
         )
 
 
-def _twin_of(tx: Reading, new: SubmissionRow) -> int | None:
-    mirrored = s.player_id == new.opponent_id, s.opponent_id == new.player_id, s.won != new.won
-    paired = select(s.twin_id).where(s.twin_id.is_not(None), is_pending(tx))
-    is_single = func.coalesce(s.twin_id, 0).not_in(select(s.id).where(is_pending(tx)).correlate(None))
-    same = s.played_on == new.played_on, s.length == new.length, is_single, s.id.not_in(paired)
-    return tx.db.scalar(select(func.min(s.id)).where(is_pending(tx), *mirrored, *same))
+def _compared(
+    tx: Writing, new: SubmissionRow, same_as: int | None, *, pairs_unasked: bool, is_keyed: bool
+) -> SubmissionRow:
+    """The report with its twin, or else with what it has been told apart from."""
+    alike, is_rematch = lookalikes(tx, new), "already_stored" in tx.accepted
+    theirs = [each for each in alike.waiting if each.player_id != new.player_id]
+    mirrored = [x.id for x in theirs if (x.played_on, x.length, x.won) == (new.played_on, new.length, not new.won)]
+    if same_as is not None and same_as not in (each.id for each in theirs):
+        gone = fault("not_pending", "Report {id} no longer waits, or is not like this one.", id=same_as)
+        raise ConflictError(gone)
+    if twin_id := same_as or (mirrored[0] if mirrored and pairs_unasked and not is_rematch else None):
+        return replace(new, twin_id=twin_id)
+    for match in alike.stored[:1]:
+        if not (is_keyed and match.reporter_id == new.user_id):
+            tx.ask(matches.already_stored(match).offering(matches.REMATCH))
+    for other in (theirs or ([] if is_keyed else alike.waiting[-1:]))[: matches.MOST_SHOWN]:
+        asked = question(
+            "already_stored",
+            "Report {report_id} waits already: {match}. Is this the same match?",
+            report_id=other.id,
+            match=in_words(tx, other),
+        )
+        same = [Choice(phrase("It is the same match as report {id}", id=other.id), "same_as", str(other.id))]
+        tx.ask(asked.offering(*(same if theirs else ()), matches.REMATCH))
+    others = {"matches": [each.id for each in alike.stored], "reports": [each.id for each in alike.waiting]}
+    return replace(new, particulars=new.particulars | {TOLD_APART: others}) if any(others.values()) else new
 
 
-def submit(tx: Writing, report: MatchReport, *, key: str | None = None, rematch: bool = False) -> Submission:
-    """Unless it is a `rematch`, the opponent's report of the same match becomes its twin, and both give one match."""
+def submit(
+    tx: Writing, report: MatchReport, *, key: str | None = None, same_as: int | None = None, pairs_unasked: bool = True
+) -> Submission:
+    """The opponent's report `same_as` becomes its twin, and both give one match.
+
+    With `pairs_unasked`, so does one with the same day, winner and length.
+    """
     tx.actor.authorise(Permission.PLAY)
     if key and (first := retries.first_answer(tx, tx.actor, "submission", key, report)):
         return get(tx, tx.actor, first.facts["id"])
@@ -64,7 +90,7 @@ def submit(tx: Writing, report: MatchReport, *, key: str | None = None, rematch:
         raise ForbiddenError(
             fault("self_reporting_off", "Your club does not take reports from players. Ask its secretary.")
         )
-    match, warnings = check(tx, report, matches.blank_match())
+    match = check(tx, report, matches.blank_match())[0]
     sides, own = [match.winner_id, match.loser_id], tx.actor.player_id
     if own not in sides:
         raise ForbiddenError(fault("not_your_match", "You can report only a match that you played yourself."))
@@ -88,12 +114,12 @@ def submit(tx: Writing, report: MatchReport, *, key: str | None = None, rematch:
         settled_by=None,
         reason=None,
     )
-    submission_id = tx.add(replace(row, twin_id=None if rematch else _twin_of(tx, row)))
+    submission_id = tx.add(_compared(tx, row, same_as, pairs_unasked=pairs_unasked, is_keyed=bool(key)))
     about = {"winner": sides[0], "loser": sides[1], "played_on": report.played_on.isoformat(), "length": report.length}
     audit.note(tx, Action.SUBMIT, "submission", submission_id, after=about)
     if key:
         retries.keep(tx, "submission", key, {"id": submission_id}, request=report)
-    return _with(warnings, get(tx, tx.actor, submission_id))
+    return get(tx, tx.actor, submission_id)
 
 
 def _with(warnings: list[Fault], submission: Submission) -> Submission:
@@ -122,8 +148,11 @@ def _settle(tx: Writing, row: SubmissionRow, action: Action, state: str, **more:
     audit.note(tx, action, "submission", row.id)
 
 
-def confirm(tx: Writing, submission_id: int) -> Submission:
-    """The match is checked again, and recorded for the reporter and their club. Confirming twice makes one."""
+def confirm(tx: Writing, submission_id: int, *, same_as: int | None = None) -> Submission:
+    """The match is checked again, and recorded for the reporter and their club. Confirming twice makes one.
+
+    With `same_as`, the report is taken as that stored match, and nothing is recorded.
+    """
     if (row := _to_settle(tx, submission_id)).state == "confirmed":
         return get(tx, tx.actor, row.id)
     _require_pending(tx, row)
@@ -131,11 +160,51 @@ def confirm(tx: Writing, submission_id: int) -> Submission:
         raise ForbiddenError(
             fault("waits_for_host", "This match is in another club's event, so only its host can confirm it.")
         )
-    saved = matches.record(tx, as_match(row), reporter=Actor(row.user_id, "", Role.PLAYER, row.club_id))
-    audit.note(tx, Action.CONFIRM, "match", saved.id)
-    for each in (row, *(twin for twin in twins_of(tx, row) if may_confirm(tx, tx.actor, twin))):
-        _settle(tx, each, Action.CONFIRM, "confirmed", match_id=saved.id)
-    return _with(saved.warnings, get(tx, tx.actor, row.id))
+    alike, warnings = lookalikes(tx, row), []
+    for match in alike.stored[: matches.MOST_SHOWN]:
+        same = Choice(phrase("It is match {id}: store nothing more", id=match.id), "same_as", str(match.id))
+        tx.ask(matches.already_stored(match).offering(same, matches.REMATCH, is_answered=bool(same_as)))
+    if same_as is None:
+        reporter = Actor(row.user_id, "", Role.PLAYER, row.club_id)
+        saved = matches.record(tx, _with_own_score(tx, row, alike.twins), reporter=reporter, against="none")
+        same_as, warnings = saved.id, saved.warnings
+        audit.note(tx, Action.CONFIRM, "match", saved.id)
+    elif same_as not in (each.id for each in alike.stored):
+        raise InvalidError(fault("invalid_value", "Match {id} is not like this report.", field="same_as", id=same_as))
+    for each in (row, *(twin for twin in alike.twins if may_confirm(tx, tx.actor, twin))):
+        _settle(tx, each, Action.CONFIRM, "confirmed", match_id=same_as)
+    return _with(warnings, get(tx, tx.actor, row.id))
+
+
+def _with_own_score(tx: Writing, row: SubmissionRow, twins: list[SubmissionRow]) -> MatchReport:
+    """A player who confirms a report without a score keeps the one that they have reported themselves."""
+    report = as_match(row)
+    for twin in twins:
+        if twin.player_id == tx.actor.player_id and as_row(row).loser_score is None and not disagree(tx, row, twin):
+            own = as_row(twin)
+            return report.model_copy(update={"winner_score": own.winner_score, "loser_score": own.loser_score})
+    return report
+
+
+def confirm_all(tx: Writing, ids: list[int]) -> list[Fault]:
+    """All of them, or none. Returns the warnings. A report that raises a question must be confirmed by itself."""
+    warnings = []
+    for each in ids:
+        try:
+            row = _to_settle(tx, each)
+            twins = lookalikes(tx, row).twins if row.state == "pending" else []
+            if any(twin.id in ids and disagree(tx, row, twin) for twin in twins):
+                raise ConflictError(fault("reports_differ", "The two players' versions differ. Tick only one of them."))
+            warnings += confirm(tx, each).warnings
+            if tx.questions:
+                tx.questions.clear()
+                raise ConflictError(
+                    fault("needs_answer", "It may be a match that is stored or ticked. Open it to say.")
+                )
+        except (InvalidError, ConflictError) as error:
+            named = phrase("Report {report_id}: {cause}", report_id=each, cause=error.faults[0].text)
+            raise type(error)(replace(error.faults[0], text=named, field=None)) from None
+    return warnings
 
 
 def reject(tx: Writing, submission_id: int, reason: str) -> Submission:

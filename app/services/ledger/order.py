@@ -22,6 +22,7 @@ from app.db import tables as t
 from app.db.rows import MatchRow
 from app.rules.result import Outcome
 from app.services.core.archive import Reading
+from app.services.core.fields import MAX_ID
 
 ORDER = (t.matches.c.played_on, t.matches.c.played_second, t.matches.c.id)
 """Date, time of day (none sorts first), order of entry."""
@@ -60,7 +61,7 @@ class Place(NamedTuple):
 
 
 def start_of(day: date) -> Place:
-    return Place(day, t.NO_TIME, 0)
+    return Place(day, -MAX_ID, 0)
 
 
 def end_of(day: date) -> Place:
@@ -79,7 +80,7 @@ def second_of(at: time | None) -> int:
 
 
 def time_of(second: int) -> time | None:
-    return None if second == t.NO_TIME else time(second // 3600, second // 60 % 60, second % 60)
+    return None if second <= t.NO_TIME else time(second // 3600, second // 60 % 60, second % 60)
 
 
 class State(NamedTuple):

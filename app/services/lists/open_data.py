@@ -61,8 +61,9 @@ _PLAYERS = (
 p = t.players.c
 
 
-_AS_STORED = (*FACTS, "voided", "entry_order", "date")
-_MatchLine: Any = namedtuple("_MatchLine", ["time", "winner", "winner_key", "loser", "loser_key", "event", *_AS_STORED])  # type: ignore[misc]
+_AS_STORED = (*FACTS, "voided")
+_OWN = ("time", "winner", "winner_key", "loser", "loser_key", "event", "entry_order", "date")
+_MatchLine: Any = namedtuple("_MatchLine", [*_OWN, *_AS_STORED])  # type: ignore[misc]
 
 
 @dataclass(slots=True)
@@ -90,13 +91,19 @@ def _match_rows(tx: Reading, which: list[ColumnElement[bool]]) -> Iterator[objec
     # The file has no scoresheet to explain a score that only a start score makes possible.
     has_start_score = (m.outcome == "played") & m.sheet.is_not(None) & m.sheet["start_score"].as_string().is_not(None)
     winner_score = case((has_start_score, m.length), else_=m.winner_score)
-    stored = {**m, "winner_score": winner_score, "entry_order": m.id, "date": m.played_on}
-    query = select(m.played_second, m.winner_id, m.loser_id, m.event_id, *(stored[name] for name in _AS_STORED))
+    stored = {**m, "winner_score": winner_score}
+    query = select(
+        m.played_second, m.winner_id, m.loser_id, m.event_id, m.id, m.played_on, *(stored[name] for name in _AS_STORED)
+    )
     rows: Any = tx.db.execute(query.where(*which).order_by(*ORDER).execution_options(yield_per=bulk.BATCH))
-    for second, one, other, event, *rest in chain.from_iterable(rows.partitions()):
+    last_day, last_entry = None, 0
+    for second, one, other, event, entry, day, *rest in chain.from_iterable(rows.partitions()):
+        if second < 0 and day == last_day and entry <= last_entry:  # Its sheet has put it after a later one.
+            entry = last_entry + 1
+        last_day, last_entry = day, entry
         winner, loser = people.get(one), people.get(other)
         if winner and loser and winner != loser:  # Or else it is voided, and no longer between two players.
-            yield _MatchLine._make((clock(second), *winner, *loser, events.get(event), *rest))
+            yield _MatchLine._make((clock(second), *winner, *loser, events.get(event), entry, day, *rest))
 
 
 def all_players(tx: Reading) -> Table:

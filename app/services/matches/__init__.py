@@ -1,4 +1,4 @@
-"""Matches: checking, recording, correcting, voiding and showing them, and the module `transcripts`.
+"""Matches: checking, recording, correcting, voiding and showing them, their transcripts, and what may be one twice.
 
 The rules of the game are left to `app.rules`, ratings to `ledger`, and files of many results to `imports`.
 
@@ -6,6 +6,7 @@ Terms: a *new match* is a result as a secretary sends it. A *scoresheet* gives i
 move. A *voided* match stays in the archive and counts for nothing.
 """
 
+from app.services.matches.agreement import settle_file
 from app.services.matches.attaching import Seats, attach_transcript
 from app.services.matches.checking import (
     MatchCorrection,
@@ -16,8 +17,12 @@ from app.services.matches.checking import (
     check_result,
     sheet_games,
 )
+from app.services.matches.doubles import MOST_SHOWN, REMATCH, already_stored, are_equal, are_near, around, stored_around
+from app.services.matches.from_transcript import TranscriptOptions, record_transcript
 from app.services.matches.histories import HistoryEntry, history
 from app.services.matches.log import FEDERATION, changes, was_in
+from app.services.matches.long_ago import asking_if_long_ago, ratings
+from app.services.matches.merged_events import merge_events
 from app.services.matches.recording import (
     SavedMatch,
     change_all,
@@ -34,9 +39,8 @@ from app.services.matches.recording import (
     with_details_kept,
 )
 from app.services.matches.searching import Cursor, MatchFilter, MatchPage, conditions_of, newest_first
-from app.services.matches.transcripts import TranscriptOptions, lookalikes, record_transcript, transcript_for
+from app.services.matches.transcripts import transcript_for
 from app.services.matches.views import (
-    IS_AS_SUBMITTED,
     MATCHES,
     Match,
     NamedMatch,
@@ -48,3 +52,4 @@ from app.services.matches.views import (
     unknown,
     view,
 )
+from app.services.matches.wording import OUTCOMES, ResultLine, in_words

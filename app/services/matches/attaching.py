@@ -1,13 +1,14 @@
 """Attach a transcript to a match that is stored already, if the two agree."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, Literal
 
 from pydantic import Field
 
 from app.db import tables as t
 from app.db.rows import MatchRow
-from app.faults import Fault, InvalidError, fault, refuse_errors, warning
+from app.faults import Choice, Fault, InvalidError, fault, phrase, refuse_errors, warning
 from app.formats.transcripts import Transcript
 from app.rules.result import Outcome
 from app.rules.scoring import Side
@@ -17,27 +18,63 @@ from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Name, parse
 from app.services.core.versions import Versions
-from app.services.matches import recording, transcripts, views
-from app.services.matches.checking import MatchReport, as_reported, check_result
+from app.services.matches import agreement, doubles, recording, transcripts, views
+from app.services.matches.checking import MatchReport, as_reported, check, check_result
+from app.services.matches.long_ago import asking_if_long_ago
 from app.services.players import Roster, typed_reference
+
+OTHER_PLAYERS = fault("transcript_differs", "The file is a match between other players.", field="winner")
+_NO_RESULT = dict.fromkeys(("winner_score", "loser_score", "games", "start_score"))
 
 
 class Seats(Input):
-    """Needed only where neither the file's names nor its result show who sat where."""
+    """The players are needed only where neither the file's names nor its result show who sat where."""
 
     left: Name | None = Field(default=None, description="The left column's player: our id, or a name.")
     right: Name | None = Field(default=None, description="The right column's player.")
+    result: Literal["file"] | None = Field(default=None, description="Correct the match, where the file differs.")
 
 
 def attach_transcript(
     tx: Writing, match_id: int, file: Transcript, seats: Seats, *, versions: Versions = None
 ) -> recording.SavedMatch:
-    """It replaces any earlier file, and fills in a score and a scoresheet that the match lacks. No rating moves."""
     match = recording.to_change(tx, match_id, versions)
     warnings = refuse_errors(file.checked.findings)
-    winner = _winners_seat(tx, match, file, seats)
-    warnings += refuse_errors(_compare(match, file, winner))
-    warnings += transcripts.check_repeat(tx, file, match.played_on, match.winner_id, match.loser_id, match.id)
+    winner, changes = _winners_seat(tx, match, file, seats), {}
+    if found := next(agreement.differences(match, file, winner), None):
+        if (by_play := file.checked.score.winner) is None:
+            raise InvalidError(found)
+        taking = Choice(phrase("The file is right: correct the match"), "result", "file", is_for_all=True)
+        if not seats.result:
+            raise InvalidError(found.offering(taking))
+        tx.ask(found.offering(taking, is_answered=True))
+        ids = (match.winner_id, match.loser_id)[:: 1 if by_play is winner else -1]
+        changes = {"outcome": Outcome.PLAYED, "winner": ids[0], "loser": ids[1], **transcripts.result_of(file, by_play)}
+        winner = by_play
+    for other in transcripts.with_the_same_rolls(tx, file, match, match.id)[:1]:
+        tx.ask(doubles.already_stored(other).offering(doubles.REMATCH))
+    if file.played_on not in (None, match.played_on):
+        warnings.append(warning("other_date", "The file is dated {day}, and the match is not.", day=file.played_on))
+    return attach(tx, match, file, winner, changes, warnings)
+
+
+def attach(
+    tx: Writing, match: MatchRow, file: Transcript, winner: Side, changes: dict[str, Any], warnings: Sequence[Fault]
+) -> recording.SavedMatch:
+    """Make the `changes`, and then keep the file in place of any earlier one. It fills in a score and a scoresheet."""
+    rerated = 0
+    if changes:
+        agrees = changes["winner"] == match.winner_id and not any(agreement.differences(match, file, winner))
+        sent = (
+            {name: value for name, value in changes.items() if name not in _NO_RESULT}
+            if agrees
+            else _NO_RESULT | changes
+        )
+        corrected, remarks = check(tx, parse(MatchReport, as_reported(match) | sent), match)
+        is_moved = corrected.played_on != match.played_on
+        with asking_if_long_ago(tx, corrected.played_on if is_moved else None):
+            saved = recording.change(tx, match, corrected, Action.CORRECT, None, [*warnings, *remarks])
+        match, warnings, rerated = recording.to_change(tx, match.id, None), saved.warnings, saved.rerated
     if not (views.stored(tx, match.id).has_transcript and transcripts.content_of(tx, match.id) == file.content):
         filled = match
         if match.sheet is None:
@@ -52,7 +89,7 @@ def attach_transcript(
         transcripts.keep(tx, match.id, file, left, right)
         before, after = recording.state_of(match), recording.state_of(filled)
         audit.note(tx, Action.ATTACH_TRANSCRIPT, "match", match.id, before=before, after=after)
-    return recording.SavedMatch(**vars(views.get(tx, match.id)), warnings=warnings, rerated=0)
+    return recording.SavedMatch(**vars(views.get(tx, match.id)), warnings=list(warnings), rerated=rerated)
 
 
 def _winners_seat(tx: Reading, match: MatchRow, file: Transcript, seats: Seats) -> Side:
@@ -68,38 +105,9 @@ def _winners_seat(tx: Reading, match: MatchRow, file: Transcript, seats: Seats) 
         elif given:
             possible.clear()
     if not possible:
-        raise InvalidError(fault("transcript_differs", "The file is a match between other players.", field="winner"))
+        raise InvalidError(OTHER_PLAYERS)
     if len(possible) == 1:
         return min(possible)
     if (by_play := file.checked.score.winner) is None:
         raise InvalidError(fault("unknown_player", "Say who played in the file's left column.", field="left"))
     return by_play
-
-
-def _compare(match: MatchRow, file: Transcript, winner: Side) -> Iterator[Fault]:
-    score = file.checked.score
-    points = score.capped[winner], score.capped[winner.other]
-    stored = f"{match.winner_score}-{match.loser_score}"
-    is_played_out = score.winner is not None and not file.is_forfeit
-    if score.length != match.length:
-        yield fault(
-            "transcript_differs",
-            "The file is a match to {theirs}, and this match is to {ours}.",
-            field="length",
-            theirs=score.length,
-            ours=match.length,
-        )
-    elif score.winner is winner.other:
-        yield fault("transcript_differs", "The file shows that the other player won.", field="winner")
-    elif (is_played_out, file.is_forfeit) != (match.outcome == Outcome.PLAYED, match.outcome == Outcome.WALKOVER):
-        yield fault("transcript_differs", "The file and the match do not end in the same way.", field="outcome")
-    elif match.winner_score is not None and (min(match.winner_score, match.length), match.loser_score) != points:
-        yield fault(
-            "transcript_differs",
-            "The file ends {theirs}, and this match {ours}. Correct the match first, if the file is right.",
-            field="score",
-            theirs="{}-{}".format(*points),
-            ours=stored,
-        )
-    if file.played_on not in (None, match.played_on):
-        yield warning("other_date", "The file is dated {day}, and the match is not.", day=file.played_on)

@@ -166,6 +166,8 @@ def _filled_in(match: MatchRow, report: MatchReport, **ids: Any) -> MatchRow:
             facts |= {"winner_score": min(winner, MAX_POINTS), "loser_score": loser}
             sheet["gives_score"] = True
     when: dict[str, Any] = {"played_on": report.played_on, "played_second": second_of(report.played_at)}
+    if match.played_on == report.played_on and time_of(match.played_second) == report.played_at:
+        del when["played_second"]  # Without a time, it may hold the match's place in its day.
     return replace(match, **when, **ids, **facts, sheet=sheet)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, exists, select
 
 from app.db import tables as t
 from app.db.rows import MatchRow
-from app.faults import Fault, ForbiddenError, InvalidError, fault, warning
+from app.faults import Fault, ForbiddenError, InvalidError, fault
 from app.formats.findings import JsonFault
 from app.services import events, ledger, players, tournaments
 from app.services.core import audit, retries
@@ -17,7 +18,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import parse
 from app.services.core.versions import Versions, require_version
 from app.services.ledger import Place, counts, place_of
-from app.services.matches import views
+from app.services.matches import agreement, doubles, views
 from app.services.matches.checking import (
     MatchCorrection,
     MatchReport,
@@ -27,15 +28,17 @@ from app.services.matches.checking import (
     check,
     sheet_games,
 )
+from app.services.matches.long_ago import asking_if_long_ago
 from app.services.matches.views import Match
 from app.services.players import KnownPlayer, Roster
 
 m = t.matches.c
 _BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
-_alike = t.matches.alias("alike")
-_IS_ALIKE = (_alike.c[name] == m[name] for name in ("played_on", "winner_id", "loser_id", "length"))
-_FIRST_ALIKE = select(func.min(_alike.c.id)).where(~_alike.c.voided, *_IS_ALIKE).scalar_subquery()
-_WITH_FIRST_ALIKE = views.MATCHES.add_columns(_FIRST_ALIKE).where(m.id == bindparam("id"))
+_other = t.matches.alias("other").c
+_HAS_NEIGHBOURS = exists().where(doubles.is_around(_other), _other.id != m.id)
+_WITH_NEIGHBOURS = views.MATCHES.add_columns(_HAS_NEIGHBOURS).where(m.id == bindparam("id"))
+Against = Literal["all", "others", "none"]
+"""Whose stored matches a new one is compared with. A program's new key says that it is none of its own."""
 
 
 @dataclass(kw_only=True)
@@ -56,6 +59,7 @@ def record(
     key: str | None = None,
     noted: Sequence[Fault] = (),
     reporter: Actor | None = None,
+    against: Against = "all",
 ) -> SavedMatch:
     """Store and rate a match. The same user's second try with the same `key` gets the first answer.
 
@@ -70,17 +74,19 @@ def record(
     warnings += noted
     match.id = tx.add(match)
     audit.note(replace(tx, actor=reporter), Action.RECORD, "match", match.id, after=state_of(match))
-    rerated = ledger.replay_from(tx, place_of(match)) - 1 if counts(match) else 0
+    rerated = 0
+    if counts(match):
+        with asking_if_long_ago(tx, match.played_on):
+            rerated = ledger.replay_from(tx, place_of(match)) - 1
     tx.outdate_places([match.event_id])
-    if (twin := (row := tx.db.execute(_WITH_FIRST_ALIKE, {"id": match.id}).one())[-1]) != match.id:
-        warnings.append(
-            warning(
-                "rematch",
-                "Match {id} has the same day, winner, loser and length. "
-                "This one is recorded as a rematch; void it if it was entered twice.",
-                id=twin,
-            )
-        )
+    row = tx.db.execute(_WITH_NEIGHBOURS, doubles.around(match) | {"id": match.id}).one()
+    if row[-1] and against != "none":
+        alike = [
+            each
+            for each in doubles.like_a_typed_match(tx, match)
+            if against == "all" or each.reporter_id != reporter.id or each.has_transcript or each.import_id
+        ]
+        tx.ask(*(doubles.already_stored(each).offering(doubles.REMATCH) for each in alike[:1]))
     warnings += tournaments.warnings_about(tx, match)
     if key:
         retries.keep(tx, "match", key, {"match_id": match.id, "rerated": rerated}, warnings, request=report)
@@ -118,10 +124,12 @@ def _was_voided_by_an_admin(tx: Reading, match: MatchRow) -> bool:
     return any({None, Role.ADMIN}.intersection(role) for role in last)
 
 
-def correct(tx: Writing, match_id: int, correction: MatchCorrection, *, versions: Versions = None) -> SavedMatch:
+def correct(
+    tx: Writing, match_id: int, correction: MatchCorrection, *, versions: Versions = None, remove_file: bool = False
+) -> SavedMatch:
     """Change some fields and check the whole match again. It keeps its place in the order of entry.
 
-    With `versions`, the match must still be at one of them.
+    With `versions`, the match must still be at one of them. `remove_file` is for a transcript that it contradicts.
     """
     match = to_change(tx, match_id, versions)
     sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
@@ -137,7 +145,10 @@ def correct(tx: Writing, match_id: int, correction: MatchCorrection, *, versions
         raise InvalidError(*(resend.at(field=name) for name in stale))
     if not sent.keys() & _BY_SIDE:
         corrected.sheet = match.sheet
-    return _change(tx, match, corrected, Action.CORRECT, correction.reason, warnings)
+    agreement.settle_file(tx, match, corrected, remove=remove_file)
+    is_moved = corrected.played_on != match.played_on and counts(corrected)
+    with asking_if_long_ago(tx, corrected.played_on if is_moved else None):
+        return change(tx, match, corrected, Action.CORRECT, correction.reason, warnings)
 
 
 def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -> MatchCorrection:
@@ -162,7 +173,7 @@ def void(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) 
     match = to_change(tx, match_id, versions)
     if match.voided and tx.actor.may(Permission.REWRITE_HISTORY) and not _was_voided_by_an_admin(tx, match):
         audit.note(tx, Action.VOID, "match", match_id, reason=reason, before=state_of(match), after=state_of(match))
-    return _change(tx, match, replace(match, voided=True), Action.VOID, reason, [])
+    return change(tx, match, replace(match, voided=True), Action.VOID, reason, [])
 
 
 def restore(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) -> SavedMatch:
@@ -172,7 +183,7 @@ def restore(tx: Writing, match_id: int, reason: str, *, versions: Versions = Non
         raise ForbiddenError(fault("wrong_role", "An admin voided this match, so only an admin may restore it."))
     players.bring_back(tx, (match.winner_id, match.loser_id))
     restored, warnings = check(tx, parse(MatchReport, as_reported(match)), replace(match, voided=False))
-    return _change(tx, match, replace(restored, sheet=match.sheet), Action.RESTORE, reason, warnings)
+    return change(tx, match, replace(restored, sheet=match.sheet), Action.RESTORE, reason, warnings)
 
 
 def own_match(tx: Reading, actor: Actor, match_id: int) -> MatchRow:
@@ -199,7 +210,7 @@ def _rated_as(match: MatchRow) -> tuple[Place, int, int, int] | None:
     return (place_of(match), match.winner_id, match.loser_id, match.length) if counts(match) else None
 
 
-def _change(
+def change(
     tx: Writing, old: MatchRow, new: MatchRow, action: Action, reason: str | None, warnings: list[Fault]
 ) -> SavedMatch:
     rerated = 0
@@ -208,12 +219,12 @@ def _change(
     return _saved(tx, old.id, [*warnings, *tournaments.warnings_about(tx, new)], rerated)
 
 
-def change_all(tx: Writing, changes: Iterable[tuple[MatchRow, MatchRow]]) -> int:
-    """Store checked changes that an import or its undoing makes, with one replay. Returns how many were rated."""
+def change_all(tx: Writing, changes: Iterable[tuple[MatchRow, MatchRow]], reason: str | None = None) -> int:
+    """Store checked changes, with one replay. Returns how many were rated."""
     starts, touched = [], set()
     for old, new in changes:
         action = Action.CORRECT if old.voided == new.voided else Action.VOID if new.voided else Action.RESTORE
-        if start := _store(tx, old, new, action, None):
+        if start := _store(tx, old, new, action, reason):
             starts.append(start)
             touched |= {old.winner_id, old.loser_id}
     return ledger.replay_from(tx, min(starts), touched=touched) if starts else 0

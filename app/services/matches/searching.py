@@ -28,7 +28,7 @@ m = t.matches.c
 
 def _cursor(text: object) -> Place:
     try:
-        if parts := re.fullmatch(r"(\d{4}-\d\d-\d\d)_(-1|\d{1,5})_(\d{1,9})", str(text)):
+        if parts := re.fullmatch(r"(\d{4}-\d\d-\d\d)_(-?\d{1,7})_(\d{1,9})", str(text)):
             return Place(date.fromisoformat(parts[1]), int(parts[2]), int(parts[3]))
     except ValueError:
         pass

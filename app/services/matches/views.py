@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, TypeGuard
 
-from sqlalchemy import and_, bindparam, case, exists, select
+from sqlalchemy import bindparam, exists, select
 from typing_extensions import TypedDict
 
 from app.db import bulk
@@ -119,13 +119,6 @@ MATCHES = (
     .outerjoin(t.match_ratings)
     .outerjoin(t.events, t.events.c.id == m.event_id)
 )
-_sent = t.submissions.c
-IS_AS_SUBMITTED = and_(
-    m.winner_id == case((_sent.won, _sent.player_id), else_=_sent.opponent_id),
-    m.loser_id == case((_sent.won, _sent.opponent_id), else_=_sent.player_id),
-    *(m.played_on == _sent.played_on, m.length == _sent.length, ~m.voided),
-)
-"""Joins a player's submission to the stored matches that it may be."""
 _ONE = MATCHES.where(m.id == bindparam("id"))
 
 

@@ -170,7 +170,7 @@ def _add_reports(tx: Writing, club_id: int, member: int, other: int) -> None:
         report = MatchReport(played_on=tx.today, winner=own, loser=member + other - own, length=length)
         submissions.submit(as_user[role], report)
     lost = matches.record(
-        as_user[Role.SECRETARY], MatchReport(played_on=tx.today - timedelta(1), winner=other, loser=member, length=9)
+        as_user[Role.SECRETARY], MatchReport(played_on=tx.today - timedelta(3), winner=other, loser=member, length=9)
     )
     disputes.dispute(as_user[Role.PLAYER], lost.id, "Vi spilte til 7, ikke til 9.")
 

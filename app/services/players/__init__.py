@@ -10,9 +10,8 @@ as a *signpost* to the player who remains.
 """
 
 from app.services.players.anonymising import AnonymisingPreview, anonymise, preview_anonymising
-from app.services.players.correcting import PlayerCorrection, correct, may_change, may_take_over
+from app.services.players.correcting import PlayerCorrection, correct, may_change, may_take_over, take_back_transfer
 from app.services.players.duplicates import TwoPeople, likely_duplicates, tell_apart
-from app.services.players.forgotten import forgotten_name
 from app.services.players.identity import (
     ALIASES,
     KnownPlayer,
@@ -67,4 +66,6 @@ from app.services.players.register import (
 from app.services.players.remembered import RememberedName, forget_name, remember_names, remembered_names
 from app.services.players.searching import ids_fitting, reference_to, references_to, search, suggestions
 from app.services.players.seats import seated
-from app.services.players.written import NEW, SAME_AS, OpenName, PlayerLookup, meant_or_added
+from app.services.players.sheet_options import SheetOptions
+from app.services.players.who_is_meant import as_new, as_player, ask_who_is_meant, looked_up, meant_or_added
+from app.services.players.written import PlayerLookup

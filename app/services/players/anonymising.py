@@ -59,10 +59,8 @@ def anonymise(tx: Writing, player_id: int, reason: str, texts: Collection[str] |
 def preview_anonymising(tx: Writing, player_id: int) -> AnonymisingPreview:
     """It is the real thing, rolled back."""
     tx.actor.authorise(Permission.ANONYMISE)
-    with tx.db.begin_nested() as attempt:
-        found = _remove_name(tx, player_id, None)
-        attempt.rollback()
-    return found
+    with tx.trial() as attempt:
+        return _remove_name(attempt, player_id, None)
 
 
 def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> AnonymisingPreview:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from pydantic import Field, StrictBool
 
 from app.db import tables as t
 from app.db.rows import PlayerRow
-from app.faults import ConflictError, ForbiddenError, InvalidError, fault, refuse_errors
+from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault, refuse_errors
 from app.services import clubs
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -124,6 +125,22 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
         logins.hand_over_login(tx, row.id, after.club_id)
     audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
     return replace(after, warnings=check_aliases(tx, row.id, set(player.aliases) - set(before["aliases"])))
+
+
+def take_back_transfer(tx: Writing, player_id: int, day: date, reason: str) -> Player:
+    """The player stays in the club before it, until the next transfer."""
+    tx.actor.authorise(Permission.REWRITE_HISTORY)
+    player = get(tx, player_id)
+    days, clubs_in_turn = (
+        [x.until for x in player.former_clubs],
+        [*(x.club_id for x in player.former_clubs), player.club_id],
+    )
+    if day not in days:
+        raise NotFoundError(fault("unknown_transfer", "{name} has no transfer on {day}.", name=player.name, day=day))
+    del clubs_in_turn[days.index(day) + 1]
+    days.remove(day)
+    former = [NewFormerClub(club_id=club, until=until) for club, until in zip(clubs_in_turn, days, strict=False)]
+    return correct(tx, player.id, PlayerCorrection(club_id=clubs_in_turn[-1], former_clubs=former, reason=reason))
 
 
 def _free_numbers(tx: Writing, player: Player, kept: set[str], own: str | None) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, func, select
 from app.db import bulk
 from app.db import tables as t
 from app.faults import ForbiddenError, InvalidError, fault
-from app.names import all_near_pairs
+from app.names import near_pairs
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
@@ -32,11 +32,12 @@ class TwoPeople(Input):
 def likely_duplicates(
     tx: Reading, limit: int | None = None, *, club_id: int | None = None
 ) -> list[tuple[Player, Player]]:
-    """Pairs with near names, the older first. Two who have played each other are two people."""
+    """Pairs with near names, the older first. Two who have played each other, or who both have a number, are two."""
 
     def near() -> list[tuple[int, int]]:
         known = Roster(tx, ()).everyone
-        return [(known[old].id, known[new].id) for old, new in all_near_pairs([each.search_key for each in known])]
+        pairs = ((known[old], known[new]) for old, new, _ in near_pairs([each.search_key for each in known]))
+        return [(old.id, new.id) for old, new in pairs if not (old.member_number and new.member_number)]
 
     dismissed = {frozenset(pair) for pair in tx.db.execute(select(d.one_id, d.other_id))}
     open_pairs = (pair for pair in tx.remember("near names", near) if frozenset(pair) not in dismissed)

@@ -19,7 +19,7 @@ def forgotten_name() -> Fault:
     """It does not repeat the name, since a receipt may keep it."""
     return fault(
         "anonymised",
-        "This row has the name of a player who has been anonymised. If it is someone else, add that player first.",
+        "This row has the name of a player who has been anonymised. Is it someone else?",
     )
 
 

@@ -1,5 +1,6 @@
 """Merge two players who are one person. The result equals one history all along."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -45,7 +46,6 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
         removed=stays.removed and goes.removed,
         club_id=stays.club_id if before["former_clubs"] else stays.club_id or goes.club_id,
         country=stays.country or goes.country,
-        guest=stays.guest or goes.guest,
         start_rating=min(stays, goes, key=lambda row: row.id).start_rating,
         **openings.opening_columns(openings.opening_of(stays) or openings.opening_of(goes)),
     )
@@ -67,6 +67,8 @@ class MergePreview:
     others_rerated: int
     """How many other players get another rating."""
     were_told_apart: bool
+    rows_moved: dict[str, int]
+    """What else passes to the player, by table."""
 
 
 def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePreview:
@@ -77,11 +79,13 @@ def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePrevie
     s = t.standings.c
     others = select(s.player_id, s.rating).where(s.player_id.not_in([stays.id, goes.id]))
     before = set(tx.db.execute(others).all())
-    with tx.db.begin_nested() as attempt:
-        merged = merge(tx, stays.id, Merge(duplicate_id=goes.id, reason="Preview"))
+    rows: Counter[str] = Counter()
+    for column in (each for each in t.marked(Tie.OWNED, Tie.FACT) if each.table not in (t.matches, t.players)):
+        rows[column.table.name] += tx.db.execute(select(func.count()).where(column == goes.id)).scalar_one()
+    with tx.trial() as attempt:
+        merged = merge(attempt, stays.id, Merge(duplicate_id=goes.id, reason="Preview"))
         rerated = len(set(tx.db.execute(others).all()) - before)
-        attempt.rollback()
-    return MergePreview(stays, goes, merged, moved, rerated, duplicates.are_told_apart(tx, stays.id, goes.id))
+    return MergePreview(stays, goes, merged, moved, rerated, duplicates.are_told_apart(tx, stays.id, goes.id), +rows)
 
 
 def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault]:

@@ -17,6 +17,7 @@ _JOINT = re.compile(r" ?[/／\\&＆+] ?| (?:og|and) ", re.IGNORECASE)
 
 def _is_pair(name: str) -> bool:
     """A dash also joins the parts of one name, so it takes a full name on each side."""
+    name = re.sub(r" ?\([^()]*\)", "", name)
     for parts, form in ((_JOINT.split(name), _NAME), (re.split(" [-–] ", name), _FULL_NAME)):
         if len(parts) > 1 and all(re.fullmatch(form, part) for part in parts):
             return True

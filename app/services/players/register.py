@@ -13,7 +13,17 @@ from sqlalchemy import Integer, String, bindparam, select
 from app.db import bulk
 from app.db import tables as t
 from app.db.rows import PlayerRow
-from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, fault, refuse_errors, warning
+from app.faults import (
+    ConflictError,
+    Fault,
+    ForbiddenError,
+    InvalidError,
+    fault,
+    phrase,
+    question,
+    refuse_errors,
+    warning,
+)
 from app.formats.findings import JsonFault
 from app.names import fold, name_key, near_pairs, norwegian_order
 from app.services import clubs, ledger
@@ -164,31 +174,29 @@ def those(tx: Reading, ids: Iterable[int]) -> list[Player]:
     ]
 
 
-def add(tx: Writing, player: NewPlayer, *, refuse_similar: bool = False) -> Player:
-    """A name like a known one gives a warning, or with `refuse_similar`, an error."""
+def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
+    """A name like a known one gives a warning, or if it `asks`, a question."""
     tx.actor.authorise(Permission.SET_OPENINGS if player.opening else Permission.EDIT_PLAYERS)
     refuse_non_name(player.name)
     values = checked(tx, player, None)
     if wrong := check_club(tx.actor, values["club_id"]):
         raise ForbiddenError(wrong)
     known = Roster(tx, ()).everyone
-    near = near_pairs([*(each.search_key for each in known), fold(player.name)], len(known)).pairs
-    if near and refuse_similar:
-        raise InvalidError(
-            fault(
-                "similar_name",
-                "There is already a player named {known}. Tick the box if this is someone else.",
-                field="is_another",
-                known=known[near[0][1]].name,
-            )
-        )
+    near = [
+        (known[twin], is_slip)
+        for twin, _, is_slip in near_pairs([*(each.search_key for each in known), fold(player.name)], len(known))
+        if not (player.member_number and known[twin].member_number)
+    ][:5]
+    for twin in (twin for twin, is_slip in near if asks and is_slip):
+        asked = question("similar_name", "There is already a player named {known}.", known=twin.label)
+        tx.ask(asked.offering(accept=phrase("{name} is someone else", name=player.name)))
     origin = {"key": new_key(), "start_rating": tx.settings.start_rating, "anonymised": False}
     player_id = tx.insert(t.players, **values, **origin, **tx.actor.as_reporter)
     ledger.enrol(tx, p.id == player_id)
     set_aliases(tx, player_id, player.aliases)
     added = get(tx, player_id)
     audit.note(tx, Action.ADD, "player", player_id, after=facts_of(added))
-    warnings = [similar_name(player.name, known[twin].name) for _, twin in near]
+    warnings = [similar_name(player.name, twin.name) for twin, is_slip in near if not (asks and is_slip)]
     return replace(added, warnings=warnings + check_aliases(tx, player_id, player.aliases))
 
 
@@ -206,7 +214,7 @@ def add_newcomer(tx: Writing, name: str, *, is_member: bool, is_namesake: bool =
     player = parse(NewPlayer, {"name": name, "club_id": tx.actor.club_id if is_member else None})
     if wrong := why_not_a_name(player.name):
         raise InvalidError(wrong)
-    return add(tx, player)
+    return add(tx, player, asks=not is_namesake)
 
 
 def similar_name(name: str, known: str) -> Fault:

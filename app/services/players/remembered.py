@@ -13,6 +13,7 @@ from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
+from app.services.players.identity import Roster
 
 n = t.remembered_names.c
 
@@ -40,6 +41,23 @@ def in_force(tx: Reading, importer: Actor) -> dict[str, RememberedName]:
     return {name_key(each.name): each for each in remembered_names(tx, importer) if each.club_id == importer.club_id}
 
 
+def _has_a_newer_namesake(tx: Reading, answer: RememberedName) -> bool:
+    others = [
+        each.id for each in Roster.fitting_all(tx, [answer.name]).named(answer.name) if each.id != answer.player_id
+    ]
+    return bool(others) and is_older_than(tx, answer.id, others)
+
+
+def is_older_than(tx: Reading, name_id: int, player_ids: list[int]) -> bool:
+    """Whether one of these players has been added, or has got a new name or alias, since the answer was given."""
+    p, a = t.players.c, t.audit.c
+    import_id, at = tx.db.execute(select(n.import_id, t.imports.c.at).join(t.imports).where(n.id == name_id)).one()
+    entries = audit.changes(tx, a.subject == "player", a.subject_id.in_(player_ids), a.at > at)
+    named = (((x.before or {}).get(key), (x.after or {}).get(key)) for x in entries for key in ("name", "aliases"))
+    imported = select(p.id).where(p.id.in_(player_ids), p.import_id > import_id)
+    return any(old != new for old, new in named) or tx.db.scalar(imported.limit(1)) is not None
+
+
 def remember_names(tx: Writing, answers: Mapping[str, int | None]) -> None:
     """Each name's player, or None for a name that now means a player of its own. The import's entry logs it."""
     known = in_force(tx, tx.actor) if answers else {}
@@ -50,8 +68,8 @@ def remember_names(tx: Writing, answers: Mapping[str, int | None]) -> None:
         if answers
         else ()
     )
-    for name, player_id in answers.items():
-        if (old := known.get(name_key(name))) and old.player_id == player_id:
+    for name, player_id in {name_key(each[0]): each for each in answers.items()}.values():
+        if (old := known.get(name_key(name))) and old.player_id == player_id and not _has_a_newer_namesake(tx, old):
             continue
         if old:
             tx.db.execute(t.remembered_names.delete().where(n.id == old.id))

@@ -8,7 +8,7 @@ from sqlalchemy import and_, func, or_, select
 
 from app.db import tables as t
 from app.faults import excerpt
-from app.names import fold, name_key, norwegian_order, tidy
+from app.names import begins_words, fold, name_key, norwegian_order, tidy
 from app.services import clubs
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
@@ -45,19 +45,33 @@ def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None
     return Page(those(tx, [row.id for row in page.items]), page.following)
 
 
-def suggestions(tx: Reading, text: str) -> list[Player]:
-    """A few players for a name field: the exact number or name first, and then those who play most."""
-    fitting, key = ids_fitting(tx, excerpt(text, 200)), name_key(text)
-    rows = tx.db.execute(
-        select(p.id, p.name_key, p.member_number, t.standings.c.matches).join(t.standings).where(IS_LIVE)
-    )
-    ranked = sorted(
-        (number != text.strip(), name != key, -matches, name, each)
-        for each, name, number, matches in rows
-        if each in fitting
-    )
-    best = [each for *_, each in ranked[:8]]
-    return sorted(those(tx, best), key=lambda player: best.index(player.id))
+def _is_a_full_name(text: str) -> bool:
+    """`Jan Berg` may be a newcomer's whole name. `Jan B` and `ja be` are not."""
+    *first, last = text.split() or [""]
+    return bool(first) and len(last) > 1 and all(len(word) > 2 or word.istitle() for word in first)
+
+
+def suggestions(tx: Reading, text: str) -> tuple[list[Player], bool]:
+    """A few players for a name field, the best fit first, and whether the typing can mean only that one."""
+    text = tidy(excerpt(text, 200))
+    fitting, key, folded = ids_fitting(tx, text), name_key(text), fold(text)
+    named = {each.id for each in Roster.fitting_all(tx, [text]).named(text)}
+    query = select(p.id, p.name_key, p.search_key, p.member_number, t.standings.c.matches).join(t.standings)
+    ranked = []
+    for each, name, search_key, number, matches in tx.db.execute(query.where(IS_LIVE)):
+        if each in fitting:
+            is_exact = each in named or (number and f"(#{number})" in (f"(#{text})", text[text.rfind("(") :]))
+            fits = (
+                is_exact,
+                search_key == folded,
+                begins_words(key, name.replace("-", " ")),
+                begins_words(folded, search_key),
+            )
+            ranked.append(([*map(bool, fits), True].index(True), -matches, name, each))
+    ranked.sort()
+    best, tiers = [each for *_, each in ranked[:8]], [tier for tier, *_ in ranked[:2]]
+    is_meant = bool(best) and tiers.count(tiers[0]) == 1 and tiers[0] < (2 if _is_a_full_name(text) else 4)
+    return sorted(those(tx, best), key=lambda player: best.index(player.id)), is_meant
 
 
 def reference_to(tx: Reading, player_id: int) -> str:

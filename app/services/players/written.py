@@ -1,59 +1,48 @@
 """Decide which player each name in a sheet means, and create the new ones."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
-from itertools import islice
 from typing import Any
 
 from sqlalchemy import func, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.faults import Fault, fault, warning
+from app.faults import Fault, fault
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import LISTED
-from app.names import closest, fold, label_key, name_key, near_pairs
+from app.names import fold, label_key, name_key
 from app.services import clubs, ledger
-from app.services.core import audit
-from app.services.core.actions import Action
-from app.services.core.actors import Permission
-from app.services.core.archive import Reading, Writing
+from app.services.core.archive import Writing
 from app.services.players import register, remembered
 from app.services.players.forgotten import ForgottenNames, forgotten_name
 from app.services.players.identity import KnownPlayer, MemberNumber, Roster, ambiguous_name, unknown_name
 from app.services.players.naming import pair_as_player, why_not_a_name
 from app.services.players.openings import opening_columns
 from app.services.players.searching import former_names
+from app.services.players.sheet_options import NEW, SAME_AS
 
-NEW, SAME_AS = "new", "new:"
-"""Choices for a name, beside a player's id."""
 _SUFFIXES = ("jr", "sr", "d.y", "d.e")
 
 
-@dataclass(frozen=True, slots=True)
-class OpenName:
-    """A name that someone must settle, and the players that it may mean."""
-
-    name: str
-    candidates: list[KnownPlayer]
-    is_shared: bool
-    other_spellings: tuple[str, ...] = ()
-    """Other unknown names in the file that are like it."""
-
-
-def _as_written(who: WrittenPlayer) -> str:
+def as_written(who: WrittenPlayer) -> str:
     return f"{who.name} (#{who.number})" if who.number else who.name or ""
+
+
+def with_club(who: WrittenPlayer) -> str:
+    """How an answer names one of two namesakes in different clubs."""
+    return f"{as_written(who)} ({who.club})" if who.club else as_written(who)
 
 
 class PlayerLookup:
     """The players of one file. A player who is not stored yet has a negative id."""
 
     def __init__(
-        self, tx: Reading, people: Sequence[WrittenPlayer], choices: Mapping[str, str], *, may_create: bool
+        self, tx: Writing, people: Mapping[WrittenPlayer, int], choices: Mapping[str, str], *, may_create: bool
     ) -> None:
-        """`choices` are a person's answers, by the key of each name."""
+        """`people` has each one's first row. `choices` are a person's answers, by the key of each name."""
+        self.first_rows = people
         self._tx, self.roster = tx, Roster.of_everyone(tx)
         self.new_keys: dict[KnownPlayer, str] = {}
         self.recalled: dict[str, KnownPlayer] = {}
@@ -61,9 +50,9 @@ class PlayerLookup:
         self.answers: dict[str, int | None] = {}
         """The names that `choices` settle, with None for a new player."""
         by_id = self.roster.by_id
-        self._renamed = {key: by_id[who] for key, who in former_names(tx).items() if who in by_id}
-        self._remembered = remembered.in_force(tx, tx.actor) if isinstance(tx, Writing) else {}
-        self._choices, self._may_create, self._forgotten = choices, may_create, ForgottenNames(tx)
+        self.renamed = {key: by_id[who] for key, who in former_names(tx).items() if who in by_id}
+        self.remembered = remembered.in_force(tx, tx.actor)
+        self.choices, self._may_create, self._forgotten = choices, may_create, ForgottenNames(tx)
         self._suggestions_left = LISTED
         self._stored_namesakes = cache(self._find_stored_namesakes)
         self._by_digits: dict[str, list[str]] = defaultdict(list)
@@ -75,7 +64,27 @@ class PlayerLookup:
             if who.name and (mark := who.key or (who.number and (who.number.lstrip("0") or "0"))):
                 self._marks[name_key(who.name)].add(mark)
         # Numbered players go first, so that a bare name sees all the namesakes that the file brings.
-        self.meant = {who: self._find(who) for who in sorted(people, key=lambda who: not (who.key or who.number))}
+        # Those who are settled by their club go last, so that a new namesake makes no other name unclear.
+        in_turn = sorted(people, key=lambda who: (self.is_settled_by_club(who), not (who.key or who.number)))
+        self.meant = {who: self._find(who) for who in in_turn}
+
+    def is_settled_by_club(self, who: WrittenPlayer) -> bool:
+        key = name_key(with_club(who)) if who.club and who.name else None
+        return key in self.choices or key in self.remembered
+
+    def _by_club(self, who: WrittenPlayer, name: str) -> KnownPlayer | Fault | None:
+        """Also where what stands in brackets is no club, but a part of the name."""
+        key = name_key(written := with_club(who))
+        if (choice := self.choices.get(key)) is None:
+            recalled = key in self.remembered and self.roster.by_id.get(self.remembered[key].player_id)
+            if recalled and name_key(name) not in self.choices:
+                return self.recalled.setdefault(written, recalled)
+            return named[0] if len(named := self.roster.named(written)) == 1 else None
+        earlier = next((each for answered, each in self.answers.items() if name_key(answered) == key), None)
+        chosen = earlier or (int(choice) if choice.isdecimal() else self._new(name, who).id)
+        if isinstance(found := self.roster.find(chosen), KnownPlayer):
+            self.answers[written] = found.id
+        return found
 
     def _holder(self, number: str | None) -> KnownPlayer | None:
         """A spreadsheet drops leading zeros, so 42 finds 0042 where nobody has 42."""
@@ -99,9 +108,13 @@ class PlayerLookup:
             return self._by_number(who.name, found) if who.name and isinstance(found, KnownPlayer) else found
         if who.name is None:
             return self._holder(who.number) or roster.find(MemberNumber(member_number=who.number or who.key or ""))
-        choice = self._choices.get(name_key(who.name))
+        if who.club and not who.key and (by_club := self._by_club(who, who.name)):
+            return by_club
+        choice = self.choices.get(name_key(who.name))
         if choice is None and self._is_forgotten(who.name, who):
-            return forgotten_name()
+            if "anonymised" not in self._tx.accepted:
+                return forgotten_name()
+            choice = NEW
         holder = roster.by_number.get(who.number or "") if who.key else self._holder(who.number)
         if holder and (holder.id > 0 or holder.member_number == who.number or roster.is_named(holder, who.name)):
             return self._by_number(who.name, holder)
@@ -109,11 +122,11 @@ class PlayerLookup:
             return self._joined(who, who.name)
         if choice not in (None, NEW):
             if isinstance(chosen := roster.find(int(choice)), KnownPlayer) and not who.key:
-                self.answers |= {} if roster.named(who.name) == [chosen] else {_as_written(who): chosen.id}
+                self.answers |= {} if roster.named(who.name) == [chosen] else {as_written(who): chosen.id}
             return chosen
         if (found_by_name := self._by_name(who, who.name, may_recall=choice is None)) is not None:
             return found_by_name
-        if choice != NEW and not who.key and (renamed := self._renamed.get(name_key(who.name))):
+        if choice != NEW and not who.key and (renamed := self.renamed.get(name_key(who.name))):
             return fault(
                 "unknown_player",
                 "“{name}” is now named {now}. Choose that player or a new one, or give the player this alias.",
@@ -123,11 +136,23 @@ class PlayerLookup:
         if not who.key and (wrong := why_not_a_name(who.name) or self._as_pair(who.name)):
             return wrong
         if choice == NEW:
-            self.answers[_as_written(who)] = None
+            self.answers[as_written(who)] = None
         if self._may_create or choice == NEW:
             return self._new(who.name, who)
         self._suggestions_left -= 1
-        return unknown_name(_as_written(who), roster.closest(who.name) if self._suggestions_left >= 0 else [])
+        return unknown_name(as_written(who), roster.closest(who.name) if self._suggestions_left >= 0 else [])
+
+    def stored_among(self, written: Iterable[WrittenPlayer]) -> frozenset[int]:
+        """The ids of those who are surely stored players. They need not be among the file's people."""
+        found = (self.meant.get(who) or self._sole(who) for who in written)
+        return frozenset(each.id for each in found if isinstance(each, KnownPlayer) and each.id > 0)
+
+    def _sole(self, who: WrittenPlayer) -> KnownPlayer | None:
+        named = self.roster.named(who.name or "")
+        return self._holder(who.number) or (named[0] if len(named) == 1 else self._holder(who.name))
+
+    def was_forgotten(self, who: WrittenPlayer) -> bool:
+        return bool(who.name) and self._is_forgotten(who.name or "", who)
 
     def _is_forgotten(self, name: str, who: WrittenPlayer) -> bool:
         """An anonymised player's name with their number, or without one where no present player has the name."""
@@ -135,13 +160,13 @@ class PlayerLookup:
             return False
         if who.number and (holder := self._holder(who.number)) and self.roster.is_named(holder, name):
             return False
-        is_known = self.roster.named(name) or name_key(_as_written(who)) in self._remembered
+        is_known = self.roster.named(name) or name_key(as_written(who)) in self.remembered
         return not is_known or bool(who.number and self._forgotten.has(name, who.number))
 
     def _joined(self, who: WrittenPlayer, name: str) -> KnownPlayer | Fault:
         """Another spelling of a new player. Names that point to each other in a circle get the first in order."""
         chain = [name]
-        while (choice := self._choices.get(name_key(chain[-1]), "")).startswith(SAME_AS):
+        while (choice := self.choices.get(name_key(chain[-1]), "")).startswith(SAME_AS):
             keys = [name_key(each) for each in chain]
             if name_key(other := choice.removeprefix(SAME_AS)) in keys:
                 chain.append(min(chain[keys.index(name_key(other)) :], key=name_key))
@@ -155,7 +180,7 @@ class PlayerLookup:
         else:
             found = why_not_a_name(target) or self._new(target, WrittenPlayer(target))
         if isinstance(found, KnownPlayer) and name_key(found.name) != name_key(name):
-            self.answers[_as_written(who)] = found.id
+            self.answers[as_written(who)] = found.id
         return found
 
     def _by_name(self, who: WrittenPlayer, name: str, *, may_recall: bool) -> KnownPlayer | Fault | None:
@@ -165,12 +190,12 @@ class PlayerLookup:
             return ambiguous_name(name, stored) if stored else None
         fitting = [each for each in self.roster.named(name) if not (who.number and each.member_number)]
         if len(fitting) > 1 and who.club:
-            members = [each for each in fitting if self._clubs.get(each.id) == self._club_key(who.club)]
+            members = [each for each in fitting if self._clubs.get(each.id) == self.club_key(who.club)]
             if len(members) == 1:
                 return members[0]
-        earlier = self._remembered.get(name_key(_as_written(who))) if may_recall and not who.key else None
+        earlier = self.remembered.get(name_key(as_written(who))) if may_recall and not who.key else None
         if earlier and (recalled := self.roster.by_id.get(earlier.player_id)):
-            self.recalled[_as_written(who)] = recalled
+            self.recalled[as_written(who)] = recalled
             return recalled
         if len(fitting) > 1:
             return ambiguous_name(name, fitting)
@@ -200,39 +225,12 @@ class PlayerLookup:
         names = {club.id: label_key(club.name) for club in clubs.everyone(self._tx)}
         return {key: names[club_id] for key, club_id in clubs.ids_by_name(self._tx).items()}
 
-    def _club_key(self, name: str) -> str:
+    def club_key(self, name: str) -> str:
         """The name of a merged duplicate means the club that stays."""
         return self._present_keys.get(label_key(name), label_key(name))
 
-    def doubts(self) -> Iterator[Fault]:
-        """Where one player may really be two."""
-        written: dict[KnownPlayer, dict[str, str]] = defaultdict(dict)
-        for who, player in self.meant.items():
-            if who.club and not who.number and isinstance(player, KnownPlayer):
-                written[player].setdefault(self._club_key(who.club), who.club)
-        known = {label_key(club.name): club.name for club in clubs.everyone(self._tx)} if written else {}
-        for player, names in written.items():
-            if (own := self._clubs.get(player.id)) and names.keys() & known.keys():
-                names.setdefault(own, known[own])
-            if len(names) > 1:
-                yield warning(
-                    "two_clubs",
-                    "{name} stands with several clubs ({clubs}), and may be two people. "
-                    "If so, give each a member number.",
-                    name=player.name,
-                    clubs=", ".join(list(names.values())[:5]),
-                )
-        for name, player in self.recalled.items():
-            if self.roster.named(name) not in ([], [player]):
-                yield warning(
-                    "remembered_name",
-                    "“{name}” is taken as {player}, as in an earlier import, but another player has that name too.",
-                    name=name,
-                    player=player.label,
-                )
-
     def _by_number(self, name: str, holder: KnownPlayer) -> KnownPlayer | Fault:
-        is_chosen = name_key(name) in self._choices
+        is_chosen = name_key(name) in self.choices
         if is_chosen or self.roster.is_named(holder, name) or fold(name) == holder.search_key:
             return holder
         return fault(
@@ -252,41 +250,6 @@ class PlayerLookup:
         if who.number:
             self._by_digits[who.number.lstrip("0")].append(who.number)
         return player
-
-    def open_names(self) -> list[OpenName]:
-        """The first unknown and shared names, for a person to choose among their candidates."""
-        names = {
-            name_key(who.name): who.name
-            for who, found in self.meant.items()
-            if who.name
-            and isinstance(found, Fault)
-            and found.code in ("unknown_player", "ambiguous_player", "anonymised")
-        }
-        open_names, asked = [], list(names.values())[:LISTED]
-        for name in asked:
-            others = [each for each in asked if each != name]
-            alike = tuple(others[index] for index in closest(name, [fold(each) for each in others]))
-            namesakes = [each for each in self.roster.named(name) if each.id > 0]
-            renamed = [known] if (known := self._renamed.get(name_key(name))) else []
-            open_names.append(
-                OpenName(name, namesakes or renamed or self.roster.closest(name), len(namesakes) > 1, alike)
-            )
-        return open_names
-
-    def warn_of_near_names(self, new: list[KnownPlayer]) -> list[Fault]:
-        if not new:
-            return []
-        everyone = self.roster.everyone + new
-        near = near_pairs([each.search_key for each in everyone], len(everyone) - len(new))
-        found = [register.similar_name(everyone[one].name, everyone[other].name) for one, other in near.pairs]
-        if not near.is_complete:
-            found.append(
-                warning(
-                    "similar_names_cut",
-                    "There are so many new names that not all were compared for duplicates.",
-                )
-            )
-        return found
 
     def create(
         self, tx: Writing, new: Iterable[KnownPlayer], facts: Mapping[KnownPlayer, Mapping[str, Any]]
@@ -309,18 +272,3 @@ class PlayerLookup:
         ledger.enrol(tx, made)
         self.answers = {name: ids.get(each, each) if each else None for name, each in self.answers.items()}
         return ids
-
-
-def meant_or_added(
-    tx: Writing, written: Sequence[WrittenPlayer], warnings: list[Fault], *, create: bool
-) -> list[KnownPlayer | Fault]:
-    """For a sheet that is not an import. With `create`, a name that nobody has becomes a player without a club."""
-    lookup = PlayerLookup(tx, list(dict.fromkeys(written)), {}, may_create=create)
-    warnings += [*lookup.warn_of_near_names(list(lookup.new_keys)), *islice(lookup.doubts(), LISTED)]
-    if lookup.new_keys:
-        tx.actor.authorise(Permission.EDIT_PLAYERS)
-    ids = lookup.create(tx, lookup.new_keys, {})
-    for player in register.those(tx, ids.values()):
-        audit.note(tx, Action.ADD, "player", player.id, after=register.facts_of(player))
-    found = (lookup.meant[who] for who in written)
-    return [each if isinstance(each, Fault) else each._replace(id=ids.get(each.id, each.id)) for each in found]

@@ -43,5 +43,6 @@ from app.services.seasons.standings import (
     standings_of,
     table,
     table_of,
+    tried,
     with_scores,
 )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from app.db import tables as t
-from app.faults import ConflictError, fault, warning
+from app.faults import ConflictError, fault, phrase, question
 from app.services import tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -27,12 +27,11 @@ def close(tx: Writing, series_id: int) -> Series:
         tx.db.execute(t.frozen_scores.insert().values(series_id=series_id), rows)
     tx.update(t.series, series_id, closed=True)
     audit.note(tx, Action.CLOSE, "series", series_id)
-    warnings = [
-        warning("unfinished_event", "{name} is not finished, and counts with what was certain.", name=draw.event.name)
-        for draw in tournaments.draws_of(tx, events_in(tx, series))
-        if draw.classes and not draw.is_finished
-    ]
-    return replace(series, closed=True, warnings=warnings[:20])
+    draws = tournaments.draws_of(tx, events_in(tx, series))
+    for name in [draw.event.name for draw in draws if draw.classes and not draw.is_finished][:20]:
+        asked = question("unfinished_event", "{name} is not finished, and would count with what is certain.", name=name)
+        tx.ask(asked.offering(accept=phrase("Close the series all the same")))
+    return replace(series, closed=True)
 
 
 def reopen(tx: Writing, series_id: int, reason: str) -> Series:

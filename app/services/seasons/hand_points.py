@@ -1,17 +1,27 @@
 """Points that a secretary enters by hand or from a sheet, and can take back."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
-from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, refuse_errors, warning
-from app.formats.findings import JsonFault
+from app.faults import (
+    Choice,
+    ConflictError,
+    Fault,
+    InvalidError,
+    NotFoundError,
+    fault,
+    phrase,
+    question,
+    refuse_errors,
+)
+from app.formats.findings import JsonFault, JsonQuestions
 from app.formats.sheets.points import MOST_POINTS, PointsFile
 from app.rules.result import check_date
 from app.services import players
@@ -19,10 +29,11 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, Reason, not_a_flag
-from app.services.players import KnownPlayer, PlayerReference, Roster
+from app.services.players import PlayerReference, Roster
 from app.services.seasons import register
 
 h = t.hand_points.c
+_REPLACE = Choice(phrase("Replace the earlier sheet with this one"), "on_edit", "correct", is_for_all=True)
 _Why = Annotated[Reason, Field(description="It is shown in the table.")]
 
 
@@ -37,10 +48,13 @@ class NewPoints(Input):
     reason: _Why
 
 
-class PointsOptions(Input):
+class PointsOptions(players.SheetOptions):
     date: Day
     reason: _Why
-    create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
+    thousands: bool | None = Field(default=None, description="Whether 1,250 is 1250.")
+    on_edit: Literal["correct", "add"] | None = Field(
+        default=None, description="For a new version of an earlier sheet: replace that, or add to it."
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +73,11 @@ class HandPoints:
 class ImportedPoints:
     items: list[HandPoints]
     warnings: list[JsonFault]
+    taken_back: list[HandPoints]
+    """The earlier sheet that this one replaces."""
+    new_players: list[str]
+    dry_run: bool
+    questions: JsonQuestions
 
 
 def _those(tx: Reading, *which: ColumnElement[bool]) -> list[HandPoints]:
@@ -93,24 +112,60 @@ def add_points(tx: Writing, series_id: int, new: NewPoints) -> HandPoints:
     return _store(tx, series_id, [(player.id, new.points)], new.date, new.reason)[0]
 
 
+def _earlier_version(
+    tx: Reading, series_id: int, given: Sequence[tuple[int, float]], options: PointsOptions
+) -> list[HandPoints]:
+    """The newest sheet with this date and one of the players, or with all of these rows but one."""
+    sheets, ours, names = defaultdict(list), Counter(given), {player for player, _ in given}
+    for each in _those(tx, h.series_id == series_id, ~h.taken_back):
+        sheets[each.entered_at].append(each)
+    for sheet in sheets.values():
+        theirs = Counter((each.player_id, each.points) for each in sheet)
+        is_same_day = sheet[0].date == options.date and (len(sheet) > 1 or sheet[0].reason == options.reason)
+        equal, has_the_same_players = (ours & theirs).total(), names == {each.player_id for each in sheet}
+        is_repeated = (
+            len(sheet) > 1 and equal >= max(len(sheet), len(given)) - 1 and (equal > 1 or has_the_same_players)
+        )
+        if (is_same_day and any(each.player_id in names for each in sheet)) or is_repeated:
+            return sheet
+    return []
+
+
 def add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOptions) -> ImportedPoints:
-    """All rows, or none. A sheet whose rows all stand already, with the same day, is refused."""
+    """All rows, or none. A sheet that stands already, with the same day, is refused."""
+    with tx.trial_if(options.dry_run) as attempt:
+        return _add_sheet(attempt, series_id, file, options)
+
+
+def _add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOptions) -> ImportedPoints:
     register.own_series(tx, tx.actor, series_id)
-    warnings = list(file.warnings)
-    found = players.meant_or_added(tx, [each.who for each in file.rows], warnings, create=options.create_players)
-    refuse_errors(who.at(row=each.row) for each, who in zip(file.rows, found, strict=True) if isinstance(who, Fault))
-    known = [who for who in found if isinstance(who, KnownPlayer)]
-    given = [(who.id, each.points) for each, who in zip(file.rows, known, strict=True)]
-    standing = _those(tx, h.series_id == series_id, h.day == options.date, ~h.taken_back)
-    if Counter(given) <= Counter((each.player_id, each.points) for each in standing):
-        raise ConflictError(
-            fault("already_stored", "These points are entered already, with the same date.", field="file")
+    listed = players.meant_or_added(tx, [(each.row, each.who) for each in file.rows], options, file.faults)
+    rows = [(listed.found[each.who], each) for each in file.rows if each.who in listed.found]
+    given = [(who.id, each.points) for who, each in rows]
+    earlier = _earlier_version(tx, series_id, given, options)
+    is_stored = Counter(given) <= Counter((x.player_id, x.points) for x in earlier if x.date == options.date)
+    if is_stored and not (options.on_edit == "correct" and len(earlier) > len(given)):
+        stored = fault("already_stored", "These points are entered already, with the same date.", field="file")
+        raise ConflictError(stored.offering(_REPLACE) if len(earlier) > len(given) else stored)
+    first_rows: dict[int, int] = {}
+    for who, each in rows:
+        if (first := first_rows.setdefault(who.id, each.row)) != each.row:
+            asked = question("repeated_player", "{name} is also in row {first}.", name=who.name, first=first)
+            tx.ask(asked.at(row=each.row).offering(accept=phrase("Add up the rows")))
+    if earlier:
+        asked = question(
+            "edited_row",
+            "This may be a new version of the {count:row|rows} of points that are entered for {day} (“{reason}”).",
+            count=len(earlier),
+            day=earlier[0].date,
+            reason=earlier[0].reason,
         )
-    for who in (who for who, count in Counter(known).items() if count > 1):
-        warnings.append(
-            warning("repeated_player", "{name} has several rows, and gets the points of all.", name=who.name)
-        )
-    return ImportedPoints(_store(tx, series_id, given, options.date, options.reason), warnings)
+        adding = Choice(phrase("Add these points too"), "on_edit", "add", is_for_all=True)
+        tx.ask(asked.offering(_REPLACE, adding, is_answered=bool(options.on_edit)))
+    if gone := earlier if options.on_edit == "correct" else []:
+        take_back(tx, series_id, gone[0].id, options.reason, whole_sheet=True)
+    added = _store(tx, series_id, given, options.date, options.reason)
+    return ImportedPoints(added, [*file.warnings, *listed.warnings], gone, listed.new, options.dry_run, tx.questions)
 
 
 def take_back(tx: Writing, series_id: int, points_id: int, reason: str, *, whole_sheet: bool = False) -> HandPoints:

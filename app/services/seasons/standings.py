@@ -1,12 +1,12 @@
 """A series' table: the scores added up and ranked."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import accumulate
 from math import fsum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import exists, or_, select
@@ -14,13 +14,14 @@ from sqlalchemy import exists, or_, select
 from app.db import tables as t
 from app.rating.formula import printed
 from app.services import players, tournaments
-from app.services.core.archive import Reading
+from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, Window, page_of
 from app.services.core.ranking import ranked
 from app.services.seasons import register
 from app.services.seasons.register import Series
 from app.services.seasons.scoring import SeasonScore, scores_in
 
+T = TypeVar("T")
 _MOST_SCORES = 20_000
 SCORES = TypeAdapter(list[SeasonScore])
 p, z = t.players.c, t.frozen_scores.c
@@ -131,6 +132,17 @@ def page_of_table(tx: Reading, found: SeriesTable, window: Window) -> Page[Stand
 
 def table(tx: Reading, series_id: int, as_of: date | None = None) -> SeriesTable:
     return table_of(tx, register.get(tx, series_id), as_of)
+
+
+def tried(tx: Writing, change: Callable[[Writing], T]) -> tuple[T, list[Series]]:
+    """Make a change and roll it back. Returns what it gave, and the open series whose tables it would change."""
+
+    def points(now: Reading, series: Series) -> list[tuple[int, float]]:
+        return [(row.player_id, row.points) for row in table(now, series.id).rows]
+
+    before = [(each, points(tx, each)) for each in register.those(tx, ~t.series.c.closed)]
+    with tx.trial() as attempt:
+        return change(attempt), [each for each, was in before if points(attempt, each) != was]
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,15 @@ A *finding* is something in a draw that cannot be right.
 from app.services.tournaments.checking import findings_of, warnings_about, warnings_after_import
 from app.services.tournaments.draws import BOUTS, Draw, draw_of, draws_of, labels_of
 from app.services.tournaments.eligibility import BarredEntrant, NewException, barred_entrants, set_exception
-from app.services.tournaments.entering import NewPlacings, SheetOptions, WhichStage, enter, enter_sheet, entered_for
+from app.services.tournaments.entering import (
+    ImportedPlacings,
+    NewPlacings,
+    PlacesOptions,
+    WhichStage,
+    enter,
+    enter_sheet,
+    entered_for,
+)
 from app.services.tournaments.outcomes import (
     EventOutcome,
     misplaced_events,

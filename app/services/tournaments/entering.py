@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, ConfigDict, Field
@@ -9,6 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from app.db import bulk
 from app.db import tables as t
 from app.faults import Fault, InvalidError, fault, refuse_errors, warning
+from app.formats.findings import JsonFault, JsonQuestions
 from app.formats.sheets.places import MAX_PLACES, PlacesFile, WrittenPlace
 from app.names import label_key
 from app.services import events, players
@@ -19,6 +21,7 @@ from app.services.core.fields import Input, Label, Reason, not_a_flag
 from app.services.core.versions import version_of
 from app.services.players import KnownPlayer, PlayerReference, Roster
 from app.services.tournaments.draws import draw_of, entered_stages
+from app.services.tournaments.results import EventResults, results
 from app.tournament.classes import EnteredPlace, EnteredStage, Stage
 from app.tournament.labels import key_of
 
@@ -49,10 +52,18 @@ class NewPlacings(WhichStage):
     )
 
 
-class SheetOptions(WhichStage):
+class PlacesOptions(WhichStage, players.SheetOptions):
     """The class and the stage are for rows that name none."""
 
-    create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
+
+@dataclass(frozen=True, slots=True)
+class ImportedPlacings(EventResults):
+    warnings: list[JsonFault]
+    stages: Annotated[list[Any], Field(exclude=True)]
+    """Each `EnteredStage` of the sheet, for its preview."""
+    new_players: list[str] = field(default_factory=list)
+    dry_run: bool = False
+    questions: JsonQuestions = field(default_factory=list)
 
 
 class _Stages:
@@ -103,32 +114,42 @@ def enter(tx: Writing, event_id: int, new: NewPlacings) -> None:
     _store(tx, stored, meant._replace(entrants=new.entrants, places=_places(rows)), new.reason)
 
 
-def enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: SheetOptions) -> list[Fault]:
-    """Replace the places of each stage that the sheet names. Returns the warnings."""
+def enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOptions) -> ImportedPlacings:
+    """Replace the places of each stage that the sheet names."""
+    with tx.trial_if(options.dry_run) as attempt:
+        return _enter_sheet(attempt, event_id, file, options)
+
+
+def _enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOptions) -> ImportedPlacings:
     event = events.get(tx, events.own_event(tx, tx.actor, event_id).id)
-    own = _rows_of(tx, event, file.places)
+    own = _rows_of(tx, event, file.places) if file.places else []
     warnings = list(file.warnings)
     if len(own) < len(file.places):
         left_out = len(file.places) - len(own)
         warnings.append(warning("other_events", "Left out: {count:row|rows} of other events.", count=left_out))
-    found = players.meant_or_added(tx, [each.who for each in own], warnings, create=options.create_players)
+    listed = players.meant_or_added(tx, [(each.row, each.who) for each in own], options, file.faults)
     stored = _Stages(tx, event.id)
     stages: dict[tuple[str, str], list[_Row]] = defaultdict(list)
     meant: dict[tuple[str | None, str | None], EnteredStage] = {}
-    for each, player in zip(own, found, strict=True):
+    for each in (each for each in own if each.who in listed.found):
         labels = each.event_class or options.event_class, each.stage or options.stage
         if labels not in meant:
             meant[labels] = stored.meant(*labels)
-        stages[_key(meant[labels])].append(_Row(each.row, each.place, player, each.team, each.prize))
+        stages[_key(meant[labels])].append(_Row(each.row, each.place, listed.found[each.who], each.team, each.prize))
     if options.entrants and len(stages) > 1:
         one_stage = fault("invalid_value", "The sheet has several stages. Give each one's entrants afterwards.")
         raise InvalidError(one_stage.at(field="entrants"))
     targets = {_key(each): each._replace(entrants=options.entrants or each.entrants) for each in meant.values()}
     faults = [each for key, rows in stages.items() for each in _check(rows, targets[key].entrants)]
     refuse_errors(sorted(faults, key=lambda each: each.row or 0))
-    for key, rows in stages.items():
-        _store(tx, stored, targets[key]._replace(places=_places(rows)), options.reason)
-    return warnings
+    entered = [targets[key]._replace(places=_places(rows)) for key, rows in stages.items()]
+    for stage in entered:
+        _store(tx, stored, stage, options.reason)
+    now = results(tx, tx.actor, event.id)
+    warnings += listed.warnings
+    return ImportedPlacings(
+        now.event, now.classes, now.findings, warnings, entered, listed.new, options.dry_run, tx.questions
+    )
 
 
 def _key(stage: EnteredStage) -> tuple[str, str]:

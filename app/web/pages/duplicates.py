@@ -4,13 +4,14 @@ from fastapi import Response
 
 from app.faults import ConflictError, InvalidError, NotFoundError
 from app.http.problems import response_to
-from app.services import players
+from app.services import players, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Merge
 from app.services.core.paging import page_of
 from app.services.core.versions import require_version, version_of
 from app.web import picker
+from app.web.changes import changed_fields
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.pages.inbox import show_inbox
@@ -39,8 +40,11 @@ def show_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
         if form.given("player_id", "player", "duplicate"):
             with visit.writing() as change:
                 preview = players.preview_merge(change, *_chosen(change, form))
+                request = Merge(duplicate_id=preview.duplicate.id, reason="Preview")
+                series = seasons.tried(change, lambda attempt: players.merge(attempt, preview.player.id, request))[1]
+            fields = changed_fields(tx, players.facts_of(preview.player), players.facts_of(preview.merged))
             version = version_of(preview.player.version, preview.duplicate.version)
-            return visit.page("merge.html", preview=preview, version=version)
+            return visit.page("merge.html", preview=preview, version=version, fields=fields, series=series)
     except (InvalidError, ConflictError, NotFoundError) as error:
         form.error = response_to(error)
     window = form.window(50)

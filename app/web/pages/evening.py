@@ -1,14 +1,13 @@
 """Enter an evening's matches one after another, or a match from its transcript."""
 
 import io
-from contextlib import suppress
 
 from fastapi import Response
 
-from app.faults import ConflictError, InvalidError, fault
+from app.faults import InvalidError
 from app.formats.transcript_check import report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
-from app.http.problems import response_to
+from app.http.addresses import PathId
 from app.services import clubs, events, matches, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -20,6 +19,7 @@ from app.web import picker
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.match_form import KEPT, read_match
+from app.web.pages.matches import show_match
 from app.web.route import page_router
 from app.web.visit import Done, Visit
 from app.web.visit import saved as saved_at
@@ -75,6 +75,12 @@ def upload_transcript(tx: Writing, visit: Visit, form: Form) -> Response:
     return redirect(f"/transcript/{uploads.hold(tx, *form.upload(visit.request))}")
 
 
+@router.post("/matches/{match_id}/transcript", Permission.RECORD_MATCHES, again=show_match, up_to=MAX_BYTES)
+def upload_to_a_match(tx: Writing, visit: Visit, form: Form, match_id: PathId) -> Response:
+    matches.own_match(tx, tx.actor, match_id)
+    return redirect(f"/transcript/{uploads.hold(tx, *form.upload(visit.request))}", match_id=match_id)
+
+
 def _transcript_options(visit: Visit, seats: dict[str, Reference]) -> matches.TranscriptOptions:
     written = {
         seat: f"(#{who.member_number})" if isinstance(who, MemberNumber) else str(who) for seat, who in seats.items()
@@ -85,20 +91,14 @@ def _transcript_options(visit: Visit, seats: dict[str, Reference]) -> matches.Tr
 @router.get("/transcript/{ticket}", Permission.RECORD_MATCHES)
 def show_transcript(tx: Reading, visit: Visit, form: Form, ticket: str) -> Response:
     name, content = uploads.fetch(tx, visit.actor, ticket)
-    file, lookalikes = read_transcript(io.BytesIO(content), name), []
-    try:
-        with suppress(InvalidError):  # The form asks who the players are.
-            seats = {seat: picker.reference(tx, form, seat) for seat in form.given("left", "right")}
-            lookalikes = matches.lookalikes(tx, file, _transcript_options(visit, seats))
-    except ConflictError as error:
-        form.error = form.error or response_to(error)._replace(status=200)
+    file, match_id = read_transcript(io.BytesIO(content), name), form.choice("match_id", Id)
     return visit.page(
         "transcript.html",
         report=report_on(file),
         file_name=name,
         played_on=file.played_on,
         ticket=ticket,
-        lookalikes=lookalikes,
+        match=None if match_id is None else matches.get(tx, match_id),
         club=_own_club(tx, visit),
         events=events.newest_first(tx),
     )
@@ -109,15 +109,13 @@ def record_transcript(tx: Writing, visit: Visit, form: Form, ticket: str) -> Res
     if (saved := matches.recorded_with(tx, tx.actor, ticket)) is None:
         file = read_transcript(io.BytesIO(uploads.fetch(tx, tx.actor, ticket)[1]))
         seats, noted = picker.picked_or_added(tx, form, *form.given("left", "right"))
-        options, same_as = _transcript_options(visit, seats), form.value("same_as", Id | None)
-        if same_as:
-            attached = matches.attach_transcript(
-                tx, same_as, file, matches.Seats(left=options.left, right=options.right)
-            )
-            uploads.use_up(tx, ticket)
-            return saved_at(f"/matches/{same_as}", warnings=attached.warnings)
-        if same_as is None and matches.lookalikes(tx, file, options):
-            raise ConflictError(fault("required", "This may be a stored match. Say which it is.", field="same_as"))
-        saved = matches.record_transcript(tx, file, options, key=ticket, noted=noted)
+        options = _transcript_options(visit, seats)
+        if match_id := form.value("match_id", Id | None):
+            given = form.filled(matches.Seats, left=options.left, right=options.right)
+            saved = matches.attach_transcript(tx, match_id, file, given)
+        else:
+            saved = matches.record_transcript(tx, file, options, key=ticket, noted=noted)
         uploads.use_up(tx, ticket)
+        if match_id or options.same_as:
+            return saved_at(f"/matches/{saved.id}", warnings=saved.warnings)
     return redirect("/enter", played_on=saved.played_on, saved=ticket)

@@ -1,10 +1,8 @@
 """What waits for a user, and acting on it."""
 
-from dataclasses import replace
-
 from fastapi import Response
 
-from app.faults import ConflictError, InvalidError, fault, phrase
+from app.faults import InvalidError, fault
 from app.http.addresses import PathId
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -29,14 +27,7 @@ def confirm_ticked(tx: Writing, form: Form) -> Done:
     """All of them, or none."""
     if not (ids := form.value("submission", list[Id])):
         raise InvalidError(fault("required", "Tick the reports that you confirm."))
-    warnings = []
-    for each in ids:
-        try:
-            warnings += submissions.confirm(tx, each).warnings
-        except (InvalidError, ConflictError) as error:
-            named = phrase("Report {id}: {cause}", id=each, cause=error.faults[0].text)
-            raise type(error)(replace(error.faults[0], text=named, field=None)) from None
-    return Done("/inbox?done=confirmed", warnings)
+    return Done("/inbox?done=confirmed", submissions.confirm_all(tx, ids))
 
 
 @router.get("/submissions/{submission_id}", Permission.USE_INBOX)
@@ -45,8 +36,8 @@ def show_submission(tx: Reading, visit: Visit, submission_id: PathId) -> Respons
 
 
 @router.post("/submissions/{submission_id}/confirm", Permission.USE_INBOX, again=show_submission)
-def confirm_submission(tx: Writing, submission_id: PathId) -> Done:
-    confirmed = submissions.confirm(tx, submission_id)
+def confirm_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
+    confirmed = submissions.confirm(tx, submission_id, same_as=form.value("same_as", Id | None))
     return Done(f"/matches/{confirmed.match_id}?done=confirmed", confirmed.warnings)
 
 

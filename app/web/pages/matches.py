@@ -105,7 +105,8 @@ def correct_match(tx: Writing, visit: Visit, form: Form, match_id: PathId) -> Do
             return None
         sides, noted = picker.picked_or_added(tx, form, "winner", "loser")
         correction = parse(MatchCorrection, read_match(form) | sides | form.given("reason"))
-        match = matches.correct(tx, match_id, matches.with_details_kept(tx, match_id, correction), versions=versions)
+        whole, removes = matches.with_details_kept(tx, match_id, correction), form.text("transcript") == "remove"
+        match = matches.correct(tx, match_id, whole, versions=versions, remove_file=removes)
         return replace(match, warnings=[*noted, *match.warnings])
 
     return _change(tx, form, match_id, correct)

@@ -1,24 +1,26 @@
 """An organiser enters a stage's places, by hand or from a sheet."""
 
-import io
 from itertools import takewhile
 
 from fastapi import Response
 
 from app.faults import Fault, InvalidError
-from app.formats.sheets.places import MAX_PLACES, read_places
+from app.formats.sheets.places import MAX_PLACES, PLACES, PlacesFile, read_places
 from app.http.addresses import PathId
 from app.services import events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import parse
 from app.services.core.versions import require_version
+from app.services.imports import uploads
 from app.services.imports.reading import LIST_BYTES
 from app.services.tournaments import WhichStage
 from app.tournament.classes import EnteredStage
 from app.web import picker
 from app.web.form import Form, as_texts
+from app.web.links import redirect
 from app.web.route import page_router
+from app.web.sheet_preview import SheetPage
 from app.web.visit import Done, Visit, saved
 
 router = page_router("/events/{event_id}/places")
@@ -93,8 +95,31 @@ def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
 
 
 @router.post("/sheet", Permission.EDIT_EVENTS, again=show_places, up_to=LIST_BYTES)
-def import_places(visit: Visit, form: Form, event_id: PathId) -> Response:
-    file, options = read_places(io.BytesIO(form.upload(visit.request)[1])), form.filled(tournaments.SheetOptions)
-    return visit.change(
-        lambda tx: saved(f"/events/{event_id}", warnings=tournaments.enter_sheet(tx, event_id, file, options))
+def upload_places(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> Response:
+    events.own_event(tx, tx.actor, event_id)
+    ticket = uploads.hold(tx, *form.upload(visit.request))
+    return redirect(f"/events/{event_id}/places/sheet/{ticket}", **form.given("class", "stage"))
+
+
+def _sheet_of(event_id: int) -> SheetPage[tournaments.PlacesOptions, PlacesFile]:
+    return SheetPage(
+        "places_preview.html",
+        tournaments.PlacesOptions,
+        lambda file, _, options: read_places(file, options.layout),
+        lambda tx, file, options: tournaments.enter_sheet(tx, event_id, file, options),
+        lambda done: [
+            (*stage[:3], [(x.place, x.name, x.team, x.prize) for x in stage.places]) for stage in done.stages
+        ],
+        lambda done: saved(f"/events/{event_id}", warnings=done.warnings),
+        PLACES,
     )
+
+
+@router.get("/sheet/{ticket}", Permission.EDIT_EVENTS)
+def show_sheet_of_places(visit: Visit, event_id: PathId, ticket: str) -> Response:
+    return _sheet_of(event_id).show(visit, ticket, event_id=event_id)
+
+
+@router.post("/sheet/{ticket}", Permission.EDIT_EVENTS, again=show_sheet_of_places)
+def import_places(visit: Visit, event_id: PathId, ticket: str) -> Response:
+    return _sheet_of(event_id).send(visit, ticket)

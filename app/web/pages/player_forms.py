@@ -9,7 +9,7 @@ from app.http.addresses import PathId
 from app.services import clubs, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import parse
+from app.services.core.fields import Day, parse
 from app.services.core.versions import require_version
 from app.web.form import Form
 from app.web.route import page_router
@@ -25,10 +25,10 @@ def _read_membership(visit: Visit, player: players.Player) -> dict[str, Any]:
     form, sent = visit.form, list(range(len(player.former_clubs)))
     values = form.given("club_since") if form.text("club_id") != str(player.club_id or "") else {}
     if sent and "former.0.until" in form.sent:
-        history = [
-            {"club_id": form.text(f"former.{n}.club_id") or None, "until": form.text(f"former.{n}.until")} for n in sent
+        values["former_clubs"] = [
+            {"club_id": form.text(f"former.{n}.club_id") or None, "until": form.value(f"former.{n}.until", Day)}
+            for n in sent
         ]
-        values["former_clubs"] = [each for each in history if each["until"]]
     return values
 
 
@@ -55,10 +55,10 @@ def show_new_player(tx: Reading, visit: Visit) -> Response:
 
 
 @router.post("/players/new", Permission.EDIT_PLAYERS, again=show_new_player)
-def add_player(tx: Writing, visit: Visit, form: Form) -> Done:
+def add_player(tx: Writing, visit: Visit) -> Done:
     player = parse(players.NewPlayer, _read_player(visit))
-    added = players.add(tx, player, refuse_similar=not form.text("is_another"))
-    return saved(f"/players/{added.id}", warnings=[each for each in added.warnings if each.code != "similar_name"])
+    added = players.add(tx, player, asks=True)
+    return saved(f"/players/{added.id}", warnings=added.warnings)
 
 
 def _values(visit: Visit, player: players.Player) -> dict[str, object]:
@@ -96,6 +96,11 @@ def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> 
         sent = _read_player(visit) | _read_membership(visit, player) | form.given("reason")
         player = players.correct(tx, player_id, parse(players.PlayerCorrection, sent))
     return saved(f"/players/{player.id}", is_changed=is_changed, warnings=player.warnings)
+
+
+@router.post("/players/{player_id}/transfers/back", Permission.REWRITE_HISTORY, again=show_player_form)
+def take_back_transfer(tx: Writing, form: Form, player_id: PathId) -> Done:
+    return saved(f"/players/{players.take_back_transfer(tx, player_id, form.value('day', Day), form.reason).id}")
 
 
 @router.get("/players/{player_id}/anonymise", Permission.ANONYMISE)

@@ -47,8 +47,13 @@ def show_players(tx: Reading, visit: Visit, form: Form) -> Response:
 @router.get("/players/suggestions", is_visit=False)
 def suggest_players(tx: Reading, q: str = "") -> Response:
     """For the name fields."""
-    found = players.suggestions(tx, q)
-    return JSONResponse([{"value": players.reference_to(tx, x.id), "name": x.name, "hint": _hint(x)} for x in found])
+    found, is_meant = players.suggestions(tx, q)
+    return JSONResponse(
+        [
+            {"value": players.reference_to(tx, x.id), "name": x.name, "hint": _hint(x), "is_meant": is_meant and not n}
+            for n, x in enumerate(found)
+        ]
+    )
 
 
 def _hint(player: players.Player) -> str:

@@ -7,13 +7,12 @@ from typing import Any, Literal
 import segno
 from fastapi import Response
 
-from app.faults import ConflictError, fault
 from app.http.addresses import PathId, site_url
 from app.http.files import json_download
 from app.services import clubs, events, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import parse
+from app.services.core.fields import Id, parse
 from app.services.inbox import own_data, submission_views, submissions
 from app.services.matches import MatchReport
 from app.web import picker
@@ -80,11 +79,11 @@ def _reported(tx: Writing, visit: Visit) -> MatchReport:
 
 @router.post("/report", Permission.PLAY, again=show_report_form)
 def report_match(tx: Writing, visit: Visit, form: Form) -> Done:
-    sent = submissions.submit(tx, _reported(tx, visit), rematch=bool(form.text("rematch")))
-    if sent.twin_id:  # Raising takes it back.
-        raise ConflictError(
-            fault("already_reported", "Your opponent has reported this match.", field="rematch", id=sent.twin_id)
-        )
-    return Done(
-        f"/submissions/{sent.id}?done=reported", [each for each in sent.warnings if each.code != "already_stored"]
-    )
+    """Where both players have told of one match and agree, it is confirmed at once."""
+    same_as = form.value("same_as", Id | None)
+    sent = submissions.submit(tx, _reported(tx, visit), same_as=same_as, pairs_unasked=False)
+    is_agreed = not any(each.code in ("reports_differ", "already_stored") for each in sent.warnings)
+    if sent.twin_id and is_agreed and submission_views.get(tx, tx.actor, sent.twin_id).may_confirm:
+        confirmed = submissions.confirm(tx, sent.twin_id)
+        return Done(f"/matches/{confirmed.match_id}?done=confirmed", confirmed.warnings)
+    return Done(f"/submissions/{sent.id}?done=reported")

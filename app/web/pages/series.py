@@ -1,22 +1,22 @@
 """A season's table, each player's scores, points by hand, and closing."""
 
-import io
-
 from fastapi import Response
 
-from app.formats.sheets.points import read_points
+from app.formats.sheets.points import POINTS, PointsFile, read_points
 from app.http.addresses import PathId
 from app.services import players, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id
 from app.services.core.paging import page_of
+from app.services.imports import uploads
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import exports
 from app.web import picker
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.route import page_router
+from app.web.sheet_preview import SheetPage
 from app.web.visit import Done, Visit, saved
 
 router = page_router("/series")
@@ -61,11 +61,32 @@ def add_points(tx: Writing, form: Form, series_id: PathId) -> Done:
 
 
 @router.post("/{series_id}/points/sheet", Permission.EDIT_SERIES, again=show_series, up_to=LIST_BYTES)
-def import_points(visit: Visit, form: Form, series_id: PathId) -> Response:
-    file, options = read_points(io.BytesIO(form.upload(visit.request)[1])), form.filled(seasons.PointsOptions)
-    return visit.change(
-        lambda tx: saved(f"/series/{series_id}", warnings=seasons.add_sheet(tx, series_id, file, options).warnings)
+def upload_points(tx: Writing, visit: Visit, form: Form, series_id: PathId) -> Response:
+    seasons.own_series(tx, tx.actor, series_id)
+    ticket = uploads.hold(tx, *form.upload(visit.request))
+    return redirect(f"/series/{series_id}/points/sheet/{ticket}", **form.given("date", "reason"))
+
+
+def _sheet_of(series_id: int) -> SheetPage[seasons.PointsOptions, PointsFile]:
+    return SheetPage(
+        "points_preview.html",
+        seasons.PointsOptions,
+        lambda file, _, options: read_points(file, options.layout, thousands=options.thousands),
+        lambda tx, file, options: seasons.add_sheet(tx, series_id, file, options),
+        lambda done: ([(each.name, each.points) for each in done.items], [each.id for each in done.taken_back]),
+        lambda done: saved(f"/series/{series_id}", warnings=done.warnings),
+        POINTS,
     )
+
+
+@router.get("/{series_id}/points/sheet/{ticket}", Permission.EDIT_SERIES)
+def show_sheet_of_points(visit: Visit, series_id: PathId, ticket: str) -> Response:
+    return _sheet_of(series_id).show(visit, ticket, series_id=series_id)
+
+
+@router.post("/{series_id}/points/sheet/{ticket}", Permission.EDIT_SERIES, again=show_sheet_of_points)
+def import_points(visit: Visit, series_id: PathId, ticket: str) -> Response:
+    return _sheet_of(series_id).send(visit, ticket)
 
 
 @router.post("/{series_id}/points/back", Permission.EDIT_SERIES, again=show_series)
@@ -77,7 +98,7 @@ def take_back_points(tx: Writing, form: Form, series_id: PathId) -> Done:
 
 @router.post("/{series_id}/close", Permission.EDIT_SERIES, again=show_series)
 def close_series(tx: Writing, series_id: PathId) -> Done:
-    return Done(f"/series/{series_id}?done=closed", seasons.close(tx, series_id).warnings)
+    return Done(f"/series/{seasons.close(tx, series_id).id}?done=closed")
 
 
 @router.post("/{series_id}/reopen", Permission.REWRITE_HISTORY, again=show_series)

@@ -1,12 +1,17 @@
 """Merge two events or two clubs, after a look at both, and remove one that nothing uses."""
 
+from contextlib import suppress
+
 from fastapi import Response
 
+from app.faults import ConflictError, UnavailableError
 from app.http.addresses import PathId
-from app.services import clubs, events
+from app.http.problems import response_to
+from app.services import clubs, events, matches, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Merge
+from app.web.changes import ChangedField, changed_fields
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.pages.admin import show_clubs
@@ -17,18 +22,35 @@ from app.web.visit import Visit
 router = page_router()
 
 
+def _facts(event: events.Event) -> dict[str, object]:
+    return {"starts_on": str(event.starts_on), "ends_on": str(event.ends_on), "club_id": event.club_id}
+
+
 @router.get("/events/{event_id}/merge", Permission.EDIT_EVENTS)
 def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     if not form.given("duplicate_id"):
         return show_event(tx, visit, event_id)
-    both = events.to_merge(tx, visit.actor, event_id, form.value("duplicate_id", Id))
-    things = [(events.get(tx, each.id), events.uses(tx, each.id)) for each in both]
-    return visit.page("merge_things.html", things=things, path="/events", own_id=event_id, back=f"/events/{event_id}")
+    stays, goes = events.to_merge(tx, visit.actor, event_id, form.value("duplicate_id", Id))
+    things, request = [(events.get(tx, x.id), events.uses(tx, x.id)) for x in (stays, goes)], _trial(goes.id)
+    fields, series = list[ChangedField](), list[seasons.Series]()
+    try:
+        with visit.writing() as change:
+            merged, series = seasons.tried(change, lambda attempt: events.merge(attempt, stays.id, request))
+        fields = changed_fields(tx, _facts(things[0][0]), _facts(merged))
+    except (ConflictError, UnavailableError) as error:
+        form.error = form.error or response_to(error)
+    where = {"path": "/events", "own_id": event_id, "back": f"/events/{event_id}"}
+    return visit.page("merge_things.html", things=things, fields=fields, series=series, **where)
+
+
+def _trial(duplicate_id: int) -> Merge:
+    return Merge(duplicate_id=duplicate_id, reason="Preview")
 
 
 @router.post("/events/{event_id}/merge", Permission.EDIT_EVENTS, again=show_event_merge)
 def merge_events(tx: Writing, form: Form, event_id: PathId) -> Response:
-    return redirect(f"/events/{events.merge(tx, event_id, form.filled(Merge)).id}", done="one_now")
+    merged = matches.merge_events(tx, event_id, form.filled(Merge), void_copies=form.text("copies") == "void")
+    return redirect(f"/events/{merged.id}", done="one_now")
 
 
 @router.post("/events/{event_id}/remove", Permission.EDIT_EVENTS, again=show_event)
@@ -41,9 +63,13 @@ def remove_event(tx: Writing, form: Form, event_id: PathId) -> Response:
 def show_club_merge(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> Response:
     if not form.given("duplicate_id"):
         return show_clubs(tx, visit)
-    both = clubs.to_merge(tx, club_id, form.value("duplicate_id", Id))
-    things = [(each, clubs.uses(tx, each.id)) for each in both]
-    return visit.page("merge_things.html", things=things, path="/admin/clubs", own_id=club_id, back="/admin/clubs")
+    stays, goes = clubs.to_merge(tx, club_id, form.value("duplicate_id", Id))
+    series: list[seasons.Series] = []
+    with suppress(UnavailableError), visit.writing() as change:
+        series = seasons.tried(change, lambda attempt: clubs.merge(attempt, stays.id, _trial(goes.id)))[1]
+    things = [(each, clubs.uses(tx, each.id)) for each in (stays, goes)]
+    where = {"path": "/admin/clubs", "own_id": club_id, "back": "/admin/clubs"}
+    return visit.page("merge_things.html", things=things, fields=[], series=series, **where)
 
 
 @router.post("/admin/clubs/{club_id}/merge", Permission.MANAGE_CLUBS, again=show_club_merge)

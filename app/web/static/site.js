@@ -32,9 +32,9 @@ function completeNames(input) {
     return [...found, ...added];
   }
 
-  // A typing slip must not become a player, so a newcomer is never marked unasked.
+  // Only the one player whom the typing can mean is marked unasked.
   function markedOf(choices, arrows) {
-    const first = choices.length && !choices[0].adding ? 0 : -1;
+    const first = choices[0]?.is_meant ? 0 : -1;
     return arrows.reduce((at, step) => (step > 0 ? at + 1 : Math.max(at, 0) - 1 + choices.length) % choices.length, first);
   }
 
@@ -151,10 +151,10 @@ async function fetchPage(address, options) {
 }
 
 // Save without leaving the page, so that no key falls between two pages.
-async function saveInPlace(form) {
+async function saveInPlace(form, submitter) {
   heldKeys = [];
   await Promise.all(picking);
-  const body = new URLSearchParams(new FormData(form));
+  const body = new URLSearchParams(new FormData(form, submitter));
   const [answer, page] = await fetchPage(form.action, { method: "POST", body }).catch(() => []);
   const [keys, unsent] = [heldKeys, form.dataset.unsent];
   heldKeys = null;
@@ -173,7 +173,7 @@ function sendOnce(form) {
     if (form.dataset.unsent) {
       event.preventDefault();
       form.ariaBusy = "true";
-      return saveInPlace(form);
+      return saveInPlace(form, event.submitter);
     }
     if (picking.size) {
       event.preventDefault();
@@ -232,7 +232,7 @@ function enhance() {
   for (const tab of document.querySelectorAll("nav [aria-current]")) {
     tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 3;
   }
-  (document.querySelector("[aria-invalid]") ?? document.querySelector("[autofocus]"))?.focus();
+  (document.querySelector("[aria-invalid]") ?? document.querySelector(".question.warn") ?? document.querySelector("[autofocus]"))?.focus();
   document.querySelector(".evening .saved")?.scrollIntoView({ block: "nearest" });
   document.querySelectorAll("a[hreflang]").forEach(keepTyping);
 }

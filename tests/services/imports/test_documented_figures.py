@@ -13,22 +13,26 @@ def test_a_two_digit_year_is_19xx_from_70(lite):
     assert "2069" in lite.load(HEAD + "01.03.69,Anne,Brit,7,\n", 422)["detail"]
 
 
-@pytest.mark.parametrize(("kept", "missing"), [(10, 10), (9, 0)])
-def test_a_new_version_has_at_least_half_of_the_earlier_rows(lite, kept, missing):
-    rows = [f"2025-03-01,Anne,Brit,{length},\n" for length in range(1, 21)]
-    lite.load(HEAD + "".join(rows))
-    assert len(lite.load(HEAD + "".join(rows[:kept]), on_overlap="skip")["missing_matches"]) == missing
-
-
-@pytest.mark.parametrize(("kept", "missing"), [(16, 4), (15, 0)])
-def test_a_match_outside_the_period_is_missing_if_four_fifths_remain(lite, kept, missing):
-    rows = [f"2025-03-{day:02},Anne,Brit,7,\n" for day in range(1, 21)]
-    lite.load(HEAD + "".join(rows))
-    assert len(lite.load(HEAD + "".join(rows[:kept]), on_overlap="skip")["missing_matches"]) == missing
-
-
 @pytest.mark.parametrize(("days", "events"), [(180, 1), (181, 2)])
 def test_an_event_is_found_by_name_within_180_days(lite, days, events):
     for day in (date(2025, 1, 1), date(2025, 1, 1) + timedelta(days)):
         lite.load(f"{HEAD}{day},Anne,Brit,7,Cup\n")
     assert len(lite.get("/events")["items"]) == events
+
+
+@pytest.mark.parametrize(
+    ("late", "early", "status"), [("12:00", "05:59", 409), ("11:59", "05:59", 201), ("12:00", "06:00", 201)]
+)
+def test_a_small_hour_is_before_six_and_follows_noon(lite, late, early, status):
+    lite.load(f"time,winner,loser\n{late},Anne,Brit\n{early},Brit,Anne\n", status, date="2025-03-01", length=7)
+
+
+@pytest.mark.parametrize(
+    ("scores", "status"), [(("", "", ""), 409), (("", ""), 201), (("7-3", ""), 409), (("7-3",), 201)]
+)
+def test_an_evening_is_known_again_by_three_results_or_by_two_with_a_score(lite, scores, status):
+    sheet = "winner,loser,score\n" + "".join(
+        f"Anne,{x},{y}\n" for x, y in zip(("Brit", "Cato", "Dina"), scores, strict=False)
+    )
+    lite.load(sheet, date="2025-03-01", length=7)
+    lite.load(sheet, status, date="2025-03-08", length=7)

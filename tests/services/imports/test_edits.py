@@ -1,14 +1,15 @@
 """A sheet that is kept all season, edited, and imported again and again."""
 
+import os
 import re
+import subprocess
+import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.support import oracle
-from tests.support.client import codes
-from tests.support.processes import run
+from tests.support.client import asked, choices
+from tests.support.processes import COMMAND, environment, run
 from tests.support.site import Visitor, text_of
 
 HEAD = "date,winner,loser,length,score\n"
@@ -34,26 +35,25 @@ def again(api, *rows, status=201, **options):
         ("Anne,Britt,7,7-3", ["loser"], ("Anne", "Britt", 7, 3)),
     ],
 )
-def test_an_edited_row_is_left_out_with_a_warning_until_the_correction_is_taken(api, row, differences, match):
+def test_an_edited_row_is_a_question_that_is_asked_once(api, row, differences, match):
     api.load(HEAD + FIRST + EDITED + LAST)
     rows = FIRST, f"2025-03-08,{row}\n", LAST, APRIL
-    assert codes(again(api, *rows, status=409, on_overlap="refuse")["errors"])[:2] == ["overlap", "edited_row"]
-    receipt = again(api, *rows)
-    assert receipt["matches"] == 1
-    assert receipt["new_players"] == []
-    assert codes(receipt["warnings"]) == ["edited_row"]
-    assert (
-        "match 2, edited from “Anne–Brit 7-3, 7p” to “{}–{} {}-{}, {}p”".format(*match[:3], match[3], match[2])
-        in receipt["warnings"][0]["message"]
-    )
+    everything = api.load(HEAD + "".join(rows), 409, accept="similar_name")
+    assert (everything["code"], asked(everything)) == ("overlap", ["overlap", "edited_row"])
+    (question,) = again(api, *rows, status=409)["questions"]
+    said = "{} beat {} {}–{}, to {}".format(*match[:3], match[3], match[2])
+    assert question["message"].startswith(f"The row says: {said}, 2025-03-08. Match 2 says: Anne beat Brit 7–3, to 7")
+    receipt = again(api, *rows, on_edit="keep")
+    assert (receipt["matches"], receipt["new_players"]) == (1, [])
+    assert again(api, *rows)["corrected"] == 0
     assert [(e["row"], e["match_id"], e["differences"]) for e in receipt["edited_rows"]] == [(3, 2, differences)]
     assert standing(api)[1] == ("Anne", "Brit", 7, 3)
-    assert again(api, *rows, on_edit="correct")["corrected"] == 1
+    receipt = again(api, *rows, on_edit="correct", accept="similar_name")
     assert len(standing(api)) == 4
     assert standing(api)[1] == match
     assert api.standings() == oracle.standings(each[:3] for each in standing(api))
     changes = [(each["action"], each["import_id"]) for each in api.everything("/matches/2/changes")]
-    assert changes == [("correct", receipt["id"] + 1), ("import", 1)]
+    assert changes == [("correct", receipt["id"]), ("import", 1)]
     assert again(api, *rows)["warnings"] == []
     assert len(standing(api)) == 4
 
@@ -81,32 +81,44 @@ def test_a_rematch_is_never_taken_for_an_edit(api):
     beside = again(api, FIRST, EDITED, "2025-03-08,Brit,Anne,7,7-0\n", LAST)
     assert beside["matches"] == 1
     assert beside["warnings"] == []
-    alone = again(api, EDITED.replace("7-3", "7-4"))
-    assert alone["matches"] == 1
-    assert codes(alone["warnings"]) == ["rematch"]
-    assert alone["edited_rows"] == []
 
 
-def test_one_shared_row_does_not_make_another_sheet_a_new_version(lite):
-    evening = [f"2025-03-08,Player {x},Player {y},7,7-1\n" for x, y in ("AB", "CD", "EF", "GH", "IJ", "KL")]
-    lite.load(HEAD + "".join(evening))
-    receipt = again(lite, evening[0], evening[1].replace("7-1", "7-5"), on_missing="void", on_edit="correct")
-    assert receipt["matches"] == 1
-    assert receipt["voided"] == 0
-    assert receipt["corrected"] == 0
+@pytest.mark.parametrize("end", ["", "\nSum,,,7,\n", "2025-03-08,Cato,Dina,sju,\n"])
+def test_an_edit_is_seen_in_a_sheet_of_one_row_and_beside_a_footer_or_a_faulty_row(lite, end):
+    lite.load(HEAD + EDITED)
+    assert asked(again(lite, "2025-03-08,Brit,Anne,5,\n", end, status=409, skip_faulty=True)) == ["edited_row"]
+
+
+def test_a_sheet_of_one_evening_is_asked_once_about_the_rest_and_the_whole_sheet_again(lite):
+    lite.load(HEAD + FIRST + EDITED + LAST)
+    assert asked(again(lite, EDITED, status=409)) == ["left_the_file"] * 2
+    again(lite, EDITED, on_missing="keep")
+    again(lite, EDITED, APRIL)
+    assert asked(again(lite, FIRST, EDITED, APRIL, status=409)) == ["left_the_file"]
 
 
 def test_a_match_that_has_left_the_file_is_named_and_can_be_voided_and_come_back(api):
     api.load(HEAD + "2025-02-01,Anne,Cato,5,\n" + FIRST + EDITED + LAST)
-    (left,) = again(api, FIRST, LAST, APRIL)["warnings"]
-    assert left["code"] == "left_the_file"
-    assert left["message"][:41] == "Match 3 (Anne–Brit 7-3, 7p, on 2025-03-08"
-    assert again(api, FIRST, LAST, APRIL, status=422, void=1)["code"] == "not_missing"
-    assert again(api, FIRST, "2025-03-08,Anne,Brit,7,7–tre\n", LAST, on_missing="void", skip_faulty=True)["voided"] == 0
-    assert again(api, FIRST, LAST, APRIL, void=3)["voided"] == 1
+    outside, inside = again(api, FIRST, LAST, APRIL, status=409)["questions"]
+    assert choices(outside) == ["void=1", "on_missing=keep"]
+    assert choices(inside) == ["void=3", "on_missing=void", "on_missing=keep"]
+    assert again(api, FIRST, LAST, APRIL, status=422, void=2)["code"] == "not_missing"
+    (outside,) = again(api, FIRST, LAST, APRIL, status=409, on_missing="void")["questions"]
+    assert choices(outside) == ["void=1", "accept=left_the_file"]
+    assert again(api, FIRST, LAST, APRIL, on_missing="void", accept="left_the_file")["voided"] == 1
     assert len(standing(api)) == 4
     assert again(api, FIRST, EDITED, LAST, APRIL)["matches"] == 1
     assert len(standing(api)) == 5
+
+
+@pytest.mark.parametrize(
+    ("row", "questions"), [("2025-03-08,Anne,Brit,7,7–tre", []), ("8. marsj,Anne,Brit,7,", ["left_the_file"])]
+)
+def test_a_match_whose_row_may_be_a_faulty_one_is_not_voided_with_the_rest(lite, row, questions):
+    lite.load(HEAD + FIRST + EDITED + LAST + "2025-03-15,Cato,Brit,5,\n")
+    tried = again(lite, FIRST, f"{row}\n", LAST, status=200, dry_run=True, on_missing="void", skip_faulty=True)
+    assert [each["match_id"] for each in tried["missing_matches"] if each["voided"]] == [4]
+    assert asked(tried) == questions
 
 
 def test_another_clubs_match_is_neither_corrected_nor_rated_twice(lite):
@@ -116,12 +128,13 @@ def test_another_clubs_match_is_neither_corrected_nor_rated_twice(lite):
     assert receipt["matches"] == 0
     assert receipt["corrected"] == 0
     assert receipt["voided"] == 0
-    assert "your club did not report" in receipt["warnings"][0]["message"]
+    assert [(each["choice"], each["may_change"]) for each in receipt["edited_rows"]] == [("keep", False)]
 
 
-def test_a_match_of_another_event_is_another_match_but_a_renamed_event_is_the_same(api):
+def test_a_match_of_another_event_is_a_question_but_a_renamed_event_is_the_same(api):
     api.load(HEAD + EDITED, event="Main")
-    assert api.load(HEAD + EDITED, event="Jackpot")["matches"] == 1
+    assert asked(api.load(HEAD + EDITED, 409, event="Jackpot")) == ["edited_row"]
+    assert api.load(HEAD + EDITED, event="Jackpot", on_edit="add")["matches"] == 1
     api.patch("/events/1", name="Vårcup")
     assert again(api, EDITED, APRIL, event="main")["matches"] == 1
     assert [(m["event"], m["id"]) for m in api.everything("/matches")] == [("Vårcup", 3), ("Jackpot", 2), ("Vårcup", 1)]
@@ -139,7 +152,7 @@ def test_a_present_form_goes_before_an_earlier_one(lite):
     lite.match(*lite.players("Anne", "Brit", "Cato")[:2], "2025-03-08")
     lite.patch("/matches/1", loser=3)
     again(lite, EDITED, "2025-03-08,Anne,Cato,7,7-1\n")
-    assert standing(lite) == [("Anne", "Cato", 7, None), ("Anne", "Brit", 7, 3)]
+    assert standing(lite) == [("Anne", "Brit", 7, 3), ("Anne", "Cato", 7, None)]
 
 
 def test_the_preview_lists_every_row_and_its_choices_are_carried_out(lite):
@@ -147,7 +160,10 @@ def test_the_preview_lists_every_row_and_its_choices_are_carried_out(lite):
     admin = Visitor(lite).as_user(lite)
     sheet = HEAD + FIRST + EDITED.replace("7-3", "7-4") + APRIL + "2025-04-06,<b>Egil</b>,Anne,3,\n"
     address = admin.post("/import", pasted=sheet).url.path
-    preview = admin.get(f"{address}?create_players=true")
+    assert "Confirm the import" not in admin.get(f"{address}?create_players=true").text
+    preview = admin.post(
+        address, update="true", create_players="true", **{"choice-1": "edit=3=correct", "choice-2": "void=3"}
+    )
     shown = text_of(preview)
     assert re.search(r"Row 3 .* Anne – Brit · 7–4 · to 7 Stored: Match 2 Anne – Brit · 7–3", shown)
     assert re.search(r"left the file Match 3 .* Dina – Anne", shown)
@@ -155,7 +171,7 @@ def test_the_preview_lists_every_row_and_its_choices_are_carried_out(lite):
         r"will be added \(1\).* <b>Egil</b> – Anne .* stored already \(2\).* = Match 1 .* = Match 4", shown
     )
     assert "<b>Egil" not in preview.text
-    receipt = text_of(admin.post(address, create_players="true", edit="3=correct", void="3"))
+    receipt = text_of(admin.edit(f"{address}?{preview.url.query.decode()}"))
     assert "Matches corrected 1 Matches voided 1" in receipt
     assert [match[3] for match in standing(lite)] == [0, 4, 6, None]
 
@@ -164,90 +180,104 @@ def test_the_command_has_the_same_choices(lite, tmp_path):
     lite.load(HEAD + FIRST + EDITED + LAST + APRIL)
     (file := tmp_path / "sheet.csv").write_text(HEAD + FIRST + EDITED.replace("7-3", "7-4") + APRIL)
     command = lite.archive.settings.database_url, "import", file, "--on-overlap", "skip"
-    shown = " ".join(run(*command, "--dry-run").stdout.split())
-    assert "Anne–Brit 7-4, 7p left out, as an edit of match 2: Anne–Brit 7-3, 7p" in shown
+    refused, tried = run(*command), run(*command, "--dry-run")
+    assert (refused.returncode, tried.returncode) == (1, 0)
+    assert "  --edit 3=correct  Correct the stored match\n" in refused.stderr
+    assert "  --on-missing void  " in tried.stderr
     assert "Matches voided: 1" in run(*command, "--edit", "3=correct", "--on-missing", "void").stdout
     assert [match[3] for match in standing(lite)] == [0, 4, 6]
 
 
-NAMES = ["Anne Berg", "Brit Lund", "Cato Moe", "Dina Vik", "Egil Rud"]
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a pseudo-terminal.")
+def test_on_a_terminal_the_command_asks(lite, tmp_path):
+    lite.load(HEAD + FIRST + EDITED + LAST)
+    (file := tmp_path / "sheet.csv").write_text(HEAD + FIRST + EDITED.replace("7-3", "7-4") + LAST)
+    ours, theirs = os.openpty()
+    os.write(ours, b"x\n1\n1\n")
+    own = environment(lite.archive.settings.database_url)
+    assert subprocess.call([*COMMAND, "import", file], env=own, stdin=theirs, stderr=theirs, timeout=120) == 0
+    os.close(ours)
+    os.close(theirs)
+    assert [match[3] for match in standing(lite)] == [0, 4, 1]
 
 
-def some_row(dice, days):
-    length = dice.choice([5, 7])
-    return [f"2025-03-{dice.randint(1, days):02}", *dice.sample(NAMES, 2), length, dice.randrange(length)]
+def test_a_row_that_is_put_in_the_middle_of_a_day_is_rated_there(api, kind, another):
+    first, forgotten, last = (f"2025-03-01,{pair},7,\n" for pair in ("Anne,Brit", "Brit,Cato", "Cato,Anne"))
+    api.load(HEAD + first + last)
+    again(api, first, forgotten, last)
+    api.patch("/matches/2", round="3")
+    api.match("Anne", "Dina" if api.players("Dina") else "", length=3)
+    expected = oracle.standings([("Anne", "Brit", 7), ("Brit", "Cato", 7), ("Cato", "Anne", 7), ("Anne", "Dina", 3)])
+    assert api.standings() == expected
+    assert [each["id"] for each in api.everything("/matches", limit=1)] == [4, 2, 3, 1]
+    with another(kind) as copy:
+        copy.load(api.download("/exports/matches.csv").content)
+        assert copy.standings() == expected
 
 
-def edit(dice, rows, days):
-    row = dice.choice(rows)
-    match dice.choice(["add", "add", "score", "swap", "length", "day", "remove", "misspell", "reorder"]):
-        case "add":
-            rows.insert(dice.randint(0, len(rows)), some_row(dice, days))
-        case "score":
-            row[4] = dice.randrange(5)
-        case "swap":
-            row[1], row[2] = row[2], row[1]
-        case "length":
-            row[3] += 2
-        case "day":
-            row[0] = some_row(dice, days)[0]
-        case "remove":
-            rows.remove(row)
-        case "misspell":
-            row[dice.choice([1, 2])] += "e"
-        case "reorder":
-            dice.shuffle(rows)
+def test_rows_in_another_order_move_stored_matches_only_on_an_answer_and_an_undo_puts_them_back(api):
+    rows = [f"2025-03-01,{pair},7,\n" for pair in ("Anne,Brit", "Brit,Cato", "Cato,Anne")]
+    api.load(HEAD + "".join(rows))
+    before = api.standings()
+    assert again(api, *rows[::-1])["reordered_days"] == []
+    assert asked(again(api, *rows[::-1], APRIL, status=409)) == ["edited_row"]
+    receipt = again(api, *rows[::-1], on_edit="correct")
+    assert api.standings() == oracle.standings([("Cato", "Anne", 7), ("Brit", "Cato", 7), ("Anne", "Brit", 7)])
+    api.delete(f"/imports/{receipt['id']}")
+    assert api.standings() == before
 
 
-def test_every_version_of_a_sheet_in_turn_equals_the_last_one_alone(kind, another):
-    def facts(api):
-        found = (m for m in api.everything("/matches") if not m["voided"])
-        return sorted(
-            [m["played_on"], m["winner"]["name"], m["loser"]["name"], m["length"], m["loser_score"]] for m in found
-        )
-
-    @settings(max_examples=8)
-    @given(st.randoms(use_true_random=True))
-    def season(dice):
-        days = dice.choice([2, 12])
-        rows = [some_row(dice, days) for _ in range(25)]
-        with another(kind) as api:
-            for _ in range(8):
-                for _ in range(dice.randint(1, 4)):
-                    edit(dice, rows, days)
-                lines = [f"{day},{winner},{loser},{n},{n}-{lost}\n" for day, winner, loser, n, lost in rows]
-                again(api, *lines, on_edit="correct", on_missing="void")
-                assert facts(api) == sorted(rows)
-            assert api.standings() == oracle.standings(each[:3] for each in standing(api))
-
-    season()
+@pytest.mark.parametrize(
+    ("by_hand", "match"),
+    [
+        ({"length": 9, "winner_score": 9}, ("Anne", "Brit", 9, 4)),
+        ({"winner": "Brit", "loser": "Anne", "winner_score": 7, "loser_score": 3}, ("Brit", "Anne", 7, 4)),
+    ],
+)
+def test_a_correction_by_hand_survives_an_edit_of_its_row(api, by_hand, match):
+    api.load(HEAD + FIRST + EDITED)
+    api.patch("/matches/2", **by_hand)
+    rows = FIRST, EDITED.replace("7-3", "7-4")
+    assert [again(api, *rows, on_edit="correct")["corrected"] for _ in range(2)] == [1, 0]
+    assert standing(api)[1] == match
+    again(api, FIRST, rows[1].replace("03-08", "03-09"), on_edit="correct")
+    assert standing(api)[1:] == [match]
 
 
 def test_an_evening_that_gets_another_date_is_not_doubled_in_silence(lite):
     evening = FIRST + "2025-03-01,Anne,Brit,5,\n2025-03-01,Brit,Cato,5,\n"
     lite.load(HEAD + evening + EDITED + LAST)
-    earlier = evening.replace("03-01", "03-02")
-    assert codes(again(lite, earlier, status=200, dry_run=True)["warnings"]) == ["same_evening"]
-    receipt = again(lite, earlier, EDITED, LAST, on_missing="void")
-    assert receipt["matches"] == 3
-    assert receipt["voided"] == 3
-    assert len(standing(lite)) == 5
+    later = evening.replace("03-01", "03-02")
+    (question,) = again(lite, later, status=409)["questions"]
+    assert (question["code"], choices(question)) == (
+        "same_evening",
+        ["edit=2=correct", "edit=2=keep", "accept=same_evening"],
+    )
+    assert again(lite, later, status=200, dry_run=True, accept="same_evening")["matches"] == 3
+    assert asked(again(lite, later, EDITED, LAST, status=409, on_missing="void")) == ["left_the_file"] * 3
+    assert again(lite, later, edit="2=correct")["corrected"] == 3
+    assert [each["played_on"][5:] for each in lite.everything("/matches")] == ["03-15", "03-08", *["03-02"] * 3]
 
 
-def test_a_match_in_another_class_or_another_clubs_event_is_another_match(lite):
+def test_a_match_in_another_class_or_another_clubs_event_is_not_taken_as_stored(lite):
     oslo, bergen = (lite.user("secretary", lite.post("/clubs", name=name)["id"]) for name in ("Oslo", "Bergen"))
     sheet = "date,winner,loser,length,event,class\n2025-03-01,Anne,Brit,7,Klubbkveld,{}"
     steps = (oslo, "Mester"), (oslo, "Speed"), (bergen, "Mester"), (lite, "Mester")
-    assert [who.load(sheet.format(name), on_overlap="skip")["matches"] for who, name in steps] == [1, 1, 1, 0]
+    assert [who.load(sheet.format(name), on_edit="add")["matches"] for who, name in steps] == [1, 1, 1, 0]
 
 
-def test_a_rematch_is_no_edit_of_a_faulty_row_or_of_a_match_with_another_winner_and_length(lite):
+def test_a_rematch_is_no_edit_of_a_faulty_row(lite):
     lite.load(HEAD + FIRST + EDITED + LAST)
-    options = {"on_edit": "correct", "skip_faulty": True, "dry_run": True, "status": 200}
-    for rows in ([EDITED.replace("7-3", "7-3x"), "2025-03-08,Brit,Anne,7,\n"], ["2025-03-08,Brit,Anne,5,\n"]):
-        receipt = again(lite, FIRST, *rows, LAST, **options)
-        assert receipt["matches"] == 1
-        assert receipt["corrected"] == 0
+    receipt = again(
+        lite,
+        FIRST,
+        EDITED.replace("7-3", "7-3x"),
+        "2025-03-08,Brit,Anne,7,\n",
+        LAST,
+        on_edit="correct",
+        skip_faulty=True,
+    )
+    assert (receipt["matches"], receipt["corrected"]) == (1, 0)
 
 
 @pytest.mark.parametrize("by_hand", [{"played_on": "2025-02-01"}, {"round": "2"}, None])
@@ -257,11 +287,11 @@ def test_an_edit_is_seen_also_in_a_match_that_was_corrected_or_typed_by_hand(lit
     again(lite, EDITED, FIRST, LAST)
     edited = lite.everything("/matches", since="2025-03-08", until="2025-03-08")[0]["id"]
     lite.patch(f"/matches/{edited}", **by_hand or {})
-    receipt = again(lite, FIRST, EDITED.replace("7-3", "7-4"), LAST)
+    receipt = again(lite, FIRST, EDITED.replace("7-3", "7-4"), LAST, status=200, dry_run=True)
     assert receipt["matches"] == 0
     assert [each["match_id"] for each in receipt["edited_rows"]] == [edited]
 
 
 def test_a_typed_friendly_does_not_swallow_a_rated_row_in_silence(lite):
     lite.match(*lite.players("Anne", "Brit"), "2025-03-08", rated=False)
-    assert codes(again(lite, EDITED)["warnings"]) == ["edited_row"]
+    assert asked(again(lite, EDITED, status=409)) == ["edited_row"]

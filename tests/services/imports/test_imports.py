@@ -1,9 +1,10 @@
 from datetime import date
+from itertools import groupby
 
 import pytest
 
 from tests.support import oracle
-from tests.support.client import codes
+from tests.support.client import asked, codes
 from tests.support.inspecting import everything_stored
 from tests.support.processes import ROOT
 from tests.support.workbooks import xlsx
@@ -33,7 +34,14 @@ def test_the_club_log(api, shared, club_log, club_log_standings, form):
     )
     assert receipt["matches"] == 1400
     assert len(receipt["new_players"]) == 39
+    assert receipt["warnings"] == []
     assert api.standings() == club_log_standings
+
+
+def test_the_club_log_goes_in_evening_by_evening_with_no_question(lite, club_log, club_log_standings):
+    for _, rows in groupby(club_log, lambda row: row["date"]):
+        lite.load(HEAD + "".join(",".join(row.values()) + "\n" for row in rows))
+    assert lite.standings() == club_log_standings
 
 
 @pytest.mark.parametrize("language", ["en", "nb"])
@@ -156,9 +164,20 @@ def test_a_day_is_entered_by_round_where_it_has_one_stage_and_numbered_rounds(li
     assert winners(lite) == list(order)
 
 
-def test_a_file_sorted_newest_first_gets_a_warning(lite):
-    assert codes(lite.load(HEAD + CATO + BRIT + ANNE)["warnings"]) == ["newest_first"]
-    assert winners(lite) == ["Anne", "Brit", "Cato"]
+def test_a_file_sorted_newest_first_asks_nothing_where_nobody_plays_twice_in_a_day(lite):
+    assert lite.load(HEAD + CATO + BRIT + "2025-03-02,Anne,Dina,7\n" + ANNE)["warnings"] == []
+    assert winners(lite) == ["Anne", "Brit", "Anne", "Cato"]
+
+
+def test_a_retry_with_the_same_key_gets_the_first_receipt(api):
+    def send(status, sheet, **query):
+        sent = {"files": {"file": ("a.csv", sheet)}, "params": {"create_players": True, "on_overlap": "add"} | query}
+        return api.expect(status, "POST", "/imports", headers={"Idempotency-Key": "march"}, **sent)
+
+    send(200, HEAD + BRIT, dry_run=True)
+    assert send(201, HEAD + ANNE) == send(201, HEAD + ANNE)
+    assert send(422, HEAD + BRIT)["code"] == "idempotency_key_reused"
+    assert winners(api) == ["Anne"]
 
 
 def test_an_event_is_found_by_name_or_created(lite):
@@ -170,14 +189,13 @@ def test_an_event_is_found_by_name_or_created(lite):
     assert len(lite.everything("/matches", event_id=1)) == 3
 
 
-def test_a_near_name_is_suggested_or_flagged_and_never_merged(api):
+def test_a_near_name_is_suggested_or_asked_about_and_never_merged(api):
     api.players("Bjørn Ås", "Kari Li")
     text = HEAD + '2025-03-01,Bjoern Aas,"LI, kari",7\n'
     assert "closest are: Bjørn Ås" in api.load(text, 422, create_players=False)["detail"]
     assert api.load(text, 200, dry_run=True, player="Bjoern Aas=1")["new_players"] == []
-    receipt = api.load(text)
-    assert receipt["new_players"] == ["Bjoern Aas"]
-    assert codes(receipt["warnings"]) == ["similar_name"]
+    assert asked(api.load(text, 409)) == ["similar_name"]
+    assert api.load(text, accept="similar_name")["new_players"] == ["Bjoern Aas"]
 
 
 def test_namesakes_need_their_numbers(api):
@@ -197,7 +215,7 @@ def test_a_player_list_adds_and_fills_in_and_is_undone(api):
     receipt = api.load(text, date="2025-01-01")
     found = [(p["name"], p["club"], p["member_number"], p["rating"], p["matches"]) for p in api.everything("/players")]
     assert found == [("Bjørn Ås", "Oslo", "214", 1650.5, 120), ("Kari Li", "Oslo", "7", 1500, 0)]
-    api.load(text, 409, date="2025-01-01")
+    assert api.delete(f"/imports/{api.load(text, date='2025-01-01')['id']}")["overlapping"] == 2
     assert api.load(text.replace("650", "750"), 422, date="2025-01-01")["code"] == "player_differs"
     api.delete(f"/imports/{receipt['id']}")
     assert [(p["name"], p["club"], p["member_number"]) for p in api.everything("/players")] == [("Kari Li", None, None)]

@@ -1,10 +1,12 @@
 """The small files in ../shared/data/inputs, with the results that their README gives, and open data."""
 
+import io
 import json
+import zipfile
 
 import pytest
 
-from tests.support.client import codes
+from tests.support.client import asked, choices, codes
 from tests.support.processes import run
 from tests.support.workbooks import xlsx
 
@@ -26,6 +28,7 @@ def matches(api):
     [
         ("doubles-pairs.csv", {("pair_as_player", 2)}),
         ("dates-without-a-year.csv", {("missing_year", 2), ("missing_year", 3)}),
+        ("comma-in-a-name-shifts-the-row.csv", {("beyond_headings", 3)}),
         ("minus-one-means-forfeit.csv", {("invalid_score", 2)}),
     ],
 )
@@ -51,18 +54,15 @@ def test_error_cells_are_refused_as_in_csv(lite, inputs):
             [("03-01", TUVA, "Siv Rud", None), ("03-01", GEIR, "Per Vik", None), ("03-01", TUVA, GEIR, None)],
             [],
         ),
-        ("evening-past-midnight.csv", [("03-01", GEIR, TUVA, None), ("03-01", TUVA, GEIR, None)], ["past_midnight"]),
         ("markdown-bold-winner.md", [("03-01", TUVA, GEIR, 3), ("03-02", GEIR, TUVA, 5)], []),
         (
             "name-with-brackets-splits-player.csv",
             [("03-01", GEIR, "Yu Mori (森優)", None), ("03-02", "Geir Moe (Nord)", "Yu Mori (森優)", None)],
             ["similar_name"],
         ),
-        (
-            "namesakes-in-two-clubs.csv",
-            [("03-01", "Ola Berg", "Siv Rud", None), ("03-01", "Per Vik", "Ola Berg", None)],
-            ["two_clubs"],
-        ),
+        ("match-above-the-headings.csv", [("05-01", TUVA, GEIR, None), ("05-02", GEIR, "Siv Rud", None)], []),
+        ("note-under-the-table.csv", [("07-03", TUVA, GEIR, None), ("07-03", GEIR, "Siv Rud", None)], []),
+        ("white-and-black.csv", [("03-14", GEIR, TUVA, 3)], []),
         ("timestamp-heading.csv", [("03-01", GEIR, TUVA, None)], []),
         ("p1-points-headings.csv", [("03-01", GEIR, TUVA, 3)], []),
         ("result-as-one-or-zero.csv", [("03-01", TUVA, GEIR, None), ("03-02", "Siv Rud", TUVA, None)], []),
@@ -72,6 +72,106 @@ def test_error_cells_are_refused_as_in_csv(lite, inputs):
 def test_a_file_that_is_read(lite, inputs, name, stored, warnings):
     assert codes(lite.load((inputs / name).read_bytes())["warnings"]) == warnings
     assert matches(lite) == stored
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "row", "answer", "stored"),
+    [
+        (
+            "newest-first.csv",
+            "newest_first",
+            2,
+            {"day_order": "bottom_first"},
+            ["01-01 T", "01-05 G", "01-08 T", "01-08 S"],
+        ),
+        (
+            "newest-first.csv",
+            "newest_first",
+            2,
+            {"day_order": "top_first"},
+            ["01-01 T", "01-05 G", "01-08 S", "01-08 T"],
+        ),
+        ("evening-past-midnight.csv", "past_midnight", 3, {"midnight": "next_day"}, ["03-01 T", "03-02 G"]),
+        ("evening-past-midnight.csv", "past_midnight", 3, {"midnight": "same_day"}, ["03-01 G", "03-01 T"]),
+        ("one-name-spelt-twice.csv", "similar_name", 3, {"player": "Bjoern Aas=new:Bjørn Ås"}, ["07-02 B", "07-02 B"]),
+        ("namesakes-in-two-clubs.csv", "two_clubs", 3, {"accept": "two_clubs"}, ["03-01 O", "03-01 P"]),
+        ("remark-says-unrated.csv", "unread_remark", 2, {"remark": "2=follow"}, ["07-03 G"]),
+        ("remark-says-unrated.csv", "unread_remark", 2, {"remark": "2=ignore"}, ["07-03 T", "07-03 G"]),
+    ],
+)
+def test_a_file_that_asks_stores_nothing_until_it_is_answered_and_never_asks_twice(
+    api, inputs, name, code, row, answer, stored
+):
+    content = (inputs / name).read_bytes()
+    (question,) = api.load(content, 409)["questions"]
+    assert (question["code"], question["row"]) == (code, row)
+    assert "=".join(*answer.items()) in choices(question)
+    assert api.load(content, 200, dry_run=True)["questions"] == [question]
+    assert api.everything("/players") == []
+    assert api.load(content, 200, dry_run=True, accept=code)["questions"] == []
+    api.load(content, **answer)
+    rated = [m for m in reversed(api.everything("/matches")) if m["rated"]]
+    assert [f"{m['played_on'][5:]} {m['winner']['name'][0]}" for m in rated] == stored
+    before = api.standings()
+    assert api.load(content, on_overlap="skip")["matches"] == 0
+    assert api.standings() == before
+
+
+@pytest.mark.parametrize(
+    ("remark", "field"), [("Annullert!", "voided"), ("vennskapskamp", "rated"), ("not rated", "rated")]
+)
+def test_a_remark_can_be_followed(lite, remark, field):
+    lite.load(f"dato;vinner;taper;lengde;\n1.3.25;A;B;7;{remark}\n", remark="2=follow")
+    assert lite.get("/matches/1")[field] is (field == "voided")
+
+
+@pytest.mark.parametrize(
+    ("end", "status"),
+    [
+        *(
+            (note, 201)
+            for note in ("Sum,,,14", ",Totalt,,2 kamper", "\nNeste kveld, 10. juli, husk kaffe", "Takk!\n\nHilsen Kari")
+        ),
+        *((row, 422) for row in ("\n1.3.2O25,A,B,", "1.3.25,A,,7", "i går,A,B,", "Sum,,,14\n2.3.25,A,B,7")),
+    ],
+)
+def test_a_note_under_the_table_is_no_match_but_a_faulty_row_is_no_note(lite, end, status):
+    lite.load(f"dato,vinner,taper,lengde\n1.3.25,A,B,7\n{end}\n", status)
+
+
+@pytest.mark.parametrize("name", ["Søren Ås", "Pål Moe", "Siv Næss", "Øyvind Li", "Ærle Li", "André Li"])
+@pytest.mark.parametrize("encoding", ["mac_roman", "cp850", "cp865"])
+@pytest.mark.parametrize("end", ["\r\n", " \r\n"])
+def test_a_file_saved_for_macintosh_or_dos_is_refused_with_advice(lite, name, encoding, end):
+    problem = lite.load(f"dato;vinner;taper;lengde\r\n01.03.2025;{name};Geir Moe;7{end}".encode(encoding), 422)
+    assert "“CSV UTF-8”" in problem["detail"]
+
+
+def test_other_programs_files_are_named(lite, inputs):
+    assert "bracket site's export" in lite.load((inputs / "bracket-site-export.json").read_bytes(), 422)["detail"]
+    for name in ("excel-csv-macintosh.csv", "excel-csv-ms-dos.csv"):
+        assert lite.load((inputs / name).read_bytes(), 422)["code"] == "damaged_text"
+    with zipfile.ZipFile(book := io.BytesIO(), "w") as packed:
+        packed.writestr("xl/workbook.bin", b"")
+    assert "xlsb" in lite.load(book.getvalue(), 422)["detail"]
+
+
+def test_an_event_whose_name_is_corrected_stays_one_event_until_that_is_undone(api, inputs):
+    first, second = ((inputs / f"event-renamed-{x}.csv").read_bytes() for x in ("1-first", "2-corrected"))
+    api.load(first)
+    assert asked(api.load(second, 409)) == ["edited_row"] * 4
+    receipt = api.load(second, on_edit="correct")
+    assert [(m["event_id"], m["event"]) for m in api.everything("/matches")] == [(1, "Klubbkveld mars")] * 4
+    api.delete(f"/imports/{receipt['id']}")
+    assert [each["name"] for each in api.everything("/events")] == ["Klubbkveld"]
+
+
+def test_a_page_of_our_own_matches_goes_in_with_no_question(lite, another):
+    for day, at, pair in ((1, None, "AB"), (2, None, "BC"), (2, None, "AB"), (2, "00:20", "CA"), (2, "23:00", "AC")):
+        lite.load(f"winner,loser,time\n{pair[0]},{pair[1]},{at or ''}", date=f"2025-03-0{day}", length=7, on_edit="add")
+    with another("sqlite") as copy:
+        copy.load(lite.download("/matches").content)
+        assert copy.standings() == lite.standings()
 
 
 def test_the_year_the_zeros_and_the_thousands(lite, inputs):

@@ -21,7 +21,7 @@ def dates(api):
 
 def test_the_matches_that_a_later_import_holds_are_kept_until_that_is_undone_too(api):
     api.load(HEAD + MARCH + "2025-02-01,Egil,Anne,3,\n")
-    api.load(HEAD + MARCH + APRIL, on_overlap="skip")
+    api.load(HEAD + MARCH + APRIL, on_missing="keep")
     done = api.delete("/imports/1")["undoing"]
     assert done["voided"] == 1
     assert done["kept"] == 2
@@ -39,7 +39,13 @@ def test_the_matches_that_a_later_import_holds_are_kept_until_that_is_undone_too
 def test_undoing_the_later_import_leaves_the_earlier_as_it_was(api):
     api.load(HEAD + MARCH + "2025-03-05,Cato,Anne,3,\n")
     before = api.standings(), dates(api)
-    receipt = api.load(HEAD + MARCH.replace("Cato", "Kato") + APRIL, on_overlap="skip", on_edit="correct", void=2)
+    receipt = api.load(
+        HEAD + MARCH.replace("Cato", "Kato") + APRIL,
+        on_overlap="skip",
+        on_edit="correct",
+        void=2,
+        accept="similar_name",
+    )
     assert receipt["corrected"] == 1
     assert receipt["voided"] == 1
     assert dates(api) == [("2025-03-01", "2025-04-05")]
@@ -100,7 +106,7 @@ def test_a_listed_player_who_has_been_corrected_since_stays(api):
 @pytest.mark.parametrize("stays", [1, 3])
 def test_an_opening_balance_goes_even_after_a_merge(api, stays):
     api.match(*api.players("Liv Berg", "Tor"))
-    api.load(OPENING.format("Liv Bergh"))
+    api.load(OPENING.format("Liv Bergh"), accept="similar_name")
     api.post(f"/players/{stays}/merge", 200, duplicate_id=4 - stays, reason="One person")
     api.delete("/imports/1")
     assert api.standings("player_id") == oracle.standings([(stays, 2, 7)])
@@ -108,7 +114,7 @@ def test_an_opening_balance_goes_even_after_a_merge(api, stays):
 
 def test_an_opening_balance_that_the_duplicate_had_by_hand_stays(lite):
     lite.players("Liv Berg", opening={"rating": 1700, "matches": 80, "date": "2025-01-01"})
-    lite.load(OPENING.format("Liv Bergh"))
+    lite.load(OPENING.format("Liv Bergh"), accept="similar_name")
     lite.post("/players/2/merge", 200, duplicate_id=1, reason="One person")
     lite.delete("/imports/1")
     assert lite.standings() == {"Liv Bergh": (1700, 80)}

@@ -5,7 +5,7 @@ import pytest
 from rapidfuzz import process
 
 from benchmarks import awkward
-from tests.support.client import codes
+from tests.support.client import asked, choices
 from tests.support.inspecting import everything_stored
 from tests.support.processes import run
 from tests.support.site import Visitor, text_of
@@ -31,8 +31,10 @@ def test_an_answer_is_remembered_for_the_club_and_can_be_seen_and_removed(api):
     assert bergen.everything("/remembered-names") == []
     assert "In the file Player Geir Mo Geir Moe Forget" in text_of(Visitor(api).as_user(api, 2).get("/import"))
     bergen.players("Geir Mo")
-    assert codes(oslo.load(HEAD + MARCH, on_overlap="skip")["warnings"]) == ["remembered_name"]
-    oslo.delete(f"/remembered-names/{kept['id']}")
+    assert asked(oslo.load(HEAD + MARCH + APRIL, 409, on_overlap="skip")) == ["remembered_name"]
+    oslo.load(HEAD + MARCH + APRIL, on_overlap="skip", accept="remembered_name")
+    oslo.load(HEAD + MARCH + APRIL, on_overlap="skip")
+    oslo.delete(f"/remembered-names/{oslo.everything('/remembered-names')[0]['id']}")
     assert oslo.load(HEAD + "2025-05-01;Geir Mo;Siv Rud;7\n")["rating_changes"][0]["player_id"] == 3
 
 
@@ -132,3 +134,69 @@ def test_twice_the_rows_take_about_twice_the_steps(lite, case, monkeypatch):
     monkeypatch.setattr(process, "extractOne", counting(process.extractOne, 1))
     small, large = (awkward.import_measured(lite.archive, awkward.FILES[case](n), steps) for n in (500, 1000))
     assert 10_000 < large < 2.2 * small
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "questions"),
+    [
+        ("Bjørn Ås", "Bjoern Aas", ["similar_name"]),
+        ("Tuva Lien", "Tuva Lein", ["similar_name"]),
+        ("Tuva Lien", "Lien Tuva", ["similar_name"]),
+        ("Tuva Lien (#1)", "Tuva Lein", ["similar_name"]),
+        ("Tuva Lien (#144)", "Tuva Lein (#203)", []),
+        ("Ida Næss", "Dag Næss", []),
+        ("Spiller 1", "Spiller 2", []),
+    ],
+)
+def test_a_near_name_is_a_question_only_where_it_may_well_be_one_person(lite, one, other, questions):
+    sheet = f"{HEAD}2025-03-01;{one};Siv;7\n2025-03-02;{other};Siv;7\n"
+    assert asked(lite.load(sheet, 200, dry_run=True)) == questions
+    assert asked(lite.load(f"{sheet}2025-03-03;{one};{other};7\n", 200, dry_run=True)) == []
+    lite.load(sheet, accept="similar_name")
+    assert len(lite.everything("/duplicates")) == len(questions)
+
+
+def test_each_choice_for_a_near_name_settles_it(lite):
+    lite.players("Geir Moe", "Siv Rud")
+    (question,) = lite.load(HEAD + MARCH, 409)["questions"]
+    assert choices(question) == ["player=Geir Mo=1", "player=Geir Mo=new", "accept=similar_name"]
+    tried = [lite.load(HEAD + MARCH, 200, dry_run=True, **{x["parameter"]: x["value"]}) for x in question["choices"]]
+    assert [(each["new_players"], each["questions"]) for each in tried] == [
+        ([], []),
+        (["Geir Mo"], []),
+        (["Geir Mo"], []),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "matches"), [({"accept": "two_clubs"}, [3]), ({"player": "Ola Berg (Sør BK)=new"}, [1, 2])]
+)
+def test_one_name_in_two_clubs_is_asked_about_once(api, answer, matches):
+    sheet = "dato;vinner;klubb;taper;klubb;ml\n1.3.25;Ola Berg;Nord BK;Siv;;7\n1.3.25;Per;;Ola Berg;Sør BK;7\n"
+    assert asked(api.load(sheet, 409)) == ["two_clubs"]
+    api.load(sheet, **answer)
+    assert api.load(sheet + "8.3.25;Ola Berg;Sør BK;Siv;;7\n", on_overlap="skip")["matches"] == 1
+    assert [each["matches"] for each in api.everything("/players", q="Ola")] == matches
+
+
+def test_a_player_who_has_changed_club_is_not_two(lite):
+    lite.load("name,club\nOla Berg,Nord BK\nSiv,Sør BK\n")
+    lite.patch("/players/1", club_id=2, club_since="2025-03-05")
+    lite.load("dato;vinner;klubb;taper;klubb;ml\n1.3.25;Ola Berg;Nord BK;Siv;;7\n8.3.25;Siv;;Ola Berg;Sør BK;7\n")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *((each, "Bjørn Ås") for each in ("Ås", "ås", "bjoern", "bj ås", "Bjørn Å", "bjorn aas", "214", "Bamse")),
+        ("berg", "Jan Bergersen"),
+        ("Jan B", "Jan Bergersen"),
+        *((each, None) for each in ("Jan Berg", "jan berg", "sper", "Jan", "Kasper Li")),
+    ],
+)
+def test_enter_takes_a_player_only_where_the_typing_fits_one(lite, typed, meant):
+    lite.match(*lite.players("Kasper Lie", "Jan Bergersen", "Janne Astrup")[:2])
+    lite.players("Bjørn Ås", member_number="214", aliases=["Bamse"])
+    found = lite.http.get("/players/suggestions", params={"q": typed}).json()
+    assert found
+    assert [each["name"] for each in found if each["is_meant"]] == ([meant] if meant else [])

@@ -91,7 +91,7 @@ def test_anonymising_ends_the_login_and_clears_what_the_player_wrote(club):
     accept(club, club.post("/players/4/invitation"))
     dina = Api(club.http, club.post("/users/7/tokens")["token"])
     dina.submit(4, 1, round="Hemmelig runde")
-    dina.post(f"/submissions/{club.anne.submit(1, 4)['id']}/reject", 200, reason="Hemmelig grunn")
+    dina.post(f"/submissions/{club.anne.submit(1, 4, length=5)['id']}/reject", 200, reason="Hemmelig grunn")
     dina.post(f"/matches/{club.oslo.match(1, 4)['id']}/disputes", reason="Hemmelig klage")
     club.oslo.post("/disputes/1/answer", 200, answer="Dina Rud tar feil")
     data = dina.get("/me/data")

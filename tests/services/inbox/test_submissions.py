@@ -8,7 +8,7 @@ import pytest
 from app.db import tables
 from app.services.core.actors import OPERATOR
 from tests.support import oracle
-from tests.support.client import YESTERDAY, Api, codes, in_process
+from tests.support.client import YESTERDAY, Api, in_process
 from tests.support.site import Visitor, text_of
 
 
@@ -83,7 +83,7 @@ def test_what_is_refused(club):
     club.bergen.expect(403, "PATCH", "/clubs/1", json={"self_reporting": False})
     assert club.everything("/submissions") == []
     for _ in range(20):
-        club.anne.submit(1, 2, YESTERDAY - timedelta(28))
+        club.anne.submit(1, 2, YESTERDAY - timedelta(28), answer="rematch=true")
     assert club.anne.submit(1, 2, status=409)["code"] == "too_many_pending"
     club.anne.delete("/submissions/1")
     club.anne.submit(1, 2)
@@ -91,7 +91,7 @@ def test_what_is_refused(club):
 
 def test_a_submission_is_withdrawn_rejected_or_left_to_expire(club):
     for _ in range(3):
-        club.anne.submit(1, 2)
+        club.anne.submit(1, 2, answer="rematch=true")
     club.brit.delete("/submissions/1", 403)
     club.anne.delete("/submissions/1")
     club.brit.post("/submissions/2/reject", 200, reason="I won")
@@ -129,43 +129,10 @@ def test_a_retry_counts_once(club):
     assert len(club.everything("/submissions")) == 1
 
 
-def test_two_reports_of_one_match_make_one_match(club):
-    club.anne.submit(1, 2)
-    second = club.brit.submit(1, 2)
-    assert second["twin_id"] == 1
-    assert codes(second["warnings"]) == ["already_reported"]
-    assert club.brit.submit(1, 2)["twin_id"] is None
-    Visitor(club).as_user(club, 2).post("/inbox", submission=["1", "2"])
-    assert [each["match_id"] for each in club.everything("/submissions")] == [None, 1, 1]
-    assert codes(club.anne.get("/submissions/3")["warnings"]) == ["already_stored"]
-
-
-def test_the_page_offers_the_second_reporter_the_first_report(club):
-    club.anne.submit(1, 2)
-    brit, typed = (
-        Visitor(club).as_user(club, 5),
-        {"opponent": "Anne Li", "result": "lost", "played_on": YESTERDAY, "length": 7},
-    )
-    offered = brit.post("/report", 409, **typed, score="3-7")
-    assert 'action="/submissions/1/confirm"' in offered.text
-    assert len(club.everything("/submissions")) == 1
-    assert "Anne Li beat Brit Moe, 7–3 (to 7)" in text_of(brit.post("/report", **typed, score="3-7", rematch="true"))
-
-
-def test_an_import_points_out_a_match_that_a_player_has_reported(club):
-    club.anne.submit(1, 2)
-    receipt = club.oslo.load(
-        f"date,winner,loser,length\n{YESTERDAY},Anne Li,Brit Moe,7\n{YESTERDAY},Brit Moe,Anne Li,7\n"
-    )
-    assert codes(receipt["warnings"]) == ["already_reported"]
-    assert codes(club.get("/submissions/1")["warnings"]) == ["already_stored"]
-    assert 'name="submission" value="1">' in Visitor(club).as_user(club, 2).get("/inbox").text, "It must not be ticked."
-
-
 def test_two_confirmations_at_once_in_two_workers_make_one_match(club, url):
     with in_process(url) as other, ThreadPoolExecutor() as pool:
         for _ in range(5):
-            path = f"/submissions/{club.anne.submit(1, 2)['id']}/confirm"
+            path = f"/submissions/{club.anne.submit(1, 2, answer='rematch=true')['id']}/confirm"
             tries = [pool.submit(each.post, path, 200) for each in (club.brit, Api(other.http, club.oslo.token))]
             assert len({each.result()["match_id"] for each in tries}) == 1
     assert len(club.everything("/matches")) == 5
@@ -178,17 +145,6 @@ def test_a_report_that_is_withdrawn_and_sent_again_finds_its_twin(club):
     assert club.anne.submit(1, 2)["twin_id"] == 2
     Visitor(club).as_user(club, 2).post("/inbox", submission=["2", "3"])
     assert len(club.everything("/matches")) == 1
-
-
-def test_a_report_sent_twice_and_twins_that_differ_are_not_ticked(club):
-    club.anne.submit(1, 2, winner_score=7, loser_score=3)
-    assert codes(club.anne.submit(1, 2)["warnings"]) == ["reported_twice"]
-    twin = club.brit.submit(1, 2, winner_score=7, loser_score=5, rated=False)
-    assert [each["message"] for each in twin["warnings"][1:]] == [
-        "Report 1 differs on whether the match is rated, or how it ended.",
-        "Report 1 gives the score as 7–3.",
-    ]
-    assert " checked" not in Visitor(club).as_user(club, 2).get("/inbox").text
 
 
 def test_an_import_says_nothing_of_another_clubs_reports(club):

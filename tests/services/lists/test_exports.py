@@ -168,10 +168,15 @@ def test_every_table_comes_in_every_format_and_the_same_content_gives_the_same_b
     paths = lite.http.get("/openapi.json").json()["paths"]
     tables = [path for path, item in paths.items() if '"name": "format"' in json.dumps(item.get("get"))]
     tables = [re.sub(r"{\w+}", "2" if "edition" in path else "1", path[7:]) for path in tables]
-    query = {"title": "Proof", "as_of": "2025-06-30", "official": False, "formula": "fibs"}
+    queries = {
+        "/editions/proof": {"title": "Proof", "as_of": "2025-06-30", "official": False},
+        "/formula/ranking": {"formula": "fibs"},
+    }
 
     def files():
-        return [lite.download(x, format=each, **query).content for x in tables for each in get_args(FileFormat)]
+        return [
+            lite.download(x, format=each, **queries.get(x, {})).content for x in tables for each in get_args(FileFormat)
+        ]
 
     first, second = files(), int(time.time())
     lite.post("/clubs", name="A change that no table shows")

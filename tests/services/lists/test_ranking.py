@@ -103,7 +103,7 @@ def test_a_page_holds_at_most_1000(lite):
 
 def test_any_page_is_a_slice_of_the_whole_list_also_within_a_tie(lite):
     rows = "".join(f"{name},{1600 - n // 3 + n % 3 * 0.02},{14 + n % 4}\n" for n, name in enumerate("QWERTYUÅØÆIOP"))
-    lite.load("name,rating,matches\n" + rows, date=str(date.today() - timedelta(9)))
+    lite.load("name,rating,matches\n" + rows, date=str(date.today() - timedelta(9)), accept="similar_name")
     whole = lite.everything("/ranking")
     assert "".join(f"{row['rank']}{row['name']}" for row in whole) == "1E1Q1W4R4T4Y7U7Ø7Å10I10O10Æ13P"
     assert lite.everything("/ranking", limit=2) == whole

@@ -111,8 +111,6 @@ def test_a_day_is_rated_by_time_to_the_second_and_no_time_comes_first(api):
 
 def test_warnings(api):
     assert codes(api.match(1, 2, winner_score=11, loser_score=3)["warnings"]) == ["unusual_score"]
-    assert codes(api.match(1, 2)["warnings"]) == ["rematch"]
-    assert api.get("/players/1")["matches"] == 2
 
 
 @pytest.mark.parametrize("facts", [{"outcome": "walkover"}, {"rated": False}])
@@ -128,7 +126,7 @@ def test_a_retry_counts_once(api):
     assert first == second
     other = api.expect(422, "POST", "/matches", json=MATCH | {"length": 5}, headers=key)
     assert other["code"] == "idempotency_key_reused"
-    assert api.user("secretary").expect(201, "POST", "/matches", json=MATCH, headers=key)["id"] == 2
+    assert api.user("secretary").expect(201, "POST", "/matches?rematch=true", json=MATCH, headers=key)["id"] == 2
 
 
 def test_each_change_keeps_who_when_why_before_and_after(api):

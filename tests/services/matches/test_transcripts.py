@@ -1,4 +1,4 @@
-from tests.support.client import Api, codes
+from tests.support.client import Api, asked, codes
 from tests.support.match_files import SHORT_MATCH
 
 UNFINISHED = SHORT_MATCH[: SHORT_MATCH.rindex("  2)")]
@@ -41,9 +41,10 @@ def test_names_that_are_not_ours_must_be_given(lite):
     assert lite.upload("/transcripts", SHORT_MATCH, left="Per", right=1)["winner"]["name"] == "Per"
 
 
-def test_swapped_seats_get_a_warning(lite):
+def test_swapped_seats_are_a_question(lite):
     lite.players("Bjørn Ås", "Kari Nordmann")
-    assert codes(lite.upload("/transcripts", SHORT_MATCH, left=1, right=2)["warnings"]) == ["seats_swapped"]
+    assert asked(lite.upload("/transcripts", SHORT_MATCH, 409, left=1, right=2)) == ["seats_swapped"]
+    assert lite.upload("/transcripts", SHORT_MATCH, left=1, right=2, accept="seats_swapped")["winner"]["id"] == 1
 
 
 def test_a_doubtful_result_is_not_recorded(lite):
@@ -70,7 +71,9 @@ def test_every_finished_real_file_can_be_recorded(lite, shared):
     for path in sorted((shared / "transcripts").glob("*-*")):
         report = lite.upload("/transcripts/check", path.read_bytes(), 200)
         if report["finished"]:
-            match = lite.upload("/transcripts", path.read_bytes(), left=1, right=2, played_on="2025-03-01")
+            match = lite.upload(
+                "/transcripts", path.read_bytes(), left=1, right=2, played_on="2025-03-01", rematch=True
+            )
             assert [match["winner_score"], match["loser_score"]] == sorted(report["score"], reverse=True)
             recorded += 1
     assert recorded == 35

@@ -11,7 +11,7 @@ from app.db import tables
 from app.db.columns import Holds
 from app.db.database import Database
 from app.services.core.actors import OPERATOR
-from tests.support.client import YESTERDAY, Api, codes
+from tests.support.client import YESTERDAY, Api, asked, codes
 from tests.support.inspecting import all_rows, everything_stored
 from tests.support.match_files import SHORT_MATCH
 from tests.support.site import PAGES, Visitor, text_of
@@ -45,12 +45,12 @@ def write_it_everywhere(api):
     kari.post(f"/submissions/{hilde.submit(1, 2, **labels)['id']}/reject", 200, **why)
     kari.post(f"/submissions/{hilde.submit(1, 2, length=3, **labels)['id']}/confirm", 200)
     headers = f'; [Transcriber "{NAME}"]\n; [Player 1 Id "{NUMBER}"]\n'
-    api.upload("/transcripts", headers + SHORT_MATCH.replace("Kari Nordmann", "hilde76"), left="1")
-    api.upload("/transcripts", headers + SHORT_MATCH)
+    api.upload("/transcripts", headers + SHORT_MATCH.replace("Kari Nordmann", "hilde76"), left="1", rematch=True)
+    api.upload("/transcripts", headers + SHORT_MATCH, rematch=True)
     sheet = "date,winner,loser,length,event,round\n"
     sheet += f"2025-04-01,{NAME} (#{NUMBER}),Venn av {NAME},5,{BOTH},{BOTH}\nx,{NAME},y,5,,"
     api.load(sheet, skip_faulty=True, player=f"Venn av {NAME}=3")
-    api.load(sheet.replace(",5,", ",7,"), skip_faulty=True, on_overlap="skip")
+    api.load(sheet.replace(",5,", ",7,"), skip_faulty=True, on_edit="keep")
     undone = api.load(f"date,winner,loser,length\n2025-05-01,{NAME},Ny,5")["id"]
     api.expect(200, "DELETE", f"/imports/{undone}", params=why)
     placings = [{"place": 1, "player": 2, "team": BOTH, "prize": BOTH}]
@@ -65,7 +65,7 @@ def write_it_everywhere(api):
         api.patch(f"/players/{player}", country="NO", **why)
     browser = Visitor(api).as_user(api)
     browser.post("/import", pasted=listing)
-    browser.post("/players/new", name="Kari Nordman", is_another="true", aliases="Kari N")
+    browser.post("/players/new", name="Kari Nordman", choice="accept=similar_name", aliases="Kari N")
     return browser
 
 
@@ -147,27 +147,29 @@ def forgotten(api):
 
 
 def test_an_old_list_leaves_the_row_out_unless_it_is_confirmed(forgotten):
-    receipt = forgotten.load(OLD_LIST)
+    assert asked(forgotten.load(OLD_LIST, 409)) == ["anonymised"]
+    receipt = forgotten.load(OLD_LIST, skip_faulty=True)
     assert receipt["new_players"] == ["Kari Nordmann"]
-    assert [(x["code"], x["row"]) for x in receipt["warnings"]] == [("anonymised", 2)]
+    assert [(x["code"], x["row"]) for x in receipt["skipped"]] == [("anonymised", 2)]
     assert not TRACE.search(everything_stored(forgotten))
     preview = Visitor(forgotten).as_user(forgotten).post("/import", pasted=OLD_LIST)
-    assert 'value="Aune, Hilde=new"' in preview.text
+    assert 'value="player=Aune, Hilde=new"' in preview.text
+    assert forgotten.load(OLD_LIST, 200, dry_run=True, accept="anonymised")["new_players"] == [NAME]
     assert forgotten.load(OLD_LIST, on_overlap="skip", player=f"{NAME}=new")["new_players"] == [NAME]
     assert codes(forgotten.load(OLD_LIST, on_overlap="skip")["warnings"]) == []
 
 
 def test_an_old_list_does_not_give_the_number_to_a_namesake(forgotten):
     (namesake,) = forgotten.players(NAME)
-    assert codes(forgotten.load(OLD_LIST)["warnings"]) == ["anonymised"]
+    assert codes(forgotten.load(OLD_LIST, skip_faulty=True)["skipped"]) == ["anonymised"]
     assert forgotten.get(f"/players/{namesake}")["member_number"] is None
 
 
 def test_no_other_sheet_adds_the_name_again(forgotten):
-    assert forgotten.load(f"date,winner,loser,length\n2025-03-01,{NAME},Kari,5", 422)["code"] == "anonymised"
+    assert asked(forgotten.load(f"date,winner,loser,length\n2025-03-01,{NAME},Kari,5", 409)) == ["anonymised"]
     forgotten.post("/events", name="Cup", starts_on="2025-03-01")
-    refused = forgotten.upload("/events/1/placings/sheet", f"place,name\n1,{NAME}", 422, create_players=True)
-    assert refused["code"] == "anonymised"
+    refused = forgotten.upload("/events/1/placings/sheet", f"place,name\n1,{NAME}", 409, create_players=True)
+    assert asked(refused) == ["anonymised"]
 
 
 def test_the_digests_differ_between_archives_and_say_nothing_of_the_player(forgotten, lite):
@@ -181,4 +183,4 @@ def test_the_digests_differ_between_archives_and_say_nothing_of_the_player(forgo
 def test_an_old_list_does_not_bring_the_name_back_in_another_spelling(lite):
     lite.players("Åse Bjørnstad")
     lite.post("/players/1/anonymise", 200, reason="Asked for it")
-    assert lite.load("name\nAase Bjoernstad\nKari Li\n")["new_players"] == ["Kari Li"]
+    assert lite.load("name\nAase Bjoernstad\nKari Li\n", skip_faulty=True)["new_players"] == ["Kari Li"]

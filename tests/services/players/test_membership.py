@@ -57,8 +57,18 @@ def test_only_an_admin_corrects_the_dates(clubs):
     admin.edit("/players/1/edit", **{"former.0.until": "2025-02-01", "country": "SE"})
     assert history(clubs) == [("Oslo", "2025-02-01"), "Bergen"]
     assert clubs.get("/players/1")["country"] == "SE"
-    admin.edit("/players/1/edit", **{"former.0.until": ""})
-    assert history(clubs) == ["Bergen"]
+    admin.edit("/players/1/edit", 422, **{"former.0.until": ""})
+    admin.post("/players/1/transfers/back", day="2025-02-01", reason="Never moved")
+    assert history(clubs) == ["Oslo"]
+    assert members(clubs, OSLO, as_of="2025-03-01") == ["Anne Li"]
+
+
+def test_a_transfer_that_is_taken_back_leaves_the_player_in_the_club_before_it(clubs):
+    clubs.patch("/players/1", club_id=BERGEN, club_since="2025-02-01")
+    clubs.patch("/players/1", club_id=clubs.post("/clubs", name="Tromsø")["id"], club_since="2025-08-01")
+    assert clubs.delete("/players/1/transfers/2025-02-02", 404)["code"] == "unknown_transfer"
+    clubs.delete("/players/1/transfers/2025-02-01")
+    assert history(clubs) == [("Oslo", "2025-08-01"), "Tromsø"]
 
 
 def test_control_goes_with_the_membership(clubs):
@@ -156,14 +166,16 @@ def test_a_member_list_changes_only_what_is_ticked_and_an_undo_takes_it_back(clu
 def test_the_preview_page_offers_each_change(clubs):
     admin = Visitor(clubs).as_user(clubs)
     preview = admin.post("/import", pasted="navn;klubb;medlemsnr\nAnne Vik;Bergen;1\n")
-    assert "Anne Li → Anne Vik Rename Anne Li Row 2 · Anne Li Oslo → Bergen Transfer Anne Li" in text_of(preview)
+    assert "and the file has “Anne Vik”. Rename Anne Li" in text_of(preview)
+    assert "and the file has “Bergen”. Transfer Anne Li" in text_of(preview)
     admin.edit(f"{preview.url.path}?transfer=2&club_since=2025-06-01")
     assert history(clubs) == [("Oslo", "2025-06-01"), "Bergen"]
     assert clubs.get("/players/1")["name"] == "Anne Li"
 
 
 def test_merging_anonymising_and_open_data_keep_the_memberships(clubs, another):
-    (twin,) = clubs.players("Anne L", country="SE", guest=True)
+    (twin,) = clubs.players("Anne L", country="SE")
+    clubs.patch("/players/1", guest=True)
     clubs.patch(f"/players/{twin}", club_id=BERGEN, club_since="2025-01-01")
     clubs.patch(f"/players/{twin}", club_id=OSLO, club_since="2025-06-01")
     merged = clubs.post("/players/1/merge", 200, duplicate_id=twin, reason="One person")

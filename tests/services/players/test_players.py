@@ -88,7 +88,7 @@ def well_known(api):
     merge(api, 1, api.post("/players", name="Kari Nordman")["id"])
     api.patch("/players/1", name="Kari Nordmann Sæther")
     marked = SHORT_MATCH.replace("52: 13/8 13/11", "52: Illegal play (3;0;1;0;0;Kari Nordmann;Bjørn Ås;0;2;)")
-    api.upload("/transcripts", marked.replace("Kari Nordmann", "nordic_star").encode("utf-16"), left=1)
+    api.upload("/transcripts", marked.replace("Kari Nordmann", "nordic_star").encode("utf-16"), left=1, rematch=True)
     api.patch("/matches/1", round="Kari Nordmann's round", reason="Kari Nordmann rang")
     api.post("/editions", title="One", as_of="2025-06-30", official=False)
     return api

@@ -68,7 +68,10 @@ def test_a_duplicates_number_is_shown_and_can_be_freed_or_taken_over(api):
 
 def test_every_likely_pair_is_listed_until_it_is_marked_as_two_people(api):
     words = [a + b + c for a in "BDFHK" for b in "aeiou" for c in ("lmar", "nsen", "ttvik", "rup", "skog")]
-    api.load("name,club\n" + "".join(f"{word} {word[::-1]}berg{end},\n" for word in words for end in ("", "e")))
+    api.load(
+        "name,club\n" + "".join(f"{word} {word[::-1]}berg{end},\n" for word in words for end in ("", "e")),
+        accept="similar_name",
+    )
     api.players("Liv Berg", "Liv Bergh", "Liv Berge")
     pairs = {(one["id"], other["id"]) for one, other in api.everything("/duplicates", limit=90)}
     assert pairs >= {*((n, n + 1) for n in range(1, 250, 2)), (251, 252), (251, 253), (252, 253)}
@@ -92,19 +95,20 @@ def test_the_preview_of_a_merge_is_the_merge_and_changes_nothing(api):
 def test_two_spellings_of_one_new_player_are_joined(lite, answers):
     sheet = "date,winner,loser,length\n2025-03-01,Tuva Lein,Geir,7\n2025-03-02,Tuva Lien,Geir,7\n"
     admin = Visitor(lite).as_user(lite)
-    assert '<option value="Tuva Lein=new:Tuva Lien">' in admin.post("/import", pasted=sheet).text
+    assert 'value="player=Tuva Lein=new:Tuva Lien"' in admin.post("/import", pasted=sheet).text
     lite.load(sheet, player=answers)
     assert [player["matches"] for player in lite.everything("/players")] == [2, 2]
     assert lite.load(sheet, on_overlap="skip")["matches"] == 0
 
 
-def test_one_row_like_an_anonymised_players_match_gives_a_warning_and_moves_no_other_row(lite):
+def test_one_row_like_an_anonymised_players_match_is_a_question_and_moves_no_other_row(lite):
     lite.load("date,winner,loser,length\n2025-03-01,Kari,Ola,7\n")
     lite.players("Ola")
     lite.post("/players/2/anonymise", 200, reason="Asked")
     for name in ("Ola", "Nils"):
         sheet = f"date,winner,loser,length\n2025-03-01,Kari,{name},7\n2025-04-01,{name},Kari,5\n"
-        assert "anonymised" in codes(lite.load(sheet, on_overlap="skip")["warnings"])
+        assert "anonymised" in codes(lite.load(sheet, 409, on_overlap="skip")["questions"])
+        lite.load(sheet, on_edit="add", player=f"{name}={3 if name == 'Ola' else 'new'}")
     assert lite.get("/players/2")["matches"] == 1
 
 

@@ -106,7 +106,8 @@ def test_an_unfinished_event_gives_only_what_is_certain(lite):
     lite.match("C", "D", day, event_id=1, stage="Oppsamling")
     lite.match("A", "C", day, event_id=1, round="SF")
     assert table(lite) == [(1, "C", 2)]
-    assert codes(lite.post("/series/1/close", 200)["warnings"]) == ["unfinished_event"]
+    assert codes(lite.post("/series/1/close", 409)["questions"]) == ["unfinished_event"]
+    assert lite.post("/series/1/close?accept=unfinished_event", 200)["closed"]
 
 
 def test_points_by_hand_always_count_and_can_be_taken_back(club):
@@ -116,7 +117,7 @@ def test_points_by_hand_always_count_and_can_be_taken_back(club):
     assert table(club, as_of="2025-03-31")[1] == (2, "B", 3)
     sheet, about = (
         "Nr.;Navn;Poeng\n1;C;10,500\n2;Ny Spiller;-1E+00\n3;A;\n;Sum;9,5\n",
-        {"date": "2025-01-01", "reason": "So far"},
+        {"date": "2025-01-01", "reason": "So far", "thousands": False},
     )
     before = all_rows(club.archive)
     assert club.upload("/series/1/points/sheet", sheet, 422, **about)["errors"][0]["row"] == 3
@@ -143,7 +144,7 @@ def test_a_closed_table_is_changed_by_anonymising_alone(club):
     club.delete("/matches/3")
     club.patch("/players/1", name="Anne", club_id=2)
     club.post(f"/players/{club.players('Bente B')[0]}/merge", 200, duplicate_id=2, reason="One person")
-    club.post("/events/2/merge", 200, duplicate_id=1, reason="One event")
+    club.post("/events/2/merge?accept=same_matches", 200, duplicate_id=1, reason="One event")
     assert club.everything("/series/1/table") == frozen
     assert table(club, as_of="2025-03-08") == early
     assert club.everything("/players/4/series")[0]["rank"] == 2

@@ -16,24 +16,32 @@ from app.services.core.archive import Reading, Writing
 
 Runs = list[tuple[int, int]]
 c, m = t.import_claims.c, t.matches.c
-_STANDING_IMPORTS = select(t.imports.c.id).where(~t.imports.c.undone)
+STANDING_IMPORTS = select(t.imports.c.id).where(~t.imports.c.undone)
 
 
-def keep(tx: Writing, import_id: int, match_ids: Iterable[int]) -> None:
+def as_runs(match_ids: Iterable[int]) -> Runs:
     runs: Runs = []
     for match_id in sorted(match_ids):
         if runs and runs[-1][1] == match_id - 1:
             runs[-1] = runs[-1][0], match_id
         else:
             runs.append((match_id, match_id))
+    return runs
+
+
+def ids_in(runs: Iterable[Sequence[int]]) -> set[int]:
+    return set[int]().union(*(range(first, last + 1) for first, last in runs))
+
+
+def keep(tx: Writing, import_id: int, match_ids: Iterable[int]) -> None:
     columns = c.import_id.name, c.first_match_id.name, c.last_match_id.name
-    bulk.insert(tx.db, t.import_claims, columns, [(import_id, *run) for run in runs])
+    bulk.insert(tx.db, t.import_claims, columns, [(import_id, *run) for run in as_runs(match_ids)])
 
 
 def standing(tx: Reading) -> dict[int, Runs]:
     """The claims of each import that is not undone, in order."""
     found = defaultdict(list)
-    query = select(c.import_id, c.first_match_id, c.last_match_id).where(c.import_id.in_(_STANDING_IMPORTS))
+    query = select(c.import_id, c.first_match_id, c.last_match_id).where(c.import_id.in_(STANDING_IMPORTS))
     for import_id, first, last in tx.db.execute(query.order_by(c.import_id, c.first_match_id)):
         found[import_id].append((first, last))
     return dict(found)
@@ -52,7 +60,7 @@ def held_by(import_id: int) -> ColumnElement[bool]:
     return m.id.in_(claimed_by(import_id).union_all(select(m.id).where(m.import_id == import_id).correlate(None)))
 
 
-IS_HELD = m.import_id.in_(_STANDING_IMPORTS) | exists().where(
-    c.import_id.in_(_STANDING_IMPORTS), m.id.between(c.first_match_id, c.last_match_id)
+IS_HELD = m.import_id.in_(STANDING_IMPORTS) | exists().where(
+    c.import_id.in_(STANDING_IMPORTS), m.id.between(c.first_match_id, c.last_match_id)
 )
 """Whether an import that is not undone holds the match."""

@@ -5,7 +5,7 @@ the same day, winner, loser and length, unless both give a time, a score, a roun
 and these differ. An anonymised player's old name is unknown, so any new name may stand for it.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time
@@ -68,6 +68,7 @@ class StoredForm(NamedTuple):
     marks: Marks
     import_id: int | None = None
     event_id: int | None = None
+    second: int = t.NO_TIME
 
 
 Pool = dict[Key, dict[frozenset[int], list[StoredForm]]]
@@ -135,7 +136,7 @@ class CommonForms:
             self._tx.db, query
         ):
             key = Key(day, self._player(winner), self._player(loser), length)
-            yield StoredForm(match_id, key, self._marks(second, event_id, *rest), import_id, event_id)
+            yield StoredForm(match_id, key, self._marks(second, event_id, *rest), import_id, event_id, second)
 
     def of_state(self, match_id: int, was: t.Json, by_id: Mapping[int, KnownPlayer]) -> StoredForm:
         """From the audit log."""
@@ -153,12 +154,14 @@ class Overlap:
     differing: dict[int, StoredForm] = field(default_factory=dict)
     """Those of the rows that say something else, or more, than their match has ever said."""
     earlier: dict[int, list[StoredForm]] = field(default_factory=dict)
-    """What each match was before it was changed by hand."""
+    """What each match was before it was changed by hand. The first is what its sheet has last said."""
     new: list[Result] = field(default_factory=list)
-    left_over: dict[tuple[date, frozenset[int]], list[int]] = field(default_factory=lambda: defaultdict(list))
-    """Matches that were not found among the rows of their day, by the day and the two players."""
-    added_by: Counter[int | None] = field(default_factory=Counter)
-    """How many of the equalled matches each import had added."""
+    left_over: list[StoredForm] = field(default_factory=list)
+    """The matches that no row equals, on the days that have such rows."""
+    placed_days: set[date] = field(default_factory=set)
+    """Those whose matches do not stand in the order of their ids."""
+    added_by: set[int | None] = field(default_factory=set)
+    """The imports that added the equalled matches."""
     used: set[int] = field(default_factory=set)
 
 
@@ -167,7 +170,11 @@ def pairing(key: Key) -> tuple[date, frozenset[int]]:
 
 
 def find(
-    tx: Reading, days: Mapping[date, Sequence[Result]], forms: CommonForms, by_id: Mapping[int, KnownPlayer]
+    tx: Reading,
+    days: Mapping[date, Sequence[Result]],
+    forms: CommonForms,
+    by_id: Mapping[int, KnownPlayer],
+    faulty_days: set[date],
 ) -> Overlap:
     """Matches as they are go first. Then a match that was changed by hand accounts for the row that it once was."""
     by_hand, voided_by_import = _history(tx, forms, by_id)
@@ -176,26 +183,23 @@ def find(
 
     def note(pairs: Iterable[tuple[Result, StoredForm]]) -> None:
         for result, form in pairs:
-            found.added_by[form.import_id] += 1
+            found.added_by.add(form.import_id)
             marks = forms.of_row(result)[1]
             if marks != form.marks and all(_says_more(marks, each) for each in [form, *by_hand.get(form.match_id, ())]):
                 found.differing[result.row] = form
 
-    for some_days in bulk.batches(days, 100):
-        rows = [result for day in some_days for result in days[day]]
+    for some_days in bulk.batches(sorted(days.keys() | faulty_days), 100):
+        rows = [result for day in some_days for result in days.get(day, ())]
         present = forms.of_matches(m.played_on.in_(some_days), _STANDS)
         if not (stored := [form for form in present if form.match_id not in voided_by_import]):
             found.new += rows
             continue
         note(_pair_off(rows, stored, forms, found))
         found.new += (new := [result for result in rows if result.row not in found.stored])
-        wanted = {pairing(forms.of_row(result)[0]) for result in new}
-        for form in stored if new else ():
-            if form.match_id not in found.used:
-                if form.event_id in former_names:
-                    earlier.append(form)
-                if pairing(form.key) in wanted:
-                    found.left_over[pairing(form.key)].append(form.match_id)
+        found.placed_days.update(form.key.day for form in stored if form.second < t.NO_TIME)
+        open_days = faulty_days.union(result.day for result in new)
+        found.left_over += (x for x in stored if x.key.day in open_days and x.match_id not in found.used)
+    earlier += (form for form in found.left_over if form.event_id in former_names)
     earlier += [
         form._replace(marks=form.marks._replace(event=name))
         for form in earlier
@@ -203,6 +207,7 @@ def find(
     ]
     note(_pair_off(found.new, earlier, forms, found))
     found.new = [result for result in found.new if result.row not in found.stored]
+    found.left_over = [form for form in found.left_over if form.match_id not in found.used]
     return found
 
 
@@ -215,9 +220,9 @@ def _history(
 ) -> tuple[dict[int, list[StoredForm]], set[int]]:
     """What matches were before someone changed them by hand, and the matches that an import has voided.
 
-    A change by an import means that the sheet has moved on, so it ends the earlier forms.
+    A change by an import means that the sheet has moved on. Only what the sheet says now remains of the earlier forms.
     """
-    earlier: dict[int, list[StoredForm]] = defaultdict(list)
+    states: dict[tuple[int, int | None], list[t.Json]] = defaultdict(list)
     voided = set()
     query = select(m.id, m.import_id, a.import_id, a.before, a.after).join_from(
         t.audit, t.matches, m.id == a.subject_id
@@ -226,11 +231,16 @@ def _history(
     for match_id, added_by, changed_by, before, after in changes:
         voided.discard(match_id)
         if before and not changed_by:
-            earlier[match_id].append(forms.of_state(match_id, before, by_id)._replace(import_id=added_by))
+            states[match_id, added_by].append(before)
         elif before and after:
-            earlier.pop(match_id, None)
+            if own := states.get((match_id, added_by)):
+                own[:] = [own[0] | {name: value for name, value in after.items() if value != before.get(name)}]
             voided |= {match_id} if after["voided"] and not before["voided"] else set()
-    return dict(earlier), voided
+    return {
+        match_id: [forms.of_state(match_id, each, by_id)._replace(import_id=added_by) for each in own]
+        for (match_id, added_by), own in states.items()
+        if match_id not in voided
+    }, voided
 
 
 def _says_more(marks: Marks, form: StoredForm) -> bool:

@@ -1,30 +1,37 @@
 """Settle a file of results against the archive: what is added, what is left out, and which matches change."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from datetime import date
 from heapq import nsmallest
 from itertools import chain, islice
-from typing import Any
 
+from app.db import bulk
 from app.db.rows import MatchRow
-from app.faults import Fault, fault, refuse_errors, warning
-from app.formats.sheets.cells import WrittenPlayer
+from app.faults import Fault, fault, refuse_errors
 from app.formats.sheets.reader import LISTED
-from app.formats.sheets.results import Result
+from app.formats.sheets.results import Glimpse, Result
 from app.rules.facts import facts_of
 from app.services import matches
 from app.services.core.archive import Writing
+from app.services.core.fields import MAX_ID
+from app.services.core.versions import version_of
 from app.services.events import Event
-from app.services.imports.comparing import edits, overlap
-from app.services.imports.comparing.lines import EditedRow, ListedRow, MissingMatch, ResultLine
+from app.services.imports.answers import EarlierAnswers
+from app.services.imports.comparing import asking, lines, overlap, pairing
+from app.services.imports.comparing.lines import EditChoice, EditedRow, ListedRow, MissingMatch
 from app.services.imports.reading import ImportOptions
-from app.services.imports.storing.results import Days
+from app.services.imports.storing.results import Days, in_entry_order
 from app.services.ledger import second_of
+from app.services.matches import ResultLine
 from app.services.players import KnownPlayer, PlayerLookup
+
+LONG_LIST = 1000
 
 
 class Settlement:
-    """Works everything out when it is made, and stores nothing."""
+    """Works everything out and asks its questions when it is made, and stores nothing."""
 
     def __init__(
         self,
@@ -32,104 +39,172 @@ class Settlement:
         days: Days,
         lookup: PlayerLookup,
         options: ImportOptions,
+        earlier: EarlierAnswers,
         usual_event: Event | str | None,
-        faulty: bool,
+        faulty: Collection[Glimpse],
     ) -> None:
-        self._tx, self._options = tx, options
+        self._tx, self._options, self._earlier, self._days = tx, options, earlier, days
         self._players = {who: found for who, found in lookup.meant.items() if isinstance(found, KnownPlayer)}
+        self._names = {player.id: player.name for player in self._players.values()}
         self.ids = {who: player.id for who, player in self._players.items()}
-        self._days, self._forms = days, overlap.CommonForms(tx, self.ids, usual_event)
-        self._found = found = overlap.find(tx, days, self._forms, lookup.roster.by_id)
-        self.adds_all = options.on_overlap == "add"
-        changes = edits.Changes({}, [])
+        self._forms, self._choices = overlap.CommonForms(tx, self.ids, usual_event), options.edit_choices
+        faulty_days = {each.day for each in faulty if each.day}
+        self._found = found = overlap.find(tx, days, self._forms, lookup.roster.by_id, faulty_days)
+        self.adds_all, changes = options.overlap == "add", pairing.Changes()
         if days and not self.adds_all:
-            changes = edits.find(tx, found, self._forms, (min(days), max(days)), has_faulty_rows=faulty)
-        self._old = matches.stored_among(tx, [*changes.edited.values(), *changes.missing])
-        self._edited = {r.row: r for r in self._rows() if r.row in changes.edited} if changes.edited else {}
-        self._choices = options.edit_choices
-        self.edits = [self._edit(self._edited[row], changes.edited[row]) for row in sorted(self._edited)]
-        self._voids = set(options.void)
-        self.missing = [self._missing(match_id) for match_id in changes.missing]
-        self.stored = {row: match_id for row, match_id in found.stored.items() if row not in self._edited}
-        refuse_errors(self._check_choices())
-        left_out = set() if self.adds_all else {*self.stored, *(e.row for e in self.edits if e.choice != "add")}
-        self.added = self._without(left_out) if left_out else days
+            seen = Counter((each.day, lookup.stored_among(each.players)) for each in faulty)
+            is_voiding = options.void or options.on_missing == "void"
+            changes = pairing.find(tx, found, self._forms, days, seen, () if is_voiding else earlier.kept_matches())
+        self.stored = {row: key for row, key in found.stored.items() if self.adds_all or row not in changes.edited}
+        self._sides: dict[int, tuple[int, int]] = {}
+        """Each edited row's winner and loser."""
+        self.edits = self._settle_edits(changes)
+        self.missing = self._settle_missing(changes.missing)
+        self._of_faulty_rows = changes.of_faulty_rows
+        self.match_of = (
+            {} if self.adds_all else self.stored | {e.row: e.match_id for e in self.edits if e.choice != "add"}
+        )
+        """The stored match of each row that is not added."""
+        self.added = self._without(self.match_of) if self.match_of else days
         self.corrected = [self._edited[edit.row] for edit in self.edits if edit.choice == "correct"]
+        self.stores_anything = bool(self.added or self.corrected or any(each.voided for each in self.missing))
 
     def _rows(self) -> Iterator[Result]:
         return chain.from_iterable(self._days.values())
 
-    def _without(self, rows: set[int]) -> Days:
+    def _without(self, rows: Collection[int]) -> Days:
         return {day: kept for day, all_ in self._days.items() if (kept := [r for r in all_ if r.row not in rows])}
 
     def _line(self, result: Result) -> ResultLine:
         names = self._players[result.winner].name, self._players[result.loser].name
-        return ResultLine.of_row(result, *names, self._forms.event_of(result.details))
+        return lines.line_of(result, *names, self._forms.event_of(result.details))
 
-    def _may_change(self, match: MatchRow) -> bool:
+    def may_change(self, match: MatchRow) -> bool:
         return matches.is_own(self._tx, self._tx.actor, match) and matches.may_restore(self._tx, self._tx.actor, match)
 
-    def _edit(self, result: Result, match_id: int) -> EditedRow:
-        match = self._old[match_id]
-        old, names = ResultLine.of_match(match), {match.winner_id: match.winner_name, match.loser_id: match.loser_name}
-        winner, loser = self.players_after(result, match_id, self.ids)
-        line = self._line(result)
-        new = replace(line, winner=names.get(winner, line.winner), loser=names.get(loser, line.loser)).over(old)
-        if match_id in self._found.earlier:  # Whoever voided or restored it by hand has the last word.
-            new = replace(new, voided=old.voided)
-        choice = self._choices.get(result.row) or self._options.on_edit
-        if choice == "correct" and not self._may_change(match):
-            choice = "keep"
-        return EditedRow(result.row, match_id, old, new, new.differences(old), choice, self._may_change(match))
+    def answer_for(self, row: int) -> EditChoice | None:
+        accepted: EditChoice | None = "keep" if "edited_row" in self._tx.accepted else None
+        return self._choices.get(row) or self._options.on_edit or accepted
 
-    def players_after(self, result: Result, match_id: int, ids: Mapping[WrittenPlayer, int]) -> tuple[int, int]:
-        """An edited row's winner and loser. A new name in an anonymised player's place is that player."""
-        match, written = self._old[match_id], (result.winner, result.loser)
-        nameless = [each for each in (match.loser_id, match.winner_id) if each in self._forms.nameless]
-        nameless = [each for each in nameless if each not in map(self.ids.get, written)]
-        winner, loser = (nameless.pop() if self.ids[who] < 0 and nameless else ids[who] for who in written)
+    def _settle_edits(self, changes: pairing.Changes) -> list[EditedRow]:
+        paired = changes.edited | {row: x.match_id for evening in changes.redated for row, x in evening.items()}
+        self._old = matches.stored_among(self._tx, paired.values())
+        self._edited = {r.row: r for r in self._rows() if r.row in paired} if paired else {}
+        edits, asked = [], []
+        for row, match_id in sorted(changes.edited.items()):
+            about = f"edit {match_id} {version_of(self._forms.of_row(result := self._edited[row]))}"
+            answer = self.answer_for(row)
+            if not (edit := self._edit(result, match_id, answer or "keep")).differences and edit.choice != "add":
+                self.stored[row] = match_id
+                continue
+            edits.append(edit)
+            if answer or not self._earlier.get(about, result):
+                asked.append((bool(answer), row, edit))
+            if edit.choice == "keep":
+                self._earlier.keep(about, result, "keep")
+        for is_answered, _, edit in sorted(nsmallest(LISTED, asked), key=lambda each: each[1]):
+            self._tx.ask(asking.about_an_edit(edit, is_answered=is_answered))
+        for evening in changes.redated:
+            edits += self._settle_evening(evening)
+        self._earlier.keep_matches(edit.match_id for edit in edits if edit.choice == "add")
+        return edits
+
+    def _settle_evening(self, evening: Mapping[int, overlap.StoredForm]) -> list[EditedRow]:
+        first, may_move = min(evening), all(self.may_change(self._old[x.match_id]) for x in evening.values())
+        answer = self._choices.get(first) or ("add" if "same_evening" in self._tx.accepted else self._options.on_edit)
+        now, was = self._edited[first].day, evening[first].key.day
+        if answer or not self._earlier.get("evening", self._edited[first]):
+            self._tx.ask(asking.about_an_evening(first, now, was, may_move=may_move, is_answered=bool(answer)))
+        if (choice := answer or ("keep" if self._earlier.get("evening", self._edited[first]) else "add")) == "add":
+            return []
+        if choice == "keep":
+            self._earlier.keep("evening", self._edited[first], "keep")
+        return [self._edit(self._edited[row], form.match_id, choice) for row, form in sorted(evening.items())]
+
+    def _edit(self, result: Result, match_id: int, choice: EditChoice) -> EditedRow:
+        match, row = self._old[match_id], self._forms.of_row(result)
+        last = next(iter(self._found.earlier.get(match_id, ())), None)
+        sides = self._sides[result.row] = self._players_after(result, match)
+        if last and (row[0].winner, row[0].loser) == (last.key.winner, last.key.loser) and all(row[0][1:3]):
+            sides = self._sides[result.row] = match.winner_id, match.loser_id
+        old, names = ResultLine.of_match(match), {match.winner_id: match.winner_name, match.loser_id: match.loser_name}
+        winner, loser = (names.get(each) or self._names[each] for each in sides)
+        new = lines.laid_over(replace(self._line(result), winner=winner, loser=loser), old)
+        new = lines.with_corrections_kept(new, old, row, last) if last else new
+        differences = new.differences(old) or (
+            ["winner", "loser"] if sides != (match.winner_id, match.loser_id) else []
+        )
+        may = self.may_change(match)
+        return EditedRow(result.row, match_id, old, new, differences, choice if may or choice == "add" else "keep", may)
+
+    def _players_after(self, result: Result, match: MatchRow) -> tuple[int, int]:
+        """A new name in an anonymised player's place is that player."""
+        written = self.ids[result.winner], self.ids[result.loser]
+        nameless = [x for x in (match.loser_id, match.winner_id) if x in self._forms.nameless and x not in written]
+        winner, loser = (nameless.pop() if each < 0 and nameless else each for each in written)
         return winner, loser
 
-    def _missing(self, match_id: int) -> MissingMatch:
-        match = self._old[match_id]
-        is_chosen = match_id in self._voids or self._options.on_missing == "void"
-        may = self._may_change(match)
-        return MissingMatch(match_id, ResultLine.of_match(match), is_chosen and may, may)
+    def _settle_missing(self, missing: dict[int, bool]) -> list[MissingMatch]:
+        """Those that are voided, and the first of the others. Another club's are only listed."""
+        options, named = self._options, set(self._options.void)
+        if not options.dry_run:  # A preview may still carry choices from before its other settings changed.
+            wrong = sorted(named - missing.keys())[:LISTED]
+            refuse_errors(fault("not_missing", "Match {id} has not left this file.", field="void", id=x) for x in wrong)
+        voids_the_period, keeps = options.on_missing == "void", options.on_missing == "keep"
+        chosen = {key for key, is_in_period in missing.items() if key in named or (voids_the_period and is_in_period)}
+        others = sorted(missing.keys() - chosen, key=lambda key: (not missing[key], key))
+        self._old |= matches.stored_among(self._tx, chosen)
+        own = list(islice((x for some in bulk.batches(others, LONG_LIST) for x in self._own_among(some)), LONG_LIST))
+        listed = []
+        for match in map(self._old.__getitem__, sorted({*chosen, *own, *others[:LONG_LIST]})):
+            may = self.may_change(match)
+            listed.append(MissingMatch(match.id, ResultLine.of_match(match), may and match.id in chosen, may))
+        asked = nsmallest(LISTED, (x for x in listed if x.may_change), lambda x: (x.voided, not missing[x.match_id]))
+        for each in sorted(asked, key=lambda each: each.match_id):
+            about = {"is_in_period": missing[each.match_id], "voids_the_period": voids_the_period}
+            self._tx.ask(asking.about_a_missing_match(each, **about, is_answered=each.voided or keeps))
+        self._earlier.keep_matches(others)
+        return listed
 
-    def _check_choices(self) -> Iterator[Fault]:
-        """A preview may still carry choices from before its other settings changed."""
-        if self._options.dry_run:
-            return
-        for row in sorted(self._choices.keys() - self._edited.keys())[:LISTED]:
+    def _own_among(self, ids: list[int]) -> Iterator[int]:
+        self._old |= (found := matches.stored_among(self._tx, ids))
+        return (key for key in ids if self.may_change(found[key]))
+
+    def unused_choices(self, used: Collection[int]) -> Iterator[Fault]:
+        for row in sorted(self._choices.keys() - self._edited.keys() - set(used))[:LISTED]:
             yield fault("not_an_edit", "Row {number} is not an edit of a stored match.", field="edit", number=row)
-        for match_id in sorted(self._voids - {each.match_id for each in self.missing})[:LISTED]:
-            yield fault("not_missing", "Match {id} has not left this file.", field="void", id=match_id)
 
     def playing(self) -> set[int]:
         """The players of the matches that are added or corrected."""
         found = {self.ids[who] for rows in self.added.values() for r in rows for who in (r.winner, r.loser)}
-        for edit in self.edits:
-            if edit.choice == "correct":
-                found.update(self.players_after(self._edited[edit.row], edit.match_id, self.ids))
-        return found
+        return found.union(*(self._sides[each.row] for each in self.corrected))
 
     def claimed(self) -> list[int]:
-        return [] if self.adds_all else [*self.stored.values(), *(e.match_id for e in self.edits if e.choice != "add")]
+        return [*self.match_of.values(), *self._of_faulty_rows]
+
+    def days_out_of_order(self) -> Iterator[tuple[date, list[Result]]]:
+        """The days that have stored matches and may not be rated as their rows stand, each with its rows in turn."""
+        for day, rows in self._days.items() if self.match_of else ():
+            in_turn = in_entry_order(rows)
+            ids = [self.match_of.get(row.row, MAX_ID) for row in in_turn]
+            if min(ids) < MAX_ID and (ids != sorted(ids) or day in self._found.placed_days):
+                yield day, in_turn
 
     def changed_matches(
-        self, ids: Mapping[WrittenPlayer, int], event_ids: Mapping[int, int]
+        self, made: Mapping[int, int], event_ids: Mapping[int, int]
     ) -> Iterator[tuple[MatchRow, MatchRow]]:
-        """Each match before and after. `ids` has the new players, and `event_ids` each corrected row's event."""
+        """Each match before and after. `made` has the new players' ids, and `event_ids` each corrected row's event."""
         for edit in (each for each in self.edits if each.choice == "correct"):
             old, new = MatchRow.of(self._old[edit.match_id]), edit.new
-            winner, loser = self.players_after(self._edited[edit.row], edit.match_id, ids)
+            winner, loser = (made.get(each, each) for each in self._sides[edit.row])
             keeps_games = not {"length", "winner_score", "loser_score", "outcome"}.intersection(edit.differences)
+            keeps_place = not {"played_on", "played_at"}.intersection(edit.differences)
             yield (
                 old,
                 replace(
                     old,
                     played_on=new.played_on,
-                    played_second=second_of(new.played_at),
+                    played_second=old.played_second if keeps_place else second_of(new.played_at),
                     winner_id=winner,
                     loser_id=loser,
                     **facts_of(new),
@@ -141,8 +216,10 @@ class Settlement:
         for old in (MatchRow.of(self._old[each.match_id]) for each in self.missing if each.voided):
             yield old, replace(old, voided=True)
 
-    def moved_to_another_event(self) -> list[Result]:
-        return [self._edited[e.row] for e in self.edits if e.choice == "correct" and "event" in e.differences]
+    def moved_to_another_event(self) -> list[tuple[Result, int | None]]:
+        """Each such row, with the event that its match leaves."""
+        moved = (e for e in self.edits if e.choice == "correct" and "event" in e.differences)
+        return [(self._edited[e.row], self._old[e.match_id].event_id) for e in moved]
 
     def listed(self, limit: int) -> tuple[list[ListedRow], list[ListedRow]]:
         """The first rows that are added, and the first that are left out as stored."""
@@ -152,62 +229,3 @@ class Settlement:
             [ListedRow(r.row, self._line(r)) for r in added],
             [ListedRow(r.row, self._line(r), self.stored[r.row]) for r in stored],
         )
-
-    def warnings(self) -> Iterator[Fault]:
-        for edit in islice((each for each in self.edits if each.choice == "keep"), LISTED):
-            yield _left_out(edit).at(row=edit.row)
-        for each in islice((each for each in self.missing if not each.voided), LISTED):
-            yield warning(
-                "left_the_file",
-                "Match {id} ({match}, on {day}) came from an earlier import, and is no longer in the file. "
-                "It still counts. Void it if it was removed on purpose (on_missing=void).",
-                id=each.match_id,
-                match=each.result.summary([]),
-                day=each.result.played_on,
-            )
-        yield from islice(self._doubts(), LISTED)
-        for was, now in edits.redated_evenings(self._tx, self._found, self._forms).items():
-            doubt = warning(
-                "same_evening",
-                "The rows of {now} are the same as the stored matches of {was}. "
-                "If only the date was wrong, undo the earlier import.",
-                now=now,
-                was=was,
-            )
-            yield doubt.at(row=self._days[now][0].row)
-
-    def _doubts(self) -> Iterator[Fault]:
-        accounted = self._found.used | self._old.keys()
-        for result in self._found.new if self._found.left_over else ():
-            others = self._found.left_over.get(overlap.pairing(self._forms.of_row(result)[0]), [])
-            while others and others[-1] in accounted:
-                others.pop()
-            if others and result.row not in self._edited:
-                doubt = warning(
-                    "rematch",
-                    "Match {id} has the same day and players. "
-                    "This row is added as another match; void one of them if it is the same.",
-                    id=others.pop(),
-                )
-                yield doubt.at(row=result.row)
-
-
-def _left_out(edit: EditedRow) -> Fault:
-    values: dict[str, Any] = {
-        "id": edit.match_id,
-        "old": edit.old.summary(edit.differences),
-        "new": edit.new.summary(edit.differences),
-    }
-    if not edit.may_change:
-        return warning(
-            "edited_row",
-            "This row seems to be match {id}, edited from “{old}” to “{new}”. "
-            "It is left out, because your club did not report that match. Ask the club that did, or an admin.",
-            **values,
-        )
-    return warning(
-        "edited_row",
-        "This row seems to be match {id}, edited from “{old}” to “{new}”. "
-        "It is left out. Choose to correct the match (on_edit=correct), or to add a rematch (on_edit=add).",
-        **values,
-    )

@@ -1,1 +1,1 @@
-"""Which anonymised player and which event each row means. Other players are left to `players`."""
+"""Which anonymised player, event, date and order each row means. Other players are left to `players`."""

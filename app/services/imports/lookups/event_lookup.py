@@ -1,11 +1,12 @@
 """Decide which event each row of a file belongs to, and create the events that are missing."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
+from app.db import bulk
 from app.db import tables as t
 from app.faults import InvalidError
 from app.formats.sheets.reader import RowFaults
@@ -31,6 +32,30 @@ def chosen_event(tx: Reading, options: ImportOptions) -> Event | None:
     if event := events.find(tx, options.event_id):
         return event
     raise InvalidError(events.unknown(options.event_id))
+
+
+def rename_those_left(tx: Writing, moved: Iterable[tuple[Result, int | None]], default: Event | str | None) -> None:
+    """An event whose matches all move to one new name gets that name, and so keeps its places and its series."""
+    names: dict[int, Counter[object]] = defaultdict(Counter)
+    for row, event_id in moved:
+        if event_id:
+            names[event_id][row.details.named_event or default] += 1
+    taken, m = set(_within_reach(tx)) if names else set(), t.matches.c
+    for event_id, own in names.items():
+        ((name, count),) = own.most_common(1)
+        held = tx.db.scalar(select(func.count()).where(m.event_id == event_id, ~m.voided)) or 0
+        is_new = isinstance(name, str) and label_key(name) not in taken
+        if is_new and len(own) == 1 and count >= held and events.may_change(tx, tx.actor, event_id):
+            taken.add(label_key(events.correct(tx, event_id, events.EventCorrection(name=str(name))).name))
+
+
+def fit_to_matches(tx: Writing, event_ids: Iterable[int | None]) -> None:
+    """The dates of an event that an import made follow its matches, until a person sets them."""
+    e, a = t.events.c, t.audit.c
+    by_hand = select(a.subject_id).where(a.subject == "event", a.import_id.is_(None), a.subject_id.is_not(None))
+    for some in bulk.batches(set(event_ids) - {None}):
+        made = select(e.id).where(e.id.in_(some), e.import_id.is_not(None), e.id.not_in(by_hand))
+        events.fit_to_matches(tx, tx.db.scalars(made).all())
 
 
 def find_or_add(tx: Writing, days: Days, default: Event | str | None, import_id: int) -> dict[EventDay, Event]:

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.db.rows import PlayerRow
-from app.faults import Fault, InvalidError, fault, warning
+from app.faults import Fault, InvalidError, fault
 from app.formats.sheets.members import Member
 from app.formats.sheets.reader import RowFaults
 from app.names import label_key
@@ -97,7 +97,11 @@ class _Checker:
     def propose(self, entry: MemberRow, kind: ChangeKind, new: str) -> Iterator[Fault]:
         change = player_changes.proposed(self.tx, self.options, entry.row, self.stored[entry.player.id], kind, new)
         entry.changes.append(change)
-        yield from filter(None, [player_changes.refusal(change, self.options)])
+        asked = player_changes.asked(change, self.options)
+        if asked.is_answered:
+            self.tx.ask(asked.at(row=entry.row))
+        else:
+            yield asked
 
     def _fill_blanks(
         self, member: Member, entry: MemberRow, row: PlayerRow, opening: players.Opening | None
@@ -135,17 +139,6 @@ class _Checker:
 
     def _is_held(self, number: str) -> bool:
         return self.tx.db.scalar(select(t.players.c.id).where(t.players.c.member_number == number)) is not None
-
-
-def without_forgotten(members: list[Member], lookup: PlayerLookup) -> tuple[list[Member], list[Fault]]:
-    """An old list may have someone who is anonymised. Returns the others, and a warning for each such row."""
-    left_out = warning(
-        "anonymised",
-        "This row is left out, because it has the name of a player who has been anonymised. "
-        "If it is someone else, choose a new player for the name (player=NAME=new).",
-    )
-    rows = {each.row for each in members if lookup.meant[each.who] == players.forgotten_name()}
-    return [each for each in members if each.row not in rows], [left_out.at(row=row) for row in sorted(rows)]
 
 
 def sound_entries(

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from app.db import tables as t
 from app.db.rows import ImportRow, PlayerRow
-from app.faults import Fault, ForbiddenError, InvalidError, RefusalError, fault
+from app.faults import Choice, Fault, ForbiddenError, InvalidError, RefusalError, fault, phrase
 from app.services import clubs, players
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -50,17 +50,24 @@ def proposed(
     return PlayerChange(row, player.id, old, kind, was, new, is_ticked or (may and options.on_change == "apply"), may)
 
 
-def refusal(change: PlayerChange, options: ImportOptions) -> Fault | None:
-    """Where the importer has said nothing of changes."""
-    if options.on_change != "refuse" or options.transfer or options.rename:
-        return None
+def asked(change: PlayerChange, options: ImportOptions) -> Fault:
+    """Once some rows are chosen, the others are kept."""
+    is_transfer = change.kind == "transfer"
+    own = phrase("Transfer {name}", name=change.name) if is_transfer else phrase("Rename {name}", name=change.name)
+    applying = (
+        Choice(own, change.kind, str(change.row)),
+        Choice(phrase("Apply the changes"), "on_change", "apply", True),
+    )
     return fault(
-        "player_differs" if change.kind == "transfer" else "name_and_number_differ",
-        "{name} is stored with “{old}”, and the file has “{new}”. "
-        "Keep what is stored (on_change=keep), or apply the change (on_change=apply).",
+        "player_differs" if is_transfer else "name_and_number_differ",
+        "{name} is stored with “{old}”, and the file has “{new}”.",
         name=change.name,
         old=change.old or "–",
         new=change.new,
+    ).offering(
+        *(applying if change.may_change else ()),
+        Choice(phrase("Keep what is stored"), "on_change", "keep", is_for_all=True),
+        is_answered=options.on_change != "refuse" or bool(options.transfer or options.rename),
     )
 
 

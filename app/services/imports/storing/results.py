@@ -4,15 +4,14 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from datetime import date, time
+from datetime import date
 from functools import cache, lru_cache
-from itertools import pairwise
 from operator import attrgetter
 
 from app.db import bulk
 from app.db import tables as t
 from app.db.rows import MatchRow
-from app.faults import Fault, InvalidError, fault, warning
+from app.faults import Fault, InvalidError, fault
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import RowFaults
 from app.formats.sheets.results import Details, Result
@@ -83,31 +82,6 @@ def _with_games(d: Details) -> tuple[MatchRow, list[Fault]]:
         raise InvalidError(fault("invalid_value", "This value has the wrong form.", field="games")) from None
     result = {"length": d.length, "outcome": d.outcome, "winner_score": d.winner_score, "loser_score": d.loser_score}
     return check_result(parse(MatchReport, {"played_on": date.min, "winner": 0, "loser": 0} | result | sheet))
-
-
-def check_midnight(days: Days, warnings: RowFaults) -> None:
-    """A night's match among the evening's, unless the day is listed from morning to night."""
-    for rows in days.values():
-        timed = [(result.at, result.row) for result in rows if result.at is not None]
-        if timed != sorted(timed) and (late := max(timed)[0]) >= time(12) and (first := min(timed))[0] < time(6):
-            doubt = warning(
-                "past_midnight",
-                "{early} follows {late} on one date, and would be rated first. "
-                "If it was played after midnight, give it the next day's date.",
-                early=first[0].isoformat("minutes"),
-                late=late.isoformat("minutes"),
-            )
-            warnings.add(first[1], doubt)
-
-
-def check_direction(results: list[Result]) -> Iterator[Fault]:
-    steps = [after.day > before.day for before, after in pairwise(results) if after.day != before.day]
-    if steps.count(False) > steps.count(True):
-        yield warning(
-            "newest_first",
-            "The file is sorted newest first. Matches of one day without a time or a numbered round are rated "
-            "from the top down; if the top one was played last, turn the order around.",
-        )
 
 
 def in_entry_order(day: list[Result]) -> list[Result]:

@@ -1,0 +1,39 @@
+"""Ask before a date far behind a published edition moves the ratings, since its year may be mistyped."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.faults import phrase, question
+from app.services.core.archive import Reading, Writing
+
+_LONG = timedelta(180)
+e = t.editions.c
+_NEWEST = select(e.title, e.as_of).where(~e.withdrawn).order_by(e.as_of.desc(), e.id.desc()).limit(1)
+
+
+def ratings(tx: Reading) -> dict[int, float]:
+    return dict(tx.db.execute(select(t.standings.c.player_id, t.standings.c.rating)).all())
+
+
+@contextmanager
+def asking_if_long_ago(tx: Writing, day: date | None, row: int | None = None) -> Iterator[None]:
+    """Around a change that puts a rated match on `day`, or on no new day."""
+    edition = tx.db.execute(_NEWEST).first() if day and tx.today - day > _LONG else None
+    if not (day and edition and edition.as_of - day > _LONG):
+        yield
+        return
+    before = ratings(tx)
+    yield
+    asked = question(
+        "long_ago",
+        "{day} is long before the edition {title}, and the ratings of {count:player|players} would move. "
+        "Is the year right?",
+        day=day,
+        title=edition.title,
+        count=sum(rating != before.get(player, tx.settings.start_rating) for player, rating in ratings(tx).items()),
+    )
+    tx.ask(asked.at(row=row).offering(accept=phrase("The date is right")))

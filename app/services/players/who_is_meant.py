@@ -1,0 +1,180 @@
+"""The questions about a sheet's names: who an unknown one is, and where one player may be two, or two one."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from app.db import bulk
+from app.faults import Choice, Fault, phrase, question
+from app.formats.sheets.cells import WrittenPlayer
+from app.formats.sheets.reader import LISTED, RowFaults
+from app.names import closest, fold, name_key, near_pairs
+from app.services import clubs
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
+from app.services.core.archive import Writing
+from app.services.players import register, remembered
+from app.services.players.identity import KnownPlayer
+from app.services.players.sheet_options import NEW, SAME_AS, SheetOptions
+from app.services.players.written import PlayerLookup, with_club
+
+_ADD_ALL = Choice(phrase("Add them as new players"), "create_players", "true", is_for_all=True)
+_LEAVE_OUT = Choice(phrase("Leave out such rows"), "skip_faulty", "true", is_for_all=True)
+
+
+def as_player(name: str, player: KnownPlayer) -> Choice:
+    if player.id < 0:
+        return Choice(phrase("The same as {name}", name=player.name), "player", f"{name}={SAME_AS}{player.name}")
+    return Choice(phrase("{name}", name=player.label), "player", f"{name}={player.id}")
+
+
+def as_new(name: str) -> Choice:
+    return Choice(phrase("A new player"), "player", f"{name}={NEW}")
+
+
+def looked_up(
+    tx: Writing, people: dict[WrittenPlayer, int], options: SheetOptions, *, may_create: bool
+) -> PlayerLookup:
+    """The first names that mean nobody, or several, get the choices that would settle them."""
+    lookup = PlayerLookup(tx, people, options.choices, may_create=may_create)
+    unsettled = [
+        (who, who.name, found)
+        for who, found in lookup.meant.items()
+        if who.name and isinstance(found, Fault) and found.code in ("unknown_player", "ambiguous_player", "anonymised")
+    ][:LISTED]
+    unknown = list({name_key(name): name for _, name, found in unsettled if found.code == "unknown_player"}.values())
+    for who, name, found in unsettled:
+        if found.code == "anonymised":
+            lookup.meant[who] = found.offering(as_new(name), _LEAVE_OUT, accept=phrase("They are other people"))
+        elif found.code == "ambiguous_player":
+            written = with_club(who)
+            lookup.meant[who] = found.offering(
+                *(as_player(written, x) for x in lookup.roster.named(name)[:20] if x.id > 0)
+            )
+        else:
+            renamed, others = lookup.renamed.get(name_key(name)), [x for x in unknown if name_key(x) != name_key(name)]
+            known = [renamed] if renamed else lookup.roster.closest(name)
+            known += [KnownPlayer(-1, others[n], None, None, "") for n in closest(name, [fold(x) for x in others])]
+            every = () if renamed or who.id is not None else [_ADD_ALL]
+            lookup.meant[who] = found.offering(*(as_player(name, each) for each in known), as_new(name), *every)
+    return lookup
+
+
+def _firsts(lookup: PlayerLookup) -> dict[KnownPlayer, WrittenPlayer]:
+    return {player: who for who, player in reversed(lookup.meant.items()) if isinstance(player, KnownPlayer)}
+
+
+def _near_names(
+    tx: Writing, lookup: PlayerLookup, new: list[KnownPlayer], met: Container[tuple[int, int]]
+) -> Iterator[Fault]:
+    """A slip is a question. A middle name or a remark in brackets more is meant, and is only told of."""
+    everyone, firsts = lookup.roster.everyone + new, _firsts(lookup)
+    chosen = {x for x in new if name_key(x.name) in lookup.choices or x not in firsts or firsts[x].key}
+    chosen |= {x for x in new if x in firsts and lookup.is_settled_by_club(firsts[x])}
+    for earlier, later, is_slip in near_pairs([each.search_key for each in everyone], len(everyone) - len(new)):
+        known, player = everyone[earlier], everyone[later]
+        have_met = (known.id, player.id) in met or (player.id, known.id) in met
+        if have_met or (known.member_number and player.member_number) or player in chosen:
+            continue
+        if not is_slip:
+            yield register.similar_name(player.name, known.name)
+            continue
+        name = firsts[player].name or ""
+        asked = question(
+            "similar_name",
+            "The new name {name} is like {known}. Is it the same person?",
+            name=name,
+            known=known.label if known.id > 0 else known.name,
+        ).at(row=lookup.first_rows[firsts[player]])
+        yield asked.offering(as_player(name, known), as_new(name), accept=phrase("They are different people"))
+
+
+def _two_clubs(tx: Writing, lookup: PlayerLookup) -> Iterator[Fault]:
+    """The clubs that a player has belonged to raise no question. An answer is remembered."""
+    written: dict[KnownPlayer, dict[str, WrittenPlayer]] = defaultdict(dict)
+    for who, player in lookup.meant.items():
+        if who.club and who.name and not who.number and who.id is None and isinstance(player, KnownPlayer):
+            written[player].setdefault(lookup.club_key(who.club), who)
+    known = {lookup.club_key(club.name) for club in clubs.everyone(tx)} if written else set()
+    stored = {x.id: x for ids in bulk.batches(x.id for x in written if x.id > 0) for x in register.those(tx, ids)}
+    settled = {name_key(who.name or "") for who in lookup.meant if lookup.is_settled_by_club(who)}
+    for player, by_club in written.items():
+        own = [stored[player.id].club, *(x.club for x in stored[player.id].former_clubs)] if player.id > 0 else []
+        names = {lookup.club_key(name): name for name in own if name}
+        doubted = [who for key, who in by_club.items() if key not in names]
+        if not (names and by_club.keys() & known):
+            doubted = doubted[1:]
+        doubted = [who for who in doubted if not lookup.is_settled_by_club(who)]
+        for who in doubted:
+            every = names | {key: each.club or "" for key, each in by_club.items()}
+            asked = question(
+                "two_clubs",
+                "{player} stands with several clubs ({clubs}). Is the one in {club} another person?",
+                player=player.name,
+                clubs=", ".join(list(every.values())[:5]),
+                club=who.club,
+            ).at(row=lookup.first_rows[who])
+            other = Choice(phrase("Yes, a new player"), "player", f"{with_club(who)}={NEW}")
+            yield asked.offering(other, accept=phrase("It is one person"))
+        if doubted or name_key(player.name) in settled:
+            lookup.answers |= {with_club(who): player.id for who in by_club.values()}
+
+
+def _later_namesakes(tx: Writing, lookup: PlayerLookup) -> Iterator[Fault]:
+    """An earlier answer did not know of a player who has got the name since."""
+    for name, player in {name_key(each[0]): each for each in lookup.recalled.items()}.values():
+        others = [each for each in lookup.roster.named(name) if each != player and each.id > 0]
+        if others and remembered.is_older_than(tx, lookup.remembered[name_key(name)].id, [x.id for x in others]):
+            asked = question(
+                "remembered_name",
+                "“{name}” has meant {player} in your files, but another player has got that name. Who is it?",
+                name=name,
+                player=player.label,
+            )
+            yield asked.offering(*(as_player(name, x) for x in (player, *others[:20])), accept=phrase("As before"))
+            lookup.answers[name] = player.id
+
+
+def ask_who_is_meant(
+    tx: Writing, lookup: PlayerLookup, new: list[KnownPlayer], met: Container[tuple[int, int]] = ()
+) -> list[Fault]:
+    """`new` are the players that will be added, and `met` the pairs that play in the file. Returns the warnings."""
+    near = list(_near_names(tx, lookup, new, met)) if new else []
+    tx.ask(*[each for each in near if each.choices][:LISTED], *list(_two_clubs(tx, lookup))[:LISTED])
+    tx.ask(*islice(_later_namesakes(tx, lookup), LISTED))
+    return [each for each in near if not each.choices][:LISTED]
+
+
+class ListedPlayers(NamedTuple):
+    found: dict[WrittenPlayer, KnownPlayer]
+    """Without those whose rows are left out."""
+    new: list[str]
+    warnings: list[Fault]
+
+
+def meant_or_added(
+    tx: Writing, written: Sequence[tuple[int, WrittenPlayer]], options: SheetOptions, read_faults: RowFaults
+) -> ListedPlayers:
+    """The players in the rows of a sheet that is not an import. A new one has no club."""
+    people: dict[WrittenPlayer, int] = {}
+    faults = RowFaults(dict(read_faults.by_row))
+    for row, who in written:
+        people.setdefault(who, row)
+    lookup = looked_up(tx, people, options, may_create=options.create_players)
+    for row, who in written:
+        if isinstance(wrong := lookup.meant[who], Fault):
+            faults.add(row, wrong)
+    warnings = ask_who_is_meant(tx, lookup, list(lookup.new_keys))
+    found = {who: each for who, each in lookup.meant.items() if isinstance(each, KnownPlayer)}
+    faults.settle(skip_faulty=options.skip_faulty, has_sound_rows=bool(found))
+    if lookup.new_keys:
+        tx.actor.authorise(Permission.EDIT_PLAYERS)
+    ids = lookup.create(tx, lookup.new_keys, {})
+    for player in register.those(tx, ids.values()):
+        audit.note(tx, Action.ADD, "player", player.id, after=register.facts_of(player))
+    left_out = [replace(each, severity="warning", choices=()) for each in faults.first()]
+    stored = {who: each._replace(id=ids.get(each.id, each.id)) for who, each in found.items()}
+    return ListedPlayers(stored, [each.name for each in lookup.new_keys], warnings + left_out)

@@ -1,0 +1,132 @@
+"""Sheets of points and of places have the import's reader, preview and questions."""
+
+import pytest
+
+from tests.support.client import asked, choices
+from tests.support.site import Visitor, text_of
+from tests.support.workbooks import xlsx
+
+DATED = {"date": "2025-03-01", "reason": "So far"}
+
+
+@pytest.fixture
+def api(lite):
+    lite.post("/series", name="Season", since="2025-01-01", until="2025-12-31", rule={"win": 1})
+    lite.post("/events", name="Cup", starts_on="2025-03-01")
+    return lite
+
+
+def points(api, sheet, status=201, **options):
+    return api.upload("/series/1/points/sheet", sheet, status, **{"create_players": True} | DATED | options)
+
+
+def table(api):
+    return {row["name"]: row["points"] for row in api.everything("/series/1/table")}
+
+
+def places(api, content, status=200, **options):
+    return api.upload("/events/1/placings/sheet", content, status, **{"create_players": True} | options)
+
+
+def placed(results):
+    return [
+        (c["name"], s["name"], x["place"], x["name"])
+        for c in results["classes"]
+        for s in c["stages"]
+        for x in s["placings"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "expected"),
+    [
+        ("navn;poeng;bonus;totalt\nAda;10;5;15\nBo;12;0;12\n", [15, 12]),
+        ("Player,P,W,L,Pts\nAda,9,7,2,15\nBo,9,6,3,12\n", [15, 12]),
+        ("Player,P,Total\nAda,9,15\nBo,9,12\n", [15, 12]),
+        ("navn;p\nAda;15\nBo;12\nCato;-\n\nTotalt;27\n", [15, 12]),
+        ("navn;poeng\nAda;10\nBo;3,333\n", [10, 3.333]),
+        ("navn;poeng\nAda;980,5\nBo;1,250\n", [980.5, 1.25]),
+        ('name,points\nAda,"1,250.5"\nBo,1 100\n', [1250.5, 1100]),
+    ],
+)
+def test_a_sheet_of_points_that_is_read(api, sheet, expected):
+    points(api, sheet)
+    assert table(api) == dict(zip(("Ada", "Bo"), expected, strict=True))
+
+
+def test_the_shared_tables(api, shared):
+    commas, totals = (
+        (shared / "inputs" / f"season-table-{x}.csv").read_bytes() for x in ("thousands-comma", "with-points-and-total")
+    )
+    assert choices(points(api, commas, 409)["questions"][0]) == ["thousands=true", "thousands=false"]
+    assert [each["points"] for each in points(api, commas, 200, thousands=True, dry_run=True)["items"]] == [1250, 980]
+    points(api, totals)
+    assert table(api) == {"Ada Nes": 15, "Bo Dal": 12}
+
+
+@pytest.mark.parametrize("headings", ["Name;Points;W;Total", "Name;P;W;Score"])
+def test_two_columns_that_may_be_the_points_are_a_question(api, headings):
+    (question,) = points(api, sheet := f"{headings}\nAda;9;7;15\n", 422)["questions"]
+    assert choices(question)[-1] == "column=D=season_points"
+    points(api, sheet, column="D=season_points")
+    assert table(api) == {"Ada": 15}
+
+
+def test_a_row_without_a_figure_is_not_dropped_and_a_player_twice_is_a_question(api):
+    assert points(api, "name,points\nAda,3\nBo,n/a\n", 422)["errors"][0]["row"] == 3
+    assert asked(points(api, "name,points\nAda,3\nAda,2\n", 409)) == ["repeated_player"]
+    assert asked(points(api, "name,points\nAda Nes,3\nAda Ness,2\n", 409)) == ["similar_name"]
+
+
+@pytest.mark.parametrize("day", ["2025-03-01", "2025-03-02"])
+@pytest.mark.parametrize(("answer", "expected"), [("correct", [5, 4, 1]), ("add", [10, 7, 2])])
+def test_a_sheet_with_one_figure_corrected_asks_whether_it_replaces_the_first(api, day, answer, expected):
+    points(api, "name,points\nAda,5\nBo,3\nCato,1\n")
+    sheet = "name,points\nAda,5\nBo,4\nCato,1\n"
+    assert asked(points(api, sheet, 409, date=day)) == ["edited_row"]
+    points(api, sheet, date=day, on_edit=answer)
+    assert list(table(api).values()) == expected
+
+
+def test_another_evenings_points_raise_no_question(api):
+    points(api, "name,points\nAda,5\nBo,3\nCato,1\n")
+    points(api, "name,points\nAda,5\nBo,1\nCato,3\n", date="2025-03-08")
+
+
+def test_a_club_in_brackets_and_a_heading_within_the_list_make_no_players(api):
+    api.players("Kari Li", "Geir Moe (Nord)")
+    sheet = "nr;navn;plass\n7;Kari Li (Oslo/Bergen);1\n3;Geir Moe (Nord);2\n;Oppsamling;\n9;Siv Rud;1\n"
+    assert placed(places(api, sheet)) == [
+        (None, None, 1, "Kari Li"),
+        (None, None, 2, "Geir Moe (Nord)"),
+        (None, "Oppsamling", 1, "Siv Rud"),
+    ]
+    assert len(api.everything("/players")) == 3
+
+
+def test_a_line_that_may_be_a_heading_is_refused_and_a_shared_place_is_not(api):
+    assert places(api, "plass;navn\n1;Ada\n;Lørdag\n1;Bo\n", 422)["code"] == "unclear_row"
+    assert [x[2] for x in placed(places(api, "plass;navn\n1;Ada\n2;Bo\n;Cato\n4;Dina\n"))] == [1, 2, 2, 4]
+
+
+def test_one_of_two_sheets_is_chosen_and_unknown_headings_are_mapped(api):
+    book = xlsx(A=[["plass", "navn"], [1, "Ada"]], B=[["plass", "navn"], [1, "Bo"]])
+    assert choices(places(api, book, 422)["questions"][0]) == ["sheet=A", "sheet=B"]
+    assert placed(places(api, book, sheet="B"))[0][3] == "Bo"
+    assert placed(places(api, "sija;nimi\n1;Cato\n", column=["sija=place", "nimi=name"]))[0][3] == "Cato"
+
+
+def test_both_have_the_imports_preview(api):
+    admin = Visitor(api).as_user(api)
+    api.players("Ada Nes")
+    for path, sheet in (
+        ("/series/1/points/sheet", "navn;poeng\nAda Ness;3"),
+        ("/events/1/places/sheet", "plass;navn\n1;Ada Ness"),
+    ):
+        page = admin.post(path, pasted=sheet, **DATED)
+        assert "No player is named “Ada Ness”" in text_of(page)
+        ready = admin.edit(f"{page.url.path}?{page.url.query.decode()}", update="true", choice="player=Ada Ness=1")
+        assert "Confirm the import" in ready.text
+        admin.edit(f"{page.url.path}?{ready.url.query.decode()}")
+    assert table(api) == {"Ada Nes": 3}
+    assert placed(api.get("/events/1/results")) == [(None, None, 1, "Ada Nes")]
