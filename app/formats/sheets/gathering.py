@@ -25,6 +25,7 @@ _REMARK = re.compile(
     r"|annull?er|annulled|void|strøket|slettet|ugyldig|cancell?ed|avlyst)",
     re.IGNORECASE,
 )
+_WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 _SIDES = ("winner", "loser"), ("player1", "player2")
 _NAMES = ("winner", "loser", "player1", "player2", "name", "given", "surname", "member")
 _MOST_NOTES = 1000
@@ -86,7 +87,7 @@ class Candidate:
 
 class _Tidied(dict[str, str]):
     def __missing__(self, cell: str) -> str:
-        text = self[cell] = tidy(cell)
+        text = self[cell] = tidy(cell) if cell.isascii() else tidy(cell).translate(_WIDE_DIGITS)
         return text
 
 

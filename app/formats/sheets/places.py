@@ -72,7 +72,8 @@ def _partners(who: WrittenPlayer) -> list[WrittenPlayer]:
     """`Kari Li / Ola Berg` is a pair, and `Kari Li (Oslo/Bergen)` one player with her clubs."""
     if who != WrittenPlayer(who.name):
         return [who]
-    names = parts if all(parts := _PARTNERS.split(who.name or "")) else [who.name or ""]
+    parts = _PARTNERS.split(who.name or "")
+    names = parts if all(each[:1].isalnum() for each in parts) else [who.name or ""]
     return [
         WrittenPlayer(x[1], club=x[2]) if (x := _WITH_CLUB.fullmatch(name)) else WrittenPlayer(name) for name in names
     ]

@@ -267,3 +267,8 @@ def test_all_open_data_imports_again(lite, another, lang):
 def test_the_receipt_names_the_sheet_that_was_read(lite):
     book = xlsx(Notater=[["Husk kaffe"]], Kamper=[["dato", "vinner", "taper", "ml"], ["1.3.25", "A", "B", 7]])
     assert lite.load(book)["sheet"] == "Kamper"
+
+
+def test_cyrillic_beside_norwegian_and_wide_digits_are_read(lite):
+    lite.load("navn,klubb,medlemsnr\nЛеонид Жуков,Oslo,２１４\nKari Li,Tromsø,7\n")
+    assert [(x["club"], x["member_number"]) for x in lite.everything("/players")] == [("Tromsø", "7"), ("Oslo", "214")]
