@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from string import Formatter
 from typing import Any, Literal, Self
 
@@ -107,6 +108,11 @@ class Fault:
     @property
     def message(self) -> str:
         return self.text.render()
+
+    @property
+    def mark(self) -> str:
+        """The same whenever this very question is asked."""
+        return sha256(f"{self.code} {self.message}".encode(errors="replace")).hexdigest()[:12]
 
     def at(self, **place: Any) -> Self:
         """The same fault with its `field`, `row`, `game` or `line` set."""

@@ -95,6 +95,9 @@ def name_pattern(names: Iterable[str]) -> re.Pattern[str]:
 
 def closest(name: str, folded: Sequence[str], limit: int = 3) -> list[int]:
     """Where in `folded` the names most like `name` stand, best first."""
+    words = f" {fold(name)} "
+    if whole := [n for n, each in enumerate(folded) if words in f" {each} "]:
+        return whole[:limit]
     found = process.extract(
         fold(name), folded, scorer=fuzz.WRatio, processor=lambda text: text[:_LONG], limit=limit, score_cutoff=60
     )

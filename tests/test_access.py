@@ -23,6 +23,7 @@ WHY, WHY_IN_QUERY = {"reason": "Why"}, {"params": {"reason": "Why"}}
 SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode()
 RESULTS, TRANSCRIPT = {"files": {"file": ("a.csv", SHEET)}}, {"files": {"file": ("a.mat", SHORT_MATCH.encode())}}
 MATCH = {"played_on": "2025-03-02", "winner": "Kari Nordmann", "loser": "Bjørn Ås", "length": 3}
+MOVED = MATCH | WHY | {"played_on": "2025-03-04"}
 EVENT, EDITION = {"name": "Cup", "starts_on": "2025-03-01"}, {"title": "Two", "as_of": "2025-06-30"}
 PLACINGS = {"placings": [{"place": 1, "player": 2}]}
 PLACES, SECOND = {"files": {"file": ("a.csv", b"place,name\n1,Kari Nordmann")}}, WHY | {"duplicate_id": 2}
@@ -35,7 +36,7 @@ POINTS, POINTS_SHEET = (
     {"files": {"file": ("a.csv", b"name,points\nKari Nordmann,2")}},
 )
 OWN_MATCH, REPORT = MATCH | {"played_on": str(YESTERDAY)}, {"opponent": "Bjørn Ås", "result": "won"}
-LATER = {"params": {"played_on": "2025-05-01"}}
+LATER, AGAIN = {"params": {"played_on": "2025-05-01"}}, {"params": {"rematch": True}}
 TWO = {"player_id": 1, "other_id": 2}
 PAIR = {"player_id": 1, "duplicate_id": 3}
 EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
@@ -78,13 +79,13 @@ ROUTES = {
     "POST /series/{series_id}/reopen":     ("admin",           200, "reopen",    {"json": WHY}),
     "DELETE /series/{spare_id}":           ("secretary admin", 200, "remove",    WHY_IN_QUERY),
     "POST /matches":                       ("secretary admin", 201, "record",    {"json": MATCH}),
-    "PATCH /matches/{match_id}":           ("secretary admin", 200, "correct",   {"json": MATCH | WHY}),
+    "PATCH /matches/{match_id}":           ("secretary admin", 200, "correct",   {"json": MOVED}),
     "DELETE /matches/{match_id}":          ("secretary admin", 200, "void",      WHY_IN_QUERY),
     "POST /matches/{match_id}/restore":    ("secretary admin", 200, "restore",   {"json": WHY}),
     "DELETE /imports/{import_id}":         ("secretary admin", 200, "undo",      WHY_IN_QUERY),
     "POST /imports":                       ("secretary admin", 201, "import",    RESULTS),
     "POST /transcripts":                   ("secretary admin", 201, "record",    TRANSCRIPT | LATER),
-    "PUT /matches/{match_id}/transcript":  ("secretary admin", 200, "attach_transcript", TRANSCRIPT),
+    "PUT /matches/{match_id}/transcript":  ("secretary admin", 200, "attach_transcript", TRANSCRIPT | AGAIN),
     "DELETE /remembered-names/{name_id}":  ("secretary admin", 200, "forget_name", {}),
     "POST /editions":                      ("editor admin",    201, "publish",   {"json": EVERYONE}),
     "DELETE /editions/{edition_id}":       ("editor admin",    200, "withdraw",  WHY_IN_QUERY),
@@ -134,7 +135,7 @@ FORMS = {
     "/series/{series_id}/reopen":      ("admin",           303, "reopen",    WHY),
     "/series/{spare_id}/remove":       ("secretary admin", 303, "remove",    WHY),
     "/enter":                          ("secretary admin", 303, "record",    MATCH),
-    "/matches/{match_id}/correct":     ("secretary admin", 303, "correct",   MATCH | WHY | {"version": 1}),
+    "/matches/{match_id}/correct":     ("secretary admin", 303, "correct",   MOVED | {"version": 1}),
     "/matches/{match_id}/void":        ("secretary admin", 303, "void",      WHY | {"version": 2}),
     "/matches/{match_id}/restore":     ("secretary admin", 303, "restore",   WHY | {"version": 3}),
     "/import/{import_id}":             ("secretary admin", 303, "undo",      WHY),

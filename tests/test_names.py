@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 from rapidfuzz.distance import OSA
 
-from app.names import fold, name_key, name_pattern, near_pairs, norwegian_order
+from app.names import closest, fold, name_key, name_pattern, near_pairs, norwegian_order
 
 
 def test_norwegian_order():
@@ -63,3 +63,7 @@ def test_a_slip_is_what_rapidfuzz_counts_as_one_edit():
 def test_a_name_is_found_in_running_text_but_not_inside_a_word():
     pattern = name_pattern(["Bjørn Ås"])
     assert pattern.sub("X", "ÅS, BJØRN; bjoern_aas.csv; Bjørn Åsheim") == "X; X.csv; Bjørn Åsheim"
+
+
+def test_a_whole_word_is_closer_than_a_part_of_one():
+    assert closest("Ås", [fold(x) for x in ("Åse Doblehaug", "Håkon Primeås", "Åse Primebø", "Bjørn Ås")]) == [3]

@@ -59,17 +59,20 @@ class SheetPage(Generic[Options, File]):
 
     def _settled_names(self, tx: Writing, file: File, options: Options) -> list[Fault]:
         """The questions about names that the answers have done away with. They stay, so that one can think again."""
-        if not (options.player or options.create_players):
-            return []
-        try:
-            bare = options.model_copy(update={"player": [], "create_players": False, "skip_faulty": False})
-            asked = self.run(tx, file, bare).questions
-        except RefusalError as error:
-            asked = error.questions
+        asked, is_for_all = [], options.create_players or options.skip_faulty
+        plain = [each for each in options.player if ")=" not in each]
+        unanswered: list[dict[str, object]] = [{"player": [], "create_players": False}] * bool(plain or is_for_all)
+        if plain != options.player:  # A name's two clubs are asked about only once the name is settled.
+            unanswered.append({"player": plain})
+        for bare in unanswered:
+            try:
+                asked += self.run(tx, file, options.model_copy(update=bare | {"skip_faulty": False})).questions
+            except RefusalError as error:
+                asked += error.questions
         return [
             _with_the_picked(tx, each, options)
             for each in asked
-            if (name := name_asked_about(each)) and (options.create_players or name_key(name) in options.choices)
+            if (name := name_asked_about(each)) and (is_for_all or name_key(name) in options.choices)
         ]
 
     def show(self, visit: Visit, ticket: str, **values: Any) -> Response:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fastapi import Request, Response
@@ -131,6 +132,8 @@ class Visit:
                 return redirect(earlier.facts["location"])
             if not isinstance(done := action(tx), Done):
                 done = Done(done.headers["location"])
+            if shown := self.form.text("asked").split():  # The form may have been changed under its question.
+                tx.questions[:] = [x if x.mark in shown else replace(x, is_answered=False) for x in tx.questions]
             if done.warnings:
                 done = done._replace(location=f"{done.location}{'&' if '?' in done.location else '?'}notes={key}")
             retries.keep(tx, "form", key, {"location": done.location}, done.warnings)

@@ -51,6 +51,7 @@ def test_from_the_first_start_to_the_audit_log(open_site, tmp_path):
         go("Keep this one")
         page.get_by_label("Reason").fill("One person")
         press("Merge")
+        press("They are different matches")
         expect(page.get_by_role("main")).to_contain_text("No likely duplicates")
         assert api.get("/players/3")["name"] == "Bjørn Ås"
         assert api.get("/players/3")["matches"] == 2

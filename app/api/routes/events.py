@@ -1,12 +1,13 @@
 """Events."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Query
 from pydantic import Field
 
 from app.api.common import FormatQuery, Limit, QueryReason
 from app.api.conditions import Versions
+from app.api.query import Copies
 from app.api.route import api_router
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
@@ -19,7 +20,6 @@ from app.services.events import Event
 from app.services.lists import downloads, event_reports
 
 router = api_router("Events")
-Copies = Annotated[Literal["void"] | None, Query(description="Void the duplicate's matches that both events hold.")]
 
 
 class _EventQuery(events.EventFilter):

@@ -70,7 +70,7 @@ def void_match(tx: Writing, match_id: PathId, reason: QueryReason, versions: Ver
         return matches.void(tx, match_id, reason, versions=versions)
 
 
-@router.post("/matches/{match_id}/restore", Permission.RECORD_MATCHES)
+@router.post("/matches/{match_id}/restore", Permission.RECORD_MATCHES, asks=True)
 def restore_match(tx: Writing, match_id: PathId, why: Why, versions: Versions) -> SavedMatch:
     return matches.restore(tx, match_id, why.reason, versions=versions)
 

@@ -6,6 +6,7 @@ from fastapi import Query
 
 from app.api.common import FormatQuery, Limit, QueryReason, TheWindow
 from app.api.conditions import Versions
+from app.api.query import Copies
 from app.api.route import api_router
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
@@ -129,10 +130,10 @@ def preview_anonymising(tx: Writing, player_id: PathId) -> players.AnonymisingPr
     return players.preview_anonymising(tx, player_id)
 
 
-@router.post("/players/{player_id}/merge", Permission.MERGE)
-def merge_players(tx: Writing, player_id: PathId, merge: Merge) -> Player:
+@router.post("/players/{player_id}/merge", Permission.MERGE, asks=True)
+def merge_players(tx: Writing, player_id: PathId, merge: Merge, copies: Copies = None) -> Player:
     """Move the duplicate's matches to this player, and rate them as one history."""
-    return players.merge(tx, player_id, merge)
+    return matches.merge_players(tx, player_id, merge, void_copies=bool(copies))
 
 
 @router.post("/players/{player_id}/anonymise", Permission.ANONYMISE)

@@ -114,7 +114,9 @@ def who(name: str, number: str, key: str, club: str = "") -> WrittenPlayer:
     if bold := re.fullmatch(r"\*{1,3}([^*]+)\*{1,3}", name):
         name = bold[1]
     if _MENTIONED_WALKOVER.search(name, 1) and not re.search(r"W\. ?O\. \w", name):  # Those are initials.
-        raise BadValueError(fault("stray_walkover", "A name says walkover. Write w.o. in the score column instead."))
+        raise BadValueError(
+            fault("stray_walkover", "A name says walkover. Write w.o. in a column with the heading score.")
+        )
     player_id = None
     if parts := _LABELLED.fullmatch(name[: MAX_NAME * 2]):
         name, number, player_id = parts[1] or "", number or parts[2] or "", int(parts[3]) if parts[3] else None

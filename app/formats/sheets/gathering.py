@@ -17,12 +17,14 @@ SheetKind = Literal["results", "players"]
 WIDEST = 256
 _RULED_LINE = re.compile(r"[-=:+ ]*-{2,}[-=:+ ]*|```")
 _TOTAL = re.compile(
-    r"(?:sum|totalt?|grand total|i alt|til sammen|antall)\b(?:\W*$|.*(?:\d|kamper|matches))", re.IGNORECASE
+    r"(?:sum|totalt?|grand total|i alt|til sammen|antall|gjennomsnitt|snitt|average)\b(?:\W*$|.*(?:\d|kamper|matches))",
+    re.IGNORECASE,
 )
 _REMARK = re.compile(
     r"\b(?:(?P<unrated>(?:ikke|not|non|un|u)[- ]?(?:ratet|rates|rated|rating|tellende)|teller ikke|does ?n.t count"
     r"|does not count|friendly|vennskap|treningskamp)"
-    r"|annull?er|annulled|void|strøket|slettet|ugyldig|cancell?ed|avlyst)",
+    r"|annull?er|annulled|void|strøket|slettet|ugyldig|cancell?ed|avlyst"
+    r"|ikke spilt|not played|møtte ikke|no[- ]show|utsatt|postponed)",
     re.IGNORECASE,
 )
 _WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
@@ -35,6 +37,11 @@ _SHIFTED = fault(
     "beyond_headings",
     "The row has more cells than there are headings, so a comma in a name may have shifted it. "
     "Put such a name in quotation marks, or give the last column a heading.",
+)
+_NAME_BESIDE = fault(
+    "beyond_headings",
+    "A player stands in a column that is not read, so a comma in a name may have shifted the row. "
+    "Put such a name in quotation marks, or empty that cell.",
 )
 
 
@@ -130,6 +137,7 @@ def gather(sheet: Sheet, source: Candidate, wanted: dict[str, int], first_row: i
     last_name = max(at for name, at in wanted.items() if name.partition("_")[0] in _NAMES and "score" not in name)
     may_shift = source.may_shift and source.heading_row and not any(wanted.get(x, 0) > last_name for x in _FIGURES)
     table: list[str] = []
+    beside: dict[int, str] = {}
     meaning, start = cache(headings.meaning), first_row or source.heading_row + 1
     below = enumerate(chain(source.head, source.rest), start=1)
     for number, row in chain(() if first_row else _above(sheet, source, wanted), islice(below, start - 1, None)):
@@ -147,6 +155,8 @@ def gather(sheet: Sheet, source: Candidate, wanted: dict[str, int], first_row: i
         if others or len(row) > width:
             if may_shift and len(row) > len(titles) and "".join(row[last_name + 1 :]).strip():
                 sheet.shifted[number] = _SHIFTED
+            elif may_shift and last_name + 1 not in places and " " not in row[last_name].strip():
+                beside[number] = tidied["".join(row[last_name + 1 : last_name + 2])]
             for place in chain(others, range(width, min(len(row), WIDEST))):
                 if row[place].strip():
                     in_use.add(place)
@@ -157,6 +167,8 @@ def gather(sheet: Sheet, source: Candidate, wanted: dict[str, int], first_row: i
             raise delimited.too_many_rows(max_rows)
     del table[(kept := _without_notes(sheet, table, list(wanted))) * len(places) :], sheet.rows[kept:]
     sheet.columns = {name: table[n :: len(places)] for n, name in enumerate(wanted)}
+    names = {cell for name in _NAMES for cell in sheet.columns.get(name, ()) if " " in cell} if beside else ()
+    sheet.shifted |= {number: _NAME_BESIDE for number, cell in beside.items() if cell in names}
     named = dict(enumerate(titles))
     sheet.ignored = [excerpt(named.get(place) or headings.letter(place)) for place in sorted(in_use)]
 
@@ -187,6 +199,6 @@ def _is_ruled_line(cells: list[str]) -> bool:
 def _stray_walkover(place: int) -> Fault:
     return fault(
         "stray_walkover",
-        "Column {column} says walkover, but is not read. Write w.o. in the score column.",
+        "Column {column} says walkover, but is not read. Write w.o. in a column with the heading score.",
         column=headings.letter(place),
     )

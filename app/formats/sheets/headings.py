@@ -48,10 +48,10 @@ _SIDES = {
     "winner": "winner, winners, winning player, vinner, vinners, vinneren, vant, won by, vunnet av",
     "loser": "loser, losers, losing player, taper, tapers, taperen, tapte",
     "player1": "player 1, spiller 1, player a, spiller a, name 1, navn 1, home, hjemme, white, hvit, "
-    "p 1, sp 1, player one, first player, left, venstre, challenger, utfordrer, light, lys, top, øverst",
+    "p 1, sp 1, player one, first player, left, venstre, challenger, utfordrer, light, lys, red, rød, top, øverst",
     "player2": "player 2, spiller 2, player b, spiller b, name 2, navn 2, away, borte, black, svart, sort, "
     "opponent, motstander, p 2, sp 2, player two, second player, right, høyre, defender, forsvarer, dark, mørk, "
-    "bottom, nederst, visitor",
+    "blue, blå, bottom, nederst, visitor",
 }
 _NUMBERED = {"player1": ["1", "a"], "player2": ["2", "b"]}
 _ABOUT_A_SIDE = {

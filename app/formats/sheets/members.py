@@ -1,5 +1,6 @@
 """Rows of a player list: a name, and perhaps a club, a member number, a country and an opening balance."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import partial
@@ -38,6 +39,12 @@ def read_who(sheet: Sheet) -> Iterator[WrittenPlayer | Fault]:
 
 def _who(name: str, given: str, surname: str, number: str, key: str) -> WrittenPlayer:
     return cells.who(name or f"{given} {surname}".strip(), number, key)
+
+
+def with_club_apart(who: WrittenPlayer) -> WrittenPlayer:
+    """`Kari Li (Oslo/Bergen)`, as lists of places and points are written."""
+    found = who == WrittenPlayer(who.name) and re.fullmatch(r"(.+?) ?[(\[]([^()\[\]]+)[)\]]", who.name or "")
+    return WrittenPlayer(found[1], club=found[2]) if found else who
 
 
 def joined_aliases(aliases: Iterable[str]) -> str:

@@ -4,23 +4,36 @@ import re
 from typing import IO, Any, NamedTuple
 
 from app.faults import BadValueError, Fault, TooLargeError, excerpt, fault
-from app.formats.sheets import cells
+from app.formats.sheets import cells, headings
 from app.formats.sheets.cells import WrittenPlayer
-from app.formats.sheets.members import read_who
+from app.formats.sheets.gathering import Candidate
+from app.formats.sheets.members import read_who, with_club_apart
 from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Layout, ListKind, read_sheet
 from app.names import MAX_NAME
 from app.tournament.labels import is_intermediate, kind_of, says_main
 
 MAX_PLACES = 2000
+_ROW_NUMBERS = "nr, #, no"
+
+
+def _narrow(source: Candidate, places: list[int]) -> list[int]:
+    """A column that numbers the rows may not be the place, if one with the result has a first place too."""
+    if headings.rank_among([_ROW_NUMBERS], source.headings[places[0]]) is None:
+        return places
+    results = [n for n, x in enumerate(source.headings) if headings.rank_among(["resultat, result"], x) is not None]
+    return places + [n for n in results if any(row[n : n + 1] in (["1"], ["1."]) for row in source.head)]
+
+
 PLACES = ListKind(
     {
-        "place": ("plass, plassering, place, placing", "pl, position, pos, rank", "nr, #, no"),
+        "place": ("plass, plassering, place, placing", "pl, position, pos, rank", _ROW_NUMBERS),
         "prize": ("premie, premier, premiebeløp, gevinst, prize, prizes, prize money",),
         "team": ("lag, lagnavn, par, team, pair",),
     },
     ("event", "class", "stage"),
     fault("unknown_headings", "The sheet needs the headings place and name. Prize, team, class and stage may follow."),
+    _narrow,
 )
 _CLASS = re.compile(
     r".*(?:klassen?|\bclass|division|divisjon)(?: \w)?|mester|masters?|nybegynnere?|beginners?", re.IGNORECASE
@@ -30,12 +43,14 @@ _UNCLEAR_LINE = fault(
     "This row has no place, and the places begin again under it. If it is a heading, put it in a column for the class "
     "or the stage.",
 )
+_SECOND_LIST = fault(
+    "unclear_row", "The places begin again here. Give each list its class or its stage, in a column or above it."
+)
 _PLACE = re.compile(
     r"'?(?:delt |nr\.? ?|[=t#])?(\d{1,5})(?:[.,]0+|\.|st|nd|rd|th|=)?(?: ?[-–—/] ?(\d{1,5})\.?)?(?: ?plass| place)?",
     re.IGNORECASE | re.ASCII,
 )
-_PARTNERS = re.compile(r"(?: ?[/&+] ?| (?:og|and) )(?![^(]*\))")
-_WITH_CLUB = re.compile(r"(.+?) ?\(([^()]+)\)")
+_PARTNERS = re.compile(r"(?: ?[/&+] ?| (?:og|and) )(?![^(\[]*[)\]])")
 
 
 class WrittenPlace(NamedTuple):
@@ -73,10 +88,8 @@ def _partners(who: WrittenPlayer) -> list[WrittenPlayer]:
     if who != WrittenPlayer(who.name):
         return [who]
     parts = _PARTNERS.split(who.name or "")
-    names = parts if all(each[:1].isalnum() for each in parts) else [who.name or ""]
-    return [
-        WrittenPlayer(x[1], club=x[2]) if (x := _WITH_CLUB.fullmatch(name)) else WrittenPlayer(name) for name in names
-    ]
+    are_names = all(each[:1].isalnum() and not re.search(" [-–] ", each) for each in parts)
+    return [with_club_apart(WrittenPlayer(name)) for name in (parts if are_names else [who.name])]
 
 
 def _heading(text: str) -> str | None:
@@ -105,6 +118,12 @@ def read_places(file: IO[bytes], layout: Layout) -> PlacesFile:
             faults.add(row, _UNCLEAR_LINE)
             continue
         labels = [event, event_class or under.get("class"), stage or under.get("stage")]
+        stands_apart = n > 0 and row > sheet.rows[n - 1] + 1
+        if stands_apart and len(filled) == 1 and not any(numbers[n:]):  # A note under the list.
+            break
+        if stands_apart and above and place == 1 < above.place and labels == [*above[5:]]:
+            faults.add(row, _SECOND_LIST)
+            continue
         goes_on = above and (place is None or (isinstance(place, int) and place >= max(above.place, 2)))
         if above and goes_on and all(new in (None, old) for new, old in zip(labels, above[5:], strict=True)):
             place, labels = place or above.place, [*above[5:]]

@@ -10,7 +10,7 @@ from app.faults import BadValueError, Choice, Fault, InvalidError, NeedsAnswerEr
 from app.formats.sheets import cells, headings
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.gathering import Candidate
-from app.formats.sheets.members import read_who
+from app.formats.sheets.members import read_who, with_club_apart
 from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Layout, ListKind, read_sheet
 
@@ -38,6 +38,7 @@ class PointsFile(NamedTuple):
 
 
 def _plain(cell: str) -> str:
+    cell = re.sub(r"^½", "0.5", re.sub(r"(?<=\d) ?½", ".5", cell))
     figure = re.sub("^'?[-−–]", "", cell)
     return "-" * (figure != cell) + _TWO_MARKS.sub("", cells.plain_number(figure))
 
@@ -110,7 +111,7 @@ def read_points(file: IO[bytes], layout: Layout, *, thousands: bool | None = Non
         if isinstance(who, Fault) or isinstance(points, Fault):
             faults.add(row, *(each for each in (who, points) if isinstance(each, Fault)))
         elif points:
-            rows.append(WrittenPoints(row, who, points))
+            rows.append(WrittenPoints(row, with_club_apart(who), points))
     if not (rows or faults.by_row):
         raise InvalidError(fault("no_points", "No row of the sheet has any points.", field="file"))
     return PointsFile(rows, sheet.warnings, faults)

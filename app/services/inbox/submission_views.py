@@ -147,7 +147,7 @@ def _remarks(tx: Reading, row: SubmissionRow) -> Iterator[Fault]:
     for twin in alike.twins:
         yield warning(
             "already_reported",
-            "The other player has reported this too, as report {report_id}. Confirming either makes one match.",
+            "Both players have reported this: the other is report {report_id}. Confirming either makes one match.",
             report_id=twin.id,
         )
         if disagree(tx, row, twin):

@@ -22,7 +22,7 @@ from app.services.matches.from_transcript import TranscriptOptions, record_trans
 from app.services.matches.histories import HistoryEntry, history
 from app.services.matches.log import FEDERATION, changes, was_in
 from app.services.matches.long_ago import asking_if_long_ago, ratings
-from app.services.matches.merged_events import merge_events
+from app.services.matches.merging import merge_events, merge_players
 from app.services.matches.recording import (
     SavedMatch,
     change_all,

@@ -23,7 +23,7 @@ from app.services.matches.checking import MatchReport, as_reported, check, check
 from app.services.matches.long_ago import asking_if_long_ago
 from app.services.players import Roster, typed_reference
 
-OTHER_PLAYERS = fault("transcript_differs", "The file is a match between other players.", field="winner")
+OTHER_PLAYERS = fault("transcript_differs", "The file is a match between other players.", field="file")
 _NO_RESULT = dict.fromkeys(("winner_score", "loser_score", "games", "start_score"))
 
 
@@ -51,10 +51,15 @@ def attach_transcript(
         ids = (match.winner_id, match.loser_id)[:: 1 if by_play is winner else -1]
         changes = {"outcome": Outcome.PLAYED, "winner": ids[0], "loser": ids[1], **transcripts.result_of(file, by_play)}
         winner = by_play
-    for other in transcripts.with_the_same_rolls(tx, file, match, match.id)[:1]:
+    same = transcripts.with_the_same_rolls(tx, file, match, match.id) or transcripts.with_this_file(tx, file, match)
+    for other in same[:1]:
         tx.ask(doubles.already_stored(other).offering(doubles.REMATCH))
     if file.played_on not in (None, match.played_on):
-        warnings.append(warning("other_date", "The file is dated {day}, and the match is not.", day=file.played_on))
+        warnings.append(
+            warning(
+                "other_date", "The file is dated {day}, and the match {own}.", day=file.played_on, own=match.played_on
+            )
+        )
     return attach(tx, match, file, winner, changes, warnings)
 
 

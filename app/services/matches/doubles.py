@@ -10,7 +10,7 @@ from app.db import tables as t
 from app.db.rows import MatchRow
 from app.faults import Choice, Fault, phrase, question
 from app.names import label_key
-from app.services.core.archive import Reading
+from app.services.core.archive import Reading, Writing
 from app.services.ledger import time_of
 from app.services.matches import views
 from app.services.matches.views import NamedMatch
@@ -101,3 +101,11 @@ def already_stored(stored: NamedMatch) -> Fault:
         match_id=stored.id,
         match=in_words(stored),
     )
+
+
+def ask_about_a_change(tx: Writing, old: MatchRow, new: MatchRow) -> None:
+    """Where it makes a match equal to one that it did not equal before."""
+    for each in () if new.voided else stored_around(tx, new):
+        if are_equal(new, each) and (old.voided or not are_equal(old, each)):
+            return tx.ask(already_stored(each).offering(REMATCH))
+    return None

@@ -146,6 +146,7 @@ def correct(
     if not sent.keys() & _BY_SIDE:
         corrected.sheet = match.sheet
     agreement.settle_file(tx, match, corrected, remove=remove_file)
+    doubles.ask_about_a_change(tx, match, corrected)
     is_moved = corrected.played_on != match.played_on and counts(corrected)
     with asking_if_long_ago(tx, corrected.played_on if is_moved else None):
         return change(tx, match, corrected, Action.CORRECT, correction.reason, warnings)
@@ -183,6 +184,7 @@ def restore(tx: Writing, match_id: int, reason: str, *, versions: Versions = Non
         raise ForbiddenError(fault("wrong_role", "An admin voided this match, so only an admin may restore it."))
     players.bring_back(tx, (match.winner_id, match.loser_id))
     restored, warnings = check(tx, parse(MatchReport, as_reported(match)), replace(match, voided=False))
+    doubles.ask_about_a_change(tx, match, restored)
     return change(tx, match, replace(restored, sheet=match.sheet), Action.RESTORE, reason, warnings)
 
 

@@ -55,6 +55,13 @@ def with_the_same_rolls(tx: Reading, file: Transcript, match: MatchRow, own_id: 
     return found
 
 
+def with_this_file(tx: Reading, file: Transcript, match: MatchRow) -> list[NamedMatch]:
+    """The players' other matches, of any day, that have this very file."""
+    c, m, pair = t.transcripts.c, t.matches.c, [match.winner_id, match.loser_id]
+    own = select(m.id).join(t.transcripts).where(m.winner_id.in_(pair), m.loser_id.in_(pair), m.id != match.id)
+    return [views.stored(tx, each) for each in tx.db.scalars(own.where(~m.voided, c.content == file.content)).all()]
+
+
 def content_of(tx: Reading, match_id: int) -> bytes:
     views.stored(tx, match_id)
     content: bytes | None = tx.db.scalar(select(t.transcripts.c.content).where(t.transcripts.c.match_id == match_id))

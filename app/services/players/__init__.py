@@ -34,7 +34,7 @@ from app.services.players.membership import (
     set_history,
     was_member,
 )
-from app.services.players.merging import MergePreview, merge, preview_merge
+from app.services.players.merging import MergePreview, merge, preview_merge, to_merge
 from app.services.players.openings import (
     Opening,
     check_opening,

@@ -18,14 +18,20 @@ from app.services.core.fields import Merge
 from app.services.players import duplicates, logins, membership, openings, register
 
 
-def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
-    """The duplicate's row stays as a signpost, so that its id, name and number lead to the player."""
+def to_merge(tx: Writing, player_id: int, duplicate_id: int) -> tuple[PlayerRow, PlayerRow]:
+    """The one who stays and the duplicate, or a refusal."""
     tx.actor.authorise(Permission.MERGE)
-    stays, goes = register.stored(tx, player_id), register.stored(tx, request.duplicate_id)
+    stays, goes = register.stored(tx, player_id), register.stored(tx, duplicate_id)
     if stays.id == goes.id:
         raise InvalidError(fault("same_player", "These are already one player.", field="duplicate_id"))
     if conflicts := list(_conflicts(tx, stays, goes)):
         raise ConflictError(*conflicts)
+    return stays, goes
+
+
+def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
+    """The duplicate's row stays as a signpost, so that its id, name and number lead to the player."""
+    stays, goes = to_merge(tx, player_id, request.duplicate_id)
     before = register.facts_of(register.get(tx, stays.id))
     duplicate = register.facts_of(register.get(tx, goes.id))
     tx.outdate_places(tx.db.scalars(select(t.appearances.c.event_id).where(t.appearances.c.player_id == goes.id)))

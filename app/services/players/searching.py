@@ -67,7 +67,8 @@ def suggestions(tx: Reading, text: str) -> tuple[list[Player], bool]:
                 begins_words(key, name.replace("-", " ")),
                 begins_words(folded, search_key),
             )
-            ranked.append(([*map(bool, fits), True].index(True), -matches, name, each))
+            is_a_part = f" {key} " not in f" {name} "
+            ranked.append(([*map(bool, fits), True].index(True), is_a_part, -matches, name, each))
     ranked.sort()
     best, tiers = [each for *_, each in ranked[:8]], [tier for tier, *_ in ranked[:2]]
     is_meant = bool(best) and tiers.count(tiers[0]) == 1 and tiers[0] < (2 if _is_a_full_name(text) else 4)

@@ -175,6 +175,9 @@ def meant_or_added(
     ids = lookup.create(tx, lookup.new_keys, {})
     for player in register.those(tx, ids.values()):
         audit.note(tx, Action.ADD, "player", player.id, after=register.facts_of(player))
-    left_out = [replace(each, severity="warning", choices=()) for each in faults.first()]
+    left_out = [
+        replace(each, text=phrase("Left out: {cause}", cause=each.text), severity="warning", choices=())
+        for each in faults.first()
+    ]
     stored = {who: each._replace(id=ids.get(each.id, each.id)) for who, each in found.items()}
     return ListedPlayers(stored, [each.name for each in lookup.new_keys], warnings + left_out)

@@ -163,6 +163,15 @@ def _add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOpt
         adding = Choice(phrase("Add these points too"), "on_edit", "add", is_for_all=True)
         tx.ask(asked.offering(_REPLACE, adding, is_answered=bool(options.on_edit)))
     if gone := earlier if options.on_edit == "correct" else []:
+        lost = [each.name for each in gone if each.player_id not in first_rows]
+        if lost and (file.faults.by_row or len(rows) < len(file.rows)):
+            left_out = fault(
+                "faulty_replacement",
+                "A row is left out, and replacing the earlier sheet would take back the points of {name}. "
+                "Correct or remove that row.",
+                name=lost[0],
+            )
+            raise InvalidError(left_out)
         take_back(tx, series_id, gone[0].id, options.reason, whole_sheet=True)
     added = _store(tx, series_id, given, options.date, options.reason)
     return ImportedPoints(added, [*file.warnings, *listed.warnings], gone, listed.new, options.dry_run, tx.questions)

@@ -4,7 +4,7 @@ from fastapi import Response
 
 from app.faults import ConflictError, InvalidError, NotFoundError
 from app.http.problems import response_to
-from app.services import players, seasons
+from app.services import matches, players, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Merge
@@ -57,7 +57,7 @@ def merge_players(tx: Writing, form: Form) -> Response:
     """Only by the ids that the preview sends, and never by name."""
     pair = form.filled(_Pair)
     require_version(version_of(*(players.get(tx, each).version for _, each in pair)), form.versions)
-    players.merge(tx, pair.player_id, form.filled(Merge))
+    matches.merge_players(tx, pair.player_id, form.filled(Merge), void_copies=form.text("copies") == "void")
     return redirect("/admin/duplicates", done="merged")
 
 

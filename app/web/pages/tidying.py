@@ -11,6 +11,7 @@ from app.services import clubs, events, matches, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Merge
+from app.services.core.versions import require_version, version_of
 from app.web.changes import ChangedField, changed_fields
 from app.web.form import Form
 from app.web.links import redirect
@@ -26,12 +27,20 @@ def _facts(event: events.Event) -> dict[str, object]:
     return {"starts_on": str(event.starts_on), "ends_on": str(event.ends_on), "club_id": event.club_id}
 
 
+def _events(tx: Reading, *ids: int) -> list[tuple[events.Event, dict[str, int]]]:
+    return [(event := events.get(tx, each), events.uses(tx, event.id)) for each in ids]
+
+
+def _clubs(tx: Reading, *ids: int) -> list[tuple[clubs.Club, dict[str, int]]]:
+    return [(club := clubs.get(tx, each), clubs.uses(tx, club.id)) for each in ids]
+
+
 @router.get("/events/{event_id}/merge", Permission.EDIT_EVENTS)
 def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     if not form.given("duplicate_id"):
         return show_event(tx, visit, event_id)
     stays, goes = events.to_merge(tx, visit.actor, event_id, form.value("duplicate_id", Id))
-    things, request = [(events.get(tx, x.id), events.uses(tx, x.id)) for x in (stays, goes)], _trial(goes.id)
+    things, request = _events(tx, stays.id, goes.id), _trial(goes.id)
     fields, series = list[ChangedField](), list[seasons.Series]()
     try:
         with visit.writing() as change:
@@ -40,7 +49,9 @@ def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) ->
     except (ConflictError, UnavailableError) as error:
         form.error = form.error or response_to(error)
     where = {"path": "/events", "own_id": event_id, "back": f"/events/{event_id}"}
-    return visit.page("merge_things.html", things=things, fields=fields, series=series, **where)
+    return visit.page(
+        "merge_things.html", things=things, version=version_of(things), fields=fields, series=series, **where
+    )
 
 
 def _trial(duplicate_id: int) -> Merge:
@@ -49,7 +60,9 @@ def _trial(duplicate_id: int) -> Merge:
 
 @router.post("/events/{event_id}/merge", Permission.EDIT_EVENTS, again=show_event_merge)
 def merge_events(tx: Writing, form: Form, event_id: PathId) -> Response:
-    merged = matches.merge_events(tx, event_id, form.filled(Merge), void_copies=form.text("copies") == "void")
+    request = form.filled(Merge)
+    require_version(version_of(_events(tx, event_id, request.duplicate_id)), form.versions)
+    merged = matches.merge_events(tx, event_id, request, void_copies=form.text("copies") == "void")
     return redirect(f"/events/{merged.id}", done="one_now")
 
 
@@ -67,14 +80,16 @@ def show_club_merge(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> R
     series: list[seasons.Series] = []
     with suppress(UnavailableError), visit.writing() as change:
         series = seasons.tried(change, lambda attempt: clubs.merge(attempt, stays.id, _trial(goes.id)))[1]
-    things = [(each, clubs.uses(tx, each.id)) for each in (stays, goes)]
+    things = _clubs(tx, stays.id, goes.id)
     where = {"path": "/admin/clubs", "own_id": club_id, "back": "/admin/clubs"}
-    return visit.page("merge_things.html", things=things, fields=[], series=series, **where)
+    return visit.page("merge_things.html", things=things, version=version_of(things), fields=[], series=series, **where)
 
 
 @router.post("/admin/clubs/{club_id}/merge", Permission.MANAGE_CLUBS, again=show_club_merge)
 def merge_clubs(tx: Writing, form: Form, club_id: PathId) -> Response:
-    clubs.merge(tx, club_id, form.filled(Merge))
+    request = form.filled(Merge)
+    require_version(version_of(_clubs(tx, club_id, request.duplicate_id)), form.versions)
+    clubs.merge(tx, club_id, request)
     return redirect("/admin/clubs", done="one_now")
 
 

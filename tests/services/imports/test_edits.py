@@ -295,3 +295,35 @@ def test_an_edit_is_seen_also_in_a_match_that_was_corrected_or_typed_by_hand(lit
 def test_a_typed_friendly_does_not_swallow_a_rated_row_in_silence(lite):
     lite.match(*lite.players("Anne", "Brit"), "2025-03-08", rated=False)
     assert asked(again(lite, EDITED, status=409)) == ["edited_row"]
+
+
+ROUND_ROBIN = [f"{pair},5," for pair in ["Anne,Brit", "Cato,Dina", "Anne,Cato", "Brit,Dina", "Anne,Dina", "Brit,Cato"]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "more"),
+    [
+        ([*ROUND_ROBIN[:5], "Cato,Brit,5,"], {}),
+        (["Anne,Brit,7,", *ROUND_ROBIN[1:]], {}),
+        ([*ROUND_ROBIN, "Eir,Anne,5,"], {}),
+        (ROUND_ROBIN[:2] + ROUND_ROBIN[3:], {"void": 3}),
+    ],
+)
+def test_an_evening_with_another_date_and_one_more_edit_is_a_question(lite, rows, more):
+    lite.load(HEAD + "".join(f"2025-03-01,{row}\n" for row in ROUND_ROBIN))
+    later = [f"2025-03-02,{row}\n" for row in rows]
+    assert asked(again(lite, *later, status=409)) == ["same_evening"]
+    again(lite, *later, on_edit="correct", **more)
+    assert [",".join(map(str, each[:3])) + "," for each in standing(lite)] == rows
+
+
+def test_a_comma_that_pushes_a_player_into_an_unread_column_is_refused(lite):
+    sheet = "date,length,winner,loser,note\n2025-03-01,7,Ada Nes,Bo Dal,\n2025-03-01,7,Lien, Tuva,Bo Dal\n"
+    assert [(x["row"], x["code"]) for x in lite.load(sheet, 422)["errors"]] == [(3, "beyond_headings")]
+
+
+@pytest.mark.parametrize("remark", ["ikke spilt", "Not played", "møtte ikke", "no show", "utsatt"])
+def test_a_remark_that_the_match_was_not_played_is_a_question(lite, remark):
+    assert asked(lite.load(f"dato;vinner;taper;lengde;merknad\n01.03.2025;Ada;Bo;7;{remark}\n", 409)) == [
+        "unread_remark"
+    ]

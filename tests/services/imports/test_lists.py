@@ -130,3 +130,35 @@ def test_both_have_the_imports_preview(api):
         admin.edit(f"{page.url.path}?{ready.url.query.decode()}")
     assert table(api) == {"Ada Nes": 3}
     assert placed(api.get("/events/1/results")) == [(None, None, 1, "Ada Nes")]
+
+
+def test_notes_averages_and_clubs_make_no_players(api):
+    api.players("Ada Nes", "Kari Li")
+    stored = places(api, "plass;navn\n1;Ada Nes\n2;Kari Li [Oslo/Bergen]\n\n;Takk for i år\n")
+    assert [each[2:] for each in placed(stored)] == [(1, "Ada Nes"), (2, "Kari Li")]
+    points(api, "navn;poeng\nAda Nes;3½\nKari Li (Oslo/Bergen);3\nGjennomsnitt;3,25\n")
+    assert table(api) == {"Ada Nes": 3.5, "Kari Li": 3}
+    assert len(api.everything("/players")) == 2
+
+
+def test_places_that_can_be_read_in_two_ways_are_not_stored(api):
+    assert places(api, "plass;navn\n1;Ada\n2;Bo\n\n1;Cato\n2;Dina\n", 422)["code"] == "unclear_row"
+    assert choices(places(api, "#;navn;resultat\n1;Ada;2\n2;Bo;1\n", 422)["questions"][0]) == [
+        "column=A=place",
+        "column=C=place",
+    ]
+
+
+def test_a_row_that_is_left_out_takes_no_points_away(api):
+    points(api, "name,points\nAda,5\nBo,3\n")
+    refused = points(api, "name,points\nAda,6\nBo,n/a\n", 422, skip_faulty=True, on_edit="correct")
+    assert (refused["code"], table(api)) == ("faulty_replacement", {"Ada": 5, "Bo": 3})
+
+
+def test_leaving_out_faulty_rows_keeps_the_questions_about_names(api):
+    api.players("Ada Nes", "Kari Li")
+    admin = Visitor(api).as_user(api)
+    page = admin.post("/series/1/points/sheet", pasted="navn;poeng\nAda Nes;3\nKari Lii;2\nUlf;n/a", **DATED)
+    shown = admin.edit(f"{page.url.path}?{page.url.query.decode()}", update="true", skip_faulty="true")
+    assert "player=Kari Lii=2" in shown.text
+    assert "Left out: No player is named “Kari Lii”" in text_of(shown)

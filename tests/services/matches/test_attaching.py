@@ -119,7 +119,7 @@ def test_a_file_that_agrees_is_attached_and_fills_in_the_score(api):
     ("facts", "field"),
     [
         ({"winner": 2, "loser": 1}, "winner"),
-        ({"loser": 3}, "winner"),
+        ({"loser": 3}, "file"),
         ({"length": 5}, "length"),
         ({"winner_score": 3, "loser_score": 2}, "score"),
         ({"outcome": "retired"}, "outcome"),
@@ -159,3 +159,9 @@ def test_another_programs_format_is_named_with_the_way_to_export(lite, name, con
     assert finding["code"] == "unreadable"
     assert program in finding["message"]
     assert ".mat" in finding["message"]
+
+
+def test_a_file_that_another_days_match_has_is_a_question(lite):
+    lite.match(*lite.players(KARI, BJORN), day="2025-03-20", length=3)
+    lite.upload("/transcripts", SHORT_MATCH)
+    assert [each["code"] for each in attach(lite, status=409)["questions"]] == ["already_stored"]

@@ -1,5 +1,6 @@
 """The same match twice, and a date that may be mistyped: nothing is stored until someone has answered."""
 
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -125,7 +126,7 @@ def test_merging_two_events_that_hold_the_same_matches_asks(api, day, answer, st
             api.match(*pair, on, event_id=event)
     (question,) = api.post("/events/1/merge", 409, duplicate_id=2, reason="One event")["questions"]
     assert question["code"] == "same_matches"
-    assert question["message"].startswith("2 matches of Cup 2")
+    assert question["message"].startswith("2 matches of the duplicate, Cup 2, may be stored for Cup 1 too")
     api.post(f"/events/1/merge?{answer}", 200, duplicate_id=2, reason="One event")
     assert sum(not each["voided"] for each in api.everything("/matches", event_id=1)) == standing
 
@@ -170,3 +171,54 @@ def test_a_preview_has_a_word_for_every_table_that_a_merge_moves():
         *tables.referring_to(tables.clubs),
     ]
     assert {each.table.name for each in columns} - words.USES.keys() == {"merged_events", "merged_clubs"}
+
+
+@pytest.mark.parametrize(("answer", "count"), [("copies=void", 2), ("accept=same_matches", 3)])
+def test_merging_two_players_who_have_the_same_match_asks(api, answer, count):
+    api.players("Anne", "Brit", "Anna Gjest")
+    for winner, day in ((1, "2025-03-01"), (3, "2025-03-01"), (3, "2025-03-02")):
+        api.match(winner, 2, day)
+    assert asked(api.post("/players/1/merge", 409, duplicate_id=3, reason="One person")) == ["same_matches"]
+    api.post(f"/players/1/merge?{answer}", 200, duplicate_id=3, reason="One person")
+    assert api.standings() == oracle.standings([("Anne", "Brit", 7)] * count)
+
+
+def test_a_correction_or_a_restoring_that_makes_two_matches_equal_asks(api):
+    api.players("Anne", "Brit", "Cato")
+    api.match(1, 2), api.match(1, 3)
+    change = {"loser": 2, "reason": "Wrong name"}
+    assert asked(api.expect(409, "PATCH", "/matches/2", json=change)) == ["already_stored"]
+    api.expect(200, "PATCH", "/matches/2?rematch=true", json=change)
+    api.expect(200, "PATCH", "/matches/2", json={"round": "1", "reason": "Asked once"})
+    api.expect(200, "DELETE", "/matches/1", params={"reason": "Twice"})
+    assert asked(api.post("/matches/1/restore", 409, reason="Oops")) == ["already_stored"]
+    api.post("/matches/1/restore?rematch=true", 200, reason="Oops")
+
+
+def test_an_answer_on_a_page_covers_only_the_question_that_was_shown(lite):
+    lite.players("Anne", "Brit", "Cato")
+    lite.match(1, 2), lite.match(1, 3)
+    admin, typed = Visitor(lite).as_user(lite), {"played_on": "2025-03-01", "length": 7, "winner": "Anne"}
+    page = admin.post("/enter", 409, **typed, loser="Brit")
+    assert "It is the same: store nothing" in text_of(page)
+    typed |= {"choice": "rematch=true", "asked": re.search(r'name="asked" value="(.*?)"', page.text)[1]}
+    assert "Anne beat Cato" in text_of(admin.post("/enter", 409, **typed, loser="Cato"))
+    admin.post("/enter", **typed, loser="Brit")
+    assert len(lite.everything("/matches")) == 3
+
+
+def test_an_events_merge_is_refused_if_its_preview_is_out_of_date(lite):
+    for name in ("Cup", "Empty"):
+        lite.post("/events", name=name, starts_on="2025-03-01")
+    admin = Visitor(lite).as_user(lite)
+    version = re.search(r'name="version" value="(\d+)"', admin.get("/events/1/merge?duplicate_id=2").text)[1]
+    lite.match(*lite.players("Anne", "Brit"), event_id=2)
+    admin.post("/events/1/merge", 412, duplicate_id=2, reason="One", version=version)
+    admin.edit("/events/1/merge?duplicate_id=2", reason="One")
+    assert len(lite.everything("/events")) == 1
+
+
+def test_a_merges_preview_says_that_a_member_becomes_a_guest(lite):
+    lite.players("Anna", guest=True), lite.players("Anne")
+    shown = Visitor(lite).as_user(lite).get("/admin/duplicates?player_id=1&duplicate_id=2")
+    assert "so Anne will not be on the official list" in text_of(shown)

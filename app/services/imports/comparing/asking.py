@@ -72,7 +72,7 @@ def about_a_missing_match(
 
 
 def about_an_evening(row: int, now: date, was: date, *, may_move: bool, is_answered: bool) -> Fault:
-    asked = question("same_evening", "The rows of {now} are the same as the stored matches of {was}.", now=now, was=was)
+    asked = question("same_evening", "The rows of {now} repeat the stored matches of {was}.", now=now, was=was)
     moving = Choice(phrase("The date was wrong: move the stored matches to {day}", day=now), "edit", f"{row}=correct")
     keeping = Choice(phrase("They are stored already: leave the rows out"), "edit", f"{row}=keep")
     choices = [moving, keeping] if may_move else [keeping]

@@ -9,16 +9,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from sqlalchemy import intersect, select
+from sqlalchemy import select
 
 from app.db import bulk
 from app.db import tables as t
 from app.formats.sheets.results import Result
-from app.services.core.archive import Reading
-from app.services.imports.comparing import claims
+from app.services.core.archive import Reading, Writing
+from app.services.imports.comparing import claims, redating
 from app.services.imports.comparing.overlap import CommonForms, Key, Marks, Overlap, StoredForm, pairing
-from app.services.imports.storing.results import in_entry_order
-from app.services.players import plays_in
+from app.services.imports.comparing.redating import Evening
 
 m = t.matches.c
 FaultyRow = tuple[date | None, frozenset[int]]
@@ -39,8 +38,6 @@ _ONE_NAME_CHANGED: tuple[Likeness, ...] = (
     lambda key, marks: (key.day, key.loser, key.length, marks),
 )
 _ANOTHER_DAY: tuple[Likeness, ...] = (lambda key, marks: (key[1:], marks),)
-_PROBES = 3
-"""How many of an evening's results are looked up, to find the days that it can be."""
 
 
 @dataclass(slots=True)
@@ -51,12 +48,11 @@ class Changes:
     """Matches whose rows are still in the file, but are left out."""
     missing: dict[int, bool] = field(default_factory=dict)
     """Each match that has left the file, and whether `on_missing=void` answers for it."""
-    redated: list[dict[int, StoredForm]] = field(default_factory=list)
-    """For each day that is a stored evening under another date, the match of each row."""
+    redated: list[Evening] = field(default_factory=list)
 
 
 def find(
-    tx: Reading,
+    tx: Writing,
     found: Overlap,
     forms: CommonForms,
     days: Mapping[date, list[Result]],
@@ -81,7 +77,7 @@ def find(
         gone.difference_update(changes.edited.values())
     new = {each.row for each in found.new} - changes.edited.keys()
     new_days = [rows for rows in days.values() if all(each.row in new for each in rows)]
-    changes.redated = list(_redated(tx, new_days, forms, held | gone | {*changes.edited.values()}))
+    changes.redated = list(redating.find(tx, new_days, forms, held | gone | {*changes.edited.values()}))
     for answered in kept if gone else ():
         gone -= answered if answered.isdisjoint(held) else set()
     changes.missing = dict(_missing(tx, gone, found, (min(days), max(days)), faulty))
@@ -122,37 +118,6 @@ def _missing(
             parts = [frozenset(x) for x in ((), sides[:1], sides[1:], sides)] if faulty else []
             may_be_faulty = any((x, y) in faulty for x in (*days, None) for y in parts if not (x and len(y) == 2))
             yield match_id, bool(import_id) and any(period[0] <= x <= period[1] for x in days) and not may_be_faulty
-
-
-def _redated(
-    tx: Reading, new_days: list[list[Result]], forms: CommonForms, taken: set[int]
-) -> Iterator[dict[int, StoredForm]]:
-    """A day's rows must be all that its players played on a stored day, in that order. Less may be equal by chance."""
-    for rows in new_days:
-        if not (all(all(forms.of_row(row)[0]) for row in rows) and _is_distinctive(rows)):
-            continue
-        keys = list({forms.of_row(row)[0] for row in rows})
-        each_on = [select(m.played_on).where(m.winner_id == x.winner, m.loser_id == x.loser) for x in keys[:_PROBES]]
-        players = list({player for key in keys for player in (key.winner, key.loser)})
-        if not (days := tx.db.scalars(intersect(*each_on, each_on[0])).all()):
-            continue
-        by_day = defaultdict(list)
-        for form in forms.of_matches(m.played_on.in_(days), plays_in(players), ~m.voided):
-            by_day[form.key.day].append(form)
-        in_turn = in_entry_order(rows)
-        results = [(key[1:], marks.loser_score) for key, marks in map(forms.of_row, in_turn)]
-        for stored in by_day.values():
-            ids = [form.match_id for form in stored]
-            if [(form.key[1:], form.marks.loser_score) for form in stored] == results and taken.isdisjoint(ids):
-                taken.update(ids)
-                yield {row.row: form for row, form in zip(in_turn, stored, strict=True)}
-                break
-
-
-def _is_distinctive(rows: list[Result]) -> bool:
-    """Three different results, where a score counts as one more."""
-    results = {(row.winner, row.loser, row.details.length, row.details.loser_score) for row in rows}
-    return len(results) + sum(score is not None for *_, score in results) >= 3
 
 
 def _pair_off(

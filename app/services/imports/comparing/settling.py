@@ -87,7 +87,7 @@ class Settlement:
         return self._choices.get(row) or self._options.on_edit or accepted
 
     def _settle_edits(self, changes: pairing.Changes) -> list[EditedRow]:
-        paired = changes.edited | {row: x.match_id for evening in changes.redated for row, x in evening.items()}
+        paired = changes.edited | {row: x.match_id for evening in changes.redated for row, x in evening.matches.items()}
         self._old = matches.stored_among(self._tx, paired.values())
         self._edited = {r.row: r for r in self._rows() if r.row in paired} if paired else {}
         edits, asked = [], []
@@ -105,7 +105,9 @@ class Settlement:
         for is_answered, _, edit in sorted(nsmallest(LISTED, asked), key=lambda each: each[1]):
             self._tx.ask(asking.about_an_edit(edit, is_answered=is_answered))
         for evening in changes.redated:
-            edits += self._settle_evening(evening)
+            edits += (settled := self._settle_evening(evening.matches))
+            if any(each.choice == "correct" for each in settled):
+                changes.missing |= dict.fromkeys(evening.lacking, False)
         self._earlier.keep_matches(edit.match_id for edit in edits if edit.choice == "add")
         return edits
 
