@@ -25,7 +25,7 @@ RESULTS, TRANSCRIPT = {"files": {"file": ("a.csv", SHEET)}}, {"files": {"file": 
 MATCH = {"played_on": "2025-03-02", "winner": "Kari Nordmann", "loser": "Bjørn Ås", "length": 3}
 MOVED = MATCH | WHY | {"played_on": "2025-03-04"}
 EVENT, EDITION = {"name": "Cup", "starts_on": "2025-03-01"}, {"title": "Two", "as_of": "2025-06-30"}
-PLACINGS = {"placings": [{"place": 1, "player": 2}]}
+PLACINGS, STAGES = {"placings": [{"place": 1, "player": 2}]}, {"stages": [{"form": "table"}]}
 PLACES, SECOND = {"files": {"file": ("a.csv", b"place,name\n1,Kari Nordmann")}}, WHY | {"duplicate_id": 2}
 SERIES, DATED = (
     {"name": "Year", "since": "2025-01-01", "until": "2025-12-31", "club_id": 1},
@@ -66,6 +66,11 @@ ROUTES = {
     "PATCH /events/{event_id}":            ("secretary admin", 200, "correct",   {"json": EVENT}),
     "PUT /events/{event_id}/placings":     ("secretary admin", 200, "enter_places", {"json": PLACINGS}),
     "POST /events/{event_id}/placings/sheet": ("secretary admin", 200, "enter_places", PLACES),
+    "PUT /events/{event_id}/stages":       ("secretary admin", 200, "declare_stages", {"json": STAGES}),
+    "PUT /events/{event_id}/entrants":     ("secretary admin", 200, "list_entrants", {"json": {"players": [1]}}),
+    "POST /events/{event_id}/byes":        ("secretary admin", 200, "add_bye",   {"json": {"round": "9", "player": 1}}),
+    "DELETE /events/{event_id}/byes/{bye_id}": ("secretary admin", 200, "remove_bye", {}),
+    "PUT /events/{event_id}/title":        ("admin",           200, "set_title", {"json": {"title": "Mester"}}),
     "POST /events/{event_id}/merge":       ("secretary admin", 200, "merge",     {"json": SECOND}),
     "DELETE /events/{spare_id}":           ("secretary admin", 200, "remove",    WHY_IN_QUERY),
     "POST /clubs/{club_id}/merge":         ("admin",           200, "merge",     {"json": SECOND}),
@@ -121,6 +126,11 @@ FORMS = {
     "/events/{event_id}/places":       ("secretary admin", 303, "enter_places", {"place-1": 1, "player-1": "Bjørn Ås"}),
     "/events/{event_id}/places/sheet": ("secretary admin", 303, None,        PLACES),
     "/events/{event_id}/places/sheet/{ticket}": ("secretary admin", 303, "enter_places", {}),
+    "/events/{event_id}/stages":       ("secretary admin", 303, "declare_stages", {"ready": "table"}),
+    "/events/{event_id}/entrants":     ("secretary admin", 303, "list_entrants", {"names": "Bjørn Ås"}),
+    "/events/{event_id}/byes":         ("secretary admin", 303, "add_bye",   {"player-1": 1, "round-1": 9, "rest": 1}),
+    "/events/{event_id}/byes/{bye_id}/remove": ("secretary admin", 303, "remove_bye", {}),
+    "/events/{event_id}/title":        ("admin",           303, "set_title", {"title": "Mester"}),
     "/events/{event_id}/merge":        ("secretary admin", 303, "merge",     SECOND),
     "/events/{spare_id}/remove":       ("secretary admin", 303, "remove",    WHY),
     "/admin/clubs/{club_id}/merge":    ("admin",           303, "merge",     SECOND),
@@ -199,6 +209,7 @@ PRIVATE = {
     "/transcript":                  "secretary admin",
     "/transcript/{ticket}":         "secretary admin",
     "/events/{event_id}/places":    "secretary admin",
+    "/events/{event_id}/stages":    "secretary admin",
     "/events/{event_id}/places/sheet/{ticket}":  "secretary admin",
     "/series/{series_id}/points/sheet/{ticket}": "secretary admin",
     "/events/{event_id}/merge":     "secretary admin",

@@ -26,6 +26,7 @@ def print_receipt(receipt: "Receipt") -> None:
         ("New players", ", ".join(receipt.new_players[:50]) + more),
         ("Sheet", receipt.sheet),
         ("Remembered names", ", ".join(f"{name} = {player}" for name, player in receipt.remembered_names[:50])),
+        ("Byes", receipt.byes),
         ("Matches corrected", receipt.corrected),
         ("Matches voided", receipt.voided),
         ("Days put in the file's order", ", ".join(map(str, receipt.reordered_days[:50]))),

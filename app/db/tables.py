@@ -287,7 +287,7 @@ exceptions = _table("exceptions", _Exceptions)
 
 
 class _EnteredStages(_Numbered):
-    """A stage for which an organiser has entered places, or the number of entrants."""
+    """A stage for which an organiser has entered places, prizes, or the number of entrants."""
 
     event_id: Named[int] = reference("events", index=True)
     event_class: Named[str | None] = text(Holds.LABEL)
@@ -301,12 +301,53 @@ entered_stages = _table("entered_stages", _EnteredStages)
 class _EnteredPlaces(_Numbered):
     stage_id: Named[int] = reference("entered_stages", index=True)
     place: Named[int]
-    player_id: Named[int] = player(Tie.FACT, index=True)
+    player_id: Named[int | None] = player(Tie.FACT, index=True)
+    """Empty for a prize that goes to whoever has the place."""
     team: Named[str | None] = text(Holds.LABEL)
     prize: Named[str | None] = text(Holds.LABEL)
 
 
 entered_places = _table("entered_places", _EnteredPlaces, CheckConstraint("place >= 1", name="place"))
+
+
+class _OfAClass(_Numbered):
+    event_id: Named[int] = reference("events", index=True)
+    event_class: Named[str | None] = text(Holds.LABEL)
+
+
+class _DeclaredStages(_OfAClass):
+    stage: Named[str | None] = text(Holds.LABEL)
+    kind: Named[str | None] = text(Holds.NO_NAME)
+    form: Named[str | None] = text(Holds.NO_NAME)
+
+
+declared_stages = _table("declared_stages", _DeclaredStages)
+
+
+class _Entrants(_OfAClass):
+    player_id: Named[int] = player(Tie.FACT, index=True)
+
+
+entrants = _table("entrants", _Entrants)
+
+
+class _Byes(_OfAClass):
+    stage: Named[str | None] = text(Holds.LABEL)
+    round: Named[str | None] = text(Holds.LABEL)
+    player_id: Named[int] = player(Tie.FACT, index=True)
+    is_absent: Named[bool]
+    import_id: Named[int | None] = reference("imports")
+
+
+byes = _table("byes", _Byes)
+
+
+class _Titles(_OfAClass):
+    title: Named[str] = text(Holds.LABEL)
+    symbol: Named[str] = text(Holds.NO_NAME)
+
+
+titles = _table("titles", _Titles)
 
 
 class _PlacedEvents(Columns):
@@ -340,8 +381,9 @@ class _Appearances(Columns):
     is_main: Named[bool]
     is_deciding: Named[bool]
     is_title: Named[bool]
-    is_certain: Named[bool]
     is_finished: Named[bool]
+    honour: Named[str | None] = text(Holds.IDENTITY)
+    symbol: Named[str | None] = text(Holds.NO_NAME)
 
 
 appearances = _table(
@@ -495,6 +537,8 @@ class _EditionRows(Columns):
     rating_change: Named[float | None] = Column(Double)
     matches_played: Named[int | None]
     new: Named[bool]
+    symbol: Named[str | None] = text(Holds.NO_NAME)
+    title: Named[str | None] = text(Holds.LABEL)
 
 
 edition_rows = _table("edition_rows", _EditionRows)

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from app.tournament.classes import EventClass, Placing
+from app.tournament.classes import EventClass
+from app.tournament.forms.knockout import has_named_rounds
 from app.tournament.labels import StageKind
+from app.tournament.stages import Placing
 
 
 class Appearance(NamedTuple):
@@ -21,33 +23,43 @@ class Appearance(NamedTuple):
     team: str | None
     prize: str | None
     is_listed: bool
-    """False for one who has matches in a stage whose entered places leave them out."""
+    """False for one who has matches in a stage whose places are those of teams."""
     is_present: bool
     """False for one who has only lost by walkover."""
     is_main: bool
     is_deciding: bool
     is_title: bool
     """A first place in the main stage of a class, or in its doubles."""
-    is_certain: bool
     is_finished: bool
+    honour: str | None
+    """The class's title, such as Norgesmester, for its winner."""
+    symbol: str | None
 
 
-def appearances_in(classes: Sequence[EventClass], *, is_over: bool) -> Iterator[Appearance]:
+def appearances_in(classes: Sequence[EventClass], *, only_named_rounds: bool = False) -> Iterator[Appearance]:
     for order, (each, stage) in enumerate((one, its) for one in classes for its in one.stages):
         about = each.name, stage.name, stage.kind, each.entrants_of(stage)
-        is_main, is_deciding = stage is each.main, any(stage is other for other in each.deciding)
+        is_main, is_deciding = stage is each.main, stage in each.deciding
         gives_title = is_main or (stage.kind == "main" and stage.has_teams)
-        state = stage.is_certain(is_over=is_over), stage.finished
-        wins, listed = Counter(bout.winner_id for bout in stage.bouts), {x.player_id: x for x in stage.placings}
+        gives_places = not only_named_rounds or has_named_rounds(stage.bouts)
+        wins, listed = Counter(x.winner_id for x in stage.bouts), {x.player_id: x for x in each.placings_in(stage)}
         present = {
             *wins,
             *(x.loser_id for x in stage.bouts if not x.is_walkover),
-            *(listed if stage.is_entered else ()),
+            *(x.player_id for x in (stage.entered.places if stage.entered else ())),
         }
-        for player in stage.players:
+        for player in stage.players | listed.keys():
             own = listed.get(player) or Placing(None, player, "", wins[player], 0)
-            is_listed, is_title = player in listed, gives_title and own.place == 1
+            place = own.place if gives_places else None
             yield Appearance(
-                *(order, player, *about, own.place, own.wins, own.losses, own.team, own.prize),
-                *(is_listed, player in present, is_main, is_deciding, is_title, *state),
+                *(order, player, *about, place, own.wins, own.losses, own.team, own.prize),
+                *(
+                    player in listed,
+                    player in present,
+                    is_main,
+                    is_deciding,
+                    gives_title and place == 1,
+                    stage.finished,
+                ),
+                *(each.title[1:] if each.title and is_main and place == 1 else (None, None)),
             )

@@ -1,10 +1,12 @@
-"""The matches that a draw is made of."""
+"""The matches and the byes that a draw is made of."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from app.tournament.rounds import Round, read_rounds
+from app.tournament.labels import key_of
+from app.tournament.rounds import Round, read_round, read_rounds
 
 
 class Bout(NamedTuple):
@@ -39,6 +41,27 @@ class Bout(NamedTuple):
         return "–".join(map(str, (self.winner_score, self.loser_score)[:: 1 if won else -1]))
 
 
+class Bye(NamedTuple):
+    """A round that a player sat out. One who `is_absent` gets nothing for it."""
+
+    id: int
+    player_id: int
+    name: str
+    round: str | None = None
+    stage: str | None = None
+    event_class: str | None = None
+    is_absent: bool = False
+
+
+def round_key(label: str | None) -> object:
+    """Equal for two spellings of one round."""
+    return read_round(label) or key_of(label)
+
+
+def players_of(bouts: Iterable[Bout]) -> set[int]:
+    return {player for bout in bouts for player in (bout.winner_id, bout.loser_id)}
+
+
 class PlayedRound(NamedTuple):
     label: str | None
     """As the secretary wrote it."""
@@ -51,3 +74,15 @@ def rounds_of(bouts: Sequence[Bout]) -> dict[int, Round]:
     """By bout id, for the bouts whose label says something of the order."""
     meant = read_rounds(bout.round for bout in bouts)
     return {bout.id: meant[bout.round] for bout in bouts if bout.round in meant}
+
+
+def in_order_of_play(bouts: Sequence[Bout], rounds: Mapping[int, Round]) -> Sequence[Bout]:
+    return sorted(bouts, key=lambda bout: rounds[bout.id]) if all(bout.id in rounds for bout in bouts) else bouts
+
+
+def in_rounds(bouts: Sequence[Bout]) -> list[PlayedRound]:
+    """In the order of their numbers, and then in the order played."""
+    rounds, found = rounds_of(bouts), defaultdict(list)
+    for bout in [*sorted((b for b in bouts if b.id in rounds), key=lambda b: rounds[b.id]), *bouts]:
+        found[rounds.get(bout.id) or key_of(bout.round)].append(bout)
+    return [PlayedRound(played[0].round, list(dict.fromkeys(played))) for played in found.values()]

@@ -1,4 +1,4 @@
-"""A stage laid out for the eye: a knockout as brackets, and a group as a cross-table."""
+"""A stage laid out for the eye: its trees as brackets."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 
 from app.faults import Phrase, phrase
 from app.tournament.bouts import Bout, PlayedRound
-from app.tournament.classes import Placing, Stage
+from app.tournament.forms.choosing import LIVES
+from app.tournament.forms.verdict import Tree
+from app.tournament.stages import Stage
 
 WIDTH = 4
 """The rounds side by side in one bracket. A larger draw is cut into parts, so that each fits a page."""
 HEIGHT = 2 ** (WIDTH - 1)
-LARGEST_GROUP = 16
-"""A larger one is shown as its table alone."""
 
 Lead = Literal["none", "straight", "down", "up"]
 
@@ -67,6 +67,8 @@ class BracketColumn(NamedTuple):
 class Bracket(NamedTuple):
     columns: list[BracketColumn]
     rows: int
+    title: Phrase | None = None
+    """Of its tree, on the first part."""
 
 
 @dataclass(slots=True)
@@ -83,10 +85,14 @@ class _Tie:
 
 
 def brackets(stage: Stage) -> list[Bracket]:
-    """The last rounds first, then the bronze match, and then the parts that lead to them."""
-    if not stage.knockout:
-        return []
-    rounds = stage.knockout.rounds
+    """A knockout's last rounds come first, then its placement matches, and then the parts that lead to them."""
+    first, *others = [_parts(tree) for tree in stage.verdict.trees] or [[]]
+    rest = [part for each in others for part in each]
+    return [*first, *rest] if stage.form in LIVES else [*first[:1], *rest, *first[1:]]
+
+
+def _parts(tree: Tree) -> list[Bracket]:
+    rounds = tree.rounds
     cuts = list(range(0, len(rounds), WIDTH))
     if len(cuts) > 1 and cuts[-1] == len(rounds) - 1:  # The final does not stand alone.
         cuts[-1] -= 1
@@ -97,11 +103,7 @@ def brackets(stage: Stage) -> list[Bracket]:
         parts = [_laid_out(part, rounds[start:end], start) for part in _packed(trees)]
         entry_order = _from_the_top(parts)
         found += parts
-    aside = [
-        BracketColumn(0, each, [Slot(bout, n, 1) for n, bout in enumerate(each.bouts)])
-        for each in stage.rounds[len(rounds) :]
-    ]
-    return [*found[:1], *(Bracket([each], len(each.slots)) for each in aside), *found[1:]]
+    return [found[0]._replace(title=tree.title), *found[1:]]
 
 
 def _trees(rounds: Sequence[PlayedRound]) -> list[_Tie]:
@@ -163,22 +165,3 @@ def _from_the_top(parts: Sequence[Bracket]) -> dict[int, int]:
         for side in slot.sides
     ]
     return {player: n for n, player in enumerate(dict.fromkeys(players))}
-
-
-class CrossRow(NamedTuple):
-    placing: Placing
-    meetings: list[list[Bout]]
-    """With each player of the group, in the order of the rows."""
-
-
-def cross_table(stage: Stage) -> list[CrossRow]:
-    """Empty unless the stage is a group with matches, of a size that fits."""
-    if stage.kind != "group" or stage.knockout or not stage.bouts or len(stage.placings) > LARGEST_GROUP:
-        return []
-    met = defaultdict(list)
-    for bout in stage.bouts:
-        met[bout.pair].append(bout)
-    return [
-        CrossRow(own, [met.get(frozenset((own.player_id, other.player_id)), []) for other in stage.placings])
-        for own in stage.placings
-    ]

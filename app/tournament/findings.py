@@ -1,20 +1,20 @@
 """What cannot be right in a draw. None of it is ever a refusal."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import groupby
 
-from app.faults import Fault, warning
-from app.tournament.bouts import Bout, rounds_of
-from app.tournament.classes import EventClass, Stage
-from app.tournament.rounds import BRONZE, FINAL, Phase, Round
-from app.tournament.table import missing_meetings
+from app.faults import Phrase, warning
+from app.tournament.classes import EventClass
+from app.tournament.forms.choosing import LIVES
+from app.tournament.forms.verdict import Doubt
+from app.tournament.stages import Placing, Stage, clashes
 
-
-class Doubt(NamedTuple):
-    fault: Fault
-    match_ids: tuple[int, ...]
-    """Saving one of these gives the fault as a warning."""
+_UNCLEAR = warning(
+    "unclear_form",
+    "{where}The matches do not show how this is played, so it has no places. "
+    "The host can choose its form, or enter the places.",
+)
 
 
 def where(*labels: str | None) -> str:
@@ -22,85 +22,60 @@ def where(*labels: str | None) -> str:
     return f"{named}: " if (named := " · ".join(filter(None, labels))) else ""
 
 
-def doubts_about(event_class: EventClass, *, is_over: bool, event: str | None = None) -> Iterator[Doubt]:
-    """Entered places settle a stage. A group lacks nothing until the event is over or the main stage has begun."""
-    main_starts = tuple(bout.id for bout in event_class.main.bouts[:1]) if event_class.main else ()
-    for stage in (each for each in event_class.stages if not each.is_entered):
-        start = where(event, event_class.name, stage.name)
-        if stage.knockout and stage.knockout.has_names:
-            rounds = rounds_of(stage.bouts)
-            yield from _too_many(stage.bouts, rounds, start)
-            yield from _playing_on(stage.bouts, rounds, start)
-        elif stage.kind == "group" and stage.bouts and not stage.finished and (is_over or main_starts):
-            yield Doubt(_missing(stage, start), main_starts)
+def doubts_about(event_class: EventClass, stage: Stage, *, is_over: bool, event: str | None = None) -> Iterator[Doubt]:
+    """That a group lacks a match is said with the first match of the playoff."""
+    start, main = where(event, event_class.name, stage.name), event_class.main
+    for found, match_ids in _of_entered_places(stage) if stage.is_entered else _of_the_matches(stage, is_over):
+        if found.code == "missing_match" and main:
+            match_ids = tuple(bout.id for bout in main.bouts[:1])
+        yield Doubt(replace(found, text=Phrase(found.text.template, {"where": start, **found.text.values})), match_ids)
 
 
-def _too_many(bouts: list[Bout], rounds: dict[int, Round], start: str) -> Iterator[Doubt]:
-    named = defaultdict(list)
-    for bout in (each for each in bouts if each.id in rounds and rounds[each.id].phase is Phase.KNOCKOUT):
-        named[rounds[bout.id]].append(bout)
-    for each, played in named.items():
-        if len(played) <= (room := -each.step // 2):
-            continue
-        if each == FINAL:
-            found = warning(
-                "second_final",
-                "{where}Match {match_id} is a second final, after match {first}. "
-                "Check the class, the stage and the round.",
-                where=start,
-                match_id=played[1].id,
-                first=played[0].id,
+def _of_the_matches(stage: Stage, is_over: bool) -> Iterator[Doubt]:
+    yield from stage.verdict.doubts
+    if stage.is_unclear and not stage.is_casual:
+        yield Doubt(_UNCLEAR)
+    for bye, bout in clashes(stage.bouts, stage.byes).items():
+        both = warning(
+            "bye_and_match",
+            "{where}{name} has a bye in the round of match {match_id}, so the bye does not count.",
+            name=bye.name,
+            match_id=bout.id,
+        )
+        yield Doubt(both, (bout.id,))
+    if is_over and stage.form in LIVES and stage.bouts and not stage.finished:
+        yield Doubt(
+            warning(
+                "no_winner",
+                "{where}The event is over with {count:player|players} still in, so there is no winner. "
+                "Enter the missing matches, or the places.",
+                count=len(stage.verdict.standing) - len(stage.verdict.out or ()),
             )
-        else:
+        )
+
+
+def _of_entered_places(stage: Stage) -> Iterator[Doubt]:
+    """They settle all else. In a table they may break any tie on wins."""
+    derived = stage.verdict.places
+    is_by_wins = stage.form == "table" and not stage.verdict.trees
+
+    def merit(each: Placing) -> int:
+        return -each.wins if is_by_wins else derived[each.player_id]
+
+    known, worst = [x for x in stage.placings if x.place and x.player_id in derived and not stage.has_teams], None
+    for _, group in groupby(known, lambda each: each.place):
+        sharing = sorted(group, key=merit)
+        if worst and merit(sharing[0]) < merit(worst):
             found = warning(
-                "crowded_round",
-                "{where}“{round}” has {count} matches, and room for {room}. Check the class, the stage and the round.",
-                where=start,
-                round=played[0].round,
-                count=len(played),
-                room=room,
+                "places_contradicted",
+                "{where}The entered places put {one} above {other}, and the matches say the opposite. "
+                "Correct one of them, or let the places follow from the matches.",
+                one=worst.name,
+                other=sharing[0].name,
+                one_id=worst.player_id,
+                other_id=sharing[0].player_id,
             )
-        yield Doubt(found, tuple(bout.id for bout in played))
-
-
-def _playing_on(bouts: list[Bout], rounds: dict[int, Round], start: str) -> Iterator[Doubt]:
-    """One who loses and then wins in the same round has re-entered."""
-    ways = defaultdict(list)
-    for bout in sorted((each for each in bouts if each.id in rounds), key=lambda each: rounds[each.id]):
-        ways[bout.winner_id].append(bout)
-        ways[bout.loser_id].append(bout)
-    for player, way in ways.items():
-        won = {rounds[bout.id] for bout in way if bout.winner_id == player}
-        loss = None
-        for bout in way:
-            now = rounds[bout.id]
-            if loss and now > rounds[loss.id] and not (now == BRONZE and rounds[loss.id].step == -4):
-                found = warning(
-                    "plays_on_after_loss",
-                    "{where}{name} lost match {lost} in “{round}”, and plays on in match {match_id}. "
-                    "Check the winner, the stage and the round.",
-                    where=start,
-                    name=loss.loser,
-                    lost=loss.id,
-                    round=loss.round,
-                    match_id=bout.id,
-                )
-                yield Doubt(found, (loss.id, bout.id))
-                break
-            if now not in won and now.phase is not Phase.NUMBERED:
-                loss = bout
-
-
-def _missing(stage: Stage, start: str) -> Fault:
-    count, pairs = missing_meetings(stage.bouts)
-    names = {each.player_id: each.name for each in stage.placings}
-    one, other = next(pairs)
-    return warning(
-        "missing_match",
-        "{where}{one} and {other} have not met, and the group lacks {count:match|matches} in all. "
-        "Enter a match that was not played as a walkover, or enter the places.",
-        where=start,
-        one=names[one],
-        other=names[other],
-        count=count,
-    )
+            both = {worst.player_id, sharing[0].player_id}
+            yield Doubt(found, tuple(bout.id for bout in stage.bouts if bout.pair & both))
+            return
+        worst = max(filter(None, (worst, sharing[-1])), key=merit)

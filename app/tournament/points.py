@@ -37,10 +37,12 @@ class Rule:
     best: int | None = None
 
     @property
+    def pays_for_places(self) -> bool:
+        return any((self.master_points, *self.places.values(), *self.consolation_places.values()))
+
+    @property
     def gives_points(self) -> bool:
-        return any(
-            (self.attendance, self.win, self.master_points, *self.places.values(), *self.consolation_places.values())
-        )
+        return bool(self.attendance or self.win) or self.pays_for_places
 
     def in_words(self) -> list[Phrase]:
         sentences = (
@@ -97,7 +99,7 @@ def earned_in(
         wins[player := each.player_id] += each.wins
         if each.is_present:
             present.add(player)
-        if not ((place := each.place) and each.is_certain):
+        if not (place := each.place):
             continue
         if each.is_deciding:
             offer(by_place, player, _Award(rule.places.get(place, 0), True, place))

@@ -19,6 +19,12 @@ class Round(NamedTuple):
     phase: Phase
     step: int = 0
     """A numbered round's number, and in a knockout, minus the number of players who are left."""
+    place: int = -1
+    """What the winner of a placement match gets. 0 for one that only leads to such a match, as "5.-8. plass"."""
+
+    @property
+    def is_placement(self) -> bool:
+        return self.place >= 0
 
     @property
     def depth(self) -> int:
@@ -30,14 +36,17 @@ def _last(players: int) -> Round:
     return Round(Phase.KNOCKOUT, -players)
 
 
-FINAL, BRONZE = _last(2), _last(3)
+def _for_place(place: int) -> Round:
+    return _last(2) if place == 1 else Round(Phase.KNOCKOUT, -3, place)
+
+
+FINAL, BRONZE = _last(2), _for_place(3)
 
 _FINAL = r"(?:finale[nr]?|finalene|finals?)"
 _WHICH = r"(?:[1-9]|1[0-6]|[a-h])?"
 _NAMES = {
     rf"f|(?:grand|stor|[a-d])?{_FINAL}{_WHICH}": FINAL,
     rf"bronse(?:kamp|{_FINAL})?|bronze(?:match|{_FINAL})?": BRONZE,
-    r"(?:3|3rd|third|tredje)(?:plass|place)(?:match|playoff)?": BRONZE,
     rf"[12]?(?:sf|semis?|(?:semi|halv){_FINAL}){_WHICH}": _last(4),
     rf"[1-4]?(?:qf|kf|kvart|quarters?|(?:kvart|quarter){_FINAL}){_WHICH}": _last(8),
     rf"(?:åttedels|åttendedels|åttendels|eighths?){_FINAL}{_WHICH}": _last(16),
@@ -52,6 +61,8 @@ _ORDINALS = {
 _SIZES = "2|4|8|16|32|64|128|256"
 _SHARE = re.compile(rf"1/({_SIZES})(?:dels?)?(?:{_FINAL}{_WHICH})?|({_SIZES})(?:dels?|th){_FINAL}{_WHICH}")
 _LEFT = re.compile(rf"(?:roundof|ro|last|siste)({_SIZES})|r(16|32|64|128|256)")
+_PLACE = re.compile(r"(?:kamp|spill|match|playoff)?(?:om|for)?(?:(?:plass|place)(.+)|(.+?)(?:plass(?:en)?|place)\w*)")
+_PLACES = re.compile(r"(\d{1,3})(?:st|nd|rd|th)?(?:[-/](\d{1,3})(?:st|nd|rd|th)?)?", re.ASCII)
 _NUMBER = re.compile(r"(?:r|rd|runde|round)?\.? ?(\d{1,4})(?:[.,]0|\.|st|nd|rd|th)?(?: ?runde| round)?", re.ASCII)
 
 
@@ -59,6 +70,16 @@ def round_number(label: str | None) -> int | None:
     """3 for "3", "R3", "Runde 3" and "3. runde"."""
     number = _NUMBER.fullmatch((label or "").lower())
     return int(number[1]) if number else None
+
+
+def _placement(label: str) -> Round | None:
+    found = _PLACE.fullmatch(re.sub(r"[^\w/-]", "", label.casefold().replace("–", "-")))
+    which = (found[1] or found[2]).strip("-") if found else ""
+    if not (span := _PLACES.fullmatch(str(_ORDINALS.get(which, which)))) or not (first := int(span[1])):
+        return None
+    if int(span[2] or first) <= first + 1:
+        return _for_place(first)
+    return Round(Phase.KNOCKOUT, -4, 0) if first > 1 else None
 
 
 @lru_cache(maxsize=4096)
@@ -74,7 +95,7 @@ def read_round(label: str | None) -> Round | None:
         return _last(int(left[1] or left[2]))
     if (number := round_number(label)) is not None:
         return Round(Phase.NUMBERED, number)
-    return next((meant for pattern, meant in _NAMES.items() if re.fullmatch(pattern, key)), None)
+    return next((meant for pattern, meant in _NAMES.items() if re.fullmatch(pattern, key)), _placement(label))
 
 
 def read_rounds(labels: Iterable[str | None]) -> dict[str | None, Round]:

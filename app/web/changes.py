@@ -104,8 +104,14 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
             shown = (f"{players.get(tx, each['player']).name} {each['points']:+g}" for each in value[:20])
             return "; ".join(shown) + ("; …" if len(value) > 20 else "")
         case "placings":
-            lines = ((f"{x['place']}. {players.get(tx, x['player']).name}", x["team"], x["prize"]) for x in value[:20])
+            named = ((x, x["player"] and players.get(tx, x["player"]).name) for x in value[:20])
+            lines = ((f"{x['place']}. {name or '–'}", x["team"], x["prize"]) for x, name in named)
             return "; ".join(", ".join(filter(None, line)) for line in lines) + ("; …" if len(value) > 20 else "")
+        case "player_ids":
+            return ", ".join(str(_shown(tx, "player_id", each)) for each in value[:20]) + (", …" if value[20:] else "")
+        case "stages":
+            said = ([x["stage"], words.KINDS.get(x["kind"]), words.FORMS.get(x["form"])] for x in value[:20])
+            return joined([joined([part for part in parts if part], ", ") for parts in said], "; ")
         case "opening":
             figures = {"rating": value["rating"], "matches": value["matches"], "day": date.fromisoformat(value["date"])}
             return phrase("{rating} after {matches:match|matches}, on {day}", **figures)

@@ -20,7 +20,9 @@ from app.services.core.actors import Permission
 from app.services.core.clock import OSLO
 from app.services.core.secrets import new_secret
 from app.services.core.versions import version_of
-from app.tournament.brackets import brackets, cross_table
+from app.services.lists.exports import legend
+from app.tournament.brackets import brackets
+from app.tournament.grids import grid
 from app.web import words
 from app.web.form import as_texts
 from app.web.links import came_from, here_with
@@ -67,7 +69,8 @@ def environment(code: LanguageCode) -> Environment:
         "new_secret": new_secret,
         "countries": sorted(countries.names(code).items(), key=lambda pair: norwegian_order(pair[1])),
         "brackets": brackets,
-        "cross_table": cross_table,
+        "grid": grid,
+        "legend": legend,
     }
     pages.filters |= {
         "say": lambda text: lang.say_on_a_page(text) if isinstance(text, Phrase) else text,

@@ -120,6 +120,24 @@ FIELDS = COLUMNS | {
     "place": phrase("Place"),
     "team": phrase("Team"),
     "prize": phrase("Prize"),
+    "stages": phrase("How it is played"),
+    "player_ids": phrase("Entrants"),
+    "absent": phrase("Absent"),
+    "symbol": phrase("Symbol"),
+}
+KINDS = {
+    "group": phrase("A group"),
+    "qualifying": phrase("Qualifying"),
+    "main": phrase("Main draw"),
+    "consolation": phrase("Consolation"),
+    "side": phrase("Side event"),
+}
+FORMS = {
+    "knockout": phrase("Knockout"),
+    "double_elimination": phrase("Double elimination"),
+    "triple_elimination": phrase("Triple elimination"),
+    "table": phrase("Most wins"),
+    "free": phrase("Free play"),
 }
 PLACES = {
     "matches": phrase("Match"),
@@ -132,6 +150,10 @@ PLACES = {
     "imports": phrase("Import"),
     "entered_stages": phrase("Places"),
     "entered_places": phrase("Places"),
+    "declared_stages": phrase("How it is played"),
+    "entrants": phrase("Entrants"),
+    "byes": phrase("Byes"),
+    "titles": phrase("Title"),
     "series": phrase("Series"),
     "hand_points": phrase("Series"),
     "submissions": phrase("Report"),
@@ -153,6 +175,10 @@ USES = {
     "disputes": phrase("Disputes"),
     "distinct_players": phrase("Marked as two people"),
     "entered_places": phrase("Places"),
+    "declared_stages": phrase("How it is played"),
+    "entrants": phrase("Lists of entrants"),
+    "byes": phrase("Byes"),
+    "titles": phrase("Titles"),
     "exceptions": phrase("Exception marked"),
     "former_clubs": phrase("Former clubs"),
     "hand_points": phrase("Points by hand"),
@@ -170,6 +196,7 @@ ROUNDS = (
 """Labels to offer, which `app.tournament.rounds` reads in both languages."""
 DONE = {
     "saved": phrase("Saved."),
+    "bye": phrase("The bye is saved."),
     "unchanged": phrase("Nothing was changed."),
     "secret_shown": phrase(
         "That has been done already. A link or a token is shown only once, so make a new one if it is lost."

@@ -64,11 +64,19 @@ class Visitor:
         return self
 
 
+def fields_of(response, action):
+    """What a page's form would send."""
+    form = _Form()
+    form.feed(response.text)
+    return form.forms[action]
+
+
 def text_of(response):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 
 PAGES = (
+    *("/events/1/stages", "/events/1/entrants", "/events/1/screen"),
     *("/", "/?show=all&club_id=1", "/players", "/players/1", "/players/4", "/players/new", "/players/1/edit"),
     *("/matches", "/matches/1", "/matches/3", "/matches/4", "/matches/1/correct", "/matches/6/correct"),
     *("/head-to-head", "/head-to-head?player=1&opponent=2", "/calculator", "/how-it-works", "/events", "/events/1"),

@@ -1,29 +1,42 @@
 """One case a line. `A>B:F` says that A beat B in the round F."""
 
+import re
 from itertools import pairwise
 from random import Random
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.tournament.bouts import Bout
-from app.tournament.brackets import brackets, cross_table
+from app.tournament.appearances import appearances_in
+from app.tournament.bouts import Bout, Bye
+from app.tournament.brackets import brackets
 from app.tournament.classes import read_classes
 from app.tournament.findings import doubts_about
+from app.tournament.forms.verdict import Form
+from app.tournament.grids import grid
 from app.tournament.labels import is_intermediate, kind_of
+from app.tournament.rounds import read_round
+from app.tournament.said import DeclaredStage, EnteredPlace, EnteredStage, Entrant, Said
 from tests.support import draws
 
 DICE = st.randoms(use_true_random=True)
 
 
-def event_class(text):
+def event_class(text, form=None, entrants="", is_over=True, **said):
     """A stage may follow the round: `A>B::Gruppe`."""
     bouts = []
     for number, word in enumerate(text.split(), start=1):
         (winner, _, loser), round_, stage = [*word.split(":"), "", ""][:3]
         bouts.append(Bout(number, ord(winner), ord(loser), winner, loser, round_ or None, stage or None))
-    return read_classes(bouts)[0]
+    said |= {"entrants": [Entrant(None, ord(each), each) for each in entrants]}
+    said |= {"declared": [DeclaredStage(None, None, None, form)] if form else []}
+    return read_classes(bouts, Said(**said), is_over=is_over)[0]
+
+
+def doubts(found, is_over=True):
+    return [doubt for stage in found.stages for doubt in doubts_about(found, stage, is_over=is_over)]
 
 
 def places(thing):
@@ -53,35 +66,64 @@ CASES = {
     "a way that ends in a win":       ("C>D:R32 A>B:F",                             "A1 B2 C9 D17"),
     "no final yet":                   ("A>C:SF B>D:SF",                             "A? B? C3 D3"),
     "one semi-final is no final":     ("A>C:SF",                                    "A? C3"),
-    "nor is a preliminary round":     ("A>C:forrunde",                              "A? C2"),
-    "unnamed and unfinished":         ("A>C B>D E>F G>H A>B",                       "A? E? G? B3 C5 D5 F5 H5"),
-    "a final played twice":           ("B>A:F A>B:F",                               "A1 B2"),
-    "another stage's final":          ("A>C:SF B>D:SF A>B:F C>D:F",                 "A1 B2 C3 D3"),
-    "a Swiss with a final":           ("A>B:1 C>D:1 A>C:2 B>D:2 B>A:F",             "B1 A2 C3 D3"),
+    "nor is a preliminary round":     ("A>C:forrunde",                              "A? C?"),
+    "unnamed and unfinished":         ("A>C B>D E>F G>H A>B",                       "A? E? G? B? C? D? F? H?"),
+    "the best of three finals":       ("A>C:SF B>D:SF B>A:F A>B:F A>B:F",           "A1 B2 C3 D3"),
+    "bronze that is called a final":  ("A>C:SF B>D:SF A>B:F C>D:F",                 "A1 B2 C3 D4"),
+    "bronze without any label":       ("A>C B>D D>C A>B",                           "A1 B2 D3 C4"),
+    "a match for fifth place":        ("A>E:QF B>F:QF C>G:QF A>B:F F>E:5.plass",    "A1 B2 C3 F5 E6 G7"),
+    "a casual match beside the cup":  ("A>C:SF X>Y B>D:SF A>B:F",                   "A1 B2 C3 D3 X? Y?"),
+    "a casual match after the final": ("A>C:SF B>D:SF A>B:F A>X",                   "A1 B2 C3 D3 X?"),
     "rounds under the stage heading": ("A>C::Semifinale B>D::Semifinale B>A::Finale", "B1 A2 C3 D3"),
 }
 TABLES = {
-    "playing on after a loss":        ("A>B B>C",                                   "A1 B2 C3"),
+    "a Swiss with a final":           ("A>B:1 C>D:1 A>C:2 B>D:2 B>A:F",             "B1 A2 C3 D4"),
+    "a Swiss by its label":           ("A>C::Monrad B>C::Monrad",                   "A1 B1 C3"),
     "level, and one beat the other":  ("B>A A>C A>D B>C D>B C>D",                   "B1 A2 C3 D4"),
     "a circle":                       ("A>B B>C C>A",                               "A1 B1 C1"),
-    "level without having met":       ("A>C B>C",                                   "A1 B1 C3"),
-    "a group is never a knockout":    ("A>B::Pulje A>C::Pulje",                     "A1 B2 C2"),
+    "a group that lacks a match":     ("A>B::Pulje A>C::Pulje",                     "A? B? C?"),
+    "a round without a match or bye": ("A>B:1 C>D:1 A>E:2 B>C:2",                   "A? B? C? D? E?"),
 }
+UNCLEAR = {
+    "playing on after a loss":        "A>B B>C",
+    "a club evening":                 "A>B A>B C>A D>B B>C A>D B>A",
+    "a final that each won once":     "A>C:SF B>D:SF B>A:F A>B:F",
+    "a superfinal that is lost":      "A>C:SF B>D:SF A>B:F E>A:Superfinale",
+    "a superfinal that is won":       "A>C:SF B>D:SF A>B:F A>E:Superfinale",
+    "a cup with bronze, or a Swiss":  "A>B:1 C>D:1 A>C:2 B>D:2",
+    "only the winners' side":         "A>B::Vinnerside C>D::Vinnerside A>C::Vinnerside",
+    "a final that was not replayed":  "A>B C>D A>C B>D C>B C>A",
+    "two cups in one class":          "A>B:F:Herrer C>D:F:Damer",
+}
+# The form that is declared, the entrants, the matches on an event's day, and the places so far.
+UNDER_WAY = [
+    (None,       "",            "A>B:1",                      "A? B?"),
+    (None,       "",            "A>B:1 C>D:1 E>F:1",          "A? C? E? B? D? F?"),
+    (None,       "ABCDEFGHIJK", "A>B:1 C>D:1 E>F:1",          "A? C? E? G? H? I? J? K? B9 D9 F9"),
+    (None,       "ABCDEFGHIJK", "A>B C>D E>F",                "A? C? E? G? H? I? J? K? B9 D9 F9"),
+    ("knockout", "ABCDEFGH",    "A>B:1 C>D:1 A>C:2",          "A? E? F? G? H? C3 B5 D5"),
+    (None,       "",            "A>B:1 C>D:1 A>C:2",          "A1 C2 B3 D3"),
+    ("double_elimination", "ABCD", "A>B:1 C>D:1 A>C:2 B>D:2 B>A:3", "A? B? C? D4"),
+    (None,       "",            "A>B:1 C>D:1 E>F:1 A>C:2 B>E:2 D>F:2", "A? B? C? D? E? F?"),
+    (None,       "",            "A>B A>C B>C",                "A1 B2 C3"),
+    (None,       "ABCD",        "A>B A>C B>C",                "A? B? C? D?"),
+]
 FINDINGS = {
-    "A>B:F C>D:F":                                       ["second_final"],
+    "A>B:F C>D:F":                                       ["second_final", "unclear_form"],
     "A>B:SF C>D:SF E>F:SF":                              ["crowded_round"],
-    "A>B:QF B>C:SF":                                     ["plays_on_after_loss"],
-    "C>B:SF A>B:QF":                                     ["plays_on_after_loss"],
-    "A>B:QF B>C:bronze":                                 ["plays_on_after_loss"],
+    "A>B:QF B>C:SF":                                     ["plays_on_after_loss", "unclear_form"],
+    "C>B:SF A>B:QF":                                     ["plays_on_after_loss", "unclear_form"],
+    "A>B:F C>A:bronze":                                  ["outside_the_draw", "unclear_form"],
     "A>B::Gruppe B>C::Gruppe":                           ["missing_match"],
     "A>B:QF B>C:QF B>A:SF":                              [],
     "A>C:SF B>D:SF C>D:bronze A>B:F":                    [],
-    "A>B:1 B>C:2 B>A:F":                                 [],
+    "A>B:1 B>C:2 B>A:F":                                 ["bye_or_absent"] * 2,
     "A>B:F:Cup A>B:F:Oppsamling":                        [],
 }
 KINDS = {
-    "group":       "gruppe, Gruppe A, GRUPPE 12, A-gruppe, Pulje2, Group B, Pool III, Round Robin 1, Gruppespill",
-    "consolation": "Oppsamling, TRØST, Trøsteturnering, Consolation 2, 2nd consolation, oppsamling B",
+    "group":       "gruppe, Gruppe A, GRUPPE 12, A-gruppe, Pulje2, Group B, Pool III, Round Robin 1, Gruppespill, A",
+    "qualifying":  "Fighter, fighter 2",
+    "consolation": "Oppsamling, TRØST, Trøsteturnering, Consolation 2, 2nd consolation, oppsamling B, The Plate",
     "side":        "Jackpot 3, Stoppot, Quarter Entry, Kvalifisering, Last chance, Siste sjanse, Blitz, Speed",
     "main":        "Hovedturnering, Sluttspill, Cup, Main, Playoff, Liverpool, Poolside, Speedway Open, Anything",
 }
@@ -94,17 +136,66 @@ def test_the_places_of_a_stage(name):
     (stage,) = event_class(text).stages
     assert places(stage) == expected
     assert stage.form == ("knockout" if name in CASES else "table")
-    assert stage.finished == ("?" not in expected and "Pulje" not in text)
+    assert stage.finished == ("1" in expected)
+
+
+@pytest.mark.parametrize("name", UNCLEAR)
+def test_matches_that_prove_no_form_give_no_places(name):
+    found = event_class(UNCLEAR[name])
+    assert (found.main.form, found.main.finished) == ("unclear", False)
+    assert {each.place for each in found.placings} == {None}
+    assert doubts(found)[-1].fault.code == "unclear_form"
+
+
+@pytest.mark.parametrize(("form", "entrants", "text", "expected"), UNDER_WAY)
+def test_a_stage_under_way_claims_only_what_is_known(form, entrants, text, expected):
+    found = event_class(text, form, entrants, is_over=False)
+    assert sorted(places(found).split()) == sorted(expected.split())
+    if entrants and found.main.form != "table":
+        assert [f"{x.name}?" for x in sorted(found.still_in, key=lambda x: x.name)] == sorted(
+            re.findall(r".\?", expected)
+        )
+    else:
+        assert found.still_in is None
+
+
+@pytest.mark.parametrize(
+    ("form", "text", "expected", "match_ids"),
+    [
+        ("knockout", "A>B C>D A>C B>E", "A1 C2 B3 D3 E?", (1, 4)),
+        ("knockout", "B>A:QF A>C:SF A>D:F", "", (1, 2)),
+        ("double_elimination", "A>B A>B B>C A>C", "A1 C2 B3", (2, 3)),
+    ],
+)
+def test_a_match_that_breaks_a_declared_form_is_named(form, text, expected, match_ids):
+    found = event_class(text, form)
+    assert places(found) == expected if expected else not found.main.winners
+    assert [(x.fault.code, x.match_ids) for x in doubts(found)] == [("plays_on_after_loss", match_ids)]
+
+
+@pytest.mark.parametrize(
+    ("entered", "expected", "codes"),
+    [
+        ("A1", "A1 B2 C3 D3", []),
+        ("D3 C4", "A1 B2 D3 C4", []),
+        ("X3", "A1 B2 X3 C4 D4", []),
+        ("B1", "B1 A2 C3 D3", ["places_contradicted"]),
+    ],
+)
+def test_those_whom_entered_places_leave_out_keep_theirs(entered, expected, codes):
+    given = [EnteredPlace(int(place), ord(name), name) for name, place in entered.split()]
+    found = event_class("A>C:SF B>D:SF A>B:F", entered=[EnteredStage(None, None, None, given)])
+    assert (places(found), [each.fault.code for each in doubts(found)]) == (expected, codes)
 
 
 @pytest.mark.parametrize("text", FINDINGS)
 def test_what_cannot_be_right(text):
-    assert [doubt.fault.code for doubt in doubts_about(event_class(text), is_over=True)] == FINDINGS[text]
+    assert [doubt.fault.code for doubt in doubts(event_class(text))] == FINDINGS[text]
 
 
 def test_a_group_lacks_nothing_until_the_event_is_over_or_the_playoff_has_begun():
-    assert list(doubts_about(event_class("A>B::Gruppe B>C::Gruppe"), is_over=False)) == []
-    (doubt,) = doubts_about(event_class("A>B::Gruppe B>C::Gruppe A>B:F"), is_over=False)
+    assert doubts(event_class("A>B::Gruppe B>C::Gruppe", is_over=False), False) == []
+    (doubt,) = doubts(event_class("A>B::Gruppe B>C::Gruppe A>B:F", is_over=False), False)
     assert doubt.match_ids == (3,)
     assert doubt.fault.message[:33] == "Gruppe: A and C have not met, and"
 
@@ -113,13 +204,23 @@ def test_what_a_label_says():
     assert {kind: {kind_of(label) for label in labels.split(", ")} for kind, labels in KINDS.items()} == {
         kind: {kind} for kind in KINDS
     }
+    for_places = (
+        "Kamp om 3. plass, Third place play-off, 3./4. plass, 5th place match, plass 7, 9.-10. plass, 5.–8. plass"
+    )
+    assert [read_round(label).place for label in for_places.split(", ")] == [3, 3, 3, 5, 7, 9, 0]
     assert kind_of(None) == "main"
     assert [*map(is_intermediate, ("Mellomklassen", "intermediate", "Mester", None))] == [True, True, False, False]
 
 
 def test_a_class_has_the_places_of_its_main_stage_or_else_of_its_groups():
     assert places(event_class("A>B::Gruppe1 C>D::Gruppe2 B>D::Trøst")) == "A1 C1 B2 D2"
-    assert places(event_class("B>A::Sluttspill A>B::Hovedturnering B>C::Hovedturnering")) == "B1 A2"
+    assert places(event_class("B>A::Sluttspill A>B::Hovedturnering B>C::Hovedturnering")) == "B1 A2 C?"
+    assert places(event_class("X>Y A>C::Cup B>D::Cup A>B::Cup X>A")) == "A1 B2 C3 D3"
+    assert places(event_class("A>X A>B:F:Sluttspill")) == "A1 B2"
+    assert places(event_class("A>X B>Y A>B:F:Sluttspill")) == "A1 B2 X3 Y3"
+    assert places(event_class("A>B::Gruppe1 C>D::Gruppe2 B>D")) == "A1 C1 B2 D2"
+    assert places(event_class("A>B::Gruppe1 C>D::Gruppe2 C>A")) == "C1 A2 B3 D3"
+    assert places(event_class("A>B::Gruppe1 C>D::Gruppe2 B>D:B-finale C>A:A-finale")) == "C1 A2 B3 D3"
     with_a_jackpot = event_class("A>B C>D::Jackpot")
     assert places(with_a_jackpot) == "A1 B2"
     assert with_a_jackpot.entrants == 2
@@ -144,7 +245,7 @@ def test_a_random_draw_with_byes_gives_its_places_back(dice, count):
         found = stage_of(order, label)
         assert {each.player_id: each.place for each in found.placings} == expected
         assert found.main.finished is True
-        assert list(doubts_about(found, is_over=True)) == []
+        assert doubts(found) == []
 
 
 @given(dice=DICE, count=st.integers(3, 40))
@@ -175,19 +276,31 @@ def test_brackets_hold_every_match_once_and_lead_each_winner_to_the_next(count):
 
 @given(dice=DICE)
 def test_any_matches_at_all_give_every_player_one_placing(dice):
-    rounds = dice.sample([None, "1", "2", "R16", "R17", "forrunde", "QF", "SF", "bronze", "F", "x"], dice.randint(1, 5))
-    stages = dice.sample([None, "Gruppe", "Finale", "Trøst"], dice.randint(1, 2))
+    labels = [None, "1", "2", "R16", "R17", "forrunde", "QF", "SF", "bronze", "F", "x", "5. plass", "Losers 1", "W1"]
+    rounds = dice.sample(labels, dice.randint(1, 5))
+    stages = dice.sample(
+        [None, "Gruppe", "Finale", "Trøst", "Monrad", "Sluttspill", "Fighter", "B-cup"], dice.randint(1, 3)
+    )
     pairs = [dice.sample(range(dice.choice((3, 6, 30))), 2) for _ in range(dice.randint(1, 14))]
     bouts = [Bout(n, *p, *map(str, p), dice.choice(rounds), dice.choice(stages)) for n, p in enumerate(pairs)]
-    (found,) = read_classes(bouts)
-    assert sorted(b.id for stage in found.stages for each in stage.rounds for b in each.bouts) == list(
-        range(len(bouts))
+    said = Said(
+        [EnteredStage(None, dice.choice(stages), None, [EnteredPlace(2, 1, "1")])][: dice.randint(-2, 1)],
+        [DeclaredStage(None, dice.choice(stages), None, dice.choice([None, *get_args(Form)]))][: dice.randint(0, 1)],
+        [Entrant(None, n, str(n)) for n in range(dice.choice((0, 4, 9)))],
+        [Bye(n, n, str(n), dice.choice(rounds), dice.choice(stages)) for n in range(dice.choice((0, 2)))],
     )
-    assert all(doubt.fault.message for doubt in doubts_about(found, is_over=True))
+    (found,) = read_classes(bouts, said, is_over=dice.random() < 0.7)
+    in_rounds = [bout.id for stage in found.stages for each in stage.rounds for bout in each.bouts]
+    assert sorted(in_rounds) == list(range(len(bouts)))
+    assert all(doubt.fault.message for doubt in doubts(found))
+    rows = [each[:2] for each in appearances_in([found])]
+    assert len(set(rows)) == len(rows)
     for stage in found.stages:
-        assert sorted(each.player_id for each in stage.placings) == sorted({p for b in stage.bouts for p in b.pair})
-        if stage.knockout:
-            assert [each.place for each in stage.placings].count(1) == stage.finished
+        listed = [each.player_id for each in stage.placings]
+        assert len(set(listed)) == len(listed)
+        assert {p for bout in stage.bouts for p in bout.pair} <= set(listed)
+        assert stage.finished or not stage.winners
+        if stage.form == "knockout":
             drawn = [slot for part in brackets(stage) for column in part.columns for slot in column.slots if slot.bout]
-            assert len(drawn) == len(stage.bouts)
-        assert len(cross_table(stage)) in (0, len(stage.placings))
+            assert len(drawn) == len(stage.bouts) - len(stage.verdict.casual)
+        assert (cells := grid(stage)) is None or all(len(row.cells) == len(cells.headings) for row in cells.rows)

@@ -1,10 +1,11 @@
-"""An event's results, and the places that an organiser enters."""
+"""An event's results, and what its host says of it."""
 
 from typing import Annotated
 
 from fastapi import Query
+from pydantic import Field
 
-from app.api.common import FormatQuery, OnlyFile, TheWindow
+from app.api.common import FormatQuery, Limit, OnlyFile, TheWindow
 from app.api.route import Accepted, api_router
 from app.formats.sheets.places import read_places
 from app.http.addresses import PathId
@@ -12,9 +13,10 @@ from app.http.finished import FinishedAnswer
 from app.services import events, tournaments
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading, Writing
-from app.services.core.paging import Page, page_of
+from app.services.core.fields import MAX_ID, Label
+from app.services.core.paging import Page, Window, page_of
 from app.services.imports.reading import LIST_BYTES
-from app.services.lists import downloads
+from app.services.lists import downloads, entrants
 from app.services.tournaments import (
     BarredEntrant,
     EventResults,
@@ -24,8 +26,15 @@ from app.services.tournaments import (
     PlacesOptions,
     PlayerPlacing,
 )
+from app.tournament.labels import key_of
 
 router = api_router("Tournaments")
+
+
+class _EntrantsQuery(FormatQuery):
+    event_class: Label | None = Field(default=None, alias="class", description="By default, all classes.")
+    limit: Limit = 1000
+    offset: int = Field(default=0, ge=0, le=MAX_ID)
 
 
 @router.get("/events/{event_id}/results")
@@ -43,7 +52,7 @@ def read_results(
 
 @router.put("/events/{event_id}/placings", Permission.EDIT_EVENTS)
 def enter_placings(tx: Writing, event_id: PathId, placings: NewPlacings) -> EventResults:
-    """Replace the places of one stage. No rating moves."""
+    """Replace one stage's entered places and prizes. Those who are left out keep their places. No rating moves."""
     tournaments.enter(tx, event_id, placings)
     return tournaments.results(tx, tx.actor, event_id)
 
@@ -63,16 +72,61 @@ def import_placings(
         return tournaments.enter_sheet(tx, event_id, read, options)
 
 
+@router.put("/events/{event_id}/stages", Permission.EDIT_EVENTS)
+def declare_stages(tx: Writing, event_id: PathId, stages: tournaments.NewStages) -> EventResults:
+    """Say how a class is played. A match that breaks its form is stored and rated, and is a finding."""
+    tournaments.declare(tx, event_id, stages)
+    return tournaments.results(tx, tx.actor, event_id)
+
+
+@router.get("/events/{event_id}/entrants")
+def list_entrants(
+    tx: Reading, event_id: PathId, query: Annotated[_EntrantsQuery, Query()]
+) -> Page[entrants.RatedEntrant] | FinishedAnswer:
+    """With their ratings and national ranks as the first day began, and the highest rating first."""
+    if query.format != "json":
+        return query.file(tx, entrants.entrants_table, event_id, query.event_class)
+    found = entrants.entrants_of(tx, tournaments.draw_of(tx, event_id), query.event_class)
+    return page_of(found, Window(query.limit, query.offset))
+
+
+@router.put("/events/{event_id}/entrants", Permission.EDIT_EVENTS)
+def replace_entrants(tx: Writing, event_id: PathId, new: tournaments.NewEntrants) -> Page[entrants.RatedEntrant]:
+    name = tournaments.list_entrants(tx, event_id, new)
+    found = entrants.entrants_of(tx, tournaments.draw_of(tx, event_id))
+    return page_of([each for each in found if key_of(each.event_class) == key_of(name)], Window(MAX_ID))
+
+
+@router.post("/events/{event_id}/byes", Permission.EDIT_EVENTS)
+def add_bye(tx: Writing, event_id: PathId, bye: tournaments.NewBye) -> EventResults:
+    """A bye is a win in a Swiss, and an absence is not. Neither is rated."""
+    tournaments.add_bye(tx, event_id, bye)
+    return tournaments.results(tx, tx.actor, event_id)
+
+
+@router.delete("/events/{event_id}/byes/{bye_id}", Permission.EDIT_EVENTS)
+def remove_bye(tx: Writing, event_id: PathId, bye_id: PathId) -> EventResults:
+    tournaments.remove_bye(tx, event_id, bye_id)
+    return tournaments.results(tx, tx.actor, event_id)
+
+
+@router.put("/events/{event_id}/title", Permission.GIVE_TITLES)
+def set_title(tx: Writing, event_id: PathId, title: tournaments.NewTitle) -> EventResults:
+    """The class's winner has the symbol on the list, until a later event with this title and symbol has a winner."""
+    tournaments.set_title(tx, event_id, title)
+    return tournaments.results(tx, tx.actor, event_id)
+
+
 @router.get("/events/{event_id}/exceptions", Permission.EDIT_EVENTS)
 def list_barred_entrants(tx: Reading, actor: Actor, event_id: PathId, window: TheWindow) -> Page[BarredEntrant]:
-    """For the host: who plays in the intermediate class without being eligible, and who of them has an exception."""
+    """For the host: who is outside the intermediate or the beginners' class's limits, and who has an exception."""
     draw = tournaments.draw_of(tx, events.own_event(tx, actor, event_id).id)
     return page_of(tournaments.barred_entrants(tx, actor, draw), window)
 
 
 @router.post("/events/{event_id}/exceptions", Permission.EDIT_EVENTS)
 def mark_exception(tx: Writing, event_id: PathId, exception: NewException) -> list[BarredEntrant]:
-    """Let a player into the intermediate class. No reason is asked for, since the grounds are private."""
+    """Let such a player in. No reason is asked for, since the grounds are private."""
     return tournaments.set_exception(tx, event_id, exception.player_id, is_granted=True)
 
 

@@ -11,7 +11,7 @@ from app.formats.sheets.members import read_who, with_club_apart
 from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Layout, ListKind, read_sheet
 from app.names import MAX_NAME
-from app.tournament.labels import is_intermediate, kind_of, says_main
+from app.tournament.labels import is_intermediate, names_a_stage
 
 MAX_PLACES = 2000
 _ROW_NUMBERS = "nr, #, no"
@@ -94,7 +94,7 @@ def _partners(who: WrittenPlayer) -> list[WrittenPlayer]:
 
 def _heading(text: str) -> str | None:
     """The field that a line within the list gives to the rows under it."""
-    if kind_of(text) != "main" or says_main(text):
+    if names_a_stage(text):
         return "stage"
     return "class" if _CLASS.fullmatch(text) or is_intermediate(text) else None
 

@@ -24,6 +24,7 @@ from app.rules.result import Outcome
 Ending = tuple[Outcome, int | None, int | None]
 """The outcome, and two scores."""
 
+BYE_LEFT_OUT = warning("bye", "A bye is kept only with its player, date and event, so the row is left out.")
 _LABELS = ("rated", "voided", "event", "event_id", "games", "start_score", *(each.name for each in LABELS))
 _WON, _LOST = ("1", "w", "v", "win", "won", "seier", "vant"), ("0", "l", "t", "loss", "lost", "tap", "tapte")
 _VERDICTS = {
@@ -74,10 +75,12 @@ def read_results(
     date_order: DateOrder | None,
     year: int | None = None,
     glimpses: dict[int, Glimpse] | None = None,
+    byes: list[Result] | None = None,
 ) -> list[Result]:
     """The sound rows, with the others' faults added to `faults`.
 
-    `day`, `length` and `year` fill in what is missing. `glimpses` gets what could be read of each faulty row.
+    `day`, `length` and `year` fill in what is missing. `glimpses` gets what could be read of each faulty row,
+    and `byes` the rows in which a player has a bye, with that player on both sides.
     """
     _require_columns(sheet, day, length)
     by_seat = not has_sides(sheet.columns, "winner", "loser")
@@ -85,7 +88,7 @@ def read_results(
     dates = DateColumn(sheet.columns.get("date", ()), date_order, year)
     ending_columns = _ending_columns(first, second, sheet.is_open_data)
     verdicts = _take_verdicts(sheet, length) if by_seat else repeat(None)
-    byes = _note_byes(sheet, first, second)
+    resting = _sides_with_a_bye(sheet, first, second)
     read_label = cells.verbatim if sheet.is_open_data else cells.text
     usual_length = length or _commonest_length(sheet)
     fields: list[Iterator[Any]] = [
@@ -110,7 +113,14 @@ def read_results(
     details = cache(_details)
     results = []
     for row, values, verdict in zip(sheet.rows, zip(*fields, strict=True), verdicts, strict=False):
-        if row in byes:
+        if row in resting:
+            moment, labels, who = values[0], values[5], resting[row] and values[resting[row]]
+            if not who or byes is None or Fault in map(type, (moment, labels, who)):
+                sheet.warnings += [BYE_LEFT_OUT.at(row=row)] if len(sheet.warnings) < LISTED else []
+            else:
+                byes.append(
+                    Result(row, moment[0], None, who, who, details(1, (Outcome.WALKOVER, None, None), labels), None)
+                )
             continue
         if Fault in map(type, values) or row in sheet.shifted:
             refuse(row, values, sheet.shifted.get(row))
@@ -134,14 +144,14 @@ def _ending_columns(first: str, second: str, is_open_data: bool) -> tuple[str, .
     return "score", f"{first}_score", f"{second}_score", "outcome", "walkover", *([] if is_open_data else ["round"])
 
 
-def _note_byes(sheet: Sheet, *sides: str) -> set[int]:
-    """The rows in which somebody has a bye. They hold no match."""
-    rows: set[int] = set()
-    for names in () if sheet.is_open_data else (sheet.columns.get(side, []) for side in sides):
-        if byes := set(filter(cells.is_bye, set(names))):
-            rows.update(row for row, name in zip(sheet.rows, names, strict=True) if name in byes)
-    skipped = warning("bye", "A bye is no match, so the row is left out.")
-    sheet.warnings += [skipped.at(row=row) for row in sorted(rows)[:LISTED]]
+def _sides_with_a_bye(sheet: Sheet, *sides: str) -> dict[int, int]:
+    """The rows that hold no match. Each has the side of the player who has the bye: 1, 2, or 0 for neither."""
+    rows: dict[int, int] = {}
+    for other, names in zip((2, 1), (sheet.columns.get(side, []) for side in sides), strict=True):
+        if not sheet.is_open_data and (byes := set(filter(cells.is_bye, set(names)))):
+            rows |= {
+                row: 0 if row in rows else other for row, name in zip(sheet.rows, names, strict=True) if name in byes
+            }
     return rows
 
 

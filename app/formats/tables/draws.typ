@@ -1,4 +1,4 @@
-// An event's places, brackets and cross-tables. draws_pdf.py has written every text.
+// An event's places, brackets and grids. draws_pdf.py has written every text.
 #let data = json(bytes(sys.inputs.data))
 #let (ink, faint, band, red) = (luma(15), luma(95), luma(242), rgb("#9d1c20"))
 
@@ -39,15 +39,15 @@
 }
 
 #let cross(each) = {
-  let count = each.rows.len()
+  let count = each.heads.len() - 4
   set text(if count > 10 { 7pt } else { 9pt })
   block(breakable: false, grid(
-    columns: (6mm, 42mm, ..(calc.min(14mm, 124mm / count),) * count, 12mm),
+    columns: (9mm, 6mm, 40mm, ..(calc.min(14mm, 116mm / count),) * count, 12mm),
     inset: (x: 0.8mm, y: 1.3mm),
-    align: (x, _) => horizon + if x == 1 { left } else { center },
+    align: (x, _) => horizon + if x == 2 { left } else { center },
     stroke: (x, y) => if y > 0 { 0.4pt + luma(170) },
-    fill: (x, y) => if y > 0 and x == y + 1 { luma(215) },
-    ..("", "", ..range(1, count + 1).map(str), each.wins).map(head => text(0.85em, weight: "bold", head)),
+    fill: (x, y) => if each.crossed and y > 0 and x == y + 2 { luma(215) } else if x == 1 and y > 0 { band },
+    ..each.heads.map(head => text(0.85em, weight: "bold", head)),
     ..each.rows.flatten(),
   ))
 }
@@ -86,5 +86,6 @@
 #for each in data.blocks {
   if each.kind == "class" { titled(each, 16pt, 7mm) }
   else if each.kind == "stage" { titled(each, 11.5pt, 4.5mm) }
+  else if each.kind == "side" { titled(each, 9.5pt, 3.5mm) }
   else { (places: places, cross: cross, bracket: bracket).at(each.kind)(each) }
 }

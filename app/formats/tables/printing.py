@@ -13,6 +13,8 @@ def cell(column: Column, row: Any, language: Language) -> str:
         return language.say(phrase("new"))
     if (value := column.value(row)) is None:
         return ""
+    if column.key == "name" and (symbol := getattr(row, "symbol", None)):
+        return f"{value} {symbol}"
     match column.kind:
         case "rating" | "change":
             return language.decimal(value, signed=column.kind == "change")

@@ -28,6 +28,7 @@ class Permission(Enum):
     """Correct, void or undo what one's own club has reported."""
     CHANGE_ANY = auto()
     PUBLISH = auto()
+    GIVE_TITLES = auto()
     SET_OPENINGS = auto()
     REWRITE_HISTORY = auto()
     """Correct the dates of memberships, reopen a series, or restore what an admin has voided."""

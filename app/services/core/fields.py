@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, time
 from functools import cache, partial
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast, get_args
 
 from pydantic import (
     AfterValidator,
@@ -67,6 +67,20 @@ def not_a_flag(value: object) -> object:
     if isinstance(value, bool):
         raise BadValueError(fault("invalid_number", "This must be a number."))
     return value
+
+
+def one_of(kind: Any) -> Any:
+    """For a `Literal`, so that a refusal names the value."""
+
+    def known(value: object) -> object:
+        if value in get_args(kind):
+            return value
+        choices = ", ".join(get_args(kind))
+        raise BadValueError(
+            fault("invalid_value", "“{value}” is not one of: {choices}.", value=excerpt(value), choices=choices)
+        )
+
+    return BeforeValidator(known)
 
 
 def _text(longest: int) -> Any:

@@ -8,7 +8,7 @@ from app.db import tables as t
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 
-_PARTS = (t.merged_clubs, t.merged_events, t.exceptions)
+_PARTS = (t.merged_clubs, t.merged_events, t.exceptions, t.declared_stages, t.entrants, t.byes, t.titles)
 """Their rows keep nothing in use, and are deleted with what they refer to."""
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from hashlib import file_digest
+from itertools import chain
 from typing import IO, Annotated, Literal, cast
 
 from pydantic import AfterValidator, Field
@@ -13,8 +14,8 @@ from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateOrder
 from app.formats.sheets.gathering import Remark, SheetKind
 from app.formats.sheets.members import Member, read_members
-from app.formats.sheets.reader import RowFaults
-from app.formats.sheets.results import Glimpse, Result, read_results
+from app.formats.sheets.reader import LISTED, RowFaults
+from app.formats.sheets.results import BYE_LEFT_OUT, Glimpse, Result, read_results
 from app.formats.sheets.sheet import read_sheet
 from app.services.core.fields import Day, Id, Length, Name
 from app.services.imports.comparing.lines import EditChoice
@@ -97,6 +98,7 @@ class ReadFile:
     warnings: list[Fault]
     faults: RowFaults = field(default_factory=RowFaults)
     results: list[Result] = field(default_factory=list)
+    byes: list[Result] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)
     sheet: str = ""
     digest: str = ""
@@ -109,7 +111,7 @@ class ReadFile:
         found: dict[WrittenPlayer, int] = {}
         for member in self.members:
             found.setdefault(member.who, member.row)
-        for result in self.results:
+        for result in chain(self.results, self.byes):
             found.setdefault(result.winner, result.row)
             found.setdefault(result.loser, result.row)
         return found
@@ -125,8 +127,18 @@ def read_file(file: IO[bytes], name: str, options: ImportOptions, max_rows: int 
     if sheet.kind == "players":
         read.members = read_members(sheet, read.faults, day=day, date_order=order, year=year)
     else:
-        read.remarks = sheet.remarks
+        read.remarks, byes = sheet.remarks, list[Result]()
         read.results = read_results(
-            sheet, read.faults, day=day, length=options.length, date_order=order, year=year, glimpses=read.glimpses
+            sheet,
+            read.faults,
+            day=day,
+            length=options.length,
+            date_order=order,
+            year=year,
+            glimpses=read.glimpses,
+            byes=byes,
         )
+        has_event = bool(options.event or options.event_id)
+        read.byes = [each for each in byes if has_event or each.details.named_event]
+        read.warnings += [BYE_LEFT_OUT.at(row=x.row) for x in byes if not (has_event or x.details.named_event)][:LISTED]
     return read

@@ -55,6 +55,7 @@ class Receipt:
     dry_run: bool = False
     undone: bool = False
     matches: int = 0
+    byes: int = 0
     new_players: list[str] = field(default_factory=list)
     updated_players: int = 0
     overlapping: int = 0

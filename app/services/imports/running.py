@@ -13,7 +13,7 @@ from app.db.rows import ImportRow
 from app.faults import ConflictError, fault, refuse_errors
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import LISTED, RowFaults
-from app.formats.sheets.results import Glimpse
+from app.formats.sheets.results import Glimpse, Result
 from app.services import matches, players, tournaments
 from app.services.core import retries
 from app.services.core.actors import Permission
@@ -27,7 +27,7 @@ from app.services.imports.lookups import event_lookup, nameless
 from app.services.imports.lookups.row_doubts import RowDoubts
 from app.services.imports.reading import ImportOptions, ReadFile
 from app.services.imports.receipts import RatingChange, Receipt
-from app.services.imports.storing import members, ordering, player_changes, results
+from app.services.imports.storing import byes, members, ordering, player_changes, results
 from app.services.imports.storing.reordering import Reordering
 from app.services.imports.storing.results import Progress
 from app.services.ledger import counts
@@ -80,6 +80,7 @@ class _Import:
         doubts = RowDoubts(tx, self.file.results, self.options, earlier := EarlierAnswers(tx, ids))
         rows = event_lookup.check_ids(tx, doubts.as_meant(self.file.results, self.file.remarks), self.faults)
         days = results.sound_days(rows, lookup.meant, tx.today, self.faults, remarks)
+        resting = byes.sound_byes(event_lookup.check_ids(tx, self.file.byes, self.faults), lookup.meant, self.faults)
         if self.faults.by_row and not (self.options.skip_faulty and days):  # The refusal has these questions too.
             doubts.ask_about_order(days)
             self._note_new(list(lookup.new_keys), ids)
@@ -87,10 +88,10 @@ class _Import:
         settled = Settlement(tx, days, lookup, self.options, earlier, self.event, self._faulty_rows())
         if settled.stores_anything:
             doubts.ask_about_order(days)
-        playing = settled.playing()
+        playing = settled.playing() | {player.id for _, player in resting}
         self._note_new(new := [player for player in lookup.new_keys if player.id in playing], ids)
         refusal = self._note(settled)
-        events = self._find_events(settled, remarks)
+        events = self._find_events(settled, [row for row, _ in resting], remarks)
         receipt.warnings += remarks.first()
         made = lookup.create(tx, new, {})
         with matches.asking_if_long_ago(tx, *_earliest_new_date(settled)):
@@ -98,6 +99,8 @@ class _Import:
             moved = self._put_in_order(settled, earlier, is_known=doubts.is_order_known)
         if refusal:
             raise refusal
+        receipt.byes, left_out = byes.store(tx, resting, made, events, skip_faulty=self.options.skip_faulty)
+        receipt.warnings += left_out
         claims.keep(tx, self.id, settled.claimed())
         touched = list(dict.fromkeys(events.values()))
         receipt.warnings += [each for event in touched for each in event.warnings][:LISTED]
@@ -111,10 +114,12 @@ class _Import:
             *(Glimpse(x.day if x.day <= self.tx.today else None, (x.winner, x.loser)) for x in later),
         ]
 
-    def _find_events(self, settled: Settlement, remarks: RowFaults) -> dict[event_lookup.EventDay, Event]:
+    def _find_events(
+        self, settled: Settlement, resting: list[Result], remarks: RowFaults
+    ) -> dict[event_lookup.EventDay, Event]:
         with_events = {day: list(added) for day, added in settled.added.items()}
         event_lookup.rename_those_left(self.tx, moved := settled.moved_to_another_event(), self.event)
-        for result, _ in moved:
+        for result in (*(row for row, _ in moved), *resting):
             with_events.setdefault(result.day, []).append(result)
         events = event_lookup.find_or_add(self.tx, with_events, self.event, self.id)
         event_lookup.check_days(with_events, events, remarks)

@@ -13,7 +13,7 @@ from app.db.columns import Tie
 from app.db.rows import ImportRow, MatchRow
 from app.faults import ConflictError, InvalidError, fault
 from app.names import name_key
-from app.services import events, ledger, matches, players
+from app.services import events, ledger, matches, players, tournaments
 from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
@@ -41,6 +41,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
     left_alone: list[str] = []
     if row.receipt["kind"] == "results":
         _take_back_matches(tx, import_id, done)
+        tournaments.take_back_byes(tx, import_id, max(done.later_imports, default=None))
         if not done.later_imports:
             ordering.place(tx, {int(key): second for key, second in row.receipt.get("seconds", {}).items()})
             _take_back_event_names(tx, row)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
 from sqlalchemy import func, literal, select
@@ -11,7 +12,7 @@ from sqlalchemy import func, literal, select
 from app.db import tables as t
 from app.faults import Fault
 from app.formats.findings import JsonFault
-from app.services import events, players, tournaments
+from app.services import events, players, seasons, tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
@@ -22,6 +23,9 @@ from app.services.inbox import disputes, submission_views
 from app.services.inbox.disputes import Dispute
 from app.services.inbox.submission_views import Submission
 from app.services.players import Player
+from app.tournament.classes import EventClass
+from app.tournament.labels import key_of
+from app.tournament.stages import Stage
 
 _SUBMISSIONS, _DUPLICATES, _EVENTS = 1000, 20, 200
 """How many of each are looked at, newest first."""
@@ -81,18 +85,23 @@ def accept_findings(tx: Writing, event_id: int) -> Event:
     return draw.event
 
 
+def _matters(paid: set[str], own: EventClass, stage: Stage) -> bool:
+    """An unclear stage waits only if it has rounds, or a series would pay for its places."""
+    return tournaments.has_rounds(own, stage) or (stage.kind != "side" and not paid.isdisjoint(("", key_of(own.name))))
+
+
 def _events(tx: Reading, actor: Actor) -> list[Item]:
     newest = events.those(tx, events.hosted_by(actor))[:_EVENTS]
     entries = audit.changes(tx, t.audit.c.subject == "event", t.audit.c.action == Action.ACCEPT_FINDINGS)
     accepted: dict[int | None, Counter[str]] = {
         each.subject_id: Counter((each.after or {})["code"]) for each in reversed(entries)
     }
-    return [
-        Item("event", draw.event.id, event=draw.event, findings=found)
-        for draw in tournaments.draws_of(tx, newest)
-        if not Counter(_marks(found := tournaments.findings_of(tx, actor, draw)))
-        <= accepted.get(draw.event.id, Counter())
-    ]
+    paid, waiting = seasons.paid_classes(tx), []
+    for draw in tournaments.draws_of(tx, newest):
+        found = tournaments.findings_of(tx, actor, draw, matters=partial(_matters, paid.get(draw.event.id, set())))
+        if not Counter(_marks(found)) <= accepted.get(draw.event.id, Counter()):
+            waiting.append(Item("event", draw.event.id, event=draw.event, findings=found))
+    return waiting
 
 
 def items(tx: Reading, actor: Actor) -> list[Item]:

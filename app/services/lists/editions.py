@@ -60,6 +60,8 @@ class EditionRow:
     rating_change: float | None
     matches_played: int | None
     new: bool
+    symbol: str | None = None
+    title: str | None = None
 
 
 @dataclass(frozen=True)
@@ -200,7 +202,7 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
         if rank:  # Between the printed figures, so that a reader with both issues gets the same.
             moved = rank - now.rank
             change = 0.0 if now.rating == rating else round((printed(now.rating) - printed(rating)) * 10) / 10
-        movement: Any = moved, change, played.get(key, 0), previous is not None and not rank
+        movement: Any = moved, change, played.get(key, 0), previous is not None and not rank, now.symbol, now.title
         rows.append(EditionRow(*_AS_LISTED(now), *movement))
     about = (tx.listing_rule, previous.id if previous else None, played.total() // 2, tx.now, False)
     return Edition(

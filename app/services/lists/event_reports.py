@@ -57,17 +57,17 @@ def _sides(matches: Sequence[RatedMatch]) -> Iterable[tuple[int, str, bool, floa
 
 def _merits(event_class: EventClass) -> dict[int, tuple[int, int]]:
     """Each player's tier and place. The class's own places are tier 0, and the other stages follow by kind."""
-    merits: dict[int, tuple[int, int]] = {}
+    merits = {each.player_id: (0, each.place) for each in event_class.placings if each.place}
     for stage in [*event_class.deciding, *event_class.stages]:
-        tier = 0 if any(stage is each for each in event_class.deciding) else 1 + get_args(StageKind).index(stage.kind)
-        at_worst = stage.knockout.places if stage.knockout else {}
+        tier = 0 if stage in event_class.deciding else 1 + get_args(StageKind).index(stage.kind)
         for each in stage.placings:
-            merits.setdefault(each.player_id, (tier, each.place or at_worst[each.player_id]))
+            if place := each.place or (not stage.is_entered and stage.verdict.standing.get(each.player_id)):
+                merits.setdefault(each.player_id, (9 if stage.is_casual else tier, place))
     return merits
 
 
 def _in_place_order(event_class: EventClass, rated: Sequence[RatedMatch]) -> list[Tally]:
-    """One who is still in has the place that is sure. Those without a place in the class follow the rest."""
+    """Where a place is not certain, it is the standing so far. Those without a place in the class follow the rest."""
     tallies, merits = tallied(_sides(rated)), _merits(event_class)
     for stage in event_class.stages:
         sides = [side for bout in stage.bouts for side in ((bout.winner_id, bout.winner), (bout.loser_id, bout.loser))]
@@ -104,9 +104,13 @@ def event_report(tx: Reading, event_id: int) -> EventReport:
     return report_of(tx, tournaments.draw_of(tx, event_id))
 
 
+def list_before(tx: Reading, event: events.Event) -> rankings.Ladder:
+    """The national list as the first day began: the official one, if there was one."""
+    day = min(event.starts_on - timedelta(1), tx.today)
+    return rankings.Ladder(tx, day, official=True) or rankings.Ladder(tx, day, official=False)
+
+
 def ranks_before(tx: Reading, draw: Draw) -> dict[int, int]:
-    """The finalists' national ranks as the first day began: those of the official list, if there was one."""
-    day = min(draw.event.starts_on - timedelta(1), tx.today)
-    ladder = rankings.Ladder(tx, day, official=True) or rankings.Ladder(tx, day, official=False)
-    finalists = (x.player_id for each in draw.classes if each.main for x in each.main.placings if x.place in (1, 2))
-    return {player_id: rank for player_id in finalists if (rank := ladder.rank_of(player_id))}
+    """The finalists' national ranks."""
+    finalists = {x.player_id for each in draw.classes if each.main for x in each.main.placings if x.place in (1, 2)}
+    return list_before(tx, draw.event).ranks_of(finalists)

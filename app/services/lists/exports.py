@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
@@ -19,7 +19,7 @@ from app.rating.listing import ListingRule
 from app.services.events import Event
 from app.services.lists.editions import Edition, EditionFacts, EditionRow, proof_of
 from app.services.lists.event_reports import EventReport
-from app.services.lists.rankings import Ranking
+from app.services.lists.rankings import Ranking, RankingRow
 from app.services.lists.reports import ClubTable
 from app.services.matches import HistoryEntry
 from app.services.seasons import SeriesTable
@@ -78,6 +78,12 @@ def _listing_notes(rule: ListingRule, official: bool) -> list[Phrase]:
     return notes if official else [*notes, phrase("Matches in brackets: not on the official list.")]
 
 
+def legend(rows: Iterable[RankingRow | EditionRow]) -> list[Phrase]:
+    """What the symbols beside the names mean."""
+    held = sorted({(row.symbol, row.title) for row in rows if row.symbol})
+    return [phrase("{symbol} {title}.", symbol=symbol, title=title) for symbol, title in held]
+
+
 def ranking_table(ranking: Ranking) -> Table:
     title = phrase("Official rating list") if ranking.official else phrase("Rating list")
     return Table(
@@ -86,7 +92,7 @@ def ranking_table(ranking: Ranking) -> Table:
         file_name=phrase("ranking {club} {day}", club=ranking.club or "", day=ranking.as_of.isoformat()),
         columns=(*_LIST, _NATIONAL) if ranking.club else _LIST,
         rows=ranking.rows,
-        notes=_listing_notes(ranking.rule, ranking.official),
+        notes=[*_listing_notes(ranking.rule, ranking.official), *legend(ranking.rows)],
     )
 
 
@@ -104,7 +110,7 @@ def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:
         file_name=phrase("ranking {club} {day}", club=edition.title, day=edition.as_of.isoformat()),
         columns=(*_LIST, *_MOVEMENT),
         rows=rows,
-        notes=notes,
+        notes=[*notes, *legend(rows)],
     )
 
 
@@ -203,8 +209,8 @@ class _PlaceRow(NamedTuple):
 
 
 def results_table(draw: Draw) -> Table:
-    stages = ((each.name, stage) for each in draw.classes for stage in each.stages)
-    rows = [_PlaceRow(name, stage.name, *astuple(placing)) for name, stage in stages for placing in stage.placings]
+    stages = ((each, stage) for each in draw.classes for stage in each.stages)
+    rows = [_PlaceRow(each.name, stage.name, *astuple(x)) for each, stage in stages for x in each.placings_in(stage)]
     return replace(_places_table(draw.event, rows), draws=draw.classes)
 
 

@@ -60,7 +60,7 @@ def _files(tx: Reading, edition: Edition, rows: list[EditionRow], words: Languag
     tables: list[tuple[Phrase | None, Table]] = [
         (None, exports.edition_table(edition, rows)),
         (None, exports.movers_table(editions.facts(edition, rows), words)),
-        *((phrase("events"), _by_day(x)) for x in tournaments.draws_of(tx, held[:_MOST_EVENTS]) if x.classes),
+        *((phrase("events"), _by_day(x)) for x in tournaments.draws_of(tx, held[:_MOST_EVENTS]) if x.has_results),
         *(
             (phrase("seasons"), exports.series_table(seasons.table(tx, each.id, min(each.until, tx.today))))
             for each in running

@@ -1,6 +1,7 @@
 """The ranking list, now or as of any date."""
 
 from bisect import bisect_left
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from datetime import date
 from operator import itemgetter
@@ -12,7 +13,7 @@ from app.db import bulk
 from app.db import tables as t
 from app.rating.formula import printed
 from app.rating.listing import ListingRule, Unlisted
-from app.services import clubs, players
+from app.services import clubs, players, tournaments
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
 from app.services.core.ranking import ranked
@@ -35,6 +36,9 @@ class RankingRow:
     national_rank: int
     guest: bool = False
     country: str | None = None
+    symbol: str | None = None
+    """One for each title that the player holds."""
+    title: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,9 @@ class Ladder:
     def rank_of(self, player_id: int) -> int | None:
         return next((self._above(rung[1]) + 1 for rung in self._rungs if rung[0] == player_id), None)
 
+    def ranks_of(self, ids: Container[int]) -> dict[int, int]:
+        return {rung[0]: self._above(rung[1]) + 1 for rung in self._rungs if rung[0] in ids}
+
     def rows(self, start: int = 0, end: int | None = None) -> list[RankingRow]:
         if not (wanted := self._rungs[start:end]):
             return []
@@ -94,6 +101,9 @@ class Ladder:
             rows.append(RankingRow(0, key, name, club, rating, matches, last, not why, why, club_id, 0, guest, country))
         for row in (ordered := ranked(rows, _as_printed, first)):
             row.national_rank = row.rank
+        if holders := self._tx.remember(("titles", self._day), lambda: tournaments.holders(self._tx, self._day)):
+            for row in (each for each in ordered if each.player_id in holders):
+                row.symbol, row.title = holders[row.player_id]
         return ordered[start - first :][: len(wanted)]
 
 

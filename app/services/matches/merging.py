@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, select
 from app.db import tables as t
 from app.db.rows import MatchRow
 from app.faults import Choice, phrase, question
-from app.services import events, players
+from app.services import events, players, tournaments
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Merge
 from app.services.matches import doubles, recording, views
@@ -62,6 +62,7 @@ def merge_events(tx: Writing, event_id: int, request: Merge, *, void_copies: boo
     if len(copies := _copies(ours, theirs, by_day=False)) < len(theirs):
         copies = _copies(ours, theirs)
     _settle(tx, copies, (stays.name, goes.name), request.reason, void=void_copies)
+    tournaments.line_up(tx, stays.id, goes.id)
     return events.merge(tx, event_id, request)
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from itertools import combinations
+from itertools import combinations, count
 from secrets import token_urlsafe
 
 from app.rating.formula import FORMULA
@@ -59,6 +59,7 @@ def _fill(tx: Writing) -> None:
     )
     headings = ("date", "winner", "loser", "length", "score", "event", "class", "stage", "round")
     _import(tx, "results.csv", [headings, *_seasons(dice, field, tx.today)])
+    _add_title(tx)
     _add_doubles(tx, dice, field)
     _add_seasons(tx, field)
     club_id = clubs.id_of(tx, _CLUBS[0])
@@ -95,14 +96,14 @@ def _seasons(dice: random.Random, field: list[Player], today: date) -> Iterator[
         if week % 26 == 20:
             entrants = sorted(dice.sample(active, 32), key=lambda player: -player[2])
             event = f"Demo {'Open' if week % 52 == 20 else 'Cup'} {day.year}"
-            for row, *labels in _tournament(dice, day, entrants[:14], entrants[-12:]):
-                yield *row, event, *labels
+            play = _championship if week > (_YEARS - 1) * 52 and week % 52 == 20 else _tournament
+            for row, *labels in play(dice, day, entrants[:16], entrants[-12:]):
+                yield *row, f"Demo NM {day.year}" if play is _championship else event, *labels
 
 
 def _tournament(dice: random.Random, day: date, masters: list[Player], others: list[Player]) -> Iterator[_Labelled]:
     """The masters play a main draw with byes, and a consolation. The others play three groups, and a playoff."""
-    dice.shuffle(masters)
-    out: list[Player] = []
+    masters, out = dice.sample(masters, 14), list[Player]()
     for row, label in _knockout(dice, day, masters, 13, out):
         yield row, "Mesterklasse", "Hovedturnering", label
     for row, label in _knockout(dice, day, out[:10], 7, []):
@@ -115,6 +116,37 @@ def _tournament(dice: random.Random, day: date, masters: list[Player], others: l
         through += [winner for winner, _ in Counter(winner for winner, _ in played).most_common(2)]
     for row, label in _knockout(dice, day, through[::2] + through[1::2], 7, []):
         yield row, "Åpen klasse", "Sluttspill", label
+
+
+def _championship(dice: random.Random, day: date, masters: list[Player], others: list[Player]) -> Iterator[_Labelled]:
+    """The masters play Munkebjerg, and the others a double elimination that is drawn anew each round."""
+
+    def one_round(field: list[Player], length: int, *labels: str) -> tuple[list[Player], list[Player]]:
+        drawn = dice.sample(field, len(field))
+        matches_played = [
+            (pair, *_match(dice, day, *pair, length)) for pair in zip(drawn[::2], drawn[1::2], strict=False)
+        ]
+        rows.extend((row, labels[0], labels[1], labels[2]) for _, _, row in matches_played)
+        return [winner for _, winner, _ in matches_played], [x[x[0] == winner] for x, winner, _ in matches_played]
+
+    rows, fighters = list[_Labelled](), list[Player]()
+    for number in "12":
+        masters, lost = one_round(masters, 11, "Mesterklasse", "Main", number)
+        fighters, _ = one_round(fighters + lost, 9, "Mesterklasse", "Fighter", number)
+    playoff = [player for pair in zip(masters, fighters, strict=True) for player in pair]
+    rows += ((row, "Mesterklasse", "Sluttspill", label) for row, label in _knockout(dice, day, playoff, 13, []))
+    losses, numbers = Counter[Player](), count(1)
+    while len(left := [player for player in others if losses[player] < 2]) > 1:
+        losses.update(one_round(left, 7, "Åpen klasse", "", str(next(numbers)))[1])
+    return iter(rows)
+
+
+def _add_title(tx: Writing) -> None:
+    (event,) = events.newest_first(tx, events.EventFilter(q="NM"))
+    tournaments.set_title(tx, event.id, parse(tournaments.NewTitle, {"class": "Mesterklasse", "title": "Norgesmester"}))
+    for own in tournaments.draw_of(tx, event.id).classes:
+        listed = parse(tournaments.NewEntrants, {"class": own.name, "players": sorted(own.players)})
+        tournaments.list_entrants(tx, event.id, listed)
 
 
 def _knockout(

@@ -77,7 +77,8 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
     _clear_own_words(tx, scrubber.ids)
     new_sign_in_names = _rename_users(tx, scrubber)
     scrubber.scrub_everywhere()
-    if any(each.place in (t.matches.name, t.entered_stages.name, t.entered_places.name) for each in scrubber.mentions):
+    in_draws = t.matches, t.entered_stages, t.entered_places, t.declared_stages, t.entrants, t.byes, t.titles
+    if {each.place for each in scrubber.mentions} & {table.name for table in in_draws}:
         tx.outdate_places(tx.db.scalars(select(t.placed_events.c.event_id)))
     tx.db.execute(t.uploads.delete())  # A waiting file may hold the name in any form.
     namesakes, edition_count = register.those(tx, scrubber.namesakes), len(tx.db.scalars(editions).all())

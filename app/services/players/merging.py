@@ -35,6 +35,7 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     before = register.facts_of(register.get(tx, stays.id))
     duplicate = register.facts_of(register.get(tx, goes.id))
     tx.outdate_places(tx.db.scalars(select(t.appearances.c.event_id).where(t.appearances.c.player_id == goes.id)))
+    tx.outdate_places(tx.db.scalars(select(t.entrants.c.event_id).where(t.entrants.c.player_id == goes.id)))
     _move_matches(tx, stays.id, goes.id)
     warnings = logins.merge_logins(tx, stays.id, goes.id)
     if before["former_clubs"] or stays.club_id not in (None, goes.club_id):  # Two histories cannot both hold.

@@ -34,6 +34,7 @@ from app.services.seasons.register import (
     own_series,
     remove,
 )
+from app.services.seasons.scoring import paid_classes
 from app.services.seasons.standings import (
     PlayerStanding,
     SeriesTable,

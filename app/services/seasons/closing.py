@@ -13,6 +13,19 @@ from app.services.seasons import register
 from app.services.seasons.register import Series
 from app.services.seasons.scoring import events_in
 from app.services.seasons.standings import SCORES, names_in, scores_by_player
+from app.tournament.labels import key_of
+
+
+def _is_open(series: Series, draw: tournaments.Draw) -> bool:
+    """An evening that is over, and whose places the series would not pay for, is as it will stay."""
+    rule, wanted = series.rule.as_rule(), key_of(series.event_class)
+    for own in (each for each in draw.classes if wanted in ("", key_of(each.name))):
+        paid = [each for each in own.stages if each.kind == "consolation" and rule.consolation_places and each.bouts]
+        for stage in (x for x in [*(own.deciding or own.stages), *paid] if x.form != "free"):
+            is_evening = draw.is_over and not rule.pays_for_places and not tournaments.has_rounds(own, stage)
+            if not is_evening and (not stage.finished or (stage.verdict.gaps and not stage.is_entered)):
+                return True
+    return False
 
 
 def close(tx: Writing, series_id: int) -> Series:
@@ -28,8 +41,12 @@ def close(tx: Writing, series_id: int) -> Series:
     tx.update(t.series, series_id, closed=True)
     audit.note(tx, Action.CLOSE, "series", series_id)
     draws = tournaments.draws_of(tx, events_in(tx, series))
-    for name in [draw.event.name for draw in draws if draw.classes and not draw.is_finished][:20]:
-        asked = question("unfinished_event", "{name} is not finished, and would count with what is certain.", name=name)
+    for name in [draw.event.name for draw in draws if _is_open(series, draw)][:20]:
+        asked = question(
+            "unfinished_event",
+            "{name} is not finished, or its places are unclear. It would count with what is certain.",
+            name=name,
+        )
         tx.ask(asked.offering(accept=phrase("Close the series all the same")))
     return replace(series, closed=True)
 

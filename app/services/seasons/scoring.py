@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, select
 from app.db import tables as t
 from app.services import events, players, tournaments
 from app.services.core.archive import Reading
+from app.services.seasons import register
 from app.services.seasons.register import Series
 from app.services.tournaments import BOUTS
 from app.tournament.appearances import Appearance, appearances_in
@@ -70,7 +71,7 @@ def _evenings(tx: Reading, series: Series, last: date) -> Iterator[tuple[date, i
             days[row.played_on][row.id] = Bout._make(row[:-1])
     for day, bouts in days.items():
         classes = read_classes(bout for _, bout in sorted(bouts.items()))
-        earned = earned_in(_of_its_class(series, appearances_in(classes, is_over=False)), rule, is_over=False)
+        earned = earned_in(_of_its_class(series, appearances_in(classes, only_named_rounds=True)), rule, is_over=False)
         yield from ((day, player, own) for player, own in earned.items() if members.has(player, day))
 
 
@@ -91,3 +92,12 @@ def scores_in(
     by_hand = select(h.player_id, h.day, h.points, h.reason).where(h.series_id == series.id, ~h.taken_back)
     for player, day, points, reason in tx.db.execute(by_hand.where(h.day <= last).order_by(h.id)):
         yield player, SeasonScore("hand", day, points, reason=reason)
+
+
+def paid_classes(tx: Reading) -> dict[int, set[str]]:
+    """For each event whose places an open series pays for, the keys of those classes. An empty key is all."""
+    found = defaultdict(set)
+    for series in register.those(tx, ~t.series.c.closed):
+        for event in events_in(tx, series) if series.rule.as_rule().pays_for_places else ():
+            found[event.id].add(key_of(series.event_class))
+    return found

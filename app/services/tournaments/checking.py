@@ -1,6 +1,6 @@
 """Findings on an event, and the warnings that they give when a match is saved."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from app.db.rows import MatchRow
 from app.faults import Fault
@@ -9,38 +9,54 @@ from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.events import Event
 from app.services.tournaments.draws import Draw, draw_of, draws_of
-from app.services.tournaments.eligibility import not_eligible
+from app.services.tournaments.eligibility import has_limits, not_eligible
+from app.services.tournaments.said import with_anything_said
+from app.tournament.classes import EventClass
 from app.tournament.findings import doubts_about, where
-from app.tournament.labels import is_intermediate
+from app.tournament.forms.verdict import Doubt
 from app.tournament.rounds import Phase, read_round
+from app.tournament.stages import Stage
 
 _CHECKED_AFTER_AN_IMPORT = 200
 """Events. The rest of a whole archive's findings stand on its events."""
+Matters = Callable[[EventClass, Stage], bool]
+"""Whether an unclear stage is worth a finding."""
 
 
-def findings_of(tx: Reading, reader: Actor | None, draw: Draw, *, named: bool = False) -> list[Fault]:
+def has_rounds(_: EventClass, stage: Stage) -> bool:
+    return any(bout.round for bout in stage.bouts)
+
+
+def _doubts(draw: Draw, own: EventClass, title: str | None, matters: Matters | None) -> Iterator[Doubt]:
+    for stage in own.stages:
+        if not stage.is_unclear or matters is None or matters(own, stage):
+            yield from doubts_about(own, stage, is_over=draw.is_over, event=title)
+
+
+def findings_of(
+    tx: Reading, reader: Actor | None, draw: Draw, *, named: bool = False, matters: Matters | None = None
+) -> list[Fault]:
     """Those that `reader` may see. With `named`, each starts with the event's name."""
     found, title = [], draw.event.name if named else None
     for each in draw.classes:
-        found += [doubt.fault for doubt in doubts_about(each, is_over=draw.is_over, event=title)]
-        if is_intermediate(each.name):
-            entrants = {player for stage in each.stages for player in stage.players}
-            found += not_eligible(tx, reader, draw.event, where(title, each.name), entrants)
+        found += [doubt.fault for doubt in _doubts(draw, each, title, matters)]
+        if has_limits(each.name):
+            found += not_eligible(tx, reader, draw.event, each.name, where(title, each.name), each.players)
     return found
 
 
 def warnings_about(tx: Writing, match: MatchRow) -> list[Fault]:
-    """The findings that a stored match has a part in."""
+    """The findings that a stored match has a part in. A ladder of any size need not be read."""
     if match.event_id is None or match.voided:
         return []
-    found, meant = [], read_round(match.round)
-    if match.stage or (meant and meant.phase is not Phase.NUMBERED):  # A ladder of any size need not be read.
+    found, meant, name = [], read_round(match.round), match.event_class
+    if match.stage or (meant and meant.phase is not Phase.NUMBERED) or with_anything_said(tx, [match.event_id]):
         draw = draw_of(tx, match.event_id)
-        doubts = doubts_about(own, is_over=draw.is_over) if (own := draw.class_named(match.event_class)) else ()
+        doubts = _doubts(draw, own, None, None) if (own := draw.class_named(name)) else ()
         found += [doubt.fault for doubt in doubts if match.id in doubt.match_ids]
-    if is_intermediate(match.event_class):
+    if has_limits(name):
         event = events.get(tx, match.event_id)
-        found += not_eligible(tx, tx.actor, event, where(match.event_class), (match.winner_id, match.loser_id))
+        found += not_eligible(tx, tx.actor, event, name, where(name), (match.winner_id, match.loser_id))
     return found
 
 
@@ -48,5 +64,5 @@ def warnings_after_import(tx: Writing, touched: Sequence[Event]) -> list[Fault]:
     return [
         each
         for draw in draws_of(tx, touched[-_CHECKED_AFTER_AN_IMPORT:])
-        for each in findings_of(tx, tx.actor, draw, named=True)
+        for each in findings_of(tx, tx.actor, draw, named=True, matters=has_rounds)
     ]

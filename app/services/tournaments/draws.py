@@ -1,4 +1,4 @@
-"""Read the draws of any number of events, in two queries."""
+"""Read the draws of any number of events, in a few queries."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,16 +10,22 @@ from sqlalchemy import select
 
 from app.db import bulk
 from app.db import tables as t
+from app.faults import InvalidError, excerpt, fault
 from app.names import norwegian_order
 from app.services import events
 from app.services.core.archive import Reading
 from app.services.events import Event
 from app.services.ledger import ORDER
+from app.services.tournaments.said import said_of
 from app.tournament.bouts import Bout
-from app.tournament.classes import EnteredPlace, EnteredStage, EventClass, Stage, read_classes
+from app.tournament.classes import EventClass, read_classes
+from app.tournament.forms.choosing import LIVES
 from app.tournament.labels import key_of
+from app.tournament.rounds import round_number
+from app.tournament.said import Said
+from app.tournament.stages import Stage
 
-m, s, x, p = t.matches.c, t.entered_stages.c, t.entered_places.c, t.players.c
+m = t.matches.c
 _winner, _loser = t.players.alias("winner"), t.players.alias("loser")
 BOUTS = (
     select(
@@ -31,11 +37,6 @@ BOUTS = (
     .where(~m.voided)
 )
 """A `Bout`, and its event's id."""
-_ENTERED = (
-    select(s.id, s.event_id, s.event_class, s.stage, s.entrants, x.place, x.player_id, p.name, x.team, x.prize)
-    .select_from(t.entered_stages.outerjoin(t.entered_places).outerjoin(t.players))
-    .order_by(s.id, x.id)
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,37 +52,44 @@ class Draw:
     def stage_named(self, event_class: str | None, name: str | None) -> Stage | None:
         return known.stage_named(name) if (known := self.class_named(event_class)) else None
 
+    def class_meant(self, name: str | None) -> str | None:
+        """As the event spells it. No name means the only class, and is refused where each of several has one."""
+        if known := self.class_named(name) or (self.classes[0] if name is None and len(self.classes) == 1 else None):
+            return known.name
+        if name is None and self.classes:
+            names = excerpt(", ".join(each.name or "" for each in self.classes), 300)
+            raise InvalidError(fault("which_class", "Say which class it is: {names}.", field="class", names=names))
+        return name
+
+    def spellings(self, name: str | None) -> list[str | None]:
+        """Under which a class's rows may be stored. What was said before the only class had a name is its own."""
+        return [name, None] if len(self.classes) == 1 and self.class_named(name) else [name]
+
+    @property
+    def has_results(self) -> bool:
+        return any(stage.bouts or stage.is_entered for each in self.classes for stage in each.stages)
+
     @property
     def is_finished(self) -> bool:
         deciding = [stage for each in self.classes for stage in each.deciding or each.stages]
         return bool(deciding) and all(stage.finished for stage in deciding)
 
 
-def entered_stages(tx: Reading, event_ids: Sequence[int]) -> dict[int, dict[int, EnteredStage]]:
-    """By event, and then by the id of the stored stage."""
-    found: dict[int, dict[int, EnteredStage]] = defaultdict(dict)
-    rows: Sequence[Any] = tx.db.execute(_ENTERED.where(s.event_id.in_(event_ids))).all()
-    for stage_id, event_id, event_class, stage, entrants, *place in rows:
-        own = found[event_id].setdefault(stage_id, EnteredStage(event_class, stage, entrants, []))
-        if place[0] is not None:
-            own.places.append(EnteredPlace(*place))
-    return found
-
-
 def draws_of(tx: Reading, chosen: Sequence[Event], as_of: date | None = None) -> list[Draw]:
-    """As they stood at the end of `as_of`, where entered places count from the event's last day."""
+    """As they stood at the end of `as_of`, where entered places and byes count from the event's last day."""
     found = []
     for some in bulk.batches(chosen, 500):
         ids, bouts = [event.id for event in some], defaultdict(list)
         for row in tx.db.execute(BOUTS.where(m.event_id.in_(ids)).order_by(*ORDER)).all():
             bouts[row[-1]].append(Bout._make(row[:-1]))
-        entered = entered_stages(tx, ids)
+        said = said_of(tx, ids)
         for event in some:
-            played, given = bouts[event.id], list(entered[event.id].values())
+            played, own = bouts[event.id], said.get(event.id, Said())
             is_over = event.ends_on < tx.today and event.ends_on <= (as_of or date.max)
             if as_of and as_of < tx.today:
-                played, given = [bout for bout in played if bout.played_on <= as_of], given if is_over else []
-            found.append(Draw(event, read_classes(played, given, is_over=is_over, order=norwegian_order), is_over))
+                played = [bout for bout in played if bout.played_on <= as_of]
+                own = own if is_over else own._replace(entered=(), byes=())
+            found.append(Draw(event, read_classes(played, own, is_over=is_over, order=norwegian_order), is_over))
     return found
 
 
@@ -96,9 +104,17 @@ class Labels(NamedTuple):
 
 
 def labels_of(tx: Reading, event_id: int | None) -> Labels:
-    """Those that the event's matches have, in the order of first use."""
-    query = select(m.event_class, m.stage, m.round).where(m.event_id == events.present_id(event_id or 0), ~m.voided)
-    rows = tx.db.execute(query.order_by(m.id)).all() if event_id else []
+    """Those that the event's matches have or its host has declared, and the round numbers that come next."""
+    if not (event := events.find(tx, event_id) if event_id else None):
+        return Labels([], [], [])
+    query = select(m.event_class, m.stage, m.round).where(m.event_id == event.id, ~m.voided)
+    rows: list[Any] = list(tx.db.execute(query.order_by(m.id)))
+    said = said_of(tx, [event.id]).get(event.id, Said())
+    rows += [(each.event_class, None, None) for part in said for each in part]
+    rows += [(None, each.stage, None) for each in said.declared]
+    numbers = {round_number(row[2]) or 0 for row in rows}
+    if any(numbers) or any(each.form in (*LIVES, "table") or each.kind == "qualifying" for each in said.declared):
+        rows += [(None, None, str(n)) for n in range(1, min(max(numbers), 50) + 3) if n not in numbers]
     found: list[dict[str, str]] = [{}, {}, {}]
     for row in rows:
         for known, label in zip(found, row, strict=True):

@@ -1,4 +1,4 @@
-"""Who plays in the intermediate class without being eligible, and the exceptions that the host has marked.
+"""Who is outside the limits of the intermediate or the beginners' class, and the exceptions that the host has marked.
 
 An exception may rest on a player's health. So only the host and the admins learn of either.
 """
@@ -23,10 +23,11 @@ from app.services.core.fields import Id, Input
 from app.services.events import Event
 from app.services.ledger import NEWEST_FIRST, ORIGIN, start_of, states_before
 from app.services.tournaments.draws import Draw, draw_of
-from app.tournament.labels import is_intermediate
+from app.tournament.labels import is_for_beginners, is_intermediate
 
 m, r, p, x = t.matches.c, t.match_ratings.c, t.players.c, t.exceptions.c
 _RULE = IntermediateRule()
+BEGINNERS_BELOW = 1400
 
 
 class NewException(Input):
@@ -42,33 +43,46 @@ class BarredEntrant:
     excepted: bool
 
 
-def _among(tx: Reading, reader: Actor | None, event: Event, entrants: Collection[int]) -> list[BarredEntrant]:
+def has_limits(event_class: str | None) -> bool:
+    return is_intermediate(event_class) or is_for_beginners(event_class)
+
+
+def _among(
+    tx: Reading, reader: Actor | None, event: Event, event_class: str | None, entrants: Collection[int]
+) -> list[BarredEntrant]:
     """Judged as the first day began. For anyone but the host and the admins there are none."""
     if not (entrants and reader and events.may_change(tx, reader, event.id)):
         return []
     is_excepted = p.id.in_(select(x.player_id).where(x.event_id == event.id))
-    barred = select(p.id, p.name, is_excepted).where(p.id.in_(list(_barred(tx, entrants, event.starts_on))))
+    outside = _barred if is_intermediate(event_class) else _no_beginners
+    barred = select(p.id, p.name, is_excepted).where(p.id.in_(list(outside(tx, entrants, event.starts_on))))
     return [BarredEntrant(*row) for row in tx.db.execute(barred.order_by(p.id))]
 
 
 def _entrants(draw: Draw) -> set[int]:
-    stages = (stage for each in draw.classes if is_intermediate(each.name) for stage in each.stages)
-    return {player for stage in stages for player in stage.players}
+    return {player for each in draw.classes if has_limits(each.name) for player in each.players}
 
 
-def barred_entrants(tx: Reading, reader: Actor | None, draw: Draw) -> list[BarredEntrant]:
-    return _among(tx, reader, draw.event, _entrants(draw))
+def barred_entrants(
+    tx: Reading, reader: Actor | None, draw: Draw, only: Collection[str | None] = ()
+) -> list[BarredEntrant]:
+    """In all classes, or in `only` those."""
+    classes = (each for each in draw.classes if has_limits(each.name) and (each.name in only or not only))
+    found = (_among(tx, reader, draw.event, each.name, each.players) for each in classes)
+    return list(dict.fromkeys(each for own in found for each in own))
 
 
-def not_eligible(tx: Reading, reader: Actor | None, event: Event, start: str, entrants: Collection[int]) -> list[Fault]:
+def not_eligible(
+    tx: Reading, reader: Actor | None, event: Event, event_class: str | None, start: str, entrants: Collection[int]
+) -> list[Fault]:
     return [
         warning(
             "not_eligible",
-            "{where}{name} was not eligible for the intermediate class on the event's first day.",
+            "{where}{name} was outside the class's limits on the event's first day.",
             where=start,
             name=each.name,
         )
-        for each in _among(tx, reader, event, entrants)
+        for each in _among(tx, reader, event, event_class, entrants)
         if not each.excepted
     ]
 
@@ -77,7 +91,7 @@ def set_exception(tx: Writing, event_id: int, player_id: int, *, is_granted: boo
     """Mark an exception, or take it back. Returns all who are outside the limits."""
     draw, player = draw_of(tx, events.own_event(tx, tx.actor, event_id).id), players.stored(tx, player_id)
     if is_granted and player.id not in _entrants(draw):
-        absent = fault("not_an_entrant", "{name} has not played in this event's intermediate class.", name=player.name)
+        absent = fault("not_an_entrant", "{name} is in no class of this event that has limits.", name=player.name)
         raise InvalidError(absent.at(field="player_id"))
     had = tx.db.execute(t.exceptions.delete().where(x.event_id == draw.event.id, x.player_id == player.id)).rowcount
     if is_granted:
@@ -86,6 +100,12 @@ def set_exception(tx: Writing, event_id: int, player_id: int, *, is_granted: boo
         action = Action.GRANT_EXCEPTION if is_granted else Action.REMOVE_EXCEPTION
         audit.note(tx, action, "event", draw.event.id, after={"player_id": player.id})
     return barred_entrants(tx, tx.actor, draw)
+
+
+def _no_beginners(tx: Reading, entrants: Collection[int], day: date) -> Iterator[int]:
+    """One who has not played yet has only the start rating, which says nothing."""
+    states = states_before(tx, start_of(day), entrants)
+    return (each.player_id for each in states if each.matches and printed(each.rating) >= BEGINNERS_BELOW)
 
 
 def _barred(tx: Reading, entrants: Collection[int], day: date) -> Iterator[int]:

@@ -1,4 +1,4 @@
-"""Places that an organiser enters, one stage at a time or from a sheet."""
+"""Places and prizes that an organiser enters, one stage at a time or from a sheet."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,25 +12,25 @@ from app.db import tables as t
 from app.faults import Fault, InvalidError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault, JsonQuestions
 from app.formats.sheets.places import MAX_PLACES, PlacesFile, WrittenPlace
-from app.names import label_key
+from app.names import label_key, norwegian_order
 from app.services import events, players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Label, Reason, not_a_flag
-from app.services.core.versions import version_of
 from app.services.players import KnownPlayer, PlayerReference, Roster
-from app.services.tournaments.draws import draw_of, entered_stages
+from app.services.tournaments.draws import Draw, draw_of
 from app.services.tournaments.results import EventResults, results
-from app.tournament.classes import EnteredPlace, EnteredStage, Stage
-from app.tournament.labels import key_of
+from app.services.tournaments.said import entered_stages
+from app.tournament.labels import is_playoff, key_of, says_main
+from app.tournament.said import EnteredPlace, EnteredStage, Prize
 
 Count = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(not_a_flag)]
 
 
 class NewPlacing(Input):
     place: Count
-    player: PlayerReference
+    player: PlayerReference | None = Field(default=None, description="Left out for a prize to whoever gets the place.")
     team: Label | None = Field(default=None, description="The rows of a pair or a team share this and the place.")
     prize: Label | None = None
 
@@ -66,52 +66,34 @@ class ImportedPlacings(EventResults):
     questions: JsonQuestions = field(default_factory=list)
 
 
-class _Stages:
-    """An event's stages as they are stored, read once for any number of questions."""
-
-    def __init__(self, tx: Reading, event_id: int) -> None:
-        self.event_id = event_id
-        self._classes = {key_of(each.name): each for each in draw_of(tx, event_id).classes}
-        self._played = {(key, key_of(x.name)): x for key, each in self._classes.items() for x in each.stages}
-        self.entered = {_key(each): (n, each) for n, each in entered_stages(tx, [event_id])[event_id].items()}
-
-    def played(self, event_class: str | None, stage: str | None) -> Stage | None:
-        """Without a name, the class's main stage."""
-        if stage is None:
-            return known.main if (known := self._classes.get(key_of(event_class))) else None
-        return self._played.get((key_of(event_class), key_of(stage)))
-
-    def meant(self, event_class: str | None, stage: str | None) -> EnteredStage:
-        """The stage that these labels mean, with what is entered for it."""
-        if event_class is None and len(self._classes) == 1:
-            event_class = next(iter(self._classes.values())).name
-        if played := self.played(event_class, stage):
-            stage = played.entered.stage if played.entered else played.name
-        blank = EnteredStage(event_class, stage, None, [])
-        return self.entered.get(_key(blank), (0, blank))[1]
-
-
-def entered_for(tx: Reading, event_id: int, event_class: str | None, stage: str | None) -> tuple[EnteredStage, int]:
-    """What is entered for a stage, and its version."""
-    entered = _Stages(tx, events.get(tx, event_id).id).meant(event_class, stage)
-    return entered, version_of(_state(entered))
+def entered_for(draw: Draw, event_class: str | None, stage: str | None) -> EnteredStage:
+    """The stage that these labels mean, with what is entered for it. Without a label it is the class's main stage."""
+    played = draw.stage_named(name := draw.class_meant(event_class), stage)
+    if played and played.entered:
+        return played.entered
+    label = max(played.labels, key=lambda each: (is_playoff(each), says_main(each))) if played else stage
+    return EnteredStage(name, label, None)
 
 
 def enter(tx: Writing, event_id: int, new: NewPlacings) -> None:
-    stored = _Stages(tx, events.own_event(tx, tx.actor, event_id).id)
-    meant = stored.meant(new.event_class, new.stage)
-    roster = Roster.fitting_all(tx, [each.player for each in new.placings])
+    draw = draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
+    meant = entered_for(draw, new.event_class, new.stage)
+    roster = Roster.fitting_all(tx, [each.player for each in new.placings if each.player is not None])
     rows = [
-        _Row(n, each.place, roster.find(each.player), each.team, each.prize) for n, each in enumerate(new.placings, 1)
+        _Row(n, each.place, roster.find(each.player), each.team, each.prize)
+        for n, each in enumerate(new.placings, 1)
+        if each.player is not None
     ]
-    refuse_errors(_check(rows, new.entrants))
-    if new.entrants and not rows:
-        played = stored.played(meant.event_class, meant.stage)
-        if played and (count := len({player for bout in played.bouts for player in bout.pair})) > new.entrants:
-            raise InvalidError(
-                fault("too_few_entrants", "The matches have {count} players.", field="entrants", count=count)
-            )
-    _store(tx, stored, meant._replace(entrants=new.entrants, places=_places(rows)), new.reason)
+    lacking = fault("required", "This must be filled in.", field="player")
+    empty = [lacking.at(row=n) for n, each in enumerate(new.placings, 1) if each.player is None and not each.prize]
+    refuse_errors([*_check(rows, new.entrants), *empty])
+    played = draw.stage_named(draw.class_meant(new.event_class), meant.stage)
+    if new.entrants and not rows and played and (count := len(played.verdict.standing)) > new.entrants:
+        raise InvalidError(
+            fault("too_few_entrants", "The matches have {count} players.", field="entrants", count=count)
+        )
+    prizes = [Prize(each.place, each.prize) for each in new.placings if each.player is None]
+    _store(tx, draw, [meant._replace(entrants=new.entrants, places=_places(rows), prizes=prizes)], new.reason)
 
 
 def enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOptions) -> ImportedPlacings:
@@ -128,13 +110,13 @@ def _enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOp
         left_out = len(file.places) - len(own)
         warnings.append(warning("other_events", "Left out: {count:row|rows} of other events.", count=left_out))
     listed = players.meant_or_added(tx, [(each.row, each.who) for each in own], options, file.faults)
-    stored = _Stages(tx, event.id)
+    draw = draw_of(tx, event.id)
     stages: dict[tuple[str, str], list[_Row]] = defaultdict(list)
     meant: dict[tuple[str | None, str | None], EnteredStage] = {}
     for each in (each for each in own if each.who in listed.found):
         labels = each.event_class or options.event_class, each.stage or options.stage
         if labels not in meant:
-            meant[labels] = stored.meant(*labels)
+            meant[labels] = entered_for(draw, *labels)
         stages[_key(meant[labels])].append(_Row(each.row, each.place, listed.found[each.who], each.team, each.prize))
     if options.entrants and len(stages) > 1:
         one_stage = fault("invalid_value", "The sheet has several stages. Give each one's entrants afterwards.")
@@ -143,8 +125,7 @@ def _enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOp
     faults = [each for key, rows in stages.items() for each in _check(rows, targets[key].entrants)]
     refuse_errors(sorted(faults, key=lambda each: each.row or 0))
     entered = [targets[key]._replace(places=_places(rows)) for key, rows in stages.items()]
-    for stage in entered:
-        _store(tx, stored, stage, options.reason)
+    _store(tx, draw, [x._replace(prizes=()) if any(p.prize for p in x.places) else x for x in entered], options.reason)
     now = results(tx, tx.actor, event.id)
     warnings += listed.warnings
     return ImportedPlacings(
@@ -204,26 +185,55 @@ def _check(rows: Sequence[_Row], entrants: int | None) -> Iterator[Fault]:
             yield few.at(row=row.number, field="entrants")
 
 
+def _without_what_follows(draw: Draw, new: EnteredStage) -> EnteredStage:
+    """Places that only repeat those of the matches are not kept, and their prizes belong to the places."""
+    own = draw.class_named(new.event_class) or (
+        draw.classes[0] if len(draw.classes) == 1 and not new.event_class else None
+    )
+    if not (own and (stage := own.stage_named(new.stage)) and new.places) or any(each.team for each in new.places):
+        return new
+    listed = {each.player_id: each for each in own.placings_in(stage)}
+    derived = {key: each.place for key, each in listed.items() if key not in stage.players} | stage.verdict.places
+    given = {each.player_id: each for each in new.places}
+    breaks_a_tie = bool(stage.verdict.winners & given.keys()) and not stage.verdict.winners <= given.keys()
+    if breaks_a_tie or any(derived.get(key) != each.place for key, each in given.items()):
+        return new
+    sharing = defaultdict(list)
+    for key in sorted(derived.keys() & listed.keys(), key=lambda key: (norwegian_order(listed[key].name), key)):
+        sharing[derived[key]].append(key)
+    prizes = list(new.prizes)
+    for place in sorted({each.place for each in new.places if each.prize}):
+        typed = {given[key].prize for key in sharing[place] if key in given}
+        each_one = [given[key].prize if key in given else None for key in sharing[place]]
+        prizes += (Prize(place, each) for each in (typed if len(typed) == 1 else each_one))
+    return new._replace(places=(), prizes=sorted(prizes, key=lambda each: each.place))
+
+
+def _rows(stage: EnteredStage) -> list[tuple[int, int | None, str | None, str | None]]:
+    prizes = ((each.place, None, None, each.prize) for each in stage.prizes)
+    return [*((each.place, each.player_id, each.team, each.prize) for each in stage.places), *prizes]
+
+
 def _state(stage: EnteredStage) -> dict[str, Any]:
-    places = [{"place": x.place, "player": x.player_id, "team": x.team, "prize": x.prize} for x in stage.places]
+    places = [dict(zip(("place", "player", "team", "prize"), row, strict=True)) for row in _rows(stage)]
     return {"class": stage.event_class, "stage": stage.stage, "entrants": stage.entrants, "placings": places}
 
 
-def _store(tx: Writing, stored: _Stages, new: EnteredStage, reason: str | None) -> None:
-    event_id, (stage_id, old) = (
-        stored.event_id,
-        stored.entered.get(_key(new), (0, new._replace(entrants=None, places=[]))),
-    )
-    if _state(old) == _state(new):
-        return
-    tx.db.execute(t.entered_places.delete().where(t.entered_places.c.stage_id == stage_id))
-    tx.db.execute(t.entered_stages.delete().where(t.entered_stages.c.id == stage_id))
-    if new.places or new.entrants:
-        about = {"event_class": new.event_class, "stage": new.stage, "entrants": new.entrants}
-        stage_id = tx.insert(t.entered_stages, event_id=event_id, **about)
-    if new.places:
-        rows = [(stage_id, each.place, each.player_id, each.team, each.prize) for each in new.places]
-        bulk.insert(tx.db, t.entered_places, ("stage_id", "place", "player_id", "team", "prize"), rows)
-    tx.outdate_places([event_id])
-    before = {key: value for key, value in _state(old).items() if key in ("entrants", "placings")}
-    audit.note(tx, Action.ENTER_PLACES, "event", event_id, reason=reason, before=before, after=_state(new))
+def _store(tx: Writing, draw: Draw, stages: Sequence[EnteredStage], reason: str | None) -> None:
+    event_id = draw.event.id
+    stored = {_key(each): (key, each) for key, each in entered_stages(tx, [event_id])[event_id].items()}
+    for new in (_without_what_follows(draw, each) for each in stages):
+        stage_id, old = stored.get(_key(new), (0, EnteredStage(new.event_class, new.stage, None)))
+        if _state(old) == _state(new):
+            continue
+        tx.db.execute(t.entered_places.delete().where(t.entered_places.c.stage_id == stage_id))
+        tx.db.execute(t.entered_stages.delete().where(t.entered_stages.c.id == stage_id))
+        if (rows := _rows(new)) or new.entrants:
+            about = {"event_class": new.event_class, "stage": new.stage, "entrants": new.entrants}
+            stage_id = tx.insert(t.entered_stages, event_id=event_id, **about)
+        if rows:
+            columns = "stage_id", "place", "player_id", "team", "prize"
+            bulk.insert(tx.db, t.entered_places, columns, [(stage_id, *row) for row in rows])
+        tx.outdate_places([event_id])
+        before = {key: value for key, value in _state(old).items() if key in ("entrants", "placings")}
+        audit.note(tx, Action.ENTER_PLACES, "event", event_id, reason=reason, before=before, after=_state(new))

@@ -29,14 +29,13 @@ class EventOutcome(NamedTuple):
     event: Event
     is_over: bool
     is_decided: bool
-    """Every class is finished, and no further match can change its places."""
+    """Every class is finished, and someone has won."""
     appearances: list[Appearance]
 
 
 def outcome_of(draw: Draw) -> EventOutcome:
-    stages = (stage for each in draw.classes for stage in each.deciding or each.stages)
-    is_decided = draw.is_finished and all(stage.is_certain(is_over=draw.is_over) for stage in stages)
-    return EventOutcome(draw.event, draw.is_over, is_decided, list(appearances_in(draw.classes, is_over=draw.is_over)))
+    is_decided = draw.is_finished and any(stage.winners for each in draw.classes for stage in each.stages)
+    return EventOutcome(draw.event, draw.is_over, is_decided, list(appearances_in(draw.classes)))
 
 
 def outcomes_of(

@@ -19,8 +19,10 @@ from app.services.tournaments.checking import findings_of
 from app.services.tournaments.draws import Draw, draw_of
 from app.services.tournaments.outcomes import IS_UNPLACED, EventOutcome, outcomes_of
 from app.tournament.appearances import Appearance
-from app.tournament.classes import Placing, Stage, StageForm
+from app.tournament.classes import EventClass
+from app.tournament.forms.choosing import StageForm
 from app.tournament.labels import StageKind
+from app.tournament.stages import Placing, Stage
 
 a, e = t.appearances.c, t.events.c
 
@@ -32,8 +34,20 @@ class RoundResults:
 
 
 @dataclass(frozen=True, slots=True)
+class ByeResults:
+    id: int
+    round: str | None
+    player_id: int
+    name: str
+    absent: bool
+
+
+@dataclass(frozen=True, slots=True)
 class StageResults:
-    """`entered` says that the places are the organiser's."""
+    """`entered` says that the places are the organiser's, and `declared` that the form is.
+
+    Main stages that are read as one have all their `labels` in the name.
+    """
 
     name: str | None
     kind: StageKind
@@ -43,14 +57,22 @@ class StageResults:
     entrants: int
     placings: list[Placing]
     rounds: list[RoundResults]
+    labels: list[str | None]
+    declared: bool
+    byes: list[ByeResults]
 
 
 @dataclass(frozen=True, slots=True)
 class ClassResults:
+    """`still_in` has player ids. It is null unless a list of entrants shows them."""
+
     name: str | None
     entrants: int
     placings: list[Placing]
     stages: list[StageResults]
+    still_in: list[int] | None
+    title: str | None
+    symbol: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +85,18 @@ class EventResults:
 def _stage(stage: Stage) -> StageResults:
     rounds = [RoundResults(each.label, [bout.id for bout in each.bouts]) for each in stage.rounds]
     about = stage.name, stage.kind, stage.form, stage.finished, stage.is_entered, stage.entrants
-    return StageResults(*about, stage.placings, rounds)
+    byes = [ByeResults(x.id, x.round, x.player_id, x.name, x.is_absent) for x in stage.byes]
+    return StageResults(*about, stage.placings, rounds, stage.labels, stage.is_declared, byes)
+
+
+def _class(own: EventClass) -> ClassResults:
+    still_in = None if own.still_in is None else [each.player_id for each in own.still_in]
+    title = own.title[1:] if own.title else (None, None)
+    return ClassResults(own.name, own.entrants, own.placings, list(map(_stage, own.stages)), still_in, *title)
 
 
 def results_of(tx: Reading, reader: Actor | None, draw: Draw) -> EventResults:
-    classes = [ClassResults(c.name, c.entrants, c.placings, list(map(_stage, c.stages))) for c in draw.classes]
-    return EventResults(draw.event, classes, findings_of(tx, reader, draw))
+    return EventResults(draw.event, list(map(_class, draw.classes)), findings_of(tx, reader, draw))
 
 
 def results(tx: Reading, reader: Actor | None, event_id: int) -> EventResults:
@@ -77,7 +105,7 @@ def results(tx: Reading, reader: Actor | None, event_id: int) -> EventResults:
 
 @dataclass(frozen=True, slots=True)
 class PlayerPlacing:
-    """A `title` is a first place in the main stage of a class, or in its doubles."""
+    """A `title` is a first place in the main stage of a class, or in its doubles. `honour` is that title's name."""
 
     event_id: int
     event: str
@@ -90,6 +118,8 @@ class PlayerPlacing:
     team: str | None
     prize: str | None
     title: bool
+    honour: str | None
+    symbol: str | None
 
 
 def events_of(player_id: int) -> CompoundSelect[int]:
@@ -110,33 +140,44 @@ def entered_by(tx: Reading, player_id: int) -> list[events.Event]:
 def placings_of(
     tx: Reading, player_id: int, entered: Sequence[Event] | None = None, *, only_titles: bool = False
 ) -> Iterator[PlayerPlacing]:
-    """Newest first, in all events or in `entered`. A stage whose place for the player may yet change is left out."""
+    """Newest first, in all events or in `entered`. A qualifying stage is left out, as is a place that may change."""
     player_id = players.stored(tx, player_id).id
     chosen = entered_by(tx, player_id) if entered is None else entered
     if only_titles:
         won = select(a.event_id).where(a.player_id == player_id, a.is_title)
         possible = set(tx.db.scalars(union(won, select(e.id).where(IS_UNPLACED))))
         chosen = [each for each in chosen if each.id in possible]
-    for event, is_over, _, appearances in outcomes_of(tx, chosen, a.player_id == player_id):
+    for event, _, _, appearances in outcomes_of(tx, chosen, a.player_id == player_id):
         own = sorted(x for x in appearances if x.player_id == player_id and (x.is_title or not only_titles))
         classes = [each.event_class for each in own]
         for x in sorted(own, key=lambda each: (classes.index(each.event_class), not each.is_main)):
-            if x.place and (is_over or x.is_certain):
+            if x.place and x.kind != "qualifying":
                 yield PlayerPlacing(
-                    *(event.id, event.name, event.starts_on, x.event_class, x.stage, x.kind),
-                    *(x.place, x.entrants, x.team, x.prize, x.is_title),
+                    event.id,
+                    event.name,
+                    event.starts_on,
+                    x.event_class,
+                    x.stage,
+                    x.kind,
+                    x.place,
+                    x.entrants,
+                    x.team,
+                    x.prize,
+                    x.is_title,
+                    x.honour,
+                    x.symbol,
                 )
 
 
 def places_in(tx: Reading, outcome: EventOutcome) -> list[tuple[Appearance, str]]:
-    """The listed appearances with their players' names: by stage, and best first after those who are still in."""
+    """The listed appearances with their names: by stage, and best first after those who may still be in."""
     listed = [each for each in outcome.appearances if each.is_listed]
     names = players.names_of(tx, {each.player_id for each in listed})
 
     def order(x: Appearance) -> tuple[object, ...]:
         return (
             x.stage_order,
-            x.place or 0,
+            x.place or (x.is_finished and 10**9),
             norwegian_order(x.team or ""),
             norwegian_order(names[x.player_id]),
             x.player_id,

@@ -5,7 +5,7 @@ from importlib import import_module
 from app.http.routes import Route
 
 _MODULES = """
-    ranking player_forms players matches evening importing events places editions formula series_forms series inbox
-    reporting signing admin duplicates tidying embeds feed
+    ranking player_forms players matches evening importing events hosting places editions formula series_forms series
+    inbox reporting signing admin duplicates tidying embeds feed
 """
 ROUTES: list[Route] = [each for name in _MODULES.split() for each in import_module(f".{name}", __name__).router.routes]

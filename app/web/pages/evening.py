@@ -4,7 +4,7 @@ import io
 
 from fastapi import Response
 
-from app.faults import InvalidError
+from app.faults import InvalidError, fault
 from app.formats.transcript_check import report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
 from app.http.addresses import PathId
@@ -55,9 +55,23 @@ def show_evening(tx: Reading, visit: Visit, form: Form) -> Response:
     )
 
 
+def _record_bye(tx: Writing, form: Form) -> Response:
+    if form.given("loser", "score"):
+        raise InvalidError(fault("invalid_value", "A bye has no loser and no score. Leave them empty.", field="loser"))
+    player, _ = picker.picked_or_added(tx, form, "winner")
+    try:
+        new = parse(tournaments.NewBye, form.given("class", "stage", "round") | {"player": player["winner"]})
+        tournaments.add_bye(tx, form.value("event_id", Id), new)
+    except InvalidError as error:
+        raise InvalidError(*(x.at(field="winner") if x.field == "player" else x for x in error.faults)) from None
+    return redirect("/enter", **form.given(*KEPT, "friendly"), done="bye")
+
+
 @router.post("/enter", Permission.RECORD_MATCHES, again=show_evening)
 def record_match(tx: Writing, form: Form) -> Response:
     key = form.fingerprint("/enter")
+    if form.text("bye"):
+        return _record_bye(tx, form)
     if not matches.recorded_with(tx, tx.actor, key):
         sides, noted = picker.picked_or_added(tx, form, "winner", "loser")
         given = {name: value for name, value in read_match(form).items() if value is not None}

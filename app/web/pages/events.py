@@ -8,24 +8,34 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.paging import page_of
 from app.services.lists import event_reports, news
+from app.services.tournaments import READY_FORMS
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
 router = page_router()
+_SAID_BY_THE_STAGE = ("unclear_form", "bye_or_absent")
+_LATEST = 8
 
 
 @router.get("/events")
 def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
     chosen = form.usable(events.EventFilter) if visit.request.method == "GET" else None
     page = page_of(events.newest_first(tx, chosen), form.window(100))
-    return visit.page("events.html", page=page, clubs=clubs.everyone(tx))
+    return visit.page(
+        "events.html",
+        page=page,
+        clubs=clubs.everyone(tx),
+        ready=[(key, label) for key, (label, _) in READY_FORMS.items()],
+    )
 
 
 @router.post("/events", Permission.EDIT_EVENTS, again=show_events)
 def add_event(tx: Writing, form: Form) -> Done:
     added = events.add(tx, form.filled(events.NewEvent))
+    if ready := READY_FORMS.get(form.text("ready")):
+        tournaments.declare(tx, added.id, tournaments.NewStages(stages=ready[1]))
     return saved(f"/events/{added.id}", warnings=added.warnings)
 
 
@@ -47,7 +57,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         event=draw.event,
         event_id=event_id,
         report=event_reports.report_of(tx, draw),
-        findings=tournaments.findings_of(tx, None, draw),
+        findings=[each for each in tournaments.findings_of(tx, None, draw) if each.code not in _SAID_BY_THE_STAGE],
         barred=tournaments.barred_entrants(tx, visit.user, draw),
         ranks=event_reports.ranks_before(tx, draw) if has_finalists else {},
         values=_values(draw.event),
@@ -55,6 +65,20 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         may_change=may_change,
         others=_nearest(events.newest_first(tx), draw.event) if may_change else [],
     )
+
+
+@router.get("/events/{event_id}/screen")
+def show_screen(tx: Reading, visit: Visit, event_id: PathId) -> Response:
+    """For a big screen: each class with the stage that was last played in, and its latest matches."""
+    draw, shown = tournaments.draw_of(tx, event_id), []
+    for each in draw.classes:
+        played = sorted(
+            ((x, stage) for stage in each.stages for x in stage.bouts), key=lambda x: (x[0].played_on, x[0].id)
+        )
+        last = played[-1][1] if played and not (each.main and each.main.finished) else each.main
+        stages = [x for x in each.stages if x is last or (last and x.kind == last.kind == "group")]
+        shown.append((each, stages, [bout for bout, _ in reversed(played[-_LATEST:])]))
+    return visit.page("screen.html", event=draw.event, classes=shown, now=tx.now)
 
 
 def _nearest(everything: list[events.Event], event: events.Event) -> list[events.Event]:

@@ -1,5 +1,6 @@
 """An organiser enters a stage's places, by hand or from a sheet."""
 
+from collections.abc import Mapping
 from itertools import takewhile
 
 from fastapi import Response
@@ -10,15 +11,16 @@ from app.http.addresses import PathId
 from app.services import events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import parse
-from app.services.core.versions import require_version
+from app.services.core.fields import Label
+from app.services.core.versions import version_of
 from app.services.imports import uploads
 from app.services.imports.reading import LIST_BYTES
-from app.services.tournaments import WhichStage
-from app.tournament.classes import EnteredStage
+from app.services.tournaments import Draw, WhichStage
+from app.tournament.said import EnteredStage
 from app.web import picker
-from app.web.form import Form, as_texts
+from app.web.form import Form
 from app.web.links import redirect
+from app.web.pages.hosting import chosen_class
 from app.web.route import page_router
 from app.web.sheet_preview import SheetPage
 from app.web.visit import Done, Visit, saved
@@ -31,38 +33,39 @@ def _sent_rows(form: Form) -> list[int]:
     return list(takewhile(lambda n: f"player-{n}" in form.sent, range(1, MAX_PLACES + _BLANK_ROWS + 1)))
 
 
-def _rows(tx: Reading, event_id: int, entered: EnteredStage) -> list[dict[str, object]]:
-    """The entered places, or else the derived ones to start from."""
-    stage = tournaments.draw_of(tx, event_id).stage_named(entered.event_class, entered.stage)
+def _values(tx: Reading, draw: Draw, entered: EnteredStage, least: int) -> dict[str, object]:
+    """The form as it opens: the present places, then the prizes that nobody has yet, and some blank rows."""
+    stage = draw.stage_named(draw.class_meant(entered.event_class), entered.stage)
     placed = [each for each in stage.placings if each.place] if stage else []
-    names = players.references_to(tx, [each.player_id for each in placed])
-    return [{"place": x.place, "player": names[x.player_id], "team": x.team, "prize": x.prize} for x in placed]
+    names, taken = players.references_to(tx, [each.player_id for each in placed]), {each.place for each in placed}
+    rows: list[tuple[object, ...]] = [(x.place, names[x.player_id], x.team, x.prize) for x in placed]
+    rows += [(place, None, None, prize) for place, prize in entered.prizes if prize and place not in taken]
+    rows += [(None,) * len(_COLUMNS)] * max(least - len(rows), 0 if least else _BLANK_ROWS)
+    cells = {f"{name}-{n}": x for n, row in enumerate(rows, 1) for name, x in zip(_COLUMNS, row, strict=True)}
+    return cells | {"entrants": entered.entrants}
+
+
+def _version(values: Mapping[str, object]) -> int:
+    """It follows the matches too, so that a form which was opened before a correction does not undo it."""
+    return version_of([each for each in values.items() if each[1]])
 
 
 @router.get("", Permission.EDIT_EVENTS)
 def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
-    which = form.usable(WhichStage) if visit.request.method == "GET" else _as_opened(form)
-    events.own_event(tx, visit.actor, event_id)
-    entered, version = tournaments.entered_for(tx, event_id, which.event_class, which.stage)
-    rows = _rows(tx, event_id, entered)
+    draw = tournaments.draw_of(tx, events.own_event(tx, visit.actor, event_id).id)
+    entered = tournaments.entered_for(draw, name := chosen_class(draw, form), form.choice("stage", Label))
+    values = _values(tx, draw, entered, len(_sent_rows(form)))
     return visit.page(
         "places.html",
-        event=events.get(tx, event_id),
+        event=draw.event,
         event_id=event_id,
-        entered=entered,
-        version=version,
-        is_outdated=form.versions not in (None, [version]),
-        rows=rows,
-        row_count=len(_sent_rows(form)) or len(rows) + _BLANK_ROWS,
+        class_name=name,
+        stage=entered.stage,
+        values=values,
+        version=_version(values),
+        row_count=len(values) // len(_COLUMNS),
         labels=tournaments.labels_of(tx, event_id),
     )
-
-
-def _as_opened(form: Form) -> WhichStage:
-    try:
-        return parse(WhichStage, form.given("class", "stage"))
-    except InvalidError:
-        return WhichStage()
 
 
 def _beside_its_field(found: Fault, rows: list[int]) -> Fault:
@@ -74,19 +77,15 @@ def _beside_its_field(found: Fault, rows: list[int]) -> Fault:
 
 @router.post("", Permission.EDIT_EVENTS, again=show_places)
 def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
-    form, which = form, form.filled(WhichStage)
-    events.own_event(tx, tx.actor, event_id)
-    entered, version = tournaments.entered_for(tx, event_id, which.event_class, which.stage)
-    require_version(version, form.versions)
-    cells = {n: {name: form.text(f"{name}-{n}").strip() for name in _COLUMNS} for n in _sent_rows(form)}
-    rows = [n for n, own in cells.items() if own["player"]]
-    is_as_derived = not entered.places and [cells[n] for n in rows] == list(map(as_texts, _rows(tx, event_id, entered)))
-    if is_as_derived or form.text("derive"):
-        rows = []
-    picked, warnings = picker.picked_or_added(tx, form, *(f"player-{n}" for n in rows))
-    placings = [
-        {name: text for name, text in cells[n].items() if text} | {"player": picked[f"player-{n}"]} for n in rows
-    ]
+    which, draw = form.filled(WhichStage), tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
+    values = _values(tx, draw, tournaments.entered_for(draw, which.event_class, which.stage), len(_sent_rows(form)))
+    if not (form.rebase(values, _version(values)) or form.text("derive")):
+        return saved(f"/events/{event_id}", is_changed=False)
+    names = ("place", "prize") if form.text("derive") else _COLUMNS
+    cells = {n: {name: x for name in names if (x := form.text(f"{name}-{n}").strip())} for n in _sent_rows(form)}
+    rows = [n for n, own in cells.items() if own.keys() & {"player", "prize"}]
+    picked, warnings = picker.picked_or_added(tx, form, *(f"player-{n}" for n in rows if "player" in cells[n]))
+    placings = [cells[n] | {"player": picked.get(f"player-{n}")} for n in rows]
     try:
         tournaments.enter(tx, event_id, form.filled(tournaments.NewPlacings, placings=placings))
     except InvalidError as error:

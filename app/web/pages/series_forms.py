@@ -56,9 +56,10 @@ def _scale(form: Form, name: str) -> dict[int, str]:
 
 
 def _read(form: Form) -> dict[str, Any]:
-    """A ready rule is written into the form's own fields, where it can be changed."""
+    """A ready rule is written into the form's own fields, where it can be changed. The events that count stay."""
     if ready := READY_RULES.get(form.text("ready")):
-        form.sent = ImmutableMultiDict(dict(form.pairs()) | as_texts(_rule_values(ready[1])) | {"ready": ""})
+        own = {name: text for name, text in as_texts(_rule_values(ready[1])).items() if name != "rule.best"}
+        form.sent = ImmutableMultiDict(dict(form.pairs()) | own | {"ready": ""})
     rule: dict[str, Any] = {
         name: text.replace(",", ".")
         for name in ("attendance", "win", "best")

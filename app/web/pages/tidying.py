@@ -44,7 +44,7 @@ def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) ->
     fields, series = list[ChangedField](), list[seasons.Series]()
     try:
         with visit.writing() as change:
-            merged, series = seasons.tried(change, lambda attempt: events.merge(attempt, stays.id, request))
+            merged, series = seasons.tried(change, lambda attempt: matches.merge_events(attempt, stays.id, request))
         fields = changed_fields(tx, _facts(things[0][0]), _facts(merged))
     except (ConflictError, UnavailableError) as error:
         form.error = form.error or response_to(error)

@@ -200,7 +200,9 @@ function offerTheEventsLabels(event) {
     const chosen = event.value;
     const [, page] = await fetchPage(`/enter?event_id=${chosen}`).catch(() => []);
     const labels = page?.querySelector("#suggestions");
-    if (labels && event.value === chosen) document.querySelector("#suggestions").replaceWith(labels);
+    if (!labels || event.value !== chosen) return;
+    document.querySelector("#suggestions").replaceWith(labels);
+    labels.closest("details").open ||= page.querySelector(".evening details").open;
   });
 }
 
@@ -220,7 +222,21 @@ function keepTyping(link) {
   sessionStorage.removeItem("typed");
 }
 
+// A big screen keeps what it has while the network is away. Its clock shows how old that is.
+async function follow() {
+  const [, page] = await fetchPage(location.href, { signal: AbortSignal.timeout(20000) }).catch(() => []);
+  const fresh = page?.querySelector("[data-follow]");
+  if (fresh) document.querySelector("[data-follow]").replaceWith(fresh);
+  followSoon();
+}
+
+function followSoon() {
+  const seconds = document.querySelector("[data-follow]")?.dataset.follow;
+  if (seconds) setTimeout(follow, seconds * 1000);
+}
+
 function enhance() {
+  followSoon();
   document.querySelectorAll("input[data-players]").forEach(completeNames);
   document.querySelectorAll("form").forEach(sendOnce);
   document.querySelectorAll(".evening [name=played_on]").forEach(showTheDaysMatches);

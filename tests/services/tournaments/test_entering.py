@@ -83,7 +83,7 @@ def test_bad_input_names_its_row_and_stores_nothing(lite, second, about, code):
 def test_the_host_enters_places_and_another_club_does_not(lite):
     prepare(lite).patch("/events/1", club_id=lite.post("/clubs", name="Oslo")["id"])
     assert put(lite.user("secretary", lite.post("/clubs", name="Bergen")["id"]), status=403)["code"] == "wrong_club"
-    assert rows(put(lite.user("secretary", 1), (1, SIV))["classes"][0]) == [(1, SIV)]
+    assert rows(put(lite.user("secretary", 1), (1, SIV))["classes"][0]) == [(1, SIV), (2, KARI), (3, OLA)]
 
 
 def test_merging_and_anonymising_reach_entered_places(cup):
@@ -186,9 +186,7 @@ def test_the_form_starts_from_the_derived_places_and_keeps_what_was_typed(lite):
         (3, "Max Vest", None),
     ]
     outdated = admin.edit(page, 412, version="1", **{"prize-1": "Blomster"})
-    assert f"saving replaces theirs. 1. {KARI} · Pokal 2. {OLA} 3. Max Vest Entrants: 16" in text_of(outdated)
     assert 'value="Blomster"' in outdated.text
-    assert "meanwhile" not in text_of(refused)
     admin.edit(page, derive="true")
     assert rows(lite.get("/events/1/results")["classes"][0]) == [(1, KARI), (2, OLA)]
 

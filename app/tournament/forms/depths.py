@@ -1,84 +1,65 @@
-"""Places in a knockout: 1 plus the number who went further."""
+"""How far from the final each bout of a knockout is, and the places that this gives."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
-from app.tournament.bouts import Bout, PlayedRound, rounds_of
-from app.tournament.rounds import BRONZE, FINAL, Phase, Round
+from app.tournament.bouts import Bout, PlayedRound, in_order_of_play
+from app.tournament.places import Places
+from app.tournament.rounds import FINAL, Phase, Round
 
 
-@dataclass(frozen=True, slots=True)
-class Knockout:
-    places: dict[int, int]
-    """By player. One who is still in has the place that losing the next match would give."""
-    still_in: set[int]
+class Depths(NamedTuple):
+    of_bout: dict[int, int]
+    deepest_named: int
+    """-1 without named rounds."""
+    final: Bout | None
+    lost_at: dict[int, int]
+    """By player, in the best run."""
+    waiting: set[int]
+    standing: Places
     rounds: list[PlayedRound]
-    """From the first to the final. They hold neither of the next two."""
-    bronze: list[Bout]
-    stray_finals: list[Bout]
-    """Finals between others than the first final's two. They decide nothing."""
-    has_names: bool
-    is_finished: bool
 
 
-def has_named_rounds(rounds: Mapping[int, Round]) -> bool:
-    return any(each.phase is Phase.KNOCKOUT for each in rounds.values())
-
-
-def _in_order_of_play(bouts: Sequence[Bout], rounds: Mapping[int, Round]) -> Sequence[Bout]:
-    return sorted(bouts, key=lambda bout: rounds[bout.id]) if len(rounds) == len(bouts) else bouts
-
-
-def plays_on_after_a_loss(bouts: Sequence[Bout]) -> bool:
-    out: set[int] = set()
-    for bout in _in_order_of_play(bouts, rounds_of(bouts)):
-        if bout.winner_id in out or bout.loser_id in out:
-            return True
-        out.add(bout.loser_id)
-    return False
-
-
-def read_knockout(bouts: Sequence[Bout]) -> Knockout:
-    """The bouts stand in the order played. Without named rounds, nobody may play on after a loss."""
-    rounds = rounds_of(bouts)
-    finals = [bout for bout in bouts if rounds.get(bout.id) == FINAL]
-    strays = [bout for bout in finals if bout.pair != finals[0].pair]
-    bronze = [bout for bout in bouts if rounds.get(bout.id) == BRONZE]
-    aside = {bout.id for bout in (*strays, *bronze)}
-    drawn = [bout for bout in bouts if bout.id not in aside]
-    rounds = {bout.id: rounds[bout.id] for bout in drawn if bout.id in rounds}
+def read_depths(bouts: Sequence[Bout], rounds: Mapping[int, Round], *, may_end: bool) -> Depths:
+    """Without named rounds, nobody may play on after a loss, and there is a final only if the draw `may_end`."""
     named = {bout_id: each.depth for bout_id, each in rounds.items() if each.phase is Phase.KNOCKOUT}
-    if has_names := bool(named or not drawn or plays_on_after_a_loss(drawn)):
-        rounds = rounds if finals else _without_late_numbers(drawn, rounds, named)
-        deepest_named = max(named.values(), default=0)
-        depths = _beside_names(drawn, rounds, named, deepest_named)
+    if (deepest_named := max(named.values(), default=-1)) >= 0:
+        rounds = rounds if FINAL in rounds.values() else _without_late_numbers(bouts, rounds, named)
+        depths = _beside_names(bouts, rounds, named, deepest_named)
     else:
-        deepest_named, depths = -1, _without_names(_in_order_of_play(drawn, rounds), rounds)
-
+        depths = _without_names(in_order_of_play(bouts, rounds), rounds, may_end)
     lost_at, reached = dict[int, int](), dict[int, int]()
-    for bout in drawn:
+    for bout in bouts:
         depth = depths[bout.id]
         lost_at[bout.loser_id] = min(depth, lost_at.get(bout.loser_id, depth))
         for player, own in ((bout.winner_id, max(depth - 1, 0)), (bout.loser_id, depth)):
             reached[player] = min(own, reached.get(player, own))
-    for player in (each for bout in bronze for each in bout.pair):
-        reached[player], lost_at[player] = min(1, reached.get(player, 1)), min(1, lost_at.get(player, 1))
-    last = max(reached.values(), default=0) + 1
-    for player in {each for bout in strays for each in bout.pair} - reached.keys():
-        reached[player] = lost_at[player] = last
-
-    final = next((bout for bout in reversed(drawn) if depths[bout.id] == 0), None)
-    waiting = set() if final else {player for player, own in reached.items() if lost_at.get(player, last + 1) > own}
-    places = _places(reached, waiting, deepest_named)
+    final = next((bout for bout in reversed(bouts) if depths[bout.id] == 0), None)
+    waiting = set() if final else {player for player, own in reached.items() if lost_at.get(player, own + 1) > own}
+    standing = _places(reached, waiting, deepest_named)
     if final:  # Whoever else has won a semi-final did not get further than that.
-        places |= {player: 3 for player, place in places.items() if place == 2}
-        places |= {final.winner_id: 1, final.loser_id: 2}
-    if bronze and places[bronze[-1].winner_id] == places[bronze[-1].loser_id] == 3:
-        places[bronze[-1].loser_id] = 4
-    played = _played_rounds(drawn, depths, deepest_named if final is None else last + len(drawn))
-    return Knockout(places, waiting, played, bronze, strays, has_names, final is not None)
+        standing |= {player: 3 for player, place in standing.items() if place == 2}
+        standing |= {final.winner_id: 1, final.loser_id: 2}
+    played = _played_rounds(bouts, depths, max(depths.values()) if final else deepest_named)
+    return Depths(depths, deepest_named, final, lost_at, waiting, standing, played)
+
+
+def by_entrants(rounds: Sequence[PlayedRound], count: int) -> Places:
+    """The losers' places in a draw that is under way, as far as it follows a bracket with all its byes at the start."""
+    places, left = Places(), [bout for each in rounds for bout in each.bouts]
+    if not any(bout.round for bout in left):
+        left.sort(key=lambda bout: bout.id)
+    for each in rounds:
+        through = 1 << (count - 1).bit_length() >> 1
+        played = each.bouts if each.label else left[: count - through]
+        is_whole = len(played) == count - through or (each.label and len(played) < through == count / 2)
+        if not (is_whole and through > 1 and len({x for bout in played for x in bout.pair}) == 2 * len(played)):
+            break
+        places |= {bout.loser_id: through + 1 for bout in played}
+        left, count = left[len(played) :], through
+    return places
 
 
 def _places(reached: Mapping[int, int], waiting: set[int], deepest_named: int) -> dict[int, int]:
@@ -130,7 +111,7 @@ def _beside_names(
     return depths
 
 
-def _without_names(bouts: Sequence[Bout], rounds: Mapping[int, Round]) -> dict[int, int]:
+def _without_names(bouts: Sequence[Bout], rounds: Mapping[int, Round], may_end: bool) -> dict[int, int]:
     """There is a final, at depth 0, once only one player is unbeaten."""
     appearances = Counter((player, rounds.get(bout.id)) for bout in bouts for player in bout.pair)
     if len(rounds) == len(bouts) and max(appearances.values()) == 1:
@@ -139,7 +120,7 @@ def _without_names(bouts: Sequence[Bout], rounds: Mapping[int, Round]) -> dict[i
     else:
         levels = _by_who_beat_whom(bouts)
     unbeaten = {bout.winner_id for bout in bouts} - {bout.loser_id for bout in bouts}
-    has_final = len(unbeaten) == 1 and rounds.get(bouts[-1].id) != Round(Phase.PRELIMINARY)
+    has_final = may_end and len(unbeaten) == 1 and rounds.get(bouts[-1].id) != Round(Phase.PRELIMINARY)
     top = max(levels.values()) + (0 if has_final else 1 + len(unbeaten).bit_length())
     return {bout_id: top - level for bout_id, level in levels.items()}
 

@@ -1,0 +1,77 @@
+"""What hosts have said of their events: reading all of it, and replacing one class's part."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Select, Table, select, union
+
+from app.db import bulk
+from app.db import tables as t
+from app.services.core.archive import Reading, Writing
+from app.tournament.bouts import Bye
+from app.tournament.labels import key_of
+from app.tournament.said import DeclaredStage, EnteredPlace, EnteredStage, Entrant, Prize, Said, Title
+
+s, x, p = t.entered_stages.c, t.entered_places.c, t.players.c
+d, n, b, h = t.declared_stages.c, t.entrants.c, t.byes.c, t.titles.c
+_ENTERED = (
+    select(s.id, s.event_id, s.event_class, s.stage, s.entrants, x.place, x.player_id, p.name, x.team, x.prize)
+    .select_from(t.entered_stages.outerjoin(t.entered_places).outerjoin(t.players))
+    .order_by(s.id, x.id)
+)
+_OTHERS: tuple[tuple[Table[Any], Any, Select[*tuple[Any, ...]]], ...] = (
+    (t.declared_stages, DeclaredStage, select(d.event_class, d.stage, d.kind, d.form)),
+    (t.entrants, Entrant, select(n.event_class, n.player_id, p.name).join_from(t.entrants, t.players)),
+    (
+        t.byes,
+        Bye,
+        select(b.id, b.player_id, p.name, b.round, b.stage, b.event_class, b.is_absent).join_from(t.byes, t.players),
+    ),
+    (t.titles, Title, select(h.event_class, h.title, h.symbol)),
+)
+"""In the order of `Said`."""
+CLASS_TABLES = tuple(table for table, *_ in _OTHERS)
+
+
+def entered_stages(tx: Reading, event_ids: Sequence[int]) -> dict[int, dict[int, EnteredStage]]:
+    """By event, and then by the id of the stored stage."""
+    found: dict[int, dict[int, Any]] = defaultdict(dict)
+    rows: Sequence[Any] = tx.db.execute(_ENTERED.where(s.event_id.in_(event_ids))).all()
+    for stage_id, event_id, event_class, stage, entrants, place, player_id, *rest in rows:
+        own = found[event_id].setdefault(stage_id, EnteredStage(event_class, stage, entrants, [], []))
+        if player_id is not None:
+            own.places.append(EnteredPlace(place, player_id, *rest))
+        elif place is not None:
+            own.prizes.append(Prize(place, rest[-1]))
+    return found
+
+
+def with_anything_said(tx: Reading, event_ids: Sequence[int]) -> list[int]:
+    each = (select(x.c.event_id).where(x.c.event_id.in_(event_ids)) for x in (t.entered_stages, *CLASS_TABLES))
+    return list(tx.db.scalars(union(*each)))
+
+
+def said_of(tx: Reading, event_ids: Sequence[int]) -> dict[int, Said]:
+    """An event of which nothing is said is left out."""
+    if not (ids := with_anything_said(tx, event_ids)):
+        return {}
+    entered = entered_stages(tx, ids)
+    found: dict[int, list[list[Any]]] = {key: [[*entered[key].values()], *([] for _ in _OTHERS)] for key in ids}
+    for place, (table, kind, query) in enumerate(_OTHERS, start=1):
+        own = query.add_columns(table.c.event_id).where(table.c.event_id.in_(ids)).order_by(table.c.id)
+        for *values, event_id in tx.db.execute(own):
+            found[event_id][place].append(kind(*values))
+    return {key: Said(*parts) for key, parts in found.items()}
+
+
+def replace_rows(
+    tx: Writing, table: Table[Any], event_id: int, classes: Sequence[str | None], rows: Iterable[dict[str, Any]]
+) -> None:
+    """The rows under any of the `classes` give way to these, which get the first."""
+    stored = tx.db.execute(select(table.c.id, table.c.event_class).where(table.c.event_id == event_id))
+    for some in bulk.batches([key for key, name in stored if key_of(name) in map(key_of, classes)]):
+        tx.db.execute(table.delete().where(table.c.id.in_(some)))
+    if new := list(rows):
+        tx.db.execute(table.insert().values(event_id=event_id, event_class=classes[0]), new)
+    tx.outdate_places([event_id])

@@ -1,0 +1,75 @@
+"""The one interface of the forms: each is a function from a `Play` to a `Verdict`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from app.faults import Fault, Phrase
+from app.tournament.bouts import Bout, Bye, PlayedRound
+from app.tournament.places import Places
+
+Form = Literal["knockout", "double_elimination", "triple_elimination", "table", "free"]
+
+
+class Play(NamedTuple):
+    """All that is known of one stage. The bouts stand in the order played."""
+
+    bouts: Sequence[Bout]
+    byes: Sequence[Bye] = ()
+    entrants: frozenset[int] = frozenset()
+    """The class's list, if all of it starts in this stage."""
+    is_group: bool = False
+    is_over: bool = True
+    """The event's last day has passed."""
+    is_closed: bool = False
+    """It leads to a playoff, and that has begun."""
+    is_awaited: bool = False
+    """An entrant of the class has not played yet, and still may."""
+
+
+class Doubt(NamedTuple):
+    fault: Fault
+    """Its sentence starts with `{where}`, which `findings` fills in."""
+    match_ids: tuple[int, ...] = ()
+    """Saving one of these gives the fault as a warning."""
+
+
+class Gap(NamedTuple):
+    """A round of a Swiss in which a player has neither a match nor a bye."""
+
+    player_id: int
+    name: str
+    round: str | None
+
+
+class Tree(NamedTuple):
+    """Rounds that are drawn as one bracket."""
+
+    title: Phrase | None
+    rounds: list[PlayedRound]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    standing: Places
+    """Everyone's order so far. One who is still in stands where the next loss would put them."""
+    rounds: list[PlayedRound]
+    places: Places = field(default_factory=dict)
+    """Those that can no longer change."""
+    is_proved: bool = False
+    """The form accounts for every bout."""
+    is_finished: bool = False
+    out: set[int] | None = None
+    """Those who have been put out. None in a form that puts nobody out."""
+    trees: list[Tree] = field(default_factory=list)
+    grid: list[PlayedRound] = field(default_factory=list)
+    """The rounds that are shown as a table, and not as a bracket."""
+    doubts: list[Doubt] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    won_by_bye: Counter[int] = field(default_factory=Counter)
+    casual: list[Bout] = field(default_factory=list)
+
+    @property
+    def winners(self) -> set[int]:
+        return {player for player, place in self.places.items() if place == 1}

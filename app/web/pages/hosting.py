@@ -1,0 +1,133 @@
+"""What a host says of a class: how it is played, who has entered, who had a bye, and its title."""
+
+from itertools import takewhile
+from typing import get_args
+from urllib.parse import urlencode
+
+from fastapi import Response
+
+from app.faults import InvalidError
+from app.formats.sheets.entrants import read_entrants
+from app.http.addresses import PathId
+from app.services import events, players, tournaments
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Id, Label, parse
+from app.services.core.versions import require_version, version_of
+from app.services.lists import entrants
+from app.services.tournaments import MOST_STAGES, READY_FORMS, Draw
+from app.tournament.forms.table import MOST_GAPS
+from app.tournament.labels import key_of
+from app.tournament.said import DeclaredStage
+from app.web.form import Form
+from app.web.pages.events import show_event
+from app.web.route import page_router
+from app.web.visit import Done, Visit, saved
+
+router = page_router("/events/{event_id}")
+_BLANK_ROWS = 2
+
+
+def chosen_class(draw: Draw, form: Form) -> str | None:
+    """A page opens on the first class, unless one is named or there is one without a name."""
+    try:
+        return draw.class_meant(form.choice("class", Label))
+    except InvalidError:
+        return draw.classes[0].name
+
+
+def _sent_rows(form: Form, name: str, most: int) -> list[int]:
+    return list(takewhile(lambda n: f"{name}-{n}" in form.sent, range(1, most + 1)))
+
+
+@router.get("/stages", Permission.EDIT_EVENTS)
+def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
+    draw = tournaments.draw_of(tx, events.own_event(tx, visit.actor, event_id).id)
+    own = draw.class_named(name := chosen_class(draw, form))
+    declared = own.said.declared if own else ()
+    played = (label for stage in (own.stages if own else ()) if stage.bouts for label in stage.labels)
+    rows = {key_of(x): DeclaredStage(name, x) for x in played} | {key_of(each.stage): each for each in declared}
+    return visit.page(
+        "stages.html",
+        event=draw.event,
+        event_id=event_id,
+        class_name=name,
+        own=own,
+        rows=[*rows.values(), *[DeclaredStage(name, None)] * _BLANK_ROWS][:MOST_STAGES],
+        version=version_of([each[1:] for each in declared]),
+        ready=[(key, label) for key, (label, _) in READY_FORMS.items()],
+        symbols=[(each, each) for each in get_args(tournaments.Symbol)],
+        labels=tournaments.labels_of(tx, event_id),
+    )
+
+
+@router.post("/stages", Permission.EDIT_EVENTS, again=show_stages)
+def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
+    """A ready form replaces the rows, except those of stages that stand beside the main one."""
+    draw = tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
+    own = draw.class_named(chosen_class(draw, form))
+    require_version(version_of([each[1:] for each in (own.said.declared if own else ())]), form.versions)
+    rows = [
+        {name: text for name in ("stage", "kind", "form") if (text := form.text(f"{name}-{n}").strip())}
+        for n in _sent_rows(form, "stage", MOST_STAGES)
+    ]
+    stages: list[object] = [each for each in rows if each.keys() - {"stage"}]
+    if ready := READY_FORMS.get(form.text("ready")):
+        stages = [*ready[1], *(each for each in rows if each.get("kind") in ("consolation", "side"))]
+    tournaments.declare(tx, event_id, form.filled(tournaments.NewStages, stages=stages))
+    return saved(f"/events/{event_id}")
+
+
+@router.post("/title", Permission.GIVE_TITLES, again=show_stages)
+def set_title(tx: Writing, form: Form, event_id: PathId) -> Done:
+    tournaments.set_title(tx, event_id, form.filled(tournaments.NewTitle))
+    return saved(f"/events/{event_id}")
+
+
+@router.get("/entrants")
+def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
+    draw = tournaments.draw_of(tx, event_id)
+    ids = tournaments.listed_for(draw, name := chosen_class(draw, form))
+    written = players.references_to(tx, ids)
+    return visit.page(
+        "entrants.html",
+        event=draw.event,
+        event_id=event_id,
+        class_name=name,
+        rows=[each for each in entrants.entrants_of(tx, draw) if key_of(each.event_class) == key_of(name)],
+        typed_names="\n".join(written[each] for each in ids),
+        version=version_of(ids),
+        is_outdated=form.versions not in (None, [version_of(ids)]),
+        barred={each.player_id: each for each in tournaments.barred_entrants(tx, visit.user, draw, [name])},
+        may_change=events.may_change(tx, visit.user, event_id),
+        labels=tournaments.labels_of(tx, event_id),
+    )
+
+
+@router.post("/entrants", Permission.EDIT_EVENTS, again=show_entrants)
+def list_entrants(tx: Writing, form: Form, event_id: PathId) -> Done:
+    draw = tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
+    name = draw.class_meant(form.value("class", Label | None))
+    require_version(version_of(tournaments.listed_for(draw, name)), form.versions)
+    typed, options = read_entrants(form.text("names")), form.filled(players.SheetOptions)
+    warnings = tournaments.list_typed_entrants(tx, event_id, name, typed, options)
+    return Done(f"/events/{event_id}/entrants?{urlencode({'class': name or '', 'done': 'saved'})}", warnings)
+
+
+@router.post("/byes", Permission.EDIT_EVENTS, again=show_event)
+def mark_byes(tx: Writing, form: Form, event_id: PathId) -> Done:
+    """For the rounds of a Swiss in which a player has no match."""
+    events.own_event(tx, tx.actor, event_id)
+    count = 0
+    for n in _sent_rows(form, "player", MOST_GAPS):
+        if answer := form.text(f"was-{n}") or form.text("rest"):
+            own = {"round": form.text(f"round-{n}"), "player": form.value(f"player-{n}", Id), "absent": answer != "bye"}
+            tournaments.add_bye(tx, event_id, parse(tournaments.NewBye, form.given("class", "stage") | own))
+            count += 1
+    return saved(f"/events/{event_id}", is_changed=bool(count))
+
+
+@router.post("/byes/{bye_id}/remove", Permission.EDIT_EVENTS, again=show_event)
+def remove_bye(tx: Writing, event_id: PathId, bye_id: PathId) -> Done:
+    tournaments.remove_bye(tx, event_id, bye_id)
+    return saved(f"/events/{event_id}")
