@@ -68,7 +68,7 @@ def test_no_public_route_or_page_shows_a_private_text(marked, kind):
         return {
             address
             for address, each in answers.items()
-            if re.search(f"{MARK}|was not eligible", readable(each.content))
+            if re.search(f"{MARK}|was outside the class", readable(each.content))
         }
 
     assert leaks(Visitor(marked).http.get, ("csv", "xlsx", "pdf") if kind == "sqlite" else ()) == set()
@@ -157,6 +157,7 @@ def test_only_the_host_learns_who_was_not_eligible_and_can_mark_an_exception(api
         api.user("secretary", 2),
     )
     in_class = {"day": YESTERDAY, "event_id": event, "class": "Mellomklassen"}
+    oslo.expect(200, "PUT", f"/events/{event}/stages", json={"stages": [{"form": "free"}]})
     assert codes(bergen.match(1, 3, **in_class)["warnings"]) == []
     assert codes(oslo.match(1, 2, **in_class)["warnings"]) == ["not_eligible"]
     oslo.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})

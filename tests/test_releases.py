@@ -23,9 +23,10 @@ _CORRECTED = {
 """Wrong results that a release gave. 1.0.0 ranked an event by wins, and left out those who only had a walkover."""
 _WIDENED = (
     "/paths//api/v1/clubs/{club_id}/patch/requestBody",
+    "/components/schemas/NewPlacing/required",
     *(f"/paths//api/v1/imports/post/parameters/on_{x}/schema/default" for x in ("overlap", "edit", "missing")),
 )
-"""The first now has a schema of its own that takes more. The others have no default, since the service asks."""
+"""The first two take more than they did. The others have no default, since the service asks."""
 _WORDING = {"description", "summary", "title", "example", "examples", "tags", "info"}
 
 

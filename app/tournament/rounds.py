@@ -61,7 +61,9 @@ _ORDINALS = {
 _SIZES = "2|4|8|16|32|64|128|256"
 _SHARE = re.compile(rf"1/({_SIZES})(?:dels?)?(?:{_FINAL}{_WHICH})?|({_SIZES})(?:dels?|th){_FINAL}{_WHICH}")
 _LEFT = re.compile(rf"(?:roundof|ro|last|siste)({_SIZES})|r(16|32|64|128|256)")
-_PLACE = re.compile(r"(?:kamp|spill|match|playoff)?(?:om|for)?(?:(?:plass|place)(.+)|(.+?)(?:plass(?:en)?|place)\w*)")
+_PLACE = re.compile(
+    r"(?:kamp|spill|match|playoff)?(?:om|for)?(?:(?:plass|place)(.+)|(.+?)(?:plass(?:en)?|place)[\w-]*)"
+)
 _PLACES = re.compile(r"(\d{1,3})(?:st|nd|rd|th)?(?:[-/](\d{1,3})(?:st|nd|rd|th)?)?", re.ASCII)
 _NUMBER = re.compile(r"(?:r|rd|runde|round)?\.? ?(\d{1,4})(?:[.,]0|\.|st|nd|rd|th)?(?: ?runde| round)?", re.ASCII)
 

@@ -125,7 +125,7 @@ FIELDS = COLUMNS | {
     "absent": phrase("Absent"),
     "symbol": phrase("Symbol"),
 }
-KINDS = {
+STAGE_KINDS = {
     "group": phrase("A group"),
     "qualifying": phrase("Qualifying"),
     "main": phrase("Main draw"),

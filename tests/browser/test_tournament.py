@@ -17,7 +17,6 @@ def test_an_organiser_runs_a_cup_and_gives_a_prize(site, signed_in):
     page.goto("/enter?played_on=2025-03-01")
     page.get_by_label("Event").select_option("1")
     expect(page.locator("#known-stage option")).to_have_attribute("value", "Sluttspill")
-    page.get_by_text("More about the match").click()
     for label, text in (("Class", "Mester"), ("Stage", "Sluttspill"), ("Round", "Semifinale"), ("Winner", "")):
         page.get_by_label(label, exact=True).fill(text)
     page.keyboard.type("Brit\nDina\n\n")
@@ -33,6 +32,24 @@ def test_an_organiser_runs_a_cup_and_gives_a_prize(site, signed_in):
     page.get_by_role("group", name="Row 1", exact=True).get_by_label("Prize").fill("Pokal")
     page.keyboard.press("Enter")
     expect(page.get_by_role("row", name="Brit").first).to_contain_text("Pokal")
+
+
+def test_the_big_screen_follows_the_results_and_outlasts_the_network(site, open_site):
+    site.api.players("Anne", "Brit", "Cato")
+    site.api.post("/events", name="Cup", starts_on="2025-03-01")
+    site.api.match("Brit", "Cato", event_id=1, round="Semifinale")
+    page = open_site(site)
+    page.clock.install()
+    page.goto("/events/1/screen")
+    expect(page.locator(".winners")).to_contain_text("No winner yet")
+    site.api.match("Anne", "Brit", event_id=1, round="Finale")
+    page.route("**/screen", lambda route: route.fulfill(status=200, body="A hotel's sign-in page"), times=1)
+    with page.expect_response("**/screen"):
+        page.clock.run_for(15_000)
+    for _ in range(20):
+        expect(page.locator(".winners")).to_contain_text("Brit beat Cato")
+        page.clock.run_for(15_000)
+    expect(page.locator(".podium li")).to_have_text(["Anne", "Brit", "Cato"])
 
 
 def test_a_draw_of_256_scrolls_on_a_phone_and_prints_whole_without_a_script(site, open_site):

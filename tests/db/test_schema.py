@@ -81,6 +81,7 @@ def test_anonymising_has_a_step_for_every_column_that_needs_its_own():
         *("players.name", "players.name_key", "players.search_key", "players.member_number", "users.name"),
         *("users.name_key", "transcripts.content", "uploads.file_name", "uploads.content", "clubs.name_key"),
         *("players.country", "appearances.event_class", "appearances.stage", "appearances.team", "appearances.prize"),
+        "appearances.honour",
     }
 
 

@@ -46,6 +46,13 @@ def fill(api):
     api.post("/editions", title="Norpunkt 2/2025", as_of="2025-06-30", official=False)
     placings = [{"place": 1, "player": each, "team": "Nord", "prize": "Pokal"} for each in (2, 3)]
     api.expect(200, "PUT", "/events/1/placings", json={"class": "Double", "entrants": 8, "placings": placings})
+    for what, sent in (
+        ("stages", {"stages": [{"form": "knockout"}]}),
+        ("entrants", {"players": [2, 3]}),
+        ("title", {"title": "Mester"}),
+    ):
+        api.expect(200, "PUT", f"/events/1/{what}", json={"class": "Double"} | sent)
+    api.post("/events/1/byes", 200, player=2, round="1", **{"class": "Double"})
     for things, twin in (("events", {"name": "NM 2025", "starts_on": "2025-03-01"}), ("clubs", {"name": "Oslo BK"})):
         api.post(
             f"/{things}/1/merge", 200, duplicate_id=api.post(f"/{things}", **twin)["id"], reason="One and the same"

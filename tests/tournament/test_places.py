@@ -82,7 +82,7 @@ TABLES = {
     "level, and one beat the other":  ("B>A A>C A>D B>C D>B C>D",                   "B1 A2 C3 D4"),
     "a circle":                       ("A>B B>C C>A",                               "A1 B1 C1"),
     "a group that lacks a match":     ("A>B::Pulje A>C::Pulje",                     "A? B? C?"),
-    "a round without a match or bye": ("A>B:1 C>D:1 A>E:2 B>C:2",                   "A? B? C? D? E?"),
+    "a round without a match or bye": ("A>B:1 C>D:1 A>E:2 B>C:2",                   "A1 B? C? D? E?"),
 }
 UNCLEAR = {
     "playing on after a loss":        "A>B B>C",

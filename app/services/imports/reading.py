@@ -141,4 +141,5 @@ def read_file(file: IO[bytes], name: str, options: ImportOptions, max_rows: int 
         has_event = bool(options.event or options.event_id)
         read.byes = [each for each in byes if has_event or each.details.named_event]
         read.warnings += [BYE_LEFT_OUT.at(row=x.row) for x in byes if not (has_event or x.details.named_event)][:LISTED]
+        read.warnings.sort(key=lambda each: each.row or 0)
     return read

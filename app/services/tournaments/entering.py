@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from app.db import bulk
 from app.db import tables as t
@@ -30,7 +31,9 @@ Count = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(not_a_flag)]
 
 class NewPlacing(Input):
     place: Count
-    player: PlayerReference | None = Field(default=None, description="Left out for a prize to whoever gets the place.")
+    player: PlayerReference | SkipJsonSchema[None] = Field(
+        default=None, description="Left out for a prize to whoever gets the place."
+    )
     team: Label | None = Field(default=None, description="The rows of a pair or a team share this and the place.")
     prize: Label | None = None
 

@@ -11,7 +11,7 @@ from app.tournament.forms.verdict import Form, Play, Tree, Verdict
 from app.tournament.labels import says_swiss
 from app.tournament.places import around, followed_by
 
-StageForm = Form | Literal["unclear"]
+StageForm = Literal[Form, "unclear"]
 LIVES: dict[Form, int] = {"double_elimination": 2, "triple_elimination": 3}
 _FORMS: dict[Form, Callable[[Play], Verdict]] = {
     "knockout": knockout.read,
@@ -62,6 +62,7 @@ def _possible(play: Play) -> Iterator[Form]:
         yield "table"
         return
     plain: list[Form] = [] if any(map(elimination.side_of_bout, drawn)) else ["knockout", "table"]
+    plain = plain[:1] if len(drawn) == 1 else plain
     tried = [play, play._replace(bouts=drawn)] if drawn else []
     by_losses = [form for form, lives in LIVES.items() if any(elimination.is_played_out(x, lives) for x in tried)]
     yield from by_losses + plain if len(players_of(drawn)) == 2 else plain + by_losses

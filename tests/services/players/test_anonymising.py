@@ -55,6 +55,10 @@ def write_it_everywhere(api):
     api.expect(200, "DELETE", f"/imports/{undone}", params=why)
     placings = [{"place": 1, "player": 2, "team": BOTH, "prize": BOTH}]
     api.expect(200, "PUT", f"/events/{event}/placings", json={"class": BOTH, "stage": BOTH, "placings": placings} | why)
+    for what, sent in (("stages", [{"stage": BOTH, "form": "table"}]), ("title", BOTH), ("entrants", [1, 2])):
+        body = {"class": BOTH, "players" if what == "entrants" else what: sent}
+        api.expect(200, "PUT", f"/events/{event}/{what}", json=body)
+    api.post(f"/events/{event}/byes", 200, player=1, stage=BOTH, round=f"{BOTH} II", **{"class": BOTH})
     series = {"name": BOTH, "since": "2025-01-01", "until": "2025-12-31", "class": BOTH, "rule": {"win": 1}}
     for made in (api.post("/series", **series)["id"] for _ in range(2)):
         api.post(f"/series/{made}/points", player=2, points=1, date="2025-03-01", **why)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from datetime import datetime
 
@@ -10,7 +11,7 @@ from pypdf import PdfReader
 
 from app.services.core.clock import OSLO
 from tests.support.client import asked, codes
-from tests.support.inspecting import all_rows, everything_stored
+from tests.support.inspecting import all_rows
 from tests.support.site import Visitor, fields_of, text_of
 
 TODAY = datetime.now(OSLO).date()
@@ -194,7 +195,7 @@ def test_a_title_stands_on_the_list_until_the_next_winner_and_an_edition_keeps_i
     api.match("B", "A", "2026-03-01", event_id=2, round="F")
     assert holders() == [("B", "★", "Norgesmester")]
     assert holders(as_of="2025-12-31") == holders("/editions/1/ranking") == [("A", "★", "Norgesmester")]
-    assert [each in pdf_text(api, "/editions/1/ranking") for each in ("A ★", "★ Norgesmester")] == [True, True]
+    assert re.search(r"A\s*★.*★\s*Norgesmester", pdf_text(api, "/editions/1/ranking"), re.DOTALL)
     assert "★" not in api.download("/ranking", format="csv").text
     assert "★ Norgesmester." in text_of(Visitor(api).get("/"))
     assert "★ Norgesmester , Cup (2025)" in text_of(Visitor(api).get("/players/1"))
@@ -260,16 +261,3 @@ def test_a_season_that_is_closed_on_the_day_has_a_finished_stages_points_and_ask
 def test_a_ready_rule_keeps_the_number_of_events_that_count(lite):
     Visitor(lite).as_user(lite).post("/series/new", **SEASON, ready="oslo", **{"rule.best": "5"})
     assert lite.get("/series/1")["rule"]["best"] == 5
-
-
-def test_anonymising_reaches_all_that_is_said(api):
-    api.players("Siv Rud", "B")
-    api.post("/events", name="Cup", starts_on="2025-03-01")
-    own = {"class": "Siv Rud Open"}
-    put(api, "stages", stages=[{"stage": "Siv Rud cup", "form": "table"}], **own)
-    put(api, "entrants", players=[1, 2], **own)
-    put(api, "title", title="Siv Rud-mester", **own)
-    api.post("/events/1/byes", 200, player=1, round="Siv Rud", stage="Siv Rud cup", **own)
-    api.post("/players/1/anonymise", 200, reason="Asked")
-    assert "Siv Rud" not in everything_stored(api)
-    assert [each["name"] for each in results(api)["classes"]] == ["Anonym 1 Open"]

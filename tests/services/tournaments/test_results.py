@@ -114,7 +114,7 @@ def test_a_correction_a_voiding_and_a_merge_reach_the_places_at_once(cup):
     play(cup, "A>C:SF", outcome="walkover")
     play(cup, "B>D:SF", rated=False)
     assert standing(cup) == "A? B? C3 D3"
-    assert "Still in: A , B" in text_of(Visitor(cup).get("/events/1"))
+    assert "No winner yet" in text_of(Visitor(cup).get("/events/1"))
     report = cup.get("/events/1/report")
     assert report["participants"] == 4
     assert [row["rank"] for row in report["classes"][0]["players"]] == [2, 2, 3, 3]
@@ -130,14 +130,18 @@ def test_a_correction_a_voiding_and_a_merge_reach_the_places_at_once(cup):
 def test_what_cannot_be_right_is_a_warning_and_a_finding(cup):
     assert play(cup, "A>C:SF A>B:F") == []
     assert play(cup, "C>D:F") == ["second_final", "plays_on_after_loss"]
-    assert play(cup, "B>D:SF") == ["plays_on_after_loss"]
-    assert codes(cup.get("/events/1/results")["findings"]) == ["second_final", *["plays_on_after_loss"] * 2]
+    assert standing(cup) == "A? C? B? D?"
+    assert play(cup, "B>D:SF") == []
+    assert codes(cup.get("/events/1/results")["findings"]) == ["second_final"]
     assert "Kamp 3 er en finale til, etter kamp 2." in text_of(Visitor(cup, "nb").get("/events/1"))
     assert cup.patch("/matches/3", round="Bronsefinale")["warnings"] == []
     assert cup.get("/events/1/results")["findings"] == []
     assert standing(cup) == "A1 B2 C3 D4"
     receipt = cup.load("date,winner,loser,length,round,event\n2025-03-01,B,E,5,Final,Cup\n")
-    assert [each["message"][:33] for each in receipt["warnings"]] == ["Cup: Match 5 is a second final, a"]
+    assert [each["message"][:33] for each in receipt["warnings"]] == [
+        "Cup: Match 5 is a second final, a",
+        "Cup: The matches do not show how ",
+    ]
 
 
 def test_a_group_is_not_short_of_matches_while_they_are_being_entered(cup):
@@ -160,6 +164,7 @@ def test_the_intermediate_class_is_judged_as_the_first_day_began(api):
     verdicts = {name: api.get(f"/players/{n}/eligibility")["reason"] for n, name in enumerate(openings, start=1)}
     assert verdicts["Fallen"] == "has_been_too_high"
     assert verdicts["Carried"] == "has_been_too_high"
+    api.expect(200, "PUT", "/events/1/stages", json={"stages": [{"form": "free"}]})
     labels = {"event_id": 1, "class": "Mellomklassen"}
     assert api.match("Rising", "Low", length=25, **labels)["warnings"] == []
     assert api.match("Rising", "Low", "2025-03-02", **labels)["warnings"] == []

@@ -53,7 +53,7 @@ CHANGES = {
     "post": (lambda api: api.match(4, 2, event_id=1, round="Bronze match"), {"Dina Rud": 1, "Brit Moe": None}),
     "enter places": (
         lambda api: api.expect(200, "PUT", "/events/1/placings", json={"placings": [{"place": 1, "player": 4}]}),
-        {"Dina Rud": 6, "Anne Li": None},
+        {"Dina Rud": 6, "Anne Li": 4},
     ),
     "undo": (lambda api: api.delete("/imports/1"), {"Anne Li": None}),
     "merge events": (merge_events, {"Dina Rud": 1, "Brit Moe": None}),
@@ -95,7 +95,7 @@ def test_a_long_season_shows_sixty_events_at_a_time_and_a_player_25_places(lite)
 def test_a_sheet_of_places_finds_its_players_as_an_import_does(cup):
     cup.players("Egil Moen", member_number="0042")
     cup.upload("/events/1/placings/sheet", "place,name,member number\n1,Egil Moen,42\n", 200)
-    assert points(cup) == {"Egil Moen": 6}
+    assert points(cup) == {"Egil Moen": 6, "Anne Li": 4, "Cato Vik": 1}
 
 
 def test_names_that_are_joined_count_towards_the_limit_of_places(lite):
