@@ -1,11 +1,13 @@
 """Sort a class's matches into stages, and give each its kind. Its main stages become one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from app.tournament.bouts import Bout, Bye
+from app.tournament.forms.knockout import has_named_rounds
 from app.tournament.forms.verdict import Form
-from app.tournament.labels import StageKind, is_playoff, is_second_draw, key_of, kind_of, says_main, says_swiss
+from app.tournament.labels import StageKind, is_playoff, is_second_draw, key_of, kind_of, says_main, says_swiss, side_of
 from app.tournament.rounds import Phase, read_round
 from app.tournament.said import EnteredStage, Said
 
@@ -45,14 +47,19 @@ class Part:
 def _with_labels_in_place(bouts: Sequence[Bout]) -> list[Bout]:
     """Some sheets have the semi-final under the heading of the stage, or a B-final under that of the round."""
 
-    def is_round(bout: Bout) -> bool:
-        meant = None if bout.round or not bout.stage else read_round(bout.stage)
-        return meant is not None and meant.phase is Phase.KNOCKOUT
+    pairs = defaultdict(set)
+    for bout in bouts:
+        pairs[bout.stage].add(bout.pair)
 
-    if misplaced := {bout.id for bout in bouts if is_round(bout)}:
+    def is_round(bout: Bout) -> bool:
+        meant = read_round(bout.stage) if bout.stage and not (bout.round and len(pairs[bout.stage]) > 1) else None
+        return meant is not None and meant.phase is Phase.KNOCKOUT and (not bout.round or len(bout.stage or "") > 1)
+
+    if misplaced := {bout.id for bout in bouts if is_round(bout) and not (bout.round and is_playoff(bout.stage))}:
         mains = {key_of(b.stage): b.stage for b in bouts if b.id not in misplaced and kind_of(b.stage) == "main"}
-        home = next(iter(mains.values())) if len(mains) == 1 else None
-        bouts = [bout._replace(stage=home, round=bout.stage) if bout.id in misplaced else bout for bout in bouts]
+        homes = [each for each in mains.values() if is_playoff(each) or len(mains) == 1]
+        home = homes[0] if homes else None
+        bouts = [x._replace(stage=home, round=x.stage) if x.id in misplaced else x for x in bouts]
     lesser = {label for label in {bout.round for bout in bouts} if is_second_draw(label)}
     return [x._replace(stage=x.round) if x.round in lesser and not is_second_draw(x.stage) else x for x in bouts]
 
@@ -85,13 +92,20 @@ def _settle_kinds(parts: Sequence[Part]) -> None:
     def is_table(part: Part) -> bool:
         return part.form == "table" or says_swiss(part.name)
 
-    if not all(is_second_draw(each.name) for each in mains()):
+    letters = [x for x in parts if len(x.name or "") == 1 and x.kind == "group" and not x.is_kind_declared]
+    if not mains() and all(x.bouts and all(has_named_rounds([bout]) for bout in x.bouts) for x in letters):
+        for each in letters:  # An A-cup and a B-cup.
+            each.kind = "main" if key_of(each.name) == "a" else "consolation"
+    if any(each.kind == "group" for each in parts) or not all(is_second_draw(each.name) for each in mains()):
         for each in (x for x in mains() if is_second_draw(x.name) and not x.is_kind_declared):
             each.kind = "consolation"
     has_playoff = any(is_playoff(each.name) for each in mains())
     has_cup = any(not (is_table(each) or each.may_be_casual) and (each.bouts or each.name) for each in mains())
     for each in (x for x in mains() if not (x.is_kind_declared or is_playoff(x.name)) and (x.bouts or x.name)):
-        if (has_playoff and (each.bouts or each.is_declared)) or (has_cup and is_table(each) and each.bouts):
+        is_a_side = side_of(each.name)[0] is not None
+        if (has_playoff and not is_a_side and (each.bouts or each.is_declared)) or (
+            has_cup and is_table(each) and each.bouts
+        ):
             each.kind = "qualifying"
 
 

@@ -1,7 +1,7 @@
 """An event's classes. Each has the places of its main stage, and then those whom the qualifying put out."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -9,12 +9,11 @@ from app.tournament.arranging import Part, arrange
 from app.tournament.bouts import Bout, players_of
 from app.tournament.forms.verdict import Play
 from app.tournament.labels import StageKind, is_playoff, key_of, kind_of
-from app.tournament.places import followed_by, ranked
+from app.tournament.qualifying import FEEDING, class_placings, is_feeder, still_in, tiers_of
 from app.tournament.said import Said, Title
-from app.tournament.stages import LAST, NameOrder, Placing, Stage, read_stage, with_prizes
+from app.tournament.stages import LAST, NameOrder, Placing, Stage, read_stage
 
 _NOTHING = Said()
-_FEEDING = ("group", "qualifying")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +66,7 @@ class EventClass:
         return [*stage.placings, *(replace(each, wins=0, losses=0) for each in others)]
 
     def way_of(self, player_id: int) -> list[Bout]:
-        stages = (each for each in self.stages if each is self.main or _is_feeder(each))
+        stages = (each for each in self.stages if each is self.main or is_feeder(each))
         return [bout for each in stages for bout in each.way_of(player_id)]
 
 
@@ -99,46 +98,50 @@ def read_classes(
     return found
 
 
-def _is_feeder(stage: Stage) -> bool:
-    return stage.kind in _FEEDING and not stage.is_casual
-
-
 def _read_class(name: str | None, bouts: Sequence[Bout], said: Said, is_over: bool, order: NameOrder) -> EventClass:
     parts, main_part = arrange(bouts, said)
-    listed, has_feeders = {x.player_id: x.name for x in said.entrants}, any(x.kind in _FEEDING for x in parts)
-    is_awaited = not is_over and not listed.keys() <= players_of(bouts)
-
-    def read(part: Part, *, is_casual: bool = False) -> Stage:
-        has_begun = main_part is not None and bool(main_part.bouts or main_part.has_places)
-        follows = kind_of(part.name) != "qualifying" or (main_part and is_playoff(main_part.name)) or part.is_declared
-        is_closed = part.kind in _FEEDING and has_begun and bool(follows)
-        awaits = is_awaited and (part.kind in _FEEDING or (part is main_part and not has_feeders))
-        play = Play([], is_over=is_over, is_closed=is_closed, is_awaited=awaits)
-        return read_stage(
-            part, play, listed if part is main_part and not has_feeders else {}, order, is_casual=is_casual
-        )
-
-    stages = {part: read(part) for part in parts}
+    listed, played = {x.player_id: x.name for x in said.entrants}, players_of(bouts)
+    absent = len(listed.keys() - played)
+    # Afterwards a few have stayed away, but with so many, a half of the draw may be missing.
+    play = Play([], is_over=is_over, is_awaited=absent > 0 and (not is_over or 2 * absent >= len(played)))
+    stages = _read_stages(parts, main_part, None, listed, play, order)
     if bare := next((x for x in parts if x.may_be_casual and not _belongs(x, main_part, stages)), None):
-        main_part = None if bare is main_part else main_part
-        stages = {part: read(part, is_casual=part is bare) for part in parts}
+        stages = _read_stages(parts, main_part := None if bare is main_part else main_part, bare, listed, play, order)
     main, first_played = stages.get(main_part) if main_part else None, {x.id: n for n, x in enumerate(bouts)}
 
     def position(stage: Stage) -> tuple[object, ...]:
         first = first_played[stage.bouts[0].id] if stage.bouts else LAST
         within = (kind_of(stage.name) == "qualifying", first) if stage.kind == "qualifying" else ()
-        return (
-            stage.is_casual,
-            get_args(StageKind).index(stage.kind),
-            stage is not main,
-            within,
-            order(stage.name or ""),
-        )
+        kind = get_args(StageKind).index(stage.kind)
+        return stage.is_casual, kind, stage is not main, within, order(stage.name or "")
 
     in_order = sorted(stages.values(), key=position)
-    tiers = _tiers([each for each in in_order if _is_feeder(each)])
-    placings = _placings(main, tiers, listed, order)
-    return EventClass(name, in_order, main, placings, said, _still_in(main, tiers, placings) if listed else None)
+    tiers = tiers_of([each for each in in_order if is_feeder(each)])
+    placings = class_placings(main, tiers, listed, order)
+    return EventClass(name, in_order, main, placings, said, still_in(main, tiers, placings) if listed else None)
+
+
+def _read_stages(
+    parts: Sequence[Part], main: Part | None, casual: Part | None, listed: dict[int, str], play: Play, order: NameOrder
+) -> dict[Part, Stage]:
+    """The main stage comes last, since it waits for the winners of those that lead to it."""
+    found, has_begun = {}, main is not None and bool(main.bouts or main.has_places)
+    for part in (each for each in parts if each is not main):
+        leads_on = kind_of(part.name) != "qualifying" or part.is_declared or bool(main and is_playoff(main.name))
+        own = (
+            play._replace(is_closed=has_begun and leads_on) if part.kind in FEEDING else Play([], is_over=play.is_over)
+        )
+        found[part] = read_stage(part, own, {}, order, is_casual=part is casual)
+    if main and any(is_feeder(each) and each.bouts for each in found.values()):
+        through = [each for each in found.values() if is_feeder(each) and each.finished]
+        leaders, there = {x.player_id for each in through for x in each.winners}, players_of(main.bouts)
+        due = {x.player_id for s in through for x in s.winners if s.verdict.out is not None or len(s.winners) == 1}
+        is_awaited = not play.is_over and not due <= there
+        play = play._replace(is_awaited=is_awaited, lacks_the_leaders=bool(leaders) and leaders.isdisjoint(there))
+    if main:
+        has_feeders = any(map(is_feeder, found.values()))
+        found[main] = read_stage(main, play, {} if has_feeders else listed, order, is_casual=False)
+    return found
 
 
 def _belongs(bare: Part, main: Part | None, stages: dict[Part, Stage]) -> bool:
@@ -148,65 +151,5 @@ def _belongs(bare: Part, main: Part | None, stages: dict[Part, Stage]) -> bool:
         is_proved = bare.kind == "qualifying" and (own.verdict.is_proved or own.is_declared)
         return is_proved and main is not None and players_of(main.bouts) <= own.players
     winners = {each.player_id for group in groups for each in group.winners}
-    return not groups or own.is_declared or (own.form == "knockout" and winners <= own.players)
-
-
-def _tiers(feeders: Sequence[Stage]) -> list[list[Stage]]:
-    """Stages that are played side by side are one tier. One that takes players from another comes after it."""
-    tiers: list[list[Stage]] = []
-    seen: set[int] = set()
-    for stage in feeders:
-        if not tiers or (stage.kind == "qualifying" and (not stage.bouts or not seen.isdisjoint(stage.players))):
-            tiers.append([])
-            seen.clear()
-        tiers[-1].append(stage)
-        seen |= stage.players
-    return tiers
-
-
-def _merits(tiers: Sequence[Sequence[Stage]]) -> Iterator[tuple[int, tuple[int, int], bool]]:
-    """Each player's tier and how far they got in it, and whether that is certain. The last tier comes last."""
-    for n, tier in enumerate(tiers):
-        is_known = not any(stage.is_unclear for later in tiers[n:] for stage in later)
-        for stage in tier:
-            places = {x.player_id: x.place or stage.verdict.standing.get(x.player_id, LAST) for x in stage.contestants}
-            if stage.verdict.out is not None:  # By the round of the last loss, whatever the size of the draw.
-                steps = ranked({place: place for place in places.values()})
-                places = {player: steps[place] for player, place in places.items()}
-            for each in stage.contestants:
-                yield each.player_id, (-n, places[each.player_id]), is_known and bool(each.place)
-
-
-def _placings(main: Stage | None, tiers: list[list[Stage]], listed: dict[int, str], order: NameOrder) -> list[Placing]:
-    earlier = [each for tier in tiers for stage in tier for each in stage.contestants]
-    if main is None:
-        groups = [each for tier in tiers for stage in tier if stage.kind == "group" for each in stage.placings]
-        found = sorted(groups, key=lambda each: each.place or LAST)
-    else:
-        own, merits = {each.player_id: each for each in main.contestants}, {x[0]: x[1:] for x in _merits(tiers)}
-        decided = {player: each.place for player, each in own.items() if each.place}
-        is_decided = main.finished and 1 in decided.values() and len(decided) == len(own)
-        places = followed_by(decided, {player: merit for player, (merit, _) in merits.items()})
-        wins, losses = Counter[int](), Counter[int]()
-        for each in earlier:
-            wins[each.player_id] += each.wins
-            losses[each.player_id] += each.losses
-        names = {each.player_id: each.name for each in earlier if each.player_id not in own and not main.has_teams}
-        others = [
-            Placing(places[x] if is_decided and merits[x][1] else None, x, names[x], wins[x], losses[x])
-            for x in sorted(names, key=lambda player: (places[player], order(names[player]), player))
-        ]
-        found = [*own.values(), *with_prizes(others, main.entered.prizes if main.entered else ())]
-    known = {each.player_id for each in found}
-    waiting = () if main and main.finished else sorted(listed.keys() - known, key=lambda x: (order(listed[x]), x))
-    return [*found, *(Placing(None, player, listed[player], 0, 0) for player in waiting)]
-
-
-def _still_in(main: Stage | None, tiers: list[list[Stage]], placings: list[Placing]) -> list[Placing] | None:
-    if main is None or main.finished:
-        return None
-    outs = [main.verdict.out, *(x.verdict.out for t in tiers[-1:] for x in t)]
-    if None in outs:
-        return None
-    out = (outs[0] or set()) | (set[int]().union(*filter(None, outs[1:])) - players_of(main.bouts))
-    return [each for each in placings if each.player_id not in out]
+    is_theirs = winners <= own.players <= {player for group in groups for player in group.players}
+    return not groups or (own.is_declared and own.form != "table") or (own.form == "knockout" and is_theirs)

@@ -6,7 +6,6 @@ from itertools import groupby
 
 from app.faults import Phrase, warning
 from app.tournament.classes import EventClass
-from app.tournament.forms.choosing import LIVES
 from app.tournament.forms.verdict import Doubt
 from app.tournament.stages import Placing, Stage, clashes
 
@@ -14,6 +13,10 @@ _UNCLEAR = warning(
     "unclear_form",
     "{where}The matches do not show how this is played, so it has no places. "
     "The host can choose its form, or enter the places.",
+)
+_NO_WINNER = warning(
+    "no_winner",
+    "{where}The event is over, and the matches give no winner. Enter those that are missing, or the places.",
 )
 
 
@@ -43,15 +46,8 @@ def _of_the_matches(stage: Stage, is_over: bool) -> Iterator[Doubt]:
             match_id=bout.id,
         )
         yield Doubt(both, (bout.id,))
-    if is_over and stage.form in LIVES and stage.bouts and not stage.finished:
-        yield Doubt(
-            warning(
-                "no_winner",
-                "{where}The event is over with {count:player|players} still in, so there is no winner. "
-                "Enter the missing matches, or the places.",
-                count=len(stage.verdict.standing) - len(stage.verdict.out or ()),
-            )
-        )
+    if is_over and stage.is_declared and stage.verdict.out is not None and stage.bouts and not stage.finished:
+        yield Doubt(_NO_WINNER)
 
 
 def _of_entered_places(stage: Stage) -> Iterator[Doubt]:

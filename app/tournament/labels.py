@@ -9,19 +9,23 @@ BracketSide = Literal["winners", "losers"]
 
 _WORDS: dict[StageKind, str] = {
     "group": "gruppe(?:n|spill|spillet)?|pulje(?:n|spill)?|group(?:s|stage)?|pool|roundrobin",
-    "qualifying": "fighter(?:s|en|draw|bracket)?",
+    "qualifying": "fighter(?:s|en)?(?:draw|bracket)?",
     "consolation": "(?:oppsamling(?:en|s)?|trøste?|consolation)(?:turnering|turneringen|cup|runde|draw|flight)?",
-    "side": "jackpots?|stoppot|quarterentry|kvalifisering|lastchance|sistesjanse|blitz|speed(?:gammon)?",
+    "side": "(?:super)?jackpots?|stoppot|quarterentry|kvalifisering|lastchance|sistesjanse|blitz|speed(?:gammon)?"
+    "|side(?:turnering|event)|(?:vennskaps|trenings)kamp(?:er)?|friendl(?:y|ies)",
 }
-_PLAYOFF = "sluttspill(?:et)?|playoffs?"
+_PLAYOFF = r"(?:slutt|finale)spill(?:et)?|playoffs?|finals|finaler|topp?\d+"
 _MAIN = f"{_PLAYOFF}|hovedturnering(?:en)?|cup|main(?:draw|flight)?"
 _INTERMEDIATE = "mellom(?:klasse|klassen)?|intermediates?(?:class|division)?"
 _BEGINNERS = "(?:ny)?begynner(?:e|klasse|klassen)?|(?:beginners?|novices?)(?:class|division)?"
 _CONSOLING = re.compile(r"oppsamling|trøst|consolation|\bplate\b")
+_A_GROUP = re.compile(r"(?:gruppe|pulje|group|pool)\b|gr\.")
+_GRAND_FINAL = re.compile(r"(?:grand|stor|super) ?final|reset|^gfr?\d?$")
 _A_DRAW = f"(?:{_PLAYOFF}|cup(?:en)?|turnering(?:en)?|final(?:e|en)?|draw|flight)"
+_OF_A_SIDE, _SHORT_ROUND = "(?: ?(?:bracket|side))?(?![a-z])", r"(?=r?\d|[qs]?f\b)"
 _SIDES: dict[BracketSide, re.Pattern[str]] = {
-    "winners": re.compile(r"\b(?:winner['’]?s?['’]?|vinner\w*|upper|[wu]b)(?: ?(?:bracket|side))?(?![a-z])|^w(?=r?\d)"),
-    "losers": re.compile(r"\b(?:loser['’]?s?['’]?|taper\w*|lower|lb)(?: ?(?:bracket|side))?(?![a-z])|^[l-](?=r?\d)"),
+    "winners": re.compile(rf"\b(?:winner['’]?s?['’]?|vinner\w*|upper|[wu]b){_OF_A_SIDE}|^[wv]{_SHORT_ROUND}"),
+    "losers": re.compile(rf"\b(?:loser['’]?s?['’]?|taper\w*|lower|lb){_OF_A_SIDE}|^[lt-]{_SHORT_ROUND}"),
 }
 _MARK = r"(?:(?:nr|no)?\d+(?:st|nd|rd|th)?[a-z]?|[a-zæøå]\d*|[ivx]{2,4})?"
 
@@ -42,7 +46,7 @@ def kind_of(stage: str | None) -> StageKind:
     """By the label alone. The class's other stages can make a main stage a qualifying or a consolation."""
     if _CONSOLING.search(key := key_of(stage)):
         return "consolation"
-    if len(key) == 1 and key.isalpha():
+    if (len(key) == 1 and key.isalpha()) or _A_GROUP.match(key):
         return "group"
     return next((kind for kind, words in _WORDS.items() if _is_one_of(words, stage)), "main")
 
@@ -54,7 +58,11 @@ def names_a_stage(text: str) -> bool:
 
 def is_second_draw(label: str | None) -> bool:
     """Such as B-cup and Sluttspill B."""
-    return bool(re.fullmatch(f"[b-d]{_A_DRAW}|(?!final){_A_DRAW}[b-d]", re.sub(r"[\W_]", "", key_of(label))))
+    return bool(re.fullmatch(rf"[b-d]{_A_DRAW}\d?|(?!final){_A_DRAW}[b-d]", re.sub(r"[\W_]", "", key_of(label))))
+
+
+def is_grand_final(label: str | None) -> bool:
+    return bool(_GRAND_FINAL.search(key_of(label)))
 
 
 def says_swiss(stage: str | None) -> bool:

@@ -65,7 +65,9 @@ _PLACE = re.compile(
     r"(?:kamp|spill|match|playoff)?(?:om|for)?(?:(?:plass|place)(.+)|(.+?)(?:plass(?:en)?|place)[\w-]*)"
 )
 _PLACES = re.compile(r"(\d{1,3})(?:st|nd|rd|th)?(?:[-/](\d{1,3})(?:st|nd|rd|th)?)?", re.ASCII)
-_NUMBER = re.compile(r"(?:r|rd|runde|round)?\.? ?(\d{1,4})(?:[.,]0|\.|st|nd|rd|th)?(?: ?runde| round)?", re.ASCII)
+_NUMBER = re.compile(
+    r"(?:swiss |monrad )?(?:r|rd|runde|round)?\.? ?(\d{1,4})(?:[.,]0|\.|st|nd|rd|th)?(?: ?runde| round)?", re.ASCII
+)
 
 
 def round_number(label: str | None) -> int | None:

@@ -20,6 +20,7 @@ LABELS = {
     "numbers": lambda match: (str(match.number), None),
     "stages": lambda match: (str(match.number), match.name),
     "sides": lambda match: (match.name if "Final" in match.name else f"{match.name} Round {match.number}", None),
+    "signed": lambda match: (str({"Winners": 1, "Losers": -1}.get(match.name, 99) * match.number), None),
     "names": lambda match: (match.name, None),
 }
 
@@ -37,7 +38,13 @@ def places(found):
 def test_a_double_elimination_bracket_gives_its_places_back(dice, count):
     matches, expected = draws.double_bracket(dice, list(range(count)))
     side_by_side = sorted(matches, key=lambda match: ("Grand Final", "Losers", "Winners").index(match.name))
-    for order, labels in ((matches, "none"), (matches, "sides"), (side_by_side, "sides")):
+    for order, labels in (
+        (matches, "none"),
+        (matches, "signed"),
+        (matches[::-1], "signed"),
+        (matches[::-1], "sides"),
+        (side_by_side, "sides"),
+    ):
         found = read(order, labels)
         assert (places(found), found.main.form) == (expected, "double_elimination")
     drawn = [slot.bout.id for part in brackets(found.main) for x in part.columns for slot in x.slots if slot.bout]

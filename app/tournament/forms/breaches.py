@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from app.faults import warning
-from app.tournament.bouts import Bout
+from app.tournament.bouts import Bout, players_of
 from app.tournament.forms.depths import Depths
 from app.tournament.forms.verdict import Doubt
 from app.tournament.labels import key_of
@@ -63,15 +63,17 @@ def after_a_loss(
 
 
 def loose_ends(bouts: Sequence[Bout], rounds: Mapping[int, Round], depths: Depths) -> Iterator[Bout]:
-    """Bouts without a known round that do not lead to the named final."""
-    final = next((bout for bout in bouts if rounds.get(bout.id) == FINAL), None)
-    known = depths.lost_at.keys() | {bout.winner_id for bout in bouts if bout.id in rounds}
-    is_after = False
+    """Where the bouts with a known round reach a final, those others that do not lead up to it."""
+    drawn = [bout for bout in bouts if bout.id in rounds]
+    final = next((bout for bout in drawn if rounds[bout.id] == FINAL), None)
+    if depths.deepest_named < 0 and drawn[1:] and len(players_of(drawn) - {x.loser_id for x in drawn}) == 1:
+        final = drawn[-1]
+    known, is_after = depths.lost_at.keys() | {bout.winner_id for bout in drawn}, False
     for bout in bouts if final else ():
         is_odd = is_after or bout.winner_id not in known or "final" in key_of(bout.round)
         if is_odd and bout.id not in rounds:
             yield bout
-        is_after = is_after or (bout is final and len(rounds) > 1)
+        is_after = is_after or (bout is final and len(drawn) > 1)
 
 
 def crowded(bouts: Sequence[Bout], rounds: Mapping[int, Round]) -> Iterator[Doubt]:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from app.tournament.bouts import in_rounds, players_of, rounds_of
 from app.tournament.forms import breaches, elimination, free, knockout, table
+from app.tournament.forms.orders import side_of_bout
 from app.tournament.forms.verdict import Form, Play, Tree, Verdict
 from app.tournament.labels import says_swiss
 from app.tournament.places import around, followed_by
@@ -61,7 +62,7 @@ def _possible(play: Play) -> Iterator[Form]:
     if says_table and not all(knockout.has_named_rounds([bout]) for bout in drawn):
         yield "table"
         return
-    plain: list[Form] = [] if any(map(elimination.side_of_bout, drawn)) else ["knockout", "table"]
+    plain: list[Form] = [] if any(map(side_of_bout, drawn)) else ["knockout", "table"]
     plain = plain[:1] if len(drawn) == 1 else plain
     tried = [play, play._replace(bouts=drawn)] if drawn else []
     by_losses = [form for form, lives in LIVES.items() if any(elimination.is_played_out(x, lives) for x in tried)]
@@ -73,6 +74,8 @@ def _judged(play: Play, declared: Form | None) -> tuple[StageForm, Verdict]:
     if declared:
         return declared, _read(declared, play)
     read = {form: _read(form, play) for form in _possible(play)}
+    if play.lacks_the_leaders:  # It may be a playoff under way, but it decides nothing.
+        read = {form: each for form, each in read.items() if not each.is_finished}
     proved = [(form, each) for form, each in read.items() if each.is_proved]
     if proved and all(each.places == proved[0][1].places for _, each in proved):
         return proved[0]

@@ -51,7 +51,7 @@ def _read(play: Play) -> Verdict:
         strays = [later for _, later in on]
     aside = {bout.id for bout in strays}
     drawn = [bout for bout in bouts if bout.id not in aside]
-    may_end = play.is_over or (not play.is_awaited and (len(bouts) > 1 or bool(play.entrants)))
+    may_end = not play.is_awaited and (play.is_over or len(bouts) > 1 or bool(play.entrants))
     depths = read_depths(drawn, {x.id: rounds[x.id] for x in drawn if x.id in rounds}, may_end=may_end)
     loose = list(breaches.loose_ends(drawn, rounds, depths))
     on += breaches.after_a_loss(bouts, rounds, depths.of_bout | dict.fromkeys(aside, 0)) if has_names else ()
@@ -59,6 +59,7 @@ def _read(play: Play) -> Verdict:
     in_finals = Counter(bout.winner_id for bout in finals)
     is_disputed = final is not None and (
         final.winner_id in put_out
+        or final in loose
         or (has_names and bool(strays))
         or in_finals[final.loser_id] >= max(in_finals[final.winner_id], 1)
         or any(bout.round and final.winner_id in bout.pair for bout in loose)

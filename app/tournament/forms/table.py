@@ -57,6 +57,8 @@ def _read(play: Play) -> Verdict:
     standing = ranked({player: (-wins[player], -among_level[player]) for player in names})
 
     doubts, is_short = list(map(_bye_or_absent, gaps[:20])), play.is_group and len(met) < pairs
+    if is_swiss or (play.is_group and not is_even and has_ended):
+        doubts += islice(_repeated([each.bouts for each in rounds] if is_swiss else [bouts], is_swiss=is_swiss), 5)
     if is_short and has_ended:
         doubts.append(_missing(names, met, pairs - len(met)))
     if is_short and not play.is_closed:
@@ -104,6 +106,22 @@ def _certain(standing: Places, wins: Counter[int], open_wins: Mapping[int, int])
         return within_reach == bool(open_wins[player])
 
     return {player: place for player, place in standing.items() if is_clear(player)}
+
+
+def _repeated(parts: Sequence[Sequence[Bout]], *, is_swiss: bool) -> Iterator[Doubt]:
+    """A player's second bout in a round of a Swiss, or a pair's second in a group."""
+    for bouts in parts:
+        firsts: dict[object, int] = {}
+        for bout in bouts:
+            seen = {firsts.setdefault(key, bout.id) for key in (bout.pair if is_swiss else [bout.pair])}
+            for first in sorted(seen - {bout.id})[:1]:
+                found = warning(
+                    "extra_match",
+                    "{where}Match {match_id} is one too many, beside match {first}. Check the stage and the round.",
+                    match_id=bout.id,
+                    first=first,
+                )
+                yield Doubt(found, (first, bout.id))
 
 
 def _bye_or_absent(gap: Gap) -> Doubt:

@@ -24,8 +24,10 @@ class Play(NamedTuple):
     """The event's last day has passed."""
     is_closed: bool = False
     """It leads to a playoff, and that has begun."""
+    lacks_the_leaders: bool = False
+    """It follows other stages, and has none of their winners."""
     is_awaited: bool = False
-    """An entrant of the class has not played yet, and still may."""
+    """Someone who belongs in it has not played, so it cannot have ended by itself."""
 
 
 class Doubt(NamedTuple):
