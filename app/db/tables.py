@@ -319,6 +319,7 @@ class _DeclaredStages(_OfAClass):
     stage: Named[str | None] = text(Holds.LABEL)
     kind: Named[str | None] = text(Holds.NO_NAME)
     form: Named[str | None] = text(Holds.NO_NAME)
+    finished: Named[bool]
 
 
 declared_stages = _table("declared_stages", _DeclaredStages)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from app.tournament.classes import EventClass
@@ -48,8 +49,10 @@ def appearances_in(classes: Sequence[EventClass], *, only_named_rounds: bool = F
             *(x.loser_id for x in stage.bouts if not x.is_walkover),
             *(x.player_id for x in (stage.entered.places if stage.entered else ())),
         }
-        for player in stage.players | listed.keys():
+        players = stage.players
+        for player in players | listed.keys():
             own = listed.get(player) or Placing(None, player, "", wins[player], 0)
+            own = own if player in players else replace(own, wins=0, losses=0)
             place = own.place if gives_places else None
             yield Appearance(
                 *(order, player, *about, place, own.wins, own.losses, own.team, own.prize),

@@ -24,6 +24,7 @@ class Part:
     byes: list[Bye] = field(default_factory=list)
     entered: EnteredStage | None = None
     is_declared: bool = False
+    has_ended: bool = False
 
     @property
     def name(self) -> str | None:
@@ -77,7 +78,7 @@ def _parts(bouts: Sequence[Bout], said: Said) -> dict[str, Part]:
     for declared in said.declared:
         own = part(declared.stage)
         own.kind, own.form = declared.kind or own.kind, declared.form
-        own.is_kind_declared, own.is_declared = bool(declared.kind), True
+        own.is_kind_declared, own.is_declared, own.has_ended = bool(declared.kind), True, declared.finished
     for entered in said.entered:
         part(entered.stage).entered = entered
     return found
@@ -120,6 +121,7 @@ def _as_one(parts: Sequence[Part], bouts: Sequence[Bout]) -> Part:
         [bye for each in parts for bye in each.byes],
         max((each.entered for each in parts if each.entered), key=lambda each: bool(each.places), default=None),
         any(each.is_declared for each in parts),
+        any(each.has_ended for each in parts),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, get_args
 
 from app.tournament.arranging import Part, arrange
@@ -47,7 +47,8 @@ class EventClass:
         if self.main and (self.main.has_teams or (self.main.entered and self.main.entered.entrants)):
             return self.main.entrants
         stages = [x for x in self.stages if not (x.kind == "side" or x.has_teams or x.is_casual)] or self.stages
-        known = {x.player_id for x in self.said.entrants} | {x.player_id for s in stages for x in s.contestants}
+        listed = () if self.main and self.main.verdict.is_finished else self.said.entrants  # The rest stayed away.
+        known = {x.player_id for x in listed} | {x.player_id for s in stages for x in s.contestants}
         return max(len(known), *(each.entrants for each in stages), 0)
 
     def stage_named(self, name: str | None) -> Stage | None:
@@ -60,10 +61,10 @@ class EventClass:
         return self.entrants if stage is self.main else stage.entrants
 
     def placings_in(self, stage: Stage) -> list[Placing]:
-        """For a list by stage: the main one also has those who did not reach it, without their earlier matches."""
+        """For a list by stage: the main one also has those who did not reach it, with their earlier matches."""
         own = {each.player_id for each in stage.placings}
         others = [x for x in self.placings if x.place and x.player_id not in own] if stage is self.main else []
-        return [*stage.placings, *(replace(each, wins=0, losses=0) for each in others)]
+        return [*stage.placings, *others]
 
     def way_of(self, player_id: int) -> list[Bout]:
         stages = (each for each in self.stages if each is self.main or is_feeder(each))

@@ -1,12 +1,13 @@
 """What cannot be right in a draw. None of it is ever a refusal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from app.faults import Phrase, warning
 from app.tournament.classes import EventClass
 from app.tournament.forms.verdict import Doubt
+from app.tournament.labels import key_of, kind_of
 from app.tournament.stages import Placing, Stage, clashes
 
 _UNCLEAR = warning(
@@ -32,6 +33,29 @@ def doubts_about(event_class: EventClass, stage: Stage, *, is_over: bool, event:
         if found.code == "missing_match" and main:
             match_ids = tuple(bout.id for bout in main.bouts[:1])
         yield Doubt(replace(found, text=Phrase(found.text.template, {"where": start, **found.text.values})), match_ids)
+
+
+def astray(event_class: EventClass, others: Sequence[EventClass], event: str | None = None) -> Iterator[Doubt]:
+    """Matches without a class where each class has its list, and a qualifying stage that the host has not declared."""
+    declared = {key_of(each.stage) for each in event_class.said.declared}
+    qualifying = [each for each in event_class.stages if each.kind == "qualifying"]
+    has_plan = any(key_of(each.name) in declared for each in qualifying)
+    lacks_class = event_class.name is None and not event_class.said.entrants and any(x.said.entrants for x in others)
+    for stage in (each for each in event_class.stages if each.bouts and not each.is_casual):
+        ids, start = tuple(bout.id for bout in stage.bouts), where(event, event_class.name, stage.name)
+        if lacks_class:
+            found = warning(
+                "no_class", "{where}Match {match_id} has no class, and counts in none.", where=start, match_id=ids[-1]
+            )
+            yield Doubt(found, ids)
+        elif has_plan and stage in qualifying and key_of(stage.name) not in declared and kind_of(stage.name) == "main":
+            found = warning(
+                "unknown_stage",
+                "{where}Match {match_id} is in none of the stages that the host has declared. Check its stage.",
+                where=start,
+                match_id=ids[-1],
+            )
+            yield Doubt(found, ids)
 
 
 def _of_the_matches(stage: Stage, is_over: bool) -> Iterator[Doubt]:

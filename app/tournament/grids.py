@@ -11,6 +11,7 @@ from app.tournament.stages import Placing, Stage
 
 MOST_PLAYERS, MOST_ROUNDS = 16, 20
 """In a cross-table, and in a grid of rounds. A larger stage is shown as its places alone."""
+KEY = phrase("Each column is a round. +3 is a win over player number 3, and −3 a loss.")
 
 
 class Entry(NamedTuple):
@@ -34,6 +35,7 @@ class Grid(NamedTuple):
     headings: list[str]
     total: Phrase
     rows: list[GridRow]
+    key: Phrase = KEY
 
 
 def grid(stage: Stage) -> Grid | None:

@@ -40,6 +40,8 @@ class DeclaredStage(NamedTuple):
     stage: str | None
     kind: StageKind | None = None
     form: Form | None = None
+    finished: bool = False
+    """Its last round is played, which a Swiss cannot show by itself."""
 
 
 class Entrant(NamedTuple):

@@ -136,7 +136,9 @@ def read_stage(part: Part, play: Play, entrants: Mapping[int, str], order: NameO
     wrong = clashes(part.bouts, part.byes)
     once = {(round_key(x.round) or x.id, key_of(x.stage), x.player_id): x for x in part.byes if x not in wrong}
     play = play._replace(bouts=part.bouts, byes=list(once.values()), entrants=frozenset(entrants))
-    form, verdict = judge(play._replace(is_group=part.kind == "group"), part.form)
+    form, verdict = judge(
+        play._replace(is_group=part.kind == "group", is_over=play.is_over or part.has_ended), part.form
+    )
     if is_casual and form != "free":
         form, verdict = "unclear", free.read(play)
     elif part.has_places and not (part.bouts or part.form):

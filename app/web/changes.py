@@ -110,7 +110,15 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
         case "player_ids":
             return ", ".join(str(_shown(tx, "player_id", each)) for each in value[:20]) + (", …" if value[20:] else "")
         case "stages":
-            said = ([x["stage"], words.STAGE_KINDS.get(x["kind"]), words.FORMS.get(x["form"])] for x in value[:20])
+            said = (
+                [
+                    x["stage"],
+                    words.STAGE_KINDS.get(x["kind"]),
+                    words.FORMS.get(x["form"]),
+                    x["finished"] and phrase("The last round is played"),
+                ]
+                for x in value[:20]
+            )
             return joined([joined([part for part in parts if part], ", ") for parts in said], "; ")
         case "opening":
             figures = {"rating": value["rating"], "matches": value["matches"], "day": date.fromisoformat(value["date"])}

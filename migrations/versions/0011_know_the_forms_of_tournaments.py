@@ -31,7 +31,11 @@ def _create(name: str, *own: sa.Column[Any]) -> None:
 
 
 def upgrade() -> None:
-    _create("declared_stages", *(sa.Column(name, sa.Text()) for name in ("stage", "kind", "form")))
+    _create(
+        "declared_stages",
+        *(sa.Column(name, sa.Text()) for name in ("stage", "kind", "form")),
+        sa.Column("finished", sa.Boolean(), nullable=False),
+    )
     _create("entrants", sa.Column("player_id", sa.Integer(), nullable=False))
     _create(
         "byes",

@@ -43,8 +43,8 @@ def test_the_big_screen_follows_the_results_and_outlasts_the_network(site, open_
     page.goto("/events/1/screen")
     expect(page.locator(".winners")).to_contain_text("No winner yet")
     site.api.match("Anne", "Brit", event_id=1, round="Finale")
-    page.route("**/screen", lambda route: route.fulfill(status=200, body="A hotel's sign-in page"), times=1)
-    with page.expect_response("**/screen"):
+    page.route("**/screen?*", lambda route: route.fulfill(status=200, body="A hotel's sign-in page"), times=1)
+    with page.expect_response("**/screen?*"):
         page.clock.run_for(15_000)
     for _ in range(20):
         expect(page.locator(".winners")).to_contain_text("Brit beat Cato")

@@ -53,6 +53,8 @@ def _grid(own: Grid, language: Language) -> Iterator[Block]:
     for start in range(0, len(rows), _ROWS_A_GRID):
         part = rows[start : start + _ROWS_A_GRID]
         yield {"kind": "cross", "heads": [*heads, language.say(own.total)], "rows": part, "crossed": own.is_crossed}
+    if not own.is_crossed:
+        yield {"kind": "note", "text": language.say(own.key)}
 
 
 def _blocks(event_class: EventClass, language: Language) -> Iterator[Block]:

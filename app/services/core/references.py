@@ -17,10 +17,12 @@ def is_pending(tx: Reading) -> ColumnElement[bool]:
     return (t.submissions.c.state == "pending") & (t.submissions.c.expires_at > tx.now)
 
 
-def uses(tx: Reading, table: Table[Any], row_id: int) -> dict[str, int]:
-    """How many rows of each table refer to this one."""
+def uses(tx: Reading, table: Table[Any], row_id: int, *, with_parts: bool = False) -> dict[str, int]:
+    """How many rows of each table keep this one in use, and `with_parts` also the others that refer to it."""
     found: dict[str, int] = {}
-    for user in dict.fromkeys(column.table for column in t.referring_to(table) if column.table not in _PARTS):
+    for user in dict.fromkeys(
+        column.table for column in t.referring_to(table) if with_parts or column.table not in _PARTS
+    ):
         refers = or_(*(column == row_id for column in t.referring_to(table) if column.table is user))
         if user is t.submissions and table is t.events:
             refers &= is_pending(tx)

@@ -20,7 +20,7 @@ _KEPT = ("starts_on", "ends_on", "club_id")
 
 
 def uses(tx: Reading, event_id: int) -> dict[str, int]:
-    return references.uses(tx, t.events, register.get(tx, event_id).id)
+    return references.uses(tx, t.events, register.get(tx, event_id).id, with_parts=True)
 
 
 def _entered(tx: Reading, event_id: int) -> set[tuple[str, str]]:
@@ -63,7 +63,7 @@ def merge(tx: Writing, event_id: int, request: Merge) -> Event:
 
 def remove(tx: Writing, event_id: int, reason: str) -> Event:
     event = register.get(tx, register.own_event(tx, tx.actor, event_id).id)
-    if uses(tx, event.id):
+    if references.uses(tx, t.events, event.id):
         raise ConflictError(
             fault(
                 "event_in_use",

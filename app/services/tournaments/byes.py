@@ -66,8 +66,8 @@ def _insert(tx: Writing, event_id: int, byes: Sequence[Bye]) -> None:
     tx.outdate_places([event_id])
 
 
-def add_bye(tx: Writing, event_id: int, new: NewBye) -> None:
-    """It replaces what the player had in that round."""
+def add_bye(tx: Writing, event_id: int, new: NewBye, *, replaces: bool = True) -> bool:
+    """It `replaces` what the player had in that round, or else gives way to it. Returns whether it stands."""
     draw = draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
     if isinstance(player := Roster.fitting_all(tx, [new.player]).find(new.player), Fault):
         raise InvalidError(player.at(field="player"))
@@ -80,10 +80,13 @@ def add_bye(tx: Writing, event_id: int, new: NewBye) -> None:
     bye = Bye(0, player.id, player.name, new.round, stage, name, new.absent)
     refuse_errors(found for _, found in _check(draw, [bye]))
     earlier = [each for each in _stored(draw) if _key(each) == _key(bye)]
+    if earlier and not replaces:
+        return earlier[-1].is_absent == bye.is_absent
     if [each.is_absent for each in earlier] != [bye.is_absent]:
         tx.db.execute(t.byes.delete().where(b.id.in_([each.id for each in earlier])))
         _insert(tx, draw.event.id, [bye])
         audit.note(tx, Action.ADD_BYE, "event", draw.event.id, after=_state(bye))
+    return True
 
 
 def remove_bye(tx: Writing, event_id: int, bye_id: int) -> None:

@@ -12,7 +12,7 @@ from app.services.tournaments.draws import Draw, draw_of, draws_of
 from app.services.tournaments.eligibility import has_limits, not_eligible
 from app.services.tournaments.said import with_anything_said
 from app.tournament.classes import EventClass
-from app.tournament.findings import doubts_about, where
+from app.tournament.findings import astray, doubts_about, where
 from app.tournament.forms.verdict import Doubt
 from app.tournament.rounds import Phase, read_round
 from app.tournament.stages import Stage
@@ -28,6 +28,7 @@ def has_rounds(_: EventClass, stage: Stage) -> bool:
 
 
 def _doubts(draw: Draw, own: EventClass, title: str | None, matters: Matters | None) -> Iterator[Doubt]:
+    yield from astray(own, draw.classes, title)
     for stage in own.stages:
         if not stage.is_unclear or matters is None or matters(own, stage):
             yield from doubts_about(own, stage, is_over=draw.is_over, event=title)

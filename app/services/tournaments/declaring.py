@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, StrictBool
 
 from app.db import tables as t
 from app.faults import Phrase, fault, phrase, refuse_errors
@@ -25,6 +25,7 @@ class NewStage(Input):
     stage: Label | None = Field(default=None, description="Null is the matches without one, or else the main stage.")
     kind: Annotated[StageKind, one_of(StageKind)] | None = Field(default=None, description="By default, by the label.")
     form: Annotated[Form, one_of(Form)] | None = Field(default=None, description="By default, by the matches.")
+    finished: StrictBool = Field(default=False, description="The last round is played, though the event is not over.")
 
 
 class NewStages(Input):
@@ -76,7 +77,9 @@ def declare(tx: Writing, event_id: int, new: NewStages) -> None:
         for n, each in enumerate(stages)
         if keys[n] in keys[:n]
     )
-    before = [{"stage": x.stage, "kind": x.kind, "form": x.form} for x in declared_for(draw, name)]
+    before = [
+        {"stage": x.stage, "kind": x.kind, "form": x.form, "finished": x.finished} for x in declared_for(draw, name)
+    ]
     if (stages := [each for each in stages if any(each.values())]) != before:
         replace_rows(tx, t.declared_stages, draw.event.id, draw.spellings(name), stages)
         after = {"class": name, "stages": stages}

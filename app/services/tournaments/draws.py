@@ -88,7 +88,8 @@ def draws_of(tx: Reading, chosen: Sequence[Event], as_of: date | None = None) ->
             is_over = event.ends_on < tx.today and event.ends_on <= (as_of or date.max)
             if as_of and as_of < tx.today:
                 played = [bout for bout in played if bout.played_on <= as_of]
-                own = own if is_over else own._replace(entered=(), byes=())
+                declared = [each._replace(finished=False) for each in own.declared]
+                own = own if is_over else own._replace(entered=(), byes=(), declared=declared)
             found.append(Draw(event, read_classes(played, own, is_over=is_over, order=norwegian_order), is_over))
     return found
 

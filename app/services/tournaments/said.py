@@ -21,7 +21,7 @@ _ENTERED = (
     .order_by(s.id, x.id)
 )
 _OTHERS: tuple[tuple[Table[Any], Any, Select[*tuple[Any, ...]]], ...] = (
-    (t.declared_stages, DeclaredStage, select(d.event_class, d.stage, d.kind, d.form)),
+    (t.declared_stages, DeclaredStage, select(d.event_class, d.stage, d.kind, d.form, d.finished)),
     (t.entrants, Entrant, select(n.event_class, n.player_id, p.name).join_from(t.entrants, t.players)),
     (
         t.byes,

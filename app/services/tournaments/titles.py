@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 from sqlalchemy import select
 
 from app.db import tables as t
+from app.faults import InvalidError, fault
 from app.services import events
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -31,10 +32,19 @@ class NewTitle(Input):
     symbol: Annotated[Symbol, one_of(Symbol)] = "★"
 
 
+def _refuse_a_taken_symbol(tx: Reading, event_id: int, classes: list[str | None], new: NewTitle) -> None:
+    h, own = t.titles.c, {(event_id, key_of(each)) for each in classes}
+    for event, name, title in tx.db.execute(select(h.event_id, h.event_class, h.title).where(h.symbol == new.symbol)):
+        if new.title and key_of(title) != key_of(new.title) and (event, key_of(name)) not in own:
+            taken = fault("symbol_taken", "This symbol stands for {title}. Choose another.", title=title)
+            raise InvalidError(taken.at(field="symbol"))
+
+
 def set_title(tx: Writing, event_id: int, new: NewTitle) -> None:
     tx.actor.authorise(Permission.GIVE_TITLES)
     draw = draw_of(tx, event_id)
     own = draw.class_named(name := draw.class_meant(new.event_class))
+    _refuse_a_taken_symbol(tx, draw.event.id, draw.spellings(name), new)
     before = {"title": own.title.title, "symbol": own.title.symbol} if own and own.title else {}
     if (after := {"title": new.title, "symbol": new.symbol} if new.title else {}) != before:
         replace_rows(tx, t.titles, draw.event.id, draw.spellings(name), [after] if after else [])

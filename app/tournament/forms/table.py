@@ -2,15 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import islice
 
-from app.faults import warning
 from app.tournament.bouts import Bout, PlayedRound, in_rounds, players_of, round_key, rounds_of
-from app.tournament.forms import knockout
+from app.tournament.forms import knockout, table_doubts
 from app.tournament.forms.breaches import after_the_last_loss
-from app.tournament.forms.verdict import Doubt, Gap, Play, Verdict
+from app.tournament.forms.verdict import Gap, Play, Verdict
 from app.tournament.labels import says_swiss
 from app.tournament.places import Places, followed_by, ranked
 from app.tournament.rounds import Phase
@@ -45,7 +44,9 @@ def _read(play: Play) -> Verdict:
     names = {x.winner_id: x.winner for x in bouts} | {x.loser_id: x.loser for x in bouts}
     met, pairs = Counter(bout.pair for bout in bouts), len(names) * (len(names) - 1) // 2
     is_even, has_ended = len(met) == pairs and len(set(met.values())) == 1, play.is_over or play.is_closed
-    byes = [] if is_even or play.is_group else play.byes
+    played = {round_key(each.label) for each in rounds if each.label}
+    early = [bye for bye in play.byes if played and bye.round and round_key(bye.round) not in played]
+    byes = [] if is_even or play.is_group else [bye for bye in play.byes if bye not in early]
     names |= {bye.player_id: bye.name for bye in byes}
     numbered = [each for each in rounds_of(bouts).values() if each.phase is Phase.NUMBERED]
     is_swiss = len(numbered) == len(bouts) and not (is_even or play.is_group)
@@ -56,11 +57,14 @@ def _read(play: Play) -> Verdict:
     among_level = Counter(bout.winner_id for bout in bouts if wins[bout.winner_id] == wins[bout.loser_id])
     standing = ranked({player: (-wins[player], -among_level[player]) for player in names})
 
-    doubts, is_short = list(map(_bye_or_absent, gaps[:20])), play.is_group and len(met) < pairs
+    doubts, is_short = list(map(table_doubts.bye_or_absent, gaps[:20])), play.is_group and len(met) < pairs
     if is_swiss or (play.is_group and not is_even and has_ended):
-        doubts += islice(_repeated([each.bouts for each in rounds] if is_swiss else [bouts], is_swiss=is_swiss), 5)
+        doubts += islice(
+            table_doubts.repeated([each.bouts for each in rounds] if is_swiss else [bouts], is_swiss=is_swiss), 5
+        )
+    doubts += map(table_doubts.stray_bye, early[:20] if has_ended else ())
     if is_short and has_ended:
-        doubts.append(_missing(names, met, pairs - len(met)))
+        doubts.append(table_doubts.missing(names, met, pairs - len(met)))
     if is_short and not play.is_closed:
         done, due = Counter(player for pair in met for player in pair), len(names) - 1
     else:
@@ -106,46 +110,3 @@ def _certain(standing: Places, wins: Counter[int], open_wins: Mapping[int, int])
         return within_reach == bool(open_wins[player])
 
     return {player: place for player, place in standing.items() if is_clear(player)}
-
-
-def _repeated(parts: Sequence[Sequence[Bout]], *, is_swiss: bool) -> Iterator[Doubt]:
-    """A player's second bout in a round of a Swiss, or a pair's second in a group."""
-    for bouts in parts:
-        firsts: dict[object, int] = {}
-        for bout in bouts:
-            seen = {firsts.setdefault(key, bout.id) for key in (bout.pair if is_swiss else [bout.pair])}
-            for first in sorted(seen - {bout.id})[:1]:
-                found = warning(
-                    "extra_match",
-                    "{where}Match {match_id} is one too many, beside match {first}. Check the stage and the round.",
-                    match_id=bout.id,
-                    first=first,
-                )
-                yield Doubt(found, (first, bout.id))
-
-
-def _bye_or_absent(gap: Gap) -> Doubt:
-    return Doubt(
-        warning(
-            "bye_or_absent",
-            "{where}{name} has no match in the round “{round}”. The host must mark a bye or an absence.",
-            name=gap.name,
-            round=gap.round,
-            player_id=gap.player_id,
-        )
-    )
-
-
-def _missing(names: Mapping[int, str], met: Mapping[frozenset[int], int], count: int) -> Doubt:
-    unmet: Iterator[tuple[int, int]] = (pair for pair in combinations(sorted(names), 2) if frozenset(pair) not in met)
-    one, other = next(unmet)
-    return Doubt(
-        warning(
-            "missing_match",
-            "{where}{one} and {other} have not met, and the group lacks {count:match|matches} in all. "
-            "Enter a match that was not played as a walkover, or enter the places.",
-            one=names[one],
-            other=names[other],
-            count=count,
-        )
-    )

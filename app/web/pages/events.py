@@ -1,11 +1,14 @@
 """Events, with their winners, draws and reports."""
 
+from heapq import nlargest
+
 from fastapi import Response
 
 from app.http.addresses import PathId
 from app.services import clubs, events, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Id
 from app.services.core.paging import page_of
 from app.services.lists import event_reports, news
 from app.services.tournaments import READY_FORMS
@@ -68,17 +71,22 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
 
 
 @router.get("/events/{event_id}/screen")
-def show_screen(tx: Reading, visit: Visit, event_id: PathId) -> Response:
-    """For a big screen: each class with the stage that was last played in, and its latest matches."""
-    draw, shown = tournaments.draw_of(tx, event_id), []
-    for each in draw.classes:
-        played = sorted(
-            ((x, stage) for stage in each.stages for x in stage.bouts), key=lambda x: (x[0].played_on, x[0].id)
-        )
-        last = played[-1][1] if played and not (each.main and each.main.finished) else each.main
-        stages = [x for x in each.stages if x is last or (last and x.kind == last.kind == "group")]
-        shown.append((each, stages, [bout for bout, _ in reversed(played[-_LATEST:])]))
-    return visit.page("screen.html", event=draw.event, classes=shown, now=tx.now)
+def show_screen(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
+    """For a big screen. The classes take turns, each with its latest matches and the stage that they are in."""
+    draw, turn = tournaments.draw_of(tx, event_id), form.choice("turn", Id) or 0
+    own = draw.classes[turn % len(draw.classes)] if draw.classes else None
+    stage_of = {bout: stage for stage in (own.stages if own else ()) for bout in stage.bouts}
+    latest = nlargest(_LATEST, stage_of, key=lambda bout: (bout.played_on, bout.id))
+    last = own.main if own and own.main and own.main.finished else stage_of[latest[0]] if latest else None
+    return visit.page(
+        "screen.html",
+        event=draw.event,
+        own=own,
+        stages=[x for x in own.stages if x is last or x.kind == last.kind == "group"] if own and last else [],
+        latest=latest,
+        following=f"/events/{draw.event.id}/screen?turn={(turn + 1) % max(len(draw.classes), 1)}",
+        now=tx.now,
+    )
 
 
 def _nearest(everything: list[events.Event], event: events.Event) -> list[events.Event]:

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from fastapi import Response
 
-from app.faults import InvalidError
+from app.faults import InvalidError, StaleError, fault
 from app.formats.sheets.entrants import read_entrants
 from app.http.addresses import PathId
 from app.services import events, players, tournaments
@@ -26,6 +26,7 @@ from app.web.visit import Done, Visit, saved
 
 router = page_router("/events/{event_id}")
 _BLANK_ROWS = 2
+_ANSWERED = fault("stale_edit", "Someone has answered otherwise meanwhile, so nothing is saved. See the table below.")
 
 
 def chosen_class(draw: Draw, form: Form) -> str | None:
@@ -53,6 +54,7 @@ def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
         event_id=event_id,
         class_name=name,
         own=own,
+        is_over=draw.is_over,
         rows=[*rows.values(), *[DeclaredStage(name, None)] * _BLANK_ROWS][:MOST_STAGES],
         version=version_of([each[1:] for each in declared]),
         ready=[(key, label) for key, (label, _) in READY_FORMS.items()],
@@ -67,8 +69,9 @@ def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
     draw = tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
     own = draw.class_named(chosen_class(draw, form))
     require_version(version_of([each[1:] for each in (own.said.declared if own else ())]), form.versions)
-    rows = [
+    rows: list[dict[str, object]] = [
         {name: text for name in ("stage", "kind", "form") if (text := form.text(f"{name}-{n}").strip())}
+        | ({"finished": True} if form.text(f"finished-{n}") else {})
         for n in _sent_rows(form, "stage", MOST_STAGES)
     ]
     stages: list[object] = [each for each in rows if each.keys() - {"stage"}]
@@ -122,8 +125,11 @@ def mark_byes(tx: Writing, form: Form, event_id: PathId) -> Done:
     for n in _sent_rows(form, "player", MOST_GAPS):
         if answer := form.text(f"was-{n}") or form.text("rest"):
             own = {"round": form.text(f"round-{n}"), "player": form.value(f"player-{n}", Id), "absent": answer != "bye"}
-            tournaments.add_bye(tx, event_id, parse(tournaments.NewBye, form.given("class", "stage") | own))
-            count += 1
+            new = parse(tournaments.NewBye, form.given("class", "stage") | own)
+            stands = tournaments.add_bye(tx, event_id, new, replaces=False)
+            if form.text(f"was-{n}") and not stands:
+                raise StaleError(_ANSWERED)
+            count += stands
     return saved(f"/events/{event_id}", is_changed=bool(count))
 
 

@@ -224,15 +224,22 @@ function keepTyping(link) {
 
 // A big screen keeps what it has while the network is away. Its clock shows how old that is.
 async function follow() {
-  const [, page] = await fetchPage(location.href, { signal: AbortSignal.timeout(20000) }).catch(() => []);
-  const fresh = page?.querySelector("[data-follow]");
-  if (fresh) document.querySelector("[data-follow]").replaceWith(fresh);
+  const shown = document.querySelector("[data-follow]");
+  const [, page] = await fetchPage(shown.dataset.follow, { signal: AbortSignal.timeout(20000) }).catch(() => []);
+  shown.replaceWith(page?.querySelector("[data-follow]") ?? shown);
   followSoon();
 }
 
+// Nobody scrolls a projector, so what is too high is made smaller.
 function followSoon() {
-  const seconds = document.querySelector("[data-follow]")?.dataset.follow;
-  if (seconds) setTimeout(follow, seconds * 1000);
+  const shown = document.querySelector("[data-follow]");
+  if (!shown) return;
+  const root = document.documentElement;
+  root.style.fontSize = "";
+  for (let size = parseFloat(getComputedStyle(root).fontSize); innerWidth > innerHeight && root.scrollHeight > innerHeight && size > 9; ) {
+    root.style.fontSize = `${--size}px`;
+  }
+  setTimeout(follow, 15000);
 }
 
 function enhance() {

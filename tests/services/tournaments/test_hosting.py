@@ -261,3 +261,37 @@ def test_a_season_that_is_closed_on_the_day_has_a_finished_stages_points_and_ask
 def test_a_ready_rule_keeps_the_number_of_events_that_count(lite):
     Visitor(lite).as_user(lite).post("/series/new", **SEASON, ready="oslo", **{"rule.best": "5"})
     assert lite.get("/series/1")["rule"]["best"] == 5
+
+
+def test_a_swiss_is_finished_on_its_day_when_the_host_says_so_and_a_stray_bye_does_not_count(api):
+    play(prepare(api, TODAY), "A>B:1 C>D:1 E>F:1 A>C:2 B>E:2 D>F:2")
+    api.post("/events/1/byes", 200, round="33", player="C")
+    assert "1" not in standing(api)
+    admin = Visitor(api).as_user(api)
+    assert "Say that the last round is played" in admin.get("/events/1").text
+    admin.edit("/events/1/stages", **{"finished-1": "true"})
+    assert (standing(api), codes(results(api)["findings"])) == ("A1 B2 C2 D4 E4 F6", ["stray_bye"])
+
+
+def test_a_second_tab_does_not_turn_a_bye_into_an_absence(lite):
+    play(prepare(lite), SWISS)
+    admin, gap = Visitor(lite).as_user(lite), {"player-1": 5, "round-1": "1"}
+    admin.post("/events/1/byes", **gap, **{"was-1": "bye"})
+    admin.post("/events/1/byes", **gap, rest="absent")
+    admin.post("/events/1/byes", 412, **gap, **{"was-1": "absent"})
+    assert [x["absent"] for x in results(lite)["classes"][0]["stages"][0]["byes"]] == [False]
+
+
+def test_a_match_outside_the_listed_classes_or_the_declared_stages_is_a_warning(lite):
+    admin = Visitor(prepare(lite)).as_user(lite)
+    admin.edit("/events/1/stages?class=Mester", ready="munkebjerg")
+    for name in ("Mester", "Ny"):
+        put(lite, "entrants", players=list("ABCD"), **{"class": name})
+    assert play(lite, "A>B:1", stage="Main", **{"class": "Mester"}) == []
+    assert play(lite, "C>D:1", **{"class": "Mester"}) == ["unknown_stage"]
+    assert play(lite, "A>C:1") == ["no_class"]
+    assert ["Ny" in text_of(admin.get(f"/events/1/screen?turn={n}")) for n in range(3)].count(True) == 1
+    put(lite, "title", title="Norgesmester", **{"class": "Mester"})
+    assert put(lite, "title", 422, title="Nymester", **{"class": "Ny"})["code"] == "symbol_taken"
+    lite.post("/events", name="Twin", starts_on="2025-03-01")
+    assert "Listed as entrants 8" in text_of(admin.get("/events/2/merge?duplicate_id=1"))
