@@ -98,13 +98,14 @@ def damaged(dice, matches, count):
 @pytest.mark.parametrize("form", LIVES)
 @given(dice=DICE, count=st.integers(6, 16))
 def test_whoever_is_named_winner_of_a_damaged_draw_has_not_been_put_out(form, dice, count):
+    """The damage can make a sound Swiss, which puts nobody out."""
     players = list(range(count))
     whole = draws.knockout(dice, players) if form == "knockout" else draws.drawn_anew(dice, players, LIVES[form])
     for matches in (damaged(dice, whole[0], count) for _ in range(5)):
         for labels in ("none", "numbers", "names")[: 2 + (form == "knockout")]:
             for declared in (form, None):
                 main = read(matches, labels, declared).main
-                for winner in (each.player_id for each in main.winners):
+                for winner in (each.player_id for each in main.winners if main.form != "table"):
                     re_entered = {x.name for x in matches if x.winner == winner and labels == "names"}
                     losses = Counter(x.loser for x in matches if x.name not in re_entered)
                     assert losses[winner] < LIVES[main.form]
