@@ -86,7 +86,7 @@ def import_file(url: str, path: Path, actor: Actor = OPERATOR) -> None:
     options = reading.ImportOptions(create_players=True, on_overlap="skip")
     with path.open("rb") as file, closing(opened(url)) as archive:
         read = reading.read_file(file, path.name, options, sys.maxsize)
-        with archive.writing(actor, ["similar_name", "long_ago"]) as tx:
+        with archive.writing(actor, ["similar_name", "long_ago", "newest_first"]) as tx:
             running.run(tx, read, options)
 
 
