@@ -35,7 +35,8 @@ class _MatchQuery(matches.MatchPage):
 @router.post("/matches", Permission.RECORD_MATCHES, creates="/matches", asks=True)
 def record_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None) -> SavedMatch:
     """Record a match, today's or an earlier one. Every later match is rated again."""
-    return matches.record(tx, report, key=key, against="others" if key else "all")
+    is_rematch = "already_stored" in tx.accepted
+    return matches.record(tx, report, key=key, against="none" if is_rematch else "others" if key else "all")
 
 
 @router.get("/matches")
