@@ -9,6 +9,15 @@ revision = "0011"
 down_revision = "0010"
 
 _PARENTS = {"event_id": "events", "player_id": "players", "import_id": "imports"}
+_MAY_HOLD_A_NAME = {
+    "declared_stages": ("event_class", "stage"),
+    "entrants": ("event_class",),
+    "byes": ("event_class", "stage", "round"),
+    "titles": ("event_class", "title"),
+    "appearances": ("honour",),
+    "edition_rows": ("title",),
+}
+"""PostgreSQL is to keep no samples of these, since anonymising cannot reach them."""
 
 
 def _create(name: str, *own: sa.Column[Any]) -> None:
@@ -53,3 +62,6 @@ def upgrade() -> None:
     for table_name, names in (("appearances", ("honour", "symbol")), ("edition_rows", ("symbol", "title"))):
         for name in names:
             op.add_column(table_name, sa.Column(name, sa.Text()))
+    for table_name, labels in _MAY_HOLD_A_NAME.items() if op.get_bind().dialect.name == "postgresql" else ():
+        for name in labels:
+            op.execute(f'ALTER TABLE {table_name} ALTER COLUMN "{name}" SET STATISTICS 0')
