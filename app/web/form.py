@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any, TypeVar, get_args, get_origin
 
 from fastapi import Request
@@ -77,6 +78,10 @@ class Form:
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the fields that are filled in."""
         return {name: text for name in names if (text := self.text(name).strip())}
+
+    def rows(self, name: str, most: int) -> list[int]:
+        """The numbers of the rows that were sent, for fields such as `name-1`."""
+        return list(takewhile(lambda n: f"{name}-{n}" in self.sent, range(1, most + 1)))
 
     def value(self, name: str, kind: TypeForm[T]) -> T:
         """One field. A blank one is None, and a list has every value that was sent."""

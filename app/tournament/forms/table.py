@@ -45,7 +45,7 @@ def _read(play: Play) -> Verdict:
     met, pairs = Counter(bout.pair for bout in bouts), len(names) * (len(names) - 1) // 2
     is_even, has_ended = len(met) == pairs and len(set(met.values())) == 1, play.is_over or play.is_closed
     played = {round_key(each.label) for each in rounds if each.label}
-    early = [bye for bye in play.byes if played and bye.round and round_key(bye.round) not in played]
+    early = dict.fromkeys(x for x in play.byes if played and x.round and round_key(x.round) not in played)
     byes = [] if is_even or play.is_group else [bye for bye in play.byes if bye not in early]
     names |= {bye.player_id: bye.name for bye in byes}
     numbered = [each for each in rounds_of(bouts).values() if each.phase is Phase.NUMBERED]
@@ -62,7 +62,7 @@ def _read(play: Play) -> Verdict:
         doubts += islice(
             table_doubts.repeated([each.bouts for each in rounds] if is_swiss else [bouts], is_swiss=is_swiss), 5
         )
-    doubts += map(table_doubts.stray_bye, early[:20] if has_ended else ())
+    doubts += map(table_doubts.stray_bye, list(early)[:20] if has_ended else ())
     if is_short and has_ended:
         doubts.append(table_doubts.missing(names, met, pairs - len(met)))
     if is_short and not play.is_closed:

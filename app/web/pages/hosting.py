@@ -1,6 +1,5 @@
 """What a host says of a class: how it is played, who has entered, who had a bye, and its title."""
 
-from itertools import takewhile
 from typing import get_args
 from urllib.parse import urlencode
 
@@ -37,10 +36,6 @@ def chosen_class(draw: Draw, form: Form) -> str | None:
         return draw.classes[0].name
 
 
-def _sent_rows(form: Form, name: str, most: int) -> list[int]:
-    return list(takewhile(lambda n: f"{name}-{n}" in form.sent, range(1, most + 1)))
-
-
 @router.get("/stages", Permission.EDIT_EVENTS)
 def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     draw = tournaments.draw_of(tx, events.own_event(tx, visit.actor, event_id).id)
@@ -72,7 +67,7 @@ def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
     rows: list[dict[str, object]] = [
         {name: text for name in ("stage", "kind", "form") if (text := form.text(f"{name}-{n}").strip())}
         | ({"finished": True} if form.text(f"finished-{n}") else {})
-        for n in _sent_rows(form, "stage", MOST_STAGES)
+        for n in form.rows("stage", MOST_STAGES)
     ]
     stages: list[object] = [each for each in rows if each.keys() - {"stage"}]
     if ready := READY_FORMS.get(form.text("ready")):
@@ -122,7 +117,7 @@ def mark_byes(tx: Writing, form: Form, event_id: PathId) -> Done:
     """For the rounds of a Swiss in which a player has no match."""
     events.own_event(tx, tx.actor, event_id)
     count = 0
-    for n in _sent_rows(form, "player", MOST_GAPS):
+    for n in form.rows("player", MOST_GAPS):
         if answer := form.text(f"was-{n}") or form.text("rest"):
             own = {"round": form.text(f"round-{n}"), "player": form.value(f"player-{n}", Id), "absent": answer != "bye"}
             new = parse(tournaments.NewBye, form.given("class", "stage") | own)

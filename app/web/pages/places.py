@@ -1,7 +1,6 @@
 """An organiser enters a stage's places, by hand or from a sheet."""
 
 from collections.abc import Mapping
-from itertools import takewhile
 
 from fastapi import Response
 
@@ -27,10 +26,7 @@ from app.web.visit import Done, Visit, saved
 
 router = page_router("/events/{event_id}/places")
 _COLUMNS, _BLANK_ROWS = ("place", "player", "team", "prize"), 8
-
-
-def _sent_rows(form: Form) -> list[int]:
-    return list(takewhile(lambda n: f"player-{n}" in form.sent, range(1, MAX_PLACES + _BLANK_ROWS + 1)))
+_MOST_ROWS = MAX_PLACES + _BLANK_ROWS
 
 
 def _values(tx: Reading, draw: Draw, entered: EnteredStage, least: int) -> dict[str, object]:
@@ -54,7 +50,7 @@ def _version(values: Mapping[str, object]) -> int:
 def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     draw = tournaments.draw_of(tx, events.own_event(tx, visit.actor, event_id).id)
     entered = tournaments.entered_for(draw, name := chosen_class(draw, form), form.choice("stage", Label))
-    values = _values(tx, draw, entered, len(_sent_rows(form)))
+    values = _values(tx, draw, entered, len(form.rows("player", _MOST_ROWS)))
     return visit.page(
         "places.html",
         event=draw.event,
@@ -78,11 +74,16 @@ def _beside_its_field(found: Fault, rows: list[int]) -> Fault:
 @router.post("", Permission.EDIT_EVENTS, again=show_places)
 def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
     which, draw = form.filled(WhichStage), tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
-    values = _values(tx, draw, tournaments.entered_for(draw, which.event_class, which.stage), len(_sent_rows(form)))
+    values = _values(
+        tx, draw, tournaments.entered_for(draw, which.event_class, which.stage), len(form.rows("player", _MOST_ROWS))
+    )
     if not (form.rebase(values, _version(values)) or form.text("derive")):
         return saved(f"/events/{event_id}", is_changed=False)
     names = ("place", "prize") if form.text("derive") else _COLUMNS
-    cells = {n: {name: x for name in names if (x := form.text(f"{name}-{n}").strip())} for n in _sent_rows(form)}
+    cells = {
+        n: {name: x for name in names if (x := form.text(f"{name}-{n}").strip())}
+        for n in form.rows("player", _MOST_ROWS)
+    }
     rows = [n for n, own in cells.items() if own.keys() & {"player", "prize"}]
     picked, warnings = picker.picked_or_added(tx, form, *(f"player-{n}" for n in rows if "player" in cells[n]))
     placings = [cells[n] | {"player": picked.get(f"player-{n}")} for n in rows]
