@@ -112,7 +112,11 @@ def _read_class(name: str | None, bouts: Sequence[Bout], said: Said, is_over: bo
 
     def position(stage: Stage) -> tuple[object, ...]:
         first = first_played[stage.bouts[0].id] if stage.bouts else LAST
-        within = (kind_of(stage.name) == "qualifying", first) if stage.kind == "qualifying" else ()
+        within = (
+            (kind_of(stage.name) == "qualifying", _takes_losers(stage, stages.values()), first)
+            if stage.kind == "qualifying"
+            else ()
+        )
         kind = get_args(StageKind).index(stage.kind)
         return stage.is_casual, kind, stage is not main, within, order(stage.name or "")
 
@@ -120,6 +124,12 @@ def _read_class(name: str | None, bouts: Sequence[Bout], said: Said, is_over: bo
     tiers = tiers_of([each for each in in_order if is_feeder(each)])
     placings = class_placings(main, tiers, listed, order)
     return EventClass(name, in_order, main, placings, said, still_in(main, tiers, placings) if listed else None)
+
+
+def _takes_losers(stage: Stage, stages: Iterable[Stage]) -> bool:
+    """Whether all its players were put out of another qualifying stage, which it then follows."""
+    outs = (each.verdict.out for each in stages if each is not stage and each.kind == "qualifying")
+    return any(out and stage.players <= out for out in outs)
 
 
 def _read_stages(

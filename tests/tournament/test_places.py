@@ -113,6 +113,7 @@ UNDER_WAY = [
     (None,       "ABCD",        "A>B A>C B>C",                "A? B? C? D?"),
 ]
 CLASSES = {
+    "C>D:1:Second C>E:2:Second A>E:1:First A>C:2:First B>D:2:First A>C:SF:Playoff A>B:F:Playoff": "A1 B2 C3 E4 D5",
     "A>C:1 B>D:1 A>B:2 A>X":                                             "A1 B2 C3 D3",
     "A>C:1 X>Y B>D:1 A>B:2":                                             "A1 B2 C3 D3",
     "A>B::Gruppe A>C::Gruppe B>C::Gruppe X>A":                           "A1 B2 C3",

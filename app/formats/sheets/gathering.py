@@ -38,6 +38,10 @@ _SHIFTED = fault(
     "The row has more cells than there are headings, so a comma in a name may have shifted it. "
     "Put such a name in quotation marks, or give the last column a heading.",
 )
+_ANNULS = re.compile(r"annull?er|annulled|\bvoid|strøket|ugyldig", re.IGNORECASE)
+_ANNULLING_NOTE = fault(
+    "annulling_note", "This note says that a match does not count. Remove that match's row, and then the note."
+)
 _NAME_BESIDE = fault(
     "beyond_headings",
     "A player stands in a column that is not read, so a comma in a name may have shifted the row. "
@@ -165,7 +169,11 @@ def gather(sheet: Sheet, source: Candidate, wanted: dict[str, int], first_row: i
         sheet.rows.append(number)
         if len(sheet.rows) > max_rows:
             raise delimited.too_many_rows(max_rows)
-    del table[(kept := _without_notes(sheet, table, list(wanted))) * len(places) :], sheet.rows[kept:]
+    kept = _without_notes(sheet, table, list(wanted))
+    for n, cell in enumerate(table[kept * len(places) :] if sheet.kind == "results" else ()):
+        if _ANNULS.search(cell):
+            raise InvalidError(_ANNULLING_NOTE.at(row=sheet.rows[kept + n // len(places)]))
+    del table[kept * len(places) :], sheet.rows[kept:]
     sheet.columns = {name: table[n :: len(places)] for n, name in enumerate(wanted)}
     names = {cell for name in _NAMES for cell in sheet.columns.get(name, ()) if " " in cell} if beside else ()
     sheet.shifted |= {number: _NAME_BESIDE for number, cell in beside.items() if cell in names}

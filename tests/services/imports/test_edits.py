@@ -327,3 +327,8 @@ def test_a_remark_that_the_match_was_not_played_is_a_question(lite, remark):
     assert asked(lite.load(f"dato;vinner;taper;lengde;merknad\n01.03.2025;Ada;Bo;7;{remark}\n", 409)) == [
         "unread_remark"
     ]
+
+
+def test_a_note_that_annuls_a_match_is_not_passed_over(lite):
+    refused = lite.load(HEAD + FIRST + "\nNB: kampen Cato-Dina er annullert\n", 422)
+    assert [(x["row"], x["code"]) for x in refused["errors"]] == [(4, "annulling_note")]
