@@ -13,6 +13,7 @@ Severity = Literal["error", "warning"]
 QuestionCode = Literal[
     "already_stored",
     "anonymised",
+    "behind_checkpoint",
     "edited_row",
     "left_the_file",
     "long_ago",

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, get_args
 from app import disk, memory
 from app.faults import RefusalError
 from app.language import LanguageCode
+from app.rating.formula import Formula
 from app.services.core.archive import Archive, Reading
 from app.services.lists import exports, formula_tables
 from app.settings import Settings
@@ -61,7 +62,7 @@ def start(settings: Settings) -> None:
         for file_format in get_args(exports.FileFormat):
             for lang in get_args(LanguageCode):
                 exports.render(
-                    formula_tables.chances_table(formula_tables.chances()), file_format, lang
+                    formula_tables.chances_table(formula_tables.chances(Formula())), file_format, lang
                 ).content.close()
     if sys.platform != "win32":
         os.nice(10)

@@ -1,6 +1,7 @@
 """What an operator can set, through environment variables that start with NBF_."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -13,9 +14,9 @@ class Settings(BaseSettings):
 
     database_url: str = Field(default="sqlite:///nbf-rating.db", repr=False)
     backup_folder: Path | None = None
-    start_rating: float = Field(default=1500, ge=0, le=5000)
-    min_matches: int = Field(default=15, ge=0)
-    active_years: int = Field(default=2, ge=1, le=100)
+    start_rating: float | None = Field(default=None, ge=0, le=5000)
+    min_matches: int | None = Field(default=None, ge=0, le=1_000_000)
+    active_years: int | None = Field(default=None, ge=1, le=100)
     lock_wait_seconds: float = Field(default=30, gt=0, le=3600)
     session_hours: float = Field(default=12, gt=0, le=24 * 365)
     submission_days: float = Field(default=30, gt=0, le=3650)
@@ -27,6 +28,11 @@ class Settings(BaseSettings):
     helper: bool = True
     request_log: bool = True
     demo: bool = False
+
+    @property
+    def first_figures(self) -> dict[str, Any]:
+        """Those that are set, of the three that fill in a new archive's first regulation."""
+        return self.model_dump(include={"start_rating", "min_matches", "active_years"}, exclude_none=True)
 
 
 def load_settings() -> Settings:

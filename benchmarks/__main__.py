@@ -9,11 +9,11 @@ from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import archives, in_memory, loads, pages, serving, storage, tournaments
+from benchmarks import archives, in_memory, loads, moving_in, pages, serving, storage, tournaments
 from benchmarks.measuring import Line
 from tests.support import postgres
 
-PARTS = ("memory", "import", "correction", "pages", "restore", "large", "http", "loads")
+PARTS = ("memory", "import", "correction", "reconcile", "pages", "restore", "large", "http", "loads")
 
 
 def _table(title: str, lines: Iterable[Line]) -> None:
@@ -31,6 +31,9 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
         archives.build(url, folder, size)
     for size, url in urls.items() if "correction" in parts else ():
         yield from storage.correcting_deeply(url, size)
+    if "reconcile" in parts:
+        yield from moving_in.ten_regulations(urls[usual], usual)
+        yield from moving_in.a_printed_list(urls[usual], usual)
     if "pages" in parts:
         yield from pages.reading(urls[usual])
     if "restore" in parts:

@@ -62,7 +62,7 @@ def flip_oldest(url: str) -> None:
     driver = Driver(url)
     db = driver.db
     db.execute("UPDATE matches SET winner_id = loser_id, loser_id = winner_id WHERE id = 1")
-    standings = {row[0]: list(row[1:]) for row in db.execute("SELECT id, opening_rating, opening_matches FROM players")}
+    standings = {row[0]: list(row[1:]) for row in db.execute("SELECT player_id, rating, matches FROM checkpoints")}
     results = db.execute("SELECT id, winner_id, loser_id, length FROM matches ORDER BY played_on, played_second, id")
     driver.update("match_ratings", "match_id", _FIGURES, _rate(results.fetchall(), standings))
     driver.update("standings", "player_id", ("rating", "matches"), [(key, *each) for key, each in standings.items()])

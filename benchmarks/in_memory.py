@@ -14,8 +14,11 @@ from app.db import bulk
 from app.formats.jellyfish import parse_match
 from app.formats.transcripts import read_transcript
 from app.rating.comparison import Run, compare
-from app.rating.formulas import COMPARED, FORMULAS, ComparedFormula
+from app.rating.formula import Formula
+from app.rating.formulas import FORMULAS, ComparedFormula, compared
+from app.rating.regulation import Regulation
 from app.rating.replay import Career, replay
+from app.rating.timeline import Stretch
 from app.rules.board import START, Roll
 from app.rules.plays import judge
 from app.rules.record import Act
@@ -37,7 +40,7 @@ def replaying(count: int) -> Iterator[Line]:
         """As the ledger does it."""
         careers = {player: Career(1500.0, 0) for player in players}
         for batch in batches:
-            replay(batch, careers)
+            replay(batch, careers, Formula())
 
     def theirs() -> None:
         field = {player: EloCompetitor(initial_rating=1500) for player in players}
@@ -69,12 +72,13 @@ def replaying(count: int) -> Iterator[Line]:
 def comparing(count: int) -> Iterator[Line]:
     results = [(number, *result[1:]) for number, result in enumerate(archives.results(count))]
     players, batches = range(1, archives.PLAYERS + 1), list(bulk.batches(results))
-    origins = [(player, 1500.0, 0) for player in players]
+    origins, formulas = [(player, 1500.0) for player in players], compared({0.5})
+    stretch = Stretch(Regulation(), [], slice(None))
 
     def official() -> None:
         standings = {player: Career(1500.0, 0) for player in players}
         for batch in batches:
-            replay(batch, standings)
+            replay(batch, standings, Formula())
 
     def under(formula: ComparedFormula) -> None:
         run = Run(formula, origins)
@@ -82,13 +86,13 @@ def comparing(count: int) -> Iterator[Line]:
             run.rate(batch)
 
     def whole(part: int = 1) -> None:
-        compare(origins, ((batch, 0) for batch in batches[: len(batches) // part]))
+        compare(origins, ((stretch, batch, 0) for batch in batches[: len(batches) // part]), formulas)
 
     baseline, scored, *each = timed_in_turns([official, whole, *(partial(under, x) for x in FORMULAS.values())], 3)
     for name, taken in zip(FORMULAS, each, strict=True):
         yield Line(f"Replay under `{name}`, against the official replay", taken, baseline, "s", at_most=2)
     yield Line(
-        "The comparison with its scores, for each of its formulas", scored / len(COMPARED), baseline, "s", at_most=2
+        "The comparison with its scores, for each of its formulas", scored / len(formulas), baseline, "s", at_most=2
     )
     yield Line(
         "… its memory, against a tenth of the matches", _peak(whole), _peak(partial(whole, 10)), "MB", at_most=1.5

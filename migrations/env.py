@@ -10,6 +10,7 @@ from app.db import schema
 from app.db.columns import Instant
 from app.db.rebuilding import changing_schema, keeping_ids
 from app.db.tables import metadata
+from app.services.core import first_regulation
 from app.services.core.archive import Archive
 from app.settings import load_settings
 
@@ -32,3 +33,5 @@ else:
         if schema.revision_of(locked) and not schema.is_current(locked):
             archive.backups.before_migrating(locked)
         run(locked)
+        if schema.is_current(locked):
+            first_regulation.add_if_missing(locked, archive.settings)

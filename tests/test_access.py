@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from dataclasses import asdict
 
 import pytest
 from typer.main import get_command
@@ -10,7 +11,9 @@ from typer.testing import CliRunner
 
 from app.cli import cli
 from app.db import bulk, tables
+from app.rating.regulation import Regulation
 from app.services.core.actors import Actor, Role
+from app.services.core.versions import version_of
 from app.services.imports import uploads
 from app.web.pages import ROUTES as PAGE_ROUTES
 from tests.support.client import YESTERDAY, Api, in_process
@@ -40,6 +43,11 @@ LATER, AGAIN = {"params": {"played_on": "2025-05-01"}}, {"params": {"rematch": T
 TWO = {"player_id": 1, "other_id": 2}
 PAIR = {"player_id": 1, "duplicate_id": 3}
 EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
+FIGURES, ADOPTED = {"since": "2025-01-01", "scale": "800"}, WHY | {"as_of": "2025-01-01", "adopt": True}
+RULES, CHECKPOINT = FIGURES | WHY, DATED | {"rating": 1600, "matches": 5}
+_ALL_FIGURES = {name: str(figure) for name, figure in asdict(Regulation(k_floor=6)).items()}
+FIRST_RULES = _ALL_FIGURES | WHY | {"shown": version_of(_ALL_FIGURES)}
+PRINTED = {"files": {"file": ("a.csv", b"name,rating\nKari Nordmann,1510")}}
 
 # In an order in which each succeeds. Every id in a path is 1, or 3 for a spare thing, and a secretary of the same
 # club made that thing. The player is number 1, and has three reports from number 2 to settle.
@@ -92,6 +100,12 @@ ROUTES = {
     "POST /transcripts":                   ("secretary admin", 201, "record",    TRANSCRIPT | LATER),
     "PUT /matches/{match_id}/transcript":  ("secretary admin", 200, "attach_transcript", TRANSCRIPT | AGAIN),
     "DELETE /remembered-names/{name_id}":  ("secretary admin", 200, "forget_name", {}),
+    "POST /regulations":                   ("admin",           201, "add",       {"json": RULES}),
+    "PATCH /regulations/{regulation_id}":  ("admin",           200, "correct",   {"json": WHY | {"scale": 800}}),
+    "DELETE /regulations/{opponent_id}":   ("admin",           200, "remove",    WHY_IN_QUERY),
+    "POST /players/{player_id}/checkpoints": ("admin",         201, "add_checkpoint", {"json": CHECKPOINT}),
+    "DELETE /players/{player_id}/checkpoints/{checkpoint_id}": ("admin", 200, "remove_checkpoint", WHY_IN_QUERY),
+    "POST /reconciliations":               ("admin",           201, "import",    PRINTED | {"params": ADOPTED}),
     "POST /editions":                      ("editor admin",    201, "publish",   {"json": EVERYONE}),
     "DELETE /editions/{edition_id}":       ("editor admin",    200, "withdraw",  WHY_IN_QUERY),
     "POST /duplicates/two-people":         ("secretary admin", 200, "tell_apart", {"json": TWO}),
@@ -155,6 +169,12 @@ FORMS = {
     "/matches/{match_id}/transcript":  ("secretary admin", 303, None,        TRANSCRIPT),
     "/transcript/{ticket}":            ("secretary admin", 303, "record",    {"rematch": "true"}),
     "/import/names/{name_id}/forget":  ("secretary admin", 303, "forget_name", {}),
+    "/regulations/new":                ("admin",           303, "add",       RULES | {"shown": version_of(FIGURES)}),
+    "/regulations/{regulation_id}/edit": ("admin",         303, "correct",   FIRST_RULES),
+    "/players/{player_id}/checkpoints": ("admin",          303, "add_checkpoint", CHECKPOINT),
+    "/players/{player_id}/checkpoints/back": ("admin",     303, "remove_checkpoint", WHY | {"checkpoint_id": 1}),
+    "/reconcile":                      ("admin",           303, None,        PRINTED | {"as_of": "2025-01-01"}),
+    "/reconcile/{ticket}":             ("admin",           303, "import",    ADOPTED),
     "/publish":                        ("editor admin",    303, "publish",   EDITION | {"show": "all"}),
     "/editions/{edition_id}":          ("editor admin",    303, "withdraw",  WHY),
     "/admin/duplicates":               ("admin",           303, "merge",     WHY | PAIR),
@@ -218,6 +238,11 @@ PRIVATE = {
     "/series/{series_id}/edit":     "secretary admin",
     "/publish":                     "editor admin",
     "/api/v1/editions/proof":       "editor admin",
+    "/regulations/new":             "admin",
+    "/regulations/{regulation_id}/edit": "admin",
+    "/players/{player_id}/checkpoints":  "admin",
+    "/reconcile":                   "admin",
+    "/reconcile/{ticket}":          "admin",
     "/admin":                       "admin",
     "/admin/users":                 "admin",
     "/admin/users/{user_id}":       "admin",
@@ -235,6 +260,7 @@ COMMANDS = {
     "undo":         ("undo",              "1 --reason Why"),
     "import":       ("import",            "sheet.csv"),
     "verify":       ("repair",            "--repair"),
+    "reconcile":    ("import",            "list.csv --as-of 2025-01-01 --adopt --reason Why"),
     "user list":    (None, ""),
     "token list":   (None, ""),
     "ranking":      (None, ""),
@@ -283,6 +309,7 @@ class User:
             with federation.archive.writing(Actor(user_id, "", Role.ADMIN)) as tx:
                 files = {"/import": SHEET, "/transcript": SHORT_MATCH.encode()}
                 files |= {"/events": PLACES["files"]["file"][1], "/series": POINTS_SHEET["files"]["file"][1]}
+                files |= {"/reconcile": PRINTED["files"]["file"][1]}
                 self.tickets = {start: uploads.hold(tx, "file", content) for start, content in files.items()}
 
     def path(self, template):
@@ -399,7 +426,7 @@ def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_type
         user.browser.http.cookies = cookies
         with federation.archive.writing(Actor(None, "", Role.ADMIN)):
             answers = {form: user.submit(form) for form in FORMS}
-    lost, not_shown = [], ("/report", "/points/back", "/reopen", "/restore")  # Other fields, or nothing to act on.
+    lost, not_shown = [], ("/report", "points/back", "/reopen", "/restore")  # Other fields, or nothing to act on.
     for form, answer in answers.items():
         assert answer.status_code == 503, form
         assert "The database is busy" in answer.text, form
@@ -449,6 +476,7 @@ def test_every_command(federation, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NBF_DATABASE_URL", federation.archive.settings.database_url)
     (tmp_path / "sheet.csv").write_bytes(SHEET)
+    (tmp_path / "list.csv").write_bytes(PRINTED["files"]["file"][1])
     (tmp_path / "match.mat").write_text(SHORT_MATCH, "utf-8")
     for command, (action, arguments) in COMMANDS.items():
         before, result = lasting(federation), CliRunner().invoke(cli, f"{command} {arguments}")

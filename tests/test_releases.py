@@ -25,8 +25,9 @@ _WIDENED = (
     "/paths//api/v1/clubs/{club_id}/patch/requestBody",
     "/components/schemas/NewPlacing/required",
     *(f"/paths//api/v1/imports/post/parameters/on_{x}/schema/default" for x in ("overlap", "edit", "missing")),
+    *(f"/paths//api/v1/players/{{player_id}}/eligibility/get/parameters/{x}/" for x in ("below", "ceiling", "window")),
 )
-"""The first two take more than they did. The others have no default, since the service asks."""
+"""The first two take more than they did. The others have no default, since the service asks, or has a regulation."""
 _WORDING = {"description", "summary", "title", "example", "examples", "tags", "info"}
 
 

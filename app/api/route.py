@@ -141,7 +141,9 @@ class ApiRoute(Route):
         headers = _JSON | ({"ETag": f'"{tag}"'} if tag else {})
         if self._creates and made.id:
             return Response(body, 201, headers | {"Location": f"{PREFIX}{self._creates}/{made.id}"})
-        return Response(body, 200 if getattr(made, "dry_run", False) else self.status_code or 200, headers)
+        return Response(
+            body, 200 if self._creates or getattr(made, "dry_run", False) else self.status_code or 200, headers
+        )
 
     def _as_json(self, content: object, without: set[str] | None = None) -> bytes:
         if not self.response_field or (checked := self.response_field.validate(content))[1]:

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from app import __version__
-from app.cli import accounts, archive, comparing, files, lists, questions, serving
+from app.cli import accounts, archive, comparing, files, lists, questions, reconciling, serving
 from app.faults import RefusalError, located
 
 cli = typer.Typer(
@@ -21,7 +21,7 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (serving, files, lists, comparing, archive):
+for group in (serving, files, lists, comparing, reconciling, archive):
     cli.add_typer(group.commands)
 cli.add_typer(files.names, name="names")
 cli.add_typer(accounts.users, name="user")

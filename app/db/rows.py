@@ -66,16 +66,18 @@ class PlayerRow(ReportedRow):
     search_key: str
     club_id: int | None
     member_number: str | None
-    start_rating: float
-    opening_rating: float | None
-    opening_matches: int | None
-    opening_date: date | None
-    opening_last_played: date | None
+    start_rating: float | None
     merged_into: int | None
     anonymised: bool
     removed: bool
     country: str | None
     guest: bool
+    guest_since: date | None
+    guest_until: date | None
+    unlisted_since: date | None
+
+    def is_guest_on(self, day: date) -> bool:
+        return self.guest and (self.guest_since or day) <= day < (self.guest_until or date.max)
 
 
 @dataclass(slots=True)

@@ -168,17 +168,18 @@ class _Players(_Importable):
     search_key: Named[str] = text(Holds.IDENTITY)
     club_id: Named[int | None] = reference("clubs")
     member_number: Named[str | None] = text(Holds.IDENTITY, unique=True)
-    start_rating: Named[float] = Column(Double)
-    opening_rating: Named[float | None] = Column(Double)
-    opening_matches: Named[int | None]
-    opening_date: Named[date | None]
-    opening_last_played: Named[date | None]
+    start_rating: Named[float | None] = Column(Double)
+    """Empty for one who starts as the regulation says."""
     merged_into: Named[int | None] = player(Tie.FACT)
     anonymised: Named[bool]
     removed: Named[bool] = Column(server_default=false())
     """The player came with an import that is undone, and only its voided matches still name them."""
     country: Named[str | None] = text(Holds.IDENTITY)
     guest: Named[bool] = Column(server_default=false())
+    """From `guest_since` and before `guest_until`, where those are given."""
+    guest_since: Named[date | None]
+    guest_until: Named[date | None]
+    unlisted_since: Named[date | None]
 
 
 players = _table(
@@ -188,14 +189,38 @@ players = _table(
     _where_set("players", "club_id"),
     CheckConstraint("name <> ''", name="name"),
     CheckConstraint("merged_into <> id", name="merged_into"),
-    CheckConstraint(
-        "(opening_rating IS NULL) = (opening_matches IS NULL)"
-        " AND (opening_rating IS NULL) = (opening_date IS NULL)"
-        " AND (opening_rating IS NULL) = (opening_last_played IS NULL)"
-        " AND opening_matches >= 0 AND opening_last_played <= opening_date",
-        name="opening",
-    ),
 )
+
+
+class _Checkpoints(_Numbered):
+    """A player's figures from the start of `holds_from`. An opening balance has that date, others the day before."""
+
+    holds_from: Named[date] = Column(index=True)
+    is_opening: Named[bool]
+    player_id: Named[int] = player(Tie.FACT)
+    rating: Named[float] = Column(Double)
+    matches: Named[int]
+    last_played: Named[date]
+    source: Named[str | None] = text(Holds.LABEL)
+    import_id: Named[int | None] = reference("imports")
+
+
+checkpoints = _table(
+    "checkpoints",
+    _Checkpoints,
+    Index("ix_checkpoints_player_id", "player_id", "holds_from", "is_opening", "id"),
+    CheckConstraint("matches >= 0 AND last_played <= holds_from", name="figures"),
+)
+
+
+class _Regulations(_Numbered):
+    """The first has no date, and all figures. Each later one has those that it changes."""
+
+    since: Named[date | None] = Column(unique=True)
+    figures: Named[Json] = json(Holds.NO_NAME)
+
+
+regulations = _table("regulations", _Regulations)
 
 
 class _UserPlayers(Columns):
@@ -512,8 +537,7 @@ class _Editions(_Numbered):
     title: Named[str] = text(Holds.LABEL)
     as_of: Named[date]
     official: Named[bool]
-    min_matches: Named[int]
-    active_years: Named[int]
+    regulation: Named[Json] = json(Holds.NO_NAME)
     previous_id: Named[int | None] = reference("editions")
     matches_rated: Named[int]
     published_at: Named[datetime] = Column(Instant)

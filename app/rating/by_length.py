@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import exp, log
 
 from app.rating.calibration import Favourites, Group
-from app.rating.formula import FORMULA
+from app.rating.formula import Formula
 from app.rating.replay import Result
 
 _STEPS = 20
@@ -27,16 +27,23 @@ class ByLength:
     """The favourites' record, by length and by each percent of chance."""
 
     def __init__(self) -> None:
-        self._cells: dict[tuple[int, int], Favourites] = defaultdict(Favourites)
+        self._by_formula: dict[Formula, dict[tuple[int, int], Favourites]] = defaultdict(
+            lambda: defaultdict(Favourites)
+        )
 
-    def add(self, results: Iterable[Result], chances: Iterable[float]) -> None:
+    def add(self, formula: Formula, results: Iterable[Result], chances: Iterable[float]) -> None:
+        cells = self._by_formula[formula]
         for result, chance in zip(results, chances, strict=True):
             if chance != 0.5:
-                self._cells[result[3], int(abs(chance - 0.5) * 100)].add(chance)
+                cells[result[3], int(abs(chance - 0.5) * 100)].add(chance)
+
+    @property
+    def _cells(self) -> list[tuple[Formula, int, Favourites]]:
+        return [(formula, key[0], x) for formula, cells in self._by_formula.items() for key, x in cells.items()]
 
     def groups(self) -> list[Group]:
         lengths: dict[int, Favourites] = defaultdict(Favourites)
-        for (length, _), cell in sorted(self._cells.items()):
+        for _, length, cell in sorted(self._cells, key=lambda each: each[1]):
             lengths[length].matches += cell.matches
             lengths[length].expected_wins += cell.expected_wins
             lengths[length].wins += cell.wins
@@ -44,7 +51,7 @@ class ByLength:
 
     def fitted(self) -> FittedExponent | None:
         """By maximum likelihood. The ratings' scale is fitted too, so the size of their steps plays no part."""
-        if len({length for length, _ in self._cells}) < 2:
+        if len({length for _, length, _ in self._cells}) < 2:
             return None
         exponents = [step / _STEPS for step in range(_STEPS + 1)]
         likelihoods = [self._at_best_scale(exponent) for exponent in exponents]
@@ -55,8 +62,12 @@ class ByLength:
 
     def _at_best_scale(self, exponent: float) -> float:
         leads = [
-            (FORMULA.lead_at(cell.expected_wins / cell.matches) / FORMULA.weight(length) * length**exponent, cell)
-            for (length, _), cell in self._cells.items()
+            (
+                formula,
+                formula.lead_at(cell.expected_wins / cell.matches) / formula.weight(length) * length**exponent,
+                cell,
+            )
+            for formula, length, cell in self._cells
         ]
         middle, reach = 0.0, 4.0
         best = _likelihood(leads, middle)
@@ -66,9 +77,9 @@ class ByLength:
         return best
 
 
-def _likelihood(leads: Sequence[tuple[float, Favourites]], log_scale: float) -> float:
+def _likelihood(leads: Sequence[tuple[Formula, float, Favourites]], log_scale: float) -> float:
     scale, total = exp(log_scale), 0.0
-    for lead, cell in leads:
-        upset = FORMULA.chance_at(-scale * lead)
+    for formula, lead, cell in leads:
+        upset = formula.chance_at(-scale * lead)
         total += cell.wins * log(1 - upset) + (cell.matches - cell.wins) * log(upset)
     return total

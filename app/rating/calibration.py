@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import sqrt
 
-from app.rating.formula import FORMULA
-
 BAND_PERCENT = 5
 _Z = 1.959964  # 95 % of a normal distribution lies within this many standard deviations.
 
@@ -62,8 +60,8 @@ class Favourites:
         return Group(label, count, expected, wins, expected / count, wins / count, *wilson_interval(wins, count))
 
 
-def calibrate(results: Iterable[tuple[float, float, int]]) -> Calibration:
-    """Judge the formula by (winner's rating before, loser's rating before, length) of each match.
+def calibrate(results: Iterable[tuple[float, int]]) -> Calibration:
+    """Judge the formula by the winner's chance and the length of each match.
 
     A match between equal ratings has no favourite. It counts in the Brier score and in no group.
     """
@@ -71,11 +69,10 @@ def calibrate(results: Iterable[tuple[float, float, int]]) -> Calibration:
     bands: dict[int, Favourites] = defaultdict(Favourites)
     lengths: dict[int, Favourites] = defaultdict(Favourites)
     count, squared_error = 0, 0.0
-    for winner, loser, length in results:
-        chance = FORMULA.win_chance(winner, loser, length)
+    for chance, length in results:
         count += 1
         squared_error += (1 - chance) ** 2
-        if winner == loser:
+        if chance == 0.5:
             continue
         favourite = max(chance, 1 - chance)
         band = int(favourite * 100 + 1e-9) // BAND_PERCENT * BAND_PERCENT

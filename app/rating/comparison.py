@@ -11,19 +11,17 @@ from app.faults import Phrase, phrase
 from app.rating import interval
 from app.rating.by_length import ByLength, FittedExponent
 from app.rating.calibration import Group
-from app.rating.formulas import COMPARED, ComparedFormula, FormulaName
+from app.rating.formula import Formula
+from app.rating.formulas import FORMULAS, ComparedFormula, FormulaName, with_exponent
 from app.rating.interval import effective_players
 from app.rating.replay import Career, Result
+from app.rating.timeline import Careers, Stretch
 
 FEWEST_MATCHES, FEWEST_PLAYERS = 200, 4
 """With fewer, nothing is concluded. The players are counted as `effective_players`."""
-Origin = tuple[int, float, int]
-"""A player, with the rating and the number of matches before the first result."""
+Origin = tuple[int, float | None]
+"""A player, with a start rating of their own or else none."""
 Judgement = Literal["ours", "better", "worse", "undecided", "too_few"]
-
-
-_CARRIED_LENGTH = 5
-"""An opening balance does not say how long its matches were, so each counts as this many points."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,16 +65,23 @@ class Run:
 
     def __init__(self, formula: ComparedFormula, origins: Iterable[Origin]) -> None:
         self.formula = formula
-        self.careers = {player: _Scored(rating, count, count * _CARRIED_LENGTH) for player, rating, count in origins}
+        self._careers = Careers(_Scored)
+        for player, rating in origins:
+            self._careers.add(player, rating, 0)
+        self.careers, self._rate = self._careers.of, formula.under(Formula())
         self.squared_error = self.loss = self.excess = self.squared_excess = 0.0
+
+    def enter(self, stretch: Stretch) -> None:
+        self._careers.enter(stretch)
+        self._rate = self.formula.under(stretch.regulation.formula)
 
     def rate(self, results: Iterable[Result]) -> list[float]:
         """Returns the chance that each winner had."""
-        rate, careers = self.formula.rate, self.careers
+        rate, careers = self._rate, self.careers
         return [rate(careers[winner], careers[loser], length) for _, winner, loser, length in results]
 
     def rate_beside(self, results: Sequence[Result], our_logs: Sequence[float]) -> None:
-        rate, careers, chances = self.formula.rate, self.careers, []
+        rate, careers, chances = self._rate, self.careers, []
         total = squares = 0.0
         for (_, one, other, length), ours in zip(results, our_logs, strict=True):
             winner, loser = careers[one], careers[other]
@@ -110,14 +115,15 @@ class Run:
 
 def compare(
     origins: Sequence[Origin],
-    batches: Iterable[tuple[Sequence[Result], int]],
-    formulas: Sequence[ComparedFormula] = COMPARED,
+    stretches: Iterable[tuple[Stretch, Sequence[Result], int]],
+    formulas: Sequence[ComparedFormula],
 ) -> Comparison:
-    """One pass, with the first formula as ours. Each batch says how many of its first results are not scored."""
+    """One pass, with the first formula as ours. Each stretch says how many of its first results are not scored."""
     runs, played = [Run(formula, origins) for formula in formulas], Counter[int]()
     lengths = ByLength()
-    for results, unscored in batches:
+    for stretch, results, unscored in stretches:
         for run in runs:
+            run.enter(stretch)
             run.rate(results[:unscored])
         chances = runs[0].rate(scored := results[unscored:])
         our_logs = list(map(log, chances))
@@ -126,13 +132,13 @@ def compare(
             run.rate_beside(scored, our_logs)
         for side in (1, 2):
             played.update(map(itemgetter(side), scored))
-        lengths.add(scored, chances)
+        lengths.add(stretch.regulation.formula, scored, chances)
     scores = [run.score(played, is_ours=run is runs[0]) for run in runs if played]
     return Comparison(played.total() // 2, len(played), scores, lengths.groups(), lengths.fitted())
 
 
 def title_of(score: FormulaScore) -> Phrase:
-    return next(each.title for each in COMPARED if (each.name, each.exponent) == (score.formula, score.exponent))
+    return (FORMULAS[score.formula] if score.exponent is None else with_exponent(score.exponent)).title
 
 
 def in_words(comparison: Comparison) -> Iterator[Phrase]:
@@ -182,17 +188,11 @@ def _on_exponents(scores: list[FormulaScore]) -> Iterator[Phrase]:
         [each.exponent for each in scores if each.verdict == verdict] for verdict in ("better", "worse", "undecided")
     )
     if better:
-        yield phrase(
-            "With the exponent {figures} in place of √ML's 0.5, our formula forecasts better.", figures=_listed(better)
-        )
+        yield phrase("With the exponent {figures}, our formula would forecast better.", figures=_listed(better))
     if worse:
-        yield phrase(
-            "With the exponent {figures} in place of √ML's 0.5, our formula forecasts worse.", figures=_listed(worse)
-        )
+        yield phrase("With the exponent {figures}, our formula would forecast worse.", figures=_listed(worse))
     if undecided:
-        yield phrase(
-            "The data cannot tell √ML, whose exponent is 0.5, from the exponent {figures}.", figures=_listed(undecided)
-        )
+        yield phrase("The data cannot tell our exponent from {figures}.", figures=_listed(undecided))
     if better or worse:
         yield phrase("The exponent also sets the size of each step, so that need not be due to the match length.")
 

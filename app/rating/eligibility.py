@@ -18,18 +18,20 @@ class IntermediateRule:
     ceiling: float = 1700
     window: int = 100
 
-    def judge(self, origin: float, carried: int, ratings: Sequence[float]) -> tuple[Verdict, Ground, int | None]:
-        """Judge a player who began at `origin` with `carried` matches, by the rating after each match since.
+    def judge(self, steps: Sequence[tuple[float, bool]], matches: int) -> tuple[Verdict, Ground, int | None]:
+        """Judge a player with so many `matches` by their steps, oldest first: each rating, and whether a match gave it.
 
-        Ratings are compared as printed. The number that comes back is the index of the deciding match.
+        Ratings are compared as printed. The number that comes back is the index of the deciding step.
         """
-        if printed(ratings[-1] if ratings else origin) >= self.below:
-            return "no", "rating_too_high", len(ratings) - 1 if ratings else None
-        for index in reversed(range(max(len(ratings) - self.window, 0), len(ratings))):
-            if printed(ratings[index]) > self.ceiling:
+        if printed(steps[-1][0]) >= self.below:
+            return "no", "rating_too_high", len(steps) - 1
+        seen = 0
+        for index in reversed(range(len(steps))):
+            if seen >= min(self.window, matches):
+                break
+            if printed(steps[index][0]) > self.ceiling:
                 return "no", "has_been_too_high", index
-        if not carried or len(ratings) >= self.window:
-            return "yes", "within_limits", None
-        if printed(origin) > self.ceiling:  # It is the rating after the last carried match.
-            return "no", "has_been_too_high", None
-        return "unknown", "hidden_by_opening", None
+            seen += steps[index][1]
+        if seen < min(self.window, matches):
+            return "unknown", "hidden_by_opening", None
+        return "yes", "within_limits", None

@@ -50,9 +50,6 @@ class Formula:
         return Stakes(chance, k, (1 - chance) * k * self.weight(length), -chance * k * self.weight(length))
 
 
-FORMULA = Formula()
-
-
 def printed(figure: float, decimals: int = 1) -> float:
     """Round half up, as Norpunkt does: 11.25 is 11.3, also when the float falls a hair short of it."""
     scale: int = 10**decimals

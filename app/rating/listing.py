@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-Unlisted = Literal["too_few_matches", "inactive", "guest"]
+Unlisted = Literal["too_few_matches", "inactive", "guest", "off_the_lists"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from app.rating.formula import FORMULA, Formula
+from app.rating.formula import Formula
 
 Result = tuple[int, int, int, int]
 """Match id, winner, loser, length."""
@@ -20,6 +20,11 @@ class Career:
     matches: int = 0
     points: int = 0
 
+    def set_to(self, rating: float, matches: int) -> None:
+        """A checkpoint does not say how long its matches were, so each that we lack counts as 5 points."""
+        self.points = max(self.points + 5 * (matches - self.matches), 0)
+        self.rating, self.matches = rating, matches
+
 
 @lru_cache(maxsize=16)
 def tabulated(formula: Formula) -> tuple[list[float], Callable[[int], float]]:
@@ -27,7 +32,7 @@ def tabulated(formula: Formula) -> tuple[list[float], Callable[[int], float]]:
     return [formula.weight(length) for length in range(100)], cache(formula.k_factor)
 
 
-def replay(results: Iterable[Result], careers: Mapping[int, Career], formula: Formula = FORMULA) -> list[Rated]:
+def replay(results: Iterable[Result], careers: Mapping[int, Career], formula: Formula) -> list[Rated]:
     """Rate the results in the order given, and move `careers` on. Replaying in pieces gives the very same figures."""
     rated: list[Rated] = []
     chance_at, (weights, k_factor) = formula.chance_at, tabulated(formula)

@@ -33,7 +33,7 @@ def changed_fields(tx: Reading, was: State | None, after: State) -> list[Changed
     return [
         ChangedField(words.FIELDS[key], _shown(tx, key, before[key]) if key in before else None, _shown(tx, key, value))
         for key, value in after.items()
-        if key in words.FIELDS and value != before.get(key) and not (is_new and value in (False, []))
+        if key in words.FIELDS and value != before.get(key) and not (is_new and (value is False or value == []))
         if not (key == "club_id" and "club" in after)
     ]
 
@@ -84,7 +84,17 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
             return events.get(tx, value).name
         case "club_id":
             return clubs.get(tx, value).name
-        case "played_on" | "starts_on" | "ends_on" | "as_of" | "since" | "until":
+        case (
+            "played_on"
+            | "starts_on"
+            | "ends_on"
+            | "as_of"
+            | "since"
+            | "until"
+            | "guest_since"
+            | "guest_until"
+            | "unlisted_since"
+        ):
             return phrase("{day}", day=date.fromisoformat(value))
         case "outcome" | "role":
             return (words.OUTCOMES | words.ROLES)[value]
@@ -120,7 +130,7 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
                 for x in value[:20]
             )
             return joined([joined([part for part in parts if part], ", ") for parts in said], "; ")
-        case "opening":
+        case "opening" | "checkpoint":
             figures = {"rating": value["rating"], "matches": value["matches"], "day": date.fromisoformat(value["date"])}
             return phrase("{rating} after {matches:match|matches}, on {day}", **figures)
-    return str(value)
+    return phrase("{figure}", figure=value) if isinstance(value, float) else str(value)

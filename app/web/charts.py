@@ -22,12 +22,13 @@ class RatingChart:
     across: list[Tick]
     down: list[Tick]
     end: tuple[float, float]
+    checkpoints: list[tuple[float, float]]
 
 
-def rating_chart(series: Sequence[tuple[date, float]]) -> RatingChart:
+def rating_chart(series: Sequence[tuple[date, float, bool]]) -> RatingChart:
     """A line over time. Each thin slice keeps only its highest and lowest point, so 5,000 matches stay light."""
     first, last = series[0][0], series[-1][0]
-    ratings = [rating for _, rating in series]
+    ratings = [rating for _, rating, _ in series]
     least, most = min(ratings), max(ratings)
     step = next((n for n in (10, 25, 50, 100, 250) if most - least <= n * 5), 1000)
     low, high = floor(least / step) * step, (floor(most / step) + 1) * step
@@ -57,6 +58,7 @@ def rating_chart(series: Sequence[tuple[date, float]]) -> RatingChart:
         across,
         [((high - level) / (high - low) * 100, level) for level in range(low, high + 1, step)],
         point(-1),
+        [point(n) for n, each in enumerate(series) if each[2]],
     )
 
 

@@ -79,6 +79,11 @@ class Form:
         """Those of the fields that are filled in."""
         return {name: text for name in names if (text := self.text(name).strip())}
 
+    def figures(self, *names: str) -> dict[str, Any]:
+        """`given`, with a decimal comma read as a point. 1,500 could be either, and is left to be refused."""
+        given = self.given(*names).items()
+        return {name: text if re.fullmatch(r"[1-9],\d{3}", text) else text.replace(",", ".") for name, text in given}
+
     def rows(self, name: str, most: int) -> list[int]:
         """The numbers of the rows that were sent, for fields such as `name-1`."""
         return list(takewhile(lambda n: f"{name}-{n}" in self.sent, range(1, most + 1)))

@@ -48,13 +48,21 @@ class SheetPage(Generic[Options, File]):
     done: Callable[[Any], Done]
     of_list: ListKind | None = None
     defaults: dict[str, str] = field(default_factory=dict)
+    given_last: tuple[str, ...] = ()
+    """The options that are filled in beside the confirming button, after the preview."""
+    only_reads: bool = False
+    """Whether its dry run can do without the lock."""
 
     def _chosen(self, form: Form, *, dry_run: bool) -> Options:
         unsaid = {name: value for name, value in self.defaults.items() if not form.text(name)}
         return form.filled(self.options, **unsaid, dry_run=dry_run)
 
     def _version(self, form: Form, options: Options, outcome: Any) -> int:
-        said = {name: sorted(x) if isinstance(x, list) else x for name, x in options if name != "dry_run"}
+        said = {
+            name: sorted(x) if isinstance(x, list) else x
+            for name, x in options
+            if name not in ("dry_run", *self.given_last)
+        }
         return version_of(said, sorted(form.accepted), self.gist(outcome))
 
     def _settled_names(self, tx: Writing, file: File, options: Options) -> list[Fault]:
@@ -66,7 +74,9 @@ class SheetPage(Generic[Options, File]):
             unanswered.append({"player": plain})
         for bare in unanswered:
             try:
-                asked += self.run(tx, file, options.model_copy(update=bare | {"skip_faulty": False})).questions
+                asked += self.run(
+                    replace(tx, questions=[]), file, options.model_copy(update=bare | {"skip_faulty": False})
+                ).questions
             except RefusalError as error:
                 asked += error.questions
         return [
@@ -86,7 +96,7 @@ class SheetPage(Generic[Options, File]):
             )
         try:
             file = self.read(io.BytesIO(content), name, options := self._chosen(form, dry_run=True))
-            with visit.writing() as change:
+            with visit.archive.pondering(visit.actor, form.accepted) if self.only_reads else visit.writing() as change:
                 asked += self._settled_names(change, file, options)
                 asked += (outcome := self.run(change, file, options)).questions
         except RefusalError as error:

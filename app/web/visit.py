@@ -42,8 +42,9 @@ class Done(NamedTuple):
     """Shown the first time in place of the redirect, for a secret that cannot be shown again."""
 
 
-def saved(path: str, *, is_changed: bool = True, warnings: Sequence[Fault] = ()) -> Done:
-    return Done(f"{path}?done={'saved' if is_changed else 'unchanged'}", warnings)
+def saved(path: str, done: str = "saved", *, is_changed: bool = True, warnings: Sequence[Fault] = ()) -> Done:
+    """`done` is a key of `words.DONE`."""
+    return Done(f"{path}?done={done if is_changed else 'unchanged'}", warnings)
 
 
 class Visit:

@@ -2,9 +2,9 @@
 
 from app.faults import phrase
 from app.rules.facts import LABELS
-from app.services import matches
+from app.services import matches, regulations
 
-OUTCOMES = matches.OUTCOMES
+OUTCOMES, REGULATION = matches.OUTCOMES, regulations.TITLES
 KINDS = {
     "single": phrase("Single game"),
     "gammon": phrase("Gammon"),
@@ -41,6 +41,7 @@ SUBJECTS = {
     "series": phrase("Series"),
     "submission": phrase("Report"),
     "dispute": phrase("Dispute"),
+    "regulation": phrase("Regulation"),
 }
 COLUMNS = {
     "date": phrase("Date"),
@@ -124,6 +125,15 @@ FIELDS = COLUMNS | {
     "player_ids": phrase("Entrants"),
     "absent": phrase("Absent"),
     "symbol": phrase("Symbol"),
+    "checkpoint": phrase("Checkpoint"),
+    "checkpoints": phrase("Checkpoints"),
+    "source": phrase("Source"),
+    "last_played": phrase("Last played"),
+    "guest_since": phrase("Guest from"),
+    "guest_until": phrase("Guest until"),
+    "unlisted_since": phrase("Off the lists from"),
+    "own_start_rating": phrase("Own start rating"),
+    **REGULATION,
 }
 STAGE_KINDS = {
     "group": phrase("A group"),
@@ -159,6 +169,7 @@ PLACES = {
     "submissions": phrase("Report"),
     "disputes": phrase("Dispute"),
     "frozen_scores": phrase("Series"),
+    "checkpoints": phrase("Checkpoint"),
 }
 """Where a text that names a player stands."""
 USES = {
@@ -173,6 +184,7 @@ USES = {
     "aliases": phrase("Aliases"),
     "audit": phrase("Audit log"),
     "disputes": phrase("Disputes"),
+    "checkpoints": phrase("Checkpoints"),
     "distinct_players": phrase("Marked as two people"),
     "entered_places": phrase("Places"),
     "declared_stages": phrase("How it is played"),
@@ -196,6 +208,10 @@ ROUNDS = (
 """Labels to offer, which `app.tournament.rounds` reads in both languages."""
 DONE = {
     "saved": phrase("Saved."),
+    "regulation": phrase("The regulations are changed, and the ratings follow them."),
+    "checkpoint": phrase("The checkpoint is saved."),
+    "checkpoint_gone": phrase("The checkpoint is taken back."),
+    "adopted": phrase("The printed list is adopted."),
     "bye": phrase("The bye is saved."),
     "unchanged": phrase("Nothing was changed."),
     "secret_shown": phrase(

@@ -44,7 +44,6 @@ def test_the_database_holds_the_constraints(api):
         "matches SET outcome = 'walkover'",
         "matches SET played_on = '1969-12-31'",
         "players SET member_number = '1'",
-        "players SET opening_rating = 1600",
         "users SET role = 'king'",
     ):
         with pytest.raises(exc.IntegrityError), api.archive.writing(OPERATOR) as tx:

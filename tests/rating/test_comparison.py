@@ -6,16 +6,21 @@ from statistics import fmean, stdev
 import pytest
 
 from app.rating.comparison import Run, compare, in_words
-from app.rating.formulas import COMPARED, FORMULAS, OURS, Career, with_exponent
+from app.rating.formula import Formula
+from app.rating.formulas import FORMULAS, Career, compared, with_exponent
 from app.rating.interval import student_t
+from app.rating.regulation import Regulation
+from app.rating.timeline import Stretch
 from tests.support import oracle
 from tests.support.simulating import club
+
+COMPARED, OURS = compared({0.5}), with_exponent(0.5)
 
 
 def test_the_flat_formula_gives_the_ratings_of_zare_and_stocks():
     own, found = Career(1500), []
     for opponent in (1500, 1700, 1600):
-        FORMULAS["fibs-flat"].rate(own, Career(opponent), 5)
+        FORMULAS["fibs-flat"].under(Formula())(own, Career(opponent), 5)
         found.append(round(own.rating, 3))
     assert found == [1504.472, 1510.047, 1515.034]
 
@@ -23,13 +28,14 @@ def test_the_flat_formula_gives_the_ratings_of_zare_and_stocks():
 def test_the_danish_formula_gives_its_federations_example():
     for winner, loser, chance, change in ((1100, 1000, 0.5855, 3.73), (1000, 1100, 0.4145, 5.27)):
         one, other = Career(winner), Career(loser)
-        assert round(FORMULAS["danish"].rate(one, other, 9), 4) == chance
+        assert round(FORMULAS["danish"].under(Formula())(one, other, 9), 4) == chance
         assert round(one.rating - winner, 2) == change
         assert round(loser - other.rating, 2) == change
 
 
 def test_the_ramp_counts_the_match_at_hand_and_ends_at_400_points():
-    run = Run(FORMULAS["fibs"], [(1, 1500, 0), (2, 1500, 80)])
+    run = Run(FORMULAS["fibs"], [(1, 1500), (2, 1500)])
+    run.careers[2].set_to(1500, 80)
     run.rate([(0, 1, 2, 4)])
     assert run.careers[1].rating == pytest.approx(1500 + 4 * 4.96)
     assert run.careers[2].rating == 1496
@@ -41,7 +47,7 @@ def test_students_t_agrees_with_the_tables(freedom, printed):
 
 
 def test_ours_with_its_own_exponent_is_the_official_formula():
-    origins, [(results, _)] = club(random.Random(1), 8, 200)
+    origins, [(_, results, _)] = club(random.Random(1), 8, 200)
     (run := Run(OURS, origins)).rate(results)
     assert {n: (x.rating, x.matches) for n, x in run.careers.items()} == oracle.standings(x[1:] for x in results)
 
@@ -57,8 +63,8 @@ def test_the_favourites_results_find_the_exponent_between_players_of_fixed_stren
 @pytest.mark.parametrize("exponent", [0.25, 0.5, 0.75])
 def test_the_log_loss_finds_the_exponent_where_the_strengths_move_as_its_ratings_do(exponent):
     dice, results = random.Random(1996), []
-    origins = [(n, dice.gauss(1500, 200), 0) for n in range(100)]
-    ratings, played = [rating for _, rating, _ in origins], [0] * 100
+    origins = [(n, dice.gauss(1500, 200)) for n in range(100)]
+    ratings, played = [rating for _, rating in origins], [0] * 100
     for _ in range(20_000):
         one, other = sorted(dice.sample(range(100), 2), key=ratings.__getitem__)
         weight = (length := dice.choice((1, 3, 5, 9, 15, 25))) ** exponent
@@ -67,7 +73,11 @@ def test_the_log_loss_finds_the_exponent_where_the_strengths_move_as_its_ratings
         for player, sign in ((one, 1), (other, -1)):
             ratings[player] += sign * (is_upset - chance) * weight * (5 + 200 / (played[player] + 20))
             played[player] += 1
-    found = compare(origins, [(results, 0)], [each for each in COMPARED if each.name == "nbf"])
+    found = compare(
+        origins,
+        [(Stretch(Regulation(), [], slice(None)), results, 0)],
+        [each for each in COMPARED if each.name == "nbf"],
+    )
     assert min(found.formulas, key=lambda each: each.log_loss).exponent == exponent
 
 
@@ -85,6 +95,6 @@ def test_the_interval_covers_the_true_difference_and_is_not_needlessly_wide(play
 
 @pytest.mark.parametrize(("players", "count"), [(30, 1), (30, 199), (2, 1000)])
 def test_few_matches_or_few_players_give_no_verdict(players, count):
-    found = compare(*club(random.Random(1), players, count))
+    found = compare(*club(random.Random(1), players, count), COMPARED)
     assert {each.verdict for each in found.formulas[1:]} == {"too_few"}
     assert [str(each)[:17] for each in in_words(found)] == ["There are too few"]

@@ -2,10 +2,12 @@ import random
 
 import pytest
 
-from app.rating.formula import FORMULA, Formula, printed
+from app.rating.formula import Formula, printed
 from app.rating.replay import Career, replay
 from tests.support import oracle
 from tests.support.norpunkt import CHANCES, GAINS
+
+FORMULA = Formula()
 
 
 @pytest.mark.parametrize(("length", "experience", "difference", "gain"), GAINS)
@@ -38,13 +40,13 @@ def _season(count):
 def test_the_replay_equals_decimal_arithmetic_for_newcomers_and_veterans():
     openings = {0: (1800, 4000), 1: (1200, 9000)} | dict.fromkeys(range(2, 6), (1500, 0))
     standings = {player: Career(*opening) for player, opening in openings.items()}
-    replay(_season(1000), standings)
+    replay(_season(1000), standings, FORMULA)
     expected = oracle.standings([result[1:] for result in _season(1000)], openings)
     assert {player: (each.rating, each.matches) for player, each in standings.items()} == expected
 
 
 def test_the_replay_moves_each_player_by_the_stakes():
-    rated = replay(_season(200), {player: Career(1500, player * 30) for player in range(6)})
+    rated = replay(_season(200), {player: Career(1500, player * 30) for player in range(6)}, FORMULA)
     for (*_, length), (_, won, lost, won_matches, lost_matches, won_after, lost_after) in zip(
         _season(200), rated, strict=True
     ):
@@ -54,7 +56,9 @@ def test_the_replay_moves_each_player_by_the_stakes():
 
 def test_replaying_in_pieces_gives_the_same_bits():
     whole, pieces = ({player: Career(1500, 0) for player in range(6)} for _ in range(2))
-    assert replay(_season(300), whole) == replay(_season(300)[:77], pieces) + replay(_season(300)[77:], pieces)
+    assert replay(_season(300), whole, FORMULA) == replay(_season(300)[:77], pieces, FORMULA) + replay(
+        _season(300)[77:], pieces, FORMULA
+    )
 
 
 def test_the_replay_and_the_calculator_follow_one_formulas_constants():

@@ -45,7 +45,9 @@ def test_the_listing_rule(matches, last_played, day, why):
     ],
 )
 def test_the_intermediate_class(origin, carried, ratings, answer):
-    assert IntermediateRule().judge(origin, carried, ratings) == answer
+    steps = [(origin, False), *((each, True) for each in ratings)]
+    verdict, ground, index = IntermediateRule().judge(steps, carried + len(ratings))
+    assert (verdict, ground, index - 1 if index else None) == answer
 
 
 @pytest.mark.parametrize(
@@ -57,7 +59,7 @@ def test_wilsons_interval(wins, matches, interval):
 
 def test_calibration_of_four_matches():
     """At 9 points, 75 points ahead is a chance of 3/5, and 150 ahead is 2/3."""
-    result = calibrate([(1575, 1500, 9), (1500, 1575, 9), (1650, 1500, 9), (1500, 1500, 5)])
+    result = calibrate([(0.6, 9), (0.4, 9), (2 / 3, 9), (0.5, 5)])
     assert result.brier == pytest.approx((0.4**2 + 0.6**2 + (1 / 3) ** 2 + 0.5**2) / 4)
     assert result.matches == 4
     assert result.without_favourite == 1

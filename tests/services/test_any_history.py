@@ -42,7 +42,8 @@ class Federation(RuleBasedStateMachine):
         super().__init__()
         self.new_url, self.steps_taken, self.start, self.open = new_url, steps_taken, start, ExitStack()
         self.api = self.open.enter_context(start(self.open.enter_context(new_url()), report_days=36_500))
-        self.names, self.openings, self.matches, self.editions = {}, {}, {}, {}
+        self.names, self.matches, self.editions = {}, {}, {}
+        self.regulations, self.checkpoints, self.lists = {"": {}}, {}, []
         self.imports, self.last_player, self.sheets, self.places, self.seasons = [], 0, 0, {}, {}
 
     def teardown(self):
@@ -67,8 +68,9 @@ class Federation(RuleBasedStateMachine):
             "rated": dice.random() < 0.9,
         }
 
-    def _results(self, until="9999"):
-        return [(m["winner"], m["loser"], m["length"]) for m in self._counting(until)]
+    def _careers(self, until="9999"):
+        results = [(m["played_on"], m["winner"], m["loser"], m["length"]) for m in self._counting()]
+        return oracle.through_the_years(results, self.regulations, self.checkpoints.values(), until)
 
     def _counting(self, until="9999"):
         in_order = sorted(self.matches.items(), key=lambda m: (m[1]["played_on"], m[1]["played_at"] or "", m[0]))
@@ -79,7 +81,7 @@ class Federation(RuleBasedStateMachine):
         ]
 
     def _standings(self, until="9999"):
-        return oracle.standings(self._results(until), self.openings)
+        return oracle.comparable(self._careers(until))
 
     @initialize(dice=DICE)
     def begin(self, dice):
@@ -96,13 +98,72 @@ class Federation(RuleBasedStateMachine):
     @rule(dice=DICE)
     def set_opening(self, dice):
         player, rating, matches = dice.choice(sorted(self.names)), dice.randint(1300, 1800), dice.randrange(50)
-        self.api.patch(f"/players/{player}", opening={"rating": rating, "matches": matches, "date": "2025-01-01"})
-        self.openings[player] = rating, matches
+        day, own = (
+            dice.choice(["2025-01-01", DAYS[2]]),
+            [x for x in self.checkpoints.values() if x[1] == player and x[5]],
+        )
+        self.api.patch(f"/players/{player}", opening={"rating": rating, "matches": matches, "date": day})
+        self.checkpoints = {key: x for key, x in self.checkpoints.items() if not (x in own and x[0] == min(own)[0])}
+        self._note_checkpoint(day, player, rating, matches, day, True)
+
+    def _note_checkpoint(self, day, player, *figures):
+        stored = self.api.everything(f"/players/{player}/checkpoints")
+        self.checkpoints[max(each["id"] for each in stored)] = day, player, *figures
+
+    def _last_played(self, player, day):
+        return career.last_played if (career := self._careers(day).get(player)) else day
+
+    @rule(dice=DICE)
+    def add_or_take_back_a_checkpoint(self, dice):
+        player, day, rating = dice.choice(sorted(self.names)), dice.choice(DAYS), dice.randint(1300, 1800)
+        if same := [key for key, x in self.checkpoints.items() if x[:2] == (day, player) and not x[5]]:
+            self.api.delete(f"/players/{player}/checkpoints/{same[0]}")
+            del self.checkpoints[same[0]]
+            return
+        self.api.post(f"/players/{player}/checkpoints", date=day, rating=rating, matches=3, reason="As printed")
+        self._note_checkpoint(day, player, rating, 3, self._last_played(player, day), False)
+        self.steps_taken.add("checkpoint")
+
+    @rule(dice=DICE)
+    def adopt_a_printed_list_or_undo_one(self, dice):
+        if self.lists and dice.random() < 0.5:
+            import_id, keys = self.lists.pop(dice.randrange(len(self.lists)))
+            self.api.delete(f"/imports/{import_id}")
+            self.checkpoints = {key: each for key, each in self.checkpoints.items() if key not in keys}
+            return
+        day, before = dice.choice(DAYS), set(self.checkpoints)
+        printed = {
+            player: (dice.randint(1300, 1800), dice.randrange(9)) for player in dice.sample(sorted(self.names), 3)
+        }
+        rows = "".join(f"{self.names[player]},{rating},{count}\n" for player, (rating, count) in printed.items())
+        import_id = self.api.upload(
+            "/reconciliations", f"name,rating,matches\n{rows}", as_of=day, adopt=True, reason="Why"
+        )["id"]
+        for player, figures in printed.items():
+            self._note_checkpoint(day, player, *figures, self._last_played(player, day), False)
+        self.lists.append((import_id, self.checkpoints.keys() - before))
+        self.steps_taken.add("adopt")
+
+    @rule(dice=DICE)
+    def add_correct_or_remove_a_regulation(self, dice):
+        choices = {"start_rating": 1400, "scale": 700, "exponent": 0.25, "k_floor": 8, "k_boost": 100, "k_offset": 10}
+        figures, day = dict(dice.sample(sorted(choices.items()), 2)), dice.choice(["", *DAYS[1:], "2999-01-01"])
+        ids = {each["since"] or "": each["id"] for each in self.api.everything("/regulations")}
+        if day not in ids:
+            self.api.post("/regulations", since=day, reason="Decided", **figures)
+            self.regulations[day] = figures
+        elif day and dice.random() < 0.5:
+            self.api.delete(f"/regulations/{ids[day]}")
+            del self.regulations[day]
+        else:
+            self.api.patch(f"/regulations/{ids[day]}", **figures)
+            self.regulations[day] |= figures
+        self.steps_taken.add("regulation")
 
     @rule(dice=DICE)
     def record(self, dice):
         facts = self._some_facts(dice)
-        match_id = self.api.post("/matches?rematch=true", **facts)["id"]
+        match_id = self.api.post("/matches?rematch=true&accept=behind_checkpoint", **facts)["id"]
         assert match_id not in self.matches
         self.matches[match_id] = facts | {"voided": False}
 
@@ -114,14 +175,14 @@ class Federation(RuleBasedStateMachine):
     def correct(self, dice):
         facts, fields = self._some_facts(dice), dice.sample(["played_on", "played_at", "length", "outcome", "rated"], 2)
         changes = {name: facts[name] for name in fields + ["winner", "loser"] * dice.randrange(2)}
-        self.api.patch(f"/matches/{(match_id := self._some_match(dice))}", **changes)
+        self.api.patch(f"/matches/{(match_id := self._some_match(dice))}?accept=behind_checkpoint", **changes)
         self.matches[match_id] |= changes
 
     @rule(dice=DICE)
     def void_or_restore(self, dice):
         match = self.matches[match_id := self._some_match(dice)]
         if match["voided"]:
-            self.api.post(f"/matches/{match_id}/restore", 200, reason="It was right")
+            self.api.post(f"/matches/{match_id}/restore?accept=behind_checkpoint", 200, reason="It was right")
         else:
             self.api.delete(f"/matches/{match_id}")
         match["voided"] = not match["voided"]
@@ -132,7 +193,9 @@ class Federation(RuleBasedStateMachine):
         return "\n".join(map(",".join, [COLUMNS, *cells]))
 
     def _load(self, rows, **options):
-        return self.api.load(self._sheet(rows), create_players=False, accept="past_midnight", **options)
+        return self.api.load(
+            self._sheet(rows), create_players=False, accept=["past_midnight", "behind_checkpoint"], **options
+        )
 
     @rule(dice=DICE)
     def import_results(self, dice):
@@ -180,7 +243,7 @@ class Federation(RuleBasedStateMachine):
         ]
         assert asked(self._load(edited, status=409, on_overlap="skip")) == ["edited_row", "left_the_file"]
         self.the_sheet_so_far(rows[:3], voided=())
-        import_and_answer(self.api, self._sheet(edited))
+        import_and_answer(self.api, self._sheet(edited), accept="behind_checkpoint")
         self.the_sheet_so_far([*edited[:2], rows[2], edited[2]], voided=(2,))
         self.steps_taken.add("sheet")
 
@@ -212,14 +275,14 @@ class Federation(RuleBasedStateMachine):
     def merge(self, dice):
         pair = stays, goes = dice.sample(sorted(self.names), 2)
         have_met = any({m["winner"], m["loser"]} == {*pair} and not m["voided"] for m in self.matches.values())
-        openings = {self.openings[each] for each in pair if each in self.openings}
-        is_refused = have_met or len(openings) > 1 or len({self.names[each].startswith("Anonym") for each in pair}) > 1
+        ours, theirs = ({(x[0], x[5]): x[2:4] for x in self.checkpoints.values() if x[1] == each} for each in pair)
+        do_clash = any(ours[key] != theirs[key] for key in ours.keys() & theirs.keys())
+        is_refused = have_met or do_clash or len({self.names[each].startswith("Anonym") for each in pair}) > 1
         self.api.post(f"/players/{stays}/merge", 409 if is_refused else 200, duplicate_id=goes, reason="One person")
         if is_refused:
             return
         del self.names[goes]
-        if goes in self.openings:
-            self.openings[stays] = self.openings.pop(goes)
+        self.checkpoints = {key: (x[0], stays if x[1] == goes else x[1], *x[2:]) for key, x in self.checkpoints.items()}
         for match in self.matches.values():
             match |= {side: stays for side in ("winner", "loser") if match[side] == goes}
         self.places = {name: [stays if p == goes else p for p in order] for name, order in self.places.items()}
@@ -237,6 +300,8 @@ class Federation(RuleBasedStateMachine):
     @rule(dice=DICE)
     def publish(self, dice):
         day, title = dice.choice(DAYS), f"Norpunkt {len(self.editions)}"
+        if not self._standings(day):
+            return
         edition = self.api.post("/editions", title=title, as_of=day, official=False)
         self.editions[edition["id"]] = self._standings(day)
         self.steps_taken.add("publish")
@@ -262,7 +327,7 @@ class Federation(RuleBasedStateMachine):
         self.api.post(f"/submissions/{rejected}/reject", 200, reason="Twice")
         player.delete(f"/submissions/{withdrawn}")
         self.the_ratings_equal_the_oracles()
-        match_id = self.api.post(f"/submissions/{confirmed}/confirm", 200)["match_id"]
+        match_id = self.api.post(f"/submissions/{confirmed}/confirm?accept=behind_checkpoint", 200)["match_id"]
         self.matches[match_id] = facts | {"voided": False}
         dispute = player.post(f"/matches/{match_id}/disputes", reason="A slip")["id"]
         self.api.post(f"/disputes/{dispute}/answer", 200, answer="It stands")
@@ -318,7 +383,7 @@ class Federation(RuleBasedStateMachine):
     def look_back(self, dice):
         day = dice.choice(["2025-02-28", *DAYS])
         assert self.api.standings("player_id", as_of=day) == self._standings(day)
-        for player, career in oracle.careers(self._results(), self.openings).items():
+        for player, career in self._careers().items():
             history = self.api.everything(f"/players/{player}/history", limit=7)
             assert [entry["rating_after"] for entry in reversed(history)] == pytest.approx(career.after, abs=1e-8)
 
@@ -326,8 +391,7 @@ class Federation(RuleBasedStateMachine):
     def the_ratings_equal_the_oracles(self):
         upkeep.store_missing_places(self.api.archive)  # So that `verify` sees any change that leaves them stale.
         assert self.api.standings("player_id") == self._standings()
-        played = [(m["played_on"], m[side]) for m in self._counting() for side in ("winner", "loser")]
-        last = dict.fromkeys(self.openings, "2025-01-01") | {player: day for day, player in played}
+        last = {player: career.last_played for player, career in self._careers().items()}
         assert {row["player_id"]: row["last_played"] for row in self.api.everything("/ranking")} == last
         with self.api.archive.reading() as tx:
             assert verification.verify(tx).differences == []
@@ -370,6 +434,9 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
         "report",
         "sheet",
         "twins",
+        "checkpoint",
+        "adopt",
+        "regulation",
     }, "Raise max_examples until all are reached."
 
 

@@ -14,7 +14,7 @@ from app.settings import Settings
 from tests.support.reusing import archive_at
 
 YESTERDAY = date.today() - timedelta(1)
-AS_IT_STANDS = {"rematch": True, "accept": "long_ago"}
+AS_IT_STANDS = {"rematch": True, "accept": ["long_ago", "behind_checkpoint"]}
 _IDLE = []
 """A service is used again with a new archive, since it takes a second to describe itself."""
 

@@ -26,6 +26,7 @@ VIEWS = (
     *("/events", "/events/1/report", "/editions", "/editions/2/ranking", "/imports", "/users", "/players/5"),
     *("/events/2/results", "/players/2/placings", "/clubs/3", "/series", "/series/1/table", "/series/2/table"),
     *("/editions/latest", "/disputes", "/formula/comparison", "/formula/ranking?formula=fibs&as_of=2025-12-31"),
+    *("/regulations", "/players/3/checkpoints"),
 )
 
 
@@ -68,6 +69,15 @@ def fill(api):
     api.expect(200, "PATCH", "/users/1", json={"player_id": 1})
     api.post("/matches/1/disputes", reason="It was to 9")
     api.user("player", player_id=2).submit(1, 2)
+    api.post("/regulations", since="2025-03-02", scale=1000, min_matches=2, reason="The board's decision")
+    api.post(
+        "/players/3/checkpoints",
+        date="2025-03-01",
+        rating=1490.5,
+        matches=3,
+        source="Norpunkt 1/2025",
+        reason="As printed",
+    )
     accounts.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
 
 

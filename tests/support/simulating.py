@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from random import Random
 
 from app.rating.comparison import Origin
+from app.rating.regulation import Regulation
 from app.rating.replay import Result
+from app.rating.timeline import Stretch
 
 
 def club(
@@ -16,7 +18,7 @@ def club(
     lengths: Sequence[int] = (3, 5, 5, 7, 11),
     keenness: float = 0,
     spread: float = 130,
-) -> tuple[list[Origin], list[tuple[list[Result], int]]]:
+) -> tuple[list[Origin], list[tuple[Stretch, list[Result], int]]]:
     """Results by our own chances, between players of fixed strengths."""
     results: list[Result] = []
     strengths = [dice.gauss(1500, spread) for _ in range(players)]
@@ -27,4 +29,4 @@ def club(
             one, other = sorted((one, other), key=strengths.__getitem__)
             is_upset = dice.random() < 450 / ((strengths[other] - strengths[one]) * length**exponent + 900)
             results.append((0, one, other, length) if is_upset else (0, other, one, length))
-    return [(n, 1500.0, 0) for n in range(players)], [(results, 0)]
+    return [(n, 1500.0) for n in range(players)], [(Stretch(Regulation(), [], slice(None)), results, 0)]

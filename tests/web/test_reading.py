@@ -11,7 +11,7 @@ OPENING = {"rating": 1710, "matches": 200, "date": "2025-01-01"}
 def test_a_player_with_only_an_opening_balance(lite):
     lite.players("Veteran", opening=OPENING)
     shown = text_of(Visitor(lite).get("/players/1"))
-    assert "The rating and the matches come from an earlier list" in shown
+    assert "Checkpoint Opening balance Set to" in shown
     assert [text for text in ("No rated matches yet", "0–0") if text in shown] == []
 
 

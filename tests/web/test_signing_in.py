@@ -109,7 +109,9 @@ def test_every_form_needs_its_csrf_token(lite):
     for path in (re.sub(r"{\w+}", "1", form) for form in FORMS):
         for token in ("", stranger.csrf()):
             answer = admin.http.post(path, data={"csrf": token, "reason": "Why", "name": "New", "version": 1})
-            is_gone = path.startswith(("/import/preview", "/transcript/", "/password")) or "/sheet/" in path
+            is_gone = (
+                path.startswith(("/import/preview", "/transcript/", "/reconcile/", "/password")) or "/sheet/" in path
+            )
             assert is_gone or (answer.status_code, "The form has expired" in text_of(answer)) == (403, True), path
     assert everything_stored(lite) == before
     foreign = admin.http.post(

@@ -139,5 +139,5 @@ def export_matches(tx: Reading, query: Annotated[_ExportQuery, Query()]) -> Fini
 
 @router.get("/exports/players.csv", media_type="text/csv")
 def export_players(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer:
-    """Every player, with start rating and opening balance. Import this file first, then the matches."""
+    """Every player, with start rating and checkpoints. Import this file first, then the matches."""
     return table_file(tx, downloads.FileLayout("csv", lang), open_data.all_players)

@@ -10,7 +10,6 @@ from app.api.query import Copies
 from app.api.route import api_router
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
-from app.rating.eligibility import IntermediateRule
 from app.services import matches, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -27,7 +26,6 @@ DoubtfulTexts = Annotated[
         description="The key of a doubtful text to remove the name from. Without any: all, unless it has a namesake."
     ),
 ]
-_RULE = IntermediateRule()
 
 
 @router.post("/players", Permission.EDIT_PLAYERS, creates="/players")
@@ -110,12 +108,15 @@ def read_eligibility(
     tx: Reading,
     player_id: PathId,
     as_of: Day | None = None,
-    below: Rating = _RULE.below,
-    ceiling: Rating = _RULE.ceiling,
-    window: MatchCount = _RULE.window,
+    below: Rating | None = None,
+    ceiling: Rating | None = None,
+    window: MatchCount | None = None,
 ) -> profiles.Eligibility:
-    """The intermediate class: rated below `below`, and not above `ceiling` in the last `window` matches."""
-    return profiles.eligibility(tx, player_id, IntermediateRule(below, ceiling, window), as_of)
+    """The intermediate class: rated below `below`, and not above `ceiling` in the last `window` matches.
+
+    A limit that is left out is the regulation's.
+    """
+    return profiles.eligibility(tx, player_id, as_of, below=below, ceiling=ceiling, window=window)
 
 
 @router.get("/players/{player_id}/merge", Permission.MERGE)

@@ -11,7 +11,7 @@ from app.http.finished import FinishedAnswer
 from app.http.readers import in_helper
 from app.language import language
 from app.rating.calibration import Calibration
-from app.rating.formula import FORMULA, Stakes
+from app.rating.formula import Stakes
 from app.rating.formulas import FormulaName
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Length, MatchCount, Name, Rating
@@ -20,6 +20,7 @@ from app.services.lists import comparing, downloads, formula_tables, rankings, r
 
 router = api_router("Ranking and formula")
 
+_REGULATION = "By the regulation of this day. Today, if left out."
 RatingGap = Annotated[float, Field(ge=-5000, le=5000, allow_inf_nan=False)]
 
 
@@ -40,12 +41,20 @@ def read_ranking(tx: Reading, query: Annotated[RankingQuery, Query()]) -> Page[r
 
 
 @router.get("/calculator")
-def calculate(rating: Rating, opponent_rating: Rating, length: Length, experience: MatchCount) -> Stakes:
+def calculate(
+    tx: Reading,
+    rating: Rating,
+    opponent_rating: Rating,
+    length: Length,
+    experience: MatchCount,
+    as_of: Annotated[Day | None, Query(description=_REGULATION)] = None,
+) -> Stakes:
     """What a match is worth to a player with `experience` rated matches behind them."""
-    return FORMULA.stakes(rating, opponent_rating, length, experience)
+    return tx.regulations.on(as_of or tx.today).formula.stakes(rating, opponent_rating, length, experience)
 
 
 class _ChancesQuery(ListQuery):
+    as_of: Day | None = Field(default=None, description=_REGULATION)
     length: list[Length] | None = Field(default=None, max_length=25)
     difference: list[RatingGap] | None = Field(default=None, max_length=25)
 
@@ -57,18 +66,19 @@ class _GainsQuery(_ChancesQuery):
 @router.get("/formula/table")
 def read_lookup_table(tx: Reading, query: Annotated[_GainsQuery, Query()]) -> Page[reports.TableCell] | FinishedAnswer:
     """The winner's gain. `length`, `experience` and `difference` may be repeated, and default to the 1996 article's."""
-    axes = query.length, query.experience, query.difference
+    day, axes = query.as_of or tx.today, (query.length, query.experience, query.difference)
     if query.format != "json":
-        return query.file(tx, downloads.gains, *axes)
-    return page_of(reports.lookup_table(*axes), query.window)
+        return query.file(tx, downloads.gains, day, *axes)
+    return page_of(reports.lookup_table(tx.regulations.on(day).formula, *axes), query.window)
 
 
 @router.get("/formula/chances")
 def read_chances(tx: Reading, query: Annotated[_ChancesQuery, Query()]) -> Page[formula_tables.Chance] | FinishedAnswer:
     """The chance of winning, by length and rating difference. A file gives it in percent."""
+    day = query.as_of or tx.today
     if query.format != "json":
-        return query.file(tx, downloads.chances, query.length, query.difference)
-    return page_of(formula_tables.chances(query.length, query.difference), query.window)
+        return query.file(tx, downloads.chances, day, query.length, query.difference)
+    return page_of(formula_tables.chances(tx.regulations.on(day).formula, query.length, query.difference), query.window)
 
 
 @router.get("/formula/calibration", errors=(429,))

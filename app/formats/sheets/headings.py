@@ -42,6 +42,10 @@ _PLAIN = {
     "country": "country, land, nasjon, nasjonalitet, nation, nationality",
     "guest": "guest, gjest",
     "former_clubs": "former clubs, tidligere klubber",
+    "checkpoints": "checkpoints, kontrollpunkter",
+    "guest_since": "guest since, guest from, gjest fra",
+    "guest_until": "guest until, gjest til, gjest før",
+    "unlisted_since": "unlisted since, off the lists from, av listene fra",
     "last_played": "last played, opening last played, sist spilt, siste kamp",
 }
 _SIDES = {

@@ -16,6 +16,15 @@ from app.formats.sheets.reader import RowFaults, read_field
 from app.names import MAX_NAME, clean_text
 
 ALIAS_SEPARATOR = " | "
+_DATED_MARKS = ("guest_since", "guest_until", "unlisted_since")
+
+
+class WrittenCheckpoint(NamedTuple):
+    day: date
+    rating: float
+    matches: int
+    last_played: date
+    is_opening: bool
 
 
 class Member(NamedTuple):
@@ -30,6 +39,10 @@ class Member(NamedTuple):
     guest: bool | None = None
     former_clubs: tuple[tuple[date, str | None], ...] = ()
     """Each transfer's day, with the club before it."""
+    checkpoints: tuple[WrittenCheckpoint, ...] = ()
+    guest_since: date | None = None
+    guest_until: date | None = None
+    unlisted_since: date | None = None
 
 
 def read_who(sheet: Sheet) -> Iterator[WrittenPlayer | Fault]:
@@ -88,11 +101,34 @@ def _former_clubs(cell: str) -> tuple[tuple[date, str | None], ...]:
         raise BadValueError(wrong) from None
 
 
+def joined_checkpoints(checkpoints: Iterable[WrittenCheckpoint]) -> str:
+    """Of two on one day, only the one that counts."""
+    last = {(each.day, each.is_opening): each for each in checkpoints}.values()
+    return joined_aliases(" ".join([*map(str, each[:4]), *["opening"] * each.is_opening]) for each in last)
+
+
+def _checkpoints(cell: str) -> tuple[WrittenCheckpoint, ...]:
+    try:
+        return tuple(
+            WrittenCheckpoint(
+                date.fromisoformat(day), float(rating), int(matches), date.fromisoformat(last), more == ["opening"]
+            )
+            for day, rating, matches, last, *more in map(str.split, _exported_aliases(cell))
+        )
+    except ValueError:
+        wrong = fault(
+            "invalid_value",
+            "Write each checkpoint's day, rating, matches and day last played: 2024-12-31 1650.5 200 2024-11-02.",
+        )
+        raise BadValueError(wrong) from None
+
+
 def read_members(
     sheet: Sheet, faults: RowFaults, *, day: date | None, date_order: DateOrder | None, year: int | None = None
 ) -> list[Member]:
     """`day` is the date of the opening balances that have none."""
-    dates = DateColumn([*sheet.columns.get("date", ()), *sheet.columns.get("last_played", ())], date_order, year)
+    days = [cell for name in ("date", "last_played", *_DATED_MARKS) for cell in sheet.columns.get(name, ())]
+    dates = DateColumn(days, date_order, year)
     is_ours = sheet.is_open_data
     read_rating = cells.exact_rating if is_ours else cells.rating
 
@@ -111,6 +147,8 @@ def read_members(
         read_field(sheet, _country, "country"),
         read_field(sheet, _guest, "guest"),
         read_field(sheet, _former_clubs, "former_clubs"),
+        read_field(sheet, _checkpoints, "checkpoints"),
+        *(read_field(sheet, read_day, name) for name in _DATED_MARKS),
     ]
     members = []
     for row, values in zip(sheet.rows, zip(*fields, strict=True), strict=True):

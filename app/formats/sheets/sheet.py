@@ -21,6 +21,7 @@ _HEAD = 60
 _FOR_PLAYERS = {
     *("name", "given_name", "surname", "club", "member_number", "player_key", "aliases"),
     *("start_rating", "opening_rating", "opening_matches", "last_played", "country", "guest", "former_clubs"),
+    *("checkpoints", "guest_since", "guest_until", "unlisted_since"),
 }
 _WHO = {"name", "member_number"}
 _ONLY_IN_JSON = ("event_id", "games", "start_score")

@@ -10,4 +10,6 @@ def rate(winner: Career, loser: Career, length: int) -> float:
     swing = length * (1.0 - chance)
     winner.rating += swing
     loser.rating -= swing
+    winner.matches += 1
+    loser.matches += 1
     return chance

@@ -16,6 +16,8 @@ def rate_flat(winner: Career, loser: Career, length: int) -> float:
     swing = 4.0 * sqrt(length) * (1.0 - chance)
     winner.rating += swing
     loser.rating -= swing
+    winner.matches += 1
+    loser.matches += 1
     return chance
 
 
@@ -25,6 +27,8 @@ def rate(winner: Career, loser: Career, length: int) -> float:
     swing = 4.0 * sqrt(length) * (1.0 - chance)
     winner.points += length
     loser.points += length
+    winner.matches += 1
+    loser.matches += 1
     winner.rating += swing if winner.points >= 400 else swing * (5.0 - winner.points / 100)
     loser.rating -= swing if loser.points >= 400 else swing * (5.0 - loser.points / 100)
     return chance

@@ -27,6 +27,8 @@ class Action(StrEnum):
     TELL_APART = "tell_apart", phrase("Marked as two people")
     ANONYMISE = "anonymise", phrase("Anonymised")
     REMOVE = "remove", phrase("Removed")
+    ADD_CHECKPOINT = "add_checkpoint", phrase("Checkpoint entered")
+    REMOVE_CHECKPOINT = "remove_checkpoint", phrase("Checkpoint taken back")
     FORGET_NAME = "forget_name", phrase("Remembered name removed")
     ATTACH_TRANSCRIPT = "attach_transcript", phrase("Transcript attached")
     REMOVE_TRANSCRIPT = "remove_transcript", phrase("Transcript removed")

@@ -29,7 +29,8 @@ class Permission(Enum):
     CHANGE_ANY = auto()
     PUBLISH = auto()
     GIVE_TITLES = auto()
-    SET_OPENINGS = auto()
+    SET_RATINGS = auto()
+    """Regulations, checkpoints and opening balances, and comparing with a printed list."""
     REWRITE_HISTORY = auto()
     """Correct the dates of memberships, reopen a series, or restore what an admin has voided."""
     MERGE = auto()

@@ -1,15 +1,16 @@
 """The federation's archive, and the transactions that services work in."""
 
+import json
 import os
 import shutil
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Self, TypeVar, cast
 
-from sqlalchemy import Connection, Executable, Row, Table, bindparam, literal_column, select, text
+from sqlalchemy import Connection, Executable, Row, Table, Text, bindparam, literal_column, select, text
 
 from app import disk, memory
 from app.db import bulk, schema
@@ -27,7 +28,8 @@ from app.faults import (
     questions_among,
     unanswered,
 )
-from app.rating.listing import ListingRule
+from app.rating.regulation import Regulations
+from app.services.core import first_regulation
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR, Actor
 from app.services.core.backups import BackupFolder
@@ -45,7 +47,13 @@ _IS_READ_ONLY = text(
     "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool"
     " OR NOT has_table_privilege('audit', 'INSERT')"
 )
+_REGULATIONS = select(t.regulations.c.since, t.regulations.c.figures.cast(Text))
 _REMEMBERED_ROWS, _MOST_ENTRIES = 60_000, 100
+
+
+@lru_cache(maxsize=16)
+def _regulations(rows: tuple[tuple[date | None, str], ...]) -> Regulations:
+    return Regulations((since, json.loads(figures)) for since, figures in rows)
 
 
 @cache
@@ -75,9 +83,9 @@ class Reading:
     def settings(self) -> Settings:
         return self.archive.settings
 
-    @property
-    def listing_rule(self) -> ListingRule:
-        return ListingRule(self.settings.min_matches, self.settings.active_years)
+    @cached_property
+    def regulations(self) -> Regulations:
+        return _regulations(tuple(bulk.plain_rows(self.db, _REGULATIONS)))
 
     @property
     def today(self) -> date:
@@ -142,6 +150,10 @@ class Writing(Reading):
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
         return work()  # What a writer sees may yet be rolled back.
 
+    def forget_regulations(self) -> None:
+        """Whatever changes them must call this."""
+        vars(self).pop("regulations", None)
+
     def outdate_places(self, event_ids: Iterable[int | None]) -> None:
         """Whatever changes an event's matches or entered places must call this."""
         for some in bulk.batches(set(event_ids) - {None}):
@@ -187,6 +199,13 @@ class Archive:
 
     def migrated(self) -> Self:
         schema.migrate(self.database, self.backups.before_migrating)
+        with self.database.reading() as connection:
+            first = first_regulation.stored(connection)
+        if first is None:
+            with self.database.writing() as connection:
+                first_regulation.add_if_missing(connection, self.settings)
+        elif wrong := list(first_regulation.disagreements(first, self.settings)):
+            raise InvalidError(*wrong)
         return self
 
     @contextmanager
@@ -209,6 +228,12 @@ class Archive:
         if tx.must_last:
             self.database.flush_log()
             self.backups.keep_up()
+
+    @contextmanager
+    def pondering(self, actor: Actor, accepted: Collection[str] = ()) -> Iterator[Writing]:
+        """For work that finds questions, but stores nothing. It has a reader's snapshot, and takes no lock."""
+        with self.database.reading() as db, (tx := Writing(self, db, actor, accepted=accepted))._with_its_questions():
+            yield tx
 
     @contextmanager
     def signing_in(self) -> Iterator[Writing]:

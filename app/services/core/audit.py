@@ -15,7 +15,18 @@ from app.services.core.fields import Id
 from app.services.core.paging import Page
 
 Subject = Literal[
-    "match", "player", "club", "event", "import", "edition", "user", "archive", "series", "submission", "dispute"
+    "match",
+    "player",
+    "club",
+    "event",
+    "import",
+    "edition",
+    "user",
+    "archive",
+    "series",
+    "submission",
+    "dispute",
+    "regulation",
 ]
 State = dict[str, Any]
 

@@ -2,15 +2,17 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime
+from heapq import nlargest
+from typing import Literal
 
 from pydantic import TypeAdapter
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from app.db import tables as t
 from app.db.rows import ImportRow
 from app.faults import Fault, fault
 from app.formats.findings import JsonFault, JsonQuestions, to_stored
-from app.formats.sheets.gathering import SheetKind
+from app.services import ledger
 from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
@@ -30,6 +32,25 @@ class RatingChange:
     change: float
 
 
+class RatingChanges:
+    """Make one before an import, and ask it afterwards."""
+
+    def __init__(self, tx: Reading) -> None:
+        self._before, self._last_player = (
+            ledger.present_ratings(tx),
+            tx.db.scalar(select(func.max(t.players.c.id))) or 0,
+        )
+
+    def largest(self, tx: Reading, *, is_dry: bool = False) -> list[RatingChange]:
+        changes, ratings, starts = [], ledger.present_ratings(tx), ledger.start_ratings(tx)
+        for player_id, name in tx.db.execute(select(t.players.c.id, t.players.c.name)).all():
+            before, after = (each.get(player_id, starts[player_id]) for each in (self._before, ratings))
+            if before != after:
+                shown_id = None if is_dry and player_id > self._last_player else player_id
+                changes.append(RatingChange(shown_id, name, before, after, after - before))
+        return sorted(nlargest(1000, changes, key=lambda each: abs(each.change)), key=lambda each: -each.change)
+
+
 @dataclass(slots=True)
 class Undoing:
     voided: int = 0
@@ -43,6 +64,7 @@ class Undoing:
     """It added them, but they have been corrected since, or something else uses them."""
     removed_events: list[str] = field(default_factory=list)
     removed_clubs: list[str] = field(default_factory=list)
+    checkpoints: int = 0
 
 
 @dataclass(slots=True)
@@ -51,7 +73,7 @@ class Receipt:
     """Null for a dry run."""
     at: datetime
     file_name: str
-    kind: SheetKind
+    kind: Literal["results", "players", "checkpoints"]
     dry_run: bool = False
     undone: bool = False
     matches: int = 0
@@ -86,6 +108,8 @@ class Receipt:
     """A player list's transfers and new names."""
     reordered_days: list[date] = field(default_factory=list)
     """Their stored matches are now rated in the file's order."""
+    checkpoints: int = 0
+    """How many a printed list has made, by being adopted."""
     questions: JsonQuestions = field(default_factory=list)
     """What a dry run has found that must be answered."""
 
@@ -95,13 +119,14 @@ _FAULTS = ("warnings", "skipped")
 _AS_JSON = TypeAdapter(Receipt)
 
 
-def keep(tx: Writing, import_id: int, receipt: Receipt, private: t.Json) -> None:
+def keep(tx: Writing, import_id: int, receipt: Receipt, private: t.Json, reason: str | None = None) -> None:
     """`private` is what a later import or an undo must know."""
     kept = _AS_JSON.dump_python(receipt, mode="json", exclude={*_OWN_COLUMNS, *_FAULTS, "questions"})
     kept |= {name: [to_stored(each) for each in getattr(receipt, name)] for name in _FAULTS}
     tx.update(t.imports, import_id, receipt=kept | {"filled": {}} | private)
     counts = {"matches": receipt.matches, "new_players": len(receipt.new_players)}
-    audit.note(tx, Action.IMPORT, "import", import_id, after=counts)
+    counts |= {"checkpoints": receipt.checkpoints} if receipt.checkpoints else {}
+    audit.note(tx, Action.IMPORT, "import", import_id, reason=reason, after=counts)
 
 
 def note_undoing(tx: Writing, import_id: int, done: Undoing) -> None:

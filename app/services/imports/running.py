@@ -1,20 +1,18 @@
 """Carry out an import that has been read. A dry run does all of it, and then rolls back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 from heapq import nsmallest
 from itertools import islice
 
-from sqlalchemy import select
-
 from app.db import tables as t
 from app.db.rows import ImportRow
-from app.faults import ConflictError, fault, refuse_errors
+from app.faults import ConflictError, Fault, fault, refuse_errors
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import LISTED, RowFaults
 from app.formats.sheets.results import Glimpse, Result
-from app.services import matches, players, tournaments
+from app.services import ledger, matches, players, tournaments
 from app.services.core import retries
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
@@ -26,7 +24,7 @@ from app.services.imports.comparing.settling import LONG_LIST, Settlement
 from app.services.imports.lookups import event_lookup, nameless
 from app.services.imports.lookups.row_doubts import RowDoubts
 from app.services.imports.reading import ImportOptions, ReadFile
-from app.services.imports.receipts import RatingChange, Receipt
+from app.services.imports.receipts import Receipt
 from app.services.imports.storing import byes, members, ordering, player_changes, results
 from app.services.imports.storing.reordering import Reordering
 from app.services.imports.storing.results import Progress
@@ -69,7 +67,7 @@ class _Import:
         may_create = options.create_players or file.kind == "players"
         self.lookup = players.looked_up(tx, file.people, options, may_create=may_create)
         self.faults = RowFaults(dict(file.faults.by_row))
-        self.ratings_before = matches.ratings(tx)
+        self.rating_changes = receipts.RatingChanges(tx)
         self.receipt = Receipt(self.id, tx.now, file.name, file.kind, options.dry_run, sheet=file.sheet or None)
         self.receipt.ignored_columns = file.ignored_columns
         self.receipt.warnings = [*file.warnings, *nameless.recognise(tx, file.results, self.lookup)[:LISTED]]
@@ -94,6 +92,7 @@ class _Import:
         events = self._find_events(settled, [row for row, _ in resting], remarks)
         receipt.warnings += remarks.first()
         made = lookup.create(tx, new, {})
+        tx.ask(*_behind_checkpoints(tx, settled))
         with matches.asking_if_long_ago(tx, *_earliest_new_date(settled)):
             self._store(settled, made, {key: event.id for key, event in events.items()}, progress)
             moved = self._put_in_order(settled, earlier, is_known=doubts.is_order_known)
@@ -190,17 +189,9 @@ class _Import:
         self.receipt.warnings += players.ask_who_is_meant(self.tx, self.lookup, new, met)
 
     def finish(self) -> Receipt:
-        p, is_dry = t.players.c, self.options.dry_run
         players.remember_names(self.tx, self.lookup.answers)
         self.receipt.remembered_names = [(name, player.label) for name, player in self.lookup.recalled.items()]
-        changes = []
-        query = select(p.id, p.name, p.start_rating, t.standings.c.rating).join(t.standings)
-        for player_id, name, start, after in self.tx.db.execute(query).all():
-            if (before := self.ratings_before.get(player_id, start)) != after:
-                shown_id = None if is_dry and player_id not in self.ratings_before else player_id
-                changes.append(RatingChange(shown_id, name, before, after, after - before))
-        changes.sort(key=lambda each: -abs(each.change))
-        return replace(self.receipt, rating_changes=sorted(changes[:LONG_LIST], key=lambda each: -each.change))
+        return replace(self.receipt, rating_changes=self.rating_changes.largest(self.tx, is_dry=self.options.dry_run))
 
 
 def _earliest_new_date(settled: Settlement) -> tuple[date | None, int | None]:
@@ -208,3 +199,17 @@ def _earliest_new_date(settled: Settlement) -> tuple[date | None, int | None]:
     added = ((row.day, row.row) for day in sorted(settled.added) for row in settled.added[day] if counts(row.details))
     moved = [(x.new.played_on, x.row) for x in settled.edits if x.choice == "correct" and "played_on" in x.differences]
     return min([*islice(added, 1), *moved], default=(None, None))
+
+
+def _behind_checkpoints(tx: Writing, settled: Settlement) -> Iterable[Fault]:
+    """Our own export has the matches behind the checkpoints that its player list has brought."""
+    days = sorted(settled.added)
+    if not (days and (ahead := ledger.checkpoints_after(tx, ledger.start_of(days[0])))):
+        return ()
+    last = max(ahead).holds_from
+    rows = (
+        row for day in days if day < last for row in settled.added[day] if counts(row.details) and not row.winner.key
+    )
+    return players.behind_checkpoints(
+        tx, [(x.day, settled.ids[who], x.row) for x in rows for who in (x.winner, x.loser)]
+    )

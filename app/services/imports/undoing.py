@@ -46,6 +46,9 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
             ordering.place(tx, {int(key): second for key, second in row.receipt.get("seconds", {}).items()})
             _take_back_event_names(tx, row)
     else:
+        if players.checkpoints_among(tx, own := t.checkpoints.c.import_id == import_id):
+            tx.actor.authorise(Permission.SET_RATINGS)
+            done.checkpoints = players.delete_checkpoints(tx, own)
         left_alone = _take_back_facts(tx, row)
         done.restored = player_changes.take_back(tx, row)
     later = dict(tx.db.execute(select(i.id, i.receipt).where(i.id > import_id, ~i.undone).order_by(i.id)).all())
@@ -102,7 +105,7 @@ def _take_back_changes(tx: Writing, row: ImportRow) -> int:
         old, was = MatchRow.of(match), entries[match_id].before or {}
         is_superseded = (old.voided and held_later) or old.import_id in undone
         if not is_superseded and matches.state_of(old) == entries[match_id].after:
-            with suppress(InvalidError):  # The old form may clash with an opening balance by now.
+            with suppress(InvalidError):  # Its event may be gone by now.
                 report = parse(MatchReport, {name: value for name, value in was.items() if name != "voided"})
                 changes.append((old, replace(check(tx, report, replace(old, voided=False))[0], voided=was["voided"])))
     matches.change_all(tx, changes)
@@ -124,29 +127,23 @@ def _take_back_event_names(tx: Writing, row: ImportRow) -> None:
 
 
 def _take_back_facts(tx: Writing, row: ImportRow) -> list[str]:
-    """Clear what a player list filled in, and the opening balances that it gave, wherever a merge has taken them.
+    """Clear what a player list filled in, wherever a merge has taken it.
 
     Returns the names of those who are another club's by now, and are left alone.
     """
     filled: dict[int, set[str]] = defaultdict(set)
     for player_id, columns in row.receipt["filled"].items():
-        filled[int(player_id)] = {"opening" if name.startswith("opening") else name for name in columns}
-    for player_id in tx.db.scalars(select(p.id).where(p.import_id == row.id, p.opening_date.is_not(None))):
-        filled[player_id].add("opening")
+        filled[int(player_id)] = set(columns)
     for entry in reversed(audit.changes(tx, a.subject == "player", a.at >= row.at)):
         _follow(entry, filled)
-    if reopened := [player_id for player_id, facts in filled.items() if "opening" in facts]:
-        tx.actor.authorise(Permission.SET_OPENINGS)
     left_alone = []
     for player_id, facts in filled.items():
         if facts and (player := players.stored(tx, player_id)).club_id and not tx.actor.acts_for(player.club_id):
             left_alone.append(player.name)
             continue
-        cleared = dict.fromkeys(facts - {"opening"}) | (players.opening_columns(None) if "opening" in facts else {})
-        if cleared := cleared | ({"guest": False} if "guest" in facts else {}):
+        if cleared := dict.fromkeys(facts) | ({"guest": False} if "guest" in facts else {}):
             tx.update(t.players, player_id, **cleared)
     tx.db.execute(t.aliases.delete().where(t.aliases.c.import_id == row.id))
-    players.rerate(tx, reopened)
     return left_alone
 
 
@@ -158,8 +155,6 @@ def _follow(entry: audit.Change, filled: dict[int, set[str]]) -> None:
     elif "duplicate_id" in after:
         gained = {fact for fact in before if before[fact] in (None, False) and after[fact]}
         filled[player_id] = (filled[player_id] - gained) | (gained & filled[after["duplicate_id"]])
-    elif "merged_into" in after and before["opening"] and "opening" not in filled[player_id]:
-        filled[after["merged_into"]].discard("opening")
 
 
 def _forget_names(tx: Writing, import_id: int, later: dict[int, t.Json]) -> None:

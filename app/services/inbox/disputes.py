@@ -65,7 +65,7 @@ def those(tx: Reading, actor: Actor, *which: ColumnElement[bool]) -> list[Disput
     query = query.join_from(t.disputes, t.matches).join(t.players, t.players.c.id == d.player_id)
     rows: Sequence[Any] = tx.db.execute(query.where(is_seen, *which).order_by(d.id.desc())).all()
     stored = matches.stored_among(tx, {row.match_id for row in rows})
-    return [Dispute(**row._asdict(), match=matches.view(stored[row.match_id])) for row in rows]
+    return [Dispute(**row._asdict(), match=matches.view(tx, stored[row.match_id])) for row in rows]
 
 
 def about(tx: Reading, actor: Actor, match_id: int) -> list[Dispute]:

@@ -11,7 +11,6 @@ from app.db import tables as t
 from app.db.rows import SubmissionRow
 from app.faults import Fault, NotFoundError, fault, warning
 from app.formats.findings import JsonFault
-from app.rating.formula import FORMULA
 from app.rules.facts import MatchFacts, facts_of
 from app.rules.result import Outcome
 from app.services import accounts, events, matches, players
@@ -122,11 +121,14 @@ def visible(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
 
 
 def _changes(tx: Reading, row: SubmissionRow, winner: int, loser: int) -> tuple[float, float]:
-    then = {state.player_id: state for state in states_before(tx, end_of(row.played_on), [winner, loser])}
-    one, other = then[winner], then[loser]
+    then = {
+        state.player_id: state
+        for state in states_before(tx, end_of(row.played_on)._replace(second=86_399), [winner, loser])
+    }
+    one, other, formula = then[winner], then[loser], tx.regulations.on(row.played_on).formula
     return (
-        FORMULA.stakes(one.rating, other.rating, row.length, one.matches).if_won,
-        FORMULA.stakes(other.rating, one.rating, row.length, other.matches).if_lost,
+        formula.stakes(one.rating, other.rating, row.length, one.matches).if_won,
+        formula.stakes(other.rating, one.rating, row.length, other.matches).if_lost,
     )
 
 

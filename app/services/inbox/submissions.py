@@ -196,11 +196,9 @@ def confirm_all(tx: Writing, ids: list[int]) -> list[Fault]:
             if any(twin.id in ids and disagree(tx, row, twin) for twin in twins):
                 raise ConflictError(fault("reports_differ", "The two players' versions differ. Tick only one of them."))
             warnings += confirm(tx, each).warnings
-            if tx.questions:
+            if asked := list(tx.questions):
                 tx.questions.clear()
-                raise ConflictError(
-                    fault("needs_answer", "It may be a match that is stored or ticked. Open it to say.")
-                )
+                raise ConflictError(fault("needs_answer", "{question} Open the report to say.", question=asked[0].text))
         except (InvalidError, ConflictError) as error:
             named = phrase("Report {report_id}: {cause}", report_id=each, cause=error.faults[0].text)
             raise type(error)(replace(error.faults[0], text=named, field=None)) from None

@@ -1,10 +1,10 @@
-"""The one order of matches (`order`), and the only writer of ratings (`ratings`).
+"""The one order of matches (`order`), where players stood (`states`), and the only writer of ratings (`ratings`).
 
 It neither checks nor stores a match: features change the facts, and then ask for a replay. The formula is
 left to `app.rating`.
 
 Terms: a *place* is a point in the order, and the *tail* is every match from a place on. A match *counts* if it is
-rated. A player's *origin* is the start rating or the opening balance, and the *standing* is the latest state.
+rated. A player has *begun* with the first such match or checkpoint, and the *standing* is the latest state.
 """
 
 from app.services.ledger.order import (
@@ -14,7 +14,6 @@ from app.services.ledger.order import (
     GIVEN_PLACE,
     NEWEST_FIRST,
     ORDER,
-    ORIGIN,
     PLACE,
     Place,
     counts,
@@ -22,8 +21,27 @@ from app.services.ledger.order import (
     place_of,
     second_of,
     start_of,
-    states_before,
-    states_changed_after,
     time_of,
 )
-from app.services.ledger.ratings import RunningStandings, drop_standings, enrol, rebuild, replay_from, tail, unrate
+from app.services.ledger.ratings import (
+    RunningStandings,
+    drop_standings,
+    enrol,
+    rebuild,
+    replay_from,
+    rerate_everyone,
+    tail,
+    unrate,
+)
+from app.services.ledger.states import (
+    Step,
+    checkpoints_after,
+    checkpoints_until,
+    course_of,
+    origins_before,
+    present_ratings,
+    start_ratings,
+    states_before,
+    states_changed_after,
+    steps_of,
+)

@@ -10,24 +10,15 @@ from datetime import date
 from operator import itemgetter
 from typing import Any, cast
 
-from sqlalchemy import ColumnElement, bindparam, exists, literal_column, select
+from sqlalchemy import ColumnElement, Integer, bindparam, exists, func, literal_column, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.rating.replay import Career, Result, replay
+from app.rating.replay import Career, Rated, Result, replay
+from app.rating.timeline import Careers, Checkpoint, Stretch, Timeline
 from app.services.core.archive import Reading, Writing
-from app.services.ledger.order import (
-    BEGINNING,
-    COUNTS,
-    GIVEN_PLACE,
-    NEWEST_FIRST,
-    ORDER,
-    ORIGIN,
-    PLACE,
-    Place,
-    State,
-    states_before,
-)
+from app.services.ledger.order import BEGINNING, COUNTS, GIVEN_PLACE, NEWEST_FIRST, ORDER, PLACE, Place
+from app.services.ledger.states import State, checkpoints_after, origins_before
 
 m = t.matches.c
 _TAIL = (
@@ -42,8 +33,9 @@ _IF_NEW_AND_LAST = (
     .join(t.matches, t.standings.c.player_id.in_([m.winner_id, m.loser_id]))
     .where(m.id == bindparam("entry"), m.id == _LAST.scalar_subquery())
     .where(~exists().where(t.match_ratings.c.match_id == m.id))
+    .where(~exists().where(t.checkpoints.c.holds_from > m.played_on), t.standings.c.last_played.is_not(None))
 )
-"""Gives the match twice, after each player's standing, if it has no figures yet and nothing follows it."""
+"""Gives the match after the standing of each player who has begun, if it has no figures and nothing follows it."""
 
 
 def tail(tx: Reading, start: Place) -> Iterator[tuple[list[Result], Sequence[date]]]:
@@ -59,23 +51,32 @@ def tail(tx: Reading, start: Place) -> Iterator[tuple[list[Result], Sequence[dat
 class RunningStandings:
     """The standings of the players that a replay has met."""
 
-    def __init__(self) -> None:
-        self.standings: dict[int, Career] = {}
-        self.last_played: dict[int, date | None] = {}
+    def __init__(self, tx: Reading, checkpoints: Iterable[Checkpoint]) -> None:
+        self._timeline, self._careers, self._today = Timeline(tx.regulations, checkpoints), Careers(Career), tx.today
+        self.standings = self._careers.of
+        self._last_played: dict[int, date | None] = {}
 
-    def add(self, states: Iterator[State] | Sequence[Any]) -> None:
-        for player_id, rating, matches, last_played in states:
-            self.standings[player_id] = Career(rating, matches)
-            self.last_played[player_id] = last_played
+    def add(self, origins: Iterable[Sequence[Any]]) -> None:
+        for player_id, rating, matches, last_played in origins:
+            self._careers.add(player_id, rating, matches)
+            self._last_played[player_id] = last_played
 
-    def rate(self, results: list[Result], days: Sequence[date]) -> list[Any]:
-        last_played = self.last_played
-        for (_, winner, loser, _), day in zip(results, days, strict=True):
-            last_played[winner] = last_played[loser] = day
-        return replay(results, self.standings)
+    def _enter(self, stretch: Stretch) -> None:
+        self._careers.enter(stretch)
+        self._last_played.update((each.player_id, each.last_played) for each in stretch.checkpoints)
 
-    def rows(self) -> list[tuple[int, float, int, date | None]]:
-        return [(key, each.rating, each.matches, self.last_played[key]) for key, each in self.standings.items()]
+    def rate(self, results: list[Result], days: Sequence[date]) -> list[Rated]:
+        last_played, figures = self._last_played, list[Rated]()
+        for stretch in self._timeline.stretches(days):
+            self._enter(stretch)
+            for (_, winner, loser, _), day in zip(some := results[stretch.matches], days[stretch.matches], strict=True):
+                last_played[winner] = last_played[loser] = day
+            figures += replay(some, self.standings, stretch.regulation.formula)
+        return figures
+
+    def finish(self) -> list[State]:
+        self._enter(self._timeline.rest(self._today))
+        return [State(key, each.rating, each.matches, self._last_played[key]) for key, each in self.standings.items()]
 
 
 def replay_from(
@@ -87,22 +88,21 @@ def replay_from(
 ) -> int:
     """Rate every match from `start` on, and return how many there were.
 
-    `touched` names players who may have lost a match or got a new origin, and so may not be in the tail.
+    `touched` names players who may have lost a match, or got or lost a checkpoint, and so may not be in the tail.
     """
-    running, count, figures = RunningStandings(), 0, list[Any]()
-    running.add(states_before(tx, start, touched))
-    batches: Iterable[tuple[list[Result], Sequence[date]]] = tail(tx, start)
-    if not touched and (rows := tx.db.execute(_IF_NEW_AND_LAST, {"entry": start.entry}).all()):
-        running.add([row[:4] for row in rows])
-        batches = [([cast(Result, rows[0][4:])], [start.day])]
+    rows = () if touched else tx.db.execute(_IF_NEW_AND_LAST, {"entry": start.entry}).all()
+    is_last, count, figures = len(rows) == 2, 0, list[Rated]()
+    running = RunningStandings(tx, () if is_last else checkpoints_after(tx, start))
+    running.add([row[:4] for row in rows] if is_last else origins_before(tx, start, touched))
+    batches = [([cast(Result, rows[0][4:])], [start.day])] if is_last else tail(tx, start)
     for results, days in batches:
         unmet = {*map(itemgetter(1), results), *map(itemgetter(2), results)}.difference(running.standings)
-        running.add(states_before(tx, start, unmet))
+        running.add(origins_before(tx, start, unmet))
         bulk.upsert(tx.db, {t.match_ratings: figures})  # The batch before. The last goes with the standings.
         figures, count = running.rate(results, days), count + len(results)
         if progress:
             progress(len(results))
-    bulk.upsert(tx.db, {t.match_ratings: figures, t.standings: running.rows()})
+    bulk.upsert(tx.db, {t.match_ratings: figures, t.standings: running.finish()})
     return count
 
 
@@ -114,7 +114,9 @@ def unrate(tx: Writing, *which: ColumnElement[bool]) -> None:
 
 def enrol(tx: Writing, which: ColumnElement[bool]) -> None:
     """Give new players their first standing."""
-    tx.db.execute(t.standings.insert().from_select(t.standings.c.keys(), select(*ORIGIN).where(which)))
+    start = func.coalesce(t.players.c.start_rating, tx.regulations.on(tx.today).start_rating)
+    first = select(t.players.c.id, start, literal_column("0", Integer)).where(which)
+    tx.db.execute(t.standings.insert().from_select(["player_id", "rating", "matches"], first))
 
 
 def drop_standings(tx: Writing, ids: Collection[int]) -> None:
@@ -125,4 +127,8 @@ def drop_standings(tx: Writing, ids: Collection[int]) -> None:
 def rebuild(tx: Writing) -> int:
     """Derive everything anew, trusting nothing that is stored but the facts."""
     unrate(tx)
-    return replay_from(tx, BEGINNING, touched=tx.db.scalars(select(t.players.c.id)).all())
+    return rerate_everyone(tx, BEGINNING)
+
+
+def rerate_everyone(tx: Writing, start: Place) -> int:
+    return replay_from(tx, start, touched=tx.db.scalars(select(t.players.c.id)).all())

@@ -1,7 +1,6 @@
 """The archive under other formulas. Nothing here is official, and nothing is stored."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -11,6 +10,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
+from app.db import tables as t
 from app.faults import InvalidError, Phrase, fault, phrase, refuse_errors
 from app.formats.tables.table import Column, Table
 from app.language import Language
@@ -18,15 +18,16 @@ from app.rating import comparison
 from app.rating.calibration import Calibration
 from app.rating.comparison import Comparison, Origin, Run
 from app.rating.formula import printed
-from app.rating.formulas import FORMULAS, ComparedFormula, FormulaName, with_exponent
+from app.rating.formulas import FORMULAS, ComparedFormula, FormulaName, compared, ours, with_exponent
 from app.rating.replay import Result
+from app.rating.timeline import Stretch, Timeline
 from app.rules.result import check_period
 from app.services import ledger
 from app.services.core.archive import Reading
 from app.services.core.cache import Revision
 from app.services.core.fields import Day, Rating
 from app.services.core.ranking import ranked
-from app.services.ledger import BEGINNING, ORIGIN
+from app.services.ledger import BEGINNING
 from app.services.lists import rankings, reports
 
 _LARGE, _FRESH_FOR = 10_000, timedelta(minutes=10)
@@ -45,7 +46,7 @@ class FormulaChoice(BaseModel):
     exponent: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = Field(
         default=None, description="For `nbf` alone: the power of the length, which is 0.5 in √ML."
     )
-    start: Rating | None = Field(default=None, description="For everyone, in place of a start or an opening balance.")
+    start: Rating | None = Field(default=None, description="For everyone, in place of their own start and checkpoints.")
     as_of: Day | None = None
 
 
@@ -75,23 +76,32 @@ class FormulaRanking:
 
 
 def _origins(tx: Reading, start: float | None = None) -> list[Origin]:
-    rows = tx.db.execute(select(*ORIGIN))
-    return [(row[0], row[1], row[2]) if start is None else (row[0], start, 0) for row in rows]
+    rows = tx.db.execute(select(t.players.c.id, t.players.c.start_rating))
+    return [(player, own if start is None else start) for player, own in rows]
 
 
-def _batches(tx: Reading, since: date | None, until: date | None) -> Iterator[tuple[list[Result], int]]:
-    """Up to `until`, each with how many of its matches come before `since`."""
+def _exponents(tx: Reading, until: date | None) -> set[float]:
+    regulations = tx.regulations
+    return {regulations.on(day).exponent for day in regulations.days if day <= (until or tx.today)}
+
+
+def _stretches(
+    tx: Reading, since: date | None, until: date, *, with_checkpoints: bool = True
+) -> Iterator[tuple[Stretch, list[Result], int]]:
+    """Up to `until`, each with its matches, and how many of them come before `since`."""
+    timeline = Timeline(tx.regulations, ledger.checkpoints_until(tx, until) if with_checkpoints else ())
     for results, days in ledger.tail(tx, BEGINNING):
-        end = bisect_right(days, until or date.max)
-        yield results[:end], bisect_left(days, since or date.min)
-        if end < len(results):
-            return
+        for stretch in timeline.stretches(days[: bisect_right(days, until)]):
+            yield stretch, results[stretch.matches], bisect_left(days[stretch.matches], since or date.min)
+        if days[-1] > until:
+            break
+    yield timeline.rest(until), [], 0
 
 
 def compare(tx: Reading, period: ScoredPeriod | None = None) -> Comparison:
     since, until = (period.since, period.until) if period else (None, None)
     refuse_errors(check_period(since, until))
-    return comparison.compare(_origins(tx), _batches(tx, since, until))
+    return comparison.compare(_origins(tx), _stretches(tx, since, until or tx.today), compared(_exponents(tx, until)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,27 +122,24 @@ def figures_of_late(tx: Reading) -> Figures:
     return kept
 
 
-def _formula(choice: FormulaChoice) -> ComparedFormula:
+def _formula(tx: Reading, choice: FormulaChoice) -> ComparedFormula:
     if choice.exponent is None:
-        return FORMULAS[choice.formula]
+        return ours(_exponents(tx, choice.as_of)) if choice.formula == "nbf" else FORMULAS[choice.formula]
     if choice.formula != "nbf":
         raise InvalidError(fault("no_exponent", "Only our own formula, nbf, takes an exponent.", field="exponent"))
     return with_exponent(choice.exponent + 0.0)
 
 
 def ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
-    """Everyone on the list of that day. With `start`, an opening balance alone puts nobody there."""
-    origins, day = _origins(tx, choice.start), choice.as_of or tx.today
-    run, played = Run(_formula(choice), origins), Counter({player: count for player, _, count in origins})
-    for results, _ in _batches(tx, None, day):
+    """Everyone on the list of that day. With `start`, a checkpoint alone puts nobody there."""
+    run, day = Run(_formula(tx, choice), _origins(tx, choice.start)), choice.as_of or tx.today
+    for stretch, results, _ in _stretches(tx, None, day, with_checkpoints=choice.start is None):
+        run.enter(stretch)
         run.rate(results)
-        played.update(player for result in results for player in result[1:3])
     rows = [
-        FormulaRow(
-            0, x.player_id, x.name, x.club, run.careers[x.player_id].rating, played[x.player_id], x.rank, x.rating
-        )
+        FormulaRow(0, x.player_id, x.name, x.club, career.rating, career.matches, x.rank, x.rating)
         for x in rankings.ranking(tx, as_of=day).rows
-        if played[x.player_id] or choice.start is None
+        if (career := run.careers[x.player_id]).matches or choice.start is None
     ]
     return FormulaRanking(
         run.formula.name,

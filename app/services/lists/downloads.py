@@ -30,7 +30,9 @@ def ranking(tx: Reading, /, search: str | None, **which: Any) -> Table:
 
 def history(tx: Reading, player_id: int, which: matches.MatchFilter, top: int | None) -> Table:
     entries = matches.history(tx, player_id, limit=min(top or MAX_ID, MAX_ID - 1), chosen=which).items
-    return exports.history_table(players.get(tx, player_id).name, entries)
+    days = which.since or date.min, which.until or date.max
+    checkpoints = [each for each in players.checkpoints_of(tx, player_id) if days[0] <= each.date <= days[1]]
+    return exports.history_table(players.get(tx, player_id).name, entries, checkpoints)
 
 
 def edition(tx: Reading, edition_id: int) -> Table:
@@ -57,12 +59,12 @@ def series(tx: Reading, series_id: int, as_of: date | None) -> Table:
     return exports.series_table(seasons.table(tx, series_id, as_of))
 
 
-def gains(_: Reading, *axes: Any) -> Table:
-    return formula_tables.gains_table(reports.lookup_table(*axes))
+def gains(tx: Reading, day: date, *axes: Any) -> Table:
+    return formula_tables.gains_table(reports.lookup_table(tx.regulations.on(day).formula, *axes))
 
 
-def chances(_: Reading, *axes: Any) -> Table:
-    return formula_tables.chances_table(formula_tables.chances(*axes))
+def chances(tx: Reading, day: date, *axes: Any) -> Table:
+    return formula_tables.chances_table(formula_tables.chances(tx.regulations.on(day).formula, *axes))
 
 
 def comparison(tx: Reading, period: comparing.ScoredPeriod, lang: LanguageCode) -> Table:

@@ -17,6 +17,7 @@ from app.faults import ConflictError, InvalidError, NotFoundError, fault, refuse
 from app.names import label_key
 from app.rating.formula import printed
 from app.rating.listing import ListingRule, Unlisted
+from app.rating.regulation import Regulation
 from app.rules.result import check_date
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -76,6 +77,8 @@ class Edition:
     """Since the edition before, or in all where there is none."""
     published_at: datetime
     withdrawn: bool
+    regulation: Regulation = field(kw_only=True)
+    """The one that it was published under."""
     previous_title: str | None = field(default=None, kw_only=True)
     previous_withdrawn: bool = field(default=False, kw_only=True)
 
@@ -106,8 +109,9 @@ def _editions(tx: Reading, *which: ColumnElement[bool]) -> list[Edition]:
     rows = tx.db.execute(_EDITIONS.where(*which))
     return [
         Edition(
-            *(row.id, row.title, row.as_of, row.official, ListingRule(row.min_matches, row.active_years)),
+            *(row.id, row.title, row.as_of, row.official, Regulation(**row.regulation).listing_rule),
             *(row.previous_id, row.matches_rated, row.published_at, row.withdrawn),
+            regulation=Regulation(**row.regulation),
             previous_title=row.previous_title,
             previous_withdrawn=bool(row.previous_withdrawn),
         )
@@ -204,9 +208,16 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
             change = 0.0 if now.rating == rating else round((printed(now.rating) - printed(rating)) * 10) / 10
         movement: Any = moved, change, played.get(key, 0), previous is not None and not rank, now.symbol, now.title
         rows.append(EditionRow(*_AS_LISTED(now), *movement))
-    about = (tx.listing_rule, previous.id if previous else None, played.total() // 2, tx.now, False)
+    regulation = tx.regulations.on(new.as_of)
+    about = (regulation.listing_rule, previous.id if previous else None, played.total() // 2, tx.now, False)
     return Edition(
-        0, new.title, new.as_of, new.official, *about, previous_title=previous.title if previous else None
+        0,
+        new.title,
+        new.as_of,
+        new.official,
+        *about,
+        regulation=regulation,
+        previous_title=previous.title if previous else None,
     ), rows
 
 
@@ -251,7 +262,7 @@ def _empty(tx: Reading, new: NewEdition) -> InvalidError:
                 "one of them recent. Choose another date, or publish the list of everyone.",
                 field="as_of",
                 day=new.as_of,
-                least=tx.settings.min_matches,
+                least=tx.regulations.on(new.as_of).min_matches,
             )
         )
     return InvalidError(
@@ -273,7 +284,7 @@ def publish(tx: Writing, new: NewEdition) -> EditionFacts:
     if new.proof is not None:
         _require_unchanged(tx, Proof.read(new.proof), proof_of(edition, rows))
     columns = {key: value for key, value in vars(edition).items() if key in e and key != "id"}
-    edition_id = tx.insert(t.editions, **columns, **asdict(edition.listing_rule))
+    edition_id = tx.insert(t.editions, **columns | {"regulation": asdict(edition.regulation)})
     stored = [(edition_id, n, *values) for n, values in enumerate(map(attrgetter(*_FROZEN), rows))]
     bulk.insert(tx.db, t.edition_rows, ("edition_id", "position", *_FROZEN), stored)
     audit.note(tx, Action.PUBLISH, "edition", edition_id, after=new.model_dump(mode="json", exclude={"proof"}))

@@ -8,7 +8,6 @@ from typing import get_args
 
 from app.db import tables as t
 from app.names import norwegian_order
-from app.rating.formula import FORMULA
 from app.services import events, tournaments
 from app.services.core.archive import Reading
 from app.services.ledger import COUNTS, ORDER
@@ -43,10 +42,15 @@ class EventReport:
     """The win that the formula thought least likely, if any underdog won."""
 
 
-def _biggest_upset(matches: Sequence[RatedMatch]) -> Match | None:
+def _biggest_upset(tx: Reading, matches: Sequence[RatedMatch]) -> Match | None:
     upsets = [each for each in matches if each.winner_before < each.loser_before]
-    biggest = min(upsets, key=lambda u: FORMULA.win_chance(u.winner_before, u.loser_before, u.length), default=None)
-    return view(biggest) if biggest else None
+
+    def chance(match: RatedMatch) -> float:
+        return tx.regulations.on(match.played_on).formula.win_chance(
+            match.winner_before, match.loser_before, match.length
+        )
+
+    return view(tx, min(upsets, key=chance)) if upsets else None
 
 
 def _sides(matches: Sequence[RatedMatch]) -> Iterable[tuple[int, str, bool, float]]:
@@ -95,9 +99,11 @@ def report_of(tx: Reading, draw: Draw) -> EventReport:
         rated = by_class[key_of(each.name)]
         players = _in_place_order(each, rated)
         gains = sorted((row for row in players if row.rating_change > 0), key=lambda row: -row.rating_change)
-        classes.append(ClassReport(each.name, len(players), len(rated), players, _biggest_upset(rated), gains[:_GAINS]))
+        classes.append(
+            ClassReport(each.name, len(players), len(rated), players, _biggest_upset(tx, rated), gains[:_GAINS])
+        )
     participants = len({row.player_id for each in classes for row in each.players})
-    return EventReport(draw.event, participants, len(matches), classes, _biggest_upset(matches))
+    return EventReport(draw.event, participants, len(matches), classes, _biggest_upset(tx, matches))
 
 
 def event_report(tx: Reading, event_id: int) -> EventReport:

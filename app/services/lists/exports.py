@@ -22,6 +22,7 @@ from app.services.lists.event_reports import EventReport
 from app.services.lists.rankings import Ranking, RankingRow
 from app.services.lists.reports import ClubTable
 from app.services.matches import HistoryEntry
+from app.services.players import PlayerCheckpoint
 from app.services.seasons import SeriesTable
 from app.services.tournaments import Draw
 from app.tournament.appearances import Appearance
@@ -144,7 +145,7 @@ def movers_table(edition: EditionFacts, words: Language) -> Table:
     )
 
 
-def history_table(player: str, entries: Sequence[HistoryEntry]) -> Table:
+def history_table(player: str, entries: Sequence[HistoryEntry], checkpoints: Sequence[PlayerCheckpoint]) -> Table:
     def line(entry: HistoryEntry) -> SimpleNamespace:
         fields = {each.name: getattr(entry, each.name) for each in dataclasses.fields(entry)}
         score = "–".join(map(str, entry.score)) if entry.score else None
@@ -172,6 +173,15 @@ def history_table(player: str, entries: Sequence[HistoryEntry]) -> Table:
             Column("rating_after", phrase("Rating"), "rating"),
         ),
         rows=[line(entry) for entry in entries],
+        notes=[
+            phrase(
+                "A checkpoint on {day} sets the rating to {rating}, after {matches:match|matches}.",
+                day=x.date,
+                rating=printed(x.rating),
+                matches=x.matches,
+            )
+            for x in checkpoints
+        ],
     )
 
 

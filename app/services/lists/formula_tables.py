@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from app.faults import phrase
 from app.formats.tables.table import Column, Table
-from app.rating.formula import FORMULA
+from app.rating.formula import Formula
 from app.services.lists.reports import ARTICLE_DIFFERENCES, ARTICLE_LENGTHS, TableCell
 
 _LENGTH = Column("length", phrase("Length"), "rank")
@@ -21,9 +21,11 @@ class Chance:
     expected: float
 
 
-def chances(lengths: Sequence[int] | None = None, differences: Sequence[float] | None = None) -> list[Chance]:
+def chances(
+    formula: Formula, lengths: Sequence[int] | None = None, differences: Sequence[float] | None = None
+) -> list[Chance]:
     return [
-        Chance(length, difference, FORMULA.win_chance(difference, 0, length))
+        Chance(length, difference, formula.win_chance(difference, 0, length))
         for length in lengths or ARTICLE_LENGTHS
         for difference in differences or ARTICLE_DIFFERENCES
     ]

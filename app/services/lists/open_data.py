@@ -1,4 +1,4 @@
-"""All matches and all players, with every column that it takes to recompute the list.
+"""All matches and all players, with every column that it takes to recompute the list by the regulations.
 
 The import reads both files back, in either language. A player's key keeps namesakes apart, and
 `entry_order` keeps the order of a day's matches.
@@ -6,7 +6,8 @@ The import reads both files back, in either language. A player's key keeps names
 
 from collections import defaultdict, namedtuple
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache
 from itertools import chain
 from typing import Any
@@ -17,10 +18,10 @@ from app.db import bulk
 from app.db import tables as t
 from app.db.rows import PlayerRow
 from app.faults import phrase
-from app.formats.sheets.members import joined_aliases, joined_clubs
+from app.formats.sheets.members import WrittenCheckpoint, joined_aliases, joined_checkpoints, joined_clubs
 from app.formats.tables.table import Column, Table
 from app.rules.facts import FACTS, FURTHER_LABELS, LABELS
-from app.services import matches
+from app.services import ledger, matches, players
 from app.services.core.archive import Reading
 from app.services.ledger import ORDER, time_of
 from app.services.players import ALIASES, IS_LIVE, former_clubs
@@ -57,6 +58,10 @@ _PLAYERS = (
     Column("country", phrase("Country"), "text"),
     Column("guest", phrase("Guest"), "flag"),
     Column("former_clubs", phrase("Former clubs"), "text"),
+    Column("guest_since", phrase("Guest from"), "date"),
+    Column("guest_until", phrase("Guest until"), "date"),
+    Column("unlisted_since", phrase("Off the lists from"), "date"),
+    Column("checkpoints", phrase("Checkpoints"), "text"),
 )
 p = t.players.c
 
@@ -72,6 +77,11 @@ class _PlayerLine(PlayerRow):
     player_key: str
     aliases: str
     former_clubs: str
+    checkpoints: str
+    opening_rating: float | None = None
+    opening_matches: int | None = None
+    opening_date: date | None = None
+    opening_last_played: date | None = None
 
 
 def all_matches(tx: Reading, chosen: matches.MatchFilter | None = None) -> Table:
@@ -110,10 +120,18 @@ def all_players(tx: Reading) -> Table:
     aliases, former = defaultdict(list), former_clubs(tx)
     for alias, player_id in tx.db.execute(ALIASES):
         aliases[player_id].append(alias)
+    starts, opened, later = ledger.start_ratings(tx), players.openings(tx), defaultdict(list)
+    for each in players.checkpoints_among(tx):
+        if not (each.opening and each.figures == opened[each.player_id]):
+            later[each.player_id].append(
+                WrittenCheckpoint(each.date, each.rating, each.matches, each.last_played, each.opening)
+            )
     query = select(t.players, t.clubs.c.name.label("club")).outerjoin(t.clubs, t.clubs.c.id == p.club_id)
     rows = [
         _PlayerLine(
-            **PlayerRow.of(row)._asdict(),
+            **replace(PlayerRow.of(row), start_rating=starts[row.id])._asdict(),
+            **{f"opening_{name}": figure for name, figure in opened.get(row.id, ())},
+            checkpoints=joined_checkpoints(later[row.id]),
             club=row.club,
             player_key=row.key,
             aliases=joined_aliases(aliases[row.id]),

@@ -65,8 +65,8 @@ def _files(tx: Reading, edition: Edition, rows: list[EditionRow], words: Languag
             (phrase("seasons"), exports.series_table(seasons.table(tx, each.id, min(each.until, tx.today))))
             for each in running
         ),
-        (phrase("formula"), formula_tables.gains_table(reports.lookup_table())),
-        (phrase("formula"), formula_tables.chances_table(formula_tables.chances())),
+        (phrase("formula"), formula_tables.gains_table(reports.lookup_table(edition.regulation.formula))),
+        (phrase("formula"), formula_tables.chances_table(formula_tables.chances(edition.regulation.formula))),
     ]
     note = _note(edition, tx.today, len(held[_MOST_EVENTS:]))
     yield words.say(phrase("README.txt")), "".join(f"{words.say(line)}\r\n" for line in note).encode()

@@ -1,68 +1,35 @@
 """The story in one player's numbers: the profile, head-to-head, and the intermediate class."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
-from operator import attrgetter, itemgetter
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any
 
-from sqlalchemy import false, select, true, union_all
-
-from app.db import bulk
-from app.db import tables as t
 from app.faults import InvalidError, fault
 from app.names import norwegian_order
 from app.rating.eligibility import Ground, IntermediateRule, Verdict
-from app.rating.formula import FORMULA, Stakes
+from app.rating.formula import Stakes
 from app.rating.listing import ListingRule, Unlisted
-from app.services import players
+from app.services import ledger, players, tournaments
 from app.services.core.archive import Reading
+from app.services.ledger import Step
 from app.services.lists import rankings
 from app.services.players import Player
 
 
-class Step(NamedTuple):
-    """One rated match of a career."""
-
-    experience: int
-    match_id: int
-    played_on: date
-    opponent_id: int
-    length: int
-    won: bool
-    before: float
-    after: float
-
-
 def career(tx: Reading, player_id: int) -> list[Step]:
     """Oldest first. A page asks for it several times."""
-    return tx.remember(("career", player_id), lambda: _career(tx, player_id))
+    return tx.remember(("career", player_id), lambda: ledger.steps_of(tx, player_id))
 
 
-def _career(tx: Reading, player_id: int) -> list[Step]:
-    m, r = t.matches.c, t.match_ratings.c
-    sides = [
-        select(
-            r[f"{own}_experience"],
-            m.id,
-            m.played_on,
-            m[f"{other}_id"],
-            m.length,
-            won,
-            *r[f"{own}_before", f"{own}_after"],
-        )
-        .join_from(t.matches, t.match_ratings)
-        .where(m[f"{own}_id"] == player_id)
-        for own, other, won in (("winner", "loser", true()), ("loser", "winner", false()))
-    ]
-    return sorted(map(Step._make, bulk.plain_rows(tx.db, union_all(*sides))), key=itemgetter(0))
-
-
-def course(tx: Reading, player: Player) -> list[tuple[date, float]]:
-    """The rating over time, from where it began. Empty without a rated match."""
-    steps = career(tx, player.id)
-    began = [(player.opening.date if player.opening else first.played_on, first.before) for first in steps[:1]]
-    return began + [(step.played_on, step.after) for step in steps]
+def course(tx: Reading, player: Player) -> list[tuple[date, float, bool]]:
+    """The rating over time, from where it began, and whether a checkpoint set it. Empty without a rated match."""
+    if not (steps := career(tx, player.id)):
+        return []
+    found = ledger.course_of(tx, player.id, steps, date.max)
+    began = [(steps[0].played_on, steps[0].before, False)] if found[0] is steps[0] else []
+    return began + [(x.played_on, x.after, False) if isinstance(x, Step) else (x.day, x.rating, True) for x in found]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +37,7 @@ class Peak:
     rating: float
     date: date
     match_id: int | None
-    """Null where the opening balance or the start rating is the peak."""
+    """Null where a checkpoint or the start rating is the peak."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +57,7 @@ class OpponentRecord:
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """Wins and losses count the rated matches that we hold, and not those of an opening balance."""
+    """Wins and losses count the rated matches that we hold, and not those that only a checkpoint counts."""
 
     player: Player
     rank: int | None
@@ -106,22 +73,34 @@ class Profile:
     """Most played first."""
 
 
+def why_unlisted(
+    player: Player, rule: ListingRule, day: date, matches: int, last_played: date | None
+) -> Unlisted | None:
+    """On a day when the player had these figures."""
+    if player.unlisted_since and player.unlisted_since <= day:
+        return "off_the_lists"
+    return rule.why_unlisted(matches, last_played, day, guest=player.is_guest_on(day))
+
+
 def profile(tx: Reading, player_id: int) -> Profile:
     player = players.get(tx, player_id)
     steps = career(tx, player.id)
-    rank, official_rank = (rankings.Ladder(tx, None, official).rank_of(player.id) for official in (False, True))
-    peaks = [Peak(player.opening.rating, player.opening.date, None)] if player.opening else []
-    if steps and not player.opening:
-        peaks.append(Peak(player.start_rating, steps[0].played_on, None))
+    rank, official_rank = (
+        rankings.Ladder(tx, None, official).ranks_of({player.id}).get(player.id) for official in (False, True)
+    )
+    checkpoints = players.checkpoints_of(tx, player.id)
+    peaks = [Peak(steps[0].before, steps[0].played_on, None)] if steps else []
+    peaks[:0] = (Peak(each.rating, each.date, None) for each in reversed(checkpoints))
     if best := max(steps, key=attrgetter("after"), default=None):
         peaks.append(Peak(best.after, best.played_on, best.match_id))
     met, beaten = Counter(map(attrgetter("opponent_id"), steps)), Counter(x.opponent_id for x in steps if x.won)
     names = players.names_of(tx, met)
     opponents = [OpponentRecord(key, names[key], won := beaten.get(key, 0), count - won) for key, count in met.items()]
-    unlisted = tx.listing_rule.why_unlisted(player.matches, player.last_played, tx.today, guest=player.guest)
+    rule = tx.regulations.on(tx.today).listing_rule
+    unlisted = why_unlisted(player, rule, tx.today, player.matches, player.last_played)
     wins = beaten.total()
     return Profile(
-        *(player, rank, official_rank, unlisted is None, unlisted, tx.listing_rule),
+        *(player, rank, official_rank, unlisted is None, unlisted, rule),
         max(peaks, key=lambda peak: peak.rating, default=None),
         *(wins, len(steps) - wins, _by_length(steps)),
         sorted(opponents, key=lambda each: (-each.wins - each.losses, norwegian_order(each.name))),
@@ -153,7 +132,7 @@ def head_to_head(tx: Reading, player_id: int, opponent_id: int, length: int) -> 
     if one.id == other.id:
         raise InvalidError(fault("same_player", "Choose two different players."))
     steps = [step for step in career(tx, one.id) if step.opponent_id == other.id]
-    wins = sum(step.won for step in steps)
+    wins, formula = sum(step.won for step in steps), tx.regulations.on(tx.today).formula
     return HeadToHead(
         *(
             one,
@@ -164,8 +143,8 @@ def head_to_head(tx: Reading, player_id: int, opponent_id: int, length: int) -> 
             _by_length(steps),
         ),
         length,
-        FORMULA.stakes(one.rating, other.rating, length, one.matches),
-        FORMULA.stakes(other.rating, one.rating, length, other.matches),
+        formula.stakes(one.rating, other.rating, length, one.matches),
+        formula.stakes(other.rating, one.rating, length, other.matches),
     )
 
 
@@ -182,17 +161,21 @@ class Eligibility:
     reason: Ground
     as_of: date
     rating: float | None
-    """Null before the player's opening balance."""
+    """Null before the checkpoint that a player begins with."""
     deciding_match: DecidingMatch | None
     rule: IntermediateRule
 
 
-def eligibility(tx: Reading, player_id: int, rule: IntermediateRule, as_of: date | None = None) -> Eligibility:
+def eligibility(tx: Reading, player_id: int, as_of: date | None = None, **limits: Any) -> Eligibility:
+    """`limits` stand in for those of the day's regulation."""
     player, day = players.get(tx, player_id), as_of or tx.today
-    if player.opening and day < player.opening.date:
-        return Eligibility("unknown", "hidden_by_opening", day, None, None, rule)
-    origin, carried = (player.opening.rating, player.opening.matches) if player.opening else (player.start_rating, 0)
-    steps = [step for step in career(tx, player.id) if step.played_on <= day]
-    verdict, ground, index = rule.judge(origin, carried, [step.after for step in steps])
-    match = None if index is None else DecidingMatch(steps[index].match_id, steps[index].played_on, steps[index].after)
-    return Eligibility(verdict, ground, day, steps[-1].after if steps else origin, match, rule)
+    rule = replace(tx.regulations.on(day).intermediate_rule, **{name: x for name, x in limits.items() if x is not None})
+    steps = career(tx, player.id)
+    if not (so_far := ledger.course_of(tx, player.id, steps, day)):
+        first = next(iter(ledger.course_of(tx, player.id, steps[:1], date.max)), None)
+        if first and not isinstance(first, Step):
+            return Eligibility("unknown", "hidden_by_opening", day, None, None, rule)
+    (state,) = ledger.states_before(tx, ledger.end_of(day), [player.id])
+    verdict, ground, step = tournaments.judged(rule, so_far, state.rating)
+    deciding = DecidingMatch(step.match_id, step.played_on, step.after) if step else None
+    return Eligibility(verdict, ground, day, state.rating, deciding, rule)

@@ -7,7 +7,7 @@ from datetime import date
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Boolean, Date, bindparam, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -52,11 +52,12 @@ class Ranking:
 
 p = t.players.c
 _NAMES = select(p.id, p.name, p.club_id, p.country)
+_DAY = bindparam("day", type_=Date)
 _RUNGS = (
-    select(t.standings, p.guest)
+    select(t.standings, players.is_guest_on(_DAY).cast(Boolean))
     .join(t.players)
     .where(p.merged_into.is_(None), t.standings.c.last_played.is_not(None))
-    .where(p.opening_date.is_(None) | (p.opening_date <= bindparam("day")))
+    .where(p.unlisted_since.is_(None) | (p.unlisted_since > _DAY))
 )
 _MANY = 2000
 
@@ -66,7 +67,7 @@ class Ladder:
 
     def __init__(self, tx: Reading, as_of: date | None, official: bool) -> None:
         self._tx, self._day = tx, as_of or tx.today
-        self._why_unlisted = why_unlisted = tx.listing_rule.on(self._day)
+        self._why_unlisted = why_unlisted = tx.regulations.on(self._day).listing_rule.on(self._day)
         self._rungs = everyone = tx.remember(("rungs", self._day), lambda: _rungs(tx, self._day))
         if official:
             self._rungs = tx.remember(
@@ -79,11 +80,9 @@ class Ladder:
     def _above(self, rating: float) -> int:
         return bisect_left(self._rungs, -printed(rating), key=lambda rung: -printed(rung[1]))
 
-    def rank_of(self, player_id: int) -> int | None:
-        return next((self._above(rung[1]) + 1 for rung in self._rungs if rung[0] == player_id), None)
-
-    def ranks_of(self, ids: Container[int]) -> dict[int, int]:
-        return {rung[0]: self._above(rung[1]) + 1 for rung in self._rungs if rung[0] in ids}
+    def ranks_of(self, ids: Container[int] | None = None) -> dict[int, int]:
+        """Of some players, or of all, as far as they are on the list."""
+        return {rung[0]: self._above(rung[1]) + 1 for rung in self._rungs if ids is None or rung[0] in ids}
 
     def rows(self, start: int = 0, end: int | None = None) -> list[RankingRow]:
         if not (wanted := self._rungs[start:end]):
@@ -117,14 +116,15 @@ def _rungs(tx: Reading, day: date) -> list[Any]:
 
 
 def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, club_id: int | None = None) -> Ranking:
-    """Everyone with a rated match or an opening balance by the end of `as_of`, or only the official list."""
+    """Everyone with a rated match or a checkpoint by the end of `as_of`, or only the official list."""
     day = as_of or tx.today
     rows = tx.remember(("ranking", day, official), lambda: Ladder(tx, day, official).rows())
+    rule = tx.regulations.on(day).listing_rule
     if club_id is None:
-        return Ranking(day, official, None, tx.listing_rule, rows)
+        return Ranking(day, official, None, rule, rows)
     club = clubs.get(tx, club_id)
     members = ranked((replace(row) for row in rows if row.club_id == club.id), _as_printed)
-    return Ranking(day, official, club.name, tx.listing_rule, members)
+    return Ranking(day, official, club.name, rule, members)
 
 
 def narrowed(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
@@ -156,7 +156,8 @@ def page(
         return RankingPage(replace(whole, rows=[]), len(whole.rows), page_of(narrowed(tx, whole, search).rows, window))
     ladder, end = Ladder(tx, as_of, official), window.offset + window.limit
     shown = Page(ladder.rows(window.offset, end), {"offset": end} if end < len(ladder) else None)
-    return RankingPage(Ranking(as_of or tx.today, official, None, tx.listing_rule, []), len(ladder), shown)
+    day = as_of or tx.today
+    return RankingPage(Ranking(day, official, None, tx.regulations.on(day).listing_rule, []), len(ladder), shown)
 
 
 def _as_printed(row: RankingRow) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -12,7 +13,7 @@ from app.db import bulk
 from app.db import tables as t
 from app.faults import refuse_errors
 from app.rating.calibration import Calibration, calibrate
-from app.rating.formula import FORMULA
+from app.rating.formula import Formula
 from app.rules.result import check_period
 from app.services import clubs, players
 from app.services.core.archive import Reading
@@ -77,8 +78,12 @@ def club_table(tx: Reading, club_id: int, since: date | None, until: date | None
 
 
 def calibration(tx: Reading) -> Calibration:
-    query = select(r.winner_before, r.loser_before, m.length).join(t.matches).execution_options(yield_per=bulk.BATCH)
-    return calibrate(tx.db.execute(query))
+    query = select(m.played_on, r.winner_before, r.loser_before, m.length).join_from(t.match_ratings, t.matches)
+    rows, formula_on = (
+        tx.db.execute(query.execution_options(yield_per=bulk.BATCH)),
+        cache(lambda day: tx.regulations.on(day).formula),
+    )
+    return calibrate((formula_on(day).win_chance(won, lost, length), length) for day, won, lost, length in rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +101,7 @@ ARTICLE_LENGTHS, ARTICLE_EXPERIENCE, ARTICLE_DIFFERENCES = (15, 9, 7), (0, 50, 3
 
 
 def lookup_table(
+    formula: Formula,
     lengths: Sequence[int] | None = None,
     experience: Sequence[int] | None = None,
     differences: Sequence[float] | None = None,
@@ -106,5 +112,5 @@ def lookup_table(
         for length in lengths or ARTICLE_LENGTHS
         for matches in experience or ARTICLE_EXPERIENCE
         for difference in differences or ARTICLE_DIFFERENCES
-        for worth in [FORMULA.stakes(difference, 0, length, matches)]
+        for worth in [formula.stakes(difference, 0, length, matches)]
     ]

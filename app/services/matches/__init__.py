@@ -21,7 +21,7 @@ from app.services.matches.doubles import MOST_SHOWN, REMATCH, already_stored, ar
 from app.services.matches.from_transcript import TranscriptOptions, record_transcript
 from app.services.matches.histories import HistoryEntry, history
 from app.services.matches.log import FEDERATION, changes, was_in
-from app.services.matches.long_ago import asking_if_long_ago, ratings
+from app.services.matches.long_ago import asking_if_long_ago
 from app.services.matches.merging import merge_events, merge_players
 from app.services.matches.recording import (
     SavedMatch,

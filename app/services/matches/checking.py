@@ -113,7 +113,7 @@ def check(tx: Reading, report: MatchReport, onto: MatchRow) -> tuple[MatchRow, l
         event = events.find(tx, report.event_id)
         faults += events.check_day(event, report.played_on) if event else [events.unknown(report.event_id)]
     if isinstance(winner, KnownPlayer) and isinstance(loser, KnownPlayer):
-        faults += check_pairing(None if onto.voided else report.played_on, winner, loser)
+        faults += check_pairing(winner, loser)
     sides = {"winner": winner, "loser": loser}
     faults += [found.at(field=side) for side, found in sides.items() if isinstance(found, Fault)]
     warnings = refuse_errors(faults)

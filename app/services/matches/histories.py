@@ -52,12 +52,12 @@ def history(
     conditions = conditions_of(tx, chosen) if chosen else []
     query = newest_query([COUNTS, *conditions], of_player=True) if conditions else _HISTORY
     page = newest_page(tx, query, player_id, before, limit)
-    return Page([_entry(row, player_id) for row in page.items], page.following)
+    return Page([_entry(tx, row, player_id) for row in page.items], page.following)
 
 
-def _entry(match: RatedMatch, player_id: int) -> HistoryEntry:
+def _entry(tx: Reading, match: RatedMatch, player_id: int) -> HistoryEntry:
     turn = 1 if match.winner_id == player_id else -1
-    (own, other), score = sides_of(match)[::turn], (match.winner_score, match.loser_score)[::turn]
+    (own, other), score = sides_of(tx, match)[::turn], (match.winner_score, match.loser_score)[::turn]
     return HistoryEntry(
         match_id=match.id,
         played_on=match.played_on,

@@ -8,15 +8,12 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.faults import phrase, question
-from app.services.core.archive import Reading, Writing
+from app.services import ledger
+from app.services.core.archive import Writing
 
 _LONG = timedelta(180)
 e = t.editions.c
 _NEWEST = select(e.title, e.as_of).where(~e.withdrawn).order_by(e.as_of.desc(), e.id.desc()).limit(1)
-
-
-def ratings(tx: Reading) -> dict[int, float]:
-    return dict(tx.db.execute(select(t.standings.c.player_id, t.standings.c.rating)).all())
 
 
 @contextmanager
@@ -26,7 +23,7 @@ def asking_if_long_ago(tx: Writing, day: date | None, row: int | None = None) ->
     if not (day and edition and edition.as_of - day > _LONG):
         yield
         return
-    before = ratings(tx)
+    before = ledger.present_ratings(tx)
     yield
     asked = question(
         "long_ago",
@@ -34,6 +31,6 @@ def asking_if_long_ago(tx: Writing, day: date | None, row: int | None = None) ->
         "Is the year right?",
         day=day,
         title=edition.title,
-        count=sum(rating != before.get(player, tx.settings.start_rating) for player, rating in ratings(tx).items()),
+        count=sum(rating != before.get(player) for player, rating in ledger.present_ratings(tx).items()),
     )
     tx.ask(asked.at(row=row).offering(accept=phrase("The date is right")))

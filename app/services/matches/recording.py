@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal
 
 from sqlalchemy import bindparam, exists, select
 
 from app.db import tables as t
 from app.db.rows import MatchRow
-from app.faults import Fault, ForbiddenError, InvalidError, fault
+from app.faults import Fault, ForbiddenError, InvalidError, fault, warning
 from app.formats.findings import JsonFault
 from app.services import events, ledger, players, tournaments
 from app.services.core import audit, retries
@@ -36,7 +37,8 @@ m = t.matches.c
 _BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
 _other = t.matches.alias("other").c
 _HAS_NEIGHBOURS = exists().where(doubles.is_around(_other), _other.id != m.id)
-_WITH_NEIGHBOURS = views.MATCHES.add_columns(_HAS_NEIGHBOURS).where(m.id == bindparam("id"))
+_IS_BEHIND = exists().where(t.checkpoints.c.holds_from > m.played_on)
+_WITH_NEIGHBOURS = views.MATCHES.add_columns(_IS_BEHIND, _HAS_NEIGHBOURS).where(m.id == bindparam("id"))
 Against = Literal["all", "others", "none"]
 """Whose stored matches a new one is compared with. A program's new key says that it is none of its own."""
 
@@ -80,6 +82,8 @@ def record(
             rerated = ledger.replay_from(tx, place_of(match)) - 1
     tx.outdate_places([match.event_id])
     row = tx.db.execute(_WITH_NEIGHBOURS, doubles.around(match) | {"id": match.id}).one()
+    if row[-2]:
+        tx.ask(*players.behind_checkpoints(tx, _sides(match)))
     if row[-1] and against != "none":
         alike = [
             each
@@ -90,7 +94,31 @@ def record(
     warnings += tournaments.warnings_about(tx, match)
     if key:
         retries.keep(tx, "match", key, {"match_id": match.id, "rerated": rerated}, warnings, request=report)
-    return SavedMatch(**vars(views.view(views.RatedMatch.of(row))), warnings=warnings, rerated=rerated)
+    return SavedMatch(**vars(views.view(tx, views.RatedMatch.of(row))), warnings=warnings, rerated=rerated)
+
+
+def _sides(match: MatchRow) -> list[tuple[date, int, None]]:
+    return [(match.played_on, each, None) for each in (match.winner_id, match.loser_id) if counts(match)]
+
+
+def _ask_about_checkpoints(tx: Writing, old: MatchRow, new: MatchRow) -> list[Fault]:
+    """Ask if the change puts the match behind a checkpoint. Returns a warning if it lay there already."""
+    if _rated_as(old) == _rated_as(new):
+        return []
+    were, are = (
+        {x.text.values["name"]: x for x in players.behind_checkpoints(tx, _sides(each))} for each in (old, new)
+    )
+    tx.ask(*(asked for name, asked in are.items() if name not in were))
+    return [
+        warning(
+            "behind_checkpoint",
+            "{name} has a checkpoint on {set_on}, so this does not move that player's present rating.",
+            name=name,
+            set_on=each.text.values["set_on"],
+        )
+        for name, each in were.items()
+        if name in are or not counts(new)
+    ]
 
 
 def recorded_with(tx: Reading, actor: Actor, key: str, report: MatchReport | None = None) -> SavedMatch | None:
@@ -215,7 +243,7 @@ def _rated_as(match: MatchRow) -> tuple[Place, int, int, int] | None:
 def change(
     tx: Writing, old: MatchRow, new: MatchRow, action: Action, reason: str | None, warnings: list[Fault]
 ) -> SavedMatch:
-    rerated = 0
+    rerated, warnings = 0, [*warnings, *_ask_about_checkpoints(tx, old, new)]
     if start := _store(tx, old, new, action, reason):
         rerated = ledger.replay_from(tx, start, touched=(old.winner_id, old.loser_id)) - counts(new)
     return _saved(tx, old.id, [*warnings, *tournaments.warnings_about(tx, new)], rerated)

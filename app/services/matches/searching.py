@@ -111,4 +111,4 @@ def newest_first(tx: Reading, chosen: MatchFilter, limit: int, *, reported_by: A
     player_id = None if chosen.player_id is None else players.stored(tx, chosen.player_id).id
     query = newest_query(conditions, of_player=player_id is not None)
     page = newest_page(tx, query, player_id, chosen.before if isinstance(chosen, MatchPage) else None, limit)
-    return Page([view(row) for row in page.items], page.following)
+    return Page([view(tx, row) for row in page.items], page.following)

@@ -12,7 +12,6 @@ from app.db import bulk
 from app.db import tables as t
 from app.db.rows import MatchRow
 from app.faults import Fault, NotFoundError, fault
-from app.rating.formula import FORMULA
 from app.rules.facts import MatchFacts, facts_of
 from app.rules.result import Outcome
 from app.rules.scoresheet import Game, add_up
@@ -126,12 +125,13 @@ def unknown(match_id: int) -> Fault:
     return fault("unknown_match", "There is no match with id {id}.", id=match_id)
 
 
-def sides_of(r: NamedMatch) -> tuple[MatchPlayer, MatchPlayer]:
+def sides_of(tx: Reading, r: NamedMatch) -> tuple[MatchPlayer, MatchPlayer]:
     if not _is_rated(r):
         return MatchPlayer(r.winner_id, r.winner_name), MatchPlayer(r.loser_id, r.loser_name)
+    formula = tx.regulations.on(r.played_on).formula
 
     def side(player_id: int, name: str, before: float, other: float, experience: int, after: float) -> MatchPlayer:
-        expected, k = FORMULA.win_chance(before, other, r.length), FORMULA.k_factor(experience)
+        expected, k = formula.win_chance(before, other, r.length), formula.k_factor(experience)
         return MatchPlayer(player_id, name, before, expected, experience, k, after - before, after)
 
     return (
@@ -140,8 +140,8 @@ def sides_of(r: NamedMatch) -> tuple[MatchPlayer, MatchPlayer]:
     )
 
 
-def view(r: NamedMatch) -> Match:
-    winner, loser = sides_of(r)
+def view(tx: Reading, r: NamedMatch) -> Match:
+    winner, loser = sides_of(tx, r)
     sheet = r.sheet or {}
     games = [game | {"kind": Kind(game["kind"])} if "kind" in game else game for game in sheet.get("games", ())]
     return Match(
@@ -182,4 +182,4 @@ def stored_among(tx: Reading, ids: Iterable[int]) -> dict[int, NamedMatch]:
 
 
 def get(tx: Reading, match_id: int) -> Match:
-    return view(stored(tx, match_id))
+    return view(tx, stored(tx, match_id))

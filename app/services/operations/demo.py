@@ -10,8 +10,8 @@ from datetime import date, timedelta
 from itertools import combinations, count
 from secrets import token_urlsafe
 
-from app.rating.formula import FORMULA
-from app.services import accounts, clubs, events, matches, players, seasons, tournaments
+from app.rating.formula import Formula
+from app.services import accounts, clubs, events, ledger, matches, players, regulations, seasons, tournaments
 from app.services.core.actors import OPERATOR, Actor, Role
 from app.services.core.archive import Archive, Writing
 from app.services.core.fields import parse
@@ -59,6 +59,7 @@ def _fill(tx: Writing) -> None:
     )
     headings = ("date", "winner", "loser", "length", "score", "event", "class", "stage", "round")
     _import(tx, "results.csv", [headings, *_seasons(dice, field, tx.today)])
+    _add_rules(tx)
     _add_title(tx)
     _add_doubles(tx, dice, field)
     _add_seasons(tx, field)
@@ -75,6 +76,17 @@ def _fill(tx: Writing) -> None:
     for days_ago in (300, 200, 30):
         day = tx.today - timedelta(days_ago)
         editions.publish(tx, editions.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
+
+
+def _add_rules(tx: Writing) -> None:
+    """A class's limit has changed once, and one player's rating is set from an earlier list."""
+    since = date(tx.today.year - 2, 1, 1)
+    regulations.add(tx, regulations.NewRegulation(since=since, intermediate_window=80, reason="Styrevedtak"))
+    (then,) = ledger.states_before(tx, ledger.start_of(since), [1])
+    printed = {"date": since - timedelta(1), "rating": round(then.rating) + 4, "matches": then.matches + 1}
+    players.add_checkpoint(
+        tx, 1, parse(players.NewCheckpoint, printed | {"source": f"Demo 12/{since.year - 1}", "reason": "Demo"})
+    )
 
 
 def _import(tx: Writing, name: str, rows: Sequence[Sequence[object]]) -> None:
@@ -210,5 +222,5 @@ def _add_reports(tx: Writing, club_id: int, member: int, other: int) -> None:
 def _match(
     dice: random.Random, day: date, one: Player, other: Player, length: int
 ) -> tuple[Player, tuple[object, ...]]:
-    winner, loser = (one, other) if dice.random() < FORMULA.win_chance(one[2], other[2], length) else (other, one)
+    winner, loser = (one, other) if dice.random() < Formula().win_chance(one[2], other[2], length) else (other, one)
     return winner, (day, winner[0], loser[0], length, f"{length}-{dice.randrange(length)}")

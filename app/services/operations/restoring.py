@@ -13,11 +13,12 @@ from typing import IO, Any
 from sqlalchemy import JSON, Column, Connection, Date, LargeBinary, Table, func, inspect, select, sql, true
 
 from app.db import bulk, ids, schema
+from app.db import tables as t
 from app.db.columns import Instant
 from app.db.rebuilding import broken_reference, changing_schema
 from app.faults import ConflictError, InvalidError, fault
 from app.formats import backup_file
-from app.services.core import audit
+from app.services.core import audit, first_regulation
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
@@ -46,6 +47,7 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *bulk.BAD_ROWS):
             raise backup_file.damaged() from None
         schema.upgrade(tx.db)
+        first_regulation.add_if_missing(tx.db, tx.settings)
     if (checked := verification.verify(tx)).differences:
         wrong = fault("wrong_rating", "The backup's ratings differ from a replay. Nothing was restored.")
         raise InvalidError(wrong, *checked.differences)
@@ -55,6 +57,8 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
 
 def load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: dict[str, int]) -> None:
     tables = schema.stored_tables(connection)
+    if t.regulations.name in tables:
+        connection.execute(t.regulations.delete())
     for line in lines:
         _load(connection, tables[line["table"]], line["columns"], line["rows"])
     if broken_reference(connection):
@@ -79,12 +83,14 @@ def _last_player_id(connection: Connection, tables: dict[str, Table], highest: i
 
 
 def _require_empty(connection: Connection) -> None:
-    """Raises if a table holds anything, or if the tables are not ours."""
+    """Raises if a table holds anything, or if the tables are not ours. Even a new archive has a regulation."""
     is_ours = schema.revision_of(connection) is not None
     schema.is_current(connection)
     for name in inspect(connection).get_table_names():
         has_rows = select(true()).select_from(sql.table(name)).limit(1)
-        if name != "alembic_version" and (not is_ours or connection.scalar(has_rows)):
+        if name not in ("alembic_version", *[t.regulations.name] * is_ours) and (
+            not is_ours or connection.scalar(has_rows)
+        ):
             raise ConflictError(
                 fault(
                     "database_in_use",

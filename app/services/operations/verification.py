@@ -14,7 +14,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.ledger import BEGINNING, COUNTS, ORIGIN
+from app.services.ledger import BEGINNING, COUNTS
 from app.services.players import IS_LIVE
 
 _LISTED = 20
@@ -48,8 +48,8 @@ def repair(tx: Writing) -> None:
 
 
 def _differences(tx: Reading) -> Iterator[Fault]:
-    running = ledger.RunningStandings()
-    running.add(tx.db.execute(select(*ORIGIN)).all())
+    running = ledger.RunningStandings(tx, ledger.checkpoints_after(tx, BEGINNING))
+    running.add(ledger.origins_before(tx, BEGINNING, None))
     for results, days in ledger.tail(tx, BEGINNING):
         query = select(t.match_ratings).where(t.match_ratings.c.match_id.in_([each[0] for each in results]))
         stored = {row[0]: row for row in tx.db.execute(query)}
@@ -59,7 +59,9 @@ def _differences(tx: Reading) -> Iterator[Fault]:
     for match_id in tx.db.scalars(select(t.matches.c.id).join(t.match_ratings).where(~COUNTS)).all():
         yield fault("wrong_rating", "Match {id} is not rated, but has stored figures.", id=match_id)
     stored = {row[0]: row for row in tx.db.execute(select(t.standings))}
-    for standing in running.rows():
+    for standing in running.finish():
+        if standing.last_played is None and standing.player_id in stored:  # Their start rating may yet change.
+            standing = standing._replace(rating=stored[standing.player_id].rating)
         if not _agree(stored.get(standing[0], ()), standing):
             yield fault("wrong_rating", "Player {id}: the stored standing differs from a replay.", id=standing[0])
     for event in tournaments.misplaced_events(tx):

@@ -1,15 +1,29 @@
-"""Players: the register, memberships, opening balances, searching, and the modules `identity`, `duplicates`,
+"""Players: the register, memberships, checkpoints, searching, and the modules `identity`, `duplicates`,
 `merging` and `anonymising`.
 
 Ratings are left to `ledger`, and a player's history and profile to `matches` and `lists`.
 
 Terms: a *reference* is an id, a name or a member number, and a *roster* says whom it means. An *alias* is another
-name for a player. An *opening balance* is a rating carried over from an earlier list. A *transfer* is a change of
+name for a player. A *checkpoint* sets a rating and a match count to those of an official list, and an *opening
+balance* is one at the start of its day. A *transfer* is a change of
 club from a day on. A merged duplicate stays
 as a *signpost* to the player who remains.
 """
 
 from app.services.players.anonymising import AnonymisingPreview, anonymise, preview_anonymising
+from app.services.players.checkpoint_entries import NewCheckpoint, add_checkpoint, checkpoints_of, take_back_checkpoint
+from app.services.players.checkpoints import (
+    Opening,
+    PlayerCheckpoint,
+    behind_checkpoints,
+    check_figures,
+    checkpoints_among,
+    delete_checkpoints,
+    openings,
+    plays_in,
+    rerate,
+    store_checkpoints,
+)
 from app.services.players.correcting import PlayerCorrection, correct, may_change, may_take_over, take_back_transfer
 from app.services.players.duplicates import TwoPeople, likely_duplicates, tell_apart
 from app.services.players.identity import (
@@ -35,16 +49,8 @@ from app.services.players.membership import (
     was_member,
 )
 from app.services.players.merging import MergePreview, merge, preview_merge, to_merge
-from app.services.players.openings import (
-    Opening,
-    check_opening,
-    check_opening_comes_first,
-    opening_columns,
-    opening_of,
-    plays_in,
-    rerate,
-)
 from app.services.players.register import (
+    DATED_MARKS,
     IS_LIVE,
     NewPlayer,
     Player,
@@ -57,6 +63,7 @@ from app.services.players.register import (
     facts_of,
     get,
     ids_of,
+    is_guest_on,
     mark_removed,
     name_as_stored,
     names_of,
@@ -67,5 +74,5 @@ from app.services.players.remembered import RememberedName, forget_name, remembe
 from app.services.players.searching import ids_fitting, reference_to, references_to, search, suggestions
 from app.services.players.seats import seated
 from app.services.players.sheet_options import SheetOptions
-from app.services.players.who_is_meant import as_new, as_player, ask_who_is_meant, looked_up, meant_or_added
+from app.services.players.who_is_meant import as_new, as_player, ask_who_is_meant, left_out, looked_up, meant_or_added
 from app.services.players.written import PlayerLookup

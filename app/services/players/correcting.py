@@ -15,12 +15,13 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Country, Day, Id, Input, Label, Name, Reason, parse
+from app.services.core.fields import Country, Day, Id, Input, Label, Name, Rating, Reason, parse
 from app.services.core.versions import Versions, require_version
 from app.services.players import logins, membership
+from app.services.players.checkpoints import Opening, rerate, set_opening
 from app.services.players.membership import NewFormerClub
-from app.services.players.openings import Opening, opening_columns, opening_of, rerate
 from app.services.players.register import (
+    REMOVED,
     NewPlayer,
     Player,
     check_aliases,
@@ -47,7 +48,11 @@ class PlayerCorrection(Input):
     other_member_numbers: list[Label] | None = Field(default=None, description="Leave one out to free it.")
     reason: Reason | None = None
     country: Country | None = None
-    guest: StrictBool | None = None
+    guest: StrictBool | None = Field(default=None, description="Alone, it holds for all time.")
+    guest_since: Day | None = Field(default=None, description="The first day as a guest.")
+    guest_until: Day | None = Field(default=None, description="The first day on which a guest is one no longer.")
+    unlisted_since: Day | None = Field(default=None, description="From this day, the player is on no list.")
+    own_start_rating: Rating | None = Field(default=None, description="Null for the regulation's. Only for an admin.")
     club_since: Day | None = Field(
         default=None, description="With `club_id`, a transfer on this day. `club_id` alone corrects the present club."
     )
@@ -65,7 +70,7 @@ def may_take_over(actor: Actor, row: PlayerRow, club_id: int | None) -> bool:
 
 def _authorise(tx: Writing, row: PlayerRow, correction: PlayerCorrection) -> None:
     sent = correction.model_fields_set
-    tx.actor.authorise(Permission.SET_OPENINGS if "opening" in sent else Permission.EDIT_PLAYERS)
+    tx.actor.authorise(Permission.SET_RATINGS if sent & {"opening", "own_start_rating"} else Permission.EDIT_PLAYERS)
     if "former_clubs" in sent:
         tx.actor.authorise(Permission.REWRITE_HISTORY)
     if not (may_change(tx.actor, row) or may_take_over(tx.actor, row, clubs.present_id(tx, correction.club_id))):
@@ -99,18 +104,33 @@ def _history_after(
     return membership.after_transfer(tx, history, row.club_id, new_club, correction.club_since)
 
 
+def _guest_dates_cleared(present: Player, correction: PlayerCorrection) -> dict[str, None]:
+    """A mark that is sent with no date, and is not today's, holds for all time."""
+    if correction.guest is False and correction.guest_since and not correction.guest_until:
+        unclear = fault("invalid_value", "For one who is a guest no longer, give the day as guest_until.")
+        raise InvalidError(unclear.at(field="guest_since"))
+    is_alone = (
+        "guest" in correction.model_fields_set and not {"guest_since", "guest_until"} & correction.model_fields_set
+    )
+    return {"guest_since": None, "guest_until": None} if is_alone and bool(correction.guest) != present.guest else {}
+
+
 def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versions: Versions = None) -> Player:
     _authorise(tx, row := stored(tx, player_id), correction)
     require_version((present := get(tx, row.id)).version, versions)
     before = facts_of(present)
-    changed = before | correction.model_dump(exclude_unset=True, exclude={"reason", "club_since"})
+    changed = (
+        before
+        | _guest_dates_cleared(present, correction)
+        | correction.model_dump(exclude_unset=True, exclude={"reason", "club_since"})
+    )
     history = _history_after(tx, row, changed.pop("former_clubs") or (), correction)
     _free_numbers(tx, present, set(changed.pop("other_member_numbers") or ()), changed["member_number"])
     player = parse(NewPlayer, changed | {"aliases": changed["aliases"] or [], "guest": bool(changed["guest"])})
     if row.anonymised and (player.name != row.name or player.aliases or player.member_number):
         raise ConflictError(fault("anonymised", "An anonymised player cannot be given a name or a number."))
     if row.removed:
-        raise ConflictError(fault("player_removed", "This player was removed when an import was undone."))
+        raise ConflictError(REMOVED)
     if row.club_id is None:
         _check_taking_in(tx, row, before["aliases"], player)
     if player.name != row.name:
@@ -119,7 +139,8 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
     membership.set_history(tx, row.id, history)
     if set(player.aliases) != set(before["aliases"]):  # Untouched aliases still belong to their import.
         set_aliases(tx, row.id, player.aliases)
-    if opening_columns(player.opening) != opening_columns(opening_of(row)):
+    set_opening(tx, row.id, present.opening, player.opening)
+    if player.own_start_rating != row.start_rating:
         rerate(tx, [row.id])
     if (after := get(tx, row.id)).club_id != row.club_id:
         logins.hand_over_login(tx, row.id, after.club_id)

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -65,7 +64,6 @@ class KnownPlayer(NamedTuple):
     id: int
     name: str
     member_number: str | None
-    opening_date: date | None
     search_key: str
 
     @property
@@ -232,8 +230,7 @@ def ambiguous_name(name: str, fitting: list[KnownPlayer]) -> Fault:
     )
 
 
-def check_pairing(day: date | None, winner: KnownPlayer, loser: KnownPlayer) -> Iterator[Fault]:
-    """Whether these two can have played on `day`. Without a day, only that they are two."""
+def check_pairing(winner: KnownPlayer, loser: KnownPlayer) -> Iterator[Fault]:
     if winner.id == loser.id:
         yield fault(
             "same_player",
@@ -241,12 +238,3 @@ def check_pairing(day: date | None, winner: KnownPlayer, loser: KnownPlayer) -> 
             field="loser",
             name=winner.name,
         )
-    for player in (winner, loser):
-        if day and player.opening_date and day < player.opening_date:
-            yield fault(
-                "before_opening",
-                "{name} has an opening balance from {opened}, which covers all earlier matches. Check the date.",
-                field="played_on",
-                name=player.name,
-                opened=player.opening_date,
-            )

@@ -17,11 +17,12 @@ from app.names import label_key, name_key, name_pattern
 from app.services.core import audit
 from app.services.core.archive import Record, Writing
 from app.services.core.secrets import digest
-from app.services.players.openings import plays_in
+from app.services.players.checkpoints import plays_in
 
 _STRUCTURE = {
     *("code", "severity", "template", "field", "kind", "outcome", "role", "won_by", "filled", "choice", "differences"),
     *("played_on", "played_at", "starts_on", "ends_on", "as_of", "opening", "written_at", "day", "since", "until"),
+    *("checkpoint", "guest_since", "guest_until", "unlisted_since"),
 }
 """Keys in stored JSON whose values are our own words or dates, never a name."""
 p = t.players.c

@@ -15,7 +15,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Merge
-from app.services.players import duplicates, logins, membership, openings, register
+from app.services.players import checkpoints, duplicates, logins, membership, register
 
 
 def to_merge(tx: Writing, player_id: int, duplicate_id: int) -> tuple[PlayerRow, PlayerRow]:
@@ -54,9 +54,8 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
         club_id=stays.club_id if before["former_clubs"] else stays.club_id or goes.club_id,
         country=stays.country or goes.country,
         start_rating=min(stays, goes, key=lambda row: row.id).start_rating,
-        **openings.opening_columns(openings.opening_of(stays) or openings.opening_of(goes)),
     )
-    openings.rerate(tx, [stays.id, goes.id])
+    checkpoints.rerate(tx, [stays.id, goes.id])
     merged = register.get(tx, stays.id)
     after = register.facts_of(merged) | {"duplicate_id": goes.id}
     audit.note(tx, Action.MERGE, "player", stays.id, reason=request.reason, before=before, after=after)
@@ -82,7 +81,7 @@ def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePrevie
     """It is the real merge, rolled back."""
     tx.actor.authorise(Permission.MERGE)
     stays, goes = register.get(tx, player_id), register.get(tx, duplicate_id)
-    moved = tx.db.execute(select(func.count()).where(openings.plays_in([goes.id]))).scalar_one()
+    moved = tx.db.execute(select(func.count()).where(checkpoints.plays_in([goes.id]))).scalar_one()
     s = t.standings.c
     others = select(s.player_id, s.rating).where(s.player_id.not_in([stays.id, goes.id]))
     before = set(tx.db.execute(others).all())
@@ -104,10 +103,14 @@ def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault
         )
     if stays.anonymised != goes.anonymised:
         yield fault("anonymised", "One of the two is anonymised. Anonymise the other first.")
-    ours, theirs = openings.opening_of(stays), openings.opening_of(goes)
-    if ours and theirs and ours != theirs:
-        yield fault("opening_conflict", "Both have an opening balance, and they differ. Remove one of them first.")
-    yield from openings.check_opening_comes_first(tx, ours or theirs, [stays.id, goes.id])
+    own = {x.id: checkpoints.checkpoints_among(tx, t.checkpoints.c.player_id == x.id) for x in (stays, goes)}
+    ours, theirs = ({(x.date, x.opening): (x.rating, x.matches) for x in each} for each in own.values())
+    for day, _ in sorted(key for key in ours.keys() & theirs.keys() if ours[key] != theirs[key]):
+        yield fault(
+            "opening_conflict",
+            "Both have a checkpoint on {day}, and these differ. Take back one of them first.",
+            day=day,
+        )
 
 
 def _move_matches(tx: Writing, stays: int, goes: int) -> None:

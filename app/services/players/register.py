@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from pydantic import Field, StrictBool
-from sqlalchemy import Integer, String, bindparam, select
+from sqlalchemy import ColumnElement, Integer, String, bindparam, or_, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -26,24 +26,19 @@ from app.faults import (
 )
 from app.formats.findings import JsonFault
 from app.names import fold, name_key, near_pairs, norwegian_order
+from app.rules.result import check_date, check_period
 from app.services import clubs, ledger
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Country, Id, Input, Label, Name, parse
+from app.services.core.fields import Country, Day, Id, Input, Label, Name, Rating, parse
 from app.services.core.versions import version_of
 from app.services.players import membership
+from app.services.players.checkpoints import Opening, check_figures, openings, set_opening
 from app.services.players.identity import ALIASES, KnownPlayer, Roster, unknown_id
 from app.services.players.membership import FormerClub
 from app.services.players.naming import why_never_a_name, why_not_a_name
-from app.services.players.openings import (
-    Opening,
-    check_opening,
-    check_opening_comes_first,
-    opening_columns,
-    opening_of,
-)
 
 
 class NewPlayer(Input):
@@ -56,6 +51,12 @@ class NewPlayer(Input):
     opening: Opening | None = Field(default=None, description="Only an admin may set this.")
     country: Country | None = None
     guest: StrictBool = Field(default=False, description="A guest is rated, but is not on the official list.")
+    guest_since: Day | None = Field(default=None, description="The first day as a guest. It implies `guest`.")
+    guest_until: Day | None = Field(default=None, description="The first day on which a guest is one no longer.")
+    unlisted_since: Day | None = Field(default=None, description="From this day, the player is on no list.")
+    own_start_rating: Rating | None = Field(
+        default=None, description="In place of the regulation's. Only for an admin."
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,13 +80,25 @@ class Player:
     """Those of merged duplicates, which still lead to this player."""
     country: str | None = None
     guest: bool = False
+    """Today."""
     club_since: date | None = None
     """The day of the last transfer."""
     former_clubs: list[FormerClub] = field(default_factory=list)
+    guest_since: date | None = None
+    guest_until: date | None = None
+    unlisted_since: date | None = None
+    own_start_rating: float | None = None
 
     @property
     def version(self) -> int:
         return version_of(self.id, facts_of(self))
+
+    @property
+    def is_marked_as_guest(self) -> bool:
+        return bool(self.guest or self.guest_since or self.guest_until)
+
+    def is_guest_on(self, day: date) -> bool:
+        return self.is_marked_as_guest and (self.guest_since or day) <= day < (self.guest_until or date.max)
 
 
 @dataclass(slots=True)
@@ -98,6 +111,8 @@ class _WithStanding(PlayerRow):
 
 p = t.players.c
 IS_LIVE = p.merged_into.is_(None) & ~p.removed
+DATED_MARKS = ("guest_since", "guest_until", "unlisted_since")
+REMOVED = fault("player_removed", "This player was removed when an import was undone.")
 _IDS = bindparam("ids", type_=Integer, expanding=True)
 _PLAYERS = (
     select(t.players, t.clubs.c.name.label("club"), *t.standings.c["rating", "matches", "last_played"])
@@ -107,6 +122,12 @@ _PLAYERS = (
 )
 _THEIR_ALIASES = ALIASES.where(t.aliases.c.player_id.in_(_IDS))
 _THEIR_OTHER_NUMBERS = select(p.merged_into, p.member_number).where(p.merged_into.in_(_IDS))
+
+
+def is_guest_on(day: Any) -> ColumnElement[bool]:
+    """`PlayerRow.is_guest_on` for a query."""
+    has_begun = or_(p.guest_since.is_(None), p.guest_since <= day)
+    return p.guest & has_begun & or_(p.guest_until.is_(None), p.guest_until > day)
 
 
 def name_columns(name: str) -> dict[str, str]:
@@ -149,6 +170,10 @@ def those(tx: Reading, ids: Iterable[int]) -> list[Player]:
     for owner_id, number in tx.db.execute(_THEIR_OTHER_NUMBERS, chosen):
         numbers[owner_id] += [number] if number else []
     former = membership.former_clubs(tx, p.id.in_(chosen["ids"]))
+    opened, starts = (
+        openings(tx, t.checkpoints.c.player_id.in_(chosen["ids"])),
+        ledger.start_ratings(tx, p.id.in_(chosen["ids"])),
+    )
     return [
         Player(
             id=r.id,
@@ -157,18 +182,22 @@ def those(tx: Reading, ids: Iterable[int]) -> list[Player]:
             club_id=r.club_id,
             member_number=r.member_number,
             aliases=sorted(aliases[r.id]),
-            rating=r.rating,
+            rating=r.rating if r.last_played else starts[r.id],
             matches=r.matches,
             last_played=r.last_played,
-            start_rating=r.start_rating,
-            opening=opening_of(r),
+            start_rating=starts[r.id],
+            opening=opened.get(r.id),
             anonymised=r.anonymised,
             removed=r.removed,
             other_member_numbers=sorted(numbers[r.id]),
             country=r.country,
-            guest=r.guest,
+            guest=r.is_guest_on(tx.today),
             club_since=former[r.id][-1].until if former[r.id] else None,
             former_clubs=former[r.id],
+            guest_since=r.guest_since,
+            guest_until=r.guest_until,
+            unlisted_since=r.unlisted_since,
+            own_start_rating=r.start_rating,
         )
         for r in sorted(rows, key=lambda row: (norwegian_order(row.name), row.id))
     ]
@@ -176,7 +205,8 @@ def those(tx: Reading, ids: Iterable[int]) -> list[Player]:
 
 def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
     """A name like a known one gives a warning, or if it `asks`, a question."""
-    tx.actor.authorise(Permission.SET_OPENINGS if player.opening else Permission.EDIT_PLAYERS)
+    sets_rating = player.opening or player.own_start_rating is not None
+    tx.actor.authorise(Permission.SET_RATINGS if sets_rating else Permission.EDIT_PLAYERS)
     refuse_non_name(player.name)
     values = checked(tx, player, None)
     if wrong := check_club(tx.actor, values["club_id"]):
@@ -190,9 +220,10 @@ def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
     for twin in (twin for twin, is_slip in near if asks and is_slip):
         asked = question("similar_name", "There is already a player named {known}.", known=twin.label)
         tx.ask(asked.offering(accept=phrase("{name} is someone else", name=player.name)))
-    origin = {"key": new_key(), "start_rating": tx.settings.start_rating, "anonymised": False}
+    origin = {"key": new_key(), "anonymised": False}
     player_id = tx.insert(t.players, **values, **origin, **tx.actor.as_reporter)
     ledger.enrol(tx, p.id == player_id)
+    set_opening(tx, player_id, None, player.opening)
     set_aliases(tx, player_id, player.aliases)
     added = get(tx, player_id)
     audit.note(tx, Action.ADD, "player", player_id, after=facts_of(added))
@@ -229,6 +260,8 @@ def similar_name(name: str, known: str) -> Fault:
 def facts_of(player: Player) -> dict[str, Any]:
     opening = player.opening and player.opening.model_dump(mode="json")
     facts = {key: getattr(player, key) for key in NewPlayer.model_fields}
+    facts |= {key: day.isoformat() for key, day in facts.items() if isinstance(day, date)}
+    facts["guest"] = player.is_marked_as_guest
     history = [{"club_id": each.club_id, "until": each.until.isoformat()} for each in player.former_clubs]
     return facts | {"opening": opening, "other_member_numbers": player.other_member_numbers, "former_clubs": history}
 
@@ -260,17 +293,23 @@ def checked(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any
     refuse_errors(
         [
             *clubs.check_exists(tx, player.club_id),
-            *(check_opening(player.opening, tx.today) if player.opening else ()),
+            *(check_figures(player.opening, tx.today, "opening.") if player.opening else ()),
+            *_check_marks(player),
         ]
     )
-    conflicts = list(_check_free(tx, player, own_id))
-    if own_id is not None:
-        conflicts += check_opening_comes_first(tx, player.opening, [own_id])
-    if conflicts:
+    if conflicts := list(_check_free(tx, player, own_id)):
         raise ConflictError(*conflicts)
     identity: dict[str, Any] = {"club_id": clubs.present_id(tx, player.club_id), "member_number": player.member_number}
-    identity |= {"country": player.country, "guest": player.guest}
-    return name_columns(player.name) | identity | opening_columns(player.opening)
+    identity |= player.model_dump(include={"country", *DATED_MARKS}) | {"start_rating": player.own_start_rating}
+    return (
+        name_columns(player.name) | identity | {"guest": bool(player.guest or player.guest_since or player.guest_until)}
+    )
+
+
+def _check_marks(player: NewPlayer) -> Iterator[Fault]:
+    for name in DATED_MARKS:
+        yield from check_date(day, date.max, name) if (day := getattr(player, name)) else ()
+    yield from check_period(player.guest_since, player.guest_until, "guest_until")
 
 
 def _check_free(tx: Reading, player: NewPlayer, own_id: int | None) -> Iterator[Fault]:

@@ -57,7 +57,7 @@ def looked_up(
         else:
             renamed, others = lookup.renamed.get(name_key(name)), [x for x in unknown if name_key(x) != name_key(name)]
             known = [renamed] if renamed else lookup.roster.closest(name)
-            known += [KnownPlayer(-1, others[n], None, None, "") for n in closest(name, [fold(x) for x in others])]
+            known += [KnownPlayer(-1, others[n], None, "") for n in closest(name, [fold(x) for x in others])]
             every = () if renamed or who.id is not None else [_ADD_ALL]
             lookup.meant[who] = found.offering(*(as_player(name, each) for each in known), as_new(name), *every)
     return lookup
@@ -155,6 +155,14 @@ class ListedPlayers(NamedTuple):
     warnings: list[Fault]
 
 
+def left_out(faults: RowFaults) -> list[Fault]:
+    """The faults of the rows that are skipped, as warnings."""
+    return [
+        replace(each, text=phrase("Left out: {cause}", cause=each.text), severity="warning", choices=())
+        for each in faults.first()
+    ]
+
+
 def meant_or_added(
     tx: Writing, written: Sequence[tuple[int, WrittenPlayer]], options: SheetOptions, read_faults: RowFaults
 ) -> ListedPlayers:
@@ -175,9 +183,5 @@ def meant_or_added(
     ids = lookup.create(tx, lookup.new_keys, {})
     for player in register.those(tx, ids.values()):
         audit.note(tx, Action.ADD, "player", player.id, after=register.facts_of(player))
-    left_out = [
-        replace(each, text=phrase("Left out: {cause}", cause=each.text), severity="warning", choices=())
-        for each in faults.first()
-    ]
     stored = {who: each._replace(id=ids.get(each.id, each.id)) for who, each in found.items()}
-    return ListedPlayers(stored, [each.name for each in lookup.new_keys], warnings + left_out)
+    return ListedPlayers(stored, [each.name for each in lookup.new_keys], warnings + left_out(faults))

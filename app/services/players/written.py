@@ -19,7 +19,6 @@ from app.services.players import register, remembered
 from app.services.players.forgotten import ForgottenNames, forgotten_name
 from app.services.players.identity import KnownPlayer, MemberNumber, Roster, ambiguous_name, unknown_name
 from app.services.players.naming import pair_as_player, why_not_a_name
-from app.services.players.openings import opening_columns
 from app.services.players.searching import former_names
 from app.services.players.sheet_options import NEW, SAME_AS
 
@@ -244,7 +243,7 @@ class PlayerLookup:
         surname, comma, given = name.partition(",")
         if comma and "," not in given and not who.key and given.strip(" .").casefold() not in _SUFFIXES:
             name = f"{given.strip()} {surname.strip()}".strip()
-        player = KnownPlayer(-len(self.new_keys) - 1, name, who.number, None, fold(name))
+        player = KnownPlayer(-len(self.new_keys) - 1, name, who.number, fold(name))
         self.new_keys[player] = key = who.key or register.new_key()
         self.roster.admit(player, key)
         if who.number:
@@ -255,9 +254,9 @@ class PlayerLookup:
         self, tx: Writing, new: Iterable[KnownPlayer], facts: Mapping[KnownPlayer, Mapping[str, Any]]
     ) -> dict[int, int]:
         """Store new players, each with any further columns in `facts`. Returns the id that each got."""
-        shared: dict[str, Any] = {"club_id": None, "start_rating": tx.settings.start_rating, "anonymised": False}
+        shared: dict[str, Any] = {"club_id": None, "start_rating": None, "anonymised": False}
         shared |= {"country": None, "guest": False}
-        shared |= {**opening_columns(None), **tx.actor.as_reporter, "import_id": tx.import_id}
+        shared |= {**dict.fromkeys(register.DATED_MARKS), **tx.actor.as_reporter, "import_id": tx.import_id}
         ids, made = {}, t.players.c.id > (tx.db.scalar(select(func.max(t.players.c.id))) or 0)
         for some in bulk.batches(new):
             rows = [

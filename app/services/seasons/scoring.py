@@ -9,6 +9,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables as t
+from app.db.rows import PlayerRow
 from app.services import events, players, tournaments
 from app.services.core.archive import Reading
 from app.services.seasons import register
@@ -80,11 +81,12 @@ def scores_in(
 ) -> Iterator[tuple[int, SeasonScore]]:
     """Each with its player. Those of players who are not `needed` may be left out."""
     rule, last = series.rule.as_rule(), as_of or date.max
-    guests = set(tx.db.scalars(select(p.id).where(p.guest))) if rule.master_points else ()
+    marked = [PlayerRow.of(x) for x in tx.db.execute(select(t.players).where(p.guest))] if rule.master_points else []
     which = [] if needed is None else [t.appearances.c.player_id.in_(needed)]
     for event, is_over, _, appearances in tournaments.outcomes_of(
         tx, events_in(tx, series, as_of), *which, as_of=as_of
     ):
+        guests = {each.id for each in marked if each.is_guest_on(event.starts_on)}
         for player, own in earned_in(_of_its_class(series, appearances), rule, guests, is_over=is_over).items():
             yield player, SeasonScore("event", event.starts_on, sum(own[:4]), True, event.id, event.name, None, *own)
     for day, player, own in _evenings(tx, series, min(series.until, last)):

@@ -11,7 +11,7 @@ from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, re
 from app.services.tournaments.checking import findings_of, has_rounds, warnings_about, warnings_after_import
 from app.services.tournaments.declaring import MOST_STAGES, READY_FORMS, NewStages, declare, declared_for
 from app.services.tournaments.draws import BOUTS, Draw, draw_of, draws_of, labels_of
-from app.services.tournaments.eligibility import BarredEntrant, NewException, barred_entrants, set_exception
+from app.services.tournaments.eligibility import BarredEntrant, NewException, barred_entrants, judged, set_exception
 from app.services.tournaments.entering import (
     ImportedPlacings,
     NewPlacings,

@@ -3,31 +3,30 @@
 An exception may rest on a player's health. So only the host and the admins learn of either.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
-from sqlalchemy import func, select, union_all
+from sqlalchemy import func, select
 
 from app.db import bulk
 from app.db import tables as t
 from app.faults import Fault, InvalidError, fault, warning
-from app.rating.eligibility import IntermediateRule
+from app.rating.eligibility import Ground, IntermediateRule, Verdict
 from app.rating.formula import printed
-from app.services import events, players
+from app.rating.timeline import Checkpoint
+from app.services import events, ledger, players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input
 from app.services.events import Event
-from app.services.ledger import NEWEST_FIRST, ORIGIN, start_of, states_before
+from app.services.ledger import NEWEST_FIRST, Step, start_of, states_before
 from app.services.tournaments.draws import Draw, draw_of
 from app.tournament.labels import is_for_beginners, is_intermediate
 
 m, r, p, x = t.matches.c, t.match_ratings.c, t.players.c, t.exceptions.c
-_RULE = IntermediateRule()
-BEGINNERS_BELOW = 1400
 
 
 class NewException(Input):
@@ -104,36 +103,43 @@ def set_exception(tx: Writing, event_id: int, player_id: int, *, is_granted: boo
 
 def _no_beginners(tx: Reading, entrants: Collection[int], day: date) -> Iterator[int]:
     """One who has not played yet has only the start rating, which says nothing."""
-    states = states_before(tx, start_of(day), entrants)
-    return (each.player_id for each in states if each.matches and printed(each.rating) >= BEGINNERS_BELOW)
+    states, below = states_before(tx, start_of(day), entrants), tx.regulations.on(day).beginners_below
+    return (each.player_id for each in states if each.matches and printed(each.rating) >= below)
+
+
+def judged(
+    rule: IntermediateRule, course: Sequence[Step | Checkpoint], start: float
+) -> tuple[Verdict, Ground, Step | None]:
+    """The verdict after a player's course, with the match that decides it."""
+    if not course:
+        return *rule.judge([(start, False)], 0)[:2], None
+    steps = [(each.after, True) if isinstance(each, Step) else (each.rating, False) for each in course]
+    last = course[-1]
+    verdict, ground, index = rule.judge(steps, last.experience + 1 if isinstance(last, Step) else last.matches)
+    deciding = None if index is None else course[index]
+    return verdict, ground, deciding if isinstance(deciding, Step) else None
 
 
 def _barred(tx: Reading, entrants: Collection[int], day: date) -> Iterator[int]:
-    """Only a win lifts a rating, so the recent wins and the origin clear most entrants at once."""
+    """Only a win or a checkpoint lifts a rating, so the recent ones and the start clear most entrants at once."""
+    rule, c = tx.regulations.on(day).intermediate_rule, t.checkpoints.c
     wins = select(r.winner_after).join_from(t.matches, t.match_ratings).where(m.winner_id == p.id, m.played_on < day)
-    recent = wins.order_by(*NEWEST_FIRST).limit(_RULE.window + 1).correlate(t.players).subquery()
-    highest = select(func.max(recent.c.winner_after)).scalar_subquery()
-    for some in bulk.batches(entrants):
-        query = select(*ORIGIN[:3], highest).where(p.id.in_(some), func.coalesce(p.opening_date, day) <= day)
-        found = {key: (origin, carried, max(origin, won or 0)) for key, origin, carried, won in tx.db.execute(query)}
-        doubtful = [key for key, (*_, peak) in found.items() if printed(peak) >= _RULE.below]
-        for player_id, rating, _matches, _last in states_before(tx, start_of(day), doubtful):
-            origin, carried, peak = found[player_id]
-            if printed(rating) >= _RULE.below:
-                yield player_id
-            elif peak > _RULE.ceiling:
-                verdict, _, _ = _RULE.judge(origin, carried, _recent_ratings(tx, player_id, day))
-                yield from [player_id] if verdict == "no" else []
-
-
-def _recent_ratings(tx: Reading, player_id: int, day: date) -> list[float]:
-    """After each of the last matches before `day`, oldest first."""
-    sides = (
-        select(r[f"{side}_experience"], r[f"{side}_after"])
-        .join(t.matches)
-        .where(m[f"{side}_id"] == player_id, m.played_on < day)
-        .order_by(*NEWEST_FIRST)
-        .limit(_RULE.window)
-        for side in ("winner", "loser")
+    recent = wins.order_by(*NEWEST_FIRST).limit(rule.window + 1).correlate(t.players).subquery()
+    peaks = (
+        select(func.max(recent.c.winner_after)).scalar_subquery(),
+        select(func.max(c.rating)).where(c.player_id == p.id).scalar_subquery(),
+        func.coalesce(p.start_rating, max(tx.regulations.start_ratings)),
     )
-    return [rating for _, rating in sorted(tx.db.execute(union_all(*(select(side.subquery()) for side in sides))))]
+    for some in bulk.batches(entrants):
+        found = {
+            key: printed(max(x or 0 for x in own))
+            for key, *own in tx.db.execute(select(p.id, *peaks).where(p.id.in_(some)))
+        }
+        doubtful = [key for key, peak in found.items() if peak >= min(rule.below, rule.ceiling)]
+        for state in states_before(tx, start_of(day), doubtful):
+            if printed(state.rating) >= rule.below:
+                yield state.player_id
+            elif found[state.player_id] > rule.ceiling:
+                steps = ledger.steps_of(tx, state.player_id, day - timedelta(1), rule.window)
+                course = [x for x in ledger.course_of(tx, state.player_id, steps, day) if x[0] <= day]
+                yield from [state.player_id] if judged(rule, course, state.rating)[0] == "no" else []

@@ -1,16 +1,15 @@
 """The calculator, how the rating works, the list under other formulas, and the API's own page."""
 
-import re
 from urllib.parse import urlencode
 
 from fastapi import Response
 
 from app.http.readers import in_helper
 from app.rating.comparison import in_words, title_of
-from app.rating.formula import FORMULA
 from app.rating.formulas import FORMULAS
+from app.services import regulations
 from app.services.core.archive import Reading
-from app.services.core.fields import Input, Length, MatchCount, Rating
+from app.services.core.fields import Day, Input, Length, MatchCount, Rating
 from app.services.core.paging import page_of
 from app.services.lists import comparing, formula_tables, reports
 from app.web.charts import calibration_dots, gap_chart
@@ -26,22 +25,19 @@ class _Calculation(Input):
     opponent_rating: Rating = 1500
     length: Length = 7
     experience: MatchCount = 0
+    as_of: Day | None = None
 
 
-def _with_points(form: Form, *names: str) -> dict[str, str]:
-    """A decimal comma is read as a point. 1,500 could be either, and is left to be refused."""
-    given = form.given(*names).items()
-    return {name: text if re.fullmatch(r"[1-9],\d{3}", text) else text.replace(",", ".") for name, text in given}
-
-
-def _no_calculation(visit: Visit) -> Response:
-    return visit.page("calculator.html", given=_Calculation(), stakes=None)
+def _no_calculation(tx: Reading, visit: Visit) -> Response:
+    return visit.page("calculator.html", given=_Calculation(), stakes=None, has_dates=len(tx.regulations.days) > 1)
 
 
 @router.get("/calculator", again=_no_calculation)
-def show_calculator(visit: Visit, form: Form) -> Response:
-    given = form.filled(_Calculation, **_with_points(form, "rating", "opponent_rating"))
-    return visit.page("calculator.html", given=given, stakes=FORMULA.stakes(**dict(given)))
+def show_calculator(tx: Reading, visit: Visit, form: Form) -> Response:
+    starts = dict.fromkeys(("rating", "opponent_rating"), tx.regulations.on(tx.today).start_rating)
+    given = form.filled(_Calculation, **starts | form.figures(*starts))
+    stakes = tx.regulations.on(given.as_of or tx.today).formula.stakes(**given.model_dump(exclude={"as_of"}))
+    return visit.page("calculator.html", given=given, stakes=stakes, has_dates=len(tx.regulations.days) > 1)
 
 
 @router.get("/how-it-works")
@@ -50,11 +46,11 @@ def show_method(tx: Reading, visit: Visit) -> Response:
     calibration, compared = figures.calibration, figures.comparison
     return visit.page(
         "method.html",
-        formula=FORMULA,
-        rule=tx.listing_rule,
-        start_rating=tx.settings.start_rating,
-        table=reports.lookup_table(),
-        chances=formula_tables.chances(),
+        regulation=(regulation := tx.regulations.on(tx.today)),
+        formula=regulation.formula,
+        regulations=regulations.oldest_first(tx),
+        table=reports.lookup_table(regulation.formula),
+        chances=formula_tables.chances(regulation.formula),
         differences=reports.ARTICLE_DIFFERENCES,
         calibration=calibration,
         compared=compared,
@@ -72,7 +68,7 @@ def _no_list(visit: Visit) -> Response:
 
 @router.get("/other-formulas", again=_no_list)
 def show_other_formula(tx: Reading, visit: Visit, form: Form) -> Response:
-    figures = _with_points(form, "exponent", "start")
+    figures = form.figures("exponent", "start")
     choice = form.filled(comparing.FormulaChoice, formula=form.text("formula") or "fibs", **figures)
     listed = in_helper(tx, comparing.ranking, choice)
     return visit.page(

@@ -8,7 +8,6 @@ from fastapi import Response
 
 from app.http.addresses import PathId
 from app.http.files import transcript_download
-from app.rating.formula import FORMULA
 from app.rules.facts import FURTHER_LABELS
 from app.services import clubs, events, matches, players
 from app.services.core.actors import Permission
@@ -48,7 +47,8 @@ def show_match(tx: Reading, visit: Visit, match_id: PathId) -> Response:
     return visit.page(
         "match.html",
         match=match,
-        formula=FORMULA,
+        formula=(formula := tx.regulations.on(match.played_on).formula),
+        is_todays_formula=formula == tx.regulations.on(tx.today).formula,
         further_labels=[(each.title, getattr(match, each.attribute)) for each in FURTHER_LABELS],
         scoresheet=matches.scoresheet_of(match),
         changes=[(c, differences(tx, c) if c.before else [], None) for c in matches.changes(tx, visit.user, match_id)],

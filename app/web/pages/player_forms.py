@@ -9,7 +9,7 @@ from app.http.addresses import PathId
 from app.services import clubs, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Day, parse
+from app.services.core.fields import Day, Id, parse
 from app.services.core.versions import require_version
 from app.web.form import Form
 from app.web.route import page_router
@@ -17,7 +17,7 @@ from app.web.visit import Done, Visit, saved
 
 router = page_router()
 
-_PLAIN = ("club_id", "member_number", "country")
+_PLAIN = ("club_id", "member_number", "country", *players.DATED_MARKS)
 
 
 def _read_membership(visit: Visit, player: players.Player) -> dict[str, Any]:
@@ -39,6 +39,8 @@ def _read_player(visit: Visit) -> dict[str, Any]:
         "name": visit.form.text("name"),
         "aliases": [a for a in visit.form.text("aliases").splitlines() if a.strip()],
     }
+    if "own_start_rating" in visit.form.sent:
+        values["own_start_rating"] = visit.form.figures("own_start_rating").get("own_start_rating")
     if "other_member_numbers" in visit.form.sent:
         values["other_member_numbers"] = [n for n in visit.form.text("other_member_numbers").splitlines() if n.strip()]
     if "opening.rating" in visit.form.sent:
@@ -62,13 +64,15 @@ def add_player(tx: Writing, visit: Visit) -> Done:
 
 
 def _values(visit: Visit, player: players.Player) -> dict[str, object]:
-    values: dict[str, object] = {name: getattr(player, name) for name in ("name", "guest", *_PLAIN)}
+    values: dict[str, object] = {name: getattr(player, name) for name in ("name", *_PLAIN)}
+    values["guest"] = player.is_marked_as_guest
     values["aliases"] = "\n".join(player.aliases)
     if player.other_member_numbers:
         values["other_member_numbers"] = "\n".join(player.other_member_numbers)
     for n, each in enumerate(player.former_clubs if visit.may(Permission.REWRITE_HISTORY) else ()):
         values |= {f"former.{n}.club_id": each.club_id, f"former.{n}.until": each.until}
-    if visit.may(Permission.SET_OPENINGS):
+    if visit.may(Permission.SET_RATINGS):
+        values |= {} if player.own_start_rating is None else {"own_start_rating": player.own_start_rating}
         opening = dict(player.opening or dict.fromkeys(players.Opening.model_fields))
         if opening["last_played"] == opening["date"]:  # Left blank, it follows the date.
             opening["last_played"] = None
@@ -94,6 +98,10 @@ def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> 
     player = players.get(tx, player_id)
     if is_changed := form.rebase(_values(visit, player), player.version):
         sent = _read_player(visit) | _read_membership(visit, player) | form.given("reason")
+        if player.is_marked_as_guest and not sent["guest"]:  # Taking the tick away ends the mark, or else removes it.
+            is_ended = sent["guest_until"] not in (None, str(player.guest_until))
+            sent |= {} if is_ended else {"guest_since": None, "guest_until": None}
+        sent["guest"] = bool(sent["guest"] or sent["guest_since"] or sent["guest_until"])
         player = players.correct(tx, player_id, parse(players.PlayerCorrection, sent))
     return saved(f"/players/{player.id}", is_changed=is_changed, warnings=player.warnings)
 
@@ -101,6 +109,24 @@ def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> 
 @router.post("/players/{player_id}/transfers/back", Permission.REWRITE_HISTORY, again=show_player_form)
 def take_back_transfer(tx: Writing, form: Form, player_id: PathId) -> Done:
     return saved(f"/players/{players.take_back_transfer(tx, player_id, form.value('day', Day), form.reason).id}")
+
+
+@router.get("/players/{player_id}/checkpoints", Permission.SET_RATINGS)
+def show_checkpoints(tx: Reading, visit: Visit, player_id: PathId) -> Response:
+    found = players.checkpoints_of(tx, player_id)
+    return visit.page("checkpoints.html", player=players.get(tx, player_id), player_id=player_id, checkpoints=found)
+
+
+@router.post("/players/{player_id}/checkpoints", Permission.SET_RATINGS, again=show_checkpoints)
+def add_checkpoint(tx: Writing, form: Form, player_id: PathId) -> Done:
+    added = players.add_checkpoint(tx, player_id, form.filled(players.NewCheckpoint, **form.figures("rating")))
+    return saved(f"/players/{added.player_id}", "checkpoint")
+
+
+@router.post("/players/{player_id}/checkpoints/back", Permission.SET_RATINGS, again=show_checkpoints)
+def take_back_checkpoint(tx: Writing, form: Form, player_id: PathId) -> Done:
+    gone = players.take_back_checkpoint(tx, player_id, form.value("checkpoint_id", Id), form.reason)
+    return saved(f"/players/{gone.player_id}", "checkpoint_gone")
 
 
 @router.get("/players/{player_id}/anonymise", Permission.ANONYMISE)

@@ -1,18 +1,20 @@
 """A player's page, the register, and head-to-head."""
 
+from datetime import date
+
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
 from app.http.addresses import PathId
-from app.rating.eligibility import IntermediateRule
 from app.services import accounts, matches, players, seasons, tournaments
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Input, Length, Name
-from app.services.core.paging import page_of
+from app.services.core.paging import Page, page_of
 from app.services.inbox import disputes, submission_views, submissions
 from app.services.lists import profiles
-from app.services.matches import Cursor
+from app.services.matches import Cursor, HistoryEntry
+from app.services.players import PlayerCheckpoint
 from app.web import picker
 from app.web.charts import rating_chart
 from app.web.form import Form
@@ -69,6 +71,20 @@ def _own_things(tx: Reading, actor: Actor) -> dict[str, object]:
     }
 
 
+def _with_checkpoints(
+    history: Page[HistoryEntry], checkpoints: list[PlayerCheckpoint], choice: _HistoryChoice
+) -> list[HistoryEntry | PlayerCheckpoint]:
+    """A page of the history, with the checkpoints that fall within it."""
+
+    def moment(line: HistoryEntry | PlayerCheckpoint) -> tuple[date, int]:
+        return (line.played_on, 0) if isinstance(line, HistoryEntry) else (line.date, -1 if line.opening else 1)
+
+    first = moment(history.items[-1]) if history.following else (choice.since or date.min, -1)
+    last = (choice.before.day, 0) if choice.before else (choice.until or date.max, 1)
+    within = [each for each in checkpoints if first <= moment(each) <= last and choice.event_id is None]
+    return sorted([*history.items, *within], key=moment, reverse=True)
+
+
 @router.get("/players/{player_id}")
 def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Response:
     choice = form.usable(_HistoryChoice)
@@ -78,15 +94,19 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
         return redirect(f"/players/{player.id}", **visit.request.query_params)
     row, series = players.stored(tx, player.id), profiles.course(tx, player)
     chosen = choice.model_dump(include={"since", "until", "event_id"}, exclude_none=True)
+    history = matches.history(tx, player.id, before=choice.before, limit=25, chosen=matches.MatchFilter(**chosen))
+    checkpoints = players.checkpoints_of(tx, player.id)
     return visit.page(
         "player.html",
         profile=profile,
         player=player,
         chart=rating_chart(series) if series else None,
-        history=matches.history(tx, player.id, before=choice.before, limit=25, chosen=matches.MatchFilter(**chosen)),
+        history=history,
+        checkpoints=checkpoints,
+        lines=_with_checkpoints(history, checkpoints, choice),
         chosen=chosen,
         events=(entered := tournaments.entered_by(tx, player.id)),
-        eligibility=profiles.eligibility(tx, player.id, IntermediateRule(), min(choice.as_of or tx.today, tx.today)),
+        eligibility=profiles.eligibility(tx, player.id, min(choice.as_of or tx.today, tx.today)),
         titles=list(tournaments.placings_of(tx, player.id, entered, only_titles=True)),
         places=page_of(tournaments.placings_of(tx, player.id, entered), form.window(_PLACES)),
         seasons=seasons.standings_of(tx, player.id),

@@ -250,12 +250,12 @@ function enhance() {
   document.querySelectorAll(".evening [name=event_id]").forEach(offerTheEventsLabels);
   // A preview is out of date as soon as its settings change.
   for (const preview of document.querySelectorAll("[data-stale-with]")) {
-    document.querySelector(`form.${preview.dataset.staleWith}`).addEventListener("input", () => (preview.hidden = true));
+    document.querySelector(`form.${preview.dataset.staleWith}`).addEventListener("input", ({ target }) => (preview.hidden ||= !preview.contains(target)));
   }
   for (const tab of document.querySelectorAll("nav [aria-current]")) {
     tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 3;
   }
-  (document.querySelector("[aria-invalid]") ?? document.querySelector(".question.warn") ?? document.querySelector("[autofocus]"))?.focus();
+  (document.querySelector("[aria-invalid]") ?? document.querySelector(".question.warn, .arrival") ?? document.querySelector("[autofocus]"))?.focus();
   document.querySelector(".evening .saved")?.scrollIntoView({ block: "nearest" });
   document.querySelectorAll("a[hreflang]").forEach(keepTyping);
 }

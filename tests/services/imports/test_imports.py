@@ -70,8 +70,9 @@ def test_rows_pass_the_same_rules_as_a_posted_match(lite):
     lite.players("Anne", opening={"rating": 1600, "matches": 5, "date": "2025-03-02"})
     text = "date,winner,loser,length,score\n2025-03-01,Anne,Brit,7,\n"
     text += "2025-03-05,Anne,Brit,7,6-5\n2025-03-05,Anne,Brit,7,11-3"
-    assert codes(lite.load(text, 422)["errors"]) == ["before_opening", "impossible_score"]
-    assert codes(lite.load(text, skip_faulty=True)["warnings"]) == ["unusual_score"]
+    assert codes(lite.load(text, 422)["errors"]) == ["impossible_score"]
+    assert codes(lite.load(text, 409, skip_faulty=True)["questions"]) == ["behind_checkpoint"]
+    assert codes(lite.load(text, skip_faulty=True, accept="behind_checkpoint")["warnings"]) == ["unusual_score"]
 
 
 def test_a_date_outside_the_event_gives_a_warning_as_in_a_posted_match(lite):

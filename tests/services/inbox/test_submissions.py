@@ -8,7 +8,7 @@ import pytest
 from app.db import tables
 from app.services.core.actors import OPERATOR
 from tests.support import oracle
-from tests.support.client import YESTERDAY, Api, in_process
+from tests.support.client import YESTERDAY, Api, asked, in_process
 from tests.support.site import Visitor, text_of
 
 
@@ -112,9 +112,9 @@ def test_it_is_checked_again_when_it_is_confirmed(club):
     club.anne.submit(1, 4, YESTERDAY - timedelta(3))
     club.patch("/players/4", opening={"rating": 1600, "matches": 9, "date": str(YESTERDAY)})
     club.anne.submit(1, 2)
-    assert club.oslo.post("/submissions/1/confirm", 422)["code"] == "before_opening"
+    assert asked(club.oslo.post("/submissions/1/confirm", 409)) == ["behind_checkpoint"]
     secretary = Visitor(club).as_user(club, 2)
-    assert "Report 1: Dina Rud has an opening balance" in text_of(secretary.post("/inbox", 422, submission=["2", "1"]))
+    assert "Dina Rud has a checkpoint" in text_of(secretary.post("/inbox", 409, submission=["2", "1"]))
     assert club.everything("/matches") == []
     assert len(waiting(club.oslo)) == 2
 

@@ -94,9 +94,8 @@ def test_the_pdfs_pages(lite, players, count):
 
 @pytest.mark.parametrize("lang", ["en", "nb"])
 def test_the_two_open_files_give_the_same_ratings_in_an_empty_database(url, another, lang):
-    with in_process(url, start_rating=1234.5678) as api:
-        api.players("Ola Hansen", "Ola Hansen", "=Li, Kari", "007")
     with in_process(url) as api:
+        api.players("Ola Hansen", "Ola Hansen", "=Li, Kari", "007", own_start_rating=1234.5678)
         api.players(
             "Veteran",
             opening={"rating": 1777.123456789, "matches": 99, "date": "2025-01-01", "last_played": "2024-05-05"},
@@ -115,7 +114,8 @@ def test_the_two_open_files_give_the_same_ratings_in_an_empty_database(url, anot
         api.post("/players/6/merge", 200, duplicate_id=7, reason="One person")
         files = [api.download(f"/exports/{name}.csv", lang=lang).content for name in ("players", "matches")]
         ratings = api.standings("player_id")
-    with another("sqlite", start_rating=2000) as copy:
+    with another("sqlite") as copy:
+        copy.patch("/regulations/1", start_rating=2000)
         receipts = [copy.load(content, create_players=False) for content in files]
         assert [receipt["ignored_columns"] for receipt in receipts] == [[], []]
         assert copy.standings("player_id") == ratings

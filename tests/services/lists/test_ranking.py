@@ -5,7 +5,6 @@ from datetime import date, timedelta
 import pytest
 
 from app.rating.formula import printed
-from tests.support.client import in_process
 from tests.support.norpunkt import GAINS
 
 
@@ -44,14 +43,6 @@ def test_the_official_list_and_a_clubs_list(api):
     assert [(row["rank"], row["national_rank"], row["club"]) for row in members] == [(1, 2, "Bergen"), (2, 4, "Bergen")]
     assert ranks(api, as_of="2024-12-31") == []
     assert api.get("/ranking", 404, club_id=9)["code"] == "unknown_club"
-
-
-def test_settings_change_the_rule_and_never_history(url):
-    with in_process(url) as api:
-        api.match(*api.players("A", "B"), length=9)
-    with in_process(url, start_rating=1000, min_matches=1, active_years=100) as api:
-        assert api.standings(official=True) == {"A": (1522.5, 1), "B": (1477.5, 1)}
-        assert api.post("/players", name="C")["rating"] == 1000
 
 
 def test_csv_in_both_languages(lite):

@@ -190,12 +190,12 @@ def test_a_scoresheet_with_a_start_score(api):
     assert api.patch("/matches/1", 422, **swapped)["errors"][0]["field"] == "start_score"
 
 
-def test_an_opening_balance_covers_everything_before_it(api):
+def test_an_opening_balance_holds_from_the_start_of_its_day(api):
     (veteran,) = api.players("Veteran", opening={"rating": 1650, "matches": 50, "date": "2025-01-01"})
-    assert api.match(veteran, 1, "2024-12-31", status=422)["code"] == "before_opening"
+    assert api.match(veteran, 2, "2024-12-31")["winner"]["rating_before"] == 1500
     assert round(api.match(veteran, 1, "2025-01-01", 9)["winner"]["change"], 1) == 7.9  # As Norpunkt printed it.
     late = {"rating": 1500, "matches": 1, "date": "2025-02-01"}
-    assert api.patch("/players/1", 409, opening=late)["code"] == "opening_conflict"
+    assert api.patch("/players/1", opening=late)["rating"] == 1500
 
 
 LABEL_VALUES = {"text": "Blåsalen", "whole": 12, "flag": True}

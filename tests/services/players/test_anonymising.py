@@ -67,6 +67,7 @@ def write_it_everywhere(api):
         api.post("/editions", title=title, as_of=str(YESTERDAY), official=False)
     for player in (1, 2):
         api.patch(f"/players/{player}", country="NO", **why)
+    api.post("/players/2/checkpoints", date="2025-01-01", rating=1500, matches=1, source=BOTH, **why)
     browser = Visitor(api).as_user(api)
     browser.post("/import", pasted=listing)
     browser.post("/players/new", name="Kari Nordman", choice="accept=similar_name", aliases="Kari N")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import oracle
-from tests.support.client import codes, in_process
+from tests.support.client import codes
 from tests.support.inspecting import everything_stored
 from tests.support.match_files import SHORT_MATCH
 from tests.support.site import Visitor
@@ -59,12 +59,10 @@ def test_a_merge_carries_an_opening_balance_over(api):
     assert api.standings() == oracle.standings([("Kari", "Ola", 7)], {"Kari": (1600, 30)})
 
 
-def test_a_merge_keeps_the_older_records_start_rating(url):
-    with in_process(url) as api:
-        api.match(*api.players("Kari", "Ola"), length=9)
-    with in_process(url, start_rating=1000) as api:
-        merge(api, *api.players("K. Nordmann"), 1)
-        assert api.standings() == {"K. Nordmann": (1522.5, 1), "Ola": (1477.5, 1)}
+def test_a_merge_keeps_the_older_records_start_rating(api):
+    api.match(*api.players("Kari", "Ola"), length=9)
+    merge(api, *api.players("K. Nordmann", own_start_rating=1000), 1)
+    assert api.standings() == {"K. Nordmann": (1522.5, 1), "Ola": (1477.5, 1)}
 
 
 def test_merges_that_conflict(api):
@@ -73,7 +71,7 @@ def test_merges_that_conflict(api):
         "D", opening=opening("2025-04-01", 1700)
     )
     assert merge(api, 1, 2, 409)["code"] == "played_each_other"
-    assert merge(api, 1, later, 409)["code"] == merge(api, later, other, 409)["code"] == "opening_conflict"
+    assert merge(api, later, other, 409)["code"] == "opening_conflict"
     api.delete("/matches/1")
     merge(api, 1, 2)
     assert api.post("/matches/1/restore", 422, reason="Again")["code"] == "same_player"

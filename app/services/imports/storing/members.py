@@ -13,6 +13,7 @@ from app.faults import Fault, InvalidError, fault
 from app.formats.sheets.members import Member
 from app.formats.sheets.reader import RowFaults
 from app.names import label_key
+from app.rating.timeline import Checkpoint
 from app.services import clubs, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
@@ -22,10 +23,13 @@ from app.services.imports.storing import player_changes
 from app.services.imports.storing.player_changes import ChangeKind, PlayerChange
 from app.services.players import KnownPlayer, PlayerLookup, check_history
 
+_PLAIN = ("country", "guest", *players.DATED_MARKS)
+
 
 class _Figures(Input):
     start_rating: Rating | None
     opening: players.Opening | None
+    checkpoints: list[players.Opening]
 
 
 @dataclass(slots=True)
@@ -39,16 +43,17 @@ class MemberRow:
     aliases: list[str] = field(default_factory=list)
     former_clubs: Sequence[tuple[date, str | None]] = ()
     changes: list[PlayerChange] = field(default_factory=list)
+    checkpoints: list[Checkpoint] = field(default_factory=list)
 
     @property
     def adds_nothing(self) -> bool:
-        return self.player.id > 0 and not (self.columns or self.club or self.aliases)
+        return self.player.id > 0 and not (self.columns or self.club or self.aliases or self.checkpoints)
 
 
 class _Checker:
     def __init__(self, tx: Writing, lookup: PlayerLookup, options: ImportOptions) -> None:
         self.tx, self.options, self.moved = tx, options, players.former_clubs(tx)
-        self.club_ids = clubs.ids_by_name(tx)
+        self.club_ids, self.openings = clubs.ids_by_name(tx), players.openings(tx)
         self.stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(t.players))}
         self.alias_owners = dict(lookup.roster.by_alias)
         self.number_holders = dict(lookup.roster.by_number)
@@ -63,18 +68,25 @@ class _Checker:
                 name=player.name,
                 first=first,
             )
+        later = [
+            {"date": x.day, "rating": x.rating, "matches": x.matches, "last_played": x.last_played}
+            for x in member.checkpoints
+        ]
         try:
-            figures = parse(_Figures, {"start_rating": member.start_rating, "opening": member.opening})
+            figures = parse(
+                _Figures, {"start_rating": member.start_rating, "opening": member.opening, "checkpoints": later}
+            )
         except InvalidError as error:
             yield from error.faults
             return
         if figures.opening:
-            yield from players.check_opening(figures.opening, tx.today)
-            entry.columns |= players.opening_columns(figures.opening)
+            yield from players.check_figures(figures.opening, tx.today, "opening.")
+            entry.checkpoints.append(figures.opening.of(player.id))
         for club in filter(None, [member.club, *(club for _, club in member.former_clubs)]):
             if label_key(club) not in self.club_ids and not tx.actor.may(Permission.MANAGE_CLUBS):
                 yield fault("unknown_club", "There is no club named “{name}”. Ask an admin to add it.", name=club)
-        entry.columns |= {name: value for name in ("country", "guest") if (value := getattr(member, name))}
+        entry.columns |= {name: value for name in _PLAIN if (value := getattr(member, name))}
+        entry.columns |= {"guest": True} if member.guest_since or member.guest_until else {}
         entry.club = member.club
         for alias in member.aliases:
             if alias not in self.alias_owners:
@@ -88,8 +100,11 @@ class _Checker:
         yield from filter(None, wrong)
         if player.id > 0:
             return
-        if figures.start_rating is not None:
+        if figures.start_rating is not None and {figures.start_rating} != tx.regulations.start_ratings:
             entry.columns["start_rating"] = figures.start_rating
+        for each, written in zip(figures.checkpoints, member.checkpoints, strict=True):
+            yield from players.check_figures(each, tx.today)
+            entry.checkpoints.append(each.of(player.id, is_opening=written.is_opening))
         entry.former_clubs = member.former_clubs
         history = [players.NewFormerClub(club_id=None, until=until) for until, _ in member.former_clubs]
         yield from check_history(tx, history)
@@ -120,16 +135,14 @@ class _Checker:
             entry.former_clubs = [(self.options.club_since, None)]
             yield from check_history(self.tx, [players.NewFormerClub(club_id=None, until=self.options.club_since)])
         differs = row.guest and member.guest is False
-        for name in (name for name in ("country", "guest") if getattr(row, name)):
+        for name in (name for name in _PLAIN if getattr(row, name)):
             differs |= entry.columns.pop(name, getattr(row, name)) != getattr(row, name)
         may_fill = players.may_change(self.tx.actor, row) or (
             entry.club and players.may_take_over(self.tx.actor, row, club_id)
         )
-        if opening and row.opening_date:
-            stored = players.opening_columns(players.opening_of(row))
-            differs |= {name: entry.columns.pop(name) for name in stored} != stored
-        elif opening:
-            yield from players.check_opening_comes_first(self.tx, opening, [row.id])
+        if opening and row.id in self.openings:
+            differs |= opening.whole() != self.openings[row.id]
+            entry.checkpoints.clear()
         if differs or not (entry.adds_nothing or (may_fill and not row.anonymised)):
             yield fault(
                 "player_differs",
@@ -144,8 +157,8 @@ class _Checker:
 def sound_entries(
     tx: Writing, members: list[Member], lookup: PlayerLookup, faults: RowFaults, options: ImportOptions
 ) -> list[MemberRow]:
-    if any(member.opening or member.start_rating is not None for member in members):
-        tx.actor.authorise(Permission.SET_OPENINGS)
+    if any(member.opening or member.checkpoints or member.start_rating is not None for member in members):
+        tx.actor.authorise(Permission.SET_RATINGS)
     checker, entries = _Checker(tx, lookup, options), []
     for member in members:
         player = lookup.holder_under_another_name(member.who) or lookup.meant[member.who]
@@ -185,7 +198,9 @@ def store(tx: Writing, entries: list[MemberRow], lookup: PlayerLookup, import_id
     aliases = [{"alias": a, "player_id": ids.get(e.player.id, e.player.id)} for e in entries for a in e.aliases]
     if aliases:
         tx.db.execute(t.aliases.insert().values(import_id=import_id), aliases)
-    players.rerate(tx, [player_id for player_id, columns in filled.items() if "opening_date" in columns])
+    players.store_checkpoints(
+        tx, [x._replace(player_id=ids.get(x.player_id, x.player_id)) for e in entries for x in e.checkpoints]
+    )
     return {player_id: list(columns) for player_id, columns in filled.items()}
 
 

@@ -63,8 +63,8 @@ def sound_days(
         found = check_day(result.day) + check_details(result.details)
         if isinstance(winner, Fault) or isinstance(loser, Fault):
             found += tuple(each for each in (winner, loser) if isinstance(each, Fault))
-        elif winner.id == loser.id or winner.opening_date or loser.opening_date:
-            found += tuple(check_pairing(None if result.details.voided else result.day, winner, loser))
+        elif winner.id == loser.id:
+            found += tuple(check_pairing(winner, loser))
         if found and (errors := [each for each in found if each.severity == "error"]):
             faults.add(result.row, *errors)
             continue

@@ -1,0 +1,112 @@
+"""Regulations, checkpoints, and the proof against a printed list."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from app.api.common import OnlyFile, QueryReason, TheWindow
+from app.api.conditions import Versions
+from app.api.route import Accepted, api_router
+from app.http.addresses import PathId
+from app.http.finished import FinishedAnswer
+from app.http.readers import table_file
+from app.language import LanguageCode
+from app.services import players, regulations
+from app.services.core.actors import Actor, Permission
+from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.fields import Reason, Why, parse_value
+from app.services.core.paging import Page, page_of
+from app.services.imports import adopting, reconciling
+from app.services.imports.reading import LIST_BYTES
+from app.services.imports.reconciling import ListOptions, Reconciliation
+from app.services.lists import downloads
+from app.services.players import NewCheckpoint, PlayerCheckpoint
+from app.services.regulations import DatedRegulation, NewRegulation, RegulationCorrection, SavedRegulation
+
+router = api_router("Regulations and checkpoints")
+DryRun = Annotated[bool, Query(description="Show whose rating and rank would move, and store nothing.")]
+
+
+@router.get("/regulations")
+def list_regulations(tx: Reading, window: TheWindow) -> Page[DatedRegulation]:
+    """Oldest first, each with all its figures."""
+    return page_of(regulations.oldest_first(tx), window)
+
+
+@router.post(
+    "/regulations",
+    Permission.SET_RATINGS,
+    creates="/regulations",
+    responses={200: {"model": SavedRegulation, "description": "A dry run"}},
+)
+def add_regulation(tx: Writing, regulation: NewRegulation, dry_run: DryRun = False) -> SavedRegulation:
+    """From a past or a future day. The matches since then are rated again."""
+    return regulations.add(tx, regulation, dry_run=dry_run)
+
+
+@router.get("/regulations/{regulation_id}")
+def read_regulation(tx: Reading, regulation_id: PathId) -> DatedRegulation:
+    return regulations.get(tx, regulation_id)
+
+
+@router.patch("/regulations/{regulation_id}", Permission.SET_RATINGS)
+def correct_regulation(
+    tx: Writing, regulation_id: PathId, correction: RegulationCorrection, versions: Versions, dry_run: DryRun = False
+) -> SavedRegulation:
+    return regulations.correct(tx, regulation_id, correction, versions=versions, dry_run=dry_run)
+
+
+@router.delete("/regulations/{regulation_id}", Permission.SET_RATINGS)
+def remove_regulation(
+    tx: Writing,
+    regulation_id: PathId,
+    versions: Versions,
+    reason: Annotated[Reason | None, Query(description="Why. It may stand in a JSON body instead.")] = None,
+    why: Why | None = None,
+    dry_run: DryRun = False,
+) -> SavedRegulation:
+    """The one before it then holds on. The first cannot be removed."""
+    given = why.reason if why else parse_value("reason", Reason, reason)
+    return regulations.remove(tx, regulation_id, given, versions=versions, dry_run=dry_run)
+
+
+@router.get("/exports/regulations.csv", media_type="text/csv")
+def export_regulations(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer:
+    """With the players and the matches, this is all that it takes to recompute the list."""
+    return table_file(tx, downloads.FileLayout("csv", lang), regulations.as_table)
+
+
+@router.get("/players/{player_id}/checkpoints")
+def list_checkpoints(tx: Reading, player_id: PathId, window: TheWindow) -> Page[PlayerCheckpoint]:
+    """Newest first, with any opening balance."""
+    return page_of(players.checkpoints_of(tx, player_id), window)
+
+
+@router.post("/players/{player_id}/checkpoints", Permission.SET_RATINGS, status_code=201)
+def add_checkpoint(tx: Writing, player_id: PathId, checkpoint: NewCheckpoint) -> PlayerCheckpoint:
+    """Earlier matches stay as history, but no change to them moves the player's later ratings."""
+    return players.add_checkpoint(tx, player_id, checkpoint)
+
+
+@router.delete("/players/{player_id}/checkpoints/{checkpoint_id}", Permission.SET_RATINGS)
+def take_back_checkpoint(
+    tx: Writing, player_id: PathId, checkpoint_id: PathId, reason: QueryReason
+) -> PlayerCheckpoint:
+    return players.take_back_checkpoint(tx, player_id, checkpoint_id, reason)
+
+
+@router.post(
+    "/reconciliations",
+    Permission.SET_RATINGS,
+    creates="/imports",
+    responses={200: {"model": Reconciliation, "description": "Compared, and not adopted"}},
+    up_to=LIST_BYTES,
+    asks=True,
+)
+def reconcile(
+    archive: Archive, actor: Actor, accepted: Accepted, file: OnlyFile, options: Annotated[ListOptions, Query()]
+) -> Reconciliation:
+    """Compare our list of a day with a printed one, which has names, ratings and perhaps match counts."""
+    return adopting.reconcile(
+        archive, actor, accepted, reconciling.read(file.file, file.filename or "", options), options
+    )

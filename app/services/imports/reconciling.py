@@ -1,0 +1,259 @@
+"""Compare our list of a day with a printed one, and say why they differ. Nothing is stored, and no lock is held."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import IO
+
+from pydantic import Field
+from sqlalchemy import select
+
+from app.db import tables as t
+from app.faults import Fault, InvalidError, Phrase, fault, phrase, questions_among, refuse_errors
+from app.formats.findings import JsonFault, JsonQuestions
+from app.formats.sheets.dates import DateOrder
+from app.formats.sheets.printed_list import PrintedList, PrintedRow, read_printed_list
+from app.formats.sheets.reader import LISTED, RowFaults
+from app.names import norwegian_order
+from app.rating.replay import Result
+from app.rating.suspects import History, PrintedFigures, SuspectKind
+from app.rating.tracing import trace
+from app.rules.result import check_date
+from app.services import ledger, players
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Day, Label, Reason
+from app.services.lists import rankings
+from app.services.players import KnownPlayer
+
+
+class ListOptions(players.SheetOptions):
+    as_of: Day = Field(description="The list stands at the end of this day.")
+    official: bool | None = Field(
+        default=None,
+        description="Whether it is the official list. If left out, the one of our two that it is most like.",
+    )
+    date_order: DateOrder | None = Field(default=None, description="For the days last played.")
+    adopt: bool = Field(default=False, description="Make the list that day's checkpoints.")
+    source: Label | None = Field(default=None, description="What the list is called, for the players' pages.")
+    reason: Reason | None = Field(default=None, description="Needed for adopting.")
+
+
+@dataclass(frozen=True, slots=True)
+class ComparedRow:
+    """The figures are null for the list that the player is not on. `player_id` is null for a name that we lack."""
+
+    player_id: int | None
+    name: str
+    printed_rating: float | None
+    rating: float | None
+    printed_matches: int | None
+    matches: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """`url` is the page of the match, or of the pair's matches. One id alone means that the opponent is unknown."""
+
+    kind: SuspectKind
+    player_ids: list[int]
+    names: list[str]
+    match_id: int | None
+    url: str
+    played_on: date | None = None
+    start_rating: float | None = None
+
+    def in_words(self) -> Phrase:
+        if self.kind == "start_rating":
+            return phrase(
+                "The newcomers share one offset. The start rating may have been {rating}.", rating=self.start_rating
+            )
+        if not self.names[1:] and self.kind == "missing":
+            return phrase(
+                "{name} has fewer matches here than in print. We cannot tell against whom.", name=self.names[0]
+            )
+        if not self.names[1:]:
+            return phrase("{name} has more matches here than in print. We cannot tell which.", name=self.names[0])
+        pair = {"one": self.names[0], "other": self.names[1]}
+        if self.kind == "missing":
+            return phrase("A match between {one} and {other} may be missing.", **pair)
+        if self.kind == "doubled":
+            return phrase("{one}'s win over {other} on {day} may be one too many.", **pair, day=self.played_on)
+        return phrase("{one}'s win over {other} on {day} may have the wrong winner.", **pair, day=self.played_on)
+
+
+@dataclass(frozen=True, slots=True)
+class Reconciliation:
+    """`compared` counts the players who are on both lists. `rows` are those who differ, and those on only one."""
+
+    as_of: date
+    official: bool
+    decimals: int
+    compared: int
+    equal: int
+    rows: list[ComparedRow]
+    suggestions: list[Suggestion]
+    warnings: list[JsonFault]
+    questions: JsonQuestions = field(default_factory=list)
+    """What must be answered before the list can be adopted."""
+    id: int | None = None
+    """The import that adopting it has made. It is undone as other imports are."""
+
+    def in_words(self) -> Phrase:
+        return phrase(
+            "{equal} of the {compared:player|players} who are on both lists agree, to {decimals:decimal|decimals}.",
+            equal=self.equal,
+            compared=self.compared,
+            decimals=self.decimals,
+        )
+
+
+def read(file: IO[bytes], name: str, options: ListOptions) -> PrintedList:
+    return read_printed_list(file, name, options.layout, options.date_order)
+
+
+def check(tx: Writing, options: ListOptions) -> None:
+    tx.actor.authorise(Permission.SET_RATINGS)
+    refuse_errors(check_date(options.as_of, tx.today, "as_of"))
+
+
+def row_faults(file: PrintedList, meant: list[tuple[PrintedRow, object, str]], day: date) -> RowFaults:
+    """`meant` has each row with what tells its player from others, and the name."""
+    faults, first_rows = RowFaults(dict(file.faults.by_row)), dict[object, int]()
+    for each, key, name in meant:
+        if (first := first_rows.setdefault(key, each.row)) != each.row:
+            twice = fault(
+                "repeated_player",
+                "{name} is also in row {first}. If they are two people, give each a member number.",
+                name=name,
+                first=first,
+            )
+            raise InvalidError(twice.at(row=each.row))
+        faults.add(each.row, *check_date(each.last_played, date.max, "last_played") if each.last_played else ())
+        if each.last_played and each.last_played > day:
+            late = fault("invalid_value", "{day} is after the date of the list. Check both.", day=each.last_played)
+            faults.add(each.row, late.at(field="last_played"))
+    return faults
+
+
+def _identified(
+    tx: Writing, file: PrintedList, options: ListOptions
+) -> tuple[dict[int, PrintedRow], list[PrintedRow], list[Fault]]:
+    """The rows by player, those whose names we lack, and the warnings."""
+    lookup = players.looked_up(
+        tx, {x.who: x.row for x in reversed(file.rows)}, options, may_create=options.create_players
+    )
+    meant = [(each, lookup.meant[each.who]) for each in file.rows]
+    keyed = [
+        (x, who.id, who.name) if isinstance(who, KnownPlayer) else (x, x.who, x.who.name or "") for x, who in meant
+    ]
+    faults = row_faults(
+        file,
+        [
+            each
+            for each, (_, who) in zip(keyed, meant, strict=True)
+            if isinstance(who, KnownPlayer) or who.code == "unknown_player"
+        ],
+        options.as_of,
+    )
+    for each, who in meant:
+        if isinstance(who, Fault) and who.code != "unknown_player":
+            faults.add(each.row, who)
+        elif isinstance(who, Fault) and not options.skip_faulty and len(tx.questions) < LISTED:
+            tx.ask(*[who.at(row=each.row)] if who.choices else [])
+    faults.settle(
+        skip_faulty=options.skip_faulty, has_sound_rows=len(faults.by_row) < len(file.rows) + len(file.faults.by_row)
+    )
+    warnings = [*file.warnings, *players.ask_who_is_meant(tx, lookup, list(lookup.new_keys)), *players.left_out(faults)]
+    sound = [(each, who) for each, who in meant if each.row not in faults.by_row]
+    known = {who.id: each for each, who in sound if isinstance(who, KnownPlayer) and who.id > 0}
+    return known, [each for each, who in sound if isinstance(who, Fault) or who.id < 0], warnings
+
+
+def compare(tx: Writing, file: PrintedList, options: ListOptions) -> Reconciliation:
+    """`tx` may be one that cannot write."""
+    check(tx, options)
+    known, unknown, warnings = _identified(tx, file, options)
+    ours = {row.player_id: row for row in rankings.ranking(tx, as_of=options.as_of).rows}
+    official = is_official(options, ours, known)
+    rows = [ComparedRow(None, x.who.name or f"#{x.who.number}", x.rating, None, x.matches, None) for x in unknown]
+    for key, name in players.names_of(tx, known.keys() - ours.keys()).items():
+        rows.append(ComparedRow(key, name, known[key].rating, None, known[key].matches, None))
+    only_ours = (row for key, row in ours.items() if key not in known and (row.official or not official))
+    rows += (ComparedRow(x.player_id, x.name, None, x.rating, None, x.matches) for x in only_ours)
+    both = [
+        ComparedRow(key, ours[key].name, x.rating, ours[key].rating, x.matches, ours[key].matches)
+        for key, x in known.items()
+        if key in ours
+    ]
+    differing = [row for row in both if not _agrees(row, file.decimals)]
+    figures = {key: PrintedFigures(x.rating, x.matches) for key, x in known.items() if key in ours}
+    return Reconciliation(
+        *(options.as_of, official, file.decimals, len(both), len(both) - len(differing)),
+        sorted([*differing, *rows], key=_largest_first),
+        list(_suggestions(tx, options.as_of, figures, differing, file.decimals)) if differing else [],
+        warnings,
+        questions_among(tx.questions),
+    )
+
+
+def is_official(options: ListOptions, ours: Mapping[int, rankings.RankingRow], printed: Iterable[int]) -> bool:
+    """Which of our two lists to set it against. That decides only who is told of as being on one list alone."""
+    listed, ids = {key for key, row in ours.items() if row.official}, set(printed)
+    return len(listed ^ ids) < len(ours.keys() ^ ids) if options.official is None else options.official
+
+
+def _agrees(row: ComparedRow, decimals: int) -> bool:
+    """A figure that lies half-way may have been rounded either way."""
+    gap = abs((row.rating or 0) - (row.printed_rating or 0))
+    return gap <= _slack(decimals) and row.printed_matches in (None, row.matches)
+
+
+def _slack(decimals: int) -> float:
+    return 0.5 * 10.0**-decimals + 1e-9
+
+
+def _largest_first(row: ComparedRow) -> tuple[object, ...]:
+    if row.rating is None or row.printed_rating is None:
+        return 1, row.rating is not None, -(row.rating or row.printed_rating or 0), norwegian_order(row.name)
+    return 0, False, -abs(row.rating - row.printed_rating), norwegian_order(row.name)
+
+
+def _history(tx: Reading, day: date) -> History:
+    results, days = list[Result](), list[date]()
+    for some, their_days in ledger.tail(tx, ledger.BEGINNING):
+        results += some[: (end := bisect_right(their_days, day))]
+        days += their_days[:end]
+        if end < len(some):
+            break
+    starts = dict(tx.db.execute(select(t.players.c.id, t.players.c.start_rating)).all())
+    return History(starts, tx.regulations, ledger.checkpoints_until(tx, day), results, days)
+
+
+def _suggestions(
+    tx: Reading, day: date, figures: dict[int, PrintedFigures], differing: list[ComparedRow], decimals: int
+) -> Iterator[Suggestion]:
+    """After what the trials have found come the counts that they leave unexplained."""
+    lacking = Counter(
+        {
+            row.player_id or 0: (row.printed_matches or 0) - (row.matches or 0)
+            for row in differing
+            if row.printed_matches is not None
+        }
+    )
+    for each in trace(_history(tx, day), figures, _slack(decimals)):
+        if each.kind == "start_rating":
+            start = tx.regulations.in_turn[0].start_rating + each.shift
+            yield Suggestion(each.kind, [], [], None, "/regulations", start_rating=start)
+            continue
+        match_id, pair = each.result[0] or None, list(each.result[1:3])
+        pair = pair if each.kind != "missing" else sorted(pair)
+        names = players.names_of(tx, pair)
+        url = f"/matches/{match_id}" if match_id else f"/matches?player_id={pair[0]}&opponent_id={pair[1]}&until={day}"
+        yield Suggestion(each.kind, pair, [names[key] for key in pair], match_id, url, each.day if match_id else None)
+        lacking.update({key: {"missing": -1, "doubled": 1, "swapped": 0}[each.kind] for key in pair if key in figures})
+    for row in [row for row in differing if lacking[row.player_id or 0] and row.printed_matches is not None][:10]:
+        kind: SuspectKind = "missing" if lacking[key := row.player_id or 0] > 0 else "doubled"
+        yield Suggestion(kind, [key], [row.name], None, f"/matches?player_id={key}&until={day}")

@@ -1,0 +1,182 @@
+"""Where each player stood at any place in the order."""
+
+from collections.abc import Collection, Iterator
+from datetime import date, timedelta
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ColumnElement,
+    Date,
+    ScalarSelect,
+    Select,
+    bindparam,
+    false,
+    func,
+    literal_column,
+    select,
+    true,
+    tuple_,
+    union_all,
+)
+
+from app.db import bulk
+from app.db import tables as t
+from app.rating.timeline import Checkpoint
+from app.services.core.archive import Reading
+from app.services.ledger.order import COUNTS, GIVEN_PLACE, NEWEST_FIRST, ORDER, PLACE, Place, end_of
+
+m, r, p, c = t.matches.c, t.match_ratings.c, t.players.c, t.checkpoints.c
+_ONE: ColumnElement[int] = literal_column("1")
+_SHORT_TAIL = 2000
+
+CHECKPOINTS = select(*(c[name] for name in Checkpoint._fields))
+_TURN = tuple_(c.holds_from, c.is_opening)
+_GIVEN_TURN = tuple_(bindparam("holds_from", type_=Date), bindparam("is_opening", type_=Boolean))
+_AHEAD = CHECKPOINTS.where(_TURN > _GIVEN_TURN)
+
+
+def _turn(place: Place) -> dict[str, Any]:
+    """The last checkpoints before a place are its day's opening balances, or at the end of a day, that day's others."""
+    if place < end_of(place.day) or place.day == date.max:
+        return {"holds_from": place.day, "is_opening": True}
+    return {"holds_from": place.day + timedelta(1), "is_opening": False}
+
+
+def checkpoints_after(tx: Reading, place: Place) -> list[Checkpoint]:
+    return list(map(Checkpoint._make, bulk.plain_rows(tx.db, _AHEAD, **_turn(place))))
+
+
+def checkpoints_until(tx: Reading, day: date, *which: ColumnElement[bool]) -> list[Checkpoint]:
+    query = CHECKPOINTS.where(_TURN <= _GIVEN_TURN, *which)
+    return sorted(map(Checkpoint._make, bulk.plain_rows(tx.db, query, **_turn(end_of(day)))))
+
+
+class State(NamedTuple):
+    """`last_played` is None before the first match or checkpoint."""
+
+    player_id: int
+    rating: float
+    matches: int
+    last_played: date | None
+
+
+def _states_query(*conditions: Any) -> Select[*tuple[Any, ...]]:
+    """Each player's last win, last loss and last checkpoint before a place.
+
+    Subqueries in place of joins keep both databases to index look-ups, so the cost follows the
+    number of players and not of matches.
+    """
+
+    def last(side: Column[int]) -> ScalarSelect[Any]:
+        earlier = select(m.id).where(side == p.id, COUNTS, PLACE < GIVEN_PLACE)
+        return earlier.order_by(*NEWEST_FIRST).limit(_ONE).scalar_subquery()
+
+    passed = select(c.id).where(c.player_id == p.id, _TURN <= _GIVEN_TURN)
+    checkpoint = passed.order_by(c.holds_from.desc(), c.is_opening.desc(), c.id.desc()).limit(_ONE).scalar_subquery()
+    lasts = last(m.winner_id).label("winner"), last(m.loser_id).label("loser"), checkpoint.label("checkpoint")
+    found = select(p.id, p.start_rating, *lasts).where(*conditions).cte("last_steps").prefix_with("MATERIALIZED")
+    figures = [
+        select(column).where(key == found.c[side]).scalar_subquery()
+        for side in ("winner", "loser")
+        for column, key in (
+            (m.played_on, m.id),
+            (r[f"{side}_experience"], r.match_id),
+            (r[f"{side}_after"], r.match_id),
+        )
+    ]
+    query = select(found.c.id, found.c.start_rating, c.holds_from, c.rating, c.matches, c.last_played, *figures)
+    return query.outerjoin_from(found, t.checkpoints, c.id == found.c.checkpoint)
+
+
+_EVERYONE = _states_query()
+_SOME = _states_query(p.id.in_(bindparam("ids", expanding=True)))
+
+
+def origins_before(tx: Reading, place: Place, ids: Collection[int] | None) -> Iterator[tuple[Any, ...]]:
+    """As `State`s, but with no rating for one who has not begun and has no start rating of their own."""
+    asks = [(_EVERYONE, {})] if ids is None else [(_SOME, {"ids": some}) for some in bulk.batches(ids)]
+    for query, which in asks:
+        for row in bulk.plain_rows(tx.db, query, **place._asdict(), **_turn(place), **which):
+            last = max((each for each in (row[6:9], row[9:]) if each[1] is not None), default=None)
+            if last and (row[2] is None or row[2] <= last[0]):
+                yield row[0], last[2], last[1] + 1, last[0]
+            else:
+                yield (row[0], *row[3:6]) if row[2] else (row[0], row[1], 0, None)
+
+
+def states_before(tx: Reading, place: Place, ids: Collection[int] | None = None) -> Iterator[State]:
+    """Where the given players, or all, stood just before `place`."""
+    start = tx.regulations.on(place.day).start_rating
+    return (State(key, start if x is None else x, *rest) for key, x, *rest in origins_before(tx, place, ids))
+
+
+def states_changed_after(tx: Reading, day: date) -> Iterator[State]:
+    """Where at least those who have moved since stood at the end of `day`. The others have their present standing."""
+    later = select(m.winner_id, m.loser_id).where(m.played_on > day).order_by(*ORDER).limit(_SHORT_TAIL)
+    if len(pairs := tx.db.execute(later).all()) == _SHORT_TAIL:
+        return states_before(tx, end_of(day))
+    set_since = {each.player_id for each in checkpoints_after(tx, end_of(day))}
+    return states_before(tx, end_of(day), set_since.union(*pairs))
+
+
+def start_ratings(tx: Reading, *which: ColumnElement[bool]) -> dict[int, float]:
+    """Of some players: their own, or else the regulation's on the day of their first rated match, or today."""
+    regulations = tx.regulations
+    firsts = [
+        select(func.min(m.played_on)).where(side == p.id, COUNTS).scalar_subquery()
+        for side in (m.winner_id, m.loser_id)
+        if len(regulations.start_ratings) > 1
+    ]
+    return {
+        key: regulations.on(min(filter(None, days), default=tx.today)).start_rating if own is None else own
+        for key, own, *days in tx.db.execute(select(p.id, p.start_rating, *firsts).where(*which))
+    }
+
+
+def present_ratings(tx: Reading) -> dict[int, float]:
+    """The present ones, of those who have begun."""
+    s = t.standings.c
+    return dict(bulk.plain_rows(tx.db, select(s.player_id, s.rating).where(s.last_played.is_not(None))))
+
+
+class Step(NamedTuple):
+    """One rated match of a career."""
+
+    played_on: date
+    experience: int
+    match_id: int
+    opponent_id: int
+    length: int
+    won: bool
+    before: float
+    after: float
+
+
+def steps_of(tx: Reading, player_id: int, until: date = date.max, newest: int | None = None) -> list[Step]:
+    """Oldest first. With `newest`, at least so many of the last."""
+    sides = [
+        select(
+            m.played_on,
+            r[f"{own}_experience"],
+            m.id,
+            m[f"{other}_id"],
+            m.length,
+            won.label("won"),
+            *r[f"{own}_before", f"{own}_after"],
+        )
+        .join_from(t.matches, t.match_ratings)
+        .where(m[f"{own}_id"] == player_id, m.played_on <= until)
+        for own, other, won in (("winner", "loser", true()), ("loser", "winner", false()))
+    ]
+    if newest is not None:
+        sides = [select(side.order_by(*NEWEST_FIRST).limit(newest).subquery()) for side in sides]
+    return sorted(map(Step._make, bulk.plain_rows(tx.db, union_all(*sides))))
+
+
+def course_of(tx: Reading, player_id: int, steps: list[Step], until: date) -> list[Step | Checkpoint]:
+    """The steps up to the end of a day, with the player's checkpoints among them."""
+    checkpoints = checkpoints_until(tx, until, c.player_id == player_id)
+    return sorted([*checkpoints, *(step for step in steps if step.played_on <= until)], key=itemgetter(0))

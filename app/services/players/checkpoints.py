@@ -1,0 +1,152 @@
+"""Checkpoints and opening balances as they are stored, and the matches that lie behind them."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, func, select
+
+from app.db import bulk
+from app.db import tables as t
+from app.faults import Fault, fault, phrase, question
+from app.rating.timeline import Checkpoint
+from app.rules.result import check_date
+from app.services import ledger
+from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Day, Input, MatchCount, Rating
+from app.services.ledger import END, start_of
+
+m, c = t.matches.c, t.checkpoints.c
+
+
+class Opening(Input):
+    """A rating and a match count carried over from an earlier list. They hold from the start of the day."""
+
+    rating: Rating
+    matches: MatchCount
+    date: Day
+    last_played: Day | None = Field(default=None, description="The same as `date`, if left out.")
+
+    def whole(self) -> "Opening":
+        return self.model_copy(update={"last_played": self.last_played or self.date})
+
+    def of(self, player_id: int, *, is_opening: bool = True) -> Checkpoint:
+        holds_from = self.date + timedelta(not is_opening)
+        return Checkpoint(
+            holds_from, is_opening, 0, player_id, self.rating, self.matches, self.last_played or self.date
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class PlayerCheckpoint:
+    """It sets the figures at the end of `date`, or if it is an `opening` balance, at its start."""
+
+    id: int
+    player_id: int
+    date: date
+    opening: bool
+    rating: float
+    matches: int
+    last_played: Day
+    source: str | None
+    import_id: int | None
+
+    @property
+    def figures(self) -> Opening:
+        return Opening(rating=self.rating, matches=self.matches, date=self.date, last_played=self.last_played)
+
+
+def checkpoints_among(tx: Reading, *which: ColumnElement[bool]) -> list[PlayerCheckpoint]:
+    """Oldest first."""
+    query = select(t.checkpoints).where(*which).order_by(c.holds_from, c.is_opening, c.id)
+    return [
+        PlayerCheckpoint(
+            *(x.id, x.player_id, x.holds_from - timedelta(not x.is_opening), x.is_opening),
+            *(x.rating, x.matches, x.last_played, x.source, x.import_id),
+        )
+        for x in tx.db.execute(query)
+    ]
+
+
+def openings(tx: Reading, *which: ColumnElement[bool]) -> dict[int, Opening]:
+    """By player. One who has several after a merge has the earliest."""
+    return {each.player_id: each.figures for each in reversed(checkpoints_among(tx, c.is_opening, *which))}
+
+
+def check_figures(figures: Opening, today: date, prefix: str = "") -> Iterator[Fault]:
+    yield from check_date(figures.date, today, f"{prefix}date")
+    if figures.last_played and figures.last_played > figures.date:
+        late = fault("invalid_opening", "The date last played cannot come after the date of the rating.")
+        yield late.at(field=f"{prefix}last_played")
+    elif figures.last_played:
+        yield from check_date(figures.last_played, date.max, f"{prefix}last_played")
+
+
+def store_checkpoints(tx: Writing, new: Sequence[Checkpoint], source: str | None = None) -> None:
+    """They are the import's, if `tx` is one."""
+    columns = [name for name in Checkpoint._fields if name != "id"]
+    rows: list[Any] = [(*(getattr(each, name) for name in columns), source, tx.import_id) for each in new]
+    bulk.insert(tx.db, t.checkpoints, [*columns, "source", "import_id"], rows)
+    _rerate_from(tx, [(each.player_id, each.holds_from) for each in new])
+
+
+def delete_checkpoints(tx: Writing, *which: ColumnElement[bool]) -> int:
+    gone = tx.db.execute(t.checkpoints.delete().where(*which).returning(c.player_id, c.holds_from)).all()
+    _rerate_from(tx, gone)
+    return len(gone)
+
+
+def _rerate_from(tx: Writing, changed: Sequence[Sequence[Any]]) -> None:
+    if changed:
+        ledger.replay_from(tx, start_of(min(day for _, day in changed)), touched={player for player, _ in changed})
+
+
+def set_opening(tx: Writing, player_id: int, old: Opening | None, new: Opening | None) -> None:
+    if old != (new and new.whole()):
+        if old:
+            delete_checkpoints(tx, c.player_id == player_id, c.is_opening, c.holds_from == old.date)
+        store_checkpoints(tx, [new.of(player_id)] if new else [])
+
+
+def plays_in(ids: Sequence[int]) -> ColumnElement[bool]:
+    return m.winner_id.in_(ids) | m.loser_id.in_(ids)
+
+
+def rerate(tx: Writing, ids: Sequence[int]) -> None:
+    """Replay from these players' first match, after their start rating or their identity has changed."""
+    day = tx.db.scalar(select(func.min(m.played_on)).where(~m.voided, plays_in(ids)))
+    ledger.replay_from(tx, start_of(day) if day else END, touched=ids)
+
+
+def last_checkpoints(tx: Reading, since: date) -> dict[int, Checkpoint]:
+    """By player, of those who have one that a match on `since` would lie behind."""
+    return {each.player_id: each for each in sorted(ledger.checkpoints_after(tx, start_of(since)))}
+
+
+def behind_checkpoints(tx: Reading, played: Collection[tuple[date, int, int | None]]) -> Iterable[Fault]:
+    """For matches, each as its day, one of its players and its row. One question for each of the first few players."""
+    last = last_checkpoints(tx, min(played, key=lambda each: each[0])[0]) if played else {}
+    found: dict[int, tuple[date, int | None]] = {}
+    for day, player, row in played if last else ():
+        if player in last and day < last[player].holds_from and len(found) < 5:
+            found.setdefault(player, (day, row))
+    names = (
+        dict(tx.db.execute(select(t.players.c.id, t.players.c.name).where(t.players.c.id.in_(found))).all())
+        if found
+        else {}
+    )
+    return [
+        question(
+            "behind_checkpoint",
+            "{name} has a checkpoint on {set_on}, so a match on {day} will not move that player's present rating. "
+            "Is the date right?",
+            name=names[player],
+            set_on=last[player].day,
+            day=day,
+        )
+        .at(row=row)
+        .offering(accept=phrase("The date is right"))
+        for player, (day, row) in found.items()
+    ]

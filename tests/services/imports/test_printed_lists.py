@@ -1,0 +1,127 @@
+"""Comparing with a printed list, and adopting it."""
+
+import pytest
+
+from app.services.core.actors import OPERATOR
+from tests.support.client import asked, codes, in_process
+from tests.support.site import Visitor, fields_of, text_of
+
+DAY = {"as_of": "2025-12-31"}
+ADOPT = DAY | {"adopt": True, "reason": "Moving in", "source": "Norpunkt 4/2025"}
+
+
+def as_csv(rows):
+    return "\n".join(["date,winner,loser,length", *(",".join(row.values()) for row in rows)])
+
+
+@pytest.fixture
+def printed(shared):
+    """The club log's list, as a Norwegian magazine has it."""
+    rows = [line.split(",") for line in (shared / "club-log-ratings.csv").read_text("utf-8").splitlines()]
+    name, rating, matches = (rows[0].index(each) for each in ("name", "rating", "matches"))
+    lines = (f"{n};{row[name]};{float(row[rating]):.1f};{row[matches]}" for n, row in enumerate(rows[1:], start=1))
+    return "Plass;Navn;Rating;Kamper\n" + "\n".join(line.replace(".", ",") for line in lines)
+
+
+def test_a_lost_and_a_swapped_match_are_traced_and_the_list_is_adopted_and_undone(api, club_log, printed):
+    lost, swapped = club_log[1265], club_log[1380]
+    rows = [
+        row | {"winner": row["loser"], "loser": row["winner"]} if row is swapped else row
+        for row in club_log
+        if row is not lost
+    ]
+    api.load(as_csv(rows), accept="similar_name")
+    before, found = api.standings(), api.upload("/reconciliations", printed, 200, **DAY)
+    assert {(x["kind"], frozenset(x["names"]), x["match_id"]) for x in found["suggestions"]} == {
+        ("missing", frozenset([lost["winner"], lost["loser"]]), None),
+        ("swapped", frozenset([swapped["winner"], swapped["loser"]]), 1380),
+    }
+    gaps = [abs(row["printed_rating"] - row["rating"]) for row in found["rows"]]
+    assert (found["compared"], found["equal"] + len(gaps), gaps) == (39, 39, sorted(gaps, reverse=True))
+    assert api.standings() == before
+    adopted = api.upload("/reconciliations", printed, **ADOPT)
+    again = api.upload("/reconciliations", printed, 200, **DAY)
+    assert (again["equal"], again["rows"], again["suggestions"]) == (39, [], [])
+    assert api.delete(f"/imports/{adopted['id']}")["undoing"]["checkpoints"] == 39
+    assert api.standings() == before
+
+
+@pytest.fixture
+def three(lite):
+    """Anne has 1522.5, Brit 1477.5, and Cato only an opening balance."""
+    lite.match(*lite.players("Anne", "Brit"), length=9)
+    lite.players("Cato", opening={"rating": 1600, "matches": 20, "date": "2025-01-01"})
+    return lite
+
+
+def test_it_is_compared_to_as_many_decimals_as_it_has_and_takes_no_lock(three):
+    with (
+        in_process(three.archive.settings.database_url, lock_wait_seconds=0.01) as impatient,
+        three.archive.writing(OPERATOR),
+    ):
+        for anne, brit, equal in (
+            ("1523", "1478", 2),
+            ("1522", "1477", 2),
+            ("1522.5", "1478", 1),
+            ("1 522,50", "1477.49", 1),
+        ):
+            assert (
+                impatient.upload("/reconciliations", f"name;rating\nAnne;{anne}\nBrit;{brit}", 200, **DAY)["equal"]
+                == equal
+            )
+
+
+def test_those_on_only_one_list(three):
+    sheet = "name,rating,matches\nAnne,1522.5,1\nBrit,1477.5,1\nDagny Ås,1400,30"
+    found = three.upload("/reconciliations", sheet, 200, **DAY)
+    assert [tuple(row.values()) for row in found["rows"]] == [
+        (None, "Dagny Ås", 1400, None, 30, None),
+        (3, "Cato", None, 1600, None, 20),
+    ]
+    assert (found["compared"], found["suggestions"], asked(found)) == (2, [], ["unknown_player"])
+    assert three.upload("/reconciliations", "name,rating\nCato,1600", 200, **DAY)["rows"] == []
+    assert asked(three.upload("/reconciliations", sheet, 422, **ADOPT)) == ["unknown_player"]
+    adopted = three.upload("/reconciliations", sheet, create_players=True, **ADOPT)
+    assert (three.standings()["Dagny Ås"], codes(adopted["warnings"])) == ((1400, 30), ["not_on_the_printed_list"])
+    assert three.delete(f"/imports/{adopted['id']}")["undoing"]["removed_players"] == ["Dagny Ås"]
+
+
+def test_our_own_files_agree_with_us(three):
+    for each in (
+        {"format": "csv"},
+        {"format": "csv", "lang": "nb"},
+        {"format": "xlsx"},
+        {"format": "txt", "lang": "nb"},
+    ):
+        found = three.upload("/reconciliations", three.download("/ranking", **each).content, 200, **DAY)
+        assert (found["equal"], found["rows"]) == (3, []), each
+
+
+@pytest.mark.parametrize(
+    ("sheet", "query", "code"),
+    [
+        ("name,rating\nAnne,1500\nanne,1400", {}, "repeated_player"),
+        ("name,rating\nDag,1500\nDag,1400", {}, "repeated_player"),
+        ("name,club\nAnne,Oslo", {}, "unknown_headings"),
+        ("name,rating,matches\nAnne,,3", {}, "no_ratings"),
+        ("name,rating\nAnne,high", {}, "invalid_number"),
+        ("name,rating\nAnne,1500", {"as_of": "2999-01-01"}, "future_date"),
+        ("name,rating\nAnne,1500", {"reason": None}, "required"),
+    ],
+)
+def test_bad_input(three, sheet, query, code):
+    before, sent = three.standings(), {name: x for name, x in (ADOPT | query).items() if x}
+    assert three.upload("/reconciliations", sheet, 422, **sent)["code"] == code
+    assert (three.standings(), three.everything("/imports")) == (before, [])
+
+
+def test_on_the_page(three):
+    admin = Visitor(three).as_user(three)
+    page = admin.post("/reconcile", pasted="navn;rating;kamper\nAnne;1477,5;1\nBrit;1522,5;1", **DAY)
+    assert "Anne's win over Brit on 1 March 2025 may have the wrong winner" in text_of(page)
+    done = admin.post(page.url.path, **fields_of(page, page.url.path) | {"reason": "Moving in", "source": "Norpunkt 4"})
+    assert "The printed list is adopted" in done.text
+    assert (three.standings()["Anne"], three.everything("/players/1/checkpoints")[0]["source"]) == (
+        (1477.5, 1),
+        "Norpunkt 4",
+    )

@@ -1,0 +1,98 @@
+"""Checkpoints, and the dated marks that keep a player off a list."""
+
+import pytest
+
+from tests.support import oracle
+from tests.support.client import asked, codes
+from tests.support.site import Visitor, text_of
+
+PRINTED = {"date": "2025-03-01", "rating": 1600, "matches": 80, "source": "Norpunkt 1/2025", "reason": "A private word"}
+BEHIND = {"played_on": "2025-03-01", "winner": 2, "loser": 1, "length": 3}
+
+
+@pytest.fixture
+def anne(api):
+    """She has a match on the day of her checkpoint, and one the day after."""
+    api.players("Anne", "Brit", "Cato")
+    api.match(1, 2, "2025-03-01", 9)
+    api.match(1, 3, "2025-03-02", 5)
+    api.post("/players/1/checkpoints", **PRINTED)
+    return api
+
+
+def test_nothing_passes_through_a_checkpoint_until_it_is_taken_back(anne):
+    after = oracle.standings([("Anne", "Cato", 5)], {"Anne": (1600, 80)})
+    assert anne.standings() == after | {"Brit": (1477.5, 1)}
+    assert anne.standings(as_of="2025-03-01")["Anne"] == (1600, 80)
+    assert anne.get("/matches/1")["winner"]["rating_after"] == 1522.5
+    assert codes(anne.patch("/matches/1", length=1)["warnings"]) == ["behind_checkpoint"]
+    assert anne.standings() == after | {"Brit": (1492.5, 1)}
+    anne.delete("/players/1/checkpoints/1")
+    assert anne.standings() == oracle.standings([("Anne", "Brit", 1), ("Anne", "Cato", 5)])
+
+
+def test_every_way_of_putting_a_match_behind_it_asks(anne):
+    before = anne.standings()
+    for refusal in (
+        anne.post("/matches", 409, **BEHIND),
+        anne.patch("/matches/2", 409, played_on="2025-02-01"),
+        anne.load("date,winner,loser,length\n2025-02-01,Brit,Anne,3", 409),
+    ):
+        assert asked(refusal) == ["behind_checkpoint"]
+    assert anne.standings() == before
+    anne.post("/matches", **BEHIND | {"rated": False})
+    anne.post("/matches", **BEHIND | {"loser": 3})
+    anne.post("/matches?accept=behind_checkpoint", **BEHIND | {"length": 1})
+    assert anne.standings(as_of="2025-03-01")["Anne"] == (1600, 80)
+
+
+def test_it_stands_on_the_page_with_its_source_and_without_its_reason(anne):
+    page = Visitor(anne).get("/players/1")
+    assert "Checkpoint Norpunkt 1/2025 Set to 1600.0 after 80 matches" in text_of(page)
+    assert 'class="checkpoint"' in page.text
+    assert "private" not in page.text + str(anne.get("/players/1/checkpoints"))
+
+
+def test_bad_input(anne):
+    for sent, status, code in (
+        ({"date": "2999-01-01"}, 422, "future_date"),
+        ({"date": "2025-02-01", "last_played": "2025-02-02"}, 422, "invalid_opening"),
+        ({}, 409, "date_taken"),
+    ):
+        assert anne.post("/players/1/checkpoints", status, **PRINTED | sent)["code"] == code
+    anne.delete("/players/2/checkpoints/1", 404)
+    assert len(anne.everything("/players/1/checkpoints")) == 1
+
+
+def test_a_merge_is_refused_only_for_two_checkpoints_that_differ_on_one_day(anne):
+    anne.players("Ane", opening={"rating": 1400, "matches": 5, "date": "2025-01-01"})
+    anne.post("/players/4/checkpoints", **PRINTED | {"rating": 1601})
+    assert anne.post("/players/1/merge", 409, duplicate_id=4, reason="One")["code"] == "opening_conflict"
+    anne.delete("/players/4/checkpoints/3")
+    anne.post("/players/1/merge", 200, duplicate_id=4, reason="One")
+    assert anne.get("/matches/1")["winner"]["rating_before"] == 1400
+    assert anne.standings(as_of="2025-03-01")["Anne"] == (1600, 80)
+
+
+def test_the_intermediate_class_looks_through_a_checkpoint_at_the_matches_that_we_hold(anne):
+    assert anne.get("/players/1/eligibility")["eligible"] == "unknown"
+    assert anne.get("/players/1/eligibility", window=2)["eligible"] == "yes"
+    assert anne.get("/players/1/eligibility", ceiling=1602)["reason"] == "has_been_too_high"
+
+
+def test_the_marks_hold_from_their_days(anne):
+    def listed(day):
+        return {row["name"]: row["official"] for row in anne.everything("/ranking", as_of=day)}
+
+    anne.patch("/players/1", guest_since="2025-04-01", guest_until="2025-05-01")
+    assert anne.patch("/players/2", unlisted_since="2025-05-01")["unlisted_since"] == "2025-05-01"
+    assert listed("2025-03-31") == {"Anne": True, "Brit": False, "Cato": False}
+    assert listed("2025-04-30") == {"Anne": False, "Brit": False, "Cato": False}
+    assert listed("2025-05-01") == {"Anne": True, "Cato": False}
+    assert "Not on the lists" in Visitor(anne).get("/players/2").text
+    assert anne.patch("/players/1", name="Anne Li")["guest_until"] == "2025-05-01"
+    assert (
+        anne.patch("/players/1", guest=True).items()
+        >= {"guest": True, "guest_since": None, "guest_until": None}.items()
+    )
+    anne.patch("/players/1", 422, guest=False, guest_since="2025-06-01")
