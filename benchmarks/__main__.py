@@ -9,11 +9,11 @@ from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import archives, in_memory, loads, moving_in, pages, serving, storage, tournaments
+from benchmarks import accounting, archives, in_memory, loads, moving_in, pages, serving, storage, tournaments
 from benchmarks.measuring import Line
 from tests.support import postgres
 
-PARTS = ("memory", "import", "correction", "reconcile", "pages", "restore", "large", "http", "loads")
+PARTS = ("memory", "import", "correction", "reconcile", "statement", "pages", "restore", "large", "http", "loads")
 
 
 def _table(title: str, lines: Iterable[Line]) -> None:
@@ -34,12 +34,16 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
     if "reconcile" in parts:
         yield from moving_in.ten_regulations(urls[usual], usual)
         yield from moving_in.a_printed_list(urls[usual], usual)
+    if "statement" in parts:
+        yield from accounting.its_cost(urls[usual], usual)
+        yield from accounting.a_batch(new_database, folder)
     if "pages" in parts:
         yield from pages.reading(urls[usual])
     if "restore" in parts:
         yield from pages.restoring(urls[usual], new_database, folder)
     if "large" in parts:
         yield from storage.growing(urls)
+        yield from accounting.a_page(urls)
         yield from pages.growing(urls)
         yield from pages.a_long_list(urls[10 * usual], 10 * usual)
         yield from tournaments.a_large_event(urls, folder)

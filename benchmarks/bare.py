@@ -107,12 +107,16 @@ def import_file(url: str, path: Path) -> None:
 
 
 def service() -> FastAPI:
-    """It returns the bytes of list.json."""
+    """It returns the bytes of list.json, or the match that is posted. It stores nothing."""
     app, page = FastAPI(), Path("list.json").read_bytes()
 
     @app.get("/api/v1/ranking")
     @app.get("/healthz")
     async def get() -> Response:
         return Response(page, media_type="application/json")
+
+    @app.post("/api/v1/matches", status_code=201)
+    async def post(match: dict[str, Any]) -> dict[str, Any]:
+        return match
 
     return app

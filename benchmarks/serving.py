@@ -17,7 +17,7 @@ from benchmarks.measuring import Line, in_turns, megabytes
 from tests.support.processes import COMMAND, ROOT, Server, environment
 
 _RELEASE = "5fd5894"
-_BARE = (sys.executable, "-m", "uvicorn", "--app-dir", ROOT, "--no-access-log", "--factory", "benchmarks.bare:service")
+BARE = (sys.executable, "-m", "uvicorn", "--app-dir", ROOT, "--no-access-log", "--factory", "benchmarks.bare:service")
 _POSTING = Template("""
 local headers = {["Content-Type"] = "application/json", ["Authorization"] = "Bearer $token"}
 local match = '{"played_on": "$day", "winner": %d, "loser": %d, "length": 7}'
@@ -40,7 +40,7 @@ def listing(url: str, folder: Path) -> Iterator[Line]:
         yield Line("An idle worker's memory", megabytes(ours.process.pid, "VmRSS"), None, "MB", at_most=150)
         with urlopen(f"{ours.url}/api/v1/ranking") as page:
             (folder / "list.json").write_bytes(page.read())
-        with Server(url, folder, command=_BARE) as bare:
+        with Server(url, folder, command=BARE) as bare:
             rate, baseline = in_turns([partial(_rate, f"{each.url}/api/v1/ranking", 32) for each in (ours, bare)], 5)
         yield Line("The list's first page, 32 connections, against a bare route", rate, baseline, "requests/s", 0.5)
 

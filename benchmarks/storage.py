@@ -39,7 +39,7 @@ def importing(new_database: Callable[[], str], folder: Path, sizes: list[int]) -
         yield Line("… its peak memory", peaks[-1], None, "MB", at_most=500)
 
 
-def _flip(archive: Archive, match_id: int) -> None:
+def flip(archive: Archive, match_id: int) -> None:
     with archive.writing(OPERATOR) as tx:
         match = matches.get(tx, match_id)
         matches.correct(tx, match_id, MatchCorrection(winner=match.loser.id, loser=match.winner.id, reason="Swapped"))
@@ -47,7 +47,7 @@ def _flip(archive: Archive, match_id: int) -> None:
 
 def flip_oldest(url: str) -> None:
     with closing(archives.opened(url)) as archive:
-        _flip(archive, 1)
+        flip(archive, 1)
 
 
 def correcting_deeply(url: str, count: int) -> Iterator[Line]:
@@ -72,7 +72,7 @@ def post_today(archive: Archive, _: int) -> None:
 
 
 def _correct_last_week(archive: Archive, count: int) -> None:
-    _flip(archive, count - 7 * archives.MATCHES_A_DAY)
+    flip(archive, count - 7 * archives.MATCHES_A_DAY)
 
 
 def _read_history(archive: Archive, _: int) -> None:

@@ -26,7 +26,7 @@ WHY, WHY_IN_QUERY = {"reason": "Why"}, {"params": {"reason": "Why"}}
 SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode()
 RESULTS, TRANSCRIPT = {"files": {"file": ("a.csv", SHEET)}}, {"files": {"file": ("a.mat", SHORT_MATCH.encode())}}
 MATCH = {"played_on": "2025-03-02", "winner": "Kari Nordmann", "loser": "Bjørn Ås", "length": 3}
-MOVED = MATCH | WHY | {"played_on": "2025-03-04"}
+MOVED, OLDER = MATCH | WHY | {"played_on": "2025-03-04"}, MATCH | {"played_on": "2025-01-20"}
 EVENT, EDITION = {"name": "Cup", "starts_on": "2025-03-01"}, {"title": "Two", "as_of": "2025-06-30"}
 PLACINGS, STAGES = {"placings": [{"place": 1, "player": 2}]}, {"stages": [{"form": "table"}]}
 PLACES, SECOND = {"files": {"file": ("a.csv", b"place,name\n1,Kari Nordmann")}}, WHY | {"duplicate_id": 2}
@@ -92,6 +92,7 @@ ROUTES = {
     "POST /series/{series_id}/reopen":     ("admin",           200, "reopen",    {"json": WHY}),
     "DELETE /series/{spare_id}":           ("secretary admin", 200, "remove",    WHY_IN_QUERY),
     "POST /matches":                       ("secretary admin", 201, "record",    {"json": MATCH}),
+    "POST /matches/batch":                 ("secretary admin", 201, "record",    {"json": {"matches": [OLDER]}}),
     "PATCH /matches/{match_id}":           ("secretary admin", 200, "correct",   {"json": MOVED}),
     "DELETE /matches/{match_id}":          ("secretary admin", 200, "void",      WHY_IN_QUERY),
     "POST /matches/{match_id}/restore":    ("secretary admin", 200, "restore",   {"json": WHY}),

@@ -28,6 +28,7 @@ _WIDENED = (
     *(f"/paths//api/v1/players/{{player_id}}/eligibility/get/parameters/{x}/" for x in ("below", "ceiling", "window")),
 )
 """The first two take more than they did. The others have no default, since the service asks, or has a regulation."""
+_MEMBER_NUMBER = {"$ref": "#/components/schemas/MemberNumber"}
 _WORDING = {"description", "summary", "title", "example", "examples", "tags", "info"}
 
 
@@ -58,6 +59,16 @@ def promises(schema, key=""):
             name: promises(each, name) for name, each in schema.items() if key == "properties" or name not in _WORDING
         }
         return kept | {"required": sorted(schema.get("required", ()))} if "properties" in schema else kept
+    return schema
+
+
+def with_a_named_member_number(text):
+    """Its schema was written out in each place, and no generated client could use it. See the changelog."""
+    schema = json.loads(text)
+    for model in schema["components"]["schemas"].values():
+        for field in model.get("properties", {}).values():
+            for kinds in (field.get("anyOf", []), *(each.get("anyOf", []) for each in field.get("anyOf", []))):
+                kinds[:] = [_MEMBER_NUMBER if each.get("title") == "MemberNumber" else each for each in kinds]
     return schema
 
 
@@ -100,7 +111,9 @@ def test_what_a_release_stored_opens_whole(release, source, new_database, tmp_pa
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_what_a_release_offered_is_still_offered(release, lite):
     old, new = (
-        json.loads(re.sub(r"app__\w+__(\w+)__Score", renamed, (release / "openapi.json").read_text("utf-8"))),
+        with_a_named_member_number(
+            re.sub(r"app__\w+__(\w+)__Score", renamed, (release / "openapi.json").read_text("utf-8"))
+        ),
         lite.http.get("/openapi.json").json(),
     )
     assert [place for place in breaks(old, new) if not place.startswith(_WIDENED)] == []

@@ -69,7 +69,8 @@ def describe(route: Route, files: Iterable[str], errors: Collection[int], reads_
     }
     binary = {"schema": {"type": "string", "format": "binary"}}
     if content := {each.partition(";")[0]: binary for each in files}:
-        route.responses[200] = {"content": content}
+        is_packed = {"application/zip", "application/gzip"} & content.keys()  # Generators know only the general type.
+        route.responses[200] = {"content": ({"application/octet-stream": binary} if is_packed else {}) | content}
     if route.method == "GET" and (route.response_model or 429 in errors):
         route.responses[304] = {"description": "Unchanged since the ETag in If-None-Match"}
     if reads_token:

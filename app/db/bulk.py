@@ -1,8 +1,9 @@
 """Many rows at once, as plain tuples to and from the driver."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import Any, TypeVar, cast
@@ -60,8 +61,21 @@ def insert(connection: Connection, table: Table, columns: Sequence[str], rows: l
     target = f"{table.name} ({', '.join(columns)})"
     if is_sqlite(connection):
         connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
+    elif len(rows) < _WORTH_COPYING:
+        values = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(rows))
+        driver(connection).execute(f"INSERT INTO {target} VALUES {values}", list(chain.from_iterable(rows)))
     else:
         _copy(connection, target, rows)
+
+
+def as_instant(connection: Connection, at: datetime) -> datetime | str:
+    """A moment in UTC, for `insert`."""
+    return f"{at:%Y-%m-%d %H:%M:%S.%f}" if is_sqlite(connection) else at
+
+
+def as_json(value: object) -> str | None:
+    """For `insert`."""
+    return None if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def upsert(connection: Connection, rows_of: Mapping[Table, list[Any]]) -> None:

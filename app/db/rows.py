@@ -102,6 +102,7 @@ class MatchRow(MatchFacts, ReportedRow):
     event_id: int | None
     sheet: Json | None
     version: int
+    external_id: str | None
 
     def __post_init__(self) -> None:
         self.outcome = Outcome(self.outcome)

@@ -436,6 +436,8 @@ class _Matches(_Importable):
     stage: Named[str | None] = text(Holds.LABEL)
     sheet: Named[Json | None] = json(Holds.NO_NAME)
     version: Named[int]
+    external_id: Named[str | None] = text(Holds.LABEL)
+    """What another program calls it. The services keep it unique within the reporting club."""
 
 
 matches = _table(
@@ -445,6 +447,7 @@ matches = _table(
     Index("ix_matches_winner", "winner_id", "played_on", "played_second", "id"),
     Index("ix_matches_loser", "loser_id", "played_on", "played_second", "id"),
     _where_set("matches", "event_id"),
+    _where_set("matches", "external_id"),
     _where_set("matches", "import_id", "played_on", "played_second", "id"),
     CheckConstraint("winner_id <> loser_id", name="two_players"),
     CheckConstraint("length BETWEEN 1 AND 99", name="length"),
@@ -495,6 +498,22 @@ class _Standings(Columns):
 standings = _table("standings", _Standings)
 
 
+class _StatementLines(_Numbered):
+    """One change's move of one player's present rating. Only the ledger writes these."""
+
+    player_id: Named[int] = player(Tie.DERIVED)
+    at: Named[datetime] = Column(Instant)
+    cause: Named[str] = text(Holds.NO_NAME)
+    own: Named[bool]
+    match_id: Named[int | None] = reference("matches")
+    import_id: Named[int | None] = reference("imports")
+    rating_before: Named[float] = Column(Double)
+    rating_after: Named[float] = Column(Double)
+
+
+statement_lines = _table("statement_lines", _StatementLines, Index("ix_statement_lines_player_id", "player_id", "id"))
+
+
 class _Transcripts(Columns):
     match_id: Named[int] = reference("matches", primary_key=True, autoincrement=False)
     left_id: Named[int] = player(Tie.RECORD)
@@ -528,6 +547,7 @@ class _Audit(_Numbered):
     import_id: Named[int | None] = reference("imports")
     club_id: Named[int | None] = reference("clubs")
     """The club that a match or an import was changed for. The public sees this, and not the user."""
+    rerated_from: Named[date | None]
 
 
 audit = _table("audit", _Audit, Index("ix_audit_subject", "subject", "subject_id"))
@@ -564,6 +584,9 @@ class _EditionRows(Columns):
     new: Named[bool]
     symbol: Named[str | None] = text(Holds.NO_NAME)
     title: Named[str | None] = text(Holds.LABEL)
+    play_change: Named[float | None] = Column(Double)
+    adjustment: Named[float | None] = Column(Double)
+    is_back: Named[bool] = Column(server_default=false())
 
 
 edition_rows = _table("edition_rows", _EditionRows)

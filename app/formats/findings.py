@@ -1,5 +1,6 @@
 """Faults as JSON: the form that clients read, and the form that is stored and translated later."""
 
+from datetime import date
 from typing import Annotated, Any, NotRequired, cast
 
 from pydantic import PlainSerializer, PlainValidator
@@ -57,9 +58,25 @@ def finding(found: Fault) -> Finding:
     return cast(Finding, {"severity": found.severity, "code": found.code, "message": found.message} | _place(found))
 
 
+def _stored_value(value: object) -> Any:
+    """A date and a phrase are kept as such, so that a page can still say them in its own language."""
+    if isinstance(value, Phrase):
+        return {"template": value.template, "values": {key: _stored_value(x) for key, x in value.values.items()}}
+    if type(value) is date:
+        return {"day": value.isoformat()}
+    return value if isinstance(value, int | float) else str(value)
+
+
+def _value(stored: Any) -> Any:
+    if not isinstance(stored, dict):
+        return stored
+    if "day" in stored:
+        return date.fromisoformat(stored["day"])
+    return Phrase(stored["template"], {key: _value(each) for key, each in stored["values"].items()})
+
+
 def to_stored(found: Fault) -> dict[str, Any]:
-    values = {key: value if isinstance(value, int) else str(value) for key, value in found.text.values.items()}
-    text = {"template": found.text.template, "values": values}
+    text: dict[str, Any] = _stored_value(found.text)
     return {"code": found.code, "severity": found.severity} | text | _place(found)
 
 
@@ -67,7 +84,7 @@ def from_stored(stored: Any) -> Fault:
     if isinstance(stored, Fault):
         return stored
     place = {name: stored.get(name) for name in _PLACES}
-    return Fault(stored["code"], Phrase(stored["template"], stored["values"]), stored["severity"], **place)
+    return Fault(stored["code"], _value(stored), stored["severity"], **place)
 
 
 JsonFault = Annotated[Fault, PlainValidator(from_stored), PlainSerializer(finding, return_type=Finding)]

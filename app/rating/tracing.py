@@ -94,9 +94,14 @@ class _Inquiry:
 
     @staticmethod
     def _parts(theory: _Theory) -> list[tuple[Suspect, ...]]:
-        """Without one of its suspects, and without two."""
+        """Without one, two or three of its suspects."""
         count = len(theory.suspects)
-        return [rest for kept in (count - 1, count - 2) if kept > 0 for rest in combinations(theory.suspects, kept)]
+        return [
+            rest
+            for kept in (count - 1, count - 2, count - 3)
+            if kept > 0
+            for rest in combinations(theory.suspects, kept)
+        ]
 
     def _may_go_on(self, best: _Theory) -> bool:
         return self._replays_left > _PASS_BACKWARDS and not self.agrees(best)

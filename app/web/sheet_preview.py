@@ -134,7 +134,8 @@ class SheetPage(Generic[Options, File]):
             picked = list(_picked(tx, form))
         if form.text("update") or picked:
             names = {name_key(each.rpartition("=")[0]) for each in picked}
-            kept = [(x, y) for x, y in _settings(form) if x != "player" or name_key(y.rpartition("=")[0]) not in names]
+            settings = (pair for pair in _settings(form) if pair[0] not in self.given_last)
+            kept = [(x, y) for x, y in settings if x != "player" or name_key(y.rpartition("=")[0]) not in names]
             return redirect(f"{visit.request.scope['path']}?{urlencode([*kept, *(('player', x) for x in picked)])}")
         file = self.read(io.BytesIO(content), name, options := self._chosen(form, dry_run=False))
 

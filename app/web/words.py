@@ -68,6 +68,7 @@ COLUMNS = {
     "opening_matches": phrase("Opening matches"),
     "country": phrase("Country"),
     "guest": phrase("Guest"),
+    "external_id": phrase("External id"),
     "ignore": phrase("Ignore"),
 }
 """What a column of an import can be mapped to on the page."""

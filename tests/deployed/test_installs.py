@@ -98,3 +98,39 @@ def test_the_dockerfiles_commands(venv, tmp_path):
         check = [venv / health[0], *(word.replace("8000", str(server.port)) for word in health[1:])]
         shell(*check)
     assert subprocess.run(check, capture_output=True).returncode == 1
+
+
+THROUGH_A_CLIENT = """
+import datetime, sys
+from client import AuthenticatedClient, models
+from client.api.matches import correct_match, record_match
+from client.api.players import add_player, read_history
+
+with AuthenticatedClient(sys.argv[1], sys.argv[2]) as client:
+    for name, number in (("Bjørn Ås", "1"), ("Kari Nordmann", "2")):
+        add_player.sync(client=client, body=models.NewPlayer(name=name, member_number=number))
+    sides = {"winner": "Bjørn Ås", "loser": models.MemberNumber("2")}
+    report = models.MatchReport(datetime.date(2025, 3, 1), length=9, winner_score=9, loser_score=3, **sides)
+    print(record_match.sync(client=client, body=report).winner.rating_after)
+    correct_match.sync(1, client=client, body=models.MatchCorrection("Wrong length", length=7, winner_score=7))
+    print(round(read_history.sync(1, client=client).items[0].rating_after, 1))
+"""
+
+
+def test_a_generated_client_does_the_readmes_first_match(venv, tmp_path):
+    """The generator has a venv of its own, since it needs an older Typer than we do."""
+    pins = tmp_path / "pins.txt"
+    pins.write_text(re.sub("(?m)^typer==.*", "", (ROOT / "constraints.txt").read_text()))
+    pip(venv, "install", "-c", pins, "openapi-python-client")
+    (tmp_path / "config.yaml").write_text("post_hooks: []")
+    with Server(None, tmp_path) as server:
+        options = "--meta", "none", "--output-path", "client", "--config", "config.yaml", "--fail-on-warning"
+        shell(venv / "openapi-python-client", "generate", "--url", f"{server.url}/openapi.json", *options, cwd=tmp_path)
+        token = re.search(r"nbf_\S{40,}", server.output)[0]
+        assert shell(venv / "python", "-c", THROUGH_A_CLIENT, server.url, token, cwd=tmp_path).split() == [
+            "1522.5",
+            "1519.8",
+        ]
+    assert {"read_series_table.py", "submit_match.py", "record_batch.py"} <= {
+        each.name for each in tmp_path.glob("client/api/*/*")
+    }

@@ -8,6 +8,7 @@ import random
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 from datetime import date, timedelta
+from itertools import pairwise
 
 import pytest
 from hypothesis import Phase, settings
@@ -20,6 +21,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from sqlalchemy import text
 
 from app.services.core.actors import OPERATOR
 from app.services.operations import backups, restoring, upkeep, verification
@@ -28,6 +30,7 @@ from tests.support import oracle
 from tests.support.client import admin_token, asked, in_process, over_http
 from tests.support.editing import import_and_answer
 from tests.support.inspecting import everything_stored
+from tests.support.mirror import Mirror
 from tests.support.processes import Server
 from tests.support.reusing import archive_at
 
@@ -166,6 +169,20 @@ class Federation(RuleBasedStateMachine):
         match_id = self.api.post("/matches?rematch=true&accept=behind_checkpoint", **facts)["id"]
         assert match_id not in self.matches
         self.matches[match_id] = facts | {"voided": False}
+
+    @rule(dice=DICE)
+    def send_a_batch_and_then_again_with_an_edit(self, dice):
+        rows = [self._some_facts(dice) | {"external_id": f"row {len(self.matches) + n}"} for n in range(3)]
+        path = "/matches/batch?rematch=true&accept=behind_checkpoint&on_edit=correct"
+        first = [each["id"] for each in self.api.post(path, matches=rows)["items"]]
+        rows[0] |= {"length": 13, "played_on": dice.choice(DAYS)}
+        rows.append(self._some_facts(dice))
+        ids = [each["id"] for each in self.api.post(path, matches=rows)["items"]]
+        assert ids[:3] == first
+        self.matches |= {
+            key: {name: row[name] for name in COLUMNS} | {"voided": False} for key, row in zip(ids, rows, strict=True)
+        }
+        self.steps_taken.add("batch")
 
     def _some_match(self, dice):
         """Not a voided one between two who have since been merged."""
@@ -396,6 +413,17 @@ class Federation(RuleBasedStateMachine):
         with self.api.archive.reading() as tx:
             assert verification.verify(tx).differences == []
 
+    @invariant()
+    def every_statement_adds_up(self):
+        """From the stored lines, since a request for each player would take most of the time."""
+        with self.api.archive.reading() as tx:
+            lines = tx.db.execute(
+                text("SELECT player_id, rating_before, rating_after FROM statement_lines ORDER BY id")
+            ).all()
+        for player, (rating, _) in self._standings().items():
+            own = [line for line in lines if line[0] == player]
+            assert (own[-1][2], [x for x in pairwise(own) if x[0][2] != x[1][1]]) == (rating, [])
+
     @precondition(lambda self: self.places)
     @invariant()
     def entered_places_follow_their_players(self):
@@ -436,6 +464,7 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
         "twins",
         "checkpoint",
         "adopt",
+        "batch",
         "regulation",
     }, "Raise max_examples until all are reached."
 
@@ -455,6 +484,7 @@ def test_every_step_against_two_real_workers_on_postgresql(lent, tmp_path):
 
     dice, taken = random.Random(1996), set()
     machine = Federation(lambda: lent("postgresql"), taken, two_workers)
+    mirror = Mirror()
     steps = [each for each in machine.rules if each.function.__name__ != "back_up_and_go_on_from_the_backup"]
     with machine.open:
         machine.begin(dice)
@@ -462,6 +492,9 @@ def test_every_step_against_two_real_workers_on_postgresql(lent, tmp_path):
             if all(holds(machine) for holds in step.preconditions):
                 step.function(machine, *([dice] if step.arguments else []))
                 machine.the_ratings_equal_the_oracles()
+                machine.every_statement_adds_up()
+                mirror.follow(machine.api)
+                assert mirror.differences(machine.api) == [], step
         machine.entered_places_follow_their_players()
         machine.closed_seasons_stay_as_they_were()
         machine.editions_stay_as_published()

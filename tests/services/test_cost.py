@@ -82,8 +82,8 @@ def test_daily_work_costs_the_same_in_an_archive_five_times_as_large(kind, new_d
         assert 0 < large["statements"] == small["statements"], name
         assert large["written"] == small["written"], name
         assert large["effort"] <= small["effort"] * 1.5, name
-    assert 1 < costs["post today's match"][1]["written"] <= 5
-    assert 7 * A_DAY < costs["correct last week's"][1]["written"] < 9 * A_DAY
+    assert 1 < costs["post today's match"][1]["written"] <= 7
+    assert 7 * A_DAY < costs["correct last week's"][1]["written"] < 11 * A_DAY
     assert costs["correct last week's"][1]["effort"] > 0
 
 

@@ -104,7 +104,7 @@ def choices(question):
     return [f"{each['parameter']}={each['value']}" for each in question["choices"]]
 
 
-def admin_token(database_url, name="chief"):
+def admin_token(database_url: str, name: str = "chief") -> str:
     with (
         closing(archive_at(Settings(database_url=database_url)).migrated()) as archive,
         archive.writing(OPERATOR) as tx,

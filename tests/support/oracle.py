@@ -64,7 +64,11 @@ def through_the_years(matches, regulations, checkpoints, until="9999"):
     for day, turn, each in sorted((each for each in events if each[0] <= until), key=lambda each: each[:2]):
         if turn != 1:
             career = found.setdefault(each[1], Career())
-            career.rating, career.matches, career.last_played = Decimal(each[2]), each[3], each[4]
+            career.rating, career.matches, career.last_played = (
+                Decimal(each[2]),
+                each[3],
+                max(each[4], career.last_played or ""),
+            )
             continue
         rule = figures_on(regulations, day)
         one, other = (found.setdefault(player, Career(rule["start_rating"])) for player in each[1:3])

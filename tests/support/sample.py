@@ -26,7 +26,7 @@ VIEWS = (
     *("/events", "/events/1/report", "/editions", "/editions/2/ranking", "/imports", "/users", "/players/5"),
     *("/events/2/results", "/players/2/placings", "/clubs/3", "/series", "/series/1/table", "/series/2/table"),
     *("/editions/latest", "/disputes", "/formula/comparison", "/formula/ranking?formula=fibs&as_of=2025-12-31"),
-    *("/regulations", "/players/3/checkpoints"),
+    *("/regulations", "/players/3/checkpoints", "/players/1/statement"),
 )
 
 

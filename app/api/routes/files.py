@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from app.api.common import IdempotencyKey, OnlyFile, QueryReason, TheWindow
+from app.api.common import IdempotencyKey, Limit, OnlyFile, QueryReason, TheWindow
 from app.api.conditions import Versions
 from app.api.route import Accepted, api_router
 from app.formats.transcript_check import TranscriptReport, report_on
@@ -17,10 +17,11 @@ from app.language import LanguageCode
 from app.services import matches, players
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.fields import Id
 from app.services.core.paging import Page, page_of
 from app.services.imports import reading, receipts, running, undoing
 from app.services.imports.receipts import Receipt
-from app.services.lists import downloads, open_data
+from app.services.lists import changes, downloads, open_data
 from app.services.matches import MatchFilter, SavedMatch
 from app.services.players import RememberedName
 
@@ -129,6 +130,14 @@ def attach_transcript(
 def download_transcript(tx: Reading, actor: Actor | None, match_id: PathId) -> Response:
     """The plays, with the match's own names, date and event. With a token, the match's officers get the original."""
     return transcript_download(matches.transcript_for(tx, actor, match_id), match_id)
+
+
+@router.get("/changes")
+def list_changes(
+    tx: Reading, after: Annotated[Id, Query(description="The last id that you have seen.")] = 0, limit: Limit = 100
+) -> Page[changes.PublicChange]:
+    """Every public change, oldest first, with the routes that a mirror must read again."""
+    return changes.after(tx, after, limit)
 
 
 @router.get("/exports/matches.csv", media_type="text/csv")

@@ -14,6 +14,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.audit import Change
 from app.services.core.fields import Id, Why
 from app.services.core.paging import Page, page_of
+from app.services.imports.reading import LIST_BYTES
 from app.services.inbox import disputes
 from app.services.matches import Match, MatchCorrection, MatchReport, SavedMatch
 
@@ -25,6 +26,7 @@ Settled = Annotated[
     ),
 ]
 
+OnEdit = Annotated[matches.OnEdit | None, Query(description="For an `external_id` that is stored with other facts.")]
 Removal = Annotated[Literal["remove"] | None, Query(description="For a transcript that the correction contradicts.")]
 
 
@@ -33,10 +35,21 @@ class _MatchQuery(matches.MatchPage):
 
 
 @router.post("/matches", Permission.RECORD_MATCHES, creates="/matches", asks=True)
-def record_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None) -> SavedMatch:
+def record_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None, on_edit: OnEdit = None) -> SavedMatch:
     """Record a match, today's or an earlier one. Every later match is rated again."""
-    is_rematch = "already_stored" in tx.accepted
-    return matches.record(tx, report, key=key, against="none" if is_rematch else "others" if key else "all")
+    return matches.record(tx, report, key=key, against=_against(tx, key), on_edit=on_edit)
+
+
+@router.post("/matches/batch", Permission.RECORD_MATCHES, status_code=201, up_to=LIST_BYTES, asks=True)
+def record_batch(
+    tx: Writing, batch: matches.MatchBatch, key: IdempotencyKey = None, on_edit: OnEdit = None
+) -> matches.SavedBatch:
+    """Record up to 1000 matches, or none of them. A fault or a question has its `row`, counted from 1."""
+    return matches.record_batch(tx, batch, key=key, against=_against(tx, key), on_edit=on_edit)
+
+
+def _against(tx: Writing, key: str | None) -> matches.Against:
+    return "none" if "already_stored" in tx.accepted else "others" if key else "all"
 
 
 @router.get("/matches")

@@ -15,7 +15,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Length, MatchCount, Merge, Rating, Why
 from app.services.core.paging import Page, page_of
-from app.services.lists import downloads, profiles
+from app.services.lists import downloads, profiles, statements
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import Player
 
@@ -91,6 +91,21 @@ def read_history(
     if query.format != "json":
         return query.file(tx, downloads.history, player_id, chosen, query.top)
     return matches.history(tx, player_id, before=query.before, limit=query.limit, chosen=chosen)
+
+
+class _StatementQuery(FormatQuery, statements.StatementChoice):
+    limit: Limit = 100
+
+
+@router.get("/players/{player_id}/statement")
+def read_statement(
+    tx: Reading, player_id: PathId, query: Annotated[_StatementQuery, Query()]
+) -> Page[statements.StatementLine] | FinishedAnswer:
+    """One line for each change to the archive that moved the player's rating, newest first."""
+    choice = statements.StatementChoice(**dict(query))
+    if query.format != "json":
+        return query.file(tx, statements.as_table, player_id, choice, query.lang)
+    return statements.statement(tx, player_id, choice, query.limit)
 
 
 @router.get("/players/{player_id}/profile")

@@ -15,7 +15,7 @@ from app.services import players, regulations
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.fields import Reason, Why, parse_value
-from app.services.core.paging import Page, page_of
+from app.services.core.paging import Page, page_from, page_of
 from app.services.imports import adopting, reconciling
 from app.services.imports.reading import LIST_BYTES
 from app.services.imports.reconciling import ListOptions, Reconciliation
@@ -74,6 +74,12 @@ def remove_regulation(
 def export_regulations(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer:
     """With the players and the matches, this is all that it takes to recompute the list."""
     return table_file(tx, downloads.FileLayout("csv", lang), regulations.as_table)
+
+
+@router.get("/checkpoints")
+def list_all_checkpoints(tx: Reading, window: TheWindow) -> Page[PlayerCheckpoint]:
+    """Everyone's, oldest first."""
+    return page_from(players.checkpoints_among(tx, window=window), window)
 
 
 @router.get("/players/{player_id}/checkpoints")

@@ -27,6 +27,7 @@ _PLAIN = {
     "voided": "voided, annullert",
     "event": "event, turnering, tournament, arrangement, stevne",
     **{each.name: ", ".join([each.name, each.title.template, *each.headings]) for each in LABELS},
+    "external_id": "external id, ekstern id",
     "entry_order": "entry order, registreringsrekkefølge",
     "name": "name, navn, player, spiller, player name, spillernavn, full name, fullt navn",
     "given_name": "given name, first name, fornavn",

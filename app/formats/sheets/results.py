@@ -57,6 +57,7 @@ class Result(NamedTuple):
     loser: WrittenPlayer
     details: Details
     entry_order: int | None
+    external_id: str | None = None
 
 
 class Glimpse(NamedTuple):
@@ -102,6 +103,9 @@ def read_results(
         read_field(sheet, partial(_labels, read_label), *_LABELS),
         read_field(sheet, cells.whole, "entry_order"),
         read_field(sheet, str, "winner"),
+        read_field(sheet, cells.text, "external_id")
+        if "external_id" in sheet.columns
+        else repeat(None, len(sheet.rows)),
     ]
 
     def refuse(row: int, values: tuple[Any, ...], cause: Fault | None) -> None:
@@ -125,7 +129,7 @@ def read_results(
         if Fault in map(type, values) or row in sheet.shifted:
             refuse(row, values, sheet.shifted.get(row))
             continue
-        (played_on, played_at), winner, loser, ending, points, labels, entry, named = values
+        (played_on, played_at), winner, loser, ending, points, labels, entry, named, external_id = values
         if row in sheet.walkovers and ending[0] is not Outcome.WALKOVER:
             refuse(row, values, sheet.walkovers[row])
             continue
@@ -135,7 +139,9 @@ def read_results(
             except BadValueError as error:
                 refuse(row, values, error.fault)
                 continue
-        results.append(Result(row, played_on, played_at, winner, loser, details(points, ending, labels), entry))
+        results.append(
+            Result(row, played_on, played_at, winner, loser, details(points, ending, labels), entry, external_id)
+        )
     return results
 
 

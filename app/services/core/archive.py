@@ -35,6 +35,7 @@ from app.services.core.actors import OPERATOR, Actor
 from app.services.core.backups import BackupFolder
 from app.services.core.cache import Cache, Revision
 from app.services.core.clock import OSLO
+from app.services.core.reckoning import Reckoning
 from app.settings import Settings
 
 T = TypeVar("T")
@@ -123,6 +124,8 @@ class Writing(Reading):
     accepted: Collection[str] = field(default=(), kw_only=True)
     """The codes of the questions to which the answer is "it is right as it stands"."""
     questions: list[Fault] = field(default_factory=list, kw_only=True)
+    reckonings: list[Reckoning] = field(default_factory=list, kw_only=True)
+    """That of the change which is under way, if it may move ratings."""
 
     def ask(self, *questions: Fault) -> None:
         """Nothing is stored while one is unanswered. The work goes on as if it were accepted, to find the others."""
@@ -139,7 +142,7 @@ class Writing(Reading):
     @contextmanager
     def trial(self) -> Iterator["Writing"]:
         """For a preview: what is done in it is rolled back, and its questions stop nothing."""
-        tried = replace(self, questions=[], must_last=[])
+        tried = replace(self, questions=[], must_last=[], reckonings=[])
         with self.db.begin_nested() as attempt, tried._with_its_questions():
             yield tried
             attempt.rollback()

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, select
 
+from app.db import bulk
 from app.db import tables as t
 from app.services.core.actions import MUST_LAST, Action
 from app.services.core.actors import OPERATOR, Actor, Permission
@@ -74,12 +75,24 @@ def note(
     after: State | None = None,
 ) -> None:
     """Every change must call this. It is also how other workers learn that their lists are stale."""
-    club_id = tx.actor.club_id if subject in ("match", "import") else None
-    what = {"action": str(action), "subject": subject, "subject_id": subject_id, "before": before, "after": after}
-    who = {"user_id": tx.actor.id, "club_id": club_id, "import_id": tx.import_id}
-    tx.db.execute(_NOTE, what | who | {"at": tx.now, "reason": reason})
+    shared = _shared(tx, action, subject)
+    tx.db.execute(_NOTE, shared | {"subject_id": subject_id, "reason": reason, "before": before, "after": after})
     if (subject, action) in MUST_LAST:
         tx.must_last.append(action)
+
+
+def note_new(tx: Writing, action: Action, subject: Subject, states: dict[int, State]) -> None:
+    """`note` for many new things, by id."""
+    shared = _shared(tx, action, subject) | {"at": bulk.as_instant(tx.db, tx.now)}
+    rows = [(*shared.values(), key, bulk.as_json(state)) for key, state in states.items()]
+    bulk.insert(tx.db, t.audit, [*shared, "subject_id", "after"], rows)
+
+
+def _shared(tx: Writing, action: Action, subject: Subject) -> State:
+    club_id = tx.actor.club_id if subject in ("match", "import") else None
+    who = {"user_id": tx.actor.id, "club_id": club_id, "import_id": tx.import_id}
+    rerated_from = next((each.rerated_from for each in tx.reckonings), None)
+    return {"at": tx.now, "action": str(action), "subject": subject, "rerated_from": rerated_from, **who}
 
 
 def is_about(subject: Subject, subject_id: int | ColumnElement[int] | None) -> ColumnElement[bool]:

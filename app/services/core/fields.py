@@ -132,7 +132,7 @@ T = TypeVar("T")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def parse(model: type[M], values: Mapping[str, Any]) -> M:
+def parse(model: type[M], values: object) -> M:
     try:
         return model.model_validate(values)
     except ValidationError as error:

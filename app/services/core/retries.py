@@ -15,7 +15,7 @@ from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.core.secrets import digest
 
-RequestKind = Literal["match", "submission", "import", "form"]
+RequestKind = Literal["match", "batch", "submission", "import", "form"]
 _FORMS_LAST = timedelta(days=2)
 """A program's key never expires."""
 r = t.retries.c

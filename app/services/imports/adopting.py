@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import timedelta
 
+from app.db import tables as t
 from app.db.rows import ImportRow
 from app.faults import Fault, InvalidError, excerpt, fault, warning
 from app.formats.sheets.printed_list import PrintedList
@@ -51,15 +52,21 @@ def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
         )
         for each, who in meant
     ]
-    players.store_checkpoints(tx, checkpoints, options.source)
-    warnings = [
-        *file.warnings,
-        *listed.warnings,
-        *_what_still_differs(tx, options, {who.id: who.name for _, who in meant}),
-    ]
-    receipt = Receipt(import_id, tx.now, file.name, "checkpoints", new_players=listed.new, warnings=warnings)
-    receipt.checkpoints, receipt.rating_changes = len(checkpoints), changes.largest(tx)
-    receipts.keep(tx, import_id, receipt, {}, options.reason)
+    warnings = [*file.warnings, *listed.warnings]
+    if players.checkpoints_among(tx, t.checkpoints.c.holds_from == day + timedelta(1), ~t.checkpoints.c.is_opening):
+        warnings.append(
+            warning(
+                "date_taken",
+                "There were checkpoints on {day} already. This list goes before them until it is undone.",
+                day=day,
+            )
+        )
+    with ledger.accounting(tx, "checkpoint"):
+        players.store_checkpoints(tx, checkpoints, options.source)
+        warnings += _what_still_differs(tx, options, {who.id: who.name for _, who in meant})
+        receipt = Receipt(import_id, tx.now, file.name, "checkpoints", new_players=listed.new, warnings=warnings)
+        receipt.checkpoints, receipt.rating_changes = len(checkpoints), changes.largest(tx)
+        receipts.keep(tx, import_id, receipt, {}, options.reason)
     return receipt
 
 

@@ -68,7 +68,8 @@ class Suggestion:
     def in_words(self) -> Phrase:
         if self.kind == "start_rating":
             return phrase(
-                "The newcomers share one offset. The start rating may have been {rating}.", rating=self.start_rating
+                "Most newcomers are off in the same direction. The start rating may have been {rating}.",
+                rating=self.start_rating,
             )
         if not self.names[1:] and self.kind == "missing":
             return phrase(

@@ -48,12 +48,14 @@ def run(
         return receipts.get(tx, tx.actor, first.facts["id"])
     with tx.trial_if(options.dry_run) as attempt:
         job = _Import(attempt, file, options)
-        private = job.store_players() if file.kind == "players" else job.store_results(progress)
-        receipt = job.finish()
+        with ledger.accounting(job.tx, "import"):
+            private = job.store_players() if file.kind == "players" else job.store_results(progress)
+            receipt = job.finish()
+            if not options.dry_run:
+                tournaments.store_places(tx)
+                receipts.keep(job.tx, job.id, receipt, private)
     if options.dry_run:
         return replace(receipt, id=None, questions=attempt.questions)
-    tournaments.store_places(tx)
-    receipts.keep(job.tx, job.id, receipt, private)
     if key:
         retries.keep(tx, "import", key, {"id": job.id}, request=sent)
     return receipt
@@ -156,7 +158,11 @@ class _Import:
         receipt.edited_rows, receipt.missing_matches = settled.edits[:LONG_LIST], settled.missing[:LONG_LIST]
         if self.options.dry_run:
             receipt.added_rows, receipt.stored_rows = settled.listed(LONG_LIST)
-        if not stored:
+        if not (
+            stored := {row: key for row, key in stored.items() if row not in settled.named_rows}
+            if settled.named_rows
+            else stored
+        ):
             return None
         asked = asking.about_overlap(len(stored), is_answered=self.options.overlap != "refuse")
         self.tx.ask(asked)

@@ -39,24 +39,27 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
     tx, done = replace(tx, import_id=import_id), Undoing()
     tx.save(row, replace(row, undone=True))
     left_alone: list[str] = []
-    if row.receipt["kind"] == "results":
-        _take_back_matches(tx, import_id, done)
-        tournaments.take_back_byes(tx, import_id, max(done.later_imports, default=None))
-        if not done.later_imports:
-            ordering.place(tx, {int(key): second for key, second in row.receipt.get("seconds", {}).items()})
-            _take_back_event_names(tx, row)
-    else:
-        if players.checkpoints_among(tx, own := t.checkpoints.c.import_id == import_id):
-            tx.actor.authorise(Permission.SET_RATINGS)
-            done.checkpoints = players.delete_checkpoints(tx, own)
-        left_alone = _take_back_facts(tx, row)
-        done.restored = player_changes.take_back(tx, row)
-    later = dict(tx.db.execute(select(i.id, i.receipt).where(i.id > import_id, ~i.undone).order_by(i.id)).all())
-    _forget_names(tx, import_id, later)
-    _remove_leftovers(tx, row, {int(each) for receipt in later.values() for each in receipt["filled"]}, done)
-    done.kept_players += left_alone
-    receipts.note_undoing(tx, import_id, done)
-    audit.note(tx, Action.UNDO, "import", import_id, reason=reason, before={"undone": False}, after={"undone": True})
+    with ledger.accounting(tx, "import"):
+        if row.receipt["kind"] == "results":
+            _take_back_matches(tx, import_id, done)
+            tournaments.take_back_byes(tx, import_id, max(done.later_imports, default=None))
+            if not done.later_imports:
+                ordering.place(tx, {int(key): second for key, second in row.receipt.get("seconds", {}).items()})
+                _take_back_event_names(tx, row)
+        else:
+            if players.checkpoints_among(tx, own := t.checkpoints.c.import_id == import_id):
+                tx.actor.authorise(Permission.SET_RATINGS)
+                done.checkpoints = players.delete_checkpoints(tx, own)
+            left_alone = _take_back_facts(tx, row)
+            done.restored = player_changes.take_back(tx, row)
+        later = dict(tx.db.execute(select(i.id, i.receipt).where(i.id > import_id, ~i.undone).order_by(i.id)).all())
+        _forget_names(tx, import_id, later)
+        _remove_leftovers(tx, row, {int(each) for receipt in later.values() for each in receipt["filled"]}, done)
+        done.kept_players += left_alone
+        receipts.note_undoing(tx, import_id, done)
+        audit.note(
+            tx, Action.UNDO, "import", import_id, reason=reason, before={"undone": False}, after={"undone": True}
+        )
     return receipts.get(tx, tx.actor, import_id)
 
 
@@ -86,11 +89,14 @@ def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
             done.restored += _take_back_changes(tx, row)
     if first_day := tx.db.scalar(select(func.min(m.played_on)).where(imported, ~m.voided)):
         touched = tx.db.scalars(union(*(select(side).where(imported) for side in (m.winner_id, m.loser_id)))).all()
-        voiding = t.matches.update().where(imported, ~m.voided).values(voided=True, version=m.version + 1)
+        voiding = (
+            t.matches.update().where(imported, ~m.voided).values(voided=True, external_id=None, version=m.version + 1)
+        )
         done.voided = tx.db.execute(voiding).rowcount
         tx.outdate_places(tx.db.scalars(select(m.event_id).where(imported).distinct()))
         ledger.unrate(tx, imported)
-        ledger.replay_from(tx, start_of(first_day), touched=touched)
+        with ledger.accounting(tx, "import", own=dict.fromkeys(touched)):
+            ledger.replay_from(tx, start_of(first_day), touched=touched)
 
 
 def _take_back_changes(tx: Writing, row: ImportRow) -> int:

@@ -94,6 +94,8 @@ def submit(
     sides, own = [match.winner_id, match.loser_id], tx.actor.player_id
     if own not in sides:
         raise ForbiddenError(fault("not_your_match", "You can report only a match that you played yourself."))
+    if report.external_id:
+        raise InvalidError(fault("unknown_field", "A player's report has no external id.", field="external_id"))
     _check_limits(tx, report)
     row = SubmissionRow(
         id=0,

@@ -1,4 +1,4 @@
-"""The one order of matches (`order`), where players stood (`states`), and the only writer of ratings (`ratings`).
+"""The one order of matches, where players stood in it, and the only writer of ratings and statements.
 
 It neither checks nor stores a match: features change the facts, and then ask for a replay. The formula is
 left to `app.rating`.
@@ -33,6 +33,7 @@ from app.services.ledger.ratings import (
     tail,
     unrate,
 )
+from app.services.ledger.statements import accounting, unbalanced
 from app.services.ledger.states import (
     Step,
     checkpoints_after,

@@ -17,6 +17,7 @@ from app.db import tables as t
 from app.rating.replay import Career, Rated, Result, replay
 from app.rating.timeline import Careers, Checkpoint, Stretch, Timeline
 from app.services.core.archive import Reading, Writing
+from app.services.ledger import statements
 from app.services.ledger.order import BEGINNING, COUNTS, GIVEN_PLACE, NEWEST_FIRST, ORDER, PLACE, Place
 from app.services.ledger.states import State, checkpoints_after, origins_before
 
@@ -63,7 +64,8 @@ class RunningStandings:
 
     def _enter(self, stretch: Stretch) -> None:
         self._careers.enter(stretch)
-        self._last_played.update((each.player_id, each.last_played) for each in stretch.checkpoints)
+        for each in stretch.checkpoints:
+            self._last_played[each.player_id] = max(each.last_played, self._last_played[each.player_id] or date.min)
 
     def rate(self, results: list[Result], days: Sequence[date]) -> list[Rated]:
         last_played, figures = self._last_played, list[Rated]()
@@ -86,13 +88,14 @@ def replay_from(
     touched: Collection[int] = (),
     progress: Callable[[int], None] | None = None,
 ) -> int:
-    """Rate every match from `start` on, and return how many there were.
+    """Rate every match from `start` on, and return how many there were. It must be within `accounting`.
 
     `touched` names players who may have lost a match, or got or lost a checkpoint, and so may not be in the tail.
     """
     rows = () if touched else tx.db.execute(_IF_NEW_AND_LAST, {"entry": start.entry}).all()
     is_last, count, figures = len(rows) == 2, 0, list[Rated]()
-    running = RunningStandings(tx, () if is_last else checkpoints_after(tx, start))
+    running = RunningStandings(tx, ahead := [] if is_last else checkpoints_after(tx, start))
+    touched = {*touched, *(each.player_id for each in ahead)}
     running.add([row[:4] for row in rows] if is_last else origins_before(tx, start, touched))
     batches = [([cast(Result, rows[0][4:])], [start.day])] if is_last else tail(tx, start)
     for results, days in batches:
@@ -102,7 +105,9 @@ def replay_from(
         figures, count = running.rate(results, days), count + len(results)
         if progress:
             progress(len(results))
-    bulk.upsert(tx.db, {t.match_ratings: figures, t.standings: running.finish()})
+    tx.reckonings[0].reaches(start.day)
+    statements.keep_count(tx, standings := running.finish(), [row[:4] for row in rows] if is_last else None)
+    bulk.upsert(tx.db, {t.match_ratings: figures, t.standings: standings})
     return count
 
 
@@ -120,14 +125,18 @@ def enrol(tx: Writing, which: ColumnElement[bool]) -> None:
 
 
 def drop_standings(tx: Writing, ids: Collection[int]) -> None:
-    """Drop the standings of players who are about to be deleted."""
+    """Drop the standings and statements of players who are about to be deleted."""
+    statements.drop_statements(tx, ids)
     tx.db.execute(t.standings.delete().where(t.standings.c.player_id.in_(ids)))
 
 
 def rebuild(tx: Writing) -> int:
     """Derive everything anew, trusting nothing that is stored but the facts."""
     unrate(tx)
-    return rerate_everyone(tx, BEGINNING)
+    count = rerate_everyone(tx, BEGINNING)
+    tx.reckonings[0].after.clear()
+    statements.balance(tx)
+    return count
 
 
 def rerate_everyone(tx: Writing, start: Place) -> int:

@@ -55,7 +55,7 @@ def checkpoints_until(tx: Reading, day: date, *which: ColumnElement[bool]) -> li
 
 
 class State(NamedTuple):
-    """`last_played` is None before the first match or checkpoint."""
+    """`last_played` is None before the first match or checkpoint. A checkpoint never sets it back."""
 
     player_id: int
     rating: float
@@ -77,7 +77,13 @@ def _states_query(*conditions: Any) -> Select[*tuple[Any, ...]]:
     passed = select(c.id).where(c.player_id == p.id, _TURN <= _GIVEN_TURN)
     checkpoint = passed.order_by(c.holds_from.desc(), c.is_opening.desc(), c.id.desc()).limit(_ONE).scalar_subquery()
     lasts = last(m.winner_id).label("winner"), last(m.loser_id).label("loser"), checkpoint.label("checkpoint")
-    found = select(p.id, p.start_rating, *lasts).where(*conditions).cte("last_steps").prefix_with("MATERIALIZED")
+    played = select(func.max(c.last_played)).where(c.player_id == p.id, _TURN <= _GIVEN_TURN).scalar_subquery()
+    found = (
+        select(p.id, p.start_rating, played.label("played"), *lasts)
+        .where(*conditions)
+        .cte("last_steps")
+        .prefix_with("MATERIALIZED")
+    )
     figures = [
         select(column).where(key == found.c[side]).scalar_subquery()
         for side in ("winner", "loser")
@@ -87,7 +93,7 @@ def _states_query(*conditions: Any) -> Select[*tuple[Any, ...]]:
             (r[f"{side}_after"], r.match_id),
         )
     ]
-    query = select(found.c.id, found.c.start_rating, c.holds_from, c.rating, c.matches, c.last_played, *figures)
+    query = select(found.c.id, found.c.start_rating, c.holds_from, c.rating, c.matches, found.c.played, *figures)
     return query.outerjoin_from(found, t.checkpoints, c.id == found.c.checkpoint)
 
 
@@ -104,7 +110,11 @@ def origins_before(tx: Reading, place: Place, ids: Collection[int] | None) -> It
             if last and (row[2] is None or row[2] <= last[0]):
                 yield row[0], last[2], last[1] + 1, last[0]
             else:
-                yield (row[0], *row[3:6]) if row[2] else (row[0], row[1], 0, None)
+                yield (
+                    (row[0], *row[3:5], max(row[5], last[0]) if last else row[5])
+                    if row[2]
+                    else (row[0], row[1], 0, None)
+                )
 
 
 def states_before(tx: Reading, place: Place, ids: Collection[int] | None = None) -> Iterator[State]:

@@ -5,6 +5,7 @@ The audit log says what was entered or changed after an edition was published.
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import date
 from itertools import chain
 from types import SimpleNamespace
@@ -14,12 +15,14 @@ from sqlalchemy import ColumnElement, Date, Integer, Select, bindparam, func, or
 
 from app.db import bulk
 from app.db import tables as t
+from app.rating.formula import printed
+from app.services import players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.ledger import COUNTS, counts
 
-m, a = t.matches.c, t.audit.c
+m, a, r = t.matches.c, t.audit.c, t.match_ratings.c
 _Id = int | ColumnElement[int]
 
 
@@ -52,17 +55,20 @@ _BEFORE, _THEN = bindparam("edition_id", type_=Integer), bindparam("as_of", type
 _IS_LATE = is_entered_after(_BEFORE)
 _CHANGES = logged_after(_BEFORE, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
 _ALL = select(m.winner_id, m.loser_id).where(COUNTS, m.played_on <= bindparam("until"))
+_MOVES = _ALL.add_columns(r.winner_after - r.winner_before, r.loser_after - r.loser_before, m.id).join_from(
+    t.matches, t.match_ratings
+)
 _CHANGED = (
-    _ALL.add_columns(a.before)
-    .join_from(t.audit, t.matches, m.id == a.subject_id)
+    _MOVES.add_columns(a.before)
+    .join(t.audit, m.id == a.subject_id)
     .where(a.id.in_(select(func.min(a.id)).where(*_CHANGES).group_by(a.subject_id).correlate(None)), ~_IS_LATE)
 )
 _NEW = [
-    *map(_ALL.where, _typed_and_imported_after(_BEFORE)),
-    _ALL.where(m.played_on > _THEN, m.id.not_in(select(a.subject_id).where(*_CHANGES)), ~_IS_LATE),
+    *map(_MOVES.where, _typed_and_imported_after(_BEFORE)),
+    _MOVES.where(m.played_on > _THEN, m.id.not_in(select(a.subject_id).where(*_CHANGES)), ~_IS_LATE),
 ]
 """Apart, since each can use an index."""
-_OLD = select(m.played_on, m.winner_id, m.loser_id).where(m.played_on <= _THEN)
+_OLD = select(m.played_on, m.winner_id, m.loser_id, m.id).where(m.played_on <= _THEN)
 _VOIDED, _UNDONE = _ids_logged_after(_BEFORE, "match", Action.VOID), _ids_logged_after(_BEFORE, "import", Action.UNDO)
 _GONE = [
     _OLD.where(m.voided, m.rated, ~_IS_LATE, way)
@@ -70,32 +76,77 @@ _GONE = [
 ]
 
 
-def _was_counted(state: dict[str, Any], last_day: date) -> bool:
+def was_counted(state: dict[str, Any], last_day: date) -> bool:
     return counts(SimpleNamespace(**state)) and date.fromisoformat(state["played_on"]) <= last_day
 
 
-def _entered_again(tx: Reading, before: Published) -> Iterator[tuple[int, int]]:
-    """The players of each late match that only replaces one which the edition had, as after undoing an import."""
+def _entered_again(tx: Reading, before: Published) -> Iterator[int]:
+    """The late matches that only replace ones which the edition had, as after undoing an import."""
     if not (rows := [row for query in _GONE for row in tx.db.execute(query, before._asdict())]):
         return
     # By name, since an undo removes the players that its import made.
     names = dict(tx.db.execute(select(t.players.c.id, t.players.c.name_key)).all())
-    gone = Counter((day, frozenset((names[one], names[other]))) for day, one, other in rows)
-    for day, one, other in tx.db.execute(_OLD.where(COUNTS, _IS_LATE), before._asdict()):
+    gone = Counter((day, frozenset((names[one], names[other]))) for day, one, other, _ in rows)
+    for day, one, other, match_id in tx.db.execute(_OLD.where(COUNTS, _IS_LATE), before._asdict()):
         if gone[key := (day, frozenset((names[one], names[other])))]:
             gone[key] -= 1
-            yield one, other
+            yield match_id
 
 
-def matches_played(tx: Reading, as_of: date, before: Published | None) -> Counter[int]:
-    """By player."""
-    played: Counter[int] = Counter()
-    given = {"until": as_of} | (before._asdict() if before else {})
-    if before:
-        for winner, loser, then in tx.db.execute(_CHANGED, given):
-            played.update(() if _was_counted(then or {}, before.as_of) else (winner, loser))
-        played.subtract(player for pair in _entered_again(tx, before) for player in pair)
-    for query in _NEW if before else [_ALL]:
-        for rows in tx.db.execute(query, given, execution_options={"yield_per": bulk.BATCH}).partitions():
-            played.update(chain.from_iterable(rows))
-    return played
+def _new_sides(tx: Reading, as_of: date, before: Published, player_id: int | None) -> Iterator[tuple[int, int, float]]:
+    """Each match that the edition lacked, once for each player, with what it did to that player's rating.
+
+    A match that it had is new to a player who has been corrected into it.
+    """
+    given, again = {"until": as_of} | before._asdict(), set(_entered_again(tx, before))
+    own = [] if player_id is None else [(m.winner_id == player_id) | (m.loser_id == player_id)]
+    for winner, loser, won, lost, match_id, then in tx.db.execute(_CHANGED.where(*own), given).all():
+        had = (
+            {players.stored(tx, then[side]).id for side in ("winner", "loser")}
+            if was_counted(then, before.as_of)
+            else ()
+        )
+        yield from (
+            (match_id, player, change) for player, change in ((winner, won), (loser, lost)) if player not in had
+        )
+    for query in _NEW:
+        for winner, loser, won, lost, match_id in tx.db.execute(
+            query.where(*own), given, execution_options={"yield_per": bulk.BATCH}
+        ):
+            yield from () if match_id in again else ((match_id, winner, won), (match_id, loser, lost))
+
+
+@dataclass(slots=True)
+class Count:
+    matches: int = 0
+    played: Counter[int] = field(default_factory=Counter)
+    play: dict[int, float] = field(default_factory=dict)
+    """What each player's new matches did to their rating."""
+
+
+def count(
+    tx: Reading, as_of: date, before: Published | None, later: Published | None = None, player_id: int | None = None
+) -> Count:
+    """`later` is an edition of a later date, whose matches are not counted once more. They are play all the same."""
+    found, uncounted = Count(), later and {each[:2] for each in _new_sides(tx, as_of, later, player_id)}
+    if before is None and uncounted is None:
+        for rows in tx.db.execute(_ALL, {"until": as_of}, execution_options={"yield_per": bulk.BATCH}).partitions():
+            found.played.update(chain.from_iterable(rows))
+        found.matches = found.played.total() // 2
+        return found
+    last_match = None
+    for match_id, player, change in (
+        _new_sides(tx, as_of, before, player_id) if before else ((*x, 0.0) for x in sorted(uncounted or ()))
+    ):
+        found.play[player] = found.play.get(player, 0.0) + change
+        if uncounted is None or (match_id, player) in uncounted:
+            found.played[player] += 1
+            found.matches, last_match = found.matches + (match_id == last_match), match_id
+    return found
+
+
+def split(then: float, now: float, play: float | None) -> tuple[float, float, float]:
+    """The change between the printed ratings, the part that is play, and the rest. `play` is None without a match."""
+    change = round((printed(now) - printed(then)) * 10)
+    adjustment = change if play is None else round(printed(now - then - play) * 10)
+    return change / 10, (change - adjustment) / 10, adjustment / 10

@@ -19,6 +19,7 @@ from app.rating.formula import printed
 from app.rating.listing import ListingRule, Unlisted
 from app.rating.regulation import Regulation
 from app.rules.result import check_date
+from app.services import ledger
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
@@ -63,6 +64,16 @@ class EditionRow:
     new: bool
     symbol: str | None = None
     title: str | None = None
+    play_change: float | None = None
+    """What the player's new matches gave. With `adjustment`, it adds up to `rating_change`."""
+    adjustment: float | None = None
+    is_back: bool = False
+    """On the list again, after an absence. Such a player is not `new`."""
+
+    @property
+    def by_play(self) -> float | None:
+        """An edition from before release 2.0.0 has only the whole change."""
+        return self.rating_change if self.play_change is None else self.play_change
 
 
 @dataclass(frozen=True)
@@ -85,13 +96,14 @@ class Edition:
 
 @dataclass(frozen=True)
 class EditionFacts(Edition):
-    """For the editor's column. Climbers and fallers are by rating."""
+    """For the editor's column. Climbers and fallers are by play."""
 
     players: int
     climbers: list[EditionRow]
     fallers: list[EditionRow]
     most_active: list[EditionRow]
     newcomers: list[EditionRow]
+    returners: list[EditionRow] = field(kw_only=True)
 
 
 e, x = t.editions.c, t.edition_rows.c
@@ -102,6 +114,7 @@ _EDITIONS = (
     .order_by(e.as_of.desc(), e.id.desc())
 )
 _AS_LISTED: Callable[[object], Any] = attrgetter(*(each.name for each in fields(EditionRow)[:9]))
+_BY_PLAY = func.coalesce(x.play_change, x.rating_change)
 _FROZEN = [column.name for column in x if not column.primary_key]
 
 
@@ -170,10 +183,11 @@ def facts(edition: Edition, rows: list[EditionRow]) -> EditionFacts:
     return EditionFacts(
         **vars(edition),
         players=len(rows),
-        climbers=top("rating_change"),
-        fallers=top("rating_change", -1),
+        climbers=top("by_play"),
+        fallers=top("by_play", -1),
         most_active=top("matches_played"),
         newcomers=[row for row in rows if row.new],
+        returners=[row for row in rows if row.is_back],
     )
 
 
@@ -181,35 +195,54 @@ def facts_of(tx: Reading, edition_id: int) -> EditionFacts:
     if (edition := get(tx, edition_id)).withdrawn:
         return facts(edition, [])
     climbers, fallers, most_active = (
-        _rows(tx, edition_id, by=figure) for figure in (x.rating_change, -x.rating_change, x.matches_played)
+        _rows(tx, edition_id, by=figure) for figure in (_BY_PLAY, -_BY_PLAY, x.matches_played)
     )
     count = tx.db.execute(select(func.count()).where(x.edition_id == edition_id)).scalar_one()
     named: dict[str, Any] = {"climbers": climbers, "fallers": fallers, "most_active": most_active}
-    return EditionFacts(**vars(edition), players=count, **named, newcomers=_rows(tx, edition_id, x.new))
+    return EditionFacts(
+        **vars(edition),
+        players=count,
+        **named,
+        newcomers=_rows(tx, edition_id, x.new),
+        returners=_rows(tx, edition_id, x.is_back),
+    )
 
 
 def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
     """The edition before is the latest standing one of the same kind that is not dated later."""
     refuse_errors(check_date(new.as_of, tx.today, "as_of"))
+    if any(label_key(each.title) == label_key(new.title) for each in newest_first(tx)):
+        raise ConflictError(
+            fault(
+                "title_taken",
+                "An edition has this title. Choose another, or withdraw it first.",
+                field="title",
+            )
+        )
     listed = rankings.ranking(tx, as_of=new.as_of, official=new.official).rows
     if not listed:
         raise _empty(tx, new)
-    previous = next(iter(_editions(tx, ~e.withdrawn, e.official == new.official, e.as_of <= new.as_of)), None)
-    played = counting.matches_played(
-        tx, new.as_of, counting.Published(previous.id, previous.as_of) if previous else None
-    )
+    of_its_kind = _editions(tx, ~e.withdrawn, e.official == new.official)
+    previous = next((each for each in of_its_kind if each.as_of <= new.as_of), None)
+    later = max((each for each in of_its_kind if each.as_of > new.as_of), key=attrgetter("id"), default=None)
+    before, after = (counting.Published(each.id, each.as_of) if each else None for each in (previous, later))
+    found = counting.count(tx, new.as_of, before, after)
     earlier = _rows_by_present_id(tx, previous.id) if previous else {}
-    rows = []
+    arrived = {each.player_id for each in listed} - earlier.keys() if previous else set()
+    back, rows = _listed_before(tx, previous, arrived) if previous and arrived else set(), []
     for now in listed:
         _, rank, rating, _ = earlier.get(key := now.player_id, (0, 0, 0, 0))
-        moved, change = None, None
-        if rank:  # Between the printed figures, so that a reader with both issues gets the same.
-            moved = rank - now.rank
-            change = 0.0 if now.rating == rating else round((printed(now.rating) - printed(rating)) * 10) / 10
-        movement: Any = moved, change, played.get(key, 0), previous is not None and not rank, now.symbol, now.title
+        change, play, adjustment = counting.split(rating, now.rating, found.play.get(key)) if rank else (None,) * 3
+        movement: Any = (
+            rank - now.rank if rank else None,
+            change,
+            found.played.get(key, 0),
+            key in arrived and key not in back,
+        )
+        movement += now.symbol, now.title, play, adjustment, key in back
         rows.append(EditionRow(*_AS_LISTED(now), *movement))
     regulation = tx.regulations.on(new.as_of)
-    about = (regulation.listing_rule, previous.id if previous else None, played.total() // 2, tx.now, False)
+    about = (regulation.listing_rule, previous.id if previous else None, found.matches, tx.now, False)
     return Edition(
         0,
         new.title,
@@ -219,6 +252,19 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
         regulation=regulation,
         previous_title=previous.title if previous else None,
     ), rows
+
+
+def _listed_before(tx: Reading, previous: Edition, ids: set[int]) -> set[int]:
+    """Those who stand in an earlier edition, or who had the matches to be official but were inactive."""
+    p, rule, found = t.players.c, previous.listing_rule, set[int]()
+    printed_before = select(func.coalesce(p.merged_into, p.id)).join_from(t.players, t.edition_rows).join(t.editions)
+    printed_before = printed_before.where(~e.withdrawn, e.official == previous.official, e.as_of <= previous.as_of)
+    for some in bulk.batches(ids):
+        found.update(tx.db.scalars(printed_before.where(p.id.in_(some) | p.merged_into.in_(some)).distinct()))
+    for then in ledger.states_before(tx, ledger.end_of(previous.as_of), ids - found) if previous.official else ():
+        if then.last_played and rule.why_unlisted(then.matches, then.last_played, previous.as_of) == "inactive":
+            found.add(then.player_id)
+    return found
 
 
 def proof_of(edition: Edition, rows: list[EditionRow]) -> Proof:
@@ -272,14 +318,6 @@ def _empty(tx: Reading, new: NewEdition) -> InvalidError:
 
 def publish(tx: Writing, new: NewEdition) -> EditionFacts:
     tx.actor.authorise(Permission.PUBLISH)
-    if any(label_key(each.title) == label_key(new.title) for each in newest_first(tx)):
-        raise ConflictError(
-            fault(
-                "title_taken",
-                "An edition has this title. Choose another, or withdraw it first.",
-                field="title",
-            )
-        )
     edition, rows = preview(tx, new)
     if new.proof is not None:
         _require_unchanged(tx, Proof.read(new.proof), proof_of(edition, rows))

@@ -102,8 +102,11 @@ def report_of(tx: Reading, draw: Draw) -> EventReport:
         classes.append(
             ClassReport(each.name, len(players), len(rated), players, _biggest_upset(tx, rated), gains[:_GAINS])
         )
-    participants = len({row.player_id for each in classes for row in each.players})
-    return EventReport(draw.event, participants, len(matches), classes, _biggest_upset(tx, matches))
+    ids = {row.player_id for each in classes for row in each.players}
+    ranks = list_before(tx, draw.event).ranks_of(ids) if ids else {}
+    for row in (row for each in classes for row in each.players):
+        row.national_rank = ranks.get(row.player_id)
+    return EventReport(draw.event, len(ids), len(matches), classes, _biggest_upset(tx, matches))
 
 
 def event_report(tx: Reading, event_id: int) -> EventReport:
@@ -114,9 +117,3 @@ def list_before(tx: Reading, event: events.Event) -> rankings.Ladder:
     """The national list as the first day began: the official one, if there was one."""
     day = min(event.starts_on - timedelta(1), tx.today)
     return rankings.Ladder(tx, day, official=True) or rankings.Ladder(tx, day, official=False)
-
-
-def ranks_before(tx: Reading, draw: Draw) -> dict[int, int]:
-    """The finalists' national ranks."""
-    finalists = {x.player_id for each in draw.classes if each.main for x in each.main.placings if x.place in (1, 2)}
-    return list_before(tx, draw.event).ranks_of(finalists)

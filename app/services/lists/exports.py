@@ -55,6 +55,8 @@ _MOVEMENT = (
     _CHANGE,
     Column("matches_played", phrase("Matches played"), "whole", in_print=False),
     Column("new", phrase("New"), "flag", in_print=False),
+    Column("play_change", phrase("From play"), "change", in_print=False),
+    Column("adjustment", phrase("From corrections"), "change", in_print=False),
 )
 _TALLY = (
     _RANK,
@@ -134,13 +136,18 @@ def movers_table(edition: EditionFacts, words: Language) -> Table:
         (phrase("Biggest fallers"), edition.fallers),
         (phrase("Most active"), edition.most_active),
         (phrase("Newcomers"), edition.newcomers),
+        (phrase("Back on the list"), edition.returners),
     )
-    played = replace(_MOVEMENT[2], in_print=True)
+    played, is_split = (
+        replace(_MOVEMENT[2], in_print=True),
+        any(x.play_change is not None for _, own in groups for x in own),
+    )
+    by_play = [replace(_MOVEMENT[4], in_print=True)] if is_split else []
     return Table(
         title=edition.title,
         subtitle=phrase("Since {title}", title=edition.previous_title) if edition.previous_title else "",
         file_name=phrase("movers"),
-        columns=(Column("group", phrase("Group"), "text"), _NAME, _CLUB, _LIST[4], _CHANGE, played),
+        columns=(Column("group", phrase("Group"), "text"), _NAME, _CLUB, _LIST[4], _CHANGE, *by_play, played),
         rows=[SimpleNamespace(group=words.say(group), **asdict(row)) for group, rows in groups for row in rows],
     )
 
@@ -187,6 +194,7 @@ def history_table(player: str, entries: Sequence[HistoryEntry], checkpoints: Seq
 
 def event_table(report: EventReport) -> Table:
     event, notes = report.event, [phrase("In the order of the places. Wins and losses count rated matches only.")]
+    notes.append(phrase("The national ranks are those as the first day began."))
     if upset := report.biggest_upset:
         notes.append(
             phrase(
@@ -200,7 +208,7 @@ def event_table(report: EventReport) -> Table:
         title=event.name,
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
         file_name=phrase("results {name} {day}", name=event.name, day=event.starts_on.isoformat()),
-        columns=(*_TALLY[:3], _CLASS, *_TALLY[3:]),
+        columns=(*_TALLY[:3], _CLASS, *_TALLY[3:], _NATIONAL),
         rows=[row for each in report.classes for row in each.players],
         notes=notes,
     )

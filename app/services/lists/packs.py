@@ -16,7 +16,7 @@ from app.language import Language, LanguageCode, language
 from app.services import events, seasons, tournaments
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
-from app.services.lists import counting, editions, exports, formula_tables, reports
+from app.services.lists import corrections, counting, editions, exports, formula_tables, reports
 from app.services.lists.editions import Edition, EditionRow
 from app.services.lists.exports import Export, FileFormat
 
@@ -60,6 +60,7 @@ def _files(tx: Reading, edition: Edition, rows: list[EditionRow], words: Languag
     tables: list[tuple[Phrase | None, Table]] = [
         (None, exports.edition_table(edition, rows)),
         (None, exports.movers_table(editions.facts(edition, rows), words)),
+        *([(None, corrections.as_table(edition, corrections.between(tx, before, edition), words))] if before else []),
         *((phrase("events"), _by_day(x)) for x in tournaments.draws_of(tx, held[:_MOST_EVENTS]) if x.has_results),
         *(
             (phrase("seasons"), exports.series_table(seasons.table(tx, each.id, min(each.until, tx.today))))

@@ -33,6 +33,8 @@ class Tally:
     losses: int = 0
     rating_change: float = 0.0
     event_class: Annotated[str | None, Field(serialization_alias="class")] = None
+    national_rank: int | None = None
+    """In an event, as its first day began."""
 
 
 def tallied(results: Iterable[Sequence[Any]]) -> dict[int, Tally]:

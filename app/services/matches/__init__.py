@@ -17,13 +17,7 @@ from app.services.matches.checking import (
     check_result,
     sheet_games,
 )
-from app.services.matches.doubles import MOST_SHOWN, REMATCH, already_stored, are_equal, are_near, around, stored_around
-from app.services.matches.from_transcript import TranscriptOptions, record_transcript
-from app.services.matches.histories import HistoryEntry, history
-from app.services.matches.log import FEDERATION, changes, was_in
-from app.services.matches.long_ago import asking_if_long_ago
-from app.services.matches.merging import merge_events, merge_players
-from app.services.matches.recording import (
+from app.services.matches.correcting import (
     SavedMatch,
     change_all,
     correct,
@@ -31,13 +25,19 @@ from app.services.matches.recording import (
     may_change,
     may_restore,
     own_match,
-    record,
-    recorded_with,
     restore,
     state_of,
     void,
     with_details_kept,
 )
+from app.services.matches.doubles import MOST_SHOWN, REMATCH, already_stored, are_equal, are_near, around, stored_around
+from app.services.matches.external_ids import by_external_id, has_external_id, repeated_external_id
+from app.services.matches.from_transcript import TranscriptOptions, record_transcript
+from app.services.matches.histories import HistoryEntry, history
+from app.services.matches.log import FEDERATION, changes, was_in
+from app.services.matches.long_ago import asking_if_long_ago
+from app.services.matches.merging import merge_events, merge_players
+from app.services.matches.recording import Against, MatchBatch, OnEdit, SavedBatch, record, record_batch, recorded_with
 from app.services.matches.searching import Cursor, MatchFilter, MatchPage, conditions_of, newest_first
 from app.services.matches.transcripts import transcript_for
 from app.services.matches.views import (

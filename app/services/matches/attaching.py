@@ -18,7 +18,7 @@ from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Name, parse
 from app.services.core.versions import Versions
-from app.services.matches import agreement, doubles, recording, transcripts, views
+from app.services.matches import agreement, correcting, doubles, transcripts, views
 from app.services.matches.checking import MatchReport, as_reported, check, check_result
 from app.services.matches.long_ago import asking_if_long_ago
 from app.services.players import Roster, typed_reference
@@ -37,8 +37,8 @@ class Seats(Input):
 
 def attach_transcript(
     tx: Writing, match_id: int, file: Transcript, seats: Seats, *, versions: Versions = None
-) -> recording.SavedMatch:
-    match = recording.to_change(tx, match_id, versions)
+) -> correcting.SavedMatch:
+    match = correcting.to_change(tx, match_id, versions)
     warnings = refuse_errors(file.checked.findings)
     winner, changes = _winners_seat(tx, match, file, seats), {}
     if found := next(agreement.differences(match, file, winner), None):
@@ -65,7 +65,7 @@ def attach_transcript(
 
 def attach(
     tx: Writing, match: MatchRow, file: Transcript, winner: Side, changes: dict[str, Any], warnings: Sequence[Fault]
-) -> recording.SavedMatch:
+) -> correcting.SavedMatch:
     """Make the `changes`, and then keep the file in place of any earlier one. It fills in a score and a scoresheet."""
     rerated = 0
     if changes:
@@ -78,8 +78,8 @@ def attach(
         corrected, remarks = check(tx, parse(MatchReport, as_reported(match) | sent), match)
         is_moved = corrected.played_on != match.played_on
         with asking_if_long_ago(tx, corrected.played_on if is_moved else None):
-            saved = recording.change(tx, match, corrected, Action.CORRECT, None, [*warnings, *remarks])
-        match, warnings, rerated = recording.to_change(tx, match.id, None), saved.warnings, saved.rerated
+            saved = correcting.change(tx, match, corrected, Action.CORRECT, None, [*warnings, *remarks])
+        match, warnings, rerated = correcting.to_change(tx, match.id, None), saved.warnings, saved.rerated
     if not (views.stored(tx, match.id).has_transcript and transcripts.content_of(tx, match.id) == file.content):
         filled = match
         if match.sheet is None:
@@ -92,9 +92,9 @@ def attach(
         tx.db.execute(t.transcripts.delete().where(t.transcripts.c.match_id == match.id))
         left, right = (match.winner_id if side is winner else match.loser_id for side in Side)
         transcripts.keep(tx, match.id, file, left, right)
-        before, after = recording.state_of(match), recording.state_of(filled)
+        before, after = correcting.state_of(match), correcting.state_of(filled)
         audit.note(tx, Action.ATTACH_TRANSCRIPT, "match", match.id, before=before, after=after)
-    return recording.SavedMatch(**vars(views.get(tx, match.id)), warnings=list(warnings), rerated=rerated)
+    return correcting.SavedMatch(**vars(views.get(tx, match.id)), warnings=list(warnings), rerated=rerated)
 
 
 def _winners_seat(tx: Reading, match: MatchRow, file: Transcript, seats: Seats) -> Side:

@@ -1,7 +1,8 @@
 """A match as a secretary reports it, and the checks that it must pass."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ConfigDict, Field, StrictBool, create_model
@@ -61,6 +62,9 @@ class _Particulars(MatchLabels):
     event_id: Id | None = None
     games: list[SheetGame] | None = Field(default=None, max_length=MAX_GAMES)
     start_score: StartScore | None = None
+    external_id: Label | None = Field(
+        default=None, description="Your program's own name for the match. It is unique within the reporting club."
+    )
 
 
 class MatchReport(_Particulars):
@@ -104,13 +108,22 @@ def blank_match(reporter: Actor = OPERATOR, import_id: int | None = None) -> Mat
     return MatchRow(id=0, **values)
 
 
-def check(tx: Reading, report: MatchReport, onto: MatchRow) -> tuple[MatchRow, list[Fault]]:
+class Checker:
+    """Looks up the players and events of some reports once."""
+
+    def __init__(self, tx: Reading, reports: Sequence[MatchReport]) -> None:
+        named = list(dict.fromkeys(each for report in reports for each in (report.winner, report.loser)))
+        self.today, self.find_event = tx.today, cache(partial(events.find, tx))
+        self.roster = Roster.fitting(tx, *named) if len(named) == 2 else Roster.fitting_all(tx, named)
+
+
+def check(tx: Reading | Checker, report: MatchReport, onto: MatchRow) -> tuple[MatchRow, list[Fault]]:
     """Returns `onto` with all that the report says, and the warnings. Raises with every error at once."""
-    roster = Roster.fitting(tx, report.winner, report.loser)
+    roster = (known := tx if isinstance(tx, Checker) else Checker(tx, [report])).roster
     winner, loser = roster.find(report.winner), roster.find(report.loser)
-    faults, event = [*check_date(report.played_on, tx.today), *_check_result(report)], None
+    faults, event = [*check_date(report.played_on, known.today), *_check_result(report)], None
     if report.event_id is not None:
-        event = events.find(tx, report.event_id)
+        event = known.find_event(report.event_id)
         faults += events.check_day(event, report.played_on) if event else [events.unknown(report.event_id)]
     if isinstance(winner, KnownPlayer) and isinstance(loser, KnownPlayer):
         faults += check_pairing(winner, loser)
@@ -168,7 +181,7 @@ def _filled_in(match: MatchRow, report: MatchReport, **ids: Any) -> MatchRow:
     when: dict[str, Any] = {"played_on": report.played_on, "played_second": second_of(report.played_at)}
     if match.played_on == report.played_on and time_of(match.played_second) == report.played_at:
         del when["played_second"]  # Without a time, it may hold the match's place in its day.
-    return replace(match, **when, **ids, **facts, sheet=sheet)
+    return replace(match, **when, **ids, **facts, sheet=sheet, external_id=report.external_id)
 
 
 def as_reported(match: MatchRow) -> dict[str, Any]:
@@ -183,4 +196,4 @@ def as_reported(match: MatchRow) -> dict[str, Any]:
         "event_id": match.event_id,
         "games": sheet.get("games"),
         "start_score": sheet.get("start_score"),
-    }
+    } | ({"external_id": match.external_id} if match.external_id else {})

@@ -23,19 +23,21 @@ _A_DAY = timedelta(1)
 m, s = t.matches.c, t.submissions.c
 
 
-def is_around(of: Any) -> ColumnElement[bool]:
-    """For the columns of a table of matches, with the values of `around`."""
+def is_around(of: Any, *pair: Any) -> ColumnElement[bool]:
+    """For the columns of a table of matches and two players, with the values of `days_around`."""
     days = of.played_on.between(bindparam("since"), bindparam("until"))
-    pair: list[Any] = [bindparam("one"), bindparam("other")]
     return and_(or_(*(and_(of.winner_id == x, of.loser_id == y, days) for x, y in (pair, pair[::-1]))), ~of.voided)
 
 
+def days_around(first: date, last: date) -> dict[str, Any]:
+    return {"since": first - _A_DAY, "until": min(last, date.max - _A_DAY) + _A_DAY}
+
+
+_AROUND = views.MATCHES.where(is_around(m, bindparam("one"), bindparam("other"))).order_by(m.id.desc()).limit(200)
+
+
 def around(match: MatchRow) -> dict[str, Any]:
-    day = min(match.played_on, date.max - _A_DAY)
-    return {"one": match.winner_id, "other": match.loser_id, "since": day - _A_DAY, "until": day + _A_DAY}
-
-
-_AROUND = views.MATCHES.where(is_around(m)).order_by(m.id.desc()).limit(200)
+    return {"one": match.winner_id, "other": match.loser_id} | days_around(match.played_on, match.played_on)
 
 
 def stored_around(tx: Reading, match: MatchRow) -> list[NamedMatch]:

@@ -21,7 +21,7 @@ from app.rules.scoring import Side
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Name, TimeOfDay, parse
-from app.services.matches import attaching, doubles, recording, transcripts
+from app.services.matches import attaching, correcting, doubles, recording, transcripts
 from app.services.matches.checking import MatchLabels, MatchReport, blank_match, check
 from app.services.players import KnownPlayer, Roster, find_two, typed_reference
 
@@ -42,7 +42,7 @@ class TranscriptOptions(MatchLabels):
 
 def record_transcript(
     tx: Writing, file: Transcript, options: TranscriptOptions, *, key: str | None = None, noted: Sequence[Fault] = ()
-) -> recording.SavedMatch:
+) -> correcting.SavedMatch:
     """Record the match in a file that has no errors, and keep the file."""
     tx.actor.authorise(Permission.RECORD_MATCHES)
     noted = [*noted, *refuse_errors(file.checked.findings)]
@@ -62,10 +62,10 @@ def record_transcript(
     alike = [x for x in doubles.stored_around(tx, match) if not x.has_transcript and doubles.are_near(match, x)]
     for each in (*same_rolls, *alike)[: doubles.MOST_SHOWN]:
         label = phrase("It is match {id}: attach the file, and take its result", id=each.id)
-        attach = [Choice(label, "same_as", str(each.id))] if recording.is_own(tx, tx.actor, each) else []
+        attach = [Choice(label, "same_as", str(each.id))] if correcting.is_own(tx, tx.actor, each) else []
         tx.ask(doubles.already_stored(each).offering(*attach, doubles.REMATCH, is_answered=bool(options.same_as)))
     if options.same_as:
-        stored = recording.to_change(tx, options.same_as, None)
+        stored = correcting.to_change(tx, options.same_as, None)
         if {stored.winner_id, stored.loser_id} != {match.winner_id, match.loser_id}:
             raise InvalidError(attaching.OTHER_PLAYERS)
         filled_in = {name: value for name, value in given.items() if (name, value) != ("played_on", file.played_on)}

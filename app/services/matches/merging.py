@@ -8,10 +8,10 @@ from sqlalchemy import ColumnElement, select
 from app.db import tables as t
 from app.db.rows import MatchRow
 from app.faults import Choice, phrase, question
-from app.services import events, players, tournaments
+from app.services import events, ledger, players, tournaments
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Merge
-from app.services.matches import doubles, recording, views
+from app.services.matches import correcting, doubles, views
 from app.services.matches.wording import in_words
 
 m = t.matches.c
@@ -51,7 +51,7 @@ def _settle(tx: Writing, copies: list[int], names: tuple[str, str], reason: str,
     voiding = Choice(phrase("They are the same: void the duplicate's"), "copies", "void", is_for_all=True)
     tx.ask(asked.offering(voiding, accept=phrase("They are different matches"), is_answered=void))
     if void:
-        recording.change_all(tx, ((x, replace(x, voided=True)) for x in map(MatchRow.of, stored.values())), reason)
+        correcting.change_all(tx, ((x, replace(x, voided=True)) for x in map(MatchRow.of, stored.values())), reason)
 
 
 def merge_events(tx: Writing, event_id: int, request: Merge, *, void_copies: bool = False) -> events.Event:
@@ -61,7 +61,8 @@ def merge_events(tx: Writing, event_id: int, request: Merge, *, void_copies: boo
     theirs = [replace(each, event_id=stays.id) for each in _standing(tx, m.event_id == goes.id)]
     if len(copies := _copies(ours, theirs, by_day=False)) < len(theirs):
         copies = _copies(ours, theirs)
-    _settle(tx, copies, (stays.name, goes.name), request.reason, void=void_copies)
+    with ledger.accounting(tx, "merge"):
+        _settle(tx, copies, (stays.name, goes.name), request.reason, void=void_copies)
     tournaments.line_up(tx, stays.id, goes.id)
     return events.merge(tx, event_id, request)
 
@@ -73,5 +74,6 @@ def merge_players(tx: Writing, player_id: int, request: Merge, *, void_copies: b
         for each in _standing(tx, players.plays_in([goes.id]))
     ]
     copies = _copies(_standing(tx, players.plays_in([stays.id])), theirs)
-    _settle(tx, copies, (stays.name, goes.name), request.reason, void=void_copies)
-    return players.merge(tx, player_id, request)
+    with ledger.accounting(tx, "merge"):
+        _settle(tx, copies, (stays.name, goes.name), request.reason, void=void_copies)
+        return players.merge(tx, player_id, request)

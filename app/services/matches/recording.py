@@ -1,57 +1,81 @@
-"""Record, correct, void and restore a match. Each is one audit entry and one replay."""
+"""Record matches, one or many. They get one replay, and are stored together or not at all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from datetime import date
+from itertools import islice
+from operator import attrgetter
 from typing import Literal
 
-from sqlalchemy import bindparam, exists, select
+from pydantic import ConfigDict, Field, SkipValidation
+from sqlalchemy import bindparam, exists, func, select
 
+from app.db import bulk
 from app.db import tables as t
 from app.db.rows import MatchRow
-from app.faults import Fault, ForbiddenError, InvalidError, fault, warning
-from app.formats.findings import JsonFault
+from app.faults import Choice, Fault, InvalidError, fault, phrase, question, warning
 from app.services import events, ledger, players, tournaments
 from app.services.core import audit, retries
 from app.services.core.actions import Action
-from app.services.core.actors import Actor, Permission, Role
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import parse
-from app.services.core.versions import Versions, require_version
-from app.services.ledger import Place, counts, place_of
-from app.services.matches import agreement, doubles, views
+from app.services.core.fields import Input, parse
+from app.services.ledger import counts, place_of
+from app.services.matches import agreement, correcting, doubles, external_ids, views
 from app.services.matches.checking import (
-    MatchCorrection,
+    Checker,
     MatchReport,
-    StartScore,
-    as_reported,
     blank_match,
     check,
-    sheet_games,
 )
+from app.services.matches.correcting import SavedMatch, as_saved, rated_sides, state_of
 from app.services.matches.long_ago import asking_if_long_ago
-from app.services.matches.views import Match
-from app.services.players import KnownPlayer, Roster
+from app.services.matches.wording import ResultLine, in_words
 
-m = t.matches.c
-_BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
-_other = t.matches.alias("other").c
-_HAS_NEIGHBOURS = exists().where(doubles.is_around(_other), _other.id != m.id)
-_IS_BEHIND = exists().where(t.checkpoints.c.holds_from > m.played_on)
-_WITH_NEIGHBOURS = views.MATCHES.add_columns(_IS_BEHIND, _HAS_NEIGHBOURS).where(m.id == bindparam("id"))
+MOST_IN_A_BATCH = 1000
 Against = Literal["all", "others", "none"]
 """Whose stored matches a new one is compared with. A program's new key says that it is none of its own."""
+OnEdit = Literal["correct", "keep"]
+
+m, _other = t.matches.c, t.matches.alias("other").c
+_HAS_NEIGHBOURS = exists().where(doubles.is_around(_other, m.winner_id, m.loser_id), _other.id < bindparam("first"))
+_IS_BEHIND = exists().where(t.checkpoints.c.holds_from > m.played_on)
+_JUST_STORED = views.MATCHES.add_columns(_IS_BEHIND, _HAS_NEIGHBOURS).where(m.id >= bindparam("first")).order_by(m.id)
+_CORRECT = Choice(phrase("Correct the stored match"), "on_edit", "correct", is_for_all=True)
+_KEEP = Choice(phrase("Keep the stored match"), "on_edit", "keep", is_for_all=True)
 
 
-@dataclass(kw_only=True)
-class SavedMatch(Match):
-    warnings: list[JsonFault]
+class MatchBatch(Input):
+    """Equal matches within it are rematches."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"matches": [{"played_on": "2025-03-01", "winner": 1, "loser": 2, "length": 5}]}]
+        }
+    )
+
+    matches: list[SkipValidation[MatchReport]] = Field(json_schema_extra={"minItems": 1, "maxItems": MOST_IN_A_BATCH})
+
+
+class _ReadBatch(Input):
+    matches: list[MatchReport]
+
+
+@dataclass(frozen=True, slots=True)
+class SavedBatch:
+    items: list[SavedMatch]
+    """In the order sent."""
     rerated: int
-    """How many later matches were rated again."""
 
 
-def _saved(tx: Reading, match_id: int, warnings: list[Fault], rerated: int) -> SavedMatch:
-    return SavedMatch(**vars(views.get(tx, match_id)), warnings=warnings, rerated=rerated)
+@dataclass(slots=True)
+class _Entry:
+    """A checked report. `stored` is the match that has its external id."""
+
+    row: int | None
+    match: MatchRow
+    warnings: list[Fault]
+    stored: views.NamedMatch | None
 
 
 def record(
@@ -62,6 +86,7 @@ def record(
     noted: Sequence[Fault] = (),
     reporter: Actor | None = None,
     against: Against = "all",
+    on_edit: OnEdit | None = None,
 ) -> SavedMatch:
     """Store and rate a match. The same user's second try with the same `key` gets the first answer.
 
@@ -72,202 +97,182 @@ def record(
         (reporter := tx.actor).authorise(Permission.RECORD_MATCHES)
     if key and (earlier := recorded_with(tx, tx.actor, key, report)):
         return earlier
-    match, warnings = check(tx, report, blank_match(reporter))
-    warnings += noted
-    match.id = tx.add(match)
-    audit.note(replace(tx, actor=reporter), Action.RECORD, "match", match.id, after=state_of(match))
-    rerated = 0
-    if counts(match):
-        with asking_if_long_ago(tx, match.played_on):
-            rerated = ledger.replay_from(tx, place_of(match)) - 1
-    tx.outdate_places([match.event_id])
-    row = tx.db.execute(_WITH_NEIGHBOURS, doubles.around(match) | {"id": match.id}).one()
-    if row[-2]:
-        tx.ask(*players.behind_checkpoints(tx, _sides(match)))
-    if row[-1] and against != "none":
-        alike = [
-            each
-            for each in doubles.like_a_typed_match(tx, match)
-            if against == "all" or each.reporter_id != reporter.id or each.has_transcript or each.import_id
-        ]
-        tx.ask(*(doubles.already_stored(each).offering(doubles.REMATCH) for each in alike[:1]))
-    warnings += tournaments.warnings_about(tx, match)
+    entries, faults = _checked(tx, {None: report}, reporter)
+    if faults:
+        raise InvalidError(*faults)
+    entries[0].warnings += noted
+    (saved,) = _stored(tx, entries, reporter, against, on_edit)
     if key:
-        retries.keep(tx, "match", key, {"match_id": match.id, "rerated": rerated}, warnings, request=report)
-    return SavedMatch(**vars(views.view(tx, views.RatedMatch.of(row))), warnings=warnings, rerated=rerated)
-
-
-def _sides(match: MatchRow) -> list[tuple[date, int, None]]:
-    return [(match.played_on, each, None) for each in (match.winner_id, match.loser_id) if counts(match)]
-
-
-def _ask_about_checkpoints(tx: Writing, old: MatchRow, new: MatchRow) -> list[Fault]:
-    """Ask if the change puts the match behind a checkpoint. Returns a warning if it lay there already."""
-    if _rated_as(old) == _rated_as(new):
-        return []
-    were, are = (
-        {x.text.values["name"]: x for x in players.behind_checkpoints(tx, _sides(each))} for each in (old, new)
-    )
-    tx.ask(*(asked for name, asked in are.items() if name not in were))
-    return [
-        warning(
-            "behind_checkpoint",
-            "{name} has a checkpoint on {set_on}, so this does not move that player's present rating.",
-            name=name,
-            set_on=each.text.values["set_on"],
-        )
-        for name, each in were.items()
-        if name in are or not counts(new)
-    ]
+        retries.keep(tx, "match", key, {"match_id": saved.id, "rerated": saved.rerated}, saved.warnings, request=report)
+    return saved
 
 
 def recorded_with(tx: Reading, actor: Actor, key: str, report: MatchReport | None = None) -> SavedMatch | None:
     """The answer that `actor` got for `key`, if any. Raises if that was for another report than this one."""
     first = retries.first_answer(tx, actor, "match", key, report)
-    return _saved(tx, first.facts["match_id"], first.warnings, first.facts["rerated"]) if first else None
+    return as_saved(tx, first.facts["match_id"], first.warnings, first.facts["rerated"]) if first else None
 
 
-def may_change(tx: Reading, actor: Actor, match_id: int) -> bool:
-    return is_own(tx, actor, views.stored(tx, match_id))
+def record_batch(
+    tx: Writing, batch: MatchBatch, *, key: str | None = None, against: Against = "all", on_edit: OnEdit | None = None
+) -> SavedBatch:
+    """A refusal has the faults and the questions of all rows."""
+    tx.actor.authorise(Permission.RECORD_MATCHES)
+    reports, faults = _read(batch)
+    request = _ReadBatch.model_construct(matches=list(reports.values()))
+    if key and not faults and (first := retries.first_answer(tx, tx.actor, "batch", key, request)):
+        stored, rerated = views.stored_among(tx, first.facts["ids"]), first.facts["rerated"]
+        own = (
+            (key, [x.at(row=None) for x in first.warnings if x.row == n]) for n, key in enumerate(first.facts["ids"], 1)
+        )
+        return SavedBatch(
+            [SavedMatch(**vars(views.view(tx, stored[x])), warnings=found, rerated=rerated) for x, found in own],
+            rerated,
+        )
+    entries, more = _checked(tx, reports, tx.actor)
+    saved = _stored(tx, entries, tx.actor, against, on_edit) if entries else []
+    if faults := sorted([*faults, *more], key=lambda each: each.row or 0):
+        raise InvalidError(*faults)
+    if key:
+        warnings = [x.at(row=n) for n, each in enumerate(saved, start=1) for x in each.warnings]
+        retries.keep(tx, "batch", key, {"ids": [x.id for x in saved], "rerated": saved[0].rerated}, warnings, request)
+    return SavedBatch(saved, saved[0].rerated)
 
 
-def is_own(tx: Reading, actor: Actor, match: MatchRow) -> bool:
-    """A match is its reporting club's, and its event's host's."""
-    if actor.owns(match.reporter_id, match.reporter_club_id):
-        return True
-    return match.event_id is not None and actor.acts_for(events.get(tx, match.event_id).club_id)
+def _read(batch: MatchBatch) -> tuple[dict[int | None, MatchReport], list[Fault]]:
+    if not 1 <= len(batch.matches) <= MOST_IN_A_BATCH:
+        wrong = fault(
+            "batch_size",
+            "A batch takes from 1 to {most} matches, and this has {count}.",
+            most=MOST_IN_A_BATCH,
+            count=len(batch.matches),
+        )
+        raise InvalidError(wrong.at(field="matches"))
+    reports, faults = dict[int | None, MatchReport](), list[Fault]()
+    for row, sent in enumerate(batch.matches, start=1):
+        try:
+            reports[row] = parse(MatchReport, sent)
+        except InvalidError as error:
+            faults += (each.at(row=row) for each in error.faults)
+    return reports, faults
 
 
-def may_restore(tx: Reading, actor: Actor, match: MatchRow) -> bool:
-    """What an admin has voided, by hand or by undoing its import, only an admin restores."""
-    return not match.voided or actor.may(Permission.REWRITE_HISTORY) or not _was_voided_by_an_admin(tx, match)
+def _checked(tx: Reading, reports: dict[int | None, MatchReport], reporter: Actor) -> tuple[list[_Entry], list[Fault]]:
+    known, blank = Checker(tx, list(reports.values())), blank_match(reporter)
+    ids = external_ids.by_external_id(tx, reporter.club_id, {x.external_id for x in reports.values() if x.external_id})
+    earlier, first_rows, entries, faults = (
+        views.stored_among(tx, ids.values()),
+        dict[str, int | None](),
+        [],
+        list[Fault](),
+    )
+    for row, report in reports.items():
+        if (name := report.external_id) and (first := first_rows.setdefault(name, row)) != row:
+            faults.append(external_ids.repeated_external_id(name, first or 0).at(row=row))
+        stored = earlier[ids[name]] if name and name in ids else None
+        try:
+            entry = _Entry(row, *check(known, report, MatchRow.of(stored) if stored else blank), stored)
+            entries += [entry] if not name or first_rows[name] == row else []
+        except InvalidError as error:
+            faults += (each.at(row=row) for each in error.faults)
+    return entries, faults
 
 
-def _was_voided_by_an_admin(tx: Reading, match: MatchRow) -> bool:
-    a = t.audit.c
-    voiding = audit.is_about("match", match.id) & (a.action == Action.VOID)
-    undoing = audit.is_about("import", match.import_id or 0) & (a.action == Action.UNDO)
-    roles = select(t.users.c.role).select_from(t.audit).outerjoin(t.users).order_by(a.id.desc()).limit(1)
-    last = (tx.db.scalars(roles.where(which)).all() for which in (voiding, undoing))
-    return any({None, Role.ADMIN}.intersection(role) for role in last)
+def _stored(
+    tx: Writing, entries: list[_Entry], reporter: Actor, against: Against, on_edit: OnEdit | None
+) -> list[SavedMatch]:
+    new = [each for each in entries if not each.stored]
+    edited = [each for each in entries if each.stored and _is_to_correct(tx, each, each.stored, on_edit)]
+    for each, match_id in zip(new, _inserted(tx, [each.match for each in new]), strict=True):
+        each.match.id = match_id
+    rerated = _rated(tx, new, edited, reporter)
+    tx.outdate_places(each.match.event_id for each in new)
+    shown = _compared(tx, new, against) | views.stored_among(tx, [x.match.id for x in entries if x.stored])
+    findings = tournaments.warnings_about(tx, [each.match for each in (*new, *edited)])
+    return [
+        SavedMatch(
+            **vars(views.view(tx, shown[x.match.id])), warnings=x.warnings + findings[x.match.id], rerated=rerated
+        )
+        for x in entries
+    ]
 
 
-def correct(
-    tx: Writing, match_id: int, correction: MatchCorrection, *, versions: Versions = None, remove_file: bool = False
-) -> SavedMatch:
-    """Change some fields and check the whole match again. It keeps its place in the order of entry.
-
-    With `versions`, the match must still be at one of them. `remove_file` is for a transcript that it contradicts.
-    """
-    match = to_change(tx, match_id, versions)
-    sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
-    report = as_reported(match)
-    if "games" in sent and not sent["games"]:
-        report["start_score"] = None
-    if sent.get("games") and (match.sheet or {}).get("gives_score"):
-        report["winner_score"] = report["loser_score"] = None
-    corrected, warnings = check(tx, parse(MatchReport, report | sent), match)
-    stale = [name for name in _BY_SIDE if report[name] is not None and name not in sent]
-    if stale and corrected.winner_id != players.stored(tx, match.winner_id).id:
-        resend = fault("winner_changed", "The winner has changed, so send this again, or clear it.")
-        raise InvalidError(*(resend.at(field=name) for name in stale))
-    if not sent.keys() & _BY_SIDE:
-        corrected.sheet = match.sheet
-    agreement.settle_file(tx, match, corrected, remove=remove_file)
-    doubles.ask_about_a_change(tx, match, corrected)
-    is_moved = corrected.played_on != match.played_on and counts(corrected)
-    with asking_if_long_ago(tx, corrected.played_on if is_moved else None):
-        return change(tx, match, corrected, Action.CORRECT, correction.reason, warnings)
+def _inserted(tx: Writing, new: list[MatchRow]) -> Sequence[int]:
+    """Returns their ids."""
+    if len(new) < 2:
+        return [tx.add(each) for each in new]
+    last, columns = tx.db.scalar(select(func.max(m.id))) or 0, [name for name in MatchRow.given() if name != "sheet"]
+    rows = [(*attrgetter(*columns)(each), bulk.as_json(each.sheet)) for each in new]
+    bulk.insert(tx.db, t.matches, [*columns, "sheet"], rows)
+    return tx.db.scalars(select(m.id).where(m.id > last).order_by(m.id)).all()
 
 
-def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -> MatchCorrection:
-    """Complete a correction whose scoresheet has only each game's points.
-
-    The cubes and kinds stay if the points are the same. The start score stays, and follows its players.
-    """
-    match, kept = views.get(tx, match_id), correction.model_dump(exclude_unset=True, by_alias=True)
-    old, new = ([(game.won_by, game.value) for game in sheet_games(each.games)] for each in (match, correction))
-    if old == new:
-        kept["games"] = match.games
-    if new and (start := match.start_score):
-        reference = match.winner.id if correction.winner is None else correction.winner
-        winner = Roster.fitting(tx, reference, reference).find(reference)
-        is_swapped = isinstance(winner, KnownPlayer) and winner.id == match.loser.id
-        kept["start_score"] = StartScore(winner=start.loser, loser=start.winner) if is_swapped else start
-    return parse(MatchCorrection, kept)
-
-
-def void(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) -> SavedMatch:
-    """Make a match count for nothing. It stays in the archive, and can be restored."""
-    match = to_change(tx, match_id, versions)
-    if match.voided and tx.actor.may(Permission.REWRITE_HISTORY) and not _was_voided_by_an_admin(tx, match):
-        audit.note(tx, Action.VOID, "match", match_id, reason=reason, before=state_of(match), after=state_of(match))
-    return change(tx, match, replace(match, voided=True), Action.VOID, reason, [])
-
-
-def restore(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) -> SavedMatch:
-    """Let a voided match count again, if it still passes the rules."""
-    match = to_change(tx, match_id, versions)
-    if not may_restore(tx, tx.actor, match):
-        raise ForbiddenError(fault("wrong_role", "An admin voided this match, so only an admin may restore it."))
-    players.bring_back(tx, (match.winner_id, match.loser_id))
-    restored, warnings = check(tx, parse(MatchReport, as_reported(match)), replace(match, voided=False))
-    doubles.ask_about_a_change(tx, match, restored)
-    return change(tx, match, replace(restored, sheet=match.sheet), Action.RESTORE, reason, warnings)
+def _is_to_correct(tx: Writing, entry: _Entry, old: views.NamedMatch, on_edit: OnEdit | None) -> bool:
+    """For a match that is sent again. One that has been voided stays so."""
+    if old.voided:
+        entry.warnings.append(warning("voided", "This is match {match_id}, which has been voided.", match_id=old.id))
+    if state_of(old) == state_of(new := entry.match):
+        return False
+    names = players.names_of(tx, (new.winner_id, new.loser_id))
+    sent = ResultLine.of(
+        new, names[new.winner_id], names[new.loser_id], events.get(tx, new.event_id).name if new.event_id else None
+    )
+    asked = question(
+        "edited_row",
+        "The row says: {new}. Match {match_id} says: {old}.",
+        new=sent.in_words(),
+        match_id=old.id,
+        old=in_words(old),
+    )
+    tx.ask(asked.at(row=entry.row).offering(_CORRECT, _KEEP, is_answered=bool(on_edit)))
+    if on_edit == "correct":
+        agreement.settle_file(tx, correcting.own_match(tx, tx.actor, old.id), new, remove=False)
+        entry.warnings += correcting.ask_about_checkpoints(tx, old, new)
+    return on_edit == "correct"
 
 
-def own_match(tx: Reading, actor: Actor, match_id: int) -> MatchRow:
-    """The match, or a refusal if `actor` may not change it."""
-    actor.authorise(Permission.RECORD_MATCHES)
-    match = tx.stored(MatchRow, match_id, views.unknown(match_id))
-    if not is_own(tx, actor, match):
-        actor.require_owner(match.reporter_id, match.reporter_club_id)
-    return match
-
-
-def to_change(tx: Writing, match_id: int, versions: Versions) -> MatchRow:
-    match = own_match(tx, tx.actor, match_id)
-    require_version(match.version, versions)
-    return match
-
-
-def state_of(match: MatchRow) -> audit.State:
-    return as_reported(match) | {"voided": match.voided}
-
-
-def _rated_as(match: MatchRow) -> tuple[Place, int, int, int] | None:
-    """All that the ratings depend on."""
-    return (place_of(match), match.winner_id, match.loser_id, match.length) if counts(match) else None
-
-
-def change(
-    tx: Writing, old: MatchRow, new: MatchRow, action: Action, reason: str | None, warnings: list[Fault]
-) -> SavedMatch:
-    rerated, warnings = 0, [*warnings, *_ask_about_checkpoints(tx, old, new)]
-    if start := _store(tx, old, new, action, reason):
-        rerated = ledger.replay_from(tx, start, touched=(old.winner_id, old.loser_id)) - counts(new)
-    return _saved(tx, old.id, [*warnings, *tournaments.warnings_about(tx, new)], rerated)
-
-
-def change_all(tx: Writing, changes: Iterable[tuple[MatchRow, MatchRow]], reason: str | None = None) -> int:
-    """Store checked changes, with one replay. Returns how many were rated."""
-    starts, touched = [], set()
-    for old, new in changes:
-        action = Action.CORRECT if old.voided == new.voided else Action.VOID if new.voided else Action.RESTORE
-        if start := _store(tx, old, new, action, reason):
-            starts.append(start)
+def _rated(tx: Writing, new: list[_Entry], edited: list[_Entry], reporter: Actor) -> int:
+    """Returns how many other matches were rated again."""
+    counting, rerated = [each for each in new if counts(each.match)], 0
+    own: dict[int, int | None] = {player: x.match.id for x in counting for _, player, _ in rated_sides(x.match)}
+    redated = [x for x in edited if x.stored and counts(x.match) and x.match.played_on != x.stored.played_on]
+    first = min([*counting, *redated], key=lambda each: place_of(each.match), default=None)
+    with ledger.accounting(
+        tx, "match" if new else "correction", match_id=next((x.match.id for x in (first, *edited) if x), None), own=own
+    ):
+        starts, touched = [place_of(first.match)] if first else [], set[int]()
+        for each in edited:
+            old = MatchRow.of(each.stored)
+            starts += filter(None, [correcting.store_change(tx, old, each.match, Action.CORRECT, None)])
             touched |= {old.winner_id, old.loser_id}
-    return ledger.replay_from(tx, min(starts), touched=touched) if starts else 0
+        if starts:
+            with asking_if_long_ago(tx, first.match.played_on, first.row) if first else nullcontext():
+                rerated = ledger.replay_from(tx, min(starts), touched=touched)
+        audit.note_new(
+            replace(tx, actor=reporter), Action.RECORD, "match", {x.match.id: state_of(x.match) for x in new}
+        )
+    return max(rerated - len(counting) - sum(counts(each.match) for each in edited), 0)
 
 
-def _store(tx: Writing, old: MatchRow, new: MatchRow, action: Action, reason: str | None) -> Place | None:
-    """Returns the place that a replay must start from, if the ratings are affected."""
-    if state_of(old) == state_of(new):
-        return None
-    tx.save(old, replace(new, version=old.version + 1))
-    tx.outdate_places([old.event_id, new.event_id])
-    audit.note(tx, action, "match", old.id, reason=reason, before=state_of(old), after=state_of(new))
-    if _rated_as(old) == _rated_as(new):
-        return None
-    ledger.unrate(tx, m.id == old.id)
-    return min(place_of(match) for match in (old, new) if counts(match))
+def _compared(tx: Writing, new: list[_Entry], against: Against) -> dict[int, views.NamedMatch]:
+    """Ask about the new matches that are like earlier ones, or lie behind a checkpoint. Returns them as stored."""
+    if not new:
+        return {}
+    first, days = new[0].match.id, [each.match.played_on for each in new]
+    rows = tx.db.execute(_JUST_STORED, doubles.days_around(min(days), max(days)) | {"first": first}).all()
+    if behind := [each for each, row in zip(new, rows, strict=True) if row[-2]]:
+        sides = [(day, player, x.row) for x in behind for day, player, _ in rated_sides(x.match)]
+        tx.ask(*players.behind_checkpoints(tx, sides))
+    for entry in (each for each, row in zip(new, rows, strict=True) if row[-1] and against != "none"):
+        alike = (
+            x for x in doubles.like_a_typed_match(tx, entry.match) if x.id < first and _may_be(entry.match, x, against)
+        )
+        tx.ask(*(doubles.already_stored(x).at(row=entry.row).offering(doubles.REMATCH) for x in islice(alike, 1)))
+    return {each.match.id: views.RatedMatch.of(row) for each, row in zip(new, rows, strict=True)}
+
+
+def _may_be(new: MatchRow, stored: views.NamedMatch, against: Against) -> bool:
+    """Two external ids from one club are two matches."""
+    if new.external_id and stored.external_id and new.reporter_club_id == stored.reporter_club_id:
+        return False
+    return against == "all" or stored.reporter_id != new.reporter_id or stored.has_transcript or bool(stored.import_id)

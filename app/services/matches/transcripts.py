@@ -14,7 +14,7 @@ from app.rules.scoring import Side
 from app.services import players
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
-from app.services.matches import agreement, doubles, recording, views
+from app.services.matches import agreement, correcting, doubles, views
 from app.services.matches.views import NamedMatch
 
 
@@ -73,7 +73,7 @@ def content_of(tx: Reading, match_id: int) -> bytes:
 def transcript_for(tx: Reading, reader: Actor | None, match_id: int) -> bytes:
     """The original for those who may change the match. Anyone else gets the plays, with the match's own facts."""
     content, match = content_of(tx, match_id), views.stored(tx, match_id)
-    if reader and recording.is_own(tx, reader, match):
+    if reader and correcting.is_own(tx, reader, match):
         return content
     left, right = players.seated(tx, match_id)
     return plays_only(content, (left.name, right.name), match.played_on, match.event)

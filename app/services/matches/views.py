@@ -67,6 +67,7 @@ class Match(MatchFacts, _Meeting):
     has_transcript: bool
     import_id: int | None
     version: int
+    external_id: str | None = None
 
 
 @dataclass(slots=True)
@@ -159,6 +160,7 @@ def view(tx: Reading, r: NamedMatch) -> Match:
         has_transcript=r.has_transcript,
         import_id=r.import_id,
         version=r.version,
+        external_id=r.external_id,
     )
 
 

@@ -44,7 +44,8 @@ def repair(tx: Writing) -> None:
     tx.actor.authorise(Permission.MAINTAIN)
     tx.outdate_places(tx.db.scalars(select(t.placed_events.c.event_id)))
     tournaments.store_places(tx)
-    audit.note(tx, Action.REPAIR, "archive", None, after={"matches": ledger.rebuild(tx)})
+    with ledger.accounting(tx, "correction"):
+        audit.note(tx, Action.REPAIR, "archive", None, after={"matches": ledger.rebuild(tx)})
 
 
 def _differences(tx: Reading) -> Iterator[Fault]:
@@ -64,6 +65,8 @@ def _differences(tx: Reading) -> Iterator[Fault]:
             standing = standing._replace(rating=stored[standing.player_id].rating)
         if not _agree(stored.get(standing[0], ()), standing):
             yield fault("wrong_rating", "Player {id}: the stored standing differs from a replay.", id=standing[0])
+    for player_id in ledger.unbalanced(tx):
+        yield fault("wrong_statement", "Player {id}: the statement does not add up to the rating.", id=player_id)
     for event in tournaments.misplaced_events(tx):
         yield fault("wrong_place", "Event {id}: the stored places differ from its matches.", id=event.id)
 

@@ -55,9 +55,10 @@ def add_checkpoint(tx: Writing, player_id: int, new: NewCheckpoint) -> PlayerChe
         raise ConflictError(taken.at(field="date"))
     (then,) = ledger.states_before(tx, ledger.end_of(new.date), [player.id])
     whole = new.model_copy(update={"last_played": new.last_played or then.last_played})
-    checkpoints.store_checkpoints(tx, [whole.of(player.id, is_opening=False)], new.source)
-    added = max(checkpoints_of(tx, player.id), key=lambda each: each.id)
-    audit.note(tx, Action.ADD_CHECKPOINT, "player", player.id, reason=new.reason, after=_state(added))
+    with ledger.accounting(tx, "checkpoint"):
+        checkpoints.store_checkpoints(tx, [whole.of(player.id, is_opening=False)], new.source)
+        added = max(checkpoints_of(tx, player.id), key=lambda each: each.id)
+        audit.note(tx, Action.ADD_CHECKPOINT, "player", player.id, reason=new.reason, after=_state(added))
     return added
 
 
@@ -70,9 +71,16 @@ def take_back_checkpoint(tx: Writing, player_id: int, checkpoint_id: int, reason
             id=checkpoint_id,
         )
         raise NotFoundError(unknown)
-    checkpoints.delete_checkpoints(tx, c.id == checkpoint_id)
-    was = _state(found[0])
-    audit.note(
-        tx, Action.REMOVE_CHECKPOINT, "player", found[0].player_id, reason=reason, before=was, after=dict.fromkeys(was)
-    )
+    with ledger.accounting(tx, "checkpoint"):
+        checkpoints.delete_checkpoints(tx, c.id == checkpoint_id)
+        was = _state(found[0])
+        audit.note(
+            tx,
+            Action.REMOVE_CHECKPOINT,
+            "player",
+            found[0].player_id,
+            reason=reason,
+            before=was,
+            after=dict.fromkeys(was),
+        )
     return found[0]

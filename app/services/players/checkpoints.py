@@ -16,6 +16,7 @@ from app.rules.result import check_date
 from app.services import ledger
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, MatchCount, Rating
+from app.services.core.paging import Window
 from app.services.ledger import END, start_of
 
 m, c = t.matches.c, t.checkpoints.c
@@ -58,9 +59,10 @@ class PlayerCheckpoint:
         return Opening(rating=self.rating, matches=self.matches, date=self.date, last_played=self.last_played)
 
 
-def checkpoints_among(tx: Reading, *which: ColumnElement[bool]) -> list[PlayerCheckpoint]:
-    """Oldest first."""
+def checkpoints_among(tx: Reading, *which: ColumnElement[bool], window: Window | None = None) -> list[PlayerCheckpoint]:
+    """Oldest first. With a `window`, those in it and one more."""
     query = select(t.checkpoints).where(*which).order_by(c.holds_from, c.is_opening, c.id)
+    query = query.offset(window.offset).limit(window.limit + 1) if window else query
     return [
         PlayerCheckpoint(
             *(x.id, x.player_id, x.holds_from - timedelta(not x.is_opening), x.is_opening),
@@ -89,18 +91,19 @@ def store_checkpoints(tx: Writing, new: Sequence[Checkpoint], source: str | None
     columns = [name for name in Checkpoint._fields if name != "id"]
     rows: list[Any] = [(*(getattr(each, name) for name in columns), source, tx.import_id) for each in new]
     bulk.insert(tx.db, t.checkpoints, [*columns, "source", "import_id"], rows)
-    _rerate_from(tx, [(each.player_id, each.holds_from) for each in new])
+    _rerate_from(tx, [(each.player_id, each.holds_from, each.is_opening) for each in new])
 
 
 def delete_checkpoints(tx: Writing, *which: ColumnElement[bool]) -> int:
-    gone = tx.db.execute(t.checkpoints.delete().where(*which).returning(c.player_id, c.holds_from)).all()
+    gone = tx.db.execute(t.checkpoints.delete().where(*which).returning(c.player_id, c.holds_from, c.is_opening)).all()
     _rerate_from(tx, gone)
     return len(gone)
 
 
 def _rerate_from(tx: Writing, changed: Sequence[Sequence[Any]]) -> None:
     if changed:
-        ledger.replay_from(tx, start_of(min(day for _, day in changed)), touched={player for player, _ in changed})
+        first = min(holds_from - timedelta(not is_opening) for _, holds_from, is_opening in changed)
+        ledger.replay_from(tx, start_of(first), touched={each[0] for each in changed})
 
 
 def set_opening(tx: Writing, player_id: int, old: Opening | None, new: Opening | None) -> None:

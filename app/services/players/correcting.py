@@ -10,7 +10,7 @@ from pydantic import Field, StrictBool
 from app.db import tables as t
 from app.db.rows import PlayerRow
 from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault, refuse_errors
-from app.services import clubs
+from app.services import clubs, ledger
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
@@ -139,12 +139,13 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
     membership.set_history(tx, row.id, history)
     if set(player.aliases) != set(before["aliases"]):  # Untouched aliases still belong to their import.
         set_aliases(tx, row.id, player.aliases)
-    set_opening(tx, row.id, present.opening, player.opening)
-    if player.own_start_rating != row.start_rating:
-        rerate(tx, [row.id])
-    if (after := get(tx, row.id)).club_id != row.club_id:
-        logins.hand_over_login(tx, row.id, after.club_id)
-    audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
+    with ledger.accounting(tx, "checkpoint" if player.own_start_rating == row.start_rating else "correction"):
+        set_opening(tx, row.id, present.opening, player.opening)
+        if player.own_start_rating != row.start_rating:
+            rerate(tx, [row.id])
+        if (after := get(tx, row.id)).club_id != row.club_id:
+            logins.hand_over_login(tx, row.id, after.club_id)
+        audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=facts_of(after))
     return replace(after, warnings=check_aliases(tx, row.id, set(player.aliases) - set(before["aliases"])))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import PlainValidator, SerializeAsAny, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import Field, PlainValidator, SerializeAsAny, TypeAdapter, ValidationError
 from sqlalchemy import bindparam, func, or_, select
 
 from app.db import tables as t
@@ -39,13 +39,8 @@ def _reference(value: object) -> Reference:
 
 PlayerReference = Annotated[
     SerializeAsAny[Reference],
-    PlainValidator(_reference),
-    WithJsonSchema(
-        {
-            "description": "Our id, a name that fits exactly one player, or a member number.",
-            "anyOf": [{"type": "integer"}, {"type": "string"}, MemberNumber.model_json_schema()],
-        }
-    ),
+    PlainValidator(_reference, json_schema_input_type=Reference),
+    Field(description="Our id, a name that fits exactly one player, or a member number."),
 ]
 
 

@@ -9,7 +9,8 @@ from sqlalchemy import func, select
 from app.db import tables as t
 from app.db.columns import Tie
 from app.db.rows import PlayerRow
-from app.faults import ConflictError, Fault, InvalidError, fault
+from app.faults import ConflictError, Fault, InvalidError, fault, warning
+from app.services import ledger
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
@@ -36,8 +37,9 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
     duplicate = register.facts_of(register.get(tx, goes.id))
     tx.outdate_places(tx.db.scalars(select(t.appearances.c.event_id).where(t.appearances.c.player_id == goes.id)))
     tx.outdate_places(tx.db.scalars(select(t.entrants.c.event_id).where(t.entrants.c.player_id == goes.id)))
-    _move_matches(tx, stays.id, goes.id)
-    warnings = logins.merge_logins(tx, stays.id, goes.id)
+    warnings = [*_hidden_matches(tx, stays, goes), *_hidden_matches(tx, goes, stays)]
+    has_matches = _move_matches(tx, stays.id, goes.id)
+    warnings += logins.merge_logins(tx, stays.id, goes.id)
     if before["former_clubs"] or stays.club_id not in (None, goes.club_id):  # Two histories cannot both hold.
         membership.set_history(tx, goes.id, [])
     unknown_then = (t.former_clubs.c.player_id == goes.id) & t.former_clubs.c.club_id.is_(None)
@@ -55,12 +57,13 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
         country=stays.country or goes.country,
         start_rating=min(stays, goes, key=lambda row: row.id).start_rating,
     )
-    checkpoints.rerate(tx, [stays.id, goes.id])
-    merged = register.get(tx, stays.id)
-    after = register.facts_of(merged) | {"duplicate_id": goes.id}
-    audit.note(tx, Action.MERGE, "player", stays.id, reason=request.reason, before=before, after=after)
-    signpost = {"merged_into": stays.id}
-    audit.note(tx, Action.MERGE, "player", goes.id, reason=request.reason, before=duplicate, after=signpost)
+    with ledger.accounting(tx, "merge", own={stays.id: None} if has_matches else {}):
+        checkpoints.rerate(tx, [stays.id, goes.id])
+        merged = register.get(tx, stays.id)
+        after = register.facts_of(merged) | {"duplicate_id": goes.id}
+        audit.note(tx, Action.MERGE, "player", stays.id, reason=request.reason, before=before, after=after)
+        signpost = {"merged_into": stays.id}
+        audit.note(tx, Action.MERGE, "player", goes.id, reason=request.reason, before=duplicate, after=signpost)
     return replace(merged, warnings=warnings)
 
 
@@ -113,9 +116,25 @@ def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault
         )
 
 
-def _move_matches(tx: Writing, stays: int, goes: int) -> None:
+def _hidden_matches(tx: Reading, one: PlayerRow, other: PlayerRow) -> Iterator[Fault]:
+    for last in ledger.checkpoints_until(tx, tx.today, t.checkpoints.c.player_id == one.id)[-1:]:
+        behind = checkpoints.plays_in([other.id]), ledger.COUNTS, t.matches.c.played_on < last.holds_from
+        if count := tx.db.scalar(select(func.count()).where(*behind)):
+            yield warning(
+                "behind_checkpoint",
+                "The checkpoint of {name} on {day} comes after {count:match|matches} of {other}. Those do not move "
+                "the merged player's rating or match count, unless you take that checkpoint back or enter another.",
+                name=one.name,
+                day=last.day,
+                count=count,
+                other=other.name,
+            )
+
+
+def _move_matches(tx: Writing, stays: int, goes: int) -> int:
     """A voided match between the two keeps both ids, since nobody plays against themself."""
-    m = t.matches.c
+    m, count = t.matches.c, 0
     for side, other in ((m.winner_id, m.loser_id), (m.loser_id, m.winner_id)):
         moved = t.matches.update().where(side == goes, other != stays)
-        tx.db.execute(moved.values({side: stays, m.version: m.version + 1}))
+        count += tx.db.execute(moved.values({side: stays, m.version: m.version + 1})).rowcount
+    return count

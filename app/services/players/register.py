@@ -26,7 +26,7 @@ from app.faults import (
 )
 from app.formats.findings import JsonFault
 from app.names import fold, name_key, near_pairs, norwegian_order
-from app.rules.result import check_date, check_period
+from app.rules.result import check_date
 from app.services import clubs, ledger
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -223,10 +223,11 @@ def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
     origin = {"key": new_key(), "anonymised": False}
     player_id = tx.insert(t.players, **values, **origin, **tx.actor.as_reporter)
     ledger.enrol(tx, p.id == player_id)
-    set_opening(tx, player_id, None, player.opening)
-    set_aliases(tx, player_id, player.aliases)
-    added = get(tx, player_id)
-    audit.note(tx, Action.ADD, "player", player_id, after=facts_of(added))
+    with ledger.accounting(tx, "checkpoint"):
+        set_opening(tx, player_id, None, player.opening)
+        set_aliases(tx, player_id, player.aliases)
+        added = get(tx, player_id)
+        audit.note(tx, Action.ADD, "player", player_id, after=facts_of(added))
     warnings = [similar_name(player.name, twin.name) for twin, is_slip in near if not (asks and is_slip)]
     return replace(added, warnings=warnings + check_aliases(tx, player_id, player.aliases))
 
@@ -309,7 +310,8 @@ def checked(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any
 def _check_marks(player: NewPlayer) -> Iterator[Fault]:
     for name in DATED_MARKS:
         yield from check_date(day, date.max, name) if (day := getattr(player, name)) else ()
-    yield from check_period(player.guest_since, player.guest_until, "guest_until")
+    if player.guest_since and player.guest_until and player.guest_until <= player.guest_since:
+        yield fault("invalid_period", "The time as a guest must end after it begins.", field="guest_until")
 
 
 def _check_free(tx: Reading, player: NewPlayer, own_id: int | None) -> Iterator[Fault]:

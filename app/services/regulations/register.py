@@ -243,7 +243,7 @@ def _carried_out(
     official = rankings.has_official_list(tx, day := max(tx.today, since))
     known = {each.id for each in oldest_first(tx)}
     before, ranks_before = ledger.present_ratings(tx), rankings.Ladder(tx, day, official).ranks_of()
-    with tx.trial_if(dry_run) as change:
+    with tx.trial_if(dry_run) as change, ledger.accounting(change, "regulation"):
         regulation = store(change)
         after, ranks = ledger.present_ratings(change), rankings.Ladder(change, day, official).ranks_of()
         disagreements = list(first_regulation.disagreements(first_regulation.stored(change.db) or {}, tx.settings))

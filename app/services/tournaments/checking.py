@@ -1,6 +1,7 @@
 """Findings on an event, and the warnings that they give when a match is saved."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from app.db.rows import MatchRow
 from app.faults import Fault
@@ -46,19 +47,25 @@ def findings_of(
     return found
 
 
-def warnings_about(tx: Writing, match: MatchRow) -> list[Fault]:
-    """The findings that a stored match has a part in. A ladder of any size need not be read."""
-    if match.event_id is None or match.voided:
-        return []
-    found, meant, name = [], read_round(match.round), match.event_class
-    if match.stage or (meant and meant.phase is not Phase.NUMBERED) or with_anything_said(tx, [match.event_id]):
-        draw = draw_of(tx, match.event_id)
-        doubts = _doubts(draw, own, None, None) if (own := draw.class_named(name)) else ()
-        found += [doubt.fault for doubt in doubts if match.id in doubt.match_ids]
-    if has_limits(name):
-        event = events.get(tx, match.event_id)
-        found += not_eligible(tx, tx.actor, event, name, where(name), (match.winner_id, match.loser_id))
+def warnings_about(tx: Writing, matches: Iterable[MatchRow]) -> dict[int, list[Fault]]:
+    """By id, the findings that some stored matches have a part in. A ladder of any size need not be read."""
+    found, by_class = defaultdict[int, list[Fault]](list), defaultdict(list)
+    for match in (each for each in matches if each.event_id is not None and not each.voided):
+        by_class[match.event_id or 0, match.event_class].append(match)
+    for (event_id, name), own in by_class.items():
+        if any(map(_is_in_a_draw, own)) or with_anything_said(tx, [event_id]):
+            draw, ids = draw_of(tx, event_id), {each.id for each in own}
+            for doubt in _doubts(draw, its, None, None) if (its := draw.class_named(name)) else ():
+                for match_id in ids.intersection(doubt.match_ids):
+                    found[match_id].append(doubt.fault)
+        for match in own if has_limits(name) else ():
+            event, pair = events.get(tx, event_id), (match.winner_id, match.loser_id)
+            found[match.id] += not_eligible(tx, tx.actor, event, name, where(name), pair)
     return found
+
+
+def _is_in_a_draw(match: MatchRow) -> bool:
+    return bool(match.stage or ((meant := read_round(match.round)) and meant.phase is not Phase.NUMBERED))
 
 
 def warnings_after_import(tx: Writing, touched: Sequence[Event]) -> list[Fault]:

@@ -3,15 +3,16 @@
 from contextlib import suppress
 
 from fastapi import Response
+from fastapi.responses import RedirectResponse
 
-from app.faults import InvalidError
-from app.http.addresses import PathId
+from app.faults import ConflictError, InvalidError
+from app.http.addresses import PathId, with_query
 from app.http.readers import table_file
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, page_of
 from app.services.imports.reading import LIST_BYTES
-from app.services.lists import downloads, editions, exports, news
+from app.services.lists import corrections, downloads, editions, exports, news
 from app.services.lists.editions import EditionFacts, EditionRow, NewEdition
 from app.web.form import Form
 from app.web.links import redirect
@@ -27,9 +28,12 @@ def show_editions(tx: Reading, visit: Visit) -> Response:
 
 
 def _edition_page(
-    visit: Visit, template: str, edition: EditionFacts, page: Page[EditionRow], **more: object
+    tx: Reading, visit: Visit, template: str, edition: EditionFacts, page: Page[EditionRow], **more: object
 ) -> Response:
-    return visit.page(template, edition=edition, page=page, notes=exports.edition_table(edition, []).notes, **more)
+    found = corrections.between(tx, editions.get(tx, edition.previous_id), edition) if edition.previous_id else []
+    return visit.page(
+        template, corrections=found, edition=edition, page=page, notes=exports.edition_table(edition, []).notes, **more
+    )
 
 
 def _new_edition(form: Form) -> NewEdition:
@@ -48,12 +52,17 @@ def show_preview(tx: Reading, visit: Visit, form: Form) -> Response:
         layout = downloads.FileLayout("pdf", visit.language.code)
         return table_file(tx, layout, downloads.proof, _new_edition(form)).to(visit.request)
     edition, rows = editions.preview(tx, _new_edition(form))
+    proof, is_get = editions.proof_of(edition, rows), visit.request.method == "GET"
+    if is_get and not form.text("read"):  # In the address, the code follows a change of page or language.
+        return RedirectResponse(with_query(visit.request, read=proof.code), 303)
     facts, page = editions.facts(edition, rows), page_of(rows, form.window(500))
-    return _edition_page(visit, "publish.html", facts, page, proof=editions.proof_of(edition, rows))
+    return _edition_page(
+        tx, visit, "publish.html", facts, page, proof=proof, read=form.text("read") if is_get else proof.code
+    )
 
 
 def _new_preview(tx: Reading, visit: Visit, form: Form) -> Response:
-    with suppress(InvalidError):
+    with suppress(InvalidError, ConflictError):
         return show_preview(tx, visit, form)
     return _blank(tx, visit)
 
@@ -71,7 +80,7 @@ def show_latest_edition(tx: Reading, visit: Visit, form: Form) -> Response:
 @router.get("/editions/{edition_id}")
 def show_edition(tx: Reading, visit: Visit, form: Form, edition_id: PathId) -> Response:
     page, edition = editions.frozen_page(tx, edition_id, form.window(500)), editions.facts_of(tx, edition_id)
-    return _edition_page(visit, "edition.html", edition, page, about=news.about_edition(tx, edition))
+    return _edition_page(tx, visit, "edition.html", edition, page, about=news.about_edition(tx, edition))
 
 
 @router.post("/editions/{edition_id}", Permission.PUBLISH, again=show_edition)

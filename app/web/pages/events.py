@@ -51,7 +51,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
     draw = tournaments.draw_of(tx, event_id)
     if draw.event.id != event_id and visit.request.method == "GET":
         return redirect(f"/events/{draw.event.id}", **visit.request.query_params)
-    has_finalists = any(each.main and each.main.finished for each in draw.classes)
+    report = event_reports.report_of(tx, draw)
     may_change = events.may_change(tx, visit.user, event_id)
     return visit.page(
         "event.html",
@@ -59,10 +59,12 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         about=news.about_event(tx, tournaments.outcome_of(draw)),
         event=draw.event,
         event_id=event_id,
-        report=event_reports.report_of(tx, draw),
+        report=report,
         findings=[each for each in tournaments.findings_of(tx, None, draw) if each.code not in _SAID_BY_THE_STAGE],
         barred=tournaments.barred_entrants(tx, visit.user, draw),
-        ranks=event_reports.ranks_before(tx, draw) if has_finalists else {},
+        ranks={
+            row.player_id: row.national_rank for each in report.classes for row in each.players if row.national_rank
+        },
         values=_values(draw.event),
         clubs=clubs.everyone(tx),
         may_change=may_change,

@@ -12,7 +12,7 @@ from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Input, Length, Name
 from app.services.core.paging import Page, page_of
 from app.services.inbox import disputes, submission_views, submissions
-from app.services.lists import profiles
+from app.services.lists import profiles, statements
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import PlayerCheckpoint
 from app.web import picker
@@ -102,6 +102,7 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
         player=player,
         chart=rating_chart(series) if series else None,
         history=history,
+        since_edition=statements.since_edition(tx, player),
         checkpoints=checkpoints,
         lines=_with_checkpoints(history, checkpoints, choice),
         chosen=chosen,
@@ -116,6 +117,19 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
         login=accounts.login_of(tx, player.id) if has_login_card else None,
         may_change=visit.user and players.may_change(visit.user, row),
         may_take_over=visit.user and players.may_take_over(visit.user, row, visit.user.club_id),
+    )
+
+
+@router.get("/players/{player_id}/statement")
+def show_statement(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Response:
+    player = players.get(tx, player_id)
+    page = statements.statement(tx, player.id, statements.StatementChoice(before=form.choice("before", Id)), 100)
+    return visit.page(
+        "statement.html",
+        player=player,
+        page=page,
+        runs=list(statements.with_the_small_summed(page.items)),
+        since_edition=statements.since_edition(tx, player),
     )
 
 

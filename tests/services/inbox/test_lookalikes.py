@@ -61,7 +61,7 @@ def test_confirming_a_report_of_a_stored_match_asks(club, answer, count):
     club.oslo.load(f"date,winner,loser,length\n{YESTERDAY},Anne Li,Brit Moe,7\n")
     secretary = Visitor(club).as_user(club, 2)
     assert " checked" not in secretary.get("/inbox").text
-    assert "Open it to say" in text_of(secretary.post("/inbox", 409, submission="1"))
+    assert "Open the report to say" in text_of(secretary.post("/inbox", 409, submission="1"))
     assert answer in choices(club.brit.post("/submissions/1/confirm", 409)["questions"][0])
     assert f'value="{answer}"' in secretary.post("/submissions/1/confirm", 409).text
     secretary.post("/submissions/1/confirm", choice=answer)

@@ -185,11 +185,11 @@ def test_the_pack_holds_the_frozen_list_and_what_has_happened_since_the_edition_
     api.match("B", "A", "2025-06-01")
     pack = zipfile.ZipFile(io.BytesIO(api.download("/editions/2/pack").content))
     assert sorted(name[:-4] for name in pack.namelist() if name.endswith(".txt")) == [
-        *("README", "events/2025-03-01-late", "events/2025-05-01-b-cup", "events/2025-05-01-b-cup (2)"),
+        *("README", "corrections", "events/2025-03-01-late", "events/2025-05-01-b-cup", "events/2025-05-01-b-cup (2)"),
         *("events/2025-05-01-cup-b", "formula/chances", "formula/rating-gains", "movers"),
         *("ranking-two-2025-06-30", "seasons/points-this-year-2025-12-31"),
     ]
     assert pack.read("ranking-two-2025-06-30.csv") == frozen
-    assert len(pack.namelist()) == 1 + 5 + 8 * 3
+    assert len(pack.namelist()) == 1 + 5 + 9 * 3
     assert b"<td>&#197;se</td>" in pack.read("ranking-two-2025-06-30.html")
     assert "season tables are as of the download" in pack.read("README.txt").decode()

@@ -208,6 +208,7 @@ EVERY_FIELD = {
     "outcome": "played",
     "rated": False,
     "event_id": 1,
+    "external_id": "row 1",
     **{each.name: LABEL_VALUES[each.kind] for each in LABELS},
     "games": [{"won_by": "winner", "points": 1}, {"won_by": "winner", "points": 2}],
     "start_score": {"winner": 0, "loser": 1},

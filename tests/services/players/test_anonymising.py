@@ -38,7 +38,7 @@ def write_it_everywhere(api):
     event = api.post("/events", name=f"{BOTH} Cup", starts_on="2025-03-01", club_id=1)["id"]
     api.patch(f"/events/{event}", name=f"{BOTH} Open", **why)
     for pair in ((1, 2), (2, 3)):
-        match = api.match(*pair, event_id=event, **labels)["id"]
+        match = api.match(*pair, event_id=event, external_id=f"{BOTH} {pair}", **labels)["id"]
         api.patch(f"/matches/{match}", length=9, **why)
         api.post(f"/disputes/{kari.post(f'/matches/{match}/disputes', **why)['id']}/answer", 200, answer=BOTH)
     hilde.post("/matches/1/disputes", **why)

@@ -31,6 +31,13 @@ def test_nothing_passes_through_a_checkpoint_until_it_is_taken_back(anne):
     assert anne.standings() == oracle.standings([("Anne", "Brit", 1), ("Anne", "Cato", 5)])
 
 
+def test_a_match_behind_it_still_counts_as_the_last_played(anne):
+    anne.post("/players/2/checkpoints", **PRINTED | {"date": "2025-12-31"})
+    anne.match(2, 3, "2025-10-30")
+    assert anne.get("/players/2").items() >= {"rating": 1600, "matches": 80, "last_played": "2025-10-30"}.items()
+    assert anne.everything("/ranking", as_of="2026-01-01", q="Brit")[0]["last_played"] == "2025-10-30"
+
+
 def test_every_way_of_putting_a_match_behind_it_asks(anne):
     before = anne.standings()
     for refusal in (
@@ -69,6 +76,10 @@ def test_a_merge_is_refused_only_for_two_checkpoints_that_differ_on_one_day(anne
     anne.post("/players/4/checkpoints", **PRINTED | {"rating": 1601})
     assert anne.post("/players/1/merge", 409, duplicate_id=4, reason="One")["code"] == "opening_conflict"
     anne.delete("/players/4/checkpoints/3")
+    anne.match(4, 3, "2025-02-01", rated=False)
+    anne.players("Ann")
+    anne.match(5, 3, "2024-02-01")
+    assert codes(anne.post("/players/1/merge", 200, duplicate_id=5, reason="One")["warnings"]) == ["behind_checkpoint"]
     anne.post("/players/1/merge", 200, duplicate_id=4, reason="One")
     assert anne.get("/matches/1")["winner"]["rating_before"] == 1400
     assert anne.standings(as_of="2025-03-01")["Anne"] == (1600, 80)

@@ -30,7 +30,7 @@ def about_overlap(count: int, *, is_answered: bool) -> Fault:
     )
 
 
-def about_an_edit(edit: EditedRow, *, is_answered: bool) -> Fault:
+def about_an_edit(edit: EditedRow, *, may_add: bool, is_answered: bool) -> Fault:
     values = {"match_id": edit.match_id, "old": edit.old.in_words(), "new": edit.new.in_words()}
     if edit.may_change:
         asked = question("edited_row", "The row says: {new}. Match {match_id} says: {old}.", **values)
@@ -40,7 +40,7 @@ def about_an_edit(edit: EditedRow, *, is_answered: bool) -> Fault:
             "The row says: {new}. Match {match_id} says: {old}. Only its own club or an admin can correct it.",
             **values,
         )
-    answers = ("correct", "keep", "add")[not edit.may_change :]
+    answers = ("correct", "keep", "add")[not edit.may_change : 2 + may_add]
     return asked.at(row=edit.row).offering(*_edit_choices(edit.row, *answers), is_answered=is_answered)
 
 

@@ -12,7 +12,7 @@ from datetime import date, time
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, false, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -21,7 +21,7 @@ from app.formats.sheets.results import Details, Result
 from app.names import label_key
 from app.rules.facts import FACTS, FURTHER_LABELS, public_name
 from app.rules.result import Outcome
-from app.services import events
+from app.services import events, matches
 from app.services.core.archive import Reading, Writing
 from app.services.events import Event
 from app.services.imports.comparing import claims
@@ -163,6 +163,8 @@ class Overlap:
     added_by: set[int | None] = field(default_factory=set)
     """The imports that added the equalled matches."""
     used: set[int] = field(default_factory=set)
+    named_rows: set[int] = field(default_factory=set)
+    """Those whose external id is a stored match's. They are that match, whatever else they say."""
 
 
 def pairing(key: Key) -> tuple[date, frozenset[int]]:
@@ -170,13 +172,18 @@ def pairing(key: Key) -> tuple[date, frozenset[int]]:
 
 
 def find(
-    tx: Reading,
+    tx: Writing,
     days: Mapping[date, Sequence[Result]],
     forms: CommonForms,
     by_id: Mapping[int, KnownPlayer],
     faulty_days: set[date],
+    *,
+    by_id_alone: bool,
 ) -> Overlap:
-    """Matches as they are go first. Then a match that was changed by hand accounts for the row that it once was."""
+    """External ids go first, and then matches as they are.
+
+    Last, a match that was changed by hand accounts for the row that it once was.
+    """
     by_hand, voided_by_import = _history(tx, forms, by_id)
     found, former_names = Overlap(earlier=by_hand), events.former_names(tx)
     earlier = [form for each in by_hand.values() for form in each]
@@ -188,9 +195,14 @@ def find(
             if marks != form.marks and all(_says_more(marks, each) for each in [form, *by_hand.get(form.match_id, ())]):
                 found.differing[result.row] = form
 
+    named = {result.external_id: result for rows in days.values() for result in rows if result.external_id}
+    _pair_by_external_id(tx, named, forms, found)
+    comparable = [false() if by_id_alone else ~matches.has_external_id(tx.actor.club_id)] if named else []
+    if named:
+        earlier = [] if by_id_alone else _without_external_id(tx, earlier)
     for some_days in bulk.batches(sorted(days.keys() | faulty_days), 100):
-        rows = [result for day in some_days for result in days.get(day, ())]
-        present = forms.of_matches(m.played_on.in_(some_days), _STANDS)
+        rows = [result for day in some_days for result in days.get(day, ()) if result.row not in found.named_rows]
+        present = forms.of_matches(m.played_on.in_(some_days), _STANDS, *comparable)
         if not (stored := [form for form in present if form.match_id not in voided_by_import]):
             found.new += rows
             continue
@@ -209,6 +221,21 @@ def find(
     found.new = [result for result in found.new if result.row not in found.stored]
     found.left_over = [form for form in found.left_over if form.match_id not in found.used]
     return found
+
+
+def _pair_by_external_id(tx: Writing, named: Mapping[str, Result], forms: CommonForms, found: Overlap) -> None:
+    rows = {key: named[name] for name, key in matches.by_external_id(tx, tx.actor.club_id, named).items()}
+    for form in (form for some in bulk.batches(rows) for form in forms.of_matches(m.id.in_(some))):
+        key, marks = forms.of_row(result := rows[form.match_id])
+        _take([form], result, found)
+        found.named_rows.add(result.row)
+        if all(key != each.key or _says_more(marks, each) for each in [form, *found.earlier.get(form.match_id, ())]):
+            found.differing[result.row] = form
+
+
+def _without_external_id(tx: Writing, stored: list[StoredForm]) -> list[StoredForm]:
+    named = set(tx.db.scalars(select(m.id).where(matches.has_external_id(tx.actor.club_id)))) if stored else ()
+    return [form for form in stored if form.match_id not in named]
 
 
 # A match that was voided by hand must not come back with next month's sheet. One of an undone import may.

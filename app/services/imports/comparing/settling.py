@@ -48,10 +48,14 @@ class Settlement:
         self._names = {player.id: player.name for player in self._players.values()}
         self.ids = {who: player.id for who, player in self._players.items()}
         self._forms, self._choices = overlap.CommonForms(tx, self.ids, usual_event), options.edit_choices
-        faulty_days = {each.day for each in faulty if each.day}
-        self._found = found = overlap.find(tx, days, self._forms, lookup.roster.by_id, faulty_days)
-        self.adds_all, changes = options.overlap == "add", pairing.Changes()
-        if days and not self.adds_all:
+        faulty_days, adds = {each.day for each in faulty if each.day}, options.overlap == "add"
+        self._found = found = overlap.find(tx, days, self._forms, lookup.roster.by_id, faulty_days, by_id_alone=adds)
+        self.named_rows = found.named_rows
+        self.adds_all = adds and not found.named_rows
+        changes = pairing.Changes(
+            {row: form.match_id for row, form in found.differing.items() if row in found.named_rows}
+        )
+        if days and not adds:
             seen = Counter((each.day, lookup.stored_among(each.players)) for each in faulty)
             is_voiding = options.void or options.on_missing == "void"
             changes = pairing.find(tx, found, self._forms, days, seen, () if is_voiding else earlier.kept_matches())
@@ -84,7 +88,8 @@ class Settlement:
 
     def answer_for(self, row: int) -> EditChoice | None:
         accepted: EditChoice | None = "keep" if "edited_row" in self._tx.accepted else None
-        return self._choices.get(row) or self._options.on_edit or accepted
+        answer = self._choices.get(row) or self._options.on_edit or accepted
+        return None if answer == "add" and row in self.named_rows else answer
 
     def _settle_edits(self, changes: pairing.Changes) -> list[EditedRow]:
         paired = changes.edited | {row: x.match_id for evening in changes.redated for row, x in evening.matches.items()}
@@ -103,7 +108,7 @@ class Settlement:
             if edit.choice == "keep":
                 self._earlier.keep(about, result, "keep")
         for is_answered, _, edit in sorted(nsmallest(LISTED, asked), key=lambda each: each[1]):
-            self._tx.ask(asking.about_an_edit(edit, is_answered=is_answered))
+            self._tx.ask(asking.about_an_edit(edit, may_add=edit.row not in self.named_rows, is_answered=is_answered))
         for evening in changes.redated:
             edits += (settled := self._settle_evening(evening.matches))
             if any(each.choice == "correct" for each in settled):

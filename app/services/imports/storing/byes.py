@@ -33,7 +33,7 @@ def store(
 ) -> tuple[int, list[Fault]]:
     """`made` has the new players' ids. Returns how many byes were new, and the warnings."""
     by_event, count, faults = defaultdict(list), 0, []
-    for (row, day, _, _, _, d, _), player in byes:
+    for (row, day, _, _, _, d, *_), player in byes:
         bye = Bye(row, made.get(player.id, player.id), player.name, d.round, d.stage, d.event_class)
         by_event[events[d.named_event, day].id].append(bye)
     for event_id, own in by_event.items():

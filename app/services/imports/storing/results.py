@@ -22,7 +22,7 @@ from app.services import ledger
 from app.services.core.archive import Writing
 from app.services.core.fields import parse
 from app.services.ledger import Place, counts, second_of
-from app.services.matches import MatchReport, blank_match, check_result
+from app.services.matches import MatchReport, blank_match, check_result, repeated_external_id
 from app.services.players import KnownPlayer, check_pairing
 from app.tournament.rounds import Phase, read_round, read_rounds
 
@@ -30,7 +30,7 @@ Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]
 """Called with a step's name, how many more rows it has done, and how many it has in all."""
 
-_OWN = ("played_on", "played_second", "winner_id", "loser_id", "event_id")
+_OWN = ("played_on", "played_second", "winner_id", "loser_id", "event_id", "external_id")
 _SHARED = tuple(name for name in MatchRow.given() if name not in _OWN)
 """Rows with the same details share these columns, so they are worked out once."""
 
@@ -58,6 +58,7 @@ def sound_days(
         return tuple(check_length(d.length)) or tuple(check_score(d.length, d.outcome, d.winner_score, d.loser_score))
 
     days: Days = defaultdict(list)
+    first_rows: dict[str, int] = {}
     for result in results:
         winner, loser = meant[result.winner], meant[result.loser]
         found = check_day(result.day) + check_details(result.details)
@@ -65,6 +66,8 @@ def sound_days(
             found += tuple(each for each in (winner, loser) if isinstance(each, Fault))
         elif winner.id == loser.id:
             found += tuple(check_pairing(winner, loser))
+        if result.external_id and (first := first_rows.setdefault(result.external_id, result.row)) != result.row:
+            found += (repeated_external_id(result.external_id, first),)
         if found and (errors := [each for each in found if each.severity == "error"]):
             faults.add(result.row, *errors)
             continue
@@ -148,7 +151,7 @@ def store(
             text = day.isoformat()
             for r in in_entry_order(days[day]):
                 event_id = event_ids.get((r.details.named_event, day))
-                yield text, second_of(r.at), ids[r.winner], ids[r.loser], event_id, *shared(r.details)
+                yield text, second_of(r.at), ids[r.winner], ids[r.loser], event_id, r.external_id, *shared(r.details)
 
     total = sum(map(len, days.values()))
     for batch in bulk.batches(rows()):
@@ -162,5 +165,8 @@ def store(
         return 0
     first_day = min(result.day for result in rated)
     start = Place(first_day, min(second_of(result.at) for result in days[first_day]), 0)
-    replayed = ledger.replay_from(tx, start, progress=lambda n: progress("Rating", n, total))
+    with ledger.accounting(
+        tx, "import", own={ids[who]: None for who in {x for r in rated for x in (r.winner, r.loser)}}
+    ):
+        replayed = ledger.replay_from(tx, start, progress=lambda n: progress("Rating", n, total))
     return replayed - len(rated)

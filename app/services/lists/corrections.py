@@ -1,0 +1,106 @@
+"""What was corrected between two editions, in words for the magazine. It names no user, and gives no reason."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from types import SimpleNamespace
+from typing import Any
+
+from sqlalchemy import func, select
+
+from app.db import tables as t
+from app.faults import Phrase, phrase
+from app.formats.tables.table import Column, Table
+from app.language import Language
+from app.services import players
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.archive import Reading
+from app.services.core.clock import OSLO
+from app.services.core.fields import MAX_ID
+from app.services.ledger import counts
+from app.services.lists import counting
+from app.services.lists.editions import Edition
+
+a, m = t.audit.c, t.matches.c
+MOST = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    made_on: date
+    text: Phrase
+    match_id: int | None = None
+
+
+def _result(tx: Reading, state: audit.State) -> Phrase:
+    winner, loser = (players.stored(tx, state[side]).name for side in ("winner", "loser"))
+    day = date.fromisoformat(state["played_on"])
+    return phrase(
+        "{winner} beat {loser}, to {length}, on {day}", winner=winner, loser=loser, length=state["length"], day=day
+    )
+
+
+def _of_matches(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction]:
+    """Those that the edition before had, and that are now rated otherwise."""
+    of_a_match = counting.logged_after(previous.id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
+    is_old = a.subject_id.in_(
+        select(m.id).where(m.id == a.subject_id, ~counting.is_entered_after(previous.id)).correlate(t.audit)
+    )
+    courses: dict[int | None, list[audit.Change]] = {}
+    for each in audit.changes(tx, *of_a_match, *within, is_old):
+        courses.setdefault(each.subject_id, []).append(each)
+    for match_id, own in courses.items():
+        was, now, day = own[-1].before or {}, own[0].after or {}, own[0].at.astimezone(OSLO).date()
+        if not counting.was_counted(was, previous.as_of):
+            continue
+        if not counts(SimpleNamespace(**now)):
+            yield Correction(day, phrase("No longer counts: {match}.", match=_result(tx, was)), match_id)
+        elif (old := _result(tx, was)) != (new := _result(tx, now)):
+            yield Correction(day, phrase("{new}. We had: {old}.", new=new, old=old), match_id)
+
+
+def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction]:
+    """The other changes that have rated again what the edition before had."""
+    published = select(func.min(a.id)).where(audit.is_about("edition", previous.id)).correlate(None).scalar_subquery()
+    for each in audit.changes(tx, a.id > published, *within, a.subject != "match", a.rerated_from.is_not(None)):
+        day, after = each.at.astimezone(OSLO).date(), each.after or {}
+        if each.subject == "regulation":
+            yield Correction(day, phrase("The regulations were changed."))
+        elif each.subject == "player" and each.action not in (Action.ADD, Action.MERGE):
+            name = players.stored(tx, each.subject_id or 0).name
+            yield Correction(day, phrase("A checkpoint or the start rating of {name} was changed.", name=name))
+        elif "duplicate_id" in after and each.subject == "player":
+            name = players.stored(tx, each.subject_id or 0).name
+            yield Correction(day, phrase("{name} stood with two records, which are now one.", name=name))
+        elif after.get("checkpoints"):
+            yield Correction(day, phrase("The ratings of a printed list were adopted."))
+        elif (
+            each.action == Action.UNDO
+            and tx.db.scalars(select(t.imports.c.at).where(t.imports.c.id == each.subject_id)).one()
+            < previous.published_at
+        ):
+            yield Correction(day, phrase("An earlier import was undone."))
+
+
+def between(tx: Reading, previous: Edition, edition: Edition) -> list[Correction]:
+    """Oldest first. For a proof, up to now."""
+    published = tx.db.scalar(select(func.min(a.id)).where(audit.is_about("edition", edition.id))) or MAX_ID
+    found = [*_of_matches(tx, previous, a.id < published), *_others(tx, previous, a.id < published)]
+    return sorted(dict.fromkeys(reversed(found)), key=lambda each: each.made_on)
+
+
+def as_table(edition: Edition, found: list[Correction], words: Language) -> Table:
+    notes = (
+        [phrase("A correction also moves those who have played the two since.")]
+        if found
+        else [phrase("Nothing was corrected.")]
+    )
+    return Table(
+        title=phrase("Corrections"),
+        subtitle=phrase("Since {title}", title=edition.previous_title),
+        file_name=phrase("corrections"),
+        columns=(Column("made_on", phrase("Date"), "date"), Column("text", phrase("Correction"), "text")),
+        rows=[SimpleNamespace(made_on=each.made_on, text=words.say(each.text)) for each in found[:MOST]],
+        notes=[*([phrase("… and {count} more.", count=len(found) - MOST)] if found[MOST:] else []), *notes],
+    )

@@ -1,0 +1,118 @@
+"""Every move of a rating has its line, and the feed tells programs of it."""
+
+import pytest
+from sqlalchemy import text
+
+from app.services.core.actions import Action
+from app.services.core.actors import OPERATOR
+from app.services.lists.changes import PUBLIC
+from app.services.operations import verification
+from tests.support import oracle, sample
+from tests.support.client import Api, codes
+from tests.support.mirror import Mirror
+from tests.support.site import Visitor, text_of
+
+
+@pytest.fixture
+def corrected(api):
+    """Cato has played Anne, whose earlier match against Brit is then corrected."""
+    api.players("Anne", "Brit", "Cato", "Dag")
+    api.match(1, 2, "2025-03-01", 9)
+    api.match(3, 1, "2025-03-02", 5)
+    api.post("/editions", title="Norpunkt 1", as_of="2025-03-02", official=False)
+    api.patch("/matches/1", winner=2, loser=1, reason="A private word")
+    return api
+
+
+def lines(api, player):
+    found = api.everything(f"/players/{player}/statement", limit=1)
+    return [(x["cause"], x["own"], x["match_id"], x["rating_before"], x["rating_after"]) for x in reversed(found)]
+
+
+def test_a_correction_between_two_others_has_its_line(corrected):
+    was, now = (oracle.standings([(*pair, 9), (3, 1, 5)])[3][0] for pair in ((1, 2), (2, 1)))
+    assert lines(corrected, 3) == [("match", True, 2, 1500, was), ("correction", False, 1, was, now)]
+    assert lines(corrected, 2) == [("match", True, 1, 1500, 1477.5), ("correction", True, 1, 1477.5, 1522.5)]
+    assert lines(corrected, 4) == corrected.everything("/players/3/statement", until="2025-01-01") == []
+    visitor = Visitor(corrected)
+    assert "Since Norpunkt 1, the rating has moved −1.8: 0.0 from own play, and −1.8 from corrections" in text_of(
+        visitor.get("/players/3")
+    )
+    shown = text_of(visitor.get("/players/3/statement")) + corrected.download("/players/3/statement", format="csv").text
+    assert (shown.count("A match between two others was corrected"), "private" in shown, "chief" in shown) == (
+        2,
+        False,
+        False,
+    )
+
+
+def test_a_change_that_replays_several_times_leaves_one_line(corrected):
+    sheet = "date,winner,loser,length\n2025-02-01,Anne,Dag,5\n"
+    corrected.load(sheet)
+    before = len(lines(corrected, 1))
+    receipt = corrected.load(sheet.replace(",5", ",7") + "2025-04-01,Anne,Dag,3", on_edit="correct")
+    corrected.load(sheet, 200, dry_run=True, on_overlap="add")
+    corrected.delete(f"/imports/{receipt['id']}")
+    assert [x[:2] for x in lines(corrected, 1)[before:]] == [("import", True)] * 2
+    assert corrected.everything("/players/3/statement")[0].items() >= {"own": False, "import_id": receipt["id"]}.items()
+
+
+def test_the_other_causes(corrected):
+    corrected.post("/players/2/checkpoints", date="2025-03-01", rating=1600, matches=9, reason="As printed")
+    corrected.patch("/regulations/1", k_floor=6)
+    corrected.players("Ane", opening={"rating": 1700, "matches": 9, "date": "2025-01-01"})
+    corrected.post("/players/1/merge", 200, duplicate_id=5, reason="One")
+    assert [x[0] for x in lines(corrected, 2)[2:]] == ["checkpoint"]
+    assert [x[0] for x in lines(corrected, 3)[2:]] == ["regulation", "merge"]
+    assert lines(corrected, 5)[-1][-1] == corrected.get("/players/1")["rating"]
+
+
+def test_verify_sees_a_statement_that_does_not_add_up_and_repair_mends_it(corrected):
+    with corrected.archive.writing(OPERATOR) as tx:
+        tx.db.execute(text("UPDATE statement_lines SET rating_before = 1 WHERE player_id = 1 AND cause = 'correction'"))
+        tx.db.execute(text("DELETE FROM statement_lines WHERE player_id = 2 AND cause = 'correction'"))
+        assert [each.code for each in verification.verify(tx).differences] == ["wrong_statement"] * 2
+        verification.repair(tx)
+        assert verification.verify(tx).differences == []
+    assert [[x[0] for x in lines(corrected, player)] for player in (1, 2)] == [
+        ["brought_forward"],
+        ["match", "correction"],
+    ]
+
+
+def test_the_page_sums_the_lines_that_are_too_small_to_print(corrected):
+    for floor in (5.001, 5.002, 5.003):
+        corrected.patch("/regulations/1", k_floor=floor)
+    assert "3 changes that are too small to print" in text_of(Visitor(corrected).get("/players/3/statement"))
+
+
+def test_the_feed(corrected):
+    feed = Api(corrected.http).everything("/changes", limit=2)
+    assert [(x["action"], x["subject"], x["subject_id"], x["rerated_from"]) for x in feed[-3:]] == [
+        ("record", "match", 2, "2025-03-02"),
+        ("publish", "edition", 1, None),
+        ("correct", "match", 1, "2025-03-01"),
+    ]
+    assert corrected.everything("/changes", after=feed[-2]["id"]) == feed[-1:]
+    assert "private" not in str(feed)
+    assert codes(corrected.get("/changes", 422, after="last")["errors"]) == ["invalid_number"]
+
+
+def test_a_mirror_follows_every_feature_and_learns_nothing_private(lite, monkeypatch):
+    mirror, expect = Mirror(), Api.expect
+
+    def and_then_follow(api, status, method, *more, **options):
+        answer = expect(api, status, method, *more, **options)
+        if method != "GET":
+            mirror.follow(lite)
+            assert mirror.differences(lite) == [], more
+        return answer
+
+    monkeypatch.setattr(Api, "expect", and_then_follow)
+    sample.fill(lite)
+    assert {x["subject"] for x in lite.everything("/changes")}.isdisjoint({"user", "submission", "dispute"})
+    assert set(Action) - {action for _, action in PUBLIC} == {
+        *("tell_apart", "forget_name", "submit", "confirm", "reject", "dispute", "answer", "accept_findings"),
+        *("grant_exception", "remove_exception", "invite", "end_login", "add_token", "revoke_token"),
+        *("add_password_link", "set_password", "replace_password", "end_sessions"),
+    }, "Say whether a new action is public."

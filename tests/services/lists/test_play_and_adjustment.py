@@ -1,0 +1,88 @@
+"""An edition tells play from corrections."""
+
+import io
+import zipfile
+
+import pytest
+
+from tests.support import oracle
+from tests.support.site import Visitor, text_of
+
+
+def publish(api, day, **more):
+    return api.post("/editions", title=f"Norpunkt {day}", as_of=day, **{"official": False} | more)
+
+
+def rows_of(api, edition):
+    return {row["name"]: row for row in api.everything(f"/editions/{edition['id']}/ranking")}
+
+
+@pytest.fixture
+def first(api):
+    api.players("Anne", "Brit", "Cato", "Dag")
+    for pair in ((2, 1), (3, 1), (4, 2)):
+        api.match(*pair, "2025-03-01", 25)
+    publish(api, "2025-03-31")
+    return api
+
+
+def test_the_climbers_go_by_play_and_the_pack_says_what_was_corrected(first):
+    first.patch("/matches/1", winner=1, loser=2, reason="A private word")
+    first.match(4, 2, "2025-04-01", 1)
+    rows = rows_of(first, edition := publish(first, "2025-04-30"))
+    after = oracle.careers([(1, 2, 25), (3, 1, 25), (4, 2, 25), (4, 2, 1)])[4].after
+    assert rows["Dag"]["play_change"] == pytest.approx(after[1] - after[0], abs=0.1)
+    assert (rows["Cato"]["play_change"], rows["Cato"]["adjustment"] > 5) == (0, True)
+    assert all(x["play_change"] + x["adjustment"] == pytest.approx(x["rating_change"]) for x in rows.values())
+    assert [[x["name"] for x in edition[group]] for group in ("climbers", "fallers")] == [["Dag"], ["Brit"]]
+    first.delete("/matches/2")
+    pack = zipfile.ZipFile(io.BytesIO(first.download("/editions/2/pack").content))
+    (line,) = pack.read("corrections.txt").decode().splitlines()[1:]
+    assert line.endswith("Anne beat Brit, to 25, on 1 March 2025. We had: Brit beat Anne, to 25, on 1 March 2025.")
+
+
+def test_a_player_who_is_corrected_into_an_old_match_is_counted_for_it(first):
+    first.patch("/matches/1?rematch=true", winner=3)
+    rows = rows_of(first, edition := publish(first, "2025-04-30"))
+    assert (
+        {name: x["matches_played"] for name, x in rows.items() if x["matches_played"]},
+        edition["matches_rated"],
+    ) == ({"Cato": 1}, 0)
+
+
+def test_an_edition_between_two_others_counts_no_match_that_they_count(first):
+    first.match(1, 2, "2025-04-01")
+    first.match(1, 2, "2025-06-01")
+    last = publish(first, "2025-06-30")
+    first.match(3, 4, "2025-04-02")
+    rows = rows_of(first, between := publish(first, "2025-04-30"))
+    assert (last["matches_rated"], between["matches_rated"]) == (2, 1)
+    assert (rows["Anne"]["matches_played"], rows["Anne"]["adjustment"], rows["Cato"]["matches_played"]) == (0, 0, 1)
+
+
+def test_a_returning_player_is_no_newcomer(api):
+    for name, matches, day in (("Back", 241, "2020-01-01"), ("Steady", 50, "2025-01-01"), ("Fresh", 14, "2025-01-01")):
+        api.players(name, opening={"rating": 1500, "matches": matches, "date": day})
+    publish(api, "2025-03-31", official=True)
+    api.match(1, 3, "2025-04-01")
+    edition = publish(api, "2025-04-30", official=True)
+    assert [[x["name"] for x in edition[group]] for group in ("newcomers", "returners")] == [["Fresh"], ["Back"]]
+
+
+def test_an_events_report_has_everyones_national_rank(first):
+    ranks = {row["name"]: row["rank"] for row in first.everything("/ranking")}
+    first.load("date,winner,loser,length,event,round\n2025-05-01,Anne,Dag,5,Cup,SF\n2025-05-01,Brit,Eli,5,Cup,SF")
+    players = first.get("/events/1/report")["classes"][0]["players"]
+    assert {x["name"]: x["national_rank"] for x in players} == {
+        name: ranks.get(name) for name in ("Anne", "Brit", "Dag", "Eli")
+    }
+
+
+def test_a_proof_stays_the_one_that_is_read_and_a_taken_title_is_refused_at_once(first):
+    editor = Visitor(first).as_user(first)
+    assert "An edition has this title" in editor.get("/publish?title=Norpunkt+2025-03-31&as_of=2025-04-30", 409).text
+    proof = editor.get("/publish?title=Two&as_of=2025-04-30&show=all")
+    assert 'name="proof"' in editor.get(f"{proof.url}&lang=en").text
+    first.match(1, 2, "2025-04-01")
+    again = editor.get(f"{proof.url}&offset=1")
+    assert ("You must read the new proof" in text_of(again), 'name="proof"' in again.text) == (True, False)
