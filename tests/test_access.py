@@ -58,12 +58,14 @@ ROUTES = {
     "DELETE /submissions/{new_id}":        ("player",          200, "withdraw",  {}),
     "POST /submissions/{submission_id}/confirm": ("player secretary admin", 200, "confirm", {}),
     "POST /submissions/{spare_id}/reject": ("player secretary admin", 200, "reject", {"json": WHY}),
+    "POST /submissions/{rejected_id}/read": ("player",         200, "read_rejection", {}),
     "POST /matches/{match_id}/disputes":   ("player",          201, "dispute",   {"json": WHY}),
     "POST /disputes/{dispute_id}/answer":  ("secretary admin", 200, "answer",    {"json": {"answer": "No"}}),
     "POST /events/{event_id}/findings/accept": ("secretary admin", 200, "accept_findings", {}),
     "POST /events/{event_id}/exceptions":  ("secretary admin", 200, "grant_exception", {"json": {"player_id": 1}}),
     "DELETE /events/{event_id}/exceptions/{player_id}": ("secretary admin", 200, "remove_exception", {}),
     "POST /players/{opponent_id}/invitation":   ("secretary admin", 201, "invite",    {}),
+    "PATCH /players/{opponent_id}/invitation":  ("secretary admin", 200, "correct",   {"json": {"name": "Bjørn"}}),
     "DELETE /players/{opponent_id}/invitation": ("secretary admin", 200, "end_login", {}),
     "POST /clubs":                         ("admin",           201, "add",       {"json": {"name": "Tromsø"}}),
     "PATCH /clubs/{club_id}":              ("admin",           200, "correct",   {"json": {"name": "Oslo BK"}}),
@@ -124,11 +126,13 @@ FORMS = {
     "/submissions/{submission_id}/confirm": ("player secretary admin", 303, "confirm", {}),
     "/submissions/{spare_id}/reject":  ("player secretary admin", 303, "reject", WHY),
     "/inbox":                          ("player secretary admin", 303, "confirm", {"submission": 2}),
+    "/inbox/rejections/{rejected_id}": ("player",          303, "read_rejection", {}),
     "/matches/{match_id}/dispute":     ("player",          303, "dispute",   WHY),
     "/inbox/disputes/{dispute_id}":    ("secretary admin", 303, "answer",    {"answer": "No"}),
     "/inbox/events/{event_id}":        ("secretary admin", 303, "accept_findings", {}),
     "/events/{event_id}/exceptions":   ("secretary admin", 303, "grant_exception", {"player_id": 1}),
     "/players/{opponent_id}/invitation": ("secretary admin", 200, "invite",  {}),
+    "/players/{opponent_id}/login-name": ("secretary admin", 303, "correct", {"name": "Bjørn"}),
     "/players/{opponent_id}/end-login": ("secretary admin", 303, "end_login", {}),
     "/clubs/{club_id}/self-reporting": ("secretary admin", 303, "correct",   {}),
     "/admin/clubs":                    ("admin",           303, "add",       {"name": "Tromsø"}),
@@ -162,7 +166,6 @@ FORMS = {
     "/enter":                          ("secretary admin", 303, "record",    MATCH),
     "/matches/{match_id}/correct":     ("secretary admin", 303, "correct",   MOVED | {"version": 1}),
     "/matches/{match_id}/void":        ("secretary admin", 303, "void",      WHY | {"version": 2}),
-    "/matches/{match_id}/restore":     ("secretary admin", 303, "restore",   WHY | {"version": 3}),
     "/import/{import_id}":             ("secretary admin", 303, "undo",      WHY),
     "/import":                         ("secretary admin", 303, None,        RESULTS),
     "/import/preview/{ticket}":        ("secretary admin", 303, "import",    {}),
@@ -202,6 +205,7 @@ PRIVATE = {
     "/api/v1/me/data":              "player",
     "/me/data":                     "player",
     "/report":                      "player",
+    "/reports":                     "player",
     "/api/v1/imports":              "secretary admin",
     "/api/v1/imports/{import_id}":  "secretary admin",
     "/api/v1/imports/{import_id}/undo": "secretary admin",
@@ -293,6 +297,9 @@ def federation(lite):
     opponent.post("/matches/1/disputes", reason="Why")
     for length in (5, 7, 9):
         opponent.submit(2, 1, length=length)
+    once_the_player = lite.user("editor", player_id=1)
+    lite.post(f"/submissions/{once_the_player.submit(1, 3)['id']}/reject", 200, reason="Why")
+    lite.expect(200, "PATCH", f"/users/{once_the_player.get('/me')['id']}", json={"player_id": None})
     secretary.match(1, 2, "2025-02-02", event_id=1, **{"class": "Mellomklassen"})
     lite.post("/editions", title="One", as_of="2025-03-01", official=False)
     return lite
@@ -322,7 +329,8 @@ class User:
             .replace("{day}", "2025-01-01")
             .replace("{opponent_id}", "2")
             .replace("{spare_id}", "3")
-            .replace("{new_id}", "4"),
+            .replace("{rejected_id}", "4")
+            .replace("{new_id}", "5"),
         )
 
     def call(self, route):
@@ -427,7 +435,7 @@ def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_type
         user.browser.http.cookies = cookies
         with federation.archive.writing(Actor(None, "", Role.ADMIN)):
             answers = {form: user.submit(form) for form in FORMS}
-    lost, not_shown = [], ("/report", "points/back", "/reopen", "/restore")  # Other fields, or nothing to act on.
+    lost, not_shown = [], ("/report", "points/back", "/reopen", "/login-name")  # Other fields, or nothing to act on.
     for form, answer in answers.items():
         assert answer.status_code == 503, form
         assert "The database is busy" in answer.text, form

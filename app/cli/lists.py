@@ -54,7 +54,7 @@ def ranking(
         listed = rankings.ranking(tx, as_of=as_of.date() if as_of else None, official=official)
     if chosen in exports.MEDIA_TYPES:
         file = exports.render(choosing.chosen(exports.ranking_table(listed), columns, top), chosen, lang)
-        _save(exports.for_disk(file) if path else file, path)
+        _save(file, path)
         return
     if columns:
         raise typer.BadParameter("--columns needs a file format, such as --format txt.")

@@ -13,22 +13,19 @@ from app.faults import TooLargeError
 from app.http.guard import too_large
 from app.http.routes import MOST_BYTES
 from app.names import fold
-from app.services.lists import exports
 
 _Upload = TypeVar("_Upload", bound=datastructures.UploadFile)
 
 
-def attachment(file_name: str, how: str = "attachment") -> dict[str, str]:
+def attachment(file_name: str) -> dict[str, str]:
     stem, _, suffix = file_name.rpartition(".")
     plain = f"{'-'.join(fold(stem).split()) if not stem.isascii() else stem}.{suffix}".encode("ascii", "ignore")
     encoded = "" if file_name.isascii() else f"; filename*=UTF-8''{quote(file_name)}"
-    return {"Content-Disposition": f'{how}; filename="{plain.decode()}"{encoded}'}
+    return {"Content-Disposition": f'attachment; filename="{plain.decode()}"{encoded}'}
 
 
 def headers_of(file_name: str, media_type: str) -> dict[str, str]:
-    """A bare table is shown, to be copied. Saved, it would lose the header that names its encoding."""
-    how = "inline" if media_type == exports.MEDIA_TYPES["html"] else "attachment"
-    return attachment(file_name, how) | {"Content-Type": media_type}
+    return attachment(file_name) | {"Content-Type": media_type}
 
 
 def within_limit(request: Request, file: _Upload) -> _Upload:

@@ -11,7 +11,7 @@ from app.faults import Phrase, phrase
 from app.rating import interval
 from app.rating.by_length import ByLength, FittedExponent
 from app.rating.calibration import Group
-from app.rating.formula import Formula
+from app.rating.formula import Formula, printed
 from app.rating.formulas import FORMULAS, ComparedFormula, FormulaName, with_exponent
 from app.rating.interval import effective_players
 from app.rating.replay import Career, Result
@@ -160,7 +160,6 @@ def in_words(comparison: Comparison) -> Iterator[Phrase]:
         yield phrase("None of them does better than a coin.")
     yield from _on_formulas([each for each in others if each.exponent is None])
     yield from _on_exponents([each for each in others if each.exponent is not None])
-    yield from _on_lengths(comparison)
 
 
 def _on_formulas(scores: list[FormulaScore]) -> Iterator[Phrase]:
@@ -194,24 +193,33 @@ def _on_exponents(scores: list[FormulaScore]) -> Iterator[Phrase]:
     if undecided:
         yield phrase("The data cannot tell our exponent from {figures}.", figures=_listed(undecided))
     if better or worse:
-        yield phrase("The exponent also sets the size of each step, so that need not be due to the match length.")
-
-
-def _on_lengths(comparison: Comparison) -> Iterator[Phrase]:
-    if (fit := comparison.fitted_exponent) is None or (fit.low, fit.high) == (0, 1):
-        yield phrase("The favourites' results by length cannot yet say if √ML is right.")
-    else:
         yield phrase(
-            "The favourites' results by length point to an exponent between {low} and {high}.",
-            low=fit.low,
-            high=fit.high,
+            "The exponent also sets how far every match moves a rating, "
+            "so this does not tell if the square root is right."
         )
-        if fit.low <= 0.5 <= fit.high:
-            yield phrase("√ML agrees with that.")
-        else:
-            yield phrase(
-                "That speaks against √ML only if the same kinds of player play the long and the short matches."
-            )
+
+
+def on_the_square_root(comparison: Comparison) -> Iterator[Phrase]:
+    """Is √ML right? The verdict comes first, and then an example. It is yes only if both 1 and ML are ruled out."""
+    fit, is_enough = comparison.fitted_exponent, all(each.verdict != "too_few" for each in comparison.formulas)
+    if fit is None or not is_enough:
+        fit = FittedExponent(0.5, 0, 1)
+    if is_wrong := not fit.low <= 0.5 <= fit.high:
+        yield (
+            phrase("No: in our matches, the length counts for more than its square root.")
+            if fit.low > 0.5
+            else phrase("No: in our matches, the length counts for less than its square root.")
+        )
+    elif fit.low > 0 and fit.high < 1:
+        yield phrase("Yes, the square root fits our matches.")
+    else:
+        yield phrase("There are too few matches to tell if the square root is right.")
+    yield phrase("By the square root, a lead in rating counts 3 times as much in a match to 9 as in a match to 1.")
+    if (fit.low, fit.high) != (0, 1):
+        low, high = (printed(9**each) for each in (fit.low, fit.high))
+        yield phrase("How often the favourites have won puts it between {low} and {high} times.", low=low, high=high)
+    if is_wrong:
+        yield phrase("That holds only if the same kinds of player play the long and the short matches.")
     total = sum(each.matches for each in comparison.by_length)
     for usual in (each for each in comparison.by_length if each.matches >= 0.8 * total):
         share = round(100 * usual.matches / total)

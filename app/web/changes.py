@@ -10,6 +10,7 @@ from app.services.core.actors import OPERATOR
 from app.services.core.archive import Reading
 from app.services.core.audit import Change, State
 from app.services.imports import receipts
+from app.services.inbox import disputes, submission_views
 from app.services.lists import editions
 from app.web import words
 from app.web.match_form import games_text
@@ -25,42 +26,69 @@ class ChangedField(NamedTuple):
 
 
 def differences(tx: Reading, change: Change) -> list[ChangedField]:
-    return changed_fields(tx, change.before, change.after or {})
+    if change.after is None:  # What was taken away.
+        return changed_fields(tx, None, change.before or {})
+    return changed_fields(tx, change.before, change.after)
 
 
 def changed_fields(tx: Reading, was: State | None, after: State) -> list[ChangedField]:
     before, is_new = was or {}, was is None
     return [
-        ChangedField(words.FIELDS[key], _shown(tx, key, before[key]) if key in before else None, _shown(tx, key, value))
+        ChangedField(
+            words.FIELDS[key],
+            _shown(tx, key, before[key]) if key in before and before[key] != [] else None,
+            _shown(tx, key, value),
+        )
         for key, value in after.items()
         if key in words.FIELDS and value != before.get(key) and not (is_new and (value is False or value == []))
         if not (key == "club_id" and "club" in after)
     ]
 
 
-def subject_name(tx: Reading, change: Change) -> str | None:
-    """None for a thing that is gone, and has left no name in this entry."""
-    key = change.subject_id or 0
+class Subject(NamedTuple):
+    name: Shown | None
+    path: str | None
+    """None for a thing that has no page, or has one no longer."""
+
+
+def subject_of(tx: Reading, change: Change) -> Subject:
     with suppress(NotFoundError):
-        match change.subject:
-            case "match":
-                found = matches.get(tx, key)
-                return f"{found.winner.name} – {found.loser.name}"
-            case "player":
-                return players.name_as_stored(tx, key)
-            case "club":
-                return clubs.get(tx, key).name
-            case "event":
-                return events.get(tx, key).name
-            case "edition":
-                return editions.get(tx, key).title
-            case "series":
-                return seasons.get(tx, key).name
-            case "user":
-                return accounts.user(tx, key).name
-            case "import":
-                return receipts.get(tx, OPERATOR, key).file_name
-    return (change.after or change.before or {}).get("name")
+        if found := _standing_subject(tx, change.subject, change.subject_id or 0):
+            return found
+    return Subject((change.after or change.before or {}).get("name"), None)
+
+
+def _standing_subject(tx: Reading, subject: str, key: int) -> Subject | None:
+    match subject:
+        case "match":
+            return Subject(_pairing(matches.get(tx, key)), f"/matches/{key}")
+        case "dispute":
+            dispute = disputes.get(tx, OPERATOR, key)
+            return Subject(f"{dispute.name}: {_pairing(dispute.match)}", f"/matches/{dispute.match_id}")
+        case "submission":
+            return Subject(_pairing(submission_views.get(tx, OPERATOR, key)), f"/submissions/{key}")
+        case "player":
+            return Subject(players.name_as_stored(tx, key), f"/players/{key}")
+        case "club":
+            return Subject(clubs.get(tx, key).name, f"/clubs/{key}")
+        case "event":
+            return Subject(events.get(tx, key).name, f"/events/{key}")
+        case "edition":
+            edition = editions.get(tx, key)
+            return Subject(edition.title, None if edition.withdrawn else f"/editions/{key}")
+        case "series":
+            return Subject(seasons.get(tx, key).name, f"/series/{key}")
+        case "user":
+            return Subject(accounts.user(tx, key).name, f"/admin/users/{key}")
+        case "import":
+            return Subject(receipts.get(tx, OPERATOR, key).file_name or str(key), f"/import/{key}")
+        case "regulation":
+            return Subject(phrase("Regulations"), "/regulations")
+    return None
+
+
+def _pairing(match: matches.Match | submission_views.Submission) -> str:
+    return f"{match.winner.name} – {match.loser.name}"
 
 
 def _shown(tx: Reading, key: str, value: Any) -> Shown:
@@ -109,7 +137,11 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
         case "rule":
             return joined(seasons.SeriesRule.model_validate(value).as_rule().in_words())
         case "former_clubs":
-            return "; ".join(f"{_shown(tx, 'club_id', each['club_id'])} → {each['until']}" for each in value)
+            left = (
+                (x["club_id"] and _shown(tx, "club_id", x["club_id"]), date.fromisoformat(x["until"])) for x in value
+            )
+            told = [phrase("{club} before {day}", club=club or phrase("No club"), day=day) for club, day in left]
+            return joined(told, "; ")
         case "hand_points":
             shown = (f"{players.get(tx, each['player']).name} {each['points']:+g}" for each in value[:20])
             return "; ".join(shown) + ("; …" if len(value) > 20 else "")

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -12,7 +13,7 @@ from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError
 from app.http.problems import response_to
 from app.http.readers import SESSION
 from app.language import language
-from app.services import accounts
+from app.services import accounts, players
 from app.services.clubs import Club
 from app.services.core import retries
 from app.services.core.actors import Actor, Permission, Role
@@ -31,6 +32,11 @@ class SignInNeededError(UnauthenticatedError):
         super().__init__(fault("sign_in_needed", "Sign in first."))
         self.typed = typed
         """The form that was sent, which must not be lost."""
+
+
+class Named(Protocol):
+    id: int
+    name: str
 
 
 class Done(NamedTuple):
@@ -80,6 +86,15 @@ class Visit:
     def own_among(self, clubs: list[Club]) -> list[Club]:
         """Those that the user may add members and events to."""
         return [each for each in clubs if self.user and self.user.acts_for(each.id)]
+
+    @cached_property
+    def _namesakes(self) -> dict[int, str]:
+        with self.archive.checking() as tx:  # The page has a reader's connection already.
+            return players.namesakes(tx)
+
+    def name_of(self, player: Named) -> str:
+        """With the member number or the id, if another player has the same name."""
+        return self._namesakes.get(player.id, player.name)
 
     def reading(self) -> AbstractContextManager[Reading]:
         return self.archive.reading()

@@ -30,8 +30,10 @@ def open_site(browser):
 
     def open_page(server, **options):
         def on_console(message):
-            # Chromium also logs the status of a form that comes back refused.
-            if message.type == "error" and not re.search(r"status of (401|409|412|422)", message.text):
+            # Chromium also logs the status of a form that comes back refused, and a network that a test has cut.
+            if message.type == "error" and not re.search(
+                r"status of (401|409|412|422)|ERR_INTERNET_DISCONNECTED", message.text
+            ):
                 problems.append(message.text)
 
         contexts.append(context := browser.new_context(base_url=server.url, **{"locale": "en-GB"} | options))

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.support.client import over_http
 from tests.support.processes import Server
-from tests.support.site import PASSWORD
+from tests.support.site import PASSWORD, follow
 
 
 def test_from_the_first_start_to_the_audit_log(open_site, tmp_path):
@@ -12,7 +12,7 @@ def test_from_the_first_start_to_the_audit_log(open_site, tmp_path):
         page.get_by_role("button", name=name, exact=True).click()
 
     def go(name):
-        page.get_by_role("link", name=name, exact=True).first.click()
+        follow(page, name)
 
     with Server(None, tmp_path) as server:
         page, api = open_site(server), over_http(server, re.search(r"nbf_\S{40,}", server.output)[0])
@@ -36,10 +36,10 @@ def test_from_the_first_start_to_the_audit_log(open_site, tmp_path):
         kari.match(*kari.players("Bjørn Ås", "Ola Li"))
         kari.match(*kari.players("Bjoern Aas"), 2)
         press("Revoke")
-        expect(page.get_by_role("status")).to_have_text("Saved.")
+        expect(page.get_by_role("status")).to_have_text("The token is revoked.")
         kari.get("/me", 401)
 
-        go("Players")
+        go("Find a player")
         go("Ola Li")
         go("Edit")
         for label, value in (("Rating", "1650.5"), ("Matches", "40"), ("Date", "2025-01-01")):

@@ -1,6 +1,8 @@
 import pypdf
 from playwright.sync_api import expect
 
+from tests.support.site import follow
+
 
 def test_previewing_publishing_downloading_and_withdrawing_in_norwegian(site, signed_in):
     site.api.load("date,winner,loser,length\n" + "2025-03-01,Anne,Brit,7\n" * 15)
@@ -18,7 +20,7 @@ def test_previewing_publishing_downloading_and_withdrawing_in_norwegian(site, si
     page.get_by_role("button", name="Publiser").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Norpunkt 2/2025")
     with page.expect_download() as download:
-        page.get_by_role("link", name="PDF").click()
+        follow(page, "PDF")
     assert download.value.suggested_filename == "ratingliste-norpunkt-2-2025-2025-06-30.pdf"
     assert "30. juni 2025" in pypdf.PdfReader(download.value.path()).pages[0].extract_text()
     page.locator("[name=reason]").fill("Feil dato")

@@ -1,5 +1,6 @@
 """No form overwrites, loses or doubles anything, and no page ends in a blind alley."""
 
+import re
 from contextlib import closing
 
 import pytest
@@ -70,7 +71,7 @@ def test_every_edit_form_stale_after_the_sign_in_has_expired_and_twice(site, pag
         logged = api.get("/audit", limit=1)["items"][0]["id"]
         with page.expect_request(lambda request: request.method == "POST") as sent:
             form.get_by_role("button").click()
-        expect(page.get_by_role("status")).to_have_text("Saved.")
+        expect(page.get_by_role("status")).to_have_text(re.compile("Saved|corrected"))
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         assert page.request.post(sent.value.url, data=sent.value.post_data, headers=headers).url == page.url
         assert api.get(path) | theirs | {field: typed} == api.get(path), address
@@ -161,9 +162,8 @@ def test_no_blind_alleys(site, page):
     page.get_by_role("button", name="New API token").click()
     expect(page.locator(".secret")).to_be_visible()
     page.reload()
-    expect(page.get_by_role("status")).to_contain_text("shown only once")
+    expect(page.locator(".secret")).to_have_count(0)
     assert len(site.api.everything("/tokens")) == 2
-    page.get_by_role("button", name="New password link").click()
     page.get_by_role("link", name="Norsk").click()
     expect(page.get_by_role("button", name="Ny passordlenke")).to_be_visible()
 

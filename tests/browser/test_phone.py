@@ -1,3 +1,5 @@
+import html
+import re
 from datetime import date, timedelta
 
 from playwright.sync_api import expect
@@ -13,7 +15,7 @@ BROKEN_WORDS = """() => [...document.querySelectorAll("td a, td.name, h1")].flat
     const range = new Range();
     range.setStart(node, word.index);
     range.setEnd(node, word.index + word[0].length);
-    return range.getClientRects().length > 1;
+    return new Set([...range.getClientRects()].map((box) => box.top)).size > 1;
   }).map((word) => word[0])))"""
 
 
@@ -26,8 +28,10 @@ def test_no_page_is_wider_than_a_phone_and_only_an_endless_word_is_broken(site, 
     for path in PAGES:
         assert page.goto(path).ok, path
         broken = {word for word in page.evaluate(BROKEN_WORDS) if len(word) < 20}
+        page.set_viewport_size({"width": 320, "height": 700})
         found[path] = page.evaluate("document.documentElement.scrollWidth"), broken
-    assert found == dict.fromkeys(PAGES, (360, set()))
+        page.set_viewport_size({"width": 360, "height": 700})
+    assert [(path, own) for path, own in found.items() if own != (320, set())] == []
 
 
 def test_the_first_screen_has_eight_players_and_the_filters_unfold(site, open_site):
@@ -53,3 +57,17 @@ def test_what_was_saved_and_its_warning_are_on_screen(site, signed_in):
         page.get_by_label("Vinner", exact=True),
     ):
         expect(note).to_be_in_viewport(ratio=1)
+
+
+def test_a_frame_shows_ten_rows_in_light_colours_and_links_in_its_language(site, open_site):
+    names = (f"{letter * 3}christoffer {letter * 5}sen-Bjørnebye" for letter in "ABCDEFGHIJK")
+    rows = "".join(f"{name},Oslo og Akershus Backgammonklubb av 1990,1500,2,2025-01-01\n" for name in names)
+    site.api.load("name,club,rating,matches,date\n" + rows, accept="similar_name")
+    page = open_site(site, **PHONE | {"color_scheme": "dark"})
+    page.goto("/clubs/1")
+    address, height = re.search(r'src="(.*?)".*height="(\d+)"', page.locator("code.secret").text_content()).groups()
+    page.set_viewport_size({"width": 300, "height": int(height)})
+    page.goto(html.unescape(address))
+    expect(page.locator("tbody tr").nth(9)).to_be_in_viewport(ratio=1)
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    assert all(each.get_attribute("href").endswith("lang=nb") for each in page.get_by_role("link").all())

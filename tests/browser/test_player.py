@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.processes import COMMAND, Server
+from tests.support.site import follow
 
 
 def test_a_player_looks_around_the_demo(open_site, tmp_path):
@@ -23,12 +24,12 @@ def test_a_player_looks_around_the_demo(open_site, tmp_path):
         page.locator(".pairs a[href*=head-to-head]").first.click()
         expect(page.locator(".versus")).to_contain_text(name)
 
-        page.get_by_role("link", name="Calculator").click()
+        follow(page, "Calculator")
         page.get_by_label("Your rating").fill("1650")
         page.get_by_label("Length").fill("9")
         page.keyboard.press("Enter")
         expect(page.locator(".figures")).to_contain_text("+15.0")
-        page.get_by_role("link", name="How it works").click()
+        follow(page, "Is the formula any good?")
         expect(page.get_by_role("img", name="Expected against actual")).to_be_visible()
 
         page.get_by_role("link", name="Sign in").click()

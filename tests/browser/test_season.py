@@ -1,14 +1,17 @@
 import io
+from datetime import date, timedelta
 
 from playwright.sync_api import expect
 from pypdf import PdfReader
+
+from tests.support.site import follow
 
 
 def test_a_secretary_sets_up_a_season_and_prints_its_table(site, signed_in):
     site.api.load("name,club\nAnne,Oslo\nBrit,Oslo\nCato,Oslo\n")
     site.api.load("date,winner,loser,length\n2025-03-01,Anne,Brit,7\n2025-03-08,Cato,Brit,7\n")
     page = signed_in("secretary", 1)
-    page.get_by_role("link", name="Seasons").click()
+    follow(page, "Seasons")
     page.get_by_role("link", name="Set up a series").click()
     for label, text in (("Name", "Vårserien"), ("First day", "2025-01-01"), ("Last day", "2025-06-30")):
         page.get_by_label(label).fill(text)
@@ -27,7 +30,18 @@ def test_a_secretary_sets_up_a_season_and_prints_its_table(site, signed_in):
     page.get_by_role("button", name="Add the points").click()
     expect(page.locator(".grid tbody th")).to_have_text(["Anne", "Cato", "Brit"])
     with page.expect_download() as download:
-        page.get_by_role("link", name="PDF").click()
+        follow(page, "PDF")
     assert "1 Anne 2.5 1\nCato 2.5 1\n3 Brit 1 2" in PdfReader(download.value.path()).pages[0].extract_text()
     printed = PdfReader(io.BytesIO(page.pdf())).pages[0].extract_text()
     assert ["Vårserien" in printed, "Cato" in printed, "Close the series" in printed] == [True, True, False]
+
+
+def test_a_printed_season_has_every_evening(site, open_site):
+    days = [date(2025, 1, 6) + timedelta(7 * n) for n in range(40)]
+    site.api.load("name,club\nAnne,Oslo\nBrit,Oslo")
+    site.api.load("date,winner,loser,length\n" + "".join(f"{day},Anne,Brit,7\n" for day in days))
+    site.api.post("/series", name="Mondays", club_id=1, since="2025-01-01", until="2025-12-31", rule={"win": 1})
+    page = open_site(site)
+    page.goto("/series/1")
+    printed = " ".join(each.extract_text() for each in PdfReader(io.BytesIO(page.pdf())).pages).split()
+    assert [day for day in days if f"{day.day}.{day.month}." not in printed] == []

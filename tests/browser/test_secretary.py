@@ -33,6 +33,7 @@ def test_an_evening_from_the_keyboard_and_then_a_correction(site, page):
     page.keyboard.type("8-3\n")
     score = page.get_by_label("Score", exact=True)
     expect(score).to_have_accessible_description(re.compile("A match to 9 is not over at 8-3"))
+    page.keyboard.press("Tab")
     expect(score).to_be_focused()
     expect(score).to_have_value("8-3")
     page.keyboard.press("Control+A")

@@ -41,7 +41,11 @@ def test_every_link_in_the_docs_leads_somewhere():
         for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
-            assert not anchor or re.search(f"(?im)^#+ {anchor.replace('-', ' ')}$", target.read_text("utf-8"))
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings], (
+                page.name,
+                anchor,
+            )
 
 
 @pytest.fixture

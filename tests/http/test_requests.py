@@ -62,8 +62,10 @@ def test_schemathesis_finds_no_500_and_no_response_off_its_schema(lent, serve):
             stack.callback(servers[-1][0].kill)
         schema = schemathesis.openapi.from_url(f"{servers[0][0].url}/openapi.json")
         operations = [each.ok() for each in schema.get_all_operations()]
-        # These two could lock the admin out, after which the rest would test nothing but the 401.
-        last = [x for x in operations if x.definition.raw["operationId"] in ("revoke_token", "correct_user")]
+        # These could rename the admin or lock them out, after which the rest would test nothing but the 401.
+        last = [
+            x for x in operations if x.definition.raw["operationId"] in ("revoke_token", "correct_user", "rename_login")
+        ]
         session = stack.enter_context(requests.Session())
         session.trust_env = False
 

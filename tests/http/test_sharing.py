@@ -54,7 +54,7 @@ def test_what_is_one_users_is_never_given_to_another(lite):
     lite.load(SHEET)
     proof = "/editions/proof?title=One&as_of=2025-06-30&official=false&format=txt"
     assert [each.send("GET", proof).status_code for each in (lite, Api(lite.http))] == [200, 401]
-    pages = [each.get("/how-it-works").text for each in (Visitor(lite).as_user(lite), Visitor(lite))]
+    pages = [each.get("/formulas-compared").text for each in (Visitor(lite).as_user(lite), Visitor(lite))]
     assert ["Sign out chief" in page for page in pages] == [True, False]
 
 
@@ -96,9 +96,9 @@ def test_anonymising_waits_for_no_reader_and_the_name_leaves_the_disk_when_the_r
 
 def test_a_large_archives_figures_are_kept_for_some_minutes(lite):
     lite.load(SHEET + "2025-03-01,Brit,Anne,7\n" * 10_000)
-    first = Visitor(lite).get("/how-it-works").text
+    first = Visitor(lite).get("/formulas-compared").text
     lite.match("Anne", "Brit")
-    later = Visitor(lite).get("/how-it-works").text
+    later = Visitor(lite).get("/formulas-compared").text
     assert [("10001 matches" in page, "may lack the latest" in page) for page in (first, later)] == [
         (True, False),
         (True, True),

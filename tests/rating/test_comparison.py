@@ -5,7 +5,8 @@ from statistics import fmean, stdev
 
 import pytest
 
-from app.rating.comparison import Run, compare, in_words
+from app.rating.by_length import FittedExponent
+from app.rating.comparison import Comparison, Run, compare, in_words, on_the_square_root
 from app.rating.formula import Formula
 from app.rating.formulas import FORMULAS, Career, compared, with_exponent
 from app.rating.interval import student_t
@@ -98,3 +99,18 @@ def test_few_matches_or_few_players_give_no_verdict(players, count):
     found = compare(*club(random.Random(1), players, count), COMPARED)
     assert {each.verdict for each in found.formulas[1:]} == {"too_few"}
     assert [str(each)[:17] for each in in_words(found)] == ["There are too few"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict", "example"),
+    [
+        (0.25, 0.75, "Yes", "between 1.7 and 5.2 times"),
+        (0.25, 1, "There are too few", "between 1.7 and 9.0 times"),
+        (0, 0.25, "No: in our matches, the length counts for less", "between 1.0 and 1.7 times"),
+        (0.75, 1, "No: in our matches, the length counts for more", "between 5.2 and 9.0 times"),
+    ],
+)
+def test_the_verdict_on_the_square_root(low, high, verdict, example):
+    said = list(map(str, on_the_square_root(Comparison(5000, 50, [], [], FittedExponent(low, low, high)))))
+    assert said[0].startswith(verdict)
+    assert example in said[2]

@@ -89,7 +89,15 @@ PAGES = (
     *("/inbox", "/submissions/1", "/editions/latest", "/players/1?event_id=1", "/matches?club_id=1&class=a&length=7"),
     *("/other-formulas", "/other-formulas?formula=nbf&exponent=0,25&start=1800"),
     *("/regulations", "/regulations/new", "/regulations/2/edit", "/reconcile", "/players/3", "/players/3/checkpoints"),
-    "/players/1/statement",
+    *("/players/1/statement", "/formulas-compared"),
     *("/embed/ranking?club_id=1", "/embed/series/1", "/embed/events/1", "/embed/players/1"),
 )
 """Every page that an admin can open by its address in the sample archive."""
+
+
+def follow(page, name):
+    """In a browser, click a link, after opening the menu that it lies in."""
+    link = page.get_by_role("link", name=name, exact=True, include_hidden=True).first
+    if not link.is_visible():
+        link.locator("xpath=ancestor::details/summary").click()
+    link.click()

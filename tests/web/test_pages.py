@@ -48,7 +48,7 @@ def test_a_match_page_shows_the_arithmetic_in_local_figures(lite):
     for line in (
         "1. mars 2025",
         "450 / (150,00 × 3,0000 + 900) = 0,3333",
-        "(1 − 0,6667) × 15,000 × 3,0000 = +15,0000 ≈ +15,0",
+        "(1 − 0,6667) × 15,000 × 3,0000 = +15,00 ≈ +15,0",
     ):
         assert line in page
 
@@ -154,7 +154,9 @@ def test_a_correction_shows_its_warnings_and_says_when_nothing_changed(lite):
     admin = Visitor(lite).as_user(lite)
     form = {"reason": "Why", "version": "1", **EVENING | {"length": "7"}}
     assert "Nothing was changed." in text_of(admin.post("/matches/1/correct", **form))
-    assert "Saved. Winner's points: 11-3 is possible" in text_of(admin.post("/matches/1/correct", **form, score="11-3"))
+    assert "The match is corrected. Winner's points: 11-3 is possible" in text_of(
+        admin.post("/matches/1/correct", **form, score="11-3")
+    )
 
 
 def test_pages_name_no_parameter_and_offer_a_secretary_no_admins_step(lite):

@@ -70,7 +70,7 @@ def test_a_change_is_rounded_once(lite):
     lite.match(1, 2)
     for path in ("/matches/1", "/matches"):
         figures = set(re.findall(r"[+−]8,\d+", text_of(Visitor(lite, "nb").get(path))))
-        assert figures - {"+8,1437", "−8,1526"} == {"+8,1", "−8,2"}
+        assert figures - {"+8,14", "−8,15", "+8,144", "−8,153"} == {"+8,1", "−8,2"}
 
 
 def test_the_audit_log_names_things_and_is_filtered_by_who_acted(lite):

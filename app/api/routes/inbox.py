@@ -32,6 +32,12 @@ def invite_player(tx: Writing, request: Request, player_id: PathId) -> Link:
     return Link(site_url(request) + link.path, link.expires_at)
 
 
+@router.patch("/players/{player_id}/invitation", Permission.INVITE)
+def rename_login(tx: Writing, player_id: PathId, login: players.LoginName) -> User:
+    """Correct the name that the player signs in with."""
+    return players.rename_login(tx, player_id, login.name)
+
+
 @router.delete("/players/{player_id}/invitation", Permission.INVITE)
 def end_login(tx: Writing, player_id: PathId) -> User:
     """End the player's access, until a new invitation."""
@@ -85,6 +91,12 @@ def confirm_submission(tx: Writing, submission_id: PathId, same_as: SameAs = Non
 @router.post("/submissions/{submission_id}/reject")
 def reject_submission(tx: Writing, submission_id: PathId, why: Why) -> Submission:
     return submissions.reject(tx, submission_id, why.reason)
+
+
+@router.post("/submissions/{submission_id}/read", Permission.PLAY)
+def read_rejection(tx: Writing, submission_id: PathId) -> Submission:
+    """Take the rejection of your own report out of your inbox."""
+    return waiting.read_rejection(tx, submission_id)
 
 
 @router.delete("/submissions/{submission_id}", Permission.PLAY)

@@ -10,7 +10,7 @@
 #set page(
   paper: "a4",
   margin: (x: 13mm, top: 15mm, bottom: 18mm),
-  footer: text(7.5pt, fill: faint, data.title + " · " + data.subtitle),
+  footer: text(7.5pt, fill: faint, (data.title, data.subtitle, data.respelt).filter(part => part != "").join(" · ")),
 )
 
 #grid(columns: (1fr, auto), column-gutter: 6mm, align: bottom, text(22pt, weight: "bold", data.title), text(10.5pt, data.subtitle))

@@ -79,5 +79,5 @@ def write_draws(table: Table, language: Language, out: IO[bytes]) -> None:
         if len(pieces[-1]) >= _BLOCKS_AT_ONCE and pieces[-1][-1]["kind"] not in ("class", "stage", "side"):
             pieces.append([])
         pieces[-1].append(block)
-    head = {"lang": language.code, "title": say(table.title, language), "subtitle": say(table.subtitle, language)}
-    out.write(joined([typeset("draws.typ", head | {"blocks": piece}) for piece in pieces]))
+    head = {"title": say(table.title, language), "subtitle": say(table.subtitle, language)}
+    out.write(joined([typeset("draws.typ", head | {"blocks": piece}, language) for piece in pieces]))

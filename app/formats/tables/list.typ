@@ -105,4 +105,4 @@
 #set text(7.5pt, fill: faint)
 #line(length: 100%, stroke: 0.4pt + faint)
 #v(1.5mm)
-#grid(columns: (1fr, auto), column-gutter: 6mm, data.notes, if data.pages > 1 [#data.page / #data.pages])
+#grid(columns: (1fr, auto), column-gutter: 6mm, data.notes + " " + data.respelt, if data.pages > 1 [#data.page / #data.pages])

@@ -23,8 +23,6 @@ def _cell(column: Column, row: Any, language: Language) -> str:
     text = printing.cell(column, row, language)
     if column.kind == "movement":
         return "–" if text == "0" else text.replace("+", "▲").replace("-", "▼")
-    if column.key == "matches" and not getattr(row, "official", True):
-        return f"({text})"
     return text if column.kind == "text" else text.replace("-", "−")
 
 
@@ -60,7 +58,6 @@ def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
     across = 1 if len(rows) <= 24 or is_wide else 3 if len(cells) <= 4 and len(rows) > 80 else 2
     above = [0, *accumulate(_heights(cells, across))]
     data = {
-        "lang": language.code,
         "title": say(table.title, language),
         "subtitle": say(table.subtitle, language),
         "stamp": say(table.stamp or "", language),
@@ -83,6 +80,7 @@ def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
         typeset(
             "list.typ",
             data | {"panels": [printing.lines(cells, rows, *each) for each in page], "page": n, "pages": len(pages)},
+            language,
         )
         for n, page in enumerate(pages, start=1)
     ]

@@ -11,10 +11,14 @@ from app.language import Language
 def cell(column: Column, row: Any, language: Language) -> str:
     if column.kind == "movement" and getattr(row, "new", False):
         return language.say(phrase("new"))
+    if column.kind == "movement" and getattr(row, "is_back", False):
+        return language.say(phrase("back"))
     if (value := column.value(row)) is None:
         return ""
     if column.key == "name" and (symbol := getattr(row, "symbol", None)):
         return f"{value} {symbol}"
+    if column.key == "matches" and not getattr(row, "official", True):
+        return f"({value})"
     match column.kind:
         case "rating" | "change":
             return language.decimal(value, signed=column.kind == "change")

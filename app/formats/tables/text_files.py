@@ -23,10 +23,14 @@ def write_txt(table: Table, language: Language, out: IO[bytes]) -> None:
 
 
 def write_html(table: Table, language: Language, out: IO[bytes]) -> None:
+    """A bare table cannot name its encoding, so it is kept to ASCII."""
+
     def row(tag: str, texts: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(text, quote=False)}</{tag}>" for text in texts) + "</tr>\n"
 
     columns, lines = _content(table, language)
     head = row("th", [language.say(column.heading) for column in columns])
     body = "".join(row("td", line) for line in lines)
-    out.write(f"<table>\n<thead>\n{head}</thead>\n<tbody>\n{body}</tbody>\n</table>\n".encode())
+    out.write(
+        f"<table>\n<thead>\n{head}</thead>\n<tbody>\n{body}</tbody>\n</table>\n".encode("ascii", "xmlcharrefreplace")
+    )

@@ -11,7 +11,9 @@ from typing import Any
 import typst
 from pypdf import PdfWriter
 
-from app.faults import UnavailableError, fault
+from app.faults import UnavailableError, excerpt, fault, phrase
+from app.formats.tables.letters import printable
+from app.language import Language
 
 _INSTALLED = version("typst")
 _REMEMBERED_RUNS = 11
@@ -28,10 +30,15 @@ def check_typst(installed: str) -> None:
         )
 
 
-def typeset(name: str, data: dict[str, Any]) -> bytes:
+def typeset(name: str, data: dict[str, Any], language: Language) -> bytes:
+    """The template also gets `lang`, and in `respelt` a footnote on the names that no font could print."""
     check_typst(_INSTALLED)
     template = files(__package__).joinpath(name).read_bytes()
     with _typesetting:
+        respelt: dict[str, None] = {}
+        data = printable(data, respelt)
+        note = phrase("Spelt in Latin letters, since the server has no font for: {names}.", names=", ".join(respelt))
+        data |= {"lang": language.code, "respelt": excerpt(language.say(note), 400) if respelt else ""}
         document = typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False)
         for _ in range(_REMEMBERED_RUNS):
             typst.compile(b"", ignore_system_fonts=True, pdf_tags=False)

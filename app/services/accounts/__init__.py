@@ -20,6 +20,7 @@ from app.services.accounts.register import (
     has_users,
     is_name_taken,
     login_of,
+    rename,
     shut_out,
     user,
     user_named,

@@ -199,6 +199,15 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     return after
 
 
+def rename(tx: Writing, before: User, name: str) -> User:
+    """The caller has checked who may."""
+    _refuse_taken(tx, name, before.id)
+    tx.update(t.users, before.id, name=name, name_key=label_key(name))
+    after = user(tx, before.id)
+    audit.note(tx, Action.CORRECT, "user", before.id, before=asdict(before), after=asdict(after))
+    return after
+
+
 def _require_an_admin(tx: Reading) -> None:
     """One who can get in."""
     is_admin = u.role == Role.ADMIN.value, ~u.disabled

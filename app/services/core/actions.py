@@ -45,6 +45,7 @@ class Action(StrEnum):
     SUBMIT = "submit", phrase("Reported")
     CONFIRM = "confirm", phrase("Confirmed")
     REJECT = "reject", phrase("Rejected")
+    READ_REJECTION = "read_rejection", phrase("Rejection read")
     DISPUTE = "dispute", phrase("Disputed")
     ANSWER = "answer", phrase("Answered")
     ACCEPT_FINDINGS = "accept_findings", phrase("Findings accepted")

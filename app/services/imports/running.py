@@ -167,7 +167,7 @@ class _Import:
         asked = asking.about_overlap(len(stored), is_answered=self.options.overlap != "refuse")
         self.tx.ask(asked)
         first = [
-            fault("already_stored", "This row equals match {id}.", id=stored[row]).at(row=row)
+            fault("already_stored", "This row equals match {match_id}.", match_id=stored[row]).at(row=row)
             for row in nsmallest(LISTED - 1, stored)
         ]
         return None if asked.is_answered else ConflictError(asked, *first, count=len(stored) + 1)

@@ -12,8 +12,9 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, false, or_, select
 
 from app.db import tables as t
+from app.db.rows import MatchRow
 from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault
-from app.services import matches
+from app.services import clubs, events, matches
 from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
@@ -30,7 +31,10 @@ class Answer(Input):
 
 @dataclass(frozen=True, slots=True)
 class Dispute:
-    """Where a correction or a voiding settled it, `answer` is the reason that was given for that."""
+    """Where a correction or a voiding settled it, `answer` is the reason that was given for that.
+
+    `clubs` have it in their inbox: the one that entered the match, and the event's host. With none, only admins have.
+    """
 
     id: int
     state: Literal["open", "answered", "corrected", "voided"]
@@ -41,6 +45,7 @@ class Dispute:
     raised_at: datetime
     answer: str | None
     match: Match
+    clubs: list[str]
 
 
 IS_OPEN = d.state == "open"
@@ -51,6 +56,11 @@ def _as_officer(actor: Actor) -> ColumnElement[bool]:
     e = t.events.c
     is_host = select(e.id).where(e.id == m.event_id, e.club_id.in_([actor.club_id])).exists()
     return or_(references.owned_by(actor, t.matches), is_host if actor.acts_for(actor.club_id) else false())
+
+
+def _clubs_of(tx: Reading, match: MatchRow) -> list[str]:
+    host = events.get(tx, match.event_id).club_id if match.event_id else None
+    return list(dict.fromkeys(clubs.get(tx, each).name for each in (match.reporter_club_id, host) if each))
 
 
 def waiting_for(actor: Actor) -> ColumnElement[bool]:
@@ -65,7 +75,8 @@ def those(tx: Reading, actor: Actor, *which: ColumnElement[bool]) -> list[Disput
     query = query.join_from(t.disputes, t.matches).join(t.players, t.players.c.id == d.player_id)
     rows: Sequence[Any] = tx.db.execute(query.where(is_seen, *which).order_by(d.id.desc())).all()
     stored = matches.stored_among(tx, {row.match_id for row in rows})
-    return [Dispute(**row._asdict(), match=matches.view(tx, stored[row.match_id])) for row in rows]
+    pairs = ((row, stored[row.match_id]) for row in rows)
+    return [Dispute(**row._asdict(), match=matches.view(tx, x), clubs=_clubs_of(tx, x)) for row, x in pairs]
 
 
 def about(tx: Reading, actor: Actor, match_id: int) -> list[Dispute]:

@@ -1,6 +1,7 @@
 """All that is stored about a player, for that player. The tables say where it stands, so nothing new is missed."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from sqlalchemy import ColumnElement, LargeBinary, Table, or_, select
@@ -14,8 +15,17 @@ from app.services.core.archive import Reading
 _SECRET = {"password_hash", "digest"}
 
 
+def _names_beside(table: Table[Any]) -> Iterator[ColumnElement[Any]]:
+    """Such as `winner_name` for `winner_id`. An officer's name is not the player's to read."""
+    for column in table.c:
+        for target in (key.column.table for key in column.foreign_keys):
+            if "name" in target.c and target is not t.users:
+                named = target.alias()
+                yield select(named.c.name).where(named.c.id == column).label(f"{column.name.removesuffix('_id')}_name")
+
+
 def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]]]:
-    """Rows by table, without secrets. A transcript's file is left to its match's page."""
+    """Rows by table, without secrets, and with names beside the ids. A transcript is left to its match's page."""
     actor.authorise(Permission.PLAY)
     p, m, a = t.players.c, t.matches.c, t.audit.c
     ids = players.ids_of(tx, actor.player_id or 0)
@@ -33,9 +43,12 @@ def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]
     found = {}
     for table, conditions in about.items():
         shown = [each for each in table.c if each.name not in _SECRET and not isinstance(each.type, LargeBinary)]
-        query = select(*shown).where(or_(*conditions)).order_by(*table.primary_key)
+        query = select(*shown, *_names_beside(table)).where(or_(*conditions)).order_by(*table.primary_key)
         found[table.name] = [row._asdict() for row in tx.db.execute(query)]
-    for entry in found[t.audit.name]:
-        if entry["subject"] == "match" and not matches.was_in(entry["before"], ids):
-            entry["reason"] = None  # It was given about those who were in the match before this player.
+    of_matches = [entry for entry in found[t.audit.name] if entry["subject"] == "match"]
+    for entry in (each for each in of_matches if not matches.was_in(each["before"], ids)):
+        entry["reason"] = None  # It was given about those who were in the match before this player.
+    names: dict[int, str] = dict(tx.db.execute(select(p.id, p.name)).all())
+    for state in (entry[when] or {} for entry in of_matches for when in ("before", "after")):
+        state |= {f"{side}_name": names.get(state[side]) for side in ("winner", "loser") if side in state}
     return found

@@ -14,6 +14,8 @@ from app.formats.findings import JsonFault
 from app.rules.facts import MatchFacts, facts_of
 from app.rules.result import Outcome
 from app.services import accounts, events, matches, players
+from app.services.core import audit
+from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading
 from app.services.core.fields import WITH_FACTS
@@ -205,8 +207,14 @@ def those(tx: Reading, actor: Actor, window: Window, *which: ColumnElement[bool]
     return page_from([_view(tx, actor, SubmissionRow.of(row)) for row in rows], window)
 
 
-def reported_by(tx: Reading, actor: Actor, limit: int) -> list[Submission]:
-    return those(tx, actor, Window(limit), s.player_id == actor.player_id).items
+def reported_by(tx: Reading, actor: Actor, window: Window) -> Page[Submission]:
+    return those(tx, actor, window, s.player_id == actor.player_id)
+
+
+def is_unread_rejection(actor: Actor) -> ColumnElement[bool]:
+    """Of one of the user's own reports."""
+    read = select(t.audit.c.id).where(audit.is_about("submission", s.id), t.audit.c.action == Action.READ_REJECTION)
+    return (s.player_id == (actor.player_id or 0)) & (s.state == "rejected") & ~read.exists()
 
 
 def against(tx: Reading, actor: Actor) -> list[Submission]:

@@ -56,7 +56,7 @@ def _compared(
     theirs = [each for each in alike.waiting if each.player_id != new.player_id]
     mirrored = [x.id for x in theirs if (x.played_on, x.length, x.won) == (new.played_on, new.length, not new.won)]
     if same_as is not None and same_as not in (each.id for each in theirs):
-        gone = fault("not_pending", "Report {id} no longer waits, or is not like this one.", id=same_as)
+        gone = fault("not_pending", "Report {report_id} no longer waits, or is not like this one.", report_id=same_as)
         raise ConflictError(gone)
     if twin_id := same_as or (mirrored[0] if mirrored and pairs_unasked and not is_rematch else None):
         return replace(new, twin_id=twin_id)
@@ -172,7 +172,9 @@ def confirm(tx: Writing, submission_id: int, *, same_as: int | None = None) -> S
         same_as, warnings = saved.id, saved.warnings
         audit.note(tx, Action.CONFIRM, "match", saved.id)
     elif same_as not in (each.id for each in alike.stored):
-        raise InvalidError(fault("invalid_value", "Match {id} is not like this report.", field="same_as", id=same_as))
+        raise InvalidError(
+            fault("invalid_value", "Match {match_id} is not like this report.", field="same_as", match_id=same_as)
+        )
     for each in (row, *(twin for twin in alike.twins if may_confirm(tx, tx.actor, twin))):
         _settle(tx, each, Action.CONFIRM, "confirmed", match_id=same_as)
     return _with(warnings, get(tx, tx.actor, row.id))

@@ -10,7 +10,7 @@ from typing import Literal
 from sqlalchemy import func, literal, select
 
 from app.db import tables as t
-from app.faults import Fault
+from app.faults import ConflictError, Fault, fault
 from app.formats.findings import JsonFault
 from app.services import events, players, seasons, tournaments
 from app.services.core import audit
@@ -39,9 +39,9 @@ class BackupFailure:
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """The field for its kind is filled in. A duplicate has the id of its newer player."""
+    """The field for its kind is filled in. A duplicate has the id of its newer player, and a rejection a submission."""
 
-    kind: Literal["submission", "dispute", "duplicate", "event", "backup"]
+    kind: Literal["submission", "rejection", "dispute", "duplicate", "event", "backup"]
     id: int
     submission: Submission | None = None
     dispute: Dispute | None = None
@@ -58,11 +58,24 @@ def backup_failure(tx: Reading) -> BackupFailure | None:
 
 
 def count(tx: Reading, actor: Actor) -> int:
-    """Submissions, disputes and a failed backup, in one query. The other kinds take work to find."""
+    """Submissions, rejections, disputes and a failed backup, in one query. The other kinds take work to find."""
     reports = select(func.count()).where(submission_views.waiting_for(tx, actor))
+    rejections = select(func.count()).where(submission_views.is_unread_rejection(actor))
     complaints = select(func.count()).select_from(t.disputes.join(t.matches)).where(disputes.waiting_for(actor))
     failures = select(func.count()).select_from(t.backup_failures).where(literal(actor.may(Permission.MAINTAIN)))
-    return sum(tx.db.execute(select(*(each.scalar_subquery() for each in (reports, complaints, failures)))).one())
+    return sum(
+        tx.db.execute(select(*(each.scalar_subquery() for each in (reports, rejections, complaints, failures)))).one()
+    )
+
+
+def read_rejection(tx: Writing, submission_id: int) -> Submission:
+    """The rejection leaves the reporter's inbox. It stays among the player's reports."""
+    tx.actor.authorise(Permission.PLAY)
+    report = submission_views.get(tx, tx.actor, submission_id)
+    if report.state != "rejected" or report.reported_by != tx.actor.player_id:
+        raise ConflictError(fault("not_rejected", "This is not a rejected report of yours."))
+    audit.note(tx, Action.READ_REJECTION, "submission", report.id)
+    return report
 
 
 def _marks(findings: Sequence[Fault]) -> list[str]:
@@ -108,6 +121,8 @@ def items(tx: Reading, actor: Actor) -> list[Item]:
     reports = submission_views.those(tx, actor, Window(_SUBMISSIONS), submission_views.waiting_for(tx, actor)).items
     failure = backup_failure(tx) if actor.may(Permission.MAINTAIN) else None
     found = [Item("backup", 0, backup=failure)] if failure else []
+    rejected = submission_views.those(tx, actor, Window(_SUBMISSIONS), submission_views.is_unread_rejection(actor))
+    found += [Item("rejection", each.id, submission=each) for each in rejected.items]
     found += [Item("submission", each.id, submission=each) for each in reversed(reports)]
     found += [
         Item("dispute", each.id, dispute=each)

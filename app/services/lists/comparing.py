@@ -152,7 +152,7 @@ def ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
 
 
 def ranking_table(listed: FormulaRanking) -> Table:
-    notes = [phrase("The official rank and rating are those of the list of everyone.")]
+    notes = [phrase("The NBF rank and rating are those of the list of everyone.")]
     if listed.start is not None:
         notes.append(phrase("Everyone starts at {rating}.", rating=listed.start))
     name = listed.name if listed.exponent is None else f"{listed.name} {listed.exponent:g}"
@@ -167,8 +167,8 @@ def ranking_table(listed: FormulaRanking) -> Table:
             Column("club", phrase("Club"), "text", in_print=False),
             Column("rating", phrase("Unofficial rating"), "rating", short_heading=phrase("Rating")),
             Column("matches", phrase("Matches"), "whole"),
-            Column("official_rank", phrase("Official rank"), "whole", short_heading=phrase("NBF no.")),
-            Column("official_rating", phrase("Official rating"), "rating", short_heading=phrase("NBF rating")),
+            Column("official_rank", phrase("NBF rank among everyone"), "whole", short_heading=phrase("NBF no.")),
+            Column("official_rating", phrase("NBF rating"), "rating"),
             Column("unofficial", phrase("Unofficial list"), "flag", in_print=False),
         ),
         rows=listed.rows,
@@ -184,6 +184,10 @@ _VERDICTS = {
     "undecided": phrase("cannot tell"),
     "too_few": phrase("too few matches"),
 }
+
+
+def _summary(found: Comparison) -> list[Phrase]:
+    return [*comparison.in_words(found), *(comparison.on_the_square_root(found) if found.matches else ())]
 
 
 def comparison_table(found: Comparison, words: Language, period: ScoredPeriod) -> Table:
@@ -220,7 +224,7 @@ def comparison_table(found: Comparison, words: Language, period: ScoredPeriod) -
             )
             for each in found.formulas
         ],
-        notes=[*([phrase("Lower is better.")] if found.formulas else []), *comparison.in_words(found)],
+        notes=[*([phrase("Lower is better.")] if found.formulas else []), *_summary(found)],
     )
 
 
@@ -232,4 +236,4 @@ class ComparisonReport(Comparison):
 
 
 def report(found: Comparison, words: Language) -> ComparisonReport:
-    return ComparisonReport(**vars(found), summary=[words.say(each) for each in comparison.in_words(found)])
+    return ComparisonReport(**vars(found), summary=[words.say(each) for each in _summary(found)])

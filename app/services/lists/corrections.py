@@ -12,6 +12,7 @@ from app.db import tables as t
 from app.faults import Phrase, phrase
 from app.formats.tables.table import Column, Table
 from app.language import Language
+from app.rating.formula import printed
 from app.services import players
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -63,10 +64,19 @@ def _of_matches(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correc
 def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction]:
     """The other changes that have rated again what the edition before had."""
     published = select(func.min(a.id)).where(audit.is_about("edition", previous.id)).correlate(None).scalar_subquery()
-    for each in audit.changes(tx, a.id > published, *within, a.subject != "match", a.rerated_from.is_not(None)):
+    for each in audit.changes(tx, a.id > published, *within, a.subject != "match"):
         day, after = each.at.astimezone(OSLO).date(), each.after or {}
         if each.subject == "regulation":
             yield Correction(day, phrase("The regulations were changed."))
+        elif set_to := after.get("checkpoint"):
+            name, since = players.stored(tx, each.subject_id or 0).name, date.fromisoformat(set_to["date"])
+            text = phrase(
+                "The rating of {name} was set to {rating} on {day}.",
+                name=name,
+                rating=printed(set_to["rating"]),
+                day=since,
+            )
+            yield Correction(day, text)
         elif each.subject == "player" and each.action not in (Action.ADD, Action.MERGE):
             name = players.stored(tx, each.subject_id or 0).name
             yield Correction(day, phrase("A checkpoint or the start rating of {name} was changed.", name=name))
@@ -86,7 +96,10 @@ def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction
 def between(tx: Reading, previous: Edition, edition: Edition) -> list[Correction]:
     """Oldest first. For a proof, up to now."""
     published = tx.db.scalar(select(func.min(a.id)).where(audit.is_about("edition", edition.id))) or MAX_ID
-    found = [*_of_matches(tx, previous, a.id < published), *_others(tx, previous, a.id < published)]
+    found = [
+        *_of_matches(tx, previous, a.id < published),
+        *_others(tx, previous, a.id < published, a.rerated_from <= edition.as_of),
+    ]
     return sorted(dict.fromkeys(reversed(found)), key=lambda each: each.made_on)
 
 

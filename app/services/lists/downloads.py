@@ -25,7 +25,7 @@ def as_file(tx: Reading, layout: FileLayout, table: Callable[[Reading], Table]) 
 
 
 def ranking(tx: Reading, /, search: str | None, **which: Any) -> Table:
-    return exports.ranking_table(rankings.narrowed(tx, rankings.ranking(tx, **which), search))
+    return exports.ranking_table(rankings.narrowed(tx, rankings.ranking(tx, **which), search), search)
 
 
 def history(tx: Reading, player_id: int, which: matches.MatchFilter, top: int | None) -> Table:

@@ -261,7 +261,7 @@ def _listed_before(tx: Reading, previous: Edition, ids: set[int]) -> set[int]:
     printed_before = printed_before.where(~e.withdrawn, e.official == previous.official, e.as_of <= previous.as_of)
     for some in bulk.batches(ids):
         found.update(tx.db.scalars(printed_before.where(p.id.in_(some) | p.merged_into.in_(some)).distinct()))
-    for then in ledger.states_before(tx, ledger.end_of(previous.as_of), ids - found) if previous.official else ():
+    for then in ledger.states_before(tx, ledger.end_of(previous.as_of), ids - found):
         if then.last_played and rule.why_unlisted(then.matches, then.last_played, previous.as_of) == "inactive":
             found.add(then.player_id)
     return found

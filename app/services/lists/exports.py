@@ -4,12 +4,11 @@ import dataclasses
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
-from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from types import SimpleNamespace
 from typing import IO, Literal, NamedTuple
 
-from app.faults import Phrase, phrase
+from app.faults import Phrase, joined, phrase
 from app.formats.tables.csv_file import write_csv
 from app.formats.tables.table import Column, Table
 from app.formats.tables.text_files import write_html, write_txt
@@ -36,6 +35,7 @@ MEDIA_TYPES = {
     "html": "text/html; charset=utf-8",
 }
 
+BRACKETS = phrase("Matches in brackets: not on the official list.")
 _RANK = Column("rank", phrase("Rank"), "rank", short_heading=phrase("No."))
 _ID = Column("player_id", phrase("Player id"), "whole", in_print=False)
 _NAME = Column("name", phrase("Name"), "text")
@@ -78,7 +78,7 @@ def _listing_notes(rule: ListingRule, official: bool) -> list[Phrase]:
         ),
         phrase("Equal ratings share a rank."),
     ]
-    return notes if official else [*notes, phrase("Matches in brackets: not on the official list.")]
+    return notes if official else [*notes, BRACKETS]
 
 
 def legend(rows: Iterable[RankingRow | EditionRow]) -> list[Phrase]:
@@ -87,12 +87,22 @@ def legend(rows: Iterable[RankingRow | EditionRow]) -> list[Phrase]:
     return [phrase("{symbol} {title}.", symbol=symbol, title=title) for symbol, title in held]
 
 
-def ranking_table(ranking: Ranking) -> Table:
-    title = phrase("Official rating list") if ranking.official else phrase("Rating list")
+def ranking_table(ranking: Ranking, search: str | None = None) -> Table:
+    """The title and the file's name say which list it is, and whether it is only those who fit a search."""
+    club, day = ranking.club or "", ranking.as_of.isoformat()
+    title, file_name = phrase("Rating list"), phrase("ranking {club} {day}", club=club, day=day)
+    if ranking.official:
+        title, file_name = phrase("Official rating list"), phrase("official {name}", name=file_name)
+    if club:
+        title = phrase("{name}: {text}", name=club, text=title)
+    subtitle = phrase("Ratings as of {day}", day=ranking.as_of)
+    if search:
+        subtitle, file_name = joined([title, subtitle], " · "), phrase("extract {name}", name=file_name)
+        title = phrase("Those who fit “{text}”", text=search)
     return Table(
-        title=ranking.club or title,
-        subtitle=phrase("Ratings as of {day}", day=ranking.as_of),
-        file_name=phrase("ranking {club} {day}", club=ranking.club or "", day=ranking.as_of.isoformat()),
+        title=title,
+        subtitle=subtitle,
+        file_name=file_name,
         columns=(*_LIST, _NATIONAL) if ranking.club else _LIST,
         rows=ranking.rows,
         notes=[*_listing_notes(ranking.rule, ranking.official), *legend(ranking.rows)],
@@ -311,11 +321,3 @@ def render(table: Table, file_format: FileFormat, lang: LanguageCode) -> Export:
 def file_stem(text: str) -> str:
     """Only letters, digits and hyphens, and short enough for any file system."""
     return "-".join(re.findall(r"\w+", text.lower())).encode()[:120].decode(errors="ignore")
-
-
-def for_disk(export: Export) -> Export:
-    """A bare table cannot name its encoding, so without a header to do that, HTML is kept to ASCII."""
-    if export.media_type != MEDIA_TYPES["html"]:
-        return export
-    with export.content as content:
-        return replace(export, content=BytesIO(content.read().decode().encode("ascii", "xmlcharrefreplace")))

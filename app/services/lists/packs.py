@@ -76,7 +76,7 @@ def _files(tx: Reading, edition: Edition, rows: list[EditionRow], words: Languag
         path = (f"{words.say(folder)}/" if folder else "") + exports.file_stem(words.say(table.file_name))
         taken.append(path)
         for each in get_args(FileFormat) if table is tables[0][1] else _FOR_PRINT:
-            with exports.for_disk(exports.render(table, each, words.code)).content as content:
+            with exports.render(table, each, words.code).content as content:
                 yield f"{path}{f' ({n})' if (n := taken.count(path)) > 1 else ''}.{each}", content.read()
 
 

@@ -18,6 +18,7 @@ from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
 from app.services.core.ranking import ranked
 from app.services.ledger import states_changed_after
+from app.services.players import Player
 
 
 @dataclass(slots=True)
@@ -133,6 +134,23 @@ def narrowed(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
         return whole
     fitting = players.ids_fitting(tx, search)
     return replace(whole, rows=[row for row in whole.rows if row.player_id in fitting])
+
+
+@dataclass(frozen=True, slots=True)
+class Absentee:
+    """`row` is the player's line on that day's list of everyone. With none, they had no rating, or were taken off."""
+
+    player: Player
+    row: RankingRow | None
+    is_taken_off: bool
+
+
+def absentees(tx: Reading, search: str, *, as_of: date, official: bool, club_id: int | None) -> list[Absentee]:
+    """The first few who fit a search and are not on the list, as they stood on its day."""
+    listed = {row.player_id for row in ranking(tx, as_of=as_of, official=official, club_id=club_id).rows}
+    absent = [each for each in players.search(tx, search, Window(200)).items if each.id not in listed][:20]
+    rows = {row.player_id: row for row in ranking(tx, as_of=as_of).rows} if absent else {}
+    return [Absentee(x, rows.get(x.id), x.unlisted_since is not None and x.unlisted_since <= as_of) for x in absent]
 
 
 def has_official_list(tx: Reading, as_of: date | None) -> bool:

@@ -33,7 +33,7 @@ _WORDING: dict[tuple[str, bool], Phrase] = {
     ("import", False): phrase("An import was made or undone"),
     ("merge", True): phrase("A merge moved or voided matches of their own"),
     ("merge", False): phrase("Two records of one player or event were merged"),
-    ("checkpoint", False): phrase("A checkpoint was entered or taken back"),
+    ("checkpoint", False): phrase("A checkpoint of their own or of another player was entered or taken back"),
     ("regulation", False): phrase("The regulations were changed"),
     ("brought_forward", False): phrase("Brought forward: everything before the statement began"),
 }

@@ -215,7 +215,10 @@ def _is_to_correct(tx: Writing, entry: _Entry, old: views.NamedMatch, on_edit: O
         return False
     names = players.names_of(tx, (new.winner_id, new.loser_id))
     sent = ResultLine.of(
-        new, names[new.winner_id], names[new.loser_id], events.get(tx, new.event_id).name if new.event_id else None
+        replace(new, voided=False),
+        names[new.winner_id],
+        names[new.loser_id],
+        events.get(tx, new.event_id).name if new.event_id else None,
     )
     asked = question(
         "edited_row",

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
-from sqlalchemy import ColumnElement, Select, bindparam, or_, select, union_all
+from sqlalchemy import ColumnElement, Select, and_, bindparam, func, or_, select, union_all
 
 from app.db import bulk
 from app.db import tables as t
@@ -24,6 +24,8 @@ from app.services.matches.views import MATCHES, Match, RatedMatch, view
 from app.tournament.labels import key_of
 
 m = t.matches.c
+_ROUND = r"(?i:runde|round)\s+(\d+)"
+_TERM, _MOST_TERMS = re.compile(r"(?i:runde|round)\s+\d+\b|\S+"), 6
 
 
 def _cursor(text: object) -> Place:
@@ -50,7 +52,9 @@ class MatchFilter(BaseModel):
     import_id: Id | None = None
     since: Day | None = None
     until: Day | None = None
-    q: Name | None = Field(default=None, description="A player, an event, a class, a stage or a round.")
+    q: Name | None = Field(
+        default=None, description="Each word must fit a player, the event, the class, the stage or the round."
+    )
     club_id: Id | None = Field(default=None, description="A player was its member on the day.")
     event_class: Label | None = Field(default=None, alias="class")
     length: Length | None = None
@@ -79,6 +83,19 @@ def newest_page(
     return Page(rows[:limit], {"before": f"{last.played_on}_{last.played_second}_{last.id}"})
 
 
+def _fits(tx: Reading, text: str) -> ColumnElement[bool]:
+    """It is in a player's name, the event's or a label. The pages print round 3 as "Runde 3", so that finds it too."""
+    if numbered := re.fullmatch(_ROUND, text):
+        return func.lower(m.round).in_([f"{word}{numbered[1]}" for word in ("", "r", "runde ", "round ")])
+    names = tx.remember("event names", lambda: [(each.id, fold(each.name)) for each in events.newest_first(tx)])
+    folded = fold(text) or text
+    in_events = [event_id for event_id, name in names if folded in name]
+    spellings = {text, text.lower(), text.capitalize(), text.upper()}  # SQLite knows only A to Z's case.
+    columns = (m[label.attribute] for label in LABELS if label.kind == "text")
+    labels = (column.icontains(each, autoescape=True) for column in columns for each in spellings)
+    return or_(players.plays_in(players.fitting_ids(text)), m.event_id.in_(in_events[: bulk.BATCH]), *labels)
+
+
 def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]:
     conditions = [] if chosen.import_id is None else [m.import_id == chosen.import_id]
     if chosen.event_id is not None:
@@ -95,12 +112,9 @@ def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]
         known = tx.remember("classes", lambda: tx.db.scalars(select(m.event_class).distinct()).all())
         conditions.append(m.event_class.in_([x for x in known if key_of(x) == key_of(chosen.event_class)]))
     if search := chosen.q:
-        in_events = [each.id for each in events.newest_first(tx) if fold(search) in fold(each.name)]
-        spellings = {search, search.lower(), search.capitalize(), search.upper()}  # SQLite knows only A to Z's case.
-        texts = (m[label.attribute] for label in LABELS if label.kind == "text")
-        labels = (text.icontains(each, autoescape=True) for text in texts for each in spellings)
-        fitting = sorted(players.ids_fitting(tx, search))[: bulk.BATCH]
-        conditions.append(or_(players.plays_in(fitting), m.event_id.in_(in_events[: bulk.BATCH]), *labels))
+        terms = _TERM.findall(search)[:_MOST_TERMS]
+        each_term = [and_(*(_fits(tx, term) for term in terms))] if terms[1:] else []
+        conditions.append(or_(_fits(tx, search), *each_term))
     return conditions
 
 

@@ -24,7 +24,14 @@ from app.services.players.checkpoints import (
     rerate,
     store_checkpoints,
 )
-from app.services.players.correcting import PlayerCorrection, correct, may_change, may_take_over, take_back_transfer
+from app.services.players.correcting import (
+    PlayerCorrection,
+    correct,
+    may_change,
+    may_take_over,
+    require_editor,
+    take_back_transfer,
+)
 from app.services.players.duplicates import TwoPeople, likely_duplicates, tell_apart
 from app.services.players.identity import (
     ALIASES,
@@ -38,7 +45,7 @@ from app.services.players.identity import (
     find_two,
     typed_reference,
 )
-from app.services.players.logins import bears_name, end_login, invite, why_not_invite
+from app.services.players.logins import LoginName, bears_name, end_login, invite, rename_login, why_not_invite
 from app.services.players.membership import (
     Members,
     NewFormerClub,
@@ -71,7 +78,15 @@ from app.services.players.register import (
     stored,
 )
 from app.services.players.remembered import RememberedName, forget_name, remember_names, remembered_names
-from app.services.players.searching import ids_fitting, reference_to, references_to, search, suggestions
+from app.services.players.searching import (
+    fitting_ids,
+    ids_fitting,
+    namesakes,
+    reference_to,
+    references_to,
+    search,
+    suggestions,
+)
 from app.services.players.seats import seated
 from app.services.players.sheet_options import SheetOptions
 from app.services.players.who_is_meant import as_new, as_player, ask_who_is_meant, left_out, looked_up, meant_or_added

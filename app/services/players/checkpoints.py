@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -113,7 +113,7 @@ def set_opening(tx: Writing, player_id: int, old: Opening | None, new: Opening |
         store_checkpoints(tx, [new.of(player_id)] if new else [])
 
 
-def plays_in(ids: Sequence[int]) -> ColumnElement[bool]:
+def plays_in(ids: Sequence[int] | Select[int]) -> ColumnElement[bool]:
     return m.winner_id.in_(ids) | m.loser_id.in_(ids)
 
 

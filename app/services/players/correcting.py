@@ -68,13 +68,17 @@ def may_take_over(actor: Actor, row: PlayerRow, club_id: int | None) -> bool:
     return row.club_id is None and not row.anonymised and actor.acts_for(club_id)
 
 
+def require_editor(actor: Actor, row: PlayerRow, new_club_id: int | None) -> None:
+    if not (may_change(actor, row) or may_take_over(actor, row, new_club_id)):
+        raise ForbiddenError(fault("wrong_club", "This player is not your club's. Ask the player's club, or an admin."))
+
+
 def _authorise(tx: Writing, row: PlayerRow, correction: PlayerCorrection) -> None:
     sent = correction.model_fields_set
     tx.actor.authorise(Permission.SET_RATINGS if sent & {"opening", "own_start_rating"} else Permission.EDIT_PLAYERS)
     if "former_clubs" in sent:
         tx.actor.authorise(Permission.REWRITE_HISTORY)
-    if not (may_change(tx.actor, row) or may_take_over(tx.actor, row, clubs.present_id(tx, correction.club_id))):
-        raise ForbiddenError(fault("wrong_club", "This player is not your club's. Ask the player's club, or an admin."))
+    require_editor(tx.actor, row, clubs.present_id(tx, correction.club_id))
 
 
 def _check_taking_in(tx: Writing, row: PlayerRow, aliases: list[str], new: NewPlayer) -> None:

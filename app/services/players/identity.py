@@ -205,12 +205,12 @@ def unknown_name(name: str, near: list[KnownPlayer]) -> Fault:
     if not near:
         return fault(
             "unknown_player",
-            "No player is named “{name}”. Check the spelling, or have the player added.",
+            "No player is named “{name}”. Check the spelling.",
             name=excerpt(name, 200),
         )
     return fault(
         "unknown_player",
-        "No player is named “{name}”. The closest are: {near}. Correct the name, or have the player added.",
+        "No player is named “{name}”. The closest are: {near}.",
         name=excerpt(name, 200),
         near=", ".join(each.name for each in near),
     )

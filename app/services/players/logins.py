@@ -1,5 +1,6 @@
 """A player's login: inviting, ending it, and what a transfer and a merge do with it."""
 
+from pydantic import Field
 from sqlalchemy import select
 
 from app.db import tables as t
@@ -12,9 +13,15 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
+from app.services.core.fields import Input, Label
 from app.services.players.register import get, stored
 
 tie = t.user_players.c
+_NO_LOGIN = fault("no_login", "This player has no login.")
+
+
+class LoginName(Input):
+    name: Label = Field(examples=["Kari Nordmann"])
 
 
 def bears_name(user_name: str, player_name: str) -> bool:
@@ -85,6 +92,19 @@ def invite(tx: Writing, player_id: int) -> accounts.PasswordLink:
     return accounts.new_link(tx, login.id, Action.INVITE)
 
 
+def _login_of_member(tx: Writing, player_id: int) -> User:
+    if (login := accounts.login_of(tx, _own_member(tx, player_id).id)) is None:
+        raise NotFoundError(_NO_LOGIN)
+    return login
+
+
+def rename_login(tx: Writing, player_id: int, name: str) -> User:
+    """The password and the sessions stay."""
+    if (login := _login_of_member(tx, player_id)).disabled:
+        raise NotFoundError(_NO_LOGIN)
+    return accounts.rename(tx, login, name)
+
+
 def untie(tx: Writing, login: User) -> None:
     """An officer stays an officer, and is only no longer this player."""
     if login.role is Role.PLAYER:
@@ -95,9 +115,7 @@ def untie(tx: Writing, login: User) -> None:
 
 def end_login(tx: Writing, player_id: int) -> User:
     """An officer has one login, so the officer's access ends too."""
-    if (login := accounts.login_of(tx, _own_member(tx, player_id).id)) is None:
-        raise NotFoundError(fault("no_login", "This player has no login."))
-    if login.role is Role.PLAYER:
+    if (login := _login_of_member(tx, player_id)).role is Role.PLAYER:
         shut_out(tx, login.id)
     else:
         accounts.correct_user(tx, login.id, accounts.UserCorrection(disabled=True))

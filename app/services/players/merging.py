@@ -101,8 +101,9 @@ def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault
     if match_id := duplicates.first_meeting(tx, stays.id, goes.id):
         yield fault(
             "played_each_other",
-            "These two played each other in match {id}, so they are two people. If that match is wrong, void it first.",
-            id=match_id,
+            "These two played each other in match {match_id}, so they are two people. "
+            "If that match is wrong, void it first.",
+            match_id=match_id,
         )
     if stays.anonymised != goes.anonymised:
         yield fault("anonymised", "One of the two is anonymised. Anonymise the other first.")

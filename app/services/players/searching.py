@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import and_, func, or_, select
+from sqlalchemy import Select, and_, func, or_, select
 
 from app.db import tables as t
 from app.faults import excerpt
@@ -13,23 +13,27 @@ from app.services import clubs
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
-from app.services.players.identity import Roster, typed_reference
+from app.services.players.identity import KnownPlayer, Roster, typed_reference
 from app.services.players.register import IS_LIVE, Player, stored, those
 
 p, m = t.players.c, t.matches.c
 
 
-def ids_fitting(tx: Reading, text: str) -> set[int]:
-    """Players with every word of `text` in a present or merged name, or with that number or alias."""
+def fitting_ids(text: str) -> Select[int]:
+    """The ids of players with every word of `text` in a present or merged name, or with that number or alias."""
     if labelled := re.fullmatch(r".+ \(#(.+)\)", text):
         text = labelled[1]
-    words = fold(text).split()[:10] or [text]
+    words, written = fold(text).split()[:10] or [text], tidy(text)
     fits = or_(
         and_(*(p.search_key.contains(word, autoescape=True) for word in words)),
-        p.member_number == tidy(text),
-        p.id.in_(select(t.aliases.c.player_id).where(t.aliases.c.alias == tidy(text))),
+        p.member_number.in_([written, written.strip("()").removeprefix("#").strip()]),
+        p.id.in_(select(t.aliases.c.player_id).where(t.aliases.c.alias == written)),
     )
-    return set(tx.db.scalars(select(func.coalesce(p.merged_into, p.id)).where(fits)))
+    return select(func.coalesce(p.merged_into, p.id)).where(fits).correlate(None)
+
+
+def ids_fitting(tx: Reading, text: str) -> set[int]:
+    return set(tx.db.scalars(fitting_ids(text)))
 
 
 def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None = None) -> Page[Player]:
@@ -39,8 +43,8 @@ def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None
     )
     found: Sequence[Any] = tx.db.execute(query).all()
     if text and text.strip():
-        fitting = ids_fitting(tx, text)
-        found = [row for row in found if row.id in fitting]
+        ids = ids_fitting(tx, text)
+        found = [row for row in found if row.id in ids]
     page = page_of(sorted(found, key=lambda row: (norwegian_order(row.name), row.id)), window)
     return Page(those(tx, [row.id for row in page.items]), page.following)
 
@@ -60,7 +64,9 @@ def suggestions(tx: Reading, text: str) -> tuple[list[Player], bool]:
     ranked = []
     for each, name, search_key, number, matches in tx.db.execute(query.where(IS_LIVE)):
         if each in fitting:
-            is_exact = each in named or (number and f"(#{number})" in (f"(#{text})", text[text.rfind("(") :]))
+            is_exact = each in named or (
+                number and f"(#{number})" in (f"(#{text.removeprefix('#')})", text[text.rfind("(") :])
+            )
             fits = (
                 is_exact,
                 search_key == folded,
@@ -88,6 +94,13 @@ def references_to(tx: Reading, ids: Sequence[int]) -> dict[int, str]:
         is_enough = len(fitting) == 1 and typed_reference(name) == name
         found[player_id] = name if is_enough else next((each.label for each in fitting if each.id == player_id), name)
     return found
+
+
+def namesakes(tx: Reading) -> dict[int, str]:
+    """Those who share their name with another player, each with the label that tells them apart."""
+    shared = select(p.name_key).where(IS_LIVE).group_by(p.name_key).having(func.count() > 1).correlate(None)
+    query = select(*(p[name] for name in KnownPlayer._fields)).where(IS_LIVE, p.name_key.in_(shared))
+    return tx.remember("namesakes", lambda: {row.id: KnownPlayer(*row).label for row in tx.db.execute(query)})
 
 
 def former_names(tx: Reading) -> dict[str, int]:

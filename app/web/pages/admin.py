@@ -12,7 +12,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.operations import backups
 from app.web import picker
-from app.web.changes import differences, subject_name
+from app.web.changes import differences, subject_of
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.route import page_router
@@ -73,7 +73,8 @@ def correct_user(tx: Writing, form: Form, user_id: PathId) -> Done:
     if is_changed := form.rebase(_values(tx, user), user.version):
         others = {"club_id": form.text("club_id") or None, "disabled": bool(form.text("disabled"))}
         correction = form.filled(accounts.UserCorrection, **others, player_id=_player_id(tx, form))
-        accounts.correct_user(tx, user_id, correction)
+        if accounts.correct_user(tx, user_id, correction).disabled and not user.disabled:
+            return saved(f"/admin/users/{user_id}", "access_ended")
     return saved(f"/admin/users/{user_id}", is_changed=is_changed)
 
 
@@ -90,12 +91,12 @@ def add_token(tx: Writing, visit: Visit, user_id: PathId) -> Done:
 @router.post("/users/{user_id}/sign-out", Permission.MANAGE_USERS, again=show_user)
 def end_sessions(tx: Writing, user_id: PathId) -> Done:
     accounts.sign_out_everywhere(tx, user_id)
-    return saved(f"/admin/users/{user_id}")
+    return saved(f"/admin/users/{user_id}", "sessions_ended")
 
 
 @router.post("/tokens/{token_id}/revoke", Permission.MANAGE_USERS, again=show_users)
 def revoke_token(tx: Writing, token_id: PathId) -> Done:
-    return saved(f"/admin/users/{accounts.revoke_token(tx, token_id).user_id}")
+    return saved(f"/admin/users/{accounts.revoke_token(tx, token_id).user_id}", "revoked")
 
 
 @router.get("/clubs", Permission.MANAGE_CLUBS)
@@ -130,5 +131,5 @@ def download_backup(tx: Reading, visit: Visit) -> Response:
 @router.get("/audit", Permission.READ_AUDIT)
 def show_audit_log(tx: Reading, visit: Visit, form: Form) -> Response:
     page = audit.log(tx, visit.actor, form.usable(audit.LogFilter), 50)
-    changes = [(each, differences(tx, each), subject_name(tx, each)) for each in page.items]
+    changes = [(each, differences(tx, each), subject_of(tx, each)) for each in page.items]
     return visit.page("audit.html", page=page, changes=changes, users=accounts.users(tx, visit.actor))

@@ -54,13 +54,14 @@ def _table_page(request: Request, whole: Table, columns: str, top: int, path: st
     rows = list(table.rows)
     cells = printing.cells(table, rows, language(languages.asked_for(request)))
     cells = {column: texts for column, texts in cells.items() if any(texts)}
+    brackets = [] if all(getattr(row, "official", True) for row in rows) else [exports.BRACKETS]
     return _page(
         request,
         "embed_table.html",
         title=table.title,
         subtitle=table.subtitle,
         path=path,
-        notes=table.notes[len(whole.notes) :],
+        notes=[*brackets, *table.notes[len(whole.notes) :]],
         columns=list(cells),
         lines=list(zip(rows, printing.lines(cells, rows), strict=True)),
     )

@@ -132,4 +132,4 @@ def record_transcript(tx: Writing, visit: Visit, form: Form, ticket: str) -> Res
         uploads.use_up(tx, ticket)
         if match_id or options.same_as:
             return saved_at(f"/matches/{saved.id}", warnings=saved.warnings)
-    return redirect("/enter", played_on=saved.played_on, saved=ticket)
+    return redirect("/enter", saved=ticket)

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from fastapi import Response
 
 from app.http.readers import in_helper
-from app.rating.comparison import in_words, title_of
+from app.rating.comparison import in_words, on_the_square_root, title_of
 from app.rating.formulas import FORMULAS
 from app.services import regulations
 from app.services.core.archive import Reading
@@ -42,8 +42,6 @@ def show_calculator(tx: Reading, visit: Visit, form: Form) -> Response:
 
 @router.get("/how-it-works")
 def show_method(tx: Reading, visit: Visit) -> Response:
-    figures = in_helper(tx, comparing.figures_of_late)
-    calibration, compared = figures.calibration, figures.comparison
     return visit.page(
         "method.html",
         regulation=(regulation := tx.regulations.on(tx.today)),
@@ -52,6 +50,16 @@ def show_method(tx: Reading, visit: Visit) -> Response:
         table=reports.lookup_table(regulation.formula),
         chances=formula_tables.chances(regulation.formula),
         differences=reports.ARTICLE_DIFFERENCES,
+        verdict=list(on_the_square_root(in_helper(tx, comparing.figures_of_late).comparison)),
+    )
+
+
+@router.get("/formulas-compared")
+def show_comparison(tx: Reading, visit: Visit) -> Response:
+    figures = in_helper(tx, comparing.figures_of_late)
+    calibration, compared = figures.calibration, figures.comparison
+    return visit.page(
+        "formulas_compared.html",
         calibration=calibration,
         compared=compared,
         worked_out=figures.at if figures.revision != tx.revision else None,

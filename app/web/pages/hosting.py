@@ -131,4 +131,4 @@ def mark_byes(tx: Writing, form: Form, event_id: PathId) -> Done:
 @router.post("/byes/{bye_id}/remove", Permission.EDIT_EVENTS, again=show_event)
 def remove_bye(tx: Writing, event_id: PathId, bye_id: PathId) -> Done:
     tournaments.remove_bye(tx, event_id, bye_id)
-    return saved(f"/events/{event_id}")
+    return saved(f"/events/{event_id}", "removed")

@@ -44,12 +44,19 @@ def confirm_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
 @router.post("/submissions/{submission_id}/reject", Permission.USE_INBOX, again=show_submission)
 def reject_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
     submissions.reject(tx, submission_id, form.reason)
-    return saved("/inbox")
+    return saved("/inbox", "rejected")
 
 
 @router.post("/submissions/{submission_id}/withdraw", Permission.PLAY, again=show_submission)
 def withdraw_submission(tx: Writing, submission_id: PathId) -> Done:
-    return saved(f"/submissions/{submissions.withdraw(tx, submission_id).id}")
+    submissions.withdraw(tx, submission_id)
+    return saved("/reports", "report_withdrawn")
+
+
+@router.post("/inbox/rejections/{submission_id}", Permission.PLAY, again=show_inbox)
+def read_rejection(tx: Writing, submission_id: PathId) -> Done:
+    waiting.read_rejection(tx, submission_id)
+    return saved("/inbox", "rejection_read")
 
 
 @router.post("/matches/{match_id}/dispute", Permission.PLAY, again=show_match)
@@ -61,10 +68,10 @@ def dispute_match(tx: Writing, form: Form, match_id: PathId) -> Response:
 @router.post("/inbox/disputes/{dispute_id}", Permission.RECORD_MATCHES, again=show_inbox)
 def answer_dispute(tx: Writing, form: Form, dispute_id: PathId) -> Done:
     disputes.answer(tx, dispute_id, form.filled(disputes.Answer).answer)
-    return saved("/inbox")
+    return saved("/inbox", "answered")
 
 
 @router.post("/inbox/events/{event_id}", Permission.EDIT_EVENTS, again=show_inbox)
 def accept_findings(tx: Writing, event_id: PathId) -> Done:
     waiting.accept_findings(tx, event_id)
-    return saved("/inbox")
+    return saved("/inbox", "findings_left")

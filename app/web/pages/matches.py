@@ -8,6 +8,7 @@ from fastapi import Response
 
 from app.http.addresses import PathId
 from app.http.files import transcript_download
+from app.rating.by_hand import by_hand
 from app.rules.facts import FURTHER_LABELS
 from app.services import clubs, events, matches, players
 from app.services.core.actors import Permission
@@ -44,10 +45,13 @@ def show_matches(tx: Reading, visit: Visit, form: Form) -> Response:
 @router.get("/matches/{match_id}")
 def show_match(tx: Reading, visit: Visit, match_id: PathId) -> Response:
     match = matches.get(tx, match_id)
+    formula = tx.regulations.on(match.played_on).formula
+    winner, loser = ((side.rating_before or 0, side.experience or 0) for side in (match.winner, match.loser))
     return visit.page(
         "match.html",
         match=match,
-        formula=(formula := tx.regulations.on(match.played_on).formula),
+        formula=formula,
+        sum=None if match.winner.change is None else by_hand(formula, match.length, winner, loser),
         is_todays_formula=formula == tx.regulations.on(tx.today).formula,
         further_labels=[(each.title, getattr(match, each.attribute)) for each in FURTHER_LABELS],
         scoresheet=matches.scoresheet_of(match),
@@ -80,6 +84,7 @@ def show_correction(tx: Reading, visit: Visit, match_id: PathId) -> Response:
         "match_form.html",
         values=_values(tx, visit, match_id),
         match=matches.get(tx, match_id),
+        may_restore=matches.may_restore(tx, visit.actor, matches.stored(tx, match_id)),
         disputes=[each for each in disputes.about(tx, visit.actor, match_id) if each.state == "open"],
         events=events.newest_first(tx),
         club=clubs.get(tx, visit.actor.club_id).name if visit.actor.club_id else None,
@@ -88,17 +93,20 @@ def show_correction(tx: Reading, visit: Visit, match_id: PathId) -> Response:
 
 def _change(tx: Writing, form: Form, match_id: int, action: Callable[[list[int]], SavedMatch | None]) -> Done:
     """With the disputes that the form settles. `action` gets the version that the form was opened at."""
-    before = matches.get(tx, match_id).version
+    before = matches.get(tx, match_id)
     settled = form.value("settle", list[Id])
     with disputes.settling(tx, match_id, settled, form.reason if settled else ""):
         after = action([form.value("version", Id)])
-    if after is None or after.version == before:
-        return saved(f"/matches/{match_id}", is_changed=bool(settled))
-    return saved(f"/matches/{match_id}", warnings=after.warnings)
+    if after is None or after.version == before.version:
+        return saved(f"/matches/{match_id}", "answered", is_changed=bool(settled))
+    done = "corrected" if after.voided == before.voided else "voided" if after.voided else "restored"
+    return saved(f"/matches/{match_id}", done, warnings=after.warnings)
 
 
 @router.post("/matches/{match_id}/correct", Permission.RECORD_MATCHES, again=show_correction)
 def correct_match(tx: Writing, visit: Visit, form: Form, match_id: PathId) -> Done:
+    """The form of a voided match also restores it, so no change in it is dropped."""
+
     def correct(versions: list[int]) -> SavedMatch | None:
         is_changed = form.rebase(_values(tx, visit, match_id), matches.get(tx, match_id).version)
         if not (is_changed or form.given("winner_new", "loser_new")):
@@ -109,14 +117,15 @@ def correct_match(tx: Writing, visit: Visit, form: Form, match_id: PathId) -> Do
         match = matches.correct(tx, match_id, whole, versions=versions, remove_file=removes)
         return replace(match, warnings=[*noted, *match.warnings])
 
-    return _change(tx, form, match_id, correct)
+    def correct_and_restore(versions: list[int]) -> SavedMatch:
+        corrected = correct(versions)
+        match = matches.restore(tx, match_id, form.reason, versions=None if corrected else versions)
+        noted = [each for each in (corrected.warnings if corrected else ()) if each not in match.warnings]
+        return replace(match, warnings=[*noted, *match.warnings])
+
+    return _change(tx, form, match_id, correct_and_restore if form.text("restore") else correct)
 
 
 @router.post("/matches/{match_id}/void", Permission.RECORD_MATCHES, again=show_correction)
 def void_match(tx: Writing, form: Form, match_id: PathId) -> Done:
     return _change(tx, form, match_id, lambda v: matches.void(tx, match_id, form.reason, versions=v))
-
-
-@router.post("/matches/{match_id}/restore", Permission.RECORD_MATCHES, again=show_correction)
-def restore_match(tx: Writing, form: Form, match_id: PathId) -> Done:
-    return _change(tx, form, match_id, lambda v: matches.restore(tx, match_id, form.reason, versions=v))

@@ -1,5 +1,6 @@
 """Adding, correcting, transferring and anonymising a player."""
 
+from datetime import date
 from typing import Any
 
 from fastapi import Response
@@ -18,12 +19,18 @@ from app.web.visit import Done, Visit, saved
 router = page_router()
 
 _PLAIN = ("club_id", "member_number", "country", *players.DATED_MARKS)
+_SAME_CLUB = fault(
+    "same_club",
+    "The club is the same as before. Choose the new club, or empty this date. "
+    "An admin corrects the day of an earlier transfer under Former clubs.",
+    field="club_since",
+)
 
 
-def _read_membership(visit: Visit, player: players.Player) -> dict[str, Any]:
-    """The day of a transfer counts only where the club is changed."""
-    form, sent = visit.form, list(range(len(player.former_clubs)))
-    values = form.given("club_since") if form.text("club_id") != str(player.club_id or "") else {}
+def _read_membership(form: Form, player: players.Player, today: date) -> dict[str, Any]:
+    sent, values = list(range(len(player.former_clubs))), form.given("club_since")
+    if form.text("club_id") == str(player.club_id or "") and values.pop("club_since", str(today)) != str(today):
+        raise InvalidError(_SAME_CLUB)
     if sent and "former.0.until" in form.sent:
         values["former_clubs"] = [
             {"club_id": form.text(f"former.{n}.club_id") or None, "until": form.value(f"former.{n}.until", Day)}
@@ -63,8 +70,9 @@ def add_player(tx: Writing, visit: Visit) -> Done:
     return saved(f"/players/{added.id}", warnings=added.warnings)
 
 
-def _values(visit: Visit, player: players.Player) -> dict[str, object]:
+def _values(visit: Visit, player: players.Player, today: date) -> dict[str, object]:
     values: dict[str, object] = {name: getattr(player, name) for name in ("name", *_PLAIN)}
+    values["club_since"] = today
     values["guest"] = player.is_marked_as_guest
     values["aliases"] = "\n".join(player.aliases)
     if player.other_member_numbers:
@@ -83,12 +91,12 @@ def _values(visit: Visit, player: players.Player) -> dict[str, object]:
 @router.get("/players/{player_id}/edit", Permission.EDIT_PLAYERS)
 def show_player_form(tx: Reading, visit: Visit, player_id: PathId) -> Response:
     player = players.get(tx, player_id)
+    players.require_editor(visit.actor, players.stored(tx, player.id), visit.actor.club_id)
     return visit.page(
         "player_form.html",
         player=player,
         player_id=player_id,
-        values=_values(visit, player),
-        today=tx.today,
+        values=_values(visit, player, tx.today),
         clubs=clubs.everyone(tx),
     )
 
@@ -96,8 +104,8 @@ def show_player_form(tx: Reading, visit: Visit, player_id: PathId) -> Response:
 @router.post("/players/{player_id}/edit", Permission.EDIT_PLAYERS, again=show_player_form)
 def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> Done:
     player = players.get(tx, player_id)
-    if is_changed := form.rebase(_values(visit, player), player.version):
-        sent = _read_player(visit) | _read_membership(visit, player) | form.given("reason")
+    if is_changed := form.rebase(_values(visit, player, tx.today), player.version):
+        sent = _read_player(visit) | _read_membership(form, player, tx.today) | form.given("reason")
         if player.is_marked_as_guest and not sent["guest"]:  # Taking the tick away ends the mark, or else removes it.
             is_ended = sent["guest_until"] not in (None, str(player.guest_until))
             sent |= {} if is_ended else {"guest_since": None, "guest_until": None}
@@ -108,7 +116,9 @@ def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> 
 
 @router.post("/players/{player_id}/transfers/back", Permission.REWRITE_HISTORY, again=show_player_form)
 def take_back_transfer(tx: Writing, form: Form, player_id: PathId) -> Done:
-    return saved(f"/players/{players.take_back_transfer(tx, player_id, form.value('day', Day), form.reason).id}")
+    return saved(
+        f"/players/{players.take_back_transfer(tx, player_id, form.value('day', Day), form.reason).id}", "transfer_gone"
+    )
 
 
 @router.get("/players/{player_id}/checkpoints", Permission.SET_RATINGS)

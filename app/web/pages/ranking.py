@@ -1,7 +1,6 @@
 """The list, and the clubs' tables."""
 
-from functools import partial
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlencode
 
 from fastapi import Response
@@ -9,10 +8,9 @@ from fastapi import Response
 from app.faults import InvalidError
 from app.http.addresses import PathId
 from app.http.problems import response_to
-from app.services import clubs, players, seasons
+from app.services import clubs, seasons
 from app.services.core.archive import Reading
-from app.services.core.fields import MAX_ID, Day, Id, Input, Name
-from app.services.core.paging import Window
+from app.services.core.fields import Day, Id, Input, Name
 from app.services.lists import exports, rankings, reports
 from app.web.form import Form
 from app.web.links import redirect
@@ -39,18 +37,17 @@ def show_ranking(tx: Reading, visit: Visit, form: Form) -> Response:
     choice = form.usable(_ListChoice)
     day = min(choice.as_of or tx.today, tx.today)
     official = choice.show == "official" if choice.show else rankings.has_official_list(tx, day)
-    which = partial(rankings.page, tx, as_of=day, official=official, club_id=choice.club_id, search=choice.q)
-    shown = which(form.window(200))
-    listed = {row.player_id for row in which(Window(MAX_ID)).page.items} if choice.q else set()
-    found = players.search(tx, choice.q, Window(200)).items if choice.q else []
+    which: dict[str, Any] = {"as_of": day, "official": official, "club_id": choice.club_id}
+    shown = rankings.page(tx, form.window(200), search=choice.q, **which)
     is_empty, all_clubs = not (shown.total or rankings.Ladder(tx, None, official=False)), clubs.everyone(tx)
     query = choice.model_dump(exclude_none=True, include={"club_id", "q"}) | {"official": str(official).lower()}
     return visit.page(
         "ranking.html",
         ranking=shown.about,
+        search=choice.q,
         total=shown.total,
         page=shown.page,
-        unlisted=[player for player in found if player.id not in listed][:20],
+        unlisted=rankings.absentees(tx, choice.q, **which) if choice.q else [],
         is_future=choice.as_of not in (None, day),
         notes=exports.ranking_table(shown.about).notes,
         clubs=all_clubs,
@@ -75,8 +72,10 @@ def show_club_table(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> R
     if table.club.id != club_id and visit.request.method == "GET":
         return redirect(f"/clubs/{table.club.id}", **visit.request.query_params)
     query = "".join(f"{name}={day}&" for name, day in period if day)
+    ranking = rankings.ranking(tx, official=True, club_id=club_id)
     return visit.page(
         "club.html",
+        ranking=ranking if ranking.rows else rankings.ranking(tx, club_id=club_id),
         table=table,
         series=own_series,
         export=exports.club_table(table),

@@ -13,7 +13,8 @@ from app.services import clubs, events, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, parse
-from app.services.inbox import own_data, submission_views, submissions
+from app.services.core.paging import Window
+from app.services.inbox import disputes, own_data, submission_views, submissions
 from app.services.matches import MatchReport
 from app.web import picker
 from app.web.form import Form
@@ -34,6 +35,12 @@ def invite_player(tx: Writing, visit: Visit, player_id: PathId) -> Done:
     return Done(f"/players/{player.id}?done=secret_shown", page=page)
 
 
+@router.post("/players/{player_id}/login-name", Permission.INVITE, again=show_player)
+def rename_login(tx: Writing, form: Form, player_id: PathId) -> Done:
+    players.rename_login(tx, player_id, form.filled(players.LoginName).name)
+    return saved(f"/players/{player_id}", "renamed")
+
+
 @router.post("/players/{player_id}/end-login", Permission.INVITE, again=show_player)
 def end_login(tx: Writing, player_id: PathId) -> Done:
     players.end_login(tx, player_id)
@@ -51,9 +58,15 @@ def download_own_data(tx: Reading, visit: Visit) -> Response:
     return json_download(own_data.everything_about(tx, visit.actor), f"player-{visit.actor.player_id}.json")
 
 
+@router.get("/reports", Permission.PLAY)
+def show_own_reports(tx: Reading, visit: Visit, form: Form) -> Response:
+    page = submission_views.reported_by(tx, visit.actor, form.window(50))
+    return visit.page("own_reports.html", page=page, disputes=disputes.raised_by(tx, visit.actor))
+
+
 @router.get("/report", Permission.PLAY)
 def show_report_form(tx: Reading, visit: Visit) -> Response:
-    last = submission_views.reported_by(tx, visit.actor, 1)
+    last = submission_views.reported_by(tx, visit.actor, Window(1)).items
     recent = events.EventFilter(since=tx.today - timedelta(tx.settings.report_days), until=tx.today)
     values = {"played_on": tx.today, "length": last[0].length if last else 7}
     return visit.page(

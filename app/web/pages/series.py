@@ -93,7 +93,7 @@ def import_points(visit: Visit, series_id: PathId, ticket: str) -> Response:
 def take_back_points(tx: Writing, form: Form, series_id: PathId) -> Done:
     is_all = bool(form.text("whole_sheet"))
     seasons.take_back(tx, series_id, form.value("points_id", Id), form.reason, whole_sheet=is_all)
-    return saved(f"/series/{series_id}")
+    return saved(f"/series/{series_id}", "points_gone")
 
 
 @router.post("/{series_id}/close", Permission.EDIT_SERIES, again=show_series)
@@ -103,7 +103,7 @@ def close_series(tx: Writing, series_id: PathId) -> Done:
 
 @router.post("/{series_id}/reopen", Permission.REWRITE_HISTORY, again=show_series)
 def reopen_series(tx: Writing, form: Form, series_id: PathId) -> Done:
-    return saved(f"/series/{series_id}", warnings=seasons.reopen(tx, series_id, form.reason).warnings)
+    return saved(f"/series/{series_id}", "reopened", warnings=seasons.reopen(tx, series_id, form.reason).warnings)
 
 
 @router.post("/{series_id}/remove", Permission.EDIT_SERIES, again=show_series)

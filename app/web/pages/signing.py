@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from app.faults import InvalidError, fault
+from app.faults import InvalidError, NotFoundError, fault
 from app.http.readers import SESSION
 from app.services import accounts
 from app.services.core.archive import Reading
@@ -46,9 +46,12 @@ def show_password_form(tx: Reading, visit: Visit, link: str) -> Response:
 
 
 def _password_form_again(tx: Reading, visit: Visit, link: str) -> Response:
-    if visit.user and visit.form.error and visit.form.error.faults[0].code == "csrf":
-        return redirect(visit.home)  # The form's first sending has signed the user in.
-    return show_password_form(tx, visit, link)
+    try:
+        return show_password_form(tx, visit, link)
+    except NotFoundError:
+        if visit.user and visit.form.error and visit.form.error.faults[0].code == "csrf":
+            return redirect(visit.home, done="link_used")  # By a double click, whose first has signed the user in.
+        raise
 
 
 @router.post("/password/{link}", again=_password_form_again)

@@ -113,9 +113,12 @@ function completeNames(input) {
 // Keys that are pressed while a match is being saved. They belong to the next match.
 let heldKeys = null;
 
+function isTyping({ key, ctrlKey, metaKey, altKey }) {
+  return (key.length === 1 || ["Enter", "Tab", "Backspace", "ArrowDown", "ArrowUp"].includes(key)) && (altKey || !(ctrlKey || metaKey));
+}
+
 document.addEventListener("keydown", (event) => {
-  const isTyping = event.key.length === 1 || ["Enter", "Tab", "Backspace", "ArrowDown", "ArrowUp"].includes(event.key);
-  if (!heldKeys || !isTyping || ((event.ctrlKey || event.metaKey) && !event.altKey)) return;
+  if (!heldKeys || !isTyping(event)) return;
   event.preventDefault();
   event.stopPropagation();
   heldKeys.push(event.key);
@@ -150,21 +153,83 @@ async function fetchPage(address, options) {
   return [answer, new DOMParser().parseFromString(await answer.text(), "text/html")];
 }
 
+// Show what was typed after a match that is not saved. It is not entered anywhere.
+function putAside(keys) {
+  const typed = keys.map((key) => (key.length === 1 ? key : " ")).join("");
+  let note = document.querySelector("#aside");
+  if (!note && typed.trim()) {
+    const textContent = `${document.querySelector("[data-unsent]").dataset.unsent} `;
+    document.querySelector("h1").after((note = Object.assign(document.createElement("p"), { id: "aside", className: "note warn", textContent })));
+  }
+  note?.append(typed);
+}
+
+// A secretary who looks at the score slips types on after a refusal. So the refusal takes the focus and those keys,
+// until a click, or Tab after a pause, shows that it has been seen.
+function guardRefusal(keys) {
+  const first = document.activeElement;
+  const message = document.querySelector(".fault, .question.warn, .note.bad:not([hidden])");
+  let typedAt = keys.length ? Date.now() : 0;
+  putAside(keys);
+  if (!message) return;
+  message.tabIndex = -1;
+  message.focus();
+  message.addEventListener("keydown", (event) => {
+    if (event.target !== message || !isTyping(event)) return;
+    if (event.key === "Tab" && Date.now() - typedAt > 1000) {
+      if (first.matches("[aria-invalid]") && !event.shiftKey) event.preventDefault(), first.focus();
+      return;
+    }
+    event.preventDefault();
+    typedAt = Date.now();
+    putAside([event.key]);
+  });
+}
+
+// Keep a match on the page, unchanged, until the server has answered. It knows a form that it has had before.
+async function sendUntilAnswered(form, body) {
+  sessionStorage.unsent = body;
+  for (;;) {
+    const [answer, page] = await fetchPage(form.action, { method: "POST", body, signal: AbortSignal.timeout(45000) }).catch(() => []);
+    if (page?.querySelector("#main") || (answer?.status >= 400 && answer.status < 500)) {
+      sessionStorage.removeItem("unsent");
+      return [answer, page];
+    }
+    form.querySelector(".saved")?.remove();
+    form.querySelector(".waiting").hidden = false;
+    form.querySelectorAll(".row, details").forEach((part) => (part.inert = true));
+    putAside(heldKeys.splice(0));
+    await new Promise((again) => [setTimeout(again, 4000), addEventListener("online", again, { once: true })]);
+  }
+}
+
 // Save without leaving the page, so that no key falls between two pages.
-async function saveInPlace(form, submitter) {
+async function saveInPlace(form, submitter, unsent) {
   heldKeys = [];
+  form.ariaBusy = "true";
   await Promise.all(picking);
-  const body = new URLSearchParams(new FormData(form, submitter));
-  const [answer, page] = await fetchPage(form.action, { method: "POST", body }).catch(() => []);
-  const [keys, unsent] = [heldKeys, form.dataset.unsent];
+  const [answer, page] = await sendUntilAnswered(form, unsent ?? new URLSearchParams(new FormData(form, submitter)));
+  const [keys, aside] = [heldKeys, !form.querySelector(".waiting").hidden && document.querySelector("#aside")];
   heldKeys = null;
-  if (!page?.querySelector("#main")) return form.submit(); // The browser says what is wrong, and Back keeps the form.
   document.body.replaceWith(page.body);
   if (answer.redirected) history.replaceState(null, "", answer.url);
   enhance();
-  if (answer.redirected) return keys.forEach(press);
-  const typed = keys.map((key) => (key.length === 1 ? key : " ")).join("").trim();
-  if (typed) document.querySelector("h1").after(Object.assign(document.createElement("p"), { className: "note warn", textContent: `${unsent} ${typed}` }));
+  if (aside) document.querySelector("h1").after(aside);
+  if (!document.querySelector("[data-unsent]")) return;
+  if (!answer.redirected) guardRefusal(keys);
+  else if (aside) putAside(keys);
+  else keys.forEach(press);
+}
+
+// A match that was still waiting when the page was left.
+function resumeSaving(form) {
+  const unsent = new URLSearchParams(sessionStorage.unsent);
+  if (!unsent.size) return;
+  for (const field of form.querySelectorAll("[name]:not([type=hidden], button)")) {
+    if (field.type === "checkbox") field.checked = unsent.has(field.name);
+    else field.value = unsent.get(field.name) ?? "";
+  }
+  saveInPlace(form, null, unsent);
 }
 
 function sendOnce(form) {
@@ -172,7 +237,6 @@ function sendOnce(form) {
     if (form.ariaBusy === "true") return event.preventDefault();
     if (form.dataset.unsent) {
       event.preventDefault();
-      form.ariaBusy = "true";
       return saveInPlace(form, event.submitter);
     }
     if (picking.size) {
@@ -191,7 +255,11 @@ function showTheDaysMatches(date) {
     const day = date.value;
     const [, page] = await fetchPage(`/enter?played_on=${day}`).catch(() => []);
     const entered = page?.querySelector("#entered");
-    if (entered && date.value === day) document.querySelector("#entered").replaceWith(entered);
+    if (!entered || date.value !== day) return;
+    document.querySelector("#entered").replaceWith(entered);
+    const address = new URL(location); // So that Back leads to this day.
+    address.searchParams.set("played_on", day);
+    history.replaceState(null, "", address);
   });
 }
 
@@ -252,13 +320,23 @@ function enhance() {
   for (const preview of document.querySelectorAll("[data-stale-with]")) {
     document.querySelector(`form.${preview.dataset.staleWith}`).addEventListener("input", ({ target }) => (preview.hidden ||= !preview.contains(target)));
   }
-  for (const tab of document.querySelectorAll("nav [aria-current]")) {
-    tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 3;
-  }
   (document.querySelector("[aria-invalid]") ?? document.querySelector(".question.warn, .arrival") ?? document.querySelector("[autofocus]"))?.focus();
   document.querySelector(".evening .saved")?.scrollIntoView({ block: "nearest" });
   document.querySelectorAll("a[hreflang]").forEach(keepTyping);
 }
 
+// An open menu closes at Escape, and when the pointer or the focus goes elsewhere.
+for (const type of ["click", "focusin", "keydown"]) {
+  document.addEventListener(type, ({ target, key }) => {
+    for (const menu of document.querySelectorAll(".menu[open]")) {
+      if (key === "Escape" && menu.contains(target)) menu.firstElementChild.focus();
+      if (key === "Escape" || !menu.contains(target)) menu.open = false;
+    }
+  });
+}
+
+// Back and Reload then ask for the page, where the browser would offer to send its form again.
+history.replaceState(null, "", location.href);
 enhance();
-window.addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = "false")));
+document.querySelectorAll("[data-unsent]").forEach(resumeSaving);
+window.addEventListener("pageshow", () => heldKeys || document.querySelectorAll("form").forEach((form) => (form.ariaBusy = "false")));

@@ -39,7 +39,7 @@ def test_an_invitation_leads_to_the_players_own_page_until_the_access_is_ended(c
 
 def test_the_page_shows_the_link_as_a_qr_code(club):
     page = Visitor(club).as_user(club, 2).post("/players/4/invitation").text
-    link = re.search(r'class="secret">(.*?)<', page)[1]
+    link = re.search(r'class="secret once">(.*?)<', page)[1]
     assert html.unescape(re.search(r'class="code" src="(.*?)"', page)[1]) == segno.make(link).svg_data_uri(
         scale=6, light="#fff"
     )

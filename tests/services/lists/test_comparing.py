@@ -29,7 +29,8 @@ def test_the_club_log_gives_the_known_values_and_no_claim_for_fibs(api, shared, 
     assert len(scores) == 8
     assert {key: scores[key] for key in KNOWN} == KNOWN
     assert "FIBS and ours: the data cannot tell them apart." in found["summary"]
-    assert " ".join(found["summary"]) in text_of(Visitor(api).get("/how-it-works"))
+    pages = "".join(text_of(Visitor(api).get(path)) for path in ("/how-it-works", "/formulas-compared"))
+    assert [each for each in found["summary"] if each not in pages] == []
     unused = tmp_path / "unused.db"
     from_file = run(f"sqlite:///{unused}", "compare", shared / "club-log.csv", "--json")
     assert json.loads(from_file.stdout) == found

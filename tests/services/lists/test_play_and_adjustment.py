@@ -69,6 +69,23 @@ def test_a_returning_player_is_no_newcomer(api):
     assert [[x["name"] for x in edition[group]] for group in ("newcomers", "returners")] == [["Fresh"], ["Back"]]
 
 
+def test_nor_is_one_who_is_entered_only_on_coming_back(api):
+    api.match(*api.players("Anne", "Brit"))
+    publish(api, "2025-03-31", official=False)
+    api.players("Back", opening={"rating": 1500, "matches": 241, "date": "2020-01-01"})
+    api.match(1, 3, "2025-04-01")
+    assert [x["name"] for x in publish(api, "2025-04-30", official=False)["returners"]] == ["Back"]
+
+
+def test_an_edition_prints_no_correction_that_lies_after_its_day(api):
+    api.match(*api.players("Anne", "Brit"))
+    publish(api, "2025-03-31", official=False)
+    api.post("/players/1/checkpoints", date="2025-06-01", rating=1600, matches=30, reason="From the list")
+    editions = [publish(api, day, official=False)["id"] for day in ("2025-06-30", "2025-04-30")]
+    said = "The rating of Anne was set to 1600 on 1 June 2025."
+    assert [said in text_of(Visitor(api).get(f"/editions/{each}")) for each in editions] == [True, False]
+
+
 def test_an_events_report_has_everyones_national_rank(first):
     ranks = {row["name"]: row["rank"] for row in first.everything("/ranking")}
     first.load("date,winner,loser,length,event,round\n2025-05-01,Anne,Dag,5,Cup,SF\n2025-05-01,Brit,Eli,5,Cup,SF")

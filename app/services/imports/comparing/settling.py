@@ -156,7 +156,10 @@ class Settlement:
         options, named = self._options, set(self._options.void)
         if not options.dry_run:  # A preview may still carry choices from before its other settings changed.
             wrong = sorted(named - missing.keys())[:LISTED]
-            refuse_errors(fault("not_missing", "Match {id} has not left this file.", field="void", id=x) for x in wrong)
+            refuse_errors(
+                fault("not_missing", "Match {match_id} has not left this file.", field="void", match_id=x)
+                for x in wrong
+            )
         voids_the_period, keeps = options.on_missing == "void", options.on_missing == "keep"
         chosen = {key for key, is_in_period in missing.items() if key in named or (voids_the_period and is_in_period)}
         others = sorted(missing.keys() - chosen, key=lambda key: (not missing[key], key))

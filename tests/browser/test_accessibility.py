@@ -1,0 +1,54 @@
+"""axe finds no violation on any page, in either language."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.support import sample
+from tests.support.client import in_process
+from tests.support.match_files import SHORT_MATCH
+from tests.support.site import PAGES, PASSWORD
+
+VIOLATIONS = """async () => {
+  // A field named so would hide its form's method of that name, which axe calls.
+  document.querySelector("[name=matches]")?.removeAttribute("name");
+  return (await axe.run({ resultTypes: ["violations"] })).violations;
+}"""
+PHONE_BY_NIGHT = {"locale": "nb-NO", "viewport": {"width": 390, "height": 700}, "color_scheme": "dark"}
+
+
+@pytest.mark.parametrize("look", [{"locale": "en-GB"}, PHONE_BY_NIGHT], ids=["en", "nb"])
+def test_every_page(site, signed_in, look):
+    with in_process(site.database_url) as api:
+        sample.fill(api)
+    page, found = signed_in("admin", **look), []
+    page.add_init_script(Axe().axe_script)
+
+    def check(name):
+        for each in page.evaluate(VIOLATIONS):
+            found.append((name, each["id"], each["nodes"][0]["html"][:150]))
+
+    def send(path, **fields):
+        """The page's first form that has these fields."""
+        page.goto(path)
+        for name, value in fields.items():
+            field = page.locator(f"main [name={name}]").first
+            if isinstance(value, bytes):
+                field.set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": value})
+            else:
+                field.fill(value)
+        with page.expect_navigation():
+            field.evaluate("field => field.form.submit()")
+        check(f"sent from {path}")
+
+    own = site.api.user("editor").get("/me")["id"]
+    link = site.api.post(f"/users/{own}/password-link")["url"]
+    site.api.expect(200, "PATCH", f"/users/{own - 1}", json={"player_id": site.api.players("Myself", club_id=1)[0]})
+    for path in (*PAGES, "/report", "/reports", "/docs", link):
+        assert page.goto(path, wait_until="networkidle" if path == "/docs" else "load").ok, path
+        check(path)
+    send("/import", pasted="date,winner,loser,length\n2025-01-05,Somebody New,Veteran,7")
+    send("/enter", winner="Nobody")
+    send("/transcript", file=SHORT_MATCH.encode())
+    send("/reconcile", as_of="2025-06-30", file=b"name,rating\nVeteran,1510")
+    send(link, password=PASSWORD, repeat="another")
+    assert not found, "\n".join(map(str, found))

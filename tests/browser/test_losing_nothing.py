@@ -1,0 +1,69 @@
+"""A poor network, a refusal and Back lose no match, and enter none twice."""
+
+import pytest
+from playwright.sync_api import expect
+
+EVENING = "/enter?played_on=2025-03-01"
+
+
+@pytest.fixture
+def page(site, signed_in):
+    site.api.players("Anne", "Brit", "Cato")
+    page = signed_in("admin")
+    page.goto(EVENING)
+    return page
+
+
+def results(site):
+    return [(each["winner"]["name"], each["loser"]["name"]) for each in site.api.everything("/matches")][::-1]
+
+
+def test_a_match_waits_on_the_page_for_the_network(site, page):
+    page.keyboard.type("Anne\nBrit\n\n")
+    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    page.context.set_offline(True)
+    page.keyboard.type("Brit\nCato\n7-3\nCato")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
+    expect(page.get_by_role("status")).to_have_count(0)
+    expect(page.locator("[name=loser]")).to_have_value("Cato")
+    page.context.set_offline(False)
+    expect(page.get_by_role("status")).to_contain_text("Saved. Brit")
+    expect(page.locator("#aside")).to_contain_text("not entered: Cato")
+    assert results(site) == [("Anne", "Brit"), ("Brit", "Cato")]
+
+
+def test_a_match_whose_answer_was_lost_is_stored_once_also_after_leaving_the_page(site, page):
+    page.route("**/enter", lambda route: (route.fetch(max_redirects=0), route.abort("internetdisconnected")))
+    page.keyboard.type("Anne\nBrit\n\n")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
+    page.goto("/players")
+    page.unroute("**/enter")
+    page.go_back()
+    expect(page.get_by_role("status")).to_contain_text("Saved. Anne")
+    assert results(site) == [("Anne", "Brit")]
+
+
+def test_typing_on_after_a_refusal_leaves_the_refused_match_alone(site, page):
+    page.keyboard.type("Anne\nAnne\n\n")
+    expect(page.get_by_role("alert")).to_contain_text("both winner and loser")
+    page.keyboard.type("Brit\nCato\n\n")
+    expect(page.locator("#aside")).to_contain_text("Brit Cato")
+    expect(page.locator("[name=loser]")).to_have_value("Anne")
+    assert results(site) == []
+
+
+def test_back_shows_the_day_that_was_chosen_and_never_the_browsers_own_page(site, page):
+    site.api.match(1, 2, "2025-02-02")
+    page.get_by_label("Date").fill("2025-02-02")
+    page.locator("#entered").get_by_role("link", name="Anne").click()
+    page.go_back()
+    expect(page.get_by_label("Date")).to_have_value("2025-02-02")
+    expect(page.locator("#entered")).to_contain_text("Entered for 2 February 2025")
+    page.goto("/matches/1/correct")
+    page.get_by_label("Loser", exact=True).fill("Anne")
+    page.get_by_label("Reason").first.fill("A slip")
+    page.get_by_role("button", name="Save the correction").click()
+    expect(page.get_by_role("alert")).to_be_visible()
+    page.goto("/players")
+    page.go_back()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Correct match 1")
