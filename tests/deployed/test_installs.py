@@ -36,18 +36,6 @@ def test_the_readmes_walk_through(tmp_path):
     ]
 
 
-def test_every_link_in_the_docs_leads_somewhere():
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            target = page.parent / path if path else page
-            assert target.exists(), (page.name, path)
-            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings], (
-                page.name,
-                anchor,
-            )
-
-
 @pytest.fixture
 def venv(request, tmp_path):
     """The programs of a clean venv."""

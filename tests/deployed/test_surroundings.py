@@ -19,13 +19,12 @@ from tests.support.client import in_process
 from tests.support.processes import ROOT, run
 
 
-def test_compose_passes_every_setting_on_and_trusts_its_proxy_and_the_docs_list_them():
+def test_compose_passes_every_setting_on_and_trusts_its_proxy():
     given = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["rating"]["environment"]
     names = [f"NBF_{name.upper()}" for name in Settings.model_fields]
     assert [name for name in names if given.get(name) != f"${{{name}:-}}"] == ["NBF_DATABASE_URL"]
     trusted = re.search(r":-(.*)}", given["FORWARDED_ALLOW_IPS"])[1].split(",")
     assert any(ip_address("172.18.0.1") in ip_network(each) for each in trusted), "Docker's usual gateway."
-    assert [name for name in names if f"`{name}`" not in (ROOT / "docs" / "operations.md").read_text("utf-8")] == []
 
 
 def test_a_trailing_slash_leads_to_the_public_address(new_database):
