@@ -6,6 +6,6 @@ order. docs/architecture.md maps the packages.
 
 import gc
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 
 gc.set_threshold(20_000)  # By default, collecting takes a fifth of the start, and of making a long list.

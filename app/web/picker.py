@@ -27,6 +27,10 @@ def two_players(tx: Reading, form: Form, first: str, second: str) -> list[KnownP
 def picked_or_added(tx: Writing, form: Form, *fields: str) -> tuple[dict[str, Reference], list[Fault]]:
     """Each field's player, and the warnings about those who were added. An unknown name is left to the service."""
     found, warnings = {field: reference(tx, form, field) for field in fields}, []
+    if form.given(*(f"{field}_new" for field in fields)):  # The one who is added may become the other's namesake.
+        roster = Roster.fitting_all(tx, list(found.values()))
+        stored = ((field, roster.find(meant)) for field, meant in found.items() if not form.text(f"{field}_new"))
+        found |= {field: known.id for field, known in stored if not isinstance(known, Fault)}
     for field, name in found.items():
         if (way := form.text(f"{field}_new")) and isinstance(name, str):
             with about_field(field):

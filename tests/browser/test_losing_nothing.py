@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.site import PASSWORD
+
 EVENING = "/enter?played_on=2025-03-01"
 
 
@@ -41,6 +43,21 @@ def test_a_match_whose_answer_was_lost_is_stored_once_also_after_leaving_the_pag
     page.go_back()
     expect(page.get_by_role("status")).to_contain_text("Saved. Anne")
     assert results(site) == [("Anne", "Brit")]
+
+
+def test_a_waiting_match_does_not_pass_to_the_next_user_of_the_tab(site, page):
+    page.route("**/enter", lambda route: route.abort("internetdisconnected"))
+    page.keyboard.type("Anne\nBrit\n\n")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
+    link = site.api.post(f"/users/{site.api.user('secretary').get('/me')['id']}/password-link")["url"]
+    page.goto(link)
+    page.unroute("**/enter")
+    page.keyboard.type(f"{PASSWORD}\t{PASSWORD}\n")
+    page.get_by_role("link", name="Enter results").first.click()
+    expect(page.locator("[name=winner]")).to_be_focused()
+    page.keyboard.type("Brit\nCato\n\n")
+    expect(page.get_by_role("status")).to_contain_text("Saved. Brit")
+    assert results(site) == [("Brit", "Cato")]
 
 
 def test_typing_on_after_a_refusal_leaves_the_refused_match_alone(site, page):

@@ -36,7 +36,6 @@ def test_an_evening_from_the_keyboard_and_then_a_correction(site, page):
     page.keyboard.press("Tab")
     expect(score).to_be_focused()
     expect(score).to_have_value("8-3")
-    page.keyboard.press("Control+A")
     page.keyboard.type("9-3\n")
     expect(page.get_by_role("status")).to_contain_text("Bjørn Ås +22.5 · Kari Nordmann −22.5")
 

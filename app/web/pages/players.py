@@ -52,14 +52,20 @@ def suggest_players(tx: Reading, q: str = "") -> Response:
     found, is_meant = players.suggestions(tx, q)
     return JSONResponse(
         [
-            {"value": players.reference_to(tx, x.id), "name": x.name, "hint": _hint(x), "is_meant": is_meant and not n}
+            {
+                "value": players.reference_to(tx, x.id),
+                "name": x.name,
+                "hint": _hint(tx, x),
+                "is_meant": is_meant and not n,
+            }
             for n, x in enumerate(found)
         ]
     )
 
 
-def _hint(player: players.Player) -> str:
-    return " · ".join(filter(None, [player.club, player.member_number and f"#{player.member_number}"]))
+def _hint(tx: Reading, player: players.Player) -> str:
+    number = player.member_number and f"#{player.member_number}"
+    return " · ".join(filter(None, [player.club, number or (player.id in players.namesakes(tx) and f"id {player.id}")]))
 
 
 def _own_things(tx: Reading, actor: Actor) -> dict[str, object]:

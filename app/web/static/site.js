@@ -4,10 +4,16 @@
 // Picks that still wait for their suggestions. A form is not sent until they are made.
 const picking = new Set();
 
+// Typing then replaces what the field holds, as after Tab.
+function enter(field) {
+  field?.focus();
+  field?.select?.();
+}
+
 // Move on to the next field, as Enter does in a spreadsheet.
 function focusNext(input) {
   const fields = [...input.form.querySelectorAll("input:not([type=hidden]), button")];
-  fields.slice(fields.indexOf(input) + 1).find((field) => field.offsetParent)?.focus();
+  enter(fields.slice(fields.indexOf(input) + 1).find((field) => field.offsetParent));
 }
 
 // Complete a player's name. Enter takes the marked suggestion; Tab keeps what was typed.
@@ -137,11 +143,7 @@ function press(key) {
   const field = document.activeElement;
   if (heldKeys) return heldKeys.push(key);
   if (key === "Tab") return focusNext(field);
-  if (key.length > 1 && key[0] === "#") {
-    const clicked = document.getElementById(key.slice(1));
-    clicked?.focus();
-    return clicked?.select?.();
-  }
+  if (key.length > 1 && key[0] === "#") return enter(document.getElementById(key.slice(1)));
   if (!field.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true }))) return;
   if (key === "Enter") field.form?.requestSubmit();
   else if (key.length === 1) document.execCommand("insertText", false, key);
@@ -177,8 +179,9 @@ function guardRefusal(keys) {
   message.addEventListener("keydown", (event) => {
     if (event.target !== message || !isTyping(event)) return;
     if (event.key === "Tab" && Date.now() - typedAt > 1000) {
-      if (first.matches("[aria-invalid]") && !event.shiftKey) event.preventDefault(), first.focus();
-      return;
+      if (event.shiftKey || !first.hasAttribute("aria-invalid")) return;
+      event.preventDefault();
+      return enter(first);
     }
     event.preventDefault();
     typedAt = Date.now();
@@ -186,15 +189,21 @@ function guardRefusal(keys) {
   });
 }
 
+// The next user of the tab must not get it.
+const unsentKey = (form) => `unsent by ${form.dataset.user}`;
+
 // Keep a match on the page, unchanged, until the server has answered. It knows a form that it has had before.
 async function sendUntilAnswered(form, body) {
-  sessionStorage.unsent = body;
+  const warn = (event) => event.preventDefault();
+  sessionStorage[unsentKey(form)] = body;
   for (;;) {
     const [answer, page] = await fetchPage(form.action, { method: "POST", body, signal: AbortSignal.timeout(45000) }).catch(() => []);
     if (page?.querySelector("#main") || (answer?.status >= 400 && answer.status < 500)) {
-      sessionStorage.removeItem("unsent");
+      sessionStorage.removeItem(unsentKey(form));
+      removeEventListener("beforeunload", warn);
       return [answer, page];
     }
+    addEventListener("beforeunload", warn);
     form.querySelector(".saved")?.remove();
     form.querySelector(".waiting").hidden = false;
     form.querySelectorAll(".row, details").forEach((part) => (part.inert = true));
@@ -212,7 +221,9 @@ async function saveInPlace(form, submitter, unsent) {
   const [keys, aside] = [heldKeys, !form.querySelector(".waiting").hidden && document.querySelector("#aside")];
   heldKeys = null;
   document.body.replaceWith(page.body);
-  if (answer.redirected) history.replaceState(null, "", answer.url);
+  const address = new URL(answer.redirected ? answer.url : location);
+  ["saved", "done"].forEach((name) => address.searchParams.delete(name)); // After Back, "Saved" would seem to be of a later match.
+  history.replaceState(null, "", address);
   enhance();
   if (aside) document.querySelector("h1").after(aside);
   if (!document.querySelector("[data-unsent]")) return;
@@ -223,8 +234,9 @@ async function saveInPlace(form, submitter, unsent) {
 
 // A match that was still waiting when the page was left.
 function resumeSaving(form) {
-  const unsent = new URLSearchParams(sessionStorage.unsent);
-  if (!unsent.size) return;
+  const unsent = new URLSearchParams(sessionStorage[unsentKey(form)]);
+  if (!unsent.has("form_id")) return;
+  unsent.set("csrf", form.elements.csrf.value);
   for (const field of form.querySelectorAll("[name]:not([type=hidden], button)")) {
     if (field.type === "checkbox") field.checked = unsent.has(field.name);
     else field.value = unsent.get(field.name) ?? "";
