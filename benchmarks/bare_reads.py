@@ -46,6 +46,7 @@ def frozen_rows(driver: Driver, edition: int) -> tuple[tuple[str, ...], list[Any
 def restore(url: str, path: Path) -> None:
     """Into migrated tables. It checks neither the file nor the ratings."""
     driver = Driver(url)
+    driver.db.execute("DELETE FROM regulations")  # The migration has made a first one.
     with gzip.open(path) as file:
         for line in (each for each in map(json.loads, file) if "table" in each):
             rows = line["rows"]

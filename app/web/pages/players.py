@@ -64,8 +64,11 @@ def suggest_players(tx: Reading, q: str = "") -> Response:
 
 
 def _hint(tx: Reading, player: players.Player) -> str:
-    number = player.member_number and f"#{player.member_number}"
-    return " · ".join(filter(None, [player.club, number or (player.id in players.namesakes(tx) and f"id {player.id}")]))
+    if player.member_number:
+        mark = f"#{player.member_number}"
+    else:
+        mark = f"id {player.id}" if player.id in players.namesakes(tx) else ""
+    return " · ".join(filter(None, [player.club, mark]))
 
 
 def _own_things(tx: Reading, actor: Actor) -> dict[str, object]:
