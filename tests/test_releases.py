@@ -18,9 +18,13 @@ from tests.support.processes import ROOT, run
 
 RELEASES = sorted((ROOT / "tests" / "fixtures").glob("release-*"))
 _CORRECTED = {
-    "release-1.0.0": [f"/events/1/report/{x}" for x in ("participants", "classes/0/participants", "classes/0/players")]
+    "release-1.0.0": [f"/events/1/report/{x}" for x in ("participants", "classes/0/participants", "classes/0/players")],
+    "release-1.1.0": ["/formula/comparison/summary"],
 }
-"""Wrong results that a release gave. 1.0.0 ranked an event by wins, and left out those who only had a walkover."""
+"""Wrong results that a release gave. 1.0.0 ranked an event by wins, and left out those who only had a walkover.
+
+The summary of 1.1.0 gave no verdict on the square root.
+"""
 _WIDENED = (
     "/paths//api/v1/clubs/{club_id}/patch/requestBody",
     "/components/schemas/NewPlacing/required",

@@ -36,7 +36,7 @@ def changed_fields(tx: Reading, was: State | None, after: State) -> list[Changed
     return [
         ChangedField(
             words.FIELDS[key],
-            _shown(tx, key, before[key]) if key in before and before[key] != [] else None,
+            _shown(tx, key, before[key]) if key in before and (before[key] or key != "former_clubs") else None,
             _shown(tx, key, value),
         )
         for key, value in after.items()

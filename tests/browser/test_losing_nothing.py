@@ -53,6 +53,7 @@ def test_a_waiting_match_does_not_pass_to_the_next_user_of_the_tab(site, page):
     page.goto(link)
     page.unroute("**/enter")
     page.keyboard.type(f"{PASSWORD}\t{PASSWORD}\n")
+    expect(page.get_by_role("status")).to_contain_text("Your password is set")
     page.get_by_role("link", name="Enter results").first.click()
     expect(page.locator("[name=winner]")).to_be_focused()
     page.keyboard.type("Brit\nCato\n\n")

@@ -49,7 +49,7 @@ def test_an_evening_from_the_keyboard_and_then_a_correction(site, page):
     assert found == [("Sølvi Ny", "2025-03-01", 9, event), ("Bjørn Ås", "2025-03-01", 9, event)]
     assert site.api.get("/players/3")["club"] == "Oslo"
 
-    page.locator("tr.marked a.date").click()
+    page.locator("#entered a.date").first.click()
     page.get_by_text("Correct or void").click()
     page.get_by_label("Length").fill("5")
     page.get_by_label("Reason").first.fill("It was to 5")

@@ -87,7 +87,7 @@ def test_a_long_season_shows_sixty_events_at_a_time_and_a_player_25_places(lite)
     lite.post("/series", name="Year", since="2025-01-01", until="2025-12-31", rule={"win": 1})
     visitor = Visitor(lite)
     pages = "/series/1", "/series/1?later_events=60"
-    assert [visitor.get(page).text.count('scope="col"') for page in pages] == [60, 10]
+    assert [visitor.get(page).text.partition('class="paper"')[0].count('scope="col"') for page in pages] == [60, 10]
     assert "later_events=60" in visitor.get("/series/1").text
     assert [visitor.get(f"/players/2?offset={n}").text.count("<small>of 2</small>") for n in (0, 50)] == [25, 20]
 
