@@ -52,7 +52,9 @@ def test_a_waiting_match_does_not_pass_to_the_next_user_of_the_tab(site, page):
     link = site.api.post(f"/users/{site.api.user('secretary').get('/me')['id']}/password-link")["url"]
     page.goto(link)
     page.unroute("**/enter")
-    page.keyboard.type(f"{PASSWORD}\t{PASSWORD}\n")
+    for name in ("password", "repeat"):
+        page.fill(f"[name={name}]", PASSWORD)
+    page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("Your password is set")
     page.get_by_role("link", name="Enter results").first.click()
     expect(page.locator("[name=winner]")).to_be_focused()
