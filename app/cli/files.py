@@ -141,7 +141,7 @@ def undo(
         else:
             receipt = undoing.undo(tx, import_id, parse(Why, {"reason": reason}).reason)
     if receipt.undoing:
-        print_undoing(receipt.undoing)
+        print_undoing(receipt.undoing, is_dry=dry_run)
     tell("Dry run, nothing changed." if dry_run else f"Import {import_id} is undone.")
 
 

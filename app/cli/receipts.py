@@ -8,14 +8,12 @@ from app.cli.questions import print_questions
 from app.faults import Phrase, located
 
 if TYPE_CHECKING:
-    from app.services.imports.receipts import Receipt, Undoing
+    from app.services.imports.receipts import RatingChange, Receipt, Undoing
 
 _CHOICES = {"keep": "left out, as an edit of", "correct": "a correction of", "add": "added, beside"}
 
 
 def print_receipt(receipt: "Receipt") -> None:
-    from app.rating.formula import printed
-
     counts = Phrase(
         "{matches:match|matches}, {new:new player|new players}",
         {"matches": receipt.matches, "new": len(receipt.new_players)},
@@ -45,21 +43,22 @@ def print_receipt(receipt: "Receipt") -> None:
         print_table(["Row", "Player", "Change", "From, to", "Applied"], changes, left={1, 2, 3, 4})
     if receipt.dry_run and (lines := list(_lines(receipt))):
         print_table(["Row", "Match", "Will be"], lines, left={1, 2})
-    if receipt.dry_run and receipt.rating_changes:
-        rows = [
-            [
-                each.name,
-                f"{printed(each.before):.1f}",
-                f"{printed(each.after):.1f}",
-                f"{printed(each.change):+.1f}",
-            ]
-            for each in receipt.rating_changes
-        ]
-        print_table(["Name", "Before", "After", "Change"], rows, left={0})
+    if receipt.dry_run:
+        _print_ratings(receipt.rating_changes)
     for label, faults in (("Left out", receipt.skipped), ("Warning", receipt.warnings)):
         for found in faults:
             tell(f"{label}: {located(found)}")
     print_questions(receipt.questions)
+
+
+def _print_ratings(changes: "list[RatingChange]") -> None:
+    from app.rating.formula import printed
+
+    rows = [
+        [x.name, f"{printed(x.before):.1f}", f"{printed(x.after):.1f}", f"{printed(x.change):+.1f}"] for x in changes
+    ]
+    if rows:
+        print_table(["Name", "Before", "After", "Change"], rows, left={0})
 
 
 def _lines(receipt: "Receipt") -> Iterator[list[str]]:
@@ -74,11 +73,12 @@ def _lines(receipt: "Receipt") -> Iterator[list[str]]:
         yield [str(each.row), str(each.result.in_words()), fate]
 
 
-def print_undoing(done: "Undoing") -> None:
+def print_undoing(done: "Undoing", *, is_dry: bool) -> None:
     later = ", ".join(map(str, done.later_imports))
     print(f"Matches voided: {done.voided}")
     for label, value in (
         (f"Matches kept, since a later import ({later}) holds them", done.kept),
+        ("Checkpoints taken back", done.checkpoints),
         ("Corrections taken back", done.restored),
         ("Players removed", ", ".join(done.removed_players)),
         ("Players kept, since they are corrected or in use", ", ".join(done.kept_players)),
@@ -87,3 +87,5 @@ def print_undoing(done: "Undoing") -> None:
     ):
         if value:
             print(f"{label}: {value}")
+    if is_dry:
+        _print_ratings(done.rating_changes)

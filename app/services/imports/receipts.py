@@ -12,7 +12,7 @@ from app.db import tables as t
 from app.db.rows import ImportRow
 from app.faults import Fault, fault
 from app.formats.findings import JsonFault, JsonQuestions, to_stored
-from app.services import ledger
+from app.services import ledger, players
 from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
@@ -43,7 +43,7 @@ class RatingChanges:
 
     def largest(self, tx: Reading, *, is_dry: bool = False) -> list[RatingChange]:
         changes, ratings, starts = [], ledger.present_ratings(tx), ledger.start_ratings(tx)
-        for player_id, name in tx.db.execute(select(t.players.c.id, t.players.c.name)).all():
+        for player_id, name in tx.db.execute(select(t.players.c.id, t.players.c.name).where(players.IS_LIVE)).all():
             before, after = (each.get(player_id, starts[player_id]) for each in (self._before, ratings))
             if before != after:
                 shown_id = None if is_dry and player_id > self._last_player else player_id
@@ -65,6 +65,8 @@ class Undoing:
     removed_events: list[str] = field(default_factory=list)
     removed_clubs: list[str] = field(default_factory=list)
     checkpoints: int = 0
+    rating_changes: list[RatingChange] = field(default_factory=list)
+    """The 1000 largest, of the players who stay."""
 
 
 @dataclass(slots=True)

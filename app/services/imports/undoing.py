@@ -36,7 +36,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
     row = receipts.own(tx, tx.actor, import_id)
     if row.undone:
         raise ConflictError(fault("already_undone", "This import is already undone."))
-    tx, done = replace(tx, import_id=import_id), Undoing()
+    tx, done, changes = replace(tx, import_id=import_id), Undoing(), receipts.RatingChanges(tx)
     tx.save(row, replace(row, undone=True))
     left_alone: list[str] = []
     with ledger.accounting(tx, "import"):
@@ -56,6 +56,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
         _forget_names(tx, import_id, later)
         _remove_leftovers(tx, row, {int(each) for receipt in later.values() for each in receipt["filled"]}, done)
         done.kept_players += left_alone
+        done.rating_changes = changes.largest(tx)
         receipts.note_undoing(tx, import_id, done)
         audit.note(
             tx, Action.UNDO, "import", import_id, reason=reason, before={"undone": False}, after={"undone": True}

@@ -211,12 +211,13 @@ def facts_of(tx: Reading, edition_id: int) -> EditionFacts:
 def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
     """The edition before is the latest standing one of the same kind that is not dated later."""
     refuse_errors(check_date(new.as_of, tx.today, "as_of"))
-    if any(label_key(each.title) == label_key(new.title) for each in newest_first(tx)):
+    if holder := next((x for x in newest_first(tx) if label_key(x.title) == label_key(new.title)), None):
         raise ConflictError(
             fault(
                 "title_taken",
-                "An edition has this title. Choose another, or withdraw it first.",
+                "An edition with this title is published already. Choose another title, or withdraw it first.",
                 field="title",
+                edition_id=holder.id,
             )
         )
     listed = rankings.ranking(tx, as_of=new.as_of, official=new.official).rows

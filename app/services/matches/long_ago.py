@@ -26,12 +26,14 @@ def asking_if_long_ago(tx: Writing, day: date | None, row: int | None = None) ->
     before = ledger.present_ratings(tx)
     yield
     count = sum(rating != before.get(key) for key, rating in ledger.present_ratings(tx).items())
-    asked = question(
-        "long_ago",
-        "{day} is long before the edition {title}, and the ratings of {count:player|players} would move. "
-        "Is the year right?",
-        day=day,
-        title=edition.title,
-        count=count,
-    )
+    about = {"day": day, "title": edition.title}
+    asked = question("long_ago", "{day} is long before the edition {title}. Is the year right?", **about)
+    if count:
+        asked = question(
+            "long_ago",
+            "{day} is long before the edition {title}, and the ratings of {count:player|players} would move. "
+            "Is the year right?",
+            count=count,
+            **about,
+        )
     tx.ask(asked.at(row=row).offering(accept=phrase("The date is right")))

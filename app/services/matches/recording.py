@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import islice
 from operator import attrgetter
 from typing import Literal
 
@@ -266,11 +265,12 @@ def _compared(tx: Writing, new: list[_Entry], against: Against) -> dict[int, vie
     if behind := [each for each, row in zip(new, rows, strict=True) if row[-2]]:
         sides = [(day, player, x.row) for x in behind for day, player, _ in rated_sides(x.match)]
         tx.ask(*players.behind_checkpoints(tx, sides))
+    named = set[int]()  # A stored match can be only one of the rows.
     for entry in (each for each, row in zip(new, rows, strict=True) if row[-1] and against != "none"):
-        alike = (
-            x for x in doubles.like_a_typed_match(tx, entry.match) if x.id < first and _may_be(entry.match, x, against)
-        )
-        tx.ask(*(doubles.already_stored(x).at(row=entry.row).offering(doubles.REMATCH) for x in islice(alike, 1)))
+        alike = (x for x in doubles.like_a_typed_match(tx, entry.match) if x.id < first and x.id not in named)
+        if same := next((x for x in alike if _may_be(entry.match, x, against)), None):
+            named.add(same.id)
+            tx.ask(doubles.already_stored(same).at(row=entry.row).offering(doubles.REMATCH))
     return {each.match.id: views.RatedMatch.of(row) for each, row in zip(new, rows, strict=True)}
 
 

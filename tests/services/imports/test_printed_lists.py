@@ -4,6 +4,7 @@ import pytest
 
 from app.services.core.actors import OPERATOR
 from tests.support.client import asked, codes, in_process
+from tests.support.processes import run
 from tests.support.site import Visitor, fields_of, text_of
 
 DAY = {"as_of": "2025-12-31"}
@@ -84,6 +85,19 @@ def test_those_on_only_one_list(three):
     adopted = three.upload("/reconciliations", sheet, create_players=True, **ADOPT)
     assert (three.standings()["Dagny Ås"], codes(adopted["warnings"])) == ((1400, 30), ["not_on_the_printed_list"])
     assert three.delete(f"/imports/{adopted['id']}")["undoing"]["removed_players"] == ["Dagny Ås"]
+
+
+def test_undoing_an_adopted_list_says_whose_rating_moves_and_keeps_no_anonymised_name(three):
+    number = three.upload("/reconciliations", "name,rating\nAnne,1530\nBrit,1477.5\nCato,1600", **ADOPT)["id"]
+    page = Visitor(three).as_user(three).get(f"/import/{number}/undo")
+    assert "After Anne 1530.0 −7.5 1522.5" in text_of(page)
+    said = " ".join(run(three.archive.settings.database_url, "undo", number, "--dry-run").stdout.split())
+    assert "Checkpoints taken back: 3" in said
+    assert "Anne 1530.0 1522.5 -7.5" in said
+    (moved,) = three.delete(f"/imports/{number}")["undoing"]["rating_changes"]
+    assert moved == {"player_id": 1, "name": "Anne", "before": 1530, "after": 1522.5, "change": -7.5}
+    three.post("/players/1/anonymise", 200, reason="Asked for it")
+    assert "Anne" not in str(three.get(f"/imports/{number}"))
 
 
 def test_our_own_files_agree_with_us(three):

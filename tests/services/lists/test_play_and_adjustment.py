@@ -95,9 +95,16 @@ def test_an_events_report_has_everyones_national_rank(first):
     }
 
 
+def test_so_has_the_page_of_an_event_with_no_rated_match(first):
+    first.load("date,winner,loser,length,event,round,rated\n2025-05-01,Anne,Brit,5,Cup,SF,no")
+    assert "Losses +/− National rank" in text_of(Visitor(first).get("/events/1"))
+
+
 def test_a_proof_stays_the_one_that_is_read_and_a_taken_title_is_refused_at_once(first):
     editor = Visitor(first).as_user(first)
-    assert "An edition has this title" in editor.get("/publish?title=Norpunkt+2025-03-31&as_of=2025-04-30", 409).text
+    taken = editor.get("/publish?title=Norpunkt+2025-03-31&as_of=2025-04-30", 409).text
+    assert "is published already" in taken
+    assert '<a href="/editions/1">See the edition</a>' in taken
     proof = editor.get("/publish?title=Two&as_of=2025-04-30&show=all")
     assert 'name="proof"' in editor.get(f"{proof.url}&lang=en").text
     first.match(1, 2, "2025-04-01")

@@ -46,6 +46,12 @@ def test_all_faults_and_questions_come_at_once_and_nothing_is_stored(api):
     assert len(api.everything("/matches")) == 1
 
 
+def test_a_batch_that_is_sent_twice_is_asked_about_each_stored_match(api):
+    api.post("/matches/batch", matches=[ONE, ONE])
+    questions = api.post("/matches/batch", 409, matches=[ONE, ONE, ONE])["questions"]
+    assert [(x["row"], x["message"].partition(" is")[0]) for x in questions] == [(1, "Match 2"), (2, "Match 1")]
+
+
 @pytest.mark.parametrize(
     ("rows", "code"),
     [([], "batch_size"), ([ONE] * 1001, "batch_size"), ([ONE | {"external_id": "a"}] * 2, "repeated_external_id")],

@@ -90,6 +90,11 @@ def test_a_date_long_before_an_edition_asks_and_says_how_many_ratings_would_move
     published.post("/matches?accept=long_ago", **early | {"length": 5})
 
 
+def test_it_says_nothing_of_ratings_where_none_would_move(published):
+    (question,) = published.patch("/matches/1", 409, played_on="2015-06-01")["questions"]
+    assert question["message"] == "2015-06-01 is long before the edition Norpunkt 3. Is the year right?"
+
+
 def test_so_do_a_correction_of_the_date_and_a_row_but_not_after_the_edition_is_withdrawn(published):
     assert asked(published.patch("/matches/1", 409, played_on="2015-06-01")) == ["long_ago"]
     sheet = "date,winner,loser,length\n2015-06-02,Anne,Brit,7\n2025-07-01,Anne,Dina,7\n"
