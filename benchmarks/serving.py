@@ -7,6 +7,7 @@ import sys
 import tarfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from datetime import date
 from functools import partial
 from pathlib import Path
 from string import Template
@@ -56,7 +57,7 @@ def _poster(stack: ExitStack, code: Path, url: str, folder: Path) -> Callable[[i
         said = subprocess.run([*command, *arguments], env=environment(url), cwd=folder, capture_output=True, check=True)
     server = stack.enter_context(Server(url, folder, command=(*command, "serve"), request_log=False))
     script = folder / f"post-{server.port}.lua"
-    script.write_text(_POSTING.substitute(token=re.findall(r"nbf_\S+", said.stdout.decode())[0], day=archives.LAST_DAY))
+    script.write_text(_POSTING.substitute(token=re.findall(r"nbf_\S+", said.stdout.decode())[0], day=date.today()))
     return lambda connections: 1000 / _rate(f"{server.url}/api/v1/matches?rematch=true", connections, "-s", str(script))
 
 

@@ -11,6 +11,7 @@ from app.faults import ConflictError, Fault, excerpt, fault
 from app.services.core.archive import Reading
 
 m = t.matches.c
+_NAMED = select(m.external_id, m.id).order_by(m.id)
 
 
 def has_external_id(club_id: int | None) -> ColumnElement[bool]:
@@ -20,8 +21,8 @@ def has_external_id(club_id: int | None) -> ColumnElement[bool]:
 
 def by_external_id(tx: Reading, club_id: int | None, ids: Iterable[str]) -> dict[str, int]:
     """Where a merge of clubs has left two matches with one, it means the newer."""
-    own = select(m.external_id, m.id).where(has_external_id(club_id)).order_by(m.id)
-    return dict(row for some in bulk.batches(ids) for row in bulk.plain_rows(tx.db, own.where(m.external_id.in_(some))))
+    queries = (_NAMED.where(has_external_id(club_id), m.external_id.in_(some)) for some in bulk.batches(ids))
+    return dict(row for query in queries for row in bulk.plain_rows(tx.db, query))
 
 
 def repeated_external_id(text: str, first: int) -> Fault:

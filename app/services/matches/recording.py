@@ -39,7 +39,8 @@ OnEdit = Literal["correct", "keep"]
 m, _other = t.matches.c, t.matches.alias("other").c
 _HAS_NEIGHBOURS = exists().where(doubles.is_around(_other, m.winner_id, m.loser_id), _other.id < bindparam("first"))
 _IS_BEHIND = exists().where(t.checkpoints.c.holds_from > m.played_on)
-_JUST_STORED = views.MATCHES.add_columns(_IS_BEHIND, _HAS_NEIGHBOURS).where(m.id >= bindparam("first")).order_by(m.id)
+_IS_GIVEN = m.id.in_(bindparam("ids", expanding=True))  # PostgreSQL would plan a range anew for each post.
+_JUST_STORED = views.MATCHES.add_columns(_IS_BEHIND, _HAS_NEIGHBOURS).where(_IS_GIVEN).order_by(m.id)
 _CORRECT = Choice(phrase("Correct the stored match"), "on_edit", "correct", is_for_all=True)
 _KEEP = Choice(phrase("Keep the stored match"), "on_edit", "keep", is_for_all=True)
 
@@ -261,7 +262,8 @@ def _compared(tx: Writing, new: list[_Entry], against: Against) -> dict[int, vie
     if not new:
         return {}
     first, days = new[0].match.id, [each.match.played_on for each in new]
-    rows = tx.db.execute(_JUST_STORED, doubles.days_around(min(days), max(days)) | {"first": first}).all()
+    given = doubles.days_around(min(days), max(days)) | {"first": first, "ids": [each.match.id for each in new]}
+    rows = tx.db.execute(_JUST_STORED, given).all()
     if behind := [each for each, row in zip(new, rows, strict=True) if row[-2]]:
         sides = [(day, player, x.row) for x in behind for day, player, _ in rated_sides(x.match)]
         tx.ask(*players.behind_checkpoints(tx, sides))

@@ -151,8 +151,8 @@ def ids_of(tx: Reading, player_id: int) -> list[int]:
 
 
 def names_of(tx: Reading, ids: Iterable[int]) -> dict[int, str]:
-    queries = (select(p.id, p.name).where(p.id.in_(some)) for some in bulk.batches(ids))
-    return dict(row for query in queries for row in bulk.plain_rows(tx.db, query))
+    query = select(p.id, p.name).where(p.id.in_(_IDS))
+    return dict(row for some in bulk.batches(ids) for row in bulk.plain_rows(tx.db, query, ids=some))
 
 
 def get(tx: Reading, player_id: int) -> Player:
