@@ -9,6 +9,11 @@ from app.web.form import Form
 
 
 def reference(tx: Reading, form: Form, field: str) -> Reference:
+    """`FIELD_pick` says that Enter was pressed in the field while the page could get no suggestions."""
+    if form.text(f"{field}_pick") and not form.text(f"{field}_new"):
+        found, is_meant = players.suggestions(tx, form.text(field))
+        if is_meant:
+            return found[0].id
     with about_field(field):
         return entered_reference(tx, form.value(field, Name))
 

@@ -73,7 +73,9 @@ def test_every_edit_form_stale_after_the_sign_in_has_expired_and_twice(site, pag
             form.get_by_role("button").click()
         expect(page.get_by_role("status")).to_have_text(re.compile("Saved|corrected"))
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
-        assert page.request.post(sent.value.url, data=sent.value.post_data, headers=headers).url == page.url
+        again = page.request.post(sent.value.url, data=sent.value.post_data, headers=headers)
+        assert again.ok
+        assert again.url.startswith(page.url)
         assert api.get(path) | theirs | {field: typed} == api.get(path), address
         assert api.get("/audit", limit=1)["items"][0]["id"] == logged + 1, address
 

@@ -34,6 +34,69 @@ def test_a_match_waits_on_the_page_for_the_network(site, page):
     assert results(site) == [("Anne", "Brit"), ("Brit", "Cato")]
 
 
+def test_names_that_were_begun_with_no_network_are_picked_when_it_is_back(site, page):
+    site.api.players("Brita")
+    page.context.set_offline(True)
+    page.keyboard.type("An\nCat\n\n")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
+    page.context.set_offline(False)
+    expect(page.get_by_role("status")).to_contain_text("Saved. Anne")
+    page.context.set_offline(True)
+    page.keyboard.type("An\nBri\n\n")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
+    page.context.set_offline(False)
+    expect(page.get_by_role("alert")).to_contain_text("No player is named “Bri”")
+    assert results(site) == [("Anne", "Cato")]
+
+
+def test_the_days_list_follows_a_date_that_was_chosen_with_no_network(site, page):
+    site.api.match(1, 2, "2025-02-02")
+    page.keyboard.type("Anne\nCato\n\n")
+    expect(page.locator("#entered")).to_contain_text("1 March")
+    page.context.set_offline(True)
+    page.get_by_label("Date").fill("2025-02-02")
+    expect(page.locator("#entered")).to_be_empty()
+    page.context.set_offline(False)
+    expect(page.locator("#entered")).to_contain_text("Entered for 2 February 2025")
+
+
+def test_a_correction_waits_for_the_network(site, page):
+    site.api.match(1, 2)
+    page.goto("/matches/1/correct")
+    page.context.set_offline(True)
+    page.get_by_label("Loser", exact=True).fill("Cato")
+    page.get_by_label("Reason").first.fill("A slip")
+    page.get_by_role("button", name="Save the correction").click()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    page.context.set_offline(False)
+    expect(page).to_have_url(f"{site.url}/matches/1")
+    assert results(site) == [("Anne", "Cato")]
+
+
+def test_a_players_report_waits_also_after_leaving_the_page(site, open_site):
+    club = site.api.post("/clubs", name="Oslo")["id"]
+    site.api.expect(200, "PATCH", f"/clubs/{club}", json={"self_reporting": True})
+    site.api.players("Anne", "Brit", club_id=club)
+    page = open_site(site)
+    page.goto(site.api.post("/players/1/invitation")["url"])
+    for name in ("password", "repeat"):
+        page.fill(f"[name={name}]", PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_be_visible()
+    page.goto("/report")
+    page.route("**/report", lambda route: route.abort("internetdisconnected"))
+    page.get_by_label("I lost").check()
+    page.get_by_label("Opponent").fill("Brit")
+    page.keyboard.press("Tab")
+    page.get_by_role("button", name="Send the report").click()
+    expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
+    page.goto("/players")
+    page.unroute("**/report")
+    page.go_back()
+    expect(page.get_by_role("status")).to_contain_text("The match is reported")
+    assert [each["winner"]["name"] for each in site.api.everything("/submissions")] == ["Brit"]
+
+
 def test_a_match_whose_answer_was_lost_is_stored_once_also_after_leaving_the_page(site, page):
     page.route("**/enter", lambda route: (route.fetch(max_redirects=0), route.abort("internetdisconnected")))
     page.keyboard.type("Anne\nBrit\n\n")

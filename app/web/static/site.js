@@ -18,10 +18,12 @@ function focusNext(input) {
 
 // Complete a player's name. Enter takes the marked suggestion; Tab keeps what was typed.
 // The keys never wait for the network: Enter moves on at once, and the pick follows when the suggestions come.
+// If they do not come, the server makes the same pick when it gets the form.
 function completeNames(input) {
   const list = Object.assign(document.createElement("ul"), { id: `${input.id}-list`, hidden: true });
   const newcomer = input.closest(".side")?.querySelector("[data-newcomer]");
   const adding = newcomer?.querySelector("select");
+  const leftToTheServer = Object.assign(document.createElement("input"), { type: "hidden", name: `${input.name}_pick`, value: "true" });
   let asked = null; // The suggestions for what is typed, and the arrow keys pressed since.
   list.setAttribute("role", "listbox");
   input.setAttribute("role", "combobox");
@@ -31,7 +33,8 @@ function completeNames(input) {
 
   async function choicesFor(typed) {
     const answer = await fetch(`/players/suggestions?q=${encodeURIComponent(typed)}`).catch(() => null);
-    const found = answer?.ok ? await answer.json() : [];
+    if (!answer?.ok) return Object.assign([], { failed: true });
+    const found = await answer.json();
     const isKnown = found.some((choice) => choice.name.toLowerCase() === typed.toLowerCase());
     const ways = [...(adding?.options ?? [])].filter((way) => way.value && way.value.startsWith("another") === isKnown);
     const added = /^\d+$|\(.*\d\)$/.test(typed) ? [] : ways.map((way) => ({ value: typed, hint: way.text, adding: way.value }));
@@ -87,6 +90,7 @@ function completeNames(input) {
     const made = choices.then((found) => {
       const choice = found[markedOf(found, arrows)];
       if (choice && input.value.trim() === typed) take(choice);
+      if (found.failed && !arrows.length && input.value.trim() === typed) input.after(leftToTheServer);
       picking.delete(made);
     });
     picking.add(made);
@@ -94,6 +98,7 @@ function completeNames(input) {
 
   input.addEventListener("input", () => {
     const typed = input.value.trim();
+    leftToTheServer.remove();
     if (adding) adding.value = "";
     if (!typed) return close();
     asked = { typed, choices: choicesFor(typed), arrows: [] };
@@ -190,7 +195,7 @@ function guardRefusal(keys) {
 }
 
 // The next user of the tab must not get it.
-const unsentKey = (form) => `unsent by ${form.dataset.user}`;
+const unsentKey = (form) => `unsent by ${form.dataset.user} to ${form.getAttribute("action")}`;
 
 // Keep a match on the page, unchanged, until the server has answered. It knows a form that it has had before.
 async function sendUntilAnswered(form, body) {
@@ -205,7 +210,11 @@ async function sendUntilAnswered(form, body) {
     }
     addEventListener("beforeunload", warn);
     form.querySelector(".saved")?.remove();
-    form.querySelector(".waiting").hidden = false;
+    const note = form.querySelector(".waiting");
+    if (note.hidden) {
+      note.hidden = false;
+      note.scrollIntoView({ block: "nearest" });
+    }
     form.querySelectorAll(".row, details").forEach((part) => (part.inert = true));
     putAside(heldKeys.splice(0));
     await new Promise((again) => [setTimeout(again, 4000), addEventListener("online", again, { once: true })]);
@@ -221,12 +230,14 @@ async function saveInPlace(form, submitter, unsent) {
   const [keys, aside] = [heldKeys, !form.querySelector(".waiting").hidden && document.querySelector("#aside")];
   heldKeys = null;
   document.body.replaceWith(page.body);
+  document.title = page.title;
   const address = new URL(answer.redirected ? answer.url : location);
+  if (address.pathname !== location.pathname) scrollTo(0, 0);
   ["saved", "done"].forEach((name) => address.searchParams.delete(name)); // After Back, "Saved" would seem to be of a later match.
   history.replaceState(null, "", address);
   enhance();
   if (aside) document.querySelector("h1").after(aside);
-  if (!document.querySelector("[data-unsent]")) return;
+  if (!document.querySelector("form.evening")) return;
   if (!answer.redirected) guardRefusal(keys);
   else if (aside) putAside(keys);
   else keys.forEach(press);
@@ -238,7 +249,7 @@ function resumeSaving(form) {
   if (!unsent.has("form_id")) return;
   unsent.set("csrf", form.elements.csrf.value);
   for (const field of form.querySelectorAll("[name]:not([type=hidden], button)")) {
-    if (field.type === "checkbox") field.checked = unsent.has(field.name);
+    if (["checkbox", "radio"].includes(field.type)) field.checked = unsent.getAll(field.name).includes(field.value);
     else field.value = unsent.get(field.name) ?? "";
   }
   saveInPlace(form, null, unsent);
@@ -263,12 +274,13 @@ function sendOnce(form) {
 }
 
 function showTheDaysMatches(date) {
-  date.addEventListener("change", async () => {
+  date.addEventListener("change", async function show() {
     const day = date.value;
     const [, page] = await fetchPage(`/enter?played_on=${day}`).catch(() => []);
-    const entered = page?.querySelector("#entered");
-    if (!entered || date.value !== day) return;
-    document.querySelector("#entered").replaceWith(entered);
+    if (!date.isConnected || date.value !== day) return;
+    if (!page) addEventListener("online", show, { once: true });
+    document.querySelector("#entered").replaceChildren(...(page?.querySelector("#entered")?.childNodes ?? []));
+    if (!day) return;
     const address = new URL(location); // So that Back leads to this day.
     address.searchParams.set("played_on", day);
     history.replaceState(null, "", address);
