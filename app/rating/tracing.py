@@ -17,6 +17,8 @@ from typing import NamedTuple
 from app.rating.suspects import Estimates, Fit, History, PrintedFigures, Suspect
 
 _MOST_SUSPECTS, _TRIED_OF_A_KIND, _THEORIES_KEPT = 10, 6, 6
+MOST_MISCOUNTED = 2 * _MOST_SUSPECTS
+"""If the match counts are off by more in all, no theory can make the lists agree, and the search is kept short."""
 _LARGE, _REPLAYS_IF_LARGE, _MATCHES_RATED, _MOST_REPLAYS = 100_000, 9, 5_000_000, 1500
 """The search may rate so many matches, in at most so many replays. A large archive gets only a few replays."""
 _PASS_BACKWARDS = 3
@@ -85,7 +87,7 @@ class _Inquiry:
     def best_from(self, start: _Theory) -> _Theory:
         """A suspect that is chosen early is judged with the other faults still in the way. So each is chosen again."""
         best = self._grown(start, _MOST_SUSPECTS)
-        untried = self._parts(best)
+        untried = self._parts(best) if start.fit.miscounted <= MOST_MISCOUNTED else []
         while untried and self._may_go_on(best) and self._replays_left > 4 * _TRIED_OF_A_KIND:
             fewer = self.tried(untried.pop(0), keep=True)
             if (other := self._grown(fewer, len(best.suspects) + 1)).doubt < best.doubt - 0.1:

@@ -61,12 +61,12 @@ def subject_of(tx: Reading, change: Change) -> Subject:
 def _standing_subject(tx: Reading, subject: str, key: int) -> Subject | None:
     match subject:
         case "match":
-            return Subject(_pairing(matches.get(tx, key)), f"/matches/{key}")
+            return Subject(_pairing(tx, matches.get(tx, key)), f"/matches/{key}")
         case "dispute":
             dispute = disputes.get(tx, OPERATOR, key)
-            return Subject(f"{dispute.name}: {_pairing(dispute.match)}", f"/matches/{dispute.match_id}")
+            return Subject(f"{dispute.name}: {_pairing(tx, dispute.match)}", f"/matches/{dispute.match_id}")
         case "submission":
-            return Subject(_pairing(submission_views.get(tx, OPERATOR, key)), f"/submissions/{key}")
+            return Subject(_pairing(tx, submission_views.get(tx, OPERATOR, key)), f"/submissions/{key}")
         case "player":
             return Subject(players.name_as_stored(tx, key), f"/players/{key}")
         case "club":
@@ -87,8 +87,13 @@ def _standing_subject(tx: Reading, subject: str, key: int) -> Subject | None:
     return None
 
 
-def _pairing(match: matches.Match | submission_views.Submission) -> str:
-    return f"{match.winner.name} – {match.loser.name}"
+def _pairing(tx: Reading, match: matches.Match | submission_views.Submission) -> str:
+    return " – ".join(players.namesakes(tx).get(each.id, each.name) for each in (match.winner, match.loser))
+
+
+def _name(tx: Reading, player_id: int) -> str:
+    player = players.stored(tx, player_id)
+    return players.namesakes(tx).get(player.id, player.name)
 
 
 def _shown(tx: Reading, key: str, value: Any) -> Shown:
@@ -105,7 +110,7 @@ def _shown(tx: Reading, key: str, value: Any) -> Shown:
 def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
     match key:
         case "winner" | "loser" | "merged_into" | "other_id" | "player_id":
-            return players.get(tx, value).name
+            return _name(tx, value)
         case "duplicate_id":
             return players.name_as_stored(tx, value)
         case "event_id":
@@ -143,10 +148,10 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
             told = [phrase("{club} before {day}", club=club or phrase("No club"), day=day) for club, day in left]
             return joined(told, "; ")
         case "hand_points":
-            shown = (f"{players.get(tx, each['player']).name} {each['points']:+g}" for each in value[:20])
+            shown = (f"{_name(tx, each['player'])} {each['points']:+g}" for each in value[:20])
             return "; ".join(shown) + ("; …" if len(value) > 20 else "")
         case "placings":
-            named = ((x, x["player"] and players.get(tx, x["player"]).name) for x in value[:20])
+            named = ((x, x["player"] and _name(tx, x["player"])) for x in value[:20])
             lines = ((f"{x['place']}. {name or '–'}", x["team"], x["prize"]) for x, name in named)
             return "; ".join(", ".join(filter(None, line)) for line in lines) + ("; …" if len(value) > 20 else "")
         case "player_ids":

@@ -228,6 +228,7 @@ DONE = {
     "closed": phrase("The series is closed, and its table is frozen."),
     "reported": phrase("The match is reported. It counts once it is confirmed."),
     "confirmed": phrase("Confirmed."),
+    "all_confirmed": phrase("The ticked reports are confirmed, and now stand among the matches."),
     "rejected": phrase("The report is rejected. The player finds your reason in their inbox."),
     "report_withdrawn": phrase("The report is withdrawn."),
     "rejection_read": phrase("The rejection has left your inbox. It still stands under My reports."),

@@ -6,6 +6,7 @@ from axe_playwright_python.sync_playwright import Axe
 from tests.support import sample
 from tests.support.client import in_process
 from tests.support.match_files import SHORT_MATCH
+from tests.support.processes import Server
 from tests.support.site import PAGES, PASSWORD
 
 VIOLATIONS = """async () => {
@@ -52,3 +53,12 @@ def test_every_page(site, signed_in, look):
     send("/reconcile", as_of="2025-06-30", file=b"name,rating\nVeteran,1510")
     send(link, password=PASSWORD, repeat="another")
     assert not found, "\n".join(map(str, found))
+
+
+def test_the_demos_banner(open_site, new_database, tmp_path):
+    with Server(new_database("sqlite"), tmp_path, demo=True) as server:
+        page = open_site(server)
+        page.add_init_script(Axe().axe_script)
+        page.goto("/")
+        assert "invented" in page.get_by_role("complementary").inner_text()
+        assert page.evaluate(VIOLATIONS) == []

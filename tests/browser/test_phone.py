@@ -71,3 +71,17 @@ def test_a_frame_shows_ten_rows_in_light_colours_and_links_in_its_language(site,
     expect(page.locator("tbody tr").nth(9)).to_be_in_viewport(ratio=1)
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
     assert all(each.get_attribute("href").endswith("lang=nb") for each in page.get_by_role("link").all())
+
+
+def test_an_events_frame_has_room_for_all_its_classes(site, open_site):
+    site.api.players(*(f"{letter}{n}" for letter in "ABCDEF" for n in "wxyz"))
+    rounds = ("w", "x", "SF"), ("y", "z", "SF"), ("w", "y", "F")
+    rows = "".join(f"2025-03-01,{x}{won},{x}{lost},5,Cup,{x},{name}\n" for x in "ABCDEF" for won, lost, name in rounds)
+    site.api.load("date,winner,loser,length,event,class,round\n" + rows)
+    page = open_site(site, **PHONE)
+    page.goto("/events/1")
+    address, height = re.search(r'src="(.*?)".*height="(\d+)"', page.locator("code.secret").text_content()).groups()
+    page.set_viewport_size({"width": 300, "height": int(height)})
+    page.goto(html.unescape(address))
+    expect(page.locator("td.name")).to_have_count(18)
+    assert 0 <= int(height) - page.locator("main").bounding_box()["height"] < 150

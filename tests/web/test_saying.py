@@ -69,11 +69,15 @@ def test_namesakes_are_told_apart(lite):
     club = lite.post("/clubs", name="Oslo")["id"]
     lite.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     lite.load("name,member_number,club\nOla Hansen,7,Oslo\nOla Hansen,8,Oslo")
-    lite.match(1, 2)
+    event = lite.post("/events", name="Cup", starts_on="2025-03-01", ends_on="2025-03-01")["id"]
+    lite.match(1, 2, event_id=event, round="Finale")
     lite.user("player", club, player_id=1).submit(1, 2)
     admin = Visitor(lite).as_user(lite)
     for path in ("/matches/1", "/inbox", "/submissions/1"):
         assert "Ola Hansen (#7) beat Ola Hansen (#8)" in text_of(admin.get(path))
+    for path in ("/events/1", "/events/1/screen"):
+        assert set(re.findall(r"Ola Hansen.{5}", text_of(admin.get(path)))) == {"Ola Hansen (#7)", "Ola Hansen (#8)"}
+    assert "Ola Hansen (#7) – Ola Hansen (#8)" in text_of(admin.get("/admin/audit?subject=match"))
     compared = text_of(admin.get("/head-to-head?player_id=1&opponent_id=2"))
     assert "Ola Hansen (#7) 1–0 Ola Hansen (#8) The score counts rated matches only" in compared
 

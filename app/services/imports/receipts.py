@@ -66,7 +66,7 @@ class Undoing:
     removed_clubs: list[str] = field(default_factory=list)
     checkpoints: int = 0
     rating_changes: list[RatingChange] = field(default_factory=list)
-    """The 1000 largest, of the players who stay."""
+    """Of the players who stay: the 1000 largest, and the largest first."""
 
 
 @dataclass(slots=True)

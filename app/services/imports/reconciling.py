@@ -11,7 +11,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from app.db import tables as t
-from app.faults import Fault, InvalidError, Phrase, fault, phrase, questions_among, refuse_errors
+from app.faults import Fault, InvalidError, Phrase, fault, phrase, questions_among, refuse_errors, warning
 from app.formats.findings import JsonFault, JsonQuestions
 from app.formats.sheets.dates import DateOrder
 from app.formats.sheets.printed_list import PrintedList, PrintedRow, read_printed_list
@@ -19,7 +19,7 @@ from app.formats.sheets.reader import LISTED, RowFaults
 from app.names import norwegian_order
 from app.rating.replay import Result
 from app.rating.suspects import History, PrintedFigures, SuspectKind
-from app.rating.tracing import trace
+from app.rating.tracing import MOST_MISCOUNTED, trace
 from app.rules.result import check_date
 from app.services import ledger, players
 from app.services.core.actors import Permission
@@ -190,6 +190,7 @@ def compare(tx: Writing, file: PrintedList, options: ListOptions) -> Reconciliat
         if key in ours
     ]
     differing = [row for row in both if not _agrees(row, file.decimals)]
+    warnings += _about_the_date(both, options.as_of)
     figures = {key: PrintedFigures(x.rating, x.matches) for key, x in known.items() if key in ours}
     return Reconciliation(
         *(options.as_of, official, file.decimals, len(both), len(both) - len(differing)),
@@ -198,6 +199,20 @@ def compare(tx: Writing, file: PrintedList, options: ListOptions) -> Reconciliat
         warnings,
         questions_among(tx.questions),
     )
+
+
+def _about_the_date(both: list[ComparedRow], day: date) -> Iterator[Fault]:
+    gaps = [
+        abs((x.printed_matches or 0) - (x.matches or 0)) for x in both if x.printed_matches not in (None, x.matches)
+    ]
+    if len(gaps) > max(len(both) / 2, 2) and sum(gaps) > MOST_MISCOUNTED:
+        yield warning(
+            "many_counts_differ",
+            "{count} players have another number of matches than ours on {day}. "
+            "Check the date of the list, and that all results up to it are entered.",
+            count=len(gaps),
+            day=day,
+        )
 
 
 def is_official(options: ListOptions, ours: Mapping[int, rankings.RankingRow], printed: Iterable[int]) -> bool:

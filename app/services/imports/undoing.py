@@ -39,7 +39,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
     tx, done, changes = replace(tx, import_id=import_id), Undoing(), receipts.RatingChanges(tx)
     tx.save(row, replace(row, undone=True))
     left_alone: list[str] = []
-    with ledger.accounting(tx, "import"):
+    with ledger.accounting(tx, "checkpoint" if row.receipt["kind"] == "checkpoints" else "import"):
         if row.receipt["kind"] == "results":
             _take_back_matches(tx, import_id, done)
             tournaments.take_back_byes(tx, import_id, max(done.later_imports, default=None))
@@ -56,7 +56,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
         _forget_names(tx, import_id, later)
         _remove_leftovers(tx, row, {int(each) for receipt in later.values() for each in receipt["filled"]}, done)
         done.kept_players += left_alone
-        done.rating_changes = changes.largest(tx)
+        done.rating_changes = sorted(changes.largest(tx), key=lambda each: -abs(each.change))
         receipts.note_undoing(tx, import_id, done)
         audit.note(
             tx, Action.UNDO, "import", import_id, reason=reason, before={"undone": False}, after={"undone": True}

@@ -1,5 +1,7 @@
 """What was corrected between two editions, in words for the magazine. It names no user, and gives no reason."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -61,10 +63,27 @@ def _of_matches(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correc
             yield Correction(day, phrase("{new}. We had: {old}.", new=new, old=old), match_id)
 
 
+def _lasting(changes: list[audit.Change]) -> list[audit.Change]:
+    """Without those about a thing that has ended as it began, such as a list that was adopted and then undone."""
+
+    def text(state: audit.State | None) -> str:
+        return json.dumps({name: x for name, x in (state or {}).items() if x is not None}, sort_keys=True)
+
+    def is_taken_back(own: list[audit.Change]) -> bool:
+        is_undone = {Action.IMPORT, Action.UNDO} <= {each.action for each in own}
+        return is_undone or sorted(text(each.before) for each in own) == sorted(text(each.after) for each in own)
+
+    courses = defaultdict(list)
+    for each in changes:
+        courses[each.subject, each.subject_id].append(each)
+    gone = {key for key, own in courses.items() if own[1:] and is_taken_back(own)}
+    return [each for each in changes if (each.subject, each.subject_id) not in gone]
+
+
 def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction]:
     """The other changes that have rated again what the edition before had."""
     published = select(func.min(a.id)).where(audit.is_about("edition", previous.id)).correlate(None).scalar_subquery()
-    for each in audit.changes(tx, a.id > published, *within, a.subject != "match"):
+    for each in _lasting(audit.changes(tx, a.id > published, *within, a.subject != "match")):
         day, after = each.at.astimezone(OSLO).date(), each.after or {}
         if each.subject == "regulation":
             yield Correction(day, phrase("The regulations were changed."))

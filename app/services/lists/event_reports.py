@@ -76,7 +76,8 @@ def _in_place_order(event_class: EventClass, rated: Sequence[RatedMatch]) -> lis
     for stage in event_class.stages:
         sides = [side for bout in stage.bouts for side in ((bout.winner_id, bout.winner), (bout.loser_id, bout.loser))]
         for player_id, name in (*sides, *((each.player_id, each.name) for each in stage.placings)):
-            tallies.setdefault(player_id, Tally(0, player_id, name)).event_class = event_class.name
+            row = tallies.setdefault(player_id, Tally(0, player_id, name))
+            row.name, row.event_class = name, event_class.name
             merits.setdefault(player_id, (9, 0))
     rows = sorted(tallies.values(), key=lambda row: (merits[row.player_id], norwegian_order(row.name), row.player_id))
     for n, row in enumerate(rows):

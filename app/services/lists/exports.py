@@ -153,12 +153,18 @@ def movers_table(edition: EditionFacts, words: Language) -> Table:
         any(x.play_change is not None for _, own in groups for x in own),
     )
     by_play = [replace(_MOVEMENT[4], in_print=True)] if is_split else []
+
+    def line(group: Phrase, row: EditionRow) -> SimpleNamespace:
+        """One who has moved by play has played, also where a later edition has counted those matches."""
+        count = {"matches_played": None} if row.play_change and not row.matches_played else {}
+        return SimpleNamespace(group=words.say(group), **asdict(row) | count)
+
     return Table(
         title=edition.title,
         subtitle=phrase("Since {title}", title=edition.previous_title) if edition.previous_title else "",
         file_name=phrase("movers"),
         columns=(Column("group", phrase("Group"), "text"), _NAME, _CLUB, _LIST[4], _CHANGE, *by_play, played),
-        rows=[SimpleNamespace(group=words.say(group), **asdict(row)) for group, rows in groups for row in rows],
+        rows=[line(group, row) for group, rows in groups for row in rows],
     )
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from types import SimpleNamespace
 
 from pydantic import BaseModel, Field
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from app.db import tables as t
 from app.faults import Phrase, phrase, refuse_errors
@@ -29,14 +29,15 @@ _WORDING: dict[tuple[str, bool], Phrase] = {
     ("match", False): phrase("An earlier match between two others was entered"),
     ("correction", True): phrase("A match of their own was corrected, voided or restored"),
     ("correction", False): phrase("A match between two others was corrected"),
-    ("import", True): phrase("An import with matches of their own was made or undone"),
-    ("import", False): phrase("An import was made or undone"),
+    ("import", True): phrase("An import brought or changed matches of their own"),
+    ("import", False): phrase("An import changed earlier matches or balances"),
     ("merge", True): phrase("A merge moved or voided matches of their own"),
     ("merge", False): phrase("Two records of one player or event were merged"),
     ("checkpoint", False): phrase("A checkpoint of their own or of another player was entered or taken back"),
     ("regulation", False): phrase("The regulations were changed"),
     ("brought_forward", False): phrase("Brought forward: everything before the statement began"),
 }
+_UNDONE = {True: phrase("An import with matches of their own was undone"), False: phrase("An import was undone")}
 
 
 class StatementChoice(BaseModel):
@@ -47,7 +48,10 @@ class StatementChoice(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class StatementLine:
-    """`own` says whether a match of the player's own was entered or changed."""
+    """`own` says whether a match of the player's own was entered or changed.
+
+    `is_undoing` says that the change was to undo the import, and not to make it.
+    """
 
     id: int
     at: datetime
@@ -57,6 +61,7 @@ class StatementLine:
     import_id: int | None
     rating_before: float
     rating_after: float
+    is_undoing: bool
 
     @property
     def day(self) -> date:
@@ -67,12 +72,17 @@ class StatementLine:
         return self.rating_after - self.rating_before
 
     def in_words(self) -> Phrase:
+        if self.cause == "checkpoint" and self.import_id:
+            return phrase("A printed list was taken back") if self.is_undoing else phrase("A printed list was adopted")
+        if self.is_undoing:
+            return _UNDONE[self.own]
         if self.cause == "correction" and not self.match_id:
             return phrase("A start rating or a stored figure was corrected")
         return _WORDING.get((self.cause, self.own)) or _WORDING[self.cause, False]
 
 
-_LINES = select(*(x[name] for name in StatementLine.__slots__)).order_by(x.id.desc())
+_IS_UNDOING = exists().where(t.imports.c.id == x.import_id, t.imports.c.undone, t.imports.c.at != x.at)
+_LINES = select(*(x.get(name, _IS_UNDOING) for name in StatementLine.__slots__)).order_by(x.id.desc())
 
 
 def statement(tx: Reading, player_id: int, choice: StatementChoice, limit: int) -> Page[StatementLine]:
@@ -88,6 +98,11 @@ def statement(tx: Reading, player_id: int, choice: StatementChoice, limit: int) 
 def _midnight(day: date, tx: Reading, later: int = 0) -> datetime:
     within = min(max(day, EARLIEST_DATE), tx.today + timedelta(1))
     return datetime.combine(within + timedelta(later), time(), OSLO).astimezone(UTC)
+
+
+def imports_with_matches(tx: Reading, lines: Iterable[StatementLine]) -> set[int]:
+    i, ids = t.imports.c, {each.import_id for each in lines if each.import_id}
+    return set(tx.db.scalars(select(i.id).where(i.id.in_(ids), exists().where(t.matches.c.import_id == i.id))))
 
 
 def with_the_small_summed(lines: Iterable[StatementLine]) -> Iterator[list[StatementLine]]:

@@ -277,7 +277,7 @@ def _compared(tx: Writing, new: list[_Entry], against: Against) -> dict[int, vie
 
 
 def _may_be(new: MatchRow, stored: views.NamedMatch, against: Against) -> bool:
-    """Two external ids from one club are two matches."""
-    if new.external_id and stored.external_id and new.reporter_club_id == stored.reporter_club_id:
-        return False
+    """Two external ids from one club are two matches. One who gives ids may send old matches under a new key."""
+    if new.external_id:
+        return not stored.external_id or new.reporter_club_id != stored.reporter_club_id
     return against == "all" or stored.reporter_id != new.reporter_id or stored.has_transcript or bool(stored.import_id)

@@ -25,6 +25,8 @@ _STRUCTURE = {
     *("checkpoint", "guest_since", "guest_until", "unlisted_since"),
 }
 """Keys in stored JSON whose values are our own words or dates, never a name."""
+_EXTERNAL_ID = "external_id"
+"""One that names the player goes whole. If it were only changed, the match would count twice when it is sent again."""
 p = t.players.c
 
 
@@ -152,6 +154,8 @@ class Scrubber:
             theirs = ("name", "member_number") if table is t.audit and row.subject in ("player", "user") else ()
             walk = _Walk(self, ties, scrub, {*_STRUCTURE, *theirs, "new_players"})
             new = {name: walk.scrubbed(value, ties.is_tied(table, row)) for name, value in old.items()}
+            if new.get(_EXTERNAL_ID) != old.get(_EXTERNAL_ID):
+                new[_EXTERNAL_ID] = None
             if table is t.imports and "new_players" in row.receipt:
                 new["receipt"]["new_players"] = list(self._new_players(row.id, row.receipt["new_players"]))
             if new != old:
@@ -188,6 +192,8 @@ class _Walk:
         new = {
             key: each if key in passed_over else self.scrubbed(each, is_tied or is_own) for key, each in value.items()
         }
+        if new.get(_EXTERNAL_ID) != value.get(_EXTERNAL_ID):
+            del new[_EXTERNAL_ID]
         if is_own and value.get("kind") == "rename":  # A player list's new name, which may never have been stored.
             new["new"] = self.scrubber.label
         return new | ({"number": "…"} if value.get("number") in self.scrubber.numbers else {})

@@ -1,7 +1,7 @@
 """Read the draws of any number of events, in a few queries."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
@@ -75,8 +75,24 @@ class Draw:
         return bool(deciding) and all(stage.finished for stage in deciding)
 
 
-def draws_of(tx: Reading, chosen: Sequence[Event], as_of: date | None = None) -> list[Draw]:
-    """As they stood at the end of `as_of`, where entered places and byes count from the event's last day."""
+def _renamed(bouts: list[Bout], said: Said, names: Mapping[int, str]) -> tuple[list[Bout], Said]:
+    def renamed(rows: Sequence[Any]) -> list[Any]:
+        return [each._replace(name=names.get(each.player_id, each.name)) for each in rows]
+
+    entered = [each._replace(places=renamed(each.places)) for each in said.entered]
+    return (
+        [x._replace(winner=names.get(x.winner_id, x.winner), loser=names.get(x.loser_id, x.loser)) for x in bouts],
+        said._replace(entered=entered, entrants=renamed(said.entrants), byes=renamed(said.byes)),
+    )
+
+
+def draws_of(
+    tx: Reading, chosen: Sequence[Event], as_of: date | None = None, names: Mapping[int, str] | None = None
+) -> list[Draw]:
+    """As they stood at the end of `as_of`, where entered places and byes count from the event's last day.
+
+    `names` stand in for some players' own, such as the labels that tell namesakes apart.
+    """
     found = []
     for some in bulk.batches(chosen, 500):
         ids, bouts = [event.id for event in some], defaultdict(list)
@@ -85,6 +101,7 @@ def draws_of(tx: Reading, chosen: Sequence[Event], as_of: date | None = None) ->
         said = said_of(tx, ids)
         for event in some:
             played, own = bouts[event.id], said.get(event.id, Said())
+            played, own = _renamed(played, own, names) if names else (played, own)
             is_over = event.ends_on < tx.today and event.ends_on <= (as_of or date.max)
             if as_of and as_of < tx.today:
                 played = [bout for bout in played if bout.played_on <= as_of]
@@ -94,8 +111,8 @@ def draws_of(tx: Reading, chosen: Sequence[Event], as_of: date | None = None) ->
     return found
 
 
-def draw_of(tx: Reading, event_id: int) -> Draw:
-    return draws_of(tx, [events.get(tx, event_id)])[0]
+def draw_of(tx: Reading, event_id: int, names: Mapping[int, str] | None = None) -> Draw:
+    return draws_of(tx, [events.get(tx, event_id)], names=names)[0]
 
 
 class Labels(NamedTuple):

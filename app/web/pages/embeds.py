@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from app.formats.tables import printing
 from app.formats.tables.choosing import chosen
-from app.formats.tables.table import Table
+from app.formats.tables.table import Table, section_of
 from app.http.addresses import PathId
 from app.http.problems import response_to
 from app.language import LanguageCode, language
@@ -83,11 +83,20 @@ def embed_series(tx: Reading, series_id: PathId, request: Request, query: Annota
     return _table_page(request, table, "rank,name,points,events", query.top, f"/series/{series_id}")
 
 
+def _places(tx: Reading, outcome: tournaments.EventOutcome) -> Table:
+    return exports.places_table(outcome.event, tournaments.places_in(tx, outcome))
+
+
+def height_of_event(tx: Reading, outcome: tournaments.EventOutcome, top: int) -> int:
+    """In pixels, for its frame. The figures follow from the style sheet, with room for a class that is not yet over."""
+    rows = list(chosen(_places(tx, outcome), top=top).rows)
+    return max(220 + 33 * len(rows) + 44 * len(set(map(section_of, rows))), 600)
+
+
 @router.get("/events/{event_id}")
 def embed_event(tx: Reading, event_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
     (outcome,) = tournaments.outcomes_of(tx, [events.get(tx, event_id)])
-    table = exports.places_table(outcome.event, tournaments.places_in(tx, outcome))
-    return _table_page(request, table, "place,name,team,prize", query.top, f"/events/{event_id}")
+    return _table_page(request, _places(tx, outcome), "place,name,team,prize", query.top, f"/events/{event_id}")
 
 
 @router.get("/players/{player_id}")

@@ -5,7 +5,7 @@ from heapq import nlargest
 from fastapi import Response
 
 from app.http.addresses import PathId
-from app.services import clubs, events, tournaments
+from app.services import clubs, events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
@@ -14,6 +14,7 @@ from app.services.lists import event_reports, news
 from app.services.tournaments import READY_FORMS
 from app.web.form import Form
 from app.web.links import redirect
+from app.web.pages import embeds
 from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
@@ -48,18 +49,19 @@ def _values(event: events.Event) -> dict[str, object]:
 
 @router.get("/events/{event_id}")
 def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
-    draw = tournaments.draw_of(tx, event_id)
+    draw = tournaments.draw_of(tx, event_id, players.namesakes(tx))
     if draw.event.id != event_id and visit.request.method == "GET":
         return redirect(f"/events/{draw.event.id}", **visit.request.query_params)
-    report = event_reports.report_of(tx, draw)
+    report, outcome = event_reports.report_of(tx, draw), tournaments.outcome_of(draw)
     may_change = events.may_change(tx, visit.user, event_id)
     return visit.page(
         "event.html",
         draw=draw,
-        about=news.about_event(tx, tournaments.outcome_of(draw)),
+        about=news.about_event(tx, outcome),
         event=draw.event,
         event_id=event_id,
         report=report,
+        frame_height=embeds.height_of_event(tx, outcome, 3),
         findings=[each for each in tournaments.findings_of(tx, None, draw) if each.code not in _SAID_BY_THE_STAGE],
         barred=tournaments.barred_entrants(tx, visit.user, draw),
         ranks={
@@ -75,7 +77,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
 @router.get("/events/{event_id}/screen")
 def show_screen(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     """For a big screen. The classes take turns, each with its latest matches and the stage that they are in."""
-    draw, turn = tournaments.draw_of(tx, event_id), form.choice("turn", Id) or 0
+    draw, turn = tournaments.draw_of(tx, event_id, players.namesakes(tx)), form.choice("turn", Id) or 0
     own = draw.classes[turn % len(draw.classes)] if draw.classes else None
     stage_of = {bout: stage for stage in (own.stages if own else ()) for bout in stage.bouts}
     latest = nlargest(_LATEST, stage_of, key=lambda bout: (bout.played_on, bout.id))

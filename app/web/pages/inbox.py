@@ -27,7 +27,7 @@ def confirm_ticked(tx: Writing, form: Form) -> Done:
     """All of them, or none."""
     if not (ids := form.value("submission", list[Id])):
         raise InvalidError(fault("required", "Tick the reports that you confirm."))
-    return Done("/inbox?done=confirmed", submissions.confirm_all(tx, ids))
+    return Done("/inbox?done=all_confirmed", submissions.confirm_all(tx, ids))
 
 
 @router.get("/submissions/{submission_id}", Permission.USE_INBOX)

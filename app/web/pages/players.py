@@ -139,6 +139,7 @@ def show_statement(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> 
         page=page,
         runs=list(statements.with_the_small_summed(page.items)),
         since_edition=statements.since_edition(tx, player),
+        with_matches=statements.imports_with_matches(tx, page.items),
     )
 
 

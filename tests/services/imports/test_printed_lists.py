@@ -47,6 +47,13 @@ def test_a_lost_and_a_swapped_match_are_traced_and_the_list_is_adopted_and_undon
     assert api.standings() == before
 
 
+def test_a_list_under_the_wrong_date_says_so(lite, club_log, printed):
+    lite.load(as_csv(club_log), accept="similar_name")
+    days = club_log[len(club_log) // 2]["date"], DAY["as_of"]
+    found = [lite.upload("/reconciliations", printed, 200, as_of=day) for day in days]
+    assert [codes(each["warnings"]) for each in found] == [["many_counts_differ"], []]
+
+
 @pytest.fixture
 def three(lite):
     """Anne has 1522.5, Brit 1477.5, and Cato only an opening balance."""

@@ -1,5 +1,7 @@
 """Every move of a rating has its line, and the feed tells programs of it."""
 
+import re
+
 import pytest
 from sqlalchemy import text
 
@@ -55,6 +57,28 @@ def test_a_change_that_replays_several_times_leaves_one_line(corrected):
     corrected.delete(f"/imports/{receipt['id']}")
     assert [x[:2] for x in lines(corrected, 1)[before:]] == [("import", True)] * 2
     assert corrected.everything("/players/3/statement")[0].items() >= {"own": False, "import_id": receipt["id"]}.items()
+    page = Visitor(corrected).get("/players/3/statement").text
+    assert re.findall(r'href="/matches\?import_id=2">([^<]*)', page) == [
+        "An import was undone",
+        "An import changed earlier matches or balances",
+    ]
+
+
+def test_a_printed_list_says_so_and_leads_to_the_history(corrected):
+    adopted = corrected.upload(
+        "/reconciliations", "name,rating\nBrit,1600", as_of="2025-04-01", adopt=True, reason="Why"
+    )
+    corrected.delete(f"/imports/{adopted['id']}")
+    assert [(x["cause"], x["is_undoing"]) for x in corrected.everything("/players/2/statement")[:3]] == [
+        ("checkpoint", True),
+        ("checkpoint", False),
+        ("correction", False),
+    ]
+    page = Visitor(corrected).get("/players/2/statement").text
+    assert re.findall(r'href="/players/2#history">([^<]*)', page) == [
+        "A printed list was taken back",
+        "A printed list was adopted",
+    ]
 
 
 def test_the_other_causes(corrected):

@@ -8,6 +8,8 @@ import pytest
 from tests.support import oracle
 from tests.support.site import Visitor, text_of
 
+LIST, ADOPT = "name,rating\nAnne,1600", {"as_of": "2025-04-01", "adopt": True, "reason": "Moving in"}
+
 
 def publish(api, day, **more):
     return api.post("/editions", title=f"Norpunkt {day}", as_of=day, **{"official": False} | more)
@@ -15,6 +17,12 @@ def publish(api, day, **more):
 
 def rows_of(api, edition):
     return {row["name"]: row for row in api.everything(f"/editions/{edition['id']}/ranking")}
+
+
+def lines_of(api, edition, name):
+    """The cells of a file in the pack, below its headings."""
+    pack = zipfile.ZipFile(io.BytesIO(api.download(f"/editions/{edition['id']}/pack").content))
+    return [line.split("\t") for line in pack.read(name).decode().splitlines()[1:]]
 
 
 @pytest.fixture
@@ -36,9 +44,25 @@ def test_the_climbers_go_by_play_and_the_pack_says_what_was_corrected(first):
     assert all(x["play_change"] + x["adjustment"] == pytest.approx(x["rating_change"]) for x in rows.values())
     assert [[x["name"] for x in edition[group]] for group in ("climbers", "fallers")] == [["Dag"], ["Brit"]]
     first.delete("/matches/2")
-    pack = zipfile.ZipFile(io.BytesIO(first.download("/editions/2/pack").content))
-    (line,) = pack.read("corrections.txt").decode().splitlines()[1:]
-    assert line.endswith("Anne beat Brit, to 25, on 1 March 2025. We had: Brit beat Anne, to 25, on 1 March 2025.")
+    ((_, line),) = lines_of(first, edition, "corrections.txt")
+    assert line == "Anne beat Brit, to 25, on 1 March 2025. We had: Brit beat Anne, to 25, on 1 March 2025."
+
+
+def test_what_was_taken_back_again_is_no_correction(first):
+    first.delete(f"/imports/{first.upload('/reconciliations', LIST, **ADOPT)['id']}")
+    first.post("/regulations", since="2025-01-01", k_floor=6, reason="A try")
+    first.patch("/regulations/2", k_floor=7)
+    first.delete("/regulations/2")
+    added = first.post("/players/1/checkpoints", date="2025-04-01", rating=1600, matches=30, reason="A try")
+    first.delete(f"/players/1/checkpoints/{added['id']}")
+    assert lines_of(first, publish(first, "2025-04-30"), "corrections.txt") == []
+    first.upload("/reconciliations", LIST, **ADOPT)
+    first.patch("/regulations/1", k_floor=6)
+    first.patch("/regulations/1", k_floor=7)
+    assert [line[1] for line in lines_of(first, publish(first, "2025-05-31"), "corrections.txt")] == [
+        "The ratings of a printed list were adopted.",
+        "The regulations were changed.",
+    ]
 
 
 def test_a_player_who_is_corrected_into_an_old_match_is_counted_for_it(first):
@@ -58,6 +82,8 @@ def test_an_edition_between_two_others_counts_no_match_that_they_count(first):
     rows = rows_of(first, between := publish(first, "2025-04-30"))
     assert (last["matches_rated"], between["matches_rated"]) == (2, 1)
     assert (rows["Anne"]["matches_played"], rows["Anne"]["adjustment"], rows["Cato"]["matches_played"]) == (0, 0, 1)
+    climbers = {x[1]: x[-1] for x in lines_of(first, between, "movers.txt") if x[0] == "Biggest climbers"}
+    assert climbers == {"Anne": "", "Cato": "1"}
 
 
 def test_a_returning_player_is_no_newcomer(api):
@@ -98,6 +124,12 @@ def test_an_events_report_has_everyones_national_rank(first):
 def test_so_has_the_page_of_an_event_with_no_rated_match(first):
     first.load("date,winner,loser,length,event,round,rated\n2025-05-01,Anne,Brit,5,Cup,SF,no")
     assert "Losses +/− National rank" in text_of(Visitor(first).get("/events/1"))
+
+
+def test_a_withdrawn_edition_is_not_said_to_be_published(first):
+    assert "is published" in text_of(Visitor(first).get("/editions/1?done=published"))
+    first.delete("/editions/1")
+    assert "is published" not in text_of(Visitor(first).get("/editions/1?done=published", 404))
 
 
 def test_a_proof_stays_the_one_that_is_read_and_a_taken_title_is_refused_at_once(first):

@@ -77,6 +77,17 @@ def test_an_external_id_is_sent_again_and_again(api):
     assert api.standings() == oracle.standings([("Anne", "Brit", 5)])
 
 
+def test_an_id_that_named_an_anonymised_player_goes_and_its_match_is_not_stored_again(api):
+    sent = ONE | {"winner": 1, "loser": 2, "external_id": "cup/Anne-Brit"}
+    api.post("/matches", **sent)
+    api.post("/matches", **sent | {"length": 3, "external_id": "cup/2"})
+    api.post("/players/1/anonymise", 200, reason="Asked for it")
+    assert [x["external_id"] for x in api.everything("/matches")] == ["cup/2", None]
+    assert "cup/An" not in str(api.everything("/audit"))
+    for headers in ({}, {"Idempotency-Key": "new"}):
+        assert asked(api.expect(409, "POST", "/matches", json=sent, headers=headers)) == ["already_stored"]
+
+
 def test_each_club_has_its_own_ids(api):
     oslo, bergen = (api.user("secretary", api.post("/clubs", name=name)["id"]) for name in ("Oslo", "Bergen"))
     oslo.post("/matches", **ONE, external_id="1")
