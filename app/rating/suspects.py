@@ -60,7 +60,7 @@ class History:
         careers, timeline = Careers(Career), Timeline(self.regulations, self.checkpoints)
         for player, start in self.starts.items():
             careers.add(player, start, 0)
-        stretches = [*timeline.stretches(self.days), timeline.rest(self.days[-1])]
+        stretches = [*timeline.stretches(self.days), timeline.rest(max(self.days[-1:], default=date.min))]
         for each in stretches:
             moved = replace(each.regulation, start_rating=each.regulation.start_rating + self.shift)
             careers.enter(each._replace(regulation=moved))

@@ -8,6 +8,7 @@ import pytest
 
 from app.rating.regulation import Regulations
 from app.rating.suspects import History, PrintedFigures
+from app.rating.timeline import Checkpoint
 from app.rating.tracing import trace
 from tests.support import oracle
 
@@ -67,3 +68,28 @@ def test_an_offset_that_all_share_points_to_the_start_rating(sound):
     history, printed = sound
     lower = {key: each._replace(rating=each.rating - 200) for key, each in printed.items()}
     assert [(each.kind, each.shift) for each in trace(history, lower, 0.05)] == [("start_rating", -200)]
+
+
+def test_an_only_match_may_be_the_one_too_many():
+    history = History({1: None, 2: None}, Regulations(), [], [(1, 1, 2, 7)], [date(2025, 3, 1)])
+    found = trace(history, dict.fromkeys((1, 2), PrintedFigures(1500, 0)), 0.05)
+    assert [each.pair for each in found] == [("doubled", {1, 2})]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_list_beside_a_tiny_archive_gets_suspects_from_that_archive(seed):
+    dice, days = random.Random(seed), [date(2025, 3, n) for n in range(1, 5)]
+    for _ in range(25):
+        results = [(n, *dice.sample(range(1, 5), 2), dice.choice([1, 7, 25])) for n in range(1, dice.randint(2, 5))]
+        own = [(key, dice.choice(days)) for key in dice.sample(range(1, 6), dice.randrange(3))]
+        checkpoints = sorted(Checkpoint(day, dice.random() < 0.5, key, key, 1600, 2, days[0]) for key, day in own)
+        starts = {key: dice.choice([None, None, 1400]) for key in range(1, 6)}
+        regulations = Regulations([(None, {}), (dice.choice(days), {"start_rating": dice.choice([1500, 1000])})])
+        history = History(starts, regulations, checkpoints, results, sorted(dice.choices(days, k=len(results))))
+        printed = {
+            key: PrintedFigures(dice.choice([1500, dice.randint(900, 1900)]), dice.choice([None, 0, 1, 5]))
+            for key in dice.sample(range(1, 6), dice.randint(1, 5))
+        }
+        stored = [each.result for each in trace(history, printed, 0.5) if each.kind in ("doubled", "swapped")]
+        assert len(set(stored)) == len(stored)
+        assert set(stored) <= set(results)

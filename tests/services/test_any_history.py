@@ -192,14 +192,17 @@ class Federation(RuleBasedStateMachine):
     def correct(self, dice):
         facts, fields = self._some_facts(dice), dice.sample(["played_on", "played_at", "length", "outcome", "rated"], 2)
         changes = {name: facts[name] for name in fields + ["winner", "loser"] * dice.randrange(2)}
-        self.api.patch(f"/matches/{(match_id := self._some_match(dice))}?accept=behind_checkpoint", **changes)
+        match_id = self._some_match(dice)
+        self.api.patch(f"/matches/{match_id}?rematch=true&accept=behind_checkpoint", **changes)
         self.matches[match_id] |= changes
 
     @rule(dice=DICE)
     def void_or_restore(self, dice):
         match = self.matches[match_id := self._some_match(dice)]
         if match["voided"]:
-            self.api.post(f"/matches/{match_id}/restore?accept=behind_checkpoint", 200, reason="It was right")
+            self.api.post(
+                f"/matches/{match_id}/restore?rematch=true&accept=behind_checkpoint", 200, reason="It was right"
+            )
         else:
             self.api.delete(f"/matches/{match_id}")
         match["voided"] = not match["voided"]
