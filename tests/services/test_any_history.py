@@ -298,7 +298,8 @@ class Federation(RuleBasedStateMachine):
         ours, theirs = ({(x[0], x[5]): x[2:4] for x in self.checkpoints.values() if x[1] == each} for each in pair)
         do_clash = any(ours[key] != theirs[key] for key in ours.keys() & theirs.keys())
         is_refused = have_met or do_clash or len({self.names[each].startswith("Anonym") for each in pair}) > 1
-        self.api.post(f"/players/{stays}/merge", 409 if is_refused else 200, duplicate_id=goes, reason="One person")
+        path = f"/players/{stays}/merge?accept=same_matches"
+        self.api.post(path, 409 if is_refused else 200, duplicate_id=goes, reason="One person")
         if is_refused:
             return
         del self.names[goes]
