@@ -1,6 +1,7 @@
 """After any sequence of changes, the stored ratings equal an independent full replay.
 
-The machine does things through the API, and keeps its own list of the facts. Every feature adds its steps as rules.
+The machine does things through the API, and keeps its own list of the facts. Every feature adds its steps.
+The walks are seeded here and not by Hypothesis, whose draws depend on which modules happen to be loaded.
 """
 
 import io
@@ -11,16 +12,6 @@ from datetime import date, timedelta
 from itertools import pairwise
 
 import pytest
-from hypothesis import Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
 from sqlalchemy import text
 
 from app.services.core.actors import OPERATOR
@@ -36,21 +27,21 @@ from tests.support.reusing import archive_at
 
 DAYS = [str(date(2025, 3, 1) + timedelta(days)) for days in range(5)]
 COLUMNS = ["played_on", "played_at", "winner", "loser", "length", "outcome", "rated"]
-DICE = st.randoms(use_true_random=True)
-"""Seeded by Hypothesis. Its own draws favour first choices, and would repeat one match on one day."""
+STEPS = []
 
 
-class Federation(RuleBasedStateMachine):
+def step(method):
+    STEPS.append(method)
+    return method
+
+
+class Federation:
     def __init__(self, new_url, steps_taken, start=in_process):
-        super().__init__()
         self.new_url, self.steps_taken, self.start, self.open = new_url, steps_taken, start, ExitStack()
         self.api = self.open.enter_context(start(self.open.enter_context(new_url()), report_days=36_500))
         self.names, self.matches, self.editions = {}, {}, {}
         self.regulations, self.checkpoints, self.lists = {"": {}}, {}, []
         self.imports, self.last_player, self.sheets, self.places, self.seasons = [], 0, 0, {}, {}
-
-    def teardown(self):
-        self.open.close()
 
     def _name(self):
         return f"Player {chr(65 + self.last_player // 26)}{chr(97 + self.last_player % 26)}sen"
@@ -86,19 +77,27 @@ class Federation(RuleBasedStateMachine):
     def _standings(self, until="9999"):
         return oracle.comparable(self._careers(until))
 
-    @initialize(dice=DICE)
-    def begin(self, dice):
+    def walk(self, dice, steps):
+        """Take the steps in a random order. After each, check everything and yield its name."""
         for _ in range(8):
             self.add_player()
         self.set_opening(dice)
         for _ in range(6):
             self.record(dice)
+        for each in dice.sample(steps, len(steps)):
+            each(self, dice)
+            self.the_ratings_equal_the_oracles()
+            self.every_statement_adds_up()
+            self.entered_places_follow_their_players()
+            self.closed_seasons_stay_as_they_were()
+            self.editions_stay_as_published()
+            yield each.__name__
 
-    @rule()
-    def add_player(self):
+    @step
+    def add_player(self, _dice=None):
         self._admit(self.api.players(name := self._name())[0], name)
 
-    @rule(dice=DICE)
+    @step
     def set_opening(self, dice):
         player, rating, matches = dice.choice(sorted(self.names)), dice.randint(1300, 1800), dice.randrange(50)
         day, own = (
@@ -116,7 +115,7 @@ class Federation(RuleBasedStateMachine):
     def _last_played(self, player, day):
         return career.last_played if (career := self._careers(day).get(player)) else day
 
-    @rule(dice=DICE)
+    @step
     def add_or_take_back_a_checkpoint(self, dice):
         player, day, rating = dice.choice(sorted(self.names)), dice.choice(DAYS), dice.randint(1300, 1800)
         if same := [key for key, x in self.checkpoints.items() if x[:2] == (day, player) and not x[5]]:
@@ -127,7 +126,7 @@ class Federation(RuleBasedStateMachine):
         self._note_checkpoint(day, player, rating, 3, self._last_played(player, day), False)
         self.steps_taken.add("checkpoint")
 
-    @rule(dice=DICE)
+    @step
     def adopt_a_printed_list_or_undo_one(self, dice):
         if self.lists and dice.random() < 0.5:
             import_id, keys = self.lists.pop(dice.randrange(len(self.lists)))
@@ -147,7 +146,7 @@ class Federation(RuleBasedStateMachine):
         self.lists.append((import_id, self.checkpoints.keys() - before))
         self.steps_taken.add("adopt")
 
-    @rule(dice=DICE)
+    @step
     def add_correct_or_remove_a_regulation(self, dice):
         choices = {"start_rating": 1400, "scale": 700, "exponent": 0.25, "k_floor": 8, "k_boost": 100, "k_offset": 10}
         figures, day = dict(dice.sample(sorted(choices.items()), 2)), dice.choice(["", *DAYS[1:], "2999-01-01"])
@@ -163,14 +162,14 @@ class Federation(RuleBasedStateMachine):
             self.regulations[day] |= figures
         self.steps_taken.add("regulation")
 
-    @rule(dice=DICE)
+    @step
     def record(self, dice):
         facts = self._some_facts(dice)
         match_id = self.api.post("/matches?rematch=true&accept=behind_checkpoint", **facts)["id"]
         assert match_id not in self.matches
         self.matches[match_id] = facts | {"voided": False}
 
-    @rule(dice=DICE)
+    @step
     def send_a_batch_and_then_again_with_an_edit(self, dice):
         rows = [self._some_facts(dice) | {"external_id": f"row {len(self.matches) + n}"} for n in range(3)]
         path = "/matches/batch?rematch=true&accept=behind_checkpoint&on_edit=correct"
@@ -188,7 +187,7 @@ class Federation(RuleBasedStateMachine):
         """Not a voided one between two who have since been merged."""
         return dice.choice([key for key, match in self.matches.items() if match["winner"] != match["loser"]])
 
-    @rule(dice=DICE)
+    @step
     def correct(self, dice):
         facts, fields = self._some_facts(dice), dice.sample(["played_on", "played_at", "length", "outcome", "rated"], 2)
         changes = {name: facts[name] for name in fields + ["winner", "loser"] * dice.randrange(2)}
@@ -196,7 +195,7 @@ class Federation(RuleBasedStateMachine):
         self.api.patch(f"/matches/{match_id}?rematch=true&accept=behind_checkpoint", **changes)
         self.matches[match_id] |= changes
 
-    @rule(dice=DICE)
+    @step
     def void_or_restore(self, dice):
         match = self.matches[match_id := self._some_match(dice)]
         if match["voided"]:
@@ -217,7 +216,7 @@ class Federation(RuleBasedStateMachine):
             self._sheet(rows), create_players=False, accept=["past_midnight", "behind_checkpoint"], **options
         )
 
-    @rule(dice=DICE)
+    @step
     def import_results(self, dice):
         rows = sorted((self._some_facts(dice) for _ in range(4)), key=lambda row: row["played_on"])
         import_id = self._load(rows, on_overlap="add")["id"]
@@ -225,7 +224,7 @@ class Federation(RuleBasedStateMachine):
         self.matches |= {key: row | {"voided": False} for key, row in zip(ids, rows, strict=True)}
         self.imports.append((import_id, ids))
 
-    @rule(dice=DICE)
+    @step
     def import_a_sheet_twice_with_an_edit_and_undo_the_first(self, dice):
         """The lengths are used nowhere else, so the rows equal no other match."""
         rows = [self._some_facts(dice) | {"played_on": day, "length": 30 + self.sheets} for day in DAYS[:3]]
@@ -243,7 +242,7 @@ class Federation(RuleBasedStateMachine):
         self.imports.append((second, ids[:2]))
         self.steps_taken.add("edit")
 
-    @rule(dice=DICE)
+    @step
     def edit_an_evenings_sheet_and_answer_its_questions(self, dice):
         """A newcomer plays in every row, so the rows are like no other match."""
         opponents = [key for key, name in self.names.items() if name.startswith("Player")]
@@ -272,17 +271,18 @@ class Federation(RuleBasedStateMachine):
         self.matches |= {key: row | {"voided": n in voided} for n, (key, row) in enumerate(zip(ids, rows, strict=True))}
         self.the_ratings_equal_the_oracles()
 
-    @precondition(lambda self: self.imports)
-    @rule(dice=DICE)
+    @step
     def undo_results(self, dice):
+        if not self.imports:
+            self.import_results(dice)
         import_id, ids = self.imports.pop(dice.randrange(len(self.imports)))
         self.api.delete(f"/imports/{import_id}")
         for key in ids:
             self.matches[key]["voided"] = True
         self.steps_taken.add("undo")
 
-    @rule()
-    def import_a_player_and_undo_it(self):
+    @step
+    def import_a_player_and_undo_it(self, _dice):
         name = self._name()
         receipt = self.api.load(f"name,rating,matches,date\n{name},1600,30,2025-01-01\n", accept="similar_name")
         self._admit(player := receipt["rating_changes"][0]["player_id"], name)
@@ -290,9 +290,10 @@ class Federation(RuleBasedStateMachine):
         self.api.get(f"/players/{player}", 404)
         del self.names[player]
 
-    @precondition(lambda self: len(self.names) > 3)
-    @rule(dice=DICE)
+    @step
     def merge(self, dice):
+        if len(self.names) <= 3:
+            return
         pair = stays, goes = dice.sample(sorted(self.names), 2)
         have_met = any({m["winner"], m["loser"]} == {*pair} and not m["voided"] for m in self.matches.values())
         ours, theirs = ({(x[0], x[5]): x[2:4] for x in self.checkpoints.values() if x[1] == each} for each in pair)
@@ -309,7 +310,7 @@ class Federation(RuleBasedStateMachine):
         self.places = {name: [stays if p == goes else p for p in order] for name, order in self.places.items()}
         self.steps_taken.add("merge")
 
-    @rule(dice=DICE)
+    @step
     def anonymise(self, dice):
         player = dice.choice(sorted(self.names))
         self.api.post(f"/players/{player}/anonymise", 200, reason=f"{self.names[player]} asked for it")
@@ -318,7 +319,7 @@ class Federation(RuleBasedStateMachine):
         self.names[player] = f"Anonym {player}"
         self.steps_taken.add("anonymise")
 
-    @rule(dice=DICE)
+    @step
     def publish(self, dice):
         day, title = dice.choice(DAYS), f"Norpunkt {len(self.editions)}"
         if not self._standings(day):
@@ -327,7 +328,7 @@ class Federation(RuleBasedStateMachine):
         self.editions[edition["id"]] = self._standings(day)
         self.steps_taken.add("publish")
 
-    @rule(dice=DICE)
+    @step
     def enter_places_in_a_new_event_and_merge_it_into_the_first(self, dice):
         event, name = self.api.post("/events", name="Cup", starts_on=DAYS[0])["id"], f"Class {len(self.places)}"
         self.places[name] = dice.sample(sorted(self.names), 3)
@@ -337,7 +338,7 @@ class Federation(RuleBasedStateMachine):
             self.api.post("/events/1/merge", 200, duplicate_id=event, reason="One event")
         self.steps_taken.add("places")
 
-    @rule(dice=DICE)
+    @step
     def report_a_match_and_settle_it(self, dice):
         """The reporter is a newcomer, and the match is disputed once it is confirmed."""
         facts, club = self._some_facts(dice), self.api.post("/clubs", name=f"Club of {self._name()[7:]}")["id"]
@@ -354,7 +355,7 @@ class Federation(RuleBasedStateMachine):
         self.api.post(f"/disputes/{dispute}/answer", 200, answer="It stands")
         self.steps_taken.add("report")
 
-    @rule(dice=DICE)
+    @step
     def two_players_and_a_secretary_tell_of_one_match(self, dice):
         club = self.api.post("/clubs", name=f"Club of {self._name()[7:]}")["id"]
         self.api.expect(200, "PATCH", f"/clubs/{club}", json={"self_reporting": True})
@@ -378,8 +379,8 @@ class Federation(RuleBasedStateMachine):
         """Walkovers and friendlies too."""
         return Counter(match["winner"] for match in self.matches.values() if not match["voided"])
 
-    @rule()
-    def close_a_season_in_which_everyone_is_a_member(self):
+    @step
+    def close_a_season_in_which_everyone_is_a_member(self, _dice):
         club = self.api.post("/clubs", name=f"Club {len(self.seasons)}")["id"]
         for player in self.names:
             self.api.patch(f"/players/{player}", club_id=club, club_since="2025-01-01")
@@ -388,8 +389,8 @@ class Federation(RuleBasedStateMachine):
         self.seasons[made["id"]] = self._wins()
         self.steps_taken.add("season")
 
-    @rule()
-    def back_up_and_go_on_from_the_backup(self):
+    @step
+    def back_up_and_go_on_from_the_backup(self, _dice):
         with self.api.archive.reading() as tx:
             backups.back_up(tx, file := io.BytesIO())
         self.open.close()
@@ -400,7 +401,7 @@ class Federation(RuleBasedStateMachine):
         self.add_player()
         self.steps_taken.add("restore")
 
-    @rule(dice=DICE)
+    @step
     def look_back(self, dice):
         day = dice.choice(["2025-02-28", *DAYS])
         assert self.api.standings("player_id", as_of=day) == self._standings(day)
@@ -408,7 +409,6 @@ class Federation(RuleBasedStateMachine):
             history = self.api.everything(f"/players/{player}/history", limit=7)
             assert [entry["rating_after"] for entry in reversed(history)] == pytest.approx(career.after, abs=1e-8)
 
-    @invariant()
     def the_ratings_equal_the_oracles(self):
         upkeep.store_missing_places(self.api.archive)  # So that `verify` sees any change that leaves them stale.
         assert self.api.standings("player_id") == self._standings()
@@ -417,7 +417,6 @@ class Federation(RuleBasedStateMachine):
         with self.api.archive.reading() as tx:
             assert verification.verify(tx).differences == []
 
-    @invariant()
     def every_statement_adds_up(self):
         """From the stored lines, since a request for each player would take most of the time."""
         with self.api.archive.reading() as tx:
@@ -428,22 +427,18 @@ class Federation(RuleBasedStateMachine):
             own = [line for line in lines if line[0] == player]
             assert (own[-1][2], [x for x in pairwise(own) if x[0][2] != x[1][1]]) == (rating, [])
 
-    @precondition(lambda self: self.places)
-    @invariant()
     def entered_places_follow_their_players(self):
-        classes = self.api.get("/events/1/results")["classes"]
+        classes = self.api.get("/events/1/results")["classes"] if self.places else []
         assert {c["name"]: {x["player_id"]: x["place"] for x in c["placings"]} for c in classes} == {
             name: {player: order.index(player) + 1 for player in order} for name, order in self.places.items()
         }
 
-    @invariant()
     def closed_seasons_stay_as_they_were(self):
         for series_id, wins in self.seasons.items():
             assert {
                 row["player_id"]: row["points"] for row in self.api.everything(f"/series/{series_id}/table")
             } == wins
 
-    @invariant()
     def editions_stay_as_published(self):
         for edition_id, standings in self.editions.items():
             rows = self.api.everything(f"/editions/{edition_id}/ranking")
@@ -452,8 +447,11 @@ class Federation(RuleBasedStateMachine):
 
 def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
     taken = set()
-    quick = settings(max_examples=9, stateful_step_count=30, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: Federation(lambda: lent(kind), taken), settings=quick)
+    for seed in range(4):
+        machine = Federation(lambda: lent(kind), taken)
+        with machine.open:
+            for name in machine.walk(random.Random(seed), 2 * STEPS):
+                print(seed, name)  # Shown if the walk fails.
     assert taken == {
         "edit",
         "undo",
@@ -470,7 +468,7 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
         "adopt",
         "batch",
         "regulation",
-    }, "Raise max_examples until all are reached."
+    }, "Add seeds until every step has done its work."
 
 
 def test_every_step_against_two_real_workers_on_postgresql(lent, tmp_path):
@@ -486,20 +484,11 @@ def test_every_step_against_two_real_workers_on_postgresql(lent, tmp_path):
             yield api
             assert "Traceback" not in server.output
 
-    dice, taken = random.Random(1996), set()
+    taken, mirror = set(), Mirror()
     machine = Federation(lambda: lent("postgresql"), taken, two_workers)
-    mirror = Mirror()
-    steps = [each for each in machine.rules if each.function.__name__ != "back_up_and_go_on_from_the_backup"]
+    steps = [each for each in STEPS if each is not Federation.back_up_and_go_on_from_the_backup]
     with machine.open:
-        machine.begin(dice)
-        for step in [*dice.sample(steps, len(steps)), *dice.sample(steps, len(steps)), *steps]:
-            if all(holds(machine) for holds in step.preconditions):
-                step.function(machine, *([dice] if step.arguments else []))
-                machine.the_ratings_equal_the_oracles()
-                machine.every_statement_adds_up()
-                mirror.follow(machine.api)
-                assert mirror.differences(machine.api) == [], step
-        machine.entered_places_follow_their_players()
-        machine.closed_seasons_stay_as_they_were()
-        machine.editions_stay_as_published()
+        for name in machine.walk(random.Random(1996), 3 * steps):
+            mirror.follow(machine.api)
+            assert mirror.differences(machine.api) == [], name
     assert taken >= {"edit", "undo", "anonymise", "publish", "places", "season", "report", "sheet", "twins"}
