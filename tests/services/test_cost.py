@@ -87,6 +87,19 @@ def test_daily_work_costs_the_same_in_an_archive_five_times_as_large(kind, new_d
     assert costs["correct last week's"][1]["effort"] > 0
 
 
+def test_a_correction_that_reaches_many_reads_nothing_of_the_other_players(new_database):
+    efforts = []
+    with in_process(new_database("sqlite")) as api:
+        rows = "".join(f"{LAST_DAY},A{n},B{n},7\n" for n in range(400))
+        api.load(f"date,winner,loser,length\n{rows}", accept="similar_name")
+        for length, idle in ((9, 1), (11, 4000)):
+            api.load("name\n" + "".join(f"Idle {length} {n}\n" for n in range(idle)), accept="similar_name")
+            with counting(api) as counts:
+                api.patch("/matches/1", length=length)
+            efforts.append(counts["effort"])
+    assert 0 < efforts[1] <= efforts[0] * 1.02
+
+
 def test_the_count_in_the_menu_does_not_grow_with_the_archive(kind, new_database):
     costs = []
     for size in (500, 5000):

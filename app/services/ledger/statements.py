@@ -20,7 +20,6 @@ x, s = t.statement_lines.c, t.standings.c
 _COLUMNS = x.keys()[1:]
 _STANDINGS = select(s.player_id, s.rating, s.last_played)
 _SOME_STANDINGS = _STANDINGS.where(s.player_id.in_(bindparam("ids", expanding=True)))
-_MANY = 500
 
 
 @contextmanager
@@ -44,9 +43,9 @@ def keep_count(tx: Writing, states: Collection[State], before: list[Any] | None 
     """Call it before the new standings are stored. `before` has the old ones, if the caller has read them."""
     reckoning = tx.reckonings[0]
     ids = [each.player_id for each in states if each.player_id not in reckoning.before]
-    if before is None and ids:
-        before = bulk.plain_rows(tx.db, _STANDINGS if len(ids) > _MANY else _SOME_STANDINGS, ids=ids)
-    for player_id, rating, *_, last_played in before or ():
+    if before is None:
+        before = [row for some in bulk.batches(ids) for row in bulk.plain_rows(tx.db, _SOME_STANDINGS, ids=some)]
+    for player_id, rating, *_, last_played in before:
         reckoning.before.setdefault(player_id, (rating, last_played))
     reckoning.after.update((each.player_id, (each.rating, each.last_played)) for each in states)
 
