@@ -108,6 +108,24 @@ def test_a_match_whose_answer_was_lost_is_stored_once_also_after_leaving_the_pag
     assert results(site) == [("Anne", "Brit")]
 
 
+def test_matches_that_wait_in_two_tabs_outlive_them_and_keep_their_order(site, page):
+    context, second = page.context, page.context.new_page()
+    second.goto(EVENING)
+    context.set_offline(True)
+    for tab, typed in ((second, "Cato\nAnne\n\n"), (page, "Anne\nBrit\n\n")):
+        tab.keyboard.type(typed)
+        expect(tab.get_by_role("alert")).to_contain_text("Not saved yet")
+        tab.close()
+    context.set_offline(False)
+    assert results(site) == []
+    later = context.new_page()
+    later.goto("/enter")
+    expect(later.get_by_role("status")).to_contain_text("Saved. Anne")
+    assert results(site) == [("Cato", "Anne"), ("Anne", "Brit")]
+    assert {each["played_on"] for each in site.api.everything("/matches")} == {"2025-03-01"}
+    assert later.evaluate("localStorage.length") == 0
+
+
 def test_a_waiting_match_does_not_pass_to_the_next_user_of_the_tab(site, page):
     page.route("**/enter", lambda route: route.abort("internetdisconnected"))
     page.keyboard.type("Anne\nBrit\n\n")

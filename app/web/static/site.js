@@ -194,17 +194,26 @@ function guardRefusal(keys) {
   });
 }
 
-// The next user of the tab must not get it.
-const unsentKey = (form) => `unsent by ${form.dataset.user} to ${form.getAttribute("action")}`;
+// A match outlives its tab, which a phone may close unasked. Each has its own key, so that no tab overwrites another's,
+// and the next user of the browser must not get it.
+const unsentPrefix = (form) => `unsent by ${form.dataset.user} to ${form.getAttribute("action")} at `;
+
+function keepUnsent(form, submitter) {
+  const [key, body] = [unsentPrefix(form) + Date.now(), new URLSearchParams(new FormData(form, submitter))];
+  body.delete("csrf");
+  localStorage[key] = body;
+  return key;
+}
 
 // Keep a match on the page, unchanged, until the server has answered. It knows a form that it has had before.
-async function sendUntilAnswered(form, body) {
+async function sendUntilAnswered(form, key) {
   const warn = (event) => event.preventDefault();
-  sessionStorage[unsentKey(form)] = body;
+  const body = new URLSearchParams(localStorage[key]);
+  body.set("csrf", form.elements.csrf.value);
   for (;;) {
     const [answer, page] = await fetchPage(form.action, { method: "POST", body, signal: AbortSignal.timeout(45000) }).catch(() => []);
     if (page?.querySelector("#main") || (answer?.status >= 400 && answer.status < 500)) {
-      sessionStorage.removeItem(unsentKey(form));
+      localStorage.removeItem(key);
       removeEventListener("beforeunload", warn);
       return [answer, page];
     }
@@ -221,12 +230,12 @@ async function sendUntilAnswered(form, body) {
   }
 }
 
-// Save without leaving the page, so that no key falls between two pages.
-async function saveInPlace(form, submitter, unsent) {
+// Save without leaving the page, so that no key falls between two pages. Says whether the form is free for another match.
+async function saveInPlace(form, submitter, unsentKey) {
   heldKeys = [];
   form.ariaBusy = "true";
   await Promise.all(picking);
-  const [answer, page] = await sendUntilAnswered(form, unsent ?? new URLSearchParams(new FormData(form, submitter)));
+  const [answer, page] = await sendUntilAnswered(form, unsentKey ?? keepUnsent(form, submitter));
   const [keys, aside] = [heldKeys, !form.querySelector(".waiting").hidden && document.querySelector("#aside")];
   heldKeys = null;
   document.body.replaceWith(page.body);
@@ -237,22 +246,25 @@ async function saveInPlace(form, submitter, unsent) {
   history.replaceState(null, "", address);
   enhance();
   if (aside) document.querySelector("h1").after(aside);
-  if (!document.querySelector("form.evening")) return;
+  if (!document.querySelector("form.evening")) return answer.redirected;
   if (!answer.redirected) guardRefusal(keys);
   else if (aside) putAside(keys);
   else keys.forEach(press);
+  return answer.redirected && !keys.length;
 }
 
-// A match that was still waiting when the page was left.
-function resumeSaving(form) {
-  const unsent = new URLSearchParams(sessionStorage[unsentKey(form)]);
-  if (!unsent.has("form_id")) return;
-  unsent.set("csrf", form.elements.csrf.value);
-  for (const field of form.querySelectorAll("[name]:not([type=hidden], button)")) {
-    if (["checkbox", "radio"].includes(field.type)) field.checked = unsent.getAll(field.name).includes(field.value);
-    else field.value = unsent.get(field.name) ?? "";
+// The matches that were still waiting when their pages were left, oldest first.
+async function resumeSaving() {
+  for (const key of Object.keys(localStorage).sort()) {
+    const form = [...document.querySelectorAll("[data-unsent]")].find((each) => key.startsWith(unsentPrefix(each)));
+    if (!form || !localStorage[key]) continue;
+    const unsent = new URLSearchParams(localStorage[key]);
+    for (const field of form.querySelectorAll("[name]:not([type=hidden], button)")) {
+      if (["checkbox", "radio"].includes(field.type)) field.checked = unsent.getAll(field.name).includes(field.value);
+      else field.value = unsent.get(field.name) ?? "";
+    }
+    if (!(await saveInPlace(form, null, key))) return;
   }
-  saveInPlace(form, null, unsent);
 }
 
 function sendOnce(form) {
@@ -362,5 +374,5 @@ for (const type of ["click", "focusin", "keydown"]) {
 // Back and Reload then ask for the page, where the browser would offer to send its form again.
 history.replaceState(null, "", location.href);
 enhance();
-document.querySelectorAll("[data-unsent]").forEach(resumeSaving);
+resumeSaving();
 window.addEventListener("pageshow", () => heldKeys || document.querySelectorAll("form").forEach((form) => (form.ariaBusy = "false")));
