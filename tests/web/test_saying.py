@@ -1,12 +1,15 @@
 """What the pages say is true of what they show, and they offer only what their user may do."""
 
 import html
+import io
 import random
 import re
 from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal
+from zipfile import ZipFile
 
 import pytest
+from pypdf import PdfReader
 
 from tests.support import sample
 from tests.support.site import PAGES, Visitor, fields_of, text_of
@@ -80,6 +83,24 @@ def test_namesakes_are_told_apart(lite):
     assert "Ola Hansen (#7) – Ola Hansen (#8)" in text_of(admin.get("/admin/audit?subject=match"))
     compared = text_of(admin.get("/head-to-head?player_id=1&opponent_id=2"))
     assert "Ola Hansen (#7) 1–0 Ola Hansen (#8) The score counts rated matches only" in compared
+
+
+def test_namesakes_are_told_apart_in_an_events_files_for_print(lite):
+    lite.load("name,member_number\nOla Hansen,7\nOla Hansen,8")
+    lite.match(2, 1, "2025-02-01")
+    lite.match(
+        1, 2, "2025-03-01", event_id=lite.post("/events", name="Cup", starts_on="2025-03-01")["id"], round="Finale"
+    )
+    lite.post("/editions", title="One", as_of="2025-06-30", official=False)
+    pack = ZipFile(io.BytesIO(lite.download("/editions/1/pack").content))
+    texts = [pack.read("events/2025-03-01-cup.txt").decode()]
+    for path in ("/events/1/results", "/events/1/report"):
+        assert "#" not in lite.download(path, format="csv").text
+        texts.append(lite.download(path, format="txt").text)
+        texts.append(PdfReader(io.BytesIO(lite.download(path, format="pdf").content)).pages[0].extract_text())
+    for text in texts:
+        assert set(re.findall(r"Ola Hansen.{0,5}", text)) == {"Ola Hansen (#7)", "Ola Hansen (#8)"}
+    assert "Ola Hansen (#7) beat Ola Hansen (#8)" in " ".join(texts[-1].split())
 
 
 @pytest.mark.parametrize(

@@ -67,5 +67,5 @@ def read_event_report(
 ) -> event_reports.EventReport | FinishedAnswer:
     """By class, in the order of the places: each player's wins, losses and rating change, and the biggest upset."""
     if query.format != "json":
-        return query.file(tx, downloads.event_report, event_id)
+        return query.file(tx, downloads.event_report, event_id, query.format)
     return event_reports.event_report(tx, event_id)

@@ -46,7 +46,7 @@ def read_results(
     Only the host's and the admins' tokens get the finding `not_eligible`.
     """
     if query.format != "json":
-        return query.file(tx, downloads.event_results, event_id)
+        return query.file(tx, downloads.event_results, event_id, query.format)
     return tournaments.results(tx, actor, event_id)
 
 

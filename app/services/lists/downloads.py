@@ -47,12 +47,17 @@ def club(tx: Reading, club_id: int, since: date | None, until: date | None) -> T
     return exports.club_table(reports.club_table(tx, club_id, since, until))
 
 
-def event_report(tx: Reading, event_id: int) -> Table:
-    return exports.event_table(event_reports.event_report(tx, event_id))
+def _draw(tx: Reading, event_id: int, file_format: str) -> tournaments.Draw:
+    """A spreadsheet tells namesakes apart by its column of ids, which is not printed."""
+    return tournaments.draw_of(tx, event_id, players.namesakes(tx) if file_format in exports.FOR_PRINT else None)
 
 
-def event_results(tx: Reading, event_id: int) -> Table:
-    return exports.results_table(tournaments.draw_of(tx, event_id))
+def event_report(tx: Reading, event_id: int, file_format: str) -> Table:
+    return exports.event_table(event_reports.report_of(tx, _draw(tx, event_id, file_format)))
+
+
+def event_results(tx: Reading, event_id: int, file_format: str) -> Table:
+    return exports.results_table(_draw(tx, event_id, file_format))
 
 
 def series(tx: Reading, series_id: int, as_of: date | None) -> Table:

@@ -27,6 +27,7 @@ from app.services.tournaments import Draw
 from app.tournament.appearances import Appearance
 
 FileFormat = Literal["csv", "xlsx", "pdf", "txt", "html"]
+FOR_PRINT: tuple[FileFormat, ...] = ("txt", "html", "pdf")
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -211,12 +212,14 @@ def history_table(player: str, entries: Sequence[HistoryEntry], checkpoints: Seq
 def event_table(report: EventReport) -> Table:
     event, notes = report.event, [phrase("In the order of the places. Wins and losses count rated matches only.")]
     notes.append(phrase("The national ranks are those as the first day began."))
+    rows = [row for each in report.classes for row in each.players]
     if upset := report.biggest_upset:
+        names = {row.player_id: row.name for row in rows}
         notes.append(
             phrase(
                 "Biggest upset: {winner} beat {loser}, with a chance of {chance} %.",
-                winner=upset.winner.name,
-                loser=upset.loser.name,
+                winner=names.get(upset.winner.id, upset.winner.name),
+                loser=names.get(upset.loser.id, upset.loser.name),
                 chance=printed((upset.winner.expected or 0) * 100),
             )
         )
@@ -225,7 +228,7 @@ def event_table(report: EventReport) -> Table:
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
         file_name=phrase("results {name} {day}", name=event.name, day=event.starts_on.isoformat()),
         columns=(*_TALLY[:3], _CLASS, *_TALLY[3:], _NATIONAL),
-        rows=[row for each in report.classes for row in each.players],
+        rows=rows,
         notes=notes,
     )
 

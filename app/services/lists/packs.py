@@ -13,7 +13,7 @@ from app.db import tables as t
 from app.faults import Phrase, phrase
 from app.formats.tables.table import Table
 from app.language import Language, LanguageCode, language
-from app.services import events, seasons, tournaments
+from app.services import events, players, seasons, tournaments
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.lists import corrections, counting, editions, exports, formula_tables, reports
@@ -21,7 +21,6 @@ from app.services.lists.editions import Edition, EditionRow
 from app.services.lists.exports import Export, FileFormat
 
 MEDIA_TYPE = "application/zip"
-_FOR_PRINT: tuple[FileFormat, ...] = ("txt", "html", "pdf")
 _MOST_EVENTS = 100
 
 
@@ -57,11 +56,12 @@ def _files(tx: Reading, edition: Edition, rows: list[EditionRow], words: Languag
     before = editions.get(tx, edition.previous_id) if edition.previous_id else None
     held, first_day = _events_since(tx, edition, before), before.as_of + timedelta(1) if before else date.min
     running = [x for x in seasons.newest_first(tx) if not x.closed and x.since <= tx.today and x.until >= first_day]
+    draws = tournaments.draws_of(tx, held[:_MOST_EVENTS], names=players.namesakes(tx))
     tables: list[tuple[Phrase | None, Table]] = [
         (None, exports.edition_table(edition, rows)),
         (None, exports.movers_table(editions.facts(edition, rows), words)),
         *([(None, corrections.as_table(edition, corrections.between(tx, before, edition), words))] if before else []),
-        *((phrase("events"), _by_day(x)) for x in tournaments.draws_of(tx, held[:_MOST_EVENTS]) if x.has_results),
+        *((phrase("events"), _by_day(x)) for x in draws if x.has_results),
         *(
             (phrase("seasons"), exports.series_table(seasons.table(tx, each.id, min(each.until, tx.today))))
             for each in running
@@ -75,7 +75,7 @@ def _files(tx: Reading, edition: Edition, rows: list[EditionRow], words: Languag
     for folder, table in tables:
         path = (f"{words.say(folder)}/" if folder else "") + exports.file_stem(words.say(table.file_name))
         taken.append(path)
-        for each in get_args(FileFormat) if table is tables[0][1] else _FOR_PRINT:
+        for each in get_args(FileFormat) if table is tables[0][1] else exports.FOR_PRINT:
             with exports.render(table, each, words.code).content as content:
                 yield f"{path}{f' ({n})' if (n := taken.count(path)) > 1 else ''}.{each}", content.read()
 
