@@ -124,6 +124,57 @@ def test_matches_that_wait_in_two_tabs_outlive_them_and_keep_their_order(site, p
     assert results(site) == [("Cato", "Anne"), ("Anne", "Brit")]
     assert {each["played_on"] for each in site.api.everything("/matches")} == {"2025-03-01"}
     assert later.evaluate("localStorage.length") == 0
+    expect(later.get_by_label("Date")).not_to_have_value("2025-03-01")
+
+
+def leave_waiting(context, *typed):
+    tabs = [context.new_page() for _ in typed]
+    for tab in tabs:
+        tab.goto(EVENING)
+        tab.route("**/enter", lambda route: route.abort("internetdisconnected"))
+    for tab, keys in zip(tabs, typed, strict=True):
+        tab.keyboard.type(keys)
+        expect(tab.get_by_role("alert")).to_contain_text("Not saved yet")
+    return tabs
+
+
+def test_a_waiting_match_that_is_refused_stays_until_it_is_seen_and_the_next_follows_it(site, page):
+    for tab in leave_waiting(page.context, "Anne\nBrit\n6-5\n", "Brit\nCato\n\n"):
+        tab.close()
+    for _ in range(2):
+        page.reload()
+        expect(page.locator("[name=score]")).to_have_attribute("aria-invalid", "true")
+    page.locator("[name=score]").fill("7-5")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("Saved. Brit")
+    assert results(site) == [("Anne", "Brit"), ("Brit", "Cato")]
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_a_waiting_match_outlives_the_sign_in(site, page):
+    (tab,) = leave_waiting(page.context, "Anne\nBrit\n\n")
+    cookies = page.context.cookies()
+    page.context.clear_cookies()
+    tab.unroute("**/enter")
+    tab.get_by_text("Your sign-in has expired").click()
+    tab.close()
+    page.context.add_cookies(cookies)
+    page.reload()
+    expect(page.get_by_role("status")).to_contain_text("Saved. Anne")
+    assert results(site) == [("Anne", "Brit")]
+
+
+def test_a_waiting_match_that_another_tab_has_settled_is_not_asked_about_again(site, page):
+    page.keyboard.type("Anne\nBrit\n\n")
+    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    (tab,) = leave_waiting(page.context, "Anne\nBrit\n\n")
+    page.reload()
+    page.get_by_role("button", name="It is another match").click()
+    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    tab.unroute("**/enter")
+    expect(tab.get_by_text("Not saved yet")).to_be_hidden(timeout=10000)
+    expect(tab.get_by_role("button", name="It is another match")).to_have_count(0)
+    assert results(site) == 2 * [("Anne", "Brit")]
 
 
 def test_a_waiting_match_does_not_pass_to_the_next_user_of_the_tab(site, page):

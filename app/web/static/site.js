@@ -194,9 +194,12 @@ function guardRefusal(keys) {
   });
 }
 
+const RECEIPTS = ["saved", "done"];
+
 // A match outlives its tab, which a phone may close unasked. Each has its own key, so that no tab overwrites another's,
 // and the next user of the browser must not get it.
-const unsentPrefix = (form) => `unsent by ${form.dataset.user} to ${form.getAttribute("action")} at `;
+const ownPrefix = () => `unsent by ${document.body.dataset.user} to `;
+const unsentPrefix = (form) => `${ownPrefix()}${form.getAttribute("action")} at `;
 
 function keepUnsent(form, submitter) {
   const [key, body] = [unsentPrefix(form) + Date.now(), new URLSearchParams(new FormData(form, submitter))];
@@ -205,15 +208,25 @@ function keepUnsent(form, submitter) {
   return key;
 }
 
+// A refused match is kept until its own user shows, by a click or a key, that the refusal has been seen.
+// The form for signing in again carries the match, and takes over when it is sent.
+function forgetWhenSeen(key) {
+  const forget = () => localStorage.removeItem(key);
+  document.querySelector("[name=typed]")?.form.addEventListener("submit", forget);
+  if (!key.startsWith(ownPrefix())) return;
+  for (const type of ["click", "keydown"]) document.body.addEventListener(type, forget, { capture: true, once: true });
+}
+
 // Keep a match on the page, unchanged, until the server has answered. It knows a form that it has had before.
 async function sendUntilAnswered(form, key) {
   const warn = (event) => event.preventDefault();
   const body = new URLSearchParams(localStorage[key]);
   body.set("csrf", form.elements.csrf.value);
   for (;;) {
-    const [answer, page] = await fetchPage(form.action, { method: "POST", body, signal: AbortSignal.timeout(45000) }).catch(() => []);
+    const [address, sent] = localStorage[key] ? [form.action, { method: "POST", body }] : [location]; // Another tab may have settled it.
+    const [answer, page] = await fetchPage(address, { ...sent, signal: AbortSignal.timeout(45000) }).catch(() => []);
     if (page?.querySelector("#main") || (answer?.status >= 400 && answer.status < 500)) {
-      localStorage.removeItem(key);
+      if (answer.redirected) localStorage.removeItem(key);
       removeEventListener("beforeunload", warn);
       return [answer, page];
     }
@@ -230,40 +243,51 @@ async function sendUntilAnswered(form, key) {
   }
 }
 
-// Save without leaving the page, so that no key falls between two pages. Says whether the form is free for another match.
-async function saveInPlace(form, submitter, unsentKey) {
+// The receipt for a match from an earlier visit, on the page as it was opened. The next match must not get that one's date.
+async function receiptOnThisPage(answer, page) {
+  const [address, receipt] = [new URL(location), new URL(answer.url)];
+  if (!answer.redirected || receipt.pathname !== address.pathname) return [answer.redirected ? receipt : address, page];
+  for (const name of RECEIPTS) if (receipt.searchParams.has(name)) address.searchParams.set(name, receipt.searchParams.get(name));
+  const [, own] = await fetchPage(address).catch(() => []);
+  return own?.querySelector("#main") ? [address, own] : [receipt, page];
+}
+
+// Save without leaving the page, so that no key falls between two pages.
+async function saveInPlace(form, submitter, earlierKey) {
   heldKeys = [];
   form.ariaBusy = "true";
   await Promise.all(picking);
-  const [answer, page] = await sendUntilAnswered(form, unsentKey ?? keepUnsent(form, submitter));
+  const key = earlierKey ?? keepUnsent(form, submitter);
+  const [answer, answered] = await sendUntilAnswered(form, key);
+  const [address, page] = earlierKey ? await receiptOnThisPage(answer, answered) : [new URL(answer.redirected ? answer.url : location), answered];
   const [keys, aside] = [heldKeys, !form.querySelector(".waiting").hidden && document.querySelector("#aside")];
   heldKeys = null;
   document.body.replaceWith(page.body);
   document.title = page.title;
-  const address = new URL(answer.redirected ? answer.url : location);
   if (address.pathname !== location.pathname) scrollTo(0, 0);
-  ["saved", "done"].forEach((name) => address.searchParams.delete(name)); // After Back, "Saved" would seem to be of a later match.
+  RECEIPTS.forEach((name) => address.searchParams.delete(name)); // After Back, "Saved" would seem to be of a later match.
   history.replaceState(null, "", address);
   enhance();
   if (aside) document.querySelector("h1").after(aside);
-  if (!document.querySelector("form.evening")) return answer.redirected;
+  if (!answer.redirected) forgetWhenSeen(key);
+  else if (!keys.length) resumeSaving();
+  if (!document.querySelector("form.evening")) return;
   if (!answer.redirected) guardRefusal(keys);
   else if (aside) putAside(keys);
   else keys.forEach(press);
-  return answer.redirected && !keys.length;
 }
 
-// The matches that were still waiting when their pages were left, oldest first.
-async function resumeSaving() {
+// The oldest match that was still waiting when its page was left. The next follows when it is saved.
+function resumeSaving() {
   for (const key of Object.keys(localStorage).sort()) {
     const form = [...document.querySelectorAll("[data-unsent]")].find((each) => key.startsWith(unsentPrefix(each)));
-    if (!form || !localStorage[key]) continue;
+    if (!form) continue;
     const unsent = new URLSearchParams(localStorage[key]);
     for (const field of form.querySelectorAll("[name]:not([type=hidden], button)")) {
       if (["checkbox", "radio"].includes(field.type)) field.checked = unsent.getAll(field.name).includes(field.value);
       else field.value = unsent.get(field.name) ?? "";
     }
-    if (!(await saveInPlace(form, null, key))) return;
+    return saveInPlace(form, null, key);
   }
 }
 
