@@ -108,6 +108,12 @@ def test_a_match_whose_answer_was_lost_is_stored_once_also_after_leaving_the_pag
     assert results(site) == [("Anne", "Brit")]
 
 
+def close_while_cut_off(tab):
+    """Closing alone gives the page its network back for a moment."""
+    tab.goto("about:blank")
+    tab.close()
+
+
 def test_matches_that_wait_in_two_tabs_outlive_them_and_keep_their_order(site, page):
     context, second = page.context, page.context.new_page()
     second.goto(EVENING)
@@ -115,7 +121,7 @@ def test_matches_that_wait_in_two_tabs_outlive_them_and_keep_their_order(site, p
     for tab, typed in ((second, "Cato\nAnne\n\n"), (page, "Anne\nBrit\n\n")):
         tab.keyboard.type(typed)
         expect(tab.get_by_role("alert")).to_contain_text("Not saved yet")
-        tab.close()
+        close_while_cut_off(tab)
     context.set_offline(False)
     assert results(site) == []
     later = context.new_page()
@@ -140,7 +146,7 @@ def leave_waiting(context, *typed):
 
 def test_a_waiting_match_that_is_refused_stays_until_it_is_seen_and_the_next_follows_it(site, page):
     for tab in leave_waiting(page.context, "Anne\nBrit\n6-5\n", "Brit\nCato\n\n"):
-        tab.close()
+        close_while_cut_off(tab)
     for _ in range(2):
         page.reload()
         expect(page.locator("[name=score]")).to_have_attribute("aria-invalid", "true")
