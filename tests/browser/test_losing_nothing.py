@@ -108,32 +108,8 @@ def test_a_match_whose_answer_was_lost_is_stored_once_also_after_leaving_the_pag
     assert results(site) == [("Anne", "Brit")]
 
 
-def close_while_cut_off(tab):
-    """Closing alone gives the page its network back for a moment."""
-    tab.goto("about:blank")
-    tab.close()
-
-
-def test_matches_that_wait_in_two_tabs_outlive_them_and_keep_their_order(site, page):
-    context, second = page.context, page.context.new_page()
-    second.goto(EVENING)
-    context.set_offline(True)
-    for tab, typed in ((second, "Cato\nAnne\n\n"), (page, "Anne\nBrit\n\n")):
-        tab.keyboard.type(typed)
-        expect(tab.get_by_role("alert")).to_contain_text("Not saved yet")
-        close_while_cut_off(tab)
-    context.set_offline(False)
-    assert results(site) == []
-    later = context.new_page()
-    later.goto("/enter")
-    expect(later.get_by_role("status")).to_contain_text("Saved. Anne")
-    assert results(site) == [("Cato", "Anne"), ("Anne", "Brit")]
-    assert {each["played_on"] for each in site.api.everything("/matches")} == {"2025-03-01"}
-    assert later.evaluate("localStorage.length") == 0
-    expect(later.get_by_label("Date")).not_to_have_value("2025-03-01")
-
-
 def leave_waiting(context, *typed):
+    """By a route, since the browser's offline mode may let a request through as a tab goes."""
     tabs = [context.new_page() for _ in typed]
     for tab in tabs:
         tab.goto(EVENING)
@@ -142,6 +118,25 @@ def leave_waiting(context, *typed):
         tab.keyboard.type(keys)
         expect(tab.get_by_role("alert")).to_contain_text("Not saved yet")
     return tabs
+
+
+def close_while_cut_off(tab):
+    """Closing alone gives the page its network back for a moment."""
+    tab.goto("about:blank")
+    tab.close()
+
+
+def test_matches_that_wait_in_two_tabs_outlive_them_and_keep_their_order(site, page):
+    for tab in leave_waiting(page.context, "Cato\nAnne\n\n", "Anne\nBrit\n\n"):
+        close_while_cut_off(tab)
+    assert results(site) == []
+    later = page.context.new_page()
+    later.goto("/enter")
+    expect(later.get_by_role("status")).to_contain_text("Saved. Anne")
+    assert results(site) == [("Cato", "Anne"), ("Anne", "Brit")]
+    assert {each["played_on"] for each in site.api.everything("/matches")} == {"2025-03-01"}
+    assert later.evaluate("localStorage.length") == 0
+    expect(later.get_by_label("Date")).not_to_have_value("2025-03-01")
 
 
 def test_a_waiting_match_that_is_refused_stays_until_it_is_seen_and_the_next_follows_it(site, page):
