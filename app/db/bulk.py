@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from functools import cache, lru_cache
 from itertools import chain, islice
@@ -78,33 +78,30 @@ def as_json(value: object) -> str | None:
     return None if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def upsert(connection: Connection, rows_of: Mapping[Table, list[Any]]) -> None:
-    """Insert whole rows, or overwrite those with the same first column. PostgreSQL gets all short lists in one trip."""
-    short, values = [], list[Any]()
-    for table, rows in (each for each in rows_of.items() if each[1]):
-        if is_sqlite(connection):
-            driver(connection).executemany(_upsert_sql(table, f"VALUES ({', '.join('?' * len(table.c))})"), rows)
-        elif len(rows) < _WORTH_COPYING:
-            short.append(
-                _upsert_sql(table, "VALUES " + ", ".join([f"({', '.join(['%s'] * len(table.c))})"] * len(rows)))
-            )
-            values += chain.from_iterable(rows)
-        else:
-            staged = f"staged_{table.name}"
-            connection.exec_driver_sql(
-                f"CREATE TEMPORARY TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DROP; TRUNCATE {staged}"
-            )
-            _copy(connection, staged, rows)
-            connection.exec_driver_sql(_upsert_sql(table, f"SELECT * FROM {staged}"))
-    if short:
-        driver(connection).execute(f"WITH {', '.join(f'w{n} AS ({x})' for n, x in enumerate(short))} SELECT", values)
+def upsert(connection: Connection, table: Table, rows: list[Any]) -> None:
+    """Insert whole rows, in the order of the table's columns, or overwrite those that have the same key."""
+    if not rows:
+        return
+    if is_sqlite(connection):
+        driver(connection).executemany(_upsert_sql(table, f"VALUES ({', '.join('?' * len(table.c))})"), rows)
+    elif len(rows) < _WORTH_COPYING:
+        values = ", ".join([f"({', '.join(['%s'] * len(table.c))})"] * len(rows))
+        driver(connection).execute(_upsert_sql(table, f"VALUES {values}"), list(chain.from_iterable(rows)))
+    else:
+        staged, columns = f"staged_{table.name}", ", ".join(table.c.keys())
+        connection.exec_driver_sql(
+            f"CREATE TEMPORARY TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DROP; TRUNCATE {staged}"
+        )
+        _copy(connection, f"{staged} ({columns})", rows)
+        connection.exec_driver_sql(_upsert_sql(table, f"SELECT {columns} FROM {staged}"))
 
 
 @cache
 def _upsert_sql(table: Table, source: str) -> str:
-    key, *others = table.columns.keys()
-    changes = ", ".join(f"{name} = excluded.{name}" for name in others)
-    return f"INSERT INTO {table.name} {source} ON CONFLICT ({key}) DO UPDATE SET {changes}"
+    (key,) = table.primary_key.columns.keys()
+    columns = table.c.keys()
+    changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != key)
+    return f"INSERT INTO {table.name} ({', '.join(columns)}) {source} ON CONFLICT ({key}) DO UPDATE SET {changes}"
 
 
 def _copy(connection: Connection, target: str, rows: list[Any]) -> None:

@@ -43,6 +43,5 @@ from app.services.ledger.states import (
     present_ratings,
     start_ratings,
     states_before,
-    states_changed_after,
     steps_of,
 )

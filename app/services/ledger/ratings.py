@@ -8,9 +8,9 @@ is replayed and written in bulk, a batch at a time.
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
 from operator import itemgetter
-from typing import Any, cast
+from typing import Any
 
-from sqlalchemy import ColumnElement, Integer, bindparam, exists, func, literal_column, select
+from sqlalchemy import ColumnElement, Integer, func, literal_column, select
 
 from app.db import bulk
 from app.db import tables as t
@@ -18,7 +18,7 @@ from app.rating.replay import Career, Rated, Result, replay
 from app.rating.timeline import Careers, Checkpoint, Stretch, Timeline
 from app.services.core.archive import Reading, Writing
 from app.services.ledger import statements
-from app.services.ledger.order import BEGINNING, COUNTS, GIVEN_PLACE, NEWEST_FIRST, ORDER, PLACE, Place
+from app.services.ledger.order import BEGINNING, COUNTS, GIVEN_PLACE, ORDER, PLACE, Place
 from app.services.ledger.states import State, checkpoints_after, origins_before
 
 m = t.matches.c
@@ -28,15 +28,6 @@ _TAIL = (
     .order_by(*ORDER)
     .limit(literal_column(str(bulk.BATCH)))
 )
-_LAST = select(m.id).where(COUNTS).order_by(*NEWEST_FIRST).limit(literal_column("1")).correlate(None)
-_IF_NEW_AND_LAST = (
-    select(t.standings, m.id, m.winner_id, m.loser_id, m.length)
-    .join(t.matches, t.standings.c.player_id.in_([m.winner_id, m.loser_id]))
-    .where(m.id == bindparam("entry"), m.id == _LAST.scalar_subquery())
-    .where(~exists().where(t.match_ratings.c.match_id == m.id))
-    .where(~exists().where(t.checkpoints.c.holds_from > m.played_on), t.standings.c.last_played.is_not(None))
-)
-"""Gives the match after the standing of each player who has begun, if it has no figures and nothing follows it."""
 
 
 def tail(tx: Reading, start: Place) -> Iterator[tuple[list[Result], Sequence[date]]]:
@@ -92,22 +83,21 @@ def replay_from(
 
     `touched` names players who may have lost a match, or got or lost a checkpoint, and so may not be in the tail.
     """
-    rows = () if touched else tx.db.execute(_IF_NEW_AND_LAST, {"entry": start.entry}).all()
-    is_last, count, figures = len(rows) == 2, 0, list[Rated]()
-    running = RunningStandings(tx, ahead := [] if is_last else checkpoints_after(tx, start))
-    touched = {*touched, *(each.player_id for each in ahead)}
-    running.add([row[:4] for row in rows] if is_last else origins_before(tx, start, touched))
-    batches = [([cast(Result, rows[0][4:])], [start.day])] if is_last else tail(tx, start)
-    for results, days in batches:
-        unmet = {*map(itemgetter(1), results), *map(itemgetter(2), results)}.difference(running.standings)
-        running.add(origins_before(tx, start, unmet))
-        bulk.upsert(tx.db, {t.match_ratings: figures})  # The batch before. The last goes with the standings.
-        figures, count = running.rate(results, days), count + len(results)
+    checkpoints = checkpoints_after(tx, start)
+    running = RunningStandings(tx, checkpoints)
+    running.add(origins_before(tx, start, {*touched, *(each.player_id for each in checkpoints)}))
+    count = 0
+    for results, days in tail(tx, start):
+        playing = {*map(itemgetter(1), results), *map(itemgetter(2), results)}
+        running.add(origins_before(tx, start, playing.difference(running.standings)))
+        bulk.upsert(tx.db, t.match_ratings, running.rate(results, days))
+        count += len(results)
         if progress:
             progress(len(results))
+    standings = running.finish()
     tx.reckonings[0].reaches(start.day)
-    statements.keep_count(tx, standings := running.finish(), [row[:4] for row in rows] if is_last else None)
-    bulk.upsert(tx.db, {t.match_ratings: figures, t.standings: standings})
+    statements.keep_count(tx, standings)
+    bulk.upsert(tx.db, t.standings, standings)
     return count
 
 

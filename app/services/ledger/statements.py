@@ -6,7 +6,6 @@ A change may replay several times. So the replays only keep count, and the lines
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import product
-from typing import Any
 
 from sqlalchemy import bindparam, exists, select
 
@@ -39,14 +38,12 @@ def accounting(
             tx.reckonings.clear()
 
 
-def keep_count(tx: Writing, states: Collection[State], before: list[Any] | None = None) -> None:
-    """Call it before the new standings are stored. `before` has the old ones, if the caller has read them."""
+def keep_count(tx: Writing, states: Collection[State]) -> None:
+    """Note where these players stood, and where they stand now. Call it before the new standings are stored."""
     reckoning = tx.reckonings[0]
-    ids = [each.player_id for each in states if each.player_id not in reckoning.before]
-    if before is None:
-        before = [row for some in bulk.batches(ids) for row in bulk.plain_rows(tx.db, _SOME_STANDINGS, ids=some)]
-    for player_id, rating, *_, last_played in before:
-        reckoning.before.setdefault(player_id, (rating, last_played))
+    for some in bulk.batches(each.player_id for each in states if each.player_id not in reckoning.before):
+        for player_id, rating, last_played in bulk.plain_rows(tx.db, _SOME_STANDINGS, ids=some):
+            reckoning.before[player_id] = rating, last_played
     reckoning.after.update((each.player_id, (each.rating, each.last_played)) for each in states)
 
 

@@ -26,11 +26,10 @@ from app.db import bulk
 from app.db import tables as t
 from app.rating.timeline import Checkpoint
 from app.services.core.archive import Reading
-from app.services.ledger.order import COUNTS, GIVEN_PLACE, NEWEST_FIRST, ORDER, PLACE, Place, end_of
+from app.services.ledger.order import COUNTS, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place, end_of
 
 m, r, p, c = t.matches.c, t.match_ratings.c, t.players.c, t.checkpoints.c
 _ONE: ColumnElement[int] = literal_column("1")
-_SHORT_TAIL = 2000
 
 CHECKPOINTS = select(*(c[name] for name in Checkpoint._fields))
 _TURN = tuple_(c.holds_from, c.is_opening)
@@ -121,15 +120,6 @@ def states_before(tx: Reading, place: Place, ids: Collection[int] | None = None)
     """Where the given players, or all, stood just before `place`."""
     start = tx.regulations.on(place.day).start_rating
     return (State(key, start if x is None else x, *rest) for key, x, *rest in origins_before(tx, place, ids))
-
-
-def states_changed_after(tx: Reading, day: date) -> Iterator[State]:
-    """Where at least those who have moved since stood at the end of `day`. The others have their present standing."""
-    later = select(m.winner_id, m.loser_id).where(m.played_on > day).order_by(*ORDER).limit(_SHORT_TAIL)
-    if len(pairs := tx.db.execute(later).all()) == _SHORT_TAIL:
-        return states_before(tx, end_of(day))
-    set_since = {each.player_id for each in checkpoints_after(tx, end_of(day))}
-    return states_before(tx, end_of(day), set_since.union(*pairs))
 
 
 def start_ratings(tx: Reading, *which: ColumnElement[bool]) -> dict[int, float]:

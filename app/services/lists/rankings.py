@@ -17,7 +17,7 @@ from app.services import clubs, players, tournaments
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
 from app.services.core.ranking import ranked
-from app.services.ledger import states_changed_after
+from app.services.ledger import end_of, states_before
 from app.services.players import Player
 
 
@@ -60,7 +60,6 @@ _RUNGS = (
     .where(p.merged_into.is_(None), t.standings.c.last_played.is_not(None))
     .where(p.unlisted_since.is_(None) | (p.unlisted_since > _DAY))
 )
-_MANY = 2000
 
 
 class Ladder:
@@ -90,8 +89,9 @@ class Ladder:
             return []
         first, after_ties = self._above(wanted[0][1]), self._above(printed(wanted[-1][1]) - 0.1)
         rungs, moved = self._rungs[first:after_ties], players.clubs_then(self._tx, self._day)
-        query = _NAMES if len(rungs) > _MANY else _NAMES.where(p.id.in_([rung[0] for rung in rungs]))
-        people = {row[0]: row for row in bulk.plain_rows(self._tx.db, query)}
+        people: dict[int, Any] = {}
+        for some in bulk.batches(rung[0] for rung in rungs):
+            people |= {row[0]: row for row in bulk.plain_rows(self._tx.db, _NAMES.where(p.id.in_(some)))}
         rows, why_unlisted = [], self._why_unlisted
         club_names: dict[int | None, str] = {each.id: each.name for each in clubs.everyone(self._tx)}
         for key, rating, matches, last, guest in rungs:
@@ -110,9 +110,12 @@ class Ladder:
 def _rungs(tx: Reading, day: date) -> list[Any]:
     """Highest first: the player's id, rating, matches, day last played, and whether it is a guest."""
     rungs = bulk.plain_rows(tx.db, _RUNGS, day=day)
-    if day < tx.today and (then := {state.player_id: state for state in states_changed_after(tx, day)}):
-        rungs = [(*then[x[0]], x[4]) if x[0] in then else x for x in rungs]
-        rungs = [rung for rung in rungs if rung[3]]
+    if day < tx.today:
+        is_guest = {rung[0]: rung[4] for rung in rungs}
+        then = states_before(tx, end_of(day))
+        rungs = [
+            (*state, is_guest[state.player_id]) for state in then if state.last_played and state.player_id in is_guest
+        ]
     return sorted(rungs, key=itemgetter(1), reverse=True)
 
 

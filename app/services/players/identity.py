@@ -80,7 +80,6 @@ _ROWS = (
     .join_from(_written, _staying, _staying.c.id == func.coalesce(_written.c.merged_into, _written.c.id))
     .where(~_staying.c.removed)
 )
-_TWO_BY_ID = _ROWS.where(or_(_written.c.id == bindparam("first"), _written.c.id == bindparam("second")))
 ALIASES = select(t.aliases.c.alias, t.aliases.c.player_id)
 _SOME_ALIASES = ALIASES.where(t.aliases.c.alias.in_(bindparam("names", expanding=True)))
 _FITTING = _ROWS.where(
@@ -113,8 +112,6 @@ class Roster:
     @classmethod
     def fitting(cls, tx: Reading, first: Reference, second: Reference) -> Self:
         """Only the players that two references can mean."""
-        if isinstance(first, int) and isinstance(second, int):
-            return cls(tx, tx.db.execute(_TWO_BY_ID, {"first": first, "second": second}).all())
         return cls.fitting_all(tx, (first, second))
 
     @classmethod
