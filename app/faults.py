@@ -29,6 +29,7 @@ QuestionCode = Literal[
     "two_clubs",
     "unfinished_event",
     "unread_remark",
+    "unusual_score",
     "winner_assumed",
 ]
 """What `accept` can answer."""

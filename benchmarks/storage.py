@@ -69,8 +69,8 @@ def correcting_deeply(url: str, count: int) -> Iterator[Line]:
 
 
 def post_today(archive: Archive, _: int) -> None:
-    with archive.writing(OPERATOR) as tx:
-        matches.record(tx, MatchReport(played_on=archives.LAST_DAY, winner=1, loser=2, length=7), against="none")
+    with archive.writing(OPERATOR, ["already_stored"]) as tx:
+        matches.record(tx, MatchReport(played_on=archives.LAST_DAY, winner=1, loser=2, length=7))
 
 
 def _correct_last_week(archive: Archive, count: int) -> None:

@@ -1,10 +1,9 @@
 """A request's query, before its route reads it: unknown parameters, and the answers that every write takes."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal
 from urllib.parse import urlencode
 
-from fastapi import Query, Request
+from fastapi import Request
 
 from app.faults import Fault, InvalidError, excerpt, fault
 from app.names import closest, fold
@@ -14,8 +13,6 @@ ANSWERS = tuple(Acceptance.model_fields)
 ACCEPTED = "nbf.accepted"
 """In a request's scope: the codes that its query accepts."""
 _MOST_NAMED = 20
-
-Copies = Annotated[Literal["void"] | None, Query(description="Void the duplicate's matches that both have.")]
 
 
 def _is_added_on_the_way(name: str) -> bool:

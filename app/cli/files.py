@@ -27,6 +27,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Accept = Annotated[
     list[str] | None, typer.Option(help="It is right as it stands, to questions of this code; may repeat.")
 ]
+Rematch = Annotated[bool, typer.Option("--rematch", help="What is like a stored match is another match.")]
 DayOrder = Annotated[
     Literal["top_first", "bottom_first"] | None, typer.Option(help="Which of a day's rows came first.")
 ]
@@ -51,10 +52,10 @@ def _progress_bar() -> Iterator["Progress"]:
         yield advance
 
 
-def accepted(codes: list[str] | None) -> frozenset[str]:
+def accepted(codes: list[str] | None, *, rematch: bool = False) -> frozenset[str]:
     from app.services.core.fields import Acceptance, parse
 
-    return parse(Acceptance, {"accept": codes or []}).codes
+    return parse(Acceptance, {"accept": codes or [], "rematch": rematch}).codes
 
 
 def read_sheet(file: Path, given: dict[str, Any]) -> tuple["ReadFile", "ImportOptions"]:
@@ -92,6 +93,13 @@ def import_file(
         typer.Option(help="For rows that were edited since an earlier import."),
     ] = None,
     edit: Annotated[list[str] | None, typer.Option(help="ROW=correct, ROW=keep or ROW=add; may repeat.")] = None,
+    on_conflict: Annotated[
+        Literal["keep", "correct"] | None, typer.Option(help="For edits to what someone else has corrected.")
+    ] = None,
+    conflict: Annotated[list[str] | None, typer.Option(help="ROW=correct or ROW=keep; may repeat.")] = None,
+    same_as: Annotated[list[str] | None, typer.Option(help="ROW=ID: the row is this stored match; may repeat.")] = None,
+    rematch_row: Annotated[list[int] | None, typer.Option(help="A row that is another match; may repeat.")] = None,
+    rematch: Rematch = False,
     on_missing: Annotated[
         Literal["keep", "void"] | None, typer.Option(help="For an earlier import's matches that have left the file.")
     ] = None,
@@ -115,7 +123,7 @@ def import_file(
 
     with _progress_bar() as progress:
         read, options = read_sheet(file, given)
-        with writing(create=True, accepted=accepted(accept)) as tx:
+        with writing(create=True, accepted=accepted(accept, rematch=rematch)) as tx:
             receipt = running.run(tx, read, options, progress)
     if as_json_:
         print(as_json(receipt))
@@ -128,6 +136,8 @@ def undo(
     import_id: Annotated[int, typer.Argument(metavar="ID", min=0, max=2**31 - 1)],
     reason: Annotated[str | None, typer.Option(help="Why, for the audit log. Needed unless it is a dry run.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen; change nothing.")] = False,
+    rematch: Rematch = False,
+    accept: Accept = None,
 ) -> None:
     """Undo an import."""
     if reason is None and not dry_run:
@@ -135,7 +145,7 @@ def undo(
     from app.services.core.fields import Why, parse
     from app.services.imports import undoing
 
-    with writing() as tx:
+    with writing(accepted=accepted(accept, rematch=rematch)) as tx:
         if dry_run:
             receipt = undoing.preview(tx, import_id)
         else:

@@ -3,13 +3,16 @@
 A test holds each class to its table. A query for a few columns is typed by unpacking its rows instead.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import date, datetime
 from functools import cache
+from operator import attrgetter
 from typing import Any, ClassVar, Self, cast
 
 from sqlalchemy import Table
 
+from app.db import bulk
 from app.db import tables as t
 from app.db.tables import Json
 from app.rules.facts import MatchFacts
@@ -106,6 +109,18 @@ class MatchRow(MatchFacts, ReportedRow):
 
     def __post_init__(self) -> None:
         self.outcome = Outcome(self.outcome)
+
+
+def as_values(matches: Iterable[MatchRow], columns: Sequence[str]) -> list[tuple[object, ...]]:
+    """Return some columns of matches, as `bulk` takes them. The scoresheet must be among them, and becomes JSON."""
+    values_of, at = attrgetter(*columns), columns.index("sheet")
+    rows = []
+    for match in matches:
+        values = values_of(match)
+        if match.sheet is not None:
+            values = (*values[:at], bulk.as_json(match.sheet), *values[at + 1 :])
+        rows.append(values)
+    return rows
 
 
 @dataclass(slots=True)

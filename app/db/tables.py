@@ -417,13 +417,11 @@ appearances = _table(
 )
 
 
-class _Matches(_Importable):
-    """A match's id is its place in the order of entry."""
+class _MatchFacts(Columns):
+    """What a match has in common with each version of it that has been sent."""
 
     played_on: Named[date]
     played_second: Named[int]
-    winner_id: Named[int] = player(Tie.FACT)
-    loser_id: Named[int] = player(Tie.FACT)
     length: Named[int]
     winner_score: Named[int | None]
     loser_score: Named[int | None]
@@ -431,13 +429,20 @@ class _Matches(_Importable):
     rated: Named[bool]
     voided: Named[bool]
     round: Named[str | None] = text(Holds.LABEL)
-    event_id: Named[int | None] = reference("events")
     event_class: Named[str | None] = text(Holds.LABEL)
     stage: Named[str | None] = text(Holds.LABEL)
     sheet: Named[Json | None] = json(Holds.NO_NAME)
-    version: Named[int]
     external_id: Named[str | None] = text(Holds.LABEL)
     """What another program calls it. The services keep it unique within the reporting club."""
+
+
+class _Matches(_Importable, _MatchFacts):
+    """A match's id is its place in the order of entry."""
+
+    winner_id: Named[int] = player(Tie.FACT)
+    loser_id: Named[int] = player(Tie.FACT)
+    event_id: Named[int | None] = reference("events")
+    version: Named[int]
 
 
 matches = _table(
@@ -459,6 +464,31 @@ matches = _table(
         " AND (winner_score >= length) = (outcome = 'played'))",
         name="score",
     ),
+)
+
+
+class _SentVersions(_Numbered, _MatchFacts):
+    """A match as a club's sheet or program has sent it. Each change adds a row, so that an undo can delete it again."""
+
+    match_id: Named[int] = reference("matches", index=True)
+    club_id: Named[int | None] = reference("clubs")
+    import_id: Named[int | None] = reference("imports")
+    event_id: Named[int | None]
+    """No foreign key, since it must not keep an event in use. The event may have been merged or removed."""
+    winner_id: Named[int] = player(Tie.OWNED)
+    loser_id: Named[int] = player(Tie.OWNED)
+    winner_digest: Named[str | None] = text(Holds.IDENTITY)
+    loser_digest: Named[str | None] = text(Holds.IDENTITY)
+    """Digests of how the two were named. Anonymising clears a player's, since a name can be guessed from it."""
+    rest_digest: Named[str] = text(Holds.NO_NAME)
+    """A digest of everything else, as it was written."""
+
+
+sent_versions = _table(
+    "sent_versions",
+    _SentVersions,
+    Index("ix_sent_versions_played_on", "played_on"),
+    _where_set("sent_versions", "external_id"),
 )
 
 

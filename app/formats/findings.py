@@ -35,19 +35,23 @@ class Question(TypedDict):
     code: str
     message: str
     row: NotRequired[int]
+    match_id: NotRequired[int]
     choices: list[QuestionChoice]
 
 
 def open_questions(asked: list[Fault]) -> list[Question]:
-    return [
-        cast(
-            Question,
-            {"code": each.code, "message": each.message}
-            | ({"row": each.row} if each.row else {})
-            | {"choices": [{"label": str(x.label), "parameter": x.parameter, "value": x.value} for x in each.choices]},
-        )
-        for each in unanswered(questions_among(asked))
-    ]
+    """Return those that are not answered, as JSON."""
+    return [_question(each) for each in unanswered(questions_among(asked))]
+
+
+def _question(asked: Fault) -> Question:
+    choices = [QuestionChoice(label=str(x.label), parameter=x.parameter, value=x.value) for x in asked.choices]
+    found = Question(code=asked.code, message=asked.message, choices=choices)
+    if asked.row:
+        found["row"] = asked.row
+    if "match_id" in asked.text.values:
+        found["match_id"] = asked.text.values["match_id"]
+    return found
 
 
 def _place(found: Fault) -> dict[str, Any]:

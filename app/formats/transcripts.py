@@ -28,13 +28,8 @@ class Transcript:
     content: bytes
     played_on: date | None
     checked: CheckedMatch
-    plays: tuple[object, ...] = ()
+    rolls: tuple[object, ...] = ()
     """Equal for two files of one match, even from two programs."""
-
-    @property
-    def words(self) -> list[str]:
-        """Equal for one file, in whatever encoding and with whatever line ends it was saved."""
-        return decode(self.content).split()
 
     @property
     def is_forfeit(self) -> bool:
@@ -49,8 +44,22 @@ def read_transcript(file: IO[bytes], name: str | None = None) -> Transcript:
         checked.findings = [other]
     elif len(content) > MAX_BYTES:
         raise TooLargeError(fault("too_large", "The file is over 1 MB, which no match file is."))
-    rolls = [sorted(entry.roll) for game in record.games for entry in game.entries if entry.act is Act.PLAY]
-    return Transcript(content, record.played_on, checked, (record.length, rolls, [n for _, n in checked.results]))
+    return Transcript(content, record.played_on, checked, _rolls_in(record))
+
+
+def _rolls_in(record: MatchRecord) -> tuple[object, ...]:
+    plays = (entry for game in record.games for entry in game.entries if entry.act is Act.PLAY)
+    return tuple(sorted(entry.roll) for entry in plays)
+
+
+def rolls_of(content: bytes) -> tuple[object, ...]:
+    """Return a stored file's `rolls`, without checking its plays."""
+    return _rolls_in(parse_match(content))
+
+
+def are_one_file(one: bytes, other: bytes) -> bool:
+    """Return whether the two have the same text, in whatever encoding and with whatever line ends."""
+    return decode(one).split() == decode(other).split()
 
 
 def _other_format(content: bytes, name: str) -> Fault | None:

@@ -197,6 +197,7 @@ USES = {
     "hand_points": phrase("Points by hand"),
     "remembered_names": phrase("Remembered names"),
     "submissions": phrase("Reported matches"),
+    "sent_versions": phrase("Versions sent by a sheet or a program"),
 }
 """What a player, an event or a club has, by table."""
 ROUNDS = (
@@ -231,7 +232,9 @@ DONE = {
     "all_confirmed": phrase("The ticked reports are confirmed, and now stand among the matches."),
     "rejected": phrase("The report is rejected. The player finds your reason in their inbox."),
     "report_withdrawn": phrase("The report is withdrawn."),
-    "rejection_read": phrase("The rejection has left your inbox. It still stands under My reports."),
+    "report_edited": phrase("The report is changed. It counts once it is confirmed."),
+    "transcript_removed": phrase("The transcript is removed."),
+    "rejection_read": phrase("The report has left your inbox. It still stands under My reports."),
     "answered": phrase("The answer is sent, and the dispute is closed."),
     "findings_left": phrase("The event has left the inbox, until it has a new finding."),
     "corrected": phrase("The match is corrected."),

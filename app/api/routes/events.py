@@ -7,7 +7,6 @@ from pydantic import Field
 
 from app.api.common import FormatQuery, Limit, QueryReason
 from app.api.conditions import Versions
-from app.api.query import Copies
 from app.api.route import api_router
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
@@ -50,9 +49,11 @@ def correct_event(tx: Writing, event_id: PathId, correction: events.EventCorrect
 
 
 @router.post("/events/{event_id}/merge", Permission.EDIT_EVENTS, asks=True)
-def merge_events(tx: Writing, event_id: PathId, merge: Merge, copies: Copies = None) -> Event:
+def merge_events(
+    tx: Writing, event_id: PathId, merge: Merge, answers: Annotated[matches.MergeAnswers, Query()]
+) -> Event:
     """Move the duplicate's matches and places to this event. The duplicate's id then leads here."""
-    return matches.merge_events(tx, event_id, merge, void_copies=bool(copies))
+    return matches.merge_events(tx, event_id, merge, answers)
 
 
 @router.delete("/events/{event_id}", Permission.EDIT_EVENTS)

@@ -51,7 +51,7 @@ def import_file(
     """Results or a player list, as CSV, TSV, a `|` table, JSON, xlsx, xls or ods. All rows are stored, or none."""
     read = reading.read_file(file.file, file.filename or "", options)
     with archive.writing(actor, accepted) as tx:
-        return running.run(tx, read, options, key=key)
+        return running.run(tx, read, options)
 
 
 @router.get("/imports", Permission.IMPORT_FILES)
@@ -65,7 +65,7 @@ def read_import(tx: Reading, actor: Actor, import_id: PathId) -> Receipt:
     return receipts.get(tx, actor, import_id)
 
 
-@router.delete("/imports/{import_id}", Permission.IMPORT_FILES)
+@router.delete("/imports/{import_id}", Permission.IMPORT_FILES, asks=True)
 def undo_import(tx: Writing, import_id: PathId, reason: QueryReason) -> Receipt:
     """Void its matches, except those that a later import holds, and remove what it made that nothing else uses."""
     return undoing.undo(tx, import_id, reason)
@@ -107,7 +107,7 @@ def record_transcript(
     """Record the match in a file, and keep the file. `left` and `right` take our id or a name."""
     transcript = read_transcript(file.file, file.filename)
     with archive.writing(actor, accepted) as tx:
-        return matches.record_transcript(tx, transcript, options, key=key)
+        return matches.record_transcript(tx, transcript, options)
 
 
 @router.put("/matches/{match_id}/transcript", Permission.RECORD_MATCHES, up_to=MAX_BYTES, asks=True)
@@ -124,6 +124,12 @@ def attach_transcript(
     transcript = read_transcript(file.file, file.filename)
     with archive.writing(actor, accepted) as tx:
         return matches.attach_transcript(tx, match_id, transcript, seats, versions=versions)
+
+
+@router.delete("/matches/{match_id}/transcript", Permission.RECORD_MATCHES)
+def remove_transcript(tx: Writing, match_id: PathId, reason: QueryReason, versions: Versions) -> SavedMatch:
+    """Remove the file. A score that it has filled in goes with it."""
+    return matches.remove_transcript(tx, match_id, reason, versions=versions)
 
 
 @router.get("/matches/{match_id}/transcript", media_type="application/octet-stream")

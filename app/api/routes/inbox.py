@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 
 from app.api.common import IdempotencyKey, TheWindow
+from app.api.conditions import Versions
 from app.api.route import api_router
 from app.api.routes.accounts import Link
 from app.http.addresses import PathId, site_url
@@ -16,10 +17,10 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Why
 from app.services.core.paging import Page, page_of
 from app.services.events import Event
-from app.services.inbox import disputes, own_data, submission_views, submissions, waiting
+from app.services.inbox import confirming, disputes, own_data, reporting, submission_views, waiting
 from app.services.inbox.disputes import Dispute
 from app.services.inbox.submission_views import Submission
-from app.services.matches import MatchReport
+from app.services.matches import MatchChanges, MatchReport
 
 router = api_router("Players' own reports")
 SameAs = Annotated[Id | None, Query(description="From a question: the report or the match that this one is.")]
@@ -65,7 +66,7 @@ def accept_findings(tx: Writing, event_id: PathId) -> Event:
 @router.post("/submissions", Permission.PLAY, creates="/submissions", asks=True)
 def submit_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None, same_as: SameAs = None) -> Submission:
     """Report a match of your own. It counts for nothing until it is confirmed."""
-    return submissions.submit(tx, report, key=key, same_as=same_as)
+    return reporting.submit(tx, report, same_as=same_as)
 
 
 @router.get("/submissions")
@@ -79,29 +80,37 @@ def read_submission(tx: Reading, actor: Actor, submission_id: PathId) -> Submiss
     return submission_views.get(tx, actor, submission_id)
 
 
+@router.patch("/submissions/{submission_id}", Permission.PLAY, asks=True)
+def edit_submission(
+    tx: Writing, submission_id: PathId, changes: MatchChanges, versions: Versions, same_as: SameAs = None
+) -> Submission:
+    """Change your own report while it waits. A change of winner must send the score again, or clear it."""
+    return reporting.edit(tx, submission_id, changes, same_as=same_as, versions=versions)
+
+
 @router.post("/submissions/{submission_id}/confirm", asks=True)
-def confirm_submission(tx: Writing, submission_id: PathId, same_as: SameAs = None) -> Submission:
+def confirm_submission(tx: Writing, submission_id: PathId, versions: Versions, same_as: SameAs = None) -> Submission:
     """As the opponent or an officer of the reporter's club, or in another club's event as its host.
 
     Confirming twice makes one match.
     """
-    return submissions.confirm(tx, submission_id, same_as=same_as)
+    return confirming.confirm(tx, submission_id, same_as=same_as, versions=versions)
 
 
 @router.post("/submissions/{submission_id}/reject")
-def reject_submission(tx: Writing, submission_id: PathId, why: Why) -> Submission:
-    return submissions.reject(tx, submission_id, why.reason)
+def reject_submission(tx: Writing, submission_id: PathId, why: Why, versions: Versions) -> Submission:
+    return confirming.reject(tx, submission_id, why.reason, versions=versions)
 
 
 @router.post("/submissions/{submission_id}/read", Permission.PLAY)
 def read_rejection(tx: Writing, submission_id: PathId) -> Submission:
-    """Take the rejection of your own report out of your inbox."""
-    return waiting.read_rejection(tx, submission_id)
+    """Take a rejected or overruled report of your own out of your inbox."""
+    return waiting.mark_as_read(tx, submission_id)
 
 
 @router.delete("/submissions/{submission_id}", Permission.PLAY)
-def withdraw_submission(tx: Writing, submission_id: PathId) -> Submission:
-    return submissions.withdraw(tx, submission_id)
+def withdraw_submission(tx: Writing, submission_id: PathId, versions: Versions) -> Submission:
+    return reporting.withdraw(tx, submission_id, versions=versions)
 
 
 @router.post("/matches/{match_id}/disputes", Permission.PLAY, status_code=201)

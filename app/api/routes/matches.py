@@ -26,7 +26,6 @@ Settled = Annotated[
     ),
 ]
 
-OnEdit = Annotated[matches.OnEdit | None, Query(description="For an `external_id` that is stored with other facts.")]
 Removal = Annotated[Literal["remove"] | None, Query(description="For a transcript that the correction contradicts.")]
 
 
@@ -35,21 +34,22 @@ class _MatchQuery(matches.MatchPage):
 
 
 @router.post("/matches", Permission.RECORD_MATCHES, creates="/matches", asks=True)
-def record_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None, on_edit: OnEdit = None) -> SavedMatch:
+def record_match(
+    tx: Writing, report: MatchReport, options: Annotated[matches.PostOptions, Query()], key: IdempotencyKey = None
+) -> SavedMatch:
     """Record a match, today's or an earlier one. Every later match is rated again."""
-    return matches.record(tx, report, key=key, against=_against(tx, key), on_edit=on_edit)
+    return matches.record(tx, report, options, has_new_key=bool(key))
 
 
 @router.post("/matches/batch", Permission.RECORD_MATCHES, status_code=201, up_to=LIST_BYTES, asks=True)
 def record_batch(
-    tx: Writing, batch: matches.MatchBatch, key: IdempotencyKey = None, on_edit: OnEdit = None
+    tx: Writing,
+    batch: matches.MatchBatch,
+    options: Annotated[matches.BatchOptions, Query()],
+    key: IdempotencyKey = None,
 ) -> matches.SavedBatch:
     """Record up to 1000 matches, or none of them. A fault or a question has its `row`, counted from 1."""
-    return matches.record_batch(tx, batch, key=key, against=_against(tx, key), on_edit=on_edit)
-
-
-def _against(tx: Writing, key: str | None) -> matches.Against:
-    return "none" if "already_stored" in tx.accepted else "others" if key else "all"
+    return matches.record_batch(tx, batch, options, has_new_key=bool(key))
 
 
 @router.get("/matches")

@@ -6,7 +6,6 @@ from fastapi import Query
 
 from app.api.common import FormatQuery, Limit, QueryReason, TheWindow
 from app.api.conditions import Versions
-from app.api.query import Copies
 from app.api.route import api_router
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
@@ -135,9 +134,9 @@ def read_eligibility(
 
 
 @router.get("/players/{player_id}/merge", Permission.MERGE)
-def preview_merge(tx: Writing, player_id: PathId, duplicate_id: Id) -> players.MergePreview:
-    """What a merge would do. Nothing is changed."""
-    return players.preview_merge(tx, player_id, duplicate_id)
+def preview_merge(tx: Writing, player_id: PathId, duplicate_id: Id) -> matches.MergePreview:
+    """What a merge would do, if its `copies` are voided. Nothing is changed."""
+    return matches.preview_merge(tx, player_id, duplicate_id)
 
 
 @router.get("/players/{player_id}/anonymise", Permission.ANONYMISE)
@@ -147,9 +146,11 @@ def preview_anonymising(tx: Writing, player_id: PathId) -> players.AnonymisingPr
 
 
 @router.post("/players/{player_id}/merge", Permission.MERGE, asks=True)
-def merge_players(tx: Writing, player_id: PathId, merge: Merge, copies: Copies = None) -> Player:
+def merge_players(
+    tx: Writing, player_id: PathId, merge: Merge, answers: Annotated[matches.MergeAnswers, Query()]
+) -> Player:
     """Move the duplicate's matches to this player, and rate them as one history."""
-    return matches.merge_players(tx, player_id, merge, void_copies=bool(copies))
+    return matches.merge_players(tx, player_id, merge, answers)
 
 
 @router.post("/players/{player_id}/anonymise", Permission.ANONYMISE)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -50,6 +51,7 @@ _IS_READ_ONLY = text(
 )
 _REGULATIONS = select(t.regulations.c.since, t.regulations.c.figures.cast(Text))
 _REMEMBERED_ROWS, _MOST_ENTRIES = 60_000, 100
+_MOST_QUESTIONS = 100
 
 
 @lru_cache(maxsize=16)
@@ -128,8 +130,16 @@ class Writing(Reading):
     """That of the change which is under way, if it may move ratings."""
 
     def ask(self, *questions: Fault) -> None:
-        """Nothing is stored while one is unanswered. The work goes on as if it were accepted, to find the others."""
-        self.questions += (replace(x, is_answered=True) if x.code in self.accepted else x for x in questions)
+        """Note questions. Nothing is stored while one is unanswered, but the work goes on, to find the others.
+
+        The first 100 of each code are kept, and as many that are answered.
+        """
+        kept = Counter((each.code, each.is_answered) for each in self.questions)
+        for each in questions:
+            is_answered = each.is_answered or each.code in self.accepted
+            kept[each.code, is_answered] += 1
+            if kept[each.code, is_answered] <= _MOST_QUESTIONS:
+                self.questions.append(replace(each, is_answered=is_answered))
 
     @contextmanager
     def _with_its_questions(self) -> Iterator[None]:
@@ -158,7 +168,7 @@ class Writing(Reading):
         vars(self).pop("regulations", None)
 
     def outdate_places(self, event_ids: Iterable[int | None]) -> None:
-        """Whatever changes an event's matches or entered places must call this."""
+        """Delete these events' stored places. A plan for matches does so, and so does an event's audit entry."""
         for some in bulk.batches(set(event_ids) - {None}):
             for table in (t.placed_events, t.appearances):
                 self.db.execute(table.delete().where(table.c.event_id.in_(some)))

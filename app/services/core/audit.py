@@ -1,8 +1,9 @@
 """Who changed what, when and why, with the state before and after."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, select
@@ -75,24 +76,36 @@ def note(
     after: State | None = None,
 ) -> None:
     """Every change must call this. It is also how other workers learn that their lists are stale."""
-    shared = _shared(tx, action, subject)
+    shared = _shared(tx, subject) | {"action": str(action)}
     tx.db.execute(_NOTE, shared | {"subject_id": subject_id, "reason": reason, "before": before, "after": after})
+    if subject == "event":
+        tx.outdate_places([subject_id])
     if (subject, action) in MUST_LAST:
         tx.must_last.append(action)
 
 
-def note_new(tx: Writing, action: Action, subject: Subject, states: dict[int, State]) -> None:
-    """`note` for many new things, by id."""
-    shared = _shared(tx, action, subject) | {"at": bulk.as_instant(tx.db, tx.now)}
-    rows = [(*shared.values(), key, bulk.as_json(state)) for key, state in states.items()]
-    bulk.insert(tx.db, t.audit, [*shared, "subject_id", "after"], rows)
+class Entry(NamedTuple):
+    action: Action
+    subject_id: int
+    before: State | None
+    after: State | None
 
 
-def _shared(tx: Writing, action: Action, subject: Subject) -> State:
+def note_matches(tx: Writing, entries: Iterable[Entry], reason: str | None) -> None:
+    """Write entries about any number of matches at once."""
+    shared = _shared(tx, "match") | {"at": bulk.as_instant(tx.db, tx.now), "reason": reason}
+    rows = [
+        (*shared.values(), str(each.action), each.subject_id, bulk.as_json(each.before), bulk.as_json(each.after))
+        for each in entries
+    ]
+    bulk.insert(tx.db, t.audit, [*shared, *Entry._fields], rows)
+
+
+def _shared(tx: Writing, subject: Subject) -> State:
     club_id = tx.actor.club_id if subject in ("match", "import") else None
     who = {"user_id": tx.actor.id, "club_id": club_id, "import_id": tx.import_id}
     rerated_from = next((each.rerated_from for each in tx.reckonings), None)
-    return {"at": tx.now, "action": str(action), "subject": subject, "rerated_from": rerated_from, **who}
+    return {"at": tx.now, "subject": subject, "rerated_from": rerated_from, **who}
 
 
 def is_about(subject: Subject, subject_id: int | ColumnElement[int] | None) -> ColumnElement[bool]:

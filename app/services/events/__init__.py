@@ -12,6 +12,7 @@ from app.services.events.register import (
     EventFilter,
     NewEvent,
     add,
+    by_id,
     check_day,
     correct,
     find,
@@ -28,4 +29,4 @@ from app.services.events.register import (
     those,
     unknown,
 )
-from app.services.events.tidying import merge, remove, to_merge, uses
+from app.services.events.tidying import check_merge, finish_merge, remove, to_merge, uses

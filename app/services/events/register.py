@@ -1,7 +1,7 @@
 """Tournaments and club evenings. Class, stage and length belong to each match."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from itertools import starmap
@@ -119,6 +119,17 @@ def find(tx: Reading, event_id: int) -> Event | None:
     return Event(*row) if row else None
 
 
+def by_id(tx: Reading, event_ids: Collection[int]) -> dict[int, Event]:
+    """Return the events that have these ids. The id of a merged duplicate leads to the event that stays."""
+    found: dict[int, Event] = {}
+    for some in bulk.batches(event_ids):
+        present = {each: each for each in some}
+        present.update(tx.db.execute(select(gone.id, gone.event_id).where(gone.id.in_(some))).all())
+        stored = {event.id: event for event in those(tx, e.id.in_(list(present.values())))}
+        found |= {asked: stored[own] for asked, own in present.items() if own in stored}
+    return found
+
+
 def stored(tx: Reading, event_id: int) -> EventRow:
     return tx.stored(EventRow, get(tx, event_id).id, unknown(event_id))
 
@@ -129,13 +140,16 @@ def get(tx: Reading, event_id: int) -> Event:
     raise NotFoundError(unknown(event_id))
 
 
-def add(tx: Writing, event: NewEvent, *, import_id: int | None = None) -> Event:
+def add(tx: Writing, event: NewEvent, *, import_id: int | None = None, warns: bool = True) -> Event:
+    """Add an event. If it `warns`, the answer names the events on the same days that have a near name."""
     tx.actor.authorise(Permission.EDIT_EVENTS)
     values = _checked(tx, event)
     _require_own_club(tx.actor, values["club_id"])
     event_id = tx.insert(t.events, **values, **tx.actor.as_reporter, import_id=import_id)
     audit.note(tx, Action.ADD, "event", event_id, after=values)
     added = get(tx, event_id)
+    if not warns:
+        return added
     return replace(added, warnings=[_similar(added, other) for other in lookalikes(tx, added)[:5]])
 
 

@@ -1,6 +1,7 @@
 """Merge two events that are one, and remove an event that nothing uses."""
 
 from dataclasses import replace
+from datetime import date
 
 from sqlalchemy import select
 
@@ -11,7 +12,6 @@ from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Merge
 from app.services.events import register
 from app.services.events.register import Event
 from app.tournament.labels import key_of
@@ -36,9 +36,8 @@ def to_merge(tx: Reading, actor: Actor, event_id: int, duplicate_id: int) -> tup
     return stays, goes
 
 
-def merge(tx: Writing, event_id: int, request: Merge) -> Event:
-    """The duplicate's matches and places pass to the event, whose days cover those of the two that hold results."""
-    stays, goes = to_merge(tx, tx.actor, event_id, request.duplicate_id)
+def check_merge(tx: Reading, stays: EventRow, goes: EventRow) -> tuple[date, date]:
+    """Refuse two events whose entered places clash. Return the first and the last day of those that hold results."""
     if _entered(tx, stays.id) & _entered(tx, goes.id):
         raise ConflictError(
             fault("placings_conflict", "Both have places entered for the same stage. Clear one of them first.")
@@ -49,15 +48,19 @@ def merge(tx: Writing, event_id: int, request: Merge) -> Event:
         for each in (stays, goes)
         if _entered(tx, each.id) or tx.db.scalar(select(m.id).where(m.event_id == each.id, ~m.voided).limit(1))
     ] or [stays]
-    tx.db.execute(t.matches.update().where(m.event_id == goes.id).values(version=m.version + 1))
-    tx.outdate_places([stays.id, goes.id])
+    return min(each.starts_on for each in held), max(each.ends_on for each in held)
+
+
+def finish_merge(tx: Writing, stays: EventRow, goes: EventRow, days: tuple[date, date], reason: str) -> Event:
+    """Give the event its new first and last day, and all but the matches, which `matches.merge_events` has moved."""
+    tx.outdate_places([goes.id])
     references.hand_over(tx, t.events, goes.id, stays.id)
     tx.insert(t.merged_events, id=goes.id, event_id=stays.id)
-    first, last = min(each.starts_on for each in held), max(each.ends_on for each in held)
+    first, last = days
     tx.save(stays, merged := replace(stays, starts_on=first, ends_on=last, club_id=stays.club_id or goes.club_id))
     before, after = ({name: getattr(row, name) for name in _KEPT} for row in (stays, merged))
     after["duplicate"] = goes.name
-    audit.note(tx, Action.MERGE, "event", stays.id, reason=request.reason, before=before, after=after)
+    audit.note(tx, Action.MERGE, "event", stays.id, reason=reason, before=before, after=after)
     return register.get(tx, stays.id)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from hashlib import file_digest
 from itertools import chain
 from typing import IO, Annotated, Literal, cast
 
@@ -19,6 +18,7 @@ from app.formats.sheets.results import BYE_LEFT_OUT, Glimpse, Result, read_resul
 from app.formats.sheets.sheet import read_sheet
 from app.services.core.fields import Day, Id, Length, Name
 from app.services.imports.comparing.lines import EditChoice
+from app.services.matches import EditAnswer, RowAnswers, SenderAnswers
 from app.services.players import SheetOptions
 
 UPLOAD_BYTES = 20 * 1024 * 1024
@@ -43,7 +43,15 @@ def _remark(text: str) -> str:
     return text
 
 
-class ImportOptions(SheetOptions):
+def _conflict(text: str) -> str:
+    if not re.fullmatch(r"\d{1,9}=(keep|correct)", text, re.ASCII):
+        raise BadValueError(
+            fault("invalid_mapping", "Write “{value}” as ROW=correct or ROW=keep.", value=excerpt(text))
+        )
+    return text
+
+
+class ImportOptions(SheetOptions, SenderAnswers, RowAnswers):
     on_overlap: Literal["refuse", "skip", "add"] | SkipJsonSchema[None] = Field(
         default=None, description="For rows that equal stored matches. An answer about edits implies `skip`."
     )
@@ -62,12 +70,14 @@ class ImportOptions(SheetOptions):
     remark: list[Annotated[str, AfterValidator(_remark)]] = Field(
         default=[], description="ROW=follow or ROW=ignore, for a remark that a match does not count. May be repeated."
     )
-    transcript: Literal["remove"] | None = Field(default=None, description="For one that an edited row contradicts.")
     on_edit: EditChoice | SkipJsonSchema[None] = Field(
         default=None, description="For an edited row: keep the stored match, correct it, or add a rematch."
     )
     edit: list[Annotated[str, AfterValidator(_edit)]] = Field(
         default=[], description="ROW=correct, ROW=keep or ROW=add settles one edited row. May be repeated."
+    )
+    conflict: list[Annotated[str, AfterValidator(_conflict)]] = Field(
+        default=[], description="ROW=correct or ROW=keep does as `on_conflict` for one row. May be repeated."
     )
     on_missing: Literal["keep", "void"] | SkipJsonSchema[None] = Field(
         default=None, description="For an earlier import's matches that have left the file. `void` is for its period."
@@ -85,8 +95,14 @@ class ImportOptions(SheetOptions):
         return {int(row): cast(EditChoice, choice) for row, _, choice in (each.partition("=") for each in self.edit)}
 
     @property
+    def conflict_choices(self) -> dict[int, EditAnswer]:
+        return {int(row): cast(EditAnswer, choice) for row, choice in (each.split("=") for each in self.conflict)}
+
+    @property
     def overlap(self) -> str:
-        is_a_new_version = self.on_edit or self.on_missing or self.edit or self.void
+        is_a_new_version = (
+            self.on_edit or self.on_missing or self.edit or self.void or self.on_conflict or self.conflict
+        )
         return self.on_overlap or ("skip" if is_a_new_version else "refuse")
 
 
@@ -101,7 +117,6 @@ class ReadFile:
     byes: list[Result] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)
     sheet: str = ""
-    digest: str = ""
     remarks: dict[int, Remark] = field(default_factory=dict)
     glimpses: dict[int, Glimpse] = field(default_factory=dict)
 
@@ -118,11 +133,8 @@ class ReadFile:
 
 
 def read_file(file: IO[bytes], name: str, options: ImportOptions, max_rows: int = UPLOAD_ROWS) -> ReadFile:
-    digest = file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-    file.seek(0)
     sheet = read_sheet(file, options.layout, max_rows)
     read = ReadFile(excerpt(name, 200), sheet.kind, sheet.ignored, sheet.warnings, sheet=excerpt(sheet.name, 200))
-    read.digest = digest
     day, order, year = options.date, options.date_order, options.year
     if sheet.kind == "players":
         read.members = read_members(sheet, read.faults, day=day, date_order=order, year=year)

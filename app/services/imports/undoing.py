@@ -1,6 +1,7 @@
 """Undo an import: take back what it did, except what a later import or a person has built on."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,7 @@ from app.db import bulk
 from app.db import tables as t
 from app.db.columns import Tie
 from app.db.rows import ImportRow, MatchRow
-from app.faults import ConflictError, InvalidError, fault
+from app.faults import ConflictError, InvalidError, QuestionCode, fault
 from app.names import name_key
 from app.services import events, ledger, matches, players, tournaments
 from app.services.core import audit, references
@@ -23,8 +24,7 @@ from app.services.imports import receipts
 from app.services.imports.comparing import claims
 from app.services.imports.receipts import Receipt, Undoing
 from app.services.imports.storing import ordering, player_changes
-from app.services.ledger import start_of
-from app.services.matches import MatchReport, check
+from app.services.matches import Change, MatchReport, Plan, check
 
 m, p, a, e, i = t.matches.c, t.players.c, t.audit.c, t.events.c, t.imports.c
 _UNDONE = select(t.imports.c.id).where(t.imports.c.undone)
@@ -68,7 +68,7 @@ def preview(tx: Writing, import_id: int) -> Receipt:
     """The receipt as it would be after an undo. It is the real undo, rolled back."""
     with tx.trial() as attempt:
         receipt = undo(attempt, import_id, "")
-    return replace(receipt, dry_run=True, undone=False)
+    return replace(receipt, dry_run=True, undone=False, questions=attempt.questions)
 
 
 def _held_later(tx: Writing, import_id: int) -> dict[int, set[int]]:
@@ -78,32 +78,47 @@ def _held_later(tx: Writing, import_id: int) -> dict[int, set[int]]:
     return {each: shared for each in later if (shared := held.intersection(tx.db.scalars(claims.claimed_by(each))))}
 
 
+def _matches_where(tx: Writing, *which: ColumnElement[bool]) -> Iterator[MatchRow]:
+    """Yield the matches that fit now, reading some thousands at a time."""
+    for some in bulk.batches(tx.db.scalars(select(m.id).where(*which).order_by(m.id)).all()):
+        yield from map(MatchRow.of, tx.db.execute(select(t.matches).where(m.id.in_(some)).order_by(m.id)).all())
+
+
+def _change_all(tx: Writing, which: Iterable[ColumnElement[bool]], **values: Any) -> None:
+    """Give the same values to all matches that fit. The undo's own audit entry tells of it."""
+    changes = (Change(each, replace(each, **values), is_logged=False) for each in _matches_where(tx, *which))
+    matches.apply_plan(tx, Plan(changes, "import"))
+
+
+def _count_standing(tx: Writing, *which: ColumnElement[bool]) -> int:
+    return tx.db.execute(select(func.count()).where(*which, ~m.voided)).scalar_one()
+
+
 def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
+    """Pass on what later imports hold too, put back what the import changed, and void what it added."""
     imported, done.later_imports = m.import_id == import_id, list(_held_later(tx, import_id))
+    sent = t.sent_versions.c
     for later in done.later_imports:
-        passed_on = imported & m.id.in_(claims.claimed_by(later))
-        done.kept += tx.db.execute(select(func.count()).where(passed_on, ~m.voided)).scalar_one()
-        tx.db.execute(t.matches.update().where(passed_on).values(import_id=later, version=m.version + 1))
+        passed_on = imported, m.id.in_(claims.claimed_by(later))
+        done.kept += _count_standing(tx, *passed_on)
+        _change_all(tx, passed_on, import_id=later)
+        club_id = select(i.reporter_club_id).where(i.id == later).scalar_subquery()
+        sent_again = sent.match_id.in_(claims.claimed_by(later)), sent.club_id.is_not_distinct_from(club_id)
+        tx.db.execute(t.sent_versions.update().where(sent.import_id == import_id, *sent_again).values(import_id=later))
+    tx.db.execute(t.sent_versions.delete().where(sent.import_id == import_id))
+    done.voided = _count_standing(tx, imported)
+    _change_all(tx, (imported, ~m.voided), voided=True, external_id=None)
     # An import that was undone earlier may have left its changes in force for the sake of this one.
     for row in map(ImportRow.of, tx.db.execute(select(t.imports).where(i.undone).order_by(i.id.desc())).all()):
         if row.id == import_id or import_id in row.receipt.get("undoing", {}).get("later_imports", ()):
             done.restored += _take_back_changes(tx, row)
-    if first_day := tx.db.scalar(select(func.min(m.played_on)).where(imported, ~m.voided)):
-        touched = tx.db.scalars(union(*(select(side).where(imported) for side in (m.winner_id, m.loser_id)))).all()
-        voiding = (
-            t.matches.update().where(imported, ~m.voided).values(voided=True, external_id=None, version=m.version + 1)
-        )
-        done.voided = tx.db.execute(voiding).rowcount
-        tx.outdate_places(tx.db.scalars(select(m.event_id).where(imported).distinct()))
-        ledger.unrate(tx, imported)
-        with ledger.accounting(tx, "import", own=dict.fromkeys(touched)):
-            ledger.replay_from(tx, start_of(first_day), touched=touched)
 
 
 def _take_back_changes(tx: Writing, row: ImportRow) -> int:
     """Put back the matches that the import corrected or voided, unless someone has changed or imported them since."""
     its_own = a.subject == "match", a.import_id == row.id, a.at == row.at
-    if not (entries := {entry.subject_id or 0: entry for entry in audit.changes(tx, *its_own)}):
+    entries = {entry.subject_id or 0: entry for entry in audit.changes(tx, *its_own) if entry.before}
+    if not entries:
         return 0
     by_hand = set(tx.db.scalars(select(a.subject_id).where(a.subject == "match", a.import_id.is_(None), a.at > row.at)))
     held_later = set[int]().union(*_held_later(tx, row.id).values())
@@ -114,8 +129,11 @@ def _take_back_changes(tx: Writing, row: ImportRow) -> int:
         if not is_superseded and matches.state_of(old) == entries[match_id].after:
             with suppress(InvalidError):  # Its event may be gone by now.
                 report = parse(MatchReport, {name: value for name, value in was.items() if name != "voided"})
-                changes.append((old, replace(check(tx, report, replace(old, voided=False))[0], voided=was["voided"])))
-    matches.change_all(tx, changes)
+                as_it_was = check(tx, report, replace(old, voided=False))[0]
+                # It goes back to a date and a result that it has had, so only what is stored since is in doubt.
+                known: list[QuestionCode] = ["behind_checkpoint", "long_ago", "transcript_differs"]
+                changes.append(Change(old, replace(as_it_was, voided=was["voided"]), not_asked=known))
+    matches.apply_plan(tx, Plan(changes, "import"))
     return len(changes)
 
 
@@ -187,7 +205,7 @@ def _remove_leftovers(tx: Writing, row: ImportRow, listed_later: set[int], done:
     our_events |= e.id.in_(select(a.subject_id).where(a.subject == "event", a.import_id == import_id))
     made = select(e.id, e.name).where(our_events, e.import_id.is_not(None), ~_touched_by_hand("event", t.events))
     for event_id, name in tx.db.execute(made.where(e.import_id.in_(_UNDONE), *_unused(tx, t.events))).all():
-        tx.db.execute(t.matches.update().where(m.event_id == event_id).values(event_id=None, version=m.version + 1))
+        _change_all(tx, [m.event_id == event_id], event_id=None)
         _remove(tx, "event", t.events, event_id, name)
         done.removed_events.append(name)
     events.fit_to_matches(tx, tx.db.scalars(made).all())

@@ -1,7 +1,7 @@
-"""What a player's report may be the same match as: a stored one, or another report."""
+"""Find what a player's report may be the same match as: a stored one, or another report. `matches` has the rule."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sqlalchemy import select
 
@@ -11,22 +11,30 @@ from app.faults import Phrase
 from app.services import events, matches, players
 from app.services.core.archive import Reading
 from app.services.core.fields import parse
-from app.services.core.references import is_pending
-from app.services.matches import MatchReport, NamedMatch, ResultLine
+from app.services.matches import MatchReport, NamedMatch, Outline, ResultLine, Source
 
 s = t.submissions.c
 TOLD_APART = "told_apart"
 """Among a report's particulars: the `matches` and `reports` that its player has said are others."""
 
 
+def sides_of(row: SubmissionRow) -> tuple[int, int]:
+    """Return the ids of the winner and the loser."""
+    return (row.player_id, row.opponent_id) if row.won else (row.opponent_id, row.player_id)
+
+
+def source_of(row: SubmissionRow) -> Source:
+    return Source("report", row.player_id)
+
+
 def as_match(row: SubmissionRow) -> MatchReport:
-    winner, loser = (row.player_id, row.opponent_id)[:: 1 if row.won else -1]
+    winner, loser = sides_of(row)
     own = {"played_on": row.played_on, "winner": winner, "loser": loser, "length": row.length, "event_id": row.event_id}
     return parse(MatchReport, {name: value for name, value in row.particulars.items() if name != TOLD_APART} | own)
 
 
 def as_row(row: SubmissionRow) -> MatchRow:
-    winner, loser = (row.player_id, row.opponent_id)[:: 1 if row.won else -1]
+    winner, loser = sides_of(row)
     return replace(matches.check_result(as_match(row))[0], winner_id=winner, loser_id=loser, event_id=row.event_id)
 
 
@@ -40,53 +48,71 @@ def in_words(tx: Reading, row: SubmissionRow) -> Phrase:
     return as_line(tx, row).in_words()
 
 
-def disagree(tx: Reading, one: SubmissionRow, other: SubmissionRow) -> bool:
-    """What only one of them mentions is no disagreement."""
-    lines = as_line(tx, one), as_line(tx, other)
-    differing = lines[0].differences(lines[1])
-    return one.won == other.won or any(None not in (getattr(x, name) for x in lines) for name in differing)
+def disagree(one: ResultLine, other: ResultLine) -> bool:
+    """Return whether two accounts of a match contradict each other. What only one of them says is no contradiction."""
+    return any(None not in (getattr(one, name), getattr(other, name)) for name in one.differences(other))
+
+
+def reports_disagree(tx: Reading, one: SubmissionRow, other: SubmissionRow) -> bool:
+    """Return whether two players' reports of their match contradict each other."""
+    return one.won == other.won or disagree(as_line(tx, one), as_line(tx, other))
+
+
+def is_overruled(tx: Reading, row: SubmissionRow, match: NamedMatch) -> bool:
+    """Return whether the stored match contradicts what a player reported of it."""
+    has_other_players = (match.winner_id, match.loser_id) != sides_of(row)
+    return has_other_players or disagree(as_line(tx, row), ResultLine.of_match(match))
 
 
 class Lookalikes(NamedTuple):
     stored: list[NamedMatch]
     waiting: list[SubmissionRow]
-    """Without a report that is the twin of another."""
+    """Oldest first. A report of the opponent's that is the twin of another is left out."""
     twins: list[SubmissionRow]
     """The opponent's waiting report, once the two are known to be one match."""
+    other_matches: set[int]
+    """The stored matches that it is known not to be."""
 
 
-def _others(row: SubmissionRow, kind: str) -> list[int]:
+def told_apart_from(row: SubmissionRow, kind: Literal["matches", "reports"]) -> list[int]:
     return list(row.particulars.get(TOLD_APART, {}).get(kind, ()))
 
 
+def _nearby_reports(tx: Reading, row: SubmissionRow) -> list[SubmissionRow]:
+    """Return the two players' other reports of each other within a day of this one, and its twin whatever its date."""
+    pair = [row.player_id, row.opponent_id]
+    is_near = s.played_on.between(row.played_on - matches.A_DAY, row.played_on + matches.A_DAY)
+    is_twin = (s.twin_id == row.id) | (s.id == row.twin_id)
+    query = select(t.submissions).where(s.player_id.in_(pair), s.opponent_id.in_(pair), s.id != row.id)
+    return [SubmissionRow.of(each) for each in tx.db.execute(query.where(is_near | is_twin).order_by(s.id))]
+
+
+def _may_be(row: SubmissionRow, other: SubmissionRow) -> bool:
+    rule = matches.told_again if other.player_id == row.player_id else matches.told_by_another
+    return matches.fits(Outline.of(as_row(other)), rule(Outline.of(as_row(row)), source_of(row)))
+
+
 def lookalikes(tx: Reading, row: SubmissionRow) -> Lookalikes:
-    """A player's own earlier reports must be equal, and anyone else's account only near."""
-    own, pair = as_row(row), [row.player_id, row.opponent_id]
-    theirs = select(t.submissions, is_pending(tx)).where(s.player_id.in_(pair), s.opponent_id.in_(pair), s.id != row.id)
-    days = matches.around(own)
-    found = tx.db.execute(theirs.where(s.played_on.between(days["since"], days["until"])).order_by(s.id)).all()
-    reports, pending = {x.id: SubmissionRow.of(x) for x in found}, {x.id for x in found if x[-1]}
-    twins = [x for x in reports.values() if x.id in pending and (x.twin_id == row.id or x.id == row.twin_id)]
-    ours = {row.id, *(x.id for x in twins)}
-    other_matches = {key for x in (row, *twins) for key in _others(x, "matches")}
-    other_reports = {key for x in (row, *twins) for key in _others(x, "reports")}
-    other_reports |= {x.id for x in reports.values() if ours.intersection(_others(x, "reports"))}
-    paired = {key for x in reports.values() if {x.id, x.twin_id} <= pending for key in (x.id, x.twin_id)}
+    """Find what a report may be the same match as, apart from what either player has said is another."""
+    nearby = _nearby_reports(tx, row)
+    pending = {each.id: each for each in nearby if each.state == "pending" and each.expires_at > tx.now}
+    twins = [each for each in pending.values() if each.twin_id == row.id or each.id == row.twin_id]
+    own_ids = {row.id, *(each.id for each in twins)}
 
-    def is_like(match: MatchRow, sources: list[SubmissionRow]) -> bool:
-        if other_reports.intersection(key for x in sources for key in (x.id, x.twin_id)):
-            return False
-        is_own = any(x.player_id == row.player_id for x in sources)
-        return matches.are_equal(own, match) if is_own else matches.are_near(own, match)
+    other_reports = {key for each in (row, *twins) for key in told_apart_from(each, "reports")}
+    other_reports |= {each.id for each in nearby if own_ids.intersection(told_apart_from(each, "reports"))}
+    others = [each for each in nearby if each.id in other_reports or each.twin_id in other_reports]
+    other_matches = {key for each in (row, *twins) for key in told_apart_from(each, "matches")}
+    other_matches |= {each.match_id for each in others if each.match_id}
 
-    stored = [
-        each
-        for each in matches.stored_around(tx, own)
-        if each.id not in other_matches and is_like(each, [x for x in reports.values() if x.match_id == each.id])
-    ]
+    paired = {key for each in pending.values() if each.twin_id in pending for key in (each.id, each.twin_id)}
     waiting = [
-        x
-        for x in reports.values()
-        if x.id in pending - ours and (x.id not in paired or x.player_id == row.player_id) and is_like(as_row(x), [x])
+        each
+        for each in pending.values()
+        if each.id not in own_ids
+        and each not in others
+        and (each.id not in paired or each.player_id == row.player_id)
+        and _may_be(row, each)
     ]
-    return Lookalikes(stored, waiting, twins)
+    stored = matches.stored_lookalikes(tx, as_row(row), source_of(row), other_matches)
+    return Lookalikes(stored, waiting, twins, other_matches)

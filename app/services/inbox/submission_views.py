@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, false, or_, select, true
 
 from app.db import tables as t
 from app.db.rows import SubmissionRow
-from app.faults import Fault, NotFoundError, fault, warning
+from app.faults import ConflictError, Fault, NotFoundError, fault, warning
 from app.formats.findings import JsonFault
 from app.rules.facts import MatchFacts, facts_of
 from app.rules.result import Outcome
@@ -21,7 +21,8 @@ from app.services.core.archive import Reading
 from app.services.core.fields import WITH_FACTS
 from app.services.core.paging import Page, Window, page_from
 from app.services.core.references import is_pending
-from app.services.inbox.lookalikes import as_match, disagree, in_words, lookalikes
+from app.services.core.versions import version_of
+from app.services.inbox.lookalikes import as_match, in_words, is_overruled, lookalikes, reports_disagree, sides_of
 from app.services.ledger import end_of, states_before
 
 s = t.submissions.c
@@ -39,7 +40,9 @@ class SubmittedPlayer:
 
 @dataclass(kw_only=True)
 class Submission(MatchFacts):
-    """`reported_by` is a player's id, and `twin_id` the opponent's earlier report.
+    """`reported_by` is a player's id, and `twin_id` the opponent's report of the same match, if that came first.
+
+    A confirmed report has its `match` as that is stored now. It is `overruled` if the match says something else.
 
     `settled_by` is a user's name, or for a player who reads it, the officer's club. `may_settle` says that the reader
     may reject it. `may_confirm` is the same, except that a match in another club's event `waits_for_host`.
@@ -48,7 +51,10 @@ class Submission(MatchFacts):
     __pydantic_config__ = WITH_FACTS
     id: int
     state: SubmissionState
+    version: int
     match_id: int | None
+    match: matches.Match | None
+    overruled: bool
     played_on: date
     winner: SubmittedPlayer
     loser: SubmittedPlayer
@@ -122,6 +128,18 @@ def visible(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
     raise NotFoundError(fault("unknown_submission", "You have no report with id {id}.", id=submission_id))
 
 
+def require_pending(tx: Reading, row: SubmissionRow) -> None:
+    if row.state != "pending":
+        raise ConflictError(fault("not_pending", "This report has been confirmed, rejected or withdrawn already."))
+    if row.expires_at <= tx.now:
+        raise ConflictError(fault("expired", "This report has expired. A secretary can still enter the match."))
+
+
+def version_of_report(row: SubmissionRow) -> int:
+    """Return a number that changes when the reporter edits the report."""
+    return version_of(as_match(row).model_dump_json(exclude_defaults=True))
+
+
 def _changes(tx: Reading, row: SubmissionRow, winner: int, loser: int) -> tuple[float, float]:
     then = {
         state.player_id: state
@@ -154,7 +172,7 @@ def _remarks(tx: Reading, row: SubmissionRow) -> Iterator[Fault]:
             "Both players have reported this: the other is report {report_id}. Confirming either makes one match.",
             report_id=twin.id,
         )
-        if disagree(tx, row, twin):
+        if reports_disagree(tx, row, twin):
             yield warning(
                 "reports_differ",
                 "Report {report_id} says: {match}. The version that is confirmed is stored.",
@@ -168,14 +186,18 @@ def _remarks(tx: Reading, row: SubmissionRow) -> Iterator[Fault]:
 
 def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:
     match, state = as_match(row), "expired" if row.state == "pending" and row.expires_at <= tx.now else row.state
-    sides = [players.stored(tx, each) for each in (row.player_id, row.opponent_id)[:: 1 if row.won else -1]]
+    sides = [players.stored(tx, each) for each in sides_of(row)]
     is_rated = match.rated and match.outcome is not Outcome.WALKOVER
     changes = _changes(tx, row, sides[0].id, sides[1].id) if is_rated and state == "pending" else (None, None)
     winner, loser = (SubmittedPlayer(each.id, each.name, change) for each, change in zip(sides, changes, strict=True))
+    stored = matches.stored(tx, row.match_id) if row.match_id else None
     return Submission(
         id=row.id,
         state=cast(SubmissionState, state),
+        version=version_of_report(row),
         match_id=row.match_id,
+        match=matches.view(tx, stored) if stored else None,
+        overruled=stored is not None and is_overruled(tx, row, stored),
         played_on=row.played_on,
         winner=winner,
         loser=loser,
@@ -211,10 +233,14 @@ def reported_by(tx: Reading, actor: Actor, window: Window) -> Page[Submission]:
     return those(tx, actor, window, s.player_id == actor.player_id)
 
 
-def is_unread_rejection(actor: Actor) -> ColumnElement[bool]:
-    """Of one of the user's own reports."""
-    read = select(t.audit.c.id).where(audit.is_about("submission", s.id), t.audit.c.action == Action.READ_REJECTION)
-    return (s.player_id == (actor.player_id or 0)) & (s.state == "rejected") & ~read.exists()
+def _has_entry(action: Action) -> ColumnElement[bool]:
+    return select(t.audit.c.id).where(audit.is_about("submission", s.id), t.audit.c.action == action).exists()
+
+
+def has_unread_news(actor: Actor) -> ColumnElement[bool]:
+    """Return the condition that a report of the user's own is rejected or overruled, and is not marked as read."""
+    is_bad_news = (s.state == "rejected") | _has_entry(Action.OVERRULE)
+    return (s.player_id == (actor.player_id or 0)) & is_bad_news & ~_has_entry(Action.READ_REJECTION)
 
 
 def against(tx: Reading, actor: Actor) -> list[Submission]:

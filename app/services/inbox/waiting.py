@@ -39,9 +39,12 @@ class BackupFailure:
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """The field for its kind is filled in. A duplicate has the id of its newer player, and a rejection a submission."""
+    """The field for its kind is filled in. A duplicate has the id of its newer player.
 
-    kind: Literal["submission", "rejection", "dispute", "duplicate", "event", "backup"]
+    `rejection` and `overruled` tell a player what became of their own `submission`.
+    """
+
+    kind: Literal["submission", "rejection", "overruled", "dispute", "duplicate", "event", "backup"]
     id: int
     submission: Submission | None = None
     dispute: Dispute | None = None
@@ -58,9 +61,9 @@ def backup_failure(tx: Reading) -> BackupFailure | None:
 
 
 def count(tx: Reading, actor: Actor) -> int:
-    """Submissions, rejections, disputes and a failed backup, in one query. The other kinds take work to find."""
+    """Count reports, news of one's own, disputes and a failed backup. The other kinds take work to find."""
     reports = select(func.count()).where(submission_views.waiting_for(tx, actor))
-    rejections = select(func.count()).where(submission_views.is_unread_rejection(actor))
+    rejections = select(func.count()).where(submission_views.has_unread_news(actor))
     complaints = select(func.count()).select_from(t.disputes.join(t.matches)).where(disputes.waiting_for(actor))
     failures = select(func.count()).select_from(t.backup_failures).where(literal(actor.may(Permission.MAINTAIN)))
     return sum(
@@ -68,12 +71,12 @@ def count(tx: Reading, actor: Actor) -> int:
     )
 
 
-def read_rejection(tx: Writing, submission_id: int) -> Submission:
-    """The rejection leaves the reporter's inbox. It stays among the player's reports."""
+def mark_as_read(tx: Writing, submission_id: int) -> Submission:
+    """Take a rejected or overruled report out of the reporter's inbox. It stays among the player's reports."""
     tx.actor.authorise(Permission.PLAY)
     report = submission_views.get(tx, tx.actor, submission_id)
-    if report.state != "rejected" or report.reported_by != tx.actor.player_id:
-        raise ConflictError(fault("not_rejected", "This is not a rejected report of yours."))
+    if report.state not in ("rejected", "confirmed") or report.reported_by != tx.actor.player_id:
+        raise ConflictError(fault("not_rejected", "This is not a rejected or overruled report of yours."))
     audit.note(tx, Action.READ_REJECTION, "submission", report.id)
     return report
 
@@ -121,8 +124,9 @@ def items(tx: Reading, actor: Actor) -> list[Item]:
     reports = submission_views.those(tx, actor, Window(_SUBMISSIONS), submission_views.waiting_for(tx, actor)).items
     failure = backup_failure(tx) if actor.may(Permission.MAINTAIN) else None
     found = [Item("backup", 0, backup=failure)] if failure else []
-    rejected = submission_views.those(tx, actor, Window(_SUBMISSIONS), submission_views.is_unread_rejection(actor))
-    found += [Item("rejection", each.id, submission=each) for each in rejected.items]
+    news = submission_views.those(tx, actor, Window(_SUBMISSIONS), submission_views.has_unread_news(actor))
+    found += [Item("rejection", each.id, submission=each) for each in news.items if each.state == "rejected"]
+    found += [Item("overruled", each.id, submission=each) for each in news.items if each.state == "confirmed"]
     found += [Item("submission", each.id, submission=each) for each in reversed(reports)]
     found += [
         Item("dispute", each.id, dispute=each)

@@ -1,44 +1,79 @@
-"""Matches: checking, recording, correcting, voiding and showing them, their transcripts, and what may be one twice.
+"""Matches: checking, recording, correcting, voiding and showing them, and their transcripts.
 
-The rules of the game are left to `app.rules`, ratings to `ledger`, and files of many results to `imports`.
+Begin with `plans` and `applying`. Every way of changing a match works out a *plan*, and `apply_plan` compares, asks,
+writes, logs and replays. `recording`, `correcting`, `attaching`, `from_transcript` and `merging` are such ways, and
+`imports` and `inbox` have others. `same_match` has the rule for what may be one match twice.
 
-Terms: a *new match* is a result as a secretary sends it. A *scoresheet* gives its games, and a *transcript* every
-move. A *voided* match stays in the archive and counts for nothing.
+The rules of the game are left to `app.rules`, and ratings to `ledger`.
+
+Terms: a *scoresheet* gives a match's games, and a *transcript* every move. A *voided* match stays in the archive and
+counts for nothing. An *account* is what one *source* tells of a match. A *sender* is a club's sheet or program, which
+sends *versions* of its matches again and again.
 """
 
-from app.services.matches.agreement import settle_file
-from app.services.matches.attaching import Seats, attach_transcript
+from app.services.matches.answers import BatchOptions, PostOptions, RowAnswers, SenderAnswers
+from app.services.matches.applying import apply_plan
+from app.services.matches.attaching import Seats, attach_transcript, remove_transcript
 from app.services.matches.checking import (
+    MatchChanges,
     MatchCorrection,
     MatchReport,
     as_reported,
     blank_match,
     check,
     check_result,
+    repeated_external_id,
+    require_score_again,
     sheet_games,
-)
-from app.services.matches.correcting import (
-    SavedMatch,
-    change_all,
-    correct,
-    is_own,
-    may_change,
-    may_restore,
-    own_match,
-    restore,
     state_of,
-    void,
-    with_details_kept,
 )
-from app.services.matches.doubles import MOST_SHOWN, REMATCH, already_stored, are_equal, are_near, around, stored_around
-from app.services.matches.external_ids import by_external_id, has_external_id, repeated_external_id
+from app.services.matches.correcting import correct, restore, void, with_details_kept
+from app.services.matches.edits import Edit, EditAnswer, compare, edited_row, edited_twice, filled_in
 from app.services.matches.from_transcript import TranscriptOptions, record_transcript
 from app.services.matches.histories import HistoryEntry, history
 from app.services.matches.log import FEDERATION, changes, was_in
-from app.services.matches.long_ago import asking_if_long_ago
-from app.services.matches.merging import merge_events, merge_players
-from app.services.matches.recording import Against, MatchBatch, OnEdit, SavedBatch, record, record_batch, recorded_with
+from app.services.matches.lookalikes import MOST_SHOWN, REMATCH, already_stored, stored_lookalikes
+from app.services.matches.merging import (
+    VOID_COPIES,
+    Copy,
+    MergeAnswers,
+    MergePreview,
+    copies_in_events,
+    copies_of_players,
+    merge_events,
+    merge_players,
+    preview_merge,
+)
+from app.services.matches.plans import Change, Plan
+from app.services.matches.recording import MatchBatch, SavedBatch, record, record_batch
+from app.services.matches.rights import is_own, may_change, may_restore, own_match
+from app.services.matches.same_match import (
+    A_DAY,
+    Outline,
+    Pile,
+    Source,
+    entered_twice,
+    fits,
+    meaning_of_round,
+    pair_up,
+    told_again,
+    told_by_another,
+)
+from app.services.matches.saved import SavedMatch, keep_receipt, receipt, saved_matches
 from app.services.matches.searching import Cursor, MatchFilter, MatchPage, conditions_of, newest_first
+from app.services.matches.sent_versions import (
+    Past,
+    SentVersion,
+    Spellings,
+    Wording,
+    by_external_id,
+    digest_of,
+    has_external_id,
+    last_versions,
+    last_wordings,
+    past_of,
+)
+from app.services.matches.slips import ask_about_scores
 from app.services.matches.transcripts import transcript_for
 from app.services.matches.views import (
     MATCHES,

@@ -1,4 +1,4 @@
-"""Whether a transcript and a match tell the same result."""
+"""Compare a transcript with its match, and with the transcripts that are stored."""
 
 import io
 from collections.abc import Iterator
@@ -7,25 +7,20 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.db.rows import MatchRow
-from app.faults import Choice, Fault, fault, phrase, question
-from app.formats.transcripts import Transcript, read_transcript
+from app.faults import Choice, ConflictError, Fault, fault, phrase, question
+from app.formats.transcripts import Transcript, are_one_file, read_transcript, rolls_of
 from app.rules.result import Outcome
 from app.rules.scoring import Side
 from app.services import players
-from app.services.core import audit
-from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
+from app.services.matches import lookalikes, views
+from app.services.matches.plans import Change, Plan, SeatedFile
 
-c = t.transcripts.c
-
-
-def stored_file(tx: Reading, match_id: int) -> Transcript | None:
-    content = tx.db.scalar(select(c.content).where(c.match_id == match_id))
-    return None if content is None else read_transcript(io.BytesIO(content))
+files, matches = t.transcripts.c, t.matches.c
 
 
 def differences(match: MatchRow, file: Transcript, winner: Side) -> Iterator[Fault]:
-    """`winner` is the seat of the match's winner."""
+    """Yield the first way in which the file and the match differ. `winner` is the seat of the match's winner."""
     score = file.checked.score
     points = score.capped[winner], score.capped[winner.other]
     is_played_out = score.winner is not None and not file.is_forfeit
@@ -55,14 +50,29 @@ def _result(match: MatchRow) -> tuple[object, ...]:
     return match.winner_id, match.loser_id, match.length, match.outcome, match.winner_score, match.loser_score
 
 
-def settle_file(tx: Writing, old: MatchRow, new: MatchRow, *, remove: bool) -> None:
-    """Ask whether a transcript goes, where a correction that is not stored yet contradicts it."""
-    if _result(old) == _result(new) or not (file := stored_file(tx, old.id)):
+def ask_about_transcripts(tx: Writing, plan: Plan, changes: list[Change]) -> None:
+    """Ask about each new file that is stored already, and each stored file that a change contradicts."""
+    with_another_result = {}
+    for change in changes:
+        if change.file:
+            _ask_about_the_same_rolls(tx, change, change.file.transcript)
+        elif change.old and _result(change.old) != _result(change.new):
+            with_another_result[change.old.id] = change.old, change
+    if not with_another_result:
         return
-    left = players.seated(tx, old.id)[0].id
-    was = Side.LEFT if left == old.winner_id else Side.RIGHT
-    is_swapped = new.winner_id == old.loser_id or new.loser_id == old.winner_id
-    if not (found := next(differences(new, file, was.other if is_swapped else was), None)):
+    for match_id in tx.db.scalars(select(files.match_id).where(files.match_id.in_(with_another_result))).all():
+        old, change = with_another_result[match_id]
+        if not change.removes_file and "transcript_differs" not in change.not_asked:
+            _ask_about_a_contradiction(tx, plan, old, change)
+
+
+def _ask_about_a_contradiction(tx: Writing, plan: Plan, old: MatchRow, change: Change) -> None:
+    new, file = change.new, seated_file(tx, old.id)
+    seat = Side.LEFT if file.left_id == old.winner_id else Side.RIGHT
+    if new.winner_id == old.loser_id or new.loser_id == old.winner_id:
+        seat = seat.other
+    found = next(differences(new, file.transcript, seat), None)
+    if found is None:
         return
     asked = question(
         "transcript_differs",
@@ -71,7 +81,52 @@ def settle_file(tx: Writing, old: MatchRow, new: MatchRow, *, remove: bool) -> N
         cause=found.text,
     )
     removing = Choice(phrase("Correct the match, and remove the file"), "transcript", "remove", is_for_all=True)
-    tx.ask(asked.offering(removing, accept=phrase("Correct the match, and keep the file"), is_answered=remove))
-    if remove:
-        tx.db.execute(t.transcripts.delete().where(c.match_id == old.id))
-        audit.note(tx, Action.REMOVE_TRANSCRIPT, "match", old.id)
+    change.removes_file = plan.removes_contradicted_files
+    keeping = phrase("Correct the match, and keep the file")
+    tx.ask(asked.at(row=change.row).offering(removing, accept=keeping, is_answered=change.removes_file))
+
+
+def _ask_about_the_same_rolls(tx: Writing, change: Change, file: Transcript) -> None:
+    """Refuse a file that another of the players' matches has, whatever its date. Ask if only the rolls are equal."""
+    same_rolls = []
+    for match_id, content in _other_files(tx, change.new, file):
+        if are_one_file(content, file.content):
+            raise ConflictError(
+                fault(
+                    "transcript_stored",
+                    "This file is stored already, as match {match_id}: /matches/{match_id}",
+                    match_id=match_id,
+                )
+            )
+        if not file.is_forfeit and rolls_of(content) == file.rolls:
+            same_rolls.append(views.stored(tx, match_id))
+    if same_rolls and change.old:
+        tx.ask(lookalikes.about_a_changed_match(change, same_rolls[0]))
+    elif same_rolls:
+        tx.ask(lookalikes.about_a_new_match(tx, change, same_rolls[: lookalikes.MOST_SHOWN]))
+
+
+def _other_files(tx: Reading, match: MatchRow, file: Transcript) -> Iterator[tuple[int, bytes]]:
+    """Yield the transcripts of the two players' other matches, newest first, each with its match's id."""
+    pair = [match.winner_id, match.loser_id]
+    query = select(matches.id).join(t.transcripts).where(matches.id != match.id, ~matches.voided)
+    query = query.where(matches.winner_id.in_(pair), matches.loser_id.in_(pair))
+    if file.is_forfeit:  # It has no plays, so two forfeits can have the same text.
+        query = query.where(matches.played_on == match.played_on)
+    for match_id in tx.db.scalars(query.order_by(matches.id.desc())).all():
+        yield match_id, tx.db.execute(select(files.content).where(files.match_id == match_id)).scalar_one()
+
+
+def seated_file(tx: Reading, match_id: int) -> SeatedFile:
+    """Return the transcript of a match that has one."""
+    content = tx.db.execute(select(files.content).where(files.match_id == match_id)).scalar_one()
+    left, right = players.seated(tx, match_id)
+    return SeatedFile(read_transcript(io.BytesIO(content)), left.id, right.id)
+
+
+def replace_transcript(tx: Writing, match_id: int, file: SeatedFile | None) -> None:
+    """Delete the match's transcript, if it has one, and store `file` in its place."""
+    tx.db.execute(t.transcripts.delete().where(files.match_id == match_id))
+    if file:
+        seats = {"left_id": file.left_id, "right_id": file.right_id}
+        tx.db.execute(t.transcripts.insert(), {"match_id": match_id, "content": file.transcript.content, **seats})

@@ -1,15 +1,15 @@
 """A match as a secretary reports it, and the checks that it must pass."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from datetime import date, time
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ConfigDict, Field, StrictBool, create_model
 
 from app.db.rows import MatchRow
-from app.faults import Fault, fault, refuse_errors
-from app.rules.facts import LABELS, facts_of, public_name
+from app.faults import Fault, InvalidError, excerpt, fault, refuse_errors
+from app.rules.facts import FACTS, LABELS, facts_of, public_name
 from app.rules.result import MAX_POINTS, Outcome, check_date, check_length, check_score
 from app.rules.scoresheet import Game, add_up, check_scoresheet
 from app.rules.scoring import Kind, Side
@@ -21,6 +21,7 @@ from app.services.ledger import second_of, time_of
 from app.services.players import KnownPlayer, PlayerReference, Roster, check_pairing
 
 MAX_GAMES = 200
+BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
 
 
 class SheetGame(Input):
@@ -89,16 +90,31 @@ class MatchReport(_Particulars):
     length: Whole = Field(description="From 1 to 99 points.")
 
 
-class MatchCorrection(_Particulars):
+class MatchChanges(_Particulars):
     """Only the fields that are sent change; null clears one."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"played_on": "2025-03-02", "reason": "Wrong day"}]})
+    model_config = ConfigDict(json_schema_extra={"examples": [{"winner_score": 7, "loser_score": 3}]})
 
     played_on: Day | None = None
     winner: PlayerReference | None = None
     loser: PlayerReference | None = None
     length: Whole | None = None
+
+
+class MatchCorrection(MatchChanges):
+    """Only the fields that are sent change; null clears one."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"played_on": "2025-03-02", "reason": "Wrong day"}]})
+
     reason: Reason
+
+
+def require_score_again(before: Mapping[str, Any], sent: Mapping[str, Any]) -> None:
+    """Refuse a change of winner that leaves a score or games as they were, since these go by winner and loser."""
+    stale = [name for name in BY_SIDE if before[name] is not None and name not in sent]
+    if stale:
+        resend = fault("winner_changed", "The winner has changed, so send this again, or clear it.")
+        raise InvalidError(*(resend.at(field=name) for name in stale))
 
 
 def blank_match(reporter: Actor = OPERATOR, import_id: int | None = None) -> MatchRow:
@@ -113,8 +129,9 @@ class Checker:
 
     def __init__(self, tx: Reading, reports: Sequence[MatchReport]) -> None:
         named = list(dict.fromkeys(each for report in reports for each in (report.winner, report.loser)))
-        self.today, self.find_event = tx.today, cache(partial(events.find, tx))
-        self.roster = Roster.fitting(tx, *named) if len(named) == 2 else Roster.fitting_all(tx, named)
+        self.today = tx.today
+        self.roster = Roster.fitting_all(tx, named)
+        self.events = events.by_id(tx, {report.event_id for report in reports if report.event_id is not None})
 
 
 def check(tx: Reading | Checker, report: MatchReport, onto: MatchRow) -> tuple[MatchRow, list[Fault]]:
@@ -123,7 +140,7 @@ def check(tx: Reading | Checker, report: MatchReport, onto: MatchRow) -> tuple[M
     winner, loser = roster.find(report.winner), roster.find(report.loser)
     faults, event = [*check_date(report.played_on, known.today), *_check_result(report)], None
     if report.event_id is not None:
-        event = known.find_event(report.event_id)
+        event = known.events.get(report.event_id)
         faults += events.check_day(event, report.played_on) if event else [events.unknown(report.event_id)]
     if isinstance(winner, KnownPlayer) and isinstance(loser, KnownPlayer):
         faults += check_pairing(winner, loser)
@@ -197,3 +214,35 @@ def as_reported(match: MatchRow) -> dict[str, Any]:
         "games": sheet.get("games"),
         "start_score": sheet.get("start_score"),
     } | ({"external_id": match.external_id} if match.external_id else {})
+
+
+def state_of(match: MatchRow) -> dict[str, Any]:
+    """Return a match as the audit log keeps it."""
+    return as_reported(match) | {"voided": match.voided}
+
+
+def from_state(state: Mapping[str, Any], players: Mapping[int, int], events: Mapping[int | None, int]) -> MatchRow:
+    """Read a match back from the audit log. `players` and `events` lead from merged ids to those that stay."""
+    facts: dict[str, Any] = {name: state.get(public_name(name)) for name in FACTS}
+    sheet = {name: state[name] for name in ("games", "start_score") if state.get(name)}
+    return replace(
+        blank_match(),
+        **facts,
+        played_on=date.fromisoformat(state["played_on"]),
+        played_second=second_of(state["played_at"] and time.fromisoformat(state["played_at"])),
+        winner_id=players.get(state["winner"], state["winner"]),
+        loser_id=players.get(state["loser"], state["loser"]),
+        event_id=events.get(state["event_id"], state["event_id"]),
+        voided=state["voided"],
+        sheet=sheet or None,
+    )
+
+
+def repeated_external_id(text: str, first: int) -> Fault:
+    return fault(
+        "repeated_external_id",
+        "The external id “{value}” is also in row {first}.",
+        field="external_id",
+        value=excerpt(text),
+        first=first,
+    )

@@ -1,12 +1,10 @@
 """Record a match from its transcript, or give the transcript to the stored match that it is."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pydantic import Field
 
 from app.faults import (
-    Choice,
     Fault,
     InvalidError,
     fault,
@@ -21,8 +19,11 @@ from app.rules.scoring import Side
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Name, TimeOfDay, parse
-from app.services.matches import attaching, correcting, doubles, recording, transcripts
+from app.services.matches import attaching, rights, transcripts
+from app.services.matches.applying import apply_plan
 from app.services.matches.checking import MatchLabels, MatchReport, blank_match, check
+from app.services.matches.plans import Change, Plan, SeatedFile
+from app.services.matches.saved import SavedMatch, saved_matches
 from app.services.players import KnownPlayer, Roster, find_two, typed_reference
 
 
@@ -41,8 +42,13 @@ class TranscriptOptions(MatchLabels):
 
 
 def record_transcript(
-    tx: Writing, file: Transcript, options: TranscriptOptions, *, key: str | None = None, noted: Sequence[Fault] = ()
-) -> correcting.SavedMatch:
+    tx: Writing,
+    file: Transcript,
+    options: TranscriptOptions,
+    *,
+    is_typed_on_a_page: bool = False,
+    noted: Sequence[Fault] = (),
+) -> SavedMatch:
     """Record the match in a file that has no errors, and keep the file."""
     tx.actor.authorise(Permission.RECORD_MATCHES)
     noted = [*noted, *refuse_errors(file.checked.findings)]
@@ -54,25 +60,19 @@ def record_transcript(
     result = {"outcome": options.outcome, **transcripts.result_of(file, winner)}
     result |= {"winner": seats[winner].id, "loser": seats[winner.other].id}
     report = parse(MatchReport, given | result | {"played_on": day})
-    if key and (earlier := recording.recorded_with(tx, tx.actor, key, report)):
-        return earlier
     tx.ask(*_doubts(file, options, seats, winner))
-    match = check(tx, report, blank_match())[0]
-    same_rolls = transcripts.with_the_same_rolls(tx, file, match, options.same_as)
-    alike = [x for x in doubles.stored_around(tx, match) if not x.has_transcript and doubles.are_near(match, x)]
-    for each in (*same_rolls, *alike)[: doubles.MOST_SHOWN]:
-        label = phrase("It is match {id}: attach the file, and take its result", id=each.id)
-        attach = [Choice(label, "same_as", str(each.id))] if correcting.is_own(tx, tx.actor, each) else []
-        tx.ask(doubles.already_stored(each).offering(*attach, doubles.REMATCH, is_answered=bool(options.same_as)))
-    if options.same_as:
-        stored = correcting.to_change(tx, options.same_as, None)
-        if {stored.winner_id, stored.loser_id} != {match.winner_id, match.loser_id}:
-            raise InvalidError(attaching.OTHER_PLAYERS)
-        filled_in = {name: value for name, value in given.items() if (name, value) != ("played_on", file.played_on)}
-        return attaching.attach(tx, stored, file, winner, filled_in | result, noted)
-    saved = recording.record(tx, report, key=key, noted=noted, against="none")
-    transcripts.keep(tx, saved.id, file, seats[0].id, seats[1].id)
-    return replace(saved, has_transcript=True)
+    match, warnings = check(tx, report, blank_match(tx.actor))
+    seated = SeatedFile(file, seats[0].id, seats[1].id)
+    change = Change(None, match, file=seated, warnings=[*warnings, *noted])
+    if options.same_as is None:
+        is_date_typed = is_typed_on_a_page and day != file.played_on
+        rerated = apply_plan(tx, Plan([change], "match", is_typed_on_a_page=is_date_typed))
+        return saved_matches(tx, [change], rerated)[0]
+    stored = rights.to_change(tx, options.same_as, None)
+    if {stored.winner_id, stored.loser_id} != {match.winner_id, match.loser_id}:
+        raise InvalidError(attaching.OTHER_PLAYERS)
+    filled_in = {name: value for name, value in given.items() if (name, value) != ("played_on", file.played_on)}
+    return attaching.attach(tx, stored, file, winner, filled_in | result, noted)
 
 
 def _doubts(file: Transcript, options: TranscriptOptions, seats: list[KnownPlayer], winner: Side) -> list[Fault]:

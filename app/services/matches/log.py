@@ -7,7 +7,7 @@ from app.services import players
 from app.services.core import audit
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading
-from app.services.matches import correcting, views
+from app.services.matches import rights, views
 
 FEDERATION = "the federation"
 """Stands for the club of a user who has none."""
@@ -27,7 +27,7 @@ def changes(tx: Reading, reader: Actor | None, match_id: int) -> list[audit.Chan
     match = views.stored(tx, match_id)
     about = audit.is_about("match", match_id)
     entries = audit.changes(tx, about if match.import_id is None else about | audit.is_about("import", match.import_id))
-    if reader and correcting.is_own(tx, reader, match):
+    if reader and rights.is_own(tx, reader, match):
         return entries
     own_ids = players.ids_of(tx, reader.player_id) if reader and reader.player_id else []
     return [

@@ -1,79 +1,261 @@
-"""Merge two events, or two players, without counting twice the matches that both have."""
+"""Merge two events or two players: work out the plan for their matches, and leave the rest to their own packages.
 
-from collections import defaultdict
-from dataclasses import replace
+A *copy* is a match of the duplicate that may be stored for the one that stays too. If it is, the copy is voided, and
+the other match gets the fuller account of the two.
+"""
 
-from sqlalchemy import ColumnElement, select
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Literal
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, func, select
 
 from app.db import tables as t
-from app.db.rows import MatchRow
-from app.faults import Choice, phrase, question
+from app.db.columns import Tie
+from app.db.rows import EventRow, MatchRow, PlayerRow
+from app.faults import Choice, QuestionCode, phrase, question
+from app.rules.facts import LABELS
 from app.services import events, ledger, players, tournaments
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Merge
-from app.services.matches import correcting, doubles, views
-from app.services.matches.wording import in_words
+from app.services.core.fields import Id, Input, Merge
+from app.services.ledger import time_of
+from app.services.matches import agreement, edits, same_match, sent_versions, views
+from app.services.matches.applying import apply_plan
+from app.services.matches.plans import Change, Plan
+from app.services.matches.same_match import TYPED, Outline, Pile
+from app.services.matches.views import NamedMatch
+from app.services.matches.wording import ResultLine, in_words
 
-m = t.matches.c
-
-
-def _standing(tx: Reading, which: ColumnElement[bool]) -> list[MatchRow]:
-    return [MatchRow.of(row) for row in tx.db.execute(select(t.matches).where(which, ~m.voided).order_by(m.id))]
-
-
-def _copies(ours: list[MatchRow], theirs: list[MatchRow], *, by_day: bool = True) -> list[int]:
-    """Those of `theirs` that are among `ours` too. Both are given as the merge would leave them."""
-    free, found = defaultdict(list), []
-    for each in ours:
-        free[each.winner_id, each.loser_id, by_day and each.played_on].append(each)
-    for each in theirs:
-        alike = free[each.winner_id, each.loser_id, by_day and each.played_on]
-        if (place := next((n for n, x in enumerate(alike) if doubles.have_one_result(each, x)), None)) is not None:
-            del alike[place]
-            found.append(each.id)
-    return found
+matches = t.matches.c
+_Move = Callable[[MatchRow], MatchRow]
+"""Returns a match of the duplicate as the merge leaves it."""
 
 
-def _settle(tx: Writing, copies: list[int], names: tuple[str, str], reason: str, *, void: bool) -> None:
-    if not copies:
+class MergeAnswers(Input):
+    copies: Literal["void"] | None = Field(default=None, description="Void the duplicate's matches that both have.")
+    keep: list[Id] = Field(default=[], description="One such match that is not a copy after all. May be repeated.")
+
+
+VOID_COPIES = MergeAnswers(copies="void")
+"""What a preview assumes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A match that both may have: as each has it, and as it would be kept."""
+
+    match_id: int
+    result: ResultLine
+    duplicate_match_id: int
+    duplicate_result: ResultLine
+    merged: ResultLine
+
+
+@dataclass(frozen=True, slots=True)
+class _Sides:
+    """The matches of the one that stays and of the duplicate, by id."""
+
+    ours: dict[int, NamedMatch]
+    theirs: dict[int, NamedMatch]
+    move: _Move
+    copies: dict[int, int]
+    """Our match, by the id of each copy."""
+
+    def fuller(self, copy_id: int) -> MatchRow:
+        """Return our match with the fuller account of it and its copy."""
+        ours, copy = MatchRow.of(self.ours[self.copies[copy_id]]), self.move(MatchRow.of(self.theirs[copy_id]))
+        is_copy_fuller = self.theirs[copy_id].has_transcript or _fullness(copy) > _fullness(ours)
+        if is_copy_fuller and not self.ours[ours.id].has_transcript:
+            ours = replace(ours, length=copy.length, outcome=copy.outcome)
+            ours.winner_score, ours.loser_score, ours.sheet = copy.winner_score, copy.loser_score, copy.sheet
+        return edits.filled_in(ours, copy)
+
+    def listed(self) -> list[Copy]:
+        found = []
+        for copy_id, match_id in self.copies.items():
+            ours, theirs = self.ours[match_id], self.theirs[copy_id]
+            merged = ResultLine.of(self.fuller(copy_id), ours.winner_name, ours.loser_name, ours.event or theirs.event)
+            found.append(Copy(match_id, ResultLine.of_match(ours), copy_id, ResultLine.of_match(theirs), merged))
+        return found
+
+
+def _fullness(match: MatchRow) -> tuple[bool, bool, int]:
+    """Return how much an account says. Its games weigh most, then its score, and then its time and labels."""
+    others = [time_of(match.played_second), *(getattr(match, each.attribute) for each in LABELS)]
+    return match.sheet is not None, match.winner_score is not None, sum(each is not None for each in others)
+
+
+def _matches_where(tx: Reading, which: ColumnElement[bool]) -> dict[int, NamedMatch]:
+    return {row.id: NamedMatch.of(row) for row in tx.db.execute(views.MATCHES.where(which).order_by(matches.id))}
+
+
+def _find_copies(
+    ours: dict[int, NamedMatch], theirs: dict[int, NamedMatch], move: _Move, on_one_day: date | None = None
+) -> dict[int, int]:
+    """Pair the duplicate's matches with ours, as two sources' accounts. `on_one_day` stands in for all their dates."""
+
+    def outline(match: MatchRow) -> Outline:
+        return Outline.of(match)._replace(day=on_one_day or match.played_on)
+
+    pile = Pile([(key, outline(each)) for key, each in ours.items() if not each.voided], set())
+    patterns = {
+        key: same_match.told_by_another(outline(move(each)), TYPED) for key, each in theirs.items() if not each.voided
+    }
+    return dict(sorted(same_match.pair_up(patterns, pile).items()))
+
+
+def _sides_of_events(tx: Reading, stays: EventRow, goes: EventRow) -> _Sides:
+    """If all of the duplicate's matches are copies but for their dates, it is the event that has got another date."""
+
+    def move(match: MatchRow) -> MatchRow:
+        return replace(match, event_id=stays.id)
+
+    ours, theirs = (_matches_where(tx, matches.event_id == each.id) for each in (stays, goes))
+    standing = sum(not each.voided for each in theirs.values())
+    copies = _find_copies(ours, theirs, move)
+    if len(copies) < standing:
+        on_any_day = _find_copies(ours, theirs, move, on_one_day=stays.starts_on)
+        if len(on_any_day) == standing:
+            copies = on_any_day
+    return _Sides(ours, theirs, move, copies)
+
+
+def _sides_of_players(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> _Sides:
+    """A voided match between the two keeps both ids, since nobody plays against themself."""
+
+    def move(match: MatchRow) -> MatchRow:
+        if match.winner_id == goes.id:
+            return replace(match, winner_id=stays.id)
+        return replace(match, loser_id=stays.id)
+
+    ours = _matches_where(tx, players.plays_in([stays.id]))
+    theirs = _matches_where(tx, players.plays_in([goes.id]) & ~players.plays_in([stays.id]))
+    return _Sides(ours, theirs, move, _find_copies(ours, theirs, move))
+
+
+def _ask_about_copies(tx: Writing, sides: _Sides, name: str, duplicate: str, answers: MergeAnswers) -> None:
+    if not sides.copies:
         return
-    stored = views.stored_among(tx, copies)
+    first = sides.theirs[min(sides.copies)]
     asked = question(
         "same_matches",
         "{count:match|matches} of the duplicate, {duplicate}, may be stored for {name} too, "
         "such as match {match_id}: {match}.",
-        count=len(copies),
-        name=names[0],
-        duplicate=names[1],
-        match_id=copies[0],
-        match=in_words(stored[copies[0]]),
+        count=len(sides.copies),
+        name=name,
+        duplicate=duplicate,
+        match_id=first.id,
+        match=in_words(first),
     )
     voiding = Choice(phrase("They are the same: void the duplicate's"), "copies", "void", is_for_all=True)
-    tx.ask(asked.offering(voiding, accept=phrase("They are different matches"), is_answered=void))
-    if void:
-        correcting.change_all(tx, ((x, replace(x, voided=True)) for x in map(MatchRow.of, stored.values())), reason)
+    tx.ask(asked.offering(voiding, accept=phrase("They are different matches"), is_answered=bool(answers.copies)))
 
 
-def merge_events(tx: Writing, event_id: int, request: Merge, *, void_copies: bool = False) -> events.Event:
-    """A copy has the same day, or any day if all of the duplicate's matches are copies."""
+def _void_copies(tx: Writing, sides: _Sides, names: tuple[str, str], reason: str, answers: MergeAnswers) -> None:
+    """Ask about the copies. Void those that are the same as ours, and give ours what they say more."""
+    _ask_about_copies(tx, sides, *names, answers)
+    voided = [each for each in sides.copies if each not in answers.keep] if answers.copies else []
+    changes, with_files = [], []
+    for copy_id in voided:
+        copy, ours = sides.theirs[copy_id], sides.ours[sides.copies[copy_id]]
+        voiding = Change(MatchRow.of(copy), replace(MatchRow.of(copy), voided=True))
+        if copy.external_id in sent_versions.hand_over(tx, copy.id, ours.id):
+            voiding.new.external_id = None
+        filling = Change(MatchRow.of(ours), sides.fuller(copy_id), not_asked=["already_stored"])
+        changes += [voiding, filling]
+        if copy.has_transcript and not ours.has_transcript:
+            with_files.append((filling, agreement.seated_file(tx, copy.id)))
+    apply_plan(tx, Plan(changes, "merge", reason))
+    attaching = [Change(each.new, replace(each.new), file=file) for each, file in with_files]
+    apply_plan(tx, Plan(attaching, "merge", reason))
+
+
+def _move_matches(tx: Writing, sides: _Sides) -> None:
+    """Give the duplicate's matches to the one that stays. The merge's own audit entry and warnings tell of it."""
+    theirs = map(MatchRow.of, views.stored_among(tx, sides.theirs).values())
+    asked_for_all: list[QuestionCode] = ["already_stored", "behind_checkpoint", "transcript_differs"]
+    moves = (Change(each, sides.move(each), is_logged=False, not_asked=asked_for_all) for each in theirs)
+    apply_plan(tx, Plan(moves, "merge"))
+
+
+def merge_events(tx: Writing, event_id: int, request: Merge, answers: MergeAnswers) -> events.Event:
+    """Move the duplicate's matches and places to the event, whose days then cover the results of both."""
     stays, goes = events.to_merge(tx, tx.actor, event_id, request.duplicate_id)
-    ours = _standing(tx, m.event_id == stays.id)
-    theirs = [replace(each, event_id=stays.id) for each in _standing(tx, m.event_id == goes.id)]
-    if len(copies := _copies(ours, theirs, by_day=False)) < len(theirs):
-        copies = _copies(ours, theirs)
-    with ledger.accounting(tx, "merge"):
-        _settle(tx, copies, (stays.name, goes.name), request.reason, void=void_copies)
+    sides = _sides_of_events(tx, stays, goes)
+    _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
     tournaments.line_up(tx, stays.id, goes.id)
-    return events.merge(tx, event_id, request)
+    days = events.check_merge(tx, stays, goes)
+    _move_matches(tx, sides)
+    return events.finish_merge(tx, stays, goes, days, request.reason)
 
 
-def merge_players(tx: Writing, player_id: int, request: Merge, *, void_copies: bool = False) -> players.Player:
+def copies_in_events(tx: Reading, stays: EventRow, goes: EventRow) -> list[Copy]:
+    """Return the matches that a merge of two events would ask about."""
+    return _sides_of_events(tx, stays, goes).listed()
+
+
+def copies_of_players(tx: Reading, player_id: int, duplicate_id: int) -> list[Copy]:
+    """Return the matches that a merge of two players would ask about."""
+    return _sides_of_players(tx, players.stored(tx, player_id), players.stored(tx, duplicate_id)).listed()
+
+
+def merge_players(tx: Writing, player_id: int, request: Merge, answers: MergeAnswers) -> players.Player:
+    """Make two players one. The ratings become those of one history all along."""
     stays, goes = players.to_merge(tx, player_id, request.duplicate_id)
-    theirs = [
-        replace(each, winner_id=stays.id) if each.winner_id == goes.id else replace(each, loser_id=stays.id)
-        for each in _standing(tx, players.plays_in([goes.id]))
-    ]
-    copies = _copies(_standing(tx, players.plays_in([stays.id])), theirs)
+    sides = _sides_of_players(tx, stays, goes)
     with ledger.accounting(tx, "merge"):
-        _settle(tx, copies, (stays.name, goes.name), request.reason, void=void_copies)
-        return players.merge(tx, player_id, request)
+        _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
+        warnings = players.check_merge(tx, stays, goes)
+        _move_matches(tx, sides)
+        merged = players.finish_merge(tx, stays, goes, request.reason)
+    return replace(merged, warnings=[*warnings, *merged.warnings])
+
+
+@dataclass(frozen=True, slots=True)
+class MergePreview:
+    player: players.Player
+    duplicate: players.Player
+    merged: players.Player
+    matches_moved: int
+    others_rerated: int
+    """How many other players get another rating."""
+    were_told_apart: bool
+    rows_moved: dict[str, int]
+    """What else passes to the player, by table."""
+    copies: list[Copy]
+    """The matches that both may have."""
+
+
+def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePreview:
+    """Return what a merge of two players would do if its copies are voided. It is the real merge, rolled back."""
+    tx.actor.authorise(Permission.MERGE)
+    stays, goes = players.to_merge(tx, player_id, duplicate_id)
+    sides, standings = _sides_of_players(tx, stays, goes), t.standings.c
+    others = select(standings.player_id, standings.rating).where(standings.player_id.not_in([stays.id, goes.id]))
+    before = set(tx.db.execute(others).all())
+    with tx.trial() as attempt:
+        merged = merge_players(attempt, stays.id, Merge(duplicate_id=goes.id, reason="Preview"), VOID_COPIES)
+        rerated = len(set(tx.db.execute(others).all()) - before)
+    return MergePreview(
+        player=players.get(tx, stays.id),
+        duplicate=players.get(tx, goes.id),
+        merged=merged,
+        matches_moved=len(sides.theirs),
+        others_rerated=rerated,
+        were_told_apart=players.are_told_apart(tx, stays.id, goes.id),
+        rows_moved=_rows_of(tx, goes.id),
+        copies=sides.listed(),
+    )
+
+
+def _rows_of(tx: Reading, player_id: int) -> dict[str, int]:
+    """Count what a merge would move besides the matches, by table."""
+    rows: Counter[str] = Counter()
+    for column in t.marked(Tie.OWNED, Tie.FACT):
+        if column.table not in (t.matches, t.sent_versions, t.players):
+            rows[column.table.name] += tx.db.execute(select(func.count()).where(column == player_id)).scalar_one()
+    return +rows

@@ -58,6 +58,7 @@ class MatchFilter(BaseModel):
     club_id: Id | None = Field(default=None, description="A player was its member on the day.")
     event_class: Label | None = Field(default=None, alias="class")
     length: Length | None = None
+    external_id: Label | None = Field(default=None, description="What a program calls it. Each club has its own ids.")
 
 
 class MatchPage(MatchFilter):
@@ -105,6 +106,10 @@ def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]
     for player_id in (each for each in (chosen.player_id, chosen.opponent_id) if each is not None):
         conditions.append(players.plays_in([players.stored(tx, player_id).id]))
     conditions += [m.length == chosen.length] if chosen.length else []
+    if chosen.external_id:
+        own = select(m.id).where(m.external_id == chosen.external_id).correlate(None)
+        sent = select(t.sent_versions.c.match_id).where(t.sent_versions.c.external_id == chosen.external_id)
+        conditions.append(m.id.in_(union_all(own, sent)))
     if chosen.club_id is not None:
         club_id = clubs.get(tx, chosen.club_id).id
         conditions.append(or_(*(players.was_member(side, club_id, m.played_on) for side in (m.winner_id, m.loser_id))))

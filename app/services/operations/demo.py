@@ -16,7 +16,7 @@ from app.services.core.actors import OPERATOR, Actor, Role
 from app.services.core.archive import Archive, Writing
 from app.services.core.fields import parse
 from app.services.imports import reading, running
-from app.services.inbox import disputes, submissions
+from app.services.inbox import disputes, reporting
 from app.services.lists import editions
 from app.services.matches import MatchReport
 
@@ -212,7 +212,7 @@ def _add_reports(tx: Writing, club_id: int, member: int, other: int) -> None:
         user = accounts.user_named(tx, role)
         as_user[role] = replace(tx, actor=Actor(user.id, user.name, role, user.club_id, own))
         report = MatchReport(played_on=tx.today, winner=own, loser=member + other - own, length=length)
-        submissions.submit(as_user[role], report)
+        reporting.submit(as_user[role], report)
     lost = matches.record(
         as_user[Role.SECRETARY], MatchReport(played_on=tx.today - timedelta(3), winner=other, loser=member, length=9)
     )

@@ -15,10 +15,10 @@ from app.services.players.checkpoint_entries import NewCheckpoint, add_checkpoin
 from app.services.players.checkpoints import (
     Opening,
     PlayerCheckpoint,
-    behind_checkpoints,
     check_figures,
     checkpoints_among,
     delete_checkpoints,
+    last_checkpoints,
     openings,
     plays_in,
     rerate,
@@ -32,7 +32,8 @@ from app.services.players.correcting import (
     require_editor,
     take_back_transfer,
 )
-from app.services.players.duplicates import TwoPeople, likely_duplicates, tell_apart
+from app.services.players.duplicates import TwoPeople, are_told_apart, likely_duplicates, tell_apart
+from app.services.players.forgotten import ForgottenNames
 from app.services.players.identity import (
     ALIASES,
     KnownPlayer,
@@ -55,7 +56,8 @@ from app.services.players.membership import (
     set_history,
     was_member,
 )
-from app.services.players.merging import MergePreview, merge, preview_merge, to_merge
+from app.services.players.merging import check_merge, finish_merge, to_merge
+from app.services.players.newcomers import Newcomers, add_unknown
 from app.services.players.register import (
     DATED_MARKS,
     IS_LIVE,
@@ -72,6 +74,7 @@ from app.services.players.register import (
     ids_of,
     is_guest_on,
     mark_removed,
+    merged_ids,
     name_as_stored,
     names_of,
     number_taken,

@@ -94,6 +94,9 @@ def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
     tx.db.execute(t.remembered_names.delete().where(t.remembered_names.c.player_id.in_(ids)))
     for copy in t.marked(Holds.NAME_COPY):
         tx.db.execute(copy.table.update().where(copy.table.c.player_id.in_(ids)), {copy.name: label})
+    sent = t.sent_versions.c  # Whoever knows a name could find it again by its digest.
+    tx.db.execute(t.sent_versions.update().where(sent.winner_id.in_(ids)).values(winner_digest=None))
+    tx.db.execute(t.sent_versions.update().where(sent.loser_id.in_(ids)).values(loser_digest=None))
     for entry in audit.changes(tx, own_entries(ids)):
         blank: dict[str, Any] = {"name": label, "aliases": [], "member_number": None, "other_member_numbers": []}
         blank["country"] = None

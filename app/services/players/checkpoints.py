@@ -1,6 +1,6 @@
 """Checkpoints and opening balances as they are stored, and the matches that lie behind them."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Select, func, select
 
 from app.db import bulk
 from app.db import tables as t
-from app.faults import Fault, fault, phrase, question
+from app.faults import Fault, fault
 from app.rating.timeline import Checkpoint
 from app.rules.result import check_date
 from app.services import ledger
@@ -53,6 +53,10 @@ class PlayerCheckpoint:
     last_played: Day
     source: str | None
     import_id: int | None
+
+    def overrides(self, day: Day) -> bool:
+        """Return whether a match on `day` lies behind it."""
+        return day < self.date if self.opening else day <= self.date
 
     @property
     def figures(self) -> Opening:
@@ -123,33 +127,7 @@ def rerate(tx: Writing, ids: Sequence[int]) -> None:
     ledger.replay_from(tx, start_of(day) if day else END, touched=ids)
 
 
-def last_checkpoints(tx: Reading, since: date) -> dict[int, Checkpoint]:
-    """By player, of those who have one that a match on `since` would lie behind."""
-    return {each.player_id: each for each in sorted(ledger.checkpoints_after(tx, start_of(since)))}
-
-
-def behind_checkpoints(tx: Reading, played: Collection[tuple[date, int, int | None]]) -> Iterable[Fault]:
-    """For matches, each as its day, one of its players and its row. One question for each of the first few players."""
-    last = last_checkpoints(tx, min(played, key=lambda each: each[0])[0]) if played else {}
-    found: dict[int, tuple[date, int | None]] = {}
-    for day, player, row in played if last else ():
-        if player in last and day < last[player].holds_from and len(found) < 5:
-            found.setdefault(player, (day, row))
-    names = (
-        dict(tx.db.execute(select(t.players.c.id, t.players.c.name).where(t.players.c.id.in_(found))).all())
-        if found
-        else {}
-    )
-    return [
-        question(
-            "behind_checkpoint",
-            "{name} has a checkpoint on {set_on}, so a match on {day} will not move that player's present rating. "
-            "Is the date right?",
-            name=names[player],
-            set_on=last[player].day,
-            day=day,
-        )
-        .at(row=row)
-        .offering(accept=phrase("The date is right"))
-        for player, (day, row) in found.items()
-    ]
+def last_checkpoints(tx: Reading, player_ids: Collection[int], since: date) -> dict[int, PlayerCheckpoint]:
+    """Return each player's last checkpoint, for those who have one that a match on `since` would lie behind."""
+    found = checkpoints_among(tx, c.player_id.in_(player_ids), c.holds_from > since)
+    return {each.player_id: each for each in found}

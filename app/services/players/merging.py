@@ -1,10 +1,9 @@
 """Merge two players who are one person. The result equals one history all along."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, union
 
 from app.db import tables as t
 from app.db.columns import Tie
@@ -15,7 +14,6 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Merge
 from app.services.players import checkpoints, duplicates, logins, membership, register
 
 
@@ -30,16 +28,22 @@ def to_merge(tx: Writing, player_id: int, duplicate_id: int) -> tuple[PlayerRow,
     return stays, goes
 
 
-def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
-    """The duplicate's row stays as a signpost, so that its id, name and number lead to the player."""
-    stays, goes = to_merge(tx, player_id, request.duplicate_id)
+def check_merge(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> list[Fault]:
+    """Return the warnings about matches that the other's checkpoints will override. Call it before they move."""
+    return [*_hidden_matches(tx, stays, goes), *_hidden_matches(tx, goes, stays)]
+
+
+def finish_merge(tx: Writing, stays: PlayerRow, goes: PlayerRow, reason: str) -> register.Player:
+    """Merge all but the matches, which `matches.merge_players` has moved.
+
+    The duplicate's row stays as a signpost, so that its id, name and number lead to the player.
+    """
     before = register.facts_of(register.get(tx, stays.id))
     duplicate = register.facts_of(register.get(tx, goes.id))
-    tx.outdate_places(tx.db.scalars(select(t.appearances.c.event_id).where(t.appearances.c.player_id == goes.id)))
-    tx.outdate_places(tx.db.scalars(select(t.entrants.c.event_id).where(t.entrants.c.player_id == goes.id)))
-    warnings = [*_hidden_matches(tx, stays, goes), *_hidden_matches(tx, goes, stays)]
-    has_matches = _move_matches(tx, stays.id, goes.id)
-    warnings += logins.merge_logins(tx, stays.id, goes.id)
+    in_draws = (select(table.c.event_id).where(table.c.player_id == goes.id) for table in (t.appearances, t.entrants))
+    tx.outdate_places(tx.db.scalars(union(*in_draws)))
+    warnings = logins.merge_logins(tx, stays.id, goes.id)
+    _withdraw_reports_between(tx, stays.id, goes.id)
     if before["former_clubs"] or stays.club_id not in (None, goes.club_id):  # Two histories cannot both hold.
         membership.set_history(tx, goes.id, [])
     unknown_then = (t.former_clubs.c.player_id == goes.id) & t.former_clubs.c.club_id.is_(None)
@@ -57,44 +61,23 @@ def merge(tx: Writing, player_id: int, request: Merge) -> register.Player:
         country=stays.country or goes.country,
         start_rating=min(stays, goes, key=lambda row: row.id).start_rating,
     )
-    with ledger.accounting(tx, "merge", own={stays.id: None} if has_matches else {}):
+    with ledger.accounting(tx, "merge"):
         checkpoints.rerate(tx, [stays.id, goes.id])
         merged = register.get(tx, stays.id)
         after = register.facts_of(merged) | {"duplicate_id": goes.id}
-        audit.note(tx, Action.MERGE, "player", stays.id, reason=request.reason, before=before, after=after)
+        audit.note(tx, Action.MERGE, "player", stays.id, reason=reason, before=before, after=after)
         signpost = {"merged_into": stays.id}
-        audit.note(tx, Action.MERGE, "player", goes.id, reason=request.reason, before=duplicate, after=signpost)
+        audit.note(tx, Action.MERGE, "player", goes.id, reason=reason, before=duplicate, after=signpost)
     return replace(merged, warnings=warnings)
 
 
-@dataclass(frozen=True, slots=True)
-class MergePreview:
-    player: register.Player
-    duplicate: register.Player
-    merged: register.Player
-    matches_moved: int
-    others_rerated: int
-    """How many other players get another rating."""
-    were_told_apart: bool
-    rows_moved: dict[str, int]
-    """What else passes to the player, by table."""
-
-
-def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePreview:
-    """It is the real merge, rolled back."""
-    tx.actor.authorise(Permission.MERGE)
-    stays, goes = register.get(tx, player_id), register.get(tx, duplicate_id)
-    moved = tx.db.execute(select(func.count()).where(checkpoints.plays_in([goes.id]))).scalar_one()
-    s = t.standings.c
-    others = select(s.player_id, s.rating).where(s.player_id.not_in([stays.id, goes.id]))
-    before = set(tx.db.execute(others).all())
-    rows: Counter[str] = Counter()
-    for column in (each for each in t.marked(Tie.OWNED, Tie.FACT) if each.table not in (t.matches, t.players)):
-        rows[column.table.name] += tx.db.execute(select(func.count()).where(column == goes.id)).scalar_one()
-    with tx.trial() as attempt:
-        merged = merge(attempt, stays.id, Merge(duplicate_id=goes.id, reason="Preview"))
-        rerated = len(set(tx.db.execute(others).all()) - before)
-    return MergePreview(stays, goes, merged, moved, rerated, duplicates.are_told_apart(tx, stays.id, goes.id), +rows)
+def _withdraw_reports_between(tx: Writing, one: int, other: int) -> None:
+    """Withdraw their waiting reports against each other, since nobody plays against themself."""
+    reports = t.submissions.c
+    between = reports.player_id.in_([one, other]), reports.opponent_id.in_([one, other]), reports.state == "pending"
+    for report_id in tx.db.scalars(select(reports.id).where(*between)).all():
+        tx.update(t.submissions, report_id, state="withdrawn", settled_by=tx.actor.id)
+        audit.note(tx, Action.WITHDRAW, "submission", report_id)
 
 
 def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault]:
@@ -130,12 +113,3 @@ def _hidden_matches(tx: Reading, one: PlayerRow, other: PlayerRow) -> Iterator[F
                 count=count,
                 other=other.name,
             )
-
-
-def _move_matches(tx: Writing, stays: int, goes: int) -> int:
-    """A voided match between the two keeps both ids, since nobody plays against themself."""
-    m, count = t.matches.c, 0
-    for side, other in ((m.winner_id, m.loser_id), (m.loser_id, m.winner_id)):
-        moved = t.matches.update().where(side == goes, other != stays)
-        count += tx.db.execute(moved.values({side: stays, m.version: m.version + 1})).rowcount
-    return count

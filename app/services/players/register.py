@@ -150,6 +150,12 @@ def ids_of(tx: Reading, player_id: int) -> list[int]:
     return list(tx.db.scalars(select(p.id).where((p.id == player_id) | (p.merged_into == player_id))))
 
 
+def merged_ids(tx: Reading) -> dict[int, int]:
+    """Return the player who stays, by the id of each merged duplicate."""
+    rows = tx.db.execute(select(p.id, p.merged_into).where(p.merged_into.is_not(None)))
+    return {duplicate: stays for duplicate, stays in rows if stays}
+
+
 def names_of(tx: Reading, ids: Iterable[int]) -> dict[int, str]:
     query = select(p.id, p.name).where(p.id.in_(_IDS))
     return dict(row for some in bulk.batches(ids) for row in bulk.plain_rows(tx.db, query, ids=some))

@@ -1,9 +1,10 @@
 """Decide which player each name in a sheet means, and create the new ones."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from copy import copy
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import func, select
 
@@ -140,6 +141,15 @@ class PlayerLookup:
             return self._new(who.name, who)
         self._suggestions_left -= 1
         return unknown_name(as_written(who), roster.closest(who.name) if self._suggestions_left >= 0 else [])
+
+    def narrowed_to(self, names: Collection[WrittenPlayer]) -> Self:
+        """Return a lookup with only these names in it. The answers that it notes are this one's too."""
+        narrowed = copy(self)
+        narrowed.meant = {who: found for who, found in self.meant.items() if who in names}
+        meant = {found for found in narrowed.meant.values() if isinstance(found, KnownPlayer)}
+        narrowed.new_keys = {player: key for player, key in self.new_keys.items() if player in meant}
+        narrowed.recalled = {name: player for name, player in self.recalled.items() if player in meant}
+        return narrowed
 
     def stored_among(self, written: Iterable[WrittenPlayer]) -> frozenset[int]:
         """The ids of those who are surely stored players. They need not be among the file's people."""

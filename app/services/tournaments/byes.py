@@ -94,7 +94,6 @@ def remove_bye(tx: Writing, event_id: int, bye_id: int) -> None:
     if not (bye := next((each for each in _stored(draw) if each.id == bye_id), None)):
         raise NotFoundError(fault("unknown_bye", "This event has no bye with id {id}.", id=bye_id))
     tx.db.execute(t.byes.delete().where(b.id == bye.id))
-    tx.outdate_places([draw.event.id])
     audit.note(tx, Action.REMOVE_BYE, "event", draw.event.id, after=_state(bye))
 
 

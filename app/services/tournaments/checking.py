@@ -3,18 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from app.db import bulk
 from app.db.rows import MatchRow
 from app.faults import Fault
 from app.services import events
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.events import Event
-from app.services.tournaments.draws import Draw, draw_of, draws_of
+from app.services.tournaments.draws import Draw, draws_of
 from app.services.tournaments.eligibility import has_limits, not_eligible
 from app.services.tournaments.said import with_anything_said
 from app.tournament.classes import EventClass
 from app.tournament.findings import astray, doubts_about, where
 from app.tournament.forms.verdict import Doubt
+from app.tournament.labels import key_of
 from app.tournament.rounds import Phase, read_round
 from app.tournament.stages import Stage
 
@@ -48,19 +50,29 @@ def findings_of(
 
 
 def warnings_about(tx: Writing, matches: Iterable[MatchRow]) -> dict[int, list[Fault]]:
-    """By id, the findings that some stored matches have a part in. A ladder of any size need not be read."""
-    found, by_class = defaultdict[int, list[Fault]](list), defaultdict(list)
-    for match in (each for each in matches if each.event_id is not None and not each.voided):
-        by_class[match.event_id or 0, match.event_class].append(match)
-    for (event_id, name), own in by_class.items():
-        if any(map(_is_in_a_draw, own)) or with_anything_said(tx, [event_id]):
-            draw, ids = draw_of(tx, event_id), {each.id for each in own}
-            for doubt in _doubts(draw, its, None, None) if (its := draw.class_named(name)) else ():
+    """Return the findings that some stored matches have a part in, by match id. Each event is read once."""
+    by_event: dict[int, list[MatchRow]] = defaultdict(list)
+    for match in matches:
+        if match.event_id is not None and not match.voided:
+            by_event[match.event_id].append(match)
+    found: dict[int, list[Fault]] = defaultdict(list)
+    if not by_event:
+        return found
+    their_events = events.by_id(tx, by_event)
+    drawn = {event_id for event_id, own in by_event.items() if any(map(_is_in_a_draw, own))}
+    for some in bulk.batches(by_event, 500):  # An event with no draw, such as a ladder of any size, is not read.
+        drawn.update(with_anything_said(tx, some))
+    for draw in draws_of(tx, [their_events[event_id] for event_id in drawn]):
+        own = by_event[draw.event.id]
+        ids, class_keys = {match.id for match in own}, {key_of(match.event_class) for match in own}
+        for event_class in (each for each in draw.classes if key_of(each.name) in class_keys):
+            for doubt in _doubts(draw, event_class, None, None):
                 for match_id in ids.intersection(doubt.match_ids):
                     found[match_id].append(doubt.fault)
-        for match in own if has_limits(name) else ():
-            event, pair = events.get(tx, event_id), (match.winner_id, match.loser_id)
-            found[match.id] += not_eligible(tx, tx.actor, event, name, where(name), pair)
+    for event_id, own in by_event.items():
+        for match in (each for each in own if has_limits(each.event_class)):
+            name, pair = match.event_class, (match.winner_id, match.loser_id)
+            found[match.id] += not_eligible(tx, tx.actor, their_events[event_id], name, where(name), pair)
     return found
 
 

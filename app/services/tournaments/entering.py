@@ -237,6 +237,5 @@ def _store(tx: Writing, draw: Draw, stages: Sequence[EnteredStage], reason: str 
         if rows:
             columns = "stage_id", "place", "player_id", "team", "prize"
             bulk.insert(tx.db, t.entered_places, columns, [(stage_id, *row) for row in rows])
-        tx.outdate_places([event_id])
         before = {key: value for key, value in _state(old).items() if key in ("entrants", "placings")}
         audit.note(tx, Action.ENTER_PLACES, "event", event_id, reason=reason, before=before, after=_state(new))

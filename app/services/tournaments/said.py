@@ -74,4 +74,3 @@ def replace_rows(
         tx.db.execute(table.delete().where(table.c.id.in_(some)))
     if new := list(rows):
         tx.db.execute(table.insert().values(event_id=event_id, event_class=classes[0]), new)
-    tx.outdate_places([event_id])

@@ -1,5 +1,7 @@
 """Players who may be one person: see what a merge would do, merge them, or say that they are two."""
 
+from functools import partial
+
 from fastapi import Response
 
 from app.faults import ConflictError, InvalidError, NotFoundError
@@ -34,16 +36,27 @@ def _chosen(tx: Reading, form: Form) -> tuple[int, int]:
     return stays.id, goes.id
 
 
+def _version(tx: Reading, player_id: int, duplicate_id: int) -> int:
+    """Return a number that follows what the preview shows, so that no match is voided unseen."""
+    versions = players.get(tx, player_id).version, players.get(tx, duplicate_id).version
+    return version_of(*versions, matches.copies_of_players(tx, player_id, duplicate_id))
+
+
 @router.get("", Permission.MERGE)
 def show_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
     try:
         if form.given("player_id", "player", "duplicate"):
             with visit.writing() as change:
-                preview = players.preview_merge(change, *_chosen(change, form))
-                request = Merge(duplicate_id=preview.duplicate.id, reason="Preview")
-                series = seasons.tried(change, lambda attempt: players.merge(attempt, preview.player.id, request))[1]
+                preview = matches.preview_merge(change, *_chosen(change, form))
+                merging = partial(
+                    matches.merge_players,
+                    player_id=preview.player.id,
+                    request=Merge(duplicate_id=preview.duplicate.id, reason="Preview"),
+                    answers=matches.VOID_COPIES,
+                )
+                series = seasons.tried(change, merging)[1]
             fields = changed_fields(tx, players.facts_of(preview.player), players.facts_of(preview.merged))
-            version = version_of(preview.player.version, preview.duplicate.version)
+            version = _version(tx, preview.player.id, preview.duplicate.id)
             return visit.page("merge.html", preview=preview, version=version, fields=fields, series=series)
     except (InvalidError, ConflictError, NotFoundError) as error:
         form.error = response_to(error)
@@ -56,8 +69,8 @@ def show_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
 def merge_players(tx: Writing, form: Form) -> Response:
     """Only by the ids that the preview sends, and never by name."""
     pair = form.filled(_Pair)
-    require_version(version_of(*(players.get(tx, each).version for _, each in pair)), form.versions)
-    matches.merge_players(tx, pair.player_id, form.filled(Merge), void_copies=form.text("copies") == "void")
+    require_version(_version(tx, pair.player_id, pair.duplicate_id), form.versions)
+    matches.merge_players(tx, pair.player_id, form.filled(Merge), form.filled(matches.MergeAnswers))
     return redirect("/admin/duplicates", done="merged")
 
 

@@ -50,7 +50,7 @@ def show_evening(tx: Reading, visit: Visit, form: Form) -> Response:
         events=events.newest_first(tx),
         club=_own_club(tx, visit),
         labels=tournaments.labels_of(tx, chosen.event_id),
-        saved=matches.recorded_with(tx, actor, form.text("saved")),
+        saved=matches.receipt(tx, actor, form.text("saved")),
         matches=matches.newest_first(tx, matches.MatchFilter(since=day, until=day), 200, reported_by=actor),
     )
 
@@ -72,10 +72,11 @@ def record_match(tx: Writing, form: Form) -> Response:
     key = form.fingerprint("/enter")
     if form.text("bye"):
         return _record_bye(tx, form)
-    if not matches.recorded_with(tx, tx.actor, key):
+    if not matches.receipt(tx, tx.actor, key):
         sides, noted = picker.picked_or_added(tx, form, "winner", "loser")
         given = {name: value for name, value in read_match(form).items() if value is not None}
-        matches.record(tx, parse(MatchReport, given | sides), key=key, noted=noted)
+        report, options = parse(MatchReport, given | sides), parse(matches.PostOptions, form.given("same_as"))
+        matches.keep_receipt(tx, key, matches.record(tx, report, options, is_typed_on_a_page=True, noted=noted))
     return redirect("/enter", **form.given(*KEPT, "friendly"), saved=key)
 
 
@@ -120,7 +121,7 @@ def show_transcript(tx: Reading, visit: Visit, form: Form, ticket: str) -> Respo
 
 @router.post("/transcript/{ticket}", Permission.RECORD_MATCHES, again=show_transcript)
 def record_transcript(tx: Writing, visit: Visit, form: Form, ticket: str) -> Response | Done:
-    if (saved := matches.recorded_with(tx, tx.actor, ticket)) is None:
+    if (saved := matches.receipt(tx, tx.actor, ticket)) is None:
         file = read_transcript(io.BytesIO(uploads.fetch(tx, tx.actor, ticket)[1]))
         seats, noted = picker.picked_or_added(tx, form, *form.given("left", "right"))
         options = _transcript_options(visit, seats)
@@ -128,7 +129,8 @@ def record_transcript(tx: Writing, visit: Visit, form: Form, ticket: str) -> Res
             given = form.filled(matches.Seats, left=options.left, right=options.right)
             saved = matches.attach_transcript(tx, match_id, file, given)
         else:
-            saved = matches.record_transcript(tx, file, options, key=ticket, noted=noted)
+            saved = matches.record_transcript(tx, file, options, is_typed_on_a_page=True, noted=noted)
+            matches.keep_receipt(tx, ticket, saved)
         uploads.use_up(tx, ticket)
         if match_id or options.same_as:
             return saved_at(f"/matches/{saved.id}", warnings=saved.warnings)

@@ -7,7 +7,7 @@ from app.http.addresses import PathId
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
-from app.services.inbox import disputes, submission_views, submissions, waiting
+from app.services.inbox import confirming, disputes, reporting, submission_views, waiting
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.pages.matches import show_match
@@ -27,7 +27,8 @@ def confirm_ticked(tx: Writing, form: Form) -> Done:
     """All of them, or none."""
     if not (ids := form.value("submission", list[Id])):
         raise InvalidError(fault("required", "Tick the reports that you confirm."))
-    return Done("/inbox?done=all_confirmed", submissions.confirm_all(tx, ids))
+    ticked = {each: form.value(f"version-{each}", list[Id]) or None for each in ids}
+    return Done("/inbox?done=all_confirmed", confirming.confirm_all(tx, ticked))
 
 
 @router.get("/submissions/{submission_id}", Permission.USE_INBOX)
@@ -37,25 +38,25 @@ def show_submission(tx: Reading, visit: Visit, submission_id: PathId) -> Respons
 
 @router.post("/submissions/{submission_id}/confirm", Permission.USE_INBOX, again=show_submission)
 def confirm_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
-    confirmed = submissions.confirm(tx, submission_id, same_as=form.value("same_as", Id | None))
+    confirmed = confirming.confirm(tx, submission_id, same_as=form.value("same_as", Id | None), versions=form.versions)
     return Done(f"/matches/{confirmed.match_id}?done=confirmed", confirmed.warnings)
 
 
 @router.post("/submissions/{submission_id}/reject", Permission.USE_INBOX, again=show_submission)
 def reject_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
-    submissions.reject(tx, submission_id, form.reason)
+    confirming.reject(tx, submission_id, form.reason, versions=form.versions)
     return saved("/inbox", "rejected")
 
 
 @router.post("/submissions/{submission_id}/withdraw", Permission.PLAY, again=show_submission)
 def withdraw_submission(tx: Writing, submission_id: PathId) -> Done:
-    submissions.withdraw(tx, submission_id)
+    reporting.withdraw(tx, submission_id)
     return saved("/reports", "report_withdrawn")
 
 
 @router.post("/inbox/rejections/{submission_id}", Permission.PLAY, again=show_inbox)
-def read_rejection(tx: Writing, submission_id: PathId) -> Done:
-    waiting.read_rejection(tx, submission_id)
+def mark_as_read(tx: Writing, submission_id: PathId) -> Done:
+    waiting.mark_as_read(tx, submission_id)
     return saved("/inbox", "rejection_read")
 
 

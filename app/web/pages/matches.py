@@ -67,6 +67,12 @@ def download_transcript(tx: Reading, visit: Visit, match_id: PathId) -> Response
     return transcript_download(matches.transcript_for(tx, visit.user, match_id), match_id)
 
 
+@router.post("/matches/{match_id}/transcript/remove", Permission.RECORD_MATCHES, again=show_match)
+def remove_transcript(tx: Writing, form: Form, match_id: PathId) -> Done:
+    match = matches.remove_transcript(tx, match_id, form.reason, versions=form.versions)
+    return saved(f"/matches/{match_id}", "transcript_removed", warnings=match.warnings)
+
+
 def _values(tx: Reading, visit: Visit, match_id: int) -> dict[str, object]:
     stored, match = matches.own_match(tx, visit.actor, match_id), matches.get(tx, match_id)
     return {name: as_reported(stored)[name] for name in (*KEPT, "played_at", "outcome")} | {
@@ -114,7 +120,7 @@ def correct_match(tx: Writing, visit: Visit, form: Form, match_id: PathId) -> Do
         sides, noted = picker.picked_or_added(tx, form, "winner", "loser")
         correction = parse(MatchCorrection, read_match(form) | sides | form.given("reason"))
         whole, removes = matches.with_details_kept(tx, match_id, correction), form.text("transcript") == "remove"
-        match = matches.correct(tx, match_id, whole, versions=versions, remove_file=removes)
+        match = matches.correct(tx, match_id, whole, versions=versions, remove_file=removes, is_typed_on_a_page=True)
         return replace(match, warnings=[*noted, *match.warnings])
 
     def correct_and_restore(versions: list[int]) -> SavedMatch:

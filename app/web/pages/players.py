@@ -11,7 +11,7 @@ from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Input, Length, Name
 from app.services.core.paging import Page, Window, page_of
-from app.services.inbox import disputes, submission_views, submissions
+from app.services.inbox import disputes, reporting, submission_views
 from app.services.lists import profiles, statements
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import PlayerCheckpoint
@@ -76,7 +76,7 @@ def _own_things(tx: Reading, actor: Actor) -> dict[str, object]:
         "waiting": submission_views.against(tx, actor),
         "reports": submission_views.reported_by(tx, actor, Window(5)).items,
         "disputes": disputes.raised_by(tx, actor)[:5],
-        "club": submissions.reporting_club(tx, actor),
+        "club": reporting.reporting_club(tx, actor),
     }
 
 

@@ -9,13 +9,15 @@ from fastapi import Response
 
 from app.http.addresses import PathId, site_url
 from app.http.files import json_download
+from app.rules.result import Outcome
 from app.services import clubs, events, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, parse
 from app.services.core.paging import Window
-from app.services.inbox import disputes, own_data, submission_views, submissions
-from app.services.matches import MatchReport
+from app.services.inbox import confirming, disputes, own_data, reporting, submission_views
+from app.services.inbox.submission_views import Submission
+from app.services.matches import MatchChanges, MatchReport
 from app.web import picker
 from app.web.form import Form
 from app.web.match_form import read_match
@@ -25,6 +27,7 @@ from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
 router = page_router()
+_IN_THE_FORM = ("played_on", "winner", "loser", "length", "winner_score", "loser_score", "outcome", "event_id")
 
 
 @router.post("/players/{player_id}/invitation", Permission.INVITE, again=show_player)
@@ -64,39 +67,75 @@ def show_own_reports(tx: Reading, visit: Visit, form: Form) -> Response:
     return visit.page("own_reports.html", page=page, disputes=disputes.raised_by(tx, visit.actor))
 
 
+def _recent_events(tx: Reading) -> list[events.Event]:
+    return events.newest_first(
+        tx, events.EventFilter(since=tx.today - timedelta(tx.settings.report_days), until=tx.today)
+    )
+
+
 @router.get("/report", Permission.PLAY)
 def show_report_form(tx: Reading, visit: Visit) -> Response:
     last = submission_views.reported_by(tx, visit.actor, Window(1)).items
-    recent = events.EventFilter(since=tx.today - timedelta(tx.settings.report_days), until=tx.today)
     values = {"played_on": tx.today, "length": last[0].length if last else 7}
     return visit.page(
         "report.html",
-        club=submissions.reporting_club(tx, visit.actor),
+        own=None,
+        club=reporting.reporting_club(tx, visit.actor),
         values=values | {"event_id": last[0].event_id if last and last[0].played_on == tx.today else None},
-        events=events.newest_first(tx, recent),
+        events=_recent_events(tx),
     )
 
 
-def _reported(tx: Writing, visit: Visit) -> MatchReport:
-    """The loser may have written their own points first."""
-    won, opponent = (
-        visit.form.value("result", Literal["won", "lost"]) == "won",
-        picker.one_player(tx, visit.form, "opponent").id,
-    )
-    given: dict[str, Any] = {name: value for name, value in read_match(visit.form).items() if value is not None}
-    if not won and given.get("winner_score", 0) < given.get("loser_score", 0):
+def _read_report(tx: Writing, form: Form) -> dict[str, Any]:
+    """Return the form's fields as those of a match. A loser may have written their own points first."""
+    won = form.value("result", Literal["won", "lost"]) == "won"
+    own, opponent = tx.actor.player_id, picker.one_player(tx, form, "opponent").id
+    given = read_match(form) | {"winner": own if won else opponent, "loser": opponent if won else own}
+    if not won and (given["winner_score"] or 0) < (given["loser_score"] or 0):
         given["winner_score"], given["loser_score"] = given["loser_score"], given["winner_score"]
-    winner, loser = (tx.actor.player_id, opponent)[:: 1 if won else -1]
-    return parse(MatchReport, given | {"winner": winner, "loser": loser})
+    return given
+
+
+def _after_reporting(tx: Writing, sent: Submission, done: str) -> Done:
+    """Lead to the report. Where both players have now told of one match and agree, it is confirmed at once."""
+    confirmed = confirming.confirm_if_both_agree(tx, sent.id)
+    if confirmed:
+        return Done(f"/matches/{confirmed.match_id}?done=confirmed", confirmed.warnings)
+    return Done(f"/submissions/{sent.id}?done={done}")
 
 
 @router.post("/report", Permission.PLAY, again=show_report_form)
-def report_match(tx: Writing, visit: Visit, form: Form) -> Done:
-    """Where both players have told of one match and agree, it is confirmed at once."""
+def report_match(tx: Writing, form: Form) -> Done:
+    report = parse(MatchReport, {name: value for name, value in _read_report(tx, form).items() if value is not None})
+    sent = reporting.submit(tx, report, same_as=form.value("same_as", Id | None), is_typed_on_a_page=True)
+    return _after_reporting(tx, sent, "reported")
+
+
+@router.get("/submissions/{submission_id}/edit", Permission.PLAY)
+def show_report_to_edit(tx: Reading, visit: Visit, submission_id: PathId) -> Response:
+    row = reporting.own_waiting_report(tx, visit.actor, submission_id)
+    own = submission_views.get(tx, visit.actor, row.id)
+    values = {
+        "opponent": players.reference_to(tx, row.opponent_id),
+        "result": "won" if row.won else "lost",
+        "length": own.length,
+        "score": None if own.winner_score is None else f"{own.winner_score}-{own.loser_score}",
+        "outcome": own.outcome,
+        "played_on": own.played_on,
+        "event_id": own.event_id,
+    }
+    if own.outcome is Outcome.WALKOVER:  # The form has no field for it but the score.
+        values |= {"score": "w.o.", "outcome": Outcome.PLAYED}
+    choices = _recent_events(tx)
+    if own.event_id and own.event_id not in (each.id for each in choices):
+        choices.append(events.get(tx, own.event_id))
+    return visit.page("report.html", own=own, club=None, values=values, events=choices)
+
+
+@router.post("/submissions/{submission_id}/edit", Permission.PLAY, again=show_report_to_edit)
+def edit_report(tx: Writing, form: Form, submission_id: PathId) -> Done:
+    given = _read_report(tx, form)
+    changes = parse(MatchChanges, {name: given[name] for name in _IN_THE_FORM})
     same_as = form.value("same_as", Id | None)
-    sent = submissions.submit(tx, _reported(tx, visit), same_as=same_as, pairs_unasked=False)
-    is_agreed = not any(each.code in ("reports_differ", "already_stored") for each in sent.warnings)
-    if sent.twin_id and is_agreed and submission_views.get(tx, tx.actor, sent.twin_id).may_confirm:
-        confirmed = submissions.confirm(tx, sent.twin_id)
-        return Done(f"/matches/{confirmed.match_id}?done=confirmed", confirmed.warnings)
-    return Done(f"/submissions/{sent.id}?done=reported")
+    sent = reporting.edit(tx, submission_id, changes, same_as=same_as, versions=form.versions, is_typed_on_a_page=True)
+    return _after_reporting(tx, sent, "report_edited")

@@ -41,16 +41,25 @@ def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) ->
         return show_event(tx, visit, event_id)
     stays, goes = events.to_merge(tx, visit.actor, event_id, form.value("duplicate_id", Id))
     things, request = _events(tx, stays.id, goes.id), _trial(goes.id)
+    copies = matches.copies_in_events(tx, stays, goes)
     fields, series = list[ChangedField](), list[seasons.Series]()
     try:
         with visit.writing() as change:
-            merged, series = seasons.tried(change, lambda attempt: matches.merge_events(attempt, stays.id, request))
+            merged, series = seasons.tried(
+                change, lambda attempt: matches.merge_events(attempt, stays.id, request, matches.VOID_COPIES)
+            )
         fields = changed_fields(tx, _facts(things[0][0]), _facts(merged))
     except (ConflictError, UnavailableError) as error:
         form.error = form.error or response_to(error)
     where = {"path": "/events", "own_id": event_id, "back": f"/events/{event_id}"}
     return visit.page(
-        "merge_things.html", things=things, version=version_of(things), fields=fields, series=series, **where
+        "merge_things.html",
+        things=things,
+        version=version_of(things, copies),
+        fields=fields,
+        series=series,
+        copies=copies,
+        **where,
     )
 
 
@@ -61,8 +70,10 @@ def _trial(duplicate_id: int) -> Merge:
 @router.post("/events/{event_id}/merge", Permission.EDIT_EVENTS, again=show_event_merge)
 def merge_events(tx: Writing, form: Form, event_id: PathId) -> Response:
     request = form.filled(Merge)
-    require_version(version_of(_events(tx, event_id, request.duplicate_id)), form.versions)
-    merged = matches.merge_events(tx, event_id, request, void_copies=form.text("copies") == "void")
+    stays, goes = events.to_merge(tx, tx.actor, event_id, request.duplicate_id)
+    shown = _events(tx, stays.id, goes.id), matches.copies_in_events(tx, stays, goes)
+    require_version(version_of(*shown), form.versions)
+    merged = matches.merge_events(tx, event_id, request, form.filled(matches.MergeAnswers))
     return redirect(f"/events/{merged.id}", done="one_now")
 
 
@@ -82,7 +93,9 @@ def show_club_merge(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> R
         series = seasons.tried(change, lambda attempt: clubs.merge(attempt, stays.id, _trial(goes.id)))[1]
     things = _clubs(tx, stays.id, goes.id)
     where = {"path": "/admin/clubs", "own_id": club_id, "back": "/admin/clubs"}
-    return visit.page("merge_things.html", things=things, version=version_of(things), fields=[], series=series, **where)
+    return visit.page(
+        "merge_things.html", things=things, version=version_of(things), fields=[], series=series, copies=[], **where
+    )
 
 
 @router.post("/admin/clubs/{club_id}/merge", Permission.MANAGE_CLUBS, again=show_club_merge)

@@ -3,6 +3,7 @@
 from datetime import date
 
 from app.faults import Choice, Fault, fault, phrase, question
+from app.services import matches
 from app.services.imports.comparing.lines import EditedRow, MissingMatch
 
 _FOR_A_ROW = {
@@ -31,17 +32,21 @@ def about_overlap(count: int, *, is_answered: bool) -> Fault:
 
 
 def about_an_edit(edit: EditedRow, *, may_add: bool, is_answered: bool) -> Fault:
-    values = {"match_id": edit.match_id, "old": edit.old.in_words(), "new": edit.new.in_words()}
-    if edit.may_change:
-        asked = question("edited_row", "The row says: {new}. Match {match_id} says: {old}.", **values)
-    else:
-        asked = question(
-            "edited_row",
-            "The row says: {new}. Match {match_id} says: {old}. Only its own club or an admin can correct it.",
-            **values,
-        )
-    answers = ("correct", "keep", "add")[not edit.may_change : 2 + may_add]
+    answers = ["correct", "keep"] if edit.may_change else ["keep"]
+    if may_add:
+        answers.append("add")
+    asked = matches.edited_row(edit.match_id, edit.old, edit.new, may_change=edit.may_change)
     return asked.at(row=edit.row).offering(*_edit_choices(edit.row, *answers), is_answered=is_answered)
+
+
+def about_a_conflict(edit: EditedRow, *, may_add: bool, is_answered: bool) -> Fault:
+    choices = [
+        Choice(phrase("Keep the correction"), "conflict", f"{edit.row}=keep"),
+        Choice(phrase("The row is right"), "conflict", f"{edit.row}=correct"),
+    ]
+    if may_add:
+        choices.append(Choice(_FOR_A_ROW["add"], "edit", f"{edit.row}=add"))
+    return matches.edited_twice(edit.match_id, edit.old, edit.new, *choices, is_answered=is_answered).at(row=edit.row)
 
 
 def about_an_order(row: int, day: date, *, is_answered: bool) -> Fault:

@@ -1,104 +1,114 @@
-"""Find the days of a file that may be stored evenings under another date.
+"""Find the days of a sheet that may be stored evenings under another date. It reads no database.
 
-A day's rows must be all that its players played on a stored day, in that order. Less may be equal by chance. One row
-may differ from an evening of the user's latest import, since that is the file that a correction follows.
+A day whose rows are all new may repeat three kinds of evening:
+
+- all that the club has imported for a day, however little that is;
+- all that the rows' players played on a day, if that is too much to be equal by chance;
+- a day of the user's latest import but for one row, since that is the file which a correction follows.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from sqlalchemy import func, intersect, select
+from app.services.matches import Outline, Pile, pair_up
 
-from app.db import tables as t
-from app.formats.sheets.results import Result
-from app.services.core.archive import Reading, Writing
-from app.services.imports.comparing.overlap import CommonForms, Key, Marks, StoredForm
-from app.services.imports.storing.results import in_entry_order
-from app.services.players import plays_in
-
-m, i = t.matches.c, t.imports.c
-_PROBES = 3
-"""How many of an evening's results are looked up, to find the days that it can be."""
-_EQUAL, _BUT_ONE = 3, 5
+_ENOUGH_FROM_ANYONE, _ENOUGH_BESIDE_AN_EDIT = 3, 5
 """How many different results the two must share, where a score counts as one more."""
-_SHORT_FILE = 500
+
+Results = dict[int, Outline]
+"""A day's rows by their numbers, or its matches by their ids, in the order of entry."""
+
+
+class StoredEvenings(NamedTuple):
+    imported: Sequence[Results]
+    """Each is all that the club has imported for a day, in one file or in all."""
+    by_day: Mapping[date, Results]
+    """Anyone's matches."""
+    of_latest_import: Sequence[Results]
 
 
 class Evening(NamedTuple):
-    matches: dict[int, StoredForm]
+    """A stored evening that some rows repeat."""
+
+    day: date
+    matches: dict[int, int]
     """The match of each row."""
     lacking: list[int]
     """Its matches that have no row."""
 
 
-class _Outline(NamedTuple):
-    winner: int
-    loser: int
-    length: int
-    score: int | None
-
-    @classmethod
-    def of(cls, key: Key, marks: Marks) -> "_Outline":
-        return cls(key.winner, key.loser, key.length, marks.loser_score)
+def _result_of(outline: Outline) -> Outline:
+    """Return only who won, the length and the score."""
+    return Outline(date.min, outline.winner, outline.loser, outline.length, None, outline.loser_score, *[None] * 5)
 
 
-def _weight(results: Iterable[_Outline]) -> int:
-    return sum(1 + (each.score is not None) for each in set(results))
+def _signature(results: Results) -> tuple[object, ...]:
+    return tuple(sorted((each.winner, each.loser, each.length) for each in results.values()))
 
 
-def _by_day(stored: Iterable[StoredForm]) -> list[list[StoredForm]]:
-    days: dict[date, list[StoredForm]] = defaultdict(list)
-    for form in stored:
-        days[form.key.day].append(form)
-    return list(days.values())
+def _weight(results: Iterable[Outline]) -> int:
+    return sum(1 if each.loser_score is None else 2 for each in set(map(_result_of, results)))
 
 
-def _latest_import(tx: Writing, forms: CommonForms) -> list[list[StoredForm]]:
-    own = select(func.max(i.id)).where(~i.undone, i.id != tx.import_id, i.reporter_id.is_not_distinct_from(tx.actor.id))
-    stored = list(forms.of_matches(m.import_id == own.scalar_subquery(), ~m.voided, limit=_SHORT_FILE))
-    return _by_day(stored) if len(stored) < _SHORT_FILE else []
+def _day_of(results: Results) -> date:
+    return next(iter(results.values())).day
 
 
-def _with_these_results(tx: Reading, forms: CommonForms, results: list[_Outline]) -> list[list[StoredForm]]:
-    probes = list(set(results))[:_PROBES]
-    each_on = [select(m.played_on).where(m.winner_id == x.winner, m.loser_id == x.loser) for x in probes]
-    if not (days := tx.db.scalars(intersect(*each_on, each_on[0])).all()):
-        return []
-    players = list({player for each in results for player in each[:2]})
-    return _by_day(forms.of_matches(m.played_on.in_(days), plays_in(players), ~m.voided))
-
-
-def _but_for_one(rows: list[Result], ours: list[_Outline], stored: list[StoredForm]) -> Evening | None:
-    """If at most one row is changed, added or removed."""
-    if abs(len(ours) - len(stored)) > 1:
+def _as_a_whole(rows: Results, stored: Results) -> Evening | None:
+    """Return the evening if it has just these results, in any order."""
+    if len(rows) != len(stored):
         return None
-    theirs = [_Outline.of(form.key, form.marks) for form in stored]
+    pile = Pile([(match_id, _result_of(each)) for match_id, each in stored.items()], set())
+    paired = pair_up({row: [_result_of(each)] for row, each in rows.items()}, pile)
+    return Evening(_day_of(stored), paired, []) if len(paired) == len(rows) else None
+
+
+def _but_for_one_row(rows: Results, stored: Results) -> Evening | None:
+    """Return the evening if at most one row is changed, added or removed."""
+    if abs(len(rows) - len(stored)) > 1:
+        return None
+    ours, theirs = ([_result_of(each) for each in results.values()] for results in (rows, stored))
     shortest = min(len(ours), len(theirs))
     at = next((n for n in range(shortest) if ours[n] != theirs[n]), shortest)
-    our_rest, their_rest = at + (len(ours) >= len(theirs)), at + (len(theirs) >= len(ours))
-    if ours[our_rest:] != theirs[their_rest:] or _weight(ours[:at] + ours[our_rest:]) < _BUT_ONE:
+    our_rest = at + 1 if len(ours) >= len(theirs) else at
+    their_rest = at + 1 if len(theirs) >= len(ours) else at
+    if ours[our_rest:] != theirs[their_rest:] or _weight(ours[:at] + ours[our_rest:]) < _ENOUGH_BESIDE_AN_EDIT:
         return None
-    end = our_rest if our_rest == their_rest else at
-    paired = zip(rows[:end] + rows[our_rest:], stored[:end] + stored[their_rest:], strict=True)
-    return Evening({row.row: form for row, form in paired}, [form.match_id for form in stored[end:their_rest]])
+    numbers, match_ids = list(rows), list(stored)
+    end = our_rest if our_rest == their_rest else at  # A changed row is paired too.
+    paired = zip(numbers[:end] + numbers[our_rest:], match_ids[:end] + match_ids[their_rest:], strict=True)
+    return Evening(_day_of(stored), dict(paired), match_ids[end:their_rest])
 
 
-def find(tx: Writing, new_days: list[list[Result]], forms: CommonForms, taken: set[int]) -> Iterator[Evening]:
-    latest = _latest_import(tx, forms) if 0 < len(new_days) < _SHORT_FILE else []
-    for rows in map(in_entry_order, new_days):
-        if not (latest or all(all(forms.of_row(row)[0]) for row in rows)):
-            continue
-        results, found = [_Outline.of(*forms.of_row(row)) for row in rows], []
-        if all(each.winner and each.loser for each in results) and _weight(results) >= _EQUAL:
-            found = [
-                Evening({row.row: form for row, form in zip(rows, stored, strict=True)}, [])
-                for stored in _with_these_results(tx, forms, results)
-                if [_Outline.of(form.key, form.marks) for form in stored] == results
-            ]
-        for evening in [*found, *filter(None, (_but_for_one(rows, results, stored) for stored in latest))]:
-            if taken.isdisjoint(ids := [*(form.match_id for form in evening.matches.values()), *evening.lacking]):
-                taken.update(ids)
+def find(new_days: Iterable[Results], stored: StoredEvenings, accounted_for: set[int]) -> Iterator[Evening]:
+    """Yield the evening that each day repeats, if any. The matches `accounted_for` are in none."""
+    taken = set(accounted_for)
+    imported: dict[object, list[Results]] = defaultdict(list)
+    for results in stored.imported:
+        if taken.isdisjoint(results):
+            imported[_signature(results)].append(results)
+    days_with: dict[tuple[int, int], set[date]] = defaultdict(set)
+    for day, results in stored.by_day.items():
+        for each in results.values():
+            days_with[each.winner, each.loser].add(day)
+
+    def possible(rows: Results) -> Iterator[Evening | None]:
+        for results in reversed(imported[_signature(rows)]):
+            if taken.isdisjoint(results):
+                yield _as_a_whole(rows, results)
+        if _weight(rows.values()) >= _ENOUGH_FROM_ANYONE:
+            playing = {player for each in rows.values() for player in each.players}
+            for day in sorted(set.intersection(*(days_with[each.winner, each.loser] for each in rows.values()))):
+                yield _as_a_whole(rows, {key: x for key, x in stored.by_day[day].items() if x.players & playing})
+        for results in stored.of_latest_import:
+            yield _but_for_one_row(rows, results)
+
+    for rows in new_days:
+        for evening in filter(None, possible(rows)):
+            match_ids = [*evening.matches.values(), *evening.lacking]
+            if evening.day != _day_of(rows) and taken.isdisjoint(match_ids):
+                taken.update(match_ids)
                 yield evening
                 break

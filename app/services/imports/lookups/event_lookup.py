@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from app.db import bulk
 from app.db import tables as t
 from app.faults import InvalidError
-from app.formats.sheets.reader import RowFaults
+from app.formats.sheets.reader import LISTED, RowFaults
 from app.formats.sheets.results import Result
 from app.names import label_key
 from app.services import events
@@ -70,6 +70,7 @@ def find_or_add(tx: Writing, days: Days, default: Event | str | None, import_id:
             elif meant:
                 by_name[label_key(meant)].append((meant, (written, day)))
     stored = _within_reach(tx) if by_name else {}
+    added = 0  # Only the first are compared with the other events, since a receipt lists no more warnings.
     for key, uses in by_name.items():
         runs: list[tuple[str, list[EventDay]]] = []
         for name, (written, day) in uses:
@@ -82,7 +83,8 @@ def find_or_add(tx: Writing, days: Days, default: Event | str | None, import_id:
                 runs.append((name, [(written, day)]))
         for name, run in runs:
             new = events.NewEvent(name=name, starts_on=run[0][1], ends_on=run[-1][1], club_id=tx.actor.club_id)
-            found |= dict.fromkeys(run, events.add(tx, new, import_id=import_id))
+            found |= dict.fromkeys(run, events.add(tx, new, import_id=import_id, warns=added < LISTED))
+            added += 1
     return _widened(tx, found)
 
 
@@ -128,6 +130,6 @@ def _distance(event: Event, day: date) -> timedelta:
 
 def check_days(days: Days, found: Mapping[EventDay, Event], warnings: RowFaults) -> None:
     """One warning for each day that lies outside its event, on the day's first row."""
+    first_rows = {(row.details.named_event, day): row.row for day, rows in days.items() for row in reversed(rows)}
     for (written, day), event in found.items():
-        for doubt in events.check_day(event, day):
-            warnings.add(next(result.row for result in days[day] if result.details.named_event == written), doubt)
+        warnings.add(first_rows[written, day], *events.check_day(event, day))

@@ -1,8 +1,9 @@
 """Know an anonymised player in an old sheet by the matches, so that the name need not be kept, nor comes back."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from datetime import date
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -13,74 +14,167 @@ from app.formats.sheets.results import Result
 from app.names import name_key
 from app.services import players
 from app.services.core.archive import Reading, Writing
-from app.services.players import KnownPlayer
+from app.services.players import KnownPlayer, PlayerLookup
 
-m, p = t.matches.c, t.players.c
-_Meeting = tuple[date, int, bool, int]
-"""The day, the length, whether the player won, and the opponent: 0 for one who is unknown or anonymised too."""
+matches, player_columns = t.matches.c, t.players.c
+_UNKNOWN = 0
+"""Stands for an opponent who is new, or anonymised too."""
 
 
-def _recognised(
-    tx: Reading, results: list[Result], meant: Mapping[WrittenPlayer, KnownPlayer | Fault]
-) -> Iterator[tuple[WrittenPlayer, int, int, bool, bool]]:
-    """Each name whose rows are an anonymised player's matches: the player's id, the first such row, whether that is
-    likely, and whether all the name's rows fit.
+class _Played(NamedTuple):
+    """A match of an anonymised player's."""
 
-    Most of the name's rows up to that player's last match must fit, and for a stored player, who may be a namesake,
-    all of them. One row may be a coincidence, so that is only likely where an unknown name has no others.
+    match_id: int
+    player_id: int
+    length: int
+    won: bool
+
+
+class _Seat(NamedTuple):
+    """One side of a row, with the anonymised players' matches against the same opponent that day."""
+
+    row: Result
+    won: bool
+    same_meeting: list[_Played]
+
+    def same_result(self) -> Iterator[_Played]:
+        return (each for each in self.same_meeting if (each.length, each.won) == (self.row.details.length, self.won))
+
+
+def recognise(tx: Writing, rows: list[Result], unchanged: dict[int, int], lookup: PlayerLookup) -> list[Fault]:
+    """Let `lookup` take a name for the anonymised player whose matches its rows are, or ask. Return what to tell.
+
+    Only a name that has been anonymised is taken unasked. Any other is asked about if one of its rows is like such
+    a match, and no other row accounts for that. `unchanged` has the match of each row that is as last sent.
     """
-    nameless = set(tx.db.scalars(select(p.id).where(p.anonymised, players.IS_LIVE)))
-    met: dict[_Meeting, set[int]] = defaultdict(set)
-    last: dict[int, date] = {}
-    query = select(m.played_on, m.length, m.winner_id, m.loser_id).where(players.plays_in(list(nameless)))
-    for day, length, winner, loser in tx.db.execute(query.order_by(m.played_on)) if nameless else ():
+    nameless = set(tx.db.scalars(select(player_columns.id).where(player_columns.anonymised, players.IS_LIVE)))
+    if not nameless:
+        return []
+    meetings, last_played = _meetings_of(tx, nameless)
+    seats = _seats_by_name(rows, lookup, nameless, meetings)
+    _forget_answered_names(tx, lookup, nameless)
+    accounted_for, told = set(unchanged.values()), []
+    for who in sorted(seats, key=lambda who: not lookup.was_forgotten(who)):
+        meant, is_answered = lookup.meant[who], bool(who.name) and name_key(who.name or "") in lookup.choices
+        open_seats = [each for each in seats[who] if each.row.row not in unchanged]
+        if isinstance(meant, KnownPlayer) and meant.id in nameless:
+            accounted_for.update(
+                x.match_id for seat in open_seats for x in seat.same_meeting if x.player_id == meant.id
+            )
+        elif is_answered or not open_seats:
+            continue
+        elif lookup.was_forgotten(who):
+            told += _take_a_forgotten_name(tx, who, seats[who], open_seats[0], last_played, accounted_for, lookup)
+        else:
+            _ask_about_another_name(tx, who, open_seats, last_played, accounted_for, lookup)
+    return told
+
+
+def _meetings_of(tx: Reading, nameless: set[int]) -> tuple[dict[tuple[date, int], list[_Played]], dict[int, date]]:
+    """Return the players' matches by day and opponent, and the day of each player's last."""
+    meetings: dict[tuple[date, int], list[_Played]] = defaultdict(list)
+    last_played = {}
+    query = select(matches.id, matches.played_on, matches.length, matches.winner_id, matches.loser_id)
+    query = query.where(players.plays_in(list(nameless))).order_by(matches.played_on)
+    for match_id, day, length, winner, loser in tx.db.execute(query):
         for own, other in ((winner, loser), (loser, winner)):
             if own in nameless:
-                met[day, length, own == winner, 0 if other in nameless else other].add(own)
-                last[own] = day
-    ids = {who: found.id for who, found in meant.items() if isinstance(found, KnownPlayer) and found.id > 0}
-    hits: dict[WrittenPlayer, Counter[int]] = defaultdict(Counter)
-    days: dict[WrittenPlayer, list[date]] = defaultdict(list)
-    first_row: dict[WrittenPlayer, int] = {}
-    for r in results if met else ():
-        for who, opponent in ((r.winner, r.loser), (r.loser, r.winner)):
-            days[who].append(r.day)
-            opponent_id = 0 if ids.get(opponent) in nameless else ids.get(opponent, 0)
-            if found := met.get((r.day, r.details.length, who is r.winner, opponent_id)):
-                hits[who].update(found)
-                first_row.setdefault(who, r.row)
-    for who, votes in hits.items():
-        ((player_id, fitting),) = votes.most_common(1)
-        rows = sum(day <= last[player_id] for day in days[who])
-        if who not in ids and 2 * fitting > rows:
-            yield who, player_id, first_row[who], fitting > 1 or len(days[who]) == 1, fitting == len(days[who])
-        elif who in ids and fitting == rows and not _has_played(tx, ids[who], last[player_id]):
-            yield who, player_id, first_row[who], fitting > 1, fitting == len(days[who])
+                opponent = _UNKNOWN if other in nameless else other
+                meetings[day, opponent].append(_Played(match_id, own, length, own == winner))
+                last_played[own] = day
+    return meetings, last_played
 
 
-def _has_played(tx: Reading, player_id: int, until: date) -> bool:
-    return tx.db.scalar(select(m.id).where(players.plays_in([player_id]), m.played_on <= until).limit(1)) is not None
+def _seats_by_name(
+    rows: list[Result], lookup: PlayerLookup, nameless: set[int], meetings: dict[tuple[date, int], list[_Played]]
+) -> dict[WrittenPlayer, list[_Seat]]:
+    """Return all the seats of each name that has one which is like an anonymised player's."""
+    ids = {
+        who: found.id
+        for who, found in lookup.meant.items()
+        if isinstance(found, KnownPlayer) and found.id > 0 and found.id not in nameless
+    }
+
+    def sides() -> Iterator[tuple[WrittenPlayer, Result, bool, tuple[date, int]]]:
+        for row in rows:
+            yield row.winner, row, True, (row.day, ids.get(row.loser, _UNKNOWN))
+            yield row.loser, row, False, (row.day, ids.get(row.winner, _UNKNOWN))
+
+    seats: dict[WrittenPlayer, list[_Seat]] = {who: [] for who, _, _, meeting in sides() if meeting in meetings}
+    for who, row, won, meeting in sides():
+        if who in seats:
+            seats[who].append(_Seat(row, won, meetings.get(meeting, [])))
+    return seats
 
 
-def recognise(tx: Writing, results: list[Result], lookup: players.PlayerLookup) -> list[Fault]:
-    """Let `lookup` take each such name for its anonymised player, or ask. Returns what to tell.
+def _forget_answered_names(tx: Writing, lookup: PlayerLookup, nameless: Collection[int]) -> None:
+    """Count a name among the anonymised ones once an answer says so, so that it is not asked about again."""
+    names = [
+        who.name
+        for who, found in lookup.meant.items()
+        if who.name and name_key(who.name) in lookup.choices and isinstance(found, KnownPlayer) and found.id in nameless
+    ]
+    if names:
+        players.ForgottenNames(tx).add(tx, names, ())
 
-    It is certain where all the name's rows are stored, or where the name's digest is among the forgotten ones too.
-    """
-    told = []
-    for who, player_id, row, is_likely, do_all_fit in _recognised(tx, results, lookup.meant):
-        if who.name and name_key(who.name) in lookup.choices:
-            continue
-        player, other = lookup.roster.by_id[player_id], lookup.meant[who]
-        lookup.meant[who] = player if is_likely else other
-        if is_likely and (do_all_fit or lookup.was_forgotten(who)):
-            taken = warning(
-                "anonymised", "A name in this row is taken as {name}, who has these matches.", name=player.name
-            )
-            told.append(taken.at(row=row))
-        elif who.name:
-            asked = question("anonymised", "This row is like a match of {player}. Who played it?", player=player.name)
-            namesakes = [other] if isinstance(other, KnownPlayer) and other.id > 0 else []
-            choices = [players.as_player(who.name, each) for each in (player, *namesakes)]
-            tx.ask(asked.at(row=row).offering(*choices, *([] if namesakes else [players.as_new(who.name)])))
-    return told
+
+def _take_a_forgotten_name(
+    tx: Writing,
+    who: WrittenPlayer,
+    seats: list[_Seat],
+    first_open: _Seat,
+    last_played: dict[int, date],
+    accounted_for: set[int],
+    lookup: PlayerLookup,
+) -> list[Fault]:
+    """Take it for the player whom its rows fit best. Ask unless all its rows up to that player's last match fit."""
+
+    def fit(player_id: int) -> tuple[int, int]:
+        same_result = sum(any(x.player_id == player_id for x in seat.same_result()) for seat in seats)
+        same_meeting = sum(any(x.player_id == player_id for x in seat.same_meeting) for seat in seats)
+        return same_meeting, same_result
+
+    player = lookup.roster.by_id[max(sorted({x.player_id for seat in seats for x in seat.same_meeting}), key=fit)]
+    is_certain = fit(player.id)[0] == sum(seat.row.day <= last_played[player.id] for seat in seats)
+    if not is_certain:
+        _ask(tx, who, first_open, player, lookup)
+        if "anonymised" in tx.accepted:
+            return []
+    lookup.meant[who] = player
+    accounted_for.update(x.match_id for seat in seats for x in seat.same_meeting if x.player_id == player.id)
+    taken = warning("anonymised", "A name in this row is taken as {name}, who has these matches.", name=player.name)
+    return [taken.at(row=first_open.row.row)] if is_certain else []
+
+
+def _ask_about_another_name(
+    tx: Writing,
+    who: WrittenPlayer,
+    seats: list[_Seat],
+    last_played: dict[int, date],
+    accounted_for: set[int],
+    lookup: PlayerLookup,
+) -> None:
+    """Ask whether it is the anonymised player, unless it means someone who had a history of their own by then."""
+    free = ((seat, each) for seat in seats for each in seat.same_result() if each.match_id not in accounted_for)
+    first = next(free, None)
+    if first is None:
+        return
+    seat, played = first
+    meant = lookup.meant[who]
+    if isinstance(meant, KnownPlayer) and meant.id > 0:
+        earlier = select(matches.id).where(players.plays_in([meant.id]))
+        if tx.db.scalar(earlier.where(matches.played_on <= last_played[played.player_id]).limit(1)):
+            return
+    _ask(tx, who, seat, lookup.roster.by_id[played.player_id], lookup)
+
+
+def _ask(tx: Writing, who: WrittenPlayer, seat: _Seat, player: KnownPlayer, lookup: PlayerLookup) -> None:
+    if who.name is None:
+        return
+    meant = lookup.meant[who]
+    is_stored = isinstance(meant, KnownPlayer) and meant.id > 0
+    other = (
+        players.as_player(who.name, meant) if isinstance(meant, KnownPlayer) and is_stored else players.as_new(who.name)
+    )
+    asked = question("anonymised", "This row is like a match of {player}. Who played it?", player=player.name)
+    tx.ask(asked.at(row=seat.row.row).offering(players.as_player(who.name, player), other))

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import TypeVar
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
-from app.db import bulk
 from app.db import tables as t
 from app.db.rows import MatchRow
-from app.services import ledger
+from app.services import matches
 from app.services.core.archive import Reading, Writing
-from app.services.ledger import ORDER, counts, start_of
+from app.services.ledger import ORDER, counts
+from app.services.matches import Change, Plan
 
 H = TypeVar("H", bound=Hashable)
 m = t.matches.c
@@ -67,12 +67,8 @@ def seconds_of(order: DayOrder) -> dict[int, int]:
 
 
 def place(tx: Writing, seconds: Mapping[int, int]) -> int:
-    """Give matches without a time their place in their day. Returns how many matches were rated again."""
-    untimed = m.played_second <= t.NO_TIME
-    some = (select(m.played_on, m.event_id).where(m.id.in_(ids), untimed) for ids in bulk.batches(seconds))
-    if not (rows := [row for query in some for row in tx.db.execute(query)]):
-        return 0
-    moving = t.matches.update().where(m.id == bindparam("match"), untimed).values(played_second=bindparam("second"))
-    tx.db.execute(moving, [{"match": key, "second": second} for key, second in seconds.items()])
-    tx.outdate_places(event_id for _, event_id in rows)
-    return ledger.replay_from(tx, start_of(min(day for day, _ in rows)))
+    """Give matches without a time their turn in their day. Return how many matches were rated again."""
+    untimed = [MatchRow.of(x) for x in matches.stored_among(tx, seconds).values() if x.played_second <= t.NO_TIME]
+    changes = [Change(each, replace(each, played_second=seconds[each.id]), is_logged=False) for each in untimed]
+    moved = sum(each.moves_ratings for each in changes)
+    return matches.apply_plan(tx, Plan(changes, "import")) + moved

@@ -11,7 +11,7 @@ from app.services.core.archive import Writing
 from app.services.core.versions import version_of
 from app.services.imports.answers import EarlierAnswers
 from app.services.imports.comparing import asking
-from app.services.imports.comparing.settling import Settlement
+from app.services.imports.comparing.planning import SheetPlanner
 from app.services.imports.storing import ordering
 from app.services.imports.storing.results import in_entry_order
 
@@ -21,8 +21,8 @@ m = t.matches.c
 class Reordering:
     """For once the file's matches are stored. A new row takes its place among the stored ones with no question."""
 
-    def __init__(self, tx: Writing, settled: Settlement, earlier: EarlierAnswers) -> None:
-        self._tx, self._settled, self._earlier = tx, settled, earlier
+    def __init__(self, tx: Writing, planner: SheetPlanner, earlier: EarlierAnswers) -> None:
+        self._tx, self._planner, self._earlier = tx, planner, earlier
         self.asked_rows: list[int] = []
         self.swapped_days: list[date] = []
         self.seconds: dict[int, int] = {}
@@ -33,8 +33,8 @@ class Reordering:
         added = self._tx.db.scalars(
             select(m.id).where(m.import_id == self._tx.import_id, m.played_on == day).order_by(m.id)
         )
-        new = dict(zip((each.row for each in in_entry_order(self._settled.added.get(day, []))), added, strict=True))
-        in_sheet = [self._settled.match_of.get(each.row) or new[each.row] for each in rows]
+        new = dict(zip((each.row for each in in_entry_order(self._planner.added.get(day, []))), added, strict=True))
+        in_sheet = [self._planner.match_of.get(each.row) or new[each.row] for each in rows]
         order = ordering.compared(self._tx, day, in_sheet, set(new.values()))
         if order and (not order.swaps_stored or self._is_to_swap(day, rows[0], order, version_of(in_sheet))):
             self.seconds |= ordering.seconds_of(order)
@@ -42,9 +42,9 @@ class Reordering:
 
     def _is_to_swap(self, day: date, first: Result, order: ordering.DayOrder, version: int) -> bool:
         """A file that stores nothing else raises no question."""
-        answer = self._settled.answer_for(first.row)
+        answer = self._planner.answer_for(first.row)
         moving = (old for old, new in zip(order.present, order.wanted, strict=True) if old is not new)
-        if not ((answer or self._settled.stores_anything) and all(map(self._settled.may_change, moving))):
+        if not ((answer or self._planner.stores_anything) and all(map(self._planner.may_change, moving))):
             return False
         if (answer or not self._earlier.get(f"order {version}", first)) and len(self.asked_rows) < LISTED:
             self._tx.ask(asking.about_an_order(first.row, day, is_answered=bool(answer)))

@@ -1,38 +1,26 @@
-"""Check, order and store the rows of a results file."""
+"""Check and order the rows of a results file."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Container, Mapping
 from datetime import date
 from functools import cache, lru_cache
-from operator import attrgetter
 
-from app.db import bulk
-from app.db import tables as t
 from app.db.rows import MatchRow
 from app.faults import Fault, InvalidError, fault
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import RowFaults
 from app.formats.sheets.results import Details, Result
 from app.names import label_key
-from app.rules.facts import facts_of
 from app.rules.result import check_date, check_length, check_score
-from app.services import ledger
-from app.services.core.archive import Writing
 from app.services.core.fields import parse
-from app.services.ledger import Place, counts, second_of
-from app.services.matches import MatchReport, blank_match, check_result, repeated_external_id
+from app.services.matches import MatchReport, check_result, repeated_external_id
 from app.services.players import KnownPlayer, check_pairing
 from app.tournament.rounds import Phase, read_round, read_rounds
 
 Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]
 """Called with a step's name, how many more rows it has done, and how many it has in all."""
-
-_OWN = ("played_on", "played_second", "winner_id", "loser_id", "event_id", "external_id")
-_SHARED = tuple(name for name in MatchRow.given() if name not in _OWN)
-"""Rows with the same details share these columns, so they are worked out once."""
 
 
 def sound_days(
@@ -41,8 +29,12 @@ def sound_days(
     today: date,
     faults: RowFaults,
     warnings: RowFaults,
+    unchanged: Container[int] = (),
 ) -> Days:
-    """Hold each row to the rules for a posted match. Those that pass come back by day, in file order."""
+    """Hold each row to the rules for a posted match. Those that pass come back by day, in file order.
+
+    The rows that are `unchanged` since the club last sent them pass unchecked.
+    """
 
     @cache
     def check_day(day: date) -> tuple[Fault, ...]:
@@ -52,7 +44,7 @@ def sound_days(
     def check_details(d: Details) -> tuple[Fault, ...]:
         if d.games or d.start_score:
             try:
-                return tuple(_with_games(d)[1])
+                return tuple(with_games(d)[1])
             except InvalidError as error:
                 return error.faults
         return tuple(check_length(d.length)) or tuple(check_score(d.length, d.outcome, d.winner_score, d.loser_score))
@@ -60,6 +52,9 @@ def sound_days(
     days: Days = defaultdict(list)
     first_rows: dict[str, int] = {}
     for result in results:
+        if result.row in unchanged:
+            days[result.day].append(result)
+            continue
         winner, loser = meant[result.winner], meant[result.loser]
         found = check_day(result.day) + check_details(result.details)
         if isinstance(winner, Fault) or isinstance(loser, Fault):
@@ -77,7 +72,7 @@ def sound_days(
     return dict(days)
 
 
-def _with_games(d: Details) -> tuple[MatchRow, list[Fault]]:
+def with_games(d: Details) -> tuple[MatchRow, list[Fault]]:
     """A row of a JSON file can have a scoresheet, which is checked as a posted one is."""
     try:
         sheet = {name: json.loads(text) for name, text in (("games", d.games), ("start_score", d.start_score)) if text}
@@ -120,53 +115,3 @@ def _stage_and_round(d: Details) -> tuple[tuple[str, str, str], str | None]:
     is_round = not d.round and (meant := read_round(d.stage)) and meant.phase is not Phase.NUMBERED
     stage, label = (None, d.stage) if is_round else (d.stage, d.round)
     return (label_key(str(d.named_event)), label_key(stage or ""), label_key(d.event_class or "")), label
-
-
-def _template(tx: Writing, details: Details, import_id: int) -> MatchRow:
-    """A match with these details, and with the `_OWN` columns left blank."""
-    match = replace(blank_match(tx.actor, import_id), **facts_of(details), voided=details.voided)
-    if details.games:
-        scored = _with_games(details)[0]
-        match.winner_score, match.loser_score, match.sheet = scored.winner_score, scored.loser_score, scored.sheet
-    return match
-
-
-def store(
-    tx: Writing,
-    days: Days,
-    ids: Mapping[WrittenPlayer, int],
-    event_ids: Mapping[tuple[int | str | None, date], int],
-    import_id: int,
-    progress: Progress,
-) -> int:
-    """Insert the matches, replay once, and return how many matches stored earlier were rated again."""
-
-    @cache
-    def shared(details: Details) -> tuple[object, ...]:
-        values = attrgetter(*_SHARED)(_template(tx, details, import_id))
-        return tuple(json.dumps(value) if isinstance(value, dict) else value for value in values)
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        for day in sorted(days):
-            text = day.isoformat()
-            for r in in_entry_order(days[day]):
-                event_id = event_ids.get((r.details.named_event, day))
-                yield text, second_of(r.at), ids[r.winner], ids[r.loser], event_id, r.external_id, *shared(r.details)
-
-    total = sum(map(len, days.values()))
-    for batch in bulk.batches(rows()):
-        bulk.insert(tx.db, t.matches, _OWN + _SHARED, batch)
-        progress("Storing", len(batch), total)
-    tx.outdate_places(event_ids.values())
-    if total >= bulk.BATCH:
-        bulk.refresh_statistics(tx.db, t.matches, t.players)
-    rated = [result for day in days.values() for result in day if counts(result.details)]
-    if not rated:
-        return 0
-    first_day = min(result.day for result in rated)
-    start = Place(first_day, min(second_of(result.at) for result in days[first_day]), 0)
-    with ledger.accounting(
-        tx, "import", own={ids[who]: None for who in {x for r in rated for x in (r.winner, r.loser)}}
-    ):
-        replayed = ledger.replay_from(tx, start, progress=lambda n: progress("Rating", n, total))
-    return replayed - len(rated)

@@ -1,0 +1,163 @@
+"""The one path for every change to a match: compare, ask, write, log and replay.
+
+A post, a batch, a correction, a transcript, a confirmed report, an import, a merge and an undo each check their own
+input and rights, and hand a plan to `apply_plan`. So a question that is added here is asked on every way in.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import func, select
+
+from app.db import bulk
+from app.db import tables as t
+from app.db.rows import MatchRow, as_values
+from app.services import ledger
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.archive import Reading, Writing
+from app.services.core.reckoning import Reckoning
+from app.services.ledger import Place, counts, place_of, time_of
+from app.services.matches import agreement, lookalikes, sent_versions, slips
+from app.services.matches.checking import state_of
+from app.services.matches.plans import Change, Plan
+
+_AT_ONCE = 2000
+"""Changes. The players and days of so many still fit in one query."""
+
+
+@dataclass(slots=True)
+class _Replay:
+    """What a plan's changes ask of the ledger."""
+
+    start: Place | None = None
+    touched: set[int] = field(default_factory=set)
+    """The players who may have lost a match, and so may not be in the tail."""
+    own_count: int = 0
+    """How many matches in the tail are the plan's own."""
+    earliest_dated: Change | None = None
+    """Of the changes that put a rated match on a new date, the one with the earliest."""
+
+
+def apply_plan(tx: Writing, plan: Plan) -> int:
+    """Carry out a plan with one replay, and return how many other matches were rated again.
+
+    Its questions go to `tx`, which stores nothing unless all are answered.
+    """
+    last_old_id, replay, count = _last_id(tx), _Replay(), 0
+    with ledger.accounting(tx, plan.cause) as reckoning:
+        for changes in bulk.batches(plan.changes, _AT_ONCE):
+            lookalikes.ask_about_new_matches(tx, plan, changes, last_old_id)
+            real = [each for each in changes if _changes_anything(each)]
+            agreement.ask_about_transcripts(tx, plan, real)
+            slips.ask_about_checkpoints(tx, real)
+            if plan.is_typed_on_a_page:
+                slips.ask_about_scores(tx, real)
+            _write(tx, real)
+            sent_versions.keep(tx, ((each.new.id, each.sent) for each in changes if each.sent))
+            lookalikes.ask_about_changed_matches(tx, real)
+            _note_what_moves(real, replay, reckoning)
+            audit.note_matches(tx, (entry for each in real for entry in _log_entries(each)), plan.reason)
+            count += len(real)
+        if count >= bulk.BATCH:
+            bulk.refresh_statistics(tx.db, t.matches, t.players, t.sent_versions)
+        if replay.start is None:
+            return 0
+        with slips.asking_if_long_ago(tx, plan, replay.earliest_dated):
+            rated = ledger.replay_from(tx, replay.start, touched=replay.touched, progress=plan.on_rated)
+    return rated - replay.own_count
+
+
+def _last_id(tx: Reading) -> int:
+    return tx.db.scalar(select(func.max(t.matches.c.id))) or 0
+
+
+def _changes_anything(change: Change) -> bool:
+    if change.old is None or change.file or change.removes_file:
+        return True
+    if change.old == change.new:
+        return False
+    return not change.is_logged or state_of(change.old) != state_of(change.new)
+
+
+def _write(tx: Writing, changes: list[Change]) -> None:
+    """Store the matches and their transcripts, and drop what was derived from them as they were."""
+    changed = [(each.old, each.new) for each in changes if each.old]
+    _update(tx, changed)
+    _insert(tx, [each.new for each in changes if each.old is None])
+    for change in changes:
+        if change.file or change.removes_file:
+            agreement.replace_transcript(tx, change.new.id, change.file)
+    tx.outdate_places([*(old.event_id for old, _ in changed), *(each.new.event_id for each in changes)])
+
+
+def _insert(tx: Writing, new: list[MatchRow]) -> None:
+    """Insert matches, and give each its id."""
+    if not new:
+        return
+    last_id = _last_id(tx)
+    bulk.insert(tx.db, t.matches, MatchRow.given(), as_values(new, MatchRow.given()))
+    new_ids = bulk.plain_rows(tx.db, select(t.matches.c.id).where(t.matches.c.id > last_id).order_by(t.matches.c.id))
+    for match, (match_id,) in zip(new, new_ids, strict=True):
+        match.id = match_id
+
+
+def _update(tx: Writing, changed: list[tuple[MatchRow, MatchRow]]) -> None:
+    if not changed:
+        return
+    for old, new in changed:
+        new.version = old.version if _only_moves_within_its_day(old, new) else old.version + 1
+    bulk.upsert(tx.db, t.matches, as_values([new for _, new in changed], t.matches.c.keys()))
+    ledger.unrate(tx, t.matches.c.id.in_([old.id for old, _ in changed]))
+    renamed = [old for old, new in changed if old.external_id and old.external_id != new.external_id]
+    sent_versions.forget_external_ids(tx, renamed)
+
+
+def _only_moves_within_its_day(old: MatchRow, new: MatchRow) -> bool:
+    """Return whether a match without a time just gets another turn, which nobody who edits it can see."""
+    if old.played_second == new.played_second or time_of(old.played_second) != time_of(new.played_second):
+        return False
+    return replace(old, played_second=new.played_second) == new
+
+
+def _note_what_moves(changes: list[Change], replay: _Replay, reckoning: Reckoning) -> None:
+    """Work out where the replay must start, and tell the statements whose own matches have changed."""
+    for change in changes:
+        if not change.moves_ratings:
+            continue
+        old, new = change.old, change.new
+        for match in (each for each in (old, new) if each and counts(each)):
+            if replay.start is None or place_of(match) < replay.start:
+                replay.start = place_of(match)
+                if reckoning.cause in ("match", "correction"):
+                    reckoning.match_id = match.id
+            if old is None or not _only_moves_within_its_day(old, new):
+                reckoning.own[match.winner_id] = reckoning.own[match.loser_id] = match.id if change.is_logged else None
+        if old:
+            replay.touched.update((old.winner_id, old.loser_id))
+        if counts(new):
+            replay.own_count += 1
+            is_newly_dated = (old is None or old.played_on != new.played_on) and "long_ago" not in change.not_asked
+            if is_newly_dated and (not replay.earliest_dated or new.played_on < replay.earliest_dated.new.played_on):
+                replay.earliest_dated = change
+    if replay.start:
+        reckoning.reaches(replay.start.day)
+
+
+def _log_entries(change: Change) -> Iterator[audit.Entry]:
+    if not change.is_logged:
+        return
+    match_id, after = change.new.id, state_of(change.new)
+    if change.old is None:
+        yield audit.Entry(Action.RECORD, match_id, None, after)
+        return
+    before = state_of(change.old)
+    if change.file:
+        yield audit.Entry(Action.ATTACH_TRANSCRIPT, match_id, before, after)
+        return
+    if change.removes_file:
+        yield audit.Entry(Action.REMOVE_TRANSCRIPT, match_id, None, None)
+    if change.old.voided != change.new.voided:
+        yield audit.Entry(Action.VOID if change.new.voided else Action.RESTORE, match_id, before, after)
+    elif before != after:
+        yield audit.Entry(Action.CORRECT, match_id, before, after)

@@ -1,0 +1,215 @@
+"""What each club's sheet or program has last sent about a match, so that its next version is compared with that.
+
+A club's versions of a match are told apart by their external ids, and its sheets without ids share one.
+Those who report for no club count as one club.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, exists, select, tuple_
+
+from app.db import bulk
+from app.db import tables as t
+from app.db.rows import MatchRow, as_values
+from app.formats.sheets.cells import WrittenPlayer
+from app.rules.facts import FACTS
+from app.services import events, players
+from app.services.core.archive import Reading, Writing
+from app.services.matches.checking import blank_match, from_state
+
+versions = t.sent_versions.c
+_MATCH_COLUMNS = ("played_on", "played_second", "winner_id", "loser_id", *FACTS, "voided", "sheet", "external_id")
+_later = t.sent_versions.alias("later").c
+_IS_LAST = ~exists().where(
+    _later.match_id == versions.match_id,
+    _later.club_id.is_not_distinct_from(versions.club_id),
+    _later.external_id.is_not_distinct_from(versions.external_id),
+    _later.id > versions.id,
+)
+
+
+class Wording(NamedTuple):
+    """Digests of a row as it was written, before any name was looked up. An anonymised player's is None."""
+
+    winner: str | None
+    loser: str | None
+    rest: str
+
+
+class SentVersion(NamedTuple):
+    match: MatchRow
+    """What the row was taken to mean."""
+    wording: Wording
+
+
+def digest_of(text: str) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+class Spellings:
+    """Tells whether a row names a player as an earlier version did."""
+
+    def __init__(self, tx: Reading) -> None:
+        self._tx = tx
+        self._forgotten = cache(lambda: players.ForgottenNames(tx))
+        self.digest_of = cache(self._digest_of)
+        self.digests_of = cache(self._digests_of)
+
+    @staticmethod
+    def _digest_of(who: WrittenPlayer) -> str:
+        return digest_of("\n".join(str(part or "") for part in (who.name, who.number, who.key, who.club, who.id)))
+
+    def _digests_of(self, who: WrittenPlayer) -> tuple[str | None, ...]:
+        """Return what an earlier version may have for this spelling: its digest, and None if it is anonymised."""
+        if who.name:
+            may_be_anonymised = self._forgotten().has(who.name)
+        else:  # Anonymising frees a member number.
+            holder = select(t.players.c.id).where(t.players.c.member_number == who.number)
+            may_be_anonymised = bool(who.number) and self._tx.db.scalar(holder) is None
+        return (self.digest_of(who), None) if may_be_anonymised else (self.digest_of(who),)
+
+    def is_as_sent(self, who: WrittenPlayer, sent: str | None) -> bool:
+        return sent == self.digest_of(who) or (sent is None and None in self.digests_of(who))
+
+    def is_unchanged(self, winner: WrittenPlayer, loser: WrittenPlayer, rest: str, last: Wording) -> bool:
+        """Return whether a row is written just as the last version was. `rest` is the digest of all but its names."""
+        return rest == last.rest and self.is_as_sent(winner, last.winner) and self.is_as_sent(loser, last.loser)
+
+    def player_meant(self, who: WrittenPlayer, last: SentVersion) -> int | None:
+        """Return the player whom this very spelling meant in the last version, on whichever side."""
+        sides = (last.wording.winner, last.match.winner_id), (last.wording.loser, last.match.loser_id)
+        meant = [player_id for sent, player_id in sides if self.is_as_sent(who, sent)]
+        return meant[0] if len(meant) == 1 else None
+
+
+def keep(tx: Writing, sent: Iterable[tuple[int, SentVersion]]) -> None:
+    """Store versions, each with the id of its match, as the last that the user's club has sent."""
+    sent = list(sent)
+    if not sent:
+        return
+    nameless = set(tx.db.scalars(select(t.players.c.id).where(t.players.c.anonymised)))
+    columns, rows = (*_MATCH_COLUMNS, "event_id"), []
+    for (match_id, (match, wording)), facts in zip(sent, as_values((x.match for _, x in sent), columns), strict=True):
+        winner = None if match.winner_id in nameless else wording.winner
+        loser = None if match.loser_id in nameless else wording.loser
+        rows.append((*facts, match_id, tx.actor.club_id, tx.import_id, winner, loser, wording.rest))
+    own = "match_id", "club_id", "import_id", "winner_digest", "loser_digest", "rest_digest"
+    bulk.insert(tx.db, t.sent_versions, [*columns, *own], rows)
+
+
+def _sent_by(club_id: int | None) -> ColumnElement[bool]:
+    return versions.club_id.is_not_distinct_from(club_id)
+
+
+def last_versions(
+    tx: Reading, club_id: int | None, match_ids: Iterable[int]
+) -> dict[tuple[int, str | None], SentVersion]:
+    """Return the club's last versions of some matches, by the match's id and the version's external id."""
+    found, blank = {}, blank_match()
+    query = select(t.sent_versions, t.merged_events.c.event_id.label("merged_into"))
+    query = query.outerjoin_from(t.sent_versions, t.merged_events, t.merged_events.c.id == versions.event_id)
+    for some in bulk.batches(match_ids):
+        for row in tx.db.execute(query.where(versions.match_id.in_(some), _sent_by(club_id)).order_by(versions.id)):
+            facts = {name: getattr(row, name) for name in _MATCH_COLUMNS}
+            match = replace(blank, id=row.match_id, event_id=row.merged_into or row.event_id, **facts)
+            wording = Wording(row.winner_digest, row.loser_digest, row.rest_digest)
+            found[row.match_id, row.external_id] = SentVersion(match, wording)
+    return found
+
+
+def last_wordings(tx: Reading, club_id: int | None, days: Collection[date]) -> Iterator[tuple[int, Wording]]:
+    """Yield the rows without an external id that the club has last sent for some days, with their matches' ids."""
+    query = select(versions.match_id, versions.winner_digest, versions.loser_digest, versions.rest_digest)
+    query = query.where(versions.played_on.in_(days), _sent_by(club_id), versions.external_id.is_(None), _IS_LAST)
+    for match_id, winner, loser, rest in bulk.plain_rows(tx.db, query.order_by(versions.match_id)):
+        yield match_id, Wording(winner, loser, rest)
+
+
+def has_external_id(club_id: int | None) -> ColumnElement[bool]:
+    """Return the condition that a match has an id of this club's, as its own or in a version."""
+    in_a_version = select(versions.id).where(versions.match_id == t.matches.c.id, versions.external_id.is_not(None))
+    return _has_own_external_id(club_id) | in_a_version.where(_sent_by(club_id)).exists()
+
+
+def _has_own_external_id(club_id: int | None) -> ColumnElement[bool]:
+    return t.matches.c.external_id.is_not(None) & t.matches.c.reporter_club_id.is_not_distinct_from(club_id)
+
+
+def by_external_id(tx: Reading, club_id: int | None, ids: Iterable[str]) -> dict[str, int]:
+    """Return the match that each of the club's ids means. Another club's match has the id only in a version.
+
+    Where a merge of clubs has left two matches with one id, it means the newer.
+    """
+    matches = t.matches.c
+    in_versions = select(versions.external_id, versions.match_id).where(_sent_by(club_id)).order_by(versions.id)
+    in_matches = select(matches.external_id, matches.id).where(_has_own_external_id(club_id)).order_by(matches.id)
+    found: dict[str, int] = {}
+    for some in bulk.batches(ids):
+        found.update(bulk.plain_rows(tx.db, in_versions.where(versions.external_id.in_(some))))
+        found.update(bulk.plain_rows(tx.db, in_matches.where(matches.external_id.in_(some))))
+    return found
+
+
+def forget_external_ids(tx: Writing, matches: list[MatchRow]) -> None:
+    """Free the ids that these matches have had, which would otherwise still lead to them."""
+    if matches:
+        former = [(each.id, each.external_id) for each in matches]
+        of_these = versions.match_id.in_([each.id for each in matches])
+        tx.db.execute(
+            t.sent_versions.delete().where(of_these, tuple_(versions.match_id, versions.external_id).in_(former))
+        )
+
+
+def hand_over(tx: Writing, copy_id: int, match_id: int) -> set[str | None]:
+    """Let what has been sent of a voided copy count for the match that stays. Return the external ids that move.
+
+    A sender who has sent both matches keeps the two apart.
+    """
+    query = select(versions.id, versions.club_id, versions.external_id)
+    staying = {(club_id, name) for _, club_id, name in tx.db.execute(query.where(versions.match_id == match_id))}
+    of_the_copy = tx.db.execute(query.where(versions.match_id == copy_id))
+    moving = {version_id: name for version_id, club_id, name in of_the_copy if (club_id, name) not in staying}
+    tx.db.execute(t.sent_versions.update().where(versions.id.in_(moving)).values(match_id=match_id))
+    return set(moving.values())
+
+
+@dataclass(slots=True)
+class Past:
+    """What the audit log tells of stored matches. It stands in for a version, where a club has sent none."""
+
+    forms: dict[int, list[MatchRow]] = field(default_factory=dict)
+    """Each match as it was before each change by hand, oldest first. The first follows later imports' changes."""
+    left_their_file: set[int] = field(default_factory=set)
+    """The matches that an import has voided, and that nobody has changed since."""
+
+
+def past_of(tx: Reading, *which: ColumnElement[bool]) -> Past:
+    """Read the past of some matches, or of all."""
+    audit, past = t.audit.c, Past()
+    query = select(audit.subject_id, audit.import_id, audit.before, audit.after)
+    query = query.join_from(t.audit, t.matches, t.matches.c.id == audit.subject_id)
+    query = query.where(audit.subject == "match", audit.before.is_not(None), *which).order_by(audit.id)
+    states: dict[int, list[t.Json]] = defaultdict(list)
+    for match_id, import_id, before, after in tx.db.execute(query):
+        if match_id is None or before is None or after is None:
+            continue
+        past.left_their_file.discard(match_id)
+        if import_id is None:
+            states[match_id].append(before)
+            continue
+        if match_id in states:
+            imported = {name: value for name, value in after.items() if value != before.get(name)}
+            states[match_id] = [states[match_id][0] | imported]
+        if after["voided"] and not before["voided"]:
+            past.left_their_file.add(match_id)
+    if states:
+        present_players, present_events = players.merged_ids(tx), events.merged_ids(tx)
+        for match_id, own in states.items():
+            past.forms[match_id] = [from_state(each, present_players, present_events) for each in own]
+    return past
