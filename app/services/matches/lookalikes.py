@@ -12,7 +12,7 @@ from app.db import bulk
 from app.db import tables as t
 from app.db.rows import MatchRow
 from app.faults import Choice, Fault, InvalidError, Phrase, fault, phrase, question, warning
-from app.services.core.archive import Reading, Writing
+from app.services.core.archive import Reading, Record, Writing
 from app.services.matches import edits, rights, same_match, views
 from app.services.matches.plans import Change, Plan, sender_of
 from app.services.matches.same_match import A_DAY, TRANSCRIPT, TYPED, Outline, Pile, Source
@@ -22,6 +22,33 @@ from app.services.matches.wording import in_words
 REMATCH = Choice(phrase("It is another match"), "rematch", "true", is_for_all=True)
 MOST_SHOWN = 5
 matches, reports, versions = t.matches.c, t.submissions.c, t.sent_versions.c
+
+
+def sources_of(tx: Reading, stored: Mapping[int, NamedMatch]) -> dict[int, set[Source]]:
+    """Return who has told of each of some matches, which are given by id."""
+    sources: dict[int, set[Source]] = {match_id: set() for match_id in stored}
+    for some in bulk.batches(stored):
+        sent = select(versions.match_id, versions.club_id, versions.external_id).where(versions.match_id.in_(some))
+        for match_id, club_id, external_id in bulk.plain_rows(tx.db, sent):
+            sources[match_id].add(Source("program" if external_id else "sheet", club_id))
+    made_from_a_report = set()
+    for report in _confirmed_reports(tx, stored):
+        sources[report.match_id].add(Source("report", report.player_id))
+        if report.user_id == stored[report.match_id].reporter_id:
+            made_from_a_report.add(report.match_id)
+    for match in stored.values():
+        if match.has_transcript:
+            sources[match.id].add(TRANSCRIPT)
+        if sender := sender_of(match):
+            sources[match.id].add(sender)
+        elif not match.has_transcript and match.id not in made_from_a_report:
+            sources[match.id].add(TYPED)
+    return sources
+
+
+def _confirmed_reports(tx: Reading, match_ids: Iterable[int]) -> Iterator[Record]:
+    for some in bulk.batches(match_ids):
+        yield from tx.db.execute(select(t.submissions).where(reports.match_id.in_(some)))
 
 
 class Neighbours:
@@ -45,34 +72,13 @@ class Neighbours:
         self.matches = {key: stored[key] for key in sorted(stored, reverse=True) if not stored[key].voided}
         """Newest first."""
         self.outlines = {key: Outline.of(match) for key, match in self.matches.items()}
-        self.sources: dict[int, set[Source]] = {key: set() for key in self.matches}
+        self.sources = sources_of(tx, self.matches)
         self._as_reported: dict[Source, list[tuple[int, Outline]]] = defaultdict(list)
-        if self.matches:
-            self._find_sources(tx, playing)
-
-    def _find_sources(self, tx: Reading, playing: list[int]) -> None:
-        made_from_a_report = set()
-        for some in bulk.batches(self.matches):
-            sent = select(versions.match_id, versions.club_id, versions.external_id).where(versions.match_id.in_(some))
-            for match_id, club_id, external_id in bulk.plain_rows(tx.db, sent):
-                self.sources[match_id].add(Source("program" if external_id else "sheet", club_id))
-            confirmed = select(t.submissions).where(reports.match_id.in_(some), reports.player_id.in_(playing))
-            for report in tx.db.execute(confirmed):
-                source = Source("report", report.player_id)
-                self.sources[report.match_id].add(source)
-                as_reported = self.outlines[report.match_id]._replace(
-                    day=report.played_on, winner=report.player_id, loser=report.opponent_id
-                )
-                self._as_reported[source].append((report.match_id, as_reported))
-                if report.user_id == self.matches[report.match_id].reporter_id:
-                    made_from_a_report.add(report.match_id)
-        for match in self.matches.values():
-            if match.has_transcript:
-                self.sources[match.id].add(TRANSCRIPT)
-            if sender := sender_of(match):
-                self.sources[match.id].add(sender)
-            elif not match.has_transcript and match.id not in made_from_a_report:
-                self.sources[match.id].add(TYPED)
+        for report in _confirmed_reports(tx, self.matches):
+            as_reported = self.outlines[report.match_id]._replace(
+                day=report.played_on, winner=report.player_id, loser=report.opponent_id
+            )
+            self._as_reported[Source("report", report.player_id)].append((report.match_id, as_reported))
 
     def told_by(self, sources: Collection[Source]) -> list[tuple[int, Outline]]:
         """Return the accounts of the matches that one of these sources has told of."""

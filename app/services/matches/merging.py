@@ -4,7 +4,7 @@ A *copy* is a match of the duplicate that may be stored for the one that stays t
 the other match gets the fuller account of the two.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
@@ -25,8 +25,9 @@ from app.services.core.fields import Id, Input, Merge
 from app.services.ledger import time_of
 from app.services.matches import agreement, edits, same_match, sent_versions, views
 from app.services.matches.applying import apply_plan
+from app.services.matches.lookalikes import sources_of
 from app.services.matches.plans import Change, Plan
-from app.services.matches.same_match import TYPED, Outline, Pile
+from app.services.matches.same_match import TYPED, Outline, Pile, Source
 from app.services.matches.views import NamedMatch
 from app.services.matches.wording import ResultLine, in_words
 
@@ -93,35 +94,28 @@ def _matches_where(tx: Reading, which: ColumnElement[bool]) -> dict[int, NamedMa
     return {row.id: NamedMatch.of(row) for row in tx.db.execute(views.MATCHES.where(which).order_by(matches.id))}
 
 
-def _find_copies(
-    ours: dict[int, NamedMatch], theirs: dict[int, NamedMatch], move: _Move, on_one_day: date | None = None
-) -> dict[int, int]:
-    """Pair the duplicate's matches with ours, as two sources' accounts. `on_one_day` stands in for all their dates."""
-
-    def outline(match: MatchRow) -> Outline:
-        return Outline.of(match)._replace(day=on_one_day or match.played_on)
-
-    pile = Pile([(key, outline(each)) for key, each in ours.items() if not each.voided], set())
-    patterns = {
-        key: same_match.told_by_another(outline(move(each)), TYPED) for key, each in theirs.items() if not each.voided
-    }
-    return dict(sorted(same_match.pair_up(patterns, pile).items()))
+def _standing(stored: dict[int, NamedMatch], move: _Move = MatchRow.of) -> dict[int, Outline]:
+    """Return the outlines of the matches that are not voided, as they are after a `move`."""
+    return {key: Outline.of(move(each)) for key, each in stored.items() if not each.voided}
 
 
 def _sides_of_events(tx: Reading, stays: EventRow, goes: EventRow) -> _Sides:
-    """If all of the duplicate's matches are copies but for their dates, it is the event that has got another date."""
+    """Two events count as two sources. If all the duplicate's matches equal ours but for the date, that is wrong."""
 
     def move(match: MatchRow) -> MatchRow:
         return replace(match, event_id=stays.id)
 
     ours, theirs = (_matches_where(tx, matches.event_id == each.id) for each in (stays, goes))
-    standing = sum(not each.voided for each in theirs.values())
-    copies = _find_copies(ours, theirs, move)
-    if len(copies) < standing:
-        on_any_day = _find_copies(ours, theirs, move, on_one_day=stays.starts_on)
-        if len(on_any_day) == standing:
+    standing, moved = _standing(ours), _standing(theirs, move)
+    near = {key: same_match.told_by_another(each, TYPED) for key, each in moved.items()}
+    copies = same_match.pair_up(near, Pile(standing.items(), set()))
+    if len(copies) < len(moved):
+        undated = [(key, each._replace(day=date.min)) for key, each in standing.items()]
+        equal = {key: same_match.entered_twice(each._replace(day=date.min)) for key, each in moved.items()}
+        on_any_day = same_match.pair_up(equal, Pile(undated, set()))
+        if len(on_any_day) == len(moved):
             copies = on_any_day
-    return _Sides(ours, theirs, move, copies)
+    return _Sides(ours, theirs, move, dict(sorted(copies.items())))
 
 
 def _sides_of_players(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> _Sides:
@@ -134,7 +128,26 @@ def _sides_of_players(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> _Sides:
 
     ours = _matches_where(tx, players.plays_in([stays.id]))
     theirs = _matches_where(tx, players.plays_in([goes.id]) & ~players.plays_in([stays.id]))
-    return _Sides(ours, theirs, move, _find_copies(ours, theirs, move))
+    return _Sides(ours, theirs, move, _copies_of_a_player(tx, ours, theirs, move))
+
+
+def _copies_of_a_player(
+    tx: Reading, ours: dict[int, NamedMatch], theirs: dict[int, NamedMatch], move: _Move
+) -> dict[int, int]:
+    """Pair the duplicate's matches with ours, as they would have been asked about under the one name."""
+    standing, moved = _standing(ours), _standing(theirs, move)
+    taken: set[int] = set()
+    equal = {key: same_match.entered_twice(each) for key, each in moved.items()}
+    copies = same_match.pair_up(equal, Pile(standing.items(), taken))
+    sources = sources_of(tx, ours | theirs)
+    by_sources: dict[frozenset[Source], dict[int, list[Outline]]] = defaultdict(dict)
+    for key, outline in moved.items():
+        if key not in copies:
+            by_sources[frozenset(sources[key])][key] = same_match.told_by_another(outline, TYPED)
+    for own_sources, near in by_sources.items():
+        from_others = [(key, each) for key, each in standing.items() if sources[key].isdisjoint(own_sources)]
+        copies |= same_match.pair_up(near, Pile(from_others, taken))
+    return dict(sorted(copies.items()))
 
 
 def _ask_about_copies(tx: Writing, sides: _Sides, name: str, duplicate: str, answers: MergeAnswers) -> None:
