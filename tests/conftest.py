@@ -17,10 +17,12 @@ from app.services.core.archive import Archive
 from app.settings import Settings
 from tests.support import postgres, processes
 from tests.support.client import admin_token, in_process, over_http
+from tests.support.clock import start_clock
 from tests.support.passwords import use_a_quick_hash
 from tests.support.processes import ROOT, Server
 from tests.support.reusing import Stock
 
+start_clock()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 use_a_quick_hash()

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -13,6 +14,7 @@ from tests.support.site import PASSWORD
 expect.set_options(timeout=20_000)
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 """The first is the same engine without the windows, and takes half the time."""
+_VISITOR = {"locale": "en-GB", "timezone_id": "Europe/Oslo"}
 
 
 @pytest.fixture(scope="package")
@@ -36,7 +38,8 @@ def open_site(browser):
             ):
                 problems.append(message.text)
 
-        contexts.append(context := browser.new_context(base_url=server.url, **{"locale": "en-GB"} | options))
+        contexts.append(context := browser.new_context(base_url=server.url, **_VISITOR | options))
+        context.clock.set_system_time(datetime.now(UTC))
         context.on("console", on_console)
         context.on("weberror", lambda error: problems.append(error.error))
         context.on("request", lambda sent: sent.url.startswith(server.url + "/") or problems.append(sent.url))

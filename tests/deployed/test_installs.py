@@ -51,6 +51,7 @@ def pip(programs, *arguments, **options):
 
 def try_out(programs, folder, start=("nbf-rating", "serve")):
     """Import results, export a PDF and serve a page. Gives the running server."""
+    pip(programs, "install", "-c", ROOT / "constraints.txt", "time-machine")  # For the tests' clock.
     folder.mkdir()
     (folder / "results.csv").write_text("dato;vinner;taper;ML\n1.3.25;Bjørn Ås;Kari Li;9\n", "utf-8")
     shell(programs / "nbf-rating", "import", "results.csv", "--create-players", cwd=folder)

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import closing, contextmanager
-from datetime import date, timedelta
 
 import httpx2
 from fastapi.testclient import TestClient
@@ -11,9 +10,10 @@ from app.main import create_app
 from app.services import accounts
 from app.services.core.actors import OPERATOR, Role
 from app.settings import Settings
+from tests.support import clock
 from tests.support.reusing import archive_at
 
-YESTERDAY = date.today() - timedelta(1)
+YESTERDAY = clock.YESTERDAY
 AS_IT_STANDS = {"rematch": True, "accept": ["long_ago", "behind_checkpoint"]}
 _IDLE = []
 """A service is used again with a new archive, since it takes a second to describe itself."""

@@ -17,16 +17,17 @@ from app.formats.guarding import guarded, unguarded
 from app.services.lists.exports import FileFormat
 from tests.support import norpunkt, sample
 from tests.support.client import in_process
+from tests.support.clock import YESTERDAY
 from tests.support.processes import wait_until
 
 AWKWARD = ["Máret Čuonjá Ŋŧđ", "Łukasz Żółć", "Işıl Öğüş", "Сергей Иванов", "#strong[x] $a$ *b*", "=1+1", "<b>@x_y_"]
 
 
-def with_players(api, names, step=1):
+def with_players(api, names, step=1, day="2025-01-01"):
     csv.writer(text := io.StringIO()).writerows(
         [("name", "rating", "matches"), *((name, 1900 - n * step, 20) for n, name in enumerate(names))]
     )
-    api.load(text.getvalue(), date="2025-01-01")
+    api.load(text.getvalue(), date=str(day))
 
 
 def pages(api, path="/ranking", **query):
@@ -128,7 +129,7 @@ def lines(api, path="/ranking", **query):
 
 
 def test_txt_and_html_take_a_choice_of_columns_and_rows_and_leave_tied_ranks_blank(lite):
-    with_players(lite, ["<b>Åse", "Ola;=1+1", "Per", "Ulf"], step=0.02)
+    with_players(lite, ["<b>Åse", "Ola;=1+1", "Per", "Ulf"], step=0.02, day=YESTERDAY)
     choice = {"columns": "rank,rating, name", "top": 2, "lang": "nb"}
     assert lines(lite, **choice) == [
         ["Plass", "Rating", "Navn"],
