@@ -4,7 +4,7 @@ What a role may do is left to `core.actors`, and cookies and headers to the page
 
 Terms: a *user* is someone who signs in, and may be *tied* to a player. An *officer* is a user with any role but
 player. A *token* lets a program act as a user, a *session* does so for a browser, and a *password link* lets a user
-choose a password once.
+choose a password once. A link works only while whoever made it keeps their access, their role and their club.
 """
 
 from app.services.accounts.api_tokens import NewToken, Token, add_token, revoke_token, tokens

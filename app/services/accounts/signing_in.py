@@ -95,8 +95,33 @@ def add_first_admin(archive: Archive) -> FirstAdmin | None:
         return FirstAdmin(admin.name, api_tokens.add_token(tx, admin.id, link.expires_at).token, link)
 
 
+def _changes_access(change: audit.Change) -> bool:
+    """Return whether a correction of a user disabled or enabled them, or gave them another role or club."""
+    before, after = change.before or {}, change.after or {}
+    return any(before.get(field) != after.get(field) for field in ("disabled", "role", "club_id"))
+
+
+def _has_maker_lost_access(tx: Reading, user_id: int | None) -> bool:
+    """Return whether whoever made this user's link has since been disabled, or has got another role or club.
+
+    The audit log says who made the link, and what became of them. So enabling them again does not revive the link.
+    """
+    log = t.audit.c
+    is_link = log.action.in_([Action.ADD_PASSWORD_LINK, Action.INVITE])
+    links = select(log.id, log.user_id).where(audit.is_about("user", user_id), is_link)
+    entry_id, maker_id = tx.db.execute(links.order_by(log.id.desc()).limit(1)).one()
+    if maker_id is None:  # The link was made on the command line, or by the first start.
+        return False
+    if register.user(tx, maker_id).disabled:  # Also if it happened while the request for the link was under way.
+        return True
+    corrections = audit.changes(tx, audit.is_about("user", maker_id), log.action == Action.CORRECT, log.id > entry_id)
+    return any(_changes_access(each) for each in corrections)
+
+
 def link_holder(tx: Reading, link: str) -> Actor:
-    if holder := _holder(tx, t.password_links, link):
+    """Return the user whose password a link sets. Refuse a link that is used, has expired, or has lost its maker."""
+    holder = _holder(tx, t.password_links, link)
+    if holder and not _has_maker_lost_access(tx, holder.id):
         return holder
     raise NotFoundError(
         fault("invalid_link", "This link has been used or has expired. Ask for a new one where you got it.")

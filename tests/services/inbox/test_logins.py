@@ -4,6 +4,7 @@ import html
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import segno
 
 from app.services import accounts
@@ -60,6 +61,44 @@ def test_nor_into_one_that_was_made_an_officers_while_disabled(club):
     for change in ({"disabled": True}, {"role": "admin"}, {"disabled": False}):
         club.expect(200, "PATCH", "/users/7", json=change)
     Visitor(club).post("/sign-in", 401, name="dina rud", password=PASSWORD)
+
+
+@pytest.mark.parametrize(
+    ("change", "change_back"),
+    [
+        ({"disabled": True}, {"disabled": False}),
+        ({"role": "editor"}, {"role": "secretary"}),
+        ({"club_id": 2}, {"club_id": 1}),
+    ],
+    ids=["disabled", "another role", "another club"],
+)
+def test_a_link_ends_for_good_with_the_access_of_the_secretary_who_made_it(club, change, change_back):
+    accept(club, club.oslo.post("/players/4/invitation"))
+    link = club.oslo.post("/players/4/invitation")
+    for each in (change, change_back):
+        club.expect(200, "PATCH", "/users/2", json=each)
+        Visitor(club).get(link["url"], 404)
+        Visitor(club).post(link["url"], 404, password="taken over by me", repeat="taken over by me")
+    assert Visitor(club).post("/sign-in", name="dina rud", password=PASSWORD).url.path == "/players/4"
+    secretary = Api(club.http, club.post("/users/2/tokens")["token"])
+    assert accept(club, secretary.post("/players/4/invitation")).landing == "/players/4"
+
+
+@pytest.mark.parametrize("change", [{"disabled": True}, {"role": "secretary"}], ids=["disabled", "another role"])
+def test_an_admins_links_end_with_the_admins_access(club, change):
+    admin = club.user("admin")
+    links = [admin.post("/users/2/password-link"), admin.post("/players/4/invitation")]
+    club.expect(200, "PATCH", "/users/7", json=change)
+    for link in links:
+        accept(club, link, 404)
+
+
+def test_a_link_outlives_a_new_name_of_its_maker_and_the_maker_of_an_earlier_link(club):
+    club.user("secretary", 1).post("/players/4/invitation")
+    link = club.oslo.post("/players/4/invitation")
+    club.expect(200, "PATCH", "/users/7", json={"disabled": True})
+    club.expect(200, "PATCH", "/users/2", json={"name": "kari", "role": "secretary", "club_id": 1})
+    assert accept(club, link).landing == "/players/4"
 
 
 def test_a_player_has_one_login(club):
