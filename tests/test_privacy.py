@@ -109,6 +109,39 @@ def test_a_reason_is_for_the_officers_and_for_those_who_were_in_the_match(api, o
     assert "Oslo Loser: Bjørn Ås → Cato Vik" in text_of(Visitor(api).get("/matches/1")), "It was that club's change."
 
 
+def test_a_players_download_has_only_the_reasons_that_the_player_may_see(api, oslo):
+    kari = api.user("player", player_id=1)
+    oslo.match(1, 2)
+    api.patch("/matches/1", length=9, reason="To nine")
+    api.patch("/players/1", country="SE", reason=f"{MARK}: has fled the country")
+    api.post("/players/1/checkpoints", date="2025-06-01", rating=1400, matches=30, reason=f"{MARK}: cheated")
+    api.post("/players/1/merge", 200, duplicate_id=api.players("K. N.")[0], reason=f"{MARK}: gave a false name")
+    data = kari.get("/me/data")
+    assert MARK not in str(data)
+    assert [each["reason"] for each in data["audit"] if each["reason"]] == ["To nine"]
+    assert "SE" in [each["after"].get("country") for each in data["audit"] if each["subject"] == "player"]
+    assert sum(MARK in (each["reason"] or "") for each in api.everything("/audit")) == 4
+
+
+def test_a_players_download_does_not_say_which_officer_acted(api, oslo):
+    oslo.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
+    kari = api.user("player", player_id=1)
+    oslo.post(f"/submissions/{kari.submit(1, 2)['id']}/confirm", 200)
+    oslo.match(1, 3)
+    data, own_id = kari.get("/me/data"), kari.get("/me")["id"]
+    assert [(each["user_id"], each["settled_by"]) for each in data["submissions"]] == [(own_id, None)]
+    assert data["matches"][1]["reporter_id"] is None
+    assert {each["user_id"] for each in data["audit"]} == {None, own_id}
+
+
+def test_a_players_download_does_not_hold_the_hosts_exception(api, oslo):
+    event = oslo.post("/events", name="Cup", starts_on="2025-03-01", club_id=1)["id"]
+    api.patch("/players/1", opening={"rating": 1800, "matches": 200, "date": "2025-01-01"})
+    oslo.match(1, 2, event_id=event, **{"class": "Mellomklassen"})
+    oslo.post(f"/events/{event}/exceptions", 200, player_id=1)
+    assert "exception" not in api.user("player", player_id=1).download("/me/data").text
+
+
 def test_a_player_is_not_told_an_officers_sign_in_name(api, oslo):
     oslo.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     kari = api.user("player", player_id=1)

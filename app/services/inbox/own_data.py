@@ -1,7 +1,10 @@
-"""All that is stored about a player, for that player. The tables say where it stands, so nothing new is missed."""
+"""What is stored about a player, for that player. The tables say where it stands, so nothing new is missed.
+
+What "What is private" in docs/admin.md keeps from the player is left out.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from sqlalchemy import ColumnElement, LargeBinary, Table, or_, select
@@ -13,6 +16,10 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading
 
 _SECRET = {"password_hash", "digest"}
+_FOR_OFFICERS = {t.exceptions}
+"""Only the event's host and the admins see who was let into a class."""
+
+_Row = dict[str, Any]
 
 
 def _names_beside(table: Table[Any]) -> Iterator[ColumnElement[Any]]:
@@ -24,8 +31,25 @@ def _names_beside(table: Table[Any]) -> Iterator[ColumnElement[Any]]:
                 yield select(named.c.name).where(named.c.id == column).label(f"{column.name.removesuffix('_id')}_name")
 
 
-def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]]]:
-    """Rows by table, without secrets, and with names beside the ids. A transcript is left to its match's page."""
+def _hide_other_users(found: dict[str, list[_Row]]) -> None:
+    """Empty every reference to a user who is not this player, since it tells who made a change."""
+    own_ids = {user["id"] for user in found[t.users.name]}
+    for column in t.referring_to(t.users):
+        for row in found.get(column.table.name, []):
+            if row[column.name] not in own_ids:
+                row[column.name] = None
+
+
+def _hide_reasons(entries: list[_Row], player_ids: Collection[int]) -> None:
+    """Empty the reason of each audit entry, unless it changed a match that the player was in before the change."""
+    for entry in entries:
+        is_for_the_player = entry["subject"] == "match" and matches.was_in(entry["before"], player_ids)
+        if not is_for_the_player:
+            entry["reason"] = None
+
+
+def everything_about(tx: Reading, actor: Actor) -> dict[str, list[_Row]]:
+    """Return the player's rows by table, with names beside the ids. A transcript is left to its match's page."""
     actor.authorise(Permission.PLAY)
     p, m, a = t.players.c, t.matches.c, t.audit.c
     ids = players.ids_of(tx, actor.player_id or 0)
@@ -36,7 +60,8 @@ def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]
     about[t.users].append(t.users.c.id.in_(logins))
     about[t.tokens].append(t.tokens.c.user_id.in_(logins))
     for column in t.marked(*Tie):
-        about[column.table].append(column.in_(ids))
+        if column.table not in _FOR_OFFICERS:
+            about[column.table].append(column.in_(ids))
     about[t.match_ratings].append(t.match_ratings.c.match_id.in_(played))
     subjects: dict[str, Any] = {"player": ids, "user": logins, "match": played}
     about[t.audit] += [(a.subject == subject) & a.subject_id.in_(own) for subject, own in subjects.items()]
@@ -45,9 +70,9 @@ def everything_about(tx: Reading, actor: Actor) -> dict[str, list[dict[str, Any]
         shown = [each for each in table.c if each.name not in _SECRET and not isinstance(each.type, LargeBinary)]
         query = select(*shown, *_names_beside(table)).where(or_(*conditions)).order_by(*table.primary_key)
         found[table.name] = [row._asdict() for row in tx.db.execute(query)]
+    _hide_other_users(found)
+    _hide_reasons(found[t.audit.name], ids)
     of_matches = [entry for entry in found[t.audit.name] if entry["subject"] == "match"]
-    for entry in (each for each in of_matches if not matches.was_in(each["before"], ids)):
-        entry["reason"] = None  # It was given about those who were in the match before this player.
     names: dict[int, str] = dict(tx.db.execute(select(p.id, p.name)).all())
     for state in (entry[when] or {} for entry in of_matches for when in ("before", "after")):
         state |= {f"{side}_name": names.get(state[side]) for side in ("winner", "loser") if side in state}
