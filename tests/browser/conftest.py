@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -14,7 +13,6 @@ from tests.support.site import PASSWORD
 expect.set_options(timeout=20_000)
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 """The first is the same engine without the windows, and takes half the time."""
-_VISITOR = {"locale": "en-GB", "timezone_id": "Europe/Oslo"}
 
 
 @pytest.fixture(scope="package")
@@ -34,12 +32,11 @@ def open_site(browser):
         def on_console(message):
             # Chromium also logs the status of a form that comes back refused, and a network that a test has cut.
             if message.type == "error" and not re.search(
-                r"status of (401|409|412|422)|ERR_INTERNET_DISCONNECTED", message.text
+                r"status of (401|403|409|412|422)|ERR_INTERNET_DISCONNECTED", message.text
             ):
                 problems.append(message.text)
 
-        contexts.append(context := browser.new_context(base_url=server.url, **_VISITOR | options))
-        context.clock.set_system_time(datetime.now(UTC))
+        contexts.append(context := browser.new_context(base_url=server.url, **{"locale": "en-GB"} | options))
         context.on("console", on_console)
         context.on("weberror", lambda error: problems.append(error.error))
         context.on("request", lambda sent: sent.url.startswith(server.url + "/") or problems.append(sent.url))

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.site import PASSWORD
+from tests.support.site import PASSWORD, follow
 
 EVENING = "/enter?played_on=2025-03-01"
 
@@ -20,6 +20,11 @@ def results(site):
     return [(each["winner"]["name"], each["loser"]["name"]) for each in site.api.everything("/matches")][::-1]
 
 
+def kept(page):
+    """Return how many unsent matches the browser holds."""
+    return page.evaluate("localStorage.length")
+
+
 def test_a_match_waits_on_the_page_for_the_network(site, page):
     page.keyboard.type("Anne\nBrit\n\n")
     expect(page.get_by_role("status")).to_contain_text("Saved.")
@@ -28,6 +33,7 @@ def test_a_match_waits_on_the_page_for_the_network(site, page):
     expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
     expect(page.get_by_role("status")).to_have_count(0)
     expect(page.locator("[name=loser]")).to_have_value("Cato")
+    expect(page.locator("#aside")).to_contain_text("not entered: Cato")
     page.context.set_offline(False)
     expect(page.get_by_role("status")).to_contain_text("Saved. Brit")
     expect(page.locator("#aside")).to_contain_text("not entered: Cato")
@@ -135,11 +141,11 @@ def test_matches_that_wait_in_two_tabs_outlive_them_and_keep_their_order(site, p
     expect(later.get_by_role("status")).to_contain_text("Saved. Anne")
     assert results(site) == [("Cato", "Anne"), ("Anne", "Brit")]
     assert {each["played_on"] for each in site.api.everything("/matches")} == {"2025-03-01"}
-    assert later.evaluate("localStorage.length") == 0
+    assert kept(later) == 0
     expect(later.get_by_label("Date")).not_to_have_value("2025-03-01")
 
 
-def test_a_waiting_match_that_is_refused_stays_until_it_is_seen_and_the_next_follows_it(site, page):
+def test_a_waiting_match_that_is_refused_stays_until_it_is_corrected_and_the_next_follows_it(site, page):
     for tab in leave_waiting(page.context, "Anne\nBrit\n6-5\n", "Brit\nCato\n\n"):
         close_while_cut_off(tab)
     for _ in range(2):
@@ -149,7 +155,120 @@ def test_a_waiting_match_that_is_refused_stays_until_it_is_seen_and_the_next_fol
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_role("status")).to_contain_text("Saved. Brit")
     assert results(site) == [("Anne", "Brit"), ("Brit", "Cato")]
-    assert page.evaluate("localStorage.length") == 0
+    assert kept(page) == 0
+
+
+@pytest.fixture
+def asked(site, page):
+    """The page, which asks whether a match that was typed is the one that is stored."""
+    site.api.match(1, 2)
+    page.keyboard.type("Anne\nBrit\n\n")
+    expect(page.get_by_role("button", name="It is another match")).to_be_visible()
+    return page
+
+
+def test_a_match_that_is_asked_about_outlives_a_look_at_the_stored_one(site, asked):
+    asked.get_by_role("heading", level=1).click()
+    asked.keyboard.press("Tab")
+    asked.get_by_role("link", name="See the match").click()
+    expect(asked).to_have_url(f"{site.url}/matches/1")
+    asked.go_back()
+    asked.get_by_role("button", name="It is another match").click()
+    expect(asked.get_by_role("status")).to_contain_text("Saved. Anne")
+    assert results(site) == 2 * [("Anne", "Brit")]
+    assert kept(asked) == 0
+
+
+def test_saying_that_it_is_the_same_match_discards_it(site, asked):
+    with asked.expect_navigation():
+        asked.get_by_role("link", name="It is the same: store nothing").click()
+    expect(asked.locator("[name=winner]")).to_be_empty()
+    assert results(site) == [("Anne", "Brit")]
+    assert kept(asked) == 0
+
+
+def test_a_question_goes_when_another_tab_has_answered_it(site, asked):
+    tab = asked.context.new_page()
+    tab.goto(EVENING)
+    tab.get_by_role("button", name="It is another match").click()
+    expect(tab.get_by_role("status")).to_contain_text("Saved. Anne")
+    expect(asked.get_by_role("button", name="It is another match")).to_have_count(0)
+    assert results(site) == 2 * [("Anne", "Brit")]
+
+
+def test_a_refused_match_stays_until_it_is_discarded_and_the_next_follows_it(site, page):
+    for tab in leave_waiting(page.context, "Anne\nBrit\n6-5\n", "Brit\nCato\n\n"):
+        close_while_cut_off(tab)
+    page.reload()
+    expect(page.locator("[name=score]")).to_have_attribute("aria-invalid", "true")
+    follow(page, "Find a player")
+    expect(page).to_have_url(f"{site.url}/players")
+    page.goto(EVENING)
+    expect(page.locator("[name=score]")).to_have_attribute("aria-invalid", "true")
+    expect(page.locator("[name=score]")).to_have_value("6-5")
+    page.get_by_role("link", name="Discard what I typed").click()
+    expect(page.get_by_role("status")).to_contain_text("Saved. Brit")
+    assert results(site) == [("Brit", "Cato")]
+    assert kept(page) == 0
+
+
+def test_a_refused_match_that_is_being_corrected_follows_a_change_of_language(site, page):
+    page.keyboard.type("Anne\nBrit\n6-5\n")
+    expect(page.locator("[name=score]")).to_have_attribute("aria-invalid", "true")
+    page.locator("[name=score]").fill("7-5")
+    page.get_by_role("link", name="Norsk").click()
+    expect(page.locator("html[lang=nb] [data-discard]")).to_be_visible()
+    page.get_by_role("button", name="Lagre", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("Anne")
+    assert [each["winner_score"] for each in site.api.everything("/matches")] == [7]
+    assert kept(page) == 0
+
+
+def test_a_refused_correction_can_be_discarded(site, page):
+    site.api.match(1, 2)
+    page.goto("/matches/1/correct")
+    page.get_by_label("Loser", exact=True).fill("Anne")
+    page.get_by_label("Reason").first.fill("A slip")
+    page.get_by_role("button", name="Save the correction").click()
+    page.get_by_role("link", name="Discard what I typed").click()
+    expect(page.get_by_label("Loser", exact=True)).to_have_value("Brit")
+    assert kept(page) == 0
+
+
+def test_a_match_that_is_answered_with_an_error_page_stays_until_it_is_discarded(site, signed_in):
+    site.api.players("Anne", "Brit")
+    page = signed_in("secretary", site.api.post("/clubs", name="Oslo")["id"])
+    page.goto(EVENING)
+    site.api.expect(200, "PATCH", "/users/2", json={"role": "editor"})
+    page.keyboard.type("Anne\nBrit\n\n")
+    page.get_by_role("heading", name="That did not work").click()
+    assert kept(page) == 1
+    site.api.expect(200, "PATCH", "/users/2", json={"role": "secretary"})
+    with page.expect_navigation():
+        page.get_by_role("link", name="Discard what I typed").click()
+    assert kept(page) == 0
+    assert results(site) == []
+
+
+def test_a_match_is_kept_through_a_wrong_password_and_stored_once_after_signing_in(site, page):
+    page.context.clear_cookies()
+    page.keyboard.type("Anne\nBrit\n\n")
+    expect(page.get_by_role("alert")).to_contain_text("Your sign-in has expired")
+    page.get_by_label("User name").fill("admin")
+    page.get_by_label("Password").fill("not the password")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("The name or the password is wrong")
+    assert kept(page) == 1
+    page.get_by_label("User name").fill("admin")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="Discard what I typed")).to_be_visible()
+    assert kept(page) == 1
+    assert results(site) == []
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("Saved. Anne")
+    assert results(site) == [("Anne", "Brit")]
+    assert kept(page) == 0
 
 
 def test_a_waiting_match_outlives_the_sign_in(site, page):
@@ -173,7 +292,7 @@ def test_a_waiting_match_that_another_tab_has_settled_is_not_asked_about_again(s
     page.get_by_role("button", name="It is another match").click()
     expect(page.get_by_role("status")).to_contain_text("Saved.")
     tab.unroute("**/enter")
-    expect(tab.get_by_text("Not saved yet")).to_be_hidden(timeout=10000)
+    expect(tab.get_by_text("Not saved yet")).to_be_hidden()
     expect(tab.get_by_role("button", name="It is another match")).to_have_count(0)
     assert results(site) == 2 * [("Anne", "Brit")]
 

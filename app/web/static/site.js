@@ -200,22 +200,48 @@ const RECEIPTS = ["saved", "done"];
 // and the next user of the browser must not get it.
 const ownPrefix = () => `unsent by ${document.body.dataset.user} to `;
 const unsentPrefix = (form) => `${ownPrefix()}${form.getAttribute("action")} at `;
+const formOf = (key) => [...document.querySelectorAll("[data-unsent]")].find((form) => key.startsWith(unsentPrefix(form)));
 
+// The key of the kept match whose refusal or question the page shows.
+let refusedKey = null;
+
+// A match that is corrected, or sent with an answer, takes the place of the one that was refused.
 function keepUnsent(form, submitter) {
-  const [key, body] = [unsentPrefix(form) + Date.now(), new URLSearchParams(new FormData(form, submitter))];
+  const prefix = unsentPrefix(form);
+  const key = refusedKey?.startsWith(prefix) ? refusedKey : prefix + Date.now();
+  const body = new URLSearchParams(new FormData(form, submitter));
   body.delete("csrf");
   localStorage[key] = body;
   return key;
 }
 
-// A refused match is kept until its own user shows, by a click or a key, that the refusal has been seen.
-// The form for signing in again carries the match, and takes over when it is sent.
-function forgetWhenSeen(key) {
-  const forget = () => localStorage.removeItem(key);
-  document.querySelector("[name=typed]")?.form.addEventListener("submit", forget);
-  if (!key.startsWith(ownPrefix())) return;
-  for (const type of ["click", "keydown"]) document.body.addEventListener(type, forget, { capture: true, once: true });
+// A refused match is kept until it is stored, or until its owner follows a link that discards it.
+// An error page lacks the form, so it gets the link of the form that was sent.
+function holdRefused(key, sentForm) {
+  refusedKey = key;
+  if (!key.startsWith(ownPrefix())) return; // The owner is no longer signed in.
+  const form = formOf(key);
+  const offer = (form ?? sentForm)?.querySelector("template.discard").content.cloneNode(true);
+  if (offer && !document.querySelector("[data-discard]")) (form ?? document.querySelector("#main")).append(offer);
+  document.querySelector("[data-discard]")?.addEventListener("click", () => localStorage.removeItem(key));
 }
+
+// Signing in again and a change of language bring the filled-in form along. The next page leaves it to the user to send it.
+function carryRefused() {
+  if (refusedKey) sessionStorage.carriedKey = refusedKey;
+}
+
+function takeUpUnsent() {
+  const key = sessionStorage.carriedKey;
+  sessionStorage.removeItem("carriedKey");
+  if (key && key in localStorage) holdRefused(key);
+  else resumeSaving();
+}
+
+// Once another tab has stored or discarded the refused match, answering here too would enter it twice.
+addEventListener("storage", ({ key, newValue }) => {
+  if (refusedKey && key === refusedKey && newValue === null) location.reload();
+});
 
 // Keep a match on the page, unchanged, until the server has answered. It knows a form that it has had before.
 async function sendUntilAnswered(form, key) {
@@ -258,6 +284,7 @@ async function saveInPlace(form, submitter, earlierKey) {
   form.ariaBusy = "true";
   await Promise.all(picking);
   const key = earlierKey ?? keepUnsent(form, submitter);
+  refusedKey = null;
   const [answer, answered] = await sendUntilAnswered(form, key);
   const [address, page] = earlierKey ? await receiptOnThisPage(answer, answered) : [new URL(answer.redirected ? answer.url : location), answered];
   const [keys, aside] = [heldKeys, !form.querySelector(".waiting").hidden && document.querySelector("#aside")];
@@ -269,7 +296,7 @@ async function saveInPlace(form, submitter, earlierKey) {
   history.replaceState(null, "", address);
   enhance();
   if (aside) document.querySelector("h1").after(aside);
-  if (!answer.redirected) forgetWhenSeen(key);
+  if (key in localStorage) holdRefused(key, form);
   else if (!keys.length) resumeSaving();
   if (!document.querySelector("form.evening")) return;
   if (!answer.redirected) guardRefusal(keys);
@@ -280,7 +307,7 @@ async function saveInPlace(form, submitter, earlierKey) {
 // The oldest match that was still waiting when its page was left. The next follows when it is saved.
 function resumeSaving() {
   for (const key of Object.keys(localStorage).sort()) {
-    const form = [...document.querySelectorAll("[data-unsent]")].find((each) => key.startsWith(unsentPrefix(each)));
+    const form = formOf(key);
     if (!form) continue;
     const unsent = new URLSearchParams(localStorage[key]);
     for (const field of form.querySelectorAll("[name]:not([type=hidden], button)")) {
@@ -340,6 +367,7 @@ function keepTyping(link) {
   const keyOf = (field) => field.id || `${field.form.getAttribute("action")} ${field.name}`;
   link.addEventListener("click", () => {
     sessionStorage.typed = JSON.stringify(fields().map((field) => [keyOf(field), field.value, field.checked]));
+    carryRefused();
   });
   for (const [key, value, checked] of JSON.parse(sessionStorage.typed ?? "[]")) {
     const field = fields().find((each) => keyOf(each) === key);
@@ -383,6 +411,7 @@ function enhance() {
   (document.querySelector("[aria-invalid]") ?? document.querySelector(".question.warn, .arrival") ?? document.querySelector("[autofocus]"))?.focus();
   document.querySelector(".evening .saved")?.scrollIntoView({ block: "nearest" });
   document.querySelectorAll("a[hreflang]").forEach(keepTyping);
+  document.querySelector("[name=typed]")?.form.addEventListener("submit", carryRefused);
 }
 
 // An open menu closes at Escape, and when the pointer or the focus goes elsewhere.
@@ -398,5 +427,5 @@ for (const type of ["click", "focusin", "keydown"]) {
 // Back and Reload then ask for the page, where the browser would offer to send its form again.
 history.replaceState(null, "", location.href);
 enhance();
-resumeSaving();
+takeUpUnsent();
 window.addEventListener("pageshow", () => heldKeys || document.querySelectorAll("form").forEach((form) => (form.ariaBusy = "false")));
