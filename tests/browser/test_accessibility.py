@@ -2,6 +2,7 @@
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
 from tests.support import sample
 from tests.support.client import in_process
@@ -15,6 +16,13 @@ VIOLATIONS = """async () => {
   return (await axe.run({ resultTypes: ["violations"] })).violations;
 }"""
 PHONE_BY_NIGHT = {"locale": "nb-NO", "viewport": {"width": 390, "height": 700}, "color_scheme": "dark"}
+
+
+def open_the_api_docs(page):
+    """Open /docs, and wait until its script has drawn every route of the schema."""
+    paths = page.request.get("/openapi.json", timeout=120_000).json()["paths"]
+    assert page.goto("/docs").ok
+    expect(page.locator(".opblock")).to_have_count(sum(map(len, paths.values())), timeout=120_000)
 
 
 @pytest.mark.parametrize("look", [{"locale": "en-GB"}, PHONE_BY_NIGHT], ids=["en", "nb"])
@@ -44,9 +52,11 @@ def test_every_page(site, signed_in, look):
     own = site.api.user("editor").get("/me")["id"]
     link = site.api.post(f"/users/{own}/password-link")["url"]
     site.api.expect(200, "PATCH", f"/users/{own - 1}", json={"player_id": site.api.players("Myself", club_id=1)[0]})
-    for path in (*PAGES, "/report", "/reports", "/docs", link):
-        assert page.goto(path, wait_until="networkidle" if path == "/docs" else "load").ok, path
+    for path in (*PAGES, "/report", "/reports", link):
+        assert page.goto(path).ok, path
         check(path)
+    open_the_api_docs(page)
+    check("/docs")
     send("/import", pasted="date,winner,loser,length\n2025-01-05,Somebody New,Veteran,7")
     send("/enter", winner="Nobody")
     send("/transcript", file=SHORT_MATCH.encode())
