@@ -32,7 +32,7 @@ def open_site(browser):
         def on_console(message):
             # Chromium also logs the status of a form that comes back refused, and a network that a test has cut.
             if message.type == "error" and not re.search(
-                r"status of (401|409|412|422)|ERR_INTERNET_DISCONNECTED", message.text
+                r"status of (401|403|409|412|422)|ERR_INTERNET_DISCONNECTED", message.text
             ):
                 problems.append(message.text)
 
