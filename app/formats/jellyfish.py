@@ -56,13 +56,22 @@ _ACTS = {"double": Act.DOUBLE, "take": Act.TAKE, "drop": Act.DROP, "win": Act.WI
 _POINTS = {"bar": BAR, "off": OFF} | {f"{n:0{width}}": n for n in range(BAR + 1) for width in (1, 2)}
 _ROLLS = {f"{a}{b}": (a, b) for a in range(1, 7) for b in range(1, 7)}
 _ODD_SPACES = re.compile("[\xa0\u2007\u202f]")
-_INVISIBLE = re.compile("[\ufeff\u200b\x1a]")
+_INVISIBLE = re.compile("[\ufeff\u200b\x1a\x00]")
+"""The archive may hold files in UTF-16 without its mark, which have a NUL beside each letter."""
+
+
+def text_of(content: bytes) -> str:
+    """A match file's text, with plain spaces and nothing invisible. It is empty where the bytes are no text."""
+    try:
+        text = unicodedata.normalize("NFC", decode(content))
+    except UnicodeDecodeError:
+        return ""
+    return _INVISIBLE.sub("", _ODD_SPACES.sub(" ", text))
 
 
 def lines_of(content: bytes) -> list[str]:
     """As a record's line numbers count them."""
-    text = _INVISIBLE.sub("", _ODD_SPACES.sub(" ", unicodedata.normalize("NFC", decode(content))))
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return text_of(content).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def parse_match(content: bytes) -> MatchRecord:

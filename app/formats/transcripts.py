@@ -8,8 +8,7 @@ from pathlib import PurePath
 from typing import IO
 
 from app.faults import Fault, TooLargeError, fault
-from app.formats.jellyfish import parse_match
-from app.formats.text import decode
+from app.formats.jellyfish import parse_match, text_of
 from app.rules.record import Act, MatchRecord
 from app.rules.transcript import CheckedMatch, check_match
 
@@ -34,7 +33,7 @@ class Transcript:
     @property
     def words(self) -> list[str]:
         """Equal for one file, in whatever encoding and with whatever line ends it was saved."""
-        return decode(self.content).split()
+        return text_of(self.content).split()
 
     @property
     def is_forfeit(self) -> bool:

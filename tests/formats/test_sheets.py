@@ -61,7 +61,10 @@ def headed(headings):
 
 FORMS = {
     "clean": CLEAN,
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    "UTF-16, big end first": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    "CSV for Macintosh": CLEAN.replace("\n", "\r").encode("mac-roman"),
+    "a byte order mark before a quote": '\ufeff"date"' + CLEAN.removeprefix("date"),
     "decomposed": unicodedata.normalize("NFD", CLEAN),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR, and none last": CLEAN.rstrip().replace("\n", "\r"),
@@ -242,6 +245,8 @@ UNCLEAR = [
     ('[{"winner": "A"}, 7]', "unreadable_file", None),
     (HEADINGS, "empty_file", None),
     (b"", "empty_file", None),
+    (CLEAN.encode("utf-16")[:-1], "unreadable_file", None),
+    (CLEAN.encode("utf-16-be"), "unreadable_file", None),
     (b"%PDF-1.7", "unreadable_file", None),
     (xlsx(TYPED)[:900], "unreadable_file", None),
 ]

@@ -15,7 +15,7 @@ _MARKDOWN = re.compile(
     r"|\[(?P<linked>[^\]|]{1,200})\]\([^)|]{0,500}\)"
 )
 _SAMPLE = 60
-_NOT_A_TABLE = fault("unreadable_file", "This is not a table. Save it as CSV, xlsx, xls or ods.")
+_NOT_A_TABLE = fault("unreadable_file", "This is not a table that we can read. Save it as “CSV UTF-8” or as xlsx.")
 
 
 def too_many_rows(limit: int) -> TooLargeError:

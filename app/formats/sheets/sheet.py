@@ -80,11 +80,19 @@ def _open(file: IO[bytes], max_rows: int, mapped: _IsOwnHeading) -> tuple[Abstra
     file.seek(0)
     if workbook.is_workbook(head):
         return workbook.open_sheets(file, max_rows), False
-    if json_file.is_json(text := decode(file.read())):
+    if json_file.is_json(text := _text_of(file)):
         return nullcontext(Sheets({"": json_file.read_rows(text)})), True
     sheets = Sheets()
     sheets[""], sheets.may_shift = delimited.read_rows(text, max_rows, lambda cell: _is_heading(cell, mapped))
     return nullcontext(sheets), False
+
+
+def _text_of(file: IO[bytes]) -> str:
+    try:
+        return decode(file.read())
+    except UnicodeDecodeError:
+        damaged = fault("unreadable_file", "The file is cut off or damaged. Save it again as “CSV UTF-8” or as xlsx.")
+        raise InvalidError(damaged) from None
 
 
 def _is_heading(cell: str, mapped: _IsOwnHeading) -> bool:
