@@ -10,9 +10,8 @@ from app.db import tables as t
 from app.db.columns import Holds
 from app.db.rows import PlayerRow
 from app.faults import excerpt, warning
-from app.formats.jellyfish import parse_match
+from app.formats.jellyfish import parse_match, text_of
 from app.formats.jellyfish_plays import plays_only
-from app.formats.text import decode
 from app.names import label_key
 from app.services import accounts
 from app.services.accounts import free_name
@@ -151,7 +150,7 @@ def _scrub_transcripts(tx: Writing, scrubber: Scrubber) -> int:
     query = select(x.match_id, x.left_id, x.right_id, m.winner_id, m.loser_id).join(t.matches)
     for match_id, *involved in tx.db.execute(query).all():
         content = tx.db.execute(select(x.content).where(x.match_id == match_id)).scalar_one()
-        if not ids.isdisjoint(involved) or scrubber.is_surely_in(decode(content)):
+        if not ids.isdisjoint(involved) or scrubber.is_surely_in(text_of(content)):
             left, right = seats.seated(tx, match_id)
             plays = plays_only(content, (left.name, right.name), parse_match(content).played_on)
             tx.db.execute(t.transcripts.update().where(x.match_id == match_id), {"content": plays})
