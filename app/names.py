@@ -22,6 +22,18 @@ _APOSTROPHES = str.maketrans("’‘`´", "''''")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _LAST_LETTERS = str.maketrans({"æ": "{", "ä": "{", "ø": "|", "ö": "|", "å": "}"})  # These follow "z".
 _SPELLINGS = {" ": r"[\s,._-]*", "-": r"[\s_-]*", "æ": "(?:æ|ä|ae)", "ø": "(?:ø|ö|oe?)", "å": "(?:å|aa?)"}
+_IN_QUOTES = re.compile(r"(?<!\w)[«“”„‘]([^«»“”„‘’]+)[»”“’](?!\w)")
+_PLAIN_SIGNS = frozenset("ß’‘´‐‑–—·・（）½\u200c\u200d")
+"""Beyond ASCII, the signs that people do type beside any letter. A name in capitals keeps its ß."""
+_GARBLED_SHAPE = re.compile(r"\$[aAàÀ]|[aAàÀ]\$|[aà]À|[AÀ]À[aà]")
+"""In the terms of `_shape`: a symbol beside a letter, or an accented capital among small letters."""
+_BEFORE_A_CAPITAL = re.compile(r"\b(?:Ma?c|De|Di|La|Le|h)(?=[ÁÉÍÓÚ][a-z])")
+"""As in McÉlroy and Ó hÉalaí."""
+_MISPLACED = re.compile(
+    r"[\x80-\x9f\ufffd]|\w‘[a-z]|(?<!\w)[’ÿ][a-z]{2}"
+    r"|\b[B-DF-HJ-NPSTV][jlnt]?š[b-df-hj-nprsv]|tršm|œ(?![uidl])|ñ[b-df-hj-np-tv-z]"
+)
+"""What stands where no language has it: N‘ss, ’rle and ÿystein for Næss, Ærle and Øystein; Bjšrn, Wiœnia, Kamiñski."""
 _NEAR = 86
 """Of 100, for labels."""
 _LONG = 48
@@ -45,6 +57,27 @@ def clean_text(text: str, longest: int = MAX_NAME) -> str:
     if len(text) > longest:
         raise BadValueError(fault("too_long", "Shorten the text to {longest} characters.", longest=longest))
     return text
+
+
+def _shape(character: str) -> str:
+    """a or A for a letter, à or À for one beyond ASCII, $ for a symbol beyond ASCII, and a space for anything else."""
+    if character.isascii():
+        return "a" if character.islower() else "A" if character.isupper() else " "
+    if character in "ªºµƒˆ":  # Unicode counts these as letters.
+        return "$"
+    is_emoji = character > "\uffff"
+    if is_emoji or character in _PLAIN_SIGNS or unicodedata.category(character).startswith(("M", "Z", "Nd")):
+        return " "
+    return "À" if character.isupper() else "à" if character.isalpha() else "$"
+
+
+def is_garbled(text: str) -> bool:
+    """Whether the text looks as if it was saved in one encoding and read in another, as Bj¿rn, PŒl and BjÃ¸rn do."""
+    if text.isascii():
+        return False
+    text = _IN_QUOTES.sub(r" \1 ", text)
+    shape = "".join(map(_shape, _BEFORE_A_CAPITAL.sub("", text)))
+    return bool(_GARBLED_SHAPE.search(shape) or _MISPLACED.search(text))
 
 
 def label_key(label: str) -> str:

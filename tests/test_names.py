@@ -4,7 +4,8 @@ import unicodedata
 import pytest
 from rapidfuzz.distance import OSA
 
-from app.names import closest, fold, name_key, name_pattern, near_pairs, norwegian_order
+from app.names import closest, fold, is_garbled, name_key, name_pattern, near_pairs, norwegian_order
+from app.services.players.naming import why_doubted
 
 
 def test_norwegian_order():
@@ -67,3 +68,50 @@ def test_a_name_is_found_in_running_text_but_not_inside_a_word():
 
 def test_a_whole_word_is_closer_than_a_part_of_one():
     assert closest("Ås", [fold(x) for x in ("Åse Doblehaug", "Håkon Primeås", "Åse Primebø", "Bjørn Ås")]) == [3]
+
+
+REAL_NAMES = """
+Seán O'Brien; Seán O’Brien; Liam O´Neill; Liam O‘Neill; Ronald McDonald; Aoife McÉlroy; Brian Ó hÉalaí; Jean-Luc Émond;
+Anne-Åse Li; Jean–Luc Roy; Éon d'Éon; Piet van ’t Hof; Áile Čiekŋal; Máret Ánne Šárá; Ovllá Juhán Eira; Áššu Gaup;
+Łukasz Wałęsa; Żaneta Śliwińska; İbrahim Çağlar; Işıl Yılmaz; ŞAHİN ÖZTÜRK; BJØRN ÅS; PÅL NÆSS; JÜRGEN GRÖßE; kari ås;
+Jiří Dvořák; Miloš Krštić; Jonas Jakštas; Pavel Pšenka; Þórður Ægisson; José Muñoz; Luc Lebœuf; Pierre Louÿs;
+Nguyễn Thị Ánh; Леонид Жуков; ΝΙΚΟΣ Παππάς; Yu Mori (森優); 森優（東京）; ジョン・スミス; محمد علي;
+Gal·la Puig; अनिल शर्मा; Kaʻiulani Lee;
+Ola «Bamse» Berg; Ola “Bamse” Berg; Ola "Bamse" Berg; Berg, Ola; Ola Berg jr.; Geir Moe (Nord); bg_king77; Ola Berg 2
+"""
+
+
+@pytest.mark.parametrize("name", [each.strip() for each in REAL_NAMES.split(";")])
+def test_a_real_name_is_not_doubted(name):
+    assert why_doubted(name) is None
+
+
+NORDIC = "Bjørn Lie", "Pål Moe", "Siv Næss", "Øyvind Li", "Ærle Li", "André Li", "Björn Li", "Eva Lindström", "Jan Bäck"
+POLISH = "Łukasz Nowak", "Paweł Nowak", "Jan Dąbek", "Anna Wiśniewska", "Piotr Kamiński", "Żaneta Nowak"
+
+
+@pytest.mark.parametrize(
+    ("name", "saved_as", "read_as"),
+    [
+        *((name, saved_as, "cp1252") for name in NORDIC for saved_as in ("mac-roman", "cp850", "cp865", "utf-8")),
+        *((name, "cp1252", "mac-roman") for name in NORDIC),
+        *((name, saved_as, "cp1252") for name in POLISH for saved_as in ("cp1250", "cp1252", "utf-8")),
+        ("Леонид Жуков", "cp1252", "cp1252"),
+        ("BJØRN LIE", "mac-roman", "cp1252"),
+    ],
+)
+def test_a_name_that_is_read_in_another_encoding_is_doubted(name, saved_as, read_as):
+    garbled = name.encode(saved_as, errors="replace").decode(read_as, errors="replace")
+    assert "“CSV UTF-8”" in why_doubted(garbled).message
+
+
+@pytest.mark.parametrize(
+    "name", ["Pawe_ Nowak", "_ukasz Nowak", "Bj|rn Lie", "Bj&oslash;rn", "Bj&#248;rn", "Mu–oz", "O🎲la"]
+)
+def test_a_name_with_a_sign_in_place_of_a_letter_is_doubted(name):
+    assert why_doubted(name).code == "damaged_text"
+
+
+@pytest.mark.parametrize("label", ["½-finale", "A–finale", "Hvem vinner?", "NM «Åpen klasse»", "€100", "Julecup🎄"])
+def test_a_label_may_have_signs(label):
+    assert not is_garbled(label)

@@ -56,6 +56,8 @@ FORMS = {
     "BOM, CRLF, no final newline": "\ufeff" + SHORT_MATCH.rstrip().replace("\n", "  \r\n"),
     "Windows-1252": SHORT_MATCH.encode("cp1252"),
     "UTF-16": SHORT_MATCH.encode("utf-16"),
+    **{f"{name}, as stored once": SHORT_MATCH.encode(name) for name in ("utf-16-le", "utf-16-be", "utf-32")},
+    "Macintosh": SHORT_MATCH.replace("\n", "\r").encode("mac-roman"),
     "no header": SHORT_MATCH[SHORT_MATCH.index("3 point") :],
     "indented plain header": edited('; [Player 1 "Kari Nordmann"]', "  ;Player 1: Bjørn Ås"),
     "no space before the colon": edited(" : ", ": "),
@@ -238,3 +240,7 @@ def test_any_damage_gives_a_report(start, cut, filler):
     checked = report(whole[:start] + filler + whole[start + cut :])
     assert all(each.message for each in checked.findings)
     assert checked.games or checked.findings
+
+
+def test_utf_16_that_is_cut_off_gives_a_report():
+    assert [each.code for each in report(SHORT_MATCH.encode("utf-16")[:-1]).findings] == ["unreadable"]

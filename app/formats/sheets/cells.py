@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.faults import BadValueError, excerpt, fault
 from app.formats.guarding import unguarded
 from app.formats.sheets.dates import looks_like_date
-from app.names import MAX_LABEL, MAX_NAME, clean_text
+from app.names import MAX_LABEL, MAX_NAME, clean_text, is_garbled
 from app.rules.result import Outcome
 
 _FLAGS = re.IGNORECASE | re.ASCII
@@ -18,10 +18,8 @@ _GROUPED = re.compile(r"\d{1,3}( \d{3}){1,2}", _FLAGS)
 _SCORE = re.compile(r"(\d{1,10}) ?[-‐‑‒–—−:] ?(\d{1,10})(?::00)?", _FLAGS)
 _WALKOVER = re.compile(r"\s*\(?(?:w[./]? ?o\.?|walk[ -]?over)\)?\s*", _FLAGS)
 _MENTIONED_WALKOVER = re.compile(r"(?<![\w.])(?:w[./] ?o\b|\(wo\)|walk[ -]?over)", re.IGNORECASE)
-_DAMAGE = re.compile(
-    "[\ufffd\x80-\x9f]|Ã[¡-¿…†˜œ‰–]|[A-Za-z][¿¾Œ›†‚„]|[a-z][ŽŠ]|[A-Za-z][‘”][a-z]|(?<!\\w)[¯®’][a-z]{2}"
-)
-"""What UTF-8, Mac Roman and DOS text looks like when it is read as Windows-1252."""
+_NO_LETTER = re.compile("[\x80-\x9f]")
+"""Some letters from a Mac or from DOS are read as these control characters."""
 _OUTCOMES = {
     **dict.fromkeys(("played", "spilt", "ferdig"), Outcome.PLAYED),
     **dict.fromkeys(("time_loss", "time loss", "tap på tid", "tidstap"), Outcome.TIME_LOSS),
@@ -74,20 +72,32 @@ def mentions_walkover(cell: str) -> bool:
     return is_walkover(cell) or bool(_MENTIONED_WALKOVER.search(cell))
 
 
-def text(cell: str, longest: int = MAX_LABEL) -> str | None:
+def _damaged(cell: str) -> BadValueError:
+    return BadValueError(
+        fault(
+            "damaged_text",
+            "The letters of “{value}” did not come through. Save the workbook again as “CSV UTF-8” or as xlsx, "
+            "and not as CSV for Macintosh or MS-DOS.",
+            value=excerpt(cell),
+        )
+    )
+
+
+def _any_text(cell: str, longest: int) -> str | None:
+    """Also one that looks garbled. Whether a player's name may look so depends on whether the player is new."""
     if not cell:
         return None
     _refuse_error(cell)
-    if _DAMAGE.search(cell):
-        raise BadValueError(
-            fault(
-                "damaged_text",
-                "The letters of “{value}” did not come through. Save the workbook again as “CSV UTF-8” or as xlsx, "
-                "and not as CSV for Macintosh or MS-DOS.",
-                value=excerpt(cell),
-            )
-        )
+    if _NO_LETTER.search(cell):
+        raise _damaged(cell)
     return clean_text(unguarded(cell), longest)
+
+
+def text(cell: str, longest: int = MAX_LABEL) -> str | None:
+    found = _any_text(cell, longest)
+    if found and is_garbled(found):
+        raise _damaged(cell)
+    return found
 
 
 def verbatim(cell: str, longest: int = MAX_LABEL) -> str | None:
@@ -120,7 +130,7 @@ def who(name: str, number: str, key: str, club: str = "") -> WrittenPlayer:
     player_id = None
     if parts := _LABELLED.fullmatch(name[: MAX_NAME * 2]):
         name, number, player_id = parts[1] or "", number or parts[2] or "", int(parts[3]) if parts[3] else None
-    found = WrittenPlayer(text(plain_number(name), MAX_NAME), member_number(number), text(key))
+    found = WrittenPlayer(_any_text(plain_number(name), MAX_NAME), member_number(number), text(key))
     if not any(found) and player_id is None:
         raise BadValueError(fault("missing_player", "The player's name is missing."))
     return found._replace(club=None if is_empty(club) else text(club, MAX_NAME), id=player_id)

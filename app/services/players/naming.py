@@ -1,18 +1,26 @@
-"""Texts that stand where a name should, and that must never become a player."""
+"""Texts that stand where a name should, and that must not become a player."""
 
 import re
 
 from app.faults import Fault, fault
 from app.formats.sheets.cells import is_bye, is_walkover
+from app.names import is_garbled
 
 _PLACEHOLDERS = {"ukjent", "unknown", "n/a", "nn", "n.n.", "null", "sum", "total", "totalt", "tbd", "tba"}
-_FIGURES = re.compile(r"""[-–—\d .,:/?*_"'«»”″]+|#[A-Z/0]+[!?]?|~~.*~~""")
-"""A number, a date, a score, a dash, a ditto mark, a formula's error, or a name that is struck out."""
+_FIGURES = re.compile(r"""(?!.*\?\?[ ?]+\?)[-–—\d .,:/?*_"'«»”″]+|#[A-Z/0]+[!?]?|~~.*~~""")
+"""A number, a date, a score, a dash, a ditto mark, a formula's error, or a name that is struck out.
+
+Many question marks are a name in another script, which has lost all its letters.
+"""
 _SCORE = re.compile(r"\d+ ?[-–—:] ?\d+")
 _LETTER = r"(?:[^\W\d_]|[.,'’()-])"
 _NAME = rf"[^\W\d_]{_LETTER}+(?: {_LETTER}+)*"
 _FULL_NAME = rf"{_LETTER}+(?: {_LETTER}+)+"
 _JOINT = re.compile(r" ?[/／\\&＆+] ?| (?:og|and) ", re.IGNORECASE)
+_IN_PLACE_OF_A_LETTER = re.compile(
+    r"\?|[^\W\d_][!#$%*;<=>@\\^{|}~\U0001f000-\U0001faff]+[^\W\d_]|&#\d|[^\W\d_][–—][a-z]|_.* | .*_",
+)
+"""What is left of a letter that a program could not save. Only a nickname of one word may have an underscore."""
 
 
 def _is_pair(name: str) -> bool:
@@ -36,6 +44,18 @@ def why_not_a_name(name: str) -> Fault | None:
     if _FIGURES.fullmatch(name) or name.casefold().strip("()") in _PLACEHOLDERS:
         return _not_a_name(name)
     return why_never_a_name(name)
+
+
+def why_doubted(name: str) -> Fault | None:
+    """For a new name in a file: a symbol, a question mark or a stray accented capital stands among its letters."""
+    if not (is_garbled(name) or _IN_PLACE_OF_A_LETTER.search(name)):
+        return None
+    return fault(
+        "damaged_text",
+        "Some letters of “{name}” seem not to have come through. Save the workbook again as “CSV UTF-8” or as xlsx. "
+        "If the name is right as it stands, say who it is.",
+        name=name,
+    )
 
 
 def _not_a_name(name: str) -> Fault:

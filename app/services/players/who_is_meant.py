@@ -21,6 +21,7 @@ from app.services.players.identity import KnownPlayer
 from app.services.players.sheet_options import NEW, SAME_AS, SheetOptions
 from app.services.players.written import PlayerLookup, with_club
 
+_ABOUT_A_NAME = ("unknown_player", "ambiguous_player", "anonymised", "damaged_text")
 _ADD_ALL = Choice(phrase("Add them as new players"), "create_players", "true", is_for_all=True)
 _LEAVE_OUT = Choice(phrase("Leave out such rows"), "skip_faulty", "true", is_for_all=True)
 
@@ -43,12 +44,14 @@ def looked_up(
     unsettled = [
         (who, who.name, found)
         for who, found in lookup.meant.items()
-        if who.name and isinstance(found, Fault) and found.code in ("unknown_player", "ambiguous_player", "anonymised")
+        if who.name and isinstance(found, Fault) and found.code in _ABOUT_A_NAME
     ][:LISTED]
     unknown = list({name_key(name): name for _, name, found in unsettled if found.code == "unknown_player"}.values())
     for who, name, found in unsettled:
         if found.code == "anonymised":
             lookup.meant[who] = found.offering(as_new(name), _LEAVE_OUT, accept=phrase("They are other people"))
+        elif found.code == "damaged_text":
+            lookup.meant[who] = found.offering(*(as_player(name, x) for x in lookup.roster.closest(name)), as_new(name))
         elif found.code == "ambiguous_player":
             written = with_club(who)
             lookup.meant[who] = found.offering(

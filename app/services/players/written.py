@@ -18,7 +18,7 @@ from app.services.core.archive import Writing
 from app.services.players import register, remembered
 from app.services.players.forgotten import ForgottenNames, forgotten_name
 from app.services.players.identity import KnownPlayer, MemberNumber, Roster, ambiguous_name, unknown_name
-from app.services.players.naming import pair_as_player, why_not_a_name
+from app.services.players.naming import pair_as_player, why_doubted, why_not_a_name
 from app.services.players.searching import former_names
 from app.services.players.sheet_options import NEW, SAME_AS
 
@@ -136,6 +136,8 @@ class PlayerLookup:
             return wrong
         if choice == NEW:
             self.answers[as_written(who)] = None
+        elif not who.key and (doubt := why_doubted(who.name)):
+            return doubt
         if self._may_create or choice == NEW:
             return self._new(who.name, who)
         self._suggestions_left -= 1
@@ -229,10 +231,11 @@ class PlayerLookup:
         return self._present_keys.get(label_key(name), label_key(name))
 
     def _by_number(self, name: str, holder: KnownPlayer) -> KnownPlayer | Fault:
+        """The holder, if the name is theirs. Another name may be a new name for them, unless it is garbled."""
         is_chosen = name_key(name) in self.choices
         if is_chosen or self.roster.is_named(holder, name) or fold(name) == holder.search_key:
             return holder
-        return fault(
+        return why_doubted(name) or fault(
             "name_and_number_differ",
             "The member number belongs to {holder}, not to {name}. Correct one of them.",
             holder=holder.label,
