@@ -8,8 +8,7 @@ from pathlib import PurePath
 from typing import IO
 
 from app.faults import Fault, TooLargeError, fault
-from app.formats.jellyfish import parse_match
-from app.formats.text import decode
+from app.formats.jellyfish import parse_match, text_of
 from app.rules.record import Act, MatchRecord
 from app.rules.transcript import CheckedMatch, check_match
 

@@ -61,7 +61,10 @@ def headed(headings):
 
 FORMS = {
     "clean": CLEAN,
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    "UTF-16, big end first": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    "CSV for Macintosh": CLEAN.replace("\n", "\r").encode("mac-roman"),
+    "a byte order mark before a quote": '\ufeff"date"' + CLEAN.removeprefix("date"),
     "decomposed": unicodedata.normalize("NFD", CLEAN),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR, and none last": CLEAN.rstrip().replace("\n", "\r"),
@@ -225,7 +228,7 @@ UNCLEAR = [
     (CLEAN.replace("Ola Li,5", ",5"), "missing_player", 3),
     (CLEAN.replace("Ola Li,5", "Ola\x00Li,5"), "control_character", 3),
     (CLEAN.replace("Ola Li,5", "Ola Li,fem"), "invalid_length", 3),
-    (CLEAN.replace("Ola Li,5", "BjÃ¸rn,5"), "damaged_text", 3),
+    (headed(HEADINGS + ",event").replace(",5-0", ",5-0,VÃ¥rcup"), "damaged_text", 3),
     (CLEAN.replace("Kari Sæther,7", '"Kari Sæther,7'), "open_quote", 2),
     (headed("date,winner,loser,length,merknad"), "stray_walkover", 4),
     ("date,player 1,player 2,length\n2025-03-01,A,B,7", "no_winner", 2),
@@ -233,7 +236,7 @@ UNCLEAR = [
     (headed("date,winner,loser,length,merknad").replace("w.o.", "w.o. (syk)"), "stray_walkover", 4),
     (CLEAN.replace("Ola Li,5", "Ola Li (w.o.),5"), "stray_walkover", 3),
     (CLEAN + "date,loser,winner,length,score\n" + LINES[0], "other_headings", 5),
-    *((f"{HEADINGS}\n2025-03-01,Sør,Lie,7".encode(code), "damaged_text", 2) for code in ("mac-roman", "cp850")),
+    *((f"{HEADINGS}\n2025-03-01,Åse,Lie,7".encode(code), "damaged_text", 2) for code in ("mac-roman", "cp850")),
     ("date,player 1,member no,player 2,member no,winner,length\n2025-03-01,A,2,B,3,2,7", "wrong_winner", 2),
     ("date,time,winner,loser,length\n2025-03-01,24:00,A,B,7", "invalid_time", 2),
     (CLEAN.replace(",5-0", ",0--1"), "invalid_score", 3),
@@ -242,6 +245,8 @@ UNCLEAR = [
     ('[{"winner": "A"}, 7]', "unreadable_file", None),
     (HEADINGS, "empty_file", None),
     (b"", "empty_file", None),
+    (CLEAN.encode("utf-16")[:-1], "unreadable_file", None),
+    (CLEAN.encode("utf-16-be"), "unreadable_file", None),
     (b"%PDF-1.7", "unreadable_file", None),
     (xlsx(TYPED)[:900], "unreadable_file", None),
 ]
