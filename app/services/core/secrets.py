@@ -1,8 +1,9 @@
 """Random secrets, and the digests that are stored in their place."""
 
+import hmac
 from datetime import timedelta
-from hashlib import sha256
-from secrets import token_urlsafe
+from hashlib import sha256, shake_256
+from secrets import token_bytes, token_urlsafe
 
 from sqlalchemy import Table
 
@@ -16,6 +17,31 @@ def new_secret() -> str:
 def digest(secret: str) -> str:
     """A fast hash is enough: 256 random bits cannot be guessed at any speed."""
     return sha256(secret.encode(errors="surrogatepass")).hexdigest()
+
+
+def seal(secret: str, token: str) -> str:
+    """Encrypt a secret, so that only the holder of `token` can read it. The archive has only that token's digest."""
+    salt = token_bytes(16)
+    hidden = _masked(secret.encode(), token, salt)
+    return ".".join(part.hex() for part in (salt, hidden, _signature(salt + hidden, token)))
+
+
+def unseal(sealed: str, token: str) -> str | None:
+    """The secret, or None if it was sealed with another token."""
+    salt, hidden, signature = map(bytes.fromhex, sealed.split("."))
+    if not hmac.compare_digest(signature, _signature(salt + hidden, token)):
+        return None
+    return _masked(hidden, token, salt).decode()
+
+
+def _masked(content: bytes, token: str, salt: bytes) -> bytes:
+    """XOR with a SHAKE-256 stream of the salt and the token. Doing it twice gives the content back."""
+    stream = shake_256(salt + token.encode()).digest(len(content))
+    return bytes(own ^ mask for own, mask in zip(content, stream, strict=True))
+
+
+def _signature(content: bytes, token: str) -> bytes:
+    return hmac.digest(token.encode(), content, "sha256")
 
 
 def issue(tx: Writing, table: Table, user_id: int | None, lifetime: timedelta, **values: object) -> str:
