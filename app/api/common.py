@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Concatenate, Literal, ParamSpec, cast
 
-from fastapi import Depends, Header, Query, Request, UploadFile
+from fastapi import Depends, Query, Request, UploadFile
 from pydantic import BaseModel, Field, model_validator
 
 from app.faults import InvalidError, excerpt, fault
@@ -21,10 +21,6 @@ P = ParamSpec("P")
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 QueryReason = Annotated[Reason, Query()]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(alias="Idempotency-Key", max_length=255, description="A retry with the same key counts once."),
-]
 
 
 async def _window(limit: Limit = 100, offset: Annotated[int, Query(ge=0, le=MAX_ID)] = 0) -> Window:

@@ -4,38 +4,44 @@
 |---|---|
 | `tx: Reading`, `tx: Writing` | A transaction, which commits before the answer leaves. Writing needs a token |
 | `actor: Actor`, `actor: Actor | None` | The token's user. With None, a token is optional |
-| `accepted: Accepted` | The query's answers, for a function that begins its own transaction |
+| `writer: Writer` | For a function that reads a file first, and then begins to write |
+| `has_new_key: bool` | Whether the request has an `Idempotency-Key`. A retry never reaches the function |
 | `-> Page[T]` | A list with the address of its next page |
 | `-> T | FinishedAnswer` | JSON, or a file in the `format` that is asked for |
+
+Every POST that writes takes an `Idempotency-Key`.
 """
 
 import inspect
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from types import UnionType
 from typing import Any, Generic, TypeVar, Union, get_args, get_origin
 from zlib import crc32
 
 from anyio import to_thread
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 
-from app.api import openapi, query
+from app.api import keys, old_keys, openapi, query
+from app.api.writer import AnsweredError, Writer
 from app.faults import InvalidError, TooLargeError, UnauthenticatedError, fault
 from app.http import readers
 from app.http.addresses import site_url, with_query
 from app.http.finished import FinishedAnswer
 from app.http.routes import Handler, Route, Router, asked_by, call
 from app.services import accounts
+from app.services.core import retries
 from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.archive import Archive, Writing
+from app.services.core.cache import Revision
 from app.services.core.paging import Page
+from app.services.core.retries import Answer
 from app.services.lists.exports import MEDIA_TYPES
 
 T = TypeVar("T")
 PREFIX = "/api/v1"
-Accepted = Collection[str]
 _JSON = {"Content-Type": "application/json"}
 
 
@@ -46,6 +52,12 @@ class Listing(BaseModel, Generic[T]):
 
 def listing(request: Request, page: Page[Any]) -> dict[str, Any]:
     return {"items": page.items, "next": page.following and site_url(request) + with_query(request, **page.following)}
+
+
+def _token(request: Request) -> str:
+    """The bearer token, or an empty text."""
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 class ApiRoute(Route):
@@ -70,7 +82,9 @@ class ApiRoute(Route):
         """
         asked, gives = asked_by(function), inspect.signature(function).return_annotation
         self._creates, self._is_kept, self._transaction = creates, is_kept, asked.get("tx")
-        self.needs_token = bool(needs) or self._transaction is Writing or asked.get("actor") is Actor
+        self._writes = self._transaction is Writing or "writer" in asked
+        self._takes_key = self._writes and method == "POST"
+        self.needs_token = bool(needs) or self._writes or asked.get("actor") is Actor
         self._reads_token = self.needs_token or "actor" in asked
         kinds = get_args(gives) if get_origin(gives) in (Union, UnionType) else (gives,)
         model = None if kinds[0] in (Response, FinishedAnswer) else kinds[0]
@@ -81,6 +95,7 @@ class ApiRoute(Route):
             "status_code": 201 if creates else 200,
             "operation_id": function.__name__,
             "takes_turns": method == "GET" or not self.needs_token,
+            "dependencies": [Depends(keys.takes_a_key)] if self._takes_key else [],
         } | ({"response_class": Response} if media_type else {})
         super().__init__(method, path, function, needs, **defaults | options)
 
@@ -106,9 +121,8 @@ class ApiRoute(Route):
         return telling_a_wrong_token_first
 
     def _actor(self, request: Request) -> Actor | None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if self._reads_token and scheme.lower() == "bearer" and token.strip():
-            actor = accounts.authenticate(request.app.state.archive, token.strip())
+        if self._reads_token and (token := _token(request)):
+            actor = accounts.authenticate(request.app.state.archive, token)
             if self.needs:
                 actor.authorise(self.needs)
             return actor
@@ -116,34 +130,57 @@ class ApiRoute(Route):
             raise UnauthenticatedError(fault("missing_token", "Send the header Authorization: Bearer TOKEN."))
         return None
 
-    def _begun(
-        self, archive: Archive, actor: Actor | None, accepted: Accepted
-    ) -> AbstractContextManager[Reading | None]:
-        if actor and self._transaction is Writing:
-            return archive.writing(actor, accepted)
-        return archive.reading() if self._transaction else nullcontext()
-
     def run(self, request: Request, offered: dict[str, Any]) -> Response:
-        actor, accepted = self._actor(request), request.scope.get(query.ACCEPTED, ())
-        with self._begun(offered["archive"], actor, accepted) as tx:
-            made = call(self.function, offered | {"tx": tx, "actor": actor, "accepted": accepted})
+        actor = self._actor(request)
+        if actor and self._writes:
+            return self._write(request, actor, offered)
+        with offered["archive"].reading() if self._transaction else nullcontext() as tx:
+            made = call(self.function, offered | {"tx": tx, "actor": actor})
             revision = tx.revision if tx and self._is_kept else None
         if isinstance(made, Response | FinishedAnswer):
             return made if isinstance(made, Response) else made.to(request)
-        body, tag = self._as_json(listing(request, made) if isinstance(made, Page) else made), ""
+        return self._sent(request, self._answer(request, made), revision)
+
+    def _write(self, request: Request, actor: Actor, offered: dict[str, Any]) -> Response:
+        """Run the function, and keep its answer in the same transaction. A retry gets the first answer instead."""
+        archive: Archive = offered["archive"]
+        keyed = keys.keyed(request, self.path, actor, _token(request), offered) if self._takes_key else None
+        if keyed:
+            with archive.reading() as seen:
+                if first := retries.answer_to(seen, keyed):
+                    return self._sent(request, first)
+                if made := old_keys.made_by(seen, keyed, offered):
+                    return self._sent(request, self._answer(request, made))
+        try:
+            with Writer(archive, actor, request.scope.get(query.ACCEPTED, ()), keyed) as writer:
+                tx = writer.begin() if self._transaction else None
+                supplied = {"tx": tx, "actor": actor, "writer": writer, "has_new_key": keyed is not None}
+                answer = self._answer(request, call(self.function, offered | supplied))
+                writer.keep(answer)
+        except AnsweredError as overtaken:
+            answer = overtaken.first
+        return self._sent(request, answer)
+
+    def _answer(self, request: Request, made: Any) -> Answer:
+        """The status, the headers and the JSON for what the function has returned."""
+        body = self._as_json(listing(request, made) if isinstance(made, Page) else made)
+        headers = {}
         if hasattr(made, "version"):  # If-Match compares the version, and caches compare all that is shown.
-            tag = f"{made.version}-{crc32(self._as_json(made, {'warnings', 'rerated'})):x}"
-        if self.method == "GET":
-            answer = FinishedAnswer(body, _JSON, tag)
-            if revision:
-                readers.keep(request, revision, answer)
-            return answer.to(request)
-        headers = _JSON | ({"ETag": f'"{tag}"'} if tag else {})
+            shown = crc32(self._as_json(made, {"warnings", "rerated"}))
+            headers["ETag"] = f'"{made.version}-{shown:x}"'
         if self._creates and made.id:
-            return Response(body, 201, headers | {"Location": f"{PREFIX}{self._creates}/{made.id}"})
-        return Response(
-            body, 200 if self._creates or getattr(made, "dry_run", False) else self.status_code or 200, headers
-        )
+            return Answer(201, headers | {"Location": f"{PREFIX}{self._creates}/{made.id}"}, body)
+        has_stored_nothing = self._creates or getattr(made, "dry_run", False)
+        return Answer(200 if has_stored_nothing else self.status_code or 200, headers, body)
+
+    def _sent(self, request: Request, answer: Answer, revision: Revision | None = None) -> Response:
+        """The response. With a `revision`, it is also served from memory until the archive changes."""
+        if self.method != "GET":
+            return Response(answer.body, answer.status, _JSON | answer.headers)
+        finished = FinishedAnswer(answer.body, _JSON, answer.headers.get("ETag", "").strip('"'))
+        if revision:
+            readers.keep(request, revision, finished)
+        return finished.to(request)
 
     def _as_json(self, content: object, without: set[str] | None = None) -> bytes:
         if not self.response_field or (checked := self.response_field.validate(content))[1]:

@@ -18,7 +18,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 ORDINARY_BYTES = 256 * 1024
 MOST_BYTES = "nbf.most_bytes"
 """In a request's scope: its route's limit."""
-_SUPPLIED = ("request", "archive", "tx", "actor", "visit", "form", "accepted")
+_SUPPLIED = ("request", "archive", "tx", "actor", "visit", "form", "writer", "has_new_key")
 
 
 @cache

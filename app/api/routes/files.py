@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from app.api.common import IdempotencyKey, Limit, OnlyFile, QueryReason, TheWindow
+from app.api.common import Limit, OnlyFile, QueryReason, TheWindow
 from app.api.conditions import Versions
-from app.api.route import Accepted, api_router
+from app.api.route import api_router
+from app.api.writer import Writer
 from app.formats.transcript_check import TranscriptReport, report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
 from app.http.addresses import PathId
@@ -16,7 +17,7 @@ from app.http.readers import table_file
 from app.language import LanguageCode
 from app.services import matches, players
 from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
 from app.services.core.paging import Page, page_of
 from app.services.imports import reading, receipts, running, undoing
@@ -41,17 +42,13 @@ class _ExportQuery(MatchFilter):
     asks=True,
 )
 def import_file(
-    archive: Archive,
-    actor: Actor,
-    accepted: Accepted,
+    writer: Writer,
     file: OnlyFile,
     options: Annotated[reading.ImportOptions, Query()],
-    key: IdempotencyKey = None,
 ) -> Receipt:
     """Results or a player list, as CSV, TSV, a `|` table, JSON, xlsx, xls or ods. All rows are stored, or none."""
     read = reading.read_file(file.file, file.filename or "", options)
-    with archive.writing(actor, accepted) as tx:
-        return running.run(tx, read, options, key=key)
+    return running.run(writer.begin(), read, options)
 
 
 @router.get("/imports", Permission.IMPORT_FILES)
@@ -97,24 +94,18 @@ def check_transcript(file: OnlyFile) -> TranscriptReport:
 
 @router.post("/transcripts", Permission.RECORD_MATCHES, creates="/matches", up_to=MAX_BYTES, asks=True)
 def record_transcript(
-    archive: Archive,
-    actor: Actor,
-    accepted: Accepted,
+    writer: Writer,
     file: OnlyFile,
     options: Annotated[matches.TranscriptOptions, Query()],
-    key: IdempotencyKey = None,
 ) -> SavedMatch:
     """Record the match in a file, and keep the file. `left` and `right` take our id or a name."""
     transcript = read_transcript(file.file, file.filename)
-    with archive.writing(actor, accepted) as tx:
-        return matches.record_transcript(tx, transcript, options, key=key)
+    return matches.record_transcript(writer.begin(), transcript, options)
 
 
 @router.put("/matches/{match_id}/transcript", Permission.RECORD_MATCHES, up_to=MAX_BYTES, asks=True)
 def attach_transcript(
-    archive: Archive,
-    actor: Actor,
-    accepted: Accepted,
+    writer: Writer,
     match_id: PathId,
     file: OnlyFile,
     seats: Annotated[matches.Seats, Query()],
@@ -122,8 +113,7 @@ def attach_transcript(
 ) -> SavedMatch:
     """Keep a file with a stored match that it agrees with. It fills in a missing score."""
     transcript = read_transcript(file.file, file.filename)
-    with archive.writing(actor, accepted) as tx:
-        return matches.attach_transcript(tx, match_id, transcript, seats, versions=versions)
+    return matches.attach_transcript(writer.begin(), match_id, transcript, seats, versions=versions)
 
 
 @router.get("/matches/{match_id}/transcript", media_type="application/octet-stream")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from app.api.common import IdempotencyKey, TheWindow
+from app.api.common import TheWindow
 from app.api.route import api_router
 from app.api.routes.accounts import Link
 from app.http.addresses import PathId, site_url
@@ -15,6 +15,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Why
 from app.services.core.paging import Page, page_of
+from app.services.core.secrets import new_secret
 from app.services.events import Event
 from app.services.inbox import disputes, own_data, submission_views, submissions, waiting
 from app.services.inbox.disputes import Dispute
@@ -63,9 +64,9 @@ def accept_findings(tx: Writing, event_id: PathId) -> Event:
 
 
 @router.post("/submissions", Permission.PLAY, creates="/submissions", asks=True)
-def submit_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None, same_as: SameAs = None) -> Submission:
+def submit_match(tx: Writing, report: MatchReport, has_new_key: bool, same_as: SameAs = None) -> Submission:
     """Report a match of your own. It counts for nothing until it is confirmed."""
-    return submissions.submit(tx, report, key=key, same_as=same_as)
+    return submissions.submit(tx, report, key=new_secret() if has_new_key else None, same_as=same_as)
 
 
 @router.get("/submissions")

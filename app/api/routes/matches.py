@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import Query
 
-from app.api.common import IdempotencyKey, Limit, QueryReason, TheWindow
+from app.api.common import Limit, QueryReason, TheWindow
 from app.api.conditions import Versions
 from app.api.route import api_router
 from app.http.addresses import PathId
@@ -35,21 +35,21 @@ class _MatchQuery(matches.MatchPage):
 
 
 @router.post("/matches", Permission.RECORD_MATCHES, creates="/matches", asks=True)
-def record_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None, on_edit: OnEdit = None) -> SavedMatch:
+def record_match(tx: Writing, report: MatchReport, has_new_key: bool, on_edit: OnEdit = None) -> SavedMatch:
     """Record a match, today's or an earlier one. Every later match is rated again."""
-    return matches.record(tx, report, key=key, against=_against(tx, key), on_edit=on_edit)
+    return matches.record(tx, report, against=_against(tx, has_new_key), on_edit=on_edit)
 
 
 @router.post("/matches/batch", Permission.RECORD_MATCHES, status_code=201, up_to=LIST_BYTES, asks=True)
 def record_batch(
-    tx: Writing, batch: matches.MatchBatch, key: IdempotencyKey = None, on_edit: OnEdit = None
+    tx: Writing, batch: matches.MatchBatch, has_new_key: bool, on_edit: OnEdit = None
 ) -> matches.SavedBatch:
     """Record up to 1000 matches, or none of them. A fault or a question has its `row`, counted from 1."""
-    return matches.record_batch(tx, batch, key=key, against=_against(tx, key), on_edit=on_edit)
+    return matches.record_batch(tx, batch, against=_against(tx, has_new_key), on_edit=on_edit)
 
 
-def _against(tx: Writing, key: str | None) -> matches.Against:
-    return "none" if "already_stored" in tx.accepted else "others" if key else "all"
+def _against(tx: Writing, has_new_key: bool) -> matches.Against:
+    return "none" if "already_stored" in tx.accepted else "others" if has_new_key else "all"
 
 
 @router.get("/matches")

@@ -1,19 +1,21 @@
 """Regulations, checkpoints, and the proof against a printed list."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Query
 
 from app.api.common import OnlyFile, QueryReason, TheWindow
 from app.api.conditions import Versions
-from app.api.route import Accepted, api_router
+from app.api.route import api_router
+from app.api.writer import Writer
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
 from app.http.readers import table_file
 from app.language import LanguageCode
 from app.services import players, regulations
-from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Reason, Why, parse_value
 from app.services.core.paging import Page, page_from, page_of
 from app.services.imports import adopting, reconciling
@@ -109,10 +111,12 @@ def take_back_checkpoint(
     up_to=LIST_BYTES,
     asks=True,
 )
-def reconcile(
-    archive: Archive, actor: Actor, accepted: Accepted, file: OnlyFile, options: Annotated[ListOptions, Query()]
-) -> Reconciliation:
+def reconcile(writer: Writer, file: OnlyFile, options: Annotated[ListOptions, Query()]) -> Reconciliation:
     """Compare our list of a day with a printed one, which has names, ratings and perhaps match counts."""
-    return adopting.reconcile(
-        archive, actor, accepted, reconciling.read(file.file, file.filename or "", options), options
-    )
+    printed = reconciling.read(file.file, file.filename or "", options)
+    with writer.pondering() as tx:
+        found = reconciling.compare(tx, printed, options)
+    if not options.adopt or options.dry_run:
+        return found
+    receipt = adopting.adopt(writer.begin(), printed, options)
+    return replace(found, id=receipt.id, warnings=receipt.warnings, questions=[])

@@ -7,13 +7,14 @@ from pydantic import Field
 
 from app.api.common import ListQuery, OnlyFile, QueryReason, TheWindow
 from app.api.conditions import Versions
-from app.api.route import Accepted, api_router
+from app.api.route import api_router
+from app.api.writer import Writer
 from app.formats.sheets.points import read_points
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
 from app.services import seasons
-from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.actors import Permission
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Why
 from app.services.core.paging import Page, page_of
 from app.services.imports.reading import LIST_BYTES
@@ -80,17 +81,14 @@ def add_points(tx: Writing, series_id: PathId, points: seasons.NewPoints) -> Han
     asks=True,
 )
 def import_points(
-    archive: Archive,
-    actor: Actor,
-    accepted: Accepted,
+    writer: Writer,
     series_id: PathId,
     file: OnlyFile,
     options: Annotated[seasons.PointsOptions, Query()],
 ) -> seasons.ImportedPoints:
     """From a sheet with name and points. All rows are stored, or none."""
     read = read_points(file.file, options.layout, thousands=options.thousands)
-    with archive.writing(actor, accepted) as tx:
-        return seasons.add_sheet(tx, series_id, read, options)
+    return seasons.add_sheet(writer.begin(), series_id, read, options)
 
 
 @router.get("/series/{series_id}/points")

@@ -6,13 +6,14 @@ from fastapi import Query
 from pydantic import Field
 
 from app.api.common import FormatQuery, Limit, OnlyFile, TheWindow
-from app.api.route import Accepted, api_router
+from app.api.route import api_router
+from app.api.writer import Writer
 from app.formats.sheets.places import read_places
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
 from app.services import events, tournaments
 from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID, Label
 from app.services.core.paging import Page, Window, page_of
 from app.services.imports.reading import LIST_BYTES
@@ -59,17 +60,14 @@ def enter_placings(tx: Writing, event_id: PathId, placings: NewPlacings) -> Even
 
 @router.post("/events/{event_id}/placings/sheet", Permission.EDIT_EVENTS, up_to=LIST_BYTES, asks=True)
 def import_placings(
-    archive: Archive,
-    actor: Actor,
-    accepted: Accepted,
+    writer: Writer,
     event_id: PathId,
     file: OnlyFile,
     options: Annotated[PlacesOptions, Query()],
 ) -> ImportedPlacings:
     """Replace the places of each stage in a sheet with place and name, and perhaps prize, team, class and stage."""
     read = read_places(file.file, options.layout)
-    with archive.writing(actor, accepted) as tx:
-        return tournaments.enter_sheet(tx, event_id, read, options)
+    return tournaments.enter_sheet(writer.begin(), event_id, read, options)
 
 
 @router.put("/events/{event_id}/stages", Permission.EDIT_EVENTS)

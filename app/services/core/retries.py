@@ -1,29 +1,118 @@
-"""Let a request count once: keep its answer under the key that its user sent, and give that to a retry."""
+"""Let a request count once: keep its answer under the key that its user sent, and give that to a retry.
+
+A program's answer is kept whole and for ever (`keep_answer`, `answer_to`). Of a page's form, only the facts that
+its next page needs are kept (`keep`, `first_answer`).
+"""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
-from sqlalchemy import select
+from pydantic_core import from_json, to_json
+from sqlalchemy import bindparam, select
 
 from app.db import tables as t
-from app.faults import Fault, InvalidError, fault
+from app.faults import ConflictError, Fault, InvalidError, fault
 from app.formats.findings import from_stored, to_stored
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
-from app.services.core.secrets import digest
+from app.services.core.secrets import digest, seal, unseal
 
 RequestKind = Literal["match", "batch", "submission", "import", "form"]
+WHOLE_ANSWER = "answer"
+"""The kind of the rows that `keep_answer` writes."""
+REUSED = fault("idempotency_key_reused", "This Idempotency-Key was used with other content. Use a new key.")
+_SEALED = fault(
+    "secret_withheld",
+    "This request has been carried out. Its answer holds a secret, and is given only to the token that sent it.",
+)
+_SECRET_FIELDS = ("token", "url")
+"""Where an answer has a new token or a password link."""
 _FORMS_LAST = timedelta(days=2)
-"""A program's key never expires."""
 r = t.retries.c
+_ROW = select(r.fingerprint, r.answer).where(r.kind == bindparam("kind"), r.digest == bindparam("digest"))
+
+
+@dataclass(frozen=True, slots=True)
+class KeyedRequest:
+    """A program's request that came with a key. A key holds for one user on one route."""
+
+    actor: Actor
+    token: str = field(repr=False)
+    route: str
+    key: str
+    content: object
+    """What a retry must repeat."""
+
+    @property
+    def row_key(self) -> dict[str, str]:
+        return {"kind": WHOLE_ANSWER, "digest": digest(f"{self.actor.id}:{self.route}:{self.key}")}
+
+    @property
+    def fingerprint(self) -> str:
+        """It takes in the key, so that a name in the content cannot be found by trying names."""
+        return digest(json.dumps([self.key, self.content], sort_keys=True, default=str))
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    body: bytes
+    """In JSON."""
+
+
+def keep_answer(tx: Writing, request: KeyedRequest, answer: Answer) -> None:
+    """Store the answer, with any secret in it sealed by the caller's token."""
+    body = from_json(answer.body)
+    secret_fields = [name for name in _SECRET_FIELDS if isinstance(body, dict) and body.get(name)]
+    for name in secret_fields:
+        body[name] = seal(body[name], request.token)
+    kept = {"status": answer.status, "headers": answer.headers, "body": body, "sealed": secret_fields}
+    tx.db.execute(t.retries.insert(), request.row_key | {"fingerprint": request.fingerprint, "answer": kept})
+
+
+def answer_to(tx: Reading, request: KeyedRequest) -> Answer | None:
+    """The answer that the key got the first time, or None for a new key. Raises if it came with other content."""
+    row = tx.db.execute(_ROW, request.row_key).first()
+    if row is None:
+        return None
+    if row.fingerprint != request.fingerprint:
+        raise InvalidError(REUSED)
+    body = row.answer["body"]
+    for name in row.answer["sealed"]:
+        body[name] = unseal(body[name], request.token)
+        if body[name] is None:
+            raise ConflictError(_SEALED)
+    return Answer(row.answer["status"], row.answer["headers"], to_json(body))
+
+
+def rewrite_answers(tx: Writing, rewritten: Callable[[Any], Any]) -> None:
+    """Put `rewritten(body)` in the place of each stored body. One that changes loses its ETag, and keeps its secret."""
+    changed = {}
+    answers = select(r.digest, r.answer).where(r.kind == WHOLE_ANSWER).execution_options(yield_per=20)
+    for key, answer in tx.db.execute(answers):
+        body = rewritten(answer["body"])
+        for name in answer["sealed"]:
+            body[name] = answer["body"][name]
+        if body != answer["body"]:
+            headers = {name: value for name, value in answer["headers"].items() if name != "ETag"}
+            changed[key] = answer | {"body": body, "headers": headers}
+    for key, answer in changed.items():
+        tx.db.execute(t.retries.update().where(r.kind == WHOLE_ANSWER, r.digest == key), {"answer": answer})
 
 
 class FirstAnswer(NamedTuple):
     facts: t.Json
     warnings: list[Fault]
+    fingerprint: str | None
+
+    def require_same(self, request: BaseModel) -> None:
+        """Raise unless this was the answer to `request`."""
+        if self.fingerprint != _fingerprint(request):
+            raise InvalidError(REUSED)
 
 
 def _fingerprint(request: BaseModel) -> str:
@@ -35,13 +124,13 @@ def first_answer(
     tx: Reading, actor: Actor, kind: RequestKind, key: str, request: BaseModel | None = None
 ) -> FirstAnswer | None:
     """None for a new key. Raises if the key was used for another `request`."""
-    query = select(r.fingerprint, r.answer).where(r.kind == kind, r.digest == digest(f"{actor.id}:{key}"))
-    if not (row := tx.db.execute(query).first()):
+    row = tx.db.execute(_ROW, {"kind": kind, "digest": digest(f"{actor.id}:{key}")}).first()
+    if row is None:
         return None
-    if request and row.fingerprint != _fingerprint(request):
-        reused = fault("idempotency_key_reused", "This Idempotency-Key was used with other content. Use a new key.")
-        raise InvalidError(reused)
-    return FirstAnswer(row.answer, [from_stored(each) for each in row.answer["warnings"]])
+    first = FirstAnswer(row.answer, [from_stored(each) for each in row.answer["warnings"]], row.fingerprint)
+    if request:
+        first.require_same(request)
+    return first
 
 
 def keep(

@@ -20,7 +20,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission, Role
 from app.services.core.archive import Writing
-from app.services.players import logins, register, seats
+from app.services.players import kept_answers, logins, register, seats
 from app.services.players.forgotten import ForgottenNames
 from app.services.players.mentions import Mention, Scrubber, own_entries
 
@@ -77,6 +77,7 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
     _clear_own_words(tx, scrubber.ids)
     new_sign_in_names = _rename_users(tx, scrubber)
     scrubber.scrub_everywhere()
+    kept_answers.scrub(tx, scrubber)
     in_draws = t.matches, t.entered_stages, t.entered_places, t.declared_stages, t.entrants, t.byes, t.titles
     if {each.place for each in scrubber.mentions} & {table.name for table in in_draws}:
         tx.outdate_places(tx.db.scalars(select(t.placed_events.c.event_id)))

@@ -14,12 +14,12 @@ from app.db import tables as t
 from app.db.columns import Holds
 from app.db.rows import PlayerRow
 from app.names import label_key, name_key, name_pattern
-from app.services.core import audit
+from app.services.core import audit, retries
 from app.services.core.archive import Record, Writing
 from app.services.core.secrets import digest
 from app.services.players.checkpoints import plays_in
 
-_STRUCTURE = {
+STRUCTURE = {
     *("code", "severity", "template", "field", "kind", "outcome", "role", "won_by", "filled", "choice", "differences"),
     *("played_on", "played_at", "starts_on", "ends_on", "as_of", "opening", "written_at", "day", "since", "until"),
     *("checkpoint", "guest_since", "guest_until", "unlisted_since"),
@@ -115,6 +115,10 @@ class Scrubber:
     def _without_player(self, names_out: Scrub, text: str, *, is_tied: bool = False) -> str:
         return self._without_numbers(new := names_out(text), is_about_player=is_tied or new != text)
 
+    def removed_from(self, text: str) -> str:
+        """The text without the player's names, aliases and numbers, whoever else may share them."""
+        return self._without_player(self._in_logs, text)
+
     def finds(self, text: str) -> bool:
         return self._without_player(self._in_labels, text) != text
 
@@ -148,11 +152,13 @@ class Scrubber:
         self, table: Table[Any], columns: list[str], ties: "_Ties", scrub: _ScrubText
     ) -> Iterator[tuple[list[Any], dict[str, Any]]]:
         has_text = or_(*(table.c[name].is_not(None) for name in columns))
+        if table is t.retries:  # The others are left to `kept_answers`.
+            has_text &= t.retries.c.kind != retries.WHOLE_ANSWER
         for row in self._tx.db.execute(select(table).where(has_text).execution_options(yield_per=bulk.BATCH)):
             old = {name: getattr(row, name) for name in columns}
             # A player's or a user's own name is theirs, even where it is the same as this one.
             theirs = ("name", "member_number") if table is t.audit and row.subject in ("player", "user") else ()
-            walk = _Walk(self, ties, scrub, {*_STRUCTURE, *theirs, "new_players"})
+            walk = _Walk(self, ties, scrub, {*STRUCTURE, *theirs, "new_players"})
             new = {name: walk.scrubbed(value, ties.is_tied(table, row)) for name, value in old.items()}
             if new.get(_EXTERNAL_ID) != old.get(_EXTERNAL_ID):
                 new[_EXTERNAL_ID] = None
