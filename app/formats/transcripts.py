@@ -58,7 +58,7 @@ def rolls_of(content: bytes) -> tuple[object, ...]:
 
 def are_one_file(one: bytes, other: bytes) -> bool:
     """Return whether the two have the same text, in whatever encoding and with whatever line ends."""
-    return decode(one).split() == decode(other).split()
+    return text_of(one).split() == text_of(other).split()
 
 
 def _other_format(content: bytes, name: str) -> Fault | None:

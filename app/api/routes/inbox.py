@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from app.api.common import IdempotencyKey, TheWindow
+from app.api.common import TheWindow
 from app.api.conditions import Versions
 from app.api.route import api_router
 from app.api.routes.accounts import Link
@@ -64,7 +64,7 @@ def accept_findings(tx: Writing, event_id: PathId) -> Event:
 
 
 @router.post("/submissions", Permission.PLAY, creates="/submissions", asks=True)
-def submit_match(tx: Writing, report: MatchReport, key: IdempotencyKey = None, same_as: SameAs = None) -> Submission:
+def submit_match(tx: Writing, report: MatchReport, same_as: SameAs = None) -> Submission:
     """Report a match of your own. It counts for nothing until it is confirmed."""
     return reporting.submit(tx, report, same_as=same_as)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import Query
 
-from app.api.common import IdempotencyKey, Limit, QueryReason, TheWindow
+from app.api.common import Limit, QueryReason, TheWindow
 from app.api.conditions import Versions
 from app.api.route import api_router
 from app.http.addresses import PathId
@@ -35,10 +35,10 @@ class _MatchQuery(matches.MatchPage):
 
 @router.post("/matches", Permission.RECORD_MATCHES, creates="/matches", asks=True)
 def record_match(
-    tx: Writing, report: MatchReport, options: Annotated[matches.PostOptions, Query()], key: IdempotencyKey = None
+    tx: Writing, report: MatchReport, options: Annotated[matches.PostOptions, Query()], has_new_key: bool
 ) -> SavedMatch:
     """Record a match, today's or an earlier one. Every later match is rated again."""
-    return matches.record(tx, report, options, has_new_key=bool(key))
+    return matches.record(tx, report, options, has_new_key=has_new_key)
 
 
 @router.post("/matches/batch", Permission.RECORD_MATCHES, status_code=201, up_to=LIST_BYTES, asks=True)
@@ -46,10 +46,10 @@ def record_batch(
     tx: Writing,
     batch: matches.MatchBatch,
     options: Annotated[matches.BatchOptions, Query()],
-    key: IdempotencyKey = None,
+    has_new_key: bool,
 ) -> matches.SavedBatch:
     """Record up to 1000 matches, or none of them. A fault or a question has its `row`, counted from 1."""
-    return matches.record_batch(tx, batch, options, has_new_key=bool(key))
+    return matches.record_batch(tx, batch, options, has_new_key=has_new_key)
 
 
 @router.get("/matches")
