@@ -55,6 +55,7 @@ PRINTED = {"files": {"file": ("a.csv", b"name,rating\nKari Nordmann,1510")}}
 # fmt: off
 ROUTES = {
     "POST /submissions":                   ("player",          201, "submit",    {"json": OWN_MATCH}),
+    "PATCH /submissions/{new_id}":         ("player",          200, "correct",   {"json": {"length": 11}}),
     "DELETE /submissions/{new_id}":        ("player",          200, "withdraw",  {}),
     "POST /submissions/{submission_id}/confirm": ("player secretary admin", 200, "confirm", {}),
     "POST /submissions/{spare_id}/reject": ("player secretary admin", 200, "reject", {"json": WHY}),
@@ -102,6 +103,7 @@ ROUTES = {
     "POST /imports":                       ("secretary admin", 201, "import",    RESULTS),
     "POST /transcripts":                   ("secretary admin", 201, "record",    TRANSCRIPT | LATER),
     "PUT /matches/{match_id}/transcript":  ("secretary admin", 200, "attach_transcript", TRANSCRIPT | AGAIN),
+    "DELETE /matches/{match_id}/transcript": ("secretary admin", 200, "remove_transcript", WHY_IN_QUERY),
     "DELETE /remembered-names/{name_id}":  ("secretary admin", 200, "forget_name", {}),
     "POST /regulations":                   ("admin",           201, "add",       {"json": RULES}),
     "PATCH /regulations/{regulation_id}":  ("admin",           200, "correct",   {"json": WHY | {"scale": 800}}),
@@ -122,6 +124,7 @@ ROUTES = {
 }
 FORMS = {
     "/report":                         ("player",          303, "submit",    OWN_MATCH | REPORT),
+    "/submissions/{new_id}/edit":      ("player",          303, "correct",   OWN_MATCH | REPORT | {"length": 11}),
     "/submissions/{new_id}/withdraw":  ("player",          303, "withdraw",  {}),
     "/submissions/{submission_id}/confirm": ("player secretary admin", 303, "confirm", {}),
     "/submissions/{spare_id}/reject":  ("player secretary admin", 303, "reject", WHY),
@@ -172,6 +175,7 @@ FORMS = {
     "/transcript":                     ("secretary admin", 303, None,        TRANSCRIPT),
     "/matches/{match_id}/transcript":  ("secretary admin", 303, None,        TRANSCRIPT),
     "/transcript/{ticket}":            ("secretary admin", 303, "record",    {"rematch": "true"}),
+    "/matches/{transcribed_id}/transcript/remove": ("secretary admin", 303, "remove_transcript", WHY),
     "/import/names/{name_id}/forget":  ("secretary admin", 303, "forget_name", {}),
     "/regulations/new":                ("admin",           303, "add",       RULES | {"shown": version_of(FIGURES)}),
     "/regulations/{regulation_id}/edit": ("admin",         303, "correct",   FIRST_RULES),
@@ -202,6 +206,7 @@ PRIVATE = {
     "/api/v1/submissions/{submission_id}": "player secretary admin",
     "/api/v1/disputes/{dispute_id}":       "player secretary admin",
     "/submissions/{submission_id}":        "player secretary admin",
+    "/submissions/{submission_id}/edit":   "",
     "/api/v1/me/data":              "player",
     "/me/data":                     "player",
     "/report":                      "player",
@@ -288,7 +293,7 @@ def federation(lite):
     for name in ("Bergen", "Spare"):
         lite.post("/clubs", name=name)
     secretary.expect(201, "POST", "/imports", **RESULTS)
-    secretary.load("date,winner,loser,length\n2025-02-01,Kari N.,Bjørn Ås,5", player="Kari N.=1")
+    secretary.load("date,winner,loser,length\n2025-02-01,Kari N.,Bjørn Ås,3", player="Kari N.=1")
     lite.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     for member in (1, 2):
         secretary.patch(f"/players/{member}", club_id=1)
@@ -296,7 +301,7 @@ def federation(lite):
     opponent = lite.user("player", player_id=2)
     opponent.post("/matches/1/disputes", reason="Why")
     for length in (5, 7, 9):
-        opponent.submit(2, 1, length=length)
+        opponent.submit(2, 1, length=length, answer="rematch=true")
     once_the_player = lite.user("editor", player_id=1)
     lite.post(f"/submissions/{once_the_player.submit(1, 3)['id']}/reject", 200, reason="Why")
     lite.expect(200, "PATCH", f"/users/{once_the_player.get('/me')['id']}", json={"player_id": None})

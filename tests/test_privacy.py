@@ -173,7 +173,7 @@ def test_every_real_transcript_keeps_its_plays_and_its_findings(shared):
     for file in files:
         content = file.read_bytes()
         original, public = (read_transcript(io.BytesIO(x)) for x in (content, plays_only(content, ("Å", "B"), None)))
-        assert public.plays == original.plays, file.name
+        assert (public.rolls, public.checked.results) == (original.rolls, original.checked.results), file.name
         assert report_on(public).score == report_on(original).score, file.name
         assert [each.code for each in public.checked.findings] == [each.code for each in original.checked.findings]
 

@@ -56,7 +56,7 @@ def test_no_tables_refer_to_each_other_in_a_circle():
     assert len(list(TopologicalSorter(parents).static_order())) == len(TABLES)
 
 
-_WITHOUT_A_KEY = ("audit.subject_id", "placed_events.event_id", "appearances.event_id")
+_WITHOUT_A_KEY = ("audit.subject_id", "placed_events.event_id", "appearances.event_id", "sent_versions.event_id")
 
 
 def is_accounted_for(column):
@@ -80,7 +80,7 @@ def test_anonymising_has_a_step_for_every_column_that_needs_its_own():
         *("players.name", "players.name_key", "players.search_key", "players.member_number", "users.name"),
         *("users.name_key", "transcripts.content", "uploads.file_name", "uploads.content", "clubs.name_key"),
         *("players.country", "appearances.event_class", "appearances.stage", "appearances.team", "appearances.prize"),
-        "appearances.honour",
+        *("appearances.honour", "sent_versions.winner_digest", "sent_versions.loser_digest"),
     }
 
 

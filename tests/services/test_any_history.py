@@ -19,6 +19,7 @@ from app.services.operations import backups, restoring, upkeep, verification
 from app.settings import Settings
 from tests.support import oracle
 from tests.support.client import admin_token, asked, in_process, over_http
+from tests.support.contest import Contest
 from tests.support.editing import import_and_answer
 from tests.support.inspecting import everything_stored
 from tests.support.mirror import Mirror
@@ -213,7 +214,7 @@ class Federation:
 
     def _load(self, rows, **options):
         return self.api.load(
-            self._sheet(rows), create_players=False, accept=["past_midnight", "behind_checkpoint"], **options
+            self._sheet(rows), create_players=False, accept=["past_midnight", "behind_checkpoint", "anonymised"], **options
         )
 
     @step
@@ -375,6 +376,20 @@ class Federation:
         self.matches[confirmed[0]] = theirs | {"voided": False}
         self.steps_taken.add("twins")
 
+    @step
+    def a_sender_an_officer_and_two_reporters_all_edit_at_once(self, dice):
+        club = self.api.post("/clubs", name=f"Club of {self._name()[7:]}")["id"]
+        names = {}
+        for _ in range(2):
+            self._admit(own := self.api.players(name := self._name(), club_id=club)[0], name)
+            names[own] = name
+        contest = Contest(self.api, club, names, DAYS[::2], dice)
+        contest.play(moves=20)
+        for match in contest.matches:
+            facts = match.as_sent(match.stored) | {"played_at": None, "outcome": "played", "voided": False}
+            self.matches[match.id] = facts
+        self.steps_taken.add("contest")
+
     def _wins(self):
         """Walkovers and friendlies too."""
         return Counter(match["winner"] for match in self.matches.values() if not match["voided"])
@@ -464,11 +479,35 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
         "report",
         "sheet",
         "twins",
+        "contest",
         "checkpoint",
         "adopt",
         "batch",
         "regulation",
     }, "Add seeds until every step has done its work."
+
+
+def test_four_who_edit_at_once_leave_each_match_once_and_lose_no_correction(kind, lent):
+    seen = set()
+    for seed in range(6):
+        with lent(kind) as url, in_process(url, report_days=36_500) as api:
+            club = api.post("/clubs", name="Oslo")["id"]
+            names = dict(zip(api.players("Kari Li", "Ola Moe", club_id=club), ("Kari Li", "Ola Moe"), strict=True))
+            contest = Contest(api, club, names, DAYS[::2], random.Random(seed))
+            contest.play(moves=45)
+            results = [match.as_sent(match.stored) for match in contest.matches if match.stored.rated]
+            expected = oracle.standings((each["winner"], each["loser"], each["length"]) for each in results)
+            assert api.standings("player_id") == expected
+            seen |= contest.seen
+    assert seen == {
+        "the sender's edit is taken",
+        "the officer's correction stays",
+        "the sender meets a stored match",
+        "the officer meets a stored match",
+        "a report meets a stored match",
+        "a report is mended",
+        "two reports are one match",
+    }, "Add seeds until all of it has happened."
 
 
 def test_every_step_against_two_real_workers_on_postgresql(lent, tmp_path):

@@ -124,7 +124,7 @@ def test_a_season_takes_no_query_for_each_event(api):
             f"{LAST_DAY - timedelta(7 * n)},A,B,7,Evening {n}\n{LAST_DAY - timedelta(7 * n + 1)},A,B,7,\n"
             for n in weeks
         )
-        secretary.load("date,winner,loser,length,event\n" + "".join(rows))
+        secretary.load("date,winner,loser,length,event\n" + "".join(rows), accept="same_evening")
         with counting(api) as counts:
             assert api.get("/series/1/table")["items"][0]["points"] == 2 * weeks.stop
             assert len(api.get("/players/1/placings")["items"]) == weeks.stop
@@ -136,4 +136,5 @@ def test_a_season_takes_no_query_for_each_event(api):
 def test_an_import_is_one_replay(api, rows):
     with counting(api) as counts:
         api.load(season(rows))
-    assert 2 * rows <= counts["written"] <= 2 * rows + 40 + 8 * 2
+    per_row = 3  # The match, its ratings, and the version that was sent.
+    assert per_row * rows <= counts["written"] <= per_row * rows + 40 + 8 * 2

@@ -6,9 +6,10 @@ from datetime import date, timedelta
 import pytest
 
 from tests.support import sample
+from tests.support.client import YESTERDAY
 from tests.support.site import PAGES, Visitor, text_of
 
-EVENING = {"played_on": "2025-03-01", "length": "9", "winner": "Anne", "loser": "Brit", "form_id": "one"}
+EVENING = {"played_on": str(YESTERDAY), "length": "9", "winner": "Anne", "loser": "Brit", "form_id": "one"}
 
 
 def test_every_page_opens_and_a_name_stays_text(api):
@@ -149,14 +150,14 @@ def test_a_preview_goes_on_asking_about_a_name_that_is_settled(lite, settled):
     assert 'value="player=Brit=new"' in admin.get(f"{preview}?{settled}").text
 
 
-def test_a_correction_shows_its_warnings_and_says_when_nothing_changed(lite):
-    lite.match(*lite.players("Anne", "Brit"))
+def test_a_correction_asks_about_an_unusual_score_and_says_when_nothing_changed(lite):
+    lite.match(*lite.players("Anne", "Brit"), YESTERDAY)
     admin = Visitor(lite).as_user(lite)
     form = {"reason": "Why", "version": "1", **EVENING | {"length": "7"}}
     assert "Nothing was changed." in text_of(admin.post("/matches/1/correct", **form))
-    assert "The match is corrected. Winner's points: 11-3 is possible" in text_of(
-        admin.post("/matches/1/correct", **form, score="11-3")
-    )
+    assert "11-3 is possible" in text_of(admin.post("/matches/1/correct", 409, **form, score="11-3"))
+    corrected = admin.post("/matches/1/correct", **form, score="11-3", choice="accept=unusual_score")
+    assert "The match is corrected." in text_of(corrected)
 
 
 def test_pages_name_no_parameter_and_offer_a_secretary_no_admins_step(lite):

@@ -12,6 +12,7 @@ import pytest
 from pypdf import PdfReader
 
 from tests.support import sample
+from tests.support.client import YESTERDAY
 from tests.support.site import PAGES, Visitor, fields_of, text_of
 
 
@@ -210,6 +211,6 @@ def test_a_secret_that_is_shown_once_has_no_link_to_the_other_language(lite):
 def test_a_new_namesake_can_play_the_stored_one(lite):
     lite.players("Ola Hansen")
     admin, sides = Visitor(lite).as_user(lite), dict.fromkeys(("winner", "loser"), "Ola Hansen")
-    admin.post("/enter", played_on="2025-03-01", length="7", winner_new="another guest", **sides)
+    admin.post("/enter", played_on=str(YESTERDAY), length="7", winner_new="another guest", **sides)
     assert [lite.get("/matches/1")[side]["id"] for side in sides] == [2, 1]
     assert {each["hint"] for each in admin.get("/players/suggestions?q=ola").json()} == {"id 1", "id 2"}

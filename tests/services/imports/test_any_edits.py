@@ -20,16 +20,22 @@ def meetings(rows):
     return {(day, frozenset(pair)) for day, *pair, _, _, _ in rows}
 
 
+def next_version(dice, rows, days):
+    """Return the rows after three edits. Some two players must still meet on the same day, or it is another sheet."""
+    while True:
+        edited = [list(row) for row in rows]
+        for _ in range(3):
+            edit(dice, edited, days)
+        if meetings(edited) & meetings(rows):
+            return edited
+
+
 def season(api, dice, size, versions):
     days = dice.choice([2, 12])
     rows = sorted((some_row(dice, days) for _ in range(size)), key=lambda row: row[0])
     import_and_answer(api, as_sheet(rows), create_players=True)
     for _ in range(versions):
-        before = [list(row) for row in rows]
-        for _ in range(3):
-            edit(dice, rows, days)
-        if meetings(rows).isdisjoint(meetings(before)):  # No two players meet on the same day: it is another sheet.
-            return
+        rows = next_version(dice, rows, days)
         receipt = import_and_answer(api, as_sheet(rows), create_players=True)
         assert facts(api) == sorted(rows)
         if receipt["matches"] or receipt["corrected"] or receipt["voided"]:

@@ -16,7 +16,7 @@ def test_a_two_digit_year_is_19xx_from_70(lite):
 @pytest.mark.parametrize(("days", "events"), [(180, 1), (181, 2)])
 def test_an_event_is_found_by_name_within_180_days(lite, days, events):
     for day in (date(2025, 1, 1), date(2025, 1, 1) + timedelta(days)):
-        lite.load(f"{HEAD}{day},Anne,Brit,7,Cup\n")
+        lite.load(f"{HEAD}{day},Anne,Brit,7,Cup\n", accept="same_evening")
     assert len(lite.get("/events")["items"]) == events
 
 
@@ -30,9 +30,9 @@ def test_a_small_hour_is_before_six_and_follows_noon(lite, late, early, status):
 @pytest.mark.parametrize(
     ("scores", "status"), [(("", "", ""), 409), (("", ""), 201), (("7-3", ""), 409), (("7-3",), 201)]
 )
-def test_an_evening_is_known_again_by_three_results_or_by_two_with_a_score(lite, scores, status):
+def test_another_clubs_evening_is_known_again_by_three_results_or_by_two_with_a_score(lite, scores, status):
     sheet = "winner,loser,score\n" + "".join(
         f"Anne,{x},{y}\n" for x, y in zip(("Brit", "Cato", "Dina"), scores, strict=False)
     )
-    lite.load(sheet, date="2025-03-01", length=7)
+    lite.user("secretary", lite.post("/clubs", name="Oslo")["id"]).load(sheet, date="2025-03-01", length=7)
     lite.load(sheet, status, date="2025-03-08", length=7)

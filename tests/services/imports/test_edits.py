@@ -39,7 +39,7 @@ def test_an_edited_row_is_a_question_that_is_asked_once(api, row, differences, m
     api.load(HEAD + FIRST + EDITED + LAST)
     rows = FIRST, f"2025-03-08,{row}\n", LAST, APRIL
     everything = api.load(HEAD + "".join(rows), 409, accept="similar_name")
-    assert (everything["code"], asked(everything)) == ("overlap", ["overlap", "edited_row"])
+    assert asked(everything) == ["edited_row"]
     (question,) = again(api, *rows, status=409)["questions"]
     said = "{} beat {} {}–{}, to {}".format(*match[:3], match[3], match[2])
     assert question["message"].startswith(f"The row says: {said}, 2025-03-08. Match 2 says: Anne beat Brit 7–3, to 7")
@@ -48,6 +48,8 @@ def test_an_edited_row_is_a_question_that_is_asked_once(api, row, differences, m
     assert again(api, *rows)["corrected"] == 0
     assert [(e["row"], e["match_id"], e["differences"]) for e in receipt["edited_rows"]] == [(3, 2, differences)]
     assert standing(api)[1] == ("Anne", "Brit", 7, 3)
+    for each in api.everything("/imports")[:2]:  # The answer goes with the imports that hold it.
+        api.delete(f"/imports/{each['id']}")
     receipt = again(api, *rows, on_edit="correct", accept="similar_name")
     assert len(standing(api)) == 4
     assert standing(api)[1] == match
@@ -61,7 +63,7 @@ def test_an_edited_row_is_a_question_that_is_asked_once(api, row, differences, m
 def test_each_edited_row_can_have_its_own_answer(lite):
     lite.load(HEAD + FIRST + EDITED + LAST + APRIL)
     rows = FIRST, EDITED.replace("7-3", "7-4"), LAST.replace("5-1", "5-2"), APRIL.replace("7-6", "7-5")
-    assert again(lite, *rows, status=422, edit="2=add")["code"] == "not_an_edit"
+    assert again(lite, *rows, status=422, edit="9=add")["code"] == "not_an_edit"
     again(lite, *rows, on_edit="correct", edit=["4=add", "5=keep"])
     assert [match[3] for match in standing(lite)] == [0, 4, 1, 2, 6]
 
@@ -230,18 +232,21 @@ def test_rows_in_another_order_move_stored_matches_only_on_an_answer_and_an_undo
 @pytest.mark.parametrize(
     ("by_hand", "match"),
     [
-        ({"length": 9, "winner_score": 9}, ("Anne", "Brit", 9, 4)),
-        ({"winner": "Brit", "loser": "Anne", "winner_score": 7, "loser_score": 3}, ("Brit", "Anne", 7, 4)),
+        ({"length": 9, "winner_score": 9}, ("Anne", "Brit", 9, 3)),
+        ({"winner": "Brit", "loser": "Anne", "winner_score": 7, "loser_score": 3}, ("Brit", "Anne", 7, 3)),
     ],
 )
-def test_a_correction_by_hand_survives_an_edit_of_its_row(api, by_hand, match):
+def test_a_result_that_was_corrected_by_hand_is_replaced_only_on_an_answer_of_its_own(api, by_hand, match):
     api.load(HEAD + FIRST + EDITED)
     api.patch("/matches/2", **by_hand)
     rows = FIRST, EDITED.replace("7-3", "7-4")
-    assert [again(api, *rows, on_edit="correct")["corrected"] for _ in range(2)] == [1, 0]
+    assert asked(again(api, *rows, status=409, on_edit="correct")) == ["edited_twice"]
+    again(api, *rows, on_edit="correct", on_conflict="keep")
     assert standing(api)[1] == match
-    again(api, FIRST, rows[1].replace("03-08", "03-09"), on_edit="correct")
+    assert again(api, FIRST, rows[1].replace("03-08", "03-09"), on_edit="correct")["corrected"] == 1
     assert standing(api)[1:] == [match]
+    again(api, FIRST, "2025-03-09,Anne,Brit,7,7-5\n", conflict="3=correct")
+    assert standing(api)[1:] == [("Anne", "Brit", 7, 5)]
 
 
 def test_an_evening_that_gets_another_date_is_not_doubled_in_silence(lite):
@@ -313,7 +318,8 @@ def test_an_evening_with_another_date_and_one_more_edit_is_a_question(lite, rows
     lite.load(HEAD + "".join(f"2025-03-01,{row}\n" for row in ROUND_ROBIN))
     later = [f"2025-03-02,{row}\n" for row in rows]
     assert asked(again(lite, *later, status=409)) == ["same_evening"]
-    again(lite, *later, on_edit="correct", **more)
+    assert asked(again(lite, *later, status=409, on_edit="correct")) == ["same_evening"]
+    again(lite, *later, edit="2=correct", **more)
     assert [",".join(map(str, each[:3])) + "," for each in standing(lite)] == rows
 
 

@@ -38,9 +38,19 @@ def test_the_club_log(api, shared, club_log, club_log_standings, form):
     assert api.standings() == club_log_standings
 
 
-def test_the_club_log_goes_in_evening_by_evening_with_no_question(lite, club_log, club_log_standings):
+def test_the_club_log_goes_in_evening_by_evening_and_only_a_repeated_day_is_asked_about(
+    lite, club_log, club_log_standings
+):
+    earlier_days, asked_about = [], 0
     for _, rows in groupby(club_log, lambda row: row["date"]):
-        lite.load(HEAD + "".join(",".join(row.values()) + "\n" for row in rows))
+        lines = [",".join(row.values()) + "\n" for row in rows]
+        results = sorted(line.partition(",")[2] for line in lines)
+        if results in earlier_days:
+            assert asked(lite.load(HEAD + "".join(lines), 409)) == ["same_evening"]
+            asked_about += 1
+        lite.load(HEAD + "".join(lines), **{"accept": "same_evening"} if results in earlier_days else {})
+        earlier_days.append(results)
+    assert 0 < asked_about < len(earlier_days) / 20
     assert lite.standings() == club_log_standings
 
 
@@ -97,7 +107,8 @@ def test_an_option_in_the_form_is_not_passed_over(lite):
 
 
 def test_overlap_counts_equal_rows(api):
-    assert api.load(HEAD + ANNE * 2 + BRIT)["matches"] == 3
+    other_club = api.user("secretary", api.post("/clubs", name="Oslo")["id"])
+    assert other_club.load(HEAD + ANNE * 2 + BRIT)["matches"] == 3
     longer = HEAD + ANNE * 3 + BRIT + CATO
     assert [each.get("row") for each in api.load(longer, 409)["errors"]] == [None, 2, 3, 5]
     assert api.load(longer, on_overlap="skip")["matches"] == 2
@@ -122,10 +133,10 @@ def test_a_friendly_accounts_for_the_row_that_is_a_friendly(lite):
 def test_the_season_sheet_is_not_counted_twice_after_a_new_name_or_anonymising(api):
     api.load(HEAD + ANNE)
     api.patch("/players/1", name="Anne Li")
-    assert "is now named Anne Li" in api.load(HEAD + ANNE, 422, on_overlap="skip")["detail"]
-    assert api.load(HEAD + ANNE, on_overlap="skip", player="Anne=1")["matches"] == 0
+    assert api.load(HEAD + ANNE)["matches"] == 0
+    assert "is now named Anne Li" in api.load(HEAD + ANNE * 2, 422)["detail"]
     api.post("/players/2/anonymise", 200, reason="Asked")
-    receipt = api.load(HEAD + ANNE, on_overlap="skip", player="Anne=1")
+    receipt = api.load(HEAD + ANNE)
     assert receipt["matches"] == 0
     assert receipt["new_players"] == []
 

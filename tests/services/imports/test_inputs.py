@@ -180,7 +180,7 @@ def test_the_year_the_zeros_and_the_thousands(lite, inputs):
     lite.load((inputs / "leading-zero-1-players.csv").read_bytes())
     assert lite.load((inputs / "leading-zero-2-results.csv").read_bytes())["new_players"] == []
     yearless = inputs / "dates-without-a-year.csv"
-    run(lite.archive.settings.database_url, "import", yearless, "--create-players", "--year", 2025)
+    run(lite.archive.settings.database_url, "import", yearless, "--create-players", "--year", 2025, "--accept", "same_evening")
     assert [m["played_on"] for m in lite.everything("/matches")] == ["2025-03-21", "2025-03-14", "2025-03-01"]
 
 

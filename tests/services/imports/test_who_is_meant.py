@@ -31,9 +31,11 @@ def test_an_answer_is_remembered_for_the_club_and_can_be_seen_and_removed(api):
     assert bergen.everything("/remembered-names") == []
     assert "In the file Player Geir Mo Geir Moe Forget" in text_of(Visitor(api).as_user(api, 2).get("/import"))
     bergen.players("Geir Mo")
-    assert asked(oslo.load(HEAD + MARCH + APRIL, 409, on_overlap="skip")) == ["remembered_name"]
-    oslo.load(HEAD + MARCH + APRIL, on_overlap="skip", accept="remembered_name")
-    oslo.load(HEAD + MARCH + APRIL, on_overlap="skip")
+    assert oslo.load(HEAD + MARCH + APRIL)["matches"] == 0
+    longer = HEAD + MARCH + APRIL + "2025-04-20;Geir Mo;Siv Rud;9\n"
+    assert asked(oslo.load(longer, 409)) == ["remembered_name"]
+    oslo.load(longer, accept="remembered_name")
+    oslo.load(longer + "2025-04-27;Geir Mo;Siv Rud;11\n")
     oslo.delete(f"/remembered-names/{oslo.everything('/remembered-names')[0]['id']}")
     assert oslo.load(HEAD + "2025-05-01;Geir Mo;Siv Rud;7\n")["rating_changes"][0]["player_id"] == 3
 

@@ -72,7 +72,7 @@ def test_a_report_into_another_clubs_event_waits_for_the_host(club):
 
 def test_a_report_into_the_federations_event_waits_for_an_admin_and_the_opponent_can_still_reject_it(club):
     event = club.post("/events", name="NM", starts_on=str(YESTERDAY))["id"]
-    first, second = (club.anne.submit(1, 2, event_id=event, length=n)["id"] for n in (5, 7))
+    first, second = (club.anne.submit(1, 2, event_id=event, length=n, answer="rematch=true")["id"] for n in (5, 7))
     club.oslo.post(f"/submissions/{first}/confirm", 403)
     club.post(f"/submissions/{first}/confirm", 200)
     club.brit.post(f"/submissions/{second}/reject", 200, reason="Not played")

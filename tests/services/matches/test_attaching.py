@@ -26,7 +26,7 @@ def test_the_same_file_is_refused_with_a_link_however_it_was_saved(api):
     page = admin.post("/transcript", files={"file": ("a.mat", SHORT_MATCH.encode())})
     assert '<a href="/matches/1">See the match' in admin.edit(page.url.path, 409).text
     assert attach(api, status=409, match_id=api.match(1, 2, length=3)["id"])["code"] == "transcript_stored"
-    api.upload("/transcripts", SHORT_MATCH, played_on="2025-03-09")
+    assert api.upload("/transcripts", SHORT_MATCH, 409, played_on="2025-03-09")["code"] == "transcript_stored"
     api.delete("/matches/1")
     api.upload("/transcripts", SHORT_MATCH, rematch=True)
 
@@ -161,7 +161,7 @@ def test_another_programs_format_is_named_with_the_way_to_export(lite, name, con
     assert ".mat" in finding["message"]
 
 
-def test_a_file_that_another_days_match_has_is_a_question(lite):
+def test_a_file_that_another_days_match_has_is_refused(lite):
     lite.match(*lite.players(KARI, BJORN), day="2025-03-20", length=3)
     lite.upload("/transcripts", SHORT_MATCH)
-    assert [each["code"] for each in attach(lite, status=409)["questions"]] == ["already_stored"]
+    assert attach(lite, status=409)["code"] == "transcript_stored"

@@ -69,8 +69,9 @@ def test_an_external_id_is_sent_again_and_again(api):
     assert api.post("/matches", **ONE, external_id="b")["id"] == 2
     edited = ONE | {"length": 9, "external_id": "a"}
     assert choices(api.post("/matches", 409, **edited)["questions"][0]) == ["on_edit=correct", "on_edit=keep"]
-    assert api.post("/matches?on_edit=keep", **edited)["length"] == 5
-    assert api.post("/matches?on_edit=correct", **edited).items() >= {"id": 1, "length": 9, "version": 2}.items()
+    assert api.post("/matches?on_edit=keep", **edited | {"length": 11})["length"] == 5
+    assert asked(api.post("/matches?on_edit=correct", 409, **edited)) == ["edited_twice"]
+    assert api.post("/matches?on_conflict=correct", **edited).items() >= {"id": 1, "length": 9, "version": 2}.items()
     assert api.patch("/matches/2", 409, external_id="a")["code"] == "external_id_taken"
     api.delete("/matches/1")
     assert codes(api.post("/matches", **edited)["warnings"]) == ["voided"]
@@ -92,7 +93,7 @@ def test_each_club_has_its_own_ids(api):
     oslo, bergen = (api.user("secretary", api.post("/clubs", name=name)["id"]) for name in ("Oslo", "Bergen"))
     oslo.post("/matches", **ONE, external_id="1")
     assert asked(bergen.post("/matches", 409, **ONE, external_id="1")) == ["already_stored"]
-    assert bergen.post("/matches", **ONE | {"length": 9}, external_id="1")["length"] == 9
+    assert bergen.post("/matches", **ONE | {"loser": 3}, external_id="1")["id"] == 2
 
 
 def test_a_sheets_external_ids_say_which_match_a_row_is(api):

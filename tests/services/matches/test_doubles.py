@@ -27,7 +27,11 @@ def test_a_post_that_is_sent_twice_asks_and_a_rematch_takes_one_parameter(api):
         {
             "code": "already_stored",
             "message": "Match 1 is stored already: Anne beat Brit, to 7, 2025-03-01. Is this the same match?",
-            "choices": [{"label": "It is another match", "parameter": "rematch", "value": "true"}],
+            "match_id": 1,
+            "choices": [
+                {"label": "It is match 1: only fill in what that lacks", "parameter": "same_as", "value": "1"},
+                {"label": "It is another match", "parameter": "rematch", "value": "true"},
+            ],
         }
     ]
     assert everything_stored(api) == before
@@ -114,7 +118,7 @@ def test_a_page_asks_everything_at_once(published):
     )
     page = admin.post("/enter", 409, **form)
     assert "Is the year right? The date is right" in text_of(page)
-    assert "Is this the same match? See the match It is another match" in text_of(page)
+    assert "Is this the same match? See the match It is match 2: only fill in what that lacks" in text_of(page)
     half = admin.post("/enter", 409, **form, **{"choice-1": "accept=long_ago"})
     assert 'value="accept=long_ago" checked' in half.text
     admin.post("/enter", **form, **{"choice-1": "accept=long_ago", "choice-2": "rematch=true"})
