@@ -28,7 +28,9 @@ _CLOCK = (
     r"(?:kl\.? ?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?"
 )
-_THEN_TIME = rf"\.?(?:(?:,? |t){_CLOCK} ?(?:(?P<zone>z|utc|gmt|(?:gmt|utc)?[+-]\d\d?(?::?\d\d)?)|ces?t)?)?"
+_THEN_TIME = (
+    rf"\.?(?:(?:,? |t){_CLOCK} ?(?:(?P<zone>z|utc|gmt|(?:gmt|utc)?[+-]\d\d?(?::?\d\d)?)|(?P<winter>cet)|cest)?)?"
+)
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _FORMS = [
     re.compile(form + _THEN_TIME, re.ASCII)
@@ -48,6 +50,7 @@ _NO_YEAR = re.compile(
     re.ASCII,
 )
 _SERIAL = re.compile(r"([2-7]\d{4})(?:[.,](\d{1,15}))?", re.ASCII)
+_OSLO = ZoneInfo("Europe/Oslo")
 _DAY_ZERO = datetime(1899, 12, 30)
 
 
@@ -185,13 +188,23 @@ def _moment(found: re.Match[str], day: str, month: str) -> Moment:
     when = date(year, _MONTH.get(found[month]) or int(found[month]), int(found[day]))
     if found["hour"] is None:
         return when, None
-    moment = datetime.combine(when, _clock(found))
+    moment = datetime.combine(when, _clock(found), _OSLO).replace(fold=1 if found["winter"] else 0)
     if zone := found["zone"]:
         offset = re.search(r"([+-])(\d\d??):?(\d\d)?$", zone)
         minutes = int(offset[1] + "1") * (int(offset[2]) * 60 + int(offset[3] or 0)) if offset else 0
         if moment.time() != time():
-            moment = moment.replace(tzinfo=timezone(timedelta(minutes=minutes))).astimezone(ZoneInfo("Europe/Oslo"))
-    return _split(moment)
+            moment = moment.replace(tzinfo=timezone(timedelta(minutes=minutes))).astimezone(_OSLO)
+    return _split(_in_playing_order(moment))
+
+
+def _in_playing_order(moment: datetime) -> datetime:
+    """A time that sorts rightly also in the night when the clock goes back, and 02:00 to 03:00 comes twice.
+
+    The archive keeps the time on the clock. So the second such hour is kept within its last minute: 02:10 as 02:59:10.
+    """
+    first = moment.replace(fold=0)
+    is_repeated = moment.timestamp() > first.timestamp()
+    return first.replace(minute=59, second=moment.minute) if is_repeated else first
 
 
 def _split(moment: datetime) -> Moment:
