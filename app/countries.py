@@ -1,14 +1,32 @@
 """Countries by their ISO 3166 codes. Babel has the names."""
 
 from functools import cache
+from typing import Literal
 
 from babel import Locale
 from babel.core import get_global
 
-from app.faults import BadValueError, excerpt, fault
+from app.faults import BadValueError, Choice, Fault, excerpt, fault, phrase
 
 _NO_COUNTRIES = {"AC", "CP", "CQ", "DG", "EA", "EU", "EZ", "IC", "QO", "TA", "UN", "XA", "XB", "ZZ"}
-_ALSO = {"uk": "GB", "england": "GB", "skottland": "GB", "scotland": "GB", "wales": "GB", "noreg": "NO", "turkey": "TR"}
+_ALSO = {
+    **dict.fromkeys(("uk", "great britain", "england", "skottland", "scotland", "wales"), "GB"),
+    **dict.fromkeys(("eng", "sco", "wal", "wls", "nir"), "GB"),
+    "noreg": "NO", "turkey": "TR", "holland": "NL", "czech republic": "CZ", "fai": "FO",
+}
+"""Other names, and the codes of countries that have a team of their own in some sports."""
+_OLYMPIC_PAIRS = (
+    "ALG=DZ ANG=AO ANT=AG ARU=AW ASA=AS BAH=BS BAN=BD BAR=BB BER=BM BHU=BT BIZ=BZ BOT=BW BRN=BH BRU=BN BUL=BG BUR=BF "
+    "CAM=KH CAY=KY CGO=CG CHA=TD CHI=CL CRC=CR CRO=HR DEN=DK ESA=SV FIJ=FJ GAM=GM GBS=GW GEQ=GQ GER=DE GRE=GR GRN=GD "
+    "GUA=GT GUI=GN HAI=HT HON=HN INA=ID IRI=IR ISV=VI IVB=VG KOS=XK KSA=SA KUW=KW LAT=LV LBA=LY LES=LS MAD=MG MAS=MY "
+    "MAW=MW MGL=MN MON=MC MRI=MU MTN=MR MYA=MM NCA=NI NED=NL NEP=NP NGR=NG NIG=NE OMA=OM PAR=PY PHI=PH PLE=PS POR=PT "
+    "PUR=PR RSA=ZA SAM=WS SEY=SC SKN=KN SLO=SI SOL=SB SRI=LK SUD=SD SUI=CH TAN=TZ TGA=TO TOG=TG TPE=TW UAE=AE URU=UY "
+    "VAN=VU VIE=VN VIN=VC ZAM=ZM ZIM=ZW "
+)
+_OLYMPIC = dict(pair.split("=") for pair in _OLYMPIC_PAIRS.split())
+"""The International Olympic Committee's codes, where they are not those of ISO 3166."""
+
+CountryCodes = Literal["olympic", "iso"]
 
 
 @cache
@@ -27,9 +45,31 @@ def _codes() -> dict[str, str]:
     return found | _ALSO | {code.casefold(): code for code in names("en")}
 
 
-def code_of(text: str) -> str:
-    """For a sheet: a code of two or three letters, or a name in English or Norwegian."""
-    return _codes().get(text.casefold()) or checked_code(text)
+def code_of(text: str, codes: CountryCodes | None = None) -> str:
+    """For a sheet: a code from ISO 3166 or from sport, or a name in English or Norwegian.
+
+    `codes` decides where the two have one code for different countries.
+    """
+    iso, olympic = _codes().get(text.casefold()), _OLYMPIC.get(text.upper())
+    if not (iso and olympic):
+        return iso or olympic or checked_code(text)
+    if codes is None:
+        raise BadValueError(_which_country(text, iso, olympic))
+    return iso if codes == "iso" else olympic
+
+
+def _which_country(text: str, iso: str, olympic: str) -> Fault:
+    asked = fault(
+        "ambiguous_country",
+        "“{value}” is {olympic} in sport, and {iso} in ISO 3166. Which codes does the file have?",
+        value=text,
+        olympic=names("en")[olympic],
+        iso=names("en")[iso],
+    )
+    return asked.offering(
+        Choice(phrase("The Olympic codes"), "country_codes", "olympic", is_for_all=True),
+        Choice(phrase("The codes of ISO 3166"), "country_codes", "iso", is_for_all=True),
+    )
 
 
 def checked_code(text: str) -> str:

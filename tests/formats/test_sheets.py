@@ -146,9 +146,16 @@ def test_known_columns_that_are_not_read_are_listed():
     assert file.ignored_columns == ["poeng vinner", "poeng taper"]
 
 
-def test_a_member_number_that_the_spreadsheet_has_formatted():
-    members = read("navn;medlemsnr\nA;1\u00a0031\nB;214,0\nC;007\nD;B 12\n").members
-    assert [member.who.number for member in members] == ["1031", "214", "007", "B 12"]
+@pytest.mark.parametrize(
+    ("written", "number"),
+    [
+        *((each, "1031") for each in ("1\u00a0031", "1.031", "1,031", "1'031", "1031,0", "1.031,00", "1,031.0")),
+        ("1.031.000", "1031000"),
+        *((each, each) for each in ("007", "B 12", "12.34", "03.114")),
+    ],
+)
+def test_a_member_number_that_the_spreadsheet_has_formatted(written, number):
+    assert read(f"navn;medlemsnr\nA;{written}\n").members[0].who.number == number
 
 
 def test_a_spreadsheets_times():
@@ -281,3 +288,17 @@ def test_a_workbook_that_would_fill_the_memory_is_refused(name):
     assert results(_with_sheet_text([b" "])) == MEANT
     with pytest.raises(TooLargeError, match="workbook"):
         read(_with_sheet_text(FILLERS[name]))
+
+
+@pytest.mark.parametrize(
+    "played",
+    [
+        ("02:40:00+02:00", "02:10:00+01:00", "02:30:00+01:00", "03:00:00+01:00"),
+        ("00:40:00Z", "01:10:00Z", "01:30:00Z", "02:00:00Z"),
+        ("02:40 CEST", "02:10 CET", "02:30 CET", "03:00 CET"),
+    ],
+)
+def test_times_keep_their_order_in_the_night_when_the_clock_goes_back(played):
+    rows = "".join(f"2025-10-26 {each},A,B,7\n" for each in played)
+    times = [each.at for each in read(f"timestamp,winner,loser,length\n{rows}").results]
+    assert times == [time(2, 40), time(2, 59, 10), time(2, 59, 30), time(3)]

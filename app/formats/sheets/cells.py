@@ -15,6 +15,9 @@ _NOTHING = re.compile(r"[-–—?]*|n/?a|null|none|nan", _FLAGS)
 _WHOLE = r"(\d{1,10})(?:[.,]0+)?"
 _FORFEIT = r"(?:[-−–] ?\d{1,3}(?:[.,]0)?|ff?|forfeit|dq|dns|dnf)"
 _GROUPED = re.compile(r"\d{1,3}( \d{3}){1,2}", _FLAGS)
+_FORMATTED = re.compile(
+    r"(?P<digits>\d+|\d{1,3}(?: \d{3})+|[1-9]\d{0,2}(?P<mark>[.,'’])\d{3}(?:(?P=mark)\d{3})*)(?:[.,]00?)?", _FLAGS
+)
 _SCORE = re.compile(r"(\d{1,10}) ?[-‐‑‒–—−:] ?(\d{1,10})(?::00)?", _FLAGS)
 _WALKOVER = re.compile(r"\s*\(?(?:w[./]? ?o\.?|walk[ -]?over)\)?\s*", _FLAGS)
 _MENTIONED_WALKOVER = re.compile(r"(?<![\w.])(?:w[./] ?o\b|\(wo\)|walk[ -]?over)", re.IGNORECASE)
@@ -105,15 +108,21 @@ def verbatim(cell: str, longest: int = MAX_LABEL) -> str | None:
     return clean_text(unguarded(cell), longest) if cell else None
 
 
+def unformatted(cell: str) -> str:
+    """1031 for 1031.0, 1 031, 1.031, 1,031.00 and 1'031. Any other text is returned as it is."""
+    found = _FORMATTED.fullmatch(cell)
+    return re.sub(r"\D", "", found["digits"]) if found else cell
+
+
 def member_number(cell: str) -> str | None:
-    """A spreadsheet may show 1031 as 1031.0 or as 1 031."""
+    """Without what a spreadsheet adds to a number."""
     if is_empty(cell):
         return None
     if _SCIENTIFIC.fullmatch(cell) and len(cell := plain_number(cell)) > 10:
         raise BadValueError(
             fault("invalid_number", "The spreadsheet has rounded this long number. Format the column as text.")
         )
-    return text(cell.replace(" ", "") if _GROUPED.fullmatch(cell) else re.sub(r"(?<=\d)[.,]0$", "", cell))
+    return text(unformatted(cell))
 
 
 def who(name: str, number: str, key: str, club: str = "") -> WrittenPlayer:

@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 from typing import Any, NamedTuple
 
-from app.countries import code_of
+from app.countries import CountryCodes, code_of
 from app.faults import BadValueError, Fault, fault
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
@@ -60,6 +60,11 @@ def with_club_apart(who: WrittenPlayer) -> WrittenPlayer:
     return WrittenPlayer(found[1], club=found[2]) if found else who
 
 
+def with_its_club(who: WrittenPlayer, club: str | None) -> WrittenPlayer:
+    """The player with the club from the row's club column, or else from the brackets after the name."""
+    return who._replace(club=club) if club else with_club_apart(who)
+
+
 def joined_aliases(aliases: Iterable[str]) -> str:
     """For our own export. A bar within an alias is doubled."""
     return ALIAS_SEPARATOR.join(alias.replace("|", "||") for alias in sorted(aliases))
@@ -75,12 +80,8 @@ def _aliases(cell: str) -> tuple[str, ...]:
     return tuple(alias for part in whole.split(ALIAS_SEPARATOR) if (alias := cells.text(part, MAX_NAME)))
 
 
-def _club(cell: str) -> str | None:
+def read_club(cell: str) -> str | None:
     return None if cells.is_empty(cell) else cells.text(cell, MAX_NAME)
-
-
-def _country(cell: str) -> str | None:
-    return None if cells.is_empty(cell) else code_of(cell)
 
 
 def _guest(cell: str) -> bool | None:
@@ -124,7 +125,13 @@ def _checkpoints(cell: str) -> tuple[WrittenCheckpoint, ...]:
 
 
 def read_members(
-    sheet: Sheet, faults: RowFaults, *, day: date | None, date_order: DateOrder | None, year: int | None = None
+    sheet: Sheet,
+    faults: RowFaults,
+    *,
+    day: date | None,
+    date_order: DateOrder | None,
+    year: int | None = None,
+    country_codes: CountryCodes | None = None,
 ) -> list[Member]:
     """`day` is the date of the opening balances that have none."""
     days = [cell for name in ("date", "last_played", *_DATED_MARKS) for cell in sheet.columns.get(name, ())]
@@ -135,16 +142,20 @@ def read_members(
     def read_day(cell: str) -> date | None:
         return None if cells.is_empty(cell) else dates.read(cell)[0]
 
+    def read_country(cell: str) -> str | None:
+        is_namibia = is_ours and cell == "NA"
+        return None if cells.is_empty(cell) and not is_namibia else code_of(cell, country_codes)
+
     fields: list[Iterator[Any]] = [
         read_who(sheet),
-        read_field(sheet, partial(cells.verbatim, longest=MAX_NAME) if is_ours else _club, "club"),
+        read_field(sheet, partial(cells.verbatim, longest=MAX_NAME) if is_ours else read_club, "club"),
         read_field(sheet, _exported_aliases if is_ours else _aliases, "aliases"),
         read_field(sheet, read_rating, "start_rating"),
         read_field(sheet, read_rating, "opening_rating"),
         read_field(sheet, cells.whole, "opening_matches"),
         read_field(sheet, read_day, "date"),
         read_field(sheet, read_day, "last_played"),
-        read_field(sheet, _country, "country"),
+        read_field(sheet, read_country, "country"),
         read_field(sheet, _guest, "guest"),
         read_field(sheet, _former_clubs, "former_clubs"),
         read_field(sheet, _checkpoints, "checkpoints"),
@@ -156,7 +167,9 @@ def read_members(
         opening = {"rating": rating, "matches": matches, "date": opened or day, "last_played": last_played}
         if wrong := [each for each in values if isinstance(each, Fault)]:
             faults.add(row, *wrong)
-        elif rating is None and not matches:
+            continue
+        who = who if who.key else who._replace(club=club)
+        if rating is None and not matches:
             members.append(Member(row, who, club, aliases, start_rating, None, *more))
         elif None in (rating, matches, opening["date"]):
             faults.add(

@@ -10,7 +10,7 @@ from app.faults import BadValueError, Choice, Fault, InvalidError, NeedsAnswerEr
 from app.formats.sheets import cells, headings
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.gathering import Candidate
-from app.formats.sheets.members import read_who, with_club_apart
+from app.formats.sheets.members import read_club, read_who, with_its_club
 from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Layout, ListKind, read_sheet
 
@@ -78,7 +78,7 @@ def _narrow(source: Candidate, places: list[int]) -> list[int]:
 
 POINTS = ListKind(
     {"season_points": (f"poeng, points, pts, {_TOTALS}", "p")},
-    (),
+    ("club",),
     fault("unknown_headings", "The sheet needs the headings name and points."),
     _narrow,
 )
@@ -107,11 +107,12 @@ def read_points(file: IO[bytes], layout: Layout, *, thousands: bool | None = Non
     if thousands is None:
         _require_decimals(sheet.columns["season_points"])
     read = partial(_points, thousands=bool(thousands))
-    for row, who, points in zip(sheet.rows, read_who(sheet), read_field(sheet, read, "season_points"), strict=True):
-        if isinstance(who, Fault) or isinstance(points, Fault):
-            faults.add(row, *(each for each in (who, points) if isinstance(each, Fault)))
+    columns = read_who(sheet), read_field(sheet, read_club, "club"), read_field(sheet, read, "season_points")
+    for row, who, club, points in zip(sheet.rows, *columns, strict=True):
+        if isinstance(who, Fault) or isinstance(club, Fault) or isinstance(points, Fault):
+            faults.add(row, *(each for each in (who, club, points) if isinstance(each, Fault)))
         elif points:
-            rows.append(WrittenPoints(row, with_club_apart(who), points))
+            rows.append(WrittenPoints(row, with_its_club(who, club), points))
     if not (rows or faults.by_row):
         raise InvalidError(fault("no_points", "No row of the sheet has any points.", field="file"))
     return PointsFile(rows, sheet.warnings, faults)

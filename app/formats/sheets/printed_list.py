@@ -7,10 +7,9 @@ from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder
-from app.formats.sheets.members import read_who, with_club_apart
+from app.formats.sheets.members import read_club, read_who, with_its_club
 from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Layout, ListKind, read_sheet
-from app.names import MAX_NAME
 
 MOST_ROWS, _MOST_DECIMALS = 10_000, 6
 PRINTED_LIST = ListKind(
@@ -68,7 +67,7 @@ def read_printed_list(file: IO[bytes], name: str, layout: Layout, date_order: Da
         read_field(sheet, _rating, "opening_rating"),
         read_field(sheet, _matches, "opening_matches"),
         read_field(sheet, lambda cell: None if cells.is_empty(cell) else dates.read(cell)[0], "last_played"),
-        read_field(sheet, lambda cell: None if cells.is_empty(cell) else cells.text(cell, MAX_NAME), "club"),
+        read_field(sheet, read_club, "club"),
     )
     values: Any
     for row, *values in zip(sheet.rows, *columns, strict=True):
@@ -76,8 +75,6 @@ def read_printed_list(file: IO[bytes], name: str, layout: Layout, date_order: Da
             faults.add(row, *(x.at(field=x.field and x.field.removeprefix("opening_")) for x in wrong))
             continue
         who, (rating, own_decimals), matches, last_played, club = values
-        rows.append(
-            PrintedRow(row, who._replace(club=club) if club else with_club_apart(who), rating, matches, last_played)
-        )
+        rows.append(PrintedRow(row, with_its_club(who, club), rating, matches, last_played))
         decimals = max(decimals, own_decimals)
     return PrintedList(excerpt(name, 200), rows, min(decimals, _MOST_DECIMALS), sheet.warnings, faults)

@@ -42,6 +42,7 @@ def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
     rows = [each for each in file.rows if each.row not in faults.by_row]
     listed = players.meant_or_added(tx, [(each.row, each.who) for each in rows], options, faults)
     meant = [(each, listed.found[each.who]) for each in rows if each.who in listed.found]
+    meant = [(each, who) for each, who in meant if each.who not in listed.possible_namesakes]
     reconciling.row_faults(file, [(each, who.id, who.name) for each, who in meant], day)
     then = {x.player_id: x for x in ledger.states_before(tx, ledger.end_of(day), [who.id for _, who in meant])}
     checkpoints = [

@@ -139,6 +139,13 @@ def row_faults(file: PrintedList, meant: list[tuple[PrintedRow, object, str]], d
     return faults
 
 
+def _without_namesakes(tx: Writing, rows: list[PrintedRow], lookup: players.PlayerLookup) -> list[PrintedRow]:
+    """A row that may be a namesake's is not compared, if another row has the player."""
+    namesakes = players.possible_namesakes(tx, lookup)
+    counts = Counter(lookup.meant[each.who] for each in rows)
+    return [each for each in rows if each.who not in namesakes or counts[lookup.meant[each.who]] == 1]
+
+
 def _identified(
     tx: Writing, file: PrintedList, options: ListOptions
 ) -> tuple[dict[int, PrintedRow], list[PrintedRow], list[Fault]]:
@@ -146,7 +153,7 @@ def _identified(
     lookup = players.looked_up(
         tx, {x.who: x.row for x in reversed(file.rows)}, options, may_create=options.create_players
     )
-    meant = [(each, lookup.meant[each.who]) for each in file.rows]
+    meant = [(each, lookup.meant[each.who]) for each in _without_namesakes(tx, file.rows, lookup)]
     keyed = [
         (x, who.id, who.name) if isinstance(who, KnownPlayer) else (x, x.who, x.who.name or "") for x, who in meant
     ]

@@ -89,5 +89,14 @@ from app.services.players.searching import (
 )
 from app.services.players.seats import seated
 from app.services.players.sheet_options import SheetOptions
-from app.services.players.who_is_meant import as_new, as_player, ask_who_is_meant, left_out, looked_up, meant_or_added
+from app.services.players.who_is_meant import (
+    as_namesake,
+    as_new,
+    as_player,
+    ask_who_is_meant,
+    left_out,
+    looked_up,
+    meant_or_added,
+    possible_namesakes,
+)
 from app.services.players.written import PlayerLookup

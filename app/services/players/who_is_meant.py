@@ -95,35 +95,64 @@ def _near_names(
         yield asked.offering(as_player(name, known), as_new(name), accept=phrase("They are different people"))
 
 
-def _two_clubs(tx: Writing, lookup: PlayerLookup) -> Iterator[Fault]:
-    """The clubs that a player has belonged to raise no question. An answer is remembered."""
+class _Clubs(NamedTuple):
+    """The clubs that one player stands with."""
+
+    player: KnownPlayer
+    written: list[WrittenPlayer]
+    """The file's first mention of the player in each club."""
+    doubted: list[WrittenPlayer]
+    """Those of them that may be another person."""
+    names: list[str]
+    """The player's own clubs, and the file's."""
+
+
+def _clubs_by_player(tx: Writing, lookup: PlayerLookup) -> Iterator[_Clubs]:
+    """The clubs that a player has belonged to raise no doubt."""
     written: dict[KnownPlayer, dict[str, WrittenPlayer]] = defaultdict(dict)
     for who, player in lookup.meant.items():
         if who.club and who.name and not who.number and who.id is None and isinstance(player, KnownPlayer):
             written[player].setdefault(lookup.club_key(who.club), who)
     known = {lookup.club_key(club.name) for club in clubs.everyone(tx)} if written else set()
     stored = {x.id: x for ids in bulk.batches(x.id for x in written if x.id > 0) for x in register.those(tx, ids)}
-    settled = {name_key(who.name or "") for who in lookup.meant if lookup.is_settled_by_club(who)}
     for player, by_club in written.items():
         own = [stored[player.id].club, *(x.club for x in stored[player.id].former_clubs)] if player.id > 0 else []
         names = {lookup.club_key(name): name for name in own if name}
         doubted = [who for key, who in by_club.items() if key not in names]
         if not (names and by_club.keys() & known):
             doubted = doubted[1:]
-        doubted = [who for who in doubted if not lookup.is_settled_by_club(who)]
+        doubted = [who for who in doubted if not (lookup.is_settled_by_club(who) or who in lookup.transfers)]
+        names |= {key: each.club or "" for key, each in by_club.items()}
+        yield _Clubs(player, list(by_club.values()), doubted, list(names.values()))
+
+
+def possible_namesakes(tx: Writing, lookup: PlayerLookup) -> set[WrittenPlayer]:
+    """Those for whom `two_clubs` is still to be answered. Until then, a list does not have their player twice."""
+    if "two_clubs" in tx.accepted:
+        return set()
+    return {who for each in _clubs_by_player(tx, lookup) for who in each.doubted}
+
+
+def as_namesake(who: WrittenPlayer) -> Choice:
+    return Choice(phrase("Another person with the same name"), "player", f"{with_club(who)}={NEW}")
+
+
+def _two_clubs(tx: Writing, lookup: PlayerLookup) -> Iterator[Fault]:
+    """An answer is remembered."""
+    settled = {name_key(who.name or "") for who in lookup.meant if lookup.is_settled_by_club(who)}
+    for player, written, doubted, names in _clubs_by_player(tx, lookup):
         for who in doubted:
-            every = names | {key: each.club or "" for key, each in by_club.items()}
             asked = question(
                 "two_clubs",
                 "{player} stands with several clubs ({clubs}). Is the one in {club} another person?",
                 player=player.name,
-                clubs=", ".join(list(every.values())[:5]),
+                clubs=", ".join(names[:5]),
                 club=who.club,
             ).at(row=lookup.first_rows[who])
             other = Choice(phrase("Yes, a new player"), "player", f"{with_club(who)}={NEW}")
             yield asked.offering(other, accept=phrase("It is one person"))
         if doubted or name_key(player.name) in settled:
-            lookup.answers |= {with_club(who): player.id for who in by_club.values()}
+            lookup.answers |= {with_club(who): player.id for who in written}
 
 
 def _later_namesakes(tx: Writing, lookup: PlayerLookup) -> Iterator[Fault]:
@@ -156,6 +185,7 @@ class ListedPlayers(NamedTuple):
     """Without those whose rows are left out."""
     new: list[str]
     warnings: list[Fault]
+    possible_namesakes: set[WrittenPlayer]
 
 
 def left_out(faults: RowFaults) -> list[Fault]:
@@ -169,7 +199,7 @@ def left_out(faults: RowFaults) -> list[Fault]:
 def meant_or_added(
     tx: Writing, written: Sequence[tuple[int, WrittenPlayer]], options: SheetOptions, read_faults: RowFaults
 ) -> ListedPlayers:
-    """The players in the rows of a sheet that is not an import. A new one has no club."""
+    """The players in the rows of a list. A new one has no club. Only an import remembers the answers."""
     people: dict[WrittenPlayer, int] = {}
     faults = RowFaults(dict(read_faults.by_row))
     for row, who in written:
@@ -183,8 +213,11 @@ def meant_or_added(
     faults.settle(skip_faulty=options.skip_faulty, has_sound_rows=bool(found))
     if lookup.new_keys:
         tx.actor.authorise(Permission.EDIT_PLAYERS)
+    namesakes = possible_namesakes(tx, lookup)
     ids = lookup.create(tx, lookup.new_keys, {})
+    if tx.import_id:
+        remembered.remember_names(tx, lookup.answers)
     for player in register.those(tx, ids.values()):
         audit.note(tx, Action.ADD, "player", player.id, after=register.facts_of(player))
     stored = {who: each._replace(id=ids.get(each.id, each.id)) for who, each in found.items()}
-    return ListedPlayers(stored, [each.name for each in lookup.new_keys], warnings + left_out(faults))
+    return ListedPlayers(stored, [each.name for each in lookup.new_keys], warnings + left_out(faults), namesakes)

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from app.db import bulk
 from app.db import tables as t
 from app.faults import Fault, fault
-from app.formats.sheets.cells import WrittenPlayer
+from app.formats.sheets.cells import WrittenPlayer, unformatted
 from app.formats.sheets.reader import LISTED
 from app.names import fold, label_key, name_key
 from app.services import clubs, ledger
@@ -34,6 +34,11 @@ def with_club(who: WrittenPlayer) -> str:
     return f"{as_written(who)} ({who.club})" if who.club else as_written(who)
 
 
+def _digits(number: str) -> str:
+    """Equal for member numbers that a spreadsheet may turn into each other."""
+    return unformatted(number).lstrip("0")
+
+
 class PlayerLookup:
     """The players of one file. A player who is not stored yet has a negative id."""
 
@@ -48,6 +53,8 @@ class PlayerLookup:
         """The names that an earlier answer has settled."""
         self.answers: dict[str, int | None] = {}
         """The names that `choices` settle, with None for a new player."""
+        self.transfers: set[WrittenPlayer] = set()
+        """Those whom a member list gives another club. The question about the transfer covers who they are."""
         by_id = self.roster.by_id
         self.renamed = {key: by_id[who] for key, who in former_names(tx).items() if who in by_id}
         self.remembered = remembered.in_force(tx, tx.actor)
@@ -56,7 +63,7 @@ class PlayerLookup:
         self._stored_namesakes = cache(self._find_stored_namesakes)
         self._by_digits: dict[str, list[str]] = defaultdict(list)
         for number in self.roster.by_number:
-            self._by_digits[number.lstrip("0")].append(number)
+            self._by_digits[_digits(number)].append(number)
         self._names = {name_key(who.name) for who in people if who.name}
         self._marks: dict[str, set[str]] = defaultdict(set)
         for who in people:
@@ -86,11 +93,11 @@ class PlayerLookup:
         return found
 
     def _holder(self, number: str | None) -> KnownPlayer | None:
-        """A spreadsheet drops leading zeros, so 42 finds 0042 where nobody has 42."""
+        """A spreadsheet drops leading zeros and marks thousands, so 42 finds 0042 where nobody has 42."""
         if number is None or number in self.roster.by_number:
             return self.roster.by_number.get(number or "")
-        padded = self._by_digits.get(number.lstrip("0"), []) if number.isdecimal() else []
-        return self.roster.by_number[padded[0]] if len(padded) == 1 else None
+        alike = self._by_digits.get(_digits(number), []) if unformatted(number).isdecimal() else []
+        return self.roster.by_number[alike[0]] if len(alike) == 1 else None
 
     def holder_under_another_name(self, who: WrittenPlayer) -> KnownPlayer | None:
         """The stored player who has the row's member number, where that is all that is wrong with it."""
@@ -250,7 +257,7 @@ class PlayerLookup:
         self.new_keys[player] = key = who.key or register.new_key()
         self.roster.admit(player, key)
         if who.number:
-            self._by_digits[who.number.lstrip("0")].append(who.number)
+            self._by_digits[_digits(who.number)].append(who.number)
         return player
 
     def create(

@@ -9,7 +9,8 @@ from sqlalchemy import select
 
 from app.db import tables as t
 from app.db.rows import PlayerRow
-from app.faults import Fault, InvalidError, fault
+from app.faults import Choice, Fault, InvalidError, fault
+from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.members import Member
 from app.formats.sheets.reader import RowFaults
 from app.names import label_key
@@ -52,12 +53,34 @@ class MemberRow:
 
 class _Checker:
     def __init__(self, tx: Writing, lookup: PlayerLookup, options: ImportOptions) -> None:
-        self.tx, self.options, self.moved = tx, options, players.former_clubs(tx)
+        self.tx, self.lookup, self.options, self.moved = tx, lookup, options, players.former_clubs(tx)
         self.club_ids, self.openings = clubs.ids_by_name(tx), players.openings(tx)
         self.stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(t.players))}
         self.alias_owners = dict(lookup.roster.by_alias)
         self.number_holders = dict(lookup.roster.by_number)
         self.first_rows: dict[int, int] = {}
+
+    def without_second_clubs(self, members: list[Member]) -> Iterator[Member]:
+        """A player has one club: the stored one if the list has it, or else the first.
+
+        A row with another club is passed over while it may be a namesake's, and where it says nothing else.
+        """
+        meant, namesakes = self.lookup.meant, players.possible_namesakes(self.tx, self.lookup)
+        main_rows: dict[KnownPlayer | Fault, Member] = {}
+        for member in sorted(members, key=self._has_the_stored_club, reverse=True):
+            main_rows.setdefault(meant[member.who], member)
+        for member in members:
+            main = member if isinstance(player := meant[member.who], Fault) else main_rows[player]
+            has_second_club = main.club and member.club and label_key(member.club) != label_key(main.club)
+            says_nothing_else = member._replace(row=main.row, who=main.who, club=main.club) == main
+            if member.who.number or not (has_second_club and (member.who in namesakes or says_nothing_else)):
+                yield member
+
+    def _has_the_stored_club(self, member: Member) -> bool:
+        player, club_id = self.lookup.meant[member.who], self.club_ids.get(label_key(member.club or ""))
+        if isinstance(player, Fault) or player.id < 0 or club_id is None:
+            return False
+        return self.stored[player.id].club_id == club_id
 
     def check(self, member: Member, entry: MemberRow) -> Iterator[Fault]:
         tx, player = self.tx, entry.player
@@ -109,10 +132,11 @@ class _Checker:
         history = [players.NewFormerClub(club_id=None, until=until) for until, _ in member.former_clubs]
         yield from check_history(tx, history)
 
-    def propose(self, entry: MemberRow, kind: ChangeKind, new: str) -> Iterator[Fault]:
+    def propose(self, entry: MemberRow, kind: ChangeKind, new: str, *others: Choice) -> Iterator[Fault]:
+        """`others` are further answers, beside applying the change and keeping what is stored."""
         change = player_changes.proposed(self.tx, self.options, entry.row, self.stored[entry.player.id], kind, new)
         entry.changes.append(change)
-        asked = player_changes.asked(change, self.options)
+        asked = player_changes.asked(change, self.options, others)
         if asked.is_answered:
             self.tx.ask(asked.at(row=entry.row))
         else:
@@ -129,7 +153,10 @@ class _Checker:
         club_id = self.club_ids.get(label_key(entry.club or ""))
         if entry.club and (row.club_id is not None or self.moved[row.id]):
             if club_id is None or club_id != row.club_id:
-                yield from self.propose(entry, "transfer", entry.club)
+                self.lookup.transfers.add(member.who)
+                is_only_named = member.who == WrittenPlayer(member.who.name, club=entry.club)
+                namesake = [players.as_namesake(member.who)] if is_only_named else []
+                yield from self.propose(entry, "transfer", entry.club, *namesake)
             entry.club = None
         elif entry.club and self.options.club_since:
             entry.former_clubs = [(self.options.club_since, None)]
@@ -160,7 +187,7 @@ def sound_entries(
     if any(member.opening or member.checkpoints or member.start_rating is not None for member in members):
         tx.actor.authorise(Permission.SET_RATINGS)
     checker, entries = _Checker(tx, lookup, options), []
-    for member in members:
+    for member in checker.without_second_clubs(members):
         player = lookup.holder_under_another_name(member.who) or lookup.meant[member.who]
         if isinstance(player, Fault):
             faults.add(member.row, player)

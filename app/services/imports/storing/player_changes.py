@@ -50,7 +50,7 @@ def proposed(
     return PlayerChange(row, player.id, old, kind, was, new, is_ticked or (may and options.on_change == "apply"), may)
 
 
-def asked(change: PlayerChange, options: ImportOptions) -> Fault:
+def asked(change: PlayerChange, options: ImportOptions, others: Iterable[Choice]) -> Fault:
     """Once some rows are chosen, the others are kept."""
     is_transfer = change.kind == "transfer"
     own = phrase("Transfer {name}", name=change.name) if is_transfer else phrase("Rename {name}", name=change.name)
@@ -66,6 +66,7 @@ def asked(change: PlayerChange, options: ImportOptions) -> Fault:
         new=change.new,
     ).offering(
         *(applying if change.may_change else ()),
+        *others,
         Choice(phrase("Keep what is stored"), "on_change", "keep", is_for_all=True),
         is_answered=options.on_change != "refuse" or bool(options.transfer or options.rename),
     )
