@@ -102,6 +102,7 @@ def import_file(
     transfer: Annotated[list[int] | None, typer.Option(help="The row of one transfer to apply; may repeat.")] = None,
     rename: Annotated[list[int] | None, typer.Option(help="The row of one new name to apply; may repeat.")] = None,
     club_since: Annotated[str | None, typer.Option(help="The day of the transfers; today if left out.")] = None,
+    country_codes: Annotated[Literal["olympic", "iso"] | None, typer.Option(help="For a code such as BRN.")] = None,
     transcript: Annotated[Literal["remove"] | None, typer.Option(help="For one that a row contradicts.")] = None,
     day_order: DayOrder = None,
     midnight: Midnight = None,

@@ -9,6 +9,7 @@ from typing import IO, Annotated, Literal, cast
 from pydantic import AfterValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
+from app.countries import CountryCodes
 from app.faults import BadValueError, Fault, excerpt, fault
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateOrder
@@ -79,6 +80,7 @@ class ImportOptions(SheetOptions):
     transfer: list[Id] = Field(default=[], description="The row of one transfer to apply. May be repeated.")
     rename: list[Id] = Field(default=[], description="The row of one new name to apply. May be repeated.")
     club_since: Day | None = Field(default=None, description="The day of the transfers. Today, if left out.")
+    country_codes: CountryCodes | None = Field(default=None, description="Whether BRN is Bahrain or Brunei.")
 
     @property
     def edit_choices(self) -> dict[int, EditChoice]:
@@ -125,7 +127,9 @@ def read_file(file: IO[bytes], name: str, options: ImportOptions, max_rows: int 
     read.digest = digest
     day, order, year = options.date, options.date_order, options.year
     if sheet.kind == "players":
-        read.members = read_members(sheet, read.faults, day=day, date_order=order, year=year)
+        read.members = read_members(
+            sheet, read.faults, day=day, date_order=order, year=year, country_codes=options.country_codes
+        )
     else:
         read.remarks, byes = sheet.remarks, list[Result]()
         read.results = read_results(
