@@ -12,7 +12,11 @@ _NO_COUNTRIES = {"AC", "CP", "CQ", "DG", "EA", "EU", "EZ", "IC", "QO", "TA", "UN
 _ALSO = {
     **dict.fromkeys(("uk", "great britain", "england", "skottland", "scotland", "wales"), "GB"),
     **dict.fromkeys(("eng", "sco", "wal", "wls", "nir"), "GB"),
-    "noreg": "NO", "turkey": "TR", "holland": "NL", "czech republic": "CZ", "fai": "FO",
+    "noreg": "NO",
+    "turkey": "TR",
+    "holland": "NL",
+    "czech republic": "CZ",
+    "fai": "FO",
 }
 """Other names, and the codes of countries that have a team of their own in some sports."""
 _OLYMPIC_PAIRS = (

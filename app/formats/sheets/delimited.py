@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 from app.faults import InvalidError, TooLargeError, fault
+from app.formats.sheets import spaced
 
 _SPACES = "  "
 _DELIMITERS = ("\t", "|", ";", ",", _SPACES)
@@ -33,19 +34,21 @@ def read_rows(text: str, max_rows: int, is_heading: Callable[[str], bool]) -> tu
     del text
     sample = list(islice(lines, _SAMPLE))
     head = "".join(sample)[:4000]
-    if head.startswith("%PDF") or len(re.findall("[\x00-\x08\ufffd]", head)) > max(len(head) / 50, 5):
+    if len(re.findall("[\x00-\x08\ufffd]", head)) > max(len(head) / 50, 5):
         raise InvalidError(_NOT_A_TABLE)
     if sample and (stated := re.fullmatch(r'"?sep=([^\w"\n])"?[;,\t]*\s*', sample[0], re.IGNORECASE)):
         delimiter, sample = stated[1], sample[1:]
     else:
         delimiter = _delimiter(sample, is_heading)
-    return _rows(chain(sample, lines), delimiter, max_rows), delimiter in (",", _SPACES)
+    every_line = chain(sample, lines)
+    rows = spaced.read_rows(list(every_line), is_heading) if delimiter == _SPACES else _split(every_line, delimiter)
+    return _checked(rows, delimiter, max_rows), delimiter in (",", _SPACES)
 
 
-def _rows(lines: Iterable[str], delimiter: str, max_rows: int) -> Iterator[list[str]]:
+def _checked(rows: Iterable[list[str]], delimiter: str, max_rows: int) -> Iterator[list[str]]:
     number = filled = 0
     try:
-        for number, row in enumerate(_split(lines, delimiter), start=1):
+        for number, row in enumerate(rows, start=1):
             if len(row) > 1 and "\n" in "".join(row):
                 _refuse_swallowed_rows(row, delimiter, number)
             if number > max_rows and (filled := filled + (len(row) - row.count("") > 1)) > max_rows:
@@ -64,7 +67,7 @@ def _plain(line: str) -> str:
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     if delimiter == _SPACES:
-        return (re.split(r"\s{2,}", line.strip()) for line in lines)
+        return map(spaced.split, lines)
     if delimiter == "|":
         lines = (_plain(line.strip().removeprefix("|")) + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
@@ -76,6 +79,7 @@ def _delimiter(sample: list[str], is_heading: Callable[[str], bool]) -> str:
         rows = [next(_split([line[:5000]], delimiter), []) for line in sample]
         headings[delimiter] = max((sum(map(is_heading, row)) for row in rows), default=0)
         lines[delimiter] = sum(len(row) > 1 for row in rows)
+    headings[_SPACES] = max((spaced.count_headings(line, is_heading) for line in sample), default=0)
     best = [delimiter for delimiter in _DELIMITERS if headings[delimiter] == max(headings.values())]
     if any(is_heading(line[:100]) for line in sample) and headings[best[0]] == 1 and not lines[best[0]]:
         return best[0]  # A single column, whose commas belong to the names.

@@ -6,23 +6,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.faults import InvalidError, fault
+from app.formats.sheets.headings import meaning
+from app.formats.sheets.other_formats import BRACKET_SITE, is_site_id
 
 _START = re.compile(r'\s*(?:```\w*\s*)?(?:\[\s*(?:\{|\]\s*$)|\{\s*")')
 _NOT_MATCHES = fault("unreadable_file", "A JSON file must be an array with one object for each match.")
-_BRACKET_SITE = fault(
-    "bracket_site_export",
-    "This is a bracket site's export, which has the site's own ids in place of names. "
-    "Bring a sheet with one row for each match: the date, the winner's name, the loser's name and the length.",
-)
-_THEIR_IDS = {"player1_id", "player1Id", "participant1_id", "opponent1", "entrant1Id"}
+_SITE_KEYS = {"opponent1", "opponents", "slots", "relationships", "points_by_participant"}
+"""Where bracket sites keep a match's two sides."""
 
 
-def _is_from_a_bracket_site(value: Any, depth: int = 5) -> bool:
+def _is_from_a_bracket_site(value: Any, depth: int = 10) -> bool:
     """Such sites wrap each match, or the list of them, in other objects."""
-    if isinstance(value, dict) and value.keys() & _THEIR_IDS:
+    if isinstance(value, dict) and any(key in _SITE_KEYS or is_site_id(key) for key in value):
         return True
     inner = list(value.values()) if isinstance(value, dict) else value[:1] if isinstance(value, list) else []
     return depth > 0 and any(_is_from_a_bracket_site(each, depth - 1) for each in inner)
+
+
+def _names_two_players(items: Any) -> bool:
+    """Whether the first item has the players themselves, whatever ids stand beside them."""
+    first = items[0] if isinstance(items, list) and items else None
+    if not isinstance(first, dict):
+        return False
+    fields = {meaning(name) for name, cell in _cells(first) if cell and not cell.startswith(("{", "["))}
+    return {"winner", "loser"} <= fields or {"player1", "player2"} <= fields
 
 
 def is_json(text: str) -> bool:
@@ -37,11 +44,11 @@ def read_rows(text: str) -> Iterator[list[str]]:
         raise InvalidError(broken.at(line=error.lineno)) from None
     except (RecursionError, ValueError):
         raise InvalidError(_NOT_MATCHES) from None
-    if _is_from_a_bracket_site(items):
-        raise InvalidError(_BRACKET_SITE)
     is_our_page = isinstance(items, dict) and items.keys() == {"items", "next"}
     if isinstance(items, dict):  # A page of `GET /matches`, or a single match.
         items = items.get("items", [items])
+    if not _names_two_players(items) and _is_from_a_bracket_site(items):
+        raise InvalidError(BRACKET_SITE)
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InvalidError(_NOT_MATCHES)
     rows = [dict(_cells(item)) for item in items]

@@ -8,7 +8,7 @@ from itertools import islice, zip_longest
 from typing import IO
 
 from app.faults import Choice, Fault, InvalidError, excerpt, fault, phrase, warning
-from app.formats.sheets import delimited, headings, json_file, workbook
+from app.formats.sheets import delimited, headings, json_file, other_formats, workbook
 from app.formats.sheets.gathering import WIDEST, Candidate, Sheet, SheetKind, gather
 from app.formats.sheets.workbook import Sheets
 from app.formats.text import decode
@@ -82,6 +82,7 @@ def _open(file: IO[bytes], max_rows: int, mapped: _IsOwnHeading) -> tuple[Abstra
         return workbook.open_sheets(file, max_rows), False
     if json_file.is_json(text := _text_of(file)):
         return nullcontext(Sheets({"": json_file.read_rows(text)})), True
+    other_formats.refuse_text(text)
     sheets = Sheets()
     sheets[""], sheets.may_shift = delimited.read_rows(text, max_rows, lambda cell: _is_heading(cell, mapped))
     return nullcontext(sheets), False
@@ -244,6 +245,8 @@ def _require_kind(candidate: Candidate, columns: dict[str, int], layout: Layout)
     if kind == "results" or (kind and (layout.columns or not is_bare)):
         return kind
     number = candidate.heading_row or next(n for n, row in enumerate(candidate.head, start=1) if any(row))
+    if sum(map(other_formats.is_site_id, candidate.head[number - 1])) > 1 and not layout.columns:
+        raise InvalidError(other_formats.BRACKET_SITE)
     unclear = fault(
         "unknown_headings",
         "The headings “{found}” do not show who won and who lost. "

@@ -18,6 +18,7 @@ from typing import IO
 
 from app.disk import TempFolderFullError
 from app.faults import InvalidError, TooLargeError, fault
+from app.formats.sheets import other_formats
 from app.formats.sheets import workbook_child as child
 from app.formats.sheets.delimited import too_many_rows
 
@@ -102,6 +103,7 @@ def _refuse_unsafe(path: Path, limit: int) -> None:
                 raise TooLargeError(_TOO_LARGE)
             if any(name.lower().endswith("workbook.bin") for name in packed.namelist()):
                 raise InvalidError(_BINARY)
+            other_formats.refuse_packed(packed.namelist())
     except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
         return  # An xls file, or a broken one. The child finds out which.
 

@@ -6,7 +6,10 @@ import zipfile
 
 import pytest
 
+from app.db import tables
+from app.services.core.actors import OPERATOR
 from tests.support.client import asked, choices, codes
+from tests.support.match_files import SHORT_MATCH
 from tests.support.processes import run
 from tests.support.workbooks import xlsx
 
@@ -147,10 +150,117 @@ def test_a_file_saved_for_macintosh_or_dos_is_refused_with_advice(lite, name, en
     assert "“CSV UTF-8”" in problem["detail"]
 
 
+@pytest.mark.parametrize("name", ["excel-csv-macintosh", "excel-csv-ms-dos", "polish-excel", "letters-lost-by-excel"])
+def test_garbled_names_are_not_stored(lite, inputs, name):
+    problem = lite.load((inputs / f"{name}.csv").read_bytes(), 422)
+    assert problem["code"] == "damaged_text"
+    assert "“CSV UTF-8”" in problem["detail"]
+    assert lite.everything("/players") == []
+
+
+def test_a_name_that_looks_garbled_is_asked_about_once(lite):
+    sheet = "dato;vinner;taper;lengde\n1.3.25;Ke$ha Li;Geir Moe;7\n"
+    assert choices(lite.load(sheet, 422)["questions"][0]) == ["player=Ke$ha Li=new"]
+    lite.load(sheet, player="Ke$ha Li=new")
+    assert lite.load(sheet.replace("1.3.25", "8.3.25"), accept="same_evening")["new_players"] == []
+
+
+def test_a_garbled_name_can_be_a_stored_players_and_renames_nobody(lite):
+    lite.players("Paweł Wójcik", member_number="7")
+    problem = lite.load(sheet := "navn;medlemsnr\nPawe? Wójcik;7\n", 422, on_change="apply")
+    assert (problem["code"], choices(problem["questions"][0])[0]) == ("damaged_text", "player=Pawe? Wójcik=1")
+    lite.load(sheet, on_change="apply", player="Pawe? Wójcik=1")
+    assert [each["name"] for each in lite.everything("/players")] == ["Paweł Wójcik"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_a_stored_transcript_opens_in_any_encoding_that_was_once_taken(lite, encoding):
+    lite.players("Kari Nordmann", "Bjørn Ås")
+    lite.upload("/transcripts", SHORT_MATCH)
+    public = lite.http.get("/api/v1/matches/1/transcript").text
+    with lite.archive.writing(OPERATOR) as tx:
+        tx.db.execute(tables.transcripts.update().values(content=SHORT_MATCH.encode(encoding)))
+    assert "Wins 1 point and the match" in public
+    assert lite.http.get("/api/v1/matches/1/transcript").text == public
+
+
+def clubs_of(api):
+    return sorted((each["name"], each["club"]) for each in api.everything("/players"))
+
+
+@pytest.mark.parametrize(
+    ("answer", "clubs"),
+    [({"player": "Ola Berg (Sør BK)=new"}, ["Nord BK", "Sør BK"]), ({"accept": "two_clubs"}, ["Nord BK"])],
+)
+def test_a_member_list_with_one_name_in_two_clubs_asks_once(api, inputs, answer, clubs):
+    content = (inputs / "members-namesakes-in-two-clubs.csv").read_bytes()
+    assert asked(api.load(content, 409)) == ["two_clubs"]
+    api.load(content, **answer)
+    api.load(content)
+    assert clubs_of(api) == [*(("Ola Berg", club) for club in clubs), (TUVA, "Nord BK")]
+
+
+def test_a_second_club_in_a_member_list_is_no_transfer(lite):
+    lite.load("navn;klubb\nOla Berg;Sør BK\n")
+    sheet = "navn;klubb;land\nOla Berg;Nord BK;SE\nOla Berg;Sør BK;NO\n"
+    (question,) = lite.load(sheet, 409)["questions"]
+    assert choices(question) == ["player=Ola Berg (Nord BK)=new", "accept=two_clubs"]
+    assert "repeated_player" in codes(lite.load(sheet, 422, accept="two_clubs", on_change="keep")["errors"])
+    lite.load(sheet, player="Ola Berg (Nord BK)=new")
+    assert [(each["club"], each["country"]) for each in map(lite.get, ("/players/1", "/players/2"))] == [
+        ("Sør BK", "NO"),
+        ("Nord BK", "SE"),
+    ]
+
+
+def test_what_looks_like_a_transfer_may_be_a_namesake(lite):
+    lite.load("navn;klubb\nOla Berg;Nord BK\nSiv Rud;Sør BK\n")
+    (question,) = lite.load(sheet := "navn;klubb\nOla Berg;Sør BK\n", 422)["questions"]
+    assert "player=Ola Berg (Sør BK)=new" in choices(question)
+    lite.load(sheet, player="Ola Berg (Sør BK)=new")
+    assert clubs_of(lite) == [("Ola Berg", "Nord BK"), ("Ola Berg", "Sør BK"), ("Siv Rud", "Sør BK")]
+
+
+def test_the_club_tells_stored_namesakes_apart_in_a_member_list(lite):
+    lite.load("navn;klubb;medlemsnr\nOla Berg;Nord BK;1\nOla Berg;Sør BK;2\n")
+    lite.load("navn;klubb;land\nOla Berg;Sør BK;SE\n")
+    assert [lite.get(f"/players/{number}")["country"] for number in (1, 2)] == [None, "SE"]
+
+
+def test_the_olympic_country_codes(lite, inputs):
+    lite.load((inputs / "members-sport-country-codes.csv").read_bytes())
+    assert [lite.get(f"/players/{number}")["country"] for number in range(1, 6)] == ["NO", "DK", "DE", "NL", "CH"]
+
+
+@pytest.mark.parametrize(("answer", "country"), [("olympic", "BH"), ("iso", "BN")])
+def test_a_code_that_means_two_countries_is_asked_about(lite, tmp_path, answer, country):
+    (file := tmp_path / "members.csv").write_text("navn;land\nAli Hasan;BRN\n")
+    assert choices(lite.load(file.read_bytes(), 422)["questions"][0]) == ["country_codes=olympic", "country_codes=iso"]
+    run(lite.archive.settings.database_url, "import", file, "--country-codes", answer)
+    assert lite.get("/players/1")["country"] == country
+
+
+def test_a_member_number_with_a_thousands_mark(lite, inputs):
+    lite.load((inputs / "members-number-with-thousands-mark.csv").read_bytes())
+    assert [each["member_number"] for each in lite.everything("/players")] == ["1216", "214"]
+    assert lite.standings() == {"Eir Haug": (1712, 1200), "Finn Moe": (1498.5, 35)}
+    assert lite.load("dato;vinner;taper;lengde\n1.3.25;1.216;214;7\n")["new_players"] == []
+
+
+def test_a_number_that_is_stored_with_a_thousands_mark_still_finds_its_player(lite):
+    lite.players("Eir Haug", member_number="1.216")
+    assert lite.load("navn;medlemsnr\nEir Haug;1.216\n")["new_players"] == []
+
+
+def test_the_match_before_the_clock_goes_back_is_rated_first(lite, inputs):
+    lite.load(content := (inputs / "clock-goes-back.csv").read_bytes())
+    assert [each["length"] for each in reversed(lite.everything("/matches"))] == [5, 7]
+    assert lite.load(content, on_overlap="skip")["matches"] == 0
+
+
 def test_other_programs_files_are_named(lite, inputs):
     assert "bracket site's export" in lite.load((inputs / "bracket-site-export.json").read_bytes(), 422)["detail"]
-    for name in ("excel-csv-macintosh.csv", "excel-csv-ms-dos.csv"):
-        assert lite.load((inputs / name).read_bytes(), 422)["code"] == "damaged_text"
+    assert "TRF" in lite.load((inputs / "pairing-program.trf").read_bytes(), 422)["detail"]
     with zipfile.ZipFile(book := io.BytesIO(), "w") as packed:
         packed.writestr("xl/workbook.bin", b"")
     assert "xlsb" in lite.load(book.getvalue(), 422)["detail"]

@@ -162,3 +162,20 @@ def test_leaving_out_faulty_rows_keeps_the_questions_about_names(api):
     shown = admin.edit(f"{page.url.path}?{page.url.query.decode()}", update="true", skip_faulty="true")
     assert "player=Kari Lii=2" in shown.text
     assert "Left out: No player is named “Kari Lii”" in text_of(shown)
+
+
+def test_no_list_adds_a_garbled_name(api):
+    assert asked(points(api, "navn;poeng\nBj¿rn Lie;3\n", 422)) == ["damaged_text"]
+    assert asked(places(api, "plass;navn\n1;PŒl Moe\n", 422)) == ["damaged_text"]
+    assert asked(api.load("navn\nPawe? Nowak\n", 422)) == ["damaged_text"]
+    admin = Visitor(api).as_user(api)
+    page = admin.post("/events/1/entrants", 422, names="Bj¿rn Lie\nAda Nes", create_players="true")
+    assert "“CSV UTF-8”" in text_of(page)
+    assert api.everything("/players") == []
+
+
+def test_a_club_column_tells_namesakes_apart_in_a_sheet_of_points(api):
+    sheet = "navn;klubb;poeng\nOla Berg;Nord BK;5\nOla Berg;Sør BK;3\n"
+    assert "two_clubs" in asked(points(api, sheet, 409))
+    points(api, sheet, player="Ola Berg (Sør BK)=new")
+    assert [each["points"] for each in api.everything("/series/1/table")] == [5, 3]

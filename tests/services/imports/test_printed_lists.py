@@ -146,3 +146,20 @@ def test_on_the_page(three):
         (1477.5, 1),
         "Norpunkt 4",
     )
+
+
+def test_one_name_in_two_clubs_is_asked_about_once(api, shared):
+    content = (shared / "inputs" / "list-namesakes-in-two-clubs.csv").read_bytes()
+    assert asked(api.upload("/reconciliations", content, 200, create_players=True, **DAY)) == ["two_clubs"]
+    assert asked(api.upload("/reconciliations", content, 409, create_players=True, **ADOPT)) == ["two_clubs"]
+    adopted = api.upload("/reconciliations", content, create_players=True, player="Ola Berg (Sør BK)=new", **ADOPT)
+    assert sorted(api.standings("player_id").values()) == [(1455, 22), (1530, 31), (1612, 40)]
+    again = api.upload("/reconciliations", content, 200, **DAY)
+    assert (again["equal"], again["questions"]) == (3, [])
+    api.delete(f"/imports/{adopted['id']}")
+    assert (api.everything("/players"), api.everything("/remembered-names")) == ([], [])
+
+
+def test_a_garbled_name_is_not_added(three):
+    problem = three.upload("/reconciliations", "name,rating\n?ukasz Nowak,1500", 422, create_players=True, **ADOPT)
+    assert asked(problem) == ["damaged_text"]
