@@ -17,7 +17,7 @@ from app.faults import (
 )
 from app.http import guard
 from app.http.problems import MEDIA_TYPE, Problem, problem_response
-from app.http.routes import Route, asked_by
+from app.http.routes import Route
 from app.http.waiting import OverLimitError
 from app.rules.result import Outcome, check_score
 from app.services import matches, players
@@ -59,7 +59,6 @@ def describe(route: Route, files: Iterable[str], errors: Collection[int], reads_
         401: reads_token,
         403: route.needs_token,
         404: any(name.endswith("_id") for name in names) or "/latest" in route.path,
-        412: "versions" in asked_by(route.function),
         413: has_body,
         422: route.path.startswith("/api/"),
         503: True,

@@ -1,14 +1,17 @@
 """A request's query, before its route reads it: unknown parameters, and the answers that every write takes."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 from fastapi import Query, Request
+from fastapi.dependencies.models import Dependant
+from pydantic import BaseModel
 
 from app.faults import Fault, InvalidError, excerpt, fault
 from app.names import closest, fold
 from app.services.core.fields import Acceptance, parse
+from app.services.core.paging import Window
 
 ANSWERS = tuple(Acceptance.model_fields)
 ACCEPTED = "nbf.accepted"
@@ -39,6 +42,22 @@ def _unknown(name: str, known: list[str]) -> Fault:
             known=", ".join(known),
         )
     return fault("unknown_parameter", "This address takes no parameters. Remove “{name}”.", name=name)
+
+
+def defaults_of(dependant: Dependant) -> dict[str, Any] | None:
+    """The values that a route's function gets from an empty query. None if it cannot do without one."""
+    values: dict[str, Any] = {"window": Window()}
+    for field in dependant.query_params:
+        model = field.field_info.annotation
+        if isinstance(model, type) and issubclass(model, BaseModel):
+            if any(each.is_required() for each in model.model_fields.values()):
+                return None
+            values[field.name] = model()
+        elif field.field_info.is_required():
+            return None
+        else:
+            values[field.name] = field.get_default()
+    return values
 
 
 def sifted(request: Request, own: Collection[str], *, takes_answers: bool) -> Request:

@@ -9,12 +9,13 @@
 | `-> Page[T]` | A list with the address of its next page |
 | `-> T | FinishedAnswer` | JSON, or a file in the `format` that is asked for |
 
-Every POST that writes takes an `Idempotency-Key`.
+Every POST that writes takes an `Idempotency-Key`, and every write heeds `If-Match` and `If-None-Match`.
 """
 
 import inspect
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import cached_property, partial
 from types import UnionType
 from typing import Any, Generic, TypeVar, Union, get_args, get_origin
 from zlib import crc32
@@ -24,10 +25,10 @@ from fastapi import Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 
-from app.api import keys, old_keys, openapi, query
+from app.api import conditions, keys, old_keys, openapi, query
 from app.api.writer import AnsweredError, Writer
-from app.faults import InvalidError, TooLargeError, UnauthenticatedError, fault
-from app.http import readers
+from app.faults import ForbiddenError, InvalidError, NotFoundError, TooLargeError, UnauthenticatedError, fault
+from app.http import preconditions, readers
 from app.http.addresses import site_url, with_query
 from app.http.finished import FinishedAnswer
 from app.http.routes import Handler, Route, Router, asked_by, call
@@ -60,6 +61,11 @@ def _token(request: Request) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
+def _finished(answer: Answer) -> FinishedAnswer:
+    """An answer to a GET. Without a version of its own, its ETag follows its body."""
+    return FinishedAnswer(answer.body, _JSON, answer.headers.get("ETag", "").strip('"'))
+
+
 class ApiRoute(Route):
     def __init__(
         self,
@@ -90,12 +96,16 @@ class ApiRoute(Route):
         model = None if kinds[0] in (Response, FinishedAnswer) else kinds[0]
         if get_origin(model) is Page:
             model = Listing[get_args(model)]  # type: ignore[misc]
+        dependencies = [Depends(keys.takes_a_key)] if self._takes_key else []
+        if self._writes and method != "GET" and conditions.is_about_a_thing(path):
+            dependencies.append(Depends(conditions.takes_conditions))
+            errors += (412,)
         defaults: dict[str, Any] = {
             "response_model": model,
             "status_code": 201 if creates else 200,
             "operation_id": function.__name__,
             "takes_turns": method == "GET" or not self.needs_token,
-            "dependencies": [Depends(keys.takes_a_key)] if self._takes_key else [],
+            "dependencies": dependencies,
         } | ({"response_class": Response} if media_type else {})
         super().__init__(method, path, function, needs, **defaults | options)
 
@@ -151,8 +161,9 @@ class ApiRoute(Route):
                     return self._sent(request, first)
                 if made := old_keys.made_by(seen, keyed, offered):
                     return self._sent(request, self._answer(request, made))
+        accepted = request.scope.get(query.ACCEPTED, ())
         try:
-            with Writer(archive, actor, request.scope.get(query.ACCEPTED, ()), keyed) as writer:
+            with Writer(archive, actor, accepted, keyed, partial(self._conditions_hold, request, offered)) as writer:
                 tx = writer.begin() if self._transaction else None
                 supplied = {"tx": tx, "actor": actor, "writer": writer, "has_new_key": keyed is not None}
                 answer = self._answer(request, call(self.function, offered | supplied))
@@ -160,6 +171,36 @@ class ApiRoute(Route):
         except AnsweredError as overtaken:
             answer = overtaken.first
         return self._sent(request, answer)
+
+    def _conditions_hold(self, request: Request, offered: dict[str, Any], tx: Writing) -> bool:
+        """Whether `If-Match` and `If-None-Match` let the write go on."""
+        if self.method == "GET" or not preconditions.are_sent(request):
+            return True
+        readings = {each.path: each for each in request.app.routes if isinstance(each, ApiRoute) and each.is_plain_get}
+        ids = {name: offered[name] for name in self.param_convertors}
+        tags = [readings[x].present_tag(request, ids, tx) for x in conditions.read_at(self.path) if x in readings]
+        present = [each for each in tags if each]
+        exists = bool(tags) and tags[0] is not None
+        is_unchanged = preconditions.if_match_holds(request, present)
+        return is_unchanged and preconditions.if_none_match_holds(request, present, exists=exists)
+
+    @cached_property
+    def is_plain_get(self) -> bool:
+        """It only reads, and needs no query."""
+        return self.method == "GET" and not self._writes and query.defaults_of(self.dependant) is not None
+
+    def present_tag(self, request: Request, ids: dict[str, Any], tx: Writing) -> str | None:
+        """The ETag that this GET gives the writer, with no query. Empty if it has none, and None if it refuses."""
+        scope = {"path": self.path_format.format(**ids), "query_string": b""}
+        plain = Request({**request.scope, **scope})
+        values = (query.defaults_of(self.dependant) or {}) | ids | {"request": plain, "tx": tx, "actor": tx.actor}
+        try:
+            if self.needs:
+                tx.actor.authorise(self.needs)
+            made = call(self.function, values)
+        except (NotFoundError, ForbiddenError):
+            return None
+        return "" if isinstance(made, Response) else _finished(self._answer(plain, made)).tag
 
     def _answer(self, request: Request, made: Any) -> Answer:
         """The status, the headers and the JSON for what the function has returned."""
@@ -177,7 +218,7 @@ class ApiRoute(Route):
         """The response. With a `revision`, it is also served from memory until the archive changes."""
         if self.method != "GET":
             return Response(answer.body, answer.status, _JSON | answer.headers)
-        finished = FinishedAnswer(answer.body, _JSON, answer.headers.get("ETag", "").strip('"'))
+        finished = _finished(answer)
         if revision:
             readers.keep(request, revision, finished)
         return finished.to(request)

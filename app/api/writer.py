@@ -1,8 +1,9 @@
 """The one transaction of a request that writes."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, ExitStack
 
+from app.api.conditions import refused_as_stale
 from app.services.core import retries
 from app.services.core.actors import Actor
 from app.services.core.archive import Archive, Writing
@@ -19,8 +20,16 @@ class AnsweredError(Exception):
 class Writer(ExitStack):
     """Takes the write lock when it is asked to, and commits when the request has its answer."""
 
-    def __init__(self, archive: Archive, actor: Actor, accepted: Collection[str], keyed: KeyedRequest | None) -> None:
+    def __init__(
+        self,
+        archive: Archive,
+        actor: Actor,
+        accepted: Collection[str],
+        keyed: KeyedRequest | None,
+        conditions_hold: Callable[[Writing], bool],
+    ) -> None:
         super().__init__()
+        self._conditions_hold = conditions_hold
         self._archive, self._actor, self._accepted, self._keyed = archive, actor, accepted, keyed
         self._tx: Writing | None = None
 
@@ -33,6 +42,8 @@ class Writer(ExitStack):
         self._tx = self.enter_context(self._archive.writing(self._actor, self._accepted))
         if self._keyed and (first := retries.answer_to(self._tx, self._keyed)):
             raise AnsweredError(first)
+        if not self._conditions_hold(self._tx):
+            self.enter_context(refused_as_stale())
         return self._tx
 
     def keep(self, answer: Answer) -> None:

@@ -10,7 +10,10 @@ from anyio.lowlevel import checkpoint
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
+from app.faults import StaleError
 from app.helper import SMALL
+from app.http import preconditions
+from app.services.core.versions import STALE
 
 IS_HEAD = "nbf.is_head"
 """In a scope whose HEAD has been turned into a GET."""
@@ -24,13 +27,15 @@ class FinishedAnswer:
         else:
             self.size = body.seek(0, os.SEEK_END)
             weakref.finalize(self, body.close)
-        self._body, self._tag = body, {"ETag": f'"{tag[:32]}"'}
-        self._headers = {**headers, **self._tag, "Content-Length": str(self.size)}
+        self._body, self.tag = body, f'"{tag[:32]}"'
+        self._headers = {**headers, "ETag": self.tag, "Content-Length": str(self.size)}
 
     def to(self, request: Request) -> Response:
-        known = request.headers.get("if-none-match", "").strip()
-        if known == "*" or self._tag["ETag"] in known:
-            return Response(None, 304, self._tag)
+        """The response to a GET: 304 if the client has it already. Raises if the client asks for another version."""
+        if not preconditions.if_match_holds(request, [self.tag]):
+            raise StaleError(STALE)
+        if not preconditions.if_none_match_holds(request, [self.tag]):
+            return Response(None, 304, {"ETag": self.tag})
         if request.scope.get(IS_HEAD):
             return Response(None, 200, self._headers)
         if isinstance(self._body, bytes):

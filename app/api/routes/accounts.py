@@ -7,7 +7,6 @@ from typing import Annotated
 from fastapi import Query, Request
 
 from app.api.common import Limit, TheWindow
-from app.api.conditions import Versions
 from app.api.route import api_router
 from app.http.addresses import PathId, site_url
 from app.services import accounts
@@ -51,8 +50,8 @@ def read_user(tx: Reading, user_id: PathId) -> User:
 
 
 @router.patch("/users/{user_id}", Permission.MANAGE_USERS)
-def correct_user(tx: Writing, user_id: PathId, correction: accounts.UserCorrection, versions: Versions) -> User:
-    return accounts.correct_user(tx, user_id, correction, versions=versions)
+def correct_user(tx: Writing, user_id: PathId, correction: accounts.UserCorrection) -> User:
+    return accounts.correct_user(tx, user_id, correction)
 
 
 @router.post("/users/{user_id}/password-link", Permission.MANAGE_USERS, status_code=201)

@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.common import ListQuery, QueryReason, TheWindow
-from app.api.conditions import Versions
 from app.api.route import api_router
 from app.http.addresses import PathId
 from app.http.finished import FinishedAnswer
@@ -41,9 +40,9 @@ def read_club(tx: Reading, club_id: PathId) -> Club:
 
 
 @router.patch("/clubs/{club_id}", Permission.INVITE)
-def rename_club(tx: Writing, club_id: PathId, club: clubs.ClubCorrection, versions: Versions) -> Club:
+def rename_club(tx: Writing, club_id: PathId, club: clubs.ClubCorrection) -> Club:
     """Rename the club, or let its members report their own matches."""
-    return clubs.correct(tx, club_id, club, versions=versions)
+    return clubs.correct(tx, club_id, club)
 
 
 @router.post("/clubs/{club_id}/merge", Permission.MANAGE_CLUBS)

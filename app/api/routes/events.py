@@ -6,7 +6,6 @@ from fastapi import Query
 from pydantic import Field
 
 from app.api.common import FormatQuery, Limit, QueryReason
-from app.api.conditions import Versions
 from app.api.query import Copies
 from app.api.route import api_router
 from app.http.addresses import PathId
@@ -45,8 +44,8 @@ def read_event(tx: Reading, event_id: PathId) -> Event:
 
 
 @router.patch("/events/{event_id}", Permission.EDIT_EVENTS)
-def correct_event(tx: Writing, event_id: PathId, correction: events.EventCorrection, versions: Versions) -> Event:
-    return events.correct(tx, event_id, correction, versions=versions)
+def correct_event(tx: Writing, event_id: PathId, correction: events.EventCorrection) -> Event:
+    return events.correct(tx, event_id, correction)
 
 
 @router.post("/events/{event_id}/merge", Permission.EDIT_EVENTS, asks=True)

@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.api.common import Limit, OnlyFile, QueryReason, TheWindow
-from app.api.conditions import Versions
 from app.api.route import api_router
 from app.api.writer import Writer
 from app.formats.transcript_check import TranscriptReport, report_on
@@ -109,11 +108,10 @@ def attach_transcript(
     match_id: PathId,
     file: OnlyFile,
     seats: Annotated[matches.Seats, Query()],
-    versions: Versions,
 ) -> SavedMatch:
     """Keep a file with a stored match that it agrees with. It fills in a missing score."""
     transcript = read_transcript(file.file, file.filename)
-    return matches.attach_transcript(writer.begin(), match_id, transcript, seats, versions=versions)
+    return matches.attach_transcript(writer.begin(), match_id, transcript, seats)
 
 
 @router.get("/matches/{match_id}/transcript", media_type="application/octet-stream")

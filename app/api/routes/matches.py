@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from fastapi import Query
 
 from app.api.common import Limit, QueryReason, TheWindow
-from app.api.conditions import Versions
 from app.api.route import api_router
 from app.http.addresses import PathId
 from app.services import matches
@@ -68,25 +67,24 @@ def correct_match(
     tx: Writing,
     match_id: PathId,
     correction: MatchCorrection,
-    versions: Versions,
     settle: Settled,
     transcript: Removal = None,
 ) -> SavedMatch:
     """A change of winner must send the scores and the games again, or clear them."""
     with disputes.settling(tx, match_id, settle, correction.reason):
-        return matches.correct(tx, match_id, correction, versions=versions, remove_file=bool(transcript))
+        return matches.correct(tx, match_id, correction, remove_file=bool(transcript))
 
 
 @router.delete("/matches/{match_id}", Permission.RECORD_MATCHES)
-def void_match(tx: Writing, match_id: PathId, reason: QueryReason, versions: Versions, settle: Settled) -> SavedMatch:
+def void_match(tx: Writing, match_id: PathId, reason: QueryReason, settle: Settled) -> SavedMatch:
     """The match then counts for nothing. Nothing is erased."""
     with disputes.settling(tx, match_id, settle, reason):
-        return matches.void(tx, match_id, reason, versions=versions)
+        return matches.void(tx, match_id, reason)
 
 
 @router.post("/matches/{match_id}/restore", Permission.RECORD_MATCHES, asks=True)
-def restore_match(tx: Writing, match_id: PathId, why: Why, versions: Versions) -> SavedMatch:
-    return matches.restore(tx, match_id, why.reason, versions=versions)
+def restore_match(tx: Writing, match_id: PathId, why: Why) -> SavedMatch:
+    return matches.restore(tx, match_id, why.reason)
 
 
 @router.get("/matches/{match_id}/changes")

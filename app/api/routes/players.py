@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.common import FormatQuery, Limit, QueryReason, TheWindow
-from app.api.conditions import Versions
 from app.api.query import Copies
 from app.api.route import api_router
 from app.http.addresses import PathId
@@ -64,8 +63,8 @@ def read_player(tx: Reading, player_id: PathId) -> Player:
 
 
 @router.patch("/players/{player_id}", Permission.EDIT_PLAYERS)
-def correct_player(tx: Writing, player_id: PathId, correction: players.PlayerCorrection, versions: Versions) -> Player:
-    return players.correct(tx, player_id, correction, versions=versions)
+def correct_player(tx: Writing, player_id: PathId, correction: players.PlayerCorrection) -> Player:
+    return players.correct(tx, player_id, correction)
 
 
 @router.delete("/players/{player_id}/transfers/{day}", Permission.REWRITE_HISTORY)

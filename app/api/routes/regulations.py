@@ -6,7 +6,6 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.common import OnlyFile, QueryReason, TheWindow
-from app.api.conditions import Versions
 from app.api.route import api_router
 from app.api.writer import Writer
 from app.http.addresses import PathId
@@ -53,23 +52,22 @@ def read_regulation(tx: Reading, regulation_id: PathId) -> DatedRegulation:
 
 @router.patch("/regulations/{regulation_id}", Permission.SET_RATINGS)
 def correct_regulation(
-    tx: Writing, regulation_id: PathId, correction: RegulationCorrection, versions: Versions, dry_run: DryRun = False
+    tx: Writing, regulation_id: PathId, correction: RegulationCorrection, dry_run: DryRun = False
 ) -> SavedRegulation:
-    return regulations.correct(tx, regulation_id, correction, versions=versions, dry_run=dry_run)
+    return regulations.correct(tx, regulation_id, correction, dry_run=dry_run)
 
 
 @router.delete("/regulations/{regulation_id}", Permission.SET_RATINGS)
 def remove_regulation(
     tx: Writing,
     regulation_id: PathId,
-    versions: Versions,
     reason: Annotated[Reason | None, Query(description="Why. It may stand in a JSON body instead.")] = None,
     why: Why | None = None,
     dry_run: DryRun = False,
 ) -> SavedRegulation:
     """The one before it then holds on. The first cannot be removed."""
     given = why.reason if why else parse_value("reason", Reason, reason)
-    return regulations.remove(tx, regulation_id, given, versions=versions, dry_run=dry_run)
+    return regulations.remove(tx, regulation_id, given, dry_run=dry_run)
 
 
 @router.get("/exports/regulations.csv", media_type="text/csv")

@@ -6,7 +6,6 @@ from fastapi import Query
 from pydantic import Field
 
 from app.api.common import ListQuery, OnlyFile, QueryReason, TheWindow
-from app.api.conditions import Versions
 from app.api.route import api_router
 from app.api.writer import Writer
 from app.formats.sheets.points import read_points
@@ -46,8 +45,8 @@ def read_series(tx: Reading, series_id: PathId) -> Series:
 
 
 @router.patch("/series/{series_id}", Permission.EDIT_SERIES)
-def correct_series(tx: Writing, series_id: PathId, correction: seasons.SeriesCorrection, versions: Versions) -> Series:
-    return seasons.correct(tx, series_id, correction, versions=versions)
+def correct_series(tx: Writing, series_id: PathId, correction: seasons.SeriesCorrection) -> Series:
+    return seasons.correct(tx, series_id, correction)
 
 
 @router.delete("/series/{series_id}", Permission.EDIT_SERIES)
