@@ -63,6 +63,7 @@ class Action(StrEnum):
     END_SESSIONS = "end_sessions", phrase("Signed out everywhere")
     REPAIR = "repair", phrase("Ratings rebuilt")
     RESTORE_BACKUP = "restore_backup", phrase("Backup restored")
+    NEW_DAY = "new_day", phrase("A new day began")
 
 
 MUST_LAST = [
