@@ -1,45 +1,74 @@
-"""A program that keeps a copy of everything public, with only the feed of changes and the routes that it names."""
+"""A program that keeps a copy of the archive, with only the feed of changes and the routes that it names."""
 
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from tests.support.client import Api
 
 COLLECTIONS = ("clubs", "players", "checkpoints", "events", "matches", "series", "editions", "regulations")
+PARTS = {"events": ("results", "entrants"), "series": ("table",), "editions": ("ranking",)}
+"""What is copied from beneath each thing of a collection."""
 
 
 class Mirror:
+    """It follows the recipe in docs/api.md."""
+
     def __init__(self):
-        self.last_seen, self.copy = 0, {name: {} for name in COLLECTIONS}
+        self.last_seen, self.things, self.parts = 0, {name: {} for name in COLLECTIONS}, {}
 
     def follow(self, api):
         visitor = Api(api.http)
         changes = visitor.everything("/changes", after=self.last_seen, limit=20)
-        routes = (
-            [route for each in changes for route in each["routes"]]
-            if self.last_seen
-            else [f"/api/v1/{x}" for x in COLLECTIONS]
-        )
-        for route in dict.fromkeys(routes):
-            self._read(visitor, urlsplit(route.removeprefix("/api/v1")))
+        for route in dict.fromkeys(route for each in changes for route in each["routes"]):
+            self._read(visitor, route.removeprefix("/api/v1"))
+        self.parts = {
+            (name, key, part): kept for (name, key, part), kept in self.parts.items() if key in self.things[name]
+        }
         self.last_seen = max((each["id"] for each in changes), default=self.last_seen)
 
-    def _read(self, visitor, address):
+    def _read(self, visitor, route):
+        address = urlsplit(route)
         name, *rest = address.path.strip("/").split("/")
-        if rest[1:]:  # Places, tables and an edition's rows are not copied.
+        if (found := _whole(visitor, route)) is None:  # What is gone by now has a later change.
             return
-        if rest:
-            answer = visitor.send("GET", address.path)
-            self.copy[name] |= {answer.json()["id"]: answer.json()} if answer.status_code == 200 else {}
-        elif not address.query:
-            self.copy[name] = {each["id"]: each for each in visitor.everything(address.path)}
-        elif visitor.send("GET", address.geturl()).status_code != 404:  # What is gone by now has a later change.
-            self.copy[name] |= {x["id"]: x for x in visitor.everything(address.path, **dict(parse_qsl(address.query)))}
+        if len(rest) == 2:
+            self.parts[name, int(rest[0]), rest[1]] = found
+        elif rest:
+            self.things[name][found["id"]] = found
+        elif address.query:
+            self.things[name] |= _by_id(found)
+        else:
+            self.things[name] = _by_id(found)
 
     def differences(self, api):
-        fresh = {name: {each["id"]: each for each in api.everything(f"/{name}")} for name in COLLECTIONS}
-        return [
-            (name, key, own.get(key), fresh[name].get(key))
-            for name, own in self.copy.items()
-            for key in own.keys() | fresh[name].keys()
-            if own.get(key) != fresh[name].get(key)
-        ]
+        """Each place where the copy is not what a visitor reads now, with the two values."""
+        if not self.last_seen and not api.get("/changes")["items"]:
+            return []
+        visitor = Api(api.http)
+        things = {name: _by_id(_whole(visitor, f"/{name}")) for name in COLLECTIONS}
+        parts = {
+            (name, key, part): _whole(visitor, f"/{name}/{key}/{part}")
+            for name, own in PARTS.items()
+            for key in things[name]
+            for part in own
+        }
+        copy, fresh = _flat(self.things) | self.parts, _flat(things) | parts
+        return [(x, copy.get(x), fresh.get(x)) for x in copy.keys() | fresh.keys() if copy.get(x) != fresh.get(x)]
+
+
+def _whole(visitor, route):
+    """A thing, or the items on all pages of a list. None for a 404."""
+    answer = visitor.send("GET", route)
+    if answer.status_code == 404:
+        return None
+    assert answer.status_code == 200, answer.text
+    if "items" not in (page := answer.json()):
+        return page
+    return page["items"] + (_whole(visitor, page["next"]) if page["next"] else [])
+
+
+def _by_id(items):
+    return {each["id"]: each for each in items}
+
+
+def _flat(things):
+    return {(name, key): each for name, own in things.items() for key, each in own.items()}
