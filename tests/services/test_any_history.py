@@ -214,7 +214,10 @@ class Federation:
 
     def _load(self, rows, **options):
         return self.api.load(
-            self._sheet(rows), create_players=False, accept=["past_midnight", "behind_checkpoint", "anonymised"], **options
+            self._sheet(rows),
+            create_players=False,
+            accept=["past_midnight", "behind_checkpoint", "anonymised"],
+            **options,
         )
 
     @step

@@ -47,7 +47,9 @@ class Contest:
 
     def play(self, moves):
         for _ in range(moves):
-            move = self.dice.choice([self.send, self.send, self.type_or_correct, self.report, self.report, self.confirm])
+            move = self.dice.choice(
+                [self.send, self.send, self.type_or_correct, self.report, self.report, self.confirm]
+            )
             move(self.dice.choice(self.matches))
             self.each_match_is_stored_once_as_it_should_be()
         for match in self.matches:

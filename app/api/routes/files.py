@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.api.common import Limit, OnlyFile, QueryReason, TheWindow
-from app.api.conditions import Versions
 from app.api.route import api_router
 from app.api.writer import Writer
 from app.formats.transcript_check import TranscriptReport, report_on
@@ -109,17 +108,16 @@ def attach_transcript(
     match_id: PathId,
     file: OnlyFile,
     seats: Annotated[matches.Seats, Query()],
-    versions: Versions,
 ) -> SavedMatch:
     """Keep a file with a stored match that it agrees with. It fills in a missing score."""
     transcript = read_transcript(file.file, file.filename)
-    return matches.attach_transcript(writer.begin(), match_id, transcript, seats, versions=versions)
+    return matches.attach_transcript(writer.begin(), match_id, transcript, seats)
 
 
 @router.delete("/matches/{match_id}/transcript", Permission.RECORD_MATCHES)
-def remove_transcript(tx: Writing, match_id: PathId, reason: QueryReason, versions: Versions) -> SavedMatch:
+def remove_transcript(tx: Writing, match_id: PathId, reason: QueryReason) -> SavedMatch:
     """Remove the file. A score that it has filled in goes with it."""
-    return matches.remove_transcript(tx, match_id, reason, versions=versions)
+    return matches.remove_transcript(tx, match_id, reason)
 
 
 @router.get("/matches/{match_id}/transcript", media_type="application/octet-stream")

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 
 from app.api.common import TheWindow
-from app.api.conditions import Versions
 from app.api.route import api_router
 from app.api.routes.accounts import Link
 from app.http.addresses import PathId, site_url
@@ -81,25 +80,23 @@ def read_submission(tx: Reading, actor: Actor, submission_id: PathId) -> Submiss
 
 
 @router.patch("/submissions/{submission_id}", Permission.PLAY, asks=True)
-def edit_submission(
-    tx: Writing, submission_id: PathId, changes: MatchChanges, versions: Versions, same_as: SameAs = None
-) -> Submission:
+def edit_submission(tx: Writing, submission_id: PathId, changes: MatchChanges, same_as: SameAs = None) -> Submission:
     """Change your own report while it waits. A change of winner must send the score again, or clear it."""
-    return reporting.edit(tx, submission_id, changes, same_as=same_as, versions=versions)
+    return reporting.edit(tx, submission_id, changes, same_as=same_as)
 
 
 @router.post("/submissions/{submission_id}/confirm", asks=True)
-def confirm_submission(tx: Writing, submission_id: PathId, versions: Versions, same_as: SameAs = None) -> Submission:
+def confirm_submission(tx: Writing, submission_id: PathId, same_as: SameAs = None) -> Submission:
     """As the opponent or an officer of the reporter's club, or in another club's event as its host.
 
     Confirming twice makes one match.
     """
-    return confirming.confirm(tx, submission_id, same_as=same_as, versions=versions)
+    return confirming.confirm(tx, submission_id, same_as=same_as)
 
 
 @router.post("/submissions/{submission_id}/reject")
-def reject_submission(tx: Writing, submission_id: PathId, why: Why, versions: Versions) -> Submission:
-    return confirming.reject(tx, submission_id, why.reason, versions=versions)
+def reject_submission(tx: Writing, submission_id: PathId, why: Why) -> Submission:
+    return confirming.reject(tx, submission_id, why.reason)
 
 
 @router.post("/submissions/{submission_id}/read", Permission.PLAY)
@@ -109,8 +106,8 @@ def read_rejection(tx: Writing, submission_id: PathId) -> Submission:
 
 
 @router.delete("/submissions/{submission_id}", Permission.PLAY)
-def withdraw_submission(tx: Writing, submission_id: PathId, versions: Versions) -> Submission:
-    return reporting.withdraw(tx, submission_id, versions=versions)
+def withdraw_submission(tx: Writing, submission_id: PathId) -> Submission:
+    return reporting.withdraw(tx, submission_id)
 
 
 @router.post("/matches/{match_id}/disputes", Permission.PLAY, status_code=201)

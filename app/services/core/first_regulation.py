@@ -28,12 +28,13 @@ def add_if_missing(connection: Connection, settings: Settings) -> None:
 def disagreements(figures: t.Json, settings: Settings) -> Iterator[Fault]:
     for name, value in settings.first_figures.items():
         if value != figures[name]:
+            setting, given, stored = f"NBF_{name.upper()}", f"{value:.10g}", f"{figures[name]:.10g}"
             yield fault(
                 "setting_disagrees",
                 "{setting} is {value}, but the archive's first regulation has {stored}, and the service does not start "
                 "until they agree. Remove the setting. "
                 "An admin changes the rules on the page Regulations (/regulations).",
-                setting=f"NBF_{name.upper()}",
-                value=f"{value:.10g}",
-                stored=f"{figures[name]:.10g}",
+                setting=setting,
+                value=given,
+                stored=stored,
             )

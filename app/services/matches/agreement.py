@@ -37,12 +37,13 @@ def differences(match: MatchRow, file: Transcript, winner: Side) -> Iterator[Fau
     elif (is_played_out, file.is_forfeit) != (match.outcome == Outcome.PLAYED, match.outcome == Outcome.WALKOVER):
         yield fault("transcript_differs", "The file and the match do not end in the same way.", field="outcome")
     elif match.winner_score is not None and (min(match.winner_score, match.length), match.loser_score) != points:
+        theirs, ours = "{}-{}".format(*points), f"{match.winner_score}-{match.loser_score}"
         yield fault(
             "transcript_differs",
             "The file ends {theirs}, and this match {ours}.",
             field="score",
-            theirs="{}-{}".format(*points),
-            ours=f"{match.winner_score}-{match.loser_score}",
+            theirs=theirs,
+            ours=ours,
         )
 
 
