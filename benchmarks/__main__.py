@@ -9,11 +9,36 @@ from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import accounting, archives, in_memory, loads, moving_in, pages, serving, storage, tournaments
+from benchmarks import (
+    accounting,
+    archives,
+    in_memory,
+    large_plans,
+    loads,
+    moving_in,
+    pages,
+    questions,
+    serving,
+    storage,
+    tournaments,
+)
 from benchmarks.measuring import Line
 from tests.support import postgres
 
-PARTS = ("memory", "import", "correction", "reconcile", "statement", "pages", "restore", "large", "http", "loads")
+PARTS = (
+    "memory",
+    "import",
+    "correction",
+    "reconcile",
+    "statement",
+    "plans",
+    "questions",
+    "pages",
+    "restore",
+    "large",
+    "http",
+    "loads",
+)
 
 
 def _table(title: str, lines: Iterable[Line]) -> None:
@@ -26,7 +51,7 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
     sizes = [usual, *([10 * usual] if "large" in parts else [])]
     if "import" in parts:
         yield from storage.importing(new_database, folder, sizes)
-    urls = {size: new_database() for size in sizes if set(parts) - {"memory", "import"}}
+    urls = {size: new_database() for size in sizes if set(parts) - {"memory", "import", "plans", "questions"}}
     for size, url in urls.items():
         archives.build(url, folder, size)
     for size, url in urls.items() if "correction" in parts else ():
@@ -37,6 +62,10 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
     if "statement" in parts:
         yield from accounting.its_cost(urls[usual], usual)
         yield from accounting.a_batch(new_database, folder)
+    if "plans" in parts:
+        yield from large_plans.growing(new_database)
+    if "questions" in parts:
+        yield from questions.in_a_season(new_database)
     if "pages" in parts:
         yield from pages.reading(urls[usual])
     if "restore" in parts:

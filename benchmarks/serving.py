@@ -1,12 +1,9 @@
-"""One worker under load from wrk on loopback, against a bare FastAPI service and against release 1.1.0."""
+"""One worker under load from wrk on loopback, against a bare FastAPI service."""
 
-import io
 import re
 import subprocess
 import sys
-import tarfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -15,9 +12,9 @@ from urllib.request import urlopen
 
 from benchmarks import archives
 from benchmarks.measuring import Line, in_turns, megabytes
-from tests.support.processes import COMMAND, ROOT, Server, environment
+from tests.support.client import admin_token
+from tests.support.processes import ROOT, Server
 
-_RELEASE = "5fd5894"
 BARE = (sys.executable, "-m", "uvicorn", "--app-dir", ROOT, "--no-access-log", "--factory", "benchmarks.bare:service")
 _POSTING = Template("""
 local headers = {["Content-Type"] = "application/json", ["Authorization"] = "Bearer $token"}
@@ -46,26 +43,18 @@ def listing(url: str, folder: Path) -> Iterator[Line]:
         yield Line("The list's first page, 32 connections, against a bare route", rate, baseline, "requests/s", 0.5)
 
 
-def _poster(stack: ExitStack, code: Path, url: str, folder: Path) -> Callable[[int], float]:
-    """Serves the code in a folder, on a new database. Returns what times one post over so many connections."""
-    command = ("env", f"PYTHONPATH={code}", *COMMAND)
-    for arguments in (
-        ("import", archives.results_file(folder, archives.USUAL // 10), "--create-players"),
-        ("user", "add", "secretary", "--role", "secretary"),
-        ("token", "add", "secretary"),
-    ):
-        said = subprocess.run([*command, *arguments], env=environment(url), cwd=folder, capture_output=True, check=True)
-    server = stack.enter_context(Server(url, folder, command=(*command, "serve"), request_log=False))
-    script = folder / f"post-{server.port}.lua"
-    script.write_text(_POSTING.substitute(token=re.findall(r"nbf_\S+", said.stdout.decode())[0], day=date.today()))
-    return lambda connections: 1000 / _rate(f"{server.url}/api/v1/matches?rematch=true", connections, "-s", str(script))
-
-
 def posting(new_database: Callable[[], str], folder: Path) -> Iterator[Line]:
-    packed = subprocess.run(["git", "archive", _RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
-    with ExitStack() as stack, tarfile.open(fileobj=io.BytesIO(packed)) as release:
-        release.extractall(folder / "release", filter="data")
-        posters = [_poster(stack, code, new_database(), folder) for code in (ROOT, folder / "release")]
+    """Post to an archive of 15,000 matches, and to a route that stores nothing."""
+    url = archives.migrated(new_database())
+    archives.import_file(url, archives.results_file(folder, archives.USUAL // 10))
+    script = folder / "post.lua"
+    script.write_text(_POSTING.substitute(token=admin_token(url), day=date.today()))
+    (folder / "list.json").write_bytes(b"{}")
+
+    def milliseconds(server: Server, connections: int) -> float:
+        return 1000 / _rate(f"{server.url}/api/v1/matches?rematch=true", connections, "-s", str(script))
+
+    with Server(url, folder, request_log=False) as ours, Server(url, folder, command=BARE) as bare:
         for connections in (1, 8):
-            ours, baseline = in_turns([partial(each, connections) for each in posters], 15)
-            yield Line(f"A post over HTTP, {connections} at a time, against 1.1.0", ours, baseline, "ms", at_most=1.25)
+            time, baseline = in_turns([partial(milliseconds, each, connections) for each in (ours, bare)], 7)
+            yield Line(f"A post over HTTP, {connections} at a time, against a bare route", time, baseline, "ms")

@@ -71,6 +71,11 @@ def fields_of(response, action):
     return form.forms[action]
 
 
+def first_choice_on(response):
+    """What the first button of a page's one question would send as `choice`."""
+    return html.unescape(re.search(r'name="choice" value="([^"]+)"', response.text)[1])
+
+
 def text_of(response):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 

@@ -1,0 +1,88 @@
+"""Batches of awkward shapes. They hold the write lock, so four times the rows may take about four times as long."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from app.services import events, matches, players
+from app.services.core.actors import OPERATOR
+from app.services.core.archive import Writing
+from benchmarks import archives
+from benchmarks.measuring import Line, in_turns, seconds
+
+Batch = list[dict[str, Any]]
+_DAY = archives.LAST_DAY
+_SMALL, _LARGE = 250, 1000
+
+
+def _send(tx: Writing, batch: Batch) -> None:
+    matches.record_batch(tx, matches.MatchBatch(matches=batch), matches.BatchOptions(on_edit="correct"))
+
+
+def _plain_matches(rows: int) -> Batch:
+    """Return matches in which nobody plays twice."""
+    return [{"played_on": _DAY, "winner": 2 * n + 1, "loser": 2 * n + 2, "length": 7} for n in range(rows)]
+
+
+def _corrections_behind_checkpoints(tx: Writing, rows: int) -> Batch:
+    """Store the matches, and give every player a later checkpoint. Return corrections of them all."""
+    sent = [
+        match | {"played_on": _DAY - timedelta(30), "external_id": str(n)}
+        for n, match in enumerate(_plain_matches(rows))
+    ]
+    _send(tx, sent)
+    checkpoint = players.NewCheckpoint(date=_DAY, rating=1600, matches=20, reason="As printed")
+    for player_id in range(1, 2 * rows + 1):
+        players.add_checkpoint(tx, player_id, checkpoint)
+    return [match | {"length": 9} for match in sent]
+
+
+def _classes_of_one_event(tx: Writing, rows: int) -> Batch:
+    event = events.add(tx, events.NewEvent(name="Festival", starts_on=_DAY))
+    labels = {"event_id": event.id, "stage": "Main draw", "round": "1"}
+    return [match | labels | {"class": f"Class {n // 3}"} for n, match in enumerate(_plain_matches(rows))]
+
+
+def _events_on_one_day(tx: Writing, rows: int) -> Batch:
+    added = [events.add(tx, events.NewEvent(name=f"Jackpot {n}", starts_on=_DAY)) for n in range(rows)]
+    return [
+        match | {"event_id": event.id, "round": "1"} for match, event in zip(_plain_matches(rows), added, strict=True)
+    ]
+
+
+def _rematches_of_one_pair(tx: Writing, rows: int) -> Batch:
+    """Store as many matches between the same two players, on the same day."""
+    batch = _plain_matches(1) * rows
+    _send(tx, batch)
+    return batch
+
+
+_SHAPES = {
+    "corrections, each behind two checkpoints": _corrections_behind_checkpoints,
+    "matches with a stage, three in each class of one event": _classes_of_one_event,
+    "matches in as many events on one day": _events_on_one_day,
+    "rematches of one pair, beside as many": _rematches_of_one_pair,
+}
+
+
+def _prepared(url: str, shape: Callable[[Writing, int], Batch], rows: int) -> Callable[[], float]:
+    """Set the scene in an empty database. Return what times the batch there, and rolls it back."""
+    answers = ["already_stored", "behind_checkpoint", "similar_name"]
+    with closing(archives.opened(archives.migrated(url))) as archive, archive.writing(OPERATOR, answers) as tx:
+        for name in archives.names(2 * rows):
+            players.add(tx, players.NewPlayer(name=name))
+        batch = shape(tx, rows)
+
+    def time_the_batch() -> float:
+        with closing(archives.opened(url)) as archive, archive.writing(OPERATOR, answers) as tx, tx.trial() as attempt:
+            return seconds(partial(_send, attempt, batch))
+
+    return time_the_batch
+
+
+def growing(new_database: Callable[[], str]) -> Iterator[Line]:
+    for name, shape in _SHAPES.items():
+        large, small = in_turns([_prepared(new_database(), shape, rows) for rows in (_LARGE, _SMALL)], 5)
+        yield Line(f"A batch of {_LARGE:,} {name}, against {_SMALL}", large * 1000, small * 1000, "ms", at_most=6)
