@@ -13,11 +13,14 @@ from benchmarks import archives
 from benchmarks.measuring import Line, in_turns, seconds
 
 Batch = list[dict[str, Any]]
+Shape = Callable[[Writing, int], Batch]
+"""Stores what a batch of so many rows needs, and returns the batch."""
 _DAY = archives.LAST_DAY
 _SMALL, _LARGE = 250, 1000
+ANSWERS = ("already_stored", "behind_checkpoint")
 
 
-def _send(tx: Writing, batch: Batch) -> None:
+def send(tx: Writing, batch: Batch) -> None:
     matches.record_batch(tx, matches.MatchBatch(matches=batch), matches.BatchOptions(on_edit="correct"))
 
 
@@ -32,7 +35,7 @@ def _corrections_behind_checkpoints(tx: Writing, rows: int) -> Batch:
         match | {"played_on": _DAY - timedelta(30), "external_id": str(n)}
         for n, match in enumerate(_plain_matches(rows))
     ]
-    _send(tx, sent)
+    send(tx, sent)
     checkpoint = players.NewCheckpoint(date=_DAY, rating=1600, matches=20, reason="As printed")
     for player_id in range(1, 2 * rows + 1):
         players.add_checkpoint(tx, player_id, checkpoint)
@@ -55,11 +58,11 @@ def _events_on_one_day(tx: Writing, rows: int) -> Batch:
 def _rematches_of_one_pair(tx: Writing, rows: int) -> Batch:
     """Store as many matches between the same two players, on the same day."""
     batch = _plain_matches(1) * rows
-    _send(tx, batch)
+    send(tx, batch)
     return batch
 
 
-_SHAPES = {
+SHAPES = {
     "corrections, each behind two checkpoints": _corrections_behind_checkpoints,
     "matches with a stage, three in each class of one event": _classes_of_one_event,
     "matches in as many events on one day": _events_on_one_day,
@@ -67,22 +70,26 @@ _SHAPES = {
 }
 
 
-def _prepared(url: str, shape: Callable[[Writing, int], Batch], rows: int) -> Callable[[], float]:
-    """Set the scene in an empty database. Return what times the batch there, and rolls it back."""
-    answers = ["already_stored", "behind_checkpoint", "similar_name"]
-    with closing(archives.opened(archives.migrated(url))) as archive, archive.writing(OPERATOR, answers) as tx:
-        for name in archives.names(2 * rows):
-            players.add(tx, players.NewPlayer(name=name))
-        batch = shape(tx, rows)
+def set_the_scene(tx: Writing, shape: Shape, rows: int) -> Batch:
+    """Add players to an empty archive, and whatever else the shape needs. Return its batch."""
+    for name in archives.names(2 * rows):
+        players.add(tx, players.NewPlayer(name=name))
+    return shape(tx, rows)
+
+
+def _prepared(url: str, shape: Shape, rows: int) -> Callable[[], float]:
+    """Return a function that times the batch in a new database, and rolls it back."""
+    with closing(archives.opened(archives.migrated(url))) as archive, archive.writing(OPERATOR, ANSWERS) as tx:
+        batch = set_the_scene(tx, shape, rows)
 
     def time_the_batch() -> float:
-        with closing(archives.opened(url)) as archive, archive.writing(OPERATOR, answers) as tx, tx.trial() as attempt:
-            return seconds(partial(_send, attempt, batch))
+        with closing(archives.opened(url)) as archive, archive.writing(OPERATOR, ANSWERS) as tx, tx.trial() as attempt:
+            return seconds(partial(send, attempt, batch))
 
     return time_the_batch
 
 
 def growing(new_database: Callable[[], str]) -> Iterator[Line]:
-    for name, shape in _SHAPES.items():
+    for name, shape in SHAPES.items():
         large, small = in_turns([_prepared(new_database(), shape, rows) for rows in (_LARGE, _SMALL)], 5)
         yield Line(f"A batch of {_LARGE:,} {name}, against {_SMALL}", large * 1000, small * 1000, "ms", at_most=6)

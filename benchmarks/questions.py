@@ -1,4 +1,4 @@
-"""How often the service asks, in a club's ordinary season. No match is sent twice by mistake, so each question is a cost."""
+"""How often the service asks in a club's ordinary season, in which no match is sent twice by mistake."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -78,7 +78,7 @@ def _whole_list_with_ids(club: Club, evenings: list[Evening]) -> None:
 
 
 def _growing_sheet(club: Club, evenings: list[Evening]) -> None:
-    rows = [evenings[0][0].keys(), *(match.values() for evening in evenings for match in evening)]
+    rows = [list(evenings[0][0]), *(list(match.values()) for evening in evenings for match in evening)]
     content = "".join(",".join(map(str, row)) + "\n" for row in rows)
     club.post(club.secretary, "/imports", files={"file": ("results.csv", content)})
 

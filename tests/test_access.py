@@ -17,7 +17,7 @@ from app.services.core.versions import version_of
 from app.services.imports import uploads
 from app.web.pages import ROUTES as PAGE_ROUTES
 from tests.support.client import YESTERDAY, Api, in_process
-from tests.support.match_files import SHORT_MATCH
+from tests.support.match_files import SHORT_MATCH, short_match_with
 from tests.support.site import PASSWORD, Visitor, text_of
 
 _BY_TOKEN = ("/api/", "/metrics")
@@ -39,7 +39,8 @@ POINTS, POINTS_SHEET = (
     {"files": {"file": ("a.csv", b"name,points\nKari Nordmann,2")}},
 )
 OWN_MATCH, REPORT = MATCH | {"played_on": str(YESTERDAY)}, {"opponent": "Bjørn Ås", "result": "won"}
-LATER, AGAIN = {"params": {"played_on": "2025-05-01"}}, {"params": {"rematch": True}}
+LATER = {"params": {"played_on": "2025-05-01"}}
+ITS_FILE = {"params": {"accept": "transcript_differs"}, "files": {"file": short_match_with("43: 13/9 13/10").encode()}}
 TWO = {"player_id": 1, "other_id": 2}
 PAIR = {"player_id": 1, "duplicate_id": 3}
 EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
@@ -102,8 +103,8 @@ ROUTES = {
     "DELETE /imports/{import_id}":         ("secretary admin", 200, "undo",      WHY_IN_QUERY),
     "POST /imports":                       ("secretary admin", 201, "import",    RESULTS),
     "POST /transcripts":                   ("secretary admin", 201, "record",    TRANSCRIPT | LATER),
-    "PUT /matches/{match_id}/transcript":  ("secretary admin", 200, "attach_transcript", TRANSCRIPT | AGAIN),
-    "DELETE /matches/{match_id}/transcript": ("secretary admin", 200, "remove_transcript", WHY_IN_QUERY),
+    "PUT /matches/{match_id}/transcript":  ("secretary admin", 200, "attach_transcript", ITS_FILE),
+    "DELETE /matches/{match_id}/transcript": ("secretary admin", 200, "correct", WHY_IN_QUERY),
     "DELETE /remembered-names/{name_id}":  ("secretary admin", 200, "forget_name", {}),
     "POST /regulations":                   ("admin",           201, "add",       {"json": RULES}),
     "PATCH /regulations/{regulation_id}":  ("admin",           200, "correct",   {"json": WHY | {"scale": 800}}),
@@ -166,7 +167,7 @@ FORMS = {
     "/series/{series_id}/close":       ("secretary admin", 303, "close",     {}),
     "/series/{series_id}/reopen":      ("admin",           303, "reopen",    WHY),
     "/series/{spare_id}/remove":       ("secretary admin", 303, "remove",    WHY),
-    "/enter":                          ("secretary admin", 303, "record",    MATCH),
+    "/enter":                          ("secretary admin", 303, "record",    MATCH | {"accept": "long_ago"}),
     "/matches/{match_id}/correct":     ("secretary admin", 303, "correct",   MOVED | {"version": 1}),
     "/matches/{match_id}/void":        ("secretary admin", 303, "void",      WHY | {"version": 2}),
     "/import/{import_id}":             ("secretary admin", 303, "undo",      WHY),
@@ -175,7 +176,7 @@ FORMS = {
     "/transcript":                     ("secretary admin", 303, None,        TRANSCRIPT),
     "/matches/{match_id}/transcript":  ("secretary admin", 303, None,        TRANSCRIPT),
     "/transcript/{ticket}":            ("secretary admin", 303, "record",    {"rematch": "true"}),
-    "/matches/{transcribed_id}/transcript/remove": ("secretary admin", 303, "remove_transcript", WHY),
+    "/matches/{transcribed_id}/transcript/remove": ("secretary admin", 303, "correct", WHY),
     "/import/names/{name_id}/forget":  ("secretary admin", 303, "forget_name", {}),
     "/regulations/new":                ("admin",           303, "add",       RULES | {"shown": version_of(FIGURES)}),
     "/regulations/{regulation_id}/edit": ("admin",         303, "correct",   FIRST_RULES),
@@ -294,6 +295,8 @@ def federation(lite):
         lite.post("/clubs", name=name)
     secretary.expect(201, "POST", "/imports", **RESULTS)
     secretary.load("date,winner,loser,length\n2025-02-01,Kari N.,Bjørn Ås,3", player="Kari N.=1")
+    file = {"file": short_match_with("53: 13/8 13/10").encode()}
+    secretary.expect(200, "PUT", "/matches/3/transcript", **ITS_FILE | {"files": file})
     lite.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     for member in (1, 2):
         secretary.patch(f"/players/{member}", club_id=1)
@@ -335,7 +338,8 @@ class User:
             .replace("{opponent_id}", "2")
             .replace("{spare_id}", "3")
             .replace("{rejected_id}", "4")
-            .replace("{new_id}", "5"),
+            .replace("{new_id}", "5")
+            .replace("{transcribed_id}", "3"),
         )
 
     def call(self, route):
@@ -440,7 +444,8 @@ def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_type
         user.browser.http.cookies = cookies
         with federation.archive.writing(Actor(None, "", Role.ADMIN)):
             answers = {form: user.submit(form) for form in FORMS}
-    lost, not_shown = [], ("/report", "points/back", "/reopen", "/login-name")  # Other fields, or nothing to act on.
+    # These have other fields, or nothing to act on.
+    lost, not_shown = [], ("/report", "{new_id}/edit", "points/back", "/reopen", "/login-name")
     for form, answer in answers.items():
         assert answer.status_code == 503, form
         assert "The database is busy" in answer.text, form
@@ -474,7 +479,7 @@ def test_everything_that_reads(federation, role):
         if template not in PRIVATE or role in PRIVATE[template].split():
             expected = unanswerable.get(template, 200), False
         else:
-            status = 404 if "{submission_id}" in template or "{dispute_id}" in template else 403
+            status = 404 if template.endswith(("{submission_id}", "{dispute_id}")) else 403
             expected = (status, False) if role else (401, False) if template.startswith(_BY_TOKEN) else (200, True)
         is_sent_to_sign_in = response.url.path == "/sign-in" != template
         assert (response.status_code, is_sent_to_sign_in) == expected, template

@@ -10,12 +10,12 @@ from app.formats.transcript_check import report_on
 from app.formats.transcripts import read_transcript
 from tests.support import sample
 from tests.support.client import YESTERDAY, Api, codes
-from tests.support.match_files import SHORT_MATCH
+from tests.support.match_files import short_match_with
 from tests.support.site import Visitor, text_of
 from tests.support.walking import addresses, readable
 
 MARK = "hush"
-WITH_HEADERS = f'Sent by {MARK}\n; [Transcriber "{MARK}@example.org"]\n' + SHORT_MATCH.replace(
+WITH_HEADERS = f'Sent by {MARK}\n; [Transcriber "{MARK}@example.org"]\n' + short_match_with("43: 13/9 13/10").replace(
     " Game 2", f"; Call {MARK} on 99 88 77 66\n Game 2"
 ).replace("Kari Nordmann", f"{MARK}er")
 

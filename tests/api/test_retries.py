@@ -137,9 +137,9 @@ def test_the_order_of_fields_and_a_default_spelled_out_are_the_same_content(lite
 
 
 def test_another_id_in_the_address_and_another_option_for_a_file_are_other_content(lite_club):
+    assert [post(lite_club, "/imports", **upload(SHEET, event=each))[0] for each in ("NM", "Cup")] == [201, 422]
     checkpoint = CREATING["/players/{player_id}/checkpoints"][0]
     assert [post(lite_club, f"/players/{each}/checkpoints", **checkpoint)[0] for each in (1, 2)] == [201, 422]
-    assert [post(lite_club, "/imports", **upload(SHEET, event=each))[0] for each in ("NM", "Cup")] == [201, 422]
 
 
 def test_a_key_belongs_to_one_user_on_one_route(lite_club):

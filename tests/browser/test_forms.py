@@ -100,7 +100,7 @@ def test_a_form_of_a_player_who_has_been_merged_away_does_not_touch_the_survivor
 
 
 def test_a_typed_match_and_pasted_rows_outlast_the_sign_in_and_the_language(site, page):
-    page.goto("/enter?played_on=2025-03-01&length=9")
+    page.goto("/enter?played_on=2026-12-01&length=9")
     end_sessions(site, page)
     page.keyboard.type("2\nkari n\n9-3\n")
     sign_in_again(page)
@@ -108,7 +108,7 @@ def test_a_typed_match_and_pasted_rows_outlast_the_sign_in_and_the_language(site
     expect(page.get_by_label("Taper", exact=True)).to_have_value("Kari Nordmann")
     page.get_by_role("button", name="Lagre").click()
     expect(page.get_by_role("status")).to_contain_text("Bjørn Ås +22,5")
-    assert [(m["played_on"], m["loser_score"]) for m in site.api.everything("/matches")] == [("2025-03-01", 3)]
+    assert [(m["played_on"], m["loser_score"]) for m in site.api.everything("/matches")] == [("2026-12-01", 3)]
 
     page.goto("/import?lang=en")
     page.get_by_label("Or paste").fill("dato;vinner\n1.3.25;Kari")

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.site import PASSWORD, follow
 
-EVENING = "/enter?played_on=2025-03-01"
+EVENING = "/enter?played_on=2026-12-01"
 
 
 @pytest.fixture
@@ -56,14 +56,14 @@ def test_names_that_were_begun_with_no_network_are_picked_when_it_is_back(site, 
 
 
 def test_the_days_list_follows_a_date_that_was_chosen_with_no_network(site, page):
-    site.api.match(1, 2, "2025-02-02")
+    site.api.match(1, 2, "2026-11-02")
     page.keyboard.type("Anne\nCato\n\n")
-    expect(page.locator("#entered")).to_contain_text("1 March")
+    expect(page.locator("#entered")).to_contain_text("1 December")
     page.context.set_offline(True)
-    page.get_by_label("Date").fill("2025-02-02")
+    page.get_by_label("Date").fill("2026-11-02")
     expect(page.locator("#entered")).to_be_empty()
     page.context.set_offline(False)
-    expect(page.locator("#entered")).to_contain_text("Entered for 2 February 2025")
+    expect(page.locator("#entered")).to_contain_text("Entered for 2 November 2026")
 
 
 def test_a_correction_waits_for_the_network(site, page):
@@ -140,9 +140,9 @@ def test_matches_that_wait_in_two_tabs_outlive_them_and_keep_their_order(site, p
     later.goto("/enter")
     expect(later.get_by_role("status")).to_contain_text("Saved. Anne")
     assert results(site) == [("Cato", "Anne"), ("Anne", "Brit")]
-    assert {each["played_on"] for each in site.api.everything("/matches")} == {"2025-03-01"}
+    assert {each["played_on"] for each in site.api.everything("/matches")} == {"2026-12-01"}
     assert kept(later) == 0
-    expect(later.get_by_label("Date")).not_to_have_value("2025-03-01")
+    expect(later.get_by_label("Date")).not_to_have_value("2026-12-01")
 
 
 def test_a_waiting_match_that_is_refused_stays_until_it_is_corrected_and_the_next_follows_it(site, page):
@@ -325,12 +325,12 @@ def test_typing_on_after_a_refusal_leaves_the_refused_match_alone(site, page):
 
 
 def test_back_shows_the_day_that_was_chosen_and_never_the_browsers_own_page(site, page):
-    site.api.match(1, 2, "2025-02-02")
-    page.get_by_label("Date").fill("2025-02-02")
+    site.api.match(1, 2, "2026-11-02")
+    page.get_by_label("Date").fill("2026-11-02")
     page.locator("#entered").get_by_role("link", name="Anne").click()
     page.go_back()
-    expect(page.get_by_label("Date")).to_have_value("2025-02-02")
-    expect(page.locator("#entered")).to_contain_text("Entered for 2 February 2025")
+    expect(page.get_by_label("Date")).to_have_value("2026-11-02")
+    expect(page.locator("#entered")).to_contain_text("Entered for 2 November 2026")
     page.goto("/matches/1/correct")
     page.get_by_label("Loser", exact=True).fill("Anne")
     page.get_by_label("Reason").first.fill("A slip")

@@ -46,16 +46,14 @@ def test_the_first_screen_has_eight_players_and_the_filters_unfold(site, open_si
     expect(page.get_by_label("Klubb")).to_be_visible()
 
 
-def test_what_was_saved_and_its_warning_are_on_screen(site, signed_in):
+def test_a_question_and_then_what_was_saved_are_on_screen(site, signed_in):
     site.api.players("Anne", "Brit")
     page = signed_in("secretary", **PHONE)
-    page.goto("/enter?played_on=2025-03-01")
+    page.goto("/enter?played_on=2026-12-01")
     page.keyboard.type("Anne\nBrit\n11-3\n")
-    for note in (
-        page.get_by_role("status"),
-        page.get_by_text("lengre kamp"),
-        page.get_by_label("Vinner", exact=True),
-    ):
+    expect(page.get_by_text("lengre kamp")).to_be_in_viewport(ratio=1)
+    page.locator(".question button").click()
+    for note in (page.get_by_role("status"), page.get_by_label("Vinner", exact=True)):
         expect(note).to_be_in_viewport(ratio=1)
 
 

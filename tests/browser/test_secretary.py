@@ -127,7 +127,7 @@ def test_uploading_a_workbook_and_a_transcript(site, page):
 
 def test_a_rematch_takes_one_tap_and_enter_never_answers_or_takes_the_wrong_player(site, page):
     site.api.match(*site.api.players("Kasper Lie", "Jan Bergersen"))
-    page.goto("/enter?played_on=2025-03-01")
+    page.goto("/enter?played_on=2026-12-01")
     for _ in range(2):
         expect(page.get_by_label("Winner", exact=True)).to_be_focused()
         page.keyboard.type("Ås\nkari\n\n")

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from contextlib import contextmanager
 from datetime import date, timedelta
+from functools import partial
 
 import pytest
 from sqlalchemy import event
@@ -11,12 +12,13 @@ from sqlalchemy import event
 from app.db import bulk
 from app.services.core.actors import OPERATOR
 from app.services.inbox import waiting
+from benchmarks import large_plans
 from tests.support.client import in_process
 
 LAST_DAY, A_DAY = date(2025, 6, 30), 10
 _TOUCHED = (
     "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del), sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
-    " WHERE relname IN ('matches', 'match_ratings')"
+    " WHERE relname IN ('matches', 'match_ratings', 'sent_versions')"
 )
 
 
@@ -138,3 +140,17 @@ def test_an_import_is_one_replay(api, rows):
         api.load(season(rows))
     per_row = 3  # The match, its ratings, and the version that was sent.
     assert per_row * rows <= counts["written"] <= per_row * rows + 40 + 8 * 2
+
+
+@pytest.mark.parametrize("shape", large_plans.SHAPES.values())
+def test_the_cost_of_an_awkward_batch_follows_its_rows(lite, shape):
+    efforts = []
+    for rows in (30, 120):
+        with lite.archive.writing(OPERATOR, large_plans.ANSWERS) as whole, whole.trial() as tx:
+            batch = large_plans.set_the_scene(tx, shape, rows)
+            steps = Counter()
+            bulk.driver(tx.db).set_progress_handler(partial(steps.update, effort=1), 10)
+            large_plans.send(tx, batch)
+            bulk.driver(tx.db).set_progress_handler(None, 0)
+        efforts.append(steps["effort"])
+    assert 0 < efforts[1] <= efforts[0] * 5

@@ -34,6 +34,11 @@ SHORT_MATCH = """\
 """Kari wins 3-1. Game 2 is the Crawford game, and games 1 and 2 are resigned."""
 
 
+def short_match_with(play):
+    """Return another match like `SHORT_MATCH`, where the first game ends with this play, such as "43: 13/9 13/10"."""
+    return SHORT_MATCH.replace("52: 13/8 13/11", play)
+
+
 def _some_play(dice, position, roll):
     """A random legal play, one die at a time."""
     legal = legal_plays(position, roll)

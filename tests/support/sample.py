@@ -40,7 +40,7 @@ def fill(api):
     api.post("/editions", title="Norpunkt 1/2025", as_of="2025-03-01", official=False)
     api.patch("/matches/1", length=7, winner_score=7)
     api.delete(f"/matches/{api.match(3, 4)['id']}")
-    api.post("/players/1/merge", 200, duplicate_id=5, reason="A slip of the pen")
+    api.post("/players/1/merge?accept=same_matches", 200, duplicate_id=5, reason="A slip of the pen")
     api.post("/players/6/anonymise", 200, reason="Asked for it")
     api.load("date,winner,loser,length,event\n2025-03-01,kn,Vetle,9,NM\n", on_missing="keep", player="Vetle=4")
     api.post("/duplicates/two-people", 200, player_id=2, other_id=3)

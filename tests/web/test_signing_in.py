@@ -109,9 +109,8 @@ def test_every_form_needs_its_csrf_token(lite):
     for path in (re.sub(r"{\w+}", "1", form) for form in FORMS):
         for token in ("", stranger.csrf()):
             answer = admin.http.post(path, data={"csrf": token, "reason": "Why", "name": "New", "version": 1})
-            is_gone = (
-                path.startswith(("/import/preview", "/transcript/", "/reconcile/", "/password")) or "/sheet/" in path
-            )
+            # The page of a missing upload, or of another player's report, cannot be shown again.
+            is_gone = re.search("^/(import/preview|transcript/|reconcile/|password|submissions/1/edit)|/sheet/", path)
             assert is_gone or (answer.status_code, "The form has expired" in text_of(answer)) == (403, True), path
     assert everything_stored(lite) == before
     foreign = admin.http.post(

@@ -160,7 +160,7 @@ def test_a_present_form_goes_before_an_earlier_one(lite):
 def test_the_preview_lists_every_row_and_its_choices_are_carried_out(lite):
     lite.load(HEAD + FIRST + EDITED + LAST + APRIL)
     admin = Visitor(lite).as_user(lite)
-    sheet = HEAD + FIRST + EDITED.replace("7-3", "7-4") + APRIL + "2025-04-06,<b>Egil</b>,Anne,3,\n"
+    sheet = HEAD + FIRST + EDITED.replace("7-3", "7-4") + APRIL + "2025-04-06,<b> Egil,Anne,3,\n"
     address = admin.post("/import", pasted=sheet).url.path
     assert "Confirm the import" not in admin.get(f"{address}?create_players=true").text
     preview = admin.post(
@@ -169,10 +169,8 @@ def test_the_preview_lists_every_row_and_its_choices_are_carried_out(lite):
     shown = text_of(preview)
     assert re.search(r"Row 3 .* Anne – Brit · 7–4 · to 7 Stored: Match 2 Anne – Brit · 7–3", shown)
     assert re.search(r"left the file Match 3 .* Dina – Anne", shown)
-    assert re.search(
-        r"will be added \(1\).* <b>Egil</b> – Anne .* stored already \(2\).* = Match 1 .* = Match 4", shown
-    )
-    assert "<b>Egil" not in preview.text
+    assert re.search(r"will be added \(1\).* <b> Egil – Anne .* stored already \(2\).* = Match 1 .* = Match 4", shown)
+    assert "<b> Egil" not in preview.text
     receipt = text_of(admin.edit(f"{address}?{preview.url.query.decode()}"))
     assert "Matches corrected 1 Matches voided 1" in receipt
     assert [match[3] for match in standing(lite)] == [0, 4, 6, None]

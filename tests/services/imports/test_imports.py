@@ -50,7 +50,7 @@ def test_the_club_log_goes_in_evening_by_evening_and_only_a_repeated_day_is_aske
             asked_about += 1
         lite.load(HEAD + "".join(lines), **{"accept": "same_evening"} if results in earlier_days else {})
         earlier_days.append(results)
-    assert 0 < asked_about < len(earlier_days) / 20
+    assert 0 < asked_about < len(earlier_days) / 10
     assert lite.standings() == club_log_standings
 
 

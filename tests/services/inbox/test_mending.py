@@ -16,7 +16,8 @@ def edit(user, report, status=200, headers=None, **changes):
 
 
 def waiting(api):
-    return [(each["reported_by"], each["loser_score"]) for each in api.everything("/submissions", state="pending")]
+    reports = api.everything("/submissions")
+    return [(each["reported_by"], each["loser_score"]) for each in reports if each["state"] == "pending"]
 
 
 def test_a_second_report_of_the_same_opponent_and_day_can_mend_the_first(club):

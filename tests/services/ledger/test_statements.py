@@ -138,5 +138,5 @@ def test_a_mirror_follows_every_feature_and_learns_nothing_private(lite, monkeyp
     assert set(Action) - {action for _, action in PUBLIC} == {
         *("tell_apart", "forget_name", "submit", "confirm", "reject", "dispute", "answer", "accept_findings"),
         *("grant_exception", "remove_exception", "invite", "end_login", "add_token", "revoke_token"),
-        *("add_password_link", "set_password", "replace_password", "end_sessions", "read_rejection"),
+        *("add_password_link", "set_password", "replace_password", "end_sessions", "read_rejection", "overrule"),
     }, "Say whether a new action is public."

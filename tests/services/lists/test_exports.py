@@ -27,7 +27,7 @@ def with_players(api, names, step=1, day="2025-01-01"):
     csv.writer(text := io.StringIO()).writerows(
         [("name", "rating", "matches"), *((name, 1900 - n * step, 20) for n, name in enumerate(names))]
     )
-    api.load(text.getvalue(), date=str(day))
+    api.load(text.getvalue(), date=str(day), player=[f"{name}=new" for name in names])
 
 
 def pages(api, path="/ranking", **query):

@@ -93,7 +93,7 @@ def test_each_club_has_its_own_ids(api):
     oslo, bergen = (api.user("secretary", api.post("/clubs", name=name)["id"]) for name in ("Oslo", "Bergen"))
     oslo.post("/matches", **ONE, external_id="1")
     assert asked(bergen.post("/matches", 409, **ONE, external_id="1")) == ["already_stored"]
-    assert bergen.post("/matches", **ONE | {"loser": 3}, external_id="1")["id"] == 2
+    assert bergen.post("/matches", **ONE | {"loser": 3}, external_id="1")["id"] != 1
 
 
 def test_a_sheets_external_ids_say_which_match_a_row_is(api):

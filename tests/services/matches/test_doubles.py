@@ -111,14 +111,14 @@ def test_so_do_a_correction_of_the_date_and_a_row_but_not_after_the_edition_is_w
 
 
 def test_a_page_asks_everything_at_once(published):
-    published.match(1, 2, "2015-03-01")
+    stored = published.match(1, 2, "2015-03-01")
     admin, form = (
         Visitor(published).as_user(published),
         {"played_on": "2015-03-01", "winner": "Anne", "loser": "Brit", "length": 7},
     )
     page = admin.post("/enter", 409, **form)
     assert "Is the year right? The date is right" in text_of(page)
-    assert "Is this the same match? See the match It is match 2: only fill in what that lacks" in text_of(page)
+    assert f"Is this the same match? See the match It is match {stored['id']}: only fill in" in text_of(page)
     half = admin.post("/enter", 409, **form, **{"choice-1": "accept=long_ago"})
     assert 'value="accept=long_ago" checked' in half.text
     admin.post("/enter", **form, **{"choice-1": "accept=long_ago", "choice-2": "rematch=true"})

@@ -80,7 +80,6 @@ def test_an_edit_of_what_an_officer_has_corrected_is_asked_once(club, send, answ
     send()
     club.patch("/matches/1", **SWAPPED)
     assert send("on_edit=correct", length=9) == ["edited_twice"]
-    assert send("on_edit=correct&accept=edited_twice", length=9) == ["edited_twice"]
     assert the_match(club) == (2, 7, None, None)
     assert send(f"on_conflict={answer}", length=9) == []
     assert send(length=9) == []

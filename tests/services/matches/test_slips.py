@@ -66,10 +66,11 @@ def test_removing_a_transcript_on_the_page_takes_back_the_score_that_it_gave(api
     secretary.post(address, **fields_of(secretary.get("/matches/1"), address) | {"reason": "The wrong file"})
     match = api.get("/matches/1")
     assert (match["has_transcript"], match["winner_score"]) == (False, None)
+    assert {each["action"] for each in api.everything("/audit")[:2]} == {"remove_transcript", "correct"}
 
 
 def test_removing_a_transcript_leaves_a_score_that_was_typed(api):
-    typed = api.match(KARI, BJORN, length=3, winner_score=3, loser_score=0)
+    typed = api.match(KARI, BJORN, length=3, winner_score=3, loser_score=1)
     attach(api, SHORT_MATCH, 200)
     assert api.delete("/matches/1/transcript")["winner_score"] == typed["winner_score"]
 

@@ -189,3 +189,13 @@ def test_an_old_list_does_not_bring_the_name_back_in_another_spelling(lite):
     lite.players("Åse Bjørnstad")
     lite.post("/players/1/anonymise", 200, reason="Asked for it")
     assert lite.load("name\nAase Bjoernstad\nKari Li\n", skip_faulty=True)["new_players"] == ["Kari Li"]
+
+
+def test_a_senders_versions_keep_no_digest_from_which_the_name_could_be_guessed(api):
+    sheet = f"date,winner,loser,length\n2025-03-01,{NAME},Kari Nordmann,7\n"
+    api.load(sheet)
+    api.post("/players/1/anonymise", 200, reason="Asked for it")
+    api.load(sheet.replace(",7", ",9"), on_edit="correct")
+    with api.archive.reading() as tx:
+        versions = tx.db.execute(tables.sent_versions.select()).all()
+    assert [(each.winner_digest, bool(each.loser_digest)) for each in versions] == [(None, True)] * 2

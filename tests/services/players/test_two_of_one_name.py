@@ -101,14 +101,15 @@ def test_two_spellings_of_one_new_player_are_joined(lite, answers):
     assert lite.load(sheet, on_overlap="skip")["matches"] == 0
 
 
-def test_one_row_like_an_anonymised_players_match_is_a_question_and_moves_no_other_row(lite):
+def test_a_row_like_an_anonymised_players_match_moves_no_other_row_to_that_player(lite):
     lite.load("date,winner,loser,length\n2025-03-01,Kari,Ola,7\n")
     lite.players("Ola")
     lite.post("/players/2/anonymise", 200, reason="Asked")
-    for name in ("Ola", "Nils"):
-        sheet = f"date,winner,loser,length\n2025-03-01,Kari,{name},7\n2025-04-01,{name},Kari,5\n"
-        assert "anonymised" in codes(lite.load(sheet, 409, on_overlap="skip")["questions"])
-        lite.load(sheet, on_edit="add", player=f"{name}={3 if name == 'Ola' else 'new'}")
+    sheet = "date,winner,loser,length\n2025-03-01,Kari,{0},7\n2025-04-01,{0},Kari,5\n"
+    assert lite.load(sheet.format("Ola"))["matches"] == 1  # The first row is as last sent.
+    assert lite.get("/players/3")["matches"] == 1
+    assert "anonymised" in codes(lite.load(sheet.format("Nils"), 409)["questions"])
+    lite.load(sheet.format("Nils"), on_edit="add", player="Nils=new")
     assert lite.get("/players/2")["matches"] == 1
 
 

@@ -3,7 +3,7 @@
 A day whose rows are all new may repeat three kinds of evening:
 
 - all that the club has imported for a day, however little that is;
-- all that the rows' players played on a day, if that is too much to be equal by chance;
+- all that the rows' players played on a day, in that order, if that is too much to be equal by chance;
 - a day of the user's latest import but for one row, since that is the file which a correction follows.
 """
 
@@ -46,6 +46,10 @@ def _result_of(outline: Outline) -> Outline:
 
 def _signature(results: Results) -> tuple[object, ...]:
     return tuple(sorted((each.winner, each.loser, each.length) for each in results.values()))
+
+
+def _winners_and_losers(results: Results) -> list[tuple[int, int]]:
+    return [(each.winner, each.loser) for each in results.values()]
 
 
 def _weight(results: Iterable[Outline]) -> int:
@@ -101,7 +105,9 @@ def find(new_days: Iterable[Results], stored: StoredEvenings, accounted_for: set
         if _weight(rows.values()) >= _ENOUGH_FROM_ANYONE:
             playing = {player for each in rows.values() for player in each.players}
             for day in sorted(set.intersection(*(days_with[each.winner, each.loser] for each in rows.values()))):
-                yield _as_a_whole(rows, {key: x for key, x in stored.by_day[day].items() if x.players & playing})
+                theirs = {key: each for key, each in stored.by_day[day].items() if each.players & playing}
+                if _winners_and_losers(theirs) == _winners_and_losers(rows):
+                    yield _as_a_whole(rows, theirs)
         for results in stored.of_latest_import:
             yield _but_for_one_row(rows, results)
 
