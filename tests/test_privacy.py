@@ -179,7 +179,7 @@ def test_every_real_transcript_keeps_its_plays_and_its_findings(shared):
 
 
 def test_a_marked_play_loses_the_names_in_its_brackets():
-    marked = SHORT_MATCH.replace("52: 13/8 13/11", f"52: Illegal play (3;0;{MARK} (no. 4711);4711;1;-2;)")
+    marked = short_match_with(f"52: Illegal play (3;0;{MARK} (no. 4711);4711;1;-2;)")
     assert "52: Illegal play (3;0;;;1;-2;)" in plays_only(marked.encode(), ("A", "B"), None).decode()
 
 
