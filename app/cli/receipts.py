@@ -78,6 +78,8 @@ def print_undoing(done: "Undoing", *, is_dry: bool) -> None:
     print(f"Matches voided: {done.voided}")
     for label, value in (
         (f"Matches kept, since a later import ({later}) holds them", done.kept),
+        ("Matches kept, since they have come another way too", done.came_another_way),
+        ("Matches whose corrections by hand go with the import", done.corrected_by_hand),
         ("Checkpoints taken back", done.checkpoints),
         ("Corrections taken back", done.restored),
         ("Players removed", ", ".join(done.removed_players)),

@@ -161,7 +161,7 @@ def test_a_waiting_match_that_is_refused_stays_until_it_is_corrected_and_the_nex
 @pytest.fixture
 def asked(site, page):
     """The page, which asks whether a match that was typed is the one that is stored."""
-    site.api.match(1, 2)
+    site.api.match(1, 2, "2026-12-01")
     page.keyboard.type("Anne\nBrit\n\n")
     expect(page.get_by_role("button", name="It is another match")).to_be_visible()
     return page

@@ -31,6 +31,7 @@ class Action(StrEnum):
     REMOVE_CHECKPOINT = "remove_checkpoint", phrase("Checkpoint taken back")
     FORGET_NAME = "forget_name", phrase("Remembered name removed")
     ATTACH_TRANSCRIPT = "attach_transcript", phrase("Transcript attached")
+    SAME_MATCH = "same_match", phrase("Came another way too")
     REMOVE_TRANSCRIPT = "remove_transcript", phrase("Transcript removed")
     ENTER_PLACES = "enter_places", phrase("Places entered")
     DECLARE_STAGES = "declare_stages", phrase("Form chosen")

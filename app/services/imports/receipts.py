@@ -57,6 +57,10 @@ class Undoing:
     kept: int = 0
     """Matches that a later import also holds, and that now belong to it."""
     later_imports: list[int] = field(default_factory=list)
+    came_another_way: int = 0
+    """Matches that stay, since they have also been typed, posted, reported or given a transcript."""
+    corrected_by_hand: int = 0
+    """Matches that go, and that someone has corrected or voided. A new import of the file will not have that."""
     restored: int = 0
     """Earlier matches and players that the import had changed."""
     removed_players: list[str] = field(default_factory=list)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, exists, func, select, union
+from sqlalchemy import ColumnElement, Table, exists, func, or_, select, union
 
 from app.db import bulk
 from app.db import tables as t
@@ -30,6 +30,13 @@ m, p, a, e, i = t.matches.c, t.players.c, t.audit.c, t.events.c, t.imports.c
 _UNDONE = select(t.imports.c.id).where(t.imports.c.undone)
 _IS_TAKEN_BACK = m.voided & m.import_id.is_not(None) & m.import_id.in_(_UNDONE)
 """Such a match keeps nothing in use."""
+_SAID_TO_BE_THE_SAME = exists().where(a.subject == "match", a.subject_id == m.id, a.action == Action.SAME_MATCH)
+_CAME_ANOTHER_WAY = or_(
+    _SAID_TO_BE_THE_SAME.where(a.import_id.is_(None) | a.import_id.not_in(_UNDONE)),
+    exists().where(t.submissions.c.match_id == m.id),
+    exists().where(t.transcripts.c.match_id == m.id),
+)
+"""Whether someone has said that a post, a merged copy, a report or a transcript is this match."""
 
 
 def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
@@ -95,7 +102,7 @@ def _count_standing(tx: Writing, *which: ColumnElement[bool]) -> int:
 
 
 def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
-    """Pass on what later imports hold too, put back what the import changed, and void what it added."""
+    """Pass on what later imports hold too, put back what the import changed, and void what only it has brought."""
     imported, done.later_imports = m.import_id == import_id, list(_held_later(tx, import_id))
     sent = t.sent_versions.c
     for later in done.later_imports:
@@ -106,12 +113,23 @@ def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
         sent_again = sent.match_id.in_(claims.claimed_by(later)), sent.club_id.is_not_distinct_from(club_id)
         tx.db.execute(t.sent_versions.update().where(sent.import_id == import_id, *sent_again).values(import_id=later))
     tx.db.execute(t.sent_versions.delete().where(sent.import_id == import_id))
-    done.voided = _count_standing(tx, imported)
-    _change_all(tx, (imported, ~m.voided), voided=True, external_id=None)
+    _void_what_only_it_brought(tx, import_id, done)
     # An import that was undone earlier may have left its changes in force for the sake of this one.
     for row in map(ImportRow.of, tx.db.execute(select(t.imports).where(i.undone).order_by(i.id.desc())).all()):
         if row.id == import_id or import_id in row.receipt.get("undoing", {}).get("later_imports", ()):
             done.restored += _take_back_changes(tx, row)
+
+
+def _void_what_only_it_brought(tx: Writing, import_id: int, done: Undoing) -> None:
+    """Void the import's matches, and those that an earlier undo has left for the sake of its merged copies."""
+    has_its_copy = m.import_id.in_(_UNDONE) & _SAID_TO_BE_THE_SAME.where(a.import_id == import_id)
+    for brought in (m.import_id == import_id, has_its_copy & (m.import_id != import_id)):
+        going = brought, ~_CAME_ANOTHER_WAY
+        done.came_another_way += _count_standing(tx, brought, _CAME_ANOTHER_WAY)
+        done.voided += _count_standing(tx, *going)
+        corrected = select(func.count()).where(*going, _touched_by_hand("match", t.matches))
+        done.corrected_by_hand += tx.db.execute(corrected).scalar_one()
+        _change_all(tx, (*going, ~m.voided), voided=True, external_id=None)
 
 
 def _take_back_changes(tx: Writing, row: ImportRow) -> int:

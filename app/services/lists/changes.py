@@ -42,6 +42,7 @@ _SERIES = ("/series/{subject}", "/series/{subject}/table")
 _ROUTES: dict[Subject, dict[tuple[Action, ...], tuple[str, ...]]] = {
     "match": {
         (Action.RECORD, Action.CORRECT, Action.VOID, Action.RESTORE): ("/matches/{subject}", _RESULTS, _TABLES),
+        (Action.SAME_MATCH,): ("/matches/{subject}",),
         (Action.ATTACH_TRANSCRIPT, Action.REMOVE_TRANSCRIPT): ("/matches/{subject}", _RESULTS, _TABLES),
     },
     "player": {

@@ -109,11 +109,23 @@ def filled_in(match: MatchRow, other: MatchRow) -> MatchRow:
     return filled
 
 
+def with_result_of(other: MatchRow, match: MatchRow) -> MatchRow:
+    """Return `match` with the players, the length, the outcome, the score and the games of `other`."""
+    return replace(match, **{name: getattr(other, name) for name in (*_RESULT, "sheet")})
+
+
 def edited_row(match_id: int, old: ResultLine, new: ResultLine, *, may_change: bool) -> Fault:
     """Word the question about a sender's change. It has no choices yet."""
     values = {"match_id": match_id, "old": old.in_words(), "new": new.in_words()}
     if may_change:
         return question("edited_row", "The row says: {new}. Match {match_id} says: {old}.", **values)
+    if old.voided:
+        text = phrase(
+            "The row says: {new}. Match {match_id} has been voided, and you may not restore it.",
+            match_id=match_id,
+            new=new.in_words(),
+        )
+        return Fault("edited_row", text)
     return question(
         "edited_row",
         "The row says: {new}. Match {match_id} says: {old}. Only its own club or an admin can correct it.",

@@ -12,6 +12,8 @@ from app.db import bulk
 from app.db import tables as t
 from app.db.rows import MatchRow
 from app.faults import Choice, Fault, InvalidError, Phrase, fault, phrase, question, warning
+from app.services.core import audit
+from app.services.core.actions import Action
 from app.services.core.archive import Reading, Record, Writing
 from app.services.matches import edits, rights, same_match, views
 from app.services.matches.plans import Change, Plan, sender_of
@@ -145,7 +147,7 @@ def ask_about_new_matches(tx: Writing, plan: Plan, changes: list[Change], last_o
             alike = [neighbours.matches[each] for each in (match_id, *others)][:MOST_SHOWN]
             asked.append(about_a_new_match(tx, own[index], alike))
             if own[index].same_as is not None:
-                _turn_into(tx, own[index], MatchRow.of(alike[0]))
+                _turn_into(tx, own[index], alike[0])
     tx.ask(*sorted(asked, key=lambda each: each.row or 0))
 
 
@@ -163,9 +165,9 @@ def _as_answered(changes: list[Change], search: _Search, taken: set[int]) -> dic
     return paired
 
 
-def _turn_into(tx: Writing, change: Change, stored: MatchRow) -> None:
+def _turn_into(tx: Writing, change: Change, same: NamedMatch) -> None:
     """Make a change that would add a match into one that gives the stored match what it lacks."""
-    account = change.new
+    account, stored = change.new, MatchRow.of(same)
     change.old, change.new, change.is_logged = stored, replace(stored), True
     if change.reported_by:
         change.warnings = []
@@ -174,7 +176,26 @@ def _turn_into(tx: Writing, change: Change, stored: MatchRow) -> None:
         change.new = edits.filled_in(stored, account)
         if stored.external_id is None and stored.reporter_club_id == account.reporter_club_id:
             change.new.external_id = account.external_id
-    change.warnings = [warning("already_stored", "This is match {match_id}, so no match is added.", match_id=stored.id)]
+    if tx.import_id is None:  # An import has its own record of the matches that it holds.
+        audit.note(tx, Action.SAME_MATCH, "match", stored.id)
+    change.warnings = [_nothing_added(same, is_as_told=_says_all_of(change.new, account))]
+
+
+def _says_all_of(match: MatchRow, account: MatchRow) -> bool:
+    stored, told = Outline.of(match), Outline.of(account)
+    return all(value in (None, stored_value) for value, stored_value in zip(told, stored, strict=True))
+
+
+def _nothing_added(stored: NamedMatch, *, is_as_told: bool) -> Fault:
+    if is_as_told:
+        return warning("already_stored", "This is match {match_id}, so no match is added.", match_id=stored.id)
+    return warning(
+        "already_stored",
+        "This is match {match_id}, so no match is added. It differs from what you sent, and stays so until it is "
+        "corrected: {match}.",
+        match_id=stored.id,
+        match=in_words(stored),
+    )
 
 
 def already_stored(stored: NamedMatch) -> Fault:

@@ -1,12 +1,12 @@
 """Merge two events or two players: work out the plan for their matches, and leave the rest to their own packages.
 
 A *copy* is a match of the duplicate that may be stored for the one that stays too. If it is, the copy is voided, and
-the other match gets the fuller account of the two.
+the other match gets the fuller account of the two, with whatever an officer has corrected in either.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Literal
 
@@ -19,6 +19,8 @@ from app.db.rows import EventRow, MatchRow, PlayerRow
 from app.faults import Choice, QuestionCode, phrase, question
 from app.rules.facts import LABELS
 from app.services import events, ledger, players, tournaments
+from app.services.core import audit
+from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Merge
@@ -56,30 +58,62 @@ class Copy:
     merged: ResultLine
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Sides:
     """The matches of the one that stays and of the duplicate, by id."""
 
     ours: dict[int, NamedMatch]
     theirs: dict[int, NamedMatch]
     move: _Move
-    copies: dict[int, int]
+    originals: dict[int, MatchRow]
+    """Each match that has been changed by hand, as it was first entered."""
+    copies: dict[int, int] = field(default_factory=dict)
     """Our match, by the id of each copy."""
 
+    def as_merged(self, match: MatchRow) -> MatchRow:
+        """Return a match of either side as the merge leaves it."""
+        row = MatchRow.of(match)
+        return self.move(row) if match.id in self.theirs else row
+
+    def outlines(self, side: dict[int, NamedMatch]) -> dict[int, Outline]:
+        """Return the outlines of one side's matches that are not voided, as the merge leaves them."""
+        return {key: Outline.of(self.as_merged(each)) for key, each in side.items() if not each.voided}
+
+    def pair_as_first_entered(self) -> None:
+        """Also take two matches as copies if they were equal until a correction, and still have the same players."""
+
+        def first_outlines(side: dict[int, NamedMatch]) -> dict[int, Outline]:
+            standing = (self.originals.get(key, each) for key, each in side.items() if not each.voided)
+            return {each.id: Outline.of(self.as_merged(each)) for each in standing}
+
+        theirs = first_outlines(self.theirs)
+        left = {key: same_match.entered_twice(each) for key, each in theirs.items() if key not in self.copies}
+        paired = same_match.pair_up(left, Pile(first_outlines(self.ours).items(), set(self.copies.values())))
+        for copy_id, match_id in paired.items():
+            if Outline.of(self.as_merged(self.theirs[copy_id])).players == Outline.of(self.ours[match_id]).players:
+                self.copies[copy_id] = match_id
+
     def fuller(self, copy_id: int) -> MatchRow:
-        """Return our match with the fuller account of it and its copy."""
-        ours, copy = MatchRow.of(self.ours[self.copies[copy_id]]), self.move(MatchRow.of(self.theirs[copy_id]))
-        is_copy_fuller = self.theirs[copy_id].has_transcript or _fullness(copy) > _fullness(ours)
-        if is_copy_fuller and not self.ours[ours.id].has_transcript:
-            ours = replace(ours, length=copy.length, outcome=copy.outcome)
-            ours.winner_score, ours.loser_score, ours.sheet = copy.winner_score, copy.loser_score, copy.sheet
-        return edits.filled_in(ours, copy)
+        """Return our match with the fuller account of it and its copy. A transcript weighs most, then a correction."""
+        ours, theirs = self.ours[self.copies[copy_id]], self.theirs[copy_id]
+        merged, copy = self.as_merged(ours), self.as_merged(theirs)
+        if not ours.has_transcript and (theirs.has_transcript or _fullness(copy) > _fullness(ours)):
+            merged = edits.with_result_of(copy, merged)
+        merged = edits.filled_in(merged, copy)
+        corrected = merged
+        for side in (each for each in (theirs, ours) if each.id in self.originals):
+            original = self.as_merged(self.originals[side.id])
+            corrected = edits.compare(original, self.as_merged(side), corrected).applied()
+        if ours.has_transcript or theirs.has_transcript:
+            return edits.with_result_of(merged, corrected)
+        return corrected
 
     def listed(self) -> list[Copy]:
         found = []
-        for copy_id, match_id in self.copies.items():
-            ours, theirs = self.ours[match_id], self.theirs[copy_id]
-            merged = ResultLine.of(self.fuller(copy_id), ours.winner_name, ours.loser_name, ours.event or theirs.event)
+        for copy_id, match_id in sorted(self.copies.items()):
+            ours, theirs, match = self.ours[match_id], self.theirs[copy_id], self.fuller(copy_id)
+            names = {ours.winner_id: ours.winner_name, ours.loser_id: ours.loser_name}
+            merged = ResultLine.of(match, names[match.winner_id], names[match.loser_id], ours.event or theirs.event)
             found.append(Copy(match_id, ResultLine.of_match(ours), copy_id, ResultLine.of_match(theirs), merged))
         return found
 
@@ -90,13 +124,13 @@ def _fullness(match: MatchRow) -> tuple[bool, bool, int]:
     return match.sheet is not None, match.winner_score is not None, sum(each is not None for each in others)
 
 
-def _matches_where(tx: Reading, which: ColumnElement[bool]) -> dict[int, NamedMatch]:
-    return {row.id: NamedMatch.of(row) for row in tx.db.execute(views.MATCHES.where(which).order_by(matches.id))}
+def _read_sides(tx: Reading, ours: ColumnElement[bool], theirs: ColumnElement[bool], move: _Move) -> _Sides:
+    def read(which: ColumnElement[bool]) -> dict[int, NamedMatch]:
+        return {row.id: NamedMatch.of(row) for row in tx.db.execute(views.MATCHES.where(which).order_by(matches.id))}
 
-
-def _standing(stored: dict[int, NamedMatch], move: _Move = MatchRow.of) -> dict[int, Outline]:
-    """Return the outlines of the matches that are not voided, as they are after a `move`."""
-    return {key: Outline.of(move(each)) for key, each in stored.items() if not each.voided}
+    past = sent_versions.past_of(tx, ours | theirs)
+    originals = {match_id: replace(forms[0], id=match_id) for match_id, forms in past.forms.items()}
+    return _Sides(read(ours), read(theirs), move, originals)
 
 
 def _sides_of_events(tx: Reading, stays: EventRow, goes: EventRow) -> _Sides:
@@ -105,41 +139,42 @@ def _sides_of_events(tx: Reading, stays: EventRow, goes: EventRow) -> _Sides:
     def move(match: MatchRow) -> MatchRow:
         return replace(match, event_id=stays.id)
 
-    ours, theirs = (_matches_where(tx, matches.event_id == each.id) for each in (stays, goes))
-    standing, moved = _standing(ours), _standing(theirs, move)
+    sides = _read_sides(tx, matches.event_id == stays.id, matches.event_id == goes.id, move)
+    standing, moved = sides.outlines(sides.ours), sides.outlines(sides.theirs)
     near = {key: same_match.told_by_another(each, TYPED) for key, each in moved.items()}
-    copies = same_match.pair_up(near, Pile(standing.items(), set()))
-    if len(copies) < len(moved):
+    sides.copies = same_match.pair_up(near, Pile(standing.items(), set()))
+    if len(sides.copies) < len(moved):
         undated = [(key, each._replace(day=date.min)) for key, each in standing.items()]
         equal = {key: same_match.entered_twice(each._replace(day=date.min)) for key, each in moved.items()}
         on_any_day = same_match.pair_up(equal, Pile(undated, set()))
         if len(on_any_day) == len(moved):
-            copies = on_any_day
-    return _Sides(ours, theirs, move, dict(sorted(copies.items())))
+            sides.copies = on_any_day
+    sides.pair_as_first_entered()
+    return sides
 
 
 def _sides_of_players(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> _Sides:
     """A voided match between the two keeps both ids, since nobody plays against themself."""
 
     def move(match: MatchRow) -> MatchRow:
-        if match.winner_id == goes.id:
-            return replace(match, winner_id=stays.id)
-        return replace(match, loser_id=stays.id)
+        new_ids = {goes.id: stays.id}
+        winner_id, loser_id = (new_ids.get(each, each) for each in (match.winner_id, match.loser_id))
+        return replace(match, winner_id=winner_id, loser_id=loser_id)
 
-    ours = _matches_where(tx, players.plays_in([stays.id]))
-    theirs = _matches_where(tx, players.plays_in([goes.id]) & ~players.plays_in([stays.id]))
-    return _Sides(ours, theirs, move, _copies_of_a_player(tx, ours, theirs, move))
+    is_ours = players.plays_in([stays.id])
+    sides = _read_sides(tx, is_ours, players.plays_in([goes.id]) & ~is_ours, move)
+    sides.copies = _copies_of_a_player(tx, sides)
+    sides.pair_as_first_entered()
+    return sides
 
 
-def _copies_of_a_player(
-    tx: Reading, ours: dict[int, NamedMatch], theirs: dict[int, NamedMatch], move: _Move
-) -> dict[int, int]:
+def _copies_of_a_player(tx: Reading, sides: _Sides) -> dict[int, int]:
     """Pair the duplicate's matches with ours, as they would have been asked about under the one name."""
-    standing, moved = _standing(ours), _standing(theirs, move)
+    standing, moved = sides.outlines(sides.ours), sides.outlines(sides.theirs)
     taken: set[int] = set()
     equal = {key: same_match.entered_twice(each) for key, each in moved.items()}
     copies = same_match.pair_up(equal, Pile(standing.items(), taken))
-    sources = sources_of(tx, ours | theirs)
+    sources = sources_of(tx, sides.ours | sides.theirs)
     by_sources: dict[frozenset[Source], dict[int, list[Outline]]] = defaultdict(dict)
     for key, outline in moved.items():
         if key not in copies:
@@ -147,18 +182,19 @@ def _copies_of_a_player(
     for own_sources, near in by_sources.items():
         from_others = [(key, each) for key, each in standing.items() if sources[key].isdisjoint(own_sources)]
         copies |= same_match.pair_up(near, Pile(from_others, taken))
-    return dict(sorted(copies.items()))
+    return copies
 
 
 def _ask_about_copies(tx: Writing, sides: _Sides, name: str, duplicate: str, answers: MergeAnswers) -> None:
-    if not sides.copies:
+    in_question = sides.copies.keys() - set(answers.keep)
+    if not in_question:
         return
-    first = sides.theirs[min(sides.copies)]
+    first = sides.theirs[min(in_question)]
     asked = question(
         "same_matches",
         "{count:match|matches} of the duplicate, {duplicate}, may be stored for {name} too, "
         "such as match {match_id}: {match}.",
-        count=len(sides.copies),
+        count=len(in_question),
         name=name,
         duplicate=duplicate,
         match_id=first.id,
@@ -171,7 +207,7 @@ def _ask_about_copies(tx: Writing, sides: _Sides, name: str, duplicate: str, ans
 def _void_copies(tx: Writing, sides: _Sides, names: tuple[str, str], reason: str, answers: MergeAnswers) -> None:
     """Ask about the copies. Void those that are the same as ours, and give ours what they say more."""
     _ask_about_copies(tx, sides, *names, answers)
-    voided = [each for each in sides.copies if each not in answers.keep] if answers.copies else []
+    voided = [each for each in sorted(sides.copies) if each not in answers.keep] if answers.copies else []
     changes, with_files = [], []
     for copy_id in voided:
         copy, ours = sides.theirs[copy_id], sides.ours[sides.copies[copy_id]]
@@ -180,6 +216,8 @@ def _void_copies(tx: Writing, sides: _Sides, names: tuple[str, str], reason: str
             voiding.new.external_id = None
         filling = Change(MatchRow.of(ours), sides.fuller(copy_id), not_asked=["already_stored"])
         changes += [voiding, filling]
+        # The entry names the copy's import, since it holds only until that is undone.
+        audit.note(replace(tx, import_id=copy.import_id), Action.SAME_MATCH, "match", ours.id, reason=reason)
         if copy.has_transcript and not ours.has_transcript:
             with_files.append((filling, agreement.seated_file(tx, copy.id)))
     apply_plan(tx, Plan(changes, "merge", reason))

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from app.db import bulk
-from app.faults import Choice, Fault, phrase, question
+from app.faults import Choice, Fault, joined, phrase, question
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.reader import LISTED, RowFaults
 from app.names import closest, fold, name_key, near_pairs
@@ -15,7 +15,7 @@ from app.services import clubs
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
-from app.services.core.archive import Writing
+from app.services.core.archive import Reading, Writing
 from app.services.players import register, remembered
 from app.services.players.identity import KnownPlayer
 from app.services.players.sheet_options import NEW, SAME_AS, SheetOptions
@@ -30,6 +30,16 @@ def as_player(name: str, player: KnownPlayer) -> Choice:
     if player.id < 0:
         return Choice(phrase("The same as {name}", name=player.name), "player", f"{name}={SAME_AS}{player.name}")
     return Choice(phrase("{name}", name=player.label), "player", f"{name}={player.id}")
+
+
+def _as_namesakes(tx: Reading, name: str, namesakes: list[KnownPlayer]) -> Iterator[Choice]:
+    """Yield a choice for each player, with the club to tell them apart."""
+    club_of = {each.id: each.club for each in register.those(tx, [each.id for each in namesakes])}
+    for player in namesakes:
+        choice, club = as_player(name, player), club_of[player.id]
+        if club:
+            choice = replace(choice, label=joined([choice.label, club], ", "))
+        yield choice
 
 
 def as_new(name: str) -> Choice:
@@ -53,10 +63,8 @@ def looked_up(
         elif found.code == "damaged_text":
             lookup.meant[who] = found.offering(*(as_player(name, x) for x in lookup.roster.closest(name)), as_new(name))
         elif found.code == "ambiguous_player":
-            written = with_club(who)
-            lookup.meant[who] = found.offering(
-                *(as_player(written, x) for x in lookup.roster.named(name)[:20] if x.id > 0)
-            )
+            namesakes = [each for each in lookup.roster.named(name)[:20] if each.id > 0]
+            lookup.meant[who] = found.offering(*_as_namesakes(tx, with_club(who), namesakes))
         else:
             renamed, others = lookup.renamed.get(name_key(name)), [x for x in unknown if name_key(x) != name_key(name)]
             known = [renamed] if renamed else lookup.roster.closest(name)

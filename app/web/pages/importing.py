@@ -37,7 +37,8 @@ def upload_results(tx: Writing, visit: Visit, form: Form) -> Response:
 
 def _gist(r: Receipt) -> object:
     """The ratings are left out, since anyone's new match moves them."""
-    changed = [(x.row, x.match_id, x.new, x.choice) for x in r.edited_rows], [x for x in r.missing_matches if x.voided]
+    edited = [(each.row, each.match_id, each.old, each.new, each.choice) for each in r.edited_rows]
+    changed = edited, [each for each in r.missing_matches if each.voided]
     return r.matches, r.new_players, r.updated_players, r.skipped_rows, r.player_changes, r.reordered_days, changed
 
 

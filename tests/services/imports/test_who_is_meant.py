@@ -202,3 +202,10 @@ def test_enter_takes_a_player_only_where_the_typing_fits_one(lite, typed, meant)
     found = lite.http.get("/players/suggestions", params={"q": typed}).json()
     assert found
     assert [each["name"] for each in found if each["is_meant"]] == ([meant] if meant else [])
+
+
+def test_namesakes_are_offered_with_their_clubs(lite):
+    for club in ("Oslo", "Bergen"):
+        lite.post("/players?accept=similar_name", name="Rolf Tveit", club_id=lite.post("/clubs", name=club)["id"])
+    [question] = lite.load("date,winner,loser,length\n2025-03-01,Rolf Tveit,Kari,7\n", 422)["questions"]
+    assert [each["label"] for each in question["choices"]] == ["Rolf Tveit (id 1), Oslo", "Rolf Tveit (id 2), Bergen"]

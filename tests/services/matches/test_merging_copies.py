@@ -84,3 +84,33 @@ def test_a_program_whose_copy_was_voided_goes_on_with_the_match_that_stays(api):
     assert api.post("/matches", **sent)["id"] == 1
     assert api.post("/matches?on_edit=correct", **sent | {"length": 9})["id"] == 1
     assert api.standings() == oracle.standings([(KARI, BJORN, 9)])
+
+
+@pytest.mark.parametrize("corrected", [1, 2])
+@pytest.mark.parametrize(
+    ("correction", "results"),
+    [
+        ({"winner": BJORN, "loser": KARI, "winner_score": None, "loser_score": None}, [(BJORN, KARI, 7)]),
+        ({"length": 5, "winner_score": None, "loser_score": None}, [(KARI, BJORN, 5)]),
+        ({"rated": False}, []),
+    ],
+)
+def test_an_officers_correction_of_either_copy_outlasts_the_merge(api, corrected, correction, results):
+    for event_id in (BARE, FULL):
+        api.match(KARI, BJORN, event_id=event_id, round="2", winner_score=7, loser_score=2)
+    api.patch(f"/matches/{corrected}", **correction)
+    assert asked(merge(api, "events", BARE, FULL, status=409)) == ["same_matches"]
+    merge(api, "events", BARE, FULL, "copies=void")
+    assert len(counting(api, "id")) == 1
+    assert api.standings() == oracle.standings(results)
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_merged_match_of_two_imports_counts_until_both_are_undone(api, order):
+    sheets = (f"date,winner,loser,length,event\n{DAY},{KARI},{BJORN},7,{name}\n" for name in ("Cup", "Spring Cup"))
+    imports = [api.load(sheet, on_overlap="add")["id"] for sheet in sheets]
+    merge(api, "events", BARE, FULL, "copies=void")
+    api.delete(f"/imports/{imports[order[0]]}")
+    assert api.standings() == oracle.standings([(KARI, BJORN, 7)])
+    api.delete(f"/imports/{imports[order[1]]}")
+    assert api.standings() == {}

@@ -196,7 +196,7 @@ class SheetPlanner:
         """Ask about each day that repeats a stored evening. Return the matches that a moved evening has lost."""
         placed = self.match_of.keys() | self._said_to_be_new
         new_days = [rows for rows in self.days.values() if not any(row.row in placed for row in rows)]
-        evenings = stored.evenings(self._tx, [self._first_pairs_of(rows) for rows in new_days])
+        evenings = stored.evenings(self._tx, [self._first_pairs_of(rows) for rows in new_days], self._past)
         if not any(evenings):
             return []
         results = ({row.row: self._shapes.outline_of(row) for row in in_entry_order(rows)} for rows in new_days)

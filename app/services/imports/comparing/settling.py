@@ -76,8 +76,7 @@ class Settler:
         listed = self._listed(row, match if is_corrected else edit.applied(), may_change)
         if is_corrected or choice == "add":
             listed = replace(listed, choice="correct" if is_corrected else "add")
-        # A question shows all that the row says, whatever part of it has been answered.
-        shown = replace(listed, new=self.line_of(edit.applied()))
+        shown = replace(listed, new=self.line_of(version))  # A question quotes the row itself.
         questions = []
         if edit.uncontested or not may_change:
             questions.append(asking.about_an_edit(shown, may_add=row.may_add, is_answered=bool(choice)))

@@ -123,12 +123,15 @@ def _standing(tx: Reading, which: ColumnElement[bool], limit: int | None = None)
 
 
 def _days_with(tx: Reading, pairs_by_day: Iterable[Collection[frozenset[int]]]) -> set[date]:
-    """Return the stored days on which the given pairs of one of the sheet's days have all met."""
+    """Return the stored days on which the given pairs of one of the sheet's days have all met, or were said to."""
 
     @cache
     def days_of(pair: frozenset[int]) -> frozenset[date]:
         meet = match_columns.winner_id.in_(pair), match_columns.loser_id.in_(pair)
-        return frozenset(tx.db.scalars(select(match_columns.played_on).where(*meet)))
+        as_stored = select(match_columns.played_on).where(*meet)
+        sent = t.sent_versions.c
+        as_sent = select(sent.played_on).where(sent.match_id.in_(select(match_columns.id).where(*meet)))
+        return frozenset(tx.db.scalars(as_stored.union(as_sent)))
 
     found = set[date]()
     for first, *others in {tuple(pairs) for pairs in pairs_by_day}:
@@ -137,23 +140,31 @@ def _days_with(tx: Reading, pairs_by_day: Iterable[Collection[frozenset[int]]]) 
     return found
 
 
-def evenings(tx: Writing, pairs_by_day: Sequence[Collection[frozenset[int]]]) -> StoredEvenings:
+def evenings(tx: Writing, pairs_by_day: Sequence[Collection[frozenset[int]]], past: Past) -> StoredEvenings:
     """Read the evenings that some new days may repeat. Each day is given as its first pairs of players."""
-    club_id = tx.actor.club_id
+    club_id, sent = tx.actor.club_id, t.sent_versions.c
     with_stored_players = [pairs for pairs in pairs_by_day if all(min(pair) > 0 for pair in pairs)]
     by_day: dict[date, Results] = defaultdict(dict)
     imported: dict[tuple[date, int | None], Results] = defaultdict(dict)
+    voided = set()
     for days in bulk.batches(sorted(_days_with(tx, with_stored_players)), 100):
-        stored = _standing(tx, match_columns.played_on.in_(days))
-        versions = matches.last_versions(tx, club_id, [each.id for each in stored])
-        for match in stored:
-            by_day[match.played_on][match.id] = Outline.of(match)
-            version = versions.get((match.id, None))
-            if version or (match.import_id and match.reporter_club_id == club_id):
+        played = select(match_columns.id).where(match_columns.played_on.in_(days))
+        match_ids = tx.db.scalars(played.union(select(sent.match_id).where(sent.played_on.in_(days)))).all()
+        stored = matches.stored_among(tx, set(match_ids) - past.left_their_file)
+        versions = matches.last_versions(tx, club_id, stored)
+        for match_id, match in sorted(stored.items()):
+            version = versions.get((match_id, None))
+            if match.voided:
+                voided.add(match_id)
+            else:
+                by_day[match.played_on][match_id] = Outline.of(match)
+            if version or (match.import_id and match.reporter_club_id == club_id and not match.voided):
                 as_sent = Outline.of(version.match if version else match)
-                imported[as_sent.day, None][match.id] = imported[as_sent.day, match.import_id][match.id] = as_sent
+                imported[as_sent.day, None][match_id] = imported[as_sent.day, match.import_id][match_id] = as_sent
+    # The sheet may still have the rows that an officer has voided, or may have lost them too.
+    standing = [{key: each for key, each in results.items() if key not in voided} for results in imported.values()]
     latest = _days_of_the_latest_import(tx) if 0 < len(pairs_by_day) < _SHORT_FILE else []
-    return StoredEvenings(list(imported.values()), by_day, latest)
+    return StoredEvenings([*filter(None, standing), *imported.values()], by_day, latest)
 
 
 def _days_of_the_latest_import(tx: Writing) -> list[Results]:
