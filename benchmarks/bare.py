@@ -100,6 +100,9 @@ def import_file(url: str, path: Path) -> None:
         ),
         ((*result, row[0], -1, "played", True, False, 1) for result, row in zip(results, rows, strict=True)),
     )
+    facts = ("winner_id", "loser_id", "length", "played_on", "played_second", "outcome", "rated", "voided")
+    versions = ((*result, row[0], -1, "played", True, False, "") for result, row in zip(results, rows, strict=True))
+    driver.insert("sent_versions", ("match_id", *facts, "rest_digest"), versions)
     driver.insert("match_ratings", ("match_id", *_FIGURES), _rate(results, standings))
     driver.insert("standings", ("player_id", "rating", "matches"), ((key, *each) for key, each in standings.items()))
     driver.db.commit()

@@ -128,7 +128,7 @@ def _club_in(admin: Api) -> Club:
 def in_a_season(new_database: Callable[[], str]) -> Iterator[Line]:
     for name, way, has_scores in _WAYS:
         evenings = season(has_scores=has_scores)
-        with in_process(new_database(), report_days=365) as admin:
+        with in_process(archives.migrated(new_database()), report_days=365) as admin:
             club = _club_in(admin)
             for week in range(1, WEEKS + 1):
                 way(club, evenings[:week])

@@ -95,6 +95,8 @@ def record_batch(tx: Writing, batch: MatchBatch, options: BatchOptions, *, has_n
     for change in changes:
         change.same_as = options.stored_as.get(change.row or 0)
         change.is_rematch = change.row in options.rematches
+        if "already_stored" in tx.accepted and change.same_as is None:
+            change.not_asked = ["already_stored"]
     rerated = apply_plan(tx, replace(_plan_of(changes, options), has_new_key=has_new_key))
     _refuse(sorted([*unreadable, *faults], key=lambda each: each.row or 0))
     return SavedBatch(saved_matches(tx, changes, rerated), rerated)
