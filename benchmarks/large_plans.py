@@ -1,5 +1,6 @@
 """Batches of awkward shapes. They hold the write lock, so four times the rows may take about four times as long."""
 
+import io
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import timedelta
@@ -9,6 +10,7 @@ from typing import Any
 from app.services import events, matches, players
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Writing
+from app.services.imports import reading, running
 from benchmarks import archives
 from benchmarks.measuring import Line, in_turns, seconds
 
@@ -17,11 +19,13 @@ Shape = Callable[[Writing, int], Batch]
 """Stores what a batch of so many rows needs, and returns the batch."""
 _DAY = archives.LAST_DAY
 _SMALL, _LARGE = 250, 1000
-ANSWERS = ("already_stored", "behind_checkpoint")
+ANSWERS = ("behind_checkpoint",)
 
 
 def send(tx: Writing, batch: Batch) -> None:
-    matches.record_batch(tx, matches.MatchBatch(matches=batch), matches.BatchOptions(on_edit="correct"))
+    """Answer for each row by itself, so that each is still compared with the stored matches."""
+    answers = matches.BatchOptions(on_edit="correct", rematch_row=list(range(1, len(batch) + 1)))
+    matches.record_batch(tx, matches.MatchBatch(matches=batch), answers)
 
 
 def _plain_matches(rows: int) -> Batch:
@@ -36,9 +40,9 @@ def _corrections_behind_checkpoints(tx: Writing, rows: int) -> Batch:
         for n, match in enumerate(_plain_matches(rows))
     ]
     send(tx, sent)
-    checkpoint = players.NewCheckpoint(date=_DAY, rating=1600, matches=20, reason="As printed")
-    for player_id in range(1, 2 * rows + 1):
-        players.add_checkpoint(tx, player_id, checkpoint)
+    members = "".join(f"{name},{_DAY} 1600 20 {_DAY}\n" for name in archives.names(2 * rows))
+    options = reading.ImportOptions()
+    running.run(tx, reading.read_file(io.BytesIO(f"name,checkpoints\n{members}".encode()), "", options), options)
     return [match | {"length": 9} for match in sent]
 
 

@@ -83,6 +83,8 @@ def record(
     changes, faults = _changes_for(tx, [_Posted(None, report, warnings=list(noted))], options)
     _refuse(faults)
     changes[0].same_as = options.same_as
+    if not is_typed_on_a_page:  # A page goes on showing a question that has been answered.
+        _spare_the_search_for_rematches(tx, changes)
     plan = replace(_plan_of(changes, options), has_new_key=has_new_key, is_typed_on_a_page=is_typed_on_a_page)
     return saved_matches(tx, changes, apply_plan(tx, plan))[0]
 
@@ -95,11 +97,17 @@ def record_batch(tx: Writing, batch: MatchBatch, options: BatchOptions, *, has_n
     for change in changes:
         change.same_as = options.stored_as.get(change.row or 0)
         change.is_rematch = change.row in options.rematches
-        if "already_stored" in tx.accepted and change.same_as is None:
-            change.not_asked = ["already_stored"]
+    _spare_the_search_for_rematches(tx, changes)
     rerated = apply_plan(tx, replace(_plan_of(changes, options), has_new_key=has_new_key))
     _refuse(sorted([*unreadable, *faults], key=lambda each: each.row or 0))
     return SavedBatch(saved_matches(tx, changes, rerated), rerated)
+
+
+def _spare_the_search_for_rematches(tx: Writing, changes: list[Change]) -> None:
+    """Look for no lookalikes where the request has said that its matches are others."""
+    for change in changes:
+        if "already_stored" in tx.accepted and change.same_as is None:
+            change.not_asked = ["already_stored"]
 
 
 def _refuse(faults: list[Fault]) -> None:
