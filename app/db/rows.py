@@ -12,8 +12,7 @@ from typing import Any, ClassVar, Self, cast
 
 from sqlalchemy import Table
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.tables import Json
 from app.rules.facts import MatchFacts
 from app.rules.result import Outcome
@@ -53,7 +52,7 @@ class ReportedRow(StoredRow):
 
 @dataclass(slots=True)
 class ImportRow(ReportedRow):
-    table = t.imports
+    table = tables.imports
     at: datetime
     undone: bool
     receipt: Json
@@ -61,7 +60,7 @@ class ImportRow(ReportedRow):
 
 @dataclass(slots=True)
 class PlayerRow(ReportedRow):
-    table = t.players
+    table = tables.players
     import_id: int | None
     key: str
     name: str
@@ -85,7 +84,7 @@ class PlayerRow(ReportedRow):
 
 @dataclass(slots=True)
 class EventRow(ReportedRow):
-    table = t.events
+    table = tables.events
     import_id: int | None
     name: str
     starts_on: date
@@ -95,7 +94,7 @@ class EventRow(ReportedRow):
 
 @dataclass(slots=True)
 class MatchRow(MatchFacts, ReportedRow):
-    table = t.matches
+    table = tables.matches
     import_id: int | None
     played_on: date
     played_second: int
@@ -125,7 +124,7 @@ def as_values(matches: Iterable[MatchRow], columns: Sequence[str]) -> list[tuple
 
 @dataclass(slots=True)
 class SubmissionRow(StoredRow):
-    table = t.submissions
+    table = tables.submissions
     user_id: int
     player_id: int
     opponent_id: int

@@ -6,15 +6,15 @@ A new database and new connections would take most of a short test's time.
 import shutil
 from contextlib import contextmanager
 
-from app.db import tables as t
+from app.db import tables
 from app.db.database import Database
 from app.services.core.archive import Archive
 from app.services.core.backups import BackupFolder
 from app.settings import Settings
 
-_DELETING = "".join(f"DELETE FROM {table.name}; " for table in reversed(t.metadata.sorted_tables))
+_DELETING = "".join(f"DELETE FROM {table.name}; " for table in reversed(tables.metadata.sorted_tables))
 _DELETING += "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'"
-_TRUNCATING = f"TRUNCATE {', '.join(t.metadata.tables)} RESTART IDENTITY"
+_TRUNCATING = f"TRUNCATE {', '.join(tables.metadata.tables)} RESTART IDENTITY"
 _IS_WORN = "SELECT pg_relation_size('audit') + pg_relation_size('match_ratings') > 100000"
 """Deleting is quicker, but leaves dead rows."""
 OPEN = {}

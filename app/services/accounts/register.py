@@ -9,8 +9,7 @@ from typing import Any
 from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, bindparam, func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import ConflictError, InvalidError, NotFoundError, UnauthenticatedError, excerpt, fault, refuse_errors
 from app.names import label_key, norwegian_order
 from app.services import clubs
@@ -56,15 +55,31 @@ class User:
         return version_of(self.name, self.role.value, self.club_id, self.disabled, self.player_id)
 
 
-u, k, tie = t.users.c, t.tokens.c, t.user_players.c
-ACTORS = select(u.id, u.name, u.role, u.club_id, tie.player_id).outerjoin(t.user_players).where(~u.disabled)
+ACTORS = (
+    select(
+        tables.users.c.id,
+        tables.users.c.name,
+        tables.users.c.role,
+        tables.users.c.club_id,
+        tables.user_players.c.player_id,
+    )
+    .outerjoin(tables.user_players)
+    .where(~tables.users.c.disabled)
+)
 _USERS = select(
-    u.id, u.name, u.role, u.club_id, t.clubs.c.name, u.disabled, u.password_hash.is_not(None), tie.player_id
-).select_from(t.users.outerjoin(t.clubs).outerjoin(t.user_players))
-_BY_TOKEN = ACTORS.join(t.tokens, k.user_id == u.id).where(
-    k.digest == bindparam("digest"),
-    k.revoked_at.is_(None),
-    k.expires_at.is_(None) | (k.expires_at > bindparam("now")),
+    tables.users.c.id,
+    tables.users.c.name,
+    tables.users.c.role,
+    tables.users.c.club_id,
+    tables.clubs.c.name,
+    tables.users.c.disabled,
+    tables.users.c.password_hash.is_not(None),
+    tables.user_players.c.player_id,
+).select_from(tables.users.outerjoin(tables.clubs).outerjoin(tables.user_players))
+_BY_TOKEN = ACTORS.join(tables.tokens, tables.tokens.c.user_id == tables.users.c.id).where(
+    tables.tokens.c.digest == bindparam("digest"),
+    tables.tokens.c.revoked_at.is_(None),
+    tables.tokens.c.expires_at.is_(None) | (tables.tokens.c.expires_at > bindparam("now")),
 )
 
 
@@ -93,17 +108,17 @@ def users(tx: Reading, reader: Actor) -> list[User]:
 
 
 def has_users(tx: Reading) -> bool:
-    return bool(tx.db.scalar(select(func.count()).select_from(t.users)))
+    return bool(tx.db.scalar(select(func.count()).select_from(tables.users)))
 
 
 def user(tx: Reading, user_id: int) -> User:
-    if found := _users(tx, u.id == user_id):
+    if found := _users(tx, tables.users.c.id == user_id):
         return found[0]
     raise NotFoundError(fault("unknown_user", "There is no user with id {id}.", id=user_id))
 
 
 def user_named(tx: Reading, name: str) -> User:
-    if found := _users(tx, u.name_key == label_key(excerpt(name, 200))):
+    if found := _users(tx, tables.users.c.name_key == label_key(excerpt(name, 200))):
         return found[0]
     raise NotFoundError(fault("unknown_user", "There is no user named “{name}”.", name=excerpt(name)))
 
@@ -120,11 +135,11 @@ def add_user(tx: Writing, new: NewUser) -> User:
 
 
 def login_of(tx: Reading, player_id: int) -> User | None:
-    return next(iter(_users(tx, tie.player_id == player_id)), None)
+    return next(iter(_users(tx, tables.user_players.c.player_id == player_id)), None)
 
 
 def is_name_taken(tx: Reading, name: str) -> bool:
-    return bool(_users(tx, u.name_key == label_key(name)))
+    return bool(_users(tx, tables.users.c.name_key == label_key(name)))
 
 
 def free_name(tx: Reading, name: str) -> str:
@@ -133,18 +148,18 @@ def free_name(tx: Reading, name: str) -> str:
 
 
 def _refuse_taken(tx: Reading, name: str, own_id: int = 0) -> None:
-    if _users(tx, u.name_key == label_key(name), u.id != own_id):
+    if _users(tx, tables.users.c.name_key == label_key(name), tables.users.c.id != own_id):
         raise ConflictError(fault("name_taken", "There is already a user named {name}.", field="name", name=name))
 
 
 def _tie(tx: Writing, user_id: int, new: NewUser) -> None:
     """A player has one login. One that is disabled gives way."""
-    tx.db.execute(t.user_players.delete().where(tie.user_id == user_id))
+    tx.db.execute(tables.user_players.delete().where(tables.user_players.c.user_id == user_id))
     if new.player_id is None:
         if new.role is Role.PLAYER:
             raise InvalidError(fault("required", "Say which player this user is.", field="player_id"))
         return
-    p = t.players.c
+    p = tables.players.c
     live = select(func.coalesce(p.merged_into, p.id)).where(p.id == new.player_id, ~p.anonymised, ~p.removed)
     if (player_id := tx.db.scalar(live)) is None:
         raise InvalidError(
@@ -153,8 +168,8 @@ def _tie(tx: Writing, user_id: int, new: NewUser) -> None:
     if (other := login_of(tx, player_id)) and not other.disabled:
         taken = fault("player_has_login", "This player is the user {name}. Disable that user first.", name=other.name)
         raise ConflictError(taken.at(field="player_id"))
-    tx.db.execute(t.user_players.delete().where(tie.player_id == player_id))
-    tx.db.execute(t.user_players.insert(), {"user_id": user_id, "player_id": player_id})
+    tx.db.execute(tables.user_players.delete().where(tables.user_players.c.player_id == player_id))
+    tx.db.execute(tables.user_players.insert(), {"user_id": user_id, "player_id": player_id})
 
 
 def _columns(tx: Reading, new: NewUser) -> dict[str, object]:
@@ -167,9 +182,9 @@ def create(tx: Writing, new: NewUser) -> User:
     refuse_errors(clubs.check_exists(tx, new.club_id))
     _refuse_taken(tx, new.name)
     if new.role is Role.PLAYER and new.club_id is None:
-        own_club = tx.db.scalar(select(t.players.c.club_id).where(t.players.c.id == new.player_id))
+        own_club = tx.db.scalar(select(tables.players.c.club_id).where(tables.players.c.id == new.player_id))
         new = new.model_copy(update={"club_id": own_club})
-    user_id = tx.insert(t.users, **_columns(tx, new), disabled=False)
+    user_id = tx.insert(tables.users, **_columns(tx, new), disabled=False)
     _tie(tx, user_id, new)
     audit.note(tx, Action.ADD, "user", user_id, after=new.model_dump(mode="json"))
     return user(tx, user_id)
@@ -184,7 +199,7 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     refuse_errors(clubs.check_exists(tx, new.club_id))
     disabled = before.disabled if correction.disabled is None else correction.disabled
     _refuse_taken(tx, new.name, user_id)
-    tx.update(t.users, user_id, **_columns(tx, new), disabled=disabled)
+    tx.update(tables.users, user_id, **_columns(tx, new), disabled=disabled)
     if before.role is Role.ADMIN and not before.disabled and (disabled or new.role is not Role.ADMIN):
         _require_an_admin(tx)
     if not disabled or new.player_id != before.player_id:
@@ -192,7 +207,7 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     if disabled:
         shut_out(tx, user_id)
     if before.role is Role.PLAYER and new.role is not Role.PLAYER:
-        tx.update(t.users, user_id, password_hash=None)  # A secretary could have chosen it.
+        tx.update(tables.users, user_id, password_hash=None)  # A secretary could have chosen it.
         end_sessions(tx, user_id)
     after = user(tx, user_id)
     audit.note(tx, Action.CORRECT, "user", user_id, before=asdict(before), after=asdict(after))
@@ -202,7 +217,7 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
 def rename(tx: Writing, before: User, name: str) -> User:
     """The caller has checked who may."""
     _refuse_taken(tx, name, before.id)
-    tx.update(t.users, before.id, name=name, name_key=label_key(name))
+    tx.update(tables.users, before.id, name=name, name_key=label_key(name))
     after = user(tx, before.id)
     audit.note(tx, Action.CORRECT, "user", before.id, before=asdict(before), after=asdict(after))
     return after
@@ -210,23 +225,34 @@ def rename(tx: Writing, before: User, name: str) -> User:
 
 def _require_an_admin(tx: Reading) -> None:
     """One who can get in."""
-    is_admin = u.role == Role.ADMIN.value, ~u.disabled
-    has_token = select(k.id).where(k.user_id == u.id, k.revoked_at.is_(None), k.expires_at.is_(None)).exists()
+    is_admin = tables.users.c.role == Role.ADMIN.value, ~tables.users.c.disabled
+    has_token = (
+        select(tables.tokens.c.id)
+        .where(
+            tables.tokens.c.user_id == tables.users.c.id,
+            tables.tokens.c.revoked_at.is_(None),
+            tables.tokens.c.expires_at.is_(None),
+        )
+        .exists()
+    )
     if not _users(tx, *is_admin):
         raise ConflictError(fault("last_admin", "This is the only admin. Make another user an admin first."))
-    if not _users(tx, *is_admin, u.password_hash.is_not(None) | has_token):
+    if not _users(tx, *is_admin, tables.users.c.password_hash.is_not(None) | has_token):
         raise ConflictError(
             fault("last_admin", "No other admin has a password or a token yet. Let one of them set a password first.")
         )
 
 
 def shut_out(tx: Writing, user_id: int) -> None:
-    tx.update(t.users, user_id, disabled=True)
-    tx.db.execute(t.tokens.update().where(k.user_id == user_id, k.revoked_at.is_(None)), {"revoked_at": tx.now})
+    tx.update(tables.users, user_id, disabled=True)
+    tx.db.execute(
+        tables.tokens.update().where(tables.tokens.c.user_id == user_id, tables.tokens.c.revoked_at.is_(None)),
+        {"revoked_at": tx.now},
+    )
     end_sessions(tx, user_id)
 
 
 def end_sessions(tx: Writing, user_id: int) -> None:
     """Sign a user out everywhere, forget their browsers, and cancel any link for setting a password."""
-    for table in (t.sessions, t.password_links, t.known_browsers):
+    for table in (tables.sessions, tables.password_links, tables.known_browsers):
         tx.db.execute(table.delete().where(table.c.user_id == user_id))

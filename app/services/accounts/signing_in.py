@@ -14,7 +14,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from sqlalchemy import Executable, Table, bindparam, func, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import (
     ForbiddenError,
     InvalidError,
@@ -56,12 +56,12 @@ class FirstAdmin:
 
 
 @cache
-def _holders_in(table: Table[t.ShortLived]) -> Executable:
-    holders = register.ACTORS.join(table, table.c.user_id == t.users.c.id)
+def _holders_in(table: Table[tables.ShortLived]) -> Executable:
+    holders = register.ACTORS.join(table, table.c.user_id == tables.users.c.id)
     return holders.where(table.c.digest == bindparam("digest"), table.c.expires_at > bindparam("now"))
 
 
-def _holder(tx: Reading, table: Table[t.ShortLived], secret: str) -> Actor | None:
+def _holder(tx: Reading, table: Table[tables.ShortLived], secret: str) -> Actor | None:
     row = tx.db.execute(_holders_in(table), {"digest": digest(secret), "now": tx.now}).first()
     return register.actor_of(row) if row else None
 
@@ -74,9 +74,9 @@ def add_password_link(tx: Writing, user_id: int) -> PasswordLink:
 
 def new_link(tx: Writing, user_id: int, action: Action) -> PasswordLink:
     """For a caller that has checked the permission."""
-    tx.db.execute(t.password_links.delete().where(t.password_links.c.user_id == user_id))
+    tx.db.execute(tables.password_links.delete().where(tables.password_links.c.user_id == user_id))
     audit.note(tx, action, "user", user_id)
-    return PasswordLink(f"/password/{issue(tx, t.password_links, user_id, LINK_LIFETIME)}", tx.now + LINK_LIFETIME)
+    return PasswordLink(f"/password/{issue(tx, tables.password_links, user_id, LINK_LIFETIME)}", tx.now + LINK_LIFETIME)
 
 
 def add_first_admin(archive: Archive) -> FirstAdmin | None:
@@ -106,7 +106,7 @@ def _has_maker_lost_access(tx: Reading, user_id: int | None) -> bool:
 
     The audit log says who made the link, and what became of them. So enabling them again does not revive the link.
     """
-    log = t.audit.c
+    log = tables.audit.c
     is_link = log.action.in_([Action.ADD_PASSWORD_LINK, Action.INVITE])
     links = select(log.id, log.user_id).where(audit.is_about("user", user_id), is_link)
     entry_id, maker_id = tx.db.execute(links.order_by(log.id.desc()).limit(1)).one()
@@ -120,7 +120,7 @@ def _has_maker_lost_access(tx: Reading, user_id: int | None) -> bool:
 
 def link_holder(tx: Reading, link: str) -> Actor:
     """Return the user whose password a link sets. Refuse a link that is used, has expired, or has lost its maker."""
-    holder = _holder(tx, t.password_links, link)
+    holder = _holder(tx, tables.password_links, link)
     if holder and not _has_maker_lost_access(tx, holder.id):
         return holder
     raise NotFoundError(
@@ -162,7 +162,7 @@ def set_password(archive: Archive, link: str, password: str, browser: str | None
     with archive.writing(holder) as tx:
         user_id = link_holder(tx, link).id or 0
         action = Action.REPLACE_PASSWORD if register.user(tx, user_id).has_password else Action.SET_PASSWORD
-        tx.update(t.users, user_id, password_hash=password_hash)
+        tx.update(tables.users, user_id, password_hash=password_hash)
         register.end_sessions(tx, user_id)
         audit.note(tx, action, "user", user_id)
         return _start_session(tx, user_id, label_key(holder.name), browser)
@@ -181,11 +181,13 @@ def sign_in(archive: Archive, name: str, password: str, address: str, browser: s
     tries count, so nobody else can lock the user out.
     """
     key = label_key(excerpt(name, 200))
-    credentials = select(t.users.c.id, t.users.c.password_hash).where(t.users.c.name_key == key, ~t.users.c.disabled)
+    credentials = select(tables.users.c.id, tables.users.c.password_hash).where(
+        tables.users.c.name_key == key, ~tables.users.c.disabled
+    )
     with archive.signing_in() as tx:
         user = tx.db.execute(credentials).first()
         mark = _browser_mark(browser, user.id) if user and browser else None
-        is_known = mark and _holder(tx, t.known_browsers, mark)
+        is_known = mark and _holder(tx, tables.known_browsers, mark)
         counted_as = (mark, mark) if mark and is_known else (key, address)
         _count_try(tx, *map(digest, counted_as))
     try:
@@ -201,7 +203,7 @@ def sign_in(archive: Archive, name: str, password: str, address: str, browser: s
 
 
 def _count_try(tx: Writing, name_digest: str, address_digest: str) -> None:
-    tries = t.sign_in_attempts
+    tries = tables.sign_in_attempts
     tx.db.execute(tries.delete().where(tries.c.at <= tx.now - PAUSE))
     same_name, same_address = tries.c.name_digest == name_digest, tries.c.address_digest == address_digest
     for same, limit in (
@@ -219,20 +221,20 @@ def _browser_mark(browser: str, user_id: int) -> str:
 
 
 def _start_session(tx: Writing, user_id: int, counted_as: str, browser: str | None) -> str:
-    tx.db.execute(t.sign_in_attempts.delete().where(t.sign_in_attempts.c.name_digest == digest(counted_as)))
+    tx.db.execute(tables.sign_in_attempts.delete().where(tables.sign_in_attempts.c.name_digest == digest(counted_as)))
     if browser:
-        known, mark = t.known_browsers, digest(_browser_mark(browser, user_id))
+        known, mark = tables.known_browsers, digest(_browser_mark(browser, user_id))
         tx.db.execute(known.delete().where((known.c.digest == mark) | (known.c.expires_at <= tx.now)))
         tx.db.execute(known.insert(), {"digest": mark, "user_id": user_id, "expires_at": tx.now + BROWSER_LIFETIME})
-    return issue(tx, t.sessions, user_id, timedelta(hours=tx.settings.session_hours))
+    return issue(tx, tables.sessions, user_id, timedelta(hours=tx.settings.session_hours))
 
 
 def session_holder(tx: Reading, session: str) -> Actor | None:
-    return _holder(tx, t.sessions, session)
+    return _holder(tx, tables.sessions, session)
 
 
 def sign_out(tx: Writing, session: str) -> None:
-    tx.db.execute(t.sessions.delete().where(t.sessions.c.digest == digest(session)))
+    tx.db.execute(tables.sessions.delete().where(tables.sessions.c.digest == digest(session)))
 
 
 def sign_out_everywhere(tx: Writing, user_id: int) -> None:

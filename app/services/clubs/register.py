@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field, StrictBool
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import ConflictError, Fault, ForbiddenError, fault
 from app.names import label_key, norwegian_order
 from app.services.core import audit
@@ -39,37 +39,46 @@ class Club:
         return version_of(self.name, self.self_reporting)
 
 
-c, gone = t.clubs.c, t.merged_clubs.c
-
-
 def _unknown(club_id: int) -> Fault:
     return fault("unknown_club", "There is no club with id {id}.", field="club_id", id=club_id)
 
 
 def everyone(tx: Reading) -> list[Club]:
-    found = [Club(*row) for row in tx.db.execute(select(c.id, c.name, c.self_reporting))]
+    found = [
+        Club(*row)
+        for row in tx.db.execute(select(tables.clubs.c.id, tables.clubs.c.name, tables.clubs.c.self_reporting))
+    ]
     return sorted(found, key=lambda club: norwegian_order(club.name))
 
 
 def present_id(tx: Reading, club_id: int | None) -> int | None:
     """The id of a merged duplicate leads to the club that stays."""
-    return club_id and (tx.db.scalar(select(gone.club_id).where(gone.id == club_id)) or club_id)
+    return club_id and (
+        tx.db.scalar(select(tables.merged_clubs.c.club_id).where(tables.merged_clubs.c.id == club_id)) or club_id
+    )
 
 
 def get(tx: Reading, club_id: int) -> Club:
-    row = tx.row(t.clubs, present_id(tx, club_id) or 0, _unknown(club_id))
+    row = tx.row(tables.clubs, present_id(tx, club_id) or 0, _unknown(club_id))
     return Club(row.id, row.name, row.self_reporting)
 
 
 def check_exists(tx: Reading, club_id: int | None) -> Iterator[Fault]:
-    if club_id is not None and tx.db.scalar(select(c.id).where(c.id == present_id(tx, club_id))) is None:
+    if (
+        club_id is not None
+        and tx.db.scalar(select(tables.clubs.c.id).where(tables.clubs.c.id == present_id(tx, club_id))) is None
+    ):
         yield _unknown(club_id)
 
 
 def ids_by_name(tx: Reading) -> dict[str, int]:
     """By the key of each club's name, and of the names of the duplicates that were merged into it."""
-    former = dict(tx.db.execute(select(gone.name_key, gone.club_id).order_by(gone.id)).all())
-    return former | dict(tx.db.execute(select(c.name_key, c.id)).all())
+    former = dict(
+        tx.db.execute(
+            select(tables.merged_clubs.c.name_key, tables.merged_clubs.c.club_id).order_by(tables.merged_clubs.c.id)
+        ).all()
+    )
+    return former | dict(tx.db.execute(select(tables.clubs.c.name_key, tables.clubs.c.id)).all())
 
 
 def id_of(tx: Reading, name: str) -> int | None:
@@ -79,7 +88,7 @@ def id_of(tx: Reading, name: str) -> int | None:
 def add(tx: Writing, club: NewClub) -> Club:
     tx.actor.authorise(Permission.MANAGE_CLUBS)
     _refuse_taken(tx, club.name, None)
-    club_id = tx.insert(t.clubs, name=club.name, name_key=label_key(club.name))
+    club_id = tx.insert(tables.clubs, name=club.name, name_key=label_key(club.name))
     audit.note(tx, Action.ADD, "club", club_id, after={"name": club.name})
     return Club(club_id, club.name)
 
@@ -97,11 +106,11 @@ def correct(tx: Writing, club_id: int, correction: ClubCorrection, *, versions: 
     before = {"name": old.name, "self_reporting": old.self_reporting}
     after = before | correction.model_dump(exclude_none=True)
     _refuse_taken(tx, name := correction.name or old.name, old.id)
-    tx.update(t.clubs, old.id, **after, name_key=label_key(name))
+    tx.update(tables.clubs, old.id, **after, name_key=label_key(name))
     audit.note(tx, Action.CORRECT, "club", old.id, before=before, after=after)
     return get(tx, old.id)
 
 
 def _refuse_taken(tx: Reading, name: str, own_id: int | None) -> None:
-    if tx.db.scalar(select(c.id).where(c.name_key == label_key(name))) not in (None, own_id):
+    if tx.db.scalar(select(tables.clubs.c.id).where(tables.clubs.c.name_key == label_key(name))) not in (None, own_id):
         raise ConflictError(fault("name_taken", "There is already a club named {name}.", field="name", name=name))

@@ -1,6 +1,6 @@
 """Merge two clubs that are one, and remove a club that nothing uses."""
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import ConflictError, InvalidError, fault
 from app.names import label_key
 from app.services.clubs import register
@@ -13,7 +13,7 @@ from app.services.core.fields import Merge
 
 
 def uses(tx: Reading, club_id: int) -> dict[str, int]:
-    return references.uses(tx, t.clubs, register.get(tx, club_id).id)
+    return references.uses(tx, tables.clubs, register.get(tx, club_id).id)
 
 
 def to_merge(tx: Reading, club_id: int, duplicate_id: int) -> tuple[Club, Club]:
@@ -27,8 +27,8 @@ def merge(tx: Writing, club_id: int, request: Merge) -> Club:
     """The duplicate's members, users, events and reports pass to the club. Editions keep the name as it was printed."""
     tx.actor.authorise(Permission.MANAGE_CLUBS)
     stays, goes = to_merge(tx, club_id, request.duplicate_id)
-    references.hand_over(tx, t.clubs, goes.id, stays.id)
-    tx.insert(t.merged_clubs, id=goes.id, name_key=label_key(goes.name), club_id=stays.id)
+    references.hand_over(tx, tables.clubs, goes.id, stays.id)
+    tx.insert(tables.merged_clubs, id=goes.id, name_key=label_key(goes.name), club_id=stays.id)
     audit.note(tx, Action.MERGE, "club", stays.id, reason=request.reason, before={}, after={"duplicate": goes.name})
     return register.get(tx, stays.id)
 
@@ -45,6 +45,6 @@ def remove(tx: Writing, club_id: int, reason: str) -> Club:
                 name=club.name,
             )
         )
-    references.delete_unused(tx, t.clubs, club.id)
+    references.delete_unused(tx, tables.clubs, club.id)
     audit.note(tx, Action.REMOVE, "club", club.id, reason=reason, before={"name": club.name})
     return club

@@ -14,8 +14,7 @@ from typing import Any, Self, TypeVar, cast
 from sqlalchemy import Connection, Executable, Row, Table, Text, bindparam, literal_column, select, text
 
 from app import disk, memory
-from app.db import bulk, schema
-from app.db import tables as t
+from app.db import bulk, schema, tables
 from app.db.database import Database
 from app.db.rows import StoredRow
 from app.faults import (
@@ -43,13 +42,15 @@ T = TypeVar("T")
 _Row = TypeVar("_Row", bound=StoredRow)
 Record = Row[*tuple[Any, ...]]
 
-_IS_PUBLIC = t.audit.c.subject.not_in([literal_column(f"'{each}'") for each in ("user", "submission", "dispute")])
-_LAST_CHANGE = select(t.audit.c.id, t.audit.c.at).where(_IS_PUBLIC).order_by(t.audit.c.id.desc()).limit(1)
+_IS_PUBLIC = tables.audit.c.subject.not_in([literal_column(f"'{each}'") for each in ("user", "submission", "dispute")])
+_LAST_CHANGE = (
+    select(tables.audit.c.id, tables.audit.c.at).where(_IS_PUBLIC).order_by(tables.audit.c.id.desc()).limit(1)
+)
 _IS_READ_ONLY = text(
     "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool"
     " OR NOT has_table_privilege('audit', 'INSERT')"
 )
-_REGULATIONS = select(t.regulations.c.since, t.regulations.c.figures.cast(Text))
+_REGULATIONS = select(tables.regulations.c.since, tables.regulations.c.figures.cast(Text))
 _REMEMBERED_ROWS, _MOST_ENTRIES = 60_000, 100
 _MOST_QUESTIONS = 100
 
@@ -170,7 +171,7 @@ class Writing(Reading):
     def outdate_places(self, event_ids: Iterable[int | None]) -> None:
         """Delete these events' stored places. A plan for matches does so, and so does an event's audit entry."""
         for some in bulk.batches(set(event_ids) - {None}):
-            for table in (t.placed_events, t.appearances):
+            for table in (tables.placed_events, tables.appearances):
                 self.db.execute(table.delete().where(table.c.event_id.in_(some)))
 
     def add(self, row: StoredRow) -> int:

@@ -8,8 +8,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.services.core.actions import MUST_LAST, Action
 from app.services.core.actors import OPERATOR, Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -51,10 +50,10 @@ class Change:
     """The club that a match or an import was changed for. Null for the federation."""
 
 
-_NOTE = t.audit.insert().inline()
-_SHOWN = {**t.audit.c, "by": func.coalesce(t.users.c.name, OPERATOR.name), "club": t.clubs.c.name}
+_NOTE = tables.audit.insert().inline()
+_SHOWN = {**tables.audit.c, "by": func.coalesce(tables.users.c.name, OPERATOR.name), "club": tables.clubs.c.name}
 _ENTRIES = select(*(_SHOWN[each.name] for each in fields(Change))).select_from(
-    t.audit.outerjoin(t.users).outerjoin(t.clubs, t.clubs.c.id == t.audit.c.club_id)
+    tables.audit.outerjoin(tables.users).outerjoin(tables.clubs, tables.clubs.c.id == tables.audit.c.club_id)
 )
 
 
@@ -98,7 +97,7 @@ def note_matches(tx: Writing, entries: Iterable[Entry], reason: str | None) -> N
         (*shared.values(), str(each.action), each.subject_id, bulk.as_json(each.before), bulk.as_json(each.after))
         for each in entries
     ]
-    bulk.insert(tx.db, t.audit, [*shared, *Entry._fields], rows)
+    bulk.insert(tx.db, tables.audit, [*shared, *Entry._fields], rows)
 
 
 def _shared(tx: Writing, subject: Subject) -> State:
@@ -109,18 +108,18 @@ def _shared(tx: Writing, subject: Subject) -> State:
 
 
 def is_about(subject: Subject, subject_id: int | ColumnElement[int] | None) -> ColumnElement[bool]:
-    return (t.audit.c.subject == subject) & (t.audit.c.subject_id == subject_id)
+    return (tables.audit.c.subject == subject) & (tables.audit.c.subject_id == subject_id)
 
 
 def changes(tx: Reading, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Change]:
     """Newest first."""
-    rows = tx.db.execute(_ENTRIES.where(*conditions).order_by(t.audit.c.id.desc()).limit(limit))
+    rows = tx.db.execute(_ENTRIES.where(*conditions).order_by(tables.audit.c.id.desc()).limit(limit))
     return [Change(*row) for row in rows]
 
 
 def log(tx: Reading, reader: Actor, chosen: LogFilter, limit: int) -> Page[Change]:
     reader.authorise(Permission.READ_AUDIT)
-    a = t.audit.c
+    a = tables.audit.c
     conditions = [] if chosen.subject is None else [a.subject == chosen.subject]
     conditions += [] if chosen.subject_id is None else [a.subject_id == chosen.subject_id]
     conditions += [] if chosen.user_id is None else [a.user_id == (chosen.user_id or None)]

@@ -13,7 +13,7 @@ from filelock import FileLock
 from sqlalchemy import Connection, select, tuple_
 
 from app import disk
-from app.db import tables as t
+from app.db import tables
 from app.db.database import Database
 from app.faults import RefusalError, UnavailableError, fault
 from app.services.core import snapshots
@@ -101,7 +101,7 @@ class BackupFolder:
 
     def _is_due(self) -> bool:
         """There is none from today, or restoring it would undo a change that must last."""
-        a, today = t.audit.c, datetime.now(OSLO).date()
+        a, today = tables.audit.c, datetime.now(OSLO).date()
         todays = (each for each in dated_in(self.path, "daily") if each.written_at.astimezone(OSLO).date() == today)
         with self._database.reading() as connection:
             held = max((snapshots.last_change_if_ours(connection, each.path) or 0 for each in todays), default=0)
@@ -143,10 +143,10 @@ class BackupFolder:
 
     def _note(self, failure: str | None) -> None:
         with self._database.reading() as connection:
-            if connection.scalar(select(t.backup_failures.c.cause)) == failure:
+            if connection.scalar(select(tables.backup_failures.c.cause)) == failure:
                 return
         with self._database.writing() as connection:
-            connection.execute(t.backup_failures.delete())
+            connection.execute(tables.backup_failures.delete())
             if failure:
                 log.error("The backup failed: %s", failure)
-                connection.execute(t.backup_failures.insert(), {"at": datetime.now(UTC), "cause": failure})
+                connection.execute(tables.backup_failures.insert(), {"at": datetime.now(UTC), "cause": failure})

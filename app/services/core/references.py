@@ -4,27 +4,35 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Table, false, func, or_, select, true
 
-from app.db import tables as t
+from app.db import tables
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 
-_PARTS = (t.merged_clubs, t.merged_events, t.exceptions, t.declared_stages, t.entrants, t.byes, t.titles)
+_PARTS = (
+    tables.merged_clubs,
+    tables.merged_events,
+    tables.exceptions,
+    tables.declared_stages,
+    tables.entrants,
+    tables.byes,
+    tables.titles,
+)
 """Their rows keep nothing in use, and are deleted with what they refer to."""
 
 
 def is_pending(tx: Reading) -> ColumnElement[bool]:
     """Of a player's report. Only one that is keeps its event in use."""
-    return (t.submissions.c.state == "pending") & (t.submissions.c.expires_at > tx.now)
+    return (tables.submissions.c.state == "pending") & (tables.submissions.c.expires_at > tx.now)
 
 
 def uses(tx: Reading, table: Table[Any], row_id: int, *, with_parts: bool = False) -> dict[str, int]:
     """How many rows of each table keep this one in use, and `with_parts` also the others that refer to it."""
     found: dict[str, int] = {}
     for user in dict.fromkeys(
-        column.table for column in t.referring_to(table) if with_parts or column.table not in _PARTS
+        column.table for column in tables.referring_to(table) if with_parts or column.table not in _PARTS
     ):
-        refers = or_(*(column == row_id for column in t.referring_to(table) if column.table is user))
-        if user is t.submissions and table is t.events:
+        refers = or_(*(column == row_id for column in tables.referring_to(table) if column.table is user))
+        if user is tables.submissions and table is tables.events:
             refers &= is_pending(tx)
         if count := tx.db.execute(select(func.count()).select_from(user).where(refers)).scalar_one():
             found[user.name] = count
@@ -33,16 +41,16 @@ def uses(tx: Reading, table: Table[Any], row_id: int, *, with_parts: bool = Fals
 
 def hand_over(tx: Writing, table: Table[Any], goes: int, stays: int) -> None:
     """Let all that refers to one row refer to another, and delete the first."""
-    for column in t.referring_to(table):
+    for column in tables.referring_to(table):
         tx.db.execute(column.table.update().where(column == goes), {column.name: stays})
     tx.db.execute(table.delete().where(table.c.id == goes))
 
 
 def delete_unused(tx: Writing, table: Table[Any], row_id: int) -> None:
     """With the old ids that lead to it."""
-    if table is t.events:
-        tx.db.execute(t.submissions.update().where(t.submissions.c.event_id == row_id).values(event_id=None))
-    for column in (each for each in t.referring_to(table) if each.table in _PARTS):
+    if table is tables.events:
+        tx.db.execute(tables.submissions.update().where(tables.submissions.c.event_id == row_id).values(event_id=None))
+    for column in (each for each in tables.referring_to(table) if each.table in _PARTS):
         tx.db.execute(column.table.delete().where(column == row_id))
     tx.db.execute(table.delete().where(table.c.id == row_id))
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import ConflictError, Fault, InvalidError, fault
 from app.formats.findings import from_stored, to_stored
 from app.services.core.actors import Actor
@@ -32,8 +32,10 @@ _SEALED = fault(
 _SECRET_FIELDS = ("token", "url")
 """Where an answer has a new token or a password link."""
 _FORMS_LAST = timedelta(days=2)
-r = t.retries.c
-_ROW = select(r.fingerprint, r.answer).where(r.kind == bindparam("kind"), r.digest == bindparam("digest"))
+
+_ROW = select(tables.retries.c.fingerprint, tables.retries.c.answer).where(
+    tables.retries.c.kind == bindparam("kind"), tables.retries.c.digest == bindparam("digest")
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,7 @@ def keep_answer(tx: Writing, request: KeyedRequest, answer: Answer) -> None:
     for name in secret_fields:
         body[name] = seal(body[name], request.token)
     kept = {"status": answer.status, "headers": answer.headers, "body": body, "sealed": secret_fields}
-    tx.db.execute(t.retries.insert(), request.row_key | {"fingerprint": request.fingerprint, "answer": kept})
+    tx.db.execute(tables.retries.insert(), request.row_key | {"fingerprint": request.fingerprint, "answer": kept})
 
 
 def answer_to(tx: Reading, request: KeyedRequest) -> Answer | None:
@@ -92,7 +94,11 @@ def answer_to(tx: Reading, request: KeyedRequest) -> Answer | None:
 def rewrite_answers(tx: Writing, rewritten: Callable[[Any], Any]) -> None:
     """Put `rewritten(body)` in the place of each stored body. One that changes loses its ETag, and keeps its secret."""
     changed = {}
-    answers = select(r.digest, r.answer).where(r.kind == WHOLE_ANSWER).execution_options(yield_per=20)
+    answers = (
+        select(tables.retries.c.digest, tables.retries.c.answer)
+        .where(tables.retries.c.kind == WHOLE_ANSWER)
+        .execution_options(yield_per=20)
+    )
     for key, answer in tx.db.execute(answers):
         body = rewritten(answer["body"])
         for name in answer["sealed"]:
@@ -101,11 +107,14 @@ def rewrite_answers(tx: Writing, rewritten: Callable[[Any], Any]) -> None:
             headers = {name: value for name, value in answer["headers"].items() if name != "ETag"}
             changed[key] = answer | {"body": body, "headers": headers}
     for key, answer in changed.items():
-        tx.db.execute(t.retries.update().where(r.kind == WHOLE_ANSWER, r.digest == key), {"answer": answer})
+        tx.db.execute(
+            tables.retries.update().where(tables.retries.c.kind == WHOLE_ANSWER, tables.retries.c.digest == key),
+            {"answer": answer},
+        )
 
 
 class FirstAnswer(NamedTuple):
-    facts: t.Json
+    facts: tables.Json
     warnings: list[Fault]
     fingerprint: str | None
 
@@ -137,12 +146,12 @@ def keep(
     tx: Writing,
     kind: RequestKind,
     key: str,
-    facts: t.Json,
+    facts: tables.Json,
     warnings: Sequence[Fault] = (),
     request: BaseModel | None = None,
 ) -> None:
     if kind == "form":
-        tx.db.execute(t.retries.delete().where(r.expires_at <= tx.now))
+        tx.db.execute(tables.retries.delete().where(tables.retries.c.expires_at <= tx.now))
     row = {
         "kind": kind,
         "digest": digest(f"{tx.actor.id}:{key}"),
@@ -150,4 +159,4 @@ def keep(
         "answer": facts | {"warnings": [to_stored(each) for each in warnings]},
         "expires_at": tx.now + _FORMS_LAST if kind == "form" else None,
     }
-    tx.db.execute(t.retries.insert(), row)
+    tx.db.execute(tables.retries.insert(), row)

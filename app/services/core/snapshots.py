@@ -13,14 +13,12 @@ from typing import IO, Any, NamedTuple
 from sqlalchemy import Connection, func, select
 
 from app import __version__
-from app.db import ids, schema
-from app.db import tables as t
+from app.db import ids, schema, tables
 from app.faults import InvalidError
 from app.formats import backup_file
 from app.services.core.actions import Action
 
-a = t.audit.c
-_KEPT = {*(name for name, table in t.metadata.tables.items() if not table.info["passing"]), "idempotency_keys"}
+_KEPT = {*(name for name, table in tables.metadata.tables.items() if not table.info["passing"]), "idempotency_keys"}
 """The last is in older schemas alone."""
 
 
@@ -33,7 +31,9 @@ class LastChange(NamedTuple):
 
 def write(connection: Connection, out: IO[bytes]) -> None:
     """It takes no lock, and reads an older schema as it is."""
-    last = connection.execute(select(a.id, a.at).order_by(a.id.desc()).limit(1)).first()
+    last = connection.execute(
+        select(tables.audit.c.id, tables.audit.c.at).order_by(tables.audit.c.id.desc()).limit(1)
+    ).first()
     header = {"schema": schema.revision_of(connection), "release": __version__, "written_at": datetime.now(UTC)}
     about = {"last_change": last and tuple(last), "last_ids": ids.last_ids(connection)}
     backup_file.write_lines(out, header | about, _lines(connection))
@@ -44,8 +44,8 @@ def _lines(connection: Connection) -> Iterator[dict[str, Any]]:
         if name not in _KEPT:
             continue
         # A merged player refers to one who stays, so those come first.
-        order = [table.c.merged_into.is_not(None)] if name == t.players.name else []
-        size = 10 if name in (t.transcripts.name, t.imports.name) else 1000
+        order = [table.c.merged_into.is_not(None)] if name == tables.players.name else []
+        size = 10 if name in (tables.transcripts.name, tables.imports.name) else 1000
         query = select(table).order_by(*order, *table.primary_key).execution_options(yield_per=size)
         for rows in connection.execute(query).partitions():
             yield {"table": name, "columns": table.c.keys(), "rows": [tuple(row) for row in rows]}
@@ -58,7 +58,7 @@ def _last_change_in(file: IO[bytes]) -> LastChange | None:
         last = header["last_change"]
     else:
         last = None
-        for line in (each for each in lines if each["table"] == t.audit.name):
+        for line in (each for each in lines if each["table"] == tables.audit.name):
             last = [line["rows"][-1][line["columns"].index(name)] for name in LastChange._fields]
     return LastChange(int(last[0]), datetime.fromisoformat(last[1])) if last else None
 
@@ -72,7 +72,9 @@ def last_change_if_ours(connection: Connection, path: Path) -> int | None:
         return None
     if last is None:
         return 0
-    return last.id if connection.scalar(select(a.at).where(a.id == last.id)) == last.at else None
+    return (
+        last.id if connection.scalar(select(tables.audit.c.at).where(tables.audit.c.id == last.id)) == last.at else None
+    )
 
 
 def is_superseded(connection: Connection, path: Path) -> bool:
@@ -80,6 +82,8 @@ def is_superseded(connection: Connection, path: Path) -> bool:
 
     One from before this archive was restored is not: the restore may be a drill, and the file the real archive's.
     """
-    restored = select(func.max(a.id)).where(a.subject == "archive", a.action == Action.RESTORE_BACKUP)
+    restored = select(func.max(tables.audit.c.id)).where(
+        tables.audit.c.subject == "archive", tables.audit.c.action == Action.RESTORE_BACKUP
+    )
     held = last_change_if_ours(connection, path)
     return held is not None and (held == 0 or held >= (connection.scalar(restored) or 0))

@@ -10,8 +10,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Integer, bindparam, false, func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import EventRow
 from app.faults import Fault, ForbiddenError, NotFoundError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault
@@ -65,12 +64,16 @@ class Event:
         return version_of(self.name, self.starts_on, self.ends_on, self.club_id)
 
 
-e, gone = t.events.c, t.merged_events.c
-HOST = func.coalesce(e.club_id, e.reporter_club_id)
+HOST = func.coalesce(tables.events.c.club_id, tables.events.c.reporter_club_id)
 """The club that decides over an event. Null for the federation."""
-_EVENTS = select(e.id, e.name, e.starts_on, e.ends_on, e.club_id, t.clubs.c.name).outerjoin(
-    t.clubs, t.clubs.c.id == e.club_id
-)
+_EVENTS = select(
+    tables.events.c.id,
+    tables.events.c.name,
+    tables.events.c.starts_on,
+    tables.events.c.ends_on,
+    tables.events.c.club_id,
+    tables.clubs.c.name,
+).outerjoin(tables.clubs, tables.clubs.c.id == tables.events.c.club_id)
 
 
 def unknown(event_id: int) -> Fault:
@@ -84,34 +87,51 @@ def check_day(event: Event, day: date) -> Iterator[Fault]:
 
 def those(tx: Reading, *which: ColumnElement[bool]) -> list[Event]:
     """Newest first."""
-    return list(starmap(Event, bulk.plain_rows(tx.db, _EVENTS.where(*which).order_by(e.starts_on.desc(), e.id.desc()))))
+    return list(
+        starmap(
+            Event,
+            bulk.plain_rows(
+                tx.db, _EVENTS.where(*which).order_by(tables.events.c.starts_on.desc(), tables.events.c.id.desc())
+            ),
+        )
+    )
 
 
 def newest_first(tx: Reading, chosen: EventFilter | None = None) -> list[Event]:
     chosen = chosen or EventFilter()
-    which = [e.ends_on >= (chosen.since or date.min), e.starts_on <= (chosen.until or date.max)]
+    which = [
+        tables.events.c.ends_on >= (chosen.since or date.min),
+        tables.events.c.starts_on <= (chosen.until or date.max),
+    ]
     if chosen.club_id is not None:
-        which.append(e.club_id == clubs.get(tx, chosen.club_id).id)
+        which.append(tables.events.c.club_id == clubs.get(tx, chosen.club_id).id)
     words = fold(chosen.q or "").split()
     return [event for event in those(tx, *which) if all(word in fold(event.name) for word in words)]
 
 
 def lookalikes(tx: Reading, event: Event) -> list[Event]:
     """The others that have a near name, and some of the same days."""
-    at_once = those(tx, e.id != event.id, e.starts_on <= event.ends_on, e.ends_on >= event.starts_on)
+    at_once = those(
+        tx,
+        tables.events.c.id != event.id,
+        tables.events.c.starts_on <= event.ends_on,
+        tables.events.c.ends_on >= event.starts_on,
+    )
     return [other for other in at_once if are_near_labels(event.name, other.name)]
 
 
 def present_id(event_id: int | ColumnElement[int]) -> ColumnElement[int]:
     """The id of a merged duplicate leads to the event that stays."""
-    return func.coalesce(select(gone.event_id).where(gone.id == event_id).scalar_subquery(), event_id)
+    return func.coalesce(
+        select(tables.merged_events.c.event_id).where(tables.merged_events.c.id == event_id).scalar_subquery(), event_id
+    )
 
 
 def merged_ids(tx: Reading) -> dict[int | None, int]:
-    return dict(tx.db.execute(select(gone.id, gone.event_id)).all())
+    return dict(tx.db.execute(select(tables.merged_events.c.id, tables.merged_events.c.event_id)).all())
 
 
-_ONE = _EVENTS.where(e.id == present_id(bindparam("id", type_=Integer)))
+_ONE = _EVENTS.where(tables.events.c.id == present_id(bindparam("id", type_=Integer)))
 
 
 def find(tx: Reading, event_id: int) -> Event | None:
@@ -124,8 +144,14 @@ def by_id(tx: Reading, event_ids: Collection[int]) -> dict[int, Event]:
     found: dict[int, Event] = {}
     for some in bulk.batches(event_ids):
         present = {each: each for each in some}
-        present.update(tx.db.execute(select(gone.id, gone.event_id).where(gone.id.in_(some))).all())
-        stored = {event.id: event for event in those(tx, e.id.in_(list(present.values())))}
+        present.update(
+            tx.db.execute(
+                select(tables.merged_events.c.id, tables.merged_events.c.event_id).where(
+                    tables.merged_events.c.id.in_(some)
+                )
+            ).all()
+        )
+        stored = {event.id: event for event in those(tx, tables.events.c.id.in_(list(present.values())))}
         found |= {asked: stored[own] for asked, own in present.items() if own in stored}
     return found
 
@@ -145,7 +171,7 @@ def add(tx: Writing, event: NewEvent, *, import_id: int | None = None, warns: bo
     tx.actor.authorise(Permission.EDIT_EVENTS)
     values = _checked(tx, event)
     _require_own_club(tx.actor, values["club_id"])
-    event_id = tx.insert(t.events, **values, **tx.actor.as_reporter, import_id=import_id)
+    event_id = tx.insert(tables.events, **values, **tx.actor.as_reporter, import_id=import_id)
     audit.note(tx, Action.ADD, "event", event_id, after=values)
     added = get(tx, event_id)
     if not warns:
@@ -169,7 +195,7 @@ def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions
     values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
     if values["club_id"] != before["club_id"]:
         _require_own_club(tx.actor, values["club_id"])
-    tx.update(t.events, event_id, **values)
+    tx.update(tables.events, event_id, **values)
     audit.note(tx, Action.CORRECT, "event", event_id, reason=correction.reason, before=before, after=values)
     return get(tx, event_id)
 
@@ -189,11 +215,13 @@ def _require_own_club(actor: Actor, club_id: int | None) -> None:
 
 def hosted_by(actor: Actor) -> ColumnElement[bool]:
     """The events that `actor` may change: the club's own, and those without a club that it has added."""
-    return references.owned_by(actor, t.events, HOST)
+    return references.owned_by(actor, tables.events, HOST)
 
 
 def may_change(tx: Reading, actor: Actor | None, event_id: int) -> bool:
-    own = select(e.id).where(e.id == present_id(event_id), hosted_by(actor) if actor else false())
+    own = select(tables.events.c.id).where(
+        tables.events.c.id == present_id(event_id), hosted_by(actor) if actor else false()
+    )
     return tx.db.scalar(own) is not None
 
 
@@ -210,7 +238,7 @@ def former_names(tx: Reading) -> dict[int | None, set[str]]:
     """The keys of the names that events had before they were renamed by hand, and those of their merged duplicates."""
     found: dict[int | None, set[str]] = defaultdict(set)
     merged = merged_ids(tx)
-    a = t.audit.c
+    a = tables.audit.c
     for entry in audit.changes(
         tx, a.subject == "event", a.action.in_([Action.CORRECT, Action.MERGE]), a.import_id.is_(None)
     ):
@@ -231,7 +259,7 @@ def set_dates(tx: Writing, event_id: int, first: date, last: date) -> Event:
 
 
 def fit_to_matches(tx: Writing, event_ids: Iterable[int]) -> None:
-    m = t.matches.c
+    m = tables.matches.c
     for event_id in event_ids:
         span = select(func.min(m.played_on), func.max(m.played_on)).where(m.event_id == event_id, ~m.voided)
         first, last = tx.db.execute(span).one()

@@ -5,7 +5,7 @@ from datetime import date
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import EventRow
 from app.faults import ConflictError, InvalidError, fault
 from app.services.core import audit, references
@@ -20,11 +20,11 @@ _KEPT = ("starts_on", "ends_on", "club_id")
 
 
 def uses(tx: Reading, event_id: int) -> dict[str, int]:
-    return references.uses(tx, t.events, register.get(tx, event_id).id, with_parts=True)
+    return references.uses(tx, tables.events, register.get(tx, event_id).id, with_parts=True)
 
 
 def _entered(tx: Reading, event_id: int) -> set[tuple[str, str]]:
-    s = t.entered_stages.c
+    s = tables.entered_stages.c
     rows = tx.db.execute(select(s.event_class, s.stage).where(s.event_id == event_id))
     return {(key_of(event_class), key_of(stage)) for event_class, stage in rows}
 
@@ -42,7 +42,7 @@ def check_merge(tx: Reading, stays: EventRow, goes: EventRow) -> tuple[date, dat
         raise ConflictError(
             fault("placings_conflict", "Both have places entered for the same stage. Clear one of them first.")
         )
-    m = t.matches.c
+    m = tables.matches.c
     held = [
         each
         for each in (stays, goes)
@@ -54,8 +54,8 @@ def check_merge(tx: Reading, stays: EventRow, goes: EventRow) -> tuple[date, dat
 def finish_merge(tx: Writing, stays: EventRow, goes: EventRow, days: tuple[date, date], reason: str) -> Event:
     """Give the event its new first and last day, and all but the matches, which `matches.merge_events` has moved."""
     tx.outdate_places([goes.id])
-    references.hand_over(tx, t.events, goes.id, stays.id)
-    tx.insert(t.merged_events, id=goes.id, event_id=stays.id)
+    references.hand_over(tx, tables.events, goes.id, stays.id)
+    tx.insert(tables.merged_events, id=goes.id, event_id=stays.id)
     first, last = days
     tx.save(stays, merged := replace(stays, starts_on=first, ends_on=last, club_id=stays.club_id or goes.club_id))
     before, after = ({name: getattr(row, name) for name in _KEPT} for row in (stays, merged))
@@ -66,7 +66,7 @@ def finish_merge(tx: Writing, stays: EventRow, goes: EventRow, days: tuple[date,
 
 def remove(tx: Writing, event_id: int, reason: str) -> Event:
     event = register.get(tx, register.own_event(tx, tx.actor, event_id).id)
-    if references.uses(tx, t.events, event.id):
+    if references.uses(tx, tables.events, event.id):
         raise ConflictError(
             fault(
                 "event_in_use",
@@ -75,6 +75,6 @@ def remove(tx: Writing, event_id: int, reason: str) -> Event:
                 name=event.name,
             )
         )
-    references.delete_unused(tx, t.events, event.id)
+    references.delete_unused(tx, tables.events, event.id)
     audit.note(tx, Action.REMOVE, "event", event.id, reason=reason, before={"name": event.name})
     return event

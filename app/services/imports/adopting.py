@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import ImportRow
 from app.faults import Fault, InvalidError, excerpt, fault, warning
 from app.formats.sheets.printed_list import PrintedList
@@ -54,7 +54,9 @@ def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
         for each, who in meant
     ]
     warnings = [*file.warnings, *listed.warnings]
-    if players.checkpoints_among(tx, t.checkpoints.c.holds_from == day + timedelta(1), ~t.checkpoints.c.is_opening):
+    if players.checkpoints_among(
+        tx, tables.checkpoints.c.holds_from == day + timedelta(1), ~tables.checkpoints.c.is_opening
+    ):
         warnings.append(
             warning(
                 "date_taken",

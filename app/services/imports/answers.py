@@ -9,13 +9,11 @@ from typing import Any
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.results import Result
 from app.services.core.archive import Writing
 from app.services.imports.comparing import claims
-
-i = t.imports.c
 
 
 class EarlierAnswers:
@@ -26,8 +24,14 @@ class EarlierAnswers:
 
     @cached_property
     def _stored(self) -> list[Any]:
-        own = i.reporter_club_id.is_not_distinct_from(self._tx.actor.club_id), ~i.undone
-        return [each for each in self._tx.db.scalars(select(i.receipt["answers"]).where(*own).order_by(i.id)) if each]
+        own = tables.imports.c.reporter_club_id.is_not_distinct_from(self._tx.actor.club_id), ~tables.imports.c.undone
+        return [
+            each
+            for each in self._tx.db.scalars(
+                select(tables.imports.c.receipt["answers"]).where(*own).order_by(tables.imports.c.id)
+            )
+            if each
+        ]
 
     @cached_property
     def _by_row(self) -> dict[str, str]:
@@ -50,7 +54,7 @@ class EarlierAnswers:
     def keep_matches(self, ids: Iterable[int]) -> None:
         self._kept += ids
 
-    def to_store(self, made: Mapping[int, int]) -> t.Json | None:
+    def to_store(self, made: Mapping[int, int]) -> tables.Json | None:
         """`made` has the id that each new player got."""
         rows = {self._key(about, row, made): answer for about, row, answer in self._new}
         return {"rows": rows, "kept": claims.as_runs(self._kept)} if rows or self._kept else None

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 from sqlalchemy import func, select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import ImportRow
 from app.faults import Fault, fault
 from app.formats.findings import JsonFault, JsonQuestions, to_stored
@@ -38,12 +38,14 @@ class RatingChanges:
     def __init__(self, tx: Reading) -> None:
         self._before, self._last_player = (
             ledger.present_ratings(tx),
-            tx.db.scalar(select(func.max(t.players.c.id))) or 0,
+            tx.db.scalar(select(func.max(tables.players.c.id))) or 0,
         )
 
     def largest(self, tx: Reading, *, is_dry: bool = False) -> list[RatingChange]:
         changes, ratings, starts = [], ledger.present_ratings(tx), ledger.start_ratings(tx)
-        for player_id, name in tx.db.execute(select(t.players.c.id, t.players.c.name).where(players.IS_LIVE)).all():
+        for player_id, name in tx.db.execute(
+            select(tables.players.c.id, tables.players.c.name).where(players.IS_LIVE)
+        ).all():
             before, after = (each.get(player_id, starts[player_id]) for each in (self._before, ratings))
             if before != after:
                 shown_id = None if is_dry and player_id > self._last_player else player_id
@@ -125,11 +127,11 @@ _FAULTS = ("warnings", "skipped")
 _AS_JSON = TypeAdapter(Receipt)
 
 
-def keep(tx: Writing, import_id: int, receipt: Receipt, private: t.Json, reason: str | None = None) -> None:
+def keep(tx: Writing, import_id: int, receipt: Receipt, private: tables.Json, reason: str | None = None) -> None:
     """`private` is what a later import or an undo must know."""
     kept = _AS_JSON.dump_python(receipt, mode="json", exclude={*_OWN_COLUMNS, *_FAULTS, "questions"})
     kept |= {name: [to_stored(each) for each in getattr(receipt, name)] for name in _FAULTS}
-    tx.update(t.imports, import_id, receipt=kept | {"filled": {}} | private)
+    tx.update(tables.imports, import_id, receipt=kept | {"filled": {}} | private)
     counts = {"matches": receipt.matches, "new_players": len(receipt.new_players)}
     counts |= {"checkpoints": receipt.checkpoints} if receipt.checkpoints else {}
     audit.note(tx, Action.IMPORT, "import", import_id, reason=reason, after=counts)
@@ -162,6 +164,8 @@ def get(tx: Reading, reader: Actor, import_id: int) -> Receipt:
 def newest_first(tx: Reading, reader: Actor, window: Window) -> Page[Receipt]:
     """The imports that `reader` may undo."""
     reader.authorise(Permission.IMPORT_FILES)
-    query = select(t.imports).where(references.owned_by(reader, t.imports)).order_by(t.imports.c.id.desc())
+    query = (
+        select(tables.imports).where(references.owned_by(reader, tables.imports)).order_by(tables.imports.c.id.desc())
+    )
     rows = tx.db.execute(query.offset(window.offset).limit(window.limit + 1))
     return page_from([_receipt(ImportRow.of(row)) for row in rows], window)

@@ -10,7 +10,7 @@ from typing import IO
 from pydantic import Field
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Fault, InvalidError, Phrase, fault, phrase, questions_among, refuse_errors, warning
 from app.formats.findings import JsonFault, JsonQuestions
 from app.formats.sheets.dates import DateOrder
@@ -251,7 +251,7 @@ def _history(tx: Reading, day: date) -> History:
         days += their_days[:end]
         if end < len(some):
             break
-    starts = dict(tx.db.execute(select(t.players.c.id, t.players.c.start_rating)).all())
+    starts = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.start_rating)).all())
     return History(starts, tx.regulations, ledger.checkpoints_until(tx, day), results, days)
 
 

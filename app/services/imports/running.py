@@ -6,8 +6,7 @@ from dataclasses import replace
 from heapq import nsmallest
 from itertools import chain, islice
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import ImportRow
 from app.faults import ConflictError, fault, refuse_errors
 from app.formats.sheets.cells import WrittenPlayer
@@ -62,7 +61,7 @@ class _Import:
         self.receipt.ignored_columns = file.ignored_columns
         self.receipt.warnings = list(file.warnings)
 
-    def store_results(self, progress: Progress) -> t.Json:
+    def store_results(self, progress: Progress) -> tables.Json:
         """Check the rows, work out their plan, and apply it. Return what a later import or an undo must know."""
         tx, lookup, receipt, remarks = self.tx, self.lookup, self.receipt, RowFaults()
         earlier = EarlierAnswers(tx, self._ids())
@@ -192,7 +191,7 @@ class _Import:
         ]
         return ConflictError(asked, *first, count=len(unknown) + 1)
 
-    def store_players(self) -> t.Json:
+    def store_players(self) -> tables.Json:
         entries = members.sound_entries(self.tx, self.file.members, self.lookup, self.faults, self.options)
         self._ask_about_names([entry.player for entry in entries if entry.player.id < 0], self.lookup.meant)
         self._settle_faults(has_sound_rows=bool(entries))

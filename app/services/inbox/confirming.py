@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import SubmissionRow
 from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, StaleError, fault, phrase, unanswered
 from app.services import matches
@@ -68,7 +68,7 @@ def confirm(tx: Writing, submission_id: int, *, same_as: int | None = None, vers
 
 def _mark_as_confirmed(tx: Writing, row: SubmissionRow, match_id: int) -> None:
     """Tie a report to its match. If someone else has chosen another version, the reporter's inbox tells of that."""
-    tx.update(t.submissions, row.id, state="confirmed", settled_by=tx.actor.id, match_id=match_id)
+    tx.update(tables.submissions, row.id, state="confirmed", settled_by=tx.actor.id, match_id=match_id)
     must_be_told = row.player_id != tx.actor.player_id and is_overruled(tx, row, matches.stored(tx, match_id))
     audit.note(tx, Action.OVERRULE if must_be_told else Action.CONFIRM, "submission", row.id)
 
@@ -120,6 +120,6 @@ def reject(tx: Writing, submission_id: int, reason: str, *, versions: Versions =
     row = _to_answer(tx, submission_id)
     require_pending(tx, row)
     require_version(version_of_report(row), versions, _EDITED)
-    tx.update(t.submissions, row.id, state="rejected", settled_by=tx.actor.id, reason=reason)
+    tx.update(tables.submissions, row.id, state="rejected", settled_by=tx.actor.id, reason=reason)
     audit.note(tx, Action.REJECT, "submission", row.id)
     return get(tx, tx.actor, row.id)

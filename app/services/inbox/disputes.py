@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, false, or_, select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import MatchRow
 from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault
 from app.services import clubs, events, matches
@@ -21,8 +21,6 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Reason
 from app.services.matches import Match
-
-d, m = t.disputes.c, t.matches.c
 
 
 class Answer(Input):
@@ -48,14 +46,14 @@ class Dispute:
     clubs: list[str]
 
 
-IS_OPEN = d.state == "open"
+IS_OPEN = tables.disputes.c.state == "open"
 
 
 def _as_officer(actor: Actor) -> ColumnElement[bool]:
     """Those who may correct the match."""
-    e = t.events.c
-    is_host = select(e.id).where(e.id == m.event_id, e.club_id.in_([actor.club_id])).exists()
-    return or_(references.owned_by(actor, t.matches), is_host if actor.acts_for(actor.club_id) else false())
+    e = tables.events.c
+    is_host = select(e.id).where(e.id == tables.matches.c.event_id, e.club_id.in_([actor.club_id])).exists()
+    return or_(references.owned_by(actor, tables.matches), is_host if actor.acts_for(actor.club_id) else false())
 
 
 def _clubs_of(tx: Reading, match: MatchRow) -> list[str]:
@@ -70,32 +68,45 @@ def waiting_for(actor: Actor) -> ColumnElement[bool]:
 def those(tx: Reading, actor: Actor, *which: ColumnElement[bool]) -> list[Dispute]:
     """Newest first. The two who were in the match when it was raised see a dispute, and so do the match's officers."""
     own = actor.player_id or 0
-    is_seen = or_(d.player_id == own, d.opponent_id == own, _as_officer(actor))
-    query = select(d.id, d.state, d.match_id, d.player_id, t.players.c.name, d.reason, d.raised_at, d.answer)
-    query = query.join_from(t.disputes, t.matches).join(t.players, t.players.c.id == d.player_id)
-    rows: Sequence[Any] = tx.db.execute(query.where(is_seen, *which).order_by(d.id.desc())).all()
+    is_seen = or_(tables.disputes.c.player_id == own, tables.disputes.c.opponent_id == own, _as_officer(actor))
+    query = select(
+        tables.disputes.c.id,
+        tables.disputes.c.state,
+        tables.disputes.c.match_id,
+        tables.disputes.c.player_id,
+        tables.players.c.name,
+        tables.disputes.c.reason,
+        tables.disputes.c.raised_at,
+        tables.disputes.c.answer,
+    )
+    query = query.join_from(tables.disputes, tables.matches).join(
+        tables.players, tables.players.c.id == tables.disputes.c.player_id
+    )
+    rows: Sequence[Any] = tx.db.execute(query.where(is_seen, *which).order_by(tables.disputes.c.id.desc())).all()
     stored = matches.stored_among(tx, {row.match_id for row in rows})
     pairs = ((row, stored[row.match_id]) for row in rows)
     return [Dispute(**row._asdict(), match=matches.view(tx, x), clubs=_clubs_of(tx, x)) for row, x in pairs]
 
 
 def about(tx: Reading, actor: Actor, match_id: int) -> list[Dispute]:
-    return those(tx, actor, d.match_id == match_id)
+    return those(tx, actor, tables.disputes.c.match_id == match_id)
 
 
 def raised_by(tx: Reading, actor: Actor) -> list[Dispute]:
-    return those(tx, actor, d.player_id == actor.player_id)
+    return those(tx, actor, tables.disputes.c.player_id == actor.player_id)
 
 
 def get(tx: Reading, actor: Actor, dispute_id: int) -> Dispute:
-    if found := those(tx, actor, d.id == dispute_id):
+    if found := those(tx, actor, tables.disputes.c.id == dispute_id):
         return found[0]
     raise NotFoundError(fault("unknown_dispute", "You have no dispute with id {id}.", id=dispute_id))
 
 
 def may_dispute(tx: Reading, actor: Actor, match: Match) -> bool:
     is_own = actor.player_id in (match.winner.id, match.loser.id) and not match.voided
-    return is_own and not those(tx, actor, d.match_id == match.id, d.player_id == actor.player_id, IS_OPEN)
+    return is_own and not those(
+        tx, actor, tables.disputes.c.match_id == match.id, tables.disputes.c.player_id == actor.player_id, IS_OPEN
+    )
 
 
 def dispute(tx: Writing, match_id: int, reason: str) -> Dispute:
@@ -107,7 +118,13 @@ def dispute(tx: Writing, match_id: int, reason: str) -> Dispute:
         raise ConflictError(fault("already_disputed", "This match is voided, or your dispute of it is still open."))
     own, other = (match.winner.id, match.loser.id)[:: 1 if match.winner.id == tx.actor.player_id else -1]
     dispute_id = tx.insert(
-        t.disputes, match_id=match_id, player_id=own, opponent_id=other, reason=reason, raised_at=tx.now, state="open"
+        tables.disputes,
+        match_id=match_id,
+        player_id=own,
+        opponent_id=other,
+        reason=reason,
+        raised_at=tx.now,
+        state="open",
     )
     audit.note(tx, Action.DISPUTE, "dispute", dispute_id)
     return get(tx, tx.actor, dispute_id)
@@ -123,7 +140,7 @@ def _to_settle(tx: Writing, dispute_id: int) -> Dispute:
 
 
 def _settle(tx: Writing, dispute_id: int, state: str, text: str) -> None:
-    tx.update(t.disputes, dispute_id, state=state, answer=text)
+    tx.update(tables.disputes, dispute_id, state=state, answer=text)
     audit.note(tx, Action.ANSWER, "dispute", dispute_id)
 
 

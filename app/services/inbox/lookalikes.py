@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import MatchRow, SubmissionRow
 from app.faults import Phrase
 from app.services import events, matches, players
@@ -13,7 +13,6 @@ from app.services.core.archive import Reading
 from app.services.core.fields import parse
 from app.services.matches import MatchReport, NamedMatch, Outline, ResultLine, Source
 
-s = t.submissions.c
 TOLD_APART = "told_apart"
 """Among a report's particulars: the `matches` and `reports` that its player has said are others."""
 
@@ -81,10 +80,17 @@ def told_apart_from(row: SubmissionRow, kind: Literal["matches", "reports"]) -> 
 def _nearby_reports(tx: Reading, row: SubmissionRow) -> list[SubmissionRow]:
     """Return the two players' other reports of each other within a day of this one, and its twin whatever its date."""
     pair = [row.player_id, row.opponent_id]
-    is_near = s.played_on.between(row.played_on - matches.A_DAY, row.played_on + matches.A_DAY)
-    is_twin = (s.twin_id == row.id) | (s.id == row.twin_id)
-    query = select(t.submissions).where(s.player_id.in_(pair), s.opponent_id.in_(pair), s.id != row.id)
-    return [SubmissionRow.of(each) for each in tx.db.execute(query.where(is_near | is_twin).order_by(s.id))]
+    is_near = tables.submissions.c.played_on.between(row.played_on - matches.A_DAY, row.played_on + matches.A_DAY)
+    is_twin = (tables.submissions.c.twin_id == row.id) | (tables.submissions.c.id == row.twin_id)
+    query = select(tables.submissions).where(
+        tables.submissions.c.player_id.in_(pair),
+        tables.submissions.c.opponent_id.in_(pair),
+        tables.submissions.c.id != row.id,
+    )
+    return [
+        SubmissionRow.of(each)
+        for each in tx.db.execute(query.where(is_near | is_twin).order_by(tables.submissions.c.id))
+    ]
 
 
 def _may_be(row: SubmissionRow, other: SubmissionRow) -> bool:

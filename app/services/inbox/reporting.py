@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import SubmissionRow
 from app.faults import Choice, ConflictError, Fault, ForbiddenError, InvalidError, fault, phrase, question
 from app.services import clubs, matches, players
@@ -29,7 +29,6 @@ from app.services.inbox.lookalikes import (
 from app.services.inbox.submission_views import Submission, get, require_pending, version_of_report, visible
 from app.services.matches import MatchChanges, MatchReport
 
-s = t.submissions.c
 _IN_COLUMNS = {"played_on", "winner", "loser", "length", "event_id"}
 _SCORE = {"winner_score", "loser_score"}
 
@@ -106,7 +105,7 @@ def edit(
 def withdraw(tx: Writing, submission_id: int, *, versions: Versions = None) -> Submission:
     row = own_waiting_report(tx, tx.actor, submission_id)
     require_version(version_of_report(row), versions)
-    tx.update(t.submissions, row.id, state="withdrawn", settled_by=tx.actor.id)
+    tx.update(tables.submissions, row.id, state="withdrawn", settled_by=tx.actor.id)
     audit.note(tx, Action.WITHDRAW, "submission", row.id)
     return get(tx, tx.actor, row.id)
 
@@ -160,7 +159,9 @@ def _require_a_recent_day(tx: Writing, day: date) -> None:
 
 
 def _require_room(tx: Writing) -> None:
-    waiting = tx.db.execute(select(func.count()).where(s.player_id == tx.actor.player_id, is_pending(tx))).scalar_one()
+    waiting = tx.db.execute(
+        select(func.count()).where(tables.submissions.c.player_id == tx.actor.player_id, is_pending(tx))
+    ).scalar_one()
     if waiting >= tx.settings.max_pending:
         raise ConflictError(
             fault(
@@ -232,7 +233,7 @@ def _store_edit(
     were_alike = lookalikes(tx, old)
     if new.opponent_id != old.opponent_id:
         new.twin_id = None
-        tx.db.execute(t.submissions.update().where(s.twin_id == old.id).values(twin_id=None))
+        tx.db.execute(tables.submissions.update().where(tables.submissions.c.twin_id == old.id).values(twin_id=None))
     alike = lookalikes(tx, new)
     if alike.twins:  # It has its twin, so the opponent's other reports are other matches.
         alike = alike._replace(waiting=[each for each in alike.waiting if each.player_id == new.player_id])

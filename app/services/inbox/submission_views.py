@@ -7,7 +7,7 @@ from typing import Literal, cast
 
 from sqlalchemy import ColumnElement, false, or_, select, true
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import SubmissionRow
 from app.faults import ConflictError, Fault, NotFoundError, fault, warning
 from app.formats.findings import JsonFault
@@ -25,7 +25,6 @@ from app.services.core.versions import version_of
 from app.services.inbox.lookalikes import as_match, in_words, is_overruled, lookalikes, reports_disagree, sides_of
 from app.services.ledger import end_of, states_before
 
-s = t.submissions.c
 SubmissionState = Literal["pending", "confirmed", "rejected", "withdrawn", "expired"]
 
 
@@ -74,28 +73,40 @@ class Submission(MatchFacts):
 
 
 _IS_IN_ANOTHERS_EVENT = (
-    select(t.events.c.id).where(t.events.c.id == s.event_id, events.HOST.is_distinct_from(s.club_id)).exists()
+    select(tables.events.c.id)
+    .where(
+        tables.events.c.id == tables.submissions.c.event_id, events.HOST.is_distinct_from(tables.submissions.c.club_id)
+    )
+    .exists()
 )
 
 
 def _as_host(actor: Actor) -> ColumnElement[bool]:
-    return select(t.events.c.id).where(t.events.c.id == s.event_id, events.hosted_by(actor)).exists()
+    return (
+        select(tables.events.c.id)
+        .where(tables.events.c.id == tables.submissions.c.event_id, events.hosted_by(actor))
+        .exists()
+    )
 
 
 def _as_officer(actor: Actor) -> ColumnElement[bool]:
     if actor.may(Permission.CHANGE_ANY):
         return true()
-    return or_(s.club_id == actor.club_id if actor.acts_for(actor.club_id) else false(), _as_host(actor))
+    return or_(
+        tables.submissions.c.club_id == actor.club_id if actor.acts_for(actor.club_id) else false(), _as_host(actor)
+    )
 
 
 def _seen_by(actor: Actor) -> ColumnElement[bool]:
     own = actor.player_id or 0
-    return or_(s.player_id == own, s.opponent_id == own, _as_officer(actor))
+    return or_(tables.submissions.c.player_id == own, tables.submissions.c.opponent_id == own, _as_officer(actor))
 
 
 def waiting_for(tx: Reading, actor: Actor) -> ColumnElement[bool]:
     """Those that `actor` can confirm."""
-    is_not_own = (s.player_id != (actor.player_id or 0)) & (s.user_id != (actor.id or 0))
+    is_not_own = (tables.submissions.c.player_id != (actor.player_id or 0)) & (
+        tables.submissions.c.user_id != (actor.id or 0)
+    )
     return is_pending(tx) & _seen_by(actor) & is_not_own & (~_IS_IN_ANOTHERS_EVENT | _as_host(actor))
 
 
@@ -108,7 +119,9 @@ def may_settle(tx: Reading, actor: Actor, row: SubmissionRow) -> bool:
 
 def waits_for_host(tx: Reading, row: SubmissionRow) -> bool:
     """A match can decide an event's winner and its host's season, so no other club confirms one into it."""
-    return row.event_id is not None and bool(tx.db.scalar(select(s.id).where(s.id == row.id, _IS_IN_ANOTHERS_EVENT)))
+    return row.event_id is not None and bool(
+        tx.db.scalar(select(tables.submissions.c.id).where(tables.submissions.c.id == row.id, _IS_IN_ANOTHERS_EVENT))
+    )
 
 
 def may_confirm(tx: Reading, actor: Actor, row: SubmissionRow) -> bool:
@@ -123,7 +136,9 @@ def _settled_by(tx: Reading, actor: Actor, user_id: int) -> str:
 
 
 def visible(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
-    if row := tx.db.execute(select(t.submissions).where(s.id == submission_id, _seen_by(actor))).first():
+    if row := tx.db.execute(
+        select(tables.submissions).where(tables.submissions.c.id == submission_id, _seen_by(actor))
+    ).first():
         return SubmissionRow.of(row)
     raise NotFoundError(fault("unknown_submission", "You have no report with id {id}.", id=submission_id))
 
@@ -224,25 +239,29 @@ def get(tx: Reading, actor: Actor, submission_id: int) -> Submission:
 
 def those(tx: Reading, actor: Actor, window: Window, *which: ColumnElement[bool]) -> Page[Submission]:
     """Newest first."""
-    query = select(t.submissions).where(_seen_by(actor), *which).order_by(s.id.desc())
+    query = select(tables.submissions).where(_seen_by(actor), *which).order_by(tables.submissions.c.id.desc())
     rows = tx.db.execute(query.offset(window.offset).limit(window.limit + 1)).all()
     return page_from([_view(tx, actor, SubmissionRow.of(row)) for row in rows], window)
 
 
 def reported_by(tx: Reading, actor: Actor, window: Window) -> Page[Submission]:
-    return those(tx, actor, window, s.player_id == actor.player_id)
+    return those(tx, actor, window, tables.submissions.c.player_id == actor.player_id)
 
 
 def _has_entry(action: Action) -> ColumnElement[bool]:
-    return select(t.audit.c.id).where(audit.is_about("submission", s.id), t.audit.c.action == action).exists()
+    return (
+        select(tables.audit.c.id)
+        .where(audit.is_about("submission", tables.submissions.c.id), tables.audit.c.action == action)
+        .exists()
+    )
 
 
 def has_unread_news(actor: Actor) -> ColumnElement[bool]:
     """Return the condition that a report of the user's own is rejected or overruled, and is not marked as read."""
-    is_bad_news = (s.state == "rejected") | _has_entry(Action.OVERRULE)
-    return (s.player_id == (actor.player_id or 0)) & is_bad_news & ~_has_entry(Action.READ_REJECTION)
+    is_bad_news = (tables.submissions.c.state == "rejected") | _has_entry(Action.OVERRULE)
+    return (tables.submissions.c.player_id == (actor.player_id or 0)) & is_bad_news & ~_has_entry(Action.READ_REJECTION)
 
 
 def against(tx: Reading, actor: Actor) -> list[Submission]:
     """The pending ones in which the user is the opponent."""
-    return those(tx, actor, Window(50), is_pending(tx), s.opponent_id == actor.player_id).items
+    return those(tx, actor, Window(50), is_pending(tx), tables.submissions.c.opponent_id == actor.player_id).items

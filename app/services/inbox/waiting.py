@@ -9,7 +9,7 @@ from typing import Literal
 
 from sqlalchemy import func, literal, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import ConflictError, Fault, fault
 from app.formats.findings import JsonFault
 from app.services import events, players, seasons, tournaments
@@ -56,7 +56,7 @@ class Item:
 
 def backup_failure(tx: Reading) -> BackupFailure | None:
     """Until the next backup succeeds."""
-    row = tx.db.execute(select(t.backup_failures)).first()
+    row = tx.db.execute(select(tables.backup_failures)).first()
     return BackupFailure(*row) if row else None
 
 
@@ -64,8 +64,10 @@ def count(tx: Reading, actor: Actor) -> int:
     """Count reports, news of one's own, disputes and a failed backup. The other kinds take work to find."""
     reports = select(func.count()).where(submission_views.waiting_for(tx, actor))
     rejections = select(func.count()).where(submission_views.has_unread_news(actor))
-    complaints = select(func.count()).select_from(t.disputes.join(t.matches)).where(disputes.waiting_for(actor))
-    failures = select(func.count()).select_from(t.backup_failures).where(literal(actor.may(Permission.MAINTAIN)))
+    complaints = (
+        select(func.count()).select_from(tables.disputes.join(tables.matches)).where(disputes.waiting_for(actor))
+    )
+    failures = select(func.count()).select_from(tables.backup_failures).where(literal(actor.may(Permission.MAINTAIN)))
     return sum(
         tx.db.execute(select(*(each.scalar_subquery() for each in (reports, rejections, complaints, failures)))).one()
     )
@@ -108,7 +110,7 @@ def _matters(paid: set[str], own: EventClass, stage: Stage) -> bool:
 
 def _events(tx: Reading, actor: Actor) -> list[Item]:
     newest = events.those(tx, events.hosted_by(actor))[:_EVENTS]
-    entries = audit.changes(tx, t.audit.c.subject == "event", t.audit.c.action == Action.ACCEPT_FINDINGS)
+    entries = audit.changes(tx, tables.audit.c.subject == "event", tables.audit.c.action == Action.ACCEPT_FINDINGS)
     accepted: dict[int | None, Counter[str]] = {
         each.subject_id: Counter((each.after or {})["code"]) for each in reversed(entries)
     }

@@ -11,16 +11,16 @@ from sqlalchemy import (
     tuple_,
 )
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import MatchRow
 from app.rules.result import Outcome
 from app.services.core.fields import MAX_ID
 
-ORDER = (t.matches.c.played_on, t.matches.c.played_second, t.matches.c.id)
+ORDER = (tables.matches.c.played_on, tables.matches.c.played_second, tables.matches.c.id)
 """Date, time of day (none sorts first), order of entry."""
 NEWEST_FIRST = tuple(column.desc() for column in ORDER)
 
-COUNTS = t.matches.c.rated & ~t.matches.c.voided & (t.matches.c.outcome != literal_column("'walkover'"))
+COUNTS = tables.matches.c.rated & ~tables.matches.c.voided & (tables.matches.c.outcome != literal_column("'walkover'"))
 """Which matches are rated. The others count for nothing."""
 
 
@@ -68,8 +68,8 @@ def place_of(match: MatchRow) -> Place:
 
 
 def second_of(at: time | None) -> int:
-    return t.NO_TIME if at is None else at.hour * 3600 + at.minute * 60 + at.second
+    return tables.NO_TIME if at is None else at.hour * 3600 + at.minute * 60 + at.second
 
 
 def time_of(second: int) -> time | None:
-    return None if second <= t.NO_TIME else time(second // 3600, second // 60 % 60, second % 60)
+    return None if second <= tables.NO_TIME else time(second // 3600, second // 60 % 60, second % 60)

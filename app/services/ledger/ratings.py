@@ -12,8 +12,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Integer, func, literal_column, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.rating.replay import Career, Rated, Result, replay
 from app.rating.timeline import Careers, Checkpoint, Stretch, Timeline
 from app.services.core.archive import Reading, Writing
@@ -21,9 +20,15 @@ from app.services.ledger import statements
 from app.services.ledger.order import BEGINNING, COUNTS, GIVEN_PLACE, ORDER, PLACE, Place
 from app.services.ledger.states import State, checkpoints_after, origins_before
 
-m = t.matches.c
 _TAIL = (
-    select(m.id, m.winner_id, m.loser_id, m.length, m.played_on, m.played_second)
+    select(
+        tables.matches.c.id,
+        tables.matches.c.winner_id,
+        tables.matches.c.loser_id,
+        tables.matches.c.length,
+        tables.matches.c.played_on,
+        tables.matches.c.played_second,
+    )
     .where(COUNTS, PLACE >= GIVEN_PLACE)
     .order_by(*ORDER)
     .limit(literal_column(str(bulk.BATCH)))
@@ -90,34 +95,34 @@ def replay_from(
     for results, days in tail(tx, start):
         playing = {*map(itemgetter(1), results), *map(itemgetter(2), results)}
         running.add(origins_before(tx, start, playing.difference(running.standings)))
-        bulk.upsert(tx.db, t.match_ratings, running.rate(results, days))
+        bulk.upsert(tx.db, tables.match_ratings, running.rate(results, days))
         count += len(results)
         if progress:
             progress(len(results))
     standings = running.finish()
     tx.reckonings[0].reaches(start.day)
     statements.keep_count(tx, standings)
-    bulk.upsert(tx.db, t.standings, standings)
+    bulk.upsert(tx.db, tables.standings, standings)
     return count
 
 
 def unrate(tx: Writing, *which: ColumnElement[bool]) -> None:
     """Drop the figures of those among some matches that no longer count. A replay must follow."""
-    dropped = select(m.id).where(~COUNTS, *which)
-    tx.db.execute(t.match_ratings.delete().where(t.match_ratings.c.match_id.in_(dropped)))
+    dropped = select(tables.matches.c.id).where(~COUNTS, *which)
+    tx.db.execute(tables.match_ratings.delete().where(tables.match_ratings.c.match_id.in_(dropped)))
 
 
 def enrol(tx: Writing, which: ColumnElement[bool]) -> None:
     """Give new players their first standing."""
-    start = func.coalesce(t.players.c.start_rating, tx.regulations.on(tx.today).start_rating)
-    first = select(t.players.c.id, start, literal_column("0", Integer)).where(which)
-    tx.db.execute(t.standings.insert().from_select(["player_id", "rating", "matches"], first))
+    start = func.coalesce(tables.players.c.start_rating, tx.regulations.on(tx.today).start_rating)
+    first = select(tables.players.c.id, start, literal_column("0", Integer)).where(which)
+    tx.db.execute(tables.standings.insert().from_select(["player_id", "rating", "matches"], first))
 
 
 def drop_standings(tx: Writing, ids: Collection[int]) -> None:
     """Drop the standings and statements of players who are about to be deleted."""
     statements.drop_statements(tx, ids)
-    tx.db.execute(t.standings.delete().where(t.standings.c.player_id.in_(ids)))
+    tx.db.execute(tables.standings.delete().where(tables.standings.c.player_id.in_(ids)))
 
 
 def rebuild(tx: Writing) -> int:
@@ -130,4 +135,4 @@ def rebuild(tx: Writing) -> int:
 
 
 def rerate_everyone(tx: Writing, start: Place) -> int:
-    return replay_from(tx, start, touched=tx.db.scalars(select(t.players.c.id)).all())
+    return replay_from(tx, start, touched=tx.db.scalars(select(tables.players.c.id)).all())

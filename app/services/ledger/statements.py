@@ -9,16 +9,14 @@ from itertools import product
 
 from sqlalchemy import bindparam, exists, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.services.core.archive import Reading, Writing
 from app.services.core.reckoning import Cause, Reckoning
 from app.services.ledger.states import State, start_ratings
 
-x, s = t.statement_lines.c, t.standings.c
-_COLUMNS = x.keys()[1:]
-_STANDINGS = select(s.player_id, s.rating, s.last_played)
-_SOME_STANDINGS = _STANDINGS.where(s.player_id.in_(bindparam("ids", expanding=True)))
+_COLUMNS = tables.statement_lines.c.keys()[1:]
+_STANDINGS = select(tables.standings.c.player_id, tables.standings.c.rating, tables.standings.c.last_played)
+_SOME_STANDINGS = _STANDINGS.where(tables.standings.c.player_id.in_(bindparam("ids", expanding=True)))
 
 
 @contextmanager
@@ -53,18 +51,22 @@ def _write(tx: Writing, reckoning: Reckoning) -> None:
     moves = {key: (old, new) for key, (old, new) in moves.items() if old[0] != new[0] or (new[1] and not old[1])}
     starts: dict[int, float] = {}
     for some in bulk.batches(key for key, (old, _) in moves.items() if not old[1]):
-        starts |= start_ratings(tx, t.players.c.id.in_(some), ~exists().where(x.player_id == t.players.c.id))
+        starts |= start_ratings(
+            tx,
+            tables.players.c.id.in_(some),
+            ~exists().where(tables.statement_lines.c.player_id == tables.players.c.id),
+        )
     at, cause, own, match_id = bulk.as_instant(tx.db, tx.now), reckoning.cause, reckoning.own, reckoning.match_id
     lines = [
         (key, at, cause, key in own, own.get(key) or match_id, tx.import_id, starts.get(key, old[0]), new[0])
         for key, (old, new) in moves.items()
         if new[1] or key not in starts
     ]
-    bulk.insert(tx.db, t.statement_lines, _COLUMNS, lines)
+    bulk.insert(tx.db, tables.statement_lines, _COLUMNS, lines)
 
 
 def drop_statements(tx: Writing, ids: Collection[int]) -> None:
-    tx.db.execute(t.statement_lines.delete().where(x.player_id.in_(ids)))
+    tx.db.execute(tables.statement_lines.delete().where(tables.statement_lines.c.player_id.in_(ids)))
     for reckoning, player_id in product(tx.reckonings, ids):
         reckoning.after.pop(player_id, None)
 
@@ -72,7 +74,15 @@ def drop_statements(tx: Writing, ids: Collection[int]) -> None:
 def unbalanced(tx: Reading) -> dict[int, float | None]:
     """The players whose statements do not add up. Each has where it ends, or None if it is missing or broken."""
     ends, broken = dict[int, float](), set[int]()
-    query = select(x.player_id, x.rating_before, x.rating_after).order_by(x.id).execution_options(yield_per=bulk.BATCH)
+    query = (
+        select(
+            tables.statement_lines.c.player_id,
+            tables.statement_lines.c.rating_before,
+            tables.statement_lines.c.rating_after,
+        )
+        .order_by(tables.statement_lines.c.id)
+        .execution_options(yield_per=bulk.BATCH)
+    )
     for player_id, before, after in tx.db.execute(query):
         broken |= {player_id} if ends.get(player_id, before) != before else set()
         ends[player_id] = after
@@ -102,4 +112,4 @@ def balance(tx: Writing) -> None:
         )
         for key, end in wrong.items()
     ]
-    bulk.insert(tx.db, t.statement_lines, _COLUMNS, lines)
+    bulk.insert(tx.db, tables.statement_lines, _COLUMNS, lines)

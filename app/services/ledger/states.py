@@ -22,17 +22,15 @@ from sqlalchemy import (
     union_all,
 )
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.rating.timeline import Checkpoint
 from app.services.core.archive import Reading
 from app.services.ledger.order import COUNTS, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place, end_of
 
-m, r, p, c = t.matches.c, t.match_ratings.c, t.players.c, t.checkpoints.c
 _ONE: ColumnElement[int] = literal_column("1")
 
-CHECKPOINTS = select(*(c[name] for name in Checkpoint._fields))
-_TURN = tuple_(c.holds_from, c.is_opening)
+CHECKPOINTS = select(*(tables.checkpoints.c[name] for name in Checkpoint._fields))
+_TURN = tuple_(tables.checkpoints.c.holds_from, tables.checkpoints.c.is_opening)
 _GIVEN_TURN = tuple_(bindparam("holds_from", type_=Date), bindparam("is_opening", type_=Boolean))
 _AHEAD = CHECKPOINTS.where(_TURN > _GIVEN_TURN)
 
@@ -70,15 +68,33 @@ def _states_query(*conditions: Any) -> Select[*tuple[Any, ...]]:
     """
 
     def last(side: Column[int]) -> ScalarSelect[Any]:
-        earlier = select(m.id).where(side == p.id, COUNTS, PLACE < GIVEN_PLACE)
+        earlier = select(tables.matches.c.id).where(side == tables.players.c.id, COUNTS, PLACE < GIVEN_PLACE)
         return earlier.order_by(*NEWEST_FIRST).limit(_ONE).scalar_subquery()
 
-    passed = select(c.id).where(c.player_id == p.id, _TURN <= _GIVEN_TURN)
-    checkpoint = passed.order_by(c.holds_from.desc(), c.is_opening.desc(), c.id.desc()).limit(_ONE).scalar_subquery()
-    lasts = last(m.winner_id).label("winner"), last(m.loser_id).label("loser"), checkpoint.label("checkpoint")
-    played = select(func.max(c.last_played)).where(c.player_id == p.id, _TURN <= _GIVEN_TURN).scalar_subquery()
+    passed = select(tables.checkpoints.c.id).where(
+        tables.checkpoints.c.player_id == tables.players.c.id, _TURN <= _GIVEN_TURN
+    )
+    checkpoint = (
+        passed.order_by(
+            tables.checkpoints.c.holds_from.desc(),
+            tables.checkpoints.c.is_opening.desc(),
+            tables.checkpoints.c.id.desc(),
+        )
+        .limit(_ONE)
+        .scalar_subquery()
+    )
+    lasts = (
+        last(tables.matches.c.winner_id).label("winner"),
+        last(tables.matches.c.loser_id).label("loser"),
+        checkpoint.label("checkpoint"),
+    )
+    played = (
+        select(func.max(tables.checkpoints.c.last_played))
+        .where(tables.checkpoints.c.player_id == tables.players.c.id, _TURN <= _GIVEN_TURN)
+        .scalar_subquery()
+    )
     found = (
-        select(p.id, p.start_rating, played.label("played"), *lasts)
+        select(tables.players.c.id, tables.players.c.start_rating, played.label("played"), *lasts)
         .where(*conditions)
         .cte("last_steps")
         .prefix_with("MATERIALIZED")
@@ -87,17 +103,25 @@ def _states_query(*conditions: Any) -> Select[*tuple[Any, ...]]:
         select(column).where(key == found.c[side]).scalar_subquery()
         for side in ("winner", "loser")
         for column, key in (
-            (m.played_on, m.id),
-            (r[f"{side}_experience"], r.match_id),
-            (r[f"{side}_after"], r.match_id),
+            (tables.matches.c.played_on, tables.matches.c.id),
+            (tables.match_ratings.c[f"{side}_experience"], tables.match_ratings.c.match_id),
+            (tables.match_ratings.c[f"{side}_after"], tables.match_ratings.c.match_id),
         )
     ]
-    query = select(found.c.id, found.c.start_rating, c.holds_from, c.rating, c.matches, found.c.played, *figures)
-    return query.outerjoin_from(found, t.checkpoints, c.id == found.c.checkpoint)
+    query = select(
+        found.c.id,
+        found.c.start_rating,
+        tables.checkpoints.c.holds_from,
+        tables.checkpoints.c.rating,
+        tables.checkpoints.c.matches,
+        found.c.played,
+        *figures,
+    )
+    return query.outerjoin_from(found, tables.checkpoints, tables.checkpoints.c.id == found.c.checkpoint)
 
 
 _EVERYONE = _states_query()
-_SOME = _states_query(p.id.in_(bindparam("ids", expanding=True)))
+_SOME = _states_query(tables.players.c.id.in_(bindparam("ids", expanding=True)))
 
 
 def origins_before(tx: Reading, place: Place, ids: Collection[int] | None) -> Iterator[tuple[Any, ...]]:
@@ -126,19 +150,21 @@ def start_ratings(tx: Reading, *which: ColumnElement[bool]) -> dict[int, float]:
     """Of some players: their own, or else the regulation's on the day of their first rated match, or today."""
     regulations = tx.regulations
     firsts = [
-        select(func.min(m.played_on)).where(side == p.id, COUNTS).scalar_subquery()
-        for side in (m.winner_id, m.loser_id)
+        select(func.min(tables.matches.c.played_on)).where(side == tables.players.c.id, COUNTS).scalar_subquery()
+        for side in (tables.matches.c.winner_id, tables.matches.c.loser_id)
         if len(regulations.start_ratings) > 1
     ]
     return {
         key: regulations.on(min(filter(None, days), default=tx.today)).start_rating if own is None else own
-        for key, own, *days in tx.db.execute(select(p.id, p.start_rating, *firsts).where(*which))
+        for key, own, *days in tx.db.execute(
+            select(tables.players.c.id, tables.players.c.start_rating, *firsts).where(*which)
+        )
     }
 
 
 def present_ratings(tx: Reading) -> dict[int, float]:
     """The present ones, of those who have begun."""
-    s = t.standings.c
+    s = tables.standings.c
     return dict(bulk.plain_rows(tx.db, select(s.player_id, s.rating).where(s.last_played.is_not(None))))
 
 
@@ -159,16 +185,16 @@ def steps_of(tx: Reading, player_id: int, until: date = date.max, newest: int | 
     """Oldest first. With `newest`, at least so many of the last."""
     sides = [
         select(
-            m.played_on,
-            r[f"{own}_experience"],
-            m.id,
-            m[f"{other}_id"],
-            m.length,
+            tables.matches.c.played_on,
+            tables.match_ratings.c[f"{own}_experience"],
+            tables.matches.c.id,
+            tables.matches.c[f"{other}_id"],
+            tables.matches.c.length,
             won.label("won"),
-            *r[f"{own}_before", f"{own}_after"],
+            *tables.match_ratings.c[f"{own}_before", f"{own}_after"],
         )
-        .join_from(t.matches, t.match_ratings)
-        .where(m[f"{own}_id"] == player_id, m.played_on <= until)
+        .join_from(tables.matches, tables.match_ratings)
+        .where(tables.matches.c[f"{own}_id"] == player_id, tables.matches.c.played_on <= until)
         for own, other, won in (("winner", "loser", true()), ("loser", "winner", false()))
     ]
     if newest is not None:
@@ -178,5 +204,5 @@ def steps_of(tx: Reading, player_id: int, until: date = date.max, newest: int | 
 
 def course_of(tx: Reading, player_id: int, steps: list[Step], until: date) -> list[Step | Checkpoint]:
     """The steps up to the end of a day, with the player's checkpoints among them."""
-    checkpoints = checkpoints_until(tx, until, c.player_id == player_id)
+    checkpoints = checkpoints_until(tx, until, tables.checkpoints.c.player_id == player_id)
     return sorted([*checkpoints, *(step for step in steps if step.played_on <= until)], key=itemgetter(0))

@@ -13,7 +13,7 @@ from typing import Any
 
 from sqlalchemy import CompoundSelect, func, select, tuple_, union
 
-from app.db import tables as t
+from app.db import tables
 from app.services import events
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -22,7 +22,6 @@ from app.services.core.audit import Subject
 from app.services.core.clock import OSLO
 from app.services.core.paging import Page
 
-a, e, m = t.audit.c, t.events.c, t.matches.c
 _MOST_ROUTES = 20_000
 """A page ends early when its changes have named this many."""
 
@@ -103,7 +102,11 @@ class PublicChange:
 
 def after(tx: Reading, last_seen: int, limit: int) -> Page[PublicChange]:
     """Oldest first. The first change of all names everything, since an archive begins with a regulation."""
-    query = select(t.audit).where(a.id > last_seen, tuple_(a.subject, a.action).in_(PUBLIC)).order_by(a.id)
+    query = (
+        select(tables.audit)
+        .where(tables.audit.c.id > last_seen, tuple_(tables.audit.c.subject, tables.audit.c.action).in_(PUBLIC))
+        .order_by(tables.audit.c.id)
+    )
     ids, found, route_count = _Ids(tx), list[PublicChange](), 0
     for entry in tx.db.execute(query.limit(limit + 1)).all():
         if len(found) == limit or route_count >= _MOST_ROUTES:
@@ -121,8 +124,12 @@ def after(tx: Reading, last_seen: int, limit: int) -> Page[PublicChange]:
 
 def last_noted_day(tx: Reading) -> date:
     """The last day whose beginning is in the feed, or else the day of the archive's first change."""
-    noted = select(a.at).where(audit.is_about("archive", None), a.action == Action.NEW_DAY).order_by(a.id.desc())
-    at = tx.db.scalar(noted.limit(1)) or tx.db.scalar(select(a.at).order_by(a.id).limit(1))
+    noted = (
+        select(tables.audit.c.at)
+        .where(audit.is_about("archive", None), tables.audit.c.action == Action.NEW_DAY)
+        .order_by(tables.audit.c.id.desc())
+    )
+    at = tx.db.scalar(noted.limit(1)) or tx.db.scalar(select(tables.audit.c.at).order_by(tables.audit.c.id).limit(1))
     return at.astimezone(OSLO).date() if at else tx.today
 
 
@@ -156,11 +163,11 @@ class _Ids:
         return self._last_days.keys()
 
     def all_series(self, _: Record) -> Iterable[int]:
-        return self._tx.db.scalars(select(t.series.c.id).order_by(t.series.c.id)).all()
+        return self._tx.db.scalars(select(tables.series.c.id).order_by(tables.series.c.id)).all()
 
     def all_editions(self, _: Record) -> Iterable[int]:
         return self._tx.db.scalars(
-            select(t.editions.c.id).where(~t.editions.c.withdrawn).order_by(t.editions.c.id)
+            select(tables.editions.c.id).where(~tables.editions.c.withdrawn).order_by(tables.editions.c.id)
         ).all()
 
     def open_series(self, _: Record) -> Iterable[int]:
@@ -185,13 +192,17 @@ class _Ids:
             case "match" if "event_id" in now:
                 return before.get("event_id"), now["event_id"]
             case "match":
-                return db.scalars(select(m.event_id).where(m.id == entry.subject_id)).all()
+                return db.scalars(
+                    select(tables.matches.c.event_id).where(tables.matches.c.id == entry.subject_id)
+                ).all()
             case "player" if entry.action == Action.MERGE or before.get("name") != now.get("name"):
                 return self._events_that_name(entry.subject_id)
             case "club":
-                return db.scalars(select(e.id).where(e.club_id == entry.subject_id)).all()
+                return db.scalars(select(tables.events.c.id).where(tables.events.c.club_id == entry.subject_id)).all()
             case "import":  # It may also have put stored matches in another order, which rates them again.
-                own = db.scalars(select(m.event_id).where(m.import_id == entry.subject_id).distinct()).all()
+                own = db.scalars(
+                    select(tables.matches.c.event_id).where(tables.matches.c.import_id == entry.subject_id).distinct()
+                ).all()
                 return *own, *self._ending(entry.rerated_from or date.max, entry.at.astimezone(OSLO).date())
             case "archive":
                 return self._ending(date.fromisoformat(before["as_of"]), date.fromisoformat(now["as_of"]))
@@ -201,20 +212,22 @@ class _Ids:
         return [key for key, ends_on in self._last_days.items() if first <= ends_on <= last]
 
     def _events_that_name(self, player_id: int) -> Iterable[int | None]:
-        placed = select(t.entered_stages.c.event_id).join(t.entered_places)
+        placed = select(tables.entered_stages.c.event_id).join(tables.entered_places)
         found: CompoundSelect[Any] = union(
-            select(m.event_id).where(m.winner_id == player_id),
-            select(m.event_id).where(m.loser_id == player_id),
-            placed.where(t.entered_places.c.player_id == player_id),
-            select(t.entrants.c.event_id).where(t.entrants.c.player_id == player_id),
-            select(t.byes.c.event_id).where(t.byes.c.player_id == player_id),
+            select(tables.matches.c.event_id).where(tables.matches.c.winner_id == player_id),
+            select(tables.matches.c.event_id).where(tables.matches.c.loser_id == player_id),
+            placed.where(tables.entered_places.c.player_id == player_id),
+            select(tables.entrants.c.event_id).where(tables.entrants.c.player_id == player_id),
+            select(tables.byes.c.event_id).where(tables.byes.c.player_id == player_id),
         )
         return self._tx.db.scalars(found).all()
 
     @cached_property
     def _last_days(self) -> dict[int, date]:
         """Of every event, by its id."""
-        return dict(self._tx.db.execute(select(e.id, e.ends_on).order_by(e.id)).all())
+        return dict(
+            self._tx.db.execute(select(tables.events.c.id, tables.events.c.ends_on).order_by(tables.events.c.id)).all()
+        )
 
     @cached_property
     def _merged_events(self) -> dict[int | None, int]:
@@ -222,11 +235,21 @@ class _Ids:
 
     @cached_property
     def _open_series(self) -> Iterable[int]:
-        return self._tx.db.scalars(select(t.series.c.id).where(~t.series.c.closed).order_by(t.series.c.id)).all()
+        return self._tx.db.scalars(
+            select(tables.series.c.id).where(~tables.series.c.closed).order_by(tables.series.c.id)
+        ).all()
 
     @cached_property
     def _entrant_lists(self) -> list[tuple[int, date, int]]:
         """Each event that has entrants, its first day, and the id of the first audit entry about it."""
-        first = select(func.coalesce(func.min(a.id), 0)).where(audit.is_about("event", e.id)).scalar_subquery()
-        query = select(e.id, e.starts_on, first).where(e.id.in_(select(t.entrants.c.event_id))).order_by(e.id)
+        first = (
+            select(func.coalesce(func.min(tables.audit.c.id), 0))
+            .where(audit.is_about("event", tables.events.c.id))
+            .scalar_subquery()
+        )
+        query = (
+            select(tables.events.c.id, tables.events.c.starts_on, first)
+            .where(tables.events.c.id.in_(select(tables.entrants.c.event_id)))
+            .order_by(tables.events.c.id)
+        )
         return [(key, starts_on, added) for key, starts_on, added in self._tx.db.execute(query)]

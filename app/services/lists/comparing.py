@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import InvalidError, Phrase, fault, phrase, refuse_errors
 from app.formats.tables.table import Column, Table
 from app.language import Language
@@ -76,7 +76,7 @@ class FormulaRanking:
 
 
 def _origins(tx: Reading, start: float | None = None) -> list[Origin]:
-    rows = tx.db.execute(select(t.players.c.id, t.players.c.start_rating))
+    rows = tx.db.execute(select(tables.players.c.id, tables.players.c.start_rating))
     return [(player, own if start is None else start) for player, own in rows]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Phrase, phrase
 from app.formats.tables.table import Column, Table
 from app.language import Language
@@ -25,7 +25,6 @@ from app.services.ledger import counts
 from app.services.lists import counting
 from app.services.lists.editions import Edition
 
-a, m = t.audit.c, t.matches.c
 MOST = 30
 
 
@@ -47,8 +46,10 @@ def _result(tx: Reading, state: audit.State) -> Phrase:
 def _of_matches(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction]:
     """Those that the edition before had, and that are now rated otherwise."""
     of_a_match = counting.logged_after(previous.id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
-    is_old = a.subject_id.in_(
-        select(m.id).where(m.id == a.subject_id, ~counting.is_entered_after(previous.id)).correlate(t.audit)
+    is_old = tables.audit.c.subject_id.in_(
+        select(tables.matches.c.id)
+        .where(tables.matches.c.id == tables.audit.c.subject_id, ~counting.is_entered_after(previous.id))
+        .correlate(tables.audit)
     )
     courses: dict[int | None, list[audit.Change]] = {}
     for each in audit.changes(tx, *of_a_match, *within, is_old):
@@ -82,8 +83,13 @@ def _lasting(changes: list[audit.Change]) -> list[audit.Change]:
 
 def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction]:
     """The other changes that have rated again what the edition before had."""
-    published = select(func.min(a.id)).where(audit.is_about("edition", previous.id)).correlate(None).scalar_subquery()
-    for each in _lasting(audit.changes(tx, a.id > published, *within, a.subject != "match")):
+    published = (
+        select(func.min(tables.audit.c.id))
+        .where(audit.is_about("edition", previous.id))
+        .correlate(None)
+        .scalar_subquery()
+    )
+    for each in _lasting(audit.changes(tx, tables.audit.c.id > published, *within, tables.audit.c.subject != "match")):
         day, after = each.at.astimezone(OSLO).date(), each.after or {}
         if each.subject == "regulation":
             yield Correction(day, phrase("The regulations were changed."))
@@ -106,7 +112,7 @@ def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction
             yield Correction(day, phrase("The ratings of a printed list were adopted."))
         elif (
             each.action == Action.UNDO
-            and tx.db.scalars(select(t.imports.c.at).where(t.imports.c.id == each.subject_id)).one()
+            and tx.db.scalars(select(tables.imports.c.at).where(tables.imports.c.id == each.subject_id)).one()
             < previous.published_at
         ):
             yield Correction(day, phrase("An earlier import was undone."))
@@ -114,10 +120,10 @@ def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction
 
 def between(tx: Reading, previous: Edition, edition: Edition) -> list[Correction]:
     """Oldest first. For a proof, up to now."""
-    published = tx.db.scalar(select(func.min(a.id)).where(audit.is_about("edition", edition.id))) or MAX_ID
+    published = tx.db.scalar(select(func.min(tables.audit.c.id)).where(audit.is_about("edition", edition.id))) or MAX_ID
     found = [
-        *_of_matches(tx, previous, a.id < published),
-        *_others(tx, previous, a.id < published, a.rerated_from <= edition.as_of),
+        *_of_matches(tx, previous, tables.audit.c.id < published),
+        *_others(tx, previous, tables.audit.c.id < published, tables.audit.c.rerated_from <= edition.as_of),
     ]
     return sorted(dict.fromkeys(reversed(found)), key=lambda each: each.made_on)
 

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Date, Integer, Select, bindparam, func, or_, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.rating.formula import printed
 from app.services import players
 from app.services.core import audit
@@ -22,7 +21,6 @@ from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.ledger import COUNTS, counts
 
-m, a, r = t.matches.c, t.audit.c, t.match_ratings.c
 _Id = int | ColumnElement[int]
 
 
@@ -32,18 +30,25 @@ class Published(NamedTuple):
 
 
 def logged_after(edition_id: _Id, subject: audit.Subject, *actions: Action) -> tuple[ColumnElement[bool], ...]:
-    publishing = select(func.min(a.id)).where(audit.is_about("edition", edition_id))
-    return a.id > publishing.correlate(None).scalar_subquery(), a.subject == subject, a.action.in_(actions)
+    publishing = select(func.min(tables.audit.c.id)).where(audit.is_about("edition", edition_id))
+    return (
+        tables.audit.c.id > publishing.correlate(None).scalar_subquery(),
+        tables.audit.c.subject == subject,
+        tables.audit.c.action.in_(actions),
+    )
 
 
 def _ids_logged_after(edition_id: _Id, subject: audit.Subject, action: Action) -> Select[int | None]:
-    return select(a.subject_id).where(*logged_after(edition_id, subject, action)).correlate(None)
+    return select(tables.audit.c.subject_id).where(*logged_after(edition_id, subject, action)).correlate(None)
 
 
 def _typed_and_imported_after(edition_id: _Id) -> list[ColumnElement[bool]]:
     typed = _ids_logged_after(edition_id, "match", Action.RECORD)
     imported = _ids_logged_after(edition_id, "import", Action.IMPORT)
-    return [m.id.in_(typed), m.import_id.is_not(None) & m.import_id.in_(imported)]
+    return [
+        tables.matches.c.id.in_(typed),
+        tables.matches.c.import_id.is_not(None) & tables.matches.c.import_id.in_(imported),
+    ]
 
 
 def is_entered_after(edition_id: _Id) -> ColumnElement[bool]:
@@ -54,25 +59,43 @@ def is_entered_after(edition_id: _Id) -> ColumnElement[bool]:
 _BEFORE, _THEN = bindparam("edition_id", type_=Integer), bindparam("as_of", type_=Date)
 _IS_LATE = is_entered_after(_BEFORE)
 _CHANGES = logged_after(_BEFORE, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
-_ALL = select(m.winner_id, m.loser_id).where(COUNTS, m.played_on <= bindparam("until"))
-_MOVES = _ALL.add_columns(r.winner_after - r.winner_before, r.loser_after - r.loser_before, m.id).join_from(
-    t.matches, t.match_ratings
+_ALL = select(tables.matches.c.winner_id, tables.matches.c.loser_id).where(
+    COUNTS, tables.matches.c.played_on <= bindparam("until")
 )
+_MOVES = _ALL.add_columns(
+    tables.match_ratings.c.winner_after - tables.match_ratings.c.winner_before,
+    tables.match_ratings.c.loser_after - tables.match_ratings.c.loser_before,
+    tables.matches.c.id,
+).join_from(tables.matches, tables.match_ratings)
 _CHANGED = (
-    _MOVES.add_columns(a.before)
-    .join(t.audit, m.id == a.subject_id)
-    .where(a.id.in_(select(func.min(a.id)).where(*_CHANGES).group_by(a.subject_id).correlate(None)), ~_IS_LATE)
+    _MOVES.add_columns(tables.audit.c.before)
+    .join(tables.audit, tables.matches.c.id == tables.audit.c.subject_id)
+    .where(
+        tables.audit.c.id.in_(
+            select(func.min(tables.audit.c.id)).where(*_CHANGES).group_by(tables.audit.c.subject_id).correlate(None)
+        ),
+        ~_IS_LATE,
+    )
 )
 _NEW = [
     *map(_MOVES.where, _typed_and_imported_after(_BEFORE)),
-    _MOVES.where(m.played_on > _THEN, m.id.not_in(select(a.subject_id).where(*_CHANGES)), ~_IS_LATE),
+    _MOVES.where(
+        tables.matches.c.played_on > _THEN,
+        tables.matches.c.id.not_in(select(tables.audit.c.subject_id).where(*_CHANGES)),
+        ~_IS_LATE,
+    ),
 ]
 """Apart, since each can use an index."""
-_OLD = select(m.played_on, m.winner_id, m.loser_id, m.id).where(m.played_on <= _THEN)
+_OLD = select(
+    tables.matches.c.played_on, tables.matches.c.winner_id, tables.matches.c.loser_id, tables.matches.c.id
+).where(tables.matches.c.played_on <= _THEN)
 _VOIDED, _UNDONE = _ids_logged_after(_BEFORE, "match", Action.VOID), _ids_logged_after(_BEFORE, "import", Action.UNDO)
 _GONE = [
-    _OLD.where(m.voided, m.rated, ~_IS_LATE, way)
-    for way in (m.id.in_(_VOIDED), m.import_id.in_(_UNDONE) & m.id.not_in(_VOIDED))
+    _OLD.where(tables.matches.c.voided, tables.matches.c.rated, ~_IS_LATE, way)
+    for way in (
+        tables.matches.c.id.in_(_VOIDED),
+        tables.matches.c.import_id.in_(_UNDONE) & tables.matches.c.id.not_in(_VOIDED),
+    )
 ]
 
 
@@ -85,7 +108,7 @@ def _entered_again(tx: Reading, before: Published) -> Iterator[int]:
     if not (rows := [row for query in _GONE for row in tx.db.execute(query, before._asdict())]):
         return
     # By name, since an undo removes the players that its import made.
-    names = dict(tx.db.execute(select(t.players.c.id, t.players.c.name_key)).all())
+    names = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.name_key)).all())
     gone = Counter((day, frozenset((names[one], names[other]))) for day, one, other, _ in rows)
     for day, one, other, match_id in tx.db.execute(_OLD.where(COUNTS, _IS_LATE), before._asdict()):
         if gone[key := (day, frozenset((names[one], names[other])))]:
@@ -99,7 +122,11 @@ def _new_sides(tx: Reading, as_of: date, before: Published, player_id: int | Non
     A match that it had is new to a player who has been corrected into it.
     """
     given, again = {"until": as_of} | before._asdict(), set(_entered_again(tx, before))
-    own = [] if player_id is None else [(m.winner_id == player_id) | (m.loser_id == player_id)]
+    own = (
+        []
+        if player_id is None
+        else [(tables.matches.c.winner_id == player_id) | (tables.matches.c.loser_id == player_id)]
+    )
     for winner, loser, won, lost, match_id, then in tx.db.execute(_CHANGED.where(*own), given).all():
         had = (
             {players.stored(tx, then[side]).id for side in ("winner", "loser")}

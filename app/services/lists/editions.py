@@ -11,8 +11,7 @@ from typing import Any
 from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import ConflictError, InvalidError, NotFoundError, fault, refuse_errors
 from app.names import label_key
 from app.rating.formula import printed
@@ -106,16 +105,15 @@ class EditionFacts(Edition):
     returners: list[EditionRow] = field(kw_only=True)
 
 
-e, x = t.editions.c, t.edition_rows.c
-_before = t.editions.alias("previous")
+_before = tables.editions.alias("previous")
 _EDITIONS = (
-    select(t.editions, _before.c.title.label("previous_title"), _before.c.withdrawn.label("previous_withdrawn"))
-    .outerjoin(_before, _before.c.id == e.previous_id)
-    .order_by(e.as_of.desc(), e.id.desc())
+    select(tables.editions, _before.c.title.label("previous_title"), _before.c.withdrawn.label("previous_withdrawn"))
+    .outerjoin(_before, _before.c.id == tables.editions.c.previous_id)
+    .order_by(tables.editions.c.as_of.desc(), tables.editions.c.id.desc())
 )
 _AS_LISTED: Callable[[object], Any] = attrgetter(*(each.name for each in fields(EditionRow)[:9]))
-_BY_PLAY = func.coalesce(x.play_change, x.rating_change)
-_FROZEN = [column.name for column in x if not column.primary_key]
+_BY_PLAY = func.coalesce(tables.edition_rows.c.play_change, tables.edition_rows.c.rating_change)
+_FROZEN = [column.name for column in tables.edition_rows.c if not column.primary_key]
 
 
 def _editions(tx: Reading, *which: ColumnElement[bool]) -> list[Edition]:
@@ -133,7 +131,7 @@ def _editions(tx: Reading, *which: ColumnElement[bool]) -> list[Edition]:
 
 
 def newest_first(tx: Reading) -> list[Edition]:
-    return _editions(tx, ~e.withdrawn)
+    return _editions(tx, ~tables.editions.c.withdrawn)
 
 
 def latest(tx: Reading) -> Edition:
@@ -143,7 +141,7 @@ def latest(tx: Reading) -> Edition:
 
 
 def get(tx: Reading, edition_id: int) -> Edition:
-    if found := _editions(tx, e.id == edition_id):
+    if found := _editions(tx, tables.editions.c.id == edition_id):
         return found[0]
     raise NotFoundError(fault("unknown_edition", "There is no edition with id {id}.", id=edition_id))
 
@@ -153,7 +151,7 @@ def frozen(tx: Reading, edition_id: int) -> tuple[Edition, list[EditionRow]]:
 
 
 def frozen_page(tx: Reading, edition_id: int, window: Window) -> Page[EditionRow]:
-    within = x.position.between(window.offset, min(window.offset + window.limit, MAX_ID))
+    within = tables.edition_rows.c.position.between(window.offset, min(window.offset + window.limit, MAX_ID))
     return page_from(_rows(tx, _standing(tx, edition_id).id, within), window)
 
 
@@ -167,10 +165,17 @@ def _rows(
     tx: Reading, edition_id: int, *which: ColumnElement[bool], by: ColumnElement[Any] | None = None
 ) -> list[EditionRow]:
     """In their order, or else the few with the highest figure `by`."""
-    columns = (x[each.name] if each.name in x else x.unlisted.is_(None) for each in fields(EditionRow))
-    query = select(*columns).where(x.edition_id == edition_id, *which)
+    columns = (
+        tables.edition_rows.c[each.name]
+        if each.name in tables.edition_rows.c
+        else tables.edition_rows.c.unlisted.is_(None)
+        for each in fields(EditionRow)
+    )
+    query = select(*columns).where(tables.edition_rows.c.edition_id == edition_id, *which)
     query = (
-        query.order_by(x.position) if by is None else query.where(by > 0).order_by(by.desc(), x.position).limit(_NAMED)
+        query.order_by(tables.edition_rows.c.position)
+        if by is None
+        else query.where(by > 0).order_by(by.desc(), tables.edition_rows.c.position).limit(_NAMED)
     )
     return list(starmap(EditionRow, tx.db.execute(query).all()))
 
@@ -195,16 +200,16 @@ def facts_of(tx: Reading, edition_id: int) -> EditionFacts:
     if (edition := get(tx, edition_id)).withdrawn:
         return facts(edition, [])
     climbers, fallers, most_active = (
-        _rows(tx, edition_id, by=figure) for figure in (_BY_PLAY, -_BY_PLAY, x.matches_played)
+        _rows(tx, edition_id, by=figure) for figure in (_BY_PLAY, -_BY_PLAY, tables.edition_rows.c.matches_played)
     )
-    count = tx.db.execute(select(func.count()).where(x.edition_id == edition_id)).scalar_one()
+    count = tx.db.execute(select(func.count()).where(tables.edition_rows.c.edition_id == edition_id)).scalar_one()
     named: dict[str, Any] = {"climbers": climbers, "fallers": fallers, "most_active": most_active}
     return EditionFacts(
         **vars(edition),
         players=count,
         **named,
-        newcomers=_rows(tx, edition_id, x.new),
-        returners=_rows(tx, edition_id, x.is_back),
+        newcomers=_rows(tx, edition_id, tables.edition_rows.c.new),
+        returners=_rows(tx, edition_id, tables.edition_rows.c.is_back),
     )
 
 
@@ -223,7 +228,7 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
     listed = rankings.ranking(tx, as_of=new.as_of, official=new.official).rows
     if not listed:
         raise _empty(tx, new)
-    of_its_kind = _editions(tx, ~e.withdrawn, e.official == new.official)
+    of_its_kind = _editions(tx, ~tables.editions.c.withdrawn, tables.editions.c.official == new.official)
     previous = next((each for each in of_its_kind if each.as_of <= new.as_of), None)
     later = max((each for each in of_its_kind if each.as_of > new.as_of), key=attrgetter("id"), default=None)
     before, after = (counting.Published(each.id, each.as_of) if each else None for each in (previous, later))
@@ -257,9 +262,15 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
 
 def _listed_before(tx: Reading, previous: Edition, ids: set[int]) -> set[int]:
     """Those who stand in an earlier edition, or who had the matches to be official but were inactive."""
-    p, rule, found = t.players.c, previous.listing_rule, set[int]()
-    printed_before = select(func.coalesce(p.merged_into, p.id)).join_from(t.players, t.edition_rows).join(t.editions)
-    printed_before = printed_before.where(~e.withdrawn, e.official == previous.official, e.as_of <= previous.as_of)
+    p, rule, found = tables.players.c, previous.listing_rule, set[int]()
+    printed_before = (
+        select(func.coalesce(p.merged_into, p.id)).join_from(tables.players, tables.edition_rows).join(tables.editions)
+    )
+    printed_before = printed_before.where(
+        ~tables.editions.c.withdrawn,
+        tables.editions.c.official == previous.official,
+        tables.editions.c.as_of <= previous.as_of,
+    )
     for some in bulk.batches(ids):
         found.update(tx.db.scalars(printed_before.where(p.id.in_(some) | p.merged_into.in_(some)).distinct()))
     for then in ledger.states_before(tx, ledger.end_of(previous.as_of), ids - found):
@@ -279,7 +290,7 @@ def proof_of(edition: Edition, rows: list[EditionRow]) -> Proof:
 def _require_unchanged(tx: Reading, then: Proof, now: Proof) -> None:
     if then.code == now.code:
         return
-    names = dict(tx.db.execute(select(t.players.c.id, t.players.c.name)).all())
+    names = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.name)).all())
     summary = fault(
         "proof_outdated",
         "The list has changed since the proof, so nothing is published. Read the new proof, and publish again.",
@@ -292,7 +303,15 @@ def _require_unchanged(tx: Reading, then: Proof, now: Proof) -> None:
 
 def _rows_by_present_id(tx: Reading, edition_id: int) -> dict[int, tuple[int, int, float, int]]:
     """Id, rank, rating and matches. Of two rows that are merged since, the one with more matches stands for both."""
-    p, own = t.players.c, select(x.player_id, x.rank, x.rating, x.matches).where(x.edition_id == edition_id)
+    p, own = (
+        tables.players.c,
+        select(
+            tables.edition_rows.c.player_id,
+            tables.edition_rows.c.rank,
+            tables.edition_rows.c.rating,
+            tables.edition_rows.c.matches,
+        ).where(tables.edition_rows.c.edition_id == edition_id),
+    )
     found = {row[0]: row for row in bulk.plain_rows(tx.db, own)}
     for gone, stays in bulk.plain_rows(tx.db, select(p.id, p.merged_into).where(p.merged_into.is_not(None))):
         if both := [found[each] for each in (stays, gone) if each in found]:
@@ -322,10 +341,10 @@ def publish(tx: Writing, new: NewEdition) -> EditionFacts:
     edition, rows = preview(tx, new)
     if new.proof is not None:
         _require_unchanged(tx, Proof.read(new.proof), proof_of(edition, rows))
-    columns = {key: value for key, value in vars(edition).items() if key in e and key != "id"}
-    edition_id = tx.insert(t.editions, **columns | {"regulation": asdict(edition.regulation)})
+    columns = {key: value for key, value in vars(edition).items() if key in tables.editions.c and key != "id"}
+    edition_id = tx.insert(tables.editions, **columns | {"regulation": asdict(edition.regulation)})
     stored = [(edition_id, n, *values) for n, values in enumerate(map(attrgetter(*_FROZEN), rows))]
-    bulk.insert(tx.db, t.edition_rows, ("edition_id", "position", *_FROZEN), stored)
+    bulk.insert(tx.db, tables.edition_rows, ("edition_id", "position", *_FROZEN), stored)
     audit.note(tx, Action.PUBLISH, "edition", edition_id, after=new.model_dump(mode="json", exclude={"proof"}))
     return facts(get(tx, edition_id), rows)
 
@@ -334,7 +353,7 @@ def withdraw(tx: Writing, edition_id: int, reason: str) -> Edition:
     """Hide a mistaken edition. Later editions keep the movements that they were published with."""
     tx.actor.authorise(Permission.PUBLISH)
     if not get(tx, edition_id).withdrawn:
-        tx.update(t.editions, edition_id, withdrawn=True)
+        tx.update(tables.editions, edition_id, withdrawn=True)
         states = {"before": {"withdrawn": False}, "after": {"withdrawn": True}}
         audit.note(tx, Action.WITHDRAW, "edition", edition_id, reason=reason, **states)
     return get(tx, edition_id)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import get_args
 
-from app.db import tables as t
+from app.db import tables
 from app.names import norwegian_order
 from app.services import events, tournaments
 from app.services.core.archive import Reading
@@ -18,7 +18,6 @@ from app.services.tournaments import Draw
 from app.tournament.classes import EventClass
 from app.tournament.labels import StageKind, key_of
 
-m = t.matches.c
 _GAINS = 3
 
 
@@ -90,7 +89,7 @@ def _in_place_order(event_class: EventClass, rated: Sequence[RatedMatch]) -> lis
 
 
 def report_of(tx: Reading, draw: Draw) -> EventReport:
-    query = MATCHES.where(m.event_id == draw.event.id, COUNTS).order_by(*ORDER)
+    query = MATCHES.where(tables.matches.c.event_id == draw.event.id, COUNTS).order_by(*ORDER)
     matches = [RatedMatch.of(row) for row in tx.db.execute(query)]
     by_class = defaultdict(list)
     for match in matches:

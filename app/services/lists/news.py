@@ -8,7 +8,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Phrase, joined, phrase
 from app.language import Period
 from app.rating.formula import printed
@@ -31,12 +31,12 @@ class NewsItem:
 
 def lasting_id(tx: Reading, path: str) -> str:
     """The same on any host and after a restore, and another in any other archive."""
-    founded = tx.db.scalar(select(t.audit.c.at).order_by(t.audit.c.id).limit(1))
+    founded = tx.db.scalar(select(tables.audit.c.at).order_by(tables.audit.c.id).limit(1))
     return uuid5(NAMESPACE_URL, f"{founded}{path}").urn
 
 
 def about_edition(tx: Reading, edition: editions.Edition) -> Phrase:
-    x = t.edition_rows.c
+    x = tables.edition_rows.c
     first = select(x.name, x.rating).where(x.edition_id == edition.id).order_by(x.position).limit(3)
     leaders = [
         phrase("{name} {rating}.", name=name, rating=Decimal(f"{printed(rating):.1f}"))
@@ -65,7 +65,9 @@ def newest_first(tx: Reading, club_id: int | None = None) -> list[NewsItem]:
         for each in sorted(editions.newest_first(tx), key=lambda each: -each.id)[:_MOST_ITEMS]
     ]
     held = events.newest_first(tx, events.EventFilter(club_id=club_id, until=tx.today))
-    decided = (x for x in tournaments.outcomes_of(tx, held[:_MOST_EVENTS], t.appearances.c.place == 1) if x.is_decided)
+    decided = (
+        x for x in tournaments.outcomes_of(tx, held[:_MOST_EVENTS], tables.appearances.c.place == 1) if x.is_decided
+    )
     for each in sorted(decided, key=lambda each: min(each.event.ends_on, tx.today), reverse=True)[:_MOST_ITEMS]:
         ended = datetime.combine(min(each.event.ends_on, tx.today), time(), OSLO)
         found.append((f"/events/{each.event.id}", each.event.name, about_event(tx, each), ended))

@@ -14,8 +14,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, case, func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import PlayerRow
 from app.faults import phrase
 from app.formats.sheets.members import WrittenCheckpoint, joined_aliases, joined_checkpoints, joined_clubs
@@ -63,7 +62,6 @@ _PLAYERS = (
     Column("unlisted_since", phrase("Off the lists from"), "date"),
     Column("checkpoints", phrase("Checkpoints"), "text"),
 )
-p = t.players.c
 
 
 _AS_STORED = (*FACTS, "voided")
@@ -91,13 +89,13 @@ def all_matches(tx: Reading, chosen: matches.MatchFilter | None = None) -> Table
 
 
 def _match_rows(tx: Reading, which: list[ColumnElement[bool]]) -> Iterator[object]:
-    staying = t.players.alias()
-    known = select(p.id, staying.c.name, staying.c.key).join(
-        staying, staying.c.id == func.coalesce(p.merged_into, p.id)
+    staying = tables.players.alias()
+    known = select(tables.players.c.id, staying.c.name, staying.c.key).join(
+        staying, staying.c.id == func.coalesce(tables.players.c.merged_into, tables.players.c.id)
     )
     people = {player_id: (name, key) for player_id, name, key in tx.db.execute(known.where(~staying.c.removed))}
-    events: dict[int | None, str] = dict(tx.db.execute(select(t.events.c.id, t.events.c.name)).all())
-    m, clock = t.matches.c, cache(lambda second: at.isoformat() if (at := time_of(second)) else None)
+    events: dict[int | None, str] = dict(tx.db.execute(select(tables.events.c.id, tables.events.c.name)).all())
+    m, clock = tables.matches.c, cache(lambda second: at.isoformat() if (at := time_of(second)) else None)
     # The file has no scoresheet to explain a score that only a start score makes possible.
     has_start_score = (m.outcome == "played") & m.sheet.is_not(None) & m.sheet["start_score"].as_string().is_not(None)
     winner_score = case((has_start_score, m.length), else_=m.winner_score)
@@ -126,7 +124,9 @@ def all_players(tx: Reading) -> Table:
             later[each.player_id].append(
                 WrittenCheckpoint(each.date, each.rating, each.matches, each.last_played, each.opening)
             )
-    query = select(t.players, t.clubs.c.name.label("club")).outerjoin(t.clubs, t.clubs.c.id == p.club_id)
+    query = select(tables.players, tables.clubs.c.name.label("club")).outerjoin(
+        tables.clubs, tables.clubs.c.id == tables.players.c.club_id
+    )
     rows = [
         _PlayerLine(
             **replace(PlayerRow.of(row), start_rating=starts[row.id])._asdict(),
@@ -137,6 +137,6 @@ def all_players(tx: Reading) -> Table:
             aliases=joined_aliases(aliases[row.id]),
             former_clubs=joined_clubs((each.until, each.club) for each in former[row.id]),
         )
-        for row in tx.db.execute(query.where(IS_LIVE).order_by(p.id))
+        for row in tx.db.execute(query.where(IS_LIVE).order_by(tables.players.c.id))
     ]
     return Table("", "", phrase("players {day}", day=tx.today.isoformat()), _PLAYERS, rows)

@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Phrase, phrase
 from app.formats.tables.table import Table
 from app.language import Language, LanguageCode, language
@@ -26,13 +26,15 @@ _MOST_EVENTS = 100
 
 def _events_since(tx: Reading, edition: Edition, before: Edition | None) -> list[events.Event]:
     """Newest first. An older event is among them if its results came too late for the edition before."""
-    begun, m = events.newest_first(tx, events.EventFilter(until=edition.as_of)), t.matches.c
+    begun, m = events.newest_first(tx, events.EventFilter(until=edition.as_of)), tables.matches.c
     if before is None:
         return begun
     is_late = counting.is_entered_after(before.id) & ~counting.is_entered_after(edition.id)
     late = set(tx.db.scalars(select(m.event_id).where(is_late, m.event_id.is_not(None), ~m.voided).distinct()))
     entered = counting.logged_after(before.id, "event", Action.ENTER_PLACES)
-    late.update(tx.db.scalars(select(t.audit.c.subject_id).where(*entered, t.audit.c.at < edition.published_at)))
+    late.update(
+        tx.db.scalars(select(tables.audit.c.subject_id).where(*entered, tables.audit.c.at < edition.published_at))
+    )
     return [event for event in begun if event.ends_on > before.as_of or event.id in late]
 
 

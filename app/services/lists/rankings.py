@@ -9,8 +9,7 @@ from typing import Any
 
 from sqlalchemy import Boolean, Date, bindparam, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.rating.formula import printed
 from app.rating.listing import ListingRule, Unlisted
 from app.services import clubs, players, tournaments
@@ -51,14 +50,13 @@ class Ranking:
     rows: list[RankingRow]
 
 
-p = t.players.c
-_NAMES = select(p.id, p.name, p.club_id, p.country)
+_NAMES = select(tables.players.c.id, tables.players.c.name, tables.players.c.club_id, tables.players.c.country)
 _DAY = bindparam("day", type_=Date)
 _RUNGS = (
-    select(t.standings, players.is_guest_on(_DAY).cast(Boolean))
-    .join(t.players)
-    .where(p.merged_into.is_(None), t.standings.c.last_played.is_not(None))
-    .where(p.unlisted_since.is_(None) | (p.unlisted_since > _DAY))
+    select(tables.standings, players.is_guest_on(_DAY).cast(Boolean))
+    .join(tables.players)
+    .where(tables.players.c.merged_into.is_(None), tables.standings.c.last_played.is_not(None))
+    .where(tables.players.c.unlisted_since.is_(None) | (tables.players.c.unlisted_since > _DAY))
 )
 
 
@@ -91,7 +89,7 @@ class Ladder:
         rungs, moved = self._rungs[first:after_ties], players.clubs_then(self._tx, self._day)
         people: dict[int, Any] = {}
         for some in bulk.batches(rung[0] for rung in rungs):
-            people |= {row[0]: row for row in bulk.plain_rows(self._tx.db, _NAMES.where(p.id.in_(some)))}
+            people |= {row[0]: row for row in bulk.plain_rows(self._tx.db, _NAMES.where(tables.players.c.id.in_(some)))}
         rows, why_unlisted = [], self._why_unlisted
         club_names: dict[int | None, str] = {each.id: each.name for each in clubs.everyone(self._tx)}
         for key, rating, matches, last, guest in rungs:

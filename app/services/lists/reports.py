@@ -9,8 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 from sqlalchemy import Select, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import refuse_errors
 from app.rating.calibration import Calibration, calibrate
 from app.rating.formula import Formula
@@ -18,8 +17,6 @@ from app.rules.result import check_period
 from app.services import clubs, players
 from app.services.core.archive import Reading
 from app.services.core.ranking import ranked
-
-m, r, p = t.matches.c, t.match_ratings.c, t.players.c
 
 
 @dataclass(slots=True)
@@ -64,10 +61,15 @@ def club_table(tx: Reading, club_id: int, since: date | None, until: date | None
 
     def side(name: str) -> Select[*tuple[Any, ...]]:
         return (
-            select(p.id, p.name, m.played_on, r[f"{name}_after"] - r[f"{name}_before"])
-            .join_from(t.players, t.matches, m[f"{name}_id"] == p.id)
-            .join(t.match_ratings)
-            .where(p.id.in_(members.ids), m.played_on.between(since or date.min, last))
+            select(
+                tables.players.c.id,
+                tables.players.c.name,
+                tables.matches.c.played_on,
+                tables.match_ratings.c[f"{name}_after"] - tables.match_ratings.c[f"{name}_before"],
+            )
+            .join_from(tables.players, tables.matches, tables.matches.c[f"{name}_id"] == tables.players.c.id)
+            .join(tables.match_ratings)
+            .where(tables.players.c.id.in_(members.ids), tables.matches.c.played_on.between(since or date.min, last))
         )
 
     results = (
@@ -80,7 +82,12 @@ def club_table(tx: Reading, club_id: int, since: date | None, until: date | None
 
 
 def calibration(tx: Reading) -> Calibration:
-    query = select(m.played_on, r.winner_before, r.loser_before, m.length).join_from(t.match_ratings, t.matches)
+    query = select(
+        tables.matches.c.played_on,
+        tables.match_ratings.c.winner_before,
+        tables.match_ratings.c.loser_before,
+        tables.matches.c.length,
+    ).join_from(tables.match_ratings, tables.matches)
     rows, formula_on = (
         tx.db.execute(query.execution_options(yield_per=bulk.BATCH)),
         cache(lambda day: tx.regulations.on(day).formula),

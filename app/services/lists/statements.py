@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from pydantic import BaseModel, Field
 from sqlalchemy import exists, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Phrase, phrase, refuse_errors
 from app.formats.tables.table import Column, Table
 from app.language import LanguageCode, language
@@ -23,7 +23,6 @@ from app.services.core.paging import Page
 from app.services.core.reckoning import Cause
 from app.services.lists import counting, editions
 
-x = t.statement_lines.c
 _WORDING: dict[tuple[str, bool], Phrase] = {
     ("match", True): phrase("A match of their own was entered"),
     ("match", False): phrase("An earlier match between two others was entered"),
@@ -81,16 +80,25 @@ class StatementLine:
         return _WORDING.get((self.cause, self.own)) or _WORDING[self.cause, False]
 
 
-_IS_UNDOING = exists().where(t.imports.c.id == x.import_id, t.imports.c.undone, t.imports.c.at != x.at)
-_LINES = select(*(x.get(name, _IS_UNDOING) for name in StatementLine.__slots__)).order_by(x.id.desc())
+_IS_UNDOING = exists().where(
+    tables.imports.c.id == tables.statement_lines.c.import_id,
+    tables.imports.c.undone,
+    tables.imports.c.at != tables.statement_lines.c.at,
+)
+_LINES = select(*(tables.statement_lines.c.get(name, _IS_UNDOING) for name in StatementLine.__slots__)).order_by(
+    tables.statement_lines.c.id.desc()
+)
 
 
 def statement(tx: Reading, player_id: int, choice: StatementChoice, limit: int) -> Page[StatementLine]:
     """Newest first."""
     refuse_errors(check_period(choice.since, choice.until))
-    query = _LINES.where(x.player_id == players.stored(tx, player_id).id, x.id < (choice.before or MAX_ID))
-    query = query.where(x.at >= _midnight(choice.since, tx)) if choice.since else query
-    query = query.where(x.at < _midnight(choice.until, tx, 1)) if choice.until else query
+    query = _LINES.where(
+        tables.statement_lines.c.player_id == players.stored(tx, player_id).id,
+        tables.statement_lines.c.id < (choice.before or MAX_ID),
+    )
+    query = query.where(tables.statement_lines.c.at >= _midnight(choice.since, tx)) if choice.since else query
+    query = query.where(tables.statement_lines.c.at < _midnight(choice.until, tx, 1)) if choice.until else query
     lines = [StatementLine(*row) for row in tx.db.execute(query.limit(limit + 1))]
     return Page(lines[:limit], {"before": lines[limit - 1].id} if lines[limit:] else None)
 
@@ -101,8 +109,8 @@ def _midnight(day: date, tx: Reading, later: int = 0) -> datetime:
 
 
 def imports_with_matches(tx: Reading, lines: Iterable[StatementLine]) -> set[int]:
-    i, ids = t.imports.c, {each.import_id for each in lines if each.import_id}
-    return set(tx.db.scalars(select(i.id).where(i.id.in_(ids), exists().where(t.matches.c.import_id == i.id))))
+    i, ids = tables.imports.c, {each.import_id for each in lines if each.import_id}
+    return set(tx.db.scalars(select(i.id).where(i.id.in_(ids), exists().where(tables.matches.c.import_id == i.id))))
 
 
 def with_the_small_summed(lines: Iterable[StatementLine]) -> Iterator[list[StatementLine]]:
@@ -154,10 +162,10 @@ class SinceEdition:
 
 def since_edition(tx: Reading, player: players.Player) -> SinceEdition | None:
     """Since the newest edition that the player is in."""
-    own, e = t.edition_rows.c, t.editions.c
+    own, e = tables.edition_rows.c, tables.editions.c
     query = (
         select(e.id, own.rating)
-        .join_from(t.edition_rows, t.editions)
+        .join_from(tables.edition_rows, tables.editions)
         .where(own.player_id.in_(players.ids_of(tx, player.id)), ~e.withdrawn)
     )
     if not (row := tx.db.execute(query.order_by(e.as_of.desc(), e.id.desc(), own.matches.desc()).limit(1)).first()):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import MatchRow
 from app.faults import Choice, ConflictError, Fault, fault, phrase, question
 from app.formats.transcripts import Transcript, are_one_file, read_transcript, rolls_of
@@ -15,8 +15,6 @@ from app.services import players
 from app.services.core.archive import Reading, Writing
 from app.services.matches import lookalikes, views
 from app.services.matches.plans import Change, Plan, SeatedFile
-
-files, matches = t.transcripts.c, t.matches.c
 
 
 def differences(match: MatchRow, file: Transcript, winner: Side) -> Iterator[Fault]:
@@ -61,7 +59,9 @@ def ask_about_transcripts(tx: Writing, plan: Plan, changes: list[Change]) -> Non
             with_another_result[change.old.id] = change.old, change
     if not with_another_result:
         return
-    for match_id in tx.db.scalars(select(files.match_id).where(files.match_id.in_(with_another_result))).all():
+    for match_id in tx.db.scalars(
+        select(tables.transcripts.c.match_id).where(tables.transcripts.c.match_id.in_(with_another_result))
+    ).all():
         old, change = with_another_result[match_id]
         if not change.removes_file and "transcript_differs" not in change.not_asked:
             _ask_about_a_contradiction(tx, plan, old, change)
@@ -110,24 +110,35 @@ def _ask_about_the_same_rolls(tx: Writing, change: Change, file: Transcript) -> 
 def _other_files(tx: Reading, match: MatchRow, file: Transcript) -> Iterator[tuple[int, bytes]]:
     """Yield the transcripts of the two players' other matches, newest first, each with its match's id."""
     pair = [match.winner_id, match.loser_id]
-    query = select(matches.id).join(t.transcripts).where(matches.id != match.id, ~matches.voided)
-    query = query.where(matches.winner_id.in_(pair), matches.loser_id.in_(pair))
+    query = (
+        select(tables.matches.c.id)
+        .join(tables.transcripts)
+        .where(tables.matches.c.id != match.id, ~tables.matches.c.voided)
+    )
+    query = query.where(tables.matches.c.winner_id.in_(pair), tables.matches.c.loser_id.in_(pair))
     if file.is_forfeit:  # It has no plays, so two forfeits can have the same text.
-        query = query.where(matches.played_on == match.played_on)
-    for match_id in tx.db.scalars(query.order_by(matches.id.desc())).all():
-        yield match_id, tx.db.execute(select(files.content).where(files.match_id == match_id)).scalar_one()
+        query = query.where(tables.matches.c.played_on == match.played_on)
+    for match_id in tx.db.scalars(query.order_by(tables.matches.c.id.desc())).all():
+        yield (
+            match_id,
+            tx.db.execute(
+                select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id)
+            ).scalar_one(),
+        )
 
 
 def seated_file(tx: Reading, match_id: int) -> SeatedFile:
     """Return the transcript of a match that has one."""
-    content = tx.db.execute(select(files.content).where(files.match_id == match_id)).scalar_one()
+    content = tx.db.execute(
+        select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id)
+    ).scalar_one()
     left, right = players.seated(tx, match_id)
     return SeatedFile(read_transcript(io.BytesIO(content)), left.id, right.id)
 
 
 def replace_transcript(tx: Writing, match_id: int, file: SeatedFile | None) -> None:
     """Delete the match's transcript, if it has one, and store `file` in its place."""
-    tx.db.execute(t.transcripts.delete().where(files.match_id == match_id))
+    tx.db.execute(tables.transcripts.delete().where(tables.transcripts.c.match_id == match_id))
     if file:
         seats = {"left_id": file.left_id, "right_id": file.right_id}
-        tx.db.execute(t.transcripts.insert(), {"match_id": match_id, "content": file.transcript.content, **seats})
+        tx.db.execute(tables.transcripts.insert(), {"match_id": match_id, "content": file.transcript.content, **seats})

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import MatchRow, as_values
 from app.services import ledger
 from app.services.core import audit
@@ -60,7 +59,7 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
             audit.note_matches(tx, (entry for each in real for entry in _log_entries(each)), plan.reason)
             count += len(real)
         if count >= bulk.BATCH:
-            bulk.refresh_statistics(tx.db, t.matches, t.players, t.sent_versions)
+            bulk.refresh_statistics(tx.db, tables.matches, tables.players, tables.sent_versions)
         if replay.start is None:
             return 0
         with slips.asking_if_long_ago(tx, plan, replay.earliest_dated):
@@ -69,7 +68,7 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
 
 
 def _last_id(tx: Reading) -> int:
-    return tx.db.scalar(select(func.max(t.matches.c.id))) or 0
+    return tx.db.scalar(select(func.max(tables.matches.c.id))) or 0
 
 
 def _changes_anything(change: Change) -> bool:
@@ -96,8 +95,10 @@ def _insert(tx: Writing, new: list[MatchRow]) -> None:
     if not new:
         return
     last_id = _last_id(tx)
-    bulk.insert(tx.db, t.matches, MatchRow.given(), as_values(new, MatchRow.given()))
-    new_ids = bulk.plain_rows(tx.db, select(t.matches.c.id).where(t.matches.c.id > last_id).order_by(t.matches.c.id))
+    bulk.insert(tx.db, tables.matches, MatchRow.given(), as_values(new, MatchRow.given()))
+    new_ids = bulk.plain_rows(
+        tx.db, select(tables.matches.c.id).where(tables.matches.c.id > last_id).order_by(tables.matches.c.id)
+    )
     for match, (match_id,) in zip(new, new_ids, strict=True):
         match.id = match_id
 
@@ -107,8 +108,8 @@ def _update(tx: Writing, changed: list[tuple[MatchRow, MatchRow]]) -> None:
         return
     for old, new in changed:
         new.version = old.version if _only_moves_within_its_day(old, new) else old.version + 1
-    bulk.upsert(tx.db, t.matches, as_values([new for _, new in changed], t.matches.c.keys()))
-    ledger.unrate(tx, t.matches.c.id.in_([old.id for old, _ in changed]))
+    bulk.upsert(tx.db, tables.matches, as_values([new for _, new in changed], tables.matches.c.keys()))
+    ledger.unrate(tx, tables.matches.c.id.in_([old.id for old, _ in changed]))
     renamed = [old for old, new in changed if old.external_id and old.external_id != new.external_id]
     sent_versions.forget_external_ids(tx, renamed)
 

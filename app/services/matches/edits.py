@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any, Literal
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import MatchRow
 from app.faults import Choice, Fault, phrase, question
 from app.rules.facts import LABELS
@@ -39,7 +39,7 @@ class Edit:
         values = (self.uncontested if uncontested else {}) | (self.contested if contested else {})
         match = replace(self.stored, **values)
         if match.played_on != self.stored.played_on:  # Its turn among the old day's matches means nothing now.
-            match.played_second = max(match.played_second, t.NO_TIME)
+            match.played_second = max(match.played_second, tables.NO_TIME)
         return match
 
 

@@ -8,8 +8,7 @@ from itertools import chain, islice
 
 from sqlalchemy import select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import MatchRow
 from app.faults import Choice, Fault, InvalidError, Phrase, fault, phrase, question, warning
 from app.services.core import audit
@@ -23,14 +22,15 @@ from app.services.matches.wording import in_words
 
 REMATCH = Choice(phrase("It is another match"), "rematch", "true", is_for_all=True)
 MOST_SHOWN = 5
-matches, reports, versions = t.matches.c, t.submissions.c, t.sent_versions.c
 
 
 def sources_of(tx: Reading, stored: Mapping[int, NamedMatch]) -> dict[int, set[Source]]:
     """Return who has told of each of some matches, which are given by id."""
     sources: dict[int, set[Source]] = {match_id: set() for match_id in stored}
     for some in bulk.batches(stored):
-        sent = select(versions.match_id, versions.club_id, versions.external_id).where(versions.match_id.in_(some))
+        sent = select(
+            tables.sent_versions.c.match_id, tables.sent_versions.c.club_id, tables.sent_versions.c.external_id
+        ).where(tables.sent_versions.c.match_id.in_(some))
         for match_id, club_id, external_id in bulk.plain_rows(tx.db, sent):
             sources[match_id].add(Source("program" if external_id else "sheet", club_id))
     made_from_a_report = set()
@@ -50,7 +50,7 @@ def sources_of(tx: Reading, stored: Mapping[int, NamedMatch]) -> dict[int, set[S
 
 def _confirmed_reports(tx: Reading, match_ids: Iterable[int]) -> Iterator[Record]:
     for some in bulk.batches(match_ids):
-        yield from tx.db.execute(select(t.submissions).where(reports.match_id.in_(some)))
+        yield from tx.db.execute(select(tables.submissions).where(tables.submissions.c.match_id.in_(some)))
 
 
 class Neighbours:
@@ -61,14 +61,16 @@ class Neighbours:
         pairs = {frozenset((each.winner_id, each.loser_id)) for each in around}
         playing = list(set(chain.from_iterable(pairs)))
         days = list({day + step * A_DAY for day in {each.played_on for each in around} for step in (-1, 0, 1)})
-        query = select(matches.id, matches.winner_id, matches.loser_id).where(
-            matches.winner_id.in_(playing), matches.played_on.in_(days)
+        query = select(tables.matches.c.id, tables.matches.c.winner_id, tables.matches.c.loser_id).where(
+            tables.matches.c.winner_id.in_(playing), tables.matches.c.played_on.in_(days)
         )
         if last_id is not None:
-            query = query.where(matches.id <= last_id)
+            query = query.where(tables.matches.c.id <= last_id)
         ids = {match_id for match_id, *pair in bulk.plain_rows(tx.db, query) if frozenset(pair) in pairs}
         # A player's report still tells of its match when that has got another date.
-        reported = select(reports.match_id).where(reports.player_id.in_(playing), reports.played_on.in_(days))
+        reported = select(tables.submissions.c.match_id).where(
+            tables.submissions.c.player_id.in_(playing), tables.submissions.c.played_on.in_(days)
+        )
         ids.update(filter(None, tx.db.scalars(reported)))
         stored = views.stored_among(tx, ids)
         self.matches = {key: stored[key] for key in sorted(stored, reverse=True) if not stored[key].voided}

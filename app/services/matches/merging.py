@@ -13,7 +13,7 @@ from typing import Literal
 from pydantic import Field
 from sqlalchemy import ColumnElement, func, select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.columns import Tie
 from app.db.rows import EventRow, MatchRow, PlayerRow
 from app.faults import Choice, QuestionCode, phrase, question
@@ -33,7 +33,6 @@ from app.services.matches.same_match import TYPED, Outline, Pile, Source
 from app.services.matches.views import NamedMatch
 from app.services.matches.wording import ResultLine, in_words
 
-matches = t.matches.c
 _Move = Callable[[MatchRow], MatchRow]
 """Returns a match of the duplicate as the merge leaves it."""
 
@@ -126,7 +125,10 @@ def _fullness(match: MatchRow) -> tuple[bool, bool, int]:
 
 def _read_sides(tx: Reading, ours: ColumnElement[bool], theirs: ColumnElement[bool], move: _Move) -> _Sides:
     def read(which: ColumnElement[bool]) -> dict[int, NamedMatch]:
-        return {row.id: NamedMatch.of(row) for row in tx.db.execute(views.MATCHES.where(which).order_by(matches.id))}
+        return {
+            row.id: NamedMatch.of(row)
+            for row in tx.db.execute(views.MATCHES.where(which).order_by(tables.matches.c.id))
+        }
 
     past = sent_versions.past_of(tx, ours | theirs)
     originals = {match_id: replace(forms[0], id=match_id) for match_id, forms in past.forms.items()}
@@ -139,7 +141,7 @@ def _sides_of_events(tx: Reading, stays: EventRow, goes: EventRow) -> _Sides:
     def move(match: MatchRow) -> MatchRow:
         return replace(match, event_id=stays.id)
 
-    sides = _read_sides(tx, matches.event_id == stays.id, matches.event_id == goes.id, move)
+    sides = _read_sides(tx, tables.matches.c.event_id == stays.id, tables.matches.c.event_id == goes.id, move)
     standing, moved = sides.outlines(sides.ours), sides.outlines(sides.theirs)
     near = {key: same_match.told_by_another(each, TYPED) for key, each in moved.items()}
     sides.copies = same_match.pair_up(near, Pile(standing.items(), set()))
@@ -285,7 +287,7 @@ def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePrevie
     """Return what a merge of two players would do if its copies are voided. It is the real merge, rolled back."""
     tx.actor.authorise(Permission.MERGE)
     stays, goes = players.to_merge(tx, player_id, duplicate_id)
-    sides, standings = _sides_of_players(tx, stays, goes), t.standings.c
+    sides, standings = _sides_of_players(tx, stays, goes), tables.standings.c
     others = select(standings.player_id, standings.rating).where(standings.player_id.not_in([stays.id, goes.id]))
     before = set(tx.db.execute(others).all())
     with tx.trial() as attempt:
@@ -306,7 +308,7 @@ def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePrevie
 def _rows_of(tx: Reading, player_id: int) -> dict[str, int]:
     """Count what a merge would move besides the matches, by table."""
     rows: Counter[str] = Counter()
-    for column in t.marked(Tie.OWNED, Tie.FACT):
-        if column.table not in (t.matches, t.sent_versions, t.players):
+    for column in tables.marked(Tie.OWNED, Tie.FACT):
+        if column.table not in (tables.matches, tables.sent_versions, tables.players):
             rows[column.table.name] += tx.db.execute(select(func.count()).where(column == player_id)).scalar_one()
     return +rows

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import ConfigDict, Field, SkipValidation
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import MatchRow
 from app.faults import Choice, Fault, InvalidError, NeedsAnswerError, fault, phrase, warning
 from app.formats.sheets.cells import WrittenPlayer
@@ -190,7 +190,7 @@ def _find_last_versions(tx: Writing, posted: list[_Posted]) -> None:
     stored = views.stored_among(tx, match_ids.values())
     versions = sent_versions.last_versions(tx, club_id, stored)
     never_sent = [match_id for name, match_id in match_ids.items() if (match_id, name) not in versions]
-    past = sent_versions.past_of(tx, t.matches.c.id.in_(never_sent))
+    past = sent_versions.past_of(tx, tables.matches.c.id.in_(never_sent))
     spellings = Spellings(tx)
     for each in posted:
         report = each.report

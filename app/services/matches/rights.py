@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import MatchRow
 from app.services import events
 from app.services.core import audit
@@ -30,10 +30,16 @@ def may_restore(tx: Reading, actor: Actor, match: MatchRow) -> bool:
 
 
 def was_voided_by_an_admin(tx: Reading, match: MatchRow) -> bool:
-    entries = t.audit.c
+    entries = tables.audit.c
     voiding = audit.is_about("match", match.id) & (entries.action == Action.VOID)
     undoing = audit.is_about("import", match.import_id or 0) & (entries.action == Action.UNDO)
-    roles = select(t.users.c.role).select_from(t.audit).outerjoin(t.users).order_by(entries.id.desc()).limit(1)
+    roles = (
+        select(tables.users.c.role)
+        .select_from(tables.audit)
+        .outerjoin(tables.users)
+        .order_by(entries.id.desc())
+        .limit(1)
+    )
     last = (tx.db.scalars(roles.where(which)).all() for which in (voiding, undoing))
     return any({None, Role.ADMIN}.intersection(role) for role in last)
 

@@ -8,8 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
 from sqlalchemy import ColumnElement, Select, and_, bindparam, func, or_, select, union_all
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import BadValueError, fault
 from app.names import fold
 from app.rules.facts import LABELS
@@ -23,7 +22,6 @@ from app.services.ledger import END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place
 from app.services.matches.views import MATCHES, Match, RatedMatch, view
 from app.tournament.labels import key_of
 
-m = t.matches.c
 _ROUND = r"(?i:runde|round)\s+(\d+)"
 _TERM, _MOST_TERMS = re.compile(r"(?i:runde|round)\s+\d+\b|\S+"), 6
 
@@ -67,10 +65,19 @@ class MatchPage(MatchFilter):
 
 def newest_query(conditions: Sequence[ColumnElement[bool]], *, of_player: bool) -> Select[*tuple[Any, ...]]:
     """A player's wins and losses are two walks down an index, each as long as the page."""
-    newest = select(m.id).where(PLACE < GIVEN_PLACE, *conditions).order_by(*NEWEST_FIRST).limit(bindparam("limit"))
-    sides = [[side == bindparam("player")] for side in (m.winner_id, m.loser_id)] if of_player else [[]]
+    newest = (
+        select(tables.matches.c.id)
+        .where(PLACE < GIVEN_PLACE, *conditions)
+        .order_by(*NEWEST_FIRST)
+        .limit(bindparam("limit"))
+    )
+    sides = (
+        [[side == bindparam("player")] for side in (tables.matches.c.winner_id, tables.matches.c.loser_id)]
+        if of_player
+        else [[]]
+    )
     ids = union_all(*(select(newest.where(*side).correlate(None).subquery()) for side in sides))
-    return MATCHES.where(m.id.in_(ids)).order_by(*NEWEST_FIRST).limit(bindparam("limit"))
+    return MATCHES.where(tables.matches.c.id.in_(ids)).order_by(*NEWEST_FIRST).limit(bindparam("limit"))
 
 
 def newest_page(
@@ -87,35 +94,50 @@ def newest_page(
 def _fits(tx: Reading, text: str) -> ColumnElement[bool]:
     """It is in a player's name, the event's or a label. The pages print round 3 as "Runde 3", so that finds it too."""
     if numbered := re.fullmatch(_ROUND, text):
-        return func.lower(m.round).in_([f"{word}{numbered[1]}" for word in ("", "r", "runde ", "round ")])
+        return func.lower(tables.matches.c.round).in_(
+            [f"{word}{numbered[1]}" for word in ("", "r", "runde ", "round ")]
+        )
     names = tx.remember("event names", lambda: [(each.id, fold(each.name)) for each in events.newest_first(tx)])
     folded = fold(text) or text
     in_events = [event_id for event_id, name in names if folded in name]
     spellings = {text, text.lower(), text.capitalize(), text.upper()}  # SQLite knows only A to Z's case.
-    columns = (m[label.attribute] for label in LABELS if label.kind == "text")
+    columns = (tables.matches.c[label.attribute] for label in LABELS if label.kind == "text")
     labels = (column.icontains(each, autoescape=True) for column in columns for each in spellings)
-    return or_(players.plays_in(players.fitting_ids(text)), m.event_id.in_(in_events[: bulk.BATCH]), *labels)
+    return or_(
+        players.plays_in(players.fitting_ids(text)), tables.matches.c.event_id.in_(in_events[: bulk.BATCH]), *labels
+    )
 
 
 def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]:
-    conditions = [] if chosen.import_id is None else [m.import_id == chosen.import_id]
+    conditions = [] if chosen.import_id is None else [tables.matches.c.import_id == chosen.import_id]
     if chosen.event_id is not None:
-        conditions.append(m.event_id == (event.id if (event := events.find(tx, chosen.event_id)) else chosen.event_id))
-    conditions += [m.played_on >= chosen.since] if chosen.since else []
-    conditions += [m.played_on <= chosen.until] if chosen.until else []
+        conditions.append(
+            tables.matches.c.event_id == (event.id if (event := events.find(tx, chosen.event_id)) else chosen.event_id)
+        )
+    conditions += [tables.matches.c.played_on >= chosen.since] if chosen.since else []
+    conditions += [tables.matches.c.played_on <= chosen.until] if chosen.until else []
     for player_id in (each for each in (chosen.player_id, chosen.opponent_id) if each is not None):
         conditions.append(players.plays_in([players.stored(tx, player_id).id]))
-    conditions += [m.length == chosen.length] if chosen.length else []
+    conditions += [tables.matches.c.length == chosen.length] if chosen.length else []
     if chosen.external_id:
-        own = select(m.id).where(m.external_id == chosen.external_id).correlate(None)
-        sent = select(t.sent_versions.c.match_id).where(t.sent_versions.c.external_id == chosen.external_id)
-        conditions.append(m.id.in_(union_all(own, sent)))
+        own = select(tables.matches.c.id).where(tables.matches.c.external_id == chosen.external_id).correlate(None)
+        sent = select(tables.sent_versions.c.match_id).where(tables.sent_versions.c.external_id == chosen.external_id)
+        conditions.append(tables.matches.c.id.in_(union_all(own, sent)))
     if chosen.club_id is not None:
         club_id = clubs.get(tx, chosen.club_id).id
-        conditions.append(or_(*(players.was_member(side, club_id, m.played_on) for side in (m.winner_id, m.loser_id))))
+        conditions.append(
+            or_(
+                *(
+                    players.was_member(side, club_id, tables.matches.c.played_on)
+                    for side in (tables.matches.c.winner_id, tables.matches.c.loser_id)
+                )
+            )
+        )
     if chosen.event_class:
-        known = tx.remember("classes", lambda: tx.db.scalars(select(m.event_class).distinct()).all())
-        conditions.append(m.event_class.in_([x for x in known if key_of(x) == key_of(chosen.event_class)]))
+        known = tx.remember("classes", lambda: tx.db.scalars(select(tables.matches.c.event_class).distinct()).all())
+        conditions.append(
+            tables.matches.c.event_class.in_([x for x in known if key_of(x) == key_of(chosen.event_class)])
+        )
     if search := chosen.q:
         terms = _TERM.findall(search)[:_MOST_TERMS]
         each_term = [and_(*(_fits(tx, term) for term in terms))] if terms[1:] else []
@@ -126,7 +148,7 @@ def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]
 def newest_first(tx: Reading, chosen: MatchFilter, limit: int, *, reported_by: Actor | None = None) -> Page[Match]:
     """All matches that fit, with the voided and unrated ones. A `MatchPage` also says where to start."""
     conditions = conditions_of(tx, chosen.model_copy(update={"player_id": None}))
-    conditions += [references.owned_by(reported_by, t.matches)] if reported_by else []
+    conditions += [references.owned_by(reported_by, tables.matches)] if reported_by else []
     player_id = None if chosen.player_id is None else players.stored(tx, chosen.player_id).id
     query = newest_query(conditions, of_player=player_id is not None)
     page = newest_page(tx, query, player_id, chosen.before if isinstance(chosen, MatchPage) else None, limit)

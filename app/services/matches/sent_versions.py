@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, exists, select, tuple_
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import MatchRow, as_values
 from app.formats.sheets.cells import WrittenPlayer
 from app.rules.facts import FACTS
@@ -23,14 +22,13 @@ from app.services import events, players
 from app.services.core.archive import Reading, Writing
 from app.services.matches.checking import blank_match, from_state
 
-versions = t.sent_versions.c
 _MATCH_COLUMNS = ("played_on", "played_second", "winner_id", "loser_id", *FACTS, "voided", "sheet", "external_id")
-_later = t.sent_versions.alias("later").c
+_later = tables.sent_versions.alias("later").c
 _IS_LAST = ~exists().where(
-    _later.match_id == versions.match_id,
-    _later.club_id.is_not_distinct_from(versions.club_id),
-    _later.external_id.is_not_distinct_from(versions.external_id),
-    _later.id > versions.id,
+    _later.match_id == tables.sent_versions.c.match_id,
+    _later.club_id.is_not_distinct_from(tables.sent_versions.c.club_id),
+    _later.external_id.is_not_distinct_from(tables.sent_versions.c.external_id),
+    _later.id > tables.sent_versions.c.id,
 )
 
 
@@ -70,7 +68,7 @@ class Spellings:
         if who.name:
             may_be_anonymised = self._forgotten().has(who.name)
         else:  # Anonymising frees a member number.
-            holder = select(t.players.c.id).where(t.players.c.member_number == who.number)
+            holder = select(tables.players.c.id).where(tables.players.c.member_number == who.number)
             may_be_anonymised = bool(who.number) and self._tx.db.scalar(holder) is None
         return (self.digest_of(who), None) if may_be_anonymised else (self.digest_of(who),)
 
@@ -93,18 +91,18 @@ def keep(tx: Writing, sent: Iterable[tuple[int, SentVersion]]) -> None:
     sent = list(sent)
     if not sent:
         return
-    nameless = set(tx.db.scalars(select(t.players.c.id).where(t.players.c.anonymised)))
+    nameless = set(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.anonymised)))
     columns, rows = (*_MATCH_COLUMNS, "event_id"), []
     for (match_id, (match, wording)), facts in zip(sent, as_values((x.match for _, x in sent), columns), strict=True):
         winner = None if match.winner_id in nameless else wording.winner
         loser = None if match.loser_id in nameless else wording.loser
         rows.append((*facts, match_id, tx.actor.club_id, tx.import_id, winner, loser, wording.rest))
     own = "match_id", "club_id", "import_id", "winner_digest", "loser_digest", "rest_digest"
-    bulk.insert(tx.db, t.sent_versions, [*columns, *own], rows)
+    bulk.insert(tx.db, tables.sent_versions, [*columns, *own], rows)
 
 
 def _sent_by(club_id: int | None) -> ColumnElement[bool]:
-    return versions.club_id.is_not_distinct_from(club_id)
+    return tables.sent_versions.c.club_id.is_not_distinct_from(club_id)
 
 
 def last_versions(
@@ -112,10 +110,16 @@ def last_versions(
 ) -> dict[tuple[int, str | None], SentVersion]:
     """Return the club's last versions of some matches, by the match's id and the version's external id."""
     found, blank = {}, blank_match()
-    query = select(t.sent_versions, t.merged_events.c.event_id.label("merged_into"))
-    query = query.outerjoin_from(t.sent_versions, t.merged_events, t.merged_events.c.id == versions.event_id)
+    query = select(tables.sent_versions, tables.merged_events.c.event_id.label("merged_into"))
+    query = query.outerjoin_from(
+        tables.sent_versions, tables.merged_events, tables.merged_events.c.id == tables.sent_versions.c.event_id
+    )
     for some in bulk.batches(match_ids):
-        for row in tx.db.execute(query.where(versions.match_id.in_(some), _sent_by(club_id)).order_by(versions.id)):
+        for row in tx.db.execute(
+            query.where(tables.sent_versions.c.match_id.in_(some), _sent_by(club_id)).order_by(
+                tables.sent_versions.c.id
+            )
+        ):
             facts = {name: getattr(row, name) for name in _MATCH_COLUMNS}
             match = replace(blank, id=row.match_id, event_id=row.merged_into or row.event_id, **facts)
             wording = Wording(row.winner_digest, row.loser_digest, row.rest_digest)
@@ -125,20 +129,32 @@ def last_versions(
 
 def last_wordings(tx: Reading, club_id: int | None, days: Collection[date]) -> Iterator[tuple[int, Wording]]:
     """Yield the rows without an external id that the club has last sent for some days, with their matches' ids."""
-    query = select(versions.match_id, versions.winner_digest, versions.loser_digest, versions.rest_digest)
-    query = query.where(versions.played_on.in_(days), _sent_by(club_id), versions.external_id.is_(None), _IS_LAST)
-    for match_id, winner, loser, rest in bulk.plain_rows(tx.db, query.order_by(versions.match_id)):
+    query = select(
+        tables.sent_versions.c.match_id,
+        tables.sent_versions.c.winner_digest,
+        tables.sent_versions.c.loser_digest,
+        tables.sent_versions.c.rest_digest,
+    )
+    query = query.where(
+        tables.sent_versions.c.played_on.in_(days),
+        _sent_by(club_id),
+        tables.sent_versions.c.external_id.is_(None),
+        _IS_LAST,
+    )
+    for match_id, winner, loser, rest in bulk.plain_rows(tx.db, query.order_by(tables.sent_versions.c.match_id)):
         yield match_id, Wording(winner, loser, rest)
 
 
 def has_external_id(club_id: int | None) -> ColumnElement[bool]:
     """Return the condition that a match has an id of this club's, as its own or in a version."""
-    in_a_version = select(versions.id).where(versions.match_id == t.matches.c.id, versions.external_id.is_not(None))
+    in_a_version = select(tables.sent_versions.c.id).where(
+        tables.sent_versions.c.match_id == tables.matches.c.id, tables.sent_versions.c.external_id.is_not(None)
+    )
     return _has_own_external_id(club_id) | in_a_version.where(_sent_by(club_id)).exists()
 
 
 def _has_own_external_id(club_id: int | None) -> ColumnElement[bool]:
-    return t.matches.c.external_id.is_not(None) & t.matches.c.reporter_club_id.is_not_distinct_from(club_id)
+    return tables.matches.c.external_id.is_not(None) & tables.matches.c.reporter_club_id.is_not_distinct_from(club_id)
 
 
 def by_external_id(tx: Reading, club_id: int | None, ids: Iterable[str]) -> dict[str, int]:
@@ -146,12 +162,16 @@ def by_external_id(tx: Reading, club_id: int | None, ids: Iterable[str]) -> dict
 
     Where a merge of clubs has left two matches with one id, it means the newer.
     """
-    matches = t.matches.c
-    in_versions = select(versions.external_id, versions.match_id).where(_sent_by(club_id)).order_by(versions.id)
+    matches = tables.matches.c
+    in_versions = (
+        select(tables.sent_versions.c.external_id, tables.sent_versions.c.match_id)
+        .where(_sent_by(club_id))
+        .order_by(tables.sent_versions.c.id)
+    )
     in_matches = select(matches.external_id, matches.id).where(_has_own_external_id(club_id)).order_by(matches.id)
     found: dict[str, int] = {}
     for some in bulk.batches(ids):
-        found.update(bulk.plain_rows(tx.db, in_versions.where(versions.external_id.in_(some))))
+        found.update(bulk.plain_rows(tx.db, in_versions.where(tables.sent_versions.c.external_id.in_(some))))
         found.update(bulk.plain_rows(tx.db, in_matches.where(matches.external_id.in_(some))))
     return found
 
@@ -160,9 +180,11 @@ def forget_external_ids(tx: Writing, matches: list[MatchRow]) -> None:
     """Free the ids that these matches have had, which would otherwise still lead to them."""
     if matches:
         former = [(each.id, each.external_id) for each in matches]
-        of_these = versions.match_id.in_([each.id for each in matches])
+        of_these = tables.sent_versions.c.match_id.in_([each.id for each in matches])
         tx.db.execute(
-            t.sent_versions.delete().where(of_these, tuple_(versions.match_id, versions.external_id).in_(former))
+            tables.sent_versions.delete().where(
+                of_these, tuple_(tables.sent_versions.c.match_id, tables.sent_versions.c.external_id).in_(former)
+            )
         )
 
 
@@ -171,11 +193,13 @@ def hand_over(tx: Writing, copy_id: int, match_id: int) -> set[str | None]:
 
     A sender who has sent both matches keeps the two apart.
     """
-    query = select(versions.id, versions.club_id, versions.external_id)
-    staying = {(club_id, name) for _, club_id, name in tx.db.execute(query.where(versions.match_id == match_id))}
-    of_the_copy = tx.db.execute(query.where(versions.match_id == copy_id))
+    query = select(tables.sent_versions.c.id, tables.sent_versions.c.club_id, tables.sent_versions.c.external_id)
+    staying = {
+        (club_id, name) for _, club_id, name in tx.db.execute(query.where(tables.sent_versions.c.match_id == match_id))
+    }
+    of_the_copy = tx.db.execute(query.where(tables.sent_versions.c.match_id == copy_id))
     moving = {version_id: name for version_id, club_id, name in of_the_copy if (club_id, name) not in staying}
-    tx.db.execute(t.sent_versions.update().where(versions.id.in_(moving)).values(match_id=match_id))
+    tx.db.execute(tables.sent_versions.update().where(tables.sent_versions.c.id.in_(moving)).values(match_id=match_id))
     return set(moving.values())
 
 
@@ -191,11 +215,11 @@ class Past:
 
 def past_of(tx: Reading, *which: ColumnElement[bool]) -> Past:
     """Read the past of some matches, or of all."""
-    audit, past = t.audit.c, Past()
+    audit, past = tables.audit.c, Past()
     query = select(audit.subject_id, audit.import_id, audit.before, audit.after)
-    query = query.join_from(t.audit, t.matches, t.matches.c.id == audit.subject_id)
+    query = query.join_from(tables.audit, tables.matches, tables.matches.c.id == audit.subject_id)
     query = query.where(audit.subject == "match", audit.before.is_not(None), *which).order_by(audit.id)
-    states: dict[int, list[t.Json]] = defaultdict(list)
+    states: dict[int, list[tables.Json]] = defaultdict(list)
     for match_id, import_id, before, after in tx.db.execute(query):
         if match_id is None or before is None or after is None:
             continue

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import MatchRow
 from app.faults import Fault, phrase, question, warning
 from app.services import ledger, players
@@ -18,11 +18,11 @@ from app.services.players import PlayerCheckpoint
 _LONG = timedelta(180)
 _MOST_PLAYERS_ASKED_ABOUT = 5
 _DATE_IS_RIGHT = phrase("The date is right")
-editions = t.editions.c
+
 _NEWEST_EDITION = (
-    select(editions.title, editions.as_of)
-    .where(~editions.withdrawn)
-    .order_by(editions.as_of.desc(), editions.id.desc())
+    select(tables.editions.c.title, tables.editions.c.as_of)
+    .where(~tables.editions.c.withdrawn)
+    .order_by(tables.editions.c.as_of.desc(), tables.editions.c.id.desc())
     .limit(1)
 )
 
@@ -126,12 +126,12 @@ def _before_an_edition(day: date, title: str, moved: int) -> Fault:
 
 def _is_near_a_known_date(tx: Writing, change: Change) -> bool:
     """Return whether something stored bears out the year: the match's old date, its event, or the user's last entry."""
-    match, matches = change.new, t.matches.c
+    match, matches = change.new, tables.matches.c
     if change.old:
         return abs(change.old.played_on - match.played_on) <= _LONG
     own = matches.reporter_id.is_not_distinct_from(tx.actor.id), matches.id < match.id
     known = [
         tx.db.scalar(select(matches.played_on).where(*own).order_by(matches.id.desc()).limit(1)),
-        tx.db.scalar(select(t.events.c.starts_on).where(t.events.c.id == match.event_id)),
+        tx.db.scalar(select(tables.events.c.starts_on).where(tables.events.c.id == match.event_id)),
     ]
     return any(day and abs(day - match.played_on) <= _LONG for day in known)

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import NotFoundError, fault
 from app.formats.jellyfish_plays import plays_only
 from app.formats.transcripts import Transcript
@@ -32,7 +32,9 @@ def result_of(file: Transcript, winner: Side) -> dict[str, Any]:
 
 def content_of(tx: Reading, match_id: int) -> bytes:
     views.stored(tx, match_id)
-    content: bytes | None = tx.db.scalar(select(t.transcripts.c.content).where(t.transcripts.c.match_id == match_id))
+    content: bytes | None = tx.db.scalar(
+        select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id)
+    )
     if content is None:
         raise NotFoundError(fault("no_transcript", "This match has no transcript."))
     return content

@@ -8,8 +8,7 @@ from typing import Literal, TypeGuard
 from sqlalchemy import bindparam, exists, select
 from typing_extensions import TypedDict
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import MatchRow
 from app.faults import Fault, NotFoundError, fault
 from app.rules.facts import MatchFacts, facts_of
@@ -102,24 +101,23 @@ def _is_rated(match: NamedMatch) -> TypeGuard[RatedMatch]:
     return match.match_id is not None
 
 
-m = t.matches.c
-_winner, _loser = t.players.alias("winner"), t.players.alias("loser")
+_winner, _loser = tables.players.alias("winner"), tables.players.alias("loser")
 MATCHES = (
     select(
-        t.matches,
-        t.match_ratings,
+        tables.matches,
+        tables.match_ratings,
         _winner.c.name.label("winner_name"),
         _loser.c.name.label("loser_name"),
-        t.events.c.name.label("event"),
-        exists().where(t.transcripts.c.match_id == m.id).label("has_transcript"),
+        tables.events.c.name.label("event"),
+        exists().where(tables.transcripts.c.match_id == tables.matches.c.id).label("has_transcript"),
     )
-    .select_from(t.matches)
-    .join(_winner, _winner.c.id == m.winner_id)
-    .join(_loser, _loser.c.id == m.loser_id)
-    .outerjoin(t.match_ratings)
-    .outerjoin(t.events, t.events.c.id == m.event_id)
+    .select_from(tables.matches)
+    .join(_winner, _winner.c.id == tables.matches.c.winner_id)
+    .join(_loser, _loser.c.id == tables.matches.c.loser_id)
+    .outerjoin(tables.match_ratings)
+    .outerjoin(tables.events, tables.events.c.id == tables.matches.c.event_id)
 )
-_ONE = MATCHES.where(m.id == bindparam("id"))
+_ONE = MATCHES.where(tables.matches.c.id == bindparam("id"))
 
 
 def unknown(match_id: int) -> Fault:
@@ -179,7 +177,7 @@ def stored(tx: Reading, match_id: int) -> NamedMatch:
 
 
 def stored_among(tx: Reading, ids: Iterable[int]) -> dict[int, NamedMatch]:
-    rows = (row for some in bulk.batches(ids) for row in tx.db.execute(MATCHES.where(m.id.in_(some))))
+    rows = (row for some in bulk.batches(ids) for row in tx.db.execute(MATCHES.where(tables.matches.c.id.in_(some))))
     return {match.id: match for match in map(_named, rows)}
 
 

@@ -12,8 +12,7 @@ from typing import IO, Any
 
 from sqlalchemy import JSON, Column, Connection, Date, LargeBinary, Table, func, inspect, select, sql, true
 
-from app.db import bulk, ids, schema
-from app.db import tables as t
+from app.db import bulk, ids, schema, tables
 from app.db.columns import Instant
 from app.db.rebuilding import broken_reference, changing_schema
 from app.faults import ConflictError, InvalidError, fault
@@ -56,26 +55,26 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
 
 
 def load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: dict[str, int]) -> None:
-    tables = schema.stored_tables(connection)
-    if t.regulations.name in tables:
-        connection.execute(t.regulations.delete())
+    stored = schema.stored_tables(connection)
+    if tables.regulations.name in stored:
+        connection.execute(tables.regulations.delete())
     for line in lines:
-        _load(connection, tables[line["table"]], line["columns"], line["rows"])
+        _load(connection, stored[line["table"]], line["columns"], line["rows"])
     if broken_reference(connection):
         raise backup_file.damaged()
     highest = {
-        name: connection.scalar(select(func.max(each.c.id))) or 0 for name, each in tables.items() if "id" in each.c
+        name: connection.scalar(select(func.max(each.c.id))) or 0 for name, each in stored.items() if "id" in each.c
     }
     ids.continue_after(connection, highest)
     if "players" not in last_ids:
-        last_ids = last_ids | {"players": _last_player_id(connection, tables, highest["players"])}
+        last_ids = last_ids | {"players": _last_player_id(connection, stored, highest["players"])}
     ids.continue_after(connection, last_ids)
-    bulk.refresh_statistics(connection, *tables.values())
+    bulk.refresh_statistics(connection, *stored.values())
 
 
-def _last_player_id(connection: Connection, tables: dict[str, Table], highest: int) -> int:
+def _last_player_id(connection: Connection, stored: dict[str, Table], highest: int) -> int:
     """An estimate for a backup that does not say, such as one from release 1.0.0."""
-    a, i = tables["audit"].c, tables["imports"].c
+    a, i = stored["audit"].c, stored["imports"].c
     undone = connection.scalars(select(i.receipt).where(i.undone))
     deleted = sum(len(receipt["new_players"]) for receipt in undone if receipt["kind"] == "players")
     logged: int = connection.scalar(select(func.max(a.subject_id)).where(a.subject == "player")) or 0
@@ -88,7 +87,7 @@ def _require_empty(connection: Connection) -> None:
     schema.is_current(connection)
     for name in inspect(connection).get_table_names():
         has_rows = select(true()).select_from(sql.table(name)).limit(1)
-        if name not in ("alembic_version", *[t.regulations.name] * is_ours) and (
+        if name not in ("alembic_version", *[tables.regulations.name] * is_ours) and (
             not is_ours or connection.scalar(has_rows)
         ):
             raise ConflictError(

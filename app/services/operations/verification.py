@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Fault, fault
 from app.services import ledger, tournaments
 from app.services.core import audit
@@ -35,14 +35,14 @@ def verify(tx: Reading) -> Verification:
     for count, difference in enumerate(_differences(tx), start=1):
         if count <= _LISTED:
             listed.append(difference)
-    matches = tx.db.scalar(select(func.count()).select_from(t.matches).where(COUNTS))
+    matches = tx.db.scalar(select(func.count()).select_from(tables.matches).where(COUNTS))
     players = tx.db.scalar(select(func.count()).where(IS_LIVE))
     return Verification(matches or 0, players or 0, count, listed)
 
 
 def repair(tx: Writing) -> None:
     tx.actor.authorise(Permission.MAINTAIN)
-    tx.outdate_places(tx.db.scalars(select(t.placed_events.c.event_id)))
+    tx.outdate_places(tx.db.scalars(select(tables.placed_events.c.event_id)))
     tournaments.store_places(tx)
     with ledger.accounting(tx, "correction"):
         audit.note(tx, Action.REPAIR, "archive", None, after={"matches": ledger.rebuild(tx)})
@@ -52,14 +52,14 @@ def _differences(tx: Reading) -> Iterator[Fault]:
     running = ledger.RunningStandings(tx, ledger.checkpoints_after(tx, BEGINNING))
     running.add(ledger.origins_before(tx, BEGINNING, None))
     for results, days in ledger.tail(tx, BEGINNING):
-        query = select(t.match_ratings).where(t.match_ratings.c.match_id.in_([each[0] for each in results]))
+        query = select(tables.match_ratings).where(tables.match_ratings.c.match_id.in_([each[0] for each in results]))
         stored = {row[0]: row for row in tx.db.execute(query)}
         for figures in running.rate(results, days):
             if not _agree(stored.get(figures[0], ()), figures):
                 yield fault("wrong_rating", "Match {id}: the stored figures differ from a replay.", id=figures[0])
-    for match_id in tx.db.scalars(select(t.matches.c.id).join(t.match_ratings).where(~COUNTS)).all():
+    for match_id in tx.db.scalars(select(tables.matches.c.id).join(tables.match_ratings).where(~COUNTS)).all():
         yield fault("wrong_rating", "Match {id} is not rated, but has stored figures.", id=match_id)
-    stored = {row[0]: row for row in tx.db.execute(select(t.standings))}
+    stored = {row[0]: row for row in tx.db.execute(select(tables.standings))}
     for standing in running.finish():
         if standing.last_played is None and standing.player_id in stored:  # Their start rating may yet change.
             standing = standing._replace(rating=stored[standing.player_id].rating)

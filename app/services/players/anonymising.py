@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.columns import Holds
 from app.db.rows import PlayerRow
 from app.faults import excerpt, warning
@@ -22,8 +22,6 @@ from app.services.core.archive import Writing
 from app.services.players import kept_answers, logins, register, seats
 from app.services.players.forgotten import ForgottenNames
 from app.services.players.mentions import Mention, Scrubber, own_entries
-
-p, tie = t.players.c, t.user_players.c
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,23 +62,39 @@ def preview_anonymising(tx: Writing, player_id: int) -> AnonymisingPreview:
 
 def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> AnonymisingPreview:
     player = register.get(tx, player_id)
-    with_signposts = select(t.players).where((p.id == player.id) | (p.merged_into == player.id))
+    with_signposts = select(tables.players).where(
+        (tables.players.c.id == player.id) | (tables.players.c.merged_into == player.id)
+    )
     rows = [PlayerRow.of(row) for row in tx.db.execute(with_signposts)]
     # An undone import may have left the same person behind, named only by its voided matches.
-    left_behind = select(t.players).where(p.removed, p.name_key.in_([r.name_key for r in rows]), p.id != player.id)
+    left_behind = select(tables.players).where(
+        tables.players.c.removed,
+        tables.players.c.name_key.in_([r.name_key for r in rows]),
+        tables.players.c.id != player.id,
+    )
     scrubber = Scrubber(tx, [*rows, *map(PlayerRow.of, tx.db.execute(left_behind))], f"Anonym {player.id}", texts)
     ForgottenNames(tx).add(tx, scrubber.names | scrubber.aliases, scrubber.numbers)
-    editions = select(t.edition_rows.c.edition_id).where(t.edition_rows.c.player_id.in_(scrubber.ids)).distinct()
+    editions = (
+        select(tables.edition_rows.c.edition_id).where(tables.edition_rows.c.player_id.in_(scrubber.ids)).distinct()
+    )
     _clear_identity(tx, scrubber.ids, scrubber.label)
     transcripts = _scrub_transcripts(tx, scrubber)
     _clear_own_words(tx, scrubber.ids)
     new_sign_in_names = _rename_users(tx, scrubber)
     scrubber.scrub_everywhere()
     kept_answers.scrub(tx, scrubber)
-    in_draws = t.matches, t.entered_stages, t.entered_places, t.declared_stages, t.entrants, t.byes, t.titles
+    in_draws = (
+        tables.matches,
+        tables.entered_stages,
+        tables.entered_places,
+        tables.declared_stages,
+        tables.entrants,
+        tables.byes,
+        tables.titles,
+    )
     if {each.place for each in scrubber.mentions} & {table.name for table in in_draws}:
-        tx.outdate_places(tx.db.scalars(select(t.placed_events.c.event_id)))
-    tx.db.execute(t.uploads.delete())  # A waiting file may hold the name in any form.
+        tx.outdate_places(tx.db.scalars(select(tables.placed_events.c.event_id)))
+    tx.db.execute(tables.uploads.delete())  # A waiting file may hold the name in any form.
     namesakes, edition_count = register.those(tx, scrubber.namesakes), len(tx.db.scalars(editions).all())
     return AnonymisingPreview(
         player, scrubber.label, namesakes, edition_count, transcripts, scrubber.mentions, new_sign_in_names
@@ -89,20 +103,20 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
 
 def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
     cleared = {"member_number": None, "country": None, "anonymised": True} | register.name_columns(label)
-    tx.db.execute(t.players.update().where(p.id.in_(ids)), cleared)
-    tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id.in_(ids)))
-    tx.db.execute(t.remembered_names.delete().where(t.remembered_names.c.player_id.in_(ids)))
-    for copy in t.marked(Holds.NAME_COPY):
+    tx.db.execute(tables.players.update().where(tables.players.c.id.in_(ids)), cleared)
+    tx.db.execute(tables.aliases.delete().where(tables.aliases.c.player_id.in_(ids)))
+    tx.db.execute(tables.remembered_names.delete().where(tables.remembered_names.c.player_id.in_(ids)))
+    for copy in tables.marked(Holds.NAME_COPY):
         tx.db.execute(copy.table.update().where(copy.table.c.player_id.in_(ids)), {copy.name: label})
-    sent = t.sent_versions.c  # Whoever knows a name could find it again by its digest.
-    tx.db.execute(t.sent_versions.update().where(sent.winner_id.in_(ids)).values(winner_digest=None))
-    tx.db.execute(t.sent_versions.update().where(sent.loser_id.in_(ids)).values(loser_digest=None))
+    sent = tables.sent_versions.c  # Whoever knows a name could find it again by its digest.
+    tx.db.execute(tables.sent_versions.update().where(sent.winner_id.in_(ids)).values(winner_digest=None))
+    tx.db.execute(tables.sent_versions.update().where(sent.loser_id.in_(ids)).values(loser_digest=None))
     for entry in audit.changes(tx, own_entries(ids)):
         blank: dict[str, Any] = {"name": label, "aliases": [], "member_number": None, "other_member_numbers": []}
         blank["country"] = None
         states = {"before": entry.before, "after": entry.after}
         tx.update(
-            t.audit,
+            tables.audit,
             entry.id,
             **{k: s and {key: blank.get(key, s[key]) for key in s} for k, s in states.items()},
         )
@@ -110,12 +124,19 @@ def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
 
 def _clear_own_words(tx: Writing, ids: list[int]) -> None:
     """The player's waiting reports are withdrawn, and what the player wrote goes."""
-    s, users = t.submissions.c, select(tie.user_id).where(tie.player_id.in_(ids))
-    tx.db.execute(t.submissions.update().where(s.settled_by.in_(users), s.opponent_id.in_(ids)).values(reason=None))
+    s, users = (
+        tables.submissions.c,
+        select(tables.user_players.c.user_id).where(tables.user_players.c.player_id.in_(ids)),
+    )
+    tx.db.execute(
+        tables.submissions.update().where(s.settled_by.in_(users), s.opponent_id.in_(ids)).values(reason=None)
+    )
     is_in = s.player_id.in_(ids) | s.opponent_id.in_(ids)
-    tx.db.execute(t.submissions.update().where(is_in, s.state == "pending").values(state="withdrawn"))
-    tx.db.execute(t.submissions.update().where(s.player_id.in_(ids), s.state != "confirmed").values(particulars={}))
-    tx.db.execute(t.disputes.update().where(t.disputes.c.player_id.in_(ids)).values(reason="…"))
+    tx.db.execute(tables.submissions.update().where(is_in, s.state == "pending").values(state="withdrawn"))
+    tx.db.execute(
+        tables.submissions.update().where(s.player_id.in_(ids), s.state != "confirmed").values(particulars={})
+    )
+    tx.db.execute(tables.disputes.update().where(tables.disputes.c.player_id.in_(ids)).values(reason="…"))
 
 
 def _rename_users(tx: Writing, scrubber: Scrubber) -> list[str]:
@@ -128,35 +149,35 @@ def _rename_users(tx: Writing, scrubber: Scrubber) -> list[str]:
         if is_own := user.player_id in scrubber.ids:
             logins.untie(tx, user)
         if is_plain := is_own and user.role is Role.PLAYER:
-            tx.update(t.users, user.id, password_hash=None)
+            tx.update(tables.users, user.id, password_hash=None)
         if is_plain and not user.name.startswith(scrubber.label):
             name = free_name(tx, scrubber.label)
         elif scrubber.finds(user.name) and scrubber.goes(
-            t.users.name, user.name, name := free_name(tx, f"{user.role} {user.id}"), is_tied=is_own
+            tables.users.name, user.name, name := free_name(tx, f"{user.role} {user.id}"), is_tied=is_own
         ):
             renamed += [] if user.disabled else [name]
         else:
             name = user.name
-        tx.update(t.users, user.id, name=name, name_key=label_key(name))
+        tx.update(tables.users, user.id, name=name, name_key=label_key(name))
         for entry in audit.changes(tx, audit.is_about("user", user.id)):
             states = {"before": entry.before or {}, "after": entry.after or {}}
             for column, state in ((column, state) for column, state in states.items() if "name" in state):
                 is_namesakes = state["player_id"] in scrubber.namesakes if "player_id" in state else False
                 is_gone = name != user.name or (state["name"] != name and not is_namesakes)
                 if is_plain or (is_gone and scrubber.finds(state["name"])):
-                    tx.update(t.audit, entry.id, **{column: state | {"name": name}})
+                    tx.update(tables.audit, entry.id, **{column: state | {"name": name}})
     return renamed
 
 
 def _scrub_transcripts(tx: Writing, scrubber: Scrubber) -> int:
     """A file's headers may hold a nickname, a number or an address, so only its plays stay."""
-    x, m, ids, changed = t.transcripts.c, t.matches.c, set(scrubber.ids), 0
-    query = select(x.match_id, x.left_id, x.right_id, m.winner_id, m.loser_id).join(t.matches)
+    x, m, ids, changed = tables.transcripts.c, tables.matches.c, set(scrubber.ids), 0
+    query = select(x.match_id, x.left_id, x.right_id, m.winner_id, m.loser_id).join(tables.matches)
     for match_id, *involved in tx.db.execute(query).all():
         content = tx.db.execute(select(x.content).where(x.match_id == match_id)).scalar_one()
         if not ids.isdisjoint(involved) or scrubber.is_surely_in(text_of(content)):
             left, right = seats.seated(tx, match_id)
             plays = plays_only(content, (left.name, right.name), parse_match(content).played_on)
-            tx.db.execute(t.transcripts.update().where(x.match_id == match_id), {"content": plays})
+            tx.db.execute(tables.transcripts.update().where(x.match_id == match_id), {"content": plays})
             changed += 1
     return changed

@@ -2,7 +2,7 @@
 
 from pydantic import ConfigDict, Field
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import ConflictError, NotFoundError, fault, refuse_errors
 from app.services import ledger
 from app.services.core import audit
@@ -12,8 +12,6 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Label, Reason
 from app.services.players import checkpoints, register
 from app.services.players.checkpoints import Opening, PlayerCheckpoint
-
-c = t.checkpoints.c
 
 
 class NewCheckpoint(Opening):
@@ -32,7 +30,7 @@ class NewCheckpoint(Opening):
 
 def checkpoints_of(tx: Reading, player_id: int) -> list[PlayerCheckpoint]:
     """Newest first."""
-    return checkpoints.checkpoints_among(tx, c.player_id == register.stored(tx, player_id).id)[::-1]
+    return checkpoints.checkpoints_among(tx, tables.checkpoints.c.player_id == register.stored(tx, player_id).id)[::-1]
 
 
 def _state(checkpoint: PlayerCheckpoint) -> audit.State:
@@ -72,7 +70,7 @@ def take_back_checkpoint(tx: Writing, player_id: int, checkpoint_id: int, reason
         )
         raise NotFoundError(unknown)
     with ledger.accounting(tx, "checkpoint"):
-        checkpoints.delete_checkpoints(tx, c.id == checkpoint_id)
+        checkpoints.delete_checkpoints(tx, tables.checkpoints.c.id == checkpoint_id)
         was = _state(found[0])
         audit.note(
             tx,

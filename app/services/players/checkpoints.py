@@ -8,8 +8,7 @@ from typing import Any
 from pydantic import Field
 from sqlalchemy import ColumnElement, Select, func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import Fault, fault
 from app.rating.timeline import Checkpoint
 from app.rules.result import check_date
@@ -18,8 +17,6 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, MatchCount, Rating
 from app.services.core.paging import Window
 from app.services.ledger import END, start_of
-
-m, c = t.matches.c, t.checkpoints.c
 
 
 class Opening(Input):
@@ -65,7 +62,11 @@ class PlayerCheckpoint:
 
 def checkpoints_among(tx: Reading, *which: ColumnElement[bool], window: Window | None = None) -> list[PlayerCheckpoint]:
     """Oldest first. With a `window`, those in it and one more."""
-    query = select(t.checkpoints).where(*which).order_by(c.holds_from, c.is_opening, c.id)
+    query = (
+        select(tables.checkpoints)
+        .where(*which)
+        .order_by(tables.checkpoints.c.holds_from, tables.checkpoints.c.is_opening, tables.checkpoints.c.id)
+    )
     query = query.offset(window.offset).limit(window.limit + 1) if window else query
     return [
         PlayerCheckpoint(
@@ -78,7 +79,10 @@ def checkpoints_among(tx: Reading, *which: ColumnElement[bool], window: Window |
 
 def openings(tx: Reading, *which: ColumnElement[bool]) -> dict[int, Opening]:
     """By player. One who has several after a merge has the earliest."""
-    return {each.player_id: each.figures for each in reversed(checkpoints_among(tx, c.is_opening, *which))}
+    return {
+        each.player_id: each.figures
+        for each in reversed(checkpoints_among(tx, tables.checkpoints.c.is_opening, *which))
+    }
 
 
 def check_figures(figures: Opening, today: date, prefix: str = "") -> Iterator[Fault]:
@@ -94,12 +98,16 @@ def store_checkpoints(tx: Writing, new: Sequence[Checkpoint], source: str | None
     """They are the import's, if `tx` is one."""
     columns = [name for name in Checkpoint._fields if name != "id"]
     rows: list[Any] = [(*(getattr(each, name) for name in columns), source, tx.import_id) for each in new]
-    bulk.insert(tx.db, t.checkpoints, [*columns, "source", "import_id"], rows)
+    bulk.insert(tx.db, tables.checkpoints, [*columns, "source", "import_id"], rows)
     _rerate_from(tx, [(each.player_id, each.holds_from, each.is_opening) for each in new])
 
 
 def delete_checkpoints(tx: Writing, *which: ColumnElement[bool]) -> int:
-    gone = tx.db.execute(t.checkpoints.delete().where(*which).returning(c.player_id, c.holds_from, c.is_opening)).all()
+    gone = tx.db.execute(
+        tables.checkpoints.delete()
+        .where(*which)
+        .returning(tables.checkpoints.c.player_id, tables.checkpoints.c.holds_from, tables.checkpoints.c.is_opening)
+    ).all()
     _rerate_from(tx, gone)
     return len(gone)
 
@@ -113,21 +121,28 @@ def _rerate_from(tx: Writing, changed: Sequence[Sequence[Any]]) -> None:
 def set_opening(tx: Writing, player_id: int, old: Opening | None, new: Opening | None) -> None:
     if old != (new and new.whole()):
         if old:
-            delete_checkpoints(tx, c.player_id == player_id, c.is_opening, c.holds_from == old.date)
+            delete_checkpoints(
+                tx,
+                tables.checkpoints.c.player_id == player_id,
+                tables.checkpoints.c.is_opening,
+                tables.checkpoints.c.holds_from == old.date,
+            )
         store_checkpoints(tx, [new.of(player_id)] if new else [])
 
 
 def plays_in(ids: Sequence[int] | Select[int]) -> ColumnElement[bool]:
-    return m.winner_id.in_(ids) | m.loser_id.in_(ids)
+    return tables.matches.c.winner_id.in_(ids) | tables.matches.c.loser_id.in_(ids)
 
 
 def rerate(tx: Writing, ids: Sequence[int]) -> None:
     """Replay from these players' first match, after their start rating or their identity has changed."""
-    day = tx.db.scalar(select(func.min(m.played_on)).where(~m.voided, plays_in(ids)))
+    day = tx.db.scalar(select(func.min(tables.matches.c.played_on)).where(~tables.matches.c.voided, plays_in(ids)))
     ledger.replay_from(tx, start_of(day) if day else END, touched=ids)
 
 
 def last_checkpoints(tx: Reading, player_ids: Collection[int], since: date) -> dict[int, PlayerCheckpoint]:
     """Return each player's last checkpoint, for those who have one that a match on `since` would lie behind."""
-    found = checkpoints_among(tx, c.player_id.in_(player_ids), c.holds_from > since)
+    found = checkpoints_among(
+        tx, tables.checkpoints.c.player_id.in_(player_ids), tables.checkpoints.c.holds_from > since
+    )
     return {each.player_id: each for each in found}

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field, StrictBool
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import PlayerRow
 from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault, refuse_errors
 from app.services import clubs, ledger
@@ -33,8 +33,6 @@ from app.services.players.register import (
     set_aliases,
     stored,
 )
-
-p = t.players.c
 
 
 class PlayerCorrection(Input):
@@ -139,7 +137,7 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
         _check_taking_in(tx, row, before["aliases"], player)
     if player.name != row.name:
         refuse_non_name(player.name)
-    tx.update(t.players, row.id, **checked(tx, player, row.id))
+    tx.update(tables.players, row.id, **checked(tx, player, row.id))
     membership.set_history(tx, row.id, history)
     if set(player.aliases) != set(before["aliases"]):  # Untouched aliases still belong to their import.
         set_aliases(tx, row.id, player.aliases)
@@ -174,4 +172,4 @@ def _free_numbers(tx: Writing, player: Player, kept: set[str], own: str | None) 
         added = fault("invalid_value", "A number can only be removed here.", field="other_member_numbers")
         raise InvalidError(added)
     if freed := [number for number in player.other_member_numbers if number not in kept or number == own]:
-        tx.db.execute(t.players.update().where(p.member_number.in_(freed)), {"member_number": None})
+        tx.db.execute(tables.players.update().where(tables.players.c.member_number.in_(freed)), {"member_number": None})

@@ -5,8 +5,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import ForbiddenError, InvalidError, fault
 from app.names import near_pairs
 from app.services.core import audit
@@ -17,11 +16,10 @@ from app.services.core.fields import Id, Input
 from app.services.players.identity import Roster
 from app.services.players.register import Player, stored, those
 
-p, m, d = t.players.c, t.matches.c, t.distinct_players.c
-
-
 _PAIR: list[Any] = [bindparam("one"), bindparam("other")]
-_FIRST_MEETING = select(func.min(m.id)).where(m.winner_id.in_(_PAIR), m.loser_id.in_(_PAIR), ~m.voided)
+_FIRST_MEETING = select(func.min(tables.matches.c.id)).where(
+    tables.matches.c.winner_id.in_(_PAIR), tables.matches.c.loser_id.in_(_PAIR), ~tables.matches.c.voided
+)
 
 
 class TwoPeople(Input):
@@ -39,10 +37,13 @@ def likely_duplicates(
         pairs = ((known[old], known[new]) for old, new, _ in near_pairs([each.search_key for each in known]))
         return [(old.id, new.id) for old, new in pairs if not (old.member_number and new.member_number)]
 
-    dismissed = {frozenset(pair) for pair in tx.db.execute(select(d.one_id, d.other_id))}
+    dismissed = {
+        frozenset(pair)
+        for pair in tx.db.execute(select(tables.distinct_players.c.one_id, tables.distinct_players.c.other_id))
+    }
     open_pairs = (pair for pair in tx.remember("near names", near) if frozenset(pair) not in dismissed)
     if club_id is not None:
-        members = set(tx.db.scalars(select(p.id).where(p.club_id == club_id)))
+        members = set(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.club_id == club_id)))
         open_pairs = (pair for pair in open_pairs if not members.isdisjoint(pair))
     pairs = list(islice((pair for pair in open_pairs if first_meeting(tx, *pair) is None), limit))
     ids = {each for pair in pairs for each in pair}
@@ -51,7 +52,11 @@ def likely_duplicates(
 
 
 def are_told_apart(tx: Reading, one: int, other: int) -> bool:
-    pair = select(d.id).where(d.one_id.in_([one, other]), d.other_id.in_([one, other]), d.one_id != d.other_id)
+    pair = select(tables.distinct_players.c.id).where(
+        tables.distinct_players.c.one_id.in_([one, other]),
+        tables.distinct_players.c.other_id.in_([one, other]),
+        tables.distinct_players.c.one_id != tables.distinct_players.c.other_id,
+    )
     return tx.db.scalar(pair.limit(1)) is not None
 
 
@@ -65,7 +70,7 @@ def tell_apart(tx: Writing, request: TwoPeople) -> list[Player]:
     if one == other:
         raise InvalidError(fault("same_player", "These are already one player.", field="other_id"))
     if not are_told_apart(tx, one, other):
-        tx.insert(t.distinct_players, one_id=one, other_id=other)
+        tx.insert(tables.distinct_players, one_id=one, other_id=other)
         audit.note(tx, Action.TELL_APART, "player", one, after={"other_id": other})
     return those(tx, [one, other])
 

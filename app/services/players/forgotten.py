@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Fault, fault
 from app.names import fold
 from app.services.core.archive import Reading, Writing
@@ -25,7 +25,7 @@ def forgotten_name() -> Fault:
 
 class ForgottenNames:
     def __init__(self, tx: Reading) -> None:
-        rows = tx.db.execute(select(t.forgotten_names)).all()
+        rows = tx.db.execute(select(tables.forgotten_names)).all()
         self._digests, self._key = {row.digest for row in rows}, rows[0].key if rows else new_secret()
 
     def _digest(self, name: str, number: str | None) -> str:
@@ -39,6 +39,6 @@ class ForgottenNames:
     def add(self, tx: Writing, names: Collection[str], numbers: Collection[str]) -> None:
         """All rows are written again in one order, so that not even their places tell which came when."""
         self._digests |= {self._digest(name, number) for name in names for number in (None, *numbers)}
-        tx.db.execute(t.forgotten_names.delete())
+        tx.db.execute(tables.forgotten_names.delete())
         if rows := [{"digest": each, "key": self._key} for each in sorted(self._digests)]:
-            tx.db.execute(t.forgotten_names.insert(), rows)
+            tx.db.execute(tables.forgotten_names.insert(), rows)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import Field, PlainValidator, SerializeAsAny, TypeAdapter, ValidationError
 from sqlalchemy import bindparam, func, or_, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, refuse_errors
 from app.names import MAX_LABEL, clean_text, closest, fold, name_key, tidy
 from app.services.core.archive import Reading
@@ -68,7 +68,7 @@ class KnownPlayer(NamedTuple):
 
 
 # A merged-away player keeps a row, so the old id, name, number and key lead to the one who stays.
-_written, _staying = t.players.alias("written"), t.players.alias("staying")
+_written, _staying = tables.players.alias("written"), tables.players.alias("staying")
 _ROWS = (
     select(
         _written.c.id,
@@ -80,8 +80,8 @@ _ROWS = (
     .join_from(_written, _staying, _staying.c.id == func.coalesce(_written.c.merged_into, _written.c.id))
     .where(~_staying.c.removed)
 )
-ALIASES = select(t.aliases.c.alias, t.aliases.c.player_id)
-_SOME_ALIASES = ALIASES.where(t.aliases.c.alias.in_(bindparam("names", expanding=True)))
+ALIASES = select(tables.aliases.c.alias, tables.aliases.c.player_id)
+_SOME_ALIASES = ALIASES.where(tables.aliases.c.alias.in_(bindparam("names", expanding=True)))
 _FITTING = _ROWS.where(
     or_(
         _written.c.id.in_(bindparam("ids", expanding=True)),
@@ -141,9 +141,11 @@ class Roster:
 
     @cached_property
     def everyone(self) -> list[KnownPlayer]:
-        columns = (t.players.c[name] for name in KnownPlayer._fields)
-        query = select(*columns).where(t.players.c.merged_into.is_(None), ~t.players.c.anonymised, ~t.players.c.removed)
-        return [KnownPlayer(*row) for row in self._tx.db.execute(query.order_by(t.players.c.id))]
+        columns = (tables.players.c[name] for name in KnownPlayer._fields)
+        query = select(*columns).where(
+            tables.players.c.merged_into.is_(None), ~tables.players.c.anonymised, ~tables.players.c.removed
+        )
+        return [KnownPlayer(*row) for row in self._tx.db.execute(query.order_by(tables.players.c.id))]
 
     def closest(self, name: str) -> list[KnownPlayer]:
         return [self.everyone[index] for index in closest(name, [each.search_key for each in self.everyone])]

@@ -3,7 +3,7 @@
 from pydantic import Field
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import PlayerRow
 from app.faults import ConflictError, Fault, ForbiddenError, NotFoundError, fault, warning
 from app.names import name_pattern
@@ -16,7 +16,6 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Label
 from app.services.players.register import get, stored
 
-tie = t.user_players.c
 _NO_LOGIN = fault("no_login", "This player has no login.")
 
 
@@ -56,8 +55,8 @@ def _came_as_another_clubs_guest(tx: Reading, player: PlayerRow) -> bool:
 
 
 def _was_ended_by_a_secretary(tx: Reading, login: User) -> bool:
-    a = t.audit.c
-    roles = select(t.users.c.role).select_from(t.audit).outerjoin(t.users).order_by(a.id.desc()).limit(1)
+    a = tables.audit.c
+    roles = select(tables.users.c.role).select_from(tables.audit).outerjoin(tables.users).order_by(a.id.desc()).limit(1)
     last = roles.where(audit.is_about("user", login.id), a.action.in_([Action.END_LOGIN, Action.CORRECT]))
     return bool(tx.db.scalar(last) == Role.SECRETARY)
 
@@ -73,7 +72,7 @@ def hand_over_login(tx: Writing, player_id: int, club_id: int | None) -> None:
     """At a transfer by the club that looks after the login, or by an admin. A club that takes a player in gets none."""
     login = accounts.login_of(tx, player_id)
     if club_id and login and login.role is Role.PLAYER and tx.actor.acts_for(login.club_id):
-        tx.update(t.users, login.id, club_id=club_id)
+        tx.update(tables.users, login.id, club_id=club_id)
 
 
 def invite(tx: Writing, player_id: int) -> accounts.PasswordLink:
@@ -88,7 +87,7 @@ def invite(tx: Writing, player_id: int) -> accounts.PasswordLink:
     elif login.role is not Role.PLAYER:
         return accounts.add_password_link(tx, login.id)
     elif login.disabled:
-        tx.update(t.users, login.id, disabled=False, password_hash=None)
+        tx.update(tables.users, login.id, disabled=False, password_hash=None)
     return accounts.new_link(tx, login.id, Action.INVITE)
 
 
@@ -110,7 +109,7 @@ def untie(tx: Writing, login: User) -> None:
     if login.role is Role.PLAYER:
         shut_out(tx, login.id)
     else:
-        tx.db.execute(t.user_players.delete().where(tie.user_id == login.id))
+        tx.db.execute(tables.user_players.delete().where(tables.user_players.c.user_id == login.id))
 
 
 def end_login(tx: Writing, player_id: int) -> User:
@@ -127,9 +126,9 @@ def merge_logins(tx: Writing, stays: int, goes: int) -> list[Fault]:
     """Of two, the one in force is kept: an officer's first, then one with a password, and then the stayer's."""
     logins = [each for each in (accounts.login_of(tx, stays), accounts.login_of(tx, goes)) if each]
     logins.sort(key=lambda each: (each.disabled, each.role is Role.PLAYER, not each.has_password))
-    tx.db.execute(t.user_players.delete().where(tie.player_id.in_([stays, goes])))
+    tx.db.execute(tables.user_players.delete().where(tables.user_players.c.player_id.in_([stays, goes])))
     for login, player_id in zip(logins, (stays, goes), strict=False):
-        tx.db.execute(t.user_players.insert(), {"user_id": login.id, "player_id": player_id})
+        tx.db.execute(tables.user_players.insert(), {"user_id": login.id, "player_id": player_id})
     if len(logins) < 2:
         return []
     untie(tx, logins[1])

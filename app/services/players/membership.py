@@ -8,19 +8,24 @@ from datetime import date
 from pydantic import Field
 from sqlalchemy import ColumnElement, func, select, union
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Fault, InvalidError, fault, refuse_errors
 from app.rules.result import check_date
 from app.services import clubs
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input
 
-f, p = t.former_clubs.c, t.players.c
 _FORMER = (
-    select(f.player_id, p.club_id, f.club_id, t.clubs.c.name, f.until)
-    .join_from(t.former_clubs, t.players)
-    .outerjoin(t.clubs, t.clubs.c.id == f.club_id)
-    .order_by(f.until.desc())
+    select(
+        tables.former_clubs.c.player_id,
+        tables.players.c.club_id,
+        tables.former_clubs.c.club_id,
+        tables.clubs.c.name,
+        tables.former_clubs.c.until,
+    )
+    .join_from(tables.former_clubs, tables.players)
+    .outerjoin(tables.clubs, tables.clubs.c.id == tables.former_clubs.c.club_id)
+    .order_by(tables.former_clubs.c.until.desc())
 )
 
 
@@ -48,15 +53,20 @@ def former_clubs(tx: Reading, *which: ColumnElement[bool]) -> dict[int, list[For
 
 def clubs_then(tx: Reading, day: date) -> dict[int, FormerClub]:
     """For the players who have changed club since `day`."""
-    moved = former_clubs(tx, f.until > day) if day < tx.today else {}
+    moved = former_clubs(tx, tables.former_clubs.c.until > day) if day < tx.today else {}
     return {player_id: own[0] for player_id, own in moved.items() if own}
 
 
 def was_member(player_id: ColumnElement[int], club_id: int, day: ColumnElement[date]) -> ColumnElement[bool]:
     """For a query whose rows each have a player and a day."""
-    then = select(func.coalesce(f.club_id, 0)).where(f.player_id == player_id, f.until > day).order_by(f.until).limit(1)
-    present = select(p.club_id).where(p.id == player_id)
-    clubs_of = then.correlate_except(t.former_clubs), present.correlate_except(t.players)
+    then = (
+        select(func.coalesce(tables.former_clubs.c.club_id, 0))
+        .where(tables.former_clubs.c.player_id == player_id, tables.former_clubs.c.until > day)
+        .order_by(tables.former_clubs.c.until)
+        .limit(1)
+    )
+    present = select(tables.players.c.club_id).where(tables.players.c.id == player_id)
+    clubs_of = then.correlate_except(tables.former_clubs), present.correlate_except(tables.players)
     return func.coalesce(*(each.scalar_subquery() for each in clubs_of)) == club_id
 
 
@@ -65,10 +75,13 @@ class Members:
 
     def __init__(self, tx: Reading, club_id: int) -> None:
         self.club_id = club_id
-        self.ids = union(select(p.id).where(p.club_id == club_id), select(f.player_id).where(f.club_id == club_id))
+        self.ids = union(
+            select(tables.players.c.id).where(tables.players.c.club_id == club_id),
+            select(tables.former_clubs.c.player_id).where(tables.former_clubs.c.club_id == club_id),
+        )
         """A query."""
-        self._present = set(tx.db.scalars(select(p.id).where(p.club_id == club_id)))
-        self._former = former_clubs(tx, f.player_id.in_(self.ids))
+        self._present = set(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.club_id == club_id)))
+        self._former = former_clubs(tx, tables.former_clubs.c.player_id.in_(self.ids))
 
     def has(self, player_id: int, day: date) -> bool:
         then = next((each for each in self._former.get(player_id, ()) if each.until > day), None)
@@ -104,6 +117,8 @@ def check_history(tx: Reading, history: Sequence[NewFormerClub]) -> Iterator[Fau
 
 
 def set_history(tx: Writing, player_id: int, history: Sequence[NewFormerClub]) -> None:
-    tx.db.execute(t.former_clubs.delete().where(f.player_id == player_id))
+    tx.db.execute(tables.former_clubs.delete().where(tables.former_clubs.c.player_id == player_id))
     for each in history:
-        tx.insert(t.former_clubs, player_id=player_id, club_id=clubs.present_id(tx, each.club_id), until=each.until)
+        tx.insert(
+            tables.former_clubs, player_id=player_id, club_id=clubs.present_id(tx, each.club_id), until=each.until
+        )

@@ -9,8 +9,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, CompoundSelect, Table, func, or_, select, tuple_, union
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.columns import Holds
 from app.db.rows import PlayerRow
 from app.names import label_key, name_key, name_pattern
@@ -27,7 +26,6 @@ STRUCTURE = {
 """Keys in stored JSON whose values are our own words or dates, never a name."""
 _EXTERNAL_ID = "external_id"
 """One that names the player goes whole. If it were only changed, the match would count twice when it is sent again."""
-p = t.players.c
 
 
 Scrub = Callable[[str], str]
@@ -57,7 +55,7 @@ class Scrubber:
         self._found: dict[tuple[str, bool], Mention] = {}
         self.names = {row.name for row in rows if not row.anonymised}
         self.numbers = {row.member_number for row in rows if row.member_number}
-        alias, remembered = t.aliases.c, t.remembered_names.c
+        alias, remembered = tables.aliases.c, tables.remembered_names.c
         self.aliases = set(tx.db.scalars(select(alias.alias).where(alias.player_id.in_(self.ids))))
         self.aliases.update(tx.db.scalars(select(remembered.name).where(remembered.player_id.in_(self.ids))))
         for entry in audit.changes(tx, own_entries(self.ids)):
@@ -70,8 +68,12 @@ class Scrubber:
         aliased = [
             owner for name, owner in tx.db.execute(select(alias.alias, alias.player_id)) if name_key(name) in keys
         ]
-        sharing = select(func.coalesce(p.merged_into, p.id), p.id, p.import_id).where(p.name_key.in_(keys))
-        self._bearers = tx.db.execute(sharing.order_by(p.id)).all()
+        sharing = select(
+            func.coalesce(tables.players.c.merged_into, tables.players.c.id),
+            tables.players.c.id,
+            tables.players.c.import_id,
+        ).where(tables.players.c.name_key.in_(keys))
+        self._bearers = tx.db.execute(sharing.order_by(tables.players.c.id)).all()
         self.namesakes = {*aliased, *(staying for staying, _, _ in self._bearers)} - set(self.ids)
         self._in_logs = self._replacing(self.names | self.aliases)
         # An alias of one word, such as Open, may well mean something else in an event's name.
@@ -90,7 +92,7 @@ class Scrubber:
         if not (telling := [name for name in names if sum(map(str.isalpha, name)) > 2]):
             return lambda text: label if text in names else text
         pattern = name_pattern(telling)
-        others = self._tx.db.scalars(select(p.name).where(p.id.not_in(self.ids)))
+        others = self._tx.db.scalars(select(tables.players.c.name).where(tables.players.c.id.not_in(self.ids)))
         longer = [name for name in others if pattern.search(name) and name_key(name) not in keys]
         own = "|".join([*(f"#{re.escape(number)}" for number in self.numbers), *(f"id {each}" for each in self.ids)])
         namesake = rf"{pattern.pattern} \((?!(?:{own})\))(?:#|id )[^)]+\)"
@@ -137,10 +139,10 @@ class Scrubber:
         """In every column that holds labels or accounts."""
         ties = _Ties(self._tx, set(self.ids), self.namesakes)
         for holds, names_out in ((Holds.LABEL, self._in_labels), (Holds.LOG, self._in_logs)):
-            for table, columns in groupby(t.marked(holds), lambda column: column.table):
+            for table, columns in groupby(tables.marked(holds), lambda column: column.table):
                 scrub = partial(self._scrubbed_text, table.name, names_out)
                 for key, new in list(self._changes(table, [each.name for each in columns], ties, scrub)):
-                    if table is t.clubs:
+                    if table is tables.clubs:
                         new["name_key"] = label_key(new["name"])
                     self._tx.db.execute(table.update().where(tuple_(*table.primary_key) == tuple_(*key)), new)
 
@@ -152,17 +154,17 @@ class Scrubber:
         self, table: Table[Any], columns: list[str], ties: "_Ties", scrub: _ScrubText
     ) -> Iterator[tuple[list[Any], dict[str, Any]]]:
         has_text = or_(*(table.c[name].is_not(None) for name in columns))
-        if table is t.retries:  # The others are left to `kept_answers`.
-            has_text &= t.retries.c.kind != retries.WHOLE_ANSWER
+        if table is tables.retries:  # The others are left to `kept_answers`.
+            has_text &= tables.retries.c.kind != retries.WHOLE_ANSWER
         for row in self._tx.db.execute(select(table).where(has_text).execution_options(yield_per=bulk.BATCH)):
             old = {name: getattr(row, name) for name in columns}
             # A player's or a user's own name is theirs, even where it is the same as this one.
-            theirs = ("name", "member_number") if table is t.audit and row.subject in ("player", "user") else ()
+            theirs = ("name", "member_number") if table is tables.audit and row.subject in ("player", "user") else ()
             walk = _Walk(self, ties, scrub, {*STRUCTURE, *theirs, "new_players"})
             new = {name: walk.scrubbed(value, ties.is_tied(table, row)) for name, value in old.items()}
             if new.get(_EXTERNAL_ID) != old.get(_EXTERNAL_ID):
                 new[_EXTERNAL_ID] = None
-            if table is t.imports and "new_players" in row.receipt:
+            if table is tables.imports and "new_players" in row.receipt:
                 new["receipt"]["new_players"] = list(self._new_players(row.id, row.receipt["new_players"]))
             if new != old:
                 yield [getattr(row, each.name) for each in table.primary_key], new
@@ -206,17 +208,19 @@ class _Walk:
 
 
 def own_entries(ids: list[int]) -> ColumnElement[bool]:
-    return (t.audit.c.subject == "player") & t.audit.c.subject_id.in_(ids)
+    return (tables.audit.c.subject == "player") & tables.audit.c.subject_id.in_(ids)
 
 
 def _imports_of(tx: Writing, ids: set[int]) -> set[int | None]:
     """Those whose files had one of these players."""
-    m, c, plays = t.matches.c, t.import_claims.c, plays_in(list(ids))
+    m, c, plays = tables.matches.c, tables.import_claims.c, plays_in(list(ids))
     claiming = select(c.import_id).where(m.id.between(c.first_match_id, c.last_match_id), plays)
     found: CompoundSelect[Any] = union(
-        select(m.import_id).where(plays), claiming, select(p.import_id).where(p.id.in_(ids))
+        select(m.import_id).where(plays),
+        claiming,
+        select(tables.players.c.import_id).where(tables.players.c.id.in_(ids)),
     )
-    lists = tx.db.execute(select(t.imports.c.id, t.imports.c.receipt["filled"])) if ids else ()
+    lists = tx.db.execute(select(tables.imports.c.id, tables.imports.c.receipt["filled"])) if ids else ()
     return {*tx.db.scalars(found), *(key for key, filled in lists if not ids.isdisjoint(map(int, filled or ())))}
 
 
@@ -224,7 +228,7 @@ class _Ties:
     """The player's own record, matches and imports. One that a namesake is in too could be about either."""
 
     def __init__(self, tx: Writing, ids: set[int], namesakes: set[int]) -> None:
-        m = t.matches.c
+        m = tables.matches.c
         matches = set(tx.db.scalars(select(m.id).where(plays_in(list(ids)), ~plays_in(list(namesakes)))))
         imports = _imports_of(tx, ids) - _imports_of(tx, namesakes)
         self._subjects: dict[str, Collection[int | None]] = {"player": ids, "match": matches, "import": imports}
@@ -233,12 +237,12 @@ class _Ties:
         return match_id in self._subjects["match"]
 
     def is_tied(self, table: Table[Any], row: Record) -> bool:
-        if table is t.audit:
+        if table is tables.audit:
             if any(each["player"] in self._subjects["player"] for each in (row.after or {}).get("hand_points", ())):
                 return True
             return row.subject_id in self._subjects.get(row.subject, ())
-        if table is t.imports:
+        if table is tables.imports:
             return row.id in self._subjects["import"]
         if any(getattr(row, side, None) in self._subjects["player"] for side in ("player_id", "opponent_id")):
             return True
-        return (row.id if table is t.matches else getattr(row, "match_id", None)) in self._subjects["match"]
+        return (row.id if table is tables.matches else getattr(row, "match_id", None)) in self._subjects["match"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlalchemy import func, select, union
 
-from app.db import tables as t
+from app.db import tables
 from app.db.columns import Tie
 from app.db.rows import PlayerRow
 from app.faults import ConflictError, Fault, InvalidError, fault, warning
@@ -40,20 +40,22 @@ def finish_merge(tx: Writing, stays: PlayerRow, goes: PlayerRow, reason: str) ->
     """
     before = register.facts_of(register.get(tx, stays.id))
     duplicate = register.facts_of(register.get(tx, goes.id))
-    in_draws = (select(table.c.event_id).where(table.c.player_id == goes.id) for table in (t.appearances, t.entrants))
+    in_draws = (
+        select(table.c.event_id).where(table.c.player_id == goes.id) for table in (tables.appearances, tables.entrants)
+    )
     tx.outdate_places(tx.db.scalars(union(*in_draws)))
     warnings = logins.merge_logins(tx, stays.id, goes.id)
     _withdraw_reports_between(tx, stays.id, goes.id)
     if before["former_clubs"] or stays.club_id not in (None, goes.club_id):  # Two histories cannot both hold.
         membership.set_history(tx, goes.id, [])
-    unknown_then = (t.former_clubs.c.player_id == goes.id) & t.former_clubs.c.club_id.is_(None)
-    tx.db.execute(t.former_clubs.update().where(unknown_then).values(club_id=stays.club_id))
-    for column in t.marked(Tie.OWNED, Tie.FACT):
-        if column not in {t.matches.c.winner_id, t.matches.c.loser_id}:
+    unknown_then = (tables.former_clubs.c.player_id == goes.id) & tables.former_clubs.c.club_id.is_(None)
+    tx.db.execute(tables.former_clubs.update().where(unknown_then).values(club_id=stays.club_id))
+    for column in tables.marked(Tie.OWNED, Tie.FACT):
+        if column not in {tables.matches.c.winner_id, tables.matches.c.loser_id}:
             tx.db.execute(column.table.update().where(column == goes.id), {column.name: stays.id})
     tx.save(goes, replace(goes, merged_into=stays.id, member_number=stays.member_number and goes.member_number))
     tx.update(
-        t.players,
+        tables.players,
         stays.id,
         member_number=stays.member_number or goes.member_number,
         removed=stays.removed and goes.removed,
@@ -73,10 +75,10 @@ def finish_merge(tx: Writing, stays: PlayerRow, goes: PlayerRow, reason: str) ->
 
 def _withdraw_reports_between(tx: Writing, one: int, other: int) -> None:
     """Withdraw their waiting reports against each other, since nobody plays against themself."""
-    reports = t.submissions.c
+    reports = tables.submissions.c
     between = reports.player_id.in_([one, other]), reports.opponent_id.in_([one, other]), reports.state == "pending"
     for report_id in tx.db.scalars(select(reports.id).where(*between)).all():
-        tx.update(t.submissions, report_id, state="withdrawn", settled_by=tx.actor.id)
+        tx.update(tables.submissions, report_id, state="withdrawn", settled_by=tx.actor.id)
         audit.note(tx, Action.WITHDRAW, "submission", report_id)
 
 
@@ -90,7 +92,7 @@ def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault
         )
     if stays.anonymised != goes.anonymised:
         yield fault("anonymised", "One of the two is anonymised. Anonymise the other first.")
-    own = {x.id: checkpoints.checkpoints_among(tx, t.checkpoints.c.player_id == x.id) for x in (stays, goes)}
+    own = {x.id: checkpoints.checkpoints_among(tx, tables.checkpoints.c.player_id == x.id) for x in (stays, goes)}
     ours, theirs = ({(x.date, x.opening): (x.rating, x.matches) for x in each} for each in own.values())
     for day, _ in sorted(key for key in ours.keys() & theirs.keys() if ours[key] != theirs[key]):
         yield fault(
@@ -101,8 +103,8 @@ def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault
 
 
 def _hidden_matches(tx: Reading, one: PlayerRow, other: PlayerRow) -> Iterator[Fault]:
-    for last in ledger.checkpoints_until(tx, tx.today, t.checkpoints.c.player_id == one.id)[-1:]:
-        behind = checkpoints.plays_in([other.id]), ledger.COUNTS, t.matches.c.played_on < last.holds_from
+    for last in ledger.checkpoints_until(tx, tx.today, tables.checkpoints.c.player_id == one.id)[-1:]:
+        behind = checkpoints.plays_in([other.id]), ledger.COUNTS, tables.matches.c.played_on < last.holds_from
         if count := tx.db.scalar(select(func.count()).where(*behind)):
             yield warning(
                 "behind_checkpoint",

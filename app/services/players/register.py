@@ -10,8 +10,7 @@ from typing import Any
 from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, Integer, String, bindparam, or_, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import PlayerRow
 from app.faults import (
     ConflictError,
@@ -109,25 +108,30 @@ class _WithStanding(PlayerRow):
     last_played: date | None
 
 
-p = t.players.c
-IS_LIVE = p.merged_into.is_(None) & ~p.removed
+IS_LIVE = tables.players.c.merged_into.is_(None) & ~tables.players.c.removed
 DATED_MARKS = ("guest_since", "guest_until", "unlisted_since")
 REMOVED = fault("player_removed", "This player was removed when an import was undone.")
 _IDS = bindparam("ids", type_=Integer, expanding=True)
 _PLAYERS = (
-    select(t.players, t.clubs.c.name.label("club"), *t.standings.c["rating", "matches", "last_played"])
-    .join(t.standings)
-    .outerjoin(t.clubs, t.clubs.c.id == p.club_id)
-    .where(p.id.in_(_IDS))
+    select(tables.players, tables.clubs.c.name.label("club"), *tables.standings.c["rating", "matches", "last_played"])
+    .join(tables.standings)
+    .outerjoin(tables.clubs, tables.clubs.c.id == tables.players.c.club_id)
+    .where(tables.players.c.id.in_(_IDS))
 )
-_THEIR_ALIASES = ALIASES.where(t.aliases.c.player_id.in_(_IDS))
-_THEIR_OTHER_NUMBERS = select(p.merged_into, p.member_number).where(p.merged_into.in_(_IDS))
+_THEIR_ALIASES = ALIASES.where(tables.aliases.c.player_id.in_(_IDS))
+_THEIR_OTHER_NUMBERS = select(tables.players.c.merged_into, tables.players.c.member_number).where(
+    tables.players.c.merged_into.in_(_IDS)
+)
 
 
 def is_guest_on(day: Any) -> ColumnElement[bool]:
     """`PlayerRow.is_guest_on` for a query."""
-    has_begun = or_(p.guest_since.is_(None), p.guest_since <= day)
-    return p.guest & has_begun & or_(p.guest_until.is_(None), p.guest_until > day)
+    has_begun = or_(tables.players.c.guest_since.is_(None), tables.players.c.guest_since <= day)
+    return (
+        tables.players.c.guest
+        & has_begun
+        & or_(tables.players.c.guest_until.is_(None), tables.players.c.guest_until > day)
+    )
 
 
 def name_columns(name: str) -> dict[str, str]:
@@ -147,17 +151,25 @@ def stored(tx: Reading, player_id: int) -> PlayerRow:
 
 def ids_of(tx: Reading, player_id: int) -> list[int]:
     """The player's own id, and those of the duplicates that were merged into it."""
-    return list(tx.db.scalars(select(p.id).where((p.id == player_id) | (p.merged_into == player_id))))
+    return list(
+        tx.db.scalars(
+            select(tables.players.c.id).where(
+                (tables.players.c.id == player_id) | (tables.players.c.merged_into == player_id)
+            )
+        )
+    )
 
 
 def merged_ids(tx: Reading) -> dict[int, int]:
     """Return the player who stays, by the id of each merged duplicate."""
-    rows = tx.db.execute(select(p.id, p.merged_into).where(p.merged_into.is_not(None)))
+    rows = tx.db.execute(
+        select(tables.players.c.id, tables.players.c.merged_into).where(tables.players.c.merged_into.is_not(None))
+    )
     return {duplicate: stays for duplicate, stays in rows if stays}
 
 
 def names_of(tx: Reading, ids: Iterable[int]) -> dict[int, str]:
-    query = select(p.id, p.name).where(p.id.in_(_IDS))
+    query = select(tables.players.c.id, tables.players.c.name).where(tables.players.c.id.in_(_IDS))
     return dict(row for some in bulk.batches(ids) for row in bulk.plain_rows(tx.db, query, ids=some))
 
 
@@ -175,10 +187,10 @@ def those(tx: Reading, ids: Iterable[int]) -> list[Player]:
     numbers: dict[int | None, list[str]] = defaultdict(list)
     for owner_id, number in tx.db.execute(_THEIR_OTHER_NUMBERS, chosen):
         numbers[owner_id] += [number] if number else []
-    former = membership.former_clubs(tx, p.id.in_(chosen["ids"]))
+    former = membership.former_clubs(tx, tables.players.c.id.in_(chosen["ids"]))
     opened, starts = (
-        openings(tx, t.checkpoints.c.player_id.in_(chosen["ids"])),
-        ledger.start_ratings(tx, p.id.in_(chosen["ids"])),
+        openings(tx, tables.checkpoints.c.player_id.in_(chosen["ids"])),
+        ledger.start_ratings(tx, tables.players.c.id.in_(chosen["ids"])),
     )
     return [
         Player(
@@ -227,8 +239,8 @@ def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
         asked = question("similar_name", "There is already a player named {known}.", known=twin.label)
         tx.ask(asked.offering(accept=phrase("{name} is someone else", name=player.name)))
     origin = {"key": new_key(), "anonymised": False}
-    player_id = tx.insert(t.players, **values, **origin, **tx.actor.as_reporter)
-    ledger.enrol(tx, p.id == player_id)
+    player_id = tx.insert(tables.players, **values, **origin, **tx.actor.as_reporter)
+    ledger.enrol(tx, tables.players.c.id == player_id)
     with ledger.accounting(tx, "checkpoint"):
         set_opening(tx, player_id, None, player.opening)
         set_aliases(tx, player_id, player.aliases)
@@ -280,14 +292,20 @@ def name_as_stored(tx: Reading, player_id: int) -> str:
 
 def mark_removed(tx: Writing, ids: Collection[int]) -> None:
     """Take players off every list, and free what only one player may have."""
-    freed = {"member_number": None, "club_id": None, "key": "removed-" + p.id.cast(String) + "-" + p.key}
-    tx.db.execute(t.players.update().where(p.id.in_(ids)).values(removed=True, **freed))
+    freed = {
+        "member_number": None,
+        "club_id": None,
+        "key": "removed-" + tables.players.c.id.cast(String) + "-" + tables.players.c.key,
+    }
+    tx.db.execute(tables.players.update().where(tables.players.c.id.in_(ids)).values(removed=True, **freed))
 
 
 def bring_back(tx: Writing, ids: Collection[int]) -> None:
     """For when one of their matches is restored."""
-    for player_id in tx.db.scalars(select(p.id).where(p.id.in_(ids), p.removed)).all():
-        tx.update(t.players, player_id, removed=False, key=new_key())
+    for player_id in tx.db.scalars(
+        select(tables.players.c.id).where(tables.players.c.id.in_(ids), tables.players.c.removed)
+    ).all():
+        tx.update(tables.players, player_id, removed=False, key=new_key())
         audit.note(tx, Action.RESTORE, "player", player_id)
 
 
@@ -321,11 +339,17 @@ def _check_marks(player: NewPlayer) -> Iterator[Fault]:
 
 
 def _check_free(tx: Reading, player: NewPlayer, own_id: int | None) -> Iterator[Fault]:
-    holder = select(p.name).where(p.member_number == player.member_number, p.id != (own_id or 0))
+    holder = select(tables.players.c.name).where(
+        tables.players.c.member_number == player.member_number, tables.players.c.id != (own_id or 0)
+    )
     if player.member_number and (name := tx.db.scalar(holder)):
         yield number_taken(player.member_number, name)
-    taken = select(t.aliases.c.alias, p.name).join(t.players).where(t.aliases.c.alias.in_(player.aliases))
-    for alias, name in tx.db.execute(taken.where(p.id != (own_id or 0))) if player.aliases else ():
+    taken = (
+        select(tables.aliases.c.alias, tables.players.c.name)
+        .join(tables.players)
+        .where(tables.aliases.c.alias.in_(player.aliases))
+    )
+    for alias, name in tx.db.execute(taken.where(tables.players.c.id != (own_id or 0))) if player.aliases else ():
         yield alias_taken(alias, name)
 
 
@@ -359,6 +383,6 @@ def number_taken(number: str, name: str) -> Fault:
 
 
 def set_aliases(tx: Writing, player_id: int, aliases: list[str]) -> None:
-    tx.db.execute(t.aliases.delete().where(t.aliases.c.player_id == player_id))
+    tx.db.execute(tables.aliases.delete().where(tables.aliases.c.player_id == player_id))
     if aliases:
-        tx.db.execute(t.aliases.insert(), [{"alias": alias, "player_id": player_id} for alias in set(aliases)])
+        tx.db.execute(tables.aliases.insert(), [{"alias": alias, "player_id": player_id} for alias in set(aliases)])

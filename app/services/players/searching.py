@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Select, and_, func, or_, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import excerpt
 from app.names import begins_words, fold, name_key, norwegian_order, tidy
 from app.services import clubs
@@ -16,8 +16,6 @@ from app.services.core.paging import Page, Window, page_of
 from app.services.players.identity import KnownPlayer, Roster, typed_reference
 from app.services.players.register import IS_LIVE, Player, stored, those
 
-p, m = t.players.c, t.matches.c
-
 
 def fitting_ids(text: str) -> Select[int]:
     """The ids of players with every word of `text` in a present or merged name, or with that number or alias."""
@@ -25,11 +23,11 @@ def fitting_ids(text: str) -> Select[int]:
         text = labelled[1]
     words, written = fold(text).split()[:10] or [text], tidy(text)
     fits = or_(
-        and_(*(p.search_key.contains(word, autoescape=True) for word in words)),
-        p.member_number.in_([written, written.strip("()").removeprefix("#").strip()]),
-        p.id.in_(select(t.aliases.c.player_id).where(t.aliases.c.alias == written)),
+        and_(*(tables.players.c.search_key.contains(word, autoescape=True) for word in words)),
+        tables.players.c.member_number.in_([written, written.strip("()").removeprefix("#").strip()]),
+        tables.players.c.id.in_(select(tables.aliases.c.player_id).where(tables.aliases.c.alias == written)),
     )
-    return select(func.coalesce(p.merged_into, p.id)).where(fits).correlate(None)
+    return select(func.coalesce(tables.players.c.merged_into, tables.players.c.id)).where(fits).correlate(None)
 
 
 def ids_fitting(tx: Reading, text: str) -> set[int]:
@@ -38,8 +36,8 @@ def ids_fitting(tx: Reading, text: str) -> set[int]:
 
 def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None = None) -> Page[Player]:
     """In Norwegian order of name."""
-    query = select(p.id, p.name).where(
-        IS_LIVE, *([] if club_id is None else [p.club_id == clubs.present_id(tx, club_id)])
+    query = select(tables.players.c.id, tables.players.c.name).where(
+        IS_LIVE, *([] if club_id is None else [tables.players.c.club_id == clubs.present_id(tx, club_id)])
     )
     found: Sequence[Any] = tx.db.execute(query).all()
     if text and text.strip():
@@ -60,7 +58,13 @@ def suggestions(tx: Reading, text: str) -> tuple[list[Player], bool]:
     text = tidy(excerpt(text, 200))
     fitting, key, folded = ids_fitting(tx, text), name_key(text), fold(text)
     named = {each.id for each in Roster.fitting_all(tx, [text]).named(text)}
-    query = select(p.id, p.name_key, p.search_key, p.member_number, t.standings.c.matches).join(t.standings)
+    query = select(
+        tables.players.c.id,
+        tables.players.c.name_key,
+        tables.players.c.search_key,
+        tables.players.c.member_number,
+        tables.standings.c.matches,
+    ).join(tables.standings)
     ranked = []
     for each, name, search_key, number, matches in tx.db.execute(query.where(IS_LIVE)):
         if each in fitting:
@@ -87,7 +91,9 @@ def reference_to(tx: Reading, player_id: int) -> str:
 
 
 def references_to(tx: Reading, ids: Sequence[int]) -> dict[int, str]:
-    names: dict[int, str] = dict(tx.db.execute(select(p.id, p.name).where(p.id.in_(ids))).all())
+    names: dict[int, str] = dict(
+        tx.db.execute(select(tables.players.c.id, tables.players.c.name).where(tables.players.c.id.in_(ids))).all()
+    )
     roster, found = Roster.fitting_all(tx, list(names.values())), {}
     for player_id, name in names.items():
         fitting = roster.named(name)
@@ -98,14 +104,24 @@ def references_to(tx: Reading, ids: Sequence[int]) -> dict[int, str]:
 
 def namesakes(tx: Reading) -> dict[int, str]:
     """Those who share their name with another player, each with the label that tells them apart."""
-    shared = select(p.name_key).where(IS_LIVE).group_by(p.name_key).having(func.count() > 1).correlate(None)
-    query = select(*(p[name] for name in KnownPlayer._fields)).where(IS_LIVE, p.name_key.in_(shared))
+    shared = (
+        select(tables.players.c.name_key)
+        .where(IS_LIVE)
+        .group_by(tables.players.c.name_key)
+        .having(func.count() > 1)
+        .correlate(None)
+    )
+    query = select(*(tables.players.c[name] for name in KnownPlayer._fields)).where(
+        IS_LIVE, tables.players.c.name_key.in_(shared)
+    )
     return tx.remember("namesakes", lambda: {row.id: KnownPlayer(*row).label for row in tx.db.execute(query)})
 
 
 def former_names(tx: Reading) -> dict[str, int]:
     """The key of each name that a player had before a correction, with that player's id."""
-    a = t.audit.c
-    query = select(a.before, p.id, p.name_key).join(t.players, p.id == a.subject_id)
+    a = tables.audit.c
+    query = select(a.before, tables.players.c.id, tables.players.c.name_key).join(
+        tables.players, tables.players.c.id == a.subject_id
+    )
     rows = tx.db.execute(query.where(a.subject == "player", a.action == Action.CORRECT).order_by(a.id))
     return {key: player_id for was, player_id, now in rows if was and (key := name_key(was["name"])) != now}

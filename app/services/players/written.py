@@ -8,8 +8,7 @@ from typing import Any, Self
 
 from sqlalchemy import func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import Fault, fault
 from app.formats.sheets.cells import WrittenPlayer, unformatted
 from app.formats.sheets.reader import LISTED
@@ -235,7 +234,9 @@ class PlayerLookup:
     @cached_property
     def _clubs(self) -> dict[int, str]:
         """The key of each player's club."""
-        query = select(t.players.c.id, t.clubs.c.name_key).join(t.clubs, t.clubs.c.id == t.players.c.club_id)
+        query = select(tables.players.c.id, tables.clubs.c.name_key).join(
+            tables.clubs, tables.clubs.c.id == tables.players.c.club_id
+        )
         return dict(self._tx.db.execute(query).all())
 
     @cached_property
@@ -277,7 +278,7 @@ class PlayerLookup:
         shared: dict[str, Any] = {"club_id": None, "start_rating": None, "anonymised": False}
         shared |= {"country": None, "guest": False}
         shared |= {**dict.fromkeys(register.DATED_MARKS), **tx.actor.as_reporter, "import_id": tx.import_id}
-        ids, made = {}, t.players.c.id > (tx.db.scalar(select(func.max(t.players.c.id))) or 0)
+        ids, made = {}, tables.players.c.id > (tx.db.scalar(select(func.max(tables.players.c.id))) or 0)
         for some in bulk.batches(new):
             rows = [
                 shared
@@ -285,8 +286,8 @@ class PlayerLookup:
                 | {"name_key": name_key(each.name), "search_key": each.search_key, **facts.get(each, {})}
                 for each in some
             ]
-            bulk.insert(tx.db, t.players, list(rows[0]), [tuple(row.values()) for row in rows])
-        for player_id, key in tx.db.execute(select(t.players.c.id, t.players.c.key).where(made)).all():
+            bulk.insert(tx.db, tables.players, list(rows[0]), [tuple(row.values()) for row in rows])
+        for player_id, key in tx.db.execute(select(tables.players.c.id, tables.players.c.key).where(made)).all():
             ids[self.roster.by_key[key].id] = player_id
         ledger.enrol(tx, made)
         self.answers = {name: ids.get(each, each) if each else None for name, each in self.answers.items()}

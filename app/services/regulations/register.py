@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ConfigDict, Field
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, phrase, refuse_errors
 from app.formats.findings import JsonFault
 from app.formats.tables.table import Column, Table
@@ -24,7 +24,6 @@ from app.services.core.fields import Day, Input, MatchCount, Rating, Reason, not
 from app.services.core.versions import Versions, require_version, version_of
 from app.services.lists import rankings
 
-g = t.regulations.c
 _LEAST_K, _MOST_K = 0.5, 100
 TITLES = {
     "start_rating": phrase("Start rating"),
@@ -121,7 +120,10 @@ class SavedRegulation(DatedRegulation):
 
 
 def oldest_first(tx: Reading) -> list[DatedRegulation]:
-    rows = sorted(tx.db.execute(select(g.id, g.since, g.figures)), key=lambda row: row[1] or date.min)
+    rows = sorted(
+        tx.db.execute(select(tables.regulations.c.id, tables.regulations.c.since, tables.regulations.c.figures)),
+        key=lambda row: row[1] or date.min,
+    )
     return [
         DatedRegulation(**asdict(whole), id=key, since=since, changed=[name for name in FIGURES if name in own])
         for (key, since, own), whole in zip(rows, tx.regulations.in_turn, strict=True)
@@ -142,7 +144,7 @@ def as_table(tx: Reading) -> Table:
 def add(tx: Writing, new: NewRegulation, *, dry_run: bool = False) -> SavedRegulation:
     def store(change: Writing) -> DatedRegulation:
         figures = _checked(change, new.since, new.model_dump(include=set(FIGURES)), None)
-        added = _rerated(change, change.insert(t.regulations, since=new.since, figures=figures), new.since)
+        added = _rerated(change, change.insert(tables.regulations, since=new.since, figures=figures), new.since)
         audit.note(change, Action.ADD, "regulation", added.id, reason=new.reason, after=added.own)
         return added
 
@@ -165,7 +167,7 @@ def correct(
         if old.since is None:
             refuse_errors(_check_first(correction, sent))
         figures = _checked(change, since, {name: old.own[name] for name in FIGURES} | sent, old.id)
-        change.update(t.regulations, old.id, since=since, figures=figures)
+        change.update(tables.regulations, old.id, since=since, figures=figures)
         new = _rerated(change, old.id, min(since or date.min, old.since or date.min))
         if new.own != old.own:
             audit.note(
@@ -187,7 +189,7 @@ def remove(
             raise ConflictError(
                 fault("first_regulation", "The first regulation cannot be removed. Correct it instead.")
             )
-        change.db.execute(t.regulations.delete().where(g.id == old.id))
+        change.db.execute(tables.regulations.delete().where(tables.regulations.c.id == old.id))
         _rerate(change, old.since)
         audit.note(
             change, Action.REMOVE, "regulation", old.id, reason=reason, before=old.own, after=dict.fromkeys(old.own)
@@ -204,7 +206,7 @@ def _check_first(correction: RegulationCorrection, sent: dict[str, Any]) -> Iter
         yield fault("required", "This must be filled in.", field=name)
 
 
-def _checked(tx: Reading, since: date | None, figures: dict[str, Any], own_id: int | None) -> t.Json:
+def _checked(tx: Reading, since: date | None, figures: dict[str, Any], own_id: int | None) -> tables.Json:
     refuse_errors(check_date(since, date.max, "since") if since else ())
     if not (given := {name: figure for name, figure in figures.items() if figure is not None}):
         raise InvalidError(fault("no_figures", "A regulation must change at least one figure."))

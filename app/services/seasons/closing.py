@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import ConflictError, fault, phrase, question
 from app.services import tournaments
 from app.services.core import audit
@@ -37,8 +37,8 @@ def close(tx: Writing, series_id: int) -> Series:
         for player, name in names_in(tx, series, scores).items()
     ]
     if rows:
-        tx.db.execute(t.frozen_scores.insert().values(series_id=series_id), rows)
-    tx.update(t.series, series_id, closed=True)
+        tx.db.execute(tables.frozen_scores.insert().values(series_id=series_id), rows)
+    tx.update(tables.series, series_id, closed=True)
     audit.note(tx, Action.CLOSE, "series", series_id)
     draws = tournaments.draws_of(tx, events_in(tx, series))
     for name in [draw.event.name for draw in draws if _is_open(series, draw)][:20]:
@@ -55,7 +55,7 @@ def reopen(tx: Writing, series_id: int, reason: str) -> Series:
     tx.actor.authorise(Permission.REWRITE_HISTORY)
     if not (series := register.get(tx, series_id)).closed:
         raise ConflictError(fault("series_open", "This series is not closed."))
-    tx.db.execute(t.frozen_scores.delete().where(t.frozen_scores.c.series_id == series_id))
-    tx.update(t.series, series_id, closed=False)
+    tx.db.execute(tables.frozen_scores.delete().where(tables.frozen_scores.c.series_id == series_id))
+    tx.update(tables.series, series_id, closed=False)
     audit.note(tx, Action.REOPEN, "series", series_id, reason=reason)
     return replace(series, closed=False)

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 from sqlalchemy import ColumnElement, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import (
     Choice,
     ConflictError,
@@ -32,7 +32,6 @@ from app.services.core.fields import Day, Input, Reason, not_a_flag
 from app.services.players import PlayerReference, Roster
 from app.services.seasons import register
 
-h = t.hand_points.c
 _REPLACE = Choice(phrase("Replace the earlier sheet with this one"), "on_edit", "correct", is_for_all=True)
 _Why = Annotated[Reason, Field(description="It is shown in the table.")]
 
@@ -81,13 +80,25 @@ class ImportedPoints:
 
 
 def _those(tx: Reading, *which: ColumnElement[bool]) -> list[HandPoints]:
-    query = select(h.id, h.player_id, t.players.c.name, h.points, h.day, h.reason, h.entered_at, h.taken_back)
-    return [HandPoints(*row) for row in tx.db.execute(query.join(t.players).where(*which).order_by(h.id.desc()))]
+    query = select(
+        tables.hand_points.c.id,
+        tables.hand_points.c.player_id,
+        tables.players.c.name,
+        tables.hand_points.c.points,
+        tables.hand_points.c.day,
+        tables.hand_points.c.reason,
+        tables.hand_points.c.entered_at,
+        tables.hand_points.c.taken_back,
+    )
+    return [
+        HandPoints(*row)
+        for row in tx.db.execute(query.join(tables.players).where(*which).order_by(tables.hand_points.c.id.desc()))
+    ]
 
 
 def points_of(tx: Reading, series_id: int) -> list[HandPoints]:
     """Newest first, with those that have been taken back."""
-    return _those(tx, h.series_id == register.get(tx, series_id).id)
+    return _those(tx, tables.hand_points.c.series_id == register.get(tx, series_id).id)
 
 
 def _state(entries: Sequence[HandPoints]) -> audit.State:
@@ -97,8 +108,8 @@ def _state(entries: Sequence[HandPoints]) -> audit.State:
 def _store(tx: Writing, series_id: int, given: Sequence[tuple[int, float]], day: date, reason: str) -> list[HandPoints]:
     refuse_errors(check_date(day, tx.today, "date"))
     shared = {"series_id": series_id, "day": day, "reason": reason, "entered_at": tx.now, "taken_back": False}
-    ids = [tx.insert(t.hand_points, player_id=player_id, points=points, **shared) for player_id, points in given]
-    added = _those(tx, h.id.between(ids[0], ids[-1]))[::-1]
+    ids = [tx.insert(tables.hand_points, player_id=player_id, points=points, **shared) for player_id, points in given]
+    added = _those(tx, tables.hand_points.c.id.between(ids[0], ids[-1]))[::-1]
     audit.note(tx, Action.ADD_POINTS, "series", series_id, reason=reason, after=_state(added))
     return added
 
@@ -117,7 +128,7 @@ def _earlier_version(
 ) -> list[HandPoints]:
     """The newest sheet with this date and one of the players, or with all of these rows but one."""
     sheets, ours, names = defaultdict(list), Counter(given), {player for player, _ in given}
-    for each in _those(tx, h.series_id == series_id, ~h.taken_back):
+    for each in _those(tx, tables.hand_points.c.series_id == series_id, ~tables.hand_points.c.taken_back):
         sheets[each.entered_at].append(each)
     for sheet in sheets.values():
         theirs = Counter((each.player_id, each.points) for each in sheet)
@@ -180,14 +191,14 @@ def _add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOpt
 def take_back(tx: Writing, series_id: int, points_id: int, reason: str, *, whole_sheet: bool = False) -> HandPoints:
     """The entry stays, marked. With `whole_sheet`, so do those that came with it."""
     register.own_series(tx, tx.actor, series_id)
-    if not (found := _those(tx, h.series_id == series_id, h.id == points_id)):
+    if not (found := _those(tx, tables.hand_points.c.series_id == series_id, tables.hand_points.c.id == points_id)):
         raise NotFoundError(fault("unknown_points", "This series has no points with id {id}.", id=points_id))
     which = (
-        h.series_id == series_id,
-        ~h.taken_back,
-        h.entered_at == found[0].entered_at if whole_sheet else h.id == points_id,
+        tables.hand_points.c.series_id == series_id,
+        ~tables.hand_points.c.taken_back,
+        tables.hand_points.c.entered_at == found[0].entered_at if whole_sheet else tables.hand_points.c.id == points_id,
     )
     if going := _those(tx, *which):
-        tx.db.execute(t.hand_points.update().where(*which).values(taken_back=True))
+        tx.db.execute(tables.hand_points.update().where(*which).values(taken_back=True))
         audit.note(tx, Action.TAKE_BACK_POINTS, "series", series_id, reason=reason, after=_state(going))
     return replace(found[0], taken_back=True)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 from sqlalchemy import ColumnElement, select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import ConflictError, Fault, ForbiddenError, NotFoundError, fault, phrase, refuse_errors
 from app.formats.findings import JsonFault
 from app.rules.result import check_date, check_period
@@ -101,29 +101,28 @@ class Series:
         return version_of(self.facts, self.closed)
 
 
-s, named = t.series.c, t.series_events.c
-
-
 def those(tx: Reading, *which: ColumnElement[bool]) -> list[Series]:
-    query = select(t.series, t.clubs.c.name.label("club")).outerjoin(t.clubs).where(*which)
+    query = select(tables.series, tables.clubs.c.name.label("club")).outerjoin(tables.clubs).where(*which)
     event_ids = defaultdict(set)
-    for series_id, event_id in tx.db.execute(select(named.series_id, named.event_id).join(t.series).where(*which)):
+    for series_id, event_id in tx.db.execute(
+        select(tables.series_events.c.series_id, tables.series_events.c.event_id).join(tables.series).where(*which)
+    ):
         event_ids[series_id].add(event_id)
     return [
         Series(
             *(r.id, r.name, r.since, r.until, r.club_id, r.club, sorted(event_ids[r.id])),
             *(r.event_class, SeriesRule(**r.rule), r.closed),
         )
-        for r in tx.db.execute(query.order_by(s.until.desc(), s.id.desc()))
+        for r in tx.db.execute(query.order_by(tables.series.c.until.desc(), tables.series.c.id.desc()))
     ]
 
 
 def newest_first(tx: Reading, club_id: int | None = None) -> list[Series]:
-    return those(tx) if club_id is None else those(tx, s.club_id == clubs.get(tx, club_id).id)
+    return those(tx) if club_id is None else those(tx, tables.series.c.club_id == clubs.get(tx, club_id).id)
 
 
 def get(tx: Reading, series_id: int) -> Series:
-    if found := those(tx, s.id == series_id):
+    if found := those(tx, tables.series.c.id == series_id):
         return found[0]
     raise NotFoundError(fault("unknown_series", "There is no series with id {id}.", id=series_id))
 
@@ -158,7 +157,7 @@ def drafted(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
         )
     merged = events.merged_ids(tx)
     event_ids = sorted({merged.get(each, each) for each in new.event_ids or ()})
-    known = {event.id for event in events.those(tx, t.events.c.id.in_(event_ids))}
+    known = {event.id for event in events.those(tx, tables.events.c.id.in_(event_ids))}
     refuse_errors([*faults, *(events.unknown(each).at(field="event_ids") for each in event_ids if each not in known)])
     club = clubs.get(tx, new.club_id) if new.club_id is not None else None
     about = club.id if club else None, club.name if club else None, event_ids, new.event_class
@@ -166,19 +165,19 @@ def drafted(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
 
 
 def _columns(series: Series) -> dict[str, object]:
-    return {name: getattr(series, name) for name in s.keys()[1:]} | {"rule": series.facts["rule"]}
+    return {name: getattr(series, name) for name in tables.series.c.keys()[1:]} | {"rule": series.facts["rule"]}
 
 
 def _name_events(tx: Writing, series_id: int, event_ids: list[int]) -> None:
-    tx.db.execute(t.series_events.delete().where(named.series_id == series_id))
+    tx.db.execute(tables.series_events.delete().where(tables.series_events.c.series_id == series_id))
     if event_ids:
-        tx.db.execute(t.series_events.insert(), [{"series_id": series_id, "event_id": each} for each in event_ids])
+        tx.db.execute(tables.series_events.insert(), [{"series_id": series_id, "event_id": each} for each in event_ids])
 
 
 def add(tx: Writing, new: NewSeries) -> Series:
     tx.actor.authorise(Permission.EDIT_SERIES)
     _require_own(tx.actor, series := drafted(tx, new))
-    series = replace(series, id=tx.insert(t.series, **_columns(series)))
+    series = replace(series, id=tx.insert(tables.series, **_columns(series)))
     _name_events(tx, series.id, series.event_ids)
     audit.note(tx, Action.ADD, "series", series.id, after=series.facts)
     return series
@@ -188,21 +187,21 @@ def correct(tx: Writing, series_id: int, correction: SeriesCorrection, *, versio
     require_version((old := own_series(tx, tx.actor, series_id)).version, versions)
     sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
     _require_own(tx.actor, new := drafted(tx, parse(NewSeries, old.facts | sent), series_id))
-    tx.update(t.series, series_id, **_columns(new))
+    tx.update(tables.series, series_id, **_columns(new))
     _name_events(tx, series_id, new.event_ids)
     audit.note(tx, Action.CORRECT, "series", series_id, reason=correction.reason, before=old.facts, after=new.facts)
     return new
 
 
 def remove(tx: Writing, series_id: int, reason: str) -> Series:
-    series, h = own_series(tx, tx.actor, series_id), t.hand_points.c
+    series, h = own_series(tx, tx.actor, series_id), tables.hand_points.c
     if tx.db.scalar(select(h.id).where(h.series_id == series_id, ~h.taken_back).limit(1)):
         raise ConflictError(
             fault("series_in_use", "This series has points that were entered by hand. Take them back first.")
         )
-    tx.db.execute(t.hand_points.delete().where(h.series_id == series_id))
+    tx.db.execute(tables.hand_points.delete().where(h.series_id == series_id))
     _name_events(tx, series_id, [])
-    tx.db.execute(t.series.delete().where(s.id == series_id))
+    tx.db.execute(tables.series.delete().where(tables.series.c.id == series_id))
     audit.note(tx, Action.REMOVE, "series", series_id, reason=reason, before=series.facts)
     return series
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import PlayerRow
 from app.services import events, players, tournaments
 from app.services.core.archive import Reading
@@ -20,8 +20,6 @@ from app.tournament.bouts import Bout
 from app.tournament.classes import read_classes
 from app.tournament.labels import key_of
 from app.tournament.points import Earned, earned_in
-
-m, e, h, p = t.matches.c, t.events.c, t.hand_points.c, t.players.c
 
 
 @dataclass(slots=True)
@@ -46,13 +44,13 @@ class SeasonScore:
 
 
 def events_in(tx: Reading, series: Series, as_of: date | None = None) -> list[events.Event]:
-    which: list[ColumnElement[bool]] = [e.id.in_(series.event_ids)]
+    which: list[ColumnElement[bool]] = [tables.events.c.id.in_(series.event_ids)]
     if not series.event_ids:
         which = [
-            e.starts_on.between(series.since, series.until),
-            *([e.club_id == series.club_id] if series.club_id else []),
+            tables.events.c.starts_on.between(series.since, series.until),
+            *([tables.events.c.club_id == series.club_id] if series.club_id else []),
         ]
-    return events.those(tx, *which, e.starts_on <= (as_of or date.max))
+    return events.those(tx, *which, tables.events.c.starts_on <= (as_of or date.max))
 
 
 def _of_its_class(series: Series, appearances: Iterable[Appearance]) -> Iterable[Appearance]:
@@ -65,9 +63,9 @@ def _evenings(tx: Reading, series: Series, last: date) -> Iterator[tuple[date, i
     if series.event_ids or series.club_id is None:
         return
     members, rule = players.Members(tx, series.club_id), replace(series.rule.as_rule(), master_points=False)
-    loose = BOUTS.where(m.event_id.is_(None), m.played_on.between(series.since, last))
+    loose = BOUTS.where(tables.matches.c.event_id.is_(None), tables.matches.c.played_on.between(series.since, last))
     days: dict[date, dict[int, Bout]] = defaultdict(dict)
-    for side in (m.winner_id, m.loser_id):
+    for side in (tables.matches.c.winner_id, tables.matches.c.loser_id):
         for row in tx.db.execute(loose.where(side.in_(members.ids))).all():
             days[row.played_on][row.id] = Bout._make(row[:-1])
     for day, bouts in days.items():
@@ -81,8 +79,12 @@ def scores_in(
 ) -> Iterator[tuple[int, SeasonScore]]:
     """Each with its player. Those of players who are not `needed` may be left out."""
     rule, last = series.rule.as_rule(), as_of or date.max
-    marked = [PlayerRow.of(x) for x in tx.db.execute(select(t.players).where(p.guest))] if rule.master_points else []
-    which = [] if needed is None else [t.appearances.c.player_id.in_(needed)]
+    marked = (
+        [PlayerRow.of(x) for x in tx.db.execute(select(tables.players).where(tables.players.c.guest))]
+        if rule.master_points
+        else []
+    )
+    which = [] if needed is None else [tables.appearances.c.player_id.in_(needed)]
     for event, is_over, _, appearances in tournaments.outcomes_of(
         tx, events_in(tx, series, as_of), *which, as_of=as_of
     ):
@@ -91,15 +93,22 @@ def scores_in(
             yield player, SeasonScore("event", event.starts_on, sum(own[:4]), True, event.id, event.name, None, *own)
     for day, player, own in _evenings(tx, series, min(series.until, last)):
         yield player, SeasonScore("evening", day, sum(own[:4]), True, None, None, None, *own)
-    by_hand = select(h.player_id, h.day, h.points, h.reason).where(h.series_id == series.id, ~h.taken_back)
-    for player, day, points, reason in tx.db.execute(by_hand.where(h.day <= last).order_by(h.id)):
+    by_hand = select(
+        tables.hand_points.c.player_id,
+        tables.hand_points.c.day,
+        tables.hand_points.c.points,
+        tables.hand_points.c.reason,
+    ).where(tables.hand_points.c.series_id == series.id, ~tables.hand_points.c.taken_back)
+    for player, day, points, reason in tx.db.execute(
+        by_hand.where(tables.hand_points.c.day <= last).order_by(tables.hand_points.c.id)
+    ):
         yield player, SeasonScore("hand", day, points, reason=reason)
 
 
 def paid_classes(tx: Reading) -> dict[int, set[str]]:
     """For each event whose places an open series pays for, the keys of those classes. An empty key is all."""
     found = defaultdict(set)
-    for series in register.those(tx, ~t.series.c.closed):
+    for series in register.those(tx, ~tables.series.c.closed):
         for event in events_in(tx, series) if series.rule.as_rule().pays_for_places else ():
             found[event.id].add(key_of(series.event_class))
     return found

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from pydantic import TypeAdapter
 from sqlalchemy import exists, or_, select
 
-from app.db import tables as t
+from app.db import tables
 from app.rating.formula import printed
 from app.services import players, tournaments
 from app.services.core.archive import Reading, Writing
@@ -24,7 +24,6 @@ from app.services.seasons.scoring import SeasonScore, scores_in
 T = TypeVar("T")
 _MOST_SCORES = 20_000
 SCORES = TypeAdapter(list[SeasonScore])
-p, z = t.players.c, t.frozen_scores.c
 
 
 @dataclass(slots=True)
@@ -63,8 +62,13 @@ def _scores(
     if not series.closed:
         yield from scores_in(tx, series, as_of, needed)
         return
-    which = z.series_id == series.id, *([] if needed is None else [z.player_id.in_(needed)])
-    for player, kept in tx.db.execute(select(z.player_id, z.scores).where(*which)):
+    which = (
+        tables.frozen_scores.c.series_id == series.id,
+        *([] if needed is None else [tables.frozen_scores.c.player_id.in_(needed)]),
+    )
+    for player, kept in tx.db.execute(
+        select(tables.frozen_scores.c.player_id, tables.frozen_scores.c.scores).where(*which)
+    ):
         yield from (
             (player, each) for each in SCORES.validate_python(kept["scores"]) if each.day <= (as_of or date.max)
         )
@@ -81,7 +85,13 @@ def scores_by_player(
 
 def names_in(tx: Reading, series: Series, ids: Iterable[int]) -> dict[int, str]:
     if series.closed:
-        return dict(tx.db.execute(select(z.player_id, z.name).where(z.series_id == series.id)).all())
+        return dict(
+            tx.db.execute(
+                select(tables.frozen_scores.c.player_id, tables.frozen_scores.c.name).where(
+                    tables.frozen_scores.c.series_id == series.id
+                )
+            ).all()
+        )
     return players.names_of(tx, ids)
 
 
@@ -140,7 +150,7 @@ def tried(tx: Writing, change: Callable[[Writing], T]) -> tuple[T, list[Series]]
     def points(now: Reading, series: Series) -> list[tuple[int, float]]:
         return [(row.player_id, row.points) for row in table(now, series.id).rows]
 
-    before = [(each, points(tx, each)) for each in register.those(tx, ~t.series.c.closed)]
+    before = [(each, points(tx, each)) for each in register.those(tx, ~tables.series.c.closed)]
     with tx.trial() as attempt:
         return change(attempt), [each for each, was in before if points(attempt, each) != was]
 
@@ -163,7 +173,7 @@ def rows_of(tx: Reading, found: SeriesTable, player_id: int) -> list[Standing]:
 
 def standings_of(tx: Reading, player_id: int) -> list[PlayerStanding]:
     """Newest first. Only the tables that the player can be in are worked out."""
-    player, s, e, h = players.get(tx, player_id), t.series.c, t.events.c, t.hand_points.c
+    player, s, e, h = players.get(tx, player_id), tables.series.c, tables.events.c, tables.hand_points.c
     own_events, own_clubs = (
         tournaments.events_of(player.id),
         [player.club_id, *(x.club_id for x in player.former_clubs)],
@@ -171,11 +181,15 @@ def standings_of(tx: Reading, player_id: int) -> list[PlayerStanding]:
     in_period = e.starts_on.between(s.since, s.until), s.club_id.is_(None) | (s.club_id == e.club_id)
     may_be_in = or_(
         exists().where(e.id.in_(own_events), *in_period),
-        s.id.in_(select(t.series_events.c.series_id).where(t.series_events.c.event_id.in_(own_events))),
+        s.id.in_(select(tables.series_events.c.series_id).where(tables.series_events.c.event_id.in_(own_events))),
         s.id.in_(select(h.series_id).where(h.player_id == player.id)),
         s.club_id.in_([each for each in own_clubs if each]),
     )
-    frozen_in = select(z.series_id).join(t.players).where((p.id == player.id) | (p.merged_into == player.id))
+    frozen_in = (
+        select(tables.frozen_scores.c.series_id)
+        .join(tables.players)
+        .where((tables.players.c.id == player.id) | (tables.players.c.merged_into == player.id))
+    )
     return [
         PlayerStanding(series.id, series.name, series.closed, row.rank, row.points, row.events)
         for series in register.those(tx, (s.closed & s.id.in_(frozen_in)) | (~s.closed & may_be_in))

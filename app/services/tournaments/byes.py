@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import ConfigDict, Field, StrictBool
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Fault, InvalidError, NotFoundError, fault, refuse_errors
 from app.services import events
 from app.services.core import audit
@@ -18,8 +18,6 @@ from app.services.tournaments.draws import Draw, draw_of
 from app.tournament.bouts import Bye, round_key
 from app.tournament.labels import key_of
 from app.tournament.stages import clashes
-
-b = t.byes.c
 
 
 class NewBye(Input):
@@ -62,7 +60,7 @@ def _check(draw: Draw, byes: Sequence[Bye]) -> Iterator[tuple[Bye, Fault]]:
 def _insert(tx: Writing, event_id: int, byes: Sequence[Bye]) -> None:
     names = ("player_id", "round", "stage", "event_class", "is_absent")
     rows = [{name: getattr(bye, name) for name in names} for bye in byes]
-    tx.db.execute(t.byes.insert().values(event_id=event_id, import_id=tx.import_id), rows)
+    tx.db.execute(tables.byes.insert().values(event_id=event_id, import_id=tx.import_id), rows)
     tx.outdate_places([event_id])
 
 
@@ -83,7 +81,7 @@ def add_bye(tx: Writing, event_id: int, new: NewBye, *, replaces: bool = True) -
     if earlier and not replaces:
         return earlier[-1].is_absent == bye.is_absent
     if [each.is_absent for each in earlier] != [bye.is_absent]:
-        tx.db.execute(t.byes.delete().where(b.id.in_([each.id for each in earlier])))
+        tx.db.execute(tables.byes.delete().where(tables.byes.c.id.in_([each.id for each in earlier])))
         _insert(tx, draw.event.id, [bye])
         audit.note(tx, Action.ADD_BYE, "event", draw.event.id, after=_state(bye))
     return True
@@ -93,7 +91,7 @@ def remove_bye(tx: Writing, event_id: int, bye_id: int) -> None:
     draw = draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
     if not (bye := next((each for each in _stored(draw) if each.id == bye_id), None)):
         raise NotFoundError(fault("unknown_bye", "This event has no bye with id {id}.", id=bye_id))
-    tx.db.execute(t.byes.delete().where(b.id == bye.id))
+    tx.db.execute(tables.byes.delete().where(tables.byes.c.id == bye.id))
     audit.note(tx, Action.REMOVE_BYE, "event", draw.event.id, after=_state(bye))
 
 
@@ -114,6 +112,6 @@ def add_imported_byes(tx: Writing, event_id: int, byes: Sequence[Bye]) -> tuple[
 
 def take_back_byes(tx: Writing, import_id: int, heir: int | None) -> None:
     """They pass to a later import that holds some of the same matches."""
-    own = b.import_id == import_id
-    tx.outdate_places(tx.db.scalars(select(b.event_id).where(own)).all())
-    tx.db.execute(t.byes.update().where(own).values(import_id=heir) if heir else t.byes.delete().where(own))
+    own = tables.byes.c.import_id == import_id
+    tx.outdate_places(tx.db.scalars(select(tables.byes.c.event_id).where(own)).all())
+    tx.db.execute(tables.byes.update().where(own).values(import_id=heir) if heir else tables.byes.delete().where(own))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field, StrictBool
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Phrase, fault, phrase, refuse_errors
 from app.services import events
 from app.services.core import audit
@@ -81,6 +81,6 @@ def declare(tx: Writing, event_id: int, new: NewStages) -> None:
         {"stage": x.stage, "kind": x.kind, "form": x.form, "finished": x.finished} for x in declared_for(draw, name)
     ]
     if (stages := [each for each in stages if any(each.values())]) != before:
-        replace_rows(tx, t.declared_stages, draw.event.id, draw.spellings(name), stages)
+        replace_rows(tx, tables.declared_stages, draw.event.id, draw.spellings(name), stages)
         after = {"class": name, "stages": stages}
         audit.note(tx, Action.DECLARE_STAGES, "event", draw.event.id, before={"stages": before}, after=after)

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import InvalidError, excerpt, fault
 from app.names import norwegian_order
 from app.services import events
@@ -25,16 +24,30 @@ from app.tournament.rounds import round_number
 from app.tournament.said import Said
 from app.tournament.stages import Stage
 
-m = t.matches.c
-_winner, _loser = t.players.alias("winner"), t.players.alias("loser")
+_winner, _loser = tables.players.alias("winner"), tables.players.alias("loser")
 BOUTS = (
     select(
-        *(m.id, m.winner_id, m.loser_id, _winner.c.name, _loser.c.name, m.round, m.stage, m.event_class),
-        *(m.winner_score, m.loser_score, m.outcome, m.played_on, m.event_id),
+        *(
+            tables.matches.c.id,
+            tables.matches.c.winner_id,
+            tables.matches.c.loser_id,
+            _winner.c.name,
+            _loser.c.name,
+            tables.matches.c.round,
+            tables.matches.c.stage,
+            tables.matches.c.event_class,
+        ),
+        *(
+            tables.matches.c.winner_score,
+            tables.matches.c.loser_score,
+            tables.matches.c.outcome,
+            tables.matches.c.played_on,
+            tables.matches.c.event_id,
+        ),
     )
-    .join(_winner, _winner.c.id == m.winner_id)
-    .join(_loser, _loser.c.id == m.loser_id)
-    .where(~m.voided)
+    .join(_winner, _winner.c.id == tables.matches.c.winner_id)
+    .join(_loser, _loser.c.id == tables.matches.c.loser_id)
+    .where(~tables.matches.c.voided)
 )
 """A `Bout`, and its event's id."""
 
@@ -96,7 +109,7 @@ def draws_of(
     found = []
     for some in bulk.batches(chosen, 500):
         ids, bouts = [event.id for event in some], defaultdict(list)
-        for row in tx.db.execute(BOUTS.where(m.event_id.in_(ids)).order_by(*ORDER)).all():
+        for row in tx.db.execute(BOUTS.where(tables.matches.c.event_id.in_(ids)).order_by(*ORDER)).all():
             bouts[row[-1]].append(Bout._make(row[:-1]))
         said = said_of(tx, ids)
         for event in some:
@@ -125,8 +138,10 @@ def labels_of(tx: Reading, event_id: int | None) -> Labels:
     """Those that the event's matches have or its host has declared, and the round numbers that come next."""
     if not (event := events.find(tx, event_id) if event_id else None):
         return Labels([], [], [])
-    query = select(m.event_class, m.stage, m.round).where(m.event_id == event.id, ~m.voided)
-    rows: list[Any] = list(tx.db.execute(query.order_by(m.id)))
+    query = select(tables.matches.c.event_class, tables.matches.c.stage, tables.matches.c.round).where(
+        tables.matches.c.event_id == event.id, ~tables.matches.c.voided
+    )
+    rows: list[Any] = list(tx.db.execute(query.order_by(tables.matches.c.id)))
     said = said_of(tx, [event.id]).get(event.id, Said())
     rows += [(each.event_class, None, None) for part in said for each in part]
     rows += [(None, each.stage, None) for each in said.declared]

@@ -9,8 +9,7 @@ from datetime import date, timedelta
 
 from sqlalchemy import func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import Fault, InvalidError, fault, warning
 from app.rating.eligibility import Ground, IntermediateRule, Verdict
 from app.rating.formula import printed
@@ -25,8 +24,6 @@ from app.services.events import Event
 from app.services.ledger import NEWEST_FIRST, Step, start_of, states_before
 from app.services.tournaments.draws import Draw, draw_of
 from app.tournament.labels import is_for_beginners, is_intermediate
-
-m, r, p, x = t.matches.c, t.match_ratings.c, t.players.c, t.exceptions.c
 
 
 class NewException(Input):
@@ -52,10 +49,14 @@ def _among(
     """Judged as the first day began. For anyone but the host and the admins there are none."""
     if not (entrants and reader and events.may_change(tx, reader, event.id)):
         return []
-    is_excepted = p.id.in_(select(x.player_id).where(x.event_id == event.id))
+    is_excepted = tables.players.c.id.in_(
+        select(tables.exceptions.c.player_id).where(tables.exceptions.c.event_id == event.id)
+    )
     outside = _barred if is_intermediate(event_class) else _no_beginners
-    barred = select(p.id, p.name, is_excepted).where(p.id.in_(list(outside(tx, entrants, event.starts_on))))
-    return [BarredEntrant(*row) for row in tx.db.execute(barred.order_by(p.id))]
+    barred = select(tables.players.c.id, tables.players.c.name, is_excepted).where(
+        tables.players.c.id.in_(list(outside(tx, entrants, event.starts_on)))
+    )
+    return [BarredEntrant(*row) for row in tx.db.execute(barred.order_by(tables.players.c.id))]
 
 
 def _entrants(draw: Draw) -> set[int]:
@@ -92,9 +93,13 @@ def set_exception(tx: Writing, event_id: int, player_id: int, *, is_granted: boo
     if is_granted and player.id not in _entrants(draw):
         absent = fault("not_an_entrant", "{name} is in no class of this event that has limits.", name=player.name)
         raise InvalidError(absent.at(field="player_id"))
-    had = tx.db.execute(t.exceptions.delete().where(x.event_id == draw.event.id, x.player_id == player.id)).rowcount
+    had = tx.db.execute(
+        tables.exceptions.delete().where(
+            tables.exceptions.c.event_id == draw.event.id, tables.exceptions.c.player_id == player.id
+        )
+    ).rowcount
     if is_granted:
-        tx.insert(t.exceptions, event_id=draw.event.id, player_id=player.id)
+        tx.insert(tables.exceptions, event_id=draw.event.id, player_id=player.id)
     if had or is_granted:
         action = Action.GRANT_EXCEPTION if is_granted else Action.REMOVE_EXCEPTION
         audit.note(tx, action, "event", draw.event.id, after={"player_id": player.id})
@@ -122,18 +127,22 @@ def judged(
 
 def _barred(tx: Reading, entrants: Collection[int], day: date) -> Iterator[int]:
     """Only a win or a checkpoint lifts a rating, so the recent ones and the start clear most entrants at once."""
-    rule, c = tx.regulations.on(day).intermediate_rule, t.checkpoints.c
-    wins = select(r.winner_after).join_from(t.matches, t.match_ratings).where(m.winner_id == p.id, m.played_on < day)
-    recent = wins.order_by(*NEWEST_FIRST).limit(rule.window + 1).correlate(t.players).subquery()
+    rule, c = tx.regulations.on(day).intermediate_rule, tables.checkpoints.c
+    wins = (
+        select(tables.match_ratings.c.winner_after)
+        .join_from(tables.matches, tables.match_ratings)
+        .where(tables.matches.c.winner_id == tables.players.c.id, tables.matches.c.played_on < day)
+    )
+    recent = wins.order_by(*NEWEST_FIRST).limit(rule.window + 1).correlate(tables.players).subquery()
     peaks = (
         select(func.max(recent.c.winner_after)).scalar_subquery(),
-        select(func.max(c.rating)).where(c.player_id == p.id).scalar_subquery(),
-        func.coalesce(p.start_rating, max(tx.regulations.start_ratings)),
+        select(func.max(c.rating)).where(c.player_id == tables.players.c.id).scalar_subquery(),
+        func.coalesce(tables.players.c.start_rating, max(tx.regulations.start_ratings)),
     )
     for some in bulk.batches(entrants):
         found = {
             key: printed(max(x or 0 for x in own))
-            for key, *own in tx.db.execute(select(p.id, *peaks).where(p.id.in_(some)))
+            for key, *own in tx.db.execute(select(tables.players.c.id, *peaks).where(tables.players.c.id.in_(some)))
         }
         doubtful = [key for key, peak in found.items() if peak >= min(rule.below, rule.ceiling)]
         for state in states_before(tx, start_of(day), doubtful):

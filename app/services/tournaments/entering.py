@@ -8,8 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import Fault, InvalidError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault, JsonQuestions
 from app.formats.sheets.places import MAX_PLACES, PlacesFile, WrittenPlace
@@ -229,13 +228,13 @@ def _store(tx: Writing, draw: Draw, stages: Sequence[EnteredStage], reason: str 
         stage_id, old = stored.get(_key(new), (0, EnteredStage(new.event_class, new.stage, None)))
         if _state(old) == _state(new):
             continue
-        tx.db.execute(t.entered_places.delete().where(t.entered_places.c.stage_id == stage_id))
-        tx.db.execute(t.entered_stages.delete().where(t.entered_stages.c.id == stage_id))
+        tx.db.execute(tables.entered_places.delete().where(tables.entered_places.c.stage_id == stage_id))
+        tx.db.execute(tables.entered_stages.delete().where(tables.entered_stages.c.id == stage_id))
         if (rows := _rows(new)) or new.entrants:
             about = {"event_class": new.event_class, "stage": new.stage, "entrants": new.entrants}
-            stage_id = tx.insert(t.entered_stages, event_id=event_id, **about)
+            stage_id = tx.insert(tables.entered_stages, event_id=event_id, **about)
         if rows:
             columns = "stage_id", "place", "player_id", "team", "prize"
-            bulk.insert(tx.db, t.entered_places, columns, [(stage_id, *row) for row in rows])
+            bulk.insert(tx.db, tables.entered_places, columns, [(stage_id, *row) for row in rows])
         before = {key: value for key, value in _state(old).items() if key in ("entrants", "placings")}
         audit.note(tx, Action.ENTER_PLACES, "event", event_id, reason=reason, before=before, after=_state(new))

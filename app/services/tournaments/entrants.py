@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import ConfigDict, Field
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Fault, fault, refuse_errors
 from app.formats.sheets.entrants import EntrantsFile
 from app.formats.sheets.places import MAX_PLACES
@@ -46,7 +46,7 @@ def _store(tx: Writing, draw: Draw, name: str | None, rows: _Rows) -> None:
     refuse_errors(_check(rows))
     before, ids = listed_for(draw, name), [each.id for _, each in rows if isinstance(each, KnownPlayer)]
     if ids != before:
-        replace_rows(tx, t.entrants, draw.event.id, draw.spellings(name), ({"player_id": each} for each in ids))
+        replace_rows(tx, tables.entrants, draw.event.id, draw.spellings(name), ({"player_id": each} for each in ids))
         after = {"class": name, "player_ids": ids}
         audit.note(tx, Action.LIST_ENTRANTS, "event", draw.event.id, before={"player_ids": before}, after=after)
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import ConflictError, fault
 from app.services.core.archive import Writing
 from app.services.tournaments.draws import Draw, draw_of
@@ -26,7 +26,7 @@ def _fit_places(tx: Writing, listed: Draw, other: Draw) -> None:
         if own:
             stage = own.stage_named(entered.stage)
             labels = stage.entered[:2] if stage and stage.entered else (own.name, entered.stage)
-            tx.update(t.entered_stages, stage_id, event_class=labels[0], stage=labels[1])
+            tx.update(tables.entered_stages, stage_id, event_class=labels[0], stage=labels[1])
 
 
 def line_up(tx: Writing, stays_id: int, goes_id: int) -> None:
@@ -36,7 +36,7 @@ def line_up(tx: Writing, stays_id: int, goes_id: int) -> None:
         if other.has_results and not any(stage.bouts for each in listed.classes for stage in each.stages):
             _fit_places(tx, listed, other)
             break
-    for table, names in ((t.titles, ["event_class"]), (t.declared_stages, ["event_class", "stage"])):
+    for table, names in ((tables.titles, ["event_class"]), (tables.declared_stages, ["event_class", "stage"])):
         labels = select(table.c.id, *(table.c[name] for name in names))
         ours, theirs = (tx.db.execute(labels.where(table.c.event_id == each)).all() for each in (stays_id, goes_id))
         taken = {tuple(map(key_of, row[1:])) for row in ours}

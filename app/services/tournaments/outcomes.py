@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.services import events
 from app.services.core.archive import Reading, Writing
 from app.services.events import Event
@@ -21,8 +20,8 @@ from app.services.tournaments.draws import Draw, draws_of
 from app.tournament.appearances import Appearance, appearances_in
 
 _AT_ONCE = 100
-a, e, placed = t.appearances.c, t.events.c, t.placed_events.c
-IS_UNPLACED = e.id.not_in(select(placed.event_id))
+
+IS_UNPLACED = tables.events.c.id.not_in(select(tables.placed_events.c.event_id))
 
 
 class EventOutcome(NamedTuple):
@@ -45,12 +44,21 @@ def outcomes_of(
     day = as_of or date.max
     for some in bulk.batches(chosen, _AT_ONCE):
         over = [each.id for each in some if each.ends_on < tx.today and each.ends_on <= day]
-        is_whole = placed.event_id.in_(over), placed.last_played.is_(None) | (placed.last_played <= day)
+        is_whole = (
+            tables.placed_events.c.event_id.in_(over),
+            tables.placed_events.c.last_played.is_(None) | (tables.placed_events.c.last_played <= day),
+        )
         decided, stored = (
-            dict(bulk.plain_rows(tx.db, select(placed.event_id, placed.is_decided).where(*is_whole))),
+            dict(
+                bulk.plain_rows(
+                    tx.db, select(tables.placed_events.c.event_id, tables.placed_events.c.is_decided).where(*is_whole)
+                )
+            ),
             defaultdict(list),
         )
-        for row in bulk.plain_rows(tx.db, select(t.appearances).where(a.event_id.in_(decided), *needed)):
+        for row in bulk.plain_rows(
+            tx.db, select(tables.appearances).where(tables.appearances.c.event_id.in_(decided), *needed)
+        ):
             stored[row[0]].append(Appearance._make(row[1:]))
         others = iter(draws_of(tx, [each for each in some if each.id not in decided], as_of))
         for each in some:
@@ -62,7 +70,7 @@ def outcomes_of(
 
 
 def unplaced_events(tx: Reading) -> list[Event]:
-    return events.those(tx, e.ends_on < tx.today, IS_UNPLACED)
+    return events.those(tx, tables.events.c.ends_on < tx.today, IS_UNPLACED)
 
 
 def store_places(tx: Writing, most: int | None = None) -> None:
@@ -73,13 +81,15 @@ def store_places(tx: Writing, most: int | None = None) -> None:
             days = (bout.played_on for each in draw.classes for stage in each.stages for bout in stage.bouts)
             heads.append((draw.event.id, max(days, default=None), (outcome := outcome_of(draw)).is_decided))
             rows += [(draw.event.id, *each) for each in outcome.appearances]
-        bulk.insert(tx.db, t.placed_events, placed.keys(), heads)
-        bulk.insert(tx.db, t.appearances, a.keys(), rows)
+        bulk.insert(tx.db, tables.placed_events, tables.placed_events.c.keys(), heads)
+        bulk.insert(tx.db, tables.appearances, tables.appearances.c.keys(), rows)
 
 
 def misplaced_events(tx: Reading) -> Iterator[Event]:
     """Those whose stored appearances differ from what their matches and entered places give."""
-    for some in bulk.batches(events.those(tx, e.id.in_(select(placed.event_id))), _AT_ONCE):
+    for some in bulk.batches(
+        events.those(tx, tables.events.c.id.in_(select(tables.placed_events.c.event_id))), _AT_ONCE
+    ):
         for stored, derived in zip(outcomes_of(tx, some), map(outcome_of, draws_of(tx, some)), strict=True):
             if (stored.is_decided, set(stored.appearances)) != (derived.is_decided, set(derived.appearances)):
                 yield stored.event

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 from sqlalchemy import CompoundSelect, exists, literal, select, union
 
-from app.db import tables as t
+from app.db import tables
 from app.formats.findings import JsonFault
 from app.names import norwegian_order
 from app.services import events, players
@@ -23,8 +23,6 @@ from app.tournament.classes import EventClass
 from app.tournament.forms.choosing import StageForm
 from app.tournament.labels import StageKind
 from app.tournament.stages import Placing, Stage
-
-a, e = t.appearances.c, t.events.c
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,17 +122,19 @@ class PlayerPlacing:
 
 def events_of(player_id: int) -> CompoundSelect[int]:
     """The ids of the events in which a player has a match or an entered place."""
-    m, x = t.matches.c, t.entered_places.c
-    plays = exists().where(m.event_id == e.id, literal(player_id).in_([m.winner_id + 0, m.loser_id + 0]))  # By event.
+    m, x = tables.matches.c, tables.entered_places.c
+    plays = exists().where(
+        m.event_id == tables.events.c.id, literal(player_id).in_([m.winner_id + 0, m.loser_id + 0])
+    )  # By event.
     return union(
-        select(a.event_id).where(a.player_id == player_id),
-        select(e.id).where(IS_UNPLACED, plays).correlate(None),
-        select(t.entered_stages.c.event_id).join(t.entered_places).where(x.player_id == player_id),
+        select(tables.appearances.c.event_id).where(tables.appearances.c.player_id == player_id),
+        select(tables.events.c.id).where(IS_UNPLACED, plays).correlate(None),
+        select(tables.entered_stages.c.event_id).join(tables.entered_places).where(x.player_id == player_id),
     )
 
 
 def entered_by(tx: Reading, player_id: int) -> list[events.Event]:
-    return events.those(tx, t.events.c.id.in_(events_of(player_id)))
+    return events.those(tx, tables.events.c.id.in_(events_of(player_id)))
 
 
 def placings_of(
@@ -144,10 +144,12 @@ def placings_of(
     player_id = players.stored(tx, player_id).id
     chosen = entered_by(tx, player_id) if entered is None else entered
     if only_titles:
-        won = select(a.event_id).where(a.player_id == player_id, a.is_title)
-        possible = set(tx.db.scalars(union(won, select(e.id).where(IS_UNPLACED))))
+        won = select(tables.appearances.c.event_id).where(
+            tables.appearances.c.player_id == player_id, tables.appearances.c.is_title
+        )
+        possible = set(tx.db.scalars(union(won, select(tables.events.c.id).where(IS_UNPLACED))))
         chosen = [each for each in chosen if each.id in possible]
-    for event, _, _, appearances in outcomes_of(tx, chosen, a.player_id == player_id):
+    for event, _, _, appearances in outcomes_of(tx, chosen, tables.appearances.c.player_id == player_id):
         own = sorted(x for x in appearances if x.player_id == player_id and (x.is_title or not only_titles))
         classes = [each.event_class for each in own]
         for x in sorted(own, key=lambda each: (classes.index(each.event_class), not each.is_main)):

@@ -6,29 +6,61 @@ from typing import Any
 
 from sqlalchemy import Select, Table, select, union
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.services.core.archive import Reading, Writing
 from app.tournament.bouts import Bye
 from app.tournament.labels import key_of
 from app.tournament.said import DeclaredStage, EnteredPlace, EnteredStage, Entrant, Prize, Said, Title
 
-s, x, p = t.entered_stages.c, t.entered_places.c, t.players.c
-d, n, b, h = t.declared_stages.c, t.entrants.c, t.byes.c, t.titles.c
 _ENTERED = (
-    select(s.id, s.event_id, s.event_class, s.stage, s.entrants, x.place, x.player_id, p.name, x.team, x.prize)
-    .select_from(t.entered_stages.outerjoin(t.entered_places).outerjoin(t.players))
-    .order_by(s.id, x.id)
+    select(
+        tables.entered_stages.c.id,
+        tables.entered_stages.c.event_id,
+        tables.entered_stages.c.event_class,
+        tables.entered_stages.c.stage,
+        tables.entered_stages.c.entrants,
+        tables.entered_places.c.place,
+        tables.entered_places.c.player_id,
+        tables.players.c.name,
+        tables.entered_places.c.team,
+        tables.entered_places.c.prize,
+    )
+    .select_from(tables.entered_stages.outerjoin(tables.entered_places).outerjoin(tables.players))
+    .order_by(tables.entered_stages.c.id, tables.entered_places.c.id)
 )
 _OTHERS: tuple[tuple[Table[Any], Any, Select[*tuple[Any, ...]]], ...] = (
-    (t.declared_stages, DeclaredStage, select(d.event_class, d.stage, d.kind, d.form, d.finished)),
-    (t.entrants, Entrant, select(n.event_class, n.player_id, p.name).join_from(t.entrants, t.players)),
     (
-        t.byes,
-        Bye,
-        select(b.id, b.player_id, p.name, b.round, b.stage, b.event_class, b.is_absent).join_from(t.byes, t.players),
+        tables.declared_stages,
+        DeclaredStage,
+        select(
+            tables.declared_stages.c.event_class,
+            tables.declared_stages.c.stage,
+            tables.declared_stages.c.kind,
+            tables.declared_stages.c.form,
+            tables.declared_stages.c.finished,
+        ),
     ),
-    (t.titles, Title, select(h.event_class, h.title, h.symbol)),
+    (
+        tables.entrants,
+        Entrant,
+        select(tables.entrants.c.event_class, tables.entrants.c.player_id, tables.players.c.name).join_from(
+            tables.entrants, tables.players
+        ),
+    ),
+    (
+        tables.byes,
+        Bye,
+        select(
+            tables.byes.c.id,
+            tables.byes.c.player_id,
+            tables.players.c.name,
+            tables.byes.c.round,
+            tables.byes.c.stage,
+            tables.byes.c.event_class,
+            tables.byes.c.is_absent,
+        ).join_from(tables.byes, tables.players),
+    ),
+    (tables.titles, Title, select(tables.titles.c.event_class, tables.titles.c.title, tables.titles.c.symbol)),
 )
 """In the order of `Said`."""
 CLASS_TABLES = tuple(table for table, *_ in _OTHERS)
@@ -37,7 +69,7 @@ CLASS_TABLES = tuple(table for table, *_ in _OTHERS)
 def entered_stages(tx: Reading, event_ids: Sequence[int]) -> dict[int, dict[int, EnteredStage]]:
     """By event, and then by the id of the stored stage."""
     found: dict[int, dict[int, Any]] = defaultdict(dict)
-    rows: Sequence[Any] = tx.db.execute(_ENTERED.where(s.event_id.in_(event_ids))).all()
+    rows: Sequence[Any] = tx.db.execute(_ENTERED.where(tables.entered_stages.c.event_id.in_(event_ids))).all()
     for stage_id, event_id, event_class, stage, entrants, place, player_id, *rest in rows:
         own = found[event_id].setdefault(stage_id, EnteredStage(event_class, stage, entrants, [], []))
         if player_id is not None:
@@ -48,7 +80,7 @@ def entered_stages(tx: Reading, event_ids: Sequence[int]) -> dict[int, dict[int,
 
 
 def with_anything_said(tx: Reading, event_ids: Sequence[int]) -> list[int]:
-    each = (select(x.c.event_id).where(x.c.event_id.in_(event_ids)) for x in (t.entered_stages, *CLASS_TABLES))
+    each = (select(x.c.event_id).where(x.c.event_id.in_(event_ids)) for x in (tables.entered_stages, *CLASS_TABLES))
     return list(tx.db.scalars(union(*each)))
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import InvalidError, fault
 from app.services import events
 from app.services.core import audit
@@ -33,7 +33,7 @@ class NewTitle(Input):
 
 
 def _refuse_a_taken_symbol(tx: Reading, event_id: int, classes: list[str | None], new: NewTitle) -> None:
-    h, own = t.titles.c, {(event_id, key_of(each)) for each in classes}
+    h, own = tables.titles.c, {(event_id, key_of(each)) for each in classes}
     for event, name, title in tx.db.execute(select(h.event_id, h.event_class, h.title).where(h.symbol == new.symbol)):
         if new.title and key_of(title) != key_of(new.title) and (event, key_of(name)) not in own:
             taken = fault("symbol_taken", "This symbol stands for {title}. Choose another.", title=title)
@@ -47,7 +47,7 @@ def set_title(tx: Writing, event_id: int, new: NewTitle) -> None:
     _refuse_a_taken_symbol(tx, draw.event.id, draw.spellings(name), new)
     before = {"title": own.title.title, "symbol": own.title.symbol} if own and own.title else {}
     if (after := {"title": new.title, "symbol": new.symbol} if new.title else {}) != before:
-        replace_rows(tx, t.titles, draw.event.id, draw.spellings(name), [after] if after else [])
+        replace_rows(tx, tables.titles, draw.event.id, draw.spellings(name), [after] if after else [])
         audit.note(
             tx, Action.SET_TITLE, "event", draw.event.id, before=before, after={"class": name, "title": None} | after
         )
@@ -55,10 +55,10 @@ def set_title(tx: Writing, event_id: int, new: NewTitle) -> None:
 
 def holders(tx: Reading, day: date) -> dict[int, tuple[str, str]]:
     """Each reigning champion's symbols and titles. A title passes on when a later event with it has a winner."""
-    e, won = t.events.c, defaultdict(list)
-    held = events.those(tx, e.id.in_(select(t.titles.c.event_id)), e.starts_on <= day)
+    e, won = tables.events.c, defaultdict(list)
+    held = events.those(tx, e.id.in_(select(tables.titles.c.event_id)), e.starts_on <= day)
     latest: dict[tuple[str, str], int] = {}
-    for event, _, _, appearances in outcomes_of(tx, held, t.appearances.c.symbol.is_not(None), as_of=day):
+    for event, _, _, appearances in outcomes_of(tx, held, tables.appearances.c.symbol.is_not(None), as_of=day):
         for each in sorted(x for x in appearances if x.symbol):
             if latest.setdefault((key_of(each.honour), each.symbol or ""), event.id) == event.id:
                 won[each.player_id].append((each.symbol or "", each.honour or ""))

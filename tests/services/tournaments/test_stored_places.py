@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from app.db import tables as t
+from app.db import tables
 from app.services.core.actors import OPERATOR
 from app.services.operations import upkeep, verification
 from app.services.tournaments import draws
@@ -75,7 +75,7 @@ def test_a_change_reaches_the_series_at_once_and_when_the_places_are_stored_agai
 
 def test_verify_sees_a_wrong_place_and_repair_mends_it(cup):
     with cup.archive.writing(OPERATOR) as tx:
-        tx.db.execute(t.appearances.update().values(place=1))
+        tx.db.execute(tables.appearances.update().values(place=1))
         assert [each.code for each in verification.verify(tx).differences] == ["wrong_place"]
         verification.repair(tx)
         assert verification.verify(tx).differences == []

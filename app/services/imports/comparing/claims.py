@@ -10,13 +10,12 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import ColumnElement, Select, exists, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.services.core.archive import Reading, Writing
 
 Runs = list[tuple[int, int]]
-c, m = t.import_claims.c, t.matches.c
-STANDING_IMPORTS = select(t.imports.c.id).where(~t.imports.c.undone)
+
+STANDING_IMPORTS = select(tables.imports.c.id).where(~tables.imports.c.undone)
 
 
 def as_runs(match_ids: Iterable[int]) -> Runs:
@@ -34,15 +33,23 @@ def ids_in(runs: Iterable[Sequence[int]]) -> set[int]:
 
 
 def keep(tx: Writing, import_id: int, match_ids: Iterable[int]) -> None:
-    columns = c.import_id.name, c.first_match_id.name, c.last_match_id.name
-    bulk.insert(tx.db, t.import_claims, columns, [(import_id, *run) for run in as_runs(match_ids)])
+    columns = (
+        tables.import_claims.c.import_id.name,
+        tables.import_claims.c.first_match_id.name,
+        tables.import_claims.c.last_match_id.name,
+    )
+    bulk.insert(tx.db, tables.import_claims, columns, [(import_id, *run) for run in as_runs(match_ids)])
 
 
 def standing(tx: Reading) -> dict[int, Runs]:
     """The claims of each import that is not undone, in order."""
     found = defaultdict(list)
-    query = select(c.import_id, c.first_match_id, c.last_match_id).where(c.import_id.in_(STANDING_IMPORTS))
-    for import_id, first, last in tx.db.execute(query.order_by(c.import_id, c.first_match_id)):
+    query = select(
+        tables.import_claims.c.import_id, tables.import_claims.c.first_match_id, tables.import_claims.c.last_match_id
+    ).where(tables.import_claims.c.import_id.in_(STANDING_IMPORTS))
+    for import_id, first, last in tx.db.execute(
+        query.order_by(tables.import_claims.c.import_id, tables.import_claims.c.first_match_id)
+    ):
         found[import_id].append((first, last))
     return dict(found)
 
@@ -52,15 +59,25 @@ def count_within(runs: Runs, sorted_ids: Sequence[int]) -> int:
 
 
 def claimed_by(import_id: int) -> Select[int]:
-    within = m.id.between(c.first_match_id, c.last_match_id)
-    return select(m.id).join_from(t.import_claims, t.matches, within).where(c.import_id == import_id).correlate(None)
+    within = tables.matches.c.id.between(tables.import_claims.c.first_match_id, tables.import_claims.c.last_match_id)
+    return (
+        select(tables.matches.c.id)
+        .join_from(tables.import_claims, tables.matches, within)
+        .where(tables.import_claims.c.import_id == import_id)
+        .correlate(None)
+    )
 
 
 def held_by(import_id: int) -> ColumnElement[bool]:
-    return m.id.in_(claimed_by(import_id).union_all(select(m.id).where(m.import_id == import_id).correlate(None)))
+    return tables.matches.c.id.in_(
+        claimed_by(import_id).union_all(
+            select(tables.matches.c.id).where(tables.matches.c.import_id == import_id).correlate(None)
+        )
+    )
 
 
-IS_HELD = m.import_id.in_(STANDING_IMPORTS) | exists().where(
-    c.import_id.in_(STANDING_IMPORTS), m.id.between(c.first_match_id, c.last_match_id)
+IS_HELD = tables.matches.c.import_id.in_(STANDING_IMPORTS) | exists().where(
+    tables.import_claims.c.import_id.in_(STANDING_IMPORTS),
+    tables.matches.c.id.between(tables.import_claims.c.first_match_id, tables.import_claims.c.last_match_id),
 )
 """Whether an import that is not undone holds the match."""

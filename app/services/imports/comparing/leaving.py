@@ -7,8 +7,7 @@ from itertools import islice, product
 
 from sqlalchemy import select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import MatchRow
 from app.faults import fault, refuse_errors
 from app.formats.sheets.reader import LISTED
@@ -20,8 +19,6 @@ from app.services.imports.comparing.pairing import FaultyRow
 from app.services.imports.reading import ImportOptions
 from app.services.matches import Past, ResultLine
 
-columns = t.matches.c
-
 
 def still_counting(
     tx: Reading, gone: Collection[int], period: tuple[date, date], faulty: Counter[FaultyRow], past: Past
@@ -31,9 +28,17 @@ def still_counting(
     It does not for one that was typed, lies outside the file's `period`, or may be a faulty row.
     """
     found = {}
-    query = select(columns.id, columns.played_on, columns.import_id, columns.winner_id, columns.loser_id)
+    query = select(
+        tables.matches.c.id,
+        tables.matches.c.played_on,
+        tables.matches.c.import_id,
+        tables.matches.c.winner_id,
+        tables.matches.c.loser_id,
+    )
     for some in bulk.batches(sorted(gone)):
-        rows = bulk.plain_rows(tx.db, query.where(columns.id.in_(some), ~columns.voided).order_by(columns.id))
+        rows = bulk.plain_rows(
+            tx.db, query.where(tables.matches.c.id.in_(some), ~tables.matches.c.voided).order_by(tables.matches.c.id)
+        )
         for match_id, day, import_id, winner, loser in rows:
             days = [day, *(each.played_on for each in past.forms.get(match_id, ()))]
             is_in_period = any(period[0] <= each <= period[1] for each in days)

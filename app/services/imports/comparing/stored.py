@@ -9,8 +9,7 @@ from itertools import product
 
 from sqlalchemy import ColumnElement, func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.db.rows import MatchRow
 from app.formats.sheets.results import Result
 from app.services import events, matches
@@ -22,7 +21,6 @@ from app.services.imports.comparing.rows import EventNames, RowDigests
 from app.services.imports.comparing.settling import StoredMatch
 from app.services.matches import Outline, Past, SentVersion, Spellings, Wording
 
-match_columns, import_columns = t.matches.c, t.imports.c
 _SHORT_FILE = 500
 """Only a file with fewer matches is searched for an evening with one edited row."""
 PAIRS_LOOKED_UP = 3
@@ -87,21 +85,21 @@ def candidate_ids(
 
     A match that was voided by hand is among them, so that it does not come back. One of an undone import is not.
     """
-    sent = t.sent_versions.c
+    sent = tables.sent_versions.c
     found = {
         match_id
         for match_id, forms in past.forms.items()
         if any(each.played_on in days or frozenset((each.winner_id, each.loser_id)) in pairs for each in forms)
     }
     for some in bulk.batches(days):
-        found.update(tx.db.scalars(select(match_columns.id).where(match_columns.played_on.in_(some))))
+        found.update(tx.db.scalars(select(tables.matches.c.id).where(tables.matches.c.played_on.in_(some))))
         found.update(tx.db.scalars(select(sent.match_id).where(sent.played_on.in_(some))))
-    may_be_a_row: list[ColumnElement[bool]] = [~match_columns.voided | claims.IS_HELD]
+    may_be_a_row: list[ColumnElement[bool]] = [~tables.matches.c.voided | claims.IS_HELD]
     if sheet_has_ids:  # A match with another id is another match.
         may_be_a_row.append(~matches.has_external_id(tx.actor.club_id))
     kept = set[int]()
     for some_ids in bulk.batches(found - past.left_their_file):
-        kept.update(tx.db.scalars(select(match_columns.id).where(match_columns.id.in_(some_ids), *may_be_a_row)))
+        kept.update(tx.db.scalars(select(tables.matches.c.id).where(tables.matches.c.id.in_(some_ids), *may_be_a_row)))
     return kept
 
 
@@ -111,14 +109,16 @@ def in_files_with(tx: Reading, match_ids: set[int]) -> set[int]:
     repeated = {key: runs for key, runs in claims.standing(tx).items() if claims.count_within(runs, in_order)}
     added_by = set[int | None]()
     for some in bulk.batches(in_order):
-        added_by.update(tx.db.scalars(select(match_columns.import_id).where(match_columns.id.in_(some)).distinct()))
-    imports = claims.STANDING_IMPORTS.where(import_columns.id.in_([*repeated, *filter(None, added_by)]))
-    added = bulk.plain_rows(tx.db, select(match_columns.id).where(match_columns.import_id.in_(imports)))
+        added_by.update(
+            tx.db.scalars(select(tables.matches.c.import_id).where(tables.matches.c.id.in_(some)).distinct())
+        )
+    imports = claims.STANDING_IMPORTS.where(tables.imports.c.id.in_([*repeated, *filter(None, added_by)]))
+    added = bulk.plain_rows(tx.db, select(tables.matches.c.id).where(tables.matches.c.import_id.in_(imports)))
     return claims.ids_in({run for runs in repeated.values() for run in runs}).union(row[0] for row in added)
 
 
 def _standing(tx: Reading, which: ColumnElement[bool], limit: int | None = None) -> list[MatchRow]:
-    query = select(t.matches).where(which, ~match_columns.voided).order_by(match_columns.id).limit(limit)
+    query = select(tables.matches).where(which, ~tables.matches.c.voided).order_by(tables.matches.c.id).limit(limit)
     return [MatchRow.of(row) for row in tx.db.execute(query)]
 
 
@@ -127,10 +127,10 @@ def _days_with(tx: Reading, pairs_by_day: Iterable[Collection[frozenset[int]]]) 
 
     @cache
     def days_of(pair: frozenset[int]) -> frozenset[date]:
-        meet = match_columns.winner_id.in_(pair), match_columns.loser_id.in_(pair)
-        as_stored = select(match_columns.played_on).where(*meet)
-        sent = t.sent_versions.c
-        as_sent = select(sent.played_on).where(sent.match_id.in_(select(match_columns.id).where(*meet)))
+        meet = tables.matches.c.winner_id.in_(pair), tables.matches.c.loser_id.in_(pair)
+        as_stored = select(tables.matches.c.played_on).where(*meet)
+        sent = tables.sent_versions.c
+        as_sent = select(sent.played_on).where(sent.match_id.in_(select(tables.matches.c.id).where(*meet)))
         return frozenset(tx.db.scalars(as_stored.union(as_sent)))
 
     found = set[date]()
@@ -142,13 +142,13 @@ def _days_with(tx: Reading, pairs_by_day: Iterable[Collection[frozenset[int]]]) 
 
 def evenings(tx: Writing, pairs_by_day: Sequence[Collection[frozenset[int]]], past: Past) -> StoredEvenings:
     """Read the evenings that some new days may repeat. Each day is given as its first pairs of players."""
-    club_id, sent = tx.actor.club_id, t.sent_versions.c
+    club_id, sent = tx.actor.club_id, tables.sent_versions.c
     with_stored_players = [pairs for pairs in pairs_by_day if all(min(pair) > 0 for pair in pairs)]
     by_day: dict[date, Results] = defaultdict(dict)
     imported: dict[tuple[date, int | None], Results] = defaultdict(dict)
     voided = set()
     for days in bulk.batches(sorted(_days_with(tx, with_stored_players)), 100):
-        played = select(match_columns.id).where(match_columns.played_on.in_(days))
+        played = select(tables.matches.c.id).where(tables.matches.c.played_on.in_(days))
         match_ids = tx.db.scalars(played.union(select(sent.match_id).where(sent.played_on.in_(days)))).all()
         stored = matches.stored_among(tx, set(match_ids) - past.left_their_file)
         versions = matches.last_versions(tx, club_id, stored)
@@ -168,10 +168,10 @@ def evenings(tx: Writing, pairs_by_day: Sequence[Collection[frozenset[int]]], pa
 
 
 def _days_of_the_latest_import(tx: Writing) -> list[Results]:
-    is_earlier = ~import_columns.undone, import_columns.id != tx.import_id
-    latest = select(func.max(import_columns.id)).where(*is_earlier)
-    latest = latest.where(import_columns.reporter_id.is_not_distinct_from(tx.actor.id))
-    stored = _standing(tx, match_columns.import_id == latest.scalar_subquery(), limit=_SHORT_FILE)
+    is_earlier = ~tables.imports.c.undone, tables.imports.c.id != tx.import_id
+    latest = select(func.max(tables.imports.c.id)).where(*is_earlier)
+    latest = latest.where(tables.imports.c.reporter_id.is_not_distinct_from(tx.actor.id))
+    stored = _standing(tx, tables.matches.c.import_id == latest.scalar_subquery(), limit=_SHORT_FILE)
     if len(stored) == _SHORT_FILE:
         return []
     by_day: dict[date, Results] = defaultdict(dict)
@@ -184,6 +184,6 @@ def days_put_in_order(tx: Reading, days: Collection[date]) -> set[date]:
     """Return those of the days on which an import has given matches without a time another order than their ids."""
     found = set[date]()
     for some in bulk.batches(days):
-        query = select(match_columns.played_on).where(match_columns.played_on.in_(some))
-        found.update(tx.db.scalars(query.where(match_columns.played_second < t.NO_TIME).distinct()))
+        query = select(tables.matches.c.played_on).where(tables.matches.c.played_on.in_(some))
+        found.update(tx.db.scalars(query.where(tables.matches.c.played_second < tables.NO_TIME).distinct()))
     return found

@@ -6,8 +6,7 @@ from datetime import date, timedelta
 
 from sqlalchemy import func, select
 
-from app.db import bulk
-from app.db import tables as t
+from app.db import bulk, tables
 from app.faults import InvalidError
 from app.formats.sheets.reader import LISTED, RowFaults
 from app.formats.sheets.results import Result
@@ -40,7 +39,7 @@ def rename_those_left(tx: Writing, moved: Iterable[tuple[Result, int | None]], d
     for row, event_id in moved:
         if event_id:
             names[event_id][row.details.named_event or default] += 1
-    taken, m = set(_within_reach(tx)) if names else set(), t.matches.c
+    taken, m = set(_within_reach(tx)) if names else set(), tables.matches.c
     for event_id, own in names.items():
         ((name, count),) = own.most_common(1)
         held = tx.db.scalar(select(func.count()).where(m.event_id == event_id, ~m.voided)) or 0
@@ -51,7 +50,7 @@ def rename_those_left(tx: Writing, moved: Iterable[tuple[Result, int | None]], d
 
 def fit_to_matches(tx: Writing, event_ids: Iterable[int | None]) -> None:
     """The dates of an event that an import made follow its matches, until a person sets them."""
-    e, a = t.events.c, t.audit.c
+    e, a = tables.events.c, tables.audit.c
     by_hand = select(a.subject_id).where(a.subject == "event", a.import_id.is_(None), a.subject_id.is_not(None))
     for some in bulk.batches(set(event_ids) - {None}):
         made = select(e.id).where(e.id.in_(some), e.import_id.is_not(None), e.id.not_in(by_hand))
@@ -104,7 +103,9 @@ def _widened(tx: Writing, found: dict[EventDay, Event]) -> dict[EventDay, Event]
     for (_, day), event in found.items():
         if _distance(event, day):
             outside[event].append(day)
-    imported = set(tx.db.scalars(select(t.events.c.id).where(t.events.c.import_id.is_not(None)))) if outside else ()
+    imported = (
+        set(tx.db.scalars(select(tables.events.c.id).where(tables.events.c.import_id.is_not(None)))) if outside else ()
+    )
     wider = {
         event: events.set_dates(tx, event.id, min(event.starts_on, *days), max(event.ends_on, *days))
         for event, days in outside.items()

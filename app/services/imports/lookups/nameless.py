@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.faults import Fault, question, warning
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.results import Result
@@ -16,7 +16,6 @@ from app.services import players
 from app.services.core.archive import Reading, Writing
 from app.services.players import KnownPlayer, PlayerLookup
 
-matches, player_columns = t.matches.c, t.players.c
 _UNKNOWN = 0
 """Stands for an opponent who is new, or anonymised too."""
 
@@ -47,7 +46,7 @@ def recognise(tx: Writing, rows: list[Result], unchanged: dict[int, int], lookup
     Only a name that has been anonymised is taken unasked. Any other is asked about if one of its rows is like such
     a match, and no other row accounts for that. `unchanged` has the match of each row that is as last sent.
     """
-    nameless = set(tx.db.scalars(select(player_columns.id).where(player_columns.anonymised, players.IS_LIVE)))
+    nameless = set(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.anonymised, players.IS_LIVE)))
     if not nameless:
         return []
     meetings, last_played = _meetings_of(tx, nameless)
@@ -74,8 +73,14 @@ def _meetings_of(tx: Reading, nameless: set[int]) -> tuple[dict[tuple[date, int]
     """Return the players' matches by day and opponent, and the day of each player's last."""
     meetings: dict[tuple[date, int], list[_Played]] = defaultdict(list)
     last_played = {}
-    query = select(matches.id, matches.played_on, matches.length, matches.winner_id, matches.loser_id)
-    query = query.where(players.plays_in(list(nameless))).order_by(matches.played_on)
+    query = select(
+        tables.matches.c.id,
+        tables.matches.c.played_on,
+        tables.matches.c.length,
+        tables.matches.c.winner_id,
+        tables.matches.c.loser_id,
+    )
+    query = query.where(players.plays_in(list(nameless))).order_by(tables.matches.c.played_on)
     for match_id, day, length, winner, loser in tx.db.execute(query):
         for own, other in ((winner, loser), (loser, winner)):
             if own in nameless:
@@ -162,8 +167,8 @@ def _ask_about_another_name(
     seat, played = first
     meant = lookup.meant[who]
     if isinstance(meant, KnownPlayer) and meant.id > 0:
-        earlier = select(matches.id).where(players.plays_in([meant.id]))
-        if tx.db.scalar(earlier.where(matches.played_on <= last_played[played.player_id]).limit(1)):
+        earlier = select(tables.matches.c.id).where(players.plays_in([meant.id]))
+        if tx.db.scalar(earlier.where(tables.matches.c.played_on <= last_played[played.player_id]).limit(1)):
             return
     _ask(tx, who, seat, lookup.roster.by_id[played.player_id], lookup)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import PlayerRow
 from app.faults import Choice, Fault, InvalidError, fault
 from app.formats.sheets.cells import WrittenPlayer
@@ -55,7 +55,7 @@ class _Checker:
     def __init__(self, tx: Writing, lookup: PlayerLookup, options: ImportOptions) -> None:
         self.tx, self.lookup, self.options, self.moved = tx, lookup, options, players.former_clubs(tx)
         self.club_ids, self.openings = clubs.ids_by_name(tx), players.openings(tx)
-        self.stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(t.players))}
+        self.stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(tables.players))}
         self.alias_owners = dict(lookup.roster.by_alias)
         self.number_holders = dict(lookup.roster.by_number)
         self.first_rows: dict[int, int] = {}
@@ -178,7 +178,9 @@ class _Checker:
             )
 
     def _is_held(self, number: str) -> bool:
-        return self.tx.db.scalar(select(t.players.c.id).where(t.players.c.member_number == number)) is not None
+        return (
+            self.tx.db.scalar(select(tables.players.c.id).where(tables.players.c.member_number == number)) is not None
+        )
 
 
 def sound_entries(
@@ -221,10 +223,10 @@ def store(tx: Writing, entries: list[MemberRow], lookup: PlayerLookup, import_id
         players.set_history(tx, ids.get(entry.player.id, entry.player.id), history)
     filled = {entry.player.id: entry.columns for entry in entries if entry.player.id > 0 and entry.columns}
     for player_id, columns in filled.items():
-        tx.update(t.players, player_id, **columns)
+        tx.update(tables.players, player_id, **columns)
     aliases = [{"alias": a, "player_id": ids.get(e.player.id, e.player.id)} for e in entries for a in e.aliases]
     if aliases:
-        tx.db.execute(t.aliases.insert().values(import_id=import_id), aliases)
+        tx.db.execute(tables.aliases.insert().values(import_id=import_id), aliases)
     players.store_checkpoints(
         tx, [x._replace(player_id=ids.get(x.player_id, x.player_id)) for e in entries for x in e.checkpoints]
     )

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import MatchRow
 from app.services import matches
 from app.services.core.archive import Reading, Writing
@@ -16,7 +16,6 @@ from app.services.ledger import ORDER, counts
 from app.services.matches import Change, Plan
 
 H = TypeVar("H", bound=Hashable)
-m = t.matches.c
 
 
 def careers(results: Iterable[tuple[H, H, int]]) -> dict[H, list[tuple[H, H, int]]]:
@@ -44,7 +43,11 @@ class DayOrder:
 
 def compared(tx: Reading, day: date, in_sheet: list[int], new: Collection[int]) -> DayOrder | None:
     """None if the order moves no rating. The day's matches that the sheet lacks keep their places."""
-    query = select(t.matches).where(m.played_on == day, m.played_second <= t.NO_TIME).order_by(*ORDER)
+    query = (
+        select(tables.matches)
+        .where(tables.matches.c.played_on == day, tables.matches.c.played_second <= tables.NO_TIME)
+        .order_by(*ORDER)
+    )
     by_id = {row.id: MatchRow.of(row) for row in tx.db.execute(query)}
     own = dict.fromkeys(each for each in in_sheet if each in by_id)
     ours, theirs = _careers(by_id[x] for x in by_id if x in own), _careers(by_id[x] for x in own)
@@ -63,12 +66,12 @@ def _is_within(part: list[H], whole: list[H]) -> bool:
 
 def seconds_of(order: DayOrder) -> dict[int, int]:
     """They all lie below that of a match which is entered later."""
-    return {each.id: t.NO_TIME - len(order.wanted) + n for n, each in enumerate(order.wanted)}
+    return {each.id: tables.NO_TIME - len(order.wanted) + n for n, each in enumerate(order.wanted)}
 
 
 def place(tx: Writing, seconds: Mapping[int, int]) -> int:
     """Give matches without a time their turn in their day. Return how many matches were rated again."""
-    untimed = [MatchRow.of(x) for x in matches.stored_among(tx, seconds).values() if x.played_second <= t.NO_TIME]
+    untimed = [MatchRow.of(x) for x in matches.stored_among(tx, seconds).values() if x.played_second <= tables.NO_TIME]
     changes = [Change(each, replace(each, played_second=seconds[each.id]), is_logged=False) for each in untimed]
     moved = sum(each.moves_ratings for each in changes)
     return matches.apply_plan(tx, Plan(changes, "import")) + moved

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from app.db import tables as t
+from app.db import tables
 from app.db.rows import ImportRow, PlayerRow
 from app.faults import Choice, Fault, ForbiddenError, InvalidError, RefusalError, fault, phrase
 from app.services import clubs, players
@@ -87,7 +87,7 @@ def apply(tx: Writing, changes: Iterable[PlayerChange], options: ImportOptions) 
 
 def take_back(tx: Writing, row: ImportRow) -> int:
     """Unless the player has been changed since. One who is another club's by now takes an admin."""
-    a, count = t.audit.c, 0
+    a, count = tables.audit.c, 0
     for entry in audit.changes(
         tx, a.subject == "player", a.action == Action.CORRECT, a.import_id == row.id, a.at == row.at
     ):

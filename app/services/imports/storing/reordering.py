@@ -4,7 +4,7 @@ from datetime import date
 
 from sqlalchemy import select
 
-from app.db import tables as t
+from app.db import tables
 from app.formats.sheets.reader import LISTED
 from app.formats.sheets.results import Result
 from app.services.core.archive import Writing
@@ -14,8 +14,6 @@ from app.services.imports.comparing import asking
 from app.services.imports.comparing.planning import SheetPlanner
 from app.services.imports.storing import ordering
 from app.services.imports.storing.results import in_entry_order
-
-m = t.matches.c
 
 
 class Reordering:
@@ -31,7 +29,9 @@ class Reordering:
 
     def settle(self, day: date, rows: list[Result]) -> None:
         added = self._tx.db.scalars(
-            select(m.id).where(m.import_id == self._tx.import_id, m.played_on == day).order_by(m.id)
+            select(tables.matches.c.id)
+            .where(tables.matches.c.import_id == self._tx.import_id, tables.matches.c.played_on == day)
+            .order_by(tables.matches.c.id)
         )
         new = dict(zip((each.row for each in in_entry_order(self._planner.added.get(day, []))), added, strict=True))
         in_sheet = [self._planner.match_of.get(each.row) or new[each.row] for each in rows]
