@@ -38,7 +38,7 @@ _ERRORS = {
         UnauthenticatedError(fault("missing_token", "Send the header Authorization: Bearer TOKEN.")),
     ),
     403: ("Wrong role or club", ForbiddenError(fault("wrong_role", "Only an admin may do this."))),
-    404: ("No such thing", NotFoundError(matches.unknown(17))),
+    404: ("No such thing", NotFoundError(matches.unknown_match(17))),
     409: ("Clashes with what is stored, or needs an answer", ConflictError(players.number_taken("214", "Bjørn Ås"))),
     412: ("Changed since it was read", StaleError(STALE)),
     413: ("Too large", TooLargeError(guard.too_large(20 << 20))),

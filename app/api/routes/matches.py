@@ -93,4 +93,4 @@ def list_match_changes(tx: Reading, actor: Actor | None, match_id: PathId, windo
 
     `by` is the club, and `reason` is null. With a token, the match's officers get both, and its players the reason.
     """
-    return page_of(matches.changes(tx, actor, match_id), window)
+    return page_of(matches.audit_entries(tx, actor, match_id), window)

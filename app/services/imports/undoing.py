@@ -23,7 +23,7 @@ from app.services.imports import receipts
 from app.services.imports.comparing import claims
 from app.services.imports.receipts import Receipt, Undoing
 from app.services.imports.storing import ordering, player_changes
-from app.services.matches import Change, MatchReport, Plan, check
+from app.services.matches import Change, MatchReport, Plan, check_report
 
 _UNDONE = select(tables.imports.c.id).where(tables.imports.c.undone)
 _IS_TAKEN_BACK = (
@@ -177,7 +177,7 @@ def _take_back_changes(tx: Writing, row: ImportRow) -> int:
         if not is_superseded and matches.state_of(old) == entries[match_id].after:
             with suppress(InvalidError):  # Its event may be gone by now.
                 report = parse(MatchReport, {name: value for name, value in was.items() if name != "voided"})
-                as_it_was = check(tx, report, replace(old, voided=False))[0]
+                as_it_was = check_report(tx, report, replace(old, voided=False))[0]
                 # It goes back to a date and a result that it has had, so only what is stored since is in doubt.
                 known: list[QuestionCode] = ["behind_checkpoint", "long_ago", "transcript_differs"]
                 changes.append(Change(old, replace(as_it_was, voided=was["voided"]), not_asked=known))

@@ -55,7 +55,7 @@ def confirm(tx: Writing, submission_id: int, *, same_as: int | None = None, vers
         )
     alike = lookalikes(tx, row)
     reporter = Actor(row.user_id, "", Role.PLAYER, row.club_id)
-    match, warnings = matches.check(tx, _with_own_score(tx, row, alike.twins), matches.blank_match(reporter))
+    match, warnings = matches.check_report(tx, _with_own_score(tx, row, alike.twins), matches.blank_match(reporter))
     change = Change(None, match, reported_by=row.player_id, same_as=same_as, warnings=warnings)
     rerated = matches.apply_plan(replace(tx, actor=reporter), Plan([change], "match", told_apart=alike.other_matches))
     (saved,) = matches.saved_matches(tx, [change], rerated)

@@ -133,7 +133,7 @@ def dispute(tx: Writing, match_id: int, reason: str) -> Dispute:
 def _to_settle(tx: Writing, dispute_id: int) -> Dispute:
     tx.actor.authorise(Permission.RECORD_MATCHES)
     found = get(tx, tx.actor, dispute_id)
-    matches.own_match(tx, tx.actor, found.match_id)
+    matches.load_own_match(tx, tx.actor, found.match_id)
     if found.state != "open":
         raise ConflictError(fault("dispute_settled", "This dispute has been settled already."))
     return found

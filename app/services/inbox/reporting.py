@@ -126,7 +126,7 @@ def _checked_columns(
     tx: Writing, report: MatchReport, old: SubmissionRow | None, *, is_typed_on_a_page: bool
 ) -> dict[str, Any]:
     """Check a report against the rules, and return the columns that hold it. `old` is the report that it replaces."""
-    match, warnings = matches.check(tx, report, matches.blank_match())
+    match, warnings = matches.check_report(tx, report, matches.blank_match())
     own = tx.actor.player_id
     if own not in (match.winner_id, match.loser_id):
         raise ForbiddenError(fault("not_your_match", "You can report only a match that you played yourself."))

@@ -11,16 +11,23 @@ counts for nothing. An *account* is what one *source* tells of a match. A *sende
 sends *versions* of its matches again and again.
 """
 
-from app.services.matches.answers import BatchOptions, PostOptions, RowAnswers, SenderAnswers
-from app.services.matches.applying import apply_plan
-from app.services.matches.attaching import Seats, attach_transcript, remove_transcript
+from app.services.matches.access import (
+    FEDERATION,
+    audit_entries,
+    is_own,
+    load_own_match,
+    may_change,
+    may_restore,
+    was_in,
+)
+from app.services.matches.applying import SavedMatch, apply_plan, keep_receipt, receipt, saved_matches
 from app.services.matches.checking import (
     MatchChanges,
     MatchCorrection,
     MatchReport,
     as_reported,
     blank_match,
-    check,
+    check_report,
     check_result,
     repeated_external_id,
     require_score_again,
@@ -29,9 +36,6 @@ from app.services.matches.checking import (
 )
 from app.services.matches.correcting import correct, restore, void, with_details_kept
 from app.services.matches.edits import Edit, EditAnswer, compare, edited_row, edited_twice, filled_in
-from app.services.matches.from_transcript import TranscriptOptions, record_transcript
-from app.services.matches.histories import HistoryEntry, history
-from app.services.matches.log import FEDERATION, changes, was_in
 from app.services.matches.lookalikes import MOST_SHOWN, REMATCH, already_stored, stored_lookalikes
 from app.services.matches.merging import (
     VOID_COPIES,
@@ -45,8 +49,16 @@ from app.services.matches.merging import (
     preview_merge,
 )
 from app.services.matches.plans import Change, Plan
-from app.services.matches.recording import MatchBatch, SavedBatch, record, record_batch
-from app.services.matches.rights import is_own, may_change, may_restore, own_match
+from app.services.matches.recording import (
+    BatchOptions,
+    MatchBatch,
+    PostOptions,
+    RowAnswers,
+    SavedBatch,
+    SenderAnswers,
+    record,
+    record_batch,
+)
 from app.services.matches.same_match import (
     A_DAY,
     Outline,
@@ -59,8 +71,15 @@ from app.services.matches.same_match import (
     told_again,
     told_by_another,
 )
-from app.services.matches.saved import SavedMatch, keep_receipt, receipt, saved_matches
-from app.services.matches.searching import Cursor, MatchFilter, MatchPage, conditions_of, newest_first
+from app.services.matches.searching import (
+    Cursor,
+    HistoryEntry,
+    MatchFilter,
+    MatchPage,
+    conditions_of,
+    history,
+    newest_first,
+)
 from app.services.matches.sent_versions import (
     Past,
     SentVersion,
@@ -74,17 +93,26 @@ from app.services.matches.sent_versions import (
     past_of,
 )
 from app.services.matches.slips import ask_about_scores
-from app.services.matches.transcripts import transcript_for
+from app.services.matches.transcripts import (
+    Seats,
+    TranscriptOptions,
+    attach_transcript,
+    record_transcript,
+    remove_transcript,
+    transcript_for,
+)
 from app.services.matches.views import (
     MATCHES,
+    OUTCOMES,
     Match,
     NamedMatch,
     RatedMatch,
+    ResultLine,
     get,
+    in_words,
     scoresheet_of,
     stored,
     stored_among,
-    unknown,
+    unknown_match,
     view,
 )
-from app.services.matches.wording import OUTCOMES, ResultLine, in_words

@@ -4,22 +4,25 @@ A post, a batch, a correction, a transcript, a confirmed report, an import, a me
 input and rights, and hand a plan to `apply_plan`. So a question that is added here is asked on every way in.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlalchemy import func, select
 
 from app.db import bulk, tables
 from app.db.rows import MatchRow, as_values
-from app.services import ledger
-from app.services.core import audit
+from app.formats.findings import JsonFault
+from app.services import ledger, tournaments
+from app.services.core import audit, retries
 from app.services.core.actions import Action
+from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.core.reckoning import Reckoning
 from app.services.ledger import Place, counts, place_of, time_of
-from app.services.matches import agreement, lookalikes, sent_versions, slips
+from app.services.matches import lookalikes, sent_versions, slips, transcript_checks, views
 from app.services.matches.checking import state_of
 from app.services.matches.plans import Change, Plan
+from app.services.matches.views import Match
 
 _AT_ONCE = 2000
 """Changes. The players and days of so many still fit in one query."""
@@ -48,7 +51,7 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
         for changes in bulk.batches(plan.changes, _AT_ONCE):
             lookalikes.ask_about_new_matches(tx, plan, changes, last_old_id)
             real = [each for each in changes if _changes_anything(each)]
-            agreement.ask_about_transcripts(tx, plan, real)
+            transcript_checks.ask_about_transcripts(tx, plan, real)
             slips.ask_about_checkpoints(tx, real)
             if plan.is_typed_on_a_page:
                 slips.ask_about_scores(tx, real)
@@ -86,7 +89,7 @@ def _write(tx: Writing, changes: list[Change]) -> None:
     _insert(tx, [each.new for each in changes if each.old is None])
     for change in changes:
         if change.file or change.removes_file:
-            agreement.replace_transcript(tx, change.new.id, change.file)
+            transcript_checks.replace_transcript(tx, change.new.id, change.file)
     tx.outdate_places([*(old.event_id for old, _ in changed), *(each.new.event_id for each in changes)])
 
 
@@ -162,3 +165,38 @@ def _log_entries(change: Change) -> Iterator[audit.Entry]:
         yield audit.Entry(Action.VOID if change.new.voided else Action.RESTORE, match_id, before, after)
     elif before != after:
         yield audit.Entry(Action.CORRECT, match_id, before, after)
+
+
+@dataclass(kw_only=True)
+class SavedMatch(Match):
+    warnings: list[JsonFault]
+    rerated: int
+    """How many later matches were rated again."""
+
+
+def saved_matches(tx: Writing, changes: Sequence[Change], rerated: int) -> list[SavedMatch]:
+    """Return the matches of an applied plan as they are stored, with their warnings and their events' findings."""
+    stored = views.stored_among(tx, [each.new.id for each in changes])
+    findings = tournaments.warnings_about(tx, [each.new for each in changes if each.new is not each.old])
+    return [
+        SavedMatch(
+            **vars(views.view(tx, stored[each.new.id])),
+            warnings=[*each.warnings, *findings[each.new.id]],
+            rerated=rerated,
+        )
+        for each in changes
+    ]
+
+
+def keep_receipt(tx: Writing, key: str, saved: SavedMatch) -> None:
+    """Keep what a form has saved, so that the next page can show it, and the form counts once however old it gets."""
+    retries.keep(tx, "match", key, {"match_id": saved.id, "rerated": saved.rerated}, saved.warnings)
+
+
+def receipt(tx: Reading, actor: Actor, key: str) -> SavedMatch | None:
+    """Return the match that `actor` has saved under `key`, if any."""
+    first = retries.first_answer(tx, actor, "match", key)
+    if first is None:
+        return None
+    match = views.get(tx, first.facts["match_id"])
+    return SavedMatch(**vars(match), warnings=first.warnings, rerated=first.facts["rerated"])

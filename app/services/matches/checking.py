@@ -21,7 +21,7 @@ from app.services.ledger import second_of, time_of
 from app.services.players import KnownPlayer, PlayerReference, Roster, check_pairing
 
 MAX_GAMES = 200
-BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
+FIELDS_BY_SIDE = ("winner_score", "loser_score", "games", "start_score")
 
 
 class SheetGame(Input):
@@ -111,7 +111,7 @@ class MatchCorrection(MatchChanges):
 
 def require_score_again(before: Mapping[str, Any], sent: Mapping[str, Any]) -> None:
     """Refuse a change of winner that leaves a score or games as they were, since these go by winner and loser."""
-    stale = [name for name in BY_SIDE if before[name] is not None and name not in sent]
+    stale = [name for name in FIELDS_BY_SIDE if before[name] is not None and name not in sent]
     if stale:
         resend = fault("winner_changed", "The winner has changed, so send this again, or clear it.")
         raise InvalidError(*(resend.at(field=name) for name in stale))
@@ -134,7 +134,7 @@ class Checker:
         self.events = events.by_id(tx, {report.event_id for report in reports if report.event_id is not None})
 
 
-def check(tx: Reading | Checker, report: MatchReport, onto: MatchRow) -> tuple[MatchRow, list[Fault]]:
+def check_report(tx: Reading | Checker, report: MatchReport, onto: MatchRow) -> tuple[MatchRow, list[Fault]]:
     """Returns `onto` with all that the report says, and the warnings. Raises with every error at once."""
     roster = (known := tx if isinstance(tx, Checker) else Checker(tx, [report])).roster
     winner, loser = roster.find(report.winner), roster.find(report.loser)
@@ -148,13 +148,15 @@ def check(tx: Reading | Checker, report: MatchReport, onto: MatchRow) -> tuple[M
     faults += [found.at(field=side) for side, found in sides.items() if isinstance(found, Fault)]
     warnings = refuse_errors(faults)
     winner_id, loser_id = (found.id for found in sides.values() if isinstance(found, KnownPlayer))
-    return _filled_in(onto, report, winner_id=winner_id, loser_id=loser_id, event_id=event and event.id), warnings
+    return _with_report_applied(
+        onto, report, winner_id=winner_id, loser_id=loser_id, event_id=event and event.id
+    ), warnings
 
 
 def check_result(report: MatchReport) -> tuple[MatchRow, list[Fault]]:
-    """`check` for the length, the score and the games alone. The players and the event are left blank."""
+    """`check_report` for the length, the score and the games alone. The players and the event are left blank."""
     warnings = refuse_errors(_check_result(report))
-    return _filled_in(blank_match(), report), warnings
+    return _with_report_applied(blank_match(), report), warnings
 
 
 def sheet_games(games: Iterable[Any] | None) -> list[Game]:
@@ -165,7 +167,7 @@ def sheet_games(games: Iterable[Any] | None) -> list[Game]:
     ]
 
 
-def _sheet(report: MatchReport) -> tuple[list[Game], tuple[int, int]]:
+def _scoresheet_in(report: MatchReport) -> tuple[list[Game], tuple[int, int]]:
     start = report.start_score
     return sheet_games(report.games), (start.winner, start.loser) if start else (0, 0)
 
@@ -184,15 +186,15 @@ def _check_result(report: MatchReport) -> Iterator[Fault]:
     # The games say more than the score does: a sheet with a start score may end where no other match can.
     stated = None if winner is None or loser is None else (winner, loser)
     yield from by_score if stated is None else ()
-    yield from check_scoresheet(report.length, report.outcome, *_sheet(report), stated)
+    yield from check_scoresheet(report.length, report.outcome, *_scoresheet_in(report), stated)
 
 
-def _filled_in(match: MatchRow, report: MatchReport, **ids: Any) -> MatchRow:
+def _with_report_applied(match: MatchRow, report: MatchReport, **ids: Any) -> MatchRow:
     facts, sheet = facts_of(report), None
     if report.games:
         sheet = report.model_dump(mode="json", include={"games", "start_score"}, exclude_none=True)
         if report.winner_score is None:
-            winner, loser = add_up(report.length, *_sheet(report))[-1].points
+            winner, loser = add_up(report.length, *_scoresheet_in(report))[-1].points
             facts |= {"winner_score": min(winner, MAX_POINTS), "loser_score": loser}
             sheet["gives_score"] = True
     when: dict[str, Any] = {"played_on": report.played_on, "played_second": second_of(report.played_at)}

@@ -11,21 +11,20 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import parse
 from app.services.core.versions import Versions
-from app.services.matches import rights, sent_versions, views
-from app.services.matches.applying import apply_plan
+from app.services.matches import access, sent_versions, views
+from app.services.matches.applying import SavedMatch, apply_plan, saved_matches
 from app.services.matches.checking import (
-    BY_SIDE,
+    FIELDS_BY_SIDE,
     MatchCorrection,
     MatchReport,
     StartScore,
     as_reported,
-    check,
+    check_report,
     require_score_again,
     sheet_games,
     state_of,
 )
 from app.services.matches.plans import Change, Plan
-from app.services.matches.saved import SavedMatch, saved_matches
 from app.services.players import KnownPlayer, Roster
 
 
@@ -42,17 +41,17 @@ def correct(
 
     With `versions`, the match must still be at one of them. `remove_file` is for a transcript that it contradicts.
     """
-    match = rights.to_change(tx, match_id, versions)
+    match = access.load_for_change(tx, match_id, versions)
     sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
     report = as_reported(match)
     if "games" in sent and not sent["games"]:
         report["start_score"] = None
     if sent.get("games") and (match.sheet or {}).get("gives_score"):
         report["winner_score"] = report["loser_score"] = None
-    corrected, warnings = check(tx, parse(MatchReport, report | sent), match)
+    corrected, warnings = check_report(tx, parse(MatchReport, report | sent), match)
     if corrected.winner_id != players.stored(tx, match.winner_id).id:
         require_score_again(report, sent)
-    if not sent.keys() & BY_SIDE:
+    if not sent.keys() & FIELDS_BY_SIDE:
         corrected.sheet = match.sheet
     _require_a_free_external_id(tx, match, corrected)
     changes = [Change(match, corrected, warnings=warnings)]
@@ -94,8 +93,8 @@ def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -
 
 def void(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) -> SavedMatch:
     """Make a match count for nothing. It stays in the archive, and can be restored."""
-    match = rights.to_change(tx, match_id, versions)
-    if match.voided and tx.actor.may(Permission.REWRITE_HISTORY) and not rights.was_voided_by_an_admin(tx, match):
+    match = access.load_for_change(tx, match_id, versions)
+    if match.voided and tx.actor.may(Permission.REWRITE_HISTORY) and not access.was_voided_by_an_admin(tx, match):
         # The match is as it was, but from now on only an admin may restore it.
         audit.note(tx, Action.VOID, "match", match_id, reason=reason, before=state_of(match), after=state_of(match))
     return apply_correction(tx, Change(match, replace(match, voided=True)), reason)
@@ -103,11 +102,11 @@ def void(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) 
 
 def restore(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) -> SavedMatch:
     """Let a voided match count again, if it still passes the rules."""
-    match = rights.to_change(tx, match_id, versions)
-    if not rights.may_restore(tx, tx.actor, match):
+    match = access.load_for_change(tx, match_id, versions)
+    if not access.may_restore(tx, tx.actor, match):
         raise ForbiddenError(fault("wrong_role", "An admin voided this match, so only an admin may restore it."))
     players.bring_back(tx, (match.winner_id, match.loser_id))
-    restored, warnings = check(tx, parse(MatchReport, as_reported(match)), replace(match, voided=False))
+    restored, warnings = check_report(tx, parse(MatchReport, as_reported(match)), replace(match, voided=False))
     return apply_correction(tx, Change(match, replace(restored, sheet=match.sheet), warnings=warnings), reason)
 
 

@@ -13,7 +13,7 @@ from app.db.rows import MatchRow
 from app.faults import Choice, Fault, phrase, question
 from app.rules.facts import LABELS
 from app.services.ledger import second_of, time_of
-from app.services.matches.wording import ResultLine
+from app.services.matches.views import ResultLine
 
 EditAnswer = Literal["correct", "keep"]
 _SINGLE_FIELDS = ("played_on", "played_second", "event_id", "rated", "voided", *(each.attribute for each in LABELS))

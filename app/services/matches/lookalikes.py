@@ -14,11 +14,10 @@ from app.faults import Choice, Fault, InvalidError, Phrase, fault, phrase, quest
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Record, Writing
-from app.services.matches import edits, rights, same_match, views
+from app.services.matches import access, edits, same_match, views
 from app.services.matches.plans import Change, Plan, sender_of
 from app.services.matches.same_match import A_DAY, TRANSCRIPT, TYPED, Outline, Pile, Source
-from app.services.matches.views import NamedMatch
-from app.services.matches.wording import in_words
+from app.services.matches.views import NamedMatch, in_words
 
 REMATCH = Choice(phrase("It is another match"), "rematch", "true", is_for_all=True)
 MOST_SHOWN = 5
@@ -174,7 +173,7 @@ def _turn_into(tx: Writing, change: Change, same: NamedMatch) -> None:
     if change.reported_by:
         change.warnings = []
         return
-    if rights.is_own(tx, tx.actor, stored):
+    if access.is_own(tx, tx.actor, stored):
         change.new = edits.filled_in(stored, account)
         if stored.external_id is None and stored.reporter_club_id == account.reporter_club_id:
             change.new.external_id = account.external_id
@@ -214,7 +213,7 @@ def about_a_new_match(tx: Writing, change: Change, alike: list[NamedMatch]) -> F
     """Word the question whether a new match is one of some stored ones. It names the first."""
     choices = []
     for stored in alike:
-        if change.file and not rights.is_own(tx, tx.actor, stored):
+        if change.file and not access.is_own(tx, tx.actor, stored):
             continue
         label = _same_as_label(change, stored.id)
         if stored is not alike[0]:

@@ -25,13 +25,12 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Merge
 from app.services.ledger import time_of
-from app.services.matches import agreement, edits, same_match, sent_versions, views
+from app.services.matches import edits, same_match, sent_versions, transcript_checks, views
 from app.services.matches.applying import apply_plan
 from app.services.matches.lookalikes import sources_of
 from app.services.matches.plans import Change, Plan
 from app.services.matches.same_match import TYPED, Outline, Pile, Source
-from app.services.matches.views import NamedMatch
-from app.services.matches.wording import ResultLine, in_words
+from app.services.matches.views import NamedMatch, ResultLine, in_words
 
 _Move = Callable[[MatchRow], MatchRow]
 """Returns a match of the duplicate as the merge leaves it."""
@@ -131,7 +130,7 @@ def _read_sides(tx: Reading, ours: ColumnElement[bool], theirs: ColumnElement[bo
         }
 
     past = sent_versions.past_of(tx, ours | theirs)
-    originals = {match_id: replace(forms[0], id=match_id) for match_id, forms in past.forms.items()}
+    originals = {match_id: replace(forms[0], id=match_id) for match_id, forms in past.snapshots.items()}
     return _Sides(read(ours), read(theirs), move, originals)
 
 
@@ -221,7 +220,7 @@ def _void_copies(tx: Writing, sides: _Sides, names: tuple[str, str], reason: str
         # The entry names the copy's import, since it holds only until that is undone.
         audit.note(replace(tx, import_id=copy.import_id), Action.SAME_MATCH, "match", ours.id, reason=reason)
         if copy.has_transcript and not ours.has_transcript:
-            with_files.append((filling, agreement.seated_file(tx, copy.id)))
+            with_files.append((filling, transcript_checks.seated_file(tx, copy.id)))
     apply_plan(tx, Plan(changes, "merge", reason))
     attaching = [Change(each.new, replace(each.new), file=file) for each, file in with_files]
     apply_plan(tx, Plan(attaching, "merge", reason))

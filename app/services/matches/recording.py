@@ -1,30 +1,84 @@
 """Work out the plan for a posted match or a batch. A match with a known external id is a sender's new version."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, SkipValidation
+from pydantic import AfterValidator, ConfigDict, Field, SkipValidation
 
 from app.db import tables
 from app.db.rows import MatchRow
-from app.faults import Choice, Fault, InvalidError, NeedsAnswerError, fault, phrase, warning
+from app.faults import BadValueError, Choice, Fault, InvalidError, NeedsAnswerError, excerpt, fault, phrase, warning
 from app.formats.sheets.cells import WrittenPlayer
 from app.names import name_key
 from app.services import players
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
-from app.services.core.fields import Input, parse
-from app.services.matches import edits, rights, sent_versions, views
-from app.services.matches.answers import BatchOptions, PostOptions, RecordingOptions
-from app.services.matches.applying import apply_plan
-from app.services.matches.checking import Checker, MatchReport, blank_match, check, repeated_external_id
+from app.services.core.fields import Id, Input, parse
+from app.services.matches import access, edits, sent_versions, views
+from app.services.matches.applying import SavedMatch, apply_plan, saved_matches
+from app.services.matches.checking import Checker, MatchReport, blank_match, check_report, repeated_external_id
+from app.services.matches.edits import EditAnswer
 from app.services.matches.plans import Change, Plan
-from app.services.matches.saved import SavedMatch, saved_matches
 from app.services.matches.sent_versions import SentVersion, Spellings, Wording
-from app.services.matches.views import NamedMatch
-from app.services.matches.wording import ResultLine
-from app.services.players import MemberNumber, Reference, Roster
+from app.services.matches.views import NamedMatch, ResultLine
+from app.services.players import MemberNumber, Reference, Roster, SheetOptions
+
+
+def _row_and_id(text: str) -> str:
+    if not re.fullmatch(r"\d{1,9}=\d{1,9}", text, re.ASCII):
+        raise BadValueError(fault("invalid_mapping", "Write “{value}” as ROW=ID.", value=excerpt(text)))
+    return text
+
+
+class SenderAnswers(Input):
+    """For a match that a sheet or a program sends again."""
+
+    on_conflict: EditAnswer | None = Field(
+        default=None, description="For a change to what someone else has corrected: keep theirs, or correct it."
+    )
+    transcript: Literal["remove"] | None = Field(default=None, description="For one that a changed row contradicts.")
+
+
+class RowAnswers(Input):
+    """For single rows of a batch or a sheet that may be stored already."""
+
+    rematch_row: list[Id] = Field(default=[], description="A row that is another match. May be repeated.")
+    same_as: list[Annotated[str, AfterValidator(_row_and_id)]] = Field(
+        default=[], description="ROW=ID says that a row is this stored match. May be repeated."
+    )
+
+    @cached_property
+    def rematches(self) -> frozenset[int]:
+        return frozenset(self.rematch_row)
+
+    @cached_property
+    def stored_as(self) -> dict[int, int]:
+        """The match that each row has been said to be."""
+        return {int(row): int(match_id) for row, match_id in (each.split("=") for each in self.same_as)}
+
+
+class RecordingOptions(SenderAnswers):
+    on_edit: EditAnswer | None = Field(default=None, description="For an `external_id` that was sent with other facts.")
+    create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
+    player: list[str] = Field(default=[], description="NAME=ID or NAME=new settles a name. May be repeated.")
+
+    @property
+    def about_names(self) -> dict[str, object]:
+        """Those that are `SheetOptions` too."""
+        return self.model_dump(include=set(SheetOptions.model_fields))
+
+
+class PostOptions(RecordingOptions):
+    same_as: Id | None = Field(default=None, description="From a question: the stored match that this one is.")
+
+
+class BatchOptions(RecordingOptions, RowAnswers):
+    pass
+
 
 MOST_IN_A_BATCH = 1000
 _SIDES = ("winner", "loser")
@@ -81,7 +135,7 @@ def record(
     tx.actor.authorise(Permission.RECORD_MATCHES)
     options = options or PostOptions()
     changes, faults = _changes_for(tx, [_Posted(None, report, warnings=list(noted))], options)
-    _refuse(faults)
+    _raise_if_any(faults)
     changes[0].same_as = options.same_as
     if not is_typed_on_a_page:  # A page goes on showing a question that has been answered.
         _spare_the_search_for_rematches(tx, changes)
@@ -92,14 +146,14 @@ def record(
 def record_batch(tx: Writing, batch: MatchBatch, options: BatchOptions, *, has_new_key: bool = False) -> SavedBatch:
     """Store and rate all the matches, or none. A refusal has the faults and the questions of all rows."""
     tx.actor.authorise(Permission.RECORD_MATCHES)
-    posted, unreadable = _read(batch)
+    posted, unreadable = _read_batch(batch)
     changes, faults = _changes_for(tx, posted, options)
     for change in changes:
         change.same_as = options.stored_as.get(change.row or 0)
         change.is_rematch = change.row in options.rematches
     _spare_the_search_for_rematches(tx, changes)
     rerated = apply_plan(tx, replace(_plan_of(changes, options), has_new_key=has_new_key))
-    _refuse(sorted([*unreadable, *faults], key=lambda each: each.row or 0))
+    _raise_if_any(sorted([*unreadable, *faults], key=lambda each: each.row or 0))
     return SavedBatch(saved_matches(tx, changes, rerated), rerated)
 
 
@@ -110,7 +164,7 @@ def _spare_the_search_for_rematches(tx: Writing, changes: list[Change]) -> None:
             change.not_asked = ["already_stored"]
 
 
-def _refuse(faults: list[Fault]) -> None:
+def _raise_if_any(faults: list[Fault]) -> None:
     if faults and all(each.code == "anonymised" for each in faults):
         raise NeedsAnswerError(faults)
     if faults:
@@ -122,7 +176,7 @@ def _plan_of(changes: list[Change], options: RecordingOptions) -> Plan:
     return Plan(changes, "match" if adds_a_match else "correction", removes_contradicted_files=bool(options.transcript))
 
 
-def _read(batch: MatchBatch) -> tuple[list[_Posted], list[Fault]]:
+def _read_batch(batch: MatchBatch) -> tuple[list[_Posted], list[Fault]]:
     """Return the rows that can be read, and the faults of the others."""
     if not 1 <= len(batch.matches) <= MOST_IN_A_BATCH:
         wrong = fault(
@@ -150,7 +204,7 @@ def _changes_for(tx: Writing, posted: list[_Posted], options: RecordingOptions) 
     """Return the change that each sound match makes, and the faults of the others."""
     _find_last_versions(tx, [each for each in posted if each.report.external_id])
     to_check = [each for each in posted if not each.is_as_last_sent]
-    unsettled = _settle_names(tx, to_check, options) if options.create_players or options.player else {}
+    unsettled = _resolve_names(tx, to_check, options) if options.create_players or options.player else {}
     checker, blank = Checker(tx, [each.report for each in to_check]), blank_match(tx.actor)
     changes, faults = [], list[Fault]()
     for each in posted:
@@ -162,7 +216,7 @@ def _changes_for(tx: Writing, posted: list[_Posted], options: RecordingOptions) 
             changes.append(Change(each.stored, each.stored, each.row, warnings=each.warnings))
             continue
         try:
-            match, warnings = check(checker, each.report, blank)
+            match, warnings = check_report(checker, each.report, blank)
         except InvalidError as error:
             faults += (_with_its_cause(found, each, unsettled).at(row=each.row) for found in error.faults)
             continue
@@ -204,7 +258,7 @@ def _find_last_versions(tx: Writing, posted: list[_Posted]) -> None:
         each.stored = stored[match_id]
         last = versions.get((match_id, report.external_id))
         if last is None:
-            each.last, each.is_first_version = past.forms.get(match_id, [each.stored])[0], True
+            each.last, each.is_first_version = past.snapshots.get(match_id, [each.stored])[0], True
             continue
         each.last = last.match
         each.is_as_last_sent = spellings.is_unchanged(winner, loser, rest_digest, last.wording)
@@ -212,7 +266,7 @@ def _find_last_versions(tx: Writing, posted: list[_Posted]) -> None:
         each.report = report.model_copy(update={side: player_id for side, player_id in meant.items() if player_id})
 
 
-def _settle_names(tx: Writing, posted: list[_Posted], options: RecordingOptions) -> dict[str, Fault]:
+def _resolve_names(tx: Writing, posted: list[_Posted], options: RecordingOptions) -> dict[str, Fault]:
     """Put an id in place of each name that is answered or new. Return why the other unknown names mean nobody."""
     about_names = parse(players.SheetOptions, options.about_names)
     first_rows: dict[str, int] = {}
@@ -258,7 +312,7 @@ def _as_corrected(
     edit = edits.compare(last, new, MatchRow.of(stored))
     if not edit:
         return edit.stored
-    may_change = rights.is_own(tx, tx.actor, stored)
+    may_change = access.is_own(tx, tx.actor, stored)
     event = checker.events.get(change.new.event_id or 0)
     winner, loser = (checker.roster.by_id[each].name for each in (new.winner_id, new.loser_id))
     lines = ResultLine.of_match(stored), ResultLine.of(change.new, winner, loser, event.name if event else None)

@@ -17,7 +17,7 @@ from app.names import label_key
 from app.services.ledger import time_of
 from app.tournament.rounds import read_round
 
-K = TypeVar("K", bound=Hashable)
+KeyT = TypeVar("KeyT", bound=Hashable)
 A_DAY = timedelta(1)
 
 
@@ -167,14 +167,14 @@ class Pile:
         return (match_id for match_id in reversed(shelf) if match_id not in self.taken)
 
 
-def pair_up(new: Mapping[K, Sequence[Outline]], pile: Pile) -> dict[K, int]:
+def pair_up(new: Mapping[KeyT, Sequence[Outline]], pile: Pile) -> dict[KeyT, int]:
     """Give each new account at most one match of the pile, and each match to at most one account.
 
     `new` has each account's patterns. All accounts try their surest pattern before any tries a looser one.
     """
-    paired: dict[K, int] = {}
+    paired: dict[KeyT, int] = {}
 
-    def take_first(key: K, match_ids: Iterator[int]) -> None:
+    def take_first(key: KeyT, match_ids: Iterator[int]) -> None:
         match_id = next(match_ids, None)
         if match_id is not None:
             paired[key] = match_id

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
 from sqlalchemy import ColumnElement, Select, and_, bindparam, func, or_, select, union_all
@@ -18,15 +19,15 @@ from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Label, Length, Name
 from app.services.core.paging import Page
-from app.services.ledger import END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place
-from app.services.matches.views import MATCHES, Match, RatedMatch, view
+from app.services.ledger import COUNTS, END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place
+from app.services.matches.views import MATCHES, Match, RatedMatch, sides_of, view
 from app.tournament.labels import key_of
 
 _ROUND = r"(?i:runde|round)\s+(\d+)"
 _TERM, _MOST_TERMS = re.compile(r"(?i:runde|round)\s+\d+\b|\S+"), 6
 
 
-def _cursor(text: object) -> Place:
+def _parse_cursor(text: object) -> Place:
     try:
         if parts := re.fullmatch(r"(\d{4}-\d\d-\d\d)_(-?\d{1,7})_(\d{1,9})", str(text)):
             return Place(date.fromisoformat(parts[1]), int(parts[2]), int(parts[3]))
@@ -35,7 +36,7 @@ def _cursor(text: object) -> Place:
     raise BadValueError(fault("invalid_value", "This is not a place in the list. Start from the first page."))
 
 
-Cursor = Annotated[Any, PlainValidator(_cursor), WithJsonSchema({"type": "string"})]
+Cursor = Annotated[Any, PlainValidator(_parse_cursor), WithJsonSchema({"type": "string"})]
 """Where the last page ended, as `next` gives it. It is read into a `Place`."""
 
 
@@ -91,7 +92,7 @@ def newest_page(
     return Page(rows[:limit], {"before": f"{last.played_on}_{last.played_second}_{last.id}"})
 
 
-def _fits(tx: Reading, text: str) -> ColumnElement[bool]:
+def _search_condition(tx: Reading, text: str) -> ColumnElement[bool]:
     """It is in a player's name, the event's or a label. The pages print round 3 as "Runde 3", so that finds it too."""
     if numbered := re.fullmatch(_ROUND, text):
         return func.lower(tables.matches.c.round).in_(
@@ -140,8 +141,8 @@ def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]
         )
     if search := chosen.q:
         terms = _TERM.findall(search)[:_MOST_TERMS]
-        each_term = [and_(*(_fits(tx, term) for term in terms))] if terms[1:] else []
-        conditions.append(or_(_fits(tx, search), *each_term))
+        each_term = [and_(*(_search_condition(tx, term) for term in terms))] if terms[1:] else []
+        conditions.append(or_(_search_condition(tx, search), *each_term))
     return conditions
 
 
@@ -153,3 +154,62 @@ def newest_first(tx: Reading, chosen: MatchFilter, limit: int, *, reported_by: A
     query = newest_query(conditions, of_player=player_id is not None)
     page = newest_page(tx, query, player_id, chosen.before if isinstance(chosen, MatchPage) else None, limit)
     return Page([view(tx, row) for row in page.items], page.following)
+
+
+@dataclass(frozen=True, slots=True)
+class Opponent:
+    id: int
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryEntry:
+    match_id: int
+    played_on: date
+    opponent: Opponent
+    length: int
+    won: bool
+    rating_before: float
+    opponent_rating: float
+    expected: float
+    experience: int
+    k: float
+    change: float
+    rating_after: float
+    event_id: int | None = None
+    event: str | None = None
+    round: str | None = None
+    score: Annotated[tuple[int, int] | None, Field(description="The player's points, and the opponent's.")] = None
+
+
+_OWN_FIGURES = ("rating_before", "expected", "experience", "k", "change", "rating_after")
+_HISTORY = newest_query([COUNTS], of_player=True)
+
+
+def history(
+    tx: Reading, player_id: int, *, before: Place | None = None, limit: int = 100, chosen: MatchFilter | None = None
+) -> Page[HistoryEntry]:
+    """A player's rated matches, newest first."""
+    player_id = players.stored(tx, player_id).id
+    conditions = conditions_of(tx, chosen) if chosen else []
+    query = newest_query([COUNTS, *conditions], of_player=True) if conditions else _HISTORY
+    page = newest_page(tx, query, player_id, before, limit)
+    return Page([_history_entry(tx, row, player_id) for row in page.items], page.following)
+
+
+def _history_entry(tx: Reading, match: RatedMatch, player_id: int) -> HistoryEntry:
+    turn = 1 if match.winner_id == player_id else -1
+    (own, other), score = sides_of(tx, match)[::turn], (match.winner_score, match.loser_score)[::turn]
+    return HistoryEntry(
+        match_id=match.id,
+        played_on=match.played_on,
+        opponent=Opponent(other.id, other.name),
+        length=match.length,
+        won=turn == 1,
+        opponent_rating=cast(float, other.rating_before),
+        **{name: getattr(own, name) for name in _OWN_FIGURES},
+        event_id=match.event_id,
+        event=match.event,
+        round=match.round,
+        score=None if None in score else cast(tuple[int, int], score),
+    )

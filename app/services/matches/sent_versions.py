@@ -207,7 +207,7 @@ def hand_over(tx: Writing, copy_id: int, match_id: int) -> set[str | None]:
 class Past:
     """What the audit log tells of stored matches. It stands in for a version, where a club has sent none."""
 
-    forms: dict[int, list[MatchRow]] = field(default_factory=dict)
+    snapshots: dict[int, list[MatchRow]] = field(default_factory=dict)
     """Each match as it was before each change by hand, oldest first. The first follows later imports' changes."""
     left_their_file: set[int] = field(default_factory=set)
     """The matches that an import has voided, and that nobody has changed since."""
@@ -235,5 +235,5 @@ def past_of(tx: Reading, *which: ColumnElement[bool]) -> Past:
     if states:
         present_players, present_events = players.merged_ids(tx), events.merged_ids(tx)
         for match_id, own in states.items():
-            past.forms[match_id] = [from_state(each, present_players, present_events) for each in own]
+            past.snapshots[match_id] = [from_state(each, present_players, present_events) for each in own]
     return past

@@ -92,7 +92,7 @@ def upload_transcript(tx: Writing, visit: Visit, form: Form) -> Response:
 
 @router.post("/matches/{match_id}/transcript", Permission.RECORD_MATCHES, again=show_match, up_to=MAX_BYTES)
 def upload_to_a_match(tx: Writing, visit: Visit, form: Form, match_id: PathId) -> Response:
-    matches.own_match(tx, tx.actor, match_id)
+    matches.load_own_match(tx, tx.actor, match_id)
     return redirect(f"/transcript/{uploads.hold(tx, *form.upload(visit.request))}", match_id=match_id)
 
 

@@ -55,7 +55,9 @@ def show_match(tx: Reading, visit: Visit, match_id: PathId) -> Response:
         is_todays_formula=formula == tx.regulations.on(tx.today).formula,
         further_labels=[(each.title, getattr(match, each.attribute)) for each in FURTHER_LABELS],
         scoresheet=matches.scoresheet_of(match),
-        changes=[(c, differences(tx, c) if c.before else [], None) for c in matches.changes(tx, visit.user, match_id)],
+        changes=[
+            (c, differences(tx, c) if c.before else [], None) for c in matches.audit_entries(tx, visit.user, match_id)
+        ],
         disputes=disputes.about(tx, visit.user, match_id) if visit.user else [],
         may_dispute=visit.user and disputes.may_dispute(tx, visit.user, match),
         may_change=visit.user and matches.may_change(tx, visit.user, match_id),
@@ -74,7 +76,7 @@ def remove_transcript(tx: Writing, form: Form, match_id: PathId) -> Done:
 
 
 def _values(tx: Reading, visit: Visit, match_id: int) -> dict[str, object]:
-    stored, match = matches.own_match(tx, visit.actor, match_id), matches.get(tx, match_id)
+    stored, match = matches.load_own_match(tx, visit.actor, match_id), matches.get(tx, match_id)
     return {name: as_reported(stored)[name] for name in (*KEPT, "played_at", "outcome")} | {
         "winner": players.reference_to(tx, match.winner.id),
         "loser": players.reference_to(tx, match.loser.id),

@@ -40,7 +40,7 @@ def still_counting(
             tx.db, query.where(tables.matches.c.id.in_(some), ~tables.matches.c.voided).order_by(tables.matches.c.id)
         )
         for match_id, day, import_id, winner, loser in rows:
-            days = [day, *(each.played_on for each in past.forms.get(match_id, ()))]
+            days = [day, *(each.played_on for each in past.snapshots.get(match_id, ()))]
             is_in_period = any(period[0] <= each <= period[1] for each in days)
             found[match_id] = bool(import_id) and is_in_period and not _may_be_faulty(days, winner, loser, faulty)
     return found

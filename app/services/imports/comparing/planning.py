@@ -30,7 +30,7 @@ from app.services.players import KnownPlayer, PlayerLookup
 
 
 class SheetPlanner:
-    """Works out one sheet's plan. Call `find_unchanged`, then `compare`, and last `changes`. It stores nothing."""
+    """Works out one sheet's plan. Call `find_unchanged`, then `compare`, and last `audit_entries`. It stores nothing."""
 
     def __init__(self, tx: Writing, options: ImportOptions, usual_event: Event | str | None) -> None:
         self._tx, self._options = tx, options
@@ -163,7 +163,7 @@ class SheetPlanner:
     def _candidates(self, open_days: Days, faulty_days: set[date], known: set[int]) -> list[Candidate]:
         """Read the matches that the open rows may be. Imported matches go first, and then the oldest."""
         pairs = set()
-        if self._past.forms:
+        if self._past.snapshots:
             pairs = {self._shapes.players_in(row) for rows in open_days.values() for row in rows}
         has_ids = any(row.external_id for row in self._rows())
         ids = stored.candidate_ids(self._tx, open_days.keys() | faulty_days, pairs, self._past, sheet_has_ids=has_ids)

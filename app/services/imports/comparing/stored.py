@@ -74,7 +74,7 @@ def with_their_pasts(tx: Writing, external_ids: dict[int, str | None], past: Pas
         last = versions.get((match_id, external_ids[match_id]))
         if last and match_id in past.left_their_file:  # By leaving it out, the sheet has said that it is voided.
             last = SentVersion(replace(last.match, voided=True), last.wording._replace(rest=""))
-        found[match_id] = StoredMatch(match, last, past.forms.get(match_id, ()))
+        found[match_id] = StoredMatch(match, last, past.snapshots.get(match_id, ()))
     return found
 
 
@@ -88,7 +88,7 @@ def candidate_ids(
     sent = tables.sent_versions.c
     found = {
         match_id
-        for match_id, forms in past.forms.items()
+        for match_id, forms in past.snapshots.items()
         if any(each.played_on in days or frozenset((each.winner_id, each.loser_id)) in pairs for each in forms)
     }
     for some in bulk.batches(days):
