@@ -1,8 +1,9 @@
 """Matches: checking, recording, correcting, voiding and showing them, and their transcripts.
 
 Begin with `plans` and `applying`. Every way of changing a match works out a *plan*, and `apply_plan` compares, asks,
-writes, logs and replays. `recording`, `correcting`, `attaching`, `from_transcript` and `merging` are such ways, and
-`imports` and `inbox` have others. `same_match` has the rule for what may be one match twice.
+writes, logs and replays. `recording`, `correcting`, `transcripts` and `merging` are such ways, and `imports` and
+`inbox` have others. The questions are in `lookalikes`, `slips` and `transcript_checks`, and `same_match` has the rule
+for what may be one match twice. `views` and `searching` show matches, and `access` says who may change and see what.
 
 The rules of the game are left to `app.rules`, and ratings to `ledger`.
 

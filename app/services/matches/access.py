@@ -1,4 +1,4 @@
-"""Who may change a match."""
+"""Who may change a match, and who sees what in its log."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -17,6 +17,7 @@ from app.services.matches import views
 
 
 def may_change(tx: Reading, actor: Actor, match_id: int) -> bool:
+    """Return whether `actor` is one of the officers of the match with this id. Refuse an unknown id."""
     return is_own(tx, actor, views.stored(tx, match_id))
 
 
@@ -33,18 +34,15 @@ def may_restore(tx: Reading, actor: Actor, match: MatchRow) -> bool:
 
 
 def was_voided_by_an_admin(tx: Reading, match: MatchRow) -> bool:
-    entries = tables.audit.c
-    voiding = audit.is_about("match", match.id) & (entries.action == Action.VOID)
-    undoing = audit.is_about("import", match.import_id or 0) & (entries.action == Action.UNDO)
-    roles = (
-        select(tables.users.c.role)
-        .select_from(tables.audit)
-        .outerjoin(tables.users)
-        .order_by(entries.id.desc())
-        .limit(1)
-    )
-    last = (tx.db.scalars(roles.where(which)).all() for which in (voiding, undoing))
-    return any({None, Role.ADMIN}.intersection(role) for role in last)
+    """Return whether the match's last voiding, or the undo of its import, was by an admin or on the command line."""
+    voiding = audit.is_about("match", match.id) & (tables.audit.c.action == Action.VOID)
+    undoing = audit.is_about("import", match.import_id or 0) & (tables.audit.c.action == Action.UNDO)
+    roles = select(tables.users.c.role).select_from(tables.audit).outerjoin(tables.users)
+    for which in (voiding, undoing):
+        last = tx.db.execute(roles.where(which).order_by(tables.audit.c.id.desc()).limit(1)).first()
+        if last is not None and last.role in (None, Role.ADMIN):
+            return True
+    return False
 
 
 def load_own_match(tx: Reading, actor: Actor, match_id: int) -> MatchRow:
@@ -68,25 +66,33 @@ FEDERATION = "the federation"
 
 
 def was_in(before: audit.State | None, player_ids: Collection[int]) -> bool:
-    """Whether one of these players was in the match before a change. One who is corrected into it was not."""
+    """Return whether one of these players was in the match `before` a change.
+
+    One who is corrected into the match was not.
+    """
     return any((before or {}).get(side) in player_ids for side in ("winner", "loser"))
 
 
 def audit_entries(tx: Reading, reader: Actor | None, match_id: int) -> list[audit.Change]:
-    """Everything that was done to a match, newest first, with the import that brought it.
+    """Return everything that was done to a match, newest first, with the import that brought it.
 
-    Those who may change the match, and the club that made a change, see the user and the reason. The players whom the
-    match then had see the reason. For anyone but those officers, `by` is the club.
+    Everyone sees what changed, when, and for which club. Those who may change the match, and the club that made a
+    change, also see the user and the reason. The players whom the match then had see the reason.
     """
     match = views.stored(tx, match_id)
     about = audit.is_about("match", match_id)
-    entries = audit.changes(tx, about if match.import_id is None else about | audit.is_about("import", match.import_id))
+    if match.import_id is not None:
+        about |= audit.is_about("import", match.import_id)
+    entries = audit.changes(tx, about)
     if reader and is_own(tx, reader, match):
         return entries
     own_ids = players.ids_of(tx, reader.player_id) if reader and reader.player_id else []
-    return [
-        each
-        if reader and reader.acts_for(each.club_id)
-        else replace(each, by=each.club or FEDERATION, reason=each.reason if was_in(each.before, own_ids) else None)
-        for each in entries
-    ]
+    return [_as_seen_by(reader, own_ids, entry) for entry in entries]
+
+
+def _as_seen_by(reader: Actor | None, own_ids: Collection[int], entry: audit.Change) -> audit.Change:
+    """Return an entry without what is private, for a reader who is none of the match's officers."""
+    if reader and reader.acts_for(entry.club_id):
+        return entry
+    reason = entry.reason if was_in(entry.before, own_ids) else None
+    return replace(entry, by=entry.club or FEDERATION, reason=reason)

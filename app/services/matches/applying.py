@@ -46,7 +46,9 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
 
     Its questions go to `tx`, which stores nothing unless all are answered.
     """
-    last_old_id, replay, count = _last_id(tx), _Replay(), 0
+    last_old_id = _last_id(tx)
+    replay = _Replay()
+    count = 0
     with ledger.accounting(tx, plan.cause) as reckoning:
         for changes in bulk.batches(plan.changes, _AT_ONCE):
             lookalikes.ask_about_new_matches(tx, plan, changes, last_old_id)
@@ -71,10 +73,12 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
 
 
 def _last_id(tx: Reading) -> int:
+    """Return the highest id that a match has, or 0."""
     return tx.db.scalar(select(func.max(tables.matches.c.id))) or 0
 
 
 def _changes_anything(change: Change) -> bool:
+    """Return whether there is anything to write for a change."""
     if change.old is None or change.file or change.removes_file:
         return True
     if change.old == change.new:
@@ -107,6 +111,7 @@ def _insert(tx: Writing, new: list[MatchRow]) -> None:
 
 
 def _update(tx: Writing, changed: list[tuple[MatchRow, MatchRow]]) -> None:
+    """Overwrite changed matches, raise their versions, and drop their ratings until the replay."""
     if not changed:
         return
     for old, new in changed:
@@ -136,7 +141,9 @@ def _note_what_moves(changes: list[Change], replay: _Replay, reckoning: Reckonin
                 if reckoning.cause in ("match", "correction"):
                     reckoning.match_id = match.id
             if old is None or not _only_moves_within_its_day(old, new):
-                reckoning.own[match.winner_id] = reckoning.own[match.loser_id] = match.id if change.is_logged else None
+                linked_match_id = match.id if change.is_logged else None
+                reckoning.own[match.winner_id] = linked_match_id
+                reckoning.own[match.loser_id] = linked_match_id
         if old:
             replay.touched.update((old.winner_id, old.loser_id))
         if counts(new):
@@ -149,6 +156,7 @@ def _note_what_moves(changes: list[Change], replay: _Replay, reckoning: Reckonin
 
 
 def _log_entries(change: Change) -> Iterator[audit.Entry]:
+    """Yield the audit entries that tell of a change: none, one, or two if a transcript goes with a correction."""
     if not change.is_logged:
         return
     match_id, after = change.new.id, state_of(change.new)
@@ -169,6 +177,8 @@ def _log_entries(change: Change) -> Iterator[audit.Entry]:
 
 @dataclass(kw_only=True)
 class SavedMatch(Match):
+    """A match as a write has left it."""
+
     warnings: list[JsonFault]
     rerated: int
     """How many later matches were rated again."""

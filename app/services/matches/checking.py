@@ -43,18 +43,17 @@ class StartScore(Input):
 if TYPE_CHECKING:
 
     class MatchLabels(Input):
-        """Each of `LABELS`, as an input."""
+        """A field for each of `LABELS`. mypy cannot follow a model that is made when the module loads."""
 
 else:
     _TYPES = {"text": Label, "whole": Id, "flag": bool}
-    MatchLabels = create_model(
-        "MatchLabels",
-        __base__=Input,
-        **{x.attribute: (_TYPES[x.kind] | None, Field(None, alias=x.name)) for x in LABELS},
-    )
+    _FIELDS = {label.attribute: (_TYPES[label.kind] | None, Field(None, alias=label.name)) for label in LABELS}
+    MatchLabels = create_model("MatchLabels", __base__=Input, **_FIELDS)
 
 
 class _Particulars(MatchLabels):
+    """The fields that a new match and a correction share. All are optional."""
+
     winner_score: Whole | None = None
     loser_score: Whole | None = None
     outcome: Outcome = Outcome.PLAYED
@@ -118,7 +117,7 @@ def require_score_again(before: Mapping[str, Any], sent: Mapping[str, Any]) -> N
 
 
 def blank_match(reporter: Actor = OPERATOR, import_id: int | None = None) -> MatchRow:
-    """A new match with nothing filled in but where it comes from."""
+    """Return an unsaved match with nothing filled in but its reporter and its import."""
     values: dict[str, Any] = dict.fromkeys(MatchRow.given())
     values.update(reporter.as_reporter, outcome=Outcome.PLAYED, voided=False, version=1, import_id=import_id)
     return MatchRow(id=0, **values)
@@ -135,87 +134,117 @@ class Checker:
 
 
 def check_report(tx: Reading | Checker, report: MatchReport, onto: MatchRow) -> tuple[MatchRow, list[Fault]]:
-    """Returns `onto` with all that the report says, and the warnings. Raises with every error at once."""
-    roster = (known := tx if isinstance(tx, Checker) else Checker(tx, [report])).roster
-    winner, loser = roster.find(report.winner), roster.find(report.loser)
-    faults, event = [*check_date(report.played_on, known.today), *_check_result(report)], None
+    """Check a report against the rules and the archive, and raise with every error at once. Nothing is stored.
+
+    Return a copy of `onto` with all that the report says, and the warnings. A batch passes one `Checker` for `tx`.
+    """
+    checker = tx if isinstance(tx, Checker) else Checker(tx, [report])
+    faults = [*check_date(report.played_on, checker.today), *_check_result(report)]
+    event = None
     if report.event_id is not None:
-        event = known.events.get(report.event_id)
-        faults += events.check_day(event, report.played_on) if event else [events.unknown(report.event_id)]
+        event = checker.events.get(report.event_id)
+        if event:
+            faults += events.check_day(event, report.played_on)
+        else:
+            faults.append(events.unknown(report.event_id))
+    winner = checker.roster.find(report.winner)
+    loser = checker.roster.find(report.loser)
     if isinstance(winner, KnownPlayer) and isinstance(loser, KnownPlayer):
         faults += check_pairing(winner, loser)
     sides = {"winner": winner, "loser": loser}
     faults += [found.at(field=side) for side, found in sides.items() if isinstance(found, Fault)]
     warnings = refuse_errors(faults)
     winner_id, loser_id = (found.id for found in sides.values() if isinstance(found, KnownPlayer))
-    return _with_report_applied(
-        onto, report, winner_id=winner_id, loser_id=loser_id, event_id=event and event.id
-    ), warnings
+    event_id = event.id if event else None
+    return _with_report_applied(onto, report, winner_id=winner_id, loser_id=loser_id, event_id=event_id), warnings
 
 
 def check_result(report: MatchReport) -> tuple[MatchRow, list[Fault]]:
-    """`check_report` for the length, the score and the games alone. The players and the event are left blank."""
+    """Check a report's length, score and games alone, and raise with every error at once.
+
+    Return a match that has those, with its players and its event left blank, and the warnings.
+    """
     warnings = refuse_errors(_check_result(report))
     return _with_report_applied(blank_match(), report), warnings
 
 
 def sheet_games(games: Iterable[Any] | None) -> list[Game]:
-    """Games as they are sent or stored, in the form that the rules take."""
-    return [
-        Game(Side.LEFT if game.won_by == "winner" else Side.RIGHT, game.points, game.cube, game.kind)
-        for game in map(SheetGame.model_validate, games or ())
-    ]
+    """Convert games, as they are sent or stored, to what the rules take. The match's winner is the left side."""
+    converted = []
+    for game in map(SheetGame.model_validate, games or ()):
+        side = Side.LEFT if game.won_by == "winner" else Side.RIGHT
+        converted.append(Game(side, game.points, game.cube, game.kind))
+    return converted
 
 
-def _scoresheet_in(report: MatchReport) -> tuple[list[Game], tuple[int, int]]:
-    start = report.start_score
-    return sheet_games(report.games), (start.winner, start.loser) if start else (0, 0)
+def start_points(start: StartScore | None) -> tuple[int, int]:
+    """Return the winner's and the loser's points before the first game."""
+    if start is None:
+        return 0, 0
+    return start.winner, start.loser
 
 
 def _check_result(report: MatchReport) -> Iterator[Fault]:
-    if wrong_length := list(check_length(report.length)):
+    """Yield the errors and warnings about a report's length, score and games."""
+    wrong_length = list(check_length(report.length))
+    if wrong_length:
         yield from wrong_length
         return
     winner, loser = report.winner_score, report.loser_score
-    by_score = list(check_score(report.length, report.outcome, winner, loser))
     if not report.games:
-        yield from by_score
+        yield from check_score(report.length, report.outcome, winner, loser)
         if report.start_score:
             yield fault("start_without_games", "A start score needs the games that followed.", field="start_score")
         return
     # The games say more than the score does: a sheet with a start score may end where no other match can.
-    stated = None if winner is None or loser is None else (winner, loser)
-    yield from by_score if stated is None else ()
-    yield from check_scoresheet(report.length, report.outcome, *_scoresheet_in(report), stated)
+    if winner is None or loser is None:
+        stated = None
+        yield from check_score(report.length, report.outcome, winner, loser)
+    else:
+        stated = winner, loser
+    games, start = sheet_games(report.games), start_points(report.start_score)
+    yield from check_scoresheet(report.length, report.outcome, games, start, stated)
 
 
 def _with_report_applied(match: MatchRow, report: MatchReport, **ids: Any) -> MatchRow:
-    facts, sheet = facts_of(report), None
+    """Return a copy of the match with a checked report's facts, and these ids. Games give it a score if it has none."""
+    facts = facts_of(report)
+    sheet = None
     if report.games:
         sheet = report.model_dump(mode="json", include={"games", "start_score"}, exclude_none=True)
         if report.winner_score is None:
-            winner, loser = add_up(report.length, *_scoresheet_in(report))[-1].points
+            scores = add_up(report.length, sheet_games(report.games), start_points(report.start_score))
+            winner, loser = scores[-1].points
             facts |= {"winner_score": min(winner, MAX_POINTS), "loser_score": loser}
             sheet["gives_score"] = True
     when: dict[str, Any] = {"played_on": report.played_on, "played_second": second_of(report.played_at)}
     if match.played_on == report.played_on and time_of(match.played_second) == report.played_at:
-        del when["played_second"]  # Without a time, it may hold the match's place in its day.
+        del when["played_second"]  # Without a time, it may hold the match's turn in its day.
     return replace(match, **when, **ids, **facts, sheet=sheet, external_id=report.external_id)
 
 
+def time_as_text(at: time) -> str:
+    """Return a time of day as 19:30, or as 19:30:15 if it has seconds."""
+    return at.isoformat("seconds" if at.second else "minutes")
+
+
 def as_reported(match: MatchRow) -> dict[str, Any]:
-    """A stored match in the form in which it could be reported. The audit log keeps this form."""
-    at, sheet = time_of(match.played_second), match.sheet or {}
-    return {
+    """Return a stored match as the JSON with which it could be posted."""
+    at = time_of(match.played_second)
+    sheet = match.sheet or {}
+    reported = {
         "played_on": match.played_on.isoformat(),
-        "played_at": at and at.isoformat("seconds" if at.second else "minutes"),
+        "played_at": time_as_text(at) if at else None,
         "winner": match.winner_id,
         "loser": match.loser_id,
         **{public_name(name): value for name, value in facts_of(match).items()},
         "event_id": match.event_id,
         "games": sheet.get("games"),
         "start_score": sheet.get("start_score"),
-    } | ({"external_id": match.external_id} if match.external_id else {})
+    }
+    if match.external_id:
+        reported["external_id"] = match.external_id
+    return reported
 
 
 def state_of(match: MatchRow) -> dict[str, Any]:
@@ -241,6 +270,7 @@ def from_state(state: Mapping[str, Any], players: Mapping[int, int], events: Map
 
 
 def repeated_external_id(text: str, first: int) -> Fault:
+    """Word the error that an external id stands in an earlier row too, the row `first`."""
     return fault(
         "repeated_external_id",
         "The external id “{value}” is also in row {first}.",

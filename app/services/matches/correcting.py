@@ -37,7 +37,7 @@ def correct(
     remove_file: bool = False,
     is_typed_on_a_page: bool = False,
 ) -> SavedMatch:
-    """Change some fields and check the whole match again. It keeps its place in the order of entry.
+    """Change some fields and check the whole match again. It keeps its position in the order of entry.
 
     With `versions`, the match must still be at one of them. `remove_file` is for a transcript that it contradicts.
     """
@@ -66,6 +66,7 @@ def correct(
 
 
 def _require_a_free_external_id(tx: Reading, old: MatchRow, new: MatchRow) -> None:
+    """Refuse a new external id that another of the club's matches has."""
     if new.external_id is None or new.external_id == old.external_id:
         return
     holder = sent_versions.by_external_id(tx, new.reporter_club_id, [new.external_id]).get(new.external_id)
@@ -79,15 +80,19 @@ def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -
 
     The cubes and kinds stay if the points are the same. The start score stays, and follows its players.
     """
-    match, kept = views.get(tx, match_id), correction.model_dump(exclude_unset=True, by_alias=True)
-    old, new = ([(game.won_by, game.value) for game in sheet_games(each.games)] for each in (match, correction))
-    if old == new:
+    match = views.get(tx, match_id)
+    kept = correction.model_dump(exclude_unset=True, by_alias=True)
+    old_points = [(game.won_by, game.value) for game in sheet_games(match.games)]
+    new_points = [(game.won_by, game.value) for game in sheet_games(correction.games)]
+    if old_points == new_points:
         kept["games"] = match.games
-    if new and (start := match.start_score):
+    start = match.start_score
+    if new_points and start:
         reference = match.winner.id if correction.winner is None else correction.winner
         winner = Roster.fitting(tx, reference, reference).find(reference)
-        is_swapped = isinstance(winner, KnownPlayer) and winner.id == match.loser.id
-        kept["start_score"] = StartScore(winner=start.loser, loser=start.winner) if is_swapped else start
+        if isinstance(winner, KnownPlayer) and winner.id == match.loser.id:
+            start = StartScore(winner=start.loser, loser=start.winner)
+        kept["start_score"] = start
     return parse(MatchCorrection, kept)
 
 

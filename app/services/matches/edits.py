@@ -60,17 +60,20 @@ def compare(last: MatchRow, new: MatchRow, stored: MatchRow) -> Edit:
 
 
 def _value_in(match: MatchRow, name: str) -> object:
+    """Return the value of one of a match's fields, as far as a sender can have said it."""
     if name == "played_second":  # Without a time, it may hold the match's turn in its day.
         return second_of(time_of(match.played_second))
     return getattr(match, name)
 
 
 def _games_of(match: MatchRow) -> tuple[object, object]:
+    """Return a match's games and its start score. Each is None if it is not known."""
     sheet = match.sheet or {}
     return sheet.get("games"), sheet.get("start_score")
 
 
 def _could_share_a_score(one: MatchRow, other: MatchRow) -> bool:
+    """Return whether the two have the same length and outcome, and nobody has gone from winning to losing."""
     has_sides_swapped = one.winner_id == other.loser_id or one.loser_id == other.winner_id
     return (one.length, one.outcome) == (other.length, other.outcome) and not has_sides_swapped
 

@@ -48,6 +48,7 @@ def sources_of(tx: Reading, stored: Mapping[int, NamedMatch]) -> dict[int, set[S
 
 
 def _confirmed_reports(tx: Reading, match_ids: Iterable[int]) -> Iterator[Record]:
+    """Yield the players' submissions that were confirmed as one of these matches."""
     for some in bulk.batches(match_ids):
         yield from tx.db.execute(select(tables.submissions).where(tables.submissions.c.match_id.in_(some)))
 
@@ -89,6 +90,7 @@ class Neighbours:
         return own + [account for source in sources for account in self._as_reported[source]]
 
     def told_only_by_others(self, sources: Collection[Source]) -> list[tuple[int, Outline]]:
+        """Return the accounts of the matches that none of these sources has told of."""
         return [(key, each) for key, each in self.outlines.items() if self.sources[key].isdisjoint(sources)]
 
 
@@ -183,11 +185,13 @@ def _turn_into(tx: Writing, change: Change, same: NamedMatch) -> None:
 
 
 def _says_all_of(match: MatchRow, account: MatchRow) -> bool:
+    """Return whether the match agrees with everything that the account says."""
     stored, told = Outline.of(match), Outline.of(account)
     return all(value in (None, stored_value) for value, stored_value in zip(told, stored, strict=True))
 
 
 def _nothing_added(stored: NamedMatch, *, is_as_told: bool) -> Fault:
+    """Word the warning that a new match was taken as a stored one, and say so if the two differ."""
     if is_as_told:
         return warning("already_stored", "This is match {match_id}, so no match is added.", match_id=stored.id)
     return warning(
@@ -223,6 +227,7 @@ def about_a_new_match(tx: Writing, change: Change, alike: list[NamedMatch]) -> F
 
 
 def _same_as_label(change: Change, match_id: int) -> Phrase:
+    """Return the words for the answer `same_as`, which say what it would do on this way in."""
     if change.file:
         return phrase("It is match {id}: attach the file, and take its result", id=match_id)
     if change.reported_by:
@@ -231,6 +236,7 @@ def _same_as_label(change: Change, match_id: int) -> Phrase:
 
 
 def _offering_a_rematch(asked: Fault, change: Change, *others: Choice) -> Fault:
+    """Return the question with the choices `others`, and last the choice that it is another match."""
     rematch = [REMATCH]
     if change.row:
         every_row = replace(REMATCH, label=phrase("They are other matches"))
@@ -286,6 +292,7 @@ def _first_newly_alike(
 
 
 def _may_have_become_alike(change: Change) -> bool:
+    """Return whether a change restores a match or alters its outline, and so must be compared with the others."""
     if change.old is None or change.new.voided or "already_stored" in change.not_asked:
         return False
     return change.old.voided or Outline.of(change.old) != Outline.of(change.new)

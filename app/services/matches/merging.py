@@ -81,6 +81,7 @@ class _Sides:
         """Also take two matches as copies if they were equal until a correction, and still have the same players."""
 
         def first_outlines(side: dict[int, NamedMatch]) -> dict[int, Outline]:
+            """Return the outlines of one side's standing matches as they were first entered."""
             standing = (self.originals.get(key, each) for key, each in side.items() if not each.voided)
             return {each.id: Outline.of(self.as_merged(each)) for each in standing}
 
@@ -107,6 +108,7 @@ class _Sides:
         return corrected
 
     def listed(self) -> list[Copy]:
+        """Return each pair of copies for the preview, with the match that would be kept."""
         found = []
         for copy_id, match_id in sorted(self.copies.items()):
             ours, theirs, match = self.ours[match_id], self.theirs[copy_id], self.fuller(copy_id)
@@ -123,21 +125,28 @@ def _fullness(match: MatchRow) -> tuple[bool, bool, int]:
 
 
 def _read_sides(tx: Reading, ours: ColumnElement[bool], theirs: ColumnElement[bool], move: _Move) -> _Sides:
+    """Read the matches of the one that stays and of the duplicate, which the two conditions choose."""
+
     def read(which: ColumnElement[bool]) -> dict[int, NamedMatch]:
+        """Return the matches that fit a condition, by id."""
         return {
             row.id: NamedMatch.of(row)
             for row in tx.db.execute(views.MATCHES.where(which).order_by(tables.matches.c.id))
         }
 
     past = sent_versions.past_of(tx, ours | theirs)
-    originals = {match_id: replace(forms[0], id=match_id) for match_id, forms in past.snapshots.items()}
+    originals = {match_id: replace(earlier[0], id=match_id) for match_id, earlier in past.snapshots.items()}
     return _Sides(read(ours), read(theirs), move, originals)
 
 
 def _sides_of_events(tx: Reading, stays: EventRow, goes: EventRow) -> _Sides:
-    """Two events count as two sources. If all the duplicate's matches equal ours but for the date, that is wrong."""
+    """Read two events' matches, and pair those that may be the same.
+
+    The events count as two sources. If all the duplicate's matches equal ours but for the date, its date is wrong.
+    """
 
     def move(match: MatchRow) -> MatchRow:
+        """Return a match of the duplicate as the merge leaves it."""
         return replace(match, event_id=stays.id)
 
     sides = _read_sides(tx, tables.matches.c.event_id == stays.id, tables.matches.c.event_id == goes.id, move)
@@ -155,9 +164,13 @@ def _sides_of_events(tx: Reading, stays: EventRow, goes: EventRow) -> _Sides:
 
 
 def _sides_of_players(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> _Sides:
-    """A voided match between the two keeps both ids, since nobody plays against themself."""
+    """Read two players' matches, and pair those that may be the same.
+
+    A voided match between the two keeps both ids, since nobody plays against themself.
+    """
 
     def move(match: MatchRow) -> MatchRow:
+        """Return a match of the duplicate as the merge leaves it."""
         new_ids = {goes.id: stays.id}
         winner_id, loser_id = (new_ids.get(each, each) for each in (match.winner_id, match.loser_id))
         return replace(match, winner_id=winner_id, loser_id=loser_id)
@@ -187,6 +200,7 @@ def _copies_of_a_player(tx: Reading, sides: _Sides) -> dict[int, int]:
 
 
 def _ask_about_copies(tx: Writing, sides: _Sides, name: str, duplicate: str, answers: MergeAnswers) -> None:
+    """Ask once whether the duplicate's matches that look like ours are the same."""
     in_question = sides.copies.keys() - set(answers.keep)
     if not in_question:
         return

@@ -34,7 +34,7 @@ class Change:
     reported_by: int | None = None
     """The player whose report a new match is made from."""
     file: SeatedFile | None = None
-    """A transcript to keep with the match, in place of any other."""
+    """A transcript to keep with the match. It replaces any other."""
     removes_file: bool = False
     is_logged: bool = True
     """False where the audit entry of an import, an undo or a merge tells of it."""
@@ -57,6 +57,7 @@ class Change:
 
     @property
     def moves_ratings(self) -> bool:
+        """Whether the change touches anything that the ratings depend on."""
         return _rated_as(self.old) != _rated_as(self.new)
 
 

@@ -29,6 +29,7 @@ from app.services.players import MemberNumber, Reference, Roster, SheetOptions
 
 
 def _row_and_id(text: str) -> str:
+    """Return the text, or refuse it unless it is written as ROW=ID."""
     if not re.fullmatch(r"\d{1,9}=\d{1,9}", text, re.ASCII):
         raise BadValueError(fault("invalid_mapping", "Write “{value}” as ROW=ID.", value=excerpt(text)))
     return text
@@ -53,6 +54,7 @@ class RowAnswers(Input):
 
     @cached_property
     def rematches(self) -> frozenset[int]:
+        """The rows that have been said to be other matches."""
         return frozenset(self.rematch_row)
 
     @cached_property
@@ -62,17 +64,21 @@ class RowAnswers(Input):
 
 
 class RecordingOptions(SenderAnswers):
+    """The answers that a post and a batch share."""
+
     on_edit: EditAnswer | None = Field(default=None, description="For an `external_id` that was sent with other facts.")
     create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
     player: list[str] = Field(default=[], description="NAME=ID or NAME=new settles a name. May be repeated.")
 
     @property
     def about_names(self) -> dict[str, object]:
-        """Those that are `SheetOptions` too."""
+        """The answers about names, which a sheet takes too."""
         return self.model_dump(include=set(SheetOptions.model_fields))
 
 
 class PostOptions(RecordingOptions):
+    """The answers that a post takes."""
+
     same_as: Id | None = Field(default=None, description="From a question: the stored match that this one is.")
 
 
@@ -165,6 +171,7 @@ def _spare_the_search_for_rematches(tx: Writing, changes: list[Change]) -> None:
 
 
 def _raise_if_any(faults: list[Fault]) -> None:
+    """Raise if there are faults: as questions if all are about anonymised names, and otherwise as errors."""
     if faults and all(each.code == "anonymised" for each in faults):
         raise NeedsAnswerError(faults)
     if faults:
@@ -172,6 +179,7 @@ def _raise_if_any(faults: list[Fault]) -> None:
 
 
 def _plan_of(changes: list[Change], options: RecordingOptions) -> Plan:
+    """Return the plan for some changes. It counts as a correction unless it adds a match."""
     adds_a_match = any(each.old is None for each in changes)
     return Plan(changes, "match" if adds_a_match else "correction", removes_contradicted_files=bool(options.transcript))
 
@@ -186,7 +194,9 @@ def _read_batch(batch: MatchBatch) -> tuple[list[_Posted], list[Fault]]:
             count=len(batch.matches),
         )
         raise InvalidError(wrong.at(field="matches"))
-    posted, faults, first_rows = [], list[Fault](), dict[str, int]()
+    posted = []
+    faults: list[Fault] = []
+    first_rows: dict[str, int] = {}
     for row, sent in enumerate(batch.matches, start=1):
         try:
             report = parse(MatchReport, sent)
@@ -204,9 +214,13 @@ def _changes_for(tx: Writing, posted: list[_Posted], options: RecordingOptions) 
     """Return the change that each sound match makes, and the faults of the others."""
     _find_last_versions(tx, [each for each in posted if each.report.external_id])
     to_check = [each for each in posted if not each.is_as_last_sent]
-    unsettled = _resolve_names(tx, to_check, options) if options.create_players or options.player else {}
-    checker, blank = Checker(tx, [each.report for each in to_check]), blank_match(tx.actor)
-    changes, faults = [], list[Fault]()
+    unresolved = {}
+    if options.create_players or options.player:
+        unresolved = _resolve_names(tx, to_check, options)
+    checker = Checker(tx, [each.report for each in to_check])
+    blank = blank_match(tx.actor)
+    changes = []
+    faults: list[Fault] = []
     for each in posted:
         if each.stored and each.stored.voided:
             each.warnings.append(
@@ -218,7 +232,7 @@ def _changes_for(tx: Writing, posted: list[_Posted], options: RecordingOptions) 
         try:
             match, warnings = check_report(checker, each.report, blank)
         except InvalidError as error:
-            faults += (_with_its_cause(found, each, unsettled).at(row=each.row) for found in error.faults)
+            faults += (_with_its_cause(found, each, unresolved).at(row=each.row) for found in error.faults)
             continue
         sent = SentVersion(match, each.wording) if each.wording else None
         change = Change(None, match, each.row, sent=sent, warnings=[*warnings, *each.warnings])
@@ -230,9 +244,12 @@ def _changes_for(tx: Writing, posted: list[_Posted], options: RecordingOptions) 
 
 
 def _as_written(reference: Reference) -> WrittenPlayer:
+    """Return a posted id, name or member number as a sheet would have it."""
     if isinstance(reference, MemberNumber):
         return WrittenPlayer(None, number=reference.member_number)
-    return WrittenPlayer(None, id=reference) if isinstance(reference, int) else WrittenPlayer(reference)
+    if isinstance(reference, int):
+        return WrittenPlayer(None, id=reference)
+    return WrittenPlayer(reference)
 
 
 def _find_last_versions(tx: Writing, posted: list[_Posted]) -> None:
@@ -267,7 +284,10 @@ def _find_last_versions(tx: Writing, posted: list[_Posted]) -> None:
 
 
 def _resolve_names(tx: Writing, posted: list[_Posted], options: RecordingOptions) -> dict[str, Fault]:
-    """Put an id in place of each name that is answered or new. Return why the other unknown names mean nobody."""
+    """Replace each name that is answered or new with an id, adding new players if that is allowed.
+
+    Return why each of the other unknown names means nobody.
+    """
     about_names = parse(players.SheetOptions, options.about_names)
     first_rows: dict[str, int] = {}
     for each in posted:
@@ -283,16 +303,17 @@ def _resolve_names(tx: Writing, posted: list[_Posted], options: RecordingOptions
     posted[0].warnings += newcomers.warnings
     for each in posted:
         sides = {"winner": each.report.winner, "loser": each.report.loser}
-        ids = {side: newcomers.ids[x] for side, x in sides.items() if isinstance(x, str) and x in newcomers.ids}
+        names = {side: reference for side, reference in sides.items() if isinstance(reference, str)}
+        ids = {side: newcomers.ids[name] for side, name in names.items() if name in newcomers.ids}
         each.report = each.report.model_copy(update=ids)
     return newcomers.faults
 
 
-def _with_its_cause(found: Fault, posted: _Posted, unsettled: dict[str, Fault]) -> Fault:
-    """Return why a name could not be added, in place of the fault that nobody has it."""
+def _with_its_cause(found: Fault, posted: _Posted, unresolved: dict[str, Fault]) -> Fault:
+    """Return why a name could not be added, if that is known, and otherwise the fault as it is."""
     reference = getattr(posted.report, found.field) if found.field in _SIDES else None
-    if isinstance(reference, str) and reference in unsettled:
-        return unsettled[reference].at(field=found.field)
+    if isinstance(reference, str) and reference in unresolved:
+        return unresolved[reference].at(field=found.field)
     return found
 
 

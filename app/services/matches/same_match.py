@@ -49,6 +49,7 @@ class Outline(NamedTuple):
 
     @classmethod
     def of(cls, match: MatchRow) -> Self:
+        """Return the outline of a match. Its labels are reduced to what they mean."""
         return cls(
             day=match.played_on,
             winner=match.winner_id,
@@ -65,6 +66,7 @@ class Outline(NamedTuple):
 
     @property
     def players(self) -> frozenset[int]:
+        """The two players' ids, whoever won."""
         return frozenset((self.winner, self.loser))
 
     def swapped(self) -> Self:
@@ -122,6 +124,7 @@ _Shelves = dict[tuple[object, ...], list[int]]
 
 
 def _given_in(outline: Outline) -> _Fields:
+    """Return the positions of the fields that an outline gives."""
     return tuple(position for position, value in enumerate(outline) if value is not None)
 
 
@@ -162,6 +165,7 @@ class Pile:
         return self._indexes[given, shared]
 
     def _free_among(self, shelf: list[int]) -> Iterator[int]:
+        """Yield the shelf's matches that are not taken, the preferred first."""
         while shelf and shelf[-1] in self.taken:
             shelf.pop()
         return (match_id for match_id in reversed(shelf) if match_id not in self.taken)
@@ -175,6 +179,7 @@ def pair_up(new: Mapping[KeyT, Sequence[Outline]], pile: Pile) -> dict[KeyT, int
     paired: dict[KeyT, int] = {}
 
     def take_first(key: KeyT, match_ids: Iterator[int]) -> None:
+        """Pair the account with the first of the matches, if there is one, and mark that as taken."""
         match_id = next(match_ids, None)
         if match_id is not None:
             paired[key] = match_id

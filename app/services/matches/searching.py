@@ -1,4 +1,4 @@
-"""Lists of matches: what can be asked for, and a page of them, newest first."""
+"""Lists of matches, newest first: all that fit a filter, or one player's history."""
 
 import re
 from collections.abc import Sequence
@@ -24,10 +24,12 @@ from app.services.matches.views import MATCHES, Match, RatedMatch, sides_of, vie
 from app.tournament.labels import key_of
 
 _ROUND = r"(?i:runde|round)\s+(\d+)"
-_TERM, _MOST_TERMS = re.compile(r"(?i:runde|round)\s+\d+\b|\S+"), 6
+_TERM = re.compile(r"(?i:runde|round)\s+\d+\b|\S+")
+_MOST_TERMS = 6
 
 
 def _parse_cursor(text: object) -> Place:
+    """Return the position that a list's `next` address stands for, or refuse the text."""
     try:
         if parts := re.fullmatch(r"(\d{4}-\d\d-\d\d)_(-?\d{1,7})_(\d{1,9})", str(text)):
             return Place(date.fromisoformat(parts[1]), int(parts[2]), int(parts[3]))
@@ -65,25 +67,28 @@ class MatchPage(MatchFilter):
 
 
 def newest_query(conditions: Sequence[ColumnElement[bool]], *, of_player: bool) -> Select[*tuple[Any, ...]]:
-    """A player's wins and losses are two walks down an index, each as long as the page."""
+    """Return the query for a page of the matches that fit. It takes a position to start before, and `limit`.
+
+    With `of_player` it also takes `player`, whose wins and losses are two walks down an index, each a page long.
+    """
     newest = (
         select(tables.matches.c.id)
         .where(PLACE < GIVEN_PLACE, *conditions)
         .order_by(*NEWEST_FIRST)
         .limit(bindparam("limit"))
     )
-    sides = (
-        [[side == bindparam("player")] for side in (tables.matches.c.winner_id, tables.matches.c.loser_id)]
-        if of_player
-        else [[]]
-    )
-    ids = union_all(*(select(newest.where(*side).correlate(None).subquery()) for side in sides))
+    walks = [newest]
+    if of_player:
+        sides = tables.matches.c.winner_id, tables.matches.c.loser_id
+        walks = [newest.where(side == bindparam("player")) for side in sides]
+    ids = union_all(*(select(walk.correlate(None).subquery()) for walk in walks))
     return MATCHES.where(tables.matches.c.id.in_(ids)).order_by(*NEWEST_FIRST).limit(bindparam("limit"))
 
 
 def newest_page(
     tx: Reading, query: Select[*tuple[Any, ...]], player_id: int | None, before: Place | None, limit: int
 ) -> Page[RatedMatch]:
+    """Run a query from `newest_query`, and return one page with the cursor of the next."""
     found = tx.db.execute(query, (before or END)._asdict() | {"player": player_id, "limit": limit + 1})
     rows = [RatedMatch.of(row) for row in found]
     if len(rows) <= limit:
@@ -93,7 +98,10 @@ def newest_page(
 
 
 def _search_condition(tx: Reading, text: str) -> ColumnElement[bool]:
-    """It is in a player's name, the event's or a label. The pages print round 3 as "Runde 3", so that finds it too."""
+    """Return the condition that a text is in a match's player names, its event's name or a label.
+
+    The pages print round 3 as "Runde 3", so that finds it too.
+    """
     if numbered := re.fullmatch(_ROUND, text):
         return func.lower(tables.matches.c.round).in_(
             [f"{word}{numbered[1]}" for word in ("", "r", "runde ", "round ")]
@@ -110,49 +118,71 @@ def _search_condition(tx: Reading, text: str) -> ColumnElement[bool]:
 
 
 def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]:
-    conditions = [] if chosen.import_id is None else [tables.matches.c.import_id == chosen.import_id]
+    """Return the SQL conditions for all that a filter asks. Refuse an unknown player or club."""
+    conditions = []
+    if chosen.import_id is not None:
+        conditions.append(tables.matches.c.import_id == chosen.import_id)
     if chosen.event_id is not None:
-        conditions.append(
-            tables.matches.c.event_id == (event.id if (event := events.find(tx, chosen.event_id)) else chosen.event_id)
-        )
-    conditions += [tables.matches.c.played_on >= chosen.since] if chosen.since else []
-    conditions += [tables.matches.c.played_on <= chosen.until] if chosen.until else []
-    for player_id in (each for each in (chosen.player_id, chosen.opponent_id) if each is not None):
-        conditions.append(players.plays_in([players.stored(tx, player_id).id]))
-    conditions += [tables.matches.c.length == chosen.length] if chosen.length else []
+        event = events.find(tx, chosen.event_id)  # The id may be a merged event's.
+        conditions.append(tables.matches.c.event_id == (event.id if event else chosen.event_id))
+    if chosen.since:
+        conditions.append(tables.matches.c.played_on >= chosen.since)
+    if chosen.until:
+        conditions.append(tables.matches.c.played_on <= chosen.until)
+    for player_id in (chosen.player_id, chosen.opponent_id):
+        if player_id is not None:
+            conditions.append(players.plays_in([players.stored(tx, player_id).id]))
+    if chosen.length:
+        conditions.append(tables.matches.c.length == chosen.length)
     if chosen.external_id:
-        own = select(tables.matches.c.id).where(tables.matches.c.external_id == chosen.external_id).correlate(None)
-        sent = select(tables.sent_versions.c.match_id).where(tables.sent_versions.c.external_id == chosen.external_id)
-        conditions.append(tables.matches.c.id.in_(union_all(own, sent)))
+        conditions.append(_has_external_id(chosen.external_id))
     if chosen.club_id is not None:
-        club_id = clubs.get(tx, chosen.club_id).id
-        conditions.append(
-            or_(
-                *(
-                    players.was_member(side, club_id, tables.matches.c.played_on)
-                    for side in (tables.matches.c.winner_id, tables.matches.c.loser_id)
-                )
-            )
-        )
+        conditions.append(_has_a_member_of(clubs.get(tx, chosen.club_id).id))
     if chosen.event_class:
-        known = tx.remember("classes", lambda: tx.db.scalars(select(tables.matches.c.event_class).distinct()).all())
-        conditions.append(
-            tables.matches.c.event_class.in_([x for x in known if key_of(x) == key_of(chosen.event_class)])
-        )
-    if search := chosen.q:
-        terms = _TERM.findall(search)[:_MOST_TERMS]
-        each_term = [and_(*(_search_condition(tx, term) for term in terms))] if terms[1:] else []
-        conditions.append(or_(_search_condition(tx, search), *each_term))
+        conditions.append(_is_in_class(tx, chosen.event_class))
+    if chosen.q:
+        conditions.append(_fits_the_search(tx, chosen.q))
     return conditions
 
 
+def _has_external_id(external_id: str) -> ColumnElement[bool]:
+    """Return the condition that any club's program or sheet calls a match so."""
+    own = select(tables.matches.c.id).where(tables.matches.c.external_id == external_id).correlate(None)
+    sent = select(tables.sent_versions.c.match_id).where(tables.sent_versions.c.external_id == external_id)
+    return tables.matches.c.id.in_(union_all(own, sent))
+
+
+def _has_a_member_of(club_id: int) -> ColumnElement[bool]:
+    """Return the condition that one of a match's players belonged to the club on that day."""
+    sides = tables.matches.c.winner_id, tables.matches.c.loser_id
+    return or_(*(players.was_member(side, club_id, tables.matches.c.played_on) for side in sides))
+
+
+def _is_in_class(tx: Reading, event_class: str) -> ColumnElement[bool]:
+    """Return the condition that a match is in this class, however that is spelt."""
+    known = tx.remember("classes", lambda: tx.db.scalars(select(tables.matches.c.event_class).distinct()).all())
+    spellings = [each for each in known if key_of(each) == key_of(event_class)]
+    return tables.matches.c.event_class.in_(spellings)
+
+
+def _fits_the_search(tx: Reading, search: str) -> ColumnElement[bool]:
+    """Return the condition that a match fits a search as a whole, or fits each of its words."""
+    as_a_whole = _search_condition(tx, search)
+    terms = _TERM.findall(search)[:_MOST_TERMS]
+    if len(terms) < 2:
+        return as_a_whole
+    return or_(as_a_whole, and_(*(_search_condition(tx, term) for term in terms)))
+
+
 def newest_first(tx: Reading, chosen: MatchFilter, limit: int, *, reported_by: Actor | None = None) -> Page[Match]:
-    """All matches that fit, with the voided and unrated ones. A `MatchPage` also says where to start."""
+    """Return a page of the matches that fit, with the voided and unrated ones. A `MatchPage` says where to start."""
     conditions = conditions_of(tx, chosen.model_copy(update={"player_id": None}))
-    conditions += [references.owned_by(reported_by, tables.matches)] if reported_by else []
+    if reported_by:
+        conditions.append(references.owned_by(reported_by, tables.matches))
     player_id = None if chosen.player_id is None else players.stored(tx, chosen.player_id).id
     query = newest_query(conditions, of_player=player_id is not None)
-    page = newest_page(tx, query, player_id, chosen.before if isinstance(chosen, MatchPage) else None, limit)
+    before = chosen.before if isinstance(chosen, MatchPage) else None
+    page = newest_page(tx, query, player_id, before, limit)
     return Page([view(tx, row) for row in page.items], page.following)
 
 
@@ -189,7 +219,7 @@ _HISTORY = newest_query([COUNTS], of_player=True)
 def history(
     tx: Reading, player_id: int, *, before: Place | None = None, limit: int = 100, chosen: MatchFilter | None = None
 ) -> Page[HistoryEntry]:
-    """A player's rated matches, newest first."""
+    """Return a page of a player's rated matches, newest first, with every figure behind each change."""
     player_id = players.stored(tx, player_id).id
     conditions = conditions_of(tx, chosen) if chosen else []
     query = newest_query([COUNTS, *conditions], of_player=True) if conditions else _HISTORY
@@ -198,14 +228,19 @@ def history(
 
 
 def _history_entry(tx: Reading, match: RatedMatch, player_id: int) -> HistoryEntry:
-    turn = 1 if match.winner_id == player_id else -1
-    (own, other), score = sides_of(tx, match)[::turn], (match.winner_score, match.loser_score)[::turn]
+    """Return a rated match as one of its two players sees it."""
+    won = match.winner_id == player_id
+    own, other = sides_of(tx, match)
+    score = match.winner_score, match.loser_score
+    if not won:
+        own, other = other, own
+        score = match.loser_score, match.winner_score
     return HistoryEntry(
         match_id=match.id,
         played_on=match.played_on,
         opponent=Opponent(other.id, other.name),
         length=match.length,
-        won=turn == 1,
+        won=won,
         opponent_rating=cast(float, other.rating_before),
         **{name: getattr(own, name) for name in _OWN_FIGURES},
         event_id=match.event_id,

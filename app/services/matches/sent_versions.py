@@ -47,6 +47,7 @@ class SentVersion(NamedTuple):
 
 
 def digest_of(text: str) -> str:
+    """Return a short hash of a text, in hexadecimal."""
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
@@ -61,6 +62,7 @@ class Spellings:
 
     @staticmethod
     def _digest_of(who: WrittenPlayer) -> str:
+        """Return the digest of all that a row says about who a player is."""
         return digest_of("\n".join(str(part or "") for part in (who.name, who.number, who.key, who.club, who.id)))
 
     def _digests_of(self, who: WrittenPlayer) -> tuple[str | None, ...]:
@@ -73,6 +75,7 @@ class Spellings:
         return (self.digest_of(who), None) if may_be_anonymised else (self.digest_of(who),)
 
     def is_as_sent(self, who: WrittenPlayer, sent: str | None) -> bool:
+        """Return whether a row names a player just as an earlier version did, whose digest is `sent`."""
         return sent == self.digest_of(who) or (sent is None and None in self.digests_of(who))
 
     def is_unchanged(self, winner: WrittenPlayer, loser: WrittenPlayer, rest: str, last: Wording) -> bool:
@@ -92,8 +95,10 @@ def keep(tx: Writing, sent: Iterable[tuple[int, SentVersion]]) -> None:
     if not sent:
         return
     nameless = set(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.anonymised)))
-    columns, rows = (*_MATCH_COLUMNS, "event_id"), []
-    for (match_id, (match, wording)), facts in zip(sent, as_values((x.match for _, x in sent), columns), strict=True):
+    columns = (*_MATCH_COLUMNS, "event_id")
+    all_facts = as_values((version.match for _, version in sent), columns)
+    rows = []
+    for (match_id, (match, wording)), facts in zip(sent, all_facts, strict=True):
         winner = None if match.winner_id in nameless else wording.winner
         loser = None if match.loser_id in nameless else wording.loser
         rows.append((*facts, match_id, tx.actor.club_id, tx.import_id, winner, loser, wording.rest))
@@ -102,6 +107,7 @@ def keep(tx: Writing, sent: Iterable[tuple[int, SentVersion]]) -> None:
 
 
 def _sent_by(club_id: int | None) -> ColumnElement[bool]:
+    """Return the condition that a sent version is this club's. None means those who report for no club."""
     return tables.sent_versions.c.club_id.is_not_distinct_from(club_id)
 
 
@@ -154,6 +160,7 @@ def has_external_id(club_id: int | None) -> ColumnElement[bool]:
 
 
 def _has_own_external_id(club_id: int | None) -> ColumnElement[bool]:
+    """Return the condition that this club has reported a match, and that the match has an external id."""
     return tables.matches.c.external_id.is_not(None) & tables.matches.c.reporter_club_id.is_not_distinct_from(club_id)
 
 

@@ -30,14 +30,15 @@ _NEWEST_EDITION = (
 def ask_about_checkpoints(tx: Writing, changes: list[Change]) -> None:
     """Ask where a change puts a match behind a player's checkpoint, and warn where the match lay there already."""
     changes = [each for each in changes if "behind_checkpoint" not in each.not_asked]
-    forms = [match for each in changes for match in (each.old, each.new) if match]
-    if not forms:
+    snapshots = [match for each in changes for match in (each.old, each.new) if match]
+    if not snapshots:
         return
-    playing = {each.winner_id for each in forms} | {each.loser_id for each in forms}
-    last = players.last_checkpoints(tx, playing, min(each.played_on for each in forms))
+    playing = {each.winner_id for each in snapshots} | {each.loser_id for each in snapshots}
+    last = players.last_checkpoints(tx, playing, min(each.played_on for each in snapshots))
     if not last:
         return
-    names, asked = players.names_of(tx, last), dict[int, Fault]()
+    names = players.names_of(tx, last)
+    asked: dict[int, Fault] = {}
     for change in (each for each in changes if each.moves_ratings):
         were_behind, are_behind = _overridden_in(change.old, last), _overridden_in(change.new, last)
         for player_id in are_behind:
@@ -58,6 +59,7 @@ def _overridden_in(match: MatchRow | None, last: dict[int, PlayerCheckpoint]) ->
 
 
 def _behind_checkpoint(change: Change, name: str, set_on: date) -> Fault:
+    """Word the question whether a match really was played before a player's checkpoint."""
     asked = question(
         "behind_checkpoint",
         "{name} has a checkpoint on {set_on}, so a match on {day} will not move that player's present rating. "
@@ -70,6 +72,7 @@ def _behind_checkpoint(change: Change, name: str, set_on: date) -> Fault:
 
 
 def _still_behind(name: str, set_on: date) -> Fault:
+    """Word the warning that a change does not move a rating, since the player has a later checkpoint."""
     return warning(
         "behind_checkpoint",
         "{name} has a checkpoint on {set_on}, so this does not move that player's present rating.",
@@ -110,6 +113,7 @@ def asking_if_long_ago(tx: Writing, plan: Plan, change: Change | None) -> Iterat
 
 
 def _before_an_edition(day: date, title: str, moved: int) -> Fault:
+    """Word the question whether a day long before an edition has the right year. `moved` ratings would change."""
     if not moved:
         return question(
             "long_ago", "{day} is long before the edition {title}. Is the year right?", day=day, title=title

@@ -46,6 +46,7 @@ def differences(match: MatchRow, file: Transcript, winner: Side) -> Iterator[Fau
 
 
 def _result(match: MatchRow) -> tuple[object, ...]:
+    """Return the fields of a match that a transcript can contradict."""
     return match.winner_id, match.loser_id, match.length, match.outcome, match.winner_score, match.loser_score
 
 
@@ -59,15 +60,15 @@ def ask_about_transcripts(tx: Writing, plan: Plan, changes: list[Change]) -> Non
             with_another_result[change.old.id] = change.old, change
     if not with_another_result:
         return
-    for match_id in tx.db.scalars(
-        select(tables.transcripts.c.match_id).where(tables.transcripts.c.match_id.in_(with_another_result))
-    ).all():
+    with_a_file = select(tables.transcripts.c.match_id).where(tables.transcripts.c.match_id.in_(with_another_result))
+    for match_id in tx.db.scalars(with_a_file).all():
         old, change = with_another_result[match_id]
         if not change.removes_file and "transcript_differs" not in change.not_asked:
             _ask_about_a_contradiction(tx, plan, old, change)
 
 
 def _ask_about_a_contradiction(tx: Writing, plan: Plan, old: MatchRow, change: Change) -> None:
+    """Ask whether to keep or remove a match's transcript, if the change contradicts it."""
     new, file = change.new, seated_file(tx, old.id)
     seat = Side.LEFT if file.left_id == old.winner_id else Side.RIGHT
     if new.winner_id == old.loser_id or new.loser_id == old.winner_id:
@@ -119,25 +120,24 @@ def _other_files(tx: Reading, match: MatchRow, file: Transcript) -> Iterator[tup
     if file.is_forfeit:  # It has no plays, so two forfeits can have the same text.
         query = query.where(tables.matches.c.played_on == match.played_on)
     for match_id in tx.db.scalars(query.order_by(tables.matches.c.id.desc())).all():
-        yield (
-            match_id,
-            tx.db.execute(
-                select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id)
-            ).scalar_one(),
-        )
+        yield match_id, _content_of(tx, match_id)
+
+
+def _content_of(tx: Reading, match_id: int) -> bytes:
+    """Return the transcript of a match that has one, as it was uploaded."""
+    query = select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id)
+    return tx.db.execute(query).scalar_one()
 
 
 def seated_file(tx: Reading, match_id: int) -> SeatedFile:
-    """Return the transcript of a match that has one."""
-    content = tx.db.execute(
-        select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id)
-    ).scalar_one()
+    """Read the transcript of a match that has one, and return it with the players in its two columns."""
+    content = _content_of(tx, match_id)
     left, right = players.seated(tx, match_id)
     return SeatedFile(read_transcript(io.BytesIO(content)), left.id, right.id)
 
 
 def replace_transcript(tx: Writing, match_id: int, file: SeatedFile | None) -> None:
-    """Delete the match's transcript, if it has one, and store `file` in its place."""
+    """Delete the match's transcript, if it has one, and store `file` if one is given."""
     tx.db.execute(tables.transcripts.delete().where(tables.transcripts.c.match_id == match_id))
     if file:
         seats = {"left_id": file.left_id, "right_id": file.right_id}

@@ -1,4 +1,7 @@
-"""A match's transcript: the result that it gives, and giving it back."""
+"""Transcripts: record a match from one, attach one to a stored match, remove it, and give it back.
+
+A *seat* is one of the file's two columns, the left or the right.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -62,20 +65,21 @@ class Seats(Input):
 def attach_transcript(
     tx: Writing, match_id: int, file: Transcript, seats: Seats, *, versions: Versions = None
 ) -> SavedMatch:
+    """Keep a file with a stored match. Refuse one with errors or another result, and ask if it may be another's.
+
+    With the answer `result=file`, the match is corrected to the file's result.
+    """
     match = access.load_for_change(tx, match_id, versions)
     warnings = refuse_errors(file.checked.findings)
     named_seat = _winners_seat_by_name(tx, match, file, seats)
     winner = _winners_seat_by_play(file) if named_seat is None else named_seat
     changes: dict[str, Any] = {}
-    if found := next(transcript_checks.differences(match, file, winner), None):
-        if (by_play := file.checked.score.winner) is None:
-            raise InvalidError(found)
-        taking = Choice(phrase("The file is right: correct the match"), "result", "file", is_for_all=True)
-        if not seats.result:
-            raise InvalidError(found.offering(taking))
-        tx.ask(found.offering(taking, is_answered=True))
-        ids = (match.winner_id, match.loser_id)[:: 1 if by_play is winner else -1]
-        changes = {"outcome": Outcome.PLAYED, "winner": ids[0], "loser": ids[1], **result_of(file, by_play)}
+    if difference := next(transcript_checks.differences(match, file, winner), None):
+        by_play = _ask_to_take_the_files_result(tx, file, difference, is_answered=bool(seats.result))
+        changes = {"outcome": Outcome.PLAYED, "winner": match.winner_id, "loser": match.loser_id}
+        if by_play is not winner:
+            changes |= {"winner": match.loser_id, "loser": match.winner_id}
+        changes |= result_of(file, by_play)
         winner = by_play
     is_borne_out = match.winner_score is not None and not changes
     tx.ask(*_doubts_about_the_match(match, file, are_named=named_seat is not None, has_same_score=is_borne_out))
@@ -86,6 +90,18 @@ def attach_transcript(
             )
         )
     return attach(tx, match, file, winner, changes, warnings)
+
+
+def _ask_to_take_the_files_result(tx: Writing, file: Transcript, difference: Fault, *, is_answered: bool) -> Side:
+    """Return the seat that won in the file. Refuse unless the file is finished, and the user has said to follow it."""
+    winner = file.checked.score.winner
+    if winner is None:
+        raise InvalidError(difference)
+    taking = Choice(phrase("The file is right: correct the match"), "result", "file", is_for_all=True)
+    if not is_answered:
+        raise InvalidError(difference.offering(taking))
+    tx.ask(difference.offering(taking, is_answered=True))
+    return winner
 
 
 def _doubts_about_the_match(
@@ -111,16 +127,14 @@ def _doubts_about_the_match(
 def attach(
     tx: Writing, match: MatchRow, file: Transcript, winner: Side, changes: dict[str, Any], warnings: Sequence[Fault]
 ) -> SavedMatch:
-    """Make the `changes`, and then keep the file in place of any earlier one. It fills in a score and a scoresheet."""
+    """Make the `changes`, and then keep the file as the match's only one. It fills in a score and a scoresheet."""
     rerated = 0
     if changes:
         correction = _correction(tx, match, file, winner, changes)
         saved = correcting.apply_correction(tx, correction)
-        match, warnings, rerated = (
-            access.load_for_change(tx, match.id, None),
-            [*warnings, *saved.warnings],
-            saved.rerated,
-        )
+        match = access.load_for_change(tx, match.id, None)
+        warnings = [*warnings, *saved.warnings]
+        rerated = saved.rerated
     if not (views.stored(tx, match.id).has_transcript and content_of(tx, match.id) == file.content):
         left, right = (match.winner_id if side is winner else match.loser_id for side in Side)
         filled = _with_the_files_score(match, file, winner)
@@ -160,10 +174,15 @@ def remove_transcript(tx: Writing, match_id: int, reason: str, *, versions: Vers
     for entry in audit.changes(tx, audit.is_about("match", match.id)):
         if entry.action == Action.REMOVE_TRANSCRIPT:  # Older entries are about another file.
             break
-        before, after, present = entry.before or {}, entry.after or {}, state_of(without)
-        if entry.action == Action.ATTACH_TRANSCRIPT and after and all(after[x] == present[x] for x in _NO_RESULT):
-            without.winner_score, without.loser_score = before["winner_score"], before["loser_score"]
-            without.sheet = without.sheet if before["games"] else None
+        if entry.action != Action.ATTACH_TRANSCRIPT or not entry.before or not entry.after:
+            continue
+        present = state_of(without)
+        is_as_the_file_left_it = all(entry.after[name] == present[name] for name in _NO_RESULT)
+        if is_as_the_file_left_it:
+            without.winner_score = entry.before["winner_score"]
+            without.loser_score = entry.before["loser_score"]
+            if not entry.before["games"]:
+                without.sheet = None
     change = Change(match, without, removes_file=True, not_asked=["already_stored"])
     return correcting.apply_correction(tx, change, reason)
 
@@ -186,26 +205,29 @@ def _winners_seat_by_name(tx: Reading, match: MatchRow, file: Transcript, seats:
 
 
 def _winners_seat_by_play(file: Transcript) -> Side:
+    """Return the seat that won by the file's plays. Refuse an unfinished file, since that does not show it."""
     if file.checked.score.winner is None:
         raise InvalidError(fault("unknown_player", "Say who played in the file's left column.", field="left"))
     return file.checked.score.winner
 
 
 def result_of(file: Transcript, winner: Side) -> dict[str, Any]:
-    """The fields of a match that the file decides."""
+    """Return the fields of a match that the file decides, given the winner's seat."""
     checked, score = file.checked, file.checked.score.capped
     if file.is_forfeit:
         return {"length": checked.score.length, "outcome": Outcome.WALKOVER}
     result: dict[str, Any] = {"length": checked.score.length}
     result |= {"winner_score": score[winner], "loser_score": score[winner.other]}
     if checked.results and not any(each.code == "conceded" for each in checked.findings):
-        result["games"] = [{"won_by": "winner" if s is winner else "loser", "points": n} for s, n in checked.results]
+        roles = {winner: "winner", winner.other: "loser"}
+        result["games"] = [{"won_by": roles[seat], "points": points} for seat, points in checked.results]
         if any(checked.start):
             result["start_score"] = {"winner": checked.start[winner], "loser": checked.start[winner.other]}
     return result
 
 
 def content_of(tx: Reading, match_id: int) -> bytes:
+    """Return a match's transcript as it was uploaded. Refuse if there is no such match, or it has none."""
     views.stored(tx, match_id)
     content: bytes | None = tx.db.scalar(
         select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id)
@@ -216,7 +238,10 @@ def content_of(tx: Reading, match_id: int) -> bytes:
 
 
 def transcript_for(tx: Reading, reader: Actor | None, match_id: int) -> bytes:
-    """The original for those who may change the match. Anyone else gets the plays, with the match's own facts."""
+    """Return a match's transcript as this reader may see it.
+
+    Those who may change the match get the original. Anyone else gets the plays, with the match's own facts.
+    """
     content, match = content_of(tx, match_id), views.stored(tx, match_id)
     if reader and access.is_own(tx, reader, match):
         return content
@@ -251,7 +276,8 @@ def record_transcript(
     noted = [*noted, *refuse_errors(file.checked.findings)]
     seats = _find_players(tx, file, options)
     winner = _find_winner(tx, file, options, seats)
-    if (day := options.played_on or file.played_on) is None:
+    day = options.played_on or file.played_on
+    if day is None:
         raise InvalidError(fault("missing_date", "The file has no date. Give the date.", field="played_on"))
     given = options.model_dump(exclude={"left", "right", "winner", "same_as"}, by_alias=True, exclude_defaults=True)
     result = {"outcome": options.outcome, **result_of(file, winner)}
@@ -275,9 +301,12 @@ def record_transcript(
 def _doubts_about_the_winner(
     file: Transcript, options: TranscriptOptions, seats: list[KnownPlayer], winner: Side
 ) -> list[Fault]:
-    """About who won."""
+    """Return the questions about who won: if the players seem to be swapped, or nobody is shown to resign."""
     names, doubts = file.checked.players, []
-    if any(name_key(seats[x].name) == name_key(names[x.other]) != name_key(names[x]) for x in Side):
+    are_swapped = any(
+        name_key(seats[seat].name) == name_key(names[seat.other]) != name_key(names[seat]) for seat in Side
+    )
+    if are_swapped:
         doubts.append(
             question(
                 "seats_swapped",
@@ -297,6 +326,7 @@ def _doubts_about_the_winner(
 
 
 def _find_players(tx: Reading, file: Transcript, options: TranscriptOptions) -> list[KnownPlayer]:
+    """Return our players for the left and the right seat, by the options or the file's names. Refuse unknown ones."""
     given = {"left": options.left, "right": options.right}
     references = {
         seat: typed_reference(ours) if ours else theirs
@@ -308,6 +338,7 @@ def _find_players(tx: Reading, file: Transcript, options: TranscriptOptions) -> 
 
 
 def _find_winner(tx: Reading, file: Transcript, options: TranscriptOptions, seats: list[KnownPlayer]) -> Side:
+    """Return the winner's seat. Refuse an unfinished file with no named winner, and options that contradict it."""
     by_play = file.checked.score.winner
     named = _side_named(tx, options.winner, file, seats) if options.winner else None
     if by_play is None:
@@ -334,6 +365,7 @@ def _find_winner(tx: Reading, file: Transcript, options: TranscriptOptions, seat
 
 
 def _side_named(tx: Reading, winner: str, file: Transcript, seats: list[KnownPlayer]) -> Side:
+    """Return the seat that `winner` means: `left`, `right`, our player, or a name in the file. Refuse any other."""
     reference = typed_reference(winner)
     ours = Roster.fitting(tx, reference, reference).find(reference)
     for side in Side:

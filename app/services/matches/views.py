@@ -1,8 +1,9 @@
-"""A match as people read it, with every figure behind each change."""
+"""A match as people read it: with names and every figure behind each change, or in a line of words."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from datetime import date
+from itertools import pairwise
 from typing import Literal, Self, TypeGuard
 
 from pydantic import ConfigDict
@@ -19,7 +20,7 @@ from app.rules.scoring import Kind
 from app.services.core.archive import Reading
 from app.services.core.fields import WITH_FACTS, TimeOfDay
 from app.services.ledger import time_of
-from app.services.matches.checking import StartScore, sheet_games
+from app.services.matches.checking import StartScore, sheet_games, start_points, time_as_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,10 +96,12 @@ class RatedMatch(NamedMatch):
 
 
 def _named(row: object) -> NamedMatch:
+    """Return a row of `MATCHES` as a match with names."""
     return RatedMatch.of(row)  # The figures may be null, so they are out of sight until `_is_rated` is asked.
 
 
 def _is_rated(match: NamedMatch) -> TypeGuard[RatedMatch]:
+    """Return whether the match counts, and so has figures."""
     return match.match_id is not None
 
 
@@ -122,67 +125,90 @@ _ONE = MATCHES.where(tables.matches.c.id == bindparam("id"))
 
 
 def unknown_match(match_id: int) -> Fault:
+    """Word the error that no match has this id."""
     return fault("unknown_match", "There is no match with id {id}.", id=match_id)
 
 
-def sides_of(tx: Reading, r: NamedMatch) -> tuple[MatchPlayer, MatchPlayer]:
-    if not _is_rated(r):
-        return MatchPlayer(r.winner_id, r.winner_name), MatchPlayer(r.loser_id, r.loser_name)
-    formula = tx.regulations.on(r.played_on).formula
+def sides_of(tx: Reading, match: NamedMatch) -> tuple[MatchPlayer, MatchPlayer]:
+    """Return the winner and the loser, each with the figures behind their rating change if the match counts."""
+    if not _is_rated(match):
+        return MatchPlayer(match.winner_id, match.winner_name), MatchPlayer(match.loser_id, match.loser_name)
+    formula = tx.regulations.on(match.played_on).formula
 
     def side(player_id: int, name: str, before: float, other: float, experience: int, after: float) -> MatchPlayer:
-        expected, k = formula.win_chance(before, other, r.length), formula.k_factor(experience)
+        """Return one player's figures. `other` is the opponent's rating before the match."""
+        expected, k = formula.win_chance(before, other, match.length), formula.k_factor(experience)
         return MatchPlayer(player_id, name, before, expected, experience, k, after - before, after)
 
     return (
-        side(r.winner_id, r.winner_name, r.winner_before, r.loser_before, r.winner_experience, r.winner_after),
-        side(r.loser_id, r.loser_name, r.loser_before, r.winner_before, r.loser_experience, r.loser_after),
+        side(
+            match.winner_id,
+            match.winner_name,
+            match.winner_before,
+            match.loser_before,
+            match.winner_experience,
+            match.winner_after,
+        ),
+        side(
+            match.loser_id,
+            match.loser_name,
+            match.loser_before,
+            match.winner_before,
+            match.loser_experience,
+            match.loser_after,
+        ),
     )
 
 
-def view(tx: Reading, r: NamedMatch) -> Match:
-    winner, loser = sides_of(tx, r)
-    sheet = r.sheet or {}
+def view(tx: Reading, match: NamedMatch) -> Match:
+    """Return a stored match as the API and the pages show it."""
+    winner, loser = sides_of(tx, match)
+    sheet = match.sheet or {}
     games = [game | {"kind": Kind(game["kind"])} if "kind" in game else game for game in sheet.get("games", ())]
     return Match(
-        id=r.id,
-        played_on=r.played_on,
-        played_at=time_of(r.played_second),
+        id=match.id,
+        played_on=match.played_on,
+        played_at=time_of(match.played_second),
         winner=winner,
         loser=loser,
-        **facts_of(r, rated=r.rated and r.outcome != Outcome.WALKOVER),
-        voided=r.voided,
-        event_id=r.event_id,
-        event=r.event,
+        **facts_of(match, rated=match.rated and match.outcome != Outcome.WALKOVER),
+        voided=match.voided,
+        event_id=match.event_id,
+        event=match.event,
         games=games or None,
         start_score=StartScore(**sheet["start_score"]) if "start_score" in sheet else None,
-        has_transcript=r.has_transcript,
-        import_id=r.import_id,
-        version=r.version,
-        external_id=r.external_id,
+        has_transcript=match.has_transcript,
+        import_id=match.import_id,
+        version=match.version,
+        external_id=match.external_id,
     )
 
 
 def scoresheet_of(match: Match) -> list[tuple[Game, tuple[int, int], bool]]:
-    """Each game, the score after it, and whether it was the Crawford game."""
+    """Return each game, with the score after it and whether it was the Crawford game."""
     games = sheet_games(match.games)
-    start = (match.start_score.winner, match.start_score.loser) if match.start_score else (0, 0)
-    scores = add_up(match.length, games, start)
-    return [(game, scores[n + 1].points, scores[n].is_crawford and match.length > 1) for n, game in enumerate(games)]
+    scores = add_up(match.length, games, start_points(match.start_score))
+    return [
+        (game, after.points, before.is_crawford and match.length > 1)
+        for game, (before, after) in zip(games, pairwise(scores), strict=False)
+    ]
 
 
 def stored(tx: Reading, match_id: int) -> NamedMatch:
+    """Return the row of one match, with names. Refuse an unknown id."""
     if row := tx.db.execute(_ONE, {"id": match_id}).first():
         return _named(row)
     raise NotFoundError(unknown_match(match_id))
 
 
 def stored_among(tx: Reading, ids: Iterable[int]) -> dict[int, NamedMatch]:
+    """Return the rows of some matches, with names, by id. Unknown ids are left out."""
     rows = (row for some in bulk.batches(ids) for row in tx.db.execute(MATCHES.where(tables.matches.c.id.in_(some))))
     return {match.id: match for match in map(_named, rows)}
 
 
 def get(tx: Reading, match_id: int) -> Match:
+    """Return one match as the API and the pages show it. Refuse an unknown id."""
     return view(tx, stored(tx, match_id))
 
 
@@ -207,31 +233,39 @@ class ResultLine(MatchFacts):
     event: str | None
 
     @classmethod
-    def of(cls, r: MatchRow, winner: str, loser: str, event: str | None) -> Self:
-        rest = facts_of(r, voided=r.voided, event=event, played_at=time_of(r.played_second))
-        return cls(played_on=r.played_on, winner=winner, loser=loser, **rest)
+    def of(cls, match: MatchRow, winner: str, loser: str, event: str | None) -> Self:
+        """Return the line for a match, given the names of its players and its event."""
+        rest = facts_of(match, voided=match.voided, event=event, played_at=time_of(match.played_second))
+        return cls(played_on=match.played_on, winner=winner, loser=loser, **rest)
 
     @classmethod
-    def of_match(cls, r: NamedMatch) -> Self:
-        return cls.of(r, r.winner_name, r.loser_name, r.event)
+    def of_match(cls, match: NamedMatch) -> Self:
+        """Return the line for a stored match."""
+        return cls.of(match, match.winner_name, match.loser_name, match.event)
 
     def differences(self, other: "ResultLine") -> list[str]:
+        """Return the names of the fields in which two lines differ."""
         return [each.name for each in fields(self) if getattr(self, each.name) != getattr(other, each.name)]
 
     def in_words(self) -> Phrase:
-        """Such as "Kari beat Ola 7–3, to 7, 1 March 2025, Vårcup"."""
+        """Return the match as a sentence, such as "Kari beat Ola 7–3, to 7, 1 March 2025, Vårcup"."""
         return joined(list(self._parts()), ", ")
 
     def _parts(self) -> Iterator[Phrase | str]:
+        """Yield the parts of that sentence, leaving out what is not known."""
         result = phrase("{winner} beat {loser}", winner=self.winner, loser=self.loser)
-        yield result if self.winner_score is None else joined([result, f"{self.winner_score}–{self.loser_score}"])
+        if self.winner_score is not None:
+            result = joined([result, f"{self.winner_score}–{self.loser_score}"])
+        yield result
         yield phrase("to {length}", length=self.length)
         yield phrase("{day}", day=self.played_on)
         if self.played_at:
-            yield self.played_at.isoformat("seconds" if self.played_at.second else "minutes")
+            yield time_as_text(self.played_at)
         if self.event:
             yield self.event
-        yield from (joined([x.title, str(value)]) for x in LABELS if (value := getattr(self, x.attribute)))
+        for label in LABELS:
+            if value := getattr(self, label.attribute):
+                yield joined([label.title, str(value)])
         if self.outcome != Outcome.PLAYED:
             yield OUTCOMES[self.outcome]
         if not self.rated and self.outcome != Outcome.WALKOVER:
@@ -241,4 +275,5 @@ class ResultLine(MatchFacts):
 
 
 def in_words(match: NamedMatch) -> Phrase:
+    """Return the match as a sentence, such as "Kari beat Ola 7–3, to 7, 1 March 2025, Vårcup"."""
     return ResultLine.of_match(match).in_words()
