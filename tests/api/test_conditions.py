@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from tests.support.every_request import ROUTES, User, federation  # noqa: F401  A request that succeeds, for every write.
 from tests.support.inspecting import all_rows
 from tests.support.match_files import SHORT_MATCH
-from tests.test_access import ROUTES, User, federation  # noqa: F401  A request that succeeds, for every write.
 
 CHANGES = {
     "/players/1": ({"name": "Anne Li"}, {"member_number": "7"}),

@@ -1,51 +1,51 @@
-"""Who may do what, written out for every route, form and command, with the audit entry that each leaves."""
+"""A request that succeeds for every route, form and command, with who may send it and the audit entry that it leaves."""
 
-import html
-import json
 import re
 from dataclasses import asdict
 
 import pytest
-from typer.main import get_command
-from typer.testing import CliRunner
 
-from app.cli import cli
 from app.db import bulk, tables
 from app.rating.regulation import Regulation
 from app.services.core.actors import Actor, Role
 from app.services.core.versions import version_of
 from app.services.imports import uploads
-from app.web.pages import ROUTES as PAGE_ROUTES
-from tests.support.client import YESTERDAY, Api, in_process
+from tests.support.client import YESTERDAY, Api
 from tests.support.match_files import SHORT_MATCH, short_match_with
-from tests.support.site import PASSWORD, Visitor, text_of
+from tests.support.site import Visitor
 
-_BY_TOKEN = ("/api/", "/metrics")
+BY_TOKEN = ("/api/", "/metrics")
 ROLES = ["player", "secretary", "editor", "admin"]
-WHY, WHY_IN_QUERY = {"reason": "Why"}, {"params": {"reason": "Why"}}
+WHY = {"reason": "Why"}
+WHY_IN_QUERY = {"params": {"reason": "Why"}}
 SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode()
-RESULTS, TRANSCRIPT = {"files": {"file": ("a.csv", SHEET)}}, {"files": {"file": ("a.mat", SHORT_MATCH.encode())}}
+RESULTS = {"files": {"file": ("a.csv", SHEET)}}
+TRANSCRIPT = {"files": {"file": ("a.mat", SHORT_MATCH.encode())}}
 MATCH = {"played_on": "2025-03-02", "winner": "Kari Nordmann", "loser": "Bjørn Ås", "length": 3}
-MOVED, OLDER = MATCH | WHY | {"played_on": "2025-03-04"}, MATCH | {"played_on": "2025-01-20"}
-EVENT, EDITION = {"name": "Cup", "starts_on": "2025-03-01"}, {"title": "Two", "as_of": "2025-06-30"}
-PLACINGS, STAGES = {"placings": [{"place": 1, "player": 2}]}, {"stages": [{"form": "table"}]}
-PLACES, SECOND = {"files": {"file": ("a.csv", b"place,name\n1,Kari Nordmann")}}, WHY | {"duplicate_id": 2}
-SERIES, DATED = (
-    {"name": "Year", "since": "2025-01-01", "until": "2025-12-31", "club_id": 1},
-    WHY | {"date": "2025-03-01"},
-)
-POINTS, POINTS_SHEET = (
-    DATED | {"player": "Bjørn Ås", "points": 1},
-    {"files": {"file": ("a.csv", b"name,points\nKari Nordmann,2")}},
-)
-OWN_MATCH, REPORT = MATCH | {"played_on": str(YESTERDAY)}, {"opponent": "Bjørn Ås", "result": "won"}
+MOVED = MATCH | WHY | {"played_on": "2025-03-04"}
+OLDER = MATCH | {"played_on": "2025-01-20"}
+EVENT = {"name": "Cup", "starts_on": "2025-03-01"}
+EDITION = {"title": "Two", "as_of": "2025-06-30"}
+PLACINGS = {"placings": [{"place": 1, "player": 2}]}
+STAGES = {"stages": [{"form": "table"}]}
+PLACES = {"files": {"file": ("a.csv", b"place,name\n1,Kari Nordmann")}}
+SECOND = WHY | {"duplicate_id": 2}
+SERIES = {"name": "Year", "since": "2025-01-01", "until": "2025-12-31", "club_id": 1}
+DATED = WHY | {"date": "2025-03-01"}
+POINTS = DATED | {"player": "Bjørn Ås", "points": 1}
+POINTS_SHEET = {"files": {"file": ("a.csv", b"name,points\nKari Nordmann,2")}}
+OWN_MATCH = MATCH | {"played_on": str(YESTERDAY)}
+REPORT = {"opponent": "Bjørn Ås", "result": "won"}
 LATER = {"params": {"played_on": "2025-05-01"}}
 ITS_FILE = {"params": {"accept": "transcript_differs"}, "files": {"file": short_match_with("43: 13/9 13/10").encode()}}
 TWO = {"player_id": 1, "other_id": 2}
 PAIR = {"player_id": 1, "duplicate_id": 3}
-EVERYONE, USER = EDITION | {"official": False}, {"name": "new", "role": "admin"}
-FIGURES, ADOPTED = {"since": "2025-01-01", "scale": "800"}, WHY | {"as_of": "2025-01-01", "adopt": True}
-RULES, CHECKPOINT = FIGURES | WHY, DATED | {"rating": 1600, "matches": 5}
+EVERYONE = EDITION | {"official": False}
+USER = {"name": "new", "role": "admin"}
+FIGURES = {"since": "2025-01-01", "scale": "800"}
+ADOPTED = WHY | {"as_of": "2025-01-01", "adopt": True}
+RULES = FIGURES | WHY
+CHECKPOINT = DATED | {"rating": 1600, "matches": 5}
 _ALL_FIGURES = {name: str(figure) for name, figure in asdict(Regulation(k_floor=6)).items()}
 FIRST_RULES = _ALL_FIGURES | WHY | {"shown": version_of(_ALL_FIGURES)}
 PRINTED = {"files": {"file": ("a.csv", b"name,rating\nKari Nordmann,1510")}}
@@ -286,6 +286,7 @@ COMMANDS = {
 
 @pytest.fixture
 def federation(lite):
+    """An admin's client of an archive that has a thing for every id in the tables above."""
     secretary = lite.user("secretary", lite.post("/clubs", name="Oslo")["id"])
     secretary.match(*secretary.players("Kari Nordmann", "Bjørn Ås", "Kari Nordman")[:2])
     for name in ("NM", "Twin", "Spare"):
@@ -329,35 +330,32 @@ class User:
                 self.tickets = {start: uploads.hold(tx, "file", content) for start, content in files.items()}
 
     def path(self, template):
+        """Fill in a template's ids and tickets."""
         ticket = next((each for start, each in self.tickets.items() if template.startswith(start)), "1")
-        return re.sub(
-            r"{\w+}",
-            "1",
-            template.replace("{ticket}", ticket)
-            .replace("{day}", "2025-01-01")
-            .replace("{opponent_id}", "2")
-            .replace("{spare_id}", "3")
-            .replace("{rejected_id}", "4")
-            .replace("{new_id}", "5")
-            .replace("{transcribed_id}", "3"),
-        )
+        values = {"ticket": ticket, "day": "2025-01-01", "opponent_id": "2", "spare_id": "3", "transcribed_id": "3"}
+        values |= {"rejected_id": "4", "new_id": "5"}
+        return re.sub(r"{(\w+)}", lambda name: values.get(name[1], "1"), template)
 
     def call(self, route):
+        """Send the request that `ROUTES` has for a route."""
         method, template = route.split()
         return self.api.send(method, self.path(template), **ROUTES[route][3])
 
     def submit(self, form, **more):
+        """Send the fields that `FORMS` has for a form, and any more."""
         fields = {"csrf": self.browser.csrf()} | FORMS[form][3] | more
         files = fields.pop("files", None)
         return self.browser.http.post(self.path(form), data=fields, files=files, follow_redirects=False)
 
     def read(self, template):
-        if template.startswith(_BY_TOKEN):
+        """Open an address, with the token or in the browser as it requires."""
+        if template.startswith(BY_TOKEN):
             return self.api.send("GET", f"http://testserver{self.path(template)}")
         return self.browser.http.get(self.path(template))
 
 
 def lasting(federation):
+    """Return the rows of every table that a change must log, by table."""
     names = [table.name for table in tables.metadata.sorted_tables if not table.info["passing"]]
     with federation.archive.reading() as tx:
         read = bulk.driver(tx.db).execute
@@ -365,197 +363,9 @@ def lasting(federation):
 
 
 def logged(federation, before):
-    """The last action since `before`, or None if nothing has changed. A change without an entry fails."""
-    if (after := lasting(federation)) == before:
+    """Return the last action since `before`, or None if nothing has changed. A change without an entry fails."""
+    after = lasting(federation)
+    if after == before:
         return None
     assert len(after["audit"]) > len(before["audit"]), "Other workers would go on showing the old lists."
     return after["audit"][-1][tables.audit.c.keys().index("action")]
-
-
-def pages(method):
-    return {route.path for route in PAGE_ROUTES if method == route.method}
-
-
-def shapes(paths):
-    return {re.sub(r"{\w+}", "{}", path) for path in paths}
-
-
-def test_the_tables_cover_everything(lite):
-    paths = lite.http.get("/openapi.json").json()["paths"]
-    writing = {f"{m.upper()} {path.removeprefix('/api/v1')}" for path in paths for m in paths[path] if m != "get"}
-    assert shapes(writing) == shapes({*ROUTES, "POST /transcripts/check"})
-    assert shapes(pages("POST")) == shapes({*FORMS, "/sign-in", "/sign-out", "/password/{link}"})
-    commands = {
-        f"{name} {sub}".strip()
-        for name, command in get_command(cli).commands.items()
-        for sub in getattr(command, "commands", [""])
-    }
-    assert commands == {*COMMANDS, "serve", "demo", "restore"}
-
-
-@pytest.mark.parametrize("role", [None, *ROLES])
-def test_every_writing_route(federation, role):
-    user = User(federation, role)
-    for route, (allowed, status, action, _) in ROUTES.items():
-        before, response = lasting(federation), user.call(route)
-        expected = (status, action) if role in allowed.split() else (403 if role else 401, None)
-        assert (response.status_code, logged(federation, before)) == expected, (route, response.text)
-        assert response.status_code != 403 or response.json()["code"] == "wrong_role", route
-
-
-@pytest.mark.parametrize("role", [None, *ROLES])
-def test_every_form(federation, role):
-    user = User(federation, role)
-    for form, (allowed, status, action, _) in FORMS.items():
-        before, response = lasting(federation), user.submit(form)
-        expected = (status, action) if role in allowed.split() else (403 if role else 303, None)
-        assert (response.status_code, logged(federation, before)) == expected, (form, text_of(response))
-        assert response.headers.get("location", "").startswith("/sign-in") == (role is None), form
-        assert response.status_code != 403 or "may do this" in response.text, form
-
-
-def test_every_form_waits_for_a_new_sign_in_and_counts_once(federation):
-    user = User(federation, "admin")
-    user.api.expect(200, "PATCH", f"/users/{user.api.get('/me')['id']}", json={"player_id": 1})
-    name = user.api.get("/me")["name"]
-    for form, (_, _, action, _) in FORMS.items():
-        before = lasting(federation)
-        user.browser.http.cookies.clear()
-        asked = user.submit(form, form_id="one")
-        typed = html.unescape(re.search(r'name="typed" value="([^"]*)"', asked.text)[1])
-        assert asked.status_code == 401
-        assert dict(json.loads(typed)).keys() == FORMS[form][3].keys() - {"files"} | {"form_id"}
-        back = user.browser.post(user.path(form), 409, name=name, password=PASSWORD, typed=typed)
-        assert "You are signed in again" in back.text, form
-        assert logged(federation, before) is None, form
-        user.submit(form, form_id="one")
-        assert logged(federation, before) == action, form
-        before = lasting(federation)
-        assert user.submit(form, form_id="one").status_code == 303, form
-        assert logged(federation, before) is None, form
-
-
-def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_typed(federation):
-    user = User(federation, "admin")
-    user.api.expect(200, "PATCH", f"/users/{user.api.get('/me')['id']}", json={"player_id": 1})
-    user.api.submit(1, 2, answer="rematch=true")
-    with in_process(federation.archive.settings.database_url, lock_wait_seconds=0.01) as impatient:
-        cookies, user.browser = user.browser.http.cookies, Visitor(impatient)
-        user.browser.http.cookies = cookies
-        with federation.archive.writing(Actor(None, "", Role.ADMIN)):
-            answers = {form: user.submit(form) for form in FORMS}
-    # These have other fields, or nothing to act on.
-    lost, not_shown = [], ("/report", "{new_id}/edit", "points/back", "/reopen", "/login-name")
-    for form, answer in answers.items():
-        assert answer.status_code == 503, form
-        assert "The database is busy" in answer.text, form
-        typed = [
-            value for name, value in FORMS[form][3].items() if name in ("reason", "name", "winner", "answer", "title")
-        ]
-        lost += [
-            (form, value)
-            for value in typed
-            if not form.endswith(not_shown) and str(value) not in html.unescape(answer.text)
-        ]
-    assert lost == []
-
-
-@pytest.mark.parametrize("role", [None, *ROLES])
-def test_everything_that_reads(federation, role):
-    user, paths = User(federation, role), federation.http.get("/openapi.json").json()["paths"]
-    reading = {path for path in paths if "get" in paths[path]} | pages("GET")
-    assert reading >= PRIVATE.keys()
-    unanswerable = {"/password/{link}": 404, "/api/v1/matches/{match_id}/transcript": 404, "/api/v1/calculator": 422}
-    unanswerable |= {
-        "/api/v1/players/{player_id}/merge": 422,
-        "/api/v1/editions/proof": 422,
-        "/matches/{match_id}/transcript": 404,
-        "/api/v1/formula/ranking": 422,
-    }
-    federation.archive.backups.keep_up()
-    before = lasting(federation)
-    for template in sorted(reading):
-        response = user.read(template)
-        if template not in PRIVATE or role in PRIVATE[template].split():
-            expected = unanswerable.get(template, 200), False
-        else:
-            status = 404 if template.endswith(("{submission_id}", "{dispute_id}")) else 403
-            expected = (status, False) if role else (401, False) if template.startswith(_BY_TOKEN) else (200, True)
-        is_sent_to_sign_in = response.url.path == "/sign-in" != template
-        assert (response.status_code, is_sent_to_sign_in) == expected, template
-        is_kept = response.headers["cache-control"] != "no-store"
-        assert not (role and is_kept and template in PRIVATE), template
-        is_open = template.startswith(("/api/", "/feed")) and template not in PRIVATE
-        assert response.headers.get("access-control-allow-origin") == ("*" if is_open else None), template
-        assert ("frame-ancestors" in response.headers["content-security-policy"]) != template.startswith("/embed/")
-    assert lasting(federation) == before
-
-
-def test_every_command(federation, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("NBF_DATABASE_URL", federation.archive.settings.database_url)
-    (tmp_path / "sheet.csv").write_bytes(SHEET)
-    (tmp_path / "list.csv").write_bytes(PRINTED["files"]["file"][1])
-    (tmp_path / "match.mat").write_text(SHORT_MATCH, "utf-8")
-    for command, (action, arguments) in COMMANDS.items():
-        before, result = lasting(federation), CliRunner().invoke(cli, f"{command} {arguments}")
-        assert result.exit_code == 0, (command, result.output)
-        assert logged(federation, before) == action, (command, result.output)
-
-
-def test_setting_a_password_is_logged_and_signing_in_and_out_changes_nothing_lasting(lite):
-    visitor, link = Visitor(lite), lite.post("/users/1/password-link")["url"]
-    for form, fields, action in (
-        (link, {"password": PASSWORD, "repeat": PASSWORD}, "set_password"),
-        ("/sign-out", {}, None),
-        ("/sign-in", {"name": "chief", "password": PASSWORD}, None),
-    ):
-        before = lasting(lite)
-        visitor.post(form, 303, **fields)
-        assert logged(lite, before) == action
-
-
-def test_a_wrong_token_is_no_user(federation):
-    user = User(federation)
-    user.api.token = "nbf_wrong"
-    assert {user.call(route).json()["code"] for route in ROUTES} == {"invalid_token"}
-
-
-@pytest.mark.parametrize("club_id", [2, None])
-def test_a_secretary_changes_only_what_their_own_club_reported(federation, club_id):
-    other = User(federation, "secretary", club_id)
-    before = lasting(federation)
-    for table, send in ((ROUTES, other.call), (FORMS, other.submit)):
-        for name in (name for name, row in table.items() if "secretary" in row[0] and "_id}" in name):
-            response = send(name)
-            expected = (404, "You have no") if re.search("submissions|disputes", name) else (403, "(your|own) club")
-            assert response.status_code == expected[0], name
-            assert re.search(expected[1], response.text, re.I), name
-    for page in ("/matches/1/correct", "/import/1", "/api/v1/imports/1"):
-        assert other.read(page).status_code == 403
-    assert other.api.get("/imports")["items"] == []
-    assert lasting(federation) == before
-    own = other.api.match(1, 2)["id"]
-    assert federation.user("secretary").delete(f"/matches/{own}", 403)["code"] == "wrong_club"
-    assert other.api.delete(f"/matches/{own}")["voided"]
-
-
-def test_only_an_admin_sets_an_opening_balance(federation):
-    secretary, opening = federation.user("secretary", 1), {"rating": 1900, "matches": 10, "date": "2025-01-01"}
-    assert secretary.post("/players", 403, name="Strong", opening=opening)["code"] == "wrong_role"
-    secretary.patch("/players/1", 403, opening=opening)
-    secretary.load("name,rating,matches,date\nStrong,1900,10,2025-01-01\n", 403)
-
-
-def test_a_secretary_corrects_a_member_whom_someone_else_added(lite):
-    secretary = lite.user("secretary", lite.post("/clubs", name="Oslo")["id"])
-    (member,), (guest,) = lite.players("Anne", club_id=1), lite.players("Brit")
-    assert secretary.patch(f"/players/{member}", name="Anne Li")["name"] == "Anne Li"
-    assert secretary.patch(f"/players/{guest}", 403, name="Brit Li")["code"] == "wrong_club"
-
-
-def test_only_an_admin_undoes_an_import_of_opening_balances(lite):
-    lite.post("/clubs", name="Oslo")
-    lite.user("admin", 1).load("name,rating,matches,date\nStrong,1900,10,2025-01-01\n")
-    assert lite.user("secretary", 1).delete("/imports/1", 403)["code"] == "wrong_role"
-    assert lite.standings() == {"Strong": (1900, 10)}
