@@ -40,6 +40,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
+    """Under --no-skips, report a skipped test as failed."""
     report = yield
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"Skipped under --no-skips: {report.longrepr[2]}"
@@ -54,6 +55,7 @@ def _own_working_folder(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared():
+    """The folder of real data."""
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
         pytest.skip("The real data in ../shared/data is absent.")
@@ -62,12 +64,14 @@ def shared():
 
 @pytest.fixture(scope="session")
 def club_log(shared):
+    """The rows of the real club log."""
     with (shared / "club-log.csv").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="session")
 def club_log_standings(shared):
+    """The ratings that the club log must give, as they were worked out elsewhere."""
     with (shared / "club-log-ratings.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     return {row["name"]: (pytest.approx(float(row["rating"]), abs=1e-5), int(row["matches"])) for row in rows}
@@ -75,6 +79,7 @@ def club_log_standings(shared):
 
 @pytest.fixture(scope="session")
 def cluster():
+    """A PostgreSQL cluster of this worker's own."""
     if (programs := postgres.programs()) is None:
         pytest.skip("PostgreSQL is not installed: no initdb was found.")
     with closing(postgres.Cluster(programs)) as running:
@@ -82,12 +87,14 @@ def cluster():
 
 
 def _migrated(url):
+    """Migrate a database, and return its URL."""
     Archive(Settings(database_url=url)).migrated().close()
     return url
 
 
 @pytest.fixture(scope="session")
 def sqlite_template(tmp_path_factory):
+    """A migrated, empty file to copy."""
     file = tmp_path_factory.mktemp("template") / "rating.db"
     _migrated(f"sqlite:///{file}")
     return file
@@ -95,16 +102,19 @@ def sqlite_template(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres_template(cluster):
+    """The name of a migrated, empty database to copy."""
     return _migrated(cluster.new_database()).rpartition("/")[2]
 
 
 @pytest.fixture(scope="session")
 def databases():
+    """The folder for the tests' SQLite files."""
     with TemporaryDirectory(prefix="nbf-sqlite-", dir=postgres.memory_folder(), ignore_cleanup_errors=True) as folder:
         yield folder
 
 
 def _make_database(request, kind, *, bare=False):
+    """Make a database of a kind, migrated unless `bare`, and return its URL."""
     if kind == "sqlite":
         file = Path(mkdtemp(dir=request.getfixturevalue("databases"))) / "rating.db"
         if not bare:
@@ -140,11 +150,13 @@ def lent(request, stock):
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def kind(request):
+    """Runs a test once for each kind of database."""
     return request.param
 
 
 @pytest.fixture
 def url(kind, lent):
+    """The URL of an empty database, of each kind in turn."""
     with lent(kind) as found:
         yield found
 

@@ -67,7 +67,7 @@ def test_every_setting_is_listed_with_its_default():
         assert field.default is None or listed[name] == str(field.default).lower().removesuffix(".0"), name
 
 
-def test_the_limits():
+def test_the_limits_in_the_manual_are_those_of_the_code():
     limits, megabytes = dict(rows_under("Limits")), 1 << 20
     assert {route.most_bytes for route in (*ROUTES, *PAGE_ROUTES)} == {
         ORDINARY_BYTES,

@@ -87,7 +87,7 @@ def breaks(old, new):
     return found
 
 
-def test_there_is_a_release():
+def test_the_fixtures_of_at_least_one_release_are_found():
     assert RELEASES
 
 

@@ -1,4 +1,4 @@
-"""A request that succeeds for every route, form and command, with who may send it and the audit entry that it leaves."""
+"""A request that succeeds for every route, form and command, with who may send it and what it logs."""
 
 import re
 from dataclasses import asdict

@@ -12,6 +12,7 @@ from pathlib import Path
 def _run(
     code: str, arguments: Sequence[str], environment: Mapping[str, str], folder: Path, out: Path, errors: Path
 ) -> None:
+    """In the forked process: take on the command's environment, folder and output files, and run its code."""
     os.setsid()
     os.chdir(folder)
     os.environ.clear()
@@ -20,7 +21,8 @@ def _run(
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     sys.stdin = os.fdopen(0)
-    sys.argv, tempfile.tempdir = ["nbf-rating", *arguments], None
+    sys.argv = ["nbf-rating", *arguments]
+    tempfile.tempdir = None
     exec(code, {})
 
 
@@ -30,7 +32,8 @@ class Forked:
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str], folder: Path, out: Path, errors: Path
     ) -> None:
-        (context := multiprocessing.get_context("forkserver")).set_forkserver_preload(["tests.support.preloaded"])
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["tests.support.preloaded"])
         for path in (out, errors):
             path.write_bytes(b"")
         code = command[2] if command[1] == "-c" else "from app.cli import main; main()"
@@ -43,7 +46,8 @@ class Forked:
 
     def wait(self, timeout: float | None = None) -> int:
         self._process.join(timeout)
-        if (status := self.poll()) is None:
+        status = self.poll()
+        if status is None:
             raise TimeoutError("The process has not ended.")
         return status
 

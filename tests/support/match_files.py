@@ -40,7 +40,7 @@ def short_match_with(play):
 
 
 def _some_play(dice, position, roll):
-    """A random legal play, one die at a time."""
+    """Make a random legal play, one die at a time. Return the position after it, and its notation."""
     legal = legal_plays(position, roll)
     while True:
         own, other, words = list(position.own), position.other, []
@@ -48,15 +48,18 @@ def _some_play(dice, position, roll):
             if starts := [point for point in range(1, BAR + 1) if landing(own, other, point, die) is not None]:
                 start = dice.choice(starts[-2:])
                 end = landing(own, other, start, die)
-                own[start], own[end], before, other = own[start] - 1, own[end] + 1, other, hit(other, end)
+                own[start] -= 1
+                own[end] += 1
+                before, other = other, hit(other, end)
                 words.append(f"{start}/{end}{'*' if other != before else ''}")
-        if (after := position._replace(own=tuple(own), other=other)) in legal:
+        after = position._replace(own=tuple(own), other=other)
+        if after in legal:
             return after, " ".join(words)
 
 
 @dataclass
 class Played:
-    """The cells alternate between the columns, from the left."""
+    """One game. Its cells alternate between the columns, from the left."""
 
     before: list
     is_crawford: bool
@@ -66,6 +69,7 @@ class Played:
 
 
 def _play_game(dice, game):
+    """Play a game at random into `game.cells`. Return the winning side and its points."""
     position, cube, owner, side = START, 1, None, dice.randrange(2)
     roll, game.cells = tuple(dice.sample(range(1, 7), 2)), [""] * side
     while True:
@@ -75,24 +79,27 @@ def _play_game(dice, game):
             return side, cube * {"single": 1, "gammon": 2, "backgammon": 3}[kind]
         position, side, roll = position.turned(), 1 - side, (dice.randint(1, 6), dice.randint(1, 6))
         if not game.is_crawford and owner in (None, side) and dice.random() < 0.04:
-            game.cells += [f" Doubles => {cube * 2}", answer := dice.choice([" Takes", " Drops"])]
+            answer = dice.choice([" Takes", " Drops"])
+            game.cells += [f" Doubles => {cube * 2}", answer]
             if answer == " Drops":
                 return side, cube
             cube, owner = cube * 2, 1 - side
 
 
 def random_match(dice, length):
-    """The games, and the final score capped at the length."""
+    """Play a match at random. Return the games, and the final score capped at the length."""
     games, score = [], [0, 0]
     while max(score) < length:
         is_crawford = length - 1 in score and not any(game.is_crawford for game in games)
-        games.append(game := Played(score.copy(), is_crawford))
+        game = Played(score.copy(), is_crawford)
+        games.append(game)
         game.winner, game.points = _play_game(dice, game)
         score[game.winner] += game.points
     return games, tuple(min(points, length) for points in score)
 
 
 def written(length, games):
+    """Return the games as the text of a .mat file."""
     lines = [f"{length} point match"]
     for number, game in enumerate(games, start=1):
         lines += ["", f" Game {number}", f" {f'Left : {game.before[0]}':<32}Right : {game.before[1]}"]

@@ -1,3 +1,5 @@
+"""Databases of earlier releases, and the migrations of a later one."""
+
 import gzip
 import shutil
 from contextlib import closing
@@ -11,7 +13,7 @@ from tests.support.processes import ROOT
 
 
 def next_release(folder, *lines):
-    """Our migrations and one more, which adds `clubs.town` and then runs `lines`."""
+    """Copy our migrations, add one that adds `clubs.town` and then runs `lines`, and return their folder."""
     scripts = shutil.copytree(schema.MIGRATIONS, folder / "migrations")
     body = "\n    ".join(["op.execute('ALTER TABLE clubs ADD COLUMN town TEXT')", *lines])
     (scripts / "versions" / "next.py").write_text(
@@ -29,7 +31,7 @@ REBUILD = [
 
 
 def as_released(new_database, kind, release="release-1.1.0"):
-    """The URL of a database as that release left it, not migrated."""
+    """Return the URL of a database as that release left it, not migrated."""
     url, folder = new_database(kind, bare=True), ROOT / "tests" / "fixtures" / release
     if kind == "sqlite":
         Path(url.removeprefix("sqlite:///")).write_bytes(gzip.decompress((folder / "sqlite.db.gz").read_bytes()))
@@ -39,7 +41,8 @@ def as_released(new_database, kind, release="release-1.1.0"):
         database.writing() as connection,
         (folder / "backup.jsonl.gz").open("rb") as file,
     ):
-        header = next(lines := backup_file.read_lines(file))
+        lines = backup_file.read_lines(file)
+        header = next(lines)
         schema.upgrade(connection, header["schema"])
         restoring.load_all(connection, lines, header.get("last_ids", {}))
     return url

@@ -13,9 +13,12 @@ class Mirror:
     """It follows the recipe in docs/api.md."""
 
     def __init__(self):
-        self.last_seen, self.things, self.parts = 0, {name: {} for name in COLLECTIONS}, {}
+        self.last_seen = 0
+        self.things = {name: {} for name in COLLECTIONS}
+        self.parts = {}
 
     def follow(self, api):
+        """Read the changes since the last call, and bring the copy up to date."""
         visitor = Api(api.http)
         changes = visitor.everything("/changes", after=self.last_seen, limit=20)
         for route in dict.fromkeys(route for each in changes for route in each["routes"]):
@@ -26,9 +29,11 @@ class Mirror:
         self.last_seen = max((each["id"] for each in changes), default=self.last_seen)
 
     def _read(self, visitor, route):
+        """Read one route into the copy."""
         address = urlsplit(route)
         name, *rest = address.path.strip("/").split("/")
-        if (found := _whole(visitor, route)) is None:  # What is gone by now has a later change.
+        found = _whole(visitor, route)
+        if found is None:  # What is gone by now has a later change.
             return
         if len(rest) == 2:
             self.parts[name, int(rest[0]), rest[1]] = found
@@ -40,7 +45,7 @@ class Mirror:
             self.things[name] = _by_id(found)
 
     def differences(self, api):
-        """Each place where the copy is not what a visitor reads now, with the two values."""
+        """Return each thing whose copy is not what a visitor reads now, with the two values."""
         if not self.last_seen and not api.get("/changes")["items"]:
             return []
         visitor = Api(api.http)
@@ -52,23 +57,27 @@ class Mirror:
             for part in own
         }
         copy, fresh = _flat(self.things) | self.parts, _flat(things) | parts
-        return [(x, copy.get(x), fresh.get(x)) for x in copy.keys() | fresh.keys() if copy.get(x) != fresh.get(x)]
+        compared = ((key, copy.get(key), fresh.get(key)) for key in copy.keys() | fresh.keys())
+        return [(key, ours, theirs) for key, ours, theirs in compared if ours != theirs]
 
 
 def _whole(visitor, route):
-    """A thing, or the items on all pages of a list. None for a 404."""
+    """Return a thing, or the items on all pages of a list. Return None for a 404."""
     answer = visitor.send("GET", route)
     if answer.status_code == 404:
         return None
     assert answer.status_code == 200, answer.text
-    if "items" not in (page := answer.json()):
+    page = answer.json()
+    if "items" not in page:
         return page
     return page["items"] + (_whole(visitor, page["next"]) if page["next"] else [])
 
 
 def _by_id(items):
+    """Return the items by their ids."""
     return {each["id"]: each for each in items}
 
 
 def _flat(things):
+    """Return the things of all collections, by collection and id."""
     return {(name, key): each for name, own in things.items() for key, each in own.items()}

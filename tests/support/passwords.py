@@ -8,4 +8,5 @@ REAL_HASHER = signing_in._hasher
 
 
 def use_a_quick_hash():
+    """Make this process hash passwords as cheaply as argon2 allows."""
     signing_in._hasher = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)

@@ -13,13 +13,14 @@ import psycopg
 
 
 def free_port() -> int:
+    """Return a loopback port that nothing listens on."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
 
 
 def programs() -> Path | None:
-    """The folder of initdb. Debian keeps it off the PATH."""
+    """Return the folder of initdb, or None. Debian keeps it off the PATH."""
     if on_path := shutil.which("initdb"):
         return Path(on_path).resolve().parent
     versions = Path("/usr/lib/postgresql").glob("*/bin/initdb")
@@ -28,11 +29,13 @@ def programs() -> Path | None:
 
 
 def memory_folder() -> str | None:
-    """Where files cost least, if the machine has room there."""
+    """Return a folder that is held in memory, if the machine has room there."""
     return "/dev/shm" if Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 2 << 30 else None
 
 
 class Cluster:
+    """It starts at once. Unless it is `durable`, it keeps its files in memory and never syncs them."""
+
     def __init__(self, folder_of_programs: Path, *, durable: bool = False) -> None:
         self.programs, self.port, self._numbers = folder_of_programs, free_port(), count(1)
         self.folder = Path(tempfile.mkdtemp(prefix="nbf-postgres-", dir="/var/tmp" if durable else memory_folder()))
@@ -44,14 +47,16 @@ class Cluster:
 
     @staticmethod
     def _owner() -> dict[str, Any]:
-        """PostgreSQL refuses to run as root."""
+        """Return the options that run a program as `nobody` if we are root, which PostgreSQL refuses."""
         return {"user": "nobody", "extra_groups": []} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
 
     def hand_over(self, folder: Path) -> None:
+        """Give a folder to the user whom the cluster runs as."""
         if owner := self._owner():
             shutil.chown(folder, owner["user"])
 
     def _run(self, program: str, *arguments: str, check: bool = True) -> None:
+        """Run one of PostgreSQL's programs on this cluster."""
         command = [str(self.programs / program), "-D", str(self.folder / "data"), *arguments]
         subprocess.run(command, cwd=self.folder, check=check, stdout=subprocess.DEVNULL, **self._owner())
 
@@ -65,17 +70,21 @@ class Cluster:
         return f"postgresql://nbf@127.0.0.1:{self.port}/{name}"
 
     def execute(self, statement: str) -> None:
+        """Run a statement outside any transaction."""
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(statement.encode())
 
     def new_database(self, options: str = "") -> str:
+        """Create a database, and return its URL."""
         name = f"nbf{next(self._numbers)}"
         self.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     def drop(self, url: str) -> None:
+        """Drop a database, whoever is connected to it."""
         self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
     def close(self) -> None:
+        """Stop the cluster, and delete its files."""
         self.stop("immediate")
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -22,13 +22,17 @@ may_fork = False
 
 
 def environment(database_url: str | None, **settings: object) -> dict[str, str]:
-    """Never the settings of whoever runs the tests, which may name a real database."""
+    """Return the variables for a process with these settings.
+
+    Those of whoever runs the tests are left out, since they may name a real database.
+    """
     clean = {name: value for name, value in os.environ.items() if not name.startswith("NBF_")}
     given = settings | ({"database_url": database_url} if database_url else {})
     return clean | {f"NBF_{name.upper()}": str(value) for name, value in given.items()}
 
 
 def run(database_url: str | None, *arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
+    """Run the command with some arguments, and return its status and output."""
     command = [*COMMAND, *map(str, arguments)]
     if may_fork and options.keys() <= {"cwd"}:
         with TemporaryDirectory() as folder:
@@ -41,6 +45,7 @@ def run(database_url: str | None, *arguments: object, **options: Any) -> subproc
 
 
 def wait_until(condition: Callable[[], object], what: str, seconds: float = 90, pause: float = 0.02) -> None:
+    """Wait until the condition holds, or raise an error that names `what`."""
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
@@ -49,7 +54,7 @@ def wait_until(condition: Callable[[], object], what: str, seconds: float = 90, 
 
 
 def family_of(pid: int) -> list[int]:
-    """A process and its descendants, on Linux."""
+    """Return the ids of a process and its descendants, on Linux."""
     children: list[str] = []
     for thread in Path(f"/proc/{pid}/task").glob("*/children"):
         with suppress(OSError):
@@ -73,23 +78,28 @@ class Server:
         self.port = port or free_port()
         self.url, self._log = f"http://127.0.0.1:{self.port}", folder / f"server-{self.port}.log"
         self._workers = workers
-        options = [*([] if port else ["--port", self.port]), *(["--workers", workers] if workers > 1 else [])]
-        words, own = (
-            [str(word) for word in (*command, *options)],
-            environment(database_url, **{"helper": not may_fork} | settings),
-        )
+        words = [str(word) for word in command]
+        if not port:
+            words += ["--port", str(self.port)]
+        if workers > 1:
+            words += ["--workers", str(workers)]
+        variables = environment(database_url, **{"helper": not may_fork} | settings)
         self.process: Forked | subprocess.Popen[bytes]
         if may_fork and (tuple(words[:3]) == COMMAND or words[:2] == [sys.executable, "-c"]):
-            self.process = Forked(words, own, folder, self._log, self._log)
+            self.process = Forked(words, variables, folder, self._log, self._log)
             return
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen(words, env=own, cwd=folder, stdout=log, stderr=log, start_new_session=True)
+            self.process = subprocess.Popen(
+                words, env=variables, cwd=folder, stdout=log, stderr=log, start_new_session=True
+            )
 
     @property
     def output(self) -> str:
+        """All that the server has printed."""
         return self._log.read_text("utf-8", "replace")
 
     def _answers(self) -> bool:
+        """Return whether all workers are up. Raise if the server has stopped."""
         if self.process.poll() is not None:
             raise RuntimeError(f"The server has stopped:\n{self.output}")
         with suppress(OSError), urlopen(f"{self.url}/healthz", timeout=5):
@@ -97,6 +107,7 @@ class Server:
         return False
 
     def ready(self) -> Self:
+        """Wait until the server answers."""
         try:
             wait_until(self._answers, "the server answers", pause=0.03)
         except BaseException:
@@ -105,7 +116,7 @@ class Server:
         return self
 
     def kill(self) -> None:
-        """kill -9, workers too."""
+        """Stop the server and its workers at once, as kill -9 does."""
         if self.process.poll() is None and sys.platform == "win32":
             self.process.kill()
         elif self.process.poll() is None:

@@ -34,6 +34,7 @@ class _Lasting(Database):
             self.reconnect()
 
     def empty(self, template):
+        """Delete every row, and start the ids again."""
         if self.file:
             self.reconnect()
             shutil.rmtree(self.file.path.parent)
@@ -45,6 +46,7 @@ class _Lasting(Database):
 
 
 def archive_at(settings):
+    """Return an archive with these settings. It uses the open connections of a lent database."""
     archive = Archive(settings)
     if settings.database_url in OPEN and settings.lock_wait_seconds == Settings().lock_wait_seconds:
         archive.database = OPEN[settings.database_url]
@@ -53,12 +55,14 @@ def archive_at(settings):
 
 
 class Stock:
+    """The databases that no test is using."""
+
     def __init__(self, sqlite_template):
         self._template, self._free = sqlite_template, {"sqlite": [], "postgresql": []}
 
     @contextmanager
     def lent(self, kind, make):
-        """Gives the URL of an empty, migrated database. `make` makes one if none is free."""
+        """Give the URL of an empty, migrated database. `make` makes one if none is free."""
         url = self._free[kind].pop() if self._free[kind] else make(kind)
         database = OPEN.get(url) or OPEN.setdefault(url, _Lasting(url))
         try:

@@ -31,6 +31,7 @@ VIEWS = (
 
 
 def fill(api):
+    """Fill an empty archive by using every feature once."""
     api.load("name,club,member number,alias\nKari Nordmann,Oslo,1,kn\nBjørn Ås,Tromsø,2,\nMáret Čuonjá,,,\n")
     api.players("Veteran", opening={"rating": 1710.25, "matches": 200, "date": "2025-01-01"})
     rows = "2025-03-01,kn,Veteran,9,NM,9-2\n2025-03-01,Kari Nordman,Bjørn Ås,5,NM,\n2025-03-01,Gone,kn,5,NM,w.o.\n"
@@ -82,10 +83,12 @@ def fill(api):
 
 
 def views(api):
+    """Return what the API shows at each of `VIEWS`."""
     return {path: api.get(path) for path in VIEWS}
 
 
 def write_release(folder):
+    """Write the sample's database, backup and views, and the OpenAPI schema, into a new folder."""
     folder.mkdir(parents=True)
     with TemporaryDirectory() as scratch, in_process(f"sqlite:///{scratch}/sample.db") as api:
         fill(api)

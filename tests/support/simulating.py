@@ -19,7 +19,7 @@ def club(
     keenness: float = 0,
     spread: float = 130,
 ) -> tuple[list[Origin], list[tuple[Stretch, list[Result], int]]]:
-    """Results by our own chances, between players of fixed strengths."""
+    """Return players of fixed strengths, and results between them by our own chances, as the comparison takes them."""
     results: list[Result] = []
     strengths = [dice.gauss(1500, spread) for _ in range(players)]
     weights = [(n + 1) ** -keenness for n in range(players)]

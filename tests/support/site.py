@@ -10,6 +10,8 @@ PASSWORD = "a long enough password"
 
 
 class _Form(HTMLParser):
+    """Collects what each form on a page would send, by its action."""
+
     def __init__(self):
         super().__init__()
         self.forms = {}
@@ -32,19 +34,24 @@ class _Form(HTMLParser):
 
 
 class Visitor:
+    """One browser, with its cookies."""
+
     def __init__(self, api, language="en", base_url="http://testserver"):
         self.http = TestClient(api.http.app, base_url, headers={"Accept-Language": language})
         self.http.portal = api.http.portal  # Or each request would start an event loop of its own.
 
     def get(self, path, status=200):
+        """Open a page, and assert its status."""
         response = self.http.get(path)
         assert response.status_code == status, (path, response.text)
         return response
 
     def csrf(self):
+        """Return the token that this visitor's forms must carry."""
         return re.search(r'name="csrf" value="(\w+)"', self.get("/sign-in").text)[1]
 
     def post(self, path, status=200, /, files=None, **fields):
+        """Send a form with these fields, and assert its status. Redirects are followed unless that is 303."""
         response = self.http.post(
             path, data={"csrf": self.csrf()} | fields, files=files, follow_redirects=status != 303
         )
@@ -55,28 +62,31 @@ class Visitor:
         """Send a page's own form, or else its last, as a browser would, with some fields changed."""
         form = _Form()
         form.feed(self.get(page).text)
-        action = own if (own := page.partition("?")[0]) in form.forms else form.action
+        own = page.partition("?")[0]
+        action = own if own in form.forms else form.action
         return self.post(action, status, **form.forms[action] | changes)
 
     def as_user(self, api, user_id=1):
+        """Sign in as a user, by setting the password through a link."""
         link = api.post(f"/users/{user_id}/password-link")["url"].removeprefix("http://testserver")
         self.post(link, password=PASSWORD, repeat=PASSWORD)
         return self
 
 
 def fields_of(response, action):
-    """What a page's form would send."""
+    """Return what a page's form would send."""
     form = _Form()
     form.feed(response.text)
     return form.forms[action]
 
 
 def first_choice_on(response):
-    """What the first button of a page's one question would send as `choice`."""
+    """Return what the first button of a page's one question would send as `choice`."""
     return html.unescape(re.search(r'name="choice" value="([^"]+)"', response.text)[1])
 
 
 def text_of(response):
+    """Return a page's text, without its markup and on one line."""
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 

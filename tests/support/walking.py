@@ -11,7 +11,7 @@ from tests.support.site import PAGES
 
 
 def readable(content):
-    """With what lies inside a zip file, a workbook or a PDF."""
+    """Return the text of a response, with what lies inside a zip file, a workbook or a PDF."""
     if content.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(content)) as packed:
             return " ".join(readable(packed.read(name)) for name in packed.namelist())
@@ -21,7 +21,7 @@ def readable(content):
 
 
 def addresses(api, *, formats):
-    """Every route and page that reads, with every id that the archive has."""
+    """Yield every route and page that reads, with every id that the archive has."""
     paths = api.http.get("/openapi.json").json()["paths"]
     reading = {path: methods["get"] for path, methods in paths.items() if "get" in methods}
     reading |= {route.path: {} for route in ROUTES if "GET" in route.methods}

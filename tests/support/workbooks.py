@@ -11,11 +11,14 @@ from odf.text import P
 
 
 def _saved(book):
-    book.save(out := io.BytesIO())
+    """Return a workbook's bytes."""
+    out = io.BytesIO()
+    book.save(out)
     return out.getvalue()
 
 
 def xlsx(rows=None, **sheets):
+    """Return an xlsx file with these rows, or with a sheet for each keyword."""
     book = openpyxl.Workbook(write_only=True)
     for name, content in (sheets or {"Ark1": rows}).items():
         sheet = book.create_sheet(name)
@@ -25,21 +28,26 @@ def xlsx(rows=None, **sheets):
 
 
 def xls(rows):
+    """Return an xls file with these rows."""
     book, day = xlwt.Workbook(), xlwt.easyxf(num_format_str="DD.MM.YYYY")
     sheet = book.add_sheet("Ark1")
     for number, row in enumerate(rows):
-        for place, value in enumerate(row):
-            sheet.write(number, place, value, *([day] if isinstance(value, date) else []))
+        for column, value in enumerate(row):
+            style = day if isinstance(value, date) else xlwt.Style.default_style
+            sheet.write(number, column, value, style)
     return _saved(book)
 
 
 def ods(rows):
+    """Return an ods file with these rows."""
     book, table = OpenDocumentSpreadsheet(), Table(name="Ark1")
     for row in rows:
-        table.addElement(line := TableRow())
+        line = TableRow()
+        table.addElement(line)
         for value in row:
             kinds = {date: {"valuetype": "date", "datevalue": value}, int: {"valuetype": "float", "value": value}}
-            line.addElement(cell := TableCell(**kinds.get(type(value), {"valuetype": "string"})))
+            cell = TableCell(**kinds.get(type(value), {"valuetype": "string"}))
+            line.addElement(cell)
             cell.addElement(P(text=str(value)))
     book.spreadsheet.addElement(table)
     return _saved(book)

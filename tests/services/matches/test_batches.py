@@ -57,7 +57,7 @@ def test_a_batch_that_is_sent_twice_is_asked_about_each_stored_match(api):
     [([], "batch_size"), ([ONE] * 1001, "batch_size"), ([ONE | {"external_id": "a"}] * 2, "repeated_external_id")],
     ids=["empty", "too many", "an id twice"],
 )
-def test_bad_input(lite, rows, code):
+def test_bad_input_in_a_batch_is_refused_with_its_cause(lite, rows, code):
     lite.players("Anne", "Brit")
     assert (lite.post("/matches/batch", 422, matches=rows)["code"], lite.everything("/matches")) == (code, [])
 

@@ -62,7 +62,7 @@ def test_a_key_does_not_vouch_for_another_secretarys_match(lite):
         ({"played_on": "2025-03-02"}, 201),
     ],
 )
-def test_what_tells_a_rematch_apart(lite, other, status):
+def test_a_time_a_label_or_a_score_that_differs_tells_a_rematch_apart(lite, other, status):
     lite.players("Anne", "Brit")
     lite.post("/matches", **FULL)
     lite.post("/matches", status, **FULL | other)

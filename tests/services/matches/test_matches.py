@@ -109,7 +109,7 @@ def test_a_day_is_rated_by_time_to_the_second_and_no_time_comes_first(api):
     assert [api.get(f"/matches/{n}")["winner"]["experience"] for n in (1, 2, 3, 4)] == [3, 2, 1, 0]
 
 
-def test_warnings(api):
+def test_a_doubtful_match_is_stored_with_a_warning(api):
     assert codes(api.match(1, 2, winner_score=11, loser_score=3)["warnings"]) == ["unusual_score"]
 
 
@@ -180,7 +180,7 @@ def test_a_new_winner_needs_the_score_and_the_games_again(api):
     assert api.patch("/matches/1", winner=2, loser=1, **cleared)["winner"]["id"] == 2
 
 
-def test_a_scoresheet_with_a_start_score(api):
+def test_a_scoresheet_is_added_up_from_its_start_score(api):
     start = {"winner": 6, "loser": 5}
     match = api.match(1, 2, start_score=start, games=[{"won_by": "winner", "cube": 2, "kind": "single"}])
     assert match["winner_score"] == 8
