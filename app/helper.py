@@ -22,7 +22,7 @@ from app.services.core.archive import Archive, Reading
 from app.services.lists import exports, formula_tables
 from app.settings import Settings
 
-SMALL = 256 * 1024
+SMALL_FILE_BYTES = 256 * 1024
 """Bytes. A larger file goes by the disk."""
 _archive: Archive
 
@@ -82,12 +82,12 @@ def run(job: Job, spool: str, archive: Archive | None = None) -> object:
         logging.getLogger("nbf.helper").exception("A job failed.")
         raise RuntimeError("The helper failed. Its traceback stands above.") from None
     finally:
-        memory.give_back()
+        memory.release_free_memory()
 
 
 def _handed_over(export: exports.Export, spool: str) -> MadeFile:
     with export.content as content:
-        digest, is_small = file_digest(content, "sha256").hexdigest(), content.tell() <= SMALL  # type: ignore[call-overload]
+        digest, is_small = file_digest(content, "sha256").hexdigest(), content.tell() <= SMALL_FILE_BYTES  # type: ignore[call-overload]
         content.seek(0)
         if not is_small:  # Windows opens another's temporary file only as one.
             with open(

@@ -19,7 +19,7 @@ from app.faults import UnavailableError
 from app.http import metrics, problems
 from app.http.guard import Guard
 from app.http.readers import Readers
-from app.http.routes import Routes
+from app.http.routes import RouteIndex
 from app.services import accounts
 from app.services.core.archive import Archive
 from app.services.operations import upkeep
@@ -114,9 +114,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     web.mount(service)
     for kind in problems.HANDLED:
         service.add_exception_handler(kind, _on_error)
-    service.add_middleware(Guard, on_error=_on_error, routes=Routes(service.routes))
+    service.add_middleware(Guard, on_error=_on_error, routes=RouteIndex(service.routes))
     generate = service.openapi
-    service.openapi = cache(lambda: openapi.completed(generate()))  # type: ignore[method-assign]
+    service.openapi = cache(lambda: openapi.add_components(generate()))  # type: ignore[method-assign]
     return service
 
 

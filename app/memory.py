@@ -10,13 +10,13 @@ _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 @cache
-def tune() -> None:
+def freeze_loaded_objects() -> None:
     """Once, when the libraries are loaded."""
     gc.freeze()  # Or making a long list would walk all that they hold, several times over.
     if _glibc:  # It would give many threads a heap each, and keep them all after a burst.
         _glibc.mallopt(_M_ARENA_MAX, 1)
 
 
-def give_back() -> None:
+def release_free_memory() -> None:
     if _glibc:
         _glibc.malloc_trim(0)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from app.api.keys import digest_of
+from app.api.writing import upload_digest
 from app.faults import Fault, InvalidError
 from app.services import matches
 from app.services.core import retries
@@ -29,7 +29,7 @@ class _SentImport(ImportOptions):
     file: str
 
 
-def made_by(tx: Reading, request: KeyedRequest, values: _Values) -> object | None:
+def find_earlier_result(tx: Reading, request: KeyedRequest, values: _Values) -> object | None:
     """What an earlier release made for this key, or None. Raises if the key came with other content then."""
     if request.route not in _ROUTES:
         return None
@@ -69,7 +69,7 @@ def _submission(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) 
 
 
 def _import(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> receipts.Receipt:
-    first.require_same(_SentImport.model_construct(**dict(values["options"]), file=digest_of(values["file"])))
+    first.require_same(_SentImport.model_construct(**dict(values["options"]), file=upload_digest(values["file"])))
     return receipts.get(tx, actor, first.facts["id"])
 
 

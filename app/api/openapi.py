@@ -15,7 +15,7 @@ from app.faults import (
     UnavailableError,
     fault,
 )
-from app.http import guard
+from app.http import routes
 from app.http.problems import MEDIA_TYPE, Problem, problem_response
 from app.http.routes import Route
 from app.http.waiting import OverLimitError
@@ -41,7 +41,7 @@ _ERRORS = {
     404: ("No such thing", NotFoundError(matches.unknown_match(17))),
     409: ("Clashes with what is stored, or needs an answer", ConflictError(players.number_taken("214", "Bjørn Ås"))),
     412: ("Changed since it was read", StaleError(STALE)),
-    413: ("Too large", TooLargeError(guard.too_large(20 << 20))),
+    413: ("Too large", TooLargeError(routes.too_large(20 << 20))),
     422: ("Refused input", InvalidError(*check_score(7, Outcome.PLAYED, 6, 5))),
     429: ("Too many costly requests from one address; see Retry-After", OverLimitError(120)),
     503: (
@@ -51,7 +51,7 @@ _ERRORS = {
 }
 
 
-def describe(route: Route, files: Iterable[str], errors: Collection[int], reads_token: bool) -> None:
+def describe_route(route: Route, files: Iterable[str], errors: Collection[int], reads_token: bool) -> None:
     """Give a route its token, the kinds of file that it answers with, and the errors that its shape allows."""
     headers, has_body = {each.alias for each in route.dependant.header_params}, route.body_field is not None
     names = {*route.param_convertors, *route.parameters, *headers}
@@ -91,8 +91,8 @@ def _response(description: str, example: Exception) -> dict[str, Any]:
     return {"description": description, "content": {MEDIA_TYPE: content}}
 
 
-def completed(schema: dict[str, Any]) -> dict[str, Any]:
-    """Define what `describe` refers to. FastAPI would do it for a `model`, but list that as application/json."""
+def add_components(schema: dict[str, Any]) -> dict[str, Any]:
+    """Define what `describe_route` refers to. FastAPI would do it for a `model`, but list that as application/json."""
     problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}", mode="serialization")
     schema["components"]["schemas"] |= problem.pop("$defs") | {"Problem": problem}
     token = {"type": "http", "scheme": "bearer", "description": "From `nbf-rating token add NAME`, or from an admin."}

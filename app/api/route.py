@@ -25,13 +25,12 @@ from fastapi import Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 
-from app.api import conditions, keys, old_keys, openapi, query
-from app.api.writer import AnsweredError, Writer
+from app.api import old_keys, openapi, parameters, writing
+from app.api.writing import AlreadyAnsweredError, Writer
 from app.faults import ForbiddenError, InvalidError, NotFoundError, TooLargeError, UnauthenticatedError, fault
-from app.http import preconditions, readers
-from app.http.addresses import site_url, with_query
-from app.http.finished import FinishedAnswer
-from app.http.routes import Handler, Route, Router, asked_by, call
+from app.http import readers, responses
+from app.http.responses import FinishedAnswer
+from app.http.routes import Handler, Route, Router, call_with_offered, parameter_types, site_url, with_query
 from app.services import accounts
 from app.services.core import retries
 from app.services.core.actors import Actor, Permission
@@ -51,7 +50,7 @@ class Listing(BaseModel, Generic[T]):
     next: str | None = Field(description="The next page's URL.")
 
 
-def listing(request: Request, page: Page[Any]) -> dict[str, Any]:
+def listing_fields(request: Request, page: Page[Any]) -> dict[str, Any]:
     return {"items": page.items, "next": page.following and site_url(request) + with_query(request, **page.following)}
 
 
@@ -86,7 +85,7 @@ class ApiRoute(Route):
         `errors` are statuses that the route's shape does not show. An answer that `is_kept` is served from memory.
         The schema gives `accept` and `rematch` to a route that `asks` questions.
         """
-        asked, gives = asked_by(function), inspect.signature(function).return_annotation
+        asked, gives = parameter_types(function), inspect.signature(function).return_annotation
         self._creates, self._is_kept, self._transaction = creates, is_kept, asked.get("tx")
         self._writes = self._transaction is Writing or "writer" in asked
         self._takes_key = self._writes and method == "POST"
@@ -96,9 +95,9 @@ class ApiRoute(Route):
         model = None if kinds[0] in (Response, FinishedAnswer) else kinds[0]
         if get_origin(model) is Page:
             model = Listing[get_args(model)]  # type: ignore[misc]
-        dependencies = [Depends(keys.takes_a_key)] if self._takes_key else []
-        if self._writes and method != "GET" and conditions.is_about_a_thing(path):
-            dependencies.append(Depends(conditions.takes_conditions))
+        dependencies = [Depends(writing.declare_key_header)] if self._takes_key else []
+        if self._writes and method != "GET" and writing.is_about_a_thing(path):
+            dependencies.append(Depends(writing.declare_if_match_header))
             errors += (412,)
         defaults: dict[str, Any] = {
             "response_model": model,
@@ -112,7 +111,7 @@ class ApiRoute(Route):
         files = [media_type] if media_type else MEDIA_TYPES.values() if "format" in self.parameters else []
         if self.needs_token and (method != "GET" or self._transaction is Writing):
             errors += (409,)
-        openapi.describe(self, files, errors + ((429,) if FinishedAnswer in kinds else ()), self._reads_token)
+        openapi.describe_route(self, files, errors + ((429,) if FinishedAnswer in kinds else ()), self._reads_token)
         if asks:
             openapi.describe_answers(self)
 
@@ -122,7 +121,7 @@ class ApiRoute(Route):
         async def telling_a_wrong_token_first(request: Request) -> Response:
             try:
                 if request.scope["query_string"] and self.path.startswith(PREFIX):
-                    request = query.sifted(request, self.parameters, takes_answers=takes_answers)
+                    request = parameters.check_query(request, self.parameters, takes_answers=takes_answers)
                 return await handler(request)
             except (RequestValidationError, InvalidError, TooLargeError):
                 await to_thread.run_sync(self._actor, request)
@@ -145,66 +144,68 @@ class ApiRoute(Route):
         if actor and self._writes:
             return self._write(request, actor, offered)
         with offered["archive"].reading() if self._transaction else nullcontext() as tx:
-            made = call(self.function, offered | {"tx": tx, "actor": actor})
+            made = call_with_offered(self.function, offered | {"tx": tx, "actor": actor})
             revision = tx.revision if tx and self._is_kept else None
         if isinstance(made, Response | FinishedAnswer):
-            return made if isinstance(made, Response) else made.to(request)
+            return made if isinstance(made, Response) else made.respond_to(request)
         return self._sent(request, self._answer(request, made), revision)
 
     def _write(self, request: Request, actor: Actor, offered: dict[str, Any]) -> Response:
         """Run the function, and keep its answer in the same transaction. A retry gets the first answer instead."""
         archive: Archive = offered["archive"]
-        keyed = keys.keyed(request, self.path, actor, _token(request), offered) if self._takes_key else None
+        keyed = writing.keyed_request(request, self.path, actor, _token(request), offered) if self._takes_key else None
         if keyed:
             with archive.reading() as seen:
                 if first := retries.answer_to(seen, keyed):
                     return self._sent(request, first)
-                if made := old_keys.made_by(seen, keyed, offered):
+                if made := old_keys.find_earlier_result(seen, keyed, offered):
                     return self._sent(request, self._answer(request, made))
-        accepted = request.scope.get(query.ACCEPTED, ())
+        accepted = request.scope.get(parameters.ACCEPTED_KEY, ())
         try:
             with Writer(archive, actor, accepted, keyed, partial(self._conditions_hold, request, offered)) as writer:
                 tx = writer.begin() if self._transaction else None
                 supplied = {"tx": tx, "actor": actor, "writer": writer, "has_new_key": keyed is not None}
-                answer = self._answer(request, call(self.function, offered | supplied))
+                answer = self._answer(request, call_with_offered(self.function, offered | supplied))
                 writer.keep(answer)
-        except AnsweredError as overtaken:
+        except AlreadyAnsweredError as overtaken:
             answer = overtaken.first
         return self._sent(request, answer)
 
     def _conditions_hold(self, request: Request, offered: dict[str, Any], tx: Writing) -> bool:
         """Whether `If-Match` and `If-None-Match` let the write go on."""
-        if self.method == "GET" or not preconditions.are_sent(request):
+        if self.method == "GET" or not responses.has_preconditions(request):
             return True
         readings = {each.path: each for each in request.app.routes if isinstance(each, ApiRoute) and each.is_plain_get}
         ids = {name: offered[name] for name in self.param_convertors}
-        tags = [readings[x].present_tag(request, ids, tx) for x in conditions.read_at(self.path) if x in readings]
+        tags = [readings[x].present_tag(request, ids, tx) for x in writing.paths_with_etags(self.path) if x in readings]
         present = [each for each in tags if each]
         exists = bool(tags) and tags[0] is not None
-        is_unchanged = preconditions.if_match_holds(request, present)
-        return is_unchanged and preconditions.if_none_match_holds(request, present, exists=exists)
+        is_unchanged = responses.if_match_holds(request, present)
+        return is_unchanged and responses.if_none_match_holds(request, present, exists=exists)
 
     @cached_property
     def is_plain_get(self) -> bool:
         """It only reads, and needs no query."""
-        return self.method == "GET" and not self._writes and query.defaults_of(self.dependant) is not None
+        return self.method == "GET" and not self._writes and parameters.default_arguments(self.dependant) is not None
 
     def present_tag(self, request: Request, ids: dict[str, Any], tx: Writing) -> str | None:
         """The ETag that this GET gives the writer, with no query. Empty if it has none, and None if it refuses."""
         scope = {"path": self.path_format.format(**ids), "query_string": b""}
         plain = Request({**request.scope, **scope})
-        values = (query.defaults_of(self.dependant) or {}) | ids | {"request": plain, "tx": tx, "actor": tx.actor}
+        values = (
+            (parameters.default_arguments(self.dependant) or {}) | ids | {"request": plain, "tx": tx, "actor": tx.actor}
+        )
         try:
             if self.needs:
                 tx.actor.authorise(self.needs)
-            made = call(self.function, values)
+            made = call_with_offered(self.function, values)
         except (NotFoundError, ForbiddenError):
             return None
         return "" if isinstance(made, Response) else _finished(self._answer(plain, made)).tag
 
     def _answer(self, request: Request, made: Any) -> Answer:
         """The status, the headers and the JSON for what the function has returned."""
-        body = self._as_json(listing(request, made) if isinstance(made, Page) else made)
+        body = self._as_json(listing_fields(request, made) if isinstance(made, Page) else made)
         headers = {}
         if hasattr(made, "version"):  # If-Match compares the version, and caches compare all that is shown.
             shown = crc32(self._as_json(made, {"warnings", "rerated"}))
@@ -220,8 +221,8 @@ class ApiRoute(Route):
             return Response(answer.body, answer.status, _JSON | answer.headers)
         finished = _finished(answer)
         if revision:
-            readers.keep(request, revision, finished)
-        return finished.to(request)
+            readers.cache_answer(request, revision, finished)
+        return finished.respond_to(request)
 
     def _as_json(self, content: object, without: set[str] | None = None) -> bytes:
         if not self.response_field or (checked := self.response_field.validate(content))[1]:

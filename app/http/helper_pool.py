@@ -14,13 +14,12 @@ import pebble
 from app import disk, helper
 from app.faults import UnavailableError, fault
 from app.http import metrics
-from app.http.files import headers_of
-from app.http.finished import FinishedAnswer
+from app.http.responses import FinishedAnswer, download_headers
 from app.http.waiting import Allowance, Rank, Ticket, WaitingLine
 from app.services.core.archive import Archive
 from app.services.core.cache import Revision
 
-PLACES = 16
+QUEUE_SLOTS = 16
 _GRACE_SECONDS = 1.0
 """A running job that nobody waits for gets this long to finish, since stopping it costs a new process."""
 _FULL = fault("too_busy", "Many files are being made just now, and the queue is full. Try again in a moment.")
@@ -39,7 +38,7 @@ class _SharedJob:
 class HelperPool:
     def __init__(self, archive: Archive) -> None:
         self._archive, self._allowance = archive, Allowance(archive.settings.costly_limit)
-        self._line = WaitingLine(1, PLACES, _FULL, "queue_full", metrics.QUEUE.set)
+        self._line = WaitingLine(1, QUEUE_SLOTS, _FULL, "queue_full", metrics.QUEUE.set)
         self._jobs: dict[Hashable, _SharedJob] = {}
         self._pool: pebble.ProcessPool | None = None
 
@@ -108,7 +107,7 @@ class HelperPool:
             if not isinstance(made, helper.MadeFile):
                 return made
             body = os.fdopen(os.dup(spool.fileno()), "rb") if made.content is None else made.content
-            return FinishedAnswer(body, headers_of(made.file_name, made.media_type), made.digest)
+            return FinishedAnswer(body, download_headers(made.file_name, made.media_type), made.digest)
 
 
 async def _to_the_end(work: Coroutine[Any, Any, object]) -> object:

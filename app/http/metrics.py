@@ -51,7 +51,7 @@ for _counter, _labels in (
         _counter.labels(_label)
 
 
-def note_request(method: str, route: str, status: int, seconds: float) -> None:
+def record_request(method: str, route: str, status: int, seconds: float) -> None:
     method = method if method in _METHODS else "other"
     REQUESTS.labels(method, route, status).inc()
     TIMES.labels(method, route).observe(seconds)

@@ -64,7 +64,7 @@ class TransportError(HTTPException):
         self.fault = found
 
 
-def response_to(error: Exception) -> ErrorResponse:
+def describe_error(error: Exception) -> ErrorResponse:
     if not isinstance(error, RefusalError) and disk.is_lack_of_room(error):  # The database has refusals of its own.
         error = disk.TempFolderFullError()
     if isinstance(error, RefusalError):
@@ -87,7 +87,7 @@ def response_to(error: Exception) -> ErrorResponse:
 
 
 def problem_response(error: Exception) -> Response:
-    status, found, total, headers, asked = response_to(error)
+    status, found, total, headers, asked = describe_error(error)
     is_mixed = status == 422 and len({each.code for each in found}) > 1
     problem = Problem(
         title=HTTPStatus(status).phrase,

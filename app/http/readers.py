@@ -16,9 +16,9 @@ from fastapi import Request, Response
 from app import helper
 from app.faults import RefusalError, fault
 from app.formats.tables.table import Table
-from app.http.finished import FinishedAnswer
 from app.http.guard import CLIENT_LEFT
 from app.http.helper_pool import HelperPool
+from app.http.responses import FinishedAnswer
 from app.http.routes import Handler
 from app.http.waiting import Rank, Ticket, WaitingLine
 from app.services import accounts
@@ -29,9 +29,9 @@ from app.services.lists.downloads import FileLayout, as_file
 
 P = ParamSpec("P")
 T = TypeVar("T")
-SESSION = "nbf_session"
+SESSION_COOKIE = "nbf_session"
 """The cookie's name."""
-VISITORS_AT_ONCE, USERS_AT_ONCE, PLACES = 2, 4, 64
+VISITORS_AT_ONCE, USERS_AT_ONCE, WAITING_SLOTS = 2, 4, 64
 _RESULT: ContextVar[list[object]] = ContextVar("result")
 """What the helper has made for this request, or its refusal."""
 _FULL = fault("too_busy", "Very many are reading just now. Try again in a moment.")
@@ -63,7 +63,7 @@ def table_file(
     return cast(FinishedAnswer, in_helper(tx, as_file, layout, helper.Job(table, given, named)))
 
 
-def keep(request: Request, revision: Revision, answer: FinishedAnswer) -> None:
+def cache_answer(request: Request, revision: Revision, answer: FinishedAnswer) -> None:
     """Until the archive changes, everyone who asks for this very address gets this answer, and the route is not run."""
     request.app.state.archive.answers.keep(_address(request), revision, answer)
 
@@ -79,7 +79,7 @@ class Readers:
     def __init__(self, archive: Archive) -> None:
         self._archive, self.helper = archive, HelperPool(archive)
         self._visitors, self._users = (
-            WaitingLine(n, PLACES, _FULL, "too_many_readers") for n in (VISITORS_AT_ONCE, USERS_AT_ONCE)
+            WaitingLine(n, WAITING_SLOTS, _FULL, "too_many_readers") for n in (VISITORS_AT_ONCE, USERS_AT_ONCE)
         )
         self._asking = asyncio.Lock()
         self._next_revision: asyncio.Task[Revision] | None = None
@@ -88,11 +88,11 @@ class Readers:
         """What a route has kept for this address, if it still holds."""
         answers, address = self._archive.answers, _address(request)
         known: FinishedAnswer | None = answers.get(address, await self._revision()) if address in answers else None
-        return known.to(request) if known else None
+        return known.respond_to(request) if known else None
 
     async def answer(self, request: Request, handler: Handler) -> Response:
         await request.body()  # A slow sender must not hold a turn.
-        token, session = request.headers.get("authorization", "").partition(" ")[2], request.cookies.get(SESSION)
+        token, session = request.headers.get("authorization", "").partition(" ")[2], request.cookies.get(SESSION_COOKIE)
         rank = await to_thread.run_sync(self._rank_of, token, session) if token or session else Rank.VISITOR
         line = self._visitors if rank is Rank.VISITOR else self._users
         try:

@@ -3,33 +3,37 @@
 import inspect
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from functools import cache, lru_cache, partial
-from typing import Any, Protocol, TypeVar
+from typing import Annotated, Any, Protocol, TypeVar
+from urllib.parse import quote, urlencode
 
-from fastapi import Request, Response
+from fastapi import Path, Request, Response
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from starlette import datastructures
 
+from app.faults import Fault, TooLargeError, fault
 from app.services.core.actors import Permission
+from app.services.core.fields import MAX_ID
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 ORDINARY_BYTES = 256 * 1024
-MOST_BYTES = "nbf.most_bytes"
+BODY_LIMIT_KEY = "nbf.most_bytes"
 """In a request's scope: its route's limit."""
 _SUPPLIED = ("request", "archive", "tx", "actor", "visit", "form", "writer", "has_new_key")
 
 
 @cache
-def asked_by(function: Callable[..., object]) -> dict[str, Any]:
+def parameter_types(function: Callable[..., object]) -> dict[str, Any]:
     """The annotation of each parameter, by its name."""
     return {name: each.annotation for name, each in inspect.signature(function).parameters.items()}
 
 
-def call(function: Callable[..., Any], offered: Mapping[str, object]) -> Any:
+def call_with_offered(function: Callable[..., Any], offered: Mapping[str, object]) -> Any:
     """With those of the offered values that it has parameters for."""
-    return function(**{name: offered[name] for name in asked_by(function) if name in offered})
+    return function(**{name: offered[name] for name in parameter_types(function) if name in offered})
 
 
 class Route(APIRoute):
@@ -114,7 +118,7 @@ class Router:
         return adder
 
 
-class Routes:
+class RouteIndex:
     def __init__(self, routes: Iterable[object]) -> None:
         """In the order in which they are tried."""
         self._all = [each for each in routes if isinstance(each, Route)]
@@ -124,3 +128,30 @@ class Routes:
         """By method. A fixed address, such as /editions/latest, is no id."""
         fitting = {route.method: route for route in reversed(self._all) if route.path_regex.match(path)}
         return {method: route for method, route in fitting.items() if route.path == path} or fitting
+
+
+PathId = Annotated[int, Path(ge=0, le=MAX_ID)]
+
+
+def site_url(request: Request) -> str:
+    return str(request.app.state.archive.settings.public_url or request.base_url).rstrip("/")
+
+
+def with_query(request: Request, **changes: object) -> str:
+    """This request's path and query, with some parameters replaced. None removes one."""
+    kept = [(name, value) for name, value in request.query_params.multi_items() if name not in changes]
+    query = urlencode(kept + [(name, str(value)) for name, value in changes.items() if value is not None])
+    return quote(request.scope["path"]) + (f"?{query}" if query else "")
+
+
+_Upload = TypeVar("_Upload", bound=datastructures.UploadFile)
+
+
+def too_large(limit: int) -> Fault:
+    return fault("too_large", "This is larger than the limit of {limit} MB.", limit=limit / 2**20)
+
+
+def require_within_limit(request: Request, file: _Upload) -> _Upload:
+    if (file.size or 0) > (limit := request.scope[BODY_LIMIT_KEY]):
+        raise TooLargeError(too_large(limit))
+    return file

@@ -15,8 +15,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import ImmutableMultiDict
 
 from app.faults import RefusalError, UnauthenticatedError, fault
-from app.http.headers import FRAMED
-from app.http.problems import response_to
+from app.http.guard import EMBED_PREFIX
+from app.http.problems import describe_error
 from app.web.links import here, redirect
 from app.web.pages import ROUTES, embeds
 from app.web.visit import SignInNeededError, Visit
@@ -33,12 +33,12 @@ def mount(service: FastAPI) -> None:
 
 
 def error_page(request: Request, error: Exception) -> Response:
-    if request.scope["path"].startswith(FRAMED):
+    if request.scope["path"].startswith(EMBED_PREFIX):
         return embeds.error_page(request, error)
     visit = getattr(request.state, "visit", None) or Visit(request)
     if isinstance(error, SignInNeededError):
         return _ask_to_sign_in(visit, error.typed)
-    visit.hold, visit.form.error = None, response_to(error)
+    visit.hold, visit.form.error = None, describe_error(error)
     if visit.form.error.faults[0].code == "upload_gone":
         return redirect("/" + request.scope["path"].split("/")[1], done="upload_gone")
     if visit.form.error.status == 405 and request.method == "GET":  # The address that a form is sent to.
@@ -55,7 +55,7 @@ def _ask_to_sign_in(visit: Visit, typed: list[tuple[str, str]] | None) -> Respon
     if visit.form.error is None:
         visit.form.sent = ImmutableMultiDict()
         ended = fault("sign_in_needed", "Your sign-in has expired. Sign in again: what you typed is kept.")
-        visit.form.error = response_to(UnauthenticatedError(ended))
+        visit.form.error = describe_error(UnauthenticatedError(ended))
     return visit.page("sign_in.html", typed=json.dumps(typed, ensure_ascii=False))
 
 

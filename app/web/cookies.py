@@ -4,8 +4,8 @@ from hmac import compare_digest
 
 from fastapi import Request, Response
 
-from app.http.addresses import site_url
-from app.http.readers import SESSION
+from app.http.readers import SESSION_COOKIE
+from app.http.routes import site_url
 from app.services.accounts import BROWSER_LIFETIME
 from app.services.core.actors import Actor
 from app.services.core.secrets import digest, new_secret
@@ -31,7 +31,9 @@ class Csrf:
         """Outlasts the session, so that a browser that has signed in is known again."""
 
     def token(self, user: Actor | None) -> str:
-        secret = self.new_session or self._request.cookies.get(SESSION if user else _VISITOR) or self._new_visitor
+        secret = (
+            self.new_session or self._request.cookies.get(SESSION_COOKIE if user else _VISITOR) or self._new_visitor
+        )
         if not secret:
             secret = self._new_visitor = new_secret()
         return digest(f"csrf:{secret}")
@@ -44,5 +46,5 @@ class Csrf:
             set_cookie(self._request, response, _VISITOR, self._new_visitor)
         if self.new_session:
             seconds = int(self._request.app.state.archive.settings.session_hours * 3600)
-            set_cookie(self._request, response, SESSION, self.new_session, seconds)
+            set_cookie(self._request, response, SESSION_COOKIE, self.new_session, seconds)
             set_cookie(self._request, response, _BROWSER, self.browser, int(BROWSER_LIFETIME.total_seconds()))

@@ -13,8 +13,8 @@ from starlette.datastructures import ImmutableMultiDict, UploadFile
 from typing_extensions import TypeForm
 
 from app.faults import Fault, InvalidError, fault, phrase
-from app.http.files import within_limit
-from app.http.problems import ErrorResponse, response_to
+from app.http.problems import ErrorResponse, describe_error
+from app.http.routes import require_within_limit
 from app.language import Language, LanguageCode, language
 from app.services.core.fields import Acceptance, Id, Reason, parse, parse_value
 from app.services.core.paging import Window
@@ -98,7 +98,7 @@ class Form:
         try:
             return self.value(name, kind) if self.given(name) else None
         except InvalidError as error:
-            self.error = response_to(error)
+            self.error = describe_error(error)
         return None
 
     @property
@@ -118,7 +118,7 @@ class Form:
         try:
             return self.filled(model)
         except InvalidError as error:
-            self.error, wrong = response_to(error), {each.field for each in error.faults}
+            self.error, wrong = describe_error(error), {each.field for each in error.faults}
         names = (field.alias or name for name, field in model.model_fields.items())
         return parse(model, self.given(*(name for name in names if name not in wrong)))
 
@@ -165,7 +165,7 @@ class Form:
         """The name and content of the chosen file, or else of the pasted text."""
         file = self.sent.get("file")
         if isinstance(file, UploadFile) and file.filename:
-            return file.filename, within_limit(request, file).file.read()
+            return file.filename, require_within_limit(request, file).file.read()
         if self.text("pasted").strip():
             return self._language.say(_PASTED), self.text("pasted").encode(errors="replace")
         raise InvalidError(fault("required", "Choose a file.", field="file"))

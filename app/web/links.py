@@ -5,7 +5,7 @@ from urllib.parse import urlencode, urlsplit
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
-from app.http.addresses import with_query
+from app.http.routes import with_query
 
 
 def local_path(target: str | None) -> str:

@@ -17,9 +17,9 @@ from fastapi import Depends, Request, Response
 from starlette.datastructures import ImmutableMultiDict
 
 from app.faults import ConflictError, ForbiddenError, RefusalError, fault
-from app.http.problems import response_to
-from app.http.readers import SESSION
-from app.http.routes import Route, Router, asked_by, call
+from app.http.problems import describe_error
+from app.http.readers import SESSION_COOKIE
+from app.http.routes import Route, Router, call_with_offered, parameter_types
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.imports.reading import UPLOAD_BYTES
@@ -53,7 +53,7 @@ class PageRoute(Route):
 
     async def _open_visit(self, request: Request) -> AsyncIterator[None]:
         visit = request.state.visit = Visit(request)
-        if SESSION in request.cookies:
+        if SESSION_COOKIE in request.cookies:
             await to_thread.run_sync(visit.find_user)
         if self.needs and (visit.user or self.method == "GET"):
             visit.actor.authorise(self.needs)
@@ -76,10 +76,10 @@ class PageRoute(Route):
 
     def run(self, request: Request, offered: dict[str, Any]) -> Response:
         def answer(function: Callable[..., Any]) -> Response:
-            if (transaction := asked_by(function).get("tx")) is Writing:
-                return visit.change(lambda tx: call(function, offered | {"tx": tx}))
+            if (transaction := parameter_types(function).get("tx")) is Writing:
+                return visit.change(lambda tx: call_with_offered(function, offered | {"tx": tx}))
             with offered["archive"].reading() if transaction else nullcontext() as tx:
-                return cast(Response, call(function, offered | {"tx": tx}))
+                return cast(Response, call_with_offered(function, offered | {"tx": tx}))
 
         if self.dependencies:
             visit: Visit = request.state.visit
@@ -107,6 +107,6 @@ def _resume(visit: Visit, is_trusted: bool) -> None:
                 raise ForbiddenError(_EXPIRED)
             visit.sign_in()
         except RefusalError as error:
-            visit.form.error = response_to(error)
+            visit.form.error = describe_error(error)
             raise SignInNeededError(typed) from None
     visit.form.sent, visit.hold = ImmutableMultiDict(typed), ConflictError(_WELCOME_BACK)

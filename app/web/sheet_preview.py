@@ -12,7 +12,7 @@ from fastapi import Response
 from app.faults import ConflictError, Fault, RefusalError, UnavailableError, fault, questions_among
 from app.formats.sheets.headings import letter
 from app.formats.sheets.sheet import Layout, ListKind, preview
-from app.http.problems import response_to
+from app.http.problems import describe_error
 from app.names import name_key
 from app.services import players
 from app.services.core.archive import Reading, Writing
@@ -101,7 +101,7 @@ class SheetPage(Generic[Options, File]):
                 asked += (outcome := self.run(change, file, options)).questions
         except RefusalError as error:
             # A question about the file is part of the preview, and no failure of the request.
-            answer = response_to(error)
+            answer = describe_error(error)
             form.error = form.error or (answer if isinstance(error, UnavailableError) else answer._replace(status=200))
             asked += error.questions
         form.questions()

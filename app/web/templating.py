@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app import countries
 from app.faults import Phrase
-from app.http.addresses import site_url
+from app.http.routes import site_url
 from app.language import LanguageCode, language
 from app.names import norwegian_order
 from app.rating.formula import printed

@@ -10,8 +10,8 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError, UnavailableError, fault
-from app.http.problems import response_to
-from app.http.readers import SESSION
+from app.http.problems import describe_error
+from app.http.readers import SESSION_COOKIE
 from app.language import language
 from app.services import accounts, players
 from app.services.clubs import Club
@@ -69,7 +69,7 @@ class Visit:
         """So that showing the form again does not wait for the lock once more."""
 
     def find_user(self) -> None:
-        if session := self.request.cookies.get(SESSION):
+        if session := self.request.cookies.get(SESSION_COOKIE):
             with self.archive.checking() as tx:
                 self.user = accounts.session_holder(tx, session)
                 self.waiting = waiting.count(tx, self.user) if self.user else 0
@@ -130,7 +130,7 @@ class Visit:
         except RefusalError as error:
             if error is not self.hold and isinstance(error, ForbiddenError | SignInNeededError):
                 raise
-            self.hold, self.form.error = None, response_to(error)
+            self.hold, self.form.error = None, describe_error(error)
             self._busy = error if isinstance(error, UnavailableError) else None
             response = again()
         if isinstance(response, RedirectResponse):

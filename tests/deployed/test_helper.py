@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from app.http.helper_pool import PLACES
+from app.http.helper_pool import QUEUE_SLOTS
 from tests.support.inspecting import metric
 from tests.support.processes import family_of, wait_until
 
@@ -63,7 +63,7 @@ def test_a_full_queue_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_fir
     server, api = held
     editor = api.user("editor")
     waiting = []
-    for number in range(PLACES + 1):
+    for number in range(QUEUE_SLOTS + 1):
         waiting.append(ask(server, past(number)))
         wait_until(lambda: metric(api, "nbf_lane_queue") == len(waiting) - 1, "it has its place")
     waiting += [ask(server, past(3) + f"&_={number}") for number in range(40)]
@@ -73,7 +73,7 @@ def test_a_full_queue_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_fir
     assert refused.headers["retry-after"] == "5"
     assert "the queue is full" in api.http.get("/how-it-works", headers={"Accept-Language": "en"}).text
     waiting.append(ask(server, "/api/v1/formula/table?format=txt", editor.token))
-    wait_until(lambda: metric(api, "nbf_lane_queue") == PLACES + 1, "the editor has a place")
+    wait_until(lambda: metric(api, "nbf_lane_queue") == QUEUE_SLOTS + 1, "the editor has a place")
 
     assert [api.http.get(path).status_code for path in ("/healthz", "/", "/api/v1/exports/matches.csv")] == [200] * 3
     assert api.match("Brit", "Anne")["id"] == 4001
@@ -85,7 +85,7 @@ def test_a_full_queue_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_fir
     order = re.findall(r"GET /api/v1/(ranking|formula/table) 200", server.output)
     assert "formula/table" in order[:3]
     counts = metric(api, "nbf_lane_jobs_total", outcome="done"), metric(api, "nbf_lane_refusals_total")
-    assert counts == (1 + PLACES + 2, 2)
+    assert counts == (1 + QUEUE_SLOTS + 2, 2)
 
 
 @pytest.mark.parametrize("kind", ["sqlite"])

@@ -110,7 +110,7 @@ def test_the_temp_folder_fills_up(small_disk, serve, new_database, monkeypatch, 
 
 def test_a_worker_that_starts_with_the_temp_folder_full_counts_for_itself(small_disk):
     fill_up(small_disk)
-    counting = "from app.http import metrics as m; m.note_request('GET', '/', 200, 1); print(m.report().decode())"
+    counting = "from app.http import metrics as m; m.record_request('GET', '/', 200, 1); print(m.report().decode())"
     env = environment(None) | {"PROMETHEUS_MULTIPROC_DIR": str(small_disk)}
     done = subprocess.run([sys.executable, "-c", counting], env=env, capture_output=True, text=True)
     assert 'nbf_requests_total{method="GET",route="/",status="200"} 1.0' in done.stdout

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from threading import Event
 
-from app.http.readers import PLACES, VISITORS_AT_ONCE
+from app.http.readers import VISITORS_AT_ONCE, WAITING_SLOTS
 from app.services import clubs
 from tests.support.client import Api
 from tests.support.inspecting import metric
@@ -27,8 +27,8 @@ def test_a_post_a_form_and_the_health_check_need_no_readers_connection(api):
 def test_visitors_beyond_the_bound_are_refused_at_once_and_a_user_is_not(lite, monkeypatch):
     inside, go_on, visitor = [], Event(), Api(lite.http)
     monkeypatch.setattr(clubs, "everyone", lambda _: inside.append(1) or (go_on.wait(60) and []))
-    with ThreadPoolExecutor(VISITORS_AT_ONCE + PLACES + 3) as crowd:
-        asked = [crowd.submit(visitor.send, "GET", "/clubs") for _ in range(VISITORS_AT_ONCE + PLACES + 3)]
+    with ThreadPoolExecutor(VISITORS_AT_ONCE + WAITING_SLOTS + 3) as crowd:
+        asked = [crowd.submit(visitor.send, "GET", "/clubs") for _ in range(VISITORS_AT_ONCE + WAITING_SLOTS + 3)]
         try:
             wait_until(
                 lambda: metric(lite, "nbf_lane_refusals_total", cause="too_many_readers") >= 3, "three are refused"
@@ -40,4 +40,4 @@ def test_visitors_beyond_the_bound_are_refused_at_once_and_a_user_is_not(lite, m
             assert lite.players("Anne") == [1]
         finally:
             go_on.set()
-    assert sorted(each.result().status_code for each in asked) == [200] * (VISITORS_AT_ONCE + PLACES) + [503] * 3
+    assert sorted(each.result().status_code for each in asked) == [200] * (VISITORS_AT_ONCE + WAITING_SLOTS) + [503] * 3

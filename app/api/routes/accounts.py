@@ -6,9 +6,9 @@ from typing import Annotated
 
 from fastapi import Query, Request
 
-from app.api.common import Limit, TheWindow
+from app.api.parameters import Limit, PageWindow
 from app.api.route import api_router
-from app.http.addresses import PathId, site_url
+from app.http.routes import PathId, site_url
 from app.services import accounts
 from app.services.accounts import NewToken, Token, User
 from app.services.core import audit
@@ -40,7 +40,7 @@ def add_user(tx: Writing, user: accounts.NewUser) -> User:
 
 
 @router.get("/users", Permission.MANAGE_USERS)
-def list_users(tx: Reading, actor: Actor, window: TheWindow) -> Page[User]:
+def list_users(tx: Reading, actor: Actor, window: PageWindow) -> Page[User]:
     return page_of(accounts.users(tx, actor), window)
 
 
@@ -68,7 +68,7 @@ def add_token(tx: Writing, user_id: PathId) -> NewToken:
 
 
 @router.get("/tokens")
-def list_tokens(tx: Reading, actor: Actor, window: TheWindow) -> Page[Token]:
+def list_tokens(tx: Reading, actor: Actor, window: PageWindow) -> Page[Token]:
     """All tokens for an admin, and your own for anyone else."""
     return page_of(accounts.tokens(tx, actor), window)
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.common import ListQuery, QueryReason, TheWindow
+from app.api.parameters import ListQuery, PageWindow, QueryReason
 from app.api.route import api_router
-from app.http.addresses import PathId
-from app.http.finished import FinishedAnswer
+from app.http.responses import FinishedAnswer
+from app.http.routes import PathId
 from app.services import clubs
 from app.services.clubs import Club, NewClub
 from app.services.core.actors import Permission
@@ -30,7 +30,7 @@ def add_club(tx: Writing, club: NewClub) -> Club:
 
 
 @router.get("/clubs")
-def list_clubs(tx: Reading, window: TheWindow) -> Page[Club]:
+def list_clubs(tx: Reading, window: PageWindow) -> Page[Club]:
     return page_of(clubs.everyone(tx), window)
 
 

@@ -5,11 +5,11 @@ from typing import Annotated, cast
 
 from fastapi import Query
 
-from app.api.common import FormatQuery, ListQuery, QueryReason, TheWindow
+from app.api.parameters import FormatQuery, ListQuery, PageWindow, QueryReason
 from app.api.route import api_router
-from app.http.addresses import PathId
-from app.http.finished import FinishedAnswer
 from app.http.readers import in_helper
+from app.http.responses import FinishedAnswer
+from app.http.routes import PathId
 from app.language import LanguageCode
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -29,7 +29,7 @@ def publish_edition(tx: Writing, edition: NewEdition) -> EditionFacts:
 
 
 @router.get("/editions")
-def list_editions(tx: Reading, window: TheWindow) -> Page[Edition]:
+def list_editions(tx: Reading, window: PageWindow) -> Page[Edition]:
     """Newest first, without the withdrawn ones."""
     return page_of(editions.newest_first(tx), window)
 

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from app.api.common import FormatQuery, Limit, QueryReason
+from app.api.parameters import FormatQuery, Limit, QueryReason
 from app.api.route import api_router
-from app.http.addresses import PathId
-from app.http.finished import FinishedAnswer
+from app.http.responses import FinishedAnswer
+from app.http.routes import PathId
 from app.services import events, matches
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing

@@ -4,15 +4,14 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from app.api.common import Limit, OnlyFile, QueryReason, TheWindow
+from app.api.parameters import Limit, PageWindow, QueryReason, UploadedFile
 from app.api.route import api_router
-from app.api.writer import Writer
+from app.api.writing import Writer
 from app.formats.transcript_check import TranscriptReport, report_on
 from app.formats.transcripts import MAX_BYTES, read_transcript
-from app.http.addresses import PathId
-from app.http.files import transcript_download
-from app.http.finished import FinishedAnswer
 from app.http.readers import table_file
+from app.http.responses import FinishedAnswer, transcript_download
+from app.http.routes import PathId
 from app.language import LanguageCode
 from app.services import matches, players
 from app.services.core.actors import Actor, Permission
@@ -42,7 +41,7 @@ class _ExportQuery(MatchFilter):
 )
 def import_file(
     writer: Writer,
-    file: OnlyFile,
+    file: UploadedFile,
     options: Annotated[reading.ImportOptions, Query()],
 ) -> Receipt:
     """Results or a player list, as CSV, TSV, a `|` table, JSON, xlsx, xls or ods. All rows are stored, or none."""
@@ -51,7 +50,7 @@ def import_file(
 
 
 @router.get("/imports", Permission.IMPORT_FILES)
-def list_imports(tx: Reading, actor: Actor, window: TheWindow) -> Page[Receipt]:
+def list_imports(tx: Reading, actor: Actor, window: PageWindow) -> Page[Receipt]:
     """Your club's imports, newest first."""
     return receipts.newest_first(tx, actor, window)
 
@@ -74,7 +73,7 @@ def preview_undo(tx: Writing, import_id: PathId) -> Receipt:
 
 
 @router.get("/remembered-names", Permission.IMPORT_FILES)
-def list_remembered_names(tx: Reading, actor: Actor, window: TheWindow) -> Page[RememberedName]:
+def list_remembered_names(tx: Reading, actor: Actor, window: PageWindow) -> Page[RememberedName]:
     """Whom your club has said that names in its files mean."""
     return page_of(players.remembered_names(tx, actor), window)
 
@@ -86,7 +85,7 @@ def forget_name(tx: Writing, name_id: PathId) -> RememberedName:
 
 
 @router.post("/transcripts/check", up_to=MAX_BYTES)
-def check_transcript(file: OnlyFile) -> TranscriptReport:
+def check_transcript(file: UploadedFile) -> TranscriptReport:
     """Replay a Jellyfish match file (.mat, .txt) and report every finding. Nothing is stored."""
     return report_on(read_transcript(file.file, file.filename))
 
@@ -94,7 +93,7 @@ def check_transcript(file: OnlyFile) -> TranscriptReport:
 @router.post("/transcripts", Permission.RECORD_MATCHES, creates="/matches", up_to=MAX_BYTES, asks=True)
 def record_transcript(
     writer: Writer,
-    file: OnlyFile,
+    file: UploadedFile,
     options: Annotated[matches.TranscriptOptions, Query()],
 ) -> SavedMatch:
     """Record the match in a file, and keep the file. `left` and `right` take our id or a name."""
@@ -106,7 +105,7 @@ def record_transcript(
 def attach_transcript(
     writer: Writer,
     match_id: PathId,
-    file: OnlyFile,
+    file: UploadedFile,
     seats: Annotated[matches.Seats, Query()],
 ) -> SavedMatch:
     """Keep a file with a stored match that it agrees with. It fills in a missing score."""

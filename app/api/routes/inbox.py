@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from app.api.common import TheWindow
+from app.api.parameters import PageWindow
 from app.api.route import api_router
 from app.api.routes.accounts import Link
-from app.http.addresses import PathId, site_url
-from app.http.files import json_download
+from app.http.responses import json_download
+from app.http.routes import PathId, site_url
 from app.services import players
 from app.services.accounts import User
 from app.services.core.actors import Actor, Permission
@@ -51,7 +51,7 @@ def download_own_data(tx: Reading, actor: Actor) -> Response:
 
 
 @router.get("/inbox")
-def read_inbox(tx: Reading, actor: Actor, window: TheWindow) -> Page[waiting.Item]:
+def read_inbox(tx: Reading, actor: Actor, window: PageWindow) -> Page[waiting.Item]:
     """What waits for you."""
     return page_of(waiting.items(tx, actor), window)
 
@@ -69,7 +69,7 @@ def submit_match(tx: Writing, report: MatchReport, same_as: SameAs = None) -> Su
 
 
 @router.get("/submissions")
-def list_submissions(tx: Reading, actor: Actor, window: TheWindow) -> Page[Submission]:
+def list_submissions(tx: Reading, actor: Actor, window: PageWindow) -> Page[Submission]:
     """Those of your own matches, and for an officer the club's. Newest first."""
     return submission_views.those(tx, actor, window)
 
@@ -117,7 +117,7 @@ def dispute_match(tx: Writing, match_id: PathId, why: Why) -> Dispute:
 
 
 @router.get("/disputes")
-def list_disputes(tx: Reading, actor: Actor, window: TheWindow) -> Page[Dispute]:
+def list_disputes(tx: Reading, actor: Actor, window: PageWindow) -> Page[Dispute]:
     """Those of the matches that you played or may correct. Newest first."""
     return page_of(disputes.those(tx, actor), window)
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from fastapi import Query
 
-from app.api.common import Limit, QueryReason, TheWindow
+from app.api.parameters import Limit, PageWindow, QueryReason
 from app.api.route import api_router
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services import matches
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -88,7 +88,7 @@ def restore_match(tx: Writing, match_id: PathId, why: Why) -> SavedMatch:
 
 
 @router.get("/matches/{match_id}/changes")
-def list_match_changes(tx: Reading, actor: Actor | None, match_id: PathId, window: TheWindow) -> Page[Change]:
+def list_match_changes(tx: Reading, actor: Actor | None, match_id: PathId, window: PageWindow) -> Page[Change]:
     """What changed, when, and for which club, newest first.
 
     `by` is the club, and `reason` is null. With a token, the match's officers get both, and its players the reason.

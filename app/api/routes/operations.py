@@ -6,7 +6,7 @@ from fastapi import Response
 
 from app.api.route import PREFIX, api_router
 from app.http import metrics
-from app.http.files import backup_download
+from app.http.responses import backup_download
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading
 from app.services.operations import backups

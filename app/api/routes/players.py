@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.common import FormatQuery, Limit, QueryReason, TheWindow
+from app.api.parameters import FormatQuery, Limit, PageWindow, QueryReason
 from app.api.route import api_router
-from app.http.addresses import PathId
-from app.http.finished import FinishedAnswer
+from app.http.responses import FinishedAnswer
+from app.http.routes import PathId
 from app.services import matches, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -35,7 +35,7 @@ def add_player(tx: Writing, player: players.NewPlayer) -> Player:
 @router.get("/players")
 def list_players(
     tx: Reading,
-    window: TheWindow,
+    window: PageWindow,
     q: Annotated[str | None, Query(max_length=200, description="Parts of a name, a number or an alias.")] = None,
     club_id: Id | None = None,
 ) -> Page[Player]:
@@ -44,7 +44,7 @@ def list_players(
 
 
 @router.get("/duplicates", Permission.MERGE)
-def list_likely_duplicates(tx: Reading, window: TheWindow) -> Page[tuple[Player, Player]]:
+def list_likely_duplicates(tx: Reading, window: PageWindow) -> Page[tuple[Player, Player]]:
     """Pairs of players whose names are near, who have not played each other, and who are not marked as two people."""
     return page_of(players.likely_duplicates(tx, window.offset + window.limit + 1), window)
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from fastapi import Query, Request
 from pydantic import Field
 
-from app.api.common import FormatQuery, ListQuery
-from app.api.route import Listing, api_router, listing
-from app.http.finished import FinishedAnswer
+from app.api.parameters import FormatQuery, ListQuery
+from app.api.route import Listing, api_router, listing_fields
 from app.http.readers import in_helper
+from app.http.responses import FinishedAnswer
 from app.language import language
 from app.rating.calibration import Calibration
 from app.rating.formula import Stakes
@@ -121,5 +121,5 @@ def read_formula_ranking(
     if query.format != "json":
         return query.file(tx, downloads.formula_ranking, choice)
     listed = in_helper(tx, comparing.ranking, choice)
-    shown = listing(request, page_of(listed.rows, query.window))
+    shown = listing_fields(request, page_of(listed.rows, query.window))
     return UnofficialListing(**shown, formula=listed.name, exponent=listed.exponent, official=False)

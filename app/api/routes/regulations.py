@@ -5,12 +5,12 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.common import OnlyFile, QueryReason, TheWindow
+from app.api.parameters import PageWindow, QueryReason, UploadedFile
 from app.api.route import api_router
-from app.api.writer import Writer
-from app.http.addresses import PathId
-from app.http.finished import FinishedAnswer
+from app.api.writing import Writer
 from app.http.readers import table_file
+from app.http.responses import FinishedAnswer
+from app.http.routes import PathId
 from app.language import LanguageCode
 from app.services import players, regulations
 from app.services.core.actors import Permission
@@ -29,7 +29,7 @@ DryRun = Annotated[bool, Query(description="Show whose rating and rank would mov
 
 
 @router.get("/regulations")
-def list_regulations(tx: Reading, window: TheWindow) -> Page[DatedRegulation]:
+def list_regulations(tx: Reading, window: PageWindow) -> Page[DatedRegulation]:
     """Oldest first, each with all its figures."""
     return page_of(regulations.oldest_first(tx), window)
 
@@ -77,13 +77,13 @@ def export_regulations(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer
 
 
 @router.get("/checkpoints")
-def list_all_checkpoints(tx: Reading, window: TheWindow) -> Page[PlayerCheckpoint]:
+def list_all_checkpoints(tx: Reading, window: PageWindow) -> Page[PlayerCheckpoint]:
     """Everyone's, oldest first."""
     return page_from(players.checkpoints_among(tx, window=window), window)
 
 
 @router.get("/players/{player_id}/checkpoints")
-def list_checkpoints(tx: Reading, player_id: PathId, window: TheWindow) -> Page[PlayerCheckpoint]:
+def list_checkpoints(tx: Reading, player_id: PathId, window: PageWindow) -> Page[PlayerCheckpoint]:
     """Newest first, with any opening balance."""
     return page_of(players.checkpoints_of(tx, player_id), window)
 
@@ -109,7 +109,7 @@ def take_back_checkpoint(
     up_to=LIST_BYTES,
     asks=True,
 )
-def reconcile(writer: Writer, file: OnlyFile, options: Annotated[ListOptions, Query()]) -> Reconciliation:
+def reconcile(writer: Writer, file: UploadedFile, options: Annotated[ListOptions, Query()]) -> Reconciliation:
     """Compare our list of a day with a printed one, which has names, ratings and perhaps match counts."""
     printed = reconciling.read(file.file, file.filename or "", options)
     with writer.pondering() as tx:

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from app.api.common import ListQuery, OnlyFile, QueryReason, TheWindow
+from app.api.parameters import ListQuery, PageWindow, QueryReason, UploadedFile
 from app.api.route import api_router
-from app.api.writer import Writer
+from app.api.writing import Writer
 from app.formats.sheets.points import read_points
-from app.http.addresses import PathId
-from app.http.finished import FinishedAnswer
+from app.http.responses import FinishedAnswer
+from app.http.routes import PathId
 from app.services import seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -34,7 +34,7 @@ def add_series(tx: Writing, series: seasons.NewSeries) -> Series:
 
 
 @router.get("/series")
-def list_series(tx: Reading, window: TheWindow, club_id: Id | None = None) -> Page[Series]:
+def list_series(tx: Reading, window: PageWindow, club_id: Id | None = None) -> Page[Series]:
     """Newest first."""
     return page_of(seasons.newest_first(tx, club_id), window)
 
@@ -82,7 +82,7 @@ def add_points(tx: Writing, series_id: PathId, points: seasons.NewPoints) -> Han
 def import_points(
     writer: Writer,
     series_id: PathId,
-    file: OnlyFile,
+    file: UploadedFile,
     options: Annotated[seasons.PointsOptions, Query()],
 ) -> seasons.ImportedPoints:
     """From a sheet with name and points. All rows are stored, or none."""
@@ -91,7 +91,7 @@ def import_points(
 
 
 @router.get("/series/{series_id}/points")
-def list_points(tx: Reading, series_id: PathId, window: TheWindow) -> Page[HandPoints]:
+def list_points(tx: Reading, series_id: PathId, window: PageWindow) -> Page[HandPoints]:
     """Those that were entered by hand, newest first."""
     return page_of(seasons.points_of(tx, series_id), window)
 
@@ -117,6 +117,6 @@ def reopen_series(tx: Writing, series_id: PathId, why: Why) -> Series:
 
 
 @router.get("/players/{player_id}/series")
-def list_standings(tx: Reading, player_id: PathId, window: TheWindow) -> Page[seasons.PlayerStanding]:
+def list_standings(tx: Reading, player_id: PathId, window: PageWindow) -> Page[seasons.PlayerStanding]:
     """The player's rank and points in each series, newest first."""
     return page_of(seasons.standings_of(tx, player_id), window)

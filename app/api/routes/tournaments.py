@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from app.api.common import FormatQuery, Limit, OnlyFile, TheWindow
+from app.api.parameters import FormatQuery, Limit, PageWindow, UploadedFile
 from app.api.route import api_router
-from app.api.writer import Writer
+from app.api.writing import Writer
 from app.formats.sheets.places import read_places
-from app.http.addresses import PathId
-from app.http.finished import FinishedAnswer
+from app.http.responses import FinishedAnswer
+from app.http.routes import PathId
 from app.services import events, tournaments
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -62,7 +62,7 @@ def enter_placings(tx: Writing, event_id: PathId, placings: NewPlacings) -> Even
 def import_placings(
     writer: Writer,
     event_id: PathId,
-    file: OnlyFile,
+    file: UploadedFile,
     options: Annotated[PlacesOptions, Query()],
 ) -> ImportedPlacings:
     """Replace the places of each stage in a sheet with place and name, and perhaps prize, team, class and stage."""
@@ -116,7 +116,7 @@ def set_title(tx: Writing, event_id: PathId, title: tournaments.NewTitle) -> Eve
 
 
 @router.get("/events/{event_id}/exceptions", Permission.EDIT_EVENTS)
-def list_barred_entrants(tx: Reading, actor: Actor, event_id: PathId, window: TheWindow) -> Page[BarredEntrant]:
+def list_barred_entrants(tx: Reading, actor: Actor, event_id: PathId, window: PageWindow) -> Page[BarredEntrant]:
     """For the host: who is outside the intermediate or the beginners' class's limits, and who has an exception."""
     draw = tournaments.draw_of(tx, events.own_event(tx, actor, event_id).id)
     return page_of(tournaments.barred_entrants(tx, actor, draw), window)
@@ -134,6 +134,6 @@ def remove_exception(tx: Writing, event_id: PathId, player_id: PathId) -> list[B
 
 
 @router.get("/players/{player_id}/placings")
-def list_placings(tx: Reading, player_id: PathId, window: TheWindow) -> Page[PlayerPlacing]:
+def list_placings(tx: Reading, player_id: PathId, window: PageWindow) -> Page[PlayerPlacing]:
     """The player's place in each stage, newest first."""
     return page_of(tournaments.placings_of(tx, player_id), window)

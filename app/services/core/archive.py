@@ -197,7 +197,7 @@ def _rows_in(value: object) -> int:
 
 class Archive:
     def __init__(self, settings: Settings) -> None:
-        memory.tune()
+        memory.freeze_loaded_objects()
         self.settings = settings
         self.database = Database(settings.database_url, settings.lock_wait_seconds)
         self.backups = BackupFolder(self.database, settings.backup_folder)

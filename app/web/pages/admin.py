@@ -4,8 +4,8 @@ from functools import partial
 
 from fastapi import Response
 
-from app.http.addresses import PathId, site_url
-from app.http.files import backup_download
+from app.http.responses import backup_download
+from app.http.routes import PathId, site_url
 from app.services import accounts, clubs, players
 from app.services.core import audit
 from app.services.core.actors import Permission

@@ -5,7 +5,7 @@ from functools import partial
 from fastapi import Response
 
 from app.faults import ConflictError, InvalidError, NotFoundError
-from app.http.problems import response_to
+from app.http.problems import describe_error
 from app.services import matches, players, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -59,7 +59,7 @@ def show_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
             version = _version(tx, preview.player.id, preview.duplicate.id)
             return visit.page("merge.html", preview=preview, version=version, fields=fields, series=series)
     except (InvalidError, ConflictError, NotFoundError) as error:
-        form.error = response_to(error)
+        form.error = describe_error(error)
     window = form.window(50)
     page = page_of(players.likely_duplicates(tx, window.offset + window.limit + 1), window)
     return visit.page("duplicates.html", page=page)

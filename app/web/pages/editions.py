@@ -6,8 +6,8 @@ from fastapi import Response
 from fastapi.responses import RedirectResponse
 
 from app.faults import ConflictError, InvalidError
-from app.http.addresses import PathId, with_query
 from app.http.readers import table_file
+from app.http.routes import PathId, with_query
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, page_of
@@ -50,7 +50,7 @@ def show_preview(tx: Reading, visit: Visit, form: Form) -> Response:
         return _blank(tx, visit)
     if form.text("format") == "pdf" and visit.request.method == "GET":
         layout = downloads.FileLayout("pdf", visit.language.code)
-        return table_file(tx, layout, downloads.proof, _new_edition(form)).to(visit.request)
+        return table_file(tx, layout, downloads.proof, _new_edition(form)).respond_to(visit.request)
     edition, rows = editions.preview(tx, _new_edition(form))
     proof, is_get = editions.proof_of(edition, rows), visit.request.method == "GET"
     if is_get and not form.text("read"):  # In the address, the code follows a change of page or language.

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from app.formats.tables import printing
 from app.formats.tables.choosing import chosen
 from app.formats.tables.table import Table, section_of
-from app.http.addresses import PathId
-from app.http.problems import response_to
+from app.http.problems import describe_error
+from app.http.routes import PathId
 from app.language import LanguageCode, language
 from app.services import events, seasons, tournaments
 from app.services.core.archive import Reading
@@ -43,7 +43,7 @@ def _page(request: Request, template: str, status: int = 200, **values: Any) -> 
 
 
 def error_page(request: Request, error: Exception) -> Response:
-    answer = response_to(error)
+    answer = describe_error(error)
     page = _page(request, "embed.html", answer.status, faults=answer.faults, title="", subtitle="", path="/")
     page.headers.update(answer.headers)
     return page

@@ -4,7 +4,7 @@ from heapq import nlargest
 
 from fastapi import Response
 
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services import clubs, events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing

@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from feedgenerator import Atom1Feed
 
 from app.faults import phrase
-from app.http.addresses import site_url, with_query
+from app.http.routes import site_url, with_query
 from app.language import LanguageCode, language
 from app.services import clubs
 from app.services.core.archive import Reading

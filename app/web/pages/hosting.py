@@ -7,7 +7,7 @@ from fastapi import Response
 
 from app.faults import InvalidError, StaleError, fault
 from app.formats.sheets.entrants import read_entrants
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services import events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing

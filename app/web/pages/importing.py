@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services import events, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing

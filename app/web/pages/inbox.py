@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from app.faults import InvalidError, fault
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 from fastapi import Response
 
-from app.http.addresses import PathId
-from app.http.files import transcript_download
+from app.http.responses import transcript_download
+from app.http.routes import PathId
 from app.rating.by_hand import by_hand
 from app.rules.facts import FURTHER_LABELS
 from app.services import clubs, events, matches, players

@@ -6,7 +6,7 @@ from fastapi import Response
 
 from app.faults import Fault, InvalidError
 from app.formats.sheets.places import MAX_PLACES, PLACES, PlacesFile, read_places
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services import events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing

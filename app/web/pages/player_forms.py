@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import Response
 
 from app.faults import InvalidError, fault
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services import clubs, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing

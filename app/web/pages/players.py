@@ -5,7 +5,7 @@ from datetime import date
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services import accounts, matches, players, seasons, tournaments
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading

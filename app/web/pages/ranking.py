@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 from fastapi import Response
 
 from app.faults import InvalidError
-from app.http.addresses import PathId
-from app.http.problems import response_to
+from app.http.problems import describe_error
+from app.http.routes import PathId
 from app.services import clubs, seasons
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Input, Name
@@ -67,7 +67,7 @@ def show_club_table(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> R
     try:
         table = reports.club_table(tx, club_id, period.since, period.until)
     except InvalidError as error:
-        form.error, period, table = response_to(error), _Period(), reports.club_table(tx, club_id, None, None)
+        form.error, period, table = describe_error(error), _Period(), reports.club_table(tx, club_id, None, None)
     own_series = seasons.newest_first(tx, club_id)
     if table.club.id != club_id and visit.request.method == "GET":
         return redirect(f"/clubs/{table.club.id}", **visit.request.query_params)

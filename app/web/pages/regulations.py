@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import Response
 
 from app.formats.sheets.printed_list import PRINTED_LIST, PrintedList
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.rating.regulation import FIGURES
 from app.services import regulations
 from app.services.core.actors import Permission

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import segno
 from fastapi import Response
 
-from app.http.addresses import PathId, site_url
-from app.http.files import json_download
+from app.http.responses import json_download
+from app.http.routes import PathId, site_url
 from app.rules.result import Outcome
 from app.services import clubs, events, players
 from app.services.core.actors import Permission

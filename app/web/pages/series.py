@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from app.formats.sheets.points import POINTS, PointsFile, read_points
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services import players, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing

@@ -8,7 +8,7 @@ from fastapi import Response
 from starlette.datastructures import ImmutableMultiDict
 
 from app.faults import InvalidError, fault
-from app.http.addresses import PathId
+from app.http.routes import PathId
 from app.services import clubs, events, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing

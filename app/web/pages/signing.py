@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from app.faults import InvalidError, NotFoundError, fault
-from app.http.readers import SESSION
+from app.http.readers import SESSION_COOKIE
 from app.services import accounts
 from app.services.core.archive import Reading
 from app.web.cookies import set_cookie
@@ -34,8 +34,8 @@ def end_session(visit: Visit) -> Response:
         if visit.hold:
             raise visit.hold
         with visit.archive.signing_in() as tx:
-            accounts.sign_out(tx, visit.request.cookies[SESSION])
-    return set_cookie(visit.request, redirect("/", done="signed_out"), SESSION, "", 0)
+            accounts.sign_out(tx, visit.request.cookies[SESSION_COOKIE])
+    return set_cookie(visit.request, redirect("/", done="signed_out"), SESSION_COOKIE, "", 0)
 
 
 @router.get("/password/{link}")

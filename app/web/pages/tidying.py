@@ -5,8 +5,8 @@ from contextlib import suppress
 from fastapi import Response
 
 from app.faults import ConflictError, UnavailableError
-from app.http.addresses import PathId
-from app.http.problems import response_to
+from app.http.problems import describe_error
+from app.http.routes import PathId
 from app.services import clubs, events, matches, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -50,7 +50,7 @@ def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) ->
             )
         fields = changed_fields(tx, _facts(things[0][0]), _facts(merged))
     except (ConflictError, UnavailableError) as error:
-        form.error = form.error or response_to(error)
+        form.error = form.error or describe_error(error)
     where = {"path": "/events", "own_id": event_id, "back": f"/events/{event_id}"}
     return visit.page(
         "merge_things.html",
