@@ -18,8 +18,10 @@ from app.api import openapi, routes
 from app.faults import UnavailableError
 from app.http import metrics, problems
 from app.http.guard import Guard
+from app.http.helper_pool import WAITING_THREADS
 from app.http.readers import Readers
 from app.http.routes import RouteIndex
+from app.http.waiting import Rank
 from app.services import accounts
 from app.services.core.archive import Archive
 from app.services.operations import upkeep
@@ -27,8 +29,11 @@ from app.settings import Settings, load_settings
 from app.web import pages
 
 _SECONDS_BETWEEN_UPKEEP = 60
-_THREADS = 200
-"""Writers that wait for the lock each hold a thread, and there must be some left for the readers."""
+_THREADS = 200 + WAITING_THREADS * max(Rank)
+"""A writer that waits for the lock holds a thread, and so does a reader that waits for the helper.
+
+There must be some left for the other readers.
+"""
 _SECONDS_IN_A_TURN = 0.0005
 """A post hands the interpreter back at each statement. By default a reader would keep it for 5 ms each time."""
 

@@ -174,7 +174,9 @@ class Guard:
             has_unread_body = declared.isdigit() and limit + _ENVELOPE < int(declared) <= _DRAINED_BYTES
         try:
             _check_head(scope)
-            ready = await scope["app"].state.readers.kept_for(Request(scope)) if scope["method"] == "GET" else None
+            ready = (
+                await scope["app"].state.readers.cached_response(Request(scope)) if scope["method"] == "GET" else None
+            )
             if method == "OPTIONS" and is_public_read(scope, routes):
                 ready = Response(None, 204, PREFLIGHT)
             await (ready or self.app)(scope, limited, send_with_headers)

@@ -3,8 +3,9 @@
 import asyncio
 import multiprocessing
 import os
-from collections.abc import Coroutine, Hashable
+from collections.abc import Coroutine, Hashable, Iterator
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -20,6 +21,9 @@ from app.services.core.archive import Archive
 from app.services.core.cache import Revision
 
 QUEUE_SLOTS = 16
+"""How many jobs may wait before a visitor's is refused. Each higher rank has as many more."""
+WAITING_THREADS = 100
+"""How many requests may wait for those jobs before a visitor is refused. Each higher rank has as many more."""
 _GRACE_SECONDS = 1.0
 """A running job that nobody waits for gets this long to finish, since stopping it costs a new process."""
 _FULL = fault("too_busy", "Many files are being made just now, and the queue is full. Try again in a moment.")
@@ -41,6 +45,7 @@ class HelperPool:
         self._line = WaitingLine(1, QUEUE_SLOTS, _FULL, "queue_full", metrics.QUEUE.set)
         self._jobs: dict[Hashable, _SharedJob] = {}
         self._pool: pebble.ProcessPool | None = None
+        self._waiting_threads = 0
 
     def _running_pool(self) -> pebble.ProcessPool:
         """A pool whose process is killed while idle is broken for good, so it is replaced."""
@@ -59,6 +64,21 @@ class HelperPool:
         if self._pool:
             self._pool.stop()  # type: ignore[no-untyped-call]
             self._pool.join()
+
+    @contextmanager
+    def waiting_thread(self, rank: Rank) -> Iterator[None]:
+        """Count a request that holds a thread while it waits for a job. Raise `UnavailableError` if too many do.
+
+        Any number could share one job, so the length of the queue does not bound them.
+        """
+        if self._waiting_threads >= WAITING_THREADS * rank:
+            metrics.REFUSALS.labels("queue_full").inc()
+            raise UnavailableError(_FULL)
+        self._waiting_threads += 1
+        try:
+            yield
+        finally:
+            self._waiting_threads -= 1
 
     async def result_of(self, job: helper.Job, revision: Revision, rank: Rank, address: str) -> object:
         """The job is dropped when all who wait for it have been cancelled."""

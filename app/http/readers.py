@@ -1,16 +1,17 @@
 """Keep readers from holding up a writer: only a few run at once, and costly work runs in the helper process.
 
-A route calls `in_helper` where it has such work. The route then stops, gives up its turn until the result is there, and
-is run again. So it reads as plain code, and holds neither a thread nor a connection while it waits.
+A reading route runs on a thread, with a turn and a database connection. Where it has costly work, it calls `in_helper`
+and waits for the result. Meanwhile it keeps only its thread, and others get its turn and its connection.
 """
 
 import asyncio
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
-from anyio import to_thread
+from anyio import from_thread, to_thread
 from fastapi import Request, Response
 
 from app import helper
@@ -22,125 +23,196 @@ from app.http.responses import FinishedAnswer
 from app.http.routes import Handler
 from app.http.waiting import Rank, Ticket, WaitingLine
 from app.services import accounts
-from app.services.core.actors import Permission
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading
 from app.services.core.cache import Revision
 from app.services.lists.downloads import FileLayout, as_file
 
-P = ParamSpec("P")
-T = TypeVar("T")
+Arguments = ParamSpec("Arguments")
+ResultT = TypeVar("ResultT")
+
 SESSION_COOKIE = "nbf_session"
-"""The cookie's name."""
-VISITORS_AT_ONCE, USERS_AT_ONCE, WAITING_SLOTS = 2, 4, 64
-_RESULT: ContextVar[list[object]] = ContextVar("result")
-"""What the helper has made for this request, or its refusal."""
-_FULL = fault("too_busy", "Very many are reading just now. Try again in a moment.")
+VISITORS_AT_ONCE = 2
+USERS_AT_ONCE = 4
+WAITING_SLOTS = 64
+"""How many may wait for a turn before a visitor is refused."""
+
+_TOO_MANY_READERS = fault("too_busy", "Very many are reading just now. Try again in a moment.")
+_CURRENT_READER: ContextVar["_Reader"] = ContextVar("current_reader")
 
 
-class _NotYetError(Exception):
-    def __init__(self, job: helper.Job, revision: Revision) -> None:
-        self.job, self.revision = job, revision
+def in_helper(
+    tx: Reading,
+    work: Callable[Concatenate[Reading, Arguments], ResultT],
+    *args: Arguments.args,
+    **kwargs: Arguments.kwargs,
+) -> ResultT:
+    """Return `work(tx, ...)` from the cache, or wait while the helper process works it out.
 
+    It is worked out once for all who ask before the archive changes. So `work` must be a service's own function, and
+    its result the same for everyone who may ask. Only a route that takes turns may call this.
 
-def in_helper(tx: Reading, work: Callable[Concatenate[Reading, P], T], *given: P.args, **named: P.kwargs) -> T:
-    """`work(tx, ...)`, once for all who ask before the archive changes. A route may call this once.
-
-    `work` must be a service's own function, and its result the same for everyone who may ask.
+    After a wait, `tx` sees a new snapshot. A refusal ends `tx`: the job's own, a 503 for a full queue, or a 429 for an
+    address that has asked for too much.
     """
-    job, answers, values = helper.Job(work, given, named), tx.archive.answers, tx.archive.values
-    known = next(iter(_RESULT.get(())), None) or answers.get(job.key, tx.revision) or values.get(job.key, tx.revision)
-    if known is None:
-        raise _NotYetError(job, tx.revision)
-    if isinstance(known, RefusalError):
-        raise known
-    return cast(T, known)
+    job = helper.Job(work, args, kwargs)
+    revision = tx.revision
+    result = tx.archive.answers.get(job.key, revision) or tx.archive.values.get(job.key, revision)
+    if result is None:
+        reader = _CURRENT_READER.get()
+        tx.db.close()  # The pool has a connection for each turn, and none for those who wait.
+        result = from_thread.run(reader.wait_for_helper, job, revision)
+        reader.reopen(tx)
+    return cast(ResultT, result)
 
 
 def table_file(
-    tx: Reading, layout: FileLayout, table: Callable[Concatenate[Reading, P], Table], *given: P.args, **named: P.kwargs
+    tx: Reading,
+    layout: FileLayout,
+    table: Callable[Concatenate[Reading, Arguments], Table],
+    *args: Arguments.args,
+    **kwargs: Arguments.kwargs,
 ) -> FinishedAnswer:
-    """`table(tx, ...)`, worked out and written in the helper."""
-    return cast(FinishedAnswer, in_helper(tx, as_file, layout, helper.Job(table, given, named)))
+    """Return `table(tx, ...)` as a file to download. The helper makes it, as for `in_helper`."""
+    return cast(FinishedAnswer, in_helper(tx, as_file, layout, helper.Job(table, args, kwargs)))
 
 
 def cache_answer(request: Request, revision: Revision, answer: FinishedAnswer) -> None:
-    """Until the archive changes, everyone who asks for this very address gets this answer, and the route is not run."""
-    request.app.state.archive.answers.keep(_address(request), revision, answer)
+    """Cache the answer for this very address. Until the archive changes, it is sent without running the route."""
+    request.app.state.archive.answers.keep(_cache_key(request), revision, answer)
 
 
-def _address(request: Request) -> Hashable:
+def _cache_key(request: Request) -> Hashable:
+    """Return the parts of the request's address. Links in an answer depend on the scheme and the host."""
     scope = request.scope
     return scope["path"], scope["query_string"], scope["scheme"], request.headers.get("host")
 
 
 class Readers:
-    """One worker's."""
+    """One worker's waiting lines for readers, its helper, and its way to the cached answers."""
 
     def __init__(self, archive: Archive) -> None:
-        self._archive, self.helper = archive, HelperPool(archive)
-        self._visitors, self._users = (
-            WaitingLine(n, WAITING_SLOTS, _FULL, "too_many_readers") for n in (VISITORS_AT_ONCE, USERS_AT_ONCE)
-        )
-        self._asking = asyncio.Lock()
+        self.helper = HelperPool(archive)
+        self._archive = archive
+        self._visitors = WaitingLine(VISITORS_AT_ONCE, WAITING_SLOTS, _TOO_MANY_READERS, "too_many_readers")
+        self._users = WaitingLine(USERS_AT_ONCE, WAITING_SLOTS, _TOO_MANY_READERS, "too_many_readers")
+        self._revision_lock = asyncio.Lock()
         self._next_revision: asyncio.Task[Revision] | None = None
 
-    async def kept_for(self, request: Request) -> Response | None:
-        """What a route has kept for this address, if it still holds."""
-        answers, address = self._archive.answers, _address(request)
-        known: FinishedAnswer | None = answers.get(address, await self._revision()) if address in answers else None
-        return known.respond_to(request) if known else None
+    async def run_in_turn(self, request: Request, handler: Handler) -> Response:
+        """Wait for a reader's turn, and then run the route's handler.
 
-    async def answer(self, request: Request, handler: Handler) -> Response:
+        Raise `UnavailableError` if the line is full. A client that has left gets status 499, which only the log sees.
+        """
         await request.body()  # A slow sender must not hold a turn.
-        token, session = request.headers.get("authorization", "").partition(" ")[2], request.cookies.get(SESSION_COOKIE)
-        rank = await to_thread.run_sync(self._rank_of, token, session) if token or session else Rank.VISITOR
-        line = self._visitors if rank is Rank.VISITOR else self._users
-        try:
-            async with line.turn(Ticket(rank)):
-                has_left = await request.is_disconnected()
-                return Response(status_code=CLIENT_LEFT) if has_left else await handler(request)
-        except _NotYetError as wanted:
-            _RESULT.set(held := [await self._result_of(wanted, request, rank)])
-        if held[0] is None:
-            return Response(status_code=CLIENT_LEFT)
-        try:
-            async with line.turn(Ticket(rank)):
+        ticket = Ticket(await self._rank_of(request))
+        line = self._visitors if ticket.rank is Rank.VISITOR else self._users
+        async with line.turn(ticket):
+            if await request.is_disconnected():
+                return Response(status_code=CLIENT_LEFT)
+            reader = _Reader(request, line, ticket, self.helper)
+            _CURRENT_READER.set(reader)
+            try:
                 return await handler(request)
-        finally:
-            held.clear()  # This frame and its context may live long, and would keep a file on the disk.
+            except _ClientLeftError:
+                return Response(status_code=CLIENT_LEFT)
+            finally:
+                await reader.close()
 
-    async def _result_of(self, wanted: _NotYetError, request: Request, rank: Rank) -> object:
-        """The job's result or refusal. Returns None, and drops the job, if the client leaves first."""
-        address = request.client.host if request.client else ""
-        made = asyncio.create_task(self.helper.result_of(wanted.job, wanted.revision, rank, address))
-        gone = asyncio.ensure_future(request.receive())
-        try:
-            await asyncio.wait([made, gone], return_when=asyncio.FIRST_COMPLETED)
-            if not made.done():
-                return None
-            return error if isinstance(error := made.exception(), RefusalError) else made.result()
-        finally:
-            made.cancel()
-            gone.cancel()
+    async def cached_response(self, request: Request) -> Response | None:
+        """Return the response that a route has cached for this address, or None if there is none or it is outdated."""
+        key = _cache_key(request)
+        if key not in self._archive.answers:
+            return None
+        answer: FinishedAnswer | None = self._archive.answers.get(key, await self._current_revision())
+        if answer is None:
+            return None
+        return answer.respond_to(request)
 
-    def _rank_of(self, token: str, session: str | None) -> Rank:
-        """A link on a page leads to the API with the page's cookie, so either way of signing in counts."""
-        actor = None
+    async def _rank_of(self, request: Request) -> Rank:
+        """Return the sender's rank in the waiting lines.
+
+        A link on a page leads to the API with the page's cookie, so either way of signing in counts.
+        """
+        _scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        session = request.cookies.get(SESSION_COOKIE)
+        if not token and not session:
+            return Rank.VISITOR
+        actor = await to_thread.run_sync(self._find_actor, token, session)
+        if actor is None:
+            return Rank.VISITOR
+        return Rank.EDITOR if actor.may(Permission.PUBLISH) else Rank.USER
+
+    def _find_actor(self, token: str, session: str | None) -> Actor | None:
+        """Return the token's user, or without a token the session's. Return None if that is not valid."""
         with suppress(RefusalError):
             if token:
-                actor = accounts.authenticate(self._archive, token)
-            elif session:
+                return accounts.authenticate(self._archive, token)
+            if session:
                 with self._archive.checking() as tx:
-                    actor = accounts.session_holder(tx, session)
-        return Rank.VISITOR if actor is None else Rank.EDITOR if actor.may(Permission.PUBLISH) else Rank.USER
+                    return accounts.session_holder(tx, session)
+        return None
 
-    async def _revision(self) -> Revision:
-        """Those who wait together share the next query. One that is under way may have begun before the last write."""
+    async def _current_revision(self) -> Revision:
+        """Return the archive's revision, from a query that begins after this call.
+
+        Those who wait together share the next query. One that is under way may have begun before the last write.
+        """
         if self._next_revision is None:
-            self._next_revision = asyncio.create_task(self._ask_for_revision())
+            self._next_revision = asyncio.create_task(self._query_revision())
         return await asyncio.shield(self._next_revision)
 
-    async def _ask_for_revision(self) -> Revision:
-        async with self._asking:
+    async def _query_revision(self) -> Revision:
+        """Wait until the query before is over, and then ask the database for the archive's revision."""
+        async with self._revision_lock:
             self._next_revision = None
             return await to_thread.run_sync(self._archive.revision)
+
+
+class _ClientLeftError(Exception):
+    """The client closed its connection while its route waited for the helper."""
+
+
+@dataclass
+class _Reader:
+    """A request whose route is running in a reader's turn."""
+
+    request: Request
+    line: WaitingLine
+    ticket: Ticket
+    pool: HelperPool
+    reopened: ExitStack | None = None
+    """Ends the transaction that the route got after it had waited for the helper."""
+
+    async def wait_for_helper(self, job: helper.Job, revision: Revision) -> object:
+        """Give up the turn until the job is over, wait for a new turn, and return the job's result."""
+        with self.pool.waiting_thread(self.ticket.rank):
+            async with self.line.step_aside(self.ticket):
+                return await self._result_unless_client_leaves(job, revision)
+
+    async def _result_unless_client_leaves(self, job: helper.Job, revision: Revision) -> object:
+        """Return the job's result. If the client leaves first, let go of the job and raise `_ClientLeftError`."""
+        address = self.request.client.host if self.request.client else ""
+        result = asyncio.create_task(self.pool.result_of(job, revision, self.ticket.rank, address))
+        disconnect = asyncio.ensure_future(self.request.receive())  # The body has been read, so nothing else comes.
+        try:
+            await asyncio.wait([result, disconnect], return_when=asyncio.FIRST_COMPLETED)
+            if not result.done():
+                raise _ClientLeftError
+            return result.result()
+        finally:
+            result.cancel()
+            disconnect.cancel()
+
+    def reopen(self, tx: Reading) -> None:
+        """Give `tx` a new connection and snapshot, and make it forget what it has read from the old one."""
+        if self.reopened is None:
+            self.reopened = ExitStack()
+        fresh = self.reopened.enter_context(tx.archive.reading())
+        vars(tx).clear()
+        vars(tx).update(vars(fresh))
+
+    async def close(self) -> None:
+        """End the transaction that `reopen` began, if there is one."""
+        if self.reopened is not None:
+            await to_thread.run_sync(self.reopened.close)

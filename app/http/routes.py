@@ -76,7 +76,7 @@ class Route(APIRoute):
         handler = super().get_route_handler()
 
         async def in_turn(request: Request) -> Response:
-            response: Response = await request.app.state.readers.answer(request, handler)
+            response: Response = await request.app.state.readers.run_in_turn(request, handler)
             return response
 
         return in_turn if self.takes_turns else handler

@@ -42,21 +42,39 @@ class WaitingLine:
 
     @asynccontextmanager
     async def turn(self, ticket: Ticket) -> AsyncIterator[None]:
-        """Raises `UnavailableError` at once if the line is full."""
+        """Wait for a turn, and hold it during the block. Raise `UnavailableError` at once if the line is full."""
         if len(self._waiting) >= self._places * ticket.rank:
             metrics.REFUSALS.labels(self._cause).inc()
             raise UnavailableError(self._full)
-        self._waiting.append(ticket)
         try:
-            self._call_next()
-            await ticket.is_called.wait()
+            await self._wait_until_called(ticket)
             yield
         finally:
-            if ticket.is_called.is_set():
-                self._free += 1
-            else:
-                self._waiting.remove(ticket)
-            self._call_next()
+            self._leave(ticket)
+
+    @asynccontextmanager
+    async def step_aside(self, ticket: Ticket) -> AsyncIterator[None]:
+        """Give up a turn during the block, and then wait for a new one. Who comes back is never refused."""
+        self._leave(ticket)
+        ticket.is_called.clear()
+        try:
+            yield
+        finally:
+            await self._wait_until_called(ticket)
+
+    async def _wait_until_called(self, ticket: Ticket) -> None:
+        """Join the line, and return when the ticket has a turn."""
+        self._waiting.append(ticket)
+        self._call_next()
+        await ticket.is_called.wait()
+
+    def _leave(self, ticket: Ticket) -> None:
+        """Give back the ticket's turn, or its slot in the line, and call the next."""
+        if ticket.is_called.is_set():
+            self._free += 1
+        elif ticket in self._waiting:
+            self._waiting.remove(ticket)
+        self._call_next()
 
     def _call_next(self) -> None:
         if self._free and self._waiting:

@@ -4,8 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from threading import Event
 
+import pytest
+
+from app.api.routes import rankings
+from app.http import helper_pool
 from app.http.readers import VISITORS_AT_ONCE, WAITING_SLOTS
 from app.services import clubs
+from app.services.lists import reports
 from tests.support.client import Api
 from tests.support.inspecting import metric
 from tests.support.processes import wait_until
@@ -41,3 +46,59 @@ def test_visitors_beyond_the_bound_are_refused_at_once_and_a_user_is_not(lite, m
         finally:
             go_on.set()
     assert sorted(each.result().status_code for each in asked) == [200] * (VISITORS_AT_ONCE + WAITING_SLOTS) + [503] * 3
+
+
+@pytest.fixture
+def calibration_may_end(monkeypatch):
+    """An event that the job behind /formula/calibration waits for."""
+    may_end = Event()
+    calibration = reports.calibration
+
+    def held_calibration(tx):
+        may_end.wait(60)
+        return calibration(tx)
+
+    monkeypatch.setattr(reports, "calibration", held_calibration)
+    return may_end
+
+
+def test_those_who_wait_for_the_helper_are_bounded_and_hold_no_turn_or_connection(
+    api, calibration_may_end, monkeypatch
+):
+    monkeypatch.setattr(helper_pool, "WAITING_THREADS", 20)
+    visitor = Api(api.http)
+    connections = api.archive.database.readers.pool
+    with ThreadPoolExecutor(21) as crowd:
+        sent = [crowd.submit(visitor.send, "GET", "/formula/calibration") for _ in range(21)]
+        try:
+            wait_until(lambda: metric(api, "nbf_lane_refusals_total", cause="queue_full") == 1, "one is refused")
+            wait_until(lambda: connections.checkedout() == 1, "only the job has a connection")
+            assert visitor.get("/players")["items"] == []
+            assert api.players("Anne") == [1]
+        finally:
+            calibration_may_end.set()
+    assert sorted(each.result().status_code for each in sent) == [200] * 20 + [503]
+    assert connections.checkedout() == 0
+
+
+def test_a_route_runs_once_and_reads_a_new_snapshot_after_it_has_waited(api, calibration_may_end, monkeypatch):
+    revisions = []
+    in_helper = rankings.in_helper
+
+    def watched(tx, work):
+        revisions.append(tx.revision)
+        result = in_helper(tx, work)
+        revisions.append(tx.revision)
+        return result
+
+    monkeypatch.setattr(rankings, "in_helper", watched)
+    before = api.archive.revision()
+    with ThreadPoolExecutor(1) as client:
+        sent = client.submit(api.send, "GET", "/formula/calibration")
+        try:
+            wait_until(lambda: revisions, "the route has begun")
+            api.players("Anne")
+        finally:
+            calibration_may_end.set()
+    assert sent.result().status_code == 200
+    assert revisions == [before, api.archive.revision()]
