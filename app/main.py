@@ -3,7 +3,6 @@
 import logging
 import multiprocessing
 import signal
-import sys
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -34,8 +33,6 @@ _THREADS = 200 + WAITING_THREADS * max(Rank)
 
 There must be some left for the other readers.
 """
-_SECONDS_IN_A_TURN = 0.0005
-"""A post hands the interpreter back at each statement. By default a reader would keep it for 5 ms each time."""
 
 
 def prepare(archive: Archive, url: str) -> None:
@@ -80,7 +77,6 @@ def _keep_up(archive: Archive, stopped: Event) -> None:
 @asynccontextmanager
 async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive: Archive = service.state.archive
-    sys.setswitchinterval(_SECONDS_IN_A_TURN)
     with suppress(OSError):  # Python chooses the temp folder at its first use, and workers should agree on it.
         tempfile.gettempdir()
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
