@@ -26,7 +26,8 @@ def _run(host: str, port: int, workers: int) -> None:
     try:
         uvicorn.run(
             "app.main:app",
-            http="app.http.protocol:LimitedProtocol",
+            http="h11",  # The faster httptools would hold headers of any size in memory.
+            h11_max_incomplete_event_size=128 * 1024,  # Up to here, the service gives its own 431.
             host=host,
             port=port,
             workers=workers,

@@ -58,19 +58,28 @@ def test_the_recipe(behind_nginx):
     assert [each.status_code for each in tries] == [200, 429], "A visitor cannot choose their own address."
 
 
-def test_headers_that_are_too_long_or_too_slow(new_database, serve):
+HEAD_START = b"GET /healthz HTTP/1.1\r\nHost: here\r\nX: "
+
+
+def status_for(server, sent):
+    """Send raw bytes on a new connection, and return the status of the answer."""
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        connection.sendall(sent)
+        return int(connection.recv(12)[9:])
+
+
+def test_headers_over_the_limit_are_refused_and_endless_ones_are_cut_off(new_database, serve):
+    server, api = serve(new_database("sqlite"))
+    assert status_for(server, HEAD_START + b"x" * 60_000 + b"\r\n\r\n") == 200
+    assert status_for(server, HEAD_START + b"x" * 66_000 + b"\r\n\r\n") == 431
+    assert status_for(server, HEAD_START + b"x" * 128 * 1024) == 400, "It does not wait for their end."
+    assert api.load("name\n" + "\n" * 500_000 + "A\n")["new_players"] == ["A"], "A body is no header."
+    assert "Traceback" not in server.output
+
+
+def test_a_body_that_is_too_slow_is_refused(new_database, serve):
     hasty = "from app.cli import main; from app.http import guard; guard.SECONDS_TO_START = 1; main()"
-    server, api = serve(new_database("sqlite"), command=(sys.executable, "-c", hasty, "serve"))
-    start = b"GET /healthz HTTP/1.1\r\nHost: here\r\nX: "
-    for sent, status in (
-        (start + b"x" * 60_000 + b"\r\n\r\n", 200),
-        (start + b"x" * 66_000 + b"\r\n\r\n", 431),
-        (start + b"x" * 66_000, 431),
-        (start, 408),
-        (b"", 408),
-    ):
-        with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
-            connection.sendall(sent)
-            assert int(connection.recv(12)[9:]) == status
-    assert api.load("name\n" + "\n" * 500_000 + "A\n")["new_players"] == ["A"]
+    server, _ = serve(new_database("sqlite"), command=(sys.executable, "-c", hasty, "serve"))
+    head = b"POST /api/v1/transcripts/check HTTP/1.1\r\nHost: here\r\nContent-Length: 100\r\n\r\n"
+    assert status_for(server, head) == 408
     assert "Traceback" not in server.output

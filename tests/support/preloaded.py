@@ -11,7 +11,7 @@ for _module in (
     "app.cli",
     "app.api.routes",
     "app.web",
-    "app.http.protocol",
+    "h11",
     "app.services.operations.demo",
     "uvicorn",
     "uvloop",
