@@ -1,7 +1,8 @@
 """nbf-rating: the rating service for Norwegian backgammon.
 
-Players and matches are the facts, and every rating is derived from them by one replay over one
-order. docs/architecture.md maps the packages.
+Players and matches are the facts, and every rating is derived from them by one replay over one order.
+
+Begin with docs/architecture.md, which maps the packages. `main` assembles the service, and `cli` is the command.
 """
 
 import gc

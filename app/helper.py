@@ -1,6 +1,7 @@
 """What runs in a worker's helper process: files and comparisons, which would slow the posts on a thread.
 
 Python runs one thread at a time. A process can also be stopped in the middle of a job.
+The worker's side, which queues the jobs and sends them here, is `app.http.helper_pool`.
 """
 
 import logging
@@ -23,28 +24,31 @@ from app.services.lists import exports, formula_tables
 from app.settings import Settings
 
 SMALL_FILE_BYTES = 256 * 1024
-"""Bytes. A larger file goes by the disk."""
+"""A larger file goes to the worker through a *spool*: an empty temporary file that the worker has made for it."""
 _archive: Archive
+"""The helper process's own. `start` opens it."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """A service's function, and what it takes after its transaction."""
+    """A service's function, and the arguments that it takes after its transaction."""
 
     work: Callable[..., Any]
-    given: tuple[object, ...]
-    named: dict[str, object]
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
 
     @property
     def key(self) -> str:
-        """Equal for equal jobs."""
+        """Return a text that is equal for equal jobs, by which they are shared and cached."""
         return repr(self)
 
     def __call__(self, tx: Reading) -> Any:
-        return self.work(tx, *self.given, **self.named)
+        return self.work(tx, *self.args, **self.kwargs)
 
 
 class MadeFile(NamedTuple):
+    """An exported file, in a shape that can be passed to another process."""
+
     file_name: str
     media_type: str
     digest: str
@@ -53,30 +57,32 @@ class MadeFile(NamedTuple):
 
 
 def start(settings: Settings) -> None:
-    """It makes a file of each kind, so that the first download waits for no library."""
+    """Set up a new helper process: ignore SIGTERM, open the archive, load the libraries, and lower the priority."""
     global _archive
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd's reaches us too, but a running download may finish.
     _archive = Archive(settings)
     with suppress(RefusalError, OSError):
-        _archive.revision()
-        for file_format in get_args(exports.FileFormat):
-            for lang in get_args(LanguageCode):
-                exports.render(
-                    formula_tables.chances_table(formula_tables.chances(Formula())), file_format, lang
-                ).content.close()
+        _warm_up(_archive)
     if sys.platform != "win32":
         os.nice(10)
 
 
-def run(job: Job, spool: str, archive: Archive | None = None) -> object:
-    """Returns what the job does, with an export as a `MadeFile`. `spool` names an empty file."""
+def run(job: Job, spool_path: str, archive: Archive | None = None) -> object:
+    """Run the job in a reading transaction, and return its result. An export is returned as a `MadeFile`.
+
+    `archive` is given when the job runs on a thread of the worker. A refusal is raised as it is, and a full disk as
+    `TempFolderFullError`. Any other error is logged and raised as a `RuntimeError`, since not every error can be passed
+    to another process.
+    """
     try:
         with (archive or _archive).reading() as tx:
-            made = job(tx)
-        return _handed_over(made, spool) if isinstance(made, exports.Export) else made
+            result = job(tx)
+        if isinstance(result, exports.Export):
+            return _hand_over(result, spool_path)
+        return result
     except RefusalError:
         raise
-    except Exception as error:  # Not every error can be passed to another process.
+    except Exception as error:
         if disk.is_lack_of_room(error):
             raise disk.TempFolderFullError from None
         logging.getLogger("nbf.helper").exception("A job failed.")
@@ -85,13 +91,28 @@ def run(job: Job, spool: str, archive: Archive | None = None) -> object:
         memory.release_free_memory()
 
 
-def _handed_over(export: exports.Export, spool: str) -> MadeFile:
+def _warm_up(archive: Archive) -> None:
+    """Connect to the database, and make and discard a file of each kind, so the first download waits for nothing."""
+    archive.revision()
+    for file_format in get_args(exports.FileFormat):
+        for lang in get_args(LanguageCode):
+            table = formula_tables.chances_table(formula_tables.chances(Formula()))
+            exports.render(table, file_format, lang).content.close()
+
+
+def _hand_over(export: exports.Export, spool_path: str) -> MadeFile:
+    """Close the export, and return it as a `MadeFile`. A large one is copied to the spool file."""
     with export.content as content:
-        digest, is_small = file_digest(content, "sha256").hexdigest(), content.tell() <= SMALL_FILE_BYTES  # type: ignore[call-overload]
+        digest = file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
+        size = content.tell()
         content.seek(0)
-        if not is_small:  # Windows opens another's temporary file only as one.
-            with open(
-                spool, "r+b", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_TEMPORARY", 0))
-            ) as out:
-                shutil.copyfileobj(content, out)
-        return MadeFile(export.file_name, export.media_type, digest, content.read() if is_small else None)
+        if size <= SMALL_FILE_BYTES:
+            return MadeFile(export.file_name, export.media_type, digest, content.read())
+        with open(spool_path, "r+b", opener=_open_as_temporary) as spool:
+            shutil.copyfileobj(content, spool)
+        return MadeFile(export.file_name, export.media_type, digest, None)
+
+
+def _open_as_temporary(path: str, flags: int) -> int:
+    """Open another process's temporary file, and return its descriptor. Windows allows that only with O_TEMPORARY."""
+    return os.open(path, flags | getattr(os, "O_TEMPORARY", 0))

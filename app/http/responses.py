@@ -1,4 +1,8 @@
-"""An answer that is made once and sent to any number of clients, with an ETag that follows its content."""
+"""Responses that carry an ETag or a file, and the conditional headers that an ETag is compared with.
+
+`If-Match` and `If-None-Match` follow section 13 of RFC 9110. No answer has a `Last-Modified` or comes in ranges, so the
+other conditional headers are passed over, as it prescribes.
+"""
 
 import json
 import os
@@ -17,53 +21,31 @@ from app.helper import SMALL_FILE_BYTES
 from app.names import fold
 from app.services.core.versions import STALE
 
-
-def has_preconditions(request: Request) -> bool:
-    return "if-match" in request.headers or "if-none-match" in request.headers
-
-
-def if_match_holds(request: Request, present: Collection[str]) -> bool:
-    """Whether `If-Match` is absent, is `*`, or has the version of one of the `present` ETags. No weak tag has."""
-    if "if-match" not in request.headers:
-        return True
-    sent = _listed(request, "if-match")
-    strong = {_version(tag) for tag in sent if not tag.startswith("W/")}
-    return "*" in sent or any(_version(tag) in strong for tag in present)
-
-
-def if_none_match_holds(request: Request, present: Collection[str], *, exists: bool = True) -> bool:
-    """Whether `If-None-Match` names none of the `present` ETags, weak or not. `*` names whatever `exists`."""
-    sent = {tag.removeprefix("W/") for tag in _listed(request, "if-none-match")}
-    return not exists if "*" in sent else sent.isdisjoint(present)
-
-
-def _listed(request: Request, header: str) -> list[str]:
-    """The items of a header, which may stand on several lines."""
-    return [item.strip() for line in request.headers.getlist(header) for item in line.split(",")]
-
-
-def _version(tag: str) -> str:
-    """A tag such as "3-9f2c01a" begins with the version of the thing's own facts. Any other is a version as a whole."""
-    return tag.strip('"').partition("-")[0]
-
-
 IS_HEAD_KEY = "nbf.is_head"
-"""In a scope whose HEAD has been turned into a GET."""
+"""In the scope of a HEAD request that has been turned into a GET."""
+_BACKUP_BLOCK_BYTES = 1024 * 1024
 
 
 class FinishedAnswer:
+    """A body that is made once and sent to any number of clients, with an ETag that follows its content."""
+
     def __init__(self, body: bytes | IO[bytes], headers: Mapping[str, str], tag: str = "") -> None:
-        """A file needs its `tag`, and is closed when the last holder lets go."""
+        """Take bytes, or an open file with its `tag`. The file is closed when the answer's last holder lets go."""
         if isinstance(body, bytes):
-            self.size, tag = len(body), tag or sha256(body).hexdigest()
+            self.size = len(body)
+            tag = tag or sha256(body).hexdigest()
         else:
             self.size = body.seek(0, os.SEEK_END)
             weakref.finalize(self, body.close)
-        self._body, self.tag = body, f'"{tag[:32]}"'
+        self.tag = f'"{tag[:32]}"'
+        self._body = body
         self._headers = {**headers, "ETag": self.tag, "Content-Length": str(self.size)}
 
     def respond_to(self, request: Request) -> Response:
-        """The response to a GET: 304 if the client has it already. Raises if the client asks for another version."""
+        """Return the response to a GET or a HEAD, which is a 304 if the client has this answer already.
+
+        Raise `StaleError` if the request's `If-Match` names another version.
+        """
         if not if_match_holds(request, [self.tag]):
             raise StaleError(STALE)
         if not if_none_match_holds(request, [self.tag]):
@@ -72,40 +54,91 @@ class FinishedAnswer:
             return Response(None, 200, self._headers)
         if isinstance(self._body, bytes):
             return Response(self._body, 200, self._headers)
-        return StreamingResponse(self._blocks(self._body), 200, self._headers)
+        return StreamingResponse(self._read_blocks(self._body), 200, self._headers)
 
-    async def _blocks(self, file: IO[bytes]) -> AsyncIterator[bytes]:
+    async def _read_blocks(self, file: IO[bytes]) -> AsyncIterator[bytes]:
+        """Yield the file in blocks, and let other requests run between them. Several clients may read it at once."""
         for start in range(0, self.size, SMALL_FILE_BYTES):
             file.seek(start)
             yield file.read(SMALL_FILE_BYTES)
             await checkpoint()
 
 
-def _attachment_header(file_name: str) -> dict[str, str]:
-    stem, _, suffix = file_name.rpartition(".")
-    plain = f"{'-'.join(fold(stem).split()) if not stem.isascii() else stem}.{suffix}".encode("ascii", "ignore")
-    encoded = "" if file_name.isascii() else f"; filename*=UTF-8''{quote(file_name)}"
-    return {"Content-Disposition": f'attachment; filename="{plain.decode()}"{encoded}'}
+def has_preconditions(request: Request) -> bool:
+    """Return whether the request has an `If-Match` or an `If-None-Match`."""
+    return "if-match" in request.headers or "if-none-match" in request.headers
 
 
-def download_headers(file_name: str, media_type: str) -> dict[str, str]:
-    return _attachment_header(file_name) | {"Content-Type": media_type}
+def if_match_holds(request: Request, current_tags: Collection[str]) -> bool:
+    """Return whether `If-Match` is absent, is `*`, or has the version of one of the current ETags. No weak tag has."""
+    if "if-match" not in request.headers:
+        return True
+    sent = _header_items(request, "if-match")
+    if "*" in sent:
+        return True
+    sent_versions = {_version_of(tag) for tag in sent if not tag.startswith("W/")}
+    return any(_version_of(tag) in sent_versions for tag in current_tags)
+
+
+def if_none_match_holds(request: Request, current_tags: Collection[str], *, exists: bool = True) -> bool:
+    """Return whether `If-None-Match` names none of the current ETags, weak or not. `*` names whatever `exists`."""
+    sent = {tag.removeprefix("W/") for tag in _header_items(request, "if-none-match")}
+    if "*" in sent:
+        return not exists
+    return sent.isdisjoint(current_tags)
+
+
+def _header_items(request: Request, header: str) -> list[str]:
+    """Return the comma-separated items of a header, which may stand on several lines."""
+    return [item.strip() for line in request.headers.getlist(header) for item in line.split(",")]
+
+
+def _version_of(tag: str) -> str:
+    """Return the version in an ETag.
+
+    A tag such as "3-9f2c01a" begins with the version of the thing's own facts. Any other is a version as a whole.
+    """
+    version, _, _ = tag.strip('"').partition("-")
+    return version
 
 
 def json_download(content: object, file_name: str) -> Response:
+    """Return the content as an indented JSON file to save, which no cache may keep."""
     text = json.dumps(content, ensure_ascii=False, indent=1, default=str)
-    return Response(
-        text, media_type="application/json", headers=_attachment_header(file_name) | {"Cache-Control": "no-store"}
-    )
+    headers = _attachment_header(file_name) | {"Cache-Control": "no-store"}
+    return Response(text, media_type="application/json", headers=headers)
 
 
 def transcript_download(content: bytes, match_id: int) -> Response:
-    return Response(content, media_type="application/octet-stream", headers=_attachment_header(f"match-{match_id}.mat"))
+    """Return a match's transcript as a file to save, with a name such as match-17.mat."""
+    headers = _attachment_header(f"match-{match_id}.mat")
+    return Response(content, media_type="application/octet-stream", headers=headers)
 
 
 def backup_download(file_name: str, content: IO[bytes]) -> Response:
-    def blocks() -> Iterator[bytes]:
-        with content:
-            yield from iter(lambda: content.read(1 << 20), b"")
+    """Return a response that streams an open backup as a file to save, and then closes it."""
 
-    return StreamingResponse(blocks(), headers=download_headers(file_name, "application/gzip"))
+    def read_blocks() -> Iterator[bytes]:
+        """Yield the backup a megabyte at a time, and close it."""
+        with content:
+            while block := content.read(_BACKUP_BLOCK_BYTES):
+                yield block
+
+    return StreamingResponse(read_blocks(), headers=download_headers(file_name, "application/gzip"))
+
+
+def download_headers(file_name: str, media_type: str) -> dict[str, str]:
+    """Return the headers that give a file to save its name and its type."""
+    return _attachment_header(file_name) | {"Content-Type": media_type}
+
+
+def _attachment_header(file_name: str) -> dict[str, str]:
+    """Return the Content-Disposition for a file to save. A name that is not ASCII is given in both ASCII and UTF-8."""
+    stem, _, suffix = file_name.rpartition(".")
+    if not stem.isascii():
+        stem = "-".join(fold(stem).split())
+    ascii_name = f"{stem}.{suffix}".encode("ascii", "ignore").decode()
+    disposition = f'attachment; filename="{ascii_name}"'
+    if not file_name.isascii():
+        disposition += f"; filename*=UTF-8''{quote(file_name)}"
+    return {"Content-Disposition": disposition}

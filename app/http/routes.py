@@ -1,4 +1,7 @@
-"""Routes: who may use each, how many bytes it takes, and how its function is called."""
+"""What a route of the API and a route of a page have in common.
+
+That is who may use it, how many bytes it takes, how its function is called, and the addresses that it links to.
+"""
 
 import inspect
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
@@ -17,27 +20,20 @@ from app.services.core.actors import Permission
 from app.services.core.fields import MAX_ID
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
-_Function = TypeVar("_Function", bound=Callable[..., object])
+PathId = Annotated[int, Path(ge=0, le=MAX_ID)]
+FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
+UploadT = TypeVar("UploadT", bound=datastructures.UploadFile)
 
 ORDINARY_BYTES = 256 * 1024
+"""The limit on a request's body, unless its route has another."""
 BODY_LIMIT_KEY = "nbf.most_bytes"
 """In a request's scope: its route's limit."""
-_SUPPLIED = ("request", "archive", "tx", "actor", "visit", "form", "writer", "has_new_key")
-
-
-@cache
-def parameter_types(function: Callable[..., object]) -> dict[str, Any]:
-    """The annotation of each parameter, by its name."""
-    return {name: each.annotation for name, each in inspect.signature(function).parameters.items()}
-
-
-def call_with_offered(function: Callable[..., Any], offered: Mapping[str, object]) -> Any:
-    """With those of the offered values that it has parameters for."""
-    return function(**{name: offered[name] for name in parameter_types(function) if name in offered})
+_SUPPLIED_PARAMETERS = ("request", "archive", "tx", "actor", "visit", "form", "writer", "has_new_key")
+"""A route's function gets these from its route. FastAPI reads its other parameters from the request."""
 
 
 class Route(APIRoute):
-    """One method at one address. FastAPI reads its function's parameters, but for those that `run` supplies.
+    """One method at one address. A subclass says in `run` how the route's function is called.
 
     The function runs on one thread with its token check and its transaction, since a change of thread costs as much as
     a query.
@@ -56,102 +52,155 @@ class Route(APIRoute):
         takes_turns: bool = False,
         **options: Any,
     ) -> None:
-        self.method, self.function, self.needs = method, function, needs
-        self.most_bytes, self.takes_turns = up_to, takes_turns
+        """Make a route for `function`, which only a user with the permission `needs` may use.
 
-        def endpoint(request: Request, **values: object) -> Response:
-            return self.run(request, values | {"request": request, "archive": request.app.state.archive})
-
-        read = [each for name, each in inspect.signature(function).parameters.items() if name not in _SUPPLIED]
-        request = inspect.signature(endpoint).parameters["request"]
-        endpoint.__signature__ = inspect.Signature([request, *read])  # type: ignore[attr-defined]
-        about: dict[str, Any] = {"name": function.__name__, "description": inspect.getdoc(function)}
-        super().__init__(path, endpoint, methods=[method], **about | options)
-        self.parameters = frozenset(_query_of(self.dependant))
+        `up_to` limits the bytes of the body. A route that `takes_turns` waits in the readers' line. The other options
+        are FastAPI's.
+        """
+        self.method = method
+        self.function = function
+        self.needs = needs
+        self.most_bytes = up_to
+        self.takes_turns = takes_turns
+        defaults: dict[str, Any] = {"name": function.__name__, "description": inspect.getdoc(function)}
+        super().__init__(path, self._make_endpoint(), methods=[method], **(defaults | options))
+        self.query_names = frozenset(_query_names(self.dependant))
 
     def run(self, request: Request, offered: dict[str, Any]) -> Response:
+        """Call the route's function with those of the `offered` values that it takes, and return the response."""
         raise NotImplementedError
 
     def get_route_handler(self) -> Handler:
+        """Return FastAPI's handler. If the route takes turns, it first waits in the readers' line."""
         handler = super().get_route_handler()
+        if not self.takes_turns:
+            return handler
 
-        async def in_turn(request: Request) -> Response:
+        async def handle_in_turn(request: Request) -> Response:
+            """Wait for a reader's turn, and then run FastAPI's handler."""
             response: Response = await request.app.state.readers.run_in_turn(request, handler)
             return response
 
-        return in_turn if self.takes_turns else handler
+        return handle_in_turn
+
+    def _make_endpoint(self) -> Callable[..., Response]:
+        """Return the function that FastAPI calls. Its signature has only the parameters that FastAPI should read."""
+
+        def endpoint(request: Request, **values: object) -> Response:
+            """Run the route with what FastAPI has read, the request and the archive."""
+            return self.run(request, values | {"request": request, "archive": request.app.state.archive})
+
+        parameters = [inspect.signature(endpoint).parameters["request"]]
+        for name, parameter in inspect.signature(self.function).parameters.items():
+            if name not in _SUPPLIED_PARAMETERS:
+                parameters.append(parameter)
+        endpoint.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        return endpoint
 
 
-def _query_of(dependant: Dependant) -> Iterator[str]:
-    for field in dependant.query_params:
-        if isinstance(model := field.field_info.annotation, type) and issubclass(model, BaseModel):
-            yield from (each.alias or name for name, each in model.model_fields.items())
-            yield from model.model_fields if model.model_config.get("validate_by_name") else ()
+def _query_names(dependant: Dependant) -> Iterator[str]:
+    """Yield the name of each query parameter that a route and its dependencies take, also those within a model."""
+    for parameter in dependant.query_params:
+        model = parameter.field_info.annotation
+        if isinstance(model, type) and issubclass(model, BaseModel):
+            for name, field in model.model_fields.items():
+                yield field.alias or name
+            if model.model_config.get("validate_by_name"):
+                yield from model.model_fields
         else:
-            yield field.alias
-    for each in dependant.dependencies:
-        yield from _query_of(each)
+            yield parameter.alias
+    for dependency in dependant.dependencies:
+        yield from _query_names(dependency)
 
 
-class _Adder(Protocol):
-    def __call__(self, path: str, needs: Permission | None = None, **options: Any) -> Callable[[_Function], _Function]:
-        """The options are those of the router's kind of route. The function is left as it is."""
+@cache
+def parameter_types(function: Callable[..., object]) -> dict[str, Any]:
+    """Return the annotation of each of the function's parameters, by its name."""
+    return {name: parameter.annotation for name, parameter in inspect.signature(function).parameters.items()}
+
+
+def call_with_offered(function: Callable[..., Any], offered: Mapping[str, object]) -> Any:
+    """Call the function with those of the offered values that it has parameters for, and return its result."""
+    arguments = {name: offered[name] for name in parameter_types(function) if name in offered}
+    return function(**arguments)
+
+
+class _RouteDecorator(Protocol):
+    """The type of `router.get`, `router.post` and the like."""
+
+    def __call__(self, path: str, needs: Permission | None = None, **options: Any) -> Callable[[FunctionT], FunctionT]:
+        """Return a decorator that adds a route with these options, and leaves the function as it is."""
 
 
 class Router:
-    """Gathers a module's routes."""
+    """Gathers a module's routes, through the decorators `get`, `post`, `put`, `patch` and `delete`."""
 
-    def __init__(self, kind: Callable[..., Route], prefix: str, **shared: Any) -> None:
+    def __init__(self, route_class: Callable[..., Route], prefix: str, **shared_options: Any) -> None:
         self.routes: list[Route] = []
-        self._kind, self._prefix = partial(kind, **shared), prefix
-        self.get, self.post, self.put = map(self._adder, ("GET", "POST", "PUT"))
-        self.patch, self.delete = map(self._adder, ("PATCH", "DELETE"))
+        self._make_route = partial(route_class, **shared_options)
+        self._prefix = prefix
+        self.get: _RouteDecorator = partial(self._decorator, "GET")
+        self.post: _RouteDecorator = partial(self._decorator, "POST")
+        self.put: _RouteDecorator = partial(self._decorator, "PUT")
+        self.patch: _RouteDecorator = partial(self._decorator, "PATCH")
+        self.delete: _RouteDecorator = partial(self._decorator, "DELETE")
 
-    def _adder(self, method: str) -> _Adder:
-        def adder(path: str, needs: Permission | None = None, **options: Any) -> Callable[[_Function], _Function]:
-            def add(function: _Function) -> _Function:
-                self.routes.append(self._kind(method, self._prefix + path, function, needs, **options))
-                return function
+    def _decorator(
+        self, method: str, path: str, needs: Permission | None = None, **options: Any
+    ) -> Callable[[FunctionT], FunctionT]:
+        """Return a decorator that adds its function to `routes`, for this method and path."""
 
-            return add
+        def add_route(function: FunctionT) -> FunctionT:
+            """Add a route for the function, and return the function as it is."""
+            self.routes.append(self._make_route(method, self._prefix + path, function, needs, **options))
+            return function
 
-        return adder
+        return add_route
 
 
 class RouteIndex:
+    """Finds the routes at an address, before FastAPI's router has chosen one. `at(path)` gives them by method."""
+
     def __init__(self, routes: Iterable[object]) -> None:
-        """In the order in which they are tried."""
-        self._all = [each for each in routes if isinstance(each, Route)]
-        self.at = lru_cache(maxsize=256)(self._at)
+        """Take the routes in the order in which they are tried."""
+        self._routes = [route for route in routes if isinstance(route, Route)]
+        self.at = lru_cache(maxsize=256)(self._find)
 
-    def _at(self, path: str) -> dict[str, Route]:
-        """By method. A fixed address, such as /editions/latest, is no id."""
-        fitting = {route.method: route for route in reversed(self._all) if route.path_regex.match(path)}
-        return {method: route for method, route in fitting.items() if route.path == path} or fitting
+    def _find(self, path: str) -> dict[str, Route]:
+        """Return the first route that fits the path, for each method.
+
+        A fixed address, such as /editions/latest, is no id. So where there is one, routes with an id do not count.
+        """
+        fitting: dict[str, Route] = {}
+        for route in self._routes:
+            if route.path_regex.match(path):
+                fitting.setdefault(route.method, route)
+        fixed = {method: route for method, route in fitting.items() if route.path == path}
+        return fixed or fitting
 
 
-PathId = Annotated[int, Path(ge=0, le=MAX_ID)]
+def too_large(limit: int) -> Fault:
+    """Return the fault for a body or a file that has more than `limit` bytes."""
+    return fault("too_large", "This is larger than the limit of {limit} MB.", limit=limit / 2**20)
+
+
+def require_within_limit(request: Request, file: UploadT) -> UploadT:
+    """Return the uploaded file, or raise `TooLargeError` if it is larger than the request's route allows."""
+    limit = request.scope[BODY_LIMIT_KEY]
+    if (file.size or 0) > limit:
+        raise TooLargeError(too_large(limit))
+    return file
 
 
 def site_url(request: Request) -> str:
+    """Return the site's address with no final slash: the public one from the settings, or else the request's."""
     return str(request.app.state.archive.settings.public_url or request.base_url).rstrip("/")
 
 
 def with_query(request: Request, **changes: object) -> str:
-    """This request's path and query, with some parameters replaced. None removes one."""
+    """Return this request's path and query, with some parameters replaced. None removes one."""
     kept = [(name, value) for name, value in request.query_params.multi_items() if name not in changes]
-    query = urlencode(kept + [(name, str(value)) for name, value in changes.items() if value is not None])
-    return quote(request.scope["path"]) + (f"?{query}" if query else "")
-
-
-_Upload = TypeVar("_Upload", bound=datastructures.UploadFile)
-
-
-def too_large(limit: int) -> Fault:
-    return fault("too_large", "This is larger than the limit of {limit} MB.", limit=limit / 2**20)
-
-
-def require_within_limit(request: Request, file: _Upload) -> _Upload:
-    if (file.size or 0) > (limit := request.scope[BODY_LIMIT_KEY]):
-        raise TooLargeError(too_large(limit))
-    return file
+    changed = [(name, str(value)) for name, value in changes.items() if value is not None]
+    path = quote(request.scope["path"])
+    query = urlencode(kept + changed)
+    return f"{path}?{query}" if query else path
