@@ -19,64 +19,79 @@ from app.services.inbox import submission_views
 from app.services.matches import MatchReport, SavedBatch, SavedMatch
 
 _Values = Mapping[str, Any]
+"""What FastAPI has read for the route's function, by the parameters' names."""
 
 
 class _SentBatch(BaseModel):
+    """A batch, in the shape that its stored fingerprint was taken of."""
+
     matches: list[MatchReport]
 
 
 class _SentImport(ImportOptions):
+    """An import's options and its file's digest, in the shape that the stored fingerprint was taken of."""
+
     file: str
 
 
 def find_earlier_result(tx: Reading, request: KeyedRequest, values: _Values) -> object | None:
-    """What an earlier release made for this key, or None. Raises if the key came with other content then."""
+    """Return what an earlier release made for this key, or None. Refuse a key that came with other content then."""
     if request.route not in _ROUTES:
         return None
-    kind, read = _ROUTES[request.route]
+    kind, read_result = _ROUTES[request.route]
     first = retries.first_answer(tx, request.actor, kind, request.key)
-    return read(tx, request.actor, first, values) if first else None
+    if not first:
+        return None
+    return read_result(tx, request.actor, first, values)
 
 
-def _saved(tx: Reading, match_id: int, warnings: list[Fault], rerated: int) -> SavedMatch:
+def _saved_match(tx: Reading, match_id: int, warnings: list[Fault], rerated: int) -> SavedMatch:
+    """Return the match as it is now, with the warnings and the count of rerated matches from its first answer."""
     return SavedMatch(**vars(matches.get(tx, match_id)), warnings=warnings, rerated=rerated)
 
 
-def _match(tx: Reading, _: Actor, first: FirstAnswer, values: _Values) -> SavedMatch:
+def _earlier_match(tx: Reading, _actor: Actor, first: FirstAnswer, values: _Values) -> SavedMatch:
+    """Return the match that the key's first request recorded. Refuse a retry with another match."""
     first.require_same(values["report"])
-    return _saved(tx, first.facts["match_id"], first.warnings, first.facts["rerated"])
+    return _saved_match(tx, first.facts["match_id"], first.warnings, first.facts["rerated"])
 
 
-def _transcript(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> SavedMatch:
-    saved = _saved(tx, first.facts["match_id"], first.warnings, first.facts["rerated"])
+def _earlier_transcript(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> SavedMatch:
+    """Return the match that the key's first request recorded. Refuse a retry whose file is not that match's."""
+    saved = _saved_match(tx, first.facts["match_id"], first.warnings, first.facts["rerated"])
     if not saved.has_transcript or matches.transcript_for(tx, actor, saved.id) != values["file"].file.read():
         raise InvalidError(retries.REUSED)
     return saved
 
 
-def _batch(tx: Reading, _: Actor, first: FirstAnswer, values: _Values) -> SavedBatch:
+def _earlier_batch(tx: Reading, _actor: Actor, first: FirstAnswer, values: _Values) -> SavedBatch:
+    """Return the matches that the key's first batch recorded, each with its warnings. Refuse another batch."""
     first.require_same(_SentBatch(matches=[parse(MatchReport, each) for each in values["batch"].matches]))
-    rerated, items = first.facts["rerated"], []
+    rerated = first.facts["rerated"]
+    items = []
     for row, match_id in enumerate(first.facts["ids"], start=1):
         warnings = [each.at(row=None) for each in first.warnings if each.row == row]
-        items.append(_saved(tx, match_id, warnings, rerated))
+        items.append(_saved_match(tx, match_id, warnings, rerated))
     return SavedBatch(items, rerated)
 
 
-def _submission(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> submission_views.Submission:
+def _earlier_submission(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> submission_views.Submission:
+    """Return the submission that the key's first request made. Refuse a retry with another match."""
     first.require_same(values["report"])
     return submission_views.get(tx, actor, first.facts["id"])
 
 
-def _import(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> receipts.Receipt:
+def _earlier_import(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> receipts.Receipt:
+    """Return the receipt of the key's first import. Refuse a retry with another file or other options."""
     first.require_same(_SentImport.model_construct(**dict(values["options"]), file=upload_digest(values["file"])))
     return receipts.get(tx, actor, first.facts["id"])
 
 
 _ROUTES: dict[str, tuple[RequestKind, Callable[[Reading, Actor, FirstAnswer, _Values], object]]] = {
-    "/api/v1/matches": ("match", _match),
-    "/api/v1/transcripts": ("match", _transcript),
-    "/api/v1/matches/batch": ("batch", _batch),
-    "/api/v1/submissions": ("submission", _submission),
-    "/api/v1/imports": ("import", _import),
+    "/api/v1/matches": ("match", _earlier_match),
+    "/api/v1/transcripts": ("match", _earlier_transcript),
+    "/api/v1/matches/batch": ("batch", _earlier_batch),
+    "/api/v1/submissions": ("submission", _earlier_submission),
+    "/api/v1/imports": ("import", _earlier_import),
 }
+"""For each route that took a key then: the kind that it was stored under, and how its result is read."""

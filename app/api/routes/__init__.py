@@ -1,10 +1,39 @@
-"""One module for each kind of thing. Their order is that of the API's page."""
+"""The API's routes, with one module for each heading in /docs.
 
-from importlib import import_module
+A route reads its parameters and calls a service, which holds the rules. Its name is its operation id, and its docstring
+is shown to users. Begin with `matches`.
+"""
 
+from app.api.routes import (
+    accounts,
+    clubs,
+    editions,
+    events,
+    files,
+    inbox,
+    matches,
+    operations,
+    players,
+    rankings,
+    regulations,
+    seasons,
+    tournaments,
+)
 from app.http.routes import Route
 
-_MODULES = """
-    matches rankings players regulations files editions events tournaments seasons inbox clubs accounts operations
-"""
-ROUTES: list[Route] = [each for name in _MODULES.split() for each in import_module(f".{name}", __name__).router.routes]
+ROUTES: list[Route] = [
+    *matches.router.routes,
+    *rankings.router.routes,
+    *players.router.routes,
+    *regulations.router.routes,
+    *files.router.routes,
+    *editions.router.routes,
+    *events.router.routes,
+    *tournaments.router.routes,
+    *seasons.router.routes,
+    *inbox.router.routes,
+    *clubs.router.routes,
+    *accounts.router.routes,
+    *operations.router.routes,
+]
+"""In the order of /docs."""

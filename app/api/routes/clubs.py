@@ -1,4 +1,4 @@
-"""Clubs."""
+"""Routes for clubs and their tables."""
 
 from typing import Annotated
 
@@ -20,22 +20,27 @@ router = api_router("Clubs")
 
 
 class PeriodQuery(ListQuery):
+    """The first and last day of a club's table."""
+
     since: Day | None = None
     until: Day | None = None
 
 
 @router.post("/clubs", Permission.MANAGE_CLUBS, creates="/clubs")
 def add_club(tx: Writing, club: NewClub) -> Club:
+    """Add a club."""
     return clubs.add(tx, club)
 
 
 @router.get("/clubs")
 def list_clubs(tx: Reading, window: PageWindow) -> Page[Club]:
+    """List all clubs, in Norwegian order of name."""
     return page_of(clubs.everyone(tx), window)
 
 
 @router.get("/clubs/{club_id}")
 def read_club(tx: Reading, club_id: PathId) -> Club:
+    """Return one club."""
     return clubs.get(tx, club_id)
 
 
@@ -47,13 +52,13 @@ def rename_club(tx: Writing, club_id: PathId, club: clubs.ClubCorrection) -> Clu
 
 @router.post("/clubs/{club_id}/merge", Permission.MANAGE_CLUBS)
 def merge_clubs(tx: Writing, club_id: PathId, merge: Merge) -> Club:
-    """Move all that is the duplicate's to this club. The duplicate's id and name then lead here."""
+    """Merge a duplicate into this club, which gets all that was the duplicate's. Its id and name then lead here."""
     return clubs.merge(tx, club_id, merge)
 
 
 @router.delete("/clubs/{club_id}", Permission.MANAGE_CLUBS)
 def remove_club(tx: Writing, club_id: PathId, reason: QueryReason) -> Club:
-    """Only a club that nothing uses."""
+    """Remove a club. One that is used by anything is refused."""
     return clubs.remove(tx, club_id, reason)
 
 
@@ -61,7 +66,8 @@ def remove_club(tx: Writing, club_id: PathId, reason: QueryReason) -> Club:
 def read_club_table(
     tx: Reading, club_id: PathId, query: Annotated[PeriodQuery, Query()]
 ) -> Page[reports.Tally] | FinishedAnswer:
-    """The club's members, ranked by their wins in a period. Both days count."""
+    """List the club's members, ranked by their wins in a period, as JSON or as a file. Both days count."""
     if query.format != "json":
-        return query.file(tx, downloads.club, club_id, query.since, query.until)
-    return page_of(reports.club_table(tx, club_id, query.since, query.until).players, query.window)
+        return query.make_file(tx, downloads.club, club_id, query.since, query.until)
+    table = reports.club_table(tx, club_id, query.since, query.until)
+    return page_of(table.players, query.window)

@@ -1,4 +1,4 @@
-"""Editions."""
+"""Routes for editions, which are the list as it was published on a date, and for their proofs and packs."""
 
 from dataclasses import dataclass
 from typing import Annotated, cast
@@ -24,19 +24,19 @@ router = api_router("Editions")
 
 @router.post("/editions", Permission.PUBLISH, creates="/editions", up_to=LIST_BYTES)
 def publish_edition(tx: Writing, edition: NewEdition) -> EditionFacts:
-    """Freeze the list as of a date, with each row's movement since the edition before."""
+    """Publish an edition: freeze the list as of a date, with each row's movement since the edition before."""
     return editions.publish(tx, edition)
 
 
 @router.get("/editions")
 def list_editions(tx: Reading, window: PageWindow) -> Page[Edition]:
-    """Newest first, without the withdrawn ones."""
+    """List the editions, newest first, without the withdrawn ones."""
     return page_of(editions.newest_first(tx), window)
 
 
 @dataclass(frozen=True)
 class ProofFacts:
-    """Send `proof` back when you publish."""
+    """An edition as it would be published now. Send `proof` back when you publish."""
 
     proof: str
     edition: EditionFacts
@@ -44,6 +44,8 @@ class ProofFacts:
 
 
 class _ProofQuery(FormatQuery):
+    """The edition to make a proof of."""
+
     title: Label
     as_of: Day
     official: bool = True
@@ -51,38 +53,45 @@ class _ProofQuery(FormatQuery):
 
 @router.get("/editions/proof", Permission.PUBLISH)
 def read_proof(tx: Reading, query: Annotated[_ProofQuery, Query()]) -> ProofFacts | FinishedAnswer:
-    """The edition as it would be published now."""
+    """Return the edition as it would be published now, as JSON or as a file. Nothing is stored."""
     new = NewEdition(title=query.title, as_of=query.as_of, official=query.official)
     if query.format != "json":
-        return query.file(tx, downloads.proof, new)
+        return query.make_file(tx, downloads.proof, new)
     edition, rows = editions.preview(tx, new)
-    return ProofFacts(editions.proof_of(edition, rows).token, editions.facts(edition, rows), rows)
+    proof = editions.proof_of(edition, rows)
+    return ProofFacts(proof.token, editions.facts(edition, rows), rows)
 
 
 @router.get("/editions/latest")
 def read_latest_edition(tx: Reading) -> EditionFacts:
-    """Of those that are not withdrawn, the one with the latest date."""
+    """Return the facts of the edition with the latest date, among those that are not withdrawn."""
     return read_edition(tx, editions.latest(tx).id)
 
 
 @router.get("/editions/latest/ranking")
 def read_latest_ranking(tx: Reading, query: Annotated[ListQuery, Query()]) -> Page[EditionRow] | FinishedAnswer:
+    """List the rows of the latest edition as they were published, as JSON or as a file."""
     return read_edition_ranking(tx, editions.latest(tx).id, query)
 
 
 @router.get("/editions/latest/pack", media_type=packs.MEDIA_TYPE)
 def download_latest_pack(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer:
+    """Download a zip file with the magazine's material for the latest edition."""
     return download_pack(tx, editions.latest(tx).id, lang)
 
 
 @router.get("/editions/{edition_id}/pack", media_type=packs.MEDIA_TYPE)
 def download_pack(tx: Reading, edition_id: PathId, lang: LanguageCode = "en") -> FinishedAnswer:
-    """An issue's material: the list, the movers, the events since the edition before, the seasons and the formula."""
+    """Download a zip file with the magazine's material for an edition.
+
+    It holds the list, the movers, the events since the edition before, the seasons and the formula.
+    """
     return cast(FinishedAnswer, in_helper(tx, packs.pack_of, edition_id, lang))
 
 
 @router.get("/editions/{edition_id}")
 def read_edition(tx: Reading, edition_id: PathId) -> EditionFacts:
+    """Return an edition's facts. Its rows are in its ranking."""
     return editions.facts_of(tx, edition_id)
 
 
@@ -90,11 +99,13 @@ def read_edition(tx: Reading, edition_id: PathId) -> EditionFacts:
 def read_edition_ranking(
     tx: Reading, edition_id: PathId, query: Annotated[ListQuery, Query()]
 ) -> Page[EditionRow] | FinishedAnswer:
+    """List an edition's rows as they were published, as JSON or as a file."""
     if query.format != "json":
-        return query.file(tx, downloads.edition, edition_id)
+        return query.make_file(tx, downloads.edition, edition_id)
     return editions.frozen_page(tx, edition_id, query.window)
 
 
 @router.delete("/editions/{edition_id}", Permission.PUBLISH)
 def withdraw_edition(tx: Writing, edition_id: PathId, reason: QueryReason) -> Edition:
+    """Hide a mistaken edition. Later editions keep the movements that they were published with."""
     return editions.withdraw(tx, edition_id, reason)

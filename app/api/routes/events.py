@@ -1,4 +1,4 @@
-"""Events."""
+"""Routes for adding, changing and listing events. Their results are in `tournaments`."""
 
 from typing import Annotated
 
@@ -21,29 +21,33 @@ router = api_router("Events")
 
 
 class _EventQuery(events.EventFilter):
+    """The filter for events, and the page."""
+
     limit: Limit = 100
     offset: int = Field(default=0, ge=0, le=MAX_ID)
 
 
 @router.post("/events", Permission.EDIT_EVENTS, creates="/events")
 def add_event(tx: Writing, event: events.NewEvent) -> Event:
-    """One with a name like another's, on some of the same days, gives a warning."""
+    """Add an event. One with a name like another's, on some of the same days, gives a warning."""
     return events.add(tx, event)
 
 
 @router.get("/events")
 def list_events(tx: Reading, query: Annotated[_EventQuery, Query()]) -> Page[Event]:
-    """Newest first."""
+    """List the events that fit the filter, newest first."""
     return page_of(events.newest_first(tx, query), Window(query.limit, query.offset))
 
 
 @router.get("/events/{event_id}")
 def read_event(tx: Reading, event_id: PathId) -> Event:
+    """Return one event."""
     return events.get(tx, event_id)
 
 
 @router.patch("/events/{event_id}", Permission.EDIT_EVENTS)
 def correct_event(tx: Writing, event_id: PathId, correction: events.EventCorrection) -> Event:
+    """Change an event's name, dates or club."""
     return events.correct(tx, event_id, correction)
 
 
@@ -51,13 +55,13 @@ def correct_event(tx: Writing, event_id: PathId, correction: events.EventCorrect
 def merge_events(
     tx: Writing, event_id: PathId, merge: Merge, answers: Annotated[matches.MergeAnswers, Query()]
 ) -> Event:
-    """Move the duplicate's matches and places to this event. The duplicate's id then leads here."""
+    """Merge a duplicate into this event, which gets its matches and places. The duplicate's id then leads here."""
     return matches.merge_events(tx, event_id, merge, answers)
 
 
 @router.delete("/events/{event_id}", Permission.EDIT_EVENTS)
 def remove_event(tx: Writing, event_id: PathId, reason: QueryReason) -> Event:
-    """Only an event that nothing uses."""
+    """Remove an event. One that is used by anything is refused."""
     return events.remove(tx, event_id, reason)
 
 
@@ -65,7 +69,10 @@ def remove_event(tx: Writing, event_id: PathId, reason: QueryReason) -> Event:
 def read_event_report(
     tx: Reading, event_id: PathId, query: Annotated[FormatQuery, Query()]
 ) -> event_reports.EventReport | FinishedAnswer:
-    """By class, in the order of the places: each player's wins, losses and rating change, and the biggest upset."""
+    """Return a report on the event, as JSON or as a file.
+
+    By class, in the order of the places, it has each player's wins, losses and rating change, and the biggest upset.
+    """
     if query.format != "json":
-        return query.file(tx, downloads.event_report, event_id, query.format)
+        return query.make_file(tx, downloads.event_report, event_id, query.format)
     return event_reports.event_report(tx, event_id)

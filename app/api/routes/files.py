@@ -1,4 +1,4 @@
-"""Files in and out: imports, transcripts, and the data to recompute the list from."""
+"""Routes for files in and out: imports, transcripts, the feed of changes, and the data to recompute the list from."""
 
 from typing import Annotated
 
@@ -28,6 +28,8 @@ router = api_router("Files")
 
 
 class _ExportQuery(MatchFilter):
+    """The filter for matches, and the file's language."""
+
     lang: LanguageCode = "en"
 
 
@@ -44,43 +46,50 @@ def import_file(
     file: UploadedFile,
     options: Annotated[reading.ImportOptions, Query()],
 ) -> Receipt:
-    """Results or a player list, as CSV, TSV, a `|` table, JSON, xlsx, xls or ods. All rows are stored, or none."""
-    read = reading.read_file(file.file, file.filename or "", options)
-    return running.run(writer.begin(), read, options)
+    """Import a file of results or a player list, and return its receipt. All rows are stored, or none.
+
+    The file is CSV, TSV, a `|` table, JSON, xlsx, xls or ods.
+    """
+    parsed = reading.read_file(file.file, file.filename or "", options)
+    return running.run(writer.begin(), parsed, options)
 
 
 @router.get("/imports", Permission.IMPORT_FILES)
 def list_imports(tx: Reading, actor: Actor, window: PageWindow) -> Page[Receipt]:
-    """Your club's imports, newest first."""
+    """List the receipts of your club's imports, newest first."""
     return receipts.newest_first(tx, actor, window)
 
 
 @router.get("/imports/{import_id}", Permission.IMPORT_FILES)
 def read_import(tx: Reading, actor: Actor, import_id: PathId) -> Receipt:
+    """Return an import's receipt."""
     return receipts.get(tx, actor, import_id)
 
 
 @router.delete("/imports/{import_id}", Permission.IMPORT_FILES, asks=True)
 def undo_import(tx: Writing, import_id: PathId, reason: QueryReason) -> Receipt:
-    """Void its matches, except those that a later import holds, and remove what it made that nothing else uses."""
+    """Undo an import, and return its receipt.
+
+    Its matches are voided, except those that a later import holds. What it made is removed, if nothing else uses it.
+    """
     return undoing.undo(tx, import_id, reason)
 
 
 @router.get("/imports/{import_id}/undo", Permission.IMPORT_FILES)
 def preview_undo(tx: Writing, import_id: PathId) -> Receipt:
-    """The receipt, with what an undo would do in `undoing`. Nothing is changed."""
+    """Return an import's receipt, with what an undo would do in `undoing`. Nothing is changed."""
     return undoing.preview(tx, import_id)
 
 
 @router.get("/remembered-names", Permission.IMPORT_FILES)
 def list_remembered_names(tx: Reading, actor: Actor, window: PageWindow) -> Page[RememberedName]:
-    """Whom your club has said that names in its files mean."""
+    """List the names in your club's files that are remembered, each with the player that the club has said it means."""
     return page_of(players.remembered_names(tx, actor), window)
 
 
 @router.delete("/remembered-names/{name_id}", Permission.IMPORT_FILES)
 def forget_name(tx: Writing, name_id: PathId) -> RememberedName:
-    """The next import asks about the name again."""
+    """Forget which player a name in the files means. The next import asks about the name again."""
     return players.forget_name(tx, name_id)
 
 
@@ -96,7 +105,7 @@ def record_transcript(
     file: UploadedFile,
     options: Annotated[matches.TranscriptOptions, Query()],
 ) -> SavedMatch:
-    """Record the match in a file, and keep the file. `left` and `right` take our id or a name."""
+    """Record the match in a Jellyfish match file, and keep the file. `left` and `right` take our id or a name."""
     transcript = read_transcript(file.file, file.filename)
     return matches.record_transcript(writer.begin(), transcript, options)
 
@@ -108,20 +117,23 @@ def attach_transcript(
     file: UploadedFile,
     seats: Annotated[matches.Seats, Query()],
 ) -> SavedMatch:
-    """Keep a file with a stored match that it agrees with. It fills in a missing score."""
+    """Attach a match file to a stored match that it agrees with. It fills in a missing score."""
     transcript = read_transcript(file.file, file.filename)
     return matches.attach_transcript(writer.begin(), match_id, transcript, seats)
 
 
 @router.delete("/matches/{match_id}/transcript", Permission.RECORD_MATCHES)
 def remove_transcript(tx: Writing, match_id: PathId, reason: QueryReason) -> SavedMatch:
-    """Remove the file. A score that it has filled in goes with it."""
+    """Remove a match's transcript. A score that it has filled in goes with it."""
     return matches.remove_transcript(tx, match_id, reason)
 
 
 @router.get("/matches/{match_id}/transcript", media_type="application/octet-stream")
 def download_transcript(tx: Reading, actor: Actor | None, match_id: PathId) -> Response:
-    """The plays, with the match's own names, date and event. With a token, the match's officers get the original."""
+    """Download a match's transcript: the plays, with the match's own names, date and event.
+
+    With a token, the match's officers get the original file.
+    """
     return transcript_download(matches.transcript_for(tx, actor, match_id), match_id)
 
 
@@ -129,17 +141,18 @@ def download_transcript(tx: Reading, actor: Actor | None, match_id: PathId) -> R
 def list_changes(
     tx: Reading, after: Annotated[Id, Query(description="The last id that you have seen.")] = 0, limit: Limit = 100
 ) -> Page[changes.PublicChange]:
-    """Every public change, oldest first, with the routes that a mirror must read again."""
+    """List every public change, oldest first, with the routes that a mirror must read again."""
     return changes.after(tx, after, limit)
 
 
 @router.get("/exports/matches.csv", media_type="text/csv")
 def export_matches(tx: Reading, query: Annotated[_ExportQuery, Query()]) -> FinishedAnswer:
-    """Every match, or those that fit the filter, in rating order."""
-    return table_file(tx, downloads.FileLayout("csv", query.lang), open_data.all_matches, MatchFilter(**dict(query)))
+    """Download every match, or those that fit the filter, as CSV in rating order."""
+    match_filter = MatchFilter(**dict(query))
+    return table_file(tx, downloads.FileLayout("csv", query.lang), open_data.all_matches, match_filter)
 
 
 @router.get("/exports/players.csv", media_type="text/csv")
 def export_players(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer:
-    """Every player, with start rating and checkpoints. Import this file first, then the matches."""
+    """Download every player as CSV, with start rating and checkpoints. Import this file first, then the matches."""
     return table_file(tx, downloads.FileLayout("csv", lang), open_data.all_players)

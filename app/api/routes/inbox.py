@@ -1,4 +1,4 @@
-"""Players' logins, reports and disputes, and what waits for the caller."""
+"""Routes for players' logins, reports and disputes, and for what waits for the caller."""
 
 from typing import Annotated, Any
 
@@ -27,7 +27,7 @@ SameAs = Annotated[Id | None, Query(description="From a question: the report or 
 
 @router.post("/players/{player_id}/invitation", Permission.INVITE, status_code=201)
 def invite_player(tx: Writing, request: Request, player_id: PathId) -> Link:
-    """A link with which the player sets a password, once. It replaces any earlier one."""
+    """Invite a player to sign in: make a link that sets a password, once. It replaces any earlier one."""
     link = players.invite(tx, player_id)
     return Link(site_url(request) + link.path, link.expires_at)
 
@@ -46,19 +46,19 @@ def end_login(tx: Writing, player_id: PathId) -> User:
 
 @router.get("/me/data", Permission.PLAY, response_model=dict[str, list[dict[str, Any]]])
 def download_own_data(tx: Reading, actor: Actor) -> Response:
-    """All that is stored about you as a player, by table."""
+    """Download all that is stored about you as a player, as JSON by table."""
     return json_download(own_data.everything_about(tx, actor), f"player-{actor.player_id}.json")
 
 
 @router.get("/inbox")
 def read_inbox(tx: Reading, actor: Actor, window: PageWindow) -> Page[waiting.Item]:
-    """What waits for you."""
+    """List what waits for you, such as reports to confirm and disputes to answer."""
     return page_of(waiting.items(tx, actor), window)
 
 
 @router.post("/events/{event_id}/findings/accept", Permission.EDIT_EVENTS)
 def accept_findings(tx: Writing, event_id: PathId) -> Event:
-    """Take the event out of the inbox, until it has a new finding."""
+    """Accept an event's findings as they stand. That takes it out of the inbox, until it has a new finding."""
     return waiting.accept_findings(tx, event_id)
 
 
@@ -70,12 +70,13 @@ def submit_match(tx: Writing, report: MatchReport, same_as: SameAs = None) -> Su
 
 @router.get("/submissions")
 def list_submissions(tx: Reading, actor: Actor, window: PageWindow) -> Page[Submission]:
-    """Those of your own matches, and for an officer the club's. Newest first."""
+    """List the reports of your own matches, and for an officer the club's, newest first."""
     return submission_views.those(tx, actor, window)
 
 
 @router.get("/submissions/{submission_id}")
 def read_submission(tx: Reading, actor: Actor, submission_id: PathId) -> Submission:
+    """Return one player's report of a match, if you may see it."""
     return submission_views.get(tx, actor, submission_id)
 
 
@@ -87,15 +88,16 @@ def edit_submission(tx: Writing, submission_id: PathId, changes: MatchChanges, s
 
 @router.post("/submissions/{submission_id}/confirm", asks=True)
 def confirm_submission(tx: Writing, submission_id: PathId, same_as: SameAs = None) -> Submission:
-    """As the opponent or an officer of the reporter's club, or in another club's event as its host.
+    """Confirm a player's report, so that its match is recorded. Confirming twice makes one match.
 
-    Confirming twice makes one match.
+    You must be the opponent or an officer of the reporter's club, or in another club's event its host.
     """
     return confirming.confirm(tx, submission_id, same_as=same_as)
 
 
 @router.post("/submissions/{submission_id}/reject")
 def reject_submission(tx: Writing, submission_id: PathId, why: Why) -> Submission:
+    """Reject a player's report that waits for you, with a reason. No match is recorded."""
     return confirming.reject(tx, submission_id, why.reason)
 
 
@@ -107,27 +109,35 @@ def read_rejection(tx: Writing, submission_id: PathId) -> Submission:
 
 @router.delete("/submissions/{submission_id}", Permission.PLAY)
 def withdraw_submission(tx: Writing, submission_id: PathId) -> Submission:
+    """Withdraw your own report while it waits."""
     return reporting.withdraw(tx, submission_id)
 
 
 @router.post("/matches/{match_id}/disputes", Permission.PLAY, status_code=201)
 def dispute_match(tx: Writing, match_id: PathId, why: Why) -> Dispute:
-    """Say that a match of your own is wrong. Only the two who are in it now, and its officers, see that."""
+    """Open a dispute, to say that a match of your own is wrong.
+
+    Only the two who are in the match now, and its officers, see that.
+    """
     return disputes.dispute(tx, match_id, why.reason)
 
 
 @router.get("/disputes")
 def list_disputes(tx: Reading, actor: Actor, window: PageWindow) -> Page[Dispute]:
-    """Those of the matches that you played or may correct. Newest first."""
+    """List the disputes of the matches that you played or may correct, newest first."""
     return page_of(disputes.those(tx, actor), window)
 
 
 @router.get("/disputes/{dispute_id}")
 def read_dispute(tx: Reading, actor: Actor, dispute_id: PathId) -> Dispute:
+    """Return one dispute, if you played its match or may correct it."""
     return disputes.get(tx, actor, dispute_id)
 
 
 @router.post("/disputes/{dispute_id}/answer", Permission.RECORD_MATCHES)
 def answer_dispute(tx: Writing, dispute_id: PathId, answer: disputes.Answer) -> Dispute:
-    """Settle it without changing the match. To settle it by a correction or a voiding, send that with `settle`."""
+    """Settle a dispute with an answer, without changing the match.
+
+    To settle it by a correction or a voiding, send that with `settle`.
+    """
     return disputes.answer(tx, dispute_id, answer.answer)

@@ -1,4 +1,4 @@
-"""Matches."""
+"""Routes for recording, reading, correcting and voiding matches."""
 
 from typing import Annotated, Literal
 
@@ -18,17 +18,21 @@ from app.services.inbox import disputes
 from app.services.matches import Match, MatchCorrection, MatchReport, SavedMatch
 
 router = api_router("Matches")
-Settled = Annotated[
+DisputesToSettle = Annotated[
     list[Id],
     Query(
         default_factory=list, description="The id of an open dispute that this settles, with the reason as its answer."
     ),
 ]
 
-Removal = Annotated[Literal["remove"] | None, Query(description="For a transcript that the correction contradicts.")]
+TranscriptRemoval = Annotated[
+    Literal["remove"] | None, Query(description="For a transcript that the correction contradicts.")
+]
 
 
 class _MatchQuery(matches.MatchPage):
+    """The filter for matches, and the page."""
+
     limit: Limit = 100
 
 
@@ -53,12 +57,13 @@ def record_batch(
 
 @router.get("/matches")
 def list_matches(tx: Reading, query: Annotated[_MatchQuery, Query()]) -> Page[Match]:
-    """Newest first, with voided and unrated matches."""
+    """List the matches that fit the filter, newest first. Voided and unrated matches are among them."""
     return matches.newest_first(tx, query, query.limit)
 
 
 @router.get("/matches/{match_id}")
 def read_match(tx: Reading, match_id: PathId) -> Match:
+    """Return one match, with what it did to each player's rating."""
     return matches.get(tx, match_id)
 
 
@@ -67,29 +72,33 @@ def correct_match(
     tx: Writing,
     match_id: PathId,
     correction: MatchCorrection,
-    settle: Settled,
-    transcript: Removal = None,
+    settle: DisputesToSettle,
+    transcript: TranscriptRemoval = None,
 ) -> SavedMatch:
-    """A change of winner must send the scores and the games again, or clear them."""
+    """Correct a match, and rate the later matches again. It also settles the disputes that `settle` names.
+
+    A change of winner must send the scores and the games again, or clear them.
+    """
     with disputes.settling(tx, match_id, settle, correction.reason):
         return matches.correct(tx, match_id, correction, remove_file=bool(transcript))
 
 
 @router.delete("/matches/{match_id}", Permission.RECORD_MATCHES)
-def void_match(tx: Writing, match_id: PathId, reason: QueryReason, settle: Settled) -> SavedMatch:
-    """The match then counts for nothing. Nothing is erased."""
+def void_match(tx: Writing, match_id: PathId, reason: QueryReason, settle: DisputesToSettle) -> SavedMatch:
+    """Void a match, so that it counts for nothing. Nothing is erased. It also settles the disputes in `settle`."""
     with disputes.settling(tx, match_id, settle, reason):
         return matches.void(tx, match_id, reason)
 
 
 @router.post("/matches/{match_id}/restore", Permission.RECORD_MATCHES, asks=True)
 def restore_match(tx: Writing, match_id: PathId, why: Why) -> SavedMatch:
+    """Let a voided match count again, if it still passes the rules. Only an admin may restore what an admin voided."""
     return matches.restore(tx, match_id, why.reason)
 
 
 @router.get("/matches/{match_id}/changes")
 def list_match_changes(tx: Reading, actor: Actor | None, match_id: PathId, window: PageWindow) -> Page[Change]:
-    """What changed, when, and for which club, newest first.
+    """List a match's changes, newest first: what changed, when, and for which club.
 
     `by` is the club, and `reason` is null. With a token, the match's officers get both, and its players the reason.
     """

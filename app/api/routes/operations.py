@@ -1,4 +1,4 @@
-"""For whoever runs the service. The health and the metrics stand outside /api/v1, and wait for no reader."""
+"""Routes for whoever runs the service. The health and the metrics stand outside /api/v1, and wait for no reader."""
 
 from typing import Literal
 
@@ -16,24 +16,25 @@ router = api_router("Operations", "")
 
 @router.get(f"{PREFIX}/backups", Permission.MAINTAIN)
 def list_backups(tx: Reading, actor: Actor) -> backups.Backups:
-    """Newest first, with the cause if the last attempt failed."""
+    """List the backups, newest first, with the cause if the last attempt failed."""
     return backups.overview(tx, actor)
 
 
 @router.get(f"{PREFIX}/backups/latest", Permission.MAINTAIN, media_type="application/gzip")
 def download_backup(tx: Reading, actor: Actor) -> Response:
-    """The newest one, for `nbf-rating restore`."""
-    return backup_download(*backups.open_newest(tx, actor))
+    """Download the newest backup, for `nbf-rating restore`."""
+    file_name, content = backups.open_newest(tx, actor)
+    return backup_download(file_name, content)
 
 
 @router.get("/healthz", takes_turns=False)
 def check_health(archive: Archive) -> dict[Literal["status"], Literal["ok"]]:
-    """200 while the database answers and takes writes, and otherwise 503."""
+    """Answer 200 while the database answers and takes writes, and otherwise 503."""
     archive.check_health()
     return {"status": "ok"}
 
 
 @router.get("/metrics", Permission.MAINTAIN, media_type=metrics.MEDIA_TYPE, takes_turns=False)
 def read_metrics() -> Response:
-    """Requests and their times, waits for the lock, and the queue for files, in Prometheus's format."""
+    """Return the metrics in Prometheus's format: requests and their times, waits for the lock, and the file queue."""
     return Response(metrics.report(), media_type=metrics.MEDIA_TYPE)

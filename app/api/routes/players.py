@@ -1,4 +1,4 @@
-"""Players."""
+"""Routes for players: their facts, histories and profiles, and merging and anonymising them."""
 
 from typing import Annotated
 
@@ -28,7 +28,7 @@ DoubtfulTexts = Annotated[
 
 @router.post("/players", Permission.EDIT_PLAYERS, creates="/players")
 def add_player(tx: Writing, player: players.NewPlayer) -> Player:
-    """Two people may share a name, so a name like a known one gives only a warning."""
+    """Add a player. Two people may share a name, so a name like a known one gives only a warning."""
     return players.add(tx, player)
 
 
@@ -39,40 +39,47 @@ def list_players(
     q: Annotated[str | None, Query(max_length=200, description="Parts of a name, a number or an alias.")] = None,
     club_id: Id | None = None,
 ) -> Page[Player]:
-    """In Norwegian order of name. A search for Bjoern Aas finds Bjørn Ås."""
+    """List or search the players, in Norwegian order of name. A search for Bjoern Aas finds Bjørn Ås."""
     return players.search(tx, q, window, club_id=club_id)
 
 
 @router.get("/duplicates", Permission.MERGE)
 def list_likely_duplicates(tx: Reading, window: PageWindow) -> Page[tuple[Player, Player]]:
-    """Pairs of players whose names are near, who have not played each other, and who are not marked as two people."""
-    return page_of(players.likely_duplicates(tx, window.offset + window.limit + 1), window)
+    """List the pairs of players who may be one person.
+
+    Their names are near, they have not played each other, and they are not marked as two people.
+    """
+    needed = window.offset + window.limit + 1  # One more tells whether there is a next page.
+    return page_of(players.likely_duplicates(tx, needed), window)
 
 
 @router.post("/duplicates/two-people", Permission.EDIT_PLAYERS, errors=(404,))
 def mark_as_two_people(tx: Writing, pair: players.TwoPeople) -> list[Player]:
-    """Take a pair off the list of likely duplicates."""
+    """Mark two players as different people, which takes the pair off the list of likely duplicates."""
     return players.tell_apart(tx, pair)
 
 
 @router.get("/players/{player_id}")
 def read_player(tx: Reading, player_id: PathId) -> Player:
-    """The id of a merged duplicate gives the player who stays."""
+    """Return one player. The id of a merged duplicate gives the player who stays."""
     return players.get(tx, player_id)
 
 
 @router.patch("/players/{player_id}", Permission.EDIT_PLAYERS)
 def correct_player(tx: Writing, player_id: PathId, correction: players.PlayerCorrection) -> Player:
+    """Change a player's name, club or other facts. Only the fields that are sent change, and null clears one."""
     return players.correct(tx, player_id, correction)
 
 
 @router.delete("/players/{player_id}/transfers/{day}", Permission.REWRITE_HISTORY)
 def take_back_transfer(tx: Writing, player_id: PathId, day: Day, reason: QueryReason) -> Player:
-    """For a transfer that never happened. The player stays in the club before it."""
+    """Remove a transfer between clubs that never happened. The player stays in the club before it."""
     return players.take_back_transfer(tx, player_id, day, reason)
 
 
 class _HistoryQuery(FormatQuery):
+    """The filter for a player's matches, and the page."""
+
     before: Cursor = None
     limit: Limit = 100
     since: Day | None = None
@@ -84,14 +91,16 @@ class _HistoryQuery(FormatQuery):
 def read_history(
     tx: Reading, player_id: PathId, query: Annotated[_HistoryQuery, Query()]
 ) -> Page[HistoryEntry] | FinishedAnswer:
-    """The rated matches, newest first, with every figure behind each change."""
+    """List a player's rated matches, newest first, with every figure behind each change, as JSON or as a file."""
     chosen = matches.MatchFilter(since=query.since, until=query.until, event_id=query.event_id)
     if query.format != "json":
-        return query.file(tx, downloads.history, player_id, chosen, query.top)
+        return query.make_file(tx, downloads.history, player_id, chosen, query.top)
     return matches.history(tx, player_id, before=query.before, limit=query.limit, chosen=chosen)
 
 
 class _StatementQuery(FormatQuery, statements.StatementChoice):
+    """The choice of a statement's lines, and the size of a page."""
+
     limit: Limit = 100
 
 
@@ -99,20 +108,22 @@ class _StatementQuery(FormatQuery, statements.StatementChoice):
 def read_statement(
     tx: Reading, player_id: PathId, query: Annotated[_StatementQuery, Query()]
 ) -> Page[statements.StatementLine] | FinishedAnswer:
-    """One line for each change to the archive that moved the player's rating, newest first."""
+    """List each change to the archive that moved the player's rating, newest first, as JSON or as a file."""
     choice = statements.StatementChoice(**dict(query))
     if query.format != "json":
-        return query.file(tx, statements.as_table, player_id, choice, query.lang)
+        return query.make_file(tx, statements.as_table, player_id, choice, query.lang)
     return statements.statement(tx, player_id, choice, query.limit)
 
 
 @router.get("/players/{player_id}/profile")
 def read_profile(tx: Reading, player_id: PathId) -> profiles.Profile:
+    """Return a player's ranks and peak, and the wins and losses in all, by match length and by opponent."""
     return profiles.profile(tx, player_id)
 
 
 @router.get("/players/{player_id}/head-to-head/{opponent_id}")
 def read_head_to_head(tx: Reading, player_id: PathId, opponent_id: PathId, length: Length = 7) -> profiles.HeadToHead:
+    """Return a player's record against an opponent, and what a match of `length` would be worth to each now."""
     return profiles.head_to_head(tx, player_id, opponent_id, length)
 
 
@@ -125,8 +136,9 @@ def read_eligibility(
     ceiling: Rating | None = None,
     window: MatchCount | None = None,
 ) -> profiles.Eligibility:
-    """The intermediate class: rated below `below`, and not above `ceiling` in the last `window` matches.
+    """Return whether a player may enter the intermediate class.
 
+    That takes a rating below `below`, and none above `ceiling` in the last `window` matches.
     A limit that is left out is the regulation's.
     """
     return profiles.eligibility(tx, player_id, as_of, below=below, ceiling=ceiling, window=window)
@@ -134,13 +146,13 @@ def read_eligibility(
 
 @router.get("/players/{player_id}/merge", Permission.MERGE)
 def preview_merge(tx: Writing, player_id: PathId, duplicate_id: Id) -> matches.MergePreview:
-    """What a merge would do, if its `copies` are voided. Nothing is changed."""
+    """Show what merging a duplicate into this player would do, if its `copies` are voided. Nothing is changed."""
     return matches.preview_merge(tx, player_id, duplicate_id)
 
 
 @router.get("/players/{player_id}/anonymise", Permission.ANONYMISE)
 def preview_anonymising(tx: Writing, player_id: PathId) -> players.AnonymisingPreview:
-    """What anonymising would do, with each text that holds the name. Nothing is changed."""
+    """Show what anonymising the player would do, with each text that holds the name. Nothing is changed."""
     return players.preview_anonymising(tx, player_id)
 
 
@@ -148,11 +160,11 @@ def preview_anonymising(tx: Writing, player_id: PathId) -> players.AnonymisingPr
 def merge_players(
     tx: Writing, player_id: PathId, merge: Merge, answers: Annotated[matches.MergeAnswers, Query()]
 ) -> Player:
-    """Move the duplicate's matches to this player, and rate them as one history."""
+    """Merge a duplicate into this player, who gets its matches. They are rated again as one history."""
     return matches.merge_players(tx, player_id, merge, answers)
 
 
 @router.post("/players/{player_id}/anonymise", Permission.ANONYMISE)
 def anonymise_player(tx: Writing, player_id: PathId, why: Why, text: DoubtfulTexts = None) -> Player:
-    """Remove the name from everything that is stored. This cannot be undone."""
+    """Remove the player's name from everything that is stored. This cannot be undone."""
     return players.anonymise(tx, player_id, why.reason, text)

@@ -1,4 +1,4 @@
-"""The list, and the formula."""
+"""Routes for the rating list, and for the formula and its comparison with others."""
 
 from typing import Annotated, Any, Literal
 
@@ -20,24 +20,29 @@ from app.services.lists import comparing, downloads, formula_tables, rankings, r
 
 router = api_router("Ranking and formula")
 
-_REGULATION = "By the regulation of this day. Today, if left out."
+_AS_OF_DESCRIPTION = "By the regulation of this day. Today, if left out."
 RatingGap = Annotated[float, Field(ge=-5000, le=5000, allow_inf_nan=False)]
 
 
 class RankingQuery(ListQuery):
+    """Which rating list is asked for."""
+
     as_of: Day | None = Field(default=None, description="The list at the end of this day. Today, if left out.")
     club_id: Id | None = None
     q: Name | None = Field(default=None, description="Only the players who fit this search. They keep their ranks.")
     official: bool = Field(default=False, description="Only the players who meet the listing rule.")
 
 
-@router.get("/ranking", is_kept=True)
+@router.get("/ranking", is_cached=True)
 def read_ranking(tx: Reading, query: Annotated[RankingQuery, Query()]) -> Page[rankings.RankingRow] | FinishedAnswer:
-    """Ranks count within the list that is asked for. Players whose printed ratings are equal share one."""
-    which: dict[str, Any] = {"as_of": query.as_of, "official": query.official, "club_id": query.club_id}
+    """Return the rating list of today or of another day, as JSON or as a file.
+
+    Ranks count within the list that is asked for. Players whose printed ratings are equal share one.
+    """
+    list_options: dict[str, Any] = {"as_of": query.as_of, "official": query.official, "club_id": query.club_id}
     if query.format != "json":
-        return query.file(tx, downloads.ranking, query.q, **which)
-    return rankings.page(tx, query.window, search=query.q, **which).page
+        return query.make_file(tx, downloads.ranking, query.q, **list_options)
+    return rankings.page(tx, query.window, search=query.q, **list_options).page
 
 
 @router.get("/calculator")
@@ -47,55 +52,68 @@ def calculate(
     opponent_rating: Rating,
     length: Length,
     experience: MatchCount,
-    as_of: Annotated[Day | None, Query(description=_REGULATION)] = None,
+    as_of: Annotated[Day | None, Query(description=_AS_OF_DESCRIPTION)] = None,
 ) -> Stakes:
-    """What a match is worth to a player with `experience` rated matches behind them."""
-    return tx.regulations.on(as_of or tx.today).formula.stakes(rating, opponent_rating, length, experience)
+    """Calculate what a match is worth to a player with `experience` rated matches behind them."""
+    formula = tx.regulations.on(as_of or tx.today).formula
+    return formula.stakes(rating, opponent_rating, length, experience)
 
 
 class _ChancesQuery(ListQuery):
-    as_of: Day | None = Field(default=None, description=_REGULATION)
+    """The regulation and the axes of the table of chances."""
+
+    as_of: Day | None = Field(default=None, description=_AS_OF_DESCRIPTION)
     length: list[Length] | None = Field(default=None, max_length=25)
     difference: list[RatingGap] | None = Field(default=None, max_length=25)
 
 
 class _GainsQuery(_ChancesQuery):
+    """The regulation and the axes of the table of gains."""
+
     experience: list[MatchCount] | None = Field(default=None, max_length=10)
 
 
 @router.get("/formula/table")
 def read_lookup_table(tx: Reading, query: Annotated[_GainsQuery, Query()]) -> Page[reports.TableCell] | FinishedAnswer:
-    """The winner's gain. `length`, `experience` and `difference` may be repeated, and default to the 1996 article's."""
-    day, axes = query.as_of or tx.today, (query.length, query.experience, query.difference)
+    """List the winner's gain by match length, experience and rating difference, as JSON or as a file.
+
+    `length`, `experience` and `difference` may be repeated, and default to the 1996 article's.
+    """
+    day = query.as_of or tx.today
+    axes = (query.length, query.experience, query.difference)
     if query.format != "json":
-        return query.file(tx, downloads.gains, day, *axes)
-    return page_of(reports.lookup_table(tx.regulations.on(day).formula, *axes), query.window)
+        return query.make_file(tx, downloads.gains, day, *axes)
+    formula = tx.regulations.on(day).formula
+    return page_of(reports.lookup_table(formula, *axes), query.window)
 
 
 @router.get("/formula/chances")
 def read_chances(tx: Reading, query: Annotated[_ChancesQuery, Query()]) -> Page[formula_tables.Chance] | FinishedAnswer:
-    """The chance of winning, by length and rating difference. A file gives it in percent."""
+    """List the chance of winning by match length and rating difference. A file gives it in percent."""
     day = query.as_of or tx.today
     if query.format != "json":
-        return query.file(tx, downloads.chances, day, query.length, query.difference)
-    return page_of(formula_tables.chances(tx.regulations.on(day).formula, query.length, query.difference), query.window)
+        return query.make_file(tx, downloads.chances, day, query.length, query.difference)
+    formula = tx.regulations.on(day).formula
+    return page_of(formula_tables.chances(formula, query.length, query.difference), query.window)
 
 
 @router.get("/formula/calibration", errors=(429,))
 def read_calibration(tx: Reading) -> Calibration:
-    """The favourite's expected and actual wins, by chance and by match length."""
+    """Compare the favourites' expected wins with their actual ones, by chance and by match length."""
     return in_helper(tx, reports.calibration)
 
 
 class _ComparisonQuery(FormatQuery, comparing.ScoredPeriod):
-    pass
+    """The period in which the formulas are compared."""
 
 
 class _FormulaQuery(ListQuery, comparing.FormulaChoice):
-    pass
+    """The formula to make an unofficial list with."""
 
 
 class UnofficialListing(Listing[comparing.FormulaRow]):
+    """One page of the list under another formula."""
+
     formula: FormulaName
     exponent: float | None
     official: Literal[False]
@@ -108,18 +126,19 @@ def compare_formulas(
     """Replay the archive under each formula, and score the forecast of every match in the period."""
     period = comparing.ScoredPeriod(**dict(query))
     if query.format != "json":
-        return query.file(tx, downloads.comparison, period, query.lang)
-    return comparing.report(in_helper(tx, comparing.compare, period), language(query.lang))
+        return query.make_file(tx, downloads.comparison, period, query.lang)
+    comparison = in_helper(tx, comparing.compare, period)
+    return comparing.report(comparison, language(query.lang))
 
 
 @router.get("/formula/ranking")
 def read_formula_ranking(
     tx: Reading, request: Request, query: Annotated[_FormulaQuery, Query()]
 ) -> UnofficialListing | FinishedAnswer:
-    """The unofficial list under another formula, beside the official figures."""
+    """Return the unofficial list under another formula, beside the official figures, as JSON or as a file."""
     choice = comparing.FormulaChoice(**dict(query))
     if query.format != "json":
-        return query.file(tx, downloads.formula_ranking, choice)
+        return query.make_file(tx, downloads.formula_ranking, choice)
     listed = in_helper(tx, comparing.ranking, choice)
     shown = listing_fields(request, page_of(listed.rows, query.window))
     return UnofficialListing(**shown, formula=listed.name, exponent=listed.exponent, official=False)

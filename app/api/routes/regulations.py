@@ -1,4 +1,4 @@
-"""Regulations, checkpoints, and the proof against a printed list."""
+"""Routes for regulations, checkpoints, and the comparison with a printed list."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -30,7 +30,7 @@ DryRun = Annotated[bool, Query(description="Show whose rating and rank would mov
 
 @router.get("/regulations")
 def list_regulations(tx: Reading, window: PageWindow) -> Page[DatedRegulation]:
-    """Oldest first, each with all its figures."""
+    """List the regulations, oldest first, each with all its figures."""
     return page_of(regulations.oldest_first(tx), window)
 
 
@@ -41,12 +41,13 @@ def list_regulations(tx: Reading, window: PageWindow) -> Page[DatedRegulation]:
     responses={200: {"model": SavedRegulation, "description": "A dry run"}},
 )
 def add_regulation(tx: Writing, regulation: NewRegulation, dry_run: DryRun = False) -> SavedRegulation:
-    """From a past or a future day. The matches since then are rated again."""
+    """Add a regulation that holds from a past or a future day. The matches since then are rated again."""
     return regulations.add(tx, regulation, dry_run=dry_run)
 
 
 @router.get("/regulations/{regulation_id}")
 def read_regulation(tx: Reading, regulation_id: PathId) -> DatedRegulation:
+    """Return one regulation, with all its figures."""
     return regulations.get(tx, regulation_id)
 
 
@@ -54,6 +55,7 @@ def read_regulation(tx: Reading, regulation_id: PathId) -> DatedRegulation:
 def correct_regulation(
     tx: Writing, regulation_id: PathId, correction: RegulationCorrection, dry_run: DryRun = False
 ) -> SavedRegulation:
+    """Change a regulation's figures or its first day. The matches since then are rated again."""
     return regulations.correct(tx, regulation_id, correction, dry_run=dry_run)
 
 
@@ -65,32 +67,35 @@ def remove_regulation(
     why: Why | None = None,
     dry_run: DryRun = False,
 ) -> SavedRegulation:
-    """The one before it then holds on. The first cannot be removed."""
-    given = why.reason if why else parse_value("reason", Reason, reason)
-    return regulations.remove(tx, regulation_id, given, dry_run=dry_run)
+    """Remove a regulation, so that the one before it holds on. The first cannot be removed."""
+    given_reason = why.reason if why else parse_value("reason", Reason, reason)
+    return regulations.remove(tx, regulation_id, given_reason, dry_run=dry_run)
 
 
 @router.get("/exports/regulations.csv", media_type="text/csv")
 def export_regulations(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer:
-    """With the players and the matches, this is all that it takes to recompute the list."""
+    """Download the regulations as CSV. With the players and the matches, that is enough to recompute the list."""
     return table_file(tx, downloads.FileLayout("csv", lang), regulations.as_table)
 
 
 @router.get("/checkpoints")
 def list_all_checkpoints(tx: Reading, window: PageWindow) -> Page[PlayerCheckpoint]:
-    """Everyone's, oldest first."""
+    """List every player's checkpoints, oldest first."""
     return page_from(players.checkpoints_among(tx, window=window), window)
 
 
 @router.get("/players/{player_id}/checkpoints")
 def list_checkpoints(tx: Reading, player_id: PathId, window: PageWindow) -> Page[PlayerCheckpoint]:
-    """Newest first, with any opening balance."""
+    """List one player's checkpoints, newest first, with any opening balance."""
     return page_of(players.checkpoints_of(tx, player_id), window)
 
 
 @router.post("/players/{player_id}/checkpoints", Permission.SET_RATINGS, status_code=201)
 def add_checkpoint(tx: Writing, player_id: PathId, checkpoint: NewCheckpoint) -> PlayerCheckpoint:
-    """Earlier matches stay as history, but no change to them moves the player's later ratings."""
+    """Set a player's rating and match count on a date.
+
+    Earlier matches stay as history, but no change to them moves the player's later ratings.
+    """
     return players.add_checkpoint(tx, player_id, checkpoint)
 
 
@@ -98,6 +103,7 @@ def add_checkpoint(tx: Writing, player_id: PathId, checkpoint: NewCheckpoint) ->
 def take_back_checkpoint(
     tx: Writing, player_id: PathId, checkpoint_id: PathId, reason: QueryReason
 ) -> PlayerCheckpoint:
+    """Remove one of a player's checkpoints. The later matches are rated again without it."""
     return players.take_back_checkpoint(tx, player_id, checkpoint_id, reason)
 
 
@@ -110,11 +116,14 @@ def take_back_checkpoint(
     asks=True,
 )
 def reconcile(writer: Writer, file: UploadedFile, options: Annotated[ListOptions, Query()]) -> Reconciliation:
-    """Compare our list of a day with a printed one, which has names, ratings and perhaps match counts."""
+    """Compare our list of a day with a printed one, which has names, ratings and perhaps match counts.
+
+    Nothing is stored, unless `adopt` asks for the printed figures to be taken as checkpoints.
+    """
     printed = reconciling.read(file.file, file.filename or "", options)
-    with writer.pondering() as tx:
-        found = reconciling.compare(tx, printed, options)
+    with writer.preview() as tx:
+        comparison = reconciling.compare(tx, printed, options)
     if not options.adopt or options.dry_run:
-        return found
+        return comparison
     receipt = adopting.adopt(writer.begin(), printed, options)
-    return replace(found, id=receipt.id, warnings=receipt.warnings, questions=[])
+    return replace(comparison, id=receipt.id, warnings=receipt.warnings, questions=[])

@@ -1,4 +1,4 @@
-"""Series and their tables."""
+"""Routes for series, their tables, and points that are entered by hand."""
 
 from typing import Annotated
 
@@ -24,34 +24,38 @@ router = api_router("Seasons")
 
 
 class _TableQuery(ListQuery):
+    """The day of a series' table."""
+
     as_of: Day | None = Field(default=None, description="The table at the end of this day.")
 
 
 @router.post("/series", Permission.EDIT_SERIES, creates="/series")
 def add_series(tx: Writing, series: seasons.NewSeries) -> Series:
-    """A secretary sets up the club's, and an admin any."""
+    """Add a series, which is a season's points table with its rule. A secretary adds the club's, and an admin any."""
     return seasons.add(tx, series)
 
 
 @router.get("/series")
 def list_series(tx: Reading, window: PageWindow, club_id: Id | None = None) -> Page[Series]:
-    """Newest first."""
+    """List all series, or one club's, newest first."""
     return page_of(seasons.newest_first(tx, club_id), window)
 
 
 @router.get("/series/{series_id}")
 def read_series(tx: Reading, series_id: PathId) -> Series:
+    """Return one series, with its rule."""
     return seasons.get(tx, series_id)
 
 
 @router.patch("/series/{series_id}", Permission.EDIT_SERIES)
 def correct_series(tx: Writing, series_id: PathId, correction: seasons.SeriesCorrection) -> Series:
+    """Change a series. Only the fields that are sent change."""
     return seasons.correct(tx, series_id, correction)
 
 
 @router.delete("/series/{series_id}", Permission.EDIT_SERIES)
 def remove_series(tx: Writing, series_id: PathId, reason: QueryReason) -> Series:
-    """Only one that is open, and has no points by hand."""
+    """Remove a series. One that is closed, or has points entered by hand, is refused."""
     return seasons.remove(tx, series_id, reason)
 
 
@@ -59,15 +63,16 @@ def remove_series(tx: Writing, series_id: PathId, reason: QueryReason) -> Series
 def read_series_table(
     tx: Reading, series_id: PathId, query: Annotated[_TableQuery, Query()]
 ) -> Page[seasons.Standing] | FinishedAnswer:
-    """Those who have points, each with the scores behind the total."""
+    """List the players who have points in a series, each with the scores behind the total, as JSON or as a file."""
     if query.format != "json":
-        return query.file(tx, downloads.series, series_id, query.as_of)
-    return seasons.page_of_table(tx, seasons.table(tx, series_id, query.as_of), query.window)
+        return query.make_file(tx, downloads.series, series_id, query.as_of)
+    table = seasons.table(tx, series_id, query.as_of)
+    return seasons.page_of_table(tx, table, query.window)
 
 
 @router.post("/series/{series_id}/points", Permission.EDIT_SERIES, status_code=201)
 def add_points(tx: Writing, series_id: PathId, points: seasons.NewPoints) -> HandPoints:
-    """They always count, and may be negative."""
+    """Give a player points by hand in a series. They always count, and may be negative."""
     return seasons.add_points(tx, series_id, points)
 
 
@@ -85,14 +90,14 @@ def import_points(
     file: UploadedFile,
     options: Annotated[seasons.PointsOptions, Query()],
 ) -> seasons.ImportedPoints:
-    """From a sheet with name and points. All rows are stored, or none."""
-    read = read_points(file.file, options.layout, thousands=options.thousands)
-    return seasons.add_sheet(writer.begin(), series_id, read, options)
+    """Give points by hand from a sheet with name and points. All rows are stored, or none."""
+    sheet = read_points(file.file, options.layout, thousands=options.thousands)
+    return seasons.add_sheet(writer.begin(), series_id, sheet, options)
 
 
 @router.get("/series/{series_id}/points")
 def list_points(tx: Reading, series_id: PathId, window: PageWindow) -> Page[HandPoints]:
-    """Those that were entered by hand, newest first."""
+    """List the points that were entered by hand in a series, newest first."""
     return page_of(seasons.points_of(tx, series_id), window)
 
 
@@ -100,23 +105,23 @@ def list_points(tx: Reading, series_id: PathId, window: PageWindow) -> Page[Hand
 def take_back_points(
     tx: Writing, series_id: PathId, points_id: PathId, reason: QueryReason, whole_sheet: bool = False
 ) -> HandPoints:
-    """With `whole_sheet`, also those that were imported with them."""
+    """Take back points that were entered by hand. With `whole_sheet`, those that were imported with them go too."""
     return seasons.take_back(tx, series_id, points_id, reason, whole_sheet=whole_sheet)
 
 
 @router.post("/series/{series_id}/close", Permission.EDIT_SERIES, asks=True)
 def close_series(tx: Writing, series_id: PathId) -> Series:
-    """Freeze the table."""
+    """Close a series, which freezes its table."""
     return seasons.close(tx, series_id)
 
 
 @router.post("/series/{series_id}/reopen", Permission.REWRITE_HISTORY)
 def reopen_series(tx: Writing, series_id: PathId, why: Why) -> Series:
-    """The table follows the matches again."""
+    """Reopen a closed series, so that its table follows the matches again."""
     return seasons.reopen(tx, series_id, why.reason)
 
 
 @router.get("/players/{player_id}/series")
 def list_standings(tx: Reading, player_id: PathId, window: PageWindow) -> Page[seasons.PlayerStanding]:
-    """The player's rank and points in each series, newest first."""
+    """List the player's rank and points in each series, newest first."""
     return page_of(seasons.standings_of(tx, player_id), window)

@@ -1,4 +1,4 @@
-"""An event's results, and what its host says of it."""
+"""Routes for an event's results, and for what its host says of it: places, stages, entrants, byes and titles."""
 
 from typing import Annotated
 
@@ -33,6 +33,8 @@ router = api_router("Tournaments")
 
 
 class _EntrantsQuery(FormatQuery):
+    """The class whose entrants are asked for, and the page."""
+
     event_class: Label | None = Field(default=None, alias="class", description="By default, all classes.")
     limit: Limit = 1000
     offset: int = Field(default=0, ge=0, le=MAX_ID)
@@ -42,12 +44,12 @@ class _EntrantsQuery(FormatQuery):
 def read_results(
     tx: Reading, actor: Actor | None, event_id: PathId, query: Annotated[FormatQuery, Query()]
 ) -> EventResults | FinishedAnswer:
-    """Each class's and each stage's places, and what cannot be right. The PDF holds the brackets.
+    """Return an event's results: each class's and each stage's places, and what cannot be right.
 
-    Only the host's and the admins' tokens get the finding `not_eligible`.
+    The PDF holds the brackets. Only the host's and the admins' tokens get the finding `not_eligible`.
     """
     if query.format != "json":
-        return query.file(tx, downloads.event_results, event_id, query.format)
+        return query.make_file(tx, downloads.event_results, event_id, query.format)
     return tournaments.results(tx, actor, event_id)
 
 
@@ -66,13 +68,13 @@ def import_placings(
     options: Annotated[PlacesOptions, Query()],
 ) -> ImportedPlacings:
     """Replace the places of each stage in a sheet with place and name, and perhaps prize, team, class and stage."""
-    read = read_places(file.file, options.layout)
-    return tournaments.enter_sheet(writer.begin(), event_id, read, options)
+    sheet = read_places(file.file, options.layout)
+    return tournaments.enter_sheet(writer.begin(), event_id, sheet, options)
 
 
 @router.put("/events/{event_id}/stages", Permission.EDIT_EVENTS)
 def declare_stages(tx: Writing, event_id: PathId, stages: tournaments.NewStages) -> EventResults:
-    """Say how a class is played. A match that breaks its form is stored and rated, and is a finding."""
+    """Say how a class is played. A match that breaks its stage's form is stored and rated, and is a finding."""
     tournaments.declare(tx, event_id, stages)
     return tournaments.results(tx, tx.actor, event_id)
 
@@ -81,59 +83,76 @@ def declare_stages(tx: Writing, event_id: PathId, stages: tournaments.NewStages)
 def list_entrants(
     tx: Reading, event_id: PathId, query: Annotated[_EntrantsQuery, Query()]
 ) -> Page[entrants.RatedEntrant] | FinishedAnswer:
-    """With their ratings and national ranks as the first day began, and the highest rating first."""
+    """List an event's entrants, with their ratings and national ranks as the first day began, highest rating first."""
     if query.format != "json":
-        return query.file(tx, entrants.entrants_table, event_id, query.event_class)
+        return query.make_file(tx, entrants.entrants_table, event_id, query.event_class)
     found = entrants.entrants_of(tx, tournaments.draw_of(tx, event_id), query.event_class)
     return page_of(found, Window(query.limit, query.offset))
 
 
 @router.put("/events/{event_id}/entrants", Permission.EDIT_EVENTS)
 def replace_entrants(tx: Writing, event_id: PathId, new: tournaments.NewEntrants) -> Page[entrants.RatedEntrant]:
-    name = tournaments.list_entrants(tx, event_id, new)
+    """Replace the entrants of one class, and return them with their ratings."""
+    class_name = tournaments.list_entrants(tx, event_id, new)
     found = entrants.entrants_of(tx, tournaments.draw_of(tx, event_id))
-    return page_of([each for each in found if key_of(each.event_class) == key_of(name)], Window(MAX_ID))
+    in_class = [entrant for entrant in found if key_of(entrant.event_class) == key_of(class_name)]
+    return page_of(in_class, Window(MAX_ID))
 
 
 @router.post("/events/{event_id}/byes", Permission.EDIT_EVENTS)
 def add_bye(tx: Writing, event_id: PathId, bye: tournaments.NewBye) -> EventResults:
-    """A bye is a win in a Swiss, and an absence is not. Neither is rated."""
+    """Give a player a bye or an absence in a round.
+
+    A bye is a win in a Swiss, and an absence is not. Neither is rated.
+    """
     tournaments.add_bye(tx, event_id, bye)
     return tournaments.results(tx, tx.actor, event_id)
 
 
 @router.delete("/events/{event_id}/byes/{bye_id}", Permission.EDIT_EVENTS)
 def remove_bye(tx: Writing, event_id: PathId, bye_id: PathId) -> EventResults:
+    """Remove a bye or an absence, and return the event's results."""
     tournaments.remove_bye(tx, event_id, bye_id)
     return tournaments.results(tx, tx.actor, event_id)
 
 
 @router.put("/events/{event_id}/title", Permission.GIVE_TITLES)
 def set_title(tx: Writing, event_id: PathId, title: tournaments.NewTitle) -> EventResults:
-    """The class's winner has the symbol on the list, until a later event with this title and symbol has a winner."""
+    """Set the title that a class's winner gets.
+
+    The winner has its symbol on the list, until a later event with this title and symbol has a winner.
+    """
     tournaments.set_title(tx, event_id, title)
     return tournaments.results(tx, tx.actor, event_id)
 
 
 @router.get("/events/{event_id}/exceptions", Permission.EDIT_EVENTS)
 def list_barred_entrants(tx: Reading, actor: Actor, event_id: PathId, window: PageWindow) -> Page[BarredEntrant]:
-    """For the host: who is outside the intermediate or the beginners' class's limits, and who has an exception."""
-    draw = tournaments.draw_of(tx, events.own_event(tx, actor, event_id).id)
+    """List the entrants who are outside the intermediate or the beginners' class's limits, for the host.
+
+    It also says who has an exception.
+    """
+    event = events.own_event(tx, actor, event_id)
+    draw = tournaments.draw_of(tx, event.id)
     return page_of(tournaments.barred_entrants(tx, actor, draw), window)
 
 
 @router.post("/events/{event_id}/exceptions", Permission.EDIT_EVENTS)
 def mark_exception(tx: Writing, event_id: PathId, exception: NewException) -> list[BarredEntrant]:
-    """Let such a player in. No reason is asked for, since the grounds are private."""
+    """Let in an entrant who is outside the class's limits, and return all such entrants.
+
+    No reason is asked for, since the grounds are private.
+    """
     return tournaments.set_exception(tx, event_id, exception.player_id, is_granted=True)
 
 
 @router.delete("/events/{event_id}/exceptions/{player_id}", Permission.EDIT_EVENTS)
 def remove_exception(tx: Writing, event_id: PathId, player_id: PathId) -> list[BarredEntrant]:
+    """Take back an entrant's exception, and return all who are outside their class's limits."""
     return tournaments.set_exception(tx, event_id, player_id, is_granted=False)
 
 
 @router.get("/players/{player_id}/placings")
 def list_placings(tx: Reading, player_id: PathId, window: PageWindow) -> Page[PlayerPlacing]:
-    """The player's place in each stage, newest first."""
+    """List the player's place in each stage, newest first."""
     return page_of(tournaments.placings_of(tx, player_id), window)
