@@ -21,7 +21,8 @@ def test_a_change_is_made_only_to_the_version_that_was_read(lite, path):
     lite.players("Anne")
     lite.user("editor", lite.post("/clubs", name="Oslo")["id"])
     lite.post("/events", name="Cup", starts_on="2025-03-01")
-    (first, second), read = CHANGES[path], lite.send("GET", path).headers["etag"]
+    first, second = CHANGES[path]
+    read = lite.send("GET", path).headers["etag"]
     written = lite.send("PATCH", path, json=first, headers={"If-Match": read}).headers["etag"]
     assert read != written == lite.send("GET", path).headers["etag"]
     for headers, status in (({"If-Match": read}, 412), ({"If-None-Match": "*"}, 412), ({"If-Match": "*"}, 200)):
@@ -35,13 +36,17 @@ def test_a_star_matches_any_list(lite):
 def test_every_write_heeds_the_etag_of_its_thing_and_of_its_own_address(federation):  # noqa: F811
     paths = federation.http.get("/openapi.json").json()["paths"]
     operations = {
-        (method.upper(), shape(path)): each for path, methods in paths.items() for method, each in methods.items()
+        (method.upper(), without_id_names(path)): each
+        for path, methods in paths.items()
+        for method, each in methods.items()
     }
-    user, heeding = User(federation, "admin"), set()
+    user = User(federation, "admin")
+    heeding = set()
     user.api.expect(200, "PATCH", f"/users/{user.api.get('/me')['id']}", json={"player_id": 1})
     for route, (_, status, _, sent) in ROUTES.items():
         method, template = route.split()
-        path, stored = user.path(template), all_rows(federation.archive)
+        path = user.path(template)
+        stored = all_rows(federation.archive)
         thing = "/".join(path.split("/")[:3])
         reads = [user.api.send("GET", each) for each in ({path, thing} if "{" in template else {path})]
         # A preview is not the thing at its address.
@@ -51,18 +56,20 @@ def test_every_write_heeds_the_etag_of_its_thing_and_of_its_own_address(federati
         assert all_rows(federation.archive) == stored, route
         answer = user.api.send(method, path, headers={"If-Match": tags[0] if tags else "*"}, **sent)
         assert answer.status_code == status, (route, answer.text)
-        heeding.add((method, shape(template)))
+        heeding.add((method, without_id_names(template)))
     assert {each for each in operations if each[0] != "GET"} - heeding == {("POST", "/transcripts/check")}
     for method, path in (each for each in heeding if "{}" in each[1]):
         assert "412" in operations[method, path]["responses"]
         assert "If-Match" in [each["name"] for each in operations[method, path]["parameters"]]
 
 
-def shape(path):
+def without_id_names(path):
+    """Return a route's path without the API's prefix, and with {} for each id."""
     return re.sub(r"{\w+}", "{}", path.removeprefix("/api/v1"))
 
 
 def tag_of(client, path):
+    """Return the ETag that a GET of the path gives."""
     return client.download(path).headers["etag"]
 
 
@@ -86,8 +93,8 @@ def test_a_thing_that_was_renamed_since_it_was_read_is_not_removed(api, things, 
 @pytest.mark.parametrize(
     ("what", "read_at", "first", "second"),
     [
-        ("placings", "results", *({"placings": [{"place": 1, "player": each}]} for each in (2, 1))),
-        ("stages", "results", *({"stages": [{"form": each}]} for each in ("table", "knockout"))),
+        ("placings", "results", {"placings": [{"place": 1, "player": 2}]}, {"placings": [{"place": 1, "player": 1}]}),
+        ("stages", "results", {"stages": [{"form": "table"}]}, {"stages": [{"form": "knockout"}]}),
         ("title", "results", {"title": "Mester"}, {"title": "Vinner"}),
         ("entrants", "entrants", {"players": [1]}, {"players": [2]}),
     ],
@@ -129,25 +136,27 @@ LONG_AGO, FAR_AHEAD = "Sun, 06 Nov 1994 08:49:37 GMT", "Fri, 31 Dec 2100 23:59:5
     ],
     ids=str,
 )
-def test_each_conditional_header(lite, headers, on_get, on_patch):
+def test_a_conditional_header_gives_the_status_that_the_rfc_prescribes(lite, headers, on_get, on_patch):
     lite.players("Anne")
     tag = tag_of(lite, "/players/1")
-    sent = [("Authorization", f"Bearer {lite.token}"), *((name, x.replace("TAG", tag)) for name, x in headers)]
+    sent = [("Authorization", f"Bearer {lite.token}"), *((name, value.replace("TAG", tag)) for name, value in headers)]
     assert lite.http.get("/api/v1/players/1", headers=sent).status_code == on_get
     assert lite.http.patch("/api/v1/players/1", headers=sent, json={"name": "Anne Li"}).status_code == on_patch
     assert lite.get("/players/1")["name"] == ("Anne Li" if on_patch == 200 else "Anne")
 
 
 def test_a_list_that_is_served_from_memory_heeds_if_match(lite):
-    tags = tag_of(lite, "/ranking"), '"other"'
-    assert [lite.send("GET", "/ranking", headers={"If-Match": each}).status_code for each in tags] == [200, 412]
+    tag = tag_of(lite, "/ranking")
+    assert lite.send("GET", "/ranking", headers={"If-Match": tag}).status_code == 200
+    assert lite.send("GET", "/ranking", headers={"If-Match": '"other"'}).status_code == 412
 
 
 def test_the_wrong_club_goes_before_a_stale_tag_and_that_before_a_fault(lite):
     lite.match(*lite.players("Anne", "Brit"))
     stranger = lite.user("secretary", lite.post("/clubs", name="Oslo")["id"])
     sent = {"json": {"loser": 1, "reason": "Why"}, "headers": {"If-Match": '"0-0"'}}
-    assert [each.send("PATCH", "/matches/1", **sent).status_code for each in (stranger, lite)] == [403, 412]
+    assert stranger.send("PATCH", "/matches/1", **sent).status_code == 403
+    assert lite.send("PATCH", "/matches/1", **sent).status_code == 412
 
 
 def test_a_star_attaches_a_transcript_only_where_there_is_none(lite):

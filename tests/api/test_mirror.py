@@ -33,9 +33,10 @@ def set_clock(monkeypatch):
     return set_to
 
 
-def following(monkeypatch, api):
-    """From now on a mirror follows each change that a test makes, and must then be equal to the archive."""
-    mirror, expect = Mirror(), Api.expect
+def follow_every_change(monkeypatch, api):
+    """Return a mirror that follows each change that the test makes, and must then be equal to the archive."""
+    mirror = Mirror()
+    expect = Api.expect
 
     def and_then_follow(client, status, method, path, **options):
         answer = expect(client, status, method, path, **options)
@@ -49,10 +50,12 @@ def following(monkeypatch, api):
 
 
 def put(api, path, **body):
+    """Send a PUT that must succeed, and return its JSON."""
     return api.expect(200, "PUT", path, json=body)
 
 
 def change_everything(api):
+    """Make every kind of public change at least once."""
     for name in ("Oslo", "Bergen"):
         api.post("/clubs", name=name)
     api.players("Kari Nordmann", "Bjørn Ås", "Cato", "Dina", club_id=1)
@@ -106,18 +109,19 @@ def change_everything(api):
 
 
 def test_a_mirror_is_equal_to_the_archive_after_each_kind_of_change(api, monkeypatch):
-    mirror = following(monkeypatch, api)
+    mirror = follow_every_change(monkeypatch, api)
     change_everything(api)
     assert mirror.parts["events", 1, "results"]["classes"][0]["title"] == "Mester"
 
 
 @pytest.mark.parametrize("changes_seen", [0, 1, 20, 35])
 def test_a_mirror_that_has_been_away_catches_up(lite, monkeypatch, changes_seen):
-    mirror, expect = Mirror(), Api.expect
+    mirror = Mirror()
+    expect = Api.expect
 
-    def and_follow_at_first(client, *given, **options):
-        answer = expect(client, *given, **options)
-        if given[1] != "GET" and mirror.last_seen < changes_seen:
+    def and_follow_at_first(client, status, method, path, **options):
+        answer = expect(client, status, method, path, **options)
+        if method != "GET" and mirror.last_seen < changes_seen:
             mirror.follow(lite)
         return answer
 
@@ -136,7 +140,8 @@ def test_the_first_change_leads_to_the_first_regulation(lite):
 def test_a_match_names_only_what_it_can_change(lite):
     lite.players("Anne", "Brit")
     for name, day in (("Before", "2025-02-01"), ("Cup", "2025-03-01"), ("After", "2025-04-01")):
-        put(lite, f"/events/{lite.post('/events', name=name, starts_on=day)['id']}/entrants", players=[1, 2])
+        event_id = lite.post("/events", name=name, starts_on=day)["id"]
+        put(lite, f"/events/{event_id}/entrants", players=[1, 2])
     for name in ("Closed", "Open"):
         lite.post("/series", name=name, **YEAR)
     lite.post("/series/1/close?accept=unfinished_event", 200)
@@ -165,13 +170,14 @@ def test_a_mirror_learns_what_changes_at_midnight_in_oslo(set_clock, api, later)
     api.match(1, 3, event_id=1)
     api.post("/series", name="Year", **YEAR)
     api.post("/regulations", since="2025-03-02", start_rating=1400, min_matches=2, reason="The board")
-    (mirror := Mirror()).follow(api)
+    mirror = Mirror()
+    mirror.follow(api)
     set_clock("2025-03-01 22:59")
     upkeep.keep_up(api.archive)
     assert api.everything("/changes", after=mirror.last_seen) == []
 
     set_clock(later)
-    outdated = {place for place, _, _ in mirror.differences(api)}
+    outdated = {part for part, _, _ in mirror.differences(api)}
     assert outdated == {("players", 4), ("events", 1, "results"), ("events", 2, "entrants"), ("series", 1, "table")}
     for _ in range(2):
         upkeep.keep_up(api.archive)

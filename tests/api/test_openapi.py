@@ -1,3 +1,5 @@
+"""The statuses and the errors that the OpenAPI schema promises."""
+
 import pytest
 
 

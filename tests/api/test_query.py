@@ -1,10 +1,12 @@
+"""Query parameters that a route does not know."""
+
 import re
 
 import pytest
 
 
 @pytest.mark.parametrize(
-    ("path", "said"),
+    ("path", "hint"),
     [
         ("/ranking?asof=2024-01-01", "The nearest is “as_of”"),
         ("/ranking?clubid=3&official=true", "The nearest is “club_id”"),
@@ -13,16 +15,20 @@ import pytest
         ("/ranking?rematch=true", "no parameter “rematch”"),
     ],
 )
-def test_an_unknown_parameter_is_refused_and_the_nearest_is_named(lite, path, said):
+def test_an_unknown_parameter_is_refused_and_the_nearest_is_named(lite, path, hint):
     problem = lite.get(path, 422)
     assert problem["code"] == "unknown_parameter"
-    assert said in problem["detail"]
+    assert hint in problem["detail"]
 
 
-def test_every_route_refuses_one(lite):
+def test_every_route_refuses_an_unknown_parameter(lite):
     paths = lite.http.get("/openapi.json").json()["paths"]
-    routes = [(method, re.sub(r"{\w+}", "1", path[7:])) for path in paths if "/api/" in path for method in paths[path]]
-    assert {lite.send(method, f"{path}?nonsense=1").json()["code"] for method, path in routes} == {
+    codes = set()
+    for template, methods in paths.items():
+        if template.startswith("/api/"):
+            path = re.sub(r"{\w+}", "1", template.removeprefix("/api/v1"))
+            codes |= {lite.send(method, f"{path}?nonsense=1").json()["code"] for method in methods}
+    assert codes == {
         "unknown_parameter",
         "wrong_role",  # The admin is no player.
     }

@@ -1,9 +1,10 @@
-"""`Idempotency-Key`."""
+"""A request that is sent again with the same `Idempotency-Key` counts once, and gets its first answer."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from threading import Barrier
+from typing import NamedTuple
 
 import pytest
 
@@ -24,14 +25,17 @@ DATED = {"date": "2025-03-01", "reason": "Why"}
 
 
 def upload(content, **query):
+    """Return the options for a request that uploads this text."""
     return {"files": {"file": ("upload", content.encode())}, "params": query}
 
 
 def bodies(body, **other):
+    """Return two requests: one with this JSON, and one with some fields changed."""
     return {"json": body}, {"json": body | other}
 
 
 def sheets(content, **query):
+    """Return two uploads that differ by an empty line."""
     return upload(content, **query), upload(content + "\n", **query)
 
 
@@ -61,7 +65,7 @@ CREATING = {
 
 
 def fill(api):
-    """The admin is player 1, and so may use every route."""
+    """Add a club, two players, a match and a series. The admin is player 1, and so may use every route."""
     api.post("/clubs", name="Oslo")
     api.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     api.players("Kari Nordmann", "Bjørn Ås", club_id=1)
@@ -82,13 +86,23 @@ def lite_club(lite):
 
 
 def address(template):
+    """Return the path with 1 for each id."""
     return "/".join("1" if part.startswith("{") else part for part in template.split("/"))
 
 
-def post(client, path, **sent):
+class Answer(NamedTuple):
     """All of an answer that a retry must get again."""
+
+    status: int
+    body: bytes
+    location: str | None
+    etag: str | None
+
+
+def post(client, path, **sent):
+    """Send a POST with the key, and return its answer."""
     answer = client.send("POST", path, headers=KEY, **sent)
-    return answer.status_code, answer.content, answer.headers.get("location"), answer.headers.get("etag")
+    return Answer(answer.status_code, answer.content, answer.headers.get("location"), answer.headers.get("etag"))
 
 
 def test_every_post_that_needs_a_token_takes_a_key_and_each_that_creates_is_tested(lite):
@@ -101,9 +115,10 @@ def test_every_post_that_needs_a_token_takes_a_key_and_each_that_creates_is_test
 
 @pytest.mark.parametrize("template", CREATING)
 def test_a_retry_gets_the_first_answer_and_stores_nothing(club, template):
-    path, (sent, other) = address(template), CREATING[template]
+    path = address(template)
+    sent, other = CREATING[template]
     first = post(club, path, **sent)
-    assert first[0] == 201, first
+    assert first.status == 201, first
     club.patch("/players/1", name="Kari Hansen")
     club.patch("/matches/1", length=9)
     stored = all_rows(club.archive)
@@ -115,8 +130,8 @@ def test_a_retry_gets_the_first_answer_and_stores_nothing(club, template):
 
 def test_a_retry_gets_the_match_as_it_was_before_its_correction(club):
     first = post(club, "/matches", json=MATCH)
-    assert first[2] == "/api/v1/matches/2"
-    assert first[3] == club.send("GET", "/matches/2").headers["etag"]
+    assert first.location == "/api/v1/matches/2"
+    assert first.etag == club.send("GET", "/matches/2").headers["etag"]
     club.patch("/matches/2", winner=2, loser=1)
     assert post(club, "/matches", json=MATCH) == first
     assert club.get("/matches/2")["winner"]["id"] == 2
@@ -126,7 +141,7 @@ def test_a_post_that_answers_200_counts_once_too(lite_club):
     closed = post(lite_club, "/series/1/close")
     lite_club.post("/series/1/reopen", 200, reason="Too early")
     reopened = lite_club.get("/series/1")
-    assert closed[0] == 200
+    assert closed.status == 200
     assert post(lite_club, "/series/1/close") == closed
     assert lite_club.get("/series/1") == reopened
 
@@ -137,22 +152,22 @@ def test_the_order_of_fields_and_a_default_spelled_out_are_the_same_content(lite
 
 
 def test_another_id_in_the_address_and_another_option_for_a_file_are_other_content(lite_club):
-    assert [post(lite_club, "/imports", **upload(SHEET, event=each))[0] for each in ("NM", "Cup")] == [201, 422]
+    assert [post(lite_club, "/imports", **upload(SHEET, event=each)).status for each in ("NM", "Cup")] == [201, 422]
     checkpoint = CREATING["/players/{player_id}/checkpoints"][0]
-    assert [post(lite_club, f"/players/{each}/checkpoints", **checkpoint)[0] for each in (1, 2)] == [201, 422]
+    assert [post(lite_club, f"/players/{each}/checkpoints", **checkpoint).status for each in (1, 2)] == [201, 422]
 
 
 def test_a_key_belongs_to_one_user_on_one_route(lite_club):
     post(lite_club, "/players", json={"name": "Cato"})
-    assert post(lite_club.user("secretary", 1), "/players", json={"name": "Cato"})[2] == "/api/v1/players/4"
-    assert post(lite_club, "/clubs", json={"name": "Cato"})[2] == "/api/v1/clubs/2"
+    assert post(lite_club.user("secretary", 1), "/players", json={"name": "Cato"}).location == "/api/v1/players/4"
+    assert post(lite_club, "/clubs", json={"name": "Cato"}).location == "/api/v1/clubs/2"
 
 
 def test_a_question_uses_up_no_key_and_a_later_retry_need_not_answer_it(club):
     club.user("secretary", 1).post("/matches", **MATCH)
     assert asked(club.expect(409, "POST", "/matches", json=MATCH, headers=KEY)) == ["already_stored"]
     answered = post(club, "/matches?rematch=true", json=MATCH)
-    assert answered[0] == 201
+    assert answered.status == 201
     assert post(club, "/matches", json=MATCH) == answered
     assert len(club.everything("/matches")) == 3
 
@@ -161,10 +176,10 @@ def test_a_question_uses_up_no_key_and_a_later_retry_need_not_answer_it(club):
 def test_a_dry_run_neither_keeps_a_key_nor_reads_one(lite_club, path):
     sent = next(each[0] for template, each in CREATING.items() if address(template) == path)
     dry = sent | {"params": sent.get("params", {}) | {"dry_run": True}}
-    assert post(lite_club, path, **dry)[0] == 200
+    assert post(lite_club, path, **dry).status == 200
     assert all_rows(lite_club.archive)["retries"] == []
-    assert post(lite_club, path, **sent)[0] == 201
-    assert post(lite_club, path, **dry)[0] == lite_club.send("POST", path, **dry).status_code
+    assert post(lite_club, path, **sent).status == 201
+    assert post(lite_club, path, **dry).status == lite_club.send("POST", path, **dry).status_code
 
 
 def test_a_write_is_not_stored_without_its_answer(club, monkeypatch):
@@ -173,12 +188,13 @@ def test_a_write_is_not_stored_without_its_answer(club, monkeypatch):
 
     monkeypatch.setattr(retries, "keep_answer", fail)
     stored = all_rows(club.archive)
-    assert post(club, "/imports", **upload(SHEET))[0] == 500
+    assert post(club, "/imports", **upload(SHEET)).status == 500
     assert all_rows(club.archive) == stored
 
 
 def test_two_tries_that_are_under_way_at_once_count_once(club, monkeypatch):
-    both_have_begun, read_file = Barrier(2, timeout=30), reading.read_file
+    both_have_begun = Barrier(2, timeout=30)
+    read_file = reading.read_file
 
     def read_together(*given):
         both_have_begun.wait()
@@ -197,7 +213,7 @@ def test_two_tries_that_are_under_way_at_once_count_once(club, monkeypatch):
 )
 def test_a_secret_is_not_stored_in_the_clear_and_goes_only_to_the_token_that_asked(lite_club, path, field):
     first = post(lite_club, path)
-    secret = json.loads(first[1])[field].rpartition("/")[2]
+    secret = json.loads(first.body)[field].rpartition("/")[2]
     stored = everything_stored(lite_club)
     assert secret not in stored
     assert secret.encode().hex() not in stored
@@ -214,14 +230,15 @@ def test_anonymising_takes_the_player_out_of_every_first_answer(club):
     sent["/matches/batch"] = {"json": {"matches": [MATCH | {"played_on": "2025-03-20"}]}}
     sent["/matches/1/disputes"] = {"json": {"reason": "I was in hospital"}}
     first = {path: post(club, path, **each) for path, each in sent.items()}
-    assert {path: each[0] for path, each in first.items()} == dict.fromkeys(sent, 201)
+    assert {path: each.status for path, each in first.items()} == dict.fromkeys(sent, 201)
     club.post("/players/1/anonymise", 200, reason="Asked for it")
     stored = everything_stored(club).lower()
     assert [each for each in ("nordmann", "nordlys", "90417", "example.org", "hospital") if each in stored] == []
     del sent["/submissions"], sent["/matches/1/disputes"]  # The admin is no longer a player.
     again = {path: post(club, path, **each) for path, each in sent.items()}
-    assert {path: (each[0], each[2]) for path, each in again.items()} == {x: (201, first[x][2]) for x in sent}
-    match = json.loads(again["/matches"][1])
+    for path, answer in again.items():
+        assert (answer.status, answer.location) == (201, first[path].location), path
+    match = json.loads(again["/matches"].body)
     assert (match["winner"]["name"], match["loser"]["name"], match["external_id"]) == ("Anonym 1", "Bjørn Ås", None)
     assert again["/users/1/tokens"] == first["/users/1/tokens"]
 
@@ -254,7 +271,8 @@ OLD_KEYS = {
 
 @pytest.mark.parametrize("path", OLD_KEYS)
 def test_a_key_that_release_2_stored_counts_once(club, path):
-    (kind, content, facts), (sent, other) = OLD_KEYS[path], CREATING[path]
+    kind, content, facts = OLD_KEYS[path]
+    sent, other = CREATING[path]
     made = club.send("POST", path, **sent)
     row = {"kind": kind, "digest": hashed("1:one"), "fingerprint": hashed(json.dumps(content, sort_keys=True))}
     with club.archive.writing(OPERATOR) as tx:

@@ -23,12 +23,14 @@ _IS_RATING = """
 
 @pytest.fixture(scope="module")
 def long_file():
+    """A sheet with so many matches that its import can be caught in the middle."""
     dice = random.Random(9)
     pairs = (dice.sample("ABCDEFGHIJ", 2) for _ in range(ROWS))
     return "date,winner,loser,length\n" + "".join(f"2025-03-01,{winner},{loser},7\n" for winner, loser in pairs)
 
 
 def is_writing(url):
+    """Return whether some process is in the middle of a write to the database."""
     if not url.startswith("sqlite"):
         with psycopg.connect(url) as probe:
             return probe.execute(_IS_RATING).fetchone() is not None
@@ -47,19 +49,20 @@ def freeze_in_the_middle(server, url):
     assert is_writing(url)
 
 
-def test_killed_while_matches_are_posted(url, serve):
+def test_every_acknowledged_match_outlives_a_kill(url, serve):
     server, api = serve(url)
     api.players(*"ABCD")
     acknowledged = {}
 
     def keep_posting(writer):
-        dice, own = random.Random(writer), over_http(server, api.token)
+        dice = random.Random(writer)
+        client = over_http(server, api.token)
         with suppress(httpx2.TransportError):
             for number in range(2000):
                 label = f"{writer}-{number}"
-                acknowledged[label] = own.match(*dice.sample("ABCD", 2), f"2025-03-0{dice.randint(1, 9)}", round=label)[
-                    "id"
-                ]
+                winner, loser = dice.sample("ABCD", 2)
+                match = client.match(winner, loser, f"2025-03-0{dice.randint(1, 9)}", round=label)
+                acknowledged[label] = match["id"]
 
     with ThreadPoolExecutor() as pool:
         writers = pool.map(keep_posting, range(4))
@@ -73,7 +76,7 @@ def test_killed_while_matches_are_posted(url, serve):
     assert run(url, "verify").returncode == 0
 
 
-def test_killed_during_an_import_and_then_during_a_deep_correction(url, serve, long_file):
+def test_a_kill_leaves_nothing_of_an_unfinished_import_or_correction(url, serve, long_file):
     with ThreadPoolExecutor() as pool:
         server, api = serve(url)
         importing = pool.submit(api.load, long_file)
@@ -84,7 +87,8 @@ def test_killed_during_an_import_and_then_during_a_deep_correction(url, serve, l
         server, api = serve(url)
         assert api.everything("/players") == api.everything("/matches") == api.everything("/imports") == []
         api.load(long_file)
-        before, (_, reader) = api.standings(), serve(url)
+        before = api.standings()
+        _, reader = serve(url)
         oldest = api.get("/matches", limit=1)["items"][0]["id"] - ROWS + 1
         correcting = pool.submit(api.patch, f"/matches/{oldest}", length=25)
         freeze_in_the_middle(server, url)

@@ -28,7 +28,7 @@ def held(kind, new_database, serve):
 
 
 def helper_of(server):
-    """Python's resource tracker may be a child too."""
+    """Return the id of the server's helper process, or None. Python's resource tracker may be a child too."""
     for pid in family_of(server.process.pid)[1:]:
         with suppress(OSError):
             if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes():
@@ -36,22 +36,25 @@ def helper_of(server):
     return None
 
 
-def ticks_of(pid):
+def cpu_ticks_of(pid):
+    """Return the clock ticks that the process has run for in user mode."""
     return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
 
 
-def ask(server, path, token=None):
+def start_get(server, path, token=None):
+    """Send a GET on a new connection, and return the connection without waiting for the answer."""
     connection = HTTPConnection("127.0.0.1", server.port, timeout=60)
     connection.request("GET", path, headers={"Authorization": f"Bearer {token}"} if token else {})
     return connection
 
 
-def past(number):
+def ranking_file(number):
+    """Return the address of a CSV file. Each number gives another job."""
     return f"/api/v1/ranking?format=csv&as_of={2025 + number}-03-01"
 
 
-def open_files(pid):
-    """Those that have no name on the disk, as a temporary file."""
+def count_unnamed_files(pid):
+    """Return how many of the process's open files have no name on the disk, as a temporary file has none."""
     names = []
     for link in Path(f"/proc/{pid}/fd").iterdir():
         with suppress(OSError):
@@ -64,16 +67,16 @@ def test_a_full_queue_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_fir
     editor = api.user("editor")
     waiting = []
     for number in range(QUEUE_SLOTS + 1):
-        waiting.append(ask(server, past(number)))
-        wait_until(lambda: metric(api, "nbf_lane_queue") == len(waiting) - 1, "it has its place")
-    waiting += [ask(server, past(3) + f"&_={number}") for number in range(40)]
-    refused = api.http.get(past(99))
+        waiting.append(start_get(server, ranking_file(number)))
+        wait_until(lambda: metric(api, "nbf_lane_queue") == len(waiting) - 1, "it has its slot")
+    waiting += [start_get(server, ranking_file(3) + f"&_={number}") for number in range(40)]
+    refused = api.http.get(ranking_file(99))
     assert refused.status_code == 503
     assert refused.json()["code"] == "too_busy"
     assert refused.headers["retry-after"] == "5"
     assert "the queue is full" in api.http.get("/how-it-works", headers={"Accept-Language": "en"}).text
-    waiting.append(ask(server, "/api/v1/formula/table?format=txt", editor.token))
-    wait_until(lambda: metric(api, "nbf_lane_queue") == QUEUE_SLOTS + 1, "the editor has a place")
+    waiting.append(start_get(server, "/api/v1/formula/table?format=txt", editor.token))
+    wait_until(lambda: metric(api, "nbf_lane_queue") == QUEUE_SLOTS + 1, "the editor has a slot")
 
     assert [api.http.get(path).status_code for path in ("/healthz", "/", "/api/v1/exports/matches.csv")] == [200] * 3
     assert api.match("Brit", "Anne")["id"] == 4001
@@ -85,36 +88,40 @@ def test_a_full_queue_refuses_at_once_holds_up_nobody_and_lets_the_editor_go_fir
     assert {each.getresponse().status for each in waiting} == {200}
     order = re.findall(r"GET /api/v1/(ranking|formula/table) 200", server.output)
     assert "formula/table" in order[:3]
-    counts = metric(api, "nbf_lane_jobs_total", outcome="done"), metric(api, "nbf_lane_refusals_total")
-    assert counts == (1 + QUEUE_SLOTS + 2, 2)
+    assert metric(api, "nbf_lane_jobs_total", outcome="done") == 1 + QUEUE_SLOTS + 2
+    assert metric(api, "nbf_lane_refusals_total") == 2
 
 
 @pytest.mark.parametrize("kind", ["sqlite"])
 def test_work_that_nobody_waits_for_is_dropped_and_a_dead_helper_is_replaced(held):
     server, api = held
-    assert open_files(server.process.pid) == 1
+    assert count_unnamed_files(server.process.pid) == 1
     api.match("Brit", "Anne")
     os.kill(server.helper, signal.SIGCONT)
-    leaving, idle = [ask(server, "/api/v1/players/1/history?format=pdf")], ticks_of(server.helper)
-    wait_until(lambda: ticks_of(server.helper) > idle + 3, "it is at work", pause=0.002)
+    leaving = [start_get(server, "/api/v1/players/1/history?format=pdf")]
+    idle_ticks = cpu_ticks_of(server.helper)
+    wait_until(lambda: cpu_ticks_of(server.helper) > idle_ticks + 3, "it is at work", pause=0.002)
     os.kill(server.helper, signal.SIGSTOP)
-    leaving += [ask(server, f"/api/v1/exports/matches.csv?until={2025 + n}-12-31") for n in range(7)]
+    leaving += [start_get(server, f"/api/v1/exports/matches.csv?until={year}-12-31") for year in range(2025, 2032)]
     wait_until(lambda: metric(api, "nbf_lane_queue") == 7, "they wait")
     for each in leaving:
         each.close()
     wait_until(lambda: helper_of(server) not in (None, server.helper), "the helper is replaced")
     assert metric(api, "nbf_lane_jobs_total", outcome="dropped") == 8
-    wait_until(lambda: not open_files(server.process.pid), "the outdated file is gone", 10)
+    wait_until(lambda: not count_unnamed_files(server.process.pid), "the outdated file is gone", 10)
 
     assert len(api.download("/exports/matches.csv").text.splitlines()) == 4002
-    os.kill(helper := helper_of(server), signal.SIGSTOP)
-    running, queued = ask(server, past(0)), ask(server, past(1))
+    helper = helper_of(server)
+    os.kill(helper, signal.SIGSTOP)
+    running = start_get(server, ranking_file(0))
+    queued = start_get(server, ranking_file(1))
     wait_until(lambda: metric(api, "nbf_lane_queue") == 1, "one waits")
     os.kill(helper, signal.SIGKILL)
     assert sorted(each.getresponse().status for each in (running, queued)) == [200, 503]
-    os.kill(idle := helper_of(server), signal.SIGKILL)
-    wait_until(lambda: not Path(f"/proc/{idle}").exists(), "the idle helper is gone")
-    assert ask(server, past(2)).getresponse().status == 200
+    idle_helper = helper_of(server)
+    os.kill(idle_helper, signal.SIGKILL)
+    wait_until(lambda: not Path(f"/proc/{idle_helper}").exists(), "the idle helper is gone")
+    assert start_get(server, ranking_file(2)).getresponse().status == 200
     helper = helper_of(server)
     server.process.terminate()
     server.process.wait(60)
@@ -126,7 +133,7 @@ def test_a_reader_who_has_left_is_not_served(new_database, serve):
     server, _ = serve(new_database("sqlite"))
     os.kill(server.process.pid, signal.SIGSTOP)
     for _ in range(20):
-        ask(server, "/players").close()
+        start_get(server, "/players").close()
     os.kill(server.process.pid, signal.SIGCONT)
     wait_until(lambda: server.output.count("GET /players ") == 20, "all are logged")
     assert "GET /players 499" in server.output

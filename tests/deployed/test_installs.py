@@ -14,17 +14,17 @@ from tests.support.processes import ROOT, Server, environment
 
 
 def shell(*command, **options):
+    """Run a command that must succeed, and return what it prints."""
     done = subprocess.run(command, capture_output=True, encoding="utf-8", **{"env": environment(None)} | options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
-def test_the_readmes_walk_through(tmp_path):
+def test_the_readmes_first_match_works_as_it_is_printed(tmp_path):
     if not shutil.which("curl"):
         pytest.skip("curl is not installed.")
-    script = re.search(r"## A first match with curl.*?```sh\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[
-        1
-    ]
+    readme = (ROOT / "README.md").read_text("utf-8")
+    script = re.search(r"## A first match with curl.*?```sh\n(.*?)```", readme, re.S)[1]
     with Server(None, tmp_path) as server:
         given = {"URL": server.url, "TOKEN": re.search(r"nbf_\S{40,}", server.output)[0]}
         lines = shell("bash", "-ec", script, env=environment(None) | given).splitlines()
@@ -46,11 +46,12 @@ def venv(request, tmp_path):
 
 
 def pip(programs, *arguments, **options):
+    """Run pip on the venv that has these programs."""
     shell(sys.executable, "-m", "pip", "--python", programs / "python", *arguments, "--no-compile", **options)
 
 
 def try_out(programs, folder, start=("nbf-rating", "serve")):
-    """Import results, export a PDF and serve a page. Gives the running server."""
+    """Import results and export a PDF with the installed command. Then start a server, and return it."""
     pip(programs, "install", "-c", ROOT / "constraints.txt", "time-machine")  # For the tests' clock.
     folder.mkdir()
     (folder / "results.csv").write_text("dato;vinner;taper;ML\n1.3.25;Bjørn Ås;Kari Li;9\n", "utf-8")
@@ -61,6 +62,7 @@ def try_out(programs, folder, start=("nbf-rating", "serve")):
 
 
 def assert_serves(server):
+    """Check that the front page has the imported result, and that the stylesheet is served."""
     with urlopen(server.url) as page, urlopen(f"{server.url}/static/site.css") as style:
         assert "1522,5" in page.read().decode()
         assert style.status == 200
@@ -70,18 +72,24 @@ def assert_serves(server):
 def test_an_installed_command_works_outside_the_checkout(venv, source, tmp_path):
     if source == "wheel":
         shell(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
-    package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
+        package = next(tmp_path.glob("*.whl"))
+    else:
+        package = f"git+{ROOT.as_uri()}"
     pip(venv, "install", "-c", ROOT / "constraints.txt", package)
     with try_out(venv, tmp_path / "work") as server:
         assert_serves(server)
 
 
-def test_the_dockerfiles_commands(venv, tmp_path):
-    dockerfile, source = (ROOT / "Dockerfile").read_text(), tmp_path / "src"
+def test_the_dockerfiles_commands_install_start_and_check_the_service(venv, tmp_path):
+    dockerfile = (ROOT / "Dockerfile").read_text()
+    source = tmp_path / "src"
     source.mkdir()
     for *names, target in map(str.split, re.findall(r"(?m)^COPY (.*)", dockerfile)):
         for name in names:
-            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / target)
+            if (ROOT / name).is_dir():
+                shutil.copytree(ROOT / name, source / target)
+            else:
+                shutil.copy(ROOT / name, source / target)
     pip(venv, *shlex.split(re.search(r"RUN pip (.*)", dockerfile)[1]), cwd=source)
     shutil.rmtree(source)
     health, start = map(json.loads, re.findall(r"CMD (\[.*\])", dockerfile))
@@ -120,10 +128,7 @@ def test_a_generated_client_does_the_readmes_first_match(venv, tmp_path):
         options = "--meta", "none", "--output-path", "client", "--config", "config.yaml", "--fail-on-warning"
         shell(venv / "openapi-python-client", "generate", "--url", f"{server.url}/openapi.json", *options, cwd=tmp_path)
         token = re.search(r"nbf_\S{40,}", server.output)[0]
-        assert shell(venv / "python", "-c", THROUGH_A_CLIENT, server.url, token, cwd=tmp_path).split() == [
-            "1522.5",
-            "1519.8",
-        ]
-    assert {"read_series_table.py", "submit_match.py", "record_batch.py"} <= {
-        each.name for each in tmp_path.glob("client/api/*/*")
-    }
+        printed = shell(venv / "python", "-c", THROUGH_A_CLIENT, server.url, token, cwd=tmp_path)
+    assert printed.split() == ["1522.5", "1519.8"]
+    generated = {each.name for each in tmp_path.glob("client/api/*/*")}
+    assert {"read_series_table.py", "submit_match.py", "record_batch.py"} <= generated

@@ -18,18 +18,21 @@ MANY = "date,winner,loser,length\n" + "2025-03-01,A,B,7\n" * 3000
 
 
 def health(api):
+    """Return the status that /healthz gives."""
     return api.http.get("/healthz").status_code
 
 
 def assert_unavailable(response, code):
+    """Check that the response is a 503 with this code, which says when to try again."""
     assert response.status_code == 503
     assert response.json()["code"] == code
     assert response.headers["retry-after"] == "5"
 
 
-def test_postgresql_stops_and_comes_back(cluster, serve):
+def test_a_stopped_postgresql_gives_503_until_it_is_back(cluster, serve):
     with closing(postgres.Cluster(cluster.programs)) as own:
-        server, api = serve(url := own.new_database())
+        url = own.new_database()
+        server, api = serve(url)
         api.match(*api.players("A", "B"))
         before = api.standings()
         own.stop("immediate")
@@ -49,6 +52,7 @@ def test_postgresql_stops_and_comes_back(cluster, serve):
 
 @pytest.fixture
 def small_disk():
+    """A folder on a disk of 24 MB."""
     with tempfile.TemporaryDirectory() as folder:
         mount = ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", folder]
         if os.geteuid() != 0 or subprocess.run(mount, capture_output=True).returncode:
@@ -57,13 +61,14 @@ def small_disk():
         subprocess.run(["umount", "--lazy", folder], check=True)
 
 
-def test_the_disk_fills_up(kind, small_disk, serve, request):
+def test_a_full_disk_refuses_writes_until_there_is_room(kind, small_disk, serve, request):
     if kind == "sqlite":
         url = f"sqlite:///{small_disk}/rating.db"
     else:
         own = postgres.Cluster(request.getfixturevalue("cluster").programs)
         request.addfinalizer(own.close)
-        (space := small_disk / "space").mkdir()
+        space = small_disk / "space"
+        space.mkdir()
         own.hand_over(space)
         own.execute(f"CREATE TABLESPACE small LOCATION '{space}'")
         url = own.new_database("TABLESPACE small")
@@ -82,13 +87,14 @@ def test_the_disk_fills_up(kind, small_disk, serve, request):
 
 
 def fill_up(folder):
+    """Write the file `filler` until the small disk is full."""
     with suppress(OSError), (folder / "filler").open("wb", buffering=0) as filler:
         for _ in range(24 * 256):
             filler.write(bytes(4096))
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_the_temp_folder_fills_up(small_disk, serve, new_database, monkeypatch, workers):
+def test_a_full_temp_folder_refuses_files_but_not_matches(small_disk, serve, new_database, monkeypatch, workers):
     url = new_database("sqlite")
     monkeypatch.setenv("TMPDIR", str(small_disk))
     server, api = serve(url, workers=workers)
@@ -110,7 +116,9 @@ def test_the_temp_folder_fills_up(small_disk, serve, new_database, monkeypatch, 
 
 def test_a_worker_that_starts_with_the_temp_folder_full_counts_for_itself(small_disk):
     fill_up(small_disk)
-    counting = "from app.http import metrics as m; m.record_request('GET', '/', 200, 1); print(m.report().decode())"
+    counting = (
+        "from app.http import metrics; metrics.record_request('GET', '/', 200, 1); print(metrics.report().decode())"
+    )
     env = environment(None) | {"PROMETHEUS_MULTIPROC_DIR": str(small_disk)}
     done = subprocess.run([sys.executable, "-c", counting], env=env, capture_output=True, text=True)
     assert 'nbf_requests_total{method="GET",route="/",status="200"} 1.0' in done.stdout

@@ -18,9 +18,12 @@ from tests.support.processes import ROOT, wait_until
 
 @pytest.fixture
 def behind_nginx(new_database, serve, tmp_path):
-    if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
+    """An admin's client, through an nginx that is set up by the recipe. A visitor may ask for one file."""
+    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not nginx:
         pytest.skip("nginx is not installed.")
-    (server, direct), port = serve(new_database("sqlite"), costly_limit=1), free_port()
+    server, direct = serve(new_database("sqlite"), costly_limit=1)
+    port = free_port()
     recipe = re.search(r"```nginx\n(.*?)```", (ROOT / "docs" / "operations.md").read_text("utf-8"), re.S)[1]
     folders = "".join(f"{name}_temp_path {name};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (tmp_path / "nginx.conf").write_text(
@@ -41,21 +44,27 @@ def behind_nginx(new_database, serve, tmp_path):
             process.terminate()
 
 
-def test_the_recipe(behind_nginx):
-    api, address = behind_nginx, str(behind_nginx.http.base_url).rstrip("/")
+def test_a_large_upload_gets_the_services_own_413(behind_nginx):
     for path, size in (("/imports", 21 << 20), ("/imports", 40 << 20), ("/transcripts/check", 15 << 20)):
-        assert api.upload(path, b"x" * size, 413)["code"] == "too_large"
+        assert behind_nginx.upload(path, b"x" * size, 413)["code"] == "too_large"
+
+
+def test_links_and_redirects_lead_through_the_proxy_even_when_they_are_long(behind_nginx):
+    api = behind_nginx
+    address = str(api.http.base_url).rstrip("/")
     api.players("A", "B")
     assert api.get("/players", limit=1)["next"].startswith(f"{address}/api/v1/players?")
     assert api.http.get("/players/?q=a").headers["location"] == f"{address}/players?q=a"
     asked = api.http.get("/enter?round=" + "/" * 7000)
     assert asked.status_code == 303
     assert len(asked.headers["location"]) > 30_000
-    tries = [
-        api.http.get(f"/api/v1/ranking?format=csv&as_of=2025-03-0{n}", headers={"X-Forwarded-For": f"10.0.0.{n}"})
-        for n in (1, 2)
-    ]
-    assert [each.status_code for each in tries] == [200, 429], "A visitor cannot choose their own address."
+
+
+def test_a_visitor_cannot_choose_their_own_address(behind_nginx):
+    path = "/api/v1/ranking?format=csv&as_of="
+    first = behind_nginx.http.get(path + "2025-03-01", headers={"X-Forwarded-For": "10.0.0.1"})
+    second = behind_nginx.http.get(path + "2025-03-02", headers={"X-Forwarded-For": "10.0.0.2"})
+    assert (first.status_code, second.status_code) == (200, 429)
 
 
 HEAD_START = b"GET /healthz HTTP/1.1\r\nHost: here\r\nX: "

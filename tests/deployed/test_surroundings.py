@@ -53,19 +53,23 @@ def test_a_user_without_rights_is_told_the_grant_that_helps(cluster, new_databas
     cluster.execute("CREATE ROLE volunteer LOGIN")
     with psycopg.connect(owners, autocommit=True) as owner:
         owner.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")  # As PostgreSQL does from version 15.
-        refused = run(url := owners.replace("nbf@", "volunteer@"), "user", "add", "kari", "--role", "admin")
+        url = owners.replace("nbf@", "volunteer@")
+        refused = run(url, "user", "add", "kari", "--role", "admin")
         assert refused.returncode == 1
         assert "Traceback" not in refused.stderr
         owner.execute(refused.stderr.rpartition("run: ")[2])
     assert run(url, "user", "add", "kari", "--role", "admin").returncode == 0
 
 
-def test_old_versions_are_named():
+def test_an_old_sqlite_or_typst_is_refused_and_the_needed_version_is_named():
     check_sqlite((3, 35, 0))
     check_typst("0.15.10")
     for check, version, needed in ((check_sqlite, (3, 34, 1), "3.35"), (check_typst, "0.15.1", "0.15.2")):
         with pytest.raises(RefusalError, match=needed):
             check(version)
+
+
+def test_the_dependencies_rule_out_versions_that_do_not_work():
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     assert "typst>=0.15.2" in needed
     assert "feedgenerator>=2.2.1" in needed, "2.2.0 cannot write an Atom entry."

@@ -15,6 +15,7 @@ KARI, OLA, EVA = "Kari Nordmann", "Ola Berg", "Eva Lund"
 
 
 def match(external_id, winner, loser, length, day="2025-03-01"):
+    """Return a match as the program reads it from its file."""
     return {"external_id": external_id, "played_on": day, "winner": winner, "loser": loser, "length": length}
 
 

@@ -17,21 +17,25 @@ from tests.support.client import in_process, over_http
 from tests.support.inspecting import metric
 from tests.support.processes import COMMAND, Server, family_of, run, wait_until
 
-NAMES, WRITERS, ROUNDS = "ABCDEF", 6, 12
+NAMES = "ABCDEF"
+WRITERS = 6
+ROUNDS = 12
 
 
-def write(clients, number):
-    """Returns the length of each match that this writer leaves standing, by its label."""
-    dice, standing = random.Random(number), {}
+def keep_writing(clients, number):
+    """Post, correct, void and import matches. Return the length of each that is left standing, by its label."""
+    dice = random.Random(number)
+    standing = {}
     for turn in range(ROUNDS):
         one, other = dice.choices(clients, k=2)
         winner, loser = dice.sample(NAMES, 2)
-        day, label = f"2025-03-0{dice.randint(1, 9)}", f"{number}-{turn}"
+        day = f"2025-03-0{dice.randint(1, 9)}"
+        label = f"{number}-{turn}"
         request = {"json": {"played_on": day, "winner": winner, "loser": loser, "length": 7, "round": label}}
         with ThreadPoolExecutor() as pool:  # A retry that overtakes its first try.
             tries = [
-                pool.submit(c.expect, 201, "POST", "/matches", **request, headers={"Idempotency-Key": label})
-                for c in (one, other)
+                pool.submit(client.expect, 201, "POST", "/matches", **request, headers={"Idempotency-Key": label})
+                for client in (one, other)
             ]
         (match_id,) = {each.result()["id"] for each in tries}
         assert match_id in [match["id"] for match in other.everything("/matches", since=day, until=day)]
@@ -47,14 +51,16 @@ def write(clients, number):
     return standing
 
 
-def read(client, done):
-    """In a whole state, each match starts from the rating that the player's match before it left."""
+def keep_reading(client, done):
+    """Check until `done` that each match starts from the rating that the one before left. Return how often."""
     looks = 0
     while not done.wait(0.1):
         assert sum(matches for _, matches in client.standings().values()) % 2 == 0
         ratings = {}
         for match in reversed(client.get("/matches", limit=1000)["items"]):
-            for side in () if match["voided"] else (match["winner"], match["loser"]):
+            if match["voided"]:
+                continue
+            for side in (match["winner"], match["loser"]):
                 assert side["rating_before"] == ratings.get(side["id"], 1500)
                 ratings[side["id"]] = side["rating_after"]
         looks += 1
@@ -62,7 +68,8 @@ def read(client, done):
 
 
 def test_servers_that_start_together_migrate_once_and_lose_nothing(kind, new_database, tmp_path):
-    url, done = new_database(kind, bare=True), Event()
+    url = new_database(kind, bare=True)
+    done = Event()
     with ExitStack() as stack, ThreadPoolExecutor(WRITERS + 1) as pool:
         servers = [Server(url, tmp_path, workers=2) for _ in range(2)]
         for server in servers:
@@ -72,18 +79,17 @@ def test_servers_that_start_together_migrate_once_and_lose_nothing(kind, new_dat
         for client in clients:
             client.http.headers["Connection"] = "close"  # Each request may meet another worker.
         clients[0].players(*NAMES)
-        reading = pool.submit(read, clients[1], done)
+        reading = pool.submit(keep_reading, clients[1], done)
         try:
-            written = list(pool.map(write, [clients] * WRITERS, range(WRITERS)))
+            written = list(pool.map(keep_writing, [clients] * WRITERS, range(WRITERS)))
         finally:
             done.set()
         assert reading.result() > 0
 
         stored = [match for match in reversed(clients[0].everything("/matches")) if not match["voided"]]
-        assert sorted((m["round"], m["length"]) for m in stored) == sorted(
-            pair for each in written for pair in each.items()
-        )
-        results = [(m["winner"]["name"], m["loser"]["name"], m["length"]) for m in stored]
+        expected_lengths = [pair for standing in written for pair in standing.items()]
+        assert sorted((match["round"], match["length"]) for match in stored) == sorted(expected_lengths)
+        results = [(match["winner"]["name"], match["loser"]["name"], match["length"]) for match in stored]
         for writer in clients * 3:  # No worker's list is stale after a write in another.
             assert [client.standings() for client in clients * 3] == [oracle.standings(results)] * 6
             writer.match("A", "B", "2025-04-01")
@@ -101,15 +107,18 @@ def test_servers_that_start_together_migrate_once_and_lose_nothing(kind, new_dat
 
 
 def test_workers_end_with_their_parent(serve, new_database):
-    server, _ = serve(url := new_database("sqlite"), workers=2)
+    url = new_database("sqlite")
+    server, _ = serve(url, workers=2)
     family = family_of(server.process.pid)
     server.process.kill()
     server.process.wait()
     wait_until(lambda: not any(map(is_running, family)), "the workers have ended", 20)
-    assert serve(url, command=(*COMMAND, "serve", "--port", server.port), port=server.port)[1].get("/clubs")
+    _, on_the_same_port = serve(url, command=(*COMMAND, "serve", "--port", server.port), port=server.port)
+    assert on_the_same_port.get("/clubs")
 
 
 def is_running(pid):
+    """Return whether the process exists, and is no zombie."""
     with suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     return False
@@ -117,14 +126,16 @@ def is_running(pid):
 
 def test_a_running_service_takes_a_backup_when_one_falls_due(serve, kind, url, tmp_path):
     hasty = "from app import cli, main; main._SECONDS_BETWEEN_UPKEEP = 0.05; cli.main()"
-    serve(url, command=(sys.executable, "-c", hasty, "serve"), backup_folder=(folder := tmp_path / "kept"))
+    folder = tmp_path / "kept"
+    serve(url, command=(sys.executable, "-c", hasty, "serve"), backup_folder=folder)
     (first,) = folder.glob("*.gz")
     first.rename(folder / "nbf-rating-20250101T000000.000000Z-daily.jsonl.gz")
     wait_until(lambda: len(list(folder.glob("*.gz"))) == 2, "the new day has its backup", 20)
 
 
 def test_no_process_writes_or_checkpoints_sqlite_without_the_file_lock(new_database):
-    with in_process(url := new_database("sqlite"), lock_wait_seconds=0.2) as api:
+    url = new_database("sqlite")
+    with in_process(url, lock_wait_seconds=0.2) as api:
         api.post("/clubs", name="Oslo")
         file = url.removeprefix("sqlite:///")
         with FileLock(f"{file}-lock"):

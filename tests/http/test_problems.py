@@ -1,3 +1,5 @@
+"""The status that an error is answered with."""
+
 import pytest
 
 from app import faults

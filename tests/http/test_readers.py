@@ -19,7 +19,8 @@ from tests.support.site import Visitor
 
 def test_a_post_a_form_and_the_health_check_need_no_readers_connection(api):
     api.players("Anne", "Brit")
-    (admin := Visitor(api).as_user(api)).get("/enter")
+    admin = Visitor(api).as_user(api)
+    admin.get("/enter")
     form = {"csrf": admin.csrf(), "name": "Oslo"}
     with ExitStack() as readers:
         for _ in range(api.archive.database.readers.pool.size()):
@@ -30,8 +31,16 @@ def test_a_post_a_form_and_the_health_check_need_no_readers_connection(api):
 
 
 def test_visitors_beyond_the_bound_are_refused_at_once_and_a_user_is_not(lite, monkeypatch):
-    inside, go_on, visitor = [], Event(), Api(lite.http)
-    monkeypatch.setattr(clubs, "everyone", lambda _: inside.append(1) or (go_on.wait(60) and []))
+    inside = []
+    go_on = Event()
+
+    def held_list_of_clubs(tx):
+        inside.append(tx)
+        go_on.wait(60)
+        return []
+
+    monkeypatch.setattr(clubs, "everyone", held_list_of_clubs)
+    visitor = Api(lite.http)
     with ThreadPoolExecutor(VISITORS_AT_ONCE + WAITING_SLOTS + 3) as crowd:
         asked = [crowd.submit(visitor.send, "GET", "/clubs") for _ in range(VISITORS_AT_ONCE + WAITING_SLOTS + 3)]
         try:

@@ -27,7 +27,9 @@ from tests.support.processes import Server, run, wait_until
 _CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 
 
-def test_the_club_log_posted_over_http_first_in_order_and_then_shuffled(url, serve, club_log, club_log_standings):
+def test_the_club_log_gives_the_same_ratings_when_days_are_posted_out_of_order(
+    url, serve, club_log, club_log_standings
+):
     server, admin = serve(url, request_log=False)
     secretary = admin.user("secretary")
     secretary.players(*club_log_standings)
@@ -35,7 +37,7 @@ def test_the_club_log_posted_over_http_first_in_order_and_then_shuffled(url, ser
     late = days[len(days) // 2 :] + days[: len(days) // 2 : 5]
     days = [day for day in days if day not in late] + random.Random(1996).sample(late, len(late))
     headers = {"Authorization": f"Bearer {secretary.token}", "Content-Type": "application/json"}
-    with closing(HTTPConnection("127.0.0.1", server.port)) as line:  # It costs a fraction of our usual client.
+    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:  # It costs less than our usual client.
         for row in (row for day in days for row in day):
             match = {
                 "played_on": row["date"],
@@ -43,8 +45,8 @@ def test_the_club_log_posted_over_http_first_in_order_and_then_shuffled(url, ser
                 "loser": row["loser"],
                 "length": int(row["length"]),
             }
-            line.request("POST", "/api/v1/matches?rematch=true", json.dumps(match), headers)
-            answer = line.getresponse()
+            connection.request("POST", "/api/v1/matches?rematch=true", json.dumps(match), headers)
+            answer = connection.getresponse()
             text = answer.read()
             assert answer.status == 201, text
     assert admin.standings() == club_log_standings
@@ -58,37 +60,39 @@ def test_schemathesis_finds_no_500_and_no_response_off_its_schema(lent, serve):
         for url in (lite, postgres):
             with in_process(url) as filling:
                 sample.fill(filling)
-            servers.append(serve(url, helper=True))
-            stack.callback(servers[-1][0].kill)
-        schema = schemathesis.openapi.from_url(f"{servers[0][0].url}/openapi.json")
+            server, api = serve(url, helper=True)
+            servers.append((server, api))
+            stack.callback(server.kill)
+        schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
         operations = [each.ok() for each in schema.get_all_operations()]
         # These could rename the admin or lock them out, after which the rest would test nothing but the 401.
-        last = [
-            x for x in operations if x.definition.raw["operationId"] in ("revoke_token", "correct_user", "rename_login")
-        ]
+        risky_ids = ("revoke_token", "correct_user", "rename_login")
+        last = [each for each in operations if each.definition.raw["operationId"] in risky_ids]
         session = stack.enter_context(requests.Session())
         session.trust_env = False
 
-        def answer(case):
+        def send_to_both(case):
             for server, api in servers:
                 token = {"Authorization": f"Bearer {api.token}"}
                 case.call_and_validate(server.url, session, token, checks=_CHECKS)
 
+        def try_cases(strategy, count):
+            test = given(strategy)(send_to_both)
+            settings(max_examples=count, phases=[Phase.generate])(test)()
+
         for group in ([each for each in operations if each not in last], last):
             assert [api.get("/me")["name"] for _, api in servers] == ["chief"] * 2
             for operation in group:
-                for strategy, count in (
-                    (operation.as_strategy(), 8),
-                    *((x, 1) for x in operation.get_strategies_from_examples()),
-                ):
-                    settings(max_examples=count, phases=[Phase.generate])(given(strategy)(answer))()
+                try_cases(operation.as_strategy(), 8)
+                for example in operation.get_strategies_from_examples():
+                    try_cases(example, 1)
         for (server, _), url in zip(servers, (lite, postgres), strict=True):
             assert "Traceback" not in server.output
             assert run(url, "verify").returncode == 0
 
 
-def status_of(server, head, blocks=()):
-    """Send until the server answers. Returns its status, and how many bytes it took."""
+def send_until_answered(server, head, blocks=()):
+    """Send the head, and then blocks until the server answers. Return its status, and how many bytes were sent."""
     with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
         sent = connection.send(head.replace("\n", "\r\n").encode())
         with suppress(ConnectionError):
@@ -100,17 +104,26 @@ def status_of(server, head, blocks=()):
         return int(connection.recv(12)[9:]), sent
 
 
-def test_oversized_endless_and_deeply_nested_bodies(new_database, serve):
+def test_an_oversized_or_endless_body_is_refused_before_it_has_all_arrived(new_database, serve):
     server, api = serve(new_database("sqlite"))
     head = f"POST /api/v1/%s HTTP/1.1\nHost: localhost\nAuthorization: Bearer {api.token}\nContent-Type: %s\n"
-    as_json, as_file = head % ("matches", "application/json"), head % ("imports", "multipart/form-data; boundary=b")
+    as_json = head % ("matches", "application/json")
+    as_file = head % ("imports", "multipart/form-data; boundary=b")
     opening = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
     endless = [b"%x\r\n%s\r\n" % (len(block), block) for block in (opening, b" " * 2**16)]
     for start, limit in ((as_json, 2**18), (as_file, 20 * 2**20)):
-        assert status_of(server, start + "Content-Length: 5000000000\n\n")[0] == 413
-        status, sent = status_of(server, start + "Transfer-Encoding: chunked\n\n", endless + endless[1:] * 2000)
+        assert send_until_answered(server, start + "Content-Length: 5000000000\n\n")[0] == 413
+        status, sent = send_until_answered(
+            server, start + "Transfer-Encoding: chunked\n\n", endless + endless[1:] * 2000
+        )
         assert status == 413
         assert sent < limit + 2**24
+    assert api.http.get("/healthz").status_code == 200
+    assert "Traceback" not in server.output
+
+
+def test_a_malformed_or_deeply_nested_body_and_a_nul_in_the_query_are_refused(new_database, serve):
+    server, api = serve(new_database("sqlite"))
     for body in ("[" * 100_000, '{"winner":' * 900 + "1" + "}" * 900, '{"length":' + "9" * 5000 + "}", "\xff"):
         api.expect(
             422, "POST", "/matches", content=body.encode("latin-1"), headers={"Content-Type": "application/json"}
@@ -125,9 +138,8 @@ def test_the_log_has_ids_and_no_secrets(new_database, serve):
     link = api.post("/users/1/password-link")["url"]
     api.http.get(link)
     request_id = api.send("GET", "/players?q=Nordmann").headers["x-request-id"]
-    assert (
-        api.http.get("/healthz", headers={"X-Request-Id": "from-the-proxy"}).headers["x-request-id"] == "from-the-proxy"
-    )
+    through_a_proxy = api.http.get("/healthz", headers={"X-Request-Id": "from-the-proxy"})
+    assert through_a_proxy.headers["x-request-id"] == "from-the-proxy"
     assert re.search(rf"id={request_id} GET /api/v1/players 200 \d+ms", server.output)
     assert [secret for secret in (api.token, link[-20:], "Nordmann") if secret in server.output] == []
 
@@ -145,7 +157,7 @@ def test_a_cancelled_download_leaves_no_empty_file_in_the_cache(new_database, se
     server, api = serve(new_database("sqlite"), helper=True)
     api.load("date,winner,loser,length\n2025-03-01,Anne,Brit,7\n")
     host = server.url.removeprefix("http://")
-    with socket.create_connection(("127.0.0.1", int(host.rpartition(":")[2]))) as connection:
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
         connection.sendall(f"GET /api/v1/ranking?format=pdf HTTP/1.1\r\nHost: {host}\r\n\r\n".encode())
     wait_until(lambda: "GET /api/v1/ranking" in server.output, "the cancelled request is over")
     assert api.download("/ranking", format="pdf").content.startswith(b"%PDF")

@@ -14,7 +14,8 @@ from tests.support.site import Visitor
 SHEET = "date,winner,loser,length\n2025-03-01,Anne,Brit,7\n"
 
 
-def made(api):
+def jobs_done(api):
+    """Return how many jobs the helper has finished."""
     return metric(api, "nbf_lane_jobs_total", outcome="done")
 
 
@@ -22,40 +23,43 @@ def test_a_file_is_made_once_for_each_revision_also_for_head(api):
     api.load(SHEET)
     api.post("/editions", title="One", as_of="2025-06-30", official=False)
     for path in ("/editions/1/ranking?format=pdf", "/exports/matches.csv?lang=nb", "/editions/1/pack?lang=nb"):
-        before, first = made(api), api.send("GET", path)
+        before = jobs_done(api)
+        first = api.send("GET", path)
         head = api.send("HEAD", path + "&_=1")
         known = api.send("GET", path, headers={"If-None-Match": first.headers["etag"]})
         assert int(head.headers["content-length"]) == len(first.content)
         assert known.status_code == 304
-        assert made(api) == before + 1
+        assert jobs_done(api) == before + 1
         api.match("Brit", "Anne")
         assert (api.send("GET", path).content == first.content) == ("editions" in path)
-        assert made(api) == before + 2
+        assert jobs_done(api) == before + 2
 
 
 def test_what_a_route_ignores_makes_no_new_work_and_no_refusal(lite):
-    before = made(lite)
+    before = jobs_done(lite)
     for path in ("/formula/comparison?utm_junk=", "/ranking?format=txt&limit=x"):
-        assert [lite.send("GET", f"{path}{n}").status_code for n in range(3)] == [200] * 3
-    assert made(lite) == before + 2
+        assert [lite.send("GET", f"{path}{number}").status_code for number in range(3)] == [200] * 3
+    assert jobs_done(lite) == before + 2
 
 
 def test_the_cache_keeps_within_its_bytes_and_drops_the_least_recently_used(another):
     with another("sqlite", cache_megabytes=1) as api:
         api.load(SHEET + "2025-03-01,Anne,Brit,7\n" * 4000)
-        before, counts = made(api), []
+        before = jobs_done(api)
+        counts = []
         for year in (2025, 2026, 2025, 2027, 2025, 2026):
             assert 2**20 / 3 < len(api.download("/exports/matches.csv", until=f"{year}-12-31").content) < 2**19
-            counts.append(made(api) - before)
+            counts.append(jobs_done(api) - before)
         assert counts == [1, 2, 2, 3, 3, 4]
 
 
 def test_what_is_one_users_is_never_given_to_another(lite):
     lite.load(SHEET)
     proof = "/editions/proof?title=One&as_of=2025-06-30&official=false&format=txt"
-    assert [each.send("GET", proof).status_code for each in (lite, Api(lite.http))] == [200, 401]
-    pages = [each.get("/formulas-compared").text for each in (Visitor(lite).as_user(lite), Visitor(lite))]
-    assert ["Sign out chief" in page for page in pages] == [True, False]
+    assert lite.send("GET", proof).status_code == 200
+    assert Api(lite.http).send("GET", proof).status_code == 401
+    assert "Sign out chief" in Visitor(lite).as_user(lite).get("/formulas-compared").text
+    assert "Sign out chief" not in Visitor(lite).get("/formulas-compared").text
 
 
 def test_an_address_has_an_allowance_of_different_work(another):
@@ -99,10 +103,10 @@ def test_a_large_archives_figures_are_kept_for_some_minutes(lite):
     first = Visitor(lite).get("/formulas-compared").text
     lite.match("Anne", "Brit")
     later = Visitor(lite).get("/formulas-compared").text
-    assert [("10001 matches" in page, "may lack the latest" in page) for page in (first, later)] == [
-        (True, False),
-        (True, True),
-    ]
+    assert "10001 matches" in first
+    assert "may lack the latest" not in first
+    assert "10001 matches" in later
+    assert "may lack the latest" in later
     with lite.archive.reading() as tx:
         tx.now += timedelta(minutes=11)
         assert comparing.figures_of_late(tx).comparison.matches == 10_002
