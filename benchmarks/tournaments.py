@@ -98,7 +98,9 @@ def _places(archive: Archive, count: int, classes: int) -> float:
     rows = (f"{n // classes + 1},Guest {name},Class {n % classes}\n" for n, name in enumerate(archives.names(count)))
     sheet = read_places(io.BytesIO(("place,name,class\n" + "".join(rows)).encode()), Layout())
     with archive.writing(OPERATOR) as change, change.trial() as tx:
-        return seconds(lambda: tournaments.enter_sheet(tx, 1, sheet, tournaments.PlacesOptions(create_players=True)))
+        return seconds(
+            lambda: tournaments.enter_places_from_sheet(tx, 1, sheet, tournaments.PlacesOptions(create_players=True))
+        )
 
 
 def a_sheet_of_places(url: str) -> Iterator[Line]:

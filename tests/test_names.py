@@ -5,7 +5,7 @@ import pytest
 from rapidfuzz.distance import OSA
 
 from app.names import closest, fold, is_garbled, name_key, name_pattern, near_pairs, norwegian_order
-from app.services.players.naming import why_doubted
+from app.services.players.name_checks import why_doubted
 
 
 def test_norwegian_order():

@@ -88,12 +88,12 @@ def _standing_subject(tx: Reading, subject: str, key: int) -> Subject | None:
 
 
 def _pairing(tx: Reading, match: matches.Match | submission_views.Submission) -> str:
-    return " – ".join(players.namesakes(tx).get(each.id, each.name) for each in (match.winner, match.loser))
+    return " – ".join(players.namesake_labels(tx).get(each.id, each.name) for each in (match.winner, match.loser))
 
 
 def _name(tx: Reading, player_id: int) -> str:
-    player = players.stored(tx, player_id)
-    return players.namesakes(tx).get(player.id, player.name)
+    player = players.get_row(tx, player_id)
+    return players.namesake_labels(tx).get(player.id, player.name)
 
 
 def _shown(tx: Reading, key: str, value: Any) -> Shown:

@@ -20,7 +20,7 @@ def reference(tx: Reading, form: Form, field: str) -> Reference:
 
 def one_player(tx: Reading, form: Form, field: str) -> KnownPlayer:
     meant = reference(tx, form, field)
-    if isinstance(found := Roster.fitting_all(tx, [meant]).find(meant), Fault):
+    if isinstance(found := Roster.for_references(tx, [meant]).find(meant), Fault):
         raise InvalidError(found.at(field=field))
     return found
 
@@ -33,7 +33,7 @@ def picked_or_added(tx: Writing, form: Form, *fields: str) -> tuple[dict[str, Re
     """Each field's player, and the warnings about those who were added. An unknown name is left to the service."""
     found, warnings = {field: reference(tx, form, field) for field in fields}, []
     if form.given(*(f"{field}_new" for field in fields)):  # The one who is added may become the other's namesake.
-        roster = Roster.fitting_all(tx, list(found.values()))
+        roster = Roster.for_references(tx, list(found.values()))
         stored = ((field, roster.find(meant)) for field, meant in found.items() if not form.text(f"{field}_new"))
         found |= {field: known.id for field, known in stored if not isinstance(known, Fault)}
     for field, name in found.items():

@@ -173,6 +173,6 @@ def _with_the_picked(tx: Reading, asked: Fault, options: SheetOptions) -> Fault:
     """As an answered question, whose choices have a player who was searched for."""
     name, own = name_asked_about(asked) or "", [each for each in asked.choices if not each.is_for_all]
     if (answer := options.choices.get(name_key(name), "")).isdecimal() and int(answer) <= MAX_ID:
-        found = Roster.fitting_all(tx, [int(answer)]).find(int(answer))
-        own += [] if isinstance(found, Fault) else [players.as_player(name, found)]
+        found = Roster.for_references(tx, [int(answer)]).find(int(answer))
+        own += [] if isinstance(found, Fault) else [players.player_choice(name, found)]
     return replace(asked, choices=tuple(dict.fromkeys(own)), is_answered=True)

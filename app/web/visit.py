@@ -90,7 +90,7 @@ class Visit:
     @cached_property
     def _namesakes(self) -> dict[int, str]:
         with self.archive.checking() as tx:  # The page has a reader's connection already.
-            return players.namesakes(tx)
+            return players.namesake_labels(tx)
 
     def name_of(self, player: Named) -> str:
         """With the member number or the id, if another player has the same name."""

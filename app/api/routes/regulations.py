@@ -81,7 +81,7 @@ def export_regulations(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer
 @router.get("/checkpoints")
 def list_all_checkpoints(tx: Reading, window: PageWindow) -> Page[PlayerCheckpoint]:
     """List every player's checkpoints, oldest first."""
-    return page_from(players.checkpoints_among(tx, window=window), window)
+    return page_from(players.checkpoints_where(tx, window=window), window)
 
 
 @router.get("/players/{player_id}/checkpoints")

@@ -50,14 +50,14 @@ def read_results(
     """
     if query.format != "json":
         return query.make_file(tx, downloads.event_results, event_id, query.format)
-    return tournaments.results(tx, actor, event_id)
+    return tournaments.read_results(tx, actor, event_id)
 
 
 @router.put("/events/{event_id}/placings", Permission.EDIT_EVENTS)
 def enter_placings(tx: Writing, event_id: PathId, placings: NewPlacings) -> EventResults:
     """Replace one stage's entered places and prizes. Those who are left out keep their places. No rating moves."""
-    tournaments.enter(tx, event_id, placings)
-    return tournaments.results(tx, tx.actor, event_id)
+    tournaments.enter_places(tx, event_id, placings)
+    return tournaments.read_results(tx, tx.actor, event_id)
 
 
 @router.post("/events/{event_id}/placings/sheet", Permission.EDIT_EVENTS, up_to=LIST_BYTES, asks=True)
@@ -69,14 +69,14 @@ def import_placings(
 ) -> ImportedPlacings:
     """Replace the places of each stage in a sheet with place and name, and perhaps prize, team, class and stage."""
     sheet = read_places(file.file, options.layout)
-    return tournaments.enter_sheet(writer.begin(), event_id, sheet, options)
+    return tournaments.enter_places_from_sheet(writer.begin(), event_id, sheet, options)
 
 
 @router.put("/events/{event_id}/stages", Permission.EDIT_EVENTS)
 def declare_stages(tx: Writing, event_id: PathId, stages: tournaments.NewStages) -> EventResults:
     """Say how a class is played. A match that breaks its stage's form is stored and rated, and is a finding."""
-    tournaments.declare(tx, event_id, stages)
-    return tournaments.results(tx, tx.actor, event_id)
+    tournaments.declare_stages(tx, event_id, stages)
+    return tournaments.read_results(tx, tx.actor, event_id)
 
 
 @router.get("/events/{event_id}/entrants")
@@ -106,14 +106,14 @@ def add_bye(tx: Writing, event_id: PathId, bye: tournaments.NewBye) -> EventResu
     A bye is a win in a Swiss, and an absence is not. Neither is rated.
     """
     tournaments.add_bye(tx, event_id, bye)
-    return tournaments.results(tx, tx.actor, event_id)
+    return tournaments.read_results(tx, tx.actor, event_id)
 
 
 @router.delete("/events/{event_id}/byes/{bye_id}", Permission.EDIT_EVENTS)
 def remove_bye(tx: Writing, event_id: PathId, bye_id: PathId) -> EventResults:
     """Remove a bye or an absence, and return the event's results."""
     tournaments.remove_bye(tx, event_id, bye_id)
-    return tournaments.results(tx, tx.actor, event_id)
+    return tournaments.read_results(tx, tx.actor, event_id)
 
 
 @router.put("/events/{event_id}/title", Permission.GIVE_TITLES)
@@ -123,7 +123,7 @@ def set_title(tx: Writing, event_id: PathId, title: tournaments.NewTitle) -> Eve
     The winner has its symbol on the list, until a later event with this title and symbol has a winner.
     """
     tournaments.set_title(tx, event_id, title)
-    return tournaments.results(tx, tx.actor, event_id)
+    return tournaments.read_results(tx, tx.actor, event_id)
 
 
 @router.get("/events/{event_id}/exceptions", Permission.EDIT_EVENTS)

@@ -40,7 +40,7 @@ def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
     tx, day, changes = replace(tx, import_id=import_id), options.as_of, receipts.RatingChanges(tx)
     faults = reconciling.row_faults(file, [(each, each.row, "") for each in file.rows], day)
     rows = [each for each in file.rows if each.row not in faults.by_row]
-    listed = players.meant_or_added(tx, [(each.row, each.who) for each in rows], options, faults)
+    listed = players.find_or_add_players(tx, [(each.row, each.who) for each in rows], options, faults)
     meant = [(each, listed.found[each.who]) for each in rows if each.who in listed.found]
     meant = [(each, who) for each, who in meant if each.who not in listed.possible_namesakes]
     reconciling.row_faults(file, [(each, who.id, who.name) for each, who in meant], day)
@@ -54,7 +54,7 @@ def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
         for each, who in meant
     ]
     warnings = [*file.warnings, *listed.warnings]
-    if players.checkpoints_among(
+    if players.checkpoints_where(
         tx, tables.checkpoints.c.holds_from == day + timedelta(1), ~tables.checkpoints.c.is_opening
     ):
         warnings.append(

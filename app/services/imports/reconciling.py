@@ -150,7 +150,7 @@ def _identified(
     tx: Writing, file: PrintedList, options: ListOptions
 ) -> tuple[dict[int, PrintedRow], list[PrintedRow], list[Fault]]:
     """The rows by player, those whose names we lack, and the warnings."""
-    lookup = players.looked_up(
+    lookup = players.look_up_names(
         tx, {x.who: x.row for x in reversed(file.rows)}, options, may_create=options.create_players
     )
     meant = [(each, lookup.meant[each.who]) for each in _without_namesakes(tx, file.rows, lookup)]
@@ -174,7 +174,11 @@ def _identified(
     faults.settle(
         skip_faulty=options.skip_faulty, has_sound_rows=len(faults.by_row) < len(file.rows) + len(file.faults.by_row)
     )
-    warnings = [*file.warnings, *players.ask_who_is_meant(tx, lookup, list(lookup.new_keys)), *players.left_out(faults)]
+    warnings = [
+        *file.warnings,
+        *players.ask_who_is_meant(tx, lookup, list(lookup.new_keys)),
+        *players.left_out_warnings(faults),
+    ]
     sound = [(each, who) for each, who in meant if each.row not in faults.by_row]
     known = {who.id: each for each, who in sound if isinstance(who, KnownPlayer) and who.id > 0}
     return known, [each for each, who in sound if isinstance(who, Fault) or who.id < 0], warnings

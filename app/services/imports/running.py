@@ -54,7 +54,7 @@ class _Import:
         self.tx, self.file, self.options = replace(tx, import_id=self.id), file, options
         self.event = event_lookup.chosen_event(tx, options) or options.event
         may_create = options.create_players or file.kind == "players"
-        self.lookup = players.looked_up(tx, file.people, options, may_create=may_create)
+        self.lookup = players.look_up_names(tx, file.people, options, may_create=may_create)
         self.faults = RowFaults(dict(file.faults.by_row))
         self.rating_changes = receipts.RatingChanges(tx)
         self.receipt = Receipt(self.id, tx.now, file.name, file.kind, options.dry_run, sheet=file.sheet or None)

@@ -58,7 +58,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
                 ordering.place(tx, {int(key): second for key, second in row.receipt.get("seconds", {}).items()})
                 _take_back_event_names(tx, row)
         else:
-            if players.checkpoints_among(tx, own := tables.checkpoints.c.import_id == import_id):
+            if players.checkpoints_where(tx, own := tables.checkpoints.c.import_id == import_id):
                 tx.actor.authorise(Permission.SET_RATINGS)
                 done.checkpoints = players.delete_checkpoints(tx, own)
             left_alone = _take_back_facts(tx, row)
@@ -215,7 +215,7 @@ def _take_back_facts(tx: Writing, row: ImportRow) -> list[str]:
         _follow(entry, filled)
     left_alone = []
     for player_id, facts in filled.items():
-        if facts and (player := players.stored(tx, player_id)).club_id and not tx.actor.acts_for(player.club_id):
+        if facts and (player := players.get_row(tx, player_id)).club_id and not tx.actor.acts_for(player.club_id):
             left_alone.append(player.name)
             continue
         if cleared := dict.fromkeys(facts) | ({"guest": False} if "guest" in facts else {}):

@@ -39,7 +39,7 @@ def as_row(row: SubmissionRow) -> MatchRow:
 
 def as_line(tx: Reading, row: SubmissionRow) -> ResultLine:
     match = as_row(row)
-    winner, loser = (players.stored(tx, each).name for each in (match.winner_id, match.loser_id))
+    winner, loser = (players.get_row(tx, each).name for each in (match.winner_id, match.loser_id))
     return ResultLine.of(match, winner, loser, events.get(tx, row.event_id).name if row.event_id else None)
 
 

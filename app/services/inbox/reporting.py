@@ -35,7 +35,7 @@ _SCORE = {"winner_score", "loser_score"}
 
 def reporting_club(tx: Reading, actor: Actor) -> clubs.Club | None:
     """Return the player's club, if it lets its members report."""
-    club_id = players.stored(tx, actor.player_id).club_id if actor.player_id else None
+    club_id = players.get_row(tx, actor.player_id).club_id if actor.player_id else None
     return club if club_id and (club := clubs.get(tx, club_id)).self_reporting else None
 
 

@@ -113,7 +113,7 @@ def waiting_for(tx: Reading, actor: Actor) -> ColumnElement[bool]:
 def may_settle(tx: Reading, actor: Actor, row: SubmissionRow) -> bool:
     """For one who sees it. Nobody confirms their own, nor does a secretary with a second login under their own name."""
     is_namesake = actor.role is Role.SECRETARY and actor.player_id is None
-    is_namesake = is_namesake and players.bears_name(actor.name, players.stored(tx, row.player_id).name)
+    is_namesake = is_namesake and players.bears_name(actor.name, players.get_row(tx, row.player_id).name)
     return actor.player_id != row.player_id and actor.id != row.user_id and not is_namesake
 
 
@@ -201,7 +201,7 @@ def _remarks(tx: Reading, row: SubmissionRow) -> Iterator[Fault]:
 
 def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:
     match, state = as_match(row), "expired" if row.state == "pending" and row.expires_at <= tx.now else row.state
-    sides = [players.stored(tx, each) for each in sides_of(row)]
+    sides = [players.get_row(tx, each) for each in sides_of(row)]
     is_rated = match.rated and match.outcome is not Outcome.WALKOVER
     changes = _changes(tx, row, sides[0].id, sides[1].id) if is_rated and state == "pending" else (None, None)
     winner, loser = (SubmittedPlayer(each.id, each.name, change) for each, change in zip(sides, changes, strict=True))

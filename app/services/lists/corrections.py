@@ -36,7 +36,7 @@ class Correction:
 
 
 def _result(tx: Reading, state: audit.State) -> Phrase:
-    winner, loser = (players.stored(tx, state[side]).name for side in ("winner", "loser"))
+    winner, loser = (players.get_row(tx, state[side]).name for side in ("winner", "loser"))
     day = date.fromisoformat(state["played_on"])
     return phrase(
         "{winner} beat {loser}, to {length}, on {day}", winner=winner, loser=loser, length=state["length"], day=day
@@ -94,7 +94,7 @@ def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction
         if each.subject == "regulation":
             yield Correction(day, phrase("The regulations were changed."))
         elif set_to := after.get("checkpoint"):
-            name, since = players.stored(tx, each.subject_id or 0).name, date.fromisoformat(set_to["date"])
+            name, since = players.get_row(tx, each.subject_id or 0).name, date.fromisoformat(set_to["date"])
             text = phrase(
                 "The rating of {name} was set to {rating} on {day}.",
                 name=name,
@@ -103,10 +103,10 @@ def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction
             )
             yield Correction(day, text)
         elif each.subject == "player" and each.action not in (Action.ADD, Action.MERGE):
-            name = players.stored(tx, each.subject_id or 0).name
+            name = players.get_row(tx, each.subject_id or 0).name
             yield Correction(day, phrase("A checkpoint or the start rating of {name} was changed.", name=name))
         elif "duplicate_id" in after and each.subject == "player":
-            name = players.stored(tx, each.subject_id or 0).name
+            name = players.get_row(tx, each.subject_id or 0).name
             yield Correction(day, phrase("{name} stood with two records, which are now one.", name=name))
         elif after.get("checkpoints"):
             yield Correction(day, phrase("The ratings of a printed list were adopted."))

@@ -129,7 +129,7 @@ def _new_sides(tx: Reading, as_of: date, before: Published, player_id: int | Non
     )
     for winner, loser, won, lost, match_id, then in tx.db.execute(_CHANGED.where(*own), given).all():
         had = (
-            {players.stored(tx, then[side]).id for side in ("winner", "loser")}
+            {players.get_row(tx, then[side]).id for side in ("winner", "loser")}
             if was_counted(then, before.as_of)
             else ()
         )

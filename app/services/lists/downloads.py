@@ -49,7 +49,7 @@ def club(tx: Reading, club_id: int, since: date | None, until: date | None) -> T
 
 def _draw(tx: Reading, event_id: int, file_format: str) -> tournaments.Draw:
     """A spreadsheet tells namesakes apart by its column of ids, which is not printed."""
-    return tournaments.draw_of(tx, event_id, players.namesakes(tx) if file_format in exports.FOR_PRINT else None)
+    return tournaments.draw_of(tx, event_id, players.namesake_labels(tx) if file_format in exports.FOR_PRINT else None)
 
 
 def event_report(tx: Reading, event_id: int, file_format: str) -> Table:

@@ -48,7 +48,7 @@ def about_edition(tx: Reading, edition: editions.Edition) -> Phrase:
 def about_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
     sentences = [phrase("{day}.", day=Period(outcome.event.starts_on, outcome.event.ends_on))]
     firsts = [x for x in outcome.appearances if x.place == 1 and x.is_deciding]
-    named = tournaments.places_in(tx, outcome._replace(appearances=firsts))
+    named = tournaments.places_with_names(tx, outcome._replace(appearances=firsts))
     for event_class, group in groupby(named, lambda each: each[0].event_class):
         winners = [name for _, name in group]
         won = phrase(

@@ -119,7 +119,7 @@ def all_players(tx: Reading) -> Table:
     for alias, player_id in tx.db.execute(ALIASES):
         aliases[player_id].append(alias)
     starts, opened, later = ledger.start_ratings(tx), players.openings(tx), defaultdict(list)
-    for each in players.checkpoints_among(tx):
+    for each in players.checkpoints_where(tx):
         if not (each.opening and each.figures == opened[each.player_id]):
             later[each.player_id].append(
                 WrittenCheckpoint(each.date, each.rating, each.matches, each.last_played, each.opening)

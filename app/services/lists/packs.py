@@ -58,7 +58,7 @@ def _files(tx: Reading, edition: Edition, rows: list[EditionRow], words: Languag
     before = editions.get(tx, edition.previous_id) if edition.previous_id else None
     held, first_day = _events_since(tx, edition, before), before.as_of + timedelta(1) if before else date.min
     running = [x for x in seasons.newest_first(tx) if not x.closed and x.since <= tx.today and x.until >= first_day]
-    draws = tournaments.draws_of(tx, held[:_MOST_EVENTS], names=players.namesakes(tx))
+    draws = tournaments.draws_of(tx, held[:_MOST_EVENTS], names=players.namesake_labels(tx))
     tables: list[tuple[Phrase | None, Table]] = [
         (None, exports.edition_table(edition, rows)),
         (None, exports.movers_table(editions.facts(edition, rows), words)),

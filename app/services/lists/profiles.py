@@ -176,6 +176,6 @@ def eligibility(tx: Reading, player_id: int, as_of: date | None = None, **limits
         if first and not isinstance(first, Step):
             return Eligibility("unknown", "hidden_by_opening", day, None, None, rule)
     (state,) = ledger.states_before(tx, ledger.end_of(day), [player.id])
-    verdict, ground, step = tournaments.judged(rule, so_far, state.rating)
+    verdict, ground, step = tournaments.judge_intermediate(rule, so_far, state.rating)
     deciding = DecidingMatch(step.match_id, step.played_on, step.after) if step else None
     return Eligibility(verdict, ground, day, state.rating, deciding, rule)

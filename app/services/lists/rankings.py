@@ -86,7 +86,7 @@ class Ladder:
         if not (wanted := self._rungs[start:end]):
             return []
         first, after_ties = self._above(wanted[0][1]), self._above(printed(wanted[-1][1]) - 0.1)
-        rungs, moved = self._rungs[first:after_ties], players.clubs_then(self._tx, self._day)
+        rungs, moved = self._rungs[first:after_ties], players.former_clubs_on(self._tx, self._day)
         people: dict[int, Any] = {}
         for some in bulk.batches(rung[0] for rung in rungs):
             people |= {row[0]: row for row in bulk.plain_rows(self._tx.db, _NAMES.where(tables.players.c.id.in_(some)))}
@@ -99,7 +99,7 @@ class Ladder:
             rows.append(RankingRow(0, key, name, club, rating, matches, last, not why, why, club_id, 0, guest, country))
         for row in (ordered := ranked(rows, _as_printed, first)):
             row.national_rank = row.rank
-        if holders := self._tx.remember(("titles", self._day), lambda: tournaments.holders(self._tx, self._day)):
+        if holders := self._tx.remember(("titles", self._day), lambda: tournaments.title_holders(self._tx, self._day)):
             for row in (each for each in ordered if each.player_id in holders):
                 row.symbol, row.title = holders[row.player_id]
         return ordered[start - first :][: len(wanted)]
@@ -133,7 +133,7 @@ def narrowed(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
     """Only the players who fit a search. They keep their ranks."""
     if not search:
         return whole
-    fitting = players.ids_fitting(tx, search)
+    fitting = players.matching_ids(tx, search)
     return replace(whole, rows=[row for row in whole.rows if row.player_id in fitting])
 
 

@@ -94,7 +94,7 @@ def statement(tx: Reading, player_id: int, choice: StatementChoice, limit: int) 
     """Newest first."""
     refuse_errors(check_period(choice.since, choice.until))
     query = _LINES.where(
-        tables.statement_lines.c.player_id == players.stored(tx, player_id).id,
+        tables.statement_lines.c.player_id == players.get_row(tx, player_id).id,
         tables.statement_lines.c.id < (choice.before or MAX_ID),
     )
     query = query.where(tables.statement_lines.c.at >= _midnight(choice.since, tx)) if choice.since else query

@@ -129,7 +129,7 @@ class Checker:
     def __init__(self, tx: Reading, reports: Sequence[MatchReport]) -> None:
         named = list(dict.fromkeys(each for report in reports for each in (report.winner, report.loser)))
         self.today = tx.today
-        self.roster = Roster.fitting_all(tx, named)
+        self.roster = Roster.for_references(tx, named)
         self.events = events.by_id(tx, {report.event_id for report in reports if report.event_id is not None})
 
 

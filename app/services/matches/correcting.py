@@ -49,7 +49,7 @@ def correct(
     if sent.get("games") and (match.sheet or {}).get("gives_score"):
         report["winner_score"] = report["loser_score"] = None
     corrected, warnings = check_report(tx, parse(MatchReport, report | sent), match)
-    if corrected.winner_id != players.stored(tx, match.winner_id).id:
+    if corrected.winner_id != players.get_row(tx, match.winner_id).id:
         require_score_again(report, sent)
     if not sent.keys() & FIELDS_BY_SIDE:
         corrected.sheet = match.sheet
@@ -89,7 +89,7 @@ def with_details_kept(tx: Reading, match_id: int, correction: MatchCorrection) -
     start = match.start_score
     if new_points and start:
         reference = match.winner.id if correction.winner is None else correction.winner
-        winner = Roster.fitting(tx, reference, reference).find(reference)
+        winner = Roster.for_pair(tx, reference, reference).find(reference)
         if isinstance(winner, KnownPlayer) and winner.id == match.loser.id:
             start = StartScore(winner=start.loser, loser=start.winner)
         kept["start_score"] = start
@@ -110,7 +110,7 @@ def restore(tx: Writing, match_id: int, reason: str, *, versions: Versions = Non
     match = access.load_for_change(tx, match_id, versions)
     if not access.may_restore(tx, tx.actor, match):
         raise ForbiddenError(fault("wrong_role", "An admin voided this match, so only an admin may restore it."))
-    players.bring_back(tx, (match.winner_id, match.loser_id))
+    players.restore_removed(tx, (match.winner_id, match.loser_id))
     restored, warnings = check_report(tx, parse(MatchReport, as_reported(match)), replace(match, voided=False))
     return apply_correction(tx, Change(match, replace(restored, sheet=match.sheet), warnings=warnings), reason)
 

@@ -253,7 +253,7 @@ def merge_events(tx: Writing, event_id: int, request: Merge, answers: MergeAnswe
     stays, goes = events.to_merge(tx, tx.actor, event_id, request.duplicate_id)
     sides = _sides_of_events(tx, stays, goes)
     _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
-    tournaments.line_up(tx, stays.id, goes.id)
+    tournaments.align_for_merge(tx, stays.id, goes.id)
     days = events.check_merge(tx, stays, goes)
     _move_matches(tx, sides)
     return events.finish_merge(tx, stays, goes, days, request.reason)
@@ -266,12 +266,12 @@ def copies_in_events(tx: Reading, stays: EventRow, goes: EventRow) -> list[Copy]
 
 def copies_of_players(tx: Reading, player_id: int, duplicate_id: int) -> list[Copy]:
     """Return the matches that a merge of two players would ask about."""
-    return _sides_of_players(tx, players.stored(tx, player_id), players.stored(tx, duplicate_id)).listed()
+    return _sides_of_players(tx, players.get_row(tx, player_id), players.get_row(tx, duplicate_id)).listed()
 
 
 def merge_players(tx: Writing, player_id: int, request: Merge, answers: MergeAnswers) -> players.Player:
     """Make two players one. The ratings become those of one history all along."""
-    stays, goes = players.to_merge(tx, player_id, request.duplicate_id)
+    stays, goes = players.require_mergeable(tx, player_id, request.duplicate_id)
     sides = _sides_of_players(tx, stays, goes)
     with ledger.accounting(tx, "merge"):
         _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
@@ -299,7 +299,7 @@ class MergePreview:
 def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePreview:
     """Return what a merge of two players would do if its copies are voided. It is the real merge, rolled back."""
     tx.actor.authorise(Permission.MERGE)
-    stays, goes = players.to_merge(tx, player_id, duplicate_id)
+    stays, goes = players.require_mergeable(tx, player_id, duplicate_id)
     sides, standings = _sides_of_players(tx, stays, goes), tables.standings.c
     others = select(standings.player_id, standings.rating).where(standings.player_id.not_in([stays.id, goes.id]))
     before = set(tx.db.execute(others).all())

@@ -294,12 +294,12 @@ def _resolve_names(tx: Writing, posted: list[_Posted], options: RecordingOptions
         for reference in (each.report.winner, each.report.loser):
             if isinstance(reference, str):
                 first_rows.setdefault(reference, each.row or 0)
-    roster, answered = Roster.fitting_all(tx, list(first_rows)), about_names.choices
+    roster, answered = Roster.for_references(tx, list(first_rows)), about_names.choices
     open_names = {name: row for name, row in first_rows.items() if name_key(name) in answered or not roster.named(name)}
     if not open_names:
         return {}
     met = [(str(each.report.winner), str(each.report.loser)) for each in posted]
-    newcomers = players.add_unknown(tx, open_names, met, about_names)
+    newcomers = players.add_unknown_names(tx, open_names, met, about_names)
     posted[0].warnings += newcomers.warnings
     for each in posted:
         sides = {"winner": each.report.winner, "loser": each.report.loser}

@@ -113,7 +113,9 @@ def _search_condition(tx: Reading, text: str) -> ColumnElement[bool]:
     columns = (tables.matches.c[label.attribute] for label in LABELS if label.kind == "text")
     labels = (column.icontains(each, autoescape=True) for column in columns for each in spellings)
     return or_(
-        players.plays_in(players.fitting_ids(text)), tables.matches.c.event_id.in_(in_events[: bulk.BATCH]), *labels
+        players.plays_in(players.matching_ids_query(text)),
+        tables.matches.c.event_id.in_(in_events[: bulk.BATCH]),
+        *labels,
     )
 
 
@@ -131,7 +133,7 @@ def conditions_of(tx: Reading, chosen: MatchFilter) -> list[ColumnElement[bool]]
         conditions.append(tables.matches.c.played_on <= chosen.until)
     for player_id in (chosen.player_id, chosen.opponent_id):
         if player_id is not None:
-            conditions.append(players.plays_in([players.stored(tx, player_id).id]))
+            conditions.append(players.plays_in([players.get_row(tx, player_id).id]))
     if chosen.length:
         conditions.append(tables.matches.c.length == chosen.length)
     if chosen.external_id:
@@ -179,7 +181,7 @@ def newest_first(tx: Reading, chosen: MatchFilter, limit: int, *, reported_by: A
     conditions = conditions_of(tx, chosen.model_copy(update={"player_id": None}))
     if reported_by:
         conditions.append(references.owned_by(reported_by, tables.matches))
-    player_id = None if chosen.player_id is None else players.stored(tx, chosen.player_id).id
+    player_id = None if chosen.player_id is None else players.get_row(tx, chosen.player_id).id
     query = newest_query(conditions, of_player=player_id is not None)
     before = chosen.before if isinstance(chosen, MatchPage) else None
     page = newest_page(tx, query, player_id, before, limit)
@@ -220,7 +222,7 @@ def history(
     tx: Reading, player_id: int, *, before: Place | None = None, limit: int = 100, chosen: MatchFilter | None = None
 ) -> Page[HistoryEntry]:
     """Return a page of a player's rated matches, newest first, with every figure behind each change."""
-    player_id = players.stored(tx, player_id).id
+    player_id = players.get_row(tx, player_id).id
     conditions = conditions_of(tx, chosen) if chosen else []
     query = newest_query([COUNTS, *conditions], of_player=True) if conditions else _HISTORY
     page = newest_page(tx, query, player_id, before, limit)

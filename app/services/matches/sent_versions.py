@@ -56,7 +56,7 @@ class Spellings:
 
     def __init__(self, tx: Reading) -> None:
         self._tx = tx
-        self._forgotten = cache(lambda: players.ForgottenNames(tx))
+        self._forgotten = cache(lambda: players.AnonymisedNames(tx))
         self.digest_of = cache(self._digest_of)
         self.digests_of = cache(self._digests_of)
 

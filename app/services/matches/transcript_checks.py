@@ -132,7 +132,7 @@ def _content_of(tx: Reading, match_id: int) -> bytes:
 def seated_file(tx: Reading, match_id: int) -> SeatedFile:
     """Read the transcript of a match that has one, and return it with the players in its two columns."""
     content = _content_of(tx, match_id)
-    left, right = players.seated(tx, match_id)
+    left, right = players.transcript_players(tx, match_id)
     return SeatedFile(read_transcript(io.BytesIO(content)), left.id, right.id)
 
 

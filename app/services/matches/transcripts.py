@@ -189,11 +189,11 @@ def remove_transcript(tx: Writing, match_id: int, reason: str, *, versions: Vers
 
 def _winners_seat_by_name(tx: Reading, match: MatchRow, file: Transcript, seats: Seats) -> Side | None:
     """Return the column of the match's winner, or None if the names do not show it, as with nicknames."""
-    winner, loser = (players.stored(tx, each).id for each in (match.winner_id, match.loser_id))
+    winner, loser = (players.get_row(tx, each).id for each in (match.winner_id, match.loser_id))
     possible = set(Side)
     for side, given in zip(Side, (seats.left, seats.right), strict=True):
         reference = typed_reference(given) if given else file.checked.players[side]
-        roster = Roster.fitting(tx, reference, reference)
+        roster = Roster.for_pair(tx, reference, reference)
         found = roster.named(reference) if isinstance(reference, str) else [roster.find(reference)]
         if ids := {each.id for each in found if not isinstance(each, Fault)}:
             possible &= {seat for seat, player in ((side, winner), (side.other, loser)) if player in ids}
@@ -245,7 +245,7 @@ def transcript_for(tx: Reading, reader: Actor | None, match_id: int) -> bytes:
     content, match = content_of(tx, match_id), views.stored(tx, match_id)
     if reader and access.is_own(tx, reader, match):
         return content
-    left, right = players.seated(tx, match_id)
+    left, right = players.transcript_players(tx, match_id)
     return plays_only(content, (left.name, right.name), match.played_on, match.event)
 
 
@@ -367,7 +367,7 @@ def _find_winner(tx: Reading, file: Transcript, options: TranscriptOptions, seat
 def _side_named(tx: Reading, winner: str, file: Transcript, seats: list[KnownPlayer]) -> Side:
     """Return the seat that `winner` means: `left`, `right`, our player, or a name in the file. Refuse any other."""
     reference = typed_reference(winner)
-    ours = Roster.fitting(tx, reference, reference).find(reference)
+    ours = Roster.for_pair(tx, reference, reference).find(reference)
     for side in Side:
         if ours == seats[side] or winner == side.name.lower():
             return side

@@ -184,7 +184,7 @@ def _add_doubles(tx: Writing, dice: random.Random, field: list[Player]) -> None:
         for n, name in enumerate(names)
     ]
     doubles = parse(tournaments.NewPlacings, {"class": "Double", "entrants": 12, "placings": placings})
-    tournaments.enter(tx, events.newest_first(tx)[0].id, doubles)
+    tournaments.enter_places(tx, events.newest_first(tx)[0].id, doubles)
 
 
 def _add_seasons(tx: Writing, field: list[Player]) -> None:

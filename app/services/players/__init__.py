@@ -10,13 +10,14 @@ club from a day on. A merged duplicate stays
 as a *signpost* to the player who remains.
 """
 
+from app.services.players.anonymised_names import AnonymisedNames
 from app.services.players.anonymising import AnonymisingPreview, anonymise, preview_anonymising
 from app.services.players.checkpoint_entries import NewCheckpoint, add_checkpoint, checkpoints_of, take_back_checkpoint
 from app.services.players.checkpoints import (
     Opening,
     PlayerCheckpoint,
     check_figures,
-    checkpoints_among,
+    checkpoints_where,
     delete_checkpoints,
     last_checkpoints,
     openings,
@@ -32,8 +33,6 @@ from app.services.players.correcting import (
     require_editor,
     take_back_transfer,
 )
-from app.services.players.duplicates import TwoPeople, are_told_apart, likely_duplicates, tell_apart
-from app.services.players.forgotten import ForgottenNames
 from app.services.players.identity import (
     ALIASES,
     KnownPlayer,
@@ -51,13 +50,21 @@ from app.services.players.membership import (
     Members,
     NewFormerClub,
     check_history,
-    clubs_then,
     former_clubs,
+    former_clubs_on,
     set_history,
     was_member,
 )
-from app.services.players.merging import check_merge, finish_merge, to_merge
-from app.services.players.newcomers import Newcomers, add_unknown
+from app.services.players.merging import (
+    TwoPeople,
+    are_told_apart,
+    check_merge,
+    finish_merge,
+    likely_duplicates,
+    require_mergeable,
+    tell_apart,
+)
+from app.services.players.name_lookup import PlayerLookup
 from app.services.players.register import (
     DATED_MARKS,
     IS_LIVE,
@@ -67,10 +74,10 @@ from app.services.players.register import (
     add_newcomer,
     alias_is_a_name,
     alias_taken,
-    bring_back,
     check_club,
     facts_of,
     get,
+    get_row,
     ids_of,
     is_guest_on,
     mark_removed,
@@ -78,28 +85,29 @@ from app.services.players.register import (
     name_as_stored,
     names_of,
     number_taken,
-    stored,
+    restore_removed,
 )
 from app.services.players.remembered import RememberedName, forget_name, remember_names, remembered_names
 from app.services.players.searching import (
-    fitting_ids,
-    ids_fitting,
-    namesakes,
+    matching_ids,
+    matching_ids_query,
+    namesake_labels,
     reference_to,
     references_to,
     search,
     suggestions,
 )
-from app.services.players.seats import seated
+from app.services.players.seats import transcript_players
 from app.services.players.sheet_options import SheetOptions
 from app.services.players.who_is_meant import (
-    as_namesake,
-    as_new,
-    as_player,
+    Newcomers,
+    add_unknown_names,
     ask_who_is_meant,
-    left_out,
-    looked_up,
-    meant_or_added,
+    find_or_add_players,
+    left_out_warnings,
+    look_up_names,
+    namesake_choice,
+    new_player_choice,
+    player_choice,
     possible_namesakes,
 )
-from app.services.players.written import PlayerLookup

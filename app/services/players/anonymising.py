@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from sqlalchemy import select
@@ -15,13 +16,57 @@ from app.formats.jellyfish_plays import plays_only
 from app.names import label_key
 from app.services import accounts
 from app.services.accounts import free_name
-from app.services.core import audit
+from app.services.core import audit, retries
 from app.services.core.actions import Action
 from app.services.core.actors import Permission, Role
 from app.services.core.archive import Writing
-from app.services.players import kept_answers, logins, register, seats
-from app.services.players.forgotten import ForgottenNames
-from app.services.players.mentions import Mention, Scrubber, own_entries
+from app.services.players import logins, register, seats
+from app.services.players.anonymised_names import AnonymisedNames
+from app.services.players.mentions import STRUCTURE, Mention, Scrubber, own_entries
+
+_BLANK: dict[str, Any] = {
+    "member_number": None,
+    "other_member_numbers": [],
+    "aliases": [],
+    "country": None,
+    "reason": "…",
+}
+"""What stands in the place of these fields in a record of the player's own."""
+_USER_NAMES = ("name", "user", "settled_by")
+
+
+def scrub(tx: Writing, scrubber: Scrubber) -> None:
+    """Rewrite each kept answer that holds the player."""
+    retries.rewrite_answers(tx, _Rewriter(scrubber).rewritten)
+
+
+class _Rewriter:
+    def __init__(self, scrubber: Scrubber) -> None:
+        self._scrubber = scrubber
+        self._without_player = cache(scrubber.removed_from)
+
+    def rewritten(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._without_player(value)
+        if isinstance(value, list):
+            return [self.rewritten(each) for each in value]
+        if isinstance(value, dict):
+            return self._record(value)
+        return value
+
+    def _record(self, old: dict[str, Any]) -> dict[str, Any]:
+        new = {key: each if key in STRUCTURE else self.rewritten(each) for key, each in old.items()}
+        player_id = old.get("player_id") or old.get("id")
+        if player_id in self._scrubber.namesakes:
+            return new | {key: old[key] for key in ("name", "aliases") if key in old}
+        if player_id in self._scrubber.ids and new.get("name") != old.get("name"):
+            new |= {key: blank for key, blank in _BLANK.items() if old.get(key)}
+        if new.get("external_id") != old.get("external_id"):
+            new["external_id"] = None
+        # What is left of a user name may be an address, so it goes whole.
+        if old.keys() & {"role", "user_id", "settled_by"}:
+            new |= {key: self._scrubber.label for key in _USER_NAMES if new.get(key) != old.get(key)}
+        return new
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +84,7 @@ class AnonymisingPreview:
 def anonymise(tx: Writing, player_id: int, reason: str, texts: Collection[str] | None = None) -> register.Player:
     """`texts` are the keys of the doubtful texts to take the name out of. None is all, unless there is a namesake."""
     tx.actor.authorise(Permission.ANONYMISE)
-    audit.note(tx, Action.ANONYMISE, "player", register.stored(tx, player_id).id, reason=reason)
+    audit.note(tx, Action.ANONYMISE, "player", register.get_row(tx, player_id).id, reason=reason)
     done = _remove_name(tx, player_id, texts)
     left = [
         warning("doubtful_text", "“{text}” may be about someone else, and stays as it is.", text=excerpt(each.text))
@@ -73,7 +118,7 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
         tables.players.c.id != player.id,
     )
     scrubber = Scrubber(tx, [*rows, *map(PlayerRow.of, tx.db.execute(left_behind))], f"Anonym {player.id}", texts)
-    ForgottenNames(tx).add(tx, scrubber.names | scrubber.aliases, scrubber.numbers)
+    AnonymisedNames(tx).add(tx, scrubber.names | scrubber.aliases, scrubber.numbers)
     editions = (
         select(tables.edition_rows.c.edition_id).where(tables.edition_rows.c.player_id.in_(scrubber.ids)).distinct()
     )
@@ -82,7 +127,7 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
     _clear_own_words(tx, scrubber.ids)
     new_sign_in_names = _rename_users(tx, scrubber)
     scrubber.scrub_everywhere()
-    kept_answers.scrub(tx, scrubber)
+    scrub(tx, scrubber)
     in_draws = (
         tables.matches,
         tables.entered_stages,
@@ -95,7 +140,7 @@ def _remove_name(tx: Writing, player_id: int, texts: Collection[str] | None) -> 
     if {each.place for each in scrubber.mentions} & {table.name for table in in_draws}:
         tx.outdate_places(tx.db.scalars(select(tables.placed_events.c.event_id)))
     tx.db.execute(tables.uploads.delete())  # A waiting file may hold the name in any form.
-    namesakes, edition_count = register.those(tx, scrubber.namesakes), len(tx.db.scalars(editions).all())
+    namesakes, edition_count = register.get_many(tx, scrubber.namesakes), len(tx.db.scalars(editions).all())
     return AnonymisingPreview(
         player, scrubber.label, namesakes, edition_count, transcripts, scrubber.mentions, new_sign_in_names
     )
@@ -176,7 +221,7 @@ def _scrub_transcripts(tx: Writing, scrubber: Scrubber) -> int:
     for match_id, *involved in tx.db.execute(query).all():
         content = tx.db.execute(select(x.content).where(x.match_id == match_id)).scalar_one()
         if not ids.isdisjoint(involved) or scrubber.is_surely_in(text_of(content)):
-            left, right = seats.seated(tx, match_id)
+            left, right = seats.transcript_players(tx, match_id)
             plays = plays_only(content, (left.name, right.name), parse_match(content).played_on)
             tx.db.execute(tables.transcripts.update().where(x.match_id == match_id), {"content": plays})
             changed += 1

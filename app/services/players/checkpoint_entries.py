@@ -30,7 +30,7 @@ class NewCheckpoint(Opening):
 
 def checkpoints_of(tx: Reading, player_id: int) -> list[PlayerCheckpoint]:
     """Newest first."""
-    return checkpoints.checkpoints_among(tx, tables.checkpoints.c.player_id == register.stored(tx, player_id).id)[::-1]
+    return checkpoints.checkpoints_where(tx, tables.checkpoints.c.player_id == register.get_row(tx, player_id).id)[::-1]
 
 
 def _state(checkpoint: PlayerCheckpoint) -> audit.State:
@@ -39,7 +39,7 @@ def _state(checkpoint: PlayerCheckpoint) -> audit.State:
 
 def add_checkpoint(tx: Writing, player_id: int, new: NewCheckpoint) -> PlayerCheckpoint:
     tx.actor.authorise(Permission.SET_RATINGS)
-    player = register.stored(tx, player_id)
+    player = register.get_row(tx, player_id)
     refuse_errors(checkpoints.check_figures(new, tx.today))
     if player.removed:
         raise ConflictError(register.REMOVED)
@@ -54,7 +54,7 @@ def add_checkpoint(tx: Writing, player_id: int, new: NewCheckpoint) -> PlayerChe
     (then,) = ledger.states_before(tx, ledger.end_of(new.date), [player.id])
     whole = new.model_copy(update={"last_played": new.last_played or then.last_played})
     with ledger.accounting(tx, "checkpoint"):
-        checkpoints.store_checkpoints(tx, [whole.of(player.id, is_opening=False)], new.source)
+        checkpoints.store_checkpoints(tx, [whole.as_checkpoint(player.id, is_opening=False)], new.source)
         added = max(checkpoints_of(tx, player.id), key=lambda each: each.id)
         audit.note(tx, Action.ADD_CHECKPOINT, "player", player.id, reason=new.reason, after=_state(added))
     return added

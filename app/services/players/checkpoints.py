@@ -27,10 +27,10 @@ class Opening(Input):
     date: Day
     last_played: Day | None = Field(default=None, description="The same as `date`, if left out.")
 
-    def whole(self) -> "Opening":
+    def with_last_played(self) -> "Opening":
         return self.model_copy(update={"last_played": self.last_played or self.date})
 
-    def of(self, player_id: int, *, is_opening: bool = True) -> Checkpoint:
+    def as_checkpoint(self, player_id: int, *, is_opening: bool = True) -> Checkpoint:
         holds_from = self.date + timedelta(not is_opening)
         return Checkpoint(
             holds_from, is_opening, 0, player_id, self.rating, self.matches, self.last_played or self.date
@@ -60,7 +60,7 @@ class PlayerCheckpoint:
         return Opening(rating=self.rating, matches=self.matches, date=self.date, last_played=self.last_played)
 
 
-def checkpoints_among(tx: Reading, *which: ColumnElement[bool], window: Window | None = None) -> list[PlayerCheckpoint]:
+def checkpoints_where(tx: Reading, *which: ColumnElement[bool], window: Window | None = None) -> list[PlayerCheckpoint]:
     """Oldest first. With a `window`, those in it and one more."""
     query = (
         select(tables.checkpoints)
@@ -81,7 +81,7 @@ def openings(tx: Reading, *which: ColumnElement[bool]) -> dict[int, Opening]:
     """By player. One who has several after a merge has the earliest."""
     return {
         each.player_id: each.figures
-        for each in reversed(checkpoints_among(tx, tables.checkpoints.c.is_opening, *which))
+        for each in reversed(checkpoints_where(tx, tables.checkpoints.c.is_opening, *which))
     }
 
 
@@ -119,7 +119,7 @@ def _rerate_from(tx: Writing, changed: Sequence[Sequence[Any]]) -> None:
 
 
 def set_opening(tx: Writing, player_id: int, old: Opening | None, new: Opening | None) -> None:
-    if old != (new and new.whole()):
+    if old != (new and new.with_last_played()):
         if old:
             delete_checkpoints(
                 tx,
@@ -127,7 +127,7 @@ def set_opening(tx: Writing, player_id: int, old: Opening | None, new: Opening |
                 tables.checkpoints.c.is_opening,
                 tables.checkpoints.c.holds_from == old.date,
             )
-        store_checkpoints(tx, [new.of(player_id)] if new else [])
+        store_checkpoints(tx, [new.as_checkpoint(player_id)] if new else [])
 
 
 def plays_in(ids: Sequence[int] | Select[int]) -> ColumnElement[bool]:
@@ -142,7 +142,7 @@ def rerate(tx: Writing, ids: Sequence[int]) -> None:
 
 def last_checkpoints(tx: Reading, player_ids: Collection[int], since: date) -> dict[int, PlayerCheckpoint]:
     """Return each player's last checkpoint, for those who have one that a match on `since` would lie behind."""
-    found = checkpoints_among(
+    found = checkpoints_where(
         tx, tables.checkpoints.c.player_id.in_(player_ids), tables.checkpoints.c.holds_from > since
     )
     return {each.player_id: each for each in found}

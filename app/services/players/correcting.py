@@ -26,12 +26,12 @@ from app.services.players.register import (
     Player,
     check_aliases,
     check_club,
-    checked,
     facts_of,
     get,
+    get_row,
     refuse_non_name,
     set_aliases,
-    stored,
+    validated_columns,
 )
 
 
@@ -118,7 +118,7 @@ def _guest_dates_cleared(present: Player, correction: PlayerCorrection) -> dict[
 
 
 def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versions: Versions = None) -> Player:
-    _authorise(tx, row := stored(tx, player_id), correction)
+    _authorise(tx, row := get_row(tx, player_id), correction)
     require_version((present := get(tx, row.id)).version, versions)
     before = facts_of(present)
     changed = (
@@ -137,7 +137,7 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
         _check_taking_in(tx, row, before["aliases"], player)
     if player.name != row.name:
         refuse_non_name(player.name)
-    tx.update(tables.players, row.id, **checked(tx, player, row.id))
+    tx.update(tables.players, row.id, **validated_columns(tx, player, row.id))
     membership.set_history(tx, row.id, history)
     if set(player.aliases) != set(before["aliases"]):  # Untouched aliases still belong to their import.
         set_aliases(tx, row.id, player.aliases)

@@ -110,12 +110,12 @@ class Roster:
         return cls(tx, tx.db.execute(_ROWS).all(), tx.db.execute(ALIASES).all())
 
     @classmethod
-    def fitting(cls, tx: Reading, first: Reference, second: Reference) -> Self:
+    def for_pair(cls, tx: Reading, first: Reference, second: Reference) -> Self:
         """Only the players that two references can mean."""
-        return cls.fitting_all(tx, (first, second))
+        return cls.for_references(tx, (first, second))
 
     @classmethod
-    def fitting_all(cls, tx: Reading, references: Sequence[Reference]) -> Self:
+    def for_references(cls, tx: Reading, references: Sequence[Reference]) -> Self:
         names = [each for each in references if isinstance(each, str)]
         aliases = tx.db.execute(_SOME_ALIASES, {"names": names}).all()
         wanted = {
@@ -165,7 +165,7 @@ class Roster:
 
 def find_two(tx: Reading, **references: Reference) -> list[KnownPlayer]:
     """The two players that two fields name, or a refusal with each field's fault."""
-    roster = Roster.fitting(tx, *references.values())
+    roster = Roster.for_pair(tx, *references.values())
     found = {field: roster.find(reference) for field, reference in references.items()}
     refuse_errors(each.at(field=field) for field, each in found.items() if isinstance(each, Fault))
     return [each for each in found.values() if isinstance(each, KnownPlayer)]
@@ -180,7 +180,7 @@ def entered_reference(tx: Reading, text: str) -> Reference:
     reference = typed_reference(f"(#{text})" if text.isdecimal() else text)
     if isinstance(reference, str) or not (name := text.rpartition("(")[0].strip()):
         return reference
-    roster = Roster.fitting(tx, reference, excerpt(name, 200))
+    roster = Roster.for_pair(tx, reference, excerpt(name, 200))
     holder = roster.find(reference)
     if isinstance(holder, KnownPlayer) and not roster.is_named(holder, name) and fold(name) != holder.search_key:
         raise InvalidError(name_and_number_differ(holder, name))

@@ -14,7 +14,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Label
-from app.services.players.register import get, stored
+from app.services.players.register import get, get_row
 
 _NO_LOGIN = fault("no_login", "This player has no login.")
 
@@ -63,7 +63,7 @@ def _was_ended_by_a_secretary(tx: Reading, login: User) -> bool:
 
 def _own_member(tx: Writing, player_id: int) -> PlayerRow:
     tx.actor.authorise(Permission.INVITE)
-    if refusal := why_not_invite(tx, tx.actor, player := stored(tx, player_id)):
+    if refusal := why_not_invite(tx, tx.actor, player := get_row(tx, player_id)):
         raise ForbiddenError(refusal)
     return player
 

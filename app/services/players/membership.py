@@ -51,7 +51,7 @@ def former_clubs(tx: Reading, *which: ColumnElement[bool]) -> dict[int, list[For
     return found
 
 
-def clubs_then(tx: Reading, day: date) -> dict[int, FormerClub]:
+def former_clubs_on(tx: Reading, day: date) -> dict[int, FormerClub]:
     """For the players who have changed club since `day`."""
     moved = former_clubs(tx, tables.former_clubs.c.until > day) if day < tx.today else {}
     return {player_id: own[0] for player_id, own in moved.items() if own}

@@ -2,25 +2,95 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
-from sqlalchemy import func, select, union
+from sqlalchemy import bindparam, func, select, union
 
-from app.db import tables
+from app.db import bulk, tables
 from app.db.columns import Tie
 from app.db.rows import PlayerRow
-from app.faults import ConflictError, Fault, InvalidError, fault, warning
+from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, fault, warning
+from app.names import near_pairs
 from app.services import ledger
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.players import checkpoints, duplicates, logins, membership, register
+from app.services.core.fields import Id, Input
+from app.services.players import checkpoints, logins, membership, register
+from app.services.players.identity import Roster
+from app.services.players.register import Player, get_many, get_row
+
+_PAIR: list[Any] = [bindparam("one"), bindparam("other")]
+_FIRST_MEETING = select(func.min(tables.matches.c.id)).where(
+    tables.matches.c.winner_id.in_(_PAIR), tables.matches.c.loser_id.in_(_PAIR), ~tables.matches.c.voided
+)
 
 
-def to_merge(tx: Writing, player_id: int, duplicate_id: int) -> tuple[PlayerRow, PlayerRow]:
+class TwoPeople(Input):
+    player_id: Id
+    other_id: Id
+
+
+def likely_duplicates(
+    tx: Reading, limit: int | None = None, *, club_id: int | None = None
+) -> list[tuple[Player, Player]]:
+    """Pairs with near names, the older first. Two who have played each other, or who both have a number, are two."""
+
+    def near() -> list[tuple[int, int]]:
+        known = Roster(tx, ()).everyone
+        pairs = ((known[old], known[new]) for old, new, _ in near_pairs([each.search_key for each in known]))
+        return [(old.id, new.id) for old, new in pairs if not (old.member_number and new.member_number)]
+
+    dismissed = {
+        frozenset(pair)
+        for pair in tx.db.execute(select(tables.distinct_players.c.one_id, tables.distinct_players.c.other_id))
+    }
+    open_pairs = (pair for pair in tx.remember("near names", near) if frozenset(pair) not in dismissed)
+    if club_id is not None:
+        members = set(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.club_id == club_id)))
+        open_pairs = (pair for pair in open_pairs if not members.isdisjoint(pair))
+    pairs = list(islice((pair for pair in open_pairs if first_meeting(tx, *pair) is None), limit))
+    ids = {each for pair in pairs for each in pair}
+    found = {player.id: player for some in bulk.batches(ids) for player in get_many(tx, some)}
+    return [(found[old], found[new]) for old, new in pairs]
+
+
+def are_told_apart(tx: Reading, one: int, other: int) -> bool:
+    pair = select(tables.distinct_players.c.id).where(
+        tables.distinct_players.c.one_id.in_([one, other]),
+        tables.distinct_players.c.other_id.in_([one, other]),
+        tables.distinct_players.c.one_id != tables.distinct_players.c.other_id,
+    )
+    return tx.db.scalar(pair.limit(1)) is not None
+
+
+def tell_apart(tx: Writing, request: TwoPeople) -> list[Player]:
+    """They are no longer listed as likely duplicates. They can still be merged."""
+    tx.actor.authorise(Permission.EDIT_PLAYERS)
+    both = get_row(tx, request.player_id), get_row(tx, request.other_id)
+    one, other = (each.id for each in both)
+    if not any(tx.actor.acts_for(each.club_id) for each in both):
+        raise ForbiddenError(fault("wrong_club", "This player is not your club's. Ask the player's club, or an admin."))
+    if one == other:
+        raise InvalidError(fault("same_player", "These are already one player.", field="other_id"))
+    if not are_told_apart(tx, one, other):
+        tx.insert(tables.distinct_players, one_id=one, other_id=other)
+        audit.note(tx, Action.TELL_APART, "player", one, after={"other_id": other})
+    return get_many(tx, [one, other])
+
+
+def first_meeting(tx: Reading, one: int, other: int) -> int | None:
+    """The id of a match between the two that is not voided."""
+    match_id: int | None = tx.db.scalar(_FIRST_MEETING, {"one": one, "other": other})
+    return match_id
+
+
+def require_mergeable(tx: Writing, player_id: int, duplicate_id: int) -> tuple[PlayerRow, PlayerRow]:
     """The one who stays and the duplicate, or a refusal."""
     tx.actor.authorise(Permission.MERGE)
-    stays, goes = register.stored(tx, player_id), register.stored(tx, duplicate_id)
+    stays, goes = register.get_row(tx, player_id), register.get_row(tx, duplicate_id)
     if stays.id == goes.id:
         raise InvalidError(fault("same_player", "These are already one player.", field="duplicate_id"))
     if conflicts := list(_conflicts(tx, stays, goes)):
@@ -83,7 +153,7 @@ def _withdraw_reports_between(tx: Writing, one: int, other: int) -> None:
 
 
 def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault]:
-    if match_id := duplicates.first_meeting(tx, stays.id, goes.id):
+    if match_id := first_meeting(tx, stays.id, goes.id):
         yield fault(
             "played_each_other",
             "These two played each other in match {match_id}, so they are two people. "
@@ -92,7 +162,7 @@ def _conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault
         )
     if stays.anonymised != goes.anonymised:
         yield fault("anonymised", "One of the two is anonymised. Anonymise the other first.")
-    own = {x.id: checkpoints.checkpoints_among(tx, tables.checkpoints.c.player_id == x.id) for x in (stays, goes)}
+    own = {x.id: checkpoints.checkpoints_where(tx, tables.checkpoints.c.player_id == x.id) for x in (stays, goes)}
     ours, theirs = ({(x.date, x.opening): (x.rating, x.matches) for x in each} for each in own.values())
     for day, _ in sorted(key for key in ours.keys() & theirs.keys() if ours[key] != theirs[key]):
         yield fault(

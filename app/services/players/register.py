@@ -37,7 +37,7 @@ from app.services.players import membership
 from app.services.players.checkpoints import Opening, check_figures, openings, set_opening
 from app.services.players.identity import ALIASES, KnownPlayer, Roster, unknown_id
 from app.services.players.membership import FormerClub
-from app.services.players.naming import why_never_a_name, why_not_a_name
+from app.services.players.name_checks import why_never_a_name, why_not_a_name
 
 
 class NewPlayer(Input):
@@ -143,10 +143,10 @@ def new_key() -> str:
     return f"p{secrets.token_hex(8)}"
 
 
-def stored(tx: Reading, player_id: int) -> PlayerRow:
+def get_row(tx: Reading, player_id: int) -> PlayerRow:
     """The player's row. The id of a merged duplicate leads to the player who stays."""
     row = tx.stored(PlayerRow, player_id, unknown_id(player_id))
-    return row if row.merged_into is None else stored(tx, row.merged_into)
+    return row if row.merged_into is None else get_row(tx, row.merged_into)
 
 
 def ids_of(tx: Reading, player_id: int) -> list[int]:
@@ -174,10 +174,10 @@ def names_of(tx: Reading, ids: Iterable[int]) -> dict[int, str]:
 
 
 def get(tx: Reading, player_id: int) -> Player:
-    return those(tx, [stored(tx, player_id).id])[0]
+    return get_many(tx, [get_row(tx, player_id).id])[0]
 
 
-def those(tx: Reading, ids: Iterable[int]) -> list[Player]:
+def get_many(tx: Reading, ids: Iterable[int]) -> list[Player]:
     """In Norwegian order of name."""
     chosen = {"ids": list(ids)}
     rows = [_WithStanding.of(row) for row in tx.db.execute(_PLAYERS, chosen)]
@@ -226,7 +226,7 @@ def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
     sets_rating = player.opening or player.own_start_rating is not None
     tx.actor.authorise(Permission.SET_RATINGS if sets_rating else Permission.EDIT_PLAYERS)
     refuse_non_name(player.name)
-    values = checked(tx, player, None)
+    values = validated_columns(tx, player, None)
     if wrong := check_club(tx.actor, values["club_id"]):
         raise ForbiddenError(wrong)
     known = Roster(tx, ()).everyone
@@ -259,7 +259,7 @@ def check_club(actor: Actor, club_id: int | None) -> Fault | None:
 
 def add_newcomer(tx: Writing, name: str, *, is_member: bool, is_namesake: bool = False) -> Player | None:
     """Add someone who turns up at an evening. None if the name is known by now, and no namesake was meant."""
-    if Roster.fitting(tx, name, name).named(name) and not is_namesake:
+    if Roster.for_pair(tx, name, name).named(name) and not is_namesake:
         return None
     player = parse(NewPlayer, {"name": name, "club_id": tx.actor.club_id if is_member else None})
     if wrong := why_not_a_name(player.name):
@@ -300,7 +300,7 @@ def mark_removed(tx: Writing, ids: Collection[int]) -> None:
     tx.db.execute(tables.players.update().where(tables.players.c.id.in_(ids)).values(removed=True, **freed))
 
 
-def bring_back(tx: Writing, ids: Collection[int]) -> None:
+def restore_removed(tx: Writing, ids: Collection[int]) -> None:
     """For when one of their matches is restored."""
     for player_id in tx.db.scalars(
         select(tables.players.c.id).where(tables.players.c.id.in_(ids), tables.players.c.removed)
@@ -314,7 +314,7 @@ def refuse_non_name(name: str) -> None:
         raise InvalidError(wrong.at(field="name"))
 
 
-def checked(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any]:
+def validated_columns(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any]:
     refuse_errors(
         [
             *clubs.check_exists(tx, player.club_id),
@@ -354,7 +354,7 @@ def _check_free(tx: Reading, player: NewPlayer, own_id: int | None) -> Iterator[
 
 
 def check_aliases(tx: Reading, player_id: int, aliases: Collection[str]) -> list[Fault]:
-    roster = Roster.fitting_all(tx, list(aliases)) if aliases else Roster(tx, ())
+    roster = Roster.for_references(tx, list(aliases)) if aliases else Roster(tx, ())
     return [alias_is_a_name(a, other) for a in sorted(aliases) for other in roster.named(a) if other.id != player_id]
 
 

@@ -51,7 +51,7 @@ def in_force(tx: Reading, importer: Actor) -> dict[str, RememberedName]:
 
 def _has_a_newer_namesake(tx: Reading, answer: RememberedName) -> bool:
     others = [
-        each.id for each in Roster.fitting_all(tx, [answer.name]).named(answer.name) if each.id != answer.player_id
+        each.id for each in Roster.for_references(tx, [answer.name]).named(answer.name) if each.id != answer.player_id
     ]
     return bool(others) and is_older_than(tx, answer.id, others)
 

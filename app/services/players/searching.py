@@ -14,10 +14,10 @@ from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
 from app.services.players.identity import KnownPlayer, Roster, typed_reference
-from app.services.players.register import IS_LIVE, Player, stored, those
+from app.services.players.register import IS_LIVE, Player, get_many, get_row
 
 
-def fitting_ids(text: str) -> Select[int]:
+def matching_ids_query(text: str) -> Select[int]:
     """The ids of players with every word of `text` in a present or merged name, or with that number or alias."""
     if labelled := re.fullmatch(r".+ \(#(.+)\)", text):
         text = labelled[1]
@@ -30,8 +30,8 @@ def fitting_ids(text: str) -> Select[int]:
     return select(func.coalesce(tables.players.c.merged_into, tables.players.c.id)).where(fits).correlate(None)
 
 
-def ids_fitting(tx: Reading, text: str) -> set[int]:
-    return set(tx.db.scalars(fitting_ids(text)))
+def matching_ids(tx: Reading, text: str) -> set[int]:
+    return set(tx.db.scalars(matching_ids_query(text)))
 
 
 def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None = None) -> Page[Player]:
@@ -41,10 +41,10 @@ def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None
     )
     found: Sequence[Any] = tx.db.execute(query).all()
     if text and text.strip():
-        ids = ids_fitting(tx, text)
+        ids = matching_ids(tx, text)
         found = [row for row in found if row.id in ids]
     page = page_of(sorted(found, key=lambda row: (norwegian_order(row.name), row.id)), window)
-    return Page(those(tx, [row.id for row in page.items]), page.following)
+    return Page(get_many(tx, [row.id for row in page.items]), page.following)
 
 
 def _is_a_full_name(text: str) -> bool:
@@ -56,8 +56,8 @@ def _is_a_full_name(text: str) -> bool:
 def suggestions(tx: Reading, text: str) -> tuple[list[Player], bool]:
     """A few players for a name field, the best fit first, and whether the typing can mean only that one."""
     text = tidy(excerpt(text, 200))
-    fitting, key, folded = ids_fitting(tx, text), name_key(text), fold(text)
-    named = {each.id for each in Roster.fitting_all(tx, [text]).named(text)}
+    fitting, key, folded = matching_ids(tx, text), name_key(text), fold(text)
+    named = {each.id for each in Roster.for_references(tx, [text]).named(text)}
     query = select(
         tables.players.c.id,
         tables.players.c.name_key,
@@ -82,19 +82,19 @@ def suggestions(tx: Reading, text: str) -> tuple[list[Player], bool]:
     ranked.sort()
     best, tiers = [each for *_, each in ranked[:8]], [tier for tier, *_ in ranked[:2]]
     is_meant = bool(best) and tiers.count(tiers[0]) == 1 and tiers[0] < (2 if _is_a_full_name(text) else 4)
-    return sorted(those(tx, best), key=lambda player: best.index(player.id)), is_meant
+    return sorted(get_many(tx, best), key=lambda player: best.index(player.id)), is_meant
 
 
 def reference_to(tx: Reading, player_id: int) -> str:
     """What to write in a form to mean this player: the name, and for a namesake the number or id too."""
-    return references_to(tx, [own_id := stored(tx, player_id).id])[own_id]
+    return references_to(tx, [own_id := get_row(tx, player_id).id])[own_id]
 
 
 def references_to(tx: Reading, ids: Sequence[int]) -> dict[int, str]:
     names: dict[int, str] = dict(
         tx.db.execute(select(tables.players.c.id, tables.players.c.name).where(tables.players.c.id.in_(ids))).all()
     )
-    roster, found = Roster.fitting_all(tx, list(names.values())), {}
+    roster, found = Roster.for_references(tx, list(names.values())), {}
     for player_id, name in names.items():
         fitting = roster.named(name)
         is_enough = len(fitting) == 1 and typed_reference(name) == name
@@ -102,7 +102,7 @@ def references_to(tx: Reading, ids: Sequence[int]) -> dict[int, str]:
     return found
 
 
-def namesakes(tx: Reading) -> dict[int, str]:
+def namesake_labels(tx: Reading) -> dict[int, str]:
     """Those who share their name with another player, each with the label that tells them apart."""
     shared = (
         select(tables.players.c.name_key)

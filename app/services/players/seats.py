@@ -9,10 +9,10 @@ from app.db.rows import PlayerRow
 from app.formats.transcripts import read_transcript
 from app.rules.scoring import Side
 from app.services.core.archive import Reading
-from app.services.players.register import stored
+from app.services.players.register import get_row
 
 
-def seated(tx: Reading, match_id: int) -> tuple[PlayerRow, PlayerRow]:
+def transcript_players(tx: Reading, match_id: int) -> tuple[PlayerRow, PlayerRow]:
     """The match's own two players, left and right. One who is corrected into it takes the seat that was left."""
     query = select(
         tables.transcripts.c.left_id,
@@ -22,7 +22,7 @@ def seated(tx: Reading, match_id: int) -> tuple[PlayerRow, PlayerRow]:
         tables.transcripts.c.content,
     ).join(tables.matches)
     *ids, content = tx.db.execute(query.where(tables.transcripts.c.match_id == match_id)).one()
-    left, right, winner, loser = (stored(tx, each) for each in ids)
+    left, right, winner, loser = (get_row(tx, each) for each in ids)
     if left == winner or right == loser:
         return winner, loser
     if left == loser or right == winner:

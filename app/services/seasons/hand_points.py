@@ -118,7 +118,7 @@ def add_points(tx: Writing, series_id: int, new: NewPoints) -> HandPoints:
     register.own_series(tx, tx.actor, series_id)
     if not new.points:
         raise InvalidError(fault("no_points", "Give some points, or take some away with a minus.", field="points"))
-    if isinstance(player := Roster.fitting_all(tx, [new.player]).find(new.player), Fault):
+    if isinstance(player := Roster.for_references(tx, [new.player]).find(new.player), Fault):
         raise InvalidError(player.at(field="player"))
     return _store(tx, series_id, [(player.id, new.points)], new.date, new.reason)[0]
 
@@ -150,7 +150,7 @@ def add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOpti
 
 def _add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOptions) -> ImportedPoints:
     register.own_series(tx, tx.actor, series_id)
-    listed = players.meant_or_added(tx, [(each.row, each.who) for each in file.rows], options, file.faults)
+    listed = players.find_or_add_players(tx, [(each.row, each.who) for each in file.rows], options, file.faults)
     rows = [(listed.found[each.who], each) for each in file.rows if each.who in listed.found]
     given = [(who.id, each.points) for who, each in rows]
     earlier = _earlier_version(tx, series_id, given, options)

@@ -175,7 +175,7 @@ def standings_of(tx: Reading, player_id: int) -> list[PlayerStanding]:
     """Newest first. Only the tables that the player can be in are worked out."""
     player, s, e, h = players.get(tx, player_id), tables.series.c, tables.events.c, tables.hand_points.c
     own_events, own_clubs = (
-        tournaments.events_of(player.id),
+        tournaments.event_ids_query(player.id),
         [player.club_id, *(x.club_id for x in player.former_clubs)],
     )
     in_period = e.starts_on.between(s.since, s.until), s.club_id.is_(None) | (s.club_id == e.club_id)

@@ -8,21 +8,43 @@ A *finding* is something in a draw that cannot be right.
 """
 
 from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, remove_bye, take_back_byes
-from app.services.tournaments.checking import findings_of, has_rounds, warnings_about, warnings_after_import
-from app.services.tournaments.declaring import MOST_STAGES, READY_FORMS, NewStages, declare, declared_for
 from app.services.tournaments.draws import BOUTS, Draw, draw_of, draws_of, labels_of
-from app.services.tournaments.eligibility import BarredEntrant, NewException, barred_entrants, judged, set_exception
 from app.services.tournaments.entering import (
     ImportedPlacings,
     NewPlacings,
     PlacesOptions,
     WhichStage,
-    enter,
-    enter_sheet,
-    entered_for,
+    enter_places,
+    enter_places_from_sheet,
+    entered_stage_for,
 )
-from app.services.tournaments.entrants import NewEntrants, list_entrants, list_typed_entrants, listed_for
-from app.services.tournaments.merging import line_up
+from app.services.tournaments.findings import (
+    BarredEntrant,
+    NewException,
+    barred_entrants,
+    findings_of,
+    has_rounds,
+    judge_intermediate,
+    set_exception,
+    warnings_about,
+    warnings_after_import,
+)
+from app.services.tournaments.hosting import (
+    MOST_STAGES,
+    STAGE_PRESETS,
+    NewEntrants,
+    NewStages,
+    NewTitle,
+    Symbol,
+    align_for_merge,
+    declare_stages,
+    declared_stages_for,
+    entrant_ids,
+    list_entrants,
+    list_typed_entrants,
+    set_title,
+    title_holders,
+)
 from app.services.tournaments.outcomes import (
     EventOutcome,
     misplaced_events,
@@ -34,10 +56,9 @@ from app.services.tournaments.outcomes import (
 from app.services.tournaments.results import (
     EventResults,
     PlayerPlacing,
-    entered_by,
-    events_of,
-    places_in,
+    event_ids_query,
+    events_entered_by,
+    places_with_names,
     placings_of,
-    results,
+    read_results,
 )
-from app.services.tournaments.titles import NewTitle, Symbol, holders, set_title

@@ -67,7 +67,7 @@ def _insert(tx: Writing, event_id: int, byes: Sequence[Bye]) -> None:
 def add_bye(tx: Writing, event_id: int, new: NewBye, *, replaces: bool = True) -> bool:
     """It `replaces` what the player had in that round, or else gives way to it. Returns whether it stands."""
     draw = draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
-    if isinstance(player := Roster.fitting_all(tx, [new.player]).find(new.player), Fault):
+    if isinstance(player := Roster.for_references(tx, [new.player]).find(new.player), Fault):
         raise InvalidError(player.at(field="player"))
     own, stage = draw.class_named(name := draw.class_meant(new.event_class)), new.stage
     labels = [x for each in (own.stages if own else ()) if each.bouts or each.byes for x in each.labels]

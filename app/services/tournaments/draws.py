@@ -15,7 +15,7 @@ from app.services import events
 from app.services.core.archive import Reading
 from app.services.events import Event
 from app.services.ledger import ORDER
-from app.services.tournaments.said import said_of
+from app.services.tournaments.declarations import read_declarations
 from app.tournament.bouts import Bout
 from app.tournament.classes import EventClass, read_classes
 from app.tournament.forms.choosing import LIVES
@@ -111,7 +111,7 @@ def draws_of(
         ids, bouts = [event.id for event in some], defaultdict(list)
         for row in tx.db.execute(BOUTS.where(tables.matches.c.event_id.in_(ids)).order_by(*ORDER)).all():
             bouts[row[-1]].append(Bout._make(row[:-1]))
-        said = said_of(tx, ids)
+        said = read_declarations(tx, ids)
         for event in some:
             played, own = bouts[event.id], said.get(event.id, Said())
             played, own = _renamed(played, own, names) if names else (played, own)
@@ -142,7 +142,7 @@ def labels_of(tx: Reading, event_id: int | None) -> Labels:
         tables.matches.c.event_id == event.id, ~tables.matches.c.voided
     )
     rows: list[Any] = list(tx.db.execute(query.order_by(tables.matches.c.id)))
-    said = said_of(tx, [event.id]).get(event.id, Said())
+    said = read_declarations(tx, [event.id]).get(event.id, Said())
     rows += [(each.event_class, None, None) for part in said for each in part]
     rows += [(None, each.stage, None) for each in said.declared]
     numbers = {round_number(row[2]) or 0 for row in rows}

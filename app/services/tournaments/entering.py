@@ -19,9 +19,9 @@ from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Label, Reason, not_a_flag
 from app.services.players import KnownPlayer, PlayerReference, Roster
+from app.services.tournaments.declarations import entered_stages
 from app.services.tournaments.draws import Draw, draw_of
-from app.services.tournaments.results import EventResults, results
-from app.services.tournaments.said import entered_stages
+from app.services.tournaments.results import EventResults, read_results
 from app.tournament.labels import is_playoff, key_of, says_main
 from app.tournament.said import EnteredPlace, EnteredStage, Prize
 
@@ -68,7 +68,7 @@ class ImportedPlacings(EventResults):
     questions: JsonQuestions = field(default_factory=list)
 
 
-def entered_for(draw: Draw, event_class: str | None, stage: str | None) -> EnteredStage:
+def entered_stage_for(draw: Draw, event_class: str | None, stage: str | None) -> EnteredStage:
     """The stage that these labels mean, with what is entered for it. Without a label it is the class's main stage."""
     played = draw.stage_named(name := draw.class_meant(event_class), stage)
     if played and played.entered:
@@ -77,10 +77,10 @@ def entered_for(draw: Draw, event_class: str | None, stage: str | None) -> Enter
     return EnteredStage(name, label, None)
 
 
-def enter(tx: Writing, event_id: int, new: NewPlacings) -> None:
+def enter_places(tx: Writing, event_id: int, new: NewPlacings) -> None:
     draw = draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
-    meant = entered_for(draw, new.event_class, new.stage)
-    roster = Roster.fitting_all(tx, [each.player for each in new.placings if each.player is not None])
+    meant = entered_stage_for(draw, new.event_class, new.stage)
+    roster = Roster.for_references(tx, [each.player for each in new.placings if each.player is not None])
     rows = [
         _Row(n, each.place, roster.find(each.player), each.team, each.prize)
         for n, each in enumerate(new.placings, 1)
@@ -98,7 +98,7 @@ def enter(tx: Writing, event_id: int, new: NewPlacings) -> None:
     _store(tx, draw, [meant._replace(entrants=new.entrants, places=_places(rows), prizes=prizes)], new.reason)
 
 
-def enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOptions) -> ImportedPlacings:
+def enter_places_from_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOptions) -> ImportedPlacings:
     """Replace the places of each stage that the sheet names."""
     with tx.trial_if(options.dry_run) as attempt:
         return _enter_sheet(attempt, event_id, file, options)
@@ -111,14 +111,14 @@ def _enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOp
     if len(own) < len(file.places):
         left_out = len(file.places) - len(own)
         warnings.append(warning("other_events", "Left out: {count:row|rows} of other events.", count=left_out))
-    listed = players.meant_or_added(tx, [(each.row, each.who) for each in own], options, file.faults)
+    listed = players.find_or_add_players(tx, [(each.row, each.who) for each in own], options, file.faults)
     draw = draw_of(tx, event.id)
     stages: dict[tuple[str, str], list[_Row]] = defaultdict(list)
     meant: dict[tuple[str | None, str | None], EnteredStage] = {}
     for each in (each for each in own if each.who in listed.found):
         labels = each.event_class or options.event_class, each.stage or options.stage
         if labels not in meant:
-            meant[labels] = entered_for(draw, *labels)
+            meant[labels] = entered_stage_for(draw, *labels)
         stages[_key(meant[labels])].append(_Row(each.row, each.place, listed.found[each.who], each.team, each.prize))
     if options.entrants and len(stages) > 1:
         one_stage = fault("invalid_value", "The sheet has several stages. Give each one's entrants afterwards.")
@@ -128,7 +128,7 @@ def _enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOp
     refuse_errors(sorted(faults, key=lambda each: each.row or 0))
     entered = [targets[key]._replace(places=_places(rows)) for key, rows in stages.items()]
     _store(tx, draw, [x._replace(prizes=()) if any(p.prize for p in x.places) else x for x in entered], options.reason)
-    now = results(tx, tx.actor, event.id)
+    now = read_results(tx, tx.actor, event.id)
     warnings += listed.warnings
     return ImportedPlacings(
         now.event, now.classes, now.findings, warnings, entered, listed.new, options.dry_run, tx.questions

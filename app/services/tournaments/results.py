@@ -15,8 +15,8 @@ from app.services import events, players
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.events import Event
-from app.services.tournaments.checking import findings_of
 from app.services.tournaments.draws import Draw, draw_of
+from app.services.tournaments.findings import findings_of
 from app.services.tournaments.outcomes import IS_UNPLACED, EventOutcome, outcomes_of
 from app.tournament.appearances import Appearance
 from app.tournament.classes import EventClass
@@ -97,7 +97,7 @@ def results_of(tx: Reading, reader: Actor | None, draw: Draw) -> EventResults:
     return EventResults(draw.event, list(map(_class, draw.classes)), findings_of(tx, reader, draw))
 
 
-def results(tx: Reading, reader: Actor | None, event_id: int) -> EventResults:
+def read_results(tx: Reading, reader: Actor | None, event_id: int) -> EventResults:
     return results_of(tx, reader, draw_of(tx, event_id))
 
 
@@ -120,7 +120,7 @@ class PlayerPlacing:
     symbol: str | None
 
 
-def events_of(player_id: int) -> CompoundSelect[int]:
+def event_ids_query(player_id: int) -> CompoundSelect[int]:
     """The ids of the events in which a player has a match or an entered place."""
     m, x = tables.matches.c, tables.entered_places.c
     plays = exists().where(
@@ -133,16 +133,16 @@ def events_of(player_id: int) -> CompoundSelect[int]:
     )
 
 
-def entered_by(tx: Reading, player_id: int) -> list[events.Event]:
-    return events.those(tx, tables.events.c.id.in_(events_of(player_id)))
+def events_entered_by(tx: Reading, player_id: int) -> list[events.Event]:
+    return events.those(tx, tables.events.c.id.in_(event_ids_query(player_id)))
 
 
 def placings_of(
     tx: Reading, player_id: int, entered: Sequence[Event] | None = None, *, only_titles: bool = False
 ) -> Iterator[PlayerPlacing]:
     """Newest first, in all events or in `entered`. A qualifying stage is left out, as is a place that may change."""
-    player_id = players.stored(tx, player_id).id
-    chosen = entered_by(tx, player_id) if entered is None else entered
+    player_id = players.get_row(tx, player_id).id
+    chosen = events_entered_by(tx, player_id) if entered is None else entered
     if only_titles:
         won = select(tables.appearances.c.event_id).where(
             tables.appearances.c.player_id == player_id, tables.appearances.c.is_title
@@ -171,7 +171,7 @@ def placings_of(
                 )
 
 
-def places_in(tx: Reading, outcome: EventOutcome) -> list[tuple[Appearance, str]]:
+def places_with_names(tx: Reading, outcome: EventOutcome) -> list[tuple[Appearance, str]]:
     """The listed appearances with their names: by stage, and best first after those who may still be in."""
     listed = [each for each in outcome.appearances if each.is_listed]
     names = players.names_of(tx, {each.player_id for each in listed})

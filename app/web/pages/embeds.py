@@ -84,7 +84,7 @@ def embed_series(tx: Reading, series_id: PathId, request: Request, query: Annota
 
 
 def _places(tx: Reading, outcome: tournaments.EventOutcome) -> Table:
-    return exports.places_table(outcome.event, tournaments.places_in(tx, outcome))
+    return exports.places_table(outcome.event, tournaments.places_with_names(tx, outcome))
 
 
 def height_of_event(tx: Reading, outcome: tournaments.EventOutcome, top: int) -> int:

@@ -11,7 +11,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
 from app.services.core.paging import page_of
 from app.services.lists import event_reports, news
-from app.services.tournaments import READY_FORMS
+from app.services.tournaments import STAGE_PRESETS
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.pages import embeds
@@ -31,15 +31,15 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
         "events.html",
         page=page,
         clubs=clubs.everyone(tx),
-        ready=[(key, label) for key, (label, _) in READY_FORMS.items()],
+        ready=[(key, label) for key, (label, _) in STAGE_PRESETS.items()],
     )
 
 
 @router.post("/events", Permission.EDIT_EVENTS, again=show_events)
 def add_event(tx: Writing, form: Form) -> Done:
     added = events.add(tx, form.filled(events.NewEvent))
-    if ready := READY_FORMS.get(form.text("ready")):
-        tournaments.declare(tx, added.id, tournaments.NewStages(stages=ready[1]))
+    if ready := STAGE_PRESETS.get(form.text("ready")):
+        tournaments.declare_stages(tx, added.id, tournaments.NewStages(stages=ready[1]))
     return saved(f"/events/{added.id}", warnings=added.warnings)
 
 
@@ -49,7 +49,7 @@ def _values(event: events.Event) -> dict[str, object]:
 
 @router.get("/events/{event_id}")
 def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
-    draw = tournaments.draw_of(tx, event_id, players.namesakes(tx))
+    draw = tournaments.draw_of(tx, event_id, players.namesake_labels(tx))
     if draw.event.id != event_id and visit.request.method == "GET":
         return redirect(f"/events/{draw.event.id}", **visit.request.query_params)
     report, outcome = event_reports.report_of(tx, draw), tournaments.outcome_of(draw)
@@ -77,7 +77,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
 @router.get("/events/{event_id}/screen")
 def show_screen(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     """For a big screen. The classes take turns, each with its latest matches and the stage that they are in."""
-    draw, turn = tournaments.draw_of(tx, event_id, players.namesakes(tx)), form.choice("turn", Id) or 0
+    draw, turn = tournaments.draw_of(tx, event_id, players.namesake_labels(tx)), form.choice("turn", Id) or 0
     own = draw.classes[turn % len(draw.classes)] if draw.classes else None
     stage_of = {bout: stage for stage in (own.stages if own else ()) for bout in stage.bouts}
     latest = nlargest(_LATEST, stage_of, key=lambda bout: (bout.played_on, bout.id))

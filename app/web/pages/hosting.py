@@ -14,7 +14,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Label, parse
 from app.services.core.versions import require_version, version_of
 from app.services.lists import entrants
-from app.services.tournaments import MOST_STAGES, READY_FORMS, Draw
+from app.services.tournaments import MOST_STAGES, STAGE_PRESETS, Draw
 from app.tournament.forms.table import MOST_GAPS
 from app.tournament.labels import key_of
 from app.tournament.said import DeclaredStage
@@ -52,7 +52,7 @@ def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
         is_over=draw.is_over,
         rows=[*rows.values(), *[DeclaredStage(name, None)] * _BLANK_ROWS][:MOST_STAGES],
         version=version_of([each[1:] for each in declared]),
-        ready=[(key, label) for key, (label, _) in READY_FORMS.items()],
+        ready=[(key, label) for key, (label, _) in STAGE_PRESETS.items()],
         symbols=[(each, each) for each in get_args(tournaments.Symbol)],
         labels=tournaments.labels_of(tx, event_id),
     )
@@ -70,9 +70,9 @@ def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
         for n in form.rows("stage", MOST_STAGES)
     ]
     stages: list[object] = [each for each in rows if each.keys() - {"stage"}]
-    if ready := READY_FORMS.get(form.text("ready")):
+    if ready := STAGE_PRESETS.get(form.text("ready")):
         stages = [*ready[1], *(each for each in rows if each.get("kind") in ("consolation", "side"))]
-    tournaments.declare(tx, event_id, form.filled(tournaments.NewStages, stages=stages))
+    tournaments.declare_stages(tx, event_id, form.filled(tournaments.NewStages, stages=stages))
     return saved(f"/events/{event_id}")
 
 
@@ -85,7 +85,7 @@ def set_title(tx: Writing, form: Form, event_id: PathId) -> Done:
 @router.get("/entrants")
 def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     draw = tournaments.draw_of(tx, event_id)
-    ids = tournaments.listed_for(draw, name := chosen_class(draw, form))
+    ids = tournaments.entrant_ids(draw, name := chosen_class(draw, form))
     written = players.references_to(tx, ids)
     return visit.page(
         "entrants.html",
@@ -106,7 +106,7 @@ def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Re
 def list_entrants(tx: Writing, form: Form, event_id: PathId) -> Done:
     draw = tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
     name = draw.class_meant(form.value("class", Label | None))
-    require_version(version_of(tournaments.listed_for(draw, name)), form.versions)
+    require_version(version_of(tournaments.entrant_ids(draw, name)), form.versions)
     typed, options = read_entrants(form.text("names")), form.filled(players.SheetOptions)
     warnings = tournaments.list_typed_entrants(tx, event_id, name, typed, options)
     return Done(f"/events/{event_id}/entrants?{urlencode({'class': name or '', 'done': 'saved'})}", warnings)

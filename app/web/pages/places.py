@@ -49,7 +49,7 @@ def _version(values: Mapping[str, object]) -> int:
 @router.get("", Permission.EDIT_EVENTS)
 def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     draw = tournaments.draw_of(tx, events.own_event(tx, visit.actor, event_id).id)
-    entered = tournaments.entered_for(draw, name := chosen_class(draw, form), form.choice("stage", Label))
+    entered = tournaments.entered_stage_for(draw, name := chosen_class(draw, form), form.choice("stage", Label))
     values = _values(tx, draw, entered, len(form.rows("player", _MOST_ROWS)))
     return visit.page(
         "places.html",
@@ -75,7 +75,10 @@ def _beside_its_field(found: Fault, rows: list[int]) -> Fault:
 def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
     which, draw = form.filled(WhichStage), tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
     values = _values(
-        tx, draw, tournaments.entered_for(draw, which.event_class, which.stage), len(form.rows("player", _MOST_ROWS))
+        tx,
+        draw,
+        tournaments.entered_stage_for(draw, which.event_class, which.stage),
+        len(form.rows("player", _MOST_ROWS)),
     )
     if not (form.rebase(values, _version(values)) or form.text("derive")):
         return saved(f"/events/{event_id}", is_changed=False)
@@ -88,7 +91,7 @@ def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
     picked, warnings = picker.picked_or_added(tx, form, *(f"player-{n}" for n in rows if "player" in cells[n]))
     placings = [cells[n] | {"player": picked.get(f"player-{n}")} for n in rows]
     try:
-        tournaments.enter(tx, event_id, form.filled(tournaments.NewPlacings, placings=placings))
+        tournaments.enter_places(tx, event_id, form.filled(tournaments.NewPlacings, placings=placings))
     except InvalidError as error:
         raise InvalidError(*(_beside_its_field(each, rows) for each in error.faults)) from None
     return saved(f"/events/{event_id}", warnings=warnings)
@@ -106,7 +109,7 @@ def _sheet_of(event_id: int) -> SheetPage[tournaments.PlacesOptions, PlacesFile]
         "places_preview.html",
         tournaments.PlacesOptions,
         lambda file, _, options: read_places(file, options.layout),
-        lambda tx, file, options: tournaments.enter_sheet(tx, event_id, file, options),
+        lambda tx, file, options: tournaments.enter_places_from_sheet(tx, event_id, file, options),
         lambda done: [
             (*stage[:3], [(x.place, x.name, x.team, x.prize) for x in stage.places]) for stage in done.stages
         ],

@@ -91,7 +91,7 @@ def _values(visit: Visit, player: players.Player, today: date) -> dict[str, obje
 @router.get("/players/{player_id}/edit", Permission.EDIT_PLAYERS)
 def show_player_form(tx: Reading, visit: Visit, player_id: PathId) -> Response:
     player = players.get(tx, player_id)
-    players.require_editor(visit.actor, players.stored(tx, player.id), visit.actor.club_id)
+    players.require_editor(visit.actor, players.get_row(tx, player.id), visit.actor.club_id)
     return visit.page(
         "player_form.html",
         player=player,

@@ -67,7 +67,7 @@ def _hint(tx: Reading, player: players.Player) -> str:
     if player.member_number:
         mark = f"#{player.member_number}"
     else:
-        mark = f"id {player.id}" if player.id in players.namesakes(tx) else ""
+        mark = f"id {player.id}" if player.id in players.namesake_labels(tx) else ""
     return " · ".join(filter(None, [player.club, mark]))
 
 
@@ -101,7 +101,7 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
     player = profile.player
     if player.id != player_id and visit.request.method == "GET":
         return redirect(f"/players/{player.id}", **visit.request.query_params)
-    row, series = players.stored(tx, player.id), profiles.course(tx, player)
+    row, series = players.get_row(tx, player.id), profiles.course(tx, player)
     chosen = choice.model_dump(include={"since", "until", "event_id"}, exclude_none=True)
     history = matches.history(tx, player.id, before=choice.before, limit=25, chosen=matches.MatchFilter(**chosen))
     checkpoints = players.checkpoints_of(tx, player.id)
@@ -115,7 +115,7 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
         checkpoints=checkpoints,
         lines=_with_checkpoints(history, checkpoints, choice),
         chosen=chosen,
-        events=(entered := tournaments.entered_by(tx, player.id)),
+        events=(entered := tournaments.events_entered_by(tx, player.id)),
         eligibility=profiles.eligibility(tx, player.id, min(choice.as_of or tx.today, tx.today)),
         titles=list(tournaments.placings_of(tx, player.id, entered, only_titles=True)),
         places=page_of(tournaments.placings_of(tx, player.id, entered), form.window(_PLACES)),

@@ -97,7 +97,7 @@ class SheetPlanner:
         return {day: rows for day, rows in left.items() if rows}
 
     def _name_of(self, player_id: int) -> str:
-        return self._names.get(player_id) or players.stored(self._tx, player_id).name
+        return self._names.get(player_id) or players.get_row(self._tx, player_id).name
 
     def may_change(self, match: MatchRow) -> bool:
         return matches.is_own(self._tx, self._tx.actor, match) and matches.may_restore(self._tx, self._tx.actor, match)

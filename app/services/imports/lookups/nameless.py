@@ -53,7 +53,7 @@ def recognise(tx: Writing, rows: list[Result], unchanged: dict[int, int], lookup
     seats = _seats_by_name(rows, lookup, nameless, meetings)
     _forget_answered_names(tx, lookup, nameless)
     accounted_for, told = set(unchanged.values()), []
-    for who in sorted(seats, key=lambda who: not lookup.was_forgotten(who)):
+    for who in sorted(seats, key=lambda who: not lookup.was_anonymised(who)):
         meant, is_answered = lookup.meant[who], bool(who.name) and name_key(who.name or "") in lookup.choices
         open_seats = [each for each in seats[who] if each.row.row not in unchanged]
         if isinstance(meant, KnownPlayer) and meant.id in nameless:
@@ -62,7 +62,7 @@ def recognise(tx: Writing, rows: list[Result], unchanged: dict[int, int], lookup
             )
         elif is_answered or not open_seats:
             continue
-        elif lookup.was_forgotten(who):
+        elif lookup.was_anonymised(who):
             told += _take_a_forgotten_name(tx, who, seats[who], open_seats[0], last_played, accounted_for, lookup)
         else:
             _ask_about_another_name(tx, who, open_seats, last_played, accounted_for, lookup)
@@ -120,7 +120,7 @@ def _forget_answered_names(tx: Writing, lookup: PlayerLookup, nameless: Collecti
         if who.name and name_key(who.name) in lookup.choices and isinstance(found, KnownPlayer) and found.id in nameless
     ]
     if names:
-        players.ForgottenNames(tx).add(tx, names, ())
+        players.AnonymisedNames(tx).add(tx, names, ())
 
 
 def _take_a_forgotten_name(
@@ -179,7 +179,9 @@ def _ask(tx: Writing, who: WrittenPlayer, seat: _Seat, player: KnownPlayer, look
     meant = lookup.meant[who]
     is_stored = isinstance(meant, KnownPlayer) and meant.id > 0
     other = (
-        players.as_player(who.name, meant) if isinstance(meant, KnownPlayer) and is_stored else players.as_new(who.name)
+        players.player_choice(who.name, meant)
+        if isinstance(meant, KnownPlayer) and is_stored
+        else players.new_player_choice(who.name)
     )
     asked = question("anonymised", "This row is like a match of {player}. Who played it?", player=player.name)
-    tx.ask(asked.at(row=seat.row.row).offering(players.as_player(who.name, player), other))
+    tx.ask(asked.at(row=seat.row.row).offering(players.player_choice(who.name, player), other))

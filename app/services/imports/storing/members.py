@@ -104,7 +104,7 @@ class _Checker:
             return
         if figures.opening:
             yield from players.check_figures(figures.opening, tx.today, "opening.")
-            entry.checkpoints.append(figures.opening.of(player.id))
+            entry.checkpoints.append(figures.opening.as_checkpoint(player.id))
         for club in filter(None, [member.club, *(club for _, club in member.former_clubs)]):
             if label_key(club) not in self.club_ids and not tx.actor.may(Permission.MANAGE_CLUBS):
                 yield fault("unknown_club", "There is no club named “{name}”. Ask an admin to add it.", name=club)
@@ -127,7 +127,7 @@ class _Checker:
             entry.columns["start_rating"] = figures.start_rating
         for each, written in zip(figures.checkpoints, member.checkpoints, strict=True):
             yield from players.check_figures(each, tx.today)
-            entry.checkpoints.append(each.of(player.id, is_opening=written.is_opening))
+            entry.checkpoints.append(each.as_checkpoint(player.id, is_opening=written.is_opening))
         entry.former_clubs = member.former_clubs
         history = [players.NewFormerClub(club_id=None, until=until) for until, _ in member.former_clubs]
         yield from check_history(tx, history)
@@ -155,7 +155,7 @@ class _Checker:
             if club_id is None or club_id != row.club_id:
                 self.lookup.transfers.add(member.who)
                 is_only_named = member.who == WrittenPlayer(member.who.name, club=entry.club)
-                namesake = [players.as_namesake(member.who)] if is_only_named else []
+                namesake = [players.namesake_choice(member.who)] if is_only_named else []
                 yield from self.propose(entry, "transfer", entry.club, *namesake)
             entry.club = None
         elif entry.club and self.options.club_since:
@@ -168,7 +168,7 @@ class _Checker:
             entry.club and players.may_take_over(self.tx.actor, row, club_id)
         )
         if opening and row.id in self.openings:
-            differs |= opening.whole() != self.openings[row.id]
+            differs |= opening.with_last_played() != self.openings[row.id]
             entry.checkpoints.clear()
         if differs or not (entry.adds_nothing or (may_fill and not row.anonymised)):
             yield fault(

@@ -91,7 +91,7 @@ def take_back(tx: Writing, row: ImportRow) -> int:
     for entry in audit.changes(
         tx, a.subject == "player", a.action == Action.CORRECT, a.import_id == row.id, a.at == row.at
     ):
-        player, before, after = players.stored(tx, entry.subject_id or 0), entry.before or {}, entry.after or {}
+        player, before, after = players.get_row(tx, entry.subject_id or 0), entry.before or {}, entry.after or {}
         now = players.facts_of(players.get(tx, player.id))
         for keys in _UNDONE_TOGETHER:
             is_its_own = any(before[k] != after[k] for k in keys) and all(now[k] == after[k] for k in keys)

@@ -16,9 +16,9 @@ from app.names import fold, label_key, name_key
 from app.services import clubs, ledger
 from app.services.core.archive import Writing
 from app.services.players import register, remembered
-from app.services.players.forgotten import ForgottenNames, forgotten_name
+from app.services.players.anonymised_names import AnonymisedNames, anonymised_name
 from app.services.players.identity import KnownPlayer, MemberNumber, Roster, ambiguous_name, unknown_name
-from app.services.players.naming import pair_as_player, why_doubted, why_not_a_name
+from app.services.players.name_checks import pair_as_player, why_doubted, why_not_a_name
 from app.services.players.searching import former_names
 from app.services.players.sheet_options import NEW, SAME_AS
 
@@ -58,7 +58,7 @@ class PlayerLookup:
         by_id = self.roster.by_id
         self.renamed = {key: by_id[who] for key, who in former_names(tx).items() if who in by_id}
         self.remembered = remembered.in_force(tx, tx.actor)
-        self.choices, self._may_create, self._forgotten = choices, may_create, ForgottenNames(tx)
+        self.choices, self._may_create, self._forgotten = choices, may_create, AnonymisedNames(tx)
         self._suggestions_left = LISTED
         self._stored_namesakes = cache(self._find_stored_namesakes)
         self._by_digits: dict[str, list[str]] = defaultdict(list)
@@ -71,10 +71,10 @@ class PlayerLookup:
                 self._marks[name_key(who.name)].add(mark)
         # Numbered players go first, so that a bare name sees all the namesakes that the file brings.
         # Those who are settled by their club go last, so that a new namesake makes no other name unclear.
-        in_turn = sorted(people, key=lambda who: (self.is_settled_by_club(who), not (who.key or who.number)))
+        in_turn = sorted(people, key=lambda who: (self.is_answered_by_club(who), not (who.key or who.number)))
         self.meant = {who: self._find(who) for who in in_turn}
 
-    def is_settled_by_club(self, who: WrittenPlayer) -> bool:
+    def is_answered_by_club(self, who: WrittenPlayer) -> bool:
         key = name_key(with_club(who)) if who.club and who.name else None
         return key in self.choices or key in self.remembered
 
@@ -119,7 +119,7 @@ class PlayerLookup:
         choice = self.choices.get(name_key(who.name))
         if choice is None and self._is_forgotten(who.name, who):
             if "anonymised" not in self._tx.accepted:
-                return forgotten_name()
+                return anonymised_name()
             choice = NEW
         holder = roster.by_number.get(who.number or "") if who.key else self._holder(who.number)
         if holder and (holder.id > 0 or holder.member_number == who.number or roster.is_named(holder, who.name)):
@@ -168,7 +168,7 @@ class PlayerLookup:
         named = self.roster.named(who.name or "")
         return self._holder(who.number) or (named[0] if len(named) == 1 else self._holder(who.name))
 
-    def was_forgotten(self, who: WrittenPlayer) -> bool:
+    def was_anonymised(self, who: WrittenPlayer) -> bool:
         return bool(who.name) and self._is_forgotten(who.name or "", who)
 
     def _is_forgotten(self, name: str, who: WrittenPlayer) -> bool:

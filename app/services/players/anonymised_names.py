@@ -15,7 +15,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.secrets import new_secret
 
 
-def forgotten_name() -> Fault:
+def anonymised_name() -> Fault:
     """It does not repeat the name, since a receipt may keep it."""
     return fault(
         "anonymised",
@@ -23,7 +23,7 @@ def forgotten_name() -> Fault:
     )
 
 
-class ForgottenNames:
+class AnonymisedNames:
     def __init__(self, tx: Reading) -> None:
         rows = tx.db.execute(select(tables.forgotten_names)).all()
         self._digests, self._key = {row.digest for row in rows}, rows[0].key if rows else new_secret()

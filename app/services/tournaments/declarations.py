@@ -79,14 +79,14 @@ def entered_stages(tx: Reading, event_ids: Sequence[int]) -> dict[int, dict[int,
     return found
 
 
-def with_anything_said(tx: Reading, event_ids: Sequence[int]) -> list[int]:
+def events_with_declarations(tx: Reading, event_ids: Sequence[int]) -> list[int]:
     each = (select(x.c.event_id).where(x.c.event_id.in_(event_ids)) for x in (tables.entered_stages, *CLASS_TABLES))
     return list(tx.db.scalars(union(*each)))
 
 
-def said_of(tx: Reading, event_ids: Sequence[int]) -> dict[int, Said]:
+def read_declarations(tx: Reading, event_ids: Sequence[int]) -> dict[int, Said]:
     """An event of which nothing is said is left out."""
-    if not (ids := with_anything_said(tx, event_ids)):
+    if not (ids := events_with_declarations(tx, event_ids)):
         return {}
     entered = entered_stages(tx, ids)
     found: dict[int, list[list[Any]]] = {key: [[*entered[key].values()], *([] for _ in _OTHERS)] for key in ids}

@@ -1,15 +1,14 @@
-"""Who is outside the limits of the intermediate or the beginners' class, and the exceptions that the host has marked.
+"""Findings on an event, and the warnings that they give when a match is saved."""
 
-An exception may rest on a player's health. So only the host and the admins learn of either.
-"""
-
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from sqlalchemy import func, select
 
 from app.db import bulk, tables
+from app.db.rows import MatchRow
 from app.faults import Fault, InvalidError, fault, warning
 from app.rating.eligibility import Ground, IntermediateRule, Verdict
 from app.rating.formula import printed
@@ -22,8 +21,14 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input
 from app.services.events import Event
 from app.services.ledger import NEWEST_FIRST, Step, start_of, states_before
-from app.services.tournaments.draws import Draw, draw_of
-from app.tournament.labels import is_for_beginners, is_intermediate
+from app.services.tournaments.declarations import events_with_declarations
+from app.services.tournaments.draws import Draw, draw_of, draws_of
+from app.tournament.classes import EventClass
+from app.tournament.findings import astray, doubts_about, where
+from app.tournament.forms.verdict import Doubt
+from app.tournament.labels import is_for_beginners, is_intermediate, key_of
+from app.tournament.rounds import Phase, read_round
+from app.tournament.stages import Stage
 
 
 class NewException(Input):
@@ -89,7 +94,7 @@ def not_eligible(
 
 def set_exception(tx: Writing, event_id: int, player_id: int, *, is_granted: bool) -> list[BarredEntrant]:
     """Mark an exception, or take it back. Returns all who are outside the limits."""
-    draw, player = draw_of(tx, events.own_event(tx, tx.actor, event_id).id), players.stored(tx, player_id)
+    draw, player = draw_of(tx, events.own_event(tx, tx.actor, event_id).id), players.get_row(tx, player_id)
     if is_granted and player.id not in _entrants(draw):
         absent = fault("not_an_entrant", "{name} is in no class of this event that has limits.", name=player.name)
         raise InvalidError(absent.at(field="player_id"))
@@ -112,7 +117,7 @@ def _no_beginners(tx: Reading, entrants: Collection[int], day: date) -> Iterator
     return (each.player_id for each in states if each.matches and printed(each.rating) >= below)
 
 
-def judged(
+def judge_intermediate(
     rule: IntermediateRule, course: Sequence[Step | Checkpoint], start: float
 ) -> tuple[Verdict, Ground, Step | None]:
     """The verdict after a player's course, with the match that decides it."""
@@ -151,4 +156,72 @@ def _barred(tx: Reading, entrants: Collection[int], day: date) -> Iterator[int]:
             elif found[state.player_id] > rule.ceiling:
                 steps = ledger.steps_of(tx, state.player_id, day - timedelta(1), rule.window)
                 course = [x for x in ledger.course_of(tx, state.player_id, steps, day) if x[0] <= day]
-                yield from [state.player_id] if judged(rule, course, state.rating)[0] == "no" else []
+                yield from [state.player_id] if judge_intermediate(rule, course, state.rating)[0] == "no" else []
+
+
+_CHECKED_AFTER_AN_IMPORT = 200
+"""Events. The rest of a whole archive's findings stand on its events."""
+Matters = Callable[[EventClass, Stage], bool]
+"""Whether an unclear stage is worth a finding."""
+
+
+def has_rounds(_: EventClass, stage: Stage) -> bool:
+    return any(bout.round for bout in stage.bouts)
+
+
+def _doubts(draw: Draw, own: EventClass, title: str | None, matters: Matters | None) -> Iterator[Doubt]:
+    yield from astray(own, draw.classes, title)
+    for stage in own.stages:
+        if not stage.is_unclear or matters is None or matters(own, stage):
+            yield from doubts_about(own, stage, is_over=draw.is_over, event=title)
+
+
+def findings_of(
+    tx: Reading, reader: Actor | None, draw: Draw, *, named: bool = False, matters: Matters | None = None
+) -> list[Fault]:
+    """Those that `reader` may see. With `named`, each starts with the event's name."""
+    found, title = [], draw.event.name if named else None
+    for each in draw.classes:
+        found += [doubt.fault for doubt in _doubts(draw, each, title, matters)]
+        if has_limits(each.name):
+            found += not_eligible(tx, reader, draw.event, each.name, where(title, each.name), each.players)
+    return found
+
+
+def warnings_about(tx: Writing, matches: Iterable[MatchRow]) -> dict[int, list[Fault]]:
+    """Return the findings that some stored matches have a part in, by match id. Each event is read once."""
+    by_event: dict[int, list[MatchRow]] = defaultdict(list)
+    for match in matches:
+        if match.event_id is not None and not match.voided:
+            by_event[match.event_id].append(match)
+    found: dict[int, list[Fault]] = defaultdict(list)
+    if not by_event:
+        return found
+    their_events = events.by_id(tx, by_event)
+    drawn = {event_id for event_id, own in by_event.items() if any(map(_is_in_a_draw, own))}
+    for some in bulk.batches(by_event, 500):  # An event with no draw, such as a ladder of any size, is not read.
+        drawn.update(events_with_declarations(tx, some))
+    for draw in draws_of(tx, [their_events[event_id] for event_id in drawn]):
+        own = by_event[draw.event.id]
+        ids, class_keys = {match.id for match in own}, {key_of(match.event_class) for match in own}
+        for event_class in (each for each in draw.classes if key_of(each.name) in class_keys):
+            for doubt in _doubts(draw, event_class, None, None):
+                for match_id in ids.intersection(doubt.match_ids):
+                    found[match_id].append(doubt.fault)
+    for event_id, own in by_event.items():
+        for match in (each for each in own if has_limits(each.event_class)):
+            name, pair = match.event_class, (match.winner_id, match.loser_id)
+            found[match.id] += not_eligible(tx, tx.actor, their_events[event_id], name, where(name), pair)
+    return found
+
+
+def _is_in_a_draw(match: MatchRow) -> bool:
+    return bool(match.stage or ((meant := read_round(match.round)) and meant.phase is not Phase.NUMBERED))
+
+
+def warnings_after_import(tx: Writing, touched: Sequence[Event]) -> list[Fault]:
+    return [
+        each
+        for draw in draws_of(tx, touched[-_CHECKED_AFTER_AN_IMPORT:])
+        for each in findings_of(tx, tx.actor, draw, named=True, matters=has_rounds)
+    ]
