@@ -1,22 +1,31 @@
-"""Players: the register, memberships, checkpoints, searching, and the modules `identity`, `duplicates`,
-`merging` and `anonymising`.
+"""Players: who they are, which club they belong to, their checkpoints and logins, and merging and anonymising them.
 
-Ratings are left to `ledger`, and a player's history and profile to `matches` and `lists`.
+Ratings are left to `ledger`, and a player's matches and profile to `matches` and `lists`.
 
-Terms: a *reference* is an id, a name or a member number, and a *roster* says whom it means. An *alias* is another
-name for a player. A *checkpoint* sets a rating and a match count to those of an official list, and an *opening
-balance* is one at the start of its day. A *transfer* is a change of
-club from a day on. A merged duplicate stays
-as a *signpost* to the player who remains.
+Terms:
+
+- A *reference* is an id, a name or a member number, and a *roster* says whom it means.
+- An *alias* is another name for a player. A *remembered name* is one that holds only in one club's files.
+- *Namesakes* are different players with the same name. A *label*, such as `Kari (#7)`, tells them apart.
+- A *checkpoint* sets a rating and a match count to those of an official list at the end of a day. An *opening balance*
+  does so at the start of its day.
+- A *transfer* is a change of club from a day on.
+- A *duplicate* is a second row for one person. After a merge it remains as a *signpost* to the player who stays.
+- A *removed* player came with an import that is undone.
+
+Begin with `register`, which reads and adds players, and `identity`, which resolves references. The names in a file are
+resolved by `name_lookup`, and `who_is_meant` asks about those that are doubtful.
 """
 
 from app.services.players.anonymised_names import AnonymisedNames
 from app.services.players.anonymising import AnonymisingPreview, anonymise, preview_anonymising
-from app.services.players.checkpoint_entries import NewCheckpoint, add_checkpoint, checkpoints_of, take_back_checkpoint
 from app.services.players.checkpoints import (
+    NewCheckpoint,
     Opening,
     PlayerCheckpoint,
+    add_checkpoint,
     check_figures,
+    checkpoints_of,
     checkpoints_where,
     delete_checkpoints,
     last_checkpoints,
@@ -24,6 +33,7 @@ from app.services.players.checkpoints import (
     plays_in,
     rerate,
     store_checkpoints,
+    take_back_checkpoint,
 )
 from app.services.players.correcting import (
     PlayerCorrection,
@@ -43,6 +53,12 @@ from app.services.players.identity import (
     check_pairing,
     entered_reference,
     find_two,
+    get_row,
+    ids_of,
+    merged_ids,
+    name_as_stored,
+    names_of,
+    transcript_players,
     typed_reference,
 )
 from app.services.players.logins import LoginName, bears_name, end_login, invite, rename_login, why_not_invite
@@ -77,13 +93,8 @@ from app.services.players.register import (
     check_club,
     facts_of,
     get,
-    get_row,
-    ids_of,
     is_guest_on,
     mark_removed,
-    merged_ids,
-    name_as_stored,
-    names_of,
     number_taken,
     restore_removed,
 )
@@ -97,7 +108,6 @@ from app.services.players.searching import (
     search,
     suggestions,
 )
-from app.services.players.seats import transcript_players
 from app.services.players.sheet_options import SheetOptions
 from app.services.players.who_is_meant import (
     Newcomers,

@@ -1,4 +1,8 @@
-"""Which club a player belonged to on any day."""
+"""Which club a player belonged to on any day.
+
+`players.club_id` is the present club. Each transfer adds a row to `former_clubs`, with the club that was left and the
+day of the transfer. A player's *history* is the list of those rows, oldest first.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,7 +19,7 @@ from app.services import clubs
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input
 
-_FORMER = (
+_TRANSFERS_NEWEST_FIRST = (
     select(
         tables.former_clubs.c.player_id,
         tables.players.c.club_id,
@@ -36,72 +40,88 @@ class NewFormerClub(Input):
 
 @dataclass(frozen=True, slots=True)
 class FormerClub:
+    """A club that the player has left. `until` is the day of the transfer, which is the first in the next club."""
+
     club_id: int | None
     club: str | None
     until: date
 
 
 def former_clubs(tx: Reading, *which: ColumnElement[bool]) -> dict[int, list[FormerClub]]:
-    """By player, oldest first. A transfer within one club, as a merge can leave, is passed over."""
-    found: dict[int, list[FormerClub]] = defaultdict(list)
-    for player_id, present, club_id, club, until in tx.db.execute(_FORMER.where(*which)):
-        own = found[player_id]
-        if club_id != (own[0].club_id if own else present):
-            own.insert(0, FormerClub(club_id, club, until))
-    return found
+    """Return the former clubs that meet the conditions, by player id and oldest first.
+
+    A transfer within one club, as a merge can leave, is passed over. A player with none has an empty list.
+    """
+    histories: dict[int, list[FormerClub]] = defaultdict(list)
+    for player_id, present_club_id, club_id, club, until in tx.db.execute(_TRANSFERS_NEWEST_FIRST.where(*which)):
+        history = histories[player_id]
+        next_club_id = history[0].club_id if history else present_club_id
+        if club_id != next_club_id:
+            history.insert(0, FormerClub(club_id, club, until))
+    return histories
 
 
 def former_clubs_on(tx: Reading, day: date) -> dict[int, FormerClub]:
-    """For the players who have changed club since `day`."""
-    moved = former_clubs(tx, tables.former_clubs.c.until > day) if day < tx.today else {}
-    return {player_id: own[0] for player_id, own in moved.items() if own}
+    """Return the club that each player had on `day`, by player id. Only those who have changed club since are in it."""
+    if day >= tx.today:
+        return {}
+    histories = former_clubs(tx, tables.former_clubs.c.until > day)
+    return {player_id: history[0] for player_id, history in histories.items() if history}
 
 
 def was_member(player_id: ColumnElement[int], club_id: int, day: ColumnElement[date]) -> ColumnElement[bool]:
-    """For a query whose rows each have a player and a day."""
-    then = (
-        select(func.coalesce(tables.former_clubs.c.club_id, 0))
+    """Return the SQL condition that a row's player belonged to the club on the row's day."""
+    club_left_next = (
+        select(func.coalesce(tables.former_clubs.c.club_id, 0))  # Null would fall through to the present club.
         .where(tables.former_clubs.c.player_id == player_id, tables.former_clubs.c.until > day)
         .order_by(tables.former_clubs.c.until)
         .limit(1)
+        .correlate_except(tables.former_clubs)
     )
-    present = select(tables.players.c.club_id).where(tables.players.c.id == player_id)
-    clubs_of = then.correlate_except(tables.former_clubs), present.correlate_except(tables.players)
-    return func.coalesce(*(each.scalar_subquery() for each in clubs_of)) == club_id
+    present_club = (
+        select(tables.players.c.club_id).where(tables.players.c.id == player_id).correlate_except(tables.players)
+    )
+    return func.coalesce(club_left_next.scalar_subquery(), present_club.scalar_subquery()) == club_id
 
 
 class Members:
-    """Those who have ever belonged to a club."""
+    """The players who have ever belonged to a club, read once to answer for any player and day."""
 
     def __init__(self, tx: Reading, club_id: int) -> None:
+        present = select(tables.players.c.id).where(tables.players.c.club_id == club_id)
+        former = select(tables.former_clubs.c.player_id).where(tables.former_clubs.c.club_id == club_id)
         self.club_id = club_id
-        self.ids = union(
-            select(tables.players.c.id).where(tables.players.c.club_id == club_id),
-            select(tables.former_clubs.c.player_id).where(tables.former_clubs.c.club_id == club_id),
-        )
-        """A query."""
-        self._present = set(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.club_id == club_id)))
-        self._former = former_clubs(tx, tables.former_clubs.c.player_id.in_(self.ids))
+        self.ids = union(present, former)
+        """A query for the ids of all of them."""
+        self._present_ids = set(tx.db.scalars(present))
+        self._histories = former_clubs(tx, tables.former_clubs.c.player_id.in_(self.ids))
 
     def has(self, player_id: int, day: date) -> bool:
-        then = next((each for each in self._former.get(player_id, ()) if each.until > day), None)
-        return then.club_id == self.club_id if then else player_id in self._present
+        """Return whether the player belonged to the club on that day."""
+        for former in self._histories.get(player_id, ()):
+            if former.until > day:
+                return former.club_id == self.club_id
+        return player_id in self._present_ids
 
 
 def after_transfer(
     tx: Reading, history: Sequence[NewFormerClub], present: int | None, new: int | None, since: date
 ) -> list[NewFormerClub]:
-    """A transfer on the first day of the present membership takes its place."""
-    began = history[-1].until if history else None
+    """Return the history as it is after a transfer from the club `present` to the club `new`. Nothing is stored.
+
+    A transfer on the first day of the present membership replaces that membership, and so adds nothing. One before
+    that day is refused, and so is a later one to the same club.
+    """
+    present_began = history[-1].until if history else None
     refuse_errors(check_date(since, tx.today, "club_since"))
-    if began and since < began:
+    if present_began and since < present_began:
         early = fault(
             "transfer_too_early",
             "The present membership began on {day}. A transfer cannot come before that.",
-            day=began,
+            day=present_began,
         )
         raise InvalidError(early.at(field="club_since"))
-    if since == began:
+    if since == present_began:
         return list(history)
     if new == present:
         raise InvalidError(fault("same_club", "A transfer needs another club than the present one.", field="club_id"))
@@ -109,16 +129,19 @@ def after_transfer(
 
 
 def check_history(tx: Reading, history: Sequence[NewFormerClub]) -> Iterator[Fault]:
-    for each in history:
-        yield from check_date(each.until, tx.today, "former_clubs")
-        yield from (found.at(field="former_clubs") for found in clubs.check_exists(tx, each.club_id))
-    if len({each.until for each in history}) < len(history):
+    """Yield the faults in a list of former clubs: an impossible date, an unknown club, or two transfers on one day."""
+    for former in history:
+        yield from check_date(former.until, tx.today, "former_clubs")
+        for unknown in clubs.check_exists(tx, former.club_id):
+            yield unknown.at(field="former_clubs")
+    days = {former.until for former in history}
+    if len(days) < len(history):
         yield fault("invalid_period", "Two memberships cannot end on the same day.", field="former_clubs")
 
 
 def set_history(tx: Writing, player_id: int, history: Sequence[NewFormerClub]) -> None:
+    """Replace a player's stored former clubs with these."""
     tx.db.execute(tables.former_clubs.delete().where(tables.former_clubs.c.player_id == player_id))
-    for each in history:
-        tx.insert(
-            tables.former_clubs, player_id=player_id, club_id=clubs.present_id(tx, each.club_id), until=each.until
-        )
+    for former in history:
+        club_id = clubs.present_id(tx, former.club_id)
+        tx.insert(tables.former_clubs, player_id=player_id, club_id=club_id, until=former.until)

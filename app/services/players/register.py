@@ -1,4 +1,4 @@
-"""Adding players, correcting them, and showing them."""
+"""The register of players: reading a player in full, adding one, and the checks that a correction shares with that."""
 
 import secrets
 from collections import defaultdict
@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field, StrictBool
 from sqlalchemy import ColumnElement, Integer, String, bindparam, or_, select
 
-from app.db import bulk, tables
+from app.db import tables
 from app.db.rows import PlayerRow
 from app.faults import (
     ConflictError,
@@ -35,9 +35,15 @@ from app.services.core.fields import Country, Day, Id, Input, Label, Name, Ratin
 from app.services.core.versions import version_of
 from app.services.players import membership
 from app.services.players.checkpoints import Opening, check_figures, openings, set_opening
-from app.services.players.identity import ALIASES, KnownPlayer, Roster, unknown_id
+from app.services.players.identity import ALIASES, KnownPlayer, Roster, get_row
 from app.services.players.membership import FormerClub
 from app.services.players.name_checks import why_never_a_name, why_not_a_name
+
+IS_LIVE = tables.players.c.merged_into.is_(None) & ~tables.players.c.removed
+"""The SQL condition that a player is neither a merged duplicate nor removed."""
+DATED_MARKS = ("guest_since", "guest_until", "unlisted_since")
+"""The fields that say when a player is a guest, or on no list."""
+_MOST_SIMILAR_NAMES = 5
 
 
 class NewPlayer(Input):
@@ -60,6 +66,8 @@ class NewPlayer(Input):
 
 @dataclass(frozen=True, slots=True)
 class Player:
+    """A player, with the present club, rating and match count."""
+
     id: int
     name: str
     club: str | None
@@ -76,10 +84,10 @@ class Player:
     removed: bool = False
     """The player came with an import that is undone, and is on no list."""
     other_member_numbers: list[str] = field(default_factory=list)
-    """Those of merged duplicates, which still lead to this player."""
+    """The numbers of merged duplicates, which still lead to this player."""
     country: str | None = None
     guest: bool = False
-    """Today."""
+    """The player is a guest today."""
     club_since: date | None = None
     """The day of the last transfer."""
     former_clubs: list[FormerClub] = field(default_factory=list)
@@ -90,29 +98,34 @@ class Player:
 
     @property
     def version(self) -> int:
+        """Return the number in the player's ETag. It follows the entered facts, and not the rating."""
         return version_of(self.id, facts_of(self))
 
     @property
     def is_marked_as_guest(self) -> bool:
+        """Return whether the player is a guest at any time: past, present or future."""
         return bool(self.guest or self.guest_since or self.guest_until)
 
     def is_guest_on(self, day: date) -> bool:
+        """Return whether the player is a guest on that day."""
         return self.is_marked_as_guest and (self.guest_since or day) <= day < (self.guest_until or date.max)
 
 
+# Reading
+
+
 @dataclass(slots=True)
-class _WithStanding(PlayerRow):
+class _RowWithStanding(PlayerRow):
+    """A player's row, with the club's name and the present standing."""
+
     club: str | None
     rating: float
     matches: int
     last_played: date | None
 
 
-IS_LIVE = tables.players.c.merged_into.is_(None) & ~tables.players.c.removed
-DATED_MARKS = ("guest_since", "guest_until", "unlisted_since")
-REMOVED = fault("player_removed", "This player was removed when an import was undone.")
 _IDS = bindparam("ids", type_=Integer, expanding=True)
-_PLAYERS = (
+_ROWS_WITH_STANDINGS = (
     select(tables.players, tables.clubs.c.name.label("club"), *tables.standings.c["rating", "matches", "last_played"])
     .join(tables.standings)
     .outerjoin(tables.clubs, tables.clubs.c.id == tables.players.c.club_id)
@@ -124,150 +137,255 @@ _THEIR_OTHER_NUMBERS = select(tables.players.c.merged_into, tables.players.c.mem
 )
 
 
-def is_guest_on(day: Any) -> ColumnElement[bool]:
-    """`PlayerRow.is_guest_on` for a query."""
-    has_begun = or_(tables.players.c.guest_since.is_(None), tables.players.c.guest_since <= day)
-    return (
-        tables.players.c.guest
-        & has_begun
-        & or_(tables.players.c.guest_until.is_(None), tables.players.c.guest_until > day)
-    )
-
-
-def name_columns(name: str) -> dict[str, str]:
-    return {"name": name, "name_key": name_key(name), "search_key": fold(name)}
-
-
-def new_key() -> str:
-    """Names a player across databases, so that exported namesakes stay apart."""
-    return f"p{secrets.token_hex(8)}"
-
-
-def get_row(tx: Reading, player_id: int) -> PlayerRow:
-    """The player's row. The id of a merged duplicate leads to the player who stays."""
-    row = tx.stored(PlayerRow, player_id, unknown_id(player_id))
-    return row if row.merged_into is None else get_row(tx, row.merged_into)
-
-
-def ids_of(tx: Reading, player_id: int) -> list[int]:
-    """The player's own id, and those of the duplicates that were merged into it."""
-    return list(
-        tx.db.scalars(
-            select(tables.players.c.id).where(
-                (tables.players.c.id == player_id) | (tables.players.c.merged_into == player_id)
-            )
-        )
-    )
-
-
-def merged_ids(tx: Reading) -> dict[int, int]:
-    """Return the player who stays, by the id of each merged duplicate."""
-    rows = tx.db.execute(
-        select(tables.players.c.id, tables.players.c.merged_into).where(tables.players.c.merged_into.is_not(None))
-    )
-    return {duplicate: stays for duplicate, stays in rows if stays}
-
-
-def names_of(tx: Reading, ids: Iterable[int]) -> dict[int, str]:
-    query = select(tables.players.c.id, tables.players.c.name).where(tables.players.c.id.in_(_IDS))
-    return dict(row for some in bulk.batches(ids) for row in bulk.plain_rows(tx.db, query, ids=some))
-
-
 def get(tx: Reading, player_id: int) -> Player:
-    return get_many(tx, [get_row(tx, player_id).id])[0]
+    """Return a player in full, or refuse an unknown id. A merged duplicate's id gives the player who stays."""
+    (player,) = get_many(tx, [get_row(tx, player_id).id])
+    return player
 
 
 def get_many(tx: Reading, ids: Iterable[int]) -> list[Player]:
-    """In Norwegian order of name."""
-    chosen = {"ids": list(ids)}
-    rows = [_WithStanding.of(row) for row in tx.db.execute(_PLAYERS, chosen)]
+    """Return the players with these ids in full, in Norwegian order of name. Merges are not followed."""
+    player_ids = list(ids)
+    rows = [_RowWithStanding.of(row) for row in tx.db.execute(_ROWS_WITH_STANDINGS, {"ids": player_ids})]
+    rows.sort(key=lambda row: (norwegian_order(row.name), row.id))
     aliases = defaultdict(list)
-    for alias, owner in tx.db.execute(_THEIR_ALIASES, chosen):
-        aliases[owner].append(alias)
-    numbers: dict[int | None, list[str]] = defaultdict(list)
-    for owner_id, number in tx.db.execute(_THEIR_OTHER_NUMBERS, chosen):
-        numbers[owner_id] += [number] if number else []
-    former = membership.former_clubs(tx, tables.players.c.id.in_(chosen["ids"]))
-    opened, starts = (
-        openings(tx, tables.checkpoints.c.player_id.in_(chosen["ids"])),
-        ledger.start_ratings(tx, tables.players.c.id.in_(chosen["ids"])),
-    )
+    for alias, player_id in tx.db.execute(_THEIR_ALIASES, {"ids": player_ids}):
+        aliases[player_id].append(alias)
+    other_numbers = defaultdict(list)
+    for staying_id, number in tx.db.execute(_THEIR_OTHER_NUMBERS, {"ids": player_ids}):
+        if number:
+            other_numbers[staying_id].append(number)
+    histories = membership.former_clubs(tx, tables.players.c.id.in_(player_ids))
+    opening_balances = openings(tx, tables.checkpoints.c.player_id.in_(player_ids))
+    start_ratings = ledger.start_ratings(tx, tables.players.c.id.in_(player_ids))
     return [
         Player(
-            id=r.id,
-            name=r.name,
-            club=r.club,
-            club_id=r.club_id,
-            member_number=r.member_number,
-            aliases=sorted(aliases[r.id]),
-            rating=r.rating if r.last_played else starts[r.id],
-            matches=r.matches,
-            last_played=r.last_played,
-            start_rating=starts[r.id],
-            opening=opened.get(r.id),
-            anonymised=r.anonymised,
-            removed=r.removed,
-            other_member_numbers=sorted(numbers[r.id]),
-            country=r.country,
-            guest=r.is_guest_on(tx.today),
-            club_since=former[r.id][-1].until if former[r.id] else None,
-            former_clubs=former[r.id],
-            guest_since=r.guest_since,
-            guest_until=r.guest_until,
-            unlisted_since=r.unlisted_since,
-            own_start_rating=r.start_rating,
+            id=row.id,
+            name=row.name,
+            club=row.club,
+            club_id=row.club_id,
+            member_number=row.member_number,
+            aliases=sorted(aliases[row.id]),
+            rating=row.rating if row.last_played else start_ratings[row.id],
+            matches=row.matches,
+            last_played=row.last_played,
+            start_rating=start_ratings[row.id],
+            opening=opening_balances.get(row.id),
+            anonymised=row.anonymised,
+            removed=row.removed,
+            other_member_numbers=sorted(other_numbers[row.id]),
+            country=row.country,
+            guest=row.is_guest_on(tx.today),
+            club_since=histories[row.id][-1].until if histories[row.id] else None,
+            former_clubs=histories[row.id],
+            guest_since=row.guest_since,
+            guest_until=row.guest_until,
+            unlisted_since=row.unlisted_since,
+            own_start_rating=row.start_rating,
         )
-        for r in sorted(rows, key=lambda row: (norwegian_order(row.name), row.id))
+        for row in rows
     ]
 
 
+def facts_of(player: Player) -> dict[str, Any]:
+    """Return all that can be entered about a player as JSON values, for the audit log and the version."""
+    facts = {name: getattr(player, name) for name in NewPlayer.model_fields}
+    for name in DATED_MARKS:
+        if facts[name]:
+            facts[name] = facts[name].isoformat()
+    if player.opening:
+        facts["opening"] = player.opening.model_dump(mode="json")
+    facts["guest"] = player.is_marked_as_guest
+    facts["other_member_numbers"] = player.other_member_numbers
+    facts["former_clubs"] = [
+        {"club_id": former.club_id, "until": former.until.isoformat()} for former in player.former_clubs
+    ]
+    return facts
+
+
+def is_guest_on(day: Any) -> ColumnElement[bool]:
+    """Return the SQL condition that a player is a guest on `day`, which is a date or a column."""
+    has_begun = or_(tables.players.c.guest_since.is_(None), tables.players.c.guest_since <= day)
+    has_not_ended = or_(tables.players.c.guest_until.is_(None), tables.players.c.guest_until > day)
+    return tables.players.c.guest & has_begun & has_not_ended
+
+
+# Adding and removing
+
+
 def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
-    """A name like a known one gives a warning, or if it `asks`, a question."""
-    sets_rating = player.opening or player.own_start_rating is not None
-    tx.actor.authorise(Permission.SET_RATINGS if sets_rating else Permission.EDIT_PLAYERS)
+    """Check, store and log a new player, and return the player with any warnings.
+
+    A name like a known player's gives a warning. With `asks`, one that is equal or a slip away is a question instead.
+    Only an admin may give an opening balance or a start rating, and a secretary adds members only to their own club.
+    """
+    if player.opening or player.own_start_rating is not None:
+        tx.actor.authorise(Permission.SET_RATINGS)
+    else:
+        tx.actor.authorise(Permission.EDIT_PLAYERS)
     refuse_non_name(player.name)
-    values = validated_columns(tx, player, None)
-    if wrong := check_club(tx.actor, values["club_id"]):
-        raise ForbiddenError(wrong)
-    known = Roster(tx, ()).everyone
-    near = [
-        (known[twin], is_slip)
-        for twin, _, is_slip in near_pairs([*(each.search_key for each in known), fold(player.name)], len(known))
-        if not (player.member_number and known[twin].member_number)
-    ][:5]
-    for twin in (twin for twin, is_slip in near if asks and is_slip):
-        asked = question("similar_name", "There is already a player named {known}.", known=twin.label)
-        tx.ask(asked.offering(accept=phrase("{name} is someone else", name=player.name)))
-    origin = {"key": new_key(), "anonymised": False}
-    player_id = tx.insert(tables.players, **values, **origin, **tx.actor.as_reporter)
+    columns = validated_columns(tx, player, None)
+    if wrong_club := check_club(tx.actor, columns["club_id"]):
+        raise ForbiddenError(wrong_club)
+
+    warnings = []
+    for known, is_slip in _similar_players(tx, player):
+        if asks and is_slip:
+            asked = question("similar_name", "There is already a player named {known}.", known=known.label)
+            tx.ask(asked.offering(accept=phrase("{name} is someone else", name=player.name)))
+        else:
+            warnings.append(similar_name(player.name, known.name))
+
+    player_id = tx.insert(tables.players, **columns, key=new_key(), anonymised=False, **tx.actor.as_reporter)
     ledger.enrol(tx, tables.players.c.id == player_id)
     with ledger.accounting(tx, "checkpoint"):
         set_opening(tx, player_id, None, player.opening)
         set_aliases(tx, player_id, player.aliases)
         added = get(tx, player_id)
         audit.note(tx, Action.ADD, "player", player_id, after=facts_of(added))
-    warnings = [similar_name(player.name, twin.name) for twin, is_slip in near if not (asks and is_slip)]
     return replace(added, warnings=warnings + check_aliases(tx, player_id, player.aliases))
 
 
+def add_newcomer(tx: Writing, name: str, *, is_member: bool, is_namesake: bool = False) -> Player | None:
+    """Add someone who turns up at an evening, by name alone. A member joins the actor's club.
+
+    Return None, and add nobody, if a player has the name by now and no namesake was meant.
+    """
+    if Roster.for_pair(tx, name, name).named(name) and not is_namesake:
+        return None
+    club_id = tx.actor.club_id if is_member else None
+    player = parse(NewPlayer, {"name": name, "club_id": club_id})
+    if not_a_name := why_not_a_name(player.name):
+        raise InvalidError(not_a_name)
+    return add(tx, player, asks=not is_namesake)
+
+
+def _similar_players(tx: Reading, player: NewPlayer) -> list[tuple[KnownPlayer, bool]]:
+    """Return a few stored players who may be the new one, each with whether the names are at most a slip apart.
+
+    Two who both have a member number are two people.
+    """
+    everyone = Roster(tx, ()).everyone
+    search_keys = [known.search_key for known in everyone] + [fold(player.name)]
+    similar = []
+    for index, _, is_slip in near_pairs(search_keys, len(everyone)):
+        known = everyone[index]
+        if not (player.member_number and known.member_number):
+            similar.append((known, is_slip))
+    return similar[:_MOST_SIMILAR_NAMES]
+
+
+def mark_removed(tx: Writing, ids: Collection[int]) -> None:
+    """Mark players as removed, which takes them off every list, and free their member numbers, clubs and keys."""
+    unused_key = "removed-" + tables.players.c.id.cast(String) + "-" + tables.players.c.key
+    update = tables.players.update().where(tables.players.c.id.in_(ids))
+    tx.db.execute(update.values(removed=True, member_number=None, club_id=None, key=unused_key))
+
+
+def restore_removed(tx: Writing, ids: Collection[int]) -> None:
+    """Put back on the lists those of the players who are removed, and log it. It is for when a match is restored."""
+    removed = select(tables.players.c.id).where(tables.players.c.id.in_(ids), tables.players.c.removed)
+    for player_id in tx.db.scalars(removed).all():
+        tx.update(tables.players, player_id, removed=False, key=new_key())
+        audit.note(tx, Action.RESTORE, "player", player_id)
+
+
+def set_aliases(tx: Writing, player_id: int, aliases: list[str]) -> None:
+    """Replace a player's stored aliases with these."""
+    tx.db.execute(tables.aliases.delete().where(tables.aliases.c.player_id == player_id))
+    if aliases:
+        tx.db.execute(tables.aliases.insert(), [{"alias": alias, "player_id": player_id} for alias in set(aliases)])
+
+
+def name_columns(name: str) -> dict[str, str]:
+    """Return the three columns that store a name: as it is written, as it is compared, and as it is searched."""
+    return {"name": name, "name_key": name_key(name), "search_key": fold(name)}
+
+
+def new_key() -> str:
+    """Return a random key for a player. It names the player across databases, so that exported namesakes stay apart."""
+    return f"p{secrets.token_hex(8)}"
+
+
+# Checks
+
+
+def validated_columns(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any]:
+    """Return the values for the player's row, or refuse an unknown club, a wrong date, or a taken number or alias.
+
+    `own_id` is that of the player who is corrected, whose own number and aliases do not count as taken.
+    """
+    faults = list(clubs.check_exists(tx, player.club_id))
+    if player.opening:
+        faults += check_figures(player.opening, tx.today, "opening.")
+    faults += _check_dated_marks(player)
+    refuse_errors(faults)
+    if conflicts := list(_check_not_taken(tx, player, own_id)):
+        raise ConflictError(*conflicts)
+    return {
+        **name_columns(player.name),
+        "club_id": clubs.present_id(tx, player.club_id),
+        "member_number": player.member_number,
+        **player.model_dump(include={"country", *DATED_MARKS}),
+        "start_rating": player.own_start_rating,
+        "guest": bool(player.guest or player.guest_since or player.guest_until),
+    }
+
+
+def refuse_non_name(name: str) -> None:
+    """Refuse a text that can never be a player's name, such as a score or a pair."""
+    if not_a_name := why_never_a_name(name):
+        raise InvalidError(not_a_name.at(field="name"))
+
+
 def check_club(actor: Actor, club_id: int | None) -> Fault | None:
-    """Whether `actor` may make someone a member of this club."""
+    """Return a fault if `actor` may not make someone a member of this club, and otherwise None."""
     if club_id is None or actor.acts_for(club_id):
         return None
     return fault("wrong_club", "A secretary adds members only to their own club.", field="club_id")
 
 
-def add_newcomer(tx: Writing, name: str, *, is_member: bool, is_namesake: bool = False) -> Player | None:
-    """Add someone who turns up at an evening. None if the name is known by now, and no namesake was meant."""
-    if Roster.for_pair(tx, name, name).named(name) and not is_namesake:
-        return None
-    player = parse(NewPlayer, {"name": name, "club_id": tx.actor.club_id if is_member else None})
-    if wrong := why_not_a_name(player.name):
-        raise InvalidError(wrong)
-    return add(tx, player, asks=not is_namesake)
+def check_aliases(tx: Reading, player_id: int, aliases: Collection[str]) -> list[Fault]:
+    """Return a warning for each other player whose name is one of this player's aliases."""
+    if not aliases:
+        return []
+    roster = Roster.for_references(tx, list(aliases))
+    return [
+        alias_is_a_name(alias, other)
+        for alias in sorted(aliases)
+        for other in roster.named(alias)
+        if other.id != player_id
+    ]
+
+
+def _check_dated_marks(player: NewPlayer) -> Iterator[Fault]:
+    """Yield the faults in the dates on which a player is a guest or unlisted. They may lie in the future."""
+    for name in DATED_MARKS:
+        if day := getattr(player, name):
+            yield from check_date(day, date.max, name)
+    if player.guest_since and player.guest_until and player.guest_until <= player.guest_since:
+        yield fault("invalid_period", "The time as a guest must end after it begins.", field="guest_until")
+
+
+def _check_not_taken(tx: Reading, player: NewPlayer, own_id: int | None) -> Iterator[Fault]:
+    """Yield a fault for the member number and for each alias that belongs to a player other than `own_id`."""
+    is_another = tables.players.c.id != (own_id or 0)
+    if player.member_number:
+        has_number = tables.players.c.member_number == player.member_number
+        if holder := tx.db.scalar(select(tables.players.c.name).where(has_number, is_another)):
+            yield number_taken(player.member_number, holder)
+    if player.aliases:
+        taken = (
+            select(tables.aliases.c.alias, tables.players.c.name)
+            .join(tables.players)
+            .where(tables.aliases.c.alias.in_(player.aliases), is_another)
+        )
+        for alias, owner in tx.db.execute(taken):
+            yield alias_taken(alias, owner)
 
 
 def similar_name(name: str, known: str) -> Fault:
+    """Return the warning that a new player's name is like a known player's."""
     return warning(
         "similar_name",
         "The new player {name} has a name like {known}. If they are one person, an admin can merge them.",
@@ -276,89 +394,8 @@ def similar_name(name: str, known: str) -> Fault:
     )
 
 
-def facts_of(player: Player) -> dict[str, Any]:
-    opening = player.opening and player.opening.model_dump(mode="json")
-    facts = {key: getattr(player, key) for key in NewPlayer.model_fields}
-    facts |= {key: day.isoformat() for key, day in facts.items() if isinstance(day, date)}
-    facts["guest"] = player.is_marked_as_guest
-    history = [{"club_id": each.club_id, "until": each.until.isoformat()} for each in player.former_clubs]
-    return facts | {"opening": opening, "other_member_numbers": player.other_member_numbers, "former_clubs": history}
-
-
-def name_as_stored(tx: Reading, player_id: int) -> str:
-    """A merged duplicate's own name, and not that of the player who stays."""
-    return tx.stored(PlayerRow, player_id, unknown_id(player_id)).name
-
-
-def mark_removed(tx: Writing, ids: Collection[int]) -> None:
-    """Take players off every list, and free what only one player may have."""
-    freed = {
-        "member_number": None,
-        "club_id": None,
-        "key": "removed-" + tables.players.c.id.cast(String) + "-" + tables.players.c.key,
-    }
-    tx.db.execute(tables.players.update().where(tables.players.c.id.in_(ids)).values(removed=True, **freed))
-
-
-def restore_removed(tx: Writing, ids: Collection[int]) -> None:
-    """For when one of their matches is restored."""
-    for player_id in tx.db.scalars(
-        select(tables.players.c.id).where(tables.players.c.id.in_(ids), tables.players.c.removed)
-    ).all():
-        tx.update(tables.players, player_id, removed=False, key=new_key())
-        audit.note(tx, Action.RESTORE, "player", player_id)
-
-
-def refuse_non_name(name: str) -> None:
-    if wrong := why_never_a_name(name):
-        raise InvalidError(wrong.at(field="name"))
-
-
-def validated_columns(tx: Reading, player: NewPlayer, own_id: int | None) -> dict[str, Any]:
-    refuse_errors(
-        [
-            *clubs.check_exists(tx, player.club_id),
-            *(check_figures(player.opening, tx.today, "opening.") if player.opening else ()),
-            *_check_marks(player),
-        ]
-    )
-    if conflicts := list(_check_free(tx, player, own_id)):
-        raise ConflictError(*conflicts)
-    identity: dict[str, Any] = {"club_id": clubs.present_id(tx, player.club_id), "member_number": player.member_number}
-    identity |= player.model_dump(include={"country", *DATED_MARKS}) | {"start_rating": player.own_start_rating}
-    return (
-        name_columns(player.name) | identity | {"guest": bool(player.guest or player.guest_since or player.guest_until)}
-    )
-
-
-def _check_marks(player: NewPlayer) -> Iterator[Fault]:
-    for name in DATED_MARKS:
-        yield from check_date(day, date.max, name) if (day := getattr(player, name)) else ()
-    if player.guest_since and player.guest_until and player.guest_until <= player.guest_since:
-        yield fault("invalid_period", "The time as a guest must end after it begins.", field="guest_until")
-
-
-def _check_free(tx: Reading, player: NewPlayer, own_id: int | None) -> Iterator[Fault]:
-    holder = select(tables.players.c.name).where(
-        tables.players.c.member_number == player.member_number, tables.players.c.id != (own_id or 0)
-    )
-    if player.member_number and (name := tx.db.scalar(holder)):
-        yield number_taken(player.member_number, name)
-    taken = (
-        select(tables.aliases.c.alias, tables.players.c.name)
-        .join(tables.players)
-        .where(tables.aliases.c.alias.in_(player.aliases))
-    )
-    for alias, name in tx.db.execute(taken.where(tables.players.c.id != (own_id or 0))) if player.aliases else ():
-        yield alias_taken(alias, name)
-
-
-def check_aliases(tx: Reading, player_id: int, aliases: Collection[str]) -> list[Fault]:
-    roster = Roster.for_references(tx, list(aliases)) if aliases else Roster(tx, ())
-    return [alias_is_a_name(a, other) for a in sorted(aliases) for other in roster.named(a) if other.id != player_id]
-
-
 def alias_is_a_name(alias: str, other: KnownPlayer) -> Fault:
+    """Return the warning that an alias is also another player's name."""
     return warning(
         "alias_is_a_name",
         "The alias “{alias}” is also the name of {player}, so that name no longer says who is meant.",
@@ -369,10 +406,12 @@ def alias_is_a_name(alias: str, other: KnownPlayer) -> Fault:
 
 
 def alias_taken(alias: str, name: str) -> Fault:
+    """Return the fault for an alias that already means the player `name`."""
     return fault("alias_taken", "“{alias}” already means {name}.", field="aliases", alias=alias, name=name)
 
 
 def number_taken(number: str, name: str) -> Fault:
+    """Return the fault for a member number that already belongs to the player `name`."""
     return fault(
         "member_number_taken",
         "The member number {number} belongs to {name}.",
@@ -380,9 +419,3 @@ def number_taken(number: str, name: str) -> Fault:
         number=number,
         name=name,
     )
-
-
-def set_aliases(tx: Writing, player_id: int, aliases: list[str]) -> None:
-    tx.db.execute(tables.aliases.delete().where(tables.aliases.c.player_id == player_id))
-    if aliases:
-        tx.db.execute(tables.aliases.insert(), [{"alias": alias, "player_id": player_id} for alias in set(aliases)])

@@ -1,8 +1,9 @@
-"""Finding players by part of a name."""
+"""Finding players by part of a name, suggesting them as a name is typed, and labelling namesakes."""
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 from sqlalchemy import Select, and_, func, or_, select
 
@@ -13,115 +14,193 @@ from app.services import clubs
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
-from app.services.players.identity import KnownPlayer, Roster, typed_reference
-from app.services.players.register import IS_LIVE, Player, get_many, get_row
+from app.services.players.identity import KNOWN_PLAYERS, KnownPlayer, Roster, get_row, typed_reference
+from app.services.players.register import IS_LIVE, Player, get_many
 
-
-def matching_ids_query(text: str) -> Select[int]:
-    """The ids of players with every word of `text` in a present or merged name, or with that number or alias."""
-    if labelled := re.fullmatch(r".+ \(#(.+)\)", text):
-        text = labelled[1]
-    words, written = fold(text).split()[:10] or [text], tidy(text)
-    fits = or_(
-        and_(*(tables.players.c.search_key.contains(word, autoescape=True) for word in words)),
-        tables.players.c.member_number.in_([written, written.strip("()").removeprefix("#").strip()]),
-        tables.players.c.id.in_(select(tables.aliases.c.player_id).where(tables.aliases.c.alias == written)),
-    )
-    return select(func.coalesce(tables.players.c.merged_into, tables.players.c.id)).where(fits).correlate(None)
-
-
-def matching_ids(tx: Reading, text: str) -> set[int]:
-    return set(tx.db.scalars(matching_ids_query(text)))
+_MOST_WORDS = 10
+_MOST_SUGGESTIONS = 8
 
 
 def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None = None) -> Page[Player]:
-    """In Norwegian order of name."""
-    query = select(tables.players.c.id, tables.players.c.name).where(
-        IS_LIVE, *([] if club_id is None else [tables.players.c.club_id == clubs.present_id(tx, club_id)])
-    )
-    found: Sequence[Any] = tx.db.execute(query).all()
+    """Return a page of the players who match `text`, or of all, in Norwegian order. With `club_id`, only members."""
+    query = select(tables.players.c.id, tables.players.c.name).where(IS_LIVE)
+    if club_id is not None:
+        query = query.where(tables.players.c.club_id == clubs.present_id(tx, club_id))
+    rows: Sequence[Any] = tx.db.execute(query).all()
     if text and text.strip():
         ids = matching_ids(tx, text)
-        found = [row for row in found if row.id in ids]
-    page = page_of(sorted(found, key=lambda row: (norwegian_order(row.name), row.id)), window)
+        rows = [row for row in rows if row.id in ids]
+    page = page_of(sorted(rows, key=lambda row: (norwegian_order(row.name), row.id)), window)
     return Page(get_many(tx, [row.id for row in page.items]), page.following)
 
 
-def _is_a_full_name(text: str) -> bool:
-    """`Jan Berg` may be a newcomer's whole name. `Jan B` and `ja be` are not."""
-    *first, last = text.split() or [""]
-    return bool(first) and len(last) > 1 and all(len(word) > 2 or word.istitle() for word in first)
+def matching_ids(tx: Reading, text: str) -> set[int]:
+    """Return the ids of the players who match a search text by name, member number or alias."""
+    return set(tx.db.scalars(matching_ids_query(text)))
+
+
+def matching_ids_query(text: str) -> Select[int]:
+    """Return a query for the ids of the players who match a search text.
+
+    A player matches with every word of it in a present or merged name, or with all of it as a number or an alias.
+    Of a label such as `Kari (#7)`, only the number is searched for.
+    """
+    if labelled := re.fullmatch(r".+ \(#(?P<number>.+)\)", text):
+        text = labelled["number"]
+    words = fold(text).split()[:_MOST_WORDS] or [text]
+    written = tidy(text)
+    bare_number = written.strip("()").removeprefix("#").strip()
+    has_all_words = and_(*(tables.players.c.search_key.contains(word, autoescape=True) for word in words))
+    has_number = tables.players.c.member_number.in_([written, bare_number])
+    has_alias = tables.players.c.id.in_(select(tables.aliases.c.player_id).where(tables.aliases.c.alias == written))
+    staying_id = func.coalesce(tables.players.c.merged_into, tables.players.c.id)
+    return select(staying_id).where(or_(has_all_words, has_number, has_alias)).correlate(None)
+
+
+# Suggestions
+
+
+class _Closeness(IntEnum):
+    """How well a typed text fits a player, best first."""
+
+    EXACT = 0
+    """It is the player's name, alias or member number."""
+    EXACT_WHEN_FOLDED = 1
+    BEGINS_WORDS = 2
+    """Each typed word begins a word of the name."""
+    BEGINS_WORDS_WHEN_FOLDED = 3
+    OTHER = 4
+
+
+class _Suggestion(NamedTuple):
+    """A player who matches a typed text. Suggestions sort with the best first."""
+
+    closeness: _Closeness
+    is_part_of_a_word: bool
+    minus_matches: int
+    name_key: str
+    player_id: int
 
 
 def suggestions(tx: Reading, text: str) -> tuple[list[Player], bool]:
-    """A few players for a name field, the best fit first, and whether the typing can mean only that one."""
+    """Return a few players for what is typed in a name field, best first, and whether it surely means the first."""
     text = tidy(excerpt(text, 200))
-    fitting, key, folded = matching_ids(tx, text), name_key(text), fold(text)
-    named = {each.id for each in Roster.for_references(tx, [text]).named(text)}
-    query = select(
-        tables.players.c.id,
-        tables.players.c.name_key,
-        tables.players.c.search_key,
-        tables.players.c.member_number,
-        tables.standings.c.matches,
-    ).join(tables.standings)
+    ranked = _rank_matching_players(tx, text)
+    best_ids = [suggestion.player_id for suggestion in ranked[:_MOST_SUGGESTIONS]]
+    players = sorted(get_many(tx, best_ids), key=lambda player: best_ids.index(player.id))
+    return players, _is_first_meant(text, ranked)
+
+
+def _rank_matching_players(tx: Reading, text: str) -> list[_Suggestion]:
+    """Return a suggestion for each player who matches the text: the closest first, and then the most experienced."""
+    matching = matching_ids(tx, text)
+    named_ids = {player.id for player in Roster.for_references(tx, [text]).named(text)}
+    typed_key = name_key(text)
+    typed_folded = fold(text)
+    typed_numbers = (f"(#{text.removeprefix('#')})", text[text.rfind("(") :])  # From `7`, `#7` or `Kari (#7)`.
+    query = (
+        select(
+            tables.players.c.id,
+            tables.players.c.name_key,
+            tables.players.c.search_key,
+            tables.players.c.member_number,
+            tables.standings.c.matches,
+        )
+        .join(tables.standings)
+        .where(IS_LIVE)
+    )
     ranked = []
-    for each, name, search_key, number, matches in tx.db.execute(query.where(IS_LIVE)):
-        if each in fitting:
-            is_exact = each in named or (
-                number and f"(#{number})" in (f"(#{text.removeprefix('#')})", text[text.rfind("(") :])
-            )
-            fits = (
-                is_exact,
-                search_key == folded,
-                begins_words(key, name.replace("-", " ")),
-                begins_words(folded, search_key),
-            )
-            is_a_part = f" {key} " not in f" {name} "
-            ranked.append(([*map(bool, fits), True].index(True), is_a_part, -matches, name, each))
-    ranked.sort()
-    best, tiers = [each for *_, each in ranked[:8]], [tier for tier, *_ in ranked[:2]]
-    is_meant = bool(best) and tiers.count(tiers[0]) == 1 and tiers[0] < (2 if _is_a_full_name(text) else 4)
-    return sorted(get_many(tx, best), key=lambda player: best.index(player.id)), is_meant
+    for player_id, key, search_key, number, matches in tx.db.execute(query):
+        if player_id not in matching:
+            continue
+        if player_id in named_ids or (number and f"(#{number})" in typed_numbers):
+            closeness = _Closeness.EXACT
+        elif search_key == typed_folded:
+            closeness = _Closeness.EXACT_WHEN_FOLDED
+        elif begins_words(typed_key, key.replace("-", " ")):
+            closeness = _Closeness.BEGINS_WORDS
+        elif begins_words(typed_folded, search_key):
+            closeness = _Closeness.BEGINS_WORDS_WHEN_FOLDED
+        else:
+            closeness = _Closeness.OTHER
+        is_part_of_a_word = f" {typed_key} " not in f" {key} "
+        ranked.append(_Suggestion(closeness, is_part_of_a_word, -matches, key, player_id))
+    return sorted(ranked)
+
+
+def _is_first_meant(text: str, ranked: list[_Suggestion]) -> bool:
+    """Return whether the first suggestion is closer than all others, and close enough to be taken without asking."""
+    if not ranked:
+        return False
+    closeness = ranked[0].closeness
+    if len(ranked) > 1 and ranked[1].closeness == closeness:
+        return False
+    if _is_a_full_name(text):
+        return closeness <= _Closeness.EXACT_WHEN_FOLDED
+    return closeness < _Closeness.OTHER
+
+
+def _is_a_full_name(text: str) -> bool:
+    """Return whether the text may be a newcomer's whole name, as `Jan Berg` may. `Jan B` and `ja be` may not."""
+    words = text.split()
+    if len(words) < 2:
+        return False
+    *given_names, surname = words
+    return len(surname) > 1 and all(len(word) > 2 or word.istitle() for word in given_names)
+
+
+# Namesakes and former names
 
 
 def reference_to(tx: Reading, player_id: int) -> str:
-    """What to write in a form to mean this player: the name, and for a namesake the number or id too."""
-    return references_to(tx, [own_id := get_row(tx, player_id).id])[own_id]
+    """Return what to write in a form to mean this player: the name, and for a namesake the number or id too."""
+    staying_id = get_row(tx, player_id).id
+    return references_to(tx, [staying_id])[staying_id]
 
 
 def references_to(tx: Reading, ids: Sequence[int]) -> dict[int, str]:
-    names: dict[int, str] = dict(
-        tx.db.execute(select(tables.players.c.id, tables.players.c.name).where(tables.players.c.id.in_(ids))).all()
-    )
-    roster, found = Roster.for_references(tx, list(names.values())), {}
+    """Return what to write in a form to mean each player, by id: the name, or the label where that is not enough."""
+    query = select(tables.players.c.id, tables.players.c.name).where(tables.players.c.id.in_(ids))
+    names: dict[int, str] = dict(tx.db.execute(query).all())
+    roster = Roster.for_references(tx, list(names.values()))
+    texts = {}
     for player_id, name in names.items():
-        fitting = roster.named(name)
-        is_enough = len(fitting) == 1 and typed_reference(name) == name
-        found[player_id] = name if is_enough else next((each.label for each in fitting if each.id == player_id), name)
-    return found
+        named = roster.named(name)
+        is_name_enough = len(named) == 1 and typed_reference(name) == name
+        if is_name_enough:
+            texts[player_id] = name
+        else:
+            labels = {player.id: player.label for player in named}
+            texts[player_id] = labels.get(player_id, name)
+    return texts
 
 
 def namesake_labels(tx: Reading) -> dict[int, str]:
-    """Those who share their name with another player, each with the label that tells them apart."""
-    shared = (
+    """Return the label, such as `Kari (#7)`, of each player who shares a name with another, by id. It is cached."""
+    shared_keys = (
         select(tables.players.c.name_key)
         .where(IS_LIVE)
         .group_by(tables.players.c.name_key)
         .having(func.count() > 1)
         .correlate(None)
     )
-    query = select(*(tables.players.c[name] for name in KnownPlayer._fields)).where(
-        IS_LIVE, tables.players.c.name_key.in_(shared)
-    )
+    query = KNOWN_PLAYERS.where(IS_LIVE, tables.players.c.name_key.in_(shared_keys))
     return tx.remember("namesakes", lambda: {row.id: KnownPlayer(*row).label for row in tx.db.execute(query)})
 
 
 def former_names(tx: Reading) -> dict[str, int]:
-    """The key of each name that a player had before a correction, with that player's id."""
-    a = tables.audit.c
-    query = select(a.before, tables.players.c.id, tables.players.c.name_key).join(
-        tables.players, tables.players.c.id == a.subject_id
+    """Return the id of each renamed player, by the key of a name that the player had before a correction."""
+    corrections = (
+        select(tables.audit.c.before, tables.players.c.id, tables.players.c.name_key)
+        .join(tables.players, tables.players.c.id == tables.audit.c.subject_id)
+        .where(tables.audit.c.subject == "player", tables.audit.c.action == Action.CORRECT)
+        .order_by(tables.audit.c.id)
     )
-    rows = tx.db.execute(query.where(a.subject == "player", a.action == Action.CORRECT).order_by(a.id))
-    return {key: player_id for was, player_id, now in rows if was and (key := name_key(was["name"])) != now}
+    renamed = {}
+    for before, player_id, present_key in tx.db.execute(corrections):
+        if not before:
+            continue
+        former_key = name_key(before["name"])
+        if former_key != present_key:
+            renamed[former_key] = player_id
+    return renamed

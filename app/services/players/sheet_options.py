@@ -1,4 +1,4 @@
-"""What can be said of any sheet with players in it: where its table is, and who its names are."""
+"""The options that any sheet with players in it takes: where its table is, and whom its names mean."""
 
 from typing import Annotated
 
@@ -10,13 +10,17 @@ from app.formats.sheets.sheet import Layout
 from app.names import clean_text, name_key
 from app.services.core.fields import Input, Name
 
-NEW, SAME_AS = "new", "new:"
-"""Choices for a name, beside a player's id."""
+NEW = "new"
+"""The choice that a name is a new player. A choice may also be a stored player's id."""
+SAME_AS = "new:"
+"""Starts the choice that a name is another spelling of the new player whose name follows."""
 
 
-def _column(text: str) -> str:
-    heading, _, target = clean_text(text).rpartition("=")
-    if not heading or target.strip() not in headings.FIELDS:
+def _clean_column_option(text: str) -> str:
+    """Return a HEADING=FIELD option in its clean spelling, or raise `BadValueError`."""
+    heading, _, field = clean_text(text).rpartition("=")
+    field = field.strip()
+    if not heading or field not in headings.FIELDS:
         raise BadValueError(
             fault(
                 "invalid_mapping",
@@ -25,19 +29,22 @@ def _column(text: str) -> str:
                 fields=", ".join(headings.FIELDS),
             )
         )
-    return f"{heading}={target.strip()}"
+    return f"{heading}={field}"
 
 
-def _choice(text: str) -> str:
-    name, _, target = clean_text(text, 620).rpartition("=")
-    if not name or not (
-        target == NEW or target.removeprefix(SAME_AS) not in (target, "") or (target.isascii() and target.isdigit())
-    ):
+def _clean_player_option(text: str) -> str:
+    """Return a NAME=ID, NAME=new or NAME=new:OTHER option in its clean spelling, or raise `BadValueError`."""
+    name, _, choice = clean_text(text, 620).rpartition("=")
+    is_id = choice.isascii() and choice.isdigit()
+    is_another_name = choice.startswith(SAME_AS) and choice != SAME_AS
+    if not name or not (choice == NEW or is_another_name or is_id):
         raise BadValueError(fault("invalid_mapping", "Write “{value}” as NAME=ID or NAME=new.", value=excerpt(text)))
-    return f"{name}={target}"
+    return f"{name}={choice}"
 
 
 class SheetOptions(Input):
+    """How to read a sheet, and the answers to the questions about its names."""
+
     create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
     dry_run: bool = Field(default=False, description="Show what would happen, and store nothing.")
     skip_faulty: bool = Field(default=False, description="Leave out faulty rows and list them.")
@@ -45,10 +52,10 @@ class SheetOptions(Input):
     first_row: Annotated[int, Field(ge=1, le=60)] | None = Field(
         default=None, description="The first row of data, where the headings are not recognised."
     )
-    column: list[Annotated[str, AfterValidator(_column)]] = Field(
+    column: list[Annotated[str, AfterValidator(_clean_column_option)]] = Field(
         default=[], description="HEADING=FIELD or LETTER=FIELD, as in `B=winner`. May be repeated."
     )
-    player: list[Annotated[str, AfterValidator(_choice)]] = Field(
+    player: list[Annotated[str, AfterValidator(_clean_player_option)]] = Field(
         default=[],
         description="NAME=ID or NAME=new settles a name in the file, and is remembered. "
         "NAME=new:OTHER says that two names are one new player. May be repeated.",
@@ -56,8 +63,18 @@ class SheetOptions(Input):
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.sheet, dict(each.rpartition("=")[::2] for each in self.column), self.first_row)
+        """Return what the options say of where the table is, and of what its columns hold."""
+        fields = {}
+        for option in self.column:
+            heading, _, field = option.rpartition("=")
+            fields[heading] = field
+        return Layout(self.sheet, fields, self.first_row)
 
     @property
     def choices(self) -> dict[str, str]:
-        return {name_key(name): target for name, _, target in (each.rpartition("=") for each in self.player)}
+        """Return whom each answered name means, by the name's key: a player's id, `new` or `new:OTHER`."""
+        choices = {}
+        for option in self.player:
+            name, _, choice = option.rpartition("=")
+            choices[name_key(name)] = choice
+        return choices
