@@ -1,10 +1,17 @@
-"""An event's results: its classes, stages and places, its findings, and all that its host says of it.
+"""An event's results: its classes, stages and places, its findings, and all that its host declares about it.
 
 The arithmetic is left to `app.tournament`, and ratings and national ranks to `lists`. Nothing here moves a rating.
 
-Terms: a *draw* is an event with its classes, worked out from the matches. Its *outcome* is the same as plain rows, an
-*appearance* for each player in each stage. *Entered* places go before the derived ones.
-A *finding* is something in a draw that cannot be right.
+Terms:
+
+- A *draw* is an event with its classes, worked out from the matches and the declarations.
+- A *declaration* is what a host says beside the matches: a stage's form, the entrants, a bye, a title, or places.
+- *Entered* places are declared, and go before the *derived* ones, which follow from the matches.
+- An *outcome* is a draw as plain rows, with an *appearance* for each player in each stage.
+- A *finding* is something in a draw that cannot be right.
+
+Begin with `draws`, which everything else here reads. `hosting`, `byes` and `entering` change the declarations, and
+`results`, `outcomes` and `findings` show what follows from them.
 """
 
 from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, remove_bye, take_back_byes

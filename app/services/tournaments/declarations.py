@@ -1,8 +1,12 @@
-"""What hosts have said of their events: reading all of it, and replacing one class's part."""
+"""Read what hosts have declared about their events, and replace one class's part of it.
+
+A *declaration* is anything that a host says beside the matches: entered places, the form of a stage, a list of
+entrants, a bye or a title. `hosting`, `byes` and `entering` check and log the changes.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 from sqlalchemy import Select, Table, select, union
 
@@ -12,7 +16,10 @@ from app.tournament.bouts import Bye
 from app.tournament.labels import key_of
 from app.tournament.said import DeclaredStage, EnteredPlace, EnteredStage, Entrant, Prize, Said, Title
 
-_ENTERED = (
+DeclarationT = TypeVar("DeclarationT")
+
+_TABLES = (tables.entered_stages, tables.declared_stages, tables.entrants, tables.byes, tables.titles)
+_ENTERED_STAGES_WITH_PLACES: Select[*tuple[Any, ...]] = (
     select(
         tables.entered_stages.c.id,
         tables.entered_stages.c.event_id,
@@ -28,81 +35,93 @@ _ENTERED = (
     .select_from(tables.entered_stages.outerjoin(tables.entered_places).outerjoin(tables.players))
     .order_by(tables.entered_stages.c.id, tables.entered_places.c.id)
 )
-_OTHERS: tuple[tuple[Table[Any], Any, Select[*tuple[Any, ...]]], ...] = (
-    (
-        tables.declared_stages,
-        DeclaredStage,
-        select(
-            tables.declared_stages.c.event_class,
-            tables.declared_stages.c.stage,
-            tables.declared_stages.c.kind,
-            tables.declared_stages.c.form,
-            tables.declared_stages.c.finished,
-        ),
-    ),
-    (
-        tables.entrants,
-        Entrant,
-        select(tables.entrants.c.event_class, tables.entrants.c.player_id, tables.players.c.name).join_from(
-            tables.entrants, tables.players
-        ),
-    ),
-    (
-        tables.byes,
-        Bye,
-        select(
-            tables.byes.c.id,
-            tables.byes.c.player_id,
-            tables.players.c.name,
-            tables.byes.c.round,
-            tables.byes.c.stage,
-            tables.byes.c.event_class,
-            tables.byes.c.is_absent,
-        ).join_from(tables.byes, tables.players),
-    ),
-    (tables.titles, Title, select(tables.titles.c.event_class, tables.titles.c.title, tables.titles.c.symbol)),
+
+# Each of these selects the fields of one kind of declaration, in their order.
+_DECLARED_STAGES = select(*tables.declared_stages.c["event_class", "stage", "kind", "form", "finished"])
+_ENTRANTS = select(tables.entrants.c.event_class, tables.entrants.c.player_id, tables.players.c.name).join_from(
+    tables.entrants, tables.players
 )
-"""In the order of `Said`."""
-CLASS_TABLES = tuple(table for table, *_ in _OTHERS)
-
-
-def entered_stages(tx: Reading, event_ids: Sequence[int]) -> dict[int, dict[int, EnteredStage]]:
-    """By event, and then by the id of the stored stage."""
-    found: dict[int, dict[int, Any]] = defaultdict(dict)
-    rows: Sequence[Any] = tx.db.execute(_ENTERED.where(tables.entered_stages.c.event_id.in_(event_ids))).all()
-    for stage_id, event_id, event_class, stage, entrants, place, player_id, *rest in rows:
-        own = found[event_id].setdefault(stage_id, EnteredStage(event_class, stage, entrants, [], []))
-        if player_id is not None:
-            own.places.append(EnteredPlace(place, player_id, *rest))
-        elif place is not None:
-            own.prizes.append(Prize(place, rest[-1]))
-    return found
-
-
-def events_with_declarations(tx: Reading, event_ids: Sequence[int]) -> list[int]:
-    each = (select(x.c.event_id).where(x.c.event_id.in_(event_ids)) for x in (tables.entered_stages, *CLASS_TABLES))
-    return list(tx.db.scalars(union(*each)))
+_BYES = select(
+    tables.byes.c.id,
+    tables.byes.c.player_id,
+    tables.players.c.name,
+    tables.byes.c.round,
+    tables.byes.c.stage,
+    tables.byes.c.event_class,
+    tables.byes.c.is_absent,
+).join_from(tables.byes, tables.players)
+_TITLES = select(tables.titles.c.event_class, tables.titles.c.title, tables.titles.c.symbol)
 
 
 def read_declarations(tx: Reading, event_ids: Sequence[int]) -> dict[int, Said]:
-    """An event of which nothing is said is left out."""
-    if not (ids := events_with_declarations(tx, event_ids)):
+    """Return all that the hosts have declared about these events, by event id. An event with nothing is left out."""
+    ids = events_with_declarations(tx, event_ids)
+    if not ids:
         return {}
     entered = entered_stages(tx, ids)
-    found: dict[int, list[list[Any]]] = {key: [[*entered[key].values()], *([] for _ in _OTHERS)] for key in ids}
-    for place, (table, kind, query) in enumerate(_OTHERS, start=1):
-        own = query.add_columns(table.c.event_id).where(table.c.event_id.in_(ids)).order_by(table.c.id)
-        for *values, event_id in tx.db.execute(own):
-            found[event_id][place].append(kind(*values))
-    return {key: Said(*parts) for key, parts in found.items()}
+    declared = _read_by_event(tx, ids, tables.declared_stages, _DECLARED_STAGES, DeclaredStage)
+    entrants = _read_by_event(tx, ids, tables.entrants, _ENTRANTS, Entrant)
+    byes = _read_by_event(tx, ids, tables.byes, _BYES, Bye)
+    titles = _read_by_event(tx, ids, tables.titles, _TITLES, Title)
+    return {
+        event_id: Said(
+            entered=list(entered[event_id].values()),
+            declared=declared[event_id],
+            entrants=entrants[event_id],
+            byes=byes[event_id],
+            titles=titles[event_id],
+        )
+        for event_id in ids
+    }
+
+
+def events_with_declarations(tx: Reading, event_ids: Sequence[int]) -> list[int]:
+    """Return the ids of those of the events about which the host has declared anything."""
+    queries = [select(table.c.event_id).where(table.c.event_id.in_(event_ids)) for table in _TABLES]
+    return list(tx.db.scalars(union(*queries)))
+
+
+def entered_stages(tx: Reading, event_ids: Sequence[int]) -> dict[int, dict[int, EnteredStage]]:
+    """Return the stages with entered places or prizes, by event id and then by the id of the stage's row.
+
+    An event with none has an empty dictionary.
+    """
+    by_event: dict[int, dict[int, Any]] = defaultdict(dict)
+    query = _ENTERED_STAGES_WITH_PLACES.where(tables.entered_stages.c.event_id.in_(event_ids))
+    for row in tx.db.execute(query).all():
+        stages = by_event[row.event_id]
+        if row.id not in stages:
+            stages[row.id] = EnteredStage(row.event_class, row.stage, row.entrants, places=[], prizes=[])
+        if row.player_id is not None:
+            stages[row.id].places.append(EnteredPlace(row.place, row.player_id, row.name, row.team, row.prize))
+        elif row.place is not None:
+            stages[row.id].prizes.append(Prize(row.place, row.prize))
+    return by_event
+
+
+def _read_by_event(
+    tx: Reading,
+    event_ids: Sequence[int],
+    table: Table[Any],
+    fields: Select[*tuple[Any, ...]],
+    make: Callable[..., DeclarationT],
+) -> dict[int, list[DeclarationT]]:
+    """Return one table's declarations in the order entered, by event id. `make` is called with each row's `fields`."""
+    query = fields.add_columns(table.c.event_id).where(table.c.event_id.in_(event_ids)).order_by(table.c.id)
+    by_event = defaultdict(list)
+    for *values, event_id in tx.db.execute(query):
+        by_event[event_id].append(make(*values))
+    return by_event
 
 
 def replace_rows(
     tx: Writing, table: Table[Any], event_id: int, classes: Sequence[str | None], rows: Iterable[dict[str, Any]]
 ) -> None:
-    """The rows under any of the `classes` give way to these, which get the first."""
+    """Delete an event's rows in `table` that stand under any of the `classes`, and insert `rows` under the first."""
+    class_keys = {key_of(name) for name in classes}
     stored = tx.db.execute(select(table.c.id, table.c.event_class).where(table.c.event_id == event_id))
-    for some in bulk.batches([key for key, name in stored if key_of(name) in map(key_of, classes)]):
-        tx.db.execute(table.delete().where(table.c.id.in_(some)))
-    if new := list(rows):
-        tx.db.execute(table.insert().values(event_id=event_id, event_class=classes[0]), new)
+    replaced_ids = [row_id for row_id, name in stored if key_of(name) in class_keys]
+    for batch in bulk.batches(replaced_ids):
+        tx.db.execute(table.delete().where(table.c.id.in_(batch)))
+    if new_rows := list(rows):
+        tx.db.execute(table.insert().values(event_id=event_id, event_class=classes[0]), new_rows)

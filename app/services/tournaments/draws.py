@@ -1,7 +1,7 @@
-"""Read the draws of any number of events, in a few queries."""
+"""Work out the draws of any number of events from their matches and declarations, in a few queries."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from app.db import bulk, tables
 from app.faults import InvalidError, excerpt, fault
 from app.names import norwegian_order
 from app.services import events
+from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.events import Event
 from app.services.ledger import ORDER
@@ -21,136 +22,230 @@ from app.tournament.classes import EventClass, read_classes
 from app.tournament.forms.choosing import LIVES
 from app.tournament.labels import key_of
 from app.tournament.rounds import round_number
-from app.tournament.said import Said
+from app.tournament.said import DeclaredStage, Said
 from app.tournament.stages import Stage
 
-_winner, _loser = tables.players.alias("winner"), tables.players.alias("loser")
+_EVENTS_IN_A_BATCH = 500
+_MOST_ROUNDS = 50
+"""How far the round numbers that are offered follow those in use."""
+
+_winner = tables.players.alias("winner")
+_loser = tables.players.alias("loser")
 BOUTS = (
     select(
-        *(
-            tables.matches.c.id,
-            tables.matches.c.winner_id,
-            tables.matches.c.loser_id,
-            _winner.c.name,
-            _loser.c.name,
-            tables.matches.c.round,
-            tables.matches.c.stage,
-            tables.matches.c.event_class,
-        ),
-        *(
-            tables.matches.c.winner_score,
-            tables.matches.c.loser_score,
-            tables.matches.c.outcome,
-            tables.matches.c.played_on,
-            tables.matches.c.event_id,
-        ),
+        tables.matches.c.id,
+        tables.matches.c.winner_id,
+        tables.matches.c.loser_id,
+        _winner.c.name,
+        _loser.c.name,
+        tables.matches.c.round,
+        tables.matches.c.stage,
+        tables.matches.c.event_class,
+        tables.matches.c.winner_score,
+        tables.matches.c.loser_score,
+        tables.matches.c.outcome,
+        tables.matches.c.played_on,
+        tables.matches.c.event_id,
     )
     .join(_winner, _winner.c.id == tables.matches.c.winner_id)
     .join(_loser, _loser.c.id == tables.matches.c.loser_id)
     .where(~tables.matches.c.voided)
 )
-"""A `Bout`, and its event's id."""
+"""A query for the matches that are not voided. Each row has the fields of a `Bout`, and then its event's id."""
 
 
 @dataclass(frozen=True, slots=True)
 class Draw:
+    """An event with its classes, their stages and their places."""
+
     event: Event
     classes: list[EventClass]
     is_over: bool
-    """Its last day has passed."""
+    """The event's last day has passed."""
+
+    @property
+    def only_class(self) -> EventClass | None:
+        """Return the event's class if it has exactly one, and otherwise None."""
+        return self.classes[0] if len(self.classes) == 1 else None
 
     def class_named(self, name: str | None) -> EventClass | None:
-        return next((each for each in self.classes if key_of(each.name) == key_of(name)), None)
+        """Return the class with this name in any spelling, or None. No name finds only a class without one."""
+        for event_class in self.classes:
+            if key_of(event_class.name) == key_of(name):
+                return event_class
+        return None
 
     def stage_named(self, event_class: str | None, name: str | None) -> Stage | None:
-        return known.stage_named(name) if (known := self.class_named(event_class)) else None
+        """Return a class's stage with this name, or its main stage for no name. None if there is no such stage."""
+        if known := self.class_named(event_class):
+            return known.stage_named(name)
+        return None
 
     def class_meant(self, name: str | None) -> str | None:
-        """As the event spells it. No name means the only class, and is refused where each of several has one."""
-        if known := self.class_named(name) or (self.classes[0] if name is None and len(self.classes) == 1 else None):
-            return known.name
-        if name is None and self.classes:
-            names = excerpt(", ".join(each.name or "" for each in self.classes), 300)
-            raise InvalidError(fault("which_class", "Say which class it is: {names}.", field="class", names=names))
-        return name
+        """Return a class's name as the event spells it, or as it is given if the event has no such class yet.
 
-    def spellings(self, name: str | None) -> list[str | None]:
-        """Under which a class's rows may be stored. What was said before the only class had a name is its own."""
-        return [name, None] if len(self.classes) == 1 and self.class_named(name) else [name]
+        No name means the only class. It is refused where there are several, and each has a name.
+        """
+        if known := self.class_named(name):
+            return known.name
+        if name is not None or not self.classes:
+            return name
+        if self.only_class:
+            return self.only_class.name
+        names = excerpt(", ".join(event_class.name or "" for event_class in self.classes), 300)
+        raise InvalidError(fault("which_class", "Say which class it is: {names}.", field="class", names=names))
+
+    def stored_class_names(self, name: str | None) -> list[str | None]:
+        """Return the names under which a class's declarations may be stored, with `name` first.
+
+        What was declared before the only class had a name is stored under None, and is that class's too.
+        """
+        if self.only_class and self.class_named(name):
+            return [name, None]
+        return [name]
+
+    @property
+    def all_stages(self) -> list[Stage]:
+        """Return the stages of all the classes."""
+        return [stage for event_class in self.classes for stage in event_class.stages]
 
     @property
     def has_results(self) -> bool:
-        return any(stage.bouts or stage.is_entered for each in self.classes for stage in each.stages)
+        """Return whether any stage has matches or entered places."""
+        return any(stage.bouts or stage.is_entered for stage in self.all_stages)
 
     @property
     def is_finished(self) -> bool:
-        deciding = [stage for each in self.classes for stage in each.deciding or each.stages]
+        """Return whether each class's deciding stages are finished. In a class with none, all its stages count."""
+        deciding = [stage for event_class in self.classes for stage in event_class.deciding or event_class.stages]
         return bool(deciding) and all(stage.finished for stage in deciding)
 
 
-def _renamed(bouts: list[Bout], said: Said, names: Mapping[int, str]) -> tuple[list[Bout], Said]:
-    def renamed(rows: Sequence[Any]) -> list[Any]:
-        return [each._replace(name=names.get(each.player_id, each.name)) for each in rows]
+def draw_of(tx: Reading, event_id: int, names: Mapping[int, str] | None = None) -> Draw:
+    """Return an event's draw as it stands now, or refuse an unknown id. `names` replace some players' own."""
+    (draw,) = draws_of(tx, [events.get(tx, event_id)], names=names)
+    return draw
 
-    entered = [each._replace(places=renamed(each.places)) for each in said.entered]
-    return (
-        [x._replace(winner=names.get(x.winner_id, x.winner), loser=names.get(x.loser_id, x.loser)) for x in bouts],
-        said._replace(entered=entered, entrants=renamed(said.entrants), byes=renamed(said.byes)),
-    )
+
+def draw_to_change(tx: Reading, actor: Actor, event_id: int) -> Draw:
+    """Return an event's draw, or refuse an actor who may not change the event."""
+    return draw_of(tx, events.own_event(tx, actor, event_id).id)
 
 
 def draws_of(
     tx: Reading, chosen: Sequence[Event], as_of: date | None = None, names: Mapping[int, str] | None = None
 ) -> list[Draw]:
-    """As they stood at the end of `as_of`, where entered places and byes count from the event's last day.
+    """Return the events' draws in the order given, as they stand now or stood at the end of `as_of`.
 
-    `names` stand in for some players' own, such as the labels that tell namesakes apart.
+    `names` replace some players' own, by id, such as with the labels that tell namesakes apart.
     """
-    found = []
-    for some in bulk.batches(chosen, 500):
-        ids, bouts = [event.id for event in some], defaultdict(list)
-        for row in tx.db.execute(BOUTS.where(tables.matches.c.event_id.in_(ids)).order_by(*ORDER)).all():
-            bouts[row[-1]].append(Bout._make(row[:-1]))
-        said = read_declarations(tx, ids)
-        for event in some:
-            played, own = bouts[event.id], said.get(event.id, Said())
-            played, own = _renamed(played, own, names) if names else (played, own)
+    draws = []
+    for batch in bulk.batches(chosen, _EVENTS_IN_A_BATCH):
+        event_ids = [event.id for event in batch]
+        bouts_by_event = _read_bouts(tx, event_ids)
+        declarations_by_event = read_declarations(tx, event_ids)
+        for event in batch:
+            bouts = bouts_by_event[event.id]
+            declarations = declarations_by_event.get(event.id, Said())
+            if names:
+                bouts = _rename_in_bouts(bouts, names)
+                declarations = _rename_in_declarations(declarations, names)
             is_over = event.ends_on < tx.today and event.ends_on <= (as_of or date.max)
             if as_of and as_of < tx.today:
-                played = [bout for bout in played if bout.played_on <= as_of]
-                declared = [each._replace(finished=False) for each in own.declared]
-                own = own if is_over else own._replace(entered=(), byes=(), declared=declared)
-            found.append(Draw(event, read_classes(played, own, is_over=is_over, order=norwegian_order), is_over))
-    return found
+                bouts = [bout for bout in bouts if bout.played_on <= as_of]
+                if not is_over:
+                    declarations = _as_before_the_end(declarations)
+            classes = read_classes(bouts, declarations, is_over=is_over, order=norwegian_order)
+            draws.append(Draw(event, classes, is_over))
+    return draws
 
 
-def draw_of(tx: Reading, event_id: int, names: Mapping[int, str] | None = None) -> Draw:
-    return draws_of(tx, [events.get(tx, event_id)], names=names)[0]
+def _read_bouts(tx: Reading, event_ids: list[int]) -> dict[int, list[Bout]]:
+    """Return the events' matches that are not voided, in the order of rating, by event id."""
+    query = BOUTS.where(tables.matches.c.event_id.in_(event_ids)).order_by(*ORDER)
+    by_event = defaultdict(list)
+    for *fields, event_id in tx.db.execute(query).all():
+        by_event[event_id].append(Bout._make(fields))
+    return by_event
+
+
+def _as_before_the_end(declarations: Said) -> Said:
+    """Return the declarations without entered places, byes and finished marks, which count from the last day."""
+    unfinished = [stage._replace(finished=False) for stage in declarations.declared]
+    return declarations._replace(entered=(), byes=(), declared=unfinished)
+
+
+def _rename_in_bouts(bouts: list[Bout], names: Mapping[int, str]) -> list[Bout]:
+    """Return the bouts with `names` for the players who are in it."""
+    return [
+        bout._replace(winner=names.get(bout.winner_id, bout.winner), loser=names.get(bout.loser_id, bout.loser))
+        for bout in bouts
+    ]
+
+
+def _rename_in_declarations(declarations: Said, names: Mapping[int, str]) -> Said:
+    """Return the declarations with `names` for the players who are in it."""
+
+    def renamed(rows: Sequence[Any]) -> list[Any]:
+        """Return places, entrants or byes with the other names."""
+        return [row._replace(name=names.get(row.player_id, row.name)) for row in rows]
+
+    entered = [stage._replace(places=renamed(stage.places)) for stage in declarations.entered]
+    return declarations._replace(
+        entered=entered, entrants=renamed(declarations.entrants), byes=renamed(declarations.byes)
+    )
+
+
+# Labels to offer in a form
 
 
 class Labels(NamedTuple):
+    """The names of classes, stages and rounds that a form offers for an event."""
+
     classes: list[str]
     stages: list[str]
     rounds: list[str]
 
 
 def labels_of(tx: Reading, event_id: int | None) -> Labels:
-    """Those that the event's matches have or its host has declared, and the round numbers that come next."""
-    if not (event := events.find(tx, event_id) if event_id else None):
+    """Return the classes, stages and rounds that an event's matches or declarations have, and the next round numbers.
+
+    With no event, or an unknown one, the lists are empty.
+    """
+    event = events.find(tx, event_id) if event_id else None
+    if not event:
         return Labels([], [], [])
-    query = select(tables.matches.c.event_class, tables.matches.c.stage, tables.matches.c.round).where(
-        tables.matches.c.event_id == event.id, ~tables.matches.c.voided
+    query = (
+        select(tables.matches.c.event_class, tables.matches.c.stage, tables.matches.c.round)
+        .where(tables.matches.c.event_id == event.id, ~tables.matches.c.voided)
+        .order_by(tables.matches.c.id)
     )
-    rows: list[Any] = list(tx.db.execute(query.order_by(tables.matches.c.id)))
-    said = read_declarations(tx, [event.id]).get(event.id, Said())
-    rows += [(each.event_class, None, None) for part in said for each in part]
-    rows += [(None, each.stage, None) for each in said.declared]
-    numbers = {round_number(row[2]) or 0 for row in rows}
-    if any(numbers) or any(each.form in (*LIVES, "table") or each.kind == "qualifying" for each in said.declared):
-        rows += [(None, None, str(n)) for n in range(1, min(max(numbers), 50) + 3) if n not in numbers]
-    found: list[dict[str, str]] = [{}, {}, {}]
-    for row in rows:
-        for known, label in zip(found, row, strict=True):
-            if label:
-                known.setdefault(key_of(label), label)
-    return Labels(*(list(known.values()) for known in found))
+    matches = tx.db.execute(query).all()
+    declarations = read_declarations(tx, [event.id]).get(event.id, Said())
+
+    classes = [match.event_class for match in matches]
+    classes += [declaration.event_class for one_kind in declarations for declaration in one_kind]
+    stages = [match.stage for match in matches]
+    stages += [stage.stage for stage in declarations.declared]
+    rounds = [match.round for match in matches]
+    rounds += _unused_round_numbers(rounds, declarations.declared)
+    return Labels(_distinct(classes), _distinct(stages), _distinct(rounds))
+
+
+def _unused_round_numbers(rounds: list[str | None], declared: Sequence[DeclaredStage]) -> list[str]:
+    """Return the round numbers that are not in use, up to two past the highest, if the event numbers its rounds."""
+    used = {round_number(label) or 0 for label in rounds}
+    has_numbered_stage = any(stage.form in (*LIVES, "table") or stage.kind == "qualifying" for stage in declared)
+    if not (any(used) or has_numbered_stage):
+        return []
+    highest = min(max(used, default=0), _MOST_ROUNDS)
+    return [str(number) for number in range(1, highest + 3) if number not in used]
+
+
+def _distinct(labels: Iterable[str | None]) -> list[str]:
+    """Return the first spelling of each label, in order. Empty ones are left out."""
+    by_key: dict[str, str] = {}
+    for label in labels:
+        if label:
+            by_key.setdefault(key_of(label), label)
+    return list(by_key.values())
