@@ -12,7 +12,7 @@ BEHIND = {"played_on": "2025-03-01", "winner": 2, "loser": 1, "length": 3}
 
 @pytest.fixture
 def anne(api):
-    """She has a match on the day of her checkpoint, and one the day after."""
+    """An archive in which Anne has a match on the day of her checkpoint, and one the day after."""
     api.players("Anne", "Brit", "Cato")
     api.match(1, 2, "2025-03-01", 9)
     api.match(1, 3, "2025-03-02", 5)
@@ -31,14 +31,14 @@ def test_nothing_passes_through_a_checkpoint_until_it_is_taken_back(anne):
     assert anne.standings() == oracle.standings([("Anne", "Brit", 1), ("Anne", "Cato", 5)])
 
 
-def test_a_match_behind_it_still_counts_as_the_last_played(anne):
+def test_a_match_behind_a_checkpoint_still_counts_as_the_last_played(anne):
     anne.post("/players/2/checkpoints", **PRINTED | {"date": "2025-12-31"})
     anne.match(2, 3, "2025-10-30")
     assert anne.get("/players/2").items() >= {"rating": 1600, "matches": 80, "last_played": "2025-10-30"}.items()
     assert anne.everything("/ranking", as_of="2026-01-01", q="Brit")[0]["last_played"] == "2025-10-30"
 
 
-def test_every_way_of_putting_a_match_behind_it_asks(anne):
+def test_every_way_of_putting_a_match_behind_a_checkpoint_asks(anne):
     before = anne.standings()
     for refusal in (
         anne.post("/matches", 409, **BEHIND),
@@ -47,26 +47,36 @@ def test_every_way_of_putting_a_match_behind_it_asks(anne):
     ):
         assert asked(refusal) == ["behind_checkpoint"]
     assert anne.standings() == before
+
+
+def test_a_friendly_another_players_match_and_an_accepted_one_go_in_and_leave_the_checkpoint_as_it_is(anne):
     anne.post("/matches", **BEHIND | {"rated": False})
     anne.post("/matches", **BEHIND | {"loser": 3})
     anne.post("/matches?accept=behind_checkpoint", **BEHIND | {"length": 1})
     assert anne.standings(as_of="2025-03-01")["Anne"] == (1600, 80)
 
 
-def test_it_stands_on_the_page_with_its_source_and_without_its_reason(anne):
+def test_a_checkpoint_stands_on_the_page_with_its_source_and_without_its_reason(anne):
     page = Visitor(anne).get("/players/1")
     assert "Checkpoint Norpunkt 1/2025 Set to 1600.0 after 80 matches" in text_of(page)
     assert 'class="checkpoint"' in page.text
     assert "private" not in page.text + str(anne.get("/players/1/checkpoints"))
 
 
-def test_bad_input(anne):
-    for sent, status, code in (
+@pytest.mark.parametrize(
+    ("sent", "status", "code"),
+    [
         ({"date": "2999-01-01"}, 422, "future_date"),
         ({"date": "2025-02-01", "last_played": "2025-02-02"}, 422, "invalid_opening"),
         ({}, 409, "date_taken"),
-    ):
-        assert anne.post("/players/1/checkpoints", status, **PRINTED | sent)["code"] == code
+    ],
+)
+def test_a_checkpoint_with_an_impossible_or_a_taken_date_is_refused(anne, sent, status, code):
+    assert anne.post("/players/1/checkpoints", status, **PRINTED | sent)["code"] == code
+    assert len(anne.everything("/players/1/checkpoints")) == 1
+
+
+def test_a_checkpoint_cannot_be_taken_back_through_another_player(anne):
     anne.delete("/players/2/checkpoints/1", 404)
     assert len(anne.everything("/players/1/checkpoints")) == 1
 
@@ -91,7 +101,7 @@ def test_the_intermediate_class_looks_through_a_checkpoint_at_the_matches_that_w
     assert anne.get("/players/1/eligibility", ceiling=1602)["reason"] == "has_been_too_high"
 
 
-def test_the_marks_hold_from_their_days(anne):
+def test_a_player_is_a_guest_or_unlisted_only_from_the_given_day(anne):
     def listed(day):
         return {row["name"]: row["official"] for row in anne.everything("/ranking", as_of=day)}
 
@@ -101,9 +111,15 @@ def test_the_marks_hold_from_their_days(anne):
     assert listed("2025-04-30") == {"Anne": False, "Brit": False, "Cato": False}
     assert listed("2025-05-01") == {"Anne": True, "Cato": False}
     assert "Not on the lists" in Visitor(anne).get("/players/2").text
+
+
+def test_a_guests_dates_outlast_another_correction_but_not_a_mark_without_dates(anne):
+    anne.patch("/players/1", guest_since="2025-04-01", guest_until="2025-05-01")
     assert anne.patch("/players/1", name="Anne Li")["guest_until"] == "2025-05-01"
-    assert (
-        anne.patch("/players/1", guest=True).items()
-        >= {"guest": True, "guest_since": None, "guest_until": None}.items()
-    )
+    marked = anne.patch("/players/1", guest=True)
+    assert marked.items() >= {"guest": True, "guest_since": None, "guest_until": None}.items()
+
+
+def test_the_end_of_a_time_as_a_guest_cannot_be_given_as_its_start(anne):
+    anne.patch("/players/1", guest=True)
     anne.patch("/players/1", 422, guest=False, guest_since="2025-06-01")

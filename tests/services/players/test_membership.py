@@ -13,39 +13,57 @@ OSLO, BERGEN = 1, 2
 
 @pytest.fixture
 def clubs(api):
+    """Anne of Oslo has beaten Brit of Bergen in March and September. `oslo` and `bergen` are the secretaries."""
     api.load("name,club,member no\nAnne Li,Oslo,1\nBrit Moe,Bergen,2\n")
     api.match(1, 2, "2025-03-01")
     api.match(1, 2, "2025-09-01")
-    api.oslo, api.bergen = api.user("secretary", OSLO), api.user("secretary", BERGEN)
+    api.oslo = api.user("secretary", OSLO)
+    api.bergen = api.user("secretary", BERGEN)
     return api
 
 
 def members(api, club_id, **query):
+    """Return the names on a club's ranking."""
     return [row["name"] for row in api.everything("/ranking", club_id=club_id, **query)]
 
 
 def history(api, player_id=1):
+    """Return each of a player's former clubs with the day of the transfer, and last the present club."""
     player = api.get(f"/players/{player_id}")
     return [*((each["club"], each["until"]) for each in player["former_clubs"]), player["club"]]
 
 
 def test_a_transfer_leaves_the_past_as_it_was(clubs):
-    past = clubs.get("/ranking", as_of="2025-05-31"), clubs.get("/clubs/1/table", until="2025-05-31")
-    for _ in range(2):
-        assert clubs.oslo.patch("/players/1", club_id=BERGEN, club_since="2025-06-01")["club_since"] == "2025-06-01"
-        clubs.oslo = clubs
-    assert (clubs.get("/ranking", as_of="2025-05-31"), clubs.get("/clubs/1/table", until="2025-05-31")) == past
+    def lists_in_may():
+        return clubs.get("/ranking", as_of="2025-05-31"), clubs.get("/clubs/1/table", until="2025-05-31")
+
+    before = lists_in_may()
+    for sender in (clubs.oslo, clubs):  # The admin repeats the transfer, which changes nothing more.
+        assert sender.patch("/players/1", club_id=BERGEN, club_since="2025-06-01")["club_since"] == "2025-06-01"
+    assert lists_in_may() == before
     assert members(clubs, OSLO, as_of="2025-06-01") == []
     assert members(clubs, BERGEN) == ["Anne Li", "Brit Moe"]
-    assert [clubs.get(f"/clubs/{n}/table")["items"][0]["wins"] for n in (OSLO, BERGEN)] == [1, 1]
+    assert [clubs.get(f"/clubs/{club}/table")["items"][0]["wins"] for club in (OSLO, BERGEN)] == [1, 1]
     assert "Bergen from 1 Jun 2025 Oslo before 1 Jun 2025" in text_of(Visitor(clubs).get("/players/1"))
-    for sent, code in (
+
+
+@pytest.mark.parametrize(
+    ("sent", "code"),
+    [
         ({"club_id": OSLO, "club_since": "2025-05-31"}, "transfer_too_early"),
         ({"club_id": BERGEN, "club_since": "2025-07-01"}, "same_club"),
         ({"club_since": "2025-07-01"}, "required"),
         ({"country": "XX"}, "unknown_country"),
-    ):
-        assert clubs.patch("/players/1", 422, **sent)["code"] == code
+    ],
+)
+def test_an_impossible_transfer_or_country_is_refused(clubs, sent, code):
+    clubs.patch("/players/1", club_id=BERGEN, club_since="2025-06-01")
+    assert clubs.patch("/players/1", 422, **sent)["code"] == code
+    assert history(clubs) == [("Oslo", "2025-06-01"), "Bergen"]
+
+
+def test_a_club_without_a_day_corrects_only_the_present_membership(clubs):
+    clubs.patch("/players/1", club_id=BERGEN, club_since="2025-06-01")
     clubs.patch("/players/1", club_id=None)
     assert history(clubs) == [("Oslo", "2025-06-01"), None]
 
@@ -71,8 +89,9 @@ def test_a_transfer_that_is_taken_back_leaves_the_player_in_the_club_before_it(c
     assert history(clubs) == [("Oslo", "2025-08-01"), "Tromsø"]
 
 
-def test_control_goes_with_the_membership(clubs):
-    (own,), (free,) = clubs.oslo.players("Cato", club_id=OSLO), clubs.oslo.players("Dina")
+def test_only_the_players_present_club_corrects_the_player(clubs):
+    (own,) = clubs.oslo.players("Cato", club_id=OSLO)
+    (free,) = clubs.oslo.players("Dina")
     clubs.bergen.patch(f"/players/{own}", 403, club_id=BERGEN, club_since="2025-06-01")
     clubs.oslo.patch(f"/players/{own}", club_id=BERGEN, club_since="2025-06-01")
     clubs.bergen.patch(f"/players/{free}", 403, name="Dina Li")
@@ -117,19 +136,26 @@ def test_an_alias_that_is_anothers_name_gives_a_warning(clubs):
 
 
 def test_a_guest_is_rated_and_marked_but_not_on_the_official_list(clubs):
-    rows = "Sven Svensk;Sverige;ja\nDag Dansk;DNK;\nFinn Finsk;fi;nei\n".replace(
-        "\n", f";1600;20;{date.today() - timedelta(2)}\n"
+    opening = f"1600;20;{date.today() - timedelta(days=2)}"
+    clubs.load(
+        "navn;land;gjest;rating;kamper;dato\n"
+        f"Sven Svensk;Sverige;ja;{opening}\n"
+        f"Dag Dansk;DNK;;{opening}\n"
+        f"Finn Finsk;fi;nei;{opening}\n"
     )
-    clubs.load("navn;land;gjest;rating;kamper;dato\n" + rows)
-    assert [(r["country"], r["unlisted"]) for r in clubs.everything("/ranking")[:3]] == [
-        ("DK", None),
-        ("FI", None),
-        ("SE", "guest"),
-    ]
+    top = clubs.everything("/ranking")[:3]
+    assert [(row["country"], row["unlisted"]) for row in top] == [("DK", None), ("FI", None), ("SE", "guest")]
     assert [row["rank"] for row in clubs.everything("/ranking", official=True)] == [1, 1]
     assert "Sven Svensk gjest, Sverige" in text_of(Visitor(clubs, "nb").get("/?show=all"))
+
+
+def test_a_list_with_an_unknown_country_or_another_than_the_stored_one_is_refused(clubs):
+    clubs.load("navn;land\nDag Dansk;DNK\n")
     assert clubs.load("navn;land\nOla;Atlantis\n", 422)["errors"][0]["row"] == 2
     assert clubs.load("navn;land\nDag Dansk;NO\n", 422)["code"] == "player_differs"
+
+
+def test_a_list_fills_in_a_country_and_a_guest_mark_and_an_undo_clears_them(clubs):
     filled = clubs.load("navn;land;gjest\nAnne Li;USA;x\n")["id"]
     assert clubs.get("/players/1")["country"] == "US"
     assert clubs.get("/players/1/profile")["unlisted"] == "guest"

@@ -17,19 +17,20 @@ def opening(day, rating=1600):
     return {"rating": rating, "matches": 30, "date": day}
 
 
-def test_searching(api):
+def test_a_search_finds_a_player_by_words_of_the_name_or_by_a_whole_number_or_alias(api):
     api.post("/players", name="Bjørn Ås", member_number="214", aliases=["bamse"])
     api.players("Kari 100%", "Åse Li")
-    for text, ids in {
-        "Bjoern Aas": [1],
-        "ås, b": [1],
-        "214": [1],
-        "bamse": [1],
-        "21": [],
-        "%": [2],
-        "": [1, 2, 3],
-    }.items():
-        assert [player["id"] for player in api.everything("/players", q=text)] == ids, text
+
+    def found(text):
+        return [player["id"] for player in api.everything("/players", q=text)]
+
+    assert found("Bjoern Aas") == [1]
+    assert found("ås, b") == [1]
+    assert found("214") == [1]
+    assert found("bamse") == [1]
+    assert found("21") == []
+    assert found("%") == [2]
+    assert found("") == [1, 2, 3]
 
 
 def test_a_member_number_and_an_alias_belong_to_one_player(api):
@@ -55,26 +56,30 @@ def test_a_merge_equals_one_history_all_along(api):
 
 def test_a_merge_carries_an_opening_balance_over(api):
     api.match(*api.players("Kari", "Ola"))
-    merge(api, 1, *api.players("K. Nordmann", opening=opening("2025-01-01")))
+    (duplicate,) = api.players("K. Nordmann", opening=opening("2025-01-01"))
+    merge(api, 1, duplicate)
     assert api.standings() == oracle.standings([("Kari", "Ola", 7)], {"Kari": (1600, 30)})
 
 
 def test_a_merge_keeps_the_older_records_start_rating(api):
     api.match(*api.players("Kari", "Ola"), length=9)
-    merge(api, *api.players("K. Nordmann", own_start_rating=1000), 1)
+    (newer,) = api.players("K. Nordmann", own_start_rating=1000)
+    merge(api, newer, 1)
     assert api.standings() == {"K. Nordmann": (1522.5, 1), "Ola": (1477.5, 1)}
 
 
-def test_merges_that_conflict(api):
+def test_two_who_have_met_are_merged_only_once_the_match_is_voided_and_it_then_stays_so(api):
     api.match(*api.players("A", "B"))
-    later, other = api.players("C", opening=opening("2025-04-01")) + api.players(
-        "D", opening=opening("2025-04-01", 1700)
-    )
     assert merge(api, 1, 2, 409)["code"] == "played_each_other"
-    assert merge(api, later, other, 409)["code"] == "opening_conflict"
     api.delete("/matches/1")
     merge(api, 1, 2)
     assert api.post("/matches/1/restore", 422, reason="Again")["code"] == "same_player"
+
+
+def test_two_with_different_opening_balances_on_one_day_are_not_merged(api):
+    (one,) = api.players("C", opening=opening("2025-04-01", 1600))
+    (other,) = api.players("D", opening=opening("2025-04-01", 1700))
+    assert merge(api, one, other, 409)["code"] == "opening_conflict"
 
 
 @pytest.fixture
@@ -93,7 +98,8 @@ def well_known(api):
 
 
 def test_anonymising_removes_the_name_everywhere_and_moves_no_rating(well_known):
-    api, before = well_known, well_known.standings("player_id")
+    api = well_known
+    before = api.standings("player_id")
     assert api.post("/players/1/anonymise", 200, reason="Kari Nordmann asked")["name"] == "Anonym 1"
     stored = everything_stored(api).lower()
     if file := api.archive.database.file:
@@ -128,5 +134,6 @@ def test_anonymising_spares_what_only_looks_like_an_alias(lite):
     lite.load("date,winner,loser,length,event,round\n2025-09-05,Anne,Brit,7,Oslo Open,R1\n")
     lite.patch("/matches/1", length=5)
     before = lite.get("/matches/1"), lite.everything("/matches/1/changes")
-    lite.post(f"/players/{lite.players('Cato', aliases=['09', 'R', 'Open'])[0]}/anonymise", 200, reason="Asked")
+    (cato,) = lite.players("Cato", aliases=["09", "R", "Open"])
+    lite.post(f"/players/{cato}/anonymise", 200, reason="Asked")
     assert (lite.get("/matches/1"), lite.everything("/matches/1/changes")) == before

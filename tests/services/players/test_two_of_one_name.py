@@ -11,6 +11,7 @@ SHEET = "date,winner,loser,length\n2025-03-01,Ola Hansen (#90210),Kari,7\n2025-0
 
 @pytest.fixture
 def namesakes(api):
+    """Players 1 and 2 are both Ola Hansen. The name also stands in texts that may be about either."""
     api.load("name,member number\nOla Hansen,90210\nOla Hansen,2\nKari,3\n")
     api.load(SHEET)
     api.match(2, 3, round="Ola Hansen pokal")
@@ -21,28 +22,35 @@ def namesakes(api):
     return api
 
 
-def untied(api):
-    texts = api.get("/users/2")["name"], api.get("/events/1")["name"], api.get("/matches/3")["round"]
-    return [*texts, api.get("/matches/3/changes")["items"][0]["reason"]]
+def doubtful_texts(api):
+    """Return the four texts with the name that are not tied to player 1."""
+    return [
+        api.get("/users/2")["name"],
+        api.get("/events/1")["name"],
+        api.get("/matches/3")["round"],
+        api.get("/matches/3/changes")["items"][0]["reason"],
+    ]
 
 
 def test_only_what_is_tied_to_the_player_goes_and_the_rest_is_listed(namesakes):
-    api, before = namesakes, untied(namesakes)
+    api = namesakes
+    before = doubtful_texts(api)
     preview = api.get("/players/1/anonymise")
     assert {each["text"] for each in preview["texts"] if not each["goes"]} == set(before)
     assert codes(api.post("/players/1/anonymise", 200, reason="Asked")["warnings"]) == ["doubtful_text"] * 4
-    assert untied(api) == before
+    assert doubtful_texts(api) == before
     assert api.get("/players/2")["name"] == "Ola Hansen"
     assert api.get("/matches/1/changes")["items"][0]["reason"] == "Anonym 1 (nr. …) remembered it"
     assert "90210" not in everything_stored(api)
 
 
 def test_the_admin_decides_on_the_doubtful_texts(namesakes):
-    admin, before = Visitor(namesakes).as_user(namesakes), untied(namesakes)
+    admin = Visitor(namesakes).as_user(namesakes)
+    before = doubtful_texts(namesakes)
     assert "This namesake is not touched: Ola Hansen No club · #2" in text_of(admin.get("/players/1/anonymise"))
     (key,) = [each["key"] for each in namesakes.get("/players/1/anonymise")["texts"] if each["place"] == "events"]
     admin.edit("/players/1/anonymise", text=key, reason="Asked", is_sure="true")
-    assert untied(namesakes) == [before[0], "Anonym 1 minnecup", *before[2:]]
+    assert doubtful_texts(namesakes) == [before[0], "Anonym 1 minnecup", *before[2:]]
 
 
 @pytest.mark.parametrize("options", [{}, {"create_players": False, "skip_faulty": True}, {"player": "Per Vik=1"}])
@@ -67,14 +75,13 @@ def test_a_duplicates_number_is_shown_and_can_be_freed_or_taken_over(api):
 
 
 def test_every_likely_pair_is_listed_until_it_is_marked_as_two_people(api):
-    words = [a + b + c for a in "BDFHK" for b in "aeiou" for c in ("lmar", "nsen", "ttvik", "rup", "skog")]
-    api.load(
-        "name,club\n" + "".join(f"{word} {word[::-1]}berg{end},\n" for word in words for end in ("", "e")),
-        accept="similar_name",
-    )
+    endings = ("lmar", "nsen", "ttvik", "rup", "skog")
+    words = [first + vowel + ending for first in "BDFHK" for vowel in "aeiou" for ending in endings]
+    near_pairs = [f"{word} {word[::-1]}berg,\n{word} {word[::-1]}berge,\n" for word in words]
+    api.load("name,club\n" + "".join(near_pairs), accept="similar_name")
     api.players("Liv Berg", "Liv Bergh", "Liv Berge")
     pairs = {(one["id"], other["id"]) for one, other in api.everything("/duplicates", limit=90)}
-    assert pairs >= {*((n, n + 1) for n in range(1, 250, 2)), (251, 252), (251, 253), (252, 253)}
+    assert pairs >= {*((first, first + 1) for first in range(1, 250, 2)), (251, 252), (251, 253), (252, 253)}
     api.post("/duplicates/two-people", 200, player_id=253, other_id=251)
     assert pairs - {(one["id"], other["id"]) for one, other in api.everything("/duplicates")} == {(251, 253)}
     assert api.get("/players/251/merge", duplicate_id=253)["were_told_apart"]
@@ -82,7 +89,8 @@ def test_every_likely_pair_is_listed_until_it_is_marked_as_two_people(api):
 
 def test_the_preview_of_a_merge_is_the_merge_and_changes_nothing(api):
     api.load("date,winner,loser,length\n2025-03-01,Liv,Tor,7\n2025-03-02,Liv B,Per,7\n2025-03-03,Liv B,Per,7\n")
-    before, preview = everything_stored(api), api.get("/players/1/merge", duplicate_id=3)
+    before = everything_stored(api)
+    preview = api.get("/players/1/merge", duplicate_id=3)
     assert preview["matches_moved"] == 2
     assert preview["others_rerated"] == 1
     assert everything_stored(api) == before

@@ -13,6 +13,7 @@ KARI, OLA, SIV, PER = "Kari Li", "Ola Berg", "Siv Rud", "Per Vik"
 
 
 def prepare(api):
+    """Add four players and a cup in which Kari has beaten Ola in the final. Return the client."""
     api.players(KARI, OLA, SIV, PER)
     api.post("/events", name="Cup", starts_on="2025-03-01")
     api.match(KARI, OLA, event_id=1, stage="Hovedturnering", round="Finale")
@@ -25,12 +26,14 @@ def cup(api):
 
 
 def put(api, *rows, status=200, **about):
+    """Enter places for event 1, and return the answer. A row is a place, a player, and maybe a team and a prize."""
     placings = [dict(zip(("place", "player", "team", "prize"), row, strict=False)) for row in rows]
     return api.expect(status, "PUT", "/events/1/placings", json={"placings": placings} | about)
 
 
-def rows(thing, *keys):
-    return [tuple(each[key] for key in ("place", "name", *keys)) for each in thing["placings"]]
+def rows(class_or_stage, *keys):
+    """Return the place, the name and any further fields of each placing."""
+    return [tuple(placing[key] for key in ("place", "name", *keys)) for placing in class_or_stage["placings"]]
 
 
 def test_entered_places_replace_the_main_stages_until_they_are_cleared(cup):
@@ -38,8 +41,8 @@ def test_entered_places_replace_the_main_stages_until_they_are_cleared(cup):
     (found,) = put(cup, (2, 1), (1, OLA, None, "500 kr"), (5, SIV), entrants=20)["classes"]
     assert rows(found, "prize", "wins") == [(1, OLA, "500 kr", 0), (2, KARI, None, 1), (5, SIV, None, 0)]
     assert found["entrants"] == 20
-    assert [(s["name"], s["entered"]) for s in found["stages"]] == [("Hovedturnering", True)]
-    assert [(x["place"], x["entrants"]) for x in cup.everything("/players/3/placings")] == [(5, 20)]
+    assert [(stage["name"], stage["entered"]) for stage in found["stages"]] == [("Hovedturnering", True)]
+    assert [(placing["place"], placing["entrants"]) for placing in cup.everything("/players/3/placings")] == [(5, 20)]
     assert [row["name"] for row in cup.get("/events/1/report")["classes"][0]["players"]] == [OLA, KARI, SIV]
     log = text_of(Visitor(cup).as_user(cup).get("/admin/audit"))
     assert "Places: – → 2. Kari Li; 1. Ola Berg, 500 kr; 5. Siv Rud" in log
@@ -52,9 +55,8 @@ def test_entered_places_replace_the_main_stages_until_they_are_cleared(cup):
 
 
 def test_pairs_count_as_one_entrant_each_and_leave_the_singles_alone(cup):
-    (found,) = put(cup, (1, SIV, "Sør"), (1, PER, "Sør"), (2, 1, "Nord"), (2, 2, "Nord"), stage="Double", entrants=2)[
-        "classes"
-    ]
+    pairs = [(1, SIV, "Sør"), (1, PER, "Sør"), (2, 1, "Nord"), (2, 2, "Nord")]
+    (found,) = put(cup, *pairs, stage="Double", entrants=2)["classes"]
     assert rows(found) == [(1, KARI), (2, OLA)]
     assert found["entrants"] == 2
     assert rows(found["stages"][1], "team") == [(1, PER, "Sør"), (1, SIV, "Sør"), (2, KARI, "Nord"), (2, OLA, "Nord")]
@@ -82,8 +84,10 @@ def test_bad_input_names_its_row_and_stores_nothing(lite, second, about, code):
 
 def test_the_host_enters_places_and_another_club_does_not(lite):
     prepare(lite).patch("/events/1", club_id=lite.post("/clubs", name="Oslo")["id"])
-    assert put(lite.user("secretary", lite.post("/clubs", name="Bergen")["id"]), status=403)["code"] == "wrong_club"
-    assert rows(put(lite.user("secretary", 1), (1, SIV))["classes"][0]) == [(1, SIV), (2, KARI), (3, OLA)]
+    another_club = lite.user("secretary", lite.post("/clubs", name="Bergen")["id"])
+    host = lite.user("secretary", 1)
+    assert put(another_club, status=403)["code"] == "wrong_club"
+    assert rows(put(host, (1, SIV))["classes"][0]) == [(1, SIV), (2, KARI), (3, OLA)]
 
 
 def test_merging_and_anonymising_reach_entered_places(cup):
@@ -104,7 +108,7 @@ def test_an_undo_keeps_the_players_and_the_event_that_places_need(api):
     assert rows(api.get("/events/1/results")["classes"][0]) == [(1, "B")]
 
 
-def test_texts_stay_text(lite):
+def test_a_label_is_never_read_as_markup_or_as_a_formula(lite):
     text = '=1+1 <b>#panic("x")'
     put(prepare(lite), (1, KARI, text, text), **{"class": text})
     assert "<b>#" not in Visitor(lite).get("/events/1").text
@@ -124,7 +128,7 @@ SHEETS = {
 
 
 @pytest.mark.parametrize("name", SHEETS)
-def test_a_sheet_of_places(lite, name):
+def test_each_layout_of_a_sheet_gives_the_same_places(lite, name):
     found = prepare(lite).upload("/events/1/placings/sheet", SHEETS[name], 200)
     assert rows(found["classes"][0], "prize") == [(1, KARI, "500 kr"), (2, OLA, None), (3, PER, None), (3, SIV, None)]
     assert found["warnings"] == []
@@ -139,14 +143,17 @@ def test_a_sheet_with_pairs_classes_and_strangers_is_stored_whole_or_not_at_all(
     assert [(each["code"], each["row"]) for each in problem["errors"]] == [("unknown_player", 2), ("unknown_player", 4)]
     for wrong, code in (("Åpen;2;Max Vest;\n", "placed_twice"), ("Åpen;03.04.2025;Ola Berg;\n", "invalid_place")):
         problem = cup.upload("/events/1/placings/sheet", sheet + wrong, 422, create_players=True)
-        assert [(x["code"], x["row"]) for x in problem["errors"]] == [(code, 5)]
+        assert [(fault["code"], fault["row"]) for fault in problem["errors"]] == [(code, 5)]
         assert all_rows(cup.archive) == before
     found = cup.upload("/events/1/placings/sheet", sheet, 200, create_players=True)
-    assert [(c["name"], c["entrants"], len(c["placings"])) for c in found["classes"][1:]] == [
+    assert [(each["name"], each["entrants"], len(each["placings"])) for each in found["classes"][1:]] == [
         ("Double", 2, 4),
         ("Åpen", 1, 1),
     ]
     assert codes(found["warnings"]) == ["ignored_columns"]
+
+
+def test_a_sheet_without_a_column_of_places_is_refused(cup):
     assert cup.upload("/events/1/placings/sheet", "navn;klubb\nKari Li;Oslo\n", 422)["code"] == "unknown_headings"
 
 
@@ -155,7 +162,7 @@ def test_the_shared_sheet_of_places_gives_one_event_its_own_rows(lite, shared):
     found = lite.upload(
         "/events/1/placings/sheet", (shared / "tournaments-places.csv").read_bytes(), 200, create_players=True
     )
-    assert [row[0] for row in rows(found["classes"][0])] == [1, 2, 9, 17, 33]
+    assert [place for place, _ in rows(found["classes"][0])] == [1, 2, 9, 17, 33]
     assert codes(found["warnings"]) == ["other_events"]
     assert lite.get("/ranking")["items"] == []
 
@@ -170,7 +177,8 @@ def test_an_export_of_the_results_comes_back_as_the_same_places(lite):
 
 
 def test_the_form_starts_from_the_derived_places_and_keeps_what_was_typed(lite):
-    admin, page = Visitor(prepare(lite)).as_user(lite), "/events/1/places"
+    admin = Visitor(prepare(lite)).as_user(lite)
+    page = "/events/1/places"
     admin.edit(page, entrants=16)
     (stage,) = lite.get("/events/1/results")["classes"][0]["stages"]
     assert stage["entered"] is False
@@ -208,7 +216,7 @@ def test_what_is_entered_without_labels_means_the_only_class_and_its_main_stage(
     lite.match(KARI, OLA, event_id=1, stage="Hovedturnering", round="Finale", **{"class": "Åpen"})
     lite.match(KARI, SIV, event_id=1, stage="B-turnering", **{"class": "Åpen"})
     (found,) = put(lite, (1, OLA))["classes"]
-    assert [(s["name"], rows(s)[0]) for s in found["stages"]] == [
+    assert [(stage["name"], rows(stage)[0]) for stage in found["stages"]] == [
         ("Hovedturnering", (1, OLA)),
         ("B-turnering", (1, KARI)),
     ]
@@ -224,4 +232,7 @@ def test_a_sheet_may_name_each_class_once_and_the_event_by_an_old_name(lite):
     prepare(lite).patch("/events/1", name="Maicup")
     sheet = f"turnering;klasse;plass;navn\nCup;Mester;1;{KARI}\n;;2;{OLA}\nCup;Ny;1;{SIV}\n;;2;{PER}\n"
     found = lite.upload("/events/1/placings/sheet", sheet, 200)["classes"][1:]
-    assert [(c["name"], rows(c)) for c in found] == [("Mester", [(1, KARI), (2, OLA)]), ("Ny", [(1, SIV), (2, PER)])]
+    assert [(each["name"], rows(each)) for each in found] == [
+        ("Mester", [(1, KARI), (2, OLA)]),
+        ("Ny", [(1, SIV), (2, PER)]),
+    ]

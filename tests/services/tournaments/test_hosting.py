@@ -1,4 +1,4 @@
-"""What a host says of an event: its forms, entrants, byes, titles and prizes."""
+"""What a host declares about an event: its stage forms, entrants, byes, titles and prizes."""
 
 import csv
 import io
@@ -20,6 +20,7 @@ SWISS = "A>B:1 C>D:1 E>C:2 A>D:2 E>B:3 C>A:3"
 
 
 def prepare(api, day="2025-03-01"):
+    """Add the players A to K, and event 1 on `day`. Return the client."""
     api.players(*"ABCDEFGHIJK")
     api.post("/events", name="Cup", starts_on=str(day))
     api.day = day
@@ -27,12 +28,16 @@ def prepare(api, day="2025-03-01"):
 
 
 def play(api, text, **facts):
+    """Post matches in event 1, and return the codes of the last one's warnings. `A>B:F` is A beating B in round F."""
     for word in text.split():
-        saved = api.match(word[0], word[2], api.day, **{"round": word[4:] or None, "event_id": 1} | facts)
+        pair, _, round_label = word.partition(":")
+        winner, loser = pair.split(">")
+        saved = api.match(winner, loser, api.day, **{"round": round_label or None, "event_id": 1} | facts)
     return codes(saved["warnings"])
 
 
 def put(api, what, status=200, event=1, **sent):
+    """Replace an event's stages, entrants, title or placings, and return the answer."""
     return api.expect(status, "PUT", f"/events/{event}/{what}", json=sent)
 
 
@@ -41,7 +46,9 @@ def results(api):
 
 
 def standing(api, key="place"):
-    return " ".join(f"{x['name']}{x[key] or '?'}" for x in results(api)["classes"][0]["placings"])
+    """Return the first class's names, each with its place or another field: `A1 B2 C?`. A question mark is none."""
+    placings = results(api)["classes"][0]["placings"]
+    return " ".join(f"{placing['name']}{placing[key] or '?'}" for placing in placings)
 
 
 def points(api):
@@ -49,44 +56,74 @@ def points(api):
 
 
 def pdf_text(api, path):
-    return "".join(x.extract_text() for x in PdfReader(io.BytesIO(api.download(path, format="pdf").content)).pages)
+    pdf = PdfReader(io.BytesIO(api.download(path, format="pdf").content))
+    return "".join(page.extract_text() for page in pdf.pages)
 
 
-def test_the_shared_forms_give_their_places(api, shared):
-    expected, content = defaultdict(dict), (shared / "formats.csv").read_bytes()
+def events_in_inbox(api):
+    return [item["event"]["name"] for item in api.everything("/inbox") if item["event"]]
+
+
+@pytest.fixture
+def every_stage_form(api, shared):
+    """An archive into which the shared events have been imported twice. `events` has their ids by name."""
+    content = (shared / "formats.csv").read_bytes()
+    assert api.load(content)["byes"] == 3
+    assert api.load(content, on_overlap="skip")["byes"] == 0
+    api.events = {event["name"]: event["id"] for event in api.everything("/events")}
+    return api
+
+
+def test_the_shared_stage_forms_give_their_places(every_stage_form, shared):
+    api = every_stage_form
+    expected = defaultdict(dict)
     with (shared / "formats-places.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             expected[row["event"]][row["name"]] = int(row["place"])
-    assert api.load(content)["byes"] == 3
-    assert api.load(content, on_overlap="skip")["byes"] == 0
-    ids, found, visitor = {x["name"]: x["id"] for x in api.everything("/events")}, {}, Visitor(api)
-    for name, key in ids.items():
-        (own,) = api.get(f"/events/{key}/results")["classes"]
-        found[name] = {each["name"]: each["place"] for each in own["placings"] if each["place"]}
-        assert ("Winner" in text_of(visitor.get(f"/events/{key}"))) == bool(found[name])
-        assert name in visitor.get(f"/events/{key}/screen").text
+    visitor = Visitor(api)
+    found = {}
+    for name, event_id in api.events.items():
+        (only_class,) = api.get(f"/events/{event_id}/results")["classes"]
+        found[name] = {placing["name"]: placing["place"] for placing in only_class["placings"] if placing["place"]}
+        assert ("Winner" in text_of(visitor.get(f"/events/{event_id}"))) == bool(found[name])
+        assert name in visitor.get(f"/events/{event_id}/screen").text
     assert found == expected | {"Spillekveld": {}, "Mestercup": {}}
-    assert [each["event"]["name"] for each in api.everything("/inbox") if each["event"]] == ["Mestercup"]
-    page = text_of(visitor.get(f"/events/{ids['Nettmesterskap']}"))
+
+
+def test_the_page_and_the_pdf_show_the_losses_in_a_cup_with_several_lives(every_stage_form):
+    api = every_stage_form
+    page = text_of(Visitor(api).get(f"/events/{api.events['Nettmesterskap']}"))
     assert "The way of Eir Haug Mia Holt , Ada Nes (lost), Kai Berg , Bo Dal , Ada Nes , Cato Rud" in page
-    assert "Losers' side" in pdf_text(api, f"/events/{ids['Fjordcup']}/results")
-    assert "Losses" in pdf_text(api, f"/events/{ids['Begynnercup']}/results")
-    api.post("/series", **SEASON, event_ids=[ids["Nettmesterskap"], ids["Spillekveld"]], rule={"places": {13: 1}})
+    assert "Losers' side" in pdf_text(api, f"/events/{api.events['Fjordcup']}/results")
+    assert "Losses" in pdf_text(api, f"/events/{api.events['Begynnercup']}/results")
+
+
+def test_a_club_evening_without_places_reaches_the_inbox_only_when_a_series_needs_them(every_stage_form):
+    api = every_stage_form
+    assert events_in_inbox(api) == ["Mestercup"]
+    event_ids = [api.events["Nettmesterskap"], api.events["Spillekveld"]]
+    api.post("/series", **SEASON, event_ids=event_ids, rule={"places": {13: 1}})
     assert {name for name, own in points(api).items() if own} == {"Jon Myr", "Liv Skog", "Nils Foss", "Pia Strand"}
-    assert [x["event"]["name"] for x in api.everything("/inbox") if x["event"]] == ["Spillekveld", "Mestercup"]
+    assert events_in_inbox(api) == ["Spillekveld", "Mestercup"]
+
+
+def test_a_sheets_byes_stay_until_the_last_import_of_it_is_undone(every_stage_form):
+    api = every_stage_form
     api.delete("/imports/1")
     assert len(all_rows(api.archive)["byes"]) == 3
     api.delete("/imports/2")
     assert all_rows(api.archive)["byes"] == []
 
 
-def test_a_declared_form_settles_an_unclear_stage_and_names_a_match_that_breaks_it(api):
+def test_a_declared_stage_form_resolves_an_unclear_stage_and_names_a_match_that_breaks_it(api):
     play(prepare(api), "A>B:1 C>D:1 A>C:2 B>D:2")
-    assert (standing(api), codes(results(api)["findings"])) == ("A? B? C? D?", ["unclear_form"])
+    assert standing(api) == "A? B? C? D?"
+    assert codes(results(api)["findings"]) == ["unclear_form"]
     put(api, "stages", stages=[{"stage": None, "form": "table"}])
     assert standing(api) == "A1 B2 C2 D4"
     put(api, "stages", stages=[{"form": "free"}])
-    assert (standing(api), results(api)["findings"]) == ("A? B? C? D?", [])
+    assert standing(api) == "A? B? C? D?"
+    assert results(api)["findings"] == []
     put(api, "stages", stages=[{"form": "knockout"}])
     assert standing(api) == "A1 C2 B3 D4"
     assert "plays_on_after_loss" in play(api, "D>E:3")
@@ -114,36 +151,41 @@ def test_bad_input_is_named_and_stores_nothing(lite, method, what, sent, named):
     assert all_rows(lite.archive) == before
 
 
-def test_the_host_says_who_had_a_bye(api):
+def test_a_swiss_gets_its_places_once_the_host_says_who_had_a_bye(api):
     play(prepare(api), SWISS)
-    ratings, admin = api.standings(), Visitor(api).as_user(api)
-    assert (codes(results(api)["findings"]), "1" in standing(api)) == (["bye_or_absent"] * 3, False)
+    ratings = api.standings()
+    admin = Visitor(api).as_user(api)
+    assert codes(results(api)["findings"]) == ["bye_or_absent"] * 3
+    assert "1" not in standing(api)
     api.post("/events/1/byes", 200, round="1", player="E")
     admin.post("/enter", event_id=1, round="2", winner="B", bye="true")
     form = {"player-1": 4, "round-1": "3", "rest": "absent"}
     assert "D, Round 3" in text_of(admin.get("/events/1"))
     admin.post("/events/1/byes", **form)
-    assert (standing(api), results(api)["findings"]) == ("E1 C2 A3 B4 D5", [])
+    assert standing(api) == "E1 C2 A3 B4 D5"
+    assert results(api)["findings"] == []
     assert api.standings() == ratings
     assert play(api, "D>B:2") == ["bye_and_match"]
     api.expect(200, "DELETE", "/events/1/byes/2")
-    assert [x["name"] for x in results(api)["classes"][0]["stages"][0]["byes"]] == ["E", "D"]
+    assert [bye["name"] for bye in results(api)["classes"][0]["stages"][0]["byes"]] == ["E", "D"]
 
 
 def test_a_sheets_bye_for_one_who_plays_in_that_round_is_refused(lite):
     sheet = "date,event,round,winner,loser,length\n2025-03-01,Cup,1,Ada,Bo,5\n2025-03-01,Cup,1,Bo,bye,\n"
-    assert [(x["row"], x["code"]) for x in lite.load(sheet, 422)["errors"]] == [(3, "bye_and_match")]
+    assert [(fault["row"], fault["code"]) for fault in lite.load(sheet, 422)["errors"]] == [(3, "bye_and_match")]
     assert lite.everything("/matches") == []
 
 
 def test_entrants_have_their_ratings_as_the_day_began_and_show_who_is_still_in(api):
     prepare(api, TODAY).match("K", "J", "2025-03-01")
-    before = {x["name"]: (x["rating"], x["rank"]) for x in api.everything("/ranking")}
+    before = {row["name"]: (row["rating"], row["rank"]) for row in api.everything("/ranking")}
     play(api, "A>B:1 C>D:1 K>J:1")
     assert "Still in" not in text_of(Visitor(api).get("/events/1"))
     listed = put(api, "entrants", players=list("ABCDEFGHIJK"))["items"]
     assert listed == api.everything("/events/1/entrants")
-    assert {x["name"]: (x["rating"], x["rank"]) for x in listed} == dict.fromkeys("ABCDEFGHI", (1500, None)) | before
+    assert {row["name"]: (row["rating"], row["rank"]) for row in listed} == dict.fromkeys(
+        "ABCDEFGHI", (1500, None)
+    ) | before
     assert standing(api) == "A? C? K? E? F? G? H? I? B9 D9 J9"
     assert "Still in: 8" in text_of(Visitor(api).get("/events/1/screen"))
     assert api.download("/events/1/entrants", format="csv").text.splitlines()[2] == "1,A,1500.0,,"
@@ -155,7 +197,8 @@ def test_a_pasted_list_asks_about_names_and_only_the_host_sees_who_is_outside_th
     lite.players("Kari Li", member_number="7", opening={"rating": 1400, "matches": 50, "date": "2025-01-01"})
     lite.players("Ola Berg", "Siv Rud")
     lite.post("/events", name="NM", starts_on="2025-03-01")
-    admin, page = Visitor(lite).as_user(lite), "/events/1/entrants?class=Nybegynner"
+    admin = Visitor(lite).as_user(lite)
+    page = "/events/1/entrants?class=Nybegynner"
     names = "Nr\tNavn\n7\n\n2. Berg, Ola\n3\tSiv Ruud\tOslo"
     assert "player=Siv Ruud=3" in admin.edit(page, 422, names=names).text
     shown = text_of(admin.edit(page, names=names, choice="player=Siv Ruud=3"))
@@ -175,9 +218,9 @@ def test_a_new_events_form_gives_enter_results_its_stages(lite):
     admin.edit("/events/1/stages", ready="triple_elimination")
     admin.edit("/events/1/stages", 412, ready="free", version="1")
     lite.match(*lite.players("A", "B"), event_id=1, stage="Hoved", **{"class": "Ny"})
-    assert [(c["name"], [x["form"] for x in c["stages"]]) for c in results(lite)["classes"]] == [
-        ("Ny", ["triple_elimination"])
-    ]
+    (only_class,) = results(lite)["classes"]
+    assert only_class["name"] == "Ny"
+    assert [stage["form"] for stage in only_class["stages"]] == ["triple_elimination"]
     assert codes(results(lite)["findings"]) == ["no_winner"]
 
 
@@ -189,7 +232,7 @@ def test_a_title_stands_on_the_list_until_the_next_winner_and_an_edition_keeps_i
     put(api, "title", event=2, title="Norgesmester")
 
     def holders(path="/ranking", **query):
-        return [(x["name"], x["symbol"], x["title"]) for x in api.everything(path, **query) if x["symbol"]]
+        return [(row["name"], row["symbol"], row["title"]) for row in api.everything(path, **query) if row["symbol"]]
 
     assert holders() == [("A", "★", "Norgesmester")]
     api.match("B", "A", "2026-03-01", event_id=2, round="F")
@@ -211,7 +254,8 @@ def test_a_prize_belongs_to_its_place_and_a_list_of_prizes_keeps_the_others_plac
     assert api.patch("/matches/3", winner="B", loser="A")["warnings"] == []
     assert standing(api, "prize") == "BGull ASølv C? D?"
     put(api, "placings", placings=[{"place": 1, "player": "A"}, {"place": 3, "prize": "Bok"}])
-    assert (standing(api), standing(api, "prize")) == ("A1 B2 C3 D3", "A? B? CBok DBok")
+    assert standing(api) == "A1 B2 C3 D3"
+    assert standing(api, "prize") == "A? B? CBok DBok"
     assert codes(results(api)["findings"]) == ["places_contradicted"]
 
 
@@ -232,19 +276,19 @@ def test_two_classes_get_no_third_without_a_name(lite):
     play(lite, "C>D:F", **{"class": "Åpen"})
     assert put(lite, "placings", 422, placings=[{"place": 1, "player": "A"}])["code"] == "which_class"
     Visitor(lite).as_user(lite).edit("/events/1/places", **{"prize-1": "Gull"})
-    assert [(c["name"], c["placings"][0]["prize"]) for c in results(lite)["classes"]] == [
+    assert [(each["name"], each["placings"][0]["prize"]) for each in results(lite)["classes"]] == [
         ("Mester", "Gull"),
         ("Åpen", None),
     ]
 
 
 @pytest.mark.parametrize(("played", "listed"), [("Mester", None), (None, "Mester")])
-@pytest.mark.parametrize("stays", [1, 2])
-def test_merging_with_an_event_that_has_only_a_prize_list_gives_one_winner(lite, stays, played, listed):
+@pytest.mark.parametrize(("stays", "goes"), [(1, 2), (2, 1)])
+def test_merging_with_an_event_that_has_only_a_prize_list_gives_one_winner(lite, stays, goes, played, listed):
     play(prepare(lite), "A>C:SF B>D:SF A>B:F", stage="Cup", **{"class": played})
     lite.post("/events", name="Cupen", starts_on="2025-03-01")
     put(lite, "placings", event=2, placings=[{"place": 1, "player": "A", "prize": "Gull"}], **{"class": listed})
-    lite.post(f"/events/{stays}/merge", 200, duplicate_id=3 - stays, reason="One")
+    lite.post(f"/events/{stays}/merge", 200, duplicate_id=goes, reason="One")
     assert len(results(lite)["classes"]) == 1
     assert standing(lite, "prize") == "AGull B? C? D?"
 
@@ -270,16 +314,18 @@ def test_a_swiss_is_finished_on_its_day_when_the_host_says_so_and_a_stray_bye_do
     admin = Visitor(api).as_user(api)
     assert "Say that the last round is played" in admin.get("/events/1").text
     admin.edit("/events/1/stages", **{"finished-1": "true"})
-    assert (standing(api), codes(results(api)["findings"])) == ("A1 B2 C2 D4 E4 F6", ["stray_bye"])
+    assert standing(api) == "A1 B2 C2 D4 E4 F6"
+    assert codes(results(api)["findings"]) == ["stray_bye"]
 
 
 def test_a_second_tab_does_not_turn_a_bye_into_an_absence(lite):
     play(prepare(lite), SWISS)
-    admin, gap = Visitor(lite).as_user(lite), {"player-1": 5, "round-1": "1"}
+    admin = Visitor(lite).as_user(lite)
+    gap = {"player-1": 5, "round-1": "1"}
     admin.post("/events/1/byes", **gap, **{"was-1": "bye"})
     admin.post("/events/1/byes", **gap, rest="absent")
     admin.post("/events/1/byes", 412, **gap, **{"was-1": "absent"})
-    assert [x["absent"] for x in results(lite)["classes"][0]["stages"][0]["byes"]] == [False]
+    assert [bye["absent"] for bye in results(lite)["classes"][0]["stages"][0]["byes"]] == [False]
 
 
 def test_a_match_outside_the_listed_classes_or_the_declared_stages_is_a_warning(lite):
@@ -290,7 +336,8 @@ def test_a_match_outside_the_listed_classes_or_the_declared_stages_is_a_warning(
     assert play(lite, "A>B:1", stage="Main", **{"class": "Mester"}) == []
     assert play(lite, "C>D:1", **{"class": "Mester"}) == ["unknown_stage"]
     assert play(lite, "A>C:1") == ["no_class"]
-    assert ["Ny" in text_of(admin.get(f"/events/1/screen?turn={n}")) for n in range(3)].count(True) == 1
+    screens = [text_of(admin.get(f"/events/1/screen?turn={turn}")) for turn in range(3)]
+    assert sum("Ny" in screen for screen in screens) == 1
     put(lite, "title", title="Norgesmester", **{"class": "Mester"})
     assert put(lite, "title", 422, title="Nymester", **{"class": "Ny"})["code"] == "symbol_taken"
     lite.post("/events", name="Twin", starts_on="2025-03-01")

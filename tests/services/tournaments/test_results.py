@@ -14,12 +14,14 @@ from tests.support.site import Visitor, text_of
 
 @pytest.fixture
 def played(api, shared):
+    """An archive with the shared tournaments. `events` has their ids by name."""
     assert api.load((shared / "tournaments.csv").read_bytes())["warnings"] == []
     api.events = {event["name"]: event["id"] for event in api.everything("/events")}
     return api
 
 
 def placed(rows, key="place"):
+    """Return the place and the name in each row."""
     return [(row[key], row["name"]) for row in rows]
 
 
@@ -30,11 +32,15 @@ def test_the_shared_tournaments_give_their_places(played, shared):
             expected[row["event"], row["class"] or None, row["stage"]].add((int(row["place"]), row["name"]))
     results = {name: played.get(f"/events/{key}/results") for name, key in played.events.items()}
     stages = {
-        (e, c["name"], s["name"]): s for e, found in results.items() for c in found["classes"] for s in c["stages"]
+        (event, event_class["name"], stage["name"]): stage
+        for event, found in results.items()
+        for event_class in found["classes"]
+        for stage in event_class["stages"]
     }
     assert {key: set(placed(stage["placings"])) for key, stage in stages.items()} == expected
     assert [found["findings"] for found in results.values()] == [[], [], []]
-    assert {key[2]: (s["kind"], s["form"], s["finished"]) for key, s in stages.items() if key[0] == "Bymesterskap"} == {
+    (town,) = results["Bymesterskap"]["classes"]
+    assert {stage["name"]: (stage["kind"], stage["form"], stage["finished"]) for stage in town["stages"]} == {
         "Gruppe A": ("group", "table", True),
         "Gruppe B": ("group", "table", True),
         "Sluttspill": ("main", "knockout", True),
@@ -46,7 +52,6 @@ def test_the_shared_tournaments_give_their_places(played, shared):
         ("Semifinale", 2),
         ("Finale", 1),
     ]
-    (town,) = results["Bymesterskap"]["classes"]
     winner = town["placings"][0]
     assert town["entrants"] == 8
     assert winner["name"] == "Tuva Lien"
@@ -64,11 +69,10 @@ def test_the_report_stands_in_the_order_of_the_places(played):
     assert [row["rank"] for row in abroad["players"]] == [1, 2, 9, 17, 33]
 
 
-def test_a_players_places_newest_first(played):
+def test_a_players_places_are_listed_newest_first(played):
     found = played.everything("/players/1/placings")
-    assert [
-        tuple(each[key] for key in ("event", "class", "stage", "kind", "place", "entrants", "title")) for each in found
-    ] == [
+    fields = ("event", "class", "stage", "kind", "place", "entrants", "title")
+    assert [tuple(placing[field] for field in fields) for placing in found] == [
         ("Havcup", "Championship", "Main", "main", 9, 5, False),
         ("Vårkastet", "Mester", "Hovedturnering", "main", 3, 10, False),
         ("Bymesterskap", None, "Sluttspill", "main", 1, 8, True),
@@ -85,29 +89,34 @@ def test_the_page_and_the_files_hold_the_draw(played):
     rank = {row["name"]: row["rank"] for row in played.everything("/ranking", as_of="2025-05-09")}["Per Vik"]
     assert f"on the first day Per Vik: {rank} · Liv Skog: not on the list" in page
     assert "Finale Per Vik 13 beat Liv Skog 11" in page
-    assert (
-        "\r\nMester;Oppsamling;1;6;Bo Dal;3;0;;\r\n" in played.download(f"{path}/results", format="csv", lang="nb").text
-    )
+    sheet = played.download(f"{path}/results", format="csv", lang="nb").text
+    assert "\r\nMester;Oppsamling;1;6;Bo Dal;3;0;;\r\n" in sheet
     pdf = PdfReader(io.BytesIO(played.download(f"{path}/results", format="pdf").content)).pages[0].extract_text()
-    assert [word in pdf for word in ("Kvartfinale", "Oppsamling", "w.o.", "10 entrants")] == [True] * 4
+    for word in ("Kvartfinale", "Oppsamling", "w.o.", "10 entrants"):
+        assert word in pdf
 
 
 @pytest.fixture
 def cup(api):
+    """An archive with the players A to E, and an event with no matches."""
     api.players(*"ABCDE")
     api.post("/events", name="Cup", starts_on="2025-03-01")
     return api
 
 
 def play(api, text, **facts):
-    """Returns the last match's warnings."""
+    """Post matches in event 1, and return the codes of the last one's warnings. `A>B:F` is A beating B in round F."""
     for word in text.split():
-        saved = api.match(word[0], word[2], **{"round": word[4:] or None, "event_id": 1} | facts)
+        pair, _, round_label = word.partition(":")
+        winner, loser = pair.split(">")
+        saved = api.match(winner, loser, **{"round": round_label or None, "event_id": 1} | facts)
     return codes(saved["warnings"])
 
 
 def standing(api):
-    return " ".join(f"{x['name']}{x['place'] or '?'}" for x in api.get("/events/1/results")["classes"][0]["placings"])
+    """Return the first class's names and places, such as `A1 B2 C?`. A question mark is a place that is not certain."""
+    placings = api.get("/events/1/results")["classes"][0]["placings"]
+    return " ".join(f"{placing['name']}{placing['place'] or '?'}" for placing in placings)
 
 
 def test_a_correction_a_voiding_and_a_merge_reach_the_places_at_once(cup):
@@ -161,7 +170,9 @@ def test_the_intermediate_class_is_judged_as_the_first_day_began(api):
     api.post("/events", name="NM", starts_on="2025-03-01", ends_on="2025-03-02")
     for winner, loser in [("Fallen", "Mate"), *[("Low", "Fallen"), ("Low", "Carried")] * 4]:
         api.match(winner, loser, "2025-02-01", 25)
-    verdicts = {name: api.get(f"/players/{n}/eligibility")["reason"] for n, name in enumerate(openings, start=1)}
+    verdicts = {
+        name: api.get(f"/players/{player_id}/eligibility")["reason"] for player_id, name in enumerate(openings, start=1)
+    }
     assert verdicts["Fallen"] == "has_been_too_high"
     assert verdicts["Carried"] == "has_been_too_high"
     api.expect(200, "PUT", "/events/1/stages", json={"stages": [{"form": "free"}]})

@@ -19,12 +19,14 @@ CUP = """date,event,round,winner,loser,length
 
 @pytest.fixture
 def cup(api):
+    """A cup that Anne Li has won, and a series that gives points for its places."""
     api.load(CUP)
     api.post("/series", name="Year", since="2025-01-01", until="2025-12-31", rule={"places": {1: 6, 2: 4, 3: 1}})
     return api
 
 
 def points(api):
+    """Return the series' points by name."""
     return {row["name"]: row["points"] for row in api.get("/series/1/table")["items"]}
 
 
@@ -43,7 +45,8 @@ def merge_events(api):
 
 
 def merge_players(api):
-    api.post(f"/players/{api.players('Anna Lie')[0]}/merge", 200, duplicate_id=1, reason="One person")
+    (anna,) = api.players("Anna Lie")
+    api.post(f"/players/{anna}/merge", 200, duplicate_id=1, reason="One person")
 
 
 CHANGES = {
@@ -81,15 +84,32 @@ def test_verify_sees_a_wrong_place_and_repair_mends_it(cup):
         assert verification.verify(tx).differences == []
 
 
-def test_a_long_season_shows_sixty_events_at_a_time_and_a_player_25_places(lite):
-    days = [date(2025, 1, 1) + timedelta(n) for n in range(70)]
-    lite.load("date,event,round,winner,loser,length\n" + "".join(f"{d},Cup {d},Final,Anne,Brit,7\n" for d in days))
+@pytest.fixture
+def long_season(lite):
+    """A series of 70 cups, in each of which Anne beats Brit in the final."""
+    days = [date(2025, 1, 1) + timedelta(days=number) for number in range(70)]
+    finals = [f"{day},Cup {day},Final,Anne,Brit,7\n" for day in days]
+    lite.load("date,event,round,winner,loser,length\n" + "".join(finals))
     lite.post("/series", name="Year", since="2025-01-01", until="2025-12-31", rule={"win": 1})
-    visitor = Visitor(lite)
-    pages = "/series/1", "/series/1?later_events=60"
-    assert [visitor.get(page).text.partition('class="paper"')[0].count('scope="col"') for page in pages] == [60, 10]
+    return lite
+
+
+def test_a_long_season_shows_sixty_events_at_a_time(long_season):
+    visitor = Visitor(long_season)
+
+    def event_columns(page):
+        on_screen, _, _ = visitor.get(page).text.partition('class="paper"')
+        return on_screen.count('scope="col"')
+
+    assert event_columns("/series/1") == 60
+    assert event_columns("/series/1?later_events=60") == 10
     assert "later_events=60" in visitor.get("/series/1").text
-    assert [visitor.get(f"/players/2?offset={n}").text.count("<small>of 2</small>") for n in (0, 50)] == [25, 20]
+
+
+def test_a_players_page_shows_25_places_at_a_time(long_season):
+    visitor = Visitor(long_season)
+    assert visitor.get("/players/2?offset=0").text.count("<small>of 2</small>") == 25
+    assert visitor.get("/players/2?offset=50").text.count("<small>of 2</small>") == 20
 
 
 def test_a_sheet_of_places_finds_its_players_as_an_import_does(cup):
@@ -100,5 +120,5 @@ def test_a_sheet_of_places_finds_its_players_as_an_import_does(cup):
 
 def test_names_that_are_joined_count_towards_the_limit_of_places(lite):
     lite.load(CUP)
-    sheet = "place,name\n" + "".join(f"{n},Anne {n}/Brit {n}/Cato {n}\n" for n in range(1, 700))
+    sheet = "place,name\n" + "".join(f"{place},Anne {place}/Brit {place}/Cato {place}\n" for place in range(1, 700))
     assert lite.upload("/events/1/placings/sheet", sheet, 413, create_players=True)["code"] == "too_many_rows"
