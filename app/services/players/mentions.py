@@ -123,10 +123,7 @@ def is_entry_about(player_ids: list[int]) -> ColumnElement[bool]:
 
 
 class Scrubber:
-    """Replaces one player's names, aliases and member numbers in texts, and keeps a list of where it found them.
-
-    Make it before the player's row is cleared.
-    """
+    """Replaces one player's names, aliases and member numbers in texts, and keeps a list of where it found them."""
 
     def __init__(self, tx: Reading, person: PersonalData, chosen: Collection[str] | None) -> None:
         """A doubtful text is scrubbed if its key is among the `chosen`, or with None, if nobody shares the name."""
@@ -239,7 +236,7 @@ def _pattern_for_own_names(
 ) -> re.Pattern[str]:
     """Return a pattern that finds the `searchable` names, with the group `own` set only where they mean this player.
 
-    They do not inside another player's longer name, such as Ola in Ola Hansen, nor before another's number or id.
+    A name inside another player's longer name, such as Ola in Ola Hansen, or before another's number or id, is theirs.
     """
     own_name = name_pattern(searchable)
     own_keys = {name_key(name) for name in names}

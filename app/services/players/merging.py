@@ -124,7 +124,8 @@ def require_mergeable(tx: Writing, player_id: int, duplicate_id: int) -> tuple[P
     goes = get_row(tx, duplicate_id)
     if stays.id == goes.id:
         raise InvalidError(fault("same_player", "These are already one player.", field="duplicate_id"))
-    if conflicts := list(_find_conflicts(tx, stays, goes)):
+    conflicts = list(_find_conflicts(tx, stays, goes))
+    if conflicts:
         raise ConflictError(*conflicts)
     return stays, goes
 
@@ -139,7 +140,8 @@ def check_merge(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> list[Fault]:
 
 def _find_conflicts(tx: Reading, stays: PlayerRow, goes: PlayerRow) -> Iterator[Fault]:
     """Yield each reason why two players cannot be merged."""
-    if match_id := _first_meeting(tx, stays.id, goes.id):
+    match_id = _first_meeting(tx, stays.id, goes.id)
+    if match_id:
         yield fault(
             "played_each_other",
             "These two played each other in match {match_id}, so they are two people. "
@@ -176,7 +178,8 @@ def _check_matches_behind(tx: Reading, one: PlayerRow, other: PlayerRow) -> Iter
     count_behind = select(func.count()).where(
         checkpoints.plays_in([other.id]), ledger.COUNTS, tables.matches.c.played_on < last.holds_from
     )
-    if count := tx.db.scalar(count_behind):
+    count = tx.db.scalar(count_behind)
+    if count:
         yield warning(
             "behind_checkpoint",
             "The checkpoint of {name} on {day} comes after {count:match|matches} of {other}. Those do not move "

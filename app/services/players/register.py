@@ -225,7 +225,8 @@ def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
         tx.actor.authorise(Permission.EDIT_PLAYERS)
     refuse_non_name(player.name)
     columns = validated_columns(tx, player, None)
-    if wrong_club := check_club(tx.actor, columns["club_id"]):
+    wrong_club = check_club(tx.actor, columns["club_id"])
+    if wrong_club:
         raise ForbiddenError(wrong_club)
 
     warnings = []
@@ -255,7 +256,8 @@ def add_newcomer(tx: Writing, name: str, *, is_member: bool, is_namesake: bool =
         return None
     club_id = tx.actor.club_id if is_member else None
     player = parse(NewPlayer, {"name": name, "club_id": club_id})
-    if not_a_name := why_not_a_name(player.name):
+    not_a_name = why_not_a_name(player.name)
+    if not_a_name:
         raise InvalidError(not_a_name)
     return add(tx, player, asks=not is_namesake)
 
@@ -320,7 +322,8 @@ def validated_columns(tx: Reading, player: NewPlayer, own_id: int | None) -> dic
         faults += check_figures(player.opening, tx.today, "opening.")
     faults += _check_dated_marks(player)
     refuse_errors(faults)
-    if conflicts := list(_check_not_taken(tx, player, own_id)):
+    conflicts = list(_check_not_taken(tx, player, own_id))
+    if conflicts:
         raise ConflictError(*conflicts)
     return {
         **name_columns(player.name),
@@ -334,7 +337,8 @@ def validated_columns(tx: Reading, player: NewPlayer, own_id: int | None) -> dic
 
 def refuse_non_name(name: str) -> None:
     """Refuse a text that can never be a player's name, such as a score or a pair."""
-    if not_a_name := why_never_a_name(name):
+    not_a_name = why_never_a_name(name)
+    if not_a_name:
         raise InvalidError(not_a_name.at(field="name"))
 
 
@@ -361,7 +365,8 @@ def check_aliases(tx: Reading, player_id: int, aliases: Collection[str]) -> list
 def _check_dated_marks(player: NewPlayer) -> Iterator[Fault]:
     """Yield the faults in the dates on which a player is a guest or unlisted. They may lie in the future."""
     for name in DATED_MARKS:
-        if day := getattr(player, name):
+        day = getattr(player, name)
+        if day:
             yield from check_date(day, date.max, name)
     if player.guest_since and player.guest_until and player.guest_until <= player.guest_since:
         yield fault("invalid_period", "The time as a guest must end after it begins.", field="guest_until")
@@ -372,7 +377,8 @@ def _check_not_taken(tx: Reading, player: NewPlayer, own_id: int | None) -> Iter
     is_another = tables.players.c.id != (own_id or 0)
     if player.member_number:
         has_number = tables.players.c.member_number == player.member_number
-        if holder := tx.db.scalar(select(tables.players.c.name).where(has_number, is_another)):
+        holder = tx.db.scalar(select(tables.players.c.name).where(has_number, is_another))
+        if holder:
             yield number_taken(player.member_number, holder)
     if player.aliases:
         taken = (

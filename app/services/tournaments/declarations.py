@@ -123,5 +123,6 @@ def replace_rows(
     replaced_ids = [row_id for row_id, name in stored if key_of(name) in class_keys]
     for batch in bulk.batches(replaced_ids):
         tx.db.execute(table.delete().where(table.c.id.in_(batch)))
-    if new_rows := list(rows):
+    new_rows = list(rows)
+    if new_rows:
         tx.db.execute(table.insert().values(event_id=event_id, event_class=classes[0]), new_rows)

@@ -165,7 +165,8 @@ def _enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOp
     event = events.get(tx, events.own_event(tx, tx.actor, event_id).id)
     written = _rows_for_event(tx, event, file.places)
     warnings = list(file.warnings)
-    if left_out := len(file.places) - len(written):
+    left_out = len(file.places) - len(written)
+    if left_out:
         warnings.append(warning("other_events", "Left out: {count:row|rows} of other events.", count=left_out))
     listed = players.find_or_add_players(tx, [(row.row, row.who) for row in written], options, file.faults)
     warnings += listed.warnings
@@ -190,7 +191,8 @@ def _rows_for_event(tx: Reading, event: events.Event, rows: Sequence[WrittenPlac
     if not rows:
         return []
     name_keys = {label_key(event.name), *events.former_names(tx).get(event.id, ())}
-    if own := [row for row in rows if label_key(row.event or event.name) in name_keys]:
+    own = [row for row in rows if label_key(row.event or event.name) in name_keys]
+    if own:
         return own
     other = fault("other_events", "No row of the sheet is for {name}. Check its column of events.", name=event.name)
     raise InvalidError(other)
