@@ -13,7 +13,7 @@ from app.main import create_app
 from app.services import accounts
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
-from app.services.lists import editions, exports, open_data
+from app.services.lists import exports, open_data, publishing
 from app.services.operations import backups
 from app.services.operations.restoring import restore
 from app.settings import Settings
@@ -34,7 +34,7 @@ def _reader(stack: ExitStack, url: str) -> Callable[[str], object]:
 
 def _publish(archive: Archive) -> int:
     with archive.writing(OPERATOR) as tx:
-        return editions.publish(tx, editions.NewEdition(title=next(_TITLES), as_of=archives.LAST_DAY)).id
+        return publishing.publish(tx, publishing.NewEdition(title=next(_TITLES), as_of=archives.LAST_DAY)).id
 
 
 def _export(archive: Archive) -> None:
@@ -111,7 +111,7 @@ def _publishing(archive: Archive, driver: Driver) -> Iterator[Line]:
     def preview() -> None:
         with archive.reading() as tx:
             archive.values.clear()
-            editions.preview(tx, editions.NewEdition(title="Proof", as_of=archives.LAST_DAY))
+            publishing.preview(tx, publishing.NewEdition(title="Proof", as_of=archives.LAST_DAY))
 
     ours, baseline, unstored = in_turns(
         [partial(seconds, partial(_publish, archive)), bare, partial(seconds, preview)], 15

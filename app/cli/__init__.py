@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from app import __version__
-from app.cli import accounts, archive, comparing, files, lists, questions, reconciling, serving
+from app.cli import accounts, common, files, lists, operations, reconciling
 from app.faults import RefusalError, located
 
 cli = typer.Typer(
@@ -21,8 +21,11 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (serving, files, lists, comparing, reconciling, archive):
-    cli.add_typer(group.commands)
+cli.add_typer(operations.serving_commands)
+cli.add_typer(files.commands)
+cli.add_typer(lists.commands)
+cli.add_typer(reconciling.commands)
+cli.add_typer(operations.archive_commands)
 cli.add_typer(files.names, name="names")
 cli.add_typer(accounts.users, name="user")
 cli.add_typer(accounts.tokens, name="token")
@@ -47,13 +50,13 @@ def _run(arguments: list[str]) -> None:
         cli(arguments, prog_name="nbf-rating")
     except RefusalError as error:
         is_asked = bool(error.faults[0].choices)
-        if is_asked and questions.can_ask() and (flags := questions.ask(error.questions)):
+        if is_asked and common.can_ask() and (flags := common.ask(error.questions)):
             return _run([*arguments, *flags])
         for found in (each for each in error.faults if not each.choices):
             print(located(found), file=sys.stderr)
         if more := error.count - len(error.faults):
             print(f"… and {more} more.", file=sys.stderr)
-        questions.print_questions(error.questions)
+        common.print_questions(error.questions)
         sys.exit(1)
     except OSError as error:
         sys.exit(f"{error.filename or 'Error'}: {error.strerror or error}")

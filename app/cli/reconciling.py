@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.common import as_json, opened, print_table, tell
+from app.cli.common import as_json, opened, print_questions, print_table, tell
 from app.cli.files import Accept, AsJson, accepted
-from app.cli.questions import print_questions
 from app.faults import located
 from app.services.core.actors import OPERATOR
 

@@ -26,7 +26,7 @@ from app.services import accounts
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading
 from app.services.core.cache import Revision
-from app.services.lists.downloads import FileLayout, as_file
+from app.services.lists.downloads import FileLayout, render_file
 
 Arguments = ParamSpec("Arguments")
 ResultT = TypeVar("ResultT")
@@ -74,7 +74,7 @@ def table_file(
     **kwargs: Arguments.kwargs,
 ) -> FinishedAnswer:
     """Return `table(tx, ...)` as a file to download. The helper makes it, as for `in_helper`."""
-    return cast(FinishedAnswer, in_helper(tx, as_file, layout, helper.Job(table, args, kwargs)))
+    return cast(FinishedAnswer, in_helper(tx, render_file, layout, helper.Job(table, args, kwargs)))
 
 
 def cache_answer(request: Request, revision: Revision, answer: FinishedAnswer) -> None:

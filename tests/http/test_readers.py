@@ -10,7 +10,7 @@ from app.api.routes import rankings
 from app.http import helper_pool
 from app.http.readers import VISITORS_AT_ONCE, WAITING_SLOTS
 from app.services import clubs
-from app.services.lists import reports
+from app.services.lists import comparing
 from tests.support.client import Api
 from tests.support.inspecting import metric
 from tests.support.processes import wait_until
@@ -61,13 +61,13 @@ def test_visitors_beyond_the_bound_are_refused_at_once_and_a_user_is_not(lite, m
 def calibration_may_end(monkeypatch):
     """An event that the job behind /formula/calibration waits for."""
     may_end = Event()
-    calibration = reports.calibration
+    calibration = comparing.calibration
 
     def held_calibration(tx):
         may_end.wait(60)
         return calibration(tx)
 
-    monkeypatch.setattr(reports, "calibration", held_calibration)
+    monkeypatch.setattr(comparing, "calibration", held_calibration)
     return may_end
 
 

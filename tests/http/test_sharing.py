@@ -109,4 +109,4 @@ def test_a_large_archives_figures_are_kept_for_some_minutes(lite):
     assert "may lack the latest" in later
     with lite.archive.reading() as tx:
         tx.now += timedelta(minutes=11)
-        assert comparing.figures_of_late(tx).comparison.matches == 10_002
+        assert comparing.cached_comparison(tx).comparison.matches == 10_002

@@ -68,6 +68,6 @@ def read_club_table(
 ) -> Page[reports.Tally] | FinishedAnswer:
     """List the club's members, ranked by their wins in a period, as JSON or as a file. Both days count."""
     if query.format != "json":
-        return query.make_file(tx, downloads.club, club_id, query.since, query.until)
+        return query.make_file(tx, downloads.club_table, club_id, query.since, query.until)
     table = reports.club_table(tx, club_id, query.since, query.until)
     return page_of(table.players, query.window)

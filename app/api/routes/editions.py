@@ -16,8 +16,9 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Label
 from app.services.core.paging import Page, page_of
 from app.services.imports.reading import LIST_BYTES
-from app.services.lists import downloads, editions, packs
-from app.services.lists.editions import Edition, EditionFacts, EditionRow, NewEdition
+from app.services.lists import downloads, editions, publishing
+from app.services.lists.editions import Edition, EditionFacts, EditionRow
+from app.services.lists.publishing import NewEdition
 
 router = api_router("Editions")
 
@@ -25,7 +26,7 @@ router = api_router("Editions")
 @router.post("/editions", Permission.PUBLISH, creates="/editions", up_to=LIST_BYTES)
 def publish_edition(tx: Writing, edition: NewEdition) -> EditionFacts:
     """Publish an edition: freeze the list as of a date, with each row's movement since the edition before."""
-    return editions.publish(tx, edition)
+    return publishing.publish(tx, edition)
 
 
 @router.get("/editions")
@@ -56,10 +57,10 @@ def read_proof(tx: Reading, query: Annotated[_ProofQuery, Query()]) -> ProofFact
     """Return the edition as it would be published now, as JSON or as a file. Nothing is stored."""
     new = NewEdition(title=query.title, as_of=query.as_of, official=query.official)
     if query.format != "json":
-        return query.make_file(tx, downloads.proof, new)
-    edition, rows = editions.preview(tx, new)
-    proof = editions.proof_of(edition, rows)
-    return ProofFacts(proof.token, editions.facts(edition, rows), rows)
+        return query.make_file(tx, downloads.proof_table, new)
+    edition, rows = publishing.preview(tx, new)
+    proof = publishing.proof_of(edition, rows)
+    return ProofFacts(proof.token, editions.facts_from_rows(edition, rows), rows)
 
 
 @router.get("/editions/latest")
@@ -74,19 +75,19 @@ def read_latest_ranking(tx: Reading, query: Annotated[ListQuery, Query()]) -> Pa
     return read_edition_ranking(tx, editions.latest(tx).id, query)
 
 
-@router.get("/editions/latest/pack", media_type=packs.MEDIA_TYPE)
+@router.get("/editions/latest/pack", media_type=downloads.PACK_MEDIA_TYPE)
 def download_latest_pack(tx: Reading, lang: LanguageCode = "en") -> FinishedAnswer:
     """Download a zip file with the magazine's material for the latest edition."""
     return download_pack(tx, editions.latest(tx).id, lang)
 
 
-@router.get("/editions/{edition_id}/pack", media_type=packs.MEDIA_TYPE)
+@router.get("/editions/{edition_id}/pack", media_type=downloads.PACK_MEDIA_TYPE)
 def download_pack(tx: Reading, edition_id: PathId, lang: LanguageCode = "en") -> FinishedAnswer:
     """Download a zip file with the magazine's material for an edition.
 
     It holds the list, the movers, the events since the edition before, the seasons and the formula.
     """
-    return cast(FinishedAnswer, in_helper(tx, packs.pack_of, edition_id, lang))
+    return cast(FinishedAnswer, in_helper(tx, downloads.render_pack, edition_id, lang))
 
 
 @router.get("/editions/{edition_id}")
@@ -101,11 +102,11 @@ def read_edition_ranking(
 ) -> Page[EditionRow] | FinishedAnswer:
     """List an edition's rows as they were published, as JSON or as a file."""
     if query.format != "json":
-        return query.make_file(tx, downloads.edition, edition_id)
-    return editions.frozen_page(tx, edition_id, query.window)
+        return query.make_file(tx, downloads.edition_table, edition_id)
+    return editions.page_of_rows(tx, edition_id, query.window)
 
 
 @router.delete("/editions/{edition_id}", Permission.PUBLISH)
 def withdraw_edition(tx: Writing, edition_id: PathId, reason: QueryReason) -> Edition:
     """Hide a mistaken edition. Later editions keep the movements that they were published with."""
-    return editions.withdraw(tx, edition_id, reason)
+    return publishing.withdraw(tx, edition_id, reason)

@@ -15,7 +15,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID, Merge
 from app.services.core.paging import Page, Window, page_of
 from app.services.events import Event
-from app.services.lists import downloads, event_reports
+from app.services.lists import downloads, reports
 
 router = api_router("Events")
 
@@ -68,11 +68,11 @@ def remove_event(tx: Writing, event_id: PathId, reason: QueryReason) -> Event:
 @router.get("/events/{event_id}/report")
 def read_event_report(
     tx: Reading, event_id: PathId, query: Annotated[FormatQuery, Query()]
-) -> event_reports.EventReport | FinishedAnswer:
+) -> reports.EventReport | FinishedAnswer:
     """Return a report on the event, as JSON or as a file.
 
     By class, in the order of the places, it has each player's wins, losses and rating change, and the biggest upset.
     """
     if query.format != "json":
-        return query.make_file(tx, downloads.event_report, event_id, query.format)
-    return event_reports.event_report(tx, event_id)
+        return query.make_file(tx, downloads.event_report_table, event_id, query.format)
+    return reports.event_report(tx, event_id)

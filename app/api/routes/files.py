@@ -142,7 +142,7 @@ def list_changes(
     tx: Reading, after: Annotated[Id, Query(description="The last id that you have seen.")] = 0, limit: Limit = 100
 ) -> Page[changes.PublicChange]:
     """List every public change, oldest first, with the routes that a mirror must read again."""
-    return changes.after(tx, after, limit)
+    return changes.page_after(tx, after, limit)
 
 
 @router.get("/exports/matches.csv", media_type="text/csv")

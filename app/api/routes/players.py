@@ -94,7 +94,7 @@ def read_history(
     """List a player's rated matches, newest first, with every figure behind each change, as JSON or as a file."""
     chosen = matches.MatchFilter(since=query.since, until=query.until, event_id=query.event_id)
     if query.format != "json":
-        return query.make_file(tx, downloads.history, player_id, chosen, query.top)
+        return query.make_file(tx, downloads.history_table, player_id, chosen, query.top)
     return matches.history(tx, player_id, before=query.before, limit=query.limit, chosen=chosen)
 
 
@@ -111,7 +111,7 @@ def read_statement(
     """List each change to the archive that moved the player's rating, newest first, as JSON or as a file."""
     choice = statements.StatementChoice(**dict(query))
     if query.format != "json":
-        return query.make_file(tx, statements.as_table, player_id, choice, query.lang)
+        return query.make_file(tx, statements.statement_table, player_id, choice, query.lang)
     return statements.statement(tx, player_id, choice, query.limit)
 
 

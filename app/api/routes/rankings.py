@@ -16,7 +16,7 @@ from app.rating.formulas import FormulaName
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Length, MatchCount, Name, Rating
 from app.services.core.paging import Page, page_of
-from app.services.lists import comparing, downloads, formula_tables, rankings, reports
+from app.services.lists import comparing, downloads, formula_tables, rankings
 
 router = api_router("Ranking and formula")
 
@@ -41,7 +41,7 @@ def read_ranking(tx: Reading, query: Annotated[RankingQuery, Query()]) -> Page[r
     """
     list_options: dict[str, Any] = {"as_of": query.as_of, "official": query.official, "club_id": query.club_id}
     if query.format != "json":
-        return query.make_file(tx, downloads.ranking, query.q, **list_options)
+        return query.make_file(tx, downloads.ranking_table, query.q, **list_options)
     return rankings.page(tx, query.window, search=query.q, **list_options).page
 
 
@@ -74,7 +74,9 @@ class _GainsQuery(_ChancesQuery):
 
 
 @router.get("/formula/table")
-def read_lookup_table(tx: Reading, query: Annotated[_GainsQuery, Query()]) -> Page[reports.TableCell] | FinishedAnswer:
+def read_lookup_table(
+    tx: Reading, query: Annotated[_GainsQuery, Query()]
+) -> Page[formula_tables.TableCell] | FinishedAnswer:
     """List the winner's gain by match length, experience and rating difference, as JSON or as a file.
 
     `length`, `experience` and `difference` may be repeated, and default to the 1996 article's.
@@ -82,9 +84,9 @@ def read_lookup_table(tx: Reading, query: Annotated[_GainsQuery, Query()]) -> Pa
     day = query.as_of or tx.today
     axes = (query.length, query.experience, query.difference)
     if query.format != "json":
-        return query.make_file(tx, downloads.gains, day, *axes)
+        return query.make_file(tx, downloads.gains_table, day, *axes)
     formula = tx.regulations.on(day).formula
-    return page_of(reports.lookup_table(formula, *axes), query.window)
+    return page_of(formula_tables.lookup_table(formula, *axes), query.window)
 
 
 @router.get("/formula/chances")
@@ -92,7 +94,7 @@ def read_chances(tx: Reading, query: Annotated[_ChancesQuery, Query()]) -> Page[
     """List the chance of winning by match length and rating difference. A file gives it in percent."""
     day = query.as_of or tx.today
     if query.format != "json":
-        return query.make_file(tx, downloads.chances, day, query.length, query.difference)
+        return query.make_file(tx, downloads.chances_table, day, query.length, query.difference)
     formula = tx.regulations.on(day).formula
     return page_of(formula_tables.chances(formula, query.length, query.difference), query.window)
 
@@ -100,7 +102,7 @@ def read_chances(tx: Reading, query: Annotated[_ChancesQuery, Query()]) -> Page[
 @router.get("/formula/calibration", errors=(429,))
 def read_calibration(tx: Reading) -> Calibration:
     """Compare the favourites' expected wins with their actual ones, by chance and by match length."""
-    return in_helper(tx, reports.calibration)
+    return in_helper(tx, comparing.calibration)
 
 
 class _ComparisonQuery(FormatQuery, comparing.ScoredPeriod):
@@ -126,9 +128,9 @@ def compare_formulas(
     """Replay the archive under each formula, and score the forecast of every match in the period."""
     period = comparing.ScoredPeriod(**dict(query))
     if query.format != "json":
-        return query.make_file(tx, downloads.comparison, period, query.lang)
+        return query.make_file(tx, downloads.comparison_table, period, query.lang)
     comparison = in_helper(tx, comparing.compare, period)
-    return comparing.report(comparison, language(query.lang))
+    return comparing.comparison_report(comparison, language(query.lang))
 
 
 @router.get("/formula/ranking")
@@ -138,7 +140,7 @@ def read_formula_ranking(
     """Return the unofficial list under another formula, beside the official figures, as JSON or as a file."""
     choice = comparing.FormulaChoice(**dict(query))
     if query.format != "json":
-        return query.make_file(tx, downloads.formula_ranking, choice)
-    listed = in_helper(tx, comparing.ranking, choice)
+        return query.make_file(tx, downloads.unofficial_ranking_table, choice)
+    listed = in_helper(tx, comparing.unofficial_ranking, choice)
     shown = listing_fields(request, page_of(listed.rows, query.window))
     return UnofficialListing(**shown, formula=listed.name, exponent=listed.exponent, official=False)

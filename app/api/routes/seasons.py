@@ -65,7 +65,7 @@ def read_series_table(
 ) -> Page[seasons.Standing] | FinishedAnswer:
     """List the players who have points in a series, each with the scores behind the total, as JSON or as a file."""
     if query.format != "json":
-        return query.make_file(tx, downloads.series, series_id, query.as_of)
+        return query.make_file(tx, downloads.series_table, series_id, query.as_of)
     table = seasons.table(tx, series_id, query.as_of)
     return seasons.page_of_table(tx, table, query.window)
 

@@ -17,7 +17,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID, Label
 from app.services.core.paging import Page, Window, page_of
 from app.services.imports.reading import LIST_BYTES
-from app.services.lists import downloads, entrants
+from app.services.lists import downloads, reports
 from app.services.tournaments import (
     BarredEntrant,
     EventResults,
@@ -49,7 +49,7 @@ def read_results(
     The PDF holds the brackets. Only the host's and the admins' tokens get the finding `not_eligible`.
     """
     if query.format != "json":
-        return query.make_file(tx, downloads.event_results, event_id, query.format)
+        return query.make_file(tx, downloads.event_results_table, event_id, query.format)
     return tournaments.read_results(tx, actor, event_id)
 
 
@@ -82,19 +82,19 @@ def declare_stages(tx: Writing, event_id: PathId, stages: tournaments.NewStages)
 @router.get("/events/{event_id}/entrants")
 def list_entrants(
     tx: Reading, event_id: PathId, query: Annotated[_EntrantsQuery, Query()]
-) -> Page[entrants.RatedEntrant] | FinishedAnswer:
+) -> Page[reports.RatedEntrant] | FinishedAnswer:
     """List an event's entrants, with their ratings and national ranks as the first day began, highest rating first."""
     if query.format != "json":
-        return query.make_file(tx, entrants.entrants_table, event_id, query.event_class)
-    found = entrants.entrants_of(tx, tournaments.draw_of(tx, event_id), query.event_class)
+        return query.make_file(tx, reports.entrants_table, event_id, query.event_class)
+    found = reports.entrants_of(tx, tournaments.draw_of(tx, event_id), query.event_class)
     return page_of(found, Window(query.limit, query.offset))
 
 
 @router.put("/events/{event_id}/entrants", Permission.EDIT_EVENTS)
-def replace_entrants(tx: Writing, event_id: PathId, new: tournaments.NewEntrants) -> Page[entrants.RatedEntrant]:
+def replace_entrants(tx: Writing, event_id: PathId, new: tournaments.NewEntrants) -> Page[reports.RatedEntrant]:
     """Replace the entrants of one class, and return them with their ratings."""
     class_name = tournaments.list_entrants(tx, event_id, new)
-    found = entrants.entrants_of(tx, tournaments.draw_of(tx, event_id))
+    found = reports.entrants_of(tx, tournaments.draw_of(tx, event_id))
     in_class = [entrant for entrant in found if key_of(entrant.event_class) == key_of(class_name)]
     return page_of(in_class, Window(MAX_ID))
 

@@ -79,7 +79,7 @@ _ROUTES: dict[Subject, dict[tuple[Action, ...], tuple[str, ...]]] = {
         (Action.NEW_DAY,): ("/players", _RESULTS, _LATER_ENTRANTS, _TABLES),
     },
 }
-PUBLIC: dict[tuple[str, str], tuple[str, ...]] = {
+PUBLIC_ROUTES: dict[tuple[str, str], tuple[str, ...]] = {
     (subject, str(each)): routes for subject, own in _ROUTES.items() for some, routes in own.items() for each in some
 }
 """By subject and action. Any other entry is private."""
@@ -100,18 +100,18 @@ class PublicChange:
     routes: list[str]
 
 
-def after(tx: Reading, last_seen: int, limit: int) -> Page[PublicChange]:
+def page_after(tx: Reading, last_seen: int, limit: int) -> Page[PublicChange]:
     """Oldest first. The first change of all names everything, since an archive begins with a regulation."""
     query = (
         select(tables.audit)
-        .where(tables.audit.c.id > last_seen, tuple_(tables.audit.c.subject, tables.audit.c.action).in_(PUBLIC))
+        .where(tables.audit.c.id > last_seen, tuple_(tables.audit.c.subject, tables.audit.c.action).in_(PUBLIC_ROUTES))
         .order_by(tables.audit.c.id)
     )
     ids, found, route_count = _Ids(tx), list[PublicChange](), 0
     for entry in tx.db.execute(query.limit(limit + 1)).all():
         if len(found) == limit or route_count >= _MOST_ROUTES:
             return Page(found, {"after": found[-1].id})
-        templates = [*PUBLIC[entry.subject, entry.action], *(_RERATED if entry.rerated_from else ())]
+        templates = [*PUBLIC_ROUTES[entry.subject, entry.action], *(_RERATED if entry.rerated_from else ())]
         if not last_seen and not found:
             templates += _EVERYTHING
         routes = list(dict.fromkeys(route for each in templates for route in ids.routes(each, entry)))

@@ -4,18 +4,19 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import cache
 from types import SimpleNamespace
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from app.db import tables
+from app.db import bulk, tables
 from app.faults import InvalidError, Phrase, fault, phrase, refuse_errors
 from app.formats.tables.table import Column, Table
 from app.language import Language
 from app.rating import comparison
-from app.rating.calibration import Calibration
+from app.rating.calibration import Calibration, calibrate
 from app.rating.comparison import Comparison, Origin, Run
 from app.rating.formula import printed
 from app.rating.formulas import FORMULAS, ComparedFormula, FormulaName, compared, ours, with_exponent
@@ -28,7 +29,7 @@ from app.services.core.cache import Revision
 from app.services.core.fields import Day, Rating
 from app.services.core.ranking import ranked
 from app.services.ledger import BEGINNING
-from app.services.lists import rankings, reports
+from app.services.lists import rankings
 
 _LARGE, _FRESH_FOR = 10_000, timedelta(minutes=10)
 UNOFFICIAL = phrase("UNOFFICIAL · for comparison only")
@@ -105,19 +106,19 @@ def compare(tx: Reading, period: ScoredPeriod | None = None) -> Comparison:
 
 
 @dataclass(frozen=True, slots=True)
-class Figures:
+class CachedComparison:
     calibration: Calibration
     comparison: Comparison
     at: datetime
     revision: Revision
 
 
-def figures_of_late(tx: Reading) -> Figures:
+def cached_comparison(tx: Reading) -> CachedComparison:
     """In a large archive they take long, and one more match hardly moves them, so they are kept for some minutes."""
-    kept: Figures | None = tx.archive.values.get(Figures, None)
+    kept: CachedComparison | None = tx.archive.values.get(CachedComparison, None)
     if kept is None or kept.comparison.matches <= _LARGE or not kept.at <= tx.now < kept.at + _FRESH_FOR:
         tx.archive.values.keep(
-            Figures, None, kept := Figures(reports.calibration(tx), compare(tx), tx.now, tx.revision)
+            CachedComparison, None, kept := CachedComparison(calibration(tx), compare(tx), tx.now, tx.revision)
         )
     return kept
 
@@ -130,7 +131,7 @@ def _formula(tx: Reading, choice: FormulaChoice) -> ComparedFormula:
     return with_exponent(choice.exponent + 0.0)
 
 
-def ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
+def unofficial_ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
     """Everyone on the list of that day. With `start`, a checkpoint alone puts nobody there."""
     run, day = Run(_formula(tx, choice), _origins(tx, choice.start)), choice.as_of or tx.today
     for stretch, results, _ in _stretches(tx, None, day, with_checkpoints=choice.start is None):
@@ -235,5 +236,19 @@ class ComparisonReport(Comparison):
     summary: list[str]
 
 
-def report(found: Comparison, words: Language) -> ComparisonReport:
+def comparison_report(found: Comparison, words: Language) -> ComparisonReport:
     return ComparisonReport(**vars(found), summary=[words.say(each) for each in _summary(found)])
+
+
+def calibration(tx: Reading) -> Calibration:
+    query = select(
+        tables.matches.c.played_on,
+        tables.match_ratings.c.winner_before,
+        tables.match_ratings.c.loser_before,
+        tables.matches.c.length,
+    ).join_from(tables.match_ratings, tables.matches)
+    rows, formula_on = (
+        tx.db.execute(query.execution_options(yield_per=bulk.BATCH)),
+        cache(lambda day: tx.regulations.on(day).formula),
+    )
+    return calibrate((formula_on(day).win_chance(won, lost, length), length) for day, won, lost, length in rows)

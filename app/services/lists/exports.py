@@ -16,10 +16,10 @@ from app.language import Language, LanguageCode, Period, language
 from app.rating.formula import printed
 from app.rating.listing import ListingRule
 from app.services.events import Event
-from app.services.lists.editions import Edition, EditionFacts, EditionRow, proof_of
-from app.services.lists.event_reports import EventReport
+from app.services.lists.editions import Edition, EditionFacts, EditionRow
+from app.services.lists.publishing import proof_of
 from app.services.lists.rankings import Ranking, RankingRow
-from app.services.lists.reports import ClubTable
+from app.services.lists.reports import ClubTable, EventReport
 from app.services.matches import HistoryEntry
 from app.services.players import PlayerCheckpoint
 from app.services.seasons import SeriesTable
@@ -27,7 +27,7 @@ from app.services.tournaments import Draw
 from app.tournament.appearances import Appearance
 
 FileFormat = Literal["csv", "xlsx", "pdf", "txt", "html"]
-FOR_PRINT: tuple[FileFormat, ...] = ("txt", "html", "pdf")
+PRINT_FORMATS: tuple[FileFormat, ...] = ("txt", "html", "pdf")
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -36,7 +36,7 @@ MEDIA_TYPES = {
     "html": "text/html; charset=utf-8",
 }
 
-BRACKETS = phrase("Matches in brackets: not on the official list.")
+BRACKETS_NOTE = phrase("Matches in brackets: not on the official list.")
 _RANK = Column("rank", phrase("Rank"), "rank", short_heading=phrase("No."))
 _ID = Column("player_id", phrase("Player id"), "whole", in_print=False)
 _NAME = Column("name", phrase("Name"), "text")
@@ -79,7 +79,7 @@ def _listing_notes(rule: ListingRule, official: bool) -> list[Phrase]:
         ),
         phrase("Equal ratings share a rank."),
     ]
-    return notes if official else [*notes, BRACKETS]
+    return notes if official else [*notes, BRACKETS_NOTE]
 
 
 def legend(rows: Iterable[RankingRow | EditionRow]) -> list[Phrase]:

@@ -7,9 +7,19 @@ from types import SimpleNamespace
 from app.faults import phrase
 from app.formats.tables.table import Column, Table
 from app.rating.formula import Formula
-from app.services.lists.reports import ARTICLE_DIFFERENCES, ARTICLE_LENGTHS, TableCell
 
 _LENGTH = Column("length", phrase("Length"), "rank")
+
+
+@dataclass(frozen=True, slots=True)
+class TableCell:
+    """`difference` is the winner's rating minus the loser's."""
+
+    length: int
+    experience: int
+    difference: float
+    expected: float
+    winner_gain: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,3 +77,22 @@ def chances_table(cells: Sequence[Chance]) -> Table:
 
 def _columns(cells: Sequence[TableCell | Chance]) -> list[Column]:
     return list({column.key: column for column in (_column(each.difference) for each in cells)}.values())
+
+
+ARTICLE_LENGTHS, ARTICLE_EXPERIENCE, ARTICLE_DIFFERENCES = (15, 9, 7), (0, 50, 300), (150, 75, 0, -75, -150)
+
+
+def lookup_table(
+    formula: Formula,
+    lengths: Sequence[int] | None = None,
+    experience: Sequence[int] | None = None,
+    differences: Sequence[float] | None = None,
+) -> list[TableCell]:
+    """By default, the table of the 1996 article."""
+    return [
+        TableCell(length, matches, difference, worth.expected, worth.if_won)
+        for length in lengths or ARTICLE_LENGTHS
+        for matches in experience or ARTICLE_EXPERIENCE
+        for difference in differences or ARTICLE_DIFFERENCES
+        for worth in [formula.stakes(difference, 0, length, matches)]
+    ]

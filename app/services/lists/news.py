@@ -29,13 +29,13 @@ class NewsItem:
     at: datetime
 
 
-def lasting_id(tx: Reading, path: str) -> str:
+def permanent_id(tx: Reading, path: str) -> str:
     """The same on any host and after a restore, and another in any other archive."""
     founded = tx.db.scalar(select(tables.audit.c.at).order_by(tables.audit.c.id).limit(1))
     return uuid5(NAMESPACE_URL, f"{founded}{path}").urn
 
 
-def about_edition(tx: Reading, edition: editions.Edition) -> Phrase:
+def summarise_edition(tx: Reading, edition: editions.Edition) -> Phrase:
     x = tables.edition_rows.c
     first = select(x.name, x.rating).where(x.edition_id == edition.id).order_by(x.position).limit(3)
     leaders = [
@@ -45,7 +45,7 @@ def about_edition(tx: Reading, edition: editions.Edition) -> Phrase:
     return joined([phrase("Ratings as of {day}.", day=edition.as_of), *leaders])
 
 
-def about_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
+def summarise_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
     sentences = [phrase("{day}.", day=Period(outcome.event.starts_on, outcome.event.ends_on))]
     firsts = [x for x in outcome.appearances if x.place == 1 and x.is_deciding]
     named = tournaments.places_with_names(tx, outcome._replace(appearances=firsts))
@@ -61,7 +61,7 @@ def about_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
 def newest_first(tx: Reading, club_id: int | None = None) -> list[NewsItem]:
     """A club's news are the events that it hosts, and all editions. An event is dated by its last day."""
     found = [
-        (f"/editions/{each.id}", each.title, about_edition(tx, each), each.published_at)
+        (f"/editions/{each.id}", each.title, summarise_edition(tx, each), each.published_at)
         for each in sorted(editions.newest_first(tx), key=lambda each: -each.id)[:_MOST_ITEMS]
     ]
     held = events.newest_first(tx, events.EventFilter(club_id=club_id, until=tx.today))
@@ -70,6 +70,6 @@ def newest_first(tx: Reading, club_id: int | None = None) -> list[NewsItem]:
     )
     for each in sorted(decided, key=lambda each: min(each.event.ends_on, tx.today), reverse=True)[:_MOST_ITEMS]:
         ended = datetime.combine(min(each.event.ends_on, tx.today), time(), OSLO)
-        found.append((f"/events/{each.event.id}", each.event.name, about_event(tx, each), ended))
+        found.append((f"/events/{each.event.id}", each.event.name, summarise_event(tx, each), ended))
     found.sort(key=lambda each: each[-1], reverse=True)
-    return [NewsItem(lasting_id(tx, each[0]), *each) for each in found[:_MOST_ITEMS]]
+    return [NewsItem(permanent_id(tx, each[0]), *each) for each in found[:_MOST_ITEMS]]

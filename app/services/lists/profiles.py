@@ -23,7 +23,7 @@ def career(tx: Reading, player_id: int) -> list[Step]:
     return tx.remember(("career", player_id), lambda: ledger.steps_of(tx, player_id))
 
 
-def course(tx: Reading, player: Player) -> list[tuple[date, float, bool]]:
+def rating_curve(tx: Reading, player: Player) -> list[tuple[date, float, bool]]:
     """The rating over time, from where it began, and whether a checkpoint set it. Empty without a rated match."""
     if not (steps := career(tx, player.id)):
         return []
@@ -86,7 +86,7 @@ def profile(tx: Reading, player_id: int) -> Profile:
     player = players.get(tx, player_id)
     steps = career(tx, player.id)
     rank, official_rank = (
-        rankings.Ladder(tx, None, official).ranks_of({player.id}).get(player.id) for official in (False, True)
+        rankings.RankOrder(tx, None, official).ranks_of({player.id}).get(player.id) for official in (False, True)
     )
     checkpoints = players.checkpoints_of(tx, player.id)
     peaks = [Peak(steps[0].before, steps[0].played_on, None)] if steps else []

@@ -60,7 +60,7 @@ _RUNGS = (
 )
 
 
-class Ladder:
+class RankOrder:
     """The national list's order, without the names. A page of it, or one player's rank, costs little more."""
 
     def __init__(self, tx: Reading, as_of: date | None, official: bool) -> None:
@@ -120,7 +120,7 @@ def _rungs(tx: Reading, day: date) -> list[Any]:
 def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, club_id: int | None = None) -> Ranking:
     """Everyone with a rated match or a checkpoint by the end of `as_of`, or only the official list."""
     day = as_of or tx.today
-    rows = tx.remember(("ranking", day, official), lambda: Ladder(tx, day, official).rows())
+    rows = tx.remember(("ranking", day, official), lambda: RankOrder(tx, day, official).rows())
     rule = tx.regulations.on(day).listing_rule
     if club_id is None:
         return Ranking(day, official, None, rule, rows)
@@ -129,7 +129,7 @@ def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, c
     return Ranking(day, official, club.name, rule, members)
 
 
-def narrowed(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
+def filter_by_search(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
     """Only the players who fit a search. They keep their ranks."""
     if not search:
         return whole
@@ -156,7 +156,7 @@ def absentees(tx: Reading, search: str, *, as_of: date, official: bool, club_id:
 
 def has_official_list(tx: Reading, as_of: date | None) -> bool:
     """Until somebody qualifies, the list of everyone is the one to show."""
-    return bool(Ladder(tx, as_of, official=True))
+    return bool(RankOrder(tx, as_of, official=True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,8 +172,10 @@ def page(
 ) -> RankingPage:
     if club_id is not None or search:
         whole = ranking(tx, as_of=as_of, official=official, club_id=club_id)
-        return RankingPage(replace(whole, rows=[]), len(whole.rows), page_of(narrowed(tx, whole, search).rows, window))
-    ladder, end = Ladder(tx, as_of, official), window.offset + window.limit
+        return RankingPage(
+            replace(whole, rows=[]), len(whole.rows), page_of(filter_by_search(tx, whole, search).rows, window)
+        )
+    ladder, end = RankOrder(tx, as_of, official), window.offset + window.limit
     shown = Page(ladder.rows(window.offset, end), {"offset": end} if end < len(ladder) else None)
     day = as_of or tx.today
     return RankingPage(Ranking(day, official, None, tx.regulations.on(day).listing_rule, []), len(ladder), shown)

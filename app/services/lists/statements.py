@@ -21,7 +21,7 @@ from app.services.core.clock import OSLO
 from app.services.core.fields import MAX_ID, Day, Id
 from app.services.core.paging import Page
 from app.services.core.reckoning import Cause
-from app.services.lists import counting, editions
+from app.services.lists import between_editions, editions
 
 _WORDING: dict[tuple[str, bool], Phrase] = {
     ("match", True): phrase("A match of their own was entered"),
@@ -113,14 +113,14 @@ def imports_with_matches(tx: Reading, lines: Iterable[StatementLine]) -> set[int
     return set(tx.db.scalars(select(i.id).where(i.id.in_(ids), exists().where(tables.matches.c.import_id == i.id))))
 
 
-def with_the_small_summed(lines: Iterable[StatementLine]) -> Iterator[list[StatementLine]]:
+def group_small_changes(lines: Iterable[StatementLine]) -> Iterator[list[StatementLine]]:
     """Each line alone, except that those which would be printed as 0.0 stay together while they follow each other."""
     for is_small, run in groupby(lines, lambda each: not each.own and printed(abs(each.change)) == 0):
         found = list(run)
         yield from [found] if is_small else ([each] for each in found)
 
 
-def as_table(tx: Reading, player_id: int, choice: StatementChoice, lang: LanguageCode) -> Table:
+def statement_table(tx: Reading, player_id: int, choice: StatementChoice, lang: LanguageCode) -> Table:
     name, words = players.get(tx, player_id).name, language(lang)
     return Table(
         title=name,
@@ -171,5 +171,7 @@ def since_edition(tx: Reading, player: players.Player) -> SinceEdition | None:
     if not (row := tx.db.execute(query.order_by(e.as_of.desc(), e.id.desc(), own.matches.desc()).limit(1)).first()):
         return None
     edition = editions.get(tx, row[0])
-    play = counting.count(tx, tx.today, counting.Published(edition.id, edition.as_of), player_id=player.id).play
-    return SinceEdition(edition, *counting.split(row[1], player.rating, play.get(player.id)))
+    play = between_editions.count_new_matches(
+        tx, tx.today, between_editions.Published(edition.id, edition.as_of), player_id=player.id
+    ).play
+    return SinceEdition(edition, *between_editions.split_change(row[1], player.rating, play.get(player.id)))

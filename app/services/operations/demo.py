@@ -17,7 +17,7 @@ from app.services.core.archive import Archive, Writing
 from app.services.core.fields import parse
 from app.services.imports import reading, running
 from app.services.inbox import disputes, reporting
-from app.services.lists import editions
+from app.services.lists import publishing
 from app.services.matches import MatchReport
 
 _CLUBS = ("Fjordvik BK", "Nordlys Backgammon", "Storby Brikkelag", "Terningen")
@@ -75,7 +75,7 @@ def _fill(tx: Writing) -> None:
     _add_reports(tx, club_id or 0, member, other)
     for days_ago in (300, 200, 30):
         day = tx.today - timedelta(days_ago)
-        editions.publish(tx, editions.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
+        publishing.publish(tx, publishing.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
 
 
 def _add_rules(tx: Writing) -> None:

@@ -244,10 +244,10 @@ def _carried_out(
     tx.actor.authorise(Permission.SET_RATINGS)
     official = rankings.has_official_list(tx, day := max(tx.today, since))
     known = {each.id for each in oldest_first(tx)}
-    before, ranks_before = ledger.present_ratings(tx), rankings.Ladder(tx, day, official).ranks_of()
+    before, ranks_before = ledger.present_ratings(tx), rankings.RankOrder(tx, day, official).ranks_of()
     with tx.trial_if(dry_run) as change, ledger.accounting(change, "regulation"):
         regulation = store(change)
-        after, ranks = ledger.present_ratings(change), rankings.Ladder(change, day, official).ranks_of()
+        after, ranks = ledger.present_ratings(change), rankings.RankOrder(change, day, official).ranks_of()
         disagreements = list(first_regulation.disagreements(first_regulation.stored(change.db) or {}, tx.settings))
     moved = {x: (before[x], after[x], ranks_before.get(x), ranks.get(x)) for x in after}
     names = players.names_of(tx, (key for key, x in moved.items() if x[0] != x[1] or x[2] != x[3]))

@@ -54,7 +54,7 @@ def _table_page(request: Request, whole: Table, columns: str, top: int, path: st
     rows = list(table.rows)
     cells = printing.cells(table, rows, language(languages.asked_for(request)))
     cells = {column: texts for column, texts in cells.items() if any(texts)}
-    brackets = [] if all(getattr(row, "official", True) for row in rows) else [exports.BRACKETS]
+    brackets = [] if all(getattr(row, "official", True) for row in rows) else [exports.BRACKETS_NOTE]
     return _page(
         request,
         "embed_table.html",
@@ -102,6 +102,6 @@ def embed_event(tx: Reading, event_id: PathId, request: Request, query: Annotate
 @router.get("/players/{player_id}")
 def embed_player(tx: Reading, player_id: PathId, request: Request, _: Annotated[_Look, Query()]) -> Response:
     profile = profiles.profile(tx, player_id)
-    player, series = profile.player, profiles.course(tx, profile.player)
+    player, series = profile.player, profiles.rating_curve(tx, profile.player)
     about = {"title": player.name, "subtitle": player.club or "", "path": f"/players/{player.id}"}
     return _page(request, "embed_player.html", 200, **about, profile=profile, chart=series and rating_chart(series))

@@ -10,7 +10,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
 from app.services.core.paging import page_of
-from app.services.lists import event_reports, news
+from app.services.lists import news, reports
 from app.services.tournaments import STAGE_PRESETS
 from app.web.form import Form
 from app.web.links import redirect
@@ -52,12 +52,12 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
     draw = tournaments.draw_of(tx, event_id, players.namesake_labels(tx))
     if draw.event.id != event_id and visit.request.method == "GET":
         return redirect(f"/events/{draw.event.id}", **visit.request.query_params)
-    report, outcome = event_reports.report_of(tx, draw), tournaments.outcome_of(draw)
+    report, outcome = reports.report_of_draw(tx, draw), tournaments.outcome_of(draw)
     may_change = events.may_change(tx, visit.user, event_id)
     return visit.page(
         "event.html",
         draw=draw,
-        about=news.about_event(tx, outcome),
+        about=news.summarise_event(tx, outcome),
         event=draw.event,
         event_id=event_id,
         report=report,

@@ -11,7 +11,7 @@ from app.services import regulations
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Input, Length, MatchCount, Rating
 from app.services.core.paging import page_of
-from app.services.lists import comparing, formula_tables, reports
+from app.services.lists import comparing, formula_tables
 from app.web.charts import calibration_dots, gap_chart
 from app.web.form import Form
 from app.web.route import page_router
@@ -47,16 +47,16 @@ def show_method(tx: Reading, visit: Visit) -> Response:
         regulation=(regulation := tx.regulations.on(tx.today)),
         formula=regulation.formula,
         regulations=regulations.oldest_first(tx),
-        table=reports.lookup_table(regulation.formula),
+        table=formula_tables.lookup_table(regulation.formula),
         chances=formula_tables.chances(regulation.formula),
-        differences=reports.ARTICLE_DIFFERENCES,
-        verdict=list(on_the_square_root(in_helper(tx, comparing.figures_of_late).comparison)),
+        differences=formula_tables.ARTICLE_DIFFERENCES,
+        verdict=list(on_the_square_root(in_helper(tx, comparing.cached_comparison).comparison)),
     )
 
 
 @router.get("/formulas-compared")
 def show_comparison(tx: Reading, visit: Visit) -> Response:
-    figures = in_helper(tx, comparing.figures_of_late)
+    figures = in_helper(tx, comparing.cached_comparison)
     calibration, compared = figures.calibration, figures.comparison
     return visit.page(
         "formulas_compared.html",
@@ -78,7 +78,7 @@ def _no_list(visit: Visit) -> Response:
 def show_other_formula(tx: Reading, visit: Visit, form: Form) -> Response:
     figures = form.figures("exponent", "start")
     choice = form.filled(comparing.FormulaChoice, formula=form.text("formula") or "fibs", **figures)
-    listed = in_helper(tx, comparing.ranking, choice)
+    listed = in_helper(tx, comparing.unofficial_ranking, choice)
     return visit.page(
         "other_formulas.html",
         formulas=FORMULAS,

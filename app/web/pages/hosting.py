@@ -13,7 +13,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Label, parse
 from app.services.core.versions import require_version, version_of
-from app.services.lists import entrants
+from app.services.lists import reports
 from app.services.tournaments import MOST_STAGES, STAGE_PRESETS, Draw
 from app.tournament.forms.table import MOST_GAPS
 from app.tournament.labels import key_of
@@ -92,7 +92,7 @@ def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Re
         event=draw.event,
         event_id=event_id,
         class_name=name,
-        rows=[each for each in entrants.entrants_of(tx, draw) if key_of(each.event_class) == key_of(name)],
+        rows=[each for each in reports.entrants_of(tx, draw) if key_of(each.event_class) == key_of(name)],
         typed_names="\n".join(written[each] for each in ids),
         version=version_of(ids),
         is_outdated=form.versions not in (None, [version_of(ids)]),

@@ -101,7 +101,7 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
     player = profile.player
     if player.id != player_id and visit.request.method == "GET":
         return redirect(f"/players/{player.id}", **visit.request.query_params)
-    row, series = players.get_row(tx, player.id), profiles.course(tx, player)
+    row, series = players.get_row(tx, player.id), profiles.rating_curve(tx, player)
     chosen = choice.model_dump(include={"since", "until", "event_id"}, exclude_none=True)
     history = matches.history(tx, player.id, before=choice.before, limit=25, chosen=matches.MatchFilter(**chosen))
     checkpoints = players.checkpoints_of(tx, player.id)
@@ -137,7 +137,7 @@ def show_statement(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> 
         "statement.html",
         player=player,
         page=page,
-        runs=list(statements.with_the_small_summed(page.items)),
+        runs=list(statements.group_small_changes(page.items)),
         since_edition=statements.since_edition(tx, player),
         with_matches=statements.imports_with_matches(tx, page.items),
     )

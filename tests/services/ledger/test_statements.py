@@ -7,7 +7,7 @@ from sqlalchemy import text
 
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR
-from app.services.lists.changes import PUBLIC
+from app.services.lists.changes import PUBLIC_ROUTES
 from app.services.operations import verification
 from tests.support import oracle, sample
 from tests.support.client import Api, codes
@@ -135,7 +135,7 @@ def test_a_mirror_follows_every_feature_and_learns_nothing_private(lite, monkeyp
     monkeypatch.setattr(Api, "expect", and_then_follow)
     sample.fill(lite)
     assert {x["subject"] for x in lite.everything("/changes")}.isdisjoint({"user", "submission", "dispute"})
-    assert set(Action) - {action for _, action in PUBLIC} == {
+    assert set(Action) - {action for _, action in PUBLIC_ROUTES} == {
         *("tell_apart", "forget_name", "submit", "confirm", "reject", "dispute", "answer", "accept_findings"),
         *("grant_exception", "remove_exception", "invite", "end_login", "add_token", "revoke_token"),
         *("add_password_link", "set_password", "replace_password", "end_sessions", "read_rejection", "overrule"),

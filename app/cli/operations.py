@@ -2,14 +2,15 @@
 
 import os
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
-from app.cli.common import opened, tell
+from app.cli.common import is_stream, opened, output, reading, tell, writing
 
-commands = typer.Typer()
+serving_commands = typer.Typer()
 
 Host = Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(min=0, max=65535)]
@@ -41,7 +42,7 @@ def _run(host: str, port: int, workers: int) -> None:
         raise typer.Exit(1 if stop.code else 0) from None
 
 
-@commands.command()
+@serving_commands.command()
 def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, typer.Option(min=1)] = 1) -> None:
     """Serve the pages and the API. Take a backup each day. On an empty database, create an admin."""
     with opened(create=True, migrate=False) as archive:
@@ -56,7 +57,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, t
         _run(host, port, workers)
 
 
-@commands.command()
+@serving_commands.command()
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve invented players and matches from demo.db. NBF_DATABASE_URL is not used."""
     from app.services.operations.demo import prepare_demo
@@ -70,3 +71,62 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
         print(f"  {name:<10} password: {password}", flush=True)
     tell("\nThe passwords are new at each start. Delete demo.db to start afresh.\n")
     _run(host, port, 1)
+
+
+archive_commands = typer.Typer()
+
+
+@archive_commands.command()
+def verify(
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild all ratings first.")] = False,
+) -> None:
+    """Replay every match and compare with what is stored. Exits with 1 on a difference."""
+    from app.services.operations import verification
+
+    if repair:
+        with writing() as change:
+            verification.repair(change)
+    with reading() as tx:
+        result = verification.verify(tx)
+    for difference in result.differences:
+        print(difference.message)
+    if result.difference_count:
+        print(f"{result.difference_count} differences. `nbf-rating verify --repair` rebuilds the ratings.")
+        raise typer.Exit(1)
+    print(f"OK: the ratings of {result.matches} matches and {result.players} players equal a full replay.")
+
+
+@archive_commands.command()
+def backup(
+    target: Annotated[str, typer.Argument(metavar="FILE", help="A file, or a folder to put a dated file in.")],
+    keep: Annotated[int | None, typer.Option(min=1, help="In a folder: delete all but so many of the newest.")] = None,
+) -> None:
+    """Write the whole archive to one file. The service may keep running, and the database is never migrated."""
+    from app.services.operations import backups
+
+    if (file := Path(target)).is_file() and keep:
+        raise typer.BadParameter("With --keep, name a folder.")
+    deleted: list[Path] = []
+    with opened(migrate=False) as archive, archive.reading() as tx:
+        if archive.database.file and file.exists() and file.samefile(archive.database.file.path):
+            raise typer.BadParameter("That is the database itself. Name another file.")
+        if keep or file.is_dir() or target.endswith(("/", os.sep)):
+            file, deleted = backups.to_folder(tx, file, keep)
+        elif is_stream(file):
+            with output(file) as out:
+                backups.back_up(tx, out)
+        else:
+            backups.to_file(tx, file)
+    tell(f"Wrote {file}.")
+    for old in deleted:
+        tell(f"Deleted {old}.")
+
+
+@archive_commands.command()
+def restore(file: Path) -> None:
+    """Load a backup into an empty database of either kind, and verify it."""
+    from app.services.operations import restoring
+
+    with file.open("rb") as source, writing(create=True, migrate=False) as tx:
+        result = restoring.restore(tx, source)
+    print(f"Restored and verified {result.matches} rated matches and {result.players} players.")
