@@ -1,9 +1,12 @@
-"""What goes out: rankings, editions, profiles, reports, exports, packs, news, open data and other formulas.
+"""What the service gives out: rankings, editions, profiles, statements, reports, files, news and the feed of changes.
 
-Only publishing an edition changes anything. Who is listed is left to `app.rating`, and writing the files to
-`app.formats`.
+Publishing or withdrawing an edition changes the archive, and so does noting a new day in the feed. All else only reads.
+The rule for who is listed is left to `app.rating`, and writing each file format to `app.formats`.
 
 Terms: a *ranking* is the list on some date, worked out when it is asked for. An *edition* is a ranking that has been
-published, and stays as it was. A *report* is the figures of an event or a club. An *export* is any of them as a file,
-and a *pack* is an issue's exports together. A *proof* is an edition as it would be published now.
+published, and stays as it was. A *proof* is an edition as it would be published now. A *report* is the figures of an
+event or a club. An *export* is any of them as a file, and a *pack* is the exports for one issue of the magazine.
+
+Begin with `rankings.ranking`. Then `publishing.publish` freezes such a list as an edition, and `exports` and
+`downloads` make files of both.
 """

@@ -1,18 +1,22 @@
-"""Which matches an edition counts: those up to its day that the edition before did not have.
+"""What has happened between two editions: the matches that are new, and the corrections to what was printed.
 
-The audit log says what was entered or changed after an edition was published.
+An edition counts the matches up to its day that the edition before did not have. The dates cannot tell which those
+are, but the audit log says what was entered or changed after an edition was published. Such a match is *late*,
+whenever it was played. A *side* is one match as one of its two players had it.
+
+The corrections are in words for the magazine. They name no user, and give no reason.
 """
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import chain
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import ColumnElement, Date, Integer, Select, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Date, Integer, ScalarSelect, Select, bindparam, func, or_, select
 
 from app.db import bulk, tables
 from app.faults import Phrase, phrase
@@ -28,278 +32,375 @@ from app.services.core.fields import MAX_ID
 from app.services.ledger import COUNTS, counts
 from app.services.lists.editions import Edition
 
-_Id = int | ColumnElement[int]
+_MOST_CORRECTIONS = 30
+"""How many corrections a table prints."""
+
+# What the audit log has after an edition.
+
+_EditionId = int | ColumnElement[int]
 
 
-class Published(NamedTuple):
-    edition_id: int
-    as_of: date
-
-
-def logged_after(edition_id: _Id, subject: audit.Subject, *actions: Action) -> tuple[ColumnElement[bool], ...]:
-    publishing = select(func.min(tables.audit.c.id)).where(audit.is_about("edition", edition_id))
+def logged_after(edition_id: _EditionId, subject: audit.Subject, *actions: Action) -> tuple[ColumnElement[bool], ...]:
+    """Return the conditions for audit entries with this subject and one of these actions, made after an edition."""
     return (
-        tables.audit.c.id > publishing.correlate(None).scalar_subquery(),
+        tables.audit.c.id > _publishing_entry_id(edition_id),
         tables.audit.c.subject == subject,
         tables.audit.c.action.in_(actions),
     )
 
 
-def _ids_logged_after(edition_id: _Id, subject: audit.Subject, action: Action) -> Select[int | None]:
+def is_entered_after(edition_id: _EditionId) -> ColumnElement[bool]:
+    """Return the condition that a match was recorded or imported after an edition was published."""
+    return or_(_is_recorded_after(edition_id), _is_imported_after(edition_id))
+
+
+def _is_recorded_after(edition_id: _EditionId) -> ColumnElement[bool]:
+    """Return the condition that a match was recorded, with an audit entry of its own, after an edition."""
+    return tables.matches.c.id.in_(_ids_logged_after(edition_id, "match", Action.RECORD))
+
+
+def _is_imported_after(edition_id: _EditionId) -> ColumnElement[bool]:
+    """Return the condition that a match came with an import that was made after an edition."""
+    later_imports = _ids_logged_after(edition_id, "import", Action.IMPORT)
+    return tables.matches.c.import_id.is_not(None) & tables.matches.c.import_id.in_(later_imports)
+
+
+def _ids_logged_after(edition_id: _EditionId, subject: audit.Subject, action: Action) -> Select[int | None]:
+    """Return a query for the ids of the matches or imports to which an action was done after an edition."""
     return select(tables.audit.c.subject_id).where(*logged_after(edition_id, subject, action)).correlate(None)
 
 
-def _typed_and_imported_after(edition_id: _Id) -> list[ColumnElement[bool]]:
-    typed = _ids_logged_after(edition_id, "match", Action.RECORD)
-    imported = _ids_logged_after(edition_id, "import", Action.IMPORT)
-    return [
-        tables.matches.c.id.in_(typed),
-        tables.matches.c.import_id.is_not(None) & tables.matches.c.import_id.in_(imported),
-    ]
+def _publishing_entry_id(edition_id: _EditionId) -> ScalarSelect[int]:
+    """Return a subquery for the id of the audit entry that published an edition."""
+    first_entry = select(func.min(tables.audit.c.id)).where(audit.is_about("edition", edition_id))
+    return first_entry.correlate(None).scalar_subquery()
 
 
-def is_entered_after(edition_id: _Id) -> ColumnElement[bool]:
-    return or_(*_typed_and_imported_after(edition_id))
+def _was_counted(snapshot: audit.State, last_day: date) -> bool:
+    """Return whether a match, as the audit log shows it, was rated and was played by `last_day`."""
+    return counts(SimpleNamespace(**snapshot)) and date.fromisoformat(snapshot["played_on"]) <= last_day
 
 
-# The queries are built once, and take `until` and the fields of the edition before.
-_BEFORE, _THEN = bindparam("edition_id", type_=Integer), bindparam("as_of", type_=Date)
-_IS_LATE = is_entered_after(_BEFORE)
-_CHANGES = logged_after(_BEFORE, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
-_ALL = select(tables.matches.c.winner_id, tables.matches.c.loser_id).where(
+# The new matches. The queries are built once. They take the last day as `until`, and `_parameters_of` an edition.
+
+_EDITION_ID = bindparam("edition_id", type_=Integer)
+_EDITION_DAY = bindparam("as_of", type_=Date)
+_IS_LATE = is_entered_after(_EDITION_ID)
+_IS_LATER_CHANGE = logged_after(_EDITION_ID, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
+
+_RATED_PAIRS = select(tables.matches.c.winner_id, tables.matches.c.loser_id).where(
     COUNTS, tables.matches.c.played_on <= bindparam("until")
 )
-_MOVES = _ALL.add_columns(
+_RATING_CHANGES = _RATED_PAIRS.add_columns(
     tables.match_ratings.c.winner_after - tables.match_ratings.c.winner_before,
     tables.match_ratings.c.loser_after - tables.match_ratings.c.loser_before,
     tables.matches.c.id,
 ).join_from(tables.matches, tables.match_ratings)
-_CHANGED = (
-    _MOVES.add_columns(tables.audit.c.before)
-    .join(tables.audit, tables.matches.c.id == tables.audit.c.subject_id)
-    .where(
-        tables.audit.c.id.in_(
-            select(func.min(tables.audit.c.id)).where(*_CHANGES).group_by(tables.audit.c.subject_id).correlate(None)
-        ),
-        ~_IS_LATE,
-    )
+
+_FIRST_LATER_CHANGES = (
+    select(func.min(tables.audit.c.id)).where(*_IS_LATER_CHANGE).group_by(tables.audit.c.subject_id).correlate(None)
 )
-_NEW = [
-    *map(_MOVES.where, _typed_and_imported_after(_BEFORE)),
-    _MOVES.where(
-        tables.matches.c.played_on > _THEN,
-        tables.matches.c.id.not_in(select(tables.audit.c.subject_id).where(*_CHANGES)),
-        ~_IS_LATE,
-    ),
+_CHANGED_MATCHES = (
+    _RATING_CHANGES.add_columns(tables.audit.c.before)
+    .join(tables.audit, tables.matches.c.id == tables.audit.c.subject_id)
+    .where(tables.audit.c.id.in_(_FIRST_LATER_CHANGES), ~_IS_LATE)
+)
+"""The matches that were stored before the edition and have changed since, each with a snapshot of how it was."""
+
+_IS_UNCHANGED = tables.matches.c.id.not_in(select(tables.audit.c.subject_id).where(*_IS_LATER_CHANGE))
+_NEW_MATCHES = [
+    _RATING_CHANGES.where(_is_recorded_after(_EDITION_ID)),
+    _RATING_CHANGES.where(_is_imported_after(_EDITION_ID)),
+    _RATING_CHANGES.where(tables.matches.c.played_on > _EDITION_DAY, _IS_UNCHANGED, ~_IS_LATE),
 ]
-"""Apart, since each can use an index."""
-_OLD = select(
+"""The late matches, and those that were played after the edition's day. Apart, each query can use an index."""
+
+_PLAYED_BY_THEN = select(
     tables.matches.c.played_on, tables.matches.c.winner_id, tables.matches.c.loser_id, tables.matches.c.id
-).where(tables.matches.c.played_on <= _THEN)
-_VOIDED, _UNDONE = _ids_logged_after(_BEFORE, "match", Action.VOID), _ids_logged_after(_BEFORE, "import", Action.UNDO)
-_GONE = [
-    _OLD.where(tables.matches.c.voided, tables.matches.c.rated, ~_IS_LATE, way)
-    for way in (
-        tables.matches.c.id.in_(_VOIDED),
-        tables.matches.c.import_id.in_(_UNDONE) & tables.matches.c.id.not_in(_VOIDED),
-    )
+).where(tables.matches.c.played_on <= _EDITION_DAY)
+_VOIDED = _PLAYED_BY_THEN.where(tables.matches.c.voided, tables.matches.c.rated, ~_IS_LATE)
+_VOIDED_IDS = _ids_logged_after(_EDITION_ID, "match", Action.VOID)
+_UNDONE_IMPORT_IDS = _ids_logged_after(_EDITION_ID, "import", Action.UNDO)
+_MATCHES_TAKEN_BACK = [
+    _VOIDED.where(tables.matches.c.id.in_(_VOIDED_IDS)),
+    _VOIDED.where(tables.matches.c.import_id.in_(_UNDONE_IMPORT_IDS), tables.matches.c.id.not_in(_VOIDED_IDS)),
 ]
+"""The matches that the edition had, and that are voided since: singly, or by undoing their import."""
 
-
-def was_counted(state: dict[str, Any], last_day: date) -> bool:
-    return counts(SimpleNamespace(**state)) and date.fromisoformat(state["played_on"]) <= last_day
-
-
-def _entered_again(tx: Reading, before: Published) -> Iterator[int]:
-    """The late matches that only replace ones which the edition had, as after undoing an import."""
-    if not (rows := [row for query in _GONE for row in tx.db.execute(query, before._asdict())]):
-        return
-    # By name, since an undo removes the players that its import made.
-    names = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.name_key)).all())
-    gone = Counter((day, frozenset((names[one], names[other]))) for day, one, other, _ in rows)
-    for day, one, other, match_id in tx.db.execute(_OLD.where(COUNTS, _IS_LATE), before._asdict()):
-        if gone[key := (day, frozenset((names[one], names[other])))]:
-            gone[key] -= 1
-            yield match_id
-
-
-def _new_sides(tx: Reading, as_of: date, before: Published, player_id: int | None) -> Iterator[tuple[int, int, float]]:
-    """Each match that the edition lacked, once for each player, with what it did to that player's rating.
-
-    A match that it had is new to a player who has been corrected into it.
-    """
-    given, again = {"until": as_of} | before._asdict(), set(_entered_again(tx, before))
-    own = (
-        []
-        if player_id is None
-        else [(tables.matches.c.winner_id == player_id) | (tables.matches.c.loser_id == player_id)]
-    )
-    for winner, loser, won, lost, match_id, then in tx.db.execute(_CHANGED.where(*own), given).all():
-        had = (
-            {players.get_row(tx, then[side]).id for side in ("winner", "loser")}
-            if was_counted(then, before.as_of)
-            else ()
-        )
-        yield from (
-            (match_id, player, change) for player, change in ((winner, won), (loser, lost)) if player not in had
-        )
-    for query in _NEW:
-        for winner, loser, won, lost, match_id in tx.db.execute(
-            query.where(*own), given, execution_options={"yield_per": bulk.BATCH}
-        ):
-            yield from () if match_id in again else ((match_id, winner, won), (match_id, loser, lost))
+_Side = tuple[int, int, float]
+"""A match's id, the id of one of its players, and what it did to that player's rating."""
 
 
 @dataclass(slots=True)
 class NewMatches:
+    """The matches that an edition counts, in all and by player."""
+
     matches: int = 0
     played: Counter[int] = field(default_factory=Counter)
+    """How many of them each player had."""
     play: dict[int, float] = field(default_factory=dict)
     """What each player's new matches did to their rating."""
 
 
 def count_new_matches(
-    tx: Reading, as_of: date, before: Published | None, later: Published | None = None, player_id: int | None = None
+    tx: Reading, as_of: date, previous: Edition | None, later: Edition | None = None, player_id: int | None = None
 ) -> NewMatches:
-    """`later` is an edition of a later date, whose matches are not counted once more. They are play all the same."""
-    found, uncounted = NewMatches(), later and {each[:2] for each in _new_sides(tx, as_of, later, player_id)}
-    if before is None and uncounted is None:
-        for rows in tx.db.execute(_ALL, {"until": as_of}, execution_options={"yield_per": bulk.BATCH}).partitions():
-            found.played.update(chain.from_iterable(rows))
-        found.matches = found.played.total() // 2
-        return found
-    last_match = None
-    for match_id, player, change in (
-        _new_sides(tx, as_of, before, player_id) if before else ((*x, 0.0) for x in sorted(uncounted or ()))
-    ):
-        found.play[player] = found.play.get(player, 0.0) + change
-        if uncounted is None or (match_id, player) in uncounted:
-            found.played[player] += 1
-            found.matches, last_match = found.matches + (match_id == last_match), match_id
-    return found
+    """Count the rated matches up to `as_of` that the previous edition lacked, and sum what they did to each rating.
+
+    `later` is an edition of a later date, whose matches are not counted once more. They are play all the same.
+    `player_id` limits the comparison with an edition to that player's matches.
+    """
+    uncounted = None
+    if later:
+        uncounted = {(match_id, player) for match_id, player, _ in _new_sides(tx, as_of, later, player_id)}
+    if previous:
+        return _count_sides(_new_sides(tx, as_of, previous, player_id), uncounted)
+    if uncounted is None:
+        return _count_all_matches(tx, as_of)
+    return _count_sides((match_id, player, 0.0) for match_id, player in sorted(uncounted))
 
 
 def split_change(then: float, now: float, play: float | None) -> tuple[float, float, float]:
-    """The change between the printed ratings, the part that is play, and the rest. `play` is None without a match."""
-    change = round((printed(now) - printed(then)) * 10)
-    adjustment = change if play is None else round(printed(now - then - play) * 10)
-    return change / 10, (change - adjustment) / 10, adjustment / 10
+    """Return the change between two printed ratings, the part of it that is play, and the rest, which is adjustment.
+
+    `play` is what the player's new matches gave, or None without any. The two parts add up to the change as printed.
+    """
+    change_in_tenths = round((printed(now) - printed(then)) * 10)
+    if play is None:
+        return change_in_tenths / 10, 0.0, change_in_tenths / 10
+    adjustment_in_tenths = round(printed(now - then - play) * 10)
+    return change_in_tenths / 10, (change_in_tenths - adjustment_in_tenths) / 10, adjustment_in_tenths / 10
 
 
-MOST = 30
+def _count_all_matches(tx: Reading, as_of: date) -> NewMatches:
+    """Count every rated match up to a day, as a first edition does. It sums no rating changes."""
+    count = NewMatches()
+    result = tx.db.execute(_RATED_PAIRS, {"until": as_of}, execution_options={"yield_per": bulk.BATCH})
+    for pairs in result.partitions():
+        count.played.update(chain.from_iterable(pairs))
+    count.matches = count.played.total() // 2
+    return count
+
+
+def _count_sides(sides: Iterable[_Side], only: set[tuple[int, int]] | None = None) -> NewMatches:
+    """Sum the rating changes of all the sides, and count the sides whose match and player are in `only`, or all.
+
+    A match is counted if both its sides are, and they must follow each other.
+    """
+    count = NewMatches()
+    last_match_id = None
+    for match_id, player_id, change in sides:
+        count.play[player_id] = count.play.get(player_id, 0.0) + change
+        if only is None or (match_id, player_id) in only:
+            count.played[player_id] += 1
+            if match_id == last_match_id:
+                count.matches += 1
+            last_match_id = match_id
+    return count
+
+
+def _parameters_of(edition: Edition) -> dict[str, Any]:
+    """Return the values that the queries above take for the edition to compare with."""
+    return {"edition_id": edition.id, "as_of": edition.as_of}
+
+
+def _new_sides(tx: Reading, as_of: date, edition: Edition, player_id: int | None) -> Iterator[_Side]:
+    """Yield each match up to `as_of` that an edition lacked, once for each player, with that player's rating change.
+
+    A match that it had is new to a player who has been corrected into it. With `player_id`, only that player's matches.
+    """
+    parameters = {"until": as_of} | _parameters_of(edition)
+    entered_again = set(_ids_entered_again(tx, edition))
+    conditions = []
+    if player_id is not None:
+        conditions.append((tables.matches.c.winner_id == player_id) | (tables.matches.c.loser_id == player_id))
+
+    changed = tx.db.execute(_CHANGED_MATCHES.where(*conditions), parameters).all()
+    for winner_id, loser_id, winner_change, loser_change, match_id, snapshot in changed:
+        counted_for = set()
+        if _was_counted(snapshot, edition.as_of):
+            counted_for = {players.get_row(tx, snapshot[side]).id for side in ("winner", "loser")}
+        if winner_id not in counted_for:
+            yield match_id, winner_id, winner_change
+        if loser_id not in counted_for:
+            yield match_id, loser_id, loser_change
+
+    for query in _NEW_MATCHES:
+        rows = tx.db.execute(query.where(*conditions), parameters, execution_options={"yield_per": bulk.BATCH})
+        for winner_id, loser_id, winner_change, loser_change, match_id in rows:
+            if match_id not in entered_again:
+                yield match_id, winner_id, winner_change
+                yield match_id, loser_id, loser_change
+
+
+def _ids_entered_again(tx: Reading, edition: Edition) -> Iterator[int]:
+    """Yield the ids of the late matches that only replace ones which the edition had, as after undoing an import."""
+    parameters = _parameters_of(edition)
+    taken_back = [row for query in _MATCHES_TAKEN_BACK for row in tx.db.execute(query, parameters)]
+    if not taken_back:
+        return
+    # The players are compared by name, since an undo removes the players that its import made.
+    names = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.name_key)).all())
+    unreplaced = Counter(
+        (day, frozenset((names[winner_id], names[loser_id]))) for day, winner_id, loser_id, _ in taken_back
+    )
+    for day, winner_id, loser_id, match_id in tx.db.execute(_PLAYED_BY_THEN.where(COUNTS, _IS_LATE), parameters):
+        meeting = day, frozenset((names[winner_id], names[loser_id]))
+        if unreplaced[meeting]:
+            unreplaced[meeting] -= 1
+            yield match_id
+
+
+# The corrections.
 
 
 @dataclass(frozen=True, slots=True)
 class Correction:
+    """A sentence about one change to what an earlier edition was based on."""
+
     made_on: date
     text: Phrase
     match_id: int | None = None
 
 
-def _result(tx: Reading, state: audit.State) -> Phrase:
-    winner, loser = (players.get_row(tx, state[side]).name for side in ("winner", "loser"))
-    day = date.fromisoformat(state["played_on"])
-    return phrase(
-        "{winner} beat {loser}, to {length}, on {day}", winner=winner, loser=loser, length=state["length"], day=day
-    )
-
-
-def _of_matches(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction]:
-    """Those that the edition before had, and that are now rated otherwise."""
-    of_a_match = logged_after(previous.id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
-    is_old = tables.audit.c.subject_id.in_(
-        select(tables.matches.c.id)
-        .where(tables.matches.c.id == tables.audit.c.subject_id, ~is_entered_after(previous.id))
-        .correlate(tables.audit)
-    )
-    courses: dict[int | None, list[audit.Change]] = {}
-    for each in audit.changes(tx, *of_a_match, *within, is_old):
-        courses.setdefault(each.subject_id, []).append(each)
-    for match_id, own in courses.items():
-        was, now, day = own[-1].before or {}, own[0].after or {}, own[0].at.astimezone(OSLO).date()
-        if not was_counted(was, previous.as_of):
-            continue
-        if not counts(SimpleNamespace(**now)):
-            yield Correction(day, phrase("No longer counts: {match}.", match=_result(tx, was)), match_id)
-        elif (old := _result(tx, was)) != (new := _result(tx, now)):
-            yield Correction(day, phrase("{new}. We had: {old}.", new=new, old=old), match_id)
-
-
-def _lasting(changes: list[audit.Change]) -> list[audit.Change]:
-    """Without those about a thing that has ended as it began, such as a list that was adopted and then undone."""
-
-    def text(state: audit.State | None) -> str:
-        return json.dumps({name: x for name, x in (state or {}).items() if x is not None}, sort_keys=True)
-
-    def is_taken_back(own: list[audit.Change]) -> bool:
-        is_undone = {Action.IMPORT, Action.UNDO} <= {each.action for each in own}
-        return is_undone or sorted(text(each.before) for each in own) == sorted(text(each.after) for each in own)
-
-    courses = defaultdict(list)
-    for each in changes:
-        courses[each.subject, each.subject_id].append(each)
-    gone = {key for key, own in courses.items() if own[1:] and is_taken_back(own)}
-    return [each for each in changes if (each.subject, each.subject_id) not in gone]
-
-
-def _others(tx: Reading, previous: Edition, *within: Any) -> Iterator[Correction]:
-    """The other changes that have rated again what the edition before had."""
-    published = (
-        select(func.min(tables.audit.c.id))
-        .where(audit.is_about("edition", previous.id))
-        .correlate(None)
-        .scalar_subquery()
-    )
-    for each in _lasting(audit.changes(tx, tables.audit.c.id > published, *within, tables.audit.c.subject != "match")):
-        day, after = each.at.astimezone(OSLO).date(), each.after or {}
-        if each.subject == "regulation":
-            yield Correction(day, phrase("The regulations were changed."))
-        elif set_to := after.get("checkpoint"):
-            name, since = players.get_row(tx, each.subject_id or 0).name, date.fromisoformat(set_to["date"])
-            text = phrase(
-                "The rating of {name} was set to {rating} on {day}.",
-                name=name,
-                rating=printed(set_to["rating"]),
-                day=since,
-            )
-            yield Correction(day, text)
-        elif each.subject == "player" and each.action not in (Action.ADD, Action.MERGE):
-            name = players.get_row(tx, each.subject_id or 0).name
-            yield Correction(day, phrase("A checkpoint or the start rating of {name} was changed.", name=name))
-        elif "duplicate_id" in after and each.subject == "player":
-            name = players.get_row(tx, each.subject_id or 0).name
-            yield Correction(day, phrase("{name} stood with two records, which are now one.", name=name))
-        elif after.get("checkpoints"):
-            yield Correction(day, phrase("The ratings of a printed list were adopted."))
-        elif (
-            each.action == Action.UNDO
-            and tx.db.scalars(select(tables.imports.c.at).where(tables.imports.c.id == each.subject_id)).one()
-            < previous.published_at
-        ):
-            yield Correction(day, phrase("An earlier import was undone."))
-
-
 def corrections_since(tx: Reading, previous: Edition, edition: Edition) -> list[Correction]:
-    """Oldest first. For a proof, up to now."""
-    published = tx.db.scalar(select(func.min(tables.audit.c.id)).where(audit.is_about("edition", edition.id))) or MAX_ID
-    found = [
-        *_of_matches(tx, previous, tables.audit.c.id < published),
-        *_others(tx, previous, tables.audit.c.id < published, tables.audit.c.rerated_from <= edition.as_of),
+    """Return what was corrected between the publishing of two editions, oldest first. For a proof, up to now."""
+    publishing_entry = select(func.min(tables.audit.c.id)).where(audit.is_about("edition", edition.id))
+    is_before_publishing = tables.audit.c.id < (tx.db.scalar(publishing_entry) or MAX_ID)
+    reaches_edition = tables.audit.c.rerated_from <= edition.as_of
+    newest_first = [
+        *_match_corrections(tx, previous, is_before_publishing),
+        *_other_corrections(tx, previous, is_before_publishing, reaches_edition),
     ]
-    return sorted(dict.fromkeys(reversed(found)), key=lambda each: each.made_on)
+    distinct = dict.fromkeys(reversed(newest_first))
+    return sorted(distinct, key=lambda correction: correction.made_on)
 
 
-def corrections_table(edition: Edition, found: list[Correction], words: Language) -> Table:
-    notes = (
-        [phrase("A correction also moves those who have played the two since.")]
-        if found
-        else [phrase("Nothing was corrected.")]
-    )
+def corrections_table(edition: Edition, corrections: list[Correction], words: Language) -> Table:
+    """Return the first corrections as a table for export, with a note of how many more there are."""
+    notes = []
+    if len(corrections) > _MOST_CORRECTIONS:
+        notes.append(phrase("… and {count} more.", count=len(corrections) - _MOST_CORRECTIONS))
+    if corrections:
+        notes.append(phrase("A correction also moves those who have played the two since."))
+    else:
+        notes.append(phrase("Nothing was corrected."))
+    shown = corrections[:_MOST_CORRECTIONS]
     return Table(
         title=phrase("Corrections"),
         subtitle=phrase("Since {title}", title=edition.previous_title),
         file_name=phrase("corrections"),
         columns=(Column("made_on", phrase("Date"), "date"), Column("text", phrase("Correction"), "text")),
-        rows=[SimpleNamespace(made_on=each.made_on, text=words.say(each.text)) for each in found[:MOST]],
-        notes=[*([phrase("… and {count} more.", count=len(found) - MOST)] if found[MOST:] else []), *notes],
+        rows=[SimpleNamespace(made_on=each.made_on, text=words.say(each.text)) for each in shown],
+        notes=notes,
     )
+
+
+def _match_corrections(tx: Reading, previous: Edition, *conditions: ColumnElement[bool]) -> Iterator[Correction]:
+    """Yield a correction for each match that the previous edition had, and that is now rated otherwise or not at all.
+
+    `conditions` limit the audit entries that are read.
+    """
+    is_later_change = logged_after(previous.id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
+    is_of_old_match = tables.audit.c.subject_id.in_(
+        select(tables.matches.c.id)
+        .where(tables.matches.c.id == tables.audit.c.subject_id, ~is_entered_after(previous.id))
+        .correlate(tables.audit)
+    )
+    changes_by_match = defaultdict(list)
+    for change in audit.changes(tx, *is_later_change, *conditions, is_of_old_match):
+        changes_by_match[change.subject_id].append(change)
+    for match_id, changes in changes_by_match.items():
+        newest, oldest = changes[0], changes[-1]
+        was = oldest.before or {}
+        now = newest.after or {}
+        if not _was_counted(was, previous.as_of):
+            continue
+        made_on = newest.at.astimezone(OSLO).date()
+        old_result = _describe_result(tx, was)
+        if not counts(SimpleNamespace(**now)):
+            yield Correction(made_on, phrase("No longer counts: {match}.", match=old_result), match_id)
+            continue
+        new_result = _describe_result(tx, now)
+        if old_result != new_result:
+            yield Correction(made_on, phrase("{new}. We had: {old}.", new=new_result, old=old_result), match_id)
+
+
+def _describe_result(tx: Reading, snapshot: audit.State) -> Phrase:
+    """Return who beat whom, to what length and on which day, with the players' present names."""
+    return phrase(
+        "{winner} beat {loser}, to {length}, on {day}",
+        winner=players.get_row(tx, snapshot["winner"]).name,
+        loser=players.get_row(tx, snapshot["loser"]).name,
+        length=snapshot["length"],
+        day=date.fromisoformat(snapshot["played_on"]),
+    )
+
+
+def _other_corrections(tx: Reading, previous: Edition, *conditions: ColumnElement[bool]) -> Iterator[Correction]:
+    """Yield a correction for each change after the previous edition that is not of one match, such as a merge.
+
+    `conditions` limit the audit entries that are read. A change that was taken back again is left out.
+    """
+    is_later = tables.audit.c.id > _publishing_entry_id(previous.id)
+    changes = audit.changes(tx, is_later, *conditions, tables.audit.c.subject != "match")
+    for change in _without_taken_back(changes):
+        if text := _describe_change(tx, change, previous):
+            yield Correction(change.at.astimezone(OSLO).date(), text)
+
+
+def _describe_change(tx: Reading, change: audit.Change, previous: Edition) -> Phrase | None:
+    """Return a sentence about a change to regulations, checkpoints, players or imports. None if it is no correction."""
+    after = change.after or {}
+
+    def player_name() -> str:
+        """Return the present name of the player that the change is about."""
+        return players.get_row(tx, change.subject_id or 0).name
+
+    if change.subject == "regulation":
+        return phrase("The regulations were changed.")
+    if checkpoint := after.get("checkpoint"):
+        return phrase(
+            "The rating of {name} was set to {rating} on {day}.",
+            name=player_name(),
+            rating=printed(checkpoint["rating"]),
+            day=date.fromisoformat(checkpoint["date"]),
+        )
+    if change.subject == "player" and change.action not in (Action.ADD, Action.MERGE):
+        return phrase("A checkpoint or the start rating of {name} was changed.", name=player_name())
+    if change.subject == "player" and "duplicate_id" in after:
+        return phrase("{name} stood with two records, which are now one.", name=player_name())
+    if after.get("checkpoints"):
+        return phrase("The ratings of a printed list were adopted.")
+    if change.action == Action.UNDO:
+        imported_at = tx.db.scalars(select(tables.imports.c.at).where(tables.imports.c.id == change.subject_id)).one()
+        if imported_at < previous.published_at:
+            return phrase("An earlier import was undone.")
+    return None
+
+
+def _without_taken_back(changes: list[audit.Change]) -> list[audit.Change]:
+    """Return the changes without those to a thing that ended as it began, such as an import that was undone."""
+    changes_by_thing = defaultdict(list)
+    for change in changes:
+        changes_by_thing[change.subject, change.subject_id].append(change)
+    taken_back = {thing for thing, its_changes in changes_by_thing.items() if _cancel_out(its_changes)}
+    return [change for change in changes if (change.subject, change.subject_id) not in taken_back]
+
+
+def _cancel_out(changes: list[audit.Change]) -> bool:
+    """Return whether several changes to one thing leave it as it was before the first of them."""
+    if len(changes) < 2:
+        return False
+    actions = {change.action for change in changes}
+    if Action.IMPORT in actions and Action.UNDO in actions:
+        return True
+    states_left = sorted(_comparable(change.before) for change in changes)
+    states_reached = sorted(_comparable(change.after) for change in changes)
+    return states_left == states_reached
+
+
+def _comparable(state: audit.State | None) -> str:
+    """Return a logged state as text that is the same for equal states. A null field counts as a missing one."""
+    given = {name: value for name, value in (state or {}).items() if value is not None}
+    return json.dumps(given, sort_keys=True)

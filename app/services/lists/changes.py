@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import CompoundSelect, func, select, tuple_, union
 
@@ -23,9 +23,10 @@ from app.services.core.clock import OSLO
 from app.services.core.paging import Page
 
 _MOST_ROUTES = 20_000
-"""A page ends early when its changes have named this many."""
+"""A page ends early when its changes have named this many routes."""
 
-# A name in braces is a method of `_Ids`. The route is given once for each id that it returns.
+# These are templates of routes. A name in braces is a method of `_RouteFiller`, and the route is given once for each
+# value that the method returns.
 _RESULTS = "/events/{touched_events}/results"
 _TABLES = "/series/{open_series}/table"
 _ENTRANTS = "/events/{with_entrants}/entrants"
@@ -79,17 +80,25 @@ _ROUTES: dict[Subject, dict[tuple[Action, ...], tuple[str, ...]]] = {
         (Action.NEW_DAY,): ("/players", _RESULTS, _LATER_ENTRANTS, _TABLES),
     },
 }
+"""The routes to read again after a change, by its subject and then by the actions that have the same routes."""
 PUBLIC_ROUTES: dict[tuple[str, str], tuple[str, ...]] = {
-    (subject, str(each)): routes for subject, own in _ROUTES.items() for some, routes in own.items() for each in some
+    (subject, str(action)): routes
+    for subject, routes_by_actions in _ROUTES.items()
+    for actions, routes in routes_by_actions.items()
+    for action in actions
 }
-"""By subject and action. Any other entry is private."""
+"""The same, by subject and single action. Any other audit entry is private."""
 _RERATED = ("/players", "/matches?since={rerated_from}", _LATER_ENTRANTS)
-_BRACES = re.compile(r"{(\w+)}")
+"""The further routes of any change that has rated matches again."""
+_NAME_IN_BRACES = re.compile(r"{(\w+)}")
 
 
 @dataclass(frozen=True, slots=True)
 class PublicChange:
-    """`rerated_from` is the earliest date whose figures may have changed. `routes` are those to read again."""
+    """One change to the public part of the archive.
+
+    `rerated_from` is the earliest date whose figures may have changed. `routes` are those to read again.
+    """
 
     id: int
     at: datetime
@@ -101,155 +110,215 @@ class PublicChange:
 
 
 def page_after(tx: Reading, last_seen: int, limit: int) -> Page[PublicChange]:
-    """Oldest first. The first change of all names everything, since an archive begins with a regulation."""
-    query = (
-        select(tables.audit)
-        .where(tables.audit.c.id > last_seen, tuple_(tables.audit.c.subject, tables.audit.c.action).in_(PUBLIC_ROUTES))
-        .order_by(tables.audit.c.id)
-    )
-    ids, found, route_count = _Ids(tx), list[PublicChange](), 0
+    """Return a page of the public changes whose ids are above `last_seen`, oldest first.
+
+    The first change of all names every route, since an archive begins with a regulation.
+    """
+    is_public = tuple_(tables.audit.c.subject, tables.audit.c.action).in_(PUBLIC_ROUTES)
+    query = select(tables.audit).where(tables.audit.c.id > last_seen, is_public).order_by(tables.audit.c.id)
+    filler = _RouteFiller(tx)
+    changes: list[PublicChange] = []
+    route_count = 0
     for entry in tx.db.execute(query.limit(limit + 1)).all():
-        if len(found) == limit or route_count >= _MOST_ROUTES:
-            return Page(found, {"after": found[-1].id})
-        templates = [*PUBLIC_ROUTES[entry.subject, entry.action], *(_RERATED if entry.rerated_from else ())]
-        if not last_seen and not found:
-            templates += _EVERYTHING
-        routes = list(dict.fromkeys(route for each in templates for route in ids.routes(each, entry)))
+        if len(changes) == limit or route_count >= _MOST_ROUTES:
+            return Page(changes, {"after": changes[-1].id})
+        is_first_of_all = not last_seen and not changes
+        routes = filler.routes_of(entry, with_everything=is_first_of_all)
         route_count += len(routes)
-        found.append(
+        changes.append(
             PublicChange(entry.id, entry.at, entry.action, entry.subject, entry.subject_id, entry.rerated_from, routes)
         )
-    return Page(found, None)
+    return Page(changes, None)
 
 
 def last_noted_day(tx: Reading) -> date:
-    """The last day whose beginning is in the feed, or else the day of the archive's first change."""
-    noted = (
+    """Return the last day whose beginning is in the feed, or else the day of the archive's first change."""
+    last_new_day = (
         select(tables.audit.c.at)
         .where(audit.is_about("archive", None), tables.audit.c.action == Action.NEW_DAY)
         .order_by(tables.audit.c.id.desc())
+        .limit(1)
     )
-    at = tx.db.scalar(noted.limit(1)) or tx.db.scalar(select(tables.audit.c.at).order_by(tables.audit.c.id).limit(1))
-    return at.astimezone(OSLO).date() if at else tx.today
+    noted_at = tx.db.scalar(last_new_day)
+    if noted_at is None:
+        noted_at = tx.db.scalar(select(tables.audit.c.at).order_by(tables.audit.c.id).limit(1))
+    if noted_at is None:
+        return tx.today
+    return noted_at.astimezone(OSLO).date()
 
 
 def note_new_day(tx: Writing) -> None:
-    """Put the new day in the feed, unless it is there. Events end at midnight, and dated rules and marks begin."""
-    last = last_noted_day(tx)
-    if last < tx.today:
-        before, now = {"as_of": last.isoformat()}, {"as_of": tx.today.isoformat()}
-        audit.note(tx, Action.NEW_DAY, "archive", None, before=before, after=now)
+    """Write an audit entry that puts today in the feed, unless it is there.
+
+    A new day is a change, since events end at midnight, and dated rules and marks begin.
+    """
+    last_day = last_noted_day(tx)
+    if last_day < tx.today:
+        before = {"as_of": last_day.isoformat()}
+        after = {"as_of": tx.today.isoformat()}
+        audit.note(tx, Action.NEW_DAY, "archive", None, before=before, after=after)
 
 
-class _Ids:
-    """Fills in the routes of audit entries. What the entries of a page share is read once."""
+class _EntrantList(NamedTuple):
+    """An event that has a list of entrants."""
+
+    event_id: int
+    starts_on: date
+    first_entry_id: int
+    """The id of the first audit entry about the event, or 0 if there is none."""
+
+
+class _RouteFiller:
+    """Fills in the route templates of audit entries. What the entries of a page share is read once."""
 
     def __init__(self, tx: Reading) -> None:
         self._tx = tx
 
-    def routes(self, template: str, entry: Record) -> Iterator[str]:
-        """The addresses that a template stands for in this entry."""
-        braces = _BRACES.search(template)
-        for value in getattr(self, braces[1])(entry) if braces else [None]:
-            yield "/api/v1" + _BRACES.sub(str(value), template)
+    def routes_of(self, entry: Record, *, with_everything: bool) -> list[str]:
+        """Return the routes that a mirror must read again after an audit entry, each of them once."""
+        templates = list(PUBLIC_ROUTES[entry.subject, entry.action])
+        if entry.rerated_from:
+            templates += _RERATED
+        if with_everything:
+            templates += _EVERYTHING
+        routes = (f"/api/v1{path}" for template in templates for path in self._fill(template, entry))
+        return list(dict.fromkeys(routes))
+
+    def _fill(self, template: str, entry: Record) -> Iterator[str]:
+        """Yield the paths that a template stands for in this entry."""
+        placeholder = _NAME_IN_BRACES.search(template)
+        if placeholder is None:
+            yield template
+            return
+        values_in = getattr(self, placeholder[1])
+        for value in values_in(entry):
+            yield _NAME_IN_BRACES.sub(str(value), template)
+
+    # The methods that the templates name.
 
     def subject(self, entry: Record) -> list[int]:
+        """Return a list of just the id of what the entry is about."""
         return [entry.subject_id]
 
     def rerated_from(self, entry: Record) -> list[date]:
+        """Return a list of just the first day that the entry has rated again."""
         return [entry.rerated_from]
 
     def all_events(self, _: Record) -> Iterable[int]:
+        """Return the ids of all events."""
         return self._last_days.keys()
 
     def all_series(self, _: Record) -> Iterable[int]:
+        """Return the ids of all series."""
         return self._tx.db.scalars(select(tables.series.c.id).order_by(tables.series.c.id)).all()
 
     def all_editions(self, _: Record) -> Iterable[int]:
-        return self._tx.db.scalars(
-            select(tables.editions.c.id).where(~tables.editions.c.withdrawn).order_by(tables.editions.c.id)
-        ).all()
+        """Return the ids of all editions that are not withdrawn."""
+        query = select(tables.editions.c.id).where(~tables.editions.c.withdrawn).order_by(tables.editions.c.id)
+        return self._tx.db.scalars(query).all()
 
     def open_series(self, _: Record) -> Iterable[int]:
+        """Return the ids of the series that are not closed."""
         return self._open_series
 
     def with_entrants(self, entry: Record, since: date = date.min) -> list[int]:
-        """The events that existed by then and have a list of entrants, which shows ratings and ranks."""
-        return [key for key, starts_on, added in self._entrant_lists if added < entry.id and starts_on >= since]
+        """Return the ids of the events that have entrants, existed before the entry, and begin on or after `since`.
+
+        A list of entrants shows ratings and ranks, so it changes when they do.
+        """
+        return [
+            event.event_id
+            for event in self._entrant_lists
+            if event.first_entry_id < entry.id and event.starts_on >= since
+        ]
 
     def with_later_entrants(self, entry: Record) -> list[int]:
-        """Those of them that begin on or after the first day that the entry affects."""
-        return self.with_entrants(entry, entry.rerated_from or date.fromisoformat(entry.before["as_of"]))
+        """Return the ids of the events with entrants that begin on or after the first day that the entry affects."""
+        first_day = entry.rerated_from or date.fromisoformat(entry.before["as_of"])
+        return self.with_entrants(entry, first_day)
 
     def touched_events(self, entry: Record) -> list[int]:
-        """The events whose results the entry may have changed, by the ids that they have now."""
-        present = {self._merged_events.get(each, each) for each in self._events_of(entry)}
-        return sorted(each for each in present if each is not None and each in self._last_days)
+        """Return the events whose results the entry may have changed, by the ids that they have now."""
+        present_ids = {self._merged_events.get(event_id, event_id) for event_id in self._events_of(entry)}
+        return sorted(event_id for event_id in present_ids if event_id is not None and event_id in self._last_days)
+
+    # What those methods read.
 
     def _events_of(self, entry: Record) -> Iterable[int | None]:
-        db, before, now = self._tx.db, entry.before or {}, entry.after or {}
+        """Return the ids of the events that an entry concerns. Some may be None, or merged or removed since."""
+        before = entry.before or {}
+        after = entry.after or {}
         match entry.subject:
-            case "match" if "event_id" in now:
-                return before.get("event_id"), now["event_id"]
+            case "match" if "event_id" in after:
+                return before.get("event_id"), after["event_id"]
             case "match":
-                return db.scalars(
-                    select(tables.matches.c.event_id).where(tables.matches.c.id == entry.subject_id)
-                ).all()
-            case "player" if entry.action == Action.MERGE or before.get("name") != now.get("name"):
+                event_of_match = select(tables.matches.c.event_id).where(tables.matches.c.id == entry.subject_id)
+                return self._tx.db.scalars(event_of_match).all()
+            case "player" if entry.action == Action.MERGE or before.get("name") != after.get("name"):
                 return self._events_that_name(entry.subject_id)
             case "club":
-                return db.scalars(select(tables.events.c.id).where(tables.events.c.club_id == entry.subject_id)).all()
-            case "import":  # It may also have put stored matches in another order, which rates them again.
-                own = db.scalars(
-                    select(tables.matches.c.event_id).where(tables.matches.c.import_id == entry.subject_id).distinct()
-                ).all()
-                return *own, *self._ending(entry.rerated_from or date.max, entry.at.astimezone(OSLO).date())
+                hosted = select(tables.events.c.id).where(tables.events.c.club_id == entry.subject_id)
+                return self._tx.db.scalars(hosted).all()
+            case "import":
+                return self._events_of_import(entry)
             case "archive":
-                return self._ending(date.fromisoformat(before["as_of"]), date.fromisoformat(now["as_of"]))
+                return self._events_ending(date.fromisoformat(before["as_of"]), date.fromisoformat(after["as_of"]))
         return ()
 
-    def _ending(self, first: date, last: date) -> list[int]:
-        return [key for key, ends_on in self._last_days.items() if first <= ends_on <= last]
+    def _events_of_import(self, entry: Record) -> list[int | None]:
+        """Return the ids of the events of an import's matches, and of those that end on days that it rated again.
+
+        An import may put stored matches in another order, which rates them again.
+        """
+        query = select(tables.matches.c.event_id).where(tables.matches.c.import_id == entry.subject_id).distinct()
+        imported = self._tx.db.scalars(query).all()
+        rerated = self._events_ending(entry.rerated_from or date.max, entry.at.astimezone(OSLO).date())
+        return [*imported, *rerated]
+
+    def _events_ending(self, first: date, last: date) -> list[int]:
+        """Return the ids of the events whose last day is from `first` to `last`, both included."""
+        return [event_id for event_id, ends_on in self._last_days.items() if first <= ends_on <= last]
 
     def _events_that_name(self, player_id: int) -> Iterable[int | None]:
+        """Return the ids of the events in which a player has a match, an entered place or a bye, or is an entrant."""
         placed = select(tables.entered_stages.c.event_id).join(tables.entered_places)
-        found: CompoundSelect[Any] = union(
+        query: CompoundSelect[Any] = union(
             select(tables.matches.c.event_id).where(tables.matches.c.winner_id == player_id),
             select(tables.matches.c.event_id).where(tables.matches.c.loser_id == player_id),
             placed.where(tables.entered_places.c.player_id == player_id),
             select(tables.entrants.c.event_id).where(tables.entrants.c.player_id == player_id),
             select(tables.byes.c.event_id).where(tables.byes.c.player_id == player_id),
         )
-        return self._tx.db.scalars(found).all()
+        return self._tx.db.scalars(query).all()
 
     @cached_property
     def _last_days(self) -> dict[int, date]:
-        """Of every event, by its id."""
-        return dict(
-            self._tx.db.execute(select(tables.events.c.id, tables.events.c.ends_on).order_by(tables.events.c.id)).all()
-        )
+        """Return the last day of every event, by its id."""
+        query = select(tables.events.c.id, tables.events.c.ends_on).order_by(tables.events.c.id)
+        return dict(self._tx.db.execute(query).all())
 
     @cached_property
     def _merged_events(self) -> dict[int | None, int]:
+        """Return the id of the event that stays, by the id of each event that was merged into another."""
         return events.merged_ids(self._tx)
 
     @cached_property
     def _open_series(self) -> Iterable[int]:
-        return self._tx.db.scalars(
-            select(tables.series.c.id).where(~tables.series.c.closed).order_by(tables.series.c.id)
-        ).all()
+        """Return the ids of the series that are not closed."""
+        query = select(tables.series.c.id).where(~tables.series.c.closed).order_by(tables.series.c.id)
+        return self._tx.db.scalars(query).all()
 
     @cached_property
-    def _entrant_lists(self) -> list[tuple[int, date, int]]:
-        """Each event that has entrants, its first day, and the id of the first audit entry about it."""
-        first = (
+    def _entrant_lists(self) -> list[_EntrantList]:
+        """Return each event that has entrants, with its first day and its first audit entry."""
+        first_entry_id = (
             select(func.coalesce(func.min(tables.audit.c.id), 0))
             .where(audit.is_about("event", tables.events.c.id))
             .scalar_subquery()
         )
         query = (
-            select(tables.events.c.id, tables.events.c.starts_on, first)
+            select(tables.events.c.id, tables.events.c.starts_on, first_entry_id)
             .where(tables.events.c.id.in_(select(tables.entrants.c.event_id)))
             .order_by(tables.events.c.id)
         )
-        return [(key, starts_on, added) for key, starts_on, added in self._tx.db.execute(query)]
+        return [_EntrantList(*row) for row in self._tx.db.execute(query)]

@@ -1,4 +1,4 @@
-"""The archive under other formulas. Nothing here is official, and nothing is stored."""
+"""How well our formula predicts, and the archive under other formulas. Nothing here is official or stored."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -31,8 +31,19 @@ from app.services.core.ranking import ranked
 from app.services.ledger import BEGINNING
 from app.services.lists import rankings
 
-_LARGE, _FRESH_FOR = 10_000, timedelta(minutes=10)
-UNOFFICIAL = phrase("UNOFFICIAL · for comparison only")
+_LARGE_ARCHIVE = 10_000
+"""With more rated matches than this, a comparison is reused for a while."""
+_REUSED_FOR = timedelta(minutes=10)
+_UNOFFICIAL = phrase("UNOFFICIAL · for comparison only")
+_VERDICTS = {
+    "ours": phrase("ours"),
+    "better": phrase("better than ours"),
+    "worse": phrase("worse than ours"),
+    "undecided": phrase("cannot tell"),
+    "too_few": phrase("too few matches"),
+}
+
+# Scoring the formulas' forecasts.
 
 
 class ScoredPeriod(BaseModel):
@@ -42,7 +53,131 @@ class ScoredPeriod(BaseModel):
     until: Day | None = None
 
 
+@dataclass(frozen=True)
+class ComparisonReport(Comparison):
+    """The formulas' scores. `summary` says what the figures allow, or why there are none."""
+
+    summary: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class CachedComparison:
+    """The calibration and the comparison of the whole archive, with when they were worked out."""
+
+    calibration: Calibration
+    comparison: Comparison
+    at: datetime
+    revision: Revision
+
+
+def calibration(tx: Reading) -> Calibration:
+    """Return how the favourites' wins compare with the chances that our formula gave them, in all rated matches."""
+    query = select(
+        tables.matches.c.played_on,
+        tables.match_ratings.c.winner_before,
+        tables.match_ratings.c.loser_before,
+        tables.matches.c.length,
+    ).join_from(tables.match_ratings, tables.matches)
+    rows = tx.db.execute(query.execution_options(yield_per=bulk.BATCH))
+    formula_on = cache(lambda day: tx.regulations.on(day).formula)
+    return calibrate(
+        (formula_on(day).win_chance(winner_rating, loser_rating, length), length)
+        for day, winner_rating, loser_rating, length in rows
+    )
+
+
+def compare(tx: Reading, period: ScoredPeriod | None = None) -> Comparison:
+    """Replay the archive under each formula, and return how well each forecast the matches of a period, or all.
+
+    A period that ends before it begins is refused.
+    """
+    period = period or ScoredPeriod()
+    refuse_errors(check_period(period.since, period.until))
+    stretches = _stretches(tx, period.since, period.until or tx.today)
+    return comparison.compare(_origins(tx), stretches, compared(_our_exponents(tx, period.until)))
+
+
+def cached_comparison(tx: Reading) -> CachedComparison:
+    """Return the calibration and the comparison of the whole archive. In a large one they may be some minutes old.
+
+    There they take long, and one more match hardly moves them. In a small archive they are always worked out anew.
+    """
+    kept: CachedComparison | None = tx.archive.values.get(CachedComparison, None)
+    if kept is not None:
+        is_large = kept.comparison.matches > _LARGE_ARCHIVE
+        is_recent = kept.at <= tx.now < kept.at + _REUSED_FOR
+        if is_large and is_recent:
+            return kept
+    fresh = CachedComparison(calibration(tx), compare(tx), tx.now, tx.revision)
+    tx.archive.values.keep(CachedComparison, None, fresh)
+    return fresh
+
+
+def comparison_report(scores: Comparison, words: Language) -> ComparisonReport:
+    """Return a comparison together with its conclusions, as sentences in the given language."""
+    return ComparisonReport(**vars(scores), summary=[words.say(sentence) for sentence in _summary(scores)])
+
+
+def comparison_table(scores: Comparison, words: Language, period: ScoredPeriod) -> Table:
+    """Return a comparison as a table for export, with a row for each formula and the conclusions as notes."""
+    scope = [phrase("{count:rated match|rated matches}", count=scores.matches)]
+    if period.since:
+        scope.append(phrase("From {day}", day=period.since))
+    if period.until:
+        scope.append(phrase("Up to {until}", until=period.until))
+    notes = _summary(scores)
+    if scores.formulas:
+        notes.insert(0, phrase("Lower is better."))
+    rows = [
+        SimpleNamespace(
+            formula=score.formula,
+            exponent=score.exponent,
+            name=words.say(comparison.title_of(score)),
+            brier=score.brier,
+            log_loss=score.log_loss,
+            difference=score.difference.estimate,
+            low=score.difference.low,
+            high=score.difference.high,
+            verdict=words.say(_VERDICTS[score.verdict]),
+            matches=scores.matches,
+        )
+        for score in scores.formulas
+    ]
+    return Table(
+        title=phrase("The formulas compared"),
+        subtitle=" · ".join(map(words.say, scope)),
+        file_name=phrase("formulas compared {since} {until}", since=period.since or "", until=period.until or ""),
+        columns=(
+            Column("formula", phrase("Formula"), "text", in_print=False),
+            Column("exponent", phrase("Exponent"), "points", in_print=False),
+            Column("name", phrase("Name"), "text"),
+            Column("brier", phrase("Brier score"), "figure"),
+            Column("log_loss", phrase("Log loss"), "figure"),
+            Column("difference", phrase("Against ours"), "figure"),
+            Column("low", phrase("95 % from"), "figure"),
+            Column("high", phrase("95 % to"), "figure"),
+            Column("verdict", phrase("Verdict"), "text"),
+            Column("matches", phrase("Matches"), "whole", in_print=False),
+        ),
+        rows=rows,
+        notes=notes,
+    )
+
+
+def _summary(scores: Comparison) -> list[Phrase]:
+    """Return the sentences that say what a comparison shows."""
+    sentences = list(comparison.in_words(scores))
+    if scores.matches:
+        sentences += comparison.on_the_square_root(scores)
+    return sentences
+
+
+# The list under another formula.
+
+
 class FormulaChoice(BaseModel):
+    """Which formula to work out an unofficial list with, and for which day."""
+
     formula: FormulaName
     exponent: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = Field(
         default=None, description="For `nbf` alone: the power of the length, which is 0.5 in √ML."
@@ -53,7 +188,7 @@ class FormulaChoice(BaseModel):
 
 @dataclass(slots=True)
 class FormulaRow:
-    """The official figures are those of the list of everyone, on the same day."""
+    """One player's line on an unofficial list. The official figures are those of the list of everyone on that day."""
 
     rank: int
     player_id: int
@@ -68,6 +203,8 @@ class FormulaRow:
 
 @dataclass(frozen=True, slots=True)
 class FormulaRanking:
+    """The list of one day, as it would have been under some formula."""
+
     name: FormulaName
     exponent: float | None
     title: Phrase
@@ -76,87 +213,50 @@ class FormulaRanking:
     rows: list[FormulaRow]
 
 
-def _origins(tx: Reading, start: float | None = None) -> list[Origin]:
-    rows = tx.db.execute(select(tables.players.c.id, tables.players.c.start_rating))
-    return [(player, own if start is None else start) for player, own in rows]
-
-
-def _exponents(tx: Reading, until: date | None) -> set[float]:
-    regulations = tx.regulations
-    return {regulations.on(day).exponent for day in regulations.days if day <= (until or tx.today)}
-
-
-def _stretches(
-    tx: Reading, since: date | None, until: date, *, with_checkpoints: bool = True
-) -> Iterator[tuple[Stretch, list[Result], int]]:
-    """Up to `until`, each with its matches, and how many of them come before `since`."""
-    timeline = Timeline(tx.regulations, ledger.checkpoints_until(tx, until) if with_checkpoints else ())
-    for results, days in ledger.tail(tx, BEGINNING):
-        for stretch in timeline.stretches(days[: bisect_right(days, until)]):
-            yield stretch, results[stretch.matches], bisect_left(days[stretch.matches], since or date.min)
-        if days[-1] > until:
-            break
-    yield timeline.rest(until), [], 0
-
-
-def compare(tx: Reading, period: ScoredPeriod | None = None) -> Comparison:
-    since, until = (period.since, period.until) if period else (None, None)
-    refuse_errors(check_period(since, until))
-    return comparison.compare(_origins(tx), _stretches(tx, since, until or tx.today), compared(_exponents(tx, until)))
-
-
-@dataclass(frozen=True, slots=True)
-class CachedComparison:
-    calibration: Calibration
-    comparison: Comparison
-    at: datetime
-    revision: Revision
-
-
-def cached_comparison(tx: Reading) -> CachedComparison:
-    """In a large archive they take long, and one more match hardly moves them, so they are kept for some minutes."""
-    kept: CachedComparison | None = tx.archive.values.get(CachedComparison, None)
-    if kept is None or kept.comparison.matches <= _LARGE or not kept.at <= tx.now < kept.at + _FRESH_FOR:
-        tx.archive.values.keep(
-            CachedComparison, None, kept := CachedComparison(calibration(tx), compare(tx), tx.now, tx.revision)
-        )
-    return kept
-
-
-def _formula(tx: Reading, choice: FormulaChoice) -> ComparedFormula:
-    if choice.exponent is None:
-        return ours(_exponents(tx, choice.as_of)) if choice.formula == "nbf" else FORMULAS[choice.formula]
-    if choice.formula != "nbf":
-        raise InvalidError(fault("no_exponent", "Only our own formula, nbf, takes an exponent.", field="exponent"))
-    return with_exponent(choice.exponent + 0.0)
-
-
 def unofficial_ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
-    """Everyone on the list of that day. With `start`, a checkpoint alone puts nobody there."""
-    run, day = Run(_formula(tx, choice), _origins(tx, choice.start)), choice.as_of or tx.today
-    for stretch, results, _ in _stretches(tx, None, day, with_checkpoints=choice.start is None):
+    """Replay the archive under the chosen formula, and return everyone on that day's list, ranked by it.
+
+    With `choice.start`, a checkpoint alone puts nobody there. An exponent for any formula but ours is refused.
+    """
+    day = choice.as_of or tx.today
+    with_checkpoints = choice.start is None
+    run = Run(_chosen_formula(tx, choice), _origins(tx, choice.start))
+    for stretch, results, _ in _stretches(tx, None, day, with_checkpoints=with_checkpoints):
         run.enter(stretch)
         run.rate(results)
-    rows = [
-        FormulaRow(0, x.player_id, x.name, x.club, career.rating, career.matches, x.rank, x.rating)
-        for x in rankings.ranking(tx, as_of=day).rows
-        if (career := run.careers[x.player_id]).matches or choice.start is None
-    ]
+    rows = []
+    for official in rankings.ranking(tx, as_of=day).rows:
+        career = run.careers[official.player_id]
+        if career.matches or with_checkpoints:
+            row = FormulaRow(
+                rank=0,
+                player_id=official.player_id,
+                name=official.name,
+                club=official.club,
+                rating=career.rating,
+                matches=career.matches,
+                official_rank=official.rank,
+                official_rating=official.rating,
+            )
+            rows.append(row)
     return FormulaRanking(
-        run.formula.name,
-        run.formula.exponent,
-        run.formula.title,
-        choice.start,
-        day,
-        ranked(rows, lambda row: printed(row.rating)),
+        name=run.formula.name,
+        exponent=run.formula.exponent,
+        title=run.formula.title,
+        start=choice.start,
+        as_of=day,
+        rows=ranked(rows, lambda row: printed(row.rating)),
     )
 
 
 def ranking_table(listed: FormulaRanking) -> Table:
+    """Return an unofficial list as a table for export, stamped as unofficial."""
     notes = [phrase("The NBF rank and rating are those of the list of everyone.")]
     if listed.start is not None:
         notes.append(phrase("Everyone starts at {rating}.", rating=listed.start))
-    name = listed.name if listed.exponent is None else f"{listed.name} {listed.exponent:g}"
+    name: str = listed.name
+    if listed.exponent is not None:
+        name += f" {listed.exponent:g}"
     return Table(
         title=listed.title,
         subtitle=phrase("Ratings as of {day}", day=listed.as_of),
@@ -174,81 +274,48 @@ def ranking_table(listed: FormulaRanking) -> Table:
         ),
         rows=listed.rows,
         notes=notes,
-        stamp=UNOFFICIAL,
+        stamp=_UNOFFICIAL,
     )
 
 
-_VERDICTS = {
-    "ours": phrase("ours"),
-    "better": phrase("better than ours"),
-    "worse": phrase("worse than ours"),
-    "undecided": phrase("cannot tell"),
-    "too_few": phrase("too few matches"),
-}
+def _chosen_formula(tx: Reading, choice: FormulaChoice) -> ComparedFormula:
+    """Return the formula that a choice names. Raise InvalidError if it has an exponent and is not ours."""
+    if choice.formula != "nbf":
+        if choice.exponent is not None:
+            raise InvalidError(fault("no_exponent", "Only our own formula, nbf, takes an exponent.", field="exponent"))
+        return FORMULAS[choice.formula]
+    if choice.exponent is None:
+        return ours(_our_exponents(tx, choice.as_of))
+    return with_exponent(choice.exponent + 0.0)  # The sum turns -0.0 into 0.0.
 
 
-def _summary(found: Comparison) -> list[Phrase]:
-    return [*comparison.in_words(found), *(comparison.on_the_square_root(found) if found.matches else ())]
+# What a replay reads.
 
 
-def comparison_table(found: Comparison, words: Language, period: ScoredPeriod) -> Table:
-    days = [phrase("From {day}", day=period.since)] if period.since else []
-    days += [phrase("Up to {until}", until=period.until)] if period.until else []
-    figures: list[tuple[str, Phrase]] = [
-        ("brier", phrase("Brier score")),
-        ("log_loss", phrase("Log loss")),
-        ("difference", phrase("Against ours")),
-        ("low", phrase("95 % from")),
-        ("high", phrase("95 % to")),
-    ]
-    return Table(
-        title=phrase("The formulas compared"),
-        subtitle=" · ".join(map(words.say, [phrase("{count:rated match|rated matches}", count=found.matches), *days])),
-        file_name=phrase("formulas compared {since} {until}", since=period.since or "", until=period.until or ""),
-        columns=(
-            Column("formula", phrase("Formula"), "text", in_print=False),
-            Column("exponent", phrase("Exponent"), "points", in_print=False),
-            Column("name", phrase("Name"), "text"),
-            *(Column(key, heading, "figure") for key, heading in figures),
-            Column("verdict", phrase("Verdict"), "text"),
-            Column("matches", phrase("Matches"), "whole", in_print=False),
-        ),
-        rows=[
-            SimpleNamespace(
-                **{key: getattr(each, key) for key in ("formula", "exponent", "brier", "log_loss")},
-                name=words.say(comparison.title_of(each)),
-                verdict=words.say(_VERDICTS[each.verdict]),
-                matches=found.matches,
-                difference=each.difference.estimate,
-                low=each.difference.low,
-                high=each.difference.high,
-            )
-            for each in found.formulas
-        ],
-        notes=[*([phrase("Lower is better.")] if found.formulas else []), *_summary(found)],
-    )
+def _origins(tx: Reading, start: float | None = None) -> list[Origin]:
+    """Return each player's id and first rating: `start`, or else their own, which is None for the regulation's."""
+    rows = tx.db.execute(select(tables.players.c.id, tables.players.c.start_rating))
+    return [(player_id, own_start if start is None else start) for player_id, own_start in rows]
 
 
-@dataclass(frozen=True)
-class ComparisonReport(Comparison):
-    """`summary` says what the figures allow, or why there are none."""
-
-    summary: list[str]
-
-
-def comparison_report(found: Comparison, words: Language) -> ComparisonReport:
-    return ComparisonReport(**vars(found), summary=[words.say(each) for each in _summary(found)])
+def _our_exponents(tx: Reading, until: date | None) -> set[float]:
+    """Return the powers of the match length that our regulations have had up to a day, or up to today."""
+    regulations = tx.regulations
+    last_day = until or tx.today
+    return {regulations.on(day).exponent for day in regulations.days if day <= last_day}
 
 
-def calibration(tx: Reading) -> Calibration:
-    query = select(
-        tables.matches.c.played_on,
-        tables.match_ratings.c.winner_before,
-        tables.match_ratings.c.loser_before,
-        tables.matches.c.length,
-    ).join_from(tables.match_ratings, tables.matches)
-    rows, formula_on = (
-        tx.db.execute(query.execution_options(yield_per=bulk.BATCH)),
-        cache(lambda day: tx.regulations.on(day).formula),
-    )
-    return calibrate((formula_on(day).win_chance(won, lost, length), length) for day, won, lost, length in rows)
+def _stretches(
+    tx: Reading, since: date | None, until: date, *, with_checkpoints: bool = True
+) -> Iterator[tuple[Stretch, list[Result], int]]:
+    """Yield each stretch of the replay up to `until`, with its matches and how many of them come before `since`."""
+    checkpoints = ledger.checkpoints_until(tx, until) if with_checkpoints else ()
+    timeline = Timeline(tx.regulations, checkpoints)
+    for results, days in ledger.tail(tx, BEGINNING):
+        days_in_time = days[: bisect_right(days, until)]
+        for stretch in timeline.stretches(days_in_time):
+            unscored = bisect_left(days[stretch.matches], since or date.min)
+            yield stretch, results[stretch.matches], unscored
+        if days[-1] > until:
+            break
+    yield timeline.rest(until), [], 0

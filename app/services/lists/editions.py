@@ -1,4 +1,4 @@
-"""Editions: the list as Norpunkt printed it. Only anonymising ever changes one."""
+"""Reading editions: the list as Norpunkt printed it. `publishing` makes them, and only anonymising changes one."""
 
 from dataclasses import dataclass, field, fields
 from datetime import date, datetime
@@ -7,23 +7,26 @@ from itertools import starmap
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from app.db import tables
 from app.faults import NotFoundError, fault
 from app.rating.listing import ListingRule, Unlisted
 from app.rating.regulation import Regulation
-from app.services.core.archive import Reading
+from app.services.core.archive import Reading, Record
 from app.services.core.fields import MAX_ID
 from app.services.core.paging import Page, Window, page_from
 
-_NAMED = 5
+_MOST_NAMED = 5
 """How many climbers, fallers and most active players the facts name."""
 
 
 @dataclass(slots=True)
 class EditionRow:
-    """The movement is since the edition before, and null where there is nothing to compare with."""
+    """One player's line in an edition.
+
+    The movement is since the edition before, and null where there is nothing to compare with.
+    """
 
     rank: int
     player_id: int
@@ -49,12 +52,14 @@ class EditionRow:
 
     @property
     def by_play(self) -> float | None:
-        """An edition from before release 2.0.0 has only the whole change."""
+        """Return the rating change that came from play. An edition from before release 2.0.0 has only the whole."""
         return self.rating_change if self.play_change is None else self.play_change
 
 
 @dataclass(frozen=True)
 class Edition:
+    """A published list, without its rows."""
+
     id: int
     title: str
     as_of: date
@@ -73,7 +78,7 @@ class Edition:
 
 @dataclass(frozen=True)
 class EditionFacts(Edition):
-    """For the editor's column. Climbers and fallers are by play."""
+    """An edition with the players that the editor's column may name. Climbers and fallers are by play."""
 
     players: int
     climbers: list[EditionRow]
@@ -83,107 +88,132 @@ class EditionFacts(Edition):
     returners: list[EditionRow] = field(kw_only=True)
 
 
-_before = tables.editions.alias("previous")
+_PREVIOUS = tables.editions.alias("previous")
 _EDITIONS = (
-    select(tables.editions, _before.c.title.label("previous_title"), _before.c.withdrawn.label("previous_withdrawn"))
-    .outerjoin(_before, _before.c.id == tables.editions.c.previous_id)
+    select(
+        tables.editions,
+        _PREVIOUS.c.title.label("previous_title"),
+        _PREVIOUS.c.withdrawn.label("previous_withdrawn"),
+    )
+    .outerjoin(_PREVIOUS, _PREVIOUS.c.id == tables.editions.c.previous_id)
     .order_by(tables.editions.c.as_of.desc(), tables.editions.c.id.desc())
 )
+_ROW_COLUMNS = {**tables.edition_rows.c, "official": tables.edition_rows.c.unlisted.is_(None)}
+_ROWS: Select[*tuple[Any, ...]] = select(*(_ROW_COLUMNS[each.name] for each in fields(EditionRow)))
 _BY_PLAY = func.coalesce(tables.edition_rows.c.play_change, tables.edition_rows.c.rating_change)
-
-
-def find(tx: Reading, *which: ColumnElement[bool]) -> list[Edition]:
-    rows = tx.db.execute(_EDITIONS.where(*which))
-    return [
-        Edition(
-            *(row.id, row.title, row.as_of, row.official, Regulation(**row.regulation).listing_rule),
-            *(row.previous_id, row.matches_rated, row.published_at, row.withdrawn),
-            regulation=Regulation(**row.regulation),
-            previous_title=row.previous_title,
-            previous_withdrawn=bool(row.previous_withdrawn),
-        )
-        for row in rows
-    ]
-
-
-def newest_first(tx: Reading) -> list[Edition]:
-    return find(tx, ~tables.editions.c.withdrawn)
-
-
-def latest(tx: Reading) -> Edition:
-    if found := newest_first(tx):
-        return found[0]
-    raise NotFoundError(fault("no_edition", "No editions yet."))
+"""`EditionRow.by_play` for a query."""
 
 
 def get(tx: Reading, edition_id: int) -> Edition:
+    """Return an edition, also a withdrawn one. Raise NotFoundError if the id is unknown."""
     if found := find(tx, tables.editions.c.id == edition_id):
         return found[0]
     raise NotFoundError(fault("unknown_edition", "There is no edition with id {id}.", id=edition_id))
 
 
+def latest(tx: Reading) -> Edition:
+    """Return the edition with the latest date that is not withdrawn. Raise NotFoundError if there is none."""
+    if found := newest_first(tx):
+        return found[0]
+    raise NotFoundError(fault("no_edition", "No editions yet."))
+
+
+def newest_first(tx: Reading) -> list[Edition]:
+    """Return the editions that are not withdrawn, with the latest date first."""
+    return find(tx, ~tables.editions.c.withdrawn)
+
+
+def find(tx: Reading, *conditions: ColumnElement[bool]) -> list[Edition]:
+    """Return the editions that meet the conditions, with the latest date first, and then the last published."""
+    return [_edition_from(row) for row in tx.db.execute(_EDITIONS.where(*conditions))]
+
+
 def get_with_rows(tx: Reading, edition_id: int) -> tuple[Edition, list[EditionRow]]:
-    return _standing(tx, edition_id), _rows(tx, edition_id)
+    """Return an edition and all its rows. Raise NotFoundError if it is unknown or withdrawn."""
+    return _get_unless_withdrawn(tx, edition_id), _rows(tx, edition_id)
 
 
 def page_of_rows(tx: Reading, edition_id: int, window: Window) -> Page[EditionRow]:
-    within = tables.edition_rows.c.position.between(window.offset, min(window.offset + window.limit, MAX_ID))
-    return page_from(_rows(tx, _standing(tx, edition_id).id, within), window)
+    """Return one page of an edition's rows. Raise NotFoundError if it is unknown or withdrawn."""
+    edition = _get_unless_withdrawn(tx, edition_id)
+    first_of_next_page = min(window.offset + window.limit, MAX_ID)
+    is_wanted = tables.edition_rows.c.position.between(window.offset, first_of_next_page)
+    return page_from(_rows(tx, edition.id, is_wanted), window)
 
 
-def _standing(tx: Reading, edition_id: int) -> Edition:
-    if (edition := get(tx, edition_id)).withdrawn:
-        raise NotFoundError(fault("edition_withdrawn", "This edition has been withdrawn."))
-    return edition
+def facts_of(tx: Reading, edition_id: int) -> EditionFacts:
+    """Return a stored edition with its climbers, fallers, most active players, newcomers and returners.
 
-
-def _rows(
-    tx: Reading, edition_id: int, *which: ColumnElement[bool], by: ColumnElement[Any] | None = None
-) -> list[EditionRow]:
-    """In their order, or else the few with the highest figure `by`."""
-    columns = (
-        tables.edition_rows.c[each.name]
-        if each.name in tables.edition_rows.c
-        else tables.edition_rows.c.unlisted.is_(None)
-        for each in fields(EditionRow)
+    It reads only the rows that it names. A withdrawn edition names nobody, and an unknown one raises NotFoundError.
+    """
+    edition = get(tx, edition_id)
+    if edition.withdrawn:
+        return facts_from_rows(edition, [])
+    player_count = select(func.count()).where(tables.edition_rows.c.edition_id == edition_id)
+    return EditionFacts(
+        **vars(edition),
+        players=tx.db.execute(player_count).scalar_one(),
+        climbers=_top_rows(tx, edition_id, _BY_PLAY),
+        fallers=_top_rows(tx, edition_id, -_BY_PLAY),
+        most_active=_top_rows(tx, edition_id, tables.edition_rows.c.matches_played),
+        newcomers=_rows(tx, edition_id, tables.edition_rows.c.new),
+        returners=_rows(tx, edition_id, tables.edition_rows.c.is_back),
     )
-    query = select(*columns).where(tables.edition_rows.c.edition_id == edition_id, *which)
-    query = (
-        query.order_by(tables.edition_rows.c.position)
-        if by is None
-        else query.where(by > 0).order_by(by.desc(), tables.edition_rows.c.position).limit(_NAMED)
-    )
-    return list(starmap(EditionRow, tx.db.execute(query).all()))
 
 
 def facts_from_rows(edition: Edition, rows: list[EditionRow]) -> EditionFacts:
-    def top(name: str, sign: int = 1) -> list[EditionRow]:
-        first = (nlargest if sign > 0 else nsmallest)(_NAMED, filter(figure := attrgetter(name), rows), figure)
-        return [row for row in first if figure(row) * sign > 0]
-
+    """Return the edition with its climbers, fallers, most active players, newcomers and returners among these rows."""
+    by_play = attrgetter("by_play")
+    matches_played = attrgetter("matches_played")
+    moved = list(filter(by_play, rows))
+    active = filter(matches_played, rows)
     return EditionFacts(
         **vars(edition),
         players=len(rows),
-        climbers=top("by_play"),
-        fallers=top("by_play", -1),
-        most_active=top("matches_played"),
+        climbers=[row for row in nlargest(_MOST_NAMED, moved, by_play) if by_play(row) > 0],
+        fallers=[row for row in nsmallest(_MOST_NAMED, moved, by_play) if by_play(row) < 0],
+        most_active=nlargest(_MOST_NAMED, active, matches_played),
         newcomers=[row for row in rows if row.new],
         returners=[row for row in rows if row.is_back],
     )
 
 
-def facts_of(tx: Reading, edition_id: int) -> EditionFacts:
-    if (edition := get(tx, edition_id)).withdrawn:
-        return facts_from_rows(edition, [])
-    climbers, fallers, most_active = (
-        _rows(tx, edition_id, by=figure) for figure in (_BY_PLAY, -_BY_PLAY, tables.edition_rows.c.matches_played)
+def _edition_from(row: Record) -> Edition:
+    """Return the edition that a row of `_EDITIONS` holds."""
+    regulation = Regulation(**row.regulation)
+    return Edition(
+        id=row.id,
+        title=row.title,
+        as_of=row.as_of,
+        official=row.official,
+        listing_rule=regulation.listing_rule,
+        previous_id=row.previous_id,
+        matches_rated=row.matches_rated,
+        published_at=row.published_at,
+        withdrawn=row.withdrawn,
+        regulation=regulation,
+        previous_title=row.previous_title,
+        previous_withdrawn=bool(row.previous_withdrawn),
     )
-    count = tx.db.execute(select(func.count()).where(tables.edition_rows.c.edition_id == edition_id)).scalar_one()
-    named: dict[str, Any] = {"climbers": climbers, "fallers": fallers, "most_active": most_active}
-    return EditionFacts(
-        **vars(edition),
-        players=count,
-        **named,
-        newcomers=_rows(tx, edition_id, tables.edition_rows.c.new),
-        returners=_rows(tx, edition_id, tables.edition_rows.c.is_back),
-    )
+
+
+def _get_unless_withdrawn(tx: Reading, edition_id: int) -> Edition:
+    """Return an edition. Raise NotFoundError if it is unknown or withdrawn."""
+    edition = get(tx, edition_id)
+    if edition.withdrawn:
+        raise NotFoundError(fault("edition_withdrawn", "This edition has been withdrawn."))
+    return edition
+
+
+def _rows(tx: Reading, edition_id: int, *conditions: ColumnElement[bool]) -> list[EditionRow]:
+    """Return the rows of an edition that meet the conditions, in the order of the list."""
+    query = _ROWS.where(tables.edition_rows.c.edition_id == edition_id, *conditions)
+    query = query.order_by(tables.edition_rows.c.position)
+    return list(starmap(EditionRow, tx.db.execute(query).all()))
+
+
+def _top_rows(tx: Reading, edition_id: int, figure: ColumnElement[Any]) -> list[EditionRow]:
+    """Return the few rows of an edition in which a figure is highest, as long as it is above zero."""
+    query = _ROWS.where(tables.edition_rows.c.edition_id == edition_id, figure > 0)
+    query = query.order_by(figure.desc(), tables.edition_rows.c.position).limit(_MOST_NAMED)
+    return list(starmap(EditionRow, tx.db.execute(query).all()))

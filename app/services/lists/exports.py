@@ -1,9 +1,12 @@
-"""The columns of every export, defined once, and the files made from them."""
+"""The columns of the exports, defined once, and the files made from them.
 
-import dataclasses
+Each function named `…_table` lays out one kind of list as a `Table`, and reads no database. `render` writes any table
+in any format.
+"""
+
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, fields, replace
 from tempfile import SpooledTemporaryFile
 from types import SimpleNamespace
 from typing import IO, Literal, NamedTuple
@@ -28,6 +31,7 @@ from app.tournament.appearances import Appearance
 
 FileFormat = Literal["csv", "xlsx", "pdf", "txt", "html"]
 PRINT_FORMATS: tuple[FileFormat, ...] = ("txt", "html", "pdf")
+"""The formats for readers and for layout. They leave out the columns that only a program needs."""
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -36,81 +40,115 @@ MEDIA_TYPES = {
     "html": "text/html; charset=utf-8",
 }
 
+LARGEST_IN_MEMORY = 4 << 20
+"""Bytes. A larger file lies on disk."""
+_LONGEST_STEM = 120
+"""Bytes of a file's name, without its ending."""
+
 BRACKETS_NOTE = phrase("Matches in brackets: not on the official list.")
+
 _RANK = Column("rank", phrase("Rank"), "rank", short_heading=phrase("No."))
 _ID = Column("player_id", phrase("Player id"), "whole", in_print=False)
 _NAME = Column("name", phrase("Name"), "text")
 _CLUB = Column("club", phrase("Club"), "text")
 _CLASS = Column("event_class", phrase("Class"), "text")
+_RATING = Column("rating", phrase("Rating"), "rating")
 _CHANGE = Column("rating_change", phrase("Rating change"), "change", short_heading=phrase("+/−"))
-_LIST = (
-    *(_RANK, _ID, _NAME, _CLUB),
-    Column("rating", phrase("Rating"), "rating"),
+_PLAY_CHANGE = Column("play_change", phrase("From play"), "change", in_print=False)
+_MATCHES_PLAYED = Column("matches_played", phrase("Matches played"), "whole", in_print=False)
+_NATIONAL_RANK = Column("national_rank", phrase("National rank"), "whole", short_heading=phrase("Norway"))
+_WINS = Column("wins", phrase("Wins"), "whole")
+_LOSSES = Column("losses", phrase("Losses"), "whole")
+_LIST_COLUMNS = (
+    _RANK,
+    _ID,
+    _NAME,
+    _CLUB,
+    _RATING,
     Column("matches", phrase("Matches"), "whole"),
     Column("last_played", phrase("Last played"), "date", in_print=False),
     Column("official", phrase("Official"), "flag", in_print=False),
 )
-_NATIONAL = Column("national_rank", phrase("National rank"), "whole", short_heading=phrase("Norway"))
-_MOVEMENT = (
+_MOVEMENT_COLUMNS = (
     Column("rank_change", phrase("Places moved"), "movement", short_heading=phrase("↕")),
     _CHANGE,
-    Column("matches_played", phrase("Matches played"), "whole", in_print=False),
+    _MATCHES_PLAYED,
     Column("new", phrase("New"), "flag", in_print=False),
-    Column("play_change", phrase("From play"), "change", in_print=False),
+    _PLAY_CHANGE,
     Column("adjustment", phrase("From corrections"), "change", in_print=False),
 )
-_TALLY = (
-    _RANK,
-    _ID,
-    _NAME,
-    Column("wins", phrase("Wins"), "whole"),
-    Column("losses", phrase("Losses"), "whole"),
-    _CHANGE,
-)
+
+# Files.
 
 
-def _listing_notes(rule: ListingRule, official: bool) -> list[Phrase]:
-    notes = [
-        phrase(
-            "The official list holds players with at least {matches:rated match|rated matches}, "
-            "one of them in the last {years:year|years}.",
-            matches=rule.min_matches,
-            years=rule.active_years,
-        ),
-        phrase("Equal ratings share a rank."),
-    ]
-    return notes if official else [*notes, BRACKETS_NOTE]
+@dataclass(frozen=True, slots=True)
+class Export:
+    """A finished file, which its receiver must close."""
+
+    file_name: str
+    media_type: str
+    content: IO[bytes]
+    """At its start. A large file lies on disk, and closing it removes it."""
 
 
-def legend(rows: Iterable[RankingRow | EditionRow]) -> list[Phrase]:
-    """What the symbols beside the names mean."""
-    held = sorted({(row.symbol, row.title) for row in rows if row.symbol})
-    return [phrase("{symbol} {title}.", symbol=symbol, title=title) for symbol, title in held]
+def render(table: Table, file_format: FileFormat, lang: LanguageCode) -> Export:
+    """Write a table to a temporary file in the given format and language, and return it open, with its name."""
+    words = language(lang)
+    content = SpooledTemporaryFile(LARGEST_IN_MEMORY)  # noqa: SIM115
+    if file_format == "xlsx":  # These libraries are loaded only by a worker that needs them.
+        from app.formats.tables.xlsx_file import write_xlsx as write
+    elif file_format == "pdf" and table.draws:
+        from app.formats.tables.draws_pdf import write_draws as write
+    elif file_format == "pdf":
+        from app.formats.tables.pdf_file import write_pdf as write
+    else:
+        write = {"csv": write_csv, "txt": write_txt, "html": write_html}[file_format]
+    write(table, words, content)
+    content.seek(0)
+    stem = file_stem(words.say(table.file_name))
+    return Export(f"{stem}.{file_format}", MEDIA_TYPES[file_format], content)
+
+
+def file_stem(text: str) -> str:
+    """Return text as a file name without an ending: lower-case words with hyphens, short enough for any file system."""
+    hyphenated = "-".join(re.findall(r"\w+", text.lower()))
+    return hyphenated.encode()[:_LONGEST_STEM].decode(errors="ignore")
+
+
+# Rankings and editions.
 
 
 def ranking_table(ranking: Ranking, search: str | None = None) -> Table:
-    """The title and the file's name say which list it is, and whether it is only those who fit a search."""
-    club, day = ranking.club or "", ranking.as_of.isoformat()
-    title, file_name = phrase("Rating list"), phrase("ranking {club} {day}", club=club, day=day)
-    if ranking.official:
-        title, file_name = phrase("Official rating list"), phrase("official {name}", name=file_name)
-    if club:
-        title = phrase("{name}: {text}", name=club, text=title)
+    """Return a ranking as a table for export.
+
+    The title and the file's name say which list it is, and whether it is only those who fit a search.
+    """
+    title = phrase("Rating list")
     subtitle = phrase("Ratings as of {day}", day=ranking.as_of)
+    file_name = phrase("ranking {club} {day}", club=ranking.club or "", day=ranking.as_of.isoformat())
+    columns: Sequence[Column] = _LIST_COLUMNS
+    if ranking.official:
+        title = phrase("Official rating list")
+        file_name = phrase("official {name}", name=file_name)
+    if ranking.club:
+        title = phrase("{name}: {text}", name=ranking.club, text=title)
+        columns = (*_LIST_COLUMNS, _NATIONAL_RANK)
     if search:
-        subtitle, file_name = joined([title, subtitle], " · "), phrase("extract {name}", name=file_name)
+        subtitle = joined([title, subtitle], " · ")
         title = phrase("Those who fit “{text}”", text=search)
+        file_name = phrase("extract {name}", name=file_name)
     return Table(
         title=title,
         subtitle=subtitle,
         file_name=file_name,
-        columns=(*_LIST, _NATIONAL) if ranking.club else _LIST,
+        columns=columns,
         rows=ranking.rows,
         notes=[*_listing_notes(ranking.rule, ranking.official), *legend(ranking.rows)],
     )
 
 
 def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:
+    """Return an edition as a table for export, with the movement since the edition before."""
     notes = _listing_notes(edition.listing_rule, edition.official)
     if edition.previous_title:
         notes.append(
@@ -122,26 +160,30 @@ def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:
         title=edition.title,
         subtitle=phrase("Ratings as of {day}", day=edition.as_of),
         file_name=phrase("ranking {club} {day}", club=edition.title, day=edition.as_of.isoformat()),
-        columns=(*_LIST, *_MOVEMENT),
+        columns=(*_LIST_COLUMNS, *_MOVEMENT_COLUMNS),
         rows=rows,
         notes=[*notes, *legend(rows)],
     )
 
 
 def proof_table(edition: Edition, rows: list[EditionRow]) -> Table:
+    """Return an unpublished edition as a table for export, stamped as a proof with its code."""
     code = proof_of(edition, rows).code
-    table, stamp = edition_table(edition, rows), phrase("PROOF {code} · not published", code=code)
-    # A file without pages has the mark in a heading.
-    name = replace(_NAME, heading=phrase("{name}: {text}", name=_NAME.heading, text=stamp), short_heading=_NAME.heading)
+    stamp = phrase("PROOF {code} · not published", code=code)
+    # A file without pages has the stamp in a heading.
+    stamped_heading = phrase("{name}: {text}", name=_NAME.heading, text=stamp)
+    stamped_name = replace(_NAME, heading=stamped_heading, short_heading=_NAME.heading)
+    table = edition_table(edition, rows)
     return replace(
         table,
-        columns=[name if each is _NAME else each for each in table.columns],
+        columns=[stamped_name if column is _NAME else column for column in table.columns],
         stamp=stamp,
         file_name=phrase("proof {code} {title}", code=code, title=edition.title),
     )
 
 
 def movers_table(edition: EditionFacts, words: Language) -> Table:
+    """Return an edition's climbers, fallers, most active players, newcomers and returners as one table for export."""
     groups = (
         (phrase("Biggest climbers"), edition.climbers),
         (phrase("Biggest fallers"), edition.fallers),
@@ -149,32 +191,62 @@ def movers_table(edition: EditionFacts, words: Language) -> Table:
         (phrase("Newcomers"), edition.newcomers),
         (phrase("Back on the list"), edition.returners),
     )
-    played, is_split = (
-        replace(_MOVEMENT[2], in_print=True),
-        any(x.play_change is not None for _, own in groups for x in own),
-    )
-    by_play = [replace(_MOVEMENT[4], in_print=True)] if is_split else []
+    lines = [_mover_line(words.say(group), row) for group, rows in groups for row in rows]
+    columns = [Column("group", phrase("Group"), "text"), _NAME, _CLUB, _RATING, _CHANGE]
+    if any(line.play_change is not None for line in lines):
+        columns.append(replace(_PLAY_CHANGE, in_print=True))
+    columns.append(replace(_MATCHES_PLAYED, in_print=True))
+    subtitle: Phrase | str = ""
+    if edition.previous_title:
+        subtitle = phrase("Since {title}", title=edition.previous_title)
+    return Table(title=edition.title, subtitle=subtitle, file_name=phrase("movers"), columns=columns, rows=lines)
 
-    def line(group: Phrase, row: EditionRow) -> SimpleNamespace:
-        """One who has moved by play has played, also where a later edition has counted those matches."""
-        count = {"matches_played": None} if row.play_change and not row.matches_played else {}
-        return SimpleNamespace(group=words.say(group), **asdict(row) | count)
 
-    return Table(
-        title=edition.title,
-        subtitle=phrase("Since {title}", title=edition.previous_title) if edition.previous_title else "",
-        file_name=phrase("movers"),
-        columns=(Column("group", phrase("Group"), "text"), _NAME, _CLUB, _LIST[4], _CHANGE, *by_play, played),
-        rows=[line(group, row) for group, rows in groups for row in rows],
-    )
+def legend(rows: Iterable[RankingRow | EditionRow]) -> list[Phrase]:
+    """Return a note for each symbol that stands beside a name in the rows, which says what title it means."""
+    held = sorted({(row.symbol, row.title) for row in rows if row.symbol})
+    return [phrase("{symbol} {title}.", symbol=symbol, title=title) for symbol, title in held]
+
+
+def _listing_notes(rule: ListingRule, official: bool) -> list[Phrase]:
+    """Return the notes under a list, which say who is on the official list and how ranks are shared."""
+    notes = [
+        phrase(
+            "The official list holds players with at least {matches:rated match|rated matches}, "
+            "one of them in the last {years:year|years}.",
+            matches=rule.min_matches,
+            years=rule.active_years,
+        ),
+        phrase("Equal ratings share a rank."),
+    ]
+    if not official:
+        notes.append(BRACKETS_NOTE)
+    return notes
+
+
+def _mover_line(group: str, row: EditionRow) -> SimpleNamespace:
+    """Return an edition's row as a line in a group of the movers' table."""
+    line = SimpleNamespace(group=group, **asdict(row))
+    if row.play_change and not row.matches_played:
+        # One who has moved by play has played, also where a later edition has counted those matches. So 0 is not shown.
+        line.matches_played = None
+    return line
+
+
+# A player's history.
 
 
 def history_table(player: str, entries: Sequence[HistoryEntry], checkpoints: Sequence[PlayerCheckpoint]) -> Table:
-    def line(entry: HistoryEntry) -> SimpleNamespace:
-        fields = {each.name: getattr(entry, each.name) for each in dataclasses.fields(entry)}
-        score = "–".join(map(str, entry.score)) if entry.score else None
-        return SimpleNamespace(**fields | {"opponent": entry.opponent.name, "score": score})
-
+    """Return a player's matches as a table for export, with a note for each checkpoint. `player` is the name."""
+    notes = [
+        phrase(
+            "A checkpoint on {day} sets the rating to {rating}, after {matches:match|matches}.",
+            day=checkpoint.date,
+            rating=printed(checkpoint.rating),
+            matches=checkpoint.matches,
+        )
+        for checkpoint in checkpoints
+    ]
     return Table(
         title=player,
         subtitle=phrase("History"),
@@ -196,23 +268,45 @@ def history_table(player: str, entries: Sequence[HistoryEntry], checkpoints: Seq
             Column("change", phrase("Rating change"), "change", short_heading=phrase("+/−")),
             Column("rating_after", phrase("Rating"), "rating"),
         ),
-        rows=[line(entry) for entry in entries],
-        notes=[
-            phrase(
-                "A checkpoint on {day} sets the rating to {rating}, after {matches:match|matches}.",
-                day=x.date,
-                rating=printed(x.rating),
-                matches=x.matches,
-            )
-            for x in checkpoints
-        ],
+        rows=[_history_line(entry) for entry in entries],
+        notes=notes,
     )
 
 
+def _history_line(entry: HistoryEntry) -> SimpleNamespace:
+    """Return an entry of a history with its opponent and its score as text."""
+    line = SimpleNamespace(**{each.name: getattr(entry, each.name) for each in fields(entry)})
+    line.opponent = entry.opponent.name
+    if entry.score:
+        line.score = "–".join(map(str, entry.score))
+    return line
+
+
+# Events, clubs and series.
+
+
+class _PlaceRow(NamedTuple):
+    """One player's place in one stage of an event."""
+
+    event_class: str | None
+    stage: str | None
+    place: int | None
+    player_id: int
+    name: str
+    wins: int
+    losses: int
+    team: str | None
+    prize: str | None
+
+
 def event_table(report: EventReport) -> Table:
-    event, notes = report.event, [phrase("In the order of the places. Wins and losses count rated matches only.")]
-    notes.append(phrase("The national ranks are those as the first day began."))
-    rows = [row for each in report.classes for row in each.players]
+    """Return an event's report as a table for export, with the biggest upset as a note."""
+    event = report.event
+    rows = [row for class_report in report.classes for row in class_report.players]
+    notes = [
+        phrase("In the order of the places. Wins and losses count rated matches only."),
+        phrase("The national ranks are those as the first day began."),
+    ]
     if upset := report.biggest_upset:
         names = {row.player_id: row.name for row in rows}
         notes.append(
@@ -227,106 +321,99 @@ def event_table(report: EventReport) -> Table:
         title=event.name,
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
         file_name=phrase("results {name} {day}", name=event.name, day=event.starts_on.isoformat()),
-        columns=(*_TALLY[:3], _CLASS, *_TALLY[3:], _NATIONAL),
+        columns=(_RANK, _ID, _NAME, _CLASS, _WINS, _LOSSES, _CHANGE, _NATIONAL_RANK),
         rows=rows,
         notes=notes,
     )
 
 
-class _PlaceRow(NamedTuple):
-    event_class: str | None
-    stage: str | None
-    place: int | None
-    player_id: int
-    name: str
-    wins: int
-    losses: int
-    team: str | None
-    prize: str | None
-
-
 def results_table(draw: Draw) -> Table:
-    stages = ((each, stage) for each in draw.classes for stage in each.stages)
-    rows = [_PlaceRow(each.name, stage.name, *astuple(x)) for each, stage in stages for x in each.placings_in(stage)]
-    return replace(_places_table(draw.event, rows), draws=draw.classes)
+    """Return the places in each stage of an event as a table for export, with the brackets for a PDF to draw."""
+    rows = [
+        _PlaceRow(event_class.name, stage.name, *astuple(placing))
+        for event_class in draw.classes
+        for stage in event_class.stages
+        for placing in event_class.placings_in(stage)
+    ]
+    return replace(_table_of_places(draw.event, rows), draws=draw.classes)
 
 
 def places_table(event: Event, places: Sequence[tuple[Appearance, str]]) -> Table:
-    """`results_table` without the brackets."""
+    """Return an event's places, each given with its player's name, as a table for export without brackets."""
     rows = [
-        _PlaceRow(x.event_class, x.stage, x.place, x.player_id, name, x.wins, x.losses, x.team, x.prize)
-        for x, name in places
+        _PlaceRow(
+            event_class=appearance.event_class,
+            stage=appearance.stage,
+            place=appearance.place,
+            player_id=appearance.player_id,
+            name=name,
+            wins=appearance.wins,
+            losses=appearance.losses,
+            team=appearance.team,
+            prize=appearance.prize,
+        )
+        for appearance, name in places
     ]
-    return _places_table(event, rows)
+    return _table_of_places(event, rows)
 
 
-def _places_table(event: Event, rows: list[_PlaceRow]) -> Table:
+def _table_of_places(event: Event, rows: list[_PlaceRow]) -> Table:
+    """Return a table with the title and columns of an event's places, and these rows."""
     return Table(
         title=event.name,
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
         file_name=phrase("places {name} {day}", name=event.name, day=event.starts_on.isoformat()),
         columns=(
-            *(_CLASS, Column("stage", phrase("Stage"), "text"), Column("place", phrase("Place"), "rank")),
-            *_TALLY[1:5],
-            *(Column("team", phrase("Team"), "text"), Column("prize", phrase("Prize"), "text")),
+            _CLASS,
+            Column("stage", phrase("Stage"), "text"),
+            Column("place", phrase("Place"), "rank"),
+            _ID,
+            _NAME,
+            _WINS,
+            _LOSSES,
+            Column("team", phrase("Team"), "text"),
+            Column("prize", phrase("Prize"), "text"),
         ),
         rows=rows,
     )
 
 
 def club_table(table: ClubTable) -> Table:
-    period = phrase("{day}", day=Period(table.since or table.until, table.until))
+    """Return a club's results in a period as a table for export."""
+    if table.since:
+        subtitle = phrase("{day}", day=Period(table.since, table.until))
+    else:
+        subtitle = phrase("Up to {until}", until=table.until)
     return Table(
         title=table.club.name,
-        subtitle=period if table.since else phrase("Up to {until}", until=table.until),
+        subtitle=subtitle,
         file_name=phrase("results {name} {day}", name=table.club.name, day=table.until.isoformat()),
-        columns=_TALLY,
+        columns=(_RANK, _ID, _NAME, _WINS, _LOSSES, _CHANGE),
         rows=table.players,
         notes=[phrase("Rated matches only. Equally many wins share a rank.")],
     )
 
 
 def series_table(table: SeriesTable) -> Table:
-    series, day = table.series, table.as_of
+    """Return the points of a series as a table for export, with its rule as notes."""
+    series = table.series
+    if table.as_of:
+        subtitle = phrase("Points as of {day}", day=table.as_of)
+        day_in_file_name = table.as_of.isoformat()
+    else:
+        subtitle = phrase("{day}", day=Period(series.since, series.until))
+        day_in_file_name = ""
     return Table(
         title=series.name,
-        subtitle=phrase("Points as of {day}", day=day)
-        if day
-        else phrase("{day}", day=Period(series.since, series.until)),
-        file_name=phrase("points {name} {day}", name=series.name, day=day.isoformat() if day else ""),
+        subtitle=subtitle,
+        file_name=phrase("points {name} {day}", name=series.name, day=day_in_file_name),
         columns=(
-            *_TALLY[:3],
+            _RANK,
+            _ID,
+            _NAME,
             Column("points", phrase("Points"), "points"),
             Column("events", phrase("Events"), "whole"),
         ),
         rows=table.rows,
         notes=[*series.rule.as_rule().in_words(), phrase("Equal points share a rank.")],
     )
-
-
-@dataclass(frozen=True, slots=True)
-class Export:
-    file_name: str
-    media_type: str
-    content: IO[bytes]
-    """At its start. A large file lies on disk, and closing it removes it."""
-
-
-def render(table: Table, file_format: FileFormat, lang: LanguageCode) -> Export:
-    words, content = language(lang), SpooledTemporaryFile(4 << 20)  # noqa: SIM115
-    if file_format == "xlsx":  # These libraries are loaded only by a worker that needs them.
-        from app.formats.tables.xlsx_file import write_xlsx as write
-    elif file_format == "pdf" and table.draws:
-        from app.formats.tables.draws_pdf import write_draws as write
-    elif file_format == "pdf":
-        from app.formats.tables.pdf_file import write_pdf as write
-    else:
-        write = {"csv": write_csv, "txt": write_txt, "html": write_html}[file_format]
-    write(table, words, content)
-    content.seek(0)
-    return Export(f"{file_stem(words.say(table.file_name))}.{file_format}", MEDIA_TYPES[file_format], content)
-
-
-def file_stem(text: str) -> str:
-    """Only letters, digits and hyphens, and short enough for any file system."""
-    return "-".join(re.findall(r"\w+", text.lower())).encode()[:120].decode(errors="ignore")

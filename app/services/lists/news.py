@@ -1,9 +1,10 @@
-"""What is new: editions and finished events, in a sentence each, for the feed and for link previews."""
+"""What is new: editions and finished events, each in a few sentences, for the Atom feed and for link previews."""
 
 from dataclasses import dataclass
-from datetime import datetime, time
+from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import groupby
+from typing import NamedTuple
 from uuid import NAMESPACE_URL, uuid5
 
 from sqlalchemy import select
@@ -17,11 +18,19 @@ from app.services.core.archive import Reading
 from app.services.core.clock import OSLO
 from app.services.lists import editions
 
-_MOST_ITEMS, _MOST_EVENTS, _MOST_NAMES = 30, 100, 4
+_MOST_ITEMS = 30
+_MOST_EVENTS = 100
+"""How many of the newest events are searched for finished ones."""
+_MOST_WINNERS = 4
+"""How many winners of one class a summary names."""
+_MOST_LEADERS = 3
+"""How many of an edition's best players a summary names."""
 
 
 @dataclass(frozen=True, slots=True)
 class NewsItem:
+    """One entry of the feed. `path` is the page that it leads to."""
+
     id: str
     path: str
     title: str
@@ -29,47 +38,100 @@ class NewsItem:
     at: datetime
 
 
-def permanent_id(tx: Reading, path: str) -> str:
-    """The same on any host and after a restore, and another in any other archive."""
-    founded = tx.db.scalar(select(tables.audit.c.at).order_by(tables.audit.c.id).limit(1))
-    return uuid5(NAMESPACE_URL, f"{founded}{path}").urn
+class _Story(NamedTuple):
+    """A news item that has no id yet."""
+
+    path: str
+    title: str
+    summary: Phrase
+    at: datetime
 
 
-def summarise_edition(tx: Reading, edition: editions.Edition) -> Phrase:
-    x = tables.edition_rows.c
-    first = select(x.name, x.rating).where(x.edition_id == edition.id).order_by(x.position).limit(3)
-    leaders = [
-        phrase("{name} {rating}.", name=name, rating=Decimal(f"{printed(rating):.1f}"))
-        for name, rating in tx.db.execute(first)
-    ]
-    return joined([phrase("Ratings as of {day}.", day=edition.as_of), *leaders])
+class _Winner(NamedTuple):
+    """A player who came first in a class."""
 
-
-def summarise_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
-    sentences = [phrase("{day}.", day=Period(outcome.event.starts_on, outcome.event.ends_on))]
-    firsts = [x for x in outcome.appearances if x.place == 1 and x.is_deciding]
-    named = tournaments.places_with_names(tx, outcome._replace(appearances=firsts))
-    for event_class, group in groupby(named, lambda each: each[0].event_class):
-        winners = [name for _, name in group]
-        won = phrase(
-            "Won by {names}.", names=", ".join(winners[:_MOST_NAMES]) + (" …" if winners[_MOST_NAMES:] else "")
-        )
-        sentences.append(phrase("{name}: {text}", name=event_class, text=won) if event_class else won)
-    return joined(sentences)
+    event_class: str | None
+    name: str
 
 
 def newest_first(tx: Reading, club_id: int | None = None) -> list[NewsItem]:
-    """A club's news are the events that it hosts, and all editions. An event is dated by its last day."""
-    found = [
-        (f"/editions/{each.id}", each.title, summarise_edition(tx, each), each.published_at)
-        for each in sorted(editions.newest_first(tx), key=lambda each: -each.id)[:_MOST_ITEMS]
-    ]
-    held = events.newest_first(tx, events.EventFilter(club_id=club_id, until=tx.today))
-    decided = (
-        x for x in tournaments.outcomes_of(tx, held[:_MOST_EVENTS], tables.appearances.c.place == 1) if x.is_decided
+    """Return the latest editions and finished events as news, newest first.
+
+    A club's news are the events that it hosts, and all editions.
+    """
+    stories = [*_edition_stories(tx), *_event_stories(tx, club_id)]
+    stories.sort(key=lambda story: story.at, reverse=True)
+    return [NewsItem(permanent_id(tx, story.path), *story) for story in stories[:_MOST_ITEMS]]
+
+
+def permanent_id(tx: Reading, path: str) -> str:
+    """Return a URN for a page, which is the same on any host and after a restore, and another in any other archive."""
+    founded_at = tx.db.scalar(select(tables.audit.c.at).order_by(tables.audit.c.id).limit(1))
+    return uuid5(NAMESPACE_URL, f"{founded_at}{path}").urn
+
+
+def summarise_edition(tx: Reading, edition: editions.Edition) -> Phrase:
+    """Return sentences that give an edition's day, and its three best players with their ratings."""
+    leaders = (
+        select(tables.edition_rows.c.name, tables.edition_rows.c.rating)
+        .where(tables.edition_rows.c.edition_id == edition.id)
+        .order_by(tables.edition_rows.c.position)
+        .limit(_MOST_LEADERS)
     )
-    for each in sorted(decided, key=lambda each: min(each.event.ends_on, tx.today), reverse=True)[:_MOST_ITEMS]:
-        ended = datetime.combine(min(each.event.ends_on, tx.today), time(), OSLO)
-        found.append((f"/events/{each.event.id}", each.event.name, summarise_event(tx, each), ended))
-    found.sort(key=lambda each: each[-1], reverse=True)
-    return [NewsItem(permanent_id(tx, each[0]), *each) for each in found[:_MOST_ITEMS]]
+    sentences = [phrase("Ratings as of {day}.", day=edition.as_of)]
+    for name, rating in tx.db.execute(leaders):
+        sentences.append(phrase("{name} {rating}.", name=name, rating=Decimal(f"{printed(rating):.1f}")))
+    return joined(sentences)
+
+
+def summarise_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
+    """Return sentences that give an event's days, and who won each of its classes."""
+    sentences = [phrase("{day}.", day=Period(outcome.event.starts_on, outcome.event.ends_on))]
+    firsts = [appearance for appearance in outcome.appearances if appearance.place == 1 and appearance.is_deciding]
+    named = tournaments.places_with_names(tx, outcome._replace(appearances=firsts))
+    winners = [_Winner(appearance.event_class, name) for appearance, name in named]
+    for event_class, of_class in groupby(winners, key=lambda winner: winner.event_class):
+        sentences.append(_won_by(event_class, [winner.name for winner in of_class]))
+    return joined(sentences)
+
+
+def _won_by(event_class: str | None, winners: list[str]) -> Phrase:
+    """Return a sentence that names the first few winners of a class, and the class if it has a name."""
+    names = ", ".join(winners[:_MOST_WINNERS])
+    if len(winners) > _MOST_WINNERS:
+        names += " …"
+    sentence = phrase("Won by {names}.", names=names)
+    if event_class:
+        return phrase("{name}: {text}", name=event_class, text=sentence)
+    return sentence
+
+
+def _edition_stories(tx: Reading) -> list[_Story]:
+    """Return a story for each of the editions that were published last, unless it is withdrawn."""
+    last_published = sorted(editions.newest_first(tx), key=lambda edition: -edition.id)[:_MOST_ITEMS]
+    return [
+        _Story(f"/editions/{edition.id}", edition.title, summarise_edition(tx, edition), edition.published_at)
+        for edition in last_published
+    ]
+
+
+def _event_stories(tx: Reading, club_id: int | None) -> list[_Story]:
+    """Return a story for each of the latest events that are decided, of one club or of all.
+
+    An event is dated by its last day, or today if that is still to come.
+    """
+
+    def day_of(outcome: tournaments.EventOutcome) -> date:
+        """Return the day by which an event is dated."""
+        return min(outcome.event.ends_on, tx.today)
+
+    held = events.newest_first(tx, events.EventFilter(club_id=club_id, until=tx.today))
+    outcomes = tournaments.outcomes_of(tx, held[:_MOST_EVENTS], tables.appearances.c.place == 1)
+    decided = [outcome for outcome in outcomes if outcome.is_decided]
+    decided.sort(key=day_of, reverse=True)
+    stories = []
+    for outcome in decided[:_MOST_ITEMS]:
+        ended_at = datetime.combine(day_of(outcome), time(), OSLO)
+        summary = summarise_event(tx, outcome)
+        stories.append(_Story(f"/events/{outcome.event.id}", outcome.event.name, summary, ended_at))
+    return stories

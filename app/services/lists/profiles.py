@@ -1,4 +1,4 @@
-"""The story in one player's numbers: the profile, head-to-head, and the intermediate class."""
+"""One player's figures: the profile, the record against one opponent, and the right to the intermediate class."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -18,22 +18,18 @@ from app.services.lists import rankings
 from app.services.players import Player
 
 
-def career(tx: Reading, player_id: int) -> list[Step]:
-    """Oldest first. A page asks for it several times."""
+def _rated_matches(tx: Reading, player_id: int) -> list[Step]:
+    """Return a player's rated matches, oldest first. They are cached, since one page asks for them several times."""
     return tx.remember(("career", player_id), lambda: ledger.steps_of(tx, player_id))
 
 
-def rating_curve(tx: Reading, player: Player) -> list[tuple[date, float, bool]]:
-    """The rating over time, from where it began, and whether a checkpoint set it. Empty without a rated match."""
-    if not (steps := career(tx, player.id)):
-        return []
-    found = ledger.course_of(tx, player.id, steps, date.max)
-    began = [(steps[0].played_on, steps[0].before, False)] if found[0] is steps[0] else []
-    return began + [(x.played_on, x.after, False) if isinstance(x, Step) else (x.day, x.rating, True) for x in found]
+# The profile.
 
 
 @dataclass(frozen=True, slots=True)
 class Peak:
+    """The highest rating that a player has had."""
+
     rating: float
     date: date
     match_id: int | None
@@ -42,6 +38,8 @@ class Peak:
 
 @dataclass(frozen=True, slots=True)
 class LengthRecord:
+    """A player's wins and losses in matches of one length."""
+
     length: int
     wins: int
     losses: int
@@ -49,6 +47,8 @@ class LengthRecord:
 
 @dataclass(slots=True)
 class OpponentRecord:
+    """An opponent, with the player's wins and losses against them."""
+
     id: int
     name: str
     wins: int
@@ -57,7 +57,10 @@ class OpponentRecord:
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """Wins and losses count the rated matches that we hold, and not those that only a checkpoint counts."""
+    """A player's ranks, peak and record.
+
+    Wins and losses count the rated matches that we hold, and not those that only a checkpoint counts.
+    """
 
     player: Player
     rank: int | None
@@ -73,43 +76,94 @@ class Profile:
     """Most played first."""
 
 
-def why_unlisted(
-    player: Player, rule: ListingRule, day: date, matches: int, last_played: date | None
-) -> Unlisted | None:
-    """On a day when the player had these figures."""
-    if player.unlisted_since and player.unlisted_since <= day:
-        return "off_the_lists"
-    return rule.why_unlisted(matches, last_played, day, guest=player.is_guest_on(day))
-
-
 def profile(tx: Reading, player_id: int) -> Profile:
+    """Return a player's present ranks, peak, and wins and losses by length and by opponent. Refuse an unknown id."""
     player = players.get(tx, player_id)
-    steps = career(tx, player.id)
-    rank, official_rank = (
-        rankings.RankOrder(tx, None, official).ranks_of({player.id}).get(player.id) for official in (False, True)
-    )
-    checkpoints = players.checkpoints_of(tx, player.id)
-    peaks = [Peak(steps[0].before, steps[0].played_on, None)] if steps else []
-    peaks[:0] = (Peak(each.rating, each.date, None) for each in reversed(checkpoints))
-    if best := max(steps, key=attrgetter("after"), default=None):
-        peaks.append(Peak(best.after, best.played_on, best.match_id))
-    met, beaten = Counter(map(attrgetter("opponent_id"), steps)), Counter(x.opponent_id for x in steps if x.won)
-    names = players.names_of(tx, met)
-    opponents = [OpponentRecord(key, names[key], won := beaten.get(key, 0), count - won) for key, count in met.items()]
+    steps = _rated_matches(tx, player.id)
     rule = tx.regulations.on(tx.today).listing_rule
-    unlisted = why_unlisted(player, rule, tx.today, player.matches, player.last_played)
-    wins = beaten.total()
+    unlisted = _why_unlisted(player, rule, tx.today)
+    opponents = _records_by_opponent(tx, steps)
+    wins = sum(opponent.wins for opponent in opponents)
     return Profile(
-        *(player, rank, official_rank, unlisted is None, unlisted, rule),
-        max(peaks, key=lambda peak: peak.rating, default=None),
-        *(wins, len(steps) - wins, _by_length(steps)),
-        sorted(opponents, key=lambda each: (-each.wins - each.losses, norwegian_order(each.name))),
+        player=player,
+        rank=_present_rank(tx, player.id, official=False),
+        official_rank=_present_rank(tx, player.id, official=True),
+        official=unlisted is None,
+        unlisted=unlisted,
+        listing_rule=rule,
+        peak=_peak(tx, player.id, steps),
+        wins=wins,
+        losses=len(steps) - wins,
+        by_length=_records_by_length(steps),
+        opponents=opponents,
     )
 
 
-def _by_length(steps: list[Step]) -> list[LengthRecord]:
+def rating_curve(tx: Reading, player: Player) -> list[tuple[date, float, bool]]:
+    """Return the points of a player's rating over time: the day, the rating, and whether a checkpoint set it.
+
+    The first point is where the rating began. Without a rated match there are none.
+    """
+    steps = _rated_matches(tx, player.id)
+    if not steps:
+        return []
+    course = ledger.course_of(tx, player.id, steps, date.max)
+    points = []
+    first_match = steps[0]
+    if course[0] is first_match:
+        points.append((first_match.played_on, first_match.before, False))
+    for each in course:
+        if isinstance(each, Step):
+            points.append((each.played_on, each.after, False))
+        else:
+            points.append((each.day, each.rating, True))
+    return points
+
+
+def _present_rank(tx: Reading, player_id: int, *, official: bool) -> int | None:
+    """Return a player's rank on today's official list or list of everyone, or None if the player is not on it."""
+    return rankings.RankOrder(tx, None, official).ranks_of({player_id}).get(player_id)
+
+
+def _why_unlisted(player: Player, rule: ListingRule, today: date) -> Unlisted | None:
+    """Return why a player is not on the official list today, or None if the player is on it."""
+    if player.unlisted_since and player.unlisted_since <= today:
+        return "off_the_lists"
+    return rule.why_unlisted(player.matches, player.last_played, today, guest=player.is_guest_on(today))
+
+
+def _peak(tx: Reading, player_id: int, steps: list[Step]) -> Peak | None:
+    """Return a player's highest rating: at a checkpoint, at the start or after a match. None if there is neither."""
+    checkpoints = players.checkpoints_of(tx, player_id)
+    candidates = [Peak(checkpoint.rating, checkpoint.date, None) for checkpoint in reversed(checkpoints)]
+    if steps:
+        first = steps[0]
+        best = max(steps, key=attrgetter("after"))
+        candidates.append(Peak(first.before, first.played_on, None))
+        candidates.append(Peak(best.after, best.played_on, best.match_id))
+    return max(candidates, key=lambda peak: peak.rating, default=None)
+
+
+def _records_by_opponent(tx: Reading, steps: list[Step]) -> list[OpponentRecord]:
+    """Return the wins and losses against each opponent in these matches, with the most played first."""
+    meetings = Counter(map(attrgetter("opponent_id"), steps))
+    wins_against = Counter(step.opponent_id for step in steps if step.won)
+    names = players.names_of(tx, meetings)
+    records = []
+    for opponent_id, count in meetings.items():
+        wins = wins_against.get(opponent_id, 0)
+        records.append(OpponentRecord(opponent_id, names[opponent_id], wins, count - wins))
+    return sorted(records, key=lambda record: (-record.wins - record.losses, norwegian_order(record.name)))
+
+
+def _records_by_length(steps: list[Step]) -> list[LengthRecord]:
+    """Return the wins and losses at each match length in these matches, with the shortest first."""
     counts = Counter(map(attrgetter("length", "won"), steps))
-    return [LengthRecord(n, counts[n, True], counts[n, False]) for n in sorted({length for length, _ in counts})]
+    lengths = sorted({length for length, _ in counts})
+    return [LengthRecord(length, wins=counts[length, True], losses=counts[length, False]) for length in lengths]
+
+
+# Head to head.
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,28 +182,37 @@ class HeadToHead:
 
 
 def head_to_head(tx: Reading, player_id: int, opponent_id: int, length: int) -> HeadToHead:
-    one, other = players.get(tx, player_id), players.get(tx, opponent_id)
-    if one.id == other.id:
+    """Return a player's record against an opponent, and the stakes of a new match of `length` between them.
+
+    It refuses an unknown player, and two ids of the same player.
+    """
+    player = players.get(tx, player_id)
+    opponent = players.get(tx, opponent_id)
+    if player.id == opponent.id:
         raise InvalidError(fault("same_player", "Choose two different players."))
-    steps = [step for step in career(tx, one.id) if step.opponent_id == other.id]
-    wins, formula = sum(step.won for step in steps), tx.regulations.on(tx.today).formula
+    steps = [step for step in _rated_matches(tx, player.id) if step.opponent_id == opponent.id]
+    wins = sum(step.won for step in steps)
+    formula = tx.regulations.on(tx.today).formula
     return HeadToHead(
-        *(
-            one,
-            other,
-            wins,
-            len(steps) - wins,
-            sum(step.after - step.before for step in steps),
-            _by_length(steps),
-        ),
-        length,
-        formula.stakes(one.rating, other.rating, length, one.matches),
-        formula.stakes(other.rating, one.rating, length, other.matches),
+        player=player,
+        opponent=opponent,
+        wins=wins,
+        losses=len(steps) - wins,
+        rating_change=sum(step.after - step.before for step in steps),
+        by_length=_records_by_length(steps),
+        length=length,
+        player_stakes=formula.stakes(player.rating, opponent.rating, length, player.matches),
+        opponent_stakes=formula.stakes(opponent.rating, player.rating, length, opponent.matches),
     )
+
+
+# The intermediate class.
 
 
 @dataclass(frozen=True, slots=True)
 class DecidingMatch:
+    """The match that decides whether a player may play in the intermediate class."""
+
     match_id: int
     played_on: date
     rating_after: float
@@ -157,6 +220,8 @@ class DecidingMatch:
 
 @dataclass(frozen=True, slots=True)
 class Eligibility:
+    """Whether a player may play in the intermediate class on a day, and why."""
+
     eligible: Verdict
     reason: Ground
     as_of: date
@@ -167,15 +232,27 @@ class Eligibility:
 
 
 def eligibility(tx: Reading, player_id: int, as_of: date | None = None, **limits: Any) -> Eligibility:
-    """`limits` stand in for those of the day's regulation."""
-    player, day = players.get(tx, player_id), as_of or tx.today
-    rule = replace(tx.regulations.on(day).intermediate_rule, **{name: x for name, x in limits.items() if x is not None})
-    steps = career(tx, player.id)
-    if not (so_far := ledger.course_of(tx, player.id, steps, day)):
-        first = next(iter(ledger.course_of(tx, player.id, steps[:1], date.max)), None)
-        if first and not isinstance(first, Step):
-            return Eligibility("unknown", "hidden_by_opening", day, None, None, rule)
+    """Return whether a player may play in the intermediate class at the end of a day, or today, and why.
+
+    `limits` that are not None stand in for those of the day's regulation. An unknown player is refused.
+    """
+    player = players.get(tx, player_id)
+    day = as_of or tx.today
+    given_limits = {name: limit for name, limit in limits.items() if limit is not None}
+    rule = replace(tx.regulations.on(day).intermediate_rule, **given_limits)
+    steps = _rated_matches(tx, player.id)
+    so_far = ledger.course_of(tx, player.id, steps, day)
+    if not so_far and _begins_with_checkpoint(tx, player.id, steps):
+        return Eligibility("unknown", "hidden_by_opening", day, None, None, rule)
     (state,) = ledger.states_before(tx, ledger.end_of(day), [player.id])
     verdict, ground, step = tournaments.judge_intermediate(rule, so_far, state.rating)
-    deciding = DecidingMatch(step.match_id, step.played_on, step.after) if step else None
-    return Eligibility(verdict, ground, day, state.rating, deciding, rule)
+    deciding_match = None
+    if step:
+        deciding_match = DecidingMatch(step.match_id, step.played_on, step.after)
+    return Eligibility(verdict, ground, day, state.rating, deciding_match, rule)
+
+
+def _begins_with_checkpoint(tx: Reading, player_id: int, steps: list[Step]) -> bool:
+    """Return whether a player has a checkpoint before any rated match, so that the earlier ratings are unknown."""
+    beginning = ledger.course_of(tx, player_id, steps[:1], date.max)
+    return bool(beginning) and not isinstance(beginning[0], Step)

@@ -1,11 +1,11 @@
-"""The ranking list, now or as of any date."""
+"""The ranking list, now or as of any date: whole, for one club, or a page at a time."""
 
 from bisect import bisect_left
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 from operator import itemgetter
-from typing import Any
 
 from sqlalchemy import Boolean, Date, bindparam, select
 
@@ -19,9 +19,14 @@ from app.services.core.ranking import ranked
 from app.services.ledger import end_of, states_before
 from app.services.players import Player
 
+_MOST_SEARCHED = 200
+_MOST_ABSENTEES = 20
+
 
 @dataclass(slots=True)
 class RankingRow:
+    """One player's line on a ranking list."""
+
     rank: int
     player_id: int
     name: str
@@ -43,6 +48,8 @@ class RankingRow:
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
+    """The list of one day: the official list or that of everyone, for the whole country or for one club."""
+
     as_of: date
     official: bool
     club: str | None
@@ -50,136 +57,226 @@ class Ranking:
     rows: list[RankingRow]
 
 
-_NAMES = select(tables.players.c.id, tables.players.c.name, tables.players.c.club_id, tables.players.c.country)
-_DAY = bindparam("day", type_=Date)
-_RUNGS = (
-    select(tables.standings, players.is_guest_on(_DAY).cast(Boolean))
-    .join(tables.players)
-    .where(tables.players.c.merged_into.is_(None), tables.standings.c.last_played.is_not(None))
-    .where(tables.players.c.unlisted_since.is_(None) | (tables.players.c.unlisted_since > _DAY))
-)
+@dataclass(frozen=True, slots=True)
+class RankingPage:
+    """One page of a ranking."""
+
+    about: Ranking
+    """The ranking that it is a page of, without its rows."""
+    total: int
+    """How many players the whole ranking has, whatever was searched for."""
+    page: Page[RankingRow]
 
 
-class RankOrder:
-    """The national list's order, without the names. A page of it, or one player's rank, costs little more."""
+@dataclass(frozen=True, slots=True)
+class Absentee:
+    """A player who fits a search, but is not on the list that was searched."""
 
-    def __init__(self, tx: Reading, as_of: date | None, official: bool) -> None:
-        self._tx, self._day = tx, as_of or tx.today
-        self._why_unlisted = why_unlisted = tx.regulations.on(self._day).listing_rule.on(self._day)
-        self._rungs = everyone = tx.remember(("rungs", self._day), lambda: _rungs(tx, self._day))
-        if official:
-            self._rungs = tx.remember(
-                ("official rungs", self._day), lambda: [x for x in everyone if not why_unlisted(x[2], x[3], x[4])]
-            )
-
-    def __len__(self) -> int:
-        return len(self._rungs)
-
-    def _above(self, rating: float) -> int:
-        return bisect_left(self._rungs, -printed(rating), key=lambda rung: -printed(rung[1]))
-
-    def ranks_of(self, ids: Container[int] | None = None) -> dict[int, int]:
-        """Of some players, or of all, as far as they are on the list."""
-        return {rung[0]: self._above(rung[1]) + 1 for rung in self._rungs if ids is None or rung[0] in ids}
-
-    def rows(self, start: int = 0, end: int | None = None) -> list[RankingRow]:
-        if not (wanted := self._rungs[start:end]):
-            return []
-        first, after_ties = self._above(wanted[0][1]), self._above(printed(wanted[-1][1]) - 0.1)
-        rungs, moved = self._rungs[first:after_ties], players.former_clubs_on(self._tx, self._day)
-        people: dict[int, Any] = {}
-        for some in bulk.batches(rung[0] for rung in rungs):
-            people |= {row[0]: row for row in bulk.plain_rows(self._tx.db, _NAMES.where(tables.players.c.id.in_(some)))}
-        rows, why_unlisted = [], self._why_unlisted
-        club_names: dict[int | None, str] = {each.id: each.name for each in clubs.everyone(self._tx)}
-        for key, rating, matches, last, guest in rungs:
-            _, name, club_id, country = people[key]
-            club_id, why = moved[key].club_id if key in moved else club_id, why_unlisted(matches, last, guest)
-            club = club_names.get(club_id)
-            rows.append(RankingRow(0, key, name, club, rating, matches, last, not why, why, club_id, 0, guest, country))
-        for row in (ordered := ranked(rows, _as_printed, first)):
-            row.national_rank = row.rank
-        if holders := self._tx.remember(("titles", self._day), lambda: tournaments.title_holders(self._tx, self._day)):
-            for row in (each for each in ordered if each.player_id in holders):
-                row.symbol, row.title = holders[row.player_id]
-        return ordered[start - first :][: len(wanted)]
-
-
-def _rungs(tx: Reading, day: date) -> list[Any]:
-    """Highest first: the player's id, rating, matches, day last played, and whether it is a guest."""
-    rungs = bulk.plain_rows(tx.db, _RUNGS, day=day)
-    if day < tx.today:
-        is_guest = {rung[0]: rung[4] for rung in rungs}
-        then = states_before(tx, end_of(day))
-        rungs = [
-            (*state, is_guest[state.player_id]) for state in then if state.last_played and state.player_id in is_guest
-        ]
-    return sorted(rungs, key=itemgetter(1), reverse=True)
+    player: Player
+    row: RankingRow | None
+    """The player's line on that day's list of everyone. With none, they had no rating, or were taken off."""
+    is_taken_off: bool
 
 
 def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, club_id: int | None = None) -> Ranking:
-    """Everyone with a rated match or a checkpoint by the end of `as_of`, or only the official list."""
+    """Return the list of everyone with a rated match or a checkpoint by the end of `as_of`, or the official list.
+
+    With `club_id`, it holds only that club's members, ranked among themselves, and an unknown club is refused. The
+    national rows are cached, so a caller must not alter them.
+    """
     day = as_of or tx.today
     rows = tx.remember(("ranking", day, official), lambda: RankOrder(tx, day, official).rows())
     rule = tx.regulations.on(day).listing_rule
     if club_id is None:
         return Ranking(day, official, None, rule, rows)
     club = clubs.get(tx, club_id)
-    members = ranked((replace(row) for row in rows if row.club_id == club.id), _as_printed)
-    return Ranking(day, official, club.name, rule, members)
+    members = (replace(row) for row in rows if row.club_id == club.id)  # Copies, since they get new ranks.
+    return Ranking(day, official, club.name, rule, ranked(members, _printed_rating))
+
+
+def page(
+    tx: Reading, window: Window, *, as_of: date | None, official: bool, club_id: int | None, search: str | None
+) -> RankingPage:
+    """Return one page of a ranking, or of those on it who fit a search.
+
+    A page of the whole national list reads the names of only its own players.
+    """
+    if club_id is not None or search:
+        whole = ranking(tx, as_of=as_of, official=official, club_id=club_id)
+        fitting = filter_by_search(tx, whole, search)
+        return RankingPage(replace(whole, rows=[]), len(whole.rows), page_of(fitting.rows, window))
+    order = RankOrder(tx, as_of, official)
+    end = window.offset + window.limit
+    has_next_page = end < len(order)
+    shown = Page(order.rows(window.offset, end), {"offset": end} if has_next_page else None)
+    day = as_of or tx.today
+    about = Ranking(day, official, None, tx.regulations.on(day).listing_rule, [])
+    return RankingPage(about, len(order), shown)
 
 
 def filter_by_search(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
-    """Only the players who fit a search. They keep their ranks."""
+    """Return the ranking with only the players who fit a search, or all of it without one. They keep their ranks."""
     if not search:
         return whole
     fitting = players.matching_ids(tx, search)
     return replace(whole, rows=[row for row in whole.rows if row.player_id in fitting])
 
 
-@dataclass(frozen=True, slots=True)
-class Absentee:
-    """`row` is the player's line on that day's list of everyone. With none, they had no rating, or were taken off."""
-
-    player: Player
-    row: RankingRow | None
-    is_taken_off: bool
-
-
 def absentees(tx: Reading, search: str, *, as_of: date, official: bool, club_id: int | None) -> list[Absentee]:
-    """The first few who fit a search and are not on the list, as they stood on its day."""
-    listed = {row.player_id for row in ranking(tx, as_of=as_of, official=official, club_id=club_id).rows}
-    absent = [each for each in players.search(tx, search, Window(200)).items if each.id not in listed][:20]
-    rows = {row.player_id: row for row in ranking(tx, as_of=as_of).rows} if absent else {}
-    return [Absentee(x, rows.get(x.id), x.unlisted_since is not None and x.unlisted_since <= as_of) for x in absent]
+    """Return the first few players who fit a search but are not on the list, as they stood on its day."""
+    listed_ids = {row.player_id for row in ranking(tx, as_of=as_of, official=official, club_id=club_id).rows}
+    fitting = players.search(tx, search, Window(_MOST_SEARCHED)).items
+    absent = [player for player in fitting if player.id not in listed_ids]
+    if not absent:
+        return []
+    rows_of_everyone = {row.player_id: row for row in ranking(tx, as_of=as_of).rows}
+    found = []
+    for player in absent[:_MOST_ABSENTEES]:
+        is_taken_off = player.unlisted_since is not None and player.unlisted_since <= as_of
+        found.append(Absentee(player, rows_of_everyone.get(player.id), is_taken_off))
+    return found
 
 
 def has_official_list(tx: Reading, as_of: date | None) -> bool:
-    """Until somebody qualifies, the list of everyone is the one to show."""
+    """Return whether anybody is on the official list on a day. Until then, the list of everyone is the one to show."""
     return bool(RankOrder(tx, as_of, official=True))
 
 
-@dataclass(frozen=True, slots=True)
-class RankingPage:
-    about: Ranking
-    """Without its rows."""
-    total: int
-    page: Page[RankingRow]
-
-
-def page(
-    tx: Reading, window: Window, *, as_of: date | None, official: bool, club_id: int | None, search: str | None
-) -> RankingPage:
-    if club_id is not None or search:
-        whole = ranking(tx, as_of=as_of, official=official, club_id=club_id)
-        return RankingPage(
-            replace(whole, rows=[]), len(whole.rows), page_of(filter_by_search(tx, whole, search).rows, window)
-        )
-    ladder, end = RankOrder(tx, as_of, official), window.offset + window.limit
-    shown = Page(ladder.rows(window.offset, end), {"offset": end} if end < len(ladder) else None)
-    day = as_of or tx.today
-    return RankingPage(Ranking(day, official, None, tx.regulations.on(day).listing_rule, []), len(ladder), shown)
-
-
-def _as_printed(row: RankingRow) -> float:
+def _printed_rating(row: RankingRow) -> float:
+    """Return the row's rating as it is printed, which decides who shares a rank."""
     return printed(row.rating)
+
+
+_Standing = tuple[int, float, int, date | None, bool]
+"""A player's id, rating, matches, day last played, and whether the player is a guest.
+
+It is a plain tuple, since the first reader after each change loads one for every player.
+"""
+_rating_of: Callable[[_Standing], float] = itemgetter(1)
+
+_DAY = bindparam("day", type_=Date)
+_STANDINGS = (
+    select(tables.standings, players.is_guest_on(_DAY).cast(Boolean))
+    .join(tables.players)
+    .where(tables.players.c.merged_into.is_(None), tables.standings.c.last_played.is_not(None))
+    .where(tables.players.c.unlisted_since.is_(None) | (tables.players.c.unlisted_since > _DAY))
+)
+_DETAILS = select(tables.players.c.id, tables.players.c.name, tables.players.c.club_id, tables.players.c.country)
+
+
+class RankOrder:
+    """The national list's order on one day, without the names. A page of it, or one player's rank, costs little more.
+
+    Its length is the number of players on the list, so it is false when the list is empty.
+    """
+
+    def __init__(self, tx: Reading, as_of: date | None, official: bool) -> None:
+        self._tx = tx
+        self._day = as_of or tx.today
+        self._official = official
+
+    def __len__(self) -> int:
+        return len(self._standings)
+
+    def ranks_of(self, ids: Container[int] | None = None) -> dict[int, int]:
+        """Return the ranks of the given players, or of all, by id. Those who are not on the list are left out."""
+        return {
+            player_id: self._count_above(rating) + 1
+            for player_id, rating, _, _, _ in self._standings
+            if ids is None or player_id in ids
+        }
+
+    def rows(self, start: int = 0, end: int | None = None) -> list[RankingRow]:
+        """Return the slice `start:end` of the list as full rows, with ranks, names, clubs and titles."""
+        wanted = self._standings[start:end]
+        if not wanted:
+            return []
+        # Those who share a rank stand in the order of their names, so a tie at either end must be read whole.
+        start_with_ties = self._count_above(_rating_of(wanted[0]))
+        end_with_ties = self._count_above(printed(_rating_of(wanted[-1])) - 0.1)
+        unranked = self._unranked_rows(self._standings[start_with_ties:end_with_ties])
+        rows = ranked(unranked, _printed_rating, start_with_ties)
+        for row in rows:
+            row.national_rank = row.rank
+        self._add_titles(rows)
+        skipped = start - start_with_ties
+        return rows[skipped:][: len(wanted)]
+
+    @cached_property
+    def _standings(self) -> list[_Standing]:
+        """Return the standings of those on the list, highest first. They are shared until the archive changes."""
+        tx = self._tx
+        day = self._day
+        everyone = tx.remember(("standings", day), lambda: _read_standings(tx, day))
+        if not self._official:
+            return everyone
+        return tx.remember(("official standings", day), lambda: _only_official(tx, day, everyone))
+
+    def _count_above(self, rating: float) -> int:
+        """Return how many players on the list have a higher printed rating than this."""
+        return bisect_left(self._standings, -printed(rating), key=lambda standing: -printed(_rating_of(standing)))
+
+    def _unranked_rows(self, standings: list[_Standing]) -> list[RankingRow]:
+        """Return a row for each standing, with the player's name and club of that day, and 0 for both ranks."""
+        former_clubs = players.former_clubs_on(self._tx, self._day)
+        details = {}
+        for ids in bulk.batches(player_id for player_id, _, _, _, _ in standings):
+            query = _DETAILS.where(tables.players.c.id.in_(ids))
+            for player_id, name, club_id, country in bulk.plain_rows(self._tx.db, query):
+                details[player_id] = name, club_id, country
+        club_names: dict[int | None, str] = {club.id: club.name for club in clubs.everyone(self._tx)}
+        why_unlisted = self._tx.regulations.on(self._day).listing_rule.on(self._day)
+        rows = []
+        for player_id, rating, matches, last_played, is_guest in standings:
+            name, club_id, country = details[player_id]
+            if player_id in former_clubs:
+                club_id = former_clubs[player_id].club_id
+            unlisted = why_unlisted(matches, last_played, is_guest)
+            row = RankingRow(
+                rank=0,
+                player_id=player_id,
+                name=name,
+                club=club_names.get(club_id),
+                rating=rating,
+                matches=matches,
+                last_played=last_played,
+                official=not unlisted,
+                unlisted=unlisted,
+                club_id=club_id,
+                national_rank=0,
+                guest=is_guest,
+                country=country,
+            )
+            rows.append(row)
+        return rows
+
+    def _add_titles(self, rows: list[RankingRow]) -> None:
+        """Set the symbol and the title in the rows of those who are reigning champions on the day."""
+        holders = self._tx.remember(("titles", self._day), lambda: tournaments.title_holders(self._tx, self._day))
+        for row in rows:
+            if row.player_id in holders:
+                row.symbol, row.title = holders[row.player_id]
+
+
+def _read_standings(tx: Reading, day: date) -> list[_Standing]:
+    """Return the standings of everyone who is on the list at the end of a day, highest rating first."""
+    standings: list[_Standing] = bulk.plain_rows(tx.db, _STANDINGS, day=day)
+    if day < tx.today:
+        is_guest = {player_id: guest for player_id, _, _, _, guest in standings}
+        standings = [
+            (*state, is_guest[state.player_id])
+            for state in states_before(tx, end_of(day))
+            if state.last_played and state.player_id in is_guest
+        ]
+    return sorted(standings, key=_rating_of, reverse=True)
+
+
+def _only_official(tx: Reading, day: date, standings: list[_Standing]) -> list[_Standing]:
+    """Return those of the standings that meet the day's listing rule."""
+    why_unlisted = tx.regulations.on(day).listing_rule.on(day)
+    official = []
+    for standing in standings:
+        _, _, matches, last_played, is_guest = standing
+        if not why_unlisted(matches, last_played, is_guest):
+            official.append(standing)
+    return official

@@ -1,13 +1,16 @@
-"""Reports over many players: a club's period, and how well the formula predicts."""
+"""Reports over many players: an event's results, an event's entrants, and a club's results in a period.
+
+An event's report has the players in the order of their places, with what the event did to their ratings.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import Annotated, Any, get_args
+from typing import Annotated, NamedTuple, get_args
 
 from pydantic import Field
-from sqlalchemy import Select, select
+from sqlalchemy import select
 
 from app.db import tables
 from app.faults import NotFoundError, excerpt, fault, phrase, refuse_errors
@@ -25,6 +28,9 @@ from app.services.tournaments import Draw
 from app.tournament.classes import EventClass
 from app.tournament.labels import StageKind, key_of
 
+_MOST_GAINS = 3
+"""How many of a class's biggest gains its report names."""
+
 
 @dataclass(slots=True)
 class Tally:
@@ -41,58 +47,41 @@ class Tally:
     """In an event, as its first day began."""
 
 
-def tallied(results: Iterable[Sequence[Any]]) -> dict[int, Tally]:
-    """From (player id, name, won, rating change) of each match."""
+_Side = tuple[int, str, bool, float]
+"""One match as one player had it: the player's id and name, whether it was won, and the rating change."""
+
+
+def _tally_by_player(sides: Iterable[_Side]) -> dict[int, Tally]:
+    """Sum each player's wins, losses and rating change, and return the tallies by player, with rank 0."""
     tallies: dict[int, Tally] = {}
-    for player_id, name, won, change in results:
+    for player_id, name, won, change in sides:
         tally = tallies.setdefault(player_id, Tally(0, player_id, name))
-        tally.wins, tally.losses = tally.wins + won, tally.losses + (not won)
+        if won:
+            tally.wins += 1
+        else:
+            tally.losses += 1
         tally.rating_change += change
     return tallies
 
 
-@dataclass(frozen=True, slots=True)
-class ClubTable:
-    club: clubs.Club
-    since: date | None
-    until: date
-    players: list[Tally]
+def _ranks_before(tx: Reading, event: events.Event, ids: set[int]) -> dict[int, int]:
+    """Return the players' national ranks as an event's first day began: on the official list, if there was one."""
+    if not ids:
+        return {}
+    day = min(event.starts_on - timedelta(1), tx.today)
+    order = rankings.RankOrder(tx, day, official=True)
+    if not order:
+        order = rankings.RankOrder(tx, day, official=False)
+    return order.ranks_of(ids)
 
 
-def club_table(tx: Reading, club_id: int, since: date | None, until: date | None) -> ClubTable:
-    """The rated matches that players had as members, in a period and against anyone. Both days count."""
-    club, last = clubs.get(tx, club_id), until or tx.today
-    refuse_errors(check_period(since, last))
-
-    members = players.Members(tx, club.id)
-
-    def side(name: str) -> Select[*tuple[Any, ...]]:
-        return (
-            select(
-                tables.players.c.id,
-                tables.players.c.name,
-                tables.matches.c.played_on,
-                tables.match_ratings.c[f"{name}_after"] - tables.match_ratings.c[f"{name}_before"],
-            )
-            .join_from(tables.players, tables.matches, tables.matches.c[f"{name}_id"] == tables.players.c.id)
-            .join(tables.match_ratings)
-            .where(tables.players.c.id.in_(members.ids), tables.matches.c.played_on.between(since or date.min, last))
-        )
-
-    results = (
-        (player_id, player, name == "winner", change)
-        for name in ("winner", "loser")
-        for player_id, player, day, change in tx.db.execute(side(name))
-        if members.has(player_id, day)
-    )
-    return ClubTable(club, since, last, ranked(tallied(results).values(), lambda each: each.wins))
-
-
-_GAINS = 3
+# An event's report.
 
 
 @dataclass(frozen=True, slots=True)
 class ClassReport:
+    """One class of an event, with its players in the order of their places."""
+
     name: str | None
     participants: int
     matches: int
@@ -103,6 +92,8 @@ class ClassReport:
 
 @dataclass(frozen=True, slots=True)
 class EventReport:
+    """What an event did to the ratings, class by class."""
+
     event: events.Event
     participants: int
     matches: int
@@ -111,87 +102,144 @@ class EventReport:
     """The win that the formula thought least likely, if any underdog won."""
 
 
-def _biggest_upset(tx: Reading, matches: Sequence[RatedMatch]) -> Match | None:
-    upsets = [each for each in matches if each.winner_before < each.loser_before]
+class _Merit(NamedTuple):
+    """How far a player came in a class. The lower, the better."""
 
-    def chance(match: RatedMatch) -> float:
-        return tx.regulations.on(match.played_on).formula.win_chance(
-            match.winner_before, match.loser_before, match.length
-        )
-
-    return view(tx, min(upsets, key=chance)) if upsets else None
+    tier: int
+    """`_OWN_TIER` for a place in the class itself. The other stages follow by their kind."""
+    place: int
 
 
-def _sides(matches: Sequence[RatedMatch]) -> Iterable[tuple[int, str, bool, float]]:
-    for each in matches:
-        yield each.winner_id, each.winner_name, True, each.winner_after - each.winner_before
-        yield each.loser_id, each.loser_name, False, each.loser_after - each.loser_before
-
-
-def _merits(event_class: EventClass) -> dict[int, tuple[int, int]]:
-    """Each player's tier and place. The class's own places are tier 0, and the other stages follow by kind."""
-    merits = {each.player_id: (0, each.place) for each in event_class.placings if each.place}
-    for stage in [*event_class.deciding, *event_class.stages]:
-        tier = 0 if stage in event_class.deciding else 1 + get_args(StageKind).index(stage.kind)
-        for each in stage.placings:
-            if place := each.place or (not stage.is_entered and stage.verdict.standing.get(each.player_id)):
-                merits.setdefault(each.player_id, (9 if stage.is_casual else tier, place))
-    return merits
-
-
-def _in_place_order(event_class: EventClass, rated: Sequence[RatedMatch]) -> list[Tally]:
-    """Where a place is not certain, it is the standing so far. Those without a place in the class follow the rest."""
-    tallies, merits = tallied(_sides(rated)), _merits(event_class)
-    for stage in event_class.stages:
-        sides = [side for bout in stage.bouts for side in ((bout.winner_id, bout.winner), (bout.loser_id, bout.loser))]
-        for player_id, name in (*sides, *((each.player_id, each.name) for each in stage.placings)):
-            row = tallies.setdefault(player_id, Tally(0, player_id, name))
-            row.name, row.event_class = name, event_class.name
-            merits.setdefault(player_id, (9, 0))
-    rows = sorted(tallies.values(), key=lambda row: (merits[row.player_id], norwegian_order(row.name), row.player_id))
-    for n, row in enumerate(rows):
-        (tier, place), above = merits[row.player_id], rows[n - 1] if n else None
-        if above and merits[above.player_id] == (tier, place):
-            row.rank = above.rank
-        else:
-            row.rank = max(n, above.rank) + 1 if tier and above else place or 1
-    return rows
-
-
-def report_of_draw(tx: Reading, draw: Draw) -> EventReport:
-    query = MATCHES.where(tables.matches.c.event_id == draw.event.id, COUNTS).order_by(*ORDER)
-    matches = [RatedMatch.of(row) for row in tx.db.execute(query)]
-    by_class = defaultdict(list)
-    for match in matches:
-        by_class[key_of(match.event_class)].append(match)
-    classes = []
-    for each in draw.classes:
-        rated = by_class[key_of(each.name)]
-        players = _in_place_order(each, rated)
-        gains = sorted((row for row in players if row.rating_change > 0), key=lambda row: -row.rating_change)
-        classes.append(
-            ClassReport(each.name, len(players), len(rated), players, _biggest_upset(tx, rated), gains[:_GAINS])
-        )
-    ids = {row.player_id for each in classes for row in each.players}
-    ranks = list_before(tx, draw.event).ranks_of(ids) if ids else {}
-    for row in (row for each in classes for row in each.players):
-        row.national_rank = ranks.get(row.player_id)
-    return EventReport(draw.event, len(ids), len(matches), classes, _biggest_upset(tx, matches))
+_OWN_TIER = 0
+_LAST_TIER = 9
+"""For those who have only casual matches, or no place at all."""
 
 
 def event_report(tx: Reading, event_id: int) -> EventReport:
+    """Return the report of the event with this id. An unknown event is refused."""
     return report_of_draw(tx, tournaments.draw_of(tx, event_id))
 
 
-def list_before(tx: Reading, event: events.Event) -> rankings.RankOrder:
-    """The national list as the first day began: the official one, if there was one."""
-    day = min(event.starts_on - timedelta(1), tx.today)
-    return rankings.RankOrder(tx, day, official=True) or rankings.RankOrder(tx, day, official=False)
+def report_of_draw(tx: Reading, draw: Draw) -> EventReport:
+    """Return an event's report: each class's players by place, with their rating changes, and the biggest upsets."""
+    query = MATCHES.where(tables.matches.c.event_id == draw.event.id, COUNTS).order_by(*ORDER)
+    matches = [RatedMatch.of(row) for row in tx.db.execute(query)]
+    matches_by_class = defaultdict(list)
+    for match in matches:
+        matches_by_class[key_of(match.event_class)].append(match)
+    classes = [_class_report(tx, each, matches_by_class[key_of(each.name)]) for each in draw.classes]
+    tallies = [tally for class_report in classes for tally in class_report.players]
+    ids = {tally.player_id for tally in tallies}
+    ranks = _ranks_before(tx, draw.event, ids)
+    for tally in tallies:
+        tally.national_rank = ranks.get(tally.player_id)
+    return EventReport(draw.event, len(ids), len(matches), classes, _biggest_upset(tx, matches))
+
+
+def _class_report(tx: Reading, event_class: EventClass, matches: Sequence[RatedMatch]) -> ClassReport:
+    """Return the report of one class from its rated matches. The national ranks are not filled in."""
+    tallies = _in_place_order(event_class, matches)
+    gainers = [tally for tally in tallies if tally.rating_change > 0]
+    gainers.sort(key=lambda tally: -tally.rating_change)
+    return ClassReport(
+        name=event_class.name,
+        participants=len(tallies),
+        matches=len(matches),
+        players=tallies,
+        biggest_upset=_biggest_upset(tx, matches),
+        biggest_gains=gainers[:_MOST_GAINS],
+    )
+
+
+def _biggest_upset(tx: Reading, matches: Sequence[RatedMatch]) -> Match | None:
+    """Return the match whose winner had the smallest chance, or None if no lower-rated player won."""
+
+    def winners_chance(match: RatedMatch) -> float:
+        """Return the chance that the winner had, by the formula of the match's day."""
+        formula = tx.regulations.on(match.played_on).formula
+        return formula.win_chance(match.winner_before, match.loser_before, match.length)
+
+    upsets = [match for match in matches if match.winner_before < match.loser_before]
+    if not upsets:
+        return None
+    return view(tx, min(upsets, key=winners_chance))
+
+
+def _in_place_order(event_class: EventClass, matches: Sequence[RatedMatch]) -> list[Tally]:
+    """Return a ranked tally for everyone in a class, also those without a rated match, in the order of their places.
+
+    Where a place is not certain, it is the standing so far. Those without a place in the class follow the rest.
+    """
+    tallies = _tally_by_player(_sides_of(matches))
+    merits = _merits_in(event_class)
+    for player_id, name in _participants_in(event_class):
+        tally = tallies.setdefault(player_id, Tally(0, player_id, name))
+        tally.name = name
+        tally.event_class = event_class.name
+        merits.setdefault(player_id, _Merit(_LAST_TIER, 0))
+    ordered = sorted(
+        tallies.values(), key=lambda tally: (merits[tally.player_id], norwegian_order(tally.name), tally.player_id)
+    )
+    _set_ranks(ordered, merits)
+    return ordered
+
+
+def _set_ranks(ordered: list[Tally], merits: dict[int, _Merit]) -> None:
+    """Set the rank of each of the sorted tallies: the place in the class, or else the next rank that is free."""
+    above = None
+    for count_above, tally in enumerate(ordered):
+        merit = merits[tally.player_id]
+        if above and merits[above.player_id] == merit:
+            tally.rank = above.rank
+        elif above and merit.tier != _OWN_TIER:
+            tally.rank = max(count_above, above.rank) + 1
+        else:
+            tally.rank = merit.place or 1
+        above = tally
+
+
+def _sides_of(matches: Sequence[RatedMatch]) -> Iterator[_Side]:
+    """Yield each match twice: as its winner had it, and as its loser had it."""
+    for match in matches:
+        yield match.winner_id, match.winner_name, True, match.winner_after - match.winner_before
+        yield match.loser_id, match.loser_name, False, match.loser_after - match.loser_before
+
+
+def _participants_in(event_class: EventClass) -> Iterator[tuple[int, str]]:
+    """Yield the id and name of everyone with a match or a placing in a class. A player may come more than once."""
+    for stage in event_class.stages:
+        for bout in stage.bouts:
+            yield bout.winner_id, bout.winner
+            yield bout.loser_id, bout.loser
+        for placing in stage.placings:
+            yield placing.player_id, placing.name
+
+
+def _merits_in(event_class: EventClass) -> dict[int, _Merit]:
+    """Return how far each player came: the place in the class, or else in the first stage that gives the player one."""
+    merits = {each.player_id: _Merit(_OWN_TIER, each.place) for each in event_class.placings if each.place}
+    for stage in [*event_class.deciding, *event_class.stages]:
+        if stage.is_casual:
+            tier = _LAST_TIER
+        elif stage in event_class.deciding:
+            tier = _OWN_TIER
+        else:
+            tier = 1 + get_args(StageKind).index(stage.kind)
+        for placing in stage.placings:
+            place = placing.place
+            if not place and not stage.is_entered:
+                place = stage.verdict.standing.get(placing.player_id)
+            if place:
+                merits.setdefault(placing.player_id, _Merit(tier, place))
+    return merits
+
+
+# An event's entrants.
 
 
 @dataclass(frozen=True, slots=True)
 class RatedEntrant:
-    """`rank` is null for one who was not on the list."""
+    """An entrant, with the rating and rank as the event began. `rank` is null for one who was not on the list."""
 
     player_id: int
     name: str
@@ -200,23 +248,35 @@ class RatedEntrant:
     event_class: Annotated[str | None, Field(serialization_alias="class")]
 
 
-def entrants_of(tx: Reading, draw: tournaments.Draw, event_class: str | None = None) -> list[RatedEntrant]:
-    """Of one class or of all, with the highest rating first."""
-    if not (own := draw.class_named(event_class)) and event_class:
-        raise NotFoundError(fault("unknown_class", "The event has no class “{name}”.", name=excerpt(event_class)))
-    classes = [own] if own and event_class else draw.classes
-    ids = {each.player_id for one in classes for each in one.said.entrants}
-    ratings = {each.player_id: each.rating for each in states_before(tx, start_of(draw.event.starts_on), ids)}
-    ranks, found = list_before(tx, draw.event).ranks_of(ids) if ids else {}, []
+def entrants_of(tx: Reading, draw: Draw, event_class: str | None = None) -> list[RatedEntrant]:
+    """Return the entrants of one class or of all, with their ratings and ranks as the event began.
+
+    Within each class the highest rating comes first. A class that the event lacks raises NotFoundError.
+    """
+    classes = draw.classes
+    if event_class:
+        named = draw.class_named(event_class)
+        if not named:
+            raise NotFoundError(fault("unknown_class", "The event has no class “{name}”.", name=excerpt(event_class)))
+        classes = [named]
+    ids = {entrant.player_id for one in classes for entrant in one.said.entrants}
+    ratings = {state.player_id: state.rating for state in states_before(tx, start_of(draw.event.starts_on), ids)}
+    ranks = _ranks_before(tx, draw.event, ids)
+    entrants = []
     for one in classes:
-        names = {each.player_id: each.name for each in one.said.entrants}
-        rows = (RatedEntrant(key, name, ratings[key], ranks.get(key), one.name) for key, name in names.items())
-        found += sorted(rows, key=lambda row: (-row.rating, norwegian_order(row.name), row.player_id))
-    return found
+        names = {entrant.player_id: entrant.name for entrant in one.said.entrants}
+        rows = [
+            RatedEntrant(player_id, name, ratings[player_id], ranks.get(player_id), one.name)
+            for player_id, name in names.items()
+        ]
+        entrants += sorted(rows, key=lambda row: (-row.rating, norwegian_order(row.name), row.player_id))
+    return entrants
 
 
 def entrants_table(tx: Reading, event_id: int, event_class: str | None) -> Table:
-    event = (draw := tournaments.draw_of(tx, event_id)).event
+    """Return the entrants of an event, or of one of its classes, as a table for export."""
+    draw = tournaments.draw_of(tx, event_id)
+    event = draw.event
     return Table(
         title=event.name,
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
@@ -231,3 +291,44 @@ def entrants_table(tx: Reading, event_id: int, event_class: str | None) -> Table
         rows=entrants_of(tx, draw, event_class),
         notes=[phrase("Ratings and ranks are those as the first day began.")],
     )
+
+
+# A club's results in a period.
+
+
+@dataclass(frozen=True, slots=True)
+class ClubTable:
+    """A club's members, ranked by their wins in a period."""
+
+    club: clubs.Club
+    since: date | None
+    until: date
+    players: list[Tally]
+
+
+def club_table(tx: Reading, club_id: int, since: date | None, until: date | None) -> ClubTable:
+    """Return a club's members ranked by wins, from the rated matches that they had as members against anyone.
+
+    Both days of the period count, and it ends today by default. An unknown club or a backward period is refused.
+    """
+    club = clubs.get(tx, club_id)
+    last_day = until or tx.today
+    refuse_errors(check_period(since, last_day))
+    tallies = _tally_by_player(_sides_of_members(tx, club.id, since or date.min, last_day))
+    return ClubTable(club, since, last_day, ranked(tallies.values(), lambda tally: tally.wins))
+
+
+def _sides_of_members(tx: Reading, club_id: int, first_day: date, last_day: date) -> Iterator[_Side]:
+    """Yield the rated wins, and then the losses, that players had in a period while they were members of a club."""
+    members = players.Members(tx, club_id)
+    for side in ("winner", "loser"):
+        rating_change = tables.match_ratings.c[f"{side}_after"] - tables.match_ratings.c[f"{side}_before"]
+        query = (
+            select(tables.players.c.id, tables.players.c.name, tables.matches.c.played_on, rating_change)
+            .join_from(tables.players, tables.matches, tables.matches.c[f"{side}_id"] == tables.players.c.id)
+            .join(tables.match_ratings)
+            .where(tables.players.c.id.in_(members.ids), tables.matches.c.played_on.between(first_day, last_day))
+        )
+        for player_id, name, day, change in tx.db.execute(query):
+            if members.has(player_id, day):
+                yield player_id, name, side == "winner", change

@@ -1,13 +1,17 @@
-"""A player's statement as it is read, and what has happened to the rating since the last edition."""
+"""Reading a player's statement, and what has happened to the rating since the last edition.
+
+A statement has a line for every change that moved the player's rating, with its cause. The ledger writes the lines.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import groupby
 from types import SimpleNamespace
+from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import exists, select
+from sqlalchemy import Select, exists, select
 
 from app.db import tables
 from app.faults import Phrase, phrase, refuse_errors
@@ -36,10 +40,12 @@ _WORDING: dict[tuple[str, bool], Phrase] = {
     ("regulation", False): phrase("The regulations were changed"),
     ("brought_forward", False): phrase("Brought forward: everything before the statement began"),
 }
-_UNDONE = {True: phrase("An import with matches of their own was undone"), False: phrase("An import was undone")}
+"""By a line's cause, and whether it concerns a match of the player's own."""
 
 
 class StatementChoice(BaseModel):
+    """Which lines of a statement to read."""
+
     since: Day | None = Field(default=None, description="The day on which the change was made.")
     until: Day | None = None
     before: Id | None = None
@@ -47,9 +53,10 @@ class StatementChoice(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class StatementLine:
-    """`own` says whether a match of the player's own was entered or changed.
+    """One move of a player's rating, with its cause.
 
-    `is_undoing` says that the change was to undo the import, and not to make it.
+    `own` says whether a match of the player's own was entered or changed. `is_undoing` says that the change was to undo
+    the import, and not to make it.
     """
 
     id: int
@@ -64,17 +71,24 @@ class StatementLine:
 
     @property
     def day(self) -> date:
+        """Return the day, in Norway, on which the change was made."""
         return self.at.astimezone(OSLO).date()
 
     @property
     def change(self) -> float:
+        """Return how far the rating moved."""
         return self.rating_after - self.rating_before
 
     def in_words(self) -> Phrase:
+        """Return a sentence that says what moved the rating."""
         if self.cause == "checkpoint" and self.import_id:
-            return phrase("A printed list was taken back") if self.is_undoing else phrase("A printed list was adopted")
+            if self.is_undoing:
+                return phrase("A printed list was taken back")
+            return phrase("A printed list was adopted")
         if self.is_undoing:
-            return _UNDONE[self.own]
+            if self.own:
+                return phrase("An import with matches of their own was undone")
+            return phrase("An import was undone")
         if self.cause == "correction" and not self.match_id:
             return phrase("A start rating or a stored figure was corrected")
         return _WORDING.get((self.cause, self.own)) or _WORDING[self.cause, False]
@@ -85,43 +99,71 @@ _IS_UNDOING = exists().where(
     tables.imports.c.undone,
     tables.imports.c.at != tables.statement_lines.c.at,
 )
-_LINES = select(*(tables.statement_lines.c.get(name, _IS_UNDOING) for name in StatementLine.__slots__)).order_by(
-    tables.statement_lines.c.id.desc()
-)
+_LINE_COLUMNS = {**tables.statement_lines.c, "is_undoing": _IS_UNDOING}
+_LINES: Select[*tuple[Any, ...]] = select(*(_LINE_COLUMNS[name] for name in StatementLine.__slots__))
 
 
 def statement(tx: Reading, player_id: int, choice: StatementChoice, limit: int) -> Page[StatementLine]:
-    """Newest first."""
+    """Return a page of a player's statement, newest first. An unknown player or a backward period is refused."""
     refuse_errors(check_period(choice.since, choice.until))
     query = _LINES.where(
         tables.statement_lines.c.player_id == players.get_row(tx, player_id).id,
         tables.statement_lines.c.id < (choice.before or MAX_ID),
     )
-    query = query.where(tables.statement_lines.c.at >= _midnight(choice.since, tx)) if choice.since else query
-    query = query.where(tables.statement_lines.c.at < _midnight(choice.until, tx, 1)) if choice.until else query
-    lines = [StatementLine(*row) for row in tx.db.execute(query.limit(limit + 1))]
-    return Page(lines[:limit], {"before": lines[limit - 1].id} if lines[limit:] else None)
+    if choice.since:
+        query = query.where(tables.statement_lines.c.at >= _midnight(tx, choice.since))
+    if choice.until:
+        query = query.where(tables.statement_lines.c.at < _midnight(tx, choice.until, days_later=1))
+    query = query.order_by(tables.statement_lines.c.id.desc()).limit(limit + 1)
+    lines = [StatementLine(*row) for row in tx.db.execute(query)]
+    if len(lines) <= limit:
+        return Page(lines, None)
+    return Page(lines[:limit], {"before": lines[limit - 1].id})
 
 
-def _midnight(day: date, tx: Reading, later: int = 0) -> datetime:
-    within = min(max(day, EARLIEST_DATE), tx.today + timedelta(1))
-    return datetime.combine(within + timedelta(later), time(), OSLO).astimezone(UTC)
+def _midnight(tx: Reading, day: date, days_later: int = 0) -> datetime:
+    """Return the moment, in UTC, at which a day begins in Norway, or a day so many days later.
+
+    A day far in the past or the future is first moved to the nearest that can matter, so that nothing overflows.
+    """
+    in_range = min(max(day, EARLIEST_DATE), tx.today + timedelta(1))
+    return datetime.combine(in_range + timedelta(days_later), time(), OSLO).astimezone(UTC)
 
 
 def imports_with_matches(tx: Reading, lines: Iterable[StatementLine]) -> set[int]:
-    i, ids = tables.imports.c, {each.import_id for each in lines if each.import_id}
-    return set(tx.db.scalars(select(i.id).where(i.id.in_(ids), exists().where(tables.matches.c.import_id == i.id))))
+    """Return the ids of those of the lines' imports that have brought any match."""
+    import_ids = {line.import_id for line in lines if line.import_id}
+    has_matches = exists().where(tables.matches.c.import_id == tables.imports.c.id)
+    query = select(tables.imports.c.id).where(tables.imports.c.id.in_(import_ids), has_matches)
+    return set(tx.db.scalars(query))
 
 
 def group_small_changes(lines: Iterable[StatementLine]) -> Iterator[list[StatementLine]]:
-    """Each line alone, except that those which would be printed as 0.0 stay together while they follow each other."""
-    for is_small, run in groupby(lines, lambda each: not each.own and printed(abs(each.change)) == 0):
-        found = list(run)
-        yield from [found] if is_small else ([each] for each in found)
+    """Yield each line in a list of its own, except that small changes which follow each other share one list."""
+    for is_small, run in groupby(lines, _is_small):
+        if is_small:
+            yield list(run)
+        else:
+            for line in run:
+                yield [line]
+
+
+def _is_small(line: StatementLine) -> bool:
+    """Return whether a line would be printed as 0.0, and concerns no match of the player's own."""
+    return not line.own and printed(abs(line.change)) == 0
 
 
 def statement_table(tx: Reading, player_id: int, choice: StatementChoice, lang: LanguageCode) -> Table:
-    name, words = players.get(tx, player_id).name, language(lang)
+    """Return all the chosen lines of a player's statement as a table for export, each with its cause in words."""
+    name = players.get(tx, player_id).name
+    words = language(lang)
+    rows = []
+    for line in statement(tx, player_id, choice, MAX_ID - 1).items:
+        row = SimpleNamespace(
+            **asdict(line), text=words.say(line.in_words()), change=line.change, rating=line.rating_after
+        )
+        row.at = line.day
+        rows.append(row)
     return Table(
         title=name,
         subtitle=phrase("Statement"),
@@ -138,21 +180,13 @@ def statement_table(tx: Reading, player_id: int, choice: StatementChoice, lang: 
             Column("change", phrase("Rating change"), "change", short_heading=phrase("+/−")),
             Column("rating", phrase("Rating"), "rating"),
         ),
-        rows=[
-            SimpleNamespace(
-                **asdict(each) | {"at": each.day},
-                text=words.say(each.in_words()),
-                change=each.change,
-                rating=each.rating_after,
-            )
-            for each in statement(tx, player_id, choice, MAX_ID - 1).items
-        ],
+        rows=rows,
     )
 
 
 @dataclass(frozen=True, slots=True)
 class SinceEdition:
-    """The figures that an edition of today would have."""
+    """A player's rating change since an edition, with the figures that an edition of today would have."""
 
     edition: editions.Edition
     rating_change: float
@@ -161,17 +195,19 @@ class SinceEdition:
 
 
 def since_edition(tx: Reading, player: players.Player) -> SinceEdition | None:
-    """Since the newest edition that the player is in."""
-    own, e = tables.edition_rows.c, tables.editions.c
+    """Return how a player's rating has moved since the newest edition that has them, or None if no edition has."""
     query = (
-        select(e.id, own.rating)
+        select(tables.editions.c.id, tables.edition_rows.c.rating)
         .join_from(tables.edition_rows, tables.editions)
-        .where(own.player_id.in_(players.ids_of(tx, player.id)), ~e.withdrawn)
+        .where(tables.edition_rows.c.player_id.in_(players.ids_of(tx, player.id)), ~tables.editions.c.withdrawn)
+        .order_by(tables.editions.c.as_of.desc(), tables.editions.c.id.desc(), tables.edition_rows.c.matches.desc())
+        .limit(1)
     )
-    if not (row := tx.db.execute(query.order_by(e.as_of.desc(), e.id.desc(), own.matches.desc()).limit(1)).first()):
+    newest = tx.db.execute(query).first()
+    if newest is None:
         return None
-    edition = editions.get(tx, row[0])
-    play = between_editions.count_new_matches(
-        tx, tx.today, between_editions.Published(edition.id, edition.as_of), player_id=player.id
-    ).play
-    return SinceEdition(edition, *between_editions.split_change(row[1], player.rating, play.get(player.id)))
+    edition_id, rating_then = newest
+    edition = editions.get(tx, edition_id)
+    new_matches = between_editions.count_new_matches(tx, tx.today, edition, player_id=player.id)
+    play = new_matches.play.get(player.id)
+    return SinceEdition(edition, *between_editions.split_change(rating_then, player.rating, play))
