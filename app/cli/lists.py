@@ -1,9 +1,9 @@
-"""ranking, export and calibration."""
+"""The commands that give lists and figures out: `ranking`, `export`, `calibration` and `compare`."""
 
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, closing, contextmanager, redirect_stdout
 from dataclasses import replace
 from datetime import datetime
 from io import StringIO
@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from app.cli.common import as_json, output, print_table, reading, tell
-from app.cli.files import Accept, AsJson, DayOrder, Midnight, Remarks, accepted, read_sheet
+from app.cli.common import Accept, AsJson, accepted_codes, open_for_reading, open_output, print_table, tell, to_json
+from app.cli.files import DayOrder, Midnight, Remarks, read_sheet
 from app.faults import InvalidError, fault, located
 from app.rating.calibration import Group
 from app.rating.formula import printed
@@ -22,21 +22,16 @@ from app.rating.formulas import FormulaName
 
 if TYPE_CHECKING:
     from app.formats.tables.table import Table
+    from app.rating.comparison import Comparison
     from app.services.core.archive import Reading
-
-
-if TYPE_CHECKING:
+    from app.services.lists.comparing import FormulaRanking, ScoredPeriod
     from app.services.lists.exports import Export
+    from app.services.lists.rankings import RankingRow
 
 commands = typer.Typer()
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")]
 Lang = Annotated[Literal["en", "nb"], typer.Option(help="The language of a file.")]
-
-
-def _save(export: "Export", path: Path | None) -> None:
-    with export.content, output(path) as out:
-        shutil.copyfileobj(export.content, out)
 
 
 @commands.command()
@@ -56,42 +51,61 @@ def ranking(
     from app.formats.tables import choosing
     from app.services.lists import exports, rankings
 
-    suffix = path.suffix.lower()[1:] if path else ""
-    chosen: Any = file_format or (suffix if suffix in ("json", "csv", "xlsx", "pdf", "html") else "table")
-    if chosen in ("xlsx", "pdf") and path is None and sys.stdout.isatty():
+    chosen: Any = file_format or _format_by_ending(path)
+    is_binary = chosen in ("xlsx", "pdf")
+    if is_binary and path is None and sys.stdout.isatty():
         raise typer.BadParameter(f"A {chosen} file cannot be shown here. Name one with --output.")
-    with reading() as tx:
-        listed = rankings.ranking(tx, as_of=as_of.date() if as_of else None, official=official)
+    day = as_of.date() if as_of else None
+    with open_for_reading() as tx:
+        listed = rankings.ranking(tx, as_of=day, official=official)
     if chosen in exports.MEDIA_TYPES:
-        file = exports.render(choosing.chosen(exports.ranking_table(listed), columns, top), chosen, lang)
-        _save(file, path)
+        table = choosing.chosen(exports.ranking_table(listed), columns, top)
+        _save(exports.render(table, chosen, lang), path)
         return
     if columns:
         raise typer.BadParameter("--columns needs a file format, such as --format txt.")
-    listed = replace(listed, rows=listed.rows[:top])
+    rows = listed.rows[:top]
     with redirect_stdout(StringIO()) as text:
         if chosen == "json":
-            print(f'{{"items":{as_json(listed.rows, list[rankings.RankingRow])},"next":null}}')
+            items = to_json(rows, list[rankings.RankingRow])
+            print(f'{{"items":{items},"next":null}}')
         else:
-            rows = [
-                [
-                    str(r.rank),
-                    r.name,
-                    r.club or "",
-                    f"{printed(r.rating):.1f}",
-                    str(r.matches),
-                    str(r.last_played),
-                    "yes" if r.official else "no",
-                ]
-                for r in listed.rows
-            ]
-            print_table(
-                ["Rank", "Name", "Club", "Rating", "Matches", "Last played", "Official"],
-                rows,
-                left={1, 2, 5, 6},
-            )
-    with output(path) as out:
+            _print_ranking(rows)
+    with open_output(path) as out:
         out.write(text.getvalue().encode())
+
+
+def _format_by_ending(path: Path | None) -> str:
+    """Return the format that an output file's name ends in. For .txt, any other ending or no file, it is `table`."""
+    if path is None:
+        return "table"
+    ending = path.suffix.lower().removeprefix(".")
+    if ending in ("json", "csv", "xlsx", "pdf", "html"):
+        return ending
+    return "table"
+
+
+def _print_ranking(rows: "list[RankingRow]") -> None:
+    """Print the rows of a ranking as an aligned table."""
+    cells = [
+        [
+            str(row.rank),
+            row.name,
+            row.club or "",
+            f"{printed(row.rating):.1f}",
+            str(row.matches),
+            str(row.last_played),
+            "yes" if row.official else "no",
+        ]
+        for row in rows
+    ]
+    print_table(["Rank", "Name", "Club", "Rating", "Matches", "Last played", "Official"], cells, left={1, 2, 5, 6})
+
+
+def _save(export: "Export", path: Path | None) -> None:
+    """Copy an export to a file, or to standard output if `path` is None, and close it."""
+    with export.content, open_output(path) as out:
+        shutil.copyfileobj(export.content, out)
 
 
 @commands.command()
@@ -99,18 +113,9 @@ def export(what: Literal["players", "matches"], lang: Lang = "en", path: Output 
     """Write all players or all matches as CSV that `import` reads back."""
     from app.services.lists import exports, open_data
 
-    with reading() as tx:
-        table = open_data.all_players(tx) if what == "players" else open_data.all_matches(tx)
-        _save(exports.render(table, "csv", lang), path)
-
-
-def print_groups(heading: str, groups: list[Group]) -> None:
-    """The favourites' share of the wins."""
-    rows = [
-        [g.label, str(g.matches), f"{g.expected:.1%}", f"{g.actual:.1%}", f"{g.low:.1%} to {g.high:.1%}"]
-        for g in groups
-    ]
-    print_table([heading, "Matches", "Expected", "Actual", "95 % interval"], rows, left={0})
+    read_table = open_data.all_players if what == "players" else open_data.all_matches
+    with open_for_reading() as tx:
+        _save(exports.render(read_table(tx), "csv", lang), path)
 
 
 @commands.command()
@@ -118,58 +123,25 @@ def calibration() -> None:
     """Compare the favourites' expected and actual wins."""
     from app.services.lists import comparing
 
-    with reading() as tx:
+    with open_for_reading() as tx:
         result = comparing.calibration(tx)
     if result.overall is None:
         print("No rated match has had a favourite yet.")
         return
-    for heading, groups in (("Chance", [*result.by_chance, result.overall]), ("Length", result.by_length)):
-        print_groups(heading, groups)
-        print()
+    _print_groups("Chance", [*result.by_chance, result.overall])
+    print()
+    _print_groups("Length", result.by_length)
+    print()
     print(f"Brier score over {result.matches} matches: {result.brier:.4f} (a coin: {result.coin_brier:.4f})")
 
 
-@contextmanager
-def _in_scratch(file: Path, given: dict[str, Any]) -> Iterator["Reading"]:
-    """The file goes through the real import, into an archive that is thrown away, so it is read by the same rules."""
-    from app.services.core.actors import OPERATOR
-    from app.services.core.archive import Archive
-    from app.services.imports import running
-    from app.settings import load_settings
-
-    read, options = read_sheet(file, given | {"create_players": True})
-    if read.kind != "results":
-        raise InvalidError(fault("no_results", "This is a list of players. It takes a file of match results."))
-    with TemporaryDirectory() as folder:
-        settings = load_settings().model_copy(update={"database_url": f"sqlite:///{folder}/scratch.db"})
-        with closing(Archive(settings).migrated()) as archive:
-            with archive.writing(OPERATOR, accepted(given["accept"])) as tx:
-                receipt = running.run(tx, read, options)
-            for each in (*receipt.skipped, *receipt.warnings):
-                tell(f"{each.severity}: {located(each)}")
-            if any("merge" in each.message for each in receipt.warnings):
-                tell("Here, --player 'NAME=new:OTHER' makes two names one player.")
-            with archive.reading() as tx:
-                yield tx
-
-
-def _print(table: "Table") -> None:
-    from app.formats.tables import printing
-    from app.formats.tables.table import say
-    from app.language import language
-
-    rows, words = list(table.rows), language("en")
-    print(*(say(each, words) for each in (table.title, table.subtitle, table.stamp) if each), sep=" · ", end="\n\n")
-    if rows:
-        cells = printing.cells(table, rows, words)
-        left = {n for n, column in enumerate(cells) if column.kind == "text"}
-        print_table(
-            [words.say(column.short_heading or column.heading) for column in cells],
-            printing.lines(cells, rows),
-            left=left,
-        )
-        print()
-    print(*map(words.say, table.notes), sep="\n")
+def _print_groups(heading: str, groups: list[Group]) -> None:
+    """Print a table of the favourites' expected and actual share of the wins, in each group of matches."""
+    rows = []
+    for group in groups:
+        interval = f"{group.low:.1%} to {group.high:.1%}"
+        rows.append([group.label, str(group.matches), f"{group.expected:.1%}", f"{group.actual:.1%}", interval])
+    print_table([heading, "Matches", "Expected", "Actual", "95 % interval"], rows, left={0})
 
 
 @commands.command()
@@ -193,29 +165,106 @@ def compare(
     midnight: Midnight = None,
     remark: Remarks = None,
     accept: Accept = None,
-    as_json_: AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Compare the formulas' forecasts, on the archive or on a file of results. A file needs no database."""
-    given = dict(locals())
-    from app.language import language
+    arguments = dict(locals())  # First, while the arguments are the only locals.
     from app.services.core.fields import parse
     from app.services.lists import comparing
 
-    if since if formula else start is not None or exponent is not None:
+    has_since_with_formula = formula and since
+    lacks_formula = not formula and (start is not None or exponent is not None)
+    if has_since_with_formula or lacks_formula:
         raise typer.BadParameter("--start and --exponent need --formula, and --since cannot have it.")
-    period = parse(comparing.ScoredPeriod, given)
-    choice = parse(comparing.FormulaChoice, given | {"as_of": until}) if formula else None
-    with _in_scratch(file, given) if file else reading() as tx:
-        found = comparing.unofficial_ranking(tx, choice) if choice else comparing.compare(tx, period)
-    if isinstance(found, comparing.FormulaRanking) and as_json_:
-        print(f'{{"items":{as_json(found.rows, list[comparing.FormulaRow])},"next":null,"official":false}}')
-    elif isinstance(found, comparing.FormulaRanking):
-        table = comparing.ranking_table(found)
-        _print(replace(table, notes=table.notes[1:]) if file else table)  # A file has no official list.
-    elif as_json_:
-        print(as_json(comparing.comparison_report(found, language("en"))))
+    period = parse(comparing.ScoredPeriod, arguments)
+    if formula:
+        choice = parse(comparing.FormulaChoice, arguments | {"as_of": until})
+        with _open_results(file, arguments) as tx:
+            listed = comparing.unofficial_ranking(tx, choice)
+        _print_unofficial_ranking(listed, as_json=as_json, is_from_file=file is not None)
     else:
-        _print(comparing.comparison_table(found, language("en"), period))
-        if found.by_length:
-            print()
-            print_groups("Length", found.by_length)
+        with _open_results(file, arguments) as tx:
+            scores = comparing.compare(tx, period)
+        _print_comparison(scores, period, as_json=as_json)
+
+
+def _open_results(file: Path | None, arguments: dict[str, Any]) -> AbstractContextManager["Reading"]:
+    """Open a transaction that reads the results to compare on: those of a file, or else the archive's."""
+    if file is None:
+        return open_for_reading()
+    return _import_into_scratch_archive(file, arguments)
+
+
+@contextmanager
+def _import_into_scratch_archive(file: Path, arguments: dict[str, Any]) -> Iterator["Reading"]:
+    """Import a file of results into an archive that is thrown away afterwards, and yield a transaction that reads it.
+
+    It is the real import, so the file is read by the same rules. Its warnings are printed. A player list is refused.
+    """
+    from app.services.core.actors import OPERATOR
+    from app.services.core.archive import Archive
+    from app.services.imports import running
+    from app.settings import load_settings
+
+    read, options = read_sheet(file, arguments | {"create_players": True})
+    if read.kind != "results":
+        raise InvalidError(fault("no_results", "This is a list of players. It takes a file of match results."))
+    with TemporaryDirectory() as folder:
+        settings = load_settings().model_copy(update={"database_url": f"sqlite:///{folder}/scratch.db"})
+        with closing(Archive(settings).migrated()) as archive:
+            with archive.writing(OPERATOR, accepted_codes(arguments["accept"])) as tx:
+                receipt = running.run(tx, read, options)
+            for each in (*receipt.skipped, *receipt.warnings):
+                tell(f"{each.severity}: {located(each)}")
+            if any("merge" in each.message for each in receipt.warnings):
+                tell("Here, --player 'NAME=new:OTHER' makes two names one player.")
+            with archive.reading() as tx:
+                yield tx
+
+
+def _print_unofficial_ranking(listed: "FormulaRanking", *, as_json: bool, is_from_file: bool) -> None:
+    """Print the list under another formula, as JSON or as a table."""
+    from app.services.lists import comparing
+
+    if as_json:
+        items = to_json(listed.rows, list[comparing.FormulaRow])
+        print(f'{{"items":{items},"next":null,"official":false}}')
+        return
+    table = comparing.ranking_table(listed)
+    if is_from_file:
+        table = replace(table, notes=table.notes[1:])  # The first note is about the official list, which a file lacks.
+    _print_export_table(table)
+
+
+def _print_comparison(scores: "Comparison", period: "ScoredPeriod", *, as_json: bool) -> None:
+    """Print the formulas' scores, as JSON, or as a table followed by the favourites' wins at each length."""
+    from app.language import language
+    from app.services.lists import comparing
+
+    if as_json:
+        print(to_json(comparing.comparison_report(scores, language("en"))))
+        return
+    _print_export_table(comparing.comparison_table(scores, language("en"), period))
+    if scores.by_length:
+        print()
+        _print_groups("Length", scores.by_length)
+
+
+def _print_export_table(table: "Table") -> None:
+    """Print a table that is laid out for export as plain English text, with its title and its notes."""
+    from app.formats.tables import printing
+    from app.formats.tables.table import say
+    from app.language import language
+
+    words = language("en")
+    titles = [say(each, words) for each in (table.title, table.subtitle, table.stamp) if each]
+    print(" · ".join(titles))
+    print()
+    rows = list(table.rows)
+    if rows:
+        cells = printing.cells(table, rows, words)
+        headings = [words.say(column.short_heading or column.heading) for column in cells]
+        left = {index for index, column in enumerate(cells) if column.kind == "text"}
+        print_table(headings, printing.lines(cells, rows), left=left)
+        print()
+    print("\n".join(map(words.say, table.notes)))

@@ -1,4 +1,4 @@
-"""serve and demo."""
+"""The commands for running the service: `serve` and `demo`, and `verify`, `backup` and `restore`."""
 
 import os
 from contextlib import ExitStack, suppress
@@ -8,20 +8,60 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import is_stream, opened, output, reading, tell, writing
+from app.cli.common import is_stream, open_archive, open_for_reading, open_for_writing, open_output, tell
 
 serving_commands = typer.Typer()
+archive_commands = typer.Typer()
 
 Host = Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(min=0, max=65535)]
 
 
+@serving_commands.command()
+def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, typer.Option(min=1)] = 1) -> None:
+    """Serve the pages and the API. Take a backup each day. On an empty database, create an admin."""
+    with open_archive(create=True, migrate=False) as archive:
+        from app.main import prepare
+
+        prepare(archive, _address(host, port))
+        archive.backups.keep_up()
+    with ExitStack() as stack:
+        if workers > 1:
+            with suppress(OSError):  # With the temp folder full, each worker counts for itself.
+                metrics_folder = stack.enter_context(TemporaryDirectory(prefix="nbf-metrics-"))
+                os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+        _run_server(host, port, workers)
+
+
+@serving_commands.command()
+def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Serve invented players and matches from demo.db. NBF_DATABASE_URL is not used."""
+    from app.services.operations.demo import prepare_demo
+
+    os.environ |= {"NBF_DATABASE_URL": "sqlite:///demo.db", "NBF_BACKUP_FOLDER": "demo.db-backups", "NBF_DEMO": "true"}
+    with open_archive(create=True) as archive:
+        passwords = prepare_demo(archive)
+        archive.backups.keep_up()
+    address = _address(host, port)
+    print(f"\nThe demo is at {address}. Sign in at {address}/sign-in as one of:\n")
+    for name, password in passwords.items():
+        print(f"  {name:<10} password: {password}", flush=True)
+    tell("\nThe passwords are new at each start. Delete demo.db to start afresh.\n")
+    _run_server(host, port, workers=1)
+
+
 def _address(host: str, port: int) -> str:
-    host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    """Return the URL at which a browser on this machine reaches a service that listens on a host and port."""
+    if host in ("0.0.0.0", "::"):
+        host = "127.0.0.1"
+    is_ipv6 = ":" in host
+    if is_ipv6:
+        return f"http://[{host}]:{port}"
+    return f"http://{host}:{port}"
 
 
-def _run(host: str, port: int, workers: int) -> None:
+def _run_server(host: str, port: int, workers: int) -> None:
+    """Serve with uvicorn until it is stopped. Exit with status 1 if it cannot start."""
     import uvicorn
 
     try:
@@ -42,40 +82,6 @@ def _run(host: str, port: int, workers: int) -> None:
         raise typer.Exit(1 if stop.code else 0) from None
 
 
-@serving_commands.command()
-def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, typer.Option(min=1)] = 1) -> None:
-    """Serve the pages and the API. Take a backup each day. On an empty database, create an admin."""
-    with opened(create=True, migrate=False) as archive:
-        from app.main import prepare
-
-        prepare(archive, _address(host, port))
-        archive.backups.keep_up()
-    with ExitStack() as stack:
-        with suppress(OSError):  # With the temp folder full, each worker counts for itself.
-            if workers > 1:
-                os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="nbf-metrics-"))
-        _run(host, port, workers)
-
-
-@serving_commands.command()
-def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Serve invented players and matches from demo.db. NBF_DATABASE_URL is not used."""
-    from app.services.operations.demo import prepare_demo
-
-    os.environ |= {"NBF_DATABASE_URL": "sqlite:///demo.db", "NBF_BACKUP_FOLDER": "demo.db-backups", "NBF_DEMO": "true"}
-    with opened(create=True) as archive:
-        passwords = prepare_demo(archive)
-        archive.backups.keep_up()
-    print(f"\nThe demo is at {_address(host, port)}. Sign in at {_address(host, port)}/sign-in as one of:\n")
-    for name, password in passwords.items():
-        print(f"  {name:<10} password: {password}", flush=True)
-    tell("\nThe passwords are new at each start. Delete demo.db to start afresh.\n")
-    _run(host, port, 1)
-
-
-archive_commands = typer.Typer()
-
-
 @archive_commands.command()
 def verify(
     repair: Annotated[bool, typer.Option("--repair", help="Rebuild all ratings first.")] = False,
@@ -84,9 +90,9 @@ def verify(
     from app.services.operations import verification
 
     if repair:
-        with writing() as change:
+        with open_for_writing() as change:
             verification.repair(change)
-    with reading() as tx:
+    with open_for_reading() as tx:
         result = verification.verify(tx)
     for difference in result.differences:
         print(difference.message)
@@ -104,16 +110,19 @@ def backup(
     """Write the whole archive to one file. The service may keep running, and the database is never migrated."""
     from app.services.operations import backups
 
-    if (file := Path(target)).is_file() and keep:
+    file = Path(target)
+    if file.is_file() and keep:
         raise typer.BadParameter("With --keep, name a folder.")
     deleted: list[Path] = []
-    with opened(migrate=False) as archive, archive.reading() as tx:
-        if archive.database.file and file.exists() and file.samefile(archive.database.file.path):
+    with open_archive(migrate=False) as archive, archive.reading() as tx:
+        is_the_database = archive.database.file and file.exists() and file.samefile(archive.database.file.path)
+        if is_the_database:
             raise typer.BadParameter("That is the database itself. Name another file.")
-        if keep or file.is_dir() or target.endswith(("/", os.sep)):
+        is_folder = keep or file.is_dir() or target.endswith(("/", os.sep))
+        if is_folder:
             file, deleted = backups.to_folder(tx, file, keep)
         elif is_stream(file):
-            with output(file) as out:
+            with open_output(file) as out:
                 backups.back_up(tx, out)
         else:
             backups.to_file(tx, file)
@@ -127,6 +136,6 @@ def restore(file: Path) -> None:
     """Load a backup into an empty database of either kind, and verify it."""
     from app.services.operations import restoring
 
-    with file.open("rb") as source, writing(create=True, migrate=False) as tx:
+    with file.open("rb") as source, open_for_writing(create=True, migrate=False) as tx:
         result = restoring.restore(tx, source)
     print(f"Restored and verified {result.matches} rated matches and {result.players} players.")

@@ -1,4 +1,4 @@
-"""reconcile."""
+"""The command `reconcile`, which compares our list with a printed one."""
 
 import io
 import sys
@@ -7,8 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.common import as_json, opened, print_questions, print_table, tell
-from app.cli.files import Accept, AsJson, accepted
+from app.cli.common import (
+    Accept,
+    AsJson,
+    accepted_codes,
+    given_among,
+    open_archive,
+    print_questions,
+    print_table,
+    tell,
+    to_json,
+)
 from app.faults import located
 from app.services.core.actors import OPERATOR
 
@@ -34,52 +43,62 @@ def reconcile(
     column: Annotated[list[str] | None, typer.Option(help="HEADING=FIELD or LETTER=FIELD; may repeat.")] = None,
     player: Annotated[list[str] | None, typer.Option(help="NAME=ID or NAME=new; may repeat.")] = None,
     accept: Accept = None,
-    as_json_: AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Compare our list of a day with a printed one, and say why they differ. Only --adopt stores anything."""
-    given = dict(locals())
+    arguments = dict(locals())  # First, while the arguments are the only locals.
     if adopt and not reason:
         raise typer.BadParameter("--adopt needs --reason.")
     from app.services.core.fields import parse
     from app.services.imports import adopting, reconciling
 
-    known = reconciling.ListOptions.model_fields
-    options = parse(reconciling.ListOptions, {name: x for name in known if (x := given.get(name)) is not None})
+    options = parse(reconciling.ListOptions, given_among(arguments, reconciling.ListOptions.model_fields))
     content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     printed = reconciling.read(io.BytesIO(content), file.name, options)
-    with opened() as archive:
-        found = adopting.reconcile(archive, OPERATOR, accepted(accept), printed, options)
-    if as_json_:
-        print(as_json(found))
+    with open_archive() as archive:
+        outcome = adopting.reconcile(archive, OPERATOR, accepted_codes(accept), printed, options)
+    if as_json:
+        print(to_json(outcome))
     else:
-        _print(found)
+        _print_reconciliation(outcome)
 
 
-def _print(found: "Reconciliation") -> None:
+def _print_reconciliation(outcome: "Reconciliation") -> None:
+    """Print who differs from the printed list and the likeliest causes, and tell whether the list was adopted."""
     from app.language import language
-    from app.rating.formula import printed
-
-    def shown(figure: float | None, decimals: int = found.decimals) -> str:
-        return "–" if figure is None else f"{printed(figure, decimals):.{decimals}f}"
 
     words = language("en")
-    print(words.say(found.in_words()))
-    if found.rows:
-        print()
+    print(words.say(outcome.in_words()))
+    if outcome.rows:
         rows = [
-            [x.name, shown(x.printed_rating), shown(x.rating), shown(x.printed_matches, 0), shown(x.matches, 0)]
-            for x in found.rows
+            [
+                row.name,
+                _format_figure(row.printed_rating, outcome.decimals),
+                _format_figure(row.rating, outcome.decimals),
+                _format_figure(row.printed_matches, 0),
+                _format_figure(row.matches, 0),
+            ]
+            for row in outcome.rows
         ]
+        print()
         print_table(["Name", "Printed", "Ours", "Printed matches", "Ours"], rows, left={0})
-    if found.suggestions:
-        print(
-            "\nThe likeliest causes:", *(f"  {words.say(x.in_words())} ({x.url})" for x in found.suggestions), sep="\n"
-        )
-    for each in found.warnings:
-        tell(f"warning: {located(each)}")
-    print_questions(found.questions)
-    tell(
-        f"The list is adopted as import {found.id}. `nbf-rating undo {found.id}` takes it back."
-        if found.id
-        else "Nothing is stored."
-    )
+    if outcome.suggestions:
+        print("\nThe likeliest causes:")
+        for suggestion in outcome.suggestions:
+            print(f"  {words.say(suggestion.in_words())} ({suggestion.url})")
+    for warning in outcome.warnings:
+        tell(f"warning: {located(warning)}")
+    print_questions(outcome.questions)
+    if outcome.id:
+        tell(f"The list is adopted as import {outcome.id}. `nbf-rating undo {outcome.id}` takes it back.")
+    else:
+        tell("Nothing is stored.")
+
+
+def _format_figure(figure: float | None, decimals: int) -> str:
+    """Return a figure as text with so many decimals, or a dash for None."""
+    from app.rating.formula import printed
+
+    if figure is None:
+        return "–"
+    return f"{printed(figure, decimals):.{decimals}f}"
