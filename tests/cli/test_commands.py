@@ -1,3 +1,5 @@
+"""The commands, each run as a process of its own."""
+
 import json
 import os
 import re
@@ -12,11 +14,13 @@ from tests.support.match_files import SHORT_MATCH
 from tests.support.processes import COMMAND, environment, run
 
 _WITH_PEAK = "import atexit, app.cli; atexit.register(lambda: print(open('/proc/self/status').read())); app.cli.main()"
+"""Runs the command, and then prints the process's status, which has its peak memory."""
 RESULTS = "dato;vinner;taper;ML\n01.03.2025;Bjørn Ås;Kari Li;9\n"
 
 
-def test_import_then_ranking_then_verify_on_a_new_database(kind, new_database, tmp_path):
-    url, file = new_database(kind, bare=True), tmp_path / "kveld.csv"
+def test_a_first_import_makes_a_database_that_ranks_and_verifies(kind, new_database, tmp_path):
+    url = new_database(kind, bare=True)
+    file = tmp_path / "kveld.csv"
     file.write_text(RESULTS, "cp1252")
     refused = run(url, "import", file)
     assert refused.returncode == 1
@@ -29,11 +33,17 @@ def test_import_then_ranking_then_verify_on_a_new_database(kind, new_database, t
     assert run(url, "verify").stdout.startswith("OK")
 
 
-def test_the_rankings_formats(lite, tmp_path):
+def test_the_ranking_prints_a_table_of_the_chosen_list_and_day(lite):
     lite.load(RESULTS)
     url = lite.archive.settings.database_url
     assert re.search(r"1 +Bjørn Ås +1522\.5 +1 ", run(url, "ranking").stdout)
-    assert "Bjørn" not in run(url, "ranking", "--official").stdout + run(url, "ranking", "--as-of", "2025-02-28").stdout
+    assert "Bjørn" not in run(url, "ranking", "--official").stdout
+    assert "Bjørn" not in run(url, "ranking", "--as-of", "2025-02-28").stdout
+
+
+def test_the_ranking_is_saved_in_the_chosen_format(lite, tmp_path):
+    lite.load(RESULTS)
+    url = lite.archive.settings.database_url
     for file_format, start in (("csv", b"\xef\xbb\xbfrank"), ("xlsx", b"PK"), ("pdf", b"%PDF")):
         run(url, "ranking", "--format", file_format, "--output", tmp_path / "list")
         assert (tmp_path / "list").read_bytes().startswith(start)
@@ -51,7 +61,7 @@ def test_verify_fails_until_it_repairs(lite):
     assert lite.get("/players/2")["rating"] == 1477.5
 
 
-def test_users_and_tokens(lite):
+def test_a_new_users_token_works_until_it_is_revoked(lite):
     url = lite.archive.settings.database_url
     assert run(url, "user", "add", "kari", "--role", "secretary", "--club", "Tromsø BK").returncode == 0
     (token,) = run(url, "token", "add", "kari").stdout.splitlines()
@@ -95,7 +105,8 @@ def test_a_failure_is_a_message_and_a_status(tmp_path, database, arguments, stat
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal.")
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     screen, terminal = os.openpty()
-    command, env = [*COMMAND, "import", "-", "--create-players"], environment(None) | {"TERM": "xterm"}
+    command = [*COMMAND, "import", "-", "--create-players"]
+    env = environment(None) | {"TERM": "xterm"}
     subprocess.run(command, input=RESULTS.encode(), stderr=terminal, cwd=tmp_path, env=env, check=True)
     shown = b""
     os.set_blocking(screen, False)
@@ -106,7 +117,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     os.close(terminal)
 
 
-def test_a_port_that_is_in_use(tmp_path):
+def test_serving_on_a_port_that_is_in_use_fails_with_a_message(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = run(None, "serve", "--port", taken.getsockname()[1], cwd=tmp_path)
     assert done.returncode == 1
@@ -115,7 +126,8 @@ def test_a_port_that_is_in_use(tmp_path):
 
 def test_a_backup_keeps_the_last_few_in_a_folder_and_touches_nothing_else(lite, tmp_path):
     old = [f"nbf-rating-2025010{day}T030000.000000Z.jsonl.gz" for day in (1, 2, 3)]
-    (folder := tmp_path / "backups").mkdir()
+    folder = tmp_path / "backups"
+    folder.mkdir()
     for name in (*old, "nbf-rating-mine.jsonl.gz"):
         (folder / name).touch()
     assert run(lite.archive.settings.database_url, "backup", folder, "--keep", 2).returncode == 0
@@ -127,12 +139,15 @@ def test_a_backup_keeps_the_last_few_in_a_folder_and_touches_nothing_else(lite, 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The peak is read from /proc.")
 def test_a_long_pdf_takes_hardly_more_memory_than_one_page(lite, tmp_path):
-    lite.load("name,rating,matches\n" + "".join(f"No{n}x,{900 + n},20\n" for n in range(1000)), date="2025-01-01")
-    peaks = []
+    lite.load(
+        "name,rating,matches\n" + "".join(f"No{number}x,{900 + number},20\n" for number in range(1000)),
+        date="2025-01-01",
+    )
+    peaks = {}
     for top in ("168", "1000"):
         command = [sys.executable, "-c", _WITH_PEAK, "ranking", "--top", top, "--output", tmp_path / "list.pdf"]
         done = subprocess.run(
             command, env=environment(lite.archive.settings.database_url), capture_output=True, check=True
         )
-        peaks.append(int(re.search(rb"VmHWM:\s*(\d+)", done.stdout)[1]))
-    assert peaks[1] < 1.25 * peaks[0]
+        peaks[top] = int(re.search(rb"VmHWM:\s*(\d+)", done.stdout)[1])
+    assert peaks["1000"] < 1.25 * peaks["168"]

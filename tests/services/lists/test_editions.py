@@ -1,7 +1,10 @@
+"""Publishing editions: what is frozen, which edition comes before, what is counted, proofs and packs."""
+
 import io
 import zipfile
 from collections import Counter
 from decimal import ROUND_HALF_UP, Decimal
+from typing import NamedTuple
 
 import pypdf
 import pytest
@@ -10,18 +13,30 @@ from tests.support import oracle
 from tests.support.site import Visitor, text_of
 
 
+class Listed(NamedTuple):
+    """A player's rank and printed rating."""
+
+    rank: int
+    rating: Decimal
+
+
 def official_list(log, until):
-    """Name to (rank, printed rating), worked out apart from the service."""
-    careers = oracle.careers((r["winner"], r["loser"], r["length"]) for r in log if r["date"] <= until)
-    shown = {name: c.rating.quantize(Decimal("0.1"), ROUND_HALF_UP) for name, c in careers.items() if c.matches >= 15}
-    return {name: (1 + sum(other > rating for other in shown.values()), rating) for name, rating in shown.items()}
+    """Return each listed player's rank and rating on a day, by name, worked out apart from the service."""
+    careers = oracle.careers((row["winner"], row["loser"], row["length"]) for row in log if row["date"] <= until)
+    shown = {
+        name: career.rating.quantize(Decimal("0.1"), ROUND_HALF_UP)
+        for name, career in careers.items()
+        if career.matches >= 15
+    }
+    return {name: Listed(1 + sum(other > rating for other in shown.values()), rating) for name, rating in shown.items()}
 
 
 def test_an_edition_is_frozen_and_the_next_shows_the_movement(api, shared, club_log):
     api.load((shared / "club-log.csv").read_bytes())
     editor = api.user("editor")
     editor.post("/editions", title="Norpunkt 2/2025", as_of="2025-06-30")
-    rows, live = api.everything("/editions/1/ranking"), api.standings(as_of="2025-06-30")
+    rows = api.everything("/editions/1/ranking")
+    live = api.standings(as_of="2025-06-30")
     then = official_list(club_log, "2025-06-30")
     assert {row["name"]: row["rank"] for row in rows} == {name: rank for name, (rank, _) in then.items()}
     for file_format, start in (("csv", b"\xef\xbb\xbfrank,"), ("xlsx", b"PK"), ("pdf", b"%PDF")):
@@ -37,14 +52,13 @@ def test_an_edition_is_frozen_and_the_next_shows_the_movement(api, shared, club_
     now = official_list(club_log[1:], "2025-09-30")
     period = [row for row in club_log if "2025-06-30" < row["date"] <= "2025-09-30"]
     played = Counter(row[side] for row in period for side in ("winner", "loser"))
-    gains = {name: float(now[name][1] - then[name][1]) for name in now if name in then}
-    assert {
+    gains = {name: float(now[name].rating - then[name].rating) for name in now if name in then}
+    climbs = {name: then[name].rank - now[name].rank for name in now if name in then}
+    movements = {
         row["name"]: (row["rank_change"], row["rating_change"], row["matches_played"], row["new"])
         for row in api.everything("/editions/2/ranking")
-    } == {
-        name: (then[name][0] - rank if name in then else None, gains.get(name), played[name], name not in then)
-        for name, (rank, _) in now.items()
     }
+    assert movements == {name: (climbs.get(name), gains.get(name), played[name], name not in then) for name in now}
     named = {key: [row["name"] for row in facts[key]] for key in ("climbers", "fallers", "most_active", "newcomers")}
     assert named["climbers"][:3] == sorted(gains, key=gains.get, reverse=True)[:3]
     assert named["fallers"][:3] == sorted(gains, key=gains.get)[:3]
@@ -55,11 +69,13 @@ def test_an_edition_is_frozen_and_the_next_shows_the_movement(api, shared, club_
 
 @pytest.fixture
 def small(lite):
+    """Return a service with four players, two matches in March and one in April."""
     lite.load("date,winner,loser,length\n2025-03-01,A,B,9\n2025-03-01,C,D,9\n2025-04-01,B,A,9\n")
     return lite
 
 
 def publish(api, title, as_of, status=201):
+    """Publish the list of everyone, and return the answer."""
     return api.post("/editions", status, title=title, as_of=as_of, official=False)
 
 
@@ -72,10 +88,16 @@ def test_a_merge_and_a_new_name_leave_an_edition_as_it_was(small):
     assert publish(small, "Two", "2025-04-30")["newcomers"] == []
 
 
-def test_refusals_give_the_reason(small):
+def test_an_edition_with_nobody_on_it_is_refused_with_the_reason(small):
     assert "15 rated matches" in small.post("/editions", 422, title="One", as_of="2025-06-30")["detail"]
     assert "Nobody has a rating" in publish(small, "One", "2025-01-01", 422)["detail"]
+
+
+def test_an_edition_cannot_be_dated_in_the_future(small):
     assert publish(small, "One", "2999-01-01", 422)["code"] == "future_date"
+
+
+def test_a_title_is_taken_in_any_case_of_letters(small):
     publish(small, "One", "2025-06-30")
     assert publish(small, "ONE", "2025-06-30", 409)["code"] == "title_taken"
 
@@ -164,7 +186,10 @@ def test_what_is_published_is_what_was_proofread(small):
 
 
 def test_a_proof_is_marked_on_every_page(lite):
-    lite.load("name,rating,matches\n" + "".join(f"No{n}x,{1500 + n},20\n" for n in range(200)), date="2025-01-01")
+    lite.load(
+        "name,rating,matches\n" + "".join(f"No{number}x,{1500 + number},20\n" for number in range(200)),
+        date="2025-01-01",
+    )
     code = lite.get("/editions/proof", title="One", as_of="2025-03-31")["proof"][:8]
     pdf = Visitor(lite).as_user(lite).get("/publish?title=One&as_of=2025-03-31&format=pdf").content
     assert [f"PROOF {code}" in page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pdf)).pages] == [True] * 2

@@ -1,3 +1,5 @@
+"""The ranking list: its order, who is on it, its pages and its CSV file. Also the calculator."""
+
 import csv
 import io
 from datetime import date, timedelta
@@ -8,29 +10,38 @@ from app.rating.formula import printed
 from tests.support.norpunkt import GAINS
 
 
-def listed(api, name, rating, matches=20, last_played="2025-01-01", **facts):
+def add_player(api, name, rating, matches=20, last_played="2025-01-01", **facts):
+    """Add a player with an opening balance on 1 January 2025, and return the id."""
     opening = {"rating": rating, "matches": matches, "date": "2025-01-01", "last_played": last_played}
     return api.players(name, opening=opening, **facts)[0]
 
 
 def ranks(api, **query):
+    """Return the rank and name of each row of the list."""
     return [(row["rank"], row["name"]) for row in api.everything("/ranking", **query)]
 
 
 def test_equal_printed_ratings_share_a_rank_in_norwegian_order_across_pages(api):
     for name, rating in (("Åse", 1600.04), ("Øystein", 1600), ("Zoe", 1599.95), ("Best", 1700), ("Last", 1599.94)):
-        listed(api, name, rating)
+        add_player(api, name, rating)
     assert ranks(api, limit=2) == [(1, "Best"), (2, "Zoe"), (2, "Øystein"), (2, "Åse"), (5, "Last")]
     assert api.standings()["Åse"] == (1600.04, 20)
 
 
-def test_the_official_list_and_a_clubs_list(api):
+@pytest.fixture
+def bergen(api):
+    """Add four rated players and one without a rating. Return the id of the club that two of them belong to."""
     club = api.post("/clubs", name="Bergen")["id"]
-    listed(api, "Few", 1900, matches=14)
-    listed(api, "Away", 1800, last_played="2023-06-29", club_id=club)
-    listed(api, "Guest", 1700)
-    listed(api, "Member", 1600, matches=15, club_id=club)
+    add_player(api, "Few", 1900, matches=14)
+    add_player(api, "Away", 1800, last_played="2023-06-29", club_id=club)
+    add_player(api, "Guest", 1700)
+    add_player(api, "Member", 1600, matches=15, club_id=club)
     api.players("Never played")
+    return club
+
+
+@pytest.mark.usefixtures("bergen")
+def test_the_official_list_leaves_out_those_with_few_matches_and_the_inactive(api):
     rows = api.everything("/ranking", as_of="2025-06-30")
     assert [(row["official"], row["unlisted"]) for row in rows] == [
         (False, "too_few_matches"),
@@ -39,14 +50,24 @@ def test_the_official_list_and_a_clubs_list(api):
         (True, None),
     ]
     assert ranks(api, as_of="2025-06-30", official=True) == [(1, "Guest"), (2, "Member")]
-    members = api.everything("/ranking", club_id=club)
+
+
+def test_a_clubs_list_has_its_own_ranks_beside_the_national_ones(api, bergen):
+    members = api.everything("/ranking", club_id=bergen)
     assert [(row["rank"], row["national_rank"], row["club"]) for row in members] == [(1, 2, "Bergen"), (2, 4, "Bergen")]
+
+
+@pytest.mark.usefixtures("bergen")
+def test_nobody_is_listed_before_their_opening_balance(api):
     assert ranks(api, as_of="2024-12-31") == []
+
+
+def test_the_list_of_an_unknown_club_is_refused(api):
     assert api.get("/ranking", 404, club_id=9)["code"] == "unknown_club"
 
 
-def test_csv_in_both_languages(lite):
-    listed(lite, "Bjørn Ås", 1611.25, matches=3)
+def test_csv_has_the_headings_separators_and_decimals_of_its_language(lite):
+    add_player(lite, "Bjørn Ås", 1611.25, matches=3)
     assert lite.download("/ranking", format="csv").content.decode() == (
         "\ufeffrank,player_id,name,club,rating,matches,last_played,official\r\n"
         "1,1,Bjørn Ås,,1611.3,3,2025-01-01,false\r\n"
@@ -60,8 +81,8 @@ def test_csv_in_both_languages(lite):
 
 def test_a_name_stays_text_in_a_spreadsheet(lite):
     names = ["=1+1", "+47", "-x", "@SUM(A1)"]
-    for place, name in enumerate(names):
-        listed(lite, name, 1600 - place)
+    for index, name in enumerate(names):
+        add_player(lite, name, 1600 - index)
     rows = csv.DictReader(io.StringIO(lite.download("/ranking", format="csv").text))
     assert [row["name"] for row in rows] == [f"'{name}" for name in names]
 
@@ -75,7 +96,7 @@ def test_the_etag_holds_until_the_list_changes(api):
     assert api.send("GET", "/ranking", headers=known).json()["items"][0]["matches"] == 2
 
 
-def test_the_calculator(lite):
+def test_the_calculator_gives_a_matchs_stakes_and_refuses_impossible_figures(lite):
     asked = {"rating": 1650, "opponent_rating": 1500, "length": 9, "experience": 0}
     assert lite.get("/calculator", **asked) == pytest.approx({"expected": 2 / 3, "k": 15, "if_won": 15, "if_lost": -30})
     for wrong in ({"rating": "nan"}, {"rating": "1e400"}, {"length": 0}, {"experience": -1}):
@@ -84,22 +105,26 @@ def test_the_calculator(lite):
 
 def test_the_lookup_table_is_the_articles_unless_asked_otherwise(lite):
     cells = lite.everything("/formula/table")
-    assert [(c["length"], c["experience"], c["difference"], printed(c["winner_gain"])) for c in cells] == GAINS
+    assert [
+        (cell["length"], cell["experience"], cell["difference"], printed(cell["winner_gain"])) for cell in cells
+    ] == GAINS
     assert lite.everything("/formula/table", length=4, experience=20, difference=0)[0]["winner_gain"] == 10
 
 
-def test_a_page_holds_at_most_1000(lite):
+def test_a_page_holds_at_most_1000_rows(lite):
     assert lite.get("/ranking", 422, limit=1001)["code"] == "out_of_range"
 
 
 def test_any_page_is_a_slice_of_the_whole_list_also_within_a_tie(lite):
-    rows = "".join(f"{name},{1600 - n // 3 + n % 3 * 0.02},{14 + n % 4}\n" for n, name in enumerate("QWERTYUÅØÆIOP"))
+    rows = "".join(
+        f"{name},{1600 - number // 3 + number % 3 * 0.02},{14 + number % 4}\n"
+        for number, name in enumerate("QWERTYUÅØÆIOP")
+    )
     lite.load("name,rating,matches\n" + rows, date=str(date.today() - timedelta(9)), accept="similar_name")
     whole = lite.everything("/ranking")
     assert "".join(f"{row['rank']}{row['name']}" for row in whole) == "1E1Q1W4R4T4Y7U7Ø7Å10I10O10Æ13P"
     assert lite.everything("/ranking", limit=2) == whole
     official = lite.everything("/ranking", official=True, limit=1)
     assert [row["rank"] for row in official] == [1, 1, 3, 3, 5, 5, 7, 7, 7]
-    assert [lite.get(f"/players/{row['player_id']}/profile")["official_rank"] for row in official] == [
-        row["rank"] for row in official
-    ]
+    for row in official:
+        assert lite.get(f"/players/{row['player_id']}/profile")["official_rank"] == row["rank"]
