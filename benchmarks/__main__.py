@@ -41,21 +41,29 @@ PARTS = (
 )
 
 
-def _table(title: str, lines: Iterable[Line]) -> None:
+def _print_table(title: str, lines: Iterable[Line]) -> None:
+    """Print a Markdown table, with each line as soon as it is measured."""
     print(f"\n### {title}\n\n| Work | Ours | Baseline | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)
     for line in lines:
         print(f"| {' | '.join(line.cells())} |", flush=True)
 
 
 def _on_database(new_database: Callable[[], str], folder: Path, usual: int, parts: list[str]) -> Iterator[Line]:
-    sizes = [usual, *([10 * usual] if "large" in parts else [])]
+    """Build the archives that the chosen parts need on one kind of database, and yield the parts' lines."""
+    sizes = [usual]
+    if "large" in parts:
+        sizes.append(10 * usual)
     if "import" in parts:
         yield from storage.importing(new_database, folder, sizes)
-    urls = {size: new_database() for size in sizes if set(parts) - {"memory", "import", "plans", "questions"}}
+    needs_archives = bool(set(parts) - {"memory", "import", "plans", "questions"})
+    urls = {}
+    if needs_archives:
+        urls = {size: new_database() for size in sizes}
     for size, url in urls.items():
         archives.build(url, folder, size)
-    for size, url in urls.items() if "correction" in parts else ():
-        yield from storage.correcting_deeply(url, size)
+    if "correction" in parts:
+        for size, url in urls.items():
+            yield from storage.correcting_deeply(url, size)
     if "reconcile" in parts:
         yield from moving_in.ten_regulations(urls[usual], usual)
         yield from moving_in.a_printed_list(urls[usual], usual)
@@ -87,6 +95,7 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
 
 
 def main() -> None:
+    """Run the parts that the arguments choose, in memory and on each database. Exit if a tool is missing."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
         "--matches", type=int, default=archives.USUAL, help="in the usual archive; `large` has ten times as many"
@@ -100,7 +109,7 @@ def main() -> None:
     if options.database != "sqlite" and programs is None:
         sys.exit("PostgreSQL is not installed. Install it, or give --database sqlite.")
     if "memory" in options.only:
-        _table(
+        _print_table(
             "In memory",
             chain(
                 in_memory.replaying(options.matches), in_memory.comparing(options.matches), in_memory.checking_plays()
@@ -110,13 +119,13 @@ def main() -> None:
         return
     # Here and not in the system's temporary folder, which may be held in memory.
     with TemporaryDirectory(prefix=".bench-", dir=Path.cwd()) as name:
-        folder, numbers = Path(name), count()
+        folder = Path(name)
         if options.database != "postgresql":
-            urls = (f"sqlite:///{folder}/{number}.db" for number in numbers)
-            _table("SQLite", _on_database(urls.__next__, folder, options.matches, options.only))
+            urls = (f"sqlite:///{folder}/{number}.db" for number in count())
+            _print_table("SQLite", _on_database(urls.__next__, folder, options.matches, options.only))
         if options.database != "sqlite" and programs:
             with closing(postgres.Cluster(programs, durable=True)) as cluster:
-                _table("PostgreSQL", _on_database(cluster.new_database, folder, options.matches, options.only))
+                _print_table("PostgreSQL", _on_database(cluster.new_database, folder, options.matches, options.only))
 
 
 if __name__ == "__main__":

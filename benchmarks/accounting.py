@@ -26,11 +26,15 @@ _A_LINE_FOR_EACH_MATCH = text(
 
 
 def _nothing(*_: object) -> None:
-    return None
+    """Do nothing, in place of a function that writes statements."""
+    return
 
 
 def its_cost(url: str, count: int) -> Iterator[Line]:
+    """Time a post and a deep correction, against the same with the statements turned off."""
+
     def without_statements(work: Callable[[], None]) -> None:
+        """Do the work while the ledger writes no statement."""
         with patch.multiple(writer, keep_count=_nothing, _write=_nothing):
             work()
 
@@ -48,7 +52,10 @@ def its_cost(url: str, count: int) -> Iterator[Line]:
 
 
 def a_page(urls: dict[int, str]) -> Iterator[Line]:
-    """An import leaves few lines, so each archive first gets one for each match."""
+    """Time reading a page of a statement in the large archive, against the usual one.
+
+    An import leaves few lines, so each archive first gets one for each match.
+    """
     with ExitStack() as stack:
         reads = []
         for url in urls.values():
@@ -67,21 +74,24 @@ def a_page(urls: dict[int, str]) -> Iterator[Line]:
 
 
 def a_batch(new_database: Callable[[], str], folder: Path) -> Iterator[Line]:
-    """Five rounds among 200 players."""
-    archives.import_file(url := archives.migrated(new_database()), archives.results_file(folder, archives.USUAL // 10))
+    """Time one batch against as many single posts, over HTTP. The matches are five rounds among 200 players."""
+    url = archives.migrated(new_database())
+    archives.import_file(url, archives.results_file(folder, archives.USUAL // 10))
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {admin_token(url)}"}
     day = str(archives.LAST_DAY)
     sent = [
-        {"played_on": day, "winner": n % 100 + 1, "loser": (n + n // 100) % 100 + 101, "length": 7}
-        for n in range(_BATCH)
+        {"played_on": day, "winner": number % 100 + 1, "loser": (number + number // 100) % 100 + 101, "length": 7}
+        for number in range(_BATCH)
     ]
     (folder / "list.json").write_bytes(b"{}")
 
     def post(server: Server, path: str, bodies: list[object]) -> None:
+        """Post each body to a server over one connection. Raise if one is not stored."""
         with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
             for body in bodies:
                 connection.request("POST", f"/api/v1{path}?rematch=true", json.dumps(body).encode(), headers)
-                if (answer := connection.getresponse()).read() and answer.status != 201:
+                answer = connection.getresponse()
+                if answer.read() and answer.status != 201:
                     raise RuntimeError(f"A post was answered with {answer.status}.")
 
     with Server(url, folder, request_log=False) as ours, Server(url, folder, command=serving.BARE) as bare:

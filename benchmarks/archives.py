@@ -14,31 +14,44 @@ from app.services.core.archive import Archive
 from app.services.imports import reading, running
 from app.settings import Settings
 
-USUAL, PLAYERS, MATCHES_A_DAY = 150_000, 3000, 125
+USUAL = 150_000
+PLAYERS = 3000
+MATCHES_A_DAY = 125
 LAST_DAY = date(2025, 12, 31)
 _SYLLABLES = [start + end for start in "b d f g h j k l m n r s t v br st kv".split() for end in "aeiouyæøå"]  # noqa: SIM905
 
 
 def names(count: int = PLAYERS) -> list[str]:
-    dice, found = random.Random(1), dict[str, None]()
+    """Return so many different invented names, the same ones each time."""
+    dice = random.Random(1)
+    found: dict[str, None] = {}
     while len(found) < count:
-        found[" ".join("".join(dice.choices(_SYLLABLES, k=count)).title() for count in (2, 4))] = None
+        first_name = "".join(dice.choices(_SYLLABLES, k=2)).title()
+        last_name = "".join(dice.choices(_SYLLABLES, k=4)).title()
+        found[f"{first_name} {last_name}"] = None
     return list(found)
 
 
 def results(count: int, field: int = PLAYERS) -> Iterator[tuple[date, int, int, int]]:
-    """Day, winner, loser and length, with players numbered from 1. A few play very much more than most."""
-    dice, players = random.Random(count), range(1, field + 1)
+    """Yield seeded matches as day, winner, loser and length, among `field` players numbered from 1.
+
+    A few play very much more than most.
+    """
+    dice = random.Random(count)
+    players = range(1, field + 1)
     keenness = list(accumulate(1 / (player + 10) for player in players))
     for number in range(count):
         winner = loser = 0
         while winner == loser:
             winner, loser = dice.choices(players, cum_weights=keenness, k=2)
-        yield LAST_DAY - timedelta((count - 1 - number) // MATCHES_A_DAY), winner, loser, dice.choice((5, 5, 7, 9, 11))
+        day = LAST_DAY - timedelta((count - 1 - number) // MATCHES_A_DAY)
+        yield day, winner, loser, dice.choice((5, 5, 7, 9, 11))
 
 
 def results_file(folder: Path, count: int, field: int = PLAYERS) -> Path:
-    path, called = folder / f"results-{count}-{field}.csv", ["", *names(field)]
+    """Return the path of a CSV file of seeded results, which is written unless it is there."""
+    path = folder / f"results-{count}-{field}.csv"
+    called = ["", *names(field)]
     if not path.exists():
         with path.open("w", encoding="utf-8", newline="") as file:
             rows = (
@@ -50,7 +63,7 @@ def results_file(folder: Path, count: int, field: int = PLAYERS) -> Path:
 
 
 def knockout(dice: random.Random, left: list[str]) -> Iterator[tuple[str, str, str]]:
-    """Winner, loser and round."""
+    """Yield the winner, loser and round of each match in a random knockout among the players in `left`."""
     while len(left) > 1:
         size = 1 << (len(left) - 1).bit_length()
         dice.shuffle(left)
@@ -60,12 +73,18 @@ def knockout(dice: random.Random, left: list[str]) -> Iterator[tuple[str, str, s
 
 
 def _archive_file(folder: Path, count: int, field: int) -> Path:
-    """Each day has a knockout of 32, in which player 1 always is, and then loose matches."""
-    path, called, dice = folder / f"archive-{count}.csv", ["", *names(field)], random.Random(1)
+    """Write a CSV file of seeded results with events, and return its path.
+
+    Each day has a knockout of 32, in which player 1 always is, and then loose matches.
+    """
+    path = folder / f"archive-{count}.csv"
+    called = ["", *names(field)]
+    dice = random.Random(1)
     with path.open("w", encoding="utf-8", newline="") as file:
-        (out := csv.writer(file)).writerow(("date", "length", "event", "winner", "loser", "round"))
+        out = csv.writer(file)
+        out.writerow(("date", "length", "event", "winner", "loser", "round"))
         for day, loose in groupby(results(count, field), lambda result: result[0]):
-            entrants = [called[n] for n in (1, *dice.sample(range(2, field + 1), 31))]
+            entrants = [called[player] for player in (1, *dice.sample(range(2, field + 1), 31))]
             out.writerows((day, 9, f"Cup {day}", *match) for match in knockout(dice, entrants))
             out.writerows(
                 (day, length, "", called[one], called[other], "") for _, one, other, length in list(loose)[31:]
@@ -74,15 +93,18 @@ def _archive_file(folder: Path, count: int, field: int) -> Path:
 
 
 def opened(url: str) -> Archive:
+    """Return the archive in a database. The caller closes it."""
     return Archive(Settings(database_url=url))
 
 
 def migrated(url: str) -> str:
+    """Create or migrate the tables in a database, and return its URL."""
     opened(url).migrated().close()
     return url
 
 
 def import_file(url: str, path: Path, actor: Actor = OPERATOR) -> None:
+    """Import a file of any length, creating its players and skipping rows that are stored already."""
     options = reading.ImportOptions(create_players=True, on_overlap="skip")
     with path.open("rb") as file, closing(opened(url)) as archive:
         read = reading.read_file(file, path.name, options, sys.maxsize)
@@ -91,8 +113,9 @@ def import_file(url: str, path: Path, actor: Actor = OPERATOR) -> None:
 
 
 def build(url: str, folder: Path, count: int) -> None:
-    """Every player has an opening balance, and so is on the list."""
-    players, field = folder / "players.csv", count * PLAYERS // USUAL
+    """Fill an empty database with `count` seeded matches. Every player has an opening balance, and so is listed."""
+    players = folder / "players.csv"
+    field = count * PLAYERS // USUAL
     rows = "".join(f"{name},1500,20,1990-01-01\n" for name in names(field))
     players.write_text("name,rating,matches,date\n" + rows, "utf-8")
     import_file(migrated(url), players)

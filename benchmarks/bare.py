@@ -15,8 +15,11 @@ _FIGURES = ("winner_before", "loser_before", "winner_experience", "loser_experie
 
 
 class Driver:
+    """A connection through sqlite3 or psycopg, with the fastest plain way to write many rows."""
+
     def __init__(self, url: str) -> None:
-        self.is_sqlite, self.mark = url.startswith("sqlite"), "?" if url.startswith("sqlite") else "%s"
+        self.is_sqlite = url.startswith("sqlite")
+        self.mark = "?" if self.is_sqlite else "%s"
         self.db: Any
         if self.is_sqlite:
             self.db = sqlite3.connect(url.removeprefix("sqlite:///"), check_same_thread=False)
@@ -25,6 +28,7 @@ class Driver:
             self.db = psycopg.connect(url)
 
     def insert(self, table: str, columns: tuple[str, ...], rows: Iterable[Any]) -> None:
+        """Insert rows, with `executemany` on SQLite and `COPY` on PostgreSQL. It does not commit."""
         target = f"{table} ({', '.join(columns)})"
         if self.is_sqlite:
             self.db.executemany(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
@@ -34,10 +38,10 @@ class Driver:
                 copy.write_row(row)
 
     def update(self, table: str, key: str, columns: tuple[str, ...], rows: list[Any]) -> None:
-        """The key stands first in each row."""
+        """Set the columns of many rows, found by their key, which stands first in each row. It does not commit."""
         if self.is_sqlite:
             changes = ", ".join(f"{name} = ?" for name in columns)
-            self.db.executemany(f"UPDATE {table} SET {changes} WHERE {key} = ?", ((*r[1:], r[0]) for r in rows))
+            self.db.executemany(f"UPDATE {table} SET {changes} WHERE {key} = ?", ((*row[1:], row[0]) for row in rows))
             return
         self.db.execute(f"CREATE TEMPORARY TABLE new_{table} (LIKE {table})")
         self.insert(f"new_{table}", (key, *columns), rows)
@@ -46,6 +50,7 @@ class Driver:
 
 
 def _rate(results: Iterable[Any], standings: Standings) -> list[tuple[Any, ...]]:
+    """Rate the results in order, updating `standings`, and return each match's id and figures."""
     rated = []
     for match_id, winner_id, loser_id, length in results:
         winner, loser, root = standings[winner_id], standings[loser_id], sqrt(length)
@@ -59,6 +64,7 @@ def _rate(results: Iterable[Any], standings: Standings) -> list[tuple[Any, ...]]
 
 
 def flip_oldest(url: str) -> None:
+    """Swap the winner and loser of the first match, rate all matches again, and commit."""
     driver = Driver(url)
     db = driver.db
     db.execute("UPDATE matches SET winner_id = loser_id, loser_id = winner_id WHERE id = 1")
@@ -71,7 +77,9 @@ def flip_oldest(url: str) -> None:
 
 
 def import_file(url: str, path: Path) -> None:
-    driver, ids = Driver(url), dict[str, int]()
+    """Store a CSV file of results in an empty archive, with its players and ratings. It checks nothing."""
+    driver = Driver(url)
+    ids: dict[str, int] = {}
     with path.open(encoding="utf-8", newline="") as file:
         rows = list(csv.reader(file))[1:]
     results = [
@@ -110,8 +118,9 @@ def import_file(url: str, path: Path) -> None:
 
 
 def service() -> FastAPI:
-    """It returns the bytes of list.json, or the match that is posted. It stores nothing."""
-    app, page = FastAPI(), Path("list.json").read_bytes()
+    """Return a FastAPI service that answers with the bytes of list.json, or the posted match. It stores nothing."""
+    app = FastAPI()
+    page = Path("list.json").read_bytes()
 
     @app.get("/api/v1/ranking")
     @app.get("/healthz")

@@ -9,10 +9,12 @@ from tests.support.simulating import club
 
 _SHAPES = ((6, 200, 0), (12, 300, 0), (40, 200, 1), (40, 1400, 0), (40, 1400, 1.2), (10, 3000, 0), (200, 3000, 0.7))
 """Players, matches, and how much keener the keenest are."""
-_CLUBS, _COMPARED = 400, compared({0.5})
+_CLUBS = 400
+_COMPARED = compared({0.5})
 
 
 def main() -> None:
+    """Simulate many clubs, and print how often the intervals of the scores and of the exponent hold the truth."""
     dice = Random(1996)
     for players, count, keenness in _SHAPES:
         clubs = [compare(*club(dice, players, count, keenness=keenness), _COMPARED).formulas[1:] for _ in range(_CLUBS)]
@@ -23,8 +25,10 @@ def main() -> None:
         print(f"{players} players, {count} matches, keenness {keenness}: {min(shares):.0%} to {max(shares):.0%}")
     for exponent in (0.25, 0.5, 0.75):
         simulated = (club(dice, 40, 3000, exponent=exponent, lengths=(1, 3, 5, 9, 15, 25)) for _ in range(_CLUBS))
-        fits = [fit for each in simulated if (fit := compare(*each, _COMPARED[:1]).fitted_exponent)]
-        mean, share = fmean(fit.estimate for fit in fits), fmean(fit.low <= exponent <= fit.high for fit in fits)
+        attempts = (compare(*each, _COMPARED[:1]).fitted_exponent for each in simulated)
+        fits = [fit for fit in attempts if fit]
+        mean = fmean(fit.estimate for fit in fits)
+        share = fmean(fit.low <= exponent <= fit.high for fit in fits)
         print(f"The exponent {exponent}: fitted as {mean:.2f}, and within its interval in {share:.0%}")
 
 

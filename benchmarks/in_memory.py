@@ -31,23 +31,26 @@ TRANSCRIPTS = Path(__file__).resolve().parents[2] / "shared" / "data" / "transcr
 
 
 def replaying(count: int) -> Iterator[Line]:
+    """Time our replay of `count` matches in memory, against the Elo of elote and of evalica."""
     results = [(number, *result[1:]) for number, result in enumerate(archives.results(count))]
     players = range(1, archives.PLAYERS + 1)
 
     batches = list(bulk.batches(results))
 
     def in_batches() -> None:
-        """As the ledger does it."""
+        """Replay the matches in batches, as the ledger does."""
         careers = {player: Career(1500.0, 0) for player in players}
         for batch in batches:
             replay(batch, careers, Formula())
 
     def theirs() -> None:
+        """Rate the matches with elote."""
         field = {player: EloCompetitor(initial_rating=1500) for player in players}
         for _, winner, loser, _ in results:
             field[winner].beat(field[loser])
 
-    winners, losers = ([result[side] for result in results] for side in (1, 2))
+    winners = [winner for _, winner, _, _ in results]
+    losers = [loser for _, _, loser, _ in results]
     outcomes = [evalica.Winner.X] * count
     ours, baseline, compiled = timed_in_turns(
         [
@@ -70,25 +73,33 @@ def replaying(count: int) -> Iterator[Line]:
 
 
 def comparing(count: int) -> Iterator[Line]:
+    """Time each other formula and the whole comparison against the official replay, and measure its memory."""
     results = [(number, *result[1:]) for number, result in enumerate(archives.results(count))]
-    players, batches = range(1, archives.PLAYERS + 1), list(bulk.batches(results))
-    origins, formulas = [(player, 1500.0) for player in players], compared({0.5})
+    players = range(1, archives.PLAYERS + 1)
+    batches = list(bulk.batches(results))
+    origins = [(player, 1500.0) for player in players]
+    formulas = compared({0.5})
     stretch = Stretch(Regulation(), [], slice(None))
 
     def official() -> None:
+        """Replay the matches by our formula."""
         standings = {player: Career(1500.0, 0) for player in players}
         for batch in batches:
             replay(batch, standings, Formula())
 
     def under(formula: ComparedFormula) -> None:
+        """Replay the matches by another formula."""
         run = Run(formula, origins)
         for batch in batches:
             run.rate(batch)
 
     def whole(part: int = 1) -> None:
+        """Score all the formulas on the matches, or on the first tenth of them if `part` is 10."""
         compare(origins, ((stretch, batch, 0) for batch in batches[: len(batches) // part]), formulas)
 
-    baseline, scored, *each = timed_in_turns([official, whole, *(partial(under, x) for x in FORMULAS.values())], 3)
+    baseline, scored, *each = timed_in_turns(
+        [official, whole, *(partial(under, formula) for formula in FORMULAS.values())], 3
+    )
     for name, taken in zip(FORMULAS, each, strict=True):
         yield Line(f"Replay under `{name}`, against the official replay", taken, baseline, "s", at_most=2)
     yield Line(
@@ -100,6 +111,7 @@ def comparing(count: int) -> Iterator[Line]:
 
 
 def _peak(work: Callable[[], object]) -> float:
+    """Do the work, and return the most megabytes that Python had allocated for it."""
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
@@ -108,6 +120,7 @@ def _peak(work: Callable[[], object]) -> float:
 
 
 def checking_plays() -> Iterator[Line]:
+    """Time checking the plays of the shared transcripts, against bgsage listing the legal ones."""
     files = [path.read_bytes() for path in sorted(TRANSCRIPTS.glob("*")) if path.suffix != ".csv"]
     if not files:
         print(f"Checking plays is left out: {TRANSCRIPTS} is absent.")

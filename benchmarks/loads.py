@@ -32,18 +32,22 @@ Load = Callable[[], Coroutine[Any, Any, object]]
 
 
 class _Site:
+    """A running service, with ways to send it requests and to watch its processes."""
+
     def __init__(self, server: Server, token: str, series_id: int) -> None:
-        self.server, self._token, self.series_id, self.peak = server, token, series_id, 0.0
+        self.server = server
+        self._token = token
+        self.series_id = series_id
+        self.peak = 0.0
 
     async def ask(self, path: str, body: str = "", patience: float = 600) -> int:
-        """The status, or 0 for a client that gives up."""
+        """Send a GET, or an admin's POST if there is a body. Return the status, or 0 after `patience` seconds."""
         reader, writer = await asyncio.open_connection("127.0.0.1", self.server.port)
-        own = (
-            f"Authorization: Bearer {self._token}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n"
-        )
-        head = (
-            f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: here\r\nConnection: close\r\n{own if body else ''}"
-        )
+        method = "POST" if body else "GET"
+        head = f"{method} {path} HTTP/1.1\r\nHost: here\r\nConnection: close\r\n"
+        if body:
+            head += f"Authorization: Bearer {self._token}\r\n"
+            head += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
         with closing(writer), suppress(TimeoutError):
             writer.write(f"{head}\r\n{body}".encode())
             async with asyncio.timeout(patience):
@@ -54,12 +58,15 @@ class _Site:
         return 0
 
     async def timed(self, path: str = "/api/v1/matches?rematch=true", body: str = _MATCH) -> float:
+        """Return the milliseconds that a request takes, by default a post of a match. Raise if it fails."""
         started = time.perf_counter()
-        if (status := await self.ask(path, body)) not in (200, 201):
+        status = await self.ask(path, body)
+        if status not in (200, 201):
             raise RuntimeError(f"{path} gave {status}.")
         return (time.perf_counter() - started) * 1000
 
     def memory(self) -> float:
+        """Return the resident megabytes of the worker and its child processes."""
         total = 0.0
         for pid in family_of(self.server.process.pid):
             with suppress(OSError, KeyError):
@@ -67,7 +74,9 @@ class _Site:
         return total
 
     async def posts_during(self, load: Load) -> list[float]:
-        running, times = asyncio.create_task(load()), list[float]()
+        """Post a match five times a second while a load runs, and return the times. It also updates `peak`."""
+        running = asyncio.create_task(load())
+        times: list[float] = []
         while not times or not running.done():
             await asyncio.sleep(0.2)
             times.append(await self.timed())
@@ -77,6 +86,7 @@ class _Site:
         return times
 
     def _ticks(self) -> int:
+        """Return the clock ticks of processor time that the worker and its child processes have used."""
         total = 0
         for pid in family_of(self.server.process.pid):
             with suppress(OSError):
@@ -84,15 +94,20 @@ class _Site:
         return total
 
     def seconds_until_idle(self) -> float:
-        """Until half a second passes in which the worker and its helper use less than a twentieth of a core."""
+        """Wait until the worker and its helper are idle, and return the seconds that it took.
+
+        They are idle when half a second passes in which they use less than a twentieth of a core.
+        """
         started = time.perf_counter()
         while True:
-            before, waited = self._ticks(), time.perf_counter() - started
+            before = self._ticks()
+            waited = time.perf_counter() - started
             time.sleep(0.5)
             if self._ticks() - before <= 2:
                 return waited
 
     def against_idle(self, work: str, load: Load) -> Iterator[Line]:
+        """Time posts during a load against idle ones, and how long the service works on after the load."""
         idle = median(asyncio.run(self.posts_during(partial(asyncio.sleep, 2))))
         loaded = median(asyncio.run(self.posts_during(load)))
         rest = self.seconds_until_idle()
@@ -102,25 +117,31 @@ class _Site:
 
 @contextmanager
 def _serving(url: str, folder: Path) -> Iterator[_Site]:
-    """With a series of all events, the day's backup taken, and no limit by address, since every client has the same."""
+    """Serve an archive with a new admin and a series of all events, and with the day's backup taken.
+
+    There is no limit by address, since every client has the same.
+    """
     with closing(archives.opened(url)) as archive, archive.writing(OPERATOR) as tx:
-        token = accounts.add_token(
-            tx, accounts.add_user(tx, accounts.NewUser(name="crowded", role=Role.ADMIN)).id
-        ).token
-        rule, since = seasons.SeriesRule(attendance=1, win=2, places={1: 3}), date(1970, 1, 1)
+        admin = accounts.add_user(tx, accounts.NewUser(name="crowded", role=Role.ADMIN))
+        token = accounts.add_token(tx, admin.id).token
+        rule = seasons.SeriesRule(attendance=1, win=2, places={1: 3})
+        since = date(1970, 1, 1)
         series = seasons.add(tx, seasons.NewSeries(name="All", since=since, until=archives.LAST_DAY, rule=rule))
-    with closing(Archive(Settings(database_url=url, backup_folder=(kept := Path(mkdtemp(dir=folder)))))) as archive:
+    backup_folder = Path(mkdtemp(dir=folder))
+    with closing(Archive(Settings(database_url=url, backup_folder=backup_folder))) as archive:
         archive.backups.keep_up()
-    with Server(url, folder, request_log=False, costly_limit=0, backup_folder=kept) as server:
+    with Server(url, folder, request_log=False, costly_limit=0, backup_folder=backup_folder) as server:
         yield _Site(server, token, series.id)
 
 
 async def _together(clients: int, client: Callable[[int], Coroutine[Any, Any, object]]) -> None:
+    """Run so many clients at once, each with its number, and wait for them all."""
     await asyncio.gather(*map(client, range(clients)))
 
 
 def _past_pdfs(site: _Site) -> Iterator[Line]:
-    days = (archives.LAST_DAY - timedelta(n % 1000) for n in count())
+    """Time posts while 25 clients ask for PDFs of past lists and give up."""
+    days = (archives.LAST_DAY - timedelta(number % 1000) for number in count())
 
     async def client(_: int) -> None:
         end = time.monotonic() + 15
@@ -132,16 +153,20 @@ def _past_pdfs(site: _Site) -> Iterator[Line]:
 
 
 def _bursts(site: _Site) -> Iterator[Line]:
+    """Time posts during bursts of 30 clients who ask for pages and files, and measure the peak memory."""
     dice = Random(1)
 
     async def client(_: int) -> None:
         for _ in range(3):
-            player, day = dice.randint(1, archives.PLAYERS), archives.LAST_DAY - timedelta(dice.randrange(100))
+            player = dice.randint(1, archives.PLAYERS)
+            day = archives.LAST_DAY - timedelta(dice.randrange(100))
             files = (f"/api/v1/ranking?format={each}" for each in ("pdf", "xlsx", f"csv&as_of={day}"))
             pages = "/", "/matches", f"/players/{player}", "/players/1", "/how-it-works", f"/?as_of={day}"
             await site.ask(dice.choice([*files, "/api/v1/exports/matches.csv", *pages]), patience=4)
 
-    idle, times, peaks = median(asyncio.run(site.posts_during(partial(asyncio.sleep, 2)))), [], []
+    idle = median(asyncio.run(site.posts_during(partial(asyncio.sleep, 2))))
+    times = []
+    peaks = []
     for _ in range(_BURSTS):
         site.peak = 0
         times += asyncio.run(site.posts_during(partial(_together, 30, client)))
@@ -152,22 +177,28 @@ def _bursts(site: _Site) -> Iterator[Line]:
 
 
 def _exports(site: _Site) -> Iterator[Line]:
-    days = (archives.LAST_DAY + timedelta(n) for n in count())
+    """Time posts and anonymising while clients export all matches, patiently or not."""
+    days = (archives.LAST_DAY + timedelta(number) for number in count())
 
     def export(patience: float, _: int) -> Coroutine[Any, Any, int]:
+        """Ask for all matches, at an address that has no cached answer."""
         return site.ask(f"/api/v1/exports/matches.csv?until={next(days)}", patience=patience)
 
     async def with_the_front_page() -> None:
+        """Run ten exports, and open the front page each second meanwhile."""
         running = asyncio.create_task(_together(10, partial(export, 600)))
         while not running.done():
             await site.timed("/", "")
             await asyncio.sleep(1)
 
     def anonymising(player: int) -> Coroutine[Any, Any, float]:
+        """Anonymise a player, and return the milliseconds that it took."""
         return site.timed(f"/api/v1/players/{player}/anonymise", '{"reason": "Asked for it"}')
 
     async def while_exporting(players: range) -> list[float]:
-        running, times = asyncio.create_task(_together(3, partial(export, 600))), []
+        """Return the time that it takes to anonymise each player while three exports run."""
+        running = asyncio.create_task(_together(3, partial(export, 600)))
+        times = []
         for player in players:
             await asyncio.sleep(0.3)
             times.append(await anonymising(player))
@@ -182,14 +213,17 @@ def _exports(site: _Site) -> Iterator[Line]:
 
 
 def _first_downloads(site: _Site) -> Iterator[Line]:
-    """Of different days, so that none is kept."""
-    paths = [f"/api/v1/ranking?format=csv&as_of={archives.LAST_DAY - timedelta(n)}" for n in range(4)]
+    """Time the first download after a start, against the next. They are of different days, so none is cached."""
+    paths = [f"/api/v1/ranking?format=csv&as_of={archives.LAST_DAY - timedelta(number)}" for number in range(4)]
     first, *later = (asyncio.run(site.timed(path, "")) for path in paths)
     yield Line("The first download after a start, against the next", first, median(later), "ms", at_most=5)
 
 
 def _public_pages(site: _Site) -> Iterator[Line]:
+    """Time posts while 20 visitors open one public page, for each page in turn."""
+
     async def visitor(path: str, _: int) -> None:
+        """Open a page again and again for three seconds."""
         end = time.monotonic() + 3
         while time.monotonic() < end:
             await site.ask(path.replace("series/1", f"series/{site.series_id}"))
@@ -201,12 +235,14 @@ def _public_pages(site: _Site) -> Iterator[Line]:
 
 
 def crowding(url: str, folder: Path) -> Iterator[Line]:
+    """Serve an archive, and yield the lines of every load in turn."""
     with _serving(url, folder) as site:
         for load in (_first_downloads, _public_pages, _past_pdfs, _bursts, _exports):
             yield from load(site)
 
 
 def a_long_series(url: str, folder: Path) -> Iterator[Line]:
+    """Measure the size of the page of a series with all events, and the worker's peak memory."""
     with _serving(url, folder) as site, urlopen(f"{site.server.url}/series/{site.series_id}") as page:
         yield Line("The page of a series of all its events", len(page.read()) / 2**20, None, "MB", at_most=1)
         yield Line("… the worker's peak memory", megabytes(site.server.process.pid), None, "MB", at_most=400)

@@ -20,20 +20,25 @@ from benchmarks.measuring import Line, timed_in_turns
 
 
 def ten_regulations(url: str, count: int) -> Iterator[Line]:
-    days = [archives.LAST_DAY - timedelta(count // archives.MATCHES_A_DAY * n // 10) for n in range(1, 10)]
+    """Time the replay of an archive under ten regulations, against one."""
+    days = [archives.LAST_DAY - timedelta(count // archives.MATCHES_A_DAY * number // 10) for number in range(1, 10)]
     ten = Regulations(
-        [(None, {}), *((day, {"scale": 900 + n, "start_rating": 1500 + n}) for n, day in enumerate(days))]
+        [
+            (None, {}),
+            *((day, {"scale": 900 + number, "start_rating": 1500 + number}) for number, day in enumerate(days)),
+        ]
     )
     with closing(archives.opened(url)) as archive, archive.reading() as tx:
         batches = list(ledger.tail(tx, ledger.BEGINNING))
-        origins, checkpoints = (
-            list(ledger.origins_before(tx, ledger.BEGINNING, None)),
-            ledger.checkpoints_after(tx, ledger.BEGINNING),
-        )
+        origins = list(ledger.origins_before(tx, ledger.BEGINNING, None))
+        checkpoints = ledger.checkpoints_after(tx, ledger.BEGINNING)
 
         def under(regulations: Regulations) -> None:
-            (other := Reading(archive, tx.db)).regulations = regulations
-            (running := ledger.RunningStandings(other, checkpoints)).add(origins)
+            """Replay the archive in memory under these regulations."""
+            other = Reading(archive, tx.db)
+            other.regulations = regulations
+            running = ledger.RunningStandings(other, checkpoints)
+            running.add(origins)
             for batch in batches:
                 running.rate(*batch)
 
@@ -42,10 +47,14 @@ def ten_regulations(url: str, count: int) -> Iterator[Line]:
 
 
 def a_printed_list(url: str, count: int) -> Iterator[Line]:
-    """The list is ours with three matches voided. It is compared while another change holds the lock."""
-    batches = list(bulk.batches((n, *result[1:]) for n, result in enumerate(archives.results(count))))
+    """Time reconciling with a printed list, against a replay in memory.
+
+    The list is ours with three matches voided. It is compared while another change holds the lock.
+    """
+    batches = list(bulk.batches((number, *result[1:]) for number, result in enumerate(archives.results(count))))
 
     def in_memory() -> None:
+        """Replay as many matches in memory."""
         careers = {player: Career(1500.0) for player in range(1, archives.PLAYERS + 1)}
         for batch in batches:
             replay(batch, careers, Formula())
@@ -59,9 +68,10 @@ def a_printed_list(url: str, count: int) -> Iterator[Line]:
         with tx.trial() as attempt:
             for share in (0.5, 0.8, 0.95):
                 matches.void(attempt, int(count * share), "Not in print")
-            rows = "".join(f"{x.name},{x.rating:.1f},{x.matches}\n" for x in rankings.ranking(attempt).rows)
+            rows = "".join(f"{row.name},{row.rating:.1f},{row.matches}\n" for row in rankings.ranking(attempt).rows)
 
         def reconcile() -> None:
+            """Reconcile with nothing cached. Raise if no cause is suggested."""
             archive.values.clear()
             file = reconciling.read(io.BytesIO(f"name,rating,matches\n{rows}".encode()), "list.csv", options)
             if not adopting.reconcile(archive, OPERATOR, (), file, options).suggestions:

@@ -26,6 +26,7 @@ _TITLES = (f"Norpunkt {uuid4()}" for _ in count())
 
 
 def _reader(stack: ExitStack, url: str) -> Callable[[str], object]:
+    """Start the service within this process, and return a function that gets a path from it."""
     with closing(archives.opened(url)) as archive:
         accounts.add_first_admin(archive)  # Or the service would announce one.
     client = stack.enter_context(TestClient(create_app(Settings(database_url=url, request_log=False))))
@@ -33,24 +34,31 @@ def _reader(stack: ExitStack, url: str) -> Callable[[str], object]:
 
 
 def _publish(archive: Archive) -> int:
+    """Publish an edition of the archive's last day under a new title, and return its id."""
     with archive.writing(OPERATOR) as tx:
         return publishing.publish(tx, publishing.NewEdition(title=next(_TITLES), as_of=archives.LAST_DAY)).id
 
 
 def _export(archive: Archive) -> None:
+    """Write all matches as CSV, and throw the file away."""
     with archive.reading() as tx:
         exports.render(open_data.all_matches(tx), "csv", "en").content.close()
 
 
 def _after_a_post(archive: Archive, read: Callable[[str], object], path: str) -> float:
+    """Post a match, which empties the cache, and return the seconds that it then takes to read a path."""
     storage.post_today(archive, 0)
     return seconds(partial(read, path))
 
 
 def a_long_list(url: str, size: int) -> Iterator[Line]:
-    """The target is for this one. In a short list, writing the page's 200 rows outweighs reading the players."""
+    """Time the front page of a large archive after a post, against a bare query and sort.
+
+    The target is for this one. In a short list, writing the page's 200 rows outweighs reading the players.
+    """
     with ExitStack() as stack:
-        archive, driver = stack.enter_context(closing(archives.opened(url))), Driver(url)
+        archive = stack.enter_context(closing(archives.opened(url)))
+        driver = Driver(url)
         stack.callback(driver.db.close)
         page = partial(_after_a_post, archive, _reader(stack, url), "/")
         ours, baseline = in_turns([page, partial(seconds, partial(bare_reads.sorted_players, driver))], 21)
@@ -58,9 +66,11 @@ def a_long_list(url: str, size: int) -> Iterator[Line]:
 
 
 def reading(url: str) -> Iterator[Line]:
+    """Time some pages after a post, the export of all matches, and publishing, each against its baseline."""
     with ExitStack() as stack:
         read = _reader(stack, url)
-        archive, driver = stack.enter_context(closing(archives.opened(url))), Driver(url)
+        archive = stack.enter_context(closing(archives.opened(url)))
+        driver = Driver(url)
         stack.callback(driver.db.close)
 
         for work, path, bare, limit in (
@@ -89,6 +99,7 @@ def reading(url: str) -> Iterator[Line]:
 
 
 def growing(urls: dict[int, str]) -> Iterator[Line]:
+    """Time a page of an edition and of an import's matches in the large archive, against the usual one."""
     smallest, largest = urls
     for url in urls.values():
         with closing(archives.opened(url)) as archive:
@@ -104,11 +115,15 @@ def growing(urls: dict[int, str]) -> Iterator[Line]:
 
 
 def _publishing(archive: Archive, driver: Driver) -> Iterator[Line]:
+    """Time publishing an edition, against the bare inserts of its rows."""
+
     def bare() -> float:
+        """Return the seconds that the bare driver takes to insert and commit an edition's rows."""
         columns, rows = bare_reads.frozen_rows(driver, 1)
         return seconds(partial(driver.insert, "edition_rows", columns, rows)) + seconds(driver.db.commit)
 
     def preview() -> None:
+        """Work out an edition's rows with nothing cached."""
         with archive.reading() as tx:
             archive.values.clear()
             publishing.preview(tx, publishing.NewEdition(title="Proof", as_of=archives.LAST_DAY))
@@ -121,16 +136,15 @@ def _publishing(archive: Archive, driver: Driver) -> Iterator[Line]:
 
 
 def _restore(url: str, path: Path) -> None:
+    """Restore a backup into an empty database, which also verifies it."""
     with closing(archives.opened(url)) as archive, archive.writing(OPERATOR) as tx, path.open("rb") as file:
         restore(tx, file)
 
 
 def restoring(url: str, new_database: Callable[[], str], folder: Path) -> Iterator[Line]:
-    with (
-        closing(archives.opened(url)) as archive,
-        archive.reading() as tx,
-        (path := folder / "backup").open("wb") as out,
-    ):
+    """Time a backup, and restoring it against the bare inserts, and measure the restore's peak memory."""
+    path = folder / "backup"
+    with closing(archives.opened(url)) as archive, archive.reading() as tx, path.open("wb") as out:
         yield Line("Backing up", seconds(partial(backups.back_up, tx, out)), None, "s")
     ours, baseline = (
         in_new_process(each, archives.migrated(new_database()), path) for each in (_restore, bare_reads.restore)

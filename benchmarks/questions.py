@@ -11,7 +11,9 @@ from benchmarks.measuring import Line
 from tests.support import match_files
 from tests.support.client import Api, choices, in_process
 
-WEEKS, MATCHES_A_WEEK, MEMBERS = 39, 18, 12
+WEEKS = 39
+MATCHES_A_WEEK = 18
+MEMBERS = 12
 _NAMES = archives.names(MEMBERS)
 Match = dict[str, Any]
 Evening = list[Match]
@@ -19,7 +21,8 @@ Evening = list[Match]
 
 def season(*, has_scores: bool) -> list[Evening]:
     """Return weekly evenings of matches to 5 between random members, which end last week."""
-    dice, evenings = Random(1), []
+    dice = Random(1)
+    evenings = []
     for weeks_ago in range(WEEKS, 0, -1):
         evening = []
         for _ in range(MATCHES_A_WEEK):
@@ -38,7 +41,7 @@ def season(*, has_scores: bool) -> list[Evening]:
 
 @dataclass
 class Club:
-    """Its users, and a count of their requests."""
+    """A club's users, and a count of their requests and of those that were asked about."""
 
     secretary: Api
     members: dict[str, Api]
@@ -52,49 +55,57 @@ class Club:
         if response.status_code == 409:
             self.asked += 1
             answers = [choices(question)[-1] for question in response.json()["questions"]]
-            response = user.send("POST", f"{path}{'&' if '?' in path else '?'}{'&'.join(answers)}", **content)
+            separator = "&" if "?" in path else "?"
+            response = user.send("POST", f"{path}{separator}{'&'.join(answers)}", **content)
         response.raise_for_status()
         return response.json()
 
 
 def _typed(club: Club, evenings: list[Evening]) -> None:
+    """Post each match of the last evening by itself."""
     for match in evenings[-1]:
         club.post(club.secretary, "/matches", json=match)
 
 
 def _posted_with_keys(club: Club, evenings: list[Evening]) -> None:
+    """Post each match of the last evening with an Idempotency-Key of its own."""
     for match in evenings[-1]:
         club.post(club.secretary, "/matches", json=match, headers={"Idempotency-Key": str(club.requests)})
 
 
 def _batch_of_the_evening(club: Club, evenings: list[Evening]) -> None:
+    """Post the last evening as one batch."""
     club.post(club.secretary, "/matches/batch", json={"matches": evenings[-1]})
 
 
 def _whole_list_with_ids(club: Club, evenings: list[Evening]) -> None:
+    """Post all evenings so far as one batch, in which each match has an id that lasts."""
     matches = [match for evening in evenings for match in evening]
     sent = [match | {"external_id": str(number)} for number, match in enumerate(matches)]
     club.post(club.secretary, "/matches/batch", json={"matches": sent})
 
 
 def _growing_sheet(club: Club, evenings: list[Evening]) -> None:
+    """Import all the evenings as one sheet."""
     rows = [list(evenings[0][0]), *(list(match.values()) for evening in evenings for match in evening)]
     content = "".join(",".join(map(str, row)) + "\n" for row in rows)
     club.post(club.secretary, "/imports", files={"file": ("results.csv", content)})
 
 
 def _sheet_of_the_evening(club: Club, evenings: list[Evening]) -> None:
+    """Import the last evening as a sheet."""
     _growing_sheet(club, evenings[-1:])
 
 
 def _reported_and_confirmed(club: Club, evenings: list[Evening]) -> None:
+    """Have each match of the last evening reported by its winner, and confirmed by its loser."""
     for match in evenings[-1]:
         report = club.post(club.members[match["winner"]], "/submissions", json=match)
         club.post(club.members[match["loser"]], f"/submissions/{report['id']}/confirm")
 
 
 def _transcripts(club: Club, evenings: list[Evening]) -> None:
-    """Each match is played out at random, so the file has a score of its own."""
+    """Upload a transcript of each match of the last evening. It is played at random, so it has a score of its own."""
     for match in evenings[-1]:
         games, score = match_files.random_match(Random(club.requests), match["length"])
         sides = [match["winner"], match["loser"]]
@@ -119,6 +130,7 @@ _WAYS: list[tuple[str, Way, bool]] = [
 
 
 def _club_in(admin: Api) -> Club:
+    """Add a club whose members may report their matches, and return it with its users."""
     admin.load("name,club\n" + "".join(f"{name},Oslo\n" for name in _NAMES))
     admin.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     members = {each["name"]: admin.user("player", player_id=each["id"]) for each in admin.everything("/players")}
@@ -126,6 +138,7 @@ def _club_in(admin: Api) -> Club:
 
 
 def in_a_season(new_database: Callable[[], str]) -> Iterator[Line]:
+    """Send a season's matches in each way, and count the requests that the service asks about."""
     for name, way, has_scores in _WAYS:
         evenings = season(has_scores=has_scores)
         with in_process(archives.migrated(new_database()), report_days=365) as admin:

@@ -26,14 +26,17 @@ end
 
 
 def _rate(url: str, connections: int, *options: str) -> float:
+    """Run wrk against a URL for a second, and return the requests per second. Raise if any request fails."""
     command = ["wrk", "--threads", "1", "--connections", str(connections), "--duration", "1s", *options, url]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    if "Non-2xx" in report or not (rate := re.search(r"Requests/sec:\s+([\d.]+)", report)):
+    rate = re.search(r"Requests/sec:\s+([\d.]+)", report)
+    if "Non-2xx" in report or not rate:
         raise RuntimeError(f"Not every request succeeded:\n{report}")
     return float(rate[1])
 
 
 def listing(url: str, folder: Path) -> Iterator[Line]:
+    """Measure an idle worker's memory, and how fast it serves the list's first page against a bare route."""
     with Server(url, folder, request_log=False) as ours:
         yield Line("An idle worker's memory", megabytes(ours.process.pid, "VmRSS"), None, "MB", at_most=150)
         with urlopen(f"{ours.url}/api/v1/ranking") as page:
@@ -44,7 +47,7 @@ def listing(url: str, folder: Path) -> Iterator[Line]:
 
 
 def posting(new_database: Callable[[], str], folder: Path) -> Iterator[Line]:
-    """Post to an archive of 15,000 matches, and to a route that stores nothing."""
+    """Time posts over HTTP to an archive of 15,000 matches, against a route that stores nothing."""
     url = archives.migrated(new_database())
     archives.import_file(url, archives.results_file(folder, archives.USUAL // 10))
     script = folder / "post.lua"
@@ -52,6 +55,7 @@ def posting(new_database: Callable[[], str], folder: Path) -> Iterator[Line]:
     (folder / "list.json").write_bytes(b"{}")
 
     def milliseconds(server: Server, connections: int) -> float:
+        """Return the milliseconds per post that a server takes with so many connections."""
         return 1000 / _rate(f"{server.url}/api/v1/matches?rematch=true", connections, "-s", str(script))
 
     with Server(url, folder, request_log=False) as ours, Server(url, folder, command=BARE) as bare:

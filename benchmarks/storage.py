@@ -18,18 +18,22 @@ from benchmarks.measuring import Line, in_new_process, in_turns, timed_in_turns
 
 
 def importing(new_database: Callable[[], str], folder: Path, sizes: list[int]) -> Iterator[Line]:
-    """Into an empty database, so the players are created too."""
+    """Time imports against the bare driver, into an empty database that has no players yet."""
     peaks = []
 
     def measure(work: Callable[[str, Path], None], count: int) -> float:
+        """Return the seconds that the work takes in a new process, and note its peak memory."""
         cost = in_new_process(work, archives.migrated(new_database()), archives.results_file(folder, count))
         peaks.append(cost.megabytes)
         return cost.seconds
 
     for count in (sizes[0] // 10, sizes[0]):
-        ours, baseline = in_turns([partial(measure, x, count) for x in (archives.import_file, bare.import_file)], 3)
+        ours, baseline = in_turns(
+            [partial(measure, work, count) for work in (archives.import_file, bare.import_file)], 3
+        )
         yield Line(f"Importing {count:,} rows, against the bare driver", ours, baseline, "s", at_most=5)
-    url, file = archives.migrated(new_database()), archives.results_file(folder, count)
+    url = archives.migrated(new_database())
+    file = archives.results_file(folder, count)
     archives.import_file(url, file)
     again = in_new_process(archives.import_file, url, file).seconds
     yield Line("… the same file again, against the first time", again, ours, "s", at_most=1)
@@ -41,20 +45,24 @@ def importing(new_database: Callable[[], str], folder: Path, sizes: list[int]) -
 
 
 def flip(archive: Archive, match_id: int) -> None:
+    """Correct a match so that its loser has won."""
     with archive.writing(OPERATOR) as tx:
         match = matches.get(tx, match_id)
         matches.correct(tx, match_id, MatchCorrection(winner=match.loser.id, loser=match.winner.id, reason="Swapped"))
 
 
 def flip_oldest(url: str) -> None:
+    """Open an archive, and swap the winner and loser of its first match."""
     with closing(archives.opened(url)) as archive:
         flip(archive, 1)
 
 
 def correcting_deeply(url: str, count: int) -> Iterator[Line]:
+    """Time correcting the oldest match against the bare driver. Raise if the two give different ratings."""
     peaks = []
 
     def measure(work: Callable[[str], None]) -> float:
+        """Return the seconds that the work takes in a new process, and note its peak memory."""
         cost = in_new_process(work, url)
         peaks.append(cost.megabytes)
         return cost.seconds
@@ -69,27 +77,31 @@ def correcting_deeply(url: str, count: int) -> Iterator[Line]:
 
 
 def post_today(archive: Archive, _: int) -> None:
+    """Record a match on the archive's last day."""
     with archive.writing(OPERATOR, ["already_stored"]) as tx:
         matches.record(tx, MatchReport(played_on=archives.LAST_DAY, winner=1, loser=2, length=7))
 
 
 def _correct_last_week(archive: Archive, count: int) -> None:
+    """Swap the winner and loser of a match that is a week old, in an archive of `count` matches."""
     flip(archive, count - 7 * archives.MATCHES_A_DAY)
 
 
 def _read_history(archive: Archive, _: int) -> None:
+    """Read the first page of a keen player's history."""
     with archive.reading() as tx:
         matches.history(tx, 3)
 
 
 def _list_of_the_past(archive: Archive, _: int) -> None:
+    """Work out the list as of a week ago, with nothing cached."""
     archive.values.clear()
     with archive.reading() as tx:
         rankings.ranking(tx, as_of=archives.LAST_DAY - timedelta(7))
 
 
 def growing(urls: dict[int, str]) -> Iterator[Line]:
-    """The same work in each archive. `urls` is by number of matches, smallest first."""
+    """Time the same work in each archive, against the smallest. `urls` is by number of matches, smallest first."""
     smallest, *larger = urls
     with ExitStack() as stack:
         opened = {count: stack.enter_context(closing(archives.opened(url))) for count, url in urls.items()}

@@ -26,13 +26,18 @@ _DAY = archives.LAST_DAY - timedelta(30)
 
 
 def _event_file(folder: Path) -> Path:
-    """Every sixth of the first 3,000 players enters. Each class has a main draw and a consolation."""
-    dice, entrants, path = Random(1), archives.names()[::6], folder / "event.csv"
+    """Write a CSV file of one large event, and return its path.
+
+    Every sixth of the first 3,000 players enters. Each class has a main draw and a consolation.
+    """
+    dice = Random(1)
+    entrants = archives.names()[::6]
+    path = folder / "event.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
         out = csv.writer(file)
         out.writerow(("date", "length", "event", "class", "stage", "winner", "loser", "round"))
-        for n, name in enumerate(_CLASSES):
-            main = list(archives.knockout(dice, entrants[n :: len(_CLASSES)]))
+        for number, name in enumerate(_CLASSES):
+            main = list(archives.knockout(dice, entrants[number :: len(_CLASSES)]))
             consolation = archives.knockout(dice, [loser for _, loser, _ in main[:-3]])
             for stage, matches in (("Main", main), ("Consolation", consolation)):
                 out.writerows((_DAY, 9, "Open", name, stage, *match) for match in matches)
@@ -40,12 +45,13 @@ def _event_file(folder: Path) -> Path:
 
 
 def _fetch(client: TestClient, path: str) -> None:
+    """Get a path with nothing cached. Raise if it fails."""
     client.app.state.archive.values.clear()  # type: ignore[attr-defined]
     client.get(path).raise_for_status()
 
 
 def readers(stack: ExitStack, urls: dict[int, str]) -> list[Callable[[str], None]]:
-    """One for each archive. It asks the service within this process, and with nothing remembered."""
+    """Return a function for each archive, which gets a path from a service within this process, with nothing cached."""
     for url in urls.values():
         with closing(archives.opened(url)) as archive:
             accounts.add_first_admin(archive)  # Or the service would announce one.
@@ -54,8 +60,10 @@ def readers(stack: ExitStack, urls: dict[int, str]) -> list[Callable[[str], None
 
 
 def a_large_event(urls: dict[int, str], folder: Path) -> Iterator[Line]:
+    """Time the results of an event with 500 entrants, against listing its matches, and in the large archive."""
     smallest, *_, largest = urls
-    for url in (ends := {count: urls[count] for count in (smallest, largest)}).values():
+    ends = {count: urls[count] for count in (smallest, largest)}
+    for url in ends.values():
         archives.import_file(url, _event_file(folder))
     with ExitStack() as stack:
         small, large = readers(stack, ends)
@@ -71,12 +79,18 @@ def a_large_event(urls: dict[int, str], folder: Path) -> Iterator[Line]:
 
 
 def _club_season(url: str, folder: Path) -> None:
-    """30 new members play 16 matches on each of 40 evenings. Every other evening is an event."""
-    dice, members = Random(1), [f"Member {name}" for name in archives.names()[:30]]
-    (players := folder / "members.csv").write_text("name,club\n" + "".join(f"{n},Club\n" for n in members), "utf-8")
+    """Import a club's season, and add a series for it.
+
+    30 new members play 16 matches on each of 40 evenings. Every other evening is an event.
+    """
+    dice = Random(1)
+    members = [f"Member {name}" for name in archives.names()[:30]]
+    players = folder / "members.csv"
+    players.write_text("name,club\n" + "".join(f"{name},Club\n" for name in members), "utf-8")
     days = {archives.LAST_DAY - timedelta(7 * week): f"Evening {week}" if week % 2 else "" for week in range(40)}
     rows = (f"{day},{event},7,{','.join(dice.sample(members, 2))}\n" for day, event in days.items() for _ in range(16))
-    (results := folder / "season.csv").write_text("date,event,length,winner,loser\n" + "".join(rows), "utf-8")
+    results = folder / "season.csv"
+    results.write_text("date,event,length,winner,loser\n" + "".join(rows), "utf-8")
     archives.import_file(url, players)
     archives.import_file(url, results, Actor(None, "Secretary", Role.SECRETARY, club_id=1))
     with closing(archives.opened(url)) as archive, archive.writing(OPERATOR) as tx:
@@ -85,8 +99,10 @@ def _club_season(url: str, folder: Path) -> None:
 
 
 def a_season(urls: dict[int, str], folder: Path) -> Iterator[Line]:
+    """Time the table of a club's season in the large archive, against the usual one."""
     smallest, *_, largest = urls
-    for url in (ends := {count: urls[count] for count in (smallest, largest)}).values():
+    ends = {count: urls[count] for count in (smallest, largest)}
+    for url in ends.values():
         _club_season(url, folder)
     with ExitStack() as stack:
         small, large = timed_in_turns([partial(each, "/api/v1/series/1/table") for each in readers(stack, ends)], 21)
@@ -95,7 +111,11 @@ def a_season(urls: dict[int, str], folder: Path) -> Iterator[Line]:
 
 
 def _places(archive: Archive, count: int, classes: int) -> float:
-    rows = (f"{n // classes + 1},Guest {name},Class {n % classes}\n" for n, name in enumerate(archives.names(count)))
+    """Return the seconds that it takes to enter a sheet of places for so many new names. It is rolled back."""
+    rows = (
+        f"{number // classes + 1},Guest {name},Class {number % classes}\n"
+        for number, name in enumerate(archives.names(count))
+    )
     sheet = read_places(io.BytesIO(("place,name,class\n" + "".join(rows)).encode()), Layout())
     with archive.writing(OPERATOR) as change, change.trial() as tx:
         return seconds(
@@ -104,7 +124,8 @@ def _places(archive: Archive, count: int, classes: int) -> float:
 
 
 def a_sheet_of_places(url: str) -> Iterator[Line]:
+    """Time entering a sheet of places with 2,000 new names, against one with a quarter of them."""
     with closing(archives.opened(url)) as archive:
         for what, each in (("new names", 2000), ("new names in 1,000 classes", 2)):
-            large, small = in_turns([partial(_places, archive, n, max(n // each, 1)) for n in (2000, 500)], 3)
+            large, small = in_turns([partial(_places, archive, rows, max(rows // each, 1)) for rows in (2000, 500)], 3)
             yield Line(f"A sheet of places with 2,000 {what}, against a quarter of it", large, small, "s", at_most=6)
