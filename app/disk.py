@@ -12,8 +12,8 @@ from typing import IO
 
 from app.faults import UnavailableError, fault
 
-PRIVATE = 0o600
-ROOM = 256 * 1024
+PRIVATE_MODE = 0o600
+MIN_FREE_BYTES = 256 * 1024
 """Bytes that must be free on a disk for the service to call itself healthy."""
 
 
@@ -31,7 +31,7 @@ class TempFolderFullError(UnavailableError):
 def check_temp_folder() -> None:
     """Raise `TempFolderFullError` unless there is room for temporary files."""
     with suppress(OSError):
-        if shutil.disk_usage(tempfile.gettempdir()).free >= ROOM:
+        if shutil.disk_usage(tempfile.gettempdir()).free >= MIN_FREE_BYTES:
             return
     raise TempFolderFullError
 
@@ -43,7 +43,7 @@ def is_lack_of_room(error: BaseException | None) -> bool:
     return error is not None and is_lack_of_room(error.__cause__ or error.__context__)
 
 
-def tighten(*paths: Path) -> None:
+def restrict_to_owner(*paths: Path) -> None:
     """Take all access from everyone but the owner. A file that is missing, or is someone else's, is passed over."""
     for path in paths:
         with suppress(OSError):
@@ -59,7 +59,7 @@ def give_to_owner_of(model: Path, path: Path) -> None:
 
 
 @contextmanager
-def whole_file(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
+def write_atomically(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """A file to write, which appears under its name only once it is whole and on the disk. A link is followed."""
     path = path.resolve()
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")

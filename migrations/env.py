@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from app.db import schema
 from app.db.columns import Instant
-from app.db.rebuilding import changing_schema, keeping_ids
+from app.db.schema import changing_schema, keeping_ids
 from app.db.tables import metadata
 from app.services.core import first_regulation
 from app.services.core.archive import Archive

@@ -5,9 +5,8 @@ import re
 
 import pytest
 
-from app.formats.jellyfish_plays import plays_only
-from app.formats.transcript_check import report_on
-from app.formats.transcripts import read_transcript
+from app.formats.jellyfish import rewrite_plays_only
+from app.formats.transcripts import read_transcript, report_on
 from tests.support import sample
 from tests.support.client import YESTERDAY, Api, codes
 from tests.support.match_files import short_match_with
@@ -172,7 +171,9 @@ def test_every_real_transcript_keeps_its_plays_and_its_findings(shared):
     assert len(files) == 40
     for file in files:
         content = file.read_bytes()
-        original, public = (read_transcript(io.BytesIO(x)) for x in (content, plays_only(content, ("Å", "B"), None)))
+        original, public = (
+            read_transcript(io.BytesIO(x)) for x in (content, rewrite_plays_only(content, ("Å", "B"), None))
+        )
         assert (public.rolls, public.checked.results) == (original.rolls, original.checked.results), file.name
         assert report_on(public).score == report_on(original).score, file.name
         assert [each.code for each in public.checked.findings] == [each.code for each in original.checked.findings]
@@ -180,7 +181,7 @@ def test_every_real_transcript_keeps_its_plays_and_its_findings(shared):
 
 def test_a_marked_play_loses_the_names_in_its_brackets():
     marked = short_match_with(f"52: Illegal play (3;0;{MARK} (no. 4711);4711;1;-2;)")
-    assert "52: Illegal play (3;0;;;1;-2;)" in plays_only(marked.encode(), ("A", "B"), None).decode()
+    assert "52: Illegal play (3;0;;;1;-2;)" in rewrite_plays_only(marked.encode(), ("A", "B"), None).decode()
 
 
 def test_only_the_host_learns_who_was_not_eligible_and_can_mark_an_exception(api, oslo):

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.disk import whole_file
+from app.disk import write_atomically
 from app.faults import Choice, Fault, located, unanswered
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def open_output(path: Path | None) -> AbstractContextManager[IO[bytes]]:
         return nullcontext(sys.stdout.buffer)
     if is_stream(path):
         return path.open("wb")
-    return whole_file(path)
+    return write_atomically(path)
 
 
 # Questions.

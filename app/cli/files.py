@@ -27,7 +27,7 @@ from app.faults import Phrase, TooLargeError, fault, located
 from app.services.core.actors import OPERATOR
 
 if TYPE_CHECKING:
-    from app.formats.transcript_check import TranscriptReport
+    from app.formats.transcripts import TranscriptReport
     from app.services.imports.reading import ImportOptions, ReadFile
     from app.services.imports.receipts import RatingChange, Receipt, Undoing
     from app.services.imports.storing.results import Progress
@@ -325,8 +325,7 @@ def _check_transcript(path: Path) -> "TranscriptReport":
 
     A file that is too large or cannot be opened gets a report too, so that the others are still checked.
     """
-    from app.formats.transcript_check import TranscriptReport, report_on
-    from app.formats.transcripts import read_transcript
+    from app.formats.transcripts import TranscriptReport, read_transcript, report_on
 
     try:
         with path.open("rb") as file:

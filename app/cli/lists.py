@@ -48,7 +48,7 @@ def ranking(
     top: Annotated[int | None, typer.Option(min=1, help="Only the first rows.")] = None,
 ) -> None:
     """Print or save the ranking list."""
-    from app.formats.tables import choosing
+    from app.formats.tables.table import narrow_table
     from app.services.lists import exports, rankings
 
     chosen: Any = file_format or _format_by_ending(path)
@@ -59,7 +59,7 @@ def ranking(
     with open_for_reading() as tx:
         listed = rankings.ranking(tx, as_of=day, official=official)
     if chosen in exports.MEDIA_TYPES:
-        table = choosing.chosen(exports.ranking_table(listed), columns, top)
+        table = narrow_table(exports.ranking_table(listed), columns, top)
         _save(exports.render(table, chosen, lang), path)
         return
     if columns:
@@ -262,9 +262,9 @@ def _print_export_table(table: "Table") -> None:
     print()
     rows = list(table.rows)
     if rows:
-        cells = printing.cells(table, rows, words)
+        cells = printing.format_columns(table, rows, words)
         headings = [words.say(column.short_heading or column.heading) for column in cells]
         left = {index for index, column in enumerate(cells) if column.kind == "text"}
-        print_table(headings, printing.lines(cells, rows), left=left)
+        print_table(headings, printing.to_lines(cells, rows), left=left)
         print()
     print("\n".join(map(words.say, table.notes)))

@@ -14,7 +14,7 @@ from sqlalchemy import Boolean, CompoundSelect, Connection, Date, Select, Table,
 T = TypeVar("T")
 BATCH = 5000
 _WORTH_COPYING = 40
-BAD_ROWS = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, psycopg.IntegrityError, psycopg.DataError)
+BAD_ROW_ERRORS = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, psycopg.IntegrityError, psycopg.DataError)
 """What an insert raises for rows that do not fit."""
 
 _READERS: dict[type, Callable[[Any], object]] = {
@@ -32,7 +32,7 @@ def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
         yield batch
 
 
-def driver(connection: Connection) -> Any:
+def driver_connection(connection: Connection) -> Any:
     """The sqlite3 or psycopg connection, in the same transaction."""
     return connection.connection.dbapi_connection
 
@@ -63,7 +63,7 @@ def insert(connection: Connection, table: Table, columns: Sequence[str], rows: l
         connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
     elif len(rows) < _WORTH_COPYING:
         values = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(rows))
-        driver(connection).execute(f"INSERT INTO {target} VALUES {values}", list(chain.from_iterable(rows)))
+        driver_connection(connection).execute(f"INSERT INTO {target} VALUES {values}", list(chain.from_iterable(rows)))
     else:
         _copy(connection, target, rows)
 
@@ -83,10 +83,10 @@ def upsert(connection: Connection, table: Table, rows: list[Any]) -> None:
     if not rows:
         return
     if is_sqlite(connection):
-        driver(connection).executemany(_upsert_sql(table, f"VALUES ({', '.join('?' * len(table.c))})"), rows)
+        driver_connection(connection).executemany(_upsert_sql(table, f"VALUES ({', '.join('?' * len(table.c))})"), rows)
     elif len(rows) < _WORTH_COPYING:
         values = ", ".join([f"({', '.join(['%s'] * len(table.c))})"] * len(rows))
-        driver(connection).execute(_upsert_sql(table, f"VALUES {values}"), list(chain.from_iterable(rows)))
+        driver_connection(connection).execute(_upsert_sql(table, f"VALUES {values}"), list(chain.from_iterable(rows)))
     else:
         staged, columns = f"staged_{table.name}", ", ".join(table.c.keys())
         connection.exec_driver_sql(
@@ -105,7 +105,7 @@ def _upsert_sql(table: Table, source: str) -> str:
 
 
 def _copy(connection: Connection, target: str, rows: list[Any]) -> None:
-    with driver(connection).cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+    with driver_connection(connection).cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
         for row in rows:
             copy.write_row(row)
 

@@ -36,7 +36,7 @@ class StoredRow:
         return cls(**{name: getattr(result, name) for name in _names(cast(Any, cls))})
 
     @classmethod
-    def given(cls) -> list[str]:
+    def insert_columns(cls) -> list[str]:
         """The columns that an insert gives: all but the id."""
         return _names(cast(Any, cls))[1:]
 

@@ -33,11 +33,11 @@ _C = TypeVar("_C", bound=Columns)
 Json = dict[str, Any]
 
 
-def marked(*marks: Holds | Tie) -> list[Column[Any]]:
+def columns_marked(*marks: Holds | Tie) -> list[Column[Any]]:
     return [column for table in metadata.sorted_tables for column in table.c if column.info.get("mark") in marks]
 
 
-def referring_to(parent: Table[Any]) -> list[Column[Any]]:
+def columns_referring_to(parent: Table[Any]) -> list[Column[Any]]:
     return [key.parent for table in metadata.sorted_tables for key in table.foreign_keys if key.references(parent)]
 
 

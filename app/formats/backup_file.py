@@ -13,7 +13,7 @@ from app.faults import InvalidError, fault
 FORMAT, VERSION = "nbf-rating-backup", 1
 
 
-def damaged() -> InvalidError:
+def damaged_error() -> InvalidError:
     return InvalidError(fault("damaged_backup", "This is not a backup, or it is damaged. Nothing was restored."))
 
 
@@ -40,9 +40,9 @@ def _object(data: bytes) -> dict[str, Any]:
     try:
         line = json.loads(data)
     except (ValueError, RecursionError):
-        raise damaged() from None
+        raise damaged_error() from None
     if not isinstance(line, dict):
-        raise damaged()
+        raise damaged_error()
     return line
 
 
@@ -51,15 +51,15 @@ def _checked_lines(file: IO[bytes]) -> Iterator[bytes]:
     try:
         with gzip.GzipFile(fileobj=file, mode="rb") as packed:
             if _object(data := packed.readline()).get("format") != FORMAT:
-                raise damaged()
+                raise damaged_error()
             while following := packed.readline():
                 checksum.update(data)
                 yield data
                 data = following
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise damaged() from None
+        raise damaged_error() from None
     if _object(data).get("sha256") != checksum.hexdigest():
-        raise damaged()
+        raise damaged_error()
 
 
 def check(file: IO[bytes]) -> None:

@@ -58,7 +58,7 @@ def _place(found: Fault) -> dict[str, Any]:
     return {name: value for name in _PLACES if (value := getattr(found, name)) is not None}
 
 
-def finding(found: Fault) -> Finding:
+def to_finding(found: Fault) -> Finding:
     return cast(Finding, {"severity": found.severity, "code": found.code, "message": found.message} | _place(found))
 
 
@@ -91,7 +91,7 @@ def from_stored(stored: Any) -> Fault:
     return Fault(stored["code"], _value(stored), stored["severity"], **place)
 
 
-JsonFault = Annotated[Fault, PlainValidator(from_stored), PlainSerializer(finding, return_type=Finding)]
+JsonFault = Annotated[Fault, PlainValidator(from_stored), PlainSerializer(to_finding, return_type=Finding)]
 """A fault inside a result. It stays a `Fault` in Python, and becomes a `Finding` in JSON."""
 JsonQuestions = Annotated[list[JsonFault], PlainSerializer(open_questions, return_type=list[Question])]
 """What a dry run has asked. JSON has those that are still open."""

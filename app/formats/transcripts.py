@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import IO
 
 from app.faults import Fault, TooLargeError, fault
+from app.formats.findings import JsonFault
 from app.formats.jellyfish import parse_match, text_of
 from app.rules.record import Act, MatchRecord
 from app.rules.transcript import CheckedMatch, check_match
@@ -56,7 +57,7 @@ def rolls_of(content: bytes) -> tuple[object, ...]:
     return _rolls_in(parse_match(content))
 
 
-def are_one_file(one: bytes, other: bytes) -> bool:
+def have_same_text(one: bytes, other: bytes) -> bool:
     """Return whether the two have the same text, in whatever encoding and with whatever line ends."""
     return text_of(one).split() == text_of(other).split()
 
@@ -72,3 +73,22 @@ def _other_format(content: bytes, name: str) -> Fault | None:
                 program=program,
             )
     return None
+
+
+@dataclass(frozen=True, slots=True)
+class TranscriptReport:
+    """Pairs are left column, right column. The score is capped at the length, unless that is 0."""
+
+    length: int
+    players: tuple[str, str]
+    score: tuple[int, int]
+    games: int
+    finished: bool
+    findings: list[JsonFault]
+
+
+def report_on(file: Transcript) -> TranscriptReport:
+    match, score = file.checked, file.checked.score
+    return TranscriptReport(
+        score.length, match.players, score.capped, match.games, score.winner is not None, match.findings
+    )

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from app import disk, faults
 from app.faults import Fault, RefusalError, fault, located
-from app.formats.findings import Finding, Question, finding, open_questions
+from app.formats.findings import Finding, Question, open_questions, to_finding
 from app.services.core.fields import explain
 
 MEDIA_TYPE = "application/problem+json"
@@ -84,7 +84,7 @@ def problem_response(error: Exception) -> Response:
         status=described.status,
         code="invalid_input" if has_mixed_codes else described.faults[0].code,
         detail=_detail(described),
-        errors=[finding(each) for each in described.faults],
+        errors=[to_finding(each) for each in described.faults],
         error_count=described.total,
         questions=open_questions(list(described.questions)),
     )

@@ -35,7 +35,7 @@ def read_match(form: Form) -> dict[str, Any]:
     values: dict[str, Any] = {name: form.text(name).strip() or None for name in (*KEPT, "played_at")}
     text = tidy(form.text("score"))
     try:
-        score = cells.score(text) or (None, None)
+        score = cells.read_score(text) or (None, None)
     except BadValueError:
         wrong = fault("invalid_score", "“{value}” is not a score. Write it as 7-3.", value=excerpt(text))
         raise InvalidError(wrong.at(field="score")) from None

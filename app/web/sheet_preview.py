@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from fastapi import Response
 
 from app.faults import ConflictError, Fault, RefusalError, UnavailableError, fault, questions_among
-from app.formats.sheets.headings import letter
+from app.formats.sheets.headings import column_letter
 from app.formats.sheets.sheet import Layout, ListKind, preview
 from app.http.problems import describe_error
 from app.names import name_key
@@ -114,7 +114,7 @@ class SheetPage(Generic[Options, File]):
             is_pasted=name in PASTED,
             sheets=sheets,
             top_rows=top_rows,
-            letters=[letter(n) for n in range(min(max(map(len, top_rows), default=0), 26))],
+            letters=[column_letter(n) for n in range(min(max(map(len, top_rows), default=0), 26))],
             outcome=outcome,
             asked=asked,
             name_asked_about=name_asked_about,

@@ -76,7 +76,7 @@ def test_every_column_with_text_or_a_player_says_what_merging_and_anonymising_do
 
 def test_anonymising_has_a_step_for_every_column_that_needs_its_own():
     """Write the step in `anonymising`, and a test of it, before you add a column here."""
-    assert set(map(str, tables.marked(Holds.IDENTITY))) == {
+    assert set(map(str, tables.columns_marked(Holds.IDENTITY))) == {
         *("players.name", "players.name_key", "players.search_key", "players.member_number", "users.name"),
         *("users.name_key", "transcripts.content", "uploads.file_name", "uploads.content", "clubs.name_key"),
         *("players.country", "appearances.event_class", "appearances.stage", "appearances.team", "appearances.prize"),

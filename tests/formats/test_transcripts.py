@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.faults import TooLargeError
-from app.formats.transcript_check import report_on
-from app.formats.transcripts import read_transcript
+from app.formats.transcripts import read_transcript, report_on
 from tests.support.match_files import SHORT_MATCH, random_match, written
 
 

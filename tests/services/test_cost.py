@@ -54,7 +54,9 @@ def counting(api):
         event.listen(*pair)
     with pytest.MonkeyPatch.context() as patch:
         # A bulk write reaches the driver without SQLAlchemy.
-        patch.setattr(bulk, "driver", lambda db: counts.update(statements=1) or db.connection.driver_connection)
+        patch.setattr(
+            bulk, "driver_connection", lambda db: counts.update(statements=1) or db.connection.driver_connection
+        )
         yield counts
     for pair in pairs:
         event.remove(*pair)
@@ -149,8 +151,8 @@ def test_the_cost_of_an_awkward_batch_follows_its_rows(lite, shape):
         with lite.archive.writing(OPERATOR, large_plans.ANSWERS) as whole, whole.trial() as tx:
             batch = large_plans.set_the_scene(tx, shape, rows)
             steps = Counter()
-            bulk.driver(tx.db).set_progress_handler(partial(steps.update, effort=1), 10)
+            bulk.driver_connection(tx.db).set_progress_handler(partial(steps.update, effort=1), 10)
             large_plans.send(tx, batch)
-            bulk.driver(tx.db).set_progress_handler(None, 0)
+            bulk.driver_connection(tx.db).set_progress_handler(None, 0)
         efforts.append(steps["effort"])
     assert 0 < efforts[1] <= efforts[0] * 5

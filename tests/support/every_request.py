@@ -358,7 +358,7 @@ def lasting(federation):
     """Return the rows of every table that a change must log, by table."""
     names = [table.name for table in tables.metadata.sorted_tables if not table.info["passing"]]
     with federation.archive.reading() as tx:
-        read = bulk.driver(tx.db).execute
+        read = bulk.driver_connection(tx.db).execute
         return {name: read(f"SELECT * FROM {name}").fetchall() for name in names if name != "retries"}
 
 

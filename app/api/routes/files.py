@@ -7,8 +7,7 @@ from fastapi import Query, Response
 from app.api.parameters import Limit, PageWindow, QueryReason, UploadedFile
 from app.api.route import api_router
 from app.api.writing import Writer
-from app.formats.transcript_check import TranscriptReport, report_on
-from app.formats.transcripts import MAX_BYTES, read_transcript
+from app.formats.transcripts import MAX_BYTES, TranscriptReport, read_transcript, report_on
 from app.http.readers import table_file
 from app.http.responses import FinishedAnswer, transcript_download
 from app.http.routes import PathId

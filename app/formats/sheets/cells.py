@@ -5,8 +5,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from app.faults import BadValueError, excerpt, fault
-from app.formats.guarding import unguarded
 from app.formats.sheets.dates import looks_like_date
+from app.formats.text import unguard_formulas
 from app.names import MAX_LABEL, MAX_NAME, clean_text, is_garbled
 from app.rules.result import Outcome
 
@@ -61,7 +61,7 @@ def is_bye(cell: str) -> bool:
     return bool(_BYE.fullmatch(cell))
 
 
-def plain_number(cell: str) -> str:
+def expand_scientific(cell: str) -> str:
     """7E+00 is 7."""
     return f"{Decimal(cell.replace(',', '.')).normalize():f}" if _SCIENTIFIC.fullmatch(cell) else cell
 
@@ -93,42 +93,42 @@ def _any_text(cell: str, longest: int) -> str | None:
     _refuse_error(cell)
     if _NO_LETTER.search(cell):
         raise _damaged(cell)
-    return clean_text(unguarded(cell), longest)
+    return clean_text(unguard_formulas(cell), longest)
 
 
-def text(cell: str, longest: int = MAX_LABEL) -> str | None:
+def read_text(cell: str, longest: int = MAX_LABEL) -> str | None:
     found = _any_text(cell, longest)
     if found and is_garbled(found):
         raise _damaged(cell)
     return found
 
 
-def verbatim(cell: str, longest: int = MAX_LABEL) -> str | None:
+def read_verbatim(cell: str, longest: int = MAX_LABEL) -> str | None:
     """A text in our own export, which was stored just so."""
-    return clean_text(unguarded(cell), longest) if cell else None
+    return clean_text(unguard_formulas(cell), longest) if cell else None
 
 
-def unformatted(cell: str) -> str:
+def strip_number_format(cell: str) -> str:
     """1031 for 1031.0, 1 031, 1.031, 1,031.00 and 1'031. Any other text is returned as it is."""
     found = _FORMATTED.fullmatch(cell)
     return re.sub(r"\D", "", found["digits"]) if found else cell
 
 
-def member_number(cell: str) -> str | None:
+def read_member_number(cell: str) -> str | None:
     """Without what a spreadsheet adds to a number."""
     if is_empty(cell):
         return None
-    if _SCIENTIFIC.fullmatch(cell) and len(cell := plain_number(cell)) > 10:
+    if _SCIENTIFIC.fullmatch(cell) and len(cell := expand_scientific(cell)) > 10:
         raise BadValueError(
             fault("invalid_number", "The spreadsheet has rounded this long number. Format the column as text.")
         )
-    return text(unformatted(cell))
+    return read_text(strip_number_format(cell))
 
 
-def who(name: str, number: str, key: str, club: str = "") -> WrittenPlayer:
+def read_player(name: str, number: str, key: str, club: str = "") -> WrittenPlayer:
     """`Ola Nordmann (#214)` gives both the name and the member number. A row with a key is our own export's."""
     if key and name:
-        return WrittenPlayer(verbatim(name, MAX_NAME), verbatim(number), verbatim(key))
+        return WrittenPlayer(read_verbatim(name, MAX_NAME), read_verbatim(number), read_verbatim(key))
     _refuse_error(name, "not_a_name")
     if bold := re.fullmatch(r"\*{1,3}([^*]+)\*{1,3}", name):
         name = bold[1]
@@ -139,16 +139,16 @@ def who(name: str, number: str, key: str, club: str = "") -> WrittenPlayer:
     player_id = None
     if parts := _LABELLED.fullmatch(name[: MAX_NAME * 2]):
         name, number, player_id = parts[1] or "", number or parts[2] or "", int(parts[3]) if parts[3] else None
-    found = WrittenPlayer(_any_text(plain_number(name), MAX_NAME), member_number(number), text(key))
+    found = WrittenPlayer(_any_text(expand_scientific(name), MAX_NAME), read_member_number(number), read_text(key))
     if not any(found) and player_id is None:
         raise BadValueError(fault("missing_player", "The player's name is missing."))
-    return found._replace(club=None if is_empty(club) else text(club, MAX_NAME), id=player_id)
+    return found._replace(club=None if is_empty(club) else read_text(club, MAX_NAME), id=player_id)
 
 
-def whole(cell: str) -> int | None:
+def read_whole_number(cell: str) -> int | None:
     if is_empty(cell):
         return None
-    if number := re.fullmatch(_WHOLE, plain_number(cell), _FLAGS):
+    if number := re.fullmatch(_WHOLE, expand_scientific(cell), _FLAGS):
         # 1.000 could be one or a thousand.
         if not re.fullmatch(r"[1-9]\d{0,2}[.,]000", cell):
             return int(number[1])
@@ -159,11 +159,11 @@ def whole(cell: str) -> int | None:
     raise BadValueError(fault("invalid_number", "“{value}” is not a whole number.", value=excerpt(cell)))
 
 
-def points(cell: str) -> int | None:
+def read_points(cell: str) -> int | None:
     """One player's score."""
     if re.fullmatch(_FORFEIT, cell, _FLAGS):
         raise _maybe_walkover(cell)
-    return None if is_walkover(cell) else whole(cell)
+    return None if is_walkover(cell) else read_whole_number(cell)
 
 
 def _maybe_walkover(cell: str) -> BadValueError:
@@ -176,11 +176,11 @@ def _maybe_walkover(cell: str) -> BadValueError:
     )
 
 
-def length(cell: str) -> int | None:
+def read_length(cell: str) -> int | None:
     if is_empty(cell) or is_walkover(cell):
         return None
     if number := re.fullmatch(
-        rf"(?:til |to )?{_WHOLE}[ -]?(?:p|pts?|poeng|points?|pointer)?\.?", plain_number(cell), _FLAGS
+        rf"(?:til |to )?{_WHOLE}[ -]?(?:p|pts?|poeng|points?|pointer)?\.?", expand_scientific(cell), _FLAGS
     ):
         return int(number[1])
     raise BadValueError(
@@ -192,23 +192,23 @@ def length(cell: str) -> int | None:
     )
 
 
-def rating(cell: str) -> float | None:
+def read_rating(cell: str) -> float | None:
     """With either decimal mark, and any mark between the thousands. 1,712 is 1712, since 1.712 is no rating."""
     if is_empty(cell):
         return None
-    if number := re.fullmatch(r"([1-9][ .,'’]\d{3}|\d{1,4})(?:[.,](\d{1,400}))?", plain_number(cell), _FLAGS):
+    if number := re.fullmatch(r"([1-9][ .,'’]\d{3}|\d{1,4})(?:[.,](\d{1,400}))?", expand_scientific(cell), _FLAGS):
         return float(re.sub(r"\D", "", number[1]) + f".{number[2] or 0}")
     raise BadValueError(
         fault("invalid_number", "“{value}” is not a rating. Write it as 1650 or 1650.5.", value=excerpt(cell))
     )
 
 
-def exact_rating(cell: str) -> float | None:
+def read_exact_rating(cell: str) -> float | None:
     """A rating in our own export, which has no mark between the thousands."""
-    return float(cell.replace(",", ".")) if re.fullmatch(r"\d[.,]\d{3}", cell, _FLAGS) else rating(cell)
+    return float(cell.replace(",", ".")) if re.fullmatch(r"\d[.,]\d{3}", cell, _FLAGS) else read_rating(cell)
 
 
-def score(cell: str) -> tuple[int, int] | None:
+def read_score(cell: str) -> tuple[int, int] | None:
     """A spreadsheet turns 7:3 into the time 07:03, which loses nothing, and 7-3 into a date, which does."""
     if is_empty(cell) or is_walkover(cell):
         return None
@@ -229,7 +229,7 @@ def score(cell: str) -> tuple[int, int] | None:
     raise BadValueError(fault("invalid_score", "“{value}” is not a score. Write it as 7-3.", value=excerpt(cell)))
 
 
-def outcome(cell: str) -> Outcome | None:
+def read_outcome(cell: str) -> Outcome | None:
     if is_empty(cell):
         return None
     if found := Outcome.WALKOVER if is_walkover(cell) else _OUTCOMES.get(cell.casefold()):
@@ -243,7 +243,7 @@ def outcome(cell: str) -> Outcome | None:
     )
 
 
-def flag(cell: str) -> bool | None:
+def read_flag(cell: str) -> bool | None:
     if not cell:
         return None
     if cell.casefold() in _YES + _NO:

@@ -111,7 +111,7 @@ def _above(sheet: Sheet, source: Candidate, wanted: dict[str, int]) -> Iterator[
     for number, row in enumerate(source.head[: max(source.heading_row - 1, 0)], start=1):
         cells = {name: row[place] for name, place in wanted.items() if place < len(row)}
         has_figure = is_date(cells.get("date", "")) or re.fullmatch(r"\d\d?", cells.get("length", ""))
-        if has_figure and _has_both_players(cells) and not any(map(headings.meaning, cells.values())):
+        if has_figure and _has_both_players(cells) and not any(map(headings.field_of, cells.values())):
             yield number, row
         elif len(set(filter(None, row))) >= 3:
             unread = warning("row_above_headings", "This row stands above the headings, and was not read.")
@@ -142,7 +142,7 @@ def gather(sheet: Sheet, source: Candidate, wanted: dict[str, int], first_row: i
     may_shift = source.may_shift and source.heading_row and not any(wanted.get(x, 0) > last_name for x in _FIGURES)
     table: list[str] = []
     beside: dict[int, str] = {}
-    meaning, start = cache(headings.meaning), first_row or source.heading_row + 1
+    meaning, start = cache(headings.field_of), first_row or source.heading_row + 1
     below = enumerate(chain(source.head, source.rest), start=1)
     for number, row in chain(() if first_row else _above(sheet, source, wanted), islice(below, start - 1, None)):
         if not any(row):
@@ -178,7 +178,7 @@ def gather(sheet: Sheet, source: Candidate, wanted: dict[str, int], first_row: i
     names = {cell for name in _NAMES for cell in sheet.columns.get(name, ()) if " " in cell} if beside else ()
     sheet.shifted |= {number: _NAME_BESIDE for number, cell in beside.items() if cell in names}
     named = dict(enumerate(titles))
-    sheet.ignored = [excerpt(named.get(place) or headings.letter(place)) for place in sorted(in_use)]
+    sheet.ignored = [excerpt(named.get(place) or headings.column_letter(place)) for place in sorted(in_use)]
 
 
 def _without_notes(sheet: Sheet, table: list[str], names: list[str]) -> int:
@@ -208,5 +208,5 @@ def _stray_walkover(place: int) -> Fault:
     return fault(
         "stray_walkover",
         "Column {column} says walkover, but is not read. Write w.o. in a column with the heading score.",
-        column=headings.letter(place),
+        column=headings.column_letter(place),
     )

@@ -93,7 +93,7 @@ def _vocabulary() -> dict[str, str]:
 _KNOWN = _vocabulary()
 
 
-def meaning(heading: str) -> str | None:
+def field_of(heading: str) -> str | None:
     """A remark in brackets, as in "Lengde (poeng)", is passed over unless it is part of the meaning."""
     if len(heading) > 80:
         return None
@@ -115,10 +115,10 @@ def which_column(headings: Sequence[str], places: Sequence[int], field: str) -> 
     asked = fault(
         "ambiguous_columns",
         "The columns {names} seem to hold the same thing. Which one counts?",
-        names=", ".join(f"{letter(n)} “{excerpt(headings[n])}”" for n in places),
+        names=", ".join(f"{column_letter(n)} “{excerpt(headings[n])}”" for n in places),
     )
-    labels = {n: phrase("Column {letter}: {name}", letter=letter(n), name=excerpt(headings[n])) for n in places}
-    return asked.offering(*(Choice(label, "column", f"{letter(n)}={field}") for n, label in labels.items()))
+    labels = {n: phrase("Column {letter}: {name}", letter=column_letter(n), name=excerpt(headings[n])) for n in places}
+    return asked.offering(*(Choice(label, "column", f"{column_letter(n)}={field}") for n, label in labels.items()))
 
 
 def _by_words(heading: str) -> str | None:
@@ -131,9 +131,9 @@ def _by_words(heading: str) -> str | None:
     return next((_KNOWN[key] for key in orders if key in _KNOWN), None)
 
 
-def letter(index: int) -> str:
+def column_letter(index: int) -> str:
     """Column 0 is A, and column 26 is AA."""
-    return (letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+    return (column_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
 def by_hand(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[int, str]:
@@ -141,14 +141,14 @@ def by_hand(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[int, st
     keys, found = [label_key(heading) for heading in headings], {}
     for name, field in mapping.items():
         places = [n for n, key in enumerate(keys) if key == label_key(name)]
-        for place in places or [n for n in range(len(keys)) if name.strip().upper() in (letter(n), str(n + 1))]:
+        for place in places or [n for n in range(len(keys)) if name.strip().upper() in (column_letter(n), str(n + 1))]:
             found[place] = field
     return found
 
 
 def assign(headings: Sequence[str], chosen: dict[int, str], row: int | None) -> dict[str, int]:
     """Each field's column, with the `chosen` ones as they are. Two columns for one field are a question."""
-    fields = {n: field for n, text in enumerate(headings) if (field := meaning(text)) and field not in chosen.values()}
+    fields = {n: field for n, text in enumerate(headings) if (field := field_of(text)) and field not in chosen.values()}
     if "timestamp" in fields.values():  # An online form's own start time is no match's.
         fields = {n: field for n, field in fields.items() if _key(headings[n]) not in ("starttime", "starttid")}
     fields = dict(sorted((fields | chosen).items()))

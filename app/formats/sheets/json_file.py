@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.faults import InvalidError, fault
-from app.formats.sheets.headings import meaning
+from app.formats.sheets.headings import field_of
 from app.formats.sheets.other_formats import BRACKET_SITE, is_site_id
 
 _START = re.compile(r'\s*(?:```\w*\s*)?(?:\[\s*(?:\{|\]\s*$)|\{\s*")')
@@ -28,7 +28,7 @@ def _names_two_players(items: Any) -> bool:
     first = items[0] if isinstance(items, list) and items else None
     if not isinstance(first, dict):
         return False
-    fields = {meaning(name) for name, cell in _cells(first) if cell and not cell.startswith(("{", "["))}
+    fields = {field_of(name) for name, cell in _cells(first) if cell and not cell.startswith(("{", "["))}
     return {"winner", "loser"} <= fields or {"player1", "player2"} <= fields
 
 

@@ -11,8 +11,8 @@ from app.faults import BadValueError, Fault, fault
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder
+from app.formats.sheets.fields import RowFaults, read_field
 from app.formats.sheets.gathering import Sheet
-from app.formats.sheets.reader import RowFaults, read_field
 from app.names import MAX_NAME, clean_text
 
 ALIAS_SEPARATOR = " | "
@@ -34,7 +34,7 @@ class Member(NamedTuple):
     aliases: tuple[str, ...]
     start_rating: float | None
     opening: dict[str, Any] | None
-    """`rating`, `matches`, `date` and `last_played`."""
+    """`read_rating`, `matches`, `date` and `last_played`."""
     country: str | None = None
     guest: bool | None = None
     former_clubs: tuple[tuple[date, str | None], ...] = ()
@@ -51,7 +51,7 @@ def read_who(sheet: Sheet) -> Iterator[WrittenPlayer | Fault]:
 
 
 def _who(name: str, given: str, surname: str, number: str, key: str) -> WrittenPlayer:
-    return cells.who(name or f"{given} {surname}".strip(), number, key)
+    return cells.read_player(name or f"{given} {surname}".strip(), number, key)
 
 
 def with_club_apart(who: WrittenPlayer) -> WrittenPlayer:
@@ -65,31 +65,31 @@ def with_its_club(who: WrittenPlayer, club: str | None) -> WrittenPlayer:
     return who._replace(club=club) if club else with_club_apart(who)
 
 
-def joined_aliases(aliases: Iterable[str]) -> str:
+def join_aliases(aliases: Iterable[str]) -> str:
     """For our own export. A bar within an alias is doubled."""
     return ALIAS_SEPARATOR.join(alias.replace("|", "||") for alias in sorted(aliases))
 
 
 def _exported_aliases(cell: str) -> tuple[str, ...]:
-    whole = cells.verbatim(cell, len(cell))
+    whole = cells.read_verbatim(cell, len(cell))
     return tuple(clean_text(part.replace("||", "|")) for part in whole.split(ALIAS_SEPARATOR)) if whole else ()
 
 
 def _aliases(cell: str) -> tuple[str, ...]:
-    whole = cells.text(cell, MAX_NAME * 50) or ""
-    return tuple(alias for part in whole.split(ALIAS_SEPARATOR) if (alias := cells.text(part, MAX_NAME)))
+    whole = cells.read_text(cell, MAX_NAME * 50) or ""
+    return tuple(alias for part in whole.split(ALIAS_SEPARATOR) if (alias := cells.read_text(part, MAX_NAME)))
 
 
 def read_club(cell: str) -> str | None:
-    return None if cells.is_empty(cell) else cells.text(cell, MAX_NAME)
+    return None if cells.is_empty(cell) else cells.read_text(cell, MAX_NAME)
 
 
 def _guest(cell: str) -> bool | None:
-    return None if cells.is_empty(cell) else cell.casefold() in ("gjest", "guest") or cells.flag(cell)
+    return None if cells.is_empty(cell) else cell.casefold() in ("gjest", "guest") or cells.read_flag(cell)
 
 
-def joined_clubs(former: Iterable[tuple[date, str | None]]) -> str:
-    return joined_aliases(f"{until} {club or ''}".strip() for until, club in former)
+def join_clubs(former: Iterable[tuple[date, str | None]]) -> str:
+    return join_aliases(f"{until} {club or ''}".strip() for until, club in former)
 
 
 def _former_clubs(cell: str) -> tuple[tuple[date, str | None], ...]:
@@ -102,10 +102,10 @@ def _former_clubs(cell: str) -> tuple[tuple[date, str | None], ...]:
         raise BadValueError(wrong) from None
 
 
-def joined_checkpoints(checkpoints: Iterable[WrittenCheckpoint]) -> str:
+def join_checkpoints(checkpoints: Iterable[WrittenCheckpoint]) -> str:
     """Of two on one day, only the one that counts."""
     last = {(each.day, each.is_opening): each for each in checkpoints}.values()
-    return joined_aliases(" ".join([*map(str, each[:4]), *["opening"] * each.is_opening]) for each in last)
+    return join_aliases(" ".join([*map(str, each[:4]), *["opening"] * each.is_opening]) for each in last)
 
 
 def _checkpoints(cell: str) -> tuple[WrittenCheckpoint, ...]:
@@ -137,7 +137,7 @@ def read_members(
     days = [cell for name in ("date", "last_played", *_DATED_MARKS) for cell in sheet.columns.get(name, ())]
     dates = DateColumn(days, date_order, year)
     is_ours = sheet.is_open_data
-    read_rating = cells.exact_rating if is_ours else cells.rating
+    read_rating = cells.read_exact_rating if is_ours else cells.read_rating
 
     def read_day(cell: str) -> date | None:
         return None if cells.is_empty(cell) else dates.read(cell)[0]
@@ -148,11 +148,11 @@ def read_members(
 
     fields: list[Iterator[Any]] = [
         read_who(sheet),
-        read_field(sheet, partial(cells.verbatim, longest=MAX_NAME) if is_ours else read_club, "club"),
+        read_field(sheet, partial(cells.read_verbatim, longest=MAX_NAME) if is_ours else read_club, "club"),
         read_field(sheet, _exported_aliases if is_ours else _aliases, "aliases"),
         read_field(sheet, read_rating, "start_rating"),
         read_field(sheet, read_rating, "opening_rating"),
-        read_field(sheet, cells.whole, "opening_matches"),
+        read_field(sheet, cells.read_whole_number, "opening_matches"),
         read_field(sheet, read_day, "date"),
         read_field(sheet, read_day, "last_played"),
         read_field(sheet, read_country, "country"),

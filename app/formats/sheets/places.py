@@ -6,11 +6,11 @@ from typing import IO, Any, NamedTuple
 from app.faults import BadValueError, Fault, TooLargeError, excerpt, fault
 from app.formats.sheets import cells, headings
 from app.formats.sheets.cells import WrittenPlayer
+from app.formats.sheets.fields import RowFaults, read_field
 from app.formats.sheets.gathering import Candidate
 from app.formats.sheets.members import read_who, with_club_apart
-from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Layout, ListKind, read_sheet
-from app.names import MAX_NAME
+from app.names import MAX_NAME, tidy
 from app.tournament.labels import is_intermediate, names_a_stage
 
 MAX_PLACES = 2000
@@ -74,13 +74,13 @@ def _place(cell: str) -> int | None:
     """3, 3., 3rd, =3 and 3–4 are all third."""
     if not cell:
         return None
-    if (found := _PLACE.fullmatch(cells.plain_number(cell))) and 1 <= int(found[1]) <= int(found[2] or found[1]):
+    if (found := _PLACE.fullmatch(cells.expand_scientific(cell))) and 1 <= int(found[1]) <= int(found[2] or found[1]):
         return int(found[1])
     raise BadValueError(fault("invalid_place", "“{value}” is not a place. Write it as 1 or 3-4.", value=excerpt(cell)))
 
 
 def _label(cell: str) -> str | None:
-    return None if cells.is_empty(cell) else cells.text(cell)
+    return None if cells.is_empty(cell) else cells.read_text(cell)
 
 
 def _partners(who: WrittenPlayer) -> list[WrittenPlayer]:
@@ -104,7 +104,7 @@ def read_places(file: IO[bytes], layout: Layout) -> PlacesFile:
     sheet = read_sheet(file, layout, MAX_PLACES, PLACES)
     numbers = list(read_field(sheet, _place, "place"))
     fields: list[Any] = [numbers, read_who(sheet), *(read_field(sheet, _label, name) for name in ("team", "prize"))]
-    fields += [read_field(sheet, lambda cell: cells.text(cell, MAX_NAME), "event")]
+    fields += [read_field(sheet, lambda cell: cells.read_text(cell, MAX_NAME), "event")]
     fields += [read_field(sheet, _label, name) for name in ("class", "stage")]
     faults, places, under = RowFaults(), list[WrittenPlace](), dict[str, str]()
     above: WrittenPlace | None = None
@@ -141,3 +141,30 @@ def read_places(file: IO[bytes], layout: Layout) -> PlacesFile:
                 fault("too_many_rows", "The sheet places more than {limit} players. Split it.", limit=MAX_PLACES)
             )
     return PlacesFile(places, sheet.warnings, faults)
+
+
+_NUMBERING = re.compile(r"^(?:\d{1,4}[.):]?|[-•*])\s+(?=\S)")
+
+
+class EntrantsFile(NamedTuple):
+    rows: list[tuple[int, WrittenPlayer]]
+    faults: RowFaults
+
+
+def read_entrants(text: str) -> EntrantsFile:
+    """Of a line's cells, the first with a letter is the name. A line with only a number is a member number."""
+    lines = [(row, line) for row, line in enumerate(text.splitlines(), start=1) if line.strip()]
+    if len(lines) > MAX_PLACES:
+        raise TooLargeError(fault("too_many_rows", "The list has more than {limit} players.", limit=MAX_PLACES))
+    found = EntrantsFile([], RowFaults())
+    for row, line in lines:
+        parts = [_NUMBERING.sub("", tidy(each)) for each in re.split(r"[\t;]", line)]
+        if row == lines[0][0] and any(headings.field_of(each) == "name" for each in parts):
+            continue
+        name = next((each for each in parts if any(map(str.isalpha, each))), "")
+        try:
+            who = cells.read_player(name, "" if name else tidy(line).strip("(#)"), "")
+            found.rows.append((row, with_club_apart(who)))
+        except BadValueError as error:
+            found.faults.add(row, error.fault)
+    return found

@@ -9,12 +9,12 @@ from typing import IO, NamedTuple
 from app.faults import BadValueError, Choice, Fault, InvalidError, NeedsAnswerError, excerpt, fault, phrase
 from app.formats.sheets import cells, headings
 from app.formats.sheets.cells import WrittenPlayer
+from app.formats.sheets.fields import RowFaults, read_field
 from app.formats.sheets.gathering import Candidate
 from app.formats.sheets.members import read_club, read_who, with_its_club
-from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Layout, ListKind, read_sheet
 
-MOST_POINTS, _MOST_ROWS = 100_000, 2000
+MAX_POINTS, _MOST_ROWS = 100_000, 2000
 _TOTALS = (
     "sum, totalt, total, tot, poengsum, sum poeng, totalpoeng, poeng totalt, total poeng, totalt poeng, totalsum, "
     "sammenlagt, total points, points total, total pts, grand total, total score"
@@ -40,7 +40,7 @@ class PointsFile(NamedTuple):
 def _plain(cell: str) -> str:
     cell = re.sub(r"^½", "0.5", re.sub(r"(?<=\d) ?½", ".5", cell))
     figure = re.sub("^'?[-−–]", "", cell)
-    return "-" * (figure != cell) + _TWO_MARKS.sub("", cells.plain_number(figure))
+    return "-" * (figure != cell) + _TWO_MARKS.sub("", cells.expand_scientific(figure))
 
 
 def _points(cell: str, *, thousands: bool = False) -> float:

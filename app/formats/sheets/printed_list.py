@@ -7,8 +7,8 @@ from app.faults import BadValueError, Fault, InvalidError, excerpt, fault
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder
+from app.formats.sheets.fields import RowFaults, read_field
 from app.formats.sheets.members import read_club, read_who, with_its_club
-from app.formats.sheets.reader import RowFaults, read_field
 from app.formats.sheets.sheet import Layout, ListKind, read_sheet
 
 MOST_ROWS, _MOST_DECIMALS = 10_000, 6
@@ -42,17 +42,17 @@ class PrintedList(NamedTuple):
 
 def _rating(cell: str) -> tuple[float, int]:
     """With its number of decimals."""
-    if (rating := cells.rating(cell)) is None:
+    if (rating := cells.read_rating(cell)) is None:
         raise BadValueError(fault("required", "This row has no rating."))
     if rating > 5000:
         raise BadValueError(fault("out_of_range", "“{value}” is above 5000, and so no rating.", value=excerpt(cell)))
-    digits = sum(map(str.isdigit, cells.plain_number(cell))) - len(str(int(rating)))
+    digits = sum(map(str.isdigit, cells.expand_scientific(cell))) - len(str(int(rating)))
     return rating, max(digits, 0)
 
 
 def _matches(cell: str) -> int | None:
     """Our own lists have the count in brackets for one who is not official."""
-    if (count := cells.whole(cell.strip("()"))) is not None and not 0 <= count <= 1_000_000:
+    if (count := cells.read_whole_number(cell.strip("()"))) is not None and not 0 <= count <= 1_000_000:
         raise BadValueError(fault("invalid_number", "“{value}” is not a number of matches.", value=excerpt(cell)))
     return count
 

@@ -14,8 +14,8 @@ from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, warni
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder, Moment, read_time
+from app.formats.sheets.fields import MAX_LISTED, RowFaults, read_field
 from app.formats.sheets.gathering import Sheet
-from app.formats.sheets.reader import LISTED, RowFaults, read_field
 from app.formats.sheets.sheet import has_sides
 from app.names import MAX_NAME, name_key
 from app.rules.facts import LABELS, MatchFacts
@@ -80,7 +80,7 @@ def read_results(
 ) -> list[Result]:
     """The sound rows, with the others' faults added to `faults`.
 
-    `day`, `length` and `year` fill in what is missing. `glimpses` gets what could be read of each faulty row,
+    `day`, `read_length` and `year` fill in what is missing. `glimpses` gets what could be read of each faulty row,
     and `byes` the rows in which a player has a bye, with that player on both sides.
     """
     _require_columns(sheet, day, length)
@@ -90,20 +90,20 @@ def read_results(
     ending_columns = _ending_columns(first, second, sheet.is_open_data)
     verdicts = _take_verdicts(sheet, length) if by_seat else repeat(None)
     resting = _sides_with_a_bye(sheet, first, second)
-    read_label = cells.verbatim if sheet.is_open_data else cells.text
+    read_label = cells.read_verbatim if sheet.is_open_data else cells.read_text
     usual_length = length or _commonest_length(sheet)
     fields: list[Iterator[Any]] = [
         read_field(sheet, lambda *both: _moment(dates, day, *both), "date", "time"),
         *(
-            read_field(sheet, cells.who, side, f"{side}_number", f"{side}_key", f"{side}_club")
+            read_field(sheet, cells.read_player, side, f"{side}_number", f"{side}_key", f"{side}_club")
             for side in (first, second)
         ),
         read_field(sheet, _ending, *ending_columns, "length"),
         read_field(sheet, lambda *row: _length(length, usual_length, *row), "length", *ending_columns),
         read_field(sheet, partial(_labels, read_label), *_LABELS),
-        read_field(sheet, cells.whole, "entry_order"),
+        read_field(sheet, cells.read_whole_number, "entry_order"),
         read_field(sheet, str, "winner"),
-        read_field(sheet, cells.text, "external_id")
+        read_field(sheet, cells.read_text, "external_id")
         if "external_id" in sheet.columns
         else repeat(None, len(sheet.rows)),
     ]
@@ -120,7 +120,7 @@ def read_results(
         if row in resting:
             moment, labels, who = values[0], values[5], resting[row] and values[resting[row]]
             if not who or byes is None or Fault in map(type, (moment, labels, who)):
-                sheet.warnings += [BYE_LEFT_OUT.at(row=row)] if len(sheet.warnings) < LISTED else []
+                sheet.warnings += [BYE_LEFT_OUT.at(row=row)] if len(sheet.warnings) < MAX_LISTED else []
             else:
                 byes.append(
                     Result(row, moment[0], None, who, who, details(1, (Outcome.WALKOVER, None, None), labels), None)
@@ -223,14 +223,14 @@ def _in_field(name: str, read: Callable[..., Any], *arguments: Any) -> Any:
 def _commonest_length(sheet: Sheet) -> int:
     for cell, _ in Counter(sheet.columns.get("length", ())).most_common(5):
         with suppress(BadValueError):
-            if points := cells.length(cell):
+            if points := cells.read_length(cell):
                 return points
     return 1
 
 
 def _length(default: int | None, usual: int, cell: str, *ending: str) -> int:
     """A walkover is never rated, so one without a length may take the file's usual one."""
-    points = cells.length(cell)
+    points = cells.read_length(cell)
     if points is None:
         points = usual if _is_walkover(*ending, cell) else default
     if points is None:
@@ -241,15 +241,15 @@ def _length(default: int | None, usual: int, cell: str, *ending: str) -> int:
 def _is_walkover(score: str, first: str, second: str, outcome: str, mark: str, *others: str) -> bool:
     """`mark` is from a column that is headed w.o."""
     is_said = any(map(cells.is_walkover, (score, first, second, outcome, mark, *others)))
-    return is_said or (not cells.is_empty(mark) and bool(_in_field("walkover", cells.flag, mark)))
+    return is_said or (not cells.is_empty(mark) and bool(_in_field("walkover", cells.read_flag, mark)))
 
 
 def _ending(score: str, first: str, second: str, outcome: str, *others: str) -> Ending:
-    stated = _in_field("outcome", cells.outcome, outcome)
+    stated = _in_field("outcome", cells.read_outcome, outcome)
     if _is_walkover(score, first, second, outcome, *others):
         stated = Outcome.WALKOVER
-    apart = cells.points(first), cells.points(second)
-    together = cells.score(score)
+    apart = cells.read_points(first), cells.read_points(second)
+    together = cells.read_score(score)
     if together and apart not in (together, (None, None)):
         raise BadValueError(fault("score_mismatch", "The score columns do not agree. Correct one of them."))
     one, other = together or apart
@@ -258,12 +258,12 @@ def _ending(score: str, first: str, second: str, outcome: str, *others: str) -> 
 
 def _labels(read: Callable[..., str | None], *row: str) -> tuple[tuple[str, Any], ...]:
     rated, voided, event, event_id, games, start_score, *labels = row
-    readers: dict[str, Callable[..., Any]] = {"text": read, "whole": cells.whole, "flag": cells.flag}
+    readers: dict[str, Callable[..., Any]] = {"text": read, "whole": cells.read_whole_number, "flag": cells.read_flag}
     return (
-        ("rated", _in_field("rated", cells.flag, rated) is not False),
-        ("voided", _in_field("voided", cells.flag, voided) is True),
+        ("rated", _in_field("rated", cells.read_flag, rated) is not False),
+        ("voided", _in_field("voided", cells.read_flag, voided) is True),
         ("event", _in_field("event", read, event, MAX_NAME)),
-        ("event_id", _in_field("event_id", cells.whole, event_id)),
+        ("event_id", _in_field("event_id", cells.read_whole_number, event_id)),
         ("games", games or None),
         ("start_score", start_score or None),
         *((x.attribute, _in_field(x.name, readers[x.kind], cell)) for x, cell in zip(LABELS, labels, strict=True)),
@@ -304,7 +304,7 @@ def _winner_first(
 
 
 def _is_first(one: WrittenPlayer, other: WrittenPlayer, named: str) -> bool:
-    winner = _in_field("winner", cells.who, named, "", "")
+    winner = _in_field("winner", cells.read_player, named, "", "")
     key = name_key(winner.name or "")
     fits = [
         (key == name_key(who.name or "") and winner.number in (None, who.number)) or named == who.number

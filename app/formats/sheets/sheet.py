@@ -97,7 +97,7 @@ def _text_of(file: IO[bytes]) -> str:
 
 
 def _is_heading(cell: str, mapped: _IsOwnHeading) -> bool:
-    return headings.meaning(cell) is not None or mapped(cell)
+    return headings.field_of(cell) is not None or mapped(cell)
 
 
 def _candidates(sheets: Sheets, layout: Layout, mapped: _IsOwnHeading) -> list[Candidate]:
@@ -108,7 +108,7 @@ def _candidates(sheets: Sheets, layout: Layout, mapped: _IsOwnHeading) -> list[C
             above = head[: layout.first_row - 1] if layout.first_row else head
             scores = [sum(_is_heading(cell, mapped) for cell in row) for row in above]
             # A title can hold as many known words as the headings, as in "Turnering; NM; Dato; 1.3.25".
-            if any(name_sides := [_kind(set(map(headings.meaning, row))) == "results" for row in above]):
+            if any(name_sides := [_kind(set(map(headings.field_of, row))) == "results" for row in above]):
                 scores = [score * does for score, does in zip(scores, name_sides, strict=True)]
             best = max(scores, default=0)
             # One known word is enough in the top row, or above a first row that is given.
@@ -259,7 +259,7 @@ def _require_kind(candidate: Candidate, columns: dict[str, int], layout: Layout)
 
 def _refuse_cross_table(candidate: Candidate) -> None:
     """The same names across as down, or opponents numbered 1, 2, 3 across."""
-    if _kind(set(map(headings.meaning, candidate.headings))) == "results":
+    if _kind(set(map(headings.field_of, candidate.headings))) == "results":
         return
     for number, row in enumerate(candidate.head[:10], start=1):
         across = {name_key(cell) for cell in row[1:] if any(map(str.isalpha, cell))}

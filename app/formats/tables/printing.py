@@ -8,7 +8,7 @@ from app.formats.tables.table import Column, Table, section_of, yes_or_no
 from app.language import Language
 
 
-def cell(column: Column, row: Any, language: Language) -> str:
+def format_cell(column: Column, row: Any, language: Language) -> str:
     if column.kind == "movement" and getattr(row, "new", False):
         return language.say(phrase("new"))
     if column.kind == "movement" and getattr(row, "is_back", False):
@@ -35,8 +35,8 @@ def cell(column: Column, row: Any, language: Language) -> str:
     return str(value)
 
 
-def cells(
-    table: Table, rows: Sequence[Any], language: Language, write: Callable[[Column, Any, Language], str] = cell
+def format_columns(
+    table: Table, rows: Sequence[Any], language: Language, write: Callable[[Column, Any, Language], str] = format_cell
 ) -> dict[Column, list[str]]:
     """By column. One that is empty is left out, unless it was chosen."""
     found = {column: [write(column, row, language) for row in rows] for column in table.printed_columns}
@@ -45,7 +45,7 @@ def cells(
     )
 
 
-def lines(
+def to_lines(
     by_column: dict[Column, list[str]], rows: Sequence[Any], start: int = 0, end: int | None = None
 ) -> list[list[str]]:
     """The rows from `start` to `end`, as they stand under one heading."""

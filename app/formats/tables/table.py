@@ -1,10 +1,11 @@
 """A table, apart from any file format."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Literal
 
-from app.faults import Phrase, phrase
+from app.faults import InvalidError, Phrase, excerpt, fault, phrase
 from app.language import Language
 from app.rating.formula import printed
 from app.tournament.classes import EventClass
@@ -76,3 +77,41 @@ def say(text: Phrase | str, language: Language) -> str:
 
 def yes_or_no(value: bool, language: Language) -> str:
     return language.say(phrase("yes") if value else phrase("no"))
+
+
+def narrow_table(table: Table, columns: str | None = None, top: int | None = None) -> Table:
+    """`columns` are fields with commas between. `top` counts within each class and stage."""
+    if columns is not None:
+        table = _with_columns(table, columns)
+    return table if top is None else _with_top(table, top)
+
+
+def _with_columns(table: Table, columns: str) -> Table:
+    known = {column.field: column for column in table.columns}
+    asked = list(dict.fromkeys(name.strip() for name in columns.split(",")))
+    if unknown := [name for name in asked if name not in known]:
+        raise InvalidError(
+            fault(
+                "unknown_column",
+                "There is no column “{name}”. Choose among {choices}.",
+                field="columns",
+                name=excerpt(unknown[0]),
+                choices=", ".join(known),
+            )
+        )
+    return replace(table, columns=[known[name] for name in asked], draws=(), is_arranged=True)
+
+
+def _with_top(table: Table, top: int) -> Table:
+    kept, tied = [], 0
+    for _, section in groupby(table.rows, section_of):
+        rows = list(section)
+        kept += rows[:top]
+        last = _rank(kept[-1])
+        tied += sum(last is not None and _rank(row) == last for row in rows[top:])
+    note = phrase("Left out, though they share the last rank: {count:player|players}.", count=tied)
+    return replace(table, rows=kept, draws=(), notes=[*table.notes, note] if tied else table.notes)
+
+
+def _rank(row: object) -> object:
+    return getattr(row, "rank", None) or getattr(row, "place", None)

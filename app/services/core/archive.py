@@ -175,7 +175,7 @@ class Writing(Reading):
                 self.db.execute(table.delete().where(table.c.event_id.in_(some)))
 
     def add(self, row: StoredRow) -> int:
-        return self.insert(row.table, **{name: getattr(row, name) for name in row.given()})
+        return self.insert(row.table, **{name: getattr(row, name) for name in row.insert_columns()})
 
     def save(self, old: _Row, new: _Row) -> None:
         """Store the fields that differ. With `dataclasses.replace`, mypy checks their names and types."""
@@ -264,7 +264,7 @@ class Archive:
         with self.checking() as tx:
             tx.db.execute(_LAST_CHANGE)
             if file:
-                cannot_write = shutil.disk_usage(file.parent).free < disk.ROOM or not os.access(file, os.W_OK)
+                cannot_write = shutil.disk_usage(file.parent).free < disk.MIN_FREE_BYTES or not os.access(file, os.W_OK)
             else:
                 cannot_write = bool(tx.db.scalar(_IS_READ_ONLY))
         if cannot_write:
@@ -274,7 +274,9 @@ class Archive:
         if self.database.storage_failed:
             with self.database.writing() as connection:
                 connection.execute(text("CREATE TABLE write_probe (filler TEXT)"))
-                connection.execute(text("INSERT INTO write_probe VALUES (:x)"), {"x": os.urandom(disk.ROOM).hex()})
+                connection.execute(
+                    text("INSERT INTO write_probe VALUES (:x)"), {"x": os.urandom(disk.MIN_FREE_BYTES).hex()}
+                )
                 connection.execute(text("DROP TABLE write_probe"))
             self.database.storage_failed = False
         disk.check_temp_folder()

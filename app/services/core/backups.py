@@ -113,7 +113,7 @@ class BackupFolder:
         if not self.path.is_dir():
             self.path.mkdir(0o700, parents=True, exist_ok=True)
             self._hand_over(self.path)
-        with FileLock(lock_file := self.path / ".lock", _LONGEST_BACKUP_SECONDS, disk.PRIVATE):
+        with FileLock(lock_file := self.path / ".lock", _LONGEST_BACKUP_SECONDS, disk.PRIVATE_MODE):
             self._hand_over(lock_file)
             yield
 
@@ -123,7 +123,7 @@ class BackupFolder:
     def _write(self, connection: Connection, occasion: Occasion) -> Path:
         for left_by_a_crash in self.path.glob(f"nbf-rating-*-{occasion}.jsonl.gz.*.partial"):
             left_by_a_crash.unlink()
-        with disk.whole_file(path := self.path / dated_name(occasion), disk.PRIVATE) as out:
+        with disk.write_atomically(path := self.path / dated_name(occasion), disk.PRIVATE_MODE) as out:
             snapshots.write(connection, out)
         self._hand_over(path)
         return path
@@ -136,10 +136,10 @@ class BackupFolder:
         for each in ours:
             if each not in kept and (each.occasion == "daily" or each.written_at < too_old):
                 each.path.unlink()
-        for copy in self._database.file.copies() if self._database.file else ():
+        for copy in self._database.file.old_copies() if self._database.file else ():
             if copy.stat().st_mtime < too_old.timestamp():
                 copy.unlink()
-        disk.tighten(*(each.path for each in dated_in(self.path, "by_hand", "daily", "upgrade")))
+        disk.restrict_to_owner(*(each.path for each in dated_in(self.path, "by_hand", "daily", "upgrade")))
 
     def _note(self, failure: str | None) -> None:
         with self._database.reading() as connection:

@@ -29,9 +29,9 @@ def uses(tx: Reading, table: Table[Any], row_id: int, *, with_parts: bool = Fals
     """How many rows of each table keep this one in use, and `with_parts` also the others that refer to it."""
     found: dict[str, int] = {}
     for user in dict.fromkeys(
-        column.table for column in tables.referring_to(table) if with_parts or column.table not in _PARTS
+        column.table for column in tables.columns_referring_to(table) if with_parts or column.table not in _PARTS
     ):
-        refers = or_(*(column == row_id for column in tables.referring_to(table) if column.table is user))
+        refers = or_(*(column == row_id for column in tables.columns_referring_to(table) if column.table is user))
         if user is tables.submissions and table is tables.events:
             refers &= is_pending(tx)
         if count := tx.db.execute(select(func.count()).select_from(user).where(refers)).scalar_one():
@@ -41,7 +41,7 @@ def uses(tx: Reading, table: Table[Any], row_id: int, *, with_parts: bool = Fals
 
 def hand_over(tx: Writing, table: Table[Any], goes: int, stays: int) -> None:
     """Let all that refers to one row refer to another, and delete the first."""
-    for column in tables.referring_to(table):
+    for column in tables.columns_referring_to(table):
         tx.db.execute(column.table.update().where(column == goes), {column.name: stays})
     tx.db.execute(table.delete().where(table.c.id == goes))
 
@@ -50,7 +50,7 @@ def delete_unused(tx: Writing, table: Table[Any], row_id: int) -> None:
     """With the old ids that lead to it."""
     if table is tables.events:
         tx.db.execute(tables.submissions.update().where(tables.submissions.c.event_id == row_id).values(event_id=None))
-    for column in (each for each in tables.referring_to(table) if each.table in _PARTS):
+    for column in (each for each in tables.columns_referring_to(table) if each.table in _PARTS):
         tx.db.execute(column.table.delete().where(column == row_id))
     tx.db.execute(table.delete().where(table.c.id == row_id))
 

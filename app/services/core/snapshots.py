@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 from sqlalchemy import Connection, func, select
 
 from app import __version__
-from app.db import ids, schema, tables
+from app.db import schema, tables
 from app.faults import InvalidError
 from app.formats import backup_file
 from app.services.core.actions import Action
@@ -35,7 +35,7 @@ def write(connection: Connection, out: IO[bytes]) -> None:
         select(tables.audit.c.id, tables.audit.c.at).order_by(tables.audit.c.id.desc()).limit(1)
     ).first()
     header = {"schema": schema.revision_of(connection), "release": __version__, "written_at": datetime.now(UTC)}
-    about = {"last_change": last and tuple(last), "last_ids": ids.last_ids(connection)}
+    about = {"last_change": last and tuple(last), "last_ids": schema.last_ids(connection)}
     backup_file.write_lines(out, header | about, _lines(connection))
 
 

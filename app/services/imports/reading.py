@@ -12,9 +12,9 @@ from app.countries import CountryCodes
 from app.faults import BadValueError, Fault, excerpt, fault
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateOrder
+from app.formats.sheets.fields import MAX_LISTED, RowFaults
 from app.formats.sheets.gathering import Remark, SheetKind
 from app.formats.sheets.members import Member, read_members
-from app.formats.sheets.reader import LISTED, RowFaults
 from app.formats.sheets.results import BYE_LEFT_OUT, Glimpse, Result, read_results
 from app.formats.sheets.sheet import read_sheet
 from app.services.core.fields import Day, Id, Length, Name
@@ -156,6 +156,8 @@ def read_file(file: IO[bytes], name: str, options: ImportOptions, max_rows: int 
         )
         has_event = bool(options.event or options.event_id)
         read.byes = [each for each in byes if has_event or each.details.named_event]
-        read.warnings += [BYE_LEFT_OUT.at(row=x.row) for x in byes if not (has_event or x.details.named_event)][:LISTED]
+        read.warnings += [BYE_LEFT_OUT.at(row=x.row) for x in byes if not (has_event or x.details.named_event)][
+            :MAX_LISTED
+        ]
         read.warnings.sort(key=lambda each: each.row or 0)
     return read

@@ -14,8 +14,8 @@ from app.db import tables
 from app.faults import Fault, InvalidError, Phrase, fault, phrase, questions_among, refuse_errors, warning
 from app.formats.findings import JsonFault, JsonQuestions
 from app.formats.sheets.dates import DateOrder
+from app.formats.sheets.fields import MAX_LISTED, RowFaults
 from app.formats.sheets.printed_list import PrintedList, PrintedRow, read_printed_list
-from app.formats.sheets.reader import LISTED, RowFaults
 from app.names import norwegian_order
 from app.rating.replay import Result
 from app.rating.suspects import History, PrintedFigures, SuspectKind
@@ -169,9 +169,9 @@ def _identified(
     for each, who in meant:
         if isinstance(who, Fault) and who.code != "unknown_player":
             faults.add(each.row, who)
-        elif isinstance(who, Fault) and not options.skip_faulty and len(tx.questions) < LISTED:
+        elif isinstance(who, Fault) and not options.skip_faulty and len(tx.questions) < MAX_LISTED:
             tx.ask(*[who.at(row=each.row)] if who.choices else [])
-    faults.settle(
+    faults.raise_unless_skipped(
         skip_faulty=options.skip_faulty, has_sound_rows=len(faults.by_row) < len(file.rows) + len(file.faults.by_row)
     )
     warnings = [

@@ -10,7 +10,7 @@ from app.db import bulk, tables
 from app.db.rows import ImportRow
 from app.faults import ConflictError, fault, refuse_errors
 from app.formats.sheets.cells import WrittenPlayer
-from app.formats.sheets.reader import LISTED, RowFaults
+from app.formats.sheets.fields import MAX_LISTED, RowFaults
 from app.formats.sheets.results import Glimpse, Result
 from app.services import ledger, matches, players, tournaments
 from app.services.core.actors import Permission
@@ -69,7 +69,7 @@ class _Import:
         rows = event_lookup.check_ids(tx, doubts.as_meant(self.file.results, self.file.remarks), self.faults)
         planner = SheetPlanner(tx, self.options, self.event)
         planner.find_unchanged(rows)
-        receipt.warnings += nameless.recognise(tx, rows, planner.unchanged, lookup)[:LISTED]
+        receipt.warnings += nameless.recognise(tx, rows, planner.unchanged, lookup)[:MAX_LISTED]
         days = results.sound_days(rows, lookup.meant, tx.today, self.faults, remarks, planner.unchanged)
         resting = byes.sound_byes(event_lookup.check_ids(tx, self.file.byes, self.faults), lookup.meant, self.faults)
         in_question = {
@@ -101,8 +101,8 @@ class _Import:
         receipt.warnings += left_out
         claims.keep(tx, self.id, set(planner.claimed()))
         touched = list(dict.fromkeys(events.values()))
-        receipt.warnings += [each for event in touched for each in event.warnings][:LISTED]
-        receipt.warnings += tournaments.warnings_after_import(tx, touched)[:LISTED]
+        receipt.warnings += [each for event in touched for each in event.warnings][:MAX_LISTED]
+        receipt.warnings += tournaments.warnings_after_import(tx, touched)[:MAX_LISTED]
         return {"answers": earlier.to_store(made), "seconds": moved}
 
     def _ids(self) -> dict[WrittenPlayer, int]:
@@ -187,7 +187,7 @@ class _Import:
         self.tx.ask(asked)
         first = [
             fault("already_stored", "This row equals match {match_id}.", match_id=unknown[row]).at(row=row)
-            for row in nsmallest(LISTED - 1, unknown)
+            for row in nsmallest(MAX_LISTED - 1, unknown)
         ]
         return ConflictError(asked, *first, count=len(unknown) + 1)
 
@@ -198,14 +198,14 @@ class _Import:
         changes = self.receipt.player_changes = [change for entry in entries for change in entry.changes]
         self.receipt.overlapping = sum(entry.adds_nothing and not entry.changes for entry in entries)
         self.receipt.updated_players = sum(entry.player.id > 0 and not entry.adds_nothing for entry in entries)
-        self.receipt.warnings += islice(members.alias_warnings(entries, self.lookup), LISTED)
+        self.receipt.warnings += islice(members.alias_warnings(entries, self.lookup), MAX_LISTED)
         listed: dict[int, list[str]] = {entry.player.id: [] for entry in entries if entry.player.id > 0}
         filled = members.store(self.tx, entries, self.lookup, self.id)
         player_changes.apply(self.tx, changes, self.options)
         return {"filled": listed | filled}
 
     def _settle_faults(self, *, has_sound_rows: bool) -> None:
-        self.faults.settle(skip_faulty=self.options.skip_faulty, has_sound_rows=has_sound_rows)
+        self.faults.raise_unless_skipped(skip_faulty=self.options.skip_faulty, has_sound_rows=has_sound_rows)
         self.receipt.skipped_rows, self.receipt.skipped = len(self.faults.by_row), self.faults.first(LONG_LIST)
 
     def _ask_about_names(self, new: list[KnownPlayer], in_question: Collection[WrittenPlayer]) -> None:

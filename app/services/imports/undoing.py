@@ -315,7 +315,7 @@ def _remove_players(tx: Writing, ours: set[int], listed_later: set[int], done: U
         name for player_id, name in tx.db.execute(made) if player_id in ours and player_id not in spare
     ]
     for some in bulk.batches(spare):
-        for column in reversed(tables.marked(Tie.OWNED)):
+        for column in reversed(tables.columns_marked(Tie.OWNED)):
             tx.db.execute(column.table.delete().where(column.in_(some)))
         players.mark_removed(tx, some)
         unnamed = [
@@ -335,7 +335,7 @@ def _touched_by_hand(subject: audit.Subject, table: Table[Any]) -> ColumnElement
 
 def _unused(tx: Writing, table: Table[Any]) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = []
-    for column in tables.referring_to(table):
+    for column in tables.columns_referring_to(table):
         if column.table is tables.matches:
             conditions.append(~exists().where(column == table.c.id, ~_IS_TAKEN_BACK).correlate(table))
         elif column is tables.submissions.c.event_id:

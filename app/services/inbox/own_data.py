@@ -34,7 +34,7 @@ def _names_beside(table: Table[Any]) -> Iterator[ColumnElement[Any]]:
 def _hide_other_users(found: dict[str, list[_Row]]) -> None:
     """Empty every reference to a user who is not this player, since it tells who made a change."""
     own_ids = {user["id"] for user in found[tables.users.name]}
-    for column in tables.referring_to(tables.users):
+    for column in tables.columns_referring_to(tables.users):
         for row in found.get(column.table.name, []):
             if row[column.name] not in own_ids:
                 row[column.name] = None
@@ -59,7 +59,7 @@ def everything_about(tx: Reading, actor: Actor) -> dict[str, list[_Row]]:
     about[tables.players].append(p.id.in_(ids))
     about[tables.users].append(tables.users.c.id.in_(logins))
     about[tables.tokens].append(tables.tokens.c.user_id.in_(logins))
-    for column in tables.marked(*Tie):
+    for column in tables.columns_marked(*Tie):
         if column.table not in _FOR_OFFICERS:
             about[column.table].append(column.in_(ids))
     about[tables.match_ratings].append(tables.match_ratings.c.match_id.in_(played))

@@ -16,8 +16,7 @@ from sqlalchemy import select
 
 from app.db import tables
 from app.faults import Phrase, phrase
-from app.formats.tables.choosing import chosen
-from app.formats.tables.table import Table
+from app.formats.tables.table import Table, narrow_table
 from app.language import Language, LanguageCode, language
 from app.services import events, matches, players, seasons, tournaments
 from app.services.core.actions import Action
@@ -54,7 +53,7 @@ class FileLayout(NamedTuple):
 
 def render_file(tx: Reading, layout: FileLayout, table: Callable[[Reading], Table]) -> Export:
     """Call `table`, and return the chosen columns and rows of its result as a file. An unknown column is refused."""
-    shown = chosen(table(tx), layout.columns, layout.top)
+    shown = narrow_table(table(tx), layout.columns, layout.top)
     return exports.render(shown, layout.format, layout.lang)
 
 

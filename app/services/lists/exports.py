@@ -12,9 +12,8 @@ from types import SimpleNamespace
 from typing import IO, Literal, NamedTuple
 
 from app.faults import Phrase, joined, phrase
-from app.formats.tables.csv_file import write_csv
 from app.formats.tables.table import Column, Table
-from app.formats.tables.text_files import write_html, write_txt
+from app.formats.tables.text_files import write_csv, write_html, write_txt
 from app.language import Language, LanguageCode, Period, language
 from app.rating.formula import printed
 from app.rating.listing import ListingRule
@@ -98,7 +97,7 @@ def render(table: Table, file_format: FileFormat, lang: LanguageCode) -> Export:
     if file_format == "xlsx":  # These libraries are loaded only by a worker that needs them.
         from app.formats.tables.xlsx_file import write_xlsx as write
     elif file_format == "pdf" and table.draws:
-        from app.formats.tables.draws_pdf import write_draws as write
+        from app.formats.tables.pdf_file import write_draws as write
     elif file_format == "pdf":
         from app.formats.tables.pdf_file import write_pdf as write
     else:

@@ -17,7 +17,7 @@ from sqlalchemy import ColumnElement, Select, case, func, select
 from app.db import bulk, tables
 from app.db.rows import PlayerRow
 from app.faults import phrase
-from app.formats.sheets.members import WrittenCheckpoint, joined_aliases, joined_checkpoints, joined_clubs
+from app.formats.sheets.members import WrittenCheckpoint, join_aliases, join_checkpoints, join_clubs
 from app.formats.tables.table import Column, Table
 from app.rules.facts import FACTS, FURTHER_LABELS, LABELS
 from app.services import ledger, matches, players
@@ -121,11 +121,11 @@ def all_players(tx: Reading) -> Table:
         line = _PlayerLine(
             **player._asdict(),
             **opening,
-            checkpoints=joined_checkpoints(other_checkpoints[row.id]),
+            checkpoints=join_checkpoints(other_checkpoints[row.id]),
             club=row.club,
             player_key=row.key,
-            aliases=joined_aliases(aliases[row.id]),
-            former_clubs=joined_clubs((each.until, each.club) for each in former[row.id]),
+            aliases=join_aliases(aliases[row.id]),
+            former_clubs=join_clubs((each.until, each.club) for each in former[row.id]),
         )
         lines.append(line)
     return Table("", "", phrase("players {day}", day=tx.today.isoformat()), _PLAYER_COLUMNS, lines)

@@ -102,7 +102,7 @@ def _insert(tx: Writing, new: list[MatchRow]) -> None:
     if not new:
         return
     last_id = _last_id(tx)
-    bulk.insert(tx.db, tables.matches, MatchRow.given(), as_values(new, MatchRow.given()))
+    bulk.insert(tx.db, tables.matches, MatchRow.insert_columns(), as_values(new, MatchRow.insert_columns()))
     new_ids = bulk.plain_rows(
         tx.db, select(tables.matches.c.id).where(tables.matches.c.id > last_id).order_by(tables.matches.c.id)
     )

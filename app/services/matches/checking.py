@@ -118,7 +118,7 @@ def require_score_again(before: Mapping[str, Any], sent: Mapping[str, Any]) -> N
 
 def blank_match(reporter: Actor = OPERATOR, import_id: int | None = None) -> MatchRow:
     """Return an unsaved match with nothing filled in but its reporter and its import."""
-    values: dict[str, Any] = dict.fromkeys(MatchRow.given())
+    values: dict[str, Any] = dict.fromkeys(MatchRow.insert_columns())
     values.update(reporter.as_reporter, outcome=Outcome.PLAYED, voided=False, version=1, import_id=import_id)
     return MatchRow(id=0, **values)
 

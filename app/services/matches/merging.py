@@ -321,7 +321,7 @@ def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePrevie
 def _rows_of(tx: Reading, player_id: int) -> dict[str, int]:
     """Count what a merge would move besides the matches, by table."""
     rows: Counter[str] = Counter()
-    for column in tables.marked(Tie.OWNED, Tie.FACT):
+    for column in tables.columns_marked(Tie.OWNED, Tie.FACT):
         if column.table not in (tables.matches, tables.sent_versions, tables.players):
             rows[column.table.name] += tx.db.execute(select(func.count()).where(column == player_id)).scalar_one()
     return +rows

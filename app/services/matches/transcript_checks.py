@@ -8,7 +8,7 @@ from sqlalchemy import select
 from app.db import tables
 from app.db.rows import MatchRow
 from app.faults import Choice, ConflictError, Fault, fault, phrase, question
-from app.formats.transcripts import Transcript, are_one_file, read_transcript, rolls_of
+from app.formats.transcripts import Transcript, have_same_text, read_transcript, rolls_of
 from app.rules.result import Outcome
 from app.rules.scoring import Side
 from app.services import players
@@ -92,7 +92,7 @@ def _ask_about_the_same_rolls(tx: Writing, change: Change, file: Transcript) -> 
     """Refuse a file that another of the players' matches has, whatever its date. Ask if only the rolls are equal."""
     same_rolls = []
     for match_id, content in _other_files(tx, change.new, file):
-        if are_one_file(content, file.content):
+        if have_same_text(content, file.content):
             raise ConflictError(
                 fault(
                     "transcript_stored",

@@ -23,7 +23,7 @@ from app.faults import (
     refuse_errors,
     warning,
 )
-from app.formats.jellyfish_plays import plays_only
+from app.formats.jellyfish import rewrite_plays_only
 from app.formats.transcripts import Transcript
 from app.names import name_key
 from app.rules.result import Outcome
@@ -246,7 +246,7 @@ def transcript_for(tx: Reading, reader: Actor | None, match_id: int) -> bytes:
     if reader and access.is_own(tx, reader, match):
         return content
     left, right = players.transcript_players(tx, match_id)
-    return plays_only(content, (left.name, right.name), match.played_on, match.event)
+    return rewrite_plays_only(content, (left.name, right.name), match.played_on, match.event)
 
 
 class TranscriptOptions(MatchLabels):

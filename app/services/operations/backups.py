@@ -32,7 +32,7 @@ def to_file(tx: Reading, path: Path) -> None:
                 file=path,
             )
         )
-    with disk.whole_file(path, disk.PRIVATE) as out:
+    with disk.write_atomically(path, disk.PRIVATE_MODE) as out:
         back_up(tx, out)
 
 
@@ -42,7 +42,7 @@ def to_folder(tx: Reading, folder: Path, keep: int | None) -> tuple[Path, list[P
     to_file(tx, path := folder / dated_name("by_hand"))
     others = (each.path for each in dated_in(folder, "by_hand") if each.path != path)
     ours = [each for each in others if snapshots.last_change_if_ours(tx.db, each) is not None]
-    disk.tighten(*ours)
+    disk.restrict_to_owner(*ours)
     superseded = [each for each in ours if snapshots.is_superseded(tx.db, each)]
     for old in (deleted := superseded[keep - 1 :] if keep else []):
         old.unlink()

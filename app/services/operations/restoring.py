@@ -12,9 +12,9 @@ from typing import IO, Any
 
 from sqlalchemy import JSON, Column, Connection, Date, LargeBinary, Table, func, inspect, select, sql, true
 
-from app.db import bulk, ids, schema, tables
+from app.db import bulk, schema, tables
 from app.db.columns import Instant
-from app.db.rebuilding import broken_reference, changing_schema
+from app.db.schema import broken_reference, changing_schema
 from app.faults import ConflictError, InvalidError, fault
 from app.formats import backup_file
 from app.services.core import audit, first_regulation
@@ -43,8 +43,8 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
             schema.upgrade(tx.db, header["schema"])
         try:
             load_all(tx.db, lines, header.get("last_ids", {}))
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *bulk.BAD_ROWS):
-            raise backup_file.damaged() from None
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *bulk.BAD_ROW_ERRORS):
+            raise backup_file.damaged_error() from None
         schema.upgrade(tx.db)
         first_regulation.add_if_missing(tx.db, tx.settings)
     if (checked := verification.verify(tx)).differences:
@@ -61,14 +61,14 @@ def load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: 
     for line in lines:
         _load(connection, stored[line["table"]], line["columns"], line["rows"])
     if broken_reference(connection):
-        raise backup_file.damaged()
+        raise backup_file.damaged_error()
     highest = {
         name: connection.scalar(select(func.max(each.c.id))) or 0 for name, each in stored.items() if "id" in each.c
     }
-    ids.continue_after(connection, highest)
+    schema.continue_ids_after(connection, highest)
     if "players" not in last_ids:
         last_ids = last_ids | {"players": _last_player_id(connection, stored, highest["players"])}
-    ids.continue_after(connection, last_ids)
+    schema.continue_ids_after(connection, last_ids)
     bulk.refresh_statistics(connection, *stored.values())
 
 

@@ -14,8 +14,7 @@ from app.db import tables
 from app.db.columns import Holds
 from app.db.rows import PlayerRow
 from app.faults import excerpt, warning
-from app.formats.jellyfish import parse_match, text_of
-from app.formats.jellyfish_plays import plays_only
+from app.formats.jellyfish import parse_match, rewrite_plays_only, text_of
 from app.names import label_key
 from app.services import accounts
 from app.services.accounts import User
@@ -146,7 +145,7 @@ def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
     tx.db.execute(tables.players.update().where(tables.players.c.id.in_(ids)), cleared)
     tx.db.execute(tables.aliases.delete().where(tables.aliases.c.player_id.in_(ids)))
     tx.db.execute(tables.remembered_names.delete().where(tables.remembered_names.c.player_id.in_(ids)))
-    for column in tables.marked(Holds.NAME_COPY):
+    for column in tables.columns_marked(Holds.NAME_COPY):
         tx.db.execute(column.table.update().where(column.table.c.player_id.in_(ids)), {column.name: label})
     # Whoever knows a name could find it again by its digest.
     update_sent = tables.sent_versions.update()
@@ -193,7 +192,7 @@ def _scrub_transcripts(tx: Writing, scrubber: Scrubber) -> int:
         content = tx.db.execute(select(tables.transcripts.c.content).where(is_this_one)).scalar_one()
         if own_ids.intersection(player_ids) or scrubber.is_surely_in(text_of(content)):
             left, right = transcript_players(tx, match_id)
-            plays = plays_only(content, (left.name, right.name), parse_match(content).played_on)
+            plays = rewrite_plays_only(content, (left.name, right.name), parse_match(content).played_on)
             tx.db.execute(tables.transcripts.update().where(is_this_one), {"content": plays})
             count += 1
     return count

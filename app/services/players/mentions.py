@@ -321,7 +321,7 @@ def scrub_tables(tx: Writing, scrubber: Scrubber) -> None:
     """Take the player out of every stored column that is marked as holding labels or logs, JSON included."""
     ties = _read_ties(tx, scrubber.person)
     for holds, scrub in ((Holds.LABEL, scrubber.scrub_label), (Holds.LOG, scrubber.scrub_log_text)):
-        for table, columns in groupby(tables.marked(holds), lambda column: column.table):
+        for table, columns in groupby(tables.columns_marked(holds), lambda column: column.table):
             rows = _RowScrubber(scrubber.person, ties, partial(scrub, table.name))
             changes = list(_find_changes(tx, table, [column.name for column in columns], rows))
             for primary_key, values in changes:

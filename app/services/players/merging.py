@@ -254,7 +254,7 @@ def _repoint_references(tx: Writing, staying_id: int, duplicate_id: int) -> None
 
     The matches are left alone.
     """
-    for column in tables.marked(Tie.OWNED, Tie.FACT):
+    for column in tables.columns_marked(Tie.OWNED, Tie.FACT):
         if column not in {tables.matches.c.winner_id, tables.matches.c.loser_id}:
             tx.db.execute(column.table.update().where(column == duplicate_id), {column.name: staying_id})
 

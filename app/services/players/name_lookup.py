@@ -15,8 +15,8 @@ from sqlalchemy import func, select
 
 from app.db import bulk, tables
 from app.faults import Fault, fault
-from app.formats.sheets.cells import WrittenPlayer, unformatted
-from app.formats.sheets.reader import LISTED
+from app.formats.sheets.cells import WrittenPlayer, strip_number_format
+from app.formats.sheets.fields import MAX_LISTED
 from app.names import fold, label_key, name_key
 from app.services import clubs, ledger
 from app.services.core.archive import Writing
@@ -55,7 +55,7 @@ class PlayerLookup:
         self._name_keys_in_file = {name_key(who.name) for who in people if who.name}
         self._identifiers_by_name = _identifiers_by_name(people)
         self._stored_namesakes = cache(self._find_stored_namesakes)
-        self._suggestions_left = LISTED
+        self._suggestions_left = MAX_LISTED
 
         self.meant: dict[WrittenPlayer, KnownPlayer | Fault] = {}
         """The player whom each of the file's people is, or why there is none."""
@@ -404,7 +404,7 @@ class PlayerLookup:
             return None
         if number in self.roster.by_number:
             return self.roster.by_number[number]
-        if not unformatted(number).isdecimal():
+        if not strip_number_format(number).isdecimal():
             return None
         alike = self._numbers_by_digits.get(_digits(number), [])
         return self.roster.by_number[alike[0]] if len(alike) == 1 else None
@@ -471,7 +471,7 @@ def _renamed_players(tx: Writing, roster: Roster) -> dict[str, KnownPlayer]:
 
 def _digits(number: str) -> str:
     """Return a member number without leading zeros or marks for thousands, which a spreadsheet may drop or add."""
-    return unformatted(number).lstrip("0")
+    return strip_number_format(number).lstrip("0")
 
 
 def _numbers_by_digits(numbers: Iterable[str]) -> dict[str, list[str]]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from app.db import bulk
 from app.faults import Choice, Fault, joined, phrase, question
 from app.formats.sheets.cells import WrittenPlayer
-from app.formats.sheets.reader import LISTED, RowFaults
+from app.formats.sheets.fields import MAX_LISTED, RowFaults
 from app.names import closest, fold, name_key, near_pairs
 from app.services import clubs
 from app.services.core import audit
@@ -66,7 +66,7 @@ def find_or_add_players(
             faults.add(row, meant)
     warnings = ask_who_is_meant(tx, lookup, list(lookup.new_keys))
     found = {who: player for who, player in lookup.meant.items() if isinstance(player, KnownPlayer)}
-    faults.settle(skip_faulty=options.skip_faulty, has_sound_rows=bool(found))
+    faults.raise_unless_skipped(skip_faulty=options.skip_faulty, has_sound_rows=bool(found))
     doubted = possible_namesakes(tx, lookup)
     real_ids = _store_new_players(tx, lookup)
     if tx.import_id:
@@ -152,7 +152,7 @@ def look_up_names(
         (who, who.name, found)
         for who, found in lookup.meant.items()
         if who.name and isinstance(found, Fault) and found.code in _ANSWERABLE_CODES
-    ][:LISTED]
+    ][:MAX_LISTED]
     unknown_names = {name_key(name): name for _, name, found in unresolved if found.code == "unknown_player"}
     for who, name, found in unresolved:
         if found.code == "anonymised":
@@ -232,9 +232,9 @@ def ask_who_is_meant(
     questions = [found for found in near_names if found.choices]
     warnings = [found for found in near_names if not found.choices]
     club_questions = list(_questions_about_clubs(tx, lookup))  # All of them, since they also note answers.
-    tx.ask(*questions[:LISTED], *club_questions[:LISTED])
-    tx.ask(*islice(_questions_about_remembered_names(tx, lookup), LISTED))
-    return warnings[:LISTED]
+    tx.ask(*questions[:MAX_LISTED], *club_questions[:MAX_LISTED])
+    tx.ask(*islice(_questions_about_remembered_names(tx, lookup), MAX_LISTED))
+    return warnings[:MAX_LISTED]
 
 
 def possible_namesakes(tx: Writing, lookup: PlayerLookup) -> set[WrittenPlayer]:

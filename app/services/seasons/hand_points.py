@@ -22,7 +22,7 @@ from app.faults import (
     refuse_errors,
 )
 from app.formats.findings import JsonFault, JsonQuestions
-from app.formats.sheets.points import MOST_POINTS, PointsFile
+from app.formats.sheets.points import MAX_POINTS, PointsFile
 from app.rules.result import check_date
 from app.services import players
 from app.services.core import audit
@@ -42,7 +42,7 @@ class NewPoints(Input):
     )
 
     player: PlayerReference
-    points: Annotated[float, Field(ge=-MOST_POINTS, le=MOST_POINTS, allow_inf_nan=False), BeforeValidator(not_a_flag)]
+    points: Annotated[float, Field(ge=-MAX_POINTS, le=MAX_POINTS, allow_inf_nan=False), BeforeValidator(not_a_flag)]
     date: Day
     reason: _Why
 

@@ -14,8 +14,7 @@ from sqlalchemy import Table, select
 
 from app.db import tables
 from app.faults import ConflictError, Fault, InvalidError, Phrase, fault, phrase, refuse_errors
-from app.formats.sheets.entrants import EntrantsFile
-from app.formats.sheets.places import MAX_PLACES
+from app.formats.sheets.places import MAX_PLACES, EntrantsFile
 from app.services import events, players
 from app.services.core import audit
 from app.services.core.actions import Action

@@ -7,8 +7,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
 from app.formats.tables import printing
-from app.formats.tables.choosing import chosen
-from app.formats.tables.table import Table, section_of
+from app.formats.tables.table import Table, narrow_table, section_of
 from app.http.problems import describe_error
 from app.http.routes import PathId
 from app.language import LanguageCode, language
@@ -50,9 +49,9 @@ def error_page(request: Request, error: Exception) -> Response:
 
 
 def _table_page(request: Request, whole: Table, columns: str, top: int, path: str) -> Response:
-    table = chosen(whole, columns, top)
+    table = narrow_table(whole, columns, top)
     rows = list(table.rows)
-    cells = printing.cells(table, rows, language(languages.asked_for(request)))
+    cells = printing.format_columns(table, rows, language(languages.asked_for(request)))
     cells = {column: texts for column, texts in cells.items() if any(texts)}
     brackets = [] if all(getattr(row, "official", True) for row in rows) else [exports.BRACKETS_NOTE]
     return _page(
@@ -63,7 +62,7 @@ def _table_page(request: Request, whole: Table, columns: str, top: int, path: st
         path=path,
         notes=[*brackets, *table.notes[len(whole.notes) :]],
         columns=list(cells),
-        lines=list(zip(rows, printing.lines(cells, rows), strict=True)),
+        lines=list(zip(rows, printing.to_lines(cells, rows), strict=True)),
     )
 
 
@@ -89,7 +88,7 @@ def _places(tx: Reading, outcome: tournaments.EventOutcome) -> Table:
 
 def height_of_event(tx: Reading, outcome: tournaments.EventOutcome, top: int) -> int:
     """In pixels, for its frame. The figures follow from the style sheet, with room for a class that is not yet over."""
-    rows = list(chosen(_places(tx, outcome), top=top).rows)
+    rows = list(narrow_table(_places(tx, outcome), top=top).rows)
     return max(220 + 33 * len(rows) + 44 * len(set(map(section_of, rows))), 600)
 
 

@@ -5,8 +5,7 @@ import io
 from fastapi import Response
 
 from app.faults import InvalidError, fault
-from app.formats.transcript_check import report_on
-from app.formats.transcripts import MAX_BYTES, read_transcript
+from app.formats.transcripts import MAX_BYTES, read_transcript, report_on
 from app.http.routes import PathId
 from app.services import clubs, events, matches, tournaments
 from app.services.core.actors import Permission

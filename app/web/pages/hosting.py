@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from fastapi import Response
 
 from app.faults import InvalidError, StaleError, fault
-from app.formats.sheets.entrants import read_entrants
+from app.formats.sheets.places import read_entrants
 from app.http.routes import PathId
 from app.services import events, players, tournaments
 from app.services.core.actors import Permission

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.formats.guarding import guarded, unguarded
+from app.formats.text import guard_formulas, unguard_formulas
 from app.services.lists.exports import FileFormat
 from tests.support import norpunkt, sample
 from tests.support.client import in_process
@@ -233,8 +233,8 @@ def test_no_title_or_name_is_cut_and_a_tie_at_the_top_of_a_column_shows_its_rank
 
 @given(st.text(alphabet="a1 ;,'\"=+-@＝＠", max_size=8))
 def test_a_guarded_text_starts_no_formula_however_it_is_split_and_reads_back(text):
-    cells = [cell.strip(' "') for cell in re.split("[;,]", guarded(text))]
-    assert unguarded(guarded(text)) == text
+    cells = [cell.strip(' "') for cell in re.split("[;,]", guard_formulas(text))]
+    assert unguard_formulas(guard_formulas(text)) == text
     formulas = [cell for cell in cells if cell.startswith(tuple("=+-@＝＠"))]
     is_only_a_final_dash = formulas == ["-"] and text.endswith("-")
     assert formulas == [] or is_only_a_final_dash

@@ -175,9 +175,9 @@ def test_a_merges_preview_shows_each_field_and_season_that_changes(lite):
 
 def test_a_preview_has_a_word_for_every_table_that_a_merge_moves():
     columns = [
-        *tables.marked(Tie.OWNED, Tie.FACT),
-        *tables.referring_to(tables.events),
-        *tables.referring_to(tables.clubs),
+        *tables.columns_marked(Tie.OWNED, Tie.FACT),
+        *tables.columns_referring_to(tables.events),
+        *tables.columns_referring_to(tables.clubs),
     ]
     assert {each.table.name for each in columns} - words.USES.keys() == {"merged_events", "merged_clubs"}
 

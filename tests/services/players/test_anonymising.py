@@ -141,7 +141,7 @@ def test_a_search_finds_nothing_in_any_table_page_file_or_new_backup(api, kind):
     if kind == "postgresql":
         with api.archive.writing(OPERATOR) as tx:
             tx.db.execute(text("ANALYZE"))
-    marked = {str(column) for column in tables.marked(Holds.LABEL, Holds.LOG, Holds.NAME_COPY)}
+    marked = {str(column) for column in tables.columns_marked(Holds.LABEL, Holds.LOG, Holds.NAME_COPY)}
     assert marked - columns_with_a_trace(api) == {"retries.answer"}, "Fill each new field of text above."
 
     api.post("/players/1/anonymise", 200, reason=BOTH)
@@ -157,7 +157,9 @@ def test_postgresql_samples_no_column_that_may_hold_a_name(new_database):
     with closing(Database(new_database("postgresql"))) as database, database.reading() as connection:
         query = "SELECT attrelid::regclass || '.' || attname FROM pg_attribute WHERE attstattarget = 0 AND attnum > 0"
         unsampled = set(connection.scalars(text(query)))
-    may_hold = [each for each in tables.marked(*set(Holds) - {Holds.NO_NAME}) if not isinstance(each.type, JSON)]
+    may_hold = [
+        each for each in tables.columns_marked(*set(Holds) - {Holds.NO_NAME}) if not isinstance(each.type, JSON)
+    ]
     assert {str(each) for each in may_hold} - unsampled == set()
 
 

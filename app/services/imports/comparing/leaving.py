@@ -10,7 +10,7 @@ from sqlalchemy import select
 from app.db import bulk, tables
 from app.db.rows import MatchRow
 from app.faults import fault, refuse_errors
-from app.formats.sheets.reader import LISTED
+from app.formats.sheets.fields import MAX_LISTED
 from app.services import matches
 from app.services.core.archive import Reading, Writing
 from app.services.imports.comparing import asking
@@ -66,7 +66,7 @@ def settle(
     if not options.dry_run:  # A preview may still carry choices from before its other settings changed.
         refuse_errors(
             fault("not_missing", "Match {match_id} has not left this file.", field="void", match_id=match_id)
-            for match_id in sorted(named - missing.keys())[:LISTED]
+            for match_id in sorted(named - missing.keys())[:MAX_LISTED]
         )
     voids_the_period, keeps = options.on_missing == "void", options.on_missing == "keep"
     chosen = {key for key, is_in_period in missing.items() if key in named or (voids_the_period and is_in_period)}
@@ -77,7 +77,7 @@ def settle(
         may = may_change(match)
         listed.append(MissingMatch(match_id, ResultLine.of_match(match), may and match_id in chosen, may))
     most_pressing = sorted((x for x in listed if x.may_change), key=lambda x: (x.voided, not missing[x.match_id]))
-    for each in sorted(most_pressing[:LISTED], key=lambda each: each.match_id):
+    for each in sorted(most_pressing[:MAX_LISTED], key=lambda each: each.match_id):
         about = {"is_in_period": missing[each.match_id], "voids_the_period": voids_the_period}
         tx.ask(asking.about_a_missing_match(each, **about, is_answered=each.voided or keeps))
     return listed

@@ -10,7 +10,7 @@ from itertools import chain
 
 from app.db.rows import MatchRow
 from app.faults import Fault, QuestionCode, fault
-from app.formats.sheets.reader import LISTED
+from app.formats.sheets.fields import MAX_LISTED
 from app.formats.sheets.results import Result
 from app.services import matches, players
 from app.services.core.archive import Writing
@@ -322,7 +322,7 @@ class SheetPlanner:
     def unused_choices(self, used: Collection[int]) -> Iterator[Fault]:
         """Yield a fault for each answer about an edit that names no edited row. Those in `used` are about an order."""
         answered = self._edit_choices.keys() | self._conflict_choices.keys()
-        for row in sorted(answered - self._settled.keys() - self.unchanged.keys() - set(used))[:LISTED]:
+        for row in sorted(answered - self._settled.keys() - self.unchanged.keys() - set(used))[:MAX_LISTED]:
             yield fault("not_an_edit", "Row {number} is not an edit of a stored match.", field="edit", number=row)
 
     def days_out_of_order(self) -> Iterator[tuple[date, list[Result]]]:

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from app.db import bulk, tables
 from app.faults import InvalidError
-from app.formats.sheets.reader import LISTED, RowFaults
+from app.formats.sheets.fields import MAX_LISTED, RowFaults
 from app.formats.sheets.results import Result
 from app.names import label_key
 from app.services import events
@@ -82,7 +82,7 @@ def find_or_add(tx: Writing, days: Days, default: Event | str | None, import_id:
                 runs.append((name, [(written, day)]))
         for name, run in runs:
             new = events.NewEvent(name=name, starts_on=run[0][1], ends_on=run[-1][1], club_id=tx.actor.club_id)
-            found |= dict.fromkeys(run, events.add(tx, new, import_id=import_id, warns=added < LISTED))
+            found |= dict.fromkeys(run, events.add(tx, new, import_id=import_id, warns=added < MAX_LISTED))
             added += 1
     return _widened(tx, found)
 

@@ -7,8 +7,8 @@ from datetime import date, time, timedelta
 from itertools import pairwise
 
 from app.faults import Choice, phrase, question
+from app.formats.sheets.fields import MAX_LISTED
 from app.formats.sheets.gathering import Remark
-from app.formats.sheets.reader import LISTED
 from app.formats.sheets.results import Result
 from app.services.core.archive import Writing
 from app.services.imports.answers import EarlierAnswers
@@ -60,7 +60,7 @@ class RowDoubts:
                     is_void = remark.means == "voided"
                     row = row._replace(details=replace(row.details, voided=is_void, rated=is_void))
             read.append(row)
-        for is_answered, number, remark in sorted(sorted(asked)[:LISTED], key=lambda each: each[1]):
+        for is_answered, number, remark in sorted(sorted(asked)[:MAX_LISTED], key=lambda each: each[1]):
             follow = phrase("Store it as voided") if remark.means == "voided" else phrase("Store it as not rated")
             doubt = question(
                 "unread_remark", "A cell that is not read says “{text}”. Does the match count?", text=remark.text
@@ -94,7 +94,7 @@ class RowDoubts:
                 self._earlier.keep("midnight", row, answer or "same_day")
                 if answer == "next_day" and row.day < date.max:
                     moved[row.row] = row._replace(day=row.day + timedelta(1))
-        for number, at, late in asked[:LISTED]:
+        for number, at, late in asked[:MAX_LISTED]:
             doubt = question(
                 "past_midnight",
                 "{early} follows {late} on one date, and would be rated first. When was it played?",

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from app.faults import Fault, InvalidError
 from app.formats.sheets.cells import WrittenPlayer
-from app.formats.sheets.reader import LISTED, RowFaults
+from app.formats.sheets.fields import MAX_LISTED, RowFaults
 from app.formats.sheets.results import Result
 from app.services import tournaments
 from app.services.core.archive import Writing
@@ -41,5 +41,5 @@ def store(
         count += added
         faults += wrong
     if not skip_faulty and (clashing := [each for each in faults if each.code == "bye_and_match"]):
-        raise InvalidError(*clashing[:LISTED], count=len(clashing))
-    return count, [replace(each, severity="warning") for each in faults[:LISTED]]
+        raise InvalidError(*clashing[:MAX_LISTED], count=len(clashing))
+    return count, [replace(each, severity="warning") for each in faults[:MAX_LISTED]]

@@ -11,8 +11,8 @@ from app.db import tables
 from app.db.rows import PlayerRow
 from app.faults import Choice, Fault, InvalidError, fault
 from app.formats.sheets.cells import WrittenPlayer
+from app.formats.sheets.fields import RowFaults
 from app.formats.sheets.members import Member
-from app.formats.sheets.reader import RowFaults
 from app.names import label_key
 from app.rating.timeline import Checkpoint
 from app.services import clubs, players

@@ -5,7 +5,7 @@ from datetime import date
 from sqlalchemy import select
 
 from app.db import tables
-from app.formats.sheets.reader import LISTED
+from app.formats.sheets.fields import MAX_LISTED
 from app.formats.sheets.results import Result
 from app.services.core.archive import Writing
 from app.services.core.versions import version_of
@@ -46,7 +46,7 @@ class Reordering:
         moving = (old for old, new in zip(order.present, order.wanted, strict=True) if old is not new)
         if not ((answer or self._planner.stores_anything) and all(map(self._planner.may_change, moving))):
             return False
-        if (answer or not self._earlier.get(f"order {version}", first)) and len(self.asked_rows) < LISTED:
+        if (answer or not self._earlier.get(f"order {version}", first)) and len(self.asked_rows) < MAX_LISTED:
             self._tx.ask(asking.about_an_order(first.row, day, is_answered=bool(answer)))
         self.asked_rows.append(first.row)
         if answer == "correct":

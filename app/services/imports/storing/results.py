@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from app.db.rows import MatchRow
 from app.faults import Fault, InvalidError, fault
 from app.formats.sheets.cells import WrittenPlayer
-from app.formats.sheets.reader import RowFaults
+from app.formats.sheets.fields import RowFaults
 from app.formats.sheets.results import Details, Result
 from app.names import label_key
 from app.rules.result import check_date, check_length, check_score

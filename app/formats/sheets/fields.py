@@ -17,10 +17,10 @@ from app.faults import (
     questions_among,
 )
 from app.formats.sheets.gathering import Sheet
-from app.formats.sheets.workbook_errors import NO_VALUE
+from app.formats.sheets.workbook_child import NO_VALUE
 
 T = TypeVar("T")
-LISTED = 100
+MAX_LISTED = 100
 _FORMULA = fault("error_cell", "The cell has a formula with no stored value. Open the workbook, and save it again.")
 
 
@@ -38,21 +38,21 @@ class RowFaults:
     def count(self) -> int:
         return sum(map(len, self.by_row.values()))
 
-    def first(self, limit: int = LISTED) -> list[Fault]:
+    def first(self, limit: int = MAX_LISTED) -> list[Fault]:
         return [each.at(row=row) for row in sorted(self.by_row)[:limit] for each in self.by_row[row]][:limit]
 
     def error(self) -> RefusalError:
         """With the questions of all rows, and not only of the first."""
         first_rows = {id(each): (row, each) for row in sorted(self.by_row, reverse=True) for each in self.by_row[row]}
         distinct = sorted(first_rows.values(), key=lambda pair: pair[0])
-        asked = questions_among(each.at(row=row) for row, each in distinct if each.choices)[:LISTED]
+        asked = questions_among(each.at(row=row) for row, each in distinct if each.choices)[:MAX_LISTED]
         if all(each.choices and each.code in get_args(QuestionCode) for _, each in distinct):
             return NeedsAnswerError(asked)
         error = InvalidError(*self.first(), count=self.count)
         error.questions = asked
         return error
 
-    def settle(self, *, skip_faulty: bool, has_sound_rows: bool) -> None:
+    def raise_unless_skipped(self, *, skip_faulty: bool, has_sound_rows: bool) -> None:
         if self.by_row and not (skip_faulty and has_sound_rows):
             raise self.error()
 
