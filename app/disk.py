@@ -18,6 +18,8 @@ MIN_FREE_BYTES = 256 * 1024
 
 
 class TempFolderFullError(UnavailableError):
+    """There is no room for a temporary file."""
+
     def __init__(self) -> None:
         super().__init__(
             fault(
@@ -37,40 +39,50 @@ def check_temp_folder() -> None:
 
 
 def is_lack_of_room(error: BaseException | None) -> bool:
-    """Whether a full disk is the error, or lies behind it."""
+    """Return whether the error is a full disk or quota, or was caused by one."""
+    if error is None:
+        return False
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return True
-    return error is not None and is_lack_of_room(error.__cause__ or error.__context__)
+    return is_lack_of_room(error.__cause__ or error.__context__)
 
 
 def restrict_to_owner(*paths: Path) -> None:
     """Take all access from everyone but the owner. A file that is missing, or is someone else's, is passed over."""
     for path in paths:
         with suppress(OSError):
-            if (mode := path.stat().st_mode) & (stat.S_IRWXG | stat.S_IRWXO):
+            mode = path.stat().st_mode
+            if mode & (stat.S_IRWXG | stat.S_IRWXO):
                 path.chmod(mode & stat.S_IRWXU)
 
 
 def give_to_owner_of(model: Path, path: Path) -> None:
-    """A command that is run as root must not leave a file that the service's own user cannot open."""
+    """Give the file `path` to the user and group that own the file `model`, if this process is root.
+
+    A command that is run as root must not leave a file that the service's own user cannot open. Failure is ignored.
+    """
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         with suppress(OSError):
-            os.chown(path, (owner := model.stat()).st_uid, owner.st_gid, follow_symlinks=False)
+            owner = model.stat()
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
 @contextmanager
 def write_atomically(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
-    """A file to write, which appears under its name only once it is whole and on the disk. A link is followed."""
+    """Open a file for writing, which appears under its name only once it is whole and on the disk.
+
+    A link is followed. If the block fails, any file that had the name stays as it was.
+    """
     path = path.resolve()
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    unfinished = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(unfinished, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        unfinished.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         with suppress(OSError):
-            partial.unlink()
+            unfinished.unlink()

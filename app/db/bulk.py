@@ -1,4 +1,4 @@
-"""Many rows at once, as plain tuples to and from the driver."""
+"""Read and write many rows at once, as plain tuples straight to and from the driver."""
 
 import json
 import sqlite3
@@ -11,29 +11,36 @@ from typing import Any, TypeVar, cast
 import psycopg
 from sqlalchemy import Boolean, CompoundSelect, Connection, Date, Select, Table, exc
 
-T = TypeVar("T")
+ItemT = TypeVar("ItemT")
+
 BATCH = 5000
-_WORTH_COPYING = 40
 BAD_ROW_ERRORS = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, psycopg.IntegrityError, psycopg.DataError)
 """What an insert raises for rows that do not fit."""
-
-_READERS: dict[type, Callable[[Any], object]] = {
-    Boolean: {0: False, 1: True}.get,
-    Date: lru_cache(maxsize=20_000)(lambda text: text and date.fromisoformat(text)),
-}
-"""For what SQLite keeps as a number or as text."""
+_MIN_ROWS_TO_COPY = 40
+"""From this many rows, PostgreSQL's COPY is quicker than one INSERT."""
 
 sqlite3.register_adapter(date, date.isoformat)
 
 
-def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+@lru_cache(maxsize=20_000)
+def _parse_date(text: str | None) -> date | str | None:
+    """Return the date that SQLite has stored as ISO text. An empty value is returned as it is."""
+    return date.fromisoformat(text) if text else text
+
+
+_SQLITE_CONVERTERS: dict[type, Callable[[Any], object]] = {Boolean: {0: False, 1: True}.get, Date: _parse_date}
+"""How to read the types of column that SQLite keeps as a number or as text."""
+
+
+def batches(items: Iterable[ItemT], size: int = BATCH) -> Iterator[list[ItemT]]:
+    """Yield the items in lists of at most `size`."""
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
 
 
 def driver_connection(connection: Connection) -> Any:
-    """The sqlite3 or psycopg connection, in the same transaction."""
+    """Return the underlying sqlite3 or psycopg connection, which is in the same transaction."""
     return connection.connection.dbapi_connection
 
 
@@ -44,60 +51,97 @@ def is_sqlite(connection: Connection) -> bool:
 def plain_rows(
     connection: Connection, query: Select[*tuple[Any, ...]] | CompoundSelect[*tuple[Any, ...]], **values: object
 ) -> list[Any]:
-    """As tuples straight from the driver, which takes half the time. Only numbers, text, booleans and dates."""
+    """Run the query with the bound `values`, and return its rows as plain tuples.
+
+    They come straight from the driver, which takes half the time. Select only numbers, text, booleans and dates.
+    """
     with connection.execute(query, values) as result:
         rows = cast(list[Any], result.cursor.fetchall())
-    readers = [_READERS.get(type(column.type)) for column in query.selected_columns]
-    if not (rows and is_sqlite(connection) and any(readers)):
+    converters = [_SQLITE_CONVERTERS.get(type(column.type)) for column in query.selected_columns]
+    if not (rows and is_sqlite(connection) and any(converters)):
         return rows
-    columns = zip(readers, zip(*rows, strict=True), strict=True)
-    return list(zip(*(map(read, cells) if read else cells for read, cells in columns), strict=True))
+    columns: list[Iterable[object]] = []
+    for convert, cells in zip(converters, zip(*rows, strict=True), strict=True):
+        columns.append(map(convert, cells) if convert else cells)
+    return list(zip(*columns, strict=True))
 
 
 def insert(connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
-    """Insert rows of numbers, text, booleans and dates."""
+    """Insert rows of numbers, text, booleans and dates into the named columns.
+
+    Pass a moment through `as_instant` first, and JSON through `as_json`.
+    """
     if not rows:
         return
     target = f"{table.name} ({', '.join(columns)})"
     if is_sqlite(connection):
-        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
-    elif len(rows) < _WORTH_COPYING:
-        values = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(rows))
-        driver_connection(connection).execute(f"INSERT INTO {target} VALUES {values}", list(chain.from_iterable(rows)))
+        connection.exec_driver_sql(f"INSERT INTO {target} {_sqlite_values(len(columns))}", rows)
+    elif len(rows) < _MIN_ROWS_TO_COPY:
+        sql = f"INSERT INTO {target} {_postgres_values(len(columns), len(rows))}"
+        driver_connection(connection).execute(sql, list(chain.from_iterable(rows)))
     else:
         _copy(connection, target, rows)
 
 
 def as_instant(connection: Connection, at: datetime) -> datetime | str:
-    """A moment in UTC, for `insert`."""
-    return f"{at:%Y-%m-%d %H:%M:%S.%f}" if is_sqlite(connection) else at
+    """Return a moment, which must be in UTC, as `insert` takes it on this database."""
+    if is_sqlite(connection):
+        return f"{at:%Y-%m-%d %H:%M:%S.%f}"
+    return at
 
 
 def as_json(value: object) -> str | None:
-    """For `insert`."""
-    return None if value is None else json.dumps(value, ensure_ascii=False)
+    """Return a value as the JSON text that `insert` takes. None stays None."""
+    if value is None:
+        return None
+    return json.dumps(value, ensure_ascii=False)
 
 
 def upsert(connection: Connection, table: Table, rows: list[Any]) -> None:
-    """Insert whole rows, in the order of the table's columns, or overwrite those that have the same key."""
+    """Insert whole rows, in the order of the table's columns, or overwrite those that have the same primary key."""
     if not rows:
         return
     if is_sqlite(connection):
-        driver_connection(connection).executemany(_upsert_sql(table, f"VALUES ({', '.join('?' * len(table.c))})"), rows)
-    elif len(rows) < _WORTH_COPYING:
-        values = ", ".join([f"({', '.join(['%s'] * len(table.c))})"] * len(rows))
-        driver_connection(connection).execute(_upsert_sql(table, f"VALUES {values}"), list(chain.from_iterable(rows)))
+        sql = _upsert_sql(table, _sqlite_values(len(table.c)))
+        driver_connection(connection).executemany(sql, rows)
+    elif len(rows) < _MIN_ROWS_TO_COPY:
+        sql = _upsert_sql(table, _postgres_values(len(table.c), len(rows)))
+        driver_connection(connection).execute(sql, list(chain.from_iterable(rows)))
     else:
-        staged, columns = f"staged_{table.name}", ", ".join(table.c.keys())
-        connection.exec_driver_sql(
-            f"CREATE TEMPORARY TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DROP; TRUNCATE {staged}"
-        )
-        _copy(connection, f"{staged} ({columns})", rows)
-        connection.exec_driver_sql(_upsert_sql(table, f"SELECT {columns} FROM {staged}"))
+        _upsert_by_copy(connection, table, rows)
+
+
+def refresh_statistics(connection: Connection, *tables: Table) -> None:
+    """Tell PostgreSQL's planner about rows that this transaction has just added. On SQLite, do nothing."""
+    if not is_sqlite(connection):
+        connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables)}")
+
+
+def _sqlite_values(width: int) -> str:
+    """Return a VALUES clause with SQLite's placeholders for one row of `width` columns."""
+    return f"VALUES ({', '.join('?' * width)})"
+
+
+def _postgres_values(width: int, row_count: int) -> str:
+    """Return a VALUES clause with psycopg's placeholders for `row_count` rows of `width` columns."""
+    one_row = f"({', '.join(['%s'] * width)})"
+    return f"VALUES {', '.join([one_row] * row_count)}"
+
+
+def _upsert_by_copy(connection: Connection, table: Table, rows: list[Any]) -> None:
+    """Upsert many rows on PostgreSQL by way of a temporary table, since COPY cannot overwrite."""
+    staged = f"staged_{table.name}"
+    columns = ", ".join(table.c.keys())
+    connection.exec_driver_sql(
+        f"CREATE TEMPORARY TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DROP; TRUNCATE {staged}"
+    )
+    _copy(connection, f"{staged} ({columns})", rows)
+    connection.exec_driver_sql(_upsert_sql(table, f"SELECT {columns} FROM {staged}"))
 
 
 @cache
 def _upsert_sql(table: Table, source: str) -> str:
+    """Return the SQL that upserts the rows of `source`, a VALUES clause or a SELECT, into the table."""
     (key,) = table.primary_key.columns.keys()
     columns = table.c.keys()
     changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != key)
@@ -105,12 +149,7 @@ def _upsert_sql(table: Table, source: str) -> str:
 
 
 def _copy(connection: Connection, target: str, rows: list[Any]) -> None:
+    """Load the rows with PostgreSQL's COPY. `target` is a table's name, with its columns in brackets."""
     with driver_connection(connection).cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
         for row in rows:
             copy.write_row(row)
-
-
-def refresh_statistics(connection: Connection, *tables: Table) -> None:
-    """Tell PostgreSQL's planner about rows that this transaction has just added."""
-    if not is_sqlite(connection):
-        connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables)}")

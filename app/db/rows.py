@@ -19,39 +19,45 @@ from app.rules.result import Outcome
 
 
 @cache
-def _names(kind: Any) -> list[str]:
-    return [each.name for each in fields(kind)]
+def _field_names(row_class: Any) -> list[str]:
+    """Return the names of a dataclass's fields, in their order."""
+    return [field.name for field in fields(row_class)]
 
 
 @dataclass(slots=True)
 class StoredRow:
-    """A row that is not stored yet has the id 0."""
+    """A whole row of `table`. One that is not stored yet has the id 0."""
 
     table: ClassVar[Table[Any]]
     id: int
 
     @classmethod
     def of(cls, result: object) -> Self:
-        """From a query's row. The fields are taken by name, and other columns are passed over."""
-        return cls(**{name: getattr(result, name) for name in _names(cast(Any, cls))})
+        """Build one from a query's row. The fields are taken by name, and other columns are passed over."""
+        return cls(**{name: getattr(result, name) for name in _field_names(cast(Any, cls))})
 
     @classmethod
     def insert_columns(cls) -> list[str]:
-        """The columns that an insert gives: all but the id."""
-        return _names(cast(Any, cls))[1:]
+        """Return the names of the columns that an insert gives: all but the id."""
+        return _field_names(cast(Any, cls))[1:]
 
     def _asdict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _names(cast(Any, type(self)))}
+        """Return the fields by name, as the method of that name does on a query's row."""
+        return {name: getattr(self, name) for name in _field_names(cast(Any, type(self)))}
 
 
 @dataclass(slots=True)
 class ReportedRow(StoredRow):
+    """A row that says who entered it, and for which club."""
+
     reporter_id: int | None
     reporter_club_id: int | None
 
 
 @dataclass(slots=True)
 class ImportRow(ReportedRow):
+    """An imported file, with its receipt."""
+
     table = tables.imports
     at: datetime
     undone: bool
@@ -60,6 +66,8 @@ class ImportRow(ReportedRow):
 
 @dataclass(slots=True)
 class PlayerRow(ReportedRow):
+    """A player, or a duplicate that has been merged into one."""
+
     table = tables.players
     import_id: int | None
     key: str
@@ -79,11 +87,16 @@ class PlayerRow(ReportedRow):
     unlisted_since: date | None
 
     def is_guest_on(self, day: date) -> bool:
-        return self.guest and (self.guest_since or day) <= day < (self.guest_until or date.max)
+        """Return whether the player is a guest on the day: from `guest_since`, and before `guest_until`."""
+        since = self.guest_since or date.min
+        until = self.guest_until or date.max
+        return self.guest and since <= day < until
 
 
 @dataclass(slots=True)
 class EventRow(ReportedRow):
+    """A tournament or a club evening."""
+
     table = tables.events
     import_id: int | None
     name: str
@@ -94,6 +107,8 @@ class EventRow(ReportedRow):
 
 @dataclass(slots=True)
 class MatchRow(MatchFacts, ReportedRow):
+    """A match. Its length, score, outcome and labels are the fields of `MatchFacts`."""
+
     table = tables.matches
     import_id: int | None
     played_on: date
@@ -111,19 +126,25 @@ class MatchRow(MatchFacts, ReportedRow):
 
 
 def as_values(matches: Iterable[MatchRow], columns: Sequence[str]) -> list[tuple[object, ...]]:
-    """Return some columns of matches, as `bulk` takes them. The scoresheet must be among them, and becomes JSON."""
-    values_of, at = attrgetter(*columns), columns.index("sheet")
+    """Return a tuple of the named columns for each match, as `bulk.insert` takes them.
+
+    `sheet` must be among the columns, and becomes JSON.
+    """
+    values_of = attrgetter(*columns)
+    sheet_index = columns.index("sheet")
     rows = []
     for match in matches:
         values = values_of(match)
         if match.sheet is not None:
-            values = (*values[:at], bulk.as_json(match.sheet), *values[at + 1 :])
+            values = (*values[:sheet_index], bulk.as_json(match.sheet), *values[sheet_index + 1 :])
         rows.append(values)
     return rows
 
 
 @dataclass(slots=True)
 class SubmissionRow(StoredRow):
+    """A player's report of their own match."""
+
     table = tables.submissions
     user_id: int
     player_id: int

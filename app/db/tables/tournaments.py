@@ -1,0 +1,160 @@
+"""The tables of events, of what their hosts say about them, and of the places that are derived."""
+
+from datetime import date
+
+from sqlalchemy import CheckConstraint, Column, Index, Named
+
+from app.db.columns import Columns, Holds, Importable, Numbered, Tie, define_table, player, reference, text
+
+
+class _Events(Importable):
+    """A tournament or a club evening."""
+
+    name: Named[str] = text(Holds.LABEL)
+    starts_on: Named[date]
+    ends_on: Named[date]
+    club_id: Named[int | None] = reference("clubs")
+
+
+events = define_table("events", _Events, CheckConstraint("starts_on <= ends_on", name="dates"))
+
+
+class _MergedEvents(Columns):
+    """The id of an event that was merged away, which leads to the event that stays."""
+
+    id: Named[int] = Column(primary_key=True, autoincrement=False)
+    event_id: Named[int] = reference("events")
+
+
+merged_events = define_table("merged_events", _MergedEvents)
+
+
+class _Exceptions(Numbered):
+    """A player whom the host has let into the intermediate class. The grounds are private, and are not stored."""
+
+    event_id: Named[int] = reference("events", index=True)
+    player_id: Named[int] = player(Tie.OWNED)
+
+
+exceptions = define_table("exceptions", _Exceptions)
+
+
+class _EnteredStages(Numbered):
+    """A stage for which an organiser has entered places, prizes, or the number of entrants."""
+
+    event_id: Named[int] = reference("events", index=True)
+    event_class: Named[str | None] = text(Holds.LABEL)
+    stage: Named[str | None] = text(Holds.LABEL)
+    entrants: Named[int | None]
+
+
+entered_stages = define_table("entered_stages", _EnteredStages)
+
+
+class _EnteredPlaces(Numbered):
+    """A place or a prize that an organiser has entered for a stage."""
+
+    stage_id: Named[int] = reference("entered_stages", index=True)
+    place: Named[int]
+    player_id: Named[int | None] = player(Tie.FACT, index=True)
+    """Empty for a prize that goes to whoever has the place."""
+    team: Named[str | None] = text(Holds.LABEL)
+    prize: Named[str | None] = text(Holds.LABEL)
+
+
+entered_places = define_table("entered_places", _EnteredPlaces, CheckConstraint("place >= 1", name="place"))
+
+
+class _OfAClass(Numbered):
+    """The columns of rows that belong to one class of an event."""
+
+    event_id: Named[int] = reference("events", index=True)
+    event_class: Named[str | None] = text(Holds.LABEL)
+
+
+class _DeclaredStages(_OfAClass):
+    """What the host says of a stage: its kind, its stage form, and whether it is finished."""
+
+    stage: Named[str | None] = text(Holds.LABEL)
+    kind: Named[str | None] = text(Holds.NO_NAME)
+    form: Named[str | None] = text(Holds.NO_NAME)
+    finished: Named[bool]
+
+
+declared_stages = define_table("declared_stages", _DeclaredStages)
+
+
+class _Entrants(_OfAClass):
+    """A player whom the host has listed as an entrant of a class."""
+
+    player_id: Named[int] = player(Tie.FACT, index=True)
+
+
+entrants = define_table("entrants", _Entrants)
+
+
+class _Byes(_OfAClass):
+    """A round in which a player had a bye, or was absent."""
+
+    stage: Named[str | None] = text(Holds.LABEL)
+    round: Named[str | None] = text(Holds.LABEL)
+    player_id: Named[int] = player(Tie.FACT, index=True)
+    is_absent: Named[bool]
+    import_id: Named[int | None] = reference("imports")
+
+
+byes = define_table("byes", _Byes)
+
+
+class _Titles(_OfAClass):
+    """A title that a class is played for, with the symbol that lists print beside its holder."""
+
+    title: Named[str] = text(Holds.LABEL)
+    symbol: Named[str] = text(Holds.NO_NAME)
+
+
+titles = define_table("titles", _Titles)
+
+
+class _PlacedEvents(Columns):
+    """An event that is over, and whose appearances are stored. Any change to its matches or places deletes the row."""
+
+    event_id: Named[int] = Column(primary_key=True, autoincrement=False)
+    last_played: Named[date | None]
+    is_decided: Named[bool]
+
+
+placed_events = define_table("placed_events", _PlacedEvents, passing=True)
+
+
+class _Appearances(Columns):
+    """How one player did in one stage of an event that is over.
+
+    The columns after `event_id` are those of an `Appearance`. Anonymising deletes these rows if it changes a label.
+    """
+
+    event_id: Named[int] = Column(primary_key=True)
+    stage_order: Named[int] = Column(primary_key=True)
+    player_id: Named[int] = player(Tie.DERIVED, primary_key=True)
+    event_class: Named[str | None] = text(Holds.IDENTITY)
+    stage: Named[str | None] = text(Holds.IDENTITY)
+    kind: Named[str] = text(Holds.NO_NAME)
+    entrants: Named[int]
+    place: Named[int | None]
+    wins: Named[int]
+    losses: Named[int]
+    team: Named[str | None] = text(Holds.IDENTITY)
+    prize: Named[str | None] = text(Holds.IDENTITY)
+    is_listed: Named[bool]
+    is_present: Named[bool]
+    is_main: Named[bool]
+    is_deciding: Named[bool]
+    is_title: Named[bool]
+    is_finished: Named[bool]
+    honour: Named[str | None] = text(Holds.IDENTITY)
+    symbol: Named[str | None] = text(Holds.NO_NAME)
+
+
+appearances = define_table(
+    "appearances", _Appearances, Index("ix_appearances_player_id", "player_id", "is_title", "event_id"), passing=True
+)
