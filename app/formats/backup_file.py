@@ -10,23 +10,18 @@ from typing import IO, Any
 
 from app.faults import InvalidError, fault
 
-FORMAT, VERSION = "nbf-rating-backup", 1
-
-
-def damaged_error() -> InvalidError:
-    return InvalidError(fault("damaged_backup", "This is not a backup, or it is damaged. Nothing was restored."))
-
-
-def _plain(value: Any) -> str:
-    return b64encode(value).decode() if isinstance(value, bytes) else str(value.isoformat())
+FORMAT = "nbf-rating-backup"
+VERSION = 1
 
 
 def write_lines(out: IO[bytes], header: dict[str, Any], lines: Iterable[Any]) -> None:
+    """Write a backup to `out`: the header with the format's name and version, each of `lines`, and the checksum."""
     checksum = sha256()
     with gzip.GzipFile(filename="", fileobj=out, mode="wb", compresslevel=3) as packed:
 
         def write(line: Any) -> None:
-            data = json.dumps(line, ensure_ascii=False, separators=(",", ":"), default=_plain).encode() + b"\n"
+            """Write one line as JSON, and add it to the checksum."""
+            data = json.dumps(line, ensure_ascii=False, separators=(",", ":"), default=_as_text).encode() + b"\n"
             checksum.update(data)
             packed.write(data)
 
@@ -36,7 +31,34 @@ def write_lines(out: IO[bytes], header: dict[str, Any], lines: Iterable[Any]) ->
         write({"sha256": checksum.hexdigest()})
 
 
-def _object(data: bytes) -> dict[str, Any]:
+def read_lines(file: IO[bytes]) -> Iterator[dict[str, Any]]:
+    """Yield a backup's header, and then each of its lines. Raises `InvalidError` for a damaged file.
+
+    The damage may show only at the end, so undo on an exception.
+    """
+    return map(_parse_line, _checked_lines(file))
+
+
+def check(file: IO[bytes]) -> None:
+    """Read the whole file, and raise `InvalidError` unless it is a backup with the right checksum."""
+    for _ in _checked_lines(file):
+        pass
+
+
+def damaged_error() -> InvalidError:
+    """Return the error for a file that is no backup, or is damaged."""
+    return InvalidError(fault("damaged_backup", "This is not a backup, or it is damaged. Nothing was restored."))
+
+
+def _as_text(value: Any) -> str:
+    """Return bytes as base64, and a date or a moment as ISO text, since JSON has neither."""
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    return str(value.isoformat())
+
+
+def _parse_line(data: bytes) -> dict[str, Any]:
+    """Return the JSON object on a line. Anything else raises `damaged_error`."""
     try:
         line = json.loads(data)
     except (ValueError, RecursionError):
@@ -47,27 +69,18 @@ def _object(data: bytes) -> dict[str, Any]:
 
 
 def _checked_lines(file: IO[bytes]) -> Iterator[bytes]:
+    """Yield each unpacked line but the last, and then raise `damaged_error` unless the last has their checksum."""
     checksum = sha256()
     try:
         with gzip.GzipFile(fileobj=file, mode="rb") as packed:
-            if _object(data := packed.readline()).get("format") != FORMAT:
+            line = packed.readline()
+            if _parse_line(line).get("format") != FORMAT:
                 raise damaged_error()
-            while following := packed.readline():
-                checksum.update(data)
-                yield data
-                data = following
+            while next_line := packed.readline():
+                checksum.update(line)
+                yield line
+                line = next_line
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise damaged_error() from None
-    if _object(data).get("sha256") != checksum.hexdigest():
+    if _parse_line(line).get("sha256") != checksum.hexdigest():
         raise damaged_error()
-
-
-def check(file: IO[bytes]) -> None:
-    """Raise unless the file is whole."""
-    for _ in _checked_lines(file):
-        pass
-
-
-def read_lines(file: IO[bytes]) -> Iterator[dict[str, Any]]:
-    """The header, and then each line. Damage may show only at the end, so undo on an exception."""
-    return map(_object, _checked_lines(file))

@@ -1,24 +1,38 @@
-"""Bytes to text."""
+"""Text on its way into and out of files: decoding it, and guarding it from being run as a spreadsheet's formula.
+
+A *guard* is the apostrophe before a cell that begins like a formula. Our import takes exactly that off again.
+"""
 
 import re
 
 from ftfy import guess_bytes
 
+_CELL_START = r"(?:^|(?<=[;,\t\r\n])(?!'*-\Z))"
+_FORMULA_AHEAD = r"""(?=[ '"]*[=+\-@＝＋－＠])"""
+_NEEDS_GUARD = re.compile(_CELL_START + _FORMULA_AHEAD)
+_GUARD = re.compile(f"{_CELL_START}'{_FORMULA_AHEAD}")
+
 
 def decode(content: bytes) -> str:
-    """The text, without its byte order mark. Raises UnicodeDecodeError for UTF-16 that is cut off or damaged."""
+    """Return the text, in whatever encoding it seems to have, without its byte order mark.
+
+    Raises UnicodeDecodeError for UTF-16 that is cut off or damaged.
+    """
     text, _ = guess_bytes(content)
     return text.removeprefix("\ufeff")
 
 
-_START = r"(?:^|(?<=[;,\t\r\n])(?!'*-\Z))"
-_FORMULA = r"""(?=[ '"]*[=+\-@＝＋－＠])"""
-_OPEN, _GUARDED = re.compile(_START + _FORMULA), re.compile(f"{_START}'{_FORMULA}")
-
-
 def guard_formulas(text: str) -> str:
-    return _OPEN.sub("'", text)
+    """Return the text with an apostrophe wherever a spreadsheet could take what follows for a formula.
+
+    A spreadsheet that splits on another separator than the file's starts a cell after any of them, so each gets a
+    guard. A dash that ends a sum, as in 500,-, is left alone.
+    """
+    return _NEEDS_GUARD.sub("'", text)
 
 
 def unguard_formulas(text: str) -> str:
-    return _GUARDED.sub("", text) if "'" in text else text
+    """Return the text without the apostrophes that `guard_formulas` adds."""
+    if "'" not in text:
+        return text
+    return _GUARD.sub("", text)

@@ -1,4 +1,4 @@
-// An event's places, brackets and grids. draws_pdf.py has written every text.
+// An event's places, brackets and grids. pdf_file.py has written every text.
 #let data = json(bytes(sys.inputs.data))
 #let (ink, faint, band, red) = (luma(15), luma(95), luma(242), rgb("#9d1c20"))
 

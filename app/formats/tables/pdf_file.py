@@ -1,9 +1,14 @@
-"""A table as pages for the magazine."""
+"""A table or an event's draws as pages for the magazine, set by typst.
+
+`write_pdf` sets a table with list.typ. A page has one to three *panels* side by side, each with all the columns.
+`write_draws` sets an event with draws.typ, as a run of *blocks*: headings, places, grids and brackets.
+Every text reaches typst as data, never as markup.
+"""
 
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -21,46 +26,251 @@ from app.faults import UnavailableError, excerpt, fault, phrase
 from app.formats.tables import printing
 from app.formats.tables.table import Column, Table, say
 from app.language import Language
-from app.tournament.brackets import Bracket, brackets
+from app.tournament.brackets import Bracket, Slot, brackets
 from app.tournament.classes import EventClass
 from app.tournament.grids import Grid, grid
-from app.tournament.stages import Placing
+from app.tournament.stages import Placing, Stage
 
-_TRIAL = b"#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letter"
+# A table
+
+_LINES_DOWN = {1: 50, 2: 76, 3: 56}
+"""The lines that fit under each other, by how many panels stand side by side."""
+_LONGEST_TEXT = 28
+"""A column makes room for texts up to this long."""
+_MOST_NARROWING = 1.25
+"""A longer text is narrowed by at most this much, or else wrapped."""
+_WRAPPED_LINE = 20
+"""About how many letters a wrapped line holds."""
+
+_Panel = tuple[int, int]
+"""The index of a panel's first row, and of the one after its last."""
+
+
+def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
+    """Write the table as a PDF, with its rows in one to three panels on each page."""
+    rows = list(table.rows)
+    by_column = printing.format_columns(table, rows, language, _format_cell)
+    across = _panels_across(list(by_column), len(rows))
+    lines_above = [0, *accumulate(_row_heights(by_column, across))]
+    pages = list(_paginate(lines_above, across))
+    on_every_page = {
+        "title": say(table.title, language),
+        "subtitle": say(table.subtitle, language),
+        "stamp": say(table.stamp or "", language),
+        "notes": " ".join(language.say(note) for note in table.notes),
+        "across": across,
+        "down": min(ceil(lines_above[-1] / across), _LINES_DOWN[across]),
+        "columns": [_describe_column(column, texts, language) for column, texts in by_column.items()],
+    }
+    documents = []
+    for number, page in enumerate(pages, start=1):  # One at a time: typst holds tens of MB for each page of a document.
+        panels = [printing.to_lines(by_column, rows, start, end) for start, end in page]
+        data = on_every_page | {"panels": panels, "page": number, "pages": len(pages)}
+        documents.append(_typeset("list.typ", data, language))
+    out.write(_join_documents(documents))
+
+
+def _format_cell(column: Column, row: Any, language: Language) -> str:
+    """Return a cell's printed text, with a true minus sign in a figure, and with arrows for a movement."""
+    text = printing.format_cell(column, row, language)
+    if column.kind == "text":
+        return text
+    if column.kind != "movement":
+        return text.replace("-", "−")
+    if text == "0":
+        return "–"
+    return text.replace("+", "▲").replace("-", "▼")
+
+
+def _panels_across(columns: list[Column], row_count: int) -> int:
+    """Return how many panels stand side by side: one for a short or wide table, and three for a long, narrow one."""
+    is_wide = len(columns) > 7 or sum(column.kind == "text" for column in columns) > 2
+    if row_count <= 24 or is_wide:
+        return 1
+    if len(columns) <= 4 and row_count > 80:
+        return 3
+    return 2
+
+
+def _describe_column(column: Column, texts: list[str], language: Language) -> dict[str, str]:
+    """Return what list.typ needs to know of a column with these texts."""
+    return {
+        "heading": language.say(column.short_heading or column.heading),
+        "kind": column.kind,
+        "key": column.key,
+        "widest": _widest_text(column, texts),
+    }
+
+
+def _widest_text(column: Column, texts: list[str]) -> str:
+    """Return the text that the column makes room for: the longest that is not too long.
+
+    Where all are too long, it is the start of the longest, and the names still get the most room.
+    """
+    ordinary = [text for text in texts if 0 < len(text) <= _LONGEST_TEXT]
+    if ordinary:
+        return max(ordinary, key=len)
+    room = _LONGEST_TEXT if column.key == "name" else _WRAPPED_LINE
+    return max(texts, key=len, default="")[:room]
+
+
+def _row_heights(by_column: dict[Column, list[str]], across: int) -> Iterator[int]:
+    """Yield about how many lines each row takes. Where that is too few, the page is set a little smaller."""
+    panel_width = 2 if across == 1 else 1  # A panel that stands alone is twice as wide.
+    for texts in zip(*by_column.values(), strict=True):
+        longest = max(map(len, texts)) / panel_width
+        if longest <= _LONGEST_TEXT * _MOST_NARROWING:
+            yield 1
+        else:
+            yield ceil(longest / _WRAPPED_LINE)
+
+
+def _paginate(lines_above: list[int], across: int) -> Iterator[list[_Panel]]:
+    """Yield each page's panels, which are about equally tall. A table without rows gets one empty panel.
+
+    `lines_above` has the number of lines above each row, and last the number in all.
+    """
+    row_count = len(lines_above) - 1
+    start = 0
+    while True:
+        top = lines_above[start]
+        end = bisect_right(lines_above, top + across * _LINES_DOWN[across]) - 1
+        down = ceil((lines_above[end] - top) / across)
+        cuts = [min(bisect_left(lines_above, top + panel * down), end) for panel in range(across)]
+        panels = [(first, after) for first, after in pairwise([*cuts, end]) if first < after]
+        yield panels or [(0, 0)]
+        if end == row_count:
+            return
+        start = end
+
+
+# An event's draws
+
+_Block = dict[str, Any]
+_PLACES_A_BLOCK = 120
+_GRID_ROWS_A_BLOCK = 32
+_BLOCKS_A_PIECE = 24
+"""typst holds about 10 MB for each page, so a long document is set in pieces."""
+_HEADING_KINDS = ("class", "stage", "side")
+
+
+def write_draws(table: Table, language: Language, out: IO[bytes]) -> None:
+    """Write the classes in `table.draws` as a PDF: each stage's places, with its brackets or its grid."""
+    blocks = [block for event_class in table.draws for block in _class_blocks(event_class, language)]
+    titles = {"title": say(table.title, language), "subtitle": say(table.subtitle, language)}
+    documents = [_typeset("draws.typ", titles | {"blocks": piece}, language) for piece in _cut_into_pieces(blocks)]
+    out.write(_join_documents(documents))
+
+
+def _cut_into_pieces(blocks: Iterable[_Block]) -> list[list[_Block]]:
+    """Return the blocks in runs that are short enough to set at once. No run is cut right after a heading."""
+    piece: list[_Block] = []
+    pieces = [piece]
+    for block in blocks:
+        if len(piece) >= _BLOCKS_A_PIECE and piece[-1]["kind"] not in _HEADING_KINDS:
+            piece = []
+            pieces.append(piece)
+        piece.append(block)
+    return pieces
+
+
+def _class_blocks(event_class: EventClass, language: Language) -> Iterator[_Block]:
+    """Yield a class's heading, and then the blocks of each stage, with the main stage first."""
+    remarks = [language.say(phrase("{count:entrant|entrants}", count=event_class.entrants))]
+    if title := event_class.title:
+        remarks.append(f"{title.symbol} {title.title}")
+    yield {"kind": "class", "text": event_class.name or "", "remark": " · ".join(remarks)}
+    for stage in sorted(event_class.stages, key=lambda stage: stage is not event_class.main):
+        yield from _stage_blocks(stage, event_class.placings_in(stage), language)
+
+
+def _stage_blocks(stage: Stage, placings: list[Placing], language: Language) -> Iterator[_Block]:
+    """Yield a stage's heading, its places unless its grid shows them all, its grid, and its brackets."""
+    yield {"kind": "stage", "text": say(stage.title, language), "remark": _stage_remark(stage, language)}
+    stage_grid = grid(stage)
+    grid_shows_places = stage_grid and not stage.entered and len(stage_grid.rows) >= len(placings)
+    if not grid_shows_places:
+        yield from _place_blocks(placings)
+    if stage_grid:
+        yield from _grid_blocks(stage_grid, language)
+    for bracket in brackets(stage):
+        if bracket.title:
+            yield {"kind": "side", "text": say(bracket.title, language), "remark": ""}
+        yield _bracket_block(bracket, language)
+
+
+def _stage_remark(stage: Stage, language: Language) -> str:
+    """Return the words beside the heading of a stage that is unclear or not finished. Others have none."""
+    if stage.is_unclear:
+        return language.say(phrase("no places"))
+    if not stage.finished:
+        return language.say(phrase("not finished"))
+    return ""
+
+
+def _place_blocks(placings: list[Placing]) -> Iterator[_Block]:
+    """Yield the list of places, in blocks. A place that repeats the one above it in its block is marked so."""
+    for start in range(0, len(placings), _PLACES_A_BLOCK):
+        in_block = placings[start : start + _PLACES_A_BLOCK]
+        rows = []
+        for index, placing in enumerate(in_block):
+            is_repeated = index > 0 and in_block[index - 1].place == placing.place
+            remarks = ", ".join(filter(None, [placing.team, placing.prize]))
+            record = f"{placing.wins}–{placing.losses}" if placing.wins or placing.losses else ""
+            rows.append([str(placing.place or ""), is_repeated, placing.name, remarks, record])
+        yield {"kind": "places", "rows": rows}
+
+
+def _grid_blocks(stage_grid: Grid, language: Language) -> Iterator[_Block]:
+    """Yield a grid in blocks, and after a grid of rounds the note that says how to read it.
+
+    Each row has its number before the name, since the cells or the headings refer to that.
+    """
+    rows = []
+    for number, (placing, cells, total) in enumerate(stage_grid.rows, start=1):
+        results = [", ".join(say(entry.text, language) for entry in cell) for cell in cells]
+        rows.append([str(placing.place or ""), str(number), placing.name, *results, str(total)])
+    if stage_grid.is_crossed:
+        result_headings = [str(number) for number in range(1, len(rows) + 1)]
+    else:
+        result_headings = stage_grid.headings
+    headings = [language.say(phrase("Place")), "#", "", *result_headings, language.say(stage_grid.total)]
+    for start in range(0, len(rows), _GRID_ROWS_A_BLOCK):
+        in_block = rows[start : start + _GRID_ROWS_A_BLOCK]
+        yield {"kind": "cross", "heads": headings, "rows": in_block, "crossed": stage_grid.is_crossed}
+    if not stage_grid.is_crossed:
+        yield {"kind": "note", "text": language.say(stage_grid.key)}
+
+
+def _bracket_block(bracket: Bracket, language: Language) -> _Block:
+    """Return a bracket as a block, with a column for each round."""
+    columns = [
+        {"heading": say(column.heading, language), "slots": [_describe_slot(slot) for slot in column.slots]}
+        for column in bracket.columns
+    ]
+    return {"kind": "bracket", "rows": bracket.rows, "columns": columns}
+
+
+def _describe_slot(slot: Slot) -> dict[str, Any]:
+    """Return what draws.typ needs to know of one slot in a bracket's column."""
+    sides = [(side.name, side.score, side.won) for side in slot.sides]
+    return {"row": slot.row, "rows": slot.rows, "lead": slot.lead, "fed": slot.is_fed, "sides": sides}
+
+
+# Running typst
+
+_INSTALLED_TYPST = version("typst")
+_REMEMBERED_RUNS = 11
+"""typst keeps the work of its last runs, at tens of MB for a full page. Only so many empty runs make it let go."""
+_ONE_LETTER_DOCUMENT = b"#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letter"
+_typesetting = Lock()  # One at a time bounds the memory.
 _fonts = cache(typst.Fonts)
 
 
-@cache
-def _can_print(letter: str) -> bool:
-    """typst draws a box in silence, except in PDF/A, which forbids that."""
-    try:
-        typst.compile(_TRIAL, font_paths=_fonts(), sys_inputs={"letter": letter}, pdf_standards="a-2b", pdf_tags=False)
-    except typst.TypstError:
-        return False
-    return True
-
-
-def printable(data: Any, respelt: dict[str, None]) -> Any:
-    """`data` with each of its texts made printable. Those that had to change are added to `respelt`."""
-    if isinstance(data, dict):
-        return {key: printable(value, respelt) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [printable(each, respelt) for each in data]
-    if not isinstance(data, str) or data.isascii() or all(x.isascii() or _can_print(x) for x in data):
-        return data
-    text = "".join(x if x.isascii() or _can_print(x) else anyascii(x) or "?" for x in data)
-    respelt[text] = None
-    return text
-
-
-_INSTALLED = version("typst")
-_REMEMBERED_RUNS = 11
-"""typst keeps the work of its last runs, at tens of MB for a full page. Only so many empty runs make it let go."""
-_typesetting = Lock()  # One at a time bounds the memory.
-
-
 def check_typst(installed: str) -> None:
-    if tuple(map(int, re.findall(r"\d+", installed)[:3])) < (0, 15, 2):
+    """Raise `UnavailableError` if this version of typst is older than 0.15.2."""
+    numbers = tuple(map(int, re.findall(r"\d+", installed)[:3]))
+    if numbers < (0, 15, 2):
         raise UnavailableError(
             fault(
                 "old_typst", "A PDF needs typst 0.15.2 or newer, and this is {version}. Upgrade it.", version=installed
@@ -68,173 +278,84 @@ def check_typst(installed: str) -> None:
         )
 
 
-def typeset(name: str, data: dict[str, Any], language: Language) -> bytes:
-    """The template also gets `lang`, and in `respelt` a footnote on the names that no font could print."""
-    check_typst(_INSTALLED)
-    template = files(__package__).joinpath(name).read_bytes()
+def _typeset(template_name: str, data: dict[str, Any], language: Language) -> bytes:
+    """Run typst on one of this package's templates with the data, and return the PDF.
+
+    The template also gets `lang`, and in `respelt` a footnote on the names that no font could print.
+    """
+    check_typst(_INSTALLED_TYPST)
+    template = files(__package__).joinpath(template_name).read_bytes()
     with _typesetting:
-        respelt: dict[str, None] = {}
-        data = printable(data, respelt)
-        note = phrase("Spelt in Latin letters, since the server has no font for: {names}.", names=", ".join(respelt))
-        data |= {"lang": language.code, "respelt": excerpt(language.say(note), 400) if respelt else ""}
+        respelt: list[str] = []
+        data = _make_printable(data, respelt)
+        data |= {"lang": language.code, "respelt": _respelling_note(respelt, language)}
         document = typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False)
         for _ in range(_REMEMBERED_RUNS):
             typst.compile(b"", ignore_system_fonts=True, pdf_tags=False)
     return document
 
 
-def joined(parts: list[bytes]) -> bytes:
-    if len(parts) == 1:
-        return parts[0]
-    whole = PdfWriter(clone_from=BytesIO(parts[0]))
-    for part in parts[1:]:
-        whole.append(BytesIO(part))
-    whole.write(out := BytesIO())
+def _join_documents(documents: list[bytes]) -> bytes:
+    """Return one PDF with the pages of all these."""
+    first, *others = documents
+    if not others:
+        return first
+    joined = PdfWriter(clone_from=BytesIO(first))
+    for document in others:
+        joined.append(BytesIO(document))
+    out = BytesIO()
+    joined.write(out)
     return out.getvalue()
 
 
-_LINES_DOWN = {1: 50, 2: 76, 3: 56}
-"""The lines that fit under each other, by how many panels stand side by side."""
-_LONGEST_TEXT, _NARROWED = 28, 1.25
-"""A column makes room for texts up to this long. A longer one is narrowed by at most this much, or else wrapped."""
-_LINE = 20
-"""About how many letters a wrapped line holds."""
+def _make_printable(data: Any, respelt: list[str]) -> Any:
+    """Return nested data with each letter that no font has spelt in Latin ones, where a PDF would show an empty box.
+
+    The texts that had to change are added to `respelt`, in their new spelling.
+    """
+    if isinstance(data, dict):
+        return {key: _make_printable(value, respelt) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_make_printable(value, respelt) for value in data]
+    if not isinstance(data, str) or data.isascii() or all(map(_can_print, data)):
+        return data
+    text = "".join(map(_spell_letter, data))
+    respelt.append(text)
+    return text
 
 
-def _cell(column: Column, row: Any, language: Language) -> str:
-    text = printing.format_cell(column, row, language)
-    if column.kind == "movement":
-        return "–" if text == "0" else text.replace("+", "▲").replace("-", "▼")
-    return text if column.kind == "text" else text.replace("-", "−")
+def _spell_letter(letter: str) -> str:
+    """Return the letter if a font has it, and otherwise its Latin spelling or a question mark."""
+    if _can_print(letter):
+        return letter
+    return anyascii(letter) or "?"
 
 
-def _widest(column: Column, texts: list[str]) -> str:
-    """Where all of a column's texts are long, the names still get the most room."""
-    ordinary = [text for text in texts if 0 < len(text) <= _LONGEST_TEXT]
-    return max(ordinary or texts, key=len, default="")[: _LONGEST_TEXT if ordinary or column.key == "name" else _LINE]
+@cache
+def _can_print(letter: str) -> bool:
+    """Return whether a font on this machine has the letter.
 
-
-def _heights(cells: dict[Column, list[str]], across: int) -> list[int]:
-    """About how many lines each row takes. Where that is too few, the page is set a little smaller."""
-    panels = 2 if across == 1 else 1
-    longest = (max(map(len, row)) / panels for row in zip(*cells.values(), strict=True))
-    return [1 if length <= _LONGEST_TEXT * _NARROWED else ceil(length / _LINE) for length in longest]
-
-
-def _pages(above: list[int], across: int) -> Iterator[list[tuple[int, int]]]:
-    """Each page's panels, as their first rows and those after their last. `above` has the lines above each row."""
-    start, count = 0, len(above) - 1
-    while True:
-        end = bisect_right(above, above[start] + across * _LINES_DOWN[across]) - 1
-        down = ceil((above[end] - above[start]) / across)
-        cuts = [min(bisect_left(above, above[start] + n * down), end) for n in range(across)]
-        yield [panel for panel in pairwise([*cuts, end]) if panel[0] < panel[1]] or [(0, 0)]
-        if (start := end) == count:
-            return
-
-
-def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
-    rows = list(table.rows)
-    cells = printing.format_columns(table, rows, language, _cell)
-    is_wide = len(cells) > 7 or sum(column.kind == "text" for column in cells) > 2
-    across = 1 if len(rows) <= 24 or is_wide else 3 if len(cells) <= 4 and len(rows) > 80 else 2
-    above = [0, *accumulate(_heights(cells, across))]
-    data = {
-        "title": say(table.title, language),
-        "subtitle": say(table.subtitle, language),
-        "stamp": say(table.stamp or "", language),
-        "notes": " ".join(language.say(note) for note in table.notes),
-        "across": across,
-        "down": min(ceil(above[-1] / across), _LINES_DOWN[across]),
-        "columns": [
-            {
-                "heading": language.say(c.short_heading or c.heading),
-                "kind": c.kind,
-                "key": c.key,
-                "widest": _widest(c, t),
-            }
-            for c, t in cells.items()
-        ],
-    }
-    pages = list(_pages(above, across))
-    # A page at a time: typst holds tens of MB for each page of a document.
-    parts = [
-        typeset(
-            "list.typ",
-            data | {"panels": [printing.to_lines(cells, rows, *each) for each in page], "page": n, "pages": len(pages)},
-            language,
+    typst draws a box in silence, except in PDF/A, which forbids that. So this tries to set the letter as PDF/A.
+    """
+    if letter.isascii():
+        return True
+    try:
+        typst.compile(
+            _ONE_LETTER_DOCUMENT,
+            font_paths=_fonts(),
+            sys_inputs={"letter": letter},
+            pdf_standards="a-2b",
+            pdf_tags=False,
         )
-        for n, page in enumerate(pages, start=1)
-    ]
-    out.write(joined(parts))
+    except typst.TypstError:
+        return False
+    return True
 
 
-Block = dict[str, Any]
-_PLACES_A_BLOCK, _ROWS_A_GRID, _BLOCKS_AT_ONCE = 120, 32, 24
-"""typst holds about 10 MB for each page, so a long document is set in pieces."""
-
-
-def _places(placings: list[Placing], language: Language) -> Iterator[Block]:
-    rows = []
-    for n, each in enumerate(placings):
-        is_repeated = n % _PLACES_A_BLOCK and placings[n - 1].place == each.place
-        remarks = [each.team, each.prize]
-        record = f"{each.wins}–{each.losses}" if each.wins or each.losses else ""
-        rows.append([str(each.place or ""), bool(is_repeated), each.name, ", ".join(filter(None, remarks)), record])
-    for start in range(0, len(rows), _PLACES_A_BLOCK):
-        yield {"kind": "places", "rows": rows[start : start + _PLACES_A_BLOCK]}
-
-
-def _bracket(bracket: Bracket, language: Language) -> Block:
-    columns = [
-        {
-            "heading": say(column.heading, language),
-            "slots": [
-                {"row": s.row, "rows": s.rows, "lead": s.lead, "fed": s.is_fed, "sides": [each[1:] for each in s.sides]}
-                for s in column.slots
-            ],
-        }
-        for column in bracket.columns
-    ]
-    return {"kind": "bracket", "rows": bracket.rows, "columns": columns}
-
-
-def _grid(own: Grid, language: Language) -> Iterator[Block]:
-    """Each row has its number before the name, since the cells or the headings refer to that."""
-    numbers = [str(n) for n in range(1, len(own.rows) + 1)]
-    rows = [
-        [str(x.place or ""), n, x.name, *(", ".join(say(e.text, language) for e in cell) for cell in cells), str(total)]
-        for n, (x, cells, total) in zip(numbers, own.rows, strict=True)
-    ]
-    heads = [language.say(phrase("Place")), "#", "", *(numbers if own.is_crossed else own.headings)]
-    for start in range(0, len(rows), _ROWS_A_GRID):
-        part = rows[start : start + _ROWS_A_GRID]
-        yield {"kind": "cross", "heads": [*heads, language.say(own.total)], "rows": part, "crossed": own.is_crossed}
-    if not own.is_crossed:
-        yield {"kind": "note", "text": language.say(own.key)}
-
-
-def _blocks(event_class: EventClass, language: Language) -> Iterator[Block]:
-    about = [language.say(phrase("{count:entrant|entrants}", count=event_class.entrants))]
-    about += [" ".join(event_class.title[:0:-1])] if event_class.title else []
-    yield {"kind": "class", "text": event_class.name or "", "remark": " · ".join(about)}
-    for stage in sorted(event_class.stages, key=lambda each: each is not event_class.main):
-        state = phrase("no places") if stage.is_unclear else "" if stage.finished else phrase("not finished")
-        yield {"kind": "stage", "text": say(stage.title, language), "remark": say(state, language)}
-        own, placings = grid(stage), event_class.placings_in(stage)
-        if not own or stage.entered or len(own.rows) < len(placings):
-            yield from _places(placings, language)
-        yield from _grid(own, language) if own else ()
-        for each in brackets(stage):
-            yield from [{"kind": "side", "text": say(each.title, language), "remark": ""}] if each.title else []
-            yield _bracket(each, language)
-
-
-def write_draws(table: Table, language: Language, out: IO[bytes]) -> None:
-    pieces: list[list[Block]] = [[]]
-    for block in (block for each in table.draws for block in _blocks(each, language)):
-        if len(pieces[-1]) >= _BLOCKS_AT_ONCE and pieces[-1][-1]["kind"] not in ("class", "stage", "side"):
-            pieces.append([])
-        pieces[-1].append(block)
-    head = {"title": say(table.title, language), "subtitle": say(table.subtitle, language)}
-    out.write(joined([typeset("draws.typ", head | {"blocks": piece}, language) for piece in pieces]))
+def _respelling_note(respelt: list[str], language: Language) -> str:
+    """Return the footnote that lists the respelt texts, or nothing if there are none."""
+    if not respelt:
+        return ""
+    names = ", ".join(dict.fromkeys(respelt))
+    note = phrase("Spelt in Latin letters, since the server has no font for: {names}.", names=names)
+    return excerpt(language.say(note), 400)

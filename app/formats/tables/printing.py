@@ -9,19 +9,32 @@ from app.language import Language
 
 
 def format_cell(column: Column, row: Any, language: Language) -> str:
+    """Return the row's value in the column as it is printed, with the marks that a list adds.
+
+    The movement of a player who is new or back says so, a title's symbol follows the name, and the match count of a
+    player who is not official stands in brackets.
+    """
     if column.kind == "movement" and getattr(row, "new", False):
         return language.say(phrase("new"))
     if column.kind == "movement" and getattr(row, "is_back", False):
         return language.say(phrase("back"))
-    if (value := column.value(row)) is None:
+    value = column.value(row)
+    if value is None:
         return ""
-    if column.key == "name" and (symbol := getattr(row, "symbol", None)):
-        return f"{value} {symbol}"
+    if column.key == "name" and getattr(row, "symbol", None):
+        return f"{value} {row.symbol}"
     if column.key == "matches" and not getattr(row, "official", True):
         return f"({value})"
+    return _format_value(column, value, language)
+
+
+def _format_value(column: Column, value: Any, language: Language) -> str:
+    """Return a value as the language writes this column's kind of value."""
     match column.kind:
-        case "rating" | "change":
-            return language.decimal(value, signed=column.kind == "change")
+        case "rating":
+            return language.decimal(value, signed=False)
+        case "change":
+            return language.decimal(value, signed=True)
         case "movement":
             return language.decimal(value, 0, signed=True)
         case "figure":
@@ -38,22 +51,34 @@ def format_cell(column: Column, row: Any, language: Language) -> str:
 def format_columns(
     table: Table, rows: Sequence[Any], language: Language, write: Callable[[Column, Any, Language], str] = format_cell
 ) -> dict[Column, list[str]]:
-    """By column. One that is empty is left out, unless it was chosen."""
-    found = {column: [write(column, row, language) for row in rows] for column in table.printed_columns}
-    return (
-        {column: texts for column, texts in found.items() if any(texts) or not rows} if not table.is_arranged else found
-    )
+    """Return the texts of the rows' cells, by printed column.
+
+    A column that is empty in every row is left out, unless it was chosen.
+    """
+    by_column = {column: [write(column, row, language) for row in rows] for column in table.printed_columns}
+    if table.is_arranged or not rows:
+        return by_column
+    return {column: texts for column, texts in by_column.items() if any(texts)}
 
 
 def to_lines(
     by_column: dict[Column, list[str]], rows: Sequence[Any], start: int = 0, end: int | None = None
 ) -> list[list[str]]:
-    """The rows from `start` to `end`, as they stand under one heading."""
+    """Return the texts of `format_columns` row by row, from `start` to `end`, with each repeated rank left blank.
 
-    def repeats(texts: list[str], n: int) -> bool:
-        return n > start and texts[n] == texts[n - 1] and section_of(rows[n]) == section_of(rows[n - 1])
+    The first of these rows stands under a heading, and so it always shows its rank.
+    """
+
+    def text_at(column: Column, texts: list[str], index: int) -> str:
+        """Return one cell's text, or nothing for a rank that equals the one above it in its section."""
+        is_repeated_rank = (
+            column.kind == "rank"
+            and index > start
+            and texts[index] == texts[index - 1]
+            and section_of(rows[index]) == section_of(rows[index - 1])
+        )
+        return "" if is_repeated_rank else texts[index]
 
     return [
-        ["" if column.kind == "rank" and repeats(texts, n) else texts[n] for column, texts in by_column.items()]
-        for n in range(len(rows))[start:end]
+        [text_at(column, texts, index) for column, texts in by_column.items()] for index in range(len(rows))[start:end]
     ]

@@ -1,40 +1,68 @@
-"""A workbook with real numbers and dates, in which names stay text."""
+"""A table as a workbook with real numbers and dates, in which names stay text."""
 
 from datetime import datetime
-from typing import IO
+from typing import IO, Any
 
 import xlsxwriter
 
-from app.formats.tables.table import Table, say, yes_or_no
+from app.formats.tables.table import Column, Table, say, yes_or_no
 from app.language import Language
 
-_NUMBER_FORMATS = {"rating": "0.0", "change": "+0.0;-0.0;0.0", "movement": "+0;-0;0", "figure": "0.000000"}
+_NUMBER_FORMATS = {
+    "text": "@",
+    "flag": "@",
+    "rating": "0.0",
+    "change": "+0.0;-0.0;0.0",
+    "movement": "+0;-0;0",
+    "figure": "0.000000",
+}
 _CREATED = datetime(2000, 1, 1)
 """Always the same, so that equal tables give equal files."""
-_WIDEST = 60
+_WIDEST_COLUMN = 60
 
 
 def write_xlsx(table: Table, language: Language, out: IO[bytes]) -> None:
+    """Write all of the table's columns as a workbook with one sheet, whose headings stay in view."""
     with xlsxwriter.Workbook(out, {"in_memory": True}) as book:
-        about = {"title": say(table.title, language), "subject": say(table.subtitle, language)}
-        book.set_properties(about | {"created": _CREATED})
+        book.set_properties(
+            {"title": say(table.title, language), "subject": say(table.subtitle, language), "created": _CREATED}
+        )
         sheet = book.add_worksheet()
-        formats = _NUMBER_FORMATS | {"date": "dd.mm.yyyy" if language.code == "nb" else "yyyy-mm-dd"}
         rows = list(table.rows)
-        for place, column in enumerate(table.columns):
-            heading, is_text = language.say(column.heading), column.kind in ("text", "flag")
-            look = {"bold": True, "bottom": 1, "align": "left" if is_text else "right"}
-            sheet.write_string(0, place, heading, book.add_format(look))
-            style = book.add_format({"num_format": "@" if is_text else formats.get(column.kind, "General")})
-            write = sheet.write_datetime if column.kind == "date" else sheet.write_number
-            width = len(heading)
-            for number, row in enumerate(rows, start=1):
-                if (value := column.value(row)) is None:
-                    continue
-                if column.kind == "flag":
-                    value = yes_or_no(value, language)
-                (sheet.write_string if is_text else write)(number, place, value, style)
-                width = max(width, len(str(value)))
-            sheet.set_column(place, place, min(width + 2, _WIDEST))
+        for index, column in enumerate(table.columns):
+            _write_column(book, sheet, index, column, rows, language)
         sheet.freeze_panes(1, 0)
         sheet.repeat_rows(0)
+
+
+def _write_column(book: Any, sheet: Any, index: int, column: Column, rows: list[Any], language: Language) -> None:
+    """Write a heading and its values in the sheet's column number `index`, and make that wide enough for them."""
+    heading = language.say(column.heading)
+    is_text = column.kind in ("text", "flag")
+    heading_style = book.add_format({"bold": True, "bottom": 1, "align": "left" if is_text else "right"})
+    sheet.write_string(0, index, heading, heading_style)
+
+    if is_text:
+        write = sheet.write_string
+    elif column.kind == "date":
+        write = sheet.write_datetime
+    else:
+        write = sheet.write_number
+    style = book.add_format({"num_format": _number_format(column, language)})
+    width = len(heading)
+    for number, row in enumerate(rows, start=1):
+        value = column.value(row)
+        if value is None:
+            continue
+        if column.kind == "flag":
+            value = yes_or_no(value, language)
+        write(number, index, value, style)
+        width = max(width, len(str(value)))
+    sheet.set_column(index, index, min(width + 2, _WIDEST_COLUMN))
+
+
+def _number_format(column: Column, language: Language) -> str:
+    """Return the code that tells Excel how to show the column's values."""
+    if column.kind == "date":
+        return "dd.mm.yyyy" if language.code == "nb" else "yyyy-mm-dd"
+    return _NUMBER_FORMATS.get(column.kind, "General")
