@@ -1,9 +1,10 @@
-"""What reading results and reading players have in common: fields, and faults by the thousand."""
+"""Read a field in every row of a sheet, and keep the faults of the rows, of which there may be thousands."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import repeat
+from operator import itemgetter
 from typing import TypeVar, get_args
 
 from app.faults import (
@@ -19,9 +20,42 @@ from app.faults import (
 from app.formats.sheets.gathering import Sheet
 from app.formats.sheets.workbook_child import NO_VALUE
 
-T = TypeVar("T")
+ValueT = TypeVar("ValueT")
+
 MAX_LISTED = 100
-_FORMULA = fault("error_cell", "The cell has a formula with no stored value. Open the workbook, and save it again.")
+"""How many faults, warnings or rows of one kind an answer lists."""
+_FORMULA_WITHOUT_VALUE = fault(
+    "error_cell", "The cell has a formula with no stored value. Open the workbook, and save it again."
+)
+
+
+def read_field(sheet: Sheet, reader: Callable[..., ValueT], *names: str) -> Iterator[ValueT | Fault]:
+    """Yield, for each row, what `reader` makes of the row's cells in the named columns, or the fault that it raises.
+
+    A column that the sheet lacks gives blank cells, and equal cells are read only once. A fault that names no field
+    gets the first of `names`.
+    """
+
+    @cache
+    def read(*cells: str) -> ValueT | Fault:
+        """Return the value in one row's cells, or their fault."""
+        for name, cell in zip(names, cells, strict=True):
+            if cell == NO_VALUE and not sheet.is_open_data:
+                return _FORMULA_WITHOUT_VALUE.at(field=name)
+        try:
+            return reader(*cells)
+        except BadValueError as error:
+            if error.fault.field:
+                return error.fault
+            return error.fault.at(field=names[0])
+
+    columns = [sheet.columns.get(name) or repeat("", len(sheet.rows)) for name in names]
+    return map(read, *columns)
+
+
+def faults_among(values: Iterable[object]) -> list[Fault]:
+    """Return those of a row's values that are faults."""
+    return [value for value in values if isinstance(value, Fault)]
 
 
 @dataclass(slots=True)
@@ -31,43 +65,42 @@ class RowFaults:
     by_row: dict[int, tuple[Fault, ...]] = field(default_factory=dict)
 
     def add(self, row: int, *faults: Fault) -> None:
+        """Add the faults to the row, except those that it already has."""
         if faults:
             self.by_row[row] = tuple(dict.fromkeys(self.by_row.get(row, ()) + faults))
 
     @property
     def count(self) -> int:
+        """Return the number of faults in all rows."""
         return sum(map(len, self.by_row.values()))
 
     def first(self, limit: int = MAX_LISTED) -> list[Fault]:
-        return [each.at(row=row) for row in sorted(self.by_row)[:limit] for each in self.by_row[row]][:limit]
+        """Return at most `limit` faults from the top of the sheet, each with its row set."""
+        top_rows = sorted(self.by_row)[:limit]
+        return [found.at(row=row) for row in top_rows for found in self.by_row[row]][:limit]
 
     def error(self) -> RefusalError:
-        """With the questions of all rows, and not only of the first."""
-        first_rows = {id(each): (row, each) for row in sorted(self.by_row, reverse=True) for each in self.by_row[row]}
-        distinct = sorted(first_rows.values(), key=lambda pair: pair[0])
-        asked = questions_among(each.at(row=row) for row, each in distinct if each.choices)[:MAX_LISTED]
-        if all(each.choices and each.code in get_args(QuestionCode) for _, each in distinct):
-            return NeedsAnswerError(asked)
+        """Return the error that refuses the file: `NeedsAnswerError` if all faults are questions, else `InvalidError`.
+
+        It has the questions of all rows, and not only of those whose faults it lists.
+        """
+        distinct = self._distinct()
+        questions = questions_among(found.at(row=row) for row, found in distinct if found.choices)[:MAX_LISTED]
+        if all(found.choices and found.code in get_args(QuestionCode) for _, found in distinct):
+            return NeedsAnswerError(questions)
         error = InvalidError(*self.first(), count=self.count)
-        error.questions = asked
+        error.questions = questions
         return error
 
     def raise_unless_skipped(self, *, skip_faulty: bool, has_sound_rows: bool) -> None:
+        """Raise `error` if any row is faulty, unless such rows are to be skipped and some sound ones remain."""
         if self.by_row and not (skip_faulty and has_sound_rows):
             raise self.error()
 
-
-def read_field(sheet: Sheet, reader: Callable[..., T], *names: str) -> Iterator[T | Fault]:
-    """Each row's value from the named columns, or its fault. Equal cells are read once."""
-
-    @cache
-    def read(*cells: str) -> T | Fault:
-        try:
-            for name, cell in zip(names, cells, strict=True):
-                if cell == NO_VALUE and not sheet.is_open_data:
-                    return _FORMULA.at(field=name)
-            return reader(*cells)
-        except BadValueError as error:
-            return error.fault if error.fault.field else error.fault.at(field=names[0])
-
-    return map(read, *(sheet.columns.get(name) or repeat("", len(sheet.rows)) for name in names))
+    def _distinct(self) -> list[tuple[int, Fault]]:
+        """Return each fault object once, with the first row that has it, in the order of those rows."""
+        first_seen = {}
+        for row in sorted(self.by_row, reverse=True):  # An earlier row overwrites a later one.
+            for found in self.by_row[row]:
+                first_seen[id(found)] = (row, found)
+        return sorted(first_seen.values(), key=itemgetter(0))

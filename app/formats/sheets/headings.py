@@ -1,7 +1,11 @@
-"""What a column's heading means, in Norwegian or English."""
+"""Which field a column holds, going by its heading in Norwegian or English, or by what the user says.
+
+A *side* is one of a match's two players: `winner` and `loser`, or `player1` and `player2`. The fields about a side have
+a suffix, as in `winner_score`. Words for a heading are listed in one string, with commas between them.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import permutations, product
 
@@ -13,7 +17,7 @@ IGNORE = "ignore"
 IN_LISTS = ("place", "prize", "team", "season_points")
 """The fields that only a sheet of places or of points has."""
 
-_PLAIN = {
+_FIELD_WORDS = {
     "date": "date, dato, played on, played, spilt, spilledato, kampdato, matchdato, match date, date played, "
     "date time, dato og tid, date and time, opening date, åpningsdato, inngangsdato, per dato, as of",
     "timestamp": "timestamp, tidsmerke, tidsstempel, completion time, fullføringstidspunkt, submitted at, created at",
@@ -26,7 +30,7 @@ _PLAIN = {
     "rated": "rated, ratet, tellende",
     "voided": "voided, annullert",
     "event": "event, turnering, tournament, arrangement, stevne",
-    **{each.name: ", ".join([each.name, each.title.template, *each.headings]) for each in LABELS},
+    **{label.name: ", ".join([label.name, label.title.template, *label.headings]) for label in LABELS},
     "external_id": "external id, ekstern id",
     "entry_order": "entry order, registreringsrekkefølge",
     "name": "name, navn, player, spiller, player name, spillernavn, full name, fullt navn",
@@ -49,7 +53,7 @@ _PLAIN = {
     "unlisted_since": "unlisted since, off the lists from, av listene fra",
     "last_played": "last played, opening last played, sist spilt, siste kamp",
 }
-_SIDES = {
+_SIDE_WORDS = {
     "winner": "winner, winners, winning player, vinner, vinners, vinneren, vant, won by, vunnet av",
     "loser": "loser, losers, losing player, taper, tapers, taperen, tapte",
     "player1": "player 1, spiller 1, player a, spiller a, name 1, navn 1, home, hjemme, white, hvit, "
@@ -58,8 +62,8 @@ _SIDES = {
     "opponent, motstander, p 2, sp 2, player two, second player, right, høyre, defender, forsvarer, dark, mørk, "
     "blue, blå, bottom, nederst, visitor",
 }
-_NUMBERED = {"player1": ["1", "a"], "player2": ["2", "b"]}
-_ABOUT_A_SIDE = {
+_SIDE_NUMBERS = {"player1": ["1", "a"], "player2": ["2", "b"]}
+_SUFFIX_WORDS = {
     "": "name, navn, player, spiller, side",
     "_score": "score, points, point, pts, poeng, resultat, result",
     "_number": "member number, member no, number, medlemsnr, medlemsnummer, nr",
@@ -67,10 +71,12 @@ _ABOUT_A_SIDE = {
     "_club": "club, klubb",
 }
 _FILLERS = {"of", "for", "the", "s", "til", "på", "av"}
+_LONGEST_HEADING = 80
+_MAX_WORDS_TO_REORDER = 4
 
 FIELDS = (
-    *(name for name in _PLAIN if name not in ("points", "timestamp")),
-    *map("".join, product(_SIDES, _ABOUT_A_SIDE)),
+    *(name for name in _FIELD_WORDS if name not in ("points", "timestamp")),
+    *map("".join, product(_SIDE_WORDS, _SUFFIX_WORDS)),
     *IN_LISTS,
     IGNORE,
 )
@@ -78,111 +84,199 @@ FIELDS = (
 
 
 def _key(heading: str) -> str:
+    """Return the heading as it is looked up: its `label_key`, with only the letters and digits."""
     return re.sub(r"[\W_]", "", label_key(heading))
 
 
-def _vocabulary() -> dict[str, str]:
-    known = {_key(word): field for field, words in (_PLAIN | _SIDES).items() for word in words.split(",")}
-    for (side, names), (suffix, words) in product(_SIDES.items(), _ABOUT_A_SIDE.items()):
-        for name, word in product(names.split(",") + _NUMBERED.get(side, []), words.split(",")):
-            known.setdefault(_key(name + word), side + suffix)
-            known.setdefault(_key(word + name), side + suffix)
-    return known
+def _build_vocabulary() -> dict[str, str]:
+    """Return the field of every known heading, by its key. A side's word may stand before or after a suffix's."""
+    vocabulary = {}
+    for field, words in (_FIELD_WORDS | _SIDE_WORDS).items():
+        for word in words.split(","):
+            vocabulary[_key(word)] = field
+    for side, suffix in product(_SIDE_WORDS, _SUFFIX_WORDS):
+        side_words = _SIDE_WORDS[side].split(",") + _SIDE_NUMBERS.get(side, [])
+        for side_word, suffix_word in product(side_words, _SUFFIX_WORDS[suffix].split(",")):
+            vocabulary.setdefault(_key(side_word + suffix_word), side + suffix)
+            vocabulary.setdefault(_key(suffix_word + side_word), side + suffix)
+    return vocabulary
 
 
-_KNOWN = _vocabulary()
+_VOCABULARY = _build_vocabulary()
 
 
 def field_of(heading: str) -> str | None:
-    """A remark in brackets, as in "Lengde (poeng)", is passed over unless it is part of the meaning."""
-    if len(heading) > 80:
+    """Return the field that a heading names, or None if it is not known.
+
+    A remark in brackets, as in "Lengde (poeng)", is passed over unless it is part of the meaning.
+    """
+    if len(heading) > _LONGEST_HEADING:
         return None
-    return _by_words(heading) or _by_words(re.sub(r"[(\[].*", "", heading))
+    return _look_up(heading) or _look_up(_without_remark(heading))
 
 
-def rank_among(tiers: Sequence[str], heading: str) -> int | None:
-    """The first of some lists of words, with commas between them, that has the heading."""
-    key = _key(re.sub(r"[(\[].*", "", heading[:80])) or heading.strip()
-    return next((n for n, words in enumerate(tiers) if key in _keys(words)), None)
+def assign_columns(headings: Sequence[str], chosen: dict[int, str], row: int | None) -> dict[str, int]:
+    """Return each field's column. `chosen` gives the fields of some columns, and the headings give the rest.
 
-
-@cache
-def _keys(words: str) -> set[str]:
-    return {_key(word) or word.strip() for word in words.split(",")}
-
-
-def which_column(headings: Sequence[str], places: Sequence[int], field: str) -> Fault:
-    asked = fault(
-        "ambiguous_columns",
-        "The columns {names} seem to hold the same thing. Which one counts?",
-        names=", ".join(f"{column_letter(n)} “{excerpt(headings[n])}”" for n in places),
-    )
-    labels = {n: phrase("Column {letter}: {name}", letter=column_letter(n), name=excerpt(headings[n])) for n in places}
-    return asked.offering(*(Choice(label, "column", f"{column_letter(n)}={field}") for n, label in labels.items()))
-
-
-def _by_words(heading: str) -> str | None:
-    """The words may be joined in any way, and stand in any order."""
-    if known := _KNOWN.get(_key(heading)):
-        return known
-    spaced = label_key(re.sub(r"(?<=[a-zæøå])(?=[A-ZÆØÅ])", " ", heading))
-    words = [word for word in re.findall(r"[^\W\d_]+|\d+", spaced) if word not in _FILLERS]
-    orders = map("".join, permutations(words)) if len(words) <= 4 else ()
-    return next((_KNOWN[key] for key in orders if key in _KNOWN), None)
-
-
-def column_letter(index: int) -> str:
-    """Column 0 is A, and column 26 is AA."""
-    return (column_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
-
-
-def by_hand(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[int, str]:
-    """The columns that a mapping names, by heading, or else by letter or number."""
-    keys, found = [label_key(heading) for heading in headings], {}
-    for name, field in mapping.items():
-        places = [n for n, key in enumerate(keys) if key == label_key(name)]
-        for place in places or [n for n in range(len(keys)) if name.strip().upper() in (column_letter(n), str(n + 1))]:
-            found[place] = field
-    return found
-
-
-def assign(headings: Sequence[str], chosen: dict[int, str], row: int | None) -> dict[str, int]:
-    """Each field's column, with the `chosen` ones as they are. Two columns for one field are a question."""
-    fields = {n: field for n, text in enumerate(headings) if (field := field_of(text)) and field not in chosen.values()}
-    if "timestamp" in fields.values():  # An online form's own start time is no match's.
-        fields = {n: field for n, field in fields.items() if _key(headings[n]) not in ("starttime", "starttid")}
-    fields = dict(sorted((fields | chosen).items()))
-    _settle_by_position(fields)
+    Two columns for one field raise `InvalidError`, with a question about the row of headings, `row`.
+    """
+    fields = _fields_by_heading(headings, taken=chosen.values()) | chosen
+    fields = dict(sorted(fields.items()))
+    _resolve_timestamps(fields)
+    _resolve_bare_names(fields)
+    _resolve_bare_details(fields)
     columns: dict[str, int] = {}
-    for place, field in fields.items():
+    for column, field in fields.items():
         if field in (IGNORE, "points"):
             continue
-        if columns.setdefault(field, place) != place:
-            raise InvalidError(which_column(headings, [columns[field], place], field).at(row=row))
+        if field in columns:
+            raise InvalidError(which_column_question(headings, [columns[field], column], field).at(row=row))
+        columns[field] = column
     return columns
 
 
-def _settle_by_position(fields: dict[int, str]) -> None:
-    """A bare "Spiller", "Poeng" or "Medlemsnr" gets its meaning from the columns around it."""
+def mapped_by_hand(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[int, str]:
+    """Return the field of each column that a user's mapping names, by its heading or else by its letter or number."""
+    keys = [label_key(heading) for heading in headings]
+    fields = {}
+    for name, field in mapping.items():
+        columns = [column for column, key in enumerate(keys) if key == label_key(name)]
+        if not columns:
+            written = name.strip().upper()
+            columns = [column for column in range(len(keys)) if written in (column_letter(column), str(column + 1))]
+        for column in columns:
+            fields[column] = field
+    return fields
 
-    def places(*wanted: str) -> list[int]:
-        return [place for place, field in fields.items() if field in wanted]
 
-    for place in places("timestamp"):  # When a form was sent is the date only where no other is given.
-        fields[place] = IGNORE if places("date") else "date"
-    names = places("name")
-    if len(names) == 2 and not places("player1", "player2"):
-        fields.update(zip(names, ("player1", "player2"), strict=True))
-    elif len(names) == 1 and places("player2") and not places("player1"):
+def which_column_question(headings: Sequence[str], columns: Sequence[int], field: str) -> Fault:
+    """Return the question of which of these columns holds the field, with a choice for each."""
+    names = []
+    choices = []
+    for column in columns:
+        letter = column_letter(column)
+        heading = excerpt(headings[column])
+        names.append(f"{letter} “{heading}”")
+        label = phrase("Column {letter}: {name}", letter=letter, name=heading)
+        choices.append(Choice(label, "column", f"{letter}={field}"))
+    question = fault(
+        "ambiguous_columns",
+        "The columns {names} seem to hold the same thing. Which one counts?",
+        names=", ".join(names),
+    )
+    return question.offering(*choices)
+
+
+def is_among(words: str, heading: str) -> bool:
+    """Return whether the heading, without a remark in brackets, is one of the comma-separated words."""
+    return tier_of([words], heading) is not None
+
+
+def tier_of(tiers: Sequence[str], heading: str) -> int | None:
+    """Return the index of the first tier that has the heading, or None. A tier is words with commas between them."""
+    key = _key(_without_remark(heading[:_LONGEST_HEADING])) or heading.strip()
+    return next((index for index, words in enumerate(tiers) if key in _keys_of(words)), None)
+
+
+def has_sides(fields: Collection[str | None], *sides: str) -> bool:
+    """Return whether the fields give each of these sides, by name, member number or key."""
+    return all(any(side + suffix in fields for suffix in ("", "_number", "_key")) for side in sides)
+
+
+def column_letter(index: int) -> str:
+    """Return a spreadsheet's letters for the column: A for 0, and AA for 26."""
+    laps, offset = divmod(index, 26)
+    last_letter = chr(ord("A") + offset)
+    if laps > 0:
+        return column_letter(laps - 1) + last_letter
+    return last_letter
+
+
+@cache
+def _keys_of(words: str) -> set[str]:
+    """Return the keys of comma-separated words. A sign that has no key, such as #, stands for itself."""
+    return {_key(word) or word.strip() for word in words.split(",")}
+
+
+def _without_remark(heading: str) -> str:
+    """Return the heading up to its first opening bracket."""
+    return re.sub(r"[(\[].*", "", heading)
+
+
+def _look_up(heading: str) -> str | None:
+    """Return the field that the heading's words name, or None. They may be joined in any way, in any order."""
+    if field := _VOCABULARY.get(_key(heading)):
+        return field
+    camel_case_apart = re.sub(r"(?<=[a-zæøå])(?=[A-ZÆØÅ])", " ", heading)
+    words = [word for word in re.findall(r"[^\W\d_]+|\d+", label_key(camel_case_apart)) if word not in _FILLERS]
+    if len(words) > _MAX_WORDS_TO_REORDER:
+        return None
+    for order in permutations(words):
+        if field := _VOCABULARY.get("".join(order)):
+            return field
+    return None
+
+
+def _fields_by_heading(headings: Sequence[str], taken: Collection[str]) -> dict[int, str]:
+    """Return the field of each column whose heading is known, except for the fields that are `taken`."""
+    fields = {}
+    for column, heading in enumerate(headings):
+        field = field_of(heading)
+        if field and field not in taken:
+            fields[column] = field
+    if "timestamp" in fields.values():  # An online form's own start time is no match's.
+        for column in list(fields):
+            if _key(headings[column]) in ("starttime", "starttid"):
+                del fields[column]
+    return fields
+
+
+def _columns_with(fields: dict[int, str], *wanted: str) -> list[int]:
+    """Return the columns that hold any of the wanted fields."""
+    return [column for column, field in fields.items() if field in wanted]
+
+
+def _resolve_timestamps(fields: dict[int, str]) -> None:
+    """Make an online form's timestamp the date where no other is given, and otherwise have it ignored."""
+    for column in _columns_with(fields, "timestamp"):
+        fields[column] = IGNORE if _columns_with(fields, "date") else "date"
+
+
+def _resolve_bare_names(fields: dict[int, str]) -> None:
+    """Make two columns that are both headed "Spiller" the two sides, and one beside "Motstander" the first side."""
+    names = _columns_with(fields, "name")
+    if _columns_with(fields, "player1"):
+        return
+    has_second_side = bool(_columns_with(fields, "player2"))
+    if len(names) == 2 and not has_second_side:
+        first, second = names
+        fields[first] = "player1"
+        fields[second] = "player2"
+    elif len(names) == 1 and has_second_side:
         fields[names[0]] = "player1"
-    sides = places("player1", "player2") or places("winner", "loser")
+
+
+def _resolve_bare_details(fields: dict[int, str]) -> None:
+    """Give a pair of columns that are both headed "Poeng", "Medlemsnr" or "Klubb" to the two sides, in order.
+
+    A single member number belongs to the side just before it. A single club may be the host's, and is ignored.
+    """
+    sides = _columns_with(fields, "player1", "player2") or _columns_with(fields, "winner", "loser")
     if len(sides) != 2:
         return
-    bare_columns = {"_score": places("score", "points"), "_number": places("member_number"), "_club": places("club")}
-    for place in places("club"):  # A single one may be the host's.
-        fields[place] = IGNORE
-    for suffix, bare in bare_columns.items():
-        if len(bare) == 2 and fields[bare[0]] == fields[bare[1]]:
-            fields.update({place: fields[side] + suffix for place, side in zip(bare, sides, strict=True)})
-        elif suffix == "_number" and len(bare) == 1 and bare[0] - 1 in sides:
-            fields[bare[0]] = fields[bare[0] - 1] + suffix
+    bare_columns = {
+        "_score": _columns_with(fields, "score", "points"),
+        "_number": _columns_with(fields, "member_number"),
+        "_club": _columns_with(fields, "club"),
+    }
+    for column in bare_columns["_club"]:
+        fields[column] = IGNORE
+    for suffix, columns in bare_columns.items():
+        is_pair = len(columns) == 2 and fields[columns[0]] == fields[columns[1]]
+        if is_pair:
+            for column, side in zip(columns, sides, strict=True):
+                fields[column] = fields[side] + suffix
+        elif suffix == "_number" and len(columns) == 1:
+            (column,) = columns
+            if column - 1 in sides:
+                fields[column] = fields[column - 1] + suffix

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from app.faults import InvalidError, fault
 
-_RESULTS_FROM = (
+_PAIRING_FILES = (
     (r"(?m)^001 [ \d]{3}\d |\A012 .*\s+0\d2 ", "FIDE Tournament Report File (TRF)"),
     (r'\A\s*\[(?:Event|Site|White) "', "Portable Game Notation (PGN)"),
     (r"\A\s*<\?xml(?![\s\S]*(?:<html|:spreadsheet))", "XML"),
@@ -18,7 +18,7 @@ _DOCUMENTS = (
     (r"(?i)\A\s*<(?:!doctype html|html|table|meta|\?xml)", "HTML"),
 )
 _PACKED_DOCUMENTS = {"word/document.xml": "Word (docx)", "Index/Document.iwa": "Apple Numbers / Pages"}
-"""By a file that stands within them."""
+"""The zipped documents, by a file that stands within them."""
 _TRANSCRIPT = re.compile(r"(?mi)^ *\d+ point match\s+game 1\s*$|\A\s*\(\s*;\s*(?:FF|GM)\[")
 _SITE_ID = re.compile(r"(?:player|participant|entrant|opponent|team|winner|loser)[ _]?[12ab]?[ _]?ids?", re.IGNORECASE)
 
@@ -30,15 +30,15 @@ BRACKET_SITE = fault(
 
 
 def is_site_id(heading: str) -> bool:
-    """Whether a heading or a JSON key is one such as player1_id or winnerId."""
+    """Return whether a heading or a JSON key is a bracket site's id for a player, such as player1_id or winnerId."""
     return bool(_SITE_ID.fullmatch(heading))
 
 
 def refuse_text(text: str) -> None:
-    """Raise if the text is in a known format that is no table."""
+    """Raise `InvalidError` if the text is in a known format that is no table, such as PGN, HTML or a transcript."""
     head = text[:4000]
-    for looks, name in _RESULTS_FROM:
-        if re.search(looks, head):
+    for pattern, name in _PAIRING_FILES:
+        if re.search(pattern, head):
             raise InvalidError(
                 fault(
                     "unreadable_file",
@@ -47,9 +47,9 @@ def refuse_text(text: str) -> None:
                     name=name,
                 )
             )
-    for looks, name in _DOCUMENTS:
-        if re.search(looks, head):
-            raise _document(name)
+    for pattern, name in _DOCUMENTS:
+        if re.search(pattern, head):
+            raise _document_error(name)
     if _TRANSCRIPT.search(head):
         raise InvalidError(
             fault("unreadable_file", "This is the transcript of one match, and no table. Upload it as a transcript.")
@@ -57,13 +57,14 @@ def refuse_text(text: str) -> None:
 
 
 def refuse_packed(names: Iterable[str]) -> None:
-    """Raise if these are the files within a document that is no workbook."""
+    """Raise `InvalidError` if a zip file with these files in it is a document of Word, Numbers or Pages."""
     for name in names:
         if name in _PACKED_DOCUMENTS:
-            raise _document(_PACKED_DOCUMENTS[name])
+            raise _document_error(_PACKED_DOCUMENTS[name])
 
 
-def _document(name: str) -> InvalidError:
+def _document_error(name: str) -> InvalidError:
+    """Return the error for a document in the named format, which says to copy its table into a spreadsheet."""
     return InvalidError(
         fault(
             "unreadable_file",
