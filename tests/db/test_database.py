@@ -1,3 +1,5 @@
+"""Readers see one snapshot, and writers take turns."""
+
 from sqlalchemy import func, select
 
 from app.db import tables
@@ -6,11 +8,11 @@ from tests.support.client import in_process
 
 
 def test_a_reader_keeps_its_snapshot(api):
-    clubs = select(func.count()).select_from(tables.clubs)
+    count_clubs = select(func.count()).select_from(tables.clubs)
     with api.archive.reading() as tx:
-        assert tx.db.scalar(clubs) == 0
+        assert tx.db.scalar(count_clubs) == 0
         api.post("/clubs", name="Oslo")
-        assert tx.db.scalar(clubs) == 0
+        assert tx.db.scalar(count_clubs) == 0
 
 
 def test_a_writer_that_waits_too_long_gets_a_503_while_reading_goes_on(api, url):

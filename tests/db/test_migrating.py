@@ -1,3 +1,5 @@
+"""A migration happens whole or not at all, and keeps the rows and ids that are stored."""
+
 import gzip
 import sqlite3
 import subprocess
@@ -18,7 +20,15 @@ RELEASE = ROOT / "tests" / "fixtures" / "release-1.0.0"
 
 
 def migrate(database, scripts=schema.MIGRATIONS):
+    """Migrate the database without a backup."""
     schema.migrate(database, lambda _: None, scripts)
+
+
+def unpack_first_release(folder):
+    """Put the first release's filled SQLite file in the folder, and return its path."""
+    file = folder / "old.db"
+    file.write_bytes(gzip.decompress((RELEASE / "sqlite.db.gz").read_bytes()))
+    return file
 
 
 def test_a_migrated_database_is_refused_by_the_older_release(lite, tmp_path):
@@ -37,7 +47,7 @@ def test_a_failed_migration_leaves_nothing_half_done(kind, new_database, tmp_pat
             assert "town" not in [column["name"] for column in inspect(connection).get_columns("clubs")]
 
 
-def test_alembic_upgrade_head(kind, new_database):
+def test_alembics_own_command_sets_up_an_empty_database(kind, new_database):
     url = new_database(kind, bare=True).replace("postgresql://", "postgres://")
     subprocess.run([sys.executable, "-m", "alembic", "upgrade", "head"], cwd=ROOT, env=environment(url), check=True)
     with closing(Database(url)) as database, database.reading() as connection:
@@ -46,9 +56,8 @@ def test_alembic_upgrade_head(kind, new_database):
 
 @pytest.fixture
 def released(tmp_path):
-    """The release's filled database at today's schema, where the last player, user and match have been deleted."""
-    file = tmp_path / "old.db"
-    file.write_bytes(gzip.decompress((RELEASE / "sqlite.db.gz").read_bytes()))
+    """The first release's database at today's schema, where players, users and matches up to id 40 are deleted."""
+    file = unpack_first_release(tmp_path)
     with closing(Database(f"sqlite:///{file}")) as database:
         migrate(database)
         with database.writing() as connection:
@@ -59,9 +68,10 @@ def released(tmp_path):
 
 
 def contents(database):
-    """Every row, and everything that SQLite knows of each table."""
+    """Return every row, and everything that SQLite knows of each table."""
     with database.reading() as connection:
-        inspector, found = inspect(connection), {}
+        inspector = inspect(connection)
+        found = {}
         for name in [*tables.metadata.tables, "sqlite_sequence"]:
             parts = [
                 *inspector.get_foreign_keys(name),
@@ -77,14 +87,19 @@ def contents(database):
         return found
 
 
-def test_tables_with_referenced_rows_are_rebuilt_whole(released, tmp_path):
+def players_page(connection):
+    """Return where in the file the table of players begins, which changes when the table is rebuilt."""
+    return connection.execute(text("SELECT rootpage FROM sqlite_master WHERE name = 'players'")).all()
+
+
+def test_a_rebuilt_table_keeps_its_rows_its_constraints_and_its_last_id(released, tmp_path):
     before = contents(released)
     with released.reading() as connection:
-        pages = connection.execute(text("SELECT rootpage FROM sqlite_master WHERE name = 'players'")).all()
+        page_before = players_page(connection)
     migrate(released, next_release(tmp_path, "op.drop_column('clubs', 'town')", *REBUILD))
     assert contents(released) == before
     with released.writing() as connection:
-        assert connection.execute(text("SELECT rootpage FROM sqlite_master WHERE name = 'players'")).all() != pages
+        assert players_page(connection) != page_before
         connection.execute(text("UPDATE alembic_version SET version_num = :now"), {"now": schema.known_revisions()[0]})
         with pytest.raises(exc.IntegrityError, match="FOREIGN KEY"):
             connection.execute(text("UPDATE matches SET loser_id = 99"))
@@ -112,7 +127,7 @@ def test_a_rebuild_that_fails_leaves_the_file_as_it_was(released, tmp_path, last
 
 
 def test_the_first_releases_keys_and_imports_are_carried_over(tmp_path):
-    (file := tmp_path / "old.db").write_bytes(gzip.decompress((RELEASE / "sqlite.db.gz").read_bytes()))
+    file = unpack_first_release(tmp_path)
     with closing(sqlite3.connect(file)) as old, old:
         old.execute("UPDATE players SET name = 'Yu（森）', name_key = 'yu（森）', search_key = 'yu（森）' WHERE id = 3")
     with in_process(f"sqlite:///{file}") as api:
@@ -121,13 +136,21 @@ def test_the_first_releases_keys_and_imports_are_carried_over(tmp_path):
         assert api.delete("/imports/2")["undoing"]["voided"] == 3
 
 
-def test_the_upgrade_lets_the_printed_token_expire_and_no_other(kind, new_database):
-    for is_printed in (True, False):
-        with closing(Database(url := as_released(new_database, kind))) as database, database.writing() as connection:
-            same_moment = (
-                "UPDATE audit SET user_id = NULL, at = (SELECT min(created_at) FROM tokens)"
-                " WHERE action = 'add_password_link'"
-            )
-            connection.execute(text(same_moment if is_printed else "SELECT 1"))
-        with in_process(url) as api:
-            assert [each["id"] for each in api.everything("/tokens") if each["expires_at"]] == [1] * is_printed
+def expiring_token_ids(url):
+    """Upgrade the database by starting the service on it, and return the ids of the tokens that then expire."""
+    with in_process(url) as api:
+        return [token["id"] for token in api.everything("/tokens") if token["expires_at"]]
+
+
+def test_the_upgrade_lets_the_token_that_the_first_start_printed_expire(kind, new_database):
+    url = as_released(new_database, kind)
+    link_made_with_the_token = text(
+        "UPDATE audit SET user_id = NULL, at = (SELECT min(created_at) FROM tokens) WHERE action = 'add_password_link'"
+    )
+    with closing(Database(url)) as database, database.writing() as connection:
+        connection.execute(link_made_with_the_token)
+    assert expiring_token_ids(url) == [1]
+
+
+def test_the_upgrade_lets_no_other_token_expire(kind, new_database):
+    assert expiring_token_ids(as_released(new_database, kind)) == []

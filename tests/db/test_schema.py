@@ -1,3 +1,5 @@
+"""The tables, the migrations, the row classes and the marks on the columns agree with each other."""
+
 from contextlib import closing
 from dataclasses import fields
 from datetime import datetime
@@ -17,8 +19,8 @@ from app.services.core.actors import OPERATOR
 TABLES = list(tables.metadata.tables.values())
 
 
-def constraints(connection):
-    """Alembic's comparison leaves these out."""
+def check_constraints(connection):
+    """Return each table's CHECK constraints, which Alembic's comparison leaves out."""
     inspector = inspect(connection)
     return {
         name: sorted((check["name"], check["sqltext"]) for check in inspector.get_check_constraints(name))
@@ -27,14 +29,15 @@ def constraints(connection):
 
 
 def test_the_tables_and_the_migrations_agree(kind, new_database):
-    migrated, direct = Database(new_database(kind)), Database(new_database(kind, bare=True))
+    migrated = Database(new_database(kind))
+    direct = Database(new_database(kind, bare=True))
     with closing(migrated), closing(direct), migrated.writing() as one, direct.writing() as other:
         tables.metadata.create_all(other)
         assert compare_metadata(MigrationContext.configure(one), tables.metadata) == []
-        assert constraints(one) == constraints(other)
+        assert check_constraints(one) == check_constraints(other)
 
 
-def test_the_database_holds_the_constraints(api):
+def test_the_database_itself_refuses_an_impossible_row(api):
     api.load("date,winner,loser,length,score\n2025-03-01,A,B,7,7-3\n")
     for change in (
         "matches SET loser_id = winner_id",
@@ -60,16 +63,23 @@ _WITHOUT_A_KEY = ("audit.subject_id", "placed_events.event_id", "appearances.eve
 
 
 def is_accounted_for(column):
-    mark, parents = column.info.get("mark"), {key.column.table.name for key in column.foreign_keys}
+    """Return whether the column has the mark that it needs, and a foreign key if its name says that it refers."""
+    mark = column.info.get("mark")
+    parents = {key.column.table.name for key in column.foreign_keys}
     if "players" in parents:
         return isinstance(mark, Tie)
     if isinstance(column.type, String | JSON | LargeBinary):
-        return isinstance(mark, Holds) and (mark is not Holds.NAME_COPY or "player_id" in column.table.c)
+        if mark is Holds.NAME_COPY:
+            return "player_id" in column.table.c
+        return isinstance(mark, Holds)
     return bool(parents) or not column.name.endswith("_id") or str(column) in _WITHOUT_A_KEY
 
 
 def test_every_column_with_text_or_a_player_says_what_merging_and_anonymising_do_with_it():
     assert [str(column) for table in TABLES for column in table.c if not is_accounted_for(column)] == []
+
+
+def test_a_column_without_its_mark_would_be_noticed():
     unmarked = Column("note", Text), Column("coach_id", Integer), Column("coach", ForeignKey(tables.players.c.id))
     assert not any(map(is_accounted_for, unmarked))
 
@@ -87,9 +97,12 @@ def test_anonymising_has_a_step_for_every_column_that_needs_its_own():
 @pytest.mark.parametrize("row", [each for each in vars(rows).values() if hasattr(each, "table")])
 def test_a_row_has_the_columns_of_its_table(row):
     def annotation(column):
+        """Return the type that a row's field must have for this column."""
         if column is tables.matches.c.outcome:
             return Outcome
         kind = {Instant: datetime, JSON: tables.Json}.get(type(column.type)) or column.type.python_type
         return kind | None if column.nullable else kind
 
-    assert {each.name: each.type for each in fields(row)} == {each.name: annotation(each) for each in row.table.c}
+    assert {field.name: field.type for field in fields(row)} == {
+        column.name: annotation(column) for column in row.table.c
+    }

@@ -12,11 +12,16 @@ from tests.support.match_files import SHORT_MATCH
 
 
 def read(content):
-    return read_sheet(io.BytesIO(content.encode() if isinstance(content, str) else content), Layout(), 100)
+    """Return the sheet in a file with this text or these bytes."""
+    if isinstance(content, str):
+        content = content.encode()
+    return read_sheet(io.BytesIO(content), Layout(), 100)
 
 
 def packed(name):
-    with zipfile.ZipFile(out := io.BytesIO(), "w") as file:
+    """Return a zip file that holds one empty file with this name."""
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as file:
         file.writestr(name, b"")
     return out.getvalue()
 
@@ -37,7 +42,7 @@ FILES = [
 
 
 @pytest.mark.parametrize(("content", "name"), FILES, ids=[name for _, name in FILES])
-def test_the_format_is_named(content, name):
+def test_the_refusal_names_the_format(content, name):
     with pytest.raises(InvalidError, match=name):
         read(content)
 
@@ -53,7 +58,7 @@ def test_the_format_is_named(content, name):
         "id,round,player1_id,player2_id,winner_id,scores_csv\n1,1,11,12,11,5-2\n",
     ],
 )
-def test_a_bracket_sites_export(content):
+def test_a_bracket_sites_export_with_ids_for_names_is_refused(content):
     with pytest.raises(InvalidError, match="bracket site's export"):
         read(content)
 

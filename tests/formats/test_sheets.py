@@ -30,36 +30,42 @@ TYPED = [CELLS[0], *([date.fromisoformat(row[0]), *row[1:3], int(row[3]), row[4]
 
 
 def read(content, **options):
-    file = read_file(
-        io.BytesIO(content.encode() if isinstance(content, str) else content), "", ImportOptions(**options)
-    )
+    """Return the file as an import reads it, and raise if any row is faulty."""
+    if isinstance(content, str):
+        content = content.encode()
+    file = read_file(io.BytesIO(content), "", ImportOptions(**options))
     if file.faults.by_row:
         raise file.faults.error()
     return file
 
 
 def results(content, **options):
+    """Return the file's results as tuples like those in `MEANT`."""
+    how_it_went = attrgetter("length", "outcome", "winner_score", "loser_score")
     return [
-        (r.day, r.winner.name, r.loser.name, *attrgetter("length", "outcome", "winner_score", "loser_score")(r.details))
-        for r in read(content, **options).results
+        (result.day, result.winner.name, result.loser.name, *how_it_went(result.details))
+        for result in read(content, **options).results
     ]
 
 
 def refusal(content, **options):
+    """Return the code and the row of each fault that the file is refused with."""
     with pytest.raises(InvalidError) as caught:
         read(content, **options)
     return [(each.code, each.row) for each in caught.value.faults]
 
 
 def dated(march, october):
+    """Return the clean file with semicolons, and with its two dates written like this."""
     return CLEAN.replace(",", ";").replace("2025-03-01", march).replace("2025-10-25", october)
 
 
 def headed(headings):
+    """Return the clean file with other headings."""
     return CLEAN.replace(HEADINGS, headings)
 
 
-FORMS = {
+VARIANTS = {
     "clean": CLEAN,
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
     "UTF-16, big end first": f"\ufeff{CLEAN}".encode("utf-16-be"),
@@ -121,24 +127,32 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_each_form_reads_as_the_clean_file(form):
-    assert results(FORMS[form]) == MEANT
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_each_variant_reads_as_the_clean_file(variant):
+    assert results(VARIANTS[variant]) == MEANT
 
 
-def test_two_players_and_a_score():
+def test_the_score_shows_which_of_two_players_won():
     text = "date,player 1,player 2,length,score 1,score 2\n2025-03-01,Kari Sæther,Bjørn Ås,7,3,7\n"
     assert results(text) == MEANT[:1]
 
 
-def test_the_other_headings_and_the_ignored_columns():
-    file = read("dato;klokkeslett;runde;turnering;vinner;medlemsnr;taper;ML;Bord\n1.3.25;19.30;2;NM;A;214;B;7;4;hm\n")
-    (result,) = file.results
+WITH_MORE_COLUMNS = """\
+dato;klokkeslett;runde;turnering;vinner;medlemsnr;taper;ML;Bord
+1.3.25;19.30;2;NM;A;214;B;7;4;hm
+"""
+
+
+def test_the_time_round_event_and_member_number_are_read_by_their_headings():
+    (result,) = read(WITH_MORE_COLUMNS).results
     assert result.at == time(19, 30)
     assert result.details.round == "2"
     assert result.details.event == "NM"
     assert result.winner.number == "214"
-    assert file.ignored_columns == ["Bord", "J"]
+
+
+def test_an_unknown_column_is_listed_by_its_heading_or_else_by_its_letter():
+    assert read(WITH_MORE_COLUMNS).ignored_columns == ["Bord", "J"]
 
 
 def test_known_columns_that_are_not_read_are_listed():
@@ -154,11 +168,11 @@ def test_known_columns_that_are_not_read_are_listed():
         *((each, each) for each in ("007", "B 12", "12.34", "03.114")),
     ],
 )
-def test_a_member_number_that_the_spreadsheet_has_formatted(written, number):
+def test_a_member_number_loses_the_spreadsheets_formatting(written, number):
     assert read(f"navn;medlemsnr\nA;{written}\n").members[0].who.number == number
 
 
-def test_a_spreadsheets_times():
+def test_a_workbooks_times_are_read_also_where_a_score_has_become_one():
     rows = [
         [*CELLS[0], "time"],
         [datetime(2025, 3, 1, 19, 30), "A", "B", 7],
@@ -177,20 +191,22 @@ def test_what_the_file_lacks_is_given_once():
 
 
 def test_columns_are_mapped_by_hand():
-    unknown, missing = headed("Når,Sterkest,Svakest,length,score"), "\n".join(LINES)
+    unknown = headed("Når,Sterkest,Svakest,length,score")
+    missing = "\n".join(LINES)
     assert refusal(unknown) == refusal(missing) == [("unknown_headings", 1)]
     assert results(unknown, column=["Når=date", "sterkest=winner", "C=loser"]) == MEANT
     assert results(missing, column=["A=date", "B=winner", "C=loser", "D=length", "E=score"]) == MEANT
 
 
-def test_slashes_that_the_column_cannot_settle():
+def test_the_order_of_day_and_month_is_asked_for_where_the_column_does_not_show_it():
     text = dated("1/3/2025", "2/3/2025")
     assert refusal(text) == [("ambiguous_date", 2), ("ambiguous_date", 3), ("ambiguous_date", 4)]
-    assert [results(text, date_order=order)[0][0] for order in ("dmy", "mdy")] == [date(2025, 3, 1), date(2025, 1, 3)]
+    assert read(text, date_order="dmy").results[0].day == date(2025, 3, 1)
+    assert read(text, date_order="mdy").results[0].day == date(2025, 1, 3)
 
 
 @pytest.mark.parametrize("days", [("01-03", "25-10"), ("1.3.", "25.10"), ("1. mars", "Oct 25"), ("3/1", "10/25 19:30")])
-def test_dates_without_a_year(days):
+def test_dates_without_a_year_are_read_once_the_year_is_given(days):
     assert refusal(dated(*days))[0] == ("missing_year", 2)
     assert results(dated(*days), year=2025) == MEANT
 
@@ -199,6 +215,9 @@ def test_one_year_cannot_serve_a_season_that_crosses_new_year():
     assert refusal(dated("14. des", "11. jan"), year=2025)[0] == ("ambiguous_date", 2)
     unsorted = "date,winner,loser,length\n" + "".join(f"{day},A,B,7\n" for day in ("14.11", "12.12", "5.12", "9.01"))
     assert refusal(unsorted, year=2025)[0] == ("ambiguous_date", 2)
+
+
+def test_a_month_that_may_have_lost_its_last_zero_is_unclear():
     assert refusal(dated("14.03", "14.1"), year=2025) == [("ambiguous_date", 4)]
 
 
@@ -212,7 +231,7 @@ def test_one_year_cannot_serve_a_season_that_crosses_new_year():
         ("PointsP1,p2 pts", "1,0", "0,1"),
     ],
 )
-def test_a_result_that_only_says_whether_the_first_player_won(headings, won, lost):
+def test_a_result_may_say_only_whether_the_first_player_won(headings, won, lost):
     text = f"date,p1,p2,length,{headings}\n2025-03-01,A,B,7,{won}\n2025-03-01,A,B,5,{lost}\n"
     assert [result[1:] for result in results(text)] == [
         ("A", "B", 7, "played", None, None),
@@ -220,7 +239,7 @@ def test_a_result_that_only_says_whether_the_first_player_won(headings, won, los
     ]
 
 
-def test_several_sheets_that_could_hold_results():
+def test_one_must_be_chosen_of_several_sheets_that_could_hold_results():
     book = xlsx(Vår=TYPED[:2], Høst=TYPED)
     assert refusal(book) == [("ambiguous_sheet", None)]
     assert results(book, sheet="høst") == MEANT
@@ -265,14 +284,17 @@ def test_what_is_unclear_names_its_cause_and_row(content, code, row):
 
 
 def _with_sheet_text(filler):
-    """The workbook with more text at the end of its sheet's data."""
-    source, out = zipfile.ZipFile(io.BytesIO(xlsx(TYPED))), io.BytesIO()
+    """Return the clean workbook with the blocks of `filler` at the end of its sheet's data."""
+    source = zipfile.ZipFile(io.BytesIO(xlsx(TYPED)))
+    out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
         for name in source.namelist():
             before, end, after = source.read(name).partition(b"</sheetData>")
             with packed.open(name, "w") as part:
-                for block in (before, *(filler if end else ()), end, after):
-                    part.write(block)
+                part.write(before)
+                if end:
+                    part.writelines(filler)
+                part.write(end + after)
     return out.getvalue()
 
 

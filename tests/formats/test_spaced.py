@@ -38,19 +38,22 @@ Neste liste kommer 1. mars
 
 
 def read(content):
-    found = read_printed_list(io.BytesIO(content.encode() if isinstance(content, str) else content), "", Layout())
+    """Return the name, club, rating and matches of each row in a printed list that has no faults."""
+    if isinstance(content, str):
+        content = content.encode()
+    found = read_printed_list(io.BytesIO(content), "", Layout())
     assert found.faults.first() == []
     return [(each.who.name, each.who.club, each.rating, each.matches) for each in found.rows]
 
 
-@pytest.mark.parametrize("form", LINED_UP)
-@pytest.mark.parametrize("end", ["\n", "\r\n", "  \n"])
-def test_columns_that_line_up(form, end):
-    text = LINED_UP[form].replace("\n", end)
+@pytest.mark.parametrize("layout", LINED_UP)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "  \n"])
+def test_columns_that_line_up_are_read_by_where_they_stand(layout, line_end):
+    text = LINED_UP[layout].replace("\n", line_end)
     assert read(text) == [("Tuva Lien", "Nord BK", 1612, 140), ("Geir Arne Moe", None, 1555, 22)]
 
 
-def test_the_shared_list(shared):
+def test_the_sample_list_in_fixed_columns_is_read(shared):
     assert read((shared / "inputs" / "list-in-fixed-columns.txt").read_bytes()) == [
         ("Lien Tuva", "Nord BK", 1612, 140),
         ("Moe Geir Arne", "Sør BK", 1555, 22),

@@ -1,3 +1,5 @@
+"""Each dialect of a match file reads alike, and each fault is found on its line."""
+
 import copy
 import csv
 import io
@@ -14,21 +16,26 @@ from tests.support.match_files import SHORT_MATCH, random_match, written
 
 
 def report(content):
-    return report_on(read_transcript(io.BytesIO(content.encode() if isinstance(content, str) else content)))
+    """Return the report on a match file with this text or these bytes."""
+    if isinstance(content, str):
+        content = content.encode()
+    return report_on(read_transcript(io.BytesIO(content)))
 
 
 def findings(content):
+    """Return the severity, code, game and line of each finding in a match file."""
     return [(each.severity, each.code, each.game, each.line) for each in report(content).findings]
 
 
 def edited(*pairs, text=SHORT_MATCH):
+    """Return the text with replacements, which are given as old, new, old, new and so on."""
     for old, new in zip(pairs[::2], pairs[1::2], strict=True):
         assert old in text
         text = text.replace(old, new)
     return text
 
 
-def test_the_real_files(shared):
+def test_the_real_files_give_their_known_results_and_findings(shared):
     with (shared / "transcripts" / "expected.csv").open(encoding="utf-8") as file:
         expected = list(csv.DictReader(file))
     found = {}
@@ -50,7 +57,7 @@ def test_the_real_files(shared):
 _PLAY = "66: 13/7* 13/7 24/18 24/18"
 _LAST = "      Wins 1 point and the match"
 _AT_THE_MARGIN = re.sub(r"(?m)^ +Wins", "Wins", SHORT_MATCH)
-FORMS = {
+DIALECTS = {
     "as it is": SHORT_MATCH,
     "BOM, CRLF, no final newline": "\ufeff" + SHORT_MATCH.rstrip().replace("\n", "  \r\n"),
     "Windows-1252": SHORT_MATCH.encode("cp1252"),
@@ -84,9 +91,9 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_each_form_reads_alike(form):
-    checked = report(FORMS[form])
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_each_dialect_reads_alike(dialect):
+    checked = report(DIALECTS[dialect])
     assert checked.findings == []
     assert checked.length == 3
     assert checked.score == (3, 1)
@@ -148,14 +155,14 @@ def test_a_position_that_cannot_be_known_ends_the_checking_of_that_game_only():
         ("-2;0;0;0;2;4;0;2;0;0;0;-5;5;0;0;0;-3;0;-5;0;0;0;0;2", "illegal_play"),
     ],
 )
-def test_a_single_game_that_opens_with_a_marked_play(points, code):
+def test_a_marked_opening_play_shows_whether_the_game_is_another_variant(points, code):
     marked = f"12: Illegal play (1;0;1;0;0;Kari (N);Ola;0;0;0;1;0;0;{points};0;6;1;)"
     checked = report(f"1 point match\n Game 1\n Kari (N) : 0   Ola : 0\n  1) {marked} 61: 13/7 8/7\n      Wins 1 point")
     assert checked.score == (1, 0)
     assert [each.code for each in checked.findings] == [code]
 
 
-def test_a_last_resignation_whose_result_stands_in_neither_column():
+def test_the_winner_is_only_assumed_when_a_last_resignations_result_stands_in_neither_column():
     resigned = edited(
         "  2)  Doubles => 2                Drops\n", "", "1 point and", "2 points and", text=_AT_THE_MARGIN
     )
@@ -164,11 +171,11 @@ def test_a_last_resignation_whose_result_stands_in_neither_column():
     assert findings("3 point match\n" + resigned[resigned.index(" Game 3") :]) == [("warning", "winner_assumed", 1, 5)]
 
 
-def test_a_name_that_begins_like_a_comment():
+def test_a_name_may_begin_like_a_comment():
     assert report(edited("Kari Nordmann :", "#1 fan :")).players == ("#1 fan", "Bjørn Ås")
 
 
-def test_an_unfinished_match():
+def test_an_unfinished_match_has_its_score_so_far_and_no_finding():
     checked = report(SHORT_MATCH[: SHORT_MATCH.rindex("  2)")])
     assert checked.score == (2, 1)
     assert checked.finished is False
@@ -194,20 +201,24 @@ def test_checking_ends_after_a_hundred_findings(rows):
     assert ("error", "too_many_findings") in [each[:2] for each in found]
 
 
+_PLAY_OF_A_HIGH_ROLL = re.compile(r"[56]\d:( \d+/[1-9]\S*){2,}")
+
+
 def _corruptions(dice, games):
-    """Each is one change to a copy of the games, with the finding that it must give."""
+    """Yield the code of a finding, with a copy of the games that has one change which must give it."""
     for code in ("illegal_play", "wrong_points", "wrong_running_score", "crawford_double"):
         copies = copy.deepcopy(games)
         game = dice.choice(copies[:-1] or copies)
-        too_far_for_ones = [n for n, cell in enumerate(game.cells) if re.fullmatch(r"[56]\d:( \d+/[1-9]\S*){2,}", cell)]
+        too_far_for_ones = [index for index, cell in enumerate(game.cells) if _PLAY_OF_A_HIGH_ROLL.fullmatch(cell)]
+        crawford = [each for each in copies if each.is_crawford]
         if code == "illegal_play" and too_far_for_ones:
-            place = dice.choice(too_far_for_ones)
-            game.cells[place] = "11" + game.cells[place][2:]
+            index = dice.choice(too_far_for_ones)
+            game.cells[index] = "11" + game.cells[index][2:]
         elif code == "wrong_points" and game is not copies[-1]:
             game.points = 5 * game.points
         elif code == "wrong_running_score" and len(copies) > 1:
             dice.choice(copies[1:]).before[dice.randrange(2)] += 1
-        elif code == "crawford_double" and (crawford := [each for each in copies if each.is_crawford]):
+        elif code == "crawford_double" and crawford:
             crawford[0].cells[4:4] = [" Doubles => 2", " Takes"]
         else:
             continue
@@ -215,7 +226,8 @@ def _corruptions(dice, games):
 
 
 def test_random_legal_matches_pass_and_single_corruptions_are_caught():
-    dice, caught = random.Random(1996), set()
+    dice = random.Random(1996)
+    caught = set()
     for length in [1, 2, 3, 5, 7] * 6:
         games, score = random_match(dice, length)
         checked = report(written(length, games))
