@@ -74,7 +74,7 @@ def phrase(template: str, /, **values: Any) -> Phrase:
     return Phrase(template, values)
 
 
-def joined(parts: Sequence[Phrase | str], between: str = " ") -> Phrase:
+def join_phrases(parts: Sequence[Phrase | str], between: str = " ") -> Phrase:
     return Phrase(between.join(f"{{s{n}}}" for n in range(len(parts))), {f"s{n}": x for n, x in enumerate(parts)})
 
 
@@ -152,7 +152,7 @@ def unanswered(questions: Iterable[Fault]) -> list[Fault]:
     return [each for each in questions if not each.is_answered]
 
 
-def located(found: Fault) -> str:
+def message_with_location(found: Fault) -> str:
     """A fault's message, with its place in front."""
     place = [f"{name} {value}" for name in ("row", "game", "line") if (value := getattr(found, name))]
     if found.field and not place:

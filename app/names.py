@@ -126,7 +126,7 @@ def name_pattern(names: Iterable[str]) -> re.Pattern[str]:
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(filter(None, spelled))})s?(?![^\W\d_])", re.IGNORECASE)
 
 
-def closest(name: str, folded: Sequence[str], limit: int = 3) -> list[int]:
+def closest_indexes(name: str, folded: Sequence[str], limit: int = 3) -> list[int]:
     """Where in `folded` the names most like `name` stand, best first."""
     words = f" {fold(name)} "
     if whole := [n for n, each in enumerate(folded) if words in f" {each} "]:

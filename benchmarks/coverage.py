@@ -3,14 +3,14 @@
 from random import Random
 from statistics import fmean
 
+from app.rating.compared_formulas import formulas_to_compare
 from app.rating.comparison import compare
-from app.rating.formulas import compared
 from tests.support.simulating import club
 
 _SHAPES = ((6, 200, 0), (12, 300, 0), (40, 200, 1), (40, 1400, 0), (40, 1400, 1.2), (10, 3000, 0), (200, 3000, 0.7))
 """Players, matches, and how much keener the keenest are."""
 _CLUBS = 400
-_COMPARED = compared({0.5})
+_COMPARED = formulas_to_compare({0.5})
 
 
 def main() -> None:

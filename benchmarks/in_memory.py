@@ -13,14 +13,12 @@ from elote import EloCompetitor
 from app.db import bulk
 from app.formats.jellyfish import parse_match
 from app.formats.transcripts import read_transcript
-from app.rating.comparison import Run, compare
+from app.rating.compared_formulas import FORMULAS, ComparedFormula, formulas_to_compare
+from app.rating.comparison import FormulaRun, compare
 from app.rating.formula import Formula
-from app.rating.formulas import FORMULAS, ComparedFormula, compared
 from app.rating.regulation import Regulation
-from app.rating.replay import Career, replay
-from app.rating.timeline import Stretch
-from app.rules.board import START, Roll
-from app.rules.plays import judge
+from app.rating.replay import Career, Stretch, replay
+from app.rules.board import START, Roll, judge_play
 from app.rules.record import Act
 from app.rules.transcript import check_match
 from benchmarks import archives
@@ -78,7 +76,7 @@ def comparing(count: int) -> Iterator[Line]:
     players = range(1, archives.PLAYERS + 1)
     batches = list(bulk.batches(results))
     origins = [(player, 1500.0) for player in players]
-    formulas = compared({0.5})
+    formulas = formulas_to_compare({0.5})
     stretch = Stretch(Regulation(), [], slice(None))
 
     def official() -> None:
@@ -89,7 +87,7 @@ def comparing(count: int) -> Iterator[Line]:
 
     def under(formula: ComparedFormula) -> None:
         """Replay the matches by another formula."""
-        run = Run(formula, origins)
+        run = FormulaRun(formula, origins)
         for batch in batches:
             run.rate(batch)
 
@@ -131,7 +129,7 @@ def checking_plays() -> Iterator[Line]:
         position = START
         for entry in (entry for entry in game.entries if entry.act is Act.PLAY):
             boards.append((to_bgsage(position), entry.roll))
-            position = (judge(position, entry.roll, entry.moves, "").after or position).turned()
+            position = (judge_play(position, entry.roll, entry.moves, "").after or position).turned()
     checking, reading, baseline = timed_in_turns(
         [
             lambda: [check_match(record) for record in records],

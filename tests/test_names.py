@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 from rapidfuzz.distance import OSA
 
-from app.names import closest, fold, is_garbled, name_key, name_pattern, near_pairs, norwegian_order
+from app.names import closest_indexes, fold, is_garbled, name_key, name_pattern, near_pairs, norwegian_order
 from app.services.players.name_checks import why_doubted
 
 
@@ -67,7 +67,9 @@ def test_a_name_is_found_in_running_text_but_not_inside_a_word():
 
 
 def test_a_whole_word_is_closer_than_a_part_of_one():
-    assert closest("Ås", [fold(x) for x in ("Åse Doblehaug", "Håkon Primeås", "Åse Primebø", "Bjørn Ås")]) == [3]
+    assert closest_indexes("Ås", [fold(x) for x in ("Åse Doblehaug", "Håkon Primeås", "Åse Primebø", "Bjørn Ås")]) == [
+        3
+    ]
 
 
 REAL_NAMES = """

@@ -17,7 +17,7 @@ from app.http.readers import table_file
 from app.http.responses import FinishedAnswer
 from app.http.routes import require_within_limit
 from app.language import LanguageCode
-from app.names import closest, fold
+from app.names import closest_indexes, fold
 from app.services.core.archive import Reading
 from app.services.core.fields import MAX_ID, Acceptance, Reason, parse
 from app.services.core.paging import Window
@@ -132,7 +132,7 @@ def _is_added_on_the_way(name: str) -> bool:
 
 def _unknown_parameter(name: str, known: list[str]) -> Fault:
     """Return the fault for an unknown parameter. It names the nearest known one, or else them all."""
-    nearest_indexes = closest(name.replace("_", ""), [fold(each.replace("_", "")) for each in known])
+    nearest_indexes = closest_indexes(name.replace("_", ""), [fold(each.replace("_", "")) for each in known])
     if nearest_indexes:
         return fault(
             "unknown_parameter",

@@ -16,7 +16,7 @@ import typer
 from app import __version__
 from app.cli import accounts, files, lists, operations, reconciling
 from app.cli.common import ask_questions, can_ask, print_questions, tell
-from app.faults import RefusalError, located
+from app.faults import RefusalError, message_with_location
 
 cli = typer.Typer(
     help="The rating service for Norwegian backgammon. NBF_DATABASE_URL names the database.",
@@ -75,7 +75,7 @@ def _print_refusal(error: RefusalError) -> None:
     """Print a refusal's faults to standard error, and then its questions with the flags that answer them."""
     for found in error.faults:
         if not found.choices:
-            tell(located(found))
+            tell(message_with_location(found))
     left_out = error.count - len(error.faults)
     if left_out:
         tell(f"… and {left_out} more.")

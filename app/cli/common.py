@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.disk import write_atomically
-from app.faults import Choice, Fault, located, unanswered
+from app.faults import Choice, Fault, message_with_location, unanswered
 
 if TYPE_CHECKING:
     from app.services.core.archive import Archive, Reading, Writing
@@ -131,7 +131,7 @@ def open_output(path: Path | None) -> AbstractContextManager[IO[bytes]]:
 def print_questions(questions: Iterable[Fault]) -> None:
     """Print each unanswered question to standard error, with the flags that give each of its answers."""
     for question in unanswered(questions):
-        tell(f"Question: {located(question)}")
+        tell(f"Question: {message_with_location(question)}")
         for choice in question.choices:
             tell(f"  {shlex.join(_flags_for(choice))}  {choice.label}")
 
@@ -159,7 +159,7 @@ def ask_questions(questions: Iterable[Fault]) -> list[str]:
 
 def _ask(question: Fault) -> Choice | None:
     """Show a question with numbered choices, and read lines until one is chosen. Return None for an empty line."""
-    tell(located(question))
+    tell(message_with_location(question))
     numbered = {str(number): choice for number, choice in enumerate(question.choices, start=1)}
     for number, choice in numbered.items():
         tell(f"  {number}. {choice.label}")

@@ -23,7 +23,7 @@ from app.cli.common import (
     tell,
     to_json,
 )
-from app.faults import Phrase, TooLargeError, fault, located
+from app.faults import Phrase, TooLargeError, fault, message_with_location
 from app.services.core.actors import OPERATOR
 
 if TYPE_CHECKING:
@@ -152,9 +152,9 @@ def _print_receipt(receipt: "Receipt") -> None:
             print_table(["Row", "Match", "Will be"], fates, left={1, 2})
         _print_rating_changes(receipt.rating_changes)
     for skipped in receipt.skipped:
-        tell(f"Left out: {located(skipped)}")
+        tell(f"Left out: {message_with_location(skipped)}")
     for warning in receipt.warnings:
-        tell(f"Warning: {located(warning)}")
+        tell(f"Warning: {message_with_location(warning)}")
     print_questions(receipt.questions)
 
 
@@ -219,10 +219,15 @@ def _fates_of_rows(receipt: "Receipt") -> Iterator[list[str]]:
 
 def _print_rating_changes(changes: "list[RatingChange]") -> None:
     """Print a table of players' ratings before and after a change, if there are any."""
-    from app.rating.formula import printed
+    from app.rating.formula import round_as_printed
 
     rows = [
-        [each.name, f"{printed(each.before):.1f}", f"{printed(each.after):.1f}", f"{printed(each.change):+.1f}"]
+        [
+            each.name,
+            f"{round_as_printed(each.before):.1f}",
+            f"{round_as_printed(each.after):.1f}",
+            f"{round_as_printed(each.change):+.1f}",
+        ]
         for each in changes
     ]
     if rows:
@@ -348,4 +353,4 @@ def _print_transcript_report(path: Path, report: "TranscriptReport") -> None:
     else:
         print(f"{path}: no match")
     for finding in report.findings:
-        print(f"  {finding.severity}: {located(finding)} [{finding.code}]")
+        print(f"  {finding.severity}: {message_with_location(finding)} [{finding.code}]")

@@ -15,10 +15,10 @@ import typer
 
 from app.cli.common import Accept, AsJson, accepted_codes, open_for_reading, open_output, print_table, tell, to_json
 from app.cli.files import DayOrder, Midnight, Remarks, read_sheet
-from app.faults import InvalidError, fault, located
+from app.faults import InvalidError, fault, message_with_location
 from app.rating.calibration import Group
-from app.rating.formula import printed
-from app.rating.formulas import FormulaName
+from app.rating.compared_formulas import FormulaName
+from app.rating.formula import round_as_printed
 
 if TYPE_CHECKING:
     from app.formats.tables.table import Table
@@ -92,7 +92,7 @@ def _print_ranking(rows: "list[RankingRow]") -> None:
             str(row.rank),
             row.name,
             row.club or "",
-            f"{printed(row.rating):.1f}",
+            f"{round_as_printed(row.rating):.1f}",
             str(row.matches),
             str(row.last_played),
             "yes" if row.official else "no",
@@ -215,7 +215,7 @@ def _import_into_scratch_archive(file: Path, arguments: dict[str, Any]) -> Itera
             with archive.writing(OPERATOR, accepted_codes(arguments["accept"])) as tx:
                 receipt = running.run(tx, read, options)
             for each in (*receipt.skipped, *receipt.warnings):
-                tell(f"{each.severity}: {located(each)}")
+                tell(f"{each.severity}: {message_with_location(each)}")
             if any("merge" in each.message for each in receipt.warnings):
                 tell("Here, --player 'NAME=new:OTHER' makes two names one player.")
             with archive.reading() as tx:

@@ -18,7 +18,7 @@ from app.cli.common import (
     tell,
     to_json,
 )
-from app.faults import located
+from app.faults import message_with_location
 from app.services.core.actors import OPERATOR
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _print_reconciliation(outcome: "Reconciliation") -> None:
         for suggestion in outcome.suggestions:
             print(f"  {words.say(suggestion.in_words())} ({suggestion.url})")
     for warning in outcome.warnings:
-        tell(f"warning: {located(warning)}")
+        tell(f"warning: {message_with_location(warning)}")
     print_questions(outcome.questions)
     if outcome.id:
         tell(f"The list is adopted as import {outcome.id}. `nbf-rating undo {outcome.id}` takes it back.")
@@ -97,8 +97,8 @@ def _print_reconciliation(outcome: "Reconciliation") -> None:
 
 def _format_figure(figure: float | None, decimals: int) -> str:
     """Return a figure as text with so many decimals, or a dash for None."""
-    from app.rating.formula import printed
+    from app.rating.formula import round_as_printed
 
     if figure is None:
         return "–"
-    return f"{printed(figure, decimals):.{decimals}f}"
+    return f"{round_as_printed(figure, decimals):.{decimals}f}"

@@ -14,8 +14,7 @@ from itertools import pairwise
 
 from app.faults import excerpt, fault
 from app.formats.text import decode
-from app.rules.board import BAR, OFF
-from app.rules.plays import Move
+from app.rules.board import BAR, OFF, Move
 from app.rules.record import Act, Entry, GameRecord, MatchRecord
 from app.rules.scoring import Side
 

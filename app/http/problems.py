@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from app import disk, faults
-from app.faults import Fault, RefusalError, fault, located
+from app.faults import Fault, RefusalError, fault, message_with_location
 from app.formats.findings import Finding, Question, open_questions, to_finding
 from app.services.core.fields import explain
 
@@ -136,7 +136,7 @@ def _describe_http_error(error: HTTPException) -> ErrorResponse:
 def _detail(described: ErrorResponse) -> str:
     """Return a problem's summary: the first fault, how many more there are, and where any choices are found."""
     first = described.faults[0]
-    detail = located(first) if described.status == 422 else first.message
+    detail = message_with_location(first) if described.status == 422 else first.message
     if described.total > 1:
         detail += f" ({described.total - 1} more; see errors.)"
     if first.choices:

@@ -1,21 +1,49 @@
 """Which formula forecasts best? Each replays the same matches, and forecasts every one before it rates it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import log
+from math import log, sqrt
 from operator import itemgetter, mul
 from typing import Literal
 
 from app.faults import Phrase, phrase
-from app.rating import interval
-from app.rating.by_length import ByLength, FittedExponent
-from app.rating.calibration import Group
-from app.rating.formula import Formula, printed
-from app.rating.formulas import FORMULAS, ComparedFormula, FormulaName, with_exponent
-from app.rating.interval import effective_players
-from app.rating.replay import Career, Result
-from app.rating.timeline import Careers, Stretch
+from app.rating.calibration import ByLength, FittedExponent, Group
+from app.rating.compared_formulas import FORMULAS, ComparedFormula, FormulaName, with_exponent
+from app.rating.formula import Formula, round_as_printed
+from app.rating.replay import Career, Careers, Result, Stretch
+
+_Z = 1.959964
+
+
+def student_t(freedom: float) -> float:
+    """The 97.5 % point, by Fisher's expansion. It is within 1 % from three degrees of freedom."""
+    terms = (
+        (_Z**3 + _Z) / 4,
+        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
+        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
+    )
+    return _Z + sum(term / freedom**power for power, term in enumerate(terms, start=1))
+
+
+def effective_players(played: Counter[int]) -> float:
+    """How many equally keen players the field is worth. A few who play most of the matches make it small."""
+    return played.total() ** 2 / sum(count**2 for count in played.values())
+
+
+def margin_of_error(total: float, squares: float, by_player: Mapping[int, float], played: Counter[int]) -> float:
+    """Half the width of a mean's interval, from the figures' sum, their squares' sum, and each player's sum and count.
+
+    Any two matches with a player in common may be correlated, so the variance is that of the players' sums, less
+    the squares that those count twice. It is never taken to be below that of independent matches.
+    """
+    count, players = played.total() // 2, effective_players(played)
+    mean = total / count
+    independent = max(squares - count * mean**2, 0.0)
+    clustered = sum((by_player[player] - matches * mean) ** 2 for player, matches in played.items()) - independent
+    correction = players / max(players - 2, 1)  # Taking the mean from the same few players shrinks their sums.
+    return student_t(max(players - 1, 1)) * sqrt(max(independent, clustered * correction)) / count
+
 
 FEWEST_MATCHES, FEWEST_PLAYERS = 200, 4
 """With fewer, nothing is concluded. The players are counted as `effective_players`."""
@@ -60,7 +88,7 @@ class _Scored(Career):
     """The log loss less ours, summed over the player's matches."""
 
 
-class Run:
+class FormulaRun:
     """A replay under one formula, which can keep the score. Its memory follows the players, and not the matches."""
 
     def __init__(self, formula: ComparedFormula, origins: Iterable[Origin]) -> None:
@@ -102,7 +130,7 @@ class Run:
     def score(self, played: Counter[int], *, is_ours: bool) -> FormulaScore:
         count = played.total() // 2
         by_player = {player: career.excess for player, career in self.careers.items()}
-        estimate, margin = self.excess / count, interval.margin(self.excess, self.squared_excess, by_player, played)
+        estimate, margin = self.excess / count, margin_of_error(self.excess, self.squared_excess, by_player, played)
         verdict: Judgement = "undecided" if abs(estimate) <= margin else "better" if estimate < 0 else "worse"
         if count < FEWEST_MATCHES or effective_players(played) < FEWEST_PLAYERS:
             verdict = "too_few"
@@ -119,7 +147,7 @@ def compare(
     formulas: Sequence[ComparedFormula],
 ) -> Comparison:
     """One pass, with the first formula as ours. Each stretch says how many of its first results are not scored."""
-    runs, played = [Run(formula, origins) for formula in formulas], Counter[int]()
+    runs, played = [FormulaRun(formula, origins) for formula in formulas], Counter[int]()
     lengths = ByLength()
     for stretch, results, unscored in stretches:
         for run in runs:
@@ -199,7 +227,7 @@ def _on_exponents(scores: list[FormulaScore]) -> Iterator[Phrase]:
         )
 
 
-def on_the_square_root(comparison: Comparison) -> Iterator[Phrase]:
+def square_root_in_words(comparison: Comparison) -> Iterator[Phrase]:
     """Is √ML right? The verdict comes first, and then an example. It is yes only if both 1 and ML are ruled out."""
     fit, is_enough = comparison.fitted_exponent, all(each.verdict != "too_few" for each in comparison.formulas)
     if fit is None or not is_enough:
@@ -216,7 +244,7 @@ def on_the_square_root(comparison: Comparison) -> Iterator[Phrase]:
         yield phrase("There are too few matches to tell if the square root is right.")
     yield phrase("By the square root, a lead in rating counts 3 times as much in a match to 9 as in a match to 1.")
     if (fit.low, fit.high) != (0, 1):
-        low, high = (printed(9**each) for each in (fit.low, fit.high))
+        low, high = (round_as_printed(9**each) for each in (fit.low, fit.high))
         yield phrase("How often the favourites have won puts it between {low} and {high} times.", low=low, high=high)
     if is_wrong:
         yield phrase("That holds only if the same kinds of player play the long and the short matches.")

@@ -15,8 +15,7 @@ from typing import Literal, NamedTuple
 
 from app.rating.formula import Formula
 from app.rating.regulation import Regulations
-from app.rating.replay import Career, Rated, Result, replay, tabulated
-from app.rating.timeline import Careers, Checkpoint, Stretch, Timeline
+from app.rating.replay import Career, Careers, Checkpoint, Rated, Result, Stretch, Timeline, lookup_tables, replay
 
 SuspectKind = Literal["missing", "doubled", "swapped", "start_rating"]
 _MOST_LACKING = 10
@@ -137,7 +136,7 @@ class Estimates:
     def _go_back(self, formula: Formula, places: range) -> None:
         pull, lasting, moments, surplus = self._pull, self._lasting, self._moments, self._surplus
         results, figures, is_counted = self._history.results, self._fit.figures, bool(self._fit.lacking)
-        (weights, k_factor), scale, least = tabulated(formula), formula.scale, self._fit.squares / 200
+        (weights, k_factor), scale, least = lookup_tables(formula), formula.scale, self._fit.squares / 200
         for place in reversed(places):
             _, winner, loser, length = results[place]
             _, won, lost, won_matches, lost_matches, won_after, lost_after = figures[place]

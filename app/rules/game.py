@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 
 from app.faults import Fault, fault, warning
-from app.rules.board import START, Position
-from app.rules.plays import judge
+from app.rules.board import START, Position, judge_play
 from app.rules.record import Act, Entry, GameRecord
 from app.rules.scoring import Kind, Side
 
@@ -56,7 +55,7 @@ class GameReplay:
             self.note(entry, _why_position_is_lost(entry, out_of_turn))
 
     def _move_checkers(self, entry: Entry, position: Position) -> None:
-        after, objection = judge(position, entry.roll, entry.moves, entry.written)
+        after, objection = judge_play(position, entry.roll, entry.moves, entry.written)
         if objection and after:
             self.note(entry, Fault("illegal_play", objection, "warning"))
         elif objection:

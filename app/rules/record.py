@@ -5,8 +5,7 @@ from datetime import date
 from enum import Enum, auto
 
 from app.faults import Fault
-from app.rules.board import Roll
-from app.rules.plays import Move
+from app.rules.board import Move, Roll
 from app.rules.scoring import Side
 
 

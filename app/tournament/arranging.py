@@ -5,21 +5,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from app.tournament.bouts import Bout, Bye
-from app.tournament.forms.knockout import has_named_rounds
-from app.tournament.forms.verdict import Form
-from app.tournament.labels import StageKind, is_playoff, is_second_draw, key_of, kind_of, says_main, says_swiss, side_of
-from app.tournament.rounds import Phase, read_round
-from app.tournament.said import EnteredStage, Said
+from app.tournament.declarations import Declarations, EnteredStage
+from app.tournament.labels import (
+    Phase,
+    StageKind,
+    caseless_key,
+    is_playoff,
+    is_second_draw,
+    kind_of,
+    read_round,
+    says_main,
+    says_swiss,
+    side_of,
+)
+from app.tournament.stage_forms.knockout import has_named_rounds
+from app.tournament.stage_forms.verdict import StageForm
 
 
 @dataclass(slots=True, eq=False)
-class Part:
+class StageDraft:
     """A stage, before its form is read."""
 
     labels: list[str | None]
     kind: StageKind
     is_kind_declared: bool = False
-    form: Form | None = None
+    form: StageForm | None = None
     bouts: list[Bout] = field(default_factory=list)
     byes: list[Bye] = field(default_factory=list)
     entered: EnteredStage | None = None
@@ -57,7 +67,7 @@ def _with_labels_in_place(bouts: Sequence[Bout]) -> list[Bout]:
         return meant is not None and meant.phase is Phase.KNOCKOUT and (not bout.round or len(bout.stage or "") > 1)
 
     if misplaced := {bout.id for bout in bouts if is_round(bout) and not (bout.round and is_playoff(bout.stage))}:
-        mains = {key_of(b.stage): b.stage for b in bouts if b.id not in misplaced and kind_of(b.stage) == "main"}
+        mains = {caseless_key(b.stage): b.stage for b in bouts if b.id not in misplaced and kind_of(b.stage) == "main"}
         homes = [each for each in mains.values() if is_playoff(each) or len(mains) == 1]
         home = homes[0] if homes else None
         bouts = [x._replace(stage=home, round=x.stage) if x.id in misplaced else x for x in bouts]
@@ -65,11 +75,11 @@ def _with_labels_in_place(bouts: Sequence[Bout]) -> list[Bout]:
     return [x._replace(stage=x.round) if x.round in lesser and not is_second_draw(x.stage) else x for x in bouts]
 
 
-def _parts(bouts: Sequence[Bout], said: Said) -> dict[str, Part]:
-    found: dict[str, Part] = {}
+def _parts(bouts: Sequence[Bout], said: Declarations) -> dict[str, StageDraft]:
+    found: dict[str, StageDraft] = {}
 
-    def part(label: str | None) -> Part:
-        return found.get(key := key_of(label)) or found.setdefault(key, Part([label], kind_of(label)))
+    def part(label: str | None) -> StageDraft:
+        return found.get(key := caseless_key(label)) or found.setdefault(key, StageDraft([label], kind_of(label)))
 
     for bout in _with_labels_in_place(bouts):
         part(bout.stage).bouts.append(bout)
@@ -84,19 +94,19 @@ def _parts(bouts: Sequence[Bout], said: Said) -> dict[str, Part]:
     return found
 
 
-def _settle_kinds(parts: Sequence[Part]) -> None:
+def _settle_kinds(parts: Sequence[StageDraft]) -> None:
     """A B-cup stands beside the main one, and a playoff follows the other main stages, as a cup follows a Swiss."""
 
-    def mains() -> list[Part]:
+    def mains() -> list[StageDraft]:
         return [x for x in parts if x.kind == "main" and not x.has_teams and x.form != "free"]
 
-    def is_table(part: Part) -> bool:
+    def is_table(part: StageDraft) -> bool:
         return part.form == "table" or says_swiss(part.name)
 
     letters = [x for x in parts if len(x.name or "") == 1 and x.kind == "group" and not x.is_kind_declared]
     if not mains() and all(x.bouts and all(has_named_rounds([bout]) for bout in x.bouts) for x in letters):
         for each in letters:  # An A-cup and a B-cup.
-            each.kind = "main" if key_of(each.name) == "a" else "consolation"
+            each.kind = "main" if caseless_key(each.name) == "a" else "consolation"
     if any(each.kind == "group" for each in parts) or not all(is_second_draw(each.name) for each in mains()):
         for each in (x for x in mains() if is_second_draw(x.name) and not x.is_kind_declared):
             each.kind = "consolation"
@@ -110,9 +120,9 @@ def _settle_kinds(parts: Sequence[Part]) -> None:
             each.kind = "qualifying"
 
 
-def _as_one(parts: Sequence[Part], bouts: Sequence[Bout]) -> Part:
+def _as_one(parts: Sequence[StageDraft], bouts: Sequence[Bout]) -> StageDraft:
     order = {bout.id: n for n, bout in enumerate(bouts)}
-    return Part(
+    return StageDraft(
         [each.labels[0] for each in parts if each.bouts or each.name] or [None],
         "main",
         any(each.is_kind_declared for each in parts),
@@ -125,12 +135,12 @@ def _as_one(parts: Sequence[Part], bouts: Sequence[Bout]) -> Part:
     )
 
 
-def _claim_to_be_main(part: Part) -> tuple[int, ...]:
+def _claim_to_be_main(part: StageDraft) -> tuple[int, ...]:
     is_draw = not (part.has_teams or part.form == "free" or part.may_be_casual)
     return is_draw, is_playoff(part.name), says_main(part.name), part.has_places, len(part.bouts)
 
 
-def arrange(bouts: Sequence[Bout], said: Said) -> tuple[list[Part], Part | None]:
+def arrange(bouts: Sequence[Bout], said: Declarations) -> tuple[list[StageDraft], StageDraft | None]:
     """The stages, and the main one. What is said of no stage means the main one, unless there are such matches."""
     _settle_kinds(parts := list((by_key := _parts(bouts, said)).values()))
     mains = sorted((each for each in parts if each.kind == "main"), key=_claim_to_be_main, reverse=True)

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from app.tournament.labels import key_of
-from app.tournament.rounds import Round, read_round, read_rounds
+from app.tournament.labels import Round, caseless_key, read_round, read_rounds
 
 
 class Bout(NamedTuple):
@@ -55,7 +54,7 @@ class Bye(NamedTuple):
 
 def round_key(label: str | None) -> object:
     """Equal for two spellings of one round."""
-    return read_round(label) or key_of(label)
+    return read_round(label) or caseless_key(label)
 
 
 def players_of(bouts: Iterable[Bout]) -> set[int]:
@@ -84,5 +83,5 @@ def in_rounds(bouts: Sequence[Bout]) -> list[PlayedRound]:
     """In the order of their numbers, and then in the order played."""
     rounds, found = rounds_of(bouts), defaultdict(list)
     for bout in [*sorted((b for b in bouts if b.id in rounds), key=lambda b: rounds[b.id]), *bouts]:
-        found[rounds.get(bout.id) or key_of(bout.round)].append(bout)
+        found[rounds.get(bout.id) or caseless_key(bout.round)].append(bout)
     return [PlayedRound(played[0].round, list(dict.fromkeys(played))) for played in found.values()]

@@ -6,9 +6,9 @@ from itertools import groupby
 
 from app.faults import Phrase, warning
 from app.tournament.classes import EventClass
-from app.tournament.forms.verdict import Doubt
-from app.tournament.labels import key_of, kind_of
-from app.tournament.stages import Placing, Stage, clashes
+from app.tournament.labels import caseless_key, kind_of
+from app.tournament.stage_forms.verdict import Doubt
+from app.tournament.stages import Placing, Stage, clashing_byes
 
 _UNCLEAR = warning(
     "unclear_form",
@@ -21,34 +21,45 @@ _NO_WINNER = warning(
 )
 
 
-def where(*labels: str | None) -> str:
+def location_prefix(*labels: str | None) -> str:
     """What a finding's sentence starts with."""
     return f"{named}: " if (named := " · ".join(filter(None, labels))) else ""
 
 
 def doubts_about(event_class: EventClass, stage: Stage, *, is_over: bool, event: str | None = None) -> Iterator[Doubt]:
     """That a group lacks a match is said with the first match of the playoff."""
-    start, main = where(event, event_class.name, stage.name), event_class.main
+    start, main = location_prefix(event, event_class.name, stage.name), event_class.main
     for found, match_ids in _of_entered_places(stage) if stage.is_entered else _of_the_matches(stage, is_over):
         if found.code == "missing_match" and main:
             match_ids = tuple(bout.id for bout in main.bouts[:1])
         yield Doubt(replace(found, text=Phrase(found.text.template, {"where": start, **found.text.values})), match_ids)
 
 
-def astray(event_class: EventClass, others: Sequence[EventClass], event: str | None = None) -> Iterator[Doubt]:
+def doubts_about_labels(
+    event_class: EventClass, others: Sequence[EventClass], event: str | None = None
+) -> Iterator[Doubt]:
     """Matches without a class where each class has its list, and a qualifying stage that the host has not declared."""
-    declared = {key_of(each.stage) for each in event_class.said.declared}
+    declared = {caseless_key(each.stage) for each in event_class.declarations.declared}
     qualifying = [each for each in event_class.stages if each.kind == "qualifying"]
-    has_plan = any(key_of(each.name) in declared for each in qualifying)
-    lacks_class = event_class.name is None and not event_class.said.entrants and any(x.said.entrants for x in others)
+    has_plan = any(caseless_key(each.name) in declared for each in qualifying)
+    lacks_class = (
+        event_class.name is None
+        and not event_class.declarations.entrants
+        and any(x.declarations.entrants for x in others)
+    )
     for stage in (each for each in event_class.stages if each.bouts and not each.is_casual):
-        ids, start = tuple(bout.id for bout in stage.bouts), where(event, event_class.name, stage.name)
+        ids, start = tuple(bout.id for bout in stage.bouts), location_prefix(event, event_class.name, stage.name)
         if lacks_class:
             found = warning(
                 "no_class", "{where}Match {match_id} has no class, and counts in none.", where=start, match_id=ids[-1]
             )
             yield Doubt(found, ids)
-        elif has_plan and stage in qualifying and key_of(stage.name) not in declared and kind_of(stage.name) == "main":
+        elif (
+            has_plan
+            and stage in qualifying
+            and caseless_key(stage.name) not in declared
+            and kind_of(stage.name) == "main"
+        ):
             found = warning(
                 "unknown_stage",
                 "{where}Match {match_id} is in none of the stages that the host has declared. Check its stage.",
@@ -62,7 +73,7 @@ def _of_the_matches(stage: Stage, is_over: bool) -> Iterator[Doubt]:
     yield from stage.verdict.doubts
     if stage.is_unclear and not stage.is_casual:
         yield Doubt(_UNCLEAR)
-    for bye, bout in clashes(stage.bouts, stage.byes).items():
+    for bye, bout in clashing_byes(stage.bouts, stage.byes).items():
         both = warning(
             "bye_and_match",
             "{where}{name} has a bye in the round of match {match_id}, so the bye does not count.",

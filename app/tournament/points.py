@@ -8,7 +8,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from app.faults import Phrase, phrase
-from app.tournament.appearances import Appearance
+from app.tournament.classes import Appearance
 
 _PAID = ((65, 9), (33, 5), (17, 3), (8, 2), (4, 1))
 """From how many entrants, and to which place."""
@@ -28,7 +28,7 @@ def places_text(points: Mapping[int, float]) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class PointsRule:
     attendance: float = 0
     win: float = 0
     places: Mapping[int, float] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class Rule:
         return [sentence for applies, sentence in sentences if applies]
 
 
-class Earned(NamedTuple):
+class EarnedPoints(NamedTuple):
     """One player's points in one event, by the parts of the rule, and what they are for."""
 
     attendance: float
@@ -83,9 +83,9 @@ class _Award(NamedTuple):
         return self.points, self.is_main, -(self.place or 10**9)
 
 
-def earned_in(
-    appearances: Iterable[Appearance], rule: Rule, guests: Container[int] = (), *, is_over: bool
-) -> dict[int, Earned]:
+def points_earned(
+    appearances: Iterable[Appearance], rule: PointsRule, guests: Container[int] = (), *, is_over: bool
+) -> dict[int, EarnedPoints]:
     """By player. Of places in several classes the highest counts, and one who is still in has none."""
     wins, present = Counter[int](), set[int]()
     by_place: dict[int, _Award] = {}
@@ -111,7 +111,7 @@ def earned_in(
     for player in present | {player for player, award in (*by_place.items(), *by_master.items()) if award.points}:
         placed, master = by_place.get(player, nothing), by_master.get(player, nothing)
         points = rule.attendance * (player in present), rule.win * wins[player], placed.points, master.points
-        found[player] = Earned(
+        found[player] = EarnedPoints(
             *points, wins[player], placed.place, bool(placed.place) and not placed.is_main, master.entrants
         )
     return found

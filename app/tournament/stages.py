@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from app.faults import Phrase, phrase
-from app.tournament.arranging import Part
+from app.tournament.arranging import StageDraft
 from app.tournament.bouts import Bout, Bye, PlayedRound, players_of, round_key
-from app.tournament.forms import free
-from app.tournament.forms.choosing import StageForm, judge
-from app.tournament.forms.verdict import Play, Verdict
-from app.tournament.labels import StageKind, key_of
+from app.tournament.declarations import EnteredPlace, EnteredStage, Prize
+from app.tournament.labels import StageKind, caseless_key
 from app.tournament.places import Places, around
-from app.tournament.said import EnteredPlace, EnteredStage, Prize
+from app.tournament.stage_forms import choosing
+from app.tournament.stage_forms.choosing import StageFormOrUnclear, choose_stage_form
+from app.tournament.stage_forms.verdict import StageInput, Verdict
 
 NameOrder = Callable[[str], Any]
 LAST = 10**9
@@ -38,7 +38,7 @@ class Stage:
     labels: list[str | None]
     """More than one where the main stages are read as one."""
     kind: StageKind
-    form: StageForm
+    form: StageFormOrUnclear
     is_declared: bool
     """Its form is."""
     is_casual: bool
@@ -96,23 +96,25 @@ class Stage:
     def winners(self) -> list[Placing]:
         return [each for each in self.placings if each.place == 1]
 
-    def way_of(self, player_id: int) -> list[Bout]:
+    def bouts_of(self, player_id: int) -> list[Bout]:
         casual = {bout.id for bout in self.verdict.casual}
         return [x for each in self.rounds for x in each.bouts if player_id in x.pair and x.id not in casual]
 
 
 def count_entrants(places: Iterable[Placing | EnteredPlace]) -> int:
-    return len({key_of(each.team) or each.player_id for each in places})
+    return len({caseless_key(each.team) or each.player_id for each in places})
 
 
-def clashes(bouts: Iterable[Bout], byes: Iterable[Bye]) -> dict[Bye, Bout]:
+def clashing_byes(bouts: Iterable[Bout], byes: Iterable[Bye]) -> dict[Bye, Bout]:
     """The byes whose player has a match in that round, with the match."""
-    wanted = {(key_of(x.stage), round_key(x.round), x.player_id): x for x in byes if x.round}
-    keys = (((key_of(x.stage), round_key(x.round), player), x) for x in (bouts if wanted else ()) for player in x.pair)
+    wanted = {(caseless_key(x.stage), round_key(x.round), x.player_id): x for x in byes if x.round}
+    keys = (
+        ((caseless_key(x.stage), round_key(x.round), player), x) for x in (bouts if wanted else ()) for player in x.pair
+    )
     return {wanted[key]: bout for key, bout in keys if key in wanted}
 
 
-def _places(part: Part, verdict: Verdict) -> Places:
+def _places(part: StageDraft, verdict: Verdict) -> Places:
     """Those whom the entered places leave out keep theirs. Of two merged players, the better place stands."""
     if not (part.entered and part.entered.places):
         return verdict.places
@@ -131,16 +133,18 @@ def with_prizes(placings: list[Placing], prizes: Iterable[Prize]) -> Iterable[Pl
         yield replace(each, prize=given) if given and not each.prize else each
 
 
-def read_stage(part: Part, play: Play, entrants: Mapping[int, str], order: NameOrder, *, is_casual: bool) -> Stage:
+def read_stage(
+    part: StageDraft, play: StageInput, entrants: Mapping[int, str], order: NameOrder, *, is_casual: bool
+) -> Stage:
     """`entrants` are the names of those who start in it."""
-    wrong = clashes(part.bouts, part.byes)
-    once = {(round_key(x.round) or x.id, key_of(x.stage), x.player_id): x for x in part.byes if x not in wrong}
+    wrong = clashing_byes(part.bouts, part.byes)
+    once = {(round_key(x.round) or x.id, caseless_key(x.stage), x.player_id): x for x in part.byes if x not in wrong}
     play = play._replace(bouts=part.bouts, byes=list(once.values()), entrants=frozenset(entrants))
-    form, verdict = judge(
+    form, verdict = choose_stage_form(
         play._replace(is_group=part.kind == "group", is_over=play.is_over or part.has_ended), part.form
     )
     if is_casual and form != "free":
-        form, verdict = "unclear", free.read(play)
+        form, verdict = "unclear", choosing.read_free_play(play)
     elif part.has_places and not (part.bouts or part.form):
         form = "table"
     rows = sorted(part.entered.places, key=lambda each: -each.place) if part.entered else []

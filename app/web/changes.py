@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple
 
-from app.faults import NotFoundError, Phrase, joined, phrase
+from app.faults import NotFoundError, Phrase, join_phrases, phrase
 from app.services import accounts, clubs, events, matches, players, seasons
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Reading
@@ -140,13 +140,13 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
         case "event_ids":
             return ", ".join(str(_shown(tx, "event_id", each)) for each in value)
         case "rule":
-            return joined(seasons.SeriesRule.model_validate(value).as_rule().in_words())
+            return join_phrases(seasons.SeriesRule.model_validate(value).as_rule().in_words())
         case "former_clubs":
             left = (
                 (x["club_id"] and _shown(tx, "club_id", x["club_id"]), date.fromisoformat(x["until"])) for x in value
             )
             told = [phrase("{club} before {day}", club=club or phrase("No club"), day=day) for club, day in left]
-            return joined(told, "; ")
+            return join_phrases(told, "; ")
         case "hand_points":
             shown = (f"{_name(tx, each['player'])} {each['points']:+g}" for each in value[:20])
             return "; ".join(shown) + ("; …" if len(value) > 20 else "")
@@ -166,7 +166,7 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
                 ]
                 for x in value[:20]
             )
-            return joined([joined([part for part in parts if part], ", ") for parts in said], "; ")
+            return join_phrases([join_phrases([part for part in parts if part], ", ") for parts in said], "; ")
         case "opening" | "checkpoint":
             figures = {"rating": value["rating"], "matches": value["matches"], "day": date.fromisoformat(value["date"])}
             return phrase("{rating} after {matches:match|matches}, on {day}", **figures)

@@ -14,15 +14,14 @@ from app.faults import Phrase
 from app.http.routes import site_url
 from app.language import LanguageCode, language
 from app.names import norwegian_order
-from app.rating.formula import printed
+from app.rating.formula import round_as_printed
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.clock import OSLO
 from app.services.core.secrets import new_secret
 from app.services.core.versions import version_of
 from app.services.lists.exports import legend
-from app.tournament.brackets import brackets
-from app.tournament.grids import grid
+from app.tournament.layout import brackets_of, grid_of
 from app.web import words
 from app.web.form import as_texts
 from app.web.links import came_from, here_with
@@ -40,7 +39,7 @@ def environment(code: LanguageCode) -> Environment:
     lang = language(code)
 
     def number(value: float, decimals: int = 1, *, signed: bool = False) -> str:
-        return lang.decimal(printed(value, decimals), decimals, signed=signed).replace("-", "−")
+        return lang.decimal(round_as_printed(value, decimals), decimals, signed=signed).replace("-", "−")
 
     def moment(at: datetime) -> str:
         local = at.astimezone(OSLO)
@@ -68,8 +67,8 @@ def environment(code: LanguageCode) -> Environment:
         "came_from": came_from,
         "new_secret": new_secret,
         "countries": sorted(countries.names(code).items(), key=lambda pair: norwegian_order(pair[1])),
-        "brackets": brackets,
-        "grid": grid,
+        "brackets": brackets_of,
+        "grid": grid_of,
         "legend": legend,
     }
     pages.filters |= {
@@ -77,7 +76,7 @@ def environment(code: LanguageCode) -> Environment:
         "period": lambda event: lang.period(event.starts_on, event.ends_on),
         "as_json": lambda values: json.dumps(as_texts(values), ensure_ascii=False),
         "country": lambda country: countries.names(code).get(country, country),
-        "points": lambda figure: lang.points(printed(figure, 2)).replace("-", "−"),
+        "points": lambda figure: lang.points(round_as_printed(figure, 2)).replace("-", "−"),
         "wording": lambda code: next((action.wording for action in Action if action == code), code),
         "version": version_of,
         "day": lang.day,

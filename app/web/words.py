@@ -207,7 +207,7 @@ ROUNDS = (
     phrase("Bronze match"),
     phrase("Final"),
 )
-"""Labels to offer, which `app.tournament.rounds` reads in both languages."""
+"""Labels to offer, which `app.tournament.labels` reads in both languages."""
 DONE = {
     "saved": phrase("Saved."),
     "regulation": phrase("The regulations are changed, and the ratings follow them."),

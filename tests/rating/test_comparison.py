@@ -5,17 +5,16 @@ from statistics import fmean, stdev
 
 import pytest
 
-from app.rating.by_length import FittedExponent
-from app.rating.comparison import Comparison, Run, compare, in_words, on_the_square_root
+from app.rating.calibration import FittedExponent
+from app.rating.compared_formulas import FORMULAS, Career, formulas_to_compare, with_exponent
+from app.rating.comparison import Comparison, FormulaRun, compare, in_words, square_root_in_words, student_t
 from app.rating.formula import Formula
-from app.rating.formulas import FORMULAS, Career, compared, with_exponent
-from app.rating.interval import student_t
 from app.rating.regulation import Regulation
-from app.rating.timeline import Stretch
+from app.rating.replay import Stretch
 from tests.support import oracle
 from tests.support.simulating import club
 
-COMPARED, OURS = compared({0.5}), with_exponent(0.5)
+COMPARED, OURS = formulas_to_compare({0.5}), with_exponent(0.5)
 
 
 def test_the_flat_formula_gives_the_ratings_of_zare_and_stocks():
@@ -35,7 +34,7 @@ def test_the_danish_formula_gives_its_federations_example():
 
 
 def test_the_ramp_counts_the_match_at_hand_and_ends_at_400_points():
-    run = Run(FORMULAS["fibs"], [(1, 1500), (2, 1500)])
+    run = FormulaRun(FORMULAS["fibs"], [(1, 1500), (2, 1500)])
     run.careers[2].set_to(1500, 80)
     run.rate([(0, 1, 2, 4)])
     assert run.careers[1].rating == pytest.approx(1500 + 4 * 4.96)
@@ -49,7 +48,7 @@ def test_students_t_agrees_with_the_tables(freedom, printed):
 
 def test_ours_with_its_own_exponent_is_the_official_formula():
     origins, [(_, results, _)] = club(random.Random(1), 8, 200)
-    (run := Run(OURS, origins)).rate(results)
+    (run := FormulaRun(OURS, origins)).rate(results)
     assert {n: (x.rating, x.matches) for n, x in run.careers.items()} == oracle.standings(x[1:] for x in results)
 
 
@@ -111,6 +110,6 @@ def test_few_matches_or_few_players_give_no_verdict(players, count):
     ],
 )
 def test_the_verdict_on_the_square_root(low, high, verdict, example):
-    said = list(map(str, on_the_square_root(Comparison(5000, 50, [], [], FittedExponent(low, low, high)))))
+    said = list(map(str, square_root_in_words(Comparison(5000, 50, [], [], FittedExponent(low, low, high)))))
     assert said[0].startswith(verdict)
     assert example in said[2]

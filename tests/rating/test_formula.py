@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from app.rating.formula import Formula, printed
+from app.rating.formula import Formula, round_as_printed
 from app.rating.replay import Career, replay
 from tests.support import oracle
 from tests.support.norpunkt import CHANCES, GAINS
@@ -12,13 +12,13 @@ FORMULA = Formula()
 
 @pytest.mark.parametrize(("length", "experience", "difference", "gain"), GAINS)
 def test_the_printed_gains(length, experience, difference, gain):
-    assert printed(FORMULA.stakes(1500 + difference, 1500, length, experience).if_won) == gain
+    assert round_as_printed(FORMULA.stakes(1500 + difference, 1500, length, experience).if_won) == gain
 
 
 @pytest.mark.parametrize(("length", "difference", "percent"), CHANCES)
 def test_the_printed_chances(length, difference, percent):
-    assert printed(100 * FORMULA.win_chance(1500 + difference, 1500, length)) == percent
-    assert printed(100 * FORMULA.win_chance(1500, 1500 + difference, length)) == pytest.approx(100 - percent)
+    assert round_as_printed(100 * FORMULA.win_chance(1500 + difference, 1500, length)) == percent
+    assert round_as_printed(100 * FORMULA.win_chance(1500, 1500 + difference, length)) == pytest.approx(100 - percent)
 
 
 def test_k_falls_from_15_towards_5():
@@ -29,7 +29,7 @@ def test_k_falls_from_15_towards_5():
     ("figure", "text"), [(11.25, "11.3"), (1500.05, "1500.1"), (1500.0499, "1500.0"), (-11.25, "-11.3"), (-0.01, "0.0")]
 )
 def test_printing_rounds_half_up(figure, text):
-    assert str(printed(figure)) == text
+    assert str(round_as_printed(figure)) == text
 
 
 def _season(count):

@@ -4,8 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from app.rating.calibration import calibrate, wilson_interval
-from app.rating.eligibility import IntermediateRule
-from app.rating.listing import ListingRule
+from app.rating.regulation import IntermediateRule, ListingRule
 from app.services.core.ranking import ranked
 
 

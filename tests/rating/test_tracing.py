@@ -7,8 +7,8 @@ from datetime import date
 import pytest
 
 from app.rating.regulation import Regulations
+from app.rating.replay import Checkpoint
 from app.rating.suspects import History, PrintedFigures
-from app.rating.timeline import Checkpoint
 from app.rating.tracing import trace
 from tests.support import oracle
 

@@ -4,8 +4,7 @@ from itertools import combinations_with_replacement
 
 import pytest
 
-from app.rules.board import BAR, START, Position, checkers, legal_plays
-from app.rules.plays import judge
+from app.rules.board import BAR, START, Position, checkers, judge_play, legal_plays
 from app.rules.scoring import Kind
 from tests.support.boards import to_bgsage
 
@@ -86,7 +85,7 @@ def test_a_written_play_passes_exactly_when_it_leaves_a_legal_position():
         steps = roll * 2 if roll[0] == roll[1] else roll
         starts = [dice.choice(points[-3:]) for _ in steps]
         moves = [(start, max(start - die, 0)) for start, die in zip(starts, steps, strict=True)][dice.random() < 0.2 :]
-        after, objection = judge(now, roll, moves, "")
+        after, objection = judge_play(now, roll, moves, "")
         assert (objection is None) == (after in legal_plays(now, roll)), (now, roll, moves)
         verdicts[objection is None] += 1
     assert min(verdicts[True], verdicts[False]) > 500
@@ -106,4 +105,4 @@ def test_a_written_play_passes_exactly_when_it_leaves_a_legal_position():
     ],
 )
 def test_an_objection_names_the_rule(now, roll, moves, words):
-    assert words in str(judge(now, roll, moves, "The play").objection)
+    assert words in str(judge_play(now, roll, moves, "The play").objection)

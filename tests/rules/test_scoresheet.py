@@ -1,7 +1,6 @@
 import pytest
 
-from app.rules.result import Outcome
-from app.rules.scoresheet import Game, check_scoresheet
+from app.rules.result import Game, Outcome, check_scoresheet
 from app.rules.scoring import Kind, Side
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from app.rules.board import BAR, START, dice_of, hit, landing, legal_plays
+from app.rules.board import BAR, START, after_hit, dice_of, landing_point, legal_plays
 
 SHORT_MATCH = """\
 ; [Player 1 "Kari Nordmann"]
@@ -45,12 +45,12 @@ def _some_play(dice, position, roll):
     while True:
         own, other, words = list(position.own), position.other, []
         for die in dice.sample(dice_of(roll), len(dice_of(roll))):
-            if starts := [point for point in range(1, BAR + 1) if landing(own, other, point, die) is not None]:
+            if starts := [point for point in range(1, BAR + 1) if landing_point(own, other, point, die) is not None]:
                 start = dice.choice(starts[-2:])
-                end = landing(own, other, start, die)
+                end = landing_point(own, other, start, die)
                 own[start] -= 1
                 own[end] += 1
-                before, other = other, hit(other, end)
+                before, other = other, after_hit(other, end)
                 words.append(f"{start}/{end}{'*' if other != before else ''}")
         after = position._replace(own=tuple(own), other=other)
         if after in legal:

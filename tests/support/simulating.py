@@ -5,8 +5,7 @@ from random import Random
 
 from app.rating.comparison import Origin
 from app.rating.regulation import Regulation
-from app.rating.replay import Result
-from app.rating.timeline import Stretch
+from app.rating.replay import Result, Stretch
 
 
 def club(

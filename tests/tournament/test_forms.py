@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.tournament.bouts import Bout, Bye
-from app.tournament.brackets import brackets
 from app.tournament.classes import read_classes
-from app.tournament.grids import grid
-from app.tournament.said import DeclaredStage, Said
+from app.tournament.declarations import Declarations, DeclaredStage
+from app.tournament.layout import brackets_of, grid_of
 from tests.support import draws
 
 DICE = st.randoms(use_true_random=True)
@@ -27,7 +26,9 @@ LABELS = {
 
 def read(matches, labels, form=None, byes=()):
     bouts = [Bout(n, m.winner, m.loser, str(m.winner), str(m.loser), *LABELS[labels](m)) for n, m in enumerate(matches)]
-    return read_classes(bouts, Said(declared=[DeclaredStage(None, None, None, form)] if form else [], byes=byes))[0]
+    return read_classes(
+        bouts, Declarations(declared=[DeclaredStage(None, None, None, form)] if form else [], byes=byes)
+    )[0]
 
 
 def places(found):
@@ -47,7 +48,7 @@ def test_a_double_elimination_bracket_gives_its_places_back(dice, count):
     ):
         found = read(order, labels)
         assert (places(found), found.main.form) == (expected, "double_elimination")
-    drawn = [slot.bout.id for part in brackets(found.main) for x in part.columns for slot in x.slots if slot.bout]
+    drawn = [slot.bout.id for part in brackets_of(found.main) for x in part.columns for slot in x.cells if slot.bout]
     assert sorted(drawn) == list(range(len(matches)))
 
 
@@ -57,7 +58,7 @@ def test_an_elimination_that_is_drawn_anew_gives_its_places_back(dice, count, fo
     found = read(dice.sample(matches, len(matches)), "numbers", form)
     assert places(found) == expected
     assert found.main.verdict.is_proved
-    if cells := grid(found.main):
+    if cells := grid_of(found.main):
         assert [row.total for row in cells.rows[1:]] == [LIVES[form]] * (count - 1)
     assert places(read(matches, "numbers")) == expected or count < 5  # So few may all have met equally often.
 
@@ -78,7 +79,7 @@ def test_a_munkebjerg_gives_every_entrant_a_place_and_the_winner_a_whole_way(dic
     found = read(matches, "stages")
     assert places(found) == expected
     winner = found.placings[0].player_id
-    assert {x.id for x in found.way_of(winner)} == {n for n, match in enumerate(matches) if winner in match[:2]}
+    assert {x.id for x in found.bouts_of(winner)} == {n for n, match in enumerate(matches) if winner in match[:2]}
 
 
 def damaged(dice, matches, count):

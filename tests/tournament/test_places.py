@@ -9,16 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.tournament.appearances import appearances_in
 from app.tournament.bouts import Bout, Bye
-from app.tournament.brackets import brackets
-from app.tournament.classes import read_classes
+from app.tournament.classes import appearances_in, read_classes
+from app.tournament.declarations import Declarations, DeclaredStage, EnteredPlace, EnteredStage, Entrant
 from app.tournament.findings import doubts_about
-from app.tournament.forms.verdict import Form
-from app.tournament.grids import grid
-from app.tournament.labels import is_intermediate, kind_of
-from app.tournament.rounds import read_round
-from app.tournament.said import DeclaredStage, EnteredPlace, EnteredStage, Entrant, Said
+from app.tournament.labels import is_intermediate, kind_of, read_round
+from app.tournament.layout import brackets_of, grid_of
+from app.tournament.stage_forms.verdict import StageForm
 from tests.support import draws
 
 DICE = st.randoms(use_true_random=True)
@@ -32,7 +29,7 @@ def event_class(text, form=None, entrants="", is_over=True, **said):
         bouts.append(Bout(number, ord(winner), ord(loser), winner, loser, round_ or None, stage or None))
     said |= {"entrants": [Entrant(None, ord(each), each) for each in entrants]}
     said |= {"declared": [DeclaredStage(None, None, None, form)] if form else []}
-    return read_classes(bouts, Said(**said), is_over=is_over)[0]
+    return read_classes(bouts, Declarations(**said), is_over=is_over)[0]
 
 
 def doubts(found, is_over=True):
@@ -293,16 +290,16 @@ def test_a_named_draw_that_is_under_way_gives_only_places_that_will_stand(dice, 
 @pytest.mark.parametrize("count", [2, 3, 16, 17, 32, 100, 256])
 def test_brackets_hold_every_match_once_and_lead_each_winner_to_the_next(count):
     matches, _ = draws.knockout(Random(count), list(range(count)))
-    parts = brackets(stage_of(matches, lambda match: match.name).main)
-    slots = [slot for part in parts for column in part.columns for slot in column.slots if slot.bout]
+    parts = brackets_of(stage_of(matches, lambda match: match.name).main)
+    slots = [slot for part in parts for column in part.columns for slot in column.cells if slot.bout]
     assert sorted(slot.bout.id for slot in slots) == list(range(count - 1))
     assert parts[0].columns[-1].heading == "Finale"
     for part in parts:
         assert part.rows <= 8
         assert len(part.columns) <= 4
         for column, following in pairwise(part.columns):
-            for slot in (each for each in column.slots if each.lead != "none"):
-                (fed,) = (each for each in following.slots if each.row <= slot.row < each.row + each.rows)
+            for slot in (each for each in column.cells if each.lead != "none"):
+                (fed,) = (each for each in following.cells if each.row <= slot.row < each.row + each.rows)
                 seats = [side.player_id for side in fed.sides]
                 assert slot.bout.winner_id in {"down": seats[:1], "up": seats[1:], "straight": seats}[slot.lead]
 
@@ -316,9 +313,11 @@ def test_any_matches_at_all_give_every_player_one_placing(dice):
     )
     pairs = [dice.sample(range(dice.choice((3, 6, 30))), 2) for _ in range(dice.randint(1, 14))]
     bouts = [Bout(n, *p, *map(str, p), dice.choice(rounds), dice.choice(stages)) for n, p in enumerate(pairs)]
-    said = Said(
+    said = Declarations(
         [EnteredStage(None, dice.choice(stages), None, [EnteredPlace(2, 1, "1")])][: dice.randint(-2, 1)],
-        [DeclaredStage(None, dice.choice(stages), None, dice.choice([None, *get_args(Form)]))][: dice.randint(0, 1)],
+        [DeclaredStage(None, dice.choice(stages), None, dice.choice([None, *get_args(StageForm)]))][
+            : dice.randint(0, 1)
+        ],
         [Entrant(None, n, str(n)) for n in range(dice.choice((0, 4, 9)))],
         [Bye(n, n, str(n), dice.choice(rounds), dice.choice(stages)) for n in range(dice.choice((0, 2)))],
     )
@@ -334,6 +333,8 @@ def test_any_matches_at_all_give_every_player_one_placing(dice):
         assert {p for bout in stage.bouts for p in bout.pair} <= set(listed)
         assert stage.finished or not stage.winners
         if stage.form == "knockout":
-            drawn = [slot for part in brackets(stage) for column in part.columns for slot in column.slots if slot.bout]
+            drawn = [
+                slot for part in brackets_of(stage) for column in part.columns for slot in column.cells if slot.bout
+            ]
             assert len(drawn) == len(stage.bouts) - len(stage.verdict.casual)
-        assert (cells := grid(stage)) is None or all(len(row.cells) == len(cells.headings) for row in cells.rows)
+        assert (cells := grid_of(stage)) is None or all(len(row.cells) == len(cells.headings) for row in cells.rows)

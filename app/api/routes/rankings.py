@@ -11,8 +11,8 @@ from app.http.readers import in_helper
 from app.http.responses import FinishedAnswer
 from app.language import language
 from app.rating.calibration import Calibration
+from app.rating.compared_formulas import FormulaName
 from app.rating.formula import Stakes
-from app.rating.formulas import FormulaName
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Length, MatchCount, Name, Rating
 from app.services.core.paging import Page, page_of

@@ -27,7 +27,7 @@ from app.services.tournaments import (
     PlacesOptions,
     PlayerPlacing,
 )
-from app.tournament.labels import key_of
+from app.tournament.labels import caseless_key
 
 router = api_router("Tournaments")
 
@@ -95,7 +95,7 @@ def replace_entrants(tx: Writing, event_id: PathId, new: tournaments.NewEntrants
     """Replace the entrants of one class, and return them with their ratings."""
     class_name = tournaments.list_entrants(tx, event_id, new)
     found = reports.entrants_of(tx, tournaments.draw_of(tx, event_id))
-    in_class = [entrant for entrant in found if key_of(entrant.event_class) == key_of(class_name)]
+    in_class = [entrant for entrant in found if caseless_key(entrant.event_class) == caseless_key(class_name)]
     return page_of(in_class, Window(MAX_ID))
 
 

@@ -26,9 +26,8 @@ from app.faults import UnavailableError, excerpt, fault, phrase
 from app.formats.tables import printing
 from app.formats.tables.table import Column, Table, say
 from app.language import Language
-from app.tournament.brackets import Bracket, Slot, brackets
 from app.tournament.classes import EventClass
-from app.tournament.grids import Grid, grid
+from app.tournament.layout import Bracket, BracketCell, Grid, brackets_of, grid_of
 from app.tournament.stages import Placing, Stage
 
 # A table
@@ -187,13 +186,13 @@ def _class_blocks(event_class: EventClass, language: Language) -> Iterator[_Bloc
 def _stage_blocks(stage: Stage, placings: list[Placing], language: Language) -> Iterator[_Block]:
     """Yield a stage's heading, its places unless its grid shows them all, its grid, and its brackets."""
     yield {"kind": "stage", "text": say(stage.title, language), "remark": _stage_remark(stage, language)}
-    stage_grid = grid(stage)
+    stage_grid = grid_of(stage)
     grid_shows_places = stage_grid and not stage.entered and len(stage_grid.rows) >= len(placings)
     if not grid_shows_places:
         yield from _place_blocks(placings)
     if stage_grid:
         yield from _grid_blocks(stage_grid, language)
-    for bracket in brackets(stage):
+    for bracket in brackets_of(stage):
         if bracket.title:
             yield {"kind": "side", "text": say(bracket.title, language), "remark": ""}
         yield _bracket_block(bracket, language)
@@ -245,13 +244,13 @@ def _grid_blocks(stage_grid: Grid, language: Language) -> Iterator[_Block]:
 def _bracket_block(bracket: Bracket, language: Language) -> _Block:
     """Return a bracket as a block, with a column for each round."""
     columns = [
-        {"heading": say(column.heading, language), "slots": [_describe_slot(slot) for slot in column.slots]}
+        {"heading": say(column.heading, language), "slots": [_describe_slot(slot) for slot in column.cells]}
         for column in bracket.columns
     ]
     return {"kind": "bracket", "rows": bracket.rows, "columns": columns}
 
 
-def _describe_slot(slot: Slot) -> dict[str, Any]:
+def _describe_slot(slot: BracketCell) -> dict[str, Any]:
     """Return what draws.typ needs to know of one slot in a bracket's column."""
     sides = [(side.name, side.score, side.won) for side in slot.sides]
     return {"row": slot.row, "rows": slot.rows, "lead": slot.lead, "fed": slot.is_fed, "sides": sides}

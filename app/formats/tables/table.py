@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from app.faults import InvalidError, Phrase, excerpt, fault, phrase
 from app.language import Language
-from app.rating.formula import printed
+from app.rating.formula import round_as_printed
 from app.tournament.classes import EventClass
 
 ColumnKind = Literal[
@@ -47,7 +47,7 @@ class Column:
         value = getattr(row, self.key)
         decimals = self.decimals
         if decimals and value is not None:
-            return printed(value, decimals)
+            return round_as_printed(value, decimals)
         return value
 
 

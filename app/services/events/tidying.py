@@ -14,7 +14,7 @@ from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.events import register
 from app.services.events.register import Event
-from app.tournament.labels import key_of
+from app.tournament.labels import caseless_key
 
 _KEPT = ("starts_on", "ends_on", "club_id")
 
@@ -26,7 +26,7 @@ def uses(tx: Reading, event_id: int) -> dict[str, int]:
 def _entered(tx: Reading, event_id: int) -> set[tuple[str, str]]:
     s = tables.entered_stages.c
     rows = tx.db.execute(select(s.event_class, s.stage).where(s.event_id == event_id))
-    return {(key_of(event_class), key_of(stage)) for event_class, stage in rows}
+    return {(caseless_key(event_class), caseless_key(stage)) for event_class, stage in rows}
 
 
 def to_merge(tx: Reading, actor: Actor, event_id: int, duplicate_id: int) -> tuple[EventRow, EventRow]:

@@ -8,7 +8,7 @@ from app.db import tables
 from app.db.rows import ImportRow
 from app.faults import Fault, InvalidError, excerpt, fault, warning
 from app.formats.sheets.printed_list import PrintedList
-from app.rating.timeline import Checkpoint
+from app.rating.replay import Checkpoint
 from app.services import ledger, players
 from app.services.core.actors import Actor
 from app.services.core.archive import Archive, Writing

@@ -272,7 +272,7 @@ def _suggestions(
     )
     for each in trace(_history(tx, day), figures, _slack(decimals)):
         if each.kind == "start_rating":
-            start = tx.regulations.in_turn[0].start_rating + each.shift
+            start = tx.regulations.oldest_first[0].start_rating + each.shift
             yield Suggestion(each.kind, [], [], None, "/regulations", start_rating=start)
             continue
         match_id, pair = each.result[0] or None, list(each.result[1:3])

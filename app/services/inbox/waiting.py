@@ -24,7 +24,7 @@ from app.services.inbox.disputes import Dispute
 from app.services.inbox.submission_views import Submission
 from app.services.players import Player
 from app.tournament.classes import EventClass
-from app.tournament.labels import key_of
+from app.tournament.labels import caseless_key
 from app.tournament.stages import Stage
 
 _SUBMISSIONS, _DUPLICATES, _EVENTS = 1000, 20, 200
@@ -105,7 +105,9 @@ def accept_findings(tx: Writing, event_id: int) -> Event:
 
 def _matters(paid: set[str], own: EventClass, stage: Stage) -> bool:
     """An unclear stage waits only if it has rounds, or a series would pay for its places."""
-    return tournaments.has_rounds(own, stage) or (stage.kind != "side" and not paid.isdisjoint(("", key_of(own.name))))
+    return tournaments.has_rounds(own, stage) or (
+        stage.kind != "side" and not paid.isdisjoint(("", caseless_key(own.name)))
+    )
 
 
 def _events(tx: Reading, actor: Actor) -> list[Item]:

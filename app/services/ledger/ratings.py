@@ -13,8 +13,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Integer, func, literal_column, select
 
 from app.db import bulk, tables
-from app.rating.replay import Career, Rated, Result, replay
-from app.rating.timeline import Careers, Checkpoint, Stretch, Timeline
+from app.rating.replay import Career, Careers, Checkpoint, Rated, Result, Stretch, Timeline, replay
 from app.services.core.archive import Reading, Writing
 from app.services.ledger import statements
 from app.services.ledger.order import BEGINNING, COUNTS, GIVEN_PLACE, ORDER, PLACE, Place

@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from app.db import bulk, tables
-from app.rating.timeline import Checkpoint
+from app.rating.replay import Checkpoint
 from app.services.core.archive import Reading
 from app.services.ledger.order import COUNTS, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place, end_of
 

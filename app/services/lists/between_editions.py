@@ -22,7 +22,7 @@ from app.db import bulk, tables
 from app.faults import Phrase, phrase
 from app.formats.tables.table import Column, Table
 from app.language import Language
-from app.rating.formula import printed
+from app.rating.formula import round_as_printed
 from app.services import players
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -165,10 +165,10 @@ def split_change(then: float, now: float, play: float | None) -> tuple[float, fl
 
     `play` is what the player's new matches gave, or None without any. The two parts add up to the change as printed.
     """
-    change_in_tenths = round((printed(now) - printed(then)) * 10)
+    change_in_tenths = round((round_as_printed(now) - round_as_printed(then)) * 10)
     if play is None:
         return change_in_tenths / 10, 0.0, change_in_tenths / 10
-    adjustment_in_tenths = round(printed(now - then - play) * 10)
+    adjustment_in_tenths = round(round_as_printed(now - then - play) * 10)
     return change_in_tenths / 10, (change_in_tenths - adjustment_in_tenths) / 10, adjustment_in_tenths / 10
 
 
@@ -363,7 +363,7 @@ def _describe_change(tx: Reading, change: audit.Change, previous: Edition) -> Ph
         return phrase(
             "The rating of {name} was set to {rating} on {day}.",
             name=player_name(),
-            rating=printed(checkpoint["rating"]),
+            rating=round_as_printed(checkpoint["rating"]),
             day=date.fromisoformat(checkpoint["date"]),
         )
     if change.subject == "player" and change.action not in (Action.ADD, Action.MERGE):

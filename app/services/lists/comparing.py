@@ -17,11 +17,17 @@ from app.formats.tables.table import Column, Table
 from app.language import Language
 from app.rating import comparison
 from app.rating.calibration import Calibration, calibrate
-from app.rating.comparison import Comparison, Origin, Run
-from app.rating.formula import printed
-from app.rating.formulas import FORMULAS, ComparedFormula, FormulaName, compared, ours, with_exponent
-from app.rating.replay import Result
-from app.rating.timeline import Stretch, Timeline
+from app.rating.compared_formulas import (
+    FORMULAS,
+    ComparedFormula,
+    FormulaName,
+    formulas_to_compare,
+    our_formula,
+    with_exponent,
+)
+from app.rating.comparison import Comparison, FormulaRun, Origin
+from app.rating.formula import round_as_printed
+from app.rating.replay import Result, Stretch, Timeline
 from app.rules.result import check_period
 from app.services import ledger
 from app.services.core.archive import Reading
@@ -94,7 +100,7 @@ def compare(tx: Reading, period: ScoredPeriod | None = None) -> Comparison:
     period = period or ScoredPeriod()
     refuse_errors(check_period(period.since, period.until))
     stretches = _stretches(tx, period.since, period.until or tx.today)
-    return comparison.compare(_origins(tx), stretches, compared(_our_exponents(tx, period.until)))
+    return comparison.compare(_origins(tx), stretches, formulas_to_compare(_our_exponents(tx, period.until)))
 
 
 def cached_comparison(tx: Reading) -> CachedComparison:
@@ -168,7 +174,7 @@ def _summary(scores: Comparison) -> list[Phrase]:
     """Return the sentences that say what a comparison shows."""
     sentences = list(comparison.in_words(scores))
     if scores.matches:
-        sentences += comparison.on_the_square_root(scores)
+        sentences += comparison.square_root_in_words(scores)
     return sentences
 
 
@@ -220,7 +226,7 @@ def unofficial_ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
     """
     day = choice.as_of or tx.today
     with_checkpoints = choice.start is None
-    run = Run(_chosen_formula(tx, choice), _origins(tx, choice.start))
+    run = FormulaRun(_chosen_formula(tx, choice), _origins(tx, choice.start))
     for stretch, results, _ in _stretches(tx, None, day, with_checkpoints=with_checkpoints):
         run.enter(stretch)
         run.rate(results)
@@ -245,7 +251,7 @@ def unofficial_ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
         title=run.formula.title,
         start=choice.start,
         as_of=day,
-        rows=ranked(rows, lambda row: printed(row.rating)),
+        rows=ranked(rows, lambda row: round_as_printed(row.rating)),
     )
 
 
@@ -285,7 +291,7 @@ def _chosen_formula(tx: Reading, choice: FormulaChoice) -> ComparedFormula:
             raise InvalidError(fault("no_exponent", "Only our own formula, nbf, takes an exponent.", field="exponent"))
         return FORMULAS[choice.formula]
     if choice.exponent is None:
-        return ours(_our_exponents(tx, choice.as_of))
+        return our_formula(_our_exponents(tx, choice.as_of))
     return with_exponent(choice.exponent + 0.0)  # The sum turns -0.0 into 0.0.
 
 

@@ -11,8 +11,7 @@ from sqlalchemy import ColumnElement, Select, func, select
 
 from app.db import tables
 from app.faults import NotFoundError, fault
-from app.rating.listing import ListingRule, Unlisted
-from app.rating.regulation import Regulation
+from app.rating.regulation import ListingRule, Regulation, Unlisted
 from app.services.core.archive import Reading, Record
 from app.services.core.fields import MAX_ID
 from app.services.core.paging import Page, Window, page_from

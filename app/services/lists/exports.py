@@ -11,12 +11,12 @@ from tempfile import SpooledTemporaryFile
 from types import SimpleNamespace
 from typing import IO, Literal, NamedTuple
 
-from app.faults import Phrase, joined, phrase
+from app.faults import Phrase, join_phrases, phrase
 from app.formats.tables.table import Column, Table
 from app.formats.tables.text_files import write_csv, write_html, write_txt
 from app.language import Language, LanguageCode, Period, language
-from app.rating.formula import printed
-from app.rating.listing import ListingRule
+from app.rating.formula import round_as_printed
+from app.rating.regulation import ListingRule
 from app.services.events import Event
 from app.services.lists.editions import Edition, EditionFacts, EditionRow
 from app.services.lists.publishing import proof_of
@@ -26,7 +26,7 @@ from app.services.matches import HistoryEntry
 from app.services.players import PlayerCheckpoint
 from app.services.seasons import SeriesTable
 from app.services.tournaments import Draw
-from app.tournament.appearances import Appearance
+from app.tournament.classes import Appearance
 
 FileFormat = Literal["csv", "xlsx", "pdf", "txt", "html"]
 PRINT_FORMATS: tuple[FileFormat, ...] = ("txt", "html", "pdf")
@@ -133,7 +133,7 @@ def ranking_table(ranking: Ranking, search: str | None = None) -> Table:
         title = phrase("{name}: {text}", name=ranking.club, text=title)
         columns = (*_LIST_COLUMNS, _NATIONAL_RANK)
     if search:
-        subtitle = joined([title, subtitle], " · ")
+        subtitle = join_phrases([title, subtitle], " · ")
         title = phrase("Those who fit “{text}”", text=search)
         file_name = phrase("extract {name}", name=file_name)
     return Table(
@@ -241,7 +241,7 @@ def history_table(player: str, entries: Sequence[HistoryEntry], checkpoints: Seq
         phrase(
             "A checkpoint on {day} sets the rating to {rating}, after {matches:match|matches}.",
             day=checkpoint.date,
-            rating=printed(checkpoint.rating),
+            rating=round_as_printed(checkpoint.rating),
             matches=checkpoint.matches,
         )
         for checkpoint in checkpoints
@@ -313,7 +313,7 @@ def event_table(report: EventReport) -> Table:
                 "Biggest upset: {winner} beat {loser}, with a chance of {chance} %.",
                 winner=names.get(upset.winner.id, upset.winner.name),
                 loser=names.get(upset.loser.id, upset.loser.name),
-                chance=printed((upset.winner.expected or 0) * 100),
+                chance=round_as_printed((upset.winner.expected or 0) * 100),
             )
         )
     return Table(

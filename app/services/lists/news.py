@@ -10,9 +10,9 @@ from uuid import NAMESPACE_URL, uuid5
 from sqlalchemy import select
 
 from app.db import tables
-from app.faults import Phrase, joined, phrase
+from app.faults import Phrase, join_phrases, phrase
 from app.language import Period
-from app.rating.formula import printed
+from app.rating.formula import round_as_printed
 from app.services import events, tournaments
 from app.services.core.archive import Reading
 from app.services.core.clock import OSLO
@@ -80,8 +80,8 @@ def summarise_edition(tx: Reading, edition: editions.Edition) -> Phrase:
     )
     sentences = [phrase("Ratings as of {day}.", day=edition.as_of)]
     for name, rating in tx.db.execute(leaders):
-        sentences.append(phrase("{name} {rating}.", name=name, rating=Decimal(f"{printed(rating):.1f}")))
-    return joined(sentences)
+        sentences.append(phrase("{name} {rating}.", name=name, rating=Decimal(f"{round_as_printed(rating):.1f}")))
+    return join_phrases(sentences)
 
 
 def summarise_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
@@ -92,7 +92,7 @@ def summarise_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
     winners = [_Winner(appearance.event_class, name) for appearance, name in named]
     for event_class, of_class in groupby(winners, key=lambda winner: winner.event_class):
         sentences.append(_won_by(event_class, [winner.name for winner in of_class]))
-    return joined(sentences)
+    return join_phrases(sentences)
 
 
 def _won_by(event_class: str | None, winners: list[str]) -> Phrase:

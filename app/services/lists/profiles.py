@@ -8,9 +8,8 @@ from typing import Any
 
 from app.faults import InvalidError, fault
 from app.names import norwegian_order
-from app.rating.eligibility import Ground, IntermediateRule, Verdict
 from app.rating.formula import Stakes
-from app.rating.listing import ListingRule, Unlisted
+from app.rating.regulation import Ground, IntermediateRule, ListingRule, Unlisted, Verdict
 from app.services import ledger, players, tournaments
 from app.services.core.archive import Reading
 from app.services.ledger import Step

@@ -18,7 +18,7 @@ from sqlalchemy import func, select
 from app.db import bulk, tables
 from app.faults import ConflictError, Fault, InvalidError, fault, refuse_errors
 from app.names import label_key
-from app.rating.formula import printed
+from app.rating.formula import round_as_printed
 from app.rules.result import check_date
 from app.services import ledger
 from app.services.core import audit
@@ -284,7 +284,7 @@ class ProofLine(NamedTuple):
     def of(cls, row: EditionRow) -> Self:
         """Return what a token keeps of this row."""
         checksum = crc32(f"{row.name}\n{row.club}".encode()) % 1000
-        return cls(round(printed(row.rating) * 10), row.matches, checksum)
+        return cls(round(round_as_printed(row.rating) * 10), row.matches, checksum)
 
     @property
     def rating(self) -> Decimal:
@@ -326,7 +326,7 @@ def proof_of(edition: Edition, rows: list[EditionRow]) -> Proof:
     """Return the fingerprint of an edition. It covers all that a reader sees but the title, which the editor gives."""
     all_but_rating = attrgetter(*(name for name in _STORED_FIELDS if name != "rating"))
     content = [edition.as_of, edition.listing_rule, edition.previous_id, edition.matches_rated]
-    content += [(printed(row.rating), all_but_rating(row)) for row in rows]
+    content += [(round_as_printed(row.rating), all_but_rating(row)) for row in rows]
     return Proof.of(content, {row.player_id: ProofLine.of(row) for row in rows})
 
 

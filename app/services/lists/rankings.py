@@ -10,8 +10,8 @@ from operator import itemgetter
 from sqlalchemy import Boolean, Date, bindparam, select
 
 from app.db import bulk, tables
-from app.rating.formula import printed
-from app.rating.listing import ListingRule, Unlisted
+from app.rating.formula import round_as_printed
+from app.rating.regulation import ListingRule, Unlisted
 from app.services import clubs, players, tournaments
 from app.services.core.archive import Reading
 from app.services.core.paging import Page, Window, page_of
@@ -144,7 +144,7 @@ def has_official_list(tx: Reading, as_of: date | None) -> bool:
 
 def _printed_rating(row: RankingRow) -> float:
     """Return the row's rating as it is printed, which decides who shares a rank."""
-    return printed(row.rating)
+    return round_as_printed(row.rating)
 
 
 _Standing = tuple[int, float, int, date | None, bool]
@@ -193,7 +193,7 @@ class RankOrder:
             return []
         # Those who share a rank stand in the order of their names, so a tie at either end must be read whole.
         start_with_ties = self._count_above(_rating_of(wanted[0]))
-        end_with_ties = self._count_above(printed(_rating_of(wanted[-1])) - 0.1)
+        end_with_ties = self._count_above(round_as_printed(_rating_of(wanted[-1])) - 0.1)
         unranked = self._unranked_rows(self._standings[start_with_ties:end_with_ties])
         rows = ranked(unranked, _printed_rating, start_with_ties)
         for row in rows:
@@ -214,7 +214,9 @@ class RankOrder:
 
     def _count_above(self, rating: float) -> int:
         """Return how many players on the list have a higher printed rating than this."""
-        return bisect_left(self._standings, -printed(rating), key=lambda standing: -printed(_rating_of(standing)))
+        return bisect_left(
+            self._standings, -round_as_printed(rating), key=lambda standing: -round_as_printed(_rating_of(standing))
+        )
 
     def _unranked_rows(self, standings: list[_Standing]) -> list[RankingRow]:
         """Return a row for each standing, with the player's name and club of that day, and 0 for both ranks."""

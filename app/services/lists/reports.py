@@ -26,7 +26,7 @@ from app.services.lists import rankings
 from app.services.matches import MATCHES, Match, RatedMatch, view
 from app.services.tournaments import Draw
 from app.tournament.classes import EventClass
-from app.tournament.labels import StageKind, key_of
+from app.tournament.labels import StageKind, caseless_key
 
 _MOST_GAINS = 3
 """How many of a class's biggest gains its report names."""
@@ -126,8 +126,8 @@ def report_of_draw(tx: Reading, draw: Draw) -> EventReport:
     matches = [RatedMatch.of(row) for row in tx.db.execute(query)]
     matches_by_class = defaultdict(list)
     for match in matches:
-        matches_by_class[key_of(match.event_class)].append(match)
-    classes = [_class_report(tx, each, matches_by_class[key_of(each.name)]) for each in draw.classes]
+        matches_by_class[caseless_key(match.event_class)].append(match)
+    classes = [_class_report(tx, each, matches_by_class[caseless_key(each.name)]) for each in draw.classes]
     tallies = [tally for class_report in classes for tally in class_report.players]
     ids = {tally.player_id for tally in tallies}
     ranks = _ranks_before(tx, draw.event, ids)
@@ -259,12 +259,12 @@ def entrants_of(tx: Reading, draw: Draw, event_class: str | None = None) -> list
         if not named:
             raise NotFoundError(fault("unknown_class", "The event has no class “{name}”.", name=excerpt(event_class)))
         classes = [named]
-    ids = {entrant.player_id for one in classes for entrant in one.said.entrants}
+    ids = {entrant.player_id for one in classes for entrant in one.declarations.entrants}
     ratings = {state.player_id: state.rating for state in states_before(tx, start_of(draw.event.starts_on), ids)}
     ranks = _ranks_before(tx, draw.event, ids)
     entrants = []
     for one in classes:
-        names = {entrant.player_id: entrant.name for entrant in one.said.entrants}
+        names = {entrant.player_id: entrant.name for entrant in one.declarations.entrants}
         rows = [
             RatedEntrant(player_id, name, ratings[player_id], ranks.get(player_id), one.name)
             for player_id, name in names.items()

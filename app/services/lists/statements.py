@@ -17,7 +17,7 @@ from app.db import tables
 from app.faults import Phrase, phrase, refuse_errors
 from app.formats.tables.table import Column, Table
 from app.language import LanguageCode, language
-from app.rating.formula import printed
+from app.rating.formula import round_as_printed
 from app.rules.result import EARLIEST_DATE, check_period
 from app.services import players
 from app.services.core.archive import Reading
@@ -150,7 +150,7 @@ def group_small_changes(lines: Iterable[StatementLine]) -> Iterator[list[Stateme
 
 def _is_small(line: StatementLine) -> bool:
     """Return whether a line would be printed as 0.0, and concerns no match of the player's own."""
-    return not line.own and printed(abs(line.change)) == 0
+    return not line.own and round_as_printed(abs(line.change)) == 0
 
 
 def statement_table(tx: Reading, player_id: int, choice: StatementChoice, lang: LanguageCode) -> Table:

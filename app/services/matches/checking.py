@@ -10,8 +10,16 @@ from pydantic import ConfigDict, Field, StrictBool, create_model
 from app.db.rows import MatchRow
 from app.faults import Fault, InvalidError, excerpt, fault, refuse_errors
 from app.rules.facts import FACTS, LABELS, facts_of, public_name
-from app.rules.result import MAX_POINTS, Outcome, check_date, check_length, check_score
-from app.rules.scoresheet import Game, add_up, check_scoresheet
+from app.rules.result import (
+    MAX_POINTS,
+    Game,
+    Outcome,
+    check_date,
+    check_length,
+    check_score,
+    check_scoresheet,
+    running_scores,
+)
 from app.rules.scoring import Kind, Side
 from app.services import events
 from app.services.core.actors import OPERATOR, Actor
@@ -213,7 +221,7 @@ def _with_report_applied(match: MatchRow, report: MatchReport, **ids: Any) -> Ma
     if report.games:
         sheet = report.model_dump(mode="json", include={"games", "start_score"}, exclude_none=True)
         if report.winner_score is None:
-            scores = add_up(report.length, sheet_games(report.games), start_points(report.start_score))
+            scores = running_scores(report.length, sheet_games(report.games), start_points(report.start_score))
             winner, loser = scores[-1].points
             facts |= {"winner_score": min(winner, MAX_POINTS), "loser_score": loser}
             sheet["gives_score"] = True

@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple, Self, TypeVar
 from app.db.rows import MatchRow
 from app.names import label_key
 from app.services.ledger import time_of
-from app.tournament.rounds import read_round
+from app.tournament.labels import read_round
 
 KeyT = TypeVar("KeyT", bound=Hashable)
 A_DAY = timedelta(1)

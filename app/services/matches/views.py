@@ -12,10 +12,9 @@ from typing_extensions import TypedDict
 
 from app.db import bulk, tables
 from app.db.rows import MatchRow
-from app.faults import Fault, NotFoundError, Phrase, fault, joined, phrase
+from app.faults import Fault, NotFoundError, Phrase, fault, join_phrases, phrase
 from app.rules.facts import LABELS, MatchFacts, facts_of
-from app.rules.result import Outcome
-from app.rules.scoresheet import Game, add_up
+from app.rules.result import Game, Outcome, running_scores
 from app.rules.scoring import Kind
 from app.services.core.archive import Reading
 from app.services.core.fields import WITH_FACTS, TimeOfDay
@@ -187,7 +186,7 @@ def view(tx: Reading, match: NamedMatch) -> Match:
 def scoresheet_of(match: Match) -> list[tuple[Game, tuple[int, int], bool]]:
     """Return each game, with the score after it and whether it was the Crawford game."""
     games = sheet_games(match.games)
-    scores = add_up(match.length, games, start_points(match.start_score))
+    scores = running_scores(match.length, games, start_points(match.start_score))
     return [
         (game, after.points, before.is_crawford and match.length > 1)
         for game, (before, after) in zip(games, pairwise(scores), strict=False)
@@ -249,13 +248,13 @@ class ResultLine(MatchFacts):
 
     def in_words(self) -> Phrase:
         """Return the match as a sentence, such as "Kari beat Ola 7–3, to 7, 1 March 2025, Vårcup"."""
-        return joined(list(self._parts()), ", ")
+        return join_phrases(list(self._parts()), ", ")
 
     def _parts(self) -> Iterator[Phrase | str]:
         """Yield the parts of that sentence, leaving out what is not known."""
         result = phrase("{winner} beat {loser}", winner=self.winner, loser=self.loser)
         if self.winner_score is not None:
-            result = joined([result, f"{self.winner_score}–{self.loser_score}"])
+            result = join_phrases([result, f"{self.winner_score}–{self.loser_score}"])
         yield result
         yield phrase("to {length}", length=self.length)
         yield phrase("{day}", day=self.played_on)
@@ -265,7 +264,7 @@ class ResultLine(MatchFacts):
             yield self.event
         for label in LABELS:
             if value := getattr(self, label.attribute):
-                yield joined([label.title, str(value)])
+                yield join_phrases([label.title, str(value)])
         if self.outcome != Outcome.PLAYED:
             yield OUTCOMES[self.outcome]
         if not self.rated and self.outcome != Outcome.WALKOVER:

@@ -17,7 +17,7 @@ from sqlalchemy import ColumnElement, Select, func, select
 
 from app.db import bulk, tables
 from app.faults import ConflictError, Fault, NotFoundError, fault, refuse_errors
-from app.rating.timeline import Checkpoint
+from app.rating.replay import Checkpoint
 from app.rules.result import check_date
 from app.services import ledger
 from app.services.core import audit

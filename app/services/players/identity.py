@@ -18,7 +18,7 @@ from app.db import bulk, tables
 from app.db.rows import PlayerRow
 from app.faults import BadValueError, Fault, InvalidError, excerpt, fault, refuse_errors
 from app.formats.transcripts import read_transcript
-from app.names import MAX_LABEL, clean_text, closest, fold, name_key, tidy
+from app.names import MAX_LABEL, clean_text, closest_indexes, fold, name_key, tidy
 from app.rules.scoring import Side
 from app.services.core.archive import Reading
 from app.services.core.fields import MAX_ID, Input, Label
@@ -277,7 +277,7 @@ class Roster:
     def closest(self, name: str) -> list[KnownPlayer]:
         """Return the few stored players whose names are most like this one, best first."""
         search_keys = [player.search_key for player in self.everyone]
-        return [self.everyone[index] for index in closest(name, search_keys)]
+        return [self.everyone[index] for index in closest_indexes(name, search_keys)]
 
     @cached_property
     def everyone(self) -> list[KnownPlayer]:

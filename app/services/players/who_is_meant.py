@@ -12,10 +12,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from app.db import bulk
-from app.faults import Choice, Fault, joined, phrase, question
+from app.faults import Choice, Fault, join_phrases, phrase, question
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.fields import MAX_LISTED, RowFaults
-from app.names import closest, fold, name_key, near_pairs
+from app.names import closest_indexes, fold, name_key, near_pairs
 from app.services import clubs
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -193,7 +193,7 @@ def _choices_among_namesakes(tx: Reading, name: str, namesakes: list[KnownPlayer
     for player in namesakes:
         choice = player_choice(name, player)
         if club := clubs_by_id[player.id]:
-            choice = replace(choice, label=joined([choice.label, club], ", "))
+            choice = replace(choice, label=join_phrases([choice.label, club], ", "))
         yield choice
 
 
@@ -207,7 +207,7 @@ def _choices_for_unknown_name(
     renamed = lookup.renamed.get(name_key(name))
     candidates = [renamed] if renamed else lookup.roster.closest(name)
     other_names = [other for key, other in unknown_names.items() if key != name_key(name)]
-    for index in closest(name, [fold(other) for other in other_names]):
+    for index in closest_indexes(name, [fold(other) for other in other_names]):
         candidates.append(KnownPlayer(id=-1, name=other_names[index], member_number=None, search_key=""))
     choices = [player_choice(name, player) for player in candidates]
     choices.append(new_player_choice(name))

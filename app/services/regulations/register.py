@@ -126,7 +126,7 @@ def oldest_first(tx: Reading) -> list[DatedRegulation]:
     )
     return [
         DatedRegulation(**asdict(whole), id=key, since=since, changed=[name for name in FIGURES if name in own])
-        for (key, since, own), whole in zip(rows, tx.regulations.in_turn, strict=True)
+        for (key, since, own), whole in zip(rows, tx.regulations.oldest_first, strict=True)
     ]
 
 
@@ -219,7 +219,7 @@ def _checked(tx: Reading, since: date | None, figures: dict[str, Any], own_id: i
 def _rerate(tx: Writing, since: date) -> None:
     """A change reaches the later regulations too, so all are checked."""
     tx.forget_regulations()
-    for first_k in (each.formula.k_factor(0) for each in tx.regulations.in_turn):
+    for first_k in (each.formula.k_factor(0) for each in tx.regulations.oldest_first):
         if not _LEAST_K <= first_k <= _MOST_K:
             wrong = fault(
                 "out_of_range",

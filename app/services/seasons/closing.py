@@ -13,13 +13,13 @@ from app.services.seasons import register
 from app.services.seasons.register import Series
 from app.services.seasons.scoring import events_in
 from app.services.seasons.standings import SCORES, names_in, scores_by_player
-from app.tournament.labels import key_of
+from app.tournament.labels import caseless_key
 
 
 def _is_open(series: Series, draw: tournaments.Draw) -> bool:
     """An evening that is over, and whose places the series would not pay for, is as it will stay."""
-    rule, wanted = series.rule.as_rule(), key_of(series.event_class)
-    for own in (each for each in draw.classes if wanted in ("", key_of(each.name))):
+    rule, wanted = series.rule.as_rule(), caseless_key(series.event_class)
+    for own in (each for each in draw.classes if wanted in ("", caseless_key(each.name))):
         paid = [each for each in own.stages if each.kind == "consolation" and rule.consolation_places and each.bouts]
         for stage in (x for x in [*(own.deciding or own.stages), *paid] if x.form != "free"):
             is_evening = draw.is_over and not rule.pays_for_places and not tournaments.has_rounds(own, stage)

@@ -20,7 +20,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Label, Name, Reason, not_a_flag, parse
 from app.services.core.versions import Versions, require_version, version_of
-from app.tournament.points import Rule
+from app.tournament.points import PointsRule
 
 _Points = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False), BeforeValidator(not_a_flag)]
 _Count = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(not_a_flag)]
@@ -38,8 +38,8 @@ class SeriesRule(Input):
     master_points: StrictBool = False
     best: _Count | None = Field(default=None, description="Only this many of a player's highest events count.")
 
-    def as_rule(self) -> Rule:
-        return Rule(**dict(self))
+    def as_rule(self) -> PointsRule:
+        return PointsRule(**dict(self))
 
 
 READY_RULES = {

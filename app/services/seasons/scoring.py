@@ -15,11 +15,10 @@ from app.services.core.archive import Reading
 from app.services.seasons import register
 from app.services.seasons.register import Series
 from app.services.tournaments import BOUTS
-from app.tournament.appearances import Appearance, appearances_in
 from app.tournament.bouts import Bout
-from app.tournament.classes import read_classes
-from app.tournament.labels import key_of
-from app.tournament.points import Earned, earned_in
+from app.tournament.classes import Appearance, appearances_in, read_classes
+from app.tournament.labels import caseless_key
+from app.tournament.points import EarnedPoints, points_earned
 
 
 @dataclass(slots=True)
@@ -54,11 +53,11 @@ def events_in(tx: Reading, series: Series, as_of: date | None = None) -> list[ev
 
 
 def _of_its_class(series: Series, appearances: Iterable[Appearance]) -> Iterable[Appearance]:
-    wanted = key_of(series.event_class)
-    return (each for each in appearances if key_of(each.event_class) == wanted) if wanted else appearances
+    wanted = caseless_key(series.event_class)
+    return (each for each in appearances if caseless_key(each.event_class) == wanted) if wanted else appearances
 
 
-def _evenings(tx: Reading, series: Series, last: date) -> Iterator[tuple[date, int, Earned]]:
+def _evenings(tx: Reading, series: Series, last: date) -> Iterator[tuple[date, int, EarnedPoints]]:
     """Loose matches make no tournament, so only named rounds give places."""
     if series.event_ids or series.club_id is None:
         return
@@ -70,7 +69,9 @@ def _evenings(tx: Reading, series: Series, last: date) -> Iterator[tuple[date, i
             days[row.played_on][row.id] = Bout._make(row[:-1])
     for day, bouts in days.items():
         classes = read_classes(bout for _, bout in sorted(bouts.items()))
-        earned = earned_in(_of_its_class(series, appearances_in(classes, only_named_rounds=True)), rule, is_over=False)
+        earned = points_earned(
+            _of_its_class(series, appearances_in(classes, only_named_rounds=True)), rule, is_over=False
+        )
         yield from ((day, player, own) for player, own in earned.items() if members.has(player, day))
 
 
@@ -89,7 +90,7 @@ def scores_in(
         tx, events_in(tx, series, as_of), *which, as_of=as_of
     ):
         guests = {each.id for each in marked if each.is_guest_on(event.starts_on)}
-        for player, own in earned_in(_of_its_class(series, appearances), rule, guests, is_over=is_over).items():
+        for player, own in points_earned(_of_its_class(series, appearances), rule, guests, is_over=is_over).items():
             yield player, SeasonScore("event", event.starts_on, sum(own[:4]), True, event.id, event.name, None, *own)
     for day, player, own in _evenings(tx, series, min(series.until, last)):
         yield player, SeasonScore("evening", day, sum(own[:4]), True, None, None, None, *own)
@@ -110,5 +111,5 @@ def paid_classes(tx: Reading) -> dict[int, set[str]]:
     found = defaultdict(set)
     for series in register.those(tx, ~tables.series.c.closed):
         for event in events_in(tx, series) if series.rule.as_rule().pays_for_places else ():
-            found[event.id].add(key_of(series.event_class))
+            found[event.id].add(caseless_key(series.event_class))
     return found

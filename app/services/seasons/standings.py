@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import exists, or_, select
 
 from app.db import tables
-from app.rating.formula import printed
+from app.rating.formula import round_as_printed
 from app.services import players, tournaments
 from app.services.core.archive import Reading, Writing
 from app.services.core.paging import Page, Window, page_of
@@ -114,7 +114,7 @@ def _table_of(tx: Reading, series: Series, as_of: date | None) -> SeriesTable:
         best = sorted(played[player], reverse=True)[: series.rule.best]
         rows.append(Standing(0, player, names[player], fsum(best + by_hand[player]), len(played[player]), []))
     occasions = [Occasion(*each) for each, who in present.items() if not scorers.isdisjoint(who)]
-    in_order = ranked(rows, lambda row: printed(row.points, 2))
+    in_order = ranked(rows, lambda row: round_as_printed(row.points, 2))
     return SeriesTable(series, as_of, in_order, sorted(occasions, key=lambda each: (each.day, each.event_id or 0)))
 
 

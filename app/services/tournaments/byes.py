@@ -16,8 +16,8 @@ from app.services.core.fields import Input, Label
 from app.services.players import PlayerReference, Roster
 from app.services.tournaments.draws import Draw, draw_of, draw_to_change
 from app.tournament.bouts import Bye, round_key
-from app.tournament.labels import key_of
-from app.tournament.stages import clashes
+from app.tournament.labels import caseless_key
+from app.tournament.stages import clashing_byes
 
 
 class NewBye(Input):
@@ -115,8 +115,8 @@ def _find_clashes(draw: Draw, byes: Sequence[Bye]) -> dict[Bye, Fault]:
     faults = {}
     for event_class in draw.classes:
         bouts = [bout for stage in event_class.stages for bout in stage.bouts]
-        own_byes = [bye for bye in byes if key_of(bye.event_class) == key_of(event_class.name)]
-        for bye, bout in clashes(bouts, own_byes).items():
+        own_byes = [bye for bye in byes if caseless_key(bye.event_class) == caseless_key(event_class.name)]
+        for bye, bout in clashing_byes(bouts, own_byes).items():
             clash = fault(
                 "bye_and_match",
                 "{name} plays match {match_id} in the round “{round}”, and so has no bye in it.",
@@ -148,12 +148,16 @@ def _not_yet_stored(byes: Sequence[Bye], stored: Sequence[Bye]) -> list[Bye]:
 
 def _stored_byes(draw: Draw) -> list[Bye]:
     """Return all the event's byes, each with the name of the class that it counts in."""
-    return [bye._replace(event_class=event_class.name) for event_class in draw.classes for bye in event_class.said.byes]
+    return [
+        bye._replace(event_class=event_class.name)
+        for event_class in draw.classes
+        for bye in event_class.declarations.byes
+    ]
 
 
 def _key(bye: Bye) -> tuple[object, ...]:
     """Return a value that is equal for two byes of one player in one round, however the labels are spelled."""
-    return key_of(bye.event_class), key_of(bye.stage), round_key(bye.round), bye.player_id
+    return caseless_key(bye.event_class), caseless_key(bye.stage), round_key(bye.round), bye.player_id
 
 
 def _insert(tx: Writing, event_id: int, byes: Sequence[Bye]) -> None:

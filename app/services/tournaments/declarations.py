@@ -13,8 +13,8 @@ from sqlalchemy import Select, Table, select, union
 from app.db import bulk, tables
 from app.services.core.archive import Reading, Writing
 from app.tournament.bouts import Bye
-from app.tournament.labels import key_of
-from app.tournament.said import DeclaredStage, EnteredPlace, EnteredStage, Entrant, Prize, Said, Title
+from app.tournament.declarations import Declarations, DeclaredStage, EnteredPlace, EnteredStage, Entrant, Prize, Title
+from app.tournament.labels import caseless_key
 
 DeclarationT = TypeVar("DeclarationT")
 
@@ -53,7 +53,7 @@ _BYES = select(
 _TITLES = select(tables.titles.c.event_class, tables.titles.c.title, tables.titles.c.symbol)
 
 
-def read_declarations(tx: Reading, event_ids: Sequence[int]) -> dict[int, Said]:
+def read_declarations(tx: Reading, event_ids: Sequence[int]) -> dict[int, Declarations]:
     """Return all that the hosts have declared about these events, by event id. An event with nothing is left out."""
     ids = events_with_declarations(tx, event_ids)
     if not ids:
@@ -64,7 +64,7 @@ def read_declarations(tx: Reading, event_ids: Sequence[int]) -> dict[int, Said]:
     byes = _read_by_event(tx, ids, tables.byes, _BYES, Bye)
     titles = _read_by_event(tx, ids, tables.titles, _TITLES, Title)
     return {
-        event_id: Said(
+        event_id: Declarations(
             entered=list(entered[event_id].values()),
             declared=declared[event_id],
             entrants=entrants[event_id],
@@ -118,9 +118,9 @@ def replace_rows(
     tx: Writing, table: Table[Any], event_id: int, classes: Sequence[str | None], rows: Iterable[dict[str, Any]]
 ) -> None:
     """Delete an event's rows in `table` that stand under any of the `classes`, and insert `rows` under the first."""
-    class_keys = {key_of(name) for name in classes}
+    class_keys = {caseless_key(name) for name in classes}
     stored = tx.db.execute(select(table.c.id, table.c.event_class).where(table.c.event_id == event_id))
-    replaced_ids = [row_id for row_id, name in stored if key_of(name) in class_keys]
+    replaced_ids = [row_id for row_id, name in stored if caseless_key(name) in class_keys]
     for batch in bulk.batches(replaced_ids):
         tx.db.execute(table.delete().where(table.c.id.in_(batch)))
     new_rows = list(rows)

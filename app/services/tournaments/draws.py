@@ -19,10 +19,9 @@ from app.services.ledger import ORDER
 from app.services.tournaments.declarations import read_declarations
 from app.tournament.bouts import Bout
 from app.tournament.classes import EventClass, read_classes
-from app.tournament.forms.choosing import LIVES
-from app.tournament.labels import key_of
-from app.tournament.rounds import round_number
-from app.tournament.said import DeclaredStage, Said
+from app.tournament.declarations import Declarations, DeclaredStage
+from app.tournament.labels import caseless_key, round_number
+from app.tournament.stage_forms.choosing import LIVES
 from app.tournament.stages import Stage
 
 _EVENTS_IN_A_BATCH = 500
@@ -71,7 +70,7 @@ class Draw:
     def class_named(self, name: str | None) -> EventClass | None:
         """Return the class with this name in any spelling, or None. No name finds only a class without one."""
         for event_class in self.classes:
-            if key_of(event_class.name) == key_of(name):
+            if caseless_key(event_class.name) == caseless_key(name):
                 return event_class
         return None
 
@@ -146,7 +145,7 @@ def draws_of(
         declarations_by_event = read_declarations(tx, event_ids)
         for event in batch:
             bouts = bouts_by_event[event.id]
-            declarations = declarations_by_event.get(event.id, Said())
+            declarations = declarations_by_event.get(event.id, Declarations())
             if names:
                 bouts = _rename_in_bouts(bouts, names)
                 declarations = _rename_in_declarations(declarations, names)
@@ -169,7 +168,7 @@ def _read_bouts(tx: Reading, event_ids: list[int]) -> dict[int, list[Bout]]:
     return by_event
 
 
-def _as_before_the_end(declarations: Said) -> Said:
+def _as_before_the_end(declarations: Declarations) -> Declarations:
     """Return the declarations without entered places, byes and finished marks, which count from the last day."""
     unfinished = [stage._replace(finished=False) for stage in declarations.declared]
     return declarations._replace(entered=(), byes=(), declared=unfinished)
@@ -183,7 +182,7 @@ def _rename_in_bouts(bouts: list[Bout], names: Mapping[int, str]) -> list[Bout]:
     ]
 
 
-def _rename_in_declarations(declarations: Said, names: Mapping[int, str]) -> Said:
+def _rename_in_declarations(declarations: Declarations, names: Mapping[int, str]) -> Declarations:
     """Return the declarations with `names` for the players who are in it."""
 
     def renamed(rows: Sequence[Any]) -> list[Any]:
@@ -221,7 +220,7 @@ def labels_of(tx: Reading, event_id: int | None) -> Labels:
         .order_by(tables.matches.c.id)
     )
     matches = tx.db.execute(query).all()
-    declarations = read_declarations(tx, [event.id]).get(event.id, Said())
+    declarations = read_declarations(tx, [event.id]).get(event.id, Declarations())
 
     classes = [match.event_class for match in matches]
     classes += [declaration.event_class for one_kind in declarations for declaration in one_kind]
@@ -247,5 +246,5 @@ def _distinct(labels: Iterable[str | None]) -> list[str]:
     by_key: dict[str, str] = {}
     for label in labels:
         if label:
-            by_key.setdefault(key_of(label), label)
+            by_key.setdefault(caseless_key(label), label)
     return list(by_key.values())

@@ -27,8 +27,8 @@ from app.services.players import KnownPlayer, PlayerReference, Roster
 from app.services.tournaments.declarations import entered_stages
 from app.services.tournaments.draws import Draw, draw_of, draw_to_change
 from app.services.tournaments.results import EventResults, read_results
-from app.tournament.labels import is_playoff, key_of, says_main
-from app.tournament.said import EnteredPlace, EnteredStage, Prize
+from app.tournament.declarations import EnteredPlace, EnteredStage, Prize
+from app.tournament.labels import caseless_key, is_playoff, says_main
 from app.tournament.stages import Placing
 
 Count = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(not_a_flag)]
@@ -259,13 +259,13 @@ def _check_rows(rows: Sequence[_PlaceRow], entrants: int | None) -> Iterator[Fau
         else:
             first_rows[row.player.id] = row.number
         if row.team:
-            mate = first_of_teams.setdefault(key_of(row.team), row)
+            mate = first_of_teams.setdefault(caseless_key(row.team), row)
             if mate.place != row.place:
                 split = fault(
                     "team_split", "{team} has another place in row {first}.", team=row.team, first=mate.number
                 )
                 yield split.at(row=row.number, field="place")
-        counted.add(key_of(row.team) or row.number)  # A team is one entrant.
+        counted.add(caseless_key(row.team) or row.number)  # A team is one entrant.
         if entrants and max(row.place, len(counted)) > entrants:
             no_room = fault(
                 "too_few_entrants", "There is no room for this row among {count:entrant|entrants}.", count=entrants
@@ -376,7 +376,7 @@ def _prizes_for_places(
 
 def _stage_key(stage: EnteredStage) -> _StageKey:
     """Return a value that is equal for all spellings of one class and stage."""
-    return key_of(stage.event_class), key_of(stage.stage)
+    return caseless_key(stage.event_class), caseless_key(stage.stage)
 
 
 def _stored_rows(stage: EnteredStage) -> list[tuple[int, int | None, str | None, str | None]]:

@@ -16,9 +16,9 @@ from sqlalchemy import Select, func, select
 from app.db import bulk, tables
 from app.db.rows import MatchRow
 from app.faults import Fault, InvalidError, fault, warning
-from app.rating.eligibility import Ground, IntermediateRule, Verdict
-from app.rating.formula import printed
-from app.rating.timeline import Checkpoint
+from app.rating.formula import round_as_printed
+from app.rating.regulation import Ground, IntermediateRule, Verdict
+from app.rating.replay import Checkpoint
 from app.services import events, ledger, players
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -30,10 +30,9 @@ from app.services.ledger import NEWEST_FIRST, Step, start_of, states_before
 from app.services.tournaments.declarations import events_with_declarations
 from app.services.tournaments.draws import Draw, draw_to_change, draws_of
 from app.tournament.classes import EventClass
-from app.tournament.findings import astray, doubts_about, where
-from app.tournament.forms.verdict import Doubt
-from app.tournament.labels import is_for_beginners, is_intermediate, key_of
-from app.tournament.rounds import Phase, read_round
+from app.tournament.findings import doubts_about, doubts_about_labels, location_prefix
+from app.tournament.labels import Phase, caseless_key, is_for_beginners, is_intermediate, read_round
+from app.tournament.stage_forms.verdict import Doubt
 from app.tournament.stages import Stage
 
 _MOST_EVENTS_CHECKED_AFTER_IMPORT = 200
@@ -54,7 +53,7 @@ def findings_of(
     for event_class in draw.classes:
         findings += [doubt.fault for doubt in _doubts_in_class(draw, event_class, event_name, matters)]
         if _has_limits(event_class.name):
-            prefix = where(event_name, event_class.name)
+            prefix = location_prefix(event_name, event_class.name)
             findings += _check_eligibility(tx, reader, draw.event, event_class.name, prefix, event_class.players)
     return findings
 
@@ -93,7 +92,7 @@ def warnings_about(tx: Writing, matches: Iterable[MatchRow]) -> dict[int, list[F
             if _has_limits(match.event_class):
                 pair = (match.winner_id, match.loser_id)
                 warnings[match.id] += _check_eligibility(
-                    tx, tx.actor, events_by_id[event_id], match.event_class, where(match.event_class), pair
+                    tx, tx.actor, events_by_id[event_id], match.event_class, location_prefix(match.event_class), pair
                 )
     return warnings
 
@@ -120,9 +119,9 @@ def _is_in_a_draw(match: MatchRow) -> bool:
 def _doubts_involving(draw: Draw, matches: list[MatchRow]) -> Iterator[tuple[int, Fault]]:
     """Yield each finding on the draw that one of these matches has a part in, after that match's id."""
     match_ids = {match.id for match in matches}
-    class_keys = {key_of(match.event_class) for match in matches}
+    class_keys = {caseless_key(match.event_class) for match in matches}
     for event_class in draw.classes:
-        if key_of(event_class.name) not in class_keys:
+        if caseless_key(event_class.name) not in class_keys:
             continue
         for doubt in _doubts_in_class(draw, event_class, None, None):
             for match_id in match_ids.intersection(doubt.match_ids):
@@ -133,7 +132,7 @@ def _doubts_in_class(
     draw: Draw, event_class: EventClass, event_name: str | None, matters: StageFilter | None
 ) -> Iterator[Doubt]:
     """Yield what is doubtful in a class and in its stages, except in an unclear stage that `matters` rejects."""
-    yield from astray(event_class, draw.classes, event_name)
+    yield from doubts_about_labels(event_class, draw.classes, event_name)
     for stage in event_class.stages:
         if not stage.is_unclear or matters is None or matters(event_class, stage):
             yield from doubts_about(event_class, stage, is_over=draw.is_over, event=event_name)
@@ -274,7 +273,7 @@ def _too_strong_for_beginners(tx: Reading, player_ids: Collection[int], day: dat
     """
     states = states_before(tx, start_of(day), player_ids)
     limit = tx.regulations.on(day).beginners_below
-    return [state.player_id for state in states if state.matches and printed(state.rating) >= limit]
+    return [state.player_id for state in states if state.matches and round_as_printed(state.rating) >= limit]
 
 
 def _too_strong_for_intermediate(tx: Reading, player_ids: Collection[int], day: date) -> Iterator[int]:
@@ -287,10 +286,10 @@ def _too_strong_for_intermediate(tx: Reading, player_ids: Collection[int], day: 
     for batch in bulk.batches(player_ids):
         peaks = {}
         for player_id, *ratings in tx.db.execute(peaks_query.where(tables.players.c.id.in_(batch))):
-            peaks[player_id] = printed(max(rating or 0 for rating in ratings))
+            peaks[player_id] = round_as_printed(max(rating or 0 for rating in ratings))
         doubtful_ids = [player_id for player_id, peak in peaks.items() if peak >= min(rule.below, rule.ceiling)]
         for state in states_before(tx, start_of(day), doubtful_ids):
-            is_too_high_now = printed(state.rating) >= rule.below
+            is_too_high_now = round_as_printed(state.rating) >= rule.below
             may_have_been_too_high = peaks[state.player_id] > rule.ceiling
             if is_too_high_now or (
                 may_have_been_too_high and _is_barred_by_course(tx, rule, state.player_id, state.rating, day)

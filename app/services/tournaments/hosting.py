@@ -26,9 +26,9 @@ from app.services.tournaments.declarations import entered_stages, replace_rows
 from app.services.tournaments.draws import Draw, draw_of, draw_to_change
 from app.services.tournaments.outcomes import outcomes_of
 from app.tournament.classes import EventClass
-from app.tournament.forms.verdict import Form
-from app.tournament.labels import StageKind, key_of
-from app.tournament.said import DeclaredStage, EnteredStage
+from app.tournament.declarations import DeclaredStage, EnteredStage
+from app.tournament.labels import StageKind, caseless_key
+from app.tournament.stage_forms.verdict import StageForm
 
 # Stages
 
@@ -40,7 +40,9 @@ class NewStage(Input):
 
     stage: Label | None = Field(default=None, description="Null is the matches without one, or else the main stage.")
     kind: Annotated[StageKind, one_of(StageKind)] | None = Field(default=None, description="By default, by the label.")
-    form: Annotated[Form, one_of(Form)] | None = Field(default=None, description="By default, by the matches.")
+    form: Annotated[StageForm, one_of(StageForm)] | None = Field(
+        default=None, description="By default, by the matches."
+    )
     finished: StrictBool = Field(default=False, description="The last round is played, though the event is not over.")
 
 
@@ -90,7 +92,7 @@ def declare_stages(tx: Writing, event_id: int, new: NewStages) -> None:
         class_name = draw.class_meant(new.event_class)
     first_labels = _first_labels_of_joined_stages(draw.class_named(class_name))
     listed = [
-        stage.model_dump() | {"stage": first_labels.get(key_of(stage.stage), stage.stage)} for stage in new.stages
+        stage.model_dump() | {"stage": first_labels.get(caseless_key(stage.stage), stage.stage)} for stage in new.stages
     ]
     refuse_errors(_check_stages_differ([stage["stage"] for stage in listed]))
 
@@ -113,8 +115,8 @@ def declared_stages_for(draw: Draw, event_class: str | None) -> Sequence[Declare
     if found is None:
         return ()
     if event_class or draw.only_class:
-        return found.said.declared
-    return [stage for stage in found.said.declared if stage.event_class is None]
+        return found.declarations.declared
+    return [stage for stage in found.declarations.declared if stage.event_class is None]
 
 
 def _first_labels_of_joined_stages(event_class: EventClass | None) -> dict[str, str | None]:
@@ -122,17 +124,17 @@ def _first_labels_of_joined_stages(event_class: EventClass | None) -> dict[str, 
     if event_class is None:
         return {}
     joined = [stage for stage in event_class.stages if len(stage.labels) > 1 and all(stage.labels)]
-    return {key_of(stage.name): stage.labels[0] for stage in joined}
+    return {caseless_key(stage.name): stage.labels[0] for stage in joined}
 
 
 def _check_stages_differ(labels: Sequence[str | None]) -> Iterator[Fault]:
     """Yield a fault for each stage that is already listed in an earlier row."""
     seen = set()
     for row, label in enumerate(labels, start=1):
-        if key_of(label) in seen:
+        if caseless_key(label) in seen:
             twice = fault("stage_twice", "The stage “{name}” is listed twice.", field="stage", name=label or "")
             yield twice.at(row=row)
-        seen.add(key_of(label))
+        seen.add(caseless_key(label))
 
 
 # Entrants
@@ -182,7 +184,7 @@ def entrant_ids(draw: Draw, event_class: str | None) -> list[int]:
     found = draw.class_named(event_class)
     if found is None:
         return []
-    return list(dict.fromkeys(entrant.player_id for entrant in found.said.entrants))
+    return list(dict.fromkeys(entrant.player_id for entrant in found.declarations.entrants))
 
 
 def _store_entrants(tx: Writing, draw: Draw, class_name: str | None, rows: _EntrantRows) -> None:
@@ -263,7 +265,7 @@ def title_holders(tx: Reading, day: date) -> dict[int, tuple[str, str]]:
     for outcome in outcomes_of(tx, newest_first, tables.appearances.c.symbol.is_not(None), as_of=day):
         for winner in sorted(appearance for appearance in outcome.appearances if appearance.symbol):
             symbol = winner.symbol or ""
-            latest_event_id = latest_event_ids.setdefault((key_of(winner.honour), symbol), outcome.event.id)
+            latest_event_id = latest_event_ids.setdefault((caseless_key(winner.honour), symbol), outcome.event.id)
             if latest_event_id == outcome.event.id:
                 symbols[winner.player_id].append(symbol)
                 titles[winner.player_id].append(winner.honour or "")
@@ -274,12 +276,15 @@ def _refuse_a_taken_symbol(tx: Reading, event_id: int, class_names: list[str | N
     """Refuse a title whose symbol stands for another title in any other class, of this event or another."""
     if not new.title:
         return
-    own_classes = {(event_id, key_of(name)) for name in class_names}
+    own_classes = {(event_id, caseless_key(name)) for name in class_names}
     same_symbol = select(tables.titles.c.event_id, tables.titles.c.event_class, tables.titles.c.title).where(
         tables.titles.c.symbol == new.symbol
     )
     for other_event_id, class_name, title in tx.db.execute(same_symbol):
-        if key_of(title) != key_of(new.title) and (other_event_id, key_of(class_name)) not in own_classes:
+        if (
+            caseless_key(title) != caseless_key(new.title)
+            and (other_event_id, caseless_key(class_name)) not in own_classes
+        ):
             taken = fault("symbol_taken", "This symbol stands for {title}. Choose another.", title=title)
             raise InvalidError(taken.at(field="symbol"))
 
@@ -349,7 +354,7 @@ def _delete_overruled(tx: Writing, table: Table[Any], label_columns: list[str], 
     def label_keys(event_id: int) -> dict[int, tuple[str, ...]]:
         """Return the keys of the labels in each of an event's rows, by row id."""
         query = select(table.c.id, *(table.c[name] for name in label_columns)).where(table.c.event_id == event_id)
-        return {row_id: tuple(map(key_of, labels)) for row_id, *labels in tx.db.execute(query)}
+        return {row_id: tuple(map(caseless_key, labels)) for row_id, *labels in tx.db.execute(query)}
 
     taken = set(label_keys(stays_id).values())
     overruled_ids = [row_id for row_id, keys in label_keys(goes_id).items() if keys in taken]

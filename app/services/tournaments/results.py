@@ -18,10 +18,9 @@ from app.services.events import Event
 from app.services.tournaments.draws import draw_of
 from app.services.tournaments.findings import findings_of
 from app.services.tournaments.outcomes import IS_UNPLACED, EventOutcome, outcomes_of
-from app.tournament.appearances import Appearance
-from app.tournament.classes import EventClass
-from app.tournament.forms.choosing import StageForm
+from app.tournament.classes import Appearance, EventClass
 from app.tournament.labels import StageKind
+from app.tournament.stage_forms.choosing import StageFormOrUnclear
 from app.tournament.stages import Placing, Stage
 
 _AFTER_ALL_PLACES = 10**9
@@ -57,7 +56,7 @@ class StageResults:
 
     name: str | None
     kind: StageKind
-    form: StageForm
+    form: StageFormOrUnclear
     finished: bool
     entered: bool
     entrants: int

@@ -5,8 +5,8 @@ from urllib.parse import urlencode
 from fastapi import Response
 
 from app.http.readers import in_helper
-from app.rating.comparison import in_words, on_the_square_root, title_of
-from app.rating.formulas import FORMULAS
+from app.rating.compared_formulas import FORMULAS
+from app.rating.comparison import in_words, square_root_in_words, title_of
 from app.services import regulations
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Input, Length, MatchCount, Rating
@@ -50,7 +50,7 @@ def show_method(tx: Reading, visit: Visit) -> Response:
         table=formula_tables.lookup_table(regulation.formula),
         chances=formula_tables.chances(regulation.formula),
         differences=formula_tables.ARTICLE_DIFFERENCES,
-        verdict=list(on_the_square_root(in_helper(tx, comparing.cached_comparison).comparison)),
+        verdict=list(square_root_in_words(in_helper(tx, comparing.cached_comparison).comparison)),
     )
 
 

@@ -15,9 +15,9 @@ from app.services.core.fields import Id, Label, parse
 from app.services.core.versions import require_version, version_of
 from app.services.lists import reports
 from app.services.tournaments import MOST_STAGES, STAGE_PRESETS, Draw
-from app.tournament.forms.table import MOST_GAPS
-from app.tournament.labels import key_of
-from app.tournament.said import DeclaredStage
+from app.tournament.declarations import DeclaredStage
+from app.tournament.labels import caseless_key
+from app.tournament.stage_forms.table import MOST_GAPS
 from app.web.form import Form
 from app.web.pages.events import show_event
 from app.web.route import page_router
@@ -40,9 +40,11 @@ def chosen_class(draw: Draw, form: Form) -> str | None:
 def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     draw = tournaments.draw_of(tx, events.own_event(tx, visit.actor, event_id).id)
     own = draw.class_named(name := chosen_class(draw, form))
-    declared = own.said.declared if own else ()
+    declared = own.declarations.declared if own else ()
     played = (label for stage in (own.stages if own else ()) if stage.bouts for label in stage.labels)
-    rows = {key_of(x): DeclaredStage(name, x) for x in played} | {key_of(each.stage): each for each in declared}
+    rows = {caseless_key(x): DeclaredStage(name, x) for x in played} | {
+        caseless_key(each.stage): each for each in declared
+    }
     return visit.page(
         "stages.html",
         event=draw.event,
@@ -63,7 +65,7 @@ def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
     """A ready form replaces the rows, except those of stages that stand beside the main one."""
     draw = tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
     own = draw.class_named(chosen_class(draw, form))
-    require_version(version_of([each[1:] for each in (own.said.declared if own else ())]), form.versions)
+    require_version(version_of([each[1:] for each in (own.declarations.declared if own else ())]), form.versions)
     rows: list[dict[str, object]] = [
         {name: text for name in ("stage", "kind", "form") if (text := form.text(f"{name}-{n}").strip())}
         | ({"finished": True} if form.text(f"finished-{n}") else {})
@@ -92,7 +94,7 @@ def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Re
         event=draw.event,
         event_id=event_id,
         class_name=name,
-        rows=[each for each in reports.entrants_of(tx, draw) if key_of(each.event_class) == key_of(name)],
+        rows=[each for each in reports.entrants_of(tx, draw) if caseless_key(each.event_class) == caseless_key(name)],
         typed_names="\n".join(written[each] for each in ids),
         version=version_of(ids),
         is_outdated=form.versions not in (None, [version_of(ids)]),

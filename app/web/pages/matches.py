@@ -8,7 +8,7 @@ from fastapi import Response
 
 from app.http.responses import transcript_download
 from app.http.routes import PathId
-from app.rating.by_hand import by_hand
+from app.rating.formula import calculate_by_hand
 from app.rules.facts import FURTHER_LABELS
 from app.services import clubs, events, matches, players
 from app.services.core.actors import Permission
@@ -51,7 +51,7 @@ def show_match(tx: Reading, visit: Visit, match_id: PathId) -> Response:
         "match.html",
         match=match,
         formula=formula,
-        sum=None if match.winner.change is None else by_hand(formula, match.length, winner, loser),
+        sum=None if match.winner.change is None else calculate_by_hand(formula, match.length, winner, loser),
         is_todays_formula=formula == tx.regulations.on(tx.today).formula,
         further_labels=[(each.title, getattr(match, each.attribute)) for each in FURTHER_LABELS],
         scoresheet=matches.scoresheet_of(match),

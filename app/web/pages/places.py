@@ -15,7 +15,7 @@ from app.services.core.versions import version_of
 from app.services.imports import uploads
 from app.services.imports.reading import LIST_BYTES
 from app.services.tournaments import Draw, WhichStage
-from app.tournament.said import EnteredStage
+from app.tournament.declarations import EnteredStage
 from app.web import picker
 from app.web.form import Form
 from app.web.links import redirect

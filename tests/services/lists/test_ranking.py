@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from app.rating.formula import printed
+from app.rating.formula import round_as_printed
 from tests.support.norpunkt import GAINS
 
 
@@ -106,7 +106,8 @@ def test_the_calculator_gives_a_matchs_stakes_and_refuses_impossible_figures(lit
 def test_the_lookup_table_is_the_articles_unless_asked_otherwise(lite):
     cells = lite.everything("/formula/table")
     assert [
-        (cell["length"], cell["experience"], cell["difference"], printed(cell["winner_gain"])) for cell in cells
+        (cell["length"], cell["experience"], cell["difference"], round_as_printed(cell["winner_gain"]))
+        for cell in cells
     ] == GAINS
     assert lite.everything("/formula/table", length=4, experience=20, difference=0)[0]["winner_gain"] == 10
 

@@ -14,7 +14,7 @@ from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.fields import RowFaults
 from app.formats.sheets.members import Member
 from app.names import label_key
-from app.rating.timeline import Checkpoint
+from app.rating.replay import Checkpoint
 from app.services import clubs, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing

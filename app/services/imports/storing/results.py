@@ -16,7 +16,7 @@ from app.rules.result import check_date, check_length, check_score
 from app.services.core.fields import parse
 from app.services.matches import MatchReport, check_result, repeated_external_id
 from app.services.players import KnownPlayer, check_pairing
-from app.tournament.rounds import Phase, read_round, read_rounds
+from app.tournament.labels import Phase, read_round, read_rounds
 
 Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]

@@ -2,29 +2,85 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import combinations, islice
 
-from app.tournament.bouts import Bout, PlayedRound, in_rounds, players_of, round_key, rounds_of
-from app.tournament.forms import knockout, table_doubts
-from app.tournament.forms.breaches import after_the_last_loss
-from app.tournament.forms.verdict import Gap, Play, Verdict
-from app.tournament.labels import says_swiss
+from app.faults import warning
+from app.tournament.bouts import Bout, Bye, PlayedRound, in_rounds, players_of, round_key, rounds_of
+from app.tournament.labels import Phase, says_swiss
 from app.tournament.places import Places, followed_by, ranked
-from app.tournament.rounds import Phase
+from app.tournament.stage_forms import knockout
+from app.tournament.stage_forms.knockout import after_the_last_loss
+from app.tournament.stage_forms.verdict import Doubt, Gap, StageInput, Verdict
+
+
+def stray_bye(bye: Bye) -> Doubt:
+    return Doubt(
+        warning(
+            "stray_bye",
+            "{where}Nobody has played in the round “{round}”, so the bye of {name} does not count.",
+            name=bye.name,
+            round=bye.round,
+            bye_id=bye.id,
+        )
+    )
+
+
+def repeated(parts: Sequence[Sequence[Bout]], *, is_swiss: bool) -> Iterator[Doubt]:
+    """A player's second bout in a round of a Swiss, or a pair's second in a group."""
+    for bouts in parts:
+        firsts: dict[object, int] = {}
+        for bout in bouts:
+            seen = {firsts.setdefault(key, bout.id) for key in (bout.pair if is_swiss else [bout.pair])}
+            for first in sorted(seen - {bout.id})[:1]:
+                found = warning(
+                    "extra_match",
+                    "{where}Match {match_id} is one too many, beside match {first}. Check the stage and the round.",
+                    match_id=bout.id,
+                    first=first,
+                )
+                yield Doubt(found, (first, bout.id))
+
+
+def bye_or_absent(gap: Gap) -> Doubt:
+    return Doubt(
+        warning(
+            "bye_or_absent",
+            "{where}{name} has no match in the round “{round}”. The host must mark a bye or an absence.",
+            name=gap.name,
+            round=gap.round,
+            player_id=gap.player_id,
+        )
+    )
+
+
+def missing(names: Mapping[int, str], met: Mapping[frozenset[int], int], count: int) -> Doubt:
+    unmet: Iterator[tuple[int, int]] = (pair for pair in combinations(sorted(names), 2) if frozenset(pair) not in met)
+    one, other = next(unmet)
+    return Doubt(
+        warning(
+            "missing_match",
+            "{where}{one} and {other} have not met, and the group lacks {count:match|matches} in all. "
+            "Enter a match that was not played as a walkover, or enter the places.",
+            one=names[one],
+            other=names[other],
+            count=count,
+        )
+    )
+
 
 MOST_GAPS = 200
 
 
-def read(play: Play) -> Verdict:
+def read_table(play: StageInput) -> Verdict:
     """Named knockout rounds are the table's playoff."""
     named = {key for key, each in rounds_of(play.bouts).items() if each.phase is Phase.KNOCKOUT}
     league, cup = ([bout for bout in play.bouts if (bout.id in named) == is_named] for is_named in (False, True))
     if not (league and cup):
         return replace(found := _read(play), is_proved=found.is_proved and not cup)
     table = _read(play._replace(bouts=league, is_closed=True))
-    playoff = knockout.read(Play(cup, is_over=play.is_over, is_closed=play.is_closed))
+    playoff = knockout.read_knockout(StageInput(cup, is_over=play.is_over, is_closed=play.is_closed))
     is_decided, players = playoff.is_finished, table.standing.keys()
     rest = {x: place for x, place in followed_by(playoff.places, table.standing).items() if x in table.places}
     return replace(
@@ -39,7 +95,7 @@ def read(play: Play) -> Verdict:
     )
 
 
-def _read(play: Play) -> Verdict:
+def _read(play: StageInput) -> Verdict:
     bouts, rounds = play.bouts, in_rounds(play.bouts)
     names = {x.winner_id: x.winner for x in bouts} | {x.loser_id: x.loser for x in bouts}
     met, pairs = Counter(bout.pair for bout in bouts), len(names) * (len(names) - 1) // 2
@@ -57,14 +113,12 @@ def _read(play: Play) -> Verdict:
     among_level = Counter(bout.winner_id for bout in bouts if wins[bout.winner_id] == wins[bout.loser_id])
     standing = ranked({player: (-wins[player], -among_level[player]) for player in names})
 
-    doubts, is_short = list(map(table_doubts.bye_or_absent, gaps[:20])), play.is_group and len(met) < pairs
+    doubts, is_short = list(map(bye_or_absent, gaps[:20])), play.is_group and len(met) < pairs
     if is_swiss or (play.is_group and not is_even and has_ended):
-        doubts += islice(
-            table_doubts.repeated([each.bouts for each in rounds] if is_swiss else [bouts], is_swiss=is_swiss), 5
-        )
-    doubts += map(table_doubts.stray_bye, list(early)[:20] if has_ended else ())
+        doubts += islice(repeated([each.bouts for each in rounds] if is_swiss else [bouts], is_swiss=is_swiss), 5)
+    doubts += map(stray_bye, list(early)[:20] if has_ended else ())
     if is_short and has_ended:
-        doubts.append(table_doubts.missing(names, met, pairs - len(met)))
+        doubts.append(missing(names, met, pairs - len(met)))
     if is_short and not play.is_closed:
         done, due = Counter(player for pair in met for player in pair), len(names) - 1
     else:
@@ -82,7 +136,7 @@ def _read(play: Play) -> Verdict:
     )
 
 
-def _seated(rounds: Sequence[PlayedRound], play: Play) -> list[tuple[PlayedRound, set[int]]]:
+def _seated(rounds: Sequence[PlayedRound], play: StageInput) -> list[tuple[PlayedRound, set[int]]]:
     """Each round with those who have a match or a bye in it."""
     found = {round_key(each.label): (each, players_of(each.bouts)) for each in rounds}
     for bye in (each for each in play.byes if round_key(each.round) in found):

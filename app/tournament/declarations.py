@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.tournament.bouts import Bye
-from app.tournament.forms.verdict import Form
 from app.tournament.labels import StageKind
+from app.tournament.stage_forms.verdict import StageForm
 
 
 class EnteredPlace(NamedTuple):
@@ -39,7 +39,7 @@ class DeclaredStage(NamedTuple):
     event_class: str | None
     stage: str | None
     kind: StageKind | None = None
-    form: Form | None = None
+    form: StageForm | None = None
     finished: bool = False
     """Its last round is played, which a Swiss cannot show by itself."""
 
@@ -56,7 +56,7 @@ class Title(NamedTuple):
     symbol: str
 
 
-class Said(NamedTuple):
+class Declarations(NamedTuple):
     entered: Sequence[EnteredStage] = ()
     declared: Sequence[DeclaredStage] = ()
     entrants: Sequence[Entrant] = ()

@@ -6,8 +6,8 @@ from math import ceil
 from typing import NamedTuple
 
 from app.tournament.bouts import Bout, PlayedRound, in_order_of_play
+from app.tournament.labels import FINAL, Phase, Round
 from app.tournament.places import Places
-from app.tournament.rounds import FINAL, Phase, Round
 
 
 class Depths(NamedTuple):

@@ -1,4 +1,4 @@
-"""The one interface of the forms: each is a function from a `Play` to a `Verdict`."""
+"""The one interface of the forms: each is a function from a `StageInput` to a `Verdict`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,10 +9,10 @@ from app.faults import Fault, Phrase
 from app.tournament.bouts import Bout, Bye, PlayedRound
 from app.tournament.places import Places
 
-Form = Literal["knockout", "double_elimination", "triple_elimination", "table", "free"]
+StageForm = Literal["knockout", "double_elimination", "triple_elimination", "table", "free"]
 
 
-class Play(NamedTuple):
+class StageInput(NamedTuple):
     """All that is known of one stage. The bouts stand in the order played."""
 
     bouts: Sequence[Bout]

@@ -1,28 +1,36 @@
 """A stage's form is declared, or proved by its matches, or else it is unclear and has no places."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from app.tournament.bouts import in_rounds, players_of, rounds_of
-from app.tournament.forms import breaches, elimination, free, knockout, table
-from app.tournament.forms.orders import side_of_bout
-from app.tournament.forms.verdict import Form, Play, Tree, Verdict
 from app.tournament.labels import says_swiss
-from app.tournament.places import around, followed_by
+from app.tournament.places import around, followed_by, ranked
+from app.tournament.stage_forms import elimination, knockout, table
+from app.tournament.stage_forms.elimination import side_of_bout
+from app.tournament.stage_forms.verdict import StageForm, StageInput, Tree, Verdict
 
-StageForm = Literal[Form, "unclear"]
-LIVES: dict[Form, int] = {"double_elimination": 2, "triple_elimination": 3}
-_FORMS: dict[Form, Callable[[Play], Verdict]] = {
-    "knockout": knockout.read,
-    "table": table.read,
-    **{form: partial(elimination.read, lives=lives) for form, lives in LIVES.items()},
-    "free": free.read,
+
+def read_free_play(play: StageInput) -> Verdict:
+    wins = Counter(bout.winner_id for bout in play.bouts)
+    standing = ranked({player: -wins[player] for player in players_of(play.bouts)})
+    return Verdict(standing, in_rounds(play.bouts), is_finished=play.is_over or play.is_closed)
+
+
+StageFormOrUnclear = Literal[StageForm, "unclear"]
+LIVES: dict[StageForm, int] = {"double_elimination": 2, "triple_elimination": 3}
+_FORMS: dict[StageForm, Callable[[StageInput], Verdict]] = {
+    "knockout": knockout.read_knockout,
+    "table": table.read_table,
+    **{form: partial(elimination.read_elimination, lives=lives) for form, lives in LIVES.items()},
+    "free": read_free_play,
 }
 
 
-def _with_placement_matches(form: Form, play: Play) -> Verdict:
+def _with_placement_matches(form: StageForm, play: StageInput) -> Verdict:
     """In any form, a match for a place gives that place and the next."""
     rounds = {key: each for key, each in rounds_of(play.bouts).items() if each.is_placement and form != "free"}
     placing, drawn = ([bout for bout in play.bouts if (bout.id in rounds) == is_so] for is_so in (True, False))
@@ -45,16 +53,16 @@ def _with_placement_matches(form: Form, play: Play) -> Verdict:
         is_finished=found.is_finished and not is_disputed,
         out=found.out if found.out is None else found.out | players_of(placing),
         trees=[*found.trees, *(Tree(None, [each]) for each in played)],
-        doubts=[*found.doubts, *breaches.crowded(placing, rounds), *map(breaches.outside_the_draw, odd)],
+        doubts=[*found.doubts, *knockout.crowded(placing, rounds), *map(knockout.outside_the_draw, odd)],
     )
 
 
-def _read(form: Form, play: Play) -> Verdict:
+def _read(form: StageForm, play: StageInput) -> Verdict:
     found = _with_placement_matches(form, play)
     return found if found.is_finished else replace(found, places={x: n for x, n in found.places.items() if n > 1})
 
 
-def _possible(play: Play) -> Iterator[Form]:
+def _possible(play: StageInput) -> Iterator[StageForm]:
     """A group or a Swiss says by its label that it is a table, and a winners' side that it is no knockout."""
     rounds = rounds_of(play.bouts)
     drawn = [bout for bout in play.bouts if bout.id not in rounds or not rounds[bout.id].is_placement]
@@ -62,14 +70,14 @@ def _possible(play: Play) -> Iterator[Form]:
     if says_table and not all(knockout.has_named_rounds([bout]) for bout in drawn):
         yield "table"
         return
-    plain: list[Form] = [] if any(map(side_of_bout, drawn)) else ["knockout", "table"]
+    plain: list[StageForm] = [] if any(map(side_of_bout, drawn)) else ["knockout", "table"]
     plain = plain[:1] if len(drawn) == 1 else plain
     tried = [play, play._replace(bouts=drawn)] if drawn else []
     by_losses = [form for form, lives in LIVES.items() if any(elimination.is_played_out(x, lives) for x in tried)]
     yield from by_losses + plain if len(players_of(drawn)) == 2 else plain + by_losses
 
 
-def _judged(play: Play, declared: Form | None) -> tuple[StageForm, Verdict]:
+def _judged(play: StageInput, declared: StageForm | None) -> tuple[StageFormOrUnclear, Verdict]:
     """An undeclared form must account for every match, and no other that does may give other places."""
     if declared:
         return declared, _read(declared, play)
@@ -80,10 +88,12 @@ def _judged(play: Play, declared: Form | None) -> tuple[StageForm, Verdict]:
     if proved and all(each.places == proved[0][1].places for _, each in proved):
         return proved[0]
     is_a_cup = "knockout" in read and not proved and knockout.has_named_rounds(play.bouts)
-    return "unclear", replace(free.read(play), is_finished=False, doubts=read["knockout"].doubts if is_a_cup else [])
+    return "unclear", replace(
+        read_free_play(play), is_finished=False, doubts=read["knockout"].doubts if is_a_cup else []
+    )
 
 
-def judge(play: Play, declared: Form | None) -> tuple[StageForm, Verdict]:
+def choose_stage_form(play: StageInput, declared: StageForm | None) -> tuple[StageFormOrUnclear, Verdict]:
     """Matches without a round are casual where only the others make a draw, and its winner lost none of them."""
     if not play.bouts:
         return declared or "unclear", Verdict({}, [], out=None if declared in ("table", "free", None) else set())
