@@ -1,4 +1,4 @@
-"""Countries by their ISO 3166 codes. Babel has the names."""
+"""Countries: their ISO 3166 codes, their names, which come from Babel, and how a sheet may write them."""
 
 from functools import cache
 from typing import Literal
@@ -8,8 +8,9 @@ from babel.core import get_global
 
 from app.faults import BadValueError, Choice, Fault, excerpt, fault, phrase
 
-_NO_COUNTRIES = {"AC", "CP", "CQ", "DG", "EA", "EU", "EZ", "IC", "QO", "TA", "UN", "XA", "XB", "ZZ"}
-_ALSO = {
+_NOT_COUNTRIES = {"AC", "CP", "CQ", "DG", "EA", "EU", "EZ", "IC", "QO", "TA", "UN", "XA", "XB", "ZZ"}
+"""Territories in Babel that are not countries, such as the EU."""
+_ALIASES = {
     **dict.fromkeys(("uk", "great britain", "england", "skottland", "scotland", "wales"), "GB"),
     **dict.fromkeys(("eng", "sco", "wal", "wls", "nir"), "GB"),
     "noreg": "NO",
@@ -27,7 +28,7 @@ _OLYMPIC_PAIRS = (
     "PUR=PR RSA=ZA SAM=WS SEY=SC SKN=KN SLO=SI SOL=SB SRI=LK SUD=SD SUI=CH TAN=TZ TGA=TO TOG=TG TPE=TW UAE=AE URU=UY "
     "VAN=VU VIE=VN VIN=VC ZAM=ZM ZIM=ZW "
 )
-_OLYMPIC = dict(pair.split("=") for pair in _OLYMPIC_PAIRS.split())
+_ISO_BY_OLYMPIC = dict(pair.split("=") for pair in _OLYMPIC_PAIRS.split())
 """The International Olympic Committee's codes, where they are not those of ISO 3166."""
 
 CountryCodes = Literal["olympic", "iso"]
@@ -35,34 +36,39 @@ CountryCodes = Literal["olympic", "iso"]
 
 @cache
 def names(language: str) -> dict[str, str]:
-    """By code."""
+    """Return each country's name in the language, by its ISO 3166 code."""
     territories = {str(code): name for code, name in Locale(language).territories.items()}
-    return {code: territories[code] for code in territories if code.isalpha() and code not in _NO_COUNTRIES}
-
-
-@cache
-def _codes() -> dict[str, str]:
-    found = {name.casefold(): code for language in ("en", "nb") for code, name in names(language).items()}
-    for alias, meant in get_global("territory_aliases").items():
-        if len(alias) == 3 and alias.isalpha() and len(meant) == 1 and meant[0] in names("en"):
-            found[alias.casefold()] = meant[0]
-    return found | _ALSO | {code.casefold(): code for code in names("en")}
+    return {code: name for code, name in territories.items() if code.isalpha() and code not in _NOT_COUNTRIES}
 
 
 def code_of(text: str, codes: CountryCodes | None = None) -> str:
-    """For a sheet: a code from ISO 3166 or from sport, or a name in English or Norwegian.
+    """Return the two-letter code of the country that a sheet's cell names, or raise `BadValueError`.
 
-    `codes` decides where the two have one code for different countries.
+    The text is a code from ISO 3166 or from sport, or a name in English or Norwegian. Where the two systems use one
+    code for different countries, `codes` decides. Without it, the error asks which system the file has.
     """
-    iso, olympic = _codes().get(text.casefold()), _OLYMPIC.get(text.upper())
+    iso = _codes_by_spelling().get(text.casefold())
+    olympic = _ISO_BY_OLYMPIC.get(text.upper())
     if not (iso and olympic):
         return iso or olympic or checked_code(text)
     if codes is None:
-        raise BadValueError(_which_country(text, iso, olympic))
+        raise BadValueError(_question_about_codes(text, iso, olympic))
     return iso if codes == "iso" else olympic
 
 
-def _which_country(text: str, iso: str, olympic: str) -> Fault:
+@cache
+def _codes_by_spelling() -> dict[str, str]:
+    """Return the two-letter code for each country's name, alias and ISO 3166 codes, all in lower case."""
+    found = {name.casefold(): code for language in ("en", "nb") for code, name in names(language).items()}
+    for alias, meant in get_global("territory_aliases").items():
+        has_three_letters = len(alias) == 3 and alias.isalpha()
+        if has_three_letters and len(meant) == 1 and meant[0] in names("en"):
+            found[alias.casefold()] = meant[0]
+    return found | _ALIASES | {code.casefold(): code for code in names("en")}
+
+
+def _question_about_codes(text: str, iso: str, olympic: str) -> Fault:
+    """Return the question whether a file has the Olympic codes or those of ISO 3166."""
     asked = fault(
         "ambiguous_country",
         "“{value}” is {olympic} in sport, and {iso} in ISO 3166. Which codes does the file have?",
@@ -77,6 +83,7 @@ def _which_country(text: str, iso: str, olympic: str) -> Fault:
 
 
 def checked_code(text: str) -> str:
+    """Return a two-letter country code in capitals. Raise `BadValueError` if no country has it."""
     if text.isascii() and text.upper() in names("en"):
         return text.upper()
     raise BadValueError(

@@ -1,4 +1,9 @@
-"""How every layer says what is wrong or asks what is meant: a stable code, and a sentence to translate later."""
+"""How every layer says what is wrong, or asks what is meant.
+
+A `Phrase` is a sentence that is translated later, when the reader's language is known. A `Fault` is a phrase with a
+stable code and a location in the input, and a fault with choices is a question. Checks return faults, and a service
+that will not go on raises them in a `RefusalError`.
+"""
 
 import copyreg
 import dataclasses
@@ -32,58 +37,72 @@ QuestionCode = Literal[
     "unusual_score",
     "winner_assumed",
 ]
-"""What `accept` can answer."""
+"""The codes of the questions that the parameter `accept` can answer."""
 
 
-class _Filler(Formatter):
+class _PhraseFormatter(Formatter):
+    """Fills a phrase's values into its template."""
+
     def __init__(self, translate: Callable[[str], str], show: Callable[[Any], str]) -> None:
-        self.translate, self.show = translate, show
+        self.translate = translate
+        self.show = show
 
     def format_field(self, value: Any, format_spec: str) -> str:
+        """Return one value as text. A `format_spec` gives the singular and the plural, as `Phrase` describes."""
         if isinstance(value, Phrase):
             return value.render(self.translate, self.show)
         if not format_spec:
             return self.show(value)
-        one, many = format_spec.split("|")
-        if "#" in many:
-            number = _IN_WORDS[value].render(self.translate) if value in _IN_WORDS else self.show(value)
-            return one if value == 1 else many.replace("#", number)
-        return f"{self.show(value)} {one if value == 1 else many}"
+        singular, plural = format_spec.split("|")
+        if "#" not in plural:
+            noun = singular if value == 1 else plural
+            return f"{self.show(value)} {noun}"
+        if value == 1:
+            return singular
+        if value in _NUMBERS_IN_WORDS:
+            return plural.replace("#", _NUMBERS_IN_WORDS[value].render(self.translate))
+        return plural.replace("#", self.show(value))
 
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
     """An English template with its values. `{n:point|points}` gives "1 point" or "2 points".
 
-    With `#` the forms are whole phrases: `{n:last year|last # years}` gives "last year" or "last two years".
+    With `#` the two are whole phrases: `{n:last year|last # years}` gives "last year" or "last two years".
     """
 
     template: str
     values: Mapping[str, Any] = dataclasses.field(hash=False)
 
     def render(self, translate: Callable[[str], str] = str, show: Callable[[Any], str] = str) -> str:
+        """Return the translated template with its values filled in, each formatted by `show`."""
         template = translate(self.template)
-        return _Filler(translate, show).vformat(template, (), self.values) if self.values else template
+        if not self.values:
+            return template
+        return _PhraseFormatter(translate, show).vformat(template, (), self.values)
 
     def __str__(self) -> str:
         return self.render()
 
 
 def phrase(template: str, /, **values: Any) -> Phrase:
-    """Mark a text for translation."""
+    """Return a phrase. Calling this with a literal template marks the text for translation."""
     return Phrase(template, values)
 
 
 def join_phrases(parts: Sequence[Phrase | str], between: str = " ") -> Phrase:
-    return Phrase(between.join(f"{{s{n}}}" for n in range(len(parts))), {f"s{n}": x for n, x in enumerate(parts)})
+    """Return one phrase that consists of the parts, with `between` between them."""
+    values = {f"s{index}": part for index, part in enumerate(parts)}
+    template = between.join("{" + name + "}" for name in values)
+    return Phrase(template, values)
 
 
-_IN_WORDS = {2: phrase("two"), 3: phrase("three"), 4: phrase("four"), 5: phrase("five")}
+_NUMBERS_IN_WORDS = {2: phrase("two"), 3: phrase("three"), 4: phrase("four"), 5: phrase("five")}
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """An answer: the same request is sent again, with this parameter."""
+    """One answer to a question. To give it, the same request is sent again with `parameter` set to `value`."""
 
     label: Phrase
     parameter: str
@@ -109,38 +128,45 @@ class Fault:
 
     @property
     def message(self) -> str:
+        """Return the sentence in English."""
         return self.text.render()
 
     @property
     def mark(self) -> str:
-        """The same whenever this very question is asked."""
+        """Return a short digest of the code and the message, which is the same whenever this very question is asked."""
         return sha256(f"{self.code} {self.message}".encode(errors="replace")).hexdigest()[:12]
 
-    def at(self, **place: Any) -> Self:
-        """The same fault with its `field`, `row`, `game` or `line` set."""
-        return replace(self, **place)
+    def at(self, **location: Any) -> Self:
+        """Return a copy with its `field`, `row`, `game` or `line` set."""
+        return replace(self, **location)
 
     def offering(self, *choices: Choice, accept: Phrase | None = None, is_answered: bool = False) -> Self:
-        """The same fault as a question. `accept` is the label of the answer "it is right as it stands"."""
-        as_it_stands = [Choice(accept, "accept", self.code, is_for_all=True)] if accept else []
-        return replace(self, choices=(*choices, *as_it_stands), is_answered=is_answered)
+        """Return a copy that is a question with these choices.
+
+        `accept` adds the answer "it is right as it stands", and is that answer's label.
+        """
+        if accept:
+            choices = (*choices, Choice(accept, "accept", self.code, is_for_all=True))
+        return replace(self, choices=choices, is_answered=is_answered)
 
 
 def fault(code: str, template: str, /, *, field: str | None = None, **values: Any) -> Fault:
+    """Return a fault that is an error. The template is marked for translation."""
     return Fault(code, Phrase(template, values), "error", field)
 
 
 def warning(code: str, template: str, /, *, field: str | None = None, **values: Any) -> Fault:
+    """Return a fault that is only a warning. The template is marked for translation."""
     return Fault(code, Phrase(template, values), "warning", field)
 
 
 def question(code: QuestionCode, template: str, /, **values: Any) -> Fault:
-    """For `Writing.ask`, once it is `offering` its choices."""
+    """Return the fault for a question. Give it its choices with `offering`, and pass it to `Writing.ask`."""
     return Fault(code, Phrase(template, values))
 
 
 def questions_among(faults: Iterable[Fault]) -> list[Fault]:
-    """One that stands in many rows is asked once."""
+    """Return the faults that are questions. One that stands in many rows is returned once."""
     found: dict[object, Fault] = {}
     for each in faults:
         if each.choices:
@@ -149,15 +175,17 @@ def questions_among(faults: Iterable[Fault]) -> list[Fault]:
 
 
 def unanswered(questions: Iterable[Fault]) -> list[Fault]:
+    """Return the questions that have no answer yet."""
     return [each for each in questions if not each.is_answered]
 
 
 def message_with_location(found: Fault) -> str:
-    """A fault's message, with its place in front."""
-    place = [f"{name} {value}" for name in ("row", "game", "line") if (value := getattr(found, name))]
-    if found.field and not place:
-        place = [found.field]
-    return f"{', '.join(place)}: {found.message}" if place else found.message
+    """Return a fault's English message, with its row, game and line in front, or else its field."""
+    numbers = {"row": found.row, "game": found.game, "line": found.line}
+    location = ", ".join(f"{name} {number}" for name, number in numbers.items() if number) or found.field
+    if not location:
+        return found.message
+    return f"{location}: {found.message}"
 
 
 class BadValueError(ValueError):
@@ -172,7 +200,7 @@ class RefusalError(Exception):
     """A request was not carried out, and nothing was stored. The subclass says what kind of no it is."""
 
     retry_after: int | None = None
-    """Seconds, where they are known."""
+    """How many seconds to wait before trying again, where that is known."""
 
     def __init__(self, *faults: Fault, count: int | None = None) -> None:
         super().__init__(faults[0].message)
@@ -182,7 +210,10 @@ class RefusalError(Exception):
         self.questions = questions_among(faults)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """For the way back from the helper process. A subclass may take other arguments, so none is called."""
+        """Pickle the error, for its way back from the helper process.
+
+        No constructor is called, since a subclass may take other arguments.
+        """
         return copyreg.__newobj__, (type(self), *self.args), vars(self)  # type: ignore[attr-defined]
 
 
@@ -232,7 +263,7 @@ class UnavailableError(RefusalError):
 
 @contextmanager
 def about_field(name: str) -> Iterator[None]:
-    """Lay any refused input at the door of this field."""
+    """Set this field as the location of the faults in any `InvalidError` that the block raises."""
     try:
         yield
     except InvalidError as error:
@@ -240,7 +271,7 @@ def about_field(name: str) -> Iterator[None]:
 
 
 def refuse_errors(faults: Iterable[Fault]) -> list[Fault]:
-    """Raise all the errors among `faults` at once, or return the warnings."""
+    """Raise one `InvalidError` with all the errors among `faults`. If there are none, return the warnings."""
     found = list(faults)
     if errors := [each for each in found if each.severity == "error"]:
         raise InvalidError(*errors)
@@ -248,7 +279,9 @@ def refuse_errors(faults: Iterable[Fault]) -> list[Fault]:
 
 
 def excerpt(text: object, limit: int = 60) -> str:
-    """A piece of someone's input that is short and safe to quote in a message."""
+    """Return the start of someone's input, short and printable, for quoting in a message."""
     whole = str(text)
     shown = "".join(letter if letter.isprintable() else " " for letter in whole[:limit]).strip()
-    return shown + "…" if len(whole) > limit else shown
+    if len(whole) > limit:
+        return shown + "…"
+    return shown
