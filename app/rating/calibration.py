@@ -1,15 +1,21 @@
-"""Does the favourite win as often as the formula says?"""
+"""How the favourites have done: whether they win as often as the formula says, and how much the length counts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import exp, log, sqrt
+from typing import NamedTuple
 
 from app.rating.formula import Formula
 from app.rating.replay import Result
 
 BAND_PERCENT = 5
-_Z = 1.959964  # 95 % of a normal distribution lies within this many standard deviations.
+"""The width of the bands of chance that the favourites are grouped in."""
+Z_95 = 1.959964
+"""95 % of a normal distribution lies within this many standard deviations."""
+_CHI_SQUARED_95 = 3.841
+"""The 95 % point of chi-squared, with one degree of freedom."""
+_EXPONENT_STEPS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +34,7 @@ class Group:
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """A Brier score is the mean squared error of the forecast, so lower is better."""
+    """How well the formula has forecast. A Brier score is the forecast's mean squared error, so lower is better."""
 
     matches: int
     without_favourite: int
@@ -39,130 +45,169 @@ class Calibration:
     by_length: list[Group]
 
 
-def wilson_interval(wins: int, matches: int) -> tuple[float, float]:
-    """Wilson's score interval, which stays honest for small counts and for shares near 0 or 1."""
-    middle = wins + _Z**2 / 2
-    reach = _Z * sqrt(wins * (matches - wins) / matches + _Z**2 / 4)
-    return max(0.0, (middle - reach) / (matches + _Z**2)), min(1.0, (middle + reach) / (matches + _Z**2))
-
-
 @dataclass(slots=True)
 class Favourites:
+    """A running count of how often the favourite has won, and was expected to."""
+
     matches: int = 0
     expected_wins: float = 0.0
     wins: int = 0
 
     def add(self, chance: float) -> None:
-        """A match, by the chance that its winner had."""
+        """Count one match, given the chance that its winner had."""
         self.matches += 1
         self.expected_wins += max(chance, 1 - chance)
-        self.wins += chance > 0.5
+        if chance > 0.5:
+            self.wins += 1
 
-    def group(self, label: str) -> Group:
-        count, expected, wins = self.matches, self.expected_wins, self.wins
-        return Group(label, count, expected, wins, expected / count, wins / count, *wilson_interval(wins, count))
+    def as_group(self, label: str) -> Group:
+        """Return the counts with their shares, and the 95 % interval of the share that was won."""
+        low, high = wilson_interval(self.wins, self.matches)
+        return Group(
+            label=label,
+            matches=self.matches,
+            expected_wins=self.expected_wins,
+            wins=self.wins,
+            expected=self.expected_wins / self.matches,
+            actual=self.wins / self.matches,
+            low=low,
+            high=high,
+        )
 
 
 def calibrate(results: Iterable[tuple[float, int]]) -> Calibration:
-    """Judge the formula by the winner's chance and the length of each match.
+    """Return how well the formula has forecast, given the winner's chance and the length of each match.
 
     A match between equal ratings has no favourite. It counts in the Brier score and in no group.
     """
     overall = Favourites()
-    bands: dict[int, Favourites] = defaultdict(Favourites)
-    lengths: dict[int, Favourites] = defaultdict(Favourites)
-    count, squared_error = 0, 0.0
+    by_band: dict[int, Favourites] = defaultdict(Favourites)
+    by_length: dict[int, Favourites] = defaultdict(Favourites)
+    count = 0
+    squared_error = 0.0
     for chance, length in results:
         count += 1
         squared_error += (1 - chance) ** 2
         if chance == 0.5:
             continue
-        favourite = max(chance, 1 - chance)
-        band = int(favourite * 100 + 1e-9) // BAND_PERCENT * BAND_PERCENT
-        for tally in (overall, bands[band], lengths[length]):
-            tally.add(chance)
+        favourite_percent = int(max(chance, 1 - chance) * 100 + 1e-9)
+        band = favourite_percent // BAND_PERCENT * BAND_PERCENT
+        for favourites in (overall, by_band[band], by_length[length]):
+            favourites.add(chance)
     return Calibration(
         matches=count,
         without_favourite=count - overall.matches,
         brier=squared_error / count if count else None,
         coin_brier=0.25,
-        overall=overall.group("50–100 %") if overall.matches else None,
-        by_chance=[bands[low].group(f"{low}–{low + BAND_PERCENT} %") for low in sorted(bands)],
-        by_length=[lengths[length].group(str(length)) for length in sorted(lengths)],
+        overall=overall.as_group("50–100 %") if overall.matches else None,
+        by_chance=[by_band[low].as_group(f"{low}–{low + BAND_PERCENT} %") for low in sorted(by_band)],
+        by_length=[by_length[length].as_group(str(length)) for length in sorted(by_length)],
     )
 
 
-_STEPS = 20
-_CHI_SQUARED = 3.841
-"""Its 95 % point, with one degree of freedom."""
+def wilson_interval(wins: int, matches: int) -> tuple[float, float]:
+    """Return Wilson's 95 % interval for the share won. It stays honest for small counts and for shares near 0 or 1."""
+    middle = wins + Z_95**2 / 2
+    reach = Z_95 * sqrt(wins * (matches - wins) / matches + Z_95**2 / 4)
+    divisor = matches + Z_95**2
+    return max(0.0, (middle - reach) / divisor), min(1.0, (middle + reach) / divisor)
 
 
 @dataclass(frozen=True, slots=True)
 class FittedExponent:
-    """The likeliest from 0 to 1, in steps of 0.05. The 95 % interval is rounded outwards."""
+    """The likeliest power of the length, from 0 to 1 in steps of 0.05. The 95 % interval is rounded outwards."""
 
     estimate: float
     low: float
     high: float
 
 
-class ByLength:
-    """The favourites' record, by length and by each percent of chance."""
+class _Cell(NamedTuple):
+    """The favourites' record in the matches that share a formula, a length and a whole percent of chance."""
+
+    formula: Formula
+    length: int
+    favourites: Favourites
+
+
+class FavouritesByLength:
+    """The favourites' record by length and by each percent of chance, which shows how much the length should count.
+
+    The ratings are held as they are.
+    """
 
     def __init__(self) -> None:
-        self._by_formula: dict[Formula, dict[tuple[int, int], Favourites]] = defaultdict(
-            lambda: defaultdict(Favourites)
-        )
+        self._by_formula: dict[Formula, dict[tuple[int, int], Favourites]] = {}
 
     def add(self, formula: Formula, results: Iterable[Result], chances: Iterable[float]) -> None:
-        cells = self._by_formula[formula]
-        for result, chance in zip(results, chances, strict=True):
+        """Count the results that had a favourite. `chances` has the chance that the formula gave each winner."""
+        by_length_and_percent = self._by_formula.setdefault(formula, defaultdict(Favourites))
+        for (_, _, _, length), chance in zip(results, chances, strict=True):
             if chance != 0.5:
-                cells[result[3], int(abs(chance - 0.5) * 100)].add(chance)
-
-    @property
-    def _cells(self) -> list[tuple[Formula, int, Favourites]]:
-        return [(formula, key[0], x) for formula, cells in self._by_formula.items() for key, x in cells.items()]
+                percent_above_even = int(abs(chance - 0.5) * 100)
+                by_length_and_percent[length, percent_above_even].add(chance)
 
     def groups(self) -> list[Group]:
-        lengths: dict[int, Favourites] = defaultdict(Favourites)
-        for _, length, cell in sorted(self._cells, key=lambda each: each[1]):
-            lengths[length].matches += cell.matches
-            lengths[length].expected_wins += cell.expected_wins
-            lengths[length].wins += cell.wins
-        return [each.group(str(length)) for length, each in lengths.items()]
+        """Return the favourites' record for each length, the shortest first."""
+        totals: dict[int, Favourites] = defaultdict(Favourites)
+        for _, length, favourites in self._cells():
+            totals[length].matches += favourites.matches
+            totals[length].expected_wins += favourites.expected_wins
+            totals[length].wins += favourites.wins
+        return [totals[length].as_group(str(length)) for length in sorted(totals)]
 
-    def fitted(self) -> FittedExponent | None:
-        """By maximum likelihood. The ratings' scale is fitted too, so the size of their steps plays no part."""
-        if len({length for _, length, _ in self._cells}) < 2:
+    def fit_exponent(self) -> FittedExponent | None:
+        """Return the power of the length that fits the record best, or None with fewer than two lengths.
+
+        It is found by maximum likelihood. The ratings' scale is fitted too, so the size of their steps plays no part.
+        """
+        cells = self._cells()
+        if len({cell.length for cell in cells}) < 2:
             return None
-        exponents = [step / _STEPS for step in range(_STEPS + 1)]
-        likelihoods = [self._at_best_scale(exponent) for exponent in exponents]
+        exponents = [step / _EXPONENT_STEPS for step in range(_EXPONENT_STEPS + 1)]
+        likelihoods = [_log_likelihood_at_best_scale(cells, exponent) for exponent in exponents]
         best = max(likelihoods)
-        kept = [step for step, each in enumerate(likelihoods) if 2 * (best - each) <= _CHI_SQUARED]
-        steps = likelihoods.index(best), max(kept[0] - 1, 0), min(kept[-1] + 1, _STEPS)
-        return FittedExponent(*(exponents[step] for step in steps))
+        plausible_steps = [step for step, each in enumerate(likelihoods) if 2 * (best - each) <= _CHI_SQUARED_95]
+        return FittedExponent(
+            estimate=exponents[likelihoods.index(best)],
+            low=exponents[max(plausible_steps[0] - 1, 0)],
+            high=exponents[min(plausible_steps[-1] + 1, _EXPONENT_STEPS)],
+        )
 
-    def _at_best_scale(self, exponent: float) -> float:
-        leads = [
-            (
-                formula,
-                formula.lead_at(cell.expected_wins / cell.matches) / formula.weight(length) * length**exponent,
-                cell,
-            )
-            for formula, length, cell in self._cells
+    def _cells(self) -> list[_Cell]:
+        """Return all that has been counted, as one list."""
+        return [
+            _Cell(formula, length, favourites)
+            for formula, by_length_and_percent in self._by_formula.items()
+            for (length, _), favourites in by_length_and_percent.items()
         ]
-        middle, reach = 0.0, 4.0
-        best = _likelihood(leads, middle)
-        while reach > 0.002:
-            reach /= 2
-            best, middle = max((best, middle), *((_likelihood(leads, x), x) for x in (middle - reach, middle + reach)))
-        return best
 
 
-def _likelihood(leads: Sequence[tuple[Formula, float, Favourites]], log_scale: float) -> float:
-    scale, total = exp(log_scale), 0.0
-    for formula, lead, cell in leads:
-        upset = formula.chance_at(-scale * lead)
-        total += cell.wins * log(1 - upset) + (cell.matches - cell.wins) * log(upset)
+def _log_likelihood_at_best_scale(cells: Sequence[_Cell], exponent: float) -> float:
+    """Return the log likelihood of the record under this exponent, with the ratings scaled to fit it best."""
+    leads = []
+    for formula, length, favourites in cells:
+        rating_gap = formula.lead_at(favourites.expected_wins / favourites.matches) / formula.weight(length)
+        leads.append(rating_gap * length**exponent)
+
+    # Try a step to each side of the best scale so far, and halve the step each time.
+    best_log_scale = 0.0
+    best = _log_likelihood(cells, leads, best_log_scale)
+    step = 4.0
+    while step > 0.002:
+        step /= 2
+        neighbours = (best_log_scale - step, best_log_scale + step)
+        tried = [(_log_likelihood(cells, leads, log_scale), log_scale) for log_scale in neighbours]
+        best, best_log_scale = max((best, best_log_scale), *tried)
+    return best
+
+
+def _log_likelihood(cells: Sequence[_Cell], leads: Sequence[float], log_scale: float) -> float:
+    """Return the log likelihood of the record, if each cell's favourites led by its lead times the scale."""
+    scale = exp(log_scale)
+    total = 0.0
+    for (formula, _, favourites), lead in zip(cells, leads, strict=True):
+        upset_chance = formula.chance_at(-scale * lead)
+        losses = favourites.matches - favourites.wins
+        total += favourites.wins * log(1 - upset_chance) + losses * log(upset_chance)
     return total

@@ -1,6 +1,8 @@
-"""The rating formula, as one value. The replay, the pages, the tables and the comparison all use it."""
+"""The rating formula, and one match's sum as a player would do it by hand.
 
-from collections.abc import Sequence
+The formula is one value, which the replay, the pages, the tables and the comparison all use.
+"""
+
 from dataclasses import dataclass
 from math import floor
 
@@ -17,7 +19,7 @@ class Stakes:
 
 @dataclass(frozen=True, slots=True)
 class Formula:
-    """The defaults are the constants that Norpunkt printed in 1996."""
+    """The formula with its constants. The defaults are those that Norpunkt printed in 1996."""
 
     scale: float = 900.0
     exponent: float = 0.5
@@ -26,29 +28,37 @@ class Formula:
     k_offset: float = 20.0
 
     def weight(self, length: int) -> float:
-        """√ML: how much a match of this length counts."""
+        """Return how much a match of this length counts: √ML."""
         return float(length**self.exponent)
 
     def chance_at(self, lead: float) -> float:
-        """The chance of a player whose lead is D·√ML. The lower-rated player's is 450 / (D·√ML + 900)."""
+        """Return the chance of winning for a player whose lead is D·√ML, which is negative for the lower-rated.
+
+        The lower-rated player's chance is 450 / (|D|·√ML + 900).
+        """
         scale = self.scale
-        return 1.0 - 0.5 * scale / (lead + scale) if lead > 0.0 else 0.5 * scale / (scale - lead)
+        if lead > 0.0:
+            return 1.0 - 0.5 * scale / (lead + scale)
+        return 0.5 * scale / (scale - lead)
 
     def lead_at(self, chance: float) -> float:
-        """The lead that gives a favourite this chance."""
+        """Return the lead, as D·√ML, that gives a favourite this chance of winning."""
         return 0.5 * self.scale / (1 - chance) - self.scale
 
     def win_chance(self, rating: float, opponent_rating: float, length: int) -> float:
+        """Return the chance that the player with `rating` wins a match of this length."""
         return self.chance_at((rating - opponent_rating) * self.weight(length))
 
     def k_factor(self, experience: int) -> float:
-        """K = 5 + 200 / (E + 20): a newcomer's rating moves three times as fast as a veteran's."""
+        """Return K = 5 + 200 / (experience + 20). A newcomer's rating moves three times as fast as a veteran's."""
         return self.k_floor + self.k_boost / (experience + self.k_offset)
 
     def stakes(self, rating: float, opponent_rating: float, length: int, experience: int) -> Stakes:
-        """Δ = (result − chance) · K · √ML, where the result is 1 or 0."""
-        chance, k = self.win_chance(rating, opponent_rating, length), self.k_factor(experience)
-        return Stakes(chance, k, (1 - chance) * k * self.weight(length), -chance * k * self.weight(length))
+        """Return what the player would gain and lose: (result − chance) · K · √ML, where the result is 1 or 0."""
+        chance = self.win_chance(rating, opponent_rating, length)
+        k = self.k_factor(experience)
+        weight = self.weight(length)
+        return Stakes(expected=chance, k=k, if_won=(1 - chance) * k * weight, if_lost=-chance * k * weight)
 
 
 def round_as_printed(figure: float, decimals: int = 1) -> float:
@@ -59,11 +69,13 @@ def round_as_printed(figure: float, decimals: int = 1) -> float:
     return -floor(-figure * scale + 0.5 + 1e-9) / scale
 
 
-_DECIMALS = range(2, 9)
+_DECIMALS_TO_TRY = range(2, 9)
 
 
 @dataclass(frozen=True, slots=True)
 class SideByHand:
+    """One player's lines in a sum by hand."""
+
     before: float
     expected: float
     k: float
@@ -73,7 +85,10 @@ class SideByHand:
 
 @dataclass(frozen=True, slots=True)
 class SumByHand:
-    """Ratings and changes have `decimals`, K has one more, and the weight and the chances have two more."""
+    """A match's sum as it is done with a calculator, where each line follows from the rounded figures above it.
+
+    Ratings and changes have `decimals`, K has one more, and the weight and the chances have two more.
+    """
 
     decimals: int
     gap: float
@@ -82,29 +97,51 @@ class SumByHand:
     loser: SideByHand
 
 
-def _with(decimals: int, formula: Formula, length: int, sides: Sequence[tuple[float, int]]) -> SumByHand:
-    befores = [round_as_printed(rating, decimals) for rating, _ in sides]
-    gap, weight = (
-        round_as_printed(abs(befores[0] - befores[1]), decimals),
-        round_as_printed(formula.weight(length), decimals + 2),
-    )
-    low = round_as_printed(formula.scale / 2 / (gap * weight + formula.scale), decimals + 2)
-    chances = (low, 1 - low) if sides[0][0] < sides[1][0] else (1 - low, low)
-    worked = []
-    for result, before, chance, (_, experience) in zip((1, 0), befores, chances, sides, strict=True):
+def calculate_by_hand(formula: Formula, length: int, winner: tuple[float, int], loser: tuple[float, int]) -> SumByHand:
+    """Return a match's sum with the fewest decimals that lead to the figures of the list.
+
+    `winner` and `loser` are each a rating and an experience, from before the match.
+    """
+    winner_rating, winner_experience = winner
+    loser_rating, loser_experience = loser
+    winner_change = formula.stakes(winner_rating, loser_rating, length, winner_experience).if_won
+    loser_change = formula.stakes(loser_rating, winner_rating, length, loser_experience).if_lost
+    exact = (winner_change, winner_rating + winner_change, loser_change, loser_rating + loser_change)
+    listed = [round_as_printed(figure) for figure in exact]
+    for decimals in _DECIMALS_TO_TRY:
+        by_hand = _sum_with_decimals(decimals, formula, length, winner, loser)
+        reached = (by_hand.winner.change, by_hand.winner.after, by_hand.loser.change, by_hand.loser.after)
+        if [round_as_printed(figure) for figure in reached] == listed:
+            break
+    return by_hand
+
+
+def _sum_with_decimals(
+    decimals: int, formula: Formula, length: int, winner: tuple[float, int], loser: tuple[float, int]
+) -> SumByHand:
+    """Return a match's sum with every line rounded, the ratings to so many decimals."""
+    winner_rating, winner_experience = winner
+    loser_rating, loser_experience = loser
+    winner_before = round_as_printed(winner_rating, decimals)
+    loser_before = round_as_printed(loser_rating, decimals)
+    gap = round_as_printed(abs(winner_before - loser_before), decimals)
+    weight = round_as_printed(formula.weight(length), decimals + 2)
+    underdog_chance = round_as_printed(formula.scale / 2 / (gap * weight + formula.scale), decimals + 2)
+    if winner_rating < loser_rating:
+        winner_chance, loser_chance = underdog_chance, 1 - underdog_chance
+    else:
+        winner_chance, loser_chance = 1 - underdog_chance, underdog_chance
+
+    def side(result: int, before: float, chance: float, experience: int) -> SideByHand:
+        """Return one player's lines. `result` is 1 for a win and 0 for a loss."""
         k = round_as_printed(formula.k_factor(experience), decimals + 1)
         change = round_as_printed((result - chance) * k * weight, decimals)
-        worked.append(SideByHand(before, chance, k, change, round_as_printed(before + change, decimals)))
-    return SumByHand(decimals, gap, weight, *worked)
+        return SideByHand(before, chance, k, change, after=round_as_printed(before + change, decimals))
 
-
-def calculate_by_hand(formula: Formula, length: int, winner: tuple[float, int], loser: tuple[float, int]) -> SumByHand:
-    """From each side's rating and experience. It has the fewest decimals that lead to the figures of the list."""
-    won = formula.stakes(winner[0], loser[0], length, winner[1]).if_won
-    lost = formula.stakes(loser[0], winner[0], length, loser[1]).if_lost
-    listed = [round_as_printed(each) for each in (won, winner[0] + won, lost, loser[0] + lost)]
-    for decimals in _DECIMALS:
-        done = _with(decimals, formula, length, (winner, loser))
-        if [round_as_printed(x) for side in (done.winner, done.loser) for x in (side.change, side.after)] == listed:
-            break
-    return done
+    return SumByHand(
+        decimals,
+        gap,
+        weight,
+        winner=side(1, winner_before, winner_chance, winner_experience),
+        loser=side(0, loser_before, loser_chance, loser_experience),
+    )

@@ -1,7 +1,12 @@
 """The changes to a history that might bring its list nearer to a printed one.
 
-A *suspect* is one change: a match more, one fewer, one with the winner swapped, or another start rating. One pass
-backwards through the matches estimates for all of them at once how much each would help.
+A *suspect* is one change: a match more, one fewer, one with the winner swapped, or another start rating. A player's
+*gap* is the printed rating minus ours. One pass backwards through the matches estimates for all the suspects at once
+how much each would shrink the squared gaps, which is its *gain*.
+
+The pass keeps two figures for each player, on what a change of their rating at that point would do to the list.
+The *pull* is how much each point of it would close the gaps, and *lasting* is the share of it that the player would
+have left in the end.
 """
 
 from bisect import bisect_right
@@ -18,28 +23,48 @@ from app.rating.regulation import Regulations
 from app.rating.replay import Career, Careers, Checkpoint, Rated, Result, Stretch, Timeline, lookup_tables, replay
 
 SuspectKind = Literal["missing", "doubled", "swapped", "start_rating"]
-_MOST_LACKING = 10
+
+_BATCH_SIZE = 5000
+_MOST_PLAYERS_LACKING = 10
 """A missing match is looked for among so many players."""
+_DAYS_SAMPLED = 60
+"""A pair's missing match is tried on about so many days."""
+_LENGTHS_SAMPLED = 500
+"""The usual lengths are found from about so many matches."""
+_MOST_STORED_SUSPECTS = 200
+_MOST_CHECKED_FOR_A_TWIN = 300
+_FARTHEST_TWIN = 200
+"""An equal match on the same day is looked for so many matches back."""
 
 
 class PrintedFigures(NamedTuple):
+    """What the printed list says of one player. Some lists have no match counts."""
+
     rating: float
     matches: int | None
 
 
 class Suspect(NamedTuple):
-    """`gain` is the estimate. A match that is missing would be `result`, as the last of `day`."""
+    """One change to the history. A match that is missing would be `result`, as the last one of `day`."""
 
     gain: float
+    """The estimated fall in the squared gaps."""
     kind: SuspectKind
     result: Result
     day: date
     shift: float = 0.0
-    """Of the start rating."""
+    """The change to the start rating."""
 
     @property
-    def pair(self) -> tuple[SuspectKind, frozenset[int]]:
-        return self.kind, frozenset(self.result[1:3])
+    def players(self) -> frozenset[int]:
+        """Return the ids of the match's two players."""
+        _, winner, loser, _ = self.result
+        return frozenset((winner, loser))
+
+    @property
+    def kind_and_players(self) -> tuple[SuspectKind, frozenset[int]]:
+        """Return a key that is equal for suspects of one kind between the same two players."""
+        return self.kind, self.players
 
 
 @dataclass(frozen=True)
@@ -47,55 +72,103 @@ class History:
     """All that a replay reads, up to the day of the list."""
 
     starts: Mapping[int, float | None]
+    """Each player's own start rating, or None for that of the regulations."""
     regulations: Regulations
     checkpoints: Sequence[Checkpoint]
     results: list[Result]
     days: list[date]
+    """The date of each result."""
     shift: float = 0.0
-    touched: frozenset[int] = frozenset()
-    """The matches that have been mended."""
+    """What is added to the regulations' start ratings."""
+    changed_match_ids: frozenset[int] = frozenset()
 
-    def replayed(self, figures: list[Rated] | None = None) -> tuple[dict[int, Career], list[Stretch]]:
-        careers, timeline = Careers(Career), Timeline(self.regulations, self.checkpoints)
+    def replay_all(self, figures: list[Rated] | None = None) -> tuple[dict[int, Career], list[Stretch]]:
+        """Replay the whole history, and return each player's final career, and the stretches.
+
+        If `figures` is given, every match's figures are appended to it.
+        """
+        careers = Careers(Career)
         for player, start in self.starts.items():
             careers.add(player, start, 0)
-        stretches = [*timeline.stretches(self.days), timeline.rest(max(self.days[-1:], default=date.min))]
-        for each in stretches:
-            moved = replace(each.regulation, start_rating=each.regulation.start_rating + self.shift)
-            careers.enter(each._replace(regulation=moved))
-            for begin in range(0, len(some := self.results[each.matches]), 5000):
-                rated = replay(some[begin : begin + 5000], careers.of, each.regulation.formula)
+        timeline = Timeline(self.regulations, self.checkpoints)
+        last_day = self.days[-1] if self.days else date.min
+        stretches = [*timeline.stretches(self.days), timeline.rest(last_day)]
+        for stretch in stretches:
+            shifted = replace(stretch.regulation, start_rating=stretch.regulation.start_rating + self.shift)
+            careers.enter(stretch._replace(regulation=shifted))
+            results = self.results[stretch.matches]
+            for begin in range(0, len(results), _BATCH_SIZE):
+                rated = replay(results[begin : begin + _BATCH_SIZE], careers.of, stretch.regulation.formula)
                 if figures is not None:
-                    figures += rated
+                    figures.extend(rated)
         return careers.of, stretches
 
-    def mended(self, suspect: Suspect) -> "History":
+    def with_change(self, suspect: Suspect) -> "History":
+        """Return a copy of the history in which the suspect's change is made."""
         if suspect.kind == "start_rating":
             return replace(self, shift=suspect.shift)
-        results, days = list(self.results), list(self.days)
+        results = list(self.results)
+        days = list(self.days)
+        match_id, winner, loser, length = suspect.result
         if suspect.kind == "missing":
-            results.insert(place := bisect_right(days, suspect.day), suspect.result)
-            days.insert(place, suspect.day)
+            position = bisect_right(days, suspect.day)
+            results.insert(position, suspect.result)
+            days.insert(position, suspect.day)
         elif suspect.kind == "doubled":
-            del days[place := results.index(suspect.result)], results[place]
+            position = results.index(suspect.result)
+            del results[position]
+            del days[position]
         else:
-            match_id, winner, loser, length = suspect.result
-            results[results.index(suspect.result)] = match_id, loser, winner, length
-        return replace(self, results=results, days=days, touched=self.touched | {suspect.result[0]})
+            position = results.index(suspect.result)
+            results[position] = (match_id, loser, winner, length)
+        return replace(self, results=results, days=days, changed_match_ids=self.changed_match_ids | {match_id})
 
 
+@dataclass(frozen=True)
 class Fit:
-    """How far one history's list is from the printed one. `gaps` and `lacking` are the printed figures less ours."""
+    """How far one history's list is from the printed one."""
 
-    def __init__(self, history: History, printed: Mapping[int, PrintedFigures], *, keep: bool = False) -> None:
-        self.history, self.figures = history, list[Rated]()
-        careers, self.stretches = history.replayed(self.figures if keep else None)
-        self.gaps = {player: each.rating - careers[player].rating for player, each in printed.items()}
-        self.lacking = {key: x.matches - careers[key].matches for key, x in printed.items() if x.matches is not None}
-        self.squares, self.miscounted = (
-            sum(gap * gap for gap in self.gaps.values()),
-            sum(map(abs, self.lacking.values())),
-        )
+    history: History
+    stretches: list[Stretch]
+    figures: list[Rated]
+    """Every match's figures, if they were kept."""
+    gaps: dict[int, float]
+    lacking: dict[int, int]
+    """Each player's printed number of matches minus ours, where the list has the number."""
+    squared_gaps: float
+    miscounted: int
+    """By how many matches the counts are off in all."""
+
+
+def measure_fit(history: History, printed: Mapping[int, PrintedFigures], *, keep_figures: bool = False) -> Fit:
+    """Replay the history, and return how far its list is from the printed one."""
+    figures: list[Rated] = []
+    careers, stretches = history.replay_all(figures if keep_figures else None)
+    gaps = {player: listed.rating - careers[player].rating for player, listed in printed.items()}
+    lacking = {
+        player: listed.matches - careers[player].matches
+        for player, listed in printed.items()
+        if listed.matches is not None
+    }
+    squared_gaps = sum(gap * gap for gap in gaps.values())
+    miscounted = sum(abs(count) for count in lacking.values())
+    return Fit(history, stretches, figures, gaps, lacking, squared_gaps, miscounted)
+
+
+class SuspectGroups(NamedTuple):
+    """The suspects by kind. Each list has the likeliest first, and a pair has at most two suspects of a kind."""
+
+    doubled_or_missing: list[Suspect]
+    swapped: list[Suspect]
+    doubled_for_one: list[Suspect]
+    """Doubled matches where only one of the players has a match too many. The other may also have lost one."""
+
+
+def find_suspects(fit: Fit) -> SuspectGroups:
+    """Return the changes to matches that are estimated to improve the fit most. The fit must have kept its figures."""
+    estimates = _Estimates(fit)
+    estimates.pass_backwards()
+    return estimates.suspects()
 
 
 class _Moment(NamedTuple):
@@ -104,117 +177,180 @@ class _Moment(NamedTuple):
     rating: float
     matches: int
     pull: float
-    """How much it would close the gaps, for each point."""
     lasting: float
-    """The share of it that the player would have left."""
+
+
+_Candidate = tuple[float, int]
+"""A stored match that may be wrong: the gain from changing it, and its position in the history."""
 
 
 def _gain(pull: float, lasting: float, change: float) -> float:
-    """The fall in the squared gaps, if small changes add up."""
+    """Return the fall in the squared gaps from changing one player's rating, if small changes add up."""
     return change * (2 * pull - lasting * lasting * change)
 
 
-class Estimates:
-    """One pass backwards, and the suspects that it points to."""
+class _Estimates:
+    """What the pass backwards through one history collects, and the suspects that follow from it."""
 
     def __init__(self, fit: Fit) -> None:
-        self._fit, self._history = fit, fit.history
+        self._fit = fit
+        self._history = fit.history
         self._pull = dict.fromkeys(fit.history.starts, 0.0) | fit.gaps
         self._lasting = dict.fromkeys(fit.history.starts, 0.0) | dict.fromkeys(fit.gaps, 1.0)
-        may_lack = (player for player in fit.gaps if fit.lacking.get(player, 1) > 0)
-        self._moments: dict[int, dict[date, _Moment]] = {
-            player: {} for player in nlargest(_MOST_LACKING, may_lack, key=lambda each: abs(fit.gaps[each]))
-        }
-        self._surplus = {player for player, count in fit.lacking.items() if count < 0}
-        self._swaps: list[tuple[float, int]] = []
-        self._doubles: list[tuple[float, int]] = []
-        for stretch in reversed(fit.stretches):
-            self._go_back(stretch.regulation.formula, range(len(fit.figures))[stretch.matches])
-            for each in stretch.checkpoints:
-                self._pull[each.player_id] = self._lasting[each.player_id] = 0.0
+        may_lack_a_match = (player for player in fit.gaps if fit.lacking.get(player, 1) > 0)
+        furthest_off = nlargest(_MOST_PLAYERS_LACKING, may_lack_a_match, key=lambda player: abs(fit.gaps[player]))
+        self._moments: dict[int, dict[date, _Moment]] = {player: {} for player in furthest_off}
+        self._with_surplus = {player for player, count in fit.lacking.items() if count < 0}
+        self._swaps: list[_Candidate] = []
+        self._doubles: list[_Candidate] = []
 
-    def _go_back(self, formula: Formula, places: range) -> None:
-        pull, lasting, moments, surplus = self._pull, self._lasting, self._moments, self._surplus
-        results, figures, is_counted = self._history.results, self._fit.figures, bool(self._fit.lacking)
-        (weights, k_factor), scale, least = lookup_tables(formula), formula.scale, self._fit.squares / 200
-        for place in reversed(places):
-            _, winner, loser, length = results[place]
-            _, won, lost, won_matches, lost_matches, won_after, lost_after = figures[place]
-            pull_w, pull_l, left_w, left_l = pull[winner], pull[loser], lasting[winner], lasting[loser]
+    def pass_backwards(self) -> None:
+        """Go through all the matches from the last to the first, and collect the candidates and the moments."""
+        all_positions = range(len(self._fit.figures))
+        for stretch in reversed(self._fit.stretches):
+            self._pass_through_stretch(stretch.regulation.formula, all_positions[stretch.matches])
+            for checkpoint in stretch.checkpoints:  # No earlier change to the player's rating outlasts it.
+                self._pull[checkpoint.player_id] = 0.0
+                self._lasting[checkpoint.player_id] = 0.0
+
+    def _pass_through_stretch(self, formula: Formula, positions: range) -> None:
+        """Go backwards through one stretch, note its candidates, and carry `pull` and `lasting` back to its start."""
+        # The loop runs once for each match in the archive, so it reads only local names.
+        pull, lasting = self._pull, self._lasting
+        results, figures = self._history.results, self._fit.figures
+        moments = self._moments
+        with_surplus = self._with_surplus
+        has_counts = bool(self._fit.lacking)
+        weights, k_factor = lookup_tables(formula)
+        scale = formula.scale
+        least_pull = self._fit.squared_gaps / 200
+        for position in reversed(positions):
+            _, winner, loser, length = results[position]
+            _, winner_before, loser_before, winner_matches, loser_matches, winner_after, loser_after = figures[position]
+            winner_pull, loser_pull = pull[winner], pull[loser]
+            winner_lasting, loser_lasting = lasting[winner], lasting[loser]
             if winner in moments or loser in moments:
-                self._note(place)
+                self._note_moments(position)
+
+            # A player's step is the difference between winning and losing this match.
             weight = weights[length]
-            step_w, step_l = k_factor(won_matches) * weight, k_factor(lost_matches) * weight
-            if (towards := pull_l * step_l - pull_w * step_w) > least:
-                self._swaps.append((_gain(pull_w, left_w, -step_w) + _gain(pull_l, left_l, step_l), place))
-            if winner in surplus or loser in surplus or (towards > least and not is_counted):
-                gain = _gain(pull_w, left_w, won - won_after) + _gain(pull_l, left_l, lost - lost_after)
-                self._doubles.append((gain, place))
-            reach = abs(won - lost) * weight + scale
-            slope = 0.5 * scale * weight / (reach * reach)  # Of the chance, for each point of the difference.
-            pull[winner], pull[loser] = pull_w + slope * towards, pull_l - slope * towards
-            lasting[winner], lasting[loser] = left_w - left_w * slope * step_w, left_l - left_l * slope * step_l
+            winner_step = k_factor(winner_matches) * weight
+            loser_step = k_factor(loser_matches) * weight
+            pull_to_swap = loser_pull * loser_step - winner_pull * winner_step
+            if pull_to_swap > least_pull:
+                gain = _gain(winner_pull, winner_lasting, -winner_step) + _gain(loser_pull, loser_lasting, loser_step)
+                self._swaps.append((gain, position))
+            if winner in with_surplus or loser in with_surplus or (pull_to_swap > least_pull and not has_counts):
+                gain = _gain(winner_pull, winner_lasting, winner_before - winner_after)
+                gain += _gain(loser_pull, loser_lasting, loser_before - loser_after)
+                self._doubles.append((gain, position))
 
-    def _note(self, place: int) -> None:
-        figures = self._fit.figures[place]
-        for side, player in enumerate(self._history.results[place][1:3]):
+            denominator = abs(winner_before - loser_before) * weight + scale
+            slope = 0.5 * scale * weight / (denominator * denominator)  # Of the chance, by the difference in rating.
+            pull[winner] = winner_pull + slope * pull_to_swap
+            pull[loser] = loser_pull - slope * pull_to_swap
+            lasting[winner] = winner_lasting - winner_lasting * slope * winner_step
+            lasting[loser] = loser_lasting - loser_lasting * slope * loser_step
+
+    def _note_moments(self, position: int) -> None:
+        """Record the moment after this match for each player who may lack one, unless their day has a later match."""
+        _, winner, loser, _ = self._history.results[position]
+        _, _, _, winner_matches, loser_matches, winner_after, loser_after = self._fit.figures[position]
+        day = self._history.days[position]
+        for player, rating, experience in ((winner, winner_after, winner_matches), (loser, loser_after, loser_matches)):
             if player in self._moments:
-                moment = _Moment(
-                    figures[5 + side], int(figures[3 + side]) + 1, self._pull[player], self._lasting[player]
-                )
-                self._moments[player].setdefault(self._history.days[place], moment)
+                moment = _Moment(rating, experience + 1, self._pull[player], self._lasting[player])
+                self._moments[player].setdefault(day, moment)
 
-    def _stored(self, kind: SuspectKind, found: list[tuple[float, int]]) -> Iterator[Suspect]:
-        results, days, touched = self._history.results, self._history.days, self._history.touched
-        return (
-            Suspect(gain, kind, results[n], days[n]) for gain, n in nlargest(200, found) if results[n][0] not in touched
-        )
+    def suspects(self) -> SuspectGroups:
+        """Return the likeliest suspects that the pass has found, by kind."""
+        doubled_or_missing = [*self._doubled(for_one_player=False), *self._missing()]
+        swapped = self._as_suspects("swapped", self._swaps)
+        doubled_for_one = []
+        if self._moments:
+            doubled_for_one = self._doubled(for_one_player=True)
+        seen = Counter[object]()
+        groups = []
+        for group in (doubled_or_missing, swapped, doubled_for_one):
+            kept = []
+            for suspect in sorted(group, reverse=True):
+                seen[suspect.kind_and_players] += 1
+                if seen[suspect.kind_and_players] <= 2:
+                    kept.append(suspect)
+            groups.append(kept)
+        return SuspectGroups(*groups)
 
-    def _has_a_twin(self, place: int) -> bool:
-        results, days = self._history.results, self._history.days
-        earlier = range(place - 1, max(place - 200, -1), -1)
-        return any(results[n][1:] == results[place][1:] and days[n] == days[place] for n in earlier)
+    def _as_suspects(self, kind: SuspectKind, candidates: list[_Candidate]) -> list[Suspect]:
+        """Return the candidates with the most gain as suspects, without matches that have been changed already."""
+        suspects = []
+        for gain, position in nlargest(_MOST_STORED_SUSPECTS, candidates):
+            result = self._history.results[position]
+            match_id, _, _, _ = result
+            if match_id not in self._history.changed_match_ids:
+                suspects.append(Suspect(gain, kind, result, self._history.days[position]))
+        return suspects
 
-    def _doubled(self, *, by_half: bool) -> Iterator[Suspect]:
-        """A match that stands twice on one day goes before others.
+    def _doubled(self, *, for_one_player: bool) -> list[Suspect]:
+        """Return the matches that may have been entered twice. If some stand twice on one day, only those count.
 
-        `by_half` are those in which only one has a match too many. The other may also have lost one.
+        `for_one_player` chooses the matches in which one of the players has no match too many, instead of the others.
         """
-        lacking, results = self._fit.lacking, self._history.results
-        possible = [x for x in self._doubles if any(lacking.get(key, -1) >= 0 for key in results[x[1]][1:3]) == by_half]
-        twins = [each for each in nlargest(300, possible) if self._has_a_twin(each[1])]
-        return self._stored("doubled", twins or possible * (bool(lacking) and not by_half))
+        possible = [
+            (gain, position)
+            for gain, position in self._doubles
+            if self._has_player_without_surplus(position) == for_one_player
+        ]
+        likeliest = nlargest(_MOST_CHECKED_FOR_A_TWIN, possible)
+        twins = [(gain, position) for gain, position in likeliest if self._has_a_twin(position)]
+        if twins:
+            return self._as_suspects("doubled", twins)
+        if self._fit.lacking and not for_one_player:
+            return self._as_suspects("doubled", possible)
+        return []
+
+    def _has_player_without_surplus(self, position: int) -> bool:
+        """Return whether the printed list gives one of the match's players at least as many matches as we have."""
+        _, winner, loser, _ = self._history.results[position]
+        return self._fit.lacking.get(winner, -1) >= 0 or self._fit.lacking.get(loser, -1) >= 0
+
+    def _has_a_twin(self, position: int) -> bool:
+        """Return whether a match shortly before this one has the same day, winner, loser and length."""
+        results, days = self._history.results, self._history.days
+        without_id = results[position][1:]
+        earlier = range(position - 1, max(position - _FARTHEST_TWIN, -1), -1)
+        return any(results[other][1:] == without_id and days[other] == days[position] for other in earlier)
 
     def _missing(self) -> Iterator[Suspect]:
-        """For each pair, the best of the days on which both played, or if there is none, on which one did."""
-        lengths = Counter(each[3] for each in self._history.results[:: len(self._history.results) // 500 + 1])
-        for pair in combinations((player for player, own in self._moments.items() if own), 2):
-            own = [self._moments[player] for player in pair]
-            days = sorted(own[0].keys() & own[1].keys()) or sorted(own[0].keys() | own[1].keys())
-            played, found = [sorted(each) for each in own], list[Suspect]()
-            for day in days[:: len(days) // 60 + 1]:
-                then = {x: own[n][played[n][max(bisect_right(played[n], day) - 1, 0)]] for n, x in enumerate(pair)}
-                found += (
-                    self._as_won(day, then, one, other, x)
-                    for one, other in permutations(pair)
-                    for x, _ in lengths.most_common(2)
-                )
-            yield max(found)
+        """Yield the likeliest missing match for each pair among the players who may lack one."""
+        results = self._history.results
+        sample = results[:: len(results) // _LENGTHS_SAMPLED + 1]
+        length_counts = Counter(length for _, _, _, length in sample)
+        usual_lengths = [length for length, _ in length_counts.most_common(2)]
+        have_played = [player for player, moments in self._moments.items() if moments]
+        for one, other in combinations(have_played, 2):
+            yield max(self._missing_between(one, other, usual_lengths))
 
-    def _as_won(self, day: date, then: Mapping[int, _Moment], winner: int, loser: int, length: int) -> Suspect:
-        formula, one, other = self._history.regulations.on(day).formula, then[winner], then[loser]
-        won = formula.stakes(one.rating, other.rating, length, one.matches).if_won
-        lost = formula.stakes(other.rating, one.rating, length, other.matches).if_lost
-        gain = _gain(one.pull, one.lasting, won) + _gain(other.pull, other.lasting, lost)
-        return Suspect(gain, "missing", (0, winner, loser, length), day)
+    def _missing_between(self, one: int, other: int, lengths: list[int]) -> Iterator[Suspect]:
+        """Yield matches that two players may lack: won by either, of each length, and on a sample of days.
 
-    def suspects(self) -> list[list[Suspect]]:
-        """By kind. Each has the likeliest first, and at most two for a pair."""
-        found, seen = [], Counter[object]()
-        for group in (
-            [*self._doubled(by_half=False), *self._missing()],
-            list(self._stored("swapped", self._swaps)),
-            list(self._doubled(by_half=True)) if self._moments else [],
-        ):
-            found.append([x for x in sorted(group, reverse=True) if not seen.update([x.pair]) and seen[x.pair] <= 2])
-        return found
+        The days are those on which both played, or if there is none, those on which one did.
+        """
+        days_played = {player: sorted(self._moments[player]) for player in (one, other)}
+        shared_days = self._moments[one].keys() & self._moments[other].keys()
+        days = sorted(shared_days or {*days_played[one], *days_played[other]})
+        for day in days[:: len(days) // _DAYS_SAMPLED + 1]:
+            moments = {}
+            for player, own_days in days_played.items():
+                latest = max(bisect_right(own_days, day) - 1, 0)
+                moments[player] = self._moments[player][own_days[latest]]
+            for winner, loser in permutations((one, other)):
+                for length in lengths:
+                    gain = self._gain_of_new_match(day, moments[winner], moments[loser], length)
+                    yield Suspect(gain, "missing", (0, winner, loser, length), day)
+
+    def _gain_of_new_match(self, day: date, winner: _Moment, loser: _Moment, length: int) -> float:
+        """Return the estimated fall in the squared gaps from adding a match between two players at these moments."""
+        formula = self._history.regulations.on(day).formula
+        winner_change = formula.stakes(winner.rating, loser.rating, length, winner.matches).if_won
+        loser_change = formula.stakes(loser.rating, winner.rating, length, loser.matches).if_lost
+        return _gain(winner.pull, winner.lasting, winner_change) + _gain(loser.pull, loser.lasting, loser_change)

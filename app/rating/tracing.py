@@ -1,141 +1,211 @@
-"""Why does our list differ from a printed one? Find the few faults in the matches that would explain it.
+"""Finding the few faults in the matches that would explain why our list differs from a printed one.
 
-The likeliest suspects are tried with the real replay, alone and together, until the lists agree or the time is up.
+`suspects` estimates which changes would help. Here the likeliest are tried with the real replay, alone and together,
+until the lists agree or the allowance of replays is used up. A *theory* is some suspects together.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
-from functools import reduce
-from itertools import chain, combinations
+from itertools import combinations
 from math import log
-from operator import itemgetter
+from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
-from app.rating.suspects import Estimates, Fit, History, PrintedFigures, Suspect
+from app.rating.suspects import Fit, History, PrintedFigures, Suspect, find_suspects, measure_fit
 
-_MOST_SUSPECTS, _TRIED_OF_A_KIND, _THEORIES_KEPT = 10, 6, 6
+_MOST_SUSPECTS = 10
+_TRIED_OF_A_KIND = 6
+_THEORIES_KEPT = 6
 MOST_MISCOUNTED = 2 * _MOST_SUSPECTS
 """If the match counts are off by more in all, no theory can make the lists agree, and the search is kept short."""
-_LARGE, _REPLAYS_IF_LARGE, _MATCHES_RATED, _MOST_REPLAYS = 100_000, 9, 5_000_000, 1500
-"""The search may rate so many matches, in at most so many replays. A large archive gets only a few replays."""
-_PASS_BACKWARDS = 3
-"""What one costs, in replays."""
-_WEIGHT_OF_GAPS, _WEIGHT_OF_A_COUNT, _WEIGHT_OF_A_SUSPECT = 6.0, 5.0, 3.0
-"""So a swap must take away 40 % of the squared gaps to be told of, and what mends two counts nearly always is."""
 
+# The search may rate so many matches, in at most so many replays. A large archive gets only a few replays.
+_MOST_MATCHES_RATED = 5_000_000
+_MOST_REPLAYS = 1500
+_LARGE_ARCHIVE = 100_000
+_REPLAYS_IF_LARGE = 9
+_REPLAYS_FOR_A_PASS = 3
+"""What one pass backwards costs, in replays."""
+_RECENT_MATCHES = 20_000
+"""How often two players meet is counted among so many of the last matches."""
 
-def _other_start(fit: Fit, printed: Mapping[int, PrintedFigures], slack: float) -> Suspect | None:
-    """If most newcomers are off in one direction. A trial shows how much of a shift each player keeps."""
-    history = fit.history
-    carried = {each.player_id for each in history.checkpoints}
-    newcomers = [player for player in fit.gaps if history.starts[player] is None and player not in carried]
-    offset = median(fit.gaps[player] for player in newcomers) if newcomers[1:] else 0.0
-    if abs(offset) < max(2 * slack, 1) or sum(fit.gaps[x] * offset > 0 for x in newcomers) < 0.75 * len(newcomers):
-        return None
-    tried = Fit(replace(history, shift=offset), printed)
-    kept = {player: (fit.gaps[player] - tried.gaps[player]) / offset for player in newcomers}
-    shift = median(fit.gaps[player] / share for player, share in kept.items() if share)
-    return Suspect(0.0, "start_rating", (0, 0, 0, 0), date.min, round(shift))
+# With these weights, a swap must take away 40 % of the squared gaps to be told of, and what mends two counts nearly
+# always is told of.
+_WEIGHT_OF_GAPS = 6.0
+_WEIGHT_OF_A_COUNT = 5.0
+_WEIGHT_OF_A_SUSPECT = 3.0
 
-
-class _Theory(NamedTuple):
-    """Some suspects together. The lower its `doubt`, the likelier it is."""
-
-    doubt: float
-    suspects: tuple[Suspect, ...]
-    fit: Fit
-
-
-class _Inquiry:
-    def __init__(self, history: History, printed: Mapping[int, PrintedFigures], slack: float) -> None:
-        self._history, self._printed, self._slack = history, printed, slack
-        count = len(history.results)
-        self._replays_left = _REPLAYS_IF_LARGE if count > _LARGE else min(_MATCHES_RATED // count, _MOST_REPLAYS)
-        self._met = Counter(map(itemgetter(1, 2), history.results[-20_000:]))
-
-    def tried(self, suspects: tuple[Suspect, ...], *, keep: bool = False) -> _Theory:
-        self._replays_left -= 1
-        fit = Fit(reduce(History.mended, suspects, self._history), self._printed, keep=keep)
-        rounding = len(self._printed) * self._slack**2 / 3
-        doubt = _WEIGHT_OF_GAPS * log(fit.squares + rounding) + _WEIGHT_OF_A_COUNT * fit.miscounted
-        return _Theory(doubt + sum(map(self._rarity, suspects)), suspects, fit)
-
-    def _rarity(self, suspect: Suspect) -> float:
-        """A lost match is likelier between two who often meet."""
-        one, other = suspect.result[1:3]
-        meetings = self._met[one, other] + self._met[other, one]
-        return _WEIGHT_OF_A_SUSPECT + (2 - log(min(meetings, 50) + 0.2)) * (suspect.kind == "missing")
-
-    def agrees(self, theory: _Theory) -> bool:
-        return not theory.fit.miscounted and all(abs(gap) <= self._slack for gap in theory.fit.gaps.values())
-
-    def _additions(self, theory: _Theory) -> list[tuple[Suspect, ...]]:
-        """Single suspects, and for an archive that allows few trials, several that have no player in common."""
-        fit = theory.fit if theory.fit.figures else self.tried(theory.suspects, keep=True).fit
-        self._replays_left -= _PASS_BACKWARDS
-        groups = Estimates(fit).suspects()
-        if self._replays_left >= 2 * _TRIED_OF_A_KIND:
-            return [(each,) for group in groups for each in group[:_TRIED_OF_A_KIND]]
-        apart: list[Suspect] = []
-        for each in sorted(chain(*groups[:2]), key=lambda x: (x.kind == "swapped" and bool(fit.miscounted), -x.gain)):
-            apart += [each] if all(each.pair[1].isdisjoint(other.pair[1]) for other in apart) else []
-        return [tuple(apart[: n + 1]) for n in range(min(len(apart), self._replays_left, _MOST_SUSPECTS))]
-
-    def best_from(self, start: _Theory) -> _Theory:
-        """A suspect that is chosen early is judged with the other faults still in the way. So each is chosen again."""
-        best = self._grown(start, _MOST_SUSPECTS)
-        untried = self._parts(best) if start.fit.miscounted <= MOST_MISCOUNTED else []
-        while untried and self._may_go_on(best) and self._replays_left > 4 * _TRIED_OF_A_KIND:
-            fewer = self.tried(untried.pop(0), keep=True)
-            if (other := self._grown(fewer, len(best.suspects) + 1)).doubt < best.doubt - 0.1:
-                best, untried = other, self._parts(other)
-        return best
-
-    @staticmethod
-    def _parts(theory: _Theory) -> list[tuple[Suspect, ...]]:
-        """Without one, two or three of its suspects."""
-        count = len(theory.suspects)
-        return [
-            rest
-            for kept in (count - 1, count - 2, count - 3)
-            if kept > 0
-            for rest in combinations(theory.suspects, kept)
-        ]
-
-    def _may_go_on(self, best: _Theory) -> bool:
-        return self._replays_left > _PASS_BACKWARDS and not self.agrees(best)
-
-    def _grown(self, start: _Theory, most: int) -> _Theory:
-        """Add one suspect after another to the few likeliest theories, until two more have not helped."""
-        best, level = start, [start]
-        while level and len(level[0].suspects) < min(most, len(best.suspects) + 2) and self._may_go_on(best):
-            tried: list[_Theory] = []
-            for theory in (each for each in level if self._may_go_on(best)):
-                tried += (self.tried(theory.suspects + more) for more in self._additions(theory))
-                best = min([best, *tried], key=itemgetter(0))
-            level = self._likeliest(tried, _THEORIES_KEPT if len(level[0].suspects) < 2 else 1)
-        return best
-
-    @staticmethod
-    def _likeliest(theories: Iterable[_Theory], count: int) -> list[_Theory]:
-        """Of those that suspect the same pairs, only the best."""
-        found: dict[object, _Theory] = {}
-        for each in sorted(theories, key=itemgetter(0)):
-            found.setdefault(frozenset(suspect.pair for suspect in each.suspects), each)
-        return list(found.values())[:count]
+_Suspects = tuple[Suspect, ...]
 
 
 def trace(history: History, printed: Mapping[int, PrintedFigures], slack: float) -> list[Suspect]:
-    """The suspects that bring our list nearer, the likeliest first. `slack` is how far rounding may move a figure."""
+    """Return the suspects that together bring our list nearer to the printed one, the likeliest first.
+
+    `slack` is how far rounding may have moved a printed rating.
+    """
     if not history.results:
         return []
-    inquiry = _Inquiry(history, printed, slack)
-    theory, found = inquiry.tried((), keep=True), list[Suspect]()
-    if start := _other_start(theory.fit, printed, slack):
-        shifted = _Inquiry(history.mended(start), printed, slack)
-        if (better := shifted.tried((), keep=True)).fit.squares < theory.fit.squares / 2:
-            inquiry, theory, found = shifted, better, [start]
-    return [*found, *inquiry.best_from(theory).suspects]
+    search = _Search(history, printed, slack)
+    unchanged = search.try_theory((), keep_figures=True)
+    other_start = _suspect_start_rating(unchanged.fit, printed, slack)
+    if other_start:
+        shifted_search = _Search(history.with_change(other_start), printed, slack)
+        shifted = shifted_search.try_theory((), keep_figures=True)
+        if shifted.fit.squared_gaps < unchanged.fit.squared_gaps / 2:
+            return [other_start, *shifted_search.best_from(shifted).suspects]
+    return list(search.best_from(unchanged).suspects)
+
+
+def _suspect_start_rating(fit: Fit, printed: Mapping[int, PrintedFigures], slack: float) -> Suspect | None:
+    """Return another start rating as a suspect, if most of those who began at ours are off in one direction.
+
+    A trial replay shows how much of a shift each player keeps.
+    """
+    history = fit.history
+    with_checkpoint = {checkpoint.player_id for checkpoint in history.checkpoints}
+    newcomers = [player for player in fit.gaps if history.starts[player] is None and player not in with_checkpoint]
+    if len(newcomers) < 2:
+        return None
+    offset = median(fit.gaps[player] for player in newcomers)
+    off_the_same_way = sum(fit.gaps[player] * offset > 0 for player in newcomers)
+    if abs(offset) < max(2 * slack, 1) or off_the_same_way < 0.75 * len(newcomers):
+        return None
+    trial = measure_fit(replace(history, shift=offset), printed)
+    share_kept = {player: (fit.gaps[player] - trial.gaps[player]) / offset for player in newcomers}
+    shift = median(fit.gaps[player] / share for player, share in share_kept.items() if share)
+    return Suspect(gain=0.0, kind="start_rating", result=(0, 0, 0, 0), day=date.min, shift=round(shift))
+
+
+class _Theory(NamedTuple):
+    """Some suspects together, and how the list fits with their changes. The lower its `cost`, the likelier it is."""
+
+    cost: float
+    suspects: _Suspects
+    fit: Fit
+
+
+class _Search:
+    """The search for the likeliest theory of one history, within an allowance of replays."""
+
+    def __init__(self, history: History, printed: Mapping[int, PrintedFigures], slack: float) -> None:
+        self._history = history
+        self._printed = printed
+        self._slack = slack
+        self._replays_left = _replays_allowed(len(history.results))
+        self._wins = Counter((winner, loser) for _, winner, loser, _ in history.results[-_RECENT_MATCHES:])
+
+    def best_from(self, start: _Theory) -> _Theory:
+        """Return the likeliest theory that can be found by adding suspects to `start`.
+
+        A suspect that is chosen early is judged with the other faults still in the way. So the search then takes some
+        suspects out again, and chooses anew.
+        """
+        best = self._grow(start, _MOST_SUSPECTS)
+        if start.fit.miscounted > MOST_MISCOUNTED:
+            return best
+        untried = _with_some_left_out(best.suspects)
+        while untried and self._should_go_on(best) and self._replays_left > 4 * _TRIED_OF_A_KIND:
+            smaller = self.try_theory(untried.pop(0), keep_figures=True)
+            regrown = self._grow(smaller, len(best.suspects) + 1)
+            if regrown.cost < best.cost - 0.1:
+                best = regrown
+                untried = _with_some_left_out(best.suspects)
+        return best
+
+    def try_theory(self, suspects: _Suspects, *, keep_figures: bool = False) -> _Theory:
+        """Replay the history with the suspects' changes, and return the theory with its cost. It uses up one replay."""
+        self._replays_left -= 1
+        history = self._history
+        for suspect in suspects:
+            history = history.with_change(suspect)
+        fit = measure_fit(history, self._printed, keep_figures=keep_figures)
+        rounding = len(self._printed) * self._slack**2 / 3
+        cost_of_misfit = _WEIGHT_OF_GAPS * log(fit.squared_gaps + rounding) + _WEIGHT_OF_A_COUNT * fit.miscounted
+        cost_of_suspects = sum(self._cost_of(suspect) for suspect in suspects)
+        return _Theory(cost_of_misfit + cost_of_suspects, suspects, fit)
+
+    def _cost_of(self, suspect: Suspect) -> float:
+        """Return what a suspect adds to a theory's cost. A missing match costs less between two who often meet."""
+        if suspect.kind != "missing":
+            return _WEIGHT_OF_A_SUSPECT
+        _, winner, loser, _ = suspect.result
+        meetings = self._wins[winner, loser] + self._wins[loser, winner]
+        return _WEIGHT_OF_A_SUSPECT + (2 - log(min(meetings, 50) + 0.2))
+
+    def _should_go_on(self, best: _Theory) -> bool:
+        """Return whether there are replays left, and the best theory does not yet make the lists agree."""
+        lists_agree = not best.fit.miscounted and all(abs(gap) <= self._slack for gap in best.fit.gaps.values())
+        return self._replays_left > _REPLAYS_FOR_A_PASS and not lists_agree
+
+    def _grow(self, start: _Theory, most_suspects: int) -> _Theory:
+        """Add one suspect after another to the few likeliest theories, and return the best one that was seen.
+
+        It stops when two more suspects have not helped.
+        """
+        best = start
+        growing = [start]
+        while growing and self._should_go_on(best):
+            size = len(growing[0].suspects)
+            if size >= min(most_suspects, len(best.suspects) + 2):
+                break
+            tried: list[_Theory] = []
+            for theory in growing:
+                if not self._should_go_on(best):
+                    break
+                for addition in self._choose_additions(theory):
+                    tried.append(self.try_theory(theory.suspects + addition))
+                best = min([best, *tried], key=attrgetter("cost"))
+            growing = _likeliest(tried, _THEORIES_KEPT if size < 2 else 1)
+        return best
+
+    def _choose_additions(self, theory: _Theory) -> list[_Suspects]:
+        """Return what to try adding to a theory. Finding it uses up some replays.
+
+        Each addition is a single suspect. When few replays are left, it is several with no player in common.
+        """
+        fit = theory.fit
+        if not fit.figures:
+            fit = self.try_theory(theory.suspects, keep_figures=True).fit
+        self._replays_left -= _REPLAYS_FOR_A_PASS
+        groups = find_suspects(fit)
+        if self._replays_left >= 2 * _TRIED_OF_A_KIND:
+            return [(suspect,) for group in groups for suspect in group[:_TRIED_OF_A_KIND]]
+
+        def priority(suspect: Suspect) -> tuple[bool, float]:
+            """Return a sort key with the most gain first. Swaps go last while the counts are off, as they mend none."""
+            return suspect.kind == "swapped" and fit.miscounted > 0, -suspect.gain
+
+        unrelated: list[Suspect] = []
+        for suspect in sorted(groups.doubled_or_missing + groups.swapped, key=priority):
+            if all(suspect.players.isdisjoint(other.players) for other in unrelated):
+                unrelated.append(suspect)
+        most = min(len(unrelated), self._replays_left, _MOST_SUSPECTS)
+        return [tuple(unrelated[:count]) for count in range(1, most + 1)]
+
+
+def _replays_allowed(match_count: int) -> int:
+    """Return how many replays the search may spend on an archive with so many matches."""
+    if match_count > _LARGE_ARCHIVE:
+        return _REPLAYS_IF_LARGE
+    return min(_MOST_MATCHES_RATED // match_count, _MOST_REPLAYS)
+
+
+def _with_some_left_out(suspects: _Suspects) -> list[_Suspects]:
+    """Return every way to leave out one, two or three of the suspects, and still keep some."""
+    found: list[_Suspects] = []
+    for left_out in (1, 2, 3):
+        if left_out < len(suspects):
+            found.extend(combinations(suspects, len(suspects) - left_out))
+    return found
+
+
+def _likeliest(theories: Iterable[_Theory], count: int) -> list[_Theory]:
+    """Return the `count` theories with the lowest cost. Of those that suspect the same pairs, only the best counts."""
+    best_by_pairs: dict[object, _Theory] = {}
+    for theory in sorted(theories, key=attrgetter("cost")):
+        pairs = frozenset(suspect.kind_and_players for suspect in theory.suspects)
+        best_by_pairs.setdefault(pairs, theory)
+    return list(best_by_pairs.values())[:count]

@@ -41,7 +41,7 @@ def traced(sound, dice, kinds):
             days.insert(place, days[place])
         else:
             results[place] = match_id, loser, winner, length
-    found = [each.pair for each in trace(replace(history, results=results, days=days), printed, 0.05)[:3]]
+    found = [each.kind_and_players for each in trace(replace(history, results=results, days=days), printed, 0.05)[:3]]
     return sum(each in found for each in planted)
 
 
@@ -73,7 +73,7 @@ def test_an_offset_that_all_share_points_to_the_start_rating(sound):
 def test_an_only_match_may_be_the_one_too_many():
     history = History({1: None, 2: None}, Regulations(), [], [(1, 1, 2, 7)], [date(2025, 3, 1)])
     found = trace(history, dict.fromkeys((1, 2), PrintedFigures(1500, 0)), 0.05)
-    assert [each.pair for each in found] == [("doubled", {1, 2})]
+    assert [each.kind_and_players for each in found] == [("doubled", {1, 2})]
 
 
 @pytest.mark.parametrize("seed", range(3))
