@@ -1,4 +1,4 @@
-"""What a match file says, before anyone has judged it."""
+"""What a match file says, before anyone has judged it. `app.formats` fills these in, and `transcript` checks them."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,10 +10,13 @@ from app.rules.scoring import Side
 
 
 class Act(Enum):
+    """What a player does in one entry."""
+
     PLAY = auto()
     UNKNOWN_PLAY = auto()
     """A roll with `???`, or with a play that could not be read."""
     MARKED_ILLEGAL = auto()
+    """A play that the file itself calls illegal."""
     DOUBLE = auto()
     TAKE = auto()
     DROP = auto()
@@ -43,11 +46,14 @@ class Entry:
 
 @dataclass(slots=True)
 class GameRecord:
+    """One game, as the file has it."""
+
     number: int
     line: int
     """Where the score before the game stands, or else the game's heading."""
     players: tuple[str, str] | None = None
     score: tuple[int, int] | None = None
+    """The score before the game."""
     entries: list[Entry] = field(default_factory=list)
     is_damaged: bool = False
     """Whether some of the game's text could not be read."""
@@ -55,7 +61,10 @@ class GameRecord:
 
 @dataclass(slots=True)
 class MatchRecord:
+    """A whole match, as the file has it."""
+
     length: int | None = None
+    """0 for a money session, and None if the file does not say."""
     length_line: int | None = None
     variant: str | None = None
     played_on: date | None = None

@@ -1,4 +1,7 @@
-"""Can a match of this length have ended this way?"""
+"""Checking that a result can be true: its date, its length, its final score, and its scoresheet game by game.
+
+On a scoresheet, the winner's column is the left one.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +18,8 @@ EARLIEST_DATE = date(1970, 1, 1)
 
 
 class Outcome(StrEnum):
+    """How a match ended."""
+
     PLAYED = "played"
     TIME_LOSS = "time_loss"
     RETIRED = "retired"
@@ -22,6 +27,7 @@ class Outcome(StrEnum):
 
 
 def check_date(day: date, today: date, field: str = "played_on") -> Iterator[Fault]:
+    """Yield an error if the day is in the future or before 1970."""
     if day > today:
         yield fault("future_date", "{day} is in the future. Check the day and the year.", field=field, day=day)
     elif day < EARLIEST_DATE:
@@ -29,11 +35,13 @@ def check_date(day: date, today: date, field: str = "played_on") -> Iterator[Fau
 
 
 def check_period(first: date | None, last: date | None, field: str = "until") -> Iterator[Fault]:
+    """Yield an error if the last day comes before the first."""
     if first and last and last < first:
         yield fault("invalid_period", "The last day cannot come before the first.", field=field)
 
 
 def check_length(length: int) -> Iterator[Fault]:
+    """Yield an error unless the match length is from 1 to 99."""
     if not 1 <= length <= MAX_LENGTH:
         yield fault(
             "invalid_length",
@@ -44,7 +52,7 @@ def check_length(length: int) -> Iterator[Fault]:
 
 
 def _may_have_cube(length: int, winner: int, loser: int) -> bool:
-    """Whether some way to this score leaves the next game with a cube.
+    """Return whether some way to this score leaves the next game with a cube.
 
     The best try is that the trailer won the game just before, which uses up a Crawford game.
     """
@@ -57,15 +65,17 @@ def _may_have_cube(length: int, winner: int, loser: int) -> bool:
 
 
 def is_final_score(length: int, winner: int, loser: int) -> bool:
-    """Whether a legal match can end so. The winner's points may be capped at the length or not."""
-    return 0 <= loser < length <= winner and any(
-        is_game_value(winner - before, with_cube=_may_have_cube(length, before, loser))
-        for before in reversed(range(length))
+    """Return whether a legal match can end with this score. The winner's points may be capped at the length or not."""
+    if not 0 <= loser < length <= winner:
+        return False
+    return any(
+        is_game_value(winner - before_last_game, with_cube=_may_have_cube(length, before_last_game, loser))
+        for before_last_game in reversed(range(length))
     )
 
 
 def check_score(length: int, outcome: Outcome, winner: int | None, loser: int | None) -> Iterator[Fault]:
-    """Check a final score on its own. A result needs no score."""
+    """Yield a fault if the final score is impossible for this length and outcome, or unusual. It may be left out."""
     if winner is None and loser is None:
         return
     if outcome is Outcome.WALKOVER:
@@ -76,7 +86,8 @@ def check_score(length: int, outcome: Outcome, winner: int | None, loser: int | 
     elif min(winner, loser) < 0 or max(winner, loser) > MAX_POINTS:
         yield fault("impossible_score", "A score must be a number of points, from 0 up.", field="winner_score")
     elif outcome is Outcome.PLAYED:
-        yield from (each.at(field="winner_score") for each in _check_played_out(length, winner, loser))
+        for finding in _check_played_out(length, winner, loser):
+            yield finding.at(field="winner_score")
     elif max(winner, loser) >= length:
         yield fault(
             "impossible_score",
@@ -88,6 +99,7 @@ def check_score(length: int, outcome: Outcome, winner: int | None, loser: int | 
 
 
 def _check_played_out(length: int, winner: int, loser: int) -> Iterator[Fault]:
+    """Yield an error if a match that is played to the end cannot have this score, or a warning if it is unusual."""
     score = f"{winner}-{loser}"
     if winner < length <= loser:
         yield fault(
@@ -118,14 +130,22 @@ def _check_played_out(length: int, winner: int, loser: int) -> Iterator[Fault]:
             score=score,
             loser=loser,
         )
-    # Match lengths are odd as a rule, so an odd total past the length looks like one.
-    elif winner - length >= (2 if winner % 2 else 4):
+    elif _suggests_longer_match(length, winner):
         yield warning(
             "unusual_score",
             "{score} is possible in a match to {length}, but suggests a longer match. Check the length.",
             length=length,
             score=score,
         )
+
+
+def _suggests_longer_match(length: int, winner: int) -> bool:
+    """Return whether the winner's points are so far past the length that the length may be wrong.
+
+    Match lengths are odd as a rule, so an odd total past the length looks like one sooner than an even total.
+    """
+    suspicious_excess = 2 if winner % 2 else 4
+    return winner - length >= suspicious_excess
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,15 +159,19 @@ class Game:
 
     @property
     def value(self) -> int:
-        return self.kind.points(self.cube or 1) if self.kind else self.points or 0
+        """Return the game's points: by its cube and kind if it has a kind, else as written, or 0."""
+        if self.kind:
+            return self.kind.points(self.cube or 1)
+        return self.points or 0
 
     @property
     def was_doubled(self) -> bool:
+        """Return whether the line shows that someone doubled in this game."""
         return self.kind is Kind.DROPPED or (self.cube or 1) > 1 or self.value > 3
 
 
 def running_scores(length: int, games: Sequence[Game], start: tuple[int, int] = (0, 0)) -> list[Score]:
-    """The score before the first game, and after each one."""
+    """Return the score before the first game, and after each one."""
     scores = [Score.start(length, start)]
     for game in games:
         scores.append(scores[-1].after(game.won_by, game.value))
@@ -161,7 +185,7 @@ def check_scoresheet(
     start: tuple[int, int] = (0, 0),
     stated: tuple[int, int] | None = None,
 ) -> list[Fault]:
-    """Check each game, and then that the games give the stated winner, outcome and score."""
+    """Return the faults in the games, or if there are none, in how they add up to the winner, outcome and score."""
     if outcome is Outcome.WALKOVER:
         return [fault("walkover_score", "A walkover has no games. Leave them out.", field="games")]
     if not all(0 <= points < length for points in start):
@@ -185,6 +209,7 @@ def check_scoresheet(
 
 
 def _check_game(number: int, game: Game, before: Score) -> Iterator[Fault]:
+    """Yield an error if this line of a scoresheet is incomplete, or cannot follow the score before it."""
     if before.winner is not None:
         yield fault(
             "game_after_end",
@@ -217,16 +242,21 @@ def _check_game(number: int, game: Game, before: Score) -> Iterator[Fault]:
 
 
 def _are_points_right(game: Game, needed: int) -> bool:
-    """The game that wins the match may be written as just the points that were needed."""
+    """Return whether the points written for a game are possible, and agree with its cube and kind.
+
+    The game that wins the match may be written as just the points that were needed.
+    """
     if game.points is None:
         return True
     if game.kind is None and game.cube is None:
         return is_game_value(game.points) or game.points == needed
-    values = [kind.points(game.cube or 1) for kind in ([game.kind] if game.kind else Kind)]
+    kinds = [game.kind] if game.kind else list(Kind)
+    values = [kind.points(game.cube or 1) for kind in kinds]
     return any(game.points in (value, min(value, needed)) for value in values)
 
 
 def _check_total(final: Score, outcome: Outcome, stated: tuple[int, int] | None) -> Iterator[Fault]:
+    """Yield an error if the games' total disagrees with the winner, the outcome or the stated score."""
     if final.winner is Side.RIGHT:
         yield fault(
             "wrong_winner",
