@@ -1,11 +1,25 @@
-"""How a tournament is read from its matches. Pure, with the standard library only.
+"""How a tournament is read from its matches: its classes, its stages, each player's place, and season points.
 
-`rounds` and `labels` say what a secretary's labels mean, and `arranging` sorts a class's matches into stages. `forms`
-gives one stage its places, `stages` adds what the host has entered, and `classes` and `qualifying` put the stages
-together. `findings` says what cannot be right, `brackets` and `grids` lay a stage out, and `points` says what a
-season's rule gives.
+Everything here is pure. Loading the matches and storing what a host declares are left to `services.tournaments`.
 
-Terms: a *bout* is a match as the draw sees it. A *stage* is the bouts of an event that share a class and a stage
-label. Its *kind* is its part in the class, and its *form* how it is played. A knockout's *depth* counts rounds back
-from the final, which is 0. *Casual* bouts belong to no draw.
+Begin with `classes.read_classes`, which calls the rest in this order:
+
+1. `arranging` sorts a class's matches into stages, by what `labels` says that their labels mean.
+2. `stage_forms` finds out how one stage is played, and gives it its places.
+3. `stages` adds what the host has entered (`declarations`), and `qualifying` places those who went out before the
+   main stage.
+
+Of the result, `findings` says what cannot be right, `layout` makes brackets and grids, and `points` gives the points
+of a season.
+
+Terms:
+
+- A *bout* is a match as the draw sees it. A *casual* bout belongs to no draw.
+- A *stage* is the bouts of an event that share a class and a stage label. Its *kind* is its part in the class, such
+  as group or consolation, and its *stage form* is how it is played, such as knockout or table.
+- A *feeder* is a group or a qualifying stage, which leads to the main stage.
+- A *place* is how far a player came, once that is certain. The *standing* is everyone's order so far.
+- A *named* round is one such as the semi-final, as against a *numbered* one. A knockout's *depth* counts rounds back
+  from the final, which is 0.
+- A *doubt* is a warning about a draw, with the matches that it concerns.
 """

@@ -1,10 +1,10 @@
-"""Sort a class's matches into stages, and give each its kind. Its main stages become one."""
+"""Sorting a class's matches into stages, and giving each stage its kind. The class's main stages become one."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from app.tournament.bouts import Bout, Bye
+from app.tournament.bouts import Bout, Bye, has_only_named_rounds
 from app.tournament.declarations import Declarations, EnteredStage
 from app.tournament.labels import (
     Phase,
@@ -16,148 +16,234 @@ from app.tournament.labels import (
     read_round,
     says_main,
     says_swiss,
-    side_of,
+    split_side,
 )
-from app.tournament.stage_forms.knockout import has_named_rounds
 from app.tournament.stage_forms.verdict import StageForm
 
 
 @dataclass(slots=True, eq=False)
 class StageDraft:
-    """A stage, before its form is read."""
+    """A stage's bouts and what the host has declared of it, before its stage form and places are worked out."""
 
     labels: list[str | None]
     kind: StageKind
     is_kind_declared: bool = False
     form: StageForm | None = None
+    """The stage form, if the host has declared one."""
     bouts: list[Bout] = field(default_factory=list)
     byes: list[Bye] = field(default_factory=list)
     entered: EnteredStage | None = None
     is_declared: bool = False
     has_ended: bool = False
+    """The host has declared that its last round is played."""
 
     @property
     def name(self) -> str | None:
+        """Return the stage's labels joined by a plus, or None if it has none."""
         return " + ".join(filter(None, self.labels)) or None
 
     @property
     def has_places(self) -> bool:
+        """Return whether the host has entered places for it."""
         return bool(self.entered and self.entered.places)
 
     @property
     def has_teams(self) -> bool:
-        return bool(self.entered and any(each.team for each in self.entered.places))
+        """Return whether its entered places are those of pairs or teams."""
+        return bool(self.entered and any(entry.team for entry in self.entered.places))
 
     @property
     def may_be_casual(self) -> bool:
-        """Nothing says what its matches were."""
-        is_bare = self.labels == [None] and not any(bout.round for bout in self.bouts)
-        return is_bare and bool(self.bouts) and not (self.is_kind_declared or self.has_places)
+        """Return whether it has matches, and no label, round, declared kind or entered place says what they were."""
+        is_unlabelled = self.labels == [None] and not any(bout.round for bout in self.bouts)
+        return is_unlabelled and bool(self.bouts) and not (self.is_kind_declared or self.has_places)
 
 
-def _with_labels_in_place(bouts: Sequence[Bout]) -> list[Bout]:
-    """Some sheets have the semi-final under the heading of the stage, or a B-final under that of the round."""
+def arrange(bouts: Sequence[Bout], declarations: Declarations) -> tuple[list[StageDraft], StageDraft | None]:
+    """Sort a class's bouts and declarations into stages, and return them all, and the main one if there is one.
 
-    pairs = defaultdict(set)
-    for bout in bouts:
-        pairs[bout.stage].add(bout.pair)
+    What is declared of no stage means the main one, unless there are matches without a stage.
+    """
+    by_label = _drafts_by_label(bouts, declarations)
+    drafts = list(by_label.values())
+    _read_letters_as_cups(drafts)
+    _demote_second_draws(drafts)
+    _demote_to_qualifying(drafts)
 
-    def is_round(bout: Bout) -> bool:
-        meant = read_round(bout.stage) if bout.stage and not (bout.round and len(pairs[bout.stage]) > 1) else None
-        return meant is not None and meant.phase is Phase.KNOCKOUT and (not bout.round or len(bout.stage or "") > 1)
-
-    if misplaced := {bout.id for bout in bouts if is_round(bout) and not (bout.round and is_playoff(bout.stage))}:
-        mains = {caseless_key(b.stage): b.stage for b in bouts if b.id not in misplaced and kind_of(b.stage) == "main"}
-        homes = [each for each in mains.values() if is_playoff(each) or len(mains) == 1]
-        home = homes[0] if homes else None
-        bouts = [x._replace(stage=home, round=x.stage) if x.id in misplaced else x for x in bouts]
-    lesser = {label for label in {bout.round for bout in bouts} if is_second_draw(label)}
-    return [x._replace(stage=x.round) if x.round in lesser and not is_second_draw(x.stage) else x for x in bouts]
-
-
-def _parts(bouts: Sequence[Bout], said: Declarations) -> dict[str, StageDraft]:
-    found: dict[str, StageDraft] = {}
-
-    def part(label: str | None) -> StageDraft:
-        return found.get(key := caseless_key(label)) or found.setdefault(key, StageDraft([label], kind_of(label)))
-
-    for bout in _with_labels_in_place(bouts):
-        part(bout.stage).bouts.append(bout)
-    for bye in said.byes:
-        part(bye.stage).byes.append(bye)
-    for declared in said.declared:
-        own = part(declared.stage)
-        own.kind, own.form = declared.kind or own.kind, declared.form
-        own.is_kind_declared, own.is_declared, own.has_ended = bool(declared.kind), True, declared.finished
-    for entered in said.entered:
-        part(entered.stage).entered = entered
-    return found
-
-
-def _settle_kinds(parts: Sequence[StageDraft]) -> None:
-    """A B-cup stands beside the main one, and a playoff follows the other main stages, as a cup follows a Swiss."""
-
-    def mains() -> list[StageDraft]:
-        return [x for x in parts if x.kind == "main" and not x.has_teams and x.form != "free"]
-
-    def is_table(part: StageDraft) -> bool:
-        return part.form == "table" or says_swiss(part.name)
-
-    letters = [x for x in parts if len(x.name or "") == 1 and x.kind == "group" and not x.is_kind_declared]
-    if not mains() and all(x.bouts and all(has_named_rounds([bout]) for bout in x.bouts) for x in letters):
-        for each in letters:  # An A-cup and a B-cup.
-            each.kind = "main" if caseless_key(each.name) == "a" else "consolation"
-    if any(each.kind == "group" for each in parts) or not all(is_second_draw(each.name) for each in mains()):
-        for each in (x for x in mains() if is_second_draw(x.name) and not x.is_kind_declared):
-            each.kind = "consolation"
-    has_playoff = any(is_playoff(each.name) for each in mains())
-    has_cup = any(not (is_table(each) or each.may_be_casual) and (each.bouts or each.name) for each in mains())
-    for each in (x for x in mains() if not (x.is_kind_declared or is_playoff(x.name)) and (x.bouts or x.name)):
-        is_a_side = side_of(each.name)[0] is not None
-        if (has_playoff and not is_a_side and (each.bouts or each.is_declared)) or (
-            has_cup and is_table(each) and each.bouts
-        ):
-            each.kind = "qualifying"
-
-
-def _as_one(parts: Sequence[StageDraft], bouts: Sequence[Bout]) -> StageDraft:
-    order = {bout.id: n for n, bout in enumerate(bouts)}
-    return StageDraft(
-        [each.labels[0] for each in parts if each.bouts or each.name] or [None],
-        "main",
-        any(each.is_kind_declared for each in parts),
-        next((each.form for each in parts if each.form), None),
-        sorted((bout for each in parts for bout in each.bouts), key=lambda bout: order[bout.id]),
-        [bye for each in parts for bye in each.byes],
-        max((each.entered for each in parts if each.entered), key=lambda each: bool(each.places), default=None),
-        any(each.is_declared for each in parts),
-        any(each.has_ended for each in parts),
-    )
-
-
-def _claim_to_be_main(part: StageDraft) -> tuple[int, ...]:
-    is_draw = not (part.has_teams or part.form == "free" or part.may_be_casual)
-    return is_draw, is_playoff(part.name), says_main(part.name), part.has_places, len(part.bouts)
-
-
-def arrange(bouts: Sequence[Bout], said: Declarations) -> tuple[list[StageDraft], StageDraft | None]:
-    """The stages, and the main one. What is said of no stage means the main one, unless there are such matches."""
-    _settle_kinds(parts := list((by_key := _parts(bouts, said)).values()))
-    mains = sorted((each for each in parts if each.kind == "main"), key=_claim_to_be_main, reverse=True)
+    mains = sorted((draft for draft in drafts if draft.kind == "main"), key=_claim_to_be_main, reverse=True)
     if not mains:
-        return parts, None
-    head, bare = mains[0], by_key.get("")
-    joined, has_places = [head], head.has_places
-    for each in mains[1:]:
-        is_said_of_all = each is bare and not each.bouts
-        is_a_side = each.bouts and not (each.may_be_casual or each.has_places or "free" in (each.form, head.form))
-        is_to_come = each.is_declared and not (each.bouts or each.has_places)
-        if not (head.has_teams or each.has_teams) and (
-            is_a_side or is_to_come or (is_said_of_all and not (has_places and each.has_places))
-        ):
-            joined.append(each)
-            has_places = has_places or each.has_places
-    if bare and bare not in joined and bare.may_be_casual and bare.form != "free" and bare.kind == "main":
-        head.form, bare.form = head.form or bare.form, None
-    main = _as_one([each for each in parts if each in joined], bouts)
-    return [*(each for each in parts if each not in joined), main], main
+        return drafts, None
+    unlabelled = by_label.get("")
+    joined = _drafts_to_join(mains, unlabelled)
+    if unlabelled in mains and unlabelled not in joined and unlabelled.may_be_casual and unlabelled.form != "free":
+        # A stage form that is declared of no stage is meant for the draw, and not for the casual matches beside it.
+        strongest = mains[0]
+        strongest.form = strongest.form or unlabelled.form
+        unlabelled.form = None
+    main = _join_as_main([draft for draft in drafts if draft in joined], bouts)
+    others = [draft for draft in drafts if draft not in joined]
+    return [*others, main], main
+
+
+def _drafts_by_label(bouts: Sequence[Bout], declarations: Declarations) -> dict[str, StageDraft]:
+    """Return a draft for each stage that a bout or a declaration names, by its label in lower case."""
+    drafts: dict[str, StageDraft] = {}
+
+    def draft_for(label: str | None) -> StageDraft:
+        """Return the draft with this label, and begin one if there is none."""
+        key = caseless_key(label)
+        if key not in drafts:
+            drafts[key] = StageDraft([label], kind_of(label))
+        return drafts[key]
+
+    for bout in _move_second_draws_to_stage(_move_named_rounds_to_round(bouts)):
+        draft_for(bout.stage).bouts.append(bout)
+    for bye in declarations.byes:
+        draft_for(bye.stage).byes.append(bye)
+    for declared in declarations.declared:
+        draft = draft_for(declared.stage)
+        draft.kind = declared.kind or draft.kind
+        draft.is_kind_declared = bool(declared.kind)
+        draft.form = declared.form
+        draft.is_declared = True
+        draft.has_ended = declared.finished
+    for entered in declarations.entered:
+        draft_for(entered.stage).entered = entered
+    return drafts
+
+
+def _move_named_rounds_to_round(bouts: Sequence[Bout]) -> Sequence[Bout]:
+    """Return the bouts, with any stage label that names a round made their round.
+
+    Some sheets have the semi-final under the heading of the stage. Such a bout goes to the playoff, or to the only
+    main stage, or else has no stage.
+    """
+    pairs_by_stage = defaultdict(set)
+    for bout in bouts:
+        pairs_by_stage[bout.stage].add(bout.pair)
+    mislabelled = {bout.id for bout in bouts if _has_round_as_stage(bout, len(pairs_by_stage[bout.stage]))}
+    if not mislabelled:
+        return bouts
+    main_labels = {
+        caseless_key(bout.stage): bout.stage
+        for bout in bouts
+        if bout.id not in mislabelled and kind_of(bout.stage) == "main"
+    }
+    stage = next((label for label in main_labels.values() if is_playoff(label) or len(main_labels) == 1), None)
+    return [bout._replace(stage=stage, round=bout.stage) if bout.id in mislabelled else bout for bout in bouts]
+
+
+def _has_round_as_stage(bout: Bout, pairs_in_stage: int) -> bool:
+    """Return whether the bout's stage label is really a named round.
+
+    If the bout has a round too, it is so only where one pair alone has the label, and it is no letter or playoff.
+    """
+    if not bout.stage:
+        return False
+    if bout.round and (pairs_in_stage > 1 or len(bout.stage) == 1 or is_playoff(bout.stage)):
+        return False
+    as_round = read_round(bout.stage)
+    return as_round is not None and as_round.phase is Phase.KNOCKOUT
+
+
+def _move_second_draws_to_stage(bouts: Sequence[Bout]) -> list[Bout]:
+    """Return the bouts, with any round label that names a second draw, such as B-finale, made their stage too."""
+    round_labels = {bout.round for bout in bouts}
+    second_draws = {label for label in round_labels if is_second_draw(label)}
+    moved = []
+    for bout in bouts:
+        if bout.round in second_draws and not is_second_draw(bout.stage):
+            bout = bout._replace(stage=bout.round)
+        moved.append(bout)
+    return moved
+
+
+def _main_draws(drafts: Sequence[StageDraft]) -> list[StageDraft]:
+    """Return the drafts that are main stages so far, without those for teams and free play."""
+    return [draft for draft in drafts if draft.kind == "main" and not draft.has_teams and draft.form != "free"]
+
+
+def _read_letters_as_cups(drafts: Sequence[StageDraft]) -> None:
+    """Make the stage A the main one and the other letters consolations, where they are cups and not groups.
+
+    They are so if the class has no main draw, and they have nothing but named rounds.
+    """
+    lettered = [
+        draft for draft in drafts if len(draft.name or "") == 1 and draft.kind == "group" and not draft.is_kind_declared
+    ]
+    if _main_draws(drafts) or not all(draft.bouts and has_only_named_rounds(draft.bouts) for draft in lettered):
+        return
+    for draft in lettered:
+        draft.kind = "main" if caseless_key(draft.name) == "a" else "consolation"
+
+
+def _demote_second_draws(drafts: Sequence[StageDraft]) -> None:
+    """Make a second draw, such as a B-cup, a consolation where the class has groups or another main draw."""
+    mains = _main_draws(drafts)
+    has_groups = any(draft.kind == "group" for draft in drafts)
+    has_first_draw = any(not is_second_draw(draft.name) for draft in mains)
+    if has_groups or has_first_draw:
+        for draft in mains:
+            if is_second_draw(draft.name) and not draft.is_kind_declared:
+                draft.kind = "consolation"
+
+
+def _demote_to_qualifying(drafts: Sequence[StageDraft]) -> None:
+    """Make a main stage a qualifying one where a playoff follows it, or where it is a table that a cup follows."""
+    mains = [draft for draft in _main_draws(drafts) if draft.bouts or draft.name]
+    has_playoff = any(is_playoff(draft.name) for draft in mains)
+    has_cup = any(not (_is_table(draft) or draft.may_be_casual) for draft in mains)
+    for draft in mains:
+        if draft.is_kind_declared or is_playoff(draft.name):
+            continue
+        bracket_side, _ = split_side(draft.name)
+        leads_to_playoff = has_playoff and bracket_side is None and (draft.bouts or draft.is_declared)
+        leads_to_cup = has_cup and _is_table(draft) and draft.bouts
+        if leads_to_playoff or leads_to_cup:
+            draft.kind = "qualifying"
+
+
+def _is_table(draft: StageDraft) -> bool:
+    """Return whether the stage is declared to be a table, or its label says that it is a Swiss."""
+    return draft.form == "table" or says_swiss(draft.name)
+
+
+def _claim_to_be_main(draft: StageDraft) -> tuple[int, ...]:
+    """Return a sort key that is highest for the stage which is most surely the class's main one."""
+    is_draw = not (draft.has_teams or draft.form == "free" or draft.may_be_casual)
+    return is_draw, is_playoff(draft.name), says_main(draft.name), draft.has_places, len(draft.bouts)
+
+
+def _drafts_to_join(mains: Sequence[StageDraft], unlabelled: StageDraft | None) -> list[StageDraft]:
+    """Return the first of the main stages, with those of the others that are parts of the same draw."""
+    strongest, *others = mains
+    joined = [strongest]
+    for draft in others:
+        if strongest.has_teams or draft.has_teams:
+            continue
+        stands_alone = draft.may_be_casual or draft.has_places or "free" in (draft.form, strongest.form)
+        is_part_of_draw = bool(draft.bouts) and not stands_alone
+        is_yet_to_be_played = draft.is_declared and not (draft.bouts or draft.has_places)
+        has_rival_places = draft.has_places and any(each.has_places for each in joined)
+        only_describes_main = draft is unlabelled and not draft.bouts and not has_rival_places
+        if is_part_of_draw or is_yet_to_be_played or only_describes_main:
+            joined.append(draft)
+    return joined
+
+
+def _join_as_main(drafts: Sequence[StageDraft], bouts: Sequence[Bout]) -> StageDraft:
+    """Return one main stage made of the drafts, with its bouts in the order that they have in `bouts`."""
+    positions = {bout.id: position for position, bout in enumerate(bouts)}
+    joined_bouts = [bout for draft in drafts for bout in draft.bouts]
+    entered = [draft.entered for draft in drafts if draft.entered]
+    return StageDraft(
+        labels=[draft.labels[0] for draft in drafts if draft.bouts or draft.name] or [None],
+        kind="main",
+        is_kind_declared=any(draft.is_kind_declared for draft in drafts),
+        form=next((draft.form for draft in drafts if draft.form), None),
+        bouts=sorted(joined_bouts, key=lambda bout: positions[bout.id]),
+        byes=[bye for draft in drafts for bye in draft.byes],
+        entered=max(entered, key=lambda stage: bool(stage.places), default=None),
+        is_declared=any(draft.is_declared for draft in drafts),
+        has_ended=any(draft.has_ended for draft in drafts),
+    )

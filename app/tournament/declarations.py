@@ -1,4 +1,4 @@
-"""What a host says of an event, beside its matches."""
+"""What a host declares of an event, beside its matches: stages, entrants, byes, titles, places and prizes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from app.tournament.stage_forms.verdict import StageForm
 
 
 class EnteredPlace(NamedTuple):
+    """A place that the host has entered for a player."""
+
     place: int
     player_id: int
     name: str
@@ -17,14 +19,14 @@ class EnteredPlace(NamedTuple):
 
 
 class Prize(NamedTuple):
-    """It goes to whoever has the place. Several for one place go to those who share it, in the order of their names."""
+    """A prize for whoever has a place. Several for one place go to those who share it, in the order of their names."""
 
     place: int
     prize: str | None
 
 
 class EnteredStage(NamedTuple):
-    """Without places, the derived ones stand."""
+    """The results that the host has entered for a stage. Without places, those that follow from the matches stand."""
 
     event_class: str | None
     stage: str | None
@@ -34,7 +36,7 @@ class EnteredStage(NamedTuple):
 
 
 class DeclaredStage(NamedTuple):
-    """Without a class, it holds for each class that has none of its own."""
+    """How the host says that a stage is played. Without a class, it holds for each class that has none of its own."""
 
     event_class: str | None
     stage: str | None
@@ -45,18 +47,24 @@ class DeclaredStage(NamedTuple):
 
 
 class Entrant(NamedTuple):
+    """A player on a class's list of entrants."""
+
     event_class: str | None
     player_id: int
     name: str
 
 
 class Title(NamedTuple):
+    """The title that a class's winner gets, such as Norgesmester."""
+
     event_class: str | None
     title: str
     symbol: str
 
 
 class Declarations(NamedTuple):
+    """All that the host has declared of an event, or of one of its classes."""
+
     entered: Sequence[EnteredStage] = ()
     declared: Sequence[DeclaredStage] = ()
     entrants: Sequence[Entrant] = ()

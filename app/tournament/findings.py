@@ -1,10 +1,10 @@
-"""What cannot be right in a draw. None of it is ever a refusal."""
+"""What cannot be right in a draw. All of it is warnings, and none is ever a refusal."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from app.faults import Phrase, warning
+from app.faults import Fault, Phrase, warning
 from app.tournament.classes import EventClass
 from app.tournament.labels import caseless_key, kind_of
 from app.tournament.stage_forms.verdict import Doubt
@@ -22,91 +22,128 @@ _NO_WINNER = warning(
 
 
 def location_prefix(*labels: str | None) -> str:
-    """What a finding's sentence starts with."""
-    return f"{named}: " if (named := " · ".join(filter(None, labels))) else ""
+    """Return what a finding's sentence starts with, such as "NM · Gruppe A: ", or nothing without any label."""
+    location = " · ".join(filter(None, labels))
+    return f"{location}: " if location else ""
 
 
 def doubts_about(event_class: EventClass, stage: Stage, *, is_over: bool, event: str | None = None) -> Iterator[Doubt]:
-    """That a group lacks a match is said with the first match of the playoff."""
-    start, main = location_prefix(event, event_class.name, stage.name), event_class.main
-    for found, match_ids in _of_entered_places(stage) if stage.is_entered else _of_the_matches(stage, is_over):
-        if found.code == "missing_match" and main:
-            match_ids = tuple(bout.id for bout in main.bouts[:1])
-        yield Doubt(replace(found, text=Phrase(found.text.template, {"where": start, **found.text.values})), match_ids)
+    """Yield the doubts about a stage's entered places, or if it has none, about its matches.
+
+    Each sentence starts with the names of the event, the class and the stage.
+    """
+    prefix = location_prefix(event, event_class.name, stage.name)
+    if stage.is_entered:
+        doubts = list(_doubts_about_entered_places(stage))
+    else:
+        doubts = list(_doubts_about_matches(stage, is_over))
+    for finding, match_ids in doubts:
+        if finding.code == "missing_match" and event_class.main:
+            # That a group lacks a match is said with the first match of the playoff.
+            match_ids = tuple(bout.id for bout in event_class.main.bouts[:1])
+        yield Doubt(_with_prefix(finding, prefix), match_ids)
+
+
+def _with_prefix(finding: Fault, prefix: str) -> Fault:
+    """Return the finding with `prefix` as the `{where}` that its sentence starts with."""
+    return replace(finding, text=Phrase(finding.text.template, {"where": prefix, **finding.text.values}))
 
 
 def doubts_about_labels(
     event_class: EventClass, others: Sequence[EventClass], event: str | None = None
 ) -> Iterator[Doubt]:
-    """Matches without a class where each class has its list, and a qualifying stage that the host has not declared."""
-    declared = {caseless_key(each.stage) for each in event_class.declarations.declared}
-    qualifying = [each for each in event_class.stages if each.kind == "qualifying"]
-    has_plan = any(caseless_key(each.name) in declared for each in qualifying)
+    """Yield a doubt for each stage whose matches seem to have the wrong class or stage label.
+
+    Those are matches without a class where another class has a list of entrants, and a qualifying stage with an
+    unknown label beside one that the host has declared.
+    """
+    declared = {caseless_key(stage.stage) for stage in event_class.declarations.declared}
+    has_declared_qualifying = any(
+        stage.kind == "qualifying" and caseless_key(stage.name) in declared for stage in event_class.stages
+    )
     lacks_class = (
         event_class.name is None
         and not event_class.declarations.entrants
-        and any(x.declarations.entrants for x in others)
+        and any(other.declarations.entrants for other in others)
     )
-    for stage in (each for each in event_class.stages if each.bouts and not each.is_casual):
-        ids, start = tuple(bout.id for bout in stage.bouts), location_prefix(event, event_class.name, stage.name)
+    for stage in event_class.stages:
+        if not stage.bouts or stage.is_casual:
+            continue
+        match_ids = tuple(bout.id for bout in stage.bouts)
+        prefix = location_prefix(event, event_class.name, stage.name)
+        has_unknown_label = caseless_key(stage.name) not in declared and kind_of(stage.name) == "main"
         if lacks_class:
-            found = warning(
-                "no_class", "{where}Match {match_id} has no class, and counts in none.", where=start, match_id=ids[-1]
+            finding = warning(
+                "no_class",
+                "{where}Match {match_id} has no class, and counts in none.",
+                where=prefix,
+                match_id=match_ids[-1],
             )
-            yield Doubt(found, ids)
-        elif (
-            has_plan
-            and stage in qualifying
-            and caseless_key(stage.name) not in declared
-            and kind_of(stage.name) == "main"
-        ):
-            found = warning(
+            yield Doubt(finding, match_ids)
+        elif has_declared_qualifying and stage.kind == "qualifying" and has_unknown_label:
+            finding = warning(
                 "unknown_stage",
                 "{where}Match {match_id} is in none of the stages that the host has declared. Check its stage.",
-                where=start,
-                match_id=ids[-1],
+                where=prefix,
+                match_id=match_ids[-1],
             )
-            yield Doubt(found, ids)
+            yield Doubt(finding, match_ids)
 
 
-def _of_the_matches(stage: Stage, is_over: bool) -> Iterator[Doubt]:
+def _doubts_about_matches(stage: Stage, is_over: bool) -> Iterator[Doubt]:
+    """Yield the stage form's own doubts, and those about an unclear stage, clashing byes and a missing winner."""
     yield from stage.verdict.doubts
     if stage.is_unclear and not stage.is_casual:
         yield Doubt(_UNCLEAR)
     for bye, bout in clashing_byes(stage.bouts, stage.byes).items():
-        both = warning(
+        finding = warning(
             "bye_and_match",
             "{where}{name} has a bye in the round of match {match_id}, so the bye does not count.",
             name=bye.name,
             match_id=bout.id,
         )
-        yield Doubt(both, (bout.id,))
-    if is_over and stage.is_declared and stage.verdict.out is not None and stage.bouts and not stage.finished:
+        yield Doubt(finding, (bout.id,))
+    puts_players_out = stage.verdict.out is not None
+    if is_over and stage.is_declared and puts_players_out and stage.bouts and not stage.finished:
         yield Doubt(_NO_WINNER)
 
 
-def _of_entered_places(stage: Stage) -> Iterator[Doubt]:
-    """They settle all else. In a table they may break any tie on wins."""
-    derived = stage.verdict.places
-    is_by_wins = stage.form == "table" and not stage.verdict.trees
+def _doubts_about_entered_places(stage: Stage) -> Iterator[Doubt]:
+    """Yield a doubt about the first two players whom the entered places put in another order than the matches do.
 
-    def merit(each: Placing) -> int:
-        return -each.wins if is_by_wins else derived[each.player_id]
+    Entered places override every other doubt. In a table they may break any tie on wins.
+    """
+    if stage.has_teams:
+        return
+    by_matches = stage.verdict.places
+    goes_by_wins = stage.form == "table" and not stage.verdict.trees
 
-    known, worst = [x for x in stage.placings if x.place and x.player_id in derived and not stage.has_teams], None
-    for _, group in groupby(known, lambda each: each.place):
+    def merit(placing: Placing) -> int:
+        """Return how the player did by the matches. The lowest is the best."""
+        return -placing.wins if goes_by_wins else by_matches[placing.player_id]
+
+    comparable = [placing for placing in stage.placings if placing.place and placing.player_id in by_matches]
+    worst_above: Placing | None = None
+    for _, group in groupby(comparable, lambda placing: placing.place):
         sharing = sorted(group, key=merit)
-        if worst and merit(sharing[0]) < merit(worst):
-            found = warning(
-                "places_contradicted",
-                "{where}The entered places put {one} above {other}, and the matches say the opposite. "
-                "Correct one of them, or let the places follow from the matches.",
-                one=worst.name,
-                other=sharing[0].name,
-                one_id=worst.player_id,
-                other_id=sharing[0].player_id,
-            )
-            both = {worst.player_id, sharing[0].player_id}
-            yield Doubt(found, tuple(bout.id for bout in stage.bouts if bout.pair & both))
+        best, worst = sharing[0], sharing[-1]
+        if worst_above and merit(best) < merit(worst_above):
+            yield _places_contradicted(stage, worst_above, best)
             return
-        worst = max(filter(None, (worst, sharing[-1])), key=merit)
+        if worst_above is None or merit(worst) > merit(worst_above):
+            worst_above = worst
+
+
+def _places_contradicted(stage: Stage, above: Placing, below: Placing) -> Doubt:
+    """Return the doubt that two players are entered in the wrong order. It concerns all the matches of both."""
+    finding = warning(
+        "places_contradicted",
+        "{where}The entered places put {one} above {other}, and the matches say the opposite. "
+        "Correct one of them, or let the places follow from the matches.",
+        one=above.name,
+        other=below.name,
+        one_id=above.player_id,
+        other_id=below.player_id,
+    )
+    both = {above.player_id, below.player_id}
+    return Doubt(finding, tuple(bout.id for bout in stage.bouts if bout.pair & both))

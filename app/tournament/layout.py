@@ -1,4 +1,4 @@
-"""A stage laid out for the eye: its trees as brackets."""
+"""A stage laid out for a page or for print: as brackets, or as a grid with a row for each player."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,23 +7,29 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from app.faults import Phrase, phrase
-from app.tournament.bouts import Bout, PlayedRound, round_key
+from app.tournament.bouts import Bout, PlayedRound, bouts_in, round_key
 from app.tournament.labels import round_number
 from app.tournament.stage_forms.choosing import LIVES
 from app.tournament.stage_forms.verdict import Tree
 from app.tournament.stages import Placing, Stage
 
-WIDTH = 4
-"""The rounds side by side in one bracket. A larger draw is cut into parts, so that each fits a page."""
-HEIGHT = 2 ** (WIDTH - 1)
+BRACKET_WIDTH = 4
+"""The rounds side by side in one bracket. A larger draw is cut into several, so that each fits a page."""
+BRACKET_HEIGHT = 2 ** (BRACKET_WIDTH - 1)
+MOST_CROSSED_PLAYERS = 16
+MOST_GRID_ROUNDS = 20
+"""A stage that is too large for both a cross-table and a grid of rounds is shown as its places alone."""
 
 Lead = Literal["none", "straight", "down", "up"]
+"""Where the line from a cell to the next round goes."""
 
-
-_BY_DEPTH: dict[int | None, Phrase] = {0: phrase("Final"), 1: phrase("Semi-final"), 2: phrase("Quarter-final")}
+_HEADINGS_BY_DEPTH: dict[int | None, Phrase] = {0: phrase("Final"), 1: phrase("Semi-final"), 2: phrase("Quarter-final")}
+_GRID_KEY = phrase("Each column is a round. +3 is a win over player number 3, and −3 a loss.")
 
 
 class BracketSeat(NamedTuple):
+    """One of the two players in a cell of a bracket."""
+
     player_id: int
     name: str
     score: str
@@ -31,27 +37,39 @@ class BracketSeat(NamedTuple):
 
 
 class BracketCell(NamedTuple):
-    """A place in a column of a bracket. Without a bout it is a gap, or a line past a round that a player skips."""
+    """A cell in a column of a bracket. Without a bout it is a gap, or a line past a round that a player skips."""
 
     bout: Bout | None
     row: int
     rows: int
+    """How many rows it spans."""
     lead: Lead = "none"
-    """Where the line to the next round goes."""
     is_fed: bool = False
+    """A line comes to it from the round before."""
     winner_is_above: bool = True
 
     @property
     def sides(self) -> list[BracketSeat]:
-        """From the top."""
-        if (bout := self.bout) is None:
+        """Return the bout's two players with their scores, from the top, or none for a cell without a bout."""
+        bout = self.bout
+        if bout is None:
             return []
-        won, lost = ("" if each is None else str(each) for each in (bout.winner_score, bout.loser_score))
-        winner = BracketSeat(bout.winner_id, bout.winner, "w.o." if bout.is_walkover else won, True)
-        return [winner, BracketSeat(bout.loser_id, bout.loser, lost, False)][:: 1 if self.winner_is_above else -1]
+        winner_score = "w.o." if bout.is_walkover else _score_text(bout.winner_score)
+        winner = BracketSeat(bout.winner_id, bout.winner, winner_score, won=True)
+        loser = BracketSeat(bout.loser_id, bout.loser, _score_text(bout.loser_score), won=False)
+        if self.winner_is_above:
+            return [winner, loser]
+        return [loser, winner]
+
+
+def _score_text(points: int | None) -> str:
+    """Return a player's points as text, which is empty if they are not known."""
+    return "" if points is None else str(points)
 
 
 class BracketColumn(NamedTuple):
+    """One round of a bracket."""
+
     number: int
     """Among the stage's rounds, from 1."""
     round: PlayedRound
@@ -60,120 +78,157 @@ class BracketColumn(NamedTuple):
 
     @property
     def heading(self) -> Phrase | str:
-        if label := self.round.label:
-            return phrase("Round {number}", number=label) if label.isdigit() else label
-        return _BY_DEPTH.get(self.round.depth) or phrase("Round {number}", number=self.number)
+        """Return the round's label, or for one without, its name or its number."""
+        label = self.round.label
+        if not label:
+            return _HEADINGS_BY_DEPTH.get(self.round.depth) or phrase("Round {number}", number=self.number)
+        if label.isdigit():
+            return phrase("Round {number}", number=label)
+        return label
 
 
 class Bracket(NamedTuple):
+    """A part of a tree that fits on a page."""
+
     columns: list[BracketColumn]
     rows: int
     title: Phrase | None = None
-    """Of its tree, on the first part."""
+    """The tree's title, on its first bracket only."""
 
 
 @dataclass(slots=True)
-class _Tie:
+class _Node:
+    """A bout in a tree, or without one, a player who passes a round."""
+
     bout: Bout | None
     column: int
-    position: int
+    index_in_round: int
     winner_id: int
-    feeders: list["_Tie"] = field(default_factory=list)
+    children: list["_Node"] = field(default_factory=list)
+    """The nodes in the column before, whose winners come here."""
 
     @property
     def rows(self) -> int:
-        return sum(each.rows for each in self.feeders) or 1
+        """Return how many rows the node spans, which is the number of leaves under it."""
+        return sum(child.rows for child in self.children) or 1
 
 
 def brackets_of(stage: Stage) -> list[Bracket]:
-    """A knockout's last rounds come first, then its placement matches, and then the parts that lead to them."""
-    first, *others = [_parts(tree) for tree in stage.verdict.trees] or [[]]
-    rest = [part for each in others for part in each]
-    return [*first, *rest] if stage.form in LIVES else [*first[:1], *rest, *first[1:]]
+    """Return the stage's trees as brackets that each fit a page, in the order in which to show them.
+
+    A knockout's last rounds come first, then its placement matches, and then the brackets that lead to them.
+    """
+    if not stage.verdict.trees:
+        return []
+    first_tree, *other_trees = stage.verdict.trees
+    first = _cut_into_brackets(first_tree)
+    others = [bracket for tree in other_trees for bracket in _cut_into_brackets(tree)]
+    if stage.form in LIVES:
+        return [*first, *others]
+    last_rounds, *earlier_rounds = first
+    return [last_rounds, *others, *earlier_rounds]
 
 
-def _parts(tree: Tree) -> list[Bracket]:
-    rounds = tree.rounds
-    cuts = list(range(0, len(rounds), WIDTH))
-    if len(cuts) > 1 and cuts[-1] == len(rounds) - 1:  # The final does not stand alone.
-        cuts[-1] -= 1
-    found: list[Bracket] = []
-    entry_order: dict[int, int] = {}
-    for start, end in reversed(list(pairwise([*cuts, len(rounds)]))):
-        trees = sorted(_trees(rounds[start:end]), key=lambda tie: entry_order.get(tie.winner_id, len(entry_order)))
-        parts = [_laid_out(part, rounds[start:end], start) for part in _packed(trees)]
-        entry_order = _from_the_top(parts)
-        found += parts
-    return [found[0]._replace(title=tree.title), *found[1:]]
+def _cut_into_brackets(tree: Tree) -> list[Bracket]:
+    """Cut a tree into brackets that each fit a page, and return them with the latest rounds first."""
+    starts = list(range(0, len(tree.rounds), BRACKET_WIDTH))
+    if len(starts) > 1 and starts[-1] == len(tree.rounds) - 1:  # The final does not stand alone.
+        starts[-1] -= 1
+    spans = list(pairwise([*starts, len(tree.rounds)]))
+    brackets: list[Bracket] = []
+    order_in_later_rounds: dict[int, int] = {}
+    for start, end in reversed(spans):
+        rounds = tree.rounds[start:end]
+        roots = _link_bouts(rounds)
+        roots.sort(key=lambda root: order_in_later_rounds.get(root.winner_id, len(order_in_later_rounds)))
+        own = [_lay_out(page, rounds, start) for page in _fill_pages(roots)]
+        order_in_later_rounds = _order_from_the_top(own)
+        brackets += own
+    brackets[0] = brackets[0]._replace(title=tree.title)
+    return brackets
 
 
-def _trees(rounds: Sequence[PlayedRound]) -> list[_Tie]:
-    """Each bout is fed by the last ones that its players won. Returns those that feed none, the latest round first."""
-    last_won: dict[int, _Tie] = {}
-    loose: dict[int, _Tie] = {}
-    for column, each in enumerate(rounds):
-        ties = [_Tie(bout, column, position, bout.winner_id) for position, bout in enumerate(each.bouts)]
-        for tie, bout in zip(ties, each.bouts, strict=True):
-            for feeder in filter(None, (last_won.pop(bout.winner_id, None), last_won.pop(bout.loser_id, None))):
-                del loose[id(feeder)]
-                while feeder.column < column - 1:
-                    feeder = _Tie(None, feeder.column + 1, feeder.position, feeder.winner_id, [feeder])
-                tie.feeders.append(feeder)
-            tie.feeders.sort(key=lambda feeder: feeder.position)
-        last_won |= {tie.winner_id: tie for tie in ties}
-        loose |= {id(tie): tie for tie in ties}
-    return sorted(loose.values(), key=lambda tie: (-tie.column, tie.position))
+def _link_bouts(rounds: Sequence[PlayedRound]) -> list[_Node]:
+    """Link each bout to the last ones that its players won, and return the roots, with the latest round first."""
+    last_won: dict[int, _Node] = {}
+    roots: dict[int, _Node] = {}
+    for column, played in enumerate(rounds):
+        nodes = []
+        for index, bout in enumerate(played.bouts):
+            node = _Node(bout, column, index, bout.winner_id)
+            for player in (bout.winner_id, bout.loser_id):
+                if earlier := last_won.pop(player, None):
+                    del roots[id(earlier)]
+                    node.children.append(_carry_to_column(earlier, column - 1))
+            node.children.sort(key=lambda child: child.index_in_round)
+            nodes.append(node)
+        for node in nodes:
+            last_won[node.winner_id] = node
+            roots[id(node)] = node
+    return sorted(roots.values(), key=lambda root: (-root.column, root.index_in_round))
 
 
-def _packed(trees: Sequence[_Tie]) -> Iterator[list[_Tie]]:
-    part: list[_Tie] = []
-    for tree in trees:
-        if sum(each.rows for each in (*part, tree)) > HEIGHT:
-            yield part
-            part = []
-        part.append(tree)
-    if part:
-        yield part
+def _carry_to_column(node: _Node, column: int) -> _Node:
+    """Return the node's winner carried on to `column`, through an empty node for each round that they skip."""
+    while node.column < column:
+        node = _Node(None, node.column + 1, node.index_in_round, node.winner_id, [node])
+    return node
 
 
-def _laid_out(trees: Sequence[_Tie], rounds: Sequence[PlayedRound], before: int) -> Bracket:
-    columns: dict[int, list[BracketCell]] = defaultdict(list)
+def _fill_pages(roots: Sequence[_Node]) -> Iterator[list[_Node]]:
+    """Yield the roots in their order, in groups that are each low enough for one bracket."""
+    page: list[_Node] = []
+    for root in roots:
+        if sum(node.rows for node in page) + root.rows > BRACKET_HEIGHT:
+            yield page
+            page = []
+        page.append(root)
+    if page:
+        yield page
 
-    def put(tie: _Tie, row: int, lead: Lead) -> None:
-        slots = columns[tie.column]
-        if (filled := slots[-1].row + slots[-1].rows if slots else 0) < row:
-            slots.append(BracketCell(None, filled, row - filled))
-        is_above = len(tie.feeders) < 2 or tie.feeders[0].winner_id == tie.winner_id
-        slots.append(BracketCell(tie.bout, row, tie.rows, lead, bool(tie.feeders), is_above))
-        leads: tuple[Lead, ...] = ("down", "up") if len(tie.feeders) == 2 else ("straight",)
-        for feeder, own in zip(tie.feeders, leads, strict=False):
-            put(feeder, row, own)
-            row += feeder.rows
 
+def _lay_out(roots: Sequence[_Node], rounds: Sequence[PlayedRound], rounds_before: int) -> Bracket:
+    """Return one bracket with the roots' trees below each other. `rounds_before` are those to the left of `rounds`."""
+    cells_by_column: dict[int, list[BracketCell]] = defaultdict(list)
     rows = 0
-    for tree in trees:
-        put(tree, rows, "none")
-        rows += tree.rows
-    return Bracket([BracketColumn(before + n + 1, rounds[n], columns[n]) for n in sorted(columns)], rows)
-
-
-def _from_the_top(parts: Sequence[Bracket]) -> dict[int, int]:
-    """The players in the order in which they stand, so that the parts which lead here can follow it."""
-    players = [
-        side.player_id
-        for part in parts
-        for slot in sorted((slot for column in part.columns for slot in column.cells), key=lambda slot: slot.row)
-        for side in slot.sides
+    for root in roots:
+        _add_cells(cells_by_column, root, rows, "none")
+        rows += root.rows
+    columns = [
+        BracketColumn(rounds_before + column + 1, rounds[column], cells_by_column[column])
+        for column in sorted(cells_by_column)
     ]
-    return {player: n for n, player in enumerate(dict.fromkeys(players))}
+    return Bracket(columns, rows)
 
 
-MOST_PLAYERS, MOST_ROUNDS = 16, 20
-"""In a cross-table, and in a grid of rounds. A larger stage is shown as its places alone."""
-KEY = phrase("Each column is a round. +3 is a win over player number 3, and −3 a loss.")
+def _add_cells(cells_by_column: dict[int, list[BracketCell]], node: _Node, row: int, lead: Lead) -> None:
+    """Add cells for a node and all those under it, beginning at `row`. A gap above one is filled with an empty cell."""
+    cells = cells_by_column[node.column]
+    rows_filled = cells[-1].row + cells[-1].rows if cells else 0
+    if rows_filled < row:
+        cells.append(BracketCell(None, rows_filled, row - rows_filled))
+    winner_is_above = len(node.children) < 2 or node.children[0].winner_id == node.winner_id
+    cells.append(BracketCell(node.bout, row, node.rows, lead, bool(node.children), winner_is_above))
+    if len(node.children) == 2:
+        upper, lower = node.children
+        _add_cells(cells_by_column, upper, row, "down")
+        _add_cells(cells_by_column, lower, row + upper.rows, "up")
+    elif node.children:
+        _add_cells(cells_by_column, node.children[0], row, "straight")
 
 
-class Entry(NamedTuple):
+def _order_from_the_top(brackets: Sequence[Bracket]) -> dict[int, int]:
+    """Return each player's index from the top of the brackets, so that the brackets which lead here can follow it."""
+    order: dict[int, int] = {}
+    for bracket in brackets:
+        cells = [cell for column in bracket.columns for cell in column.cells]
+        for cell in sorted(cells, key=lambda cell: cell.row):
+            for seat in cell.sides:
+                order.setdefault(seat.player_id, len(order))
+    return order
+
+
+class GridEntry(NamedTuple):
     """A bout or a bye, as one player had it."""
 
     text: Phrase | str
@@ -183,66 +238,97 @@ class Entry(NamedTuple):
 
 
 class GridRow(NamedTuple):
+    """One player's row: a cell for each opponent or round, and the wins or losses in all."""
+
     placing: Placing
-    cells: list[list[Entry]]
+    cells: list[list[GridEntry]]
     total: int
 
 
 class Grid(NamedTuple):
+    """A cross-table, or a table of rounds, with a row for each player."""
+
     is_crossed: bool
     """Its columns are the players, in the order of the rows. Otherwise they are rounds."""
     headings: list[str]
     total: Phrase
+    """The heading of the last column."""
     rows: list[GridRow]
-    key: Phrase = KEY
+    key: Phrase = _GRID_KEY
 
 
 def grid_of(stage: Stage) -> Grid | None:
+    """Return the stage as a cross-table or as a grid of rounds, or None if neither suits it."""
     rounds = stage.verdict.grid
-    bouts = [bout for each in rounds for bout in each.bouts]
-    players = [each for each in stage.placings if each.player_id in stage.verdict.standing]
+    bouts = bouts_in(rounds)
     if not bouts or stage.has_teams:
         return None
-    is_round_robin = len({bout.pair for bout in bouts}) * 2 == len(players) * (len(players) - 1)
+    placings = [placing for placing in stage.placings if placing.player_id in stage.verdict.standing]
+    all_have_met = len({bout.pair for bout in bouts}) * 2 == len(placings) * (len(placings) - 1)
     has_rounds = len(rounds) > 1 or rounds[0].label is not None
-    is_crossed = stage.form == "table" and (stage.kind == "group" or is_round_robin or not has_rounds)
-    if is_crossed and len(players) <= MOST_PLAYERS:
-        return _crossed(stage, players, bouts)
-    return _by_rounds(stage, players, rounds) if has_rounds and len(rounds) <= MOST_ROUNDS else None
+    suits_cross_table = stage.form == "table" and (stage.kind == "group" or all_have_met or not has_rounds)
+    if suits_cross_table and len(placings) <= MOST_CROSSED_PLAYERS:
+        return _cross_table(stage, placings, bouts)
+    if has_rounds and len(rounds) <= MOST_GRID_ROUNDS:
+        return _grid_of_rounds(stage, placings, rounds)
+    return None
 
 
-def _entry(bout: Bout, player: int, text: Phrase | str) -> Entry:
-    won = bout.winner_id == player
-    return Entry(text, won, bout.id, bout.loser if won else bout.winner)
+def _grid_entry(bout: Bout, player_id: int, text: Phrase | str) -> GridEntry:
+    """Return a bout as an entry in the row of one of its players."""
+    won = bout.winner_id == player_id
+    return GridEntry(text, won, bout.id, opponent=bout.loser if won else bout.winner)
 
 
-def _crossed(stage: Stage, players: list[Placing], bouts: list[Bout]) -> Grid:
-    met, wins = defaultdict(list), Counter(bout.winner_id for bout in bouts) + stage.verdict.won_by_bye
+def _cross_table(stage: Stage, placings: list[Placing], bouts: list[Bout]) -> Grid:
+    """Return a grid with a column for each opponent, whose cells have the results against them."""
+    bouts_by_pair = defaultdict(list)
     for bout in bouts:
-        met[bout.pair].append(bout)
+        bouts_by_pair[bout.pair].append(bout)
+    wins = Counter(bout.winner_id for bout in bouts) + stage.verdict.won_by_bye
+    rows = []
+    for placing in placings:
+        player = placing.player_id
+        cells = []
+        for opponent in placings:
+            meetings = bouts_by_pair[frozenset((player, opponent.player_id))]
+            cells.append([_grid_entry(bout, player, bout.result_for(player)) for bout in meetings])
+        rows.append(GridRow(placing, cells, wins[player]))
+    return Grid(is_crossed=True, headings=[placing.name for placing in placings], total=phrase("Wins"), rows=rows)
 
-    def cell(own: int, other: int) -> list[Entry]:
-        return [_entry(bout, own, bout.result_for(own)) for bout in met[frozenset((own, other))]]
 
-    rows = [GridRow(x, [cell(x.player_id, y.player_id) for y in players], wins[x.player_id]) for x in players]
-    return Grid(True, [each.name for each in players], phrase("Wins"), rows)
+def _grid_of_rounds(stage: Stage, placings: list[Placing], rounds: list[PlayedRound]) -> Grid:
+    """Return a grid with a column for each round. Its totals are losses in an elimination, and otherwise wins."""
+    if stage.form in LIVES:
+        total_heading = phrase("Losses")
+        totals = Counter(bout.loser_id for bout in bouts_in(rounds))
+    else:
+        total_heading = phrase("Wins")
+        totals = Counter(bout.winner_id for bout in bouts_in(rounds)) + stage.verdict.won_by_bye
+    entries = _entries_by_player_and_column(stage, placings, rounds)
+    rows = []
+    for placing in placings:
+        cells = [entries[placing.player_id, column] for column in range(len(rounds))]
+        rows.append(GridRow(placing, cells, totals[placing.player_id]))
+    headings = [str(round_number(played.label) or played.label or number) for number, played in enumerate(rounds, 1)]
+    return Grid(is_crossed=False, headings=headings, total=total_heading, rows=rows)
 
 
-def _by_rounds(stage: Stage, players: list[Placing], rounds: list[PlayedRound]) -> Grid:
-    """A cell has + for a win or − for a loss, and the opponent's row."""
-    row_of = {each.player_id: n for n, each in enumerate(players, start=1)}
-    cells, wins, losses = defaultdict(list), stage.verdict.won_by_bye.copy(), Counter[int]()
-    for n, each in enumerate(rounds):
-        for bout in each.bouts:
-            wins[bout.winner_id] += 1
-            losses[bout.loser_id] += 1
-            cells[bout.winner_id, n].append(_entry(bout, bout.winner_id, f"+{row_of[bout.loser_id]}"))
-            cells[bout.loser_id, n].append(_entry(bout, bout.loser_id, f"−{row_of[bout.winner_id]}"))
-    columns = {round_key(each.label): n for n, each in enumerate(rounds) if each.label}
+def _entries_by_player_and_column(
+    stage: Stage, placings: list[Placing], rounds: list[PlayedRound]
+) -> defaultdict[tuple[int, int], list[GridEntry]]:
+    """Return the cells of a grid of rounds. A bout is + for a win or − for a loss, with the opponent's row number."""
+    row_numbers = {placing.player_id: number for number, placing in enumerate(placings, start=1)}
+    entries: defaultdict[tuple[int, int], list[GridEntry]] = defaultdict(list)
+    for column, played in enumerate(rounds):
+        for bout in played.bouts:
+            winner, loser = bout.winner_id, bout.loser_id
+            entries[winner, column].append(_grid_entry(bout, winner, f"+{row_numbers[loser]}"))
+            entries[loser, column].append(_grid_entry(bout, loser, f"−{row_numbers[winner]}"))
+    columns = {round_key(played.label): column for column, played in enumerate(rounds) if played.label}
     for bye in stage.byes:
-        if (column := columns.get(round_key(bye.round))) is not None and not cells[bye.player_id, column]:
-            cells[bye.player_id, column].append(Entry(phrase("absent") if bye.is_absent else phrase("bye"), False))
-    totals, total = (losses, phrase("Losses")) if stage.form in LIVES else (wins, phrase("Wins"))
-    rows = [GridRow(x, [cells[x.player_id, n] for n in range(len(rounds))], totals[x.player_id]) for x in players]
-    headings = [str(round_number(each.label) or each.label or n) for n, each in enumerate(rounds, start=1)]
-    return Grid(False, headings, total, rows)
+        bye_column = columns.get(round_key(bye.round))
+        if bye_column is not None and not entries[bye.player_id, bye_column]:
+            text = phrase("absent") if bye.is_absent else phrase("bye")
+            entries[bye.player_id, bye_column].append(GridEntry(text, won=False))
+    return entries

@@ -1,62 +1,85 @@
-"""Season points: what a rule gives each player in one event."""
+"""Season points: what a series' rule gives each player in one event."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
 from math import sqrt
 from typing import NamedTuple
 
 from app.faults import Phrase, phrase
 from app.tournament.classes import Appearance
+from app.tournament.stages import LAST
 
-_PAID = ((65, 9), (33, 5), (17, 3), (8, 2), (4, 1))
-"""From how many entrants, and to which place."""
+_LAST_PLACE_PAID = ((65, 9), (33, 5), (17, 3), (8, 2), (4, 1))
+"""From how many entrants master points are given down to which place."""
 
 
 def master_points(entrants: int, place: int) -> float:
-    """NBgF, October 2021: √(2 · entrants) / place. The rule has 64 entrants in two rows, and we take the first."""
-    last_paid = next((last for least, last in _PAID if entrants >= least), 0)
-    return sqrt(2 * entrants) / place if place <= last_paid else 0.0
+    """Return the master points for a place: √(2 · entrants) / place, or 0 if the place is too low for the field.
+
+    This is NBgF's rule of October 2021. It has 64 entrants in two rows, and we take the first.
+    """
+    last_paid = next((last for least, last in _LAST_PLACE_PAID if entrants >= least), 0)
+    if place > last_paid:
+        return 0.0
+    return sqrt(2 * entrants) / place
 
 
 def places_text(points: Mapping[int, float]) -> str:
-    """Such as `1: 6, 2: 4, 3-4: 2`."""
-    runs = groupby(enumerate(sorted(points)), lambda each: (each[1] - each[0], points[each[1]]))
-    spans = ([place for _, place in run] for _, run in runs)
-    return ", ".join(f"{s[0]}{f'-{s[-1]}' if s[1:] else ''}: {points[s[0]]:.10g}" for s in spans)
+    """Return the points for each place as text, with equal neighbours joined, such as `1: 6, 2: 4, 3-4: 2`."""
+    runs: list[list[int]] = []
+    for place in sorted(points):
+        if points.get(place - 1) == points[place]:
+            runs[-1].append(place)
+        else:
+            runs.append([place])
+    parts = []
+    for run in runs:
+        first, last = run[0], run[-1]
+        places = f"{first}-{last}" if last > first else str(first)
+        parts.append(f"{places}: {points[first]:.10g}")
+    return ", ".join(parts)
 
 
 @dataclass(frozen=True, slots=True)
 class PointsRule:
+    """What a series gives points for."""
+
     attendance: float = 0
     win: float = 0
     places: Mapping[int, float] = field(default_factory=dict)
     consolation_places: Mapping[int, float] = field(default_factory=dict)
     master_points: bool = False
     best: int | None = None
+    """How many of a player's best events count, or None for all."""
 
     @property
     def pays_for_places(self) -> bool:
-        return any((self.master_points, *self.places.values(), *self.consolation_places.values()))
+        """Return whether any place gives points, master points included."""
+        return self.master_points or any(self.places.values()) or any(self.consolation_places.values())
 
     @property
     def gives_points(self) -> bool:
+        """Return whether the rule gives points for anything at all."""
         return bool(self.attendance or self.win) or self.pays_for_places
 
     def in_words(self) -> list[Phrase]:
-        sentences = (
-            (self.attendance, phrase("{points:point|points} for taking part.", points=self.attendance)),
-            (self.win, phrase("{points:point|points} for each win.", points=self.win)),
-            (self.places, phrase("By place: {scale}.", scale=places_text(self.places))),
-            (
-                self.consolation_places,
-                phrase("In the consolation, if that gives more: {scale}.", scale=places_text(self.consolation_places)),
-            ),
-            (self.master_points, phrase("Master points: √(2 · entrants) / place, but not to guests.")),
-            (self.best, phrase("Only the {best:best event counts|# best events count}.", best=self.best)),
-        )
-        return [sentence for applies, sentence in sentences if applies]
+        """Return a sentence for each part of the rule that is in use."""
+        sentences = []
+        if self.attendance:
+            sentences.append(phrase("{points:point|points} for taking part.", points=self.attendance))
+        if self.win:
+            sentences.append(phrase("{points:point|points} for each win.", points=self.win))
+        if self.places:
+            sentences.append(phrase("By place: {scale}.", scale=places_text(self.places)))
+        if self.consolation_places:
+            scale = places_text(self.consolation_places)
+            sentences.append(phrase("In the consolation, if that gives more: {scale}.", scale=scale))
+        if self.master_points:
+            sentences.append(phrase("Master points: √(2 · entrants) / place, but not to guests."))
+        if self.best:
+            sentences.append(phrase("Only the {best:best event counts|# best events count}.", best=self.best))
+        return sentences
 
 
 class EarnedPoints(NamedTuple):
@@ -68,50 +91,77 @@ class EarnedPoints(NamedTuple):
     master_points: float
     matches_won: int
     placed: int | None
+    """The place that the points in `place` are for."""
     in_consolation: bool
     entrants: int | None
+    """The size of the field that the master points are for."""
 
 
 class _Award(NamedTuple):
+    """The points for one place."""
+
     points: float = 0.0
     is_main: bool = False
     place: int | None = None
     entrants: int | None = None
 
     @property
-    def merit(self) -> tuple[float, bool, int]:
-        return self.points, self.is_main, -(self.place or 10**9)
+    def worth(self) -> tuple[float, bool, int]:
+        """Return a key that is highest for the award to prefer: by points, then a main stage, then the better place."""
+        return self.points, self.is_main, -(self.place or LAST)
+
+
+_NO_AWARD = _Award()
 
 
 def points_earned(
     appearances: Iterable[Appearance], rule: PointsRule, guests: Container[int] = (), *, is_over: bool
 ) -> dict[int, EarnedPoints]:
-    """By player. Of places in several classes the highest counts, and one who is still in has none."""
-    wins, present = Counter[int](), set[int]()
-    by_place: dict[int, _Award] = {}
-    by_master: dict[int, _Award] = {}
+    """Return the points in one event by player id, for everyone who was present or has points for a place.
 
-    def offer(awards: dict[int, _Award], player: int, award: _Award) -> None:
-        if player not in awards or award.merit > awards[player].merit:
-            awards[player] = award
-
-    for each in appearances:
-        wins[player := each.player_id] += each.wins
-        if each.is_present:
+    Of places in several classes the one with most points counts, and one who is still in has none.
+    """
+    wins = Counter[int]()
+    present: set[int] = set()
+    place_awards: dict[int, _Award] = {}
+    master_awards: dict[int, _Award] = {}
+    for appearance in appearances:
+        player = appearance.player_id
+        place = appearance.place
+        wins[player] += appearance.wins
+        if appearance.is_present:
             present.add(player)
-        if not (place := each.place):
+        if not place:
             continue
-        if each.is_deciding:
-            offer(by_place, player, _Award(rule.places.get(place, 0), True, place))
-        elif each.kind == "consolation":
-            offer(by_place, player, _Award(rule.consolation_places.get(place, 0), False, place))
-        if rule.master_points and each.is_main and (each.is_finished or is_over) and player not in guests:
-            offer(by_master, player, _Award(master_points(each.entrants, place), True, place, each.entrants))
-    found, nothing = {}, _Award()
-    for player in present | {player for player, award in (*by_place.items(), *by_master.items()) if award.points}:
-        placed, master = by_place.get(player, nothing), by_master.get(player, nothing)
-        points = rule.attendance * (player in present), rule.win * wins[player], placed.points, master.points
-        found[player] = EarnedPoints(
-            *points, wins[player], placed.place, bool(placed.place) and not placed.is_main, master.entrants
+        if appearance.is_deciding:
+            _keep_best(place_awards, player, _Award(rule.places.get(place, 0), is_main=True, place=place))
+        elif appearance.kind == "consolation":
+            _keep_best(place_awards, player, _Award(rule.consolation_places.get(place, 0), is_main=False, place=place))
+        is_final_place = appearance.is_main and (appearance.is_finished or is_over)
+        if rule.master_points and is_final_place and player not in guests:
+            points = master_points(appearance.entrants, place)
+            _keep_best(master_awards, player, _Award(points, is_main=True, place=place, entrants=appearance.entrants))
+
+    awarded = {player for player, award in (*place_awards.items(), *master_awards.items()) if award.points}
+    earned = {}
+    for player in present | awarded:
+        for_place = place_awards.get(player, _NO_AWARD)
+        master = master_awards.get(player, _NO_AWARD)
+        times_attended = 1 if player in present else 0
+        earned[player] = EarnedPoints(
+            attendance=rule.attendance * times_attended,
+            wins=rule.win * wins[player],
+            place=for_place.points,
+            master_points=master.points,
+            matches_won=wins[player],
+            placed=for_place.place,
+            in_consolation=bool(for_place.place) and not for_place.is_main,
+            entrants=master.entrants,
         )
-    return found
+    return earned
+
+
+def _keep_best(awards: dict[int, _Award], player: int, award: _Award) -> None:
+    """Store the award for the player, unless they have one that is worth as much."""
+    if player not in awards or award.worth > awards[player].worth:
+        awards[player] = award

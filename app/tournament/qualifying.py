@@ -1,77 +1,141 @@
-"""How the stages before a playoff place those whom they put out."""
+"""A whole class's places: those of its main stage, and then those of the players whom its feeders put out.
+
+A *tier* is the feeders that are played side by side, such as all the groups. Whoever reached a later tier is ahead.
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from app.tournament.bouts import players_of
-from app.tournament.places import followed_by, ranked
+from app.tournament.places import Places, rank, rank_after
 from app.tournament.stages import LAST, NameOrder, Placing, Stage, with_prizes
 
-FEEDING = ("group", "qualifying")
+FEEDER_KINDS = ("group", "qualifying")
+Tier = list[Stage]
 
 
 def is_feeder(stage: Stage) -> bool:
-    return stage.kind in FEEDING and not stage.is_casual
+    """Return whether the stage leads to the main one: it is a group or a qualifying stage, and not casual."""
+    return stage.kind in FEEDER_KINDS and not stage.is_casual
 
 
-def tiers_of(feeders: Sequence[Stage]) -> list[list[Stage]]:
-    """Stages that are played side by side are one tier. One that takes players from another comes after it."""
-    tiers: list[list[Stage]] = []
-    seen: set[int] = set()
+def tiers_of(feeders: Sequence[Stage]) -> list[Tier]:
+    """Group the feeders, which are in the order of play, into tiers of stages that are played side by side.
+
+    A qualifying stage begins a new tier if it has not begun, or takes players from the tier before.
+    """
+    tiers: list[Tier] = []
+    players_in_tier: set[int] = set()
     for stage in feeders:
-        if not tiers or (stage.kind == "qualifying" and (not stage.bouts or not seen.isdisjoint(stage.players))):
+        comes_later = stage.kind == "qualifying" and (not stage.bouts or not players_in_tier.isdisjoint(stage.players))
+        if not tiers or comes_later:
             tiers.append([])
-            seen.clear()
+            players_in_tier.clear()
         tiers[-1].append(stage)
-        seen |= stage.players
+        players_in_tier |= stage.players
     return tiers
 
 
-def _merits(tiers: Sequence[Sequence[Stage]]) -> Iterator[tuple[int, tuple[int, int], bool]]:
-    """Each player's tier and how far they got in it, and whether that is certain. The last tier comes last."""
-    for n, tier in enumerate(tiers):
-        is_known = not any(stage.is_unclear for later in tiers[n:] for stage in later)
-        for stage in tier:
-            places = {x.player_id: x.place or stage.verdict.standing.get(x.player_id, LAST) for x in stage.contestants}
-            if stage.verdict.out is not None:  # By the round of the last loss, whatever the size of the draw.
-                steps = ranked({place: place for place in places.values()})
-                places = {player: steps[place] for player, place in places.items()}
-            for each in stage.contestants:
-                yield each.player_id, (-n, places[each.player_id]), is_known and bool(each.place)
+def class_placings(main: Stage | None, tiers: list[Tier], entrants: dict[int, str], order: NameOrder) -> list[Placing]:
+    """Return the placings of a whole class, best first.
 
-
-def class_placings(
-    main: Stage | None, tiers: list[list[Stage]], listed: dict[int, str], order: NameOrder
-) -> list[Placing]:
-    earlier = [each for tier in tiers for stage in tier for each in stage.contestants]
+    They are the main stage's, followed by those who did not reach it. Without a main stage they are the groups'.
+    Until the main stage is finished, the `entrants` who have not played come last.
+    """
     if main is None:
-        groups = [each for tier in tiers for stage in tier if stage.kind == "group" for each in stage.placings]
-        found = sorted(groups, key=lambda each: each.place or LAST)
+        groups = [stage for tier in tiers for stage in tier if stage.kind == "group"]
+        placings = [placing for group in groups for placing in group.placings]
+        placings.sort(key=lambda placing: placing.place or LAST)
     else:
-        own, merits = {each.player_id: each for each in main.contestants}, {x[0]: x[1:] for x in _merits(tiers)}
-        decided = {player: each.place for player, each in own.items() if each.place}
-        is_decided = main.finished and 1 in decided.values() and len(decided) == len(own)
-        places = followed_by(decided, {player: merit for player, (merit, _) in merits.items()})
-        wins, losses = Counter[int](), Counter[int]()
-        for each in earlier:
-            wins[each.player_id] += each.wins
-            losses[each.player_id] += each.losses
-        names = {each.player_id: each.name for each in earlier if each.player_id not in own and not main.has_teams}
-        others = [
-            Placing(places[x] if is_decided and merits[x][1] else None, x, names[x], wins[x], losses[x])
-            for x in sorted(names, key=lambda player: (places[player], order(names[player]), player))
-        ]
-        found = [*own.values(), *with_prizes(others, main.entered.prizes if main.entered else ())]
-    known = {each.player_id for each in found}
-    waiting = () if main and main.finished else sorted(listed.keys() - known, key=lambda x: (order(listed[x]), x))
-    return [*found, *(Placing(None, player, listed[player], 0, 0) for player in waiting)]
+        placings = [*main.contestants, *_placings_behind_main(main, tiers, order)]
+    if main and main.finished:
+        return placings
+    not_started = entrants.keys() - {placing.player_id for placing in placings}
+    for player in sorted(not_started, key=lambda player: (order(entrants[player]), player)):
+        placings.append(Placing(None, player, entrants[player], wins=0, losses=0))
+    return placings
 
 
-def still_in(main: Stage | None, tiers: list[list[Stage]], placings: list[Placing]) -> list[Placing] | None:
-    if main is None or main.finished:
+def _placings_behind_main(main: Stage, tiers: list[Tier], order: NameOrder) -> list[Placing]:
+    """Return the placings of those who played in a feeder and not in the main stage, best first.
+
+    They have places only once everyone in the main stage has one. Behind a main stage of teams, there are none.
+    """
+    if main.has_teams:
+        return []
+    in_main = {placing.player_id: placing.place for placing in main.contestants}
+    main_places = {player: place for player, place in in_main.items() if place}
+    is_main_decided = main.finished and 1 in main_places.values() and len(main_places) == len(in_main)
+    progress = _progress_by_player(tiers)
+    places = rank_after(main_places, {player: own.merit for player, own in progress.items()})
+
+    wins = Counter[int]()
+    losses = Counter[int]()
+    names = {}
+    feeders = [stage for tier in tiers for stage in tier]
+    for stage in feeders:
+        for placing in stage.contestants:
+            if placing.player_id not in in_main:
+                wins[placing.player_id] += placing.wins
+                losses[placing.player_id] += placing.losses
+                names[placing.player_id] = placing.name
+
+    placings = []
+    for player in sorted(names, key=lambda player: (places[player], order(names[player]), player)):
+        is_certain = is_main_decided and progress[player].is_certain
+        place = places[player] if is_certain else None
+        placings.append(Placing(place, player, names[player], wins[player], losses[player]))
+    return list(with_prizes(placings, main.entered))
+
+
+class _Progress(NamedTuple):
+    """How far a player got in the feeders."""
+
+    merit: tuple[int, int]
+    """A later tier sorts first, and then a better standing in it."""
+    is_certain: bool
+
+
+def _progress_by_player(tiers: list[Tier]) -> dict[int, _Progress]:
+    """Return how far each player got in the last tier that they played in, and whether that is certain."""
+    progress = {}
+    for index, tier in enumerate(tiers):
+        is_clear = not any(stage.is_unclear for later_tier in tiers[index:] for stage in later_tier)
+        for stage in tier:
+            standing = _standing_across_stages(stage)
+            for placing in stage.contestants:
+                merit = (-index, standing[placing.player_id])
+                progress[placing.player_id] = _Progress(merit, is_certain=is_clear and bool(placing.place))
+    return progress
+
+
+def _standing_across_stages(stage: Stage) -> Places:
+    """Return a feeder's standing in a way that compares with the other stages of its tier.
+
+    Where players are put out, it counts the round of the last loss, whatever the size of the draw.
+    """
+    standing = {
+        placing.player_id: placing.place or stage.verdict.standing.get(placing.player_id, LAST)
+        for placing in stage.contestants
+    }
+    if stage.verdict.out is None:
+        return standing
+    without_gaps = rank({place: place for place in standing.values()})
+    return {player: without_gaps[place] for player, place in standing.items()}
+
+
+def still_in(main: Stage | None, tiers: list[Tier], placings: list[Placing]) -> list[Placing] | None:
+    """Return the placings of those who have not been put out, or None if the class is over or that cannot be told."""
+    if main is None or main.finished or main.verdict.out is None:
         return None
-    outs = [main.verdict.out, *(x.verdict.out for t in tiers[-1:] for x in t)]
-    if None in outs or (main.bouts and not all(x.finished for tier in tiers for x in tier)):
+    if main.bouts and not all(stage.finished for tier in tiers for stage in tier):
         return None
-    out = (outs[0] or set()) | (set[int]().union(*filter(None, outs[1:])) - players_of(main.bouts))
-    return [each for each in placings if each.player_id not in out]
+    last_tier = tiers[-1] if tiers else []
+    out_of_feeders: set[int] = set()
+    for stage in last_tier:
+        if stage.verdict.out is None:
+            return None
+        out_of_feeders |= stage.verdict.out
+    out = main.verdict.out | (out_of_feeders - players_of(main.bouts))
+    return [placing for placing in placings if placing.player_id not in out]

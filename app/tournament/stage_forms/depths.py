@@ -1,149 +1,224 @@
-"""How far from the final each bout of a knockout is, and the places that this gives."""
+"""How far from the final each bout of a knockout is, and the standing that this gives.
+
+The final has depth 0, and the semi-finals 1. A *level* counts the other way, from the first round, which is 0.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 from math import ceil
 from typing import NamedTuple
 
-from app.tournament.bouts import Bout, PlayedRound, in_order_of_play
+from app.tournament.bouts import Bout, PlayedRound, bouts_in, in_order_of_play, players_of
 from app.tournament.labels import FINAL, Phase, Round
 from app.tournament.places import Places
 
 
 class Depths(NamedTuple):
+    """The depths in one knockout, and what follows from them."""
+
     of_bout: dict[int, int]
     deepest_named: int
-    """-1 without named rounds."""
+    """The depth of the earliest named round, or -1 without named rounds."""
     final: Bout | None
     lost_at: dict[int, int]
-    """By player, in the best run."""
+    """The depth at which each player lost. For one who has re-entered, it is that of the best run."""
     waiting: set[int]
+    """The players who wait for their next match."""
     standing: Places
     rounds: list[PlayedRound]
 
 
 def read_depths(bouts: Sequence[Bout], rounds: Mapping[int, Round], *, may_end: bool) -> Depths:
-    """Without named rounds, nobody may play on after a loss, and there is a final only if the draw `may_end`."""
-    named = {bout_id: each.depth for bout_id, each in rounds.items() if each.phase is Phase.KNOCKOUT}
-    if (deepest_named := max(named.values(), default=-1)) >= 0:
-        rounds = rounds if FINAL in rounds.values() else _without_late_numbers(bouts, rounds, named)
-        depths = _beside_names(bouts, rounds, named, deepest_named)
+    """Work out each bout's depth in a knockout, and from that its final, its rounds and its standing.
+
+    Without named rounds, nobody may play on after a loss, and there is a final only if the draw `may_end`.
+    """
+    named = {bout_id: own_round.depth for bout_id, own_round in rounds.items() if own_round.phase is Phase.KNOCKOUT}
+    deepest_named = max(named.values(), default=-1)
+    if named:
+        if FINAL not in rounds.values():
+            rounds = _without_late_numbers(bouts, rounds, named)
+        depths = _depths_from_names(bouts, rounds, named)
     else:
-        depths = _without_names(in_order_of_play(bouts, rounds), rounds, may_end)
-    lost_at, reached = dict[int, int](), dict[int, int]()
+        depths = _depths_without_names(in_order_of_play(bouts, rounds), rounds, may_end)
+
+    lost_at: dict[int, int] = {}
+    reached: dict[int, int] = {}
     for bout in bouts:
         depth = depths[bout.id]
-        lost_at[bout.loser_id] = min(depth, lost_at.get(bout.loser_id, depth))
-        for player, own in ((bout.winner_id, max(depth - 1, 0)), (bout.loser_id, depth)):
-            reached[player] = min(own, reached.get(player, own))
+        _keep_lowest(lost_at, bout.loser_id, depth)
+        _keep_lowest(reached, bout.winner_id, max(depth - 1, 0))
+        _keep_lowest(reached, bout.loser_id, depth)
+
     final = next((bout for bout in reversed(bouts) if depths[bout.id] == 0), None)
-    waiting = set() if final else {player for player, own in reached.items() if lost_at.get(player, own + 1) > own}
-    standing = _places(reached, waiting, deepest_named)
-    if final:  # Whoever else has won a semi-final did not get further than that.
+    if final:
+        waiting = set()
+        standing = _standing(reached, set(), deepest_named)
+        # Whoever else has won a semi-final did not get further than that.
         standing |= {player: 3 for player, place in standing.items() if place == 2}
         standing |= {final.winner_id: 1, final.loser_id: 2}
-    played = _played_rounds(bouts, depths, max(depths.values()) if final else deepest_named)
+        deepest_known = max(depths.values())
+    else:
+        waiting = {player for player, depth in reached.items() if player not in lost_at or lost_at[player] > depth}
+        standing = _standing(reached, waiting, deepest_named)
+        deepest_known = deepest_named
+    played = _played_rounds(bouts, depths, deepest_known)
     return Depths(depths, deepest_named, final, lost_at, waiting, standing, played)
 
 
-def by_entrants(rounds: Sequence[PlayedRound], count: int) -> Places:
-    """The losers' places in a draw that is under way, as far as it follows a bracket with all its byes at the start."""
-    places, left = Places(), [bout for each in rounds for bout in each.bouts]
-    if not any(bout.round for bout in left):
-        left.sort(key=lambda bout: bout.id)
-    for each in rounds:
-        through = 1 << (count - 1).bit_length() >> 1
-        played = each.bouts if each.label else left[: count - through]
-        is_whole = len(played) == count - through or (each.label and len(played) < through == count / 2)
-        if not (is_whole and through > 1 and len({x for bout in played for x in bout.pair}) == 2 * len(played)):
+def places_from_entrant_count(rounds: Sequence[PlayedRound], entrants: int) -> Places:
+    """Return the losers' places in a draw that is under way, going by its number of entrants.
+
+    It stops at the first round that does not follow a bracket with all its byes at the start.
+    """
+    places: Places = {}
+    remaining_bouts = bouts_in(rounds)
+    if not any(bout.round for bout in remaining_bouts):
+        remaining_bouts.sort(key=lambda bout: bout.id)
+    players_left = entrants
+    for played in rounds:
+        bracket_size = 2 ** (players_left - 1).bit_length()
+        going_through = bracket_size // 2
+        bouts_due = players_left - going_through
+        bouts = played.bouts if played.label else remaining_bouts[:bouts_due]
+        is_complete = len(bouts) == bouts_due
+        is_under_way_without_byes = bool(played.label) and len(bouts) < bouts_due and players_left == bracket_size
+        has_anyone_twice = len(players_of(bouts)) != 2 * len(bouts)
+        if not (is_complete or is_under_way_without_byes) or going_through <= 1 or has_anyone_twice:
             break
-        places |= {bout.loser_id: through + 1 for bout in played}
-        left, count = left[len(played) :], through
+        places |= {bout.loser_id: going_through + 1 for bout in bouts}
+        remaining_bouts = remaining_bouts[len(bouts) :]
+        players_left = going_through
     return places
 
 
-def _places(reached: Mapping[int, int], waiting: set[int], deepest_named: int) -> dict[int, int]:
-    """A named round gives its place outright, since not all of its matches need be known."""
-    at, waiting_at = Counter(reached.values()), Counter(reached[player] for player in waiting)
-    unknown = max(2 ** (deepest_named + 1) - sum(n for depth, n in at.items() if depth <= deepest_named), 0)
-    further, by_depth = unknown if deepest_named >= 0 else 0, {}
-    for depth in sorted(at):
-        # Of those who wait for a match, half go on from each round.
-        to_come = sum(n * 0.5 ** (own - depth + 1) for own, n in waiting_at.items() if own >= depth)
-        by_depth[depth] = 2**depth + 1 if depth <= deepest_named else max(1 + further + ceil(to_come), 2)
-        further += at[depth]
-    return {player: by_depth[depth] for player, depth in reached.items()}
+def _keep_lowest(depths: dict[int, int], player: int, depth: int) -> None:
+    """Store the depth for the player, unless they already have one nearer to the final."""
+    depths[player] = min(depth, depths.get(player, depth))
+
+
+def _standing(reached: Mapping[int, int], waiting: set[int], deepest_named: int) -> Places:
+    """Return the place that each player would have if they lost at the depth which they have reached.
+
+    A named round gives its place outright, since not all of its matches need be known.
+    """
+    players_at = Counter(reached.values())
+    waiting_at = Counter(reached[player] for player in waiting)
+    players_further = 0
+    if deepest_named >= 0:  # Those in the named rounds whose matches we lack went further too.
+        known_in_named = sum(count for depth, count in players_at.items() if depth <= deepest_named)
+        players_further = max(2 ** (deepest_named + 1) - known_in_named, 0)
+    place_by_depth = {}
+    for depth in sorted(players_at):
+        if depth <= deepest_named:
+            place_by_depth[depth] = 2**depth + 1
+        else:
+            # Of those who wait for a match, half go on from each round.
+            will_go_further = sum(count * 0.5 ** (at - depth + 1) for at, count in waiting_at.items() if at >= depth)
+            place_by_depth[depth] = max(1 + players_further + ceil(will_go_further), 2)
+        players_further += players_at[depth]
+    return {player: place_by_depth[depth] for player, depth in reached.items()}
 
 
 def _without_late_numbers(
     bouts: Sequence[Bout], rounds: Mapping[int, Round], named: Container[int]
 ) -> dict[int, Round]:
-    """A number says nothing of a bout between two who have won named rounds before it, as with 3 for the final."""
-    through, kept = set(), {}
-    for bout in (each for each in bouts if each.id in rounds):
+    """Return the rounds without those of numbered bouts between two who have already won named rounds.
+
+    Such a number says nothing of the order, as with 3 for the final that follows the semi-finals.
+    """
+    have_won_named: set[int] = set()
+    kept = {}
+    for bout in bouts:
         if bout.id in named:
-            through.add(bout.winner_id)
-        if bout.id in named or not bout.pair <= through:
+            have_won_named.add(bout.winner_id)
+            kept[bout.id] = rounds[bout.id]
+        elif bout.id in rounds and not bout.pair <= have_won_named:
             kept[bout.id] = rounds[bout.id]
     return kept
 
 
-def _beside_names(
-    bouts: Sequence[Bout], rounds: Mapping[int, Round], named: Mapping[int, int], deepest: int
-) -> dict[int, int]:
-    """Preliminary and numbered rounds come before the named ones. A bout without a round follows from its players."""
-    early = sorted({each for each in rounds.values() if each.phase is not Phase.KNOCKOUT}, reverse=True)
-    early_depths = {each: deepest + 1 + n for n, each in enumerate(early)}
-    depths = {b.id: named.get(b.id, early_depths.get(rounds[b.id], 0)) for b in bouts if b.id in rounds}
+def _depths_from_names(bouts: Sequence[Bout], rounds: Mapping[int, Round], named: Mapping[int, int]) -> dict[int, int]:
+    """Return each bout's depth by bout id, given the depths of those in `named` rounds.
+
+    Preliminary and numbered rounds come before the named ones. A bout without a round follows from its players.
+    """
+    deepest_named = max(named.values())
+    early_rounds = sorted({each for each in rounds.values() if each.phase is not Phase.KNOCKOUT}, reverse=True)
+    early_depths = {early: depth for depth, early in enumerate(early_rounds, start=deepest_named + 1)}
+    depths = dict(named)
+    for bout_id, own_round in rounds.items():
+        if bout_id not in named:
+            depths[bout_id] = early_depths[own_round]
+
     first_depth: dict[int, int] = {}
-    won_last: dict[int, int | None] = {}
-    for bout in sorted((each for each in bouts if each.id in depths), key=lambda each: -depths[each.id]):
+    last_won_at: dict[int, int | None] = {}
+    with_round = [bout for bout in bouts if bout.id in rounds]
+    for bout in sorted(with_round, key=lambda bout: -depths[bout.id]):
         for player in bout.pair:
             first_depth.setdefault(player, depths[bout.id])
-        won_last[bout.winner_id], won_last[bout.loser_id] = depths[bout.id], None
-    for bout in (each for each in bouts if each.id not in depths):
-        if (before := won_last.get(bout.winner_id)) and before == won_last.get(bout.loser_id):
-            won_last[bout.winner_id] = depths[bout.id] = before - 1
-            won_last[bout.loser_id] = None
-    for bout in (each for each in reversed(bouts) if each.id not in depths):
-        depths[bout.id] = first_depth.get(bout.winner_id, deepest + len(early)) + 1
-        first_depth |= dict.fromkeys(bout.pair, depths[bout.id])
+        last_won_at[bout.winner_id] = depths[bout.id]
+        last_won_at[bout.loser_id] = None
+
+    # A bout between two winners of one round is in the round after it.
+    without_round = [bout for bout in bouts if bout.id not in rounds]
+    for bout in without_round:
+        previous = last_won_at.get(bout.winner_id)
+        if previous and previous == last_won_at.get(bout.loser_id):
+            depths[bout.id] = previous - 1
+            last_won_at[bout.winner_id] = previous - 1
+            last_won_at[bout.loser_id] = None
+
+    # Any other comes just before its winner's first known bout, or else before all the rounds.
+    deepest = deepest_named + len(early_rounds)
+    for bout in reversed(without_round):
+        if bout.id not in depths:
+            depths[bout.id] = first_depth.get(bout.winner_id, deepest) + 1
+            first_depth |= dict.fromkeys(bout.pair, depths[bout.id])
     return depths
 
 
-def _without_names(bouts: Sequence[Bout], rounds: Mapping[int, Round], may_end: bool) -> dict[int, int]:
-    """There is a final, at depth 0, once only one player is unbeaten."""
-    appearances = Counter((player, rounds.get(bout.id)) for bout in bouts for player in bout.pair)
-    if len(rounds) == len(bouts) and max(appearances.values()) == 1:
-        steps = {each: n for n, each in enumerate(sorted(set(rounds.values())))}
-        levels = {bout.id: steps[rounds[bout.id]] for bout in bouts}
+def _depths_without_names(bouts: Sequence[Bout], rounds: Mapping[int, Round], may_end: bool) -> dict[int, int]:
+    """Return each bout's depth by bout id, from the rounds' numbers if they are sound, and else from who beat whom.
+
+    There is a final, at depth 0, once only one player is unbeaten.
+    """
+    bouts_per_round = Counter((player, rounds.get(bout.id)) for bout in bouts for player in bout.pair)
+    if len(rounds) == len(bouts) and max(bouts_per_round.values()) == 1:
+        level_of_round = {each: level for level, each in enumerate(sorted(set(rounds.values())))}
+        levels = {bout.id: level_of_round[rounds[bout.id]] for bout in bouts}
     else:
-        levels = _by_who_beat_whom(bouts)
+        levels = _levels_by_who_beat_whom(bouts)
     unbeaten = {bout.winner_id for bout in bouts} - {bout.loser_id for bout in bouts}
     has_final = may_end and len(unbeaten) == 1 and rounds.get(bouts[-1].id) != Round(Phase.PRELIMINARY)
-    top = max(levels.values()) + (0 if has_final else 1 + len(unbeaten).bit_length())
-    return {bout_id: top - level for bout_id, level in levels.items()}
+    level_of_final = max(levels.values())
+    if not has_final:  # Leave room for the rounds that are still to come.
+        level_of_final += 1 + len(unbeaten).bit_length()
+    return {bout_id: level_of_final - level for bout_id, level in levels.items()}
 
 
-def _by_who_beat_whom(bouts: Sequence[Bout]) -> dict[int, int]:
-    """Each bout's round, from 0: the one before its winner's next, or else the one after its players' last."""
-    way: dict[int, int] = defaultdict(int)
+def _levels_by_who_beat_whom(bouts: Sequence[Bout]) -> dict[int, int]:
+    """Return each bout's level: the one before its winner's next bout, or else the one after its players' last."""
     levels = {}
+    level_reached: dict[int, int] = defaultdict(int)
     for bout in bouts:
-        levels[bout.id] = max(way[bout.winner_id], way[bout.loser_id])
-        way[bout.winner_id] = levels[bout.id] + 1
-    following: dict[int, int] = {}
+        levels[bout.id] = max(level_reached[bout.winner_id], level_reached[bout.loser_id])
+        level_reached[bout.winner_id] = levels[bout.id] + 1
+    level_of_next_bout: dict[int, int] = {}
     for bout in reversed(bouts):
-        levels[bout.id] = following.get(bout.winner_id, levels[bout.id] + 1) - 1
-        following |= dict.fromkeys(bout.pair, levels[bout.id])
+        if bout.winner_id in level_of_next_bout:
+            levels[bout.id] = level_of_next_bout[bout.winner_id] - 1
+        level_of_next_bout |= dict.fromkeys(bout.pair, levels[bout.id])
     return levels
 
 
-def _played_rounds(bouts: Sequence[Bout], depths: Mapping[int, int], known_to: int) -> list[PlayedRound]:
+def _played_rounds(bouts: Sequence[Bout], depths: Mapping[int, int], deepest_known: int) -> list[PlayedRound]:
+    """Group the bouts into a round for each depth, the earliest first. Those beyond `deepest_known` get no depth."""
     by_depth = defaultdict(list)
     for bout in bouts:
         by_depth[depths[bout.id]].append(bout)
-    return [
-        PlayedRound(next((b.round for b in played if b.round), None), played, depth if depth <= known_to else None)
-        for depth, played in sorted(by_depth.items(), reverse=True)
-    ]
+    rounds = []
+    for depth, played in sorted(by_depth.items(), reverse=True):
+        label = next((bout.round for bout in played if bout.round), None)
+        rounds.append(PlayedRound(label, played, depth if depth <= deepest_known else None))
+    return rounds

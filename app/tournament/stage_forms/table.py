@@ -1,166 +1,315 @@
-"""A table: a group, a round robin or a Swiss, perhaps with a playoff. More wins go first, then more among the level."""
+"""A table: a group, a round robin or a Swiss, perhaps with a playoff.
+
+More wins go first, and then more wins among the players who are level. The *league* is the table without its playoff.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations, islice
+from typing import NamedTuple
 
 from app.faults import warning
-from app.tournament.bouts import Bout, Bye, PlayedRound, in_rounds, players_of, round_key, rounds_of
+from app.tournament.bouts import (
+    Bout,
+    Bye,
+    PlayedRound,
+    bouts_in,
+    has_anyone_twice_in_a_round,
+    in_rounds,
+    names_of,
+    players_of,
+    round_key,
+    rounds_of,
+)
 from app.tournament.labels import Phase, says_swiss
-from app.tournament.places import Places, followed_by, ranked
-from app.tournament.stage_forms import knockout
-from app.tournament.stage_forms.knockout import after_the_last_loss
+from app.tournament.places import Places, rank, rank_after
+from app.tournament.stage_forms.knockout import breaches_in_order, read_knockout
 from app.tournament.stage_forms.verdict import Doubt, Gap, StageInput, Verdict
 
-
-def stray_bye(bye: Bye) -> Doubt:
-    return Doubt(
-        warning(
-            "stray_bye",
-            "{where}Nobody has played in the round “{round}”, so the bye of {name} does not count.",
-            name=bye.name,
-            round=bye.round,
-            bye_id=bye.id,
-        )
-    )
-
-
-def repeated(parts: Sequence[Sequence[Bout]], *, is_swiss: bool) -> Iterator[Doubt]:
-    """A player's second bout in a round of a Swiss, or a pair's second in a group."""
-    for bouts in parts:
-        firsts: dict[object, int] = {}
-        for bout in bouts:
-            seen = {firsts.setdefault(key, bout.id) for key in (bout.pair if is_swiss else [bout.pair])}
-            for first in sorted(seen - {bout.id})[:1]:
-                found = warning(
-                    "extra_match",
-                    "{where}Match {match_id} is one too many, beside match {first}. Check the stage and the round.",
-                    match_id=bout.id,
-                    first=first,
-                )
-                yield Doubt(found, (first, bout.id))
-
-
-def bye_or_absent(gap: Gap) -> Doubt:
-    return Doubt(
-        warning(
-            "bye_or_absent",
-            "{where}{name} has no match in the round “{round}”. The host must mark a bye or an absence.",
-            name=gap.name,
-            round=gap.round,
-            player_id=gap.player_id,
-        )
-    )
-
-
-def missing(names: Mapping[int, str], met: Mapping[frozenset[int], int], count: int) -> Doubt:
-    unmet: Iterator[tuple[int, int]] = (pair for pair in combinations(sorted(names), 2) if frozenset(pair) not in met)
-    one, other = next(unmet)
-    return Doubt(
-        warning(
-            "missing_match",
-            "{where}{one} and {other} have not met, and the group lacks {count:match|matches} in all. "
-            "Enter a match that was not played as a walkover, or enter the places.",
-            one=names[one],
-            other=names[other],
-            count=count,
-        )
-    )
-
-
 MOST_GAPS = 200
+_MOST_DOUBTS_ABOUT_BYES = 20
+_MOST_EXTRA_MATCHES = 5
 
 
-def read_table(play: StageInput) -> Verdict:
-    """Named knockout rounds are the table's playoff."""
-    named = {key for key, each in rounds_of(play.bouts).items() if each.phase is Phase.KNOCKOUT}
-    league, cup = ([bout for bout in play.bouts if (bout.id in named) == is_named] for is_named in (False, True))
-    if not (league and cup):
-        return replace(found := _read(play), is_proved=found.is_proved and not cup)
-    table = _read(play._replace(bouts=league, is_closed=True))
-    playoff = knockout.read_knockout(StageInput(cup, is_over=play.is_over, is_closed=play.is_closed))
-    is_decided, players = playoff.is_finished, table.standing.keys()
-    rest = {x: place for x, place in followed_by(playoff.places, table.standing).items() if x in table.places}
+def read_table(stage: StageInput) -> Verdict:
+    """Read a stage as a table, and return its standing, places and doubts. Named knockout rounds are its playoff."""
+    named = {bout_id for bout_id, own_round in rounds_of(stage.bouts).items() if own_round.phase is Phase.KNOCKOUT}
+    league_bouts = [bout for bout in stage.bouts if bout.id not in named]
+    playoff_bouts = [bout for bout in stage.bouts if bout.id in named]
+    if not playoff_bouts:
+        return _League(stage).verdict()
+    if not league_bouts:
+        return replace(_League(stage).verdict(), is_proved=False)
+    league = _League(stage._replace(bouts=league_bouts, is_closed=True)).verdict()
+    playoff = read_knockout(StageInput(playoff_bouts, is_over=stage.is_over, is_closed=stage.is_closed))
+    return _add_playoff(league, playoff)
+
+
+def _add_playoff(league: Verdict, playoff: Verdict) -> Verdict:
+    """Return the league's verdict with the playoff's players ahead. The others get places once it is finished."""
+    places: Places = {}
+    if playoff.is_finished:
+        all_places = rank_after(playoff.places, league.standing)
+        places = {player: place for player, place in all_places.items() if player in league.places}
+    is_playoff_of_league = len(league.standing) > 2 and playoff.standing.keys() <= league.standing.keys()
     return replace(
-        table,
-        standing=followed_by(playoff.standing, table.standing),
-        rounds=table.rounds + playoff.rounds,
-        places=(rest if is_decided else {}) | playoff.places,
-        is_proved=table.is_proved and playoff.is_proved and len(players) > 2 and playoff.standing.keys() <= players,
-        is_finished=is_decided,
+        league,
+        standing=rank_after(playoff.standing, league.standing),
+        rounds=league.rounds + playoff.rounds,
+        places=places | playoff.places,
+        is_proved=league.is_proved and playoff.is_proved and is_playoff_of_league,
+        is_finished=playoff.is_finished,
         trees=playoff.trees,
-        doubts=table.doubts + playoff.doubts,
+        doubts=league.doubts + playoff.doubts,
     )
 
 
-def _read(play: StageInput) -> Verdict:
-    bouts, rounds = play.bouts, in_rounds(play.bouts)
-    names = {x.winner_id: x.winner for x in bouts} | {x.loser_id: x.loser for x in bouts}
-    met, pairs = Counter(bout.pair for bout in bouts), len(names) * (len(names) - 1) // 2
-    is_even, has_ended = len(met) == pairs and len(set(met.values())) == 1, play.is_over or play.is_closed
-    played = {round_key(each.label) for each in rounds if each.label}
-    early = dict.fromkeys(x for x in play.byes if played and x.round and round_key(x.round) not in played)
-    byes = [] if is_even or play.is_group else [bye for bye in play.byes if bye not in early]
-    names |= {bye.player_id: bye.name for bye in byes}
-    numbered = [each for each in rounds_of(bouts).values() if each.phase is Phase.NUMBERED]
-    is_swiss = len(numbered) == len(bouts) and not (is_even or play.is_group)
-    whole = _seated(rounds if has_ended else rounds[:-1], play) if is_swiss else []
-    gaps = list(islice((Gap(x, names[x], r.label) for r, seen in whole for x in names if x not in seen), MOST_GAPS))
-    won_by_bye = Counter(bye.player_id for bye in byes if not bye.is_absent)
-    wins = Counter(bout.winner_id for bout in bouts) + won_by_bye
-    among_level = Counter(bout.winner_id for bout in bouts if wins[bout.winner_id] == wins[bout.loser_id])
-    standing = ranked({player: (-wins[player], -among_level[player]) for player in names})
+class _CompleteRound(NamedTuple):
+    """A round of a Swiss that is over, with the players who have a match or a bye in it."""
 
-    doubts, is_short = list(map(bye_or_absent, gaps[:20])), play.is_group and len(met) < pairs
-    if is_swiss or (play.is_group and not is_even and has_ended):
-        doubts += islice(repeated([each.bouts for each in rounds] if is_swiss else [bouts], is_swiss=is_swiss), 5)
-    doubts += map(stray_bye, list(early)[:20] if has_ended else ())
-    if is_short and has_ended:
-        doubts.append(missing(names, met, pairs - len(met)))
-    if is_short and not play.is_closed:
-        done, due = Counter(player for pair in met for player in pair), len(names) - 1
-    else:
-        done, due = Counter(player for _, seen in whole for player in seen), len(whole)
-    is_complete = is_even and len(names) > 2 and not play.is_awaited
-    places = _certain(standing, wins, {x: due - done[x] for x in names}) if has_ended or is_complete else {}
-    is_finished = play.is_closed or (1 in places.values() and not is_short)
-    is_proved = is_even or play.is_group or any(says_swiss(bout.stage) for bout in bouts)
-    if is_swiss and not is_proved:
-        is_proved = (
-            len(met) == len(bouts) and all(len(seen) >= len(names) - 1 for _, seen in whole) and _is_swiss(rounds)
+    label: str | None
+    seated: set[int]
+
+
+class _League:
+    """The bouts and byes of a table without its playoff. Each property works out one fact about them, once."""
+
+    def __init__(self, stage: StageInput) -> None:
+        self.stage = stage
+        self.bouts = stage.bouts
+        self.has_ended = stage.is_over or stage.is_closed
+
+    def verdict(self) -> Verdict:
+        """Return the league's standing, places and doubts."""
+        won_by_bye = Counter(bye.player_id for bye in self.counted_byes if not bye.is_absent)
+        wins = Counter(bout.winner_id for bout in self.bouts) + won_by_bye
+        wins_among_level = Counter(bout.winner_id for bout in self.bouts if wins[bout.winner_id] == wins[bout.loser_id])
+        standing = rank({player: (-wins[player], -wins_among_level[player]) for player in self.names})
+        has_ended_by_itself = self.is_round_robin and len(self.names) > 2 and not self.stage.is_awaited
+        places: Places = {}
+        if self.has_ended or has_ended_by_itself:
+            places = _certain_places(standing, wins, self._possible_further_wins())
+        gaps = list(islice(self._gaps(), MOST_GAPS))
+        return Verdict(
+            standing=standing,
+            rounds=self.rounds,
+            places=places,
+            is_proved=self._is_proved(),
+            is_finished=self.stage.is_closed or (1 in places.values() and not self.is_incomplete_group),
+            grid=self.rounds,
+            doubts=list(self._doubts(gaps)),
+            gaps=gaps,
+            won_by_bye=won_by_bye,
         )
-    return Verdict(
-        standing, rounds, places, is_proved, is_finished, grid=rounds, doubts=doubts, gaps=gaps, won_by_bye=won_by_bye
+
+    @cached_property
+    def rounds(self) -> list[PlayedRound]:
+        """Return the bouts, round by round."""
+        return in_rounds(self.bouts)
+
+    @cached_property
+    def meetings(self) -> Counter[frozenset[int]]:
+        """Return how often each pair has met."""
+        return Counter(bout.pair for bout in self.bouts)
+
+    @cached_property
+    def unmet_pairs(self) -> int:
+        """Return the number of pairs who have not met, among those who have played."""
+        players = len(players_of(self.bouts))
+        return players * (players - 1) // 2 - len(self.meetings)
+
+    @cached_property
+    def is_round_robin(self) -> bool:
+        """Return whether everyone has met everyone else, and equally often."""
+        return self.unmet_pairs == 0 and len(set(self.meetings.values())) == 1
+
+    @cached_property
+    def is_incomplete_group(self) -> bool:
+        """Return whether it is a group in which some have not met."""
+        return self.stage.is_group and self.unmet_pairs > 0
+
+    @cached_property
+    def is_swiss(self) -> bool:
+        """Return whether it is read as a Swiss: all its rounds are numbered, and it is no group or round robin."""
+        numbered = [each for each in rounds_of(self.bouts).values() if each.phase is Phase.NUMBERED]
+        return len(numbered) == len(self.bouts) and not (self.is_round_robin or self.stage.is_group)
+
+    @cached_property
+    def stray_byes(self) -> list[Bye]:
+        """Return the byes in a round in which nobody has played, where the bouts have rounds at all."""
+        played = {round_key(each.label) for each in self.rounds if each.label}
+        if not played:
+            return []
+        return [bye for bye in self.stage.byes if bye.round and round_key(bye.round) not in played]
+
+    @cached_property
+    def counted_byes(self) -> list[Bye]:
+        """Return the byes and absences that count. In a group or a round robin, none does."""
+        if self.is_round_robin or self.stage.is_group:
+            return []
+        strays = set(self.stray_byes)
+        return [bye for bye in self.stage.byes if bye not in strays]
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """Return the name of everyone who has a bout or a bye that counts, by player id."""
+        return names_of(self.bouts) | {bye.player_id: bye.name for bye in self.counted_byes}
+
+    @cached_property
+    def complete_rounds(self) -> list[_CompleteRound]:
+        """Return a Swiss's rounds, without the last one while it may be under way. Another league has none."""
+        if not self.is_swiss:
+            return []
+        rounds = self.rounds if self.has_ended else self.rounds[:-1]
+        by_key = {round_key(each.label): _CompleteRound(each.label, players_of(each.bouts)) for each in rounds}
+        for bye in self.stage.byes:
+            if complete := by_key.get(round_key(bye.round)):
+                complete.seated.add(bye.player_id)
+        return list(by_key.values())
+
+    def _gaps(self) -> Iterator[Gap]:
+        """Yield a gap for each player who has neither a match nor a bye in a complete round."""
+        for label, seated in self.complete_rounds:
+            for player, name in self.names.items():
+                if player not in seated:
+                    yield Gap(player, name, label)
+
+    def _possible_further_wins(self) -> dict[int, int]:
+        """Return how many wins each player may yet get: from a group's missing matches, or from gaps that are byes."""
+        if self.is_incomplete_group and not self.stage.is_closed:
+            due = len(self.names) - 1
+            done = Counter(player for pair in self.meetings for player in pair)
+        else:
+            due = len(self.complete_rounds)
+            done = Counter(player for complete in self.complete_rounds for player in complete.seated)
+        return {player: due - done[player] for player in self.names}
+
+    def _is_proved(self) -> bool:
+        """Return whether it is surely a table: by its label, as a round robin, or by looking just like a Swiss.
+
+        In a Swiss no pair meets twice, nobody plays twice in a round, a round lacks at most one, and a loser plays on.
+        """
+        if self.is_round_robin or self.stage.is_group or any(says_swiss(bout.stage) for bout in self.bouts):
+            return True
+        return (
+            self.is_swiss
+            and len(self.meetings) == len(self.bouts)
+            and not has_anyone_twice_in_a_round(self.rounds)
+            and all(len(complete.seated) >= len(self.names) - 1 for complete in self.complete_rounds)
+            and any(breaches_in_order(bouts_in(self.rounds), lives=1))
+        )
+
+    def _doubts(self, gaps: Sequence[Gap]) -> Iterator[Doubt]:
+        """Yield the first few doubts of each kind: about gaps, extra matches, stray byes and missing matches."""
+        yield from map(_bye_or_absent, gaps[:_MOST_DOUBTS_ABOUT_BYES])
+        if self.is_swiss:
+            yield from islice(_second_bouts_in_a_round(self.rounds), _MOST_EXTRA_MATCHES)
+        if not self.has_ended:
+            return
+        if self.stage.is_group and not self.is_round_robin:
+            yield from islice(_second_meetings(self.bouts), _MOST_EXTRA_MATCHES)
+        yield from map(_stray_bye, self.stray_byes[:_MOST_DOUBTS_ABOUT_BYES])
+        if self.is_incomplete_group:
+            yield _missing_match(self.names, self.meetings, self.unmet_pairs)
+
+
+class _WinRanges:
+    """The fewest and the most wins that each of some players may end with."""
+
+    def __init__(self, ranges: Sequence[tuple[int, int]]) -> None:
+        self._fewest = sorted(fewest for fewest, _ in ranges)
+        self._most = sorted(most for _, most in ranges)
+
+    def count_overlapping(self, fewest: int, most: int) -> int:
+        """Return how many of the players may end with a number of wins from `fewest` to `most`."""
+        return bisect_right(self._fewest, most) - bisect_left(self._most, fewest)
+
+
+def _certain_places(standing: Places, wins: Counter[int], further_wins: Mapping[int, int]) -> Places:
+    """Return the places in the standing that none of the wins which may yet be added can change."""
+    ranges = {player: (wins[player], wins[player] + further_wins[player]) for player in standing}
+    everyone = _WinRanges(list(ranges.values()))
+    undecided = _WinRanges([ranges[player] for player in standing if further_wins[player]])
+    places = {}
+    for player, place in standing.items():
+        if further_wins[player]:
+            rivals = everyone.count_overlapping(*ranges[player]) - 1  # The player's own range is among them.
+        else:
+            rivals = undecided.count_overlapping(*ranges[player])
+        if rivals == 0:
+            places[player] = place
+    return places
+
+
+def _second_bouts_in_a_round(rounds: Iterable[PlayedRound]) -> Iterator[Doubt]:
+    """Yield a doubt for each bout with a player who has already played in that round."""
+    for played in rounds:
+        first_bouts: dict[int, int] = {}
+        for bout in played.bouts:
+            earlier = [first_bouts[player] for player in bout.pair if player in first_bouts]
+            if earlier:
+                yield _extra_match(bout.id, min(earlier))
+            for player in bout.pair:
+                first_bouts.setdefault(player, bout.id)
+
+
+def _second_meetings(bouts: Iterable[Bout]) -> Iterator[Doubt]:
+    """Yield a doubt for each bout between two who have already met."""
+    first_bouts: dict[frozenset[int], int] = {}
+    for bout in bouts:
+        if bout.pair in first_bouts:
+            yield _extra_match(bout.id, first_bouts[bout.pair])
+        else:
+            first_bouts[bout.pair] = bout.id
+
+
+def _extra_match(match_id: int, first_id: int) -> Doubt:
+    """Return the doubt about a match that is one too many, beside an earlier one."""
+    finding = warning(
+        "extra_match",
+        "{where}Match {match_id} is one too many, beside match {first}. Check the stage and the round.",
+        match_id=match_id,
+        first=first_id,
     )
+    return Doubt(finding, (first_id, match_id))
 
 
-def _seated(rounds: Sequence[PlayedRound], play: StageInput) -> list[tuple[PlayedRound, set[int]]]:
-    """Each round with those who have a match or a bye in it."""
-    found = {round_key(each.label): (each, players_of(each.bouts)) for each in rounds}
-    for bye in (each for each in play.byes if round_key(each.round) in found):
-        found[round_key(bye.round)][1].add(bye.player_id)
-    return list(found.values())
+def _stray_bye(bye: Bye) -> Doubt:
+    """Return the doubt about a bye in a round in which nobody has played."""
+    finding = warning(
+        "stray_bye",
+        "{where}Nobody has played in the round “{round}”, so the bye of {name} does not count.",
+        name=bye.name,
+        round=bye.round,
+        bye_id=bye.id,
+    )
+    return Doubt(finding)
 
 
-def _is_swiss(rounds: Sequence[PlayedRound]) -> bool:
-    """Nobody plays twice in a round, and a loser plays on."""
-    bouts: list[Bout] = [bout for each in rounds for bout in each.bouts]
-    return sum(len(players_of(each.bouts)) for each in rounds) == 2 * len(bouts) and any(after_the_last_loss(bouts, 1))
+def _bye_or_absent(gap: Gap) -> Doubt:
+    """Return the doubt about a player who has neither a match nor a bye in a round."""
+    finding = warning(
+        "bye_or_absent",
+        "{where}{name} has no match in the round “{round}”. The host must mark a bye or an absence.",
+        name=gap.name,
+        round=gap.round,
+        player_id=gap.player_id,
+    )
+    return Doubt(finding)
 
 
-def _certain(standing: Places, wins: Counter[int], open_wins: Mapping[int, int]) -> Places:
-    """The places that none of the wins which may yet be added can change."""
-
-    def ends(players: Sequence[int]) -> tuple[list[int], list[int]]:
-        return sorted(wins[x] for x in players), sorted(wins[x] + open_wins[x] for x in players)
-
-    everyone, doubtful = ends(list(standing)), ends([x for x in standing if open_wins[x]])
-
-    def is_clear(player: int) -> bool:
-        least, most = everyone if open_wins[player] else doubtful
-        within_reach = bisect_right(least, wins[player] + open_wins[player]) - bisect_left(most, wins[player])
-        return within_reach == bool(open_wins[player])
-
-    return {player: place for player, place in standing.items() if is_clear(player)}
+def _missing_match(names: Mapping[int, str], meetings: Mapping[frozenset[int], int], count: int) -> Doubt:
+    """Return the doubt about a group that lacks `count` matches. It names the first pair who have not met."""
+    one, other = next(pair for pair in combinations(sorted(names), 2) if frozenset(pair) not in meetings)
+    finding = warning(
+        "missing_match",
+        "{where}{one} and {other} have not met, and the group lacks {count:match|matches} in all. "
+        "Enter a match that was not played as a walkover, or enter the places.",
+        one=names[one],
+        other=names[other],
+        count=count,
+    )
+    return Doubt(finding)

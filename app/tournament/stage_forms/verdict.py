@@ -1,4 +1,4 @@
-"""The one interface of the forms: each is a function from a `StageInput` to a `Verdict`."""
+"""The one interface of the stage forms: each is a function from a `StageInput` to a `Verdict`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,6 +31,8 @@ class StageInput(NamedTuple):
 
 
 class Doubt(NamedTuple):
+    """A warning about a draw, and the matches that it concerns."""
+
     fault: Fault
     """Its sentence starts with `{where}`, which `findings` fills in."""
     match_ids: tuple[int, ...] = ()
@@ -54,24 +56,29 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """What one stage form makes of a stage's bouts."""
+
     standing: Places
     """Everyone's order so far. One who is still in stands where the next loss would put them."""
     rounds: list[PlayedRound]
     places: Places = field(default_factory=dict)
     """Those that can no longer change."""
     is_proved: bool = False
-    """The form accounts for every bout."""
+    """The stage form accounts for every bout."""
     is_finished: bool = False
     out: set[int] | None = None
-    """Those who have been put out. None in a form that puts nobody out."""
+    """Those who have been put out. None in a stage form that puts nobody out."""
     trees: list[Tree] = field(default_factory=list)
     grid: list[PlayedRound] = field(default_factory=list)
     """The rounds that are shown as a table, and not as a bracket."""
     doubts: list[Doubt] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     won_by_bye: Counter[int] = field(default_factory=Counter)
+    """How many wins each player has got from byes."""
     casual: list[Bout] = field(default_factory=list)
+    """The bouts that are no part of the draw."""
 
     @property
     def winners(self) -> set[int]:
+        """Return the ids of those who are certain of first place."""
         return {player for player, place in self.places.items() if place == 1}
