@@ -168,7 +168,7 @@ def _check_score_line(match: CheckedMatch, game: GameRecord, previous_drift: tup
         wrong_score = fault(
             "wrong_running_score",
             "The score is given as {given}, but the games before add up to {score}.",
-            given=f"{written_left}-{written_right}",
+            given=str(Score.start(0, game.score)),
             score=str(match.score),
         )
         _add_finding(match, game, wrong_score)
