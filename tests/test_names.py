@@ -1,5 +1,6 @@
 import random
 import unicodedata
+from itertools import combinations
 
 import pytest
 from rapidfuzz.distance import OSA
@@ -8,7 +9,7 @@ from app.names import closest_indexes, fold, is_garbled, name_key, name_pattern,
 from app.services.players.name_checks import why_doubted
 
 
-def test_norwegian_order():
+def test_the_norwegian_letters_sort_after_z_and_other_accents_with_their_base_letter():
     names = [
         "Anders",
         "Émile",
@@ -30,7 +31,7 @@ def test_norwegian_order():
 @pytest.mark.parametrize(
     "written", ["BJØRN ÅS", " bjørn\u00a0 ås ", "Ås, Bjørn", unicodedata.normalize("NFD", "Bjørn Ås")]
 )
-def test_one_name_in_other_forms(written):
+def test_case_spacing_and_surname_first_do_not_make_another_name(written):
     assert name_key(written) == name_key("Bjørn Ås")
 
 
@@ -42,23 +43,27 @@ def test_other_spellings_are_near_but_never_equal():
 @pytest.mark.parametrize(
     ("other", "is_slip"),
     [
-        *(
-            (each, [True])
-            for each in ("Kari Nordman", "Kari Nordmnan", "Mari Nordmann", "Nordmann Kari", "KariNordmann")
-        ),
-        *((each, [False]) for each in ("Kari Anne Nordmann", "Kari Nordmann (Oslo)")),
-        *((each, []) for each in ("Ole Nordmann", "Mari Nordman")),
+        ("Kari Nordman", [True]),
+        ("Kari Nordmnan", [True]),
+        ("Mari Nordmann", [True]),
+        ("Nordmann Kari", [True]),
+        ("KariNordmann", [True]),
+        ("Kari Anne Nordmann", [False]),
+        ("Kari Nordmann (Oslo)", [False]),
+        ("Ole Nordmann", []),
+        ("Mari Nordman", []),
     ],
 )
-def test_near_names(other, is_slip):
+def test_names_are_near_when_one_slip_or_one_more_word_tells_them_apart(other, is_slip):
     assert [each.is_slip for each in near_pairs([fold("Kari Nordmann"), fold(other)], 1)] == is_slip
 
 
 def test_a_slip_is_what_rapidfuzz_counts_as_one_edit():
     dice = random.Random(1)
     names = sorted({"".join(dice.choices("abcd", k=dice.randint(3, 5))) for _ in range(300)})
-    expected = {(x, y) for y in range(len(names)) for x in range(y) if OSA.distance(names[x], names[y]) == 1}
-    assert {each[:2] for each in near_pairs(names)} == expected
+    pairs = combinations(range(len(names)), 2)
+    expected = {(earlier, later) for earlier, later in pairs if OSA.distance(names[earlier], names[later]) == 1}
+    assert {(pair.earlier, pair.later) for pair in near_pairs(names)} == expected
 
 
 def test_a_name_is_found_in_running_text_but_not_inside_a_word():
@@ -67,9 +72,9 @@ def test_a_name_is_found_in_running_text_but_not_inside_a_word():
 
 
 def test_a_whole_word_is_closer_than_a_part_of_one():
-    assert closest_indexes("Ås", [fold(x) for x in ("Åse Doblehaug", "Håkon Primeås", "Åse Primebø", "Bjørn Ås")]) == [
-        3
-    ]
+    assert closest_indexes(
+        "Ås", [fold(name) for name in ("Åse Doblehaug", "Håkon Primeås", "Åse Primebø", "Bjørn Ås")]
+    ) == [3]
 
 
 REAL_NAMES = """

@@ -15,49 +15,53 @@ from tests.support import oracle
 
 @pytest.fixture(scope="module")
 def sound(club_log):
-    """The history, and its list as it would be printed."""
+    """Return the club's history, and its list as it would be printed."""
     ids = {}
-    results = [
-        (n, *(ids.setdefault(row[side], len(ids) + 1) for side in ("winner", "loser")), int(row["length"]))
-        for n, row in enumerate(club_log, start=1)
-    ]
+    results = []
+    for match_id, row in enumerate(club_log, start=1):
+        winner = ids.setdefault(row["winner"], len(ids) + 1)
+        loser = ids.setdefault(row["loser"], len(ids) + 1)
+        results.append((match_id, winner, loser, int(row["length"])))
     days = [date.fromisoformat(row["date"]) for row in club_log]
     careers = oracle.careers(each[1:] for each in results)
     printed = {key: PrintedFigures(float(round(each.rating, 1)), each.matches) for key, each in careers.items()}
     return History(dict.fromkeys(ids.values()), Regulations(), [], results, days), printed
 
 
-def traced(sound, dice, kinds):
-    """How many of the planted faults are among the first three suspects."""
+def plant_and_trace(sound, dice, kinds):
+    """Plant a fault of each kind, and return how many of them are among the first three suspects."""
     history, printed = sound
-    results, days, planted = list(history.results), list(history.days), []
-    for place, kind in zip(sorted(dice.sample(range(len(results)), len(kinds)), reverse=True), kinds, strict=True):
-        match_id, winner, loser, length = results[place]
+    results, days = list(history.results), list(history.days)
+    planted = []
+    positions = sorted(dice.sample(range(len(results)), len(kinds)), reverse=True)
+    for position, kind in zip(positions, kinds, strict=True):
+        match_id, winner, loser, length = results[position]
         planted.append((kind, {winner, loser}))
         if kind == "missing":
-            del results[place], days[place]
+            del results[position], days[position]
         elif kind == "doubled":
-            results.insert(place, (10_000 + match_id, winner, loser, length))
-            days.insert(place, days[place])
+            results.insert(position, (10_000 + match_id, winner, loser, length))
+            days.insert(position, days[position])
         else:
-            results[place] = match_id, loser, winner, length
-    found = [each.kind_and_players for each in trace(replace(history, results=results, days=days), printed, 0.05)[:3]]
-    return sum(each in found for each in planted)
+            results[position] = match_id, loser, winner, length
+    suspects = trace(replace(history, results=results, days=days), printed, 0.05)
+    first_three = [suspect.kind_and_players for suspect in suspects[:3]]
+    return sum(fault in first_three for fault in planted)
 
 
 KINDS = ["missing", "doubled", "swapped"]
 
 
-def test_single_faults(sound):
+def test_a_single_fault_is_nearly_always_found(sound):
     dice = random.Random(1996)
-    assert sum(traced(sound, dice, [kind]) for kind in KINDS * 30) >= 0.95 * 90
+    assert sum(plant_and_trace(sound, dice, [kind]) for kind in KINDS * 30) >= 0.95 * 90
 
 
-def test_three_faults_at_once(sound):
+def test_of_three_faults_at_once_two_are_usually_found(sound):
     dice = random.Random(1996)
-    found = [traced(sound, dice, dice.sample(KINDS, 3)) for _ in range(10)]
+    found = [plant_and_trace(sound, dice, dice.sample(KINDS, 3)) for _ in range(10)]
     assert sum(found) >= 2 * len(found)
-    assert sum(each >= 2 for each in found) >= 8
+    assert sum(count >= 2 for count in found) >= 8
 
 
 def test_a_list_that_agrees_gives_no_suspect(sound):
@@ -76,20 +80,31 @@ def test_an_only_match_may_be_the_one_too_many():
     assert [each.kind_and_players for each in found] == [("doubled", {1, 2})]
 
 
+def tiny_history(dice):
+    """Return a random history of a few matches over four days, with checkpoints and a change of regulation."""
+    days = [date(2025, 3, day) for day in range(1, 5)]
+    match_ids = range(1, dice.randint(2, 5))
+    results = [(match_id, *dice.sample(range(1, 5), 2), dice.choice([1, 7, 25])) for match_id in match_ids]
+    checkpoint_days = {player: dice.choice(days) for player in dice.sample(range(1, 6), dice.randrange(3))}
+    checkpoints = sorted(
+        Checkpoint(day, dice.random() < 0.5, player, player, 1600, 2, days[0])
+        for player, day in checkpoint_days.items()
+    )
+    starts = {player: dice.choice([None, None, 1400]) for player in range(1, 6)}
+    regulations = Regulations([(None, {}), (dice.choice(days), {"start_rating": dice.choice([1500, 1000])})])
+    return History(starts, regulations, checkpoints, results, sorted(dice.choices(days, k=len(results))))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_any_list_beside_a_tiny_archive_gets_suspects_from_that_archive(seed):
-    dice, days = random.Random(seed), [date(2025, 3, n) for n in range(1, 5)]
+    dice = random.Random(seed)
     for _ in range(25):
-        results = [(n, *dice.sample(range(1, 5), 2), dice.choice([1, 7, 25])) for n in range(1, dice.randint(2, 5))]
-        own = [(key, dice.choice(days)) for key in dice.sample(range(1, 6), dice.randrange(3))]
-        checkpoints = sorted(Checkpoint(day, dice.random() < 0.5, key, key, 1600, 2, days[0]) for key, day in own)
-        starts = {key: dice.choice([None, None, 1400]) for key in range(1, 6)}
-        regulations = Regulations([(None, {}), (dice.choice(days), {"start_rating": dice.choice([1500, 1000])})])
-        history = History(starts, regulations, checkpoints, results, sorted(dice.choices(days, k=len(results))))
+        history = tiny_history(dice)
         printed = {
-            key: PrintedFigures(dice.choice([1500, dice.randint(900, 1900)]), dice.choice([None, 0, 1, 5]))
-            for key in dice.sample(range(1, 6), dice.randint(1, 5))
+            player: PrintedFigures(dice.choice([1500, dice.randint(900, 1900)]), dice.choice([None, 0, 1, 5]))
+            for player in dice.sample(range(1, 6), dice.randint(1, 5))
         }
-        stored = [each.result for each in trace(history, printed, 0.5) if each.kind in ("doubled", "swapped")]
+        suspects = trace(history, printed, 0.5)
+        stored = [suspect.result for suspect in suspects if suspect.kind in ("doubled", "swapped")]
         assert len(set(stored)) == len(stored)
-        assert set(stored) <= set(results)
+        assert set(stored) <= set(history.results)

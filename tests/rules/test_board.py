@@ -12,7 +12,7 @@ ROLLS = list(combinations_with_replacement(range(1, 7), 2))
 
 
 def position(own, other=None):
-    """Both sides' points as the player on roll numbers them."""
+    """Return a position, given both sides' points as the player on roll numbers them."""
     return Position(checkers(own), checkers({25 - point or BAR: count for point, count in (other or {}).items()}))
 
 
@@ -34,7 +34,7 @@ def test_the_start_has_447_plays():
         ({6: 1, 3: 1}, (1,), (5, 5), [{6: 1, 3: 1}]),  # A large die serves only the rearmost checker.
     ],
 )
-def test_positions(own, closed, roll, plays):
+def test_a_roll_allows_just_these_plays(own, closed, roll, plays):
     other = dict.fromkeys(closed, 2)
     assert legal_plays(position(own, other), roll) == {position(play, other) for play in plays}
 
@@ -52,19 +52,24 @@ def test_a_lone_checker_is_hit():
         ({25: 1, 19: 14}, Kind.BACKGAMMON),
     ],
 )
-def test_how_a_game_is_won(loser, kind):
+def test_the_losers_checkers_decide_the_kind_of_win(loser, kind):
     assert position({}, loser).won() is kind
 
 
 def _from_random_play(count):
-    """Every other game starts with a closed board against two checkers on the bar."""
+    """Yield at least `count` positions from random games, each with a roll.
+
+    About half the games start with a closed board against two checkers on the bar.
+    """
     dice = random.Random(1996)
     closed = position(dict.fromkeys(range(1, 7), 2) | {24: 3}, {25: 2, 12: 5, 19: 8}).turned()
     while count > 0:
         now = dice.choice([START, closed])
         while not now.turned().won():
-            yield now, (roll := (dice.randint(1, 6), dice.randint(1, 6)))
-            now, count = dice.choice(sorted(legal_plays(now, roll))).turned(), count - 1
+            roll = (dice.randint(1, 6), dice.randint(1, 6))
+            yield now, roll
+            now = dice.choice(sorted(legal_plays(now, roll))).turned()
+            count -= 1
 
 
 def test_the_plays_equal_those_of_bgsage_in_20000_positions():
@@ -79,12 +84,15 @@ def test_the_plays_equal_those_of_bgsage_in_20000_positions():
 
 
 def test_a_written_play_passes_exactly_when_it_leaves_a_legal_position():
-    dice, verdicts = random.Random(7), Counter()
+    dice = random.Random(7)
+    verdicts = Counter()
     for now, roll in _from_random_play(4000):
         points = [point for point in range(1, 26) if now.own[point]]
         steps = roll * 2 if roll[0] == roll[1] else roll
         starts = [dice.choice(points[-3:]) for _ in steps]
-        moves = [(start, max(start - die, 0)) for start, die in zip(starts, steps, strict=True)][dice.random() < 0.2 :]
+        moves = [(start, max(start - die, 0)) for start, die in zip(starts, steps, strict=True)]
+        if dice.random() < 0.2:
+            del moves[0]
         after, objection = judge_play(now, roll, moves, "")
         assert (objection is None) == (after in legal_plays(now, roll)), (now, roll, moves)
         verdicts[objection is None] += 1

@@ -6,15 +6,19 @@ HIGHEST = 200
 
 
 def endings(length):
-    """Every final score, by searching all sequences of games. It shares nothing with the rules."""
-    with_cube = {cube * factor for cube in (2**n for n in range(9)) for factor in (1, 2, 3)}
-    found, seen, waiting = set(), set(), [(0, 0, "crawford" if length == 1 else "before")]
+    """Return every final score, by searching all sequences of games. It shares nothing with the rules."""
+    with_cube = {2**doubles * factor for doubles in range(9) for factor in (1, 2, 3)}
+    found = set()
+    seen = set()
+    waiting = [(0, 0, "crawford" if length == 1 else "before")]
     while waiting:
-        if (state := waiting.pop()) in seen:
+        state = waiting.pop()
+        if state in seen:
             continue
         seen.add(state)
         one, other, phase = state
-        for points in (1, 2, 3) if phase == "crawford" else with_cube:
+        game_values = (1, 2, 3) if phase == "crawford" else with_cube
+        for points in game_values:
             for gainer, rest in ((one + points, other), (other + points, one)):
                 if gainer >= length:
                     found |= {(gainer, rest), (length, rest)}
@@ -22,7 +26,7 @@ def endings(length):
                     waiting.append((gainer, rest, "crawford" if gainer == length - 1 else "before"))
                 else:
                     waiting.append((gainer, rest, "after"))
-    return {score for score in found if score[0] <= HIGHEST}
+    return {(winner, loser) for winner, loser in found if winner <= HIGHEST}
 
 
 @pytest.mark.parametrize("length", [*range(1, 18), 21, 25])
@@ -56,5 +60,5 @@ def test_final_scores_equal_a_brute_force_search(length):
         (7, "walkover", 7, 0, ["walkover_score"]),
     ],
 )
-def test_scores(length, outcome, winner, loser, expected):
+def test_a_score_must_be_possible_for_the_length_and_the_outcome(length, outcome, winner, loser, expected):
     assert [each.code for each in check_score(length, Outcome(outcome), winner, loser)] == expected

@@ -5,10 +5,12 @@ from app.rules.scoring import Kind, Side
 
 
 def game(text):
-    """`2` and `-2` are points for and against the winner. `-2:gammon` is a cube and a kind."""
+    """Return one game. `2` and `-2` are points for and against the winner, `-2:gammon` a cube and kind."""
     number, _, kind = text.partition(":")
-    side, size = Side.RIGHT if number.startswith("-") else Side.LEFT, abs(int(number))
-    return Game(side, cube=size, kind=Kind(kind)) if kind else Game(side, size)
+    side = Side.RIGHT if number.startswith("-") else Side.LEFT
+    if kind:
+        return Game(side, cube=abs(int(number)), kind=Kind(kind))
+    return Game(side, points=abs(int(number)))
 
 
 @pytest.mark.parametrize(
@@ -39,8 +41,9 @@ def game(text):
         (3, "4", {"outcome": Outcome.WALKOVER}, [("walkover_score", None)]),
     ],
 )
-def test_scoresheets(length, games, facts, expected):
-    found = check_scoresheet(length, games=[*map(game, games.split())], **{"outcome": Outcome.PLAYED} | facts)
+def test_a_scoresheet_must_be_a_legal_way_to_the_result(length, games, facts, expected):
+    arguments = {"outcome": Outcome.PLAYED} | facts
+    found = check_scoresheet(length, games=[game(text) for text in games.split()], **arguments)
     assert [(each.code, each.game) for each in found] == expected
 
 

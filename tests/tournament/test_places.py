@@ -1,4 +1,8 @@
-"""One case a line. `A>B:F` says that A beat B in the round F."""
+"""The places, doubts and brackets that follow from some matches.
+
+There is one case a line. `A>B:F` says that A beat B in the round F, and `A1 B?` that A came first and B has no
+place yet.
+"""
 
 import re
 from itertools import pairwise
@@ -21,27 +25,39 @@ from tests.support import draws
 DICE = st.randoms(use_true_random=True)
 
 
-def event_class(text, form=None, entrants="", is_over=True, **said):
-    """A stage may follow the round: `A>B::Gruppe`."""
+def event_class(text, stage_form=None, entrants="", is_over=True, entered=()):
+    """Return the class that the matches in `text` make. A stage may follow the round: `A>B::Gruppe`."""
     bouts = []
     for number, word in enumerate(text.split(), start=1):
-        (winner, _, loser), round_, stage = [*word.split(":"), "", ""][:3]
-        bouts.append(Bout(number, ord(winner), ord(loser), winner, loser, round_ or None, stage or None))
-    said |= {"entrants": [Entrant(None, ord(each), each) for each in entrants]}
-    said |= {"declared": [DeclaredStage(None, None, None, form)] if form else []}
-    return read_classes(bouts, Declarations(**said), is_over=is_over)[0]
+        players, _, labels = word.partition(":")
+        winner, loser = players.split(">")
+        round_label, _, stage = labels.partition(":")
+        bouts.append(Bout(number, ord(winner), ord(loser), winner, loser, round_label or None, stage or None))
+    declarations = Declarations(
+        entered=entered,
+        declared=[DeclaredStage(None, None, form=stage_form)] if stage_form else [],
+        entrants=[Entrant(None, ord(name), name) for name in entrants],
+    )
+    return read_classes(bouts, declarations, is_over=is_over)[0]
 
 
 def doubts(found, is_over=True):
+    """Return the doubts about all the stages of a class."""
     return [doubt for stage in found.stages for doubt in doubts_about(found, stage, is_over=is_over)]
 
 
-def places(thing):
-    return " ".join(f"{each.name}{each.place or '?'}" for each in thing.placings)
+def doubt_codes(found):
+    """Return the codes of the doubts about a class whose event is over."""
+    return [doubt.fault.code for doubt in doubts(found)]
+
+
+def places(class_or_stage):
+    """Return the placings as text, such as `A1 B2 C?`."""
+    return " ".join(f"{placing.name}{placing.place or '?'}" for placing in class_or_stage.placings)
 
 
 # fmt: off
-CASES = {
+KNOCKOUTS = {
     "one match":                      ("A>B",                                       "A1 B2"),
     "a bye":                          ("B>C A>B",                                   "A1 B2 C3"),
     "the final written first":        ("A>B:F A>C:SF B>D:SF",                       "A1 B2 C3 D3"),
@@ -94,7 +110,7 @@ UNCLEAR = {
     "a playoff without the leader":   "A>C:SF B>D:SF A>B:F C>D::Playoff",
     "two cups in one class":          "A>B:F:Herrer C>D:F:Damer",
 }
-# The form that is declared, the entrants, the matches on an event's day, and the places so far.
+# The stage form that is declared, the entrants, the matches on an event's day, and the places so far.
 UNDER_WAY = [
     (None,       "",            "A>B:1",                      "A? B?"),
     (None,       "",            "A>B:1 C>D:1 E>F:1",          "A? C? E? B? D? F?"),
@@ -149,58 +165,67 @@ KINDS = {
 # fmt: on
 
 
-@pytest.mark.parametrize("name", [*CASES, *TABLES])
-def test_the_places_of_a_stage(name):
-    text, expected = (CASES | TABLES)[name]
+@pytest.mark.parametrize("name", [*KNOCKOUTS, *TABLES])
+def test_a_stages_matches_give_its_stage_form_and_its_places(name):
+    text, expected = (KNOCKOUTS | TABLES)[name]
     (stage,) = event_class(text).stages
     assert places(stage) == expected
-    assert stage.form == ("knockout" if name in CASES else "table")
+    assert stage.form == ("knockout" if name in KNOCKOUTS else "table")
     assert stage.finished == ("1" in expected)
 
 
 @pytest.mark.parametrize("text", CLASSES)
-def test_the_places_of_a_class(text):
+def test_the_stages_of_a_class_together_give_its_places(text):
     assert places(event_class(text)) == CLASSES[text]
 
 
-def test_an_event_that_is_over_has_a_winner_without_a_few_entrants_and_not_without_half():
-    assert places(event_class("A>C B>D A>B", "knockout", "ABCDE")) == "A1 B2 C3 D3"
-    lacking = event_class("A>C:1", "knockout", "ABCDEFGH")
-    assert (lacking.main.winners, [each.fault.code for each in doubts(lacking)]) == ([], ["no_winner"])
+def test_an_event_that_is_over_has_a_winner_though_a_few_entrants_stayed_away():
+    assert places(event_class("A>C B>D A>B", "knockout", entrants="ABCDE")) == "A1 B2 C3 D3"
+
+
+def test_an_event_that_is_over_has_no_winner_while_half_the_draw_is_missing():
+    found = event_class("A>C:1", "knockout", entrants="ABCDEFGH")
+    assert found.main.winners == []
+    assert doubt_codes(found) == ["no_winner"]
 
 
 @pytest.mark.parametrize("name", UNCLEAR)
-def test_matches_that_prove_no_form_give_no_places(name):
+def test_matches_that_prove_no_stage_form_give_no_places(name):
     found = event_class(UNCLEAR[name])
-    assert (found.main.form, found.main.finished) == ("unclear", False)
-    assert {each.place for each in found.placings} == {None}
-    assert doubts(found)[-1].fault.code == "unclear_form"
+    assert found.main.form == "unclear"
+    assert found.main.finished is False
+    assert {placing.place for placing in found.placings} == {None}
+    assert doubt_codes(found)[-1] == "unclear_form"
 
 
-@pytest.mark.parametrize(("form", "entrants", "text", "expected"), UNDER_WAY)
-def test_a_stage_under_way_claims_only_what_is_known(form, entrants, text, expected):
-    found = event_class(text, form, entrants, is_over=False)
+@pytest.mark.parametrize(("stage_form", "entrants", "text", "expected"), UNDER_WAY)
+def test_a_stage_under_way_claims_only_what_is_known(stage_form, entrants, text, expected):
+    found = event_class(text, stage_form, entrants, is_over=False)
     assert sorted(places(found).split()) == sorted(expected.split())
     if entrants and found.main.form != "table":
-        assert [f"{x.name}?" for x in sorted(found.still_in, key=lambda x: x.name)] == sorted(
-            re.findall(r".\?", expected)
-        )
+        without_place = re.findall(r"(.)\?", expected)
+        assert sorted(placing.name for placing in found.still_in) == sorted(without_place)
     else:
         assert found.still_in is None
 
 
 @pytest.mark.parametrize(
-    ("form", "text", "expected", "match_ids"),
+    ("stage_form", "text", "expected", "match_ids"),
     [
         ("knockout", "A>B C>D A>C B>E", "A1 C2 B3 D3 E?", (1, 4)),
-        ("knockout", "B>A:QF A>C:SF A>D:F", "", (1, 2)),
+        ("knockout", "B>A:QF A>C:SF A>D:F", None, (1, 2)),
         ("double_elimination", "A>B A>B B>C A>C", "A1 C2 B3", (2, 3)),
     ],
 )
-def test_a_match_that_breaks_a_declared_form_is_named(form, text, expected, match_ids):
-    found = event_class(text, form)
-    assert places(found) == expected if expected else not found.main.winners
-    assert [(x.fault.code, x.match_ids) for x in doubts(found)][:1] == [("plays_on_after_loss", match_ids)]
+def test_a_match_that_breaks_a_declared_stage_form_is_named(stage_form, text, expected, match_ids):
+    found = event_class(text, stage_form)
+    if expected:
+        assert places(found) == expected
+    else:
+        assert not found.main.winners
+    first_doubt = doubts(found)[0]
+    assert first_doubt.fault.code == "plays_on_after_loss"
+    assert first_doubt.match_ids == match_ids
 
 
 @pytest.mark.parametrize(
@@ -215,65 +240,110 @@ def test_a_match_that_breaks_a_declared_form_is_named(form, text, expected, matc
 def test_those_whom_entered_places_leave_out_keep_theirs(entered, expected, codes):
     given = [EnteredPlace(int(place), ord(name), name) for name, place in entered.split()]
     found = event_class("A>C:SF B>D:SF A>B:F", entered=[EnteredStage(None, None, None, given)])
-    assert (places(found), [each.fault.code for each in doubts(found)]) == (expected, codes)
+    assert places(found) == expected
+    assert doubt_codes(found) == codes
 
 
 @pytest.mark.parametrize("text", FINDINGS)
-def test_what_cannot_be_right(text):
-    assert [doubt.fault.code for doubt in doubts(event_class(text))] == FINDINGS[text]
+def test_matches_that_cannot_be_right_raise_doubts(text):
+    assert doubt_codes(event_class(text)) == FINDINGS[text]
 
 
-def test_a_group_lacks_nothing_until_the_event_is_over_or_the_playoff_has_begun():
-    assert doubts(event_class("A>B::Gruppe B>C::Gruppe", is_over=False), False) == []
-    (doubt,) = doubts(event_class("A>B::Gruppe B>C::Gruppe A>B:F", is_over=False), False)
+def test_a_group_lacks_nothing_while_the_event_goes_on():
+    found = event_class("A>B::Gruppe B>C::Gruppe", is_over=False)
+    assert doubts(found, is_over=False) == []
+
+
+def test_the_first_match_of_the_playoff_tells_that_a_group_lacks_a_match():
+    found = event_class("A>B::Gruppe B>C::Gruppe A>B:F", is_over=False)
+    (doubt,) = doubts(found, is_over=False)
     assert doubt.match_ids == (3,)
-    assert doubt.fault.message[:33] == "Gruppe: A and C have not met, and"
+    assert doubt.fault.message.startswith("Gruppe: A and C have not met, and")
 
 
-def test_what_a_label_says():
-    assert {kind: {kind_of(label) for label in labels.split(", ")} for kind, labels in KINDS.items()} == {
-        kind: {kind} for kind in KINDS
-    }
-    for_places = (
-        "Kamp om 3. plass, Third place play-off, 3./4. plass, 5th place match, plass 7, 9.-10. plass, 5.–8. plass"
-    )
-    assert [read_round(label).place for label in for_places.split(", ")] == [3, 3, 3, 5, 7, 9, 0]
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stages_label_gives_its_kind(kind):
+    for label in KINDS[kind].split(", "):
+        assert kind_of(label) == kind, label
+
+
+def test_a_stage_without_a_label_is_a_main_stage():
     assert kind_of(None) == "main"
-    assert [*map(is_intermediate, ("Mellomklassen", "intermediate", "Mester", None))] == [True, True, False, False]
 
 
-def test_a_class_has_the_places_of_its_main_stage_or_else_of_its_groups():
-    assert places(event_class("A>B::Gruppe1 C>D::Gruppe2 B>D::Trøst")) == "A1 C1 B2 D2"
-    assert places(event_class("B>A::Sluttspill A>B::Hovedturnering B>C::Hovedturnering")) == "B1 A2 C?"
-    assert places(event_class("X>Y A>C::Cup B>D::Cup A>B::Cup X>A")) == "A1 B2 C3 D3"
-    assert places(event_class("A>X A>B:F:Sluttspill")) == "A1 B2"
-    assert places(event_class("A>X B>Y A>B:F:Sluttspill")) == "A1 B2 X3 Y3"
-    assert places(event_class("A>B::Gruppe1 C>D::Gruppe2 B>D")) == "A1 C1 B2 D2"
-    assert places(event_class("A>B::Gruppe1 C>D::Gruppe2 C>A")) == "C1 A2 B3 D3"
-    assert places(event_class("A>B::Gruppe1 C>D::Gruppe2 B>D:B-finale C>A:A-finale")) == "C1 A2 B3 D3"
-    with_a_jackpot = event_class("A>B C>D::Jackpot")
-    assert places(with_a_jackpot) == "A1 B2"
-    assert with_a_jackpot.entrants == 2
+@pytest.mark.parametrize(
+    ("label", "place"),
+    [
+        ("Kamp om 3. plass", 3),
+        ("Third place play-off", 3),
+        ("3./4. plass", 3),
+        ("5th place match", 5),
+        ("plass 7", 7),
+        ("9.-10. plass", 9),
+        ("5.–8. plass", 0),
+    ],
+)
+def test_the_label_of_a_placement_match_gives_the_winners_place(label, place):
+    assert read_round(label).place == place
 
 
-def stage_of(matches, label):
-    bouts = [Bout(n, m.winner, m.loser, str(m.winner), str(m.loser), label(m)) for n, m in enumerate(matches)]
+@pytest.mark.parametrize(
+    ("label", "expected"), [("Mellomklassen", True), ("intermediate", True), ("Mester", False), (None, False)]
+)
+def test_the_intermediate_class_is_known_by_its_label(label, expected):
+    assert is_intermediate(label) is expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("A>B::Gruppe1 C>D::Gruppe2 B>D::Trøst", "A1 C1 B2 D2"),
+        ("B>A::Sluttspill A>B::Hovedturnering B>C::Hovedturnering", "B1 A2 C?"),
+        ("X>Y A>C::Cup B>D::Cup A>B::Cup X>A", "A1 B2 C3 D3"),
+        ("A>X A>B:F:Sluttspill", "A1 B2"),
+        ("A>X B>Y A>B:F:Sluttspill", "A1 B2 X3 Y3"),
+        ("A>B::Gruppe1 C>D::Gruppe2 B>D", "A1 C1 B2 D2"),
+        ("A>B::Gruppe1 C>D::Gruppe2 C>A", "C1 A2 B3 D3"),
+        ("A>B::Gruppe1 C>D::Gruppe2 B>D:B-finale C>A:A-finale", "C1 A2 B3 D3"),
+    ],
+)
+def test_a_class_has_the_places_of_its_main_stage_or_else_of_its_groups(text, expected):
+    assert places(event_class(text)) == expected
+
+
+def test_those_who_play_only_a_side_event_are_no_entrants_of_the_class():
+    found = event_class("A>B C>D::Jackpot")
+    assert places(found) == "A1 B2"
+    assert found.entrants == 2
+
+
+def class_of_draw(matches, round_label):
+    """Return the class that a random draw makes, where `round_label` gives each match's round."""
+    bouts = [
+        Bout(bout_id, match.winner, match.loser, str(match.winner), str(match.loser), round_label(match))
+        for bout_id, match in enumerate(matches)
+    ]
     return read_classes(bouts)[0]
+
+
+def bouts_in_brackets(brackets):
+    """Return every bout that is drawn in the brackets."""
+    return [cell.bout for bracket in brackets for column in bracket.columns for cell in column.cells if cell.bout]
 
 
 @given(dice=DICE, count=st.integers(2, 70))
 def test_a_random_draw_with_byes_gives_its_places_back(dice, count):
     matches, expected = draws.knockout(dice, list(range(count)))
     shuffled = dice.sample(matches, len(matches))
-    for order, label in (
+    for order, round_label in (
         (shuffled, lambda match: match.name),
         (shuffled, lambda match: str(match.number)),
         (shuffled, lambda match: match.name if "inale" in match.name else str(match.number)),
         (matches, lambda match: match.name if match.name in ("Finale", "Semifinale") else None),
         (matches, lambda _: None),
     ):
-        found = stage_of(order, label)
-        assert {each.player_id: each.place for each in found.placings} == expected
+        found = class_of_draw(order, round_label)
+        assert {placing.player_id: placing.place for placing in found.placings} == expected
         assert found.main.finished is True
         assert doubts(found) == []
 
@@ -282,59 +352,86 @@ def test_a_random_draw_with_byes_gives_its_places_back(dice, count):
 def test_a_named_draw_that_is_under_way_gives_only_places_that_will_stand(dice, count):
     matches, expected = draws.knockout(dice, list(range(count)))
     so_far = matches[: dice.randrange(1, len(matches))]
-    found = stage_of(so_far, lambda match: match.name)
-    assert {x.player_id: x.place for x in found.placings if x.place} == {m.loser: expected[m.loser] for m in so_far}
+    found = class_of_draw(so_far, lambda match: match.name)
+    places_given = {placing.player_id: placing.place for placing in found.placings if placing.place}
+    assert places_given == {match.loser: expected[match.loser] for match in so_far}
     assert not found.main.finished
 
 
-@pytest.mark.parametrize("count", [2, 3, 16, 17, 32, 100, 256])
-def test_brackets_hold_every_match_once_and_lead_each_winner_to_the_next(count):
+DRAW_SIZES = [2, 3, 16, 17, 32, 100, 256]
+
+
+def brackets_of_knockout(count):
+    """Return the brackets of a random knockout between so many players."""
     matches, _ = draws.knockout(Random(count), list(range(count)))
-    parts = brackets_of(stage_of(matches, lambda match: match.name).main)
-    slots = [slot for part in parts for column in part.columns for slot in column.cells if slot.bout]
-    assert sorted(slot.bout.id for slot in slots) == list(range(count - 1))
-    assert parts[0].columns[-1].heading == "Finale"
-    for part in parts:
-        assert part.rows <= 8
-        assert len(part.columns) <= 4
-        for column, following in pairwise(part.columns):
-            for slot in (each for each in column.cells if each.lead != "none"):
-                (fed,) = (each for each in following.cells if each.row <= slot.row < each.row + each.rows)
-                seats = [side.player_id for side in fed.sides]
-                assert slot.bout.winner_id in {"down": seats[:1], "up": seats[1:], "straight": seats}[slot.lead]
+    return brackets_of(class_of_draw(matches, lambda match: match.name).main)
+
+
+@pytest.mark.parametrize("count", DRAW_SIZES)
+def test_brackets_hold_every_match_once(count):
+    drawn = bouts_in_brackets(brackets_of_knockout(count))
+    assert sorted(bout.id for bout in drawn) == list(range(count - 1))
+
+
+@pytest.mark.parametrize("count", DRAW_SIZES)
+def test_each_bracket_fits_a_page_and_the_first_has_the_final(count):
+    brackets = brackets_of_knockout(count)
+    assert brackets[0].columns[-1].heading == "Finale"
+    for bracket in brackets:
+        assert bracket.rows <= 8
+        assert len(bracket.columns) <= 4
+
+
+@pytest.mark.parametrize("count", DRAW_SIZES)
+def test_a_brackets_lines_lead_each_winner_to_their_next_match(count):
+    for bracket in brackets_of_knockout(count):
+        for column, following in pairwise(bracket.columns):
+            for cell in column.cells:
+                if cell.lead == "none":
+                    continue
+                (next_cell,) = (each for each in following.cells if each.row <= cell.row < each.row + each.rows)
+                seats = [side.player_id for side in next_cell.sides]
+                seats_by_lead = {"down": seats[:1], "up": seats[1:], "straight": seats}
+                assert cell.bout.winner_id in seats_by_lead[cell.lead]
+
+
+def random_event(dice):
+    """Return bouts and declarations that are picked at random, and need make no sense."""
+    labels = [None, "1", "2", "R16", "R17", "forrunde", "QF", "SF", "bronze", "F", "x", "5. plass", "Losers 1", "W1"]
+    rounds = dice.sample(labels, dice.randint(1, 5))
+    stage_labels = [None, "Gruppe", "Finale", "Trøst", "Monrad", "Sluttspill", "Fighter", "B-cup"]
+    stages = dice.sample(stage_labels, dice.randint(1, 3))
+    bouts = []
+    for bout_id in range(dice.randint(1, 14)):
+        winner, loser = dice.sample(range(dice.choice((3, 6, 30))), 2)
+        bouts.append(Bout(bout_id, winner, loser, str(winner), str(loser), dice.choice(rounds), dice.choice(stages)))
+    entered = EnteredStage(None, dice.choice(stages), None, [EnteredPlace(2, 1, "1")])
+    declared = DeclaredStage(None, dice.choice(stages), form=dice.choice([None, *get_args(StageForm)]))
+    byes = [Bye(player, player, str(player), dice.choice(rounds), dice.choice(stages)) for player in range(2)]
+    declarations = Declarations(
+        entered=[entered] if dice.random() < 0.25 else [],
+        declared=dice.choice([[], [declared]]),
+        entrants=[Entrant(None, player, str(player)) for player in range(dice.choice((0, 4, 9)))],
+        byes=dice.choice([[], byes]),
+    )
+    return bouts, declarations
 
 
 @given(dice=DICE)
 def test_any_matches_at_all_give_every_player_one_placing(dice):
-    labels = [None, "1", "2", "R16", "R17", "forrunde", "QF", "SF", "bronze", "F", "x", "5. plass", "Losers 1", "W1"]
-    rounds = dice.sample(labels, dice.randint(1, 5))
-    stages = dice.sample(
-        [None, "Gruppe", "Finale", "Trøst", "Monrad", "Sluttspill", "Fighter", "B-cup"], dice.randint(1, 3)
-    )
-    pairs = [dice.sample(range(dice.choice((3, 6, 30))), 2) for _ in range(dice.randint(1, 14))]
-    bouts = [Bout(n, *p, *map(str, p), dice.choice(rounds), dice.choice(stages)) for n, p in enumerate(pairs)]
-    said = Declarations(
-        [EnteredStage(None, dice.choice(stages), None, [EnteredPlace(2, 1, "1")])][: dice.randint(-2, 1)],
-        [DeclaredStage(None, dice.choice(stages), None, dice.choice([None, *get_args(StageForm)]))][
-            : dice.randint(0, 1)
-        ],
-        [Entrant(None, n, str(n)) for n in range(dice.choice((0, 4, 9)))],
-        [Bye(n, n, str(n), dice.choice(rounds), dice.choice(stages)) for n in range(dice.choice((0, 2)))],
-    )
-    (found,) = read_classes(bouts, said, is_over=dice.random() < 0.7)
-    in_rounds = [bout.id for stage in found.stages for each in stage.rounds for bout in each.bouts]
+    bouts, declarations = random_event(dice)
+    (found,) = read_classes(bouts, declarations, is_over=dice.random() < 0.7)
+    in_rounds = [bout.id for stage in found.stages for played in stage.rounds for bout in played.bouts]
     assert sorted(in_rounds) == list(range(len(bouts)))
     assert all(doubt.fault.message for doubt in doubts(found))
-    rows = [each[:2] for each in appearances_in([found])]
+    rows = [(appearance.stage_order, appearance.player_id) for appearance in appearances_in([found])]
     assert len(set(rows)) == len(rows)
     for stage in found.stages:
-        listed = [each.player_id for each in stage.placings]
+        listed = [placing.player_id for placing in stage.placings]
         assert len(set(listed)) == len(listed)
-        assert {p for bout in stage.bouts for p in bout.pair} <= set(listed)
+        assert {player for bout in stage.bouts for player in bout.pair} <= set(listed)
         assert stage.finished or not stage.winners
         if stage.form == "knockout":
-            drawn = [
-                slot for part in brackets_of(stage) for column in part.columns for slot in column.cells if slot.bout
-            ]
-            assert len(drawn) == len(stage.bouts) - len(stage.verdict.casual)
-        assert (cells := grid_of(stage)) is None or all(len(row.cells) == len(cells.headings) for row in cells.rows)
+            assert len(bouts_in_brackets(brackets_of(stage))) == len(stage.bouts) - len(stage.verdict.casual)
+        if grid := grid_of(stage):
+            assert all(len(row.cells) == len(grid.headings) for row in grid.rows)

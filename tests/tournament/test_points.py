@@ -2,6 +2,7 @@ import pytest
 
 from app.tournament.points import master_points, places_text
 
+# By the number of entrants: the master points for the places 1, 2, 3, 5, 9 and 17.
 # fmt: off
 PAID = {
     3:  [0,      0,      0,      0,      0,      0],
@@ -20,7 +21,7 @@ PAID = {
 
 
 @pytest.mark.parametrize("entrants", PAID)
-def test_master_points_at_each_boundary(entrants):
+def test_master_points_reach_further_down_as_the_field_grows(entrants):
     assert [master_points(entrants, place) for place in (1, 2, 3, 5, 9, 17)] == pytest.approx(PAID[entrants], abs=1e-4)
 
 
