@@ -67,7 +67,7 @@ def prepare(archive: Archive, url: str) -> None:
     The printed links begin with `url`, unless the settings have a public address.
     """
     _set_up_logs(archive.settings)
-    admin = accounts.add_first_admin(archive.migrated())
+    admin = accounts.add_first_admin(archive.migrate())
     if not admin:
         return
     url = (archive.settings.public_url or url).rstrip("/")
@@ -131,7 +131,7 @@ def _repeat_upkeep(archive: Archive, stopped: Event) -> None:
     while not stopped.wait(_SECONDS_BETWEEN_UPKEEP):
         try:
             with suppress(UnavailableError):  # The database is busy or away, and the next round may do better.
-                upkeep.keep_up(archive)
+                upkeep.run_once(archive)
         except Exception:  # The daily backups must go on.
             logging.getLogger("nbf").exception("The upkeep failed.")
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -50,3 +51,6 @@ def load_settings() -> Settings:
                 for each in error.errors()
             )
         ) from None
+
+
+OSLO = ZoneInfo("Europe/Oslo")

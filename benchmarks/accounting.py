@@ -11,7 +11,7 @@ from unittest.mock import patch
 from sqlalchemy import text
 
 from app.services.core.actors import OPERATOR
-from app.services.ledger import statements as writer
+from app.services.ledger import ratings as writer
 from app.services.lists import statements
 from benchmarks import archives, serving, storage
 from benchmarks.measuring import Line, timed_in_turns
@@ -48,7 +48,7 @@ def its_cost(url: str, count: int) -> Iterator[Line]:
                 f"{name}, against the same without the statement", ours * 1000, baseline * 1000, "ms", at_most=1.25
             )
         with archive.writing(OPERATOR) as tx:
-            writer.balance(tx)
+            writer.balance_statements(tx)
 
 
 def a_page(urls: dict[int, str]) -> Iterator[Line]:

@@ -99,7 +99,7 @@ def opened(url: str) -> Archive:
 
 def migrated(url: str) -> str:
     """Create or migrate the tables in a database, and return its URL."""
-    opened(url).migrated().close()
+    opened(url).migrate().close()
     return url
 
 

@@ -129,7 +129,7 @@ def _serving(url: str, folder: Path) -> Iterator[_Site]:
         series = seasons.add(tx, seasons.NewSeries(name="All", since=since, until=archives.LAST_DAY, rule=rule))
     backup_folder = Path(mkdtemp(dir=folder))
     with closing(Archive(Settings(database_url=url, backup_folder=backup_folder))) as archive:
-        archive.backups.keep_up()
+        archive.backups.back_up_if_due()
     with Server(url, folder, request_log=False, costly_limit=0, backup_folder=backup_folder) as server:
         yield _Site(server, token, series.id)
 

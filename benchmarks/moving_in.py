@@ -30,7 +30,7 @@ def ten_regulations(url: str, count: int) -> Iterator[Line]:
     )
     with closing(archives.opened(url)) as archive, archive.reading() as tx:
         batches = list(ledger.tail(tx, ledger.BEGINNING))
-        origins = list(ledger.origins_before(tx, ledger.BEGINNING, None))
+        origins = list(ledger.raw_states_before(tx, ledger.BEGINNING, None))
         checkpoints = ledger.checkpoints_after(tx, ledger.BEGINNING)
 
         def under(regulations: Regulations) -> None:

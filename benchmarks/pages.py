@@ -15,7 +15,7 @@ from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
 from app.services.lists import exports, open_data, publishing
 from app.services.operations import backups
-from app.services.operations.restoring import restore
+from app.services.operations.backups import restore
 from app.settings import Settings
 from benchmarks import archives, bare_reads, storage
 from benchmarks.bare import Driver

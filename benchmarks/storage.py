@@ -9,7 +9,7 @@ from pathlib import Path
 from app.services import matches
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
-from app.services.ledger import statements
+from app.services.ledger import ratings
 from app.services.lists import rankings
 from app.services.matches import MatchCorrection, MatchReport
 from app.services.operations import verification
@@ -69,7 +69,7 @@ def correcting_deeply(url: str, count: int) -> Iterator[Line]:
 
     ours, baseline = in_turns([partial(measure, flip_oldest), partial(measure, bare.flip_oldest)], 3)
     with closing(archives.opened(url)) as archive, archive.writing(OPERATOR) as tx:
-        statements.balance(tx)  # The baseline writes no statement.
+        ratings.balance_statements(tx)  # The baseline writes no statement.
         if verification.verify(tx).difference_count:
             raise RuntimeError("The baseline's ratings differ from ours, so it does not do the same work.")
     yield Line(f"Correcting the oldest of {count:,}, against the bare driver", ours, baseline, "s", at_most=2)

@@ -88,7 +88,7 @@ def cluster():
 
 def _migrated(url):
     """Migrate a database, and return its URL."""
-    Archive(Settings(database_url=url)).migrated().close()
+    Archive(Settings(database_url=url)).migrate().close()
     return url
 
 

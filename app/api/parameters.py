@@ -20,7 +20,7 @@ from app.language import LanguageCode
 from app.names import closest_indexes, fold
 from app.services.core.archive import Reading
 from app.services.core.fields import MAX_ID, Acceptance, Reason, parse
-from app.services.core.paging import Window
+from app.services.core.listing import Window
 from app.services.lists import downloads, exports
 
 Arguments = ParamSpec("Arguments")

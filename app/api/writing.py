@@ -54,7 +54,7 @@ class Writer(ExitStack):
 
     def preview(self) -> AbstractContextManager[Writing]:
         """Open a snapshot without the lock, for work that finds questions but stores nothing."""
-        return self._archive.pondering(self._actor, self._accepted)
+        return self._archive.preview(self._actor, self._accepted)
 
     def begin(self) -> Writing:
         """Take the write lock, and return the transaction. Call it once.

@@ -38,7 +38,7 @@ def list_users() -> None:
     from app.services import accounts
 
     with open_for_reading() as tx:
-        users = accounts.users(tx, OPERATOR)
+        users = accounts.list_users(tx, OPERATOR)
     rows = [[user.name, user.role, user.club or "", "disabled" if user.disabled else ""] for user in users]
     print_table(["Name", "Role", "Club", ""], rows, left={0, 1, 2, 3})
 
@@ -70,7 +70,7 @@ def list_tokens() -> None:
     from app.services import accounts
 
     with open_for_reading() as tx:
-        tokens = accounts.tokens(tx, OPERATOR)
+        tokens = accounts.list_tokens(tx, OPERATOR)
     rows = [
         [str(token.id), token.user, _day_of(token.created_at), _day_of(token.revoked_at), _day_of(token.expires_at)]
         for token in tokens

@@ -53,9 +53,9 @@ def open_archive(*, create: bool = False, migrate: bool = True) -> Iterator["Arc
 
     with closing(Archive(load_settings())) as archive:
         if not create:
-            archive.existing()
+            archive.require_existing()
         if migrate:
-            archive.migrated()
+            archive.migrate()
         yield archive
 
 

@@ -211,7 +211,7 @@ def _import_into_scratch_archive(file: Path, arguments: dict[str, Any]) -> Itera
         raise InvalidError(fault("no_results", "This is a list of players. It takes a file of match results."))
     with TemporaryDirectory() as folder:
         settings = load_settings().model_copy(update={"database_url": f"sqlite:///{folder}/scratch.db"})
-        with closing(Archive(settings).migrated()) as archive:
+        with closing(Archive(settings).migrate()) as archive:
             with archive.writing(OPERATOR, accepted_codes(arguments["accept"])) as tx:
                 receipt = running.run(tx, read, options)
             for each in (*receipt.skipped, *receipt.warnings):

@@ -24,7 +24,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, t
         from app.main import prepare
 
         prepare(archive, _address(host, port))
-        archive.backups.keep_up()
+        archive.backups.back_up_if_due()
     with ExitStack() as stack:
         if workers > 1:
             with suppress(OSError):  # With the temp folder full, each worker counts for itself.
@@ -41,7 +41,7 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     os.environ |= {"NBF_DATABASE_URL": "sqlite:///demo.db", "NBF_BACKUP_FOLDER": "demo.db-backups", "NBF_DEMO": "true"}
     with open_archive(create=True) as archive:
         passwords = prepare_demo(archive)
-        archive.backups.keep_up()
+        archive.backups.back_up_if_due()
     address = _address(host, port)
     print(f"\nThe demo is at {address}. Sign in at {address}/sign-in as one of:\n")
     for name, password in passwords.items():
@@ -120,12 +120,12 @@ def backup(
             raise typer.BadParameter("That is the database itself. Name another file.")
         is_folder = keep or file.is_dir() or target.endswith(("/", os.sep))
         if is_folder:
-            file, deleted = backups.to_folder(tx, file, keep)
+            file, deleted = backups.back_up_to_folder(tx, file, keep)
         elif is_stream(file):
             with open_output(file) as out:
                 backups.back_up(tx, out)
         else:
-            backups.to_file(tx, file)
+            backups.back_up_to_file(tx, file)
     tell(f"Wrote {file}.")
     for old in deleted:
         tell(f"Deleted {old}.")
@@ -134,8 +134,8 @@ def backup(
 @archive_commands.command()
 def restore(file: Path) -> None:
     """Load a backup into an empty database of either kind, and verify it."""
-    from app.services.operations import restoring
+    from app.services.operations import backups
 
     with file.open("rb") as source, open_for_writing(create=True, migrate=False) as tx:
-        result = restoring.restore(tx, source)
+        result = backups.restore(tx, source)
     print(f"Restored and verified {result.matches} rated matches and {result.players} players.")

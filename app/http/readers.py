@@ -24,8 +24,7 @@ from app.http.routes import Handler
 from app.http.waiting import Rank, Ticket, WaitingLine
 from app.services import accounts
 from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive, Reading
-from app.services.core.cache import Revision
+from app.services.core.archive import Archive, Reading, Revision
 from app.services.lists.downloads import FileLayout, render_file
 
 Arguments = ParamSpec("Arguments")

@@ -79,7 +79,7 @@ def _standing_subject(tx: Reading, subject: str, key: int) -> Subject | None:
         case "series":
             return Subject(seasons.get(tx, key).name, f"/series/{key}")
         case "user":
-            return Subject(accounts.user(tx, key).name, f"/admin/users/{key}")
+            return Subject(accounts.get_user(tx, key).name, f"/admin/users/{key}")
         case "import":
             return Subject(receipts.get(tx, OPERATOR, key).file_name or str(key), f"/import/{key}")
         case "regulation":

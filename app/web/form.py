@@ -17,7 +17,7 @@ from app.http.problems import ErrorResponse, describe_error
 from app.http.routes import require_within_limit
 from app.language import Language, LanguageCode, language
 from app.services.core.fields import Acceptance, Id, Reason, parse, parse_value
-from app.services.core.paging import Window
+from app.services.core.listing import Window
 from app.services.core.secrets import digest
 from app.services.core.versions import Versions, require_version
 

@@ -96,7 +96,7 @@ class SheetPage(Generic[Options, File]):
             )
         try:
             file = self.read(io.BytesIO(content), name, options := self._chosen(form, dry_run=True))
-            with visit.archive.pondering(visit.actor, form.accepted) if self.only_reads else visit.writing() as change:
+            with visit.archive.preview(visit.actor, form.accepted) if self.only_reads else visit.writing() as change:
                 asked += self._settled_names(change, file, options)
                 asked += (outcome := self.run(change, file, options)).questions
         except RefusalError as error:

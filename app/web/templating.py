@@ -17,10 +17,10 @@ from app.names import norwegian_order
 from app.rating.formula import round_as_printed
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
-from app.services.core.clock import OSLO
 from app.services.core.secrets import new_secret
 from app.services.core.versions import version_of
 from app.services.lists.exports import legend
+from app.settings import OSLO
 from app.tournament.layout import brackets_of, grid_of
 from app.web import words
 from app.web.form import as_texts

@@ -152,7 +152,7 @@ class Visit:
                 tx.questions[:] = [x if x.mark in shown else replace(x, is_answered=False) for x in tx.questions]
             if done.warnings:
                 done = done._replace(location=f"{done.location}{'&' if '?' in done.location else '?'}notes={key}")
-            retries.keep(tx, "form", key, {"location": done.location}, done.warnings)
+            retries.keep_facts(tx, "form", key, {"location": done.location}, done.warnings)
         return done.page() if done.page else redirect(done.location)
 
     def _key(self) -> str:

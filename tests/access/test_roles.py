@@ -81,7 +81,7 @@ def test_a_private_page_opens_only_to_its_roles_and_reading_changes_nothing(fede
         "/matches/{match_id}/transcript": 404,
         "/api/v1/formula/ranking": 422,
     }
-    federation.archive.backups.keep_up()
+    federation.archive.backups.back_up_if_due()
     before = lasting(federation)
     for template in sorted(reading):
         response = user.read(template)

@@ -173,14 +173,14 @@ def test_a_mirror_learns_what_changes_at_midnight_in_oslo(set_clock, api, later)
     mirror = Mirror()
     mirror.follow(api)
     set_clock("2025-03-01 22:59")
-    upkeep.keep_up(api.archive)
+    upkeep.run_once(api.archive)
     assert api.everything("/changes", after=mirror.last_seen) == []
 
     set_clock(later)
     outdated = {part for part, _, _ in mirror.differences(api)}
     assert outdated == {("players", 4), ("events", 1, "results"), ("events", 2, "entrants"), ("series", 1, "table")}
     for _ in range(2):
-        upkeep.keep_up(api.archive)
+        upkeep.run_once(api.archive)
     assert [each["action"] for each in api.everything("/changes", after=mirror.last_seen)] == ["new_day"]
     mirror.follow(api)
     assert mirror.differences(api) == []

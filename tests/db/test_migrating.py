@@ -34,7 +34,7 @@ def unpack_first_release(folder):
 def test_a_migrated_database_is_refused_by_the_older_release(lite, tmp_path):
     migrate(lite.archive.database, next_release(tmp_path, "pass"))
     with pytest.raises(ConflictError, match="newer release"):
-        lite.archive.migrated()
+        lite.archive.migrate()
 
 
 def test_a_failed_migration_leaves_nothing_half_done(kind, new_database, tmp_path):

@@ -39,7 +39,7 @@ def test_visitors_beyond_the_bound_are_refused_at_once_and_a_user_is_not(lite, m
         go_on.wait(60)
         return []
 
-    monkeypatch.setattr(clubs, "everyone", held_list_of_clubs)
+    monkeypatch.setattr(clubs, "list_all", held_list_of_clubs)
     visitor = Api(lite.http)
     with ThreadPoolExecutor(VISITORS_AT_ONCE + WAITING_SLOTS + 3) as crowd:
         asked = [crowd.submit(visitor.send, "GET", "/clubs") for _ in range(VISITORS_AT_ONCE + WAITING_SLOTS + 3)]

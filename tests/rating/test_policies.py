@@ -5,13 +5,13 @@ import pytest
 
 from app.rating.calibration import calibrate, wilson_interval
 from app.rating.regulation import IntermediateRule, ListingRule
-from app.services.core.ranking import ranked
+from app.services.core.listing import sort_and_rank
 
 
 def test_equal_figures_share_a_rank():
     figures = [5, 9, 8, 7, 6, 6, 5, 5, 1]
     rows = [SimpleNamespace(player_id=player, name="", figure=figure) for player, figure in enumerate(figures)]
-    assert [row.rank for row in ranked(rows, lambda row: row.figure)] == [1, 2, 3, 4, 4, 6, 6, 6, 9]
+    assert [row.rank for row in sort_and_rank(rows, lambda row: row.figure)] == [1, 2, 3, 4, 4, 6, 6, 6, 9]
 
 
 @pytest.mark.parametrize(

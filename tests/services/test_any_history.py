@@ -15,7 +15,7 @@ import pytest
 from sqlalchemy import text
 
 from app.services.core.actors import OPERATOR
-from app.services.operations import backups, restoring, upkeep, verification
+from app.services.operations import backups, upkeep, verification
 from app.settings import Settings
 from tests.support import oracle
 from tests.support.client import admin_token, asked, in_process, over_http
@@ -414,7 +414,7 @@ class Federation:
         self.open.close()
         url = self.open.enter_context(self.new_url())
         with closing(archive_at(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
-            restoring.restore(tx, io.BytesIO(file.getvalue()))
+            backups.restore(tx, io.BytesIO(file.getvalue()))
         self.api = self.open.enter_context(self.start(url, report_days=36_500))
         self.add_player()
         self.steps_taken.add("restore")

@@ -122,10 +122,10 @@ def choices(question):
 def admin_token(database_url: str, name: str = "chief") -> str:
     """Migrate a database, add an admin if there is none, and return a new token."""
     with (
-        closing(archive_at(Settings(database_url=database_url)).migrated()) as archive,
+        closing(archive_at(Settings(database_url=database_url)).migrate()) as archive,
         archive.writing(OPERATOR) as tx,
     ):
-        known = {user.name: user for user in accounts.users(tx, OPERATOR)}
+        known = {user.name: user for user in accounts.list_users(tx, OPERATOR)}
         user = known.get(name) or accounts.add_user(tx, accounts.NewUser(name=name, role=Role.ADMIN))
         return accounts.add_token(tx, user.id).token
 

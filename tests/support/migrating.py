@@ -8,7 +8,7 @@ from pathlib import Path
 from app.db import schema
 from app.db.database import Database
 from app.formats import backup_file
-from app.services.operations import restoring
+from app.services.operations import backups
 from tests.support.processes import ROOT
 
 
@@ -44,5 +44,5 @@ def as_released(new_database, kind, release="release-1.1.0"):
         lines = backup_file.read_lines(file)
         header = next(lines)
         schema.upgrade(connection, header["schema"])
-        restoring.load_all(connection, lines, header.get("last_ids", {}))
+        backups.load_all(connection, lines, header.get("last_ids", {}))
     return url

@@ -15,7 +15,7 @@ for _module in (
     "app.services.operations.demo",
     "uvicorn",
     "uvloop",
-    "app.services.operations.restoring",
+    "app.services.operations.backups",
     "xlsxwriter",
     "app.formats.tables.pdf_file",
 ):

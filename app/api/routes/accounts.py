@@ -14,7 +14,7 @@ from app.services.accounts import NewToken, Token, User
 from app.services.core import audit
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 
 router = api_router("Accounts")
 
@@ -36,7 +36,7 @@ class Link:
 @router.get("/me")
 def read_own_user(tx: Reading, actor: Actor) -> User:
     """Return the user that your token belongs to."""
-    return accounts.user(tx, actor.id or 0)
+    return accounts.get_user(tx, actor.id or 0)
 
 
 @router.post("/users", Permission.MANAGE_USERS, creates="/users")
@@ -48,13 +48,13 @@ def add_user(tx: Writing, user: accounts.NewUser) -> User:
 @router.get("/users", Permission.MANAGE_USERS)
 def list_users(tx: Reading, actor: Actor, window: PageWindow) -> Page[User]:
     """List all users."""
-    return page_of(accounts.users(tx, actor), window)
+    return page_of(accounts.list_users(tx, actor), window)
 
 
 @router.get("/users/{user_id}", Permission.MANAGE_USERS)
 def read_user(tx: Reading, user_id: PathId) -> User:
     """Return one user."""
-    return accounts.user(tx, user_id)
+    return accounts.get_user(tx, user_id)
 
 
 @router.patch("/users/{user_id}", Permission.MANAGE_USERS)
@@ -82,7 +82,7 @@ def add_token(tx: Writing, user_id: PathId) -> NewToken:
 @router.get("/tokens")
 def list_tokens(tx: Reading, actor: Actor, window: PageWindow) -> Page[Token]:
     """List all tokens for an admin, and your own for anyone else."""
-    return page_of(accounts.tokens(tx, actor), window)
+    return page_of(accounts.list_tokens(tx, actor), window)
 
 
 @router.delete("/tokens/{token_id}")
@@ -94,4 +94,4 @@ def revoke_token(tx: Writing, token_id: PathId) -> Token:
 @router.get("/audit", Permission.READ_AUDIT)
 def read_audit_log(tx: Reading, actor: Actor, query: Annotated[_LogQuery, Query()]) -> Page[audit.Change]:
     """List every change that fits the filter, newest first."""
-    return audit.log(tx, actor, query, query.limit)
+    return audit.read_log(tx, actor, query, query.limit)

@@ -13,7 +13,7 @@ from app.services.clubs import Club, NewClub
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Merge
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 from app.services.lists import downloads, reports
 
 router = api_router("Clubs")
@@ -35,7 +35,7 @@ def add_club(tx: Writing, club: NewClub) -> Club:
 @router.get("/clubs")
 def list_clubs(tx: Reading, window: PageWindow) -> Page[Club]:
     """List all clubs, in Norwegian order of name."""
-    return page_of(clubs.everyone(tx), window)
+    return page_of(clubs.list_all(tx), window)
 
 
 @router.get("/clubs/{club_id}")

@@ -14,7 +14,7 @@ from app.language import LanguageCode
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Label
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import downloads, editions, publishing
 from app.services.lists.editions import Edition, EditionFacts, EditionRow

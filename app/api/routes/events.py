@@ -13,7 +13,7 @@ from app.services import events, matches
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID, Merge
-from app.services.core.paging import Page, Window, page_of
+from app.services.core.listing import Page, Window, page_of
 from app.services.events import Event
 from app.services.lists import downloads, reports
 

@@ -16,7 +16,7 @@ from app.services import matches, players
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 from app.services.imports import reading, receipts, running, undoing
 from app.services.imports.receipts import Receipt
 from app.services.lists import changes, downloads, open_data

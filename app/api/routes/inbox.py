@@ -14,7 +14,7 @@ from app.services.accounts import User
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Why
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 from app.services.events import Event
 from app.services.inbox import confirming, disputes, own_data, reporting, submission_views, waiting
 from app.services.inbox.disputes import Dispute

@@ -12,7 +12,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.audit import Change
 from app.services.core.fields import Id, Why
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.inbox import disputes
 from app.services.matches import Match, MatchCorrection, MatchReport, SavedMatch

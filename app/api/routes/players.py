@@ -12,7 +12,7 @@ from app.services import matches, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Length, MatchCount, Merge, Rating, Why
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 from app.services.lists import downloads, profiles, statements
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import Player

@@ -15,7 +15,7 @@ from app.rating.compared_formulas import FormulaName
 from app.rating.formula import Stakes
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Length, MatchCount, Name, Rating
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 from app.services.lists import comparing, downloads, formula_tables, rankings
 
 router = api_router("Ranking and formula")

@@ -16,7 +16,7 @@ from app.services import players, regulations
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Reason, Why, parse_value
-from app.services.core.paging import Page, page_from, page_of
+from app.services.core.listing import Page, page_from, page_of
 from app.services.imports import adopting, reconciling
 from app.services.imports.reading import LIST_BYTES
 from app.services.imports.reconciling import ListOptions, Reconciliation

@@ -15,7 +15,7 @@ from app.services import seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Why
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import downloads
 from app.services.seasons import HandPoints, Series

@@ -15,7 +15,7 @@ from app.services import events, tournaments
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID, Label
-from app.services.core.paging import Page, Window, page_of
+from app.services.core.listing import Page, Window, page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import downloads, reports
 from app.services.tournaments import (
@@ -132,7 +132,7 @@ def list_barred_entrants(tx: Reading, actor: Actor, event_id: PathId, window: Pa
 
     It also says who has an exception.
     """
-    event = events.own_event(tx, actor, event_id)
+    event = events.get_for_editing(tx, actor, event_id)
     draw = tournaments.draw_of(tx, event.id)
     return page_of(tournaments.barred_entrants(tx, actor, draw), window)
 

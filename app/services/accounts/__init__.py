@@ -7,24 +7,28 @@ player. A *token* lets a program act as a user, a *session* does so for a browse
 choose a password once. A link works only while whoever made it keeps their access, their role and their club.
 """
 
-from app.services.accounts.api_tokens import NewToken, Token, add_token, revoke_token, tokens
 from app.services.accounts.register import (
+    NewToken,
     NewUser,
+    Token,
     User,
     UserCorrection,
+    add_token,
     add_user,
     authenticate,
     correct_user,
-    create,
+    create_user,
+    disable_user,
     free_name,
+    get_user,
     has_users,
     is_name_taken,
+    list_tokens,
+    list_users,
     login_of,
-    rename,
-    shut_out,
-    user,
+    rename_user,
+    revoke_token,
     user_named,
-    users,
 )
 from app.services.accounts.signing_in import (
     BROWSER_LIFETIME,
@@ -32,8 +36,8 @@ from app.services.accounts.signing_in import (
     PasswordLink,
     add_first_admin,
     add_password_link,
+    issue_link,
     link_holder,
-    new_link,
     refuse_own_invitation,
     session_holder,
     set_password,

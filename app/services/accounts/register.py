@@ -18,7 +18,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.fields import Id, Input, Label, parse
-from app.services.core.secrets import digest
+from app.services.core.secrets import digest, new_secret
 from app.services.core.versions import Versions, require_version, version_of
 
 
@@ -102,7 +102,7 @@ def _users(tx: Reading, *which: ColumnElement[bool]) -> list[User]:
     return sorted(found, key=lambda user: norwegian_order(user.name))
 
 
-def users(tx: Reading, reader: Actor) -> list[User]:
+def list_users(tx: Reading, reader: Actor) -> list[User]:
     reader.authorise(Permission.MANAGE_USERS)
     return _users(tx)
 
@@ -111,7 +111,7 @@ def has_users(tx: Reading) -> bool:
     return bool(tx.db.scalar(select(func.count()).select_from(tables.users)))
 
 
-def user(tx: Reading, user_id: int) -> User:
+def get_user(tx: Reading, user_id: int) -> User:
     if found := _users(tx, tables.users.c.id == user_id):
         return found[0]
     raise NotFoundError(fault("unknown_user", "There is no user with id {id}.", id=user_id))
@@ -124,14 +124,14 @@ def user_named(tx: Reading, name: str) -> User:
 
 
 def active_user(tx: Reading, user_id: int) -> User:
-    if (found := user(tx, user_id)).disabled:
+    if (found := get_user(tx, user_id)).disabled:
         raise ConflictError(fault("user_disabled", "{name} is disabled. Enable the user first.", name=found.name))
     return found
 
 
 def add_user(tx: Writing, new: NewUser) -> User:
     tx.actor.authorise(Permission.MANAGE_USERS)
-    return create(tx, new)
+    return create_user(tx, new)
 
 
 def login_of(tx: Reading, player_id: int) -> User | None:
@@ -177,7 +177,7 @@ def _columns(tx: Reading, new: NewUser) -> dict[str, object]:
     return {"name": new.name, "name_key": label_key(new.name), "role": new.role.value, "club_id": club_id}
 
 
-def create(tx: Writing, new: NewUser) -> User:
+def create_user(tx: Writing, new: NewUser) -> User:
     """For a caller that has checked the permission. A player's login is by default their club's."""
     refuse_errors(clubs.check_exists(tx, new.club_id))
     _refuse_taken(tx, new.name)
@@ -187,12 +187,12 @@ def create(tx: Writing, new: NewUser) -> User:
     user_id = tx.insert(tables.users, **_columns(tx, new), disabled=False)
     _tie(tx, user_id, new)
     audit.note(tx, Action.ADD, "user", user_id, after=new.model_dump(mode="json"))
-    return user(tx, user_id)
+    return get_user(tx, user_id)
 
 
 def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versions: Versions = None) -> User:
     tx.actor.authorise(Permission.MANAGE_USERS)
-    before = user(tx, user_id)
+    before = get_user(tx, user_id)
     require_version(before.version, versions)
     kept = {"name": before.name, "role": before.role, "club_id": before.club_id, "player_id": before.player_id}
     new = parse(NewUser, kept | correction.model_dump(exclude_unset=True, exclude={"disabled"}))
@@ -205,20 +205,20 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     if not disabled or new.player_id != before.player_id:
         _tie(tx, user_id, new)
     if disabled:
-        shut_out(tx, user_id)
+        disable_user(tx, user_id)
     if before.role is Role.PLAYER and new.role is not Role.PLAYER:
         tx.update(tables.users, user_id, password_hash=None)  # A secretary could have chosen it.
         end_sessions(tx, user_id)
-    after = user(tx, user_id)
+    after = get_user(tx, user_id)
     audit.note(tx, Action.CORRECT, "user", user_id, before=asdict(before), after=asdict(after))
     return after
 
 
-def rename(tx: Writing, before: User, name: str) -> User:
+def rename_user(tx: Writing, before: User, name: str) -> User:
     """The caller has checked who may."""
     _refuse_taken(tx, name, before.id)
     tx.update(tables.users, before.id, name=name, name_key=label_key(name))
-    after = user(tx, before.id)
+    after = get_user(tx, before.id)
     audit.note(tx, Action.CORRECT, "user", before.id, before=asdict(before), after=asdict(after))
     return after
 
@@ -243,7 +243,7 @@ def _require_an_admin(tx: Reading) -> None:
         )
 
 
-def shut_out(tx: Writing, user_id: int) -> None:
+def disable_user(tx: Writing, user_id: int) -> None:
     tx.update(tables.users, user_id, disabled=True)
     tx.db.execute(
         tables.tokens.update().where(tables.tokens.c.user_id == user_id, tables.tokens.c.revoked_at.is_(None)),
@@ -256,3 +256,61 @@ def end_sessions(tx: Writing, user_id: int) -> None:
     """Sign a user out everywhere, forget their browsers, and cancel any link for setting a password."""
     for table in (tables.sessions, tables.password_links, tables.known_browsers):
         tx.db.execute(table.delete().where(table.c.user_id == user_id))
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    user_id: int
+    user: str
+    created_at: datetime
+    revoked_at: datetime | None
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True)
+class NewToken(Token):
+    token: str
+
+
+def _tokens(tx: Reading, *which: ColumnElement[bool]) -> list[Token]:
+    query = (
+        select(
+            tables.tokens.c.id,
+            tables.tokens.c.user_id,
+            tables.users.c.name,
+            tables.tokens.c.created_at,
+            tables.tokens.c.revoked_at,
+            tables.tokens.c.expires_at,
+        )
+        .join(tables.users)
+        .where(*which)
+    )
+    return [Token(*row) for row in tx.db.execute(query.order_by(tables.tokens.c.id))]
+
+
+def list_tokens(tx: Reading, reader: Actor) -> list[Token]:
+    """All tokens for an admin, and their own for anyone else."""
+    return _tokens(tx) if reader.may(Permission.MANAGE_USERS) else _tokens(tx, tables.tokens.c.user_id == reader.id)
+
+
+def add_token(tx: Writing, user_id: int, expires_at: datetime | None = None) -> NewToken:
+    tx.actor.authorise(Permission.MANAGE_USERS)
+    active_user(tx, user_id)
+    secret = f"nbf_{new_secret()}"
+    token_id = tx.insert(
+        tables.tokens, user_id=user_id, digest=digest(secret), created_at=tx.now, expires_at=expires_at
+    )
+    audit.note(tx, Action.ADD_TOKEN, "user", user_id, after={"token_id": token_id})
+    return NewToken(**vars(_tokens(tx, tables.tokens.c.id == token_id)[0]), token=secret)
+
+
+def revoke_token(tx: Writing, token_id: int) -> Token:
+    """Anyone may revoke their own token."""
+    token = tx.row(tables.tokens, token_id, fault("unknown_token", "There is no token with id {id}.", id=token_id))
+    if token.user_id != tx.actor.id:
+        tx.actor.authorise(Permission.MANAGE_USERS)
+    if token.revoked_at is None:
+        tx.update(tables.tokens, token_id, revoked_at=tx.now)
+        audit.note(tx, Action.REVOKE_TOKEN, "user", token.user_id, before={"token_id": token_id})
+    return _tokens(tx, tables.tokens.c.id == token_id)[0]

@@ -25,12 +25,12 @@ from app.faults import (
     fault,
 )
 from app.names import label_key
-from app.services.accounts import api_tokens, register
+from app.services.accounts import register
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR, Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
-from app.services.core.secrets import digest, issue, new_secret
+from app.services.core.secrets import digest, issue_secret, new_secret
 
 PAUSE = timedelta(minutes=15)
 TRIES_FROM_ONE_PLACE, TRIES_PER_NAME, TRIES_PER_ADDRESS = 5, 25, 30
@@ -69,14 +69,16 @@ def _holder(tx: Reading, table: Table[tables.ShortLived], secret: str) -> Actor 
 def add_password_link(tx: Writing, user_id: int) -> PasswordLink:
     """A link that sets the user's password once. It replaces any earlier link."""
     tx.actor.authorise(Permission.MANAGE_USERS)
-    return new_link(tx, register.active_user(tx, user_id).id, Action.ADD_PASSWORD_LINK)
+    return issue_link(tx, register.active_user(tx, user_id).id, Action.ADD_PASSWORD_LINK)
 
 
-def new_link(tx: Writing, user_id: int, action: Action) -> PasswordLink:
+def issue_link(tx: Writing, user_id: int, action: Action) -> PasswordLink:
     """For a caller that has checked the permission."""
     tx.db.execute(tables.password_links.delete().where(tables.password_links.c.user_id == user_id))
     audit.note(tx, action, "user", user_id)
-    return PasswordLink(f"/password/{issue(tx, tables.password_links, user_id, LINK_LIFETIME)}", tx.now + LINK_LIFETIME)
+    return PasswordLink(
+        f"/password/{issue_secret(tx, tables.password_links, user_id, LINK_LIFETIME)}", tx.now + LINK_LIFETIME
+    )
 
 
 def add_first_admin(archive: Archive) -> FirstAdmin | None:
@@ -92,7 +94,7 @@ def add_first_admin(archive: Archive) -> FirstAdmin | None:
             return None
         admin = register.add_user(tx, register.NewUser(name="admin", role=Role.ADMIN))
         link = add_password_link(tx, admin.id)
-        return FirstAdmin(admin.name, api_tokens.add_token(tx, admin.id, link.expires_at).token, link)
+        return FirstAdmin(admin.name, register.add_token(tx, admin.id, link.expires_at).token, link)
 
 
 def _changes_access(change: audit.Change) -> bool:
@@ -112,7 +114,7 @@ def _has_maker_lost_access(tx: Reading, user_id: int | None) -> bool:
     entry_id, maker_id = tx.db.execute(links.order_by(log.id.desc()).limit(1)).one()
     if maker_id is None:  # The link was made on the command line, or by the first start.
         return False
-    if register.user(tx, maker_id).disabled:  # Also if it happened while the request for the link was under way.
+    if register.get_user(tx, maker_id).disabled:  # Also if it happened while the request for the link was under way.
         return True
     corrections = audit.changes(tx, audit.is_about("user", maker_id), log.action == Action.CORRECT, log.id > entry_id)
     return any(_changes_access(each) for each in corrections)
@@ -161,7 +163,7 @@ def set_password(archive: Archive, link: str, password: str, browser: str | None
         password_hash = _hasher.hash(_as_bytes(password))
     with archive.writing(holder) as tx:
         user_id = link_holder(tx, link).id or 0
-        action = Action.REPLACE_PASSWORD if register.user(tx, user_id).has_password else Action.SET_PASSWORD
+        action = Action.REPLACE_PASSWORD if register.get_user(tx, user_id).has_password else Action.SET_PASSWORD
         tx.update(tables.users, user_id, password_hash=password_hash)
         register.end_sessions(tx, user_id)
         audit.note(tx, action, "user", user_id)
@@ -226,7 +228,7 @@ def _start_session(tx: Writing, user_id: int, counted_as: str, browser: str | No
         known, mark = tables.known_browsers, digest(_browser_mark(browser, user_id))
         tx.db.execute(known.delete().where((known.c.digest == mark) | (known.c.expires_at <= tx.now)))
         tx.db.execute(known.insert(), {"digest": mark, "user_id": user_id, "expires_at": tx.now + BROWSER_LIFETIME})
-    return issue(tx, tables.sessions, user_id, timedelta(hours=tx.settings.session_hours))
+    return issue_secret(tx, tables.sessions, user_id, timedelta(hours=tx.settings.session_hours))
 
 
 def session_holder(tx: Reading, session: str) -> Actor | None:
@@ -239,5 +241,5 @@ def sign_out(tx: Writing, session: str) -> None:
 
 def sign_out_everywhere(tx: Writing, user_id: int) -> None:
     tx.actor.authorise(Permission.MANAGE_USERS)
-    register.end_sessions(tx, register.user(tx, user_id).id)
+    register.end_sessions(tx, register.get_user(tx, user_id).id)
     audit.note(tx, Action.END_SESSIONS, "user", user_id)

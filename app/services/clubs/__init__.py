@@ -12,11 +12,14 @@ from app.services.clubs.register import (
     add,
     check_exists,
     correct,
-    everyone,
+    count_uses,
     find_or_add,
     get,
     id_of,
     ids_by_name,
+    list_all,
+    merge,
+    pair_to_merge,
     present_id,
+    remove,
 )
-from app.services.clubs.tidying import merge, remove, to_merge, uses

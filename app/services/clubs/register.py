@@ -7,13 +7,13 @@ from pydantic import Field, StrictBool
 from sqlalchemy import select
 
 from app.db import tables
-from app.faults import ConflictError, Fault, ForbiddenError, fault
+from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, fault
 from app.names import label_key, norwegian_order
-from app.services.core import audit
+from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Input, Name
+from app.services.core.fields import Input, Merge, Name
 from app.services.core.versions import Versions, require_version, version_of
 
 
@@ -43,7 +43,7 @@ def _unknown(club_id: int) -> Fault:
     return fault("unknown_club", "There is no club with id {id}.", field="club_id", id=club_id)
 
 
-def everyone(tx: Reading) -> list[Club]:
+def list_all(tx: Reading) -> list[Club]:
     found = [
         Club(*row)
         for row in tx.db.execute(select(tables.clubs.c.id, tables.clubs.c.name, tables.clubs.c.self_reporting))
@@ -114,3 +114,41 @@ def correct(tx: Writing, club_id: int, correction: ClubCorrection, *, versions: 
 def _refuse_taken(tx: Reading, name: str, own_id: int | None) -> None:
     if tx.db.scalar(select(tables.clubs.c.id).where(tables.clubs.c.name_key == label_key(name))) not in (None, own_id):
         raise ConflictError(fault("name_taken", "There is already a club named {name}.", field="name", name=name))
+
+
+def count_uses(tx: Reading, club_id: int) -> dict[str, int]:
+    return references.count_uses(tx, tables.clubs, get(tx, club_id).id)
+
+
+def pair_to_merge(tx: Reading, club_id: int, duplicate_id: int) -> tuple[Club, Club]:
+    stays, goes = get(tx, club_id), get(tx, duplicate_id)
+    if stays.id == goes.id:
+        raise InvalidError(fault("same_club", "These are already one club.", field="duplicate_id"))
+    return stays, goes
+
+
+def merge(tx: Writing, club_id: int, request: Merge) -> Club:
+    """The duplicate's members, users, events and reports pass to the club. Editions keep the name as it was printed."""
+    tx.actor.authorise(Permission.MANAGE_CLUBS)
+    stays, goes = pair_to_merge(tx, club_id, request.duplicate_id)
+    references.merge_rows(tx, tables.clubs, goes.id, stays.id)
+    tx.insert(tables.merged_clubs, id=goes.id, name_key=label_key(goes.name), club_id=stays.id)
+    audit.note(tx, Action.MERGE, "club", stays.id, reason=request.reason, before={}, after={"duplicate": goes.name})
+    return get(tx, stays.id)
+
+
+def remove(tx: Writing, club_id: int, reason: str) -> Club:
+    tx.actor.authorise(Permission.MANAGE_CLUBS)
+    club = get(tx, club_id)
+    if count_uses(tx, club.id):
+        raise ConflictError(
+            fault(
+                "club_in_use",
+                "{name} has players, users, events, series or results, so it cannot be removed. "
+                "Merge it into another club.",
+                name=club.name,
+            )
+        )
+    references.delete_unused(tx, tables.clubs, club.id)
+    audit.note(tx, Action.REMOVE, "club", club.id, reason=reason, before={"name": club.name})
+    return club

@@ -5,12 +5,14 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import cache, cached_property, lru_cache
-from typing import Any, Self, TypeVar, cast
+from threading import Lock
+from typing import Any, Literal, Self, TypeVar, cast
 
+from cachetools import LRUCache
 from sqlalchemy import Connection, Executable, Row, Table, Text, bindparam, literal_column, select, text
 
 from app import disk, memory
@@ -29,14 +31,73 @@ from app.faults import (
     unanswered,
 )
 from app.rating.regulation import Regulations
+from app.rules.result import EARLIEST_DATE
 from app.services.core import first_regulation
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR, Actor
 from app.services.core.backups import BackupFolder
-from app.services.core.cache import Cache, Revision
-from app.services.core.clock import OSLO
-from app.services.core.reckoning import Reckoning
-from app.settings import Settings
+from app.settings import OSLO, Settings
+
+Revision = tuple[Any, ...]
+"""Grows whenever anything public changes."""
+
+
+class Cache:
+    """The least recently used go first. An entry that is kept under no revision outlasts a change."""
+
+    def __init__(self, capacity: int, size_of: Callable[[Any], int]) -> None:
+        self._entries: LRUCache[Hashable, tuple[Revision | None, Any]] = LRUCache(capacity, lambda x: size_of(x[1]))
+        self._revision: Revision = ()
+        self._turn = Lock()
+
+    def __contains__(self, key: Hashable) -> bool:
+        """Under whichever revision."""
+        return key in self._entries
+
+    def renew(self, revision: Revision | None) -> None:
+        """Drop what is older."""
+        with self._turn:
+            if revision and revision > self._revision:
+                self._revision = revision
+                for key in [key for key, (made_at, _) in self._entries.items() if made_at]:
+                    del self._entries[key]
+
+    def get(self, key: Hashable, revision: Revision | None) -> Any:
+        self.renew(revision)
+        with self._turn:
+            made_at, value = self._entries.get(key, (None, None))
+        return value if made_at == revision else None
+
+    def keep(self, key: Hashable, revision: Revision | None, value: object) -> None:
+        self.renew(revision)
+        with self._turn, suppress(ValueError):  # It is larger than the whole cache.
+            if revision in (None, self._revision):
+                self._entries[key] = revision, value
+
+    def clear(self) -> None:
+        with self._turn:
+            self._entries.clear()
+
+
+Cause = Literal["match", "correction", "import", "merge", "checkpoint", "regulation", "brought_forward"]
+
+
+@dataclass(slots=True)
+class RatingChanges:
+    cause: Cause
+    match_id: int | None = None
+    own: dict[int, int | None] = field(default_factory=dict)
+    """The players who have had a match of their own entered or changed, each with that match if it is known."""
+    before: dict[int, tuple[float, date | None]] = field(default_factory=dict)
+    after: dict[int, tuple[float, date | None]] = field(default_factory=dict)
+    """Each player's rating and day last played."""
+    rerated_from: date | None = None
+
+    def note_rerating_from(self, day: date) -> None:
+        """The figures from this day on may change."""
+        if day < date.max:
+            self.rerated_from = max(min(day, self.rerated_from or day), EARLIEST_DATE)
+
 
 T = TypeVar("T")
 _Row = TypeVar("_Row", bound=StoredRow)
@@ -127,7 +188,7 @@ class Writing(Reading):
     accepted: Collection[str] = field(default=(), kw_only=True)
     """The codes of the questions to which the answer is "it is right as it stands"."""
     questions: list[Fault] = field(default_factory=list, kw_only=True)
-    reckonings: list[Reckoning] = field(default_factory=list, kw_only=True)
+    rating_changes: list[RatingChanges] = field(default_factory=list, kw_only=True)
     """That of the change which is under way, if it may move ratings."""
 
     def ask(self, *questions: Fault) -> None:
@@ -153,7 +214,7 @@ class Writing(Reading):
     @contextmanager
     def trial(self) -> Iterator["Writing"]:
         """For a preview: what is done in it is rolled back, and its questions stop nothing."""
-        tried = replace(self, questions=[], must_last=[], reckonings=[])
+        tried = replace(self, questions=[], must_last=[], rating_changes=[])
         with self.db.begin_nested() as attempt, tried._with_its_questions():
             yield tried
             attempt.rollback()
@@ -207,11 +268,11 @@ class Archive:
         self.answers = Cache(room, lambda answer: max(answer.size, room // _MOST_ENTRIES, 1))
         """Finished files and pages of the list."""
 
-    def existing(self) -> Self:
+    def require_existing(self) -> Self:
         schema.require_archive(self.database)
         return self
 
-    def migrated(self) -> Self:
+    def migrate(self) -> Self:
         schema.migrate(self.database, self.backups.before_migrating)
         with self.database.reading() as connection:
             first = first_regulation.stored(connection)
@@ -241,10 +302,10 @@ class Archive:
                 raise NeedsAnswerError(questions_among(tx.questions))
         if tx.must_last:
             self.database.flush_log()
-            self.backups.keep_up()
+            self.backups.back_up_if_due()
 
     @contextmanager
-    def pondering(self, actor: Actor, accepted: Collection[str] = ()) -> Iterator[Writing]:
+    def preview(self, actor: Actor, accepted: Collection[str] = ()) -> Iterator[Writing]:
         """For work that finds questions, but stores nothing. It has a reader's snapshot, and takes no lock."""
         with self.database.reading() as db, (tx := Writing(self, db, actor, accepted=accepted))._with_its_questions():
             yield tx

@@ -13,7 +13,7 @@ from app.services.core.actions import MUST_LAST, Action
 from app.services.core.actors import OPERATOR, Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
-from app.services.core.paging import Page
+from app.services.core.listing import Page
 
 Subject = Literal[
     "match",
@@ -103,7 +103,7 @@ def note_matches(tx: Writing, entries: Iterable[Entry], reason: str | None) -> N
 def _shared(tx: Writing, subject: Subject) -> State:
     club_id = tx.actor.club_id if subject in ("match", "import") else None
     who = {"user_id": tx.actor.id, "club_id": club_id, "import_id": tx.import_id}
-    rerated_from = next((each.rerated_from for each in tx.reckonings), None)
+    rerated_from = next((each.rerated_from for each in tx.rating_changes), None)
     return {"at": tx.now, "subject": subject, "rerated_from": rerated_from, **who}
 
 
@@ -117,7 +117,7 @@ def changes(tx: Reading, *conditions: ColumnElement[bool], limit: int | None = N
     return [Change(*row) for row in rows]
 
 
-def log(tx: Reading, reader: Actor, chosen: LogFilter, limit: int) -> Page[Change]:
+def read_log(tx: Reading, reader: Actor, chosen: LogFilter, limit: int) -> Page[Change]:
     reader.authorise(Permission.READ_AUDIT)
     a = tables.audit.c
     conditions = [] if chosen.subject is None else [a.subject == chosen.subject]

@@ -7,18 +7,92 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import IO, Any, Literal, NamedTuple
 
 from filelock import FileLock
-from sqlalchemy import Connection, select, tuple_
+from sqlalchemy import Connection, func, select, tuple_
 
-from app import disk
-from app.db import tables
+from app import __version__, disk
+from app.db import schema, tables
 from app.db.database import Database
-from app.faults import RefusalError, UnavailableError, fault
-from app.services.core import snapshots
-from app.services.core.actions import MUST_LAST
-from app.services.core.clock import OSLO
+from app.faults import InvalidError, RefusalError, UnavailableError, fault
+from app.formats import backup_file
+from app.services.core.actions import MUST_LAST, Action
+from app.settings import OSLO
+
+_BACKED_UP_TABLES = {
+    *(name for name, table in tables.metadata.tables.items() if not table.info["passing"]),
+    "idempotency_keys",
+}
+"""The last is in older schemas alone."""
+
+
+class LastChange(NamedTuple):
+    """An audit entry's id and time."""
+
+    id: int
+    at: datetime
+
+
+def write_archive(connection: Connection, out: IO[bytes]) -> None:
+    """It takes no lock, and reads an older schema as it is."""
+    last = connection.execute(
+        select(tables.audit.c.id, tables.audit.c.at).order_by(tables.audit.c.id.desc()).limit(1)
+    ).first()
+    header = {"schema": schema.revision_of(connection), "release": __version__, "written_at": datetime.now(UTC)}
+    about = {"last_change": last and tuple(last), "last_ids": schema.last_ids(connection)}
+    backup_file.write_lines(out, header | about, _lines(connection))
+
+
+def _lines(connection: Connection) -> Iterator[dict[str, Any]]:
+    for name, table in schema.stored_tables(connection).items():
+        if name not in _BACKED_UP_TABLES:
+            continue
+        # A merged player refers to one who stays, so those come first.
+        order = [table.c.merged_into.is_not(None)] if name == tables.players.name else []
+        size = 10 if name in (tables.transcripts.name, tables.imports.name) else 1000
+        query = select(table).order_by(*order, *table.primary_key).execution_options(yield_per=size)
+        for rows in connection.execute(query).partitions():
+            yield {"table": name, "columns": table.c.keys(), "rows": [tuple(row) for row in rows]}
+
+
+def _last_change_in(file: IO[bytes]) -> LastChange | None:
+    """Releases up to 1.1.0 did not put it in the header, so there it is read from the log."""
+    lines = backup_file.read_lines(file)
+    if "last_change" in (header := next(lines)):
+        last = header["last_change"]
+    else:
+        last = None
+        for line in (each for each in lines if each["table"] == tables.audit.name):
+            last = [line["rows"][-1][line["columns"].index(name)] for name in LastChange._fields]
+    return LastChange(int(last[0]), datetime.fromisoformat(last[1])) if last else None
+
+
+def last_change_if_ours(connection: Connection, path: Path) -> int | None:
+    """The id of the backup's last audit entry, which is 0 if it holds nothing. None if it is not a backup of ours."""
+    try:
+        with path.open("rb") as file:
+            last = _last_change_in(file) if file.peek(1) else None
+    except (OSError, InvalidError, LookupError, TypeError, ValueError):
+        return None
+    if last is None:
+        return 0
+    return (
+        last.id if connection.scalar(select(tables.audit.c.at).where(tables.audit.c.id == last.id)) == last.at else None
+    )
+
+
+def is_superseded(connection: Connection, path: Path) -> bool:
+    """Whether it is a backup of ours that a new one may replace.
+
+    One from before this archive was restored is not: the restore may be a drill, and the file the real archive's.
+    """
+    restored = select(func.max(tables.audit.c.id)).where(
+        tables.audit.c.subject == "archive", tables.audit.c.action == Action.RESTORE_BACKUP
+    )
+    held = last_change_if_ours(connection, path)
+    return held is not None and (held == 0 or held >= (connection.scalar(restored) or 0))
+
 
 log = logging.getLogger("nbf.backups")
 
@@ -61,7 +135,7 @@ class BackupFolder:
     def ours(self, connection: Connection) -> Iterator[Backup]:
         """Newest first."""
         found = dated_in(self.path, "daily", "upgrade")
-        return (each for each in found if snapshots.last_change_if_ours(connection, each.path))
+        return (each for each in found if last_change_if_ours(connection, each.path))
 
     def before_migrating(self, connection: Connection) -> None:
         """The caller holds the write lock."""
@@ -78,7 +152,7 @@ class BackupFolder:
                 )
             ) from None
 
-    def keep_up(self) -> None:
+    def back_up_if_due(self) -> None:
         """Take a backup if one is due. It never raises: a failure is logged, and noted for the admins' inbox."""
         failure = None
         try:
@@ -104,7 +178,7 @@ class BackupFolder:
         a, today = tables.audit.c, datetime.now(OSLO).date()
         todays = (each for each in dated_in(self.path, "daily") if each.written_at.astimezone(OSLO).date() == today)
         with self._database.reading() as connection:
-            held = max((snapshots.last_change_if_ours(connection, each.path) or 0 for each in todays), default=0)
+            held = max((last_change_if_ours(connection, each.path) or 0 for each in todays), default=0)
             which = [tuple_(a.subject, a.action).in_(MUST_LAST)] if held else []
             return connection.scalar(select(a.id).where(a.id > held, *which).limit(1)) is not None
 
@@ -124,7 +198,7 @@ class BackupFolder:
         for left_by_a_crash in self.path.glob(f"nbf-rating-*-{occasion}.jsonl.gz.*.partial"):
             left_by_a_crash.unlink()
         with disk.write_atomically(path := self.path / dated_name(occasion), disk.PRIVATE_MODE) as out:
-            snapshots.write(connection, out)
+            write_archive(connection, out)
         self._hand_over(path)
         return path
 

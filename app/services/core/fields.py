@@ -63,7 +63,7 @@ def _time_of_day(value: object) -> time:
     )
 
 
-def not_a_flag(value: object) -> object:
+def refuse_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise BadValueError(fault("invalid_number", "This must be a number."))
     return value
@@ -98,11 +98,11 @@ TimeOfDay = Annotated[
     PlainSerializer(lambda at: at.isoformat("seconds" if at.second else "minutes"), when_used="json"),
     WithJsonSchema({"type": "string", "pattern": r"^\d\d:\d\d(:\d\d)?$", "examples": ["19:30"]}),
 ]
-Whole = Annotated[int, Field(ge=-MAX_ID, le=MAX_ID), BeforeValidator(not_a_flag)]
-Id = Annotated[int, Field(ge=0, le=MAX_ID), BeforeValidator(not_a_flag)]
-Length = Annotated[int, Field(ge=1, le=99), BeforeValidator(not_a_flag)]
-MatchCount = Annotated[int, Field(ge=0, le=1_000_000), BeforeValidator(not_a_flag)]
-Rating = Annotated[float, Field(ge=0, le=5000, allow_inf_nan=False), BeforeValidator(not_a_flag)]
+Whole = Annotated[int, Field(ge=-MAX_ID, le=MAX_ID), BeforeValidator(refuse_boolean)]
+Id = Annotated[int, Field(ge=0, le=MAX_ID), BeforeValidator(refuse_boolean)]
+Length = Annotated[int, Field(ge=1, le=99), BeforeValidator(refuse_boolean)]
+MatchCount = Annotated[int, Field(ge=0, le=1_000_000), BeforeValidator(refuse_boolean)]
+Rating = Annotated[float, Field(ge=0, le=5000, allow_inf_nan=False), BeforeValidator(refuse_boolean)]
 
 
 class Why(Input):

@@ -25,7 +25,7 @@ def is_pending(tx: Reading) -> ColumnElement[bool]:
     return (tables.submissions.c.state == "pending") & (tables.submissions.c.expires_at > tx.now)
 
 
-def uses(tx: Reading, table: Table[Any], row_id: int, *, with_parts: bool = False) -> dict[str, int]:
+def count_uses(tx: Reading, table: Table[Any], row_id: int, *, with_parts: bool = False) -> dict[str, int]:
     """How many rows of each table keep this one in use, and `with_parts` also the others that refer to it."""
     found: dict[str, int] = {}
     for user in dict.fromkeys(
@@ -39,7 +39,7 @@ def uses(tx: Reading, table: Table[Any], row_id: int, *, with_parts: bool = Fals
     return found
 
 
-def hand_over(tx: Writing, table: Table[Any], goes: int, stays: int) -> None:
+def merge_rows(tx: Writing, table: Table[Any], goes: int, stays: int) -> None:
     """Let all that refers to one row refer to another, and delete the first."""
     for column in tables.columns_referring_to(table):
         tx.db.execute(column.table.update().where(column == goes), {column.name: stays})

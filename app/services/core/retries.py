@@ -1,7 +1,7 @@
 """Let a request count once: keep its answer under the key that its user sent, and give that to a retry.
 
 A program's answer is kept whole and for ever (`keep_answer`, `answer_to`). Of a page's form, only the facts that
-its next page needs are kept (`keep`, `first_answer`).
+its next page needs are kept (`keep_facts`, `first_answer`).
 """
 
 import json
@@ -142,7 +142,7 @@ def first_answer(
     return first
 
 
-def keep(
+def keep_facts(
     tx: Writing,
     kind: RequestKind,
     key: str,

@@ -44,7 +44,7 @@ def _signature(content: bytes, token: str) -> bytes:
     return hmac.digest(token.encode(), content, "sha256")
 
 
-def issue(tx: Writing, table: Table, user_id: int | None, lifetime: timedelta, **values: object) -> str:
+def issue_secret(tx: Writing, table: Table, user_id: int | None, lifetime: timedelta, **values: object) -> str:
     """Add a short-lived row, sweep out the expired ones, and return the secret that finds it."""
     secret = new_secret()
     tx.db.execute(table.delete().where(table.c.expires_at <= tx.now))

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Integer, bindparam, false, func, select
 
 from app.db import bulk, tables
 from app.db.rows import EventRow
-from app.faults import Fault, ForbiddenError, NotFoundError, fault, refuse_errors, warning
+from app.faults import ConflictError, Fault, ForbiddenError, InvalidError, NotFoundError, fault, refuse_errors, warning
 from app.formats.findings import JsonFault
 from app.names import are_near_labels, fold, label_key
 from app.rules.result import check_date, check_period
@@ -23,6 +23,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Name, Reason, parse
 from app.services.core.versions import Versions, require_version, version_of
+from app.tournament.labels import caseless_key
 
 
 class NewEvent(Input):
@@ -76,7 +77,7 @@ _EVENTS = select(
 ).outerjoin(tables.clubs, tables.clubs.c.id == tables.events.c.club_id)
 
 
-def unknown(event_id: int) -> Fault:
+def unknown_id(event_id: int) -> Fault:
     return fault("unknown_event", "There is no event with id {id}.", field="event_id", id=event_id)
 
 
@@ -85,7 +86,7 @@ def check_day(event: Event, day: date) -> Iterator[Fault]:
         yield warning("outside_event", "The date lies outside the event's dates. Check the date and the event.")
 
 
-def those(tx: Reading, *which: ColumnElement[bool]) -> list[Event]:
+def find_all(tx: Reading, *which: ColumnElement[bool]) -> list[Event]:
     """Newest first."""
     return list(
         starmap(
@@ -106,12 +107,12 @@ def newest_first(tx: Reading, chosen: EventFilter | None = None) -> list[Event]:
     if chosen.club_id is not None:
         which.append(tables.events.c.club_id == clubs.get(tx, chosen.club_id).id)
     words = fold(chosen.q or "").split()
-    return [event for event in those(tx, *which) if all(word in fold(event.name) for word in words)]
+    return [event for event in find_all(tx, *which) if all(word in fold(event.name) for word in words)]
 
 
 def lookalikes(tx: Reading, event: Event) -> list[Event]:
     """The others that have a near name, and some of the same days."""
-    at_once = those(
+    at_once = find_all(
         tx,
         tables.events.c.id != event.id,
         tables.events.c.starts_on <= event.ends_on,
@@ -151,19 +152,19 @@ def by_id(tx: Reading, event_ids: Collection[int]) -> dict[int, Event]:
                 )
             ).all()
         )
-        stored = {event.id: event for event in those(tx, tables.events.c.id.in_(list(present.values())))}
+        stored = {event.id: event for event in find_all(tx, tables.events.c.id.in_(list(present.values())))}
         found |= {asked: stored[own] for asked, own in present.items() if own in stored}
     return found
 
 
 def stored(tx: Reading, event_id: int) -> EventRow:
-    return tx.stored(EventRow, get(tx, event_id).id, unknown(event_id))
+    return tx.stored(EventRow, get(tx, event_id).id, unknown_id(event_id))
 
 
 def get(tx: Reading, event_id: int) -> Event:
     if event := find(tx, event_id):
         return event
-    raise NotFoundError(unknown(event_id))
+    raise NotFoundError(unknown_id(event_id))
 
 
 def add(tx: Writing, event: NewEvent, *, import_id: int | None = None, warns: bool = True) -> Event:
@@ -189,7 +190,7 @@ def _similar(new: Event, other: Event) -> Fault:
 
 
 def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions: Versions = None) -> Event:
-    event_id = own_event(tx, tx.actor, event_id).id
+    event_id = get_for_editing(tx, tx.actor, event_id).id
     require_version(get(tx, event_id).version, versions)
     before = {key: value for key, value in asdict(get(tx, event_id)).items() if key in NewEvent.model_fields}
     values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
@@ -213,19 +214,19 @@ def _require_own_club(actor: Actor, club_id: int | None) -> None:
         raise ForbiddenError(fault("wrong_club", "A secretary makes only their own club the host.", field="club_id"))
 
 
-def hosted_by(actor: Actor) -> ColumnElement[bool]:
+def editable_by(actor: Actor) -> ColumnElement[bool]:
     """The events that `actor` may change: the club's own, and those without a club that it has added."""
     return references.owned_by(actor, tables.events, HOST)
 
 
 def may_change(tx: Reading, actor: Actor | None, event_id: int) -> bool:
     own = select(tables.events.c.id).where(
-        tables.events.c.id == present_id(event_id), hosted_by(actor) if actor else false()
+        tables.events.c.id == present_id(event_id), editable_by(actor) if actor else false()
     )
     return tx.db.scalar(own) is not None
 
 
-def own_event(tx: Reading, actor: Actor, event_id: int) -> EventRow:
+def get_for_editing(tx: Reading, actor: Actor, event_id: int) -> EventRow:
     """The event, or a refusal if `actor` may not change it."""
     actor.authorise(Permission.EDIT_EVENTS)
     row = stored(tx, event_id)
@@ -250,7 +251,7 @@ def former_names(tx: Reading) -> dict[int | None, set[str]]:
 
 def set_dates(tx: Writing, event_id: int, first: date, last: date) -> Event:
     """For an event that an import made, and whose dates follow its matches."""
-    old = tx.stored(EventRow, event_id, unknown(event_id))
+    old = tx.stored(EventRow, event_id, unknown_id(event_id))
     if (first, last) != (old.starts_on, old.ends_on):
         tx.save(old, replace(old, starts_on=first, ends_on=last))
         before, after = {"starts_on": old.starts_on, "ends_on": old.ends_on}, {"starts_on": first, "ends_on": last}
@@ -265,3 +266,67 @@ def fit_to_matches(tx: Writing, event_ids: Iterable[int]) -> None:
         first, last = tx.db.execute(span).one()
         if first:
             set_dates(tx, event_id, first, last)
+
+
+_KEPT = ("starts_on", "ends_on", "club_id")
+
+
+def count_uses(tx: Reading, event_id: int) -> dict[str, int]:
+    return references.count_uses(tx, tables.events, get(tx, event_id).id, with_parts=True)
+
+
+def _entered(tx: Reading, event_id: int) -> set[tuple[str, str]]:
+    s = tables.entered_stages.c
+    rows = tx.db.execute(select(s.event_class, s.stage).where(s.event_id == event_id))
+    return {(caseless_key(event_class), caseless_key(stage)) for event_class, stage in rows}
+
+
+def pair_to_merge(tx: Reading, actor: Actor, event_id: int, duplicate_id: int) -> tuple[EventRow, EventRow]:
+    stays, goes = (get_for_editing(tx, actor, each) for each in (event_id, duplicate_id))
+    if stays.id == goes.id:
+        raise InvalidError(fault("same_event", "These are already one event.", field="duplicate_id"))
+    return stays, goes
+
+
+def check_merge(tx: Reading, stays: EventRow, goes: EventRow) -> tuple[date, date]:
+    """Refuse two events whose entered places clash. Return the first and the last day of those that hold results."""
+    if _entered(tx, stays.id) & _entered(tx, goes.id):
+        raise ConflictError(
+            fault("placings_conflict", "Both have places entered for the same stage. Clear one of them first.")
+        )
+    m = tables.matches.c
+    held = [
+        each
+        for each in (stays, goes)
+        if _entered(tx, each.id) or tx.db.scalar(select(m.id).where(m.event_id == each.id, ~m.voided).limit(1))
+    ] or [stays]
+    return min(each.starts_on for each in held), max(each.ends_on for each in held)
+
+
+def finish_merge(tx: Writing, stays: EventRow, goes: EventRow, days: tuple[date, date], reason: str) -> Event:
+    """Give the event its new first and last day, and all but the matches, which `matches.merge_events` has moved."""
+    tx.outdate_places([goes.id])
+    references.merge_rows(tx, tables.events, goes.id, stays.id)
+    tx.insert(tables.merged_events, id=goes.id, event_id=stays.id)
+    first, last = days
+    tx.save(stays, merged := replace(stays, starts_on=first, ends_on=last, club_id=stays.club_id or goes.club_id))
+    before, after = ({name: getattr(row, name) for name in _KEPT} for row in (stays, merged))
+    after["duplicate"] = goes.name
+    audit.note(tx, Action.MERGE, "event", stays.id, reason=reason, before=before, after=after)
+    return get(tx, stays.id)
+
+
+def remove(tx: Writing, event_id: int, reason: str) -> Event:
+    event = get(tx, get_for_editing(tx, tx.actor, event_id).id)
+    if references.count_uses(tx, tables.events, event.id):
+        raise ConflictError(
+            fault(
+                "event_in_use",
+                "{name} has matches, voided or not, or entered places, or is in a series or a waiting report, "
+                "so it cannot be removed. Merge it into another event.",
+                name=event.name,
+            )
+        )
+    references.delete_unused(tx, tables.events, event.id)
+    audit.note(tx, Action.REMOVE, "event", event.id, reason=reason, before={"name": event.name})
+    return event

@@ -22,7 +22,7 @@ def reconcile(
     archive: Archive, actor: Actor, accepted: Collection[str], file: PrintedList, options: ListOptions
 ) -> Reconciliation:
     """Compare, and adopt if that is asked for. The comparison is from before the adopting."""
-    with archive.pondering(actor, accepted) as tx:
+    with archive.preview(actor, accepted) as tx:
         found = reconciling.compare(tx, file, options)
     if not options.adopt or options.dry_run:
         return found
@@ -64,7 +64,7 @@ def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
                 day=day,
             )
         )
-    with ledger.accounting(tx, "checkpoint"):
+    with ledger.updating_statements(tx, "checkpoint"):
         players.store_checkpoints(tx, checkpoints, options.source)
         warnings += _what_still_differs(tx, options, {who.id: who.name for _, who in meant})
         receipt = Receipt(import_id, tx.now, file.name, "checkpoints", new_players=listed.new, warnings=warnings)

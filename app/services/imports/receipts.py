@@ -17,7 +17,7 @@ from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.paging import Page, Window, page_from
+from app.services.core.listing import Page, Window, page_from
 from app.services.imports.comparing.lines import EditedRow, ListedRow, MissingMatch
 from app.services.imports.storing.player_changes import PlayerChange
 

@@ -37,7 +37,7 @@ def run(tx: Writing, file: ReadFile, options: ImportOptions, progress: Progress 
     tx.actor.authorise(Permission.IMPORT_FILES)
     with tx.trial_if(options.dry_run) as attempt:
         job = _Import(attempt, file, options)
-        with ledger.accounting(job.tx, "import"):
+        with ledger.updating_statements(job.tx, "import"):
             private = job.store_players() if file.kind == "players" else job.store_results(progress)
             receipt = job.finish()
             if not options.dry_run:

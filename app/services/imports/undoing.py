@@ -50,7 +50,7 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
     tx, done, changes = replace(tx, import_id=import_id), Undoing(), receipts.RatingChanges(tx)
     tx.save(row, replace(row, undone=True))
     left_alone: list[str] = []
-    with ledger.accounting(tx, "checkpoint" if row.receipt["kind"] == "checkpoints" else "import"):
+    with ledger.updating_statements(tx, "checkpoint" if row.receipt["kind"] == "checkpoints" else "import"):
         if row.receipt["kind"] == "results":
             _take_back_matches(tx, import_id, done)
             tournaments.take_back_byes(tx, import_id, max(done.later_imports, default=None))

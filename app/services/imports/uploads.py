@@ -8,14 +8,14 @@ from app.db import tables
 from app.faults import NotFoundError, excerpt, fault
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
-from app.services.core.secrets import digest, issue
+from app.services.core.secrets import digest, issue_secret
 
 LIFETIME = timedelta(hours=6)
 
 
 def hold(tx: Writing, file_name: str, content: bytes) -> str:
     """For one who has been found to have the right to bring such a file."""
-    return issue(tx, tables.uploads, tx.actor.id, LIFETIME, file_name=excerpt(file_name, 200), content=content)
+    return issue_secret(tx, tables.uploads, tx.actor.id, LIFETIME, file_name=excerpt(file_name, 200), content=content)
 
 
 def fetch(tx: Reading, owner: Actor, ticket: str) -> tuple[str, bytes]:

@@ -19,7 +19,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading
 from app.services.core.fields import WITH_FACTS
-from app.services.core.paging import Page, Window, page_from
+from app.services.core.listing import Page, Window, page_from
 from app.services.core.references import is_pending
 from app.services.core.versions import version_of
 from app.services.inbox.lookalikes import as_match, in_words, is_overruled, lookalikes, reports_disagree, sides_of
@@ -84,7 +84,7 @@ _IS_IN_ANOTHERS_EVENT = (
 def _as_host(actor: Actor) -> ColumnElement[bool]:
     return (
         select(tables.events.c.id)
-        .where(tables.events.c.id == tables.submissions.c.event_id, events.hosted_by(actor))
+        .where(tables.events.c.id == tables.submissions.c.event_id, events.editable_by(actor))
         .exists()
     )
 
@@ -130,7 +130,7 @@ def may_confirm(tx: Reading, actor: Actor, row: SubmissionRow) -> bool:
 
 
 def _settled_by(tx: Reading, actor: Actor, user_id: int) -> str:
-    user = accounts.user(tx, user_id)
+    user = accounts.get_user(tx, user_id)
     is_named = user.role is Role.PLAYER or user.id == actor.id or actor.acts_for(user.club_id)
     return user.name if is_named else user.club or matches.FEDERATION
 

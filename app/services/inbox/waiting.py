@@ -17,7 +17,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.paging import Window
+from app.services.core.listing import Window
 from app.services.events import Event
 from app.services.inbox import disputes, submission_views
 from app.services.inbox.disputes import Dispute
@@ -92,7 +92,7 @@ def _marks(findings: Sequence[Fault]) -> list[str]:
 
 def accept_findings(tx: Writing, event_id: int) -> Event:
     """The event leaves the inbox until it has a new finding. Its page still shows them."""
-    draw = tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
+    draw = tournaments.draw_of(tx, events.get_for_editing(tx, tx.actor, event_id).id)
     audit.note(
         tx,
         Action.ACCEPT_FINDINGS,
@@ -111,7 +111,7 @@ def _matters(paid: set[str], own: EventClass, stage: Stage) -> bool:
 
 
 def _events(tx: Reading, actor: Actor) -> list[Item]:
-    newest = events.those(tx, events.hosted_by(actor))[:_EVENTS]
+    newest = events.find_all(tx, events.editable_by(actor))[:_EVENTS]
     entries = audit.changes(tx, tables.audit.c.subject == "event", tables.audit.c.action == Action.ACCEPT_FINDINGS)
     accepted: dict[int | None, Counter[str]] = {
         each.subject_id: Counter((each.after or {})["code"]) for each in reversed(entries)

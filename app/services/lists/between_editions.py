@@ -27,10 +27,10 @@ from app.services import players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
-from app.services.core.clock import OSLO
 from app.services.core.fields import MAX_ID
 from app.services.ledger import COUNTS, counts
 from app.services.lists.editions import Edition
+from app.settings import OSLO
 
 _MOST_CORRECTIONS = 30
 """How many corrections a table prints."""

@@ -19,8 +19,8 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Record, Writing
 from app.services.core.audit import Subject
-from app.services.core.clock import OSLO
-from app.services.core.paging import Page
+from app.services.core.listing import Page
+from app.settings import OSLO
 
 _MOST_ROUTES = 20_000
 """A page ends early when its changes have named this many routes."""

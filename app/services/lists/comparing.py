@@ -30,10 +30,9 @@ from app.rating.formula import round_as_printed
 from app.rating.replay import Result, Stretch, Timeline
 from app.rules.result import check_period
 from app.services import ledger
-from app.services.core.archive import Reading
-from app.services.core.cache import Revision
+from app.services.core.archive import Reading, Revision
 from app.services.core.fields import Day, Rating
-from app.services.core.ranking import ranked
+from app.services.core.listing import sort_and_rank
 from app.services.ledger import BEGINNING
 from app.services.lists import rankings
 
@@ -251,7 +250,7 @@ def unofficial_ranking(tx: Reading, choice: FormulaChoice) -> FormulaRanking:
         title=run.formula.title,
         start=choice.start,
         as_of=day,
-        rows=ranked(rows, lambda row: round_as_printed(row.rating)),
+        rows=sort_and_rank(rows, lambda row: round_as_printed(row.rating)),
     )
 
 

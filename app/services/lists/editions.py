@@ -14,7 +14,7 @@ from app.faults import NotFoundError, fault
 from app.rating.regulation import ListingRule, Regulation, Unlisted
 from app.services.core.archive import Reading, Record
 from app.services.core.fields import MAX_ID
-from app.services.core.paging import Page, Window, page_from
+from app.services.core.listing import Page, Window, page_from
 
 _MOST_NAMED = 5
 """How many climbers, fallers and most active players the facts name."""

@@ -15,8 +15,8 @@ from app.language import Period
 from app.rating.formula import round_as_printed
 from app.services import events, tournaments
 from app.services.core.archive import Reading
-from app.services.core.clock import OSLO
 from app.services.lists import editions
+from app.settings import OSLO
 
 _MOST_ITEMS = 30
 _MOST_EVENTS = 100

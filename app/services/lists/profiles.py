@@ -106,7 +106,7 @@ def rating_curve(tx: Reading, player: Player) -> list[tuple[date, float, bool]]:
     steps = _rated_matches(tx, player.id)
     if not steps:
         return []
-    course = ledger.course_of(tx, player.id, steps, date.max)
+    course = ledger.steps_with_checkpoints(tx, player.id, steps, date.max)
     points = []
     first_match = steps[0]
     if course[0] is first_match:
@@ -240,7 +240,7 @@ def eligibility(tx: Reading, player_id: int, as_of: date | None = None, **limits
     given_limits = {name: limit for name, limit in limits.items() if limit is not None}
     rule = replace(tx.regulations.on(day).intermediate_rule, **given_limits)
     steps = _rated_matches(tx, player.id)
-    so_far = ledger.course_of(tx, player.id, steps, day)
+    so_far = ledger.steps_with_checkpoints(tx, player.id, steps, day)
     if not so_far and _begins_with_checkpoint(tx, player.id, steps):
         return Eligibility("unknown", "hidden_by_opening", day, None, None, rule)
     (state,) = ledger.states_before(tx, ledger.end_of(day), [player.id])
@@ -253,5 +253,5 @@ def eligibility(tx: Reading, player_id: int, as_of: date | None = None, **limits
 
 def _begins_with_checkpoint(tx: Reading, player_id: int, steps: list[Step]) -> bool:
     """Return whether a player has a checkpoint before any rated match, so that the earlier ratings are unknown."""
-    beginning = ledger.course_of(tx, player_id, steps[:1], date.max)
+    beginning = ledger.steps_with_checkpoints(tx, player_id, steps[:1], date.max)
     return bool(beginning) and not isinstance(beginning[0], Step)

@@ -14,8 +14,7 @@ from app.rating.formula import round_as_printed
 from app.rating.regulation import ListingRule, Unlisted
 from app.services import clubs, players, tournaments
 from app.services.core.archive import Reading
-from app.services.core.paging import Page, Window, page_of
-from app.services.core.ranking import ranked
+from app.services.core.listing import Page, Window, page_of, sort_and_rank
 from app.services.ledger import end_of, states_before
 from app.services.players import Player
 
@@ -91,7 +90,7 @@ def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, c
         return Ranking(day, official, None, rule, rows)
     club = clubs.get(tx, club_id)
     members = (replace(row) for row in rows if row.club_id == club.id)  # Copies, since they get new ranks.
-    return Ranking(day, official, club.name, rule, ranked(members, _printed_rating))
+    return Ranking(day, official, club.name, rule, sort_and_rank(members, _printed_rating))
 
 
 def page(
@@ -195,7 +194,7 @@ class RankOrder:
         start_with_ties = self._count_above(_rating_of(wanted[0]))
         end_with_ties = self._count_above(round_as_printed(_rating_of(wanted[-1])) - 0.1)
         unranked = self._unranked_rows(self._standings[start_with_ties:end_with_ties])
-        rows = ranked(unranked, _printed_rating, start_with_ties)
+        rows = sort_and_rank(unranked, _printed_rating, start_with_ties)
         for row in rows:
             row.national_rank = row.rank
         self._add_titles(rows)
@@ -226,7 +225,7 @@ class RankOrder:
             query = _DETAILS.where(tables.players.c.id.in_(ids))
             for player_id, name, club_id, country in bulk.plain_rows(self._tx.db, query):
                 details[player_id] = name, club_id, country
-        club_names: dict[int | None, str] = {club.id: club.name for club in clubs.everyone(self._tx)}
+        club_names: dict[int | None, str] = {club.id: club.name for club in clubs.list_all(self._tx)}
         why_unlisted = self._tx.regulations.on(self._day).listing_rule.on(self._day)
         rows = []
         for player_id, rating, matches, last_played, is_guest in standings:

@@ -20,7 +20,7 @@ from app.names import norwegian_order
 from app.rules.result import check_period
 from app.services import clubs, events, players, tournaments
 from app.services.core.archive import Reading
-from app.services.core.ranking import ranked
+from app.services.core.listing import sort_and_rank
 from app.services.ledger import COUNTS, ORDER, start_of, states_before
 from app.services.lists import rankings
 from app.services.matches import MATCHES, Match, RatedMatch, view
@@ -315,7 +315,7 @@ def club_table(tx: Reading, club_id: int, since: date | None, until: date | None
     last_day = until or tx.today
     refuse_errors(check_period(since, last_day))
     tallies = _tally_by_player(_sides_of_members(tx, club.id, since or date.min, last_day))
-    return ClubTable(club, since, last_day, ranked(tallies.values(), lambda tally: tally.wins))
+    return ClubTable(club, since, last_day, sort_and_rank(tallies.values(), lambda tally: tally.wins))
 
 
 def _sides_of_members(tx: Reading, club_id: int, first_day: date, last_day: date) -> Iterator[_Side]:

@@ -20,12 +20,11 @@ from app.language import LanguageCode, language
 from app.rating.formula import round_as_printed
 from app.rules.result import EARLIEST_DATE, check_period
 from app.services import players
-from app.services.core.archive import Reading
-from app.services.core.clock import OSLO
+from app.services.core.archive import Cause, Reading
 from app.services.core.fields import MAX_ID, Day, Id
-from app.services.core.paging import Page
-from app.services.core.reckoning import Cause
+from app.services.core.listing import Page
 from app.services.lists import between_editions, editions
+from app.settings import OSLO
 
 _WORDING: dict[tuple[str, bool], Phrase] = {
     ("match", True): phrase("A match of their own was entered"),

@@ -16,9 +16,8 @@ from app.services import ledger, tournaments
 from app.services.core import audit, retries
 from app.services.core.actions import Action
 from app.services.core.actors import Actor
-from app.services.core.archive import Reading, Writing
-from app.services.core.reckoning import Reckoning
-from app.services.ledger import Place, counts, place_of, time_of
+from app.services.core.archive import RatingChanges, Reading, Writing
+from app.services.ledger import ReplayPosition, counts, position_of, time_of
 from app.services.matches import lookalikes, sent_versions, slips, transcript_checks, views
 from app.services.matches.checking import state_of
 from app.services.matches.plans import Change, Plan
@@ -32,7 +31,7 @@ _AT_ONCE = 2000
 class _Replay:
     """What a plan's changes ask of the ledger."""
 
-    start: Place | None = None
+    start: ReplayPosition | None = None
     touched: set[int] = field(default_factory=set)
     """The players who may have lost a match, and so may not be in the tail."""
     own_count: int = 0
@@ -49,7 +48,7 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
     last_old_id = _last_id(tx)
     replay = _Replay()
     count = 0
-    with ledger.accounting(tx, plan.cause) as reckoning:
+    with ledger.updating_statements(tx, plan.cause) as rating_changes:
         for changes in bulk.batches(plan.changes, _AT_ONCE):
             lookalikes.ask_about_new_matches(tx, plan, changes, last_old_id)
             real = [each for each in changes if _changes_anything(each)]
@@ -60,7 +59,7 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
             _write(tx, real)
             sent_versions.keep(tx, ((each.new.id, each.sent) for each in changes if each.sent))
             lookalikes.ask_about_changed_matches(tx, real)
-            _note_what_moves(real, replay, reckoning)
+            _note_what_moves(real, replay, rating_changes)
             audit.note_matches(tx, (entry for each in real for entry in _log_entries(each)), plan.reason)
             count += len(real)
         if count >= bulk.BATCH:
@@ -129,21 +128,21 @@ def _only_moves_within_its_day(old: MatchRow, new: MatchRow) -> bool:
     return replace(old, played_second=new.played_second) == new
 
 
-def _note_what_moves(changes: list[Change], replay: _Replay, reckoning: Reckoning) -> None:
+def _note_what_moves(changes: list[Change], replay: _Replay, rating_changes: RatingChanges) -> None:
     """Work out where the replay must start, and tell the statements whose own matches have changed."""
     for change in changes:
         if not change.moves_ratings:
             continue
         old, new = change.old, change.new
         for match in (each for each in (old, new) if each and counts(each)):
-            if replay.start is None or place_of(match) < replay.start:
-                replay.start = place_of(match)
-                if reckoning.cause in ("match", "correction"):
-                    reckoning.match_id = match.id
+            if replay.start is None or position_of(match) < replay.start:
+                replay.start = position_of(match)
+                if rating_changes.cause in ("match", "correction"):
+                    rating_changes.match_id = match.id
             if old is None or not _only_moves_within_its_day(old, new):
                 linked_match_id = match.id if change.is_logged else None
-                reckoning.own[match.winner_id] = linked_match_id
-                reckoning.own[match.loser_id] = linked_match_id
+                rating_changes.own[match.winner_id] = linked_match_id
+                rating_changes.own[match.loser_id] = linked_match_id
         if old:
             replay.touched.update((old.winner_id, old.loser_id))
         if counts(new):
@@ -152,7 +151,7 @@ def _note_what_moves(changes: list[Change], replay: _Replay, reckoning: Reckonin
             if is_newly_dated and (not replay.earliest_dated or new.played_on < replay.earliest_dated.new.played_on):
                 replay.earliest_dated = change
     if replay.start:
-        reckoning.reaches(replay.start.day)
+        rating_changes.note_rerating_from(replay.start.day)
 
 
 def _log_entries(change: Change) -> Iterator[audit.Entry]:
@@ -200,7 +199,7 @@ def saved_matches(tx: Writing, changes: Sequence[Change], rerated: int) -> list[
 
 def keep_receipt(tx: Writing, key: str, saved: SavedMatch) -> None:
     """Keep what a form has saved, so that the next page can show it, and the form counts once however old it gets."""
-    retries.keep(tx, "match", key, {"match_id": saved.id, "rerated": saved.rerated}, saved.warnings)
+    retries.keep_facts(tx, "match", key, {"match_id": saved.id, "rerated": saved.rerated}, saved.warnings)
 
 
 def receipt(tx: Reading, actor: Actor, key: str) -> SavedMatch | None:

@@ -154,7 +154,7 @@ def check_report(tx: Reading | Checker, report: MatchReport, onto: MatchRow) -> 
         if event:
             faults += events.check_day(event, report.played_on)
         else:
-            faults.append(events.unknown(report.event_id))
+            faults.append(events.unknown_id(report.event_id))
     winner = checker.roster.find(report.winner)
     loser = checker.roster.find(report.loser)
     if isinstance(winner, KnownPlayer) and isinstance(loser, KnownPlayer):

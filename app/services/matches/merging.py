@@ -250,7 +250,7 @@ def _move_matches(tx: Writing, sides: _Sides) -> None:
 
 def merge_events(tx: Writing, event_id: int, request: Merge, answers: MergeAnswers) -> events.Event:
     """Move the duplicate's matches and places to the event, whose days then cover the results of both."""
-    stays, goes = events.to_merge(tx, tx.actor, event_id, request.duplicate_id)
+    stays, goes = events.pair_to_merge(tx, tx.actor, event_id, request.duplicate_id)
     sides = _sides_of_events(tx, stays, goes)
     _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
     tournaments.align_for_merge(tx, stays.id, goes.id)
@@ -273,7 +273,7 @@ def merge_players(tx: Writing, player_id: int, request: Merge, answers: MergeAns
     """Make two players one. The ratings become those of one history all along."""
     stays, goes = players.require_mergeable(tx, player_id, request.duplicate_id)
     sides = _sides_of_players(tx, stays, goes)
-    with ledger.accounting(tx, "merge"):
+    with ledger.updating_statements(tx, "merge"):
         _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
         warnings = players.check_merge(tx, stays, goes)
         _move_matches(tx, sides)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from app.db.rows import MatchRow
 from app.faults import Fault, QuestionCode
 from app.formats.transcripts import Transcript
-from app.services.core.reckoning import Cause
-from app.services.ledger import Place, counts, place_of
+from app.services.core.archive import Cause
+from app.services.ledger import ReplayPosition, counts, position_of
 from app.services.matches.same_match import TRANSCRIPT, TYPED, Source
 from app.services.matches.sent_versions import SentVersion
 
@@ -70,11 +70,11 @@ def sender_of(match: MatchRow) -> Source | None:
     return None
 
 
-def _rated_as(match: MatchRow | None) -> tuple[Place, int, int, int] | None:
+def _rated_as(match: MatchRow | None) -> tuple[ReplayPosition, int, int, int] | None:
     """Return all that the ratings depend on, or None if the match does not count."""
     if match is None or not counts(match):
         return None
-    return place_of(match), match.winner_id, match.loser_id, match.length
+    return position_of(match), match.winner_id, match.loser_id, match.length
 
 
 @dataclass(frozen=True, slots=True)

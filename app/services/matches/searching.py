@@ -18,8 +18,8 @@ from app.services.core import references
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Label, Length, Name
-from app.services.core.paging import Page
-from app.services.ledger import COUNTS, END, GIVEN_PLACE, NEWEST_FIRST, PLACE, Place
+from app.services.core.listing import Page
+from app.services.ledger import COUNTS, END, GIVEN_POSITION, NEWEST_FIRST, POSITION, ReplayPosition
 from app.services.matches.views import MATCHES, Match, RatedMatch, sides_of, view
 from app.tournament.labels import caseless_key
 
@@ -28,18 +28,18 @@ _TERM = re.compile(r"(?i:runde|round)\s+\d+\b|\S+")
 _MOST_TERMS = 6
 
 
-def _parse_cursor(text: object) -> Place:
+def _parse_cursor(text: object) -> ReplayPosition:
     """Return the position that a list's `next` address stands for, or refuse the text."""
     try:
         if parts := re.fullmatch(r"(\d{4}-\d\d-\d\d)_(-?\d{1,7})_(\d{1,9})", str(text)):
-            return Place(date.fromisoformat(parts[1]), int(parts[2]), int(parts[3]))
+            return ReplayPosition(date.fromisoformat(parts[1]), int(parts[2]), int(parts[3]))
     except ValueError:
         pass
     raise BadValueError(fault("invalid_value", "This is not a place in the list. Start from the first page."))
 
 
 Cursor = Annotated[Any, PlainValidator(_parse_cursor), WithJsonSchema({"type": "string"})]
-"""Where the last page ended, as `next` gives it. It is read into a `Place`."""
+"""Where the last page ended, as `next` gives it. It is read into a `ReplayPosition`."""
 
 
 class MatchFilter(BaseModel):
@@ -73,7 +73,7 @@ def newest_query(conditions: Sequence[ColumnElement[bool]], *, of_player: bool) 
     """
     newest = (
         select(tables.matches.c.id)
-        .where(PLACE < GIVEN_PLACE, *conditions)
+        .where(POSITION < GIVEN_POSITION, *conditions)
         .order_by(*NEWEST_FIRST)
         .limit(bindparam("limit"))
     )
@@ -86,7 +86,7 @@ def newest_query(conditions: Sequence[ColumnElement[bool]], *, of_player: bool) 
 
 
 def newest_page(
-    tx: Reading, query: Select[*tuple[Any, ...]], player_id: int | None, before: Place | None, limit: int
+    tx: Reading, query: Select[*tuple[Any, ...]], player_id: int | None, before: ReplayPosition | None, limit: int
 ) -> Page[RatedMatch]:
     """Run a query from `newest_query`, and return one page with the cursor of the next."""
     found = tx.db.execute(query, (before or END)._asdict() | {"player": player_id, "limit": limit + 1})
@@ -219,7 +219,12 @@ _HISTORY = newest_query([COUNTS], of_player=True)
 
 
 def history(
-    tx: Reading, player_id: int, *, before: Place | None = None, limit: int = 100, chosen: MatchFilter | None = None
+    tx: Reading,
+    player_id: int,
+    *,
+    before: ReplayPosition | None = None,
+    limit: int = 100,
+    chosen: MatchFilter | None = None,
 ) -> Page[HistoryEntry]:
     """Return a page of a player's rated matches, newest first, with every figure behind each change."""
     player_id = players.get_row(tx, player_id).id

@@ -9,8 +9,8 @@ _EVENTS_IN_A_TURN = 20
 """So that a post waits for no more."""
 
 
-def keep_up(archive: Archive) -> None:
-    archive.backups.keep_up()
+def run_once(archive: Archive) -> None:
+    archive.backups.back_up_if_due()
     archive.answers.renew(archive.revision())  # So that no file outlives an anonymising for long.
     note_new_day(archive)
     store_missing_places(archive)

@@ -44,13 +44,13 @@ def repair(tx: Writing) -> None:
     tx.actor.authorise(Permission.MAINTAIN)
     tx.outdate_places(tx.db.scalars(select(tables.placed_events.c.event_id)))
     tournaments.store_places(tx)
-    with ledger.accounting(tx, "correction"):
+    with ledger.updating_statements(tx, "correction"):
         audit.note(tx, Action.REPAIR, "archive", None, after={"matches": ledger.rebuild(tx)})
 
 
 def _differences(tx: Reading) -> Iterator[Fault]:
     running = ledger.RunningStandings(tx, ledger.checkpoints_after(tx, BEGINNING))
-    running.add(ledger.origins_before(tx, BEGINNING, None))
+    running.add(ledger.raw_states_before(tx, BEGINNING, None))
     for results, days in ledger.tail(tx, BEGINNING):
         query = select(tables.match_ratings).where(tables.match_ratings.c.match_id.in_([each[0] for each in results]))
         stored = {row[0]: row for row in tx.db.execute(query)}
@@ -65,7 +65,7 @@ def _differences(tx: Reading) -> Iterator[Fault]:
             standing = standing._replace(rating=stored[standing.player_id].rating)
         if not _agree(stored.get(standing[0], ()), standing):
             yield fault("wrong_rating", "Player {id}: the stored standing differs from a replay.", id=standing[0])
-    for player_id in ledger.unbalanced(tx):
+    for player_id in ledger.unbalanced_statements(tx):
         yield fault("wrong_statement", "Player {id}: the statement does not add up to the rating.", id=player_id)
     for event in tournaments.misplaced_events(tx):
         yield fault("wrong_place", "Event {id}: the stored places differ from its matches.", id=event.id)

@@ -229,7 +229,7 @@ def _anonymise_users(tx: Writing, scrubber: Scrubber) -> list[str]:
     Return the new names of the users who can still sign in.
     """
     new_sign_in_names = []
-    for user in accounts.users(tx, tx.actor):
+    for user in accounts.list_users(tx, tx.actor):
         is_own = user.player_id in scrubber.person.ids
         is_own_plain_login = is_own and user.role is Role.PLAYER
         if is_own:

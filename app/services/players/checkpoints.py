@@ -25,7 +25,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, Label, MatchCount, Rating, Reason
-from app.services.core.paging import Window
+from app.services.core.listing import Window
 from app.services.ledger import END, start_of
 from app.services.players.identity import REMOVED, get_row
 
@@ -176,7 +176,7 @@ def add_checkpoint(tx: Writing, player_id: int, new: NewCheckpoint) -> PlayerChe
         raise ConflictError(taken.at(field="date"))
     (state_then,) = ledger.states_before(tx, ledger.end_of(new.date), [player.id])
     complete = new.model_copy(update={"last_played": new.last_played or state_then.last_played})
-    with ledger.accounting(tx, "checkpoint"):
+    with ledger.updating_statements(tx, "checkpoint"):
         store_checkpoints(tx, [complete.as_checkpoint(player.id, is_opening=False)], new.source)
         added = max(checkpoints_of(tx, player.id), key=lambda checkpoint: checkpoint.id)
         audit.note(tx, Action.ADD_CHECKPOINT, "player", player.id, reason=new.reason, after=_audit_state(added))
@@ -195,7 +195,7 @@ def take_back_checkpoint(tx: Writing, player_id: int, checkpoint_id: int, reason
         )
         raise NotFoundError(unknown)
     checkpoint = by_id[checkpoint_id]
-    with ledger.accounting(tx, "checkpoint"):
+    with ledger.updating_statements(tx, "checkpoint"):
         delete_checkpoints(tx, tables.checkpoints.c.id == checkpoint_id)
         before = _audit_state(checkpoint)
         after = dict.fromkeys(before)

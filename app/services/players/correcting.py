@@ -70,7 +70,7 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
     if set(corrected.aliases) != set(present.aliases):  # Untouched aliases still belong to their import.
         register.set_aliases(tx, row.id, corrected.aliases)
     has_new_start_rating = corrected.own_start_rating != row.start_rating
-    with ledger.accounting(tx, "correction" if has_new_start_rating else "checkpoint"):
+    with ledger.updating_statements(tx, "correction" if has_new_start_rating else "checkpoint"):
         set_opening(tx, row.id, present.opening, corrected.opening)
         if has_new_start_rating:
             rerate(tx, [row.id])

@@ -40,12 +40,12 @@ def invite(tx: Writing, player_id: int) -> accounts.PasswordLink:
     login = accounts.login_of(tx, player.id)
     if login is None:
         name = accounts.free_name(tx, player.name[:90])
-        login = accounts.create(tx, accounts.NewUser(name=name, role=Role.PLAYER, player_id=player.id))
+        login = accounts.create_user(tx, accounts.NewUser(name=name, role=Role.PLAYER, player_id=player.id))
     elif login.role is not Role.PLAYER:
         return accounts.add_password_link(tx, login.id)
     elif login.disabled:
         tx.update(tables.users, login.id, disabled=False, password_hash=None)
-    return accounts.new_link(tx, login.id, Action.INVITE)
+    return accounts.issue_link(tx, login.id, Action.INVITE)
 
 
 def rename_login(tx: Writing, player_id: int, name: str) -> User:
@@ -56,7 +56,7 @@ def rename_login(tx: Writing, player_id: int, name: str) -> User:
     login = _require_members_login(tx, player_id)
     if login.disabled:
         raise NotFoundError(_NO_LOGIN)
-    return accounts.rename(tx, login, name)
+    return accounts.rename_user(tx, login, name)
 
 
 def end_login(tx: Writing, player_id: int) -> User:
@@ -66,11 +66,11 @@ def end_login(tx: Writing, player_id: int) -> User:
     """
     login = _require_members_login(tx, player_id)
     if login.role is Role.PLAYER:
-        accounts.shut_out(tx, login.id)
+        accounts.disable_user(tx, login.id)
     else:
         accounts.correct_user(tx, login.id, accounts.UserCorrection(disabled=True))
     audit.note(tx, Action.END_LOGIN, "user", login.id)
-    return accounts.user(tx, login.id)
+    return accounts.get_user(tx, login.id)
 
 
 # Who looks after a login
@@ -163,7 +163,7 @@ def hand_over_login(tx: Writing, player_id: int, club_id: int | None) -> None:
 def untie(tx: Writing, login: User) -> None:
     """Stop a user from acting as its player. A plain login is disabled, and an officer only loses the tie."""
     if login.role is Role.PLAYER:
-        accounts.shut_out(tx, login.id)
+        accounts.disable_user(tx, login.id)
     else:
         tx.db.execute(tables.user_players.delete().where(tables.user_players.c.user_id == login.id))
 

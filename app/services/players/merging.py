@@ -209,7 +209,7 @@ def finish_merge(tx: Writing, stays: PlayerRow, goes: PlayerRow, reason: str) ->
     _prepare_duplicates_history(tx, stays, goes, stays_has_history=has_history)
     _repoint_references(tx, stays.id, goes.id)
     _merge_rows(tx, stays, goes, stays_has_history=has_history)
-    with ledger.accounting(tx, "merge"):
+    with ledger.updating_statements(tx, "merge"):
         checkpoints.rerate(tx, [stays.id, goes.id])
         merged = register.get(tx, stays.id)
         after = register.facts_of(merged) | {"duplicate_id": goes.id}

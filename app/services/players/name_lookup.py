@@ -101,7 +101,7 @@ class PlayerLookup:
         is_new = tables.players.c.id > last_id
         inserted = tx.db.execute(select(tables.players.c.id, tables.players.c.key).where(is_new)).all()
         real_ids = {self.roster.by_key[key].id: player_id for player_id, key in inserted}
-        ledger.enrol(tx, is_new)
+        ledger.add_first_standings(tx, is_new)
         self.answers = {
             name: real_ids.get(player_id, player_id) if player_id else None for name, player_id in self.answers.items()
         }
@@ -433,7 +433,7 @@ class PlayerLookup:
     @cached_property
     def _present_club_keys(self) -> dict[str, str]:
         """Return the key of each club's present name, by the key of any name that leads to the club."""
-        keys_by_id = {club.id: label_key(club.name) for club in clubs.everyone(self._tx)}
+        keys_by_id = {club.id: label_key(club.name) for club in clubs.list_all(self._tx)}
         return {key: keys_by_id[club_id] for key, club_id in clubs.ids_by_name(self._tx).items()}
 
 

@@ -238,8 +238,8 @@ def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
             warnings.append(similar_name(player.name, known.name))
 
     player_id = tx.insert(tables.players, **columns, key=new_key(), anonymised=False, **tx.actor.as_reporter)
-    ledger.enrol(tx, tables.players.c.id == player_id)
-    with ledger.accounting(tx, "checkpoint"):
+    ledger.add_first_standings(tx, tables.players.c.id == player_id)
+    with ledger.updating_statements(tx, "checkpoint"):
         set_opening(tx, player_id, None, player.opening)
         set_aliases(tx, player_id, player.aliases)
         added = get(tx, player_id)

@@ -13,7 +13,7 @@ from app.names import begins_words, fold, name_key, norwegian_order, tidy
 from app.services import clubs
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
-from app.services.core.paging import Page, Window, page_of
+from app.services.core.listing import Page, Window, page_of
 from app.services.players.identity import KNOWN_PLAYERS, KnownPlayer, Roster, get_row, typed_reference
 from app.services.players.register import IS_LIVE, Player, get_many
 

@@ -328,7 +328,7 @@ def _clubs_by_player(tx: Writing, lookup: PlayerLookup) -> Iterator[_PlayerClubs
     mentions = _first_mentions_by_club(lookup)
     if not mentions:
         return
-    known_club_keys = {lookup.club_key(club.name) for club in clubs.everyone(tx)}
+    known_club_keys = {lookup.club_key(club.name) for club in clubs.list_all(tx)}
     own_clubs = _present_and_former_clubs(tx, [player.id for player in mentions if player.id > 0])
     for player, by_club in mentions.items():
         club_names = {lookup.club_key(name): name for name in own_clubs.get(player.id, ())}

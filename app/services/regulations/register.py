@@ -20,7 +20,7 @@ from app.services.core import audit, first_regulation
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Day, Input, MatchCount, Rating, Reason, not_a_flag
+from app.services.core.fields import Day, Input, MatchCount, Rating, Reason, refuse_boolean
 from app.services.core.versions import Versions, require_version, version_of
 from app.services.lists import rankings
 
@@ -39,7 +39,7 @@ TITLES = {
     "intermediate_window": phrase("Intermediate class: matches looked back on"),
     "beginners_below": phrase("Beginners' class: rated below"),
 }
-_NUMBER = BeforeValidator(not_a_flag)
+_NUMBER = BeforeValidator(refuse_boolean)
 
 
 class _Figures(Input):
@@ -245,7 +245,7 @@ def _carried_out(
     official = rankings.has_official_list(tx, day := max(tx.today, since))
     known = {each.id for each in oldest_first(tx)}
     before, ranks_before = ledger.present_ratings(tx), rankings.RankOrder(tx, day, official).ranks_of()
-    with tx.trial_if(dry_run) as change, ledger.accounting(change, "regulation"):
+    with tx.trial_if(dry_run) as change, ledger.updating_statements(change, "regulation"):
         regulation = store(change)
         after, ranks = ledger.present_ratings(change), rankings.RankOrder(change, day, official).ranks_of()
         disagreements = list(first_regulation.disagreements(first_regulation.stored(change.db) or {}, tx.settings))

@@ -7,7 +7,6 @@ outside any event. A *score* is a player's points for one event or evening, or o
 is worked out when it is asked for, until the series is *closed*.
 """
 
-from app.services.seasons.closing import close, reopen
 from app.services.seasons.hand_points import (
     HandPoints,
     ImportedPoints,
@@ -26,12 +25,12 @@ from app.services.seasons.register import (
     SeriesRule,
     add,
     correct,
-    drafted,
-    following,
+    draft_series,
     get,
+    get_for_editing,
     may_change,
     newest_first,
-    own_series,
+    next_season,
     remove,
 )
 from app.services.seasons.scoring import paid_classes
@@ -39,11 +38,13 @@ from app.services.seasons.standings import (
     PlayerStanding,
     SeriesTable,
     Standing,
+    close,
     page_of_table,
+    reopen,
     rows_of,
     standings_of,
     table,
     table_of,
-    tried,
+    try_change,
     with_scores,
 )

@@ -28,7 +28,7 @@ from app.services import players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Day, Input, Reason, not_a_flag
+from app.services.core.fields import Day, Input, Reason, refuse_boolean
 from app.services.players import PlayerReference, Roster
 from app.services.seasons import register
 
@@ -42,7 +42,7 @@ class NewPoints(Input):
     )
 
     player: PlayerReference
-    points: Annotated[float, Field(ge=-MAX_POINTS, le=MAX_POINTS, allow_inf_nan=False), BeforeValidator(not_a_flag)]
+    points: Annotated[float, Field(ge=-MAX_POINTS, le=MAX_POINTS, allow_inf_nan=False), BeforeValidator(refuse_boolean)]
     date: Day
     reason: _Why
 
@@ -115,7 +115,7 @@ def _store(tx: Writing, series_id: int, given: Sequence[tuple[int, float]], day:
 
 
 def add_points(tx: Writing, series_id: int, new: NewPoints) -> HandPoints:
-    register.own_series(tx, tx.actor, series_id)
+    register.get_for_editing(tx, tx.actor, series_id)
     if not new.points:
         raise InvalidError(fault("no_points", "Give some points, or take some away with a minus.", field="points"))
     if isinstance(player := Roster.for_references(tx, [new.player]).find(new.player), Fault):
@@ -149,7 +149,7 @@ def add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOpti
 
 
 def _add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOptions) -> ImportedPoints:
-    register.own_series(tx, tx.actor, series_id)
+    register.get_for_editing(tx, tx.actor, series_id)
     listed = players.find_or_add_players(tx, [(each.row, each.who) for each in file.rows], options, file.faults)
     rows = [(listed.found[each.who], each) for each in file.rows if each.who in listed.found]
     given = [(who.id, each.points) for who, each in rows]
@@ -190,7 +190,7 @@ def _add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOpt
 
 def take_back(tx: Writing, series_id: int, points_id: int, reason: str, *, whole_sheet: bool = False) -> HandPoints:
     """The entry stays, marked. With `whole_sheet`, so do those that came with it."""
-    register.own_series(tx, tx.actor, series_id)
+    register.get_for_editing(tx, tx.actor, series_id)
     if not (found := _those(tx, tables.hand_points.c.series_id == series_id, tables.hand_points.c.id == points_id)):
         raise NotFoundError(fault("unknown_points", "This series has no points with id {id}.", id=points_id))
     which = (

@@ -18,12 +18,12 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Day, Id, Input, Label, Name, Reason, not_a_flag, parse
+from app.services.core.fields import Day, Id, Input, Label, Name, Reason, parse, refuse_boolean
 from app.services.core.versions import Versions, require_version, version_of
 from app.tournament.points import PointsRule
 
-_Points = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False), BeforeValidator(not_a_flag)]
-_Count = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(not_a_flag)]
+_Points = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False), BeforeValidator(refuse_boolean)]
+_Count = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(refuse_boolean)]
 _Scale = Annotated[dict[_Count, _Points], Field(max_length=512, description="Points by place.")]
 _Events = Annotated[list[Id], Field(max_length=1000, description="Without any, those that start in the period.")]
 
@@ -101,7 +101,7 @@ class Series:
         return version_of(self.facts, self.closed)
 
 
-def those(tx: Reading, *which: ColumnElement[bool]) -> list[Series]:
+def find_all(tx: Reading, *which: ColumnElement[bool]) -> list[Series]:
     query = select(tables.series, tables.clubs.c.name.label("club")).outerjoin(tables.clubs).where(*which)
     event_ids = defaultdict(set)
     for series_id, event_id in tx.db.execute(
@@ -118,11 +118,11 @@ def those(tx: Reading, *which: ColumnElement[bool]) -> list[Series]:
 
 
 def newest_first(tx: Reading, club_id: int | None = None) -> list[Series]:
-    return those(tx) if club_id is None else those(tx, tables.series.c.club_id == clubs.get(tx, club_id).id)
+    return find_all(tx) if club_id is None else find_all(tx, tables.series.c.club_id == clubs.get(tx, club_id).id)
 
 
 def get(tx: Reading, series_id: int) -> Series:
-    if found := those(tx, tables.series.c.id == series_id):
+    if found := find_all(tx, tables.series.c.id == series_id):
         return found[0]
     raise NotFoundError(fault("unknown_series", "There is no series with id {id}.", id=series_id))
 
@@ -138,7 +138,7 @@ def _require_own(actor: Actor, series: Series) -> None:
         )
 
 
-def own_series(tx: Reading, actor: Actor, series_id: int) -> Series:
+def get_for_editing(tx: Reading, actor: Actor, series_id: int) -> Series:
     """The series, or a refusal if `actor` may not change it, or it is closed."""
     actor.authorise(Permission.EDIT_SERIES)
     _require_own(actor, series := get(tx, series_id))
@@ -147,7 +147,7 @@ def own_series(tx: Reading, actor: Actor, series_id: int) -> Series:
     return series
 
 
-def drafted(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
+def draft_series(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
     """Checked, but not stored."""
     faults: list[Fault] = [*check_date(new.since, date.max, "since"), *clubs.check_exists(tx, new.club_id)]
     faults += check_period(new.since, new.until)
@@ -157,8 +157,10 @@ def drafted(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
         )
     merged = events.merged_ids(tx)
     event_ids = sorted({merged.get(each, each) for each in new.event_ids or ()})
-    known = {event.id for event in events.those(tx, tables.events.c.id.in_(event_ids))}
-    refuse_errors([*faults, *(events.unknown(each).at(field="event_ids") for each in event_ids if each not in known)])
+    known = {event.id for event in events.find_all(tx, tables.events.c.id.in_(event_ids))}
+    refuse_errors(
+        [*faults, *(events.unknown_id(each).at(field="event_ids") for each in event_ids if each not in known)]
+    )
     club = clubs.get(tx, new.club_id) if new.club_id is not None else None
     about = club.id if club else None, club.name if club else None, event_ids, new.event_class
     return Series(series_id, new.name, new.since, new.until, *about, new.rule, closed=False)
@@ -176,7 +178,7 @@ def _name_events(tx: Writing, series_id: int, event_ids: list[int]) -> None:
 
 def add(tx: Writing, new: NewSeries) -> Series:
     tx.actor.authorise(Permission.EDIT_SERIES)
-    _require_own(tx.actor, series := drafted(tx, new))
+    _require_own(tx.actor, series := draft_series(tx, new))
     series = replace(series, id=tx.insert(tables.series, **_columns(series)))
     _name_events(tx, series.id, series.event_ids)
     audit.note(tx, Action.ADD, "series", series.id, after=series.facts)
@@ -184,9 +186,9 @@ def add(tx: Writing, new: NewSeries) -> Series:
 
 
 def correct(tx: Writing, series_id: int, correction: SeriesCorrection, *, versions: Versions = None) -> Series:
-    require_version((old := own_series(tx, tx.actor, series_id)).version, versions)
+    require_version((old := get_for_editing(tx, tx.actor, series_id)).version, versions)
     sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
-    _require_own(tx.actor, new := drafted(tx, parse(NewSeries, old.facts | sent), series_id))
+    _require_own(tx.actor, new := draft_series(tx, parse(NewSeries, old.facts | sent), series_id))
     tx.update(tables.series, series_id, **_columns(new))
     _name_events(tx, series_id, new.event_ids)
     audit.note(tx, Action.CORRECT, "series", series_id, reason=correction.reason, before=old.facts, after=new.facts)
@@ -194,7 +196,7 @@ def correct(tx: Writing, series_id: int, correction: SeriesCorrection, *, versio
 
 
 def remove(tx: Writing, series_id: int, reason: str) -> Series:
-    series, h = own_series(tx, tx.actor, series_id), tables.hand_points.c
+    series, h = get_for_editing(tx, tx.actor, series_id), tables.hand_points.c
     if tx.db.scalar(select(h.id).where(h.series_id == series_id, ~h.taken_back).limit(1)):
         raise ConflictError(
             fault("series_in_use", "This series has points that were entered by hand. Take them back first.")
@@ -206,7 +208,7 @@ def remove(tx: Writing, series_id: int, reason: str) -> Series:
     return series
 
 
-def following(series: Series) -> Series:
+def next_season(series: Series) -> Series:
     """The same a year later, to start the next season from. It names no events."""
 
     def later(day: date) -> date:

@@ -49,7 +49,7 @@ def events_in(tx: Reading, series: Series, as_of: date | None = None) -> list[ev
             tables.events.c.starts_on.between(series.since, series.until),
             *([tables.events.c.club_id == series.club_id] if series.club_id else []),
         ]
-    return events.those(tx, *which, tables.events.c.starts_on <= (as_of or date.max))
+    return events.find_all(tx, *which, tables.events.c.starts_on <= (as_of or date.max))
 
 
 def _of_its_class(series: Series, appearances: Iterable[Appearance]) -> Iterable[Appearance]:
@@ -109,7 +109,7 @@ def scores_in(
 def paid_classes(tx: Reading) -> dict[int, set[str]]:
     """For each event whose places an open series pays for, the keys of those classes. An empty key is all."""
     found = defaultdict(set)
-    for series in register.those(tx, ~tables.series.c.closed):
+    for series in register.find_all(tx, ~tables.series.c.closed):
         for event in events_in(tx, series) if series.rule.as_rule().pays_for_places else ():
             found[event.id].add(caseless_key(series.event_class))
     return found

@@ -12,14 +12,18 @@ from pydantic import TypeAdapter
 from sqlalchemy import exists, or_, select
 
 from app.db import tables
+from app.faults import ConflictError, fault, phrase, question
 from app.rating.formula import round_as_printed
 from app.services import players, tournaments
+from app.services.core import audit
+from app.services.core.actions import Action
+from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.paging import Page, Window, page_of
-from app.services.core.ranking import ranked
+from app.services.core.listing import Page, Window, page_of, sort_and_rank
 from app.services.seasons import register
 from app.services.seasons.register import Series
-from app.services.seasons.scoring import SeasonScore, scores_in
+from app.services.seasons.scoring import SeasonScore, events_in, scores_in
+from app.tournament.labels import caseless_key
 
 T = TypeVar("T")
 _MOST_SCORES = 20_000
@@ -114,7 +118,7 @@ def _table_of(tx: Reading, series: Series, as_of: date | None) -> SeriesTable:
         best = sorted(played[player], reverse=True)[: series.rule.best]
         rows.append(Standing(0, player, names[player], fsum(best + by_hand[player]), len(played[player]), []))
     occasions = [Occasion(*each) for each, who in present.items() if not scorers.isdisjoint(who)]
-    in_order = ranked(rows, lambda row: round_as_printed(row.points, 2))
+    in_order = sort_and_rank(rows, lambda row: round_as_printed(row.points, 2))
     return SeriesTable(series, as_of, in_order, sorted(occasions, key=lambda each: (each.day, each.event_id or 0)))
 
 
@@ -144,13 +148,13 @@ def table(tx: Reading, series_id: int, as_of: date | None = None) -> SeriesTable
     return table_of(tx, register.get(tx, series_id), as_of)
 
 
-def tried(tx: Writing, change: Callable[[Writing], T]) -> tuple[T, list[Series]]:
+def try_change(tx: Writing, change: Callable[[Writing], T]) -> tuple[T, list[Series]]:
     """Make a change and roll it back. Returns what it gave, and the open series whose tables it would change."""
 
     def points(now: Reading, series: Series) -> list[tuple[int, float]]:
         return [(row.player_id, row.points) for row in table(now, series.id).rows]
 
-    before = [(each, points(tx, each)) for each in register.those(tx, ~tables.series.c.closed)]
+    before = [(each, points(tx, each)) for each in register.find_all(tx, ~tables.series.c.closed)]
     with tx.trial() as attempt:
         return change(attempt), [each for each, was in before if points(attempt, each) != was]
 
@@ -192,6 +196,51 @@ def standings_of(tx: Reading, player_id: int) -> list[PlayerStanding]:
     )
     return [
         PlayerStanding(series.id, series.name, series.closed, row.rank, row.points, row.events)
-        for series in register.those(tx, (s.closed & s.id.in_(frozen_in)) | (~s.closed & may_be_in))
+        for series in register.find_all(tx, (s.closed & s.id.in_(frozen_in)) | (~s.closed & may_be_in))
         for row in rows_of(tx, table_of(tx, series), player.id)[:1]
     ]
+
+
+def _is_open(series: Series, draw: tournaments.Draw) -> bool:
+    """An evening that is over, and whose places the series would not pay for, is as it will stay."""
+    rule, wanted = series.rule.as_rule(), caseless_key(series.event_class)
+    for own in (each for each in draw.classes if wanted in ("", caseless_key(each.name))):
+        paid = [each for each in own.stages if each.kind == "consolation" and rule.consolation_places and each.bouts]
+        for stage in (x for x in [*(own.deciding or own.stages), *paid] if x.form != "free"):
+            is_evening = draw.is_over and not rule.pays_for_places and not tournaments.has_rounds(own, stage)
+            if not is_evening and (not stage.finished or (stage.verdict.gaps and not stage.is_entered)):
+                return True
+    return False
+
+
+def close(tx: Writing, series_id: int) -> Series:
+    """From now on only anonymising changes the table."""
+    series = register.get_for_editing(tx, tx.actor, series_id)
+    scores = scores_by_player(tx, series)
+    rows = [
+        {"player_id": player, "name": name, "scores": {"scores": SCORES.dump_python(scores[player], mode="json")}}
+        for player, name in names_in(tx, series, scores).items()
+    ]
+    if rows:
+        tx.db.execute(tables.frozen_scores.insert().values(series_id=series_id), rows)
+    tx.update(tables.series, series_id, closed=True)
+    audit.note(tx, Action.CLOSE, "series", series_id)
+    draws = tournaments.draws_of(tx, events_in(tx, series))
+    for name in [draw.event.name for draw in draws if _is_open(series, draw)][:20]:
+        asked = question(
+            "unfinished_event",
+            "{name} is not finished, or its places are unclear. It would count with what is certain.",
+            name=name,
+        )
+        tx.ask(asked.offering(accept=phrase("Close the series all the same")))
+    return replace(series, closed=True)
+
+
+def reopen(tx: Writing, series_id: int, reason: str) -> Series:
+    tx.actor.authorise(Permission.REWRITE_HISTORY)
+    if not (series := register.get(tx, series_id)).closed:
+        raise ConflictError(fault("series_open", "This series is not closed."))
+    tx.db.execute(tables.frozen_scores.delete().where(tables.frozen_scores.c.series_id == series_id))
+    tx.update(tables.series, series_id, closed=False)
+    audit.note(tx, Action.REOPEN, "series", series_id, reason=reason)
+    return replace(series, closed=False)

@@ -128,7 +128,7 @@ def draw_of(tx: Reading, event_id: int, names: Mapping[int, str] | None = None) 
 
 def draw_to_change(tx: Reading, actor: Actor, event_id: int) -> Draw:
     """Return an event's draw, or refuse an actor who may not change the event."""
-    return draw_of(tx, events.own_event(tx, actor, event_id).id)
+    return draw_of(tx, events.get_for_editing(tx, actor, event_id).id)
 
 
 def draws_of(

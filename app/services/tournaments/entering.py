@@ -22,7 +22,7 @@ from app.services import events, players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Input, Label, Reason, not_a_flag
+from app.services.core.fields import Input, Label, Reason, refuse_boolean
 from app.services.players import KnownPlayer, PlayerReference, Roster
 from app.services.tournaments.declarations import entered_stages
 from app.services.tournaments.draws import Draw, draw_of, draw_to_change
@@ -31,7 +31,7 @@ from app.tournament.declarations import EnteredPlace, EnteredStage, Prize
 from app.tournament.labels import caseless_key, is_playoff, says_main
 from app.tournament.stages import Placing
 
-Count = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(not_a_flag)]
+Count = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(refuse_boolean)]
 _StageKey = tuple[str, str]
 
 
@@ -162,7 +162,7 @@ def enter_places_from_sheet(tx: Writing, event_id: int, file: PlacesFile, option
 
 def _enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOptions) -> ImportedPlacings:
     """Check and store a sheet's places, whether or not it is a dry run, and return the event's new results."""
-    event = events.get(tx, events.own_event(tx, tx.actor, event_id).id)
+    event = events.get(tx, events.get_for_editing(tx, tx.actor, event_id).id)
     written = _rows_for_event(tx, event, file.places)
     warnings = list(file.warnings)
     left_out = len(file.places) - len(written)

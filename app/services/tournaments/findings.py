@@ -322,7 +322,9 @@ def _peaks_query(tx: Reading, rule: IntermediateRule, day: date) -> Select[*tupl
 def _is_barred_by_course(tx: Reading, rule: IntermediateRule, player_id: int, rating: float, day: date) -> bool:
     """Return whether the player's recent matches and checkpoints before `day` bar them from the intermediate class."""
     steps = ledger.steps_of(tx, player_id, day - timedelta(days=1), rule.window)
-    course = [entry for entry in ledger.course_of(tx, player_id, steps, day) if _first_day_of(entry) <= day]
+    course = [
+        entry for entry in ledger.steps_with_checkpoints(tx, player_id, steps, day) if _first_day_of(entry) <= day
+    ]
     verdict, _, _ = judge_intermediate(rule, course, rating)
     return verdict == "no"
 

@@ -258,7 +258,7 @@ def title_holders(tx: Reading, day: date) -> dict[int, tuple[str, str]]:
     A title passes on when a later event with it has a winner.
     """
     has_title = tables.events.c.id.in_(select(tables.titles.c.event_id))
-    newest_first = events.those(tx, has_title, tables.events.c.starts_on <= day)
+    newest_first = events.find_all(tx, has_title, tables.events.c.starts_on <= day)
     latest_event_ids: dict[tuple[str, str], int] = {}
     symbols = defaultdict(list)
     titles = defaultdict(list)

@@ -83,7 +83,7 @@ def _read_stored_outcomes(
 
 def unplaced_events(tx: Reading) -> list[Event]:
     """Return the events that are over and whose places are not stored, newest first."""
-    return events.those(tx, tables.events.c.ends_on < tx.today, IS_UNPLACED)
+    return events.find_all(tx, tables.events.c.ends_on < tx.today, IS_UNPLACED)
 
 
 def store_places(tx: Writing, most: int | None = None) -> None:
@@ -102,7 +102,7 @@ def store_places(tx: Writing, most: int | None = None) -> None:
 
 def misplaced_events(tx: Reading) -> Iterator[Event]:
     """Yield the events whose stored places differ from what their matches and entered places give."""
-    placed = events.those(tx, tables.events.c.id.in_(_PLACED_EVENT_IDS))
+    placed = events.find_all(tx, tables.events.c.id.in_(_PLACED_EVENT_IDS))
     for batch in bulk.batches(placed, _EVENTS_IN_A_BATCH):
         for stored, draw in zip(outcomes_of(tx, batch), draws_of(tx, batch), strict=True):
             derived = outcome_of(draw)

@@ -216,7 +216,7 @@ def placings_of(
 
 def events_entered_by(tx: Reading, player_id: int) -> list[Event]:
     """Return the events in which a player has a match or an entered place, newest first."""
-    return events.those(tx, tables.events.c.id.in_(event_ids_query(player_id)))
+    return events.find_all(tx, tables.events.c.id.in_(event_ids_query(player_id)))
 
 
 def event_ids_query(player_id: int) -> CompoundSelect[int]:

@@ -28,7 +28,7 @@ def show_admin() -> Response:
 
 @router.get("/users", Permission.MANAGE_USERS)
 def show_users(tx: Reading, visit: Visit) -> Response:
-    return visit.page("users.html", users=accounts.users(tx, visit.actor), clubs=clubs.everyone(tx))
+    return visit.page("users.html", users=accounts.list_users(tx, visit.actor), clubs=clubs.list_all(tx))
 
 
 def _values(tx: Reading, user: accounts.User) -> dict[str, object]:
@@ -47,9 +47,9 @@ def _player_id(tx: Reading, form: Form) -> int | None:
 
 
 def _about_user(tx: Reading, visit: Visit, user_id: int) -> dict[str, object]:
-    user = accounts.user(tx, user_id)
-    tokens = [each for each in accounts.tokens(tx, visit.actor) if each.user_id == user_id]
-    return {"user": user, "values": _values(tx, user), "tokens": tokens, "clubs": clubs.everyone(tx)}
+    user = accounts.get_user(tx, user_id)
+    tokens = [each for each in accounts.list_tokens(tx, visit.actor) if each.user_id == user_id]
+    return {"user": user, "values": _values(tx, user), "tokens": tokens, "clubs": clubs.list_all(tx)}
 
 
 def _shown_once(tx: Reading, visit: Visit, user_id: int, **secret: str) -> Done:
@@ -69,7 +69,7 @@ def show_user(tx: Reading, visit: Visit, user_id: PathId) -> Response:
 
 @router.post("/users/{user_id}", Permission.MANAGE_USERS, again=show_user)
 def correct_user(tx: Writing, form: Form, user_id: PathId) -> Done:
-    user = accounts.user(tx, user_id)
+    user = accounts.get_user(tx, user_id)
     if is_changed := form.rebase(_values(tx, user), user.version):
         others = {"club_id": form.text("club_id") or None, "disabled": bool(form.text("disabled"))}
         correction = form.filled(accounts.UserCorrection, **others, player_id=_player_id(tx, form))
@@ -101,7 +101,7 @@ def revoke_token(tx: Writing, token_id: PathId) -> Done:
 
 @router.get("/clubs", Permission.MANAGE_CLUBS)
 def show_clubs(tx: Reading, visit: Visit) -> Response:
-    return visit.page("admin_clubs.html", clubs=clubs.everyone(tx))
+    return visit.page("admin_clubs.html", clubs=clubs.list_all(tx))
 
 
 @router.post("/clubs", Permission.MANAGE_CLUBS, again=show_clubs)
@@ -130,6 +130,6 @@ def download_backup(tx: Reading, visit: Visit) -> Response:
 
 @router.get("/audit", Permission.READ_AUDIT)
 def show_audit_log(tx: Reading, visit: Visit, form: Form) -> Response:
-    page = audit.log(tx, visit.actor, form.usable(audit.LogFilter), 50)
+    page = audit.read_log(tx, visit.actor, form.usable(audit.LogFilter), 50)
     changes = [(each, differences(tx, each), subject_of(tx, each)) for each in page.items]
-    return visit.page("audit.html", page=page, changes=changes, users=accounts.users(tx, visit.actor))
+    return visit.page("audit.html", page=page, changes=changes, users=accounts.list_users(tx, visit.actor))

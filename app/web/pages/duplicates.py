@@ -10,7 +10,7 @@ from app.services import matches, players, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Merge
-from app.services.core.paging import page_of
+from app.services.core.listing import page_of
 from app.services.core.versions import require_version, version_of
 from app.web import picker
 from app.web.changes import changed_fields
@@ -54,7 +54,7 @@ def show_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
                     request=Merge(duplicate_id=preview.duplicate.id, reason="Preview"),
                     answers=matches.VOID_COPIES,
                 )
-                series = seasons.tried(change, merging)[1]
+                series = seasons.try_change(change, merging)[1]
             fields = changed_fields(tx, players.facts_of(preview.player), players.facts_of(preview.merged))
             version = _version(tx, preview.player.id, preview.duplicate.id)
             return visit.page("merge.html", preview=preview, version=version, fields=fields, series=series)

@@ -10,7 +10,7 @@ from app.http.readers import table_file
 from app.http.routes import PathId, with_query
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.paging import Page, page_of
+from app.services.core.listing import Page, page_of
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import between_editions, downloads, editions, exports, news, publishing
 from app.services.lists.editions import EditionFacts, EditionRow

@@ -9,7 +9,7 @@ from app.services import clubs, events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
-from app.services.core.paging import page_of
+from app.services.core.listing import page_of
 from app.services.lists import news, reports
 from app.services.tournaments import STAGE_PRESETS
 from app.web.form import Form
@@ -30,7 +30,7 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
     return visit.page(
         "events.html",
         page=page,
-        clubs=clubs.everyone(tx),
+        clubs=clubs.list_all(tx),
         ready=[(key, label) for key, (label, _) in STAGE_PRESETS.items()],
     )
 
@@ -68,7 +68,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
             row.player_id: row.national_rank for each in report.classes for row in each.players if row.national_rank
         },
         values=_values(draw.event),
-        clubs=clubs.everyone(tx),
+        clubs=clubs.list_all(tx),
         may_change=may_change,
         others=_nearest(events.newest_first(tx), draw.event) if may_change else [],
     )

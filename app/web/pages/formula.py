@@ -10,7 +10,7 @@ from app.rating.comparison import in_words, square_root_in_words, title_of
 from app.services import regulations
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Input, Length, MatchCount, Rating
-from app.services.core.paging import page_of
+from app.services.core.listing import page_of
 from app.services.lists import comparing, formula_tables
 from app.web.charts import calibration_dots, gap_chart
 from app.web.form import Form

@@ -38,7 +38,7 @@ def chosen_class(draw: Draw, form: Form) -> str | None:
 
 @router.get("/stages", Permission.EDIT_EVENTS)
 def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
-    draw = tournaments.draw_of(tx, events.own_event(tx, visit.actor, event_id).id)
+    draw = tournaments.draw_of(tx, events.get_for_editing(tx, visit.actor, event_id).id)
     own = draw.class_named(name := chosen_class(draw, form))
     declared = own.declarations.declared if own else ()
     played = (label for stage in (own.stages if own else ()) if stage.bouts for label in stage.labels)
@@ -63,7 +63,7 @@ def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
 @router.post("/stages", Permission.EDIT_EVENTS, again=show_stages)
 def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
     """A ready form replaces the rows, except those of stages that stand beside the main one."""
-    draw = tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
+    draw = tournaments.draw_of(tx, events.get_for_editing(tx, tx.actor, event_id).id)
     own = draw.class_named(chosen_class(draw, form))
     require_version(version_of([each[1:] for each in (own.declarations.declared if own else ())]), form.versions)
     rows: list[dict[str, object]] = [
@@ -106,7 +106,7 @@ def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Re
 
 @router.post("/entrants", Permission.EDIT_EVENTS, again=show_entrants)
 def list_entrants(tx: Writing, form: Form, event_id: PathId) -> Done:
-    draw = tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
+    draw = tournaments.draw_of(tx, events.get_for_editing(tx, tx.actor, event_id).id)
     name = draw.class_meant(form.value("class", Label | None))
     require_version(version_of(tournaments.entrant_ids(draw, name)), form.versions)
     typed, options = read_entrants(form.text("names")), form.filled(players.SheetOptions)
@@ -117,7 +117,7 @@ def list_entrants(tx: Writing, form: Form, event_id: PathId) -> Done:
 @router.post("/byes", Permission.EDIT_EVENTS, again=show_event)
 def mark_byes(tx: Writing, form: Form, event_id: PathId) -> Done:
     """For the rounds of a Swiss in which a player has no match."""
-    events.own_event(tx, tx.actor, event_id)
+    events.get_for_editing(tx, tx.actor, event_id)
     count = 0
     for n in form.rows("player", MOST_GAPS):
         if answer := form.text(f"was-{n}") or form.text("rest"):

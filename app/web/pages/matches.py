@@ -37,7 +37,7 @@ def show_matches(tx: Reading, visit: Visit, form: Form) -> Response:
         players=named,
         event=None if chosen.event_id is None else events.get(tx, chosen.event_id),
         club=None if chosen.club_id is None else clubs.get(tx, chosen.club_id),
-        clubs=clubs.everyone(tx),
+        clubs=clubs.list_all(tx),
         query=urlencode(chosen.model_dump(exclude_none=True, by_alias=True, exclude={"before"})),
     )
 

@@ -48,7 +48,7 @@ def _version(values: Mapping[str, object]) -> int:
 
 @router.get("", Permission.EDIT_EVENTS)
 def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
-    draw = tournaments.draw_of(tx, events.own_event(tx, visit.actor, event_id).id)
+    draw = tournaments.draw_of(tx, events.get_for_editing(tx, visit.actor, event_id).id)
     entered = tournaments.entered_stage_for(draw, name := chosen_class(draw, form), form.choice("stage", Label))
     values = _values(tx, draw, entered, len(form.rows("player", _MOST_ROWS)))
     return visit.page(
@@ -73,7 +73,7 @@ def _beside_its_field(found: Fault, rows: list[int]) -> Fault:
 
 @router.post("", Permission.EDIT_EVENTS, again=show_places)
 def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
-    which, draw = form.filled(WhichStage), tournaments.draw_of(tx, events.own_event(tx, tx.actor, event_id).id)
+    which, draw = form.filled(WhichStage), tournaments.draw_of(tx, events.get_for_editing(tx, tx.actor, event_id).id)
     values = _values(
         tx,
         draw,
@@ -99,7 +99,7 @@ def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
 
 @router.post("/sheet", Permission.EDIT_EVENTS, again=show_places, up_to=LIST_BYTES)
 def upload_places(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> Response:
-    events.own_event(tx, tx.actor, event_id)
+    events.get_for_editing(tx, tx.actor, event_id)
     ticket = uploads.hold(tx, *form.upload(visit.request))
     return redirect(f"/events/{event_id}/places/sheet/{ticket}", **form.given("class", "stage"))
 

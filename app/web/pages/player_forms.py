@@ -59,7 +59,7 @@ def _read_player(visit: Visit) -> dict[str, Any]:
 @router.get("/players/new", Permission.EDIT_PLAYERS)
 def show_new_player(tx: Reading, visit: Visit) -> Response:
     return visit.page(
-        "player_form.html", player=None, values={"club_id": visit.actor.club_id}, clubs=clubs.everyone(tx)
+        "player_form.html", player=None, values={"club_id": visit.actor.club_id}, clubs=clubs.list_all(tx)
     )
 
 
@@ -97,7 +97,7 @@ def show_player_form(tx: Reading, visit: Visit, player_id: PathId) -> Response:
         player=player,
         player_id=player_id,
         values=_values(visit, player, tx.today),
-        clubs=clubs.everyone(tx),
+        clubs=clubs.list_all(tx),
     )
 
 

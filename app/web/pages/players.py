@@ -10,7 +10,7 @@ from app.services import accounts, matches, players, seasons, tournaments
 from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Input, Length, Name
-from app.services.core.paging import Page, Window, page_of
+from app.services.core.listing import Page, Window, page_of
 from app.services.inbox import disputes, reporting, submission_views
 from app.services.lists import profiles, statements
 from app.services.matches import Cursor, HistoryEntry

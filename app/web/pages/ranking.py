@@ -39,7 +39,7 @@ def show_ranking(tx: Reading, visit: Visit, form: Form) -> Response:
     official = choice.show == "official" if choice.show else rankings.has_official_list(tx, day)
     which: dict[str, Any] = {"as_of": day, "official": official, "club_id": choice.club_id}
     shown = rankings.page(tx, form.window(200), search=choice.q, **which)
-    is_empty, all_clubs = not (shown.total or rankings.RankOrder(tx, None, official=False)), clubs.everyone(tx)
+    is_empty, all_clubs = not (shown.total or rankings.RankOrder(tx, None, official=False)), clubs.list_all(tx)
     query = choice.model_dump(exclude_none=True, include={"club_id", "q"}) | {"official": str(official).lower()}
     return visit.page(
         "ranking.html",
@@ -58,7 +58,7 @@ def show_ranking(tx: Reading, visit: Visit, form: Form) -> Response:
 
 @router.get("/clubs")
 def show_clubs(tx: Reading, visit: Visit) -> Response:
-    return visit.page("clubs.html", clubs=clubs.everyone(tx))
+    return visit.page("clubs.html", clubs=clubs.list_all(tx))
 
 
 @router.get("/clubs/{club_id}")

@@ -14,7 +14,7 @@ from app.services import clubs, events, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, parse
-from app.services.core.paging import Window
+from app.services.core.listing import Window
 from app.services.inbox import confirming, disputes, own_data, reporting, submission_views
 from app.services.inbox.submission_views import Submission
 from app.services.matches import MatchChanges, MatchReport

@@ -8,7 +8,7 @@ from app.services import players, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id
-from app.services.core.paging import page_of
+from app.services.core.listing import page_of
 from app.services.imports import uploads
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import exports
@@ -62,7 +62,7 @@ def add_points(tx: Writing, form: Form, series_id: PathId) -> Done:
 
 @router.post("/{series_id}/points/sheet", Permission.EDIT_SERIES, again=show_series, up_to=LIST_BYTES)
 def upload_points(tx: Writing, visit: Visit, form: Form, series_id: PathId) -> Response:
-    seasons.own_series(tx, tx.actor, series_id)
+    seasons.get_for_editing(tx, tx.actor, series_id)
     ticket = uploads.hold(tx, *form.upload(visit.request))
     return redirect(f"/series/{series_id}/points/sheet/{ticket}", **form.given("date", "reason"))
 

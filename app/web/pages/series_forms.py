@@ -13,7 +13,7 @@ from app.services import clubs, events, seasons
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, parse
-from app.services.core.paging import Window
+from app.services.core.listing import Window
 from app.services.seasons import READY_RULES, NewSeries, Series, SeriesRule
 from app.tournament.points import places_text
 from app.web.form import Form, as_texts
@@ -76,7 +76,7 @@ def _read(form: Form) -> dict[str, Any]:
 
 def _first_draft(tx: Reading, visit: Visit) -> Series:
     if (source := visit.form.choice("copy_of", Id)) is not None:
-        return seasons.following(seasons.get(tx, source))
+        return seasons.next_season(seasons.get(tx, source))
     period = date(tx.today.year, 1, 1), date(tx.today.year, 12, 31)
     return Series(0, "", *period, visit.actor.club_id, None, [], None, READY_RULES["attendance"][1], closed=False)
 
@@ -89,7 +89,7 @@ def _form_page(tx: Reading, visit: Visit, series: Series, draft: Series | None =
         table=(table := draft and seasons.table_of(tx, draft)),
         rows=table and seasons.page_of_table(tx, table, Window()).items,
         ready=[(key, label) for key, (label, _) in READY_RULES.items()],
-        clubs=visit.own_among(clubs.everyone(tx)),
+        clubs=visit.own_among(clubs.list_all(tx)),
         events=_offered(tx, series),
     )
 
@@ -99,7 +99,7 @@ def _preview(visit: Visit, series_id: int) -> Response | None:
         return None
     with visit.reading() as tx:
         series = seasons.get(tx, series_id) if series_id else _first_draft(tx, visit)
-        return _form_page(tx, visit, series, seasons.drafted(tx, parse(NewSeries, _read(visit.form)), series_id))
+        return _form_page(tx, visit, series, seasons.draft_series(tx, parse(NewSeries, _read(visit.form)), series_id))
 
 
 @router.get("/new", Permission.EDIT_SERIES)
@@ -117,14 +117,14 @@ def add_series(visit: Visit, form: Form) -> Response:
 @router.get("/{series_id}/edit", Permission.EDIT_SERIES)
 def show_series_form(tx: Reading, visit: Visit, series_id: PathId) -> Response:
     if visit.request.method == "GET":
-        seasons.own_series(tx, visit.actor, series_id)
+        seasons.get_for_editing(tx, visit.actor, series_id)
     return _form_page(tx, visit, seasons.get(tx, series_id))
 
 
 @router.post("/{series_id}/edit", Permission.EDIT_SERIES, again=show_series_form)
 def correct_series(visit: Visit, form: Form, series_id: PathId) -> Response:
     def correct(tx: Writing) -> Done:
-        series = seasons.own_series(tx, tx.actor, series_id)
+        series = seasons.get_for_editing(tx, tx.actor, series_id)
         _read(form)  # A ready rule is a change too.
         if is_changed := form.rebase(_values(tx, series), series.version):
             seasons.correct(tx, series_id, parse(seasons.SeriesCorrection, _read(form)))

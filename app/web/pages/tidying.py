@@ -28,24 +28,24 @@ def _facts(event: events.Event) -> dict[str, object]:
 
 
 def _events(tx: Reading, *ids: int) -> list[tuple[events.Event, dict[str, int]]]:
-    return [(event := events.get(tx, each), events.uses(tx, event.id)) for each in ids]
+    return [(event := events.get(tx, each), events.count_uses(tx, event.id)) for each in ids]
 
 
 def _clubs(tx: Reading, *ids: int) -> list[tuple[clubs.Club, dict[str, int]]]:
-    return [(club := clubs.get(tx, each), clubs.uses(tx, club.id)) for each in ids]
+    return [(club := clubs.get(tx, each), clubs.count_uses(tx, club.id)) for each in ids]
 
 
 @router.get("/events/{event_id}/merge", Permission.EDIT_EVENTS)
 def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     if not form.given("duplicate_id"):
         return show_event(tx, visit, event_id)
-    stays, goes = events.to_merge(tx, visit.actor, event_id, form.value("duplicate_id", Id))
+    stays, goes = events.pair_to_merge(tx, visit.actor, event_id, form.value("duplicate_id", Id))
     things, request = _events(tx, stays.id, goes.id), _trial(goes.id)
     copies = matches.copies_in_events(tx, stays, goes)
     fields, series = list[ChangedField](), list[seasons.Series]()
     try:
         with visit.writing() as change:
-            merged, series = seasons.tried(
+            merged, series = seasons.try_change(
                 change, lambda attempt: matches.merge_events(attempt, stays.id, request, matches.VOID_COPIES)
             )
         fields = changed_fields(tx, _facts(things[0][0]), _facts(merged))
@@ -70,7 +70,7 @@ def _trial(duplicate_id: int) -> Merge:
 @router.post("/events/{event_id}/merge", Permission.EDIT_EVENTS, again=show_event_merge)
 def merge_events(tx: Writing, form: Form, event_id: PathId) -> Response:
     request = form.filled(Merge)
-    stays, goes = events.to_merge(tx, tx.actor, event_id, request.duplicate_id)
+    stays, goes = events.pair_to_merge(tx, tx.actor, event_id, request.duplicate_id)
     shown = _events(tx, stays.id, goes.id), matches.copies_in_events(tx, stays, goes)
     require_version(version_of(*shown), form.versions)
     merged = matches.merge_events(tx, event_id, request, form.filled(matches.MergeAnswers))
@@ -87,10 +87,10 @@ def remove_event(tx: Writing, form: Form, event_id: PathId) -> Response:
 def show_club_merge(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> Response:
     if not form.given("duplicate_id"):
         return show_clubs(tx, visit)
-    stays, goes = clubs.to_merge(tx, club_id, form.value("duplicate_id", Id))
+    stays, goes = clubs.pair_to_merge(tx, club_id, form.value("duplicate_id", Id))
     series: list[seasons.Series] = []
     with suppress(UnavailableError), visit.writing() as change:
-        series = seasons.tried(change, lambda attempt: clubs.merge(attempt, stays.id, _trial(goes.id)))[1]
+        series = seasons.try_change(change, lambda attempt: clubs.merge(attempt, stays.id, _trial(goes.id)))[1]
     things = _clubs(tx, stays.id, goes.id)
     where = {"path": "/admin/clubs", "own_id": club_id, "back": "/admin/clubs"}
     return visit.page(

@@ -13,7 +13,7 @@ from app.faults import RefusalError
 from app.formats import backup_file
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
-from app.services.operations import backups, restoring
+from app.services.operations import backups
 from app.settings import Settings
 from tests.support import sample
 from tests.support.client import Api, in_process
@@ -50,7 +50,7 @@ def comparable(rows):
 
 def restore(url, content):
     with closing(Archive(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
-        restoring.restore(tx, io.BytesIO(content))
+        backups.restore(tx, io.BytesIO(content))
 
 
 @pytest.mark.parametrize("target", ["sqlite", "postgresql"])

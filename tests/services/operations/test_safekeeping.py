@@ -50,26 +50,26 @@ def test_the_folder_is_beside_the_sqlite_file_or_in_the_working_folder_and_a_set
     usual = Path(url.removeprefix("sqlite:///")).parent if kind == "sqlite" else Path.cwd()
     for settings, folder in (({}, usual / "backups"), ({"backup_folder": tmp_path / "a" / "b"}, tmp_path / "a" / "b")):
         with in_process(url, **settings) as api:
-            api.archive.backups.keep_up()
+            api.archive.backups.back_up_if_due()
         assert len(names_in(folder)) == 1
 
 
 def test_a_day_gets_one_backup_and_the_last_14_days_are_kept(lite):
     backups = lite.archive.backups
-    backups.keep_up()
+    backups.back_up_if_due()
     (first,) = backups.path.glob("*.gz")
     old = [shutil.copy(first, backups.path / dated(days)).name for days in range(20, 0, -1)]
     lite.post("/clubs", name="Oslo")
-    backups.keep_up()
+    backups.back_up_if_due()
     assert names_in(backups.path) == [*old, first.name], "Today has one already."
     first.unlink()
-    backups.keep_up()
+    backups.back_up_if_due()
     assert names_in(backups.path)[:-1] == old[-13:]
 
 
 def test_many_revocations_in_a_day_cost_no_earlier_day(lite):
     backups = lite.archive.backups
-    backups.keep_up()
+    backups.back_up_if_due()
     yesterday = next(backups.path.glob("*.gz")).rename(backups.path / dated(1))
     for _ in range(15):
         lite.delete(f"/tokens/{lite.post('/users/1/tokens')['id']}")
@@ -78,7 +78,7 @@ def test_many_revocations_in_a_day_cost_no_earlier_day(lite):
 
 def test_the_services_copies_age_out_and_no_other_file_does(lite):
     backups, database = lite.archive.backups, lite.archive.database.file.path
-    backups.keep_up()
+    backups.back_up_if_due()
     (ours,) = backups.path.glob("*.gz")
     staying = [shutil.copy(ours, backups.path / name) for name in (dated(13, "-upgrade"), dated(99, ""))]
     staying += [shutil.copy(RELEASE / "backup.jsonl.gz", backups.path / dated(days)) for days in range(30, 50)]
@@ -87,7 +87,7 @@ def test_the_services_copies_age_out_and_no_other_file_does(lite):
         fate.append(copy := database.with_name(f"{database.name}.schema-{revision}.bak"))
         copy.touch()
         os.utime(copy, (time.time() - days * 86_400,) * 2)
-    backups.keep_up()
+    backups.back_up_if_due()
     assert [each for each in staying if not each.exists()] == []
     assert [each for each in going if each.exists()] == []
     assert len(lite.get("/backups")["others"]) == 20
@@ -98,7 +98,7 @@ def test_restoring_the_newest_backup_brings_nothing_back(api, new_database, step
     (player,) = api.players("Hilde Aune")
     user = api.user("player", player_id=player)
     Visitor(api).as_user(api, 2)
-    api.archive.backups.keep_up()
+    api.archive.backups.back_up_if_due()
     {
         "anonymise": lambda: api.post(f"/players/{player}/anonymise", 200, reason="Asked"),
         "revoke": lambda: api.delete("/tokens/2"),
@@ -118,17 +118,17 @@ def test_restoring_the_newest_backup_brings_nothing_back(api, new_database, step
 
 def test_a_command_that_revokes_from_another_folder_leaves_the_servers_folder_due(new_database, tmp_path):
     with in_process(url := new_database("postgresql")) as api:
-        api.archive.backups.keep_up()
+        api.archive.backups.back_up_if_due()
         before = names_in(api.archive.backups.path)
         assert run(url, "token", "revoke", api.post("/users/1/tokens")["id"], cwd=tmp_path).returncode == 0
-        api.archive.backups.keep_up()
+        api.archive.backups.back_up_if_due()
         assert names_in(api.archive.backups.path) != before
 
 
 def test_an_admin_sees_the_age_and_downloads_a_backup_that_restores(api, new_database, tmp_path):
     assert api.get("/backups/latest", 404)["code"] == "no_backup"
     api.match(*api.players("Anne", "Brit"))
-    api.archive.backups.keep_up()
+    api.archive.backups.back_up_if_due()
     admin = Visitor(api).as_user(api)
     assert "The newest backup is 0 minutes old" in text_of(admin.get("/admin/backups"))
     (tmp_path / "copy").write_bytes(content := admin.get("/admin/backups/latest").content)
@@ -148,7 +148,7 @@ def test_a_failure_reaches_the_admins_inbox_until_a_backup_succeeds(url, tmp_pat
         assert "The backups have failed" in text_of(page)
         assert secretary.everything("/inbox") == []
         in_the_way.unlink()
-        api.archive.backups.keep_up()
+        api.archive.backups.back_up_if_due()
         assert api.everything("/inbox") == []
 
 
@@ -218,9 +218,9 @@ def test_a_migration_takes_a_backup_first_or_does_not_happen(kind, new_database,
     (folder := tmp_path / "backups").write_text("In the way")
     with closing(Archive(Settings(database_url=as_released(new_database, kind), backup_folder=folder))) as archive:
         with pytest.raises(UnavailableError, match="must be backed up"):
-            archive.migrated()
+            archive.migrate()
         folder.unlink()
-        archive.migrated()
+        archive.migrate()
     (backup,) = folder.glob("*-upgrade.jsonl.gz")
     assert header_of(backup)["schema"] == "0007"
 
@@ -228,7 +228,7 @@ def test_a_migration_takes_a_backup_first_or_does_not_happen(kind, new_database,
 @posix
 def test_the_database_its_side_files_and_the_backups_are_the_owners_alone(tmp_path):
     with in_process(url := f"sqlite:///{tmp_path}/rating.db") as api:
-        api.archive.backups.keep_up()
+        api.archive.backups.back_up_if_due()
         assert {mode_of(each) for each in tmp_path.rglob("*") if each.is_file()} == {0o600}
         assert mode_of(tmp_path / "backups") == 0o700
         (tmp_path / "rating.db.schema-0001.bak").touch()

@@ -114,7 +114,7 @@ def test_the_first_has_no_date_and_stays(lite):
 
 def test_the_settings_fill_in_the_first_and_must_then_agree(new_database):
     url = new_database("sqlite", bare=True)
-    Archive(Settings(database_url=url, start_rating=1000, min_matches=3)).migrated().close()
+    Archive(Settings(database_url=url, start_rating=1000, min_matches=3)).migrate().close()
     with in_process(url, start_rating=1000, min_matches=3) as api:
         assert api.post("/players", name="Anne")["rating"] == 1000
         assert codes(api.patch("/regulations/1", start_rating=1100)["warnings"]) == ["setting_disagrees"]
@@ -124,7 +124,7 @@ def test_the_settings_fill_in_the_first_and_must_then_agree(new_database):
         closing(Archive(Settings(database_url=url, start_rating=1000))) as archive,
         pytest.raises(InvalidError, match=r"NBF_START_RATING is 1000.*/regulations"),
     ):
-        archive.migrated()
+        archive.migrate()
 
 
 def test_the_upgrade_keeps_different_start_ratings_and_an_imports_opening_balances(kind, new_database):

@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 from pypdf import PdfReader
 
-from app.services.core.clock import OSLO
+from app.settings import OSLO
 from tests.support.client import asked, codes
 from tests.support.inspecting import all_rows
 from tests.support.site import Visitor, fields_of, text_of

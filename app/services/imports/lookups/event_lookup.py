@@ -30,7 +30,7 @@ def chosen_event(tx: Reading, options: ImportOptions) -> Event | None:
         return None
     if event := events.find(tx, options.event_id):
         return event
-    raise InvalidError(events.unknown(options.event_id))
+    raise InvalidError(events.unknown_id(options.event_id))
 
 
 def rename_those_left(tx: Writing, moved: Iterable[tuple[Result, int | None]], default: Event | str | None) -> None:
@@ -121,7 +121,7 @@ def check_ids(tx: Reading, results: list[Result], faults: RowFaults) -> list[Res
         return results
     for result in results:
         if (event_id := result.details.event_id) is not None and event_id in unknown:
-            faults.add(result.row, events.unknown(event_id))
+            faults.add(result.row, events.unknown_id(event_id))
     return [result for result in results if result.details.event_id not in unknown]
 
 
