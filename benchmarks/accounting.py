@@ -35,7 +35,7 @@ def its_cost(url: str, count: int) -> Iterator[Line]:
 
     def without_statements(work: Callable[[], None]) -> None:
         """Do the work while the ledger writes no statement."""
-        with patch.multiple(writer, keep_count=_nothing, _write=_nothing):
+        with patch.multiple(writer, track_rating_changes=_nothing, _write_statement_lines=_nothing):
             work()
 
     with closing(archives.opened(url)) as archive:

@@ -46,7 +46,7 @@ def updating_statements(
     try:
         yield rating_changes
         if is_outermost:
-            _write(tx, rating_changes)
+            _write_statement_lines(tx, rating_changes)
     finally:
         if is_outermost:
             tx.rating_changes.clear()
@@ -61,7 +61,7 @@ def track_rating_changes(tx: Writing, states: Collection[PlayerState]) -> None:
     rating_changes.after.update((each.player_id, (each.rating, each.last_played)) for each in states)
 
 
-def _write(tx: Writing, rating_changes: RatingChanges) -> None:
+def _write_statement_lines(tx: Writing, rating_changes: RatingChanges) -> None:
     """A statement begins with the player's first match or checkpoint, at the start rating."""
     moves = {key: (rating_changes.before[key], after) for key, after in rating_changes.after.items()}
     moves = {key: (old, new) for key, (old, new) in moves.items() if old[0] != new[0] or (new[1] and not old[1])}
