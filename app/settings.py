@@ -1,4 +1,4 @@
-"""What an operator can set, through environment variables that start with NBF_."""
+"""What an operator can set, through environment variables that start with NBF_, and the fixed time zone."""
 
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,13 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.faults import InvalidError, fault
 
+OSLO = ZoneInfo("Europe/Oslo")
+"""The federation's time zone, which decides what "today" is."""
+
 
 class Settings(BaseSettings):
+    """The operator's settings. docs/operations.md says what each one does."""
+
     model_config = SettingsConfigDict(env_prefix="NBF_", env_ignore_empty=True, frozen=True)
 
     database_url: str = Field(default="sqlite:///nbf-rating.db", repr=False)
@@ -32,25 +37,19 @@ class Settings(BaseSettings):
 
     @property
     def first_figures(self) -> dict[str, Any]:
-        """Those that are set, of the three that fill in a new archive's first regulation."""
+        """Return those that are set, of the three settings that fill in a new archive's first regulation."""
         return self.model_dump(include={"start_rating", "min_matches", "active_years"}, exclude_none=True)
 
 
 def load_settings() -> Settings:
+    """Read the settings from the environment. Raise `InvalidError`, with a fault for each one that is wrong."""
     try:
         return Settings()
     except ValidationError as error:
-        raise InvalidError(
-            *(
-                fault(
-                    "invalid_setting",
-                    "The setting {name} is wrong: {why}.",
-                    name="NBF_" + str(each["loc"][0]).upper(),
-                    why=each["msg"],
-                )
-                for each in error.errors()
+        faults = []
+        for problem in error.errors():
+            variable = "NBF_" + str(problem["loc"][0]).upper()
+            faults.append(
+                fault("invalid_setting", "The setting {name} is wrong: {why}.", name=variable, why=problem["msg"])
             )
-        ) from None
-
-
-OSLO = ZoneInfo("Europe/Oslo")
+        raise InvalidError(*faults) from None

@@ -31,7 +31,7 @@ if given := context.config.attributes.get("connection"):
 else:
     with closing(Archive(load_settings())) as archive, archive.database.writing() as locked, changing_schema(locked):
         if schema.revision_of(locked) and not schema.is_current(locked):
-            archive.backups.before_migrating(locked)
+            archive.backups.back_up_before_migrating(locked)
         run(locked)
         if schema.is_current(locked):
             first_regulation.add_if_missing(locked, archive.settings)

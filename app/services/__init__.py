@@ -5,4 +5,6 @@ opened it commits. Inputs are pydantic models, results are plain dataclasses, an
 `RefusalError`. Nothing here knows HTTP.
 
 A package imports only those below it, in the order that pyproject.toml gives.
+
+Begin with `core.archive` for the transactions, and then read `clubs`, which is the smallest whole feature.
 """

@@ -1,4 +1,4 @@
-"""What an audit entry can say was done."""
+"""The actions that an entry in the audit log can record."""
 
 from enum import StrEnum
 from typing import Self
@@ -7,13 +7,14 @@ from app.faults import Phrase, phrase
 
 
 class Action(StrEnum):
-    """The code that is stored, and its wording. No action can be added without one."""
+    """An action: the code that is stored, and the words that a page shows. None can be added without its words."""
 
     wording: Phrase
 
     def __new__(cls, code: str, wording: Phrase) -> Self:
         action = str.__new__(cls, code)
-        action._value_, action.wording = code, wording
+        action._value_ = code
+        action.wording = wording
         return action
 
     RECORD = "record", phrase("Recorded")
@@ -70,6 +71,9 @@ class Action(StrEnum):
 
 MUST_LAST = [
     ("player", Action.ANONYMISE),
-    *(("user", each) for each in (Action.CORRECT, Action.END_LOGIN, Action.REVOKE_TOKEN, Action.REPLACE_PASSWORD)),
+    ("user", Action.CORRECT),
+    ("user", Action.END_LOGIN),
+    ("user", Action.REVOKE_TOKEN),
+    ("user", Action.REPLACE_PASSWORD),
 ]
 """Subjects and actions that take a name or an access away. A backup follows at once, so no restore undoes them."""

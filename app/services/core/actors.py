@@ -15,6 +15,8 @@ class Role(StrEnum):
 
 
 class Permission(Enum):
+    """Something that an actor may be allowed to do. Services ask for a permission, and never for a role."""
+
     USE_INBOX = auto()
     PLAY = auto()
     """Report and dispute one's own matches. It comes with being tied to a player, and with no role."""
@@ -68,12 +70,16 @@ _WRONG_ROLE = {
 
 
 class _Reporter(TypedDict):
+    """The columns that say who entered a row, and for which club."""
+
     reporter_id: int | None
     reporter_club_id: int | None
 
 
 @dataclass(frozen=True, slots=True)
 class Actor:
+    """The user who makes a request, or the operator at the command line, who has no `id`."""
+
     id: int | None
     name: str
     role: Role
@@ -81,24 +87,34 @@ class Actor:
     player_id: int | None = None
 
     def may(self, permission: Permission) -> bool:
-        return self.player_id is not None if permission is Permission.PLAY else permission in PERMISSIONS[self.role]
+        """Return whether the actor has the permission: by their role, or for `PLAY`, by being tied to a player."""
+        if permission is Permission.PLAY:
+            return self.player_id is not None
+        return permission in PERMISSIONS[self.role]
 
     def authorise(self, permission: Permission) -> None:
-        if not self.may(permission):
-            enough = (role for role, held in PERMISSIONS.items() if permission in held)
-            raise ForbiddenError(_WRONG_ROLE[next(enough, Role.PLAYER)])
+        """Raise `ForbiddenError` unless the actor has the permission. The fault names a role that would do."""
+        if self.may(permission):
+            return
+        sufficient_roles = (role for role, granted in PERMISSIONS.items() if permission in granted)
+        raise ForbiddenError(_WRONG_ROLE[next(sufficient_roles, Role.PLAYER)])
 
     def owns(self, reporter_id: int | None, reporter_club_id: int | None) -> bool:
-        """A secretary changes what their club reported, or with no club, what they reported themself."""
-        is_own = reporter_club_id == self.club_id and (self.club_id is not None or reporter_id == self.id)
+        """Return whether the actor may change a row that this user entered for this club.
+
+        An admin may change any. A secretary changes what their club entered, or with no club, what they did themself.
+        """
+        is_same_club = reporter_club_id == self.club_id
+        is_own = is_same_club and (self.club_id is not None or reporter_id == self.id)
         return self.may(Permission.CHANGE_OWN if is_own else Permission.CHANGE_ANY)
 
     def acts_for(self, club_id: int | None) -> bool:
-        """As the club's secretary, or as an admin."""
+        """Return whether the actor is this club's secretary, or an admin. Only an admin acts for None."""
         is_own = club_id is not None and club_id == self.club_id
         return self.may(Permission.CHANGE_OWN if is_own else Permission.CHANGE_ANY)
 
     def require_owner(self, reporter_id: int | None, reporter_club_id: int | None) -> None:
+        """Raise `ForbiddenError` unless the actor may change a row that this user entered for this club."""
         self.authorise(Permission.CHANGE_OWN)
         if not self.owns(reporter_id, reporter_club_id):
             raise ForbiddenError(
@@ -107,6 +123,7 @@ class Actor:
 
     @property
     def as_reporter(self) -> _Reporter:
+        """Return the column values that mark a new row as entered by this actor and their club."""
         return {"reporter_id": self.id, "reporter_club_id": self.club_id}
 
 

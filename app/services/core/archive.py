@@ -1,4 +1,8 @@
-"""The federation's archive, and the transactions that services work in."""
+"""The federation's archive, and the transactions that services work in.
+
+An `Archive` opens a `Reading` to look and a `Writing` to change. A `Writing` also gathers the questions that the change
+raises, and what it does to the ratings. A `Cache` keeps what a process has worked out since the last change.
+"""
 
 import json
 import os
@@ -10,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import cache, cached_property, lru_cache
 from threading import Lock
-from typing import Any, Literal, Self, TypeVar, cast
+from typing import Any, Literal, NamedTuple, Self, TypeVar, cast
 
 from cachetools import LRUCache
 from sqlalchemy import Connection, Executable, Row, Table, Text, bindparam, literal_column, select, text
@@ -38,109 +42,156 @@ from app.services.core.actors import OPERATOR, Actor
 from app.services.core.backups import BackupFolder
 from app.settings import OSLO, Settings
 
-Revision = tuple[Any, ...]
-"""Grows whenever anything public changes."""
+ResultT = TypeVar("ResultT")
+_RowT = TypeVar("_RowT", bound=StoredRow)
 
-
-class Cache:
-    """The least recently used go first. An entry that is kept under no revision outlasts a change."""
-
-    def __init__(self, capacity: int, size_of: Callable[[Any], int]) -> None:
-        self._entries: LRUCache[Hashable, tuple[Revision | None, Any]] = LRUCache(capacity, lambda x: size_of(x[1]))
-        self._revision: Revision = ()
-        self._turn = Lock()
-
-    def __contains__(self, key: Hashable) -> bool:
-        """Under whichever revision."""
-        return key in self._entries
-
-    def renew(self, revision: Revision | None) -> None:
-        """Drop what is older."""
-        with self._turn:
-            if revision and revision > self._revision:
-                self._revision = revision
-                for key in [key for key, (made_at, _) in self._entries.items() if made_at]:
-                    del self._entries[key]
-
-    def get(self, key: Hashable, revision: Revision | None) -> Any:
-        self.renew(revision)
-        with self._turn:
-            made_at, value = self._entries.get(key, (None, None))
-        return value if made_at == revision else None
-
-    def keep(self, key: Hashable, revision: Revision | None, value: object) -> None:
-        self.renew(revision)
-        with self._turn, suppress(ValueError):  # It is larger than the whole cache.
-            if revision in (None, self._revision):
-                self._entries[key] = revision, value
-
-    def clear(self) -> None:
-        with self._turn:
-            self._entries.clear()
-
-
-Cause = Literal["match", "correction", "import", "merge", "checkpoint", "regulation", "brought_forward"]
-
-
-@dataclass(slots=True)
-class RatingChanges:
-    cause: Cause
-    match_id: int | None = None
-    own: dict[int, int | None] = field(default_factory=dict)
-    """The players who have had a match of their own entered or changed, each with that match if it is known."""
-    before: dict[int, tuple[float, date | None]] = field(default_factory=dict)
-    after: dict[int, tuple[float, date | None]] = field(default_factory=dict)
-    """Each player's rating and day last played."""
-    rerated_from: date | None = None
-
-    def note_rerating_from(self, day: date) -> None:
-        """The figures from this day on may change."""
-        if day < date.max:
-            self.rerated_from = max(min(day, self.rerated_from or day), EARLIEST_DATE)
-
-
-T = TypeVar("T")
-_Row = TypeVar("_Row", bound=StoredRow)
 Record = Row[*tuple[Any, ...]]
+"""A row of any query."""
+Revision = tuple[Any, ...]
+"""Today's date, with the id and time of the last public audit entry. It grows whenever anything public changes."""
+Cause = Literal["match", "correction", "import", "merge", "checkpoint", "regulation", "brought_forward"]
+"""Why a rating moved, as a line of the player's statement gives it."""
 
-_IS_PUBLIC = tables.audit.c.subject.not_in([literal_column(f"'{each}'") for each in ("user", "submission", "dispute")])
-_LAST_CHANGE = (
+_MOST_CACHED_ROWS = 60_000
+_MOST_CACHE_ENTRIES = 100
+_MOST_QUESTIONS = 100
+
+_PRIVATE_SUBJECTS = ("user", "submission", "dispute")
+_IS_PUBLIC = tables.audit.c.subject.not_in([literal_column(f"'{subject}'") for subject in _PRIVATE_SUBJECTS])
+_LAST_PUBLIC_CHANGE = (
     select(tables.audit.c.id, tables.audit.c.at).where(_IS_PUBLIC).order_by(tables.audit.c.id.desc()).limit(1)
 )
-_IS_READ_ONLY = text(
+_IS_POSTGRES_READ_ONLY = text(
     "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool"
     " OR NOT has_table_privilege('audit', 'INSERT')"
 )
 _REGULATIONS = select(tables.regulations.c.since, tables.regulations.c.figures.cast(Text))
-_REMEMBERED_ROWS, _MOST_ENTRIES = 60_000, 100
-_MOST_QUESTIONS = 100
 
 
-@lru_cache(maxsize=16)
-def _regulations(rows: tuple[tuple[date | None, str], ...]) -> Regulations:
-    return Regulations((since, json.loads(figures)) for since, figures in rows)
+class Archive:
+    """One federation's database, with its settings, its backup folder and this process's caches."""
 
+    def __init__(self, settings: Settings) -> None:
+        memory.freeze_loaded_objects()
+        self.settings = settings
+        self.database = Database(settings.database_url, settings.lock_wait_seconds)
+        self.backups = BackupFolder(self.database, settings.backup_folder)
+        self.values = Cache(_MOST_CACHED_ROWS, _size_in_rows)
+        """Lists and figures."""
+        capacity = settings.cache_megabytes * 1024 * 1024
+        least_size = max(capacity // _MOST_CACHE_ENTRIES, 1)
+        self.answers = Cache(capacity, lambda answer: max(answer.size, least_size))
+        """Finished files and pages of the list."""
 
-@cache
-def _insert_into(table: Table) -> Executable:
-    return table.insert().returning(table.c.id)
+    def require_existing(self) -> Self:
+        """Refuse a database that holds no archive yet, and otherwise return this archive."""
+        schema.require_archive(self.database)
+        return self
 
+    def migrate(self) -> Self:
+        """Create or upgrade the schema, add the first regulation if it is missing, and return this archive.
 
-@cache
-def _select_from(table: Table) -> Executable:
-    return select(table).where(table.c.id == bindparam("id"))
+        An upgrade is backed up first. Raise `InvalidError` if the settings disagree with the stored first regulation.
+        """
+        schema.migrate(self.database, self.backups.back_up_before_migrating)
+        with self.database.reading() as connection:
+            figures = first_regulation.stored(connection)
+        if figures is None:
+            with self.database.writing() as connection:
+                first_regulation.add_if_missing(connection, self.settings)
+            return self
+        disagreements = list(first_regulation.disagreements(figures, self.settings))
+        if disagreements:
+            raise InvalidError(*disagreements)
+        return self
 
+    @contextmanager
+    def reading(self) -> Iterator["Reading"]:
+        """Open a transaction that sees one state of the archive, and takes no lock."""
+        with self.database.reading() as connection:
+            yield Reading(self, connection)
 
-@cache
-def _update_in(table: Table) -> Executable:
-    return table.update().where(table.c.id == bindparam("row_id"))
+    @contextmanager
+    def checking(self) -> Iterator["Reading"]:
+        """Open a reading for a quick check of a session or of the health. It never waits for a reader's connection."""
+        with self.database.checking() as connection:
+            yield Reading(self, connection)
+
+    @contextmanager
+    def writing(self, actor: Actor, accepted: Collection[str] = ()) -> Iterator["Writing"]:
+        """Open a transaction under the write lock, and commit it when the block ends.
+
+        If a question is left unanswered, roll back and raise `NeedsAnswerError`. `accepted` has the codes of the
+        questions that are answered in advance. A change that must last is followed by a backup.
+        """
+        with self.database.writing() as connection:
+            tx = Writing(self, connection, actor, accepted=accepted)
+            with tx._adding_questions_to_refusals():
+                yield tx
+            if unanswered(tx.questions):
+                raise NeedsAnswerError(questions_among(tx.questions))
+        if tx.must_last:
+            self.database.flush_log()
+            self.backups.back_up_if_due()
+
+    @contextmanager
+    def preview(self, actor: Actor, accepted: Collection[str] = ()) -> Iterator["Writing"]:
+        """Open a `Writing` for work that finds questions but stores nothing. It only reads, and takes no lock."""
+        with self.database.reading() as connection:
+            tx = Writing(self, connection, actor, accepted=accepted)
+            with tx._adding_questions_to_refusals():
+                yield tx
+
+    @contextmanager
+    def signing_in(self) -> Iterator["Writing"]:
+        """Open a `Writing` for sessions and sign-in tries alone. On PostgreSQL it waits for no other kind of write."""
+        with self.database.signing_in() as connection:
+            yield Writing(self, connection, OPERATOR)
+
+    def revision(self) -> Revision:
+        """Return the archive's present revision, read in a transaction of its own."""
+        with self.reading() as tx:
+            return tx.revision
+
+    def check_health(self) -> None:
+        """Raise unless the database answers and takes writes, as far as can be seen, and the temp folder has room."""
+        with self.checking() as tx:
+            tx.db.execute(_LAST_PUBLIC_CHANGE)
+            cannot_write = self._is_full_or_read_only(tx.db)
+        if cannot_write:
+            if not self.database.file:
+                self.database.reconnect()
+            raise UnavailableError(fault("storage_full", "The database's disk is full or read-only."))
+        if self.database.storage_failed:
+            self._write_probe()
+            self.database.storage_failed = False
+        disk.check_temp_folder()
+
+    def _is_full_or_read_only(self, connection: Connection) -> bool:
+        """Return whether SQLite's disk is nearly full, or either kind of database is read-only. It writes nothing."""
+        if not self.database.file:
+            return bool(connection.scalar(_IS_POSTGRES_READ_ONLY))
+        path = self.database.file.path
+        return shutil.disk_usage(path.parent).free < disk.MIN_FREE_BYTES or not os.access(path, os.W_OK)
+
+    def _write_probe(self) -> None:
+        """Fill and drop a scratch table, which raises if the storage still fails."""
+        with self.database.writing() as connection:
+            filler = os.urandom(disk.MIN_FREE_BYTES).hex()
+            connection.execute(text("CREATE TABLE write_probe (filler TEXT)"))
+            connection.execute(text("INSERT INTO write_probe VALUES (:filler)"), {"filler": filler})
+            connection.execute(text("DROP TABLE write_probe"))
+
+    def close(self) -> None:
+        """Close the connections to the database."""
+        self.database.close()
 
 
 @dataclass
 class Reading:
-    """One consistent view of the archive."""
+    """A transaction that sees one consistent state of the archive. `now` is the moment at which it began."""
 
-    archive: "Archive"
+    archive: Archive
     db: Connection
     now: datetime = field(default_factory=lambda: datetime.now(UTC), kw_only=True)
 
@@ -150,35 +201,65 @@ class Reading:
 
     @cached_property
     def regulations(self) -> Regulations:
-        return _regulations(tuple(bulk.plain_rows(self.db, _REGULATIONS)))
+        """Return all the regulations, which are read once in a transaction."""
+        return _parse_regulations(tuple(bulk.plain_rows(self.db, _REGULATIONS)))
 
     @property
     def today(self) -> date:
+        """Return the date in Oslo when the transaction began."""
         return self.now.astimezone(OSLO).date()
 
     @cached_property
     def revision(self) -> Revision:
-        """Changes whenever anything public does, since every change writes an audit entry."""
-        return self.today, *(self.db.execute(_LAST_CHANGE).first() or ())
+        """Return a value that grows each day and with each public change, since every change writes an audit entry."""
+        last_change = self.db.execute(_LAST_PUBLIC_CHANGE).first() or ()
+        return self.today, *last_change
 
-    def remember(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Reuse this process's result for `key` until the archive changes. Callers must not alter it."""
-        if (known := self.archive.values.get(key, self.revision)) is None:
-            self.archive.values.keep(key, self.revision, known := work())
-        return cast(T, known)
+    def remember(self, key: Hashable, work: Callable[[], ResultT]) -> ResultT:
+        """Return what `work` returns, cached under `key` until the archive changes. Callers must not alter it."""
+        result = self.archive.values.get(key, self.revision)
+        if result is None:
+            result = work()
+            self.archive.values.keep(key, self.revision, result)
+        return cast(ResultT, result)
 
     def row(self, table: Table, row_id: int, missing: Fault) -> Record:
-        if found := self.db.execute(_select_from(table), {"id": row_id}).first():
+        """Return the table's row with this id, or raise `NotFoundError` with the fault `missing`."""
+        if found := self.db.execute(_select_by_id(table), {"id": row_id}).first():
             return found
         raise NotFoundError(missing)
 
-    def stored(self, kind: type[_Row], row_id: int, missing: Fault) -> _Row:
+    def stored(self, kind: type[_RowT], row_id: int, missing: Fault) -> _RowT:
+        """Return the row with this id as the dataclass `kind`, or raise `NotFoundError` with the fault `missing`."""
         return kind.of(self.row(kind.table, row_id, missing))
+
+
+@dataclass(slots=True)
+class RatingChanges:
+    """What one change to the archive has done to the ratings so far. The ledger fills it in for the statements."""
+
+    cause: Cause
+    match_id: int | None = None
+    own: dict[int, int | None] = field(default_factory=dict)
+    """The players who have had a match of their own entered or changed, each with that match if it is known."""
+    before: dict[int, tuple[float, date | None]] = field(default_factory=dict)
+    """Each player's rating and day last played, before the change."""
+    after: dict[int, tuple[float, date | None]] = field(default_factory=dict)
+    """The same, after the latest replay."""
+    rerated_from: date | None = None
+    """The first day whose figures may have changed. The audit log stores it."""
+
+    def note_rerating_from(self, day: date) -> None:
+        """Note that the figures from this day on may change, by moving `rerated_from` back to it if that is later."""
+        if day == date.max:
+            return
+        earliest = min(day, self.rerated_from or day)
+        self.rerated_from = max(earliest, EARLIEST_DATE)
 
 
 @dataclass
 class Writing(Reading):
-    """A change under the write lock. It is stored whole or not at all."""
+    """A transaction that changes the archive under the write lock. It is stored whole or not at all."""
 
     actor: Actor
     import_id: int | None = field(default=None, kw_only=True)
@@ -189,22 +270,23 @@ class Writing(Reading):
     """The codes of the questions to which the answer is "it is right as it stands"."""
     questions: list[Fault] = field(default_factory=list, kw_only=True)
     rating_changes: list[RatingChanges] = field(default_factory=list, kw_only=True)
-    """That of the change which is under way, if it may move ratings."""
+    """One item while a change that may move ratings is under way, or else none. Copies of `tx` share the list."""
 
     def ask(self, *questions: Fault) -> None:
-        """Note questions. Nothing is stored while one is unanswered, but the work goes on, to find the others.
+        """Note questions, without raising. The work goes on to find the others, but cannot commit with one unanswered.
 
-        The first 100 of each code are kept, and as many that are answered.
+        A question whose code is in `accepted` is answered. The first 100 of each code are kept, and as many answered.
         """
-        kept = Counter((each.code, each.is_answered) for each in self.questions)
-        for each in questions:
-            is_answered = each.is_answered or each.code in self.accepted
-            kept[each.code, is_answered] += 1
-            if kept[each.code, is_answered] <= _MOST_QUESTIONS:
-                self.questions.append(replace(each, is_answered=is_answered))
+        counts = Counter((asked.code, asked.is_answered) for asked in self.questions)
+        for question in questions:
+            is_answered = question.is_answered or question.code in self.accepted
+            counts[question.code, is_answered] += 1
+            if counts[question.code, is_answered] <= _MOST_QUESTIONS:
+                self.questions.append(replace(question, is_answered=is_answered))
 
     @contextmanager
-    def _with_its_questions(self) -> Iterator[None]:
+    def _adding_questions_to_refusals(self) -> Iterator[None]:
+        """Add the questions asked so far to an `InvalidError` or a `ConflictError` that leaves the block."""
         try:
             yield
         except (InvalidError, ConflictError) as error:
@@ -213,134 +295,127 @@ class Writing(Reading):
 
     @contextmanager
     def trial(self) -> Iterator["Writing"]:
-        """For a preview: what is done in it is rolled back, and its questions stop nothing."""
-        tried = replace(self, questions=[], must_last=[], rating_changes=[])
-        with self.db.begin_nested() as attempt, tried._with_its_questions():
-            yield tried
-            attempt.rollback()
+        """Yield a `Writing` for a dry run: what is done in it is rolled back, and its questions stop nothing."""
+        trial = replace(self, questions=[], must_last=[], rating_changes=[])
+        with self.db.begin_nested() as savepoint, trial._adding_questions_to_refusals():
+            yield trial
+            savepoint.rollback()
 
     def trial_if(self, dry_run: bool) -> AbstractContextManager["Writing"]:
+        """Return a context that yields a trial, which is rolled back, for a dry run, and otherwise this transaction."""
         return self.trial() if dry_run else nullcontext(self)
 
-    def remember(self, key: Hashable, work: Callable[[], T]) -> T:
-        return work()  # What a writer sees may yet be rolled back.
+    def remember(self, key: Hashable, work: Callable[[], ResultT]) -> ResultT:
+        """Return what `work` returns, and use no cache, since what a writer sees may yet be rolled back."""
+        return work()
 
     def forget_regulations(self) -> None:
-        """Whatever changes them must call this."""
+        """Make `regulations` be read anew when it is next used. Whatever changes them must call this."""
         vars(self).pop("regulations", None)
 
     def outdate_places(self, event_ids: Iterable[int | None]) -> None:
         """Delete these events' stored places. A plan for matches does so, and so does an event's audit entry."""
-        for some in bulk.batches(set(event_ids) - {None}):
+        for batch in bulk.batches(set(event_ids) - {None}):
             for table in (tables.placed_events, tables.appearances):
-                self.db.execute(table.delete().where(table.c.event_id.in_(some)))
+                self.db.execute(table.delete().where(table.c.event_id.in_(batch)))
 
     def add(self, row: StoredRow) -> int:
+        """Insert a row's dataclass into its table, and return the new id."""
         return self.insert(row.table, **{name: getattr(row, name) for name in row.insert_columns()})
 
-    def save(self, old: _Row, new: _Row) -> None:
-        """Store the fields that differ. With `dataclasses.replace`, mypy checks their names and types."""
-        if changed := {name: value for name, value in new._asdict().items() if value != getattr(old, name)}:
+    def save(self, old: _RowT, new: _RowT) -> None:
+        """Store the fields in which `new` differs from `old`. With `dataclasses.replace`, mypy checks those."""
+        changed = {name: value for name, value in new._asdict().items() if value != getattr(old, name)}
+        if changed:
             self.update(old.table, old.id, **changed)
 
     def insert(self, table: Table, **values: Any) -> int:
-        new_id: int = self.db.execute(_insert_into(table), values).scalar_one()
+        """Insert a row with these column values, and return its id."""
+        new_id: int = self.db.execute(_insert_returning_id(table), values).scalar_one()
         return new_id
 
     def update(self, table: Table, row_id: int, **values: Any) -> None:
-        self.db.execute(_update_in(table), values | {"row_id": row_id})
+        """Set these columns in the row with this id."""
+        self.db.execute(_update_by_id(table), values | {"row_id": row_id})
 
 
-def _rows_in(value: object) -> int:
+@lru_cache(maxsize=16)
+def _parse_regulations(rows: tuple[tuple[date | None, str], ...]) -> Regulations:
+    """Return the regulations for rows of a first day and figures in JSON. The same rows are parsed only once."""
+    return Regulations((since, json.loads(figures)) for since, figures in rows)
+
+
+@cache
+def _insert_returning_id(table: Table) -> Executable:
+    """Return a statement, built once for each table, that inserts a row and returns its id."""
+    return table.insert().returning(table.c.id)
+
+
+@cache
+def _select_by_id(table: Table) -> Executable:
+    """Return a query, built once for each table, for the row whose id is the parameter `id`."""
+    return select(table).where(table.c.id == bindparam("id"))
+
+
+@cache
+def _update_by_id(table: Table) -> Executable:
+    """Return a statement, built once for each table, that updates the row whose id is the parameter `row_id`."""
+    return table.update().where(table.c.id == bindparam("row_id"))
+
+
+class _CacheEntry(NamedTuple):
+    revision: Revision | None
+    value: Any
+
+
+class Cache:
+    """What a process has worked out since the archive last changed. The least recently used entries go first.
+
+    An entry that is kept under the revision None outlasts a change.
+    """
+
+    def __init__(self, capacity: int, size_of: Callable[[Any], int]) -> None:
+        self._entries: LRUCache[Hashable, _CacheEntry] = LRUCache(capacity, lambda entry: size_of(entry.value))
+        self._revision: Revision = ()
+        self._lock = Lock()
+
+    def __contains__(self, key: Hashable) -> bool:
+        """Return whether the key has an entry, under whichever revision."""
+        return key in self._entries
+
+    def renew(self, revision: Revision | None) -> None:
+        """Drop the entries of earlier revisions, if this revision is newer than any that the cache has seen."""
+        with self._lock:
+            if revision and revision > self._revision:
+                self._revision = revision
+                outdated = [key for key, entry in self._entries.items() if entry.revision]
+                for key in outdated:
+                    del self._entries[key]
+
+    def get(self, key: Hashable, revision: Revision | None) -> Any:
+        """Return the value that is kept under this key and revision, or None. Older revisions are dropped first."""
+        self.renew(revision)
+        with self._lock:
+            entry = self._entries.get(key)
+        if entry is None or entry.revision != revision:
+            return None
+        return entry.value
+
+    def keep(self, key: Hashable, revision: Revision | None, value: object) -> None:
+        """Store a value, unless its revision is already out of date or it is larger than the whole cache."""
+        self.renew(revision)
+        with self._lock, suppress(ValueError):  # The value is too large.
+            if revision in (None, self._revision):
+                self._entries[key] = _CacheEntry(revision, value)
+
+    def clear(self) -> None:
+        """Drop every entry."""
+        with self._lock:
+            self._entries.clear()
+
+
+def _size_in_rows(value: object) -> int:
+    """Return how many rows a cached value counts as. There is a least size, which bounds the number of entries."""
     rows = getattr(value, "rows", value)
-    return max(len(rows) if isinstance(rows, list) else 0, _REMEMBERED_ROWS // _MOST_ENTRIES)
-
-
-class Archive:
-    def __init__(self, settings: Settings) -> None:
-        memory.freeze_loaded_objects()
-        self.settings = settings
-        self.database = Database(settings.database_url, settings.lock_wait_seconds)
-        self.backups = BackupFolder(self.database, settings.backup_folder)
-        self.values = Cache(_REMEMBERED_ROWS, _rows_in)
-        """Lists and figures."""
-        room = settings.cache_megabytes << 20
-        self.answers = Cache(room, lambda answer: max(answer.size, room // _MOST_ENTRIES, 1))
-        """Finished files and pages of the list."""
-
-    def require_existing(self) -> Self:
-        schema.require_archive(self.database)
-        return self
-
-    def migrate(self) -> Self:
-        schema.migrate(self.database, self.backups.before_migrating)
-        with self.database.reading() as connection:
-            first = first_regulation.stored(connection)
-        if first is None:
-            with self.database.writing() as connection:
-                first_regulation.add_if_missing(connection, self.settings)
-        elif wrong := list(first_regulation.disagreements(first, self.settings)):
-            raise InvalidError(*wrong)
-        return self
-
-    @contextmanager
-    def reading(self) -> Iterator[Reading]:
-        with self.database.reading() as connection:
-            yield Reading(self, connection)
-
-    @contextmanager
-    def checking(self) -> Iterator[Reading]:
-        with self.database.checking() as connection:
-            yield Reading(self, connection)
-
-    @contextmanager
-    def writing(self, actor: Actor, accepted: Collection[str] = ()) -> Iterator[Writing]:
-        with self.database.writing() as connection:
-            with (tx := Writing(self, connection, actor, accepted=accepted))._with_its_questions():
-                yield tx
-            if unanswered(tx.questions):
-                raise NeedsAnswerError(questions_among(tx.questions))
-        if tx.must_last:
-            self.database.flush_log()
-            self.backups.back_up_if_due()
-
-    @contextmanager
-    def preview(self, actor: Actor, accepted: Collection[str] = ()) -> Iterator[Writing]:
-        """For work that finds questions, but stores nothing. It has a reader's snapshot, and takes no lock."""
-        with self.database.reading() as db, (tx := Writing(self, db, actor, accepted=accepted))._with_its_questions():
-            yield tx
-
-    @contextmanager
-    def signing_in(self) -> Iterator[Writing]:
-        with self.database.signing_in() as connection:
-            yield Writing(self, connection, OPERATOR)
-
-    def revision(self) -> Revision:
-        with self.reading() as tx:
-            return tx.revision
-
-    def check_health(self) -> None:
-        """Raise unless the database answers and takes writes, as far as can be seen, and the temp folder has room."""
-        file = self.database.file and self.database.file.path
-        with self.checking() as tx:
-            tx.db.execute(_LAST_CHANGE)
-            if file:
-                cannot_write = shutil.disk_usage(file.parent).free < disk.MIN_FREE_BYTES or not os.access(file, os.W_OK)
-            else:
-                cannot_write = bool(tx.db.scalar(_IS_READ_ONLY))
-        if cannot_write:
-            if not file:
-                self.database.reconnect()
-            raise UnavailableError(fault("storage_full", "The database's disk is full or read-only."))
-        if self.database.storage_failed:
-            with self.database.writing() as connection:
-                connection.execute(text("CREATE TABLE write_probe (filler TEXT)"))
-                connection.execute(
-                    text("INSERT INTO write_probe VALUES (:x)"), {"x": os.urandom(disk.MIN_FREE_BYTES).hex()}
-                )
-                connection.execute(text("DROP TABLE write_probe"))
-            self.database.storage_failed = False
-        disk.check_temp_folder()
-
-    def close(self) -> None:
-        self.database.close()
+    count = len(rows) if isinstance(rows, list) else 0
+    return max(count, _MOST_CACHED_ROWS // _MOST_CACHE_ENTRIES)

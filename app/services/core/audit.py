@@ -1,4 +1,4 @@
-"""Who changed what, when and why, with the state before and after."""
+"""The audit log: who changed what, when and why, with the state before and after."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -30,10 +30,13 @@ Subject = Literal[
     "regulation",
 ]
 State = dict[str, Any]
+"""What an entry says of its subject before or after the change. It is stored as JSON."""
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """An entry in the audit log."""
+
     id: int
     at: datetime
     by: str
@@ -50,18 +53,33 @@ class Change:
     """The club that a match or an import was changed for. Null for the federation."""
 
 
-_NOTE = tables.audit.insert().inline()
-_SHOWN = {**tables.audit.c, "by": func.coalesce(tables.users.c.name, OPERATOR.name), "club": tables.clubs.c.name}
-_ENTRIES = select(*(_SHOWN[each.name] for each in fields(Change))).select_from(
-    tables.audit.outerjoin(tables.users).outerjoin(tables.clubs, tables.clubs.c.id == tables.audit.c.club_id)
-)
-
-
 class LogFilter(BaseModel):
+    """Which entries of the audit log to list."""
+
     subject: Subject | None = None
     subject_id: Id | None = None
     user_id: Id | None = Field(default=None, description="Who acted. 0 is the command line.")
     before: Id | None = None
+
+
+class Entry(NamedTuple):
+    """What to log about one match, for `note_matches`."""
+
+    action: Action
+    subject_id: int
+    before: State | None
+    after: State | None
+
+
+_INSERT_ENTRY = tables.audit.insert().inline()
+_COLUMN_BY_FIELD = {
+    **tables.audit.c,
+    "by": func.coalesce(tables.users.c.name, OPERATOR.name),
+    "club": tables.clubs.c.name,
+}
+_CHANGES = select(*(_COLUMN_BY_FIELD[field.name] for field in fields(Change))).select_from(
+    tables.audit.outerjoin(tables.users).outerjoin(tables.clubs, tables.clubs.c.id == tables.audit.c.club_id)
+)
 
 
 def note(
@@ -74,55 +92,64 @@ def note(
     before: State | None = None,
     after: State | None = None,
 ) -> None:
-    """Every change must call this. It is also how other workers learn that their lists are stale."""
-    shared = _shared(tx, subject) | {"action": str(action)}
-    tx.db.execute(_NOTE, shared | {"subject_id": subject_id, "reason": reason, "before": before, "after": after})
+    """Write an audit entry. Every change must, since that is also how other workers learn that their lists are stale.
+
+    An entry about an event deletes the event's stored places. One in `MUST_LAST` makes a backup follow the commit.
+    """
+    values = {"action": str(action), "subject_id": subject_id, "reason": reason, "before": before, "after": after}
+    tx.db.execute(_INSERT_ENTRY, _shared_columns(tx, subject) | values)
     if subject == "event":
         tx.outdate_places([subject_id])
     if (subject, action) in MUST_LAST:
         tx.must_last.append(action)
 
 
-class Entry(NamedTuple):
-    action: Action
-    subject_id: int
-    before: State | None
-    after: State | None
-
-
 def note_matches(tx: Writing, entries: Iterable[Entry], reason: str | None) -> None:
-    """Write entries about any number of matches at once."""
-    shared = _shared(tx, "match") | {"at": bulk.as_instant(tx.db, tx.now), "reason": reason}
+    """Write audit entries about any number of matches at once."""
+    shared = _shared_columns(tx, "match") | {"at": bulk.as_instant(tx.db, tx.now), "reason": reason}
     rows = [
-        (*shared.values(), str(each.action), each.subject_id, bulk.as_json(each.before), bulk.as_json(each.after))
-        for each in entries
+        (*shared.values(), str(entry.action), entry.subject_id, bulk.as_json(entry.before), bulk.as_json(entry.after))
+        for entry in entries
     ]
     bulk.insert(tx.db, tables.audit, [*shared, *Entry._fields], rows)
 
 
-def _shared(tx: Writing, subject: Subject) -> State:
-    club_id = tx.actor.club_id if subject in ("match", "import") else None
-    who = {"user_id": tx.actor.id, "club_id": club_id, "import_id": tx.import_id}
-    rerated_from = next((each.rerated_from for each in tx.rating_changes), None)
-    return {"at": tx.now, "subject": subject, "rerated_from": rerated_from, **who}
+def _shared_columns(tx: Writing, subject: Subject) -> dict[str, Any]:
+    """Return the column values that all of a transaction's entries about this subject share, such as who and when."""
+    return {
+        "at": tx.now,
+        "subject": subject,
+        "rerated_from": tx.rating_changes[0].rerated_from if tx.rating_changes else None,
+        "user_id": tx.actor.id,
+        "club_id": tx.actor.club_id if subject in ("match", "import") else None,
+        "import_id": tx.import_id,
+    }
 
 
 def is_about(subject: Subject, subject_id: int | ColumnElement[int] | None) -> ColumnElement[bool]:
+    """Return the SQL condition that an audit entry is about this one thing."""
     return (tables.audit.c.subject == subject) & (tables.audit.c.subject_id == subject_id)
 
 
 def changes(tx: Reading, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Change]:
-    """Newest first."""
-    rows = tx.db.execute(_ENTRIES.where(*conditions).order_by(tables.audit.c.id.desc()).limit(limit))
-    return [Change(*row) for row in rows]
+    """Return the audit entries that meet the conditions, newest first. It checks no permission."""
+    query = _CHANGES.where(*conditions).order_by(tables.audit.c.id.desc()).limit(limit)
+    return [Change(*row) for row in tx.db.execute(query)]
 
 
 def read_log(tx: Reading, reader: Actor, chosen: LogFilter, limit: int) -> Page[Change]:
+    """Return a page of the audit entries that pass the filter, newest first. Refuse a reader who may not see them."""
     reader.authorise(Permission.READ_AUDIT)
-    a = tables.audit.c
-    conditions = [] if chosen.subject is None else [a.subject == chosen.subject]
-    conditions += [] if chosen.subject_id is None else [a.subject_id == chosen.subject_id]
-    conditions += [] if chosen.user_id is None else [a.user_id == (chosen.user_id or None)]
-    conditions += [] if chosen.before is None else [a.id < chosen.before]
+    conditions = []
+    if chosen.subject is not None:
+        conditions.append(tables.audit.c.subject == chosen.subject)
+    if chosen.subject_id is not None:
+        conditions.append(tables.audit.c.subject_id == chosen.subject_id)
+    if chosen.user_id is not None:
+        conditions.append(tables.audit.c.user_id == (chosen.user_id or None))  # The command line is stored as null.
+    if chosen.before is not None:
+        conditions.append(tables.audit.c.id < chosen.before)
     found = changes(tx, *conditions, limit=limit + 1)
-    return Page(found[:limit], {"before": found[limit - 1].id} if len(found) > limit else None)
+    if len(found) <= limit:
+        return Page(found, None)
+    return Page(found[:limit], {"before": found[limit - 1].id})

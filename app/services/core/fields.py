@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime, time
 from functools import cache, partial
 from typing import Annotated, Any, TypeVar, cast, get_args
@@ -26,7 +27,23 @@ from app.names import MAX_LABEL, MAX_NAME, clean_text
 from app.rules.facts import public_name
 
 MAX_ID = 2**31 - 1
+"""The largest id, which is the most that an integer column holds."""
 
+_ModelT = TypeVar("_ModelT", bound=BaseModel)
+_ValueT = TypeVar("_ValueT")
+
+_FAULT_BY_ERROR_TYPE = {
+    "missing": fault("required", "This must be filled in."),
+    "extra": fault("unknown_field", "There is no such field. Check the spelling, or remove it."),
+    "int": fault("invalid_number", "This must be a whole number."),
+    "float": fault("invalid_number", "This must be a number."),
+    "finite": fault("invalid_number", "This must be a number."),
+    "bool": fault("invalid_value", "This must be true or false."),
+    "string": fault("invalid_value", "This must be text."),
+    "json": fault("invalid_json", "The request is not valid JSON."),
+    "model": fault("invalid_value", "This must be a JSON object, sent as application/json."),
+}
+"""The fault for each of pydantic's error types, by the type's first word."""
 
 WITH_FACTS = ConfigDict(
     alias_generator=AliasGenerator(serialization_alias=public_name),
@@ -36,43 +53,45 @@ WITH_FACTS = ConfigDict(
 
 
 class Input(BaseModel):
+    """The base of every input. It refuses unknown fields, and cannot be changed once it is made."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-def _day(value: object) -> date:
+def _parse_day(value: object) -> date:
+    """Return the date for a date, or for text such as 2025-03-01. Raise `BadValueError` for anything else."""
     if isinstance(value, date) and not isinstance(value, datetime):
         return value
     if value is None:
-        raise BadValueError(_BY_KIND["missing"])
-    try:
-        if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+        raise BadValueError(_FAULT_BY_ERROR_TYPE["missing"])
+    if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+        with suppress(ValueError):
             return date.fromisoformat(value)
-    except ValueError:
-        pass
     raise BadValueError(fault("invalid_date", "“{value}” is not a date. Write it as 2025-03-01.", value=excerpt(value)))
 
 
-def _time_of_day(value: object) -> time:
-    try:
+def _parse_time(value: object) -> time:
+    """Return the time for a time, or for text such as 19:30 or 19:30:15. Raise `BadValueError` for anything else."""
+    with suppress(ValueError):
         if isinstance(value, time) or re.fullmatch(r"([01]\d|2[0-3]):\d\d(:\d\d)?", str(value)):
             return time.fromisoformat(str(value))
-    except ValueError:
-        pass
     raise BadValueError(
         fault("invalid_time", "“{value}” is not a time of day. Write it as 19:30.", value=excerpt(value))
     )
 
 
 def refuse_boolean(value: object) -> object:
+    """Return the value unchanged, but refuse true and false, which pydantic would take for the numbers 1 and 0."""
     if isinstance(value, bool):
         raise BadValueError(fault("invalid_number", "This must be a number."))
     return value
 
 
 def one_of(kind: Any) -> Any:
-    """For a `Literal`, so that a refusal names the value."""
+    """Return a validator that accepts only the choices of a `Literal`, and names the wrong value when it refuses."""
 
-    def known(value: object) -> object:
+    def require_choice(value: object) -> object:
+        """Return the value, or raise `BadValueError` if it is not one of the choices."""
         if value in get_args(kind):
             return value
         choices = ", ".join(get_args(kind))
@@ -80,21 +99,22 @@ def one_of(kind: Any) -> Any:
             fault("invalid_value", "“{value}” is not one of: {choices}.", value=excerpt(value), choices=choices)
         )
 
-    return BeforeValidator(known)
+    return BeforeValidator(require_choice)
 
 
-def _text(longest: int) -> Any:
+def _text_validator(longest: int) -> Any:
+    """Return a validator that cleans a text with `clean_text`, and refuses one of more than `longest` characters."""
     return AfterValidator(partial(clean_text, longest=longest))
 
 
-Name = Annotated[str, _text(MAX_NAME)]
-Label = Annotated[str, _text(MAX_LABEL)]
-Reason = Annotated[str, _text(1000), Field(description="Why, for the audit log.")]
+Name = Annotated[str, _text_validator(MAX_NAME)]
+Label = Annotated[str, _text_validator(MAX_LABEL)]
+Reason = Annotated[str, _text_validator(1000), Field(description="Why, for the audit log.")]
 Country = Annotated[str, AfterValidator(checked_code), Field(description="ISO 3166 alpha-2.", examples=["SE"])]
-Day = Annotated[date, BeforeValidator(_day)]
+Day = Annotated[date, BeforeValidator(_parse_day)]
 TimeOfDay = Annotated[
     time,
-    BeforeValidator(_time_of_day),
+    BeforeValidator(_parse_time),
     PlainSerializer(lambda at: at.isoformat("seconds" if at.second else "minutes"), when_used="json"),
     WithJsonSchema({"type": "string", "pattern": r"^\d\d:\d\d(:\d\d)?$", "examples": ["19:30"]}),
 ]
@@ -106,6 +126,8 @@ Rating = Annotated[float, Field(ge=0, le=5000, allow_inf_nan=False), BeforeValid
 
 
 class Why(Input):
+    """The reason for a change."""
+
     reason: Reason
 
 
@@ -119,48 +141,65 @@ class Acceptance(Input):
 
     @property
     def codes(self) -> frozenset[str]:
-        return frozenset([*self.accept, *(["already_stored"] if self.rematch else [])])
+        """Return the codes of the accepted questions. `rematch` accepts `already_stored`."""
+        if self.rematch:
+            return frozenset([*self.accept, "already_stored"])
+        return frozenset(self.accept)
 
 
 class Merge(Input):
+    """The duplicate to merge away, and the reason."""
+
     duplicate_id: Id
     reason: Reason
 
 
-M = TypeVar("M", bound=BaseModel)
-T = TypeVar("T")
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_adapter_for: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def parse(model: type[M], values: object) -> M:
+def parse(model: type[_ModelT], values: object) -> _ModelT:
+    """Return the values as an instance of the model. Raise `InvalidError`, with a fault for each wrong field."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
         raise InvalidError(*explain(error.errors())) from None
 
 
-def parse_value(field: str, kind: TypeForm[T], value: object) -> T:
+def parse_value(field: str, kind: TypeForm[_ValueT], value: object) -> _ValueT:
+    """Return one value as the type `kind`. Raise `InvalidError` for this field if the value is wrong or missing."""
     try:
-        return cast(T, _adapter(kind).validate_python(value))
+        return cast(_ValueT, _adapter_for(kind).validate_python(value))
     except ValidationError as error:
-        found = [_BY_KIND["missing"]] if value is None else explain(error.errors())
-        raise InvalidError(*(each.at(field=field) for each in found)) from None
+        if value is None:
+            raise InvalidError(_FAULT_BY_ERROR_TYPE["missing"].at(field=field)) from None
+        raise InvalidError(*(found.at(field=field) for found in explain(error.errors()))) from None
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> list[Fault]:
-    """Put pydantic's errors in a volunteer's words, each with its field."""
+    """Return pydantic's errors as faults in a volunteer's words, each with its field, and its game or row if any."""
     faults = []
     for error in errors:
         path = list(error["loc"])
-        numbered = {path[0]: path[1] + 1} if len(path) > 1 and isinstance(path[1], int) else {}
-        place = {"game": numbered.get("games"), "row": numbered.get("placings")}
-        field = excerpt(".".join(map(str, path))) if path and error["type"] != "json_invalid" else None
-        faults.append(_explain(error["type"], error.get("ctx", {})).at(field=field, **place))
+        field = None
+        if path and error["type"] != "json_invalid":
+            field = excerpt(".".join(map(str, path)))
+        found = _fault_for(error["type"], error.get("ctx", {}))
+        faults.append(found.at(field=field, game=_number_in("games", path), row=_number_in("placings", path)))
     return faults
 
 
-def _explain(kind: str, context: Mapping[str, Any]) -> Fault:
-    if isinstance(cause := context.get("error"), BadValueError):
+def _number_in(list_name: str, path: list[Any]) -> int | None:
+    """Return which item of the named list an error's path points into, counted from 1, or None if it does not."""
+    match path:
+        case [name, int(index), *_] if name == list_name:
+            return index + 1
+    return None
+
+
+def _fault_for(error_type: str, context: Mapping[str, Any]) -> Fault:
+    """Return the fault for one of pydantic's errors, from its type and context. The fault has no location yet."""
+    cause = context.get("error")
+    if isinstance(cause, BadValueError):
         return cause.fault
     if "ge" in context:
         return fault("out_of_range", "This must be at least {least}.", least=context["ge"])
@@ -170,17 +209,5 @@ def _explain(kind: str, context: Mapping[str, Any]) -> Fault:
         return fault("too_long", "This is too long: the limit is {most}.", most=context["max_length"])
     if "expected" in context:
         return fault("invalid_choice", "Choose one of {choices}.", choices=context["expected"].replace(" or", ","))
-    return _BY_KIND.get(kind.partition("_")[0], fault("invalid_value", "This value has the wrong form."))
-
-
-_BY_KIND = {
-    "missing": fault("required", "This must be filled in."),
-    "extra": fault("unknown_field", "There is no such field. Check the spelling, or remove it."),
-    "int": fault("invalid_number", "This must be a whole number."),
-    "float": fault("invalid_number", "This must be a number."),
-    "finite": fault("invalid_number", "This must be a number."),
-    "bool": fault("invalid_value", "This must be true or false."),
-    "string": fault("invalid_value", "This must be text."),
-    "json": fault("invalid_json", "The request is not valid JSON."),
-    "model": fault("invalid_value", "This must be a JSON object, sent as application/json."),
-}
+    first_word, _, _ = error_type.partition("_")
+    return _FAULT_BY_ERROR_TYPE.get(first_word, fault("invalid_value", "This value has the wrong form."))

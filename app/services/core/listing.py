@@ -1,4 +1,4 @@
-"""Long lists, a page at a time."""
+"""Long lists: giving them a page at a time, and the order and ranks of every list of players."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -8,54 +8,70 @@ from typing import Generic, Protocol, TypeVar
 
 from app.names import norwegian_order
 
-T = TypeVar("T")
+ItemT = TypeVar("ItemT")
 
 
 @dataclass(frozen=True, slots=True)
 class Window:
+    """The part of a list that is asked for."""
+
     limit: int = 100
     offset: int = 0
 
 
 @dataclass(frozen=True, slots=True)
-class Page(Generic[T]):
-    items: list[T]
+class Page(Generic[ItemT]):
+    """A part of a list."""
+
+    items: list[ItemT]
     following: dict[str, int | str] | None
     """The parameters that select the next page, if there is one."""
 
 
-def page_of(everything: Iterable[T], window: Window) -> Page[T]:
-    """It reads no further than it must."""
-    return page_from(list(islice(everything, window.offset, window.offset + window.limit + 1)), window)
+def page_of(everything: Iterable[ItemT], window: Window) -> Page[ItemT]:
+    """Return the page that the window selects from a whole list. It reads no further than it must."""
+    end = window.offset + window.limit
+    return page_from(list(islice(everything, window.offset, end + 1)), window)
 
 
-def page_from(items: list[T], window: Window) -> Page[T]:
-    """From the window's items, and one more if there is one."""
-    return Page(items[: window.limit], {"offset": window.offset + window.limit} if items[window.limit :] else None)
+def page_from(items: list[ItemT], window: Window) -> Page[ItemT]:
+    """Return a page of items that already begin at the window's offset. An item beyond its limit means a next page."""
+    on_this_page = items[: window.limit]
+    if len(items) > window.limit:
+        return Page(on_this_page, {"offset": window.offset + window.limit})
+    return Page(on_this_page, None)
 
 
-class _Ranked(Protocol):
+class _RankedRow(Protocol):
+    """A player's row in a ranked list."""
+
     rank: int
     player_id: int
     name: str
 
 
-_Row = TypeVar("_Row", bound=_Ranked)
+_RowT = TypeVar("_RowT", bound=_RankedRow)
 
 
-def sort_and_rank(rows: Iterable[_Row], figure: Callable[[_Row], float], above: int = 0) -> list[_Row]:
-    """Sort the rows and set their ranks. `above` is how many stand before the first."""
-    sharing = defaultdict(list)
+def sort_and_rank(rows: Iterable[_RowT], figure: Callable[[_RowT], float], above: int = 0) -> list[_RowT]:
+    """Set each row's `rank`, and return the rows with the highest figure first.
+
+    Rows with equal figures share a rank, and go by name. `above` is how many players stand before the first row.
+    """
+    rows_by_figure = defaultdict(list)
     for row in rows:
-        sharing[figure(row)].append(row)
-    ordered: list[_Row] = []
-    for _, equals in sorted(sharing.items(), reverse=True):
+        rows_by_figure[figure(row)].append(row)
+    ordered: list[_RowT] = []
+    for _, tied in sorted(rows_by_figure.items(), reverse=True):
         rank = above + len(ordered) + 1
-        for row in equals:
+        for row in tied:
             row.rank = rank
-        ordered += sorted(equals, key=_by_name) if len(equals) > 1 else equals
+        if len(tied) > 1:  # A name's sort key is costly, and most rows need none.
+            tied.sort(key=_name_order)
+        ordered += tied
     return ordered
 
 
-def _by_name(row: _Ranked) -> tuple[object, int]:
+def _name_order(row: _RankedRow) -> tuple[object, int]:
+    """Return the key that sorts rows by name in Norwegian order, and namesakes by id."""
     return norwegian_order(row.name), row.player_id

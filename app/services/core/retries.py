@@ -31,9 +31,9 @@ _SEALED = fault(
 )
 _SECRET_FIELDS = ("token", "url")
 """Where an answer has a new token or a password link."""
-_FORMS_LAST = timedelta(days=2)
+_FORM_LIFETIME = timedelta(days=2)
 
-_ROW = select(tables.retries.c.fingerprint, tables.retries.c.answer).where(
+_KEPT_ANSWER = select(tables.retries.c.fingerprint, tables.retries.c.answer).where(
     tables.retries.c.kind == bindparam("kind"), tables.retries.c.digest == bindparam("digest")
 )
 
@@ -51,15 +51,21 @@ class KeyedRequest:
 
     @property
     def row_key(self) -> dict[str, str]:
+        """Return the values of the columns that find this request's row in the table `retries`."""
         return {"kind": WHOLE_ANSWER, "digest": digest(f"{self.actor.id}:{self.route}:{self.key}")}
 
     @property
     def fingerprint(self) -> str:
-        """It takes in the key, so that a name in the content cannot be found by trying names."""
+        """Return a digest of the request's content, by which a retry is told from another request.
+
+        It takes in the key, so that a name in the content cannot be found by trying names.
+        """
         return digest(json.dumps([self.key, self.content], sort_keys=True, default=str))
 
 
 class Answer(NamedTuple):
+    """The response that a program's request got."""
+
     status: int
     headers: dict[str, str]
     body: bytes
@@ -67,7 +73,7 @@ class Answer(NamedTuple):
 
 
 def keep_answer(tx: Writing, request: KeyedRequest, answer: Answer) -> None:
-    """Store the answer, with any secret in it sealed by the caller's token."""
+    """Store the answer under the request's key, with any secret in it encrypted by the caller's token."""
     body = from_json(answer.body)
     secret_fields = [name for name in _SECRET_FIELDS if isinstance(body, dict) and body.get(name)]
     for name in secret_fields:
@@ -77,8 +83,11 @@ def keep_answer(tx: Writing, request: KeyedRequest, answer: Answer) -> None:
 
 
 def answer_to(tx: Reading, request: KeyedRequest) -> Answer | None:
-    """The answer that the key got the first time, or None for a new key. Raises if it came with other content."""
-    row = tx.db.execute(_ROW, request.row_key).first()
+    """Return the answer that the request's key got the first time, or None for a new key.
+
+    Refuse a key that came with other content, and an answer with a secret if it is asked for with another token.
+    """
+    row = tx.db.execute(_KEPT_ANSWER, request.row_key).first()
     if row is None:
         return None
     if row.fingerprint != request.fingerprint:
@@ -92,14 +101,14 @@ def answer_to(tx: Reading, request: KeyedRequest) -> Answer | None:
 
 
 def rewrite_answers(tx: Writing, rewritten: Callable[[Any], Any]) -> None:
-    """Put `rewritten(body)` in the place of each stored body. One that changes loses its ETag, and keeps its secret."""
+    """Replace the body of each stored answer with `rewritten(body)`.
+
+    An answer that changes loses its ETag, and keeps its secret.
+    """
+    is_whole_answer = tables.retries.c.kind == WHOLE_ANSWER
+    answers = select(tables.retries.c.digest, tables.retries.c.answer).where(is_whole_answer)
     changed = {}
-    answers = (
-        select(tables.retries.c.digest, tables.retries.c.answer)
-        .where(tables.retries.c.kind == WHOLE_ANSWER)
-        .execution_options(yield_per=20)
-    )
-    for key, answer in tx.db.execute(answers):
+    for key, answer in tx.db.execute(answers.execution_options(yield_per=20)):
         body = rewritten(answer["body"])
         for name in answer["sealed"]:
             body[name] = answer["body"][name]
@@ -107,36 +116,40 @@ def rewrite_answers(tx: Writing, rewritten: Callable[[Any], Any]) -> None:
             headers = {name: value for name, value in answer["headers"].items() if name != "ETag"}
             changed[key] = answer | {"body": body, "headers": headers}
     for key, answer in changed.items():
-        tx.db.execute(
-            tables.retries.update().where(tables.retries.c.kind == WHOLE_ANSWER, tables.retries.c.digest == key),
-            {"answer": answer},
-        )
+        update = tables.retries.update().where(is_whole_answer, tables.retries.c.digest == key)
+        tx.db.execute(update, {"answer": answer})
 
 
 class FirstAnswer(NamedTuple):
+    """The facts and warnings that `keep_facts` stored about a request."""
+
     facts: tables.Json
     warnings: list[Fault]
     fingerprint: str | None
 
     def require_same(self, request: BaseModel) -> None:
-        """Raise unless this was the answer to `request`."""
+        """Raise `InvalidError` unless this was the answer to a request with the same content."""
         if self.fingerprint != _fingerprint(request):
             raise InvalidError(REUSED)
 
 
 def _fingerprint(request: BaseModel) -> str:
-    """Leaves out defaults, so that a field added in a later release does not change it."""
+    """Return a digest of the request's fields. It omits defaults, so a later release's new field does not change it."""
     return digest(json.dumps(request.model_dump(mode="json", by_alias=True, exclude_defaults=True), sort_keys=True))
 
 
 def first_answer(
     tx: Reading, actor: Actor, kind: RequestKind, key: str, request: BaseModel | None = None
 ) -> FirstAnswer | None:
-    """None for a new key. Raises if the key was used for another `request`."""
-    row = tx.db.execute(_ROW, {"kind": kind, "digest": digest(f"{actor.id}:{key}")}).first()
+    """Return what `keep_facts` stored under this actor's key, or None for a new key.
+
+    If `request` is given, refuse a key that was used for another request.
+    """
+    row = tx.db.execute(_KEPT_ANSWER, {"kind": kind, "digest": digest(f"{actor.id}:{key}")}).first()
     if row is None:
         return None
-    first = FirstAnswer(row.answer, [from_stored(each) for each in row.answer["warnings"]], row.fingerprint)
+    warnings = [from_stored(stored) for stored in row.answer["warnings"]]
+    first = FirstAnswer(row.answer, warnings, row.fingerprint)
     if request:
         first.require_same(request)
     return first
@@ -150,13 +163,19 @@ def keep_facts(
     warnings: Sequence[Fault] = (),
     request: BaseModel | None = None,
 ) -> None:
+    """Store the facts and warnings of an answer under the actor's key, for `first_answer` to give to a retry.
+
+    Those of a form expire after two days, and storing one deletes those that have expired.
+    """
+    expires_at = None
     if kind == "form":
+        expires_at = tx.now + _FORM_LIFETIME
         tx.db.execute(tables.retries.delete().where(tables.retries.c.expires_at <= tx.now))
     row = {
         "kind": kind,
         "digest": digest(f"{tx.actor.id}:{key}"),
-        "fingerprint": request and _fingerprint(request),
-        "answer": facts | {"warnings": [to_stored(each) for each in warnings]},
-        "expires_at": tx.now + _FORMS_LAST if kind == "form" else None,
+        "fingerprint": _fingerprint(request) if request else None,
+        "answer": facts | {"warnings": [to_stored(warning) for warning in warnings]},
+        "expires_at": expires_at,
     }
     tx.db.execute(tables.retries.insert(), row)

@@ -1,4 +1,4 @@
-"""Versions, so that nobody overwrites a change that they have not seen."""
+"""The versions that ETags count, so that nobody overwrites a change that they have not seen."""
 
 from collections.abc import Collection
 from hashlib import sha256
@@ -11,10 +11,11 @@ Versions = Collection[int] | None
 
 
 def version_of(*facts: object) -> int:
-    """For a thing that keeps no count of its changes: a number that follows its facts."""
+    """Return a version number that is a hash of the facts, for a thing that keeps no count of its changes."""
     return int(sha256(repr(facts).encode()).hexdigest()[:7], 16)
 
 
 def require_version(present: int, versions: Versions, stale: Fault = STALE) -> None:
+    """Raise `StaleError` unless the present version is among `versions`. None allows any version."""
     if versions is not None and present not in versions:
         raise StaleError(stale)
