@@ -3,8 +3,12 @@
 It neither checks nor stores a match: features change the facts, and then ask for a replay. The formula is
 left to `app.rating`.
 
-Terms: a *place* is a point in the order, and the *tail* is every match from a place on. A match *counts* if it is
-rated. A player has *begun* with the first such match or checkpoint, and the *standing* is the latest state.
+Terms: a *position* is a point in the order, and the *tail* is every rated match from a position on. A match *counts* if
+it is rated. A player has *begun* with the first such match or checkpoint. A player's *state* is their rating, number
+of matches and day last played at some position, and their *standing* is the latest state. Their *statement* has a line
+for each change to the archive that moved their rating.
+
+Begin with `ReplayPosition` in `order.py`, and then `replay_from` in `ratings.py`.
 """
 
 from app.services.ledger.order import (

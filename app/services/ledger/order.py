@@ -1,4 +1,8 @@
-"""The one order of matches."""
+"""The one order in which matches are rated, and where each player stood at any position in it.
+
+Matches go by date, then by time of day, and then by order of entry. Checkpoints lie between the days: an opening
+balance at the start of its day, and any other at the end of its day. Nothing here writes.
+"""
 
 from collections.abc import Collection, Iterator
 from datetime import date, time, timedelta
@@ -34,11 +38,61 @@ ORDER = (tables.matches.c.played_on, tables.matches.c.played_second, tables.matc
 """Date, time of day (none sorts first), order of entry."""
 NEWEST_FIRST = tuple(column.desc() for column in ORDER)
 
+POSITION = tuple_(*ORDER)
+"""A match's position, in SQL."""
+GIVEN_POSITION = tuple_(
+    bindparam("day", type_=Date), bindparam("second", type_=Integer), bindparam("entry", type_=Integer)
+)
+"""A position to compare with, in SQL. The fields of a `ReplayPosition` are its parameters."""
+
 COUNTS = tables.matches.c.rated & ~tables.matches.c.voided & (tables.matches.c.outcome != literal_column("'walkover'"))
-"""Which matches are rated. The others count for nothing."""
+"""The SQL condition that a match is rated. The others count for nothing."""
 
 
-class _Result(Protocol):
+class ReplayPosition(NamedTuple):
+    """A point in the order of rating. `entry` is a match's id."""
+
+    day: date
+    second: int
+    entry: int
+
+
+def position_of(match: MatchRow) -> ReplayPosition:
+    """Return the match's position in the order of rating."""
+    return ReplayPosition(match.played_on, match.played_second, match.id)
+
+
+def start_of(day: date) -> ReplayPosition:
+    """Return the position before all of a day's matches."""
+    return ReplayPosition(day, -MAX_ID, 0)
+
+
+def end_of(day: date) -> ReplayPosition:
+    """Return the position after all of a day's matches."""
+    return ReplayPosition(day, 24 * 3600, 0)
+
+
+BEGINNING = start_of(date.min)
+END = end_of(date.max)
+
+
+def second_of(at: time | None) -> int:
+    """Return a time of day as it is stored: in seconds since midnight, or as `NO_TIME` if there is none."""
+    if at is None:
+        return tables.NO_TIME
+    return at.hour * 3600 + at.minute * 60 + at.second
+
+
+def time_of(second: int) -> time | None:
+    """Return the time of day for a stored `played_second`, or None if the match has no time."""
+    if second <= tables.NO_TIME:
+        return None
+    return time(second // 3600, second // 60 % 60, second % 60)
+
+
+class _Countable(Protocol):
+    """The fields of a match that decide whether it is rated."""
+
     @property
     def rated(self) -> bool: ...
     @property
@@ -47,74 +101,47 @@ class _Result(Protocol):
     def outcome(self) -> str: ...
 
 
-def counts(match: _Result) -> bool:
-    """`COUNTS`, for a match or a row that is at hand."""
+def counts(match: _Countable) -> bool:
+    """Return whether a match moves the ratings: it is not a friendly, a walkover or voided. `COUNTS` is this in SQL."""
     return match.rated and not match.voided and match.outcome != Outcome.WALKOVER
 
 
-POSITION = tuple_(*ORDER)
-GIVEN_POSITION = tuple_(
-    bindparam("day", type_=Date), bindparam("second", type_=Integer), bindparam("entry", type_=Integer)
-)
+_CHECKPOINTS = select(*(tables.checkpoints.c[name] for name in Checkpoint._fields))
+_CHECKPOINT_KEY = tuple_(tables.checkpoints.c.holds_from, tables.checkpoints.c.is_opening)
+"""Checkpoints apply in the order of this key."""
+_GIVEN_CHECKPOINT_KEY = tuple_(bindparam("holds_from", type_=Date), bindparam("is_opening", type_=Boolean))
+_CHECKPOINT_IS_PASSED = _CHECKPOINT_KEY <= _GIVEN_CHECKPOINT_KEY
+_CHECKPOINTS_AHEAD = _CHECKPOINTS.where(_CHECKPOINT_KEY > _GIVEN_CHECKPOINT_KEY)
 
 
-class ReplayPosition(NamedTuple):
-    """A point in the order. Its fields fill in `GIVEN_POSITION`."""
-
-    day: date
-    second: int
-    entry: int
-
-
-def start_of(day: date) -> ReplayPosition:
-    return ReplayPosition(day, -MAX_ID, 0)
-
-
-def end_of(day: date) -> ReplayPosition:
-    return ReplayPosition(day, 24 * 3600, 0)
-
-
-BEGINNING, END = start_of(date.min), end_of(date.max)
-
-
-def position_of(match: MatchRow) -> ReplayPosition:
-    return ReplayPosition(match.played_on, match.played_second, match.id)
-
-
-def second_of(at: time | None) -> int:
-    return tables.NO_TIME if at is None else at.hour * 3600 + at.minute * 60 + at.second
-
-
-def time_of(second: int) -> time | None:
-    return None if second <= tables.NO_TIME else time(second // 3600, second // 60 % 60, second % 60)
-
-
-_ONE: ColumnElement[int] = literal_column("1")
-
-CHECKPOINTS = select(*(tables.checkpoints.c[name] for name in Checkpoint._fields))
-_TURN = tuple_(tables.checkpoints.c.holds_from, tables.checkpoints.c.is_opening)
-_GIVEN_TURN = tuple_(bindparam("holds_from", type_=Date), bindparam("is_opening", type_=Boolean))
-_AHEAD = CHECKPOINTS.where(_TURN > _GIVEN_TURN)
-
-
-def _turn(place: ReplayPosition) -> dict[str, Any]:
-    """The last checkpoints before a place are its day's opening balances, or at the end of a day, that day's others."""
-    if place < end_of(place.day) or place.day == date.max:
-        return {"holds_from": place.day, "is_opening": True}
-    return {"holds_from": place.day + timedelta(1), "is_opening": False}
-
-
-def checkpoints_after(tx: Reading, place: ReplayPosition) -> list[Checkpoint]:
-    return list(map(Checkpoint._make, bulk.plain_rows(tx.db, _AHEAD, **_turn(place))))
+def checkpoints_after(tx: Reading, position: ReplayPosition) -> list[Checkpoint]:
+    """Return every player's checkpoints that apply after this position, unsorted."""
+    rows = bulk.plain_rows(tx.db, _CHECKPOINTS_AHEAD, **_last_checkpoint_key(position))
+    return [Checkpoint._make(row) for row in rows]
 
 
 def checkpoints_until(tx: Reading, day: date, *which: ColumnElement[bool]) -> list[Checkpoint]:
-    query = CHECKPOINTS.where(_TURN <= _GIVEN_TURN, *which)
-    return sorted(map(Checkpoint._make, bulk.plain_rows(tx.db, query, **_turn(end_of(day)))))
+    """Return the checkpoints that meet the conditions and have applied by the end of `day`, oldest first."""
+    query = _CHECKPOINTS.where(_CHECKPOINT_IS_PASSED, *which)
+    rows = bulk.plain_rows(tx.db, query, **_last_checkpoint_key(end_of(day)))
+    return sorted(Checkpoint._make(row) for row in rows)
+
+
+def _last_checkpoint_key(position: ReplayPosition) -> dict[str, Any]:
+    """Return the key of the last checkpoints that can lie before a position, as `_GIVEN_CHECKPOINT_KEY`'s parameters.
+
+    Within a day those are its opening balances. At the end of a day they are its others, which hold from the next day.
+    """
+    if position < end_of(position.day) or position.day == date.max:
+        return {"holds_from": position.day, "is_opening": True}
+    return {"holds_from": position.day + timedelta(1), "is_opening": False}
 
 
 class PlayerState(NamedTuple):
-    """`last_played` is None before the first match or checkpoint. A checkpoint never sets it back."""
+    """Where a player stands at some position.
+
+    `last_played` is None before the first match or checkpoint. A checkpoint never sets it back.
+    """
 
     player_id: int
     rating: float
@@ -122,116 +149,161 @@ class PlayerState(NamedTuple):
     last_played: date | None
 
 
-def _states_query(*conditions: Any) -> Select[*tuple[Any, ...]]:
-    """Each player's last win, last loss and last checkpoint before a place.
+RawState = tuple[int, float | None, int, date | None]
+"""The fields of a `PlayerState`, with no rating for a player who is yet to begin at the regulation's start rating."""
 
-    Subqueries in place of joins keep both databases to index look-ups, so the cost follows the
-    number of players and not of matches.
-    """
 
-    def last(side: Column[int]) -> ScalarSelect[Any]:
-        earlier = select(tables.matches.c.id).where(side == tables.players.c.id, COUNTS, POSITION < GIVEN_POSITION)
-        return earlier.order_by(*NEWEST_FIRST).limit(_ONE).scalar_subquery()
-
-    passed = select(tables.checkpoints.c.id).where(
-        tables.checkpoints.c.player_id == tables.players.c.id, _TURN <= _GIVEN_TURN
+def states_before(tx: Reading, position: ReplayPosition, ids: Collection[int] | None = None) -> Iterator[PlayerState]:
+    """Yield where the given players, or all, stood just before a position."""
+    start_rating = tx.regulations.on(position.day).start_rating
+    return (
+        PlayerState(player_id, start_rating if rating is None else rating, matches, last_played)
+        for player_id, rating, matches, last_played in raw_states_before(tx, position, ids)
     )
-    checkpoint = (
-        passed.order_by(
+
+
+def raw_states_before(tx: Reading, position: ReplayPosition, ids: Collection[int] | None) -> Iterator[RawState]:
+    """Yield where the given players, or all, stood just before a position, as plain tuples.
+
+    The rating is None for a player who has not begun, and has no start rating of their own.
+    """
+    parameters = position._asdict() | _last_checkpoint_key(position)
+    if ids is None:
+        yield from map(_raw_state_of, bulk.plain_rows(tx.db, _LAST_STEPS_OF_ALL, **parameters))
+        return
+    for batch in bulk.batches(ids):
+        yield from map(_raw_state_of, bulk.plain_rows(tx.db, _LAST_STEPS_OF_SOME, **parameters, ids=batch))
+
+
+def _raw_state_of(row: tuple[Any, ...]) -> RawState:
+    """Return a player's state from a row of `_last_steps_query`. The later of last match and checkpoint decides."""
+    (
+        player_id,
+        own_start_rating,
+        checkpoint_holds_from,
+        checkpoint_rating,
+        checkpoint_matches,
+        checkpoint_last_played,
+        won_on,
+        experience_at_win,
+        rating_after_win,
+        lost_on,
+        experience_at_loss,
+        rating_after_loss,
+    ) = row
+    last_matches = []
+    if experience_at_win is not None:
+        last_matches.append((won_on, experience_at_win, rating_after_win))
+    if experience_at_loss is not None:
+        last_matches.append((lost_on, experience_at_loss, rating_after_loss))
+    has_checkpoint = checkpoint_holds_from is not None
+
+    if last_matches:
+        played_on, experience, rating = max(last_matches)
+        if has_checkpoint and checkpoint_holds_from > played_on:
+            return player_id, checkpoint_rating, checkpoint_matches, max(checkpoint_last_played, played_on)
+        return player_id, rating, experience + 1, played_on
+    if has_checkpoint:
+        return player_id, checkpoint_rating, checkpoint_matches, checkpoint_last_played
+    return player_id, own_start_rating, 0, None
+
+
+_ONE: ColumnElement[int] = literal_column("1")
+
+
+def _last_steps_query(*which_players: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    """Return a query for each player's last checkpoint, last win and last loss before a given position.
+
+    Subqueries instead of joins keep both databases to index look-ups, so the cost follows the number of players and
+    not of matches.
+    """
+    passed_checkpoints = (tables.checkpoints.c.player_id == tables.players.c.id, _CHECKPOINT_IS_PASSED)
+    last_played = select(func.max(tables.checkpoints.c.last_played)).where(*passed_checkpoints)
+    last_checkpoint = (
+        select(tables.checkpoints.c.id)
+        .where(*passed_checkpoints)
+        .order_by(
             tables.checkpoints.c.holds_from.desc(),
             tables.checkpoints.c.is_opening.desc(),
             tables.checkpoints.c.id.desc(),
         )
         .limit(_ONE)
-        .scalar_subquery()
     )
-    lasts = (
-        last(tables.matches.c.winner_id).label("winner"),
-        last(tables.matches.c.loser_id).label("loser"),
-        checkpoint.label("checkpoint"),
-    )
-    played = (
-        select(func.max(tables.checkpoints.c.last_played))
-        .where(tables.checkpoints.c.player_id == tables.players.c.id, _TURN <= _GIVEN_TURN)
-        .scalar_subquery()
-    )
-    found = (
-        select(tables.players.c.id, tables.players.c.start_rating, played.label("played"), *lasts)
-        .where(*conditions)
+    last_steps = (
+        select(
+            tables.players.c.id,
+            tables.players.c.start_rating,
+            last_played.scalar_subquery().label("played"),
+            _last_match_id(tables.matches.c.winner_id).label("winner"),
+            _last_match_id(tables.matches.c.loser_id).label("loser"),
+            last_checkpoint.scalar_subquery().label("checkpoint"),
+        )
+        .where(*which_players)
         .cte("last_steps")
         .prefix_with("MATERIALIZED")
     )
-    figures = [
-        select(column).where(key == found.c[side]).scalar_subquery()
-        for side in ("winner", "loser")
-        for column, key in (
-            (tables.matches.c.played_on, tables.matches.c.id),
-            (tables.match_ratings.c[f"{side}_experience"], tables.match_ratings.c.match_id),
-            (tables.match_ratings.c[f"{side}_after"], tables.match_ratings.c.match_id),
-        )
-    ]
-    query = select(
-        found.c.id,
-        found.c.start_rating,
+    return select(
+        last_steps.c.id,
+        last_steps.c.start_rating,
         tables.checkpoints.c.holds_from,
         tables.checkpoints.c.rating,
         tables.checkpoints.c.matches,
-        found.c.played,
-        *figures,
-    )
-    return query.outerjoin_from(found, tables.checkpoints, tables.checkpoints.c.id == found.c.checkpoint)
+        last_steps.c.played,
+        *_figures_of_match(last_steps.c.winner, "winner"),
+        *_figures_of_match(last_steps.c.loser, "loser"),
+    ).outerjoin_from(last_steps, tables.checkpoints, tables.checkpoints.c.id == last_steps.c.checkpoint)
 
 
-_EVERYONE = _states_query()
-_SOME = _states_query(tables.players.c.id.in_(bindparam("ids", expanding=True)))
+def _last_match_id(side: Column[int]) -> ScalarSelect[Any]:
+    """Return a subquery for the id of the last rated match before a given position that has the player on this side."""
+    earlier = select(tables.matches.c.id).where(side == tables.players.c.id, COUNTS, POSITION < GIVEN_POSITION)
+    return earlier.order_by(*NEWEST_FIRST).limit(_ONE).scalar_subquery()
 
 
-def raw_states_before(tx: Reading, place: ReplayPosition, ids: Collection[int] | None) -> Iterator[tuple[Any, ...]]:
-    """As `PlayerState`s, but with no rating for one who has not begun and has no start rating of their own."""
-    asks = [(_EVERYONE, {})] if ids is None else [(_SOME, {"ids": some}) for some in bulk.batches(ids)]
-    for query, which in asks:
-        for row in bulk.plain_rows(tx.db, query, **place._asdict(), **_turn(place), **which):
-            last = max((each for each in (row[6:9], row[9:]) if each[1] is not None), default=None)
-            if last and (row[2] is None or row[2] <= last[0]):
-                yield row[0], last[2], last[1] + 1, last[0]
-            else:
-                yield (
-                    (row[0], *row[3:5], max(row[5], last[0]) if last else row[5])
-                    if row[2]
-                    else (row[0], row[1], 0, None)
-                )
+def _figures_of_match(match_id: ColumnElement[Any], side: str) -> list[ScalarSelect[Any]]:
+    """Return subqueries for a match's day, and for the winner's or loser's experience before it and rating after it."""
+    is_its_rating = tables.match_ratings.c.match_id == match_id
+    return [
+        select(tables.matches.c.played_on).where(tables.matches.c.id == match_id).scalar_subquery(),
+        select(tables.match_ratings.c[f"{side}_experience"]).where(is_its_rating).scalar_subquery(),
+        select(tables.match_ratings.c[f"{side}_after"]).where(is_its_rating).scalar_subquery(),
+    ]
 
 
-def states_before(tx: Reading, place: ReplayPosition, ids: Collection[int] | None = None) -> Iterator[PlayerState]:
-    """Where the given players, or all, stood just before `place`."""
-    start = tx.regulations.on(place.day).start_rating
-    return (PlayerState(key, start if x is None else x, *rest) for key, x, *rest in raw_states_before(tx, place, ids))
+_LAST_STEPS_OF_ALL = _last_steps_query()
+_LAST_STEPS_OF_SOME = _last_steps_query(tables.players.c.id.in_(bindparam("ids", expanding=True)))
 
 
 def start_ratings(tx: Reading, *which: ColumnElement[bool]) -> dict[int, float]:
-    """Of some players: their own, or else the regulation's on the day of their first rated match, or today."""
+    """Return the start rating of each player who meets the conditions, by id.
+
+    It is their own if they have one, and otherwise the regulation's on the day of their first rated match, or today.
+    """
     regulations = tx.regulations
-    firsts = [
-        select(func.min(tables.matches.c.played_on)).where(side == tables.players.c.id, COUNTS).scalar_subquery()
-        for side in (tables.matches.c.winner_id, tables.matches.c.loser_id)
-        if len(regulations.start_ratings) > 1
-    ]
-    return {
-        key: regulations.on(min(filter(None, days), default=tx.today)).start_rating if own is None else own
-        for key, own, *days in tx.db.execute(
-            select(tables.players.c.id, tables.players.c.start_rating, *firsts).where(*which)
-        )
-    }
+    first_win_and_loss = []
+    if len(regulations.start_ratings) > 1:  # With only one start rating, the day does not matter.
+        for side in (tables.matches.c.winner_id, tables.matches.c.loser_id):
+            first_day = select(func.min(tables.matches.c.played_on)).where(side == tables.players.c.id, COUNTS)
+            first_win_and_loss.append(first_day.scalar_subquery())
+    query = select(tables.players.c.id, tables.players.c.start_rating, *first_win_and_loss).where(*which)
+    ratings = {}
+    for player_id, start_rating, *first_days in tx.db.execute(query):
+        if start_rating is None:
+            began_on = min(filter(None, first_days), default=tx.today)
+            start_rating = regulations.on(began_on).start_rating
+        ratings[player_id] = start_rating
+    return ratings
 
 
 def present_ratings(tx: Reading) -> dict[int, float]:
-    """The present ones, of those who have begun."""
-    s = tables.standings.c
-    return dict(bulk.plain_rows(tx.db, select(s.player_id, s.rating).where(s.last_played.is_not(None))))
+    """Return the present rating of each player who has a rated match or a checkpoint, by id."""
+    has_begun = tables.standings.c.last_played.is_not(None)
+    query = select(tables.standings.c.player_id, tables.standings.c.rating).where(has_begun)
+    return dict(bulk.plain_rows(tx.db, query))
 
 
 class Step(NamedTuple):
-    """One rated match of a career."""
+    """One rated match in a player's career, with their rating before and after it."""
 
     played_on: date
     experience: int
@@ -244,27 +316,43 @@ class Step(NamedTuple):
 
 
 def steps_of(tx: Reading, player_id: int, until: date = date.max, newest: int | None = None) -> list[Step]:
-    """Oldest first. With `newest`, at least so many of the last."""
-    sides = [
+    """Return a player's rated matches up to the end of `until`, oldest first.
+
+    With `newest`, it returns only that many of the last wins, and as many of the last losses.
+    """
+    sides = [_steps_query(player_id, until, won=True), _steps_query(player_id, until, won=False)]
+    if newest is not None:
+        sides = [select(side.order_by(*NEWEST_FIRST).limit(newest).subquery()) for side in sides]
+    return sorted(map(Step._make, bulk.plain_rows(tx.db, union_all(*sides))))
+
+
+def _steps_query(player_id: int, until: date, *, won: bool) -> Select[*tuple[Any, ...]]:
+    """Return a query for a player's rated wins, or losses, up to the end of `until`, with the columns of a `Step`."""
+    if won:
+        own, other = "winner", "loser"
+    else:
+        own, other = "loser", "winner"
+    has_won = true() if won else false()
+    return (
         select(
             tables.matches.c.played_on,
             tables.match_ratings.c[f"{own}_experience"],
             tables.matches.c.id,
             tables.matches.c[f"{other}_id"],
             tables.matches.c.length,
-            won.label("won"),
-            *tables.match_ratings.c[f"{own}_before", f"{own}_after"],
+            has_won.label("won"),
+            tables.match_ratings.c[f"{own}_before"],
+            tables.match_ratings.c[f"{own}_after"],
         )
         .join_from(tables.matches, tables.match_ratings)
         .where(tables.matches.c[f"{own}_id"] == player_id, tables.matches.c.played_on <= until)
-        for own, other, won in (("winner", "loser", true()), ("loser", "winner", false()))
-    ]
-    if newest is not None:
-        sides = [select(side.order_by(*NEWEST_FIRST).limit(newest).subquery()) for side in sides]
-    return sorted(map(Step._make, bulk.plain_rows(tx.db, union_all(*sides))))
+    )
 
 
 def steps_with_checkpoints(tx: Reading, player_id: int, steps: list[Step], until: date) -> list[Step | Checkpoint]:
-    """The steps up to the end of a day, with the player's checkpoints among them."""
+    """Return the given steps and the player's checkpoints up to the end of `until`, in the order that they apply."""
     checkpoints = checkpoints_until(tx, until, tables.checkpoints.c.player_id == player_id)
-    return sorted([*checkpoints, *(step for step in steps if step.played_on <= until)], key=itemgetter(0))
+    played = [step for step in steps if step.played_on <= until]
+    # Both begin with their day. The sort is stable, so a checkpoint comes before the matches of the day it holds from.
+    by_day = itemgetter(0)
+    return sorted([*checkpoints, *played], key=by_day)

@@ -1,16 +1,17 @@
-"""The only writer of ratings.
+"""The only writer of ratings, and of the statements that explain them.
 
 Recording, correcting, voiding, importing and merging all change the facts and then call `replay_from` with the
-earliest place that changed, in the same transaction. One flipped result reaches most later ratings, so the whole tail
-is replayed and written in bulk, a batch at a time.
+earliest position that changed, in the same transaction. One flipped result reaches most later ratings, so the whole
+tail is replayed and written in bulk, a batch at a time.
+
+A player's statement has one line for each change to the archive that moved their present rating. A change may replay
+several times. So it runs within `updating_statements`, each replay only notes what it moved, and the lines are written
+as the change ends.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
-from itertools import product
-from operator import itemgetter
-from typing import Any
 
 from sqlalchemy import ColumnElement, Integer, bindparam, exists, func, literal_column, select
 
@@ -24,117 +25,12 @@ from app.services.ledger.order import (
     ORDER,
     POSITION,
     PlayerState,
+    RawState,
     ReplayPosition,
     checkpoints_after,
     raw_states_before,
     start_ratings,
 )
-
-_COLUMNS = tables.statement_lines.c.keys()[1:]
-_STANDINGS = select(tables.standings.c.player_id, tables.standings.c.rating, tables.standings.c.last_played)
-_SOME_STANDINGS = _STANDINGS.where(tables.standings.c.player_id.in_(bindparam("ids", expanding=True)))
-
-
-@contextmanager
-def updating_statements(
-    tx: Writing, cause: Cause, *, match_id: int | None = None, own: Mapping[int, int | None] | None = None
-) -> Iterator[RatingChanges]:
-    """Around every change that replays, with its audit entry. One within another is a part of the outer."""
-    if is_outermost := not tx.rating_changes:
-        tx.rating_changes.append(RatingChanges(cause, match_id))
-    (rating_changes := tx.rating_changes[0]).own |= own or {}
-    try:
-        yield rating_changes
-        if is_outermost:
-            _write_statement_lines(tx, rating_changes)
-    finally:
-        if is_outermost:
-            tx.rating_changes.clear()
-
-
-def track_rating_changes(tx: Writing, states: Collection[PlayerState]) -> None:
-    """Note where these players stood, and where they stand now. Call it before the new standings are stored."""
-    rating_changes = tx.rating_changes[0]
-    for some in bulk.batches(each.player_id for each in states if each.player_id not in rating_changes.before):
-        for player_id, rating, last_played in bulk.plain_rows(tx.db, _SOME_STANDINGS, ids=some):
-            rating_changes.before[player_id] = rating, last_played
-    rating_changes.after.update((each.player_id, (each.rating, each.last_played)) for each in states)
-
-
-def _write_statement_lines(tx: Writing, rating_changes: RatingChanges) -> None:
-    """A statement begins with the player's first match or checkpoint, at the start rating."""
-    moves = {key: (rating_changes.before[key], after) for key, after in rating_changes.after.items()}
-    moves = {key: (old, new) for key, (old, new) in moves.items() if old[0] != new[0] or (new[1] and not old[1])}
-    starts: dict[int, float] = {}
-    for some in bulk.batches(key for key, (old, _) in moves.items() if not old[1]):
-        starts |= start_ratings(
-            tx,
-            tables.players.c.id.in_(some),
-            ~exists().where(tables.statement_lines.c.player_id == tables.players.c.id),
-        )
-    at, cause, own, match_id = (
-        bulk.as_instant(tx.db, tx.now),
-        rating_changes.cause,
-        rating_changes.own,
-        rating_changes.match_id,
-    )
-    lines = [
-        (key, at, cause, key in own, own.get(key) or match_id, tx.import_id, starts.get(key, old[0]), new[0])
-        for key, (old, new) in moves.items()
-        if new[1] or key not in starts
-    ]
-    bulk.insert(tx.db, tables.statement_lines, _COLUMNS, lines)
-
-
-def drop_statements(tx: Writing, ids: Collection[int]) -> None:
-    tx.db.execute(tables.statement_lines.delete().where(tables.statement_lines.c.player_id.in_(ids)))
-    for rating_changes, player_id in product(tx.rating_changes, ids):
-        rating_changes.after.pop(player_id, None)
-
-
-def unbalanced_statements(tx: Reading) -> dict[int, float | None]:
-    """The players whose statements do not add up. Each has where it ends, or None if it is missing or broken."""
-    ends, broken = dict[int, float](), set[int]()
-    query = (
-        select(
-            tables.statement_lines.c.player_id,
-            tables.statement_lines.c.rating_before,
-            tables.statement_lines.c.rating_after,
-        )
-        .order_by(tables.statement_lines.c.id)
-        .execution_options(yield_per=bulk.BATCH)
-    )
-    for player_id, before, after in tx.db.execute(query):
-        broken |= {player_id} if ends.get(player_id, before) != before else set()
-        ends[player_id] = after
-    return {
-        key: None if key in broken else ends.get(key)
-        for key, rating, last_played in bulk.plain_rows(tx.db, _STANDINGS)
-        if key in broken or ((last_played or key in ends) and ends.get(key) != rating)
-    }
-
-
-def balance_statements(tx: Writing) -> None:
-    """After a repair. A statement that ends elsewhere gets one more line, and a broken one begins anew."""
-    wrong, ratings = unbalanced_statements(tx), {key: rating for key, rating, _ in bulk.plain_rows(tx.db, _STANDINGS)}
-    for some in bulk.batches(key for key, end in wrong.items() if end is None):
-        drop_statements(tx, some)
-    starts, at = start_ratings(tx), bulk.as_instant(tx.db, tx.now)
-    lines = [
-        (
-            key,
-            at,
-            *(
-                ("brought_forward", False, None, None, starts[key])
-                if end is None
-                else ("correction", False, None, None, end)
-            ),
-            ratings[key],
-        )
-        for key, end in wrong.items()
-    ]
-    bulk.insert(tx.db, tables.statement_lines, _COLUMNS, lines)
-
 
 _TAIL = (
     select(
@@ -149,50 +45,33 @@ _TAIL = (
     .order_by(*ORDER)
     .limit(literal_column(str(bulk.BATCH)))
 )
+_STANDINGS = select(tables.standings.c.player_id, tables.standings.c.rating, tables.standings.c.last_played)
+_STANDINGS_OF_SOME = _STANDINGS.where(tables.standings.c.player_id.in_(bindparam("ids", expanding=True)))
+_LINE_COLUMNS = ("player_id", "at", "cause", "own", "match_id", "import_id", "rating_before", "rating_after")
 
 
-def tail(tx: Reading, start: ReplayPosition) -> Iterator[tuple[list[Result], Sequence[date]]]:
-    """The rated matches from `start` on, in batches, with the date of each."""
-    while rows := bulk.plain_rows(tx.db, _TAIL, **start._asdict()):
-        ids, winners, losers, lengths, days, seconds = zip(*rows, strict=True)
-        yield list(zip(ids, winners, losers, lengths, strict=True)), days
-        if len(rows) < bulk.BATCH:
-            return
-        start = ReplayPosition(days[-1], seconds[-1], ids[-1] + 1)
+@contextmanager
+def updating_statements(
+    tx: Writing, cause: Cause, *, match_id: int | None = None, own: Mapping[int, int | None] | None = None
+) -> Iterator[RatingChanges]:
+    """Track the ratings that move within the block, and then write a statement line for each player who moved.
 
-
-class RunningStandings:
-    """The standings of the players that a replay has met."""
-
-    def __init__(self, tx: Reading, checkpoints: Iterable[Checkpoint]) -> None:
-        self._timeline, self._careers, self._today = Timeline(tx.regulations, checkpoints), Careers(Career), tx.today
-        self.standings = self._careers.of
-        self._last_played: dict[int, date | None] = {}
-
-    def add(self, origins: Iterable[Sequence[Any]]) -> None:
-        for player_id, rating, matches, last_played in origins:
-            self._careers.add(player_id, rating, matches)
-            self._last_played[player_id] = last_played
-
-    def _enter(self, stretch: Stretch) -> None:
-        self._careers.enter(stretch)
-        for each in stretch.checkpoints:
-            self._last_played[each.player_id] = max(each.last_played, self._last_played[each.player_id] or date.min)
-
-    def rate(self, results: list[Result], days: Sequence[date]) -> list[Rated]:
-        last_played, figures = self._last_played, list[Rated]()
-        for stretch in self._timeline.stretches(days):
-            self._enter(stretch)
-            for (_, winner, loser, _), day in zip(some := results[stretch.matches], days[stretch.matches], strict=True):
-                last_played[winner] = last_played[loser] = day
-            figures += replay(some, self.standings, stretch.regulation.formula)
-        return figures
-
-    def finish(self) -> list[PlayerState]:
-        self._enter(self._timeline.rest(self._today))
-        return [
-            PlayerState(key, each.rating, each.matches, self._last_played[key]) for key, each in self.standings.items()
-        ]
+    Put it around every change that replays, with its audit entry. A block within another is a part of the outer one,
+    and takes that one's cause. `own` has the players whose own match is changed, each with that match if it is known.
+    """
+    is_outermost = not tx.rating_changes
+    if is_outermost:
+        tx.rating_changes.append(RatingChanges(cause, match_id))
+    changes = tx.rating_changes[0]
+    if own:
+        changes.own.update(own)
+    try:
+        yield changes
+        if is_outermost:
+            _write_statement_lines(tx, changes)
+    finally:
+        if is_outermost:
+            tx.rating_changes.clear()
 
 
 def replay_from(
@@ -202,17 +81,19 @@ def replay_from(
     touched: Collection[int] = (),
     progress: Callable[[int], None] | None = None,
 ) -> int:
-    """Rate every match from `start` on, and return how many there were. It must be within `updating_statements`.
+    """Rate every match from `start` on, store the figures and standings, and return how many matches there were.
 
-    `touched` names players who may have lost a match, or got or lost a checkpoint, and so may not be in the tail.
+    Call it within `updating_statements`. `touched` names players whose match may have been taken away, or who have
+    got or lost a checkpoint, and so may not be in the tail. `progress` is called with the size of each batch.
     """
     checkpoints = checkpoints_after(tx, start)
     running = RunningStandings(tx, checkpoints)
-    running.add(raw_states_before(tx, start, {*touched, *(each.player_id for each in checkpoints)}))
+    with_checkpoints = (checkpoint.player_id for checkpoint in checkpoints)
+    running.add(raw_states_before(tx, start, {*touched, *with_checkpoints}))
     count = 0
     for results, days in tail(tx, start):
-        playing = {*map(itemgetter(1), results), *map(itemgetter(2), results)}
-        running.add(raw_states_before(tx, start, playing.difference(running.standings)))
+        not_yet_met = _players_in(results).difference(running.standings)
+        running.add(raw_states_before(tx, start, not_yet_met))
         bulk.upsert(tx.db, tables.match_ratings, running.rate(results, days))
         count += len(results)
         if progress:
@@ -224,33 +105,207 @@ def replay_from(
     return count
 
 
+def rerate_everyone(tx: Writing, start: ReplayPosition) -> int:
+    """Replay from `start` and store every player's standing anew. Return how many matches were rated."""
+    everyone = tx.db.scalars(select(tables.players.c.id)).all()
+    return replay_from(tx, start, touched=everyone)
+
+
+def rebuild(tx: Writing) -> int:
+    """Derive all ratings anew from the facts alone, mend the statements, and return how many matches were rated."""
+    unrate(tx)
+    count = rerate_everyone(tx, BEGINNING)
+    tx.rating_changes[0].after.clear()  # The old standings cannot be trusted, so no line is written from them.
+    balance_statements(tx)
+    return count
+
+
+def tail(tx: Reading, start: ReplayPosition) -> Iterator[tuple[list[Result], Sequence[date]]]:
+    """Yield the rated matches from `start` on, in order and in batches. A batch is its results, and the day of each."""
+    while True:
+        rows = bulk.plain_rows(tx.db, _TAIL, **start._asdict())
+        if not rows:
+            return
+        ids, winners, losers, lengths, days, seconds = zip(*rows, strict=True)
+        yield list(zip(ids, winners, losers, lengths, strict=True)), days
+        if len(rows) < bulk.BATCH:
+            return
+        start = ReplayPosition(days[-1], seconds[-1], ids[-1] + 1)
+
+
+def _players_in(results: list[Result]) -> set[int]:
+    """Return the ids of all the winners and losers."""
+    winners = [winner for _, winner, _, _ in results]
+    losers = [loser for _, _, loser, _ in results]
+    return {*winners, *losers}
+
+
+class RunningStandings:
+    """The standings of the players that a replay has met so far. They are kept in memory, and nothing is stored."""
+
+    def __init__(self, tx: Reading, checkpoints: Iterable[Checkpoint]) -> None:
+        self._timeline = Timeline(tx.regulations, checkpoints)
+        self._careers = Careers(Career)
+        self._today = tx.today
+        self._last_played: dict[int, date | None] = {}
+        self.standings = self._careers.of
+
+    def add(self, states: Iterable[RawState]) -> None:
+        """Add players, each as they stood where the replay starts."""
+        for player_id, rating, matches, last_played in states:
+            self._careers.add(player_id, rating, matches)
+            self._last_played[player_id] = last_played
+
+    def rate(self, results: list[Result], days: Sequence[date]) -> list[Rated]:
+        """Rate the next batch of matches, which moves the standings, and return the figures of each match."""
+        last_played = self._last_played
+        figures: list[Rated] = []
+        for stretch in self._timeline.stretches(days):
+            self._enter(stretch)
+            in_stretch = results[stretch.matches]
+            for (_, winner, loser, _), day in zip(in_stretch, days[stretch.matches], strict=True):
+                last_played[winner] = last_played[loser] = day
+            figures += replay(in_stretch, self.standings, stretch.regulation.formula)
+        return figures
+
+    def finish(self) -> list[PlayerState]:
+        """Apply the checkpoints that come after the last match, and return each player's final state."""
+        self._enter(self._timeline.rest(self._today))
+        return [
+            PlayerState(player_id, career.rating, career.matches, self._last_played[player_id])
+            for player_id, career in self.standings.items()
+        ]
+
+    def _enter(self, stretch: Stretch) -> None:
+        """Apply the checkpoints and the start rating with which a stretch of matches begins."""
+        self._careers.enter(stretch)
+        for checkpoint in stretch.checkpoints:
+            known = self._last_played[checkpoint.player_id] or date.min
+            self._last_played[checkpoint.player_id] = max(checkpoint.last_played, known)
+
+
 def unrate(tx: Writing, *which: ColumnElement[bool]) -> None:
-    """Drop the figures of those among some matches that no longer count. A replay must follow."""
+    """Delete the stored figures of the matches that meet the conditions and no longer count. A replay must follow."""
     dropped = select(tables.matches.c.id).where(~COUNTS, *which)
     tx.db.execute(tables.match_ratings.delete().where(tables.match_ratings.c.match_id.in_(dropped)))
 
 
 def add_first_standings(tx: Writing, which: ColumnElement[bool]) -> None:
-    """Give new players their first standing."""
-    start = func.coalesce(tables.players.c.start_rating, tx.regulations.on(tx.today).start_rating)
-    first = select(tables.players.c.id, start, literal_column("0", Integer)).where(which)
+    """Store a standing for the new players who meet the condition: their start rating, and no matches."""
+    start_rating = func.coalesce(tables.players.c.start_rating, tx.regulations.on(tx.today).start_rating)
+    first = select(tables.players.c.id, start_rating, literal_column("0", Integer)).where(which)
     tx.db.execute(tables.standings.insert().from_select(["player_id", "rating", "matches"], first))
 
 
 def drop_standings(tx: Writing, ids: Collection[int]) -> None:
-    """Drop the standings and statements of players who are about to be deleted."""
-    drop_statements(tx, ids)
+    """Delete the standings and statements of players who are about to be deleted."""
+    _drop_statements(tx, ids)
     tx.db.execute(tables.standings.delete().where(tables.standings.c.player_id.in_(ids)))
 
 
-def rebuild(tx: Writing) -> int:
-    """Derive everything anew, trusting nothing that is stored but the facts."""
-    unrate(tx)
-    count = rerate_everyone(tx, BEGINNING)
-    tx.rating_changes[0].after.clear()
-    balance_statements(tx)
-    return count
+def track_rating_changes(tx: Writing, states: Collection[PlayerState]) -> None:
+    """Note in `tx` where these players stood before the change, and where they stand now, for their statements.
+
+    Call it before the new standings are stored.
+    """
+    changes = tx.rating_changes[0]
+    not_yet_noted = (state.player_id for state in states if state.player_id not in changes.before)
+    for batch in bulk.batches(not_yet_noted):
+        for player_id, rating, last_played in bulk.plain_rows(tx.db, _STANDINGS_OF_SOME, ids=batch):
+            changes.before[player_id] = rating, last_played
+    changes.after.update((state.player_id, (state.rating, state.last_played)) for state in states)
 
 
-def rerate_everyone(tx: Writing, start: ReplayPosition) -> int:
-    return replay_from(tx, start, touched=tx.db.scalars(select(tables.players.c.id)).all())
+def _write_statement_lines(tx: Writing, changes: RatingChanges) -> None:
+    """Write a statement line for each player whose rating the change has moved, or who has begun with it.
+
+    A statement begins with the player's first match or checkpoint, at the start rating.
+    """
+    moves = []
+    had_not_begun = []
+    for player_id, (new_rating, last_played) in changes.after.items():
+        old_rating, old_last_played = changes.before[player_id]
+        begins_now = last_played and not old_last_played
+        if new_rating != old_rating or begins_now:
+            moves.append((player_id, old_rating, new_rating, last_played))
+            if not old_last_played:
+                had_not_begun.append(player_id)
+    first_ratings = _start_ratings_for_new_statements(tx, had_not_begun)
+
+    at = bulk.as_instant(tx.db, tx.now)
+    lines = []
+    for player_id, old_rating, new_rating, last_played in moves:
+        if player_id in first_ratings and not last_played:  # Only their start rating has changed.
+            continue
+        is_own = player_id in changes.own
+        match_id = changes.own.get(player_id) or changes.match_id
+        rating_before = first_ratings.get(player_id, old_rating)
+        lines.append((player_id, at, changes.cause, is_own, match_id, tx.import_id, rating_before, new_rating))
+    bulk.insert(tx.db, tables.statement_lines, _LINE_COLUMNS, lines)
+
+
+def _start_ratings_for_new_statements(tx: Reading, ids: Iterable[int]) -> dict[int, float]:
+    """Return the start ratings of those among the players whose statements have no line yet."""
+    ratings: dict[int, float] = {}
+    for batch in bulk.batches(ids):
+        has_lines = exists().where(tables.statement_lines.c.player_id == tables.players.c.id)
+        ratings |= start_ratings(tx, tables.players.c.id.in_(batch), ~has_lines)
+    return ratings
+
+
+def _drop_statements(tx: Writing, ids: Collection[int]) -> None:
+    """Delete these players' statements, and forget the lines that the present change would have written for them."""
+    tx.db.execute(tables.statement_lines.delete().where(tables.statement_lines.c.player_id.in_(ids)))
+    for changes in tx.rating_changes:
+        for player_id in ids:
+            changes.after.pop(player_id, None)
+
+
+def unbalanced_statements(tx: Reading) -> dict[int, float | None]:
+    """Return the players whose statements do not add up to their ratings, each with the rating where it ends.
+
+    That is None if the statement is missing, or is broken: some line does not begin where the one before it ends.
+    """
+    all_lines = select(
+        tables.statement_lines.c.player_id,
+        tables.statement_lines.c.rating_before,
+        tables.statement_lines.c.rating_after,
+    ).order_by(tables.statement_lines.c.id)
+    ends: dict[int, float] = {}
+    broken: set[int] = set()
+    for player_id, before, after in tx.db.execute(all_lines.execution_options(yield_per=bulk.BATCH)):
+        if player_id in ends and ends[player_id] != before:
+            broken.add(player_id)
+        ends[player_id] = after
+
+    unbalanced: dict[int, float | None] = {}
+    for player_id, rating, last_played in bulk.plain_rows(tx.db, _STANDINGS):
+        should_add_up = last_played is not None or player_id in ends
+        if player_id in broken:
+            unbalanced[player_id] = None
+        elif should_add_up and ends.get(player_id) != rating:
+            unbalanced[player_id] = ends.get(player_id)
+    return unbalanced
+
+
+def balance_statements(tx: Writing) -> None:
+    """Make every statement add up to its player's rating, after a repair.
+
+    One that ends at another rating gets one more line. One that is broken or missing begins anew, with a single line.
+    """
+    unbalanced = unbalanced_statements(tx)
+    ratings = {player_id: rating for player_id, rating, _ in bulk.plain_rows(tx.db, _STANDINGS)}
+    for batch in bulk.batches(player_id for player_id, end in unbalanced.items() if end is None):
+        _drop_statements(tx, batch)
+    first_ratings = start_ratings(tx)
+    at = bulk.as_instant(tx.db, tx.now)
+    lines = []
+    for player_id, end in unbalanced.items():
+        if end is None:
+            cause = "brought_forward"
+            rating_before = first_ratings[player_id]
+        else:
+            cause = "correction"
+            rating_before = end
+        lines.append((player_id, at, cause, False, None, None, rating_before, ratings[player_id]))
+    bulk.insert(tx.db, tables.statement_lines, _LINE_COLUMNS, lines)
