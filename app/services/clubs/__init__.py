@@ -3,6 +3,8 @@
 Who belongs to a club is left to `players` and `accounts`, and a club's table to `lists`.
 
 Terms: a club's *name key* is its name without regard to case and spacing. No two clubs share one.
+
+Begin with `add` and `correct` in `register.py`.
 """
 
 from app.services.clubs.register import (

@@ -1,4 +1,4 @@
-"""Clubs."""
+"""The register of clubs: looking them up, adding and correcting, merging two that are one, and removing one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ from app.services.core.versions import Versions, require_version, version_of
 
 
 class NewClub(Input):
+    """A club to add."""
+
     name: Name = Field(examples=["Oslo Backgammonklubb"])
 
 
@@ -30,74 +32,85 @@ class ClubCorrection(Input):
 
 @dataclass(frozen=True, slots=True)
 class Club:
+    """A club. With `self_reporting`, its members may report their own matches."""
+
     id: int
     name: str
     self_reporting: bool = False
 
     @property
     def version(self) -> int:
+        """Return the number for the club's ETag, which changes with its fields."""
         return version_of(self.name, self.self_reporting)
 
 
-def _unknown(club_id: int) -> Fault:
+def _unknown_id(club_id: int) -> Fault:
+    """Return the fault that says that no club has this id."""
     return fault("unknown_club", "There is no club with id {id}.", field="club_id", id=club_id)
 
 
 def list_all(tx: Reading) -> list[Club]:
-    found = [
-        Club(*row)
-        for row in tx.db.execute(select(tables.clubs.c.id, tables.clubs.c.name, tables.clubs.c.self_reporting))
-    ]
-    return sorted(found, key=lambda club: norwegian_order(club.name))
+    """Return every club, by name in Norwegian order."""
+    rows = tx.db.execute(select(tables.clubs.c.id, tables.clubs.c.name, tables.clubs.c.self_reporting))
+    return sorted((Club(*row) for row in rows), key=lambda club: norwegian_order(club.name))
 
 
 def present_id(tx: Reading, club_id: int | None) -> int | None:
-    """The id of a merged duplicate leads to the club that stays."""
-    return club_id and (
-        tx.db.scalar(select(tables.merged_clubs.c.club_id).where(tables.merged_clubs.c.id == club_id)) or club_id
-    )
+    """Return the id of the club that this one was merged into, or else the id as it is, even if no club has it."""
+    if not club_id:
+        return club_id
+    merged_into = tx.db.scalar(select(tables.merged_clubs.c.club_id).where(tables.merged_clubs.c.id == club_id))
+    return merged_into or club_id
 
 
 def get(tx: Reading, club_id: int) -> Club:
-    row = tx.row(tables.clubs, present_id(tx, club_id) or 0, _unknown(club_id))
+    """Return the club with this id, or the one that it was merged into. Raise `NotFoundError` if there is none."""
+    row = tx.row(tables.clubs, present_id(tx, club_id) or 0, _unknown_id(club_id))
     return Club(row.id, row.name, row.self_reporting)
 
 
 def check_exists(tx: Reading, club_id: int | None) -> Iterator[Fault]:
-    if (
-        club_id is not None
-        and tx.db.scalar(select(tables.clubs.c.id).where(tables.clubs.c.id == present_id(tx, club_id))) is None
-    ):
-        yield _unknown(club_id)
+    """Yield a fault if the id leads to no club. None passes, and so does the id of a merged duplicate."""
+    if club_id is None:
+        return
+    club = select(tables.clubs.c.id).where(tables.clubs.c.id == present_id(tx, club_id))
+    if tx.db.scalar(club) is None:
+        yield _unknown_id(club_id)
 
 
 def ids_by_name(tx: Reading) -> dict[str, int]:
-    """By the key of each club's name, and of the names of the duplicates that were merged into it."""
-    former = dict(
-        tx.db.execute(
-            select(tables.merged_clubs.c.name_key, tables.merged_clubs.c.club_id).order_by(tables.merged_clubs.c.id)
-        ).all()
-    )
-    return former | dict(tx.db.execute(select(tables.clubs.c.name_key, tables.clubs.c.id)).all())
+    """Return the clubs' ids by name key. The name of a merged duplicate leads to the club that stays."""
+    merged = select(tables.merged_clubs.c.name_key, tables.merged_clubs.c.club_id).order_by(tables.merged_clubs.c.id)
+    present = select(tables.clubs.c.name_key, tables.clubs.c.id)
+    return dict(tx.db.execute(merged).all()) | dict(tx.db.execute(present).all())
 
 
 def id_of(tx: Reading, name: str) -> int | None:
+    """Return the id of the club with this name, or with a merged duplicate of this name. None if there is none."""
     return ids_by_name(tx).get(label_key(name))
 
 
 def add(tx: Writing, club: NewClub) -> Club:
+    """Add a club, log it and return it. Only an admin may, and a name that is taken is refused."""
     tx.actor.authorise(Permission.MANAGE_CLUBS)
-    _refuse_taken(tx, club.name, None)
+    _refuse_taken_name(tx, club.name, None)
     club_id = tx.insert(tables.clubs, name=club.name, name_key=label_key(club.name))
     audit.note(tx, Action.ADD, "club", club_id, after={"name": club.name})
     return Club(club_id, club.name)
 
 
 def find_or_add(tx: Writing, club: NewClub) -> int:
-    return id_of(tx, club.name) or add(tx, club).id
+    """Return the id of the club with this name. If there is none, add it, which only an admin may."""
+    if club_id := id_of(tx, club.name):
+        return club_id
+    return add(tx, club).id
 
 
 def correct(tx: Writing, club_id: int, correction: ClubCorrection, *, versions: Versions = None) -> Club:
+    """Change a club's name or its `self_reporting`, log it and return the club.
+
+    Only an admin renames, but the club's secretary may set the other. A taken name or a stale version is refused.
+    """
     tx.actor.authorise(Permission.MANAGE_CLUBS if correction.name else Permission.INVITE)
     old = get(tx, club_id)
     if not tx.actor.acts_for(old.id):
@@ -105,30 +118,40 @@ def correct(tx: Writing, club_id: int, correction: ClubCorrection, *, versions: 
     require_version(old.version, versions)
     before = {"name": old.name, "self_reporting": old.self_reporting}
     after = before | correction.model_dump(exclude_none=True)
-    _refuse_taken(tx, name := correction.name or old.name, old.id)
+    name = correction.name or old.name
+    _refuse_taken_name(tx, name, old.id)
     tx.update(tables.clubs, old.id, **after, name_key=label_key(name))
     audit.note(tx, Action.CORRECT, "club", old.id, before=before, after=after)
     return get(tx, old.id)
 
 
-def _refuse_taken(tx: Reading, name: str, own_id: int | None) -> None:
-    if tx.db.scalar(select(tables.clubs.c.id).where(tables.clubs.c.name_key == label_key(name))) not in (None, own_id):
+def _refuse_taken_name(tx: Reading, name: str, own_id: int | None) -> None:
+    """Raise `ConflictError` if a club other than `own_id` has this name."""
+    holder_id = tx.db.scalar(select(tables.clubs.c.id).where(tables.clubs.c.name_key == label_key(name)))
+    if holder_id not in (None, own_id):
         raise ConflictError(fault("name_taken", "There is already a club named {name}.", field="name", name=name))
 
 
 def count_uses(tx: Reading, club_id: int) -> dict[str, int]:
+    """Return how many rows keep the club in use, by the name of each table that has any."""
     return references.count_uses(tx, tables.clubs, get(tx, club_id).id)
 
 
 def pair_to_merge(tx: Reading, club_id: int, duplicate_id: int) -> tuple[Club, Club]:
-    stays, goes = get(tx, club_id), get(tx, duplicate_id)
+    """Return the club that would stay and the duplicate that would go. Refuse two ids that lead to one club."""
+    stays = get(tx, club_id)
+    goes = get(tx, duplicate_id)
     if stays.id == goes.id:
         raise InvalidError(fault("same_club", "These are already one club.", field="duplicate_id"))
     return stays, goes
 
 
 def merge(tx: Writing, club_id: int, request: Merge) -> Club:
-    """The duplicate's members, users, events and reports pass to the club. Editions keep the name as it was printed."""
+    """Merge a duplicate into a club, log it and return the club. Only an admin may.
+
+    The duplicate is deleted, and its members, users, events and submissions pass to the club. Its id and its name then
+    lead to the club. Editions keep the name as it was printed.
+    """
     tx.actor.authorise(Permission.MANAGE_CLUBS)
     stays, goes = pair_to_merge(tx, club_id, request.duplicate_id)
     references.merge_rows(tx, tables.clubs, goes.id, stays.id)
@@ -138,6 +161,7 @@ def merge(tx: Writing, club_id: int, request: Merge) -> Club:
 
 
 def remove(tx: Writing, club_id: int, reason: str) -> Club:
+    """Delete a club, log it and return it as it was. Only an admin may, and a club that is in use is refused."""
     tx.actor.authorise(Permission.MANAGE_CLUBS)
     club = get(tx, club_id)
     if count_uses(tx, club.id):
