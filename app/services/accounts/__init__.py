@@ -1,10 +1,12 @@
-"""Users and their tokens, and passwords and sessions for the pages (`sign_in`).
+"""Users and their tokens, and passwords and sessions for the pages.
 
 What a role may do is left to `core.actors`, and cookies and headers to the pages and the API.
 
 Terms: a *user* is someone who signs in, and may be *tied* to a player. An *officer* is a user with any role but
 player. A *token* lets a program act as a user, a *session* does so for a browser, and a *password link* lets a user
 choose a password once. A link works only while whoever made it keeps their access, their role and their club.
+
+Begin with `register.py` for users and tokens. Passwords, links and sessions are in `signing_in.py`.
 """
 
 from app.services.accounts.register import (
