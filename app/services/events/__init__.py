@@ -3,6 +3,8 @@
 Class, stage and length are left to each match, places to `tournaments`, and an event's report to `lists`.
 
 Terms: an *event* is a name over a run of days, and its club is the *host*. A match outside those days gets a warning.
+
+Begin with `Event` and `add` in `register.py`.
 """
 
 from app.services.events.register import (

@@ -1,10 +1,12 @@
-"""Tournaments and club evenings. Class, stage and length belong to each match."""
+"""The register of events: looking them up, adding and correcting, merging two that are one, and removing one.
+
+An event is a tournament or a club evening. Class, stage and length belong to each match.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
-from itertools import starmap
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -27,6 +29,8 @@ from app.tournament.labels import caseless_key
 
 
 class NewEvent(Input):
+    """An event to add."""
+
     name: Name = Field(examples=["NM 2025"])
     starts_on: Day = Field(examples=["2025-03-01"])
     ends_on: Day | None = Field(default=None, description="The same day, if left out.", examples=["2025-03-02"])
@@ -34,6 +38,8 @@ class NewEvent(Input):
 
 
 class EventCorrection(Input):
+    """Only the fields that are sent change."""
+
     name: Name | None = None
     starts_on: Day | None = None
     ends_on: Day | None = None
@@ -52,6 +58,8 @@ class EventFilter(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """A tournament or a club evening."""
+
     id: int
     name: str
     starts_on: date
@@ -62,6 +70,7 @@ class Event:
 
     @property
     def version(self) -> int:
+        """Return the number for the event's ETag, which changes with its name, dates and club."""
         return version_of(self.name, self.starts_on, self.ends_on, self.club_id)
 
 
@@ -78,27 +87,24 @@ _EVENTS = select(
 
 
 def unknown_id(event_id: int) -> Fault:
+    """Return the fault that says that no event has this id."""
     return fault("unknown_event", "There is no event with id {id}.", field="event_id", id=event_id)
 
 
 def check_day(event: Event, day: date) -> Iterator[Fault]:
+    """Yield a warning if a match's day lies outside the event's dates."""
     if not event.starts_on <= day <= event.ends_on:
         yield warning("outside_event", "The date lies outside the event's dates. Check the date and the event.")
 
 
 def find_all(tx: Reading, *which: ColumnElement[bool]) -> list[Event]:
-    """Newest first."""
-    return list(
-        starmap(
-            Event,
-            bulk.plain_rows(
-                tx.db, _EVENTS.where(*which).order_by(tables.events.c.starts_on.desc(), tables.events.c.id.desc())
-            ),
-        )
-    )
+    """Return the events that meet the SQL conditions, newest first."""
+    query = _EVENTS.where(*which).order_by(tables.events.c.starts_on.desc(), tables.events.c.id.desc())
+    return [Event(*row) for row in bulk.plain_rows(tx.db, query)]
 
 
 def newest_first(tx: Reading, chosen: EventFilter | None = None) -> list[Event]:
+    """Return the events that pass the filter, or all, newest first. An unknown club is refused."""
     chosen = chosen or EventFilter()
     which = [
         tables.events.c.ends_on >= (chosen.since or date.min),
@@ -110,77 +116,74 @@ def newest_first(tx: Reading, chosen: EventFilter | None = None) -> list[Event]:
     return [event for event in find_all(tx, *which) if all(word in fold(event.name) for word in words)]
 
 
-def lookalikes(tx: Reading, event: Event) -> list[Event]:
-    """The others that have a near name, and some of the same days."""
-    at_once = find_all(
+def _lookalikes(tx: Reading, event: Event) -> list[Event]:
+    """Return the other events that have a near name, and share a day with this one."""
+    overlapping = find_all(
         tx,
         tables.events.c.id != event.id,
         tables.events.c.starts_on <= event.ends_on,
         tables.events.c.ends_on >= event.starts_on,
     )
-    return [other for other in at_once if are_near_labels(event.name, other.name)]
+    return [other for other in overlapping if are_near_labels(event.name, other.name)]
 
 
 def present_id(event_id: int | ColumnElement[int]) -> ColumnElement[int]:
-    """The id of a merged duplicate leads to the event that stays."""
-    return func.coalesce(
-        select(tables.merged_events.c.event_id).where(tables.merged_events.c.id == event_id).scalar_subquery(), event_id
-    )
+    """Return an SQL expression for the id of the event that this one was merged into, or else for the id itself."""
+    merged_into = select(tables.merged_events.c.event_id).where(tables.merged_events.c.id == event_id)
+    return func.coalesce(merged_into.scalar_subquery(), event_id)
 
 
 def merged_ids(tx: Reading) -> dict[int | None, int]:
+    """Return the id of the event that stays, by the id of each duplicate that has been merged away."""
     return dict(tx.db.execute(select(tables.merged_events.c.id, tables.merged_events.c.event_id)).all())
 
 
-_ONE = _EVENTS.where(tables.events.c.id == present_id(bindparam("id", type_=Integer)))
+_EVENT_BY_ID = _EVENTS.where(tables.events.c.id == present_id(bindparam("id", type_=Integer)))
 
 
 def find(tx: Reading, event_id: int) -> Event | None:
-    row = tx.db.execute(_ONE, {"id": event_id}).first()
+    """Return the event with this id, or the one that it was merged into, or None."""
+    row = tx.db.execute(_EVENT_BY_ID, {"id": event_id}).first()
     return Event(*row) if row else None
 
 
 def by_id(tx: Reading, event_ids: Collection[int]) -> dict[int, Event]:
-    """Return the events that have these ids. The id of a merged duplicate leads to the event that stays."""
+    """Return the events that have these ids, by id. The id of a merged duplicate leads to the event that stays."""
+    merges = select(tables.merged_events.c.id, tables.merged_events.c.event_id)
     found: dict[int, Event] = {}
-    for some in bulk.batches(event_ids):
-        present = {each: each for each in some}
-        present.update(
-            tx.db.execute(
-                select(tables.merged_events.c.id, tables.merged_events.c.event_id).where(
-                    tables.merged_events.c.id.in_(some)
-                )
-            ).all()
-        )
-        stored = {event.id: event for event in find_all(tx, tables.events.c.id.in_(list(present.values())))}
-        found |= {asked: stored[own] for asked, own in present.items() if own in stored}
+    for batch in bulk.batches(event_ids):
+        merged_into = dict(tx.db.execute(merges.where(tables.merged_events.c.id.in_(batch))).all())
+        present_ids = {asked: merged_into.get(asked, asked) for asked in batch}
+        events = {event.id: event for event in find_all(tx, tables.events.c.id.in_(list(present_ids.values())))}
+        found |= {asked: events[present] for asked, present in present_ids.items() if present in events}
     return found
 
 
-def stored(tx: Reading, event_id: int) -> EventRow:
-    return tx.stored(EventRow, get(tx, event_id).id, unknown_id(event_id))
-
-
 def get(tx: Reading, event_id: int) -> Event:
+    """Return the event with this id, or the one that it was merged into. Raise `NotFoundError` if there is none."""
     if event := find(tx, event_id):
         return event
     raise NotFoundError(unknown_id(event_id))
 
 
 def add(tx: Writing, event: NewEvent, *, import_id: int | None = None, warns: bool = True) -> Event:
-    """Add an event. If it `warns`, the answer names the events on the same days that have a near name."""
+    """Add an event, log it and return it. A secretary may make only their own club the host.
+
+    If it `warns`, the answer has a warning for up to five events on the same days that have a near name.
+    """
     tx.actor.authorise(Permission.EDIT_EVENTS)
-    values = _checked(tx, event)
+    values = _checked_columns(tx, event)
     _require_own_club(tx.actor, values["club_id"])
     event_id = tx.insert(tables.events, **values, **tx.actor.as_reporter, import_id=import_id)
     audit.note(tx, Action.ADD, "event", event_id, after=values)
     added = get(tx, event_id)
     if not warns:
         return added
-    return replace(added, warnings=[_similar(added, other) for other in lookalikes(tx, added)[:5]])
+    return replace(added, warnings=[_similarity_warning(added, other) for other in _lookalikes(tx, added)[:5]])
 
 
-def _similar(new: Event, other: Event) -> Fault:
+def _similarity_warning(new: Event, other: Event) -> Fault:
+    """Return the warning that a new event looks like another, and may be a duplicate."""
     return warning(
         "similar_event",
         "The new event {name} is like {known}, which is on some of the same days. If they are one event, merge them.",
@@ -190,10 +193,16 @@ def _similar(new: Event, other: Event) -> Fault:
 
 
 def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions: Versions = None) -> Event:
+    """Change the fields of an event that are sent, log it and return the event.
+
+    Only the host's secretary or an admin may. Wrong dates, an unknown club and a stale version are refused.
+    """
     event_id = get_for_editing(tx, tx.actor, event_id).id
-    require_version(get(tx, event_id).version, versions)
-    before = {key: value for key, value in asdict(get(tx, event_id)).items() if key in NewEvent.model_fields}
-    values = _checked(tx, parse(NewEvent, before | correction.model_dump(exclude_unset=True, exclude={"reason"})))
+    old = get(tx, event_id)
+    require_version(old.version, versions)
+    before = {name: value for name, value in asdict(old).items() if name in NewEvent.model_fields}
+    sent = correction.model_dump(exclude_unset=True, exclude={"reason"})
+    values = _checked_columns(tx, parse(NewEvent, before | sent))
     if values["club_id"] != before["club_id"]:
         _require_own_club(tx.actor, values["club_id"])
     tx.update(tables.events, event_id, **values)
@@ -201,7 +210,8 @@ def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions
     return get(tx, event_id)
 
 
-def _checked(tx: Reading, event: NewEvent) -> dict[str, Any]:
+def _checked_columns(tx: Reading, event: NewEvent) -> dict[str, Any]:
+    """Return the column values for an event, with its last day filled in. Refuse wrong dates or an unknown club."""
     ends_on = event.ends_on or event.starts_on
     faults = [*check_date(event.starts_on, date.max, "starts_on"), *clubs.check_exists(tx, event.club_id)]
     refuse_errors([*faults, *check_period(event.starts_on, ends_on, "ends_on")])
@@ -209,114 +219,149 @@ def _checked(tx: Reading, event: NewEvent) -> dict[str, Any]:
 
 
 def _require_own_club(actor: Actor, club_id: int | None) -> None:
-    """The host's series count its events, so nobody else makes a club the host."""
+    """Refuse to make a club the host, unless the actor acts for it. The host's series count its events."""
     if club_id is not None and not actor.acts_for(club_id):
         raise ForbiddenError(fault("wrong_club", "A secretary makes only their own club the host.", field="club_id"))
 
 
 def editable_by(actor: Actor) -> ColumnElement[bool]:
-    """The events that `actor` may change: the club's own, and those without a club that it has added."""
+    """Return the SQL condition that the actor may change an event.
+
+    A secretary may change their club's own events, and those without a club that it has added. An admin may change all.
+    """
     return references.owned_by(actor, tables.events, HOST)
 
 
 def may_change(tx: Reading, actor: Actor | None, event_id: int) -> bool:
-    own = select(tables.events.c.id).where(
-        tables.events.c.id == present_id(event_id), editable_by(actor) if actor else false()
-    )
-    return tx.db.scalar(own) is not None
+    """Return whether the event exists, and the actor is its host's secretary or an admin."""
+    is_editable = editable_by(actor) if actor else false()
+    query = select(tables.events.c.id).where(tables.events.c.id == present_id(event_id), is_editable)
+    return tx.db.scalar(query) is not None
 
 
 def get_for_editing(tx: Reading, actor: Actor, event_id: int) -> EventRow:
-    """The event, or a refusal if `actor` may not change it."""
+    """Return an event's row. Refuse an unknown event, and an actor who may not change it."""
     actor.authorise(Permission.EDIT_EVENTS)
-    row = stored(tx, event_id)
+    event = get(tx, event_id)
+    row = tx.stored(EventRow, event.id, unknown_id(event_id))
     if not may_change(tx, actor, row.id):
         raise ForbiddenError(fault("wrong_club", "Your club is not the host. Ask the club that is, or an admin."))
     return row
 
 
 def former_names(tx: Reading) -> dict[int | None, set[str]]:
-    """The keys of the names that events had before they were renamed by hand, and those of their merged duplicates."""
-    found: dict[int | None, set[str]] = defaultdict(set)
-    merged = merged_ids(tx)
-    a = tables.audit.c
-    for entry in audit.changes(
-        tx, a.subject == "event", a.action.in_([Action.CORRECT, Action.MERGE]), a.import_id.is_(None)
-    ):
-        before, after = entry.before or {}, entry.after or {}
-        for name in {before.get("name"), after.get("duplicate")} - {None, after.get("name")}:
-            found[merged.get(entry.subject_id, entry.subject_id)].add(label_key(str(name)))
-    return dict(found)
+    """Return the keys of each event's former names, by its id, as the audit log tells them.
+
+    Those are the names that it had before it was renamed by hand, and the names of its merged duplicates.
+    """
+    merged_into = merged_ids(tx)
+    entries = audit.changes(
+        tx,
+        tables.audit.c.subject == "event",
+        tables.audit.c.action.in_([Action.CORRECT, Action.MERGE]),
+        tables.audit.c.import_id.is_(None),
+    )
+    names_by_event: dict[int | None, set[str]] = defaultdict(set)
+    for entry in entries:
+        before = entry.before or {}
+        after = entry.after or {}
+        event_id = merged_into.get(entry.subject_id, entry.subject_id)
+        for name in (before.get("name"), after.get("duplicate")):
+            if name is not None and name != after.get("name"):
+                names_by_event[event_id].add(label_key(str(name)))
+    return dict(names_by_event)
 
 
 def set_dates(tx: Writing, event_id: int, first: date, last: date) -> Event:
-    """For an event that an import made, and whose dates follow its matches."""
+    """Give an event these first and last days, log it if they are new, and return the event.
+
+    It checks no permission. It is for an event that an import made, and whose dates follow its matches.
+    """
     old = tx.stored(EventRow, event_id, unknown_id(event_id))
     if (first, last) != (old.starts_on, old.ends_on):
         tx.save(old, replace(old, starts_on=first, ends_on=last))
-        before, after = {"starts_on": old.starts_on, "ends_on": old.ends_on}, {"starts_on": first, "ends_on": last}
+        before = {"starts_on": old.starts_on, "ends_on": old.ends_on}
+        after = {"starts_on": first, "ends_on": last}
         audit.note(tx, Action.CORRECT, "event", event_id, before=before, after=after)
     return get(tx, event_id)
 
 
 def fit_to_matches(tx: Writing, event_ids: Iterable[int]) -> None:
-    m = tables.matches.c
+    """Set each event's dates to those of its first and last match that is not voided. One with none is left alone."""
+    span = select(func.min(tables.matches.c.played_on), func.max(tables.matches.c.played_on))
     for event_id in event_ids:
-        span = select(func.min(m.played_on), func.max(m.played_on)).where(m.event_id == event_id, ~m.voided)
-        first, last = tx.db.execute(span).one()
+        first, last = tx.db.execute(span.where(tables.matches.c.event_id == event_id, ~tables.matches.c.voided)).one()
         if first:
             set_dates(tx, event_id, first, last)
 
 
-_KEPT = ("starts_on", "ends_on", "club_id")
-
-
 def count_uses(tx: Reading, event_id: int) -> dict[str, int]:
+    """Return how many rows refer to the event, by the name of each table that has any."""
     return references.count_uses(tx, tables.events, get(tx, event_id).id, with_parts=True)
 
 
-def _entered(tx: Reading, event_id: int) -> set[tuple[str, str]]:
-    s = tables.entered_stages.c
-    rows = tx.db.execute(select(s.event_class, s.stage).where(s.event_id == event_id))
-    return {(caseless_key(event_class), caseless_key(stage)) for event_class, stage in rows}
-
-
 def pair_to_merge(tx: Reading, actor: Actor, event_id: int, duplicate_id: int) -> tuple[EventRow, EventRow]:
-    stays, goes = (get_for_editing(tx, actor, each) for each in (event_id, duplicate_id))
+    """Return the event that would stay and the duplicate that would go.
+
+    Refuse an actor who may not change both, and two ids that lead to one event.
+    """
+    stays = get_for_editing(tx, actor, event_id)
+    goes = get_for_editing(tx, actor, duplicate_id)
     if stays.id == goes.id:
         raise InvalidError(fault("same_event", "These are already one event.", field="duplicate_id"))
     return stays, goes
 
 
 def check_merge(tx: Reading, stays: EventRow, goes: EventRow) -> tuple[date, date]:
-    """Refuse two events whose entered places clash. Return the first and the last day of those that hold results."""
-    if _entered(tx, stays.id) & _entered(tx, goes.id):
+    """Refuse two events whose entered places clash, and return the first and last day that the merged one should have.
+
+    The days span those of the two that have results. If neither has any, they are the days of the one that stays.
+    """
+    if _stages_with_entered_places(tx, stays.id) & _stages_with_entered_places(tx, goes.id):
         raise ConflictError(
             fault("placings_conflict", "Both have places entered for the same stage. Clear one of them first.")
         )
-    m = tables.matches.c
-    held = [
-        each
-        for each in (stays, goes)
-        if _entered(tx, each.id) or tx.db.scalar(select(m.id).where(m.event_id == each.id, ~m.voided).limit(1))
-    ] or [stays]
-    return min(each.starts_on for each in held), max(each.ends_on for each in held)
+    with_results = [event for event in (stays, goes) if _has_results(tx, event.id)]
+    if not with_results:
+        return stays.starts_on, stays.ends_on
+    return min(event.starts_on for event in with_results), max(event.ends_on for event in with_results)
+
+
+def _stages_with_entered_places(tx: Reading, event_id: int) -> set[tuple[str, str]]:
+    """Return the keys of the class and the stage, for each stage of the event whose places were entered by hand."""
+    stages = select(tables.entered_stages.c.event_class, tables.entered_stages.c.stage)
+    rows = tx.db.execute(stages.where(tables.entered_stages.c.event_id == event_id))
+    return {(caseless_key(event_class), caseless_key(stage)) for event_class, stage in rows}
+
+
+def _has_results(tx: Reading, event_id: int) -> bool:
+    """Return whether the event has entered places, or a match that is not voided."""
+    if _stages_with_entered_places(tx, event_id):
+        return True
+    matches = select(tables.matches.c.id).where(tables.matches.c.event_id == event_id, ~tables.matches.c.voided)
+    return tx.db.scalar(matches.limit(1)) is not None
 
 
 def finish_merge(tx: Writing, stays: EventRow, goes: EventRow, days: tuple[date, date], reason: str) -> Event:
-    """Give the event its new first and last day, and all but the matches, which `matches.merge_events` has moved."""
+    """Delete the duplicate, pass all that refers to it to the event that stays, log it and return that event.
+
+    `matches.merge_events` has moved the matches already. The event gets `days` as its first and last day, and the
+    duplicate's club if it has none. The duplicate's id then leads to it.
+    """
     tx.outdate_places([goes.id])
     references.merge_rows(tx, tables.events, goes.id, stays.id)
     tx.insert(tables.merged_events, id=goes.id, event_id=stays.id)
     first, last = days
-    tx.save(stays, merged := replace(stays, starts_on=first, ends_on=last, club_id=stays.club_id or goes.club_id))
-    before, after = ({name: getattr(row, name) for name in _KEPT} for row in (stays, merged))
-    after["duplicate"] = goes.name
+    merged = replace(stays, starts_on=first, ends_on=last, club_id=stays.club_id or goes.club_id)
+    tx.save(stays, merged)
+    before = {"starts_on": stays.starts_on, "ends_on": stays.ends_on, "club_id": stays.club_id}
+    after = {"starts_on": first, "ends_on": last, "club_id": merged.club_id, "duplicate": goes.name}
     audit.note(tx, Action.MERGE, "event", stays.id, reason=reason, before=before, after=after)
     return get(tx, stays.id)
 
 
 def remove(tx: Writing, event_id: int, reason: str) -> Event:
+    """Delete an event, log it and return it as it was. Refuse one that is in use, or that the actor may not change."""
     event = get(tx, get_for_editing(tx, tx.actor, event_id).id)
     if references.count_uses(tx, tables.events, event.id):
         raise ConflictError(
