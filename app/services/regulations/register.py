@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, ConfigDict, Field
 from sqlalchemy import select
@@ -24,7 +24,8 @@ from app.services.core.fields import Day, Input, MatchCount, Rating, Reason, ref
 from app.services.core.versions import Versions, require_version, version_of
 from app.services.lists import rankings
 
-_LEAST_K, _MOST_K = 0.5, 100
+_LEAST_K = 0.5
+_MOST_K = 100
 TITLES = {
     "start_rating": phrase("Start rating"),
     "scale": phrase("Scale"),
@@ -39,10 +40,13 @@ TITLES = {
     "intermediate_window": phrase("Intermediate class: matches looked back on"),
     "beginners_below": phrase("Beginners' class: rated below"),
 }
+"""The heading for each figure."""
 _NUMBER = BeforeValidator(refuse_boolean)
 
 
 class _Figures(Input):
+    """The figures that a regulation can set."""
+
     start_rating: Rating | None = None
     scale: Annotated[float, Field(ge=50, le=20_000), _NUMBER] | None = None
     exponent: Annotated[float, Field(ge=0, le=1), _NUMBER] | None = None
@@ -79,7 +83,7 @@ class RegulationCorrection(_Figures):
 
 @dataclass(frozen=True, kw_only=True)
 class DatedRegulation(Regulation):
-    """`since` is null for the first. `changed` names the figures that it sets itself."""
+    """A regulation with all its figures. `since` is null for the first. `changed` names those that it sets itself."""
 
     id: int
     since: date | None
@@ -87,18 +91,20 @@ class DatedRegulation(Regulation):
 
     @property
     def own(self) -> dict[str, Any]:
-        return {"since": self.since and self.since.isoformat()} | {
-            x: getattr(self, x) if x in self.changed else None for x in FIGURES
-        }
+        """Return its date as text and every figure by name, with None for those that it does not set itself."""
+        since = self.since.isoformat() if self.since else None
+        figures = {name: getattr(self, name) if name in self.changed else None for name in FIGURES}
+        return {"since": since} | figures
 
     @property
     def version(self) -> int:
+        """Return the number for the regulation's ETag, which changes with its date and its own figures."""
         return version_of(self.id, self.own)
 
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """A rank is null for one who is not on the list."""
+    """How a change moves one player's rating and rank. A rank is null for one who is not on the list."""
 
     player_id: int
     name: str
@@ -110,7 +116,10 @@ class Move:
 
 @dataclass(frozen=True, kw_only=True)
 class SavedRegulation(DatedRegulation):
-    """`moves` are on the list of `as_of`, which is today or a later day on which the change begins. Largest first."""
+    """A regulation after a change, with what the change moves.
+
+    `moves` are on the list of `as_of`, which is today or a later day on which the change begins. Largest first.
+    """
 
     dry_run: bool
     as_of: date
@@ -120,35 +129,47 @@ class SavedRegulation(DatedRegulation):
 
 
 def oldest_first(tx: Reading) -> list[DatedRegulation]:
-    rows = sorted(
-        tx.db.execute(select(tables.regulations.c.id, tables.regulations.c.since, tables.regulations.c.figures)),
-        key=lambda row: row[1] or date.min,
-    )
-    return [
-        DatedRegulation(**asdict(whole), id=key, since=since, changed=[name for name in FIGURES if name in own])
-        for (key, since, own), whole in zip(rows, tx.regulations.oldest_first, strict=True)
-    ]
+    """Return all the regulations, oldest first, each with every figure filled in."""
+    query = select(tables.regulations.c.id, tables.regulations.c.since, tables.regulations.c.figures)
+    rows = sorted(tx.db.execute(query), key=lambda row: row.since or date.min)
+    regulations = []
+    for (regulation_id, since, own_figures), complete in zip(rows, tx.regulations.oldest_first, strict=True):
+        changed = [name for name in FIGURES if name in own_figures]
+        regulations.append(DatedRegulation(**asdict(complete), id=regulation_id, since=since, changed=changed))
+    return regulations
 
 
 def get(tx: Reading, regulation_id: int) -> DatedRegulation:
-    if found := [each for each in oldest_first(tx) if each.id == regulation_id]:
-        return found[0]
+    """Return the regulation with this id, or raise `NotFoundError`."""
+    for regulation in oldest_first(tx):
+        if regulation.id == regulation_id:
+            return regulation
     raise NotFoundError(fault("unknown_regulation", "There is no regulation with id {id}.", id=regulation_id))
 
 
 def as_table(tx: Reading) -> Table:
-    columns = (Column("since", phrase("From"), "date"), *(Column(x, title, "exact") for x, title in TITLES.items()))
+    """Return the regulations as a table to download, with a row for each and a column for each figure."""
+    figure_columns = (Column(name, title, "exact") for name, title in TITLES.items())
+    columns = (Column("since", phrase("From"), "date"), *figure_columns)
     return Table("", "", phrase("regulations {day}", day=tx.today.isoformat()), columns, oldest_first(tx))
 
 
 def add(tx: Writing, new: NewRegulation, *, dry_run: bool = False) -> SavedRegulation:
+    """Add a regulation, rate the matches from its date again, and return it with the players that it moves.
+
+    Only an admin may. A dry run stores nothing.
+    """
+
     def store(change: Writing) -> DatedRegulation:
-        figures = _checked(change, new.since, new.model_dump(include=set(FIGURES)), None)
-        added = _rerated(change, change.insert(tables.regulations, since=new.since, figures=figures), new.since)
+        """Insert the regulation, rate again, log it and return it."""
+        figures = _checked_figures(change, new.since, new.model_dump(include=set(FIGURES)), None)
+        regulation_id = change.insert(tables.regulations, since=new.since, figures=figures)
+        _rerate(change, new.since)
+        added = get(change, regulation_id)
         audit.note(change, Action.ADD, "regulation", added.id, reason=new.reason, after=added.own)
         return added
 
-    return _carried_out(tx, store, new.since, dry_run)
+    return _apply_change(tx, store, new.since, dry_run)
 
 
 def correct(
@@ -159,31 +180,45 @@ def correct(
     versions: Versions = None,
     dry_run: bool = False,
 ) -> SavedRegulation:
+    """Change a regulation's date or figures, rate the matches again, and return it with the players that it moves.
+
+    Only an admin may, and a stale version is refused. A dry run stores nothing.
+    """
     old = get(tx, regulation_id)
-    since, sent = correction.since or old.since, correction.model_dump(exclude_unset=True, include=set(FIGURES))
+    since = correction.since or old.since
+    first_day_affected = min(since or date.min, old.since or date.min)
+    sent = correction.model_dump(exclude_unset=True, include=set(FIGURES))
 
     def store(change: Writing) -> DatedRegulation:
+        """Update the regulation, rate again, log it if anything differs, and return it."""
         require_version(old.version, versions)
         if old.since is None:
-            refuse_errors(_check_first(correction, sent))
-        figures = _checked(change, since, {name: old.own[name] for name in FIGURES} | sent, old.id)
+            refuse_errors(_check_correction_of_first(correction, sent))
+        old_figures = {name: old.own[name] for name in FIGURES}
+        figures = _checked_figures(change, since, old_figures | sent, old.id)
         change.update(tables.regulations, old.id, since=since, figures=figures)
-        new = _rerated(change, old.id, min(since or date.min, old.since or date.min))
+        _rerate(change, first_day_affected)
+        new = get(change, old.id)
         if new.own != old.own:
             audit.note(
                 change, Action.CORRECT, "regulation", old.id, reason=correction.reason, before=old.own, after=new.own
             )
         return new
 
-    return _carried_out(tx, store, min(since or date.min, old.since or date.min), dry_run)
+    return _apply_change(tx, store, first_day_affected, dry_run)
 
 
 def remove(
     tx: Writing, regulation_id: int, reason: str, *, versions: Versions = None, dry_run: bool = False
 ) -> SavedRegulation:
+    """Delete a regulation, rate the matches from its date again, and return it with the players that this moves.
+
+    Only an admin may. The first regulation and a stale version are refused. A dry run stores nothing.
+    """
     old = get(tx, regulation_id)
 
     def store(change: Writing) -> DatedRegulation:
+        """Delete the regulation, rate again, log it and return it as it was."""
         require_version(old.version, versions)
         if old.since is None:
             raise ConflictError(
@@ -196,30 +231,97 @@ def remove(
         )
         return old
 
-    return _carried_out(tx, store, old.since or date.min, dry_run)
+    return _apply_change(tx, store, old.since or date.min, dry_run)
 
 
-def _check_first(correction: RegulationCorrection, sent: dict[str, Any]) -> Iterator[Fault]:
+def _apply_change(
+    tx: Writing, store: Callable[[Writing], DatedRegulation], since: date, dry_run: bool
+) -> SavedRegulation:
+    """Check the permission, run `store`, and return its regulation with the ratings and ranks that it moved.
+
+    A dry run is rolled back. The answer warns if the first regulation now disagrees with the settings.
+    """
+    tx.actor.authorise(Permission.SET_RATINGS)
+    day = max(tx.today, since)
+    official = rankings.has_official_list(tx, day)
+    old_ids = {regulation.id for regulation in oldest_first(tx)}
+    before = _ratings_and_ranks(tx, day, official)
+    with tx.trial_if(dry_run) as change, ledger.updating_statements(change, "regulation"):
+        regulation = store(change)
+        after = _ratings_and_ranks(change, day, official)
+        first_figures = first_regulation.stored(change.db) or {}
+    if dry_run and regulation.id not in old_ids:
+        regulation = replace(regulation, id=0)  # Its row was rolled back.
+    disagreements = first_regulation.disagreements(first_figures, tx.settings)
+    return SavedRegulation(
+        **asdict(regulation),
+        dry_run=dry_run,
+        as_of=day,
+        official=official,
+        moves=_moves_between(tx, before, after),
+        warnings=[replace(disagreement, severity="warning") for disagreement in disagreements],
+    )
+
+
+class _RatingAndRank(NamedTuple):
+    rating: float
+    rank: int | None
+
+
+def _ratings_and_ranks(tx: Reading, day: date, official: bool) -> dict[int, _RatingAndRank]:
+    """Return the present rating of each player who has begun, with their rank on the list of `day`, by id."""
+    ratings = ledger.present_ratings(tx)
+    ranks = rankings.RankOrder(tx, day, official).ranks_of()
+    return {player_id: _RatingAndRank(rating, ranks.get(player_id)) for player_id, rating in ratings.items()}
+
+
+def _moves_between(tx: Reading, before: dict[int, _RatingAndRank], after: dict[int, _RatingAndRank]) -> list[Move]:
+    """Return a move for each player whose rating or rank differs, with the largest change of rating first."""
+    moved = (player_id for player_id in after if before[player_id] != after[player_id])
+    moves = []
+    for player_id, name in players.names_of(tx, moved).items():
+        old = before[player_id]
+        new = after[player_id]
+        moves.append(Move(player_id, name, old.rating, new.rating, old.rank, new.rank))
+    return sorted(moves, key=_largest_first)
+
+
+def _largest_first(move: Move) -> tuple[object, ...]:
+    """Return the key that sorts moves by the size of the change, largest first, and then by new rank and name."""
+    size = round(abs(move.rating_after - move.rating_before), 6)
+    return -size, move.rank_after or 0, norwegian_order(move.name)
+
+
+def _check_correction_of_first(correction: RegulationCorrection, sent: dict[str, Any]) -> Iterator[Fault]:
+    """Yield a fault if the correction gives the first regulation a date, and one for each figure that it empties."""
     if correction.since:
         yield fault("first_regulation", "The first regulation has no date. Add another from that day.", field="since")
-    for name in (name for name, figure in sent.items() if figure is None):
-        yield fault("required", "This must be filled in.", field=name)
+    for name, figure in sent.items():
+        if figure is None:
+            yield fault("required", "This must be filled in.", field=name)
 
 
-def _checked(tx: Reading, since: date | None, figures: dict[str, Any], own_id: int | None) -> tables.Json:
-    refuse_errors(check_date(since, date.max, "since") if since else ())
-    if not (given := {name: figure for name, figure in figures.items() if figure is not None}):
+def _checked_figures(tx: Reading, since: date | None, figures: dict[str, Any], own_id: int | None) -> tables.Json:
+    """Return the figures that are not None. Refuse if there are none, or the date is wrong or another regulation's."""
+    if since:
+        refuse_errors(check_date(since, date.max, "since"))
+    given = {name: figure for name, figure in figures.items() if figure is not None}
+    if not given:
         raise InvalidError(fault("no_figures", "A regulation must change at least one figure."))
-    if any(each.since == since and each.id != own_id for each in oldest_first(tx)):
+    if any(other.since == since and other.id != own_id for other in oldest_first(tx)):
         taken = fault("date_taken", "There is already a regulation from {day}. Correct that one.", day=since)
         raise ConflictError(taken.at(field="since"))
     return given
 
 
 def _rerate(tx: Writing, since: date) -> None:
-    """A change reaches the later regulations too, so all are checked."""
+    """Read the regulations anew, and rate every match from `since` again. Refuse if a newcomer's K is out of range.
+
+    A change reaches the later regulations too, so the K of each is checked.
+    """
     tx.forget_regulations()
-    for first_k in (each.formula.k_factor(0) for each in tx.regulations.oldest_first):
+    for regulation in tx.regulations.oldest_first:
+        first_k = regulation.formula.k_factor(0)
         if not _LEAST_K <= first_k <= _MOST_K:
             wrong = fault(
                 "out_of_range",
@@ -231,35 +333,3 @@ def _rerate(tx: Writing, since: date) -> None:
             )
             raise InvalidError(wrong.at(field="k_boost"))
     ledger.rerate_everyone(tx, ledger.start_of(since))
-
-
-def _rerated(tx: Writing, regulation_id: int, since: date) -> DatedRegulation:
-    _rerate(tx, since)
-    return get(tx, regulation_id)
-
-
-def _carried_out(
-    tx: Writing, store: Callable[[Writing], DatedRegulation], since: date, dry_run: bool
-) -> SavedRegulation:
-    tx.actor.authorise(Permission.SET_RATINGS)
-    official = rankings.has_official_list(tx, day := max(tx.today, since))
-    known = {each.id for each in oldest_first(tx)}
-    before, ranks_before = ledger.present_ratings(tx), rankings.RankOrder(tx, day, official).ranks_of()
-    with tx.trial_if(dry_run) as change, ledger.updating_statements(change, "regulation"):
-        regulation = store(change)
-        after, ranks = ledger.present_ratings(change), rankings.RankOrder(change, day, official).ranks_of()
-        disagreements = list(first_regulation.disagreements(first_regulation.stored(change.db) or {}, tx.settings))
-    moved = {x: (before[x], after[x], ranks_before.get(x), ranks.get(x)) for x in after}
-    names = players.names_of(tx, (key for key, x in moved.items() if x[0] != x[1] or x[2] != x[3]))
-    moves = [Move(key, name, *moved[key]) for key, name in names.items()]
-    moves.sort(
-        key=lambda x: (-round(abs(x.rating_after - x.rating_before), 6), x.rank_after or 0, norwegian_order(x.name))
-    )
-    return SavedRegulation(
-        **asdict(regulation if regulation.id in known or not dry_run else replace(regulation, id=0)),
-        dry_run=dry_run,
-        as_of=day,
-        official=official,
-        moves=moves,
-        warnings=[replace(each, severity="warning") for each in disagreements],
-    )
