@@ -5,6 +5,8 @@ What a rule gives for an event is left to `app.tournament`, and the files to `li
 Terms: a *series* is a period or some events, with a *rule*. An *evening* is a day on which a club's members played
 outside any event. A *score* is a player's points for one event or evening, or one entry of *hand points*. The table
 is worked out when it is asked for, until the series is *closed*.
+
+Begin with `Series` in `register.py`. Then `scoring.py` gives the scores, and `standings.py` adds them up.
 """
 
 from app.services.seasons.hand_points import (

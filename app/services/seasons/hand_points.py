@@ -1,10 +1,13 @@
-"""Points that a secretary enters by hand or from a sheet, and can take back."""
+"""Points that a secretary enters by hand or from a sheet, and can take back.
+
+The entries that were stored at the same moment make up one *sheet*.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, ConfigDict, Field
 from sqlalchemy import ColumnElement, select
@@ -33,10 +36,13 @@ from app.services.players import PlayerReference, Roster
 from app.services.seasons import register
 
 _REPLACE = Choice(phrase("Replace the earlier sheet with this one"), "on_edit", "correct", is_for_all=True)
-_Why = Annotated[Reason, Field(description="It is shown in the table.")]
+_ADD_TOO = Choice(phrase("Add these points too"), "on_edit", "add", is_for_all=True)
+_ShownReason = Annotated[Reason, Field(description="It is shown in the table.")]
 
 
 class NewPoints(Input):
+    """Points to give one player. A minus takes some away."""
+
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"player": 1, "points": 4, "date": "2025-03-01", "reason": "Host"}]}
     )
@@ -44,12 +50,14 @@ class NewPoints(Input):
     player: PlayerReference
     points: Annotated[float, Field(ge=-MAX_POINTS, le=MAX_POINTS, allow_inf_nan=False), BeforeValidator(refuse_boolean)]
     date: Day
-    reason: _Why
+    reason: _ShownReason
 
 
 class PointsOptions(players.SheetOptions):
+    """How to read and store a sheet of points."""
+
     date: Day
-    reason: _Why
+    reason: _ShownReason
     thousands: bool | None = Field(default=None, description="Whether 1,250 is 1250.")
     on_edit: Literal["correct", "add"] | None = Field(
         default=None, description="For a new version of an earlier sheet: replace that, or add to it."
@@ -58,6 +66,8 @@ class PointsOptions(players.SheetOptions):
 
 @dataclass(frozen=True, slots=True)
 class HandPoints:
+    """Points that were entered for one player."""
+
     id: int
     player_id: int
     name: str
@@ -70,6 +80,8 @@ class HandPoints:
 
 @dataclass(frozen=True, slots=True)
 class ImportedPoints:
+    """What a sheet of points has added, or in a dry run would add."""
+
     items: list[HandPoints]
     warnings: list[JsonFault]
     taken_back: list[HandPoints]
@@ -79,126 +91,220 @@ class ImportedPoints:
     questions: JsonQuestions
 
 
-def _those(tx: Reading, *which: ColumnElement[bool]) -> list[HandPoints]:
-    query = select(
-        tables.hand_points.c.id,
-        tables.hand_points.c.player_id,
-        tables.players.c.name,
-        tables.hand_points.c.points,
-        tables.hand_points.c.day,
-        tables.hand_points.c.reason,
-        tables.hand_points.c.entered_at,
-        tables.hand_points.c.taken_back,
-    )
-    return [
-        HandPoints(*row)
-        for row in tx.db.execute(query.join(tables.players).where(*which).order_by(tables.hand_points.c.id.desc()))
-    ]
+class _Award(NamedTuple):
+    """Points for one player, before they are stored."""
+
+    player_id: int
+    points: float
 
 
 def points_of(tx: Reading, series_id: int) -> list[HandPoints]:
-    """Newest first, with those that have been taken back."""
-    return _those(tx, tables.hand_points.c.series_id == register.get(tx, series_id).id)
-
-
-def _state(entries: Sequence[HandPoints]) -> audit.State:
-    return {"hand_points": [{"id": x.id, "player": x.player_id, "points": x.points, "day": x.date} for x in entries]}
-
-
-def _store(tx: Writing, series_id: int, given: Sequence[tuple[int, float]], day: date, reason: str) -> list[HandPoints]:
-    refuse_errors(check_date(day, tx.today, "date"))
-    shared = {"series_id": series_id, "day": day, "reason": reason, "entered_at": tx.now, "taken_back": False}
-    ids = [tx.insert(tables.hand_points, player_id=player_id, points=points, **shared) for player_id, points in given]
-    added = _those(tx, tables.hand_points.c.id.between(ids[0], ids[-1]))[::-1]
-    audit.note(tx, Action.ADD_POINTS, "series", series_id, reason=reason, after=_state(added))
-    return added
+    """Return a series' hand points, newest first, with those that have been taken back. Refuse an unknown series."""
+    series = register.get(tx, series_id)
+    return _find_entries(tx, tables.hand_points.c.series_id == series.id)
 
 
 def add_points(tx: Writing, series_id: int, new: NewPoints) -> HandPoints:
+    """Give one player points in an open series, log it and return the entry.
+
+    Zero points, an unknown player and a day in the future are refused, and so is an actor who may not edit the series.
+    """
     register.get_for_editing(tx, tx.actor, series_id)
     if not new.points:
         raise InvalidError(fault("no_points", "Give some points, or take some away with a minus.", field="points"))
-    if isinstance(player := Roster.for_references(tx, [new.player]).find(new.player), Fault):
+    player = Roster.for_references(tx, [new.player]).find(new.player)
+    if isinstance(player, Fault):
         raise InvalidError(player.at(field="player"))
-    return _store(tx, series_id, [(player.id, new.points)], new.date, new.reason)[0]
-
-
-def _earlier_version(
-    tx: Reading, series_id: int, given: Sequence[tuple[int, float]], options: PointsOptions
-) -> list[HandPoints]:
-    """The newest sheet with this date and one of the players, or with all of these rows but one."""
-    sheets, ours, names = defaultdict(list), Counter(given), {player for player, _ in given}
-    for each in _those(tx, tables.hand_points.c.series_id == series_id, ~tables.hand_points.c.taken_back):
-        sheets[each.entered_at].append(each)
-    for sheet in sheets.values():
-        theirs = Counter((each.player_id, each.points) for each in sheet)
-        is_same_day = sheet[0].date == options.date and (len(sheet) > 1 or sheet[0].reason == options.reason)
-        equal, has_the_same_players = (ours & theirs).total(), names == {each.player_id for each in sheet}
-        is_repeated = (
-            len(sheet) > 1 and equal >= max(len(sheet), len(given)) - 1 and (equal > 1 or has_the_same_players)
-        )
-        if (is_same_day and any(each.player_id in names for each in sheet)) or is_repeated:
-            return sheet
-    return []
+    (added,) = _store(tx, series_id, [_Award(player.id, new.points)], new.date, new.reason)
+    return added
 
 
 def add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOptions) -> ImportedPoints:
-    """All rows, or none. A sheet that stands already, with the same day, is refused."""
+    """Add a sheet of points to an open series, all rows or none, and return what was added. A dry run stores nothing.
+
+    A sheet that is stored already, with the same day, is refused. For one that looks like an edit of an earlier sheet,
+    it asks whether to replace that sheet or add to it.
+    """
     with tx.trial_if(options.dry_run) as attempt:
         return _add_sheet(attempt, series_id, file, options)
 
 
+def take_back(tx: Writing, series_id: int, points_id: int, reason: str, *, whole_sheet: bool = False) -> HandPoints:
+    """Mark an entry of hand points as taken back, log it and return the entry. It stays stored, but no longer counts.
+
+    With `whole_sheet`, so are the entries that came with it. The series must be open, and the actor's to edit.
+    """
+    register.get_for_editing(tx, tx.actor, series_id)
+    in_this_series = tables.hand_points.c.series_id == series_id
+    found = _find_entries(tx, in_this_series, tables.hand_points.c.id == points_id)
+    if not found:
+        raise NotFoundError(fault("unknown_points", "This series has no points with id {id}.", id=points_id))
+    (entry,) = found
+    which = [in_this_series, ~tables.hand_points.c.taken_back]
+    if whole_sheet:
+        which.append(tables.hand_points.c.entered_at == entry.entered_at)
+    else:
+        which.append(tables.hand_points.c.id == points_id)
+    if going := _find_entries(tx, *which):
+        tx.db.execute(tables.hand_points.update().where(*which).values(taken_back=True))
+        audit.note(tx, Action.TAKE_BACK_POINTS, "series", series_id, reason=reason, after=_audit_state(going))
+    return replace(entry, taken_back=True)
+
+
 def _add_sheet(tx: Writing, series_id: int, file: PointsFile, options: PointsOptions) -> ImportedPoints:
+    """Find or add a sheet's players, ask its questions, take back a sheet that it replaces, and store its points."""
     register.get_for_editing(tx, tx.actor, series_id)
     listed = players.find_or_add_players(tx, [(each.row, each.who) for each in file.rows], options, file.faults)
     rows = [(listed.found[each.who], each) for each in file.rows if each.who in listed.found]
-    given = [(who.id, each.points) for who, each in rows]
-    earlier = _earlier_version(tx, series_id, given, options)
-    is_stored = Counter(given) <= Counter((x.player_id, x.points) for x in earlier if x.date == options.date)
-    if is_stored and not (options.on_edit == "correct" and len(earlier) > len(given)):
-        stored = fault("already_stored", "These points are entered already, with the same date.", field="file")
-        raise ConflictError(stored.offering(_REPLACE) if len(earlier) > len(given) else stored)
-    first_rows: dict[int, int] = {}
-    for who, each in rows:
-        if (first := first_rows.setdefault(who.id, each.row)) != each.row:
-            asked = question("repeated_player", "{name} is also in row {first}.", name=who.name, first=first)
-            tx.ask(asked.at(row=each.row).offering(accept=phrase("Add up the rows")))
+    awards = [_Award(player.id, each.points) for player, each in rows]
+    earlier = _earlier_sheet(tx, series_id, awards, options)
+    _refuse_stored_sheet(awards, earlier, options)
+    _ask_about_repeated_players(tx, [(each.row, player.id, player.name) for player, each in rows])
     if earlier:
-        asked = question(
-            "edited_row",
-            "This may be a new version of the {count:row|rows} of points that are entered for {day} (“{reason}”).",
-            count=len(earlier),
-            day=earlier[0].date,
-            reason=earlier[0].reason,
-        )
-        adding = Choice(phrase("Add these points too"), "on_edit", "add", is_for_all=True)
-        tx.ask(asked.offering(_REPLACE, adding, is_answered=bool(options.on_edit)))
-    if gone := earlier if options.on_edit == "correct" else []:
-        lost = [each.name for each in gone if each.player_id not in first_rows]
-        if lost and (file.faults.by_row or len(rows) < len(file.rows)):
+        _ask_whether_to_replace(tx, earlier, options)
+
+    replaced = earlier if options.on_edit == "correct" else []
+    if replaced:
+        has_left_out_rows = bool(file.faults.by_row) or len(rows) < len(file.rows)
+        if has_left_out_rows:
+            _refuse_lost_points(replaced, awards)
+        take_back(tx, series_id, replaced[0].id, options.reason, whole_sheet=True)
+    added = _store(tx, series_id, awards, options.date, options.reason)
+    warnings = [*file.warnings, *listed.warnings]
+    return ImportedPoints(added, warnings, replaced, listed.new, options.dry_run, tx.questions)
+
+
+def _earlier_sheet(tx: Reading, series_id: int, awards: Sequence[_Award], options: PointsOptions) -> list[HandPoints]:
+    """Return the entries of the newest stored sheet that the new one may be an edit of, or an empty list.
+
+    That is a sheet with the same date and one of the same players, or with all of the same rows but one.
+    """
+    sheets = defaultdict(list)
+    for entry in _find_entries(tx, tables.hand_points.c.series_id == series_id, ~tables.hand_points.c.taken_back):
+        sheets[entry.entered_at].append(entry)
+    for sheet in sheets.values():
+        if _shares_day_and_player(sheet, awards, options) or _has_nearly_the_same_rows(sheet, awards):
+            return sheet
+    return []
+
+
+def _shares_day_and_player(sheet: list[HandPoints], awards: Sequence[_Award], options: PointsOptions) -> bool:
+    """Return whether a stored sheet has the new one's date and one of its players.
+
+    A sheet of only one entry must also have the same reason.
+    """
+    if sheet[0].date != options.date:
+        return False
+    if len(sheet) == 1 and sheet[0].reason != options.reason:
+        return False
+    return not _player_ids(sheet).isdisjoint(_player_ids(awards))
+
+
+def _has_nearly_the_same_rows(sheet: list[HandPoints], awards: Sequence[_Award]) -> bool:
+    """Return whether a stored sheet of several entries gives the same points as the new one in all rows but one.
+
+    Where only one row is equal, the two must also have just the same players.
+    """
+    equal_rows = (Counter(awards) & _count_awards(sheet)).total()
+    if len(sheet) == 1 or equal_rows < max(len(sheet), len(awards)) - 1:
+        return False
+    return equal_rows > 1 or _player_ids(sheet) == _player_ids(awards)
+
+
+def _player_ids(entries: Iterable[HandPoints | _Award]) -> set[int]:
+    """Return the ids of the players who get these points."""
+    return {entry.player_id for entry in entries}
+
+
+def _count_awards(entries: Iterable[HandPoints]) -> Counter[_Award]:
+    """Return how many of the entries there are for each pair of a player and a number of points."""
+    return Counter(_Award(entry.player_id, entry.points) for entry in entries)
+
+
+def _refuse_stored_sheet(awards: Sequence[_Award], earlier: list[HandPoints], options: PointsOptions) -> None:
+    """Raise `ConflictError` if the earlier sheet has all these points for the same date.
+
+    If it has more rows besides, the new sheet may replace it: the refusal offers that, and passes once it is chosen.
+    """
+    on_same_day = [entry for entry in earlier if entry.date == options.date]
+    is_stored = Counter(awards) <= _count_awards(on_same_day)
+    if not is_stored:
+        return
+    stored = fault("already_stored", "These points are entered already, with the same date.", field="file")
+    if len(earlier) <= len(awards):
+        raise ConflictError(stored)
+    if options.on_edit != "correct":
+        raise ConflictError(stored.offering(_REPLACE))
+
+
+def _ask_about_repeated_players(tx: Writing, rows: Iterable[tuple[int, int, str]]) -> None:
+    """Ask whether to add up the rows, for each row whose player came earlier. A row is its number, an id and a name."""
+    first_rows: dict[int, int] = {}
+    for row, player_id, name in rows:
+        first = first_rows.setdefault(player_id, row)
+        if first != row:
+            asked = question("repeated_player", "{name} is also in row {first}.", name=name, first=first)
+            tx.ask(asked.at(row=row).offering(accept=phrase("Add up the rows")))
+
+
+def _ask_whether_to_replace(tx: Writing, earlier: list[HandPoints], options: PointsOptions) -> None:
+    """Ask whether the new sheet replaces the earlier one or adds to it. The option `on_edit` is the answer."""
+    asked = question(
+        "edited_row",
+        "This may be a new version of the {count:row|rows} of points that are entered for {day} (“{reason}”).",
+        count=len(earlier),
+        day=earlier[0].date,
+        reason=earlier[0].reason,
+    )
+    tx.ask(asked.offering(_REPLACE, _ADD_TOO, is_answered=bool(options.on_edit)))
+
+
+def _refuse_lost_points(replaced: list[HandPoints], awards: Sequence[_Award]) -> None:
+    """Raise `InvalidError` if the replaced sheet has a player that the new one lacks, whose row may be left out."""
+    in_new_sheet = _player_ids(awards)
+    for entry in replaced:
+        if entry.player_id not in in_new_sheet:
             left_out = fault(
                 "faulty_replacement",
                 "A row is left out, and replacing the earlier sheet would take back the points of {name}. "
                 "Correct or remove that row.",
-                name=lost[0],
+                name=entry.name,
             )
             raise InvalidError(left_out)
-        take_back(tx, series_id, gone[0].id, options.reason, whole_sheet=True)
-    added = _store(tx, series_id, given, options.date, options.reason)
-    return ImportedPoints(added, [*file.warnings, *listed.warnings], gone, listed.new, options.dry_run, tx.questions)
 
 
-def take_back(tx: Writing, series_id: int, points_id: int, reason: str, *, whole_sheet: bool = False) -> HandPoints:
-    """The entry stays, marked. With `whole_sheet`, so do those that came with it."""
-    register.get_for_editing(tx, tx.actor, series_id)
-    if not (found := _those(tx, tables.hand_points.c.series_id == series_id, tables.hand_points.c.id == points_id)):
-        raise NotFoundError(fault("unknown_points", "This series has no points with id {id}.", id=points_id))
-    which = (
-        tables.hand_points.c.series_id == series_id,
-        ~tables.hand_points.c.taken_back,
-        tables.hand_points.c.entered_at == found[0].entered_at if whole_sheet else tables.hand_points.c.id == points_id,
+def _store(tx: Writing, series_id: int, awards: Sequence[_Award], day: date, reason: str) -> list[HandPoints]:
+    """Store the points as one sheet, log it and return its entries in the given order. Refuse an impossible day."""
+    refuse_errors(check_date(day, tx.today, "date"))
+    shared = {"series_id": series_id, "day": day, "reason": reason, "entered_at": tx.now, "taken_back": False}
+    ids = [tx.insert(tables.hand_points, player_id=player_id, points=points, **shared) for player_id, points in awards]
+    added = _find_entries(tx, tables.hand_points.c.id.between(ids[0], ids[-1]))
+    added.reverse()
+    audit.note(tx, Action.ADD_POINTS, "series", series_id, reason=reason, after=_audit_state(added))
+    return added
+
+
+def _find_entries(tx: Reading, *which: ColumnElement[bool]) -> list[HandPoints]:
+    """Return the entries of hand points that meet the conditions, newest first."""
+    query = (
+        select(
+            tables.hand_points.c.id,
+            tables.hand_points.c.player_id,
+            tables.players.c.name,
+            tables.hand_points.c.points,
+            tables.hand_points.c.day,
+            tables.hand_points.c.reason,
+            tables.hand_points.c.entered_at,
+            tables.hand_points.c.taken_back,
+        )
+        .join(tables.players)
+        .where(*which)
+        .order_by(tables.hand_points.c.id.desc())
     )
-    if going := _those(tx, *which):
-        tx.db.execute(tables.hand_points.update().where(*which).values(taken_back=True))
-        audit.note(tx, Action.TAKE_BACK_POINTS, "series", series_id, reason=reason, after=_state(going))
-    return replace(found[0], taken_back=True)
+    return [HandPoints(*row) for row in tx.db.execute(query)]
+
+
+def _audit_state(entries: Sequence[HandPoints]) -> audit.State:
+    """Return the entries as the audit log stores them."""
+    logged = [{"id": each.id, "player": each.player_id, "points": each.points, "day": each.date} for each in entries]
+    return {"hand_points": logged}

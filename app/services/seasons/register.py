@@ -1,4 +1,4 @@
-"""Setting up a series."""
+"""Looking up, adding, correcting and removing a series."""
 
 import re
 from collections import defaultdict
@@ -26,9 +26,13 @@ _Points = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False), BeforeV
 _Count = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(refuse_boolean)]
 _Scale = Annotated[dict[_Count, _Points], Field(max_length=512, description="Points by place.")]
 _Events = Annotated[list[Id], Field(max_length=1000, description="Without any, those that start in the period.")]
+_YEAR_IN_NAME = re.compile(r"\b(?:19|20)\d\d\b|(?<=\b\d{4}[/–-])\d\d\b")
+"""A whole year, or the last two digits in a season such as 2024/25."""
 
 
 class SeriesRule(Input):
+    """What a series gives points for."""
+
     model_config = ConfigDict(json_schema_extra={"examples": [{"attendance": 1, "win": 2, "places": {"1": 6, "2": 4}}]})
 
     attendance: _Points = 0
@@ -39,6 +43,7 @@ class SeriesRule(Input):
     best: _Count | None = Field(default=None, description="Only this many of a player's highest events count.")
 
     def as_rule(self) -> PointsRule:
+        """Return the same rule as the plain `PointsRule` that `app.tournament` scores by."""
         return PointsRule(**dict(self))
 
 
@@ -50,9 +55,12 @@ READY_RULES = {
     ),
     "master": (phrase("Master points"), SeriesRule(master_points=True)),
 }
+"""The rules that the page for a new series offers, each with its label."""
 
 
 class NewSeries(Input):
+    """A series to add."""
+
     name: Name = Field(examples=["Klubbserien 2025"])
     since: Day = Field(examples=["2025-01-01"])
     until: Day = Field(examples=["2025-12-31"])
@@ -77,6 +85,8 @@ class SeriesCorrection(Input):
 
 @dataclass(frozen=True, slots=True)
 class Series:
+    """A season's points table: which events count, and by what rule."""
+
     id: int
     name: str
     since: date
@@ -91,133 +101,201 @@ class Series:
 
     @property
     def facts(self) -> dict[str, Any]:
-        """As it could be sent."""
-        period = {"since": self.since.isoformat(), "until": self.until.isoformat()}
-        chosen = {"club_id": self.club_id, "event_ids": self.event_ids, "class": self.event_class}
-        return {"name": self.name} | period | chosen | {"rule": self.rule.model_dump(mode="json")}
+        """Return its fields as JSON values, in the shape that `NewSeries` takes."""
+        return {
+            "name": self.name,
+            "since": self.since.isoformat(),
+            "until": self.until.isoformat(),
+            "club_id": self.club_id,
+            "event_ids": self.event_ids,
+            "class": self.event_class,
+            "rule": self.rule.model_dump(mode="json"),
+        }
 
     @property
     def version(self) -> int:
+        """Return the number for the series' ETag, which changes with its fields and when it is closed or reopened."""
         return version_of(self.facts, self.closed)
 
 
 def find_all(tx: Reading, *which: ColumnElement[bool]) -> list[Series]:
-    query = select(tables.series, tables.clubs.c.name.label("club")).outerjoin(tables.clubs).where(*which)
+    """Return the series that meet the SQL conditions, with the one that ends last first."""
+    named_events = select(tables.series_events.c.series_id, tables.series_events.c.event_id).join(tables.series)
     event_ids = defaultdict(set)
-    for series_id, event_id in tx.db.execute(
-        select(tables.series_events.c.series_id, tables.series_events.c.event_id).join(tables.series).where(*which)
-    ):
+    for series_id, event_id in tx.db.execute(named_events.where(*which)):
         event_ids[series_id].add(event_id)
+    query = (
+        select(tables.series, tables.clubs.c.name.label("club"))
+        .outerjoin(tables.clubs)
+        .where(*which)
+        .order_by(tables.series.c.until.desc(), tables.series.c.id.desc())
+    )
     return [
         Series(
-            *(r.id, r.name, r.since, r.until, r.club_id, r.club, sorted(event_ids[r.id])),
-            *(r.event_class, SeriesRule(**r.rule), r.closed),
+            id=row.id,
+            name=row.name,
+            since=row.since,
+            until=row.until,
+            club_id=row.club_id,
+            club=row.club,
+            event_ids=sorted(event_ids[row.id]),
+            event_class=row.event_class,
+            rule=SeriesRule(**row.rule),
+            closed=row.closed,
         )
-        for r in tx.db.execute(query.order_by(tables.series.c.until.desc(), tables.series.c.id.desc()))
+        for row in tx.db.execute(query)
     ]
 
 
 def newest_first(tx: Reading, club_id: int | None = None) -> list[Series]:
-    return find_all(tx) if club_id is None else find_all(tx, tables.series.c.club_id == clubs.get(tx, club_id).id)
+    """Return all series, or those of one club, newest first. An unknown club is refused."""
+    if club_id is None:
+        return find_all(tx)
+    return find_all(tx, tables.series.c.club_id == clubs.get(tx, club_id).id)
 
 
 def get(tx: Reading, series_id: int) -> Series:
+    """Return the series with this id, or raise `NotFoundError`."""
     if found := find_all(tx, tables.series.c.id == series_id):
         return found[0]
     raise NotFoundError(fault("unknown_series", "There is no series with id {id}.", id=series_id))
 
 
 def may_change(actor: Actor, series: Series) -> bool:
+    """Return whether the actor is an admin, or the secretary of the series' club. It may still be closed."""
     return actor.may(Permission.EDIT_SERIES) and actor.acts_for(series.club_id)
 
 
-def _require_own(actor: Actor, series: Series) -> None:
-    if not may_change(actor, series):
-        raise ForbiddenError(
-            fault("wrong_club", "A secretary keeps their own club's series, and an admin the federation's.")
-        )
-
-
 def get_for_editing(tx: Reading, actor: Actor, series_id: int) -> Series:
-    """The series, or a refusal if `actor` may not change it, or it is closed."""
+    """Return a series. Refuse one that is unknown or closed, and an actor who may not change it."""
     actor.authorise(Permission.EDIT_SERIES)
-    _require_own(actor, series := get(tx, series_id))
+    series = get(tx, series_id)
+    _require_own(actor, series)
     if series.closed:
         raise ConflictError(fault("series_closed", "This series is closed. An admin can reopen it."))
     return series
 
 
 def draft_series(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
-    """Checked, but not stored."""
+    """Check the input, and return the series that it describes, without storing it.
+
+    Wrong dates, an unknown club or event, and a rule that gives no points are refused.
+    """
     faults: list[Fault] = [*check_date(new.since, date.max, "since"), *clubs.check_exists(tx, new.club_id)]
     faults += check_period(new.since, new.until)
     if not new.rule.as_rule().gives_points:
         faults.append(
             fault("no_points", "This rule gives no points. Give some for taking part, wins or places.", field="rule")
         )
-    merged = events.merged_ids(tx)
-    event_ids = sorted({merged.get(each, each) for each in new.event_ids or ()})
+    merged_into = events.merged_ids(tx)
+    event_ids = sorted({merged_into.get(event_id, event_id) for event_id in new.event_ids or ()})
     known = {event.id for event in events.find_all(tx, tables.events.c.id.in_(event_ids))}
-    refuse_errors(
-        [*faults, *(events.unknown_id(each).at(field="event_ids") for each in event_ids if each not in known)]
+    faults += [events.unknown_id(event_id).at(field="event_ids") for event_id in event_ids if event_id not in known]
+    refuse_errors(faults)
+
+    series = Series(
+        id=series_id,
+        name=new.name,
+        since=new.since,
+        until=new.until,
+        club_id=None,
+        club=None,
+        event_ids=event_ids,
+        event_class=new.event_class,
+        rule=new.rule,
+        closed=False,
     )
-    club = clubs.get(tx, new.club_id) if new.club_id is not None else None
-    about = club.id if club else None, club.name if club else None, event_ids, new.event_class
-    return Series(series_id, new.name, new.since, new.until, *about, new.rule, closed=False)
-
-
-def _columns(series: Series) -> dict[str, object]:
-    return {name: getattr(series, name) for name in tables.series.c.keys()[1:]} | {"rule": series.facts["rule"]}
-
-
-def _name_events(tx: Writing, series_id: int, event_ids: list[int]) -> None:
-    tx.db.execute(tables.series_events.delete().where(tables.series_events.c.series_id == series_id))
-    if event_ids:
-        tx.db.execute(tables.series_events.insert(), [{"series_id": series_id, "event_id": each} for each in event_ids])
+    if new.club_id is None:
+        return series
+    club = clubs.get(tx, new.club_id)
+    return replace(series, club_id=club.id, club=club.name)
 
 
 def add(tx: Writing, new: NewSeries) -> Series:
+    """Add a series, log it and return it. A secretary may add one only for their own club."""
     tx.actor.authorise(Permission.EDIT_SERIES)
-    _require_own(tx.actor, series := draft_series(tx, new))
-    series = replace(series, id=tx.insert(tables.series, **_columns(series)))
-    _name_events(tx, series.id, series.event_ids)
-    audit.note(tx, Action.ADD, "series", series.id, after=series.facts)
-    return series
+    draft = draft_series(tx, new)
+    _require_own(tx.actor, draft)
+    series_id = tx.insert(tables.series, **_columns_of(draft))
+    _set_events(tx, series_id, draft.event_ids)
+    audit.note(tx, Action.ADD, "series", series_id, after=draft.facts)
+    return replace(draft, id=series_id)
 
 
 def correct(tx: Writing, series_id: int, correction: SeriesCorrection, *, versions: Versions = None) -> Series:
-    require_version((old := get_for_editing(tx, tx.actor, series_id)).version, versions)
+    """Change the fields of an open series that are sent, log it and return the series.
+
+    The actor must be allowed to change it both before and after. A stale version is refused.
+    """
+    old = get_for_editing(tx, tx.actor, series_id)
+    require_version(old.version, versions)
     sent = correction.model_dump(exclude_unset=True, exclude={"reason"}, by_alias=True)
-    _require_own(tx.actor, new := draft_series(tx, parse(NewSeries, old.facts | sent), series_id))
-    tx.update(tables.series, series_id, **_columns(new))
-    _name_events(tx, series_id, new.event_ids)
+    new = draft_series(tx, parse(NewSeries, old.facts | sent), series_id)
+    _require_own(tx.actor, new)
+    tx.update(tables.series, series_id, **_columns_of(new))
+    _set_events(tx, series_id, new.event_ids)
     audit.note(tx, Action.CORRECT, "series", series_id, reason=correction.reason, before=old.facts, after=new.facts)
     return new
 
 
 def remove(tx: Writing, series_id: int, reason: str) -> Series:
-    series, h = get_for_editing(tx, tx.actor, series_id), tables.hand_points.c
-    if tx.db.scalar(select(h.id).where(h.series_id == series_id, ~h.taken_back).limit(1)):
+    """Delete an open series, log it and return it as it was. Refuse one with hand points that are not taken back."""
+    series = get_for_editing(tx, tx.actor, series_id)
+    in_this_series = tables.hand_points.c.series_id == series_id
+    if tx.db.scalar(select(tables.hand_points.c.id).where(in_this_series, ~tables.hand_points.c.taken_back).limit(1)):
         raise ConflictError(
             fault("series_in_use", "This series has points that were entered by hand. Take them back first.")
         )
-    tx.db.execute(tables.hand_points.delete().where(h.series_id == series_id))
-    _name_events(tx, series_id, [])
+    tx.db.execute(tables.hand_points.delete().where(in_this_series))
+    _set_events(tx, series_id, [])
     tx.db.execute(tables.series.delete().where(tables.series.c.id == series_id))
     audit.note(tx, Action.REMOVE, "series", series_id, reason=reason, before=series.facts)
     return series
 
 
-def next_season(series: Series) -> Series:
-    """The same a year later, to start the next season from. It names no events."""
-
-    def later(day: date) -> date:
-        return day.replace(
-            year=min(day.year + 1, date.max.year), day=28 if (day.month, day.day) == (2, 29) else day.day
+def _require_own(actor: Actor, series: Series) -> None:
+    """Raise `ForbiddenError` unless the actor is an admin, or the secretary of the series' club."""
+    if not may_change(actor, series):
+        raise ForbiddenError(
+            fault("wrong_club", "A secretary keeps their own club's series, and an admin the federation's.")
         )
 
-    years = r"\b(?:19|20)\d\d\b|(?<=\b\d{4}[/–-])\d\d\b"
-    name = re.sub(years, lambda year: f"{int(year[0]) + 1:02}"[-len(year[0]) :], series.name)
+
+def _columns_of(series: Series) -> dict[str, object]:
+    """Return the values for the series' row, without its id."""
+    columns = {column.name: getattr(series, column.name) for column in tables.series.c if column.name != "id"}
+    return columns | {"rule": series.facts["rule"]}
+
+
+def _set_events(tx: Writing, series_id: int, event_ids: list[int]) -> None:
+    """Replace the stored list of the events that the series names."""
+    tx.db.execute(tables.series_events.delete().where(tables.series_events.c.series_id == series_id))
+    if event_ids:
+        rows = [{"series_id": series_id, "event_id": event_id} for event_id in event_ids]
+        tx.db.execute(tables.series_events.insert(), rows)
+
+
+def next_season(series: Series) -> Series:
+    """Return an unsaved copy of the series, with its dates and the years in its name one later. It names no events."""
     return replace(
-        series, id=0, name=name, since=later(series.since), until=later(series.until), event_ids=[], closed=False
+        series,
+        id=0,
+        name=_YEAR_IN_NAME.sub(_next_year, series.name),
+        since=_a_year_later(series.since),
+        until=_a_year_later(series.until),
+        event_ids=[],
+        closed=False,
     )
+
+
+def _next_year(found: re.Match[str]) -> str:
+    """Return the year after the one that was found, with as many digits: 2025 gives 2026, and 99 gives 00."""
+    year = found.group()
+    return f"{int(year) + 1:02}"[-len(year) :]
+
+
+def _a_year_later(day: date) -> date:
+    """Return the same date in the next year. 29 February gives the 28th, and the year 9999 stays."""
+    if (day.month, day.day) == (2, 29):
+        day = day.replace(day=28)
+    return day.replace(year=min(day.year + 1, date.max.year))

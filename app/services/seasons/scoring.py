@@ -23,7 +23,10 @@ from app.tournament.points import EarnedPoints, points_earned
 
 @dataclass(slots=True)
 class SeasonScore:
-    """`attendance`, `wins`, `place` and `master_points` are the parts of `points`. Not every score `counts`."""
+    """A player's points for one event or evening, or one entry of hand points.
+
+    `attendance`, `wins`, `place` and `master_points` are the parts of `points`. Not every score `counts`.
+    """
 
     kind: Literal["event", "evening", "hand"]
     day: date
@@ -42,74 +45,134 @@ class SeasonScore:
     entrants: int | None = None
 
 
-def events_in(tx: Reading, series: Series, as_of: date | None = None) -> list[events.Event]:
-    which: list[ColumnElement[bool]] = [tables.events.c.id.in_(series.event_ids)]
-    if not series.event_ids:
-        which = [
-            tables.events.c.starts_on.between(series.since, series.until),
-            *([tables.events.c.club_id == series.club_id] if series.club_id else []),
-        ]
-    return events.find_all(tx, *which, tables.events.c.starts_on <= (as_of or date.max))
-
-
-def _of_its_class(series: Series, appearances: Iterable[Appearance]) -> Iterable[Appearance]:
-    wanted = caseless_key(series.event_class)
-    return (each for each in appearances if caseless_key(each.event_class) == wanted) if wanted else appearances
-
-
-def _evenings(tx: Reading, series: Series, last: date) -> Iterator[tuple[date, int, EarnedPoints]]:
-    """Loose matches make no tournament, so only named rounds give places."""
-    if series.event_ids or series.club_id is None:
-        return
-    members, rule = players.Members(tx, series.club_id), replace(series.rule.as_rule(), master_points=False)
-    loose = BOUTS.where(tables.matches.c.event_id.is_(None), tables.matches.c.played_on.between(series.since, last))
-    days: dict[date, dict[int, Bout]] = defaultdict(dict)
-    for side in (tables.matches.c.winner_id, tables.matches.c.loser_id):
-        for row in tx.db.execute(loose.where(side.in_(members.ids))).all():
-            days[row.played_on][row.id] = Bout._make(row[:-1])
-    for day, bouts in days.items():
-        classes = read_classes(bout for _, bout in sorted(bouts.items()))
-        earned = points_earned(
-            _of_its_class(series, appearances_in(classes, only_named_rounds=True)), rule, is_over=False
-        )
-        yield from ((day, player, own) for player, own in earned.items() if members.has(player, day))
-
-
 def scores_in(
     tx: Reading, series: Series, as_of: date | None, needed: Collection[int] | None
 ) -> Iterator[tuple[int, SeasonScore]]:
-    """Each with its player. Those of players who are not `needed` may be left out."""
-    rule, last = series.rule.as_rule(), as_of or date.max
-    marked = (
-        [PlayerRow.of(x) for x in tx.db.execute(select(tables.players).where(tables.players.c.guest))]
-        if rule.master_points
-        else []
-    )
-    which = [] if needed is None else [tables.appearances.c.player_id.in_(needed)]
-    for event, is_over, _, appearances in tournaments.outcomes_of(
-        tx, events_in(tx, series, as_of), *which, as_of=as_of
-    ):
-        guests = {each.id for each in marked if each.is_guest_on(event.starts_on)}
-        for player, own in points_earned(_of_its_class(series, appearances), rule, guests, is_over=is_over).items():
-            yield player, SeasonScore("event", event.starts_on, sum(own[:4]), True, event.id, event.name, None, *own)
-    for day, player, own in _evenings(tx, series, min(series.until, last)):
-        yield player, SeasonScore("evening", day, sum(own[:4]), True, None, None, None, *own)
-    by_hand = select(
-        tables.hand_points.c.player_id,
-        tables.hand_points.c.day,
-        tables.hand_points.c.points,
-        tables.hand_points.c.reason,
-    ).where(tables.hand_points.c.series_id == series.id, ~tables.hand_points.c.taken_back)
-    for player, day, points, reason in tx.db.execute(
-        by_hand.where(tables.hand_points.c.day <= last).order_by(tables.hand_points.c.id)
-    ):
-        yield player, SeasonScore("hand", day, points, reason=reason)
+    """Work out the scores of an open series up to the end of `as_of`, and yield each with its player's id.
+
+    The scores of players who are not `needed` may be left out. None needs all.
+    """
+    last_day = as_of or date.max
+    yield from _event_scores(tx, series, as_of, needed)
+    yield from _evening_scores(tx, series, min(series.until, last_day))
+    yield from _hand_scores(tx, series, last_day)
+
+
+def events_in(tx: Reading, series: Series, as_of: date | None = None) -> list[events.Event]:
+    """Return the events of a series that have started by `as_of`, newest first.
+
+    They are those that it names. If it names none, they are those that start in its period, at its club if it has one.
+    """
+    which: list[ColumnElement[bool]] = []
+    if series.event_ids:
+        which.append(tables.events.c.id.in_(series.event_ids))
+    else:
+        which.append(tables.events.c.starts_on.between(series.since, series.until))
+        if series.club_id:
+            which.append(tables.events.c.club_id == series.club_id)
+    return events.find_all(tx, *which, tables.events.c.starts_on <= (as_of or date.max))
 
 
 def paid_classes(tx: Reading) -> dict[int, set[str]]:
-    """For each event whose places an open series pays for, the keys of those classes. An empty key is all."""
-    found = defaultdict(set)
+    """Return the keys of the classes whose places an open series gives points for, by event. An empty key is all."""
+    classes_by_event = defaultdict(set)
     for series in register.find_all(tx, ~tables.series.c.closed):
-        for event in events_in(tx, series) if series.rule.as_rule().pays_for_places else ():
-            found[event.id].add(caseless_key(series.event_class))
-    return found
+        if series.rule.as_rule().pays_for_places:
+            for event in events_in(tx, series):
+                classes_by_event[event.id].add(caseless_key(series.event_class))
+    return classes_by_event
+
+
+def _event_scores(
+    tx: Reading, series: Series, as_of: date | None, needed: Collection[int] | None
+) -> Iterator[tuple[int, SeasonScore]]:
+    """Yield a player's id and score for each player in each of the series' events. Those not `needed` may be absent."""
+    rule = series.rule.as_rule()
+    all_guests = []
+    if rule.master_points:  # Only master points depend on who is a guest.
+        all_guests = [PlayerRow.of(row) for row in tx.db.execute(select(tables.players).where(tables.players.c.guest))]
+    which = []
+    if needed is not None:
+        which.append(tables.appearances.c.player_id.in_(needed))
+    outcomes = tournaments.outcomes_of(tx, events_in(tx, series, as_of), *which, as_of=as_of)
+    for event, is_over, _, appearances in outcomes:
+        guests = {guest.id for guest in all_guests if guest.is_guest_on(event.starts_on)}
+        earned_by_player = points_earned(_in_class_of(series, appearances), rule, guests, is_over=is_over)
+        for player_id, earned in earned_by_player.items():
+            yield player_id, _score_for(earned, event.starts_on, event)
+
+
+def _evening_scores(tx: Reading, series: Series, last_day: date) -> Iterator[tuple[int, SeasonScore]]:
+    """Yield a member's id and score for each day, up to `last_day`, on which they played outside any event.
+
+    Only a club's series that names no events has evenings. Such matches make no tournament, so only named rounds give
+    places, and there are no master points.
+    """
+    if series.event_ids or series.club_id is None:
+        return
+    members = players.Members(tx, series.club_id)
+    rule = replace(series.rule.as_rule(), master_points=False)
+    outside_events = BOUTS.where(
+        tables.matches.c.event_id.is_(None), tables.matches.c.played_on.between(series.since, last_day)
+    )
+    bouts_by_day: dict[date, dict[int, Bout]] = defaultdict(dict)
+    for side in (tables.matches.c.winner_id, tables.matches.c.loser_id):
+        for row in tx.db.execute(outside_events.where(side.in_(members.ids))).all():
+            *bout_fields, _event_id = row
+            bouts_by_day[row.played_on][row.id] = Bout._make(bout_fields)
+    for day, bouts in bouts_by_day.items():
+        classes = read_classes(bout for _, bout in sorted(bouts.items()))
+        appearances = _in_class_of(series, appearances_in(classes, only_named_rounds=True))
+        for player_id, earned in points_earned(appearances, rule, is_over=False).items():
+            if members.has(player_id, day):
+                yield player_id, _score_for(earned, day, None)
+
+
+def _hand_scores(tx: Reading, series: Series, last_day: date) -> Iterator[tuple[int, SeasonScore]]:
+    """Yield a player's id and score for each entry of hand points up to `last_day` that is not taken back."""
+    query = (
+        select(
+            tables.hand_points.c.player_id,
+            tables.hand_points.c.day,
+            tables.hand_points.c.points,
+            tables.hand_points.c.reason,
+        )
+        .where(
+            tables.hand_points.c.series_id == series.id,
+            ~tables.hand_points.c.taken_back,
+            tables.hand_points.c.day <= last_day,
+        )
+        .order_by(tables.hand_points.c.id)
+    )
+    for player_id, day, points, reason in tx.db.execute(query):
+        yield player_id, SeasonScore("hand", day, points, reason=reason)
+
+
+def _in_class_of(series: Series, appearances: Iterable[Appearance]) -> Iterable[Appearance]:
+    """Return the appearances in the series' class, or all of them if it has no class."""
+    wanted = caseless_key(series.event_class)
+    if not wanted:
+        return appearances
+    return (appearance for appearance in appearances if caseless_key(appearance.event_class) == wanted)
+
+
+def _score_for(earned: EarnedPoints, day: date, event: events.Event | None) -> SeasonScore:
+    """Return what a player has earned as a score: for the event, or with no event, for an evening."""
+    score = SeasonScore(
+        kind="evening",
+        day=day,
+        points=sum((earned.attendance, earned.wins, earned.place, earned.master_points)),
+        attendance=earned.attendance,
+        wins=earned.wins,
+        place=earned.place,
+        master_points=earned.master_points,
+        matches_won=earned.matches_won,
+        placed=earned.placed,
+        in_consolation=earned.in_consolation,
+        entrants=earned.entrants,
+    )
+    if event:
+        score.kind = "event"
+        score.event_id = event.id
+        score.event = event.name
+    return score

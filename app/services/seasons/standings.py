@@ -1,4 +1,4 @@
-"""A series' table: the scores added up and ranked."""
+"""A series' table, in which the scores are added up and ranked, and closing a series, which freezes its table."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from math import fsum
 from typing import NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import exists, or_, select
+from sqlalchemy import ColumnElement, exists, or_, select
 
 from app.db import tables
 from app.faults import ConflictError, fault, phrase, question
@@ -25,14 +25,17 @@ from app.services.seasons.register import Series
 from app.services.seasons.scoring import SeasonScore, events_in, scores_in
 from app.tournament.labels import caseless_key
 
-T = TypeVar("T")
-_MOST_SCORES = 20_000
-SCORES = TypeAdapter(list[SeasonScore])
+ResultT = TypeVar("ResultT")
+
+_MOST_SCORES_ON_A_PAGE = 20_000
+_MOST_UNFINISHED_EVENTS = 20
+_SCORES = TypeAdapter(list[SeasonScore])
+"""Turns a player's scores into JSON and back, for a closed series."""
 
 
 @dataclass(slots=True)
 class Standing:
-    """`points` is unrounded. `events` counts the events and evenings that the player took part in."""
+    """A row of a series' table. `points` is unrounded. `events` counts the player's events and evenings."""
 
     rank: int
     player_id: int
@@ -43,7 +46,7 @@ class Standing:
 
 
 class Occasion(NamedTuple):
-    """A column of the grid."""
+    """An event or an evening, as a column in the grid of scores."""
 
     day: date
     event_id: int | None
@@ -52,7 +55,7 @@ class Occasion(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SeriesTable:
-    """The rows have no scores, since those grow with the archive. `with_scores` adds them to some."""
+    """A series' table. The rows have no scores, since those grow with the archive. `with_scores` adds them to some."""
 
     series: Series
     as_of: date | None
@@ -60,107 +63,10 @@ class SeriesTable:
     occasions: list[Occasion]
 
 
-def _scores(
-    tx: Reading, series: Series, as_of: date | None, needed: Collection[int] | None = None
-) -> Iterator[tuple[int, SeasonScore]]:
-    if not series.closed:
-        yield from scores_in(tx, series, as_of, needed)
-        return
-    which = (
-        tables.frozen_scores.c.series_id == series.id,
-        *([] if needed is None else [tables.frozen_scores.c.player_id.in_(needed)]),
-    )
-    for player, kept in tx.db.execute(
-        select(tables.frozen_scores.c.player_id, tables.frozen_scores.c.scores).where(*which)
-    ):
-        yield from (
-            (player, each) for each in SCORES.validate_python(kept["scores"]) if each.day <= (as_of or date.max)
-        )
-
-
-def scores_by_player(
-    tx: Reading, series: Series, as_of: date | None = None, needed: Collection[int] | None = None
-) -> dict[int, list[SeasonScore]]:
-    found = defaultdict(list)
-    for player, score in _scores(tx, series, as_of, needed):
-        found[player].append(score)
-    return found
-
-
-def names_in(tx: Reading, series: Series, ids: Iterable[int]) -> dict[int, str]:
-    if series.closed:
-        return dict(
-            tx.db.execute(
-                select(tables.frozen_scores.c.player_id, tables.frozen_scores.c.name).where(
-                    tables.frozen_scores.c.series_id == series.id
-                )
-            ).all()
-        )
-    return players.names_of(tx, ids)
-
-
-def table_of(tx: Reading, series: Series, as_of: date | None = None) -> SeriesTable:
-    """Those who have scored by the end of `as_of`. Equal printed points share a rank."""
-    return tx.remember((repr(series), as_of), lambda: _table_of(tx, series, as_of))
-
-
-def _table_of(tx: Reading, series: Series, as_of: date | None) -> SeriesTable:
-    played: dict[int, list[float]] = defaultdict(list)
-    by_hand: dict[int, list[float]] = defaultdict(list)
-    present: dict[tuple[date, int | None, str | None], list[int]] = defaultdict(list)
-    for player, score in _scores(tx, series, as_of):
-        (by_hand if score.kind == "hand" else played)[player].append(score.points)
-        if score.kind != "hand":
-            present[score.day, score.event_id, score.event].append(player)
-    scorers = {player for player, points in (*played.items(), *by_hand.items()) if any(points)}
-    names, rows = names_in(tx, series, scorers), []
-    for player in scorers:
-        best = sorted(played[player], reverse=True)[: series.rule.best]
-        rows.append(Standing(0, player, names[player], fsum(best + by_hand[player]), len(played[player]), []))
-    occasions = [Occasion(*each) for each, who in present.items() if not scorers.isdisjoint(who)]
-    in_order = sort_and_rank(rows, lambda row: round_as_printed(row.points, 2))
-    return SeriesTable(series, as_of, in_order, sorted(occasions, key=lambda each: (each.day, each.event_id or 0)))
-
-
-def with_scores(tx: Reading, found: SeriesTable, rows: Sequence[Standing]) -> list[Standing]:
-    """Of equal scores the earlier counts. Hand points always do."""
-    scores, best = (
-        scores_by_player(tx, found.series, found.as_of, [row.player_id for row in rows]),
-        found.series.rule.best,
-    )
-    for row in rows:
-        (own := scores[row.player_id]).sort(key=lambda each: (each.day, each.event_id or 0))
-        for score in (
-            sorted((each for each in own if each.kind != "hand"), key=lambda x: -x.points)[best:] if best else ()
-        ):
-            score.counts = False
-    return [replace(row, scores=scores[row.player_id]) for row in rows]
-
-
-def page_of_table(tx: Reading, found: SeriesTable, window: Window) -> Page[Standing]:
-    """With the scores. It ends early where they are very many."""
-    totals = accumulate(row.events for row in page_of(found.rows, window).items)
-    page = page_of(found.rows, Window(max(sum(total <= _MOST_SCORES for total in totals), 1), window.offset))
-    return Page(with_scores(tx, found, page.items), page.following)
-
-
-def table(tx: Reading, series_id: int, as_of: date | None = None) -> SeriesTable:
-    return table_of(tx, register.get(tx, series_id), as_of)
-
-
-def try_change(tx: Writing, change: Callable[[Writing], T]) -> tuple[T, list[Series]]:
-    """Make a change and roll it back. Returns what it gave, and the open series whose tables it would change."""
-
-    def points(now: Reading, series: Series) -> list[tuple[int, float]]:
-        return [(row.player_id, row.points) for row in table(now, series.id).rows]
-
-    before = [(each, points(tx, each)) for each in register.find_all(tx, ~tables.series.c.closed)]
-    with tx.trial() as attempt:
-        return change(attempt), [each for each, was in before if points(attempt, each) != was]
-
-
 @dataclass(frozen=True, slots=True)
 class PlayerStanding:
+    """Where one player stands in one series."""
+
     series_id: int
     series: str
     closed: bool
@@ -169,78 +75,250 @@ class PlayerStanding:
     events: int
 
 
+def table(tx: Reading, series_id: int, as_of: date | None = None) -> SeriesTable:
+    """Return the table of the series with this id, as it stood at the end of `as_of`. Refuse an unknown series."""
+    return table_of(tx, register.get(tx, series_id), as_of)
+
+
+def table_of(tx: Reading, series: Series, as_of: date | None = None) -> SeriesTable:
+    """Return the ranked table of those who have scored by the end of `as_of`. It is cached until the archive changes.
+
+    Equal printed points share a rank.
+    """
+    return tx.remember((repr(series), as_of), lambda: _build_table(tx, series, as_of))
+
+
+def _build_table(tx: Reading, series: Series, as_of: date | None) -> SeriesTable:
+    """Add up each player's best scores and hand points, and return the ranked table of those who have any."""
+    from_play: dict[int, list[float]] = defaultdict(list)
+    by_hand: dict[int, list[float]] = defaultdict(list)
+    players_by_occasion: dict[tuple[date, int | None, str | None], list[int]] = defaultdict(list)
+    for player_id, score in _scores_of(tx, series, as_of):
+        if score.kind == "hand":
+            by_hand[player_id].append(score.points)
+        else:
+            from_play[player_id].append(score.points)
+            players_by_occasion[score.day, score.event_id, score.event].append(player_id)
+
+    scorers = {player_id for player_id, points in (*from_play.items(), *by_hand.items()) if any(points)}
+    names = _names_in(tx, series, scorers)
+    rows = []
+    for player_id in scorers:
+        played = from_play[player_id]
+        best = sorted(played, reverse=True)[: series.rule.best]
+        total = fsum(best + by_hand[player_id])
+        rows.append(
+            Standing(rank=0, player_id=player_id, name=names[player_id], points=total, events=len(played), scores=[])
+        )
+    occasions = [Occasion(*key) for key, present in players_by_occasion.items() if not scorers.isdisjoint(present)]
+    occasions.sort(key=_date_order)
+    return SeriesTable(series, as_of, sort_and_rank(rows, lambda row: round_as_printed(row.points, 2)), occasions)
+
+
+def _date_order(item: Occasion | SeasonScore) -> tuple[date, int]:
+    """Return the key that sorts occasions or scores by day, and then by event."""
+    return item.day, item.event_id or 0
+
+
+def with_scores(tx: Reading, found: SeriesTable, rows: Sequence[Standing]) -> list[Standing]:
+    """Return copies of some of a table's rows, each with its scores, oldest first, marked by whether they count."""
+    scores = _scores_by_player(tx, found.series, found.as_of, [row.player_id for row in rows])
+    best = found.series.rule.best
+    for row in rows:
+        scores[row.player_id].sort(key=_date_order)
+        if best:
+            _count_only_best(scores[row.player_id], best)
+    return [replace(row, scores=scores[row.player_id]) for row in rows]
+
+
+def _count_only_best(scores: list[SeasonScore], best: int) -> None:
+    """Mark all but a player's `best` highest scores as not counting.
+
+    Of equal scores the first in the list counts. Hand points always count.
+    """
+    from_play = [score for score in scores if score.kind != "hand"]
+    from_play.sort(key=lambda score: -score.points)
+    for score in from_play[best:]:
+        score.counts = False
+
+
+def page_of_table(tx: Reading, found: SeriesTable, window: Window) -> Page[Standing]:
+    """Return a page of a table's rows, with their scores. The page ends early where the scores are very many."""
+    running_totals = accumulate(row.events for row in page_of(found.rows, window).items)
+    rows_that_fit = sum(total <= _MOST_SCORES_ON_A_PAGE for total in running_totals)
+    page = page_of(found.rows, Window(max(rows_that_fit, 1), window.offset))
+    return Page(with_scores(tx, found, page.items), page.following)
+
+
 def rows_of(tx: Reading, found: SeriesTable, player_id: int) -> list[Standing]:
-    """A closed series may hold a player under an id that has been merged away since."""
+    """Return a player's rows in a table. A closed series may also hold them under ids that have been merged away."""
     ids = players.ids_of(tx, player_id)
     return [row for row in found.rows if row.player_id in ids]
 
 
 def standings_of(tx: Reading, player_id: int) -> list[PlayerStanding]:
-    """Newest first. Only the tables that the player can be in are worked out."""
-    player, s, e, h = players.get(tx, player_id), tables.series.c, tables.events.c, tables.hand_points.c
-    own_events, own_clubs = (
-        tournaments.event_ids_query(player.id),
-        [player.club_id, *(x.club_id for x in player.former_clubs)],
+    """Return where a player stands in each series in whose table they are, newest first."""
+    player = players.get(tx, player_id)
+    club_ids = [player.club_id, *(former.club_id for former in player.former_clubs)]
+    standings = []
+    for series in register.find_all(tx, _may_have_player(player.id, club_ids)):
+        if rows := rows_of(tx, table_of(tx, series), player.id):
+            best = rows[0]
+            standings.append(PlayerStanding(series.id, series.name, series.closed, best.rank, best.points, best.events))
+    return standings
+
+
+def _may_have_player(player_id: int, club_ids: list[int | None]) -> ColumnElement[bool]:
+    """Return the SQL condition that a series' table may hold this player, who has belonged to these clubs.
+
+    It spares working out the tables of the other series.
+    """
+    own_events = tournaments.event_ids_query(player_id)
+    played_in_its_period = exists().where(
+        tables.events.c.id.in_(own_events),
+        tables.events.c.starts_on.between(tables.series.c.since, tables.series.c.until),
+        tables.series.c.club_id.is_(None) | (tables.series.c.club_id == tables.events.c.club_id),
     )
-    in_period = e.starts_on.between(s.since, s.until), s.club_id.is_(None) | (s.club_id == e.club_id)
-    may_be_in = or_(
-        exists().where(e.id.in_(own_events), *in_period),
-        s.id.in_(select(tables.series_events.c.series_id).where(tables.series_events.c.event_id.in_(own_events))),
-        s.id.in_(select(h.series_id).where(h.player_id == player.id)),
-        s.club_id.in_([each for each in own_clubs if each]),
+    naming_own_event = select(tables.series_events.c.series_id).where(tables.series_events.c.event_id.in_(own_events))
+    with_hand_points = select(tables.hand_points.c.series_id).where(tables.hand_points.c.player_id == player_id)
+    may_have_scored = or_(
+        played_in_its_period,
+        tables.series.c.id.in_(naming_own_event),
+        tables.series.c.id.in_(with_hand_points),
+        tables.series.c.club_id.in_([club_id for club_id in club_ids if club_id]),
     )
-    frozen_in = (
+    with_frozen_scores = (
         select(tables.frozen_scores.c.series_id)
         .join(tables.players)
-        .where((tables.players.c.id == player.id) | (tables.players.c.merged_into == player.id))
+        .where((tables.players.c.id == player_id) | (tables.players.c.merged_into == player_id))
     )
-    return [
-        PlayerStanding(series.id, series.name, series.closed, row.rank, row.points, row.events)
-        for series in register.find_all(tx, (s.closed & s.id.in_(frozen_in)) | (~s.closed & may_be_in))
-        for row in rows_of(tx, table_of(tx, series), player.id)[:1]
-    ]
+    return or_(
+        tables.series.c.closed & tables.series.c.id.in_(with_frozen_scores),
+        ~tables.series.c.closed & may_have_scored,
+    )
 
 
-def _is_open(series: Series, draw: tournaments.Draw) -> bool:
-    """An evening that is over, and whose places the series would not pay for, is as it will stay."""
-    rule, wanted = series.rule.as_rule(), caseless_key(series.event_class)
-    for own in (each for each in draw.classes if wanted in ("", caseless_key(each.name))):
-        paid = [each for each in own.stages if each.kind == "consolation" and rule.consolation_places and each.bouts]
-        for stage in (x for x in [*(own.deciding or own.stages), *paid] if x.form != "free"):
-            is_evening = draw.is_over and not rule.pays_for_places and not tournaments.has_rounds(own, stage)
-            if not is_evening and (not stage.finished or (stage.verdict.gaps and not stage.is_entered)):
-                return True
-    return False
+def try_change(tx: Writing, change: Callable[[Writing], ResultT]) -> tuple[ResultT, list[Series]]:
+    """Make a change and roll it back. Return its result, and the open series whose tables it would alter."""
+    before = [(series, _points_in(tx, series)) for series in register.find_all(tx, ~tables.series.c.closed)]
+    with tx.trial() as trial:
+        result = change(trial)
+        altered = [series for series, old_points in before if _points_in(trial, series) != old_points]
+    return result, altered
+
+
+def _points_in(tx: Reading, series: Series) -> list[tuple[int, float]]:
+    """Return each player's id and points, in the order of the table. The series is read anew from `tx`."""
+    return [(row.player_id, row.points) for row in table(tx, series.id).rows]
+
+
+def _scores_of(
+    tx: Reading, series: Series, as_of: date | None, needed: Collection[int] | None = None
+) -> Iterator[tuple[int, SeasonScore]]:
+    """Yield the scores up to the end of `as_of`, each with its player's id: the frozen ones if the series is closed.
+
+    The scores of players who are not `needed` may be left out.
+    """
+    if not series.closed:
+        yield from scores_in(tx, series, as_of, needed)
+        return
+    query = select(tables.frozen_scores.c.player_id, tables.frozen_scores.c.scores).where(
+        tables.frozen_scores.c.series_id == series.id
+    )
+    if needed is not None:
+        query = query.where(tables.frozen_scores.c.player_id.in_(needed))
+    last_day = as_of or date.max
+    for player_id, frozen in tx.db.execute(query):
+        for score in _SCORES.validate_python(frozen["scores"]):
+            if score.day <= last_day:
+                yield player_id, score
+
+
+def _scores_by_player(
+    tx: Reading, series: Series, as_of: date | None = None, needed: Collection[int] | None = None
+) -> dict[int, list[SeasonScore]]:
+    """Return the series' scores up to the end of `as_of`, by player. Those who are not `needed` may be left out."""
+    scores = defaultdict(list)
+    for player_id, score in _scores_of(tx, series, as_of, needed):
+        scores[player_id].append(score)
+    return scores
+
+
+def _names_in(tx: Reading, series: Series, ids: Iterable[int]) -> dict[int, str]:
+    """Return these players' present names by id, or for a closed series, all the names that were frozen with it."""
+    if not series.closed:
+        return players.names_of(tx, ids)
+    frozen_names = select(tables.frozen_scores.c.player_id, tables.frozen_scores.c.name)
+    return dict(tx.db.execute(frozen_names.where(tables.frozen_scores.c.series_id == series.id)).all())
 
 
 def close(tx: Writing, series_id: int) -> Series:
-    """From now on only anonymising changes the table."""
+    """Close a series by storing its scores and names as they are now, log it and return the series.
+
+    From then on only anonymising changes the table. It asks about each event that is not finished.
+    """
     series = register.get_for_editing(tx, tx.actor, series_id)
-    scores = scores_by_player(tx, series)
-    rows = [
-        {"player_id": player, "name": name, "scores": {"scores": SCORES.dump_python(scores[player], mode="json")}}
-        for player, name in names_in(tx, series, scores).items()
-    ]
-    if rows:
-        tx.db.execute(tables.frozen_scores.insert().values(series_id=series_id), rows)
+    _freeze_scores(tx, series)
     tx.update(tables.series, series_id, closed=True)
     audit.note(tx, Action.CLOSE, "series", series_id)
+    _ask_about_unfinished_events(tx, series)
+    return replace(series, closed=True)
+
+
+def reopen(tx: Writing, series_id: int, reason: str) -> Series:
+    """Open a closed series again by deleting its frozen scores, log it and return the series. Only an admin may."""
+    tx.actor.authorise(Permission.REWRITE_HISTORY)
+    series = register.get(tx, series_id)
+    if not series.closed:
+        raise ConflictError(fault("series_open", "This series is not closed."))
+    tx.db.execute(tables.frozen_scores.delete().where(tables.frozen_scores.c.series_id == series_id))
+    tx.update(tables.series, series_id, closed=False)
+    audit.note(tx, Action.REOPEN, "series", series_id, reason=reason)
+    return replace(series, closed=False)
+
+
+def _freeze_scores(tx: Writing, series: Series) -> None:
+    """Store each player's name and scores in the series, as they are now."""
+    scores = _scores_by_player(tx, series)
+    rows = []
+    for player_id, name in _names_in(tx, series, scores).items():
+        as_json = _SCORES.dump_python(scores[player_id], mode="json")
+        rows.append({"player_id": player_id, "name": name, "scores": {"scores": as_json}})
+    if rows:
+        tx.db.execute(tables.frozen_scores.insert().values(series_id=series.id), rows)
+
+
+def _ask_about_unfinished_events(tx: Writing, series: Series) -> None:
+    """Ask whether to close the series all the same, for each of its unfinished events, but for no more than 20."""
     draws = tournaments.draws_of(tx, events_in(tx, series))
-    for name in [draw.event.name for draw in draws if _is_open(series, draw)][:20]:
+    unfinished = [draw.event.name for draw in draws if _is_unfinished(series, draw)]
+    for name in unfinished[:_MOST_UNFINISHED_EVENTS]:
         asked = question(
             "unfinished_event",
             "{name} is not finished, or its places are unclear. It would count with what is certain.",
             name=name,
         )
         tx.ask(asked.offering(accept=phrase("Close the series all the same")))
-    return replace(series, closed=True)
 
 
-def reopen(tx: Writing, series_id: int, reason: str) -> Series:
-    tx.actor.authorise(Permission.REWRITE_HISTORY)
-    if not (series := register.get(tx, series_id)).closed:
-        raise ConflictError(fault("series_open", "This series is not closed."))
-    tx.db.execute(tables.frozen_scores.delete().where(tables.frozen_scores.c.series_id == series_id))
-    tx.update(tables.series, series_id, closed=False)
-    audit.note(tx, Action.REOPEN, "series", series_id, reason=reason)
-    return replace(series, closed=False)
+def _is_unfinished(series: Series, draw: tournaments.Draw) -> bool:
+    """Return whether the event has a stage that counts in the series, and is not finished or has unclear places.
+
+    An evening that is over, and whose places the series gives no points for, is as it will stay.
+    """
+    rule = series.rule.as_rule()
+    wanted_class = caseless_key(series.event_class)
+    for event_class in draw.classes:
+        if wanted_class and caseless_key(event_class.name) != wanted_class:
+            continue
+        stages = list(event_class.deciding or event_class.stages)
+        if rule.consolation_places:
+            stages += [stage for stage in event_class.stages if stage.kind == "consolation" and stage.bouts]
+        for stage in stages:
+            if stage.form == "free":
+                continue
+            if draw.is_over and not rule.pays_for_places and not tournaments.has_rounds(event_class, stage):
+                continue
+            if not stage.finished or (stage.verdict.gaps and not stage.is_entered):
+                return True
+    return False
