@@ -1,7 +1,9 @@
-"""Looking after a whole archive: backups, restoring, verification and the demo.
+"""Looking after a whole archive: backups, restoring, verification, the work of each minute, and the demo.
 
 Migrations are left to `app.db`, the daily backups to `core`, and the bytes of a backup to `app.formats`.
 
 Terms: *facts* are what people entered, and the rest is *derived*. To *verify* is to derive everything again and
 compare, and to *rebuild* is to store the result.
+
+Begin with `verification.py`, and then `backups.py`.
 """

@@ -1,4 +1,8 @@
-"""The backups that someone asks for, and what an admin sees of those that the service takes."""
+"""The backups that someone asks for, what an admin sees of those that the service takes, and restoring one.
+
+A backup names its schema. Restoring builds that schema in an empty database of either kind, loads the rows and then
+migrates. So every release opens every earlier backup through the same migrations as a live database.
+"""
 
 import json
 from base64 import b64decode
@@ -16,24 +20,56 @@ from app.db.columns import Instant
 from app.db.schema import broken_reference, changing_schema
 from app.faults import ConflictError, InvalidError, NotFoundError, fault
 from app.formats import backup_file
-from app.services.core import audit, backups, first_regulation
+from app.services.core import audit, first_regulation
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.backups import Backup, Occasion, dated_in, dated_name
+from app.services.core.backups import (
+    Backup,
+    Occasion,
+    dated_in,
+    dated_name,
+    is_superseded,
+    last_change_if_ours,
+    write_archive,
+)
 from app.services.inbox import waiting
 from app.services.operations import verification
 
 
+@dataclass(frozen=True, slots=True)
+class StoredBackup:
+    """A backup that the service has taken. `size` is in bytes."""
+
+    file_name: str
+    written_at: datetime
+    age_seconds: int
+    occasion: Occasion
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Backups:
+    """What the backup folder holds.
+
+    `items` are this archive's, newest first. `others` are files in the folder that the service will never delete.
+    """
+
+    folder: str
+    items: list[StoredBackup]
+    others: list[str]
+    failure: waiting.BackupFailure | None
+
+
 def back_up(tx: Reading, out: IO[bytes]) -> None:
-    """One snapshot of a database from this or an earlier release. It may run beside the service."""
+    """Write the whole archive to `out`. It may run beside the service, and refuses a database of a newer release."""
     schema.is_current(tx.db)  # It refuses a newer one.
-    backups.write_archive(tx.db, out)
+    write_archive(tx.db, out)
 
 
 def back_up_to_file(tx: Reading, path: Path) -> None:
-    """The only file that it replaces is an earlier backup of this archive."""
-    if path.exists() and not backups.is_superseded(tx.db, path):
+    """Write a backup to a private file. Refuse to replace any file but an earlier backup of this archive."""
+    if path.exists() and not is_superseded(tx.db, path):
         raise ConflictError(
             fault(
                 "another_archive",
@@ -47,60 +83,55 @@ def back_up_to_file(tx: Reading, path: Path) -> None:
 
 
 def back_up_to_folder(tx: Reading, folder: Path, keep: int | None) -> tuple[Path, list[Path]]:
-    """Write a dated file, and delete all but the newest `keep` such files of this archive. Returns both."""
+    """Write a dated backup into a folder, and return its path and the paths of the old backups that were deleted.
+
+    With `keep`, only that many of this archive's dated backups by hand stay, and any from before a restore.
+    """
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    back_up_to_file(tx, path := folder / dated_name("by_hand"))
-    others = (each.path for each in dated_in(folder, "by_hand") if each.path != path)
-    ours = [each for each in others if backups.last_change_if_ours(tx.db, each) is not None]
+    new_path = folder / dated_name("by_hand")
+    back_up_to_file(tx, new_path)
+    earlier = [backup.path for backup in dated_in(folder, "by_hand") if backup.path != new_path]
+    ours = [path for path in earlier if last_change_if_ours(tx.db, path) is not None]
     disk.restrict_to_owner(*ours)
-    superseded = [each for each in ours if backups.is_superseded(tx.db, each)]
-    for old in (deleted := superseded[keep - 1 :] if keep else []):
-        old.unlink()
-    return path, deleted
+    if not keep:
+        return new_path, []
+    superseded = [path for path in ours if is_superseded(tx.db, path)]
+    deleted = superseded[keep - 1 :]  # The new backup is one of those kept.
+    for path in deleted:
+        path.unlink()
+    return new_path, deleted
 
 
-@dataclass(frozen=True, slots=True)
-class StoredBackup:
-    file_name: str
-    written_at: datetime
-    age_seconds: int
-    occasion: Occasion
-    size: int
+def overview(tx: Reading, reader: Actor) -> Backups:
+    """Return the backups in the service's own folder, and its last failure to take one. Only an admin may ask."""
+    reader.authorise(Permission.MAINTAIN)
+    folder = tx.archive.backups
+    ours = list(folder.ours(tx.db))
+    others = [backup.path.name for backup in dated_in(folder.path, "daily", "upgrade") if backup not in ours]
+    return Backups(str(folder.path), [_describe(tx, backup) for backup in ours], others, waiting.backup_failure(tx))
 
 
-@dataclass(frozen=True, slots=True)
-class Backups:
-    """`items` are this archive's, newest first. `others` are files in the folder that the service will never delete."""
-
-    folder: str
-    items: list[StoredBackup]
-    others: list[str]
-    failure: waiting.BackupFailure | None
-
-
-def _shown(tx: Reading, backup: Backup) -> StoredBackup:
+def _describe(tx: Reading, backup: Backup) -> StoredBackup:
+    """Return a backup as an admin sees it, with its age and the size of its file."""
     age = max(int((tx.now - backup.written_at).total_seconds()), 0)
     return StoredBackup(backup.path.name, backup.written_at, age, backup.occasion, backup.path.stat().st_size)
 
 
-def overview(tx: Reading, reader: Actor) -> Backups:
-    reader.authorise(Permission.MAINTAIN)
-    folder = tx.archive.backups
-    ours = list(folder.ours(tx.db))
-    others = [each.path.name for each in dated_in(folder.path, "daily", "upgrade") if each not in ours]
-    return Backups(str(folder.path), [_shown(tx, each) for each in ours], others, waiting.backup_failure(tx))
-
-
 def open_newest(tx: Reading, reader: Actor) -> tuple[str, IO[bytes]]:
-    """The file's name, and the file."""
+    """Return the name and the open file of the service's newest backup. Only an admin may, and there must be one."""
     reader.authorise(Permission.MAINTAIN)
-    if newest := next(tx.archive.backups.ours(tx.db), None):
-        return newest.path.name, newest.path.open("rb")
-    raise NotFoundError(fault("no_backup", "No backup has been taken yet."))
+    newest = next(tx.archive.backups.ours(tx.db), None)
+    if newest is None:
+        raise NotFoundError(fault("no_backup", "No backup has been taken yet."))
+    return newest.path.name, newest.path.open("rb")
 
 
 def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
-    """The database need not be migrated, but it must hold no rows."""
+    """Load a backup into an empty database, migrate it, verify it, log it, and return the verification.
+
+    Only an admin may. The database need not be migrated, but it must hold no rows. A backup is refused if it is
+    damaged, comes from a newer release, or has ratings that differ from a replay.
+    """
     tx.actor.authorise(Permission.MAINTAIN)
     backup_file.check(file)  # All of it, before anything is touched.
     file.seek(0)
@@ -111,60 +142,33 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
     _require_empty(tx.db)  # Before the transaction begins anew, which would drop whatever the caller has written.
     with changing_schema(tx.db):
         _require_empty(tx.db)
-        if schema.revision_of(tx.db) != header["schema"]:
-            for each in reversed(schema.stored_tables(tx.db).values()):
-                each.drop(tx.db)
-            tx.db.exec_driver_sql("DROP TABLE IF EXISTS alembic_version")
-            schema.upgrade(tx.db, header["schema"])
+        _build_schema(tx.db, header["schema"])
         try:
             load_all(tx.db, lines, header.get("last_ids", {}))
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *bulk.BAD_ROW_ERRORS):
             raise backup_file.damaged_error() from None
         schema.upgrade(tx.db)
         first_regulation.add_if_missing(tx.db, tx.settings)
-    if (checked := verification.verify(tx)).differences:
+    checked = verification.verify(tx)
+    if checked.differences:
         wrong = fault("wrong_rating", "The backup's ratings differ from a replay. Nothing was restored.")
         raise InvalidError(wrong, *checked.differences)
     audit.note(tx, Action.RESTORE_BACKUP, "archive", None, after={"written_at": header.get("written_at")})
     return checked
 
 
-def load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: dict[str, int]) -> None:
-    stored = schema.stored_tables(connection)
-    if tables.regulations.name in stored:
-        connection.execute(tables.regulations.delete())
-    for line in lines:
-        _load(connection, stored[line["table"]], line["columns"], line["rows"])
-    if broken_reference(connection):
-        raise backup_file.damaged_error()
-    highest = {
-        name: connection.scalar(select(func.max(each.c.id))) or 0 for name, each in stored.items() if "id" in each.c
-    }
-    schema.continue_ids_after(connection, highest)
-    if "players" not in last_ids:
-        last_ids = last_ids | {"players": _last_player_id(connection, stored, highest["players"])}
-    schema.continue_ids_after(connection, last_ids)
-    bulk.refresh_statistics(connection, *stored.values())
-
-
-def _last_player_id(connection: Connection, stored: dict[str, Table], highest: int) -> int:
-    """An estimate for a backup that does not say, such as one from release 1.0.0."""
-    a, i = stored["audit"].c, stored["imports"].c
-    undone = connection.scalars(select(i.receipt).where(i.undone))
-    deleted = sum(len(receipt["new_players"]) for receipt in undone if receipt["kind"] == "players")
-    logged: int = connection.scalar(select(func.max(a.subject_id)).where(a.subject == "player")) or 0
-    return max(highest, logged) + deleted
-
-
 def _require_empty(connection: Connection) -> None:
-    """Raises if a table holds anything, or if the tables are not ours. Even a new archive has a regulation."""
+    """Refuse a database in which a table holds rows, or whose tables are another program's or a newer release's."""
     is_ours = schema.revision_of(connection) is not None
-    schema.is_current(connection)
+    schema.is_current(connection)  # It refuses a newer one.
+    may_have_rows = {"alembic_version"}
+    if is_ours:
+        may_have_rows.add(tables.regulations.name)  # Even a new archive has a regulation.
     for name in inspect(connection).get_table_names():
+        if name in may_have_rows:
+            continue
         has_rows = select(true()).select_from(sql.table(name)).limit(1)
-        if name not in ("alembic_version", *[tables.regulations.name] * is_ours) and (
-            not is_ours or connection.scalar(has_rows)
-        ):
+        if not is_ours or connection.scalar(has_rows):
             raise ConflictError(
                 fault(
                     "database_in_use",
@@ -174,23 +178,91 @@ def _require_empty(connection: Connection) -> None:
             )
 
 
-def _reader(column: Column[Any]) -> Callable[[Any], Any] | None:
-    readers = ((Instant, datetime.fromisoformat), (Date, date.fromisoformat), (LargeBinary, b64decode))
-    return next((read for kind, read in readers if isinstance(column.type, kind)), None)
-
-
-def _load(connection: Connection, table: Table, names: list[str], rows: list[list[Any]]) -> None:
-    if not any(isinstance(table.c[name].type, Instant | LargeBinary) for name in names):
-        for place in (n for n, name in enumerate(names) if isinstance(table.c[name].type, JSON)):
-            for row in (each for each in rows if each[place] is not None):
-                row[place] = json.dumps(row[place], ensure_ascii=False)
-        for place in (n for n, name in enumerate(names) if isinstance(table.c[name].type, Date)):
-            for day in {row[place] for row in rows} - {None}:
-                date.fromisoformat(day)  # SQLite would take any text.
-        bulk.insert(connection, table, [f'"{table.c[name].name}"' for name in names], list(map(tuple, rows)))
+def _build_schema(connection: Connection, revision: str) -> None:
+    """Give an empty database the schema of this revision. If it has another, its tables are dropped first."""
+    if schema.revision_of(connection) == revision:
         return
-    for place, name in enumerate(names):
-        if read := _reader(table.c[name]):
+    for table in reversed(schema.stored_tables(connection).values()):
+        table.drop(connection)
+    connection.exec_driver_sql("DROP TABLE IF EXISTS alembic_version")
+    schema.upgrade(connection, revision)
+
+
+def load_all(connection: Connection, lines: Iterator[dict[str, Any]], last_ids: dict[str, int]) -> None:
+    """Insert a backup's rows into the empty tables, and let new ids continue after those that the archive had used.
+
+    A reference to a row that is missing is refused as damage.
+    """
+    stored = schema.stored_tables(connection)
+    if tables.regulations.name in stored:
+        connection.execute(tables.regulations.delete())
+    for line in lines:
+        _load_rows(connection, stored[line["table"]], line["columns"], line["rows"])
+    if broken_reference(connection):
+        raise backup_file.damaged_error()
+    highest = {
+        name: connection.scalar(select(func.max(table.c.id))) or 0 for name, table in stored.items() if "id" in table.c
+    }
+    schema.continue_ids_after(connection, highest)
+    if "players" not in last_ids:
+        last_ids = last_ids | {"players": _estimate_last_player_id(connection, stored, highest["players"])}
+    schema.continue_ids_after(connection, last_ids)
+    bulk.refresh_statistics(connection, *stored.values())
+
+
+def _estimate_last_player_id(connection: Connection, stored: dict[str, Table], highest: int) -> int:
+    """Return an estimate of the last id given to a player, for a backup that does not say, as in release 1.0.0.
+
+    It is the highest id that is stored or logged, plus the number of players that undone imports have deleted.
+    """
+    imports = stored["imports"]
+    audit_log = stored["audit"]
+    undone = connection.scalars(select(imports.c.receipt).where(imports.c.undone))
+    deleted = sum(len(receipt["new_players"]) for receipt in undone if receipt["kind"] == "players")
+    highest_logged = select(func.max(audit_log.c.subject_id)).where(audit_log.c.subject == "player")
+    logged: int = connection.scalar(highest_logged) or 0
+    return max(highest, logged) + deleted
+
+
+def _load_rows(connection: Connection, table: Table, names: list[str], rows: list[list[Any]]) -> None:
+    """Insert one batch of a backup's rows, whose columns are `names`. It goes in bulk where the types allow that."""
+    if any(isinstance(table.c[name].type, Instant | LargeBinary) for name in names):
+        _load_through_sqlalchemy(connection, table, names, rows)
+    else:
+        _load_in_bulk(connection, table, names, rows)
+
+
+def _load_in_bulk(connection: Connection, table: Table, names: list[str], rows: list[list[Any]]) -> None:
+    """Insert rows straight through the driver, once their JSON values are turned into text and their dates checked."""
+    for index, name in enumerate(names):
+        column_type = table.c[name].type
+        if isinstance(column_type, JSON):
             for row in rows:
-                row[place] = None if row[place] is None else read(row[place])
+                if row[index] is not None:
+                    row[index] = json.dumps(row[index], ensure_ascii=False)
+        elif isinstance(column_type, Date):
+            for day in {row[index] for row in rows} - {None}:
+                date.fromisoformat(day)  # SQLite would take any text.
+    quoted_names = [f'"{table.c[name].name}"' for name in names]
+    bulk.insert(connection, table, quoted_names, list(map(tuple, rows)))
+
+
+def _load_through_sqlalchemy(connection: Connection, table: Table, names: list[str], rows: list[list[Any]]) -> None:
+    """Insert rows through SQLAlchemy, once their times, dates and bytes are read from text."""
+    for index, name in enumerate(names):
+        if decode := _decoder_for(table.c[name]):
+            for row in rows:
+                if row[index] is not None:
+                    row[index] = decode(row[index])
     connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
+
+
+def _decoder_for(column: Column[Any]) -> Callable[[Any], Any] | None:
+    """Return the function that reads the column's values from a backup's text, or None if they need no reading."""
+    if isinstance(column.type, Instant):
+        return datetime.fromisoformat
+    if isinstance(column.type, Date):
+        return date.fromisoformat
+    if isinstance(column.type, LargeBinary):
+        return b64decode
+    return None

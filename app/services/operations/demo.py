@@ -1,4 +1,7 @@
-"""Invented players and some years of matches, to try the service on."""
+"""Invented players and some years of matches, to try the service on.
+
+Everything is drawn from one seeded generator, `dice`, so the order of the draws decides what the demo holds.
+"""
 
 import csv
 import io
@@ -9,6 +12,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from itertools import combinations, count
 from secrets import token_urlsafe
+from typing import NamedTuple
 
 from app.rating.formula import Formula
 from app.services import accounts, clubs, events, ledger, matches, players, regulations, seasons, tournaments
@@ -21,19 +25,43 @@ from app.services.lists import publishing
 from app.services.matches import MatchReport
 
 _CLUBS = ("Fjordvik BK", "Nordlys Backgammon", "Storby Brikkelag", "Terningen")
-_GIVEN = "Anne Bjørn Dagny Eirik Frøya Geir Håkon Ingrid Jørgen Kari Lars Máret Nils Oda Pål Ragna Sølvi Tor Øyvind Åse"
-_STARTS, _ENDS = "Brikke Kube Terning Blott Anker Gammon Prime Doble", "dal vik haug nes rud ås bø øy"
+_GIVEN_NAMES = (
+    "Anne Bjørn Dagny Eirik Frøya Geir Håkon Ingrid Jørgen Kari Lars Máret Nils Oda Pål Ragna Sølvi Tor Øyvind Åse"
+)
+_SURNAME_STARTS = "Brikke Kube Terning Blott Anker Gammon Prime Doble"
+_SURNAME_ENDS = "dal vik haug nes rud ås bø øy"
 _YEARS = 4
-_ROUNDS = {2: "Finale", 4: "Semifinale", 8: "Kvartfinale", 16: "Åttedelsfinale"}
+_ROUND_BY_SIZE = {2: "Finale", 4: "Semifinale", 8: "Kvartfinale", 16: "Åttedelsfinale"}
 
-Player = tuple[str, str, float]
-"""Name, club, true strength."""
-_Labelled = tuple[tuple[object, ...], str, str, str]
-"""A match's row, with its class, stage and round."""
+
+class _Player(NamedTuple):
+    """An invented player. `strength` is the true rating, which decides their chances."""
+
+    name: str
+    club: str
+    strength: float
+
+
+class _Match(NamedTuple):
+    """An invented match. Its round is empty unless it is in a knockout."""
+
+    winner: _Player
+    loser: _Player
+    length: int
+    loser_score: int
+    round_name: str = ""
+
+
+class _EventMatch(NamedTuple):
+    """A match in a tournament, with its class and stage."""
+
+    match: _Match
+    class_name: str
+    stage_name: str
 
 
 def prepare_demo(archive: Archive) -> dict[str, str]:
-    """Fill a database that has no users, and give one user of each role a new password."""
+    """Fill the archive with the demo if it has no users, and return a new password for each role's user, by name."""
     with archive.writing(OPERATOR) as tx:
         if not accounts.has_users(tx):
             _fill(tx)
@@ -44,183 +72,276 @@ def prepare_demo(archive: Archive) -> dict[str, str]:
         }
     passwords = {name: token_urlsafe(9) for name in links}
     for name, link in links.items():
-        accounts.set_password(archive, link.path.rpartition("/")[2], passwords[name])
+        _, _, secret = link.path.rpartition("/")
+        accounts.set_password(archive, secret, passwords[name])
     return passwords
 
 
 def _fill(tx: Writing) -> None:
+    """Store the whole demo: players, matches, a regulation, series, users, submissions and editions."""
     dice = random.Random(1996)
-    surnames = dice.sample([start + end for start in _STARTS.split() for end in _ENDS.split()], 64)
-    field = [(f"{dice.choice(_GIVEN.split())} {s}", dice.choice(_CLUBS), dice.gauss(1500, 130)) for s in surnames]
-    _import(
-        tx,
-        "players.csv",
-        [("name", "club", "member number"), *((*p[:2], 100 + n) for n, p in enumerate(field))],
-    )
+    field = _invent_players(dice)
+    player_rows = [(player.name, player.club, number) for number, player in enumerate(field, start=100)]
+    _import_csv(tx, "players.csv", [("name", "club", "member number"), *player_rows])
     headings = ("date", "winner", "loser", "length", "score", "event", "class", "stage", "round")
-    _import(tx, "results.csv", [headings, *_seasons(dice, field, tx.today)])
-    _add_rules(tx)
+    _import_csv(tx, "results.csv", [headings, *_invent_results(dice, field, tx.today)])
+    _add_regulation_and_checkpoint(tx)
     _add_title(tx)
     _add_doubles(tx, dice, field)
-    _add_seasons(tx, field)
-    club_id = clubs.id_of(tx, _CLUBS[0])
-    member, other = [n for n, player in enumerate(field, start=1) if player[1] == _CLUBS[0]][:2]
-    for role, ties in (
-        (Role.ADMIN, {}),
-        (Role.SECRETARY, {"club_id": club_id, "player_id": other}),
-        (Role.EDITOR, {}),
-        (Role.PLAYER, {"player_id": member}),
-    ):
-        accounts.add_user(tx, parse(accounts.NewUser, {"name": role.value, "role": role} | ties))
-    _add_reports(tx, club_id or 0, member, other)
+
+    # The players got their ids in the order of the sheet.
+    member_ids = [player_id for player_id, player in enumerate(field, start=1) if player.club == _CLUBS[0]]
+    outsider_ids = [player_id for player_id, player in enumerate(field, start=1) if player.club != _CLUBS[0]]
+    club_id = clubs.id_of(tx, _CLUBS[0]) or 0
+    _add_guest_and_transfer(tx, club_id, guest_id=outsider_ids[0], moving_id=outsider_ids[1])
+    _add_series(tx, club_id)
+    _add_users(tx, club_id, member_id=member_ids[0], secretary_id=member_ids[1])
+    _add_submissions(tx, club_id, member_id=member_ids[0], secretary_id=member_ids[1])
     for days_ago in (300, 200, 30):
         day = tx.today - timedelta(days_ago)
         publishing.publish(tx, publishing.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
 
 
-def _add_rules(tx: Writing) -> None:
-    """A class's limit has changed once, and one player's rating is set from an earlier list."""
-    since = date(tx.today.year - 2, 1, 1)
-    regulations.add(tx, regulations.NewRegulation(since=since, intermediate_window=80, reason="Styrevedtak"))
-    (then,) = ledger.states_before(tx, ledger.start_of(since), [1])
-    printed = {"date": since - timedelta(1), "rating": round(then.rating) + 4, "matches": then.matches + 1}
-    players.add_checkpoint(
-        tx, 1, parse(players.NewCheckpoint, printed | {"source": f"Demo 12/{since.year - 1}", "reason": "Demo"})
-    )
-
-
-def _import(tx: Writing, name: str, rows: Sequence[Sequence[object]]) -> None:
-    text, options = io.StringIO(), reading.ImportOptions()
+def _import_csv(tx: Writing, name: str, rows: Sequence[Sequence[object]]) -> None:
+    """Import the rows as a CSV file with this name, in the same way as an uploaded one."""
+    text = io.StringIO()
     csv.writer(text).writerows(rows)
+    options = reading.ImportOptions()
     running.run(tx, reading.read_file(io.BytesIO(text.getvalue().encode()), name, options), options)
 
 
-def _seasons(dice: random.Random, field: list[Player], today: date) -> Iterator[tuple[object, ...]]:
-    """A club evening each week, and a tournament in two classes twice a year. Newcomers join over time."""
-    keenness = {player: dice.lognormvariate(0, 1) for player in field}
-    for week in range(_YEARS * 52):
-        day, active = today - timedelta(weeks=_YEARS * 52 - week), field[: 36 + week // 7]
-        members = [player for player in active if player[1] == _CLUBS[week % len(_CLUBS)]]
-        for _ in range(16):
-            one, other = dice.choices(members, [keenness[player] for player in members], k=2)
-            if one != other:
-                yield _match(dice, day, one, other, dice.choice((5, 5, 7)))[1]
-        if week % 26 == 20:
-            entrants = sorted(dice.sample(active, 32), key=lambda player: -player[2])
-            event = f"Demo {'Open' if week % 52 == 20 else 'Cup'} {day.year}"
-            play = _championship if week > (_YEARS - 1) * 52 and week % 52 == 20 else _tournament
-            for row, *labels in play(dice, day, entrants[:16], entrants[-12:]):
-                yield *row, f"Demo NM {day.year}" if play is _championship else event, *labels
-
-
-def _tournament(dice: random.Random, day: date, masters: list[Player], others: list[Player]) -> Iterator[_Labelled]:
-    """The masters play a main draw with byes, and a consolation. The others play three groups, and a playoff."""
-    masters, out = dice.sample(masters, 14), list[Player]()
-    for row, label in _knockout(dice, day, masters, 13, out):
-        yield row, "Mesterklasse", "Hovedturnering", label
-    for row, label in _knockout(dice, day, out[:10], 7, []):
-        yield row, "Mesterklasse", "Oppsamling", label
-    dice.shuffle(others)
-    through = []
-    for letter, group in zip("ABC", (others[:4], others[4:8], others[8:]), strict=True):
-        played = [_match(dice, day, *pair, 5) for pair in combinations(group, 2)]
-        yield from ((row, "Åpen klasse", f"Gruppe {letter}", "") for _, row in played)
-        through += [winner for winner, _ in Counter(winner for winner, _ in played).most_common(2)]
-    for row, label in _knockout(dice, day, through[::2] + through[1::2], 7, []):
-        yield row, "Åpen klasse", "Sluttspill", label
-
-
-def _championship(dice: random.Random, day: date, masters: list[Player], others: list[Player]) -> Iterator[_Labelled]:
-    """The masters play Munkebjerg, and the others a double elimination that is drawn anew each round."""
-
-    def one_round(field: list[Player], length: int, *labels: str) -> tuple[list[Player], list[Player]]:
-        drawn = dice.sample(field, len(field))
-        matches_played = [
-            (pair, *_match(dice, day, *pair, length)) for pair in zip(drawn[::2], drawn[1::2], strict=False)
-        ]
-        rows.extend((row, labels[0], labels[1], labels[2]) for _, _, row in matches_played)
-        return [winner for _, winner, _ in matches_played], [x[x[0] == winner] for x, winner, _ in matches_played]
-
-    rows, fighters = list[_Labelled](), list[Player]()
-    for number in "12":
-        masters, lost = one_round(masters, 11, "Mesterklasse", "Main", number)
-        fighters, _ = one_round(fighters + lost, 9, "Mesterklasse", "Fighter", number)
-    playoff = [player for pair in zip(masters, fighters, strict=True) for player in pair]
-    rows += ((row, "Mesterklasse", "Sluttspill", label) for row, label in _knockout(dice, day, playoff, 13, []))
-    losses, numbers = Counter[Player](), count(1)
-    while len(left := [player for player in others if losses[player] < 2]) > 1:
-        losses.update(one_round(left, 7, "Åpen klasse", "", str(next(numbers)))[1])
-    return iter(rows)
+def _add_regulation_and_checkpoint(tx: Writing) -> None:
+    """Add a regulation that changes a class's limit, and set the first player's rating from an earlier list."""
+    since = date(tx.today.year - 2, 1, 1)
+    regulations.add(tx, regulations.NewRegulation(since=since, intermediate_window=80, reason="Styrevedtak"))
+    (state,) = ledger.states_before(tx, ledger.start_of(since), [1])
+    checkpoint = {
+        "date": since - timedelta(1),
+        "rating": round(state.rating) + 4,
+        "matches": state.matches + 1,
+        "source": f"Demo 12/{since.year - 1}",
+        "reason": "Demo",
+    }
+    players.add_checkpoint(tx, 1, parse(players.NewCheckpoint, checkpoint))
 
 
 def _add_title(tx: Writing) -> None:
+    """Set the national title on the championship's master class, and list the entrants of each of its classes."""
     (event,) = events.newest_first(tx, events.EventFilter(q="NM"))
     tournaments.set_title(tx, event.id, parse(tournaments.NewTitle, {"class": "Mesterklasse", "title": "Norgesmester"}))
-    for own in tournaments.draw_of(tx, event.id).classes:
-        listed = parse(tournaments.NewEntrants, {"class": own.name, "players": sorted(own.players)})
+    for event_class in tournaments.draw_of(tx, event.id).classes:
+        listed = parse(tournaments.NewEntrants, {"class": event_class.name, "players": sorted(event_class.players)})
         tournaments.list_entrants(tx, event.id, listed)
 
 
-def _knockout(
-    dice: random.Random, day: date, left: list[Player], length: int, out: list[Player]
-) -> Iterator[tuple[tuple[object, ...], str]]:
-    """The first players get the byes. The losers join `out`."""
-    while len(left) > 1:
-        size = 1 << (len(left) - 1).bit_length()
-        through, playing = left[: size - len(left)], left[size - len(left) :]
-        for pair in zip(playing[::2], playing[1::2], strict=True):
-            winner, row = _match(dice, day, *pair, length)
-            through.append(winner)
-            out.append(pair[pair[0] == winner])
-            yield row, _ROUNDS[size]
-        left = through[::2] + through[1::2]
-
-
-def _add_doubles(tx: Writing, dice: random.Random, field: list[Player]) -> None:
-    """Places with no matches behind them."""
-    names, prizes = [name for name, *_ in dice.sample(field[:36], 6)], ("1 200 kr", "600 kr", None)
+def _add_doubles(tx: Writing, dice: random.Random, field: list[_Player]) -> None:
+    """Enter the places of three pairs in the newest event, in a doubles class that has no matches."""
+    drawn = dice.sample(field[:36], 6)
+    pairs = zip(drawn[::2], drawn[1::2], strict=True)
+    prizes = {1: "1 200 kr", 2: "600 kr"}
     placings = [
-        {"place": n // 2 + 1, "player": name, "team": f"Par {n // 2 + 1}", "prize": prizes[n // 2]}
-        for n, name in enumerate(names)
+        {"place": place, "player": player.name, "team": f"Par {place}", "prize": prizes.get(place)}
+        for place, pair in enumerate(pairs, start=1)
+        for player in pair
     ]
     doubles = parse(tournaments.NewPlacings, {"class": "Double", "entrants": 12, "placings": placings})
     tournaments.enter_places(tx, events.newest_first(tx)[0].id, doubles)
 
 
-def _add_seasons(tx: Writing, field: list[Player]) -> None:
-    """A guest, a transfer, two seasons of one club, and the federation's master points."""
-    club_id, year = clubs.id_of(tx, _CLUBS[0]), (tx.today - timedelta(90)).year
-    guest, moving = [n for n, player in enumerate(field, start=1) if player[1] != _CLUBS[0]][:2]
-    players.correct(tx, guest, players.PlayerCorrection(guest=True, country="SE", club_id=None))
-    players.correct(tx, moving, players.PlayerCorrection(club_id=club_id, club_since=tx.today - timedelta(60)))
+def _add_guest_and_transfer(tx: Writing, club_id: int, *, guest_id: int, moving_id: int) -> None:
+    """Make one player a guest from Sweden, and transfer another to the club as of 60 days ago."""
+    players.correct(tx, guest_id, players.PlayerCorrection(guest=True, country="SE", club_id=None))
+    players.correct(tx, moving_id, players.PlayerCorrection(club_id=club_id, club_since=tx.today - timedelta(60)))
+
+
+def _add_series(tx: Writing, club_id: int) -> None:
+    """Add two seasons of the club's series, of which the first is closed, and the federation's master points."""
+    year = (tx.today - timedelta(90)).year
     for season in (year - 1, year):
-        period = {"since": date(season, 1, 1), "until": date(season, 12, 31)}
-        rule = {"attendance": 1, "win": 2, "best": 10}
-        new = parse(seasons.NewSeries, {"name": f"Klubbserien {season}", "club_id": club_id, "rule": rule} | period)
-        series = seasons.add(tx, new)
+        club_series = {
+            "name": f"Klubbserien {season}",
+            "club_id": club_id,
+            "since": date(season, 1, 1),
+            "until": date(season, 12, 31),
+            "rule": {"attendance": 1, "win": 2, "best": 10},
+        }
+        series = seasons.add(tx, parse(seasons.NewSeries, club_series))
         if season < year:
             seasons.close(tx, series.id)
-    national = {"name": f"Mesterpoeng {year - 1}–{year}", "since": date(year - 1, 1, 1), "class": "Mesterklasse"}
-    seasons.add(tx, parse(seasons.NewSeries, period | national | {"rule": seasons.READY_RULES["master"][1]}))
+    _, master_rule = seasons.READY_RULES["master"]
+    national_series = {
+        "name": f"Mesterpoeng {year - 1}–{year}",
+        "since": date(year - 1, 1, 1),
+        "until": date(year, 12, 31),
+        "class": "Mesterklasse",
+        "rule": master_rule,
+    }
+    seasons.add(tx, parse(seasons.NewSeries, national_series))
 
 
-def _add_reports(tx: Writing, club_id: int, member: int, other: int) -> None:
-    """The secretary also plays. Each of the two has a report to confirm, and the player disputes an earlier match."""
+def _add_users(tx: Writing, club_id: int, *, member_id: int, secretary_id: int) -> None:
+    """Add one user of each role, named after it. The player and the secretary are tied to these players."""
+    for role, ties in (
+        (Role.ADMIN, {}),
+        (Role.SECRETARY, {"club_id": club_id, "player_id": secretary_id}),
+        (Role.EDITOR, {}),
+        (Role.PLAYER, {"player_id": member_id}),
+    ):
+        accounts.add_user(tx, parse(accounts.NewUser, {"name": role.value, "role": role} | ties))
+
+
+def _add_submissions(tx: Writing, club_id: int, *, member_id: int, secretary_id: int) -> None:
+    """Let the member and the secretary each report a win over the other, and the member dispute an earlier match."""
     clubs.correct(tx, club_id, clubs.ClubCorrection(self_reporting=True))
-    as_user = {}
-    for role, own, length in ((Role.SECRETARY, other, 5), (Role.PLAYER, member, 7)):
-        user = accounts.user_named(tx, role)
-        as_user[role] = replace(tx, actor=Actor(user.id, user.name, role, user.club_id, own))
-        report = MatchReport(played_on=tx.today, winner=own, loser=member + other - own, length=length)
-        reporting.submit(as_user[role], report)
-    lost = matches.record(
-        as_user[Role.SECRETARY], MatchReport(played_on=tx.today - timedelta(3), winner=other, loser=member, length=9)
-    )
-    disputes.dispute(as_user[Role.PLAYER], lost.id, "Vi spilte til 7, ikke til 9.")
+    as_secretary = _acting_as(tx, Role.SECRETARY)
+    as_member = _acting_as(tx, Role.PLAYER)
+    reporting.submit(as_secretary, MatchReport(played_on=tx.today, winner=secretary_id, loser=member_id, length=5))
+    reporting.submit(as_member, MatchReport(played_on=tx.today, winner=member_id, loser=secretary_id, length=7))
+    earlier = MatchReport(played_on=tx.today - timedelta(3), winner=secretary_id, loser=member_id, length=9)
+    lost = matches.record(as_secretary, earlier)
+    disputes.dispute(as_member, lost.id, "Vi spilte til 7, ikke til 9.")
 
 
-def _match(
-    dice: random.Random, day: date, one: Player, other: Player, length: int
-) -> tuple[Player, tuple[object, ...]]:
-    winner, loser = (one, other) if dice.random() < Formula().win_chance(one[2], other[2], length) else (other, one)
-    return winner, (day, winner[0], loser[0], length, f"{length}-{dice.randrange(length)}")
+def _acting_as(tx: Writing, role: Role) -> Writing:
+    """Return the same transaction, with the demo's user of this role as its actor."""
+    user = accounts.user_named(tx, role)
+    return replace(tx, actor=Actor(user.id, user.name, role, user.club_id, user.player_id))
+
+
+def _invent_players(dice: random.Random) -> list[_Player]:
+    """Return 64 players with different surnames, each with a random club and strength."""
+    surnames = [start + end for start in _SURNAME_STARTS.split() for end in _SURNAME_ENDS.split()]
+    field = []
+    for surname in dice.sample(surnames, 64):
+        given_name = dice.choice(_GIVEN_NAMES.split())
+        field.append(_Player(f"{given_name} {surname}", dice.choice(_CLUBS), dice.gauss(1500, 130)))
+    return field
+
+
+def _invent_results(dice: random.Random, field: list[_Player], today: date) -> Iterator[tuple[object, ...]]:
+    """Yield the rows of a sheet with four years of results: a club evening each week, and a tournament twice a year.
+
+    Newcomers join over time.
+    """
+    keenness = {player: dice.lognormvariate(0, 1) for player in field}
+    for week in range(_YEARS * 52):
+        day = today - timedelta(weeks=_YEARS * 52 - week)
+        active = field[: 36 + week // 7]
+        members = [player for player in active if player.club == _CLUBS[week % len(_CLUBS)]]
+        for match in _play_evening(dice, members, keenness):
+            yield _row_of(match, day)
+        if week % 26 == 20:
+            name, played = _play_event(dice, active, week)
+            for match, class_name, stage_name in played:
+                yield *_row_of(match, day), f"Demo {name} {day.year}", class_name, stage_name, match.round_name
+
+
+def _row_of(match: _Match, day: date) -> tuple[object, ...]:
+    """Return the cells for a match's date, winner, loser, length and score."""
+    return day, match.winner.name, match.loser.name, match.length, f"{match.length}-{match.loser_score}"
+
+
+def _play_evening(dice: random.Random, members: list[_Player], keenness: dict[_Player, float]) -> Iterator[_Match]:
+    """Yield up to 16 matches between random members. The keener ones play more often."""
+    weights = [keenness[player] for player in members]
+    for _ in range(16):
+        one, other = dice.choices(members, weights, k=2)
+        if one != other:
+            yield _play_match(dice, one, other, dice.choice((5, 5, 7)))
+
+
+def _play_event(dice: random.Random, active: list[_Player], week: int) -> tuple[str, list[_EventMatch]]:
+    """Return the name and the matches of this week's tournament. The last year's Open is the national championship."""
+    entrants = sorted(dice.sample(active, 32), key=lambda player: -player.strength)
+    masters = entrants[:16]
+    others = entrants[-12:]
+    is_open = week % 52 == 20
+    if is_open and week > (_YEARS - 1) * 52:
+        return "NM", [*_play_munkebjerg(dice, masters), *_play_double_elimination(dice, others)]
+    name = "Open" if is_open else "Cup"
+    return name, [*_play_main_and_consolation(dice, masters), *_play_groups_and_playoff(dice, others)]
+
+
+def _play_main_and_consolation(dice: random.Random, masters: list[_Player]) -> Iterator[_EventMatch]:
+    """Yield the master class's matches: a main draw of 14 with byes, and a consolation for its first ten losers."""
+    main_draw = _play_knockout(dice, dice.sample(masters, 14), 13)
+    for match in main_draw:
+        yield _EventMatch(match, "Mesterklasse", "Hovedturnering")
+    for match in _play_knockout(dice, [match.loser for match in main_draw[:10]], 7):
+        yield _EventMatch(match, "Mesterklasse", "Oppsamling")
+
+
+def _play_groups_and_playoff(dice: random.Random, field: list[_Player]) -> Iterator[_EventMatch]:
+    """Yield the open class's matches: three groups of four, and a playoff for the best two in each."""
+    drawn = list(field)
+    dice.shuffle(drawn)
+    through = []
+    for letter, group in zip("ABC", (drawn[:4], drawn[4:8], drawn[8:]), strict=True):
+        played = [_play_match(dice, one, other, 5) for one, other in combinations(group, 2)]
+        for match in played:
+            yield _EventMatch(match, "Åpen klasse", f"Gruppe {letter}")
+        wins = Counter(match.winner for match in played)
+        through += [player for player, _ in wins.most_common(2)]
+    for match in _play_knockout(dice, through[::2] + through[1::2], 7):
+        yield _EventMatch(match, "Åpen klasse", "Sluttspill")
+
+
+def _play_munkebjerg(dice: random.Random, masters: list[_Player]) -> Iterator[_EventMatch]:
+    """Yield the master class's matches: two rounds of a main draw whose losers join the fighters, and a playoff."""
+    unbeaten = masters
+    fighters: list[_Player] = []
+    for round_name in ("1", "2"):
+        main_round = _play_round(dice, unbeaten, 11, round_name)
+        fighter_round = _play_round(dice, fighters + [match.loser for match in main_round], 9, round_name)
+        yield from (_EventMatch(match, "Mesterklasse", "Main") for match in main_round)
+        yield from (_EventMatch(match, "Mesterklasse", "Fighter") for match in fighter_round)
+        unbeaten = [match.winner for match in main_round]
+        fighters = [match.winner for match in fighter_round]
+    playoff = [player for pair in zip(unbeaten, fighters, strict=True) for player in pair]
+    for match in _play_knockout(dice, playoff, 13):
+        yield _EventMatch(match, "Mesterklasse", "Sluttspill")
+
+
+def _play_double_elimination(dice: random.Random, field: list[_Player]) -> Iterator[_EventMatch]:
+    """Yield the open class's matches, in rounds that are drawn anew until all players but one have lost twice."""
+    losses: Counter[_Player] = Counter()
+    for number in count(1):
+        left = [player for player in field if losses[player] < 2]
+        if len(left) <= 1:
+            return
+        for match in _play_round(dice, left, 7, str(number)):
+            losses[match.loser] += 1
+            yield _EventMatch(match, "Åpen klasse", "")
+
+
+def _play_round(dice: random.Random, field: list[_Player], length: int, round_name: str) -> list[_Match]:
+    """Pair the players at random, and return their matches. With an odd number, one sits out."""
+    drawn = dice.sample(field, len(field))
+    pairs = zip(drawn[::2], drawn[1::2], strict=False)
+    return [_play_match(dice, one, other, length, round_name) for one, other in pairs]
+
+
+def _play_knockout(dice: random.Random, field: list[_Player], length: int) -> list[_Match]:
+    """Return the matches of a knockout, round by round. The first players in `field` get the byes."""
+    played = []
+    left = field
+    while len(left) > 1:
+        size = 1 << (len(left) - 1).bit_length()  # The least power of two that holds them all.
+        byes = size - len(left)
+        through = left[:byes]
+        playing = left[byes:]
+        for one, other in zip(playing[::2], playing[1::2], strict=True):
+            match = _play_match(dice, one, other, length, _ROUND_BY_SIZE[size])
+            played.append(match)
+            through.append(match.winner)
+        left = through[::2] + through[1::2]
+    return played
+
+
+def _play_match(dice: random.Random, one: _Player, other: _Player, length: int, round_name: str = "") -> _Match:
+    """Return a match between two players, with a winner drawn by their strengths and a random score."""
+    is_won_by_one = dice.random() < Formula().win_chance(one.strength, other.strength, length)
+    loser_score = dice.randrange(length)
+    if is_won_by_one:
+        return _Match(one, other, length, loser_score, round_name)
+    return _Match(other, one, length, loser_score, round_name)

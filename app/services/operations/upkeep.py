@@ -5,11 +5,12 @@ from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
 from app.services.lists import changes
 
-_EVENTS_IN_A_TURN = 20
-"""So that a post waits for no more."""
+_EVENTS_PER_TRANSACTION = 20
+"""How many events' places are stored under one hold of the write lock, so that a post never waits long."""
 
 
 def run_once(archive: Archive) -> None:
+    """Take a backup if one is due, drop outdated cached files, log a new day, and store the places that are missing."""
     archive.backups.back_up_if_due()
     archive.answers.renew(archive.revision())  # So that no file outlives an anonymising for long.
     note_new_day(archive)
@@ -17,7 +18,7 @@ def run_once(archive: Archive) -> None:
 
 
 def note_new_day(archive: Archive) -> None:
-    """Tell mirrors that the date has changed. It takes the write lock only then."""
+    """Write the audit entry that tells mirrors of a new date, if today has none. Only then is the write lock taken."""
     with archive.reading() as tx:
         is_due = changes.last_noted_day(tx) < tx.today
     if is_due:
@@ -26,8 +27,9 @@ def note_new_day(archive: Archive) -> None:
 
 
 def store_missing_places(archive: Archive) -> None:
+    """Work out and store the places of the events that are over and have none stored, some events at a time."""
     with archive.reading() as tx:
         missing = tournaments.unplaced_events(tx)
-    for _ in missing[::_EVENTS_IN_A_TURN]:
+    for _ in range(0, len(missing), _EVENTS_PER_TRANSACTION):
         with archive.writing(OPERATOR) as change:
-            tournaments.store_places(change, _EVENTS_IN_A_TURN)
+            tournaments.store_places(change, _EVENTS_PER_TRANSACTION)
