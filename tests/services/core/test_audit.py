@@ -1,3 +1,5 @@
+"""The audit log's page has words for every action and subject."""
+
 from typing import get_args
 
 from app.services.core import audit

@@ -1,6 +1,7 @@
 """Every move of a rating has its line, and the feed tells programs of it."""
 
 import re
+from typing import NamedTuple
 
 import pytest
 from sqlalchemy import text
@@ -26,26 +27,49 @@ def corrected(api):
     return api
 
 
+class Line(NamedTuple):
+    cause: str
+    own: bool
+    match_id: int | None
+    rating_before: float
+    rating_after: float
+
+
 def lines(api, player):
-    found = api.everything(f"/players/{player}/statement", limit=1)
-    return [(x["cause"], x["own"], x["match_id"], x["rating_before"], x["rating_after"]) for x in reversed(found)]
+    """Return a player's statement, oldest line first. It is read a line at a time, which tests the paging too."""
+    newest_first = api.everything(f"/players/{player}/statement", limit=1)
+    return [Line(*(line[name] for name in Line._fields)) for line in reversed(newest_first)]
+
+
+def causes(api, player):
+    """Return the cause of each line in a player's statement, oldest first."""
+    return [line.cause for line in lines(api, player)]
 
 
 def test_a_correction_between_two_others_has_its_line(corrected):
-    was, now = (oracle.standings([(*pair, 9), (3, 1, 5)])[3][0] for pair in ((1, 2), (2, 1)))
+    was, _ = oracle.standings([(1, 2, 9), (3, 1, 5)])[3]
+    now, _ = oracle.standings([(2, 1, 9), (3, 1, 5)])[3]
     assert lines(corrected, 3) == [("match", True, 2, 1500, was), ("correction", False, 1, was, now)]
     assert lines(corrected, 2) == [("match", True, 1, 1500, 1477.5), ("correction", True, 1, 1477.5, 1522.5)]
-    assert lines(corrected, 4) == corrected.everything("/players/3/statement", until="2025-01-01") == []
-    visitor = Visitor(corrected)
-    assert "Since Norpunkt 1, the rating has moved −1.8: 0.0 from own play, and −1.8 from corrections" in text_of(
-        visitor.get("/players/3")
-    )
-    shown = text_of(visitor.get("/players/3/statement")) + corrected.download("/players/3/statement", format="csv").text
-    assert (shown.count("A match between two others was corrected"), "private" in shown, "chief" in shown) == (
-        2,
-        False,
-        False,
-    )
+
+
+def test_a_statement_is_empty_before_the_players_first_match(corrected):
+    assert lines(corrected, 4) == []
+    assert corrected.everything("/players/3/statement", until="2025-01-01") == []
+
+
+def test_the_players_page_tells_own_play_from_corrections(corrected):
+    page = text_of(Visitor(corrected).get("/players/3"))
+    assert "Since Norpunkt 1, the rating has moved −1.8: 0.0 from own play, and −1.8 from corrections" in page
+
+
+def test_a_statement_shows_a_correction_without_its_reason_or_its_user(corrected):
+    page = text_of(Visitor(corrected).get("/players/3/statement"))
+    file = corrected.download("/players/3/statement", format="csv").text
+    for shown in (page, file):
+        assert shown.count("A match between two others was corrected") == 1
+        assert "private" not in shown
+        assert "chief" not in shown
 
 
 def test_a_change_that_replays_several_times_leaves_one_line(corrected):
@@ -55,7 +79,7 @@ def test_a_change_that_replays_several_times_leaves_one_line(corrected):
     receipt = corrected.load(sheet.replace(",5", ",7") + "2025-04-01,Anne,Dag,3", on_edit="correct")
     corrected.load(sheet, 200, dry_run=True, on_overlap="add")
     corrected.delete(f"/imports/{receipt['id']}")
-    assert [x[:2] for x in lines(corrected, 1)[before:]] == [("import", True)] * 2
+    assert [(line.cause, line.own) for line in lines(corrected, 1)[before:]] == [("import", True)] * 2
     assert corrected.everything("/players/3/statement")[0].items() >= {"own": False, "import_id": receipt["id"]}.items()
     page = Visitor(corrected).get("/players/3/statement").text
     assert re.findall(r'href="/matches\?import_id=2">([^<]*)', page) == [
@@ -69,7 +93,7 @@ def test_a_printed_list_says_so_and_leads_to_the_history(corrected):
         "/reconciliations", "name,rating\nBrit,1600", as_of="2025-04-01", adopt=True, reason="Why"
     )
     corrected.delete(f"/imports/{adopted['id']}")
-    assert [(x["cause"], x["is_undoing"]) for x in corrected.everything("/players/2/statement")[:3]] == [
+    assert [(line["cause"], line["is_undoing"]) for line in corrected.everything("/players/2/statement")[:3]] == [
         ("checkpoint", True),
         ("checkpoint", False),
         ("correction", False),
@@ -81,14 +105,14 @@ def test_a_printed_list_says_so_and_leads_to_the_history(corrected):
     ]
 
 
-def test_the_other_causes(corrected):
+def test_a_checkpoint_a_regulation_and_a_merge_each_give_a_line(corrected):
     corrected.post("/players/2/checkpoints", date="2025-03-01", rating=1600, matches=9, reason="As printed")
     corrected.patch("/regulations/1", k_floor=6)
     corrected.players("Ane", opening={"rating": 1700, "matches": 9, "date": "2025-01-01"})
     corrected.post("/players/1/merge", 200, duplicate_id=5, reason="One")
-    assert [x[0] for x in lines(corrected, 2)[2:]] == ["checkpoint"]
-    assert [x[0] for x in lines(corrected, 3)[2:]] == ["regulation", "merge"]
-    assert lines(corrected, 5)[-1][-1] == corrected.get("/players/1")["rating"]
+    assert causes(corrected, 2)[2:] == ["checkpoint"]
+    assert causes(corrected, 3)[2:] == ["regulation", "merge"]
+    assert lines(corrected, 5)[-1].rating_after == corrected.get("/players/1")["rating"]
 
 
 def test_verify_sees_a_statement_that_does_not_add_up_and_repair_mends_it(corrected):
@@ -98,10 +122,8 @@ def test_verify_sees_a_statement_that_does_not_add_up_and_repair_mends_it(correc
         assert [each.code for each in verification.verify(tx).differences] == ["wrong_statement"] * 2
         verification.repair(tx)
         assert verification.verify(tx).differences == []
-    assert [[x[0] for x in lines(corrected, player)] for player in (1, 2)] == [
-        ["brought_forward"],
-        ["match", "correction"],
-    ]
+    assert causes(corrected, 1) == ["brought_forward"]
+    assert causes(corrected, 2) == ["match", "correction"]
 
 
 def test_the_page_sums_the_lines_that_are_too_small_to_print(corrected):
@@ -110,20 +132,26 @@ def test_the_page_sums_the_lines_that_are_too_small_to_print(corrected):
     assert "3 changes that are too small to print" in text_of(Visitor(corrected).get("/players/3/statement"))
 
 
-def test_the_feed(corrected):
+def test_the_feed_lists_public_changes_in_order_with_the_day_that_they_rerate_from(corrected):
     feed = Api(corrected.http).everything("/changes", limit=2)
-    assert [(x["action"], x["subject"], x["subject_id"], x["rerated_from"]) for x in feed[-3:]] == [
+    assert [
+        (change["action"], change["subject"], change["subject_id"], change["rerated_from"]) for change in feed[-3:]
+    ] == [
         ("record", "match", 2, "2025-03-02"),
         ("publish", "edition", 1, None),
         ("correct", "match", 1, "2025-03-01"),
     ]
     assert corrected.everything("/changes", after=feed[-2]["id"]) == feed[-1:]
     assert "private" not in str(feed)
+
+
+def test_the_feed_refuses_a_cursor_that_is_no_number(corrected):
     assert codes(corrected.get("/changes", 422, after="last")["errors"]) == ["invalid_number"]
 
 
 def test_a_mirror_follows_every_feature_and_learns_nothing_private(lite, monkeypatch):
-    mirror, expect = Mirror(), Api.expect
+    mirror = Mirror()
+    expect = Api.expect
 
     def and_then_follow(api, status, method, *more, **options):
         answer = expect(api, status, method, *more, **options)
@@ -134,7 +162,10 @@ def test_a_mirror_follows_every_feature_and_learns_nothing_private(lite, monkeyp
 
     monkeypatch.setattr(Api, "expect", and_then_follow)
     sample.fill(lite)
-    assert {x["subject"] for x in lite.everything("/changes")}.isdisjoint({"user", "submission", "dispute"})
+    assert {change["subject"] for change in lite.everything("/changes")}.isdisjoint({"user", "submission", "dispute"})
+
+
+def test_every_action_is_either_public_or_known_to_be_private():
     assert set(Action) - {action for _, action in PUBLIC_ROUTES} == {
         *("tell_apart", "forget_name", "submit", "confirm", "reject", "dispute", "answer", "accept_findings"),
         *("grant_exception", "remove_exception", "invite", "end_login", "add_token", "revoke_token"),

@@ -1,3 +1,5 @@
+"""A backup restores whole into either kind of database, and a wrong one is refused."""
+
 import gzip
 import io
 import json
@@ -31,16 +33,19 @@ PASSING = {
     "known_browsers",
     "backup_failures",
 }
+"""The tables that a backup leaves out."""
 
 
 def backup_of(api):
+    """Return the bytes of a backup of the archive."""
     with api.archive.reading() as tx:
-        backups.back_up(tx, out := io.BytesIO())
+        out = io.BytesIO()
+        backups.back_up(tx, out)
     return out.getvalue()
 
 
 def comparable(rows):
-    """SQLite keeps no zone, and the two kinds sort text keys differently."""
+    """Return rows in one order, with zoned times. SQLite keeps no zone, and the databases sort text differently."""
     in_utc = [
         {name: each.replace(tzinfo=each.tzinfo or UTC) if isinstance(each, datetime) else each for name, each in row}
         for row in map(dict.items, rows)
@@ -49,6 +54,7 @@ def comparable(rows):
 
 
 def restore(url, content):
+    """Restore a backup's bytes into the database at this URL."""
     with closing(Archive(Settings(database_url=url))) as archive, archive.writing(OPERATOR) as tx:
         backups.restore(tx, io.BytesIO(content))
 
@@ -63,7 +69,8 @@ def test_a_backup_restores_into_either_kind(api, url, new_database, target, tmp_
     copy_url = new_database(target, bare=True)
     assert run(copy_url, "restore", tmp_path / "backup").stdout.startswith("Restored and verified 4 rated matches")
     with closing(Archive(Settings(database_url=copy_url))) as restored:
-        ours, theirs = all_rows(api.archive), all_rows(restored)
+        ours = all_rows(api.archive)
+        theirs = all_rows(restored)
     theirs["audit"] = [row for row in theirs["audit"] if row["action"] != "restore_backup"]
     assert {table.name for table in tables.metadata.sorted_tables if table.info["passing"]} == PASSING
     for name, rows in ours.items():
@@ -77,9 +84,10 @@ def test_a_backup_restores_into_either_kind(api, url, new_database, target, tmp_
 
 
 def rewritten(content, change):
-    """With a checksum that fits."""
+    """Return a backup with `change` applied to the text of each line, and a checksum that fits."""
     header, *lines = [json.loads(change(line)) for line in gzip.decompress(content).decode().splitlines()[:-1]]
-    backup_file.write_lines(out := io.BytesIO(), header, lines)
+    out = io.BytesIO()
+    backup_file.write_lines(out, header, lines)
     return out.getvalue()
 
 
@@ -121,7 +129,8 @@ def test_a_deleted_players_id_is_not_used_again_after_a_restore(api, new_databas
     content = backup_of(api)
     if not has_last_ids:
         content = rewritten(content, lambda line: re.sub(r',"last_ids":\{.*?\}', "", line))
-    restore(copy_url := new_database(target, bare=True), content)
+    copy_url = new_database(target, bare=True)
+    restore(copy_url, content)
     with in_process(copy_url) as copy:
         assert copy.post("/players", name="Dina")["id"] == 4
 
@@ -129,14 +138,16 @@ def test_a_deleted_players_id_is_not_used_again_after_a_restore(api, new_databas
 def test_an_earlier_backup_passes_through_a_migration_that_rebuilds_tables(lite, new_database, tmp_path, monkeypatch):
     sample.fill(lite)
     monkeypatch.setattr(schema, "upgrade", partial(schema.upgrade, scripts=next_release(tmp_path, *REBUILD)))
-    restore(copy_url := new_database("sqlite", bare=True), backup_of(lite))
+    copy_url = new_database("sqlite", bare=True)
+    restore(copy_url, backup_of(lite))
     with closing(Archive(Settings(database_url=copy_url))) as restored, restored.reading() as tx:
         assert schema.revision_of(tx.db) == "next"
         assert all_rows(restored)["matches"] == all_rows(lite.archive)["matches"]
 
 
 def test_a_role_that_may_only_read_the_tables_can_back_up(new_database):
-    with in_process(url := new_database("postgresql")) as api:
+    url = new_database("postgresql")
+    with in_process(url) as api:
         api.load("date,winner,loser,length\n2025-03-01,Anne,Brit,9\n")
         with api.archive.writing(OPERATOR) as tx:
             tx.db.exec_driver_sql("CREATE ROLE reader LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader")
@@ -144,7 +155,9 @@ def test_a_role_that_may_only_read_the_tables_can_back_up(new_database):
         closing(Archive(Settings(database_url=url.replace("//nbf@", "//reader@")))) as archive,
         archive.reading() as tx,
     ):
-        backups.back_up(tx, out := io.BytesIO())
-    restore(copy_url := new_database("sqlite", bare=True), out.getvalue())
+        out = io.BytesIO()
+        backups.back_up(tx, out)
+    copy_url = new_database("sqlite", bare=True)
+    restore(copy_url, out.getvalue())
     with in_process(copy_url) as copy:
         assert copy.players("Cato") == [3]

@@ -30,19 +30,23 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="File modes are POSIX
 
 
 def names_in(folder):
+    """Return the names of the folder's dated backups, oldest first."""
     return sorted(each.name for each in folder.glob("nbf-rating-*"))
 
 
 def dated(days_ago, ending="-daily"):
+    """Return the file name of a backup that was written this many days ago."""
     return f"nbf-rating-{datetime.now(UTC) - timedelta(days_ago):%Y%m%dT%H%M%S.%fZ}{ending}.jsonl.gz"
 
 
 def header_of(path):
+    """Return a backup's header."""
     with gzip.open(path) as file:
         return json.loads(file.readline())
 
 
 def mode_of(path):
+    """Return a file's permission bits."""
     return stat.S_IMODE(path.stat().st_mode)
 
 
@@ -77,16 +81,19 @@ def test_many_revocations_in_a_day_cost_no_earlier_day(lite):
 
 
 def test_the_services_copies_age_out_and_no_other_file_does(lite):
-    backups, database = lite.archive.backups, lite.archive.database.file.path
+    backups = lite.archive.backups
+    database = lite.archive.database.file.path
     backups.back_up_if_due()
     (ours,) = backups.path.glob("*.gz")
     staying = [shutil.copy(ours, backups.path / name) for name in (dated(13, "-upgrade"), dated(99, ""))]
     staying += [shutil.copy(RELEASE / "backup.jsonl.gz", backups.path / dated(days)) for days in range(30, 50)]
     going = [ours.rename(backups.path / dated(15, "-upgrade"))]
     for revision, days, fate in (("0001", 15, going), ("0007", 13, staying)):
-        fate.append(copy := database.with_name(f"{database.name}.schema-{revision}.bak"))
+        copy = database.with_name(f"{database.name}.schema-{revision}.bak")
+        fate.append(copy)
         copy.touch()
-        os.utime(copy, (time.time() - days * 86_400,) * 2)
+        written_at = time.time() - days * 86_400
+        os.utime(copy, (written_at, written_at))
     backups.back_up_if_due()
     assert [each for each in staying if not each.exists()] == []
     assert [each for each in going if each.exists()] == []
@@ -99,13 +106,14 @@ def test_restoring_the_newest_backup_brings_nothing_back(api, new_database, step
     user = api.user("player", player_id=player)
     Visitor(api).as_user(api, 2)
     api.archive.backups.back_up_if_due()
-    {
+    steps = {
         "anonymise": lambda: api.post(f"/players/{player}/anonymise", 200, reason="Asked"),
         "revoke": lambda: api.delete("/tokens/2"),
         "disable": lambda: api.expect(200, "PATCH", "/users/2", json={"disabled": True}),
         "end the access": lambda: api.delete(f"/players/{player}/invitation"),
         "replace the password": lambda: Visitor(api).as_user(api, 2),
-    }[step]()
+    }
+    steps[step]()
     (newest,) = api.archive.backups.path.glob("*.gz")
     lines = [line for line in map(json.loads, gzip.decompress(newest.read_bytes()).splitlines()) if "table" in line]
     stored = {line["table"]: [dict(zip(line["columns"], row, strict=True)) for row in line["rows"]] for line in lines}
@@ -113,11 +121,15 @@ def test_restoring_the_newest_backup_brings_nothing_back(api, new_database, step
     for table, column in (("players", "name"), ("users", "disabled"), ("users", "password_hash")):
         assert [row[column] for row in stored[table]] == [row[column] for row in now[table]]
     is_revoked = stored["tokens"][1]["revoked_at"] is not None
-    assert is_revoked == (user.send("GET", "/me").status_code == 401) == (step != "replace the password")
+    is_refused = user.send("GET", "/me").status_code == 401
+    ends_the_token = step != "replace the password"
+    assert is_revoked == ends_the_token
+    assert is_refused == ends_the_token
 
 
 def test_a_command_that_revokes_from_another_folder_leaves_the_servers_folder_due(new_database, tmp_path):
-    with in_process(url := new_database("postgresql")) as api:
+    url = new_database("postgresql")
+    with in_process(url) as api:
         api.archive.backups.back_up_if_due()
         before = names_in(api.archive.backups.path)
         assert run(url, "token", "revoke", api.post("/users/1/tokens")["id"], cwd=tmp_path).returncode == 0
@@ -131,20 +143,23 @@ def test_an_admin_sees_the_age_and_downloads_a_backup_that_restores(api, new_dat
     api.archive.backups.back_up_if_due()
     admin = Visitor(api).as_user(api)
     assert "The newest backup is 0 minutes old" in text_of(admin.get("/admin/backups"))
-    (tmp_path / "copy").write_bytes(content := admin.get("/admin/backups/latest").content)
+    content = admin.get("/admin/backups/latest").content
+    (tmp_path / "copy").write_bytes(content)
     assert api.download("/backups/latest").content == content
     assert "1 rated matches" in run(new_database("sqlite", bare=True), "restore", tmp_path / "copy").stdout
 
 
 def test_a_failure_reaches_the_admins_inbox_until_a_backup_succeeds(url, tmp_path):
-    (in_the_way := tmp_path / "backups").write_text("A file")
+    in_the_way = tmp_path / "backups"
+    in_the_way.write_text("A file")
     with in_process(url, backup_folder=in_the_way) as api:
         secretary = api.user("secretary")
         api.delete(f"/tokens/{api.post('/users/1/tokens')['id']}")
         (item,) = api.everything("/inbox")
         assert item["kind"] == "backup"
         assert item["backup"]["cause"] == f"{in_the_way}: File exists"
-        assert "Inbox 1" in text_of(page := Visitor(api).as_user(api).get("/inbox"))
+        page = Visitor(api).as_user(api).get("/inbox")
+        assert "Inbox 1" in text_of(page)
         assert "The backups have failed" in text_of(page)
         assert secretary.everything("/inbox") == []
         in_the_way.unlink()
@@ -169,9 +184,12 @@ def test_a_command_leaves_an_empty_postgresql_database_empty(new_database):
 
 
 def test_a_backup_never_replaces_or_deletes_another_archives(lite, url, tmp_path):
-    ours, good, folder = lite.archive.settings.database_url, tmp_path / "good.jsonl.gz", tmp_path / "kept"
+    ours = lite.archive.settings.database_url
+    good = tmp_path / "good.jsonl.gz"
+    folder = tmp_path / "kept"
     assert [run(ours, "backup", target).returncode for target in (good, good, f"{folder}/")] == [0, 0, 0]
-    real, content = names_in(folder), good.read_bytes()
+    real = names_in(folder)
+    content = good.read_bytes()
     run(url, "user", "add", "stray", "--role", "admin")
     refused = run(url, "backup", good)
     assert refused.returncode == 1
@@ -182,15 +200,20 @@ def test_a_backup_never_replaces_or_deletes_another_archives(lite, url, tmp_path
 
 
 def test_a_restored_archive_replaces_and_deletes_only_the_backups_that_it_has_made(new_database, tmp_path):
-    url, early, late = as_released(new_database, "sqlite"), tmp_path / "early", tmp_path / "late"
+    url = as_released(new_database, "sqlite")
+    early = tmp_path / "early"
+    late = tmp_path / "late"
     shutil.copy(RELEASE / "backup.jsonl.gz", early)
     with in_process(url):
         run(url, "backup", late)
-    run(restored := new_database("sqlite", bare=True), "restore", early)
+    restored = new_database("sqlite", bare=True)
+    run(restored, "restore", early)
     own = tmp_path / "own"
     assert [run(restored, "backup", each).returncode for each in (early, late, own, own)] == [1, 1, 0, 0]
-    (folder := tmp_path / "kept").mkdir()
-    shutil.copy(early, real := folder / "nbf-rating-20250101T000000.000000Z.jsonl.gz")
+    folder = tmp_path / "kept"
+    folder.mkdir()
+    real = folder / "nbf-rating-20250101T000000.000000Z.jsonl.gz"
+    shutil.copy(early, real)
     for _ in range(2):
         run(restored, "backup", folder, "--keep", 1)
     assert real.exists()
@@ -199,7 +222,8 @@ def test_a_restored_archive_replaces_and_deletes_only_the_backups_that_it_has_ma
 
 def test_backup_reads_an_older_schema_as_it_is(kind, new_database, tmp_path):
     url = as_released(new_database, kind)
-    assert run(url, "backup", file := tmp_path / "backup").returncode == 0
+    file = tmp_path / "backup"
+    assert run(url, "backup", file).returncode == 0
     with closing(Archive(Settings(database_url=url))) as archive, archive.reading() as tx:
         assert schema.revision_of(tx.db) == "0007"
 
@@ -207,7 +231,8 @@ def test_backup_reads_an_older_schema_as_it_is(kind, new_database, tmp_path):
         with path.open("rb") as source:
             _, *lines = backup_file.read_lines(source)
         return {
-            x["table"]: sorted(str(sorted(zip(x["columns"], row, strict=True))) for row in x["rows"]) for x in lines
+            line["table"]: sorted(str(sorted(zip(line["columns"], row, strict=True))) for row in line["rows"])
+            for line in lines
         }
 
     assert header_of(file)["schema"] == "0007"
@@ -215,7 +240,8 @@ def test_backup_reads_an_older_schema_as_it_is(kind, new_database, tmp_path):
 
 
 def test_a_migration_takes_a_backup_first_or_does_not_happen(kind, new_database, tmp_path):
-    (folder := tmp_path / "backups").write_text("In the way")
+    folder = tmp_path / "backups"
+    folder.write_text("In the way")
     with closing(Archive(Settings(database_url=as_released(new_database, kind), backup_folder=folder))) as archive:
         with pytest.raises(UnavailableError, match="must be backed up"):
             archive.migrate()
@@ -227,12 +253,14 @@ def test_a_migration_takes_a_backup_first_or_does_not_happen(kind, new_database,
 
 @posix
 def test_the_database_its_side_files_and_the_backups_are_the_owners_alone(tmp_path):
-    with in_process(url := f"sqlite:///{tmp_path}/rating.db") as api:
+    url = f"sqlite:///{tmp_path}/rating.db"
+    with in_process(url) as api:
         api.archive.backups.back_up_if_due()
         assert {mode_of(each) for each in tmp_path.rglob("*") if each.is_file()} == {0o600}
         assert mode_of(tmp_path / "backups") == 0o700
         (tmp_path / "rating.db.schema-0001.bak").touch()
-        for each in (files := list(tmp_path.glob("rating.db*"))):
+        files = list(tmp_path.glob("rating.db*"))
+        for each in files:
             each.chmod(0o644)
         run(url, "verify")
         assert len(files) == 5
@@ -269,7 +297,9 @@ def test_postgresqls_own_settings_change_no_figure_and_no_date(cluster, new_data
 
 
 def test_a_backup_is_written_through_a_link(new_database, tmp_path):
-    (link := tmp_path / "link.gz").symlink_to(target := tmp_path / "other-disk.gz")
+    link = tmp_path / "link.gz"
+    target = tmp_path / "other-disk.gz"
+    link.symlink_to(target)
     assert run(new_database("sqlite"), "backup", link).returncode == 0
     assert link.is_symlink()
     assert target.stat().st_size > 0

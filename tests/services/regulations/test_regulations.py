@@ -18,6 +18,8 @@ from tests.support.client import codes, in_process
 from tests.support.site import Visitor, fields_of, text_of
 
 NEW = {"since": "2025-03-02", "start_rating": 1400, "scale": 600, "exponent": 1, "k_floor": 2, "reason": "Decided"}
+CATOS_CHANCE = 300 / (122.5 * 3 + 600)
+"""Under `NEW`, Cato starts at 1400, and meets Anne when she has 1500 + 0.5 * 15 * 3."""
 
 
 @pytest.fixture
@@ -29,86 +31,125 @@ def two_days(api):
     return api
 
 
-def test_a_match_is_rated_by_the_regulation_of_its_day(two_days):
-    api, before = two_days, two_days.standings()
-    tried = api.post("/regulations?dry_run=true", 200, **NEW)
-    assert (api.standings(), len(api.everything("/regulations"))) == (before, 1)
-    added = api.post("/regulations", **NEW)
-    assert added["moves"] == tried["moves"]
-    assert [(x["name"], x["rank_before"], x["rank_after"]) for x in tried["moves"]] == [
-        ("Cato", 1, 3),
-        ("Anne", 2, 1),
-        ("Brit", 3, 2),
-    ]
-    # Anne has 1500 + 0.5 * 15 * 3. Cato's chance is 300 / (122.5 * 3 + 600), and his K is 2 + 200 / 20.
-    chance = 300 / 967.5
+@pytest.fixture
+def new_formula(two_days):
+    """The regulation `NEW` holds from the second day."""
+    two_days.post("/regulations", **NEW)
+    return two_days
+
+
+def test_a_dry_run_stores_nothing_and_shows_the_moves_of_the_real_change(two_days):
+    before = two_days.standings()
+    tried = two_days.post("/regulations?dry_run=true", 200, **NEW)
+    assert two_days.standings() == before
+    assert len(two_days.everything("/regulations")) == 1
+    assert two_days.post("/regulations", **NEW)["moves"] == tried["moves"]
+    ranks = [(move["name"], move["rank_before"], move["rank_after"]) for move in tried["moves"]]
+    assert ranks == [("Cato", 1, 3), ("Anne", 2, 1), ("Brit", 3, 2)]
+
+
+def test_a_match_is_rated_by_the_regulation_of_its_day(new_formula):
+    api = new_formula
+    assert api.get("/matches/1")["winner"]["k"] == 15
     cato = api.get("/matches/2")["winner"]
-    assert (cato["rating_before"], cato["expected"], cato["k"]) == (1400, pytest.approx(chance), 12)
-    assert cato["rating_after"] == pytest.approx(1400 + (1 - chance) * 12 * 3)
-    assert (api.get("/matches/1")["winner"]["k"], api.get("/players/3")["start_rating"]) == (15, 1400)
-    assert api.get("/players/3/history")["items"][0]["expected"] == pytest.approx(chance)
-    asked = {"rating": 1500, "opponent_rating": 1500, "length": 9, "experience": 0}
-    assert [api.get("/calculator", **asked, as_of=day)["if_won"] for day in ("2025-03-01", "2025-03-02")] == [22.5, 54]
-    assert api.get("/formula/table", length=9, experience=0, difference=0)["items"][0]["winner_gain"] == 54
-    unofficial = api.everything("/formula/ranking", formula="nbf")
-    assert [row["rating"] for row in unofficial] == pytest.approx([row["official_rating"] for row in unofficial])
-    assert api.get("/formula/comparison")["formulas"][0]["brier"] == pytest.approx((0.25 + (1 - chance) ** 2) / 2)
+    assert cato["rating_before"] == 1400
+    assert cato["expected"] == pytest.approx(CATOS_CHANCE)
+    assert cato["k"] == 12  # 2 + 200 / 20
+    assert cato["rating_after"] == pytest.approx(1400 + (1 - CATOS_CHANCE) * 12 * 3)
+    assert api.get("/players/3")["start_rating"] == 1400
+    assert api.get("/players/3/history")["items"][0]["expected"] == pytest.approx(CATOS_CHANCE)
     assert "300 / (122.5" in text_of(Visitor(api).get("/matches/2"))
-    api.expect(200, "DELETE", f"/regulations/{added['id']}", json={"reason": "A slip"})
-    assert api.standings() == before
+
+
+def test_the_calculator_and_the_table_of_gains_follow_the_regulation_of_the_day(new_formula):
+    api = new_formula
+    asked = {"rating": 1500, "opponent_rating": 1500, "length": 9, "experience": 0}
+    assert api.get("/calculator", **asked, as_of="2025-03-01")["if_won"] == 22.5
+    assert api.get("/calculator", **asked, as_of="2025-03-02")["if_won"] == 54
+    assert api.get("/formula/table", length=9, experience=0, difference=0)["items"][0]["winner_gain"] == 54
+
+
+def test_the_comparison_of_formulas_follows_the_regulations(new_formula):
+    unofficial = new_formula.everything("/formula/ranking", formula="nbf")
+    assert [row["rating"] for row in unofficial] == pytest.approx([row["official_rating"] for row in unofficial])
+    brier = new_formula.get("/formula/comparison")["formulas"][0]["brier"]
+    assert brier == pytest.approx((0.25 + (1 - CATOS_CHANCE) ** 2) / 2)
+
+
+def test_removing_a_regulation_brings_back_the_ratings_from_before_it(two_days):
+    before = two_days.standings()
+    added = two_days.post("/regulations", **NEW)
+    two_days.expect(200, "DELETE", f"/regulations/{added['id']}", json={"reason": "A slip"})
+    assert two_days.standings() == before
 
 
 def test_a_later_regulation_follows_a_correction_of_the_figures_that_it_left(two_days):
     two_days.post("/regulations", since="2025-03-02", min_matches=1, reason="Decided")
     before = two_days.standings()
     two_days.patch("/regulations/1", start_rating=1000)
-    assert two_days.standings() == {name: (pytest.approx(x - 500), n) for name, (x, n) in before.items()}
-    assert [(x["start_rating"], x["min_matches"]) for x in two_days.everything("/regulations")] == [
-        (1000, 15),
-        (1000, 1),
-    ]
+    assert two_days.standings() == {
+        name: (pytest.approx(rating - 500), matches) for name, (rating, matches) in before.items()
+    }
+    figures = [(each["start_rating"], each["min_matches"]) for each in two_days.everything("/regulations")]
+    assert figures == [(1000, 15), (1000, 1)]
 
 
-def test_a_list_and_a_class_follow_the_rule_of_their_date_and_an_edition_keeps_its_own(two_days):
-    api = two_days
-    api.post("/regulations", since="2025-03-02", min_matches=2, intermediate_below=1450, reason="Decided")
-    api.post("/regulations", since="2999-01-01", min_matches=50, reason="Decided")
-    assert [list(api.standings(official=True, as_of=day)) for day in ("2025-03-01", "2025-03-02")] == [[], ["Anne"]]
-    assert [api.get("/players/1/eligibility", as_of=day)["eligible"] for day in ("2025-03-01", "2025-03-02")] == [
-        "yes",
-        "no",
-    ]
+@pytest.fixture
+def new_limits(two_days):
+    """The limits for the list and for the intermediate class change on the second day, and again far ahead."""
+    two_days.post("/regulations", since="2025-03-02", min_matches=2, intermediate_below=1450, reason="Decided")
+    two_days.post("/regulations", since="2999-01-01", min_matches=50, reason="Decided")
+    return two_days
+
+
+def test_a_list_and_a_class_follow_the_regulation_of_their_date(new_limits):
+    assert list(new_limits.standings(official=True, as_of="2025-03-01")) == []
+    assert list(new_limits.standings(official=True, as_of="2025-03-02")) == ["Anne"]
+    assert new_limits.get("/players/1/eligibility", as_of="2025-03-01")["eligible"] == "yes"
+    assert new_limits.get("/players/1/eligibility", as_of="2025-03-02")["eligible"] == "no"
+
+
+def test_an_edition_keeps_the_regulation_that_it_was_published_under(new_limits):
+    api = new_limits
     api.post("/editions", title="One", as_of="2025-03-02")
     api.patch("/regulations/2", min_matches=1, k_floor=10)
     assert api.get("/editions/1")["regulation"].items() >= {"min_matches": 2, "k_floor": 5}.items()
-    assert (
-        "22.5"
-        in zipfile.ZipFile(io.BytesIO(api.download("/editions/1/pack").content))
-        .read("formula/rating-gains.txt")
-        .decode()
-    )
+    pack = zipfile.ZipFile(io.BytesIO(api.download("/editions/1/pack").content))
+    assert "22.5" in pack.read("formula/rating-gains.txt").decode()
 
 
 @pytest.mark.parametrize(
     ("sent", "status", "field"),
     [
-        *(({name: figure}, 422, name) for name, figure in (("scale", 0), ("exponent", 1.1), ("exponent", -0.1))),
-        *(({name: figure}, 422, name) for name, figure in (("k_offset", 0), ("k_floor", -1), ("active_years", 0))),
+        ({"scale": 0}, 422, "scale"),
+        ({"exponent": 1.1}, 422, "exponent"),
+        ({"exponent": -0.1}, 422, "exponent"),
+        ({"k_offset": 0}, 422, "k_offset"),
+        ({"k_floor": -1}, 422, "k_floor"),
+        ({"active_years": 0}, 422, "active_years"),
         ({"k_floor": 0, "k_boost": 0}, 422, "k_boost"),
         ({"k_boost": 50_000}, 422, "k_boost"),
         ({}, 422, None),
         ({"since": "2025-01-01", "scale": 800}, 409, "since"),
     ],
 )
-def test_bad_input(lite, sent, status, field):
+def test_a_wrong_regulation_is_refused_at_its_field_and_not_stored(lite, sent, status, field):
     lite.post("/regulations", since="2025-01-01", min_matches=1, reason="Decided")
     before = lite.everything("/regulations")
     refusal = lite.post("/regulations", status, **{"since": "2025-06-01", "reason": "Decided"} | sent)
-    assert (refusal["errors"][0].get("field"), lite.everything("/regulations")) == (field, before)
+    assert refusal["errors"][0].get("field") == field
+    assert lite.everything("/regulations") == before
 
 
-def test_the_first_has_no_date_and_stays(lite):
-    assert lite.delete("/regulations/1", 409)["code"] == lite.patch("/regulations/1", 422, since="2025-01-01")["code"]
+def test_the_first_regulation_cannot_be_removed(lite):
+    assert lite.delete("/regulations/1", 409)["code"] == "first_regulation"
+
+
+def test_the_first_regulation_takes_no_date(lite):
+    assert lite.patch("/regulations/1", 422, since="2025-01-01")["code"] == "first_regulation"
+
+
+def test_the_first_regulation_keeps_every_figure(lite):
     assert lite.patch("/regulations/1", 422, scale=None)["code"] == "required"
 
 
@@ -165,6 +206,21 @@ def test_the_upgrade_keeps_different_start_ratings_and_an_imports_opening_balanc
         assert api.patch("/players/2", own_start_rating=None)["rating"] == 1000
 
 
+def exported_rows(api, name):
+    """Return the rows of one of the open data files, as dicts."""
+    content = api.download(f"/exports/{name}.csv").content
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
+
+
+def checkpoints_of(player):
+    """Yield the opening balance and the one checkpoint in a player's exported row, as the oracle takes them."""
+    if player["opening_date"]:
+        yield player["opening_date"], player["name"], player["opening_rating"], int(player["opening_matches"]), "", True
+    if player["checkpoints"]:
+        day, rating, matches, last_played = player["checkpoints"].split()
+        yield day, player["name"], rating, int(matches), last_played, False
+
+
 def test_open_data_reproduces_the_list(two_days, another):
     api = two_days
     api.post("/regulations", **NEW)
@@ -172,20 +228,9 @@ def test_open_data_reproduces_the_list(two_days, another):
     api.players("Dag", opening={"rating": 1700, "matches": 9, "date": "2025-03-02"}, guest_since="2025-03-03")
     api.patch("/players/2", unlisted_since="2025-04-01")
     api.match(4, 1, "2025-03-01")
-    files = {name: api.download(f"/exports/{name}.csv").content for name in ("regulations", "players", "matches")}
-    rules, people, results = (list(csv.DictReader(io.StringIO(each.decode("utf-8-sig")))) for each in files.values())
-    checkpoints = [
-        (x["opening_date"], x["name"], x["opening_rating"], int(x["opening_matches"]), "", True)
-        for x in people
-        if x["opening_date"]
-    ]
-    checkpoints += [
-        (day, x["name"], rating, int(count), last, False)
-        for x in people
-        if x["checkpoints"]
-        for day, rating, count, last in [x["checkpoints"].split()]
-    ]
-    played = [(x["date"], x["winner"], x["loser"], x["length"]) for x in results]
+    rules = exported_rows(api, "regulations")
+    checkpoints = [checkpoint for player in exported_rows(api, "players") for checkpoint in checkpoints_of(player)]
+    played = [(row["date"], row["winner"], row["loser"], row["length"]) for row in exported_rows(api, "matches")]
     found = oracle.through_the_years(played, {each["since"]: each for each in rules}, checkpoints)
     assert api.standings(as_of="2025-03-31") == oracle.comparable(found)
     for lang in ("en", "nb"):
@@ -208,6 +253,7 @@ def test_the_page_saves_only_what_its_preview_showed(two_days):
     added = two_days.everything("/regulations")[1]
     assert added["changed"] == ["exponent"]
     assert "Exponent 0.25" in text_of(admin.get("/how-it-works"))
-    removing = admin.edit(form := f"/regulations/{added['id']}/edit", remove="true", reason="A slip", preview="true")
+    form = f"/regulations/{added['id']}/edit"
+    removing = admin.edit(form, remove="true", reason="A slip", preview="true")
     admin.post(form, 303, **fields_of(removing, form))
     assert len(two_days.everything("/regulations")) == 1

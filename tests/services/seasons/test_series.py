@@ -15,39 +15,62 @@ OSLO = {"places": {"1": 6, "2": 4, "3": 2}, "consolation_places": {"1": 3, "2": 
 PLAYING = {"attendance": 1, "win": 2}
 
 
-def series(api, rule, status=201, **more):
+def add_series(api, rule, status=201, **more):
+    """Post a series for 2025 with this rule, and return the answer."""
     return api.post("/series", status, **YEAR | {"rule": rule} | more)
 
 
 def table(api, series_id=1, **query):
-    return [
-        (r["rank"], r["name"], round(r["points"], 3)) for r in api.everything(f"/series/{series_id}/table", **query)
-    ]
+    """Return a series' table, as each row's rank, name and rounded points."""
+    rows = api.everything(f"/series/{series_id}/table", **query)
+    return [(row["rank"], row["name"], round(row["points"], 3)) for row in rows]
 
 
 @pytest.fixture
 def played(api, shared):
+    """The tournaments of the shared sample are imported."""
     api.load((shared / "tournaments.csv").read_bytes())
     return api
 
 
-def test_the_oslo_league(played):
+def test_the_oslo_league_pays_for_places_in_the_main_draw_and_the_consolation(played):
     """Tuva has 6 + 2. Bo has 2, and 3 for the consolation. Ada has 2, and 1 for its final."""
-    series(played, OSLO)
+    add_series(played, OSLO)
     assert table(played) == [
-        *((1, "Tuva Lien", 8), (2, "Max Vest", 6), (2, "Per Vik", 6), (4, "Bo Dal", 5)),
-        *((5, "Liv Skog", 4), (5, "Sam Øst", 4), (5, "Siv Rud", 4), (8, "Ada Nes", 3), (9, "Eir Haug", 2)),
+        (1, "Tuva Lien", 8),
+        (2, "Max Vest", 6),
+        (2, "Per Vik", 6),
+        (4, "Bo Dal", 5),
+        (5, "Liv Skog", 4),
+        (5, "Sam Øst", 4),
+        (5, "Siv Rud", 4),
+        (8, "Ada Nes", 3),
+        (9, "Eir Haug", 2),
     ]
-    assert table(played, as_of="2025-06-07") == table(played, as_of="2025-05-10") != table(played, as_of="2025-05-09")
-    pdf = PdfReader(io.BytesIO(played.download("/series/1/table", format="pdf").content)).pages[0].extract_text()
+
+
+def test_a_table_as_of_a_day_has_the_results_up_to_that_day(played):
+    add_series(played, OSLO)
+    assert table(played, as_of="2025-05-09") != table(played, as_of="2025-05-10")
+    assert table(played, as_of="2025-05-10") == table(played, as_of="2025-06-07")
+
+
+def test_the_pdf_prints_a_shared_rank_once(played):
+    add_series(played, OSLO)
+    file = played.download("/series/1/table", format="pdf").content
+    pdf = PdfReader(io.BytesIO(file)).pages[0].extract_text()
     assert "2 Max Vest 6 1\nPer Vik 6 2\n4 Bo Dal 5 2" in pdf
+
+
+def test_a_series_can_count_one_class_and_only_the_best_event(played):
+    add_series(played, OSLO)
     played.patch("/series/1", rule=OSLO | {"best": 1}, **{"class": "mester"})
     assert table(played)[:3] == [(1, "Per Vik", 6), (2, "Liv Skog", 4), (3, "Bo Dal", 3)]
 
 
-def test_master_points(played):
+def test_master_points_grow_with_the_entrants_and_pass_over_guests(played):
     """8 entrants pay 4 and 2, and 10 pay √20 and half of it. Havcup pays √10 for its 5 known, and far more for 65."""
-    series(played, {"master_points": True})
+    add_series(played, {"master_points": True})
     assert table(played) == [
         (1, "Per Vik", 4.472),
         (2, "Tuva Lien", 4),
@@ -56,7 +79,8 @@ def test_master_points(played):
         (5, "Siv Rud", 2),
     ]
     played.expect(200, "PUT", "/events/3/placings", json={"entrants": 65, "placings": []})
-    played.patch(f"/players/{played.get('/players', q='Max')['items'][0]['id']}", guest=True, country="dk")
+    max_id = played.get("/players", q="Max")["items"][0]["id"]
+    played.patch(f"/players/{max_id}", guest=True, country="dk")
     assert table(played)[:2] == [(1, "Sam Øst", 5.701), (2, "Tuva Lien", 5.267)]
     assert "\r\n2;1;Tuva Lien;5,27;3\r\n" in played.download("/series/1/table", format="csv", lang="nb").text
     assert "Master points among 65 entrants: 1.27" in text_of(Visitor(played).get("/series/1/players/1"))
@@ -72,7 +96,7 @@ def club(api):
     api.match("A", "B", "2025-03-01", outcome="walkover")
     api.match("B", "A", "2025-03-15", rated=False)
     api.match("B", "A", "2026-01-01")
-    series(api, PLAYING, club_id=1)
+    add_series(api, PLAYING, club_id=1)
     return api
 
 
@@ -84,16 +108,20 @@ def test_a_clubs_series_has_its_events_and_its_members_other_evenings(club):
     assert table(club) == [(1, "A", 5 + 3), (2, "B", 3), (3, "C", 1)]
     club.patch("/series/1", rule=PLAYING | {"best": 1, "places": {"1": 1}})
     scores = club.get("/series/1/table")["items"][0]["scores"]
-    assert [(s["kind"], s["points"], s["counts"]) for s in scores] == [("evening", 5, True), ("event", 4, False)]
+    assert [(score["kind"], score["points"], score["counts"]) for score in scores] == [
+        ("evening", 5, True),
+        ("event", 4, False),
+    ]
     assert "Taking part: 1 · 1 win: 2 · Place 1: 1 does not count (4)" in text_of(
         Visitor(club).get("/series/1/players/1")
     )
     assert [(each["series"], each["rank"]) for each in club.everything("/players/3/series")] == [("Serien 2025", 3)]
-    assert ["Serien 2025" in Visitor(club).get(page).text for page in ("/clubs/1", "/players/1", "/clubs/2")] == [
-        1,
-        1,
-        0,
-    ]
+    assert "Serien 2025" in Visitor(club).get("/clubs/1").text
+    assert "Serien 2025" in Visitor(club).get("/players/1").text
+    assert "Serien 2025" not in Visitor(club).get("/clubs/2").text
+
+
+def test_a_series_that_names_its_events_counts_those_alone(club):
     club.patch("/series/1", event_ids=[2], rule=PLAYING)
     assert table(club) == [(1, "C", 3), (2, "A", 1)]
 
@@ -102,7 +130,7 @@ def test_an_unfinished_event_gives_only_what_is_certain(lite):
     lite.players(*"ABCD")
     day = date.today() - timedelta(2)
     lite.post("/events", name="Cup", starts_on=str(day), ends_on=str(day + timedelta(9)))
-    series(lite, OSLO | {"master_points": True}, event_ids=[1])
+    add_series(lite, OSLO | {"master_points": True}, event_ids=[1])
     lite.match("C", "D", day, event_id=1, stage="Oppsamling")
     lite.match("A", "C", day, event_id=1, round="SF")
     assert table(lite) == [(1, "C", 2)]
@@ -115,10 +143,8 @@ def test_points_by_hand_always_count_and_can_be_taken_back(club):
     given = club.post("/series/1/points", player="B", points=2.004, date="2025-04-01", reason="Host")
     assert table(club)[:2] == [(1, "A", 5), (1, "B", 5.004)]
     assert table(club, as_of="2025-03-31")[1] == (2, "B", 3)
-    sheet, about = (
-        "Nr.;Navn;Poeng\n1;C;10,500\n2;Ny Spiller;-1E+00\n3;A;\n;Sum;9,5\n",
-        {"date": "2025-01-01", "reason": "So far", "thousands": False},
-    )
+    sheet = "Nr.;Navn;Poeng\n1;C;10,500\n2;Ny Spiller;-1E+00\n3;A;\n;Sum;9,5\n"
+    about = {"date": "2025-01-01", "reason": "So far", "thousands": False}
     before = all_rows(club.archive)
     assert club.upload("/series/1/points/sheet", sheet, 422, **about)["errors"][0]["row"] == 3
     assert club.upload("/series/1/points/sheet", "navn;poeng\nA;1.2.5\n", 422, **about)["code"] == "invalid_number"
@@ -131,14 +157,16 @@ def test_points_by_hand_always_count_and_can_be_taken_back(club):
     assert table(club) == [(1, "A", 5), (1, "B", 5.004), (3, "C", 3)]
     assert club.delete(f"/series/1/points/{given['id']}")["taken_back"]
     log = text_of(Visitor(club).as_user(club).get("/admin/audit?subject=series"))
-    assert ["Points: Ny Spiller -1; C +10.5" in log, "Only the best event counts." in log] == [True, True]
+    assert "Points: Ny Spiller -1; C +10.5" in log
+    assert "Only the best event counts." in log
     club.delete("/series/1")
 
 
 def test_a_closed_table_is_changed_by_anonymising_alone(club):
     club.patch("/players/2", name="Bente Brikke")
     club.post("/series/1/points", player=2, points=1, date="2025-04-01", reason="Bente Brikke baked")
-    frozen, early = club.everything("/series/1/table"), table(club, as_of="2025-03-08")
+    frozen = club.everything("/series/1/table")
+    early = table(club, as_of="2025-03-08")
     secretary = club.user("secretary", 1)
     assert secretary.post("/series/1/close", 200)["closed"]
     club.delete("/matches/3")
@@ -167,7 +195,7 @@ def test_a_closed_table_is_changed_by_anonymising_alone(club):
 def test_a_named_event_is_followed_through_a_merge_and_cannot_be_removed(api):
     for name in ("Cup", "Cupen"):
         api.post("/events", name=name, starts_on="2024-03-01")
-    series(api, PLAYING, event_ids=[1, 2])
+    add_series(api, PLAYING, event_ids=[1, 2])
     api.post("/events/1/merge", 200, duplicate_id=2, reason="One event")
     assert api.get("/series/1")["event_ids"] == [1]
     assert api.delete("/events/1", 409)["code"] == "event_in_use"
@@ -187,33 +215,44 @@ def test_a_named_event_is_followed_through_a_merge_and_cannot_be_removed(api):
         (PLAYING, {"club_id": 7}, "unknown_club"),
     ],
 )
-def test_bad_input_is_refused(lite, rule, more, code):
-    assert series(lite, rule, 422, **more)["code"] == code
+def test_a_wrong_series_is_refused_and_not_stored(lite, rule, more, code):
+    assert add_series(lite, rule, 422, **more)["code"] == code
     assert lite.everything("/series") == []
 
 
 def test_a_secretary_keeps_only_the_clubs_own(lite):
-    own, _ = (lite.post("/clubs", name=name)["id"] for name in ("Oslo", "Bergen"))
+    own = lite.post("/clubs", name="Oslo")["id"]
+    other = lite.post("/clubs", name="Bergen")["id"]
     secretary = lite.user("secretary", own)
-    series(secretary, PLAYING, club_id=own)
-    for club_id in (None, 2):
-        series(secretary, PLAYING, 403, club_id=club_id)
+    add_series(secretary, PLAYING, club_id=own)
+    for club_id in (None, other):
+        add_series(secretary, PLAYING, 403, club_id=club_id)
         secretary.patch("/series/1", 403, club_id=club_id)
 
 
-def test_the_form_copies_a_season_and_reads_a_scale(lite):
-    series(lite, OSLO, name="Serien 2025/26")
+def test_the_form_copies_a_season_to_the_next_year(lite):
+    add_series(lite, OSLO, name="Serien 2025/26")
     admin = Visitor(lite).as_user(lite)
     admin.edit("/series/new?copy_of=1")
     copy = lite.get("/series/2")
     assert copy["name"] == "Serien 2026/27"
     assert copy["until"] == "2026-12-31"
     assert copy["rule"] == lite.get("/series/1")["rule"]
-    admin.edit("/series/2/edit", **{"rule.places": "1:6,2:4,5; 3.–4.: 2", "rule.win": "0,5"})
-    rule = lite.get("/series/2")["rule"]
+
+
+def test_the_form_reads_a_scale_of_places_and_shows_a_wrong_one_again(lite):
+    add_series(lite, OSLO)
+    admin = Visitor(lite).as_user(lite)
+    admin.edit("/series/1/edit", **{"rule.places": "1:6,2:4,5; 3.–4.: 2", "rule.win": "0,5"})
+    rule = lite.get("/series/1")["rule"]
     assert rule["places"] == {"1": 6, "2": 4.5, "3": 2, "4": 2}
     assert rule["win"] == 0.5
-    assert 'value="6 4 2"' in admin.edit("/series/2/edit", 422, **{"rule.places": "6 4 2"}).text
-    admin.edit("/series/2/edit", ready="master")
-    assert lite.get("/series/2")["rule"]["master_points"] is True
-    assert lite.get("/series/2")["rule"]["places"] == {}
+    assert 'value="6 4 2"' in admin.edit("/series/1/edit", 422, **{"rule.places": "6 4 2"}).text
+
+
+def test_a_ready_rule_in_the_form_replaces_the_whole_rule(lite):
+    add_series(lite, OSLO)
+    admin = Visitor(lite).as_user(lite)
+    admin.edit("/series/1/edit", ready="master")
+    assert lite.get("/series/1")["rule"]["master_points"] is True
+    assert lite.get("/series/1")["rule"]["places"] == {}

@@ -1,4 +1,6 @@
-"""Keeping events and clubs tidy: warnings, searching, merging and removing."""
+"""Events and clubs: the warning about a lookalike, searching, merging and removing."""
+
+import pytest
 
 from tests.support.client import codes
 from tests.support.site import Visitor, text_of
@@ -6,25 +8,26 @@ from tests.support.site import Visitor, text_of
 WHY = {"reason": "One and the same"}
 
 
-def event(api, name, first, last=None, **more):
+def add_event(api, name, first, last=None, **more):
+    """Add an event in 2025, with days such as "03-01", and return it."""
     return api.post("/events", name=name, starts_on=f"2025-{first}", ends_on=f"2025-{last or first}", **more)
 
 
 def test_an_event_like_another_on_the_same_days_gives_a_warning(lite):
-    event(lite, "Tromsø Open", "03-01", "03-02")
+    add_event(lite, "Tromsø Open", "03-01", "03-02")
     for name, day, expected in (
         ("Klubbkveld", "03-01", []),
         ("Tromsø Open", "03-03", []),
         ("Tromsoe open 2025", "03-02", ["similar_event"]),
     ):
-        assert codes(event(lite, name, day)["warnings"]) == expected
+        assert codes(add_event(lite, name, day)["warnings"]) == expected
     receipt = lite.load("date,winner,loser,length,event\n2025-03-01,A,B,7,Klubkveld\n")
     assert codes(receipt["warnings"]) == ["similar_event"]
 
 
 def test_events_are_searched_and_filtered(api):
-    event(api, "Tromsø Open", "03-01", "03-03", club_id=api.post("/clubs", name="Tromsø")["id"])
-    event(api, "Oslo Open", "04-01")
+    add_event(api, "Tromsø Open", "03-01", "03-03", club_id=api.post("/clubs", name="Tromsø")["id"])
+    add_event(api, "Oslo Open", "04-01")
 
     def ids(**query):
         return [each["id"] for each in api.everything("/events", **query)]
@@ -48,7 +51,8 @@ def test_a_merged_events_id_and_name_lead_to_the_one_that_stays(api):
     assert merged["ends_on"] == "2025-03-02"
     assert api.get("/events/2") == merged
     assert api.everything("/events") == [merged]
-    assert [[x["name"] for x in c["placings"]] for c in api.get("/events/2/results")["classes"]] == [
+    classes = api.get("/events/2/results")["classes"]
+    assert [[placing["name"] for placing in event_class["placings"]] for event_class in classes] == [
         ["A", "B", "C"],
         ["C"],
     ]
@@ -58,42 +62,56 @@ def test_a_merged_events_id_and_name_lead_to_the_one_that_stays(api):
     assert again["matches"] == 1
     assert again["edited_rows"] == []
     assert api.match("B", "D", event_id=2)["event_id"] == 1
-    event(api, "NM 2025", "03-01")
+    add_event(api, "NM 2025", "03-01")
     assert api.post("/events/3/merge", 200, duplicate_id=1, **WHY)["id"] == api.get("/events/2")["id"] == 3
     assert len(api.everything("/matches", event_id=2)) == 4
     assert api.post("/events/3/merge", 422, duplicate_id=2, **WHY)["code"] == "same_event"
 
 
-def test_a_merge_never_drops_entered_places_or_takes_another_clubs_event(lite):
+@pytest.fixture
+def two_hosts(lite):
+    """Two clubs have an event each, and both have entered places for the same stage."""
     lite.players("A")
-    for n in (1, 2):
-        event(lite, "NM", "03-01", club_id=lite.post("/clubs", name=f"Club {n}")["id"])
-        lite.expect(200, "PUT", f"/events/{n}/placings", json={"placings": [{"place": n, "player": "A"}]})
-    assert lite.post("/events/1/merge", 409, duplicate_id=2, **WHY)["code"] == "placings_conflict"
-    assert lite.user("secretary", 1).post("/events/1/merge", 403, duplicate_id=2, **WHY)["code"] == "wrong_club"
-    assert lite.delete("/events/1", 409)["code"] == "event_in_use"
+    for number in (1, 2):
+        add_event(lite, "NM", "03-01", club_id=lite.post("/clubs", name=f"Club {number}")["id"])
+        lite.expect(200, "PUT", f"/events/{number}/placings", json={"placings": [{"place": number, "player": "A"}]})
+    return lite
+
+
+def test_a_merge_never_drops_entered_places(two_hosts):
+    assert two_hosts.post("/events/1/merge", 409, duplicate_id=2, **WHY)["code"] == "placings_conflict"
+
+
+def test_a_secretary_cannot_merge_away_another_clubs_event(two_hosts):
+    secretary = two_hosts.user("secretary", 1)
+    assert secretary.post("/events/1/merge", 403, duplicate_id=2, **WHY)["code"] == "wrong_club"
+
+
+def test_an_event_with_entered_places_cannot_be_removed(two_hosts):
+    assert two_hosts.delete("/events/1", 409)["code"] == "event_in_use"
 
 
 def test_only_what_nothing_uses_is_removed(api):
     club = api.post("/clubs", name="Oslo")["id"]
     for name in ("Used", "Spare", "Twin"):
-        event(api, name, "03-01", club_id=club)
+        add_event(api, name, "03-01", club_id=club)
     api.match(*api.players("A", "B"), event_id=1)
     api.post("/events/2/merge", 200, duplicate_id=3, **WHY)
     assert api.delete("/events/1", 409)["code"] == "event_in_use"
     assert api.delete("/clubs/1", 409)["code"] == "club_in_use"
     assert api.delete("/events/2")["name"] == "Spare"
-    assert [api.send("GET", f"/events/{n}").status_code for n in (1, 2, 3)] == [200, 404, 404]
+    assert [api.send("GET", f"/events/{event_id}").status_code for event_id in (1, 2, 3)] == [200, 404, 404]
     api.patch("/events/1", club_id=None)
     api.delete("/clubs/1")
     assert api.everything("/clubs") == []
-    assert event(api, "New", "03-01")["id"] == 4
+    assert add_event(api, "New", "03-01")["id"] == 4
 
 
 def test_a_merged_club_hands_over_its_members_and_its_reports(api):
     api.load("name,club\nA,Oslo BK\nB,Oslo\n")
-    staying, going = api.user("secretary", 1), api.user("secretary", 2)
-    going.match("A", "B", event_id=event(going, "Cup", "03-01", club_id=2)["id"])
+    staying = api.user("secretary", 1)
+    going = api.user("secretary", 2)
+    going.match("A", "B", event_id=add_event(going, "Cup", "03-01", club_id=2)["id"])
     api.post("/editions", title="One", as_of="2025-03-01", official=False)
     assert api.post("/clubs/1/merge", 200, duplicate_id=2, **WHY) == api.get("/clubs/2") == api.everything("/clubs")[0]
     assert going.get("/me")["club_id"] == 1
@@ -102,8 +120,7 @@ def test_a_merged_club_hands_over_its_members_and_its_reports(api):
     for path, query in (("/ranking", {"club_id": 2}), ("/players", {"club_id": 2}), ("/clubs/2/table", {})):
         assert len(api.everything(path, **query)) == 2, path
     assert [row["club"] for row in api.everything("/editions/1/ranking")] == ["Oslo BK", "Oslo"]
-    assert (
-        api.post("/players", name="C", club_id=2)["club_id"] == event(api, "Next", "04-01", club_id=2)["club_id"] == 1
-    )
+    assert api.post("/players", name="C", club_id=2)["club_id"] == 1
+    assert add_event(api, "Next", "04-01", club_id=2)["club_id"] == 1
     going.load("name,club\nB,Oslo\nD,Oslo\n", on_overlap="skip")
     assert {player["club"] for player in api.everything("/players")} == {"Oslo BK"}
