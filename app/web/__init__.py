@@ -18,7 +18,7 @@ from app.faults import RefusalError, UnauthenticatedError, fault
 from app.http.guard import EMBED_PREFIX
 from app.http.problems import describe_error
 from app.web.links import here, redirect
-from app.web.pages import ROUTES, embeds
+from app.web.pages import ROUTES, other_sites
 from app.web.visit import SignInNeededError, Visit
 
 _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".csv": "text/csv"}
@@ -34,11 +34,11 @@ def mount(service: FastAPI) -> None:
 
 def error_page(request: Request, error: Exception) -> Response:
     if request.scope["path"].startswith(EMBED_PREFIX):
-        return embeds.error_page(request, error)
+        return other_sites.error_page(request, error)
     visit = getattr(request.state, "visit", None) or Visit(request)
     if isinstance(error, SignInNeededError):
         return _ask_to_sign_in(visit, error.typed)
-    visit.hold, visit.form.error = None, describe_error(error)
+    visit.blocked_by, visit.form.error = None, describe_error(error)
     if visit.form.error.faults[0].code == "upload_gone":
         return redirect("/" + request.scope["path"].split("/")[1], done="upload_gone")
     if visit.form.error.status == 405 and request.method == "GET":  # The address that a form is sent to.

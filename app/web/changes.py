@@ -161,7 +161,7 @@ def _by_meaning(tx: Reading, key: str, value: Any) -> Shown:
                 [
                     x["stage"],
                     words.STAGE_KINDS.get(x["kind"]),
-                    words.FORMS.get(x["form"]),
+                    words.STAGE_FORMS.get(x["form"]),
                     x["finished"] and phrase("The last round is played"),
                 ]
                 for x in value[:20]

@@ -65,7 +65,7 @@ class Form:
         value = self.sent.get(name)
         return value if isinstance(value, str) else ""
 
-    def take_choices(self) -> None:
+    def unpack_choices(self) -> None:
         """A field for a question holds `parameter=value`, which is then read as if that field had been sent."""
         chosen = [text.partition("=")[::2] for name, text in self.pairs() if name.partition("-")[0] == "choice"]
         others = [pair for pair in self.sent.multi_items() if pair[0].partition("-")[0] != "choice"]
@@ -73,7 +73,7 @@ class Form:
 
     @property
     def accepted(self) -> frozenset[str]:
-        return self.filled(Acceptance).codes
+        return self.as_model(Acceptance).codes
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the fields that are filled in."""
@@ -84,7 +84,7 @@ class Form:
         given = self.given(*names).items()
         return {name: text if re.fullmatch(r"[1-9],\d{3}", text) else text.replace(",", ".") for name, text in given}
 
-    def rows(self, name: str, most: int) -> list[int]:
+    def row_numbers(self, name: str, most: int) -> list[int]:
         """The numbers of the rows that were sent, for fields such as `name-1`."""
         return list(takewhile(lambda n: f"{name}-{n}" in self.sent, range(1, most + 1)))
 
@@ -93,7 +93,7 @@ class Form:
         sent = self.sent.getlist(name) if get_origin(kind) is list else self.text(name).strip() or None
         return parse_value(name, kind, sent)
 
-    def choice(self, name: str, kind: TypeForm[T]) -> T | None:
+    def filter_value(self, name: str, kind: TypeForm[T]) -> T | None:
         """`usable` for one field."""
         try:
             return self.value(name, kind) if self.given(name) else None
@@ -105,7 +105,7 @@ class Form:
     def reason(self) -> str:
         return self.value("reason", Reason)
 
-    def filled(self, model: type[M], **others: Any) -> M:
+    def as_model(self, model: type[M], **others: Any) -> M:
         """Read the model's fields from what was sent. A blank field counts as left out."""
         values: dict[str, Any] = {}
         for name, field in ((field.alias or name, field) for name, field in model.model_fields.items()):
@@ -113,10 +113,10 @@ class Form:
             values |= {name: [*filter(None, self.sent.getlist(name))]} if is_list else self.given(name)
         return parse(model, values | others)
 
-    def usable(self, model: type[M]) -> M:
+    def as_filter(self, model: type[M]) -> M:
         """For a filter: what can be used of it. The faults are shown, and the page is too."""
         try:
-            return self.filled(model)
+            return self.as_model(model)
         except InvalidError as error:
             self.error, wrong = describe_error(error), {each.field for each in error.faults}
         names = (field.alias or name for name, field in model.model_fields.items())

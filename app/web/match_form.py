@@ -11,7 +11,7 @@ from app.rules.scoring import Side
 from app.services.matches import sheet_games
 from app.web.form import Form
 
-KEPT = ("played_on", "event_id", "length", "class", "stage", "round")
+KEPT_FIELDS = ("played_on", "event_id", "length", "class", "stage", "round")
 """These stay from one match of an evening to the next."""
 
 
@@ -32,7 +32,7 @@ def _games(text: str) -> list[dict[str, Any]] | None:
 
 def read_match(form: Form) -> dict[str, Any]:
     """All but the players. A blank field is None, which clears it in a correction."""
-    values: dict[str, Any] = {name: form.text(name).strip() or None for name in (*KEPT, "played_at")}
+    values: dict[str, Any] = {name: form.text(name).strip() or None for name in (*KEPT_FIELDS, "played_at")}
     text = tidy(form.text("score"))
     try:
         score = cells.read_score(text) or (None, None)

@@ -8,7 +8,7 @@ from app.services.players import KnownPlayer, Reference, Roster, entered_referen
 from app.web.form import Form
 
 
-def reference(tx: Reading, form: Form, field: str) -> Reference:
+def read_reference(tx: Reading, form: Form, field: str) -> Reference:
     """`FIELD_pick` says that Enter was pressed in the field while the page could get no suggestions."""
     if form.text(f"{field}_pick") and not form.text(f"{field}_new"):
         found, is_meant = players.suggestions(tx, form.text(field))
@@ -18,20 +18,20 @@ def reference(tx: Reading, form: Form, field: str) -> Reference:
         return entered_reference(tx, form.value(field, Name))
 
 
-def one_player(tx: Reading, form: Form, field: str) -> KnownPlayer:
-    meant = reference(tx, form, field)
+def find_player(tx: Reading, form: Form, field: str) -> KnownPlayer:
+    meant = read_reference(tx, form, field)
     if isinstance(found := Roster.for_references(tx, [meant]).find(meant), Fault):
         raise InvalidError(found.at(field=field))
     return found
 
 
-def two_players(tx: Reading, form: Form, first: str, second: str) -> list[KnownPlayer]:
-    return find_two(tx, **{field: reference(tx, form, field) for field in (first, second)})
+def find_two_players(tx: Reading, form: Form, first: str, second: str) -> list[KnownPlayer]:
+    return find_two(tx, **{field: read_reference(tx, form, field) for field in (first, second)})
 
 
-def picked_or_added(tx: Writing, form: Form, *fields: str) -> tuple[dict[str, Reference], list[Fault]]:
+def pick_or_add(tx: Writing, form: Form, *fields: str) -> tuple[dict[str, Reference], list[Fault]]:
     """Each field's player, and the warnings about those who were added. An unknown name is left to the service."""
-    found, warnings = {field: reference(tx, form, field) for field in fields}, []
+    found, warnings = {field: read_reference(tx, form, field) for field in fields}, []
     if form.given(*(f"{field}_new" for field in fields)):  # The one who is added may become the other's namesake.
         roster = Roster.for_references(tx, list(found.values()))
         stored = ((field, roster.find(meant)) for field, meant in found.items() if not form.text(f"{field}_new"))

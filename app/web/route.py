@@ -63,15 +63,15 @@ class PageRoute(Route):
         if request.headers.get("sec-fetch-site") == "cross-site":
             raise ForbiddenError(_EXPIRED)
         async with request.form(max_files=1, max_fields=_MOST_FIELDS, max_part_size=UPLOAD_BYTES) as visit.form.sent:
-            visit.form.take_choices()
-            is_trusted = visit.csrf.fits(visit.user, visit.form.text("csrf"))
+            visit.form.unpack_choices()
+            is_trusted = visit.csrf.is_valid(visit.user, visit.form.text("csrf"))
             if self.needs and "typed" in visit.form.sent:
                 await to_thread.run_sync(_resume, visit, is_trusted)
                 visit.actor.authorise(self.needs)
             elif self.needs and not visit.user:
                 raise SignInNeededError(visit.form.pairs() if visit.form.text("form_id") else None)
             elif not is_trusted:
-                visit.hold = ForbiddenError(_EXPIRED)
+                visit.blocked_by = ForbiddenError(_EXPIRED)
             yield
 
     def run(self, request: Request, offered: dict[str, Any]) -> Response:
@@ -109,4 +109,4 @@ def _resume(visit: Visit, is_trusted: bool) -> None:
         except RefusalError as error:
             visit.form.error = describe_error(error)
             raise SignInNeededError(typed) from None
-    visit.form.sent, visit.hold = ImmutableMultiDict(typed), ConflictError(_WELCOME_BACK)
+    visit.form.sent, visit.blocked_by = ImmutableMultiDict(typed), ConflictError(_WELCOME_BACK)

@@ -55,7 +55,7 @@ class SheetPage(Generic[Options, File]):
 
     def _chosen(self, form: Form, *, dry_run: bool) -> Options:
         unsaid = {name: value for name, value in self.defaults.items() if not form.text(name)}
-        return form.filled(self.options, **unsaid, dry_run=dry_run)
+        return form.as_model(self.options, **unsaid, dry_run=dry_run)
 
     def _version(self, form: Form, options: Options, outcome: Any) -> int:
         said = {
@@ -166,7 +166,7 @@ def _picked(tx: Reading, form: Form) -> Iterator[str]:
     """The names that were settled by searching all players, and not from the choices."""
     for key, name in form.pairs():
         if key.startswith("name-") and form.given(pick := key.replace("name-", "pick-")):
-            yield f"{name}={picker.one_player(tx, form, pick).id}"
+            yield f"{name}={picker.find_player(tx, form, pick).id}"
 
 
 def _with_the_picked(tx: Reading, asked: Fault, options: SheetOptions) -> Fault:

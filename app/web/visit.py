@@ -20,8 +20,8 @@ from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.secrets import new_secret
 from app.services.inbox import waiting
-from app.web import languages
-from app.web.cookies import Csrf
+from app.web import browser
+from app.web.browser import Csrf
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.templating import environment
@@ -57,13 +57,13 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.archive: Archive = request.app.state.archive
-        self.language = language(languages.preferred(request))
+        self.language = language(browser.preferred_language(request))
         self.form = Form(request.query_params, self.language)
         self.csrf = Csrf(request)
         self.user: Actor | None = None
         self.waiting = 0
         """The count in the menu."""
-        self.hold: RefusalError | None = None
+        self.blocked_by: RefusalError | None = None
         """Why the form must only be shown again, and not be carried out."""
         self._busy: RefusalError | None = None
         """So that showing the form again does not wait for the lock once more."""
@@ -100,7 +100,7 @@ class Visit:
         return self.archive.reading()
 
     def writing(self) -> AbstractContextManager[Writing]:
-        if refusal := self.hold or self._busy:
+        if refusal := self.blocked_by or self._busy:
             raise refusal
         return self.archive.writing(self.actor, self.form.accepted)
 
@@ -111,30 +111,30 @@ class Visit:
 
     def sign_in(self) -> None:
         address = self.request.client.host if self.request.client else ""
-        self.begin(
+        self.begin_session(
             accounts.sign_in(
                 self.archive, self.form.text("name"), self.form.text("password"), address, self.csrf.browser
             )
         )
 
-    def begin(self, session: str) -> None:
+    def begin_session(self, session: str) -> None:
         with self.reading() as tx:
             self.user, self.csrf.new_session = accounts.session_holder(tx, session), session
 
     def attempt(self, action: Callable[[], Response], again: Callable[[], Response]) -> Response:
         """Do `action`, or show the form again with the refusal and the input."""
         try:
-            if self.hold:
-                raise self.hold
+            if self.blocked_by:
+                raise self.blocked_by
             response = action()
         except RefusalError as error:
-            if error is not self.hold and isinstance(error, ForbiddenError | SignInNeededError):
+            if error is not self.blocked_by and isinstance(error, ForbiddenError | SignInNeededError):
                 raise
-            self.hold, self.form.error = None, describe_error(error)
+            self.blocked_by, self.form.error = None, describe_error(error)
             self._busy = error if isinstance(error, UnavailableError) else None
             response = again()
         if isinstance(response, RedirectResponse):
-            self.csrf.remember(response)
+            self.csrf.set_cookies(response)
         return response
 
     def change(self, action: Callable[[Writing], Response | Done]) -> Response:
@@ -180,6 +180,6 @@ class Visit:
         is_personal = self.user or 'name="csrf"' in html
         caching = {"Cache-Control": "no-store" if is_personal else "no-cache", "Vary": "Accept-Language, Cookie"}
         response = HTMLResponse(html, status, headers | caching)
-        self.csrf.remember(response)
-        languages.remember(self.request, response)
+        self.csrf.set_cookies(response)
+        browser.remember_language(self.request, response)
         return response

@@ -5,7 +5,7 @@ from app.rules.facts import LABELS
 from app.services import matches, regulations
 
 OUTCOMES, REGULATION = matches.OUTCOMES, regulations.TITLES
-KINDS = {
+GAME_KINDS = {
     "single": phrase("Single game"),
     "gammon": phrase("Gammon"),
     "backgammon": phrase("Backgammon"),
@@ -143,14 +143,14 @@ STAGE_KINDS = {
     "consolation": phrase("Consolation"),
     "side": phrase("Side event"),
 }
-FORMS = {
+STAGE_FORMS = {
     "knockout": phrase("Knockout"),
     "double_elimination": phrase("Double elimination"),
     "triple_elimination": phrase("Triple elimination"),
     "table": phrase("Most wins"),
     "free": phrase("Free play"),
 }
-PLACES = {
+MENTION_LOCATIONS = {
     "matches": phrase("Match"),
     "events": phrase("Event"),
     "editions": phrase("Edition"),

@@ -5,7 +5,6 @@ from importlib import import_module
 from app.http.routes import Route
 
 _MODULES = """
-    ranking player_forms players matches evening importing events hosting places editions formula series_forms series
-    regulations inbox reporting signing admin duplicates tidying embeds feed
+    lists players matches imports events tournaments formula series regulations inbox sign_in admin merging other_sites
 """
 ROUTES: list[Route] = [each for name in _MODULES.split() for each in import_module(f".{name}", __name__).router.routes]

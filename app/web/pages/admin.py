@@ -43,7 +43,7 @@ def _values(tx: Reading, user: accounts.User) -> dict[str, object]:
 
 
 def _player_id(tx: Reading, form: Form) -> int | None:
-    return picker.one_player(tx, form, "player").id if form.given("player") else None
+    return picker.find_player(tx, form, "player").id if form.given("player") else None
 
 
 def _about_user(tx: Reading, visit: Visit, user_id: int) -> dict[str, object]:
@@ -59,7 +59,9 @@ def _shown_once(tx: Reading, visit: Visit, user_id: int, **secret: str) -> Done:
 
 @router.post("/users", Permission.MANAGE_USERS, again=show_users)
 def add_user(tx: Writing, visit: Visit, form: Form) -> Done:
-    return add_link(tx, visit, accounts.add_user(tx, form.filled(accounts.NewUser, player_id=_player_id(tx, form))).id)
+    return add_link(
+        tx, visit, accounts.add_user(tx, form.as_model(accounts.NewUser, player_id=_player_id(tx, form))).id
+    )
 
 
 @router.get("/users/{user_id}", Permission.MANAGE_USERS)
@@ -72,7 +74,7 @@ def correct_user(tx: Writing, form: Form, user_id: PathId) -> Done:
     user = accounts.get_user(tx, user_id)
     if is_changed := form.rebase(_values(tx, user), user.version):
         others = {"club_id": form.text("club_id") or None, "disabled": bool(form.text("disabled"))}
-        correction = form.filled(accounts.UserCorrection, **others, player_id=_player_id(tx, form))
+        correction = form.as_model(accounts.UserCorrection, **others, player_id=_player_id(tx, form))
         if accounts.correct_user(tx, user_id, correction).disabled and not user.disabled:
             return saved(f"/admin/users/{user_id}", "access_ended")
     return saved(f"/admin/users/{user_id}", is_changed=is_changed)
@@ -106,7 +108,7 @@ def show_clubs(tx: Reading, visit: Visit) -> Response:
 
 @router.post("/clubs", Permission.MANAGE_CLUBS, again=show_clubs)
 def add_club(tx: Writing, form: Form) -> Done:
-    clubs.add(tx, form.filled(clubs.NewClub))
+    clubs.add(tx, form.as_model(clubs.NewClub))
     return saved("/admin/clubs")
 
 
@@ -114,7 +116,7 @@ def add_club(tx: Writing, form: Form) -> Done:
 def rename_club(tx: Writing, form: Form, club_id: PathId) -> Done:
     club = clubs.get(tx, club_id)
     if is_changed := form.rebase({"name": club.name}, club.version):
-        clubs.correct(tx, club_id, clubs.ClubCorrection(name=form.filled(clubs.NewClub).name))
+        clubs.correct(tx, club_id, clubs.ClubCorrection(name=form.as_model(clubs.NewClub).name))
     return saved("/admin/clubs", is_changed=is_changed)
 
 
@@ -130,6 +132,6 @@ def download_backup(tx: Reading, visit: Visit) -> Response:
 
 @router.get("/audit", Permission.READ_AUDIT)
 def show_audit_log(tx: Reading, visit: Visit, form: Form) -> Response:
-    page = audit.read_log(tx, visit.actor, form.usable(audit.LogFilter), 50)
+    page = audit.read_log(tx, visit.actor, form.as_filter(audit.LogFilter), 50)
     changes = [(each, differences(tx, each), subject_of(tx, each)) for each in page.items]
     return visit.page("audit.html", page=page, changes=changes, users=accounts.list_users(tx, visit.actor))

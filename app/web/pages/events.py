@@ -14,7 +14,7 @@ from app.services.lists import news, reports
 from app.services.tournaments import STAGE_PRESETS
 from app.web.form import Form
 from app.web.links import redirect
-from app.web.pages import embeds
+from app.web.pages import other_sites
 from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
@@ -25,7 +25,7 @@ _LATEST = 8
 
 @router.get("/events")
 def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
-    chosen = form.usable(events.EventFilter) if visit.request.method == "GET" else None
+    chosen = form.as_filter(events.EventFilter) if visit.request.method == "GET" else None
     page = page_of(events.newest_first(tx, chosen), form.window(100))
     return visit.page(
         "events.html",
@@ -37,7 +37,7 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
 
 @router.post("/events", Permission.EDIT_EVENTS, again=show_events)
 def add_event(tx: Writing, form: Form) -> Done:
-    added = events.add(tx, form.filled(events.NewEvent))
+    added = events.add(tx, form.as_model(events.NewEvent))
     if ready := STAGE_PRESETS.get(form.text("ready")):
         tournaments.declare_stages(tx, added.id, tournaments.NewStages(stages=ready[1]))
     return saved(f"/events/{added.id}", warnings=added.warnings)
@@ -61,7 +61,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         event=draw.event,
         event_id=event_id,
         report=report,
-        frame_height=embeds.height_of_event(tx, outcome, 3),
+        frame_height=other_sites.height_of_event(tx, outcome, 3),
         findings=[each for each in tournaments.findings_of(tx, None, draw) if each.code not in _SAID_BY_THE_STAGE],
         barred=tournaments.barred_entrants(tx, visit.user, draw),
         ranks={
@@ -77,7 +77,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
 @router.get("/events/{event_id}/screen")
 def show_screen(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     """For a big screen. The classes take turns, each with its latest matches and the stage that they are in."""
-    draw, turn = tournaments.draw_of(tx, event_id, players.namesake_labels(tx)), form.choice("turn", Id) or 0
+    draw, turn = tournaments.draw_of(tx, event_id, players.namesake_labels(tx)), form.filter_value("turn", Id) or 0
     own = draw.classes[turn % len(draw.classes)] if draw.classes else None
     stage_of = {bout: stage for stage in (own.stages if own else ()) for bout in stage.bouts}
     latest = nlargest(_LATEST, stage_of, key=lambda bout: (bout.played_on, bout.id))
@@ -102,12 +102,12 @@ def _nearest(everything: list[events.Event], event: events.Event) -> list[events
 def correct_event(tx: Writing, form: Form, event_id: PathId) -> Done:
     event = events.get(tx, event_id)
     if is_changed := form.rebase(_values(event), event.version):
-        events.correct(tx, event_id, events.EventCorrection(**dict(form.filled(events.NewEvent))))
+        events.correct(tx, event_id, events.EventCorrection(**dict(form.as_model(events.NewEvent))))
     return saved(f"/events/{event_id}", is_changed=is_changed)
 
 
 @router.post("/events/{event_id}/exceptions", Permission.EDIT_EVENTS, again=show_event)
 def set_exception(tx: Writing, form: Form, event_id: PathId) -> Done:
-    player_id = form.filled(tournaments.NewException).player_id
+    player_id = form.as_model(tournaments.NewException).player_id
     tournaments.set_exception(tx, event_id, player_id, is_granted=not form.text("take_back"))
     return saved(f"/events/{event_id}")

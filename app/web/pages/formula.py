@@ -35,7 +35,7 @@ def _no_calculation(tx: Reading, visit: Visit) -> Response:
 @router.get("/calculator", again=_no_calculation)
 def show_calculator(tx: Reading, visit: Visit, form: Form) -> Response:
     starts = dict.fromkeys(("rating", "opponent_rating"), tx.regulations.on(tx.today).start_rating)
-    given = form.filled(_Calculation, **starts | form.figures(*starts))
+    given = form.as_model(_Calculation, **starts | form.figures(*starts))
     stakes = tx.regulations.on(given.as_of or tx.today).formula.stakes(**given.model_dump(exclude={"as_of"}))
     return visit.page("calculator.html", given=given, stakes=stakes, has_dates=len(tx.regulations.days) > 1)
 
@@ -77,7 +77,7 @@ def _no_list(visit: Visit) -> Response:
 @router.get("/other-formulas", again=_no_list)
 def show_other_formula(tx: Reading, visit: Visit, form: Form) -> Response:
     figures = form.figures("exponent", "start")
-    choice = form.filled(comparing.FormulaChoice, formula=form.text("formula") or "fibs", **figures)
+    choice = form.as_model(comparing.FormulaChoice, formula=form.text("formula") or "fibs", **figures)
     listed = in_helper(tx, comparing.unofficial_ranking, choice)
     return visit.page(
         "other_formulas.html",

@@ -6,7 +6,7 @@ from app.faults import InvalidError, NotFoundError, fault
 from app.http.readers import SESSION_COOKIE
 from app.services import accounts
 from app.services.core.archive import Reading
-from app.web.cookies import set_cookie
+from app.web.browser import set_cookie
 from app.web.form import Form
 from app.web.links import local_path, redirect
 from app.web.route import page_router
@@ -29,10 +29,10 @@ def start_session(visit: Visit, form: Form) -> Response:
 @router.post("/sign-out")
 def end_session(visit: Visit) -> Response:
     if visit.request.headers.get("sec-fetch-site") == "same-origin":  # Also from a tab that is older than the sign-in.
-        visit.hold = None
+        visit.blocked_by = None
     if visit.user:  # Otherwise the sign-in has expired, and only the cookie is left.
-        if visit.hold:
-            raise visit.hold
+        if visit.blocked_by:
+            raise visit.blocked_by
         with visit.archive.signing_in() as tx:
             accounts.sign_out(tx, visit.request.cookies[SESSION_COOKIE])
     return set_cookie(visit.request, redirect("/", done="signed_out"), SESSION_COOKIE, "", 0)
@@ -60,5 +60,5 @@ def set_password(visit: Visit, form: Form, link: str) -> Response:
         accounts.refuse_own_invitation(tx, visit.user, link)
     if form.text("password") != form.text("repeat"):
         raise InvalidError(fault("passwords_differ", "The two passwords differ.", field="repeat"))
-    visit.begin(accounts.set_password(visit.archive, link, form.text("password"), visit.csrf.browser))
+    visit.begin_session(accounts.set_password(visit.archive, link, form.text("password"), visit.csrf.browser))
     return redirect(visit.home, done="password")
