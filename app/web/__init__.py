@@ -1,7 +1,14 @@
 """The site: Jinja pages over the same services as the API. Every page works without scripts.
 
-`pages` holds the routes. Each is given a `Visit` by `route`, reads its `form`, calls a service, and fills in one
-of the `templates`. Every text passes through `_()` or `phrase()`, and app/locale/nb.po translates it.
+The rules, and the check of who may change what, are left to `app.services`. What the site shares with the API is left
+to `app.http`. Every text passes through `_()` or `phrase()`, and app/locale/nb.po translates it.
+
+Terms: a *visit* is one request to the site. A *page function* shows a page, or carries out a *form* that was sent.
+A form that is refused is shown *again*, with its faults and with what was typed.
+
+Begin with `route`, which gives each function in `pages` its `Visit`, its `Form` and its transaction. The function
+reads the form, calls a service, and fills in one of the `templates`. This module serves the static files, and answers
+a request that has failed.
 """
 
 import json
@@ -26,6 +33,7 @@ _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/sv
 
 
 def mount(service: FastAPI) -> None:
+    """Serve the site's static files, and those of Swagger UI, under /static."""
     for suffix, media_type in _STATIC_TYPES.items():
         mimetypes.add_type(media_type, suffix)
     service.mount("/static/swagger", StaticFiles(directory=str(files("fastapi_offline") / "static")))
@@ -33,34 +41,44 @@ def mount(service: FastAPI) -> None:
 
 
 def error_page(request: Request, error: Exception) -> Response:
-    if request.scope["path"].startswith(EMBED_PREFIX):
+    """Answer a request that has failed with the error page, the sign-in form, or a redirect to a page that helps."""
+    path = request.scope["path"]
+    if path.startswith(EMBED_PREFIX):
         return other_sites.error_page(request, error)
     visit = getattr(request.state, "visit", None) or Visit(request)
     if isinstance(error, SignInNeededError):
         return _ask_to_sign_in(visit, error.typed)
-    visit.blocked_by, visit.form.error = None, describe_error(error)
-    if visit.form.error.faults[0].code == "upload_gone":
-        return redirect("/" + request.scope["path"].split("/")[1], done="upload_gone")
-    if visit.form.error.status == 405 and request.method == "GET":  # The address that a form is sent to.
-        return redirect(_page_above(request.scope["path"]), lang=request.query_params.get("lang"))
-    if visit.form.error.status == 404 and visit.user is None:  # An unknown address has passed no route.
+
+    refusal = describe_error(error)
+    visit.blocked_by = None
+    visit.form.error = refusal
+    if refusal.faults[0].code == "upload_gone":
+        section = path.split("/")[1]
+        return redirect(f"/{section}", done="upload_gone")
+    if refusal.status == 405 and request.method == "GET":  # The address that a form is sent to.
+        return redirect(_page_above(path), lang=request.query_params.get("lang"))
+    if refusal.status == 404 and visit.user is None:  # An unknown address has passed no route.
         with suppress(RefusalError):
             visit.find_user()
     return visit.page("error.html")
 
 
 def _ask_to_sign_in(visit: Visit, typed: list[tuple[str, str]] | None) -> Response:
+    """Show the sign-in form with the `typed` fields hidden in it, or redirect to it if there is nothing to keep."""
     if typed is None:
         return redirect("/sign-in", next=here(visit.request))
     if visit.form.error is None:
         visit.form.sent = ImmutableMultiDict()
-        ended = fault("sign_in_needed", "Your sign-in has expired. Sign in again: what you typed is kept.")
-        visit.form.error = describe_error(UnauthenticatedError(ended))
+        expired = fault("sign_in_needed", "Your sign-in has expired. Sign in again: what you typed is kept.")
+        visit.form.error = describe_error(UnauthenticatedError(expired))
     return visit.page("sign_in.html", typed=json.dumps(typed, ensure_ascii=False))
 
 
 def _page_above(path: str) -> str:
-    while path := path.rpartition("/")[0]:
-        if any(route.method == "GET" and route.path_regex.fullmatch(path) for route in ROUTES):
-            return path
+    """Return the nearest address above `path` that shows a page, such as /matches/7 for /matches/7/void."""
+    parent = path.rpartition("/")[0]
+    while parent:
+        if any(route.method == "GET" and route.path_regex.fullmatch(parent) for route in ROUTES):
+            return parent
+        parent = parent.rpartition("/")[0]
     return "/"

@@ -1,9 +1,8 @@
-"""What a visitor sent, and what was wrong with it."""
+"""What a visitor sent in a form or a query, and what was wrong with it."""
 
 import json
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -21,14 +20,12 @@ from app.services.core.listing import Window
 from app.services.core.secrets import digest
 from app.services.core.versions import Versions, require_version
 
-M = TypeVar("M", bound=BaseModel)
-T = TypeVar("T")
-
+ModelT = TypeVar("ModelT", bound=BaseModel)
+ValueT = TypeVar("ValueT")
 
 _PASTED = phrase("Pasted text")
-PASTED = {language(code).say(_PASTED) for code in get_args(LanguageCode)}
-"""What pasted rows are called, in place of a file's name."""
-
+PASTED_FILE_NAMES = {language(code).say(_PASTED) for code in get_args(LanguageCode)}
+"""What pasted rows are called in each language, in place of a file's name."""
 
 _CHANGED_MEANWHILE = fault(
     "stale_edit",
@@ -37,150 +34,238 @@ _CHANGED_MEANWHILE = fault(
 )
 
 
-def as_texts(values: Mapping[str, object]) -> dict[str, str]:
-    """Values as a form sends them back."""
-    return {
-        name: "" if value is None or value is False else "true" if value is True else str(value)
-        for name, value in values.items()
-    }
-
-
-def read_json(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return None
-
-
 class Form:
+    """The fields that a visitor sent, and the refusal that they met, if any."""
+
     def __init__(self, sent: ImmutableMultiDict[str, Any], lang: Language) -> None:
         self.sent = sent
         """The form of a POST, and otherwise the query."""
         self.error: ErrorResponse | None = None
+        """The refusal that the page is to show."""
         self.changed_meanwhile: dict[str, tuple[str, str]] = {}
         """The fields that someone else has changed since the form was opened, from what and to what."""
         self._language = lang
-        self._shown: set[int] = set()
+        self._shown_faults: set[int] = set()
+        """The `id()` of each fault that the page has shown."""
+
+    # The fields as text
 
     def text(self, name: str) -> str:
+        """Return a field's text as it was sent, or "" if the field is missing or is a file."""
         value = self.sent.get(name)
         return value if isinstance(value, str) else ""
 
-    def unpack_choices(self) -> None:
-        """A field for a question holds `parameter=value`, which is then read as if that field had been sent."""
-        chosen = [text.partition("=")[::2] for name, text in self.pairs() if name.partition("-")[0] == "choice"]
-        others = [pair for pair in self.sent.multi_items() if pair[0].partition("-")[0] != "choice"]
-        self.sent = ImmutableMultiDict([*others, *chosen]) if chosen else self.sent
-
-    @property
-    def accepted(self) -> frozenset[str]:
-        return self.as_model(Acceptance).codes
-
     def given(self, *names: str) -> dict[str, Any]:
-        """Those of the fields that are filled in."""
-        return {name: text for name in names if (text := self.text(name).strip())}
+        """Return the stripped text of each of the named fields that is not blank, by name."""
+        texts = {name: self.text(name).strip() for name in names}
+        return {name: text for name, text in texts.items() if text}
 
     def figures(self, *names: str) -> dict[str, Any]:
-        """`given`, with a decimal comma read as a point. 1,500 could be either, and is left to be refused."""
-        given = self.given(*names).items()
-        return {name: text if re.fullmatch(r"[1-9],\d{3}", text) else text.replace(",", ".") for name, text in given}
+        """Return the named fields as `given` does, with a decimal comma turned into a point.
+
+        1,500 could have either a decimal comma or a thousands comma, and is left to be refused.
+        """
+        figures = self.given(*names)
+        for name, text in figures.items():
+            is_ambiguous = re.fullmatch(r"[1-9],\d{3}", text)
+            if not is_ambiguous:
+                figures[name] = text.replace(",", ".")
+        return figures
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """Return the name and value of every field that is text, but the CSRF token."""
+        return [(name, value) for name, value in self.sent.multi_items() if isinstance(value, str) and name != "csrf"]
 
     def row_numbers(self, name: str, most: int) -> list[int]:
-        """The numbers of the rows that were sent, for fields such as `name-1`."""
-        return list(takewhile(lambda n: f"{name}-{n}" in self.sent, range(1, most + 1)))
+        """Return the numbers of the fields `name-1`, `name-2` and so on that were sent, up to a gap or `most`."""
+        return list(takewhile(lambda number: f"{name}-{number}" in self.sent, range(1, most + 1)))
 
-    def value(self, name: str, kind: TypeForm[T]) -> T:
-        """One field. A blank one is None, and a list has every value that was sent."""
-        sent = self.sent.getlist(name) if get_origin(kind) is list else self.text(name).strip() or None
-        return parse_value(name, kind, sent)
+    def unpack_choices(self) -> None:
+        """Replace each answer to a question, which holds `parameter=value`, with a field of that name and value."""
+        answers = []
+        for name, text in self.pairs():
+            if _is_choice(name):
+                parameter, _, value = text.partition("=")
+                answers.append((parameter, value))
+        if answers:
+            others = [(name, value) for name, value in self.sent.multi_items() if not _is_choice(name)]
+            self.sent = ImmutableMultiDict([*others, *answers])
 
-    def filter_value(self, name: str, kind: TypeForm[T]) -> T | None:
-        """`usable` for one field."""
-        try:
-            return self.value(name, kind) if self.given(name) else None
-        except InvalidError as error:
-            self.error = describe_error(error)
-        return None
+    def fingerprint(self, path: str) -> str:
+        """Return a digest of the address and of what was sent, which is equal for a double click and a reload.
 
-    @property
-    def reason(self) -> str:
-        return self.value("reason", Reason)
+        Each showing of a form has its own `form_id`, and so its own fingerprint.
+        """
+        files = [(value.filename, value.size) for _, value in self.sent.multi_items() if isinstance(value, UploadFile)]
+        return digest(json.dumps([path, self.pairs(), files]))
 
-    def as_model(self, model: type[M], **others: Any) -> M:
-        """Read the model's fields from what was sent. A blank field counts as left out."""
+    # The fields as checked values
+
+    def value(self, name: str, kind: TypeForm[ValueT]) -> ValueT:
+        """Return one field parsed as `kind`, or raise `InvalidError`.
+
+        A blank field is read as None, and a list has every value that was sent under the name.
+        """
+        if get_origin(kind) is list:
+            return parse_value(name, kind, self.sent.getlist(name))
+        return parse_value(name, kind, self.text(name).strip() or None)
+
+    def as_model(self, model: type[ModelT], **others: Any) -> ModelT:
+        """Return the fields parsed as `model`, or raise `InvalidError`.
+
+        A blank field counts as left out. `others` go before the fields of the same names.
+        """
         values: dict[str, Any] = {}
-        for name, field in ((field.alias or name, field) for name, field in model.model_fields.items()):
-            is_list = get_origin(field.annotation) is list
-            values |= {name: [*filter(None, self.sent.getlist(name))]} if is_list else self.given(name)
+        for attribute, field in model.model_fields.items():
+            name = field.alias or attribute
+            if get_origin(field.annotation) is list:
+                values[name] = [value for value in self.sent.getlist(name) if value]
+            else:
+                values |= self.given(name)
         return parse(model, values | others)
 
-    def as_filter(self, model: type[M]) -> M:
-        """For a filter: what can be used of it. The faults are shown, and the page is too."""
+    def filter_value(self, name: str, kind: TypeForm[ValueT]) -> ValueT | None:
+        """Return one field of a filter parsed as `kind`, or None if it is blank or wrong. A fault goes in `error`."""
+        if not self.given(name):
+            return None
+        try:
+            return self.value(name, kind)
+        except InvalidError as error:
+            self.error = describe_error(error)
+            return None
+
+    def as_filter(self, model: type[ModelT]) -> ModelT:
+        """Return the fields parsed as `model`, without those that are wrong. Their faults go in `error`.
+
+        So a page can show its list and the faults of its filter together.
+        """
         try:
             return self.as_model(model)
         except InvalidError as error:
-            self.error, wrong = describe_error(error), {each.field for each in error.faults}
-        names = (field.alias or name for name, field in model.model_fields.items())
-        return parse(model, self.given(*(name for name in names if name not in wrong)))
+            self.error = describe_error(error)
+            wrong_names = {each.field for each in error.faults}
+        names = [field.alias or attribute for attribute, field in model.model_fields.items()]
+        usable_names = [name for name in names if name not in wrong_names]
+        return parse(model, self.given(*usable_names))
 
-    def pairs(self) -> list[tuple[str, str]]:
-        """Every field that is text, but the CSRF token."""
-        return [(name, value) for name, value in self.sent.multi_items() if isinstance(value, str) and name != "csrf"]
+    @property
+    def accepted(self) -> frozenset[str]:
+        """Return the codes of the questions that the user has answered with yes."""
+        return self.as_model(Acceptance).codes
 
-    def fingerprint(self, path: str) -> str:
-        """Equal for a double click and a reload. Each showing of a form has its own `form_id`."""
-        files = [(each.filename, each.size) for _, each in self.sent.multi_items() if isinstance(each, UploadFile)]
-        return digest(json.dumps([path, self.pairs(), files]))
+    @property
+    def reason(self) -> str:
+        """Return the reason that was given for the audit log, or raise `InvalidError` if it is blank or too long."""
+        return self.value("reason", Reason)
+
+    def window(self, limit: int) -> Window:
+        """Return the part of a long list to show: `limit` rows, from the `offset` that was sent."""
+        return Window(limit, self.value("offset", Id | None) or 0)
+
+    def upload(self, request: Request) -> tuple[str, bytes]:
+        """Return the name and content of the chosen file, or else of the pasted text. Raise if there is neither."""
+        file = self.sent.get("file")
+        if isinstance(file, UploadFile) and file.filename:
+            return file.filename, require_within_limit(request, file).file.read()
+        pasted = self.text("pasted")
+        if pasted.strip():
+            return self._language.say(_PASTED), pasted.encode(errors="replace")
+        raise InvalidError(fault("required", "Choose a file.", field="file"))
+
+    # Edit forms
+
+    @property
+    def versions(self) -> Versions:
+        """Return the version that the form was opened at, in a list, or None if the form names none.
+
+        The list is empty if the version is no number, and then nothing fits it.
+        """
+        text = self.text("version")
+        if not text:
+            return None
+        return [int(digits) for digits in re.findall(r"^\d{1,9}$", text)]
 
     def rebase(self, present: Mapping[str, object], version: int) -> bool:
-        """Lay what the user changed in an edit form over what is stored now, and say whether there is any such thing.
+        """Lay what the user changed in an edit form over the `present` values, and return whether that changes any.
 
-        If someone else has changed the thing meanwhile, it raises, and the form then shows both.
+        The result replaces `sent`. If it is a change, and the thing is at another `version` than the form was opened
+        at, this raises. The form then shows both the user's changes and those made meanwhile.
         """
-        now, opened_at, is_changed = as_texts(present), self.versions, True
-        fields = dict(self.pairs())
-        if (was := read_json(self.text("was"))) and isinstance(was, dict):
-            boxes = {name: "" for name, value in present.items() if isinstance(value, bool)}
-            typed = {name: text.replace("\r\n", "\n").strip() for name, text in (boxes | fields).items() if name in now}
-            own = {name: text for name, text in typed.items() if text != was.get(name)}
-            self.changed_meanwhile = {
-                n: (str(was.get(n, "")), text) for n, text in now.items() if text != was.get(n, text)
-            }
-            fields, is_changed = fields | now | own | {"was": json.dumps(now)}, now | own != now
-            fields["version"] = str(version)
-            repeated = [(name, text) for name, text in self.pairs() if len(self.sent.getlist(name)) > 1]
-            self.sent = ImmutableMultiDict([*repeated, *fields.items()])
+        opened_at = self.versions
+        opened_with = read_json(self.text("was"))
+        is_changed = True
+        if opened_with and isinstance(opened_with, dict):
+            is_changed = self._merge_with_present(opened_with, present, version)
         if is_changed:
             require_version(version, opened_at, _CHANGED_MEANWHILE)
         return is_changed
 
-    @property
-    def versions(self) -> Versions:
-        """The version that the form was opened at, if it says."""
-        return [int(found) for found in re.findall(r"^\d{1,9}$", text)] if (text := self.text("version")) else None
+    def _merge_with_present(self, opened_with: dict[str, Any], present: Mapping[str, object], version: int) -> bool:
+        """Rewrite `sent` as if the form had been opened now and given the same edits. Return whether they change any.
 
-    def window(self, limit: int) -> Window:
-        return Window(limit, self.value("offset", Id | None) or 0)
+        It also notes in `changed_meanwhile` which of the `present` values differ from those it was `opened_with`.
+        """
+        now = as_texts(present)
+        fields = dict(self.pairs())
+        unticked = {name: "" for name, value in present.items() if isinstance(value, bool)}  # A browser sends none.
+        typed = {name: text.replace("\r\n", "\n").strip() for name, text in (unticked | fields).items() if name in now}
+        edits = {name: text for name, text in typed.items() if text != opened_with.get(name)}
+        self.changed_meanwhile = {
+            name: (str(opened_with[name]), text)
+            for name, text in now.items()
+            if name in opened_with and text != opened_with[name]
+        }
 
-    def upload(self, request: Request) -> tuple[str, bytes]:
-        """The name and content of the chosen file, or else of the pasted text."""
-        file = self.sent.get("file")
-        if isinstance(file, UploadFile) and file.filename:
-            return file.filename, require_within_limit(request, file).file.read()
-        if self.text("pasted").strip():
-            return self._language.say(_PASTED), self.text("pasted").encode(errors="replace")
-        raise InvalidError(fault("required", "Choose a file.", field="file"))
+        merged = now | edits
+        fields |= merged | {"was": json.dumps(now), "version": str(version)}
+        repeated = [(name, text) for name, text in self.pairs() if len(self.sent.getlist(name)) > 1]
+        self.sent = ImmutableMultiDict([*repeated, *fields.items()])
+        return merged != now
+
+    # Showing a refusal
 
     def faults(self, *fields: str) -> list[Fault]:
-        """The faults of some fields, or with none named, all that no field has shown."""
-        found = [
-            each
-            for each in (self.error.faults if self.error else ())
-            if id(each) not in self._shown and (not fields or (each.field in fields and not (each.row or each.choices)))
-        ]
-        self._shown.update(map(id, found))
+        """Return the faults that belong beside the named fields, or with none named all the rest, and mark them shown.
+
+        No fault is returned twice. One that is about a row, or is a question, belongs beside no field.
+        """
+        found = [each for each in self._all_faults() if id(each) not in self._shown_faults]
+        if fields:
+            found = [each for each in found if each.field in fields and not (each.row or each.choices)]
+        self._shown_faults.update(map(id, found))
         return found
 
     def questions(self) -> list[Fault]:
-        """Those of the refusal. Whoever asks for them shows them, in place of their faults."""
-        self._shown.update(id(each) for each in (self.error.faults if self.error else ()) if each.choices)
+        """Return the refusal's questions, and mark them shown, so that `faults` leaves them out."""
+        self._shown_faults.update(id(each) for each in self._all_faults() if each.choices)
         return list(self.error.questions) if self.error else []
+
+    def _all_faults(self) -> Sequence[Fault]:
+        """Return the faults of the refusal, shown or not."""
+        return self.error.faults if self.error else ()
+
+
+def _is_choice(name: str) -> bool:
+    """Return whether a field holds the answer to a question, as `choice` and `choice-2` do."""
+    return name.partition("-")[0] == "choice"
+
+
+def as_texts(values: Mapping[str, object]) -> dict[str, str]:
+    """Return values as a form sends them back: None and False as "", True as "true", and the rest as text."""
+    texts = {}
+    for name, value in values.items():
+        if value is None or value is False:
+            texts[name] = ""
+        elif value is True:
+            texts[name] = "true"
+        else:
+            texts[name] = str(value)
+    return texts
+
+
+def read_json(text: str) -> Any:
+    """Return the value of a JSON text, or None if it cannot be read."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

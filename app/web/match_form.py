@@ -1,4 +1,4 @@
-"""The fields of a match in a form, to and from the form in which the services take it."""
+"""The fields of a match in a form: reading them for the services, and filling them in from a stored match."""
 
 import re
 from collections.abc import Sequence
@@ -8,41 +8,78 @@ from app.faults import BadValueError, InvalidError, excerpt, fault
 from app.formats.sheets import cells
 from app.names import tidy
 from app.rules.scoring import Side
-from app.services.matches import sheet_games
+from app.services import matches, players
+from app.services.core.actors import Actor
+from app.services.core.archive import Reading
+from app.services.matches import as_reported, sheet_games
 from app.web.form import Form
 
 KEPT_FIELDS = ("played_on", "event_id", "length", "class", "stage", "round")
 """These stay from one match of an evening to the next."""
-
-
-def games_text(games: Sequence[Any] | None) -> str:
-    """`+2 -1 +4`: each game's points, with plus for the winner's games and minus for the loser's."""
-    return " ".join(f"{each.value * (1 if each.won_by is Side.LEFT else -1):+}" for each in sheet_games(games))
-
-
-def _games(text: str) -> list[dict[str, Any]] | None:
-    found = [re.fullmatch(r"([-+−–]?)([0-9]{1,9})", word) for word in text.replace(",", " ").split()]
-    if not all(found):
-        wrong = fault("invalid_value", "Write each game's points, with minus for the loser's games: 2 -1 4.")
-        raise InvalidError(wrong.at(field="games"))
-    return [
-        {"won_by": "winner" if each[1] in "+" else "loser", "points": int(each[2])} for each in found if each
-    ] or None
+_PLAIN_FIELDS = (*KEPT_FIELDS, "played_at")
+"""These have the same name and value in the form as in the API."""
 
 
 def read_match(form: Form) -> dict[str, Any]:
-    """All but the players. A blank field is None, which clears it in a correction."""
-    values: dict[str, Any] = {name: form.text(name).strip() or None for name in (*KEPT_FIELDS, "played_at")}
-    text = tidy(form.text("score"))
+    """Return all of a match's fields but its players, by the API's names. Raise if the score or games are unreadable.
+
+    A blank field is None, which clears it in a correction.
+    """
+    values: dict[str, Any] = dict.fromkeys(_PLAIN_FIELDS) | form.given(*_PLAIN_FIELDS)
+    score = tidy(form.text("score"))
+    values["winner_score"], values["loser_score"] = _parse_score(score)
+    if cells.is_walkover(score):
+        values["outcome"] = "walkover"
+    else:
+        values["outcome"] = form.text("outcome") or "played"
+    values["rated"] = not form.text("friendly")
+    values["games"] = _parse_games(form.text("games"))
+    return values
+
+
+def stored_values(tx: Reading, actor: Actor, match_id: int) -> dict[str, object]:
+    """Return the values that a match's correction form opens with. Refuse an actor who may not change the match."""
+    row = matches.load_own_match(tx, actor, match_id)
+    match = matches.get(tx, match_id)
+    reported = as_reported(row)
+    return {name: reported[name] for name in (*_PLAIN_FIELDS, "outcome")} | {
+        "winner": players.reference_to(tx, match.winner.id),
+        "loser": players.reference_to(tx, match.loser.id),
+        "score": score_text(match.winner_score, match.loser_score),
+        "games": games_text(match.games),
+        "friendly": not row.rated,
+    }
+
+
+def score_text(winner_score: int | None, loser_score: int | None) -> str | None:
+    """Return a score as it is typed, such as `7-3`, or None for a match that has none."""
+    return None if winner_score is None else f"{winner_score}-{loser_score}"
+
+
+def games_text(games: Sequence[Any] | None) -> str:
+    """Return a scoresheet as it is typed: `+2 -1 +4`, with plus for the winner's games and minus for the loser's."""
+    signed_points = [game.value if game.won_by is Side.LEFT else -game.value for game in sheet_games(games)]
+    return " ".join(f"{points:+}" for points in signed_points)
+
+
+def _parse_score(text: str) -> tuple[int | None, int | None]:
+    """Return the two figures of a score such as `7-3`, or two Nones if it gives none. Raise if it is unreadable."""
     try:
-        score = cells.read_score(text) or (None, None)
+        return cells.read_score(text) or (None, None)
     except BadValueError:
         wrong = fault("invalid_score", "“{value}” is not a score. Write it as 7-3.", value=excerpt(text))
         raise InvalidError(wrong.at(field="score")) from None
-    return values | {
-        "winner_score": score[0],
-        "loser_score": score[1],
-        "outcome": "walkover" if cells.is_walkover(text) else form.text("outcome") or "played",
-        "rated": not form.text("friendly"),
-        "games": _games(form.text("games")),
-    }
+
+
+def _parse_games(text: str) -> list[dict[str, Any]] | None:
+    """Return the games of a scoresheet such as `2 -1 4`, or None if it is blank. Raise if it is unreadable."""
+    games = []
+    for word in text.replace(",", " ").split():
+        found = re.fullmatch(r"([-+−–]?)([0-9]{1,9})", word)
+        if not found:
+            wrong = fault("invalid_value", "Write each game's points, with minus for the loser's games: 2 -1 4.")
+            raise InvalidError(wrong.at(field="games"))
+        sign, points = found.groups()
+        won_by = "winner" if sign in ("", "+") else "loser"
+        games.append({"won_by": won_by, "points": int(points)})
+    return games or None

@@ -1,4 +1,8 @@
-"""The one field for naming a player: what was typed or picked in it, and adding a player who is not there."""
+"""The one field for naming a player: reading what was typed or picked in it, and adding a player who is not there.
+
+A field such as `winner` may come with two more. `winner_pick` says that Enter was pressed in it while the page could
+get no suggestions. `winner_new` says to add the player, as a `member` or a `guest`, with `another` for a namesake.
+"""
 
 from app.faults import Fault, InvalidError, about_field
 from app.services import players
@@ -9,38 +13,71 @@ from app.web.form import Form
 
 
 def read_reference(tx: Reading, form: Form, field: str) -> Reference:
-    """`FIELD_pick` says that Enter was pressed in the field while the page could get no suggestions."""
-    if form.text(f"{field}_pick") and not form.text(f"{field}_new"):
-        found, is_meant = players.suggestions(tx, form.text(field))
-        if is_meant:
-            return found[0].id
+    """Return the id, member number or name that a player field holds. The player need not exist.
+
+    Where Enter was pressed with no suggestions to be had, this picks the one that Enter would have picked.
+    """
+    if form.text(f"{field}_pick") and not _is_to_be_added(form, field):
+        suggested, is_first_meant = players.suggestions(tx, form.text(field))
+        if is_first_meant:
+            return suggested[0].id
     with about_field(field):
         return entered_reference(tx, form.value(field, Name))
 
 
 def find_player(tx: Reading, form: Form, field: str) -> KnownPlayer:
-    meant = read_reference(tx, form, field)
-    if isinstance(found := Roster.for_references(tx, [meant]).find(meant), Fault):
+    """Return the stored player whom a field names. Raise `InvalidError` if it fits nobody, or several."""
+    reference = read_reference(tx, form, field)
+    found = Roster.for_references(tx, [reference]).find(reference)
+    if isinstance(found, Fault):
         raise InvalidError(found.at(field=field))
     return found
 
 
 def find_two_players(tx: Reading, form: Form, first: str, second: str) -> list[KnownPlayer]:
-    return find_two(tx, **{field: read_reference(tx, form, field) for field in (first, second)})
+    """Return the stored players whom two fields name, in that order. Raise if either cannot be found."""
+    references = {field: read_reference(tx, form, field) for field in (first, second)}
+    return find_two(tx, **references)
 
 
 def pick_or_add(tx: Writing, form: Form, *fields: str) -> tuple[dict[str, Reference], list[Fault]]:
-    """Each field's player, and the warnings about those who were added. An unknown name is left to the service."""
-    found, warnings = {field: read_reference(tx, form, field) for field in fields}, []
-    if form.given(*(f"{field}_new" for field in fields)):  # The one who is added may become the other's namesake.
-        roster = Roster.for_references(tx, list(found.values()))
-        stored = ((field, roster.find(meant)) for field, meant in found.items() if not form.text(f"{field}_new"))
-        found |= {field: known.id for field, known in stored if not isinstance(known, Fault)}
-    for field, name in found.items():
-        if (way := form.text(f"{field}_new")) and isinstance(name, str):
-            with about_field(field):
-                added = players.add_newcomer(tx, name, is_member="member" in way, is_namesake="another" in way)
-            if added:
-                found[field] = added.id
-                warnings += added.warnings
-    return found, warnings
+    """Add the players that the form marks as new. Return each field's player, and the warnings about those added.
+
+    An unknown name that is not marked is returned as it is, for the service to refuse.
+    """
+    references = {field: read_reference(tx, form, field) for field in fields}
+    if form.given(*(f"{field}_new" for field in fields)):
+        references |= _ids_of_stored_players(tx, form, references)
+
+    warnings: list[Fault] = []
+    for field, name in references.items():
+        if not (_is_to_be_added(form, field) and isinstance(name, str)):
+            continue
+        how = form.text(f"{field}_new")
+        with about_field(field):
+            added = players.add_newcomer(tx, name, is_member="member" in how, is_namesake="another" in how)
+        if added:
+            references[field] = added.id
+            warnings += added.warnings
+    return references, warnings
+
+
+def _is_to_be_added(form: Form, field: str) -> bool:
+    """Return whether the form asks to add this field's player as a new one."""
+    return bool(form.text(f"{field}_new"))
+
+
+def _ids_of_stored_players(tx: Reading, form: Form, references: dict[str, Reference]) -> dict[str, int]:
+    """Return the player's id for each field that names a stored player, and is not marked as new.
+
+    They are looked up before anyone is added, since the one who is added may become their namesake.
+    """
+    roster = Roster.for_references(tx, list(references.values()))
+    ids = {}
+    for field, reference in references.items():
+        if _is_to_be_added(form, field):
+            continue
+        found = roster.find(reference)
+        if not isinstance(found, Fault):
+            ids[field] = found.id
+    return ids

@@ -1,14 +1,13 @@
-"""A page's route: who may open it or send its form, and what its function is given.
+"""A page's route: who may open the page or send its form, and what its function is given.
 
 | In the signature | Means |
 |---|---|
-| `visit`, `form` | The `Visit`, and what it sent |
+| `visit`, `form` | The `Visit`, and the `Form` that it sent |
 | `tx: Reading` | A snapshot, for as long as the page takes |
 | `tx: Writing` | The form is carried out once, with `Visit.change` |
 """
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import nullcontext
 from functools import partial
 from typing import Any, cast
 
@@ -34,7 +33,18 @@ _WELCOME_BACK = fault(
 )
 
 
+def page_router(prefix: str = "", **shared: Any) -> Router:
+    """Return a router for one module's pages. Each of its routes gets the `shared` options of `PageRoute`."""
+    return Router(PageRoute, prefix, **shared)
+
+
 class PageRoute(Route):
+    """The route of a page, or of the address that a form is sent to.
+
+    `needs` is the permission that the user must have. `again` is the page function that shows the form once more when
+    it is refused. A frame or a feed has `is_visit=False`: it gets no `Visit`, and reads no cookie.
+    """
+
     def __init__(
         self,
         method: str,
@@ -46,13 +56,18 @@ class PageRoute(Route):
         is_visit: bool = True,
         **options: Any,
     ) -> None:
-        """`again` shows the form once more, with a refusal. A frame or a feed is no visit, and reads no cookie."""
         self._again = again
-        options |= {"dependencies": [Depends(self._open_visit)] if is_visit else [], "include_in_schema": False}
+        options["dependencies"] = [Depends(self._open_visit)] if is_visit else []
+        options["include_in_schema"] = False
         super().__init__(method, path, function, needs, takes_turns=method == "GET", **options)
 
     async def _open_visit(self, request: Request) -> AsyncIterator[None]:
-        visit = request.state.visit = Visit(request)
+        """Make the request's `Visit`, check the user's permission, and hold a sent form open while the route runs.
+
+        A form that the browser says comes from another site is refused unread.
+        """
+        visit = Visit(request)
+        request.state.visit = visit
         if SESSION_COOKIE in request.cookies:
             await to_thread.run_sync(visit.find_user)
         if self.needs and (visit.user or self.method == "GET"):
@@ -62,45 +77,62 @@ class PageRoute(Route):
             return
         if request.headers.get("sec-fetch-site") == "cross-site":
             raise ForbiddenError(_EXPIRED)
-        async with request.form(max_files=1, max_fields=_MOST_FIELDS, max_part_size=UPLOAD_BYTES) as visit.form.sent:
+        async with request.form(max_files=1, max_fields=_MOST_FIELDS, max_part_size=UPLOAD_BYTES) as sent:
+            visit.form.sent = sent
             visit.form.unpack_choices()
-            is_trusted = visit.csrf.is_valid(visit.user, visit.form.text("csrf"))
-            if self.needs and "typed" in visit.form.sent:
-                await to_thread.run_sync(_resume, visit, is_trusted)
-                visit.actor.authorise(self.needs)
-            elif self.needs and not visit.user:
-                raise SignInNeededError(visit.form.pairs() if visit.form.text("form_id") else None)
-            elif not is_trusted:
-                visit.blocked_by = ForbiddenError(_EXPIRED)
+            await self._check_sender(visit)
             yield
 
-    def run(self, request: Request, offered: dict[str, Any]) -> Response:
-        def answer(function: Callable[..., Any]) -> Response:
-            if (transaction := parameter_types(function).get("tx")) is Writing:
-                return visit.change(lambda tx: call_with_offered(function, offered | {"tx": tx}))
-            with offered["archive"].reading() if transaction else nullcontext() as tx:
-                return cast(Response, call_with_offered(function, offered | {"tx": tx}))
+    async def _check_sender(self, visit: Visit) -> None:
+        """Ask for a sign-in where the form needs one, and block a form that may only be shown again.
 
+        That is one whose CSRF token is wrong, or one that has waited while its user signed in.
+        """
+        form = visit.form
+        is_trusted = visit.csrf.is_valid(visit.user, form.text("csrf"))
+        if self.needs and "typed" in form.sent:
+            await to_thread.run_sync(_sign_in_and_restore_form, visit, is_trusted)
+            visit.actor.authorise(self.needs)
+        elif self.needs and not visit.user:
+            typed = form.pairs() if form.text("form_id") else None
+            raise SignInNeededError(typed)
+        elif not is_trusted:
+            visit.blocked_by = ForbiddenError(_EXPIRED)
+
+    def run(self, request: Request, offered: dict[str, Any]) -> Response:
+        """Call the page function. If it is refused and the route has an `again`, answer with that instead."""
         if self.dependencies:
             visit: Visit = request.state.visit
             offered |= {"visit": visit, "form": visit.form}
+        answer = partial(_call_in_transaction, self.function, offered)
         if self._again:
-            return visit.attempt(partial(answer, self.function), partial(answer, self._again))
-        return answer(self.function)
+            return visit.attempt(answer, partial(_call_in_transaction, self._again, offered))
+        return answer()
 
 
-def page_router(prefix: str = "", **shared: Any) -> Router:
-    return Router(PageRoute, prefix, **shared)
+def _call_in_transaction(function: Callable[..., Any], offered: dict[str, Any]) -> Response:
+    """Call a page function with the `offered` values that it asks for, in the transaction that its `tx` names."""
+
+    def call_with(tx: object) -> Response:
+        """Call the function in this transaction."""
+        return cast(Response, call_with_offered(function, offered | {"tx": tx}))
+
+    transaction = parameter_types(function).get("tx")
+    if transaction is None:
+        return call_with(None)
+    if transaction is Writing:
+        visit: Visit = offered["visit"]
+        return visit.change(call_with)
+    with offered["archive"].reading() as tx:
+        return call_with(tx)
 
 
-def _resume(visit: Visit, is_trusted: bool) -> None:
-    """The sign-in form has come back with what was typed before it.
+def _sign_in_and_restore_form(visit: Visit, is_trusted: bool) -> None:
+    """Sign the user in from the sign-in form, and put back the form that they had typed before it.
 
-    That is only shown again, since it may have come from another site.
+    That form is only shown again, since it may have come from another site. If signing in fails, this asks for it anew.
     """
-    given = read_json(visit.form.text("typed"))
-    pairs = [each for each in given if isinstance(each, list) and len(each) == 2] if isinstance(given, list) else []
-    typed = [(str(name), str(value).encode(errors="replace").decode()) for name, value in pairs]
+    typed = _read_typed_fields(visit.form.text("typed"))
     if visit.user is None:
         try:
             if not is_trusted:
@@ -109,4 +141,14 @@ def _resume(visit: Visit, is_trusted: bool) -> None:
         except RefusalError as error:
             visit.form.error = describe_error(error)
             raise SignInNeededError(typed) from None
-    visit.form.sent, visit.blocked_by = ImmutableMultiDict(typed), ConflictError(_WELCOME_BACK)
+    visit.form.sent = ImmutableMultiDict(typed)
+    visit.blocked_by = ConflictError(_WELCOME_BACK)
+
+
+def _read_typed_fields(text: str) -> list[tuple[str, str]]:
+    """Return the pairs of name and value in a JSON list. Whatever else the text holds is left out."""
+    items = read_json(text)
+    if not isinstance(items, list):
+        return []
+    pairs = [item for item in items if isinstance(item, list) and len(item) == 2]
+    return [(str(name), str(value).encode(errors="replace").decode()) for name, value in pairs]

@@ -1,6 +1,7 @@
-"""The Jinja environment of each language, with its words and its ways of writing figures."""
+"""The Jinja environment of each language, with the functions and filters that the templates use."""
 
 import json
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import cache, partial
 from hashlib import sha256
@@ -28,27 +29,9 @@ from app.web.links import came_from, here_with
 
 
 @cache
-def _static(name: str) -> str:
-    """An address that changes with the file, so that no browser keeps an old one."""
-    content = Path(__file__).with_name("static").joinpath(name).read_bytes()
-    return f"/static/{name}?v={sha256(content).hexdigest()[:8]}"
-
-
-@cache
 def environment(code: LanguageCode) -> Environment:
-    lang = language(code)
-
-    def number(value: float, decimals: int = 1, *, signed: bool = False) -> str:
-        return lang.decimal(round_as_printed(value, decimals), decimals, signed=signed).replace("-", "−")
-
-    def moment(at: datetime) -> str:
-        local = at.astimezone(OSLO)
-        return f"{lang.day(local.date())} {local:%H:%M}"
-
-    def translate(template: str, /, **values: Any) -> str:
-        return lang.say_on_a_page(Phrase(template, values))
-
-    pages = Environment(
+    """Return the Jinja environment that renders the templates in one language."""
+    jinja = Environment(
         loader=PackageLoader("app.web"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -56,9 +39,22 @@ def environment(code: LanguageCode) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    pages.globals |= {
+    jinja.globals |= _globals(code)
+    jinja.filters |= _filters(code)
+    return jinja
+
+
+def _globals(code: LanguageCode) -> dict[str, Any]:
+    """Return the functions and values that every template can use, by name."""
+    lang = language(code)
+
+    def translate(template: str, /, **values: Any) -> str:
+        """Translate an English text, and fill in its values."""
+        return lang.say_on_a_page(Phrase(template, values))
+
+    return {
         "_": translate,
-        "static": _static,
+        "static": _static_address,
         "words": words,
         "lang": code,
         "Permission": Permission,
@@ -71,13 +67,32 @@ def environment(code: LanguageCode) -> Environment:
         "grid": grid_of,
         "legend": legend,
     }
-    pages.filters |= {
-        "say": lambda text: lang.say_on_a_page(text) if isinstance(text, Phrase) else text,
+
+
+def _filters(code: LanguageCode) -> dict[str, Callable[..., Any]]:
+    """Return the templates' filters by name. Most write a text, a date or a figure in the language's own way."""
+    lang = language(code)
+
+    def say(text: object) -> object:
+        """Translate a `Phrase`, and leave anything else as it is."""
+        return lang.say_on_a_page(text) if isinstance(text, Phrase) else text
+
+    def number(value: float, decimals: int = 1, *, signed: bool = False) -> str:
+        """Write a rounded figure, with the language's decimal mark and a true minus sign."""
+        return lang.decimal(round_as_printed(value, decimals), decimals, signed=signed).replace("-", "−")
+
+    def moment(at: datetime) -> str:
+        """Write a day and a time of day, by the clock in Oslo."""
+        local = at.astimezone(OSLO)
+        return f"{lang.day(local.date())} {local:%H:%M}"
+
+    return {
+        "say": say,
         "period": lambda event: lang.period(event.starts_on, event.ends_on),
-        "as_json": lambda values: json.dumps(as_texts(values), ensure_ascii=False),
+        "as_json": _as_json,
         "country": lambda country: countries.names(code).get(country, country),
         "points": lambda figure: lang.points(round_as_printed(figure, 2)).replace("-", "−"),
-        "wording": lambda code: next((action.wording for action in Action if action == code), code),
+        "wording": _wording_of_action,
         "version": version_of,
         "day": lang.day,
         "moment": moment,
@@ -86,4 +101,20 @@ def environment(code: LanguageCode) -> Environment:
         "signed": partial(number, signed=True),
         "percent": lambda share: f"{number(share * 100)}\u00a0%",
     }
-    return pages
+
+
+@cache
+def _static_address(name: str) -> str:
+    """Return a static file's address, with a digest of its content, so that no browser keeps an old one."""
+    content = Path(__file__).with_name("static").joinpath(name).read_bytes()
+    return f"/static/{name}?v={sha256(content).hexdigest()[:8]}"
+
+
+def _as_json(values: Mapping[str, object]) -> str:
+    """Return an edit form's values as JSON, each as the text that the form would send back."""
+    return json.dumps(as_texts(values), ensure_ascii=False)
+
+
+def _wording_of_action(code: str) -> Phrase | str:
+    """Return what the audit log calls the action with this code, or the code itself if it is unknown."""
+    return next((action.wording for action in Action if action == code), code)

@@ -21,26 +21,29 @@ from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.secrets import new_secret
 from app.services.inbox import waiting
 from app.web import browser
-from app.web.browser import Csrf
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.templating import environment
 
 
 class SignInNeededError(UnauthenticatedError):
+    """The page or the form needs a user, and nobody is signed in."""
+
     def __init__(self, typed: list[tuple[str, str]] | None = None) -> None:
         super().__init__(fault("sign_in_needed", "Sign in first."))
         self.typed = typed
-        """The form that was sent, which must not be lost."""
+        """The fields of the form that was sent, which must not be lost."""
 
 
 class Named(Protocol):
+    """Any view of a player that has their id and name."""
+
     id: int
     name: str
 
 
 class Done(NamedTuple):
-    """How a form that has been carried out is answered, where a plain redirect is not enough."""
+    """The answer to a form that has been carried out: where it leads, and the warnings to show there."""
 
     location: str
     warnings: Sequence[Fault] = ()
@@ -49,26 +52,32 @@ class Done(NamedTuple):
 
 
 def saved(path: str, done: str = "saved", *, is_changed: bool = True, warnings: Sequence[Fault] = ()) -> Done:
-    """`done` is a key of `words.DONE`."""
-    return Done(f"{path}?done={done if is_changed else 'unchanged'}", warnings)
+    """Return the answer that leads to `path`, and shows `words.DONE[done]` there, or that nothing was changed."""
+    notice = done if is_changed else "unchanged"
+    return Done(f"{path}?done={notice}", warnings)
 
 
 class Visit:
+    """One request to the site. Page functions and templates both get it as `visit`."""
+
     def __init__(self, request: Request) -> None:
         self.request = request
         self.archive: Archive = request.app.state.archive
         self.language = language(browser.preferred_language(request))
         self.form = Form(request.query_params, self.language)
-        self.csrf = Csrf(request)
+        self.csrf = browser.Csrf(request)
         self.user: Actor | None = None
         self.waiting = 0
-        """The count in the menu."""
+        """How many things wait in the user's inbox, for the menu."""
         self.blocked_by: RefusalError | None = None
         """Why the form must only be shown again, and not be carried out."""
-        self._busy: RefusalError | None = None
-        """So that showing the form again does not wait for the lock once more."""
+        self._busy_error: RefusalError | None = None
+        """Kept so that showing the form again does not wait for the write lock once more."""
+
+    # The user
 
     def find_user(self) -> None:
+        """Set `user` and `waiting` from the session cookie, if it holds a valid session."""
         if session := self.request.cookies.get(SESSION_COOKIE):
             with self.archive.checking() as tx:
                 self.user = accounts.session_holder(tx, session)
@@ -76,53 +85,62 @@ class Visit:
 
     @property
     def actor(self) -> Actor:
+        """Return the user who is signed in, or raise `SignInNeededError`."""
         if self.user is None:
             raise SignInNeededError
         return self.user
 
     def may(self, permission: Permission) -> bool:
+        """Return whether someone is signed in and has the permission."""
         return self.user is not None and self.user.may(permission)
 
     def own_among(self, clubs: list[Club]) -> list[Club]:
-        """Those that the user may add members and events to."""
-        return [each for each in clubs if self.user and self.user.acts_for(each.id)]
-
-    @cached_property
-    def _namesakes(self) -> dict[int, str]:
-        with self.archive.checking() as tx:  # The page has a reader's connection already.
-            return players.namesake_labels(tx)
-
-    def name_of(self, player: Named) -> str:
-        """With the member number or the id, if another player has the same name."""
-        return self._namesakes.get(player.id, player.name)
-
-    def reading(self) -> AbstractContextManager[Reading]:
-        return self.archive.reading()
-
-    def writing(self) -> AbstractContextManager[Writing]:
-        if refusal := self.blocked_by or self._busy:
-            raise refusal
-        return self.archive.writing(self.actor, self.form.accepted)
+        """Return those of the clubs that the user may add members and events to."""
+        return [club for club in clubs if self.user and self.user.acts_for(club.id)]
 
     @property
     def home(self) -> str:
-        """Where signing in leads."""
-        return f"/players/{self.user.player_id}" if self.user and self.user.role is Role.PLAYER else "/"
+        """Return the address that signing in leads to: a player's own page, or else the front page."""
+        if self.user and self.user.role is Role.PLAYER:
+            return f"/players/{self.user.player_id}"
+        return "/"
 
     def sign_in(self) -> None:
+        """Check the form's name and password, and begin a session. Raise if they are wrong, or tried too often."""
         address = self.request.client.host if self.request.client else ""
-        self.begin_session(
-            accounts.sign_in(
-                self.archive, self.form.text("name"), self.form.text("password"), address, self.csrf.browser
-            )
-        )
+        name = self.form.text("name")
+        password = self.form.text("password")
+        session = accounts.sign_in(self.archive, name, password, address, self.csrf.browser)
+        self.begin_session(session)
 
     def begin_session(self, session: str) -> None:
+        """Make the holder of a new session this visit's user, and have the response set the session's cookie."""
         with self.reading() as tx:
-            self.user, self.csrf.new_session = accounts.session_holder(tx, session), session
+            self.user = accounts.session_holder(tx, session)
+        self.csrf.new_session = session
+
+    # Transactions, and carrying out a form
+
+    def reading(self) -> AbstractContextManager[Reading]:
+        """Open a snapshot of the archive."""
+        return self.archive.reading()
+
+    def writing(self) -> AbstractContextManager[Writing]:
+        """Open a writing transaction as the user, with the form's answers to questions.
+
+        It raises at once if the form is blocked, or if this visit has already found the archive busy.
+        """
+        if self.blocked_by:
+            raise self.blocked_by
+        if self._busy_error:
+            raise self._busy_error
+        return self.archive.writing(self.actor, self.form.accepted)
 
     def attempt(self, action: Callable[[], Response], again: Callable[[], Response]) -> Response:
-        """Do `action`, or show the form again with the refusal and the input."""
+        """Answer with `action`. If that is refused or the form is blocked, put the refusal on the form and use `again`.
+
+        A missing permission or sign-in is raised instead, since the user may not see the form either.
+        """
         try:
             if self.blocked_by:
                 raise self.blocked_by
@@ -130,56 +148,99 @@ class Visit:
         except RefusalError as error:
             if error is not self.blocked_by and isinstance(error, ForbiddenError | SignInNeededError):
                 raise
-            self.blocked_by, self.form.error = None, describe_error(error)
-            self._busy = error if isinstance(error, UnavailableError) else None
+            self.blocked_by = None
+            self.form.error = describe_error(error)
+            self._busy_error = error if isinstance(error, UnavailableError) else None
             response = again()
         if isinstance(response, RedirectResponse):
             self.csrf.set_cookies(response)
         return response
 
     def change(self, action: Callable[[Writing], Response | Done]) -> Response:
-        """Do `action` in a writing transaction, which commits before the response leaves.
+        """Run `action` in a writing transaction, commit, and redirect to where it leads.
 
         The same form with the same content changes nothing the second time, and leads to where it led the first.
         """
-        key = self._key()
+        key = self._retry_key()
         with self.writing() as tx:
             if earlier := retries.first_answer(tx, tx.actor, "form", key):
                 return redirect(earlier.facts["location"])
-            if not isinstance(done := action(tx), Done):
+            done = action(tx)
+            if not isinstance(done, Done):
                 done = Done(done.headers["location"])
-            if shown := self.form.text("asked").split():  # The form may have been changed under its question.
-                tx.questions[:] = [x if x.mark in shown else replace(x, is_answered=False) for x in tx.questions]
+            self._reopen_unseen_questions(tx)
+            location = done.location
             if done.warnings:
-                done = done._replace(location=f"{done.location}{'&' if '?' in done.location else '?'}notes={key}")
-            retries.keep_facts(tx, "form", key, {"location": done.location}, done.warnings)
-        return done.page() if done.page else redirect(done.location)
-
-    def _key(self) -> str:
-        return self.form.fingerprint(self.request.scope["path"]) if self.form.text("form_id") else new_secret()
+                separator = "&" if "?" in location else "?"
+                location += f"{separator}notes={key}"
+            retries.keep_facts(tx, "form", key, {"location": location}, done.warnings)
+        if done.page:
+            return done.page()
+        return redirect(location)
 
     def earlier_answer(self) -> Response | None:
-        """For a form that has slow work to do before `change`."""
+        """Return a redirect to where this very form led, if it has been carried out before.
+
+        `change` looks for that too. This is for a form that has slow work to do first.
+        """
         with self.reading() as tx:
-            earlier = retries.first_answer(tx, self.actor, "form", self._key())
-        return redirect(earlier.facts["location"]) if earlier else None
+            earlier = retries.first_answer(tx, self.actor, "form", self._retry_key())
+        if earlier is None:
+            return None
+        return redirect(earlier.facts["location"])
+
+    def _retry_key(self) -> str:
+        """Return the key under which the form's answer is kept. A form without a `form_id` gets a new one each time."""
+        if self.form.text("form_id"):
+            return self.form.fingerprint(self.request.scope["path"])
+        return new_secret()
+
+    def _reopen_unseen_questions(self, tx: Writing) -> None:
+        """Mark as unanswered each of the transaction's questions that the form did not show, if it showed any.
+
+        The form may have been changed under its question, and then the answer was to another one.
+        """
+        shown_marks = self.form.text("asked").split()
+        if not shown_marks:
+            return
+        for index, question in enumerate(tx.questions):
+            if question.mark not in shown_marks:
+                tx.questions[index] = replace(question, is_answered=False)
+
+    # Showing a page
+
+    def page(self, template: str, **values: Any) -> Response:
+        """Render a template in the visitor's language, and set the visit's cookies on the response.
+
+        The status is that of the form's refusal, if it has one.
+        """
+        compiled = environment(self.language.code).get_template(template)
+        html = compiled.render(values, visit=self, warnings=self.warnings())
+        is_personal = self.user or 'name="csrf"' in html
+        caching = {"Cache-Control": "no-store" if is_personal else "no-cache", "Vary": "Accept-Language, Cookie"}
+        if self.form.error:
+            response = HTMLResponse(html, self.form.error.status, self.form.error.headers | caching)
+        else:
+            response = HTMLResponse(html, 200, caching)
+        self.csrf.set_cookies(response)
+        browser.remember_language(self.request, response)
+        return response
 
     def warnings(self) -> list[Fault]:
-        """Those of the form that led to this page."""
-        if not (self.user and (key := self.request.query_params.get("notes"))):
+        """Return the warnings of the form that led to this page, which `?notes=` names."""
+        key = self.request.query_params.get("notes")
+        if not (self.user and key):
             return []
         with self.archive.checking() as tx:  # The page has a reader's connection already.
             answer = retries.first_answer(tx, self.user, "form", key)
         return answer.warnings if answer else []
 
-    def page(self, template: str, **values: Any) -> Response:
-        html = (
-            environment(self.language.code).get_template(template).render(values, visit=self, warnings=self.warnings())
-        )
-        status, headers = (self.form.error.status, self.form.error.headers) if self.form.error else (200, {})
-        is_personal = self.user or 'name="csrf"' in html
-        caching = {"Cache-Control": "no-store" if is_personal else "no-cache", "Vary": "Accept-Language, Cookie"}
-        response = HTMLResponse(html, status, headers | caching)
-        self.csrf.set_cookies(response)
-        browser.remember_language(self.request, response)
-        return response
+    def name_of(self, player: Named) -> str:
+        """Return the player's name, with the member number or the id if another player has the same name."""
+        return self._namesakes.get(player.id, player.name)
+
+    @cached_property
+    def _namesakes(self) -> dict[int, str]:
+        """Return a name that tells each player who has a namesake apart, by player id."""
+        with self.archive.checking() as tx:  # The page has a reader's connection already.
+            return players.namesake_labels(tx)

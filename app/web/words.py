@@ -1,22 +1,31 @@
-"""What the pages call the codes that the services use."""
+"""What the pages call the codes that the services use. Templates get this module as `words`."""
 
 from app.faults import phrase
 from app.rules.facts import LABELS
 from app.services import matches, regulations
 
-OUTCOMES, REGULATION = matches.OUTCOMES, regulations.TITLES
+OUTCOMES = matches.OUTCOMES
+"""How a match ended."""
+
+REGULATION = regulations.TITLES
+"""The figures of a regulation."""
+
 GAME_KINDS = {
     "single": phrase("Single game"),
     "gammon": phrase("Gammon"),
     "backgammon": phrase("Backgammon"),
     "dropped": phrase("Double refused"),
 }
+"""How a game was won."""
+
 ROLES = {
     "secretary": phrase("Secretary"),
     "editor": phrase("Editor"),
     "admin": phrase("Admin"),
     "player": phrase("Player"),
 }
+"""The roles of users."""
+
 STATES = {
     "pending": phrase("Waits for confirmation"),
     "confirmed": phrase("Confirmed"),
@@ -28,7 +37,8 @@ STATES = {
     "corrected": phrase("Corrected"),
     "voided": phrase("Voided"),
 }
-"""Of a submission or a dispute."""
+"""The states of a submission or a dispute."""
+
 SUBJECTS = {
     "match": phrase("Match"),
     "player": phrase("Player"),
@@ -43,6 +53,8 @@ SUBJECTS = {
     "dispute": phrase("Dispute"),
     "regulation": phrase("Regulation"),
 }
+"""What an entry in the audit log can be about."""
+
 COLUMNS = {
     "date": phrase("Date"),
     "time": phrase("Time"),
@@ -60,7 +72,7 @@ COLUMNS = {
     "loser_number": phrase("Loser's member number"),
     "outcome": phrase("Outcome"),
     "event": phrase("Event"),
-    **{each.name: each.title for each in LABELS},
+    **{label.name: label.title for label in LABELS},
     "name": phrase("Name"),
     "club": phrase("Club"),
     "member_number": phrase("Member number"),
@@ -72,6 +84,7 @@ COLUMNS = {
     "ignore": phrase("Ignore"),
 }
 """What a column of an import can be mapped to on the page."""
+
 FIELDS = COLUMNS | {
     "season_points": phrase("Points"),
     "played_on": phrase("Date"),
@@ -136,6 +149,8 @@ FIELDS = COLUMNS | {
     "own_start_rating": phrase("Own start rating"),
     **REGULATION,
 }
+"""Every field that has a title. The audit log shows only the fields that are named here."""
+
 STAGE_KINDS = {
     "group": phrase("A group"),
     "qualifying": phrase("Qualifying"),
@@ -143,6 +158,8 @@ STAGE_KINDS = {
     "consolation": phrase("Consolation"),
     "side": phrase("Side event"),
 }
+"""The part that a stage has in its class."""
+
 STAGE_FORMS = {
     "knockout": phrase("Knockout"),
     "double_elimination": phrase("Double elimination"),
@@ -150,6 +167,8 @@ STAGE_FORMS = {
     "table": phrase("Most wins"),
     "free": phrase("Free play"),
 }
+"""How a stage is played."""
+
 MENTION_LOCATIONS = {
     "matches": phrase("Match"),
     "events": phrase("Event"),
@@ -172,7 +191,8 @@ MENTION_LOCATIONS = {
     "frozen_scores": phrase("Series"),
     "checkpoints": phrase("Checkpoint"),
 }
-"""Where a text that names a player stands."""
+"""Where a text that names a player stands, by table."""
+
 USES = {
     "players": phrase("Players"),
     "users": phrase("Users"),
@@ -200,6 +220,7 @@ USES = {
     "sent_versions": phrase("Versions sent by a sheet or a program"),
 }
 """What a player, an event or a club has, by table."""
+
 ROUNDS = (
     phrase("Preliminary round"),
     phrase("Quarter-final"),
@@ -207,7 +228,8 @@ ROUNDS = (
     phrase("Bronze match"),
     phrase("Final"),
 )
-"""Labels to offer, which `app.tournament.labels` reads in both languages."""
+"""The names of rounds that a form suggests, which `app.tournament.labels` reads in both languages."""
+
 DONE = {
     "saved": phrase("Saved."),
     "regulation": phrase("The regulations are changed, and the ratings follow them."),
@@ -255,3 +277,4 @@ DONE = {
     "signed_out": phrase("You are signed out."),
     "password": phrase("Your password is set, and you are signed in."),
 }
+"""The notice that a page shows for `?done=`, after a form has been carried out."""

@@ -1,10 +1,46 @@
-"""The site's routes, one module for each job that someone comes to do. A fixed address comes before one with an id."""
+"""The site's page functions, in one module for each subject. `ROUTES` gathers their routes.
 
-from importlib import import_module
+A page function reads its form, calls a service, and shows a template or says where the form leads. The rules are left
+to the services, and signing in, transactions and refusals to `app.web.route`. A function named `show_…` shows a page,
+and is also what shows a refused form again.
+
+Routes are tried in the order in which they are defined, so a fixed address such as /players/new must stand above one
+with an id, such as /players/{player_id}.
+
+Begin with `sign_in`, which is short, and then `matches`.
+"""
 
 from app.http.routes import Route
+from app.web.pages import (
+    admin,
+    events,
+    formula,
+    imports,
+    inbox,
+    lists,
+    matches,
+    merging,
+    other_sites,
+    players,
+    regulations,
+    series,
+    sign_in,
+    tournaments,
+)
 
-_MODULES = """
-    lists players matches imports events tournaments formula series regulations inbox sign_in admin merging other_sites
-"""
-ROUTES: list[Route] = [each for name in _MODULES.split() for each in import_module(f".{name}", __name__).router.routes]
+ROUTES: list[Route] = [
+    *lists.router.routes,
+    *players.router.routes,
+    *matches.router.routes,
+    *imports.router.routes,
+    *events.router.routes,
+    *tournaments.router.routes,
+    *formula.router.routes,
+    *series.router.routes,
+    *regulations.router.routes,
+    *inbox.router.routes,
+    *sign_in.router.routes,
+    *admin.router.routes,
+    *merging.router.routes,
+    *other_sites.router.routes,
+]

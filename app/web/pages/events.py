@@ -1,4 +1,7 @@
-"""Events, with their winners, draws and reports."""
+"""The pages of events: the list, each event with its winners and draws, and the big screen.
+
+The forms in which a host tells how an event is played are in `tournaments`.
+"""
 
 from heapq import nlargest
 
@@ -12,6 +15,9 @@ from app.services.core.fields import Id
 from app.services.core.listing import page_of
 from app.services.lists import news, reports
 from app.services.tournaments import STAGE_PRESETS
+from app.tournament.bouts import Bout
+from app.tournament.classes import EventClass
+from app.tournament.stages import Stage
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.pages import other_sites
@@ -19,12 +25,14 @@ from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
 router = page_router()
-_SAID_BY_THE_STAGE = ("unclear_form", "bye_or_absent")
-_LATEST = 8
+
+_FINDINGS_SHOWN_BY_THE_STAGE = ("unclear_form", "bye_or_absent")
+_MATCHES_ON_SCREEN = 8
 
 
 @router.get("/events")
 def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show the events that fit the filter, the newest first, and the form that adds one."""
     chosen = form.as_filter(events.EventFilter) if visit.request.method == "GET" else None
     page = page_of(events.newest_first(tx, chosen), form.window(100))
     return visit.page(
@@ -37,23 +45,28 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
 
 @router.post("/events", Permission.EDIT_EVENTS, again=show_events)
 def add_event(tx: Writing, form: Form) -> Done:
+    """Add an event, and declare its stages if a ready-made way of playing was chosen."""
     added = events.add(tx, form.as_model(events.NewEvent))
     if ready := STAGE_PRESETS.get(form.text("ready")):
-        tournaments.declare_stages(tx, added.id, tournaments.NewStages(stages=ready[1]))
+        _, stages = ready
+        tournaments.declare_stages(tx, added.id, tournaments.NewStages(stages=stages))
     return saved(f"/events/{added.id}", warnings=added.warnings)
-
-
-def _values(event: events.Event) -> dict[str, object]:
-    return {name: getattr(event, name) for name in events.NewEvent.model_fields}
 
 
 @router.get("/events/{event_id}")
 def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
+    """Show an event's winners, draws and findings, and to its officers the forms that change it.
+
+    The id of a merged event redirects to the event that stayed.
+    """
     draw = tournaments.draw_of(tx, event_id, players.namesake_labels(tx))
     if draw.event.id != event_id and visit.request.method == "GET":
         return redirect(f"/events/{draw.event.id}", **visit.request.query_params)
-    report, outcome = reports.report_of_draw(tx, draw), tournaments.outcome_of(draw)
+    report = reports.report_of_draw(tx, draw)
+    outcome = tournaments.outcome_of(draw)
     may_change = events.may_change(tx, visit.user, event_id)
+    findings = tournaments.findings_of(tx, None, draw)
+    player_rows = [row for event_class in report.classes for row in event_class.players]
     return visit.page(
         "event.html",
         draw=draw,
@@ -61,53 +74,85 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         event=draw.event,
         event_id=event_id,
         report=report,
-        frame_height=other_sites.height_of_event(tx, outcome, 3),
-        findings=[each for each in tournaments.findings_of(tx, None, draw) if each.code not in _SAID_BY_THE_STAGE],
+        frame_height=other_sites.height_of_event(tx, outcome, top=3),
+        findings=[finding for finding in findings if finding.code not in _FINDINGS_SHOWN_BY_THE_STAGE],
         barred=tournaments.barred_entrants(tx, visit.user, draw),
-        ranks={
-            row.player_id: row.national_rank for each in report.classes for row in each.players if row.national_rank
-        },
-        values=_values(draw.event),
+        ranks={row.player_id: row.national_rank for row in player_rows if row.national_rank},
+        values=_form_values(draw.event),
         clubs=clubs.list_all(tx),
         may_change=may_change,
-        others=_nearest(events.newest_first(tx), draw.event) if may_change else [],
+        others=_others_by_nearness(tx, draw.event) if may_change else [],
     )
-
-
-@router.get("/events/{event_id}/screen")
-def show_screen(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
-    """For a big screen. The classes take turns, each with its latest matches and the stage that they are in."""
-    draw, turn = tournaments.draw_of(tx, event_id, players.namesake_labels(tx)), form.filter_value("turn", Id) or 0
-    own = draw.classes[turn % len(draw.classes)] if draw.classes else None
-    stage_of = {bout: stage for stage in (own.stages if own else ()) for bout in stage.bouts}
-    latest = nlargest(_LATEST, stage_of, key=lambda bout: (bout.played_on, bout.id))
-    last = own.main if own and own.main and own.main.finished else stage_of[latest[0]] if latest else None
-    return visit.page(
-        "screen.html",
-        event=draw.event,
-        own=own,
-        stages=[x for x in own.stages if x is last or x.kind == last.kind == "group"] if own and last else [],
-        latest=latest,
-        following=f"/events/{draw.event.id}/screen?turn={(turn + 1) % max(len(draw.classes), 1)}",
-        now=tx.now,
-    )
-
-
-def _nearest(everything: list[events.Event], event: events.Event) -> list[events.Event]:
-    others = (each for each in everything if each.id != event.id)
-    return sorted(others, key=lambda each: abs(each.starts_on - event.starts_on))
 
 
 @router.post("/events/{event_id}", Permission.EDIT_EVENTS, again=show_event)
 def correct_event(tx: Writing, form: Form, event_id: PathId) -> Done:
+    """Save what was changed in an event's edit form."""
     event = events.get(tx, event_id)
-    if is_changed := form.rebase(_values(event), event.version):
-        events.correct(tx, event_id, events.EventCorrection(**dict(form.as_model(events.NewEvent))))
+    is_changed = form.rebase(_form_values(event), event.version)
+    if is_changed:
+        every_field = dict(form.as_model(events.NewEvent))  # With the blank ones, which are thus cleared.
+        events.correct(tx, event_id, events.EventCorrection(**every_field))
     return saved(f"/events/{event_id}", is_changed=is_changed)
 
 
 @router.post("/events/{event_id}/exceptions", Permission.EDIT_EVENTS, again=show_event)
 def set_exception(tx: Writing, form: Form, event_id: PathId) -> Done:
+    """Let a player take part in an event although they are not eligible, or take that exception back."""
     player_id = form.as_model(tournaments.NewException).player_id
     tournaments.set_exception(tx, event_id, player_id, is_granted=not form.text("take_back"))
     return saved(f"/events/{event_id}")
+
+
+@router.get("/events/{event_id}/screen")
+def show_screen(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
+    """Show one class of an event for a big screen, with its latest matches and the stage that it is in.
+
+    The classes take turns, and `?turn=` says whose turn it is.
+    """
+    draw = tournaments.draw_of(tx, event_id, players.namesake_labels(tx))
+    turn = form.filter_value("turn", Id) or 0
+    event_class = None
+    latest: list[Bout] = []
+    stages: list[Stage] = []
+    next_turn = 0
+    if draw.classes:
+        event_class = draw.classes[turn % len(draw.classes)]
+        latest, stages = _latest_matches_and_stages(event_class)
+        next_turn = (turn + 1) % len(draw.classes)
+    return visit.page(
+        "screen.html",
+        event=draw.event,
+        own=event_class,
+        stages=stages,
+        latest=latest,
+        following=f"/events/{draw.event.id}/screen?turn={next_turn}",
+        now=tx.now,
+    )
+
+
+def _latest_matches_and_stages(event_class: EventClass) -> tuple[list[Bout], list[Stage]]:
+    """Return a class's latest matches, the newest first, and the stages that the big screen shows.
+
+    That is the main stage once it is finished, and else the stage of the newest match. Groups are shown together.
+    """
+    stage_of = {bout: stage for stage in event_class.stages for bout in stage.bouts}
+    latest = nlargest(_MATCHES_ON_SCREEN, stage_of, key=lambda bout: (bout.played_on, bout.id))
+    if event_class.main and event_class.main.finished:
+        current = event_class.main
+    elif latest:
+        current = stage_of[latest[0]]
+    else:
+        return [], []
+    return latest, [stage for stage in event_class.stages if stage is current or stage.kind == current.kind == "group"]
+
+
+def _form_values(event: events.Event) -> dict[str, object]:
+    """Return the values that an event's edit form opens with."""
+    return {name: getattr(event, name) for name in events.NewEvent.model_fields}
+
+
+def _others_by_nearness(tx: Reading, event: events.Event) -> list[events.Event]:
+    """Return all other events, with those that start nearest in time to this one first."""
+    others = [other for other in events.newest_first(tx) if other.id != event.id]
+    return sorted(others, key=lambda other: abs(other.starts_on - event.starts_on))

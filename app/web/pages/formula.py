@@ -1,4 +1,4 @@
-"""The calculator, how the rating works, the list under other formulas, and the API's own page."""
+"""The pages about the formula: the calculator, how the rating works, and other formulas. Also the API's own page."""
 
 from urllib.parse import urlencode
 
@@ -21,6 +21,8 @@ router = page_router()
 
 
 class _Calculation(Input):
+    """The fields of the calculator."""
+
     rating: Rating = 1500
     opponent_rating: Rating = 1500
     length: Length = 7
@@ -28,66 +30,80 @@ class _Calculation(Input):
     as_of: Day | None = None
 
 
-def _no_calculation(tx: Reading, visit: Visit) -> Response:
+def _show_calculator_without_result(tx: Reading, visit: Visit) -> Response:
+    """Show only the calculator's form, for figures that were refused."""
     return visit.page("calculator.html", given=_Calculation(), stakes=None, has_dates=len(tx.regulations.days) > 1)
 
 
-@router.get("/calculator", again=_no_calculation)
+@router.get("/calculator", again=_show_calculator_without_result)
 def show_calculator(tx: Reading, visit: Visit, form: Form) -> Response:
-    starts = dict.fromkeys(("rating", "opponent_rating"), tx.regulations.on(tx.today).start_rating)
-    given = form.as_model(_Calculation, **starts | form.figures(*starts))
-    stakes = tx.regulations.on(given.as_of or tx.today).formula.stakes(**given.model_dump(exclude={"as_of"}))
+    """Show what a match between two ratings would win or lose, by the formula of today or of a chosen day.
+
+    A rating that is left blank is today's start rating.
+    """
+    start_rating = tx.regulations.on(tx.today).start_rating
+    ratings = {"rating": start_rating, "opponent_rating": start_rating} | form.figures("rating", "opponent_rating")
+    given = form.as_model(_Calculation, **ratings)
+    formula = tx.regulations.on(given.as_of or tx.today).formula
+    stakes = formula.stakes(**given.model_dump(exclude={"as_of"}))
     return visit.page("calculator.html", given=given, stakes=stakes, has_dates=len(tx.regulations.days) > 1)
 
 
 @router.get("/how-it-works")
 def show_method(tx: Reading, visit: Visit) -> Response:
+    """Show how the rating works under today's regulation, with tables and a verdict on the formula's square root."""
+    regulation = tx.regulations.on(tx.today)
+    figures = in_helper(tx, comparing.cached_comparison)
     return visit.page(
         "method.html",
-        regulation=(regulation := tx.regulations.on(tx.today)),
+        regulation=regulation,
         formula=regulation.formula,
         regulations=regulations.oldest_first(tx),
         table=formula_tables.lookup_table(regulation.formula),
         chances=formula_tables.chances(regulation.formula),
         differences=formula_tables.ARTICLE_DIFFERENCES,
-        verdict=list(square_root_in_words(in_helper(tx, comparing.cached_comparison).comparison)),
+        verdict=list(square_root_in_words(figures.comparison)),
     )
 
 
 @router.get("/formulas-compared")
 def show_comparison(tx: Reading, visit: Visit) -> Response:
+    """Show how well our formula and others have predicted the archive's results, in words and charts."""
     figures = in_helper(tx, comparing.cached_comparison)
-    calibration, compared = figures.calibration, figures.comparison
+    is_outdated = figures.revision != tx.revision
     return visit.page(
         "formulas_compared.html",
-        calibration=calibration,
-        compared=compared,
-        worked_out=figures.at if figures.revision != tx.revision else None,
-        sentences=list(in_words(compared)),
-        gaps=gap_chart(compared.formulas),
+        calibration=figures.calibration,
+        compared=figures.comparison,
+        worked_out=figures.at if is_outdated else None,
+        sentences=list(in_words(figures.comparison)),
+        gaps=gap_chart(figures.comparison.formulas),
         title_of=title_of,
-        dots=calibration_dots(calibration.by_chance),
+        dots=calibration_dots(figures.calibration.by_chance),
     )
 
 
-def _no_list(visit: Visit) -> Response:
+def _show_formulas_without_list(visit: Visit) -> Response:
+    """Show only the form that chooses another formula, for a choice that was refused."""
     return visit.page("other_formulas.html", formulas=FORMULAS, export=None)
 
 
-@router.get("/other-formulas", again=_no_list)
+@router.get("/other-formulas", again=_show_formulas_without_list)
 def show_other_formula(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show the rating list as another formula would have it, which is that of FIBS unless the form chooses."""
     figures = form.figures("exponent", "start")
     choice = form.as_model(comparing.FormulaChoice, formula=form.text("formula") or "fibs", **figures)
-    listed = in_helper(tx, comparing.unofficial_ranking, choice)
+    ranking = in_helper(tx, comparing.unofficial_ranking, choice)
     return visit.page(
         "other_formulas.html",
         formulas=FORMULAS,
-        export=comparing.ranking_table(listed),
-        page=page_of(listed.rows, form.window(200)),
+        export=comparing.ranking_table(ranking),
+        page=page_of(ranking.rows, form.window(200)),
         files=f"/api/v1/formula/ranking?{urlencode(choice.model_dump(exclude_none=True))}&",
     )
 
 
 @router.get("/docs")
 def show_api(visit: Visit) -> Response:
+    """Show the API's documentation, which Swagger UI draws from the OpenAPI schema."""
     return visit.page("api.html")

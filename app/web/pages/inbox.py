@@ -1,4 +1,4 @@
-"""What waits for a user, and acting on it."""
+"""The pages of the inbox and of what fills it: players' own reports of matches, their disputes, and their logins."""
 
 from datetime import timedelta
 from functools import partial
@@ -22,7 +22,7 @@ from app.services.matches import MatchChanges, MatchReport
 from app.web import picker
 from app.web.form import Form
 from app.web.links import redirect
-from app.web.match_form import read_match
+from app.web.match_form import read_match, score_text
 from app.web.pages.lists import show_club_table
 from app.web.pages.matches import show_match
 from app.web.pages.players import show_player
@@ -31,177 +31,225 @@ from app.web.visit import Done, Visit, saved
 
 router = page_router()
 
+_EDITABLE_FIELDS = ("played_on", "winner", "loser", "length", "winner_score", "loser_score", "outcome", "event_id")
+"""The fields of a match that a player's form has. Editing a report leaves its other fields as they are."""
+
+
+# The inbox
+
 
 @router.get("/inbox", Permission.USE_INBOX)
 def show_inbox(tx: Reading, visit: Visit) -> Response:
+    """Show everything that waits for the user, such as reports to confirm and disputes to answer."""
     return visit.page("inbox.html", items=waiting.items(tx, visit.actor))
 
 
 @router.post("/inbox", Permission.USE_INBOX, again=show_inbox)
 def confirm_ticked(tx: Writing, form: Form) -> Done:
-    """All of them, or none."""
-    if not (ids := form.value("submission", list[Id])):
+    """Confirm all the reports that are ticked in the inbox, or none if one is refused. At least one must be ticked."""
+    submission_ids = form.value("submission", list[Id])
+    if not submission_ids:
         raise InvalidError(fault("required", "Tick the reports that you confirm."))
-    ticked = {each: form.value(f"version-{each}", list[Id]) or None for each in ids}
-    return Done("/inbox?done=all_confirmed", confirming.confirm_all(tx, ticked))
-
-
-@router.get("/submissions/{submission_id}", Permission.USE_INBOX)
-def show_submission(tx: Reading, visit: Visit, submission_id: PathId) -> Response:
-    return visit.page("submission.html", own=submission_views.get(tx, visit.actor, submission_id))
-
-
-@router.post("/submissions/{submission_id}/confirm", Permission.USE_INBOX, again=show_submission)
-def confirm_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
-    confirmed = confirming.confirm(tx, submission_id, same_as=form.value("same_as", Id | None), versions=form.versions)
-    return Done(f"/matches/{confirmed.match_id}?done=confirmed", confirmed.warnings)
-
-
-@router.post("/submissions/{submission_id}/reject", Permission.USE_INBOX, again=show_submission)
-def reject_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
-    confirming.reject(tx, submission_id, form.reason, versions=form.versions)
-    return saved("/inbox", "rejected")
-
-
-@router.post("/submissions/{submission_id}/withdraw", Permission.PLAY, again=show_submission)
-def withdraw_submission(tx: Writing, submission_id: PathId) -> Done:
-    reporting.withdraw(tx, submission_id)
-    return saved("/reports", "report_withdrawn")
+    versions_by_id = {each: form.value(f"version-{each}", list[Id]) or None for each in submission_ids}
+    warnings = confirming.confirm_all(tx, versions_by_id)
+    return saved("/inbox", "all_confirmed", warnings=warnings)
 
 
 @router.post("/inbox/rejections/{submission_id}", Permission.PLAY, again=show_inbox)
 def mark_as_read(tx: Writing, submission_id: PathId) -> Done:
+    """Take the notice that a report was rejected out of its player's inbox."""
     waiting.mark_as_read(tx, submission_id)
     return saved("/inbox", "rejection_read")
 
 
+@router.post("/inbox/events/{event_id}", Permission.EDIT_EVENTS, again=show_inbox)
+def accept_findings(tx: Writing, event_id: PathId) -> Done:
+    """Accept an event's present findings, which takes it out of the inbox until it has a new one."""
+    waiting.accept_findings(tx, event_id)
+    return saved("/inbox", "findings_left")
+
+
+# Disputes
+
+
 @router.post("/matches/{match_id}/dispute", Permission.PLAY, again=show_match)
 def dispute_match(tx: Writing, form: Form, match_id: PathId) -> Response:
+    """Send a player's word that one of their matches is wrong to its officers."""
     disputes.dispute(tx, match_id, form.reason)
     return redirect(f"/matches/{match_id}", done="disputed")
 
 
 @router.post("/inbox/disputes/{dispute_id}", Permission.RECORD_MATCHES, again=show_inbox)
 def answer_dispute(tx: Writing, form: Form, dispute_id: PathId) -> Done:
-    disputes.answer(tx, dispute_id, form.as_model(disputes.Answer).answer)
+    """Settle a dispute with an answer, and leave the match as it is."""
+    answer = form.as_model(disputes.Answer).answer
+    disputes.answer(tx, dispute_id, answer)
     return saved("/inbox", "answered")
 
 
-@router.post("/inbox/events/{event_id}", Permission.EDIT_EVENTS, again=show_inbox)
-def accept_findings(tx: Writing, event_id: PathId) -> Done:
-    waiting.accept_findings(tx, event_id)
-    return saved("/inbox", "findings_left")
+# Settling a player's report
 
 
-_IN_THE_FORM = ("played_on", "winner", "loser", "length", "winner_score", "loser_score", "outcome", "event_id")
+@router.get("/submissions/{submission_id}", Permission.USE_INBOX)
+def show_submission(tx: Reading, visit: Visit, submission_id: PathId) -> Response:
+    """Show one player's report of a match, with the forms that the user may settle it with."""
+    return visit.page("submission.html", own=submission_views.get(tx, visit.actor, submission_id))
+
+
+@router.post("/submissions/{submission_id}/confirm", Permission.USE_INBOX, again=show_submission)
+def confirm_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
+    """Confirm a player's report, as a new match or as the stored one in `same_as`, and lead to that match."""
+    same_as = form.value("same_as", Id | None)
+    confirmed = confirming.confirm(tx, submission_id, same_as=same_as, versions=form.versions)
+    return saved(f"/matches/{confirmed.match_id}", "confirmed", warnings=confirmed.warnings)
+
+
+@router.post("/submissions/{submission_id}/reject", Permission.USE_INBOX, again=show_submission)
+def reject_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
+    """Reject a player's report, with a reason that the player is shown."""
+    confirming.reject(tx, submission_id, form.reason, versions=form.versions)
+    return saved("/inbox", "rejected")
+
+
+@router.post("/submissions/{submission_id}/withdraw", Permission.PLAY, again=show_submission)
+def withdraw_submission(tx: Writing, submission_id: PathId) -> Done:
+    """Withdraw the player's own report, which still waits for confirmation."""
+    reporting.withdraw(tx, submission_id)
+    return saved("/reports", "report_withdrawn")
+
+
+# A player reports a match
+
+
+@router.get("/reports", Permission.PLAY)
+def show_own_submissions(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show the reports and the disputes that the player has sent."""
+    page = submission_views.reported_by(tx, visit.actor, form.window(50))
+    return visit.page("own_reports.html", page=page, disputes=disputes.raised_by(tx, visit.actor))
+
+
+@router.get("/report", Permission.PLAY)
+def show_new_submission(tx: Reading, visit: Visit) -> Response:
+    """Show the form in which a player reports a match.
+
+    It has the length of their last report, and also its event if that match was played today.
+    """
+    values: dict[str, object] = {"played_on": tx.today, "length": 7, "event_id": None}
+    if earlier := submission_views.reported_by(tx, visit.actor, Window(1)).items:
+        last = earlier[0]
+        values["length"] = last.length
+        if last.played_on == tx.today:
+            values["event_id"] = last.event_id
+    club = reporting.reporting_club(tx, visit.actor)
+    return visit.page("report.html", own=None, club=club, values=values, events=_recent_events(tx))
+
+
+@router.post("/report", Permission.PLAY, again=show_new_submission)
+def submit_match(tx: Writing, form: Form) -> Done:
+    """Store a player's report of a match. It is confirmed at once if the opponent has reported the same."""
+    given = {name: value for name, value in _read_submission(tx, form).items() if value is not None}
+    report = parse(MatchReport, given)
+    same_as = form.value("same_as", Id | None)
+    submission = reporting.submit(tx, report, same_as=same_as, is_typed_on_a_page=True)
+    return _confirm_if_both_agree(tx, submission, "reported")
+
+
+@router.get("/submissions/{submission_id}/edit", Permission.PLAY)
+def show_submission_form(tx: Reading, visit: Visit, submission_id: PathId) -> Response:
+    """Show the edit form of the player's own report, as long as it waits for confirmation."""
+    row = reporting.own_waiting_report(tx, visit.actor, submission_id)
+    submission = submission_views.get(tx, visit.actor, row.id)
+    values = {
+        "opponent": players.reference_to(tx, row.opponent_id),
+        "result": "won" if row.won else "lost",
+        "length": submission.length,
+        "score": score_text(submission.winner_score, submission.loser_score),
+        "outcome": submission.outcome,
+        "played_on": submission.played_on,
+        "event_id": submission.event_id,
+    }
+    if submission.outcome is Outcome.WALKOVER:  # The form has no field for it but the score.
+        values |= {"score": "w.o.", "outcome": Outcome.PLAYED}
+    offered_events = _recent_events(tx)
+    if submission.event_id and submission.event_id not in (event.id for event in offered_events):
+        offered_events.append(events.get(tx, submission.event_id))
+    return visit.page("report.html", own=submission, club=None, values=values, events=offered_events)
+
+
+@router.post("/submissions/{submission_id}/edit", Permission.PLAY, again=show_submission_form)
+def edit_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
+    """Change the player's own waiting report. It is confirmed at once if it now agrees with the opponent's."""
+    given = _read_submission(tx, form)
+    changes = parse(MatchChanges, {name: given[name] for name in _EDITABLE_FIELDS})
+    same_as = form.value("same_as", Id | None)
+    submission = reporting.edit(
+        tx, submission_id, changes, same_as=same_as, versions=form.versions, is_typed_on_a_page=True
+    )
+    return _confirm_if_both_agree(tx, submission, "report_edited")
+
+
+def _recent_events(tx: Reading) -> list[events.Event]:
+    """Return the events of the days that a player may still report a match from, the newest first."""
+    since = tx.today - timedelta(tx.settings.report_days)
+    return events.newest_first(tx, events.EventFilter(since=since, until=tx.today))
+
+
+def _read_submission(tx: Writing, form: Form) -> dict[str, Any]:
+    """Return the fields of a player's form as those of a match. A loser may have written their own points first."""
+    has_won = form.value("result", Literal["won", "lost"]) == "won"
+    opponent = picker.find_player(tx, form, "opponent")
+    given = read_match(form)
+    if has_won:
+        return given | {"winner": tx.actor.player_id, "loser": opponent.id}
+    if (given["winner_score"] or 0) < (given["loser_score"] or 0):
+        given["winner_score"], given["loser_score"] = given["loser_score"], given["winner_score"]
+    return given | {"winner": opponent.id, "loser": tx.actor.player_id}
+
+
+def _confirm_if_both_agree(tx: Writing, submission: Submission, done: str) -> Done:
+    """Confirm a report and lead to its match if both players agree. Else lead to the report, with the notice `done`."""
+    if confirmed := confirming.confirm_if_both_agree(tx, submission.id):
+        return saved(f"/matches/{confirmed.match_id}", "confirmed", warnings=confirmed.warnings)
+    return saved(f"/submissions/{submission.id}", done)
+
+
+# A player's login
 
 
 @router.post("/players/{player_id}/invitation", Permission.INVITE, again=show_player)
 def invite_player(tx: Writing, visit: Visit, player_id: PathId) -> Done:
-    link, player = site_url(visit.request) + players.invite(tx, player_id).path, players.get(tx, player_id)
-    code = segno.make(link, micro=False).svg_data_uri(scale=6, light="#fff")
-    page = partial(visit.page, "invitation.html", player=player, link=link, code=code)
+    """Make the link with which a player sets a password, and show it once, as text and as a QR code."""
+    invitation = players.invite(tx, player_id)
+    link = site_url(visit.request) + invitation.path
+    player = players.get(tx, player_id)
+    qr_code = segno.make(link, micro=False).svg_data_uri(scale=6, light="#fff")
+    page = partial(visit.page, "invitation.html", player=player, link=link, code=qr_code)
     return Done(f"/players/{player.id}?done=secret_shown", page=page)
 
 
 @router.post("/players/{player_id}/login-name", Permission.INVITE, again=show_player)
 def rename_login(tx: Writing, form: Form, player_id: PathId) -> Done:
+    """Change the user name that a player signs in with."""
     players.rename_login(tx, player_id, form.as_model(players.LoginName).name)
     return saved(f"/players/{player_id}", "renamed")
 
 
 @router.post("/players/{player_id}/end-login", Permission.INVITE, again=show_player)
 def end_login(tx: Writing, player_id: PathId) -> Done:
+    """End a player's access, so that they can no longer sign in."""
     players.end_login(tx, player_id)
-    return Done(f"/players/{player_id}?done=access_ended")
+    return saved(f"/players/{player_id}", "access_ended")
 
 
 @router.post("/clubs/{club_id}/self-reporting", Permission.INVITE, again=show_club_table)
 def switch_self_reporting(tx: Writing, form: Form, club_id: PathId) -> Done:
+    """Set whether a club's members may report their own matches."""
     correction = clubs.ClubCorrection(self_reporting=bool(form.text("self_reporting")))
-    return saved(f"/clubs/{clubs.correct(tx, club_id, correction).id}")
+    club = clubs.correct(tx, club_id, correction)
+    return saved(f"/clubs/{club.id}")
 
 
 @router.get("/me/data", Permission.PLAY)
 def download_own_data(tx: Reading, visit: Visit) -> Response:
+    """Send everything that is stored about the signed-in player, as a JSON download."""
     return json_download(own_data.everything_about(tx, visit.actor), f"player-{visit.actor.player_id}.json")
-
-
-@router.get("/reports", Permission.PLAY)
-def show_own_reports(tx: Reading, visit: Visit, form: Form) -> Response:
-    page = submission_views.reported_by(tx, visit.actor, form.window(50))
-    return visit.page("own_reports.html", page=page, disputes=disputes.raised_by(tx, visit.actor))
-
-
-def _recent_events(tx: Reading) -> list[events.Event]:
-    return events.newest_first(
-        tx, events.EventFilter(since=tx.today - timedelta(tx.settings.report_days), until=tx.today)
-    )
-
-
-@router.get("/report", Permission.PLAY)
-def show_report_form(tx: Reading, visit: Visit) -> Response:
-    last = submission_views.reported_by(tx, visit.actor, Window(1)).items
-    values = {"played_on": tx.today, "length": last[0].length if last else 7}
-    return visit.page(
-        "report.html",
-        own=None,
-        club=reporting.reporting_club(tx, visit.actor),
-        values=values | {"event_id": last[0].event_id if last and last[0].played_on == tx.today else None},
-        events=_recent_events(tx),
-    )
-
-
-def _read_report(tx: Writing, form: Form) -> dict[str, Any]:
-    """Return the form's fields as those of a match. A loser may have written their own points first."""
-    won = form.value("result", Literal["won", "lost"]) == "won"
-    own, opponent = tx.actor.player_id, picker.find_player(tx, form, "opponent").id
-    given = read_match(form) | {"winner": own if won else opponent, "loser": opponent if won else own}
-    if not won and (given["winner_score"] or 0) < (given["loser_score"] or 0):
-        given["winner_score"], given["loser_score"] = given["loser_score"], given["winner_score"]
-    return given
-
-
-def _after_reporting(tx: Writing, sent: Submission, done: str) -> Done:
-    """Lead to the report. Where both players have now told of one match and agree, it is confirmed at once."""
-    confirmed = confirming.confirm_if_both_agree(tx, sent.id)
-    if confirmed:
-        return Done(f"/matches/{confirmed.match_id}?done=confirmed", confirmed.warnings)
-    return Done(f"/submissions/{sent.id}?done={done}")
-
-
-@router.post("/report", Permission.PLAY, again=show_report_form)
-def report_match(tx: Writing, form: Form) -> Done:
-    report = parse(MatchReport, {name: value for name, value in _read_report(tx, form).items() if value is not None})
-    sent = reporting.submit(tx, report, same_as=form.value("same_as", Id | None), is_typed_on_a_page=True)
-    return _after_reporting(tx, sent, "reported")
-
-
-@router.get("/submissions/{submission_id}/edit", Permission.PLAY)
-def show_report_to_edit(tx: Reading, visit: Visit, submission_id: PathId) -> Response:
-    row = reporting.own_waiting_report(tx, visit.actor, submission_id)
-    own = submission_views.get(tx, visit.actor, row.id)
-    values = {
-        "opponent": players.reference_to(tx, row.opponent_id),
-        "result": "won" if row.won else "lost",
-        "length": own.length,
-        "score": None if own.winner_score is None else f"{own.winner_score}-{own.loser_score}",
-        "outcome": own.outcome,
-        "played_on": own.played_on,
-        "event_id": own.event_id,
-    }
-    if own.outcome is Outcome.WALKOVER:  # The form has no field for it but the score.
-        values |= {"score": "w.o.", "outcome": Outcome.PLAYED}
-    choices = _recent_events(tx)
-    if own.event_id and own.event_id not in (each.id for each in choices):
-        choices.append(events.get(tx, own.event_id))
-    return visit.page("report.html", own=own, club=None, values=values, events=choices)
-
-
-@router.post("/submissions/{submission_id}/edit", Permission.PLAY, again=show_report_to_edit)
-def edit_report(tx: Writing, form: Form, submission_id: PathId) -> Done:
-    given = _read_report(tx, form)
-    changes = parse(MatchChanges, {name: given[name] for name in _IN_THE_FORM})
-    same_as = form.value("same_as", Id | None)
-    sent = reporting.edit(tx, submission_id, changes, same_as=same_as, versions=form.versions, is_typed_on_a_page=True)
-    return _after_reporting(tx, sent, "report_edited")

@@ -1,6 +1,7 @@
-"""The list, and the clubs' tables."""
+"""The pages of the rating list: the front page, the clubs' tables, and the editions with their publishing."""
 
 from contextlib import suppress
+from datetime import date
 from typing import Any, Literal
 from urllib.parse import urlencode
 
@@ -27,8 +28,12 @@ from app.web.visit import Visit
 
 router = page_router()
 
+_EDITION_ROWS_PER_PAGE = 500
 
-class _ListChoice(Input):
+
+class _RankingFilter(Input):
+    """What the front page's filter can choose. `q` is a search for a name."""
+
     show: Literal["official", "all"] | None = None
     club_id: Id | None = None
     as_of: Day | None = None
@@ -36,54 +41,83 @@ class _ListChoice(Input):
 
 
 class _Period(Input):
+    """The first and last day of a club's table."""
+
     since: Day | None = None
     until: Day | None = None
 
 
+# The list and the clubs
+
+
 @router.get("/")
 def show_ranking(tx: Reading, visit: Visit, form: Form) -> Response:
-    choice = form.as_filter(_ListChoice)
-    day = min(choice.as_of or tx.today, tx.today)
-    official = choice.show == "official" if choice.show else rankings.has_official_list(tx, day)
-    which: dict[str, Any] = {"as_of": day, "official": official, "club_id": choice.club_id}
-    shown = rankings.page(tx, form.window(200), search=choice.q, **which)
-    is_empty, all_clubs = not (shown.total or rankings.RankOrder(tx, None, official=False)), clubs.list_all(tx)
-    query = choice.model_dump(exclude_none=True, include={"club_id", "q"}) | {"official": str(official).lower()}
+    """Show the rating list for a day, filtered by club or name. A search also shows who is not on it, and why.
+
+    Unless the filter chooses, it is the official list, or everyone as long as that is empty.
+    """
+    chosen = form.as_filter(_RankingFilter)
+    day = min(chosen.as_of or tx.today, tx.today)
+    official = chosen.show == "official"
+    if chosen.show is None:
+        official = rankings.has_official_list(tx, day)
+    which_list: dict[str, Any] = {"as_of": day, "official": official, "club_id": chosen.club_id}
+    shown = rankings.page(tx, form.window(200), search=chosen.q, **which_list)
+    has_rated_players = shown.total or rankings.RankOrder(tx, None, official=False)
     return visit.page(
         "ranking.html",
         ranking=shown.about,
-        search=choice.q,
+        search=chosen.q,
         total=shown.total,
         page=shown.page,
-        unlisted=rankings.absentees(tx, choice.q, **which) if choice.q else [],
-        is_future=choice.as_of not in (None, day),
+        unlisted=rankings.absentees(tx, chosen.q, **which_list) if chosen.q else [],
+        is_future=chosen.as_of not in (None, day),
         notes=exports.ranking_table(shown.about).notes,
-        clubs=all_clubs,
-        is_empty=is_empty,
-        files=f"/api/v1/ranking?{urlencode(query | ({'as_of': day} if choice.as_of else {}))}&",
+        clubs=clubs.list_all(tx),
+        is_empty=not has_rated_players,
+        files=_ranking_download_address(chosen, day, official=official),
     )
+
+
+def _ranking_download_address(chosen: _RankingFilter, day: date, *, official: bool) -> str:
+    """Return the API's address for the list that is shown, ready to have a format added to its query."""
+    query = chosen.model_dump(exclude_none=True, include={"club_id", "q"})
+    query["official"] = str(official).lower()
+    if chosen.as_of:
+        query["as_of"] = day
+    return f"/api/v1/ranking?{urlencode(query)}&"
 
 
 @router.get("/clubs")
 def show_clubs(tx: Reading, visit: Visit) -> Response:
+    """Show the public list of all clubs."""
     return visit.page("clubs.html", clubs=clubs.list_all(tx))
 
 
 @router.get("/clubs/{club_id}")
 def show_club_table(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> Response:
+    """Show a club's page: its members' ratings, its table for a period, and its series.
+
+    The id of a merged club redirects to the club that stayed.
+    """
     period = form.as_filter(_Period)
     try:
         table = reports.club_table(tx, club_id, period.since, period.until)
     except InvalidError as error:
-        form.error, period, table = describe_error(error), _Period(), reports.club_table(tx, club_id, None, None)
+        form.error = describe_error(error)
+        period = _Period()
+        table = reports.club_table(tx, club_id, None, None)
     own_series = seasons.newest_first(tx, club_id)
     if table.club.id != club_id and visit.request.method == "GET":
         return redirect(f"/clubs/{table.club.id}", **visit.request.query_params)
-    query = "".join(f"{name}={day}&" for name, day in period if day)
+
     ranking = rankings.ranking(tx, official=True, club_id=club_id)
+    if not ranking.rows:
+        ranking = rankings.ranking(tx, club_id=club_id)
+    query = "".join(f"{name}={day}&" for name, day in period if day)
     return visit.page(
         "club.html",
-        ranking=ranking if ranking.rows else rankings.ranking(tx, club_id=club_id),
+        ranking=ranking,
         table=table,
         series=own_series,
         export=exports.club_table(table),
@@ -91,72 +125,87 @@ def show_club_table(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> R
     )
 
 
+# Editions
+
+
 @router.get("/editions")
 def show_editions(tx: Reading, visit: Visit) -> Response:
+    """Show the list of published editions, the newest first."""
     return visit.page("editions.html", editions=editions.newest_first(tx))
-
-
-def _edition_page(
-    tx: Reading, visit: Visit, template: str, edition: EditionFacts, page: Page[EditionRow], **more: object
-) -> Response:
-    found = (
-        between_editions.corrections_since(tx, editions.get(tx, edition.previous_id), edition)
-        if edition.previous_id
-        else []
-    )
-    return visit.page(
-        template, corrections=found, edition=edition, page=page, notes=exports.edition_table(edition, []).notes, **more
-    )
-
-
-def _new_edition(form: Form) -> NewEdition:
-    return form.as_model(NewEdition, official=form.text("show") != "all")
-
-
-def _blank(tx: Reading, visit: Visit) -> Response:
-    return visit.page("publish.html", edition=None, today=tx.today)
-
-
-@router.get("/publish", Permission.PUBLISH, again=_blank)
-def show_preview(tx: Reading, visit: Visit, form: Form) -> Response:
-    if "title" not in form.sent:
-        return _blank(tx, visit)
-    if form.text("format") == "pdf" and visit.request.method == "GET":
-        layout = downloads.FileLayout("pdf", visit.language.code)
-        return table_file(tx, layout, downloads.proof_table, _new_edition(form)).respond_to(visit.request)
-    edition, rows = publishing.preview(tx, _new_edition(form))
-    proof, is_get = publishing.proof_of(edition, rows), visit.request.method == "GET"
-    if is_get and not form.text("read"):  # In the address, the code follows a change of page or language.
-        return RedirectResponse(with_query(visit.request, read=proof.code), 303)
-    facts, page = editions.facts_from_rows(edition, rows), page_of(rows, form.window(500))
-    return _edition_page(
-        tx, visit, "publish.html", facts, page, proof=proof, read=form.text("read") if is_get else proof.code
-    )
-
-
-def _new_preview(tx: Reading, visit: Visit, form: Form) -> Response:
-    with suppress(InvalidError, ConflictError):
-        return show_preview(tx, visit, form)
-    return _blank(tx, visit)
-
-
-@router.post("/publish", Permission.PUBLISH, again=_new_preview, up_to=LIST_BYTES)
-def publish_edition(tx: Writing, form: Form) -> Response:
-    return redirect(f"/editions/{publishing.publish(tx, _new_edition(form)).id}", done="published")
 
 
 @router.get("/editions/latest")
 def show_latest_edition(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show the newest edition."""
     return show_edition(tx, visit, form, editions.latest(tx).id)
 
 
 @router.get("/editions/{edition_id}")
 def show_edition(tx: Reading, visit: Visit, form: Form, edition_id: PathId) -> Response:
-    page, edition = editions.page_of_rows(tx, edition_id, form.window(500)), editions.facts_of(tx, edition_id)
+    """Show an edition's list as it was published."""
+    page = editions.page_of_rows(tx, edition_id, form.window(_EDITION_ROWS_PER_PAGE))
+    edition = editions.facts_of(tx, edition_id)
     return _edition_page(tx, visit, "edition.html", edition, page, about=news.summarise_edition(tx, edition))
 
 
 @router.post("/editions/{edition_id}", Permission.PUBLISH, again=show_edition)
 def withdraw_edition(tx: Writing, form: Form, edition_id: PathId) -> Response:
+    """Withdraw a published edition, for the reason in the form."""
     publishing.withdraw(tx, edition_id, form.reason)
     return redirect("/editions", done="withdrawn")
+
+
+def _show_publish_form(tx: Reading, visit: Visit) -> Response:
+    """Show the form for a new edition, without a proof."""
+    return visit.page("publish.html", edition=None, today=tx.today)
+
+
+@router.get("/publish", Permission.PUBLISH, again=_show_publish_form)
+def show_proof(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show the form for a new edition, and once it is filled in, the proof of that edition as a page or a PDF."""
+    if "title" not in form.sent:
+        return _show_publish_form(tx, visit)
+    new_edition = _read_new_edition(form)
+    is_get = visit.request.method == "GET"
+    if is_get and form.text("format") == "pdf":
+        layout = downloads.FileLayout("pdf", visit.language.code)
+        return table_file(tx, layout, downloads.proof_table, new_edition).respond_to(visit.request)
+
+    edition, rows = publishing.preview(tx, new_edition)
+    proof = publishing.proof_of(edition, rows)
+    if is_get and not form.text("read"):  # In the address, the proof's code follows a change of page or language.
+        return RedirectResponse(with_query(visit.request, read=proof.code), 303)
+    facts = editions.facts_from_rows(edition, rows)
+    page = page_of(rows, form.window(_EDITION_ROWS_PER_PAGE))
+    code_of_proof_read = form.text("read") if is_get else proof.code
+    return _edition_page(tx, visit, "publish.html", facts, page, proof=proof, read=code_of_proof_read)
+
+
+def _show_new_proof(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show a fresh proof after publishing was refused, or only the form if no proof can be made from it."""
+    with suppress(InvalidError, ConflictError):
+        return show_proof(tx, visit, form)
+    return _show_publish_form(tx, visit)
+
+
+@router.post("/publish", Permission.PUBLISH, again=_show_new_proof, up_to=LIST_BYTES)
+def publish_edition(tx: Writing, form: Form) -> Response:
+    """Publish the edition in the form, and lead to it. It is refused if the list has changed since its proof."""
+    edition = publishing.publish(tx, _read_new_edition(form))
+    return redirect(f"/editions/{edition.id}", done="published")
+
+
+def _read_new_edition(form: Form) -> NewEdition:
+    """Return the edition that the form describes. It is of the official list, unless the form says to show all."""
+    return form.as_model(NewEdition, official=form.text("show") != "all")
+
+
+def _edition_page(
+    tx: Reading, visit: Visit, template: str, edition: EditionFacts, page: Page[EditionRow], **values: object
+) -> Response:
+    """Render an edition or a proof, with its notes and the corrections that were made since the edition before."""
+    corrected = []
+    if edition.previous_id:
+        corrected = between_editions.corrections_since(tx, editions.get(tx, edition.previous_id), edition)
+    notes = exports.edition_table(edition, []).notes
+    return visit.page(template, corrections=corrected, edition=edition, page=page, notes=notes, **values)

@@ -1,13 +1,14 @@
-"""A match with its arithmetic, and correcting, voiding and restoring it."""
+"""The pages of matches: the list, one match with its arithmetic, entering and correcting matches, and transcripts."""
 
 import io
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from urllib.parse import urlencode
 
 from fastapi import Response
 
-from app.faults import InvalidError, fault
+from app.faults import Fault, InvalidError, fault
 from app.formats.transcripts import MAX_BYTES, read_transcript, report_on
 from app.http.responses import transcript_download
 from app.http.routes import PathId
@@ -19,29 +20,40 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, parse
 from app.services.imports import uploads
 from app.services.inbox import disputes
-from app.services.matches import MatchCorrection, MatchReport, SavedMatch, as_reported
+from app.services.matches import MatchCorrection, MatchReport, SavedMatch
 from app.services.players import MemberNumber, Reference
 from app.web import picker
 from app.web.changes import differences
 from app.web.form import Form
 from app.web.links import redirect
-from app.web.match_form import KEPT_FIELDS, games_text, read_match
+from app.web.match_form import KEPT_FIELDS, read_match, stored_values
 from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
-from app.web.visit import saved as saved_at
 
 router = page_router()
 
 
+class _Evening(Input):
+    """The day and the event that matches are being entered for."""
+
+    played_on: Day | None = None
+    event_id: Id | None = None
+
+
+# Reading
+
+
 @router.get("/matches")
 def show_matches(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show a page of the matches that fit the filter, the newest first."""
     chosen = form.as_filter(matches.MatchPage)
-    named = [players.get(tx, each).name for each in (chosen.player_id, chosen.opponent_id) if each is not None]
+    player_ids = [player_id for player_id in (chosen.player_id, chosen.opponent_id) if player_id is not None]
+    names = [players.get(tx, player_id).name for player_id in player_ids]
     return visit.page(
         "matches.html",
         page=matches.newest_first(tx, chosen, 50),
         chosen=chosen,
-        players=named,
+        players=names,
         event=None if chosen.event_id is None else events.get(tx, chosen.event_id),
         club=None if chosen.club_id is None else clubs.get(tx, chosen.club_id),
         clubs=clubs.list_all(tx),
@@ -51,206 +63,286 @@ def show_matches(tx: Reading, visit: Visit, form: Form) -> Response:
 
 @router.get("/matches/{match_id}")
 def show_match(tx: Reading, visit: Visit, match_id: PathId) -> Response:
+    """Show a match with the arithmetic of its rating changes, its scoresheet, its log, and the user's forms for it."""
     match = matches.get(tx, match_id)
     formula = tx.regulations.on(match.played_on).formula
-    winner, loser = ((side.rating_before or 0, side.experience or 0) for side in (match.winner, match.loser))
+    arithmetic = None
+    if match.winner.change is not None:
+        winner = (match.winner.rating_before or 0, match.winner.experience or 0)
+        loser = (match.loser.rating_before or 0, match.loser.experience or 0)
+        arithmetic = calculate_by_hand(formula, match.length, winner, loser)
+
+    user = visit.user
+    log = []
+    for change in matches.audit_entries(tx, user, match_id):
+        changed_fields = differences(tx, change) if change.before else []
+        log.append((change, changed_fields, None))  # The third is an entry's subject, which is plain here.
     return visit.page(
         "match.html",
         match=match,
         formula=formula,
-        sum=None if match.winner.change is None else calculate_by_hand(formula, match.length, winner, loser),
+        sum=arithmetic,
         is_todays_formula=formula == tx.regulations.on(tx.today).formula,
-        further_labels=[(each.title, getattr(match, each.attribute)) for each in FURTHER_LABELS],
+        further_labels=[(label.title, getattr(match, label.attribute)) for label in FURTHER_LABELS],
         scoresheet=matches.scoresheet_of(match),
-        changes=[
-            (c, differences(tx, c) if c.before else [], None) for c in matches.audit_entries(tx, visit.user, match_id)
-        ],
-        disputes=disputes.about(tx, visit.user, match_id) if visit.user else [],
-        may_dispute=visit.user and disputes.may_dispute(tx, visit.user, match),
-        may_change=visit.user and matches.may_change(tx, visit.user, match_id),
+        changes=log,
+        disputes=disputes.about(tx, user, match_id) if user else [],
+        may_dispute=user is not None and disputes.may_dispute(tx, user, match),
+        may_change=user is not None and matches.may_change(tx, user, match_id),
     )
 
 
-@router.get("/matches/{match_id}/transcript")
-def download_transcript(tx: Reading, visit: Visit, match_id: PathId) -> Response:
-    return transcript_download(matches.transcript_for(tx, visit.user, match_id), match_id)
-
-
-@router.post("/matches/{match_id}/transcript/remove", Permission.RECORD_MATCHES, again=show_match)
-def remove_transcript(tx: Writing, form: Form, match_id: PathId) -> Done:
-    match = matches.remove_transcript(tx, match_id, form.reason, versions=form.versions)
-    return saved(f"/matches/{match_id}", "transcript_removed", warnings=match.warnings)
-
-
-def _values(tx: Reading, visit: Visit, match_id: int) -> dict[str, object]:
-    stored, match = matches.load_own_match(tx, visit.actor, match_id), matches.get(tx, match_id)
-    return {name: as_reported(stored)[name] for name in (*KEPT_FIELDS, "played_at", "outcome")} | {
-        "winner": players.reference_to(tx, match.winner.id),
-        "loser": players.reference_to(tx, match.loser.id),
-        "score": None if match.winner_score is None else f"{match.winner_score}-{match.loser_score}",
-        "games": games_text(match.games),
-        "friendly": not stored.rated,
-    }
-
-
-@router.get("/matches/{match_id}/correct", Permission.RECORD_MATCHES)
-def show_correction(tx: Reading, visit: Visit, match_id: PathId) -> Response:
-    return visit.page(
-        "match_form.html",
-        values=_values(tx, visit, match_id),
-        match=matches.get(tx, match_id),
-        may_restore=matches.may_restore(tx, visit.actor, matches.stored(tx, match_id)),
-        disputes=[each for each in disputes.about(tx, visit.actor, match_id) if each.state == "open"],
-        events=events.newest_first(tx),
-        club=clubs.get(tx, visit.actor.club_id).name if visit.actor.club_id else None,
-    )
-
-
-def _change(tx: Writing, form: Form, match_id: int, action: Callable[[list[int]], SavedMatch | None]) -> Done:
-    """With the disputes that the form settles. `action` gets the version that the form was opened at."""
-    before = matches.get(tx, match_id)
-    settled = form.value("settle", list[Id])
-    with disputes.settling(tx, match_id, settled, form.reason if settled else ""):
-        after = action([form.value("version", Id)])
-    if after is None or after.version == before.version:
-        return saved(f"/matches/{match_id}", "answered", is_changed=bool(settled))
-    done = "corrected" if after.voided == before.voided else "voided" if after.voided else "restored"
-    return saved(f"/matches/{match_id}", done, warnings=after.warnings)
-
-
-@router.post("/matches/{match_id}/correct", Permission.RECORD_MATCHES, again=show_correction)
-def correct_match(tx: Writing, visit: Visit, form: Form, match_id: PathId) -> Done:
-    """The form of a voided match also restores it, so no change in it is dropped."""
-
-    def correct(versions: list[int]) -> SavedMatch | None:
-        is_changed = form.rebase(_values(tx, visit, match_id), matches.get(tx, match_id).version)
-        if not (is_changed or form.given("winner_new", "loser_new")):
-            return None
-        sides, noted = picker.pick_or_add(tx, form, "winner", "loser")
-        correction = parse(MatchCorrection, read_match(form) | sides | form.given("reason"))
-        whole, removes = matches.with_details_kept(tx, match_id, correction), form.text("transcript") == "remove"
-        match = matches.correct(tx, match_id, whole, versions=versions, remove_file=removes, is_typed_on_a_page=True)
-        return replace(match, warnings=[*noted, *match.warnings])
-
-    def correct_and_restore(versions: list[int]) -> SavedMatch:
-        corrected = correct(versions)
-        match = matches.restore(tx, match_id, form.reason, versions=None if corrected else versions)
-        noted = [each for each in (corrected.warnings if corrected else ()) if each not in match.warnings]
-        return replace(match, warnings=[*noted, *match.warnings])
-
-    return _change(tx, form, match_id, correct_and_restore if form.text("restore") else correct)
-
-
-@router.post("/matches/{match_id}/void", Permission.RECORD_MATCHES, again=show_correction)
-def void_match(tx: Writing, form: Form, match_id: PathId) -> Done:
-    return _change(tx, form, match_id, lambda v: matches.void(tx, match_id, form.reason, versions=v))
-
-
-class _Evening(Input):
-    played_on: Day | None = None
-    event_id: Id | None = None
-
-
-def _own_club(tx: Reading, visit: Visit) -> str | None:
-    return clubs.get(tx, visit.actor.club_id).name if visit.actor.club_id else None
+# Entering an evening's matches
 
 
 @router.get("/enter", Permission.RECORD_MATCHES)
 def show_evening(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show the form for entering matches one after another, with the match just saved and the day's others."""
     try:
-        chosen = form.as_model(_Evening)
+        evening = form.as_model(_Evening)
     except InvalidError:  # The form says so beside the field.
-        chosen = _Evening()
-    day, actor = chosen.played_on or tx.today, visit.actor
+        evening = _Evening()
+    day = evening.played_on or tx.today
+    of_the_day = matches.MatchFilter(since=day, until=day)
     return visit.page(
         "evening.html",
-        values={"played_on": day.isoformat(), "length": 7} | form.given(*KEPT_FIELDS, "friendly"),
+        values={"played_on": day.isoformat(), "length": 7} | _kept_for_next_match(form),
         day=day,
         events=events.newest_first(tx),
-        club=_own_club(tx, visit),
-        labels=tournaments.labels_of(tx, chosen.event_id),
-        saved=matches.receipt(tx, actor, form.text("saved")),
-        matches=matches.newest_first(tx, matches.MatchFilter(since=day, until=day), 200, reported_by=actor),
+        club=_own_club_name(tx, visit),
+        labels=tournaments.labels_of(tx, evening.event_id),
+        saved=matches.receipt(tx, visit.actor, form.text("saved")),
+        matches=matches.newest_first(tx, of_the_day, 200, reported_by=visit.actor),
     )
-
-
-def _record_bye(tx: Writing, form: Form) -> Response:
-    if form.given("loser", "score"):
-        raise InvalidError(fault("invalid_value", "A bye has no loser and no score. Leave them empty.", field="loser"))
-    player, _ = picker.pick_or_add(tx, form, "winner")
-    try:
-        new = parse(tournaments.NewBye, form.given("class", "stage", "round") | {"player": player["winner"]})
-        tournaments.add_bye(tx, form.value("event_id", Id), new)
-    except InvalidError as error:
-        raise InvalidError(*(x.at(field="winner") if x.field == "player" else x for x in error.faults)) from None
-    return redirect("/enter", **form.given(*KEPT_FIELDS, "friendly"), done="bye")
 
 
 @router.post("/enter", Permission.RECORD_MATCHES, again=show_evening)
 def record_match(tx: Writing, form: Form) -> Response:
-    key = form.fingerprint("/enter")
+    """Record the match or the bye in the form, add the players that it marks as new, and lead to the form for the next.
+
+    A form that has been recorded before is not recorded again.
+    """
     if form.text("bye"):
-        return _record_bye(tx, form)
-    if not matches.receipt(tx, tx.actor, key):
-        sides, noted = picker.pick_or_add(tx, form, "winner", "loser")
+        _record_bye(tx, form)
+        return redirect("/enter", **_kept_for_next_match(form), done="bye")
+    receipt_key = form.fingerprint("/enter")
+    if not matches.receipt(tx, tx.actor, receipt_key):
+        sides, warnings = picker.pick_or_add(tx, form, "winner", "loser")
         given = {name: value for name, value in read_match(form).items() if value is not None}
-        report, options = parse(MatchReport, given | sides), parse(matches.PostOptions, form.given("same_as"))
-        matches.keep_receipt(tx, key, matches.record(tx, report, options, is_typed_on_a_page=True, noted=noted))
-    return redirect("/enter", **form.given(*KEPT_FIELDS, "friendly"), saved=key)
+        report = parse(MatchReport, given | sides)
+        options = parse(matches.PostOptions, form.given("same_as"))
+        match = matches.record(tx, report, options, is_typed_on_a_page=True, noted=warnings)
+        matches.keep_receipt(tx, receipt_key, match)
+    return redirect("/enter", **_kept_for_next_match(form), saved=receipt_key)
+
+
+def _record_bye(tx: Writing, form: Form) -> None:
+    """Record a bye in the form's event for the player in its winner field. Refuse a form with a loser or a score."""
+    if form.given("loser", "score"):
+        raise InvalidError(fault("invalid_value", "A bye has no loser and no score. Leave them empty.", field="loser"))
+    sides, _ = picker.pick_or_add(tx, form, "winner")
+    try:
+        bye = parse(tournaments.NewBye, form.given("class", "stage", "round") | {"player": sides["winner"]})
+        tournaments.add_bye(tx, form.value("event_id", Id), bye)
+    except InvalidError as error:
+        raise InvalidError(*map(_move_to_winner_field, error.faults)) from None
+
+
+def _move_to_winner_field(found: Fault) -> Fault:
+    """Return a fault about a bye's player as one about the form's winner field, and any other fault as it is."""
+    if found.field == "player":
+        return found.at(field="winner")
+    return found
+
+
+def _kept_for_next_match(form: Form) -> dict[str, str]:
+    """Return the fields that are filled in, of those that stay from one match of an evening to the next."""
+    return form.given(*KEPT_FIELDS, "friendly")
+
+
+def _own_club_name(tx: Reading, visit: Visit) -> str | None:
+    """Return the name of the user's club, which a new member would join, or None if the user has no club."""
+    club_id = visit.actor.club_id
+    if not club_id:
+        return None
+    return clubs.get(tx, club_id).name
+
+
+# Correcting, voiding and restoring
+
+
+@router.get("/matches/{match_id}/correct", Permission.RECORD_MATCHES)
+def show_correction(tx: Reading, visit: Visit, match_id: PathId) -> Response:
+    """Show the forms that correct, void or restore a match, with its open disputes."""
+    return visit.page(
+        "match_form.html",
+        values=stored_values(tx, visit.actor, match_id),
+        match=matches.get(tx, match_id),
+        may_restore=matches.may_restore(tx, visit.actor, matches.stored(tx, match_id)),
+        disputes=[dispute for dispute in disputes.about(tx, visit.actor, match_id) if dispute.state == "open"],
+        events=events.newest_first(tx),
+        club=_own_club_name(tx, visit),
+    )
+
+
+@router.post("/matches/{match_id}/correct", Permission.RECORD_MATCHES, again=show_correction)
+def correct_match(tx: Writing, form: Form, match_id: PathId) -> Done:
+    """Save what was changed in a match's correction form, and settle the disputes that are ticked.
+
+    The form of a voided match also restores it, so no change in it is dropped.
+    """
+    if form.text("restore"):
+        return _change_and_settle(tx, form, match_id, partial(_correct_and_restore, tx, form, match_id))
+    return _change_and_settle(tx, form, match_id, partial(_correct, tx, form, match_id))
+
+
+@router.post("/matches/{match_id}/void", Permission.RECORD_MATCHES, again=show_correction)
+def void_match(tx: Writing, form: Form, match_id: PathId) -> Done:
+    """Void a match, for the reason in the form, and settle the disputes that are ticked."""
+
+    def void(versions: list[int]) -> SavedMatch:
+        """Void the match, if it is still at one of the versions."""
+        return matches.void(tx, match_id, form.reason, versions=versions)
+
+    return _change_and_settle(tx, form, match_id, void)
+
+
+def _change_and_settle(
+    tx: Writing, form: Form, match_id: int, action: Callable[[list[int]], SavedMatch | None]
+) -> Done:
+    """Change a match with `action`, settle the form's ticked disputes, and lead to the match with a fitting notice.
+
+    `action` gets the version that the form was opened at, in a list. It may return None if it changes nothing.
+    """
+    path = f"/matches/{match_id}"
+    before = matches.get(tx, match_id)
+    dispute_ids = form.value("settle", list[Id])
+    answer = form.reason if dispute_ids else ""
+    with disputes.settling(tx, match_id, dispute_ids, answer):
+        after = action([form.value("version", Id)])
+    if after is None or after.version == before.version:
+        return saved(path, "answered", is_changed=bool(dispute_ids))
+    if after.voided == before.voided:
+        return saved(path, "corrected", warnings=after.warnings)
+    if after.voided:
+        return saved(path, "voided", warnings=after.warnings)
+    return saved(path, "restored", warnings=after.warnings)
+
+
+def _correct(tx: Writing, form: Form, match_id: int, versions: list[int]) -> SavedMatch | None:
+    """Correct a match from its form, adding the players that it marks as new. Return None if nothing was changed."""
+    present = stored_values(tx, tx.actor, match_id)
+    is_changed = form.rebase(present, matches.get(tx, match_id).version)
+    if not (is_changed or form.given("winner_new", "loser_new")):
+        return None
+    sides, warnings = picker.pick_or_add(tx, form, "winner", "loser")
+    typed = parse(MatchCorrection, read_match(form) | sides | form.given("reason"))
+    correction = matches.with_details_kept(tx, match_id, typed)
+    remove_file = form.text("transcript") == "remove"
+    match = matches.correct(
+        tx, match_id, correction, versions=versions, remove_file=remove_file, is_typed_on_a_page=True
+    )
+    return replace(match, warnings=[*warnings, *match.warnings])
+
+
+def _correct_and_restore(tx: Writing, form: Form, match_id: int, versions: list[int]) -> SavedMatch:
+    """Correct a voided match from its form, and then restore it. The result has the warnings of both steps."""
+    corrected = _correct(tx, form, match_id, versions)
+    if corrected is None:
+        return matches.restore(tx, match_id, form.reason, versions=versions)
+    restored = matches.restore(tx, match_id, form.reason, versions=None)  # Correcting has checked the version.
+    earlier_warnings = [warning for warning in corrected.warnings if warning not in restored.warnings]
+    return replace(restored, warnings=[*earlier_warnings, *restored.warnings])
+
+
+# Transcripts
 
 
 @router.get("/transcript", Permission.RECORD_MATCHES)
 def show_transcript_upload(visit: Visit) -> Response:
+    """Show the form for uploading a transcript to record a match from."""
     return visit.page("transcript.html", report=None)
 
 
 @router.post("/transcript", Permission.RECORD_MATCHES, again=show_transcript_upload, up_to=MAX_BYTES)
 def upload_transcript(tx: Writing, visit: Visit, form: Form) -> Response:
-    return redirect(f"/transcript/{uploads.hold(tx, *form.upload(visit.request))}")
+    """Hold an uploaded transcript, and lead to the page that checks it. No match is recorded yet."""
+    ticket = uploads.hold(tx, *form.upload(visit.request))
+    return redirect(f"/transcript/{ticket}")
 
 
 @router.post("/matches/{match_id}/transcript", Permission.RECORD_MATCHES, again=show_match, up_to=MAX_BYTES)
-def upload_to_a_match(tx: Writing, visit: Visit, form: Form, match_id: PathId) -> Response:
+def upload_transcript_for_match(tx: Writing, visit: Visit, form: Form, match_id: PathId) -> Response:
+    """Hold a transcript that is uploaded for a stored match, and lead to the page that checks and attaches it."""
     matches.load_own_match(tx, tx.actor, match_id)
-    return redirect(f"/transcript/{uploads.hold(tx, *form.upload(visit.request))}", match_id=match_id)
-
-
-def _transcript_options(visit: Visit, seats: dict[str, Reference]) -> matches.TranscriptOptions:
-    written = {
-        seat: f"(#{who.member_number})" if isinstance(who, MemberNumber) else str(who) for seat, who in seats.items()
-    }
-    return visit.form.as_model(matches.TranscriptOptions, **written, rated=not visit.form.text("friendly"))
+    ticket = uploads.hold(tx, *form.upload(visit.request))
+    return redirect(f"/transcript/{ticket}", match_id=match_id)
 
 
 @router.get("/transcript/{ticket}", Permission.RECORD_MATCHES)
 def show_transcript(tx: Reading, visit: Visit, form: Form, ticket: str) -> Response:
-    name, content = uploads.fetch(tx, visit.actor, ticket)
-    file, match_id = read_transcript(io.BytesIO(content), name), form.filter_value("match_id", Id)
+    """Show what checking an uploaded transcript has found, and the form that records its match or attaches it."""
+    file_name, content = uploads.fetch(tx, visit.actor, ticket)
+    file = read_transcript(io.BytesIO(content), file_name)
+    match_id = form.filter_value("match_id", Id)
     return visit.page(
         "transcript.html",
         report=report_on(file),
-        file_name=name,
+        file_name=file_name,
         played_on=file.played_on,
         ticket=ticket,
         match=None if match_id is None else matches.get(tx, match_id),
-        club=_own_club(tx, visit),
+        club=_own_club_name(tx, visit),
         events=events.newest_first(tx),
     )
 
 
 @router.post("/transcript/{ticket}", Permission.RECORD_MATCHES, again=show_transcript)
-def record_transcript(tx: Writing, visit: Visit, form: Form, ticket: str) -> Response | Done:
-    if (saved := matches.receipt(tx, tx.actor, ticket)) is None:
-        file = read_transcript(io.BytesIO(uploads.fetch(tx, tx.actor, ticket)[1]))
-        seats, noted = picker.pick_or_add(tx, form, *form.given("left", "right"))
-        options = _transcript_options(visit, seats)
-        if match_id := form.value("match_id", Id | None):
-            given = form.as_model(matches.Seats, left=options.left, right=options.right)
-            saved = matches.attach_transcript(tx, match_id, file, given)
+def record_transcript(tx: Writing, form: Form, ticket: str) -> Response | Done:
+    """Record the match in an uploaded transcript, or attach the file to the stored match that the form names.
+
+    A new match leads to the form for entering the next, and a stored one to its own page. An upload that has been
+    recorded before is not recorded again.
+    """
+    to_next_match = redirect("/enter", saved=ticket)
+    if matches.receipt(tx, tx.actor, ticket) is not None:
+        return to_next_match
+    _, content = uploads.fetch(tx, tx.actor, ticket)
+    file = read_transcript(io.BytesIO(content))
+    seats, warnings = picker.pick_or_add(tx, form, *form.given("left", "right"))
+    options = _read_transcript_options(form, seats)
+    match_id = form.value("match_id", Id | None)
+    if match_id:
+        given_seats = form.as_model(matches.Seats, left=options.left, right=options.right)
+        match = matches.attach_transcript(tx, match_id, file, given_seats)
+    else:
+        match = matches.record_transcript(tx, file, options, is_typed_on_a_page=True, noted=warnings)
+        matches.keep_receipt(tx, ticket, match)
+    uploads.use_up(tx, ticket)
+    if match_id or options.same_as:
+        return saved(f"/matches/{match.id}", warnings=match.warnings)
+    return to_next_match
+
+
+@router.get("/matches/{match_id}/transcript")
+def download_transcript(tx: Reading, visit: Visit, match_id: PathId) -> Response:
+    """Send a match's transcript as a download. Only the match's officers get the original file."""
+    return transcript_download(matches.transcript_for(tx, visit.user, match_id), match_id)
+
+
+@router.post("/matches/{match_id}/transcript/remove", Permission.RECORD_MATCHES, again=show_match)
+def remove_transcript(tx: Writing, form: Form, match_id: PathId) -> Done:
+    """Remove a match's transcript, for the reason in the form."""
+    match = matches.remove_transcript(tx, match_id, form.reason, versions=form.versions)
+    return saved(f"/matches/{match_id}", "transcript_removed", warnings=match.warnings)
+
+
+def _read_transcript_options(form: Form, seats: dict[str, Reference]) -> matches.TranscriptOptions:
+    """Return the options in a transcript's form, with the players that `seats` gives for `left` and `right`."""
+    names = {}
+    for seat, player in seats.items():
+        if isinstance(player, MemberNumber):
+            names[seat] = f"(#{player.member_number})"
         else:
-            saved = matches.record_transcript(tx, file, options, is_typed_on_a_page=True, noted=noted)
-            matches.keep_receipt(tx, ticket, saved)
-        uploads.use_up(tx, ticket)
-        if match_id or options.same_as:
-            return saved_at(f"/matches/{saved.id}", warnings=saved.warnings)
-    return redirect("/enter", saved=ticket)
+            names[seat] = str(player)
+    return form.as_model(matches.TranscriptOptions, **names, rated=not form.text("friendly"))

@@ -1,4 +1,8 @@
-"""Players who may be one person: see what a merge would do, merge them, or say that they are two."""
+"""The pages that merge two players, events or clubs after a preview, and remove an event or a club that nothing uses.
+
+A preview makes the real merge and rolls it back. Its form carries a version of what it showed, and the merge is
+refused if that has changed meanwhile.
+"""
 
 from contextlib import suppress
 from functools import partial
@@ -27,43 +31,29 @@ from app.web.visit import Visit
 router = page_router()
 
 
-class _Pair(Input):
+class _PlayerPair(Input):
+    """The player who stays, and the duplicate who is merged into them."""
+
     player_id: Id
     duplicate_id: Id
 
 
-def _chosen(tx: Reading, form: Form) -> tuple[int, int]:
-    if form.given("player_id"):
-        pair = form.as_model(_Pair)
-        return pair.player_id, pair.duplicate_id
-    stays, goes = picker.find_two_players(tx, form, "player", "duplicate")
-    return stays.id, goes.id
+def _trial_request(duplicate_id: int) -> Merge:
+    """Return the request for a merge that is only tried, for a preview."""
+    return Merge(duplicate_id=duplicate_id, reason="Preview")
 
 
-def _version(tx: Reading, player_id: int, duplicate_id: int) -> int:
-    """Return a number that follows what the preview shows, so that no match is voided unseen."""
-    versions = players.get(tx, player_id).version, players.get(tx, duplicate_id).version
-    return version_of(*versions, matches.copies_of_players(tx, player_id, duplicate_id))
+# Players
 
 
 @router.get("/admin/duplicates", Permission.MERGE)
 def show_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
-    try:
-        if form.given("player_id", "player", "duplicate"):
-            with visit.writing() as change:
-                preview = matches.preview_merge(change, *_chosen(change, form))
-                merging = partial(
-                    matches.merge_players,
-                    player_id=preview.player.id,
-                    request=Merge(duplicate_id=preview.duplicate.id, reason="Preview"),
-                    answers=matches.VOID_COPIES,
-                )
-                series = seasons.try_change(change, merging)[1]
-            fields = changed_fields(tx, players.facts_of(preview.player), players.facts_of(preview.merged))
-            version = _version(tx, preview.player.id, preview.duplicate.id)
-            return visit.page("merge.html", preview=preview, version=version, fields=fields, series=series)
-    except (InvalidError, ConflictError, NotFoundError) as error:
-        form.error = describe_error(error)
+    """Show the players who may be one person, or the preview of a merge if the form names two who can be merged."""
+    if form.given("player_id", "player", "duplicate"):
+        try:
+            return _show_player_merge(tx, visit, form)
+        except (InvalidError, ConflictError, NotFoundError) as error:
+            form.error = describe_error(error)
     window = form.window(50)
     page = page_of(players.likely_duplicates(tx, window.offset + window.limit + 1), window)
     return visit.page("duplicates.html", page=page)
@@ -71,111 +61,177 @@ def show_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
 
 @router.post("/admin/duplicates", Permission.MERGE, again=show_duplicates)
 def merge_players(tx: Writing, form: Form) -> Response:
-    """Only by the ids that the preview sends, and never by name."""
-    pair = form.as_model(_Pair)
-    require_version(_version(tx, pair.player_id, pair.duplicate_id), form.versions)
+    """Merge a duplicate into the player who stays. They are given by the ids that the preview sends, never by name."""
+    pair = form.as_model(_PlayerPair)
+    require_version(_version_of_players(tx, pair.player_id, pair.duplicate_id), form.versions)
     matches.merge_players(tx, pair.player_id, form.as_model(Merge), form.as_model(matches.MergeAnswers))
     return redirect("/admin/duplicates", done="merged")
 
 
+def _show_inbox_or_duplicates(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show the page that a pair of players was listed on: the inbox, or the list of duplicates."""
+    if _is_from_inbox(visit):
+        return show_inbox(tx, visit)
+    return show_duplicates(tx, visit, form)
+
+
+@router.post("/admin/duplicates/two-people", Permission.EDIT_PLAYERS, again=_show_inbox_or_duplicates)
+def mark_as_two_people(tx: Writing, visit: Visit, form: Form) -> Response:
+    """Mark two players as different people, so that they are no longer listed as likely duplicates."""
+    players.tell_apart(tx, form.as_model(players.TwoPeople, player_id=form.text("one_id")))
+    path = "/inbox" if _is_from_inbox(visit) else "/admin/duplicates"
+    return redirect(path, done="two_people")
+
+
 def _is_from_inbox(visit: Visit) -> bool:
+    """Return whether the form says that it came from the inbox, or its user may not see the list of duplicates."""
     return bool(visit.form.text("inbox")) or not visit.may(Permission.MERGE)
 
 
-def _where_it_stood(tx: Reading, visit: Visit, form: Form) -> Response:
-    return show_inbox(tx, visit) if _is_from_inbox(visit) else show_duplicates(tx, visit, form)
+def _show_player_merge(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show what merging the form's two players would change, with the series whose tables it would move."""
+    with visit.writing() as change:
+        player_id, duplicate_id = _read_player_ids(change, form)
+        preview = matches.preview_merge(change, player_id, duplicate_id)
+        merge = partial(
+            matches.merge_players,
+            player_id=preview.player.id,
+            request=_trial_request(preview.duplicate.id),
+            answers=matches.VOID_COPIES,
+        )
+        _, series = seasons.try_change(change, merge)
+    fields = changed_fields(tx, players.facts_of(preview.player), players.facts_of(preview.merged))
+    version = _version_of_players(tx, preview.player.id, preview.duplicate.id)
+    return visit.page("merge.html", preview=preview, version=version, fields=fields, series=series)
 
 
-@router.post("/admin/duplicates/two-people", Permission.EDIT_PLAYERS, again=_where_it_stood)
-def mark_as_two_people(tx: Writing, visit: Visit, form: Form) -> Response:
-    players.tell_apart(tx, form.as_model(players.TwoPeople, player_id=form.text("one_id")))
-    return redirect("/inbox" if _is_from_inbox(visit) else "/admin/duplicates", done="two_people")
+def _read_player_ids(tx: Reading, form: Form) -> tuple[int, int]:
+    """Return the ids of the player who stays and of the duplicate, whom the form gives by id or by name."""
+    if form.given("player_id"):
+        pair = form.as_model(_PlayerPair)
+        return pair.player_id, pair.duplicate_id
+    player, duplicate = picker.find_two_players(tx, form, "player", "duplicate")
+    return player.id, duplicate.id
 
 
-def _facts(event: events.Event) -> dict[str, object]:
-    return {"starts_on": str(event.starts_on), "ends_on": str(event.ends_on), "club_id": event.club_id}
+def _version_of_players(tx: Reading, player_id: int, duplicate_id: int) -> int:
+    """Return a number that follows what the preview of a merge shows, so that no match is voided unseen."""
+    player = players.get(tx, player_id)
+    duplicate = players.get(tx, duplicate_id)
+    return version_of(player.version, duplicate.version, matches.copies_of_players(tx, player_id, duplicate_id))
 
 
-def _events(tx: Reading, *ids: int) -> list[tuple[events.Event, dict[str, int]]]:
-    return [(event := events.get(tx, each), events.count_uses(tx, event.id)) for each in ids]
-
-
-def _clubs(tx: Reading, *ids: int) -> list[tuple[clubs.Club, dict[str, int]]]:
-    return [(club := clubs.get(tx, each), clubs.count_uses(tx, club.id)) for each in ids]
+# Events
 
 
 @router.get("/events/{event_id}/merge", Permission.EDIT_EVENTS)
 def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
+    """Show what merging a duplicate into this event would change, or the event itself if no duplicate is chosen."""
     if not form.given("duplicate_id"):
         return show_event(tx, visit, event_id)
-    stays, goes = events.pair_to_merge(tx, visit.actor, event_id, form.value("duplicate_id", Id))
-    things, request = _events(tx, stays.id, goes.id), _trial(goes.id)
-    copies = matches.copies_in_events(tx, stays, goes)
-    fields, series = list[ChangedField](), list[seasons.Series]()
+    event, duplicate = events.pair_to_merge(tx, visit.actor, event_id, form.value("duplicate_id", Id))
+    both = _events_with_uses(tx, event.id, duplicate.id)
+    copies = matches.copies_in_events(tx, event, duplicate)
+    request = _trial_request(duplicate.id)
+    fields: list[ChangedField] = []
+    series: list[seasons.Series] = []
     try:
         with visit.writing() as change:
             merged, series = seasons.try_change(
-                change, lambda attempt: matches.merge_events(attempt, stays.id, request, matches.VOID_COPIES)
+                change, lambda attempt: matches.merge_events(attempt, event.id, request, matches.VOID_COPIES)
             )
-        fields = changed_fields(tx, _facts(things[0][0]), _facts(merged))
+        fields = changed_fields(tx, _days_and_club(events.get(tx, event.id)), _days_and_club(merged))
     except (ConflictError, UnavailableError) as error:
         form.error = form.error or describe_error(error)
-    where = {"path": "/events", "own_id": event_id, "back": f"/events/{event_id}"}
     return visit.page(
         "merge_things.html",
-        things=things,
-        version=version_of(things, copies),
+        things=both,
+        version=version_of(both, copies),
         fields=fields,
         series=series,
         copies=copies,
-        **where,
+        path="/events",
+        own_id=event_id,
+        back=f"/events/{event_id}",
     )
-
-
-def _trial(duplicate_id: int) -> Merge:
-    return Merge(duplicate_id=duplicate_id, reason="Preview")
 
 
 @router.post("/events/{event_id}/merge", Permission.EDIT_EVENTS, again=show_event_merge)
 def merge_events(tx: Writing, form: Form, event_id: PathId) -> Response:
+    """Merge a duplicate into this event. Refuse if either has changed since the preview."""
     request = form.as_model(Merge)
-    stays, goes = events.pair_to_merge(tx, tx.actor, event_id, request.duplicate_id)
-    shown = _events(tx, stays.id, goes.id), matches.copies_in_events(tx, stays, goes)
-    require_version(version_of(*shown), form.versions)
+    event, duplicate = events.pair_to_merge(tx, tx.actor, event_id, request.duplicate_id)
+    both = _events_with_uses(tx, event.id, duplicate.id)
+    copies = matches.copies_in_events(tx, event, duplicate)
+    require_version(version_of(both, copies), form.versions)
     merged = matches.merge_events(tx, event_id, request, form.as_model(matches.MergeAnswers))
     return redirect(f"/events/{merged.id}", done="one_now")
 
 
 @router.post("/events/{event_id}/remove", Permission.EDIT_EVENTS, again=show_event)
 def remove_event(tx: Writing, form: Form, event_id: PathId) -> Response:
+    """Remove an event that nothing uses, for the reason in the form."""
     events.remove(tx, event_id, form.reason)
     return redirect("/events", done="removed")
 
 
+def _events_with_uses(tx: Reading, *event_ids: int) -> list[tuple[events.Event, dict[str, int]]]:
+    """Return each event, with how many rows of each table refer to it."""
+    found = [events.get(tx, event_id) for event_id in event_ids]
+    return [(event, events.count_uses(tx, event.id)) for event in found]
+
+
+def _days_and_club(event: events.Event) -> dict[str, object]:
+    """Return the fields of an event that a merge may change, as the audit log would have them."""
+    return {"starts_on": str(event.starts_on), "ends_on": str(event.ends_on), "club_id": event.club_id}
+
+
+# Clubs
+
+
 @router.get("/admin/clubs/{club_id}/merge", Permission.MANAGE_CLUBS)
 def show_club_merge(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> Response:
+    """Show what merging a duplicate into this club would change, or the list of clubs if no duplicate is chosen."""
     if not form.given("duplicate_id"):
         return show_clubs(tx, visit)
-    stays, goes = clubs.pair_to_merge(tx, club_id, form.value("duplicate_id", Id))
+    club, duplicate = clubs.pair_to_merge(tx, club_id, form.value("duplicate_id", Id))
     series: list[seasons.Series] = []
     with suppress(UnavailableError), visit.writing() as change:
-        series = seasons.try_change(change, lambda attempt: clubs.merge(attempt, stays.id, _trial(goes.id)))[1]
-    things = _clubs(tx, stays.id, goes.id)
-    where = {"path": "/admin/clubs", "own_id": club_id, "back": "/admin/clubs"}
+        _, series = seasons.try_change(
+            change, lambda attempt: clubs.merge(attempt, club.id, _trial_request(duplicate.id))
+        )
+    both = _clubs_with_uses(tx, club.id, duplicate.id)
     return visit.page(
-        "merge_things.html", things=things, version=version_of(things), fields=[], series=series, copies=[], **where
+        "merge_things.html",
+        things=both,
+        version=version_of(both),
+        fields=[],
+        series=series,
+        copies=[],
+        path="/admin/clubs",
+        own_id=club_id,
+        back="/admin/clubs",
     )
 
 
 @router.post("/admin/clubs/{club_id}/merge", Permission.MANAGE_CLUBS, again=show_club_merge)
 def merge_clubs(tx: Writing, form: Form, club_id: PathId) -> Response:
+    """Merge a duplicate into this club. Refuse if either has changed since the preview."""
     request = form.as_model(Merge)
-    require_version(version_of(_clubs(tx, club_id, request.duplicate_id)), form.versions)
+    both = _clubs_with_uses(tx, club_id, request.duplicate_id)
+    require_version(version_of(both), form.versions)
     clubs.merge(tx, club_id, request)
     return redirect("/admin/clubs", done="one_now")
 
 
 @router.post("/admin/clubs/{club_id}/remove", Permission.MANAGE_CLUBS, again=show_clubs)
 def remove_club(tx: Writing, form: Form, club_id: PathId) -> Response:
+    """Remove a club that nothing uses, for the reason in the form."""
     clubs.remove(tx, club_id, form.reason)
     return redirect("/admin/clubs", done="removed")
+
+
+def _clubs_with_uses(tx: Reading, *club_ids: int) -> list[tuple[clubs.Club, dict[str, int]]]:
+    """Return each club, with how many rows of each table refer to it."""
+    found = [clubs.get(tx, club_id) for club_id in club_ids]
+    return [(club, clubs.count_uses(tx, club.id)) for club in found]

@@ -1,4 +1,7 @@
-"""Small pages that any site may frame. They neither read nor set a cookie, so every viewer gets the same."""
+"""What other sites show of ours: small pages that any site may frame, and the Atom feed.
+
+They neither read nor set a cookie, so every viewer gets the same.
+"""
 
 from html import escape
 from typing import Annotated, Any, Literal
@@ -18,114 +21,153 @@ from app.services import clubs, events, seasons, tournaments
 from app.services.core.archive import Reading
 from app.services.core.fields import Id
 from app.services.lists import exports, news, profiles, rankings
-from app.web import browser
+from app.web.browser import requested_language
 from app.web.charts import rating_chart
 from app.web.route import page_router
 from app.web.templating import environment
 
 router = page_router(is_visit=False)
 
+# Heights in pixels, which follow from the style sheet.
+_FRAME_MARGINS = 220
+_ROW_HEIGHT = 33
+_SECTION_HEIGHT = 44
+_LEAST_FRAME_HEIGHT = 600
 
-class _Look(BaseModel):
+
+class _FrameQuery(BaseModel):
+    """The query that every framed page takes."""
+
     lang: LanguageCode | None = None
 
 
-class _Top(_Look):
+class _TableQuery(_FrameQuery):
+    """The query of a framed table. `top` is how many of its rows are shown."""
+
     top: int = Field(default=10, ge=1, le=1000)
 
 
-class _List(_Top):
+class _RankingQuery(_TableQuery):
+    """The query of the framed rating list."""
+
     club_id: Id | None = None
     show: Literal["official", "all"] | None = None
 
 
-def _page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
-    html = environment(browser.requested_language(request)).get_template(template).render(values)
-    return HTMLResponse(html, status, {"Cache-Control": "no-cache", "Vary": "Accept-Language"})
+@router.get("/embed/ranking")
+def embed_ranking(tx: Reading, request: Request, query: Annotated[_RankingQuery, Query()]) -> Response:
+    """Show the top of the rating list for a frame. Unless the query chooses, it has everyone if none is official."""
+    ranking = rankings.ranking(tx, official=query.show != "all", club_id=query.club_id)
+    if not ranking.rows and query.show is None:
+        ranking = rankings.ranking(tx, club_id=query.club_id)
+    path = "/?show=official" if ranking.official else "/?show=all"
+    if ranking.club:
+        path += f"&club_id={query.club_id}"
+    return _table_page(request, exports.ranking_table(ranking), "rank,name,rating,matches", query.top, path)
+
+
+@router.get("/embed/series/{series_id}")
+def embed_series(tx: Reading, series_id: PathId, request: Request, query: Annotated[_TableQuery, Query()]) -> Response:
+    """Show the top of a series' table for a frame."""
+    table = exports.series_table(seasons.table(tx, series_id, None))
+    return _table_page(request, table, "rank,name,points,events", query.top, f"/series/{series_id}")
+
+
+@router.get("/embed/events/{event_id}")
+def embed_event(tx: Reading, event_id: PathId, request: Request, query: Annotated[_TableQuery, Query()]) -> Response:
+    """Show the top places of an event for a frame."""
+    (outcome,) = tournaments.outcomes_of(tx, [events.get(tx, event_id)])
+    return _table_page(request, _places_table(tx, outcome), "place,name,team,prize", query.top, f"/events/{event_id}")
+
+
+@router.get("/embed/players/{player_id}")
+def embed_player(tx: Reading, player_id: PathId, request: Request, _: Annotated[_FrameQuery, Query()]) -> Response:
+    """Show a player's rating and its chart for a frame."""
+    profile = profiles.profile(tx, player_id)
+    player = profile.player
+    course = profiles.rating_curve(tx, player)
+    return _framed_page(
+        request,
+        "embed_player.html",
+        title=player.name,
+        subtitle=player.club or "",
+        path=f"/players/{player.id}",
+        profile=profile,
+        chart=rating_chart(course) if course else None,
+    )
+
+
+@router.get("/feed.atom")
+def read_feed(tx: Reading, request: Request, club_id: Id | None = None, lang: LanguageCode | None = None) -> Response:
+    """Send the Atom feed of editions and finished events. With `club_id` it has only that club's events."""
+    feed_language = language(lang or requested_language(request))
+    site = site_url(request)
+    site_name = feed_language.say(phrase("NBF rating"))
+    title = site_name
+    path = "/"
+    if club_id is not None:
+        club = clubs.get(tx, club_id)
+        title = f"{site_name}: {club.name}"
+        path = f"/clubs/{club.id}"
+    feed = Atom1Feed(
+        title=title,
+        link=site + path,
+        description=None,
+        subtitle=feed_language.say(phrase("Feed of editions and events")),
+        language=feed_language.code,
+        author_name=site_name,
+        feed_url=site + with_query(request),
+        feed_guid=news.permanent_id(tx, path),
+    )
+    for item in news.newest_first(tx, club_id):
+        summary = escape(feed_language.say(item.summary))  # A summary is HTML, and a title is text.
+        feed.add_item(item.title, site + item.path, summary, unique_id=item.id, pubdate=item.at, updateddate=item.at)
+    return Response(feed.writeString("utf-8"), 200, {"Vary": "Accept-Language"}, "application/atom+xml; charset=utf-8")
 
 
 def error_page(request: Request, error: Exception) -> Response:
-    answer = describe_error(error)
-    page = _page(request, "embed.html", answer.status, faults=answer.faults, title="", subtitle="", path="/")
-    page.headers.update(answer.headers)
+    """Answer a failed request for a framed page with a small page that gives its faults."""
+    refusal = describe_error(error)
+    page = _framed_page(request, "embed.html", refusal.status, faults=refusal.faults, title="", subtitle="", path="/")
+    page.headers.update(refusal.headers)
     return page
 
 
+def height_of_event(tx: Reading, outcome: tournaments.EventOutcome, top: int) -> int:
+    """Return the height in pixels of a frame for an event's `top` places, with room for a class that is not over."""
+    rows = list(narrow_table(_places_table(tx, outcome), top=top).rows)
+    sections = {section_of(row) for row in rows}
+    height = _FRAME_MARGINS + _ROW_HEIGHT * len(rows) + _SECTION_HEIGHT * len(sections)
+    return max(height, _LEAST_FRAME_HEIGHT)
+
+
+def _places_table(tx: Reading, outcome: tournaments.EventOutcome) -> Table:
+    """Return the table of all the places in an event."""
+    return exports.places_table(outcome.event, tournaments.places_with_names(tx, outcome))
+
+
 def _table_page(request: Request, whole: Table, columns: str, top: int, path: str) -> Response:
+    """Render the `top` rows of a table for a frame, with a link to `path`. Empty `columns` are left out."""
     table = narrow_table(whole, columns, top)
     rows = list(table.rows)
-    cells = printing.format_columns(table, rows, language(browser.requested_language(request)))
-    cells = {column: texts for column, texts in cells.items() if any(texts)}
-    brackets = [] if all(getattr(row, "official", True) for row in rows) else [exports.BRACKETS_NOTE]
-    return _page(
+    all_cells = printing.format_columns(table, rows, language(requested_language(request)))
+    cells = {column: texts for column, texts in all_cells.items() if any(texts)}
+    notes = list(table.notes[len(whole.notes) :])  # Only those that choosing the rows has added.
+    if not all(getattr(row, "official", True) for row in rows):
+        notes.insert(0, exports.BRACKETS_NOTE)
+    return _framed_page(
         request,
         "embed_table.html",
         title=table.title,
         subtitle=table.subtitle,
         path=path,
-        notes=[*brackets, *table.notes[len(whole.notes) :]],
+        notes=notes,
         columns=list(cells),
         lines=list(zip(rows, printing.to_lines(cells, rows), strict=True)),
     )
 
 
-@router.get("/embed/ranking")
-def embed_ranking(tx: Reading, request: Request, query: Annotated[_List, Query()]) -> Response:
-    """The official list, or everyone where that is empty."""
-    ranking = rankings.ranking(tx, official=query.show != "all", club_id=query.club_id)
-    if not (ranking.rows or query.show):
-        ranking = rankings.ranking(tx, club_id=query.club_id)
-    path = f"/?show={'official' if ranking.official else 'all'}" + (f"&club_id={query.club_id}" if ranking.club else "")
-    return _table_page(request, exports.ranking_table(ranking), "rank,name,rating,matches", query.top, path)
-
-
-@router.get("/embed/series/{series_id}")
-def embed_series(tx: Reading, series_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
-    table = exports.series_table(seasons.table(tx, series_id, None))
-    return _table_page(request, table, "rank,name,points,events", query.top, f"/series/{series_id}")
-
-
-def _places(tx: Reading, outcome: tournaments.EventOutcome) -> Table:
-    return exports.places_table(outcome.event, tournaments.places_with_names(tx, outcome))
-
-
-def height_of_event(tx: Reading, outcome: tournaments.EventOutcome, top: int) -> int:
-    """In pixels, for its frame. The figures follow from the style sheet, with room for a class that is not yet over."""
-    rows = list(narrow_table(_places(tx, outcome), top=top).rows)
-    return max(220 + 33 * len(rows) + 44 * len(set(map(section_of, rows))), 600)
-
-
-@router.get("/embed/events/{event_id}")
-def embed_event(tx: Reading, event_id: PathId, request: Request, query: Annotated[_Top, Query()]) -> Response:
-    (outcome,) = tournaments.outcomes_of(tx, [events.get(tx, event_id)])
-    return _table_page(request, _places(tx, outcome), "place,name,team,prize", query.top, f"/events/{event_id}")
-
-
-@router.get("/embed/players/{player_id}")
-def embed_player(tx: Reading, player_id: PathId, request: Request, _: Annotated[_Look, Query()]) -> Response:
-    profile = profiles.profile(tx, player_id)
-    player, series = profile.player, profiles.rating_curve(tx, profile.player)
-    about = {"title": player.name, "subtitle": player.club or "", "path": f"/players/{player.id}"}
-    return _page(request, "embed_player.html", 200, **about, profile=profile, chart=series and rating_chart(series))
-
-
-@router.get("/feed.atom")
-def read_feed(tx: Reading, request: Request, club_id: Id | None = None, lang: LanguageCode | None = None) -> Response:
-    words, site = language(lang or browser.requested_language(request)), site_url(request)
-    club = None if club_id is None else clubs.get(tx, club_id)
-    items, path = news.newest_first(tx, club_id), f"/clubs/{club.id}" if club else "/"
-    feed_id, name = news.permanent_id(tx, path), words.say(phrase("NBF rating"))
-    feed = Atom1Feed(
-        title=f"{name}: {club.name}" if club else name,
-        link=site + path,
-        description=None,
-        subtitle=words.say(phrase("Feed of editions and events")),
-        language=words.code,
-        author_name=name,
-        feed_url=site + with_query(request),
-        feed_guid=feed_id,
-    )
-    for each in items:
-        summary = escape(words.say(each.summary))  # A summary is HTML, and a title is text.
-        feed.add_item(each.title, site + each.path, summary, unique_id=each.id, pubdate=each.at, updateddate=each.at)
-    return Response(feed.writeString("utf-8"), 200, {"Vary": "Accept-Language"}, "application/atom+xml; charset=utf-8")
+def _framed_page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
+    """Render a template for a frame, in the language that the address or the browser asks for."""
+    html = environment(requested_language(request)).get_template(template).render(values)
+    return HTMLResponse(html, status, {"Cache-Control": "no-cache", "Vary": "Accept-Language"})

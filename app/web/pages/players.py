@@ -1,4 +1,4 @@
-"""Adding, correcting, transferring and anonymising a player."""
+"""The pages of players: the register, a player's page and statement, head-to-head, and the forms that change one."""
 
 from datetime import date
 from typing import Any
@@ -27,7 +27,9 @@ from app.web.visit import Done, Visit, saved
 
 router = page_router()
 
-_PLAIN = ("club_id", "member_number", "country", *players.DATED_MARKS)
+_PLACES_PER_PAGE = 25
+_PLAIN_FIELDS = ("club_id", "member_number", "country", *players.DATED_MARKS)
+"""These have the same name and value in a player's form as in the API. A blank one is cleared."""
 _SAME_CLUB = fault(
     "same_club",
     "The club is the same as before. Choose the new club, or empty this date. "
@@ -35,141 +37,15 @@ _SAME_CLUB = fault(
     field="club_since",
 )
 
-
-def _read_membership(form: Form, player: players.Player, today: date) -> dict[str, Any]:
-    sent, values = list(range(len(player.former_clubs))), form.given("club_since")
-    if form.text("club_id") == str(player.club_id or "") and values.pop("club_since", str(today)) != str(today):
-        raise InvalidError(_SAME_CLUB)
-    if sent and "former.0.until" in form.sent:
-        values["former_clubs"] = [
-            {"club_id": form.text(f"former.{n}.club_id") or None, "until": form.value(f"former.{n}.until", Day)}
-            for n in sent
-        ]
-    return values
+# The order of a history's lines within one day.
+_OPENING_BALANCE = -1
+_MATCH = 0
+_CHECKPOINT = 1
 
 
-def _read_player(visit: Visit) -> dict[str, Any]:
-    values: dict[str, Any] = dict.fromkeys(_PLAIN) | visit.form.given(*_PLAIN)
-    values |= {
-        "guest": bool(visit.form.text("guest")),
-        "name": visit.form.text("name"),
-        "aliases": [a for a in visit.form.text("aliases").splitlines() if a.strip()],
-    }
-    if "own_start_rating" in visit.form.sent:
-        values["own_start_rating"] = visit.form.figures("own_start_rating").get("own_start_rating")
-    if "other_member_numbers" in visit.form.sent:
-        values["other_member_numbers"] = [n for n in visit.form.text("other_member_numbers").splitlines() if n.strip()]
-    if "opening.rating" in visit.form.sent:
-        given = visit.form.given("opening.rating", "opening.matches", "opening.date", "opening.last_played")
-        values["opening"] = {name.partition(".")[2]: text.replace(",", ".") for name, text in given.items()} or None
-    return values
+class _HistoryFilter(Input):
+    """What a player's page can choose: which matches its history has, and the day that eligibility is shown for."""
 
-
-@router.get("/players/new", Permission.EDIT_PLAYERS)
-def show_new_player(tx: Reading, visit: Visit) -> Response:
-    return visit.page(
-        "player_form.html", player=None, values={"club_id": visit.actor.club_id}, clubs=clubs.list_all(tx)
-    )
-
-
-@router.post("/players/new", Permission.EDIT_PLAYERS, again=show_new_player)
-def add_player(tx: Writing, visit: Visit) -> Done:
-    player = parse(players.NewPlayer, _read_player(visit))
-    added = players.add(tx, player, asks=True)
-    return saved(f"/players/{added.id}", warnings=added.warnings)
-
-
-def _values(visit: Visit, player: players.Player, today: date) -> dict[str, object]:
-    values: dict[str, object] = {name: getattr(player, name) for name in ("name", *_PLAIN)}
-    values["club_since"] = today
-    values["guest"] = player.is_marked_as_guest
-    values["aliases"] = "\n".join(player.aliases)
-    if player.other_member_numbers:
-        values["other_member_numbers"] = "\n".join(player.other_member_numbers)
-    for n, each in enumerate(player.former_clubs if visit.may(Permission.REWRITE_HISTORY) else ()):
-        values |= {f"former.{n}.club_id": each.club_id, f"former.{n}.until": each.until}
-    if visit.may(Permission.SET_RATINGS):
-        values |= {} if player.own_start_rating is None else {"own_start_rating": player.own_start_rating}
-        opening = dict(player.opening or dict.fromkeys(players.Opening.model_fields))
-        if opening["last_played"] == opening["date"]:  # Left blank, it follows the date.
-            opening["last_played"] = None
-        values |= {f"opening.{name}": value for name, value in opening.items()}
-    return values
-
-
-@router.get("/players/{player_id}/edit", Permission.EDIT_PLAYERS)
-def show_player_form(tx: Reading, visit: Visit, player_id: PathId) -> Response:
-    player = players.get(tx, player_id)
-    players.require_editor(visit.actor, players.get_row(tx, player.id), visit.actor.club_id)
-    return visit.page(
-        "player_form.html",
-        player=player,
-        player_id=player_id,
-        values=_values(visit, player, tx.today),
-        clubs=clubs.list_all(tx),
-    )
-
-
-@router.post("/players/{player_id}/edit", Permission.EDIT_PLAYERS, again=show_player_form)
-def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> Done:
-    player = players.get(tx, player_id)
-    if is_changed := form.rebase(_values(visit, player, tx.today), player.version):
-        sent = _read_player(visit) | _read_membership(form, player, tx.today) | form.given("reason")
-        if player.is_marked_as_guest and not sent["guest"]:  # Taking the tick away ends the mark, or else removes it.
-            is_ended = sent["guest_until"] not in (None, str(player.guest_until))
-            sent |= {} if is_ended else {"guest_since": None, "guest_until": None}
-        sent["guest"] = bool(sent["guest"] or sent["guest_since"] or sent["guest_until"])
-        player = players.correct(tx, player_id, parse(players.PlayerCorrection, sent))
-    return saved(f"/players/{player.id}", is_changed=is_changed, warnings=player.warnings)
-
-
-@router.post("/players/{player_id}/transfers/back", Permission.REWRITE_HISTORY, again=show_player_form)
-def take_back_transfer(tx: Writing, form: Form, player_id: PathId) -> Done:
-    return saved(
-        f"/players/{players.take_back_transfer(tx, player_id, form.value('day', Day), form.reason).id}", "transfer_gone"
-    )
-
-
-@router.get("/players/{player_id}/checkpoints", Permission.SET_RATINGS)
-def show_checkpoints(tx: Reading, visit: Visit, player_id: PathId) -> Response:
-    found = players.checkpoints_of(tx, player_id)
-    return visit.page("checkpoints.html", player=players.get(tx, player_id), player_id=player_id, checkpoints=found)
-
-
-@router.post("/players/{player_id}/checkpoints", Permission.SET_RATINGS, again=show_checkpoints)
-def add_checkpoint(tx: Writing, form: Form, player_id: PathId) -> Done:
-    added = players.add_checkpoint(tx, player_id, form.as_model(players.NewCheckpoint, **form.figures("rating")))
-    return saved(f"/players/{added.player_id}", "checkpoint")
-
-
-@router.post("/players/{player_id}/checkpoints/back", Permission.SET_RATINGS, again=show_checkpoints)
-def take_back_checkpoint(tx: Writing, form: Form, player_id: PathId) -> Done:
-    gone = players.take_back_checkpoint(tx, player_id, form.value("checkpoint_id", Id), form.reason)
-    return saved(f"/players/{gone.player_id}", "checkpoint_gone")
-
-
-@router.get("/players/{player_id}/anonymise", Permission.ANONYMISE)
-def show_anonymising(visit: Visit, player_id: PathId) -> Response:
-    with visit.writing() as tx:
-        preview = players.preview_anonymising(tx, player_id)
-    return visit.page("anonymise.html", preview=preview, player_id=player_id)
-
-
-@router.post("/players/{player_id}/anonymise", Permission.ANONYMISE, again=show_anonymising)
-def anonymise_player(tx: Writing, form: Form, player_id: PathId) -> Done:
-    if not form.text("is_sure"):
-        raise InvalidError(fault("required", "This must be filled in.", field="is_sure"))
-    require_version(players.get(tx, player_id).version, form.versions)
-    was_shown = bool(form.text("version"))
-    texts = [value for name, value in form.pairs() if name == "text"] if was_shown else None
-    done = players.anonymise(tx, player_id, form.reason, texts)
-    return Done(f"/players/{done.id}?done=anonymised", [each for each in done.warnings if each.code == "user_renamed"])
-
-
-_PLACES = 25
-
-
-class _HistoryChoice(Input):
     before: Cursor = None
     as_of: Day | None = None
     since: Day | None = None
@@ -178,104 +54,111 @@ class _HistoryChoice(Input):
 
 
 class _Pairing(Input):
+    """Two players to compare, and the length of match that their chances are shown for."""
+
     player_id: Id | None = None
     opponent_id: Id | None = None
     length: Length = 7
 
 
+# The register. /players/suggestions and /players/new stand first, so that they are not taken for ids.
+
+
 @router.get("/players")
 def show_players(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show a page of the register of players, or of those who fit the search in `?q=`."""
     search = form.filter_value("q", Name)
     return visit.page("players.html", page=players.search(tx, search, form.window(100)))
 
 
 @router.get("/players/suggestions", is_visit=False)
 def suggest_players(tx: Reading, q: str = "") -> Response:
-    """For the name fields."""
-    found, is_meant = players.suggestions(tx, q)
-    return JSONResponse(
-        [
-            {
-                "value": players.reference_to(tx, x.id),
-                "name": x.name,
-                "hint": _hint(tx, x),
-                "is_meant": is_meant and not n,
-            }
-            for n, x in enumerate(found)
-        ]
-    )
+    """Send as JSON the players that a name field suggests for the text `q`. `is_meant` marks one that Enter picks."""
+    suggested, is_first_meant = players.suggestions(tx, q)
+    items = [
+        {
+            "value": players.reference_to(tx, player.id),
+            "name": player.name,
+            "hint": _hint(tx, player),
+            "is_meant": is_first_meant and index == 0,
+        }
+        for index, player in enumerate(suggested)
+    ]
+    return JSONResponse(items)
+
+
+@router.get("/players/new", Permission.EDIT_PLAYERS)
+def show_new_player(tx: Reading, visit: Visit) -> Response:
+    """Show the form for a new player, with the user's own club chosen."""
+    values = {"club_id": visit.actor.club_id}
+    return visit.page("player_form.html", player=None, values=values, clubs=clubs.list_all(tx))
+
+
+@router.post("/players/new", Permission.EDIT_PLAYERS, again=show_new_player)
+def add_player(tx: Writing, form: Form) -> Done:
+    """Add the player in the form, and lead to their page. A name that is like a stored one is asked about first."""
+    player = parse(players.NewPlayer, _read_player(form))
+    added = players.add(tx, player, asks=True)
+    return saved(f"/players/{added.id}", warnings=added.warnings)
 
 
 def _hint(tx: Reading, player: players.Player) -> str:
+    """Return what stands beside a suggested name: the club and the member number, or the id of a namesake with none."""
+    parts = [player.club]
     if player.member_number:
-        mark = f"#{player.member_number}"
-    else:
-        mark = f"id {player.id}" if player.id in players.namesake_labels(tx) else ""
-    return " · ".join(filter(None, [player.club, mark]))
+        parts.append(f"#{player.member_number}")
+    elif player.id in players.namesake_labels(tx):
+        parts.append(f"id {player.id}")
+    return " · ".join(part for part in parts if part)
 
 
-def _own_things(tx: Reading, actor: Actor) -> dict[str, object]:
-    return {
-        "waiting": submission_views.against(tx, actor),
-        "reports": submission_views.reported_by(tx, actor, Window(5)).items,
-        "disputes": disputes.raised_by(tx, actor)[:5],
-        "club": reporting.reporting_club(tx, actor),
-    }
-
-
-def _with_checkpoints(
-    history: Page[HistoryEntry], checkpoints: list[PlayerCheckpoint], choice: _HistoryChoice
-) -> list[HistoryEntry | PlayerCheckpoint]:
-    """A page of the history, with the checkpoints that fall within it."""
-
-    def moment(line: HistoryEntry | PlayerCheckpoint) -> tuple[date, int]:
-        return (line.played_on, 0) if isinstance(line, HistoryEntry) else (line.date, -1 if line.opening else 1)
-
-    first = moment(history.items[-1]) if history.following else (choice.since or date.min, -1)
-    last = (choice.before.day, 0) if choice.before else (choice.until or date.max, 1)
-    within = [each for each in checkpoints if first <= moment(each) <= last and choice.event_id is None]
-    return sorted([*history.items, *within], key=moment, reverse=True)
+# One player
 
 
 @router.get("/players/{player_id}")
 def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Response:
-    choice = form.as_filter(_HistoryChoice)
+    """Show a player's rating, chart, history, places and seasons, and to them and their officers what they may do.
+
+    The id of a merged duplicate redirects to the player who stayed.
+    """
+    chosen = form.as_filter(_HistoryFilter)
     profile = profiles.profile(tx, player_id)
     player = profile.player
     if player.id != player_id and visit.request.method == "GET":
         return redirect(f"/players/{player.id}", **visit.request.query_params)
-    row, series = players.get_row(tx, player.id), profiles.rating_curve(tx, player)
-    chosen = choice.model_dump(include={"since", "until", "event_id"}, exclude_none=True)
-    history = matches.history(tx, player.id, before=choice.before, limit=25, chosen=matches.MatchFilter(**chosen))
+
+    course = profiles.rating_curve(tx, player)
+    match_filter = chosen.model_dump(include={"since", "until", "event_id"}, exclude_none=True)
+    history = matches.history(tx, player.id, before=chosen.before, limit=25, chosen=matches.MatchFilter(**match_filter))
     checkpoints = players.checkpoints_of(tx, player.id)
+    entered = tournaments.events_entered_by(tx, player.id)
+    is_own_page = visit.user is not None and visit.user.player_id == player.id
     return visit.page(
         "player.html",
         profile=profile,
         player=player,
-        chart=rating_chart(series) if series else None,
+        chart=rating_chart(course) if course else None,
         history=history,
         since_edition=statements.since_edition(tx, player),
         checkpoints=checkpoints,
-        lines=_with_checkpoints(history, checkpoints, choice),
-        chosen=chosen,
-        events=(entered := tournaments.events_entered_by(tx, player.id)),
-        eligibility=profiles.eligibility(tx, player.id, min(choice.as_of or tx.today, tx.today)),
+        lines=_history_with_checkpoints(history, checkpoints, chosen),
+        chosen=match_filter,
+        events=entered,
+        eligibility=profiles.eligibility(tx, player.id, min(chosen.as_of or tx.today, tx.today)),
         titles=list(tournaments.placings_of(tx, player.id, entered, only_titles=True)),
-        places=page_of(tournaments.placings_of(tx, player.id, entered), form.window(_PLACES)),
+        places=page_of(tournaments.placings_of(tx, player.id, entered), form.window(_PLACES_PER_PAGE)),
         seasons=seasons.standings_of(tx, player.id),
-        own=_own_things(tx, visit.actor) if visit.user and visit.user.player_id == player.id else None,
-        has_login_card=(has_login_card := visit.user and visit.user.acts_for(row.club_id) and not row.anonymised),
-        why_not_invite=has_login_card and players.why_not_invite(tx, visit.actor, row),
-        login=accounts.login_of(tx, player.id) if has_login_card else None,
-        may_change=visit.user and players.may_change(visit.user, row),
-        may_take_over=visit.user and players.may_take_over(visit.user, row, visit.user.club_id),
+        own=_values_for_the_player(tx, visit.actor) if is_own_page else None,
+        **_values_for_officers(tx, visit.user, player.id),
     )
 
 
 @router.get("/players/{player_id}/statement")
 def show_statement(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Response:
+    """Show a page of a player's statement: every move of their rating, with its cause."""
     player = players.get(tx, player_id)
-    page = statements.statement(tx, player.id, statements.StatementChoice(before=form.filter_value("before", Id)), 100)
+    choice = statements.StatementChoice(before=form.filter_value("before", Id))
+    page = statements.statement(tx, player.id, choice, 100)
     return visit.page(
         "statement.html",
         player=player,
@@ -286,20 +169,249 @@ def show_statement(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> 
     )
 
 
-def _no_pair(visit: Visit, form: Form) -> Response:
+def _history_with_checkpoints(
+    history: Page[HistoryEntry], checkpoints: list[PlayerCheckpoint], chosen: _HistoryFilter
+) -> list[HistoryEntry | PlayerCheckpoint]:
+    """Return a page of a player's matches together with the checkpoints that fall within it, the newest first.
+
+    The history of one event has no checkpoints.
+    """
+    oldest = (chosen.since or date.min, _OPENING_BALANCE)
+    if history.following:
+        oldest = _position_in_history(history.items[-1])
+    newest = (chosen.until or date.max, _CHECKPOINT)
+    if chosen.before:
+        newest = (chosen.before.day, _MATCH)
+    lines: list[HistoryEntry | PlayerCheckpoint] = list(history.items)
+    if chosen.event_id is None:
+        lines += [checkpoint for checkpoint in checkpoints if oldest <= _position_in_history(checkpoint) <= newest]
+    return sorted(lines, key=_position_in_history, reverse=True)
+
+
+def _position_in_history(line: HistoryEntry | PlayerCheckpoint) -> tuple[date, int]:
+    """Return a key that sorts by day, with an opening balance before the day's matches and a checkpoint after them."""
+    if isinstance(line, HistoryEntry):
+        return line.played_on, _MATCH
+    return line.date, _OPENING_BALANCE if line.opening else _CHECKPOINT
+
+
+def _values_for_the_player(tx: Reading, actor: Actor) -> dict[str, object]:
+    """Return what only the player sees on their own page: reports to confirm, and their latest reports and disputes."""
+    return {
+        "waiting": submission_views.against(tx, actor),
+        "reports": submission_views.reported_by(tx, actor, Window(5)).items,
+        "disputes": disputes.raised_by(tx, actor)[:5],
+        "club": reporting.reporting_club(tx, actor),
+    }
+
+
+def _values_for_officers(tx: Reading, user: Actor | None, player_id: int) -> dict[str, object]:
+    """Return the values of a player's page that say whether the user may change the player, and manage their login."""
+    values: dict[str, object] = dict.fromkeys(
+        ("may_change", "may_take_over", "has_login_card", "why_not_invite", "login")
+    )
+    if user is None:
+        return values
+    row = players.get_row(tx, player_id)
+    values["may_change"] = players.may_change(user, row)
+    values["may_take_over"] = players.may_take_over(user, row, user.club_id)
+    if user.acts_for(row.club_id) and not row.anonymised:
+        values["has_login_card"] = True
+        values["why_not_invite"] = players.why_not_invite(tx, user, row)
+        values["login"] = accounts.login_of(tx, player_id)
+    return values
+
+
+# Head-to-head
+
+
+def _show_head_to_head_form(visit: Visit, form: Form) -> Response:
+    """Show only the form that chooses two players to compare, with the names that were typed."""
     return visit.page("head_to_head.html", result=None, names=[form.text("player"), form.text("opponent")])
 
 
-@router.get("/head-to-head", again=_no_pair)
+@router.get("/head-to-head", again=_show_head_to_head_form)
 def show_head_to_head(tx: Reading, visit: Visit, form: Form) -> Response:
+    """Show two players' record against each other, their chances, and their matches. They are given by id or name."""
     if not form.given("player", "opponent", "player_id"):
-        return _no_pair(visit, form)
+        return _show_head_to_head_form(visit, form)
     pairing = form.as_model(_Pairing)
-    if (one := pairing.player_id) is None or (other := pairing.opponent_id) is None:
-        one, other = (each.id for each in picker.find_two_players(tx, form, "player", "opponent"))
+    player_id = pairing.player_id
+    opponent_id = pairing.opponent_id
+    if player_id is None or opponent_id is None:
+        player, opponent = picker.find_two_players(tx, form, "player", "opponent")
+        player_id = player.id
+        opponent_id = opponent.id
     return visit.page(
         "head_to_head.html",
-        result=profiles.head_to_head(tx, one, other, pairing.length),
-        names=[players.reference_to(tx, each) for each in (one, other)],
-        matches=matches.newest_first(tx, matches.MatchFilter(player_id=one, opponent_id=other), 50),
+        result=profiles.head_to_head(tx, player_id, opponent_id, pairing.length),
+        names=[players.reference_to(tx, player_id), players.reference_to(tx, opponent_id)],
+        matches=matches.newest_first(tx, matches.MatchFilter(player_id=player_id, opponent_id=opponent_id), 50),
     )
+
+
+# Correcting and transferring a player
+
+
+@router.get("/players/{player_id}/edit", Permission.EDIT_PLAYERS)
+def show_player_form(tx: Reading, visit: Visit, player_id: PathId) -> Response:
+    """Show a player's edit form. It opens only for those who may change the player, or take them into their club."""
+    player = players.get(tx, player_id)
+    players.require_editor(visit.actor, players.get_row(tx, player.id), visit.actor.club_id)
+    return visit.page(
+        "player_form.html",
+        player=player,
+        player_id=player_id,
+        values=_form_values(visit, player, tx.today),
+        clubs=clubs.list_all(tx),
+    )
+
+
+@router.post("/players/{player_id}/edit", Permission.EDIT_PLAYERS, again=show_player_form)
+def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> Done:
+    """Save what was changed in a player's edit form. Another club is a transfer, from the day that the form gives."""
+    player = players.get(tx, player_id)
+    is_changed = form.rebase(_form_values(visit, player, tx.today), player.version)
+    if is_changed:
+        sent = _read_player(form) | _read_membership(form, player, tx.today) | form.given("reason")
+        sent |= _guest_fields(player, sent)
+        player = players.correct(tx, player_id, parse(players.PlayerCorrection, sent))
+    return saved(f"/players/{player.id}", is_changed=is_changed, warnings=player.warnings)
+
+
+@router.post("/players/{player_id}/transfers/back", Permission.REWRITE_HISTORY, again=show_player_form)
+def take_back_transfer(tx: Writing, form: Form, player_id: PathId) -> Done:
+    """Take back the transfer that a player made on the form's day."""
+    player = players.take_back_transfer(tx, player_id, form.value("day", Day), form.reason)
+    return saved(f"/players/{player.id}", "transfer_gone")
+
+
+def _form_values(visit: Visit, player: players.Player, today: date) -> dict[str, object]:
+    """Return the values that a player's edit form opens with. Former clubs and ratings need their own permissions."""
+    values: dict[str, object] = {name: getattr(player, name) for name in ("name", *_PLAIN_FIELDS)}
+    values["club_since"] = today
+    values["guest"] = player.is_marked_as_guest
+    values["aliases"] = "\n".join(player.aliases)
+    if player.other_member_numbers:
+        values["other_member_numbers"] = "\n".join(player.other_member_numbers)
+    if visit.may(Permission.REWRITE_HISTORY):
+        for index, membership in enumerate(player.former_clubs):
+            values[f"former.{index}.club_id"] = membership.club_id
+            values[f"former.{index}.until"] = membership.until
+    if visit.may(Permission.SET_RATINGS):
+        if player.own_start_rating is not None:
+            values["own_start_rating"] = player.own_start_rating
+        opening = dict(player.opening or dict.fromkeys(players.Opening.model_fields))
+        if opening["last_played"] == opening["date"]:  # Left blank, it follows the date.
+            opening["last_played"] = None
+        values |= {f"opening.{name}": value for name, value in opening.items()}
+    return values
+
+
+def _read_player(form: Form) -> dict[str, Any]:
+    """Return the fields of a player's form by the API's names. Those that this form lacks are left out."""
+    values: dict[str, Any] = dict.fromkeys(_PLAIN_FIELDS) | form.given(*_PLAIN_FIELDS)
+    values["guest"] = bool(form.text("guest"))
+    values["name"] = form.text("name")
+    values["aliases"] = _read_lines(form, "aliases")
+    if "own_start_rating" in form.sent:
+        values["own_start_rating"] = form.figures("own_start_rating").get("own_start_rating")
+    if "other_member_numbers" in form.sent:
+        values["other_member_numbers"] = _read_lines(form, "other_member_numbers")
+    if "opening.rating" in form.sent:
+        given = form.given("opening.rating", "opening.matches", "opening.date", "opening.last_played")
+        opening = {name.removeprefix("opening."): text.replace(",", ".") for name, text in given.items()}
+        values["opening"] = opening or None
+    return values
+
+
+def _read_lines(form: Form, name: str) -> list[str]:
+    """Return the lines of a text area that are not blank."""
+    return [line for line in form.text(name).splitlines() if line.strip()]
+
+
+def _read_membership(form: Form, player: players.Player, today: date) -> dict[str, Any]:
+    """Return the day of a transfer and the former clubs, where the form has them.
+
+    Refuse another day than today, which the form opens with, if the club is the same as before.
+    """
+    values = form.given("club_since")
+    is_same_club = form.text("club_id") == str(player.club_id or "")
+    if is_same_club:
+        typed_day = values.pop("club_since", str(today))
+        if typed_day != str(today):
+            raise InvalidError(_SAME_CLUB)
+    if player.former_clubs and "former.0.until" in form.sent:
+        values["former_clubs"] = [
+            {"club_id": form.text(f"former.{index}.club_id") or None, "until": form.value(f"former.{index}.until", Day)}
+            for index in range(len(player.former_clubs))
+        ]
+    return values
+
+
+def _guest_fields(player: players.Player, sent: dict[str, Any]) -> dict[str, Any]:
+    """Return the guest mark and its days as they are to be saved, from the tick and the days that were `sent`.
+
+    A day alone makes the player a guest. Taking the tick away removes the mark, unless a new last day ends it.
+    """
+    since = sent["guest_since"]
+    until = sent["guest_until"]
+    is_unticked = player.is_marked_as_guest and not sent["guest"]
+    has_new_last_day = until not in (None, str(player.guest_until))
+    if is_unticked and not has_new_last_day:
+        return {"guest": False, "guest_since": None, "guest_until": None}
+    return {"guest": bool(sent["guest"] or since or until), "guest_since": since, "guest_until": until}
+
+
+# Checkpoints
+
+
+@router.get("/players/{player_id}/checkpoints", Permission.SET_RATINGS)
+def show_checkpoints(tx: Reading, visit: Visit, player_id: PathId) -> Response:
+    """Show a player's checkpoints, with the forms that add one and take one back."""
+    checkpoints = players.checkpoints_of(tx, player_id)
+    player = players.get(tx, player_id)
+    return visit.page("checkpoints.html", player=player, player_id=player_id, checkpoints=checkpoints)
+
+
+@router.post("/players/{player_id}/checkpoints", Permission.SET_RATINGS, again=show_checkpoints)
+def add_checkpoint(tx: Writing, form: Form, player_id: PathId) -> Done:
+    """Add a checkpoint, which sets a player's rating and count of matches on a day."""
+    checkpoint = form.as_model(players.NewCheckpoint, **form.figures("rating"))
+    added = players.add_checkpoint(tx, player_id, checkpoint)
+    return saved(f"/players/{added.player_id}", "checkpoint")
+
+
+@router.post("/players/{player_id}/checkpoints/back", Permission.SET_RATINGS, again=show_checkpoints)
+def take_back_checkpoint(tx: Writing, form: Form, player_id: PathId) -> Done:
+    """Take back one of a player's checkpoints, for the reason in the form."""
+    taken_back = players.take_back_checkpoint(tx, player_id, form.value("checkpoint_id", Id), form.reason)
+    return saved(f"/players/{taken_back.player_id}", "checkpoint_gone")
+
+
+# Anonymising
+
+
+@router.get("/players/{player_id}/anonymise", Permission.ANONYMISE)
+def show_anonymising(visit: Visit, player_id: PathId) -> Response:
+    """Show what anonymising a player would remove, with the texts that name them, and the form that does it."""
+    with visit.writing() as tx:
+        preview = players.preview_anonymising(tx, player_id)
+    return visit.page("anonymise.html", preview=preview, player_id=player_id)
+
+
+@router.post("/players/{player_id}/anonymise", Permission.ANONYMISE, again=show_anonymising)
+def anonymise_player(tx: Writing, form: Form, player_id: PathId) -> Done:
+    """Anonymise a player for good, and remove their name from the texts that are ticked in the preview.
+
+    Refuse unless the box that says that it cannot be undone is ticked, or if the player has changed since the preview.
+    """
+    if not form.text("is_sure"):
+        raise InvalidError(fault("required", "This must be filled in.", field="is_sure"))
+    require_version(players.get(tx, player_id).version, form.versions)
+    ticked_texts = None
+    if form.text("version"):  # Only then was there a preview to tick them in.
+        ticked_texts = [value for name, value in form.pairs() if name == "text"]
+    player = players.anonymise(tx, player_id, form.reason, ticked_texts)
+    warnings = [warning for warning in player.warnings if warning.code == "user_renamed"]
+    return saved(f"/players/{player.id}", "anonymised", warnings=warnings)

@@ -1,6 +1,6 @@
-"""What a host says of a class: how it is played, who has entered, who had a bye, and its title."""
+"""The forms in which a host tells of an event's class: how it is played, its title, entrants, byes and places."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import get_args
 from urllib.parse import urlencode
 
@@ -10,7 +10,7 @@ from app.faults import Fault, InvalidError, StaleError, fault
 from app.formats.sheets.places import MAX_PLACES, PLACES, PlacesFile, read_entrants, read_places
 from app.http.routes import PathId
 from app.services import events, players, tournaments
-from app.services.core.actors import Permission
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Label, parse
 from app.services.core.versions import require_version, version_of
@@ -18,6 +18,7 @@ from app.services.imports import uploads
 from app.services.imports.reading import LIST_BYTES
 from app.services.lists import reports
 from app.services.tournaments import MOST_STAGES, STAGE_PRESETS, Draw, WhichStage
+from app.tournament.classes import EventClass
 from app.tournament.declarations import DeclaredStage, EnteredStage
 from app.tournament.labels import caseless_key
 from app.tournament.stage_forms.table import MOST_GAPS
@@ -30,81 +31,140 @@ from app.web.sheet_preview import SheetPage
 from app.web.visit import Done, Visit, saved
 
 router = page_router("/events/{event_id}")
-_BLANK_ROWS = 2
+
+_BLANK_STAGE_ROWS = 2
+_PLACE_COLUMNS = ("place", "player", "team", "prize")
+_BLANK_PLACE_ROWS = 8
+_MOST_PLACE_ROWS = MAX_PLACES + _BLANK_PLACE_ROWS
 _ANSWERED = fault("stale_edit", "Someone has answered otherwise meanwhile, so nothing is saved. See the table below.")
 
 
-def chosen_class(draw: Draw, form: Form) -> str | None:
-    """A page opens on the first class, unless one is named or there is one without a name."""
+def _own_draw(tx: Reading, actor: Actor, event_id: int) -> Draw:
+    """Return an event's draw. Refuse an actor who may not change the event."""
+    event = events.get_for_editing(tx, actor, event_id)
+    return tournaments.draw_of(tx, event.id)
+
+
+def _chosen_class_name(draw: Draw, form: Form) -> str | None:
+    """Return the name of the class that a page is about.
+
+    That is the first class, unless the form names one or there is one without a name.
+    """
     try:
         return draw.class_meant(form.filter_value("class", Label))
     except InvalidError:
         return draw.classes[0].name
 
 
+# How a class is played, and its title
+
+
 @router.get("/stages", Permission.EDIT_EVENTS)
 def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
-    draw = tournaments.draw_of(tx, events.get_for_editing(tx, visit.actor, event_id).id)
-    own = draw.class_named(name := chosen_class(draw, form))
-    declared = own.declarations.declared if own else ()
-    played = (label for stage in (own.stages if own else ()) if stage.bouts for label in stage.labels)
-    rows = {caseless_key(x): DeclaredStage(name, x) for x in played} | {
-        caseless_key(each.stage): each for each in declared
-    }
+    """Show the forms that declare how a class's stages are played, and which title the class gives."""
+    draw = _own_draw(tx, visit.actor, event_id)
+    class_name = _chosen_class_name(draw, form)
+    event_class = draw.class_named(class_name)
     return visit.page(
         "stages.html",
         event=draw.event,
         event_id=event_id,
-        class_name=name,
-        own=own,
+        class_name=class_name,
+        own=event_class,
         is_over=draw.is_over,
-        rows=[*rows.values(), *[DeclaredStage(name, None)] * _BLANK_ROWS][:MOST_STAGES],
-        version=version_of([each[1:] for each in declared]),
+        rows=_stage_rows(event_class, class_name),
+        version=_version_of_stages(event_class),
         ready=[(key, label) for key, (label, _) in STAGE_PRESETS.items()],
-        symbols=[(each, each) for each in get_args(tournaments.Symbol)],
+        symbols=[(symbol, symbol) for symbol in get_args(tournaments.Symbol)],
         labels=tournaments.labels_of(tx, event_id),
     )
 
 
 @router.post("/stages", Permission.EDIT_EVENTS, again=show_stages)
 def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
-    """A ready form replaces the rows, except those of stages that stand beside the main one."""
-    draw = tournaments.draw_of(tx, events.get_for_editing(tx, tx.actor, event_id).id)
-    own = draw.class_named(chosen_class(draw, form))
-    require_version(version_of([each[1:] for each in (own.declarations.declared if own else ())]), form.versions)
-    rows: list[dict[str, object]] = [
-        {name: text for name in ("stage", "kind", "form") if (text := form.text(f"{name}-{n}").strip())}
-        | ({"finished": True} if form.text(f"finished-{n}") else {})
-        for n in form.row_numbers("stage", MOST_STAGES)
-    ]
-    stages: list[object] = [each for each in rows if each.keys() - {"stage"}]
+    """Replace a class's declared stages with those of the form. Refuse if they have been changed meanwhile.
+
+    A ready-made way of playing replaces the form's rows, except those of stages that stand beside the main one.
+    """
+    draw = _own_draw(tx, tx.actor, event_id)
+    event_class = draw.class_named(_chosen_class_name(draw, form))
+    require_version(_version_of_stages(event_class), form.versions)
+    rows = [_read_stage_row(form, number) for number in form.row_numbers("stage", MOST_STAGES)]
+    stages: list[object]
     if ready := STAGE_PRESETS.get(form.text("ready")):
-        stages = [*ready[1], *(each for each in rows if each.get("kind") in ("consolation", "side"))]
+        _, ready_stages = ready
+        side_stages = [row for row in rows if row.get("kind") in ("consolation", "side")]
+        stages = [*ready_stages, *side_stages]
+    else:
+        stages = [row for row in rows if row.keys() - {"stage"}]  # A name alone declares nothing.
     tournaments.declare_stages(tx, event_id, form.as_model(tournaments.NewStages, stages=stages))
     return saved(f"/events/{event_id}")
 
 
 @router.post("/title", Permission.GIVE_TITLES, again=show_stages)
 def set_title(tx: Writing, form: Form, event_id: PathId) -> Done:
+    """Set or remove the title that a class's winner gets."""
     tournaments.set_title(tx, event_id, form.as_model(tournaments.NewTitle))
     return saved(f"/events/{event_id}")
 
 
+def _declared_stages(event_class: EventClass | None) -> Sequence[DeclaredStage]:
+    """Return the stages that the host has declared for a class. A class that does not exist yet has none."""
+    return event_class.declarations.declared if event_class else ()
+
+
+def _version_of_stages(event_class: EventClass | None) -> int:
+    """Return a number that follows a class's declared stages, to tell if they have been changed meanwhile."""
+    return version_of([(row.stage, row.kind, row.form, row.finished) for row in _declared_stages(event_class)])
+
+
+def _stage_rows(event_class: EventClass | None, class_name: str | None) -> list[DeclaredStage]:
+    """Return the rows that the form for stages opens with: each stage that is played or declared, then blank ones."""
+    stages = event_class.stages if event_class else []
+    played_labels = [label for stage in stages if stage.bouts for label in stage.labels]
+    rows = {caseless_key(label): DeclaredStage(class_name, label) for label in played_labels}
+    rows |= {caseless_key(declared.stage): declared for declared in _declared_stages(event_class)}
+    blank_rows = [DeclaredStage(class_name, None)] * _BLANK_STAGE_ROWS
+    return [*rows.values(), *blank_rows][:MOST_STAGES]
+
+
+def _read_stage_row(form: Form, number: int) -> dict[str, object]:
+    """Return what is filled in of one row in the form for stages, by column."""
+    row = _read_row(form, number, ("stage", "kind", "form"))
+    if form.text(f"finished-{number}"):
+        row["finished"] = True
+    return row
+
+
+def _read_row(form: Form, number: int, columns: Sequence[str]) -> dict[str, object]:
+    """Return the stripped texts of one row's fields that are not blank, such as `stage-1`, by column."""
+    texts = {column: form.text(f"{column}-{number}").strip() for column in columns}
+    return {column: text for column, text in texts.items() if text}
+
+
+# Entrants and byes
+
+
 @router.get("/entrants")
 def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
+    """Show a class's entrants, and to the event's officers the form that lists them."""
     draw = tournaments.draw_of(tx, event_id)
-    ids = tournaments.entrant_ids(draw, name := chosen_class(draw, form))
-    written = players.references_to(tx, ids)
+    class_name = _chosen_class_name(draw, form)
+    listed_ids = tournaments.entrant_ids(draw, class_name)
+    references = players.references_to(tx, listed_ids)
+    version = version_of(listed_ids)
+    rows = [row for row in reports.entrants_of(tx, draw) if caseless_key(row.event_class) == caseless_key(class_name)]
+    barred = tournaments.barred_entrants(tx, visit.user, draw, [class_name])
     return visit.page(
         "entrants.html",
         event=draw.event,
         event_id=event_id,
-        class_name=name,
-        rows=[each for each in reports.entrants_of(tx, draw) if caseless_key(each.event_class) == caseless_key(name)],
-        typed_names="\n".join(written[each] for each in ids),
-        version=version_of(ids),
-        is_outdated=form.versions not in (None, [version_of(ids)]),
-        barred={each.player_id: each for each in tournaments.barred_entrants(tx, visit.user, draw, [name])},
+        class_name=class_name,
+        rows=rows,
+        typed_names="\n".join(references[player_id] for player_id in listed_ids),
+        version=version,
+        is_outdated=form.versions not in (None, [version]),
+        barred={entrant.player_id: entrant for entrant in barred},
         may_change=events.may_change(tx, visit.user, event_id),
         labels=tournaments.labels_of(tx, event_id),
     )
@@ -112,134 +172,193 @@ def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Re
 
 @router.post("/entrants", Permission.EDIT_EVENTS, again=show_entrants)
 def list_entrants(tx: Writing, form: Form, event_id: PathId) -> Done:
-    draw = tournaments.draw_of(tx, events.get_for_editing(tx, tx.actor, event_id).id)
-    name = draw.class_meant(form.value("class", Label | None))
-    require_version(version_of(tournaments.entrant_ids(draw, name)), form.versions)
-    typed, options = read_entrants(form.text("names")), form.as_model(players.SheetOptions)
-    warnings = tournaments.list_typed_entrants(tx, event_id, name, typed, options)
-    return Done(f"/events/{event_id}/entrants?{urlencode({'class': name or '', 'done': 'saved'})}", warnings)
+    """Replace a class's list of entrants with the names that were typed. Refuse if it has been changed meanwhile."""
+    draw = _own_draw(tx, tx.actor, event_id)
+    class_name = draw.class_meant(form.value("class", Label | None))
+    require_version(version_of(tournaments.entrant_ids(draw, class_name)), form.versions)
+    typed = read_entrants(form.text("names"))
+    options = form.as_model(players.SheetOptions)
+    warnings = tournaments.list_typed_entrants(tx, event_id, class_name, typed, options)
+    query = urlencode({"class": class_name or "", "done": "saved"})
+    return Done(f"/events/{event_id}/entrants?{query}", warnings)
 
 
 @router.post("/byes", Permission.EDIT_EVENTS, again=show_event)
 def mark_byes(tx: Writing, form: Form, event_id: PathId) -> Done:
-    """For the rounds of a Swiss in which a player has no match."""
+    """Save whether a player had a bye or was absent, for each round of a Swiss in which they have no match.
+
+    The field `rest` answers for the rows that have no answer of their own. If someone has meanwhile contradicted a
+    row's own answer, nothing is saved.
+    """
     events.get_for_editing(tx, tx.actor, event_id)
-    count = 0
-    for n in form.row_numbers("player", MOST_GAPS):
-        if answer := form.text(f"was-{n}") or form.text("rest"):
-            own = {"round": form.text(f"round-{n}"), "player": form.value(f"player-{n}", Id), "absent": answer != "bye"}
-            new = parse(tournaments.NewBye, form.given("class", "stage") | own)
-            stands = tournaments.add_bye(tx, event_id, new, replaces=False)
-            if form.text(f"was-{n}") and not stands:
-                raise StaleError(_ANSWERED)
-            count += stands
-    return saved(f"/events/{event_id}", is_changed=bool(count))
+    is_changed = False
+    for number in form.row_numbers("player", MOST_GAPS):
+        own_answer = form.text(f"was-{number}")
+        answer = own_answer or form.text("rest")
+        if not answer:
+            continue
+        row = {
+            "round": form.text(f"round-{number}"),
+            "player": form.value(f"player-{number}", Id),
+            "absent": answer != "bye",
+        }
+        bye = parse(tournaments.NewBye, form.given("class", "stage") | row)
+        stands = tournaments.add_bye(tx, event_id, bye, replaces=False)
+        if stands:
+            is_changed = True
+        elif own_answer:
+            raise StaleError(_ANSWERED)
+    return saved(f"/events/{event_id}", is_changed=is_changed)
 
 
 @router.post("/byes/{bye_id}/remove", Permission.EDIT_EVENTS, again=show_event)
 def remove_bye(tx: Writing, event_id: PathId, bye_id: PathId) -> Done:
+    """Remove a bye or an absence from an event."""
     tournaments.remove_bye(tx, event_id, bye_id)
     return saved(f"/events/{event_id}", "removed")
 
 
-_COLUMNS, _BLANK_PLACE_ROWS = ("place", "player", "team", "prize"), 8
-_MOST_ROWS = MAX_PLACES + _BLANK_PLACE_ROWS
-
-
-def _values(tx: Reading, draw: Draw, entered: EnteredStage, least: int) -> dict[str, object]:
-    """The form as it opens: the present places, then the prizes that nobody has yet, and some blank rows."""
-    stage = draw.stage_named(draw.class_meant(entered.event_class), entered.stage)
-    placed = [each for each in stage.placings if each.place] if stage else []
-    names, taken = players.references_to(tx, [each.player_id for each in placed]), {each.place for each in placed}
-    rows: list[tuple[object, ...]] = [(x.place, names[x.player_id], x.team, x.prize) for x in placed]
-    rows += [(place, None, None, prize) for place, prize in entered.prizes if prize and place not in taken]
-    rows += [(None,) * len(_COLUMNS)] * max(least - len(rows), 0 if least else _BLANK_PLACE_ROWS)
-    cells = {f"{name}-{n}": x for n, row in enumerate(rows, 1) for name, x in zip(_COLUMNS, row, strict=True)}
-    return cells | {"entrants": entered.entrants}
-
-
-def _version(values: Mapping[str, object]) -> int:
-    """It follows the matches too, so that a form which was opened before a correction does not undo it."""
-    return version_of([each for each in values.items() if each[1]])
+# Places, entered by hand
 
 
 @router.get("/places", Permission.EDIT_EVENTS)
 def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
-    draw = tournaments.draw_of(tx, events.get_for_editing(tx, visit.actor, event_id).id)
-    entered = tournaments.entered_stage_for(draw, name := chosen_class(draw, form), form.filter_value("stage", Label))
-    values = _values(tx, draw, entered, len(form.row_numbers("player", _MOST_ROWS)))
+    """Show the form for a stage's places, teams and prizes, filled in with the present ones."""
+    draw = _own_draw(tx, visit.actor, event_id)
+    class_name = _chosen_class_name(draw, form)
+    entered = tournaments.entered_stage_for(draw, class_name, form.filter_value("stage", Label))
+    values = _place_values(tx, form, draw, entered)
     return visit.page(
         "places.html",
         event=draw.event,
         event_id=event_id,
-        class_name=name,
+        class_name=class_name,
         stage=entered.stage,
         values=values,
-        version=_version(values),
-        row_count=len(values) // len(_COLUMNS),
+        version=_version_of_places(values),
+        row_count=len(values) // len(_PLACE_COLUMNS),
         labels=tournaments.labels_of(tx, event_id),
     )
 
 
-def _beside_its_field(found: Fault, rows: list[int]) -> Fault:
-    name = (found.field or "").rpartition(".")[2]
-    if not found.row or name == "entrants":
-        return found.at(row=found.row and rows[found.row - 1])
-    return found.at(row=None, field=f"{name}-{rows[found.row - 1]}")
-
-
 @router.post("/places", Permission.EDIT_EVENTS, again=show_places)
 def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
-    which, draw = form.as_model(WhichStage), tournaments.draw_of(tx, events.get_for_editing(tx, tx.actor, event_id).id)
-    values = _values(
-        tx,
-        draw,
-        tournaments.entered_stage_for(draw, which.event_class, which.stage),
-        len(form.row_numbers("player", _MOST_ROWS)),
-    )
-    if not (form.rebase(values, _version(values)) or form.text("derive")):
+    """Save a stage's places from the form, and add the players that it marks as new.
+
+    With the field `derive`, only the prizes are kept, and the places follow from the matches again.
+    """
+    which = form.as_model(WhichStage)
+    draw = _own_draw(tx, tx.actor, event_id)
+    present = _place_values(tx, form, draw, tournaments.entered_stage_for(draw, which.event_class, which.stage))
+    is_changed = form.rebase(present, _version_of_places(present))
+    if not (is_changed or form.text("derive")):
         return saved(f"/events/{event_id}", is_changed=False)
-    names = ("place", "prize") if form.text("derive") else _COLUMNS
-    cells = {
-        n: {name: x for name in names if (x := form.text(f"{name}-{n}").strip())}
-        for n in form.row_numbers("player", _MOST_ROWS)
-    }
-    rows = [n for n, own in cells.items() if own.keys() & {"player", "prize"}]
-    picked, warnings = picker.pick_or_add(tx, form, *(f"player-{n}" for n in rows if "player" in cells[n]))
-    placings = [cells[n] | {"player": picked.get(f"player-{n}")} for n in rows]
+
+    rows = _read_place_rows(form)
+    player_fields = [f"player-{number}" for number, row in rows.items() if "player" in row]
+    picked, warnings = picker.pick_or_add(tx, form, *player_fields)
+    placings = [row | {"player": picked.get(f"player-{number}")} for number, row in rows.items()]
     try:
         tournaments.enter_places(tx, event_id, form.as_model(tournaments.NewPlacings, placings=placings))
     except InvalidError as error:
-        raise InvalidError(*(_beside_its_field(each, rows) for each in error.faults)) from None
+        raise InvalidError(*(_locate_in_form(each, list(rows)) for each in error.faults)) from None
     return saved(f"/events/{event_id}", warnings=warnings)
+
+
+def _place_values(tx: Reading, form: Form, draw: Draw, entered: EnteredStage) -> dict[str, object]:
+    """Return the values that the form for places opens with: the places, the prizes nobody has yet, and blank rows.
+
+    A form that was sent is given as many rows as it had.
+    """
+    stage = draw.stage_named(draw.class_meant(entered.event_class), entered.stage)
+    placings = [placing for placing in stage.placings if placing.place] if stage else []
+    names = players.references_to(tx, [placing.player_id for placing in placings])
+    taken_places = {placing.place for placing in placings}
+
+    rows: list[tuple[object, ...]] = [
+        (placing.place, names[placing.player_id], placing.team, placing.prize) for placing in placings
+    ]
+    rows += [(place, None, None, prize) for place, prize in entered.prizes if prize and place not in taken_places]
+    sent_count = len(form.row_numbers("player", _MOST_PLACE_ROWS))
+    blank_count = _BLANK_PLACE_ROWS
+    if sent_count:
+        blank_count = max(sent_count - len(rows), 0)
+    rows += [(None, None, None, None)] * blank_count
+
+    values: dict[str, object] = {}
+    for number, row in enumerate(rows, 1):
+        for column, cell in zip(_PLACE_COLUMNS, row, strict=True):
+            values[f"{column}-{number}"] = cell
+    values["entrants"] = entered.entrants
+    return values
+
+
+def _version_of_places(values: Mapping[str, object]) -> int:
+    """Return a number that follows the values in the form for places, whatever its count of blank rows.
+
+    It thus follows the matches too, so that a form which was opened before a correction does not undo it.
+    """
+    return version_of([(name, value) for name, value in values.items() if value])
+
+
+def _read_place_rows(form: Form) -> dict[int, dict[str, object]]:
+    """Return the rows in the form for places that have a player or a prize, by their numbers."""
+    columns = ("place", "prize") if form.text("derive") else _PLACE_COLUMNS
+    rows = {number: _read_row(form, number, columns) for number in form.row_numbers("player", _MOST_PLACE_ROWS)}
+    return {number: row for number, row in rows.items() if "player" in row or "prize" in row}
+
+
+def _locate_in_form(found: Fault, row_numbers: list[int]) -> Fault:
+    """Return a fault about the nth placing, moved to the form's field or row that the placing came from."""
+    if not found.row:
+        return found
+    number = row_numbers[found.row - 1]
+    column = (found.field or "").rpartition(".")[2]
+    if column == "entrants":
+        return found.at(row=number)
+    return found.at(row=None, field=f"{column}-{number}")
+
+
+# Places, from a sheet
 
 
 @router.post("/places/sheet", Permission.EDIT_EVENTS, again=show_places, up_to=LIST_BYTES)
 def upload_places(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> Response:
+    """Hold an uploaded or pasted sheet of places, and lead to its preview."""
     events.get_for_editing(tx, tx.actor, event_id)
     ticket = uploads.hold(tx, *form.upload(visit.request))
     return redirect(f"/events/{event_id}/places/sheet/{ticket}", **form.given("class", "stage"))
 
 
-def _sheet_of(event_id: int) -> SheetPage[tournaments.PlacesOptions, PlacesFile]:
-    return SheetPage(
-        "places_preview.html",
-        tournaments.PlacesOptions,
-        lambda file, _, options: read_places(file, options.layout),
-        lambda tx, file, options: tournaments.enter_places_from_sheet(tx, event_id, file, options),
-        lambda done: [
-            (*stage[:3], [(x.place, x.name, x.team, x.prize) for x in stage.places]) for stage in done.stages
-        ],
-        lambda done: saved(f"/events/{event_id}", warnings=done.warnings),
-        PLACES,
-    )
-
-
 @router.get("/places/sheet/{ticket}", Permission.EDIT_EVENTS)
 def show_sheet_of_places(visit: Visit, event_id: PathId, ticket: str) -> Response:
-    return _sheet_of(event_id).show(visit, ticket, event_id=event_id)
+    """Show the places that an uploaded sheet would store, with its questions and settings."""
+    return _places_sheet(event_id).show(visit, ticket, event_id=event_id)
 
 
 @router.post("/places/sheet/{ticket}", Permission.EDIT_EVENTS, again=show_sheet_of_places)
 def import_places(visit: Visit, event_id: PathId, ticket: str) -> Response:
-    return _sheet_of(event_id).send(visit, ticket)
+    """Store an uploaded sheet's places as its preview showed them, or update the preview if the form asks for that."""
+    return _places_sheet(event_id).send(visit, ticket)
+
+
+def _places_sheet(event_id: int) -> SheetPage[tournaments.PlacesOptions, PlacesFile]:
+    """Return the preview page for a sheet of places in one event."""
+    return SheetPage(
+        template="places_preview.html",
+        options_model=tournaments.PlacesOptions,
+        read=lambda file, _, options: read_places(file, options.layout),
+        run=lambda tx, file, options: tournaments.enter_places_from_sheet(tx, event_id, file, options),
+        summarise=_summarise_places,
+        lead_on=lambda imported: saved(f"/events/{event_id}", warnings=imported.warnings),
+        list_kind=PLACES,
+    )
+
+
+def _summarise_places(imported: tournaments.ImportedPlacings) -> object:
+    """Return what a sheet of places stores, for comparing it with its preview."""
+    summary = []
+    for stage in imported.stages:
+        places = [(row.place, row.name, row.team, row.prize) for row in stage.places]
+        summary.append((stage.event_class, stage.stage, stage.entrants, places))
+    return summary
