@@ -92,6 +92,12 @@ def show_match(tx: Reading, visit: Visit, match_id: PathId) -> Response:
     )
 
 
+@router.get("/matches/{match_id}/transcript")
+def download_transcript(tx: Reading, visit: Visit, match_id: PathId) -> Response:
+    """Send a match's transcript as a download. Only the match's officers get the original file."""
+    return transcript_download(matches.transcript_for(tx, visit.user, match_id), match_id)
+
+
 # Entering an evening's matches
 
 
@@ -322,12 +328,6 @@ def record_transcript(tx: Writing, form: Form, ticket: str) -> Response | Done:
     if match_id or options.same_as:
         return saved(f"/matches/{match.id}", warnings=match.warnings)
     return to_next_match
-
-
-@router.get("/matches/{match_id}/transcript")
-def download_transcript(tx: Reading, visit: Visit, match_id: PathId) -> Response:
-    """Send a match's transcript as a download. Only the match's officers get the original file."""
-    return transcript_download(matches.transcript_for(tx, visit.user, match_id), match_id)
 
 
 @router.post("/matches/{match_id}/transcript/remove", Permission.RECORD_MATCHES, again=show_match)
