@@ -1,4 +1,7 @@
-"""The fields of a match in a form: reading them for the services, and filling them in from a stored match."""
+"""The fields of a match in a form: reading them for the services, and filling them in from a stored match.
+
+A match's labels come from `LABELS`, both here and in forms.html, so a new one needs no code of its own in the forms.
+"""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +10,7 @@ from typing import Any
 from app.faults import BadValueError, InvalidError, excerpt, fault
 from app.formats.sheets import cells
 from app.names import tidy
+from app.rules.facts import LABELS
 from app.rules.scoring import Side
 from app.services import matches, players
 from app.services.core.actors import Actor
@@ -15,9 +19,9 @@ from app.services.matches import as_reported, sheet_games
 from app.web.form import Form
 
 KEPT_FIELDS = ("played_on", "event_id", "length", "class", "stage", "round")
-"""These stay from one match of an evening to the next."""
-_PLAIN_FIELDS = (*KEPT_FIELDS, "played_at")
-"""These have the same name and value in the form as in the API."""
+"""These stay from one match of an evening to the next. Any other label is blank again for each match."""
+_PLAIN_FIELDS = ("played_on", "event_id", "length", *(label.name for label in LABELS), "played_at")
+"""These have the same name in the form as in the API, which also parses their text."""
 
 
 def read_match(form: Form) -> dict[str, Any]:
@@ -42,7 +46,8 @@ def stored_values(tx: Reading, actor: Actor, match_id: int) -> dict[str, object]
     row = matches.load_own_match(tx, actor, match_id)
     match = matches.get(tx, match_id)
     reported = as_reported(row)
-    return {name: reported[name] for name in (*_PLAIN_FIELDS, "outcome")} | {
+    plain = {name: _as_field_value(reported[name]) for name in (*_PLAIN_FIELDS, "outcome")}
+    return plain | {
         "winner": players.reference_to(tx, match.winner.id),
         "loser": players.reference_to(tx, match.loser.id),
         "score": score_text(match.winner_score, match.loser_score),
@@ -60,6 +65,16 @@ def games_text(games: Sequence[Any] | None) -> str:
     """Return a scoresheet as it is typed: `+2 -1 +4`, with plus for the winner's games and minus for the loser's."""
     signed_points = [game.value if game.won_by is Side.LEFT else -game.value for game in sheet_games(games)]
     return " ".join(f"{points:+}" for points in signed_points)
+
+
+def _as_field_value(value: object) -> object:
+    """Return a flag as "true" or "false", and any other value as it is.
+
+    A flag may also be unset, so its field is a list of three choices. A box could not tell "no" from "not said".
+    """
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return value
 
 
 def _parse_score(text: str) -> tuple[int | None, int | None]:

@@ -16,6 +16,7 @@ from app.http.routes import site_url
 from app.language import LanguageCode, language
 from app.names import norwegian_order
 from app.rating.formula import round_as_printed
+from app.rules.facts import LABELS
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.secrets import new_secret
@@ -56,6 +57,7 @@ def _globals(code: LanguageCode) -> dict[str, Any]:
         "_": translate,
         "static": _static_address,
         "words": words,
+        "match_labels": LABELS,
         "lang": code,
         "Permission": Permission,
         "here_with": here_with,
