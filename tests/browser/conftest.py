@@ -13,10 +13,13 @@ from tests.support.site import PASSWORD
 expect.set_options(timeout=20_000)
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 """The first is the same engine without the windows, and takes half the time."""
+_EXPECTED_ERROR = re.compile(r"status of (401|403|409|412|422)|ERR_INTERNET_DISCONNECTED")
+"""Chromium also logs the status of a form that comes back refused, and a network that a test has cut."""
 
 
 @pytest.fixture(scope="package")
 def browser():
+    """Start Chromium, or skip the test if it is not installed."""
     program = next(filter(None, map(shutil.which, _BROWSERS)), None)
     if program is None:
         pytest.skip("No browser: chromium is not on the PATH.")
@@ -26,20 +29,24 @@ def browser():
 
 @pytest.fixture
 def open_site(browser):
-    contexts, problems = [], []
+    """Give a function that opens a page for a server, in a browser context of its own. Fail on any problem in it."""
+    contexts = []
+    problems = []
 
     def open_page(server, **options):
         def on_console(message):
-            # Chromium also logs the status of a form that comes back refused, and a network that a test has cut.
-            if message.type == "error" and not re.search(
-                r"status of (401|403|409|412|422)|ERR_INTERNET_DISCONNECTED", message.text
-            ):
+            if message.type == "error" and not _EXPECTED_ERROR.search(message.text):
                 problems.append(message.text)
 
-        contexts.append(context := browser.new_context(base_url=server.url, **{"locale": "en-GB"} | options))
+        def on_request(request):
+            if not request.url.startswith(server.url + "/"):
+                problems.append(request.url)
+
+        context = browser.new_context(base_url=server.url, **{"locale": "en-GB"} | options)
+        contexts.append(context)
         context.on("console", on_console)
         context.on("weberror", lambda error: problems.append(error.error))
-        context.on("request", lambda sent: sent.url.startswith(server.url + "/") or problems.append(sent.url))
+        context.on("request", on_request)
         return context.new_page()
 
     yield open_page
@@ -50,17 +57,18 @@ def open_site(browser):
 
 @pytest.fixture
 def site(browser, new_database, tmp_path):
-    """A live server, and an admin's client for setting the scene and for checking."""
+    """Start a live server. Its `api` is an admin's client, for setting the scene and for checking."""
     url = new_database("sqlite")
     token = admin_token(url)
     with Server(url, tmp_path) as server:
-        server.api, server.database_url = over_http(server, token), url
+        server.api = over_http(server, token)
+        server.database_url = url
         yield server
 
 
 @pytest.fixture
 def signed_in(site, open_site):
-    """Gives the page of a new user who has followed their password link."""
+    """Give a function that returns the page of a new user, who has followed their password link."""
 
     def sign_in(role, club_id=None, **options):
         user = site.api.post("/users", name=role, role=role, club_id=club_id)

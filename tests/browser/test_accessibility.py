@@ -26,18 +26,20 @@ def open_the_api_docs(page):
 
 
 @pytest.mark.parametrize("look", [{"locale": "en-GB"}, PHONE_BY_NIGHT], ids=["en", "nb"])
-def test_every_page(site, signed_in, look):
+def test_no_page_has_a_violation(site, signed_in, look):
     with in_process(site.database_url) as api:
         sample.fill(api)
-    page, found = signed_in("admin", **look), []
+    page = signed_in("admin", **look)
+    found = []
     page.add_init_script(Axe().axe_script)
 
     def check(name):
+        """Note the violations on the open page, under this name."""
         for each in page.evaluate(VIOLATIONS):
             found.append((name, each["id"], each["nodes"][0]["html"][:150]))
 
     def send(path, **fields):
-        """The page's first form that has these fields."""
+        """Send the page's first form that has these fields, and check the page that answers."""
         page.goto(path)
         for name, value in fields.items():
             field = page.locator(f"main [name={name}]").first
@@ -49,9 +51,11 @@ def test_every_page(site, signed_in, look):
             field.evaluate("field => field.form.submit()")
         check(f"sent from {path}")
 
-    own = site.api.user("editor").get("/me")["id"]
-    link = site.api.post(f"/users/{own}/password-link")["url"]
-    site.api.expect(200, "PATCH", f"/users/{own - 1}", json={"player_id": site.api.players("Myself", club_id=1)[0]})
+    editor_id = site.api.user("editor").get("/me")["id"]
+    link = site.api.post(f"/users/{editor_id}/password-link")["url"]
+    admin_id = editor_id - 1  # The user who is signed in was added just before.
+    (player_id,) = site.api.players("Myself", club_id=1)
+    site.api.expect(200, "PATCH", f"/users/{admin_id}", json={"player_id": player_id})
     for path in (*PAGES, "/report", "/reports", link):
         assert page.goto(path).ok, path
         check(path)
@@ -65,7 +69,7 @@ def test_every_page(site, signed_in, look):
     assert not found, "\n".join(map(str, found))
 
 
-def test_the_demos_banner(open_site, new_database, tmp_path):
+def test_the_demos_banner_has_no_violation(open_site, new_database, tmp_path):
     with Server(new_database("sqlite"), tmp_path, demo=True) as server:
         page = open_site(server)
         page.add_init_script(Axe().axe_script)

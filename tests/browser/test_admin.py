@@ -1,3 +1,5 @@
+"""An admin sets up a new installation and looks after it."""
+
 import re
 
 from playwright.sync_api import expect
@@ -7,7 +9,7 @@ from tests.support.processes import Server
 from tests.support.site import PASSWORD, follow
 
 
-def test_from_the_first_start_to_the_audit_log(open_site, tmp_path):
+def test_an_admin_gets_from_the_first_start_to_the_audit_log_by_the_pages(open_site, tmp_path):
     def press(name):
         page.get_by_role("button", name=name, exact=True).click()
 
@@ -15,7 +17,8 @@ def test_from_the_first_start_to_the_audit_log(open_site, tmp_path):
         follow(page, name)
 
     with Server(None, tmp_path) as server:
-        page, api = open_site(server), over_http(server, re.search(r"nbf_\S{40,}", server.output)[0])
+        page = open_site(server)
+        api = over_http(server, re.search(r"nbf_\S{40,}", server.output)[0])
         page.goto(re.search(r"http\S+/password/\S+", server.output)[0])
         page.get_by_label("Password", exact=True).fill(PASSWORD)
         page.get_by_label("Repeat the password").fill(PASSWORD)

@@ -1,10 +1,12 @@
+"""The editor publishes the list."""
+
 import pypdf
 from playwright.sync_api import expect
 
 from tests.support.site import follow
 
 
-def test_previewing_publishing_downloading_and_withdrawing_in_norwegian(site, signed_in):
+def test_an_editor_proofs_publishes_downloads_and_withdraws_an_edition_in_norwegian(site, signed_in):
     site.api.load("date,winner,loser,length\n" + "2025-03-01,Anne,Brit,7\n" * 15)
     page = signed_in("editor", locale="nb-NO")
     page.get_by_role("link", name="Publiser").click()

@@ -15,6 +15,7 @@ from tests.support.site import PASSWORD
 
 @pytest.fixture
 def page(site, signed_in):
+    """Give an admin's page, in an archive with three members of one club."""
     club = site.api.post("/clubs", name="Oslo")["id"]
     for name, number in (("Bjørn Ås", "2"), ("Kari Nordmann", "1"), ("Kari Li", "30")):
         site.api.players(name, member_number=number, club_id=club)
@@ -22,12 +23,14 @@ def page(site, signed_in):
 
 
 def end_sessions(site, page):
+    """Make every sign-in expire, on the server and in the browser."""
     with closing(Archive(Settings(database_url=site.database_url))) as archive, archive.writing(OPERATOR) as tx:
         tx.db.execute(tables.sessions.delete())
     page.context.clear_cookies()
 
 
 def sign_in_again(page):
+    """Sign in on the page that says that the sign-in has expired, and wait for the form to come back."""
     expect(page.get_by_role("alert")).to_contain_text("what you typed is kept")
     page.get_by_label("User name").fill("admin")
     page.get_by_label("Password").fill(PASSWORD)
@@ -35,11 +38,15 @@ def sign_in_again(page):
     expect(page.get_by_role("alert")).to_contain_text("You are signed in again")
 
 
-def enter(page, control, value):
-    control.select_option(value) if control.evaluate("e => e.tagName") == "SELECT" else control.fill(value)
+def enter(control, value):
+    """Choose a value in a list, or type it in a field."""
+    if control.evaluate("e => e.tagName") == "SELECT":
+        control.select_option(value)
+    else:
+        control.fill(value)
 
 
-# The page, the API's path, what we type, what someone else changes meanwhile, how that reads, and the result.
+# The page, the API's path, what we type, what someone else changes meanwhile, and how that is marked.
 EDIT_FORMS = [
     ("/matches/1/correct", "/matches/1", ("round", "finale"), {"length": 9}, "7 → 9"),
     ("/players/1/edit", "/players/1", ("name", "Bjørn Aas"), {"member_number": "77"}, "2 → 77"),
@@ -49,7 +56,7 @@ EDIT_FORMS = [
 ]
 
 
-def test_every_edit_form_stale_after_the_sign_in_has_expired_and_twice(site, page):
+def test_every_edit_form_keeps_both_users_changes_through_an_expired_sign_in_and_saves_once(site, page):
     api = site.api
     api.match(1, 2)
     api.post("/events", name="Cup", starts_on="2025-03-01")
@@ -57,10 +64,11 @@ def test_every_edit_form_stale_after_the_sign_in_has_expired_and_twice(site, pag
     form = page.locator("form:has([name=was])")
     for address, path, (field, typed), theirs, marked in EDIT_FORMS:
         page.goto(address)
-        enter(page, form.locator(f"[name={field}]"), typed)
+        enter(form.locator(f"[name={field}]"), typed)
         for reason in form.locator("[name=reason]").all():
             reason.fill("Mine")
-        api.expect(200, "PATCH", path, json=theirs | ({"reason": "Theirs"} if "matches" in path else {}))
+        their_reason = {"reason": "Theirs"} if "matches" in path else {}
+        api.expect(200, "PATCH", path, json=theirs | their_reason)
         end_sessions(site, page)
         form.get_by_role("button").click()
         sign_in_again(page)
@@ -99,7 +107,7 @@ def test_a_form_of_a_player_who_has_been_merged_away_does_not_touch_the_survivor
     site.api.players("Ny", member_number="30")
 
 
-def test_a_typed_match_and_pasted_rows_outlast_the_sign_in_and_the_language(site, page):
+def test_a_typed_match_outlasts_the_sign_in_and_a_change_of_language(site, page):
     page.goto("/enter?played_on=2026-12-01&length=9")
     end_sessions(site, page)
     page.keyboard.type("2\nkari n\n9-3\n")
@@ -108,8 +116,12 @@ def test_a_typed_match_and_pasted_rows_outlast_the_sign_in_and_the_language(site
     expect(page.get_by_label("Taper", exact=True)).to_have_value("Kari Nordmann")
     page.get_by_role("button", name="Lagre").click()
     expect(page.get_by_role("status")).to_contain_text("Bjørn Ås +22,5")
-    assert [(m["played_on"], m["loser_score"]) for m in site.api.everything("/matches")] == [("2026-12-01", 3)]
+    assert [(match["played_on"], match["loser_score"]) for match in site.api.everything("/matches")] == [
+        ("2026-12-01", 3)
+    ]
 
+
+def test_pasted_rows_come_back_from_their_preview_to_be_changed(page):
     page.goto("/import?lang=en")
     page.get_by_label("Or paste").fill("dato;vinner\n1.3.25;Kari")
     page.get_by_role("button", name="Preview").click()
@@ -117,7 +129,7 @@ def test_a_typed_match_and_pasted_rows_outlast_the_sign_in_and_the_language(site
     expect(page.get_by_label("Or paste")).to_have_value("dato;vinner\n1.3.25;Kari")
 
 
-def test_an_evening_typed_blind_over_a_slow_line(site, page):
+def test_no_key_is_lost_when_an_evening_is_typed_blind_over_a_slow_line(site, page):
     page.goto("/enter?played_on=2025-03-01")
     page.get_by_text("More about the match").click()
     page.get_by_label("Friendly").check()
@@ -135,7 +147,8 @@ def test_an_evening_typed_blind_over_a_slow_line(site, page):
         page.keyboard.press(key)
     expect(page.locator("#entered tbody tr")).to_have_count(4)
     found = [
-        (m["winner"]["id"], m["loser"]["id"], m["loser_score"], m["rated"]) for m in site.api.everything("/matches")
+        (match["winner"]["id"], match["loser"]["id"], match["loser_score"], match["rated"])
+        for match in site.api.everything("/matches")
     ]
     assert found[::-1] == [(1, 3, None, False), (2, 3, 2, False), (4, 1, None, False), (2, 1, 5, False)]
     assert site.api.get("/players/4")["name"] == "kari li"
@@ -144,13 +157,16 @@ def test_an_evening_typed_blind_over_a_slow_line(site, page):
     expect(page.locator("#entered")).to_contain_text("Entered for 2 February 2025")
 
 
-def test_a_number_is_a_member_number_in_every_picker_and_a_merge_is_shown_first(site, page):
+def test_a_number_in_a_picker_is_a_member_number(page):
     page.goto("/head-to-head")
     page.get_by_label("Player", exact=True).press_sequentially("1")
     expect(page.get_by_role("option")).to_have_text("Kari NordmannOslo · #1")
     page.get_by_label("Opponent").fill("Kari Li (#2)")
     page.get_by_role("button", name="Compare").click()
     expect(page.get_by_role("alert")).to_contain_text("That number belongs to Bjørn Ås (#2), not to Kari Li")
+
+
+def test_a_merge_of_two_member_numbers_is_shown_before_it_is_made(site, page):
     page.goto("/admin/duplicates")
     page.get_by_label("The player who stays").fill("1")
     page.get_by_label("Duplicate").fill("30")
@@ -159,7 +175,7 @@ def test_a_number_is_a_member_number_in_every_picker_and_a_merge_is_shown_first(
     assert len(site.api.everything("/players")) == 3
 
 
-def test_no_blind_alleys(site, page):
+def test_reloading_a_new_token_makes_no_other_and_leaves_a_page_that_works(site, page):
     page.goto("/admin/users/2")
     page.get_by_role("button", name="New API token").click()
     expect(page.locator(".secret")).to_be_visible()
@@ -169,6 +185,8 @@ def test_no_blind_alleys(site, page):
     page.get_by_role("link", name="Norsk").click()
     expect(page.get_by_role("button", name="Ny passordlenke")).to_be_visible()
 
+
+def test_going_back_to_a_confirmed_preview_leads_to_the_imports(page):
     page.goto("/import?lang=en")
     page.get_by_label("Or paste").fill("date,winner,loser,length\n2025-03-01,Kari Li,Bjørn Ås,7")
     page.get_by_role("button", name="Preview").click()
@@ -178,10 +196,15 @@ def test_no_blind_alleys(site, page):
     page.reload()
     expect(page.get_by_role("heading", name="Earlier imports")).to_be_visible()
 
+
+def test_a_period_that_ends_before_it_begins_has_its_fault_beside_the_field(page):
     page.goto("/clubs/1?since=2025-03-02&until=2025-03-01")
     expect(page.get_by_label("Up to and including")).to_have_accessible_description(
         "The last day cannot come before the first."
     )
+
+
+def test_signing_in_and_out_work_after_the_session_has_ended(site, page):
     end_sessions(site, page)
     page.goto("/matches/1")
     page.get_by_role("link", name="Sign in").click()

@@ -10,6 +10,7 @@ EVENING = "/enter?played_on=2026-12-01"
 
 @pytest.fixture
 def page(site, signed_in):
+    """Give an admin's page at the form for entering an evening, in an archive with three players."""
     site.api.players("Anne", "Brit", "Cato")
     page = signed_in("admin")
     page.goto(EVENING)
@@ -17,6 +18,7 @@ def page(site, signed_in):
 
 
 def results(site):
+    """Return the winner and loser of each stored match, the oldest first."""
     return [(each["winner"]["name"], each["loser"]["name"]) for each in site.api.everything("/matches")][::-1]
 
 
@@ -104,7 +106,11 @@ def test_a_players_report_waits_also_after_leaving_the_page(site, open_site):
 
 
 def test_a_match_whose_answer_was_lost_is_stored_once_also_after_leaving_the_page(site, page):
-    page.route("**/enter", lambda route: (route.fetch(max_redirects=0), route.abort("internetdisconnected")))
+    def lose_the_answer(route):
+        route.fetch(max_redirects=0)
+        route.abort("internetdisconnected")
+
+    page.route("**/enter", lose_the_answer)
     page.keyboard.type("Anne\nBrit\n\n")
     expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
     page.goto("/players")
@@ -115,7 +121,10 @@ def test_a_match_whose_answer_was_lost_is_stored_once_also_after_leaving_the_pag
 
 
 def leave_waiting(context, *typed):
-    """By a route, since the browser's offline mode may let a request through as a tab goes."""
+    """Type each match in a new tab that cannot send it, and return the tabs.
+
+    They are cut off by a route, since the browser's offline mode may let a request through as a tab goes.
+    """
     tabs = [context.new_page() for _ in typed]
     for tab in tabs:
         tab.goto(EVENING)
@@ -127,7 +136,7 @@ def leave_waiting(context, *typed):
 
 
 def close_while_cut_off(tab):
-    """Closing alone gives the page its network back for a moment."""
+    """Leave a tab's page and close it. Closing alone gives the page its network back for a moment."""
     tab.goto("about:blank")
     tab.close()
 
@@ -160,7 +169,7 @@ def test_a_waiting_match_that_is_refused_stays_until_it_is_corrected_and_the_nex
 
 @pytest.fixture
 def asked(site, page):
-    """The page, which asks whether a match that was typed is the one that is stored."""
+    """Give the page when it asks whether a match that was typed is the one that is stored."""
     site.api.match(1, 2, "2026-12-01")
     page.keyboard.type("Anne\nBrit\n\n")
     expect(page.get_by_role("button", name="It is another match")).to_be_visible()
@@ -284,7 +293,7 @@ def test_a_waiting_match_outlives_the_sign_in(site, page):
     assert results(site) == [("Anne", "Brit")]
 
 
-def test_a_waiting_match_that_another_tab_has_settled_is_not_asked_about_again(site, page):
+def test_a_waiting_match_that_another_tab_has_stored_is_not_asked_about_again(site, page):
     page.keyboard.type("Anne\nBrit\n\n")
     expect(page.get_by_role("status")).to_contain_text("Saved.")
     (tab,) = leave_waiting(page.context, "Anne\nBrit\n\n")
@@ -301,7 +310,8 @@ def test_a_waiting_match_does_not_pass_to_the_next_user_of_the_tab(site, page):
     page.route("**/enter", lambda route: route.abort("internetdisconnected"))
     page.keyboard.type("Anne\nBrit\n\n")
     expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
-    link = site.api.post(f"/users/{site.api.user('secretary').get('/me')['id']}/password-link")["url"]
+    secretary_id = site.api.user("secretary").get("/me")["id"]
+    link = site.api.post(f"/users/{secretary_id}/password-link")["url"]
     page.goto(link)
     page.unroute("**/enter")
     for name in ("password", "repeat"):

@@ -1,3 +1,5 @@
+"""The pages and the frames fit a narrow screen."""
+
 import html
 import re
 from datetime import date, timedelta
@@ -19,12 +21,21 @@ BROKEN_WORDS = """() => [...document.querySelectorAll("td a, td.name, h1")].flat
   }).map((word) => word[0])))"""
 
 
+def open_its_frame(page):
+    """Open the frame that a page offers to other sites, in a narrow window of the frame's height. Return that."""
+    address, height = re.search(r'src="(.*?)".*height="(\d+)"', page.locator("code.secret").text_content()).groups()
+    page.set_viewport_size({"width": 300, "height": int(height)})
+    page.goto(html.unescape(address))
+    return int(height)
+
+
 def test_no_page_is_wider_than_a_phone_and_only_an_endless_word_is_broken(site, signed_in):
     with in_process(site.database_url) as api:
         sample.fill(api)
         api.patch("/players/1", name="Kari " + "Nordmann" * 12)
         api.patch("/players/2", name="Bjørnar Christoffersen")
-    page, found = signed_in("admin", **PHONE | {"viewport": {"width": 360, "height": 700}}), {}
+    page = signed_in("admin", **PHONE | {"viewport": {"width": 360, "height": 700}})
+    found = {}
     for path in PAGES:
         assert page.goto(path).ok, path
         broken = {word for word in page.evaluate(BROKEN_WORDS) if len(word) < 20}
@@ -63,23 +74,23 @@ def test_a_frame_shows_ten_rows_in_light_colours_and_links_in_its_language(site,
     site.api.load("name,club,rating,matches,date\n" + rows, accept="similar_name")
     page = open_site(site, **PHONE | {"color_scheme": "dark"})
     page.goto("/clubs/1")
-    address, height = re.search(r'src="(.*?)".*height="(\d+)"', page.locator("code.secret").text_content()).groups()
-    page.set_viewport_size({"width": 300, "height": int(height)})
-    page.goto(html.unescape(address))
+    open_its_frame(page)
     expect(page.locator("tbody tr").nth(9)).to_be_in_viewport(ratio=1)
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
     assert all(each.get_attribute("href").endswith("lang=nb") for each in page.get_by_role("link").all())
 
 
 def test_an_events_frame_has_room_for_all_its_classes(site, open_site):
-    site.api.players(*(f"{letter}{n}" for letter in "ABCDEF" for n in "wxyz"))
+    site.api.players(*(f"{event_class}{seat}" for event_class in "ABCDEF" for seat in "wxyz"))
     rounds = ("w", "x", "SF"), ("y", "z", "SF"), ("w", "y", "F")
-    rows = "".join(f"2025-03-01,{x}{won},{x}{lost},5,Cup,{x},{name}\n" for x in "ABCDEF" for won, lost, name in rounds)
+    rows = "".join(
+        f"2025-03-01,{event_class}{winner},{event_class}{loser},5,Cup,{event_class},{round_name}\n"
+        for event_class in "ABCDEF"
+        for winner, loser, round_name in rounds
+    )
     site.api.load("date,winner,loser,length,event,class,round\n" + rows)
     page = open_site(site, **PHONE)
     page.goto("/events/1")
-    address, height = re.search(r'src="(.*?)".*height="(\d+)"', page.locator("code.secret").text_content()).groups()
-    page.set_viewport_size({"width": 300, "height": int(height)})
-    page.goto(html.unescape(address))
+    height = open_its_frame(page)
     expect(page.locator("td.name")).to_have_count(18)
-    assert 0 <= int(height) - page.locator("main").bounding_box()["height"] < 150
+    assert 0 <= height - page.locator("main").bounding_box()["height"] < 150

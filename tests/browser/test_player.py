@@ -1,3 +1,5 @@
+"""A player reads the site without signing in."""
+
 import re
 
 from playwright.sync_api import expect

@@ -1,3 +1,5 @@
+"""Players report, confirm and dispute their own matches."""
+
 from playwright.sync_api import expect
 
 from tests.support.site import PASSWORD
@@ -7,7 +9,8 @@ PHONE = {"viewport": {"width": 390, "height": 664}, "has_touch": True}
 
 def test_from_an_invitation_to_a_confirmed_and_rated_match_on_two_phones(site, signed_in, open_site):
     site.api.load("name,club\nAnne Li,Oslo\nBrit Moe,Oslo\n")
-    secretary, phones = signed_in("secretary", 1, **PHONE), []
+    secretary = signed_in("secretary", 1, **PHONE)
+    phones = []
     secretary.goto("/clubs/1")
     secretary.get_by_label("Members may report their own matches").check()
     secretary.get_by_role("button", name="Save").tap()
@@ -16,7 +19,8 @@ def test_from_an_invitation_to_a_confirmed_and_rated_match_on_two_phones(site, s
         secretary.goto(f"/players/{number}")
         secretary.get_by_role("button", name="Invite").tap()
         expect(secretary.get_by_role("img", name="QR code")).to_have_js_property("complete", True)
-        phones.append(phone := open_site(site, **PHONE))
+        phone = open_site(site, **PHONE)
+        phones.append(phone)
         phone.goto(secretary.locator(".secret").inner_text())
         phone.get_by_label("Password", exact=True).fill(PASSWORD)
         phone.get_by_label("Repeat the password").fill(PASSWORD)

@@ -1,3 +1,5 @@
+"""A season is set up, and its table printed."""
+
 import io
 from datetime import date, timedelta
 
@@ -33,11 +35,13 @@ def test_a_secretary_sets_up_a_season_and_prints_its_table(site, signed_in):
         follow(page, "PDF")
     assert "1 Anne 2.5 1\nCato 2.5 1\n3 Brit 1 2" in PdfReader(download.value.path()).pages[0].extract_text()
     printed = PdfReader(io.BytesIO(page.pdf())).pages[0].extract_text()
-    assert ["Vårserien" in printed, "Cato" in printed, "Close the series" in printed] == [True, True, False]
+    assert "Vårserien" in printed
+    assert "Cato" in printed
+    assert "Close the series" not in printed
 
 
 def test_a_printed_season_has_every_evening(site, open_site):
-    days = [date(2025, 1, 6) + timedelta(7 * n) for n in range(40)]
+    days = [date(2025, 1, 6) + timedelta(weeks=week) for week in range(40)]
     site.api.load("name,club\nAnne,Oslo\nBrit,Oslo")
     site.api.load("date,winner,loser,length\n" + "".join(f"{day},Anne,Brit,7\n" for day in days))
     site.api.post("/series", name="Mondays", club_id=1, since="2025-01-01", until="2025-12-31", rule={"win": 1})

@@ -1,3 +1,5 @@
+"""A secretary enters, corrects and imports results."""
+
 import re
 
 import pytest
@@ -9,11 +11,13 @@ from tests.support.workbooks import xlsx
 
 @pytest.fixture
 def page(site, signed_in):
+    """Give the page of Oslo's secretary, in an archive with two players."""
     site.api.players("Bjørn Ås", "Kari Nordmann")
     return signed_in("secretary", site.api.post("/clubs", name="Oslo")["id"])
 
 
 def type_name(page, text, *keys):
+    """Type in a name field, wait for its suggestions, press the `keys`, and pick one with Enter."""
     page.keyboard.type(text)
     expect(page.locator("[role=listbox]:visible")).to_be_visible()
     for key in (*keys, "Enter"):
@@ -21,7 +25,7 @@ def type_name(page, text, *keys):
     expect(page.locator("[role=listbox]:visible")).to_have_count(0)
 
 
-def test_an_evening_from_the_keyboard_and_then_a_correction(site, page):
+def test_an_evening_is_entered_from_the_keyboard_and_a_match_corrected_and_voided(site, page):
     event = site.api.post("/events", name="Klubbkveld", starts_on="2025-03-01")["id"]
     page.get_by_role("navigation").get_by_text("Enter results").click()
     page.get_by_label("Date").fill("2025-03-01")
@@ -45,7 +49,10 @@ def test_an_evening_from_the_keyboard_and_then_a_correction(site, page):
     page.get_by_role("button", name="Save").dblclick()
     expect(page.get_by_role("status")).to_contain_text("Sølvi Ny +")
     page.reload()
-    found = [(m["winner"]["name"], m["played_on"], m["length"], m["event_id"]) for m in site.api.everything("/matches")]
+    found = [
+        (match["winner"]["name"], match["played_on"], match["length"], match["event_id"])
+        for match in site.api.everything("/matches")
+    ]
     assert found == [("Sølvi Ny", "2025-03-01", 9, event), ("Bjørn Ås", "2025-03-01", 9, event)]
     assert site.api.get("/players/3")["club"] == "Oslo"
 
@@ -62,7 +69,7 @@ def test_an_evening_from_the_keyboard_and_then_a_correction(site, page):
     assert site.api.standings() == {"Bjørn Ås": (1522.5, 1), "Kari Nordmann": (1477.5, 1)}
 
 
-def test_pasting_settling_names_confirming_and_undoing(site, page):
+def test_pasted_rows_are_stored_only_when_confirmed_and_can_be_undone(site, page):
     page.goto("/import")
     page.get_by_label("Or paste").fill("dato\tvinner\ttaper\tML\n1.3.25\tBjorn Aas\tTor Ny\t9")
     page.get_by_role("button", name="Preview").click()
@@ -82,10 +89,11 @@ def test_pasting_settling_names_confirming_and_undoing(site, page):
     assert site.api.standings() == {}
 
 
-def test_taking_the_corrections_of_an_edited_sheet(site, page):
+def test_an_edited_sheet_corrects_and_voids_the_matches_that_are_ticked(site, page):
     sheet = "date,winner,loser,length,score\n2025-03-01,Bjørn Ås,Kari Nordmann,5,5-0\n"
     sheet += "{}2025-03-15,Bjørn Ås,Kari Nordmann,3,"
-    edited, removed = "2025-03-08,Kari Nordmann,Bjørn Ås,7,7-3\n", "2025-03-09,Kari Nordmann,Bjørn Ås,9,\n"
+    edited = "2025-03-08,Kari Nordmann,Bjørn Ås,7,7-3\n"
+    removed = "2025-03-09,Kari Nordmann,Bjørn Ås,9,\n"
     site.api.user("secretary", 1).load(sheet.format(edited + removed))
     page.goto("/import")
     page.get_by_label("Or paste").fill(sheet.format(edited.replace("7-3", "7-4")))
@@ -95,11 +103,11 @@ def test_taking_the_corrections_of_an_edited_sheet(site, page):
     page.get_by_role("button", name="Update the preview").click()
     page.get_by_role("button", name="Confirm the import").click()
     expect(page.get_by_role("status")).to_have_text("The file is imported.")
-    found = [(m["loser_score"], m["voided"]) for m in site.api.everything("/matches")]
+    found = [(match["loser_score"], match["voided"]) for match in site.api.everything("/matches")]
     assert found == [(None, False), (None, True), (4, False), (0, False)]
 
 
-def test_uploading_a_workbook_and_a_transcript(site, page):
+def test_a_workbook_and_a_transcript_can_be_uploaded(site, page):
     def upload(path, content, button):
         page.goto(path)
         page.get_by_label("File").set_input_files({"name": "file", "mimeType": "text/plain", "buffer": content})
@@ -111,15 +119,14 @@ def test_uploading_a_workbook_and_a_transcript(site, page):
     page.get_by_role("button", name="Confirm the import").click()
     expect(page.get_by_role("status")).to_have_text("The file is imported.")
 
-    upload(
-        "/transcript", SHORT_MATCH.replace("Kari Nordmann", "nordic_star  ").replace("31: ", "21: ").encode(), "Check"
-    )
+    with_nickname_and_wrong_roll = SHORT_MATCH.replace("Kari Nordmann", "nordic_star  ").replace("31: ", "21: ")
+    upload("/transcript", with_nickname_and_wrong_roll.encode(), "Check")
     expect(page.get_by_role("main")).to_contain_text("Game 1, line 9: 8/5 6/5 uses 4 pips")
     page.get_by_label("Who is “nordic_star”?").fill("")
     type_name(page, "kari")
     page.get_by_role("button", name="Record the match").click()
     expect(page.get_by_role("status")).to_contain_text("Kari Nordmann +")
-    assert [(m["played_on"], m["has_transcript"]) for m in site.api.everything("/matches")] == [
+    assert [(match["played_on"], match["has_transcript"]) for match in site.api.everything("/matches")] == [
         ("2025-03-01", True),
         ("2025-02-01", False),
     ]

@@ -1,3 +1,5 @@
+"""A tournament, from entering its matches to its draw and the big screen."""
+
 import re
 from random import Random
 
@@ -54,7 +56,9 @@ def test_the_big_screen_follows_the_results_and_outlasts_the_network(site, open_
 
 def test_a_draw_of_256_scrolls_on_a_phone_and_prints_whole_without_a_script(site, open_site):
     matches, _ = draws.knockout(Random(1), list(range(256)))
-    rows = "".join(f"2025-03-01,Spiller {m.winner}x,Spiller {m.loser}x,7,7-3,NM,{m.name}\n" for m in matches)
+    rows = "".join(
+        f"2025-03-01,Spiller {match.winner}x,Spiller {match.loser}x,7,7-3,NM,{match.name}\n" for match in matches
+    )
     site.api.load("date,winner,loser,length,score,event,round\n" + rows)
     page = open_site(site, java_script_enabled=False, **PHONE)
     page.goto("/events/1")
@@ -68,7 +72,5 @@ def test_a_draw_of_256_scrolls_on_a_phone_and_prints_whole_without_a_script(site
     assert first.evaluate("e => e.scrollLeft > 0") is True
     page.set_viewport_size({"width": 680, "height": 1000})
     page.emulate_media(media="print")
-    assert (
-        page.evaluate("Math.max(...[...document.querySelectorAll('.tie')].map(e => e.getBoundingClientRect().right))")
-        <= 680
-    )
+    right_edges = page.evaluate("[...document.querySelectorAll('.tie')].map(e => e.getBoundingClientRect().right)")
+    assert max(right_edges) <= 680

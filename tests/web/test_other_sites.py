@@ -1,4 +1,4 @@
-"""Frames, the feed and link previews."""
+"""What other sites show of ours: frames, the feed and link previews."""
 
 import html
 import re
@@ -23,9 +23,10 @@ def test_a_framed_page_is_the_same_for_everyone_and_sets_no_cookie(lite):
         ("ranking?top=0", 422),
         ("nothing", 404),
     ):
-        own, other = (visitor.get(f"/embed/{path}", status) for visitor in (admin, Visitor(lite)))
-        assert own.text == other.text
-        assert "set-cookie" not in {*own.headers, *other.headers}
+        for_admin = admin.get(f"/embed/{path}", status)
+        for_stranger = Visitor(lite).get(f"/embed/{path}", status)
+        assert for_admin.text == for_stranger.text
+        assert "set-cookie" not in {*for_admin.headers, *for_stranger.headers}
 
 
 def test_the_feed_has_editions_and_finished_events_with_lasting_ids(api):
@@ -42,23 +43,27 @@ def test_the_feed_has_editions_and_finished_events_with_lasting_ids(api):
         api.post("/editions", title=title, as_of="2025-06-30", official=False)
     api.delete("/editions/2")
 
-    def read(query, **options):
+    def read_feed(query, **options):
         answer = Visitor(api, **options).get(f"/feed.atom?{query}")
         feed = feedparser.parse(answer.content, response_headers=dict(answer.headers))
         assert feed.bozo is False
         assert feed.version == "atom10"
         return feed.entries
 
-    entries = read("lang=en")
+    entries = read_feed("lang=en")
     assert [each.title for each in entries] == ["One", "Bergen Open", "<i>Cup & co"]
     assert entries[2].link == "http://testserver/events/1"
     assert entries[2].summary == "1 March 2025. Won by A &lt;b&gt;&amp;."
     api.patch("/events/1", name="Cup")
-    assert [each.id for each in read("club_id=1&lang=nb", base_url="https://other")] == [entries[0].id, entries[2].id]
+    elsewhere = read_feed("club_id=1&lang=nb", base_url="https://other")
+    assert [entry.id for entry in elsewhere] == [entries[0].id, entries[2].id]
+
+
+def test_the_feed_of_an_unknown_club_is_not_found(api):
     assert Visitor(api).get("/feed.atom?club_id=9", 404).json()["code"] == "unknown_club"
 
 
-def test_link_previews_and_the_line_to_paste(lite):
+def test_a_link_preview_has_the_name_and_a_summary(lite):
     lite.load('name,club\n"Åse ""Q""",Oslo\nB,Oslo\n')
     event = lite.post("/events", name='"Cup"', starts_on="2025-03-01")["id"]
     lite.match(1, 2, length=4, event_id=event, round="Finale")
@@ -70,6 +75,10 @@ def test_link_previews_and_the_line_to_paste(lite):
     ):
         found = re.findall(r'"og:(?:title|description)" content="([^"]*)">', Visitor(lite).get(path).text)
         assert list(map(html.unescape, found)) == preview
-    assert '<iframe src="http://testserver/embed/ranking?club_id=1&amp;lang=en"' in text_of(
-        Visitor(lite).get("/clubs/1")
-    )
+
+
+def test_a_clubs_page_has_the_line_that_frames_its_list(lite):
+    lite.load("name,club\nAnne,Oslo\nBrit,Oslo\n")
+    lite.match(1, 2)
+    page = text_of(Visitor(lite).get("/clubs/1"))
+    assert '<iframe src="http://testserver/embed/ranking?club_id=1&amp;lang=en"' in page

@@ -1,4 +1,4 @@
-"""The pages without scripts."""
+"""The pages and their forms, for a visitor who runs no scripts."""
 
 import re
 from datetime import date, timedelta
@@ -26,9 +26,17 @@ def test_every_page_opens_and_a_name_stays_text(api):
 
 def test_an_empty_installation_says_what_to_do(lite):
     assert "nbf-rating user link admin" in text_of(Visitor(lite).get("/"))
+
+
+def test_every_page_that_needs_no_id_opens_in_an_empty_installation(lite):
     admin = Visitor(lite).as_user(lite)
-    for path in (each for each in PAGES if not re.search(r"\d|latest", each)):
-        admin.get(path)
+    for path in PAGES:
+        if not re.search(r"\d|latest", path):
+            admin.get(path)
+
+
+def test_a_page_that_is_not_found_says_what_is_missing_and_knows_its_user(lite):
+    admin = Visitor(lite).as_user(lite)
     assert "There is no player with id 7" in text_of(admin.get("/players/7", 404))
     assert "Sign out chief" in text_of(admin.get("/nowhere", 404))
 
@@ -58,25 +66,35 @@ def test_a_match_page_shows_the_arithmetic_in_local_figures(lite):
     ("asked", "code"), [("nn", "nb"), ("de,en;q=0.2,no;q=0.8", "nb"), ("de", "en"), ("en-GB,nb", "en")]
 )
 def test_the_browser_chooses_the_language_until_the_switch_does(lite, asked, code):
-    visitor, other = Visitor(lite, asked), {"nb": "en", "en": "nb"}[code]
+    visitor = Visitor(lite, asked)
+    other = {"nb": "en", "en": "nb"}[code]
     assert f'<html lang="{code}">' in visitor.get("/").text
     visitor.get(f"/?lang={other}")
     assert f'<html lang="{other}">' in visitor.get("/players").text
 
 
 def test_the_graph_stays_light_with_5000_matches(lite):
-    rows = (f"{date(2010, 1, 1) + timedelta(n)},{'A,B' if n % 7 < 4 else 'B,A'},7\n" for n in range(5000))
-    lite.load("date,winner,loser,length\n" + "".join(rows))
+    rows = ["date,winner,loser,length\n"]
+    for days in range(5000):
+        winner_and_loser = "A,B" if days % 7 < 4 else "B,A"
+        rows.append(f"{date(2010, 1, 1) + timedelta(days)},{winner_and_loser},7\n")
+    lite.load("".join(rows))
     (graph,) = re.findall(r"<svg role.*</svg>", Visitor(lite).get("/players/1").text, re.DOTALL)
     assert 2000 < len(graph) < 10_000
 
 
-def test_an_evening_without_scripts(lite):
+def test_a_refused_match_keeps_what_was_typed_and_has_its_fault_beside_the_field(lite):
     lite.players("Anne")
     admin = Visitor(lite, "nb").as_user(lite)
     refused = admin.post("/enter", 422, **EVENING, score="8-3").text
     assert re.search(r'id="f-enter-score-note"[^>]*>En kamp til 9 ', refused)
     assert 'value="8-3"' in refused
+
+
+def test_a_double_click_stores_one_match_and_a_new_form_asks_before_a_second(lite):
+    lite.players("Anne")
+    admin = Visitor(lite, "nb").as_user(lite)
+    admin.post("/enter", 422, **EVENING, score="8-3")  # A refusal does not use up the form.
     for _ in range(2):  # The second is a double click.
         assert "Anne +22,5 · Brit −22,5" in text_of(admin.post("/enter", **EVENING, loser_new="guest"))
     admin.post("/enter", 409, **EVENING | {"form_id": "two"})
@@ -116,7 +134,7 @@ def test_a_correction_keeps_cubes_and_kinds_until_the_points_change(lite):
 
 
 def test_a_scoresheet_shows_the_running_score_and_the_crawford_game(lite):
-    games = [{"won_by": side, "points": n} for side, n in (("winner", 4), ("loser", 1), ("winner", 2))]
+    games = [{"won_by": side, "points": points} for side, points in (("winner", 4), ("loser", 1), ("winner", 2))]
     lite.match(*lite.players("Anne", "Brit"), length=7, games=games, start_score={"winner": 2})
     assert "1 Anne 4 6–0 2 Brit Crawford game 1 6–1 3 Anne 2 8–1" in text_of(Visitor(lite).get("/matches/1"))
 
@@ -142,28 +160,39 @@ def test_a_name_like_a_known_one_is_a_question(lite):
     assert len(lite.everything("/players")) == 2
 
 
-@pytest.mark.parametrize("settled", ["", "player=Brit%3Dnew", "create_players=true"])
-def test_a_preview_goes_on_asking_about_a_name_that_is_settled(lite, settled):
+@pytest.mark.parametrize("answer", ["", "player=Brit%3Dnew", "create_players=true"])
+def test_a_preview_goes_on_asking_about_a_name_that_has_been_answered(lite, answer):
     lite.players("Anne")
     admin = Visitor(lite).as_user(lite)
     preview = admin.post("/import", pasted="date,winner,loser,length\n2025-03-01,Anne,Brit,7").url.path
-    assert 'value="player=Brit=new"' in admin.get(f"{preview}?{settled}").text
+    assert 'value="player=Brit=new"' in admin.get(f"{preview}?{answer}").text
 
 
-def test_a_correction_asks_about_an_unusual_score_and_says_when_nothing_changed(lite):
+def test_a_correction_says_when_nothing_changed(lite):
     lite.match(*lite.players("Anne", "Brit"), YESTERDAY)
     admin = Visitor(lite).as_user(lite)
     form = {"reason": "Why", "version": "1", **EVENING | {"length": "7"}}
     assert "Nothing was changed." in text_of(admin.post("/matches/1/correct", **form))
+
+
+def test_a_correction_asks_about_an_unusual_score(lite):
+    lite.match(*lite.players("Anne", "Brit"), YESTERDAY)
+    admin = Visitor(lite).as_user(lite)
+    form = {"reason": "Why", "version": "1", **EVENING | {"length": "7"}}
     assert "11-3 is possible" in text_of(admin.post("/matches/1/correct", 409, **form, score="11-3"))
     corrected = admin.post("/matches/1/correct", **form, score="11-3", choice="accept=unusual_score")
     assert "The match is corrected." in text_of(corrected)
 
 
-def test_pages_name_no_parameter_and_offer_a_secretary_no_admins_step(lite):
+def test_a_secretary_is_offered_no_admins_page(lite):
     lite.user("secretary")
     secretary = Visitor(lite, "nb").as_user(lite, 2)
     assert "/admin" not in secretary.get("/").text
+
+
+def test_a_previews_questions_name_no_parameter(lite):
+    lite.user("secretary")
+    secretary = Visitor(lite, "nb").as_user(lite, 2)
     shown = text_of(secretary.post("/import", pasted="date,winner,loser,length\n1/3/2025,A,B,7\n14.3,A,B,7"))
     assert "Dagen står først" in shown
     assert "Oppgi året." in shown
@@ -183,10 +212,12 @@ def test_a_name_in_a_preview_can_be_any_player(lite):
 
 def test_what_is_confirmed_is_what_the_preview_showed(lite):
     lite.players("Anne", "Brit", "Cato")
-    admin, sheet = Visitor(lite).as_user(lite), "date,winner,loser,length\n2025-03-01,Anne,nick,7\n"
-    preview = admin.post("/import", pasted=sheet).url.path
-    shown = dict(re.findall(r'name="(shown)" value="(\d+)"', admin.get(f"{preview}?player=nick=2").text))
-    assert "not what the preview showed" in text_of(admin.post(preview, 409, **shown, choice="player=nick=3"))
+    admin = Visitor(lite).as_user(lite)
+    preview = admin.post("/import", pasted="date,winner,loser,length\n2025-03-01,Anne,nick,7\n").url.path
+    shown = re.search(r'name="shown" value="(\d+)"', admin.get(f"{preview}?player=nick=2").text)[1]
+    with_another_answer = admin.post(preview, 409, shown=shown, choice="player=nick=3")
+    assert "not what the preview showed" in text_of(with_another_answer)
     lite.match(1, 2)
-    assert "not what the preview showed" in text_of(admin.post(preview, 409, **shown, choice="player=nick=2"))
+    after_a_new_match = admin.post(preview, 409, shown=shown, choice="player=nick=2")
+    assert "not what the preview showed" in text_of(after_a_new_match)
     assert lite.everything("/imports") == []

@@ -1,3 +1,5 @@
+"""Password links, sessions, CSRF tokens, and the limits on wrong tries."""
+
 import re
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -25,12 +27,14 @@ def is_signed_in(visitor):
 
 
 def expire(api, table):
+    """Make every row of a table of sessions or links expire a second ago."""
     with api.archive.writing(OPERATOR) as tx:
         tx.db.execute(table.update().values(expires_at=tx.now - timedelta(seconds=1)))
 
 
 def test_a_link_sets_the_password_once_and_only_hashes_are_stored(api):
-    visitor, link = Visitor(api), api.post("/users/1/password-link")["url"]
+    visitor = Visitor(api)
+    link = api.post("/users/1/password-link")["url"]
     visitor.post("/sign-in", 401, name="chief", password="")
     assert "at least 10" in text_of(visitor.post(link, 422, password="short", repeat="short"))
     visitor.post(link, password=PASSWORD, repeat=PASSWORD)
@@ -38,13 +42,18 @@ def test_a_link_sets_the_password_once_and_only_hashes_are_stored(api):
     stored = everything_stored(api)
     assert "$argon2id$" in stored
     assert [secret for secret in (PASSWORD, link[-30:], visitor.http.cookies["nbf_session"]) if secret in stored] == []
+
+
+def test_a_link_that_has_expired_does_not_open(api):
+    visitor = Visitor(api).as_user(api)
     link = api.post("/users/1/password-link")["url"]
     expire(api, tables.password_links)
     visitor.get(link, 404)
 
 
 def test_a_new_link_replaces_the_one_before(lite):
-    old, new = (lite.post("/users/1/password-link")["url"] for _ in range(2))
+    old = lite.post("/users/1/password-link")["url"]
+    new = lite.post("/users/1/password-link")["url"]
     Visitor(lite).get(old, 404)
     Visitor(lite).get(new)
 
@@ -55,19 +64,20 @@ def test_a_session_ends_on_the_server(lite, ending):
     editor = Visitor(lite).as_user(lite, 2)
     session = editor.http.cookies["nbf_session"]
     assert is_signed_in(editor)
-    {
+    ways_to_end = {
         "sign out": lambda: editor.post("/sign-out"),
         "expiry": lambda: expire(lite, tables.sessions),
         "signed out by an admin": lambda: Visitor(lite).as_user(lite).post("/admin/users/2/sign-out"),
         "disabled": lambda: lite.expect(200, "PATCH", "/users/2", json={"disabled": True}),
         "new password": lambda: Visitor(lite).as_user(lite, 2),
-    }[ending]()
+    }
+    ways_to_end[ending]()
     editor.http.cookies.set("nbf_session", session)
     assert not is_signed_in(editor)
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
-def test_cookies_and_the_content_policy(lite, scheme):
+def test_a_sign_in_sets_a_guarded_cookie_under_a_strict_content_policy(lite, scheme):
     Visitor(lite).as_user(lite)
     response = Visitor(lite, base_url=f"{scheme}://testserver").post("/sign-in", 303, name="CHIEF", password=PASSWORD)
     flags = set(response.headers["set-cookie"].split("; "))
@@ -81,9 +91,15 @@ def test_cookies_and_the_content_policy(lite, scheme):
 def test_signing_in_leads_only_to_this_site(lite):
     Visitor(lite).as_user(lite)
     assert Visitor(lite).get("/enter?length=5").url.params["next"] == "/enter?length=5"
-    for target in ("/enter", "//example.org", "https://example.org", "/\\example.org", "/\t/example.org"):
+    for target, location in (
+        ("/enter", "/enter"),
+        ("//example.org", "/"),
+        ("https://example.org", "/"),
+        ("/\\example.org", "/"),
+        ("/\t/example.org", "/"),
+    ):
         response = Visitor(lite).post("/sign-in", 303, name="chief", password=PASSWORD, next=target)
-        assert response.headers["location"] == ("/enter" if target == "/enter" else "/")
+        assert response.headers["location"] == location
 
 
 def test_tries_are_limited_across_workers(api, url):
@@ -103,7 +119,8 @@ def test_an_address_gets_30_tries_whatever_the_names(lite):
 
 def test_every_form_needs_its_csrf_token(lite):
     sample.fill(lite)
-    admin, stranger = Visitor(lite).as_user(lite), Visitor(lite)
+    admin = Visitor(lite).as_user(lite)
+    stranger = Visitor(lite)
     before = everything_stored(lite)
     assert len(FORMS) > 25
     for path in (re.sub(r"{\w+}", "1", form) for form in FORMS):
@@ -113,6 +130,10 @@ def test_every_form_needs_its_csrf_token(lite):
             is_gone = re.search("^/(import/preview|transcript/|reconcile/|password|submissions/1/edit)|/sheet/", path)
             assert is_gone or (answer.status_code, "The form has expired" in text_of(answer)) == (403, True), path
     assert everything_stored(lite) == before
+
+
+def test_a_form_from_another_site_is_refused_even_with_the_right_token(lite):
+    admin = Visitor(lite).as_user(lite)
     foreign = admin.http.post(
         "/admin/clubs", data={"csrf": admin.csrf(), "name": "X"}, headers={"Sec-Fetch-Site": "cross-site"}
     )
@@ -144,6 +165,7 @@ def test_a_name_has_5_tries_from_an_address_and_25_in_all(lite):
     Visitor(lite).as_user(lite)
 
     def guess(addresses):
+        """Try five wrong passwords from each address, where an address is one letter."""
         for address in [*addresses] * 5:
             with pytest.raises(UnauthenticatedError):
                 accounts.sign_in(lite.archive, "chief", "a wrong guess", address)
@@ -168,7 +190,7 @@ def test_the_first_admins_token_expires_with_the_link(url, capsys):
     assert "stop working in three days" in printed
     with in_process(url) as api:
         first = Api(api.http, re.search(r"nbf_\S{40,}", printed)[0])
-        (token, _) = first.everything("/tokens")
+        token, _ = first.everything("/tokens")
         lifetime = datetime.fromisoformat(token["expires_at"]) - datetime.fromisoformat(token["created_at"])
         assert lifetime == timedelta(3)
         with api.archive.writing(OPERATOR) as tx:

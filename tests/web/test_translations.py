@@ -1,3 +1,5 @@
+"""Every text on the pages is translated into Norwegian."""
+
 import re
 import subprocess
 import sys
@@ -16,6 +18,7 @@ _SAME_IN_BOTH = {"ML", "CSV", "nbf", "rating", "user", "link", "admin", "openapi
 
 
 def placeholders(text):
+    """Return the names in braces that a text fills in."""
     return {name for _, name, _, _ in Formatter().parse(text) if name}
 
 
@@ -39,6 +42,7 @@ def test_no_template_has_words_outside_the_translations():
         markup = "".join(node.data for node in tree.find_all(nodes.TemplateData))
         spoken = re.findall(r'(?:title|alt|placeholder|aria-label)="([^"]*)"', markup)
         text = " ".join([re.sub(r"<[^>]*>|&\w+;", " ", markup), *spoken])
-        if words := set(re.findall(r"[A-Za-z]{2,}", text)) - _SAME_IN_BOTH:
+        words = set(re.findall(r"[A-Za-z]{2,}", text)) - _SAME_IN_BOTH
+        if words:
             found[path.name] = words
     assert found == {}

@@ -17,16 +17,28 @@ from tests.support.site import PAGES, Visitor, fields_of, text_of
 
 
 def links(response):
-    return {html.unescape(x).partition("#")[0] for x in re.findall(r'<a [^>]*href="(/[^"]*)"', response.text)}
+    """Return the addresses on this site that a page links to, without their fragments."""
+    addresses = re.findall(r'<a [^>]*href="(/[^"]*)"', response.text)
+    return {html.unescape(address).partition("#")[0] for address in addresses}
+
+
+def signed_in_as(api, role, club_name):
+    """Return a visitor who is signed in as a new user of a new club."""
+    club_id = api.post("/clubs", name=club_name)["id"]
+    user_id = api.user(role, club_id).get("/me")["id"]
+    return Visitor(api).as_user(api, user_id)
 
 
 def test_every_line_of_a_sum_works_out_from_the_figures_shown(lite):
-    dice, rows = random.Random(1), "date,winner,loser,length\n"
-    for n in range(60):
+    dice = random.Random(1)
+    rows = "date,winner,loser,length\n"
+    for days in range(60):
         winner, loser = dice.sample(["Anne", "Brit", "Cato"], 2)
-        rows += f"{date(2025, 1, 1) + timedelta(n)},{winner},{loser},{dice.randint(1, 25)}\n"
+        rows += f"{date(2025, 1, 1) + timedelta(days)},{winner},{loser},{dice.randint(1, 25)}\n"
     lite.load(rows)
-    visitor, figure = Visitor(lite), r"([+-]?\d+(?:\.\d+)?)"
+    visitor = Visitor(lite)
+    figure = r"([+-]?\d+(?:\.\d+)?)"
+    # Each # is a figure on the page, and the function works out the last one from the others.
     sums = {
         "D = # - # = #": lambda a, b: a - b,
         r"# / \(# × # \+ #\) = #": lambda a, b, c, d: a / (b * c + d),
@@ -42,7 +54,8 @@ def test_every_line_of_a_sum_works_out_from_the_figures_shown(lite):
         for pattern, work in sums.items():
             found = re.findall(pattern.replace("#", figure), page)
             assert found, pattern
-            for *given, shown in (map(Decimal, each) for each in found):
+            for figures in found:
+                *given, shown = map(Decimal, figures)
                 assert work(*given).quantize(shown, ROUND_HALF_UP) == shown, (match_id, pattern)
 
 
@@ -56,20 +69,21 @@ def test_the_square_root_gets_its_verdict_first_and_the_scores_have_their_own_pa
 
 def test_a_search_of_a_past_list_gives_that_days_figures_and_the_reason(lite):
     oslo, bergen = (lite.post("/clubs", name=name)["id"] for name in ("Oslo", "Bergen"))
-    lite.match(*lite.players("Anne", "Brit", "Cato", club_id=oslo)[:2], "2020-03-01", 9)
-    lite.match(1, 3, "2025-03-01")
+    anne, brit, cato = lite.players("Anne", "Brit", "Cato", club_id=oslo)
+    lite.match(anne, brit, "2020-03-01", 9)
+    lite.match(anne, cato, "2025-03-01")
     lite.patch("/players/1", club_id=bergen, club_since="2024-01-01")
     lite.patch("/players/2", unlisted_since="2020-06-01")
-    for query, said in {
+    for query, reason in {
         "show=official&q=anne": "1 of the 15 rated matches that it takes Oslo · 1522.5 · 1 rated match",
         "show=all&q=anne&club_id=2": "Not a member of Bergen on that day",
         "show=all&q=brit": "Brit Not on the lists",
         "show=all&q=cato": "Cato No rated match by 1 January 2021",
     }.items():
-        assert said in text_of(Visitor(lite).get(f"/?as_of=2021-01-01&{query}"))
+        assert reason in text_of(Visitor(lite).get(f"/?as_of=2021-01-01&{query}"))
 
 
-def test_namesakes_are_told_apart(lite):
+def test_namesakes_are_told_apart_on_the_pages(lite):
     club = lite.post("/clubs", name="Oslo")["id"]
     lite.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     lite.load("name,member_number,club\nOla Hansen,7,Oslo\nOla Hansen,8,Oslo")
@@ -89,9 +103,8 @@ def test_namesakes_are_told_apart(lite):
 def test_namesakes_are_told_apart_in_an_events_files_for_print(lite):
     lite.load("name,member_number\nOla Hansen,7\nOla Hansen,8")
     lite.match(2, 1, "2025-02-01")
-    lite.match(
-        1, 2, "2025-03-01", event_id=lite.post("/events", name="Cup", starts_on="2025-03-01")["id"], round="Finale"
-    )
+    event = lite.post("/events", name="Cup", starts_on="2025-03-01")["id"]
+    lite.match(1, 2, "2025-03-01", event_id=event, round="Finale")
     lite.post("/editions", title="One", as_of="2025-06-30", official=False)
     pack = ZipFile(io.BytesIO(lite.download("/editions/1/pack").content))
     texts = [pack.read("events/2025-03-01-cup.txt").decode()]
@@ -107,14 +120,16 @@ def test_namesakes_are_told_apart_in_an_events_files_for_print(lite):
 @pytest.mark.parametrize(
     ("search", "found"),
     [
-        *(
-            ("#155", [2, 1]),
-            ("(#155)", [2, 1]),
-            ("Brikkeås Kubebø", [1]),
-            ("kubebø vårcup", [1]),
-            ("Øyvind Kubebø", [1]),
-        ),
-        *(("Runde 3", [1]), ("round 13 brikkeås", [2]), ("Runde 4", [3]), ("Brikkeås finale", []), ("? !", [])),
+        ("#155", [2, 1]),
+        ("(#155)", [2, 1]),
+        ("Brikkeås Kubebø", [1]),
+        ("kubebø vårcup", [1]),
+        ("Øyvind Kubebø", [1]),
+        ("Runde 3", [1]),
+        ("round 13 brikkeås", [2]),
+        ("Runde 4", [3]),
+        ("Brikkeås finale", []),
+        ("? !", []),
     ],
 )
 def test_each_word_of_a_search_may_fit_a_player_an_event_or_a_round(api, search, found):
@@ -129,12 +144,13 @@ def test_each_word_of_a_search_may_fit_a_player_an_event_or_a_round(api, search,
 @pytest.mark.parametrize("role", [None, "secretary", "editor", "admin"])
 def test_no_page_links_to_what_its_user_may_not_open(lite, role):
     sample.fill(lite)
-    lite.delete(f"/editions/{lite.post('/editions', title='Gone', as_of='2025-06-30', official=False)['id']}")
-    visitor, offered = Visitor(lite), set()
-    if role:
-        visitor.as_user(lite, lite.user(role, lite.post("/clubs", name="Another")["id"]).get("/me")["id"])
+    withdrawn = lite.post("/editions", title="Gone", as_of="2025-06-30", official=False)
+    lite.delete(f"/editions/{withdrawn['id']}")
+    visitor = signed_in_as(lite, role, "Another") if role else Visitor(lite)
+    offered = set()
     for path in (*PAGES, "/admin/audit?subject=edition", "/admin/audit?subject=dispute"):
-        if (page := visitor.http.get(path, follow_redirects=False)).status_code == 200:
+        page = visitor.http.get(path, follow_redirects=False)
+        if page.status_code == 200:
             offered |= {each for each in links(page) if not each.startswith("/api/") and "lang=" not in each}
     answers = {path: visitor.http.get(path) for path in offered - {"/sign-in"}}
     assert [path for path, page in answers.items() if page.status_code != 200 or page.url.path == "/sign-in"] == []
@@ -142,9 +158,7 @@ def test_no_page_links_to_what_its_user_may_not_open(lite, role):
 
 def test_another_clubs_forms_do_not_open(lite):
     sample.fill(lite)
-    visitor = Visitor(lite).as_user(
-        lite, lite.user("secretary", lite.post("/clubs", name="Other")["id"]).get("/me")["id"]
-    )
+    visitor = signed_in_as(lite, "secretary", "Other")
     for path in ("/players/1/edit", "/matches/1/correct", "/events/1/stages", "/events/1/places", "/series/2/edit"):
         visitor.get(path, 403)
 
@@ -156,9 +170,13 @@ def test_a_refusal_links_to_the_match_that_it_names(lite):
     assert "/matches/1" in links(page)
 
 
-def test_a_clubs_page_leads_with_its_list_and_an_empty_table_has_no_download(lite):
+def test_a_clubs_empty_table_has_no_download(lite):
     lite.post("/clubs", name="Oslo")
     assert "format=" not in Visitor(lite).get("/clubs/1").text
+
+
+def test_a_clubs_page_leads_with_its_list(lite):
+    lite.post("/clubs", name="Oslo")
     lite.match(*lite.players("Anne", "Brit", club_id=1), length=9)
     assert re.search("Anne.*1522.5.*/embed/ranking.*Club table", text_of(Visitor(lite).get("/clubs/1")))
 
@@ -180,7 +198,8 @@ def test_restoring_saves_what_was_changed_in_the_form(lite):
     lite.delete("/matches/1")
     done = Visitor(lite).as_user(lite).edit("/matches/1/correct", played_on="2025-03-02", reason="It was played")
     assert "The match is restored." in text_of(done)
-    assert (match := lite.get("/matches/1"))["played_on"] == "2025-03-02"
+    match = lite.get("/matches/1")
+    assert match["played_on"] == "2025-03-02"
     assert not match["voided"]
 
 
@@ -192,12 +211,14 @@ def test_a_day_of_transfer_without_a_new_club_is_refused(lite):
 
 
 def test_a_password_form_is_shown_again_when_someone_has_signed_in_meanwhile(lite):
-    link = lite.post(f"/users/{lite.user('editor').get('/me')['id']}/password-link")["url"].partition("testserver")[2]
+    editor_id = lite.user("editor").get("/me")["id"]
+    link = lite.post(f"/users/{editor_id}/password-link")["url"].removeprefix("http://testserver")
     visitor = Visitor(lite)
     typed = fields_of(visitor.get(link), link) | dict.fromkeys(("password", "repeat"), "a password of my own")
     again = visitor.as_user(lite).post(link, 403, **typed)
     assert "nothing was saved" in text_of(again)
-    assert "Sign out editor1" in text_of(visitor.post(link, **typed | {"csrf": fields_of(again, link)["csrf"]}))
+    typed["csrf"] = fields_of(again, link)["csrf"]
+    assert "Sign out editor1" in text_of(visitor.post(link, **typed))
 
 
 def test_a_secret_that_is_shown_once_has_no_link_to_the_other_language(lite):
@@ -210,7 +231,8 @@ def test_a_secret_that_is_shown_once_has_no_link_to_the_other_language(lite):
 
 def test_a_new_namesake_can_play_the_stored_one(lite):
     lite.players("Ola Hansen")
-    admin, sides = Visitor(lite).as_user(lite), dict.fromkeys(("winner", "loser"), "Ola Hansen")
+    admin = Visitor(lite).as_user(lite)
+    sides = {"winner": "Ola Hansen", "loser": "Ola Hansen"}
     admin.post("/enter", played_on=str(YESTERDAY), length="7", winner_new="another guest", **sides)
     assert [lite.get("/matches/1")[side]["id"] for side in sides] == [2, 1]
     assert {each["hint"] for each in admin.get("/players/suggestions?q=ola").json()} == {"id 1", "id 2"}
