@@ -205,6 +205,7 @@ def test_a_period_that_ends_before_it_begins_has_its_fault_beside_the_field(page
 
 
 def test_signing_in_and_out_work_after_the_session_has_ended(site, page):
+    site.api.match(1, 2)
     end_sessions(site, page)
     page.goto("/matches/1")
     page.get_by_role("link", name="Sign in").click()
