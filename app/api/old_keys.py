@@ -15,7 +15,7 @@ from app.services.core.fields import parse
 from app.services.core.retries import FirstAnswer, KeyedRequest, RequestKind
 from app.services.imports import receipts
 from app.services.imports.reading import ImportOptions
-from app.services.inbox import submission_views
+from app.services.inbox import submissions
 from app.services.matches import MatchReport, SavedBatch, SavedMatch
 
 _Values = Mapping[str, Any]
@@ -75,10 +75,10 @@ def _earlier_batch(tx: Reading, _actor: Actor, first: FirstAnswer, values: _Valu
     return SavedBatch(items, rerated)
 
 
-def _earlier_submission(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> submission_views.Submission:
+def _earlier_submission(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> submissions.Submission:
     """Return the submission that the key's first request made. Refuse a retry with another match."""
     first.require_same(values["report"])
-    return submission_views.get(tx, actor, first.facts["id"])
+    return submissions.get(tx, actor, first.facts["id"])
 
 
 def _earlier_import(tx: Reading, actor: Actor, first: FirstAnswer, values: _Values) -> receipts.Receipt:

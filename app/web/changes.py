@@ -10,7 +10,7 @@ from app.services.core.actors import OPERATOR
 from app.services.core.archive import Reading
 from app.services.core.audit import Change, State
 from app.services.imports import receipts
-from app.services.inbox import disputes, submission_views
+from app.services.inbox import disputes, submissions
 from app.services.lists import editions
 from app.web import words
 from app.web.match_form import games_text
@@ -90,7 +90,7 @@ def _look_up_subject(tx: Reading, subject: str, subject_id: int) -> Subject | No
             dispute = disputes.get(tx, OPERATOR, subject_id)
             return Subject(f"{dispute.name}: {_pairing(tx, dispute.match)}", f"/matches/{dispute.match_id}")
         case "submission":
-            submission = submission_views.get(tx, OPERATOR, subject_id)
+            submission = submissions.get(tx, OPERATOR, subject_id)
             return Subject(_pairing(tx, submission), f"/submissions/{subject_id}")
         case "player":
             return Subject(players.name_as_stored(tx, subject_id), f"/players/{subject_id}")
@@ -113,7 +113,7 @@ def _look_up_subject(tx: Reading, subject: str, subject_id: int) -> Subject | No
     return None
 
 
-def _pairing(tx: Reading, match: matches.Match | submission_views.Submission) -> str:
+def _pairing(tx: Reading, match: matches.Match | submissions.Submission) -> str:
     """Return "Winner – Loser", with namesakes told apart."""
     namesakes = players.namesake_labels(tx)
     return " – ".join(namesakes.get(side.id, side.name) for side in (match.winner, match.loser))

@@ -16,9 +16,9 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Why
 from app.services.core.listing import Page, page_of
 from app.services.events import Event
-from app.services.inbox import confirming, disputes, own_data, reporting, submission_views, waiting
+from app.services.inbox import confirming, disputes, own_data, reporting, submissions, waiting
 from app.services.inbox.disputes import Dispute
-from app.services.inbox.submission_views import Submission
+from app.services.inbox.submissions import Submission
 from app.services.matches import MatchChanges, MatchReport
 
 router = api_router("Players' own reports")
@@ -71,13 +71,13 @@ def submit_match(tx: Writing, report: MatchReport, same_as: SameAs = None) -> Su
 @router.get("/submissions")
 def list_submissions(tx: Reading, actor: Actor, window: PageWindow) -> Page[Submission]:
     """List the reports of your own matches, and for an officer the club's, newest first."""
-    return submission_views.those(tx, actor, window)
+    return submissions.visible_to(tx, actor, window)
 
 
 @router.get("/submissions/{submission_id}")
 def read_submission(tx: Reading, actor: Actor, submission_id: PathId) -> Submission:
     """Return one player's report of a match, if you may see it."""
-    return submission_views.get(tx, actor, submission_id)
+    return submissions.get(tx, actor, submission_id)
 
 
 @router.patch("/submissions/{submission_id}", Permission.PLAY, asks=True)
@@ -119,13 +119,13 @@ def dispute_match(tx: Writing, match_id: PathId, why: Why) -> Dispute:
 
     Only the two who are in the match now, and its officers, see that.
     """
-    return disputes.dispute(tx, match_id, why.reason)
+    return disputes.raise_dispute(tx, match_id, why.reason)
 
 
 @router.get("/disputes")
 def list_disputes(tx: Reading, actor: Actor, window: PageWindow) -> Page[Dispute]:
     """List the disputes of the matches that you played or may correct, newest first."""
-    return page_of(disputes.those(tx, actor), window)
+    return page_of(disputes.visible_to(tx, actor), window)
 
 
 @router.get("/disputes/{dispute_id}")

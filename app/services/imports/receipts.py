@@ -19,7 +19,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.listing import Page, Window, page_from
 from app.services.imports.comparing.lines import EditedRow, ListedRow, MissingMatch
-from app.services.imports.storing.player_changes import PlayerChange
+from app.services.imports.player_lists import PlayerChange
 
 
 @dataclass(frozen=True, slots=True)

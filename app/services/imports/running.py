@@ -16,19 +16,26 @@ from app.services import ledger, matches, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.events import Event
-from app.services.imports import receipts
-from app.services.imports.answers import EarlierAnswers
-from app.services.imports.comparing import asking, claims
+from app.services.imports import (
+    anonymised_players,
+    byes,
+    day_order,
+    earlier_imports,
+    event_lookup,
+    player_lists,
+    receipts,
+    result_rows,
+)
+from app.services.imports.ambiguous_rows import RowDoubts
+from app.services.imports.comparing import asking
 from app.services.imports.comparing.lines import LONG_LIST
 from app.services.imports.comparing.pairing import FaultyRow
-from app.services.imports.comparing.planning import SheetPlanner
-from app.services.imports.lookups import event_lookup, nameless
-from app.services.imports.lookups.row_doubts import RowDoubts
+from app.services.imports.day_order import Reordering
+from app.services.imports.earlier_imports import EarlierAnswers
+from app.services.imports.planning import SheetPlanner
 from app.services.imports.reading import ImportOptions, ReadFile
 from app.services.imports.receipts import Receipt
-from app.services.imports.storing import byes, members, ordering, player_changes, results
-from app.services.imports.storing.reordering import Reordering
-from app.services.imports.storing.results import Progress
+from app.services.imports.result_rows import Progress
 from app.services.players import KnownPlayer
 
 
@@ -69,8 +76,8 @@ class _Import:
         rows = event_lookup.check_ids(tx, doubts.as_meant(self.file.results, self.file.remarks), self.faults)
         planner = SheetPlanner(tx, self.options, self.event)
         planner.find_unchanged(rows)
-        receipt.warnings += nameless.recognise(tx, rows, planner.unchanged, lookup)[:MAX_LISTED]
-        days = results.sound_days(rows, lookup.meant, tx.today, self.faults, remarks, planner.unchanged)
+        receipt.warnings += anonymised_players.recognise(tx, rows, planner.unchanged, lookup)[:MAX_LISTED]
+        days = result_rows.sound_days(rows, lookup.meant, tx.today, self.faults, remarks, planner.unchanged)
         resting = byes.sound_byes(event_lookup.check_ids(tx, self.file.byes, self.faults), lookup.meant, self.faults)
         in_question = {
             who
@@ -99,7 +106,7 @@ class _Import:
             raise refusal
         receipt.byes, left_out = byes.store(tx, resting, made, events, skip_faulty=self.options.skip_faulty)
         receipt.warnings += left_out
-        claims.keep(tx, self.id, set(planner.claimed()))
+        earlier_imports.keep(tx, self.id, set(planner.claimed()))
         touched = list(dict.fromkeys(events.values()))
         receipt.warnings += [each for event in touched for each in event.warnings][:MAX_LISTED]
         receipt.warnings += tournaments.warnings_after_import(tx, touched)[:MAX_LISTED]
@@ -158,7 +165,7 @@ class _Import:
         if not self.options.dry_run:  # A preview may still carry choices from before its other settings changed.
             refuse_errors(planner.unused_choices(order.asked_rows))
         receipt.reordered_days = order.swapped_days
-        receipt.rerated = max(receipt.rerated, ordering.place(self.tx, order.seconds) - receipt.matches)
+        receipt.rerated = max(receipt.rerated, day_order.place(self.tx, order.seconds) - receipt.matches)
         return order.seconds_before
 
     def _fill_in_receipt(self, planner: SheetPlanner) -> None:
@@ -192,16 +199,16 @@ class _Import:
         return ConflictError(asked, *first, count=len(unknown) + 1)
 
     def store_players(self) -> tables.Json:
-        entries = members.sound_entries(self.tx, self.file.members, self.lookup, self.faults, self.options)
+        entries = player_lists.sound_entries(self.tx, self.file.members, self.lookup, self.faults, self.options)
         self._ask_about_names([entry.player for entry in entries if entry.player.id < 0], self.lookup.meant)
         self._settle_faults(has_sound_rows=bool(entries))
         changes = self.receipt.player_changes = [change for entry in entries for change in entry.changes]
         self.receipt.overlapping = sum(entry.adds_nothing and not entry.changes for entry in entries)
         self.receipt.updated_players = sum(entry.player.id > 0 and not entry.adds_nothing for entry in entries)
-        self.receipt.warnings += islice(members.alias_warnings(entries, self.lookup), MAX_LISTED)
+        self.receipt.warnings += islice(player_lists.alias_warnings(entries, self.lookup), MAX_LISTED)
         listed: dict[int, list[str]] = {entry.player.id: [] for entry in entries if entry.player.id > 0}
-        filled = members.store(self.tx, entries, self.lookup, self.id)
-        player_changes.apply(self.tx, changes, self.options)
+        filled = player_lists.store(self.tx, entries, self.lookup, self.id)
+        player_lists.apply(self.tx, changes, self.options)
         return {"filled": listed | filled}
 
     def _settle_faults(self, *, has_sound_rows: bool) -> None:

@@ -19,10 +19,8 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import parse
-from app.services.imports import receipts
-from app.services.imports.comparing import claims
+from app.services.imports import day_order, earlier_imports, player_lists, receipts
 from app.services.imports.receipts import Receipt, Undoing
-from app.services.imports.storing import ordering, player_changes
 from app.services.matches import Change, MatchReport, Plan, check_report
 
 _UNDONE = select(tables.imports.c.id).where(tables.imports.c.undone)
@@ -55,14 +53,14 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
             _take_back_matches(tx, import_id, done)
             tournaments.take_back_byes(tx, import_id, max(done.later_imports, default=None))
             if not done.later_imports:
-                ordering.place(tx, {int(key): second for key, second in row.receipt.get("seconds", {}).items()})
+                day_order.place(tx, {int(key): second for key, second in row.receipt.get("seconds", {}).items()})
                 _take_back_event_names(tx, row)
         else:
             if players.checkpoints_where(tx, own := tables.checkpoints.c.import_id == import_id):
                 tx.actor.authorise(Permission.SET_RATINGS)
                 done.checkpoints = players.delete_checkpoints(tx, own)
             left_alone = _take_back_facts(tx, row)
-            done.restored = player_changes.take_back(tx, row)
+            done.restored = player_lists.take_back(tx, row)
         later = dict(
             tx.db.execute(
                 select(tables.imports.c.id, tables.imports.c.receipt)
@@ -90,9 +88,11 @@ def preview(tx: Writing, import_id: int) -> Receipt:
 
 def _held_later(tx: Writing, import_id: int) -> dict[int, set[int]]:
     """Each later import that stands, with the matches that it shares with this one."""
-    held = set(tx.db.scalars(select(tables.matches.c.id).where(claims.held_by(import_id))))
-    later = (each for each in claims.standing(tx) if each > import_id)
-    return {each: shared for each in later if (shared := held.intersection(tx.db.scalars(claims.claimed_by(each))))}
+    held = set(tx.db.scalars(select(tables.matches.c.id).where(earlier_imports.held_by(import_id))))
+    later = (each for each in earlier_imports.standing(tx) if each > import_id)
+    return {
+        each: shared for each in later if (shared := held.intersection(tx.db.scalars(earlier_imports.claimed_by(each))))
+    }
 
 
 def _matches_where(tx: Writing, *which: ColumnElement[bool]) -> Iterator[MatchRow]:
@@ -123,11 +123,11 @@ def _take_back_matches(tx: Writing, import_id: int, done: Undoing) -> None:
     imported, done.later_imports = tables.matches.c.import_id == import_id, list(_held_later(tx, import_id))
     sent = tables.sent_versions.c
     for later in done.later_imports:
-        passed_on = imported, tables.matches.c.id.in_(claims.claimed_by(later))
+        passed_on = imported, tables.matches.c.id.in_(earlier_imports.claimed_by(later))
         done.kept += _count_standing(tx, *passed_on)
         _change_all(tx, passed_on, import_id=later)
         club_id = select(tables.imports.c.reporter_club_id).where(tables.imports.c.id == later).scalar_subquery()
-        sent_again = sent.match_id.in_(claims.claimed_by(later)), sent.club_id.is_not_distinct_from(club_id)
+        sent_again = sent.match_id.in_(earlier_imports.claimed_by(later)), sent.club_id.is_not_distinct_from(club_id)
         tx.db.execute(
             tables.sent_versions.update().where(sent.import_id == import_id, *sent_again).values(import_id=later)
         )
@@ -261,7 +261,7 @@ def _remove_leftovers(tx: Writing, row: ImportRow, listed_later: set[int], done:
     _remove_players(tx, ours, listed_later, done)
 
     our_events = (tables.events.c.import_id == import_id) | tables.events.c.id.in_(
-        select(tables.matches.c.event_id).where(claims.held_by(import_id))
+        select(tables.matches.c.event_id).where(earlier_imports.held_by(import_id))
     )
     our_events |= tables.events.c.id.in_(
         select(tables.audit.c.subject_id).where(

@@ -13,14 +13,14 @@ from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Writing
 from app.services.core.versions import Versions, require_version
 from app.services.inbox.lookalikes import as_match, as_row, is_overruled, lookalikes, reports_disagree
-from app.services.inbox.submission_views import (
+from app.services.inbox.submissions import (
     Submission,
     get,
+    get_row,
     may_confirm,
     may_settle,
     require_pending,
-    version_of_report,
-    visible,
+    version_of_submission,
 )
 from app.services.matches import Change, MatchReport, Plan
 
@@ -31,7 +31,7 @@ def _to_answer(tx: Writing, submission_id: int) -> SubmissionRow:
     """Return the report, or refuse if the user may neither confirm nor reject it."""
     if not tx.actor.may(Permission.PLAY):
         tx.actor.authorise(Permission.RECORD_MATCHES)
-    row = visible(tx, tx.actor, submission_id)
+    row = get_row(tx, tx.actor, submission_id)
     if not may_settle(tx, tx.actor, row):
         raise ForbiddenError(
             fault("own_submission", "This is your own report. Your opponent or another officer settles it.")
@@ -48,7 +48,7 @@ def confirm(tx: Writing, submission_id: int, *, same_as: int | None = None, vers
     if row.state == "confirmed":
         return get(tx, tx.actor, row.id)
     require_pending(tx, row)
-    require_version(version_of_report(row), versions, _EDITED)
+    require_version(version_of_submission(row), versions, _EDITED)
     if not may_confirm(tx, tx.actor, row):
         raise ForbiddenError(
             fault("waits_for_host", "This match is in another club's event, so only its host can confirm it.")
@@ -86,7 +86,7 @@ def _with_own_score(tx: Writing, row: SubmissionRow, twins: list[SubmissionRow])
 
 def confirm_if_both_agree(tx: Writing, own_id: int) -> Submission | None:
     """Confirm the opponent's twin of the user's own report, if the two agree and are like no stored match."""
-    row = visible(tx, tx.actor, own_id)
+    row = get_row(tx, tx.actor, own_id)
     alike = lookalikes(tx, row)
     for twin in alike.twins:
         if not alike.stored and not reports_disagree(tx, row, twin) and may_confirm(tx, tx.actor, twin):
@@ -119,7 +119,7 @@ def confirm_all(tx: Writing, ticked: Mapping[int, Versions]) -> list[Fault]:
 def reject(tx: Writing, submission_id: int, reason: str, *, versions: Versions = None) -> Submission:
     row = _to_answer(tx, submission_id)
     require_pending(tx, row)
-    require_version(version_of_report(row), versions, _EDITED)
+    require_version(version_of_submission(row), versions, _EDITED)
     tx.update(tables.submissions, row.id, state="rejected", settled_by=tx.actor.id, reason=reason)
     audit.note(tx, Action.REJECT, "submission", row.id)
     return get(tx, tx.actor, row.id)

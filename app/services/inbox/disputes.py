@@ -65,7 +65,7 @@ def waiting_for(actor: Actor) -> ColumnElement[bool]:
     return IS_OPEN & _as_officer(actor)
 
 
-def those(tx: Reading, actor: Actor, *which: ColumnElement[bool]) -> list[Dispute]:
+def visible_to(tx: Reading, actor: Actor, *which: ColumnElement[bool]) -> list[Dispute]:
     """Newest first. The two who were in the match when it was raised see a dispute, and so do the match's officers."""
     own = actor.player_id or 0
     is_seen = or_(tables.disputes.c.player_id == own, tables.disputes.c.opponent_id == own, _as_officer(actor))
@@ -88,28 +88,28 @@ def those(tx: Reading, actor: Actor, *which: ColumnElement[bool]) -> list[Disput
     return [Dispute(**row._asdict(), match=matches.view(tx, x), clubs=_clubs_of(tx, x)) for row, x in pairs]
 
 
-def about(tx: Reading, actor: Actor, match_id: int) -> list[Dispute]:
-    return those(tx, actor, tables.disputes.c.match_id == match_id)
+def of_match(tx: Reading, actor: Actor, match_id: int) -> list[Dispute]:
+    return visible_to(tx, actor, tables.disputes.c.match_id == match_id)
 
 
 def raised_by(tx: Reading, actor: Actor) -> list[Dispute]:
-    return those(tx, actor, tables.disputes.c.player_id == actor.player_id)
+    return visible_to(tx, actor, tables.disputes.c.player_id == actor.player_id)
 
 
 def get(tx: Reading, actor: Actor, dispute_id: int) -> Dispute:
-    if found := those(tx, actor, tables.disputes.c.id == dispute_id):
+    if found := visible_to(tx, actor, tables.disputes.c.id == dispute_id):
         return found[0]
     raise NotFoundError(fault("unknown_dispute", "You have no dispute with id {id}.", id=dispute_id))
 
 
 def may_dispute(tx: Reading, actor: Actor, match: Match) -> bool:
     is_own = actor.player_id in (match.winner.id, match.loser.id) and not match.voided
-    return is_own and not those(
+    return is_own and not visible_to(
         tx, actor, tables.disputes.c.match_id == match.id, tables.disputes.c.player_id == actor.player_id, IS_OPEN
     )
 
 
-def dispute(tx: Writing, match_id: int, reason: str) -> Dispute:
+def raise_dispute(tx: Writing, match_id: int, reason: str) -> Dispute:
     tx.actor.authorise(Permission.PLAY)
     match = matches.get(tx, match_id)
     if tx.actor.player_id not in (match.winner.id, match.loser.id):

@@ -26,7 +26,7 @@ from app.services.inbox.lookalikes import (
     sides_of,
     told_apart_from,
 )
-from app.services.inbox.submission_views import Submission, get, require_pending, version_of_report, visible
+from app.services.inbox.submissions import Submission, get, get_row, require_pending, version_of_submission
 from app.services.matches import MatchChanges, MatchReport
 
 _IN_COLUMNS = {"played_on", "winner", "loser", "length", "event_id"}
@@ -89,8 +89,8 @@ def edit(
     is_typed_on_a_page: bool = False,
 ) -> Submission:
     """Change some fields of one's own waiting report. `same_as` is the opponent's report of the same match."""
-    row = own_waiting_report(tx, tx.actor, submission_id)
-    require_version(version_of_report(row), versions)
+    row = own_pending_submission(tx, tx.actor, submission_id)
+    require_version(version_of_submission(row), versions)
     before = as_match(row).model_dump(by_alias=True)
     sent = changes.model_dump(exclude_unset=True, by_alias=True)
     if "games" in sent and not sent["games"]:
@@ -103,17 +103,17 @@ def edit(
 
 
 def withdraw(tx: Writing, submission_id: int, *, versions: Versions = None) -> Submission:
-    row = own_waiting_report(tx, tx.actor, submission_id)
-    require_version(version_of_report(row), versions)
+    row = own_pending_submission(tx, tx.actor, submission_id)
+    require_version(version_of_submission(row), versions)
     tx.update(tables.submissions, row.id, state="withdrawn", settled_by=tx.actor.id)
     audit.note(tx, Action.WITHDRAW, "submission", row.id)
     return get(tx, tx.actor, row.id)
 
 
-def own_waiting_report(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
+def own_pending_submission(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
     """Return the report, or refuse if it is another player's or no longer waits."""
     actor.authorise(Permission.PLAY)
-    row = visible(tx, actor, submission_id)
+    row = get_row(tx, actor, submission_id)
     if row.player_id != actor.player_id:
         raise ForbiddenError(
             fault("not_your_submission", "Only the one who reported a match edits or withdraws it. You can reject it.")

@@ -19,9 +19,9 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.listing import Window
 from app.services.events import Event
-from app.services.inbox import disputes, submission_views
+from app.services.inbox import disputes, submissions
 from app.services.inbox.disputes import Dispute
-from app.services.inbox.submission_views import Submission
+from app.services.inbox.submissions import Submission
 from app.services.players import Player
 from app.tournament.classes import EventClass
 from app.tournament.labels import caseless_key
@@ -62,8 +62,8 @@ def backup_failure(tx: Reading) -> BackupFailure | None:
 
 def count(tx: Reading, actor: Actor) -> int:
     """Count reports, news of one's own, disputes and a failed backup. The other kinds take work to find."""
-    reports = select(func.count()).where(submission_views.waiting_for(tx, actor))
-    rejections = select(func.count()).where(submission_views.has_unread_news(actor))
+    reports = select(func.count()).where(submissions.waiting_for(tx, actor))
+    rejections = select(func.count()).where(submissions.has_unread_news(actor))
     complaints = (
         select(func.count()).select_from(tables.disputes.join(tables.matches)).where(disputes.waiting_for(actor))
     )
@@ -76,7 +76,7 @@ def count(tx: Reading, actor: Actor) -> int:
 def mark_as_read(tx: Writing, submission_id: int) -> Submission:
     """Take a rejected or overruled report out of the reporter's inbox. It stays among the player's reports."""
     tx.actor.authorise(Permission.PLAY)
-    report = submission_views.get(tx, tx.actor, submission_id)
+    report = submissions.get(tx, tx.actor, submission_id)
     if report.state not in ("rejected", "confirmed") or report.reported_by != tx.actor.player_id:
         raise ConflictError(fault("not_rejected", "This is not a rejected or overruled report of yours."))
     audit.note(tx, Action.READ_REJECTION, "submission", report.id)
@@ -125,16 +125,16 @@ def _events(tx: Reading, actor: Actor) -> list[Item]:
 
 
 def items(tx: Reading, actor: Actor) -> list[Item]:
-    reports = submission_views.those(tx, actor, Window(_SUBMISSIONS), submission_views.waiting_for(tx, actor)).items
+    reports = submissions.visible_to(tx, actor, Window(_SUBMISSIONS), submissions.waiting_for(tx, actor)).items
     failure = backup_failure(tx) if actor.may(Permission.MAINTAIN) else None
     found = [Item("backup", 0, backup=failure)] if failure else []
-    news = submission_views.those(tx, actor, Window(_SUBMISSIONS), submission_views.has_unread_news(actor))
+    news = submissions.visible_to(tx, actor, Window(_SUBMISSIONS), submissions.has_unread_news(actor))
     found += [Item("rejection", each.id, submission=each) for each in news.items if each.state == "rejected"]
     found += [Item("overruled", each.id, submission=each) for each in news.items if each.state == "confirmed"]
     found += [Item("submission", each.id, submission=each) for each in reversed(reports)]
     found += [
         Item("dispute", each.id, dispute=each)
-        for each in reversed(disputes.those(tx, actor, disputes.waiting_for(actor)))
+        for each in reversed(disputes.visible_to(tx, actor, disputes.waiting_for(actor)))
     ]
     if actor.acts_for(actor.club_id):
         pairs = players.likely_duplicates(

@@ -199,7 +199,7 @@ def _add_submissions(tx: Writing, club_id: int, *, member_id: int, secretary_id:
     reporting.submit(as_member, MatchReport(played_on=tx.today, winner=member_id, loser=secretary_id, length=7))
     earlier = MatchReport(played_on=tx.today - timedelta(3), winner=secretary_id, loser=member_id, length=9)
     lost = matches.record(as_secretary, earlier)
-    disputes.dispute(as_member, lost.id, "Vi spilte til 7, ikke til 9.")
+    disputes.raise_dispute(as_member, lost.id, "Vi spilte til 7, ikke til 9.")
 
 
 def _acting_as(tx: Writing, role: Role) -> Writing:

@@ -16,8 +16,8 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, parse
 from app.services.core.listing import Window
-from app.services.inbox import confirming, disputes, own_data, reporting, submission_views, waiting
-from app.services.inbox.submission_views import Submission
+from app.services.inbox import confirming, disputes, own_data, reporting, submissions, waiting
+from app.services.inbox.submissions import Submission
 from app.services.matches import MatchChanges, MatchReport
 from app.web import picker
 from app.web.form import Form
@@ -75,7 +75,7 @@ def accept_findings(tx: Writing, event_id: PathId) -> Done:
 @router.post("/matches/{match_id}/dispute", Permission.PLAY, again=show_match)
 def dispute_match(tx: Writing, form: Form, match_id: PathId) -> Response:
     """Send a player's word that one of their matches is wrong to its officers."""
-    disputes.dispute(tx, match_id, form.reason)
+    disputes.raise_dispute(tx, match_id, form.reason)
     return redirect(f"/matches/{match_id}", done="disputed")
 
 
@@ -93,7 +93,7 @@ def answer_dispute(tx: Writing, form: Form, dispute_id: PathId) -> Done:
 @router.get("/submissions/{submission_id}", Permission.USE_INBOX)
 def show_submission(tx: Reading, visit: Visit, submission_id: PathId) -> Response:
     """Show one player's report of a match, with the forms that the user may settle it with."""
-    return visit.page("submission.html", own=submission_views.get(tx, visit.actor, submission_id))
+    return visit.page("submission.html", own=submissions.get(tx, visit.actor, submission_id))
 
 
 @router.post("/submissions/{submission_id}/confirm", Permission.USE_INBOX, again=show_submission)
@@ -124,7 +124,7 @@ def withdraw_submission(tx: Writing, submission_id: PathId) -> Done:
 @router.get("/reports", Permission.PLAY)
 def show_own_submissions(tx: Reading, visit: Visit, form: Form) -> Response:
     """Show the reports and the disputes that the player has sent."""
-    page = submission_views.reported_by(tx, visit.actor, form.window(50))
+    page = submissions.reported_by(tx, visit.actor, form.window(50))
     return visit.page("own_reports.html", page=page, disputes=disputes.raised_by(tx, visit.actor))
 
 
@@ -135,7 +135,7 @@ def show_new_submission(tx: Reading, visit: Visit) -> Response:
     It has the length of their last report, and also its event if that match was played today.
     """
     values: dict[str, object] = {"played_on": tx.today, "length": 7, "event_id": None}
-    if earlier := submission_views.reported_by(tx, visit.actor, Window(1)).items:
+    if earlier := submissions.reported_by(tx, visit.actor, Window(1)).items:
         last = earlier[0]
         values["length"] = last.length
         if last.played_on == tx.today:
@@ -157,8 +157,8 @@ def submit_match(tx: Writing, form: Form) -> Done:
 @router.get("/submissions/{submission_id}/edit", Permission.PLAY)
 def show_submission_form(tx: Reading, visit: Visit, submission_id: PathId) -> Response:
     """Show the edit form of the player's own report, as long as it waits for confirmation."""
-    row = reporting.own_waiting_report(tx, visit.actor, submission_id)
-    submission = submission_views.get(tx, visit.actor, row.id)
+    row = reporting.own_pending_submission(tx, visit.actor, submission_id)
+    submission = submissions.get(tx, visit.actor, row.id)
     values = {
         "opponent": players.reference_to(tx, row.opponent_id),
         "result": "won" if row.won else "lost",

@@ -86,7 +86,7 @@ def show_match(tx: Reading, visit: Visit, match_id: PathId) -> Response:
         further_labels=[(label.title, getattr(match, label.attribute)) for label in FURTHER_LABELS],
         scoresheet=matches.scoresheet_of(match),
         changes=log,
-        disputes=disputes.about(tx, user, match_id) if user else [],
+        disputes=disputes.of_match(tx, user, match_id) if user else [],
         may_dispute=user is not None and disputes.may_dispute(tx, user, match),
         may_change=user is not None and matches.may_change(tx, user, match_id),
     )
@@ -185,7 +185,7 @@ def show_correction(tx: Reading, visit: Visit, match_id: PathId) -> Response:
         values=stored_values(tx, visit.actor, match_id),
         match=matches.get(tx, match_id),
         may_restore=matches.may_restore(tx, visit.actor, matches.stored(tx, match_id)),
-        disputes=[dispute for dispute in disputes.about(tx, visit.actor, match_id) if dispute.state == "open"],
+        disputes=[dispute for dispute in disputes.of_match(tx, visit.actor, match_id) if dispute.state == "open"],
         events=events.newest_first(tx),
         club=_own_club_name(tx, visit),
     )

@@ -14,7 +14,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Length, Name, parse
 from app.services.core.listing import Page, Window, page_of
 from app.services.core.versions import require_version
-from app.services.inbox import disputes, reporting, submission_views
+from app.services.inbox import disputes, reporting, submissions
 from app.services.lists import profiles, statements
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import PlayerCheckpoint
@@ -198,8 +198,8 @@ def _position_in_history(line: HistoryEntry | PlayerCheckpoint) -> tuple[date, i
 def _values_for_the_player(tx: Reading, actor: Actor) -> dict[str, object]:
     """Return what only the player sees on their own page: reports to confirm, and their latest reports and disputes."""
     return {
-        "waiting": submission_views.against(tx, actor),
-        "reports": submission_views.reported_by(tx, actor, Window(5)).items,
+        "waiting": submissions.pending_against(tx, actor),
+        "reports": submissions.reported_by(tx, actor, Window(5)).items,
         "disputes": disputes.raised_by(tx, actor)[:5],
         "club": reporting.reporting_club(tx, actor),
     }

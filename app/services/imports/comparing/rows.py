@@ -15,7 +15,7 @@ from app.formats.sheets.results import Details, Result
 from app.names import label_key
 from app.rules.facts import LABELS, facts_of
 from app.services.events import Event
-from app.services.imports.storing.results import with_games
+from app.services.imports.result_rows import with_games
 from app.services.ledger import second_of, time_of
 from app.services.matches import Outline, digest_of, meaning_of_round
 

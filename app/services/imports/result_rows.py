@@ -2,9 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from datetime import date
 from functools import cache, lru_cache
+from typing import TypeVar
 
 from app.db.rows import MatchRow
 from app.faults import Fault, InvalidError, fault
@@ -18,6 +19,7 @@ from app.services.matches import MatchReport, check_result, repeated_external_id
 from app.services.players import KnownPlayer, check_pairing
 from app.tournament.labels import Phase, read_round, read_rounds
 
+H = TypeVar("H", bound=Hashable)
 Days = dict[date, list[Result]]
 Progress = Callable[[str, int, int], None]
 """Called with a step's name, how many more rows it has done, and how many it has in all."""
@@ -115,3 +117,12 @@ def _stage_and_round(d: Details) -> tuple[tuple[str, str, str], str | None]:
     is_round = not d.round and (meant := read_round(d.stage)) and meant.phase is not Phase.NUMBERED
     stage, label = (None, d.stage) if is_round else (d.stage, d.round)
     return (label_key(str(d.named_event)), label_key(stage or ""), label_key(d.event_class or "")), label
+
+
+def careers(results: Iterable[tuple[H, H, int]]) -> dict[H, list[tuple[H, H, int]]]:
+    """Each player's results in turn. Two orders with equal careers give equal ratings."""
+    found = defaultdict(list)
+    for result in results:
+        found[result[0]].append(result)
+        found[result[1]].append(result)
+    return found

@@ -135,7 +135,7 @@ def _settled_by(tx: Reading, actor: Actor, user_id: int) -> str:
     return user.name if is_named else user.club or matches.FEDERATION
 
 
-def visible(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
+def get_row(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
     if row := tx.db.execute(
         select(tables.submissions).where(tables.submissions.c.id == submission_id, _seen_by(actor))
     ).first():
@@ -150,7 +150,7 @@ def require_pending(tx: Reading, row: SubmissionRow) -> None:
         raise ConflictError(fault("expired", "This report has expired. A secretary can still enter the match."))
 
 
-def version_of_report(row: SubmissionRow) -> int:
+def version_of_submission(row: SubmissionRow) -> int:
     """Return a number that changes when the reporter edits the report."""
     return version_of(as_match(row).model_dump_json(exclude_defaults=True))
 
@@ -209,7 +209,7 @@ def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:
     return Submission(
         id=row.id,
         state=cast(SubmissionState, state),
-        version=version_of_report(row),
+        version=version_of_submission(row),
         match_id=row.match_id,
         match=matches.view(tx, stored) if stored else None,
         overruled=stored is not None and is_overruled(tx, row, stored),
@@ -234,10 +234,10 @@ def _view(tx: Reading, actor: Actor, row: SubmissionRow) -> Submission:
 
 
 def get(tx: Reading, actor: Actor, submission_id: int) -> Submission:
-    return _view(tx, actor, visible(tx, actor, submission_id))
+    return _view(tx, actor, get_row(tx, actor, submission_id))
 
 
-def those(tx: Reading, actor: Actor, window: Window, *which: ColumnElement[bool]) -> Page[Submission]:
+def visible_to(tx: Reading, actor: Actor, window: Window, *which: ColumnElement[bool]) -> Page[Submission]:
     """Newest first."""
     query = select(tables.submissions).where(_seen_by(actor), *which).order_by(tables.submissions.c.id.desc())
     rows = tx.db.execute(query.offset(window.offset).limit(window.limit + 1)).all()
@@ -245,7 +245,7 @@ def those(tx: Reading, actor: Actor, window: Window, *which: ColumnElement[bool]
 
 
 def reported_by(tx: Reading, actor: Actor, window: Window) -> Page[Submission]:
-    return those(tx, actor, window, tables.submissions.c.player_id == actor.player_id)
+    return visible_to(tx, actor, window, tables.submissions.c.player_id == actor.player_id)
 
 
 def _has_entry(action: Action) -> ColumnElement[bool]:
@@ -262,6 +262,6 @@ def has_unread_news(actor: Actor) -> ColumnElement[bool]:
     return (tables.submissions.c.player_id == (actor.player_id or 0)) & is_bad_news & ~_has_entry(Action.READ_REJECTION)
 
 
-def against(tx: Reading, actor: Actor) -> list[Submission]:
+def pending_against(tx: Reading, actor: Actor) -> list[Submission]:
     """The pending ones in which the user is the opponent."""
-    return those(tx, actor, Window(50), is_pending(tx), tables.submissions.c.opponent_id == actor.player_id).items
+    return visible_to(tx, actor, Window(50), is_pending(tx), tables.submissions.c.opponent_id == actor.player_id).items

@@ -15,10 +15,10 @@ from app.formats.sheets.results import Result
 from app.services import events, matches
 from app.services.core.archive import Reading, Writing
 from app.services.events import Event
-from app.services.imports.comparing import claims
+from app.services.imports import earlier_imports
+from app.services.imports.comparing.edits import StoredMatch
 from app.services.imports.comparing.redating import Results, StoredEvenings
 from app.services.imports.comparing.rows import EventNames, RowDigests
-from app.services.imports.comparing.settling import StoredMatch
 from app.services.matches import Outline, Past, SentVersion, Spellings, Wording
 
 _SHORT_FILE = 500
@@ -94,7 +94,7 @@ def candidate_ids(
     for some in bulk.batches(days):
         found.update(tx.db.scalars(select(tables.matches.c.id).where(tables.matches.c.played_on.in_(some))))
         found.update(tx.db.scalars(select(sent.match_id).where(sent.played_on.in_(some))))
-    may_be_a_row: list[ColumnElement[bool]] = [~tables.matches.c.voided | claims.IS_HELD]
+    may_be_a_row: list[ColumnElement[bool]] = [~tables.matches.c.voided | earlier_imports.IS_HELD]
     if sheet_has_ids:  # A match with another id is another match.
         may_be_a_row.append(~matches.has_external_id(tx.actor.club_id))
     kept = set[int]()
@@ -106,15 +106,17 @@ def candidate_ids(
 def in_files_with(tx: Reading, match_ids: set[int]) -> set[int]:
     """Return all the matches of the imports that hold any of these, and that are not undone."""
     in_order = sorted(match_ids)
-    repeated = {key: runs for key, runs in claims.standing(tx).items() if claims.count_within(runs, in_order)}
+    repeated = {
+        key: runs for key, runs in earlier_imports.standing(tx).items() if earlier_imports.count_within(runs, in_order)
+    }
     added_by = set[int | None]()
     for some in bulk.batches(in_order):
         added_by.update(
             tx.db.scalars(select(tables.matches.c.import_id).where(tables.matches.c.id.in_(some)).distinct())
         )
-    imports = claims.STANDING_IMPORTS.where(tables.imports.c.id.in_([*repeated, *filter(None, added_by)]))
+    imports = earlier_imports.STANDING_IMPORTS.where(tables.imports.c.id.in_([*repeated, *filter(None, added_by)]))
     added = bulk.plain_rows(tx.db, select(tables.matches.c.id).where(tables.matches.c.import_id.in_(imports)))
-    return claims.ids_in({run for runs in repeated.values() for run in runs}).union(row[0] for row in added)
+    return earlier_imports.ids_in({run for runs in repeated.values() for run in runs}).union(row[0] for row in added)
 
 
 def _standing(tx: Reading, which: ColumnElement[bool], limit: int | None = None) -> list[MatchRow]:

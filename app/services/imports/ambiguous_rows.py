@@ -11,10 +11,9 @@ from app.formats.sheets.fields import MAX_LISTED
 from app.formats.sheets.gathering import Remark
 from app.formats.sheets.results import Result
 from app.services.core.archive import Writing
-from app.services.imports.answers import EarlierAnswers
+from app.services.imports.earlier_imports import EarlierAnswers
 from app.services.imports.reading import ImportOptions
-from app.services.imports.storing.ordering import careers
-from app.services.imports.storing.results import Days, in_entry_order
+from app.services.imports.result_rows import Days, careers, in_entry_order
 from app.services.ledger import counts, second_of
 
 _NIGHT_ENDS, _NOON = time(6), time(12)

@@ -16,21 +16,22 @@ from app.services import matches, players
 from app.services.core.archive import Writing
 from app.services.core.fields import MAX_ID
 from app.services.events import Event
-from app.services.imports.answers import EarlierAnswers
-from app.services.imports.comparing import asking, leaving, pairing, redating, stored
+from app.services.imports import missing_matches, stored
+from app.services.imports.comparing import asking, pairing, redating
+from app.services.imports.comparing.edits import Answer, PairedRow, SettledRow, Settler, StoredMatch
 from app.services.imports.comparing.lines import EditChoice, EditedRow, ListedRow, MissingMatch
 from app.services.imports.comparing.pairing import Candidate, FaultyRow
 from app.services.imports.comparing.rows import RowDigests, RowShapes
-from app.services.imports.comparing.settling import Answer, PairedRow, SettledRow, Settler, StoredMatch
-from app.services.imports.lookups.event_lookup import EventDay
+from app.services.imports.earlier_imports import EarlierAnswers
+from app.services.imports.event_lookup import EventDay
 from app.services.imports.reading import ImportOptions
-from app.services.imports.storing.results import Days, in_entry_order
+from app.services.imports.result_rows import Days, in_entry_order
 from app.services.matches import Change, SentVersion, Spellings, Wording
 from app.services.players import KnownPlayer, PlayerLookup
 
 
 class SheetPlanner:
-    """Works out one sheet's plan. Call `find_unchanged`, then `compare`, and last `audit_entries`. It stores nothing."""
+    """Works out one sheet's plan. Call `find_unchanged`, then `compare`, and last `changes`. It stores nothing."""
 
     def __init__(self, tx: Writing, options: ImportOptions, usual_event: Event | str | None) -> None:
         self._tx, self._options = tx, options
@@ -237,9 +238,9 @@ class SheetPlanner:
             for kept in earlier.kept_matches():  # A new version of a file that lacked these may lack them too.
                 if kept.isdisjoint(held):
                     gone = gone - kept
-        missing = leaving.still_counting(self._tx, gone, (min(self.days), max(self.days)), faulty, self._past)
+        missing = missing_matches.still_counting(self._tx, gone, (min(self.days), max(self.days)), faulty, self._past)
         missing |= dict.fromkeys(lacking, False)
-        self.missing = leaving.settle(self._tx, missing, self._options, self.may_change)
+        self.missing = missing_matches.settle(self._tx, missing, self._options, self.may_change)
         earlier.keep_matches(missing.keys() - {each.match_id for each in self.missing if each.voided})
 
     def _corrections(self) -> Iterator[tuple[Result, MatchRow, MatchRow]]:

@@ -16,7 +16,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID
 from app.services.events import Event
 from app.services.imports.reading import ImportOptions
-from app.services.imports.storing.results import Days
+from app.services.imports.result_rows import Days
 
 EventDay = tuple[int | str | None, date]
 """The event as a row names it, and the row's day."""

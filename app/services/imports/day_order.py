@@ -1,30 +1,24 @@
 """Rate a day's matches in the order of their rows, also where some were stored by an earlier version of the sheet."""
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import TypeVar
 
 from sqlalchemy import select
 
 from app.db import tables
 from app.db.rows import MatchRow
+from app.formats.sheets.fields import MAX_LISTED
+from app.formats.sheets.results import Result
 from app.services import matches
 from app.services.core.archive import Reading, Writing
+from app.services.core.versions import version_of
+from app.services.imports.comparing import asking
+from app.services.imports.earlier_imports import EarlierAnswers
+from app.services.imports.planning import SheetPlanner
+from app.services.imports.result_rows import H, careers, in_entry_order
 from app.services.ledger import ORDER, counts
 from app.services.matches import Change, Plan
-
-H = TypeVar("H", bound=Hashable)
-
-
-def careers(results: Iterable[tuple[H, H, int]]) -> dict[H, list[tuple[H, H, int]]]:
-    """Each player's results in turn. Two orders with equal careers give equal ratings."""
-    found = defaultdict(list)
-    for result in results:
-        found[result[0]].append(result)
-        found[result[1]].append(result)
-    return found
 
 
 def _careers(matches: Iterable[MatchRow]) -> dict[int, list[tuple[int, int, int]]]:
@@ -75,3 +69,43 @@ def place(tx: Writing, seconds: Mapping[int, int]) -> int:
     changes = [Change(each, replace(each, played_second=seconds[each.id]), is_logged=False) for each in untimed]
     moved = sum(each.moves_ratings for each in changes)
     return matches.apply_plan(tx, Plan(changes, "import")) + moved
+
+
+class Reordering:
+    """For once the file's matches are stored. A new row takes its place among the stored ones with no question."""
+
+    def __init__(self, tx: Writing, planner: SheetPlanner, earlier: EarlierAnswers) -> None:
+        self._tx, self._planner, self._earlier = tx, planner, earlier
+        self.asked_rows: list[int] = []
+        self.swapped_days: list[date] = []
+        self.seconds: dict[int, int] = {}
+        """The `played_second` that each match is to get."""
+        self.seconds_before: dict[int, int] = {}
+
+    def settle(self, day: date, rows: list[Result]) -> None:
+        added = self._tx.db.scalars(
+            select(tables.matches.c.id)
+            .where(tables.matches.c.import_id == self._tx.import_id, tables.matches.c.played_on == day)
+            .order_by(tables.matches.c.id)
+        )
+        new = dict(zip((each.row for each in in_entry_order(self._planner.added.get(day, []))), added, strict=True))
+        in_sheet = [self._planner.match_of.get(each.row) or new[each.row] for each in rows]
+        order = compared(self._tx, day, in_sheet, set(new.values()))
+        if order and (not order.swaps_stored or self._is_to_swap(day, rows[0], order, version_of(in_sheet))):
+            self.seconds |= seconds_of(order)
+            self.seconds_before |= {each.id: each.played_second for each in order.present}
+
+    def _is_to_swap(self, day: date, first: Result, order: DayOrder, version: int) -> bool:
+        """A file that stores nothing else raises no question."""
+        answer = self._planner.answer_for(first.row)
+        moving = (old for old, new in zip(order.present, order.wanted, strict=True) if old is not new)
+        if not ((answer or self._planner.stores_anything) and all(map(self._planner.may_change, moving))):
+            return False
+        if (answer or not self._earlier.get(f"order {version}", first)) and len(self.asked_rows) < MAX_LISTED:
+            self._tx.ask(asking.about_an_order(first.row, day, is_answered=bool(answer)))
+        self.asked_rows.append(first.row)
+        if answer == "correct":
+            self.swapped_days.append(day)
+        else:
+            self._earlier.keep(f"order {version}", first, "keep")
+        return answer == "correct"

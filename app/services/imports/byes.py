@@ -11,7 +11,7 @@ from app.formats.sheets.results import Result
 from app.services import tournaments
 from app.services.core.archive import Writing
 from app.services.events import Event
-from app.services.imports.lookups.event_lookup import EventDay
+from app.services.imports.event_lookup import EventDay
 from app.services.players import KnownPlayer
 from app.tournament.bouts import Bye
 

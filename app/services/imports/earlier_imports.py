@@ -6,11 +6,15 @@ importing a large file again stores next to nothing.
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
 from sqlalchemy import ColumnElement, Select, exists, select
 
 from app.db import bulk, tables
+from app.formats.sheets.cells import WrittenPlayer
+from app.formats.sheets.results import Result
 from app.services.core.archive import Reading, Writing
 
 Runs = list[tuple[int, int]]
@@ -81,3 +85,47 @@ IS_HELD = tables.matches.c.import_id.in_(STANDING_IMPORTS) | exists().where(
     tables.matches.c.id.between(tables.import_claims.c.first_match_id, tables.import_claims.c.last_match_id),
 )
 """Whether an import that is not undone holds the match."""
+
+
+class EarlierAnswers:
+    def __init__(self, tx: Writing, ids: Mapping[WrittenPlayer, int]) -> None:
+        self._tx, self._ids = tx, ids
+        self._new: list[tuple[str, Result, str]] = []
+        self._kept: list[int] = []
+
+    @cached_property
+    def _stored(self) -> list[Any]:
+        own = tables.imports.c.reporter_club_id.is_not_distinct_from(self._tx.actor.club_id), ~tables.imports.c.undone
+        return [
+            each
+            for each in self._tx.db.scalars(
+                select(tables.imports.c.receipt["answers"]).where(*own).order_by(tables.imports.c.id)
+            )
+            if each
+        ]
+
+    @cached_property
+    def _by_row(self) -> dict[str, str]:
+        return {key: answer for each in self._stored for key, answer in each["rows"].items()}
+
+    def _key(self, about: str, row: Result, made: Mapping[int, int]) -> str:
+        players = (self._ids.get(who, 0) for who in (row.winner, row.loser))
+        return " ".join(map(str, [about, row.day, row.at, *(made.get(each, each) for each in players)]))
+
+    def get(self, about: str, row: Result) -> str | None:
+        return self._by_row.get(self._key(about, row, {})) if self._by_row else None
+
+    def keep(self, about: str, row: Result, answer: str) -> None:
+        self._new.append((about, row, answer))
+
+    def kept_matches(self) -> Iterator[set[int]]:
+        """For each earlier import, the matches that its file lacked, and that were to go on counting."""
+        return (ids_in(each["kept"]) for each in self._stored)
+
+    def keep_matches(self, ids: Iterable[int]) -> None:
+        self._kept += ids
+
+    def to_store(self, made: Mapping[int, int]) -> tables.Json | None:
+        """`made` has the id that each new player got."""
+        rows = {self._key(about, row, made): answer for about, row, answer in self._new}
+        return {"rows": rows, "kept": as_runs(self._kept)} if rows or self._kept else None
