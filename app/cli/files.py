@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from app.formats.transcripts import TranscriptReport
     from app.services.imports.reading import ImportOptions, ReadFile
     from app.services.imports.receipts import RatingChange, Receipt, Undoing
-    from app.services.imports.result_rows import Progress
+    from app.services.imports.running import Progress
 
 commands = typer.Typer()
 name_commands = typer.Typer(help="List and forget the names that imports remember.", no_args_is_help=True)

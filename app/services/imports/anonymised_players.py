@@ -1,7 +1,10 @@
-"""Know an anonymised player in an old sheet by the matches, so that the name need not be kept, nor comes back."""
+"""Know an anonymised player in an old sheet by the matches, so that the name need not be kept, nor comes back.
+
+A *side* is one of the two players of a row or a match. A *meeting* is a side's day and opponent.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
@@ -16,12 +19,13 @@ from app.services import players
 from app.services.core.archive import Reading, Writing
 from app.services.players import KnownPlayer, PlayerLookup
 
-_UNKNOWN = 0
+_Meeting = tuple[date, int]
+_UNKNOWN_OPPONENT = 0
 """Stands for an opponent who is new, or anonymised too."""
 
 
-class _Played(NamedTuple):
-    """A match of an anonymised player's."""
+class _MatchSide(NamedTuple):
+    """An anonymised player's side of a stored match."""
 
     match_id: int
     player_id: int
@@ -29,159 +33,209 @@ class _Played(NamedTuple):
     won: bool
 
 
-class _Seat(NamedTuple):
+class _RowSide(NamedTuple):
     """One side of a row, with the anonymised players' matches against the same opponent that day."""
 
     row: Result
     won: bool
-    same_meeting: list[_Played]
+    same_meeting: list[_MatchSide]
 
-    def same_result(self) -> Iterator[_Played]:
-        return (each for each in self.same_meeting if (each.length, each.won) == (self.row.details.length, self.won))
+    def same_result(self) -> list[_MatchSide]:
+        """Return those of the matches that also have the row's length, and were won or lost as the row says."""
+        return [
+            match for match in self.same_meeting if (match.length, match.won) == (self.row.details.length, self.won)
+        ]
+
+
+class _AnonymisedMatches(NamedTuple):
+    """All matches of the anonymised players."""
+
+    by_meeting: dict[_Meeting, list[_MatchSide]]
+    last_played: dict[int, date]
+    """The day of each player's last match."""
 
 
 def recognise(tx: Writing, rows: list[Result], unchanged: dict[int, int], lookup: PlayerLookup) -> list[Fault]:
-    """Let `lookup` take a name for the anonymised player whose matches its rows are, or ask. Return what to tell.
+    """Let `lookup` take a name for the anonymised player whose matches its rows are, or ask. Return the warnings.
 
     Only a name that has been anonymised is taken unasked. Any other is asked about if one of its rows is like such
     a match, and no other row accounts for that. `unchanged` has the match of each row that is as last sent.
     """
-    nameless = set(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.anonymised, players.IS_LIVE)))
-    if not nameless:
+    query = select(tables.players.c.id).where(tables.players.c.anonymised, players.IS_LIVE)
+    anonymised_ids = set(tx.db.scalars(query))
+    if not anonymised_ids:
         return []
-    meetings, last_played = _meetings_of(tx, nameless)
-    seats = _seats_by_name(rows, lookup, nameless, meetings)
-    _forget_answered_names(tx, lookup, nameless)
-    accounted_for, told = set(unchanged.values()), []
-    for who in sorted(seats, key=lambda who: not lookup.was_anonymised(who)):
-        meant, is_answered = lookup.meant[who], bool(who.name) and name_key(who.name or "") in lookup.choices
-        open_seats = [each for each in seats[who] if each.row.row not in unchanged]
-        if isinstance(meant, KnownPlayer) and meant.id in nameless:
-            accounted_for.update(
-                x.match_id for seat in open_seats for x in seat.same_meeting if x.player_id == meant.id
-            )
-        elif is_answered or not open_seats:
+    their_matches = _read_matches(tx, anonymised_ids)
+    sides_by_name = _sides_by_name(rows, lookup, anonymised_ids, their_matches)
+    _record_answered_names(tx, lookup, anonymised_ids)
+
+    recogniser = _Recogniser(tx, lookup, their_matches.last_played, accounted_for=set(unchanged.values()))
+    anonymised_names_first = sorted(sides_by_name, key=lambda who: not lookup.was_anonymised(who))
+    for who in anonymised_names_first:
+        sides = sides_by_name[who]
+        open_sides = [side for side in sides if side.row.row not in unchanged]
+        meant = lookup.meant[who]
+        if isinstance(meant, KnownPlayer) and meant.id in anonymised_ids:
+            recogniser.account_for(open_sides, meant.id)
+        elif _is_answered(who, lookup) or not open_sides:
             continue
         elif lookup.was_anonymised(who):
-            told += _take_a_forgotten_name(tx, who, seats[who], open_seats[0], last_played, accounted_for, lookup)
+            recogniser.take_anonymised_name(who, sides, open_sides[0])
         else:
-            _ask_about_another_name(tx, who, open_seats, last_played, accounted_for, lookup)
-    return told
+            recogniser.ask_about_other_name(who, open_sides)
+    return recogniser.warnings
 
 
-def _meetings_of(tx: Reading, nameless: set[int]) -> tuple[dict[tuple[date, int], list[_Played]], dict[int, date]]:
-    """Return the players' matches by day and opponent, and the day of each player's last."""
-    meetings: dict[tuple[date, int], list[_Played]] = defaultdict(list)
-    last_played = {}
-    query = select(
-        tables.matches.c.id,
-        tables.matches.c.played_on,
-        tables.matches.c.length,
-        tables.matches.c.winner_id,
-        tables.matches.c.loser_id,
+class _Recogniser:
+    """Decides for one name at a time whether it means an anonymised player."""
+
+    def __init__(
+        self, tx: Writing, lookup: PlayerLookup, last_played: dict[int, date], accounted_for: set[int]
+    ) -> None:
+        self._tx = tx
+        self._lookup = lookup
+        self._last_played = last_played
+        self._accounted_for = accounted_for
+        """The stored matches that some row is already taken to be."""
+        self.warnings: list[Fault] = []
+
+    def account_for(self, sides: list[_RowSide], player_id: int) -> None:
+        """Note that these rows are the player's matches, so that no other name is asked about for their sake."""
+        for side in sides:
+            self._accounted_for.update(match.match_id for match in side.same_meeting if match.player_id == player_id)
+
+    def take_anonymised_name(self, who: WrittenPlayer, sides: list[_RowSide], first_open: _RowSide) -> None:
+        """Take a name for the player whom its rows fit best. Ask unless all its rows up to their last match fit."""
+        player = self._lookup.roster.by_id[_best_fitting_player(sides)]
+        fitting_rows, _ = _count_fitting_rows(sides, player.id)
+        rows_while_playing = sum(side.row.day <= self._last_played[player.id] for side in sides)
+        if fitting_rows == rows_while_playing:
+            taken = warning(
+                "anonymised", "A name in this row is taken as {name}, who has these matches.", name=player.name
+            )
+            self.warnings.append(taken.at(row=first_open.row.row))
+        else:
+            self._ask_who_played(who, first_open, player)
+            if "anonymised" in self._tx.accepted:
+                return
+        self._lookup.meant[who] = player
+        self.account_for(sides, player.id)
+
+    def ask_about_other_name(self, who: WrittenPlayer, sides: list[_RowSide]) -> None:
+        """Ask whether a name means an anonymised player, if one of its rows is like a match that has no other row.
+
+        Nothing is asked if the name means someone who had matches of their own by the time of that player's last.
+        """
+        for side in sides:
+            for match in side.same_result():
+                if match.match_id in self._accounted_for:
+                    continue
+                if not self._had_played_by(who, self._last_played[match.player_id]):
+                    self._ask_who_played(who, side, self._lookup.roster.by_id[match.player_id])
+                return
+
+    def _had_played_by(self, who: WrittenPlayer, day: date) -> bool:
+        """Return whether a name means a stored player who has a match on this day or before."""
+        player = _stored_player(who, self._lookup)
+        if player is None:
+            return False
+        query = select(tables.matches.c.id).where(players.plays_in([player.id]), tables.matches.c.played_on <= day)
+        return self._tx.db.scalar(query.limit(1)) is not None
+
+    def _ask_who_played(self, who: WrittenPlayer, side: _RowSide, anonymised: KnownPlayer) -> None:
+        """Ask whether a row is the anonymised player's or someone else's. A bare member number raises nothing."""
+        if who.name is None:
+            return
+        player = _stored_player(who, self._lookup)
+        someone_else = players.player_choice(who.name, player) if player else players.new_player_choice(who.name)
+        asked = question("anonymised", "This row is like a match of {player}. Who played it?", player=anonymised.name)
+        self._tx.ask(asked.at(row=side.row.row).offering(players.player_choice(who.name, anonymised), someone_else))
+
+
+def _read_matches(tx: Reading, anonymised_ids: set[int]) -> _AnonymisedMatches:
+    """Read the anonymised players' matches by day and opponent, and the day of each player's last."""
+    query = (
+        select(
+            tables.matches.c.id,
+            tables.matches.c.played_on,
+            tables.matches.c.length,
+            tables.matches.c.winner_id,
+            tables.matches.c.loser_id,
+        )
+        .where(players.plays_in(list(anonymised_ids)))
+        .order_by(tables.matches.c.played_on)
     )
-    query = query.where(players.plays_in(list(nameless))).order_by(tables.matches.c.played_on)
+    by_meeting = defaultdict(list)
+    last_played = {}
     for match_id, day, length, winner, loser in tx.db.execute(query):
-        for own, other in ((winner, loser), (loser, winner)):
-            if own in nameless:
-                opponent = _UNKNOWN if other in nameless else other
-                meetings[day, opponent].append(_Played(match_id, own, length, own == winner))
-                last_played[own] = day
-    return meetings, last_played
+        for player_id, opponent_id in ((winner, loser), (loser, winner)):
+            if player_id in anonymised_ids:
+                opponent = _UNKNOWN_OPPONENT if opponent_id in anonymised_ids else opponent_id
+                by_meeting[day, opponent].append(_MatchSide(match_id, player_id, length, won=player_id == winner))
+                last_played[player_id] = day
+    return _AnonymisedMatches(by_meeting, last_played)
 
 
-def _seats_by_name(
-    rows: list[Result], lookup: PlayerLookup, nameless: set[int], meetings: dict[tuple[date, int], list[_Played]]
-) -> dict[WrittenPlayer, list[_Seat]]:
-    """Return all the seats of each name that has one which is like an anonymised player's."""
-    ids = {
-        who: found.id
-        for who, found in lookup.meant.items()
-        if isinstance(found, KnownPlayer) and found.id > 0 and found.id not in nameless
+def _sides_by_name(
+    rows: list[Result], lookup: PlayerLookup, anonymised_ids: set[int], their_matches: _AnonymisedMatches
+) -> dict[WrittenPlayer, list[_RowSide]]:
+    """Return all the sides of each name that has at least one with the same meeting as an anonymised player's."""
+    by_meeting = their_matches.by_meeting
+    opponent_ids = {
+        who: player.id
+        for who, player in lookup.meant.items()
+        if isinstance(player, KnownPlayer) and player.id > 0 and player.id not in anonymised_ids
     }
 
-    def sides() -> Iterator[tuple[WrittenPlayer, Result, bool, tuple[date, int]]]:
+    def all_sides() -> Iterator[tuple[WrittenPlayer, Result, bool, _Meeting]]:
+        """Yield both sides of each row: the name, the row, whether that side won, and its meeting."""
         for row in rows:
-            yield row.winner, row, True, (row.day, ids.get(row.loser, _UNKNOWN))
-            yield row.loser, row, False, (row.day, ids.get(row.winner, _UNKNOWN))
+            yield row.winner, row, True, (row.day, opponent_ids.get(row.loser, _UNKNOWN_OPPONENT))
+            yield row.loser, row, False, (row.day, opponent_ids.get(row.winner, _UNKNOWN_OPPONENT))
 
-    seats: dict[WrittenPlayer, list[_Seat]] = {who: [] for who, _, _, meeting in sides() if meeting in meetings}
-    for who, row, won, meeting in sides():
-        if who in seats:
-            seats[who].append(_Seat(row, won, meetings.get(meeting, [])))
-    return seats
+    sides: dict[WrittenPlayer, list[_RowSide]] = {
+        who: [] for who, _, _, meeting in all_sides() if meeting in by_meeting
+    }
+    for who, row, won, meeting in all_sides():
+        if who in sides:
+            sides[who].append(_RowSide(row, won, by_meeting.get(meeting, [])))
+    return sides
 
 
-def _forget_answered_names(tx: Writing, lookup: PlayerLookup, nameless: Collection[int]) -> None:
-    """Count a name among the anonymised ones once an answer says so, so that it is not asked about again."""
+def _record_answered_names(tx: Writing, lookup: PlayerLookup, anonymised_ids: set[int]) -> None:
+    """Store a name among the anonymised ones once an answer says so, so that it is not asked about again."""
     names = [
         who.name
-        for who, found in lookup.meant.items()
-        if who.name and name_key(who.name) in lookup.choices and isinstance(found, KnownPlayer) and found.id in nameless
+        for who, player in lookup.meant.items()
+        if who.name and _is_answered(who, lookup) and isinstance(player, KnownPlayer) and player.id in anonymised_ids
     ]
     if names:
         players.AnonymisedNames(tx).add(tx, names, ())
 
 
-def _take_a_forgotten_name(
-    tx: Writing,
-    who: WrittenPlayer,
-    seats: list[_Seat],
-    first_open: _Seat,
-    last_played: dict[int, date],
-    accounted_for: set[int],
-    lookup: PlayerLookup,
-) -> list[Fault]:
-    """Take it for the player whom its rows fit best. Ask unless all its rows up to that player's last match fit."""
-
-    def fit(player_id: int) -> tuple[int, int]:
-        same_result = sum(any(x.player_id == player_id for x in seat.same_result()) for seat in seats)
-        same_meeting = sum(any(x.player_id == player_id for x in seat.same_meeting) for seat in seats)
-        return same_meeting, same_result
-
-    player = lookup.roster.by_id[max(sorted({x.player_id for seat in seats for x in seat.same_meeting}), key=fit)]
-    is_certain = fit(player.id)[0] == sum(seat.row.day <= last_played[player.id] for seat in seats)
-    if not is_certain:
-        _ask(tx, who, first_open, player, lookup)
-        if "anonymised" in tx.accepted:
-            return []
-    lookup.meant[who] = player
-    accounted_for.update(x.match_id for seat in seats for x in seat.same_meeting if x.player_id == player.id)
-    taken = warning("anonymised", "A name in this row is taken as {name}, who has these matches.", name=player.name)
-    return [taken.at(row=first_open.row.row)] if is_certain else []
+def _best_fitting_player(sides: list[_RowSide]) -> int:
+    """Return the anonymised player whose matches are most like these rows. The lowest id wins a tie."""
+    player_ids = sorted({match.player_id for side in sides for match in side.same_meeting})
+    return max(player_ids, key=lambda player_id: _count_fitting_rows(sides, player_id))
 
 
-def _ask_about_another_name(
-    tx: Writing,
-    who: WrittenPlayer,
-    seats: list[_Seat],
-    last_played: dict[int, date],
-    accounted_for: set[int],
-    lookup: PlayerLookup,
-) -> None:
-    """Ask whether it is the anonymised player, unless it means someone who had a history of their own by then."""
-    free = ((seat, each) for seat in seats for each in seat.same_result() if each.match_id not in accounted_for)
-    first = next(free, None)
-    if first is None:
-        return
-    seat, played = first
-    meant = lookup.meant[who]
-    if isinstance(meant, KnownPlayer) and meant.id > 0:
-        earlier = select(tables.matches.c.id).where(players.plays_in([meant.id]))
-        if tx.db.scalar(earlier.where(tables.matches.c.played_on <= last_played[played.player_id]).limit(1)):
-            return
-    _ask(tx, who, seat, lookup.roster.by_id[played.player_id], lookup)
+def _count_fitting_rows(sides: list[_RowSide], player_id: int) -> tuple[int, int]:
+    """Count the rows with the same meeting as one of the player's matches, and those with the same result too."""
+    same_meeting = sum(any(match.player_id == player_id for match in side.same_meeting) for side in sides)
+    same_result = sum(any(match.player_id == player_id for match in side.same_result()) for side in sides)
+    return same_meeting, same_result
 
 
-def _ask(tx: Writing, who: WrittenPlayer, seat: _Seat, player: KnownPlayer, lookup: PlayerLookup) -> None:
-    if who.name is None:
-        return
-    meant = lookup.meant[who]
-    is_stored = isinstance(meant, KnownPlayer) and meant.id > 0
-    other = (
-        players.player_choice(who.name, meant)
-        if isinstance(meant, KnownPlayer) and is_stored
-        else players.new_player_choice(who.name)
-    )
-    asked = question("anonymised", "This row is like a match of {player}. Who played it?", player=player.name)
-    tx.ask(asked.at(row=seat.row.row).offering(players.player_choice(who.name, player), other))
+def _is_answered(who: WrittenPlayer, lookup: PlayerLookup) -> bool:
+    """Return whether the user has said, with `player=NAME=…`, whom this name means."""
+    if not who.name:
+        return False
+    return name_key(who.name) in lookup.choices
+
+
+def _stored_player(who: WrittenPlayer, lookup: PlayerLookup) -> KnownPlayer | None:
+    """Return the stored player whom a name means, or None if it means a new player or nobody."""
+    player = lookup.meant[who]
+    if isinstance(player, KnownPlayer) and player.id > 0:
+        return player
+    return None

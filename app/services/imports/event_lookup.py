@@ -1,8 +1,9 @@
-"""Decide which event each row of a file belongs to, and create the events that are missing."""
+"""Decide which event each row of a file belongs to, add the events that are missing, and keep their dates right."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import func, select
 
@@ -21,11 +22,21 @@ from app.services.imports.result_rows import Days
 EventDay = tuple[int | str | None, date]
 """The event as a row names it, and the row's day."""
 
-_SAME_EVENT = timedelta(days=180)
+_LONGEST_GAP = timedelta(days=180)
 """Matches further apart than this belong to different events, even under one name."""
 
 
+class _Mention(NamedTuple):
+    """One day's use of an event's name."""
+
+    name: str
+    written: int | str | None
+    """What the rows themselves have, which is nothing where the name is that of the default event."""
+    day: date
+
+
 def chosen_event(tx: Reading, options: ImportOptions) -> Event | None:
+    """Return the event that the option `event_id` names, or None without that option. Refuses an unknown id."""
     if options.event_id is None:
         return None
     if event := events.find(tx, options.event_id):
@@ -33,104 +44,162 @@ def chosen_event(tx: Reading, options: ImportOptions) -> Event | None:
     raise InvalidError(events.unknown_id(options.event_id))
 
 
-def rename_those_left(tx: Writing, moved: Iterable[tuple[Result, int | None]], default: Event | str | None) -> None:
-    """An event whose matches all move to one new name gets that name, and so keeps its places and its series."""
-    names: dict[int, Counter[object]] = defaultdict(Counter)
-    for row, event_id in moved:
-        if event_id:
-            names[event_id][row.details.named_event or default] += 1
-    taken, m = set(_within_reach(tx)) if names else set(), tables.matches.c
-    for event_id, own in names.items():
-        ((name, count),) = own.most_common(1)
-        held = tx.db.scalar(select(func.count()).where(m.event_id == event_id, ~m.voided)) or 0
-        is_new = isinstance(name, str) and label_key(name) not in taken
-        if is_new and len(own) == 1 and count >= held and events.may_change(tx, tx.actor, event_id):
-            taken.add(label_key(events.correct(tx, event_id, events.EventCorrection(name=str(name))).name))
+def check_event_ids(tx: Reading, rows: list[Result], faults: RowFaults) -> list[Result]:
+    """Add a fault for each row that names an unknown event by its id, and return the other rows."""
+    given_ids = {row.details.event_id for row in rows}
+    unknown_ids = {event_id for event_id in given_ids if event_id is not None and not _exists(tx, event_id)}
+    if not unknown_ids:
+        return rows
+    sound_rows = []
+    for row in rows:
+        event_id = row.details.event_id
+        if event_id is not None and event_id in unknown_ids:
+            faults.add(row.row, events.unknown_id(event_id))
+        else:
+            sound_rows.append(row)
+    return sound_rows
 
 
-def fit_to_matches(tx: Writing, event_ids: Iterable[int | None]) -> None:
-    """The dates of an event that an import made follow its matches, until a person sets them."""
-    e, a = tables.events.c, tables.audit.c
-    by_hand = select(a.subject_id).where(a.subject == "event", a.import_id.is_(None), a.subject_id.is_not(None))
-    for some in bulk.batches(set(event_ids) - {None}):
-        made = select(e.id).where(e.id.in_(some), e.import_id.is_not(None), e.id.not_in(by_hand))
-        events.fit_to_matches(tx, tx.db.scalars(made).all())
+def find_or_add(tx: Writing, days: Days, default_event: Event | str | None, import_id: int) -> dict[EventDay, Event]:
+    """Return the event of each day's rows. Add those that are not stored, and widen imported ones to cover the rows.
 
-
-def find_or_add(tx: Writing, days: Days, default: Event | str | None, import_id: int) -> dict[EventDay, Event]:
-    """`default` is for the rows that name no event. A name finds the importer's club's events, and those of no club."""
+    `default_event` is for the rows that name no event. A name finds the events of the importer's club, and those of
+    no club.
+    """
     found: dict[EventDay, Event] = {}
-    by_name: dict[str, list[tuple[str, EventDay]]] = defaultdict(list)
+    mentions_by_name = defaultdict(list)
     for day in sorted(days):
-        for written in sorted({result.details.named_event for result in days[day]}, key=str):
-            meant = events.get(tx, written) if isinstance(written, int) else written or default
-            if isinstance(meant, Event):
-                found[written, day] = meant
-            elif meant:
-                by_name[label_key(meant)].append((meant, (written, day)))
-    stored = _within_reach(tx) if by_name else {}
+        for written in sorted({row.details.named_event for row in days[day]}, key=str):
+            named = written or default_event
+            if isinstance(written, int):
+                found[written, day] = events.get(tx, written)
+            elif isinstance(named, Event):
+                found[written, day] = named
+            elif isinstance(named, str) and named:
+                mentions_by_name[label_key(named)].append(_Mention(named, written, day))
+
+    stored_by_name = _findable_by_name(tx) if mentions_by_name else {}
     added = 0  # Only the first are compared with the other events, since a receipt lists no more warnings.
-    for key, uses in by_name.items():
-        runs: list[tuple[str, list[EventDay]]] = []
-        for name, (written, day) in uses:
-            nearest = min(stored.get(key, ()), key=lambda each: (_distance(each, day), not each.club_id), default=None)
-            if nearest and _distance(nearest, day) <= _SAME_EVENT:
-                found[written, day] = nearest
-            elif runs and day - runs[-1][1][-1][1] <= _SAME_EVENT:
-                runs[-1][1].append((written, day))
+    for name_key, mentions in mentions_by_name.items():
+        without_an_event = []
+        for mention in mentions:
+            if nearest := _nearest(stored_by_name.get(name_key, ()), mention.day):
+                found[mention.written, mention.day] = nearest
             else:
-                runs.append((name, [(written, day)]))
-        for name, run in runs:
-            new = events.NewEvent(name=name, starts_on=run[0][1], ends_on=run[-1][1], club_id=tx.actor.club_id)
-            found |= dict.fromkeys(run, events.add(tx, new, import_id=import_id, warns=added < MAX_LISTED))
+                without_an_event.append(mention)
+        for run in _split_at_long_gaps(without_an_event):
+            new = events.NewEvent(name=run[0].name, starts_on=run[0].day, ends_on=run[-1].day, club_id=tx.actor.club_id)
+            event = events.add(tx, new, import_id=import_id, warns=added < MAX_LISTED)
+            found |= {(mention.written, mention.day): event for mention in run}
             added += 1
-    return _widened(tx, found)
+    return _widen_imported_events(tx, found)
 
 
-def _within_reach(tx: Writing) -> dict[str, list[Event]]:
-    """By the keys of their present and former names."""
-    found, former_names = defaultdict(list), events.former_names(tx)
-    for event in events.newest_first(tx):
-        if event.club_id in (None, tx.actor.club_id):
-            for key in {label_key(event.name), *former_names.get(event.id, ())}:
-                found[key].append(event)
-    return found
-
-
-def _widened(tx: Writing, found: dict[EventDay, Event]) -> dict[EventDay, Event]:
-    """An event that an import made grows to cover its matches. One that a person made keeps its dates."""
-    outside = defaultdict(list)
-    for (_, day), event in found.items():
-        if _distance(event, day):
-            outside[event].append(day)
-    imported = (
-        set(tx.db.scalars(select(tables.events.c.id).where(tables.events.c.import_id.is_not(None)))) if outside else ()
-    )
-    wider = {
-        event: events.set_dates(tx, event.id, min(event.starts_on, *days), max(event.ends_on, *days))
-        for event, days in outside.items()
-        if event.id in imported
-    }
-    return {event_day: wider.get(event, event) for event_day, event in found.items()}
-
-
-def check_ids(tx: Reading, results: list[Result], faults: RowFaults) -> list[Result]:
-    """The rows that name no unknown event by its id."""
-    given = {result.details.event_id for result in results}
-    if not (unknown := {each for each in given if each is not None and (each > MAX_ID or not events.find(tx, each))}):
-        return results
-    for result in results:
-        if (event_id := result.details.event_id) is not None and event_id in unknown:
-            faults.add(result.row, events.unknown_id(event_id))
-    return [result for result in results if result.details.event_id not in unknown]
-
-
-def _distance(event: Event, day: date) -> timedelta:
-    return max(event.starts_on - day, day - event.ends_on, timedelta())
-
-
-def check_days(days: Days, found: Mapping[EventDay, Event], warnings: RowFaults) -> None:
-    """One warning for each day that lies outside its event, on the day's first row."""
+def warn_about_days_outside(days: Days, found: Mapping[EventDay, Event], warnings: RowFaults) -> None:
+    """Add one warning for each day that lies outside the dates of its event, on the day's first row."""
     first_rows = {(row.details.named_event, day): row.row for day, rows in days.items() for row in reversed(rows)}
     for (written, day), event in found.items():
         warnings.add(first_rows[written, day], *events.check_day(event, day))
+
+
+def rename_emptied_events(
+    tx: Writing, moved: Iterable[tuple[Result, int | None]], default_event: Event | str | None
+) -> None:
+    """Rename each event whose matches would all move to one new name, so that it keeps its places and its series.
+
+    `moved` has each row that moves its match, with the event that the match leaves.
+    """
+    destinations: dict[int, Counter[object]] = defaultdict(Counter)
+    for row, event_id in moved:
+        if event_id:
+            destinations[event_id][row.details.named_event or default_event] += 1
+    if not destinations:
+        return
+    names_in_use = set(_findable_by_name(tx))
+    for event_id, moves in destinations.items():
+        if len(moves) > 1:
+            continue
+        name, moving = moves.popitem()
+        if not isinstance(name, str) or label_key(name) in names_in_use:
+            continue
+        if moving >= _count_matches(tx, event_id) and events.may_change(tx, tx.actor, event_id):
+            renamed = events.correct(tx, event_id, events.EventCorrection(name=name))
+            names_in_use.add(label_key(renamed.name))
+
+
+def fit_to_matches(tx: Writing, event_ids: Iterable[int | None]) -> None:
+    """Set the events' dates to those of their matches, where an import made the event and no person has changed it."""
+    changed_by_hand = select(tables.audit.c.subject_id).where(
+        tables.audit.c.subject == "event", tables.audit.c.import_id.is_(None), tables.audit.c.subject_id.is_not(None)
+    )
+    for some_ids in bulk.batches(set(event_ids) - {None}):
+        query = select(tables.events.c.id).where(
+            tables.events.c.id.in_(some_ids),
+            tables.events.c.import_id.is_not(None),
+            tables.events.c.id.not_in(changed_by_hand),
+        )
+        events.fit_to_matches(tx, tx.db.scalars(query).all())
+
+
+def _exists(tx: Reading, event_id: int) -> bool:
+    """Return whether an id, which may be too large for the database, is that of an event."""
+    return event_id <= MAX_ID and events.find(tx, event_id) is not None
+
+
+def _count_matches(tx: Reading, event_id: int) -> int:
+    """Count an event's matches that are not voided."""
+    query = select(func.count()).where(tables.matches.c.event_id == event_id, ~tables.matches.c.voided)
+    return tx.db.execute(query).scalar_one()
+
+
+def _findable_by_name(tx: Writing) -> dict[str, list[Event]]:
+    """Return the events of the importer's club and of no club, by the keys of their present and former names."""
+    by_name = defaultdict(list)
+    former_names = events.former_names(tx)
+    for event in events.newest_first(tx):
+        if event.club_id in (None, tx.actor.club_id):
+            for name_key in {label_key(event.name), *former_names.get(event.id, ())}:
+                by_name[name_key].append(event)
+    return by_name
+
+
+def _nearest(namesakes: Sequence[Event], day: date) -> Event | None:
+    """Return the event that is nearest to the day, or None if all are too far off. A club's own wins a tie."""
+    near = [event for event in namesakes if _distance(event, day) <= _LONGEST_GAP]
+    return min(near, key=lambda event: (_distance(event, day), not event.club_id), default=None)
+
+
+def _split_at_long_gaps(mentions: list[_Mention]) -> list[list[_Mention]]:
+    """Split the mentions of a name, which are in order of date, into one run for each event."""
+    runs: list[list[_Mention]] = []
+    previous_day = date.min
+    for mention in mentions:
+        if not runs or mention.day - previous_day > _LONGEST_GAP:
+            runs.append([])
+        runs[-1].append(mention)
+        previous_day = mention.day
+    return runs
+
+
+def _widen_imported_events(tx: Writing, found: dict[EventDay, Event]) -> dict[EventDay, Event]:
+    """Widen the dates of each event that an import made to cover its rows, and return `found` with the new dates.
+
+    An event that a person made keeps its dates.
+    """
+    days_outside = defaultdict(list)
+    for (_, day), event in found.items():
+        if _distance(event, day):
+            days_outside[event].append(day)
+    if not days_outside:
+        return found
+    imported_ids = set(tx.db.scalars(select(tables.events.c.id).where(tables.events.c.import_id.is_not(None))))
+    widened = {}
+    for event, days in days_outside.items():
+        if event.id in imported_ids:
+            widened[event] = events.set_dates(tx, event.id, min(event.starts_on, *days), max(event.ends_on, *days))
+    return {event_day: widened.get(event, event) for event_day, event in found.items()}
+
+
+def _distance(event: Event, day: date) -> timedelta:
+    """Return how far a day lies outside an event's dates, which is zero within them."""
+    return max(event.starts_on - day, day - event.ends_on, timedelta())

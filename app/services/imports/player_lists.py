@@ -1,6 +1,10 @@
-"""Check and store the rows of a player list. It adds players and fills in blanks, and overwrites nothing unasked."""
+"""Check and store the rows of a player list. It adds players and fills in blanks, and overwrites nothing unasked.
 
-from collections.abc import Iterable, Iterator, Sequence
+A *member* is a row as it was read, and an *entry* is what that row adds. A *change* is a transfer or a new name for a
+stored player, and none is made unless the importer chooses it.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -26,12 +30,15 @@ from app.services.imports.reading import ImportOptions
 from app.services.players import KnownPlayer, PlayerLookup, check_history
 
 ChangeKind = Literal["transfer", "rename"]
-_UNDONE_TOGETHER = (("name",), ("club_id", "former_clubs"))
+
+_COPIED_COLUMNS = ("country", "guest", *players.DATED_MARKS)
+"""A member has these under the same names as a player."""
+_FACTS_UNDONE_TOGETHER = (("name",), ("club_id", "former_clubs"))
 
 
 @dataclass(frozen=True, slots=True)
 class PlayerChange:
-    """`may_change` is false where the player is another club's."""
+    """A transfer or a new name that a player list has. `may_change` is false where the player is another club's."""
 
     row: int
     player_id: int
@@ -43,288 +50,456 @@ class PlayerChange:
     may_change: bool
 
 
-def _foreign(name: str) -> Fault:
-    return fault("wrong_club", "{name} is not your club's. Ask the player's club, or an admin.", name=name)
-
-
-def proposed(
-    tx: Writing, options: ImportOptions, row: int, player: PlayerRow, kind: ChangeKind, new: str
-) -> PlayerChange:
-    may, old = players.may_change(tx.actor, player), player.name
-    if kind == "transfer":
-        may = may or players.may_take_over(tx.actor, player, clubs.id_of(tx, new))
-    if (is_ticked := row in getattr(options, kind)) and not may:
-        raise ForbiddenError(_foreign(player.name).at(row=row))
-    was = old if kind == "rename" else clubs.get(tx, player.club_id).name if player.club_id else None
-    return PlayerChange(row, player.id, old, kind, was, new, is_ticked or (may and options.on_change == "apply"), may)
-
-
-def question_about(change: PlayerChange, options: ImportOptions, others: Iterable[Choice]) -> Fault:
-    """Once some rows are chosen, the others are kept."""
-    is_transfer = change.kind == "transfer"
-    own = phrase("Transfer {name}", name=change.name) if is_transfer else phrase("Rename {name}", name=change.name)
-    applying = (
-        Choice(own, change.kind, str(change.row)),
-        Choice(phrase("Apply the changes"), "on_change", "apply", True),
-    )
-    return fault(
-        "player_differs" if is_transfer else "name_and_number_differ",
-        "{name} is stored with “{old}”, and the file has “{new}”.",
-        name=change.name,
-        old=change.old or "–",
-        new=change.new,
-    ).offering(
-        *(applying if change.may_change else ()),
-        *others,
-        Choice(phrase("Keep what is stored"), "on_change", "keep", is_for_all=True),
-        is_answered=options.on_change != "refuse" or bool(options.transfer or options.rename),
-    )
-
-
-def apply(tx: Writing, changes: Iterable[PlayerChange], options: ImportOptions) -> None:
-    """A new name first, since a transfer hands the player over."""
-    for change in sorted((each for each in changes if each.applied), key=lambda each: each.kind):
-        sent: dict[str, Any] = {"name": change.new}
-        if change.kind == "transfer":
-            club_id = clubs.find_or_add(tx, clubs.NewClub(name=change.new))
-            sent = {"club_id": club_id, "club_since": options.club_since or tx.today}
-        try:
-            players.correct(tx, change.player_id, parse(players.PlayerCorrection, sent))
-        except InvalidError as error:
-            raise InvalidError(*(each.at(row=change.row) for each in error.faults)) from None
-
-
-def take_back(tx: Writing, row: ImportRow) -> int:
-    """Unless the player has been changed since. One who is another club's by now takes an admin."""
-    a, count = tables.audit.c, 0
-    for entry in audit.changes(
-        tx, a.subject == "player", a.action == Action.CORRECT, a.import_id == row.id, a.at == row.at
-    ):
-        player, before, after = players.get_row(tx, entry.subject_id or 0), entry.before or {}, entry.after or {}
-        now = players.facts_of(players.get(tx, player.id))
-        for keys in _UNDONE_TOGETHER:
-            is_its_own = any(before[k] != after[k] for k in keys) and all(now[k] == after[k] for k in keys)
-            if is_its_own and not players.may_change(tx.actor, player):
-                raise ForbiddenError(_foreign(player.name))
-            if is_its_own:
-                with suppress(RefusalError):  # The old club may be gone.
-                    as_admin = replace(tx, actor=replace(tx.actor, role=Role.ADMIN))  # It rewrites the dates.
-                    players.correct(as_admin, player.id, parse(players.PlayerCorrection, {k: before[k] for k in keys}))
-                    count += 1
-    return count
-
-
-_PLAIN = ("country", "guest", *players.DATED_MARKS)
-
-
-class _Figures(Input):
-    start_rating: Rating | None
-    opening: players.Opening | None
-    checkpoints: list[players.Opening]
-
-
 @dataclass(slots=True)
-class MemberRow:
-    """What one row adds: columns for the player, a club by name, and aliases."""
+class Entry:
+    """What one row adds to its player."""
 
     row: int
     player: KnownPlayer
     columns: dict[str, Any] = field(default_factory=dict)
     club: str | None = None
+    """The name of a club for a player who has none."""
     aliases: list[str] = field(default_factory=list)
     former_clubs: Sequence[tuple[date, str | None]] = ()
     changes: list[PlayerChange] = field(default_factory=list)
     checkpoints: list[Checkpoint] = field(default_factory=list)
 
     @property
+    def is_new(self) -> bool:
+        """Return whether the player is not stored yet."""
+        return self.player.id < 0
+
+    @property
     def adds_nothing(self) -> bool:
-        return self.player.id > 0 and not (self.columns or self.club or self.aliases or self.checkpoints)
+        """Return whether the player is stored, and the row fills in no blank."""
+        return not (self.is_new or self.columns or self.club or self.aliases or self.checkpoints)
 
 
-class _Checker:
-    def __init__(self, tx: Writing, lookup: PlayerLookup, options: ImportOptions) -> None:
-        self.tx, self.lookup, self.options, self.moved = tx, lookup, options, players.former_clubs(tx)
-        self.club_ids, self.openings = clubs.ids_by_name(tx), players.openings(tx)
-        self.stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(tables.players))}
-        self.alias_owners = dict(lookup.roster.by_alias)
-        self.number_holders = dict(lookup.roster.by_number)
-        self.first_rows: dict[int, int] = {}
+class _Figures(Input):
+    """A row's ratings and counts, which are checked as those of a posted player are."""
 
-    def without_second_clubs(self, members: list[Member]) -> Iterator[Member]:
-        """A player has one club: the stored one if the list has it, or else the first.
-
-        A row with another club is passed over while it may be a namesake's, and where it says nothing else.
-        """
-        meant, namesakes = self.lookup.meant, players.possible_namesakes(self.tx, self.lookup)
-        main_rows: dict[KnownPlayer | Fault, Member] = {}
-        for member in sorted(members, key=self._has_the_stored_club, reverse=True):
-            main_rows.setdefault(meant[member.who], member)
-        for member in members:
-            main = member if isinstance(player := meant[member.who], Fault) else main_rows[player]
-            has_second_club = main.club and member.club and label_key(member.club) != label_key(main.club)
-            says_nothing_else = member._replace(row=main.row, who=main.who, club=main.club) == main
-            if member.who.number or not (has_second_club and (member.who in namesakes or says_nothing_else)):
-                yield member
-
-    def _has_the_stored_club(self, member: Member) -> bool:
-        player, club_id = self.lookup.meant[member.who], self.club_ids.get(label_key(member.club or ""))
-        if isinstance(player, Fault) or player.id < 0 or club_id is None:
-            return False
-        return self.stored[player.id].club_id == club_id
-
-    def check(self, member: Member, entry: MemberRow) -> Iterator[Fault]:
-        tx, player = self.tx, entry.player
-        if (first := self.first_rows.setdefault(player.id, member.row)) != member.row:
-            yield fault(
-                "repeated_player",
-                "{name} is also in row {first}. If they are two people, give each a member number.",
-                name=player.name,
-                first=first,
-            )
-        later = [
-            {"date": x.day, "rating": x.rating, "matches": x.matches, "last_played": x.last_played}
-            for x in member.checkpoints
-        ]
-        try:
-            figures = parse(
-                _Figures, {"start_rating": member.start_rating, "opening": member.opening, "checkpoints": later}
-            )
-        except InvalidError as error:
-            yield from error.faults
-            return
-        if figures.opening:
-            yield from players.check_figures(figures.opening, tx.today, "opening.")
-            entry.checkpoints.append(figures.opening.as_checkpoint(player.id))
-        for club in filter(None, [member.club, *(club for _, club in member.former_clubs)]):
-            if label_key(club) not in self.club_ids and not tx.actor.may(Permission.MANAGE_CLUBS):
-                yield fault("unknown_club", "There is no club named “{name}”. Ask an admin to add it.", name=club)
-        entry.columns |= {name: value for name in _PLAIN if (value := getattr(member, name))}
-        entry.columns |= {"guest": True} if member.guest_since or member.guest_until else {}
-        entry.club = member.club
-        for alias in member.aliases:
-            if alias not in self.alias_owners:
-                entry.aliases.append(alias)
-            if (owner := self.alias_owners.setdefault(alias, player)) != player:
-                yield players.alias_taken(alias, owner.name)
-        if player.id > 0:
-            yield from self._fill_blanks(member, entry, self.stored[player.id], figures.opening)
-        joined = [entry.club, *(club for _, club in member.former_clubs if player.id < 0)]
-        wrong = {players.check_club(tx.actor, self.club_ids.get(label_key(club))) for club in joined if club}
-        yield from filter(None, wrong)
-        if player.id > 0:
-            return
-        if figures.start_rating is not None and {figures.start_rating} != tx.regulations.start_ratings:
-            entry.columns["start_rating"] = figures.start_rating
-        for each, written in zip(figures.checkpoints, member.checkpoints, strict=True):
-            yield from players.check_figures(each, tx.today)
-            entry.checkpoints.append(each.as_checkpoint(player.id, is_opening=written.is_opening))
-        entry.former_clubs = member.former_clubs
-        history = [players.NewFormerClub(club_id=None, until=until) for until, _ in member.former_clubs]
-        yield from check_history(tx, history)
-
-    def propose(self, entry: MemberRow, kind: ChangeKind, new: str, *others: Choice) -> Iterator[Fault]:
-        """`others` are further answers, beside applying the change and keeping what is stored."""
-        change = proposed(self.tx, self.options, entry.row, self.stored[entry.player.id], kind, new)
-        entry.changes.append(change)
-        asked = question_about(change, self.options, others)
-        if asked.is_answered:
-            self.tx.ask(asked.at(row=entry.row))
-        else:
-            yield asked
-
-    def _fill_blanks(
-        self, member: Member, entry: MemberRow, row: PlayerRow, opening: players.Opening | None
-    ) -> Iterator[Fault]:
-        number = member.who.number
-        if number and (holder := self.number_holders.setdefault(number, entry.player)) != entry.player:
-            yield players.number_taken(number, holder.name)
-        elif number and row.member_number is None and not self._is_held(number):
-            entry.columns["member_number"] = number
-        club_id = self.club_ids.get(label_key(entry.club or ""))
-        if entry.club and (row.club_id is not None or self.moved[row.id]):
-            if club_id is None or club_id != row.club_id:
-                self.lookup.transfers.add(member.who)
-                is_only_named = member.who == WrittenPlayer(member.who.name, club=entry.club)
-                namesake = [players.namesake_choice(member.who)] if is_only_named else []
-                yield from self.propose(entry, "transfer", entry.club, *namesake)
-            entry.club = None
-        elif entry.club and self.options.club_since:
-            entry.former_clubs = [(self.options.club_since, None)]
-            yield from check_history(self.tx, [players.NewFormerClub(club_id=None, until=self.options.club_since)])
-        differs = row.guest and member.guest is False
-        for name in (name for name in _PLAIN if getattr(row, name)):
-            differs |= entry.columns.pop(name, getattr(row, name)) != getattr(row, name)
-        may_fill = players.may_change(self.tx.actor, row) or (
-            entry.club and players.may_take_over(self.tx.actor, row, club_id)
-        )
-        if opening and row.id in self.openings:
-            differs |= opening.with_last_played() != self.openings[row.id]
-            entry.checkpoints.clear()
-        if differs or not (entry.adds_nothing or (may_fill and not row.anonymised)):
-            yield fault(
-                "player_differs",
-                "{name} is stored with other details, which an import does not change. Correct the player by hand.",
-                name=row.name,
-            )
-
-    def _is_held(self, number: str) -> bool:
-        return (
-            self.tx.db.scalar(select(tables.players.c.id).where(tables.players.c.member_number == number)) is not None
-        )
+    start_rating: Rating | None
+    opening: players.Opening | None
+    checkpoints: list[players.Opening]
 
 
-def sound_entries(
+def check_members(
     tx: Writing, members: list[Member], lookup: PlayerLookup, faults: RowFaults, options: ImportOptions
-) -> list[MemberRow]:
+) -> list[Entry]:
+    """Check a player list's rows, and return an entry for each sound one. The others are added to `faults`.
+
+    Refuses a list with ratings from a user who may not set ratings.
+    """
     if any(member.opening or member.checkpoints or member.start_rating is not None for member in members):
         tx.actor.authorise(Permission.SET_RATINGS)
-    checker, entries = _Checker(tx, lookup, options), []
+    checker = _MemberChecker(tx, lookup, options)
+    entries = []
     for member in checker.without_second_clubs(members):
         player = lookup.holder_under_another_name(member.who) or lookup.meant[member.who]
         if isinstance(player, Fault):
             faults.add(member.row, player)
             continue
-        entry, is_renamed = MemberRow(member.row, player), player is not lookup.meant[member.who]
-        found = list(checker.propose(entry, "rename", member.who.name or "")) if is_renamed else []
-        if is_renamed and not entry.changes[0].applied:  # The number may be a slip, so the row fills in nothing.
-            club = member.club if checker.stored[player.id].club_id else None
-            member = Member(member.row, member.who._replace(number=None), club, (), None, None)
-        if found := found + list(checker.check(member, entry)):
+        entry = Entry(member.row, player)
+        if found := list(checker.check(member, entry)):
             faults.add(member.row, *found)
         else:
             entries.append(entry)
     return entries
 
 
-def store(tx: Writing, entries: list[MemberRow], lookup: PlayerLookup, import_id: int) -> dict[int, list[str]]:
-    """Returns the columns that were filled in for each player stored earlier, which an undo clears."""
-    named = (club for entry in entries for club in (entry.club, *(club for _, club in entry.former_clubs)))
-    names = dict.fromkeys(filter(None, named))
-    club_ids = {name: clubs.find_or_add(tx, clubs.NewClub(name=name)) for name in names}
+class _MemberChecker:
+    """Checks a list's rows in turn, against the stored players and the rows above.
+
+    Each check yields the row's faults, and puts what the row adds into its entry.
+    """
+
+    def __init__(self, tx: Writing, lookup: PlayerLookup, options: ImportOptions) -> None:
+        self._tx = tx
+        self._lookup = lookup
+        self._options = options
+        self._former_clubs = players.former_clubs(tx)
+        self._club_ids = clubs.ids_by_name(tx)
+        self._openings = players.openings(tx)
+        self._stored = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(tables.players))}
+        self._alias_owners = dict(lookup.roster.by_alias)
+        self._number_holders = dict(lookup.roster.by_number)
+        self._first_rows: dict[int, int] = {}
+
+    def without_second_clubs(self, members: list[Member]) -> Iterator[Member]:
+        """Yield the rows, except those that only list a player again under a second club.
+
+        A player has one club: the stored one if the list has it, or else the first. A row with another club is passed
+        over while it may be a namesake's, and where it says nothing else.
+        """
+        meant = self._lookup.meant
+        namesakes = players.possible_namesakes(self._tx, self._lookup)
+        main_rows: dict[KnownPlayer | Fault, Member] = {}
+        for member in sorted(members, key=self._has_the_stored_club, reverse=True):
+            main_rows.setdefault(meant[member.who], member)
+        for member in members:
+            player = meant[member.who]
+            if isinstance(player, Fault) or member.who.number:
+                yield member
+                continue
+            main = main_rows[player]
+            has_second_club = main.club and member.club and label_key(member.club) != label_key(main.club)
+            says_nothing_else = member._replace(row=main.row, who=main.who, club=main.club) == main
+            is_passed_over = has_second_club and (member.who in namesakes or says_nothing_else)
+            if not is_passed_over:
+                yield member
+
+    def check(self, member: Member, entry: Entry) -> Iterator[Fault]:
+        """Yield all the faults of a row, and fill in its entry."""
+        player = entry.player
+        has_another_name = player is not self._lookup.meant[member.who]
+        if has_another_name:
+            rename = self._propose_change(entry, "rename", member.who.name or "")
+            yield from self._ask_about_change(rename)
+            if not rename.applied:  # The number may be a slip, so the row fills in nothing.
+                club = member.club if self._stored[player.id].club_id else None
+                member = Member(member.row, member.who._replace(number=None), club, (), None, None)
+
+        first_row = self._first_rows.setdefault(player.id, member.row)
+        if first_row != member.row:
+            yield repeated_player(player.name, first_row)
+        try:
+            figures = _parse_figures(member)
+        except InvalidError as error:
+            yield from error.faults
+            return
+        if figures.opening:
+            yield from players.check_figures(figures.opening, self._tx.today, "opening.")
+            entry.checkpoints.append(figures.opening.as_checkpoint(player.id))
+        yield from self._check_clubs_exist(member)
+        entry.columns |= _columns_of(member)
+        entry.club = member.club
+        yield from self._check_aliases(member, entry)
+        if entry.is_new:
+            yield from self._check_new_player(member, entry, figures)
+        else:
+            yield from self._check_stored_player(member, entry, figures.opening)
+
+    def _check_clubs_exist(self, member: Member) -> Iterator[Fault]:
+        """Yield a fault for each of a row's clubs that is not stored, unless the user may add clubs."""
+        if self._tx.actor.may(Permission.MANAGE_CLUBS):
+            return
+        for club in _club_names(member.club, member.former_clubs):
+            if label_key(club) not in self._club_ids:
+                yield fault("unknown_club", "There is no club named “{name}”. Ask an admin to add it.", name=club)
+
+    def _check_may_join(self, club_names: list[str]) -> Iterator[Fault]:
+        """Yield the faults of putting a player into these clubs, where the user may not. Each fault comes once."""
+        found = {players.check_club(self._tx.actor, self._club_id(club)) for club in club_names}
+        yield from filter(None, found)
+
+    def _check_aliases(self, member: Member, entry: Entry) -> Iterator[Fault]:
+        """Put a row's new aliases into its entry, and yield a fault for each that is another player's."""
+        for alias in member.aliases:
+            if alias not in self._alias_owners:
+                self._alias_owners[alias] = entry.player
+                entry.aliases.append(alias)
+            owner = self._alias_owners[alias]
+            if owner != entry.player:
+                yield players.alias_taken(alias, owner.name)
+
+    def _check_new_player(self, member: Member, entry: Entry, figures: _Figures) -> Iterator[Fault]:
+        """Check the clubs, the start rating and the checkpoints of a new player, and put them into the entry."""
+        tx = self._tx
+        player = entry.player
+        yield from self._check_may_join(_club_names(member.club, member.former_clubs))
+        if figures.start_rating is not None and {figures.start_rating} != tx.regulations.start_ratings:
+            entry.columns["start_rating"] = figures.start_rating
+        for checkpoint, written in zip(figures.checkpoints, member.checkpoints, strict=True):
+            yield from players.check_figures(checkpoint, tx.today)
+            entry.checkpoints.append(checkpoint.as_checkpoint(player.id, is_opening=written.is_opening))
+        entry.former_clubs = member.former_clubs
+        yield from self._check_transfer_dates(entry)
+
+    def _check_stored_player(self, member: Member, entry: Entry, opening: players.Opening | None) -> Iterator[Fault]:
+        """Leave in the entry only what fills a stored player's blanks, and yield a fault if the row would overwrite."""
+        stored = self._stored[entry.player.id]
+        yield from self._check_member_number(member, entry, stored)
+        yield from self._check_club(member, entry, stored)
+        differs = self._drop_what_is_stored(member, entry, stored, opening)
+        if differs or not (entry.adds_nothing or self._may_fill_in(entry, stored)):
+            yield fault(
+                "player_differs",
+                "{name} is stored with other details, which an import does not change. Correct the player by hand.",
+                name=stored.name,
+            )
+        if entry.club:
+            yield from self._check_may_join([entry.club])
+
+    def _check_member_number(self, member: Member, entry: Entry, stored: PlayerRow) -> Iterator[Fault]:
+        """Put a row's member number into its entry if the player has none, or yield a fault if it is another's."""
+        number = member.who.number
+        if not number:
+            return
+        holder = self._number_holders.setdefault(number, entry.player)
+        if holder != entry.player:
+            yield players.number_taken(number, holder.name)
+        elif stored.member_number is None and not self._is_number_stored(number):
+            entry.columns["member_number"] = number
+
+    def _check_club(self, member: Member, entry: Entry, stored: PlayerRow) -> Iterator[Fault]:
+        """Let a row's club fill the blank of a player who has never had one. For any other, propose a transfer."""
+        club = entry.club
+        if not club:
+            return
+        has_had_a_club = stored.club_id is not None or self._former_clubs[stored.id]
+        if not has_had_a_club:
+            if self._options.club_since:
+                entry.former_clubs = [(self._options.club_since, None)]
+                yield from self._check_transfer_dates(entry)
+            return
+        entry.club = None
+        if not self._has_club(stored, club):
+            self._lookup.transfers.add(member.who)
+            other_choices = []
+            has_only_a_name = member.who == WrittenPlayer(member.who.name, club=club)
+            if has_only_a_name:
+                other_choices.append(players.namesake_choice(member.who))
+            yield from self._ask_about_change(self._propose_change(entry, "transfer", club), other_choices)
+
+    def _check_transfer_dates(self, entry: Entry) -> Iterator[Fault]:
+        """Yield the faults of the dates on which an entry's player left the former clubs."""
+        history = [players.NewFormerClub(club_id=None, until=until) for until, _ in entry.former_clubs]
+        yield from check_history(self._tx, history)
+
+    def _drop_what_is_stored(
+        self, member: Member, entry: Entry, stored: PlayerRow, opening: players.Opening | None
+    ) -> bool:
+        """Take out of the entry what the player has a value for, and return whether the row contradicts any of it."""
+        differs = stored.guest and member.guest is False
+        for name in _COPIED_COLUMNS:
+            stored_value = getattr(stored, name)
+            if stored_value and name in entry.columns:
+                listed_value = entry.columns.pop(name)
+                differs |= listed_value != stored_value
+        if opening and stored.id in self._openings:
+            differs |= opening.with_last_played() != self._openings[stored.id]
+            entry.checkpoints.clear()
+        return differs
+
+    def _may_fill_in(self, entry: Entry, stored: PlayerRow) -> bool:
+        """Return whether the user may fill in a player's blanks. Nobody may for an anonymised player."""
+        if stored.anonymised:
+            return False
+        if players.may_change(self._tx.actor, stored):
+            return True
+        if not entry.club:
+            return False
+        return players.may_take_over(self._tx.actor, stored, self._club_id(entry.club))
+
+    def _propose_change(self, entry: Entry, kind: ChangeKind, new: str) -> PlayerChange:
+        """Add a transfer or a new name to the entry, marked as applied if the options choose it, and return it.
+
+        Refuses the import if they name this very row, and the player is another club's.
+        """
+        tx = self._tx
+        stored = self._stored[entry.player.id]
+        may_change = players.may_change(tx.actor, stored)
+        old: str | None
+        if kind == "rename":
+            is_chosen = entry.row in self._options.rename
+            old = stored.name
+        else:
+            is_chosen = entry.row in self._options.transfer
+            old = clubs.get(tx, stored.club_id).name if stored.club_id else None
+            may_change = may_change or players.may_take_over(tx.actor, stored, clubs.id_of(tx, new))
+        if is_chosen and not may_change:
+            raise ForbiddenError(_another_clubs_player(stored.name).at(row=entry.row))
+        is_applied = is_chosen or (may_change and self._options.on_change == "apply")
+        change = PlayerChange(entry.row, stored.id, stored.name, kind, old, new, is_applied, may_change)
+        entry.changes.append(change)
+        return change
+
+    def _ask_about_change(self, change: PlayerChange, other_choices: Iterable[Choice] = ()) -> Iterator[Fault]:
+        """Yield the question about a change as a fault of its row, or if it is answered, only note it for a preview."""
+        asked = _change_question(change, self._options, other_choices)
+        if asked.is_answered:
+            self._tx.ask(asked.at(row=change.row))
+        else:
+            yield asked
+
+    def _has_the_stored_club(self, member: Member) -> bool:
+        """Return whether a row names a stored player, with that player's present club."""
+        player = self._lookup.meant[member.who]
+        if isinstance(player, Fault) or player.id < 0:
+            return False
+        return self._has_club(self._stored[player.id], member.club or "")
+
+    def _has_club(self, stored: PlayerRow, club_name: str) -> bool:
+        """Return whether a player's present club is the one with this name."""
+        return stored.club_id is not None and stored.club_id == self._club_id(club_name)
+
+    def _club_id(self, club_name: str) -> int | None:
+        """Return the id of the stored club with this name, or None."""
+        return self._club_ids.get(label_key(club_name))
+
+    def _is_number_stored(self, number: str) -> bool:
+        """Return whether any row of the players' table has this member number."""
+        holder = select(tables.players.c.id).where(tables.players.c.member_number == number)
+        return self._tx.db.scalar(holder) is not None
+
+
+def _parse_figures(member: Member) -> _Figures:
+    """Return a row's start rating, opening balance and checkpoints. Raises `InvalidError` if one is out of range."""
+    checkpoints = [
+        {"date": written.day, "rating": written.rating, "matches": written.matches, "last_played": written.last_played}
+        for written in member.checkpoints
+    ]
+    return parse(_Figures, {"start_rating": member.start_rating, "opening": member.opening, "checkpoints": checkpoints})
+
+
+def _columns_of(member: Member) -> dict[str, Any]:
+    """Return the country and the marks that a row fills in, as a player's columns. A guest's dates imply a guest."""
+    columns = {name: getattr(member, name) for name in _COPIED_COLUMNS if getattr(member, name)}
+    if member.guest_since or member.guest_until:
+        columns["guest"] = True
+    return columns
+
+
+def _club_names(club: str | None, former_clubs: Iterable[tuple[date, str | None]]) -> list[str]:
+    """Return the names of a present club and of the former ones, leaving out the times without a club."""
+    return [name for name in (club, *(former for _, former in former_clubs)) if name]
+
+
+def repeated_player(name: str, first_row: int) -> Fault:
+    """Return the fault for a list's second row with the same player."""
+    return fault(
+        "repeated_player",
+        "{name} is also in row {first}. If they are two people, give each a member number.",
+        name=name,
+        first=first_row,
+    )
+
+
+def _another_clubs_player(name: str) -> Fault:
+    """Return the fault for changing a player who is another club's."""
+    return fault("wrong_club", "{name} is not your club's. Ask the player's club, or an admin.", name=name)
+
+
+def _change_question(change: PlayerChange, options: ImportOptions, other_choices: Iterable[Choice]) -> Fault:
+    """Return the question whether to apply a transfer or a new name, with `other_choices` beside those two answers.
+
+    Once some rows are chosen, it counts as answered for the others too, which are kept as they are.
+    """
+    if change.kind == "transfer":
+        code = "player_differs"
+        label = phrase("Transfer {name}", name=change.name)
+    else:
+        code = "name_and_number_differ"
+        label = phrase("Rename {name}", name=change.name)
+    choices = []
+    if change.may_change:
+        choices.append(Choice(label, change.kind, str(change.row)))
+        choices.append(Choice(phrase("Apply the changes"), "on_change", "apply", is_for_all=True))
+    choices += other_choices
+    choices.append(Choice(phrase("Keep what is stored"), "on_change", "keep", is_for_all=True))
+    asked = fault(
+        code,
+        "{name} is stored with “{old}”, and the file has “{new}”.",
+        name=change.name,
+        old=change.old or "–",
+        new=change.new,
+    )
+    is_answered = options.on_change != "refuse" or bool(options.transfer or options.rename)
+    return asked.offering(*choices, is_answered=is_answered)
+
+
+def alias_warnings(entries: list[Entry], lookup: PlayerLookup) -> Iterator[Fault]:
+    """Yield a warning for each new alias that is another player's name."""
+    for entry in entries:
+        for alias in entry.aliases:
+            for other in lookup.roster.named(alias):
+                if other != entry.player:
+                    yield players.alias_is_a_name(alias, other).at(row=entry.row)
+
+
+def store(tx: Writing, entries: list[Entry], lookup: PlayerLookup, import_id: int) -> None:
+    """Add the entries' clubs and new players, fill in the stored players' blanks, and add aliases and checkpoints.
+
+    An entry with a club gets `club_id` among its columns. Transfers and new names are left to `apply_changes`.
+    """
+    club_names = dict.fromkeys(name for entry in entries for name in _club_names(entry.club, entry.former_clubs))
+    club_ids = {name: clubs.find_or_add(tx, clubs.NewClub(name=name)) for name in club_names}
     for entry in entries:
         if entry.club:
             entry.columns["club_id"] = club_ids[entry.club]
-    new = {entry.player: entry.columns for entry in entries if entry.player.id < 0}
-    ids = lookup.create(tx, new, new)
-    for entry in (each for each in entries if each.former_clubs):
-        history = [
-            players.NewFormerClub(club_id=club_ids.get(club or ""), until=day) for day, club in entry.former_clubs
-        ]
-        players.set_history(tx, ids.get(entry.player.id, entry.player.id), history)
-    filled = {entry.player.id: entry.columns for entry in entries if entry.player.id > 0 and entry.columns}
-    for player_id, columns in filled.items():
-        tx.update(tables.players, player_id, **columns)
-    aliases = [{"alias": a, "player_id": ids.get(e.player.id, e.player.id)} for e in entries for a in e.aliases]
+
+    new_players = {entry.player: entry.columns for entry in entries if entry.is_new}
+    new_player_ids = lookup.create(tx, new_players, new_players)
+    by_player_id = {new_player_ids.get(entry.player.id, entry.player.id): entry for entry in entries}
+    for player_id, entry in by_player_id.items():
+        if entry.former_clubs:
+            _store_former_clubs(tx, player_id, entry, club_ids)
+    for player_id, entry in by_player_id.items():
+        if entry.columns and not entry.is_new:
+            tx.update(tables.players, player_id, **entry.columns)
+
+    aliases = []
+    checkpoints = []
+    for player_id, entry in by_player_id.items():
+        aliases += [{"alias": alias, "player_id": player_id} for alias in entry.aliases]
+        checkpoints += [checkpoint._replace(player_id=player_id) for checkpoint in entry.checkpoints]
     if aliases:
         tx.db.execute(tables.aliases.insert().values(import_id=import_id), aliases)
-    players.store_checkpoints(
-        tx, [x._replace(player_id=ids.get(x.player_id, x.player_id)) for e in entries for x in e.checkpoints]
+    players.store_checkpoints(tx, checkpoints)
+
+
+def _store_former_clubs(tx: Writing, player_id: int, entry: Entry, club_ids: Mapping[str, int]) -> None:
+    """Make an entry's former clubs the player's history."""
+    history = [players.NewFormerClub(club_id=club_ids.get(club or ""), until=day) for day, club in entry.former_clubs]
+    players.set_history(tx, player_id, history)
+
+
+def apply_changes(tx: Writing, changes: Iterable[PlayerChange], options: ImportOptions) -> None:
+    """Carry out the chosen transfers and new names, as corrections of the players.
+
+    New names go first, since a transfer hands the player over.
+    """
+    chosen = [change for change in changes if change.applied]
+    for change in sorted(chosen, key=lambda change: change.kind == "transfer"):
+        correction: dict[str, Any]
+        if change.kind == "transfer":
+            club_id = clubs.find_or_add(tx, clubs.NewClub(name=change.new))
+            correction = {"club_id": club_id, "club_since": options.club_since or tx.today}
+        else:
+            correction = {"name": change.new}
+        try:
+            players.correct(tx, change.player_id, parse(players.PlayerCorrection, correction))
+        except InvalidError as error:
+            raise InvalidError(*(finding.at(row=change.row) for finding in error.faults)) from None
+
+
+def take_back_changes(tx: Writing, row: ImportRow) -> int:
+    """Undo an import's transfers and new names, except those that have been changed again. Return how many it undid.
+
+    Refuses if one of the players is another club's by now, which takes an admin.
+    """
+    entries = audit.changes(
+        tx,
+        tables.audit.c.subject == "player",
+        tables.audit.c.action == Action.CORRECT,
+        tables.audit.c.import_id == row.id,
+        tables.audit.c.at == row.at,
     )
-    return {player_id: list(columns) for player_id, columns in filled.items()}
-
-
-def alias_warnings(entries: list[MemberRow], lookup: PlayerLookup) -> Iterator[Fault]:
+    undone = 0
     for entry in entries:
-        for alias in entry.aliases:
-            others = (each for each in lookup.roster.named(alias) if each != entry.player)
-            yield from (players.alias_is_a_name(alias, other).at(row=entry.row) for other in others)
+        player = players.get_row(tx, entry.subject_id or 0)
+        before = entry.before or {}
+        after = entry.after or {}
+        now = players.facts_of(players.get(tx, player.id))
+        for facts in _FACTS_UNDONE_TOGETHER:
+            was_changed = any(before[fact] != after[fact] for fact in facts)
+            if not was_changed or any(now[fact] != after[fact] for fact in facts):
+                continue
+            if not players.may_change(tx.actor, player):
+                raise ForbiddenError(_another_clubs_player(player.name))
+            as_admin = replace(tx, actor=replace(tx.actor, role=Role.ADMIN))  # It rewrites the dates.
+            with suppress(RefusalError):  # The old club may be gone.
+                correction = parse(players.PlayerCorrection, {fact: before[fact] for fact in facts})
+                players.correct(as_admin, player.id, correction)
+                undone += 1
+    return undone

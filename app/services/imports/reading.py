@@ -1,4 +1,4 @@
-"""The options of an import, and the file once it is read."""
+"""The options of an import, and the reading of its file into rows. It needs no database, and so no write lock."""
 
 import re
 from dataclasses import dataclass, field
@@ -13,22 +13,24 @@ from app.faults import BadValueError, Fault, excerpt, fault
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateOrder
 from app.formats.sheets.fields import MAX_LISTED, RowFaults
-from app.formats.sheets.gathering import Remark, SheetKind
+from app.formats.sheets.gathering import Remark, Sheet, SheetKind
 from app.formats.sheets.members import Member, read_members
 from app.formats.sheets.results import BYE_LEFT_OUT, Glimpse, Result, read_results
 from app.formats.sheets.sheet import read_sheet
 from app.services.core.fields import Day, Id, Length, Name
-from app.services.imports.comparing.lines import EditChoice
+from app.services.imports.comparing.edits import EditChoice
 from app.services.matches import EditAnswer, RowAnswers, SenderAnswers
 from app.services.players import SheetOptions
 
 UPLOAD_BYTES = 20 * 1024 * 1024
 LIST_BYTES = 2 * 1024 * 1024
 """For a sheet of places or of points."""
-UPLOAD_ROWS, COMMAND_LINE_ROWS = 200_000, 1_000_000
+UPLOAD_ROWS = 200_000
+COMMAND_LINE_ROWS = 1_000_000
 
 
-def _edit(text: str) -> str:
+def _check_edit_answer(text: str) -> str:
+    """Return the text, or refuse it unless it reads ROW=correct, ROW=keep or ROW=add."""
     if not re.fullmatch(r"\d{1,9}=(keep|correct|add)", text, re.ASCII):
         raise BadValueError(
             fault("invalid_mapping", "Write “{value}” as ROW=correct, ROW=keep or ROW=add.", value=excerpt(text))
@@ -36,7 +38,8 @@ def _edit(text: str) -> str:
     return text
 
 
-def _remark(text: str) -> str:
+def _check_remark_answer(text: str) -> str:
+    """Return the text, or refuse it unless it reads ROW=follow or ROW=ignore."""
     if not re.fullmatch(r"\d{1,9}=(follow|ignore)", text, re.ASCII):
         raise BadValueError(
             fault("invalid_mapping", "Write “{value}” as ROW=follow or ROW=ignore.", value=excerpt(text))
@@ -44,7 +47,8 @@ def _remark(text: str) -> str:
     return text
 
 
-def _conflict(text: str) -> str:
+def _check_conflict_answer(text: str) -> str:
+    """Return the text, or refuse it unless it reads ROW=correct or ROW=keep."""
     if not re.fullmatch(r"\d{1,9}=(keep|correct)", text, re.ASCII):
         raise BadValueError(
             fault("invalid_mapping", "Write “{value}” as ROW=correct or ROW=keep.", value=excerpt(text))
@@ -52,7 +56,14 @@ def _conflict(text: str) -> str:
     return text
 
 
+def _by_row(answers: list[str]) -> dict[int, str]:
+    """Return answers that are written as ROW=CHOICE, as each row's choice."""
+    return {int(row): choice for row, choice in (answer.split("=") for answer in answers)}
+
+
 class ImportOptions(SheetOptions, SenderAnswers, RowAnswers):
+    """How to read a file, and the answers to the questions that it raises."""
+
     on_overlap: Literal["refuse", "skip", "add"] | SkipJsonSchema[None] = Field(
         default=None, description="For rows that equal stored matches. An answer about edits implies `skip`."
     )
@@ -68,16 +79,16 @@ class ImportOptions(SheetOptions, SenderAnswers, RowAnswers):
     midnight: Literal["next_day", "same_day"] | None = Field(
         default=None, description="For a small hour that follows an evening."
     )
-    remark: list[Annotated[str, AfterValidator(_remark)]] = Field(
+    remark: list[Annotated[str, AfterValidator(_check_remark_answer)]] = Field(
         default=[], description="ROW=follow or ROW=ignore, for a remark that a match does not count. May be repeated."
     )
     on_edit: EditChoice | SkipJsonSchema[None] = Field(
         default=None, description="For an edited row: keep the stored match, correct it, or add a rematch."
     )
-    edit: list[Annotated[str, AfterValidator(_edit)]] = Field(
-        default=[], description="ROW=correct, ROW=keep or ROW=add settles one edited row. May be repeated."
+    edit: list[Annotated[str, AfterValidator(_check_edit_answer)]] = Field(
+        default=[], description="ROW=correct, ROW=keep or ROW=add answers for one edited row. May be repeated."
     )
-    conflict: list[Annotated[str, AfterValidator(_conflict)]] = Field(
+    conflict: list[Annotated[str, AfterValidator(_check_conflict_answer)]] = Field(
         default=[], description="ROW=correct or ROW=keep does as `on_conflict` for one row. May be repeated."
     )
     on_missing: Literal["keep", "void"] | SkipJsonSchema[None] = Field(
@@ -94,22 +105,32 @@ class ImportOptions(SheetOptions, SenderAnswers, RowAnswers):
 
     @property
     def edit_choices(self) -> dict[int, EditChoice]:
-        return {int(row): cast(EditChoice, choice) for row, _, choice in (each.partition("=") for each in self.edit)}
+        """Return the answers in `edit`, by the numbers of their rows."""
+        return cast(dict[int, EditChoice], _by_row(self.edit))
 
     @property
     def conflict_choices(self) -> dict[int, EditAnswer]:
-        return {int(row): cast(EditAnswer, choice) for row, choice in (each.split("=") for each in self.conflict)}
+        """Return the answers in `conflict`, by the numbers of their rows."""
+        return cast(dict[int, EditAnswer], _by_row(self.conflict))
+
+    @property
+    def remark_choices(self) -> dict[int, str]:
+        """Return the answers in `remark`, by the numbers of their rows."""
+        return _by_row(self.remark)
 
     @property
     def overlap(self) -> str:
-        is_a_new_version = (
-            self.on_edit or self.on_missing or self.edit or self.void or self.on_conflict or self.conflict
-        )
-        return self.on_overlap or ("skip" if is_a_new_version else "refuse")
+        """Return what to do with rows that are stored already. Any answer about edits implies that they are skipped."""
+        if self.on_overlap:
+            return self.on_overlap
+        answers_about_edits = (self.on_edit, self.edit, self.on_conflict, self.conflict, self.on_missing, self.void)
+        return "skip" if any(answers_about_edits) else "refuse"
 
 
 @dataclass(slots=True)
 class ReadFile:
+    """A file that has been read into rows: either results and byes, or the members of a player list."""
+
     name: str
     kind: SheetKind
     ignored_columns: list[str]
@@ -119,12 +140,14 @@ class ReadFile:
     byes: list[Result] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)
     sheet: str = ""
+    """Which sheet of a workbook was read."""
     remarks: dict[int, Remark] = field(default_factory=dict)
     glimpses: dict[int, Glimpse] = field(default_factory=dict)
+    """What could be read of each faulty row."""
 
     @property
     def people(self) -> dict[WrittenPlayer, int]:
-        """Each way in which the file names a player, with its first row, in order of appearance."""
+        """Return each way in which the file names a player, with its first row, in order of appearance."""
         found: dict[WrittenPlayer, int] = {}
         for member in self.members:
             found.setdefault(member.who, member.row)
@@ -135,29 +158,45 @@ class ReadFile:
 
 
 def read_file(file: IO[bytes], name: str, options: ImportOptions, max_rows: int = UPLOAD_ROWS) -> ReadFile:
+    """Read a file of results or a player list into rows.
+
+    The faults of single rows are collected in the result. A file that cannot be read at all is refused.
+    """
     sheet = read_sheet(file, options.layout, max_rows)
     read = ReadFile(excerpt(name, 200), sheet.kind, sheet.ignored, sheet.warnings, sheet=excerpt(sheet.name, 200))
-    day, order, year = options.date, options.date_order, options.year
     if sheet.kind == "players":
         read.members = read_members(
-            sheet, read.faults, day=day, date_order=order, year=year, country_codes=options.country_codes
-        )
-    else:
-        read.remarks, byes = sheet.remarks, list[Result]()
-        read.results = read_results(
             sheet,
             read.faults,
-            day=day,
-            length=options.length,
-            date_order=order,
-            year=year,
-            glimpses=read.glimpses,
-            byes=byes,
+            day=options.date,
+            date_order=options.date_order,
+            year=options.year,
+            country_codes=options.country_codes,
         )
-        has_event = bool(options.event or options.event_id)
-        read.byes = [each for each in byes if has_event or each.details.named_event]
-        read.warnings += [BYE_LEFT_OUT.at(row=x.row) for x in byes if not (has_event or x.details.named_event)][
-            :MAX_LISTED
-        ]
-        read.warnings.sort(key=lambda each: each.row or 0)
+    else:
+        _read_results_into(read, sheet, options)
     return read
+
+
+def _read_results_into(read: ReadFile, sheet: Sheet, options: ImportOptions) -> None:
+    """Fill `read` with the sheet's results, remarks and byes. A bye outside any event is left out, with a warning."""
+    byes: list[Result] = []
+    read.remarks = sheet.remarks
+    read.results = read_results(
+        sheet,
+        read.faults,
+        day=options.date,
+        length=options.length,
+        date_order=options.date_order,
+        year=options.year,
+        glimpses=read.glimpses,
+        byes=byes,
+    )
+    left_out = []
+    for bye in byes:
+        if bye.details.named_event or options.event or options.event_id:
+            read.byes.append(bye)
+        else:
+            left_out.append(BYE_LEFT_OUT.at(row=bye.row))
+    read.warnings += left_out[:MAX_LISTED]
+    read.warnings.sort(key=lambda warning: warning.row or 0)

@@ -1,9 +1,10 @@
-"""What an import did, and what undoing it did, read back later."""
+"""The receipt of an import: what it did, and what undoing it did. It is stored as JSON, and read back later."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime
 from heapq import nlargest
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from pydantic import TypeAdapter
 from sqlalchemy import func, select
@@ -18,12 +19,38 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.listing import Page, Window, page_from
-from app.services.imports.comparing.lines import EditedRow, ListedRow, MissingMatch
+from app.services.imports.comparing.edits import EditedRow
 from app.services.imports.player_lists import PlayerChange
+from app.services.matches import ResultLine
+
+MOST_LISTED = 1000
+"""How many rows, matches or rating changes a receipt has in each of its lists."""
+
+
+@dataclass(frozen=True, slots=True)
+class ListedRow:
+    """A row of the file, as a preview lists it."""
+
+    row: int
+    result: ResultLine
+    match_id: int | None = None
+    """The match that it equals."""
+
+
+@dataclass(frozen=True, slots=True)
+class MissingMatch:
+    """A match that an earlier import of the file had, and that has no row now."""
+
+    match_id: int
+    result: ResultLine
+    voided: bool
+    may_change: bool
 
 
 @dataclass(frozen=True, slots=True)
 class RatingChange:
+    """How an import or an undo has moved a player's present rating."""
+
     player_id: int | None
     """Null for a player whom a dry run would create."""
     name: str
@@ -32,29 +59,39 @@ class RatingChange:
     change: float
 
 
-class RatingChanges:
-    """Make one before an import, and ask it afterwards."""
+class RatingsBefore(NamedTuple):
+    """The present ratings as they were before an import or an undo, for telling afterwards what it has moved."""
 
-    def __init__(self, tx: Reading) -> None:
-        self._before, self._last_player = (
-            ledger.present_ratings(tx),
-            tx.db.scalar(select(func.max(tables.players.c.id))) or 0,
-        )
+    by_player: Mapping[int, float]
+    last_player_id: int
 
-    def largest(self, tx: Reading, *, is_dry: bool = False) -> list[RatingChange]:
-        changes, ratings, starts = [], ledger.present_ratings(tx), ledger.start_ratings(tx)
-        for player_id, name in tx.db.execute(
-            select(tables.players.c.id, tables.players.c.name).where(players.IS_LIVE)
-        ).all():
-            before, after = (each.get(player_id, starts[player_id]) for each in (self._before, ratings))
+    @classmethod
+    def read(cls, tx: Reading) -> Self:
+        """Read the ratings as they are now."""
+        last_player_id = tx.db.scalar(select(func.max(tables.players.c.id))) or 0
+        return cls(ledger.present_ratings(tx), last_player_id)
+
+    def largest_changes(self, tx: Reading, *, is_dry_run: bool = False) -> list[RatingChange]:
+        """Return the largest changes since the ratings were read, from the greatest gain to the greatest loss."""
+        ratings_now = ledger.present_ratings(tx)
+        start_ratings = ledger.start_ratings(tx)
+        live_players = select(tables.players.c.id, tables.players.c.name).where(players.IS_LIVE)
+        changes = []
+        for player_id, name in tx.db.execute(live_players).all():
+            before = self.by_player.get(player_id, start_ratings[player_id])
+            after = ratings_now.get(player_id, start_ratings[player_id])
             if before != after:
-                shown_id = None if is_dry and player_id > self._last_player else player_id
+                will_be_rolled_back = is_dry_run and player_id > self.last_player_id
+                shown_id = None if will_be_rolled_back else player_id
                 changes.append(RatingChange(shown_id, name, before, after, after - before))
-        return sorted(nlargest(1000, changes, key=lambda each: abs(each.change)), key=lambda each: -each.change)
+        largest = nlargest(MOST_LISTED, changes, key=lambda moved: abs(moved.change))
+        return sorted(largest, key=lambda moved: -moved.change)
 
 
 @dataclass(slots=True)
 class Undoing:
+    """What undoing an import has taken back, and what it has left."""
+
     voided: int = 0
     kept: int = 0
     """Matches that a later import also holds, and that now belong to it."""
@@ -77,6 +114,8 @@ class Undoing:
 
 @dataclass(slots=True)
 class Receipt:
+    """What an import did, or for a dry run, what it would do."""
+
     id: int | None
     """Null for a dry run."""
     at: datetime
@@ -110,7 +149,7 @@ class Receipt:
     """This and `stored_rows` are listed for a dry run only."""
     stored_rows: list[ListedRow] = field(default_factory=list)
     remembered_names: list[tuple[str, str]] = field(default_factory=list)
-    """Each name that an earlier answer settled, with its player."""
+    """Each name that an earlier answer decided, with its player."""
     undoing: Undoing | None = None
     player_changes: list[PlayerChange] = field(default_factory=list)
     """A player list's transfers and new names."""
@@ -122,50 +161,70 @@ class Receipt:
     """What a dry run has found that must be answered."""
 
 
-_OWN_COLUMNS = ("id", "at", "undone")
-_FAULTS = ("warnings", "skipped")
-_AS_JSON = TypeAdapter(Receipt)
+_FIELDS_IN_COLUMNS = ("id", "at", "undone")
+"""These are columns of the import's row, and so are not in its JSON."""
+_FIELDS_WITH_FAULTS = ("warnings", "skipped")
+_RECEIPT_ADAPTER = TypeAdapter(Receipt)
 
 
-def keep(tx: Writing, import_id: int, receipt: Receipt, private: tables.Json, reason: str | None = None) -> None:
-    """`private` is what a later import or an undo must know."""
-    kept = _AS_JSON.dump_python(receipt, mode="json", exclude={*_OWN_COLUMNS, *_FAULTS, "questions"})
-    kept |= {name: [to_stored(each) for each in getattr(receipt, name)] for name in _FAULTS}
-    tx.update(tables.imports, import_id, receipt=kept | {"filled": {}} | private)
-    counts = {"matches": receipt.matches, "new_players": len(receipt.new_players)}
-    counts |= {"checkpoints": receipt.checkpoints} if receipt.checkpoints else {}
-    audit.note(tx, Action.IMPORT, "import", import_id, reason=reason, after=counts)
+def get(tx: Reading, reader: Actor, import_id: int) -> Receipt:
+    """Return an import's receipt. Refuses an unknown id, and a reader who may not undo that import."""
+    return _receipt_in(own_import(tx, reader, import_id))
 
 
-def note_undoing(tx: Writing, import_id: int, done: Undoing) -> None:
-    row = tx.stored(ImportRow, import_id, _unknown(import_id))
-    tx.save(row, replace(row, receipt=row.receipt | {"undoing": asdict(done)}))
+def newest_first(tx: Reading, reader: Actor, window: Window) -> Page[Receipt]:
+    """Return a page with the receipts of the imports that `reader` may undo. Refuses one who may not import."""
+    reader.authorise(Permission.IMPORT_FILES)
+    query = (
+        select(tables.imports)
+        .where(references.owned_by(reader, tables.imports))
+        .order_by(tables.imports.c.id.desc())
+        .offset(window.offset)
+        .limit(window.limit + 1)
+    )
+    return page_from([_receipt_in(ImportRow.of(row)) for row in tx.db.execute(query)], window)
 
 
-def _receipt(row: ImportRow) -> Receipt:
-    return _AS_JSON.validate_python(row.receipt | {name: getattr(row, name) for name in _OWN_COLUMNS})
-
-
-def _unknown(import_id: int) -> Fault:
-    return fault("unknown_import", "There is no import with id {id}.", id=import_id)
-
-
-def own(tx: Reading, actor: Actor, import_id: int) -> ImportRow:
+def own_import(tx: Reading, actor: Actor, import_id: int) -> ImportRow:
+    """Return an import's row. Refuses an unknown id, and a user who may not import or does not own that import."""
     actor.authorise(Permission.IMPORT_FILES)
-    row = tx.stored(ImportRow, import_id, _unknown(import_id))
+    row = tx.stored(ImportRow, import_id, _unknown_import(import_id))
     actor.require_owner(row.reporter_id, row.reporter_club_id)
     return row
 
 
-def get(tx: Reading, reader: Actor, import_id: int) -> Receipt:
-    return _receipt(own(tx, reader, import_id))
+def add_import(tx: Writing) -> int:
+    """Add the row of a new import by this user, with an empty receipt, and return its id."""
+    return tx.add(ImportRow(0, **tx.actor.as_reporter, at=tx.now, undone=False, receipt={}))
 
 
-def newest_first(tx: Reading, reader: Actor, window: Window) -> Page[Receipt]:
-    """The imports that `reader` may undo."""
-    reader.authorise(Permission.IMPORT_FILES)
-    query = (
-        select(tables.imports).where(references.owned_by(reader, tables.imports)).order_by(tables.imports.c.id.desc())
-    )
-    rows = tx.db.execute(query.offset(window.offset).limit(window.limit + 1))
-    return page_from([_receipt(ImportRow.of(row)) for row in rows], window)
+def store(tx: Writing, import_id: int, receipt: Receipt, private: tables.Json, reason: str | None = None) -> None:
+    """Store a finished import's receipt, and write its audit entry.
+
+    `private` is what a later import or an undo must know. It is stored with the receipt, but never shown.
+    """
+    not_dumped = {*_FIELDS_IN_COLUMNS, *_FIELDS_WITH_FAULTS, "questions"}
+    as_json = _RECEIPT_ADAPTER.dump_python(receipt, mode="json", exclude=not_dumped)
+    for name in _FIELDS_WITH_FAULTS:
+        as_json[name] = [to_stored(finding) for finding in getattr(receipt, name)]
+    tx.update(tables.imports, import_id, receipt=as_json | {"filled": {}} | private)
+    counts = {"matches": receipt.matches, "new_players": len(receipt.new_players)}
+    if receipt.checkpoints:
+        counts["checkpoints"] = receipt.checkpoints
+    audit.note(tx, Action.IMPORT, "import", import_id, reason=reason, after=counts)
+
+
+def store_undoing(tx: Writing, import_id: int, undoing: Undoing) -> None:
+    """Add what an undo has done to the import's stored receipt."""
+    row = tx.stored(ImportRow, import_id, _unknown_import(import_id))
+    tx.save(row, replace(row, receipt=row.receipt | {"undoing": asdict(undoing)}))
+
+
+def _receipt_in(row: ImportRow) -> Receipt:
+    """Return the receipt that is stored in an import's row."""
+    return _RECEIPT_ADAPTER.validate_python(row.receipt | {name: getattr(row, name) for name in _FIELDS_IN_COLUMNS})
+
+
+def _unknown_import(import_id: int) -> Fault:
+    """Return the fault for an id that no import has."""
+    return fault("unknown_import", "There is no import with id {id}.", id=import_id)

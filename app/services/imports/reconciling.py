@@ -1,17 +1,20 @@
-"""Compare our list of a day with a printed one, and say why they differ. Nothing is stored, and no lock is held."""
+"""Compare our rating list of a day with a printed one, say why they differ, and adopt the printed one if asked.
+
+Comparing stores nothing, and holds no lock. Adopting makes the list the checkpoints of its day. That is an import, so
+it has a receipt and can be undone.
+"""
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from typing import IO
+from typing import IO, NamedTuple
 
 from pydantic import Field
 from sqlalchemy import select
 
 from app.db import tables
-from app.db.rows import ImportRow
 from app.faults import Fault, InvalidError, Phrase, excerpt, fault, phrase, questions_among, refuse_errors, warning
 from app.formats.findings import JsonFault, JsonQuestions
 from app.formats.sheets.dates import DateOrder
@@ -19,20 +22,27 @@ from app.formats.sheets.fields import MAX_LISTED, RowFaults
 from app.formats.sheets.printed_list import PrintedList, PrintedRow, read_printed_list
 from app.names import norwegian_order
 from app.rating.replay import Checkpoint, Result
-from app.rating.suspects import History, PrintedFigures, SuspectKind
+from app.rating.suspects import History, PrintedFigures, Suspect, SuspectKind
 from app.rating.tracing import MOST_MISCOUNTED, trace
 from app.rules.result import check_date
 from app.services import ledger, players
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.fields import Day, Label, Reason
-from app.services.imports import receipts
+from app.services.imports import player_lists, receipts
 from app.services.imports.receipts import Receipt
 from app.services.lists import rankings
 from app.services.players import KnownPlayer
 
+_MOST_UNEXPLAINED_COUNTS = 10
+"""How many players are named for a count of matches that no suspect explains."""
+_MOST_CHARACTERS_OF_NAMES = 600
+_MATCHES_GAINED_BY_MENDING = {"missing": 1, "doubled": -1, "swapped": 0}
+
 
 class ListOptions(players.SheetOptions):
+    """How to read a printed list, and whether to adopt it."""
+
     as_of: Day = Field(description="The list stands at the end of this day.")
     official: bool | None = Field(
         default=None,
@@ -46,7 +56,10 @@ class ListOptions(players.SheetOptions):
 
 @dataclass(frozen=True, slots=True)
 class ComparedRow:
-    """The figures are null for the list that the player is not on. `player_id` is null for a name that we lack."""
+    """One player's figures, in print and in our list.
+
+    The figures are null for the list that the player is not on. `player_id` is null for a name that we lack.
+    """
 
     player_id: int | None
     name: str
@@ -58,7 +71,10 @@ class ComparedRow:
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    """`url` is the page of the match, or of the pair's matches. One id alone means that the opponent is unknown."""
+    """A fault in our matches that would explain some of the differences.
+
+    `url` is the page of the match, or of the pair's matches. One id alone means that the opponent is unknown.
+    """
 
     kind: SuspectKind
     player_ids: list[int]
@@ -69,16 +85,18 @@ class Suggestion:
     start_rating: float | None = None
 
     def in_words(self) -> Phrase:
+        """Return the suggestion as a sentence."""
         if self.kind == "start_rating":
             return phrase(
                 "Most newcomers are off in the same direction. The start rating may have been {rating}.",
                 rating=self.start_rating,
             )
-        if not self.names[1:] and self.kind == "missing":
+        is_opponent_unknown = len(self.names) < 2
+        if is_opponent_unknown and self.kind == "missing":
             return phrase(
                 "{name} has fewer matches here than in print. We cannot tell against whom.", name=self.names[0]
             )
-        if not self.names[1:]:
+        if is_opponent_unknown:
             return phrase("{name} has more matches here than in print. We cannot tell which.", name=self.names[0])
         pair = {"one": self.names[0], "other": self.names[1]}
         if self.kind == "missing":
@@ -90,7 +108,10 @@ class Suggestion:
 
 @dataclass(frozen=True, slots=True)
 class Reconciliation:
-    """`compared` counts the players who are on both lists. `rows` are those who differ, and those on only one."""
+    """How a printed list compares with ours.
+
+    `compared` counts the players who are on both lists. `rows` are those who differ, and those on only one.
+    """
 
     as_of: date
     official: bool
@@ -106,6 +127,7 @@ class Reconciliation:
     """The import that adopting it has made. It is undone as other imports are."""
 
     def in_words(self) -> Phrase:
+        """Return a sentence that says how many of the players agree."""
         return phrase(
             "{equal} of the {compared:player|players} who are on both lists agree, to {decimals:decimal|decimals}.",
             equal=self.equal,
@@ -114,112 +136,264 @@ class Reconciliation:
         )
 
 
+class _NamedRow(NamedTuple):
+    """A printed row, with what tells its player from all others."""
+
+    printed: PrintedRow
+    identity: Hashable
+    name: str
+
+
+class _IdentifiedRows(NamedTuple):
+    """The sound rows of a printed list, once their names are looked up."""
+
+    by_player: dict[int, PrintedRow]
+    unknown: list[PrintedRow]
+    """Those whose names we lack."""
+    warnings: list[Fault]
+
+
 def read(file: IO[bytes], name: str, options: ListOptions) -> PrintedList:
+    """Read a file as a printed rating list. It needs no database."""
     return read_printed_list(file, name, options.layout, options.date_order)
 
 
 def check(tx: Writing, options: ListOptions) -> None:
+    """Refuse a user who may not set ratings, and a date that no list can have."""
     tx.actor.authorise(Permission.SET_RATINGS)
     refuse_errors(check_date(options.as_of, tx.today, "as_of"))
 
 
-def row_faults(file: PrintedList, meant: list[tuple[PrintedRow, object, str]], day: date) -> RowFaults:
-    """`meant` has each row with what tells its player from others, and the name."""
-    faults, first_rows = RowFaults(dict(file.faults.by_row)), dict[object, int]()
-    for each, key, name in meant:
-        if (first := first_rows.setdefault(key, each.row)) != each.row:
-            twice = fault(
-                "repeated_player",
-                "{name} is also in row {first}. If they are two people, give each a member number.",
-                name=name,
-                first=first,
-            )
-            raise InvalidError(twice.at(row=each.row))
-        faults.add(each.row, *check_date(each.last_played, date.max, "last_played") if each.last_played else ())
-        if each.last_played and each.last_played > day:
-            late = fault("invalid_value", "{day} is after the date of the list. Check both.", day=each.last_played)
-            faults.add(each.row, late.at(field="last_played"))
-    return faults
+def reconcile(
+    archive: Archive, actor: Actor, accepted: Collection[str], file: PrintedList, options: ListOptions
+) -> Reconciliation:
+    """Compare a printed list with ours, and then adopt it if the options say so, each in a transaction of its own.
+
+    The comparison that is returned is from before the adopting.
+    """
+    with archive.preview(actor, accepted) as tx:
+        comparison = compare(tx, file, options)
+    if not options.adopt or options.dry_run:
+        return comparison
+    with archive.writing(actor, accepted) as tx:
+        receipt = adopt(tx, file, options)
+    return replace(comparison, id=receipt.id, warnings=receipt.warnings, questions=[])
 
 
-def _without_namesakes(tx: Writing, rows: list[PrintedRow], lookup: players.PlayerLookup) -> list[PrintedRow]:
-    """A row that may be a namesake's is not compared, if another row has the player."""
-    namesakes = players.possible_namesakes(tx, lookup)
-    counts = Counter(lookup.meant[each.who] for each in rows)
-    return [each for each in rows if each.who not in namesakes or counts[lookup.meant[each.who]] == 1]
+def compare(tx: Writing, file: PrintedList, options: ListOptions) -> Reconciliation:
+    """Return how a printed list differs from ours of the same day, with the faults that would explain it.
 
-
-def _identified(
-    tx: Writing, file: PrintedList, options: ListOptions
-) -> tuple[dict[int, PrintedRow], list[PrintedRow], list[Fault]]:
-    """The rows by player, those whose names we lack, and the warnings."""
-    lookup = players.look_up_names(
-        tx, {x.who: x.row for x in reversed(file.rows)}, options, may_create=options.create_players
-    )
-    meant = [(each, lookup.meant[each.who]) for each in _without_namesakes(tx, file.rows, lookup)]
-    keyed = [
-        (x, who.id, who.name) if isinstance(who, KnownPlayer) else (x, x.who, x.who.name or "") for x, who in meant
+    Refuses as `check` does, and a list with faulty rows. It stores nothing, so `tx` may be one that cannot write.
+    """
+    check(tx, options)
+    identified = _identify_players(tx, file, options)
+    printed = identified.by_player
+    ours = _our_list(tx, options.as_of)
+    official = _is_official(options, ours, printed)
+    on_both = [
+        ComparedRow(
+            player_id, ours[player_id].name, row.rating, ours[player_id].rating, row.matches, ours[player_id].matches
+        )
+        for player_id, row in printed.items()
+        if player_id in ours
     ]
-    faults = row_faults(
-        file,
-        [
-            each
-            for each, (_, who) in zip(keyed, meant, strict=True)
-            if isinstance(who, KnownPlayer) or who.code == "unknown_player"
-        ],
-        options.as_of,
+    differing = [row for row in on_both if not _agrees(row, file.decimals)]
+    on_one = [*_only_in_print(tx, identified, ours), *_only_on_our_list(ours, printed, official=official)]
+    suggestions = []
+    if differing:
+        figures = {
+            player_id: PrintedFigures(row.rating, row.matches)
+            for player_id, row in printed.items()
+            if player_id in ours
+        }
+        suggestions = _suggest_causes(tx, options.as_of, figures, differing, file.decimals)
+    return Reconciliation(
+        as_of=options.as_of,
+        official=official,
+        decimals=file.decimals,
+        compared=len(on_both),
+        equal=len(on_both) - len(differing),
+        rows=sorted([*differing, *on_one], key=_largest_difference_first),
+        suggestions=suggestions,
+        warnings=[*identified.warnings, *_warn_if_many_counts_differ(on_both, options.as_of)],
+        questions=questions_among(tx.questions),
     )
-    for each, who in meant:
-        if isinstance(who, Fault) and who.code != "unknown_player":
-            faults.add(each.row, who)
-        elif isinstance(who, Fault) and not options.skip_faulty and len(tx.questions) < MAX_LISTED:
-            tx.ask(*[who.at(row=each.row)] if who.choices else [])
-    faults.raise_unless_skipped(
-        skip_faulty=options.skip_faulty, has_sound_rows=len(faults.by_row) < len(file.rows) + len(file.faults.by_row)
-    )
+
+
+def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
+    """Store a printed list's figures as checkpoints at the end of its day, rate again, and return the receipt.
+
+    Where the list has no count or no day last played, a player keeps ours. Refuses as `check` does, a list with faulty
+    rows, and options without a reason.
+    """
+    check(tx, options)
+    if not options.reason:
+        raise InvalidError(fault("required", "Adopting a list needs a reason, for the audit log.", field="reason"))
+    import_id = receipts.add_import(tx)
+    ratings_before = receipts.RatingsBefore.read(tx)
+    tx = replace(tx, import_id=import_id)
+    day = options.as_of
+
+    faults = _check_rows(file, [_NamedRow(row, row.row, "") for row in file.rows], day)  # No player is known yet.
+    sound_rows = [row for row in file.rows if row.row not in faults.by_row]
+    listed = players.find_or_add_players(tx, [(row.row, row.who) for row in sound_rows], options, faults)
+    adopted = [
+        (row, listed.found[row.who])
+        for row in sound_rows
+        if row.who in listed.found and row.who not in listed.possible_namesakes
+    ]
+    _check_rows(file, [_NamedRow(row, player.id, player.name) for row, player in adopted], day)
+
+    checkpoints = _as_checkpoints(tx, adopted, day)
+    warnings = [*file.warnings, *listed.warnings, *_warn_if_day_has_checkpoints(tx, day)]
+    with ledger.updating_statements(tx, "checkpoint"):
+        players.store_checkpoints(tx, checkpoints, options.source)
+        warnings += _warn_of_players_on_one_list(tx, options, {player.id: player.name for _, player in adopted})
+        receipt = Receipt(import_id, tx.now, file.name, "checkpoints", new_players=listed.new, warnings=warnings)
+        receipt.checkpoints = len(checkpoints)
+        receipt.rating_changes = ratings_before.largest_changes(tx)
+        receipts.store(tx, import_id, receipt, {}, options.reason)
+    return receipt
+
+
+# Who is on which list.
+
+
+def _identify_players(tx: Writing, file: PrintedList, options: ListOptions) -> _IdentifiedRows:
+    """Look up the player of each printed row, and ask about the names that are in doubt.
+
+    Refuses faulty rows unless the options skip them. A name that we lack is no fault here.
+    """
+    first_rows = {row.who: row.row for row in reversed(file.rows)}
+    lookup = players.look_up_names(tx, first_rows, options, may_create=options.create_players)
+    meant = [(row, lookup.meant[row.who]) for row in _without_namesakes(tx, file.rows, lookup)]
+    named_rows = []
+    for row, player in meant:
+        if isinstance(player, KnownPlayer):
+            named_rows.append(_NamedRow(row, player.id, player.name))
+        elif player.code == "unknown_player":
+            named_rows.append(_NamedRow(row, row.who, row.who.name or ""))
+    faults = _check_rows(file, named_rows, options.as_of)
+    for row, player in meant:
+        if not isinstance(player, Fault):
+            continue
+        if player.code != "unknown_player":
+            faults.add(row.row, player)
+        elif player.choices and not options.skip_faulty and len(tx.questions) < MAX_LISTED:
+            tx.ask(player.at(row=row.row))
+    row_count = len(file.rows) + len(file.faults.by_row)
+    faults.raise_unless_skipped(skip_faulty=options.skip_faulty, has_sound_rows=len(faults.by_row) < row_count)
+
     warnings = [
         *file.warnings,
         *players.ask_who_is_meant(tx, lookup, list(lookup.new_keys)),
         *players.left_out_warnings(faults),
     ]
-    sound = [(each, who) for each, who in meant if each.row not in faults.by_row]
-    known = {who.id: each for each, who in sound if isinstance(who, KnownPlayer) and who.id > 0}
-    return known, [each for each, who in sound if isinstance(who, Fault) or who.id < 0], warnings
+    identified = _IdentifiedRows({}, [], warnings)
+    for row, player in meant:
+        if row.row in faults.by_row:
+            continue
+        if isinstance(player, KnownPlayer) and player.id > 0:
+            identified.by_player[player.id] = row
+        else:
+            identified.unknown.append(row)
+    return identified
 
 
-def compare(tx: Writing, file: PrintedList, options: ListOptions) -> Reconciliation:
-    """`tx` may be one that cannot write."""
-    check(tx, options)
-    known, unknown, warnings = _identified(tx, file, options)
-    ours = {row.player_id: row for row in rankings.ranking(tx, as_of=options.as_of).rows}
-    official = is_official(options, ours, known)
-    rows = [ComparedRow(None, x.who.name or f"#{x.who.number}", x.rating, None, x.matches, None) for x in unknown]
-    for key, name in players.names_of(tx, known.keys() - ours.keys()).items():
-        rows.append(ComparedRow(key, name, known[key].rating, None, known[key].matches, None))
-    only_ours = (row for key, row in ours.items() if key not in known and (row.official or not official))
-    rows += (ComparedRow(x.player_id, x.name, None, x.rating, None, x.matches) for x in only_ours)
-    both = [
-        ComparedRow(key, ours[key].name, x.rating, ours[key].rating, x.matches, ours[key].matches)
-        for key, x in known.items()
-        if key in ours
-    ]
-    differing = [row for row in both if not _agrees(row, file.decimals)]
-    warnings += _about_the_date(both, options.as_of)
-    figures = {key: PrintedFigures(x.rating, x.matches) for key, x in known.items() if key in ours}
-    return Reconciliation(
-        *(options.as_of, official, file.decimals, len(both), len(both) - len(differing)),
-        sorted([*differing, *rows], key=_largest_first),
-        list(_suggestions(tx, options.as_of, figures, differing, file.decimals)) if differing else [],
-        warnings,
-        questions_among(tx.questions),
-    )
+def _without_namesakes(tx: Writing, rows: list[PrintedRow], lookup: players.PlayerLookup) -> list[PrintedRow]:
+    """Return the rows, except each that may be a namesake's while another row has the same player."""
+    namesakes = players.possible_namesakes(tx, lookup)
+    rows_of_player = Counter(lookup.meant[row.who] for row in rows)
+    return [row for row in rows if row.who not in namesakes or rows_of_player[lookup.meant[row.who]] == 1]
 
 
-def _about_the_date(both: list[ComparedRow], day: date) -> Iterator[Fault]:
-    gaps = [
-        abs((x.printed_matches or 0) - (x.matches or 0)) for x in both if x.printed_matches not in (None, x.matches)
-    ]
-    if len(gaps) > max(len(both) / 2, 2) and sum(gaps) > MOST_MISCOUNTED:
+def _check_rows(file: PrintedList, rows: list[_NamedRow], day: date) -> RowFaults:
+    """Return the file's faults together with those of the days last played. Refuses two rows with the same player."""
+    faults = RowFaults(dict(file.faults.by_row))
+    first_rows: dict[Hashable, int] = {}
+    for row, identity, name in rows:
+        first_row = first_rows.setdefault(identity, row.row)
+        if first_row != row.row:
+            raise InvalidError(player_lists.repeated_player(name, first_row).at(row=row.row))
+        if not row.last_played:
+            continue
+        faults.add(row.row, *check_date(row.last_played, date.max, "last_played"))
+        if row.last_played > day:
+            late = fault("invalid_value", "{day} is after the date of the list. Check both.", day=row.last_played)
+            faults.add(row.row, late.at(field="last_played"))
+    return faults
+
+
+def _our_list(tx: Writing, day: date) -> dict[int, rankings.RankingRow]:
+    """Return the rows of our live list at the end of a day, by player."""
+    return {row.player_id: row for row in rankings.ranking(tx, as_of=day).rows}
+
+
+def _is_official(options: ListOptions, ours: Mapping[int, rankings.RankingRow], printed: Iterable[int]) -> bool:
+    """Return whether the printed list is an official one: as the options say, or if its players are more like that.
+
+    That decides only who is told of as being on one list alone.
+    """
+    if options.official is not None:
+        return options.official
+    printed_ids = set(printed)
+    official_ids = {player_id for player_id, row in ours.items() if row.official}
+    return len(official_ids ^ printed_ids) < len(ours.keys() ^ printed_ids)
+
+
+def _only_in_print(tx: Reading, identified: _IdentifiedRows, ours: Mapping[int, object]) -> Iterator[ComparedRow]:
+    """Yield the printed rows that our list lacks: those of unknown names, and then those of stored players."""
+    for row in identified.unknown:
+        yield ComparedRow(None, row.who.name or f"#{row.who.number}", row.rating, None, row.matches, None)
+    for player_id, name in players.names_of(tx, identified.by_player.keys() - ours.keys()).items():
+        row = identified.by_player[player_id]
+        yield ComparedRow(player_id, name, row.rating, None, row.matches, None)
+
+
+def _only_on_our_list(
+    ours: Mapping[int, rankings.RankingRow], printed: Collection[int], *, official: bool
+) -> Iterator[ComparedRow]:
+    """Yield the rows of our official or live list whose players are not printed."""
+    for player_id, row in ours.items():
+        if player_id not in printed and (row.official or not official):
+            yield ComparedRow(player_id, row.name, None, row.rating, None, row.matches)
+
+
+# Why the figures differ.
+
+
+def _agrees(row: ComparedRow, decimals: int) -> bool:
+    """Return whether our rating rounds to the printed one, and the counts of matches are equal where one is printed."""
+    gap = abs((row.rating or 0) - (row.printed_rating or 0))
+    return gap <= _rounding_tolerance(decimals) and row.printed_matches in (None, row.matches)
+
+
+def _rounding_tolerance(decimals: int) -> float:
+    """Return how far a rating may lie from its printed figure. One that lies half-way may be rounded either way."""
+    return 0.5 * 10.0**-decimals + 1e-9
+
+
+def _largest_difference_first(row: ComparedRow) -> tuple[object, ...]:
+    """Return a sort key: first the rows that differ, by how much, then those only in print, and last only ours."""
+    name = norwegian_order(row.name)
+    if row.rating is None:
+        return 1, -(row.printed_rating or 0), name
+    if row.printed_rating is None:
+        return 2, -row.rating, name
+    return 0, -abs(row.rating - row.printed_rating), name
+
+
+def _matches_we_lack(row: ComparedRow) -> int:
+    """Return how many more matches a player has in print than here, or 0 if no count is printed."""
+    if row.printed_matches is None:
+        return 0
+    return row.printed_matches - (row.matches or 0)
+
+
+def _warn_if_many_counts_differ(on_both: list[ComparedRow], day: date) -> Iterator[Fault]:
+    """Yield a warning if most players have another count of matches, by more than a few wrong matches would explain."""
+    gaps = [abs(_matches_we_lack(row)) for row in on_both if _matches_we_lack(row)]
+    if len(gaps) > max(len(on_both) / 2, 2) and sum(gaps) > MOST_MISCOUNTED:
         yield warning(
             "many_counts_differ",
             "{count} players have another number of matches than ours on {day}. "
@@ -229,135 +403,112 @@ def _about_the_date(both: list[ComparedRow], day: date) -> Iterator[Fault]:
         )
 
 
-def is_official(options: ListOptions, ours: Mapping[int, rankings.RankingRow], printed: Iterable[int]) -> bool:
-    """Which of our two lists to set it against. That decides only who is told of as being on one list alone."""
-    listed, ids = {key for key, row in ours.items() if row.official}, set(printed)
-    return len(listed ^ ids) < len(ours.keys() ^ ids) if options.official is None else options.official
-
-
-def _agrees(row: ComparedRow, decimals: int) -> bool:
-    """A figure that lies half-way may have been rounded either way."""
-    gap = abs((row.rating or 0) - (row.printed_rating or 0))
-    return gap <= _slack(decimals) and row.printed_matches in (None, row.matches)
-
-
-def _slack(decimals: int) -> float:
-    return 0.5 * 10.0**-decimals + 1e-9
-
-
-def _largest_first(row: ComparedRow) -> tuple[object, ...]:
-    if row.rating is None or row.printed_rating is None:
-        return 1, row.rating is not None, -(row.rating or row.printed_rating or 0), norwegian_order(row.name)
-    return 0, False, -abs(row.rating - row.printed_rating), norwegian_order(row.name)
-
-
-def _history(tx: Reading, day: date) -> History:
-    results, days = list[Result](), list[date]()
-    for some, their_days in ledger.tail(tx, ledger.BEGINNING):
-        results += some[: (end := bisect_right(their_days, day))]
-        days += their_days[:end]
-        if end < len(some):
-            break
-    starts = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.start_rating)).all())
-    return History(starts, tx.regulations, ledger.checkpoints_until(tx, day), results, days)
-
-
-def _suggestions(
+def _suggest_causes(
     tx: Reading, day: date, figures: dict[int, PrintedFigures], differing: list[ComparedRow], decimals: int
-) -> Iterator[Suggestion]:
-    """After what the trials have found come the counts that they leave unexplained."""
-    lacking = Counter(
-        {
-            row.player_id or 0: (row.printed_matches or 0) - (row.matches or 0)
-            for row in differing
-            if row.printed_matches is not None
-        }
-    )
-    for each in trace(_history(tx, day), figures, _slack(decimals)):
-        if each.kind == "start_rating":
-            start = tx.regulations.oldest_first[0].start_rating + each.shift
-            yield Suggestion(each.kind, [], [], None, "/regulations", start_rating=start)
-            continue
-        match_id, pair = each.result[0] or None, list(each.result[1:3])
-        pair = pair if each.kind != "missing" else sorted(pair)
-        names = players.names_of(tx, pair)
-        url = f"/matches/{match_id}" if match_id else f"/matches?player_id={pair[0]}&opponent_id={pair[1]}&until={day}"
-        yield Suggestion(each.kind, pair, [names[key] for key in pair], match_id, url, each.day if match_id else None)
-        lacking.update({key: {"missing": -1, "doubled": 1, "swapped": 0}[each.kind] for key in pair if key in figures})
-    for row in [row for row in differing if lacking[row.player_id or 0] and row.printed_matches is not None][:10]:
-        kind: SuspectKind = "missing" if lacking[key := row.player_id or 0] > 0 else "doubled"
-        yield Suggestion(kind, [key], [row.name], None, f"/matches?player_id={key}&until={day}")
-
-
-def reconcile(
-    archive: Archive, actor: Actor, accepted: Collection[str], file: PrintedList, options: ListOptions
-) -> Reconciliation:
-    """Compare, and adopt if that is asked for. The comparison is from before the adopting."""
-    with archive.preview(actor, accepted) as tx:
-        found = compare(tx, file, options)
-    if not options.adopt or options.dry_run:
-        return found
-    with archive.writing(actor, accepted) as tx:
-        receipt = adopt(tx, file, options)
-    return replace(found, id=receipt.id, warnings=receipt.warnings, questions=[])
-
-
-def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
-    """Where the list has no count or no day last played, a player keeps ours."""
-    check(tx, options)
-    if not options.reason:
-        raise InvalidError(fault("required", "Adopting a list needs a reason, for the audit log.", field="reason"))
-    import_id = tx.add(ImportRow(0, **tx.actor.as_reporter, at=tx.now, undone=False, receipt={}))
-    tx, day, changes = replace(tx, import_id=import_id), options.as_of, receipts.RatingChanges(tx)
-    faults = row_faults(file, [(each, each.row, "") for each in file.rows], day)
-    rows = [each for each in file.rows if each.row not in faults.by_row]
-    listed = players.find_or_add_players(tx, [(each.row, each.who) for each in rows], options, faults)
-    meant = [(each, listed.found[each.who]) for each in rows if each.who in listed.found]
-    meant = [(each, who) for each, who in meant if each.who not in listed.possible_namesakes]
-    row_faults(file, [(each, who.id, who.name) for each, who in meant], day)
-    then = {x.player_id: x for x in ledger.states_before(tx, ledger.end_of(day), [who.id for _, who in meant])}
-    checkpoints = [
-        Checkpoint(
-            *(day + timedelta(1), False, 0, who.id, each.rating),
-            then[who.id].matches if each.matches is None else each.matches,
-            each.last_played or then[who.id].last_played or day,
-        )
-        for each, who in meant
+) -> list[Suggestion]:
+    """Return the faults that would bring our ratings nearer to the printed ones, and then the unexplained counts."""
+    suggestions = [
+        _suggestion_from(tx, suspect, day)
+        for suspect in trace(_read_history(tx, day), figures, _rounding_tolerance(decimals))
     ]
-    warnings = [*file.warnings, *listed.warnings]
-    if players.checkpoints_where(
-        tx, tables.checkpoints.c.holds_from == day + timedelta(1), ~tables.checkpoints.c.is_opening
-    ):
-        warnings.append(
-            warning(
-                "date_taken",
-                "There were checkpoints on {day} already. This list goes before them until it is undone.",
-                day=day,
-            )
+    explained = Counter[int]()
+    for suggestion in suggestions:
+        for player_id in suggestion.player_ids:
+            explained[player_id] += _MATCHES_GAINED_BY_MENDING[suggestion.kind]
+
+    unexplained = []
+    for row in differing:
+        player_id = row.player_id or 0
+        still_lacking = _matches_we_lack(row) - explained[player_id]
+        if still_lacking and row.printed_matches is not None:
+            kind: SuspectKind = "missing" if still_lacking > 0 else "doubled"
+            url = f"/matches?player_id={player_id}&until={day}"
+            unexplained.append(Suggestion(kind, [player_id], [row.name], None, url))
+    return suggestions + unexplained[:_MOST_UNEXPLAINED_COUNTS]
+
+
+def _suggestion_from(tx: Reading, suspect: Suspect, day: date) -> Suggestion:
+    """Return a suspected fault as the user is told of it: with names, and the address of a page to check."""
+    if suspect.kind == "start_rating":
+        start_rating = tx.regulations.oldest_first[0].start_rating + suspect.shift
+        return Suggestion(suspect.kind, [], [], None, "/regulations", start_rating=start_rating)
+    match_id, winner, loser, _ = suspect.result
+    pair = [winner, loser]
+    if suspect.kind == "missing":
+        pair.sort()
+    name_of = players.names_of(tx, pair)
+    names = [name_of[player_id] for player_id in pair]
+    if match_id:
+        return Suggestion(suspect.kind, pair, names, match_id, f"/matches/{match_id}", suspect.day)
+    one, other = pair
+    return Suggestion(suspect.kind, pair, names, None, f"/matches?player_id={one}&opponent_id={other}&until={day}")
+
+
+def _read_history(tx: Reading, day: date) -> History:
+    """Read all that a replay up to the end of the day needs."""
+    results: list[Result] = []
+    days: list[date] = []
+    for batch, batch_days in ledger.tail(tx, ledger.BEGINNING):
+        end = bisect_right(batch_days, day)
+        results += batch[:end]
+        days += batch_days[:end]
+        if end < len(batch):
+            break
+    start_ratings = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.start_rating)).all())
+    return History(start_ratings, tx.regulations, ledger.checkpoints_until(tx, day), results, days)
+
+
+# The steps of adopting.
+
+
+def _as_checkpoints(tx: Writing, adopted: list[tuple[PrintedRow, KnownPlayer]], day: date) -> list[Checkpoint]:
+    """Return each row as a checkpoint at the end of the day, with our own count and last day where it has none."""
+    states = ledger.states_before(tx, ledger.end_of(day), [player.id for _, player in adopted])
+    ours = {state.player_id: state for state in states}
+    return [
+        Checkpoint(
+            holds_from=day + timedelta(1),
+            is_opening=False,
+            id=0,
+            player_id=player.id,
+            rating=row.rating,
+            matches=ours[player.id].matches if row.matches is None else row.matches,
+            last_played=row.last_played or ours[player.id].last_played or day,
         )
-    with ledger.updating_statements(tx, "checkpoint"):
-        players.store_checkpoints(tx, checkpoints, options.source)
-        warnings += _what_still_differs(tx, options, {who.id: who.name for _, who in meant})
-        receipt = Receipt(import_id, tx.now, file.name, "checkpoints", new_players=listed.new, warnings=warnings)
-        receipt.checkpoints, receipt.rating_changes = len(checkpoints), changes.largest(tx)
-        receipts.keep(tx, import_id, receipt, {}, options.reason)
-    return receipt
+        for row, player in adopted
+    ]
 
 
-def _what_still_differs(tx: Writing, options: ListOptions, printed: dict[int, str]) -> Iterator[Fault]:
-    """A checkpoint sets figures. Who is on the list follows from those, and from the players' marks."""
-    ours = {x.player_id: x for x in rankings.ranking(tx, as_of=options.as_of).rows}
-    if is_official(options, ours, printed):
-        ours = {key: row for key, row in ours.items() if row.official}
-    if lacking := [name for key, name in printed.items() if key not in ours]:
+def _warn_if_day_has_checkpoints(tx: Writing, day: date) -> Iterator[Fault]:
+    """Yield a warning if checkpoints are stored for the end of this day already."""
+    holds_from_next_day = tables.checkpoints.c.holds_from == day + timedelta(1)
+    if players.checkpoints_where(tx, holds_from_next_day, ~tables.checkpoints.c.is_opening):
+        yield warning(
+            "date_taken",
+            "There were checkpoints on {day} already. This list goes before them until it is undone.",
+            day=day,
+        )
+
+
+def _warn_of_players_on_one_list(tx: Writing, options: ListOptions, printed: dict[int, str]) -> Iterator[Fault]:
+    """Yield warnings that name the players who are still on only one of the two lists, after the adopting.
+
+    A checkpoint only sets figures. Who is on our list follows from those, and from the players' marks.
+    """
+    ours = _our_list(tx, options.as_of)
+    if _is_official(options, ours, printed):
+        ours = {player_id: row for player_id, row in ours.items() if row.official}
+    only_in_print = [name for player_id, name in printed.items() if player_id not in ours]
+    only_ours = [row.name for player_id, row in ours.items() if player_id not in printed]
+    if only_in_print:
         yield warning(
             "not_on_our_list",
             "Still not on our list of that day: {names}. Each one's page says why.",
-            names=excerpt(", ".join(lacking), 600),
+            names=excerpt(", ".join(only_in_print), _MOST_CHARACTERS_OF_NAMES),
         )
-    if surplus := [row.name for key, row in ours.items() if key not in printed]:
+    if only_ours:
         yield warning(
             "not_on_the_printed_list",
             "Only on our list of that day: {names}. To take one off the lists, edit the player.",
-            names=excerpt(", ".join(surplus), 600),
+            names=excerpt(", ".join(only_ours), _MOST_CHARACTERS_OF_NAMES),
         )

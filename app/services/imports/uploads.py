@@ -1,4 +1,7 @@
-"""A file between its preview and its confirmation. It waits in the database, where every server finds it."""
+"""Keep a file between its preview and its confirmation. It waits in the database, where every server finds it.
+
+A *ticket* is the secret by which its owner gets it back.
+"""
 
 from datetime import timedelta
 
@@ -14,19 +17,24 @@ LIFETIME = timedelta(hours=6)
 
 
 def hold(tx: Writing, file_name: str, content: bytes) -> str:
-    """For one who has been found to have the right to bring such a file."""
+    """Store a file for some hours, and return its ticket. The caller checks that the user may bring such a file."""
     return issue_secret(tx, tables.uploads, tx.actor.id, LIFETIME, file_name=excerpt(file_name, 200), content=content)
 
 
 def fetch(tx: Reading, owner: Actor, ticket: str) -> tuple[str, bytes]:
-    u = tables.uploads.c
-    query = select(u.file_name, u.content).where(u.digest == digest(ticket), u.user_id == owner.id)
-    if row := tx.db.execute(query.where(u.expires_at > tx.now)).first():
-        return row.file_name, row.content
-    raise NotFoundError(fault("upload_gone", "This upload has been used already, or has expired."))
+    """Return the name and the content of a waiting file. Refuses one that is used, expired or another user's."""
+    query = select(tables.uploads.c.file_name, tables.uploads.c.content).where(
+        tables.uploads.c.digest == digest(ticket),
+        tables.uploads.c.user_id == owner.id,
+        tables.uploads.c.expires_at > tx.now,
+    )
+    row = tx.db.execute(query).first()
+    if row is None:
+        raise NotFoundError(fault("upload_gone", "This upload has been used already, or has expired."))
+    return row.file_name, row.content
 
 
 def use_up(tx: Writing, ticket: str) -> None:
-    """Raises the second time, so that a double click imports once."""
+    """Delete the user's waiting file. Refuses the second time, so that a double click imports once."""
     fetch(tx, tx.actor, ticket)
     tx.db.execute(tables.uploads.delete().where(tables.uploads.c.digest == digest(ticket)))
