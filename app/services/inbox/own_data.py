@@ -15,17 +15,65 @@ from app.services import matches, players
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading
 
-_SECRET = {"password_hash", "digest"}
-_FOR_OFFICERS = {tables.exceptions}
+_SECRET_COLUMNS = {"password_hash", "digest"}
+_TABLES_FOR_OFFICERS = {tables.exceptions}
 """Only the event's host and the admins see who was let into a class."""
 
 _Row = dict[str, Any]
 
 
-def _names_beside(table: Table[Any]) -> Iterator[ColumnElement[Any]]:
-    """Such as `winner_name` for `winner_id`. An officer's name is not the player's to read."""
+def everything_about(tx: Reading, actor: Actor) -> dict[str, list[_Row]]:
+    """Return the user's rows as a player, by table and with names beside the ids. Refuses one who is no player.
+
+    A transcript is left to its match's page.
+    """
+    actor.authorise(Permission.PLAY)
+    player_ids = players.ids_of(tx, actor.player_id or 0)
+    found = {
+        table.name: _read_rows(tx, table, conditions) for table, conditions in _conditions_by_table(player_ids).items()
+    }
+    _hide_other_users(found)
+    _hide_reasons(found[tables.audit.name], player_ids)
+    _name_players_in_entries(tx, found[tables.audit.name])
+    return found
+
+
+def _conditions_by_table(player_ids: Collection[int]) -> dict[Table[Any], list[ColumnElement[bool]]]:
+    """Return for each table the conditions that a row is about the player. Meeting one of them is enough."""
+    logins = select(tables.user_players.c.user_id).where(tables.user_players.c.player_id.in_(player_ids))
+    is_playing = tables.matches.c.winner_id.in_(player_ids) | tables.matches.c.loser_id.in_(player_ids)
+    played = select(tables.matches.c.id).where(is_playing)
+    conditions: dict[Table[Any], list[ColumnElement[bool]]] = defaultdict(list)
+    conditions[tables.players].append(tables.players.c.id.in_(player_ids))
+    conditions[tables.users].append(tables.users.c.id.in_(logins))
+    conditions[tables.tokens].append(tables.tokens.c.user_id.in_(logins))
+    for column in tables.columns_marked(*Tie):
+        if column.table not in _TABLES_FOR_OFFICERS:
+            conditions[column.table].append(column.in_(player_ids))
+    conditions[tables.match_ratings].append(tables.match_ratings.c.match_id.in_(played))
+    ids_by_subject: dict[str, Any] = {"player": player_ids, "user": logins, "match": played}
+    for subject, ids in ids_by_subject.items():
+        conditions[tables.audit].append((tables.audit.c.subject == subject) & tables.audit.c.subject_id.in_(ids))
+    return conditions
+
+
+def _read_rows(tx: Reading, table: Table[Any], conditions: list[ColumnElement[bool]]) -> list[_Row]:
+    """Read a table's rows that meet any of the conditions, without secrets and files, and with names beside the ids."""
+    shown = [
+        column for column in table.c if column.name not in _SECRET_COLUMNS and not isinstance(column.type, LargeBinary)
+    ]
+    query = select(*shown, *_name_columns(table)).where(or_(*conditions)).order_by(*table.primary_key)
+    return [row._asdict() for row in tx.db.execute(query)]
+
+
+def _name_columns(table: Table[Any]) -> Iterator[ColumnElement[Any]]:
+    """Yield a column with the name for each of a table's references, such as `winner_name` for `winner_id`.
+
+    There is none for a user, since an officer's name is not the player's to read.
+    """
     for column in table.c:
-        for target in (key.column.table for key in column.foreign_keys):
+        for foreign_key in column.foreign_keys:
+            target = foreign_key.column.table
             if "name" in target.c and target is not tables.users:
                 named = target.alias()
                 yield select(named.c.name).where(named.c.id == column).label(f"{column.name.removesuffix('_id')}_name")
@@ -48,32 +96,12 @@ def _hide_reasons(entries: list[_Row], player_ids: Collection[int]) -> None:
             entry["reason"] = None
 
 
-def everything_about(tx: Reading, actor: Actor) -> dict[str, list[_Row]]:
-    """Return the player's rows by table, with names beside the ids. A transcript is left to its match's page."""
-    actor.authorise(Permission.PLAY)
-    p, m, a = tables.players.c, tables.matches.c, tables.audit.c
-    ids = players.ids_of(tx, actor.player_id or 0)
-    logins = select(tables.user_players.c.user_id).where(tables.user_players.c.player_id.in_(ids))
-    played = select(m.id).where(m.winner_id.in_(ids) | m.loser_id.in_(ids))
-    about: dict[Table[Any], list[ColumnElement[bool]]] = defaultdict(list)
-    about[tables.players].append(p.id.in_(ids))
-    about[tables.users].append(tables.users.c.id.in_(logins))
-    about[tables.tokens].append(tables.tokens.c.user_id.in_(logins))
-    for column in tables.columns_marked(*Tie):
-        if column.table not in _FOR_OFFICERS:
-            about[column.table].append(column.in_(ids))
-    about[tables.match_ratings].append(tables.match_ratings.c.match_id.in_(played))
-    subjects: dict[str, Any] = {"player": ids, "user": logins, "match": played}
-    about[tables.audit] += [(a.subject == subject) & a.subject_id.in_(own) for subject, own in subjects.items()]
-    found = {}
-    for table, conditions in about.items():
-        shown = [each for each in table.c if each.name not in _SECRET and not isinstance(each.type, LargeBinary)]
-        query = select(*shown, *_names_beside(table)).where(or_(*conditions)).order_by(*table.primary_key)
-        found[table.name] = [row._asdict() for row in tx.db.execute(query)]
-    _hide_other_users(found)
-    _hide_reasons(found[tables.audit.name], ids)
-    of_matches = [entry for entry in found[tables.audit.name] if entry["subject"] == "match"]
-    names: dict[int, str] = dict(tx.db.execute(select(p.id, p.name)).all())
-    for state in (entry[when] or {} for entry in of_matches for when in ("before", "after")):
-        state |= {f"{side}_name": names.get(state[side]) for side in ("winner", "loser") if side in state}
-    return found
+def _name_players_in_entries(tx: Reading, entries: list[_Row]) -> None:
+    """Add `winner_name` and `loser_name` to the match snapshots in these audit entries."""
+    names: dict[int, str] = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.name)).all())
+    of_matches = [entry for entry in entries if entry["subject"] == "match"]
+    snapshots = [entry[when] for entry in of_matches for when in ("before", "after") if entry[when]]
+    for snapshot in snapshots:
+        for side in ("winner", "loser"):
+            if side in snapshot:
+                snapshot[f"{side}_name"] = names.get(snapshot[side])

@@ -20,23 +20,29 @@ from app.services.core.versions import Versions, require_version
 from app.services.inbox.lookalikes import (
     TOLD_APART,
     Lookalikes,
-    as_match,
+    as_match_report,
+    find_lookalikes,
     in_words,
-    lookalikes,
-    sides_of,
     told_apart_from,
+    winner_and_loser,
 )
 from app.services.inbox.submissions import Submission, get, get_row, require_pending, version_of_submission
 from app.services.matches import MatchChanges, MatchReport
 
-_IN_COLUMNS = {"played_on", "winner", "loser", "length", "event_id"}
-_SCORE = {"winner_score", "loser_score"}
+_FIELDS_IN_COLUMNS = {"played_on", "winner", "loser", "length", "event_id"}
+"""A submission has columns for these. The other fields of its match are its `particulars`."""
+_SCORE_FIELDS = {"winner_score", "loser_score"}
 
 
 def reporting_club(tx: Reading, actor: Actor) -> clubs.Club | None:
-    """Return the player's club, if it lets its members report."""
-    club_id = players.get_row(tx, actor.player_id).club_id if actor.player_id else None
-    return club if club_id and (club := clubs.get(tx, club_id)).self_reporting else None
+    """Return the player's club, if it lets its members report, or else None."""
+    if not actor.player_id:
+        return None
+    club_id = players.get_row(tx, actor.player_id).club_id
+    if not club_id:
+        return None
+    club = clubs.get(tx, club_id)
+    return club if club.self_reporting else None
 
 
 def submit(
@@ -46,6 +52,9 @@ def submit(
 
     If `same_as` is the player's own report, this one replaces it. If it is the opponent's, the two become twins.
     Except on a page, they also do so unasked if they have the same day, winner and length.
+
+    Refuses a match that is not the player's own or is too old, a player whose club takes no reports, and one who has
+    too many waiting.
     """
     tx.actor.authorise(Permission.PLAY)
     club = reporting_club(tx, tx.actor)
@@ -66,16 +75,20 @@ def submit(
         settled_by=None,
         reason=None,
     )
-    alike = lookalikes(tx, row)
-    same = _named_by(same_as, alike)
-    if same and same.player_id == row.player_id:
-        return _store_edit(tx, same, report, same_as=None, is_typed_on_a_page=is_typed_on_a_page)
-    _require_room(tx)
-    if not same and not is_typed_on_a_page and "already_stored" not in tx.accepted:
-        same = _opponents_equal_report(row, alike)
-    row = replace(row, twin_id=same.id) if same else _ask_about(tx, row, alike)
+    alike = find_lookalikes(tx, row)
+    same_match = _named_by_answer(same_as, alike.waiting)
+    if same_match and same_match.player_id == row.player_id:
+        return _store_edit(tx, same_match, report, same_as=None, is_typed_on_a_page=is_typed_on_a_page)
+    _require_a_free_slot(tx)
+    may_pair_unasked = not is_typed_on_a_page and "already_stored" not in tx.accepted
+    if not same_match and may_pair_unasked:
+        same_match = _opponents_equal_submission(row, alike)
+    if same_match:
+        row.twin_id = same_match.id
+    else:
+        row = _ask_about_lookalikes(tx, row, alike)
     submission_id = tx.add(row)
-    audit.note(tx, Action.SUBMIT, "submission", submission_id, after=_for_the_log(row))
+    audit.note(tx, Action.SUBMIT, "submission", submission_id, after=_audit_facts(row))
     return get(tx, tx.actor, submission_id)
 
 
@@ -88,21 +101,26 @@ def edit(
     versions: Versions = None,
     is_typed_on_a_page: bool = False,
 ) -> Submission:
-    """Change some fields of one's own waiting report. `same_as` is the opponent's report of the same match."""
+    """Change some fields of the user's own waiting report. `same_as` is the opponent's report of the same match.
+
+    Refuses another player's report, one that no longer waits, and a new winner without the score being sent again.
+    """
     row = own_pending_submission(tx, tx.actor, submission_id)
     require_version(version_of_submission(row), versions)
-    before = as_match(row).model_dump(by_alias=True)
+    before = as_match_report(row).model_dump(by_alias=True)
     sent = changes.model_dump(exclude_unset=True, by_alias=True)
     if "games" in sent and not sent["games"]:
         before["start_score"] = None
     report = parse(MatchReport, before | sent)
     edited = _store_edit(tx, row, report, same_as=same_as, is_typed_on_a_page=is_typed_on_a_page)
-    if edited.winner.id != sides_of(row)[0]:
+    former_winner, _ = winner_and_loser(row)
+    if edited.winner.id != former_winner:
         matches.require_score_again(before, sent)
     return edited
 
 
 def withdraw(tx: Writing, submission_id: int, *, versions: Versions = None) -> Submission:
+    """Mark the user's own waiting report as withdrawn. Refuses another player's, and one that no longer waits."""
     row = own_pending_submission(tx, tx.actor, submission_id)
     require_version(version_of_submission(row), versions)
     tx.update(tables.submissions, row.id, state="withdrawn", settled_by=tx.actor.id)
@@ -111,7 +129,7 @@ def withdraw(tx: Writing, submission_id: int, *, versions: Versions = None) -> S
 
 
 def own_pending_submission(tx: Reading, actor: Actor, submission_id: int) -> SubmissionRow:
-    """Return the report, or refuse if it is another player's or no longer waits."""
+    """Return a submission's row, or refuse if it is another player's or no longer waits."""
     actor.authorise(Permission.PLAY)
     row = get_row(tx, actor, submission_id)
     if row.player_id != actor.player_id:
@@ -127,42 +145,44 @@ def _checked_columns(
 ) -> dict[str, Any]:
     """Check a report against the rules, and return the columns that hold it. `old` is the report that it replaces."""
     match, warnings = matches.check_report(tx, report, matches.blank_match())
-    own = tx.actor.player_id
-    if own not in (match.winner_id, match.loser_id):
+    own_id = tx.actor.player_id
+    if own_id not in (match.winner_id, match.loser_id):
         raise ForbiddenError(fault("not_your_match", "You can report only a match that you played yourself."))
     if report.external_id:
         raise InvalidError(fault("unknown_field", "A player's report has no external id.", field="external_id"))
     if old is None or old.played_on != report.played_on:
         _require_a_recent_day(tx, report.played_on)
     if is_typed_on_a_page:
-        was = matches.check_result(as_match(old))[0] if old else None
-        matches.ask_about_scores(tx, [matches.Change(was, match, warnings=warnings)])
-    won = match.winner_id == own
+        old_match = None
+        if old:
+            old_match, _ = matches.check_result(as_match_report(old))
+        matches.ask_about_scores(tx, [matches.Change(old_match, match, warnings=warnings)])
+    won = match.winner_id == own_id
     return {
-        "player_id": own,
+        "player_id": own_id,
         "opponent_id": match.loser_id if won else match.winner_id,
         "won": won,
         "played_on": report.played_on,
         "length": report.length,
         "event_id": match.event_id,
-        "particulars": report.model_dump(mode="json", by_alias=True, exclude=_IN_COLUMNS, exclude_defaults=True),
+        "particulars": report.model_dump(mode="json", by_alias=True, exclude=_FIELDS_IN_COLUMNS, exclude_defaults=True),
     }
 
 
 def _require_a_recent_day(tx: Writing, day: date) -> None:
+    """Refuse a day that lies further back than players may report."""
     days = tx.settings.report_days
     if (tx.today - day).days > days:
-        old = fault(
+        too_old = fault(
             "too_old", "You can report matches from the last {days:day|days}. Ask your club's secretary.", days=days
         )
-        raise InvalidError(old.at(field="played_on"))
+        raise InvalidError(too_old.at(field="played_on"))
 
 
-def _require_room(tx: Writing) -> None:
-    waiting = tx.db.execute(
-        select(func.count()).where(tables.submissions.c.player_id == tx.actor.player_id, is_pending(tx))
-    ).scalar_one()
-    if waiting >= tx.settings.max_pending:
+def _require_a_free_slot(tx: Writing) -> None:
+    """Refuse a player who has as many reports waiting as the settings allow."""
+    count_waiting = select(func.count()).where(tables.submissions.c.player_id == tx.actor.player_id, is_pending(tx))
+    if tx.db.execute(count_waiting).scalar_one() >= tx.settings.max_pending:
         raise ConflictError(
             fault(
                 "too_many_pending",
@@ -172,11 +192,11 @@ def _require_room(tx: Writing) -> None:
         )
 
 
-def _named_by(same_as: int | None, alike: Lookalikes) -> SubmissionRow | None:
-    """Return the waiting report that an answer names, or refuse if the question would not have offered it."""
+def _named_by_answer(same_as: int | None, offered: list[SubmissionRow]) -> SubmissionRow | None:
+    """Return the waiting report that `same_as` names, or None without that answer. Refuses one that was not offered."""
     if same_as is None:
         return None
-    for other in alike.waiting:
+    for other in offered:
         if other.id == same_as:
             return other
     raise ConflictError(
@@ -184,28 +204,34 @@ def _named_by(same_as: int | None, alike: Lookalikes) -> SubmissionRow | None:
     )
 
 
-def _opponents_equal_report(row: SubmissionRow, alike: Lookalikes) -> SubmissionRow | None:
+def _opponents_equal_submission(row: SubmissionRow, alike: Lookalikes) -> SubmissionRow | None:
     """Return the opponent's report with the same day, winner and length, unless this may repeat the player's own."""
-    if any(each.player_id == row.player_id for each in alike.waiting):
+    if any(other.player_id == row.player_id for other in alike.waiting):
         return None
-    own = row.played_on, row.length, sides_of(row)
-    return next((each for each in alike.waiting if (each.played_on, each.length, sides_of(each)) == own), None)
+    for other in alike.waiting:
+        has_same_day_and_length = (other.played_on, other.length) == (row.played_on, row.length)
+        if has_same_day_and_length and winner_and_loser(other) == winner_and_loser(row):
+            return other
+    return None
 
 
-def _ask_about(tx: Writing, row: SubmissionRow, alike: Lookalikes) -> SubmissionRow:
+def _ask_about_lookalikes(tx: Writing, row: SubmissionRow, alike: Lookalikes) -> SubmissionRow:
     """Ask about a report's lookalikes. Return it with a note that they are others, as only then is it stored."""
-    for match in alike.stored[:1]:
-        tx.ask(matches.already_stored(match).offering(matches.REMATCH))
+    if alike.stored:
+        tx.ask(matches.already_stored(alike.stored[0]).offering(matches.REMATCH))
     for other in alike.waiting[: matches.MOST_SHOWN]:
-        tx.ask(_about_a_waiting_report(tx, row, other))
-    others = {
-        "matches": [*told_apart_from(row, "matches"), *(each.id for each in alike.stored)],
-        "reports": [*told_apart_from(row, "reports"), *(each.id for each in alike.waiting)],
+        tx.ask(_waiting_question(tx, row, other))
+    told_apart = {
+        "matches": [*told_apart_from(row, "matches"), *(match.id for match in alike.stored)],
+        "reports": [*told_apart_from(row, "reports"), *(other.id for other in alike.waiting)],
     }
-    return replace(row, particulars=row.particulars | {TOLD_APART: others}) if any(others.values()) else row
+    if not any(told_apart.values()):
+        return row
+    return replace(row, particulars=row.particulars | {TOLD_APART: told_apart})
 
 
-def _about_a_waiting_report(tx: Reading, row: SubmissionRow, other: SubmissionRow) -> Fault:
+def _waiting_question(tx: Reading, row: SubmissionRow, other: SubmissionRow) -> Fault:
+    """Return the question whether a report is the same match as another that waits, with the answers that fit."""
     asked = question(
         "already_stored",
         "Report {report_id} waits already: {match}. Is this the same match?",
@@ -230,27 +256,29 @@ def _store_edit(
         new.particulars[TOLD_APART] = old.particulars[TOLD_APART]
     if new == old:
         return get(tx, tx.actor, old.id)
-    were_alike = lookalikes(tx, old)
+    were_alike = find_lookalikes(tx, old)
     if new.opponent_id != old.opponent_id:
         new.twin_id = None
         tx.db.execute(tables.submissions.update().where(tables.submissions.c.twin_id == old.id).values(twin_id=None))
-    alike = lookalikes(tx, new)
+    alike = find_lookalikes(tx, new)
     if alike.twins:  # It has its twin, so the opponent's other reports are other matches.
-        alike = alike._replace(waiting=[each for each in alike.waiting if each.player_id == new.player_id])
-    opponents = [each for each in alike.waiting if each.player_id != new.player_id]
-    twin = _named_by(same_as, alike._replace(waiting=opponents))
-    if twin:
+        alike = alike._replace(waiting=[other for other in alike.waiting if other.player_id == new.player_id])
+    of_the_opponent = [other for other in alike.waiting if other.player_id != new.player_id]
+    if twin := _named_by_answer(same_as, of_the_opponent):
         new.twin_id = twin.id
     else:
-        stored = [each for each in alike.stored if each not in were_alike.stored]
-        waiting = [each for each in alike.waiting if each not in were_alike.waiting]
-        new = _ask_about(tx, new, alike._replace(stored=stored, waiting=waiting))
+        newly_alike = alike._replace(
+            stored=[match for match in alike.stored if match not in were_alike.stored],
+            waiting=[other for other in alike.waiting if other not in were_alike.waiting],
+        )
+        new = _ask_about_lookalikes(tx, new, newly_alike)
     tx.save(old, new)
-    audit.note(tx, Action.CORRECT, "submission", old.id, before=_for_the_log(old), after=_for_the_log(new))
+    audit.note(tx, Action.CORRECT, "submission", old.id, before=_audit_facts(old), after=_audit_facts(new))
     return get(tx, tx.actor, old.id)
 
 
-def _for_the_log(row: SubmissionRow) -> dict[str, Any]:
-    winner, loser = sides_of(row)
+def _audit_facts(row: SubmissionRow) -> dict[str, Any]:
+    """Return what the audit log keeps of a submission: its players, day, length and score."""
+    winner, loser = winner_and_loser(row)
     logged = {"winner": winner, "loser": loser, "played_on": row.played_on.isoformat(), "length": row.length}
-    return logged | {name: value for name, value in row.particulars.items() if name in _SCORE}
+    return logged | {name: value for name, value in row.particulars.items() if name in _SCORE_FIELDS}

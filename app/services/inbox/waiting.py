@@ -1,4 +1,7 @@
-"""What waits for a user. A secretary sees the club's, and an admin all."""
+"""A user's inbox: reports to confirm, news of one's own reports, disputes, likely duplicates, events and backups.
+
+A secretary sees the club's, and an admin all.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -27,19 +30,25 @@ from app.tournament.classes import EventClass
 from app.tournament.labels import caseless_key
 from app.tournament.stages import Stage
 
-_SUBMISSIONS, _DUPLICATES, _EVENTS = 1000, 20, 200
-"""How many of each are looked at, newest first."""
+# How many of each are looked at, newest first.
+_MOST_SUBMISSIONS = 1000
+_MOST_DUPLICATES = 20
+_MOST_EVENTS = 200
 
 
 @dataclass(frozen=True, slots=True)
 class BackupFailure:
+    """Since when the service's own backups have failed, and why."""
+
     since: datetime
     cause: str
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """The field for its kind is filled in. A duplicate has the id of its newer player.
+    """One thing that waits for the user.
+
+    The field for its kind is filled in. A duplicate has the id of its newer player.
 
     `rejection` and `overruled` tell a player what became of their own `submission`.
     """
@@ -54,91 +63,135 @@ class Item:
     backup: BackupFailure | None = None
 
 
+def items(tx: Reading, actor: Actor) -> list[Item]:
+    """Return all that is in a user's inbox, kind by kind, beginning with a failed backup."""
+    return [
+        *_backup_items(tx, actor),
+        *_news_items(tx, actor),
+        *_submission_items(tx, actor),
+        *_dispute_items(tx, actor),
+        *_duplicate_items(tx, actor),
+        *_event_items(tx, actor),
+    ]
+
+
+def count(tx: Reading, actor: Actor) -> int:
+    """Count a user's waiting reports, news, disputes and failed backup. The other kinds take work to find."""
+    disputed_matches = tables.disputes.join(tables.matches)
+    counts = (
+        select(func.count()).where(submissions.waiting_for(tx, actor)),
+        select(func.count()).where(submissions.has_unread_news(actor)),
+        select(func.count()).select_from(disputed_matches).where(disputes.waiting_for(actor)),
+        select(func.count()).select_from(tables.backup_failures).where(literal(actor.may(Permission.MAINTAIN))),
+    )
+    in_one_query = select(*(query.scalar_subquery() for query in counts))
+    return sum(tx.db.execute(in_one_query).one())
+
+
 def backup_failure(tx: Reading) -> BackupFailure | None:
-    """Until the next backup succeeds."""
+    """Return why the backups fail, or None if they do not. A failure stands until the next backup succeeds."""
     row = tx.db.execute(select(tables.backup_failures)).first()
     return BackupFailure(*row) if row else None
 
 
-def count(tx: Reading, actor: Actor) -> int:
-    """Count reports, news of one's own, disputes and a failed backup. The other kinds take work to find."""
-    reports = select(func.count()).where(submissions.waiting_for(tx, actor))
-    rejections = select(func.count()).where(submissions.has_unread_news(actor))
-    complaints = (
-        select(func.count()).select_from(tables.disputes.join(tables.matches)).where(disputes.waiting_for(actor))
-    )
-    failures = select(func.count()).select_from(tables.backup_failures).where(literal(actor.may(Permission.MAINTAIN)))
-    return sum(
-        tx.db.execute(select(*(each.scalar_subquery() for each in (reports, rejections, complaints, failures)))).one()
-    )
-
-
 def mark_as_read(tx: Writing, submission_id: int) -> Submission:
-    """Take a rejected or overruled report out of the reporter's inbox. It stays among the player's reports."""
+    """Take a rejected or overruled report out of the reporter's inbox. It stays among the player's reports.
+
+    Refuses another player's report, and one that is neither rejected nor confirmed.
+    """
     tx.actor.authorise(Permission.PLAY)
-    report = submissions.get(tx, tx.actor, submission_id)
-    if report.state not in ("rejected", "confirmed") or report.reported_by != tx.actor.player_id:
+    submission = submissions.get(tx, tx.actor, submission_id)
+    if submission.state not in ("rejected", "confirmed") or submission.reported_by != tx.actor.player_id:
         raise ConflictError(fault("not_rejected", "This is not a rejected or overruled report of yours."))
-    audit.note(tx, Action.READ_REJECTION, "submission", report.id)
-    return report
-
-
-def _marks(findings: Sequence[Fault]) -> list[str]:
-    """What tells findings apart, without any name."""
-    return [
-        " ".join([each.code, *(str(x) for x in each.text.values.values() if isinstance(x, int))]) for each in findings
-    ]
+    audit.note(tx, Action.READ_REJECTION, "submission", submission.id)
+    return submission
 
 
 def accept_findings(tx: Writing, event_id: int) -> Event:
-    """The event leaves the inbox until it has a new finding. Its page still shows them."""
-    draw = tournaments.draw_of(tx, events.get_for_editing(tx, tx.actor, event_id).id)
-    audit.note(
-        tx,
-        Action.ACCEPT_FINDINGS,
-        "event",
-        draw.event.id,
-        after={"code": _marks(tournaments.findings_of(tx, tx.actor, draw))},
-    )
+    """Take an event out of the inbox until it has a new finding, by logging its present findings as accepted.
+
+    Its page still shows them. Refuses a user who may not change the event.
+    """
+    event = events.get_for_editing(tx, tx.actor, event_id)
+    draw = tournaments.draw_of(tx, event.id)
+    findings = tournaments.findings_of(tx, tx.actor, draw)
+    audit.note(tx, Action.ACCEPT_FINDINGS, "event", draw.event.id, after={"code": _finding_keys(findings)})
     return draw.event
 
 
-def _matters(paid: set[str], own: EventClass, stage: Stage) -> bool:
-    """An unclear stage waits only if it has rounds, or a series would pay for its places."""
-    return tournaments.has_rounds(own, stage) or (
-        stage.kind != "side" and not paid.isdisjoint(("", caseless_key(own.name)))
-    )
+def _backup_items(tx: Reading, actor: Actor) -> list[Item]:
+    """Return the item for a failed backup, if there is one and the user looks after the service."""
+    if not actor.may(Permission.MAINTAIN):
+        return []
+    failure = backup_failure(tx)
+    return [Item("backup", 0, backup=failure)] if failure else []
 
 
-def _events(tx: Reading, actor: Actor) -> list[Item]:
-    newest = events.find_all(tx, events.editable_by(actor))[:_EVENTS]
-    entries = audit.changes(tx, tables.audit.c.subject == "event", tables.audit.c.action == Action.ACCEPT_FINDINGS)
-    accepted: dict[int | None, Counter[str]] = {
-        each.subject_id: Counter((each.after or {})["code"]) for each in reversed(entries)
-    }
-    paid, waiting = seasons.paid_classes(tx), []
+def _news_items(tx: Reading, actor: Actor) -> list[Item]:
+    """Return the user's own reports that are not marked as read: the rejected, and then the overruled."""
+    news = submissions.visible_to(tx, actor, Window(_MOST_SUBMISSIONS), submissions.has_unread_news(actor)).items
+    rejected = [Item("rejection", own.id, submission=own) for own in news if own.state == "rejected"]
+    overruled = [Item("overruled", own.id, submission=own) for own in news if own.state == "confirmed"]
+    return rejected + overruled
+
+
+def _submission_items(tx: Reading, actor: Actor) -> list[Item]:
+    """Return the reports that the user can confirm, oldest first."""
+    page = submissions.visible_to(tx, actor, Window(_MOST_SUBMISSIONS), submissions.waiting_for(tx, actor))
+    return [Item("submission", submission.id, submission=submission) for submission in reversed(page.items)]
+
+
+def _dispute_items(tx: Reading, actor: Actor) -> list[Item]:
+    """Return the open disputes that the user can settle, oldest first."""
+    newest_first = disputes.visible_to(tx, actor, disputes.waiting_for(actor))
+    return [Item("dispute", dispute.id, dispute=dispute) for dispute in reversed(newest_first)]
+
+
+def _duplicate_items(tx: Reading, actor: Actor) -> list[Item]:
+    """Return the pairs of players who may be one person: the club's for an officer, and all for one who may merge."""
+    if not actor.acts_for(actor.club_id):
+        return []
+    club_id = None if actor.may(Permission.MERGE) else actor.club_id
+    pairs = players.likely_duplicates(tx, _MOST_DUPLICATES, club_id=club_id)
+    return [Item("duplicate", newer.id, players=[older, newer]) for older, newer in pairs]
+
+
+def _event_items(tx: Reading, actor: Actor) -> list[Item]:
+    """Return the events that the user hosts, and that have a finding which nobody has accepted."""
+    if not actor.may(Permission.EDIT_EVENTS):
+        return []
+    newest = events.find_all(tx, events.editable_by(actor))[:_MOST_EVENTS]
+    accepted = _accepted_findings(tx)
+    paid_classes = seasons.paid_classes(tx)
+    found = []
     for draw in tournaments.draws_of(tx, newest):
-        found = tournaments.findings_of(tx, actor, draw, matters=partial(_matters, paid.get(draw.event.id, set())))
-        if not Counter(_marks(found)) <= accepted.get(draw.event.id, Counter()):
-            waiting.append(Item("event", draw.event.id, event=draw.event, findings=found))
-    return waiting
+        event = draw.event
+        matters = partial(_unclear_stage_matters, paid_classes.get(event.id, set()))
+        findings = tournaments.findings_of(tx, actor, draw, matters=matters)
+        new_findings = Counter(_finding_keys(findings)) - accepted.get(event.id, Counter())
+        if new_findings:
+            found.append(Item("event", event.id, event=event, findings=findings))
+    return found
 
 
-def items(tx: Reading, actor: Actor) -> list[Item]:
-    reports = submissions.visible_to(tx, actor, Window(_SUBMISSIONS), submissions.waiting_for(tx, actor)).items
-    failure = backup_failure(tx) if actor.may(Permission.MAINTAIN) else None
-    found = [Item("backup", 0, backup=failure)] if failure else []
-    news = submissions.visible_to(tx, actor, Window(_SUBMISSIONS), submissions.has_unread_news(actor))
-    found += [Item("rejection", each.id, submission=each) for each in news.items if each.state == "rejected"]
-    found += [Item("overruled", each.id, submission=each) for each in news.items if each.state == "confirmed"]
-    found += [Item("submission", each.id, submission=each) for each in reversed(reports)]
-    found += [
-        Item("dispute", each.id, dispute=each)
-        for each in reversed(disputes.visible_to(tx, actor, disputes.waiting_for(actor)))
-    ]
-    if actor.acts_for(actor.club_id):
-        pairs = players.likely_duplicates(
-            tx, _DUPLICATES, club_id=None if actor.may(Permission.MERGE) else actor.club_id
-        )
-        found += [Item("duplicate", pair[1].id, players=list(pair)) for pair in pairs]
-    return found + (_events(tx, actor) if actor.may(Permission.EDIT_EVENTS) else [])
+def _accepted_findings(tx: Reading) -> dict[int | None, Counter[str]]:
+    """Return the keys of the findings that were last accepted for each event, by the event's id."""
+    entries = audit.changes(tx, tables.audit.c.subject == "event", tables.audit.c.action == Action.ACCEPT_FINDINGS)
+    return {entry.subject_id: Counter((entry.after or {})["code"]) for entry in reversed(entries)}
+
+
+def _finding_keys(findings: Sequence[Fault]) -> list[str]:
+    """Return a text for each finding that tells it from others: its code and its numbers, but no name."""
+    keys = []
+    for finding in findings:
+        numbers = [str(value) for value in finding.text.values.values() if isinstance(value, int)]
+        keys.append(" ".join([finding.code, *numbers]))
+    return keys
+
+
+def _unclear_stage_matters(paid_classes: set[str], event_class: EventClass, stage: Stage) -> bool:
+    """Return whether an unclear stage belongs in the inbox: if it has rounds, or a series would pay for its places."""
+    if tournaments.has_rounds(event_class, stage):
+        return True
+    is_paid = "" in paid_classes or caseless_key(event_class.name) in paid_classes
+    return is_paid and stage.kind != "side"
