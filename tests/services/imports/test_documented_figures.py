@@ -32,7 +32,7 @@ def test_a_small_hour_is_before_six_and_follows_noon(lite, late, early, status):
 )
 def test_another_clubs_evening_is_known_again_by_three_results_or_by_two_with_a_score(lite, scores, status):
     sheet = "winner,loser,score\n" + "".join(
-        f"Anne,{x},{y}\n" for x, y in zip(("Brit", "Cato", "Dina"), scores, strict=False)
+        f"Anne,{loser},{score}\n" for loser, score in zip(("Brit", "Cato", "Dina"), scores, strict=False)
     )
     lite.user("secretary", lite.post("/clubs", name="Oslo")["id"]).load(sheet, date="2025-03-01", length=7)
     lite.load(sheet, status, date="2025-03-08", length=7)

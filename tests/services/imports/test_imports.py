@@ -1,3 +1,5 @@
+"""Importing results and player lists: what is stored, what is refused, and what is left out as stored already."""
+
 from datetime import date
 from itertools import groupby
 
@@ -14,24 +16,25 @@ ANNE, BRIT, CATO = "2025-03-01,Anne,Brit,7\n", "2025-03-02,Brit,Cato,5\n", "2025
 
 
 def winners(api):
+    """Return the winners of the matches that count, in the order of rating."""
     return [match["winner"]["name"] for match in reversed(api.everything("/matches")) if not match["voided"]]
 
 
-@pytest.mark.parametrize("form", ["as it is", "Norwegian Excel", "UTF-16", "xlsx"])
-def test_the_club_log(api, shared, club_log, club_log_standings, form):
-    rows = [[date.fromisoformat(r["date"]), r["winner"], r["loser"], int(r["length"])] for r in club_log]
-    text = "Dato;Vinner;Taper;Lengde\r\n" + "".join(f"{d:%d.%m.%Y};{w};{x};{n}\r\n" for d, w, x, n in rows)
-    if form == "Norwegian Excel":  # Windows-1252 has no Č, so Excel writes UTF-8 with a BOM, or loses the letter.
-        text = text.replace("Č", "C")
+@pytest.mark.parametrize("saved_as", ["as it is", "Norwegian Excel", "UTF-16", "xlsx"])
+def test_the_club_log_gives_the_same_ratings_in_every_file_format(api, shared, club_log, club_log_standings, saved_as):
+    rows = [[date.fromisoformat(row["date"]), row["winner"], row["loser"], int(row["length"])] for row in club_log]
+    lines = [f"{day:%d.%m.%Y};{winner};{loser};{length}\r\n" for day, winner, loser, length in rows]
+    text = "Dato;Vinner;Taper;Lengde\r\n" + "".join(lines)
+    if saved_as == "as it is":
+        content = (shared / "club-log.csv").read_bytes()
+    elif saved_as == "Norwegian Excel":  # Windows-1252 has no Č, so Excel writes UTF-8 with a BOM, or loses the letter.
+        content = text.replace("Č", "C").encode("cp1252")
         club_log_standings = {name.replace("Č", "C"): value for name, value in club_log_standings.items()}
-    receipt = api.load(
-        {
-            "as it is": (shared / "club-log.csv").read_bytes,
-            "Norwegian Excel": lambda: text.encode("cp1252"),
-            "UTF-16": lambda: text.replace(";", "\t").encode("utf-16"),
-            "xlsx": lambda: xlsx([["Dato", "Vinner", "Taper", "ML"], *rows]),
-        }[form]()
-    )
+    elif saved_as == "UTF-16":
+        content = text.replace(";", "\t").encode("utf-16")
+    else:
+        content = xlsx([["Dato", "Vinner", "Taper", "ML"], *rows])
+    receipt = api.load(content)
     assert receipt["matches"] == 1400
     assert len(receipt["new_players"]) == 39
     assert receipt["warnings"] == []
@@ -41,21 +44,24 @@ def test_the_club_log(api, shared, club_log, club_log_standings, form):
 def test_the_club_log_goes_in_evening_by_evening_and_only_a_repeated_day_is_asked_about(
     lite, club_log, club_log_standings
 ):
-    earlier_days, asked_about = [], 0
+    earlier_days = []
+    asked_about = 0
     for _, rows in groupby(club_log, lambda row: row["date"]):
         lines = [",".join(row.values()) + "\n" for row in rows]
         results = sorted(line.partition(",")[2] for line in lines)
         if results in earlier_days:
             assert asked(lite.load(HEAD + "".join(lines), 409)) == ["same_evening"]
             asked_about += 1
-        lite.load(HEAD + "".join(lines), **{"accept": "same_evening"} if results in earlier_days else {})
+            lite.load(HEAD + "".join(lines), accept="same_evening")
+        else:
+            lite.load(HEAD + "".join(lines))
         earlier_days.append(results)
     assert 0 < asked_about < len(earlier_days) / 10
     assert lite.standings() == club_log_standings
 
 
 @pytest.mark.parametrize("language", ["en", "nb"])
-def test_the_template(lite, language):
+def test_the_template_that_users_download_imports_without_a_warning(lite, language):
     receipt = lite.load((ROOT / "app/web/static" / f"template-{language}.csv").read_bytes())
     assert receipt["matches"] == 3
     assert receipt["ignored_columns"] == []
@@ -101,12 +107,12 @@ def test_a_dry_run_shows_what_would_happen(api):
     assert api.everything("/players") == api.everything("/imports") == []
 
 
-def test_an_option_in_the_form_is_not_passed_over(lite):
+def test_an_option_that_is_sent_in_the_body_is_refused_and_not_passed_over(lite):
     problem = lite.expect(422, "POST", "/imports", files={"file": HEAD + ANNE}, data={"dry_run": "true"})
     assert problem["errors"][0]["field"] == "dry_run"
 
 
-def test_overlap_counts_equal_rows(api):
+def test_each_stored_match_accounts_for_one_equal_row_and_further_equal_rows_are_added(api):
     other_club = api.user("secretary", api.post("/clubs", name="Oslo")["id"])
     assert other_club.load(HEAD + ANNE * 2 + BRIT)["matches"] == 3
     longer = HEAD + ANNE * 3 + BRIT + CATO
@@ -153,7 +159,7 @@ def test_undoing_a_player_list_keeps_later_corrections(api):
     api.load("name,club,member number,alias\nLiv,Oslo,777,livlig\nTor,Oslo,1,tordenskjold\n")
     api.patch("/players/1", member_number="888")
     api.delete("/imports/1")
-    found = [(p["club"], p["member_number"], p["aliases"]) for p in api.everything("/players")]
+    found = [(player["club"], player["member_number"], player["aliases"]) for player in api.everything("/players")]
     assert found == [(None, "888", []), (None, None, [])]
 
 
@@ -171,7 +177,10 @@ def test_an_undone_import_no_longer_overlaps(api):
     [("10 R2 1", "a a a", "CBA"), ("3 finale 1", "a a a", "CAB"), ("3 2 1", "a a b", "ABC")],
 )
 def test_a_day_is_entered_by_round_where_it_has_one_stage_and_numbered_rounds(lite, rounds, stages, order):
-    rows = [f"{w},Z,{r},{s}" for w, r, s in zip("ABC", rounds.split(), stages.split(), strict=True)]
+    rows = [
+        f"{winner},Z,{label},{stage}"
+        for winner, label, stage in zip("ABC", rounds.split(), stages.split(), strict=True)
+    ]
     lite.load("\n".join(["winner,loser,round,stage", *rows]), date="2025-03-01", length=7)
     assert winners(lite) == list(order)
 
@@ -195,7 +204,7 @@ def test_a_retry_with_the_same_key_gets_the_first_receipt(api):
 def test_an_event_is_found_by_name_or_created(lite):
     lite.load(HEAD + ANNE + CATO, event="Vårcup")
     lite.load(HEAD + BRIT, event="VÅRCUP")
-    assert [(e["name"], e["starts_on"], e["ends_on"]) for e in lite.everything("/events")] == [
+    assert [(each["name"], each["starts_on"], each["ends_on"]) for each in lite.everything("/events")] == [
         ("Vårcup", "2025-03-01", "2025-03-03")
     ]
     assert len(lite.everything("/matches", event_id=1)) == 3
@@ -225,15 +234,20 @@ def test_a_player_list_adds_and_fills_in_and_is_undone(api):
     text = "Navn;Klubb;Medlemsnr;Rating;Kamper\nÅs, Bjørn;Oslo;214;1 650,5;120\nKari Li;Oslo;7;;\n"
     assert api.load(text, 422)["code"] == "incomplete_opening"
     receipt = api.load(text, date="2025-01-01")
-    found = [(p["name"], p["club"], p["member_number"], p["rating"], p["matches"]) for p in api.everything("/players")]
+    found = [
+        (player["name"], player["club"], player["member_number"], player["rating"], player["matches"])
+        for player in api.everything("/players")
+    ]
     assert found == [("Bjørn Ås", "Oslo", "214", 1650.5, 120), ("Kari Li", "Oslo", "7", 1500, 0)]
     assert api.delete(f"/imports/{api.load(text, date='2025-01-01')['id']}")["overlapping"] == 2
     assert api.load(text.replace("650", "750"), 422, date="2025-01-01")["code"] == "player_differs"
     api.delete(f"/imports/{receipt['id']}")
-    assert [(p["name"], p["club"], p["member_number"]) for p in api.everything("/players")] == [("Kari Li", None, None)]
+    assert [(player["name"], player["club"], player["member_number"]) for player in api.everything("/players")] == [
+        ("Kari Li", None, None)
+    ]
 
 
-def test_the_limits_of_an_upload(lite):
+def test_an_upload_with_too_many_bytes_or_rows_is_refused(lite):
     assert lite.load(b"x" * (20 * 2**20 + 1), 413)["code"] == "too_large"
     assert lite.load(HEAD + ANNE * 200_001, 413)["code"] == "too_many_rows"
     assert lite.load(HEAD + ANNE)["matches"] == 1

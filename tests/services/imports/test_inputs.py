@@ -18,12 +18,17 @@ TUVA, GEIR = "Tuva Lien", "Geir Moe"
 
 @pytest.fixture
 def inputs(shared):
+    """The folder with the small files."""
     return shared / "inputs"
 
 
 def matches(api):
+    """Return the month and day, the winner, the loser and the loser's score of each match, oldest first."""
     found = reversed(api.everything("/matches"))
-    return [(m["played_on"][5:], m["winner"]["name"], m["loser"]["name"], m["loser_score"]) for m in found]
+    return [
+        (match["played_on"][5:], match["winner"]["name"], match["loser"]["name"], match["loser_score"])
+        for match in found
+    ]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +40,7 @@ def matches(api):
         ("minus-one-means-forfeit.csv", {("invalid_score", 2)}),
     ],
 )
-def test_a_file_that_is_refused(lite, inputs, name, faults):
+def test_a_faulty_file_is_refused_with_the_code_and_the_row_of_each_fault(lite, inputs, name, faults):
     problem = lite.load((inputs / name).read_bytes(), 422)
     assert {(each["code"], each["row"]) for each in problem["errors"]} == faults
     assert ("write w.o." in problem["detail"]) == name.startswith("minus")
@@ -72,7 +77,7 @@ def test_error_cells_are_refused_as_in_csv(lite, inputs):
         ("results-as-json.json", [("03-01", TUVA, GEIR, None)], []),
     ],
 )
-def test_a_file_that_is_read(lite, inputs, name, stored, warnings):
+def test_an_oddly_laid_out_file_gives_the_matches_that_it_means(lite, inputs, name, stored, warnings):
     assert codes(lite.load((inputs / name).read_bytes())["warnings"]) == warnings
     assert matches(lite) == stored
 
@@ -113,8 +118,8 @@ def test_a_file_that_asks_stores_nothing_until_it_is_answered_and_never_asks_twi
     assert api.everything("/players") == []
     assert api.load(content, 200, dry_run=True, accept=code)["questions"] == []
     api.load(content, **answer)
-    rated = [m for m in reversed(api.everything("/matches")) if m["rated"]]
-    assert [f"{m['played_on'][5:]} {m['winner']['name'][0]}" for m in rated] == stored
+    rated = [match for match in reversed(api.everything("/matches")) if match["rated"]]
+    assert [f"{match['played_on'][5:]} {match['winner']['name'][0]}" for match in rated] == stored
     before = api.standings()
     assert api.load(content, on_overlap="skip")["matches"] == 0
     assert api.standings() == before
@@ -167,7 +172,8 @@ def test_a_name_that_looks_garbled_is_asked_about_once(lite):
 
 def test_a_garbled_name_can_be_a_stored_players_and_renames_nobody(lite):
     lite.players("Paweł Wójcik", member_number="7")
-    problem = lite.load(sheet := "navn;medlemsnr\nPawe? Wójcik;7\n", 422, on_change="apply")
+    sheet = "navn;medlemsnr\nPawe? Wójcik;7\n"
+    problem = lite.load(sheet, 422, on_change="apply")
     assert (problem["code"], choices(problem["questions"][0])[0]) == ("damaged_text", "player=Pawe? Wójcik=1")
     lite.load(sheet, on_change="apply", player="Pawe? Wójcik=1")
     assert [each["name"] for each in lite.everything("/players")] == ["Paweł Wójcik"]
@@ -185,6 +191,7 @@ def test_a_stored_transcript_opens_in_any_encoding_that_was_once_taken(lite, enc
 
 
 def clubs_of(api):
+    """Return each player's name and club, sorted."""
     return sorted((each["name"], each["club"]) for each in api.everything("/players"))
 
 
@@ -215,7 +222,8 @@ def test_a_second_club_in_a_member_list_is_no_transfer(lite):
 
 def test_what_looks_like_a_transfer_may_be_a_namesake(lite):
     lite.load("navn;klubb\nOla Berg;Nord BK\nSiv Rud;Sør BK\n")
-    (question,) = lite.load(sheet := "navn;klubb\nOla Berg;Sør BK\n", 422)["questions"]
+    sheet = "navn;klubb\nOla Berg;Sør BK\n"
+    (question,) = lite.load(sheet, 422)["questions"]
     assert "player=Ola Berg (Sør BK)=new" in choices(question)
     lite.load(sheet, player="Ola Berg (Sør BK)=new")
     assert clubs_of(lite) == [("Ola Berg", "Nord BK"), ("Ola Berg", "Sør BK"), ("Siv Rud", "Sør BK")]
@@ -227,20 +235,21 @@ def test_the_club_tells_stored_namesakes_apart_in_a_member_list(lite):
     assert [lite.get(f"/players/{number}")["country"] for number in (1, 2)] == [None, "SE"]
 
 
-def test_the_olympic_country_codes(lite, inputs):
+def test_olympic_country_codes_are_stored_as_iso_codes(lite, inputs):
     lite.load((inputs / "members-sport-country-codes.csv").read_bytes())
     assert [lite.get(f"/players/{number}")["country"] for number in range(1, 6)] == ["NO", "DK", "DE", "NL", "CH"]
 
 
 @pytest.mark.parametrize(("answer", "country"), [("olympic", "BH"), ("iso", "BN")])
 def test_a_code_that_means_two_countries_is_asked_about(lite, tmp_path, answer, country):
-    (file := tmp_path / "members.csv").write_text("navn;land\nAli Hasan;BRN\n")
+    file = tmp_path / "members.csv"
+    file.write_text("navn;land\nAli Hasan;BRN\n")
     assert choices(lite.load(file.read_bytes(), 422)["questions"][0]) == ["country_codes=olympic", "country_codes=iso"]
     run(lite.archive.settings.database_url, "import", file, "--country-codes", answer)
     assert lite.get("/players/1")["country"] == country
 
 
-def test_a_member_number_with_a_thousands_mark(lite, inputs):
+def test_a_thousands_mark_in_a_member_number_is_dropped(lite, inputs):
     lite.load((inputs / "members-number-with-thousands-mark.csv").read_bytes())
     assert [each["member_number"] for each in lite.everything("/players")] == ["1216", "214"]
     assert lite.standings() == {"Eir Haug": (1712, 1200), "Finn Moe": (1498.5, 35)}
@@ -253,25 +262,28 @@ def test_a_number_that_is_stored_with_a_thousands_mark_still_finds_its_player(li
 
 
 def test_the_match_before_the_clock_goes_back_is_rated_first(lite, inputs):
-    lite.load(content := (inputs / "clock-goes-back.csv").read_bytes())
+    content = (inputs / "clock-goes-back.csv").read_bytes()
+    lite.load(content)
     assert [each["length"] for each in reversed(lite.everything("/matches"))] == [5, 7]
     assert lite.load(content, on_overlap="skip")["matches"] == 0
 
 
-def test_other_programs_files_are_named(lite, inputs):
+def test_the_refusal_of_another_programs_file_says_what_it_is(lite, inputs):
     assert "bracket site's export" in lite.load((inputs / "bracket-site-export.json").read_bytes(), 422)["detail"]
     assert "TRF" in lite.load((inputs / "pairing-program.trf").read_bytes(), 422)["detail"]
-    with zipfile.ZipFile(book := io.BytesIO(), "w") as packed:
+    book = io.BytesIO()
+    with zipfile.ZipFile(book, "w") as packed:
         packed.writestr("xl/workbook.bin", b"")
     assert "xlsb" in lite.load(book.getvalue(), 422)["detail"]
 
 
 def test_an_event_whose_name_is_corrected_stays_one_event_until_that_is_undone(api, inputs):
-    first, second = ((inputs / f"event-renamed-{x}.csv").read_bytes() for x in ("1-first", "2-corrected"))
+    first = (inputs / "event-renamed-1-first.csv").read_bytes()
+    second = (inputs / "event-renamed-2-corrected.csv").read_bytes()
     api.load(first)
     assert asked(api.load(second, 409)) == ["edited_row"] * 4
     receipt = api.load(second, on_edit="correct")
-    assert [(m["event_id"], m["event"]) for m in api.everything("/matches")] == [(1, "Klubbkveld mars")] * 4
+    assert [(match["event_id"], match["event"]) for match in api.everything("/matches")] == [(1, "Klubbkveld mars")] * 4
     api.delete(f"/imports/{receipt['id']}")
     assert [each["name"] for each in api.everything("/events")] == ["Klubbkveld"]
 
@@ -284,7 +296,7 @@ def test_a_page_of_our_own_matches_goes_in_with_no_question(lite, another):
         assert copy.standings() == lite.standings()
 
 
-def test_the_year_the_zeros_and_the_thousands(lite, inputs):
+def test_a_thousands_comma_lost_leading_zeros_and_a_missing_year_are_read_as_meant(lite, inputs):
     lite.load((inputs / "rating-with-thousands-comma.md").read_bytes())
     assert lite.standings() == {TUVA: (1712, 40)}
     lite.load((inputs / "leading-zero-1-players.csv").read_bytes())
@@ -300,7 +312,7 @@ def test_the_year_the_zeros_and_the_thousands(lite, inputs):
         "--accept",
         "same_evening",
     )
-    assert [m["played_on"] for m in lite.everything("/matches")] == ["2025-03-21", "2025-03-14", "2025-03-01"]
+    assert [match["played_on"] for match in lite.everything("/matches")] == ["2025-03-21", "2025-03-14", "2025-03-01"]
 
 
 @pytest.mark.parametrize(
@@ -312,7 +324,7 @@ def test_the_year_the_zeros_and_the_thousands(lite, inputs):
         ("one-point-match.sgf", [0, 0], ["unreadable"]),
     ],
 )
-def test_a_transcript(lite, inputs, name, score, findings):
+def test_an_unusual_transcript_gets_its_score_and_its_findings(lite, inputs, name, score, findings):
     report = lite.upload("/transcripts/check", (inputs / name).read_bytes(), 200)
     assert report["score"] == score
     assert codes(report["findings"]) == findings
@@ -338,7 +350,7 @@ def test_a_forfeit_is_recorded_as_a_walkover(lite, inputs):
     ],
 )
 def test_named_rounds_order_each_stage_within_a_day(lite, rounds, stages, order):
-    rows = [f"{w},Z,{r},{s}" for w, r, s in zip("ABCDE", rounds.split(), stages, strict=True)]
+    rows = [f"{winner},Z,{label},{stage}" for winner, label, stage in zip("ABCDE", rounds.split(), stages, strict=True)]
     lite.load("\n".join(["winner,loser,round,stage", *rows]), date="2025-03-01", length=7)
     assert "".join(match[1] for match in matches(lite)) == order
 
@@ -390,4 +402,7 @@ def test_the_receipt_names_the_sheet_that_was_read(lite):
 
 def test_cyrillic_beside_norwegian_and_wide_digits_are_read(lite):
     lite.load("navn,klubb,medlemsnr\nЛеонид Жуков,Oslo,２１４\nKari Li,Tromsø,7\n")
-    assert [(x["club"], x["member_number"]) for x in lite.everything("/players")] == [("Tromsø", "7"), ("Oslo", "214")]
+    assert [(each["club"], each["member_number"]) for each in lite.everything("/players")] == [
+        ("Tromsø", "7"),
+        ("Oslo", "214"),
+    ]

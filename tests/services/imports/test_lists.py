@@ -11,29 +11,34 @@ DATED = {"date": "2025-03-01", "reason": "So far"}
 
 @pytest.fixture
 def api(lite):
+    """A series and an event, both empty."""
     lite.post("/series", name="Season", since="2025-01-01", until="2025-12-31", rule={"win": 1})
     lite.post("/events", name="Cup", starts_on="2025-03-01")
     return lite
 
 
 def points(api, sheet, status=201, **options):
+    """Upload a sheet of points to the series."""
     return api.upload("/series/1/points/sheet", sheet, status, **{"create_players": True} | DATED | options)
 
 
 def table(api):
+    """Return each player's points in the series."""
     return {row["name"]: row["points"] for row in api.everything("/series/1/table")}
 
 
 def places(api, content, status=200, **options):
+    """Upload a sheet of places to the event."""
     return api.upload("/events/1/placings/sheet", content, status, **{"create_players": True} | options)
 
 
 def placed(results):
+    """Return each placing in an event's results as its class, stage, place and player."""
     return [
-        (c["name"], s["name"], x["place"], x["name"])
-        for c in results["classes"]
-        for s in c["stages"]
-        for x in s["placings"]
+        (event_class["name"], stage["name"], placing["place"], placing["name"])
+        for event_class in results["classes"]
+        for stage in event_class["stages"]
+        for placing in stage["placings"]
     ]
 
 
@@ -49,15 +54,14 @@ def placed(results):
         ('name,points\nAda,"1,250.5"\nBo,1 100\n', [1250.5, 1100]),
     ],
 )
-def test_a_sheet_of_points_that_is_read(api, sheet, expected):
+def test_the_points_are_found_among_other_columns_and_read_with_any_decimal_mark(api, sheet, expected):
     points(api, sheet)
     assert table(api) == dict(zip(("Ada", "Bo"), expected, strict=True))
 
 
-def test_the_shared_tables(api, shared):
-    commas, totals = (
-        (shared / "inputs" / f"season-table-{x}.csv").read_bytes() for x in ("thousands-comma", "with-points-and-total")
-    )
+def test_a_comma_that_may_mark_thousands_is_a_question_and_a_total_is_taken_as_the_points(api, shared):
+    commas = (shared / "inputs" / "season-table-thousands-comma.csv").read_bytes()
+    totals = (shared / "inputs" / "season-table-with-points-and-total.csv").read_bytes()
     assert choices(points(api, commas, 409)["questions"][0]) == ["thousands=true", "thousands=false"]
     assert [each["points"] for each in points(api, commas, 200, thousands=True, dry_run=True)["items"]] == [1250, 980]
     points(api, totals)
@@ -66,14 +70,18 @@ def test_the_shared_tables(api, shared):
 
 @pytest.mark.parametrize("headings", ["Name;Points;W;Total", "Name;P;W;Score"])
 def test_two_columns_that_may_be_the_points_are_a_question(api, headings):
-    (question,) = points(api, sheet := f"{headings}\nAda;9;7;15\n", 422)["questions"]
+    sheet = f"{headings}\nAda;9;7;15\n"
+    (question,) = points(api, sheet, 422)["questions"]
     assert choices(question)[-1] == "column=D=season_points"
     points(api, sheet, column="D=season_points")
     assert table(api) == {"Ada": 15}
 
 
-def test_a_row_without_a_figure_is_not_dropped_and_a_player_twice_is_a_question(api):
+def test_a_row_without_a_figure_is_not_dropped(api):
     assert points(api, "name,points\nAda,3\nBo,n/a\n", 422)["errors"][0]["row"] == 3
+
+
+def test_a_player_who_stands_twice_or_under_two_near_names_is_a_question(api):
     assert asked(points(api, "name,points\nAda,3\nAda,2\n", 409)) == ["repeated_player"]
     assert asked(points(api, "name,points\nAda Nes,3\nAda Ness,2\n", 409)) == ["similar_name"]
 
@@ -106,7 +114,7 @@ def test_a_club_in_brackets_and_a_heading_within_the_list_make_no_players(api):
 
 def test_a_line_that_may_be_a_heading_is_refused_and_a_shared_place_is_not(api):
     assert places(api, "plass;navn\n1;Ada\n;Lørdag\n1;Bo\n", 422)["code"] == "unclear_row"
-    assert [x[2] for x in placed(places(api, "plass;navn\n1;Ada\n2;Bo\n;Cato\n4;Dina\n"))] == [1, 2, 2, 4]
+    assert [each[2] for each in placed(places(api, "plass;navn\n1;Ada\n2;Bo\n;Cato\n4;Dina\n"))] == [1, 2, 2, 4]
 
 
 def test_one_of_two_sheets_is_chosen_and_unknown_headings_are_mapped(api):
@@ -116,7 +124,7 @@ def test_one_of_two_sheets_is_chosen_and_unknown_headings_are_mapped(api):
     assert placed(places(api, "sija;nimi\n1;Cato\n", column=["sija=place", "nimi=name"]))[0][3] == "Cato"
 
 
-def test_both_have_the_imports_preview(api):
+def test_sheets_of_points_and_of_places_have_the_imports_preview(api):
     admin = Visitor(api).as_user(api)
     api.players("Ada Nes")
     for path, sheet in (

@@ -12,6 +12,7 @@ BLANK = Outline(MONDAY, KARI, OLA, 7, *[None] * 7)
 
 
 def result(winner, loser, **facts):
+    """Return the outline of a match to 7 on Monday."""
     return BLANK._replace(winner=winner, loser=loser, **facts)
 
 
@@ -21,8 +22,9 @@ def pair(rows, *candidates, faulty=()):
     return pairing.pair_rows(dict(enumerate(rows, start=2)), candidates, [], Counter(faulty), lambda _: in_the_file)
 
 
-def stored(match_id, outline, **forms):
-    return pairing.Candidate(match_id, [outline], **forms)
+def stored(match_id, outline, **outlines):
+    """Return a candidate that is stored as this outline."""
+    return pairing.Candidate(match_id, [outline], **outlines)
 
 
 def test_each_match_accounts_for_one_row_so_a_third_equal_row_is_new():
@@ -40,7 +42,7 @@ def test_a_row_finds_its_match_as_it_was_sent_though_an_officer_has_changed_ever
     assert pair([BLANK], stored(10, corrected, sent=[BLANK])).equal == {2: 10}
 
 
-def test_a_row_with_one_other_name_is_an_edit_only_in_a_new_version_of_the_same_file():
+def test_a_row_with_one_other_name_is_an_edit_only_in_a_later_copy_of_the_same_file():
     anchor, renamed = result(EVA, NILS), result(KARI, NILS)
     assert pair([anchor, renamed], stored(10, anchor), stored(11, BLANK)).edited == {3: 11}
     assert pair([renamed], stored(10, anchor), stored(11, BLANK)).edited == {}

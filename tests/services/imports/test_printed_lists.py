@@ -12,6 +12,7 @@ ADOPT = DAY | {"adopt": True, "reason": "Moving in", "source": "Norpunkt 4/2025"
 
 
 def as_csv(rows):
+    """Return rows of the club log as a sheet of results."""
     return "\n".join(["date,winner,loser,length", *(",".join(row.values()) for row in rows)])
 
 
@@ -32,13 +33,15 @@ def test_a_lost_and_a_swapped_match_are_traced_and_the_list_is_adopted_and_undon
         if row is not lost
     ]
     api.load(as_csv(rows), accept="similar_name")
-    before, found = api.standings(), api.upload("/reconciliations", printed, 200, **DAY)
-    assert {(x["kind"], frozenset(x["names"]), x["match_id"]) for x in found["suggestions"]} == {
+    before = api.standings()
+    found = api.upload("/reconciliations", printed, 200, **DAY)
+    assert {(each["kind"], frozenset(each["names"]), each["match_id"]) for each in found["suggestions"]} == {
         ("missing", frozenset([lost["winner"], lost["loser"]]), None),
         ("swapped", frozenset([swapped["winner"], swapped["loser"]]), 1380),
     }
     gaps = [abs(row["printed_rating"] - row["rating"]) for row in found["rows"]]
-    assert (found["compared"], found["equal"] + len(gaps), gaps) == (39, 39, sorted(gaps, reverse=True))
+    assert found["compared"] == found["equal"] + len(gaps) == 39
+    assert gaps == sorted(gaps, reverse=True)
     assert api.standings() == before
     adopted = api.upload("/reconciliations", printed, **ADOPT)
     again = api.upload("/reconciliations", printed, 200, **DAY)
@@ -73,13 +76,11 @@ def test_it_is_compared_to_as_many_decimals_as_it_has_and_takes_no_lock(three):
             ("1522.5", "1478", 1),
             ("1 522,50", "1477.49", 1),
         ):
-            assert (
-                impatient.upload("/reconciliations", f"name;rating\nAnne;{anne}\nBrit;{brit}", 200, **DAY)["equal"]
-                == equal
-            )
+            sheet = f"name;rating\nAnne;{anne}\nBrit;{brit}"
+            assert impatient.upload("/reconciliations", sheet, 200, **DAY)["equal"] == equal
 
 
-def test_those_on_only_one_list(three):
+def test_players_on_only_one_list_are_shown_and_adopting_adds_an_unknown_one_only_when_told(three):
     sheet = "name,rating,matches\nAnne,1522.5,1\nBrit,1477.5,1\nDagny Ås,1400,30"
     found = three.upload("/reconciliations", sheet, 200, **DAY)
     assert [tuple(row.values()) for row in found["rows"]] == [
@@ -130,22 +131,21 @@ def test_our_own_files_agree_with_us(three):
         ("name,rating\nAnne,1500", {"reason": None}, "required"),
     ],
 )
-def test_bad_input(three, sheet, query, code):
-    before, sent = three.standings(), {name: x for name, x in (ADOPT | query).items() if x}
+def test_a_faulty_list_or_option_is_refused_and_nothing_is_adopted(three, sheet, query, code):
+    before = three.standings()
+    sent = {name: value for name, value in (ADOPT | query).items() if value}
     assert three.upload("/reconciliations", sheet, 422, **sent)["code"] == code
     assert (three.standings(), three.everything("/imports")) == (before, [])
 
 
-def test_on_the_page(three):
+def test_the_page_suggests_a_cause_and_adopts_the_list(three):
     admin = Visitor(three).as_user(three)
     page = admin.post("/reconcile", pasted="navn;rating;kamper\nAnne;1477,5;1\nBrit;1522,5;1", **DAY)
     assert "Anne's win over Brit on 1 March 2025 may have the wrong winner" in text_of(page)
     done = admin.post(page.url.path, **fields_of(page, page.url.path) | {"reason": "Moving in", "source": "Norpunkt 4"})
     assert "The printed list is adopted" in done.text
-    assert (three.standings()["Anne"], three.everything("/players/1/checkpoints")[0]["source"]) == (
-        (1477.5, 1),
-        "Norpunkt 4",
-    )
+    assert three.standings()["Anne"] == (1477.5, 1)
+    assert three.everything("/players/1/checkpoints")[0]["source"] == "Norpunkt 4"
 
 
 def test_one_name_in_two_clubs_is_asked_about_once(api, shared):

@@ -1,3 +1,5 @@
+"""An undo takes back what an import did, except what a later import or a person has built on."""
+
 import pytest
 
 from tests.support import oracle
@@ -12,10 +14,12 @@ OPENING = "name,rating,matches,date\n{},1700,80,2025-01-01\n"
 
 
 def names(api, path):
+    """Return the names of all that a route lists."""
     return [each["name"] for each in api.everything(path)]
 
 
 def dates(api):
+    """Return each event's first and last day."""
     return [(each["starts_on"], each["ends_on"]) for each in api.everything("/events")]
 
 
@@ -71,7 +75,7 @@ def test_the_preview_is_what_the_undo_does_and_changes_nothing(api, url):
     assert api.delete("/imports/2")["undoing"]["removed_clubs"] == ["Oslo"]
 
 
-def test_what_is_used_or_corrected_stays(lite):
+def test_players_and_events_that_are_used_or_corrected_stay(lite):
     lite.load(HEAD + MARCH + "2025-03-09,Dina,Egil,7,Cup\n2025-03-09,Dina,Egil,7,Other\n")
     lite.match("Anne", "Brit", event_id=1)
     lite.patch("/players/3", name="Cato Moe")
@@ -99,7 +103,7 @@ def test_a_listed_player_who_has_been_corrected_since_stays(api):
     api.load("name,club\nLiv,Oslo\nTor,Oslo\n")
     api.patch("/players/1", club_id=api.post("/clubs", name="Bergen")["id"])
     api.delete("/imports/1")
-    assert [(p["name"], p["club"]) for p in api.everything("/players")] == [("Liv", "Bergen")]
+    assert [(player["name"], player["club"]) for player in api.everything("/players")] == [("Liv", "Bergen")]
     assert names(api, "/clubs") == ["Bergen"]
 
 
@@ -127,7 +131,7 @@ def test_each_club_gets_its_own_event_and_its_dates_cover_its_matches(api):
     assert oslo.load(HEAD + APRIL)["warnings"] == []
     api.post("/events", name="NM", starts_on="2025-05-01")
     bergen.load(HEAD + "2025-05-01,Egil,Anne,7,NM\n")
-    assert [(e["name"], e["club"], e["starts_on"], e["ends_on"]) for e in api.everything("/events")] == [
+    assert [(each["name"], each["club"], each["starts_on"], each["ends_on"]) for each in api.everything("/events")] == [
         ("NM", None, "2025-05-01", "2025-05-01"),
         ("Klubbkveld", "Bergen", "2025-03-02", "2025-03-02"),
         ("Klubbkveld", "Oslo", "2025-03-01", "2025-04-05"),
@@ -135,7 +139,7 @@ def test_each_club_gets_its_own_event_and_its_dates_cover_its_matches(api):
 
 
 @pytest.mark.parametrize("order", [(3, 2), (2, 3)])
-def test_undoing_two_later_versions_in_either_order_leaves_the_first(lite, order):
+def test_undoing_two_later_copies_of_a_sheet_in_either_order_leaves_the_first(lite, order):
     lite.load(HEAD + MARCH + "2025-03-05,Cato,Anne,3,\n")
     before = lite.standings()
     for length in ("9", "11"):
@@ -150,4 +154,5 @@ def test_undoing_two_later_versions_in_either_order_leaves_the_first(lite, order
 def test_the_players_of_a_later_list_stay_until_that_is_undone(lite):
     lite.load("name,club\nTuva,\nSiv,\n")
     lite.load("name,club\nTuva,\nPer,\n", on_overlap="skip")
-    assert [lite.delete(f"/imports/{n}")["undoing"]["removed_players"] for n in (1, 2)] == [["Siv"], ["Tuva", "Per"]]
+    assert lite.delete("/imports/1")["undoing"]["removed_players"] == ["Siv"]
+    assert lite.delete("/imports/2")["undoing"]["removed_players"] == ["Tuva", "Per"]

@@ -1,3 +1,5 @@
+"""Whom a name in a sheet means, and how the answers about names are remembered."""
+
 import cProfile
 import pstats
 
@@ -42,13 +44,13 @@ def test_an_answer_is_remembered_for_the_club_and_can_be_seen_and_removed(api):
 
 def test_an_answer_follows_a_merge_and_goes_with_an_undo_or_the_name(lite):
     lite.players("Geir Moe", "Siv Rud", "Geir A. Moe")
-    lite.delete(f"/imports/{lite.load(HEAD + MARCH, player='Geir Mo=1')['id']}")
+    receipt = lite.load(HEAD + MARCH, player="Geir Mo=1")
+    lite.delete(f"/imports/{receipt['id']}")
     assert lite.everything("/remembered-names") == []
     lite.load(HEAD + MARCH.replace("Geir Mo", "Gegga"), player="Gegga=1")
     lite.post("/players/3/merge", 200, duplicate_id=1, reason="One person")
-    assert "Gegga Geir A. Moe (id 3)" in " ".join(
-        run(lite.archive.settings.database_url, "names", "list").stdout.split()
-    )
+    listed = run(lite.archive.settings.database_url, "names", "list").stdout
+    assert "Gegga Geir A. Moe (id 3)" in " ".join(listed.split())
     lite.load(HEAD + MARCH.replace("Geir Mo", "Gegga"), on_overlap="skip")
     lite.post("/players/3/anonymise", 200, reason="Asked")
     assert [name for name in ("Gegga", "Geir") if name in everything_stored(lite)] == []
@@ -62,11 +64,10 @@ def test_an_answer_follows_a_merge_and_goes_with_an_undo_or_the_name(lite):
         *((junk, "not_a_name") for junk in ("w.o.", "bye", "7-3", "(BYE)", "Spillefri")),
     ],
 )
-def test_no_door_makes_a_player_of_what_is_none(lite, name, code):
+def test_no_way_in_makes_a_player_of_a_pair_or_of_what_is_no_name(lite, name, code):
     lite.players("Siv Rud")
-    assert (lite.post("/players", 422, name=name)["code"], lite.patch("/players/1", 422, name=name)["code"]) == (
-        code,
-    ) * 2
+    assert lite.post("/players", 422, name=name)["code"] == code
+    assert lite.patch("/players/1", 422, name=name)["code"] == code
     form = {"played_on": "2025-03-01", "length": 7, "winner": "Siv Rud", "loser": name, "loser_new": "guest"}
     assert 'name="loser" aria-invalid="true"' in Visitor(lite).as_user(lite).post("/enter", 422, **form).text
     assert lite.load(f"name;club\n{name};\n", 422)["code"] == code
@@ -99,7 +100,11 @@ def test_a_number_without_its_zeros_finds_its_player_unless_somebody_has_it(lite
     for name, number in (("Tuva", "0042"), ("Geir", "007"), ("Siv", "7")):
         lite.players(name, member_number=number)
     lite.load(HEAD + "2025-03-01;42;7;7\n2025-03-02;Tuva (#42);Geir;7\n")
-    assert [(p["name"], p["matches"]) for p in lite.everything("/players")] == [("Geir", 1), ("Siv", 1), ("Tuva", 2)]
+    assert [(player["name"], player["matches"]) for player in lite.everything("/players")] == [
+        ("Geir", 1),
+        ("Siv", 1),
+        ("Tuva", 2),
+    ]
     assert lite.load(HEAD + "2025-03-03;Per (#42);Geir;7\n", 422)["code"] == "name_and_number_differ"
 
 
@@ -114,7 +119,8 @@ def test_the_club_column_tells_namesakes_apart(api):
 
 def test_a_control_character_in_a_member_number_is_refused(lite):
     lite.players("Anne", "Brit")
-    admin, name = Visitor(lite).as_user(lite), "Anne (#1\x002)"
+    admin = Visitor(lite).as_user(lite)
+    name = "Anne (#1\x002)"
     form = {"played_on": "2025-03-01", "length": 7, "winner": name, "loser": "Brit"}
     assert "control character" in text_of(admin.post("/enter", 422, **form))
     assert lite.load(f"{HEAD}2025-03-01;{name};Brit;7", 422)["code"] == "control_character"
@@ -125,16 +131,20 @@ def test_twice_the_rows_take_about_twice_the_steps(lite, case, monkeypatch):
     """A step is a call, or a name that rapidfuzz is handed."""
     handed = []
 
-    def counting(function, place):
-        return lambda *given, **options: handed.append(len(given[place])) or function(*given, **options)
+    extract_one = process.extractOne
+
+    def counting_extract_one(name, candidates, *others, **options):
+        handed.append(len(candidates))
+        return extract_one(name, candidates, *others, **options)
 
     def steps(work):
         handed.clear()
-        (profile := cProfile.Profile()).runcall(work)
+        profile = cProfile.Profile()
+        profile.runcall(work)
         return pstats.Stats(profile).total_calls + sum(handed)
 
-    monkeypatch.setattr(process, "extractOne", counting(process.extractOne, 1))
-    small, large = (awkward.import_measured(lite.archive, awkward.FILES[case](n), steps) for n in (500, 1000))
+    monkeypatch.setattr(process, "extractOne", counting_extract_one)
+    small, large = (awkward.import_measured(lite.archive, awkward.FILES[case](rows), steps) for rows in (500, 1000))
     assert 10_000 < large < 2.2 * small
 
 
@@ -158,11 +168,13 @@ def test_a_near_name_is_a_question_only_where_it_may_well_be_one_person(lite, on
     assert len(lite.everything("/duplicates")) == len(questions)
 
 
-def test_each_choice_for_a_near_name_settles_it(lite):
+def test_each_choice_for_a_near_name_answers_the_question(lite):
     lite.players("Geir Moe", "Siv Rud")
     (question,) = lite.load(HEAD + MARCH, 409)["questions"]
     assert choices(question) == ["player=Geir Mo=1", "player=Geir Mo=new", "accept=similar_name"]
-    tried = [lite.load(HEAD + MARCH, 200, dry_run=True, **{x["parameter"]: x["value"]}) for x in question["choices"]]
+    tried = [
+        lite.load(HEAD + MARCH, 200, dry_run=True, **{each["parameter"]: each["value"]}) for each in question["choices"]
+    ]
     assert [(each["new_players"], each["questions"]) for each in tried] == [
         ([], []),
         (["Geir Mo"], []),

@@ -12,6 +12,7 @@ from tests.support.site import Visitor, text_of
 
 
 def outcomes(user):
+    """Return the state and the answer of each dispute that the user sees, oldest first."""
     return [(each["state"], each["answer"]) for each in reversed(user.everything("/disputes"))]
 
 
@@ -54,8 +55,9 @@ def test_a_change_settles_only_the_disputes_that_it_names_and_their_answers_stay
 
 
 def test_a_change_that_names_a_wrong_dispute_is_not_stored(club):
-    for match in (club.oslo.match(1, 2, length=n)["id"] for n in (5, 7)):
-        club.anne.post(f"/matches/{match}/disputes", reason="Wrong")
+    for length in (5, 7):
+        match = club.oslo.match(1, 2, length=length)
+        club.anne.post(f"/matches/{match['id']}/disputes", reason="Wrong")
     assert club.oslo.patch("/matches/1?settle=2", 422, length=9)["code"] == "other_match"
     club.oslo.patch("/matches/1?settle=1", 422, length=0)
     assert club.get("/matches/1")["length"] == 5

@@ -4,6 +4,7 @@ from tests.support.site import Visitor, text_of
 
 
 def kinds(user):
+    """Return the kind of each item in a user's inbox."""
     return [each["kind"] for each in user.everything("/inbox")]
 
 
@@ -12,11 +13,8 @@ def test_a_secretary_sees_the_clubs_duplicates_and_findings_until_they_are_dealt
     event = club.oslo.post("/events", name="Cup", starts_on="2025-03-01", club_id=1)["id"]
     for pair in ((1, 2), (3, 4)):
         club.match(*pair, event_id=event, round="Finale")
-    assert (kinds(club.oslo), kinds(club), kinds(club.bergen), kinds(club.anne)) == (
-        *[["duplicate", "event"]] * 2,
-        [],
-        [],
-    )
+    assert kinds(club.oslo) == kinds(club) == ["duplicate", "event"]
+    assert kinds(club.bergen) == kinds(club.anne) == []
     assert "Match 2 is a second final" in text_of(Visitor(club).as_user(club, 2).get("/inbox"))
     club.bergen.post("/duplicates/two-people", 403, player_id=1, other_id=twin)
     club.oslo.post("/duplicates/two-people", 200, player_id=1, other_id=twin)

@@ -16,6 +16,7 @@ from tests.support.site import PASSWORD, Visitor
 
 
 def accept(api, link, status=200):
+    """Follow an invitation and choose a password. Return the visitor, with the path where they landed."""
     visitor = Visitor(api)
     visitor.landing = visitor.post(link["url"], status, password=PASSWORD, repeat=PASSWORD).url.path
     return visitor
@@ -48,14 +49,15 @@ def test_the_page_shows_the_link_as_a_qr_code(club):
 
 def test_a_secretary_never_gets_into_an_officers_account(club):
     accept(club, club.oslo.post("/players/4/invitation"))
-    link, user = club.oslo.post("/players/4/invitation"), len(club.everything("/users"))
+    link = club.oslo.post("/players/4/invitation")
+    user = len(club.everything("/users"))
     assert not club.expect(200, "PATCH", f"/users/{user}", json={"role": "admin"})["has_password"]
     accept(club, link, 404)
     club.oslo.post("/players/4/invitation", 403)
     club.oslo.delete("/players/4/invitation", 403)
 
 
-def test_nor_into_one_that_was_made_an_officers_while_disabled(club):
+def test_a_secretary_never_gets_into_an_account_that_was_made_an_officers_while_disabled(club):
     accept(club, club.oslo.post("/players/4/invitation"))
     club.post("/players/4/invitation")
     for change in ({"disabled": True}, {"role": "admin"}, {"disabled": False}):
@@ -107,10 +109,8 @@ def test_a_player_has_one_login(club):
     club.delete("/players/1/invitation")
     club.expect(200, "PATCH", "/users/2", json={"player_id": 1})
     assert club.oslo.submit(1, 2)["reported_by"] == 1
-    assert (
-        run(club.archive.settings.database_url, "user", "add", "dina", "--role", "player", "--player", "4").returncode
-        == 0
-    )
+    added = run(club.archive.settings.database_url, "user", "add", "dina", "--role", "player", "--player", "4")
+    assert added.returncode == 0
 
 
 def test_a_merge_moves_the_tie_and_keeps_an_officers_login_before_a_plain_one(club):
@@ -134,20 +134,15 @@ def test_anonymising_ends_the_login_and_clears_what_the_player_wrote(club):
     dina.post(f"/matches/{club.oslo.match(1, 4)['id']}/disputes", reason="Hemmelig klage")
     club.oslo.post("/disputes/1/answer", 200, answer="Dina Rud tar feil")
     data = dina.get("/me/data")
-    assert [len(data[table]) for table in ("players", "matches", "match_ratings", "submissions", "disputes")] == [
-        1,
-        1,
-        1,
-        2,
-        1,
-    ]
+    expected_rows = {"players": 1, "matches": 1, "match_ratings": 1, "submissions": 2, "disputes": 1}
+    assert {table: len(data[table]) for table in expected_rows} == expected_rows
     assert "argon2" not in str(data)
     club.post("/players/4/anonymise", 200, reason="Asked for it")
     club.patch("/players/5", name="Another")
     stored = everything_stored(club)
-    assert ("Hemmelig" in stored, "Dina Rud tar" in stored, "Dina" in str(club.get("/audit", subject="user"))) == (
-        False,
-    ) * 3
+    assert "Hemmelig" not in stored
+    assert "Dina Rud tar" not in stored
+    assert "Dina" not in str(club.get("/audit", subject="user"))
     assert dina.get("/me", 401)["code"] == "invalid_token"
     assert club.get("/users/7")["name"] == "Anonym 4"
     assert club.everything("/inbox") == []

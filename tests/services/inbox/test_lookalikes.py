@@ -11,6 +11,7 @@ LOST = {"opponent": "Anne Li", "result": "lost", "played_on": YESTERDAY, "length
 
 
 def scores(api):
+    """Return the winner's id, the length and the loser's score of each match."""
     return [(each["winner"]["id"], each["length"], each["loser_score"]) for each in api.everything("/matches")]
 
 
@@ -29,7 +30,8 @@ def test_two_equal_reports_make_one_match_and_a_third_is_asked_about_once(club):
 @pytest.mark.parametrize("other", [{"winner": 2, "loser": 1}, {"day": YESTERDAY - timedelta(1)}, {"length": 5}])
 def test_reports_that_differ_ask_and_are_never_both_rated_as_one(club, other):
     club.anne.submit(1, 2)
-    sent, secretary = {"winner": 1, "loser": 2} | other, Visitor(club).as_user(club, 2)
+    sent = {"winner": 1, "loser": 2} | other
+    secretary = Visitor(club).as_user(club, 2)
     (question,) = club.brit.submit(**sent, status=409)["questions"]
     assert choices(question) == ["same_as=1", "rematch=true"]
     twin = club.brit.submit(**sent, answer="same_as=1")
@@ -69,13 +71,16 @@ def test_confirming_a_report_of_a_stored_match_asks(club, answer, count):
     assert len(scores(club)) == count
 
 
-def test_reporting_a_stored_match_asks_and_so_does_typing_a_confirmed_one(club):
+def test_reporting_a_stored_match_asks(club):
     club.oslo.match(1, 2, YESTERDAY)
     assert asked(club.anne.submit(1, 2, status=409, length=5)) == ["already_stored"]
-    club.oslo.post(f"/submissions/{club.anne.submit(1, 4)['id']}/confirm", 200)
-    assert asked(club.oslo.post("/matches", 409, played_on=str(YESTERDAY), winner=1, loser=4, length=5)) == [
-        "already_stored"
-    ]
+
+
+def test_typing_a_match_that_was_confirmed_from_a_report_asks(club):
+    report = club.anne.submit(1, 4)
+    club.oslo.post(f"/submissions/{report['id']}/confirm", 200)
+    refused = club.oslo.post("/matches", 409, played_on=str(YESTERDAY), winner=1, loser=4, length=5)
+    assert asked(refused) == ["already_stored"]
 
 
 def test_the_second_reporter_sees_the_first_version_and_agreeing_confirms_it(club):

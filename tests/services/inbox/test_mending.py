@@ -8,14 +8,17 @@ ANNE, BRIT = "Anne Li", "Brit Moe"
 
 
 def score(loser_score):
+    """Return the fields of a score in a match to 7."""
     return {"winner_score": 7, "loser_score": loser_score}
 
 
 def edit(user, report, status=200, headers=None, **changes):
+    """Send a user's changes to a report."""
     return user.expect(status, "PATCH", f"/submissions/{report['id']}", json=changes, headers=headers)
 
 
 def waiting(api):
+    """Return the reporter and the loser's score of each report that waits."""
     reports = api.everything("/submissions")
     return [(each["reported_by"], each["loser_score"]) for each in reports if each["state"] == "pending"]
 
@@ -59,7 +62,8 @@ def test_nobody_confirms_a_report_that_was_edited_after_they_read_it(club):
 
 def test_a_page_that_was_opened_before_an_edit_confirms_nothing(club):
     report = club.anne.submit(ANNE, BRIT)
-    officer, address = Visitor(club).as_user(club), f"/submissions/{report['id']}/confirm"
+    officer = Visitor(club).as_user(club)
+    address = f"/submissions/{report['id']}/confirm"
     shown = fields_of(officer.get(f"/submissions/{report['id']}"), address)
     edit(club.anne, report, length=25)
     officer.post(address, 412, **shown)
@@ -67,6 +71,7 @@ def test_a_page_that_was_opened_before_an_edit_confirms_nothing(club):
 
 
 def overrule_anne(club):
+    """Let both report a win, and confirm Brit's. Return Anne's report and Brit's, as each now sees it."""
     own = club.anne.submit(ANNE, BRIT, **score(2))
     theirs = club.brit.submit(BRIT, ANNE, answer=f"same_as={own['id']}", **score(5))
     club.oslo.post(f"/submissions/{theirs['id']}/confirm", 200)
@@ -90,7 +95,7 @@ def test_an_overruled_version_that_is_sent_again_is_asked_about(club):
     assert (question["code"], question["match_id"]) == ("already_stored", own["match_id"])
 
 
-def test_a_second_report_that_is_said_to_be_another_match_counts_as_one(club):
+def test_a_second_report_that_is_said_to_be_another_match_is_rated_too(club):
     first = club.anne.submit(ANNE, BRIT, **score(2))
     second = club.anne.submit(ANNE, BRIT, answer="rematch=true", **score(3))
     for report in (first, second):

@@ -47,7 +47,8 @@ def test_only_an_admin_enables_a_login_that_an_admin_has_ended(club, ending):
 
 
 def test_a_secretary_does_not_invite_themself(club):
-    link, secretary = club.oslo.post("/players/4/invitation")["url"], Visitor(club).as_user(club, 2)
+    link = club.oslo.post("/players/4/invitation")["url"]
+    secretary = Visitor(club).as_user(club, 2)
     assert "signed in as an officer" in text_of(secretary.post(link, 403, password=PASSWORD, repeat=PASSWORD))
     club.expect(200, "PATCH", "/users/2", json={"name": "dina.rud@example.org"})
     assert club.oslo.post("/players/4/invitation", 403)["code"] == "own_invitation"
@@ -79,7 +80,8 @@ def test_a_report_into_the_federations_event_waits_for_an_admin_and_the_opponent
 
 
 def test_a_secretary_adds_nothing_in_another_clubs_name(club):
-    event, guest = club.oslo.post("/events", name="Cup", starts_on="2025-03-01")["id"], club.oslo.players("Guest")[0]
+    event = club.oslo.post("/events", name="Cup", starts_on="2025-03-01")["id"]
+    (guest,) = club.oslo.players("Guest")
     for refused in (
         club.oslo.post("/events", 403, name="Cup", starts_on="2025-03-01", club_id=2),
         club.oslo.patch(f"/events/{event}", 403, club_id=2),
@@ -108,7 +110,8 @@ def test_the_last_admin_cannot_end_their_own_access(club):
 
 
 def test_a_club_that_takes_in_another_clubs_guest_cannot_make_a_login_for_them(club):
-    guest, member = club.oslo.players("Gunn Gjest")[0], club.oslo.players("Mons Medlem", club_id=1)[0]
+    (guest,) = club.oslo.players("Gunn Gjest")
+    (member,) = club.oslo.players("Mons Medlem", club_id=1)
     club.bergen.patch(f"/players/{guest}", club_id=2)
     assert "only an admin" in club.bergen.post(f"/players/{guest}/invitation", 403)["detail"]
     club.oslo.patch(f"/players/{member}", club_id=2, club_since="2025-03-01")
@@ -117,7 +120,8 @@ def test_a_club_that_takes_in_another_clubs_guest_cannot_make_a_login_for_them(c
 
 def test_a_report_that_waits_for_the_host_is_not_settled_by_its_twin(club):
     event = club.bergen.post("/events", name="Bergen Open", starts_on=str(YESTERDAY), club_id=2)["id"]
-    final, loose = club.anne.submit(1, 2, event_id=event, round="Final"), club.brit.submit(1, 2)
+    final = club.anne.submit(1, 2, event_id=event, round="Final")
+    loose = club.brit.submit(1, 2)
     club.anne.post(f"/submissions/{loose['id']}/confirm", 200)
     assert club.bergen.get(f"/submissions/{final['id']}")["state"] == "pending"
 

@@ -23,7 +23,8 @@ def test_a_rejection_waits_in_the_inbox_until_it_is_read_and_every_report_is_lis
     (item,) = anne.everything("/inbox")
     assert (item["kind"], item["submission"]["reason"]) == ("rejection", "It was a friendly")
     browser = Visitor(api).as_user(api, anne.get("/me")["id"])
-    assert "Inbox 1" in (inbox := text_of(browser.get("/inbox")))
+    inbox = text_of(browser.get("/inbox"))
+    assert "Inbox 1" in inbox
     assert "It was a friendly" in inbox
     anne.post("/submissions/2/read", 409)
     browser.post("/inbox/rejections/1")
@@ -50,10 +51,9 @@ def test_own_data_has_names_beside_the_ids_but_no_officers(club):
     secretary, anne = club
     secretary.match(1, 2)
     data = anne.get("/me/data")
-    assert [data["matches"][0][f"{x}_name"] for x in ("winner", "loser", "reporter_club")] == [
-        *("Anne Berg", "Brit Dal", "Oslo")
-    ]
-    assert [x["after"]["loser_name"] for x in data["audit"] if x["subject"] == "match"] == ["Brit Dal"]
+    match = data["matches"][0]
+    assert (match["winner_name"], match["loser_name"], match["reporter_club_name"]) == ("Anne Berg", "Brit Dal", "Oslo")
+    assert [entry["after"]["loser_name"] for entry in data["audit"] if entry["subject"] == "match"] == ["Brit Dal"]
     assert "secretary1" not in str(data)
 
 

@@ -13,6 +13,7 @@ from tests.support.site import Visitor, text_of
 
 
 def waiting(user):
+    """Return the kind and the id of each item in a user's inbox."""
     return [(each["kind"], each["id"]) for each in user.everything("/inbox")]
 
 
@@ -28,13 +29,12 @@ def test_a_submission_counts_for_nothing_until_the_opponent_confirms_it(club):
     assert [waiting(each) for each in (club.anne, club.brit, club.bergen)] == [[], [], []]
     assert [waiting(each) for each in (club.cato, club.oslo, club)] == [[("submission", 1)]] * 3
     assert club.anne.post("/submissions/1/confirm", 403)["code"] == "own_submission"
-    assert (
-        club.cato.post("/submissions/1/confirm", 200)["match_id"]
-        == club.oslo.post("/submissions/1/confirm", 200)["match_id"]
-    )
+    confirmed = club.cato.post("/submissions/1/confirm", 200)
+    confirmed_again = club.oslo.post("/submissions/1/confirm", 200)
+    assert confirmed["match_id"] == confirmed_again["match_id"]
     assert club.standings() == oracle.standings([("Cato Vik", "Anne Li", 9)])
     names = [each.get("/me")["name"] for each in (club.cato, club.anne)]
-    assert [(x["action"], x["by"]) for x in club.everything("/matches/1/changes")] == [
+    assert [(each["action"], each["by"]) for each in club.everything("/matches/1/changes")] == [
         ("confirm", names[0]),
         ("record", names[1]),
     ]
@@ -71,7 +71,7 @@ def test_an_officer_who_plays_does_not_confirm_their_own(club):
     assert club.oslo.post("/submissions/1/confirm", 200)["state"] == "confirmed"
 
 
-def test_what_is_refused(club):
+def test_a_report_is_refused_unless_it_is_ones_own_recent_and_valid_match_and_the_club_takes_reports(club):
     for user, sent, status, code in (
         (club.cato, {"winner": 3, "loser": 1}, 403, "self_reporting_off"),
         (club.anne, {"winner": 2, "loser": 3}, 403, "not_your_match"),
@@ -82,6 +82,9 @@ def test_what_is_refused(club):
         assert code in (None, user.submit(**sent, status=status)["code"])
     club.bergen.expect(403, "PATCH", "/clubs/1", json={"self_reporting": False})
     assert club.everything("/submissions") == []
+
+
+def test_a_player_has_at_most_twenty_reports_waiting(club):
     for _ in range(20):
         club.anne.submit(1, 2, YESTERDAY - timedelta(28), answer="rematch=true")
     assert club.anne.submit(1, 2, status=409)["code"] == "too_many_pending"
@@ -101,14 +104,13 @@ def test_a_submission_is_withdrawn_rejected_or_left_to_expire(club):
     assert timedelta(29) < lifetime <= timedelta(30)
     found = [(each["state"], each["reason"]) for each in club.anne.everything("/submissions")]
     assert found == [("expired", None), ("rejected", "I won"), ("withdrawn", None)]
-    assert [club.brit.post(f"/submissions/{n}/confirm", 409)["code"] for n in (1, 2, 3)] == ["not_pending"] * 2 + [
-        "expired"
-    ]
+    refusals = [club.brit.post(f"/submissions/{number}/confirm", 409)["code"] for number in (1, 2, 3)]
+    assert refusals == ["not_pending", "not_pending", "expired"]
     assert waiting(club.brit) == []
     assert club.everything("/matches") == []
 
 
-def test_it_is_checked_again_when_it_is_confirmed(club):
+def test_a_submission_is_checked_again_when_it_is_confirmed(club):
     club.anne.submit(1, 4, YESTERDAY - timedelta(3))
     club.patch("/players/4", opening={"rating": 1600, "matches": 9, "date": str(YESTERDAY)})
     club.anne.submit(1, 2)
