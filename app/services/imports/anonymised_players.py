@@ -1,4 +1,7 @@
-"""Know an anonymised player in an old sheet by the matches, so that the name need not be kept, nor comes back.
+"""Ask whether a name in a sheet means an anonymised player, where its rows are like that player's matches.
+
+The name is not kept, so only the matches can suggest the player. They never decide: no row goes to an anonymised
+player without an answer. A row that is as the club last sent it needs none, since its names are not looked up.
 
 A *side* is one of the two players of a row or a match. A *meeting* is a side's day and opponent.
 """
@@ -11,7 +14,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from app.db import tables
-from app.faults import Fault, question, warning
+from app.faults import Fault, question
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.results import Result
 from app.names import name_key
@@ -55,39 +58,43 @@ class _AnonymisedMatches(NamedTuple):
     """The day of each player's last match."""
 
 
-def recognise(tx: Writing, rows: list[Result], unchanged: dict[int, int], lookup: PlayerLookup) -> list[Fault]:
-    """Let `lookup` take a name for the anonymised player whose matches its rows are, or ask. Return the warnings.
+def ask_about_names(
+    tx: Writing, rows: list[Result], unchanged: dict[int, int], lookup: PlayerLookup, *, skip_faulty: bool
+) -> None:
+    """Ask about each name whose rows are like an anonymised player's matches, unless the user has said whom it means.
 
-    Only a name that has been anonymised is taken unasked. Any other is asked about if one of its rows is like such
-    a match, and no other row accounts for that. `unchanged` has the match of each row that is as last sent.
+    A name that has been anonymised is asked about if it has any row that is not as last sent. With `skip_faulty`, such
+    rows are left out instead. Any other name is asked about if one of its rows is like such a match, and no other row
+    accounts for that. `unchanged` has the match of each row that is as last sent.
     """
     query = select(tables.players.c.id).where(tables.players.c.anonymised, players.IS_LIVE)
     anonymised_ids = set(tx.db.scalars(query))
     if not anonymised_ids:
-        return []
+        return
     their_matches = _read_matches(tx, anonymised_ids)
     sides_by_name = _sides_by_name(rows, lookup, anonymised_ids, their_matches)
     _record_answered_names(tx, lookup, anonymised_ids)
 
-    recogniser = _Recogniser(tx, lookup, their_matches.last_played, accounted_for=set(unchanged.values()))
+    checker = _NameChecker(tx, lookup, their_matches.last_played, accounted_for=set(unchanged.values()))
     anonymised_names_first = sorted(sides_by_name, key=lambda who: not lookup.was_anonymised(who))
     for who in anonymised_names_first:
         sides = sides_by_name[who]
         open_sides = [side for side in sides if side.row.row not in unchanged]
         meant = lookup.meant[who]
         if isinstance(meant, KnownPlayer) and meant.id in anonymised_ids:
-            recogniser.account_for(open_sides, meant.id)
+            checker.account_for(open_sides, meant.id)
         elif _is_answered(who, lookup) or not open_sides:
             continue
-        elif lookup.was_anonymised(who):
-            recogniser.take_anonymised_name(who, sides, open_sides[0])
+        elif not lookup.was_anonymised(who):
+            checker.ask_about_other_name(who, open_sides)
+        elif skip_faulty and isinstance(meant, Fault):
+            checker.account_for(sides, _best_fitting_player(sides))
         else:
-            recogniser.ask_about_other_name(who, open_sides)
-    return recogniser.warnings
+            checker.ask_about_anonymised_name(who, sides, open_sides[0])
 
 
-class _Recogniser:
-    """Decides for one name at a time whether it means an anonymised player."""
+class _NameChecker:
+    """Asks for one name at a time whether it means an anonymised player."""
 
     def __init__(
         self, tx: Writing, lookup: PlayerLookup, last_played: dict[int, date], accounted_for: set[int]
@@ -97,27 +104,22 @@ class _Recogniser:
         self._last_played = last_played
         self._accounted_for = accounted_for
         """The stored matches that some row is already taken to be."""
-        self.warnings: list[Fault] = []
 
     def account_for(self, sides: list[_RowSide], player_id: int) -> None:
         """Note that these rows are the player's matches, so that no other name is asked about for their sake."""
         for side in sides:
             self._accounted_for.update(match.match_id for match in side.same_meeting if match.player_id == player_id)
 
-    def take_anonymised_name(self, who: WrittenPlayer, sides: list[_RowSide], first_open: _RowSide) -> None:
-        """Take a name for the player whom its rows fit best. Ask unless all its rows up to their last match fit."""
+    def ask_about_anonymised_name(self, who: WrittenPlayer, sides: list[_RowSide], first_open: _RowSide) -> None:
+        """Ask whether an anonymised name means the player whom its rows fit best.
+
+        Meanwhile the lookup takes it for that player, so that the file's other questions are found in the same pass.
+        Nothing is stored while the question is open.
+        """
         player = self._lookup.roster.by_id[_best_fitting_player(sides)]
-        fitting_rows, _ = _count_fitting_rows(sides, player.id)
-        rows_while_playing = sum(side.row.day <= self._last_played[player.id] for side in sides)
-        if fitting_rows == rows_while_playing:
-            taken = warning(
-                "anonymised", "A name in this row is taken as {name}, who has these matches.", name=player.name
-            )
-            self.warnings.append(taken.at(row=first_open.row.row))
-        else:
-            self._ask_who_played(who, first_open, player)
-            if "anonymised" in self._tx.accepted:
-                return
+        self._ask_who_played(who, first_open, player)
+        if "anonymised" in self._tx.accepted:  # That answer says that it is someone else.
+            return
         self._lookup.meant[who] = player
         self.account_for(sides, player.id)
 
@@ -125,6 +127,8 @@ class _Recogniser:
         """Ask whether a name means an anonymised player, if one of its rows is like a match that has no other row.
 
         Nothing is asked if the name means someone who had matches of their own by the time of that player's last.
+        Such a likeness says little: in 419 of the 604 evenings that the players of the shared club-log.csv have had,
+        someone else had one of the same results, against the same opponent and to the same length.
         """
         for side in sides:
             for match in side.same_result():
@@ -203,7 +207,7 @@ def _sides_by_name(
 
 
 def _record_answered_names(tx: Writing, lookup: PlayerLookup, anonymised_ids: set[int]) -> None:
-    """Store a name among the anonymised ones once an answer says so, so that it is not asked about again."""
+    """Store a name among the anonymised ones once an answer says so, so that its rows are known as last sent."""
     names = [
         who.name
         for who, player in lookup.meant.items()

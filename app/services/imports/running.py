@@ -120,7 +120,7 @@ class _Import:
         rows = event_lookup.check_event_ids(tx, ambiguous.resolve(self.file.remarks), self.faults)
         planner = SheetPlanner(tx, self.options, self.default_event)
         planner.find_unchanged(rows)
-        self.receipt.warnings += anonymised_players.recognise(tx, rows, planner.unchanged, lookup)[:MAX_LISTED]
+        anonymised_players.ask_about_names(tx, rows, planner.unchanged, lookup, skip_faulty=self.options.skip_faulty)
         days = result_rows.check_results(
             rows, lookup.meant, tx.today, self.faults, self.row_warnings, planner.unchanged
         )

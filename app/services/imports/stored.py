@@ -24,8 +24,11 @@ from app.services.matches import NamedMatch, Outline, Past, SentVersion, Spellin
 PAIRS_LOOKED_UP = 3
 """How many of a day's pairs are looked up, to find the stored days that it can be."""
 _DAYS_AT_A_TIME = 100
-_SHORT_FILE = 500
-"""Only a file with fewer matches is searched for an evening with one edited row."""
+_MATCHES_IN_A_LONG_FILE = 500
+"""Only a file with fewer matches is searched for an evening with one edited row, and only for fewer new days.
+
+It bounds the work, since each new day is compared with each day of that file. It says nothing about likeness.
+"""
 
 
 def event_names(tx: Writing, default_event: Event | str | None) -> EventNames:
@@ -142,7 +145,7 @@ def read_evenings(tx: Writing, pairs_by_day: Sequence[Collection[frozenset[int]]
         for results in imported.values()
     ]
     of_latest_import = []
-    if 0 < len(pairs_by_day) < _SHORT_FILE:
+    if 0 < len(pairs_by_day) < _MATCHES_IN_A_LONG_FILE:
         of_latest_import = _days_of_the_latest_import(tx)
     return StoredEvenings([*filter(None, without_voided), *imported.values()], by_day, of_latest_import)
 
@@ -189,10 +192,10 @@ def _days_of_the_latest_import(tx: Writing) -> list[DayResults]:
         select(tables.matches)
         .where(tables.matches.c.import_id == latest_import.scalar_subquery(), ~tables.matches.c.voided)
         .order_by(tables.matches.c.id)
-        .limit(_SHORT_FILE)
+        .limit(_MATCHES_IN_A_LONG_FILE)
     )
     added = [MatchRow.of(row) for row in tx.db.execute(query)]
-    if len(added) == _SHORT_FILE:
+    if len(added) == _MATCHES_IN_A_LONG_FILE:
         return []
     by_day: dict[date, DayResults] = defaultdict(dict)
     for match in added:

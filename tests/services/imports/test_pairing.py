@@ -1,7 +1,9 @@
 """Which stored match each row is, and which evenings have got another date. None of this needs a database."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import date
+
+import pytest
 
 from app.services.imports.comparing import pairing, redating
 from app.services.matches import Outline
@@ -73,3 +75,41 @@ def test_anyones_day_is_repeated_only_by_three_results_in_the_same_order():
     assert repeated(three, anyones=dict(enumerate(three, start=10))) == [{2: 10, 3: 11, 4: 12}]
     assert repeated(three[::-1], anyones=dict(enumerate(three, start=10))) == []
     assert repeated(three[:2], anyones=dict(enumerate(three[:2], start=10))) == []
+
+
+@pytest.fixture
+def real_days(club_log):
+    """The matches of each day in the club log, oldest first. None of these days is a copy of another."""
+    player_ids = {}
+    days = defaultdict(dict)
+    for match_id, row in enumerate(club_log):
+        winner = player_ids.setdefault(row["winner"], len(player_ids) + 1)
+        loser = player_ids.setdefault(row["loser"], len(player_ids) + 1)
+        day = date.fromisoformat(row["date"])
+        days[day][match_id] = result(winner, loser, day=day, length=int(row["length"]))
+    return days
+
+
+def count_days_asked_about(days, as_stored):
+    """Count the days that are taken for an earlier one. `as_stored` makes stored evenings of the earlier days."""
+    earlier = {}
+    count = 0
+    for day, results in days.items():
+        count += len(list(redating.find([results], as_stored(earlier), set())))
+        earlier[day] = results
+    return count
+
+
+@pytest.mark.parametrize(("least", "by_chance"), [(3, 0), (2, 1)])
+def test_three_results_are_the_fewest_that_never_repeat_anyones_real_evening(real_days, monkeypatch, least, by_chance):
+    monkeypatch.setattr(redating, "_LEAST_RESULTS_FOR_ANYONES_EVENING", least)
+    assert count_days_asked_about(real_days, lambda earlier: redating.StoredEvenings([], earlier, [])) == by_chance
+
+
+@pytest.mark.parametrize(("least", "by_chance"), [(5, 0), (4, 0), (3, 2), (2, 18)])
+def test_five_results_beside_an_edit_leave_a_step_of_margin_on_real_evenings(real_days, monkeypatch, least, by_chance):
+    def as_latest_import(earlier):
+        return redating.StoredEvenings([], {}, list(earlier.values()))
+
+    monkeypatch.setattr(redating, "_LEAST_RESULTS_BESIDE_AN_EDIT", least)
+    assert count_days_asked_about(real_days, as_latest_import) == by_chance

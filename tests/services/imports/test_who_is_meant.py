@@ -7,7 +7,7 @@ import pytest
 from rapidfuzz import process
 
 from benchmarks import awkward
-from tests.support.client import asked, choices
+from tests.support.client import asked, choices, codes
 from tests.support.inspecting import everything_stored
 from tests.support.processes import run
 from tests.support.site import Visitor, text_of
@@ -221,3 +221,45 @@ def test_namesakes_are_offered_with_their_clubs(lite):
         lite.post("/players?accept=similar_name", name="Rolf Tveit", club_id=lite.post("/clubs", name=club)["id"])
     [question] = lite.load("date,winner,loser,length\n2025-03-01,Rolf Tveit,Kari,7\n", 422)["questions"]
     assert [each["label"] for each in question["choices"]] == ["Rolf Tveit (id 1), Oslo", "Rolf Tveit (id 2), Bergen"]
+
+
+@pytest.fixture
+def anonymised(lite):
+    """An archive that has imported MARCH, and then anonymised its winner, who is player 1."""
+    lite.load(HEAD + MARCH)
+    lite.post("/players/1/anonymise", 200, reason="Asked")
+    return lite
+
+
+def test_an_anonymised_players_row_that_is_as_last_sent_raises_no_question(anonymised):
+    assert anonymised.load(HEAD + MARCH)["matches"] == 0
+
+
+def test_a_new_row_with_an_anonymised_name_goes_to_that_player_only_on_an_answer(anonymised):
+    sheet = HEAD + MARCH + "2025-04-01;Siv Rud;Geir Mo;7\n"
+    (question,) = anonymised.load(sheet, 409)["questions"]
+    assert (question["code"], question["row"]) == ("anonymised", 3)
+    assert choices(question)[:2] == ["player=Geir Mo=1", "player=Geir Mo=new"]
+    anonymised.load(sheet, player="Geir Mo=1")
+    assert anonymised.get("/players/1")["matches"] == 2
+    assert "Geir" not in everything_stored(anonymised)
+    assert anonymised.load(sheet)["matches"] == 0
+
+
+def test_skipping_faulty_rows_leaves_out_a_new_row_with_an_anonymised_name(anonymised):
+    receipt = anonymised.load(HEAD + MARCH + "2025-04-01;Siv Rud;Geir Mo;7\n", skip_faulty=True)
+    assert receipt["matches"] == 0
+    assert codes(receipt["skipped"]) == ["anonymised"]
+    assert "Geir" not in everything_stored(anonymised)
+
+
+def test_an_anonymised_name_that_is_said_to_be_someone_else_gets_its_new_row(anonymised):
+    receipt = anonymised.load(HEAD + MARCH + "2025-04-01;Siv Rud;Geir Mo;7\n", accept="anonymised")
+    assert receipt["new_players"] == ["Geir Mo"]
+    assert anonymised.get("/players/1")["matches"] == 1
+
+
+def test_an_edited_row_with_an_anonymised_name_raises_both_its_questions_at_once(anonymised):
+    edited = HEAD + MARCH.replace(";7", ";9")
+    assert asked(anonymised.load(edited, 409)) == ["anonymised", "edited_row"]
+    assert anonymised.load(edited, player="Geir Mo=1", on_edit="correct")["corrected"] == 1

@@ -243,7 +243,7 @@ def test_a_senders_versions_keep_no_digest_from_which_the_name_could_be_guessed(
     sheet = f"date,winner,loser,length\n2025-03-01,{NAME},Kari Nordmann,7\n"
     api.load(sheet)
     api.post("/players/1/anonymise", 200, reason="Asked for it")
-    api.load(sheet.replace(",7", ",9"), on_edit="correct")
+    api.load(sheet.replace(",7", ",9"), on_edit="correct", player=f"{NAME}=1")
     with api.archive.reading() as tx:
         versions = tx.db.execute(tables.sent_versions.select()).all()
     assert [(each.winner_digest, bool(each.loser_digest)) for each in versions] == [(None, True)] * 2

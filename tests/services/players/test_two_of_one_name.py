@@ -53,7 +53,9 @@ def test_the_admin_decides_on_the_doubtful_texts(namesakes):
     assert doubtful_texts(namesakes) == [before[0], "Anonym 1 minnecup", *before[2:]]
 
 
-@pytest.mark.parametrize("options", [{}, {"create_players": False, "skip_faulty": True}, {"player": "Per Vik=1"}])
+@pytest.mark.parametrize(
+    "options", [{"player": "Per Vik=1"}, {"player": "Per Vik=1", "create_players": False, "skip_faulty": True}]
+)
 def test_an_old_sheet_does_not_bring_the_name_back(lite, options):
     sheet = SHEET.replace("Ola Hansen", "Per Vik")
     lite.load(sheet)

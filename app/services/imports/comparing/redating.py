@@ -15,8 +15,19 @@ from typing import NamedTuple
 from app.faults import Choice, Fault, phrase, question
 from app.services.matches import Outline, Pile, pair_up
 
-_ENOUGH_FROM_ANYONE, _ENOUGH_BESIDE_AN_EDIT = 3, 5
-"""How many different results the two must share, where a score counts as one more."""
+_LEAST_RESULTS_FOR_ANYONES_EVENING = 3
+"""How many different results a day needs, to be compared with what others have entered. A score counts as one more.
+
+The matches of others have no sent version from this club, so only their number can tell them from chance. Of the 141
+real days in the shared club-log.csv, which has no scores, none is asked about by chance at 3, and one at 2.
+"""
+_LEAST_RESULTS_BESIDE_AN_EDIT = 5
+"""How many different results must agree, where one more row differs. A score counts as one more.
+
+A row with another date is not as last sent, so its sent version cannot find it. With all earlier days of club-log.csv
+taken as the latest import, none of its 141 days is asked about by chance at 5 or at 4, two are at 3, and 18 at 2.
+So 5 leaves one step of margin.
+"""
 
 DayResults = dict[int, Outline]
 """A day's rows by their numbers, or its matches by their ids, in the order of entry."""
@@ -59,7 +70,7 @@ def find(new_days: Iterable[DayResults], stored: StoredEvenings, accounted_for: 
         for results in reversed(imported_by_signature[_signature(rows)]):
             if taken.isdisjoint(results):
                 yield _pair_all_rows(rows, results)
-        if _count_evidence(rows.values()) >= _ENOUGH_FROM_ANYONE:
+        if _count_evidence(rows.values()) >= _LEAST_RESULTS_FOR_ANYONES_EVENING:
             for results in _played_in_the_same_order(rows, stored.by_day, days_by_win):
                 yield _pair_all_rows(rows, results)
         for results in stored.of_latest_import:
@@ -134,7 +145,7 @@ def _pair_all_rows_but_one(rows: DayResults, stored: DayResults) -> RepeatedEven
         del in_sheet[odd_one : odd_one + 1]
     if not is_added:
         del in_archive[odd_one : odd_one + 1]
-    if in_sheet != in_archive or _count_evidence(in_sheet) < _ENOUGH_BESIDE_AN_EDIT:
+    if in_sheet != in_archive or _count_evidence(in_sheet) < _LEAST_RESULTS_BESIDE_AN_EDIT:
         return None
 
     numbers = list(rows)
