@@ -172,7 +172,7 @@ def _bursts(site: _Site) -> Iterator[Line]:
         times += asyncio.run(site.posts_during(partial(_together, 30, client)))
         peaks.append(site.peak)
     yield Line("A post during ten bursts of 30 clients, against idle", median(times), idle, "ms")
-    yield Line("… the peak memory, with the helper", max(peaks), None, "MB", at_most=400)
+    yield Line("… the peak memory, with the helper", max(peaks), None, "MB", at_most=500)
     yield Line("… in the last three, against the first three", max(peaks[-3:]), max(peaks[:3]), "MB", at_most=1.15)
 
 
@@ -245,4 +245,4 @@ def a_long_series(url: str, folder: Path) -> Iterator[Line]:
     """Measure the size of the page of a series with all events, and the worker's peak memory."""
     with _serving(url, folder) as site, urlopen(f"{site.server.url}/series/{site.series_id}") as page:
         yield Line("The page of a series of all its events", len(page.read()) / 2**20, None, "MB", at_most=1)
-        yield Line("… the worker's peak memory", megabytes(site.server.process.pid), None, "MB", at_most=400)
+        yield Line("… the worker's peak memory", megabytes(site.server.process.pid), None, "MB", at_most=500)

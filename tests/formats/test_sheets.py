@@ -211,6 +211,12 @@ def test_dates_without_a_year_are_read_once_the_year_is_given(days):
     assert results(dated(*days), year=2025) == MEANT
 
 
+def test_the_order_is_asked_for_also_where_the_dates_have_no_year():
+    text = dated("1/3", "2/3")
+    assert refusal(text, year=2025)[0] == ("ambiguous_date", 2)
+    assert read(text, year=2025, date_order="dmy").results[0].day == date(2025, 3, 1)
+
+
 def test_one_year_cannot_serve_a_season_that_crosses_new_year():
     assert refusal(dated("14. des", "11. jan"), year=2025)[0] == ("ambiguous_date", 2)
     unsorted = "date,winner,loser,length\n" + "".join(f"{day},A,B,7\n" for day in ("14.11", "12.12", "5.12", "9.01"))

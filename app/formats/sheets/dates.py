@@ -7,7 +7,7 @@ it returns then reads each cell. A *serial* is a spreadsheet's count of days, su
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, timezone
 from itertools import pairwise
 from typing import Literal
@@ -112,9 +112,9 @@ class DateColumn:
     has_serials: bool
     drops_zeros: bool
     """A spreadsheet has taken dates without a year for numbers, and so would show 14.10 as 14.1."""
-    crosses_new_year: bool = False
-    unclear_example: str = field(init=False)
+    unclear_example: str
     """The first date that the two orders would read differently."""
+    crosses_new_year: bool = False
 
     def read(self, cell: str) -> Moment:
         """Return a cell's day and time. Raises `BadValueError` if it is no date, or if its year or order is unclear."""
@@ -214,10 +214,10 @@ def survey_dates(cells: Iterable[str], order: DateOrder | None, year: int | None
         order=order or None,
         has_both_orders=len(orders) == 2,
         has_serials=any(map(_is_surely_serial, texts)),
+        unclear_example=next((each[0] for each in in_either_order if _order_matters(each)), ""),
         drops_zeros=any(re.fullmatch(r"\d\d?\.0\d", text) for text in yearless),
     )
     column.crosses_new_year = column.seems_to_cross_new_year(yearless)
-    column.unclear_example = next((each[0] for each in in_either_order if _order_matters(each)), "")
     return column
 
 
