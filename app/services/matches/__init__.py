@@ -2,7 +2,7 @@
 
 Begin with `plans` and `applying`. Every way of changing a match works out a *plan*, and `apply_plan` compares, asks,
 writes, logs and replays. `recording`, `correcting`, `transcripts` and `merging` are such ways, and `imports` and
-`inbox` have others. The questions are in `lookalikes`, `slips` and `transcript_checks`, and `same_match` has the rule
+`inbox` have others. The questions are in `lookalikes` and `doubts`, and `same_match` has the rule
 for what may be one match twice. `views` and `searching` show matches, and `access` says who may change and see what.
 
 The rules of the game are left to `app.rules`, and ratings to `ledger`.
@@ -36,6 +36,7 @@ from app.services.matches.checking import (
     state_of,
 )
 from app.services.matches.correcting import correct, restore, void, with_details_kept
+from app.services.matches.doubts import ask_about_scores
 from app.services.matches.edits import Edit, EditAnswer, compare, edited_row, edited_twice, filled_in
 from app.services.matches.lookalikes import MOST_SHOWN, REMATCH, already_stored, stored_lookalikes
 from app.services.matches.merging import (
@@ -93,7 +94,6 @@ from app.services.matches.sent_versions import (
     last_wordings,
     past_of,
 )
-from app.services.matches.slips import ask_about_scores
 from app.services.matches.transcripts import (
     Seats,
     TranscriptOptions,

@@ -18,7 +18,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor
 from app.services.core.archive import RatingChanges, Reading, Writing
 from app.services.ledger import ReplayPosition, counts, position_of, time_of
-from app.services.matches import lookalikes, sent_versions, slips, transcript_checks, views
+from app.services.matches import doubts, lookalikes, sent_versions, views
 from app.services.matches.checking import state_of
 from app.services.matches.plans import Change, Plan
 from app.services.matches.views import Match
@@ -52,10 +52,10 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
         for changes in bulk.batches(plan.changes, _AT_ONCE):
             lookalikes.ask_about_new_matches(tx, plan, changes, last_old_id)
             real = [each for each in changes if _changes_anything(each)]
-            transcript_checks.ask_about_transcripts(tx, plan, real)
-            slips.ask_about_checkpoints(tx, real)
+            doubts.ask_about_transcripts(tx, plan, real)
+            doubts.ask_about_checkpoints(tx, real)
             if plan.is_typed_on_a_page:
-                slips.ask_about_scores(tx, real)
+                doubts.ask_about_scores(tx, real)
             _write(tx, real)
             sent_versions.keep(tx, ((each.new.id, each.sent) for each in changes if each.sent))
             lookalikes.ask_about_changed_matches(tx, real)
@@ -66,7 +66,7 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
             bulk.refresh_statistics(tx.db, tables.matches, tables.players, tables.sent_versions)
         if replay.start is None:
             return 0
-        with slips.asking_if_long_ago(tx, plan, replay.earliest_dated):
+        with doubts.asking_if_long_ago(tx, plan, replay.earliest_dated):
             rated = ledger.replay_from(tx, replay.start, touched=replay.touched, progress=plan.on_rated)
     return rated - replay.own_count
 
@@ -92,7 +92,7 @@ def _write(tx: Writing, changes: list[Change]) -> None:
     _insert(tx, [each.new for each in changes if each.old is None])
     for change in changes:
         if change.file or change.removes_file:
-            transcript_checks.replace_transcript(tx, change.new.id, change.file)
+            doubts.replace_transcript(tx, change.new.id, change.file)
     tx.outdate_places([*(old.event_id for old, _ in changed), *(each.new.event_id for each in changes)])
 
 

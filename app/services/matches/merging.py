@@ -25,7 +25,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Merge
 from app.services.ledger import time_of
-from app.services.matches import edits, same_match, sent_versions, transcript_checks, views
+from app.services.matches import doubts, edits, same_match, sent_versions, views
 from app.services.matches.applying import apply_plan
 from app.services.matches.lookalikes import sources_of
 from app.services.matches.plans import Change, Plan
@@ -234,7 +234,7 @@ def _void_copies(tx: Writing, sides: _Sides, names: tuple[str, str], reason: str
         # The entry names the copy's import, since it holds only until that is undone.
         audit.note(replace(tx, import_id=copy.import_id), Action.SAME_MATCH, "match", ours.id, reason=reason)
         if copy.has_transcript and not ours.has_transcript:
-            with_files.append((filling, transcript_checks.seated_file(tx, copy.id)))
+            with_files.append((filling, doubts.seated_file(tx, copy.id)))
     apply_plan(tx, Plan(changes, "merge", reason))
     attaching = [Change(each.new, replace(each.new), file=file) for each, file in with_files]
     apply_plan(tx, Plan(attaching, "merge", reason))

@@ -35,7 +35,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Name, TimeOfDay, parse
 from app.services.core.versions import Versions
-from app.services.matches import access, correcting, transcript_checks, views
+from app.services.matches import access, correcting, doubts, views
 from app.services.matches.applying import SavedMatch, apply_plan, saved_matches
 from app.services.matches.checking import (
     MatchLabels,
@@ -74,7 +74,7 @@ def attach_transcript(
     named_seat = _winners_seat_by_name(tx, match, file, seats)
     winner = _winners_seat_by_play(file) if named_seat is None else named_seat
     changes: dict[str, Any] = {}
-    if difference := next(transcript_checks.differences(match, file, winner), None):
+    if difference := next(doubts.differences(match, file, winner), None):
         by_play = _ask_to_take_the_files_result(tx, file, difference, is_answered=bool(seats.result))
         changes = {"outcome": Outcome.PLAYED, "winner": match.winner_id, "loser": match.loser_id}
         if by_play is not winner:
@@ -146,7 +146,7 @@ def attach(
 
 def _correction(tx: Reading, match: MatchRow, file: Transcript, winner: Side, changes: dict[str, Any]) -> Change:
     """Return the change that gives a match the file's result. A result that agrees keeps its own score and games."""
-    if changes["winner"] == match.winner_id and not any(transcript_checks.differences(match, file, winner)):
+    if changes["winner"] == match.winner_id and not any(doubts.differences(match, file, winner)):
         sent = {name: value for name, value in changes.items() if name not in _NO_RESULT}
     else:
         sent = _NO_RESULT | changes
