@@ -87,7 +87,10 @@ class PlayerRow(ReportedRow):
     unlisted_since: date | None
 
     def is_guest_on(self, day: date) -> bool:
-        """Return whether the player is a guest on the day: from `guest_since`, and before `guest_until`."""
+        """Return whether the player is marked as a guest, and the day is from `guest_since` and before `guest_until`.
+
+        A date that is not set is no limit.
+        """
         since = self.guest_since or date.min
         until = self.guest_until or date.max
         return self.guest and since <= day < until

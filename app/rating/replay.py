@@ -127,7 +127,7 @@ class Timeline:
         return Stretch(self._regulations.on(day), checkpoints, slice(0))
 
     def _take_checkpoints_until(self, day: date) -> list[Checkpoint]:
-        """Remove and return the checkpoints that come before the matches of `day`."""
+        """Remove and return the checkpoints, which set players' ratings, that hold before the matches of `day`."""
         taken = []
         while self._checkpoints_ahead and self._checkpoints_ahead[0].holds_from <= day:
             taken.append(self._checkpoints_ahead.popleft())

@@ -52,6 +52,7 @@ class Reordering:
     """
 
     def __init__(self, tx: Writing, planner: SheetPlanner, earlier: EarlierAnswers) -> None:
+        """Begin with no day looked at. Nothing is read or changed yet."""
         self._tx = tx
         self._planner = planner
         self._earlier = earlier

@@ -73,6 +73,7 @@ def pair_rows(
 ) -> Pairs:
     """Pair rows, which are given by their numbers, with candidates. The first candidates are preferred.
 
+    `faulty` counts the rows that could not be read whole, whose matches have not left the file.
     `known` are the matches that the file's other rows are. `in_files_with` returns all the matches of the earlier
     files that hold any of some matches.
     """

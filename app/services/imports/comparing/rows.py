@@ -119,7 +119,7 @@ class RowConverter:
         )
 
     def outline_of(self, row: Result) -> Outline:
-        """Return the row's outline, under the present name of its event."""
+        """Return the facts by which a row is compared with stored matches. Its event is given by its name."""
         return next(self._events.outlines_of(self.match_of(row)))
 
     def players_in(self, row: Result) -> frozenset[int]:
