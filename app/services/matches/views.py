@@ -263,7 +263,8 @@ class ResultLine(MatchFacts):
         if self.event:
             yield self.event
         for label in LABELS:
-            if value := getattr(self, label.attribute):
+            value = getattr(self, label.attribute)
+            if value is not None:
                 yield join_phrases([label.title, str(value)])
         if self.outcome != Outcome.PLAYED:
             yield OUTCOMES[self.outcome]
