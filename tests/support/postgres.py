@@ -58,7 +58,9 @@ class Cluster:
     def _run(self, program: str, *arguments: str, check: bool = True) -> None:
         """Run one of PostgreSQL's programs on this cluster."""
         command = [str(self.programs / program), "-D", str(self.folder / "data"), *arguments]
-        subprocess.run(command, cwd=self.folder, check=check, stdout=subprocess.DEVNULL, **self._owner())
+        # Under .ci/at-date's libfaketime, PostgreSQL's timeouts never fire.
+        variables = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+        subprocess.run(command, cwd=self.folder, env=variables, check=check, stdout=subprocess.DEVNULL, **self._owner())
 
     def start(self) -> None:
         self._run("pg_ctl", "start", "--wait", "-l", str(self.folder / "log"), "-o", self._options)

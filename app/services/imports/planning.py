@@ -388,7 +388,8 @@ class SheetPlanner:
         choice = self._edit_choices.pop(first_row, None)
         if not choice and ("same_evening" in self._tx.accepted or self._options.on_edit == "add"):
             choice = "add"
-        may_move = all(self.may_change(self._stored[match_id].match) for match_id in evening.matches.values())
+        its_matches = [self._stored[match_id].match for match_id in evening.matches.values()]
+        may_move = all(self.may_change(match) for match in its_matches if not match.voided)
         new_day = rows[first_row].day
         asked = redating.evening_question(first_row, new_day, evening.day, may_move=may_move, is_answered=bool(choice))
         self._tx.ask(asked)

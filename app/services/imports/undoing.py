@@ -37,6 +37,12 @@ _SAID_TO_BE_THE_SAME = exists().where(
     tables.audit.c.action == Action.SAME_MATCH,
 )
 _ENTRY_IS_IN_FORCE = tables.audit.c.import_id.is_(None) | tables.audit.c.import_id.not_in(_UNDONE_IMPORTS)
+_IS_A_MERGED_COPY = tables.matches.c.voided & exists().where(
+    tables.audit.c.action == Action.SAME_MATCH,
+    tables.audit.c.import_id == tables.matches.c.import_id,
+    tables.audit.c.after["copy_id"].as_integer() == tables.matches.c.id,
+)
+"""Whether a merge has voided the match as a copy. Its corrections then live on in the match that stayed."""
 _CAME_ANOTHER_WAY = or_(
     _SAID_TO_BE_THE_SAME.where(_ENTRY_IS_IN_FORCE),
     exists().where(tables.submissions.c.match_id == tables.matches.c.id),
@@ -147,7 +153,7 @@ def _void_what_only_it_brought(tx: Writing, import_id: int, done: Undoing) -> No
         going = (brought, ~_CAME_ANOTHER_WAY)
         done.came_another_way += _count_not_voided(tx, brought, _CAME_ANOTHER_WAY)
         done.voided += _count_not_voided(tx, *going)
-        corrected = select(func.count()).where(*going, _is_touched_by_hand("match", tables.matches))
+        corrected = select(func.count()).where(*going, _is_touched_by_hand("match", tables.matches), ~_IS_A_MERGED_COPY)
         done.corrected_by_hand += tx.db.execute(corrected).scalar_one()
         _change_all(tx, (*going, ~tables.matches.c.voided), voided=True, external_id=None)
 

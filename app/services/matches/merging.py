@@ -232,7 +232,8 @@ def _void_copies(tx: Writing, sides: _Sides, names: tuple[str, str], reason: str
         filling = Change(MatchRow.of(ours), sides.fuller(copy_id), not_asked=["already_stored"])
         changes += [voiding, filling]
         # The entry names the copy's import, since it holds only until that is undone.
-        audit.note(replace(tx, import_id=copy.import_id), Action.SAME_MATCH, "match", ours.id, reason=reason)
+        of_its_import = replace(tx, import_id=copy.import_id)
+        audit.note(of_its_import, Action.SAME_MATCH, "match", ours.id, reason=reason, after={"copy_id": copy.id})
         if copy.has_transcript and not ours.has_transcript:
             with_files.append((filling, doubts.seated_file(tx, copy.id)))
     apply_plan(tx, Plan(changes, "merge", reason))

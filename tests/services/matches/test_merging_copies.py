@@ -114,3 +114,13 @@ def test_a_merged_match_of_two_imports_counts_until_both_are_undone(api, order):
     assert api.standings() == oracle.standings([(KARI, BJORN, 7)])
     api.delete(f"/imports/{imports[order[1]]}")
     assert api.standings() == {}
+
+
+def test_undoing_the_import_of_a_merged_copy_loses_no_correction_and_warns_of_none(api):
+    api.match(KARI, BJORN, event_id=BARE)
+    imported = api.load(f"date,winner,loser,length,event\n{DAY},{KARI},{BJORN},7,Spring Cup\n", on_edit="add")
+    api.patch("/matches/2", length=5)
+    merge(api, "events", BARE, FULL, "copies=void")
+    assert api.delete(f"/imports/{imported['id']}")["undoing"]["corrected_by_hand"] == 0
+    assert api.standings() == oracle.standings([(KARI, BJORN, 5)])
+    assert "Came another way too" in text_of(Visitor(api).get("/matches/1"))

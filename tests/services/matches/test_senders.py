@@ -275,6 +275,16 @@ def test_a_sheet_under_another_date_is_asked_about_though_an_officer_has_voided_
     assert club.standings() == oracle.standings([(KARI, OLA, 7)])
 
 
+def test_an_evening_can_be_moved_though_an_admin_has_voided_one_of_its_matches(club):
+    club.oslo.load(EVENING)
+    club.delete("/matches/1")
+    again = EVENING.replace(DAY, "2025-03-08")
+    assert "edit=2=correct" in choices(club.oslo.load(again, 409)["questions"][0])
+    club.oslo.load(again, edit="2=correct")
+    assert club.get("/matches/2")["played_on"] == "2025-03-08"
+    assert club.standings() == oracle.standings([(EVA, OLA, 7)])
+
+
 def test_a_sheet_under_another_date_is_asked_about_though_an_officer_has_moved_a_match(club):
     club.oslo.load(EVENING)
     club.patch("/matches/2", played_on="2025-04-01")
