@@ -20,6 +20,8 @@ from tests.support.walking import addresses, readable
 NAME, NUMBER = "Hilde Aune", "4711"
 BOTH = f"{NAME} {NUMBER}"
 TRACE = re.compile(rf"hilde|aune|(?<![\w.:-]){NUMBER}(?![\w:-])", re.IGNORECASE)
+RANDOM_FIELD = re.compile(r'name="(csrf|form_id)" value="[\w-]+"')
+"""Its letters may spell a short name by chance."""
 
 
 WHY = {"reason": BOTH}
@@ -147,7 +149,8 @@ def test_a_search_finds_nothing_in_any_table_page_file_or_new_backup(api, kind):
     api.post("/players/1/anonymise", 200, reason=BOTH)
 
     traces = {}
-    for source, content in all_that_can_be_read(api, browser, kind).items():
+    for source, whole in all_that_can_be_read(api, browser, kind).items():
+        content = RANDOM_FIELD.sub("", whole)
         if found := TRACE.search(content):
             traces[source] = content[max(found.start() - 40, 0) : found.end() + 20]
     assert traces == {}
