@@ -19,6 +19,7 @@ QuestionCode = Literal[
     "already_stored",
     "anonymised",
     "behind_checkpoint",
+    "corrected_by_hand",
     "edited_row",
     "left_the_file",
     "long_ago",

@@ -52,9 +52,12 @@ class Api:
         return self.expect(status, "PATCH", path, json={"reason": "A slip"} | body)
 
     def delete(self, path, status=200):
-        """Delete a thing, giving a reason where its route takes one."""
+        """Delete a thing, giving a reason where its route takes one. An undo takes corrections by hand with it."""
         takes_reason = not re.search("^/(submissions|tokens|remembered-names)|invitation|exceptions", path)
-        return self.expect(status, "DELETE", path, params={"reason": "A slip"} if takes_reason else None)
+        query = {"reason": "A slip"} if takes_reason else {}
+        if path.startswith("/imports/"):
+            query["accept"] = "corrected_by_hand"
+        return self.expect(status, "DELETE", path, params=query or None)
 
     def upload(self, path, content, status=201, **query):
         """Post text or bytes as a file."""

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Select, Table, exists, func, or_, select, 
 from app.db import bulk, tables
 from app.db.columns import Tie
 from app.db.rows import ImportRow, MatchRow
-from app.faults import ConflictError, InvalidError, QuestionCode, fault
+from app.faults import ConflictError, InvalidError, QuestionCode, fault, phrase, question
 from app.names import name_key
 from app.services import events, ledger, matches, players, tournaments
 from app.services.core import audit, references
@@ -144,7 +144,7 @@ def _pass_on_matches(tx: Writing, import_id: int, later_id: int) -> int:
 def _void_what_only_it_brought(tx: Writing, import_id: int, done: Undoing) -> None:
     """Void the import's matches, and those that an earlier undo has left for the sake of its merged copies.
 
-    A match that has also come another way stays.
+    A match that has also come another way stays. Ask before corrections by hand go with their matches.
     """
     is_its_own = tables.matches.c.import_id == import_id
     has_its_copy = _SAID_TO_BE_THE_SAME.where(tables.audit.c.import_id == import_id)
@@ -156,6 +156,13 @@ def _void_what_only_it_brought(tx: Writing, import_id: int, done: Undoing) -> No
         corrected = select(func.count()).where(*going, _is_touched_by_hand("match", tables.matches), ~_IS_A_MERGED_COPY)
         done.corrected_by_hand += tx.db.execute(corrected).scalar_one()
         _change_all(tx, (*going, ~tables.matches.c.voided), voided=True, external_id=None)
+    if done.corrected_by_hand:
+        asked = question(
+            "corrected_by_hand",
+            "Someone has corrected or voided {count:match|matches} of this import by hand. An undo loses that.",
+            count=done.corrected_by_hand,
+        )
+        tx.ask(asked.offering(accept=phrase("Undo it all the same")))
 
 
 def _imports_to_revert(tx: Writing, import_id: int) -> list[ImportRow]:

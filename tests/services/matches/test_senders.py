@@ -343,3 +343,17 @@ def test_undoing_an_import_leaves_a_match_that_has_come_another_way_too(club, co
     undoing = club.delete(f"/imports/{imported['id']}")["undoing"]
     assert (undoing["came_another_way"], undoing["voided"], undoing["corrected_by_hand"]) == (1, 1, 1)
     assert club.standings() == oracle.standings([(KARI, OLA, 7)])
+
+
+@pytest.mark.parametrize("method", ["PATCH", "DELETE"])
+def test_an_undo_asks_before_it_takes_an_officers_change_with_it(club, method):
+    undo = f"/imports/{club.oslo.load(EVENING)['id']}?reason=Wrong"
+    if method == "PATCH":
+        club.patch("/matches/1", **SWAPPED)
+    else:
+        club.delete("/matches/1")
+    before = club.standings()
+    assert asked(club.oslo.expect(409, "DELETE", undo)) == ["corrected_by_hand"]
+    assert club.standings() == before
+    club.oslo.expect(200, "DELETE", f"{undo}&accept=corrected_by_hand")
+    assert club.standings() == {}
