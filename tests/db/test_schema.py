@@ -91,6 +91,8 @@ def test_anonymising_has_a_step_for_every_column_that_needs_its_own():
         *("users.name_key", "transcripts.content", "uploads.file_name", "uploads.content", "clubs.name_key"),
         *("players.country", "appearances.event_class", "appearances.stage", "appearances.team", "appearances.prize"),
         *("appearances.honour", "sent_versions.winner_digest", "sent_versions.loser_digest"),
+        *("mail_preferences.address", "mail_preferences.unconfirmed_address", "outgoing_mail.address"),
+        "password_links.mailed_to",
     }
 
 

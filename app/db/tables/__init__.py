@@ -1,8 +1,8 @@
 """The schema as the code uses it. Alembic creates it, and a test holds the two together.
 
 Use every table through this package, as in `tables.matches.c.length`. The definitions are grouped by subject:
-`results`, `people`, `tournaments`, `lists`, `access` and `bookkeeping`. Each table has a class that describes one row,
-made of the parts in `app.db.columns`. Begin with `results`.
+`results`, `people`, `tournaments`, `lists`, `access`, `mail` and `bookkeeping`. Each table has a class that describes
+one row, made of the parts in `app.db.columns`. Begin with `results`.
 
 `match_ratings` and `standings` are derived, and only the ledger writes them. `placed_events` and `appearances` are
 derived by `app.services.tournaments`. The rest are facts.
@@ -26,10 +26,12 @@ from app.db.tables.access import (
 )
 from app.db.tables.bookkeeping import audit, backup_failures, retries
 from app.db.tables.lists import edition_rows, editions, frozen_scores, hand_points, series, series_events
+from app.db.tables.mail import address_links, mail_preferences, notices, outgoing_mail
 from app.db.tables.people import (
     aliases,
     clubs,
     distinct_players,
+    federation,
     forgotten_names,
     former_clubs,
     merged_clubs,
@@ -69,6 +71,7 @@ __all__ = [
     "NO_TIME",
     "Json",
     "ShortLived",
+    "address_links",
     "aliases",
     "appearances",
     "audit",
@@ -88,6 +91,7 @@ __all__ = [
     "entrants",
     "events",
     "exceptions",
+    "federation",
     "forgotten_names",
     "former_clubs",
     "frozen_scores",
@@ -95,11 +99,14 @@ __all__ = [
     "import_claims",
     "imports",
     "known_browsers",
+    "mail_preferences",
     "match_ratings",
     "matches",
     "merged_clubs",
     "merged_events",
     "metadata",
+    "notices",
+    "outgoing_mail",
     "password_links",
     "placed_events",
     "players",

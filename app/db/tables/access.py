@@ -19,7 +19,7 @@ class _Users(Numbered):
 
 
 users = define_table(
-    "users", _Users, CheckConstraint("role IN ('admin', 'secretary', 'editor', 'player')", name="role")
+    "users", _Users, CheckConstraint("role IN ('admin', 'secretary', 'editor', 'player', 'backup')", name="role")
 )
 
 
@@ -54,9 +54,30 @@ class ShortLived(Columns):
     expires_at: Named[datetime] = Column(Instant)
 
 
-sessions = define_table("sessions", ShortLived, passing=True)
 known_browsers = define_table("known_browsers", ShortLived, passing=True)
-password_links = define_table("password_links", ShortLived, passing=True)
+
+
+class _Sessions(ShortLived, Numbered):
+    """A browser's sign-in. One that `stays` is renewed by being used."""
+
+    digest: Named[str] = text(Holds.NO_NAME, unique=True)
+    stays: Named[bool]
+    device: Named[str | None] = text(Holds.NO_NAME)
+    started_at: Named[datetime | None] = Column(Instant)
+    last_used_at: Named[datetime | None] = Column(Instant)
+
+
+sessions = define_table("sessions", _Sessions, passing=True)
+
+
+class _PasswordLinks(ShortLived):
+    """A link that sets a password once."""
+
+    mailed_to: Named[str | None] = text(Holds.IDENTITY)
+    """The address that this link was sent to, and that nobody else has seen it at."""
+
+
+password_links = define_table("password_links", _PasswordLinks, passing=True)
 
 
 class _Uploads(ShortLived):

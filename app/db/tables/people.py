@@ -18,6 +18,18 @@ from app.db.columns import (
 )
 
 
+class _Federation(Numbered):
+    """The one row has what an admin has written about the federation. What is missing has a default."""
+
+    name: Named[str | None] = text(Holds.LABEL)
+    contact: Named[str | None] = text(Holds.LABEL)
+    privacy_nb: Named[str | None] = text(Holds.LABEL)
+    privacy_en: Named[str | None] = text(Holds.LABEL)
+
+
+federation = define_table("federation", _Federation)
+
+
 class _Clubs(Numbered):
     """A club. With `self_reporting`, its players may report their own matches."""
 

@@ -261,7 +261,7 @@ def _start_session(tx: Writing, user_id: int, counted_name: str, browser: str | 
     tx.db.execute(tables.sign_in_attempts.delete().where(tables.sign_in_attempts.c.name_digest == digest(counted_name)))
     if browser:
         _remember_browser(tx, user_id, browser)
-    return issue_secret(tx, tables.sessions, user_id, timedelta(hours=tx.settings.session_hours))
+    return issue_secret(tx, tables.sessions, user_id, timedelta(hours=tx.settings.session_hours), stays=False)
 
 
 def _remember_browser(tx: Writing, user_id: int, browser: str) -> None:
