@@ -8,6 +8,8 @@ services:
     environment:
       NBF_DATABASE_URL: postgresql://nbf:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@database/nbf
       NBF_BACKUP_FOLDER: ${NBF_BACKUP_FOLDER:-}
+      NBF_HOST: ${NBF_HOST:-}
+      NBF_PORT: ${NBF_PORT:-}
       NBF_PUBLIC_URL: ${NBF_PUBLIC_URL:-}
       NBF_START_RATING: ${NBF_START_RATING:-}
       NBF_MIN_MATCHES: ${NBF_MIN_MATCHES:-}

@@ -61,16 +61,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     return service
 
 
-def prepare(archive: Archive, url: str) -> None:
-    """Set up the logs and migrate the database. If it has no users, create an admin and print how to sign in.
-
-    The printed links begin with `url`, unless the settings have a public address.
-    """
+def prepare(archive: Archive) -> None:
+    """Set up the logs and migrate the database. If it has no users, create an admin and print how to sign in."""
     _set_up_logs(archive.settings)
     admin = accounts.add_first_admin(archive.migrate())
     if not admin:
         return
-    url = (archive.settings.public_url or url).rstrip("/")
+    url = archive.settings.site_url
     print(
         f'\nThe user "{admin.name}" has been created. This is shown only once.\n'
         "The link and the token stop working in three days, since this text may end up in a log.\n"
@@ -90,7 +87,7 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
         tempfile.gettempdir()
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
 
-    prepare(archive, "http://127.0.0.1:8000")
+    prepare(archive)
     archive.database.on_lock_wait = metrics.LOCK_WAITS.observe
     archive.database.flush_log()  # In case a crash came between an anonymising and its flush.
     Thread(target=_end_with_parent, name="parent", daemon=True).start()

@@ -20,6 +20,8 @@ class Settings(BaseSettings):
 
     database_url: str = Field(default="sqlite:///nbf-rating.db", repr=False)
     backup_folder: Path | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
     start_rating: float | None = Field(default=None, ge=0, le=5000)
     min_matches: int | None = Field(default=None, ge=0, le=1_000_000)
     active_years: int | None = Field(default=None, ge=1, le=100)
@@ -34,6 +36,22 @@ class Settings(BaseSettings):
     helper: bool = True
     request_log: bool = True
     demo: bool = False
+
+    @property
+    def own_url(self) -> str:
+        """Return the address at which a browser on the server's own machine reaches it, with no final slash."""
+        host = self.host
+        if host in ("0.0.0.0", "::"):
+            host = "127.0.0.1"
+        is_ipv6 = ":" in host
+        if is_ipv6:
+            return f"http://[{host}]:{self.port}"
+        return f"http://{host}:{self.port}"
+
+    @property
+    def site_url(self) -> str:
+        """Return the address that links begin with, with no final slash: the public one, or else the server's own."""
+        return (self.public_url or self.own_url).rstrip("/")
 
     @property
     def first_figures(self) -> dict[str, Any]:

@@ -50,8 +50,7 @@ def add_link(name: str) -> None:
 
     with open_for_writing() as tx:
         link = accounts.add_password_link(tx, accounts.user_named(tx, name).id)
-    address = tx.settings.public_url or "http://127.0.0.1:8000"
-    print(address.rstrip("/") + link.path)
+    print(tx.settings.site_url + link.path)
 
 
 @token_commands.command("add")

@@ -13,51 +13,51 @@ from app.cli.common import is_stream, open_archive, open_for_reading, open_for_w
 serving_commands = typer.Typer()
 archive_commands = typer.Typer()
 
-Host = Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")]
-Port = Annotated[int, typer.Option(min=0, max=65535)]
+Host = Annotated[
+    str | None, typer.Option(help="0.0.0.0 lets other machines in.", show_default="NBF_HOST, or 127.0.0.1")
+]
+Port = Annotated[int | None, typer.Option(min=0, max=65535, show_default="NBF_PORT, or 8000")]
 
 
 @serving_commands.command()
-def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, typer.Option(min=1)] = 1) -> None:
+def serve(host: Host = None, port: Port = None, workers: Annotated[int, typer.Option(min=1)] = 1) -> None:
     """Serve the pages and the API. Take a backup each day. On an empty database, create an admin."""
+    _override_settings(host=host, port=port)
     with open_archive(create=True, migrate=False) as archive:
         from app.main import prepare
 
-        prepare(archive, _address(host, port))
+        prepare(archive)
         archive.backups.back_up_if_due()
     with ExitStack() as stack:
         if workers > 1:
             with suppress(OSError):  # With the temp folder full, each worker counts for itself.
                 metrics_folder = stack.enter_context(TemporaryDirectory(prefix="nbf-metrics-"))
                 os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
-        _run_server(host, port, workers)
+        _run_server(archive.settings.host, archive.settings.port, workers)
 
 
 @serving_commands.command()
-def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+def demo(host: Host = None, port: Port = None) -> None:
     """Serve invented players and matches from demo.db. NBF_DATABASE_URL is not used."""
     from app.services.operations.demo import prepare_demo
 
-    os.environ |= {"NBF_DATABASE_URL": "sqlite:///demo.db", "NBF_BACKUP_FOLDER": "demo.db-backups", "NBF_DEMO": "true"}
+    _override_settings(
+        host=host, port=port, database_url="sqlite:///demo.db", backup_folder="demo.db-backups", demo=True
+    )
     with open_archive(create=True) as archive:
         passwords = prepare_demo(archive)
         archive.backups.back_up_if_due()
-    address = _address(host, port)
+    address = archive.settings.own_url
     print(f"\nThe demo is at {address}. Sign in at {address}/sign-in as one of:\n")
     for name, password in passwords.items():
         print(f"  {name:<10} password: {password}", flush=True)
     tell("\nThe passwords are new at each start. Delete demo.db to start afresh.\n")
-    _run_server(host, port, workers=1)
+    _run_server(archive.settings.host, archive.settings.port, workers=1)
 
 
-def _address(host: str, port: int) -> str:
-    """Return the URL at which a browser on this machine reaches a service that listens on a host and port."""
-    if host in ("0.0.0.0", "::"):
-        host = "127.0.0.1"
-    is_ipv6 = ":" in host
-    if is_ipv6:
-        return f"http://[{host}]:{port}"
-    return f"http://{host}:{port}"
+def _override_settings(**settings: object) -> None:
+    """Put the settings that are not None in the environment, where this process and its workers read them first."""
+    os.environ |= {f"NBF_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 
 def _run_server(host: str, port: int, workers: int) -> None:

@@ -184,8 +184,8 @@ def test_cookies_are_secure_and_links_https_behind_a_proxy_on_any_address(lite, 
 
 
 def test_the_first_admins_token_expires_with_the_link(url, capsys):
-    with closing(Archive(Settings(database_url=url))) as archive:
-        prepare(archive, "http://here")
+    with closing(Archive(Settings(database_url=url, public_url="http://here"))) as archive:
+        prepare(archive)
     printed = capsys.readouterr().out
     assert "stop working in three days" in printed
     with in_process(url) as api:
