@@ -1,16 +1,15 @@
 PYTHON ?= python3
-HOST ?= 127.0.0.1
-PORT ?= 8000
+LISTEN := $(if $(HOST),--host $(HOST)) $(if $(PORT),--port $(PORT))
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
 .PHONY: run demo test lint bench messages
 
 run: .venv/has-app
-	$(BIN)/nbf-rating serve --host $(HOST) --port $(PORT)
+	$(BIN)/nbf-rating serve $(LISTEN)
 
 demo: .venv/has-app
-	$(BIN)/nbf-rating demo --host $(HOST) --port $(PORT)
+	$(BIN)/nbf-rating demo $(LISTEN)
 
 test: .venv/has-test
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)

@@ -1,16 +1,18 @@
-# Put POSTGRES_PASSWORD=... (letters and digits) and any NBF_ settings in a file named .env, then run: docker compose up
+# Put POSTGRES_PASSWORD=... (letters and digits) and any NBF_ settings in a file named .env.
+# docs/operations.md has the commands to start, upgrade and restore.
 services:
   rating:
     build: .
+    pull_policy: build # So that `up` runs the code that is here now.
     restart: unless-stopped
     stop_grace_period: 70s
     ports: ["127.0.0.1:8000:8000"]
     environment:
       NBF_DATABASE_URL: postgresql://nbf:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@database/nbf
-      NBF_BACKUP_FOLDER: ${NBF_BACKUP_FOLDER:-}
-      NBF_HOST: ${NBF_HOST:-}
-      NBF_PORT: ${NBF_PORT:-}
+      NBF_BACKUP_FOLDER: /backups
       NBF_PUBLIC_URL: ${NBF_PUBLIC_URL:-}
+      NBF_SMTP_URL: ${NBF_SMTP_URL:-}
+      NBF_MAIL_FROM: ${NBF_MAIL_FROM:-}
       NBF_START_RATING: ${NBF_START_RATING:-}
       NBF_MIN_MATCHES: ${NBF_MIN_MATCHES:-}
       NBF_ACTIVE_YEARS: ${NBF_ACTIVE_YEARS:-}
@@ -26,9 +28,16 @@ services:
       NBF_DEMO: ${NBF_DEMO:-}
       # The port is open to this machine alone, whose proxy arrives from Docker's private network.
       FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-10.0.0.0/8,172.16.0.0/12,192.168.0.0/16}
-    volumes: ["data:/data"]
+    volumes: ["data:/data", &backups "${NBF_BACKUP_FOLDER:-./backups}:/backups"]
     depends_on:
       database: {condition: service_healthy}
+      backup-folder: {condition: service_completed_successfully}
+
+  # Docker makes the host's folder for root. This gives it to the Dockerfile's user.
+  backup-folder:
+    image: postgres:17
+    entrypoint: ["install", "-d", "-o", "10001", "-m", "700", "/backups"]
+    volumes: [*backups]
 
   database:
     image: postgres:17

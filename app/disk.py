@@ -1,4 +1,4 @@
-"""Files that appear whole, files that only their owner can read, and the room that is left for them."""
+"""Files that appear whole, files that only their owner can read, temp folders, and the room that is left for them."""
 
 import errno
 import os
@@ -10,11 +10,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from filelock import lock_descriptor
+
 from app.faults import UnavailableError, fault
 
 PRIVATE_MODE = 0o600
 MIN_FREE_BYTES = 256 * 1024
 """Bytes that must be free on a disk for the service to call itself healthy."""
+_TEMP_PREFIX = "nbf-temp-"
 
 
 class TempFolderFullError(UnavailableError):
@@ -36,6 +39,33 @@ def check_temp_folder() -> None:
         if shutil.disk_usage(tempfile.gettempdir()).free >= MIN_FREE_BYTES:
             return
     raise TempFolderFullError
+
+
+@contextmanager
+def temp_folder() -> Iterator[Path]:
+    """Yield a new, private temp folder, and delete it afterwards.
+
+    Its file `.lock` is locked meanwhile, and `.locked` says that this has been done. So if the process is killed,
+    `remove_abandoned_temp_folders` can tell.
+    """
+    with tempfile.TemporaryDirectory(prefix=_TEMP_PREFIX, ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        with (folder / ".lock").open("wb") as lock:
+            lock_descriptor(lock.fileno())
+            (folder / ".locked").touch()
+            yield folder
+
+
+def remove_abandoned_temp_folders() -> None:
+    """Delete each `temp_folder` whose process has been killed. Those of other users are passed over."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_TEMP_PREFIX}*"):
+        with suppress(OSError):
+            if not (folder / ".locked").exists():
+                continue
+            with (folder / ".lock").open("r+b") as lock:
+                is_abandoned = lock_descriptor(lock.fileno(), blocking=False)
+            if is_abandoned:
+                shutil.rmtree(folder)
 
 
 def is_lack_of_room(error: BaseException | None) -> bool:

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import file_digest
+from multiprocessing.context import SpawnContext, SpawnProcess
 from typing import Any, NamedTuple, get_args
 
 from app import disk, memory
@@ -54,6 +55,20 @@ class MadeFile(NamedTuple):
     digest: str
     content: bytes | None
     """None if it is in the spool file."""
+
+
+class _HelperProcess(SpawnProcess):
+    """A helper process. It ignores SIGTERM, so to terminate it is to kill it."""
+
+    def terminate(self) -> None:
+        """Kill the process."""
+        self.kill()
+
+
+class ProcessContext(SpawnContext):
+    """What a pool makes its helper process with."""
+
+    Process = _HelperProcess
 
 
 def start(settings: Settings) -> None:

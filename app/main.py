@@ -1,9 +1,11 @@
-"""Assemble the service. `uvicorn app.main:app` serves it with the settings from the environment."""
+"""Assemble the service. `uvicorn app.main:app` serves it with the operator's settings."""
 
 import logging
 import multiprocessing
+import os
 import signal
 import tempfile
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache
@@ -11,8 +13,9 @@ from threading import Event, Thread
 
 from anyio import to_thread
 from fastapi import FastAPI, Request, Response
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from app import __version__, web
+from app import __version__, disk, web
 from app.api import openapi, routes
 from app.faults import UnavailableError
 from app.http import metrics, problems
@@ -36,10 +39,10 @@ There must be some left for the other readers.
 _PATHS_FOR_PROGRAMS = ("/api/", "/healthz", "/metrics", "/feed.atom")
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
+def create_app(settings: Settings | None = None, *, is_prepared: bool = False) -> FastAPI:
     """Build the service with its API and pages. The database is not touched until the service starts.
 
-    Without `settings`, they are read from the environment.
+    Without `settings`, they are read from the environment and the file. `is_prepared` says that `prepare` has been run.
     """
     service = FastAPI(
         title="nbf-rating",
@@ -50,15 +53,27 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # We keep our own, and each request would ask.
     )
-    service.state.archive = Archive(settings or load_settings())
+    settings = settings or load_settings()
+    service.state.archive = Archive(settings)
+    service.state.is_prepared = is_prepared
     service.router.routes += [*routes.ROUTES, *pages.ROUTES]
     web.mount(service)
     for error_type in problems.HANDLED:
         service.add_exception_handler(error_type, _error_response)
     service.add_middleware(Guard, on_error=_error_response, routes=RouteIndex(service.routes))
+    if settings.forwarded_allow_ips:  # uvicorn looks for them only in the environment.
+        service.add_middleware(ProxyHeadersMiddleware, trusted_hosts=settings.forwarded_allow_ips)
     generate_schema = service.openapi
     service.openapi = cache(lambda: openapi.add_components(generate_schema()))  # type: ignore[method-assign]
     return service
+
+
+def create_worker() -> FastAPI:
+    """Build the service for a worker of `serve` or `demo`, which have prepared the database.
+
+    They have also put all the settings in the environment, so an edit of the file cannot set two workers at odds.
+    """
+    return create_app(load_settings(use_file=False), is_prepared=True)
 
 
 def prepare(archive: Archive) -> None:
@@ -85,9 +100,12 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive: Archive = service.state.archive
     with suppress(OSError):  # Python chooses the temp folder at its first use, and workers should agree on it.
         tempfile.gettempdir()
+        disk.remove_abandoned_temp_folders()
     to_thread.current_default_thread_limiter().total_tokens = _THREADS
 
-    prepare(archive)
+    _set_up_logs(archive.settings)
+    if not service.state.is_prepared:
+        _prepare_or_give_way(archive)
     archive.database.on_lock_wait = metrics.LOCK_WAITS.observe
     archive.database.flush_log()  # In case a crash came between an anonymising and its flush.
     Thread(target=_end_with_parent, name="parent", daemon=True).start()
@@ -105,12 +123,33 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive.close()
 
 
+def _prepare_or_give_way(archive: Archive) -> None:
+    """Prepare the database. If it is away and this is one of uvicorn's workers, exit, so that a new one tries again.
+
+    uvicorn replaces a worker that has died, but stops them all if one reports that it cannot start.
+    """
+    try:
+        prepare(archive)
+    except UnavailableError as error:
+        if multiprocessing.parent_process() is None:
+            raise
+        logging.getLogger("nbf").error("This worker cannot start. %s", error)
+        time.sleep(1)
+        os._exit(1)
+
+
 def _set_up_logs(settings: Settings) -> None:
     """Send the service's log to standard error, with a line for each request if the settings ask for that."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("nbf").setLevel(logging.INFO)
     logging.getLogger("nbf.requests").setLevel(logging.INFO if settings.request_log else logging.WARNING)
     logging.getLogger("uvicorn.access").disabled = True  # It would log password links.
+    logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Return False for uvicorn's warnings of a client that offers another protocol, as Java's does in each request."""
+    return not str(record.msg).startswith(("Unsupported upgrade request", "No supported WebSocket library"))
 
 
 def _end_with_parent() -> None:
@@ -140,4 +179,9 @@ def _error_response(request: Request, error: Exception) -> Response:
     return web.error_page(request, error)
 
 
-app = create_app()
+@cache
+def __getattr__(name: str) -> FastAPI:
+    """Build `app`, for `uvicorn app.main:app`, when it is asked for. So importing this module reads no settings."""
+    if name != "app":
+        raise AttributeError(name)
+    return create_app()

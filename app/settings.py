@@ -1,20 +1,31 @@
-"""What an operator can set, through environment variables that start with NBF_, and the fixed time zone."""
+"""What an operator can set, in the environment or in the file nbf-rating.env, and the fixed time zone."""
 
+import os
+import re
+from difflib import get_close_matches
+from io import StringIO
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, ValidationError
+from dotenv.parser import Binding, parse_stream
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from app.faults import InvalidError, fault
+from app.faults import Fault, InvalidError, fault
 
 OSLO = ZoneInfo("Europe/Oslo")
 """The federation's time zone, which decides what "today" is."""
+SETTINGS_FILE = Path("nbf-rating.env")
+"""In the working folder."""
 
 
 class Settings(BaseSettings):
-    """The operator's settings. docs/operations.md says what each one does."""
+    """The operator's settings. docs/settings.md says what each one does.
+
+    The class reads only the environment. `load_settings` reads the file too.
+    """
 
     model_config = SettingsConfigDict(env_prefix="NBF_", env_ignore_empty=True, frozen=True)
 
@@ -30,12 +41,48 @@ class Settings(BaseSettings):
     submission_days: float = Field(default=30, gt=0, le=3650)
     report_days: int = Field(default=30, ge=0, le=36_500)
     max_pending: int = Field(default=20, ge=1)
-    public_url: str | None = Field(default=None, pattern=r"^https?://[^/]+/?$")
+    public_url: str | None = None
+    forwarded_allow_ips: str | None = Field(default=None, validation_alias="FORWARDED_ALLOW_IPS")
     costly_limit: int = Field(default=150, ge=0)
     cache_megabytes: int = Field(default=200, ge=0)
     helper: bool = True
     request_log: bool = True
     demo: bool = False
+
+    @field_validator("host")
+    @classmethod
+    def _check_host(cls, host: str) -> str:
+        """Refuse a host that is written as a URL, or with a port."""
+        if not re.fullmatch(r"[\w.:%-]+", host) or host.count(":") == 1:
+            raise ValueError("It must be like 127.0.0.1 or 0.0.0.0. The site's address belongs in NBF_PUBLIC_URL")
+        return host
+
+    @field_validator("public_url")
+    @classmethod
+    def _check_public_url(cls, url: str | None) -> str | None:
+        """Refuse an address that is more, or less, than a scheme, a host and perhaps a port."""
+        if url is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", url):
+            raise ValueError("It must be like https://rating.example.org, with nothing after the host and the port")
+        return url
+
+    @field_validator("backup_folder")
+    @classmethod
+    def _expand_home(cls, folder: Path | None) -> Path | None:
+        """Return the folder with ~ as the home folder. Refuse one with a variable, which no shell has filled in."""
+        if folder is None:
+            return None
+        if re.search(r"^\$|\$\{|^%\w+%", str(folder)):
+            raise ValueError("A variable such as $HOME is not filled in. Write the whole path")
+        return Path(os.path.expanduser(folder))  # noqa: PTH111  (Path's own raises for an unknown user.)
+
+    @field_validator("forwarded_allow_ips")
+    @classmethod
+    def _check_proxies(cls, proxies: str | None) -> str | None:
+        """Refuse a proxy that is neither an IP address nor a network. uvicorn would silently never trust it."""
+        if proxies is not None and proxies != "*":
+            for proxy in proxies.split(","):
+                ip_network(proxy.strip())
+        return proxies
 
     @property
     def own_url(self) -> str:
@@ -59,15 +106,100 @@ class Settings(BaseSettings):
         return self.model_dump(include={"start_rating", "min_matches", "active_years"}, exclude_none=True)
 
 
-def load_settings() -> Settings:
-    """Read the settings from the environment. Raise `InvalidError`, with a fault for each one that is wrong."""
+VARIABLES = {
+    name: str(field.validation_alias or f"NBF_{name.upper()}") for name, field in Settings.model_fields.items()
+}
+"""Each setting's name in the environment and in the file."""
+
+
+def load_settings(*, use_file: bool = True) -> Settings:
+    """Read the settings from the environment, and from the file those that the environment does not set.
+
+    Raise `InvalidError`, with a fault for each one that is wrong.
+    """
+    from_file = read_settings_file() if use_file else {}
+    arguments: dict[str, Any] = {}
+    for name, variable in VARIABLES.items():
+        if variable in from_file:
+            has_alias = Settings.model_fields[name].validation_alias is not None
+            arguments[variable if has_alias else name] = from_file[variable]
     try:
-        return Settings()
+        return Settings(**arguments)
     except ValidationError as error:
         faults = []
         for problem in error.errors():
-            variable = "NBF_" + str(problem["loc"][0]).upper()
-            faults.append(
-                fault("invalid_setting", "The setting {name} is wrong: {why}.", name=variable, why=problem["msg"])
-            )
+            name = ".".join(map(str, problem["loc"]))
+            variable = VARIABLES.get(name, name)
+            if variable in from_file:
+                variable += f" ({SETTINGS_FILE})"
+            why = problem["msg"].removeprefix("Value error, ")
+            faults.append(fault("invalid_setting", "The setting {name} is wrong: {why}.", name=variable, why=why))
         raise InvalidError(*faults) from None
+
+
+def read_settings_file() -> dict[str, str]:
+    """Return the file's values by variable, without those that are empty or that the environment sets.
+
+    A value is taken as it is written, so a password may hold a $. Raise `InvalidError` for a file that cannot be read,
+    and for each line that is not a known setting. No fault repeats a value.
+    """
+    if not os.path.lexists(SETTINGS_FILE):
+        return {}
+    values = {}
+    faults = []
+    for entry in parse_stream(StringIO(_read_file_text(), newline=None)):
+        if entry.key is None and not entry.error:  # A comment.
+            continue
+        if found := _check_entry(entry):
+            faults.append(found)
+        elif entry.key:
+            values[entry.key.upper()] = entry.value
+    if faults:
+        raise InvalidError(*faults)
+    in_environment = {variable.upper() for variable, value in os.environ.items() if value}
+    return {variable: value for variable, value in values.items() if value and variable not in in_environment}
+
+
+def _read_file_text() -> str:
+    """Return the text of the settings file, in whatever encoding it was saved. Raise `InvalidError` if that fails."""
+    from ftfy import guess_bytes  # It is slow to import, and there may be no file.
+
+    try:
+        text, _ = guess_bytes(SETTINGS_FILE.read_bytes())
+    except (OSError, UnicodeDecodeError) as error:
+        raise InvalidError(
+            fault(
+                "invalid_setting",
+                "The settings in {file} cannot be read: {why}. It must be a text file that this user may read.",
+                file=SETTINGS_FILE.absolute(),
+                why=error.strerror if isinstance(error, OSError) else error.reason,
+            )
+        ) from None
+    return text
+
+
+def _check_entry(entry: Binding) -> Fault | None:
+    """Return what is wrong with one NAME=value in the settings file, or None."""
+    blank_before = entry.original.string.removesuffix(entry.original.string.lstrip())
+    where: dict[str, Any] = {"file": SETTINGS_FILE, "line": entry.original.line + blank_before.count("\n")}
+    if entry.key is None or entry.value is None or not re.fullmatch(r"[\w.-]+", entry.key):
+        return fault("invalid_setting", "{file}, line {line}: Write NAME=value, and close any quotes.", **where)
+    variable = entry.key.upper()
+    if variable not in VARIABLES.values():
+        (nearest,) = get_close_matches(variable, VARIABLES.values(), n=1, cutoff=0)
+        return fault(
+            "invalid_setting",
+            "{file}, line {line}: There is no setting {name}. The nearest is {near}.",
+            name=entry.key,
+            near=nearest,
+            **where,
+        )
+    has_control_character = re.search(r"[\x00-\x1f]", entry.value)  # As "C:\new" has, between double quotes.
+    if has_control_character or entry.value.startswith(("“", "”", "‘", "’", "«")):
+        return fault(
+            "invalid_setting",
+            "{file}, line {line}: Write the value of {name} on one line, without quotes or between plain single ones.",
+            name=variable,
+            **where,
+        )
+    return None

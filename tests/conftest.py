@@ -29,7 +29,7 @@ use_a_quick_hash()
 processes.may_fork = sys.platform == "linux"
 gc.set_threshold(200_000, 20, 100)  # The default would walk the service's large, lasting schemas again and again.
 
-for _name in [name for name in os.environ if name.startswith("NBF_")]:
+for _name in [name for name in os.environ if name.startswith(("NBF_", "FORWARDED_ALLOW_IPS"))]:
     del os.environ[_name]
 
 

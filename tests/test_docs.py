@@ -12,12 +12,12 @@ from app.http.guard import HEADER_BYTES
 from app.http.routes import ORDINARY_BYTES
 from app.names import MAX_LABEL, MAX_NAME
 from app.services.imports.reading import COMMAND_LINE_ROWS, LIST_BYTES, UPLOAD_BYTES, UPLOAD_ROWS
-from app.settings import Settings
+from app.settings import VARIABLES, Settings
 from app.web.pages import ROUTES as PAGE_ROUTES
 from tests.support.processes import ROOT
 
 PAGES = {each: each.read_text("utf-8") for each in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
-OPERATIONS = PAGES[ROOT / "docs" / "operations.md"]
+REFERENCE = PAGES[ROOT / "docs" / "settings.md"]
 COMMANDS = {
     f"{name} {sub}".strip(): each
     for name, command in get_command(cli).commands.items()
@@ -26,7 +26,7 @@ COMMANDS = {
 
 
 def rows_under(heading):
-    section = OPERATIONS.split(f"## {heading}\n")[1].split("\n## ")[0]
+    section = REFERENCE.split(f"## {heading}\n")[1].split("\n## ")[0]
     return [line[2:-2].split(" | ") for line in section.splitlines() if line.startswith("| ")][1:]
 
 
@@ -50,7 +50,11 @@ def test_what_is_bold_stands_on_a_page():
 
 def test_every_command_is_listed_and_every_flag_exists():
     listed = [usage for row in rows_under("Commands") for usage in re.findall("`(.*?)`", row[0])]
-    shown = [usage for text in PAGES.values() for usage in re.findall(r"nbf-rating ([a-z][^`#\n]*)", text)]
+    shown = [
+        usage
+        for text in PAGES.values()
+        for usage in re.findall(r"(?<!-u )(?<!-C )(?<!status )(?<!restart )nbf-rating ([a-z][^`#\n]*)", text)
+    ]
     assert {name for usage in listed for name in COMMANDS if usage.startswith(name)} == COMMANDS.keys()
     for usage in (*listed, *shown):
         (command,) = (each for name, each in COMMANDS.items() if usage.startswith(name))
@@ -60,11 +64,11 @@ def test_every_command_is_listed_and_every_flag_exists():
 def test_every_setting_is_listed_with_its_default():
     listed = {}
     for names, defaults, _ in rows_under("Settings"):
-        names = re.findall(r"NBF_(\w+)", names)
-        listed |= zip(map(str.lower, names), defaults.strip("`").split(", ", len(names) - 1), strict=True)
-    assert listed.keys() == Settings.model_fields.keys()
+        names = re.findall(r"`(\w+)`", names)
+        listed |= zip(names, defaults.strip("`").split(", ", len(names) - 1), strict=True)
+    assert listed.keys() == set(VARIABLES.values())
     for name, field in Settings.model_fields.items():
-        assert field.default is None or listed[name] == str(field.default).lower().removesuffix(".0"), name
+        assert field.default is None or listed[VARIABLES[name]] == str(field.default).lower().removesuffix(".0"), name
 
 
 def test_the_limits_in_the_manual_are_those_of_the_code():

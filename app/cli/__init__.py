@@ -19,7 +19,7 @@ from app.cli.common import ask_questions, can_ask, print_questions, tell
 from app.faults import RefusalError, message_with_location
 
 cli = typer.Typer(
-    help="The rating service for Norwegian backgammon. NBF_DATABASE_URL names the database.",
+    help="The rating service for Norwegian backgammon. Its settings are in the environment, or in nbf-rating.env.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -8,13 +8,13 @@ from dataclasses import replace
 from datetime import datetime
 from io import StringIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from app.cli.common import Accept, AsJson, accepted_codes, open_for_reading, open_output, print_table, tell, to_json
 from app.cli.files import DayOrder, Midnight, Remarks, read_sheet
+from app.disk import temp_folder
 from app.faults import InvalidError, fault, message_with_location
 from app.rating.calibration import Group
 from app.rating.compared_formulas import FormulaName
@@ -209,7 +209,7 @@ def _import_into_scratch_archive(file: Path, arguments: dict[str, Any]) -> Itera
     read, options = read_sheet(file, arguments | {"create_players": True})
     if read.kind != "results":
         raise InvalidError(fault("no_results", "This is a list of players. It takes a file of match results."))
-    with TemporaryDirectory() as folder:
+    with temp_folder() as folder:
         settings = load_settings().model_copy(update={"database_url": f"sqlite:///{folder}/scratch.db"})
         with closing(Archive(settings).migrate()) as archive:
             with archive.writing(OPERATOR, accepted_codes(arguments["accept"])) as tx:

@@ -1,13 +1,13 @@
 """The commands for running the service: `serve` and `demo`, and `verify`, `backup` and `restore`."""
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
+from app import disk
 from app.cli.common import is_stream, open_archive, open_for_reading, open_for_writing, open_output, tell
 
 serving_commands = typer.Typer()
@@ -22,29 +22,33 @@ Port = Annotated[int | None, typer.Option(min=0, max=65535, show_default="NBF_PO
 @serving_commands.command()
 def serve(host: Host = None, port: Port = None, workers: Annotated[int, typer.Option(min=1)] = 1) -> None:
     """Serve the pages and the API. Take a backup each day. On an empty database, create an admin."""
+    from app.settings import read_settings_file
+
     _override_settings(host=host, port=port)
     with open_archive(create=True, migrate=False) as archive:
         from app.main import prepare
 
+        os.environ |= read_settings_file()  # For the workers, which do not read it.
         prepare(archive)
         archive.backups.back_up_if_due()
     with ExitStack() as stack:
         if workers > 1:
             with suppress(OSError):  # With the temp folder full, each worker counts for itself.
-                metrics_folder = stack.enter_context(TemporaryDirectory(prefix="nbf-metrics-"))
-                os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+                metrics_folder = stack.enter_context(disk.temp_folder())
+                os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics_folder)
         _run_server(archive.settings.host, archive.settings.port, workers)
 
 
 @serving_commands.command()
 def demo(host: Host = None, port: Port = None) -> None:
-    """Serve invented players and matches from demo.db. NBF_DATABASE_URL is not used."""
+    """Serve invented players and matches from demo.db. It does not read nbf-rating.env, and sends no mail."""
+    from app.services.core.archive import Archive
     from app.services.operations.demo import prepare_demo
+    from app.settings import load_settings
 
-    _override_settings(
-        host=host, port=port, database_url="sqlite:///demo.db", backup_folder="demo.db-backups", demo=True
-    )
-    with open_archive(create=True) as archive:
+    _override_settings(host=host, port=port, demo=True, smtp_url="", mail_from="")
+    _override_settings(database_url="sqlite:///demo.db", backup_folder="demo.db-backups")
+    with closing(Archive(load_settings(use_file=False)).migrate()) as archive:
         passwords = prepare_demo(archive)
         archive.backups.back_up_if_due()
     address = archive.settings.own_url
@@ -63,23 +67,38 @@ def _override_settings(**settings: object) -> None:
 def _run_server(host: str, port: int, workers: int) -> None:
     """Serve with uvicorn until it is stopped. Exit with status 1 if it cannot start."""
     import uvicorn
+    from uvicorn.config import STARTUP_FAILURE
+    from uvicorn.supervisors import Multiprocess
 
+    config = uvicorn.Config(
+        "app.main:create_worker",
+        factory=True,
+        http="h11",  # httptools would hold headers of any size in memory, and lose the body after an Upgrade header.
+        h11_max_incomplete_event_size=128 * 1024,  # Up to here, the service gives its own 431.
+        host=host,
+        port=port,
+        workers=workers,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=60,
+        timeout_worker_healthcheck=60,
+    )
     try:
-        uvicorn.run(
-            "app.main:app",
-            http="h11",  # The faster httptools would hold headers of any size in memory.
-            h11_max_incomplete_event_size=128 * 1024,  # Up to here, the service gives its own 431.
-            host=host,
-            port=port,
-            workers=workers,
-            access_log=False,
-            server_header=False,
-            ws="none",
-            timeout_graceful_shutdown=60,
-            timeout_worker_healthcheck=60,
-        )
+        if workers == 1:
+            server = uvicorn.Server(config)
+            server.run()
+            has_failed = not server.started
+        else:  # `uvicorn.run` would not tell a worker's failure from an ordinary stop.
+            supervisor = Multiprocess(config, sockets=[config.bind_socket()])
+            supervisor.run()
+            has_failed = any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes)
+    except KeyboardInterrupt:
+        return
     except SystemExit as stop:  # uvicorn has a status of its own for a port that is in use.
-        raise typer.Exit(1 if stop.code else 0) from None
+        has_failed = bool(stop.code)
+    if has_failed:
+        raise typer.Exit(1)
 
 
 @archive_commands.command()

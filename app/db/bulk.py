@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar, cast
 
 import psycopg
-from sqlalchemy import Boolean, CompoundSelect, Connection, Date, Select, Table, exc
+from sqlalchemy import Boolean, Column, CompoundSelect, Connection, Date, Double, Select, Table, exc
 
 ItemT = TypeVar("ItemT")
 
@@ -104,11 +104,10 @@ def upsert(connection: Connection, table: Table, rows: list[Any]) -> None:
     if is_sqlite(connection):
         sql = _upsert_sql(table, _sqlite_values(len(table.c)))
         driver_connection(connection).executemany(sql, rows)
-    elif len(rows) < _MIN_ROWS_TO_COPY:
-        sql = _upsert_sql(table, _postgres_values(len(table.c), len(rows)))
-        driver_connection(connection).execute(sql, list(chain.from_iterable(rows)))
-    else:
-        _upsert_by_copy(connection, table, rows)
+    else:  # COPY cannot overwrite, and copying by way of a temporary table takes a right that the user may lack.
+        arrays = ", ".join(f"%b::{column.type.compile(connection.dialect)}[]" for column in table.c)
+        cells = list(map(_as_array, table.c, zip(*rows, strict=True)))
+        driver_connection(connection).execute(_upsert_sql(table, f"SELECT * FROM unnest({arrays})"), cells)
 
 
 def refresh_statistics(connection: Connection, *tables: Table) -> None:
@@ -128,15 +127,16 @@ def _postgres_values(width: int, row_count: int) -> str:
     return f"VALUES {', '.join([one_row] * row_count)}"
 
 
-def _upsert_by_copy(connection: Connection, table: Table, rows: list[Any]) -> None:
-    """Upsert many rows on PostgreSQL by way of a temporary table, since COPY cannot overwrite."""
-    staged = f"staged_{table.name}"
-    columns = ", ".join(table.c.keys())
-    connection.exec_driver_sql(
-        f"CREATE TEMPORARY TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DROP; TRUNCATE {staged}"
-    )
-    _copy(connection, f"{staged} ({columns})", rows)
-    connection.exec_driver_sql(_upsert_sql(table, f"SELECT {columns} FROM {staged}"))
+def _as_array(column: Column[Any], cells: Sequence[Any]) -> list[Any] | None:
+    """Return one column's cells as psycopg can send them in binary, which is as a list of one type.
+
+    Cells that are all None have no type. They give None, which `unnest` pads with nulls.
+    """
+    if all(cell is None for cell in cells):
+        return None
+    if isinstance(column.type, Double):
+        return [None if cell is None else float(cell) for cell in cells]
+    return list(cells)
 
 
 @cache

@@ -43,7 +43,14 @@ _DRAINING_SECONDS = 10
 
 _TOO_SLOW = fault("too_slow", "The request took too long to arrive.")
 _LONG_HEADERS = fault("headers_too_large", "The address and the headers are longer than the limit of 64 KB.")
+_LOST_BODY = fault(
+    "body_lost",
+    "The server lost the request's body, because of its Upgrade header. Send it without that header, "
+    "or start the server with nbf-rating serve.",
+)
 _VALID_REQUEST_ID = re.compile(rb"[\w.-]{8,64}")
+_COMPRESSION_MARK = re.compile(rb'-+(?:gzip|deflate|br|zstd)(?=")')
+"""What a proxy that compresses an answer adds to its ETag, as Apache does."""
 
 _PATHS_FOR_OTHER_SITES = ("/api/", "/feed.atom")
 _CONTENT_POLICY = (
@@ -83,11 +90,13 @@ class Guard:
 
         if _came_by_https(headers):
             scope = {**scope, "scheme": "https"}
+        if b"if-none-match" in headers or b"if-match" in headers:
+            scope = {**scope, "headers": _with_our_own_etags(scope["headers"])}
         scope[BODY_LIMIT_KEY] = routes[method].most_bytes if method in routes else ORDINARY_BYTES
         if method == "HEAD":  # The server leaves the body out.
             scope = {**scope, "method": "GET", IS_HEAD_KEY: True}
 
-        body = _LimitedBody(receive, scope[BODY_LIMIT_KEY], headers.get(b"content-length", b""))
+        body = _LimitedBody(receive, scope[BODY_LIMIT_KEY], headers)
         sender = _ResponseSender(scope, send, body, routes, request_id)
         try:
             _check_address_and_headers(scope)
@@ -130,6 +139,16 @@ def _came_by_https(headers: dict[bytes, bytes]) -> bool:
     return b"proto=https" in first_hop
 
 
+def _with_our_own_etags(headers: Headers) -> Headers:
+    """Return a request's headers with the ETags in its conditions as the service gave them, without a proxy's mark."""
+    restored = []
+    for name, value in headers:
+        if name in (b"if-none-match", b"if-match"):
+            value = _COMPRESSION_MARK.sub(b"", value)
+        restored.append((name, value))
+    return restored
+
+
 def _check_address_and_headers(scope: Scope) -> None:
     """Refuse an address and headers that are too long (431), and a query that holds a NUL (422)."""
     address_bytes = len(scope["path"]) + len(scope["query_string"])
@@ -161,16 +180,20 @@ def _loggable(path: str) -> str:
 class _LimitedBody:
     """A request's body, which is refused as soon as it is known to be too large or too slow."""
 
-    def __init__(self, receive: Receive, limit: int, content_length: bytes) -> None:
+    def __init__(self, receive: Receive, limit: int, headers: dict[bytes, bytes]) -> None:
+        content_length = headers.get(b"content-length", b"")
         self._receive = receive
         self._limit = limit
         self._declared_bytes = int(content_length) if content_length.isdigit() else 0
+        is_announced = self._declared_bytes > 0 or b"transfer-encoding" in headers
+        self._may_be_lost = is_announced and b"upgrade" in headers
+        """httptools drops such a body. Plain uvicorn reads with it if it is installed, though we do not install it."""
         self._received_bytes = 0
         self._started = perf_counter()
         self._is_complete = False
 
     async def receive(self) -> Message:
-        """Return the next ASGI message. Raise `TransportError` for a body that is too large (413) or too slow (408)."""
+        """Return the next ASGI message. Raise `TransportError` for a body that is too large, too slow or lost."""
         if self._is_complete:
             return await self._receive()
         if self._is_over_limit(self._declared_bytes):
@@ -185,6 +208,8 @@ class _LimitedBody:
         self._is_complete = not message.get("more_body")
         if self._is_over_limit(self._received_bytes):
             raise TransportError(413, too_large(self._limit))
+        if self._may_be_lost and self._is_complete and not self._received_bytes:
+            raise TransportError(400, _LOST_BODY)
         return message
 
     @property

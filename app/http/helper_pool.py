@@ -1,11 +1,11 @@
 """The worker's side of its helper process. Jobs run one at a time, and equal ones are run once."""
 
 import asyncio
-import multiprocessing
+import logging
 import os
 from collections.abc import Hashable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from tempfile import NamedTemporaryFile
 
@@ -24,10 +24,9 @@ WAITING_THREADS = 100
 """How many requests may wait for those jobs before a visitor is refused. Each higher rank has as many more."""
 _GRACE_SECONDS = 1.0
 """A running job that nobody waits for gets this long to finish, since stopping it costs a new process."""
+_SECONDS_TO_START = 50
 _QUEUE_FULL = fault("too_busy", "Many files are being made just now, and the queue is full. Try again in a moment.")
 _HELPER_STOPPED = fault("helper_stopped", "The process that makes files has stopped. Try again in a moment.")
-
-pebble.CONSTS.term_timeout = 0  # The helper ignores SIGTERM, so it is killed at once.
 
 
 @dataclass
@@ -56,9 +55,16 @@ class HelperPool:
         self._waiting_threads = 0
 
     def start(self) -> None:
-        """Start the helper process and wait until it is ready, so that the first download is as quick as the next."""
-        if self._archive.settings.helper:
-            self._running_pool().schedule(os.getpid).result()
+        """Start the helper process and wait until it is ready, so that the first download is as quick as the next.
+
+        If that fails, the worker goes on, and the first job starts another.
+        """
+        if not self._archive.settings.helper:
+            return
+        try:
+            self._running_pool().schedule(os.getpid).result(_SECONDS_TO_START)
+        except (pebble.ProcessExpired, BrokenExecutor, OSError) as error:
+            logging.getLogger("nbf.helper").warning("The helper did not start: %r", error)
 
     def close(self) -> None:
         """Stop the helper process, also in the middle of a job, and wait until it is gone."""
@@ -125,11 +131,11 @@ class HelperPool:
 
     async def _run(self, job: helper.Job) -> object:
         """Run the job with a new spool file, and return its result. A file is returned as a `FinishedAnswer`."""
-        try:
-            spool = NamedTemporaryFile(prefix="nbf-")  # noqa: SIM115
-        except OSError:
-            raise disk.TempFolderFullError from None
-        with spool:
+        with ExitStack() as stack:
+            try:
+                spool = stack.enter_context(NamedTemporaryFile(dir=stack.enter_context(disk.temp_folder())))
+            except OSError:
+                raise disk.TempFolderFullError from None
             if self._archive.settings.helper:
                 result = await self._run_in_process(job, spool.name)
             else:
@@ -171,6 +177,6 @@ class HelperPool:
                 max_workers=1,
                 initializer=helper.start,
                 initargs=[self._archive.settings],
-                context=multiprocessing.get_context("spawn"),
+                context=helper.ProcessContext(),
             )
         return self._pool

@@ -49,7 +49,8 @@ def test_a_failed_migration_leaves_nothing_half_done(kind, new_database, tmp_pat
 
 def test_alembics_own_command_sets_up_an_empty_database(kind, new_database):
     url = new_database(kind, bare=True).replace("postgresql://", "postgres://")
-    subprocess.run([sys.executable, "-m", "alembic", "upgrade", "head"], cwd=ROOT, env=environment(url), check=True)
+    command = [sys.executable, "-m", "alembic", "--config", ROOT / "alembic.ini", "upgrade", "head"]
+    subprocess.run(command, env=environment(url), check=True)
     with closing(Database(url)) as database, database.reading() as connection:
         assert schema.is_current(connection)
 

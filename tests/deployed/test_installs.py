@@ -76,6 +76,7 @@ def test_an_installed_command_works_outside_the_checkout(venv, source, tmp_path)
     else:
         package = f"git+{ROOT.as_uri()}"
     pip(venv, "install", "-c", ROOT / "constraints.txt", package)
+    assert not list(venv.parent.glob("lib/*/site-packages/httptools")), "uvicorn would choose it, and lose bodies."
     with try_out(venv, tmp_path / "work") as server:
         assert_serves(server)
 

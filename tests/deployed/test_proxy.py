@@ -1,4 +1,4 @@
-"""The recipe in docs/operations.md against a real nginx, and the limits on a request's headers."""
+"""The recipe in docs/operations.md against a real nginx, and what the server makes of a request's headers."""
 
 import os
 import re
@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.client import Api
 from tests.support.postgres import free_port
-from tests.support.processes import ROOT, wait_until
+from tests.support.processes import COMMAND, ROOT, wait_until
 
 
 @pytest.fixture
@@ -37,6 +37,7 @@ def behind_nginx(new_database, serve, tmp_path):
             with suppress(httpx2.TransportError):
                 return api.http.get("/healthz").is_success
 
+        api.server = server
         try:
             wait_until(answers, "nginx answers", 20)
             yield api
@@ -67,6 +68,13 @@ def test_a_visitor_cannot_choose_their_own_address(behind_nginx):
     assert (first.status_code, second.status_code) == (200, 429)
 
 
+def test_nginx_logs_no_password_link_while_the_service_is_down(behind_nginx, tmp_path):
+    link = behind_nginx.post("/users/1/password-link")["url"]
+    behind_nginx.server.kill()
+    assert behind_nginx.http.get(link).status_code == 502
+    assert link[-20:] not in (tmp_path / "nginx.log").read_text()
+
+
 HEAD_START = b"GET /healthz HTTP/1.1\r\nHost: here\r\nX: "
 
 
@@ -92,3 +100,39 @@ def test_a_body_that_is_too_slow_is_refused(new_database, serve):
     head = b"POST /api/v1/transcripts/check HTTP/1.1\r\nHost: here\r\nContent-Length: 100\r\n\r\n"
     assert status_for(server, head) == 408
     assert "Traceback" not in server.output
+
+
+AS_JAVA_ASKS = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAEAAEAAAAIAAAAB"}
+WITHOUT_HTTPTOOLS = "import sys, uvicorn; sys.modules['httptools'] = None; uvicorn.main(sys.argv[1:])"
+
+
+def post_a_club_as_java_does(api, name, status, *, in_chunks=False):
+    """Post a club with an offer to go over to HTTP/2, and return the answer."""
+    body = f'{{"name": "{name}"}}'.encode()
+    headers = AS_JAVA_ASKS | {"Content-Type": "application/json"}
+    return api.expect(status, "POST", "/clubs", content=iter([body]) if in_chunks else body, headers=headers)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [(*COMMAND, "serve"), (sys.executable, "-c", WITHOUT_HTTPTOOLS, "app.main:app")],
+    ids=["serve", "uvicorn"],
+)
+def test_a_post_that_offers_http_2_keeps_its_body(new_database, serve, command):
+    server, api = serve(new_database("sqlite"), command=command)
+    assert post_a_club_as_java_does(api, "Oslo", 201)["name"] == "Oslo"
+    assert post_a_club_as_java_does(api, "Bergen", 201, in_chunks=True)["name"] == "Bergen"
+    assert "WARNING" not in server.output
+
+
+def test_a_body_that_httptools_has_lost_is_not_taken_for_an_empty_one(new_database, serve):
+    pytest.importorskip("httptools", reason="httptools is not installed: pip install '.[bench]'")
+    command = sys.executable, "-c", "import sys, uvicorn; uvicorn.main(sys.argv[1:])", "app.main:app"
+    server, api = serve(new_database("sqlite"), command=command)
+    for announcing in ("Content-Length: 16", "Transfer-Encoding: chunked"):
+        head = (
+            f"POST /api/v1/clubs HTTP/1.1\r\nHost: here\r\nAuthorization: Bearer {api.token}\r\n"
+            f"Connection: Upgrade\r\nUpgrade: h2c\r\n{announcing}\r\n\r\n"
+        )
+        assert status_for(server, head.encode()) == 400
+    wait_until(lambda: server.output.count("POST /api/v1/clubs 400") == 2, "the service itself has refused both", 20)

@@ -1,30 +1,44 @@
 """What the service assumes about the software around it."""
 
 import mimetypes
-import re
 import tomllib
-from ipaddress import ip_address, ip_network
 
 import psycopg
 import pytest
-import yaml
 from fastapi.testclient import TestClient
 
 from app.db.database import check_sqlite
 from app.faults import RefusalError
 from app.formats.tables.pdf_file import check_typst
 from app.main import create_app
-from app.settings import Settings
+from app.settings import VARIABLES, Settings
+from tests.support import oracle
 from tests.support.client import in_process
 from tests.support.processes import ROOT, run
 
+COMPOSE = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
+
 
 def test_compose_passes_every_setting_on_and_trusts_its_proxy():
-    given = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["rating"]["environment"]
-    names = [f"NBF_{name.upper()}" for name in Settings.model_fields]
-    assert [name for name in names if given.get(name) != f"${{{name}:-}}"] == ["NBF_DATABASE_URL"]
+    given = COMPOSE["rating"]["environment"]
+    not_passed_on = {name for name in VARIABLES.values() if not given.get(name, "").startswith(f"${{{name}:-")}
+    assert not_passed_on == {"NBF_DATABASE_URL", "NBF_BACKUP_FOLDER", "NBF_HOST", "NBF_PORT"}, "The container's own."
     trusted = re.search(r":-(.*)}", given["FORWARDED_ALLOW_IPS"])[1].split(",")
     assert any(ip_address("172.18.0.1") in ip_network(each) for each in trusted), "Docker's usual gateway."
+
+
+def test_compose_builds_anew_and_backs_up_to_a_folder_of_the_host_that_its_user_owns():
+    rating, giver = COMPOSE["rating"], COMPOSE["backup-folder"]
+    assert rating["pull_policy"] == "build"
+    folder = rating["environment"]["NBF_BACKUP_FOLDER"]
+    mount = "${NBF_BACKUP_FOLDER:-./backups}:" + folder
+    assert mount in rating["volumes"]
+    assert mount in giver["volumes"]
+    user = re.search(r"(?m)^USER (\d+)", (ROOT / "Dockerfile").read_text())[1]
+    assert " ".join(giver["entrypoint"]) == f"install -d -o {user} -m 700 {folder}"
+    assert rating["depends_on"]["backup-folder"] == {"condition": "service_completed_successfully"}
+    runbook = (ROOT / "docs" / "operations.md").read_text("utf-8")
+    assert re.search(rf"-o {user} .* backups/(\S+)\ndocker compose run --rm rating .* restore {folder}/\1", runbook)
 
 
 def test_a_trailing_slash_leads_to_the_public_address(new_database):
@@ -79,3 +93,17 @@ def test_a_script_is_served_as_one_where_the_system_calls_it_text(new_database):
     mimetypes.add_type("text/plain", ".js")  # As Windows' registry may.
     with TestClient(create_app(Settings(database_url=new_database("sqlite"), helper=False))) as client:
         assert client.get("/static/site.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_a_postgresql_user_needs_no_right_to_temporary_tables(cluster, new_database):
+    owners = new_database("postgresql", bare=True)
+    cluster.execute("CREATE ROLE tenant LOGIN")
+    with psycopg.connect(owners, autocommit=True) as owner:
+        owner.execute(f"REVOKE TEMPORARY ON DATABASE {owner.info.dbname} FROM PUBLIC")
+        owner.execute("GRANT ALL ON SCHEMA public TO tenant")
+    with in_process(owners.replace("nbf@", "tenant@")) as api:
+        first = api.load("date,winner,loser,length\n" + "2025-03-02,A,B,7\n" * 100)
+        api.match("B", "A", "2025-03-01")
+        assert api.standings() == oracle.standings([("B", "A", 7), *[("A", "B", 7)] * 100])
+        api.delete(f"/imports/{first['id']}")
+        assert api.standings() == oracle.standings([("B", "A", 7)])

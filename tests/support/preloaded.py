@@ -1,4 +1,4 @@
-"""What `forking` has ready in every process. `app.main` is left out, since it reads the settings."""
+"""What `forking` has ready in every process."""
 
 import gc
 from importlib import import_module
@@ -9,8 +9,7 @@ from tests.support.passwords import use_a_quick_hash
 
 for _module in (
     "app.cli",
-    "app.api.routes",
-    "app.web",
+    "app.main",
     "h11",
     "app.services.operations.demo",
     "uvicorn",

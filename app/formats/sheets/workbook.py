@@ -13,10 +13,9 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from subprocess import DEVNULL
-from tempfile import TemporaryDirectory
 from typing import IO
 
-from app.disk import TempFolderFullError
+from app.disk import TempFolderFullError, temp_folder
 from app.faults import InvalidError, TooLargeError, fault
 from app.formats.sheets import other_formats
 from app.formats.sheets import workbook_child as child
@@ -63,8 +62,7 @@ def open_sheets(file: IO[bytes], max_rows: int) -> Iterator[Sheets]:
 
     The rows start at A1, with every cell as text, dates in ISO form, and errors as the sheet shows them.
     """
-    with TemporaryDirectory() as folder_name:
-        folder = Path(folder_name)
+    with temp_folder() as folder:
         workbook = folder / child.WORKBOOK_FILE
         with workbook.open("wb") as copy:
             shutil.copyfileobj(file, copy)
