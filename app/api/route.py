@@ -143,6 +143,7 @@ class ApiRoute(Route):
         """Return the token's user, or None if the route reads no token or an optional one was not sent.
 
         Refuse a wrong token or a missing one that is needed (401), and a user without the route's permission (403).
+        A route that names no permission needs `USE_API`, so a backup's token opens only what names `FETCH_BACKUP`.
         """
         token = _bearer_token(request) if self._reads_token else ""
         if not token:
@@ -150,8 +151,7 @@ class ApiRoute(Route):
                 raise UnauthenticatedError(fault("missing_token", "Send the header Authorization: Bearer TOKEN."))
             return None
         actor = accounts.authenticate(request.app.state.archive, token)
-        if self.needs:
-            actor.authorise(self.needs)
+        actor.authorise(self.needs or Permission.USE_API)
         return actor
 
     # Reading

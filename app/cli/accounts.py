@@ -29,7 +29,11 @@ def add_user(
             club_id = clubs.find_or_add(tx, parse(clubs.NewClub, {"name": club}))
         new_user = parse(accounts.NewUser, {"name": name, "role": role, "club_id": club_id, "player_id": player})
         user = accounts.add_user(tx, new_user)
-    tell(f"Added {user.name}. Next, `nbf-rating user link` gives a password link, or `nbf-rating token add` a token.")
+    if role is Role.BACKUP:
+        next_step = "`nbf-rating token add` gives the token that fetches backups"
+    else:
+        next_step = "`nbf-rating user link` gives a password link, or `nbf-rating token add` a token"
+    tell(f"Added {user.name}. Next, {next_step}.")
 
 
 @user_commands.command("list")

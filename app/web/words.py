@@ -23,6 +23,7 @@ ROLES = {
     "editor": phrase("Editor"),
     "admin": phrase("Admin"),
     "player": phrase("Player"),
+    "backup": phrase("Backup machine"),
 }
 """The roles of users."""
 

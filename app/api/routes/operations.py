@@ -20,7 +20,7 @@ def list_backups(tx: Reading, actor: Actor) -> backups.Backups:
     return backups.overview(tx, actor)
 
 
-@router.get(f"{PREFIX}/backups/latest", Permission.MAINTAIN, media_type="application/gzip")
+@router.get(f"{PREFIX}/backups/latest", Permission.FETCH_BACKUP, media_type="application/gzip")
 def download_backup(tx: Reading, actor: Actor) -> Response:
     """Download the newest backup, for `nbf-rating restore`."""
     file_name, content = backups.open_newest(tx, actor)

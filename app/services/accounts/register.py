@@ -222,6 +222,7 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
     require_version(before.version, versions)
     kept = {"name": before.name, "role": before.role, "club_id": before.club_id, "player_id": before.player_id}
     new = parse(NewUser, kept | correction.model_dump(exclude_unset=True, exclude={"disabled"}))
+    _refuse_change_of_backup_role(before.role, new.role)
     refuse_errors(clubs.check_exists(tx, new.club_id))
     disabled = before.disabled if correction.disabled is None else correction.disabled
     _refuse_taken_name(tx, new.name, user_id)
@@ -254,6 +255,18 @@ def rename_user(tx: Writing, before: User, name: str) -> User:
     return after
 
 
+def _refuse_change_of_backup_role(before: Role, after: Role) -> None:
+    """Raise `ConflictError` if a user would get or lose the role backup.
+
+    A token that lies on another machine must never gain rights, and a user with that role never has a password.
+    """
+    if before is not after and Role.BACKUP in (before, after):
+        refusal = fault(
+            "backup_user", "The role backup is for a machine, and is never given or changed. Add a new user."
+        )
+        raise ConflictError(refusal.at(field="role"))
+
+
 def _refuse_taken_name(tx: Reading, name: str, own_id: int = 0) -> None:
     """Raise `ConflictError` if a user other than `own_id` has this name."""
     if _find_users(tx, tables.users.c.name_key == label_key(name), tables.users.c.id != own_id):
@@ -264,13 +277,15 @@ def _tie_to_player(tx: Writing, user_id: int, new: NewUser) -> None:
     """Tie the user to the player that `new` names, or to none, instead of any earlier one.
 
     A player has one login: it refuses if an enabled user has the player, but a disabled one gives way. It also refuses
-    an unknown player, and the role of player without one.
+    an unknown player, and the role of player without one, and the role backup with one.
     """
     tx.db.execute(tables.user_players.delete().where(tables.user_players.c.user_id == user_id))
     if new.player_id is None:
         if new.role is Role.PLAYER:
             raise InvalidError(fault("required", "Say which player this user is.", field="player_id"))
         return
+    if new.role is Role.BACKUP:
+        raise InvalidError(fault("backup_user", "A user with the role backup cannot be a player.", field="player_id"))
     live_player = select(func.coalesce(tables.players.c.merged_into, tables.players.c.id)).where(
         tables.players.c.id == new.player_id, ~tables.players.c.anonymised, ~tables.players.c.removed
     )

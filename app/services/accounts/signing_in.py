@@ -16,6 +16,7 @@ from sqlalchemy import Executable, Table, bindparam, func, select
 
 from app.db import tables
 from app.faults import (
+    ConflictError,
     ForbiddenError,
     InvalidError,
     NotFoundError,
@@ -83,7 +84,14 @@ def add_password_link(tx: Writing, user_id: int) -> PasswordLink:
 
 
 def issue_link(tx: Writing, user_id: int, action: Action) -> PasswordLink:
-    """Replace the user's password link with a new one, log `action`, and return it. It checks no permission."""
+    """Replace the user's password link with a new one, log `action`, and return it. It checks no permission.
+
+    It refuses the role backup, which therefore never has a password or a session.
+    """
+    if register.get_user(tx, user_id).role is Role.BACKUP:
+        raise ConflictError(
+            fault("backup_user", "A user with the role backup cannot sign in. Give it a token instead.")
+        )
     tx.db.execute(tables.password_links.delete().where(tables.password_links.c.user_id == user_id))
     audit.note(tx, action, "user", user_id)
     secret = issue_secret(tx, tables.password_links, user_id, LINK_LIFETIME)

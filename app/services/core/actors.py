@@ -12,11 +12,15 @@ class Role(StrEnum):
     SECRETARY = "secretary"
     EDITOR = "editor"
     PLAYER = "player"
+    BACKUP = "backup"
+    """Another machine, which fetches backups. It has tokens, but no password and no player."""
 
 
 class Permission(Enum):
     """Something that an actor may be allowed to do. Services ask for a permission, and never for a role."""
 
+    USE_API = auto()
+    """Send a token to a route that names no other permission."""
     USE_INBOX = auto()
     PLAY = auto()
     """Report and dispute one's own matches. It comes with being tied to a player, and with no role."""
@@ -40,13 +44,15 @@ class Permission(Enum):
     MANAGE_CLUBS = auto()
     MANAGE_USERS = auto()
     READ_AUDIT = auto()
+    FETCH_BACKUP = auto()
     MAINTAIN = auto()
-    """Download or restore a backup, rebuild the ratings, or read the metrics."""
+    """Take, list or restore backups, ask the doctor, rebuild the ratings, or read the metrics."""
 
 
 PERMISSIONS: dict[Role, set[Permission]] = {
-    Role.PLAYER: {Permission.USE_INBOX},
+    Role.PLAYER: {Permission.USE_API, Permission.USE_INBOX},
     Role.SECRETARY: {
+        Permission.USE_API,
         Permission.USE_INBOX,
         Permission.INVITE,
         Permission.RECORD_MATCHES,
@@ -56,7 +62,8 @@ PERMISSIONS: dict[Role, set[Permission]] = {
         Permission.EDIT_SERIES,
         Permission.CHANGE_OWN,
     },
-    Role.EDITOR: {Permission.USE_INBOX, Permission.PUBLISH},
+    Role.EDITOR: {Permission.USE_API, Permission.USE_INBOX, Permission.PUBLISH},
+    Role.BACKUP: {Permission.FETCH_BACKUP},
     Role.ADMIN: set(Permission) - {Permission.PLAY},
 }
 """The admin comes last, since a refusal names the first role that would do."""
@@ -66,7 +73,9 @@ _WRONG_ROLE = {
     Role.SECRETARY: fault("wrong_role", "Only a club secretary or an admin may do this."),
     Role.EDITOR: fault("wrong_role", "Only an editor or an admin may do this."),
     Role.PLAYER: fault("wrong_role", "Only a user who is tied to a player may do this."),
+    Role.BACKUP: fault("wrong_role", "Only an admin, or a user with the role backup, may do this."),
 }
+_ONLY_BACKUPS = fault("wrong_role", "The role backup may only fetch /api/v1/backups/latest.")
 
 
 class _Reporter(TypedDict):
@@ -96,6 +105,8 @@ class Actor:
         """Raise `ForbiddenError` unless the actor has the permission. The fault names a role that would do."""
         if self.may(permission):
             return
+        if self.role is Role.BACKUP:
+            raise ForbiddenError(_ONLY_BACKUPS)
         sufficient_roles = (role for role, granted in PERMISSIONS.items() if permission in granted)
         raise ForbiddenError(_WRONG_ROLE[next(sufficient_roles, Role.PLAYER)])
 

@@ -119,7 +119,7 @@ def _describe(tx: Reading, backup: Backup) -> StoredBackup:
 
 def open_newest(tx: Reading, reader: Actor) -> tuple[str, IO[bytes]]:
     """Return the name and the open file of the service's newest backup. Only an admin may, and there must be one."""
-    reader.authorise(Permission.MAINTAIN)
+    reader.authorise(Permission.FETCH_BACKUP)
     newest = next(tx.archive.backups.ours(tx.db), None)
     if newest is None:
         raise NotFoundError(fault("no_backup", "No backup has been taken yet."))

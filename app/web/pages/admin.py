@@ -8,7 +8,7 @@ from app.http.responses import backup_download
 from app.http.routes import PathId, site_url
 from app.services import accounts, clubs, players
 from app.services.core import audit
-from app.services.core.actors import Permission
+from app.services.core.actors import Permission, Role
 from app.services.core.archive import Reading, Writing
 from app.services.operations import backups
 from app.web import picker
@@ -38,9 +38,11 @@ def show_users(tx: Reading, visit: Visit) -> Response:
 
 @router.post("/users", Permission.MANAGE_USERS, again=show_users)
 def add_user(tx: Writing, visit: Visit, form: Form) -> Done:
-    """Add a user, and show their first password link once."""
+    """Add a user, and show their first password link once. A backup machine gets a token instead."""
     new_user = form.as_model(accounts.NewUser, player_id=_read_player_id(tx, form))
     user = accounts.add_user(tx, new_user)
+    if user.role is Role.BACKUP:
+        return add_token(tx, visit, user.id)
     return add_password_link(tx, visit, user.id)
 
 
