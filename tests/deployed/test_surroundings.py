@@ -1,10 +1,13 @@
 """What the service assumes about the software around it."""
 
 import mimetypes
+import re
 import tomllib
+from ipaddress import ip_address, ip_network
 
 import psycopg
 import pytest
+import yaml
 from fastapi.testclient import TestClient
 
 from app.db.database import check_sqlite

@@ -1,7 +1,7 @@
 """A Debian server in a scratch folder, on which the runbook's commands and deploy/install.sh really run.
 
-Their absolute paths are moved into the folder, and their port to a free one. The programs that would change this machine
-are stand-ins, which note how they were called. The one for systemctl runs the real service as the installed unit says.
+Their absolute paths are moved into the folder, and their port to a free one. The programs that would change
+this machine are stand-ins, which note their calls. The one for systemctl runs the real service as the unit says.
 """
 
 import re
