@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from app import smtp
 from app.faults import InvalidError, fault
 
 OSLO = ZoneInfo("Europe/Oslo")
@@ -31,11 +32,34 @@ class Settings(BaseSettings):
     report_days: int = Field(default=30, ge=0, le=36_500)
     max_pending: int = Field(default=20, ge=1)
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/]+/?$")
+    smtp_url: str | None = Field(default=None, repr=False)
+    mail_from: str | None = Field(default=None, validate_default=True)
     costly_limit: int = Field(default=150, ge=0)
     cache_megabytes: int = Field(default=200, ge=0)
     helper: bool = True
     request_log: bool = True
     demo: bool = False
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _check_mail_server(cls, url: str | None) -> str | None:
+        """Refuse a mail server's URL that cannot be used."""
+        if url:
+            smtp.MailServer.from_url(url)
+        return url
+
+    @field_validator("mail_from")
+    @classmethod
+    def _check_sender(cls, sender: str | None, info: ValidationInfo) -> str | None:
+        """Refuse a sender that is no address, and a mail server without a sender."""
+        if sender or info.data.get("smtp_url"):
+            smtp.sender_address(sender or "")
+        return sender
+
+    @property
+    def sends_mail(self) -> bool:
+        """Return whether the service has a mail server to send through."""
+        return bool(self.smtp_url)
 
     @property
     def own_url(self) -> str:

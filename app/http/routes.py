@@ -197,6 +197,11 @@ def site_url(request: Request) -> str:
     return str(request.app.state.archive.settings.public_url or request.base_url).rstrip("/")
 
 
+def client_address(request: Request) -> str:
+    """Return the client's address on the network. Behind a trusted proxy, it is the one that the proxy reports."""
+    return request.client.host if request.client else ""
+
+
 def with_query(request: Request, **changes: object) -> str:
     """Return this request's path and query, with some parameters replaced. None removes one."""
     kept = [(name, value) for name, value in request.query_params.multi_items() if name not in changes]

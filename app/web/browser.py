@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from app.http.readers import SESSION_COOKIE
 from app.http.routes import site_url
 from app.language import LanguageCode
-from app.services.accounts import BROWSER_LIFETIME
+from app.services.accounts import BROWSER_LIFETIME, Session
 from app.services.core.actors import Actor
 from app.services.core.secrets import digest, new_secret
 
@@ -53,13 +53,19 @@ class Csrf:
         """Return whether the token that a form has sent is this visitor's."""
         return compare_digest(sent.encode(errors="replace"), self.token(user).encode())
 
-    def set_cookies(self, response: Response) -> None:
-        """Set the cookies that this request has made: a new visitor's, and after a sign-in the session and browser."""
+    def set_cookies(self, response: Response, session: Session | None) -> None:
+        """Set the cookies that this request has made: a new visitor's, and after a sign-in the session and browser.
+
+        A session that stays gets those two again whenever its use is noted, so that they last as long as it does.
+        """
         if self._new_visitor:
             set_cookie(self._request, response, _VISITOR_COOKIE, self._new_visitor)
-        if self.new_session:
-            session_seconds = int(self._request.app.state.archive.settings.session_hours * 3600)
-            set_cookie(self._request, response, SESSION_COOKIE, self.new_session, session_seconds)
+        if session is None:
+            return
+        is_renewed = session.stays and session.needs_note
+        if self.new_session or is_renewed:
+            secret = self.new_session or self._request.cookies[SESSION_COOKIE]
+            set_cookie(self._request, response, SESSION_COOKIE, secret, int(session.lifetime.total_seconds()))
             set_cookie(self._request, response, _BROWSER_COOKIE, self.browser, int(BROWSER_LIFETIME.total_seconds()))
 
 

@@ -15,6 +15,7 @@ from app.faults import Fault, InvalidError, fault, phrase
 from app.http.problems import ErrorResponse, describe_error
 from app.http.routes import require_within_limit
 from app.language import Language, LanguageCode, language
+from app.services.accounts import Recipient
 from app.services.core.fields import Acceptance, Id, Reason, parse, parse_value
 from app.services.core.listing import Window
 from app.services.core.secrets import digest
@@ -73,8 +74,9 @@ class Form:
         return figures
 
     def pairs(self) -> list[tuple[str, str]]:
-        """Return the name and value of every field that is text, but the CSRF token."""
-        return [(name, value) for name, value in self.sent.multi_items() if isinstance(value, str) and name != "csrf"]
+        """Return the name and value of every field that is text, but the CSRF token and a password."""
+        texts = [(name, value) for name, value in self.sent.multi_items() if isinstance(value, str)]
+        return [(name, value) for name, value in texts if name not in ("csrf", "password")]
 
     def row_numbers(self, name: str, most: int) -> list[int]:
         """Return the numbers of the fields `name-1`, `name-2` and so on that were sent, up to a gap or `most`."""
@@ -157,6 +159,13 @@ class Form:
     def reason(self) -> str:
         """Return the reason that was given for the audit log, or raise `InvalidError` if it is blank or too long."""
         return self.value("reason", Reason)
+
+    @property
+    def recipient(self) -> Recipient | None:
+        """Return where a password link is to be mailed, or None if the form has no address."""
+        if not self.given("address"):
+            return None
+        return self.as_model(Recipient)
 
     def window(self, limit: int) -> Window:
         """Return the part of a long list to show: `limit` rows, from the `offset` that was sent."""

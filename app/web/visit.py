@@ -1,7 +1,7 @@
 """One request to the site: its user, its transactions, and the page that answers it."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -9,6 +9,9 @@ from typing import Any, NamedTuple, Protocol
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from starlette.background import BackgroundTask
+
+from app.http.routes import client_address
 from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError, UnavailableError, fault
 from app.http.problems import describe_error
 from app.http.readers import SESSION_COOKIE
@@ -66,6 +69,7 @@ class Visit:
         self.language = language(browser.preferred_language(request))
         self.form = Form(request.query_params, self.language)
         self.csrf = browser.Csrf(request)
+        self.session: accounts.Session | None = None
         self.user: Actor | None = None
         self.waiting = 0
         """How many things wait in the user's inbox, for the menu."""
@@ -77,11 +81,17 @@ class Visit:
     # The user
 
     def find_user(self) -> None:
-        """Set `user` and `waiting` from the session cookie, if it holds a valid session."""
-        if session := self.request.cookies.get(SESSION_COOKIE):
+        """Set `session`, `user` and `waiting` from the session cookie, if it holds a valid session."""
+        if secret := self.request.cookies.get(SESSION_COOKIE):
             with self.archive.checking() as tx:
-                self.user = accounts.session_holder(tx, session)
-                self.waiting = waiting.count(tx, self.user) if self.user else 0
+                self._take_session(tx, secret)
+
+    def _take_session(self, tx: Reading, secret: str) -> None:
+        """Set `session`, `user` and `waiting` for the session with this secret, if it is valid."""
+        self.session = accounts.find_session(tx, secret)
+        if self.session:
+            self.user = self.session.user
+            self.waiting = waiting.count(tx, self.user)
 
     @property
     def actor(self) -> Actor:
@@ -107,17 +117,32 @@ class Visit:
 
     def sign_in(self) -> None:
         """Check the form's name and password, and begin a session. Raise if they are wrong, or tried too often."""
-        address = self.request.client.host if self.request.client else ""
         name = self.form.text("name")
         password = self.form.text("password")
-        session = accounts.sign_in(self.archive, name, password, address, self.csrf.browser)
-        self.begin_session(session)
+        self.begin_session(accounts.sign_in(self.archive, name, password, client_address(self.request), self.browser))
 
-    def begin_session(self, session: str) -> None:
+    @property
+    def browser(self) -> accounts.Browser:
+        """Return what signing in needs to know of the browser, with the form's choice of staying signed in."""
+        user_agent = self.request.headers.get("user-agent", "")
+        return accounts.Browser(self.csrf.browser, user_agent, self.language.code, bool(self.form.text("stay")))
+
+    def begin_session(self, secret: str) -> None:
         """Make the holder of a new session this visit's user, and have the response set the session's cookie."""
         with self.reading() as tx:
-            self.user = accounts.session_holder(tx, session)
-        self.csrf.new_session = session
+            self._take_session(tx, secret)
+        self.csrf.new_session = secret
+
+    def _keep_session(self, response: Response) -> None:
+        """Set the visit's cookies on a response. If the session's use is to be noted, that follows the response."""
+        self.csrf.set_cookies(response, self.session)
+        if self.session and self.session.needs_note:
+            response.background = BackgroundTask(self._note_use, self.session)
+
+    def _note_use(self, session: accounts.Session) -> None:
+        """Store that the session is in use. If the database is busy or away, a later page does it."""
+        with suppress(UnavailableError):
+            accounts.note_use(self.archive, session)
 
     # Transactions, and carrying out a form
 
@@ -153,7 +178,7 @@ class Visit:
             self._busy_error = error if isinstance(error, UnavailableError) else None
             response = again()
         if isinstance(response, RedirectResponse):
-            self.csrf.set_cookies(response)
+            self._keep_session(response)
         return response
 
     def change(self, action: Callable[[Writing], Response | Done]) -> Response:
@@ -222,7 +247,7 @@ class Visit:
             response = HTMLResponse(html, self.form.error.status, self.form.error.headers | caching)
         else:
             response = HTMLResponse(html, 200, caching)
-        self.csrf.set_cookies(response)
+        self._keep_session(response)
         browser.remember_language(self.request, response)
         return response
 

@@ -26,6 +26,9 @@ ROLES = {
 }
 """The roles of users."""
 
+LANGUAGES = {"nb": "Norsk", "en": "English"}
+"""The languages, each by its own name."""
+
 STATES = {
     "pending": phrase("Waits for confirmation"),
     "confirmed": phrase("Confirmed"),
@@ -205,6 +208,7 @@ USES = {
     "aliases": phrase("Aliases"),
     "audit": phrase("Audit log"),
     "disputes": phrase("Disputes"),
+    "notices": phrase("Notices"),
     "checkpoints": phrase("Checkpoints"),
     "distinct_players": phrase("Marked as two people"),
     "entered_places": phrase("Places"),
@@ -275,6 +279,17 @@ DONE = {
     "access_ended": phrase("The access is ended."),
     "link_used": phrase("That password link has been used already."),
     "signed_out": phrase("You are signed out."),
+    "notices_read": phrase("The notices have left your inbox."),
+    "address_given": phrase("A link is on its way. Follow it to confirm the address."),
+    "address_confirmed": phrase("Your mail address is confirmed."),
+    "address_removed": phrase("Your mail address is removed."),
+    "sign_in_ended": phrase("That sign-in is ended."),
+    "sign_ins_ended": phrase("You are signed out everywhere else."),
+    "reset_asked": phrase("If a user has confirmed that address, a link is on its way to it."),
+    "password_without_address": phrase(
+        "Your password is set, and you are signed in. "
+        "To be able to reset it yourself, give your mail address under My account."
+    ),
     "password": phrase("Your password is set, and you are signed in."),
 }
 """The notice that a page shows for `?done=`, after a form has been carried out."""

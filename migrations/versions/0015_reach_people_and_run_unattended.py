@@ -55,17 +55,17 @@ def _add_notices() -> None:
     op.create_table(
         "notices",
         sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("player_id", sa.Integer(), nullable=False),
         sa.Column("match_id", sa.Integer(), nullable=False),
         sa.Column("dispute_id", sa.Integer()),
-        sa.Column("before", sa.JSON(none_as_null=True)),
-        _reference("notices", "user_id", "users"),
+        sa.Column("had_won", sa.Boolean()),
+        _reference("notices", "player_id", "players"),
         _reference("notices", "match_id", "matches"),
         _reference("notices", "dispute_id", "disputes"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_notices")),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_notices_user_id", "notices", ["user_id"])
+    op.create_index("ix_notices_player_id", "notices", ["player_id"])
 
 
 def _add_mail() -> None:

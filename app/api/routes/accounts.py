@@ -66,10 +66,13 @@ def correct_user(tx: Writing, user_id: PathId, correction: accounts.UserCorrecti
     return accounts.correct_user(tx, user_id, correction)
 
 
-@router.post("/users/{user_id}/password-link", Permission.MANAGE_USERS, status_code=201)
-def add_password_link(tx: Writing, request: Request, user_id: PathId) -> Link:
-    """Make a link with which the user sets a password, once. It replaces any earlier link."""
-    link = accounts.add_password_link(tx, user_id)
+@router.post("/users/{user_id}/password-link", Permission.MANAGE_USERS, status_code=201, errors=(429,))
+def add_password_link(tx: Writing, request: Request, user_id: PathId, recipient: accounts.Recipient | None = None) -> Link:
+    """Make a link with which the user sets a password, once. It replaces any earlier link.
+
+    With a body, it is mailed too.
+    """
+    link = accounts.add_password_link(tx, user_id, recipient)
     return Link(site_url(request) + link.path, link.expires_at)
 
 

@@ -10,13 +10,13 @@ from app.api.routes.accounts import Link
 from app.http.responses import json_download
 from app.http.routes import PathId, site_url
 from app.services import players
-from app.services.accounts import User
+from app.services.accounts import Recipient, User
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Why
 from app.services.core.listing import Page, page_of
 from app.services.events import Event
-from app.services.inbox import confirming, disputes, own_data, reporting, submissions, waiting
+from app.services.inbox import confirming, disputes, notices, reporting, submissions, waiting
 from app.services.inbox.disputes import Dispute
 from app.services.inbox.submissions import Submission
 from app.services.matches import MatchChanges, MatchReport
@@ -25,10 +25,13 @@ router = api_router("Players' own reports")
 SameAs = Annotated[Id | None, Query(description="From a question: the report or the match that this one is.")]
 
 
-@router.post("/players/{player_id}/invitation", Permission.INVITE, status_code=201)
-def invite_player(tx: Writing, request: Request, player_id: PathId) -> Link:
-    """Invite a player to sign in: make a link that sets a password, once. It replaces any earlier one."""
-    link = players.invite(tx, player_id)
+@router.post("/players/{player_id}/invitation", Permission.INVITE, status_code=201, errors=(429,))
+def invite_player(tx: Writing, request: Request, player_id: PathId, recipient: Recipient | None = None) -> Link:
+    """Invite a player to sign in: make a link that sets a password, once. It replaces any earlier one.
+
+    With a body, it is mailed too.
+    """
+    link = players.invite(tx, player_id, recipient)
     return Link(site_url(request) + link.path, link.expires_at)
 
 
@@ -44,16 +47,16 @@ def end_login(tx: Writing, player_id: PathId) -> User:
     return players.end_login(tx, player_id)
 
 
-@router.get("/me/data", Permission.PLAY, response_model=dict[str, list[dict[str, Any]]])
-def download_own_data(tx: Reading, actor: Actor) -> Response:
-    """Download all that is stored about you as a player, as JSON by table."""
-    return json_download(own_data.everything_about(tx, actor), f"player-{actor.player_id}.json")
-
-
 @router.get("/inbox")
 def read_inbox(tx: Reading, actor: Actor, window: PageWindow) -> Page[waiting.Item]:
     """List what waits for you, such as reports to confirm and disputes to answer."""
     return page_of(waiting.items(tx, actor), window)
+
+
+@router.post("/notices/{notice_id}/read", Permission.PLAY)
+def read_notice(tx: Writing, notice_id: PathId) -> notices.Notice:
+    """Take an item of the kind `answer` or `changed` out of your inbox."""
+    return notices.mark_as_read(tx, notice_id)
 
 
 @router.post("/events/{event_id}/findings/accept", Permission.EDIT_EVENTS)

@@ -74,7 +74,7 @@ class _PasswordLinks(ShortLived):
     """A link that sets a password once."""
 
     mailed_to: Named[str | None] = text(Holds.IDENTITY)
-    """The address that this link was sent to, and that nobody else has seen it at."""
+    """The address that this secret was mailed to. Nobody else has been shown it."""
 
 
 password_links = define_table("password_links", _PasswordLinks, passing=True)

@@ -4,21 +4,21 @@ from datetime import datetime
 
 from sqlalchemy import Column, Named
 
-from app.db.columns import Columns, Holds, Instant, Json, Numbered, define_table, json, reference, text
+from app.db.columns import Columns, Holds, Instant, Numbered, Tie, define_table, player, reference, text
 from app.db.tables.access import ShortLived
 
 
 class _Notices(Numbered):
-    """Something that has happened to a player, which stays in the user's inbox until it is read.
+    """Something that has happened to a player, which stays in the player's inbox until it is read.
 
-    With a `dispute_id`, the user's dispute of the match has been answered. Without one, the match has been changed.
+    With a `dispute_id`, the player's dispute of the match has been answered. Without one, the match has been changed.
     """
 
-    user_id: Named[int] = reference("users", index=True)
+    player_id: Named[int] = player(Tie.OWNED, index=True)
     match_id: Named[int] = reference("matches")
     dispute_id: Named[int | None] = reference("disputes")
-    before: Named[Json | None] = json(Holds.NO_NAME)
-    """The result as the player last knew it."""
+    had_won: Named[bool | None]
+    """Whether a changed match was the player's win before. None if it did not count among the player's matches."""
 
 
 notices = define_table("notices", _Notices)
@@ -46,7 +46,7 @@ class _OutgoingMail(Numbered):
     user_id: Named[int] = reference("users")
     """Whom it is for."""
     asked_by: Named[int | None] = reference("users")
-    """The user who has asked for it, if it goes to an address that nobody has confirmed."""
+    """The user who has asked for it, where that is limited."""
     address: Named[str | None] = text(Holds.IDENTITY)
     """Only an invitation that waits has one. Other mail goes where the user's preferences say."""
     language: Named[str | None] = text(Holds.NO_NAME)

@@ -1,4 +1,4 @@
-"""Users and their tokens, and passwords and sessions for the pages.
+"""Users with their tokens and mail addresses, and passwords and sessions for the pages.
 
 What a role may do is left to `core.actors`, and cookies and headers to the pages and the API.
 
@@ -6,7 +6,8 @@ Terms: a *user* is someone who signs in, and may be *tied* to a player. An *offi
 player. A *token* lets a program act as a user, a *session* does so for a browser, and a *password link* lets a user
 choose a password once. A link works only while whoever made it keeps their access, their role and their club.
 
-Begin with `register.py` for users and tokens. Passwords, links and sessions are in `signing_in.py`.
+Begin with `register.py` for users and tokens. `password_links.py` and `signing_in.py` lead to a
+session, which `sessions.py` keeps. `addresses.py` has where a user gets mail, and `tries.py` limits guessing.
 """
 
 from app.services.accounts.register import (
@@ -21,6 +22,8 @@ from app.services.accounts.register import (
     correct_user,
     create_user,
     disable_user,
+    find_actors,
+    forget_address,
     free_name,
     get_user,
     has_users,
@@ -32,18 +35,14 @@ from app.services.accounts.register import (
     revoke_token,
     user_named,
 )
-from app.services.accounts.signing_in import (
-    BROWSER_LIFETIME,
-    SHORTEST_PASSWORD,
-    PasswordLink,
-    add_first_admin,
-    add_password_link,
-    issue_link,
-    link_holder,
-    refuse_own_invitation,
-    session_holder,
-    set_password,
-    sign_in,
-    sign_out,
-    sign_out_everywhere,
+from app.services.accounts.addresses import (
+    RESET_HOURS, AddressChange, MailPreferences, NoticeChoice, address_to_confirm, ask_for_reset, choose_notices,
+    confirm_address, issue_address_link, issue_reset_link, mail_preferences_of, set_address,
 )
+from app.services.accounts.password_links import (
+    PasswordLink, Recipient, add_first_admin, add_password_link, issue_link, link_for_mail, link_holder, refuse_own_invitation,
+)
+from app.services.accounts.sessions import (
+    DAYS_OF_DISUSE, Session, SignIn, end_other_sign_ins, end_sign_in, find_session, list_sign_ins, note_use, session_holder, sign_out, sign_out_everywhere,
+)
+from app.services.accounts.signing_in import BROWSER_LIFETIME, SHORTEST_PASSWORD, Browser, require_own_password, set_password, sign_in

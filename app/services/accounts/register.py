@@ -6,16 +6,17 @@ A token is shown once, and only its digest is stored.
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from pydantic import Field, StrictBool
-from sqlalchemy import ColumnElement, bindparam, func, select
+from sqlalchemy import ColumnElement, Executable, Table, bindparam, func, select
 
 from app.db import bulk, tables
 from app.faults import ConflictError, InvalidError, NotFoundError, UnauthenticatedError, excerpt, fault, refuse_errors
 from app.names import label_key, norwegian_order
 from app.services import clubs
-from app.services.core import audit
+from app.services.core import audit, mail_queue
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
@@ -116,6 +117,24 @@ def actor_of(row: Sequence[Any]) -> Actor:
     return Actor(user_id, name, Role(role), club_id, player_id)
 
 
+@cache
+def _holder_query(table: Table[Any]) -> Executable:
+    """Return a query, built once for each table, for the enabled user who holds an unexpired secret in it."""
+    holders = ACTORS.join(table, table.c.user_id == tables.users.c.id)
+    return holders.where(table.c.digest == bindparam("digest"), table.c.expires_at > bindparam("now"))
+
+
+def find_holder(tx: Reading, table: Table[Any], secret: str) -> Actor | None:
+    """Return the enabled user who holds this secret in a table of links or browsers. Otherwise None."""
+    row = tx.db.execute(_holder_query(table), {"digest": digest(secret), "now": tx.now}).first()
+    return actor_of(row) if row else None
+
+
+def find_actors(tx: Reading, *which: ColumnElement[bool]) -> list[Actor]:
+    """Return the enabled users who meet the conditions, as actors."""
+    return [actor_of(row) for row in tx.db.execute(ACTORS.where(*which))]
+
+
 def authenticate(archive: Archive, token: str) -> Actor:
     """Return the actor that an API token stands for.
 
@@ -214,8 +233,8 @@ def create_user(tx: Writing, new: NewUser) -> User:
 def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versions: Versions = None) -> User:
     """Change the fields of a user that are sent, log it and return the user. Only an admin may.
 
-    Disabling a user ends their sessions and revokes their tokens. A player who becomes an officer loses their password
-    and sessions. A stale version is refused, and so is a change that leaves no admin who can sign in.
+    Disabling a user ends their sessions and revokes their tokens. A player who becomes an officer loses their password,
+    address and sessions. A stale version is refused, and so is a change that leaves no admin who can sign in.
     """
     tx.actor.authorise(Permission.MANAGE_USERS)
     before = get_user(tx, user_id)
@@ -237,7 +256,8 @@ def correct_user(tx: Writing, user_id: int, correction: UserCorrection, *, versi
         disable_user(tx, user_id)
     becomes_officer = before.role is Role.PLAYER and new.role is not Role.PLAYER
     if becomes_officer:
-        tx.update(tables.users, user_id, password_hash=None)  # A secretary could have chosen it.
+        tx.update(tables.users, user_id, password_hash=None)  # A secretary could have chosen it, and the address too.
+        forget_address(tx, user_id)
         end_sessions(tx, user_id)
 
     after = get_user(tx, user_id)
@@ -314,19 +334,51 @@ def _require_an_admin(tx: Reading) -> None:
 
 
 def disable_user(tx: Writing, user_id: int) -> None:
-    """Disable a user, revoke their tokens and end their sessions. The caller checks the permission, and logs it."""
+    """Disable a user, and end their tokens, sessions and address. The caller checks the permission, and logs it."""
     tx.update(tables.users, user_id, disabled=True)
     tx.db.execute(
         tables.tokens.update().where(tables.tokens.c.user_id == user_id, tables.tokens.c.revoked_at.is_(None)),
         {"revoked_at": tx.now},
     )
+    forget_address(tx, user_id)
     end_sessions(tx, user_id)
 
 
 def end_sessions(tx: Writing, user_id: int) -> None:
-    """Sign a user out everywhere, forget their browsers, and cancel any link for setting a password."""
-    for table in (tables.sessions, tables.password_links, tables.known_browsers):
+    """Sign a user out everywhere, forget their browsers, and cancel any link that sets a password or an address."""
+    for table in (tables.sessions, tables.known_browsers):
         tx.db.execute(table.delete().where(table.c.user_id == user_id))
+    cancel_password_link(tx, user_id)
+    cancel_address_link(tx, user_id)
+
+
+def cancel_password_link(tx: Writing, user_id: int) -> None:
+    """Make a user's password link stop working, and stop any invitation that waits to be mailed."""
+    tx.db.execute(tables.password_links.delete().where(tables.password_links.c.user_id == user_id))
+    mail_queue.cancel(tx.db, user_id, "invitation")
+
+
+def cancel_address_link(tx: Writing, user_id: int) -> None:
+    """Drop the address that a user has not confirmed, with its link and any mail that waits to bring that."""
+    is_theirs = tables.mail_preferences.c.user_id == user_id
+    tx.db.execute(tables.mail_preferences.update().where(is_theirs), {"unconfirmed_address": None})
+    tx.db.execute(tables.address_links.delete().where(tables.address_links.c.user_id == user_id))
+    mail_queue.cancel(tx.db, user_id, "confirmation")
+
+
+def forget_address(tx: Writing, user_id: int) -> None:
+    """Delete a user's mail address wherever it is stored, and cancel the links that have been mailed."""
+    is_theirs = tables.mail_preferences.c.user_id == user_id
+    tx.db.execute(tables.mail_preferences.update().where(is_theirs), {"address": None})
+    cancel_address_link(tx, user_id)
+    cancel_mailed_link(tx, user_id)
+    mail_queue.cancel(tx.db, user_id, "invitation", "reset")
+
+
+def cancel_mailed_link(tx: Writing, user_id: int) -> None:
+    """Make the password link that has been mailed to a user stop working, if there is one."""
+    is_mailed = tables.password_links.c.mailed_to.is_not(None)
+    tx.db.execute(tables.password_links.delete().where(tables.password_links.c.user_id == user_id, is_mailed))
 
 
 def _find_tokens(tx: Reading, *which: ColumnElement[bool]) -> list[Token]:

@@ -64,6 +64,13 @@ class Action(StrEnum):
     SET_PASSWORD = "set_password", phrase("Password set")
     REPLACE_PASSWORD = "replace_password", phrase("Password replaced")
     END_SESSIONS = "end_sessions", phrase("Signed out everywhere")
+    END_SIGN_IN = "end_sign_in", phrase("A sign-in ended")
+    GIVE_ADDRESS = "give_address", phrase("Mail address given")
+    CONFIRM_ADDRESS = "confirm_address", phrase("Mail address confirmed")
+    REMOVE_ADDRESS = "remove_address", phrase("Mail address removed")
+    CHOOSE_NOTICES = "choose_notices", phrase("Notices by mail chosen")
+    MAIL_RESET = "mail_reset", phrase("Password link mailed on request")
+    READ_NOTICES = "read_notices", phrase("Notices read")
     REPAIR = "repair", phrase("Ratings rebuilt")
     RESTORE_BACKUP = "restore_backup", phrase("Backup restored")
     NEW_DAY = "new_day", phrase("A new day began")
@@ -75,5 +82,6 @@ MUST_LAST = [
     ("user", Action.END_LOGIN),
     ("user", Action.REVOKE_TOKEN),
     ("user", Action.REPLACE_PASSWORD),
+    ("user", Action.REMOVE_ADDRESS),
 ]
 """Subjects and actions that take a name or an access away. A backup follows at once, so no restore undoes them."""

@@ -7,6 +7,7 @@ from datetime import date, datetime, time
 from functools import cache, partial
 from typing import Annotated, Any, TypeVar, cast, get_args
 
+from email_validator import EmailNotValidError, validate_email
 from pydantic import (
     AfterValidator,
     AliasGenerator,
@@ -107,10 +108,25 @@ def _text_validator(longest: int) -> Any:
     return AfterValidator(partial(clean_text, longest=longest))
 
 
+def _check_address(text: str) -> str:
+    """Return an address as a mail server takes it, or raise `BadValueError`. Nothing is looked up."""
+    try:
+        checked = validate_email(text.strip(), check_deliverability=False, allow_smtputf8=False, allow_display_name=True)
+    except EmailNotValidError:
+        raise BadValueError(
+            fault(
+                "invalid_address",
+                "We cannot send mail to this. Write it as kari@example.org, without æ, ø or å before the @.",
+            )
+        ) from None
+    return str(checked.ascii_email)
+
+
 Name = Annotated[str, _text_validator(MAX_NAME)]
 Label = Annotated[str, _text_validator(MAX_LABEL)]
 Reason = Annotated[str, _text_validator(1000), Field(description="Why, for the audit log.")]
 Country = Annotated[str, AfterValidator(checked_code), Field(description="ISO 3166 alpha-2.", examples=["SE"])]
+MailAddress = Annotated[str, Field(max_length=400, examples=["kari@example.org"]), AfterValidator(_check_address)]
 Day = Annotated[date, BeforeValidator(_parse_day)]
 TimeOfDay = Annotated[
     time,

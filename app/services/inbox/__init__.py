@@ -2,8 +2,9 @@
 
 Begin with `reporting`, where a player reports a match, and `confirming`, where the opponent or an officer makes it a
 match. `submissions` says who sees a report and what they see, and `lookalikes` finds what it may be the same match as.
-`disputes` has the complaints about stored matches. `waiting` gathers a user's inbox, and `own_data` gives a player
-their own data.
+`disputes` has the complaints about stored matches. `notices` has what a player is told of answers and
+changed results. `waiting` gathers a user's inbox, `telling` queues the mail about it, and `own_data` gives users their
+own data.
 
 Storing a match is left to `matches`, and logins to `players` and `accounts`. Nothing here is public.
 

@@ -12,6 +12,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Writing
 from app.services.core.versions import Versions, require_version
+from app.services.inbox import telling
 from app.services.inbox.lookalikes import (
     as_match_report,
     as_match_row,
@@ -104,6 +105,7 @@ def reject(tx: Writing, submission_id: int, reason: str, *, versions: Versions =
     require_version(version_of_submission(row), versions, _EDITED)
     tx.update(tables.submissions, row.id, state="rejected", settled_by=tx.actor.id, reason=reason)
     audit.note(tx, Action.REJECT, "submission", row.id)
+    telling.tell_player(tx, row.player_id)
     return get(tx, tx.actor, row.id)
 
 
@@ -149,3 +151,5 @@ def _mark_as_confirmed(tx: Writing, row: SubmissionRow, match_id: int) -> None:
     tx.update(tables.submissions, row.id, state="confirmed", settled_by=tx.actor.id, match_id=match_id)
     must_be_told = row.player_id != tx.actor.player_id and is_overruled(tx, row, matches.stored(tx, match_id))
     audit.note(tx, Action.OVERRULE if must_be_told else Action.CONFIRM, "submission", row.id)
+    if must_be_told:
+        telling.tell_player(tx, row.player_id)

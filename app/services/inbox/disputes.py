@@ -20,6 +20,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Reason
+from app.services.inbox import telling
 from app.services.matches import Match
 
 
@@ -75,6 +76,8 @@ def raise_dispute(tx: Writing, match_id: int, reason: str) -> Dispute:
         state="open",
     )
     audit.note(tx, Action.DISPUTE, "dispute", dispute_id)
+    this_one = select(tables.disputes.c.id).join(tables.matches).where(tables.disputes.c.id == dispute_id)
+    telling.tell_officers(tx, lambda officer: this_one.where(waiting_for(officer)))
     return get(tx, tx.actor, dispute_id)
 
 
@@ -89,7 +92,7 @@ def may_dispute(tx: Reading, actor: Actor, match: Match) -> bool:
 def answer(tx: Writing, dispute_id: int, text: str) -> Dispute:
     """Settle an open dispute with an answer, without changing the match. Only one who may correct the match can."""
     dispute = _get_to_settle(tx, dispute_id)
-    _settle(tx, dispute.id, "answered", text)
+    _settle(tx, dispute, "answered", text)
     return get(tx, tx.actor, dispute_id)
 
 
@@ -114,7 +117,7 @@ def settling(tx: Writing, match_id: int, dispute_ids: Collection[int], reason: s
             state = "answered"
         else:
             state = "corrected"
-        _settle(tx, dispute.id, state, reason)
+        _settle(tx, dispute, state, reason)
 
 
 def get(tx: Reading, actor: Actor, dispute_id: int) -> Dispute:
@@ -200,7 +203,10 @@ def _get_to_settle(tx: Writing, dispute_id: int) -> Dispute:
     return dispute
 
 
-def _settle(tx: Writing, dispute_id: int, state: str, text: str) -> None:
-    """Store a dispute's final state and its answer, and write the audit entry."""
-    tx.update(tables.disputes, dispute_id, state=state, answer=text)
-    audit.note(tx, Action.ANSWER, "dispute", dispute_id)
+def _settle(tx: Writing, dispute: Dispute, state: str, text: str) -> None:
+    """Store a dispute's final state and its answer, write the audit entry, and leave a notice for its player."""
+    tx.update(tables.disputes, dispute.id, state=state, answer=text)
+    audit.note(tx, Action.ANSWER, "dispute", dispute.id)
+    if dispute.player_id != tx.actor.player_id:
+        tx.insert(tables.notices, player_id=dispute.player_id, match_id=dispute.match_id, dispute_id=dispute.id)
+        telling.tell_player(tx, dispute.player_id)

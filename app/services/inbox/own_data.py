@@ -1,4 +1,4 @@
-"""What is stored about a player, for that player. The tables say where it stands, so nothing new is missed.
+"""What is stored about a user and their player, for that user. The tables say where it is, so none is missed.
 
 What "What is private" in docs/admin.md keeps from the player is left out.
 """
@@ -12,10 +12,11 @@ from sqlalchemy import ColumnElement, LargeBinary, Table, or_, select
 from app.db import tables
 from app.db.columns import Tie
 from app.services import matches, players
-from app.services.core.actors import Actor, Permission
+from app.services.core.actors import Actor
 from app.services.core.archive import Reading
 
-_SECRET_COLUMNS = {"password_hash", "digest"}
+_SECRET_COLUMNS = {"password_hash", "digest", "failure"}
+"""A mail's failure names the mail server, and is for the admins."""
 _TABLES_FOR_OFFICERS = {tables.exceptions}
 """Only the event's host and the admins see who was let into a class."""
 
@@ -23,14 +24,14 @@ _Row = dict[str, Any]
 
 
 def everything_about(tx: Reading, actor: Actor) -> dict[str, list[_Row]]:
-    """Return the user's rows as a player, by table and with names beside the ids. Refuses one who is no player.
+    """Return the rows about a user, and about the player that they are, by table and with names beside the ids.
 
     A transcript is left to its match's page.
     """
-    actor.authorise(Permission.PLAY)
-    player_ids = players.ids_of(tx, actor.player_id or 0)
+    player_ids = players.ids_of(tx, actor.player_id) if actor.player_id else []
+    conditions_by_table = _conditions_by_table(actor, player_ids)
     found = {
-        table.name: _read_rows(tx, table, conditions) for table, conditions in _conditions_by_table(player_ids).items()
+        table.name: _read_rows(tx, table, conditions) for table, conditions in conditions_by_table.items()
     }
     _hide_other_users(found)
     _hide_reasons(found[tables.audit.name], player_ids)
@@ -38,15 +39,25 @@ def everything_about(tx: Reading, actor: Actor) -> dict[str, list[_Row]]:
     return found
 
 
-def _conditions_by_table(player_ids: Collection[int]) -> dict[Table[Any], list[ColumnElement[bool]]]:
-    """Return for each table the conditions that a row is about the player. Meeting one of them is enough."""
-    logins = select(tables.user_players.c.user_id).where(tables.user_players.c.player_id.in_(player_ids))
+def file_name(actor: Actor) -> str:
+    """Return the name of the file that a user's own data is downloaded as."""
+    if actor.player_id:
+        return f"player-{actor.player_id}.json"
+    return f"user-{actor.id}.json"
+
+
+def _conditions_by_table(actor: Actor, player_ids: Collection[int]) -> dict[Table[Any], list[ColumnElement[bool]]]:
+    """Return for each table the conditions that a row is about the user or the player. Meeting one is enough."""
+    of_the_player = select(tables.user_players.c.user_id).where(tables.user_players.c.player_id.in_(player_ids))
+    logins = select(tables.users.c.id).where(tables.users.c.id.in_(of_the_player) | (tables.users.c.id == actor.id))
     is_playing = tables.matches.c.winner_id.in_(player_ids) | tables.matches.c.loser_id.in_(player_ids)
     played = select(tables.matches.c.id).where(is_playing)
     conditions: dict[Table[Any], list[ColumnElement[bool]]] = defaultdict(list)
     conditions[tables.players].append(tables.players.c.id.in_(player_ids))
     conditions[tables.users].append(tables.users.c.id.in_(logins))
     conditions[tables.tokens].append(tables.tokens.c.user_id.in_(logins))
+    for table in (tables.mail_preferences, tables.outgoing_mail, tables.sessions):
+        conditions[table].append(table.c.user_id == actor.id)
     for column in tables.columns_marked(*Tie):
         if column.table not in _TABLES_FOR_OFFICERS:
             conditions[column.table].append(column.in_(player_ids))

@@ -17,6 +17,8 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import parse
 from app.services.core.references import is_pending
 from app.services.core.versions import Versions, require_version
+from app.services.inbox import telling
+from app.services.inbox.submissions import waiting_for, waits_for_host
 from app.services.inbox.lookalikes import (
     TOLD_APART,
     Lookalikes,
@@ -89,6 +91,7 @@ def submit(
         row = _ask_about_lookalikes(tx, row, alike)
     submission_id = tx.add(row)
     audit.note(tx, Action.SUBMIT, "submission", submission_id, after=_audit_facts(row))
+    _tell_who_can_confirm(tx, submission_id, row)
     return get(tx, tx.actor, submission_id)
 
 
@@ -274,7 +277,16 @@ def _store_edit(
         new = _ask_about_lookalikes(tx, new, newly_alike)
     tx.save(old, new)
     audit.note(tx, Action.CORRECT, "submission", old.id, before=_audit_facts(old), after=_audit_facts(new))
+    _tell_who_can_confirm(tx, old.id, new)
     return get(tx, tx.actor, old.id)
+
+
+def _tell_who_can_confirm(tx: Writing, submission_id: int, row: SubmissionRow) -> None:
+    """Queue a mail for the opponent and the officers who now have a report in their inbox."""
+    if not waits_for_host(tx, replace(row, id=submission_id)):
+        telling.tell_player(tx, row.opponent_id)
+    this_one = select(tables.submissions.c.id).where(tables.submissions.c.id == submission_id)
+    telling.tell_officers(tx, lambda officer: this_one.where(waiting_for(tx, officer)))
 
 
 def _audit_facts(row: SubmissionRow) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A user's inbox: reports to confirm, news of one's own reports, disputes, likely duplicates, events and backups.
+"""A user's inbox: reports to confirm, news of one's own matches, disputes, likely duplicates, events and backups.
 
 A secretary sees the club's, and an admin all.
 """
@@ -15,14 +15,14 @@ from sqlalchemy import func, literal, select
 from app.db import tables
 from app.faults import ConflictError, Fault, fault
 from app.formats.findings import JsonFault
-from app.services import events, players, seasons, tournaments
+from app.services import events, matches, players, seasons, tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.listing import Window
 from app.services.events import Event
-from app.services.inbox import disputes, submissions
+from app.services.inbox import disputes, notices, submissions
 from app.services.inbox.disputes import Dispute
 from app.services.inbox.submissions import Submission
 from app.services.players import Player
@@ -50,10 +50,12 @@ class Item:
 
     The field for its kind is filled in. A duplicate has the id of its newer player.
 
-    `rejection` and `overruled` tell a player what became of their own `submission`.
+    `rejection` and `overruled` tell a player what became of their own `submission`. `answer` has the player's own
+    `dispute`. `changed` has a `match` of the player's as it is now, and says whether the player `had_won` it before.
+    Those two have the id of a notice.
     """
 
-    kind: Literal["submission", "rejection", "overruled", "dispute", "duplicate", "event", "backup"]
+    kind: Literal["submission", "rejection", "overruled", "answer", "changed", "dispute", "duplicate", "event", "backup"]
     id: int
     submission: Submission | None = None
     dispute: Dispute | None = None
@@ -61,25 +63,36 @@ class Item:
     event: Event | None = None
     findings: list[JsonFault] = field(default_factory=list)
     backup: BackupFailure | None = None
+    match: matches.Match | None = None
+    had_won: bool | None = None
 
 
 def items(tx: Reading, actor: Actor) -> list[Item]:
     """Return all that is in a user's inbox, kind by kind, beginning with a failed backup."""
     return [
         *_backup_items(tx, actor),
-        *_news_items(tx, actor),
-        *_submission_items(tx, actor),
-        *_dispute_items(tx, actor),
+        *about_matches(tx, actor),
         *_duplicate_items(tx, actor),
         *_event_items(tx, actor),
     ]
 
 
+def about_matches(tx: Reading, actor: Actor) -> list[Item]:
+    """Return the part of a user's inbox that is about reports, disputes and results. A mail tells of the same."""
+    return [
+        *_notice_items(tx, actor),
+        *_news_items(tx, actor),
+        *_submission_items(tx, actor),
+        *_dispute_items(tx, actor),
+    ]
+
+
 def count(tx: Reading, actor: Actor) -> int:
-    """Count a user's waiting reports, news, disputes and failed backup. The other kinds take work to find."""
+    """Count a user's waiting reports, news, notices, disputes and failed backup. Other kinds take work to find."""
     disputed_matches = tables.disputes.join(tables.matches)
     counts = (
         select(func.count()).where(submissions.waiting_for(tx, actor)),
+        select(func.count()).where(notices.is_for(actor)),
         select(func.count()).where(submissions.has_unread_news(actor)),
         select(func.count()).select_from(disputed_matches).where(disputes.waiting_for(actor)),
         select(func.count()).select_from(tables.backup_failures).where(literal(actor.may(Permission.MAINTAIN))),
@@ -125,6 +138,17 @@ def _backup_items(tx: Reading, actor: Actor) -> list[Item]:
         return []
     failure = backup_failure(tx)
     return [Item("backup", 0, backup=failure)] if failure else []
+
+
+def _notice_items(tx: Reading, actor: Actor) -> list[Item]:
+    """Return the answers to the user's disputes and the changes to their results that they have not read."""
+    found = []
+    for notice in notices.unread(tx, actor):
+        if notice.dispute:
+            found.append(Item("answer", notice.id, dispute=notice.dispute, match=notice.match))
+        else:
+            found.append(Item("changed", notice.id, match=notice.match, had_won=notice.had_won))
+    return found
 
 
 def _news_items(tx: Reading, actor: Actor) -> list[Item]:

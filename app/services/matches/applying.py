@@ -18,7 +18,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor
 from app.services.core.archive import RatingChanges, Reading, Writing
 from app.services.ledger import ReplayPosition, counts, position_of, time_of
-from app.services.matches import doubts, lookalikes, sent_versions, views
+from app.services.matches import doubts, lookalikes, notices, sent_versions, views
 from app.services.matches.checking import state_of
 from app.services.matches.plans import Change, Plan
 from app.services.matches.views import Match
@@ -61,6 +61,8 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
             lookalikes.ask_about_changed_matches(tx, real)
             _note_what_moves(real, replay, rating_changes)
             audit.note_matches(tx, (entry for each in real for entry in _log_entries(each)), plan.reason)
+            if plan.cause != "merge":  # A merge changes who is who, and nobody's result.
+                notices.tell_players(tx, real)
             count += len(real)
         if count >= bulk.BATCH:
             bulk.refresh_statistics(tx.db, tables.matches, tables.players, tables.sent_versions)

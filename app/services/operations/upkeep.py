@@ -4,6 +4,7 @@ from app.services import tournaments
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
 from app.services.lists import changes
+from app.services.mail import sending
 
 _EVENTS_PER_TRANSACTION = 20
 """How many events' places are stored under one hold of the write lock, so that a post never waits long."""
@@ -15,6 +16,7 @@ def run_once(archive: Archive) -> None:
     archive.answers.renew(archive.revision())  # So that no file outlives an anonymising for long.
     note_new_day(archive)
     store_missing_places(archive)
+    sending.delete_expired(archive)
 
 
 def note_new_day(archive: Archive) -> None:

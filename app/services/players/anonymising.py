@@ -226,7 +226,7 @@ def _outdate_places_if_mentioned(tx: Writing, mentions: list[Mention]) -> None:
 def _anonymise_users(tx: Writing, scrubber: Scrubber) -> list[str]:
     """End the player's logins, and replace each user name that holds the player's, in the audit log too.
 
-    Return the new names of the users who can still sign in.
+    All those users lose their mail addresses. Return the new names of the users who can still sign in.
     """
     new_sign_in_names = []
     for user in accounts.list_users(tx, tx.actor):
@@ -244,6 +244,8 @@ def _anonymise_users(tx: Writing, scrubber: Scrubber) -> list[str]:
             name = neutral_name
             if not user.disabled:
                 new_sign_in_names.append(name)
+        if is_own or name != user.name:
+            accounts.forget_address(tx, user.id)
         tx.update(tables.users, user.id, name=name, name_key=label_key(name))
         _rename_user_in_audit_log(tx, scrubber, user, name, is_own_plain_login=is_own_plain_login)
     return new_sign_in_names

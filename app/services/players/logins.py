@@ -28,11 +28,11 @@ class LoginName(Input):
     name: Label = Field(examples=["Kari Nordmann"])
 
 
-def invite(tx: Writing, player_id: int) -> accounts.PasswordLink:
+def invite(tx: Writing, player_id: int, recipient: accounts.Recipient | None = None) -> accounts.PasswordLink:
     """Return a new link with which the player sets a password. Refuse a player who is anonymised or removed.
 
     The first invitation makes a user with the player's name. A later one replaces the link, and enables a plain login
-    that has been ended. `why_not_invite` says who may.
+    that has been ended. With a `recipient`, it is mailed too. `why_not_invite` says who may.
     """
     player = _require_own_member(tx, player_id)
     if player.anonymised or player.removed:
@@ -42,10 +42,10 @@ def invite(tx: Writing, player_id: int) -> accounts.PasswordLink:
         name = accounts.free_name(tx, player.name[:90])
         login = accounts.create_user(tx, accounts.NewUser(name=name, role=Role.PLAYER, player_id=player.id))
     elif login.role is not Role.PLAYER:
-        return accounts.add_password_link(tx, login.id)
+        return accounts.add_password_link(tx, login.id, recipient)
     elif login.disabled:
         tx.update(tables.users, login.id, disabled=False, password_hash=None)
-    return accounts.issue_link(tx, login.id, Action.INVITE)
+    return accounts.issue_link(tx, login.id, Action.INVITE, recipient=recipient)
 
 
 def rename_login(tx: Writing, player_id: int, name: str) -> User:

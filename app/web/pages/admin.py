@@ -41,7 +41,7 @@ def add_user(tx: Writing, visit: Visit, form: Form) -> Done:
     """Add a user, and show their first password link once."""
     new_user = form.as_model(accounts.NewUser, player_id=_read_player_id(tx, form))
     user = accounts.add_user(tx, new_user)
-    return add_password_link(tx, visit, user.id)
+    return add_password_link(tx, visit, form, user.id)
 
 
 @router.get("/users/{user_id}", Permission.MANAGE_USERS)
@@ -71,9 +71,9 @@ def correct_user(tx: Writing, form: Form, user_id: PathId) -> Done:
 
 
 @router.post("/users/{user_id}/link", Permission.MANAGE_USERS, again=show_user)
-def add_password_link(tx: Writing, visit: Visit, user_id: PathId) -> Done:
-    """Make a new password link for a user, and show it once."""
-    link = accounts.add_password_link(tx, user_id)
+def add_password_link(tx: Writing, visit: Visit, form: Form, user_id: PathId) -> Done:
+    """Make a new password link for a user, and show it once. If the form has an address, it is mailed too."""
+    link = accounts.add_password_link(tx, user_id, form.recipient)
     return _show_secret_once(tx, visit, user_id, link=site_url(visit.request) + link.path)
 
 

@@ -16,7 +16,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, parse
 from app.services.core.listing import Window
-from app.services.inbox import confirming, disputes, own_data, reporting, submissions, waiting
+from app.services.inbox import confirming, disputes, notices, reporting, submissions, waiting
 from app.services.inbox.submissions import Submission
 from app.services.matches import MatchChanges, MatchReport
 from app.web import picker
@@ -60,6 +60,13 @@ def mark_as_read(tx: Writing, submission_id: PathId) -> Done:
     """Take the notice that a report was rejected out of its player's inbox."""
     waiting.mark_as_read(tx, submission_id)
     return saved("/inbox", "rejection_read")
+
+
+@router.post("/inbox/notices", Permission.PLAY, again=show_inbox)
+def mark_notices_as_read(tx: Writing, form: Form) -> Done:
+    """Take the answers and the changed results that the inbox has shown out of it."""
+    notices.mark_all_as_read(tx, form.value("notice", list[Id]))
+    return saved("/inbox", "notices_read")
 
 
 @router.post("/inbox/events/{event_id}", Permission.EDIT_EVENTS, again=show_inbox)
@@ -217,13 +224,17 @@ def _confirm_if_both_agree(tx: Writing, submission: Submission, done: str) -> Do
 
 
 @router.post("/players/{player_id}/invitation", Permission.INVITE, again=show_player)
-def invite_player(tx: Writing, visit: Visit, player_id: PathId) -> Done:
-    """Make the link with which a player sets a password, and show it once, as text and as a QR code."""
-    invitation = players.invite(tx, player_id)
+def invite_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> Done:
+    """Make the link with which a player sets a password, and show it once, as text and as a QR code.
+
+    If the form has an address, the link is mailed too.
+    """
+    recipient = form.recipient
+    invitation = players.invite(tx, player_id, recipient)
     link = site_url(visit.request) + invitation.path
     player = players.get(tx, player_id)
     qr_code = segno.make(link, micro=False).svg_data_uri(scale=6, light="#fff")
-    page = partial(visit.page, "invitation.html", player=player, link=link, code=qr_code)
+    page = partial(visit.page, "invitation.html", player=player, link=link, code=qr_code, recipient=recipient)
     return Done(f"/players/{player.id}?done=secret_shown", page=page)
 
 
@@ -247,9 +258,3 @@ def switch_self_reporting(tx: Writing, form: Form, club_id: PathId) -> Done:
     correction = clubs.ClubCorrection(self_reporting=bool(form.text("self_reporting")))
     club = clubs.correct(tx, club_id, correction)
     return saved(f"/clubs/{club.id}")
-
-
-@router.get("/me/data", Permission.PLAY)
-def download_own_data(tx: Reading, visit: Visit) -> Response:
-    """Send everything that is stored about the signed-in player, as a JSON download."""
-    return json_download(own_data.everything_about(tx, visit.actor), f"player-{visit.actor.player_id}.json")

@@ -72,6 +72,10 @@ def set_password(visit: Visit, form: Form, link: str) -> Response:
     password = form.text("password")
     if password != form.text("repeat"):
         raise InvalidError(fault("passwords_differ", "The two passwords differ.", field="repeat"))
-    session = accounts.set_password(visit.archive, link, password, visit.csrf.browser)
+    session = accounts.set_password(visit.archive, link, password, visit.browser)
     visit.begin_session(session)
+    with visit.reading() as tx:
+        has_address = accounts.mail_preferences_of(tx, visit.actor.id).address is not None
+    if visit.archive.settings.sends_mail and not has_address:
+        return redirect(visit.home, done="password_without_address")
     return redirect(visit.home, done="password")
