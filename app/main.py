@@ -4,7 +4,7 @@ import logging
 import multiprocessing
 import signal
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from threading import Event, Thread
@@ -23,11 +23,13 @@ from app.http.routes import RouteIndex
 from app.http.waiting import Rank
 from app.services import accounts
 from app.services.core.archive import Archive
+from app.services.mail import sending
 from app.services.operations import upkeep
 from app.settings import Settings, load_settings
 from app.web import pages
 
 _SECONDS_BETWEEN_UPKEEP = 60
+_SECONDS_BETWEEN_MAIL_ROUNDS = 1
 _THREADS = 200 + WAITING_THREADS * max(Rank)
 """A writer that waits for the lock holds a thread, and so does a reader that waits for the helper.
 
@@ -98,7 +100,9 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     readers.helper.start()
     service.state.readers = readers
     stopped = Event()
-    Thread(target=_repeat_upkeep, args=(archive, stopped), name="upkeep", daemon=True).start()
+    _start_repeating(upkeep.run_once, _SECONDS_BETWEEN_UPKEEP, archive, stopped)
+    if archive.settings.sends_mail:  # In a thread of its own, so that a mail server that hangs holds nothing else up.
+        _start_repeating(sending.send_due, _SECONDS_BETWEEN_MAIL_ROUNDS, archive, stopped)
     yield
     stopped.set()
     readers.helper.close()
@@ -123,14 +127,22 @@ def _end_with_parent() -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
-def _repeat_upkeep(archive: Archive, stopped: Event) -> None:
-    """Run the upkeep, such as the backups, each minute until `stopped` is set. A failed round stops no later one."""
-    while not stopped.wait(_SECONDS_BETWEEN_UPKEEP):
-        try:
-            with suppress(UnavailableError):  # The database is busy or away, and the next round may do better.
-                upkeep.run_once(archive)
-        except Exception:  # The daily backups must go on.
-            logging.getLogger("nbf").exception("The upkeep failed.")
+def _start_repeating(work: Callable[[Archive], None], seconds: float, archive: Archive, stopped: Event) -> None:
+    """Start a thread that does `work` after each pause of `seconds`, until `stopped` is set.
+
+    A round that fails stops no later one.
+    """
+
+    def repeat() -> None:
+        """Do the rounds."""
+        while not stopped.wait(seconds):
+            try:
+                with suppress(UnavailableError):  # The database is busy or away, and the next round may do better.
+                    work(archive)
+            except Exception:  # The backups and the mail must go on.
+                logging.getLogger("nbf").exception("A round of %s failed.", work.__module__)
+
+    Thread(target=repeat, name=work.__module__, daemon=True).start()
 
 
 def _error_response(request: Request, error: Exception) -> Response:

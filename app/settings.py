@@ -17,7 +17,7 @@ OSLO = ZoneInfo("Europe/Oslo")
 class Settings(BaseSettings):
     """The operator's settings. docs/operations.md says what each one does."""
 
-    model_config = SettingsConfigDict(env_prefix="NBF_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(env_prefix="NBF_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True)
 
     database_url: str = Field(default="sqlite:///nbf-rating.db", repr=False)
     backup_folder: Path | None = None

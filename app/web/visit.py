@@ -8,13 +8,12 @@ from typing import Any, NamedTuple, Protocol
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-
 from starlette.background import BackgroundTask
 
-from app.http.routes import client_address
 from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError, UnavailableError, fault
 from app.http.problems import describe_error
 from app.http.readers import SESSION_COOKIE
+from app.http.routes import client_address
 from app.language import language
 from app.services import accounts, players
 from app.services.clubs import Club

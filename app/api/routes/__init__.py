@@ -13,6 +13,7 @@ from app.api.routes import (
     inbox,
     matches,
     operations,
+    own_account,
     players,
     rankings,
     regulations,
@@ -34,6 +35,7 @@ ROUTES: list[Route] = [
     *inbox.router.routes,
     *clubs.router.routes,
     *accounts.router.routes,
+    *own_account.router.routes,
     *operations.router.routes,
 ]
 """In the order of /docs."""

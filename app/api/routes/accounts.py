@@ -67,7 +67,9 @@ def correct_user(tx: Writing, user_id: PathId, correction: accounts.UserCorrecti
 
 
 @router.post("/users/{user_id}/password-link", Permission.MANAGE_USERS, status_code=201, errors=(429,))
-def add_password_link(tx: Writing, request: Request, user_id: PathId, recipient: accounts.Recipient | None = None) -> Link:
+def add_password_link(
+    tx: Writing, request: Request, user_id: PathId, recipient: accounts.Recipient | None = None
+) -> Link:
     """Make a link with which the user sets a password, once. It replaces any earlier link.
 
     With a body, it is mailed too.

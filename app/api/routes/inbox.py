@@ -1,13 +1,12 @@
 """Routes for players' logins, reports and disputes, and for what waits for the caller."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Query, Request
 
 from app.api.parameters import PageWindow
 from app.api.route import api_router
 from app.api.routes.accounts import Link
-from app.http.responses import json_download
 from app.http.routes import PathId, site_url
 from app.services import players
 from app.services.accounts import Recipient, User

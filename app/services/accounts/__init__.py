@@ -10,6 +10,30 @@ Begin with `register.py` for users and tokens. `password_links.py` and `signing_
 session, which `sessions.py` keeps. `addresses.py` has where a user gets mail, and `tries.py` limits guessing.
 """
 
+from app.services.accounts.addresses import (
+    RESET_HOURS,
+    AddressChange,
+    MailPreferences,
+    NoticeChoice,
+    address_to_confirm,
+    ask_for_reset,
+    choose_notices,
+    confirm_address,
+    issue_address_link,
+    issue_reset_link,
+    mail_preferences_of,
+    set_address,
+)
+from app.services.accounts.password_links import (
+    PasswordLink,
+    Recipient,
+    add_first_admin,
+    add_password_link,
+    issue_link,
+    link_for_mail,
+    link_holder,
+    refuse_own_invitation,
+)
 from app.services.accounts.register import (
     NewToken,
     NewUser,
@@ -35,14 +59,24 @@ from app.services.accounts.register import (
     revoke_token,
     user_named,
 )
-from app.services.accounts.addresses import (
-    RESET_HOURS, AddressChange, MailPreferences, NoticeChoice, address_to_confirm, ask_for_reset, choose_notices,
-    confirm_address, issue_address_link, issue_reset_link, mail_preferences_of, set_address,
-)
-from app.services.accounts.password_links import (
-    PasswordLink, Recipient, add_first_admin, add_password_link, issue_link, link_for_mail, link_holder, refuse_own_invitation,
-)
 from app.services.accounts.sessions import (
-    DAYS_OF_DISUSE, Session, SignIn, end_other_sign_ins, end_sign_in, find_session, list_sign_ins, note_use, session_holder, sign_out, sign_out_everywhere,
+    DAYS_OF_DISUSE,
+    Session,
+    SignIn,
+    end_other_sign_ins,
+    end_sign_in,
+    find_session,
+    list_sign_ins,
+    note_use,
+    session_holder,
+    sign_out,
+    sign_out_everywhere,
 )
-from app.services.accounts.signing_in import BROWSER_LIFETIME, SHORTEST_PASSWORD, Browser, require_own_password, set_password, sign_in
+from app.services.accounts.signing_in import (
+    BROWSER_LIFETIME,
+    SHORTEST_PASSWORD,
+    Browser,
+    require_own_password,
+    set_password,
+    sign_in,
+)

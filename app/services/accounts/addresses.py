@@ -6,13 +6,13 @@ It counts once a link that was mailed to it has been followed.
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Annotated, cast
+from typing import cast
 
-from pydantic import AfterValidator, Field, StrictBool
+from pydantic import Field, StrictBool
 from sqlalchemy import func, select
 
 from app.db import tables
-from app.faults import BadValueError, NotFoundError, fault
+from app.faults import NotFoundError, fault
 from app.language import LanguageCode
 from app.services.accounts import password_links, register, tries
 from app.services.core import audit, mail_queue

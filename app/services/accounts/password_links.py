@@ -10,14 +10,14 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 
 from app.db import tables
-from app.faults import ForbiddenError, NotFoundError, fault
-from app.services.accounts import register
+from app.faults import ConflictError, ForbiddenError, NotFoundError, fault
 from app.language import LanguageCode
-from app.services.core.fields import Input, MailAddress
+from app.services.accounts import register
 from app.services.core import audit, mail_queue
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR, Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
+from app.services.core.fields import Input, MailAddress
 from app.services.core.secrets import digest, issue_secret
 
 LINK_LIFETIME = timedelta(days=3)
@@ -55,11 +55,23 @@ def add_password_link(tx: Writing, user_id: int, recipient: Recipient | None = N
     return issue_link(tx, user.id, Action.ADD_PASSWORD_LINK, recipient=recipient)
 
 
-def issue_link(tx: Writing, user_id: int, action: Action, *, recipient: Recipient | None = None, lifetime: timedelta = LINK_LIFETIME) -> PasswordLink:
+def issue_link(
+    tx: Writing,
+    user_id: int,
+    action: Action,
+    *,
+    recipient: Recipient | None = None,
+    lifetime: timedelta = LINK_LIFETIME,
+) -> PasswordLink:
     """Replace the user's password link with a new one, log `action`, and return it. It checks no permission.
 
-    With a `recipient`, a mail with the link is queued. That is refused where the service sends no mail.
+    With a `recipient`, a mail with the link is queued. That is refused where the service sends no mail. The role backup
+    is refused, and therefore never has a password or a session.
     """
+    if register.get_user(tx, user_id).role is Role.BACKUP:
+        raise ConflictError(
+            fault("backup_user", "A user with the role backup cannot sign in. Give it a token instead.")
+        )
     register.cancel_password_link(tx, user_id)
     if recipient:
         mail_queue.require_mail(tx.settings)
@@ -153,5 +165,3 @@ def refuse_own_invitation(tx: Reading, visitor: Actor | None, link: str) -> None
                 "If you are this player, ask an admin to tie your own user to the player.",
             )
         )
-
-

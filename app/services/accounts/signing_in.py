@@ -5,33 +5,30 @@ while they hold the write lock.
 """
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cache
 from threading import BoundedSemaphore
 from unicodedata import normalize
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
-from sqlalchemy import Executable, Table, bindparam, func, select
+from sqlalchemy import select
 
 from app.db import tables
 from app.faults import (
-    ForbiddenError,
     InvalidError,
-    NotFoundError,
-    TooManyTriesError,
     UnauthenticatedError,
     excerpt,
     fault,
 )
-from app.names import label_key
 from app.language import LanguageCode
+from app.names import label_key
 from app.services.accounts import addresses, password_links, register, sessions, tries
 from app.services.core import audit
 from app.services.core.actions import Action
-from app.services.core.actors import OPERATOR, Actor, Permission, Role
-from app.services.core.archive import Archive, Reading, Writing
-from app.services.core.secrets import digest, issue_secret, new_secret
+from app.services.core.actors import Actor
+from app.services.core.archive import Archive, Writing
+from app.services.core.secrets import digest, new_secret
 
 BROWSER_LIFETIME = timedelta(days=365)
 SHORTEST_PASSWORD = 10
@@ -172,5 +169,3 @@ def _remember_browser(tx: Writing, user_id: int, browser: str) -> None:
     tx.db.execute(tables.known_browsers.delete().where(is_outdated))
     row = {"digest": mark_digest, "user_id": user_id, "expires_at": tx.now + BROWSER_LIFETIME}
     tx.db.execute(tables.known_browsers.insert(), row)
-
-

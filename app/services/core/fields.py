@@ -111,7 +111,9 @@ def _text_validator(longest: int) -> Any:
 def _check_address(text: str) -> str:
     """Return an address as a mail server takes it, or raise `BadValueError`. Nothing is looked up."""
     try:
-        checked = validate_email(text.strip(), check_deliverability=False, allow_smtputf8=False, allow_display_name=True)
+        checked = validate_email(
+            text.strip(), check_deliverability=False, allow_smtputf8=False, allow_display_name=True
+        )
     except EmailNotValidError:
         raise BadValueError(
             fault(

@@ -30,9 +30,7 @@ def everything_about(tx: Reading, actor: Actor) -> dict[str, list[_Row]]:
     """
     player_ids = players.ids_of(tx, actor.player_id) if actor.player_id else []
     conditions_by_table = _conditions_by_table(actor, player_ids)
-    found = {
-        table.name: _read_rows(tx, table, conditions) for table, conditions in conditions_by_table.items()
-    }
+    found = {table.name: _read_rows(tx, table, conditions) for table, conditions in conditions_by_table.items()}
     _hide_other_users(found)
     _hide_reasons(found[tables.audit.name], player_ids)
     _name_players_in_entries(tx, found[tables.audit.name])

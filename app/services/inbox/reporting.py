@@ -18,7 +18,6 @@ from app.services.core.fields import parse
 from app.services.core.references import is_pending
 from app.services.core.versions import Versions, require_version
 from app.services.inbox import telling
-from app.services.inbox.submissions import waiting_for, waits_for_host
 from app.services.inbox.lookalikes import (
     TOLD_APART,
     Lookalikes,
@@ -28,7 +27,15 @@ from app.services.inbox.lookalikes import (
     told_apart_from,
     winner_and_loser,
 )
-from app.services.inbox.submissions import Submission, get, get_row, require_pending, version_of_submission
+from app.services.inbox.submissions import (
+    Submission,
+    get,
+    get_row,
+    require_pending,
+    version_of_submission,
+    waiting_for,
+    waits_for_host,
+)
 from app.services.matches import MatchChanges, MatchReport
 
 _FIELDS_IN_COLUMNS = {"played_on", "winner", "loser", "length", "event_id"}

@@ -55,7 +55,9 @@ class Item:
     Those two have the id of a notice.
     """
 
-    kind: Literal["submission", "rejection", "overruled", "answer", "changed", "dispute", "duplicate", "event", "backup"]
+    kind: Literal[
+        "submission", "rejection", "overruled", "answer", "changed", "dispute", "duplicate", "event", "backup"
+    ]
     id: int
     submission: Submission | None = None
     dispute: Dispute | None = None

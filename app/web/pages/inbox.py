@@ -8,7 +8,6 @@ import segno
 from fastapi import Response
 
 from app.faults import InvalidError, fault
-from app.http.responses import json_download
 from app.http.routes import PathId, site_url
 from app.rules.result import Outcome
 from app.services import clubs, events, players
