@@ -15,7 +15,6 @@ from app.faults import Fault, InvalidError, fault, phrase
 from app.http.problems import ErrorResponse, describe_error
 from app.http.routes import require_within_limit
 from app.language import Language, LanguageCode, language
-from app.services.accounts import Recipient
 from app.services.core.fields import Acceptance, Id, Reason, parse, parse_value
 from app.services.core.listing import Window
 from app.services.core.secrets import digest
@@ -159,13 +158,6 @@ class Form:
     def reason(self) -> str:
         """Return the reason that was given for the audit log, or raise `InvalidError` if it is blank or too long."""
         return self.value("reason", Reason)
-
-    @property
-    def recipient(self) -> Recipient | None:
-        """Return where a password link is to be mailed, or None if the form has no address."""
-        if not self.given("address"):
-            return None
-        return self.as_model(Recipient)
 
     def window(self, limit: int) -> Window:
         """Return the part of a long list to show: `limit` rows, from the `offset` that was sent."""

@@ -38,8 +38,9 @@ def shapes(paths):
 def test_every_route_form_and_command_is_listed(lite):
     paths = lite.http.get("/openapi.json").json()["paths"]
     writing = {f"{m.upper()} {path.removeprefix('/api/v1')}" for path in paths for m in paths[path] if m != "get"}
-    assert shapes(writing) == shapes({*ROUTES, "POST /transcripts/check"})
-    assert shapes(pages("POST")) == shapes({*FORMS, "/sign-in", "/sign-out", "/password/{link}"})
+    assert shapes(writing) == shapes({*ROUTES, "POST /transcripts/check", "POST /password-resets"})
+    for_anyone = {"/sign-in", "/sign-out", "/password/{link}", "/address/{link}", "/forgot-password"}
+    assert shapes(pages("POST")) == shapes({*FORMS, *for_anyone})
     commands = {
         f"{name} {sub}".strip()
         for name, command in get_command(cli).commands.items()
@@ -76,6 +77,7 @@ def test_a_private_page_opens_only_to_its_roles_and_reading_changes_nothing(fede
     assert reading >= PRIVATE.keys()
     unanswerable = {"/password/{link}": 404, "/api/v1/matches/{match_id}/transcript": 404, "/api/v1/calculator": 422}
     unanswerable |= {
+        "/address/{link}": 404,
         "/api/v1/players/{player_id}/merge": 422,
         "/api/v1/editions/proof": 422,
         "/matches/{match_id}/transcript": 404,

@@ -12,10 +12,12 @@ from app.services.core.versions import version_of
 from app.services.imports import uploads
 from tests.support.client import YESTERDAY, Api
 from tests.support.match_files import SHORT_MATCH, short_match_with
-from tests.support.site import Visitor
+from tests.support.site import PASSWORD, Visitor
 
 BY_TOKEN = ("/api/", "/metrics")
 ROLES = ["player", "secretary", "editor", "admin"]
+ANY_USER = "player secretary editor admin"
+ADDRESS = {"address": "kari@example.org"}
 WHY = {"reason": "Why"}
 WHY_IN_QUERY = {"params": {"reason": "Why"}}
 SHEET = "date,winner,loser,length\n2025-04-01,Kari Nordmann,Bjørn Ås,5".encode()
@@ -55,6 +57,9 @@ PRINTED = {"files": {"file": ("a.csv", b"name,rating\nKari Nordmann,1510")}}
 # Each has: who may, the status that they get, the entry in the audit log, and what is sent.
 # fmt: off
 ROUTES = {
+    "PUT /me/email":                       (ANY_USER,          200, "give_address", {"json": ADDRESS}),
+    "PATCH /me/email":                     (ANY_USER,          200, "choose_notices", {"json": {"notices": False}}),
+    "DELETE /me/sign-ins/{sign_in_id}":    (ANY_USER,          200, "end_sign_in", {}),
     "POST /submissions":                   ("player",          201, "submit",    {"json": OWN_MATCH}),
     "PATCH /submissions/{new_id}":         ("player",          200, "correct",   {"json": {"length": 11}}),
     "DELETE /submissions/{new_id}":        ("player",          200, "withdraw",  {}),
@@ -63,6 +68,7 @@ ROUTES = {
     "POST /submissions/{rejected_id}/read": ("player",         200, "read_rejection", {}),
     "POST /matches/{match_id}/disputes":   ("player",          201, "dispute",   {"json": WHY}),
     "POST /disputes/{dispute_id}/answer":  ("secretary admin", 200, "answer",    {"json": {"answer": "No"}}),
+    "POST /notices/{notice_id}/read":      ("player",          200, "read_notices", {}),
     "POST /events/{event_id}/findings/accept": ("secretary admin", 200, "accept_findings", {}),
     "POST /events/{event_id}/exceptions":  ("secretary admin", 200, "grant_exception", {"json": {"player_id": 1}}),
     "DELETE /events/{event_id}/exceptions/{player_id}": ("secretary admin", 200, "remove_exception", {}),
@@ -124,6 +130,12 @@ ROUTES = {
     "DELETE /tokens/{token_id}":           ("admin", 200, "revoke_token",      {}),
 }
 FORMS = {
+    "/account/address":                (ANY_USER,          303, "give_address", ADDRESS | {"password": PASSWORD}),
+    "/account/notices":                (ANY_USER,          303, "choose_notices", {}),
+    "/account/address/remove":         (ANY_USER,          303, "remove_address", {}),
+    "/account/sign-ins/{sign_in_id}/end": (ANY_USER,       303, "end_sign_in", {}),
+    "/account/sign-ins/end":           (ANY_USER,          303, "end_sign_in", {}),
+    "/inbox/notices":                  ("player",          303, "read_notices", {"notice": 1}),
     "/report":                         ("player",          303, "submit",    OWN_MATCH | REPORT),
     "/submissions/{new_id}/edit":      ("player",          303, "correct",   OWN_MATCH | REPORT | {"length": 11}),
     "/submissions/{new_id}/withdraw":  ("player",          303, "withdraw",  {}),
@@ -208,8 +220,11 @@ PRIVATE = {
     "/api/v1/disputes/{dispute_id}":       "player secretary admin",
     "/submissions/{submission_id}":        "player secretary admin",
     "/submissions/{submission_id}/edit":   "",
-    "/api/v1/me/data":              "player",
-    "/me/data":                     "player",
+    "/api/v1/me/data":              ANY_USER,
+    "/api/v1/me/email":             ANY_USER,
+    "/api/v1/me/sign-ins":          ANY_USER,
+    "/me/data":                     ANY_USER,
+    "/account":                     ANY_USER,
     "/report":                      "player",
     "/reports":                     "player",
     "/api/v1/imports":              "secretary admin",
@@ -308,9 +323,13 @@ def federation(lite):
         opponent.submit(2, 1, length=length, answer="rematch=true")
     once_the_player = lite.user("editor", player_id=1)
     lite.post(f"/submissions/{once_the_player.submit(1, 3)['id']}/reject", 200, reason="Why")
+    for loser_score in (1, 2):  # The second leaves a notice for each player.
+        secretary.patch("/matches/1", winner_score=7, loser_score=loser_score)
     lite.expect(200, "PATCH", f"/users/{once_the_player.get('/me')['id']}", json={"player_id": None})
     secretary.match(1, 2, "2025-02-02", event_id=1, **{"class": "Mellomklassen"})
     lite.post("/editions", title="One", as_of="2025-03-01", official=False)
+    mail = {"smtp_url": "smtp://127.0.0.1", "mail_from": "rating@example.org"}  # Too late to start the sending.
+    lite.archive.settings = lite.archive.settings.model_copy(update=mail)
     return lite
 
 
@@ -323,6 +342,7 @@ class User:
             self.api = federation.user(role, club_id, player_id=1 if role == "player" else None)
             user_id = self.api.get("/me")["id"]
             self.browser.as_user(federation, user_id)
+            Visitor(federation).post("/sign-in", 303, name=self.api.get("/me")["name"], password=PASSWORD)
             with federation.archive.writing(Actor(user_id, "", Role.ADMIN)) as tx:
                 files = {"/import": SHEET, "/transcript": SHORT_MATCH.encode()}
                 files |= {"/events": PLACES["files"]["file"][1], "/series": POINTS_SHEET["files"]["file"][1]}
@@ -333,7 +353,7 @@ class User:
         """Fill in a template's ids and tickets."""
         ticket = next((each for start, each in self.tickets.items() if template.startswith(start)), "1")
         values = {"ticket": ticket, "day": "2025-01-01", "opponent_id": "2", "spare_id": "3", "transcribed_id": "3"}
-        values |= {"rejected_id": "4", "new_id": "5"}
+        values |= {"rejected_id": "4", "new_id": "5", "sign_in_id": "2"}
         return re.sub(r"{(\w+)}", lambda name: values.get(name[1], "1"), template)
 
     def call(self, route):

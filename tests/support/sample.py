@@ -69,7 +69,11 @@ def fill(api):
     api.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     api.expect(200, "PATCH", "/users/1", json={"player_id": 1})
     api.post("/matches/1/disputes", reason="It was to 9")
-    api.user("player", player_id=2).submit(1, 2)
+    player = api.user("player", player_id=2)
+    player.submit(1, 2)
+    player.post("/matches/2/disputes", reason="I won")
+    api.post("/disputes/2/answer", 200, answer="Not by the slip")
+    player.expect(200, "PATCH", "/me/email", json={"language": "en"})
     api.post("/regulations", since="2025-03-02", scale=1000, min_matches=2, reason="The board's decision")
     api.post(
         "/players/3/checkpoints",

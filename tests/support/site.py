@@ -104,6 +104,7 @@ PAGES = (
     *("/inbox", "/submissions/1", "/editions/latest", "/players/1?event_id=1", "/matches?club_id=1&class=a&length=7"),
     *("/other-formulas", "/other-formulas?formula=nbf&exponent=0,25&start=1800"),
     *("/regulations", "/regulations/new", "/regulations/2/edit", "/reconcile", "/players/3", "/players/3/checkpoints"),
+    *("/account", "/forgot-password"),
     *("/players/1/statement", "/formulas-compared"),
     *("/embed/ranking?club_id=1", "/embed/series/1", "/embed/events/1", "/embed/players/1"),
 )

@@ -72,7 +72,7 @@ def add_password_link(
 ) -> Link:
     """Make a link with which the user sets a password, once. It replaces any earlier link.
 
-    With a body, it is mailed too.
+    With an `address`, it is mailed too.
     """
     link = accounts.add_password_link(tx, user_id, recipient)
     return Link(site_url(request) + link.path, link.expires_at)

@@ -28,7 +28,7 @@ SameAs = Annotated[Id | None, Query(description="From a question: the report or 
 def invite_player(tx: Writing, request: Request, player_id: PathId, recipient: Recipient | None = None) -> Link:
     """Invite a player to sign in: make a link that sets a password, once. It replaces any earlier one.
 
-    With a body, it is mailed too.
+    With an `address`, it is mailed too.
     """
     link = players.invite(tx, player_id, recipient)
     return Link(site_url(request) + link.path, link.expires_at)

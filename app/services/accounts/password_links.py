@@ -25,9 +25,9 @@ _LINK_ACTIONS = [Action.ADD_PASSWORD_LINK, Action.INVITE, Action.MAIL_RESET]
 
 
 class Recipient(Input):
-    """Where to mail a link, and in which language."""
+    """Where to mail a link, and in which language. Without an address, it is not mailed."""
 
-    address: MailAddress
+    address: MailAddress | None = None
     language: LanguageCode = "nb"
 
 
@@ -73,7 +73,7 @@ def issue_link(
             fault("backup_user", "A user with the role backup cannot sign in. Give it a token instead.")
         )
     register.cancel_password_link(tx, user_id)
-    if recipient:
+    if recipient and recipient.address:
         mail_queue.require_mail(tx.settings)
         mail_queue.refuse_too_many(tx.db, "invitation", tx.actor.id, tx.now)
         mail_queue.add(tx.db, "invitation", user_id, tx.now, asked_by=tx.actor.id, **recipient.model_dump())

@@ -75,7 +75,7 @@ def correct_user(tx: Writing, form: Form, user_id: PathId) -> Done:
 @router.post("/users/{user_id}/link", Permission.MANAGE_USERS, again=show_user)
 def add_password_link(tx: Writing, visit: Visit, form: Form, user_id: PathId) -> Done:
     """Make a new password link for a user, and show it once. If the form has an address, it is mailed too."""
-    link = accounts.add_password_link(tx, user_id, form.recipient)
+    link = accounts.add_password_link(tx, user_id, form.as_model(accounts.Recipient))
     return _show_secret_once(tx, visit, user_id, link=site_url(visit.request) + link.path)
 
 

@@ -10,7 +10,7 @@ from fastapi import Response
 from app.faults import InvalidError, fault
 from app.http.routes import PathId, site_url
 from app.rules.result import Outcome
-from app.services import clubs, events, players
+from app.services import accounts, clubs, events, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, parse
@@ -228,7 +228,7 @@ def invite_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> D
 
     If the form has an address, the link is mailed too.
     """
-    recipient = form.recipient
+    recipient = form.as_model(accounts.Recipient)
     invitation = players.invite(tx, player_id, recipient)
     link = site_url(visit.request) + invitation.path
     player = players.get(tx, player_id)

@@ -41,7 +41,7 @@ def api(url, mail_server, monkeypatch):
 
 @pytest.fixture
 def club(api):
-    """Anne and Brit of Oslo, and the secretaries of Oslo and of Bergen. Each has an address such as anne@example.org."""
+    """Anne and Brit of Oslo, and the secretaries of Oslo and of Bergen. Each has an address by that name."""
     api.load("name,club\nAnne Li,Oslo\nBrit Moe,Oslo\nCato Vik,Bergen\n")
     api.oslo, api.bergen = api.user("secretary", 1), api.user("secretary", 2)
     api.oslo.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
