@@ -21,7 +21,7 @@ from app.http.helper_pool import WAITING_THREADS
 from app.http.readers import Readers
 from app.http.routes import RouteIndex
 from app.http.waiting import Rank
-from app.services import accounts
+from app.services import accounts, federation
 from app.services.core.archive import Archive
 from app.services.operations import upkeep
 from app.settings import Settings, load_settings
@@ -94,6 +94,8 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive.database.on_lock_wait = metrics.LOCK_WAITS.observe
     archive.database.flush_log()  # In case a crash came between an anonymising and its flush.
     Thread(target=_end_with_parent, name="parent", daemon=True).start()
+    with suppress(UnavailableError), archive.reading() as tx:
+        federation.refresh_site_name(tx)
     with suppress(UnavailableError):
         upkeep.store_missing_places(archive)
 

@@ -61,6 +61,13 @@ def clean_text(text: str, longest: int = MAX_NAME) -> str:
     return text
 
 
+def clean_lines(text: str, longest: int) -> str:
+    """Return a text of several lines with each line tidied, and no two blank ones in a row. Raise as `clean_text`."""
+    clean_text(text, longest)
+    lines = [tidy(line) for line in text.splitlines()]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
 def _shape(character: str) -> str:
     """Return one sign for the kind of character that this is.
 

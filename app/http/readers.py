@@ -15,7 +15,7 @@ from anyio import from_thread, to_thread
 from fastapi import Request, Response
 
 from app import helper
-from app.faults import RefusalError, fault
+from app.faults import UnauthenticatedError, fault
 from app.formats.tables.table import Table
 from app.http.guard import CLIENT_LEFT
 from app.http.helper_pool import HelperPool
@@ -143,8 +143,11 @@ class Readers:
         return Rank.EDITOR if actor.may(Permission.PUBLISH) else Rank.USER
 
     def _find_actor(self, token: str, session: str | None) -> Actor | None:
-        """Return the token's user, or without a token the session's. Return None if that is not valid."""
-        with suppress(RefusalError):
+        """Return the token's user, or without a token the session's. Return None if that is not valid.
+
+        If the database is away this raises, so that the route does not wait for it once more.
+        """
+        with suppress(UnauthenticatedError):
             if token:
                 return accounts.authenticate(self._archive, token)
             if session:

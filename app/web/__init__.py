@@ -24,6 +24,7 @@ from starlette.datastructures import ImmutableMultiDict
 from app.faults import RefusalError, UnauthenticatedError, fault
 from app.http.guard import EMBED_PREFIX
 from app.http.problems import describe_error
+from app.services import federation
 from app.web.links import here, redirect
 from app.web.pages import ROUTES, other_sites
 from app.web.visit import SignInNeededError, Visit
@@ -60,6 +61,8 @@ def error_page(request: Request, error: Exception) -> Response:
     if refusal.status == 404 and visit.user is None:  # An unknown address has passed no route.
         with suppress(RefusalError):
             visit.find_user()
+            with visit.archive.checking() as tx:
+                federation.refresh_site_name(tx)
     return visit.page("error.html")
 
 

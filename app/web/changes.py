@@ -110,6 +110,8 @@ def _look_up_subject(tx: Reading, subject: str, subject_id: int) -> Subject | No
             return Subject(receipt.file_name or str(subject_id), f"/import/{subject_id}")
         case "regulation":
             return Subject(phrase("Regulations"), "/regulations")
+        case "federation":
+            return Subject(phrase("Name and privacy"), "/admin/federation")
     return None
 
 

@@ -19,6 +19,7 @@ from app.faults import ConflictError, ForbiddenError, RefusalError, fault
 from app.http.problems import describe_error
 from app.http.readers import SESSION_COOKIE
 from app.http.routes import Route, Router, call_with_offered, parameter_types
+from app.services import federation
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.imports.reading import UPLOAD_BYTES
@@ -104,6 +105,9 @@ class PageRoute(Route):
         if self.dependencies:
             visit: Visit = request.state.visit
             offered |= {"visit": visit, "form": visit.form}
+        if self.method == "GET" and "tx" not in parameter_types(self.function):  # Others read it in their own.
+            with offered["archive"].checking() as tx:
+                federation.refresh_site_name(tx)
         answer = partial(_call_in_transaction, self.function, offered)
         if self._again:
             return visit.attempt(answer, partial(_call_in_transaction, self._again, offered))
@@ -124,6 +128,7 @@ def _call_in_transaction(function: Callable[..., Any], offered: dict[str, Any]) 
         visit: Visit = offered["visit"]
         return visit.change(call_with)
     with offered["archive"].reading() as tx:
+        federation.refresh_site_name(tx)
         return call_with(tx)
 
 

@@ -17,6 +17,7 @@ from app.language import LanguageCode, language
 from app.names import norwegian_order
 from app.rating.formula import round_as_printed
 from app.rules.facts import LABELS
+from app.services import federation
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.secrets import new_secret
@@ -27,6 +28,7 @@ from app.tournament.layout import brackets_of, grid_of
 from app.web import words
 from app.web.form import as_texts
 from app.web.links import came_from, here_with
+from app.web.prose import blocks_of, lines_not_in
 
 
 @cache
@@ -62,12 +64,14 @@ def _globals(code: LanguageCode) -> dict[str, Any]:
         "Permission": Permission,
         "here_with": here_with,
         "site_url": site_url,
+        "site_name": lambda request: lang.say(federation.site_name(request.app.state.archive)),
         "came_from": came_from,
         "new_secret": new_secret,
         "countries": sorted(countries.names(code).items(), key=lambda pair: norwegian_order(pair[1])),
         "brackets": brackets_of,
         "grid": grid_of,
         "legend": legend,
+        "blocks_of": blocks_of,
     }
 
 
@@ -90,6 +94,7 @@ def _filters(code: LanguageCode) -> dict[str, Callable[..., Any]]:
 
     return {
         "say": say,
+        "lines_not_in": lines_not_in,
         "period": lambda event: lang.period(event.starts_on, event.ends_on),
         "as_json": _as_json,
         "country": lambda country: countries.names(code).get(country, country),

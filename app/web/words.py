@@ -52,6 +52,7 @@ SUBJECTS = {
     "submission": phrase("Report"),
     "dispute": phrase("Dispute"),
     "regulation": phrase("Regulation"),
+    "federation": phrase("The federation"),
 }
 """What an entry in the audit log can be about."""
 
@@ -147,6 +148,9 @@ FIELDS = COLUMNS | {
     "guest_until": phrase("Guest until"),
     "unlisted_since": phrase("Off the lists from"),
     "own_start_rating": phrase("Own start rating"),
+    "contact": phrase("Contact"),
+    "privacy_nb": phrase("Privacy text in Norwegian"),
+    "privacy_en": phrase("Privacy text in English"),
     **REGULATION,
 }
 """Every field that has a title. The audit log shows only the fields that are named here."""
@@ -190,6 +194,7 @@ MENTION_LOCATIONS = {
     "disputes": phrase("Dispute"),
     "frozen_scores": phrase("Series"),
     "checkpoints": phrase("Checkpoint"),
+    "federation": phrase("Name and privacy"),
 }
 """Where a text that names a player stands, by table."""
 

@@ -35,11 +35,14 @@ def test_a_stopped_postgresql_gives_503_until_it_is_back(cluster, serve):
         server, api = serve(url)
         api.match(*api.players("A", "B"))
         before = api.standings()
+        api.expect(200, "PATCH", "/federation", json={"name": "Norsk rating"})
+        assert api.http.get("/").status_code == 200
         own.stop("immediate")
         for method, path in (("GET", "/ranking"), ("GET", "/players/1"), ("DELETE", "/matches/1?reason=x")):
             assert_unavailable(api.send(method, path), "database_unavailable")
         assert health(api) == 503
-        assert api.http.get("/").status_code == 503
+        page = api.http.get("/")
+        assert (page.status_code, "Norsk rating</title>" in page.text) == (503, True)
         own.start()
         assert health(api) == 200
         assert api.standings() == before

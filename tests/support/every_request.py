@@ -71,6 +71,7 @@ ROUTES = {
     "DELETE /players/{opponent_id}/invitation": ("secretary admin", 200, "end_login", {}),
     "POST /clubs":                         ("admin",           201, "add",       {"json": {"name": "Tromsø"}}),
     "PATCH /clubs/{club_id}":              ("admin",           200, "correct",   {"json": {"name": "Oslo BK"}}),
+    "PATCH /federation":                   ("admin",           200, "correct",   {"json": {"name": "NBgF"}}),
     "POST /players":                       ("secretary admin", 201, "add",       {"json": {"name": "A guest"}}),
     "PATCH /players/{player_id}":          ("secretary admin", 200, "correct",   {"json": {"member_number": "1"}}),
     "DELETE /players/{spare_id}/transfers/{day}": ("admin",    200, "correct",   WHY_IN_QUERY),
@@ -141,6 +142,7 @@ FORMS = {
     "/clubs/{club_id}/self-reporting": ("secretary admin", 303, "correct",   {}),
     "/admin/clubs":                    ("admin",           303, "add",       {"name": "Tromsø"}),
     "/admin/clubs/{club_id}":          ("admin",           303, "correct",   {"name": "Oslo BK"}),
+    "/admin/federation":               ("admin",           303, "correct",   {"name": "NBgF"}),
     "/players/new":                    ("secretary admin", 303, "add",       {"name": "A guest"}),
     "/players/{player_id}/edit":       ("secretary admin", 303, "correct",   {"name": "Kari Nordmann", "club_id": 1}),
     "/players/{spare_id}/transfers/back": ("admin",        303, "correct",   WHY | {"day": "2025-01-01"}),
@@ -258,6 +260,7 @@ PRIVATE = {
     "/admin/users":                 "admin",
     "/admin/users/{user_id}":       "admin",
     "/admin/clubs":                 "admin",
+    "/admin/federation":            "admin",
     "/admin/duplicates":            "admin",
     "/admin/audit":                 "admin",
 }

@@ -26,7 +26,7 @@ VIEWS = (
     *("/events", "/events/1/report", "/editions", "/editions/2/ranking", "/imports", "/users", "/players/5"),
     *("/events/2/results", "/players/2/placings", "/clubs/3", "/series", "/series/1/table", "/series/2/table"),
     *("/editions/latest", "/disputes", "/formula/comparison", "/formula/ranking?formula=fibs&as_of=2025-12-31"),
-    *("/regulations", "/players/3/checkpoints", "/players/1/statement"),
+    *("/regulations", "/players/3/checkpoints", "/players/1/statement", "/federation"),
 )
 
 
@@ -79,6 +79,12 @@ def fill(api):
         source="Norpunkt 1/2025",
         reason="As printed",
     )
+    face = {
+        "name": "Brikkeforbundet",
+        "contact": "Ratingansvarlig\nrating@example.org",
+        "privacy_nb": "# Kort\n\nLite.",
+    }
+    api.expect(200, "PATCH", "/federation", json=face)
     accounts.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
 
 

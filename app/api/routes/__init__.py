@@ -9,6 +9,7 @@ from app.api.routes import (
     clubs,
     editions,
     events,
+    federation,
     files,
     inbox,
     matches,
@@ -33,6 +34,7 @@ ROUTES: list[Route] = [
     *seasons.router.routes,
     *inbox.router.routes,
     *clubs.router.routes,
+    *federation.router.routes,
     *accounts.router.routes,
     *operations.router.routes,
 ]

@@ -38,6 +38,7 @@ class Permission(Enum):
     MERGE = auto()
     ANONYMISE = auto()
     MANAGE_CLUBS = auto()
+    EDIT_FEDERATION = auto()
     MANAGE_USERS = auto()
     READ_AUDIT = auto()
     MAINTAIN = auto()

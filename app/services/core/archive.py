@@ -82,6 +82,8 @@ class Archive:
         least_size = max(capacity // _MOST_CACHE_ENTRIES, 1)
         self.answers = Cache(capacity, lambda answer: max(answer.size, least_size))
         """Finished files and pages of the list."""
+        self.last_read_name: str | None = None
+        """The federation's name, kept for the pages that are shown while the database is away."""
 
     def require_existing(self) -> Self:
         """Refuse a database that holds no archive yet, and otherwise return this archive."""

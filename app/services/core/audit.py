@@ -28,6 +28,7 @@ Subject = Literal[
     "submission",
     "dispute",
     "regulation",
+    "federation",
 ]
 State = dict[str, Any]
 """What an entry says of its subject before or after the change. It is stored as JSON."""

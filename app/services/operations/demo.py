@@ -15,7 +15,18 @@ from secrets import token_urlsafe
 from typing import NamedTuple
 
 from app.rating.formula import Formula
-from app.services import accounts, clubs, events, ledger, matches, players, regulations, seasons, tournaments
+from app.services import (
+    accounts,
+    clubs,
+    events,
+    federation,
+    ledger,
+    matches,
+    players,
+    regulations,
+    seasons,
+    tournaments,
+)
 from app.services.core.actors import OPERATOR, Actor, Role
 from app.services.core.archive import Archive, Writing
 from app.services.core.fields import parse
@@ -100,6 +111,7 @@ def _fill(tx: Writing) -> None:
     for days_ago in (300, 200, 30):
         day = tx.today - timedelta(days_ago)
         publishing.publish(tx, publishing.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
+    federation.correct(tx, federation.FederationCorrection(name="Demoforbundet", contact="rating@example.org"))
 
 
 def _import_csv(tx: Writing, name: str, rows: Sequence[Sequence[object]]) -> None:

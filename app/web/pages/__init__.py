@@ -14,6 +14,7 @@ from app.http.routes import Route
 from app.web.pages import (
     admin,
     events,
+    federation,
     formula,
     imports,
     inbox,
@@ -41,6 +42,7 @@ ROUTES: list[Route] = [
     *inbox.router.routes,
     *sign_in.router.routes,
     *admin.router.routes,
+    *federation.router.routes,
     *merging.router.routes,
     *other_sites.router.routes,
 ]

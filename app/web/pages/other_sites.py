@@ -17,7 +17,7 @@ from app.formats.tables.table import Table, narrow_table, section_of
 from app.http.problems import describe_error
 from app.http.routes import PathId, site_url, with_query
 from app.language import LanguageCode, language
-from app.services import clubs, events, seasons, tournaments
+from app.services import clubs, events, federation, seasons, tournaments
 from app.services.core.archive import Reading
 from app.services.core.fields import Id
 from app.services.lists import exports, news, profiles, rankings
@@ -102,7 +102,7 @@ def read_feed(tx: Reading, request: Request, club_id: Id | None = None, lang: La
     """Send the Atom feed of editions and finished events. With `club_id` it has only that club's events."""
     feed_language = language(lang or requested_language(request))
     site = site_url(request)
-    site_name = feed_language.say(phrase("NBF rating"))
+    site_name = feed_language.say(federation.site_name(tx.archive))
     title = site_name
     path = "/"
     if club_id is not None:
@@ -169,5 +169,5 @@ def _table_page(request: Request, whole: Table, columns: str, top: int, path: st
 
 def _framed_page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
     """Render a template for a frame, in the language that the address or the browser asks for."""
-    html = environment(requested_language(request)).get_template(template).render(values)
+    html = environment(requested_language(request)).get_template(template).render(values, request=request)
     return HTMLResponse(html, status, {"Cache-Control": "no-cache", "Vary": "Accept-Language"})
