@@ -35,6 +35,7 @@ from app.services.accounts.register import (
 from app.services.accounts.signing_in import (
     BROWSER_LIFETIME,
     SHORTEST_PASSWORD,
+    TRY_LIFETIME,
     PasswordLink,
     add_first_admin,
     add_password_link,

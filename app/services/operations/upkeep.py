@@ -4,17 +4,19 @@ from app.services import tournaments
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
 from app.services.lists import changes
+from app.services.operations import expired
 
 _EVENTS_PER_TRANSACTION = 20
 """How many events' places are stored under one hold of the write lock, so that a post never waits long."""
 
 
 def run_once(archive: Archive) -> None:
-    """Take a backup if one is due, drop outdated cached files, log a new day, and store the places that are missing."""
+    """Take a backup if one is due, drop outdated files, log a new day, store missing places, and delete what expired."""
     archive.backups.back_up_if_due()
     archive.answers.renew(archive.revision())  # So that no file outlives an anonymising for long.
     note_new_day(archive)
     store_missing_places(archive)
+    expired.delete_all(archive)
 
 
 def note_new_day(archive: Archive) -> None:
