@@ -29,7 +29,11 @@ def add_user(
             club_id = clubs.find_or_add(tx, parse(clubs.NewClub, {"name": club}))
         new_user = parse(accounts.NewUser, {"name": name, "role": role, "club_id": club_id, "player_id": player})
         user = accounts.add_user(tx, new_user)
-    tell(f"Added {user.name}. Next, `nbf-rating user link` gives a password link, or `nbf-rating token add` a token.")
+    if role is Role.BACKUP:
+        next_step = "`nbf-rating token add` gives the token that fetches backups"
+    else:
+        next_step = "`nbf-rating user link` gives a password link, or `nbf-rating token add` a token"
+    tell(f"Added {user.name}. Next, {next_step}.")
 
 
 @user_commands.command("list")
@@ -50,8 +54,7 @@ def add_link(name: str) -> None:
 
     with open_for_writing() as tx:
         link = accounts.add_password_link(tx, accounts.user_named(tx, name).id)
-    address = tx.settings.public_url or "http://127.0.0.1:8000"
-    print(address.rstrip("/") + link.path)
+    print(tx.settings.site_url + link.path)
 
 
 @token_commands.command("add")
