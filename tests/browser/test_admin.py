@@ -38,7 +38,9 @@ def test_an_admin_gets_from_the_first_start_to_the_audit_log_by_the_pages(open_s
         assert kari.get("/me")["club"] == "Oslo"
         kari.match(*kari.players("Bjørn Ås", "Ola Li"))
         kari.match(*kari.players("Bjoern Aas"), 2)
-        press("Revoke")
+        page.get_by_text("Revoke", exact=True).click()
+        kari.get("/me")
+        press("Yes, revoke it")
         expect(page.get_by_role("status")).to_have_text("The token is revoked.")
         kari.get("/me", 401)
 
@@ -75,3 +77,26 @@ def test_an_admin_gets_from_the_first_start_to_the_audit_log_by_the_pages(open_s
         page.get_by_label("Password").fill(PASSWORD)
         press("Sign in")
         expect(page.get_by_role("heading", level=1)).to_have_text("Audit log")
+
+
+def test_what_takes_an_access_asks_first_also_without_scripts(site, signed_in):
+    site.api.players("Kari")
+    kari = site.api.user("player", player_id=1)
+    kari_id = kari.get("/me")["id"]
+    page = signed_in("admin", java_script_enabled=False)
+    for path, label in (
+        (f"/admin/users/{kari_id}", "Sign out everywhere"),
+        (f"/admin/users/{kari_id}", "Revoke"),
+        ("/players/1", "End the access"),
+    ):
+        page.goto(path)
+        entries = len(site.api.everything("/audit"))
+        answer = page.get_by_role("button", name="Yes, ")
+        expect(answer).to_have_count(0)
+        page.get_by_text(label, exact=True).click()
+        expect(answer).to_be_visible()
+        assert len(site.api.everything("/audit")) == entries
+        answer.click()
+        expect(page.get_by_role("status")).to_be_visible()
+        assert len(site.api.everything("/audit")) == entries + 1
+    assert site.api.get(f"/users/{kari_id}")["disabled"]

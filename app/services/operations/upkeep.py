@@ -11,7 +11,7 @@ _EVENTS_PER_TRANSACTION = 20
 
 
 def run_once(archive: Archive) -> None:
-    """Take a backup if one is due, drop outdated files, log a new day, store missing places, and delete what expired."""
+    """Take a backup if one is due, drop outdated files and rows, log a new day, and store the missing places."""
     archive.backups.back_up_if_due()
     archive.answers.renew(archive.revision())  # So that no file outlives an anonymising for long.
     note_new_day(archive)

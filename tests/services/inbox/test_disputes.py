@@ -1,14 +1,16 @@
 """A dispute is its two players', and an officer settles it on purpose."""
 
+import re
 from contextlib import closing
 from datetime import UTC, datetime
 
+import pytest
 from sqlalchemy import text
 
 from app.db.database import Database
 from tests.support.client import in_process
 from tests.support.migrating import as_released
-from tests.support.site import Visitor, text_of
+from tests.support.site import Visitor, fields_of, text_of
 
 
 def outcomes(user):
@@ -74,9 +76,35 @@ def test_the_correction_form_shows_the_open_disputes_and_settles_those_that_are_
     refused = secretary.post(
         "/matches/1/correct", 422, **fields | {"score": "1-1"}, was='{"length": "7"}', settle=[1, 2], reason="Yes"
     )
-    assert refused.text.count('" checked>') == 2
+    assert refused.text.count('" checked>') == 4  # In the form that corrects, and in the one that voids.
     secretary.post("/matches/1/correct", **fields, settle=[1, 2], reason="Yes")
     assert outcomes(club.anne) == [("corrected", "Yes")] * 2
+
+
+def links_to_correct(page):
+    """Return the addresses on a page that lead to the form for correcting match 1."""
+    return re.findall(r'href="(/matches/1/correct[^"]*)"', page.text)
+
+
+@pytest.mark.parametrize("start", ["/inbox", "/matches/1"])
+@pytest.mark.parametrize(("action", "state"), [("correct", "corrected"), ("void", "voided")])
+def test_the_form_that_is_opened_from_a_dispute_settles_it(club, start, action, state):
+    club.oslo.match(1, 2)
+    club.anne.post("/matches/1/disputes", reason="It was to 9")
+    secretary = Visitor(club).as_user(club, 2)
+    (link,) = links_to_correct(secretary.get(start))
+    fields = fields_of(secretary.get(link), f"/matches/1/{action}")
+    secretary.post(f"/matches/1/{action}", **fields | {"length": "9", "reason": "So it was"})
+    assert outcomes(club.anne) == [(state, "So it was")]
+
+
+def test_of_two_disputes_a_link_ticks_only_its_own(club):
+    club.oslo.match(1, 2)
+    for user in (club.anne, club.brit):
+        user.post("/matches/1/disputes", reason="Wrong")
+    secretary = Visitor(club).as_user(club, 2)
+    forms = [secretary.get(link) for link in links_to_correct(secretary.get("/matches/1"))]
+    assert [fields_of(form, "/matches/1/void").get("settle") for form in forms] == [None, "2", "1"]
 
 
 def test_the_upgrade_gives_each_dispute_its_players_and_keeps_how_it_was_settled(kind, new_database):
