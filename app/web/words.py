@@ -279,6 +279,7 @@ DONE = {
     "removed": phrase("It is removed."),
     "anonymised": phrase("The name is removed."),
     "access_ended": phrase("The access is ended."),
+    "handed_over": phrase("Your access is ended, and the job is handed over. Thank you for your work."),
     "link_used": phrase("That password link has been used already."),
     "signed_out": phrase("You are signed out."),
     "password": phrase("Your password is set, and you are signed in."),

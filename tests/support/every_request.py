@@ -195,6 +195,10 @@ FORMS = {
     "/admin/users/{user_id}":          ("admin", 303, "correct",           {"role": "admin", "club_id": 1}),
     "/admin/users/{user_id}/link":     ("admin", 200, "add_password_link", {}),
     "/admin/users/{user_id}/token":    ("admin", 200, "add_token",         {}),
+    "/admin/hand-over/admins":         ("admin", 200, "add_password_link", {"name": "next"}),
+    "/admin/hand-over/users/{user_id}/link":        ("admin", 200, "add_password_link", {}),
+    "/admin/hand-over/tokens/{spare_id}/revoke":    ("admin", 303, "revoke_token",      {}),
+    "/admin/hand-over/users/{opponent_id}/end":     ("admin", 303, "correct",           {}),
     "/admin/users/{user_id}/sign-out": ("admin", 303, "end_sessions",      {}),
     "/admin/tokens/{token_id}/revoke": ("admin", 303, "revoke_token",      {}),
 }
@@ -261,6 +265,7 @@ PRIVATE = {
     "/admin/users/{user_id}":       "admin",
     "/admin/clubs":                 "admin",
     "/admin/federation":            "admin",
+    "/admin/hand-over":             "admin",
     "/admin/duplicates":            "admin",
     "/admin/audit":                 "admin",
 }

@@ -1,4 +1,4 @@
-"""Looking after a whole archive: backups, restoring, verification, the work of each minute, and the demo.
+"""Looking after a whole archive: backups, restoring, verification, each minute's work, handing over, and the demo.
 
 Migrations are left to `app.db`, the daily backups to `core`, and the bytes of a backup to `app.formats`.
 

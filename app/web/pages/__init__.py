@@ -16,6 +16,7 @@ from app.web.pages import (
     events,
     federation,
     formula,
+    hand_over,
     imports,
     inbox,
     lists,
@@ -43,6 +44,7 @@ ROUTES: list[Route] = [
     *sign_in.router.routes,
     *admin.router.routes,
     *federation.router.routes,
+    *hand_over.router.routes,
     *merging.router.routes,
     *other_sites.router.routes,
 ]

@@ -1,0 +1,83 @@
+"""Passing the admin's job on: who and what has access now, what would end with each user, and ending one's own access."""
+
+from dataclasses import dataclass
+
+from app.faults import ConflictError, fault
+from app.services import accounts
+from app.services.accounts import Token, UnusedLink, User
+from app.services.core.actors import Actor, Permission, Role
+from app.services.core.archive import Reading, Writing
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """An enabled user, with the tokens that work and the unused links that they have made. Both end with the user."""
+
+    user: User
+    tokens: list[Token]
+    links_made: list[UnusedLink]
+    own_link: UnusedLink | None
+    """The unused link with which this user can set a password."""
+
+
+@dataclass(frozen=True, slots=True)
+class HandOver:
+    """Who has access to the service, as the admin who is leaving sees it."""
+
+    own: Access
+    others: list[Access]
+    """The other officers and machines, and those players who have a token."""
+    player_logins: int
+
+    @property
+    def other_admins(self) -> list[Access]:
+        """Return the admins who could take over."""
+        return [access for access in self.others if access.user.role is Role.ADMIN]
+
+    @property
+    def backup_machines(self) -> list[Access]:
+        """Return the users with the role backup."""
+        return [access for access in self.others if access.user.role is Role.BACKUP]
+
+    @property
+    def has_successor(self) -> bool:
+        """Return whether another admin can sign in. One who has only a token is a program, and takes over nothing."""
+        return any(access.user.has_password for access in self.other_admins)
+
+
+def overview(tx: Reading, leaver: Actor) -> HandOver:
+    """Return who has access, with their tokens and unused links. Only an admin may ask."""
+    leaver.authorise(Permission.MANAGE_USERS)
+    users = [user for user in accounts.list_users(tx, leaver) if not user.disabled]
+    tokens = [token for token in accounts.list_tokens(tx, leaver) if _is_working(tx, token)]
+    links = accounts.unused_links(tx)
+
+    def access_of(user: User) -> Access:
+        """Return the user with their tokens and links."""
+        return Access(
+            user,
+            tokens=[token for token in tokens if token.user_id == user.id],
+            links_made=[link for link in links if link.maker_id == user.id],
+            own_link=next((link for link in links if link.user_id == user.id), None),
+        )
+
+    token_holder_ids = {token.user_id for token in tokens}
+    listed = [user for user in users if user.role is not Role.PLAYER or user.id in token_holder_ids]
+    return HandOver(
+        own=access_of(accounts.get_user(tx, leaver.id or 0)),
+        others=[access_of(user) for user in listed if user.id != leaver.id],
+        player_logins=sum(user.role is Role.PLAYER for user in users),
+    )
+
+
+def _is_working(tx: Reading, token: Token) -> bool:
+    """Return whether a token is neither revoked nor expired."""
+    has_expired = token.expires_at is not None and token.expires_at <= tx.now
+    return token.revoked_at is None and not has_expired
+
+
+def end_access(tx: Writing, user_id: int) -> User:
+    """Disable a user and return them. Only an admin may, and ends their own access only if another can sign in."""
+    if user_id == tx.actor.id and not overview(tx, tx.actor).has_successor:
+        raise ConflictError(fault("last_admin", "No other admin has set a password yet, so nobody could take over."))
+    return accounts.correct_user(tx, user_id, accounts.UserCorrection(disabled=True))
