@@ -14,6 +14,7 @@ from app.api.routes import (
     inbox,
     matches,
     operations,
+    own_account,
     players,
     rankings,
     regulations,
@@ -36,6 +37,7 @@ ROUTES: list[Route] = [
     *clubs.router.routes,
     *federation.router.routes,
     *accounts.router.routes,
+    *own_account.router.routes,
     *operations.router.routes,
 ]
 """In the order of /docs."""

@@ -13,12 +13,14 @@ from app.db import tables
 from app.services import accounts
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
+from app.services.mail.sending import KEEP_RECORDS_FOR
 
 
 def delete_all(archive: Archive) -> None:
-    """Delete the expired sessions, links, uploads and tries to sign in. The write lock is taken only if there are any.
+    """Delete the expired sessions, links, uploads, tries to sign in and records of mail.
 
-    Each table has a transaction of its own, so that this cannot deadlock with a sign-in, which has another lock.
+    The write lock is taken only if there are any. Each table has a transaction of its own, so that this cannot deadlock
+    with a sign-in, which has another lock.
     """
     with archive.reading() as tx:
         conditions = _expiry_conditions(tx.now)
@@ -33,6 +35,8 @@ def delete_all(archive: Archive) -> None:
 def _expiry_conditions(now: datetime) -> Iterator[tuple[Table[Any], ColumnElement[bool]]]:
     """Yield each table of short-lived rows, with the condition that a row's time is up."""
     yield tables.sign_in_attempts, tables.sign_in_attempts.c.at <= now - accounts.TRY_LIFETIME
+    is_recent = tables.outgoing_mail.c.queued_at.between(now - KEEP_RECORDS_FOR, now + KEEP_RECORDS_FOR)
+    yield tables.outgoing_mail, ~is_recent
     for table in tables.metadata.sorted_tables:
         if table.info["passing"] and "expires_at" in table.c:
             yield table, table.c.expires_at <= now

@@ -12,6 +12,7 @@ Begin with `sign_in`, which is short, and then `matches`.
 
 from app.http.routes import Route
 from app.web.pages import (
+    account,
     admin,
     events,
     federation,
@@ -42,6 +43,7 @@ ROUTES: list[Route] = [
     *regulations.router.routes,
     *inbox.router.routes,
     *sign_in.router.routes,
+    *account.router.routes,
     *admin.router.routes,
     *federation.router.routes,
     *hand_over.router.routes,
