@@ -29,6 +29,7 @@ from app.services.accounts.password_links import (
     Recipient,
     add_first_admin,
     add_password_link,
+    has_maker_lost_access,
     issue_link,
     link_for_mail,
     link_holder,

@@ -89,7 +89,7 @@ def link_for_mail(tx: Writing, user_id: int, address: str) -> PasswordLink | Non
     """
     is_theirs = tables.password_links.c.user_id == user_id
     expires_at = tx.db.scalar(select(tables.password_links.c.expires_at).where(is_theirs))
-    if expires_at is None or expires_at <= tx.now or _has_maker_lost_access(tx, user_id):
+    if expires_at is None or expires_at <= tx.now or has_maker_lost_access(tx, user_id):
         return None
     register.cancel_mailed_link(tx, user_id)
     secret = issue_secret(tx, tables.password_links, user_id, expires_at - tx.now, mailed_to=address)
@@ -125,7 +125,7 @@ def _changes_access(change: audit.Change) -> bool:
     return any(before.get(field) != after.get(field) for field in ("disabled", "role", "club_id"))
 
 
-def _has_maker_lost_access(tx: Reading, user_id: int | None) -> bool:
+def has_maker_lost_access(tx: Reading, user_id: int | None) -> bool:
     """Return whether whoever made this user's link has since been disabled, or has got another role or club.
 
     The audit log says who made the link, and what became of them. So enabling them again does not revive the link.
@@ -145,7 +145,7 @@ def _has_maker_lost_access(tx: Reading, user_id: int | None) -> bool:
 def link_holder(tx: Reading, link: str) -> Actor:
     """Return the user whose password a link sets. Refuse a link that is used, has expired, or has lost its maker."""
     holder = register.find_holder(tx, tables.password_links, link)
-    if holder and not _has_maker_lost_access(tx, holder.id):
+    if holder and not has_maker_lost_access(tx, holder.id):
         return holder
     raise NotFoundError(
         fault("invalid_link", "This link has been used or has expired. Ask for a new one where you got it.")

@@ -1,12 +1,28 @@
-"""Passing the admin's job on: who and what has access now, what would end with each user, and ending one's own access."""
+"""Passing the admin's job on: who has access now, what would end with each user, and ending one's own access."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
+from sqlalchemy import select
+
+from app.db import tables
 from app.faults import ConflictError, fault
 from app.services import accounts
-from app.services.accounts import Token, UnusedLink, User
+from app.services.accounts import Token, User
+from app.services.core import audit
+from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
+
+
+@dataclass(frozen=True, slots=True)
+class UnusedLink:
+    """A password link or an invitation that still works. One from the command line has no maker."""
+
+    user_id: int
+    user: str
+    expires_at: datetime
+    maker_id: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +66,7 @@ def overview(tx: Reading, leaver: Actor) -> HandOver:
     leaver.authorise(Permission.MANAGE_USERS)
     users = [user for user in accounts.list_users(tx, leaver) if not user.disabled]
     tokens = [token for token in accounts.list_tokens(tx, leaver) if _is_working(tx, token)]
-    links = accounts.unused_links(tx)
+    links = _unused_links(tx)
 
     def access_of(user: User) -> Access:
         """Return the user with their tokens and links."""
@@ -74,6 +90,27 @@ def _is_working(tx: Reading, token: Token) -> bool:
     """Return whether a token is neither revoked nor expired."""
     has_expired = token.expires_at is not None and token.expires_at <= tx.now
     return token.revoked_at is None and not has_expired
+
+
+def _unused_links(tx: Reading) -> list[UnusedLink]:
+    """Return the links that still work, each with its maker, whom the audit log names."""
+    makes_a_link = tables.audit.c.action.in_([Action.ADD_PASSWORD_LINK, Action.INVITE, Action.MAIL_RESET])
+    maker_id = (
+        select(tables.audit.c.user_id)
+        .where(audit.is_about("user", tables.users.c.id), makes_a_link)
+        .order_by(tables.audit.c.id.desc())
+        .limit(1)
+        .scalar_subquery()
+    )
+    query = (
+        select(tables.users.c.id, tables.users.c.name, tables.password_links.c.expires_at, maker_id)
+        .join(tables.password_links)
+        .where(tables.password_links.c.expires_at > tx.now)
+        .distinct()  # A link that is mailed has two secrets.
+        .order_by(tables.users.c.id)
+    )
+    links = [UnusedLink(*row) for row in tx.db.execute(query)]
+    return [link for link in links if not accounts.has_maker_lost_access(tx, link.user_id)]
 
 
 def end_access(tx: Writing, user_id: int) -> User:

@@ -9,7 +9,9 @@ import time_machine
 from sqlalchemy import func, select
 
 from app.db import tables
+from app.services.accounts import DAYS_OF_DISUSE
 from app.services.core.backups import KEPT_DAYS
+from app.services.mail.sending import KEEP_RECORDS_FOR
 from app.services.operations import upkeep
 from app.web.prose import blocks_of
 from tests.support.processes import ROOT
@@ -68,6 +70,8 @@ def test_the_two_languages_have_the_same_parts_and_figures(texts):
     english, norwegian = texts
     assert outline(english) == outline(norwegian)
     assert f"keeps those of the last {KEPT_DAYS} days" in english
+    assert f"not used it for {DAYS_OF_DISUSE} days" in english
+    assert f"kind and time for {KEEP_RECORDS_FOR.days} days" in english
 
 
 def test_the_cookies_are_those_that_the_code_names(texts):
