@@ -25,7 +25,7 @@ def test_an_admin_adds_a_successor_and_can_leave_only_when_they_have_a_password(
     leaver, successor = Visitor(api).as_user(api), Visitor(api)
     assert "You are the only admin." in step(leaver.get(PAGE), 1)
     added = leaver.post(f"{PAGE}/admins", name="nina", role="player")
-    assert "nina Has not set a password yet. The link works until Jan 18, 2027" in step(added, 1)
+    assert "nina Has not set a password yet. The link works until 18 Jan 2027" in step(added, 1)
     assert "end with this access: nina" in step(added, 2)
     assert "End my access" not in step(added, 7)
     assert "nobody could take over" in text_of(leaver.post(f"{PAGE}/users/1/end", 409))
