@@ -209,7 +209,7 @@ FORMS = {
     "/admin/users/{user_id}/token":    ("admin", 200, "add_token",         {}),
     "/admin/hand-over/admins":         ("admin", 200, "add_password_link", {"name": "next"}),
     "/admin/hand-over/users/{user_id}/link":        ("admin", 200, "add_password_link", {}),
-    "/admin/hand-over/tokens/{spare_id}/revoke":    ("admin", 303, "revoke_token",      {}),
+    "/admin/hand-over/tokens/{opponent_id}/revoke": ("admin", 303, "revoke_token",      {}),
     "/admin/hand-over/users/{opponent_id}/end":     ("admin", 303, "correct",           {}),
     "/admin/users/{user_id}/sign-out": ("admin", 303, "end_sessions",      {}),
     "/admin/tokens/{token_id}/revoke": ("admin", 303, "revoke_token",      {}),

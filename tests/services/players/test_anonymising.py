@@ -63,6 +63,7 @@ def write_in_players_clubs_and_users(api):
     api.post("/users", name=f"For {BOTH}", role="editor")
     api.expect(200, "PATCH", "/users/3", json={"name": "editor"})
     api.post("/players/1/invitation")
+    api.expect(200, "PATCH", "/federation", json=dict.fromkeys(("name", "contact", "privacy_nb", "privacy_en"), BOTH))
 
 
 def write_in_matches_disputes_and_submissions(api, event, hilde, kari):
