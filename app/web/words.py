@@ -56,6 +56,7 @@ SUBJECTS = {
     "submission": phrase("Report"),
     "dispute": phrase("Dispute"),
     "regulation": phrase("Regulation"),
+    "federation": phrase("The federation"),
 }
 """What an entry in the audit log can be about."""
 
@@ -151,6 +152,9 @@ FIELDS = COLUMNS | {
     "guest_until": phrase("Guest until"),
     "unlisted_since": phrase("Off the lists from"),
     "own_start_rating": phrase("Own start rating"),
+    "contact": phrase("Contact"),
+    "privacy_nb": phrase("Privacy text in Norwegian"),
+    "privacy_en": phrase("Privacy text in English"),
     **REGULATION,
 }
 """Every field that has a title. The audit log shows only the fields that are named here."""
@@ -194,6 +198,7 @@ MENTION_LOCATIONS = {
     "disputes": phrase("Dispute"),
     "frozen_scores": phrase("Series"),
     "checkpoints": phrase("Checkpoint"),
+    "federation": phrase("Name and privacy"),
 }
 """Where a text that names a player stands, by table."""
 
@@ -278,6 +283,7 @@ DONE = {
     "removed": phrase("It is removed."),
     "anonymised": phrase("The name is removed."),
     "access_ended": phrase("The access is ended."),
+    "handed_over": phrase("Your access is ended, and the job is handed over. Thank you for your work."),
     "link_used": phrase("That password link has been used already."),
     "signed_out": phrase("You are signed out."),
     "notices_read": phrase("The notices have left your inbox."),

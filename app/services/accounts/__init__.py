@@ -29,6 +29,7 @@ from app.services.accounts.password_links import (
     Recipient,
     add_first_admin,
     add_password_link,
+    has_maker_lost_access,
     issue_link,
     link_for_mail,
     link_holder,
@@ -80,3 +81,4 @@ from app.services.accounts.signing_in import (
     set_password,
     sign_in,
 )
+from app.services.accounts.tries import TRY_LIFETIME

@@ -142,19 +142,3 @@ def mail_state(tx: Reading) -> MailState:
     if last_sent_at:
         failures = failures.where(tables.outgoing_mail.c.queued_at > last_sent_at)
     return MailState(last_sent_at, tx.db.scalar(failures.order_by(tables.outgoing_mail.c.id.desc()).limit(1)))
-
-
-def delete_expired(archive: Archive) -> None:
-    """Delete the records of old mail, and the expired links and sessions, some of which hold an address or a device."""
-    with archive.reading() as reading:
-        age = tables.outgoing_mail.c.queued_at
-        outdated = {
-            tables.outgoing_mail: ~age.between(reading.now - KEEP_RECORDS_FOR, reading.now + KEEP_RECORDS_FOR),
-            tables.password_links: tables.password_links.c.expires_at <= reading.now,
-            tables.sessions: tables.sessions.c.expires_at <= reading.now,
-        }
-        has_any = any(reading.db.scalar(select(select(table).where(old).exists())) for table, old in outdated.items())
-    if has_any:
-        with archive.writing(OPERATOR) as tx:
-            for table, old in outdated.items():
-                tx.db.execute(table.delete().where(old))

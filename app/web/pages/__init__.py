@@ -15,7 +15,9 @@ from app.web.pages import (
     account,
     admin,
     events,
+    federation,
     formula,
+    hand_over,
     imports,
     inbox,
     lists,
@@ -43,6 +45,8 @@ ROUTES: list[Route] = [
     *sign_in.router.routes,
     *account.router.routes,
     *admin.router.routes,
+    *federation.router.routes,
+    *hand_over.router.routes,
     *merging.router.routes,
     *other_sites.router.routes,
 ]

@@ -7,8 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from app.db import tables
-from app.services.mail import sending
-from app.services.operations import backups
+from app.services.operations import backups, expired
 from tests.support.client import Api
 from tests.support.site import PASSWORD, Visitor, text_of
 
@@ -185,7 +184,7 @@ def test_an_unused_invitation_leaves_no_address_behind(api, wait):
     api.post("/players/1/invitation", address="kari@example.org")
     api.mail()
     wait(days=3, minutes=1)
-    sending.delete_expired(api.archive)
+    expired.delete_all(api.archive)
     assert "kari@example.org" not in everything_stored(api)
 
 
