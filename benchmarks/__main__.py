@@ -15,6 +15,7 @@ from benchmarks import (
     in_memory,
     large_plans,
     loads,
+    mail,
     moving_in,
     pages,
     questions,
@@ -38,6 +39,7 @@ PARTS = (
     "large",
     "http",
     "loads",
+    "mail",
 )
 
 
@@ -55,7 +57,7 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
         sizes.append(10 * usual)
     if "import" in parts:
         yield from storage.importing(new_database, folder, sizes)
-    needs_archives = bool(set(parts) - {"memory", "import", "plans", "questions"})
+    needs_archives = bool(set(parts) - {"memory", "import", "plans", "questions", "mail"})
     urls = {}
     if needs_archives:
         urls = {size: new_database() for size in sizes}
@@ -92,6 +94,8 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
     if "loads" in parts:
         yield from tournaments.a_sheet_of_places(urls[usual])
         yield from loads.crowding(urls[usual], folder)
+    if "mail" in parts:
+        yield from mail.a_hanging_server(new_database, folder)
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ def test_every_form_waits_for_a_new_sign_in_and_counts_once(federation):
         asked = user.submit(form, form_id="one")
         typed = html.unescape(re.search(r'name="typed" value="([^"]*)"', asked.text)[1])
         assert asked.status_code == 401
-        assert dict(json.loads(typed)).keys() == FORMS[form][3].keys() - {"files"} | {"form_id"}
+        assert dict(json.loads(typed)).keys() == FORMS[form][3].keys() - {"files", "password"} | {"form_id"}
         back = user.browser.post(user.path(form), 409, name=name, password=PASSWORD, typed=typed)
         assert "You are signed in again" in back.text, form
         assert logged(federation, before) is None, form

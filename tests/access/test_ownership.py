@@ -12,7 +12,8 @@ def test_a_secretary_changes_only_what_their_own_club_reported(federation, club_
     other = User(federation, "secretary", club_id)
     before = lasting(federation)
     for table, send in ((ROUTES, other.call), (FORMS, other.submit)):
-        for name in (name for name, row in table.items() if "secretary" in row[0] and "_id}" in name):
+        about_a_thing = [name for name in table if "_id}" in name and "sign-ins" not in name]  # Those are one's own.
+        for name in (name for name in about_a_thing if "secretary" in table[name][0]):
             response = send(name)
             expected = (404, "You have no") if re.search("submissions|disputes", name) else (403, "(your|own) club")
             assert response.status_code == expected[0], name

@@ -331,8 +331,7 @@ def federation(lite):
         opponent.submit(2, 1, length=length, answer="rematch=true")
     once_the_player = lite.user("editor", player_id=1)
     lite.post(f"/submissions/{once_the_player.submit(1, 3)['id']}/reject", 200, reason="Why")
-    for length in (7, 5):  # It leaves a notice for each player.
-        secretary.patch("/matches/2", length=length)
+    secretary.delete(f"/matches/{secretary.match(1, 2, '2025-01-05')['id']}")  # It leaves a notice for each player.
     lite.expect(200, "PATCH", f"/users/{once_the_player.get('/me')['id']}", json={"player_id": None})
     secretary.match(1, 2, "2025-02-02", event_id=1, **{"class": "Mellomklassen"})
     lite.post("/editions", title="One", as_of="2025-03-01", official=False)

@@ -127,7 +127,9 @@ def test_every_form_needs_its_csrf_token(lite):
         for token in ("", stranger.csrf()):
             answer = admin.http.post(path, data={"csrf": token, "reason": "Why", "name": "New", "version": 1})
             # The page of a missing upload, or of another player's report, cannot be shown again.
-            is_gone = re.search("^/(import/preview|transcript/|reconcile/|password|submissions/1/edit)|/sheet/", path)
+            is_gone = re.search(
+                "^/(import/preview|transcript/|reconcile/|password|address|submissions/1/edit)|/sheet/", path
+            )
             assert is_gone or (answer.status_code, "The form has expired" in text_of(answer)) == (403, True), path
     assert everything_stored(lite) == before
 

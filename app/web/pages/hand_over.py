@@ -27,13 +27,13 @@ def show_hand_over(tx: Reading, visit: Visit) -> Response:
 def add_admin(tx: Writing, visit: Visit, form: Form) -> Done:
     """Add an admin, and show their first password link once."""
     user = accounts.add_user(tx, form.as_model(accounts.NewUser, role=Role.ADMIN))
-    return renew_link(tx, visit, user.id)
+    return renew_link(tx, visit, form, user.id)
 
 
 @router.post("/users/{user_id}/link", Permission.MANAGE_USERS, again=show_hand_over)
-def renew_link(tx: Writing, visit: Visit, user_id: PathId) -> Done:
-    """Make a new password link for a user, and show it once."""
-    link = site_url(visit.request) + accounts.add_password_link(tx, user_id).path
+def renew_link(tx: Writing, visit: Visit, form: Form, user_id: PathId) -> Done:
+    """Make a new password link for a user, and show it once. If the form has an address, it is mailed too."""
+    link = site_url(visit.request) + accounts.add_password_link(tx, user_id, form.as_model(accounts.Recipient)).path
     holder = accounts.get_user(tx, user_id)
     page = partial(visit.page, "hand_over.html", **_page_values(tx, visit), link=link, link_holder=holder)
     return Done(f"{_PATH}?done=secret_shown", page=page)

@@ -228,12 +228,11 @@ def invite_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> D
 
     If the form has an address, the link is mailed too.
     """
-    recipient = form.as_model(accounts.Recipient)
-    invitation = players.invite(tx, player_id, recipient)
+    invitation = players.invite(tx, player_id, form.as_model(accounts.Recipient))
     link = site_url(visit.request) + invitation.path
     player = players.get(tx, player_id)
     qr_code = segno.make(link, micro=False).svg_data_uri(scale=6, light="#fff")
-    page = partial(visit.page, "invitation.html", player=player, link=link, code=qr_code, recipient=recipient)
+    page = partial(visit.page, "invitation.html", player=player, link=link, code=qr_code)
     return Done(f"/players/{player.id}?done=secret_shown", page=page)
 
 
