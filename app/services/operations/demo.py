@@ -203,14 +203,18 @@ def _add_users(tx: Writing, club_id: int, *, member_id: int, secretary_id: int) 
 
 
 def _add_submissions(tx: Writing, club_id: int, *, member_id: int, secretary_id: int) -> None:
-    """Let the member and the secretary each report a win over the other, and the member dispute an earlier match."""
+    """Let the member and the secretary each report a win over the other, and the member dispute an earlier match.
+
+    The secretary has corrected that match, so the member has a notice.
+    """
     clubs.correct(tx, club_id, clubs.ClubCorrection(self_reporting=True))
     as_secretary = _acting_as(tx, Role.SECRETARY)
     as_member = _acting_as(tx, Role.PLAYER)
     reporting.submit(as_secretary, MatchReport(played_on=tx.today, winner=secretary_id, loser=member_id, length=5))
     reporting.submit(as_member, MatchReport(played_on=tx.today, winner=member_id, loser=secretary_id, length=7))
-    earlier = MatchReport(played_on=tx.today - timedelta(3), winner=secretary_id, loser=member_id, length=9)
+    earlier = MatchReport(played_on=tx.today - timedelta(3), winner=secretary_id, loser=member_id, length=5)
     lost = matches.record(as_secretary, earlier)
+    matches.correct(as_secretary, lost.id, matches.MatchCorrection(length=9, reason="Feil lengde."))
     disputes.raise_dispute(as_member, lost.id, "Vi spilte til 7, ikke til 9.")
 
 
