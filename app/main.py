@@ -6,7 +6,7 @@ import os
 import signal
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from threading import Event, Thread
@@ -24,13 +24,15 @@ from app.http.helper_pool import WAITING_THREADS
 from app.http.readers import Readers
 from app.http.routes import RouteIndex
 from app.http.waiting import Rank
-from app.services import accounts
+from app.services import accounts, federation
 from app.services.core.archive import Archive
+from app.services.mail import sending
 from app.services.operations import upkeep
 from app.settings import Settings, load_settings
 from app.web import pages
 
 _SECONDS_BETWEEN_UPKEEP = 60
+_SECONDS_BETWEEN_MAIL_ROUNDS = 1
 _THREADS = 200 + WAITING_THREADS * max(Rank)
 """A writer that waits for the lock holds a thread, and so does a reader that waits for the helper.
 
@@ -109,6 +111,8 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     archive.database.on_lock_wait = metrics.LOCK_WAITS.observe
     archive.database.flush_log()  # In case a crash came between an anonymising and its flush.
     Thread(target=_end_with_parent, name="parent", daemon=True).start()
+    with suppress(UnavailableError), archive.reading() as tx:
+        federation.refresh_site_name(tx)
     with suppress(UnavailableError):
         upkeep.store_missing_places(archive)
 
@@ -116,7 +120,9 @@ async def _lifespan(service: FastAPI) -> AsyncIterator[None]:
     readers.helper.start()
     service.state.readers = readers
     stopped = Event()
-    Thread(target=_repeat_upkeep, args=(archive, stopped), name="upkeep", daemon=True).start()
+    _start_repeating(upkeep.run_once, _SECONDS_BETWEEN_UPKEEP, archive, stopped)
+    if archive.settings.sends_mail:  # In a thread of its own, so that a mail server that hangs holds nothing else up.
+        _start_repeating(sending.send_due, _SECONDS_BETWEEN_MAIL_ROUNDS, archive, stopped)
     yield
     stopped.set()
     readers.helper.close()
@@ -162,14 +168,22 @@ def _end_with_parent() -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
-def _repeat_upkeep(archive: Archive, stopped: Event) -> None:
-    """Run the upkeep, such as the backups, each minute until `stopped` is set. A failed round stops no later one."""
-    while not stopped.wait(_SECONDS_BETWEEN_UPKEEP):
-        try:
-            with suppress(UnavailableError):  # The database is busy or away, and the next round may do better.
-                upkeep.run_once(archive)
-        except Exception:  # The daily backups must go on.
-            logging.getLogger("nbf").exception("The upkeep failed.")
+def _start_repeating(work: Callable[[Archive], None], seconds: float, archive: Archive, stopped: Event) -> None:
+    """Start a thread that does `work` after each pause of `seconds`, until `stopped` is set.
+
+    A round that fails stops no later one.
+    """
+
+    def repeat() -> None:
+        """Do the rounds."""
+        while not stopped.wait(seconds):
+            try:
+                with suppress(UnavailableError):  # The database is busy or away, and the next round may do better.
+                    work(archive)
+            except Exception:  # The backups and the mail must go on.
+                logging.getLogger("nbf").exception("A round of %s failed.", work.__module__)
+
+    Thread(target=repeat, name=work.__module__, daemon=True).start()
 
 
 def _error_response(request: Request, error: Exception) -> Response:

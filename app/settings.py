@@ -10,9 +10,10 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from dotenv.parser import Binding, parse_stream
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from app import smtp
 from app.faults import Fault, InvalidError, fault
 
 OSLO = ZoneInfo("Europe/Oslo")
@@ -27,7 +28,7 @@ class Settings(BaseSettings):
     The class reads only the environment. `load_settings` reads the file too.
     """
 
-    model_config = SettingsConfigDict(env_prefix="NBF_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(env_prefix="NBF_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True)
 
     database_url: str = Field(default="sqlite:///nbf-rating.db", repr=False)
     backup_folder: Path | None = None
@@ -43,6 +44,8 @@ class Settings(BaseSettings):
     max_pending: int = Field(default=20, ge=1)
     public_url: str | None = None
     forwarded_allow_ips: str | None = Field(default=None, validation_alias="FORWARDED_ALLOW_IPS")
+    smtp_url: str | None = Field(default=None, repr=False)
+    mail_from: str | None = Field(default=None, validate_default=True)
     costly_limit: int = Field(default=150, ge=0)
     cache_megabytes: int = Field(default=200, ge=0)
     helper: bool = True
@@ -83,6 +86,27 @@ class Settings(BaseSettings):
             for proxy in proxies.split(","):
                 ip_network(proxy.strip())
         return proxies
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _check_mail_server(cls, url: str | None) -> str | None:
+        """Refuse a mail server's URL that cannot be used."""
+        if url:
+            smtp.MailServer.from_url(url)
+        return url
+
+    @field_validator("mail_from")
+    @classmethod
+    def _check_sender(cls, sender: str | None, info: ValidationInfo) -> str | None:
+        """Refuse a sender that is no address, and a mail server without a sender."""
+        if sender or info.data.get("smtp_url"):
+            smtp.sender_address(sender or "")
+        return sender
+
+    @property
+    def sends_mail(self) -> bool:
+        """Return whether the service has a mail server to send through."""
+        return bool(self.smtp_url)
 
     @property
     def own_url(self) -> str:

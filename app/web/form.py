@@ -73,8 +73,9 @@ class Form:
         return figures
 
     def pairs(self) -> list[tuple[str, str]]:
-        """Return the name and value of every field that is text, but the CSRF token."""
-        return [(name, value) for name, value in self.sent.multi_items() if isinstance(value, str) and name != "csrf"]
+        """Return the name and value of every field that is text, but the CSRF token and a password."""
+        texts = [(name, value) for name, value in self.sent.multi_items() if isinstance(value, str)]
+        return [(name, value) for name, value in texts if name not in ("csrf", "password")]
 
     def row_numbers(self, name: str, most: int) -> list[int]:
         """Return the numbers of the fields `name-1`, `name-2` and so on that were sent, up to a gap or `most`."""

@@ -132,9 +132,9 @@ def test_alembic_and_uvicorn_read_the_file_and_its_proxy_is_trusted(tmp_path):
 
 
 WITH_A_TINY_DEMO = """
-import os, app.cli
+import app.cli
 from app.services.operations import demo
-demo.prepare_demo = lambda _: print("Mail:", repr(os.environ["NBF_SMTP_URL"])) or {"admin": "x"}
+demo.prepare_demo = lambda archive: print("Sends mail:", archive.settings.sends_mail) or {"admin": "x"}
 app.cli.main()
 """
 
@@ -144,8 +144,10 @@ def test_the_demo_uses_nothing_from_the_file_and_no_mail_server(tmp_path):
         "NBF_DATABASE_URL=sqlite:///real.db\nNBF_BACKUP_FOLDER=real\nNBF_PUBLIC_URL=https://real.example\nNBF_WRONG=1\n"
     )
     command = sys.executable, "-c", WITH_A_TINY_DEMO, "demo"
-    with Server(None, tmp_path, command=command, smtp_url="smtp://127.0.0.1:1") as server:
+    with Server(
+        None, tmp_path, command=command, smtp_url=f"smtp://127.0.0.1:{free_port()}", mail_from="nbf@example.org"
+    ) as server:
         assert over_http(server).http.get("/players/").headers["location"] == f"{server.url}/players"
-        assert "Mail: ''" in server.output
+        assert "Sends mail: False" in server.output
     assert (tmp_path / "demo.db").exists()
     assert list(tmp_path.glob("real*")) == []

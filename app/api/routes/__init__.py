@@ -9,10 +9,12 @@ from app.api.routes import (
     clubs,
     editions,
     events,
+    federation,
     files,
     inbox,
     matches,
     operations,
+    own_account,
     players,
     rankings,
     regulations,
@@ -33,7 +35,9 @@ ROUTES: list[Route] = [
     *seasons.router.routes,
     *inbox.router.routes,
     *clubs.router.routes,
+    *federation.router.routes,
     *accounts.router.routes,
+    *own_account.router.routes,
     *operations.router.routes,
 ]
 """In the order of /docs."""

@@ -12,9 +12,12 @@ Begin with `sign_in`, which is short, and then `matches`.
 
 from app.http.routes import Route
 from app.web.pages import (
+    account,
     admin,
     events,
+    federation,
     formula,
+    hand_over,
     imports,
     inbox,
     lists,
@@ -40,7 +43,10 @@ ROUTES: list[Route] = [
     *regulations.router.routes,
     *inbox.router.routes,
     *sign_in.router.routes,
+    *account.router.routes,
     *admin.router.routes,
+    *federation.router.routes,
+    *hand_over.router.routes,
     *merging.router.routes,
     *other_sites.router.routes,
 ]
