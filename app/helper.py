@@ -36,6 +36,8 @@ class Job:
     work: Callable[..., Any]
     args: tuple[object, ...]
     kwargs: dict[str, object]
+    nonce: str = ""
+    """A random text in a job that must be done anew. Such a job equals no other, and its result is not cached."""
 
     @property
     def key(self) -> str:

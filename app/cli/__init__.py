@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from app import __version__
-from app.cli import accounts, files, lists, operations, reconciling
+from app.cli import accounts, doctor, files, lists, operations, reconciling
 from app.cli.common import ask_questions, can_ask, print_questions, tell
 from app.faults import RefusalError, message_with_location
 
@@ -30,6 +30,7 @@ cli.add_typer(files.commands)
 cli.add_typer(lists.commands)
 cli.add_typer(reconciling.commands)
 cli.add_typer(operations.archive_commands)
+cli.add_typer(doctor.commands)
 cli.add_typer(files.name_commands, name="names")
 cli.add_typer(accounts.user_commands, name="user")
 cli.add_typer(accounts.token_commands, name="token")

@@ -1,4 +1,4 @@
-"""The backup file: gzipped lines of JSON, with a checksum at the end. docs/operations.md describes it."""
+"""The backup file: gzipped lines of JSON, with a checksum at the end. docs/backups.md describes it."""
 
 import gzip
 import json

@@ -119,8 +119,9 @@ class HelperPool:
         finally:
             del self._jobs[job.key, revision]
         metrics.JOBS.labels("done").inc()
-        cache = self._archive.answers if isinstance(result, FinishedAnswer) else self._archive.values
-        cache.keep(job.key, revision, result)
+        if not job.nonce:
+            cache = self._archive.answers if isinstance(result, FinishedAnswer) else self._archive.values
+            cache.keep(job.key, revision, result)
         return result
 
     async def _run(self, job: helper.Job) -> object:

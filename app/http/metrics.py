@@ -5,9 +5,15 @@ Several workers add up their figures through files in the folder that PROMETHEUS
 
 import os
 import sys
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess, values
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from app.services.core.backups import Health
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
@@ -86,3 +92,27 @@ def _forget_dead_workers(folder: str) -> None:
             os.kill(pid, 0)
         except OSError:
             multiprocess.mark_process_dead(pid, folder)  # type: ignore[no-untyped-call]
+
+
+def report_backups(health: Health, fetched_at: datetime | None) -> bytes:
+    """Return the metrics of the backups in Prometheus's text format. They are the same in every worker."""
+    newest_time = health.newest.written_at.timestamp() if health.newest else 0
+    fetch_time = fetched_at.timestamp() if fetched_at else 0
+    gauges = [
+        GaugeMetricFamily("nbf_backup_failing", "1 while the backups fail.", health.failure is not None),
+        GaugeMetricFamily("nbf_backup_overdue", "1 while a backup is overdue.", health.is_overdue),
+        GaugeMetricFamily("nbf_backup_timestamp_seconds", "When the newest backup was taken, or 0.", newest_time),
+        GaugeMetricFamily("nbf_backup_fetch_timestamp_seconds", "When a backup was last fetched, or 0.", fetch_time),
+    ]
+    return generate_latest(_Gauges(gauges))
+
+
+@dataclass
+class _Gauges(Collector):
+    """Figures that have just been read. A `Gauge` would be stored in the workers' files, and be added up."""
+
+    gauges: list[GaugeMetricFamily]
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        """Return the figures."""
+        return self.gauges

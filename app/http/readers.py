@@ -25,6 +25,7 @@ from app.http.waiting import Rank, Ticket, WaitingLine
 from app.services import accounts
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading, Revision
+from app.services.core.secrets import new_secret
 from app.services.lists.downloads import FileLayout, render_file
 
 Arguments = ParamSpec("Arguments")
@@ -58,11 +59,31 @@ def in_helper(
     revision = tx.revision
     result = tx.archive.answers.get(job.key, revision) or tx.archive.values.get(job.key, revision)
     if result is None:
-        reader = _CURRENT_READER.get()
-        tx.db.close()  # The pool has a connection for each turn, and none for those who wait.
-        result = from_thread.run(reader.wait_for_helper, job, revision)
-        reader.reopen(tx)
+        result = _wait_for_job(tx, job)
     return cast(ResultT, result)
+
+
+def anew_in_helper(
+    tx: Reading,
+    work: Callable[Concatenate[Reading, Arguments], ResultT],
+    *args: Arguments.args,
+    **kwargs: Arguments.kwargs,
+) -> ResultT:
+    """Return `work(tx, ...)` as `in_helper` does, but from a snapshot that begins after this call, and cache nothing.
+
+    This is for work that depends on more than the public part of the archive.
+    """
+    return cast(ResultT, _wait_for_job(tx, helper.Job(work, args, kwargs, nonce=new_secret())))
+
+
+def _wait_for_job(tx: Reading, job: helper.Job) -> object:
+    """Let go of the transaction's connection, wait for the job's result, and return it with `tx` on a new snapshot."""
+    reader = _CURRENT_READER.get()
+    revision = tx.revision
+    tx.db.close()  # The pool has a connection for each turn, and none for those who wait.
+    result = from_thread.run(reader.wait_for_helper, job, revision)
+    reader.reopen(tx)
+    return result
 
 
 def table_file(

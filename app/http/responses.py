@@ -7,7 +7,7 @@ other conditional headers are passed over, as it prescribes.
 import json
 import os
 import weakref
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from hashlib import sha256
 from typing import IO
 from urllib.parse import quote
@@ -23,7 +23,6 @@ from app.services.core.versions import STALE
 
 IS_HEAD_KEY = "nbf.is_head"
 """In the scope of a HEAD request that has been turned into a GET."""
-_BACKUP_BLOCK_BYTES = 1024 * 1024
 
 
 class FinishedAnswer:
@@ -113,18 +112,6 @@ def transcript_download(content: bytes, match_id: int) -> Response:
     """Return a match's transcript as a file to save, with a name such as match-17.mat."""
     headers = _attachment_header(f"match-{match_id}.mat")
     return Response(content, media_type="application/octet-stream", headers=headers)
-
-
-def backup_download(file_name: str, content: IO[bytes]) -> Response:
-    """Return a response that streams an open backup as a file to save, and then closes it."""
-
-    def read_blocks() -> Iterator[bytes]:
-        """Yield the backup a megabyte at a time, and close it."""
-        with content:
-            while block := content.read(_BACKUP_BLOCK_BYTES):
-                yield block
-
-    return StreamingResponse(read_blocks(), headers=download_headers(file_name, "application/gzip"))
 
 
 def download_headers(file_name: str, media_type: str) -> dict[str, str]:

@@ -59,7 +59,6 @@ def test_no_user_is_changed_to_or_from_it(lite):
 
 
 def test_the_users_page_leads_to_a_token_that_works_until_the_user_is_disabled(lite):
-    lite.archive.backups.back_up_if_due()
     admin = Visitor(lite).as_user(lite)
     assert '<option value="backup">Backup machine' in admin.get("/admin/users").text
     page = admin.post("/admin/users", name="cellar", role="backup")

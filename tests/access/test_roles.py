@@ -81,10 +81,14 @@ def test_a_private_page_opens_only_to_its_roles_and_reading_changes_nothing(fede
         "/matches/{match_id}/transcript": 404,
         "/api/v1/formula/ranking": 422,
     }
-    federation.archive.backups.back_up_if_due()
     before = lasting(federation)
     for template in sorted(reading):
         response = user.read(template)
+        if template.endswith("/backups/latest") and role == "admin":  # The only reading that is logged.
+            assert logged(federation, before) == "fetch_backup"
+            assert lasting(federation) | {"audit": before["audit"]} == before
+            assert len(lasting(federation)["audit"]) == len(before["audit"]) + 1
+            before = lasting(federation)
         if template not in PRIVATE or role in PRIVATE[template].split():
             expected = unanswerable.get(template, 200), False
         else:
@@ -106,6 +110,7 @@ def test_a_command_succeeds_and_logs_its_action(federation, tmp_path, monkeypatc
     (tmp_path / "sheet.csv").write_bytes(SHEET)
     (tmp_path / "list.csv").write_bytes(PRINTED["files"]["file"][1])
     (tmp_path / "match.mat").write_text(SHORT_MATCH, "utf-8")
+    federation.download("/backups/latest")  # Or the doctor would find the archive at risk.
     for command, (action, arguments) in COMMANDS.items():
         before, result = lasting(federation), CliRunner().invoke(cli, f"{command} {arguments}")
         assert result.exit_code == 0, (command, result.output)

@@ -1,5 +1,6 @@
 """A database that is away or full gives a clear 503, and the service recovers without a restart."""
 
+import gzip
 import os
 import subprocess
 import sys
@@ -83,6 +84,23 @@ def test_a_full_disk_refuses_writes_until_there_is_room(kind, small_disk, serve,
     assert health(api) == 200
     assert api.load(MANY)["matches"] == 3000
     assert run(url, "verify").returncode == 0
+    assert "Traceback" not in server.output
+
+
+def test_a_backup_can_be_fetched_from_a_full_disk_and_the_monitor_and_the_doctor_know(small_disk, serve, monkeypatch):
+    url = f"sqlite:///{small_disk}/rating.db"
+    monkeypatch.setenv("TMPDIR", str(small_disk))
+    server, api = serve(url, helper=True)
+    api.match(*api.players("Anne", "Brit"))
+    fill_up(small_disk)
+    assert_unavailable(api.send("POST", "/backups"), "backup_failed")
+    assert_unavailable(api.http.get("/healthz/backup"), "backup_failing")
+    assert b"Anne" in gzip.decompress(api.download("/backups/latest").content)
+    at_risk = {check["topic"] for check in api.get("/doctor")["checks"] if check["state"] == "risk"}
+    assert {"database", "disk"} <= at_risk
+    (small_disk / "filler").unlink()
+    api.post("/backups")
+    assert api.http.get("/healthz/backup").status_code == 200
     assert "Traceback" not in server.output
 
 

@@ -25,3 +25,10 @@ def start_clock():
     folders = [str(_STARTUP), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     runpy.run_path(str(_STARTUP / "sitecustomize.py"))
+
+
+def later(**length):
+    """For `with`: move this process's clock on by a length of time, such as `hours=2`. It may be negative."""
+    import time_machine  # The benchmarks import this module too, and do not install that.
+
+    return time_machine.travel(datetime.now(UTC) + timedelta(**length))

@@ -117,6 +117,7 @@ ROUTES = {
     "POST /duplicates/two-people":         ("secretary admin", 200, "tell_apart", {"json": TWO}),
     "POST /players/{player_id}/merge":     ("admin",           200, "merge",     {"json": WHY | {"duplicate_id": 3}}),
     "POST /players/{player_id}/anonymise": ("admin",           200, "anonymise", {"json": WHY}),
+    "POST /backups":                       ("admin", 201, "back_up",           {}),
     "POST /users":                         ("admin", 201, "add",               {"json": USER}),
     "PATCH /users/{user_id}":              ("admin", 200, "correct",           {"json": {"club_id": 1}}),
     "POST /users/{user_id}/password-link": ("admin", 201, "add_password_link", {}),
@@ -189,6 +190,7 @@ FORMS = {
     "/admin/duplicates":               ("admin",           303, "merge",     WHY | PAIR),
     "/admin/duplicates/two-people":    ("secretary admin", 303, "tell_apart", {"one_id": 1, "other_id": 2}),
     "/players/{player_id}/anonymise":  ("admin",           303, "anonymise", WHY | {"is_sure": "true"}),
+    "/admin/backups":                  ("admin", 303, "back_up",           {}),
     "/admin/users":                    ("admin", 200, "add_password_link", USER),
     "/admin/users/{user_id}":          ("admin", 303, "correct",           {"role": "admin", "club_id": 1}),
     "/admin/users/{user_id}/link":     ("admin", 200, "add_password_link", {}),
@@ -227,6 +229,8 @@ PRIVATE = {
     "/api/v1/backups/latest":       "admin",
     "/admin/backups":               "admin",
     "/admin/backups/latest":        "admin",
+    "/api/v1/doctor":               "admin",
+    "/admin/doctor":                "admin",
     "/metrics":                     "admin",
     "/api/v1/audit":                "admin",
     "/api/v1/duplicates":           "admin",
@@ -280,6 +284,7 @@ COMMANDS = {
     "compare":      (None, ""),
     "check":        (None, "match.mat"),
     "backup":       (None, "backup.gz"),
+    "doctor":       (None, ""),
 }
 # fmt: on
 

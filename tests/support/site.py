@@ -105,6 +105,7 @@ PAGES = (
     *("/other-formulas", "/other-formulas?formula=nbf&exponent=0,25&start=1800"),
     *("/regulations", "/regulations/new", "/regulations/2/edit", "/reconcile", "/players/3", "/players/3/checkpoints"),
     *("/players/1/statement", "/formulas-compared"),
+    "/admin/doctor",
     *("/embed/ranking?club_id=1", "/embed/series/1", "/embed/events/1", "/embed/players/1"),
 )
 """Every page that an admin can open by its address in the sample archive."""

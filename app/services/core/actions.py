@@ -66,6 +66,9 @@ class Action(StrEnum):
     END_SESSIONS = "end_sessions", phrase("Signed out everywhere")
     REPAIR = "repair", phrase("Ratings rebuilt")
     RESTORE_BACKUP = "restore_backup", phrase("Backup restored")
+    BACK_UP = "back_up", phrase("Backup taken")
+    FETCH_BACKUP = "fetch_backup", phrase("Backup fetched")
+    BREAK_OFF_FETCH = "break_off_fetch", phrase("Download broken off")
     NEW_DAY = "new_day", phrase("A new day began")
 
 

@@ -56,7 +56,7 @@ _MOST_CACHED_ROWS = 60_000
 _MOST_CACHE_ENTRIES = 100
 _MOST_QUESTIONS = 100
 
-_PRIVATE_SUBJECTS = ("user", "submission", "dispute")
+_PRIVATE_SUBJECTS = ("user", "submission", "dispute", "backup")
 _IS_PUBLIC = tables.audit.c.subject.not_in([literal_column(f"'{subject}'") for subject in _PRIVATE_SUBJECTS])
 _LAST_PUBLIC_CHANGE = (
     select(tables.audit.c.id, tables.audit.c.at).where(_IS_PUBLIC).order_by(tables.audit.c.id.desc()).limit(1)

@@ -24,6 +24,7 @@ Subject = Literal[
     "edition",
     "user",
     "archive",
+    "backup",
     "series",
     "submission",
     "dispute",

@@ -1,11 +1,13 @@
 """Writing a backup, telling whether one is this archive's, and the backups that the service takes by itself.
 
-The service takes one each day, after a change that must last, and before a migration. The backups that someone asks
-for, and restoring, are in `operations.backups`.
+The service takes one each day, within an hour of a change, at once after a change that must last, and before a
+migration. The command's backups, and restoring, are in `operations.backups`.
 
 An archive's identity is its audit log, which only grows. A backup names the last entry that it holds, and it is *ours*
 if this archive has that very entry. So a restored archive knows the backups from before it, while the backup of
 another archive, or one with changes that this archive lacks, is never taken for ours.
+
+That entry also orders the backups. The *newest* is the one that holds the most, whatever the clock showed.
 """
 
 import logging
@@ -14,11 +16,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from itertools import groupby, islice
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, cast
 
 from filelock import FileLock
-from sqlalchemy import Connection, func, select, tuple_
+from sqlalchemy import Connection, Select, func, select, tuple_
 
 from app import __version__, disk
 from app.db import schema, tables
@@ -31,10 +34,19 @@ from app.settings import OSLO
 log = logging.getLogger("nbf.backups")
 
 KEPT_DAYS = 14
-Occasion = Literal["by_hand", "daily", "upgrade"]
+Occasion = Literal["by_hand", "daily", "requested", "upgrade"]
+"""Why a backup was written: by the command, by the service's own rules, for Back up now, or before a migration."""
+OWN_OCCASIONS: tuple[Occasion, ...] = ("daily", "requested", "upgrade")
 
+_PAUSE = timedelta(minutes=50)
+"""How long an ordinary change waits after the backup before it. That leaves time to back it up within the hour."""
+_LONGEST_WAIT_OF_A_CHANGE = timedelta(hours=1)
+_GREATEST_AGE = timedelta(hours=26)
+"""One day of the year has 25 hours."""
 _TIME_FORMAT = "%Y%m%dT%H%M%S.%fZ"
-_DATED_NAME = re.compile(r"nbf-rating-(?P<time>\d{8}T\d{6}\.\d{6}Z)(?:-(?P<occasion>daily|upgrade))?\.jsonl\.gz")
+_DATED_NAME = re.compile(
+    r"nbf-rating-(?P<time>\d{8}T\d{6}\.\d{6}Z)(?:-(?P<occasion>daily|requested|upgrade))?\.jsonl\.gz"
+)
 _LONGEST_BACKUP_SECONDS = 600
 _BACKED_UP_TABLES = {
     *(name for name, table in tables.metadata.tables.items() if not table.info["passing"]),
@@ -42,13 +54,36 @@ _BACKED_UP_TABLES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Backup:
-    """A backup file, with what its name says."""
+@dataclass(frozen=True)
+class DatedFile:
+    """A file that is named as a backup, with what its name says."""
 
     path: Path
     written_at: datetime
     occasion: Occasion
+
+
+@dataclass(frozen=True)
+class Backup(DatedFile):
+    """A backup of this archive, with the id of the last audit entry that it holds, and its size in bytes."""
+
+    last_change: int
+    size: int
+
+
+class Failure(NamedTuple):
+    """Since when the service's own backups have failed, and why."""
+
+    since: datetime
+    cause: str
+
+
+class Health(NamedTuple):
+    """How the service's own backups are doing."""
+
+    newest: Backup | None
+    failure: Failure | None
+    is_overdue: bool
 
 
 class LastChange(NamedTuple):
@@ -68,11 +103,25 @@ class BackupFolder:
         self._database = database
         default_parent = database.file.path.parent if database.file else Path()
         self.path = (chosen or default_parent / "backups").absolute()
+        self._unstored_failure: Failure | None = None
+        """A failure that the database could not take, as when it shares a full disk with the folder."""
 
-    def ours(self, connection: Connection) -> Iterator[Backup]:
-        """Yield the backups that the service has taken of this archive, newest first."""
-        found = dated_in(self.path, "daily", "upgrade")
-        return (backup for backup in found if last_change_if_ours(connection, backup.path))
+    def ours(self, connection: Connection) -> list[Backup]:
+        """Return the backups that the service has taken of this archive, newest first."""
+        return ours_in(connection, self.path, *OWN_OCCASIONS)
+
+    def health(self, connection: Connection) -> Health:
+        """Return the newest backup, any failure, and whether a backup is overdue.
+
+        One is overdue when a change has waited for more than an hour, or a whole day has had none. A time that far in
+        the future counts too, or a wrong clock would hide that the backups have stopped.
+        """
+        now = datetime.now(UTC)
+        newest = self._newest(connection)
+        waiting_since = connection.scalar(_first_change_after(newest))
+        has_waited_too_long = waiting_since is not None and abs(now - waiting_since) > _LONGEST_WAIT_OF_A_CHANGE
+        is_too_old = newest is not None and abs(now - newest.written_at) > _GREATEST_AGE
+        return Health(newest, self._failure(connection), has_waited_too_long or is_too_old)
 
     def back_up_before_migrating(self, connection: Connection) -> None:
         """Write the backup that precedes an upgrade, or raise `UnavailableError`. The caller holds the write lock."""
@@ -93,44 +142,54 @@ class BackupFolder:
     def back_up_if_due(self) -> None:
         """Take a backup if one is due, and then delete the old ones.
 
-        It never raises: a failure is logged, and noted for the admins' inbox.
+        It never raises: a failure is logged, and noted for the admins.
         """
-        failure = None
-        try:
-            if self._is_due():
-                self._take_daily_backup()
-        except (OSError, RefusalError) as error:
-            failure = self._describe_failure(error)
-        except Exception as error:
-            log.exception("The backup failed.")
-            failure = type(error).__name__
-        with suppress(RefusalError):  # A database that is away or full says so itself.
-            self._store_failure(failure)
-
-    def _is_due(self) -> bool:
-        """Return whether today has no backup yet, or restoring its newest would undo a change that must last.
-
-        None is due while the audit log is empty.
-        """
-        today = datetime.now(OSLO).date()
-        from_today = [backup for backup in dated_in(self.path, "daily") if _day_of(backup) == today]
-        with self._database.reading() as connection:
-            last_id = max((last_change_if_ours(connection, backup.path) or 0 for backup in from_today), default=0)
-            not_backed_up = select(tables.audit.c.id).where(tables.audit.c.id > last_id)
-            if last_id:
-                must_last = tuple_(tables.audit.c.subject, tables.audit.c.action).in_(MUST_LAST)
-                not_backed_up = not_backed_up.where(must_last)
-            return connection.scalar(not_backed_up.limit(1)) is not None
-
-    def _take_daily_backup(self) -> None:
-        """Lock the folder, write a daily backup and delete the old ones, unless another worker has just done so."""
-        with self._locked():
+        with suppress(UnavailableError), self._noting_failure():
             if not self._is_due():
                 return
-            with self._database.reading() as connection:
-                path = self._write(connection, "daily")
-                log.info("Backed up to %s.", path)
-                self._delete_old(connection)
+            with self._locked():
+                if self._is_due():  # Another worker may have taken it meanwhile.
+                    self._take("daily")
+
+    def back_up_now(self) -> Backup:
+        """Take a backup that no later one replaces, and return it. Raise `UnavailableError` if that fails."""
+        with self._noting_failure(), self._locked():
+            return self._take("requested")
+
+    def _newest(self, connection: Connection) -> Backup | None:
+        """Return the newest backup, or None. An empty one does not count, and nor does one from before an upgrade."""
+        found = ours_in(connection, self.path, "daily", "requested")
+        return next((backup for backup in found if backup.last_change), None)
+
+    def _is_due(self) -> bool:
+        """Return whether a backup should be taken now.
+
+        That is when the last try failed, the newest is not today's, or it lacks a change. Unless that change must
+        last, the pause after the newest must be over. None is due while the audit log is empty.
+        """
+        now = datetime.now(UTC)
+        with self._database.reading() as connection:
+            if self._failure(connection):
+                return True
+            newest = self._newest(connection)
+            if newest and _day_of(newest) != now.astimezone(OSLO).date():
+                return True
+            lacking = _first_change_after(newest)
+            is_pausing = newest is not None and newest.written_at <= now < newest.written_at + _PAUSE
+            if is_pausing:
+                lacking = lacking.where(tuple_(tables.audit.c.subject, tables.audit.c.action).in_(MUST_LAST))
+            return connection.scalar(lacking) is not None
+
+    def _take(self, occasion: Occasion) -> Backup:
+        """Write a backup, delete the old ones, and return the new one. The caller has locked the folder."""
+        with self._database.reading() as connection:
+            path = self._write(connection, occasion)
+            log.info("Backed up to %s.", path)
+            ours = self.ours(connection)
+            (new,) = (backup for backup in ours if backup.path == path)
+            ours.remove(new)
+            self._delete_old(connection, [new, *ours])
+        return new
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -150,7 +209,7 @@ class BackupFolder:
 
     def _write(self, connection: Connection, occasion: Occasion) -> Path:
         """Write a dated backup into the folder, and return its path. Partial files from a crash are deleted first."""
-        for left_by_a_crash in self.path.glob(f"nbf-rating-*-{occasion}.jsonl.gz.*.partial"):
+        for left_by_a_crash in self.path.glob("nbf-rating-*Z-*.jsonl.gz.*.partial"):
             left_by_a_crash.unlink()
         path = self.path / dated_name(occasion)
         with disk.write_atomically(path, disk.PRIVATE_MODE) as out:
@@ -158,41 +217,114 @@ class BackupFolder:
         self._set_owner(path)
         return path
 
-    def _delete_old(self, connection: Connection) -> None:
-        """Delete the service's old backups and old copies of the SQLite file, and make the other backups private.
-
-        Each day's last backup stays for the last 14 days that have one, so that a busy day costs no earlier day.
-        A copy, or a backup from before an upgrade, stays for 14 days.
-        """
-        ours = list(self.ours(connection))
-        too_old = datetime.now(UTC) - timedelta(KEPT_DAYS)
-        last_of_day = {_day_of(backup): backup for backup in reversed(ours) if backup.occasion == "daily"}
-        kept = list(last_of_day.values())[-KEPT_DAYS:]
+    def _delete_old(self, connection: Connection, ours: list[Backup]) -> None:
+        """Delete those of `ours` that are not kept, and old copies of the SQLite file. Make the rest private."""
+        now = datetime.now(UTC)
+        too_old = now - timedelta(KEPT_DAYS)
+        kept = _kept_among(ours, too_old, _last_anonymising_before(connection, too_old))
         for backup in ours:
-            if backup not in kept and (backup.occasion == "daily" or backup.written_at < too_old):
+            if backup not in kept:
                 backup.path.unlink()
         if self._database.file:
             for copy in self._database.file.old_copies():
-                if copy.stat().st_mtime < too_old.timestamp():
+                age = now - datetime.fromtimestamp(copy.stat().st_mtime, UTC)
+                if abs(age) > timedelta(KEPT_DAYS):
                     copy.unlink()
-        disk.restrict_to_owner(*(backup.path for backup in dated_in(self.path, "by_hand", "daily", "upgrade")))
+        disk.restrict_to_owner(*(file.path for file in dated_in(self.path, "by_hand", *OWN_OCCASIONS)))
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        """Store why the block fails, and raise that as `UnavailableError`. If it succeeds, clear any stored failure."""
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, OSError | RefusalError):
+                log.exception("The backup failed.")
+            cause = self._describe_failure(error)
+            self._store_failure(cause)
+            raise UnavailableError(fault("backup_failed", "The backup failed: {cause}", cause=cause)) from None
+        self._clear_failure()
 
     def _describe_failure(self, error: Exception) -> str:
         """Return the error as text for an admin. An error from the file system is given with the folder's path."""
         if isinstance(error, OSError):
             return f"{self.path}: {error.strerror or error}"
-        return str(error)
+        if isinstance(error, RefusalError):
+            return str(error)
+        return type(error).__name__
 
-    def _store_failure(self, failure: str | None) -> None:
-        """Store and log why the backup failed, or clear that if `failure` is None. It writes only if that is news."""
-        with self._database.reading() as connection:
-            if connection.scalar(select(tables.backup_failures.c.cause)) == failure:
+    def _failure(self, connection: Connection) -> Failure | None:
+        """Return why the backups fail, or None if they do not."""
+        return _stored_failure(connection) or self._unstored_failure
+
+    def _store_failure(self, cause: str) -> None:
+        """Log and store why the backup failed, if that is news. What the database cannot take is kept in memory."""
+        try:
+            with self._database.reading() as connection:
+                stored = _stored_failure(connection)
+            if stored and stored.cause == cause:
                 return
-        with self._database.writing() as connection:
-            connection.execute(tables.backup_failures.delete())
-            if failure:
-                log.error("The backup failed: %s", failure)
-                connection.execute(tables.backup_failures.insert(), {"at": datetime.now(UTC), "cause": failure})
+            with self._database.writing() as connection:
+                if _stored_failure(connection):
+                    connection.execute(tables.backup_failures.update(), {"cause": cause})
+                else:
+                    _store_first_failure(connection, cause)
+            self._unstored_failure = None
+        except RefusalError:
+            if self._unstored_failure:
+                return
+            self._unstored_failure = Failure(datetime.now(UTC), cause)
+        log.error("The backup failed: %s", cause)
+
+    def _clear_failure(self) -> None:
+        """Forget that the backups have failed. It takes the write lock only if a failure is stored."""
+        self._unstored_failure = None
+        with suppress(RefusalError):  # A database that is away or full says so itself.
+            with self._database.reading() as connection:
+                if _stored_failure(connection) is None:
+                    return
+            with self._database.writing() as connection:
+                connection.execute(tables.backup_failures.delete())
+
+
+def _stored_failure(connection: Connection) -> Failure | None:
+    """Return the failure that is stored, or None."""
+    row = connection.execute(select(tables.backup_failures)).first()
+    return Failure(*row) if row else None
+
+
+def _store_first_failure(connection: Connection, cause: str) -> None:
+    """Store that the backups have begun to fail. It has the write lock, and runs once until a backup succeeds."""
+    connection.execute(tables.backup_failures.insert(), {"at": datetime.now(UTC), "cause": cause})
+
+
+def _first_change_after(backup: Backup | None) -> Select[datetime]:
+    """Return a query for the time of the first change that a backup lacks. An entry about a backup is no change."""
+    last_held = backup.last_change if backup else 0
+    is_lacking = (tables.audit.c.id > last_held) & (tables.audit.c.subject != "backup")
+    return select(tables.audit.c.at).where(is_lacking).order_by(tables.audit.c.id).limit(1)
+
+
+def _last_anonymising_before(connection: Connection, moment: datetime) -> int:
+    """Return the id of the last audit entry that anonymised a player before this moment, or 0."""
+    is_anonymising = (tables.audit.c.subject == "player") & (tables.audit.c.action == Action.ANONYMISE)
+    query = select(func.max(tables.audit.c.id)).where(is_anonymising, tables.audit.c.at < moment)
+    return connection.scalar(query) or 0
+
+
+def _kept_among(ours: list[Backup], too_old: datetime, old_anonymising: int) -> list[Backup]:
+    """Return those of the service's backups, given newest first, that stay.
+
+    Each of the last 14 days keeps its last daily backup, and its others until they are `too_old`. The days are counted
+    along the list, so that a wrong date takes one place in it, and leaves in its turn. No backup stays that lacks the
+    audit entry `old_anonymising`, since it has a name that should be gone by now.
+    """
+    kept = []
+    for _day, grouped in islice(groupby(ours, _day_of), KEPT_DAYS):
+        of_the_day = list(grouped)
+        kept += [backup for backup in of_the_day if backup.occasion == "daily"][:1]
+        kept += [backup for backup in of_the_day if backup.occasion != "daily" and backup.written_at >= too_old]
+    return [backup for backup in kept if backup.last_change >= old_anonymising]
 
 
 def dated_name(occasion: Occasion) -> str:
@@ -201,13 +333,17 @@ def dated_name(occasion: Occasion) -> str:
     return f"nbf-rating-{datetime.now(UTC):{_TIME_FORMAT}}{suffix}.jsonl.gz"
 
 
-def dated_in(folder: Path, *occasions: Occasion) -> list[Backup]:
-    """Return the folder's dated backups from these occasions, newest first, whichever archive they are of.
+def dated_in(folder: Path, *occasions: Occasion) -> list[DatedFile]:
+    """Return the folder's dated backups from these occasions, latest date first, whichever archive they are of.
 
     A folder that cannot be read holds none.
     """
+    try:
+        paths = list(folder.iterdir())
+    except OSError:
+        return []
     found = []
-    for path in folder.glob("nbf-rating-*"):
+    for path in paths:
         parts = _DATED_NAME.fullmatch(path.name)
         if parts is None:
             continue
@@ -215,8 +351,23 @@ def dated_in(folder: Path, *occasions: Occasion) -> list[Backup]:
         if occasion in occasions:
             with suppress(ValueError):  # The digits are no time.
                 written_at = datetime.strptime(parts["time"], _TIME_FORMAT).replace(tzinfo=UTC)
-                found.append(Backup(path, written_at, occasion))
-    return sorted(found, key=lambda backup: backup.written_at, reverse=True)
+                found.append(DatedFile(path, written_at, occasion))
+    return sorted(found, key=lambda file: file.written_at, reverse=True)
+
+
+def ours_in(connection: Connection, folder: Path, *occasions: Occasion) -> list[Backup]:
+    """Return the folder's dated backups of this archive from these occasions, newest first.
+
+    Of those that hold the same, the latest date goes first, but a date in the future goes last.
+    """
+    found = []
+    for file in dated_in(folder, *occasions):
+        last_change = last_change_if_ours(connection, file.path)
+        if last_change is not None:
+            with suppress(FileNotFoundError):  # Another process has just replaced it.
+                found.append(Backup(**vars(file), last_change=last_change, size=file.path.stat().st_size))
+    now = datetime.now(UTC)
+    return sorted(found, key=lambda each: (each.last_change, each.written_at <= now, each.written_at), reverse=True)
 
 
 def _day_of(backup: Backup) -> date:

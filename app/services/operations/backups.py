@@ -1,4 +1,4 @@
-"""The backups that someone asks for, what an admin sees of those that the service takes, and restoring one.
+"""The backups that the command writes or an admin asks for, what an admin sees of the service's own, and restoring one.
 
 A backup names its schema. Restoring builds that schema in an empty database of either kind, loads the rows and then
 migrates. So every release opens every earlier backup through the same migrations as a live database.
@@ -12,29 +12,31 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import IO, Any
 
-from sqlalchemy import JSON, Column, Connection, Date, LargeBinary, Table, func, inspect, select, sql, true
+from sqlalchemy import JSON, Column, Connection, Date, LargeBinary, Table, func, select
 
 from app import disk
 from app.db import bulk, schema, tables
 from app.db.columns import Instant
 from app.db.schema import broken_reference, changing_schema
-from app.faults import ConflictError, InvalidError, NotFoundError, fault
+from app.faults import ConflictError, InvalidError, UnavailableError, fault
 from app.formats import backup_file
 from app.services.core import audit, first_regulation
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Reading, Writing
+from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.backups import (
+    OWN_OCCASIONS,
     Backup,
     Occasion,
     dated_in,
     dated_name,
     is_superseded,
-    last_change_if_ours,
+    ours_in,
     write_archive,
 )
 from app.services.inbox import waiting
-from app.services.operations import verification
+from app.services.operations import fetching, verification
+from app.services.operations.database_in_use import require_empty
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +55,15 @@ class Backups:
     """What the backup folder holds.
 
     `items` are this archive's, newest first. `others` are files in the folder that the service will never delete.
+    `last_fetch` is when a backup last left the machine.
     """
 
     folder: str
     items: list[StoredBackup]
     others: list[str]
     failure: waiting.BackupFailure | None
+    overdue: bool
+    last_fetch: fetching.Fetch | None
 
 
 def back_up(tx: Reading, out: IO[bytes]) -> None:
@@ -85,13 +90,12 @@ def back_up_to_file(tx: Reading, path: Path) -> None:
 def back_up_to_folder(tx: Reading, folder: Path, keep: int | None) -> tuple[Path, list[Path]]:
     """Write a dated backup into a folder, and return its path and the paths of the old backups that were deleted.
 
-    With `keep`, only that many of this archive's dated backups by hand stay, and any from before a restore.
+    With `keep`, only that many of this archive's newest dated backups by hand stay, and any from before a restore.
     """
     folder.mkdir(0o700, parents=True, exist_ok=True)
     new_path = folder / dated_name("by_hand")
     back_up_to_file(tx, new_path)
-    earlier = [backup.path for backup in dated_in(folder, "by_hand") if backup.path != new_path]
-    ours = [path for path in earlier if last_change_if_ours(tx.db, path) is not None]
+    ours = [backup.path for backup in ours_in(tx.db, folder, "by_hand") if backup.path != new_path]
     disk.restrict_to_owner(*ours)
     if not keep:
         return new_path, []
@@ -102,28 +106,52 @@ def back_up_to_folder(tx: Reading, folder: Path, keep: int | None) -> tuple[Path
     return new_path, deleted
 
 
+def back_up_now(archive: Archive, actor: Actor) -> StoredBackup:
+    """Take a backup into the service's own folder, and return it. Only an admin may.
+
+    No write waits for it, so call it outside a transaction, and then `note_backup`.
+    """
+    actor.authorise(Permission.MAINTAIN)
+    backup = archive.backups.back_up_now()
+    return _describe(backup, backup.written_at)
+
+
+def note_backup(tx: Writing, backup: StoredBackup) -> None:
+    """Log that the actor has had this backup taken."""
+    audit.note(tx, Action.BACK_UP, "backup", None, after={"file_name": backup.file_name})
+
+
 def overview(tx: Reading, reader: Actor) -> Backups:
-    """Return the backups in the service's own folder, and its last failure to take one. Only an admin may ask."""
+    """Return the backups in the service's own folder, and how they are doing. Only an admin may ask."""
     reader.authorise(Permission.MAINTAIN)
     folder = tx.archive.backups
-    ours = list(folder.ours(tx.db))
-    others = [backup.path.name for backup in dated_in(folder.path, "daily", "upgrade") if backup not in ours]
-    return Backups(str(folder.path), [_describe(tx, backup) for backup in ours], others, waiting.backup_failure(tx))
+    files = dated_in(folder.path, *OWN_OCCASIONS)
+    ours = folder.ours(tx.db)
+    our_paths = {backup.path for backup in ours}
+    health = folder.health(tx.db)
+    return Backups(
+        folder=str(folder.path),
+        items=[_describe(backup, tx.now) for backup in ours],
+        others=[file.path.name for file in files if file.path not in our_paths],
+        failure=waiting.BackupFailure(*health.failure) if health.failure else None,
+        overdue=health.is_overdue,
+        last_fetch=fetching.last_fetch(tx),
+    )
 
 
-def _describe(tx: Reading, backup: Backup) -> StoredBackup:
-    """Return a backup as an admin sees it, with its age and the size of its file."""
-    age = max(int((tx.now - backup.written_at).total_seconds()), 0)
-    return StoredBackup(backup.path.name, backup.written_at, age, backup.occasion, backup.path.stat().st_size)
+def _describe(backup: Backup, now: datetime) -> StoredBackup:
+    """Return a backup as an admin sees it, with its age."""
+    age = max(int((now - backup.written_at).total_seconds()), 0)
+    return StoredBackup(backup.path.name, backup.written_at, age, backup.occasion, backup.size)
 
 
-def open_newest(tx: Reading, reader: Actor) -> tuple[str, IO[bytes]]:
-    """Return the name and the open file of the service's newest backup. Only an admin may, and there must be one."""
-    reader.authorise(Permission.FETCH_BACKUP)
-    newest = next(tx.archive.backups.ours(tx.db), None)
-    if newest is None:
-        raise NotFoundError(fault("no_backup", "No backup has been taken yet."))
-    return newest.path.name, newest.path.open("rb")
+def check_health(tx: Reading) -> None:
+    """Raise `UnavailableError` while the service's own backups fail or are overdue. Anyone may see what it says."""
+    health = tx.archive.backups.health(tx.db)
+    if health.failure:
+        raise UnavailableError(fault("backup_failing", "The backups fail. An admin can see why under Backups."))
+    if health.is_overdue:
+        raise UnavailableError(fault("backup_overdue", "A backup is overdue. An admin can see more under Backups."))
 
 
 def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
@@ -139,9 +167,9 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
     header = next(lines)
     if header.get("version") != backup_file.VERSION or header.get("schema") not in schema.known_revisions():
         raise InvalidError(fault("newer_backup", "This backup comes from a newer release. Upgrade nbf-rating first."))
-    _require_empty(tx.db)  # Before the transaction begins anew, which would drop whatever the caller has written.
+    require_empty(tx)  # Before the transaction begins anew, which would drop whatever the caller has written.
     with changing_schema(tx.db):
-        _require_empty(tx.db)
+        require_empty(tx)
         _build_schema(tx.db, header["schema"])
         try:
             load_all(tx.db, lines, header.get("last_ids", {}))
@@ -155,27 +183,6 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
         raise InvalidError(wrong, *checked.differences)
     audit.note(tx, Action.RESTORE_BACKUP, "archive", None, after={"written_at": header.get("written_at")})
     return checked
-
-
-def _require_empty(connection: Connection) -> None:
-    """Refuse a database in which a table holds rows, or whose tables are another program's or a newer release's."""
-    is_ours = schema.revision_of(connection) is not None
-    schema.is_current(connection)  # It refuses a newer one.
-    may_have_rows = {"alembic_version"}
-    if is_ours:
-        may_have_rows.add(tables.regulations.name)  # Even a new archive has a regulation.
-    for name in inspect(connection).get_table_names():
-        if name in may_have_rows:
-            continue
-        has_rows = select(true()).select_from(sql.table(name)).limit(1)
-        if not is_ours or connection.scalar(has_rows):
-            raise ConflictError(
-                fault(
-                    "database_in_use",
-                    "The database is in use: it has {table}. Restore into a new, empty database.",
-                    table=name,
-                )
-            )
 
 
 def _build_schema(connection: Connection, revision: str) -> None:

@@ -20,6 +20,7 @@ from app.web.pages import (
     lists,
     matches,
     merging,
+    operations,
     other_sites,
     players,
     regulations,
@@ -41,6 +42,7 @@ ROUTES: list[Route] = [
     *inbox.router.routes,
     *sign_in.router.routes,
     *admin.router.routes,
+    *operations.router.routes,
     *merging.router.routes,
     *other_sites.router.routes,
 ]

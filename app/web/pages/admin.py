@@ -1,16 +1,14 @@
-"""The admin's pages: users and their tokens, clubs, backups, and the audit log."""
+"""The admin's pages: users and their tokens, clubs, and the audit log."""
 
 from functools import partial
 
 from fastapi import Response
 
-from app.http.responses import backup_download
 from app.http.routes import PathId, site_url
 from app.services import accounts, clubs, players
 from app.services.core import audit
 from app.services.core.actors import Permission, Role
 from app.services.core.archive import Reading, Writing
-from app.services.operations import backups
 from app.web import picker
 from app.web.changes import differences, subject_of
 from app.web.form import Form
@@ -158,19 +156,7 @@ def rename_club(tx: Writing, form: Form, club_id: PathId) -> Done:
     return saved("/admin/clubs", is_changed=is_changed)
 
 
-# Backups and the audit log
-
-
-@router.get("/backups", Permission.MAINTAIN)
-def show_backups(tx: Reading, visit: Visit) -> Response:
-    """Show the state of the service's own backups."""
-    return visit.page("backups.html", backups=backups.overview(tx, visit.actor))
-
-
-@router.get("/backups/latest", Permission.MAINTAIN)
-def download_backup(tx: Reading, visit: Visit) -> Response:
-    """Send the newest backup as a download."""
-    return backup_download(*backups.open_newest(tx, visit.actor))
+# The audit log
 
 
 @router.get("/audit", Permission.READ_AUDIT)

@@ -20,6 +20,7 @@ from app.formats import backup_file
 from app.services.core.archive import Archive
 from app.settings import Settings
 from tests.support.client import Api, in_process
+from tests.support.clock import later
 from tests.support.inspecting import all_rows
 from tests.support.migrating import as_released
 from tests.support.processes import ROOT, run
@@ -58,13 +59,13 @@ def test_the_folder_is_beside_the_sqlite_file_or_in_the_working_folder_and_a_set
         assert len(names_in(folder)) == 1
 
 
-def test_a_day_gets_one_backup_and_the_last_14_days_are_kept(lite):
+def test_a_day_without_changes_gets_one_backup_and_the_last_14_days_are_kept(lite):
     backups = lite.archive.backups
     backups.back_up_if_due()
     (first,) = backups.path.glob("*.gz")
     old = [shutil.copy(first, backups.path / dated(days)).name for days in range(20, 0, -1)]
-    lite.post("/clubs", name="Oslo")
-    backups.back_up_if_due()
+    with later(hours=5):
+        backups.back_up_if_due()
     assert names_in(backups.path) == [*old, first.name], "Today has one already."
     first.unlink()
     backups.back_up_if_due()
@@ -88,7 +89,7 @@ def test_the_services_copies_age_out_and_no_other_file_does(lite):
     staying = [shutil.copy(ours, backups.path / name) for name in (dated(13, "-upgrade"), dated(99, ""))]
     staying += [shutil.copy(RELEASE / "backup.jsonl.gz", backups.path / dated(days)) for days in range(30, 50)]
     going = [ours.rename(backups.path / dated(15, "-upgrade"))]
-    for revision, days, fate in (("0001", 15, going), ("0007", 13, staying)):
+    for revision, days, fate in (("0001", 15, going), ("0002", -900, going), ("0007", 13, staying)):
         copy = database.with_name(f"{database.name}.schema-{revision}.bak")
         fate.append(copy)
         copy.touch()
@@ -135,18 +136,6 @@ def test_a_command_that_revokes_from_another_folder_leaves_the_servers_folder_du
         assert run(url, "token", "revoke", api.post("/users/1/tokens")["id"], cwd=tmp_path).returncode == 0
         api.archive.backups.back_up_if_due()
         assert names_in(api.archive.backups.path) != before
-
-
-def test_an_admin_sees_the_age_and_downloads_a_backup_that_restores(api, new_database, tmp_path):
-    assert api.get("/backups/latest", 404)["code"] == "no_backup"
-    api.match(*api.players("Anne", "Brit"))
-    api.archive.backups.back_up_if_due()
-    admin = Visitor(api).as_user(api)
-    assert "The newest backup is 0 minutes old" in text_of(admin.get("/admin/backups"))
-    content = admin.get("/admin/backups/latest").content
-    (tmp_path / "copy").write_bytes(content)
-    assert api.download("/backups/latest").content == content
-    assert "1 rated matches" in run(new_database("sqlite", bare=True), "restore", tmp_path / "copy").stdout
 
 
 def test_a_failure_reaches_the_admins_inbox_until_a_backup_succeeds(url, tmp_path):
