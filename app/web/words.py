@@ -27,6 +27,9 @@ ROLES = {
 }
 """The roles of users."""
 
+LANGUAGES = {"nb": "Norsk", "en": "English"}
+"""The languages, each by its own name."""
+
 STATES = {
     "pending": phrase("Waits for confirmation"),
     "confirmed": phrase("Confirmed"),
@@ -54,6 +57,7 @@ SUBJECTS = {
     "submission": phrase("Report"),
     "dispute": phrase("Dispute"),
     "regulation": phrase("Regulation"),
+    "federation": phrase("The federation"),
 }
 """What an entry in the audit log can be about."""
 
@@ -149,6 +153,9 @@ FIELDS = COLUMNS | {
     "guest_until": phrase("Guest until"),
     "unlisted_since": phrase("Off the lists from"),
     "own_start_rating": phrase("Own start rating"),
+    "contact": phrase("Contact"),
+    "privacy_nb": phrase("Privacy text in Norwegian"),
+    "privacy_en": phrase("Privacy text in English"),
     **REGULATION,
 }
 """Every field that has a title. The audit log shows only the fields that are named here."""
@@ -192,6 +199,7 @@ MENTION_LOCATIONS = {
     "disputes": phrase("Dispute"),
     "frozen_scores": phrase("Series"),
     "checkpoints": phrase("Checkpoint"),
+    "federation": phrase("Name and privacy"),
 }
 """Where a text that names a player stands, by table."""
 
@@ -207,6 +215,7 @@ USES = {
     "aliases": phrase("Aliases"),
     "audit": phrase("Audit log"),
     "disputes": phrase("Disputes"),
+    "notices": phrase("Notices"),
     "checkpoints": phrase("Checkpoints"),
     "distinct_players": phrase("Marked as two people"),
     "entered_places": phrase("Places"),
@@ -276,8 +285,20 @@ DONE = {
     "removed": phrase("It is removed."),
     "anonymised": phrase("The name is removed."),
     "access_ended": phrase("The access is ended."),
+    "handed_over": phrase("Your access is ended, and the job is handed over. Thank you for your work."),
     "link_used": phrase("That password link has been used already."),
     "signed_out": phrase("You are signed out."),
+    "notices_read": phrase("The notices have left your inbox."),
+    "address_given": phrase("A link is on its way. Follow it to confirm the address."),
+    "address_confirmed": phrase("Your mail address is confirmed."),
+    "address_removed": phrase("Your mail address is removed."),
+    "sign_in_ended": phrase("That sign-in is ended."),
+    "sign_ins_ended": phrase("You are signed out everywhere else."),
+    "reset_asked": phrase("If a user has confirmed that address, a link is on its way to it."),
+    "password_without_address": phrase(
+        "Your password is set, and you are signed in. "
+        "To be able to reset it yourself, give your mail address under My account."
+    ),
     "password": phrase("Your password is set, and you are signed in."),
 }
 """The notice that a page shows for `?done=`, after a form has been carried out."""

@@ -15,7 +15,18 @@ from secrets import token_urlsafe
 from typing import NamedTuple
 
 from app.rating.formula import Formula
-from app.services import accounts, clubs, events, ledger, matches, players, regulations, seasons, tournaments
+from app.services import (
+    accounts,
+    clubs,
+    events,
+    federation,
+    ledger,
+    matches,
+    players,
+    regulations,
+    seasons,
+    tournaments,
+)
 from app.services.core.actors import OPERATOR, Actor, Role
 from app.services.core.archive import Archive, Writing
 from app.services.core.fields import parse
@@ -100,6 +111,7 @@ def _fill(tx: Writing) -> None:
     for days_ago in (300, 200, 30):
         day = tx.today - timedelta(days_ago)
         publishing.publish(tx, publishing.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
+    federation.correct(tx, federation.FederationCorrection(name="Demoforbundet", contact="rating@example.org"))
 
 
 def _import_csv(tx: Writing, name: str, rows: Sequence[Sequence[object]]) -> None:
@@ -191,14 +203,18 @@ def _add_users(tx: Writing, club_id: int, *, member_id: int, secretary_id: int) 
 
 
 def _add_submissions(tx: Writing, club_id: int, *, member_id: int, secretary_id: int) -> None:
-    """Let the member and the secretary each report a win over the other, and the member dispute an earlier match."""
+    """Let the member and the secretary each report a win over the other, and the member dispute an earlier match.
+
+    The secretary has corrected that match, so the member has a notice.
+    """
     clubs.correct(tx, club_id, clubs.ClubCorrection(self_reporting=True))
     as_secretary = _acting_as(tx, Role.SECRETARY)
     as_member = _acting_as(tx, Role.PLAYER)
     reporting.submit(as_secretary, MatchReport(played_on=tx.today, winner=secretary_id, loser=member_id, length=5))
     reporting.submit(as_member, MatchReport(played_on=tx.today, winner=member_id, loser=secretary_id, length=7))
-    earlier = MatchReport(played_on=tx.today - timedelta(3), winner=secretary_id, loser=member_id, length=9)
+    earlier = MatchReport(played_on=tx.today - timedelta(3), winner=secretary_id, loser=member_id, length=5)
     lost = matches.record(as_secretary, earlier)
+    matches.correct(as_secretary, lost.id, matches.MatchCorrection(length=9, reason="Feil lengde."))
     disputes.raise_dispute(as_member, lost.id, "Vi spilte til 7, ikke til 9.")
 
 
