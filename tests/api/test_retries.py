@@ -57,6 +57,7 @@ CREATING = {
     "/reconciliations": sheets("name,rating\nKari Nordmann,1510", as_of="2025-03-01", adopt=True, reason="Why"),
     "/players/{player_id}/checkpoints": bodies(DATED | {"date": "2025-04-01", "rating": 1600, "matches": 5}, matches=6),
     "/players/{player_id}/invitation": ({}, None),
+    "/backups": ({}, None),
     "/users": bodies({"name": "new", "role": "editor"}, name="newer"),
     "/users/{user_id}/password-link": ({}, None),
     "/users/{user_id}/tokens": ({}, None),

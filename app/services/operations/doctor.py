@@ -225,6 +225,8 @@ def _list_backups(archive: Archive) -> Check:
     """Say what the backup folder holds, where there is no database to compare that with."""
     folder = archive.backups.path
     count = len(dated_in(folder, *OWN_OCCASIONS))
+    if not count:
+        return Check("backup", "unchecked", phrase("No backup can be seen in {folder}.", folder=folder))
     message = phrase("{folder} holds {count:backup|backups}.", folder=folder, count=count)
     return Check("backup", "unchecked", message)
 
@@ -317,15 +319,13 @@ def _check_mail(tx: Reading) -> Check:
 
 
 def _check_admins(tx: Reading) -> Check:
-    """Check that two admins can get in, each with a password or a token that does not expire."""
-    tokens = accounts.list_tokens(tx, OPERATOR)
-    with_token = {token.user_id for token in tokens if not token.revoked_at and not token.expires_at}
+    """Check that two admins can sign in. One who has only a token is a program, and can take over nothing."""
     admins = [user for user in accounts.list_users(tx, OPERATOR) if user.role is Role.ADMIN and not user.disabled]
-    names = [admin.name for admin in admins if admin.has_password or admin.id in with_token]
+    names = [admin.name for admin in admins if admin.has_password]
     if not names:
         advice = phrase("Run “nbf-rating user link NAME” on the server, and set a password with the link.")
         return Check("admins", "warning", phrase("No admin has a password yet."), advice)
     if len(names) == 1:
         advice = phrase("Under Users, make another person an admin, and see that they set a password.")
-        return Check("admins", "warning", phrase("{name} is the only admin who can get in.", name=names[0]), advice)
-    return Check("admins", "ok", phrase("These admins can get in: {names}.", names=", ".join(names)))
+        return Check("admins", "warning", phrase("{name} is the only admin who can sign in.", name=names[0]), advice)
+    return Check("admins", "ok", phrase("These admins can sign in: {names}.", names=", ".join(names)))

@@ -23,6 +23,10 @@ from app.services.core.backups import dated_name, write_archive
 
 log = logging.getLogger("nbf.backups")
 
+TOKEN_LINE = (
+    'mkdir -p -m 700 ~/nbf-backups && read -r token && echo "Authorization: Bearer $token" > ~/nbf-backups/token'
+)
+"""The command that stores a token on another machine, where the line for cron reads it."""
 _CRON_LINE = (
     "15 3 * * * cd ~/nbf-backups && umask 077"
     " && curl -fsS --retry 5 --max-time 3600 -H @token -o partial {address}"

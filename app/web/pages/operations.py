@@ -21,7 +21,8 @@ def show_backups(tx: Reading, visit: Visit) -> Response:
     """Show the service's own backups, when one last left the machine, and how another machine can fetch them."""
     overview = backups.overview(tx, visit.actor)
     age = doctor.age_in_words(tx.now - overview.items[0].written_at) if overview.items else None
-    return visit.page("backups.html", backups=overview, age=age, cron_line=fetching.cron_line(site_url(visit.request)))
+    cron_line = fetching.cron_line(site_url(visit.request))
+    return visit.page("backups.html", backups=overview, age=age, token_line=fetching.TOKEN_LINE, cron_line=cron_line)
 
 
 @router.post("/backups", Permission.MAINTAIN, again=show_backups)

@@ -26,6 +26,8 @@ from tests.support.processes import run
 PASSING = {
     "sessions",
     "password_links",
+    "address_links",
+    "outgoing_mail",
     "sign_in_attempts",
     "uploads",
     "appearances",

@@ -64,13 +64,14 @@ def test_an_archive_is_at_risk_until_it_has_a_backup_and_a_copy(api, url):
     assert not api.archive.backups.path.exists()
 
     make_safe(api)
+    Visitor(api).as_user(api)
     checks = by_topic(ask_command(url))
     assert [checks[topic]["state"] for topic in ("database", "backup", "copy", "ratings")] == ["ok"] * 4
     assert [checks[topic]["state"] for topic in ("address", "mail", "admins")] == ["warning"] * 3
     printed = run(url, "doctor")
     assert printed.returncode == 0
     assert "ok       Ratings: The ratings from 1 match equal a full replay.\n" in printed.stdout
-    assert "WARNING  Second admin: chief is the only admin who can get in.\n         Under Users" in printed.stdout
+    assert "WARNING  Second admin: chief is the only admin who can sign in.\n         Under Users" in printed.stdout
     for topic in ("address", "mail", "admins", "ratings"):
         assert by_topic(api.get("/doctor"))[topic] == checks[topic]
 
@@ -120,12 +121,15 @@ def test_ratings_that_were_changed_behind_the_services_back_are_a_risk(api, url)
     assert risks(api.get("/doctor")) == {}
 
 
-def test_a_second_admin_counts_once_they_can_get_in(lite):
+def test_a_second_admin_counts_once_they_can_sign_in(lite):
+    assert by_topic(lite.get("/doctor"))["admins"]["message"] == "No admin has a password yet."
+    Visitor(lite).as_user(lite)
     second = lite.post("/users", name="second", role="admin")["id"]
-    lite.user("editor")
+    lite.post(f"/users/{second}/tokens")
+    Visitor(lite).as_user(lite, lite.post("/users", name="kari", role="editor")["id"])
     assert by_topic(lite.get("/doctor"))["admins"]["state"] == "warning"
     Visitor(lite).as_user(lite, second)
-    assert by_topic(lite.get("/doctor"))["admins"]["message"] == "These admins can get in: chief, second."
+    assert by_topic(lite.get("/doctor"))["admins"]["message"] == "These admins can sign in: chief, second."
     lite.expect(200, "PATCH", f"/users/{second}", json={"disabled": True})
     assert by_topic(lite.get("/doctor"))["admins"]["state"] == "warning"
 
