@@ -50,7 +50,7 @@ def archive_at(settings):
     archive = Archive(settings)
     if settings.database_url in OPEN and settings.lock_wait_seconds == Settings().lock_wait_seconds:
         archive.database = OPEN[settings.database_url]
-        archive.backups = BackupFolder(archive.database, settings.backup_folder)
+        archive.backups = BackupFolder(archive.database, settings)
     return archive
 
 

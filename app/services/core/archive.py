@@ -75,7 +75,7 @@ class Archive:
         memory.freeze_loaded_objects()
         self.settings = settings
         self.database = Database(settings.database_url, settings.lock_wait_seconds)
-        self.backups = BackupFolder(self.database, settings.backup_folder)
+        self.backups = BackupFolder(self.database, settings)
         self.values = Cache(_MOST_CACHED_ROWS, _size_in_rows)
         """Lists and figures."""
         capacity = settings.cache_megabytes * 1024 * 1024

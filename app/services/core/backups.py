@@ -28,8 +28,9 @@ from app.db import schema, tables
 from app.db.database import Database
 from app.faults import InvalidError, RefusalError, UnavailableError, fault
 from app.formats import backup_file
+from app.services.core import mail_queue
 from app.services.core.actions import MUST_LAST, Action
-from app.settings import OSLO
+from app.settings import OSLO, Settings
 
 log = logging.getLogger("nbf.backups")
 
@@ -99,10 +100,11 @@ class BackupFolder:
     Any number of processes may share it. It deletes only what the service itself has written of this archive.
     """
 
-    def __init__(self, database: Database, chosen: Path | None) -> None:
+    def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
+        self._settings = settings
         default_parent = database.file.path.parent if database.file else Path()
-        self.path = (chosen or default_parent / "backups").absolute()
+        self.path = (settings.backup_folder or default_parent / "backups").absolute()
         self._unstored_failure: Failure | None = None
         """A failure that the database could not take, as when it shares a full disk with the folder."""
 
@@ -258,17 +260,24 @@ class BackupFolder:
         return _stored_failure(connection) or self._unstored_failure
 
     def _store_failure(self, cause: str) -> None:
-        """Log and store why the backup failed, if that is news. What the database cannot take is kept in memory."""
+        """Log and store why the backup failed, and queue a mail to the admins, if either is due.
+
+        A failure that the database cannot take is kept in memory.
+        """
+        now = datetime.now(UTC)
         try:
             with self._database.reading() as connection:
                 stored = _stored_failure(connection)
-            if stored and stored.cause == cause:
+                is_mail_due = bool(mail_queue.admins_to_warn(connection, self._settings, now))
+            if stored and stored.cause == cause and not is_mail_due:
                 return
             with self._database.writing() as connection:
                 if _stored_failure(connection):
                     connection.execute(tables.backup_failures.update(), {"cause": cause})
                 else:
-                    _store_first_failure(connection, cause)
+                    connection.execute(tables.backup_failures.insert(), {"at": now, "cause": cause})
+                for user_id in mail_queue.admins_to_warn(connection, self._settings, now):
+                    mail_queue.add(connection, "backup_failure", user_id, now)
             self._unstored_failure = None
         except RefusalError:
             if self._unstored_failure:
@@ -291,11 +300,6 @@ def _stored_failure(connection: Connection) -> Failure | None:
     """Return the failure that is stored, or None."""
     row = connection.execute(select(tables.backup_failures)).first()
     return Failure(*row) if row else None
-
-
-def _store_first_failure(connection: Connection, cause: str) -> None:
-    """Store that the backups have begun to fail. It has the write lock, and runs once until a backup succeeds."""
-    connection.execute(tables.backup_failures.insert(), {"at": datetime.now(UTC), "cause": cause})
 
 
 def _first_change_after(backup: Backup | None) -> Select[datetime]:

@@ -85,23 +85,22 @@ def queue_notices(connection: Connection, settings: Settings, user_ids: Collecti
         add(connection, "notices", user_id, now, next_try_at=send_at)
 
 
-def queue_backup_failure(connection: Connection, settings: Settings, now: datetime) -> None:
-    """Have each admin told that the backups fail, unless that has been queued in the last 24 hours."""
-    if not settings.sends_mail:
-        return
-    for user_id in connection.scalars(admins_to_warn(now)).all():
-        add(connection, "backup_failure", user_id, now)
-
-
-def admins_to_warn(now: datetime) -> Select[int]:
-    """Return a query for the ids of the admins with an address, for whom no failure was queued in the last 24 hours."""
+def reachable_admins() -> Select[int]:
+    """Return a query for the ids of the admins who have a confirmed address."""
     admins = select(tables.users.c.id).where(tables.users.c.role == Role.ADMIN.value)
+    return reachable_users().where(tables.mail_preferences.c.user_id.in_(admins))
+
+
+def admins_to_warn(connection: Connection, settings: Settings, now: datetime) -> list[int]:
+    """Return the ids of the admins to mail that the backups fail: those who have had no such mail for 24 hours."""
+    if not settings.sends_mail:
+        return []
+    was_tried = tables.outgoing_mail.c.sent_at.is_not(None) | tables.outgoing_mail.c.failure.is_not(None)
+    is_recent = tables.outgoing_mail.c.queued_at.between(now - 24 * HOUR, now + HOUR)
     warned = select(tables.outgoing_mail.c.user_id).where(
-        tables.outgoing_mail.c.kind == "backup_failure",
-        tables.outgoing_mail.c.queued_at.between(now - timedelta(hours=24), now),
+        tables.outgoing_mail.c.kind == "backup_failure", IS_WAITING | (was_tried & is_recent)
     )
-    user_id = tables.mail_preferences.c.user_id
-    return reachable_users().where(user_id.in_(admins), user_id.not_in(warned))
+    return list(connection.scalars(reachable_admins().where(tables.mail_preferences.c.user_id.not_in(warned))))
 
 
 def _is_for(user_id: int, *kinds: MailKind) -> ColumnElement[bool]:

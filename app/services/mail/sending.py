@@ -37,7 +37,7 @@ _OTHER_LETTERS = {"notices": letters.write_notices, "backup_failure": letters.wr
 
 @dataclass(frozen=True, slots=True)
 class MailState:
-    """How sending has gone in the last days. `failure` is the latest one, unless a mail has been sent since."""
+    """How sending has gone in the last days. `failure` is of a mail that waits, or that came after the last one sent."""
 
     last_sent_at: datetime | None
     failure: str | None
@@ -136,9 +136,9 @@ def _note_failure(tx: Writing, claimed: Record, error: smtp.NotSentError) -> Non
 
 
 def mail_state(tx: Reading) -> MailState:
-    """Return when a mail was last sent, and why a later one has failed, if one has."""
+    """Return when a mail was last sent, and why one has failed, if that may still matter."""
     last_sent_at = tx.db.scalar(select(func.max(tables.outgoing_mail.c.sent_at)))
     failures = select(tables.outgoing_mail.c.failure).where(tables.outgoing_mail.c.failure.is_not(None))
     if last_sent_at:
-        failures = failures.where(tables.outgoing_mail.c.queued_at > last_sent_at)
+        failures = failures.where(IS_WAITING | (tables.outgoing_mail.c.queued_at > last_sent_at))
     return MailState(last_sent_at, tx.db.scalar(failures.order_by(tables.outgoing_mail.c.id.desc()).limit(1)))

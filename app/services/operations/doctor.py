@@ -18,9 +18,11 @@ from app.db import schema
 from app.faults import ConflictError, InvalidError, NotFoundError, Phrase, RefusalError, UnavailableError, phrase
 from app.formats import backup_file
 from app.services import accounts
+from app.services.core import mail_queue
 from app.services.core.actors import OPERATOR, Actor, Permission, Role
 from app.services.core.archive import Archive, Reading
 from app.services.core.backups import OWN_OCCASIONS, dated_in
+from app.services.mail import sending
 from app.services.operations import fetching, verification
 from app.settings import Settings
 
@@ -309,13 +311,25 @@ def _check_address(settings: Settings) -> Check:
 
 
 def _check_mail(tx: Reading) -> Check:
-    """Say that mail is not set up."""
-    return Check(
-        "mail",
-        "warning",
-        phrase("Mail is not set up, so nobody is told when something fails or waits."),
-        phrase("Set NBF_SMTP_URL and NBF_MAIL_FROM in nbf-rating.env, and restart the service."),
-    )
+    """Check that mail is set up, that the last try to send one succeeded, and that an admin can be reached."""
+    if not tx.settings.sends_mail:
+        return Check(
+            "mail",
+            "warning",
+            phrase("Mail is not set up, so nobody is told when something fails or waits."),
+            phrase("Set NBF_SMTP_URL and NBF_MAIL_FROM in nbf-rating.env, and restart the service."),
+        )
+    state = sending.mail_state(tx)
+    if state.failure:
+        advice = phrase("Check NBF_SMTP_URL and NBF_MAIL_FROM, and that the mail provider still takes them.")
+        return Check("mail", "warning", phrase("The latest mail was not sent: {cause}", cause=state.failure), advice)
+    if tx.db.scalar(mail_queue.reachable_admins()) is None:
+        message = phrase("No admin has a mail address, so nobody is told when the backups fail.")
+        return Check("mail", "warning", message, phrase("Give your address under My account, and follow the link."))
+    if state.last_sent_at is None:
+        return Check("mail", "ok", phrase("Mail is set up. There has been none to send in the last week."))
+    age = age_in_words(tx.now - state.last_sent_at)
+    return Check("mail", "ok", phrase("The latest mail was sent {age} ago.", age=age))
 
 
 def _check_admins(tx: Reading) -> Check:

@@ -176,3 +176,37 @@ def test_settings_that_cannot_work_are_refused_without_showing_the_password(sett
     (error,) = refused.value.errors()
     assert cause in error["msg"]
     assert "nbf:sec" not in str(refused.value)
+
+
+def test_failing_backups_are_mailed_to_the_admins_once_a_day_whatever_they_have_chosen(club, wait, tmp_path):
+    def fail_and_mail():
+        club.archive.backups.back_up_if_due()
+        return [(mail.recipients, mail.subject) for mail in club.mail()]
+
+    club.give_address(club, "chief@example.org")
+    club.expect(200, "PATCH", "/me/email", json={"notices": False})
+    (tmp_path / "a file").touch()
+    club.archive.backups.path = tmp_path / "a file" / "backups"
+    assert fail_and_mail() == [(["chief@example.org"], "The backups fail")]
+    wait(hours=23)
+    assert fail_and_mail() == []
+    wait(hours=2)
+    assert len(fail_and_mail()) == 1
+    club.archive.backups.path = tmp_path / "backups"
+    wait(hours=25)
+    assert fail_and_mail() == []
+
+
+def test_the_doctor_says_what_mail_lacks(api, mail_server, wait):
+    def about_mail():
+        (check,) = (each for each in api.get("/doctor")["checks"] if each["topic"] == "mail")
+        return check["state"], check["message"]
+
+    assert about_mail() == ("warning", "No admin has a mail address, so nobody is told when the backups fail.")
+    api.give_address(api, "chief@example.org")
+    wait(hours=3)
+    assert about_mail() == ("ok", "The latest mail was sent 3 hours ago.")
+    mail_server.refusal = "550 No relaying"
+    api.post("/password-resets", 202, address="chief@example.org")
+    api.mail()
+    assert about_mail() == ("warning", "The latest mail was not sent: The recipient was refused (550)")
