@@ -37,7 +37,7 @@ _OTHER_LETTERS = {"notices": letters.write_notices, "backup_failure": letters.wr
 
 @dataclass(frozen=True, slots=True)
 class MailState:
-    """How sending has gone in the last days. `failure` is of a mail that waits, or that came after the last one sent."""
+    """How sending has gone in the last days. `failure` is of a mail that waits, or is newer than the last sent."""
 
     last_sent_at: datetime | None
     failure: str | None
