@@ -22,7 +22,7 @@ from app.services.core.retries import Answer, KeyedRequest
 from app.services.core.versions import STALE
 
 _BOOLEAN = TypeAdapter(bool)
-_THING_PATH = re.compile(r"/api/v1/[\w-]+/{\w+}|/api/v1/federation")
+_THING_PATH = re.compile(r"/api/v1/(?:me/)?[\w-]+/{\w+}|/api/v1/federation")
 _EVENT_PATH = "/api/v1/events/{event_id}"
 
 

@@ -17,7 +17,7 @@ from app.http.routes import client_address
 from app.language import language
 from app.services import accounts, players
 from app.services.clubs import Club
-from app.services.core import retries
+from app.services.core import mail_queue, retries
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.secrets import new_secret
@@ -258,6 +258,11 @@ class Visit:
         with self.archive.checking() as tx:  # The page has a reader's connection already.
             answer = retries.first_answer(tx, self.user, "form", key)
         return answer.warnings if answer else []
+
+    def has_mail_failed(self, user_id: int, kind: mail_queue.MailKind) -> bool:
+        """Return whether the link that was last to be mailed for a user never left."""
+        with self.archive.checking() as tx:  # The page has a reader's connection already.
+            return mail_queue.has_failed(tx.db, user_id, kind)
 
     def name_of(self, player: Named) -> str:
         """Return the player's name, with the member number or the id if another player has the same name."""

@@ -290,11 +290,15 @@ DONE = {
     "signed_out": phrase("You are signed out."),
     "notices_read": phrase("The notices have left your inbox."),
     "address_given": phrase("A link is on its way. Follow it to confirm the address."),
-    "address_confirmed": phrase("Your mail address is confirmed."),
+    "address_confirmed": phrase("The mail address is confirmed."),
     "address_removed": phrase("Your mail address is removed."),
     "sign_in_ended": phrase("That sign-in is ended."),
     "sign_ins_ended": phrase("You are signed out everywhere else."),
     "reset_asked": phrase("If a user has confirmed that address, a link is on its way to it."),
+    "password_cost_address": phrase(
+        "Your password is set, and you are signed in. "
+        "For safety, an officer's link removes your mail address. Give it again under My account."
+    ),
     "password_without_address": phrase(
         "Your password is set, and you are signed in. "
         "To be able to reset it yourself, give your mail address under My account."

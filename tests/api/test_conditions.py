@@ -57,7 +57,10 @@ def test_every_write_heeds_the_etag_of_its_thing_and_of_its_own_address(federati
         answer = user.api.send(method, path, headers={"If-Match": tags[0] if tags else "*"}, **sent)
         assert answer.status_code == status, (route, answer.text)
         heeding.add((method, without_id_names(template)))
-    assert {each for each in operations if each[0] != "GET"} - heeding == {("POST", "/transcripts/check")}
+    assert {each for each in operations if each[0] != "GET"} - heeding == {
+        ("POST", "/transcripts/check"),
+        ("POST", "/password-resets"),
+    }
     for method, path in (each for each in heeding if "{}" in each[1]):
         assert "412" in operations[method, path]["responses"]
         assert "If-Match" in [each["name"] for each in operations[method, path]["parameters"]]

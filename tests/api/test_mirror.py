@@ -1,12 +1,14 @@
 """A mirror that follows `/changes` stays equal to the archive."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
+import time_machine
 
 from app.services.core import archive
 from app.services.lists import changes
 from app.services.operations import upkeep
+from tests.support import clock
 from tests.support.client import Api
 from tests.support.match_files import SHORT_MATCH
 from tests.support.mirror import Mirror
@@ -184,3 +186,11 @@ def test_a_mirror_learns_what_changes_at_midnight_in_oslo(set_clock, api, later)
     assert [each["action"] for each in api.everything("/changes", after=mirror.last_seen)] == ["new_day"]
     mirror.follow(api)
     assert mirror.differences(api) == []
+
+
+def test_a_day_that_was_noted_under_a_wrong_clock_does_not_stop_the_later_ones(lite):
+    lite.players("Anne")
+    for days in (400, 1, 1, 2):
+        with time_machine.travel(clock.START + timedelta(days)):
+            upkeep.note_new_day(lite.archive)
+    assert [each["action"] for each in lite.everything("/audit")].count("new_day") == 3

@@ -111,7 +111,7 @@ def test_every_post_that_needs_a_token_takes_a_key_and_each_that_creates_is_test
     posts = {path.removeprefix("/api/v1"): methods["post"] for path, methods in paths.items() if "post" in methods}
     assert {path for path, each in posts.items() if "201" in each["responses"]} == CREATING.keys()
     keyed = {path for path in posts for each in posts[path].get("parameters", ()) if each["name"] == "Idempotency-Key"}
-    assert posts.keys() - keyed == {"/transcripts/check"}
+    assert posts.keys() - keyed == {"/transcripts/check", "/password-resets"}
 
 
 @pytest.mark.parametrize("template", CREATING)

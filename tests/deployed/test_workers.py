@@ -151,4 +151,4 @@ def test_a_failure_in_the_upkeep_does_not_end_it(serve, new_database):
     broken = "main._SECONDS_BETWEEN_UPKEEP = 0.05; main.upkeep.run_once = lambda _: 1 / 0"
     command = sys.executable, "-c", f"from app import cli, main; {broken}; cli.main()", "serve"
     server, _ = serve(new_database("sqlite"), command=command)
-    wait_until(lambda: server.output.count("The upkeep failed.") > 1, "it has tried again", 20)
+    wait_until(lambda: server.output.count("A round of") > 1, "it has tried again", 20)

@@ -116,13 +116,14 @@ def address_to_confirm(tx: Reading, link: str) -> tuple[Actor, str]:
     )
 
 
-def confirm_address(archive: Archive, link: str) -> None:
-    """Make the address that a link was mailed to count, and use the link up. Whoever has the link need not sign in."""
+def confirm_address(archive: Archive, link: str) -> Actor:
+    """Make the address that a link was mailed to count, use the link up, and return its user. It takes no sign-in."""
     with archive.reading() as reading:
         holder, _ = address_to_confirm(reading, link)
     with archive.writing(holder) as tx:
         _, address = address_to_confirm(tx, link)
         adopt_address(tx, holder.id or 0, address, mail_preferences_of(tx, holder.id).language)
+    return holder
 
 
 def adopt_address(tx: Writing, user_id: int, address: str, language: LanguageCode) -> None:

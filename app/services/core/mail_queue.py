@@ -44,8 +44,16 @@ def add(connection: Connection, kind: MailKind, user_id: int, now: datetime, **c
 
 
 def cancel(connection: Connection, user_id: int, *kinds: MailKind) -> None:
-    """Stop the mails of these kinds that wait for a user."""
-    connection.execute(tables.outgoing_mail.update().where(_is_for(user_id, *kinds), IS_WAITING), FINISHED)
+    """Stop the mails of these kinds that wait for a user, and forget that any has failed."""
+    connection.execute(tables.outgoing_mail.update().where(_is_for(user_id, *kinds)), FINISHED | {"failure": None})
+
+
+def has_failed(connection: Connection, user_id: int, kind: MailKind) -> bool:
+    """Return whether a mail of this kind for a user has been given up, since the last `cancel`."""
+    given_up = select(tables.outgoing_mail.c.id).where(
+        _is_for(user_id, kind), ~IS_WAITING, tables.outgoing_mail.c.failure.is_not(None)
+    )
+    return connection.scalar(given_up.limit(1)) is not None
 
 
 def has_reached_limit(connection: Connection, kind: MailKind, asked_by: int | None, now: datetime) -> bool:

@@ -208,5 +208,10 @@ def _settle(tx: Writing, dispute: Dispute, state: str, text: str) -> None:
     tx.update(tables.disputes, dispute.id, state=state, answer=text)
     audit.note(tx, Action.ANSWER, "dispute", dispute.id)
     if dispute.player_id != tx.actor.player_id:
+        is_about_its_change = (tables.notices.c.match_id == dispute.match_id) & tables.notices.c.dispute_id.is_(None)
+        # The answer shows the match as it is now, so one notice will do.
+        tx.db.execute(
+            tables.notices.delete().where(tables.notices.c.player_id == dispute.player_id, is_about_its_change)
+        )
         tx.insert(tables.notices, player_id=dispute.player_id, match_id=dispute.match_id, dispute_id=dispute.id)
         telling.tell_player(tx, dispute.player_id)

@@ -7,7 +7,7 @@ archive as it is then. Whatever has come or gone since has a later change of its
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -136,6 +136,7 @@ def last_noted_day(tx: Reading) -> date:
     last_new_day = (
         select(tables.audit.c.at)
         .where(audit.is_about("archive", None), tables.audit.c.action == Action.NEW_DAY)
+        .where(tables.audit.c.at < tx.now + timedelta(days=1))  # One from a wrong clock must not stop all later ones.
         .order_by(tables.audit.c.id.desc())
         .limit(1)
     )

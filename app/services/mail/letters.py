@@ -127,9 +127,10 @@ def _describe(item: Item) -> Phrase:
     if about.winner_score is not None:
         result.append(join_phrases([f"{about.winner_score}–{about.loser_score}"]))
     result += [phrase("to {length}", length=about.length), phrase("{day}", day=about.played_on)]
+    heading = _HEADINGS[item.kind]
     if item.match and item.match.voided:
-        result.append(phrase("Voided"))
-    return join_phrases(["- ", _HEADINGS[item.kind], ": ", join_phrases(result, ", ")], "")
+        heading = phrase("A match of yours was voided")
+    return join_phrases(["- ", heading, ": ", join_phrases(result, ", ")], "")
 
 
 def write_backup_failure(tx: Reading, user: Actor) -> Letter | None:

@@ -37,10 +37,11 @@ _OTHER_LETTERS = {"notices": letters.write_notices, "backup_failure": letters.wr
 
 @dataclass(frozen=True, slots=True)
 class MailState:
-    """How sending has gone in the last days. `failure` is of a mail that waits, or is newer than the last sent."""
+    """How sending has gone in the last days."""
 
     last_sent_at: datetime | None
     failure: str | None
+    """Why a mail waits for another try. If no mail has been sent at all, it may be why one was given up."""
 
 
 def send_due(archive: Archive) -> None:
@@ -136,9 +137,9 @@ def _note_failure(tx: Writing, claimed: Record, error: smtp.NotSentError) -> Non
 
 
 def mail_state(tx: Reading) -> MailState:
-    """Return when a mail was last sent, and why one has failed, if that may still matter."""
+    """Return when a mail was last sent, and why one fails. A refusal among mail that is sent is a user's slip."""
     last_sent_at = tx.db.scalar(select(func.max(tables.outgoing_mail.c.sent_at)))
     failures = select(tables.outgoing_mail.c.failure).where(tables.outgoing_mail.c.failure.is_not(None))
     if last_sent_at:
-        failures = failures.where(IS_WAITING | (tables.outgoing_mail.c.queued_at > last_sent_at))
+        failures = failures.where(IS_WAITING)
     return MailState(last_sent_at, tx.db.scalar(failures.order_by(tables.outgoing_mail.c.id.desc()).limit(1)))

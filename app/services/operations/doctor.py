@@ -15,7 +15,16 @@ from pydantic import PlainSerializer, PlainValidator
 
 from app import disk
 from app.db import schema
-from app.faults import ConflictError, InvalidError, NotFoundError, Phrase, RefusalError, UnavailableError, phrase
+from app.faults import (
+    ConflictError,
+    InvalidError,
+    NotFoundError,
+    Phrase,
+    RefusalError,
+    UnavailableError,
+    join_phrases,
+    phrase,
+)
 from app.formats import backup_file
 from app.services import accounts
 from app.services.core import mail_queue
@@ -311,7 +320,7 @@ def _check_address(settings: Settings) -> Check:
 
 
 def _check_mail(tx: Reading) -> Check:
-    """Check that mail is set up, that the last try to send one succeeded, and that an admin can be reached."""
+    """Check that mail is set up, that none fails, and that an admin can be reached."""
     if not tx.settings.sends_mail:
         return Check(
             "mail",
@@ -320,12 +329,16 @@ def _check_mail(tx: Reading) -> Check:
             phrase("Set NBF_SMTP_URL and NBF_MAIL_FROM in nbf-rating.env, and restart the service."),
         )
     state = sending.mail_state(tx)
+    lacks = []
+    advice = []
     if state.failure:
-        advice = phrase("Check NBF_SMTP_URL and NBF_MAIL_FROM, and that the mail provider still takes them.")
-        return Check("mail", "warning", phrase("The latest mail was not sent: {cause}", cause=state.failure), advice)
+        lacks.append(phrase("A mail has not been sent: {cause}.", cause=state.failure))
+        advice.append(phrase("If that lasts, check NBF_SMTP_URL and NBF_MAIL_FROM with the mail provider."))
     if tx.db.scalar(mail_queue.reachable_admins()) is None:
-        message = phrase("No admin has a mail address, so nobody is told when the backups fail.")
-        return Check("mail", "warning", message, phrase("Give your address under My account, and follow the link."))
+        lacks.append(phrase("No admin has a mail address, so nobody is told when the backups fail."))
+        advice.append(phrase("Give your address under My account, and follow the link."))
+    if lacks:
+        return Check("mail", "warning", join_phrases(lacks), join_phrases(advice))
     if state.last_sent_at is None:
         return Check("mail", "ok", phrase("Mail is set up. There has been none to send in the last week."))
     age = age_in_words(tx.now - state.last_sent_at)

@@ -9,7 +9,7 @@ from app.db import tables
 from app.faults import ConflictError, fault
 from app.services import accounts
 from app.services.accounts import Token, User
-from app.services.core import audit
+from app.services.core import audit, mail_queue
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Reading, Writing
@@ -44,6 +44,8 @@ class HandOver:
     others: list[Access]
     """The other officers and machines, and those players who have a token."""
     player_logins: int
+    is_another_admin_reachable: bool
+    """Whether another admin has a mail address."""
 
     @property
     def other_admins(self) -> list[Access]:
@@ -83,6 +85,7 @@ def overview(tx: Reading, leaver: Actor) -> HandOver:
         own=access_of(accounts.get_user(tx, leaver.id or 0)),
         others=[access_of(user) for user in listed if user.id != leaver.id],
         player_logins=sum(user.role is Role.PLAYER for user in users),
+        is_another_admin_reachable=bool(set(tx.db.scalars(mail_queue.reachable_admins())) - {leaver.id}),
     )
 
 

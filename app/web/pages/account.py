@@ -73,8 +73,8 @@ def show_address_to_confirm(tx: Reading, visit: Visit, link: str) -> Response:
 @router.post("/address/{link}", again=show_address_to_confirm)
 def confirm_address(visit: Visit, link: str) -> Response:
     """Make the address that a link was mailed to count."""
-    accounts.confirm_address(visit.archive, link)
-    return redirect("/account" if visit.user else "/sign-in", done="address_confirmed")
+    owner = accounts.confirm_address(visit.archive, link)
+    return redirect("/account" if visit.user == owner else "/", done="address_confirmed")
 
 
 # Sign-ins

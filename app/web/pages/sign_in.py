@@ -69,6 +69,7 @@ def set_password(visit: Visit, form: Form, link: str) -> Response:
     """Set the password of the link's user and sign them in. Refuse if the two passwords that were typed differ."""
     with visit.reading() as tx:
         accounts.refuse_own_invitation(tx, visit.user, link)
+        had_address = accounts.mail_preferences_of(tx, accounts.link_holder(tx, link).id).address is not None
     password = form.text("password")
     if password != form.text("repeat"):
         raise InvalidError(fault("passwords_differ", "The two passwords differ.", field="repeat"))
@@ -76,6 +77,8 @@ def set_password(visit: Visit, form: Form, link: str) -> Response:
     visit.begin_session(session)
     with visit.reading() as tx:
         has_address = accounts.mail_preferences_of(tx, visit.actor.id).address is not None
+    if had_address and not has_address:
+        return redirect(visit.home, done="password_cost_address")
     if visit.archive.settings.sends_mail and not has_address:
         return redirect(visit.home, done="password_without_address")
     return redirect(visit.home, done="password")

@@ -36,7 +36,7 @@ def test_an_address_counts_once_its_link_is_followed_and_opening_it_changes_noth
     stranger.get(mail.link)
     ask_for_reset(api, "kari@example.org")
     assert (api.get("/me/email")["address"], api.mail()) == (None, [])
-    assert "Your mail address is confirmed." in text_of(stranger.post(mail.link))
+    assert "The mail address is confirmed." in text_of(stranger.post(mail.link))
     assert api.get("/me/email")["address"] == "kari@example.org"
     stranger.get(mail.link, 404)
     assert [each["action"] for each in api.everything("/audit")][:2] == ["confirm_address", "give_address"]

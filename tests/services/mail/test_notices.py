@@ -40,6 +40,11 @@ def test_a_dispute_its_answer_and_an_overturned_win_are_told(club, wait):
     assert texts.keys() == {"anne", "brit"}
     assert "A result of yours was changed, and now says: Brit Moe beat Anne Li" in texts["anne"]
     assert "Your dispute has been answered" in texts["brit"]
+    assert "was changed" not in texts["brit"]
+
+    club.oslo.delete("/matches/1")
+    wait(minutes=61)
+    assert "A match of yours was voided: Brit Moe beat Anne Li" in told(club)["anne"]
 
 
 def test_a_rejected_report_is_told(club):

@@ -206,7 +206,30 @@ def test_the_doctor_says_what_mail_lacks(api, mail_server, wait):
     api.give_address(api, "chief@example.org")
     wait(hours=3)
     assert about_mail() == ("ok", "The latest mail was sent 3 hours ago.")
-    mail_server.refusal = "550 No relaying"
+    mail_server.refusal = "550 No such user"
+    api.post(f"/players/{api.players('Kari')[0]}/invitation", address="slip@example.org")
+    api.mail()
+    assert about_mail()[0] == "ok"
+    mail_server.refusal = "451 Try later"
     api.post("/password-resets", 202, address="chief@example.org")
     api.mail()
-    assert about_mail() == ("warning", "The latest mail was not sent: The recipient was refused (550)")
+    assert about_mail() == ("warning", "A mail has not been sent: The recipient was refused (451).")
+
+
+def test_whoever_asked_for_a_link_sees_that_its_mail_was_refused_until_the_next(api, mail_server):
+    browser, refused = Visitor(api).as_user(api), "The mail with the link could not be sent"
+    api.players("Kari")
+    for mail_server.refusal in ("550 No such user", None):
+        api.post("/players/1/invitation", address="kari@example.org")
+        api.expect(200, "PUT", "/me/email", json={"address": "chief@example.org"})
+        api.mail()
+        for path in ("/players/1", "/admin/users/2", "/account"):
+            assert (refused in browser.get(path).text) == bool(mail_server.refusal), path
+
+
+def test_handing_over_says_if_nobody_would_be_left_to_hear_of_failing_backups(api):
+    api.give_address(api, "chief@example.org")
+    browser, successor = Visitor(api).as_user(api), api.user("admin")
+    assert "No other admin has a mail address" in browser.get("/admin/hand-over").text
+    api.give_address(successor, "nina@example.org")
+    assert "No other admin has a mail address" not in browser.get("/admin/hand-over").text
