@@ -47,7 +47,7 @@ def test_every_write_heeds_the_etag_of_its_thing_and_of_its_own_address(federati
         method, template = route.split()
         path = user.path(template)
         stored = all_rows(federation.archive)
-        thing = "/".join(path.split("/")[:3])
+        thing = re.sub(r"(/\d+)/.*", r"\1", path)
         reads = [user.api.send("GET", each) for each in ({path, thing} if "{" in template else {path})]
         # A preview is not the thing at its address.
         tags = [each.headers["etag"] for each in reads if "etag" in each.headers and "anonymise" not in str(each.url)]
