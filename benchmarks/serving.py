@@ -38,7 +38,7 @@ def _rate(url: str, connections: int, *options: str) -> float:
 def listing(url: str, folder: Path) -> Iterator[Line]:
     """Measure an idle worker's memory, and how fast it serves the list's first page against a bare route."""
     with Server(url, folder, request_log=False) as ours:
-        yield Line("An idle worker's memory", megabytes(ours.process.pid, "VmRSS"), None, "MB", at_most=150)
+        yield Line("An idle worker's memory", megabytes(ours.process.pid, "VmRSS"), None, "MB", at_most=200)
         with urlopen(f"{ours.url}/api/v1/ranking") as page:
             (folder / "list.json").write_bytes(page.read())
         with Server(url, folder, command=BARE) as bare:

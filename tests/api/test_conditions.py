@@ -49,8 +49,9 @@ def test_every_write_heeds_the_etag_of_its_thing_and_of_its_own_address(federati
         stored = all_rows(federation.archive)
         thing = re.sub(r"(/\d+)/.*", r"\1", path)
         reads = [user.api.send("GET", each) for each in ({path, thing} if "{" in template else {path})]
-        # A preview is not the thing at its address.
-        tags = [each.headers["etag"] for each in reads if "etag" in each.headers and "anonymise" not in str(each.url)]
+        # A preview is not the thing at its address, and the list of backups changes with their age.
+        reads = [each for each in reads if not each.url.path.endswith(("/anonymise", "/backups"))]
+        tags = [each.headers["etag"] for each in reads if "etag" in each.headers]
         for refused in ({"If-Match": '"0-0"'}, *({"If-None-Match": each} for each in tags)):
             assert user.api.expect(412, method, path, headers=refused, **sent)["code"] == "stale_edit", route
         assert all_rows(federation.archive) == stored, route
