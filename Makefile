@@ -14,11 +14,14 @@ demo: .venv/has-app
 test: .venv/has-test
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
-lint: .venv/has-lint
+lint: .venv/has-lint node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+	node_modules/.bin/biome check --error-on-warnings
+	node_modules/.bin/tsc --project tsconfig.json
+	node_modules/.bin/tsc --project tsconfig.worker.json
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -40,3 +43,8 @@ $(BIN)/python:
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[$*]' --no-compile
 	@touch $@ .venv/has-app
+
+# Only `make lint` needs Node.js, to check the site's scripts.
+node_modules/installed: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	@touch $@

@@ -29,7 +29,7 @@ from app.services.core.archive import Archive
 from app.services.mail import sending
 from app.services.operations import upkeep
 from app.settings import Settings, load_settings
-from app.web import pages
+from app.web import pages, static_files
 
 _SECONDS_BETWEEN_UPKEEP = 60
 _SECONDS_BETWEEN_MAIL_ROUNDS = 1
@@ -59,7 +59,7 @@ def create_app(settings: Settings | None = None, *, is_prepared: bool = False) -
     service.state.archive = Archive(settings)
     service.state.is_prepared = is_prepared
     service.router.routes += [*routes.ROUTES, *pages.ROUTES]
-    web.mount(service)
+    static_files.mount(service)
     for error_type in problems.HANDLED:
         service.add_exception_handler(error_type, _error_response)
     service.add_middleware(Guard, on_error=_error_response, routes=RouteIndex(service.routes))

@@ -55,7 +55,7 @@ _COMPRESSION_MARK = re.compile(rb'-+(?:gzip|deflate|br|zstd)(?=")')
 _PATHS_FOR_OTHER_SITES = ("/api/", "/feed.atom")
 _CONTENT_POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-    b"form-action 'self'; base-uri 'none'"
+    b"manifest-src 'self'; form-action 'self'; base-uri 'none'"
 )
 _ANY_ORIGIN_HEADERS = [
     (b"access-control-allow-origin", b"*"),

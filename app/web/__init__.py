@@ -7,18 +7,13 @@ Terms: a *visit* is one request to the site. A *page function* shows a page, or 
 A form that is refused is shown *again*, with its faults and with what was typed.
 
 Begin with `route`, which gives each function in `pages` its `Visit`, its `Form` and its transaction. The function
-reads the form, calls a service, and fills in one of the `templates`. This module serves the static files, and answers
-a request that has failed.
+reads the form, calls a service, and fills in one of the `templates`. This module answers a request that has failed.
 """
 
 import json
-import mimetypes
 from contextlib import suppress
-from importlib.resources import files
-from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
-from fastapi.staticfiles import StaticFiles
+from fastapi import Request, Response
 from starlette.datastructures import ImmutableMultiDict
 
 from app.faults import RefusalError, UnauthenticatedError, fault
@@ -28,17 +23,6 @@ from app.services import federation
 from app.web.links import here, redirect
 from app.web.pages import ROUTES, other_sites
 from app.web.visit import SignInNeededError, Visit
-
-_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".csv": "text/csv"}
-"""Python asks Windows' registry, which may call a script plain text. A browser would then refuse to run it."""
-
-
-def mount(service: FastAPI) -> None:
-    """Serve the site's static files, and those of Swagger UI, under /static."""
-    for suffix, media_type in _STATIC_TYPES.items():
-        mimetypes.add_type(media_type, suffix)
-    service.mount("/static/swagger", StaticFiles(directory=str(files("fastapi_offline") / "static")))
-    service.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 
 
 def error_page(request: Request, error: Exception) -> Response:

@@ -5,20 +5,21 @@ A match's labels come from `LABELS`, both here and in forms.html, so a new one n
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from app.faults import BadValueError, InvalidError, excerpt, fault
 from app.formats.sheets import cells
 from app.names import tidy
 from app.rules.facts import LABELS
 from app.rules.scoring import Side
-from app.services import matches, players
+from app.services import clubs, matches, players
 from app.services.core.actors import Actor
-from app.services.core.archive import Reading
+from app.services.core.archive import Reading, Writing
 from app.services.matches import as_reported, sheet_games
+from app.web import picker
 from app.web.form import Form
 
-KEPT_FIELDS = ("played_on", "event_id", "length", "class", "stage", "round")
+KEPT_FIELDS = ("played_on", "event_id", "length", "class", "stage", "round", "friendly")
 """These stay from one match of an evening to the next. Any other label is blank again for each match."""
 _PLAIN_FIELDS = ("played_on", "event_id", "length", *(label.name for label in LABELS), "played_at")
 """These have the same name in the form as in the API, which also parses their text."""
@@ -39,6 +40,25 @@ def read_match(form: Form) -> dict[str, Any]:
     values["rated"] = not form.text("friendly")
     values["games"] = _parse_games(form.text("games"))
     return values
+
+
+def read_submission(tx: Writing, form: Form) -> dict[str, Any]:
+    """Return the fields of a player's form as those of a match. A loser may have written their own points first."""
+    has_won = form.value("result", Literal["won", "lost"]) == "won"
+    opponent = picker.find_player(tx, form, "opponent")
+    given = read_match(form)
+    if has_won:
+        return given | {"winner": tx.actor.player_id, "loser": opponent.id}
+    if (given["winner_score"] or 0) < (given["loser_score"] or 0):
+        given["winner_score"], given["loser_score"] = given["loser_score"], given["winner_score"]
+    return given | {"winner": opponent.id, "loser": tx.actor.player_id}
+
+
+def own_club_name(tx: Reading, actor: Actor) -> str | None:
+    """Return the name of the user's club, which a new member would join, or None if the user has no club."""
+    if not actor.club_id:
+        return None
+    return clubs.get(tx, actor.club_id).name
 
 
 def stored_values(tx: Reading, actor: Actor, match_id: int) -> dict[str, object]:

@@ -4,8 +4,6 @@ import json
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import cache, partial
-from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -25,7 +23,7 @@ from app.services.core.versions import version_of
 from app.services.lists.exports import legend
 from app.settings import OSLO
 from app.tournament.layout import brackets_of, grid_of
-from app.web import words
+from app.web import static_files, words
 from app.web.form import as_texts
 from app.web.links import came_from, here_with
 from app.web.prose import blocks_of, lines_not_in
@@ -57,7 +55,8 @@ def _globals(code: LanguageCode) -> dict[str, Any]:
 
     return {
         "_": translate,
-        "static": _static_address,
+        "static": static_files.address_of,
+        "scripts": static_files.SCRIPTS,
         "words": words,
         "match_labels": LABELS,
         "lang": code,
@@ -108,13 +107,6 @@ def _filters(code: LanguageCode) -> dict[str, Callable[..., Any]]:
         "signed": partial(number, signed=True),
         "percent": lambda share: f"{number(share * 100)}\u00a0%",
     }
-
-
-@cache
-def _static_address(name: str) -> str:
-    """Return a static file's address, with a digest of its content, so that no browser keeps an old one."""
-    content = Path(__file__).with_name("static").joinpath(name).read_bytes()
-    return f"/static/{name}?v={sha256(content).hexdigest()[:8]}"
 
 
 def _as_json(values: Mapping[str, object]) -> str:

@@ -192,7 +192,7 @@ class Visit:
             done = action(tx)
             if not isinstance(done, Done):
                 done = Done(done.headers["location"])
-            self._reopen_unseen_questions(tx)
+            self.reopen_unseen_questions(tx)
             location = done.location
             if done.warnings:
                 separator = "&" if "?" in location else "?"
@@ -219,7 +219,7 @@ class Visit:
             return self.form.fingerprint(self.request.scope["path"])
         return new_secret()
 
-    def _reopen_unseen_questions(self, tx: Writing) -> None:
+    def reopen_unseen_questions(self, tx: Writing) -> None:
         """Mark as unanswered each of the transaction's questions that the form did not show, if it showed any.
 
         The form may have been changed under its question, and then the answer was to another one.
@@ -267,6 +267,13 @@ class Visit:
     def name_of(self, player: Named) -> str:
         """Return the player's name, with the member number or the id if another player has the same name."""
         return self._namesakes.get(player.id, player.name)
+
+    @property
+    def user_for_scripts(self) -> dict[str, object]:
+        """Return what the outbox needs to know of the user who is signed in. static/scripts/user.js describes it."""
+        needs = {"/enter": Permission.RECORD_MATCHES, "/report": Permission.PLAY}
+        pages = [path for path, permission in needs.items() if self.may(permission)]
+        return {"id": self.actor.id, "club_id": self.actor.club_id, "player_id": self.actor.player_id, "pages": pages}
 
     @cached_property
     def _namesakes(self) -> dict[int, str]:

@@ -40,6 +40,7 @@ def test_every_route_form_and_command_is_listed(lite):
     writing = {f"{m.upper()} {path.removeprefix('/api/v1')}" for path in paths for m in paths[path] if m != "get"}
     assert shapes(writing) == shapes({*ROUTES, "POST /transcripts/check", "POST /password-resets"})
     for_anyone = {"/sign-in", "/sign-out", "/password/{link}", "/address/{link}", "/forgot-password"}
+    for_anyone.add("/outbox")  # It takes what the forms of two pages hold. tests/web/test_outbox.py has its roles.
     assert shapes(pages("POST")) == shapes({*FORMS, *for_anyone})
     commands = {
         f"{name} {sub}".strip()

@@ -13,7 +13,7 @@ from tests.support.site import PASSWORD
 expect.set_options(timeout=20_000)
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 """The first is the same engine without the windows, and takes half the time."""
-_EXPECTED_ERROR = re.compile(r"status of (401|403|409|412|422)|ERR_INTERNET_DISCONNECTED")
+_EXPECTED_ERROR = re.compile(r"status of (401|403|409|412|422)|ERR_(INTERNET_DISCONNECTED|CONNECTION_REFUSED)")
 """Chromium also logs the status of a form that comes back refused, and a network that a test has cut."""
 
 

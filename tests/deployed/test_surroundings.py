@@ -95,7 +95,7 @@ def test_the_dependencies_rule_out_versions_that_do_not_work():
 def test_a_script_is_served_as_one_where_the_system_calls_it_text(new_database):
     mimetypes.add_type("text/plain", ".js")  # As Windows' registry may.
     with TestClient(create_app(Settings(database_url=new_database("sqlite"), helper=False))) as client:
-        assert client.get("/static/site.js").headers["content-type"].startswith("text/javascript")
+        assert client.get("/static/scripts/main.js").headers["content-type"].startswith("text/javascript")
 
 
 def test_a_postgresql_user_needs_no_right_to_temporary_tables(cluster, new_database):

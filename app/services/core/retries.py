@@ -21,7 +21,7 @@ from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.core.secrets import digest, seal, unseal
 
-RequestKind = Literal["match", "batch", "submission", "import", "form"]
+RequestKind = Literal["match", "batch", "submission", "import", "form", "outbox"]
 WHOLE_ANSWER = "answer"
 """The kind of the rows that `keep_answer` writes."""
 REUSED = fault("idempotency_key_reused", "This Idempotency-Key was used with other content. Use a new key.")

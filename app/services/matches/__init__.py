@@ -3,7 +3,8 @@
 Begin with `plans` and `applying`. Every way of changing a match works out a *plan*, and `apply_plan` compares, asks,
 writes, logs and replays. `recording`, `correcting`, `transcripts` and `merging` are such ways, and `imports` and
 `inbox` have others. The questions are in `lookalikes` and `doubts`, and `same_match` has the rule
-for what may be one match twice. `views` and `searching` show matches, and `access` says who may change and see what.
+for what may be one match twice. `views` and `searching` show matches, `access` says who may change and see what,
+`notices` tells players of a change, and `tonight` says who is likely to play next.
 
 The rules of the game are left to `app.rules`, and ratings to `ledger`.
 
@@ -94,6 +95,7 @@ from app.services.matches.sent_versions import (
     last_wordings,
     past_of,
 )
+from app.services.matches.tonight import likely_players
 from app.services.matches.transcripts import (
     Seats,
     TranscriptOptions,

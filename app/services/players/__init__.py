@@ -100,6 +100,8 @@ from app.services.players.register import (
 )
 from app.services.players.remembered import RememberedName, forget_name, remember_names, remembered_names
 from app.services.players.searching import (
+    Suggestible,
+    all_to_suggest,
     matching_ids,
     matching_ids_query,
     namesake_labels,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select, and_, func, or_, select
 
-from app.db import tables
+from app.db import bulk, tables
 from app.faults import excerpt
 from app.names import begins_words, fold, name_key, norwegian_order, tidy
 from app.services import clubs
@@ -89,6 +89,32 @@ def suggestions(tx: Reading, text: str) -> tuple[list[Player], bool]:
     best_ids = [suggestion.player_id for suggestion in ranked[:_MOST_SUGGESTIONS]]
     players = sorted(get_many(tx, best_ids), key=lambda player: best_ids.index(player.id))
     return players, _is_first_meant(text, ranked)
+
+
+class Suggestible(NamedTuple):
+    """A player whom a name field may suggest. `reference` is the text that means them there."""
+
+    id: int
+    name: str
+    club: str | None
+    member_number: str | None
+    reference: str
+
+
+def all_to_suggest(tx: Reading) -> list[Suggestible]:
+    """Return every player whom a name field may suggest, the most experienced first."""
+    query = (
+        select(tables.players.c.id, tables.players.c.name, tables.clubs.c.name, tables.players.c.member_number)
+        .join(tables.standings)
+        .outerjoin(tables.clubs, tables.clubs.c.id == tables.players.c.club_id)
+        .where(IS_LIVE)
+        .order_by(tables.standings.c.matches.desc(), tables.players.c.id)
+    )
+    found = []
+    for rows in bulk.batches(tx.db.execute(query).all()):
+        references = references_to(tx, [row.id for row in rows])
+        found += [Suggestible(*row, references[row.id]) for row in rows]
+    return found
 
 
 def _rank_matching_players(tx: Reading, text: str) -> list[_Suggestion]:

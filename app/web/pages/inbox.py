@@ -1,8 +1,6 @@
 """The pages of the inbox and of what fills it: players' own reports of matches, their disputes, and their logins."""
 
-from datetime import timedelta
 from functools import partial
-from typing import Any, Literal
 
 import segno
 from fastapi import Response
@@ -14,14 +12,12 @@ from app.services import accounts, clubs, events, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, parse
-from app.services.core.listing import Window
 from app.services.inbox import confirming, disputes, notices, reporting, submissions, waiting
-from app.services.inbox.submissions import Submission
-from app.services.matches import MatchChanges, MatchReport
-from app.web import picker
+from app.services.matches import MatchChanges
 from app.web.form import Form
 from app.web.links import redirect
-from app.web.match_form import read_match, score_text
+from app.web.match_form import read_submission, score_text
+from app.web.pages.entering import lead_to, reportable_events
 from app.web.pages.lists import show_club_table
 from app.web.pages.matches import show_match
 from app.web.pages.players import show_player
@@ -124,7 +120,7 @@ def withdraw_submission(tx: Writing, submission_id: PathId) -> Done:
     return saved("/reports", "report_withdrawn")
 
 
-# A player reports a match
+# A player's own reports
 
 
 @router.get("/reports", Permission.PLAY)
@@ -132,32 +128,6 @@ def show_own_submissions(tx: Reading, visit: Visit, form: Form) -> Response:
     """Show the reports and the disputes that the player has sent."""
     page = submissions.reported_by(tx, visit.actor, form.window(50))
     return visit.page("own_reports.html", page=page, disputes=disputes.raised_by(tx, visit.actor))
-
-
-@router.get("/report", Permission.PLAY)
-def show_new_submission(tx: Reading, visit: Visit) -> Response:
-    """Show the form in which a player reports a match.
-
-    It has the length of their last report, and also its event if that match was played today.
-    """
-    values: dict[str, object] = {"played_on": tx.today, "length": 7, "event_id": None}
-    if earlier := submissions.reported_by(tx, visit.actor, Window(1)).items:
-        last = earlier[0]
-        values["length"] = last.length
-        if last.played_on == tx.today:
-            values["event_id"] = last.event_id
-    club = reporting.reporting_club(tx, visit.actor)
-    return visit.page("report.html", own=None, club=club, values=values, events=_recent_events(tx))
-
-
-@router.post("/report", Permission.PLAY, again=show_new_submission)
-def submit_match(tx: Writing, form: Form) -> Done:
-    """Store a player's report of a match. It is confirmed at once if the opponent has reported the same."""
-    given = {name: value for name, value in _read_submission(tx, form).items() if value is not None}
-    report = parse(MatchReport, given)
-    same_as = form.value("same_as", Id | None)
-    submission = reporting.submit(tx, report, same_as=same_as, is_typed_on_a_page=True)
-    return _confirm_if_both_agree(tx, submission, "reported")
 
 
 @router.get("/submissions/{submission_id}/edit", Permission.PLAY)
@@ -176,47 +146,22 @@ def show_submission_form(tx: Reading, visit: Visit, submission_id: PathId) -> Re
     }
     if submission.outcome is Outcome.WALKOVER:  # The form has no field for it but the score.
         values |= {"score": "w.o.", "outcome": Outcome.PLAYED}
-    offered_events = _recent_events(tx)
+    offered_events = reportable_events(tx)
     if submission.event_id and submission.event_id not in (event.id for event in offered_events):
         offered_events.append(events.get(tx, submission.event_id))
-    return visit.page("report.html", own=submission, club=None, values=values, events=offered_events)
+    return visit.page("report.html", own=submission, may_report=True, values=values, events=offered_events)
 
 
 @router.post("/submissions/{submission_id}/edit", Permission.PLAY, again=show_submission_form)
 def edit_submission(tx: Writing, form: Form, submission_id: PathId) -> Done:
     """Change the player's own waiting report. It is confirmed at once if it now agrees with the opponent's."""
-    given = _read_submission(tx, form)
+    given = read_submission(tx, form)
     changes = parse(MatchChanges, {name: given[name] for name in _EDITABLE_FIELDS})
     same_as = form.value("same_as", Id | None)
     submission = reporting.edit(
         tx, submission_id, changes, same_as=same_as, versions=form.versions, is_typed_on_a_page=True
     )
-    return _confirm_if_both_agree(tx, submission, "report_edited")
-
-
-def _recent_events(tx: Reading) -> list[events.Event]:
-    """Return the events of the days that a player may still report a match from, the newest first."""
-    since = tx.today - timedelta(tx.settings.report_days)
-    return events.newest_first(tx, events.EventFilter(since=since, until=tx.today))
-
-
-def _read_submission(tx: Writing, form: Form) -> dict[str, Any]:
-    """Return the fields of a player's form as those of a match. A loser may have written their own points first."""
-    has_won = form.value("result", Literal["won", "lost"]) == "won"
-    opponent = picker.find_player(tx, form, "opponent")
-    given = read_match(form)
-    if has_won:
-        return given | {"winner": tx.actor.player_id, "loser": opponent.id}
-    if (given["winner_score"] or 0) < (given["loser_score"] or 0):
-        given["winner_score"], given["loser_score"] = given["loser_score"], given["winner_score"]
-    return given | {"winner": opponent.id, "loser": tx.actor.player_id}
-
-
-def _confirm_if_both_agree(tx: Writing, submission: Submission, done: str) -> Done:
-    """Confirm a report and lead to its match if both players agree. Else lead to the report, with the notice `done`."""
-    if confirmed := confirming.confirm_if_both_agree(tx, submission.id):
-        return saved(f"/matches/{confirmed.match_id}", "confirmed", warnings=confirmed.warnings)
-    return saved(f"/submissions/{submission.id}", done)
+    return lead_to(confirming.confirm_if_both_agree(tx, submission.id) or submission, "report_edited")
 
 
 # A player's login

@@ -1,4 +1,4 @@
-"""The pages of matches: the list, one match with its arithmetic, entering and correcting matches, and transcripts."""
+"""The pages of matches: the list, one match with its arithmetic, correcting a match, and transcripts."""
 
 import io
 from collections.abc import Callable
@@ -8,36 +8,28 @@ from urllib.parse import urlencode
 
 from fastapi import Response
 
-from app.faults import Fault, InvalidError, fault
 from app.formats.transcripts import MAX_BYTES, read_transcript, report_on
 from app.http.responses import transcript_download
 from app.http.routes import PathId
 from app.rating.formula import calculate_by_hand
 from app.rules.facts import FURTHER_LABELS
-from app.services import clubs, events, matches, players, tournaments
+from app.services import clubs, events, matches, players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Day, Id, Input, parse
+from app.services.core.fields import Id, parse
 from app.services.imports import uploads
 from app.services.inbox import disputes
-from app.services.matches import MatchCorrection, MatchReport, SavedMatch
+from app.services.matches import MatchCorrection, SavedMatch
 from app.services.players import MemberNumber, Reference
 from app.web import picker
 from app.web.changes import differences
 from app.web.form import Form
 from app.web.links import redirect
-from app.web.match_form import KEPT_FIELDS, read_match, stored_values
+from app.web.match_form import own_club_name, read_match, stored_values
 from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
 router = page_router()
-
-
-class _Evening(Input):
-    """The day and the event that matches are being entered for."""
-
-    played_on: Day | None = None
-    event_id: Id | None = None
 
 
 # Reading
@@ -98,82 +90,6 @@ def download_transcript(tx: Reading, visit: Visit, match_id: PathId) -> Response
     return transcript_download(matches.transcript_for(tx, visit.user, match_id), match_id)
 
 
-# Entering an evening's matches
-
-
-@router.get("/enter", Permission.RECORD_MATCHES)
-def show_evening(tx: Reading, visit: Visit, form: Form) -> Response:
-    """Show the form for entering matches one after another, with the match just saved and the day's others."""
-    try:
-        evening = form.as_model(_Evening)
-    except InvalidError:  # The form says so beside the field.
-        evening = _Evening()
-    day = evening.played_on or tx.today
-    of_the_day = matches.MatchFilter(since=day, until=day)
-    return visit.page(
-        "evening.html",
-        values={"played_on": day.isoformat(), "length": 7} | _kept_for_next_match(form),
-        day=day,
-        events=events.newest_first(tx),
-        club=_own_club_name(tx, visit),
-        labels=tournaments.labels_of(tx, evening.event_id),
-        saved=matches.receipt(tx, visit.actor, form.text("saved")),
-        matches=matches.newest_first(tx, of_the_day, 200, reported_by=visit.actor),
-    )
-
-
-@router.post("/enter", Permission.RECORD_MATCHES, again=show_evening)
-def record_match(tx: Writing, form: Form) -> Response:
-    """Record the match or the bye in the form, add the players that it marks as new, and lead to the form for the next.
-
-    A form that has been recorded before is not recorded again.
-    """
-    if form.text("bye"):
-        _record_bye(tx, form)
-        return redirect("/enter", **_kept_for_next_match(form), done="bye")
-    receipt_key = form.fingerprint("/enter")
-    if not matches.receipt(tx, tx.actor, receipt_key):
-        sides, warnings = picker.pick_or_add(tx, form, "winner", "loser")
-        given = {name: value for name, value in read_match(form).items() if value is not None}
-        report = parse(MatchReport, given | sides)
-        options = parse(matches.PostOptions, form.given("same_as"))
-        match = matches.record(tx, report, options, is_typed_on_a_page=True, noted=warnings)
-        matches.keep_receipt(tx, receipt_key, match)
-    return redirect("/enter", **_kept_for_next_match(form), saved=receipt_key)
-
-
-def _record_bye(tx: Writing, form: Form) -> None:
-    """Record a bye in the form's event for the player in its winner field. Refuse a form with a loser or a score."""
-    if form.given("loser", "score"):
-        raise InvalidError(fault("invalid_value", "A bye has no loser and no score. Leave them empty.", field="loser"))
-    sides, _ = picker.pick_or_add(tx, form, "winner")
-    try:
-        bye = parse(tournaments.NewBye, form.given("class", "stage", "round") | {"player": sides["winner"]})
-        tournaments.add_bye(tx, form.value("event_id", Id), bye)
-    except InvalidError as error:
-        raise InvalidError(*map(_move_to_winner_field, error.faults)) from None
-
-
-def _move_to_winner_field(found: Fault) -> Fault:
-    """Return a fault about a bye's player as one about the form's winner field, and any other fault as it is."""
-    if found.field == "player":
-        return found.at(field="winner")
-    return found
-
-
-def _kept_for_next_match(form: Form) -> dict[str, str]:
-    """Return the fields that are filled in, of those that stay from one match of an evening to the next."""
-    return form.given(*KEPT_FIELDS, "friendly")
-
-
-def _own_club_name(tx: Reading, visit: Visit) -> str | None:
-    """Return the name of the user's club, which a new member would join, or None if the user has no club."""
-    club_id = visit.actor.club_id
-    if not club_id:
-        return None
-    return clubs.get(tx, club_id).name
-
-
 # Correcting, voiding and restoring
 
 
@@ -187,7 +103,7 @@ def show_correction(tx: Reading, visit: Visit, match_id: PathId) -> Response:
         may_restore=matches.may_restore(tx, visit.actor, matches.stored(tx, match_id)),
         disputes=[dispute for dispute in disputes.of_match(tx, visit.actor, match_id) if dispute.state == "open"],
         events=events.newest_first(tx),
-        club=_own_club_name(tx, visit),
+        club=own_club_name(tx, visit.actor),
     )
 
 
@@ -298,7 +214,7 @@ def show_transcript(tx: Reading, visit: Visit, form: Form, ticket: str) -> Respo
         played_on=file.played_on,
         ticket=ticket,
         match=None if match_id is None else matches.get(tx, match_id),
-        club=_own_club_name(tx, visit),
+        club=own_club_name(tx, visit.actor),
         events=events.newest_first(tx),
     )
 

@@ -1,13 +1,16 @@
 """The pages of players: the register, a player's page and statement, head-to-head, and the forms that change one."""
 
+import json
 from datetime import date
 from typing import Any
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
 from app.faults import InvalidError, fault
+from app.http.responses import FinishedAnswer
 from app.http.routes import PathId
+from app.names import fold
 from app.services import accounts, clubs, matches, players, seasons, tournaments
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -87,6 +90,21 @@ def suggest_players(tx: Reading, q: str = "") -> Response:
     return JSONResponse(items)
 
 
+@router.get("/players/names", is_visit=False)
+def list_names(tx: Reading, request: Request) -> Response:
+    """Send as JSON every player that a name field may suggest, for a phone to keep. It has no ratings."""
+    return tx.remember("names", lambda: _names_as_json(tx)).respond_to(request)
+
+
+def _names_as_json(tx: Reading) -> FinishedAnswer:
+    """Return the answer with all players' names, the keenest first."""
+    items = [
+        {"value": player.reference, "name": player.name, "hint": _hint(tx, player), "folded": fold(player.name)}
+        for player in players.all_to_suggest(tx)
+    ]
+    return FinishedAnswer(json.dumps(items, ensure_ascii=False).encode(), {"Content-Type": "application/json"})
+
+
 @router.get("/players/new", Permission.EDIT_PLAYERS)
 def show_new_player(tx: Reading, visit: Visit) -> Response:
     """Show the form for a new player, with the user's own club chosen."""
@@ -102,7 +120,7 @@ def add_player(tx: Writing, form: Form) -> Done:
     return saved(f"/players/{added.id}", warnings=added.warnings)
 
 
-def _hint(tx: Reading, player: players.Player) -> str:
+def _hint(tx: Reading, player: players.Player | players.Suggestible) -> str:
     """Return what stands beside a suggested name: the club and the member number, or the id of a namesake with none."""
     parts = [player.club]
     if player.member_number:

@@ -1,0 +1,40 @@
+// Every page loads this file, and every page works without it. docs/architecture.md says what each script does.
+
+import { followResults } from "./big-screen.js";
+import { setUpEntryForm } from "./entry-form.js";
+import { followEvening } from "./evening.js";
+import { setUpForms } from "./forms.js";
+import { keepTypingAcrossLanguages } from "./language.js";
+import { closeMenusWhenLeft } from "./menus.js";
+import { completeNames } from "./name-field.js";
+import { keepPagesForOffline, setUpOfflinePage } from "./offline.js";
+import { isOutboxAvailable, tidyOutbox } from "./outbox.js";
+import { showOutbox, warnBeforeSigningOut } from "./outbox-view.js";
+import { findAll } from "./page.js";
+import { offerQuickButtons } from "./quick-buttons.js";
+import { keepSending } from "./sender.js";
+import { rememberUser } from "./user.js";
+
+/** Let matches wait on this phone. In a browser that lacks what that takes, the forms are sent as they are. */
+function startOutbox() {
+  rememberUser();
+  tidyOutbox();
+  setUpOfflinePage();
+  findAll("form[data-outbox]", HTMLFormElement).forEach(setUpEntryForm);
+  showOutbox();
+  warnBeforeSigningOut();
+  keepSending();
+  keepPagesForOffline();
+}
+
+// Back and Reload then ask for the page, where the browser would offer to send its form again.
+history.replaceState(null, "", location.href);
+
+closeMenusWhenLeft();
+followResults();
+findAll("input[data-players]", HTMLInputElement).forEach(completeNames);
+if (isOutboxAvailable()) startOutbox();
+findAll("form.evening", HTMLFormElement).forEach(followEvening);
+findAll("form[data-outbox]", HTMLFormElement).forEach(offerQuickButtons);
+setUpForms();
+keepTypingAcrossLanguages();

@@ -1,0 +1,37 @@
+// What day it is in Oslo, and whether the user is in the middle of an evening.
+
+import { entries } from "./outbox.js";
+
+const HOUR = 3600 * 1000;
+const LONGEST_PAUSE_HOURS = 6;
+/** An evening that began yesterday can also go on until this hour. */
+
+/** Return whether this is a page that the phone has kept, which knows neither the day nor the user. */
+export function isOfflinePage() {
+  return "offline" in document.body.dataset;
+}
+
+/** Return today's date in Oslo, as 2025-11-14. */
+export function todayInOslo() {
+  return dayInOslo(Date.now());
+}
+
+/** @param {number} moment */
+function dayInOslo(moment) {
+  return new Date(moment).toLocaleDateString("sv-SE", { timeZone: "Europe/Oslo" }); // Sweden writes dates as ISO does.
+}
+
+/**
+ * Return the fields of the last match that was entered on a page, if it is from the last hours and was played tonight.
+ * So an evening keeps its date and event through a closed tab and past midnight, while one from last week does not stay.
+ * @param {string} page
+ */
+export function eveningInProgress(page) {
+  const last = entries()
+    .filter((entry) => entry.page === page)
+    .pop();
+  const earliest = Date.now() - LONGEST_PAUSE_HOURS * HOUR;
+  const isRecent = last !== undefined && last.changedAt > earliest;
+  if (isRecent && [todayInOslo(), dayInOslo(earliest)].includes(last.fields.played_on ?? "")) return last.fields;
+  return undefined;
+}

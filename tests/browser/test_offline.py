@@ -1,0 +1,115 @@
+"""The entry page opens with no network, and a match takes a few taps."""
+
+import re
+import sys
+from datetime import timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from app.web import static_files
+from tests.support import clock
+from tests.support.processes import Server
+
+PHONE = {"viewport": {"width": 390, "height": 664}, "has_touch": True, "is_mobile": True}
+KEPT = """async () => {
+  const cache = await caches.open("offline");
+  const read = async (request) => [request.url, await (await cache.match(request)).text()];
+  return Object.fromEntries(await Promise.all((await cache.keys()).map(read)));
+}"""
+
+
+@pytest.fixture
+def page(site, signed_in):
+    """Give the phone of Oslo's secretary, on the tests' clock. Today's event has three entrants."""
+    site.api.load("name,club\nBjørn Ås,Oslo\nGeir Moe,Oslo\nKari Li,Oslo\nOla Vik,Bergen\nPer Rud,Bergen\n")
+    site.api.post("/events", name="Klubbkveld", starts_on=str(clock.TODAY), club_id=1)
+    site.api.expect(200, "PUT", "/events/1/entrants", json={"players": [1, 2, 3]})
+    page = signed_in("secretary", 1, **PHONE)
+    page.context.clock.set_system_time(clock.START)
+    wait_until_kept(page)
+    return page
+
+
+def wait_until_kept(page):
+    """Wait until the phone has the pages, and a service worker that serves them."""
+    page.wait_for_function("() => localStorage.getItem('nbf offline pages') && navigator.serviceWorker.controller")
+
+
+def tap(page, *names):
+    """Tap the buttons with these names."""
+    for name in names:
+        page.get_by_role("button", name=name, exact=True).tap()
+
+
+def test_a_match_takes_three_taps_and_four_with_its_score(site, page):
+    site.api.user("secretary", 2).match(4, 5, clock.TODAY)
+    page.goto("/enter?event_id=1")
+    expect(page.locator("[data-quick-players] button")).to_have_text(["Bjørn Ås", "Geir Moe", "Kari Li"])
+    tap(page, "Kari Li", "Bjørn Ås", "Save")
+    tap(page, "Kari Li", "Kari Li", "Geir Moe", "Kari Li", "7-4", "Save")  # A second tap takes the first back.
+    expect(page.get_by_role("status")).to_have_count(2)
+    stored = [
+        (each["winner"]["id"], each["loser"]["id"], each["loser_score"]) for each in site.api.everything("/matches")
+    ]
+    assert stored[:2] == [(2, 3, 4), (3, 1, None)]
+
+    page.goto("/enter")
+    expect(page.get_by_label("Event"), "The evening goes on.").to_have_value("1")
+    page.get_by_label("Length").fill("3")
+    expect(page.locator("[data-quick-scores] button")).to_have_text(["3-0", "3-1", "3-2"])
+
+
+def test_with_the_server_gone_the_entry_page_opens_with_names_and_a_new_release_keeps_the_outbox(site, page, tmp_path):
+    site.kill()
+    page.context.clock.set_system_time(clock.START + timedelta(days=2))
+    page.goto("/")
+    expect(page.get_by_role("heading", level=1)).to_have_text("No network")
+    page.get_by_role("link", name="Enter results").tap()
+    expect(page.get_by_label("Date")).to_have_value(str(clock.TODAY + timedelta(2)))
+
+    page.goto(f"/enter?event_id=1&played_on={clock.TODAY}")
+    tap(page, "Kari Li")
+    page.get_by_label("Loser", exact=True).fill("ol")
+    page.get_by_role("option", name="Ola Vik").tap()
+    tap(page, "Save")
+    page.reload()
+    expect(page.locator("#outbox")).to_contain_text("Kari Li – Ola Vik, to 7, 15/01/2027, Klubbkveld")
+
+    old_style = static_files.address_of("site.css")
+    assert site.url + old_style in page.evaluate(KEPT)
+    release = "from app.web import static_files as files; files._DIGEST = 'next'; from app import cli; cli.main()"
+    command = sys.executable, "-c", release, "serve", "--port", site.port
+    with Server(site.database_url, tmp_path, command=command, port=site.port):
+        page.goto("/enter")
+        expect(page.locator("#outbox-count")).to_be_hidden()
+        assert [(each["winner"]["id"], each["event_id"]) for each in site.api.everything("/matches")] == [(3, 1)]
+        page.wait_for_function("() => localStorage.getItem('nbf offline pages').includes('/static/next/')")
+        assert not any(old_style in address + text for address, text in page.evaluate(KEPT).items())
+
+
+def test_nothing_private_and_no_rating_is_kept_and_signing_out_drops_it_all(site, page):
+    site.api.match(1, 2, clock.TODAY)
+    page.evaluate("localStorage.removeItem('nbf offline pages')")
+    page.goto("/enter")
+    wait_until_kept(page)
+    kept = {address: text for address, text in page.evaluate(KEPT).items() if "/static/" not in address}
+    paths = {address.removeprefix(site.url) for address in kept}
+    assert paths == {"/offline?lang=en", "/offline/enter?lang=en", "/players/names"}
+    token = page.locator("[name=csrf]").first.get_attribute("value")
+    assert not re.search(rf"data-user|Sign out secretary|{token}|1519|1480|19\.8", "".join(kept.values()))
+
+    tap(page, "Sign out secretary")
+    expect(page.get_by_role("status")).to_have_text("You are signed out.")
+    assert page.evaluate(KEPT) == {}
+
+
+def test_the_site_can_be_put_on_the_home_screen_and_asks_to_keep_its_storage(site, page):
+    page.add_init_script("navigator.storage.persist = async () => { window.hasAsked = true; }")
+    page.goto("/enter?event_id=1")
+    tap(page, "Kari Li", "Bjørn Ås", "Save")
+    assert page.evaluate("window.hasAsked")
+    found = page.context.new_cdp_session(page).send("Page.getAppManifest")
+    assert found["errors"] == []
+    assert found["manifest"]["startUrl"] == f"{site.url}/enter"
+    assert [page.request.get(icon["url"]).body()[:4] for icon in found["manifest"]["icons"]] == [b"\x89PNG"] * 2
