@@ -111,11 +111,13 @@ def test_a_typed_match_outlasts_the_sign_in_and_a_change_of_language(site, page)
     page.goto("/enter?played_on=2026-12-01&length=9")
     end_sessions(site, page)
     page.keyboard.type("2\nkari n\n9-3\n")
-    sign_in_again(page)
+    page.get_by_role("link", name="Sign in to send").click()
     page.get_by_role("link", name="Norsk").click()
-    expect(page.get_by_label("Taper", exact=True)).to_have_value("Kari Nordmann")
-    page.get_by_role("button", name="Lagre").click()
+    page.get_by_label("Brukernavn").fill("admin")
+    page.get_by_label("Passord").fill(PASSWORD)
+    page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("Bjørn Ås +22,5")
+    expect(page.get_by_label("Dato")).to_have_value("2026-12-01")
     assert [(match["played_on"], match["loser_score"]) for match in site.api.everything("/matches")] == [
         ("2026-12-01", 3)
     ]
@@ -138,7 +140,7 @@ def test_no_key_is_lost_when_an_evening_is_typed_blind_over_a_slow_line(site, pa
     line.send("Network.enable")
     slow = {"offline": False, "latency": 300, "downloadThroughput": -1, "uploadThroughput": -1}
     line.send("Network.emulateNetworkConditions", slow)
-    page.keyboard.type("bjoern\nkari l\n\nnordm\n30\n7-2\nkari li", delay=15)
+    page.keyboard.type("bjoern\nkari l\n\nnordm\n30\n7-2\nnina ny", delay=15)
     for key in ("ArrowDown", "Enter"):
         page.keyboard.press(key)
     page.keyboard.type("2\n\n", delay=15)
@@ -151,7 +153,7 @@ def test_no_key_is_lost_when_an_evening_is_typed_blind_over_a_slow_line(site, pa
         for match in site.api.everything("/matches")
     ]
     assert found[::-1] == [(1, 3, None, False), (2, 3, 2, False), (4, 1, None, False), (2, 1, 5, False)]
-    assert site.api.get("/players/4")["name"] == "kari li"
+    assert site.api.get("/players/4")["name"] == "nina ny"
     site.api.match(1, 2, "2025-02-02")
     page.get_by_label("Date").fill("2025-02-02")
     expect(page.locator("#entered")).to_contain_text("Entered for 2 February 2025")

@@ -82,7 +82,7 @@ def test_with_the_server_gone_the_entry_page_opens_with_names_and_a_new_release_
     command = sys.executable, "-c", release, "serve", "--port", site.port
     with Server(site.database_url, tmp_path, command=command, port=site.port):
         page.goto("/enter")
-        expect(page.locator("#outbox-count")).to_be_hidden()
+        page.wait_for_function("() => !/Waiting/.test(document.querySelector('#outbox-count').innerText)")
         assert [(each["winner"]["id"], each["event_id"]) for each in site.api.everything("/matches")] == [(3, 1)]
         page.wait_for_function("() => localStorage.getItem('nbf offline pages').includes('/static/next/')")
         assert not any(old_style in address + text for address, text in page.evaluate(KEPT).items())
@@ -101,6 +101,7 @@ def test_nothing_private_and_no_rating_is_kept_and_signing_out_drops_it_all(site
 
     tap(page, "Sign out secretary")
     expect(page.get_by_role("status")).to_have_text("You are signed out.")
+    page.wait_for_function("() => !localStorage.getItem('nbf user')")
     assert page.evaluate(KEPT) == {}
 
 
@@ -113,3 +114,26 @@ def test_the_site_can_be_put_on_the_home_screen_and_asks_to_keep_its_storage(sit
     assert found["errors"] == []
     assert found["manifest"]["startUrl"] == f"{site.url}/enter"
     assert [page.request.get(icon["url"]).body()[:4] for icon in found["manifest"]["icons"]] == [b"\x89PNG"] * 2
+
+
+def test_a_button_stays_where_it_is_and_has_a_players_present_name(site, page):
+    page.goto("/enter?event_id=1")
+    buttons = page.locator("[data-quick-players] button")
+    site.api.players("Ada Berg", member_number="150")
+    page.get_by_label("Winner", exact=True).fill("Ola Vik")
+    page.get_by_label("Loser", exact=True).fill("150")
+    page.get_by_label("Score", exact=True).press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    expect(buttons).to_have_text(["Bjørn Ås", "Geir Moe", "Kari Li", "Ola Vik", "Ada Berg"])
+    site.api.post("/players/4/anonymise", 200, reason="Asked")
+    page.reload()
+    expect(buttons).to_have_text(["Ada Berg", "Anonym 4", "Bjørn Ås", "Geir Moe", "Kari Li"])
+
+
+def test_signing_out_with_the_server_gone_leaves_the_offline_page(site, page):
+    site.kill()
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/sign-out")):
+        tap(page, "Sign out secretary")
+    page = page.context.new_page()
+    page.goto("/enter")
+    expect(page.get_by_label("Winner", exact=True)).to_be_visible()

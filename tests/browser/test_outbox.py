@@ -147,6 +147,15 @@ def test_a_name_that_nobody_has_can_be_added_from_the_refusal(site, page):
     expect(lines(page)).to_contain_text(["Saved. Sølvi Ny"])
 
 
+def test_a_name_that_fits_two_is_mended_with_one_pick(site, page):
+    site.api.players("Brita")
+    page.keyboard.type("br\nAnne\n\n")
+    page.get_by_role("alert").locator("..").get_by_role("button", name="Edit").click()
+    page.get_by_role("option", name="Brita").click()
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(lines(page)).to_contain_text(["Saved. Brita"])
+
+
 @pytest.fixture
 def asked(site, page):
     """Give the page when it asks whether a match that was typed is the one that is stored."""
@@ -262,7 +271,7 @@ def test_signing_out_warns_and_the_next_user_neither_sees_nor_sends_what_waits(s
     expect(page.get_by_role("status")).to_have_text("You are signed out.")
     assert warnings[0].startswith("Not saved yet: 1.")
     expect(count(page)).to_be_hidden()
-    expect(lines(old_tab)).to_have_count(0)
+    expect(old_tab.get_by_role("heading", level=1)).to_have_text("Sign in")
 
     reconnect(page)
     secretary_id = site.api.user("secretary").get("/me")["id"]
@@ -409,4 +418,4 @@ def test_a_match_a_rematch_and_a_bye_are_saved_in_a_browser_that_lacks(site, sig
     page.get_by_label("Winner", exact=True).fill("Brit")
     page.get_by_label("Round").fill("2")
     page.get_by_role("button", name="Save a bye").click()
-    expect(page.get_by_text("The bye is saved.")).to_be_visible()
+    expect(page.get_by_text("The bye is saved.").first).to_be_visible()

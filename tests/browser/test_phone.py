@@ -62,10 +62,14 @@ def test_a_question_and_then_what_was_saved_are_on_screen(site, signed_in):
     page = signed_in("secretary", **PHONE)
     page.goto("/enter?played_on=2026-12-01")
     page.keyboard.type("Anne\nBrit\n11-3\n")
+    bar = page.locator("#outbox-count")
+    expect(bar).to_contain_text("Én trenger svar fra deg.")
+    expect(bar).to_be_in_viewport(ratio=1)
+    bar.click()
     expect(page.get_by_text("lengre kamp")).to_be_in_viewport(ratio=1)
-    page.locator(".question button").click()
-    for note in (page.get_by_role("status"), page.get_by_label("Vinner", exact=True)):
-        expect(note).to_be_in_viewport(ratio=1)
+    page.locator("[data-choice]").click()
+    expect(bar).to_contain_text("Lagret. Anne +19,8")
+    expect(bar).to_be_in_viewport(ratio=1)
 
 
 def test_a_frame_shows_ten_rows_in_light_colours_and_links_in_its_language(site, open_site):

@@ -1,7 +1,5 @@
 """A secretary enters, corrects and imports results."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -36,8 +34,8 @@ def test_an_evening_is_entered_from_the_keyboard_and_a_match_corrected_and_voide
     type_name(page, "kari")
     page.keyboard.type("8-3\n")
     score = page.get_by_label("Score", exact=True)
-    expect(score).to_have_accessible_description(re.compile("A match to 9 is not over at 8-3"))
-    page.keyboard.press("Tab")
+    expect(page.get_by_role("alert")).to_contain_text("Score: A match to 9 is not over at 8-3")
+    page.get_by_role("button", name="Edit").press("Enter")
     expect(score).to_be_focused()
     expect(score).to_have_value("8-3")
     page.keyboard.type("9-3\n")
@@ -47,7 +45,7 @@ def test_an_evening_is_entered_from_the_keyboard_and_a_match_corrected_and_voide
     type_name(page, "Sølvi Ny", "ArrowDown")
     type_name(page, "ås")
     page.get_by_role("button", name="Save").dblclick()
-    expect(page.get_by_role("status")).to_contain_text("Sølvi Ny +")
+    expect(page.get_by_role("status").first).to_contain_text("Sølvi Ny +")
     page.reload()
     found = [
         (match["winner"]["name"], match["played_on"], match["length"], match["event_id"])
@@ -138,11 +136,12 @@ def test_a_rematch_takes_one_tap_and_enter_never_answers_or_takes_the_wrong_play
     for _ in range(2):
         expect(page.get_by_label("Winner", exact=True)).to_be_focused()
         page.keyboard.type("Ås\nkari\n\n")
-        expect(page.locator(".saved, .question")).to_be_visible()
+        expect(page.get_by_role("status")).to_be_visible()
     expect(page.get_by_role("alert")).to_contain_text("Match 2 is stored already: Bjørn Ås beat Kari Nordmann")
     page.get_by_label("Score", exact=True).press("Enter")
     page.get_by_role("button", name="It is another match").click()
-    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    expect(page.get_by_role("status")).to_have_count(2)
+    page.get_by_label("Winner", exact=True).focus()
     page.keyboard.type("Jan Berg\nkari\n\n")
     expect(page.get_by_role("alert")).to_contain_text("No player is named “Jan Berg”")
     assert [each["winner"]["name"] for each in site.api.everything("/matches")] == [

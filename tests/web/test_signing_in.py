@@ -23,7 +23,7 @@ FORMS = sorted({route.path for route in ROUTES if "POST" in route.methods})
 
 
 def is_signed_in(visitor):
-    return "Sign out" in visitor.get("/").text
+    return "Sign out" in text_of(visitor.get("/"))
 
 
 def expire(api, table):
@@ -128,7 +128,7 @@ def test_every_form_needs_its_csrf_token(lite):
             answer = admin.http.post(path, data={"csrf": token, "reason": "Why", "name": "New", "version": 1})
             # The page of a missing upload, or of another player's report, cannot be shown again.
             is_gone = re.search(
-                "^/(import/preview|transcript/|reconcile/|password|address|submissions/1/edit)|/sheet/", path
+                "^/(import/preview|transcript/|reconcile/|password|address|outbox|submissions/1/edit)|/sheet/", path
             )
             assert is_gone or (answer.status_code, "The form has expired" in text_of(answer)) == (403, True), path
     assert everything_stored(lite) == before

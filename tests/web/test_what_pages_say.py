@@ -150,7 +150,7 @@ def test_no_page_links_to_what_its_user_may_not_open(lite, role):
     offered = set()
     for path in (*PAGES, "/admin/audit?subject=edition", "/admin/audit?subject=dispute"):
         page = visitor.http.get(path, follow_redirects=False)
-        if page.status_code == 200:
+        if page.status_code == 200 and not path.startswith("/offline"):  # There, a script shows what the user may open.
             offered |= {each for each in links(page) if not each.startswith("/api/") and "lang=" not in each}
     answers = {path: visitor.http.get(path) for path in offered - {"/sign-in"}}
     assert [path for path, page in answers.items() if page.status_code != 200 or page.url.path == "/sign-in"] == []

@@ -28,7 +28,8 @@ from app.web.visit import Visit
 
 router = page_router()
 
-_FIELD_ON_THE_PAGE = {"winner_score": "score", "loser_score": "score"}
+_SCORE_FIELDS = ("winner_score", "loser_score")
+"""The pages have one field for both."""
 
 
 @router.post("/outbox")
@@ -95,7 +96,8 @@ def _what_is_stored(tx: Reading, visit: Visit, first: FirstAnswer) -> dict[str, 
 def _reply_to_refusal(visit: Visit, error: RefusalError) -> Response:
     """Return the reply with a refusal's faults and the form's fields that they are about, and its open questions."""
     faults = [each for each in error.faults if not each.choices]
-    fields = [_FIELD_ON_THE_PAGE.get(each.field, each.field) for each in faults if each.field]
+    faults = [each.at(field="score") if each.field in _SCORE_FIELDS else each for each in faults]
+    fields = [each.field for each in faults if each.field]
     html = _render(visit, state="refused", faults=faults, questions=unanswered(error.questions))
     return JSONResponse({"state": "refused", "html": html, "fields": fields})
 

@@ -7,7 +7,7 @@ import { loadNames } from "./names.js";
 import { addEntry, entries, entryWith, isOpen, onOutboxChange, updateEntry } from "./outbox.js";
 import { announceChange, create, enterField, fieldOf, find, findAll, say, textOf } from "./page.js";
 import { eveningInProgress, isOfflinePage, todayInOslo } from "./tonight.js";
-import { currentUser } from "./user.js";
+import { currentUser, pageUser } from "./user.js";
 
 /** @typedef {import("./outbox.js").Entry} Entry */
 /** @typedef {Record<string, string>} Fields */
@@ -23,12 +23,14 @@ export function setUpEntryForm(form) {
   form.append(create("input", { type: "hidden", id: "edited-entry", name: "edited_entry" }));
   const isShownAgain = Boolean(find("[aria-invalid], .question, main > [role=alert]"));
   if (!isShownAgain) fillIn(form, { ...readFields(form), ...startingFields(form) });
-  loadNames();
+  loadNames().then(() => announceChange(form));
 
   /** @type {HTMLButtonElement | undefined} Older browsers do not tell which button has sent a form. */
   let pressed;
-  form.addEventListener("click", ({ target }) => {
-    if (target instanceof HTMLButtonElement && target.type === "submit") pressed = target;
+  form.addEventListener("click", (event) => {
+    if (!(event.target instanceof HTMLButtonElement) || event.target.type !== "submit") return;
+    pressed = event.target;
+    if (event.detail > 1) event.preventDefault(); // The first click has emptied the form.
   });
   form.addEventListener("submit", (event) => {
     const isAnswerToThePlainForm = pressed?.name === "choice" || Boolean(find("[name=asked]", form));
@@ -65,8 +67,8 @@ function startingFields(form) {
  * @param {HTMLButtonElement | undefined} pressed
  */
 function save(form, event, pressed) {
-  const user = currentUser();
-  if (!user) return;
+  const user = pageUser() ?? currentUser();
+  if (!user || user.id !== currentUser()?.id) return;
   const fields = readFields(form);
   const edited = editedEntry(form);
   const isBye = pressed?.name === "bye";
@@ -148,6 +150,7 @@ export function editEntry(entry) {
     field.closest(".side")?.querySelector("[data-newcomer]")?.removeAttribute("hidden");
   }
   enterField(wrongFields[0] ?? find("[data-players]", form));
+  if (wrongFields[0]?.matches("[data-players]")) wrongFields[0].dispatchEvent(new Event("input")); // It then suggests.
 }
 
 /** @param {HTMLFormElement} form */

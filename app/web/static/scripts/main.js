@@ -7,17 +7,27 @@ import { setUpForms } from "./forms.js";
 import { keepTypingAcrossLanguages } from "./language.js";
 import { closeMenusWhenLeft } from "./menus.js";
 import { completeNames } from "./name-field.js";
-import { keepPagesForOffline, setUpOfflinePage } from "./offline.js";
-import { isOutboxAvailable, tidyOutbox } from "./outbox.js";
+import { forgetOfflinePages, keepPagesForOffline, setUpOfflinePage } from "./offline.js";
+import { entries, isOutboxAvailable, removeEntry, tidyOutbox } from "./outbox.js";
 import { showOutbox, warnBeforeSigningOut } from "./outbox-view.js";
 import { findAll } from "./page.js";
 import { offerQuickButtons } from "./quick-buttons.js";
 import { keepSending } from "./sender.js";
-import { rememberUser } from "./user.js";
+import { followUser, forgetUser } from "./user.js";
+
+/** Remove all that the phone has of the user who has just signed out, but for what is not saved yet. */
+function leaveNoTrace() {
+  for (const entry of entries()) {
+    if (entry.state === "saved") removeEntry(entry);
+  }
+  forgetUser();
+  forgetOfflinePages();
+}
 
 /** Let matches wait on this phone. In a browser that lacks what that takes, the forms are sent as they are. */
 function startOutbox() {
-  rememberUser();
+  if ("signedOut" in document.body.dataset) leaveNoTrace();
+  followUser();
   tidyOutbox();
   setUpOfflinePage();
   findAll("form[data-outbox]", HTMLFormElement).forEach(setUpEntryForm);

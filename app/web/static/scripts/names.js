@@ -44,6 +44,15 @@ export function namesLike(typed) {
     .slice(0, MOST_SUGGESTIONS);
 }
 
+/**
+ * Return a player's text as the server writes it, if this is that text in any case, and otherwise undefined.
+ * @param {string} text
+ */
+export function knownPlayer(text) {
+  const lowerCase = text.trim().toLowerCase();
+  return names?.find((player) => player.value.toLowerCase() === lowerCase)?.value;
+}
+
 /** @param {string} text */
 function wordsOf(text) {
   return text.toLowerCase().split(/[\s#-]+/);

@@ -1,16 +1,14 @@
 // Shows the outbox: a count on every page, and a line for each entry on the pages where matches are entered.
 
 import { editEntry } from "./entry-form.js";
-import { forgetOfflinePages } from "./offline.js";
 import { entries, entryWith, firstInLine, isOpen, onOutboxChange, removeEntry, updateEntry } from "./outbox.js";
 import { create, find, findAll, say } from "./page.js";
 import { TROUBLE_CHANGED, trouble } from "./sender.js";
-import { forgetUser } from "./user.js";
 
 /** @typedef {import("./outbox.js").Entry} Entry */
 
-const MOST_SAVED_LINES = 3;
 /** Older ones are in the day's list. One that has a warning stays. */
+const MOST_SAVED_LINES = 3;
 
 /** Show the outbox, and keep that up to date. What an earlier page has shown as saved is left out. */
 export function showOutbox() {
@@ -27,46 +25,70 @@ export function showOutbox() {
   show();
 }
 
-/** Ask before signing out while something waits. Then leave nothing of the user in view. */
+/** Ask before signing out while something waits. */
 export function warnBeforeSigningOut() {
   find("form[action='/sign-out']")?.addEventListener("submit", (event) => {
     const openCount = entries().filter(isOpen).length;
     if (openCount > 0 && !confirm(say("signOutWarning").replace("#", String(openCount)))) event.preventDefault();
-    if (event.defaultPrevented || !navigator.onLine) return;
-    for (const entry of entries()) {
-      if (entry.state === "saved") removeEntry(entry);
-    }
-    forgetUser();
-    forgetOfflinePages();
   });
 }
 
 // The count
 
-/** @param {Entry[]} shown */
+/**
+ * Fill in the bar at the bottom of the screen. It floats, so that it moves no button under a finger.
+ * @param {Entry[]} shown
+ */
 function showCount(shown) {
-  const banner = find("#outbox-count");
-  if (!banner) return;
+  const bar = find("#outbox-count");
+  const link = find("#outbox-count a");
+  if (!bar || !link) return;
   const open = shown.filter(isOpen);
-  const needsAnswer = open.some((entry) => entry.state !== "waiting");
-  const hasLines = Boolean(find("#outbox"));
-  const counted = open.length > 0 || hasLines ? open : shown;
   for (const note of findAll("[data-unless-outbox]", HTMLElement)) note.hidden = open.length > 0;
-  banner.hidden = counted.length === 0;
-  banner.className = `outbox-count ${needsAnswer ? "bad" : "warn"}`;
-  if (open.length === 0) banner.className = "outbox-count good";
+  const summary = open.length > 0 ? summariseOpen(open) : summariseSaved(shown);
+  bar.hidden = !summary;
+  if (!summary) return;
+  bar.className = `outbox-count ${summary.look}`;
+  link.setAttribute("href", summary.address);
+  if (link.textContent !== summary.text) link.textContent = summary.text;
+}
 
-  const parts = [say(open.length > 0 ? "countWaiting" : "countSaved").replace("#", String(counted.length))];
-  let address = hasLines ? "#outbox" : `${counted[0]?.page}#outbox`;
-  if (needsAnswer) {
-    parts.push(say("oneNeedsAnswer"));
-  } else if (open.length > 0 && trouble === "signedOut") {
-    parts.push(say("signedOut"));
-    address = `/sign-in?next=${open[0]?.page}`;
+/**
+ * Return what the bar says while something waits, and where it leads.
+ * @param {Entry[]} open
+ */
+function summariseOpen(open) {
+  const count = say("countWaiting").replace("#", String(open.length));
+  const page = find("#outbox") ? location.pathname + location.search : (open[0]?.page ?? "");
+  if (open.some((entry) => entry.state === "editing")) {
+    return { look: "warn", text: `${count} ${say("oneIsEdited")}`, address: `${page}#outbox` };
   }
-  const link = find("a", banner);
-  link?.setAttribute("href", address);
-  if (link && link.textContent !== parts.join(" ")) link.textContent = parts.join(" ");
+  if (open.some((entry) => entry.state !== "waiting")) {
+    return { look: "bad", text: `${count} ${say("oneNeedsAnswer")}`, address: `${page}#outbox` };
+  }
+  if (trouble === "signedOut") {
+    return { look: "bad", text: `${count} ${say("signedOut")}`, address: `/sign-in?next=${encodeURIComponent(page)}` };
+  }
+  return { look: "warn", text: count, address: `${page}#outbox` };
+}
+
+/**
+ * Return what the bar says when all is saved, or undefined. An entry page repeats the last line, which may be off the screen.
+ * @param {Entry[]} saved
+ */
+function summariseSaved(saved) {
+  const last = saved[saved.length - 1];
+  if (!last) return undefined;
+  if (!find("#outbox")) {
+    return { look: "good", text: say("countSaved").replace("#", String(saved.length)), address: `${last.page}#outbox` };
+  }
+  const receipt = find(".receipt", create("div", { innerHTML: replyOf(last) }))?.textContent ?? "";
+  return { look: hasWarning(last) ? "warn" : "good", text: receipt, address: "#outbox" };
+}
+
+/** @param {Entry} entry */
+function hasWarning(entry) {
+  return replyOf(entry).includes('class="note warn"');
 }
 
 // The lines
@@ -80,7 +102,6 @@ function showLines(shown) {
   const list = find("#outbox ol");
   if (!section || !list) return;
   const newestSaved = shown.filter((entry) => entry.state === "saved").slice(-MOST_SAVED_LINES);
-  const hasWarning = (/** @type {Entry} */ entry) => replyOf(entry).includes('class="note warn"');
   const listed = shown.filter((entry) => isOpen(entry) || newestSaved.includes(entry) || hasWarning(entry));
 
   const first = firstInLine();
@@ -109,6 +130,7 @@ function showLines(shown) {
 function createLine(entry, first) {
   const line = create("li", { className: `note ${entry.state}` });
   line.dataset.key = entry.key;
+  if (entry.state === "saved" && entry.fields.bye) line.append(create("p", { textContent: entry.label }));
   if (entry.state !== "saved") {
     const heading = create("p");
     heading.append(create("b", { textContent: describeState(entry, first) }), ` ${entry.label}`);
@@ -153,7 +175,8 @@ function createButtons(entry) {
   }
   add("edit");
   const hasQuestion = entry.state === "refused" && replyOf(entry).includes("data-choice");
-  if (entry.state !== "waiting" && !hasQuestion) add("sendAgain");
+  const mayPassLater = entry.state === "refused" && !hasQuestion && !entry.wrongFields?.length;
+  if (entry.state === "editing" || mayPassLater) add("sendAgain");
   add("discard");
   return row;
 }
@@ -166,6 +189,8 @@ function handleClick({ target, detail: clickCount }) {
   if (!(target instanceof HTMLButtonElement) || clickCount > 1) return; // A second click may hit the next question.
   const entry = entryWith(target.closest("li")?.dataset.key);
   if (!entry || !isOpen(entry)) return;
+  const isByKeyboard = clickCount === 0;
+  if (isByKeyboard) find("form[data-outbox] [data-players]")?.focus(); // The button is about to go.
   const { choice, mark } = target.dataset;
   if (choice && mark) {
     updateEntry(entry, { state: "waiting", answers: [...entry.answers, { choice, mark }] });

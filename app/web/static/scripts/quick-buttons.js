@@ -3,6 +3,7 @@
 // They only fill in the fields. The keyboard has its own way, so Tab passes them by.
 
 import { setPlayer } from "./name-field.js";
+import { knownPlayer } from "./names.js";
 import { entries, isOutboxAvailable, onOutboxChange } from "./outbox.js";
 import { announceChange, create, fieldOf, find, findAll, readJson, textOf } from "./page.js";
 import { currentUser, pageUser } from "./user.js";
@@ -16,8 +17,15 @@ const LONGEST_MATCH_WITH_BUTTONS = 25;
 
 /** @param {HTMLFormElement} form */
 export function offerQuickButtons(form) {
+  let shownEvening = "";
+  /** @type {string[]} A player who comes goes last, so that no button moves under a finger. */
+  let players = [];
   const show = () => {
-    showPlayers(form);
+    const evening = `${textOf(form, "played_on")} ${textOf(form, "event_id")}`;
+    if (evening !== shownEvening) players = [];
+    shownEvening = evening;
+    players = [...new Set([...players, ...tonightsPlayers(form)])];
+    showPlayers(form, players);
     showScores(form);
   };
   form.addEventListener("input", show);
@@ -26,11 +34,14 @@ export function offerQuickButtons(form) {
   show();
 }
 
-/** @param {HTMLFormElement} form */
-function showPlayers(form) {
+/**
+ * @param {HTMLFormElement} form
+ * @param {string[]} players
+ */
+function showPlayers(form, players) {
   const nameFields = findAll("input[data-players]", HTMLInputElement, form);
   const chosen = nameFields.map((field) => field.value.trim());
-  showButtons(find("[data-quick-players]", form), tonightsPlayers(form), chosen, (player) => {
+  showButtons(find("[data-quick-players]", form), players, chosen, (player) => {
     const holding = nameFields.find((field) => field.value.trim() === player);
     const free = nameFields.find((field) => !field.value.trim()) ?? nameFields[nameFields.length - 1];
     if (holding) setPlayer(holding, { value: "" });
@@ -54,25 +65,28 @@ function tonightsPlayers(form) {
   };
   /** @type {Record<string, string>} */
   const byId = Object.assign({}, ...groups.filter(isTonights).map((group) => group.players));
-  const players = new Set([...Object.values(byId), ...waitingPlayers(day)]);
+  const players = new Set([...Object.values(byId), ...playersInOutbox(day)]);
   if (fieldOf(form, "opponent")) players.delete(byId[String(user?.player_id)] ?? "");
   return [...players].sort((one, other) => one.localeCompare(other, "nb"));
 }
 
 /**
- * Return the players in the outbox's matches of a day, but for names that were only begun.
+ * Return the players in the outbox's matches of a day: those whom the phone knows by that text, and waiting newcomers.
  * @param {string} day
  */
-function waitingPlayers(day) {
+function playersInOutbox(day) {
   if (!isOutboxAvailable()) return [];
-  const isCounted = (/** @type {import("./outbox.js").Entry} */ entry) =>
-    entry.state === "waiting" || entry.state === "saved";
-  const ofTheDay = entries().filter((entry) => isCounted(entry) && entry.fields.played_on === day);
-  return ofTheDay.flatMap(({ fields }) => {
-    const isWhole = (/** @type {string} */ side) =>
-      !fields[`${side}_pick`] && !fields[`${side}_new`]?.startsWith("another");
-    return ["winner", "loser", "opponent"].filter(isWhole).flatMap((side) => fields[side]?.trim() || []);
-  });
+  const players = [];
+  for (const { state, fields } of entries()) {
+    if (fields.played_on !== day || state === "discarded") continue;
+    for (const side of ["winner", "loser", "opponent"]) {
+      const typed = fields[side]?.trim() ?? "";
+      const isNewcomer = state === "waiting" && ["member", "guest"].includes(fields[`${side}_new`] ?? "");
+      const player = isNewcomer ? typed : knownPlayer(typed);
+      if (player) players.push(player);
+    }
+  }
+  return players;
 }
 
 /** @param {HTMLFormElement} form */

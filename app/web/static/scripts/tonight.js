@@ -3,8 +3,8 @@
 import { entries } from "./outbox.js";
 
 const HOUR = 3600 * 1000;
-const LONGEST_PAUSE_HOURS = 6;
 /** An evening that began yesterday can also go on until this hour. */
+const LONGEST_PAUSE_HOURS = 6;
 
 /** Return whether this is a page that the phone has kept, which knows neither the day nor the user. */
 export function isOfflinePage() {

@@ -1,7 +1,7 @@
 // Whose phone this is: the last user that a page was shown to, until they sign out.
 // The pages that are kept for offline use are the same for everyone, so they find the user here.
 
-import { readJson } from "./page.js";
+import { find, readJson } from "./page.js";
 
 const STORAGE_KEY = "nbf user";
 
@@ -23,10 +23,13 @@ export function currentUser() {
   return readJson(localStorage.getItem(STORAGE_KEY));
 }
 
-/** Make this page's user the current one, if it has any. */
-export function rememberUser() {
+/** Make this page's user the current one, if it has any. An entry page is loaded anew if another tab changes the user. */
+export function followUser() {
   const user = pageUser();
   if (!user) return;
+  addEventListener("storage", () => {
+    if (find("form[data-outbox]") && currentUser()?.id !== user.id) location.reload();
+  });
   try {
     localStorage.setItem(STORAGE_KEY, JSON.stringify(user));
   } catch {
