@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeVar, get_args
 
 from app.tournament.arranging import StageDraft, arrange
 from app.tournament.bouts import Bout, Bye, has_named_rounds, players_of
-from app.tournament.declarations import Declarations, DeclaredStage, EnteredStage, Entrant, Title
+from app.tournament.declarations import Declarations, DeclaredStage, EnteredStage, Entrant, Title, Withdrawal
 from app.tournament.labels import StageKind, caseless_key, is_playoff, kind_of
 from app.tournament.qualifying import FEEDER_KINDS, class_placings, is_feeder, still_in, tiers_of
 from app.tournament.stage_forms.verdict import StageInput
 from app.tournament.stages import LAST, NameOrder, Placing, Stage, read_stage
 
-DeclarationT = TypeVar("DeclarationT", EnteredStage, DeclaredStage, Entrant, Bye, Title)
+DeclarationT = TypeVar("DeclarationT", EnteredStage, DeclaredStage, Entrant, Bye, Title, Withdrawal)
 
 _NO_DECLARATIONS = Declarations()
 _KINDS_IN_ORDER = get_args(StageKind)
@@ -122,6 +122,7 @@ def read_classes(
     entrants = _by_class(declarations.entrants, played_classes)
     byes = _by_class(declarations.byes, played_classes)
     titles = _by_class(declarations.titles, played_classes)
+    withdrawals = _by_class(declarations.withdrawals, played_classes)
 
     # A class without matches exists too, if anything is declared of it.
     stages_for_all = declared.get("", [])
@@ -144,6 +145,7 @@ def read_classes(
             entrants=entrants.get(key, []),
             byes=byes.get(key, []),
             titles=titles.get(key, []),
+            withdrawals=withdrawals.get(key, []),
         )
         classes.append(_read_class(name, bouts_by_class.get(key, []), own_declarations, is_over, order))
     return classes

@@ -44,10 +44,27 @@ class DeclaredStage(NamedTuple):
     form: StageForm | None = None
     finished: bool = False
     """Its last round is played, which a Swiss cannot show by itself."""
+    length: int | None = None
+    final_length: int | None = None
+    rounds: int | None = None
+    """How many rounds a Swiss has."""
+    advance: int | None = None
+    """How many go on from it to the playoff."""
+    seeded: bool = False
+    single_final: bool = False
+    """In an elimination, one match between the last two decides, whatever their losses."""
 
 
 class Entrant(NamedTuple):
     """A player on a class's list of entrants."""
+
+    event_class: str | None
+    player_id: int
+    name: str
+
+
+class Withdrawal(NamedTuple):
+    """A player who has left a class before being put out of it."""
 
     event_class: str | None
     player_id: int
@@ -70,3 +87,5 @@ class Declarations(NamedTuple):
     entrants: Sequence[Entrant] = ()
     byes: Sequence[Bye] = ()
     titles: Sequence[Title] = ()
+    withdrawals: Sequence[Withdrawal] = ()
+    """In the order in which they left."""

@@ -40,6 +40,11 @@ def caseless_key(label: str | None) -> str:
     return (label or "").casefold()
 
 
+def class_key(name: str | None) -> str:
+    """Return a key that is equal for all spellings of one class. No class gives the empty string."""
+    return caseless_key(name)
+
+
 @lru_cache(maxsize=4096)
 def _is_one_of(words: str, label: str | None) -> bool:
     """Return whether the label is one of the words in a pattern, in any case, with or without a number or a letter.

@@ -137,7 +137,20 @@ def read_stage(
         verdict = read_free_play(stage)
     elif draft.has_places and not (draft.bouts or draft.form):
         stage_form = "table"
-    names = _names_to_list(draft, verdict, entrants, stage.byes)
+    return build_stage(draft, stage_form, verdict, entrants, order, is_casual=is_casual)
+
+
+def build_stage(
+    draft: StageDraft,
+    stage_form: StageFormOrUnclear,
+    verdict: Verdict,
+    entrants: Mapping[int, str],
+    order: NameOrder,
+    *,
+    is_casual: bool = False,
+) -> Stage:
+    """Return the stage for a draft whose verdict is known, with the host's entered places laid over it."""
+    names = _names_to_list(draft, verdict, entrants, _byes_that_count(draft))
     return Stage(
         name=draft.name,
         labels=draft.labels,

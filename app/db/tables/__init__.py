@@ -63,8 +63,11 @@ from app.db.tables.tournaments import (
     events,
     exceptions,
     merged_events,
+    pairings,
     placed_events,
+    sign_ups,
     titles,
+    withdrawals,
 )
 
 __all__ = [
@@ -107,6 +110,7 @@ __all__ = [
     "metadata",
     "notices",
     "outgoing_mail",
+    "pairings",
     "password_links",
     "placed_events",
     "players",
@@ -118,6 +122,7 @@ __all__ = [
     "series_events",
     "sessions",
     "sign_in_attempts",
+    "sign_ups",
     "standings",
     "statement_lines",
     "submissions",
@@ -127,6 +132,7 @@ __all__ = [
     "uploads",
     "user_players",
     "users",
+    "withdrawals",
 ]
 
 

@@ -16,7 +16,9 @@ class _Events(Importable):
     club_id: Named[int | None] = reference("clubs")
 
 
-events = define_table("events", _Events, CheckConstraint("starts_on <= ends_on", name="dates"))
+events = define_table(
+    "events", _Events, CheckConstraint("starts_on <= ends_on", name="dates"), Index("ix_events_ends_on", "ends_on")
+)
 
 
 class _MergedEvents(Columns):
@@ -73,12 +75,18 @@ class _OfAClass(Numbered):
 
 
 class _DeclaredStages(_OfAClass):
-    """What the host says of a stage: its kind, its stage form, and whether it is finished."""
+    """What the host says of a stage: its kind, its stage form, whether it is finished, and how it is to be drawn."""
 
     stage: Named[str | None] = text(Holds.LABEL)
     kind: Named[str | None] = text(Holds.NO_NAME)
     form: Named[str | None] = text(Holds.NO_NAME)
     finished: Named[bool]
+    length: Named[int | None]
+    final_length: Named[int | None]
+    rounds: Named[int | None]
+    advance: Named[int | None]
+    seeded: Named[bool]
+    single_final: Named[bool]
 
 
 declared_stages = define_table("declared_stages", _DeclaredStages)
@@ -91,6 +99,45 @@ class _Entrants(_OfAClass):
 
 
 entrants = define_table("entrants", _Entrants)
+
+
+class _Withdrawals(_OfAClass):
+    """A player who has left a class before being put out of it. The ids give the order in which they left."""
+
+    player_id: Named[int] = player(Tie.FACT, index=True)
+
+
+withdrawals = define_table("withdrawals", _Withdrawals)
+
+
+class _SignUps(_OfAClass):
+    """A player who means to come to an event. Only the host makes an entrant of one."""
+
+    player_id: Named[int] = player(Tie.OWNED, index=True)
+
+
+sign_ups = define_table("sign_ups", _SignUps)
+
+
+class _Pairings(_OfAClass):
+    """Two seats in a round that is drawn here. The columns are those of a `Pairing`, which explains them."""
+
+    stage: Named[str | None] = text(Holds.LABEL)
+    draw: Named[int]
+    round: Named[int]
+    slot: Named[int]
+    first_id: Named[int | None] = player(Tie.FACT, index=True)
+    first_from: Named[int | None]
+    first_is_absent: Named[bool]
+    second_id: Named[int | None] = player(Tie.FACT, index=True)
+    second_from: Named[int | None]
+    second_is_absent: Named[bool]
+    is_final: Named[bool]
+    table_number: Named[int | None]
+    match_id: Named[int | None] = reference("matches", index=True)
+
+
+pairings = define_table("pairings", _Pairings)
 
 
 class _Byes(_OfAClass):

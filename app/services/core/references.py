@@ -18,6 +18,9 @@ _PARTS = (
     tables.exceptions,
     tables.declared_stages,
     tables.entrants,
+    tables.withdrawals,
+    tables.sign_ups,
+    tables.pairings,
     tables.byes,
     tables.titles,
 )

@@ -1,7 +1,7 @@
 """Read what hosts have declared about their events, and replace one class's part of it.
 
 A *declaration* is anything that a host says beside the matches: entered places, the form of a stage, a list of
-entrants, a bye or a title. `hosting`, `byes` and `entering` check and log the changes.
+entrants, a withdrawal, a bye or a title. `hosting`, `byes` and `entering` check and log the changes.
 """
 
 from collections import defaultdict
@@ -13,12 +13,28 @@ from sqlalchemy import Select, Table, select, union
 from app.db import bulk, tables
 from app.services.core.archive import Reading, Writing
 from app.tournament.bouts import Bye
-from app.tournament.declarations import Declarations, DeclaredStage, EnteredPlace, EnteredStage, Entrant, Prize, Title
+from app.tournament.declarations import (
+    Declarations,
+    DeclaredStage,
+    EnteredPlace,
+    EnteredStage,
+    Entrant,
+    Prize,
+    Title,
+    Withdrawal,
+)
 from app.tournament.labels import caseless_key
 
 DeclarationT = TypeVar("DeclarationT")
 
-_TABLES = (tables.entered_stages, tables.declared_stages, tables.entrants, tables.byes, tables.titles)
+_TABLES = (
+    tables.entered_stages,
+    tables.declared_stages,
+    tables.entrants,
+    tables.byes,
+    tables.titles,
+    tables.withdrawals,
+)
 _ENTERED_STAGES_WITH_PLACES: Select[*tuple[Any, ...]] = (
     select(
         tables.entered_stages.c.id,
@@ -37,10 +53,13 @@ _ENTERED_STAGES_WITH_PLACES: Select[*tuple[Any, ...]] = (
 )
 
 # Each of these selects the fields of one kind of declaration, in their order.
-_DECLARED_STAGES = select(*tables.declared_stages.c["event_class", "stage", "kind", "form", "finished"])
+_DECLARED_STAGES = select(*tables.declared_stages.c[DeclaredStage._fields])
 _ENTRANTS = select(tables.entrants.c.event_class, tables.entrants.c.player_id, tables.players.c.name).join_from(
     tables.entrants, tables.players
 )
+_WITHDRAWALS = select(
+    tables.withdrawals.c.event_class, tables.withdrawals.c.player_id, tables.players.c.name
+).join_from(tables.withdrawals, tables.players)
 _BYES = select(
     tables.byes.c.id,
     tables.byes.c.player_id,
@@ -63,6 +82,7 @@ def read_declarations(tx: Reading, event_ids: Sequence[int]) -> dict[int, Declar
     entrants = _read_by_event(tx, ids, tables.entrants, _ENTRANTS, Entrant)
     byes = _read_by_event(tx, ids, tables.byes, _BYES, Bye)
     titles = _read_by_event(tx, ids, tables.titles, _TITLES, Title)
+    withdrawals = _read_by_event(tx, ids, tables.withdrawals, _WITHDRAWALS, Withdrawal)
     return {
         event_id: Declarations(
             entered=list(entered[event_id].values()),
@@ -70,6 +90,7 @@ def read_declarations(tx: Reading, event_ids: Sequence[int]) -> dict[int, Declar
             entrants=entrants[event_id],
             byes=byes[event_id],
             titles=titles[event_id],
+            withdrawals=withdrawals[event_id],
         )
         for event_id in ids
     }

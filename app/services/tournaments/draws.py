@@ -191,7 +191,10 @@ def _rename_in_declarations(declarations: Declarations, names: Mapping[int, str]
 
     entered = [stage._replace(places=renamed(stage.places)) for stage in declarations.entered]
     return declarations._replace(
-        entered=entered, entrants=renamed(declarations.entrants), byes=renamed(declarations.byes)
+        entered=entered,
+        entrants=renamed(declarations.entrants),
+        byes=renamed(declarations.byes),
+        withdrawals=renamed(declarations.withdrawals),
     )
 
 

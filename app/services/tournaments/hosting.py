@@ -20,7 +20,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Input, Label, one_of
+from app.services.core.fields import Input, Label, Whole, one_of
 from app.services.players import KnownPlayer, PlayerReference, Roster, SheetOptions
 from app.services.tournaments.declarations import entered_stages, replace_rows
 from app.services.tournaments.draws import Draw, draw_of, draw_to_change
@@ -33,6 +33,8 @@ from app.tournament.stage_forms.verdict import StageForm
 # Stages
 
 MOST_STAGES = 200
+_Length = Annotated[Whole, Field(ge=1, le=99)]
+_Count = Annotated[Whole, Field(ge=1, le=64)]
 
 
 class NewStage(Input):
@@ -44,6 +46,16 @@ class NewStage(Input):
         default=None, description="By default, by the matches."
     )
     finished: StrictBool = Field(default=False, description="The last round is played, though the event is not over.")
+    length: _Length | None = Field(default=None, description="Of the matches that are drawn. By default, 7.")
+    final_length: _Length | None = Field(default=None, description="By default, that of the other matches.")
+    rounds: _Count | None = Field(default=None, description="How many a Swiss has. It makes a table a Swiss.")
+    advance: _Count | None = Field(
+        default=None, description="How many go on to the playoff. By default, 2 from a group and otherwise 4."
+    )
+    seeded: StrictBool = Field(default=False, description="Draw a knockout or the groups by rating, and not by lot.")
+    single_final: StrictBool = Field(
+        default=False, description="In an elimination, one match between the last two decides."
+    )
 
 
 class NewStages(Input):
@@ -98,7 +110,7 @@ def declare_stages(tx: Writing, event_id: int, new: NewStages) -> None:
 
     stages = [stage for stage in listed if any(stage.values())]  # One that says nothing is not stored.
     before = [
-        {"stage": stage.stage, "kind": stage.kind, "form": stage.form, "finished": stage.finished}
+        {name: getattr(stage, name) for name in NewStage.model_fields}
         for stage in declared_stages_for(draw, class_name)
     ]
     if stages != before:
