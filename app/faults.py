@@ -21,6 +21,7 @@ QuestionCode = Literal[
     "behind_checkpoint",
     "corrected_by_hand",
     "edited_row",
+    "last_seat",
     "left_the_file",
     "long_ago",
     "newest_first",

@@ -8,12 +8,15 @@ from typing import NamedTuple, TypeVar, get_args
 from app.tournament.arranging import StageDraft, arrange
 from app.tournament.bouts import Bout, Bye, has_named_rounds, players_of
 from app.tournament.declarations import Declarations, DeclaredStage, EnteredStage, Entrant, Title, Withdrawal
+from app.tournament.drawing.play import Play
+from app.tournament.drawing.reading import join_matches, play_of, read_drawn_class
 from app.tournament.labels import StageKind, caseless_key, is_playoff, kind_of
+from app.tournament.pairings import Pairing
 from app.tournament.qualifying import FEEDER_KINDS, class_placings, is_feeder, still_in, tiers_of
 from app.tournament.stage_forms.verdict import StageInput
 from app.tournament.stages import LAST, NameOrder, Placing, Stage, read_stage
 
-DeclarationT = TypeVar("DeclarationT", EnteredStage, DeclaredStage, Entrant, Bye, Title, Withdrawal)
+DeclarationT = TypeVar("DeclarationT", EnteredStage, DeclaredStage, Entrant, Bye, Title, Withdrawal, Pairing)
 
 _NO_DECLARATIONS = Declarations()
 _KINDS_IN_ORDER = get_args(StageKind)
@@ -32,6 +35,8 @@ class EventClass:
     declarations: Declarations
     still_in: list[Placing] | None
     """Known only from a list of entrants, in a stage form that puts players out, and until it is finished."""
+    play: Play | None = None
+    """How it stands by its pairings, if it is drawn here."""
 
     @property
     def deciding(self) -> list[Stage]:
@@ -109,6 +114,7 @@ def read_classes(
     What is declared of no class means the only class that is played, unless that has its own. Stages that are declared
     of no class also hold for each of several classes that has none. `order` gives the sort key for names.
     """
+    all_pairings, bouts = join_matches(declarations.pairings, list(bouts))
     names: dict[str, str | None] = {}
     bouts_by_class: dict[str, list[Bout]] = {}
     for bout in bouts:
@@ -123,6 +129,7 @@ def read_classes(
     byes = _by_class(declarations.byes, played_classes)
     titles = _by_class(declarations.titles, played_classes)
     withdrawals = _by_class(declarations.withdrawals, played_classes)
+    pairings = _by_class(all_pairings, played_classes)
 
     # A class without matches exists too, if anything is declared of it.
     stages_for_all = declared.get("", [])
@@ -146,6 +153,7 @@ def read_classes(
             byes=byes.get(key, []),
             titles=titles.get(key, []),
             withdrawals=withdrawals.get(key, []),
+            pairings=pairings.get(key, []),
         )
         classes.append(_read_class(name, bouts_by_class.get(key, []), own_declarations, is_over, order))
     return classes
@@ -168,6 +176,10 @@ def _read_class(
     name: str | None, bouts: Sequence[Bout], declarations: Declarations, is_over: bool, order: NameOrder
 ) -> EventClass:
     """Return one class with its stages and places, from its own bouts and declarations."""
+    if play := play_of(declarations):
+        drawn = read_drawn_class(play, bouts, declarations, is_over, order)
+        return EventClass(name, drawn.stages, drawn.main, drawn.placings, declarations, drawn.still_in, play=play)
+
     drafts, main_draft = arrange(bouts, declarations)
     entrants = {entrant.player_id: entrant.name for entrant in declarations.entrants}
     context = StageInput([], is_over=is_over, is_awaited=_awaits_entrants(entrants, bouts, is_over))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from app.tournament.bouts import Bye
 from app.tournament.labels import StageKind
+from app.tournament.pairings import Pairing
 from app.tournament.stage_forms.verdict import StageForm
 
 
@@ -89,3 +90,5 @@ class Declarations(NamedTuple):
     titles: Sequence[Title] = ()
     withdrawals: Sequence[Withdrawal] = ()
     """In the order in which they left."""
+    pairings: Sequence[Pairing] = ()
+    """Those that are drawn here."""

@@ -2,6 +2,7 @@
 
 from urllib.parse import urlencode, urlsplit
 
+import segno
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
@@ -45,3 +46,9 @@ def came_from(request: Request) -> str:
         return "/"
     address = f"{source.path}?{source.query}" if source.query else source.path
     return local_path(address)
+
+
+def qr_code(address: str) -> str:
+    """Return the picture of an address's QR code, as an `img` takes it."""
+    picture: str = segno.make(address, micro=False).svg_data_uri(scale=6, light="#fff")
+    return picture

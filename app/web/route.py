@@ -60,7 +60,8 @@ class PageRoute(Route):
         self._again = again
         options["dependencies"] = [Depends(self._open_visit)] if is_visit else []
         options["include_in_schema"] = False
-        super().__init__(method, path, function, needs, takes_turns=method == "GET", **options)
+        options.setdefault("takes_turns", method == "GET")
+        super().__init__(method, path, function, needs, **options)
 
     async def _open_visit(self, request: Request) -> AsyncIterator[None]:
         """Make the request's `Visit`, check the user's permission, and hold a sent form open while the route runs.

@@ -192,6 +192,8 @@ MENTION_LOCATIONS = {
     "declared_stages": phrase("How it is played"),
     "entrants": phrase("Entrants"),
     "byes": phrase("Byes"),
+    "pairings": phrase("Pairings"),
+    "sign_ups": phrase("Sign-ups"),
     "titles": phrase("Title"),
     "series": phrase("Series"),
     "hand_points": phrase("Series"),
@@ -223,6 +225,8 @@ USES = {
     "entrants": phrase("Listed as entrants"),
     "byes": phrase("Byes"),
     "titles": phrase("Titles"),
+    "pairings": phrase("Pairings"),
+    "sign_ups": phrase("Sign-ups"),
     "exceptions": phrase("Exception marked"),
     "former_clubs": phrase("Former clubs"),
     "hand_points": phrase("Points by hand"),
@@ -241,6 +245,14 @@ ROUNDS = (
 )
 """The names of rounds that a form suggests, which `app.tournament.labels` reads in both languages."""
 
+DRAWN_ROUNDS = {
+    "Forrunde": phrase("Preliminary round"),
+    "Kvartfinale": phrase("Quarter-final"),
+    "Semifinale": phrase("Semi-final"),
+    "Finale": phrase("Final"),
+}
+"""The labels that a draw gives its rounds, in the reader's language."""
+
 DONE = {
     "saved": phrase("Saved."),
     "regulation": phrase("The regulations are changed, and the ratings follow them."),
@@ -248,6 +260,11 @@ DONE = {
     "checkpoint_gone": phrase("The checkpoint is taken back."),
     "adopted": phrase("The printed list is adopted."),
     "bye": phrase("The bye is saved."),
+    "drawn": phrase("The draw is made."),
+    "draw_taken_back": phrase("The draw is taken back."),
+    "swapped": phrase("The two are swapped."),
+    "signed_up": phrase("You are signed up."),
+    "sign_up_cancelled": phrase("You are no longer signed up."),
     "unchanged": phrase("Nothing was changed."),
     "secret_shown": phrase(
         "That has been done already. A link or a token is shown only once, so make a new one if it is lost."

@@ -7,6 +7,7 @@ is shown to users. Begin with `matches`.
 from app.api.routes import (
     accounts,
     clubs,
+    drawing,
     editions,
     events,
     federation,
@@ -31,6 +32,7 @@ ROUTES: list[Route] = [
     *files.router.routes,
     *editions.router.routes,
     *events.router.routes,
+    *drawing.router.routes,
     *tournaments.router.routes,
     *seasons.router.routes,
     *inbox.router.routes,

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from app.db import tables
 from app.db.rows import SubmissionRow
 from app.faults import Choice, ConflictError, Fault, ForbiddenError, InvalidError, fault, phrase, question
-from app.services import clubs, matches, players
+from app.services import clubs, events, matches, players, tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
@@ -54,6 +54,26 @@ def reporting_club(tx: Reading, actor: Actor) -> clubs.Club | None:
     return club if club.self_reporting else None
 
 
+def host_taking_reports(tx: Reading, event: events.Event) -> clubs.Club | None:
+    """Return an event's club if it takes reports, which it then does from anyone who has a pairing there."""
+    if event.club_id is None:
+        return None
+    club = clubs.get(tx, event.club_id)
+    return club if club.self_reporting else None
+
+
+def _as_result_of_pairing(tx: Writing, report: MatchReport) -> tuple[MatchReport, clubs.Club | None]:
+    """Return a report with the event and the labels of its players' open pairing, and the host if it takes reports.
+
+    If they have no open pairing, the report is returned as it is.
+    """
+    match, _ = matches.check_report(tx, report, matches.blank_match())
+    seat = tournaments.open_pairing_for(tx, match)
+    if seat is None:
+        return report, None
+    return report.model_copy(update=seat.labels), host_taking_reports(tx, seat.event)
+
+
 def submit(
     tx: Writing, report: MatchReport, *, same_as: int | None = None, is_typed_on_a_page: bool = False
 ) -> Submission:
@@ -66,7 +86,8 @@ def submit(
     too many waiting.
     """
     tx.actor.authorise(Permission.PLAY)
-    club = reporting_club(tx, tx.actor)
+    report, host = _as_result_of_pairing(tx, report)
+    club = reporting_club(tx, tx.actor) or host
     if club is None:
         raise ForbiddenError(
             fault("self_reporting_off", "Your club does not take reports from players. Ask its secretary.")

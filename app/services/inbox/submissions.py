@@ -41,6 +41,7 @@ SubmissionState = Literal["pending", "confirmed", "rejected", "withdrawn", "expi
 
 _LAST_SECOND_OF_DAY = 86_399
 _MOST_AGAINST_A_PLAYER = 50
+_MOST_IN_AN_EVENT = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +122,12 @@ def pending_against(tx: Reading, actor: Actor) -> list[Submission]:
     return visible_to(tx, actor, Window(_MOST_AGAINST_A_PLAYER), is_pending(tx), is_opponent).items
 
 
+def pending_in_event(tx: Reading, actor: Actor, event_id: int) -> list[Submission]:
+    """Return the newest waiting submissions in an event, of those that the user may see."""
+    is_in_event = tables.submissions.c.event_id == event_id
+    return visible_to(tx, actor, Window(_MOST_IN_AN_EVENT), is_pending(tx), is_in_event).items
+
+
 def version_of_submission(row: SubmissionRow) -> int:
     """Return a number that changes when the reporter edits the submission."""
     return version_of(as_match_report(row).model_dump_json(exclude_defaults=True))
@@ -157,7 +164,8 @@ def may_confirm(tx: Reading, actor: Actor, row: SubmissionRow) -> bool:
 def waits_for_host(tx: Reading, row: SubmissionRow) -> bool:
     """Return whether a submission is in an event that another club than the reporter's hosts.
 
-    A match can decide an event's winner and its host's season, so no other club confirms one into it.
+    A match can decide an event's winner and its host's season, so no other club confirms one into it. The result of
+    an open pairing is let in, since the host has asked for it.
     """
     if row.event_id is None:
         return False
@@ -207,8 +215,18 @@ def _is_in_an_event(condition: ColumnElement[bool]) -> ColumnElement[bool]:
 
 @cache
 def _is_in_another_clubs_event() -> ColumnElement[bool]:
-    """Return the condition that a submission is in an event which the reporter's club does not host."""
-    return _is_in_an_event(events.HOST.is_distinct_from(tables.submissions.c.club_id))
+    """Return the condition that a submission is in an event which the reporter's club does not host.
+
+    It does not hold where that host has drawn the two against each other.
+    """
+    pair = [tables.submissions.c.player_id, tables.submissions.c.opponent_id]
+    pairing = select(tables.pairings.c.id).where(
+        tables.pairings.c.event_id == tables.submissions.c.event_id,
+        tables.pairings.c.first_id.in_(pair),
+        tables.pairings.c.second_id.in_(pair),
+        tables.pairings.c.match_id.is_(None),
+    )
+    return _is_in_an_event(events.HOST.is_distinct_from(tables.submissions.c.club_id)) & ~pairing.exists()
 
 
 def _has_audit_entry(action: Action) -> ColumnElement[bool]:

@@ -28,27 +28,34 @@ _MOST_ROUTES = 20_000
 # These are templates of routes. A name in braces is a method of `_RouteFiller`, and the route is given once for each
 # value that the method returns.
 _RESULTS = "/events/{touched_events}/results"
+_PAIRINGS = "/events/{drawn_events}/pairings"
 _TABLES = "/series/{open_series}/table"
 _ENTRANTS = "/events/{with_entrants}/entrants"
 _LATER_ENTRANTS = "/events/{with_later_entrants}/entrants"
 _EVERYTHING = (
     *("/clubs", "/players", "/checkpoints", "/events", "/matches", "/series", "/editions", "/regulations"),
-    *("/events/{all_events}/results", "/events/{all_events}/entrants"),
+    *("/events/{all_events}/results", "/events/{all_events}/entrants", "/events/{all_drawn_events}/pairings"),
     *("/series/{all_series}/table", "/editions/{all_editions}/ranking"),
 )
+_MATCH = ("/matches/{subject}", _RESULTS, _PAIRINGS, _TABLES)
 _PLAYER = ("/players/{subject}", "/checkpoints", _ENTRANTS)
-_EVENT = ("/events/{subject}", "/events/{subject}/results", "/events/{subject}/entrants", _TABLES)
+_EVENT = ("/events/{subject}", "/events/{subject}/results", "/events/{subject}/entrants", _PAIRINGS, _TABLES)
 _SERIES = ("/series/{subject}", "/series/{subject}/table")
 _ROUTES: dict[Subject, dict[tuple[Action, ...], tuple[str, ...]]] = {
     "match": {
-        (Action.RECORD, Action.CORRECT, Action.VOID, Action.RESTORE): ("/matches/{subject}", _RESULTS, _TABLES),
-        (Action.SAME_MATCH,): ("/matches/{subject}",),
-        (Action.ATTACH_TRANSCRIPT, Action.REMOVE_TRANSCRIPT): ("/matches/{subject}", _RESULTS, _TABLES),
+        (Action.RECORD, Action.CORRECT, Action.VOID, Action.RESTORE): _MATCH,
+        (Action.SAME_MATCH,): ("/matches/{subject}", _PAIRINGS),
+        (Action.ATTACH_TRANSCRIPT, Action.REMOVE_TRANSCRIPT): _MATCH,
     },
     "player": {
         (Action.ADD, Action.RESTORE, Action.ADD_CHECKPOINT, Action.REMOVE_CHECKPOINT): _PLAYER,
-        (Action.CORRECT,): (*_PLAYER, "/matches?player_id={subject}", _RESULTS, _TABLES),
-        (Action.MERGE,): ("/players", "/checkpoints", "/matches?player_id={subject}", _RESULTS, _ENTRANTS, _TABLES),
+        (Action.CORRECT,): (*_PLAYER, "/matches?player_id={subject}", _RESULTS, _PAIRINGS, _TABLES),
+        (Action.MERGE,): (
+            "/players",
+            "/checkpoints",
+            "/matches?player_id={subject}",
+            *(_RESULTS, _ENTRANTS, _PAIRINGS, _TABLES),
+        ),
         (Action.ANONYMISE,): _EVERYTHING,
     },
     "club": {
@@ -58,6 +65,7 @@ _ROUTES: dict[Subject, dict[tuple[Action, ...], tuple[str, ...]]] = {
     "event": {
         (Action.ADD, Action.ENTER_PLACES, Action.DECLARE_STAGES, Action.LIST_ENTRANTS): _EVENT,
         (Action.ADD_BYE, Action.REMOVE_BYE, Action.SET_TITLE): _EVENT,
+        (Action.DRAW, Action.TAKE_BACK_DRAW, Action.SWAP): _EVENT,
         (Action.CORRECT,): (*_EVENT, "/matches?event_id={subject}"),
         (Action.MERGE,): ("/events", *_EVENT, "/matches?event_id={subject}", "/series"),
         (Action.REMOVE,): ("/events",),
@@ -65,7 +73,7 @@ _ROUTES: dict[Subject, dict[tuple[Action, ...], tuple[str, ...]]] = {
     "import": {
         (Action.IMPORT,): (
             *("/clubs", "/players", "/checkpoints", "/events", "/matches?import_id={subject}"),
-            *(_RESULTS, _ENTRANTS, _TABLES),
+            *(_RESULTS, _ENTRANTS, _PAIRINGS, _TABLES),
         ),
         (Action.UNDO,): _EVERYTHING,
     },
@@ -243,6 +251,19 @@ class _RouteFiller:
         present_ids = {self._merged_events.get(event_id, event_id) for event_id in self._events_of(entry)}
         return sorted(event_id for event_id in present_ids if event_id is not None and event_id in self._last_days)
 
+    def all_drawn_events(self, _: Record) -> list[int]:
+        """Return the ids of all events that have been drawn here."""
+        return sorted(self._drawn_events)
+
+    def drawn_events(self, entry: Record) -> list[int]:
+        """Return those of the events that the entry concerns which have been drawn here."""
+        if not self._drawn_events:
+            return []
+        concerned = self.touched_events(entry)
+        if entry.subject == "event":
+            concerned = [self._merged_events.get(entry.subject_id, entry.subject_id)]
+        return [event_id for event_id in concerned if event_id in self._drawn_events]
+
     # What those methods read.
 
     def _events_of(self, entry: Record) -> Iterable[int | None]:
@@ -297,6 +318,15 @@ class _RouteFiller:
         """Return the last day of every event, by its id."""
         query = select(tables.events.c.id, tables.events.c.ends_on).order_by(tables.events.c.id)
         return dict(self._tx.db.execute(query).all())
+
+    @cached_property
+    def _drawn_events(self) -> set[int]:
+        """Return the ids of the events that have had a draw, also one that was taken back."""
+        drawn = select(tables.audit.c.subject_id).where(
+            tables.audit.c.subject == "event", tables.audit.c.action == Action.DRAW
+        )
+        present_ids = {self._merged_events.get(each, each) for each in self._tx.db.scalars(drawn)}
+        return {event_id for event_id in self._last_days if event_id in present_ids}
 
     @cached_property
     def _merged_events(self) -> dict[int | None, int]:

@@ -4,7 +4,8 @@ Begin with `plans` and `applying`. Every way of changing a match works out a *pl
 writes, logs and replays. `recording`, `correcting`, `transcripts` and `merging` are such ways, and `imports` and
 `inbox` have others. The questions are in `lookalikes` and `doubts`, and `same_match` has the rule
 for what may be one match twice. `views` and `searching` show matches, `access` says who may change and see what,
-`notices` tells players of a change, and `tonight` says who is likely to play next.
+`drawn` makes a match the result of its pairing, `notices` tells players of a change, and
+`tonight` says who is likely to play next.
 
 The rules of the game are left to `app.rules`, and ratings to `ledger`.
 

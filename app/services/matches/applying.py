@@ -18,7 +18,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor
 from app.services.core.archive import RatingChanges, Reading, Writing
 from app.services.ledger import ReplayPosition, counts, position_of, time_of
-from app.services.matches import doubts, lookalikes, notices, sent_versions, views
+from app.services.matches import doubts, drawn, lookalikes, notices, sent_versions, views
 from app.services.matches.checking import state_of
 from app.services.matches.plans import Change, Plan
 from app.services.matches.views import Match
@@ -57,6 +57,8 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
             if plan.is_typed_on_a_page:
                 doubts.ask_about_scores(tx, real)
             _write(tx, real)
+            if plan.cause != "merge" and drawn.follow(tx, changes):
+                real = [each for each in changes if _changes_anything(each)]
             sent_versions.keep(tx, ((each.new.id, each.sent) for each in changes if each.sent))
             lookalikes.ask_about_changed_matches(tx, real)
             _note_what_moves(real, replay, rating_changes)

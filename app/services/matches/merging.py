@@ -231,6 +231,7 @@ def _void_copies(tx: Writing, sides: _Sides, names: tuple[str, str], reason: str
             voiding.new.external_id = None
         filling = Change(MatchRow.of(ours), sides.fuller(copy_id), not_asked=["already_stored"])
         changes += [voiding, filling]
+        tournaments.hand_pairing_over(tx, copy.id, ours.id)
         # The entry names the copy's import, since it holds only until that is undone.
         of_its_import = replace(tx, import_id=copy.import_id)
         audit.note(of_its_import, Action.SAME_MATCH, "match", ours.id, reason=reason, after={"copy_id": copy.id})
@@ -252,12 +253,15 @@ def _move_matches(tx: Writing, sides: _Sides) -> None:
 def merge_events(tx: Writing, event_id: int, request: Merge, answers: MergeAnswers) -> events.Event:
     """Move the duplicate's matches and places to the event, whose days then cover the results of both."""
     stays, goes = events.pair_to_merge(tx, tx.actor, event_id, request.duplicate_id)
+    tournaments.refuse_two_draws(tx, stays.id, goes.id)
     sides = _sides_of_events(tx, stays, goes)
     _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
     tournaments.align_for_merge(tx, stays.id, goes.id)
     days = events.check_merge(tx, stays, goes)
     _move_matches(tx, sides)
-    return events.finish_merge(tx, stays, goes, days, request.reason)
+    merged = events.finish_merge(tx, stays, goes, days, request.reason)
+    tournaments.mend_pairings(tx, [merged.id])
+    return merged
 
 
 def copies_in_events(tx: Reading, stays: EventRow, goes: EventRow) -> list[Copy]:
@@ -273,12 +277,14 @@ def copies_of_players(tx: Reading, player_id: int, duplicate_id: int) -> list[Co
 def merge_players(tx: Writing, player_id: int, request: Merge, answers: MergeAnswers) -> players.Player:
     """Make two players one. The ratings become those of one history all along."""
     stays, goes = players.require_mergeable(tx, player_id, request.duplicate_id)
+    tournaments.refuse_two_seats(tx, stays.id, goes.id)
     sides = _sides_of_players(tx, stays, goes)
     with ledger.updating_statements(tx, "merge"):
         _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
         warnings = players.check_merge(tx, stays, goes)
         _move_matches(tx, sides)
         merged = players.finish_merge(tx, stays, goes, request.reason)
+    tournaments.mend_pairings(tx, tournaments.events_with_seat_for(tx, stays.id))
     return replace(merged, warnings=[*warnings, *merged.warnings])
 
 

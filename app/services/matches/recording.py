@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Literal
@@ -136,8 +136,12 @@ def record(
     has_new_key: bool = False,
     is_typed_on_a_page: bool = False,
     noted: Sequence[Fault] = (),
+    told_apart: Collection[int] = (),
 ) -> SavedMatch:
-    """Store and rate a match. `noted` are warnings that the caller has found already."""
+    """Store and rate a match.
+
+    `noted` are warnings that the caller has found already, and `told_apart` stored matches that it is known not to be.
+    """
     tx.actor.authorise(Permission.RECORD_MATCHES)
     options = options or PostOptions()
     changes, faults = _changes_for(tx, [_Posted(None, report, warnings=list(noted))], options)
@@ -145,7 +149,12 @@ def record(
     changes[0].same_as = options.same_as
     if not is_typed_on_a_page:  # A page goes on showing a question that has been answered.
         _spare_the_search_for_rematches(tx, changes)
-    plan = replace(_plan_of(changes, options), has_new_key=has_new_key, is_typed_on_a_page=is_typed_on_a_page)
+    plan = replace(
+        _plan_of(changes, options),
+        has_new_key=has_new_key,
+        is_typed_on_a_page=is_typed_on_a_page,
+        told_apart=told_apart,
+    )
     return saved_matches(tx, changes, apply_plan(tx, plan))[0]
 
 

@@ -11,11 +11,12 @@ Terms:
 - A *finding* is something in a draw that cannot be right.
 
 Begin with `draws`, which everything else here reads. `hosting`, `byes` and `entering` change the declarations, and
-`results`, `outcomes` and `findings` show what follows from them.
+`results`, `outcomes` and `findings` show what follows from them. `pairings` keeps a class that is drawn here in line
+with all of that. Making the draw is left to `drawing`.
 """
 
 from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, remove_bye, take_back_byes
-from app.services.tournaments.draws import BOUTS, Draw, draw_of, draws_of, labels_of
+from app.services.tournaments.draws import BOUTS, Draw, draw_of, draw_to_change, draws_of, labels_of
 from app.services.tournaments.entering import (
     ImportedPlacings,
     NewPlacings,
@@ -40,6 +41,7 @@ from app.services.tournaments.hosting import (
     MOST_STAGES,
     STAGE_PRESETS,
     NewEntrants,
+    NewStage,
     NewStages,
     NewTitle,
     Symbol,
@@ -59,6 +61,17 @@ from app.services.tournaments.outcomes import (
     outcomes_of,
     store_places,
     unplaced_events,
+)
+from app.services.tournaments.pairings import (
+    CHANCE,
+    events_with_seat_for,
+    give_results,
+    hand_pairing_over,
+    mend_pairings,
+    open_pairing_for,
+    refuse_two_draws,
+    refuse_two_seats,
+    store_pairings,
 )
 from app.services.tournaments.results import (
     EventResults,

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, StrictBool
 from sqlalchemy import select
 
 from app.db import tables
-from app.faults import Fault, InvalidError, NotFoundError, fault, refuse_errors
+from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, refuse_errors
 from app.services import events
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -43,6 +43,9 @@ def add_bye(tx: Writing, event_id: int, new: NewBye, *, replaces: bool = True) -
     if isinstance(player, Fault):
         raise InvalidError(player.at(field="player"))
     class_name = draw.class_meant(new.event_class)
+    event_class = draw.class_named(class_name)
+    if event_class and event_class.play:
+        raise ConflictError(fault("class_is_drawn", "This class is drawn here, so the draw gives its byes."))
     stage = new.stage or _only_stage_label(draw, class_name)
     bye = Bye(0, player.id, player.name, new.round, stage, class_name, new.absent)
     refuse_errors(_find_clashes(draw, [bye]).values())

@@ -12,6 +12,7 @@ from sqlalchemy import Select, Table, select, union
 
 from app.db import bulk, tables
 from app.services.core.archive import Reading, Writing
+from app.services.tournaments.pairing_rows import read_pairings
 from app.tournament.bouts import Bye
 from app.tournament.declarations import (
     Declarations,
@@ -34,6 +35,7 @@ _TABLES = (
     tables.byes,
     tables.titles,
     tables.withdrawals,
+    tables.pairings,
 )
 _ENTERED_STAGES_WITH_PLACES: Select[*tuple[Any, ...]] = (
     select(
@@ -83,6 +85,7 @@ def read_declarations(tx: Reading, event_ids: Sequence[int]) -> dict[int, Declar
     byes = _read_by_event(tx, ids, tables.byes, _BYES, Bye)
     titles = _read_by_event(tx, ids, tables.titles, _TITLES, Title)
     withdrawals = _read_by_event(tx, ids, tables.withdrawals, _WITHDRAWALS, Withdrawal)
+    pairings = read_pairings(tx, ids)
     return {
         event_id: Declarations(
             entered=list(entered[event_id].values()),
@@ -91,6 +94,7 @@ def read_declarations(tx: Reading, event_ids: Sequence[int]) -> dict[int, Declar
             byes=byes[event_id],
             titles=titles[event_id],
             withdrawals=withdrawals[event_id],
+            pairings=pairings[event_id],
         )
         for event_id in ids
     }

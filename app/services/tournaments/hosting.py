@@ -22,6 +22,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Label, Whole, one_of
 from app.services.players import KnownPlayer, PlayerReference, Roster, SheetOptions
+from app.services.tournaments import pairings
 from app.services.tournaments.declarations import entered_stages, replace_rows
 from app.services.tournaments.draws import Draw, draw_of, draw_to_change
 from app.services.tournaments.outcomes import outcomes_of
@@ -73,6 +74,10 @@ _PLAYOFF = NewStage(stage="Sluttspill", form="knockout")
 STAGE_PRESETS: dict[str, tuple[Phrase, list[NewStage]]] = {
     "knockout": (phrase("Cup: out after one loss"), [NewStage(form="knockout")]),
     "double_elimination": (phrase("Double elimination: out after two losses"), [NewStage(form="double_elimination")]),
+    "single_final": (
+        phrase("Double elimination with a single final"),
+        [NewStage(form="double_elimination", single_final=True)],
+    ),
     "triple_elimination": (phrase("Triple elimination: out after three losses"), [NewStage(form="triple_elimination")]),
     "munkebjerg": (
         phrase("Munkebjerg: main, fighter and a playoff"),
@@ -82,7 +87,8 @@ STAGE_PRESETS: dict[str, tuple[Phrase, list[NewStage]]] = {
             _PLAYOFF,
         ],
     ),
-    "table": (phrase("Swiss or all against all: most wins"), [NewStage(form="table")]),
+    "table": (phrase("All against all: most wins"), [NewStage(form="table")]),
+    "swiss": (phrase("Swiss: most wins in a few rounds"), [NewStage(stage="Monrad", form="table")]),
     "swiss_and_cup": (phrase("Swiss, then a playoff"), [NewStage(stage="Monrad", form="table"), _PLAYOFF]),
     "groups_and_cup": (
         phrase("Groups, then a playoff"),
@@ -117,6 +123,7 @@ def declare_stages(tx: Writing, event_id: int, new: NewStages) -> None:
         replace_rows(tx, tables.declared_stages, draw.event.id, draw.stored_class_names(class_name), stages)
         after = {"class": class_name, "stages": stages}
         audit.note(tx, Action.DECLARE_STAGES, "event", draw.event.id, before={"stages": before}, after=after)
+        pairings.follow_stages(tx, draw)
 
 
 def declared_stages_for(draw: Draw, event_class: str | None) -> Sequence[DeclaredStage]:
@@ -209,6 +216,7 @@ def _store_entrants(tx: Writing, draw: Draw, class_name: str | None, rows: _Entr
         replace_rows(tx, tables.entrants, draw.event.id, draw.stored_class_names(class_name), new_rows)
         after = {"class": class_name, "player_ids": player_ids}
         audit.note(tx, Action.LIST_ENTRANTS, "event", draw.event.id, before={"player_ids": before}, after=after)
+        pairings.follow_entrants(tx, draw, class_name)
 
 
 def _check_entrants(rows: _EntrantRows) -> Iterator[Fault]:

@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import Response
 
 from app.faults import Fault, InvalidError, fault
-from app.services import events, matches, tournaments
+from app.services import drawing, events, matches, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, parse
@@ -88,11 +88,20 @@ def enter_match(tx: Writing, form: Form) -> SavedMatch | None:
     if form.text("bye"):
         _record_bye(tx, form)
         return None
-    sides, warnings = picker.pick_or_add(tx, form, "winner", "loser")
+    sides, warnings = picker.pick_or_add(tx, form, *_player_fields(form))
     given = {name: value for name, value in read_match(form).items() if value is not None}
+    if form.text("pairing_id"):
+        result = parse(drawing.PairingResult, given | sides)
+        answers = parse(drawing.ResultAnswers, form.given("same_as"))
+        return drawing.record_result(tx, form.value("pairing_id", Id), result, answers, is_typed_on_a_page=True)
     report = parse(MatchReport, given | sides)
     options = parse(matches.PostOptions, form.given("same_as"))
     return matches.record(tx, report, options, is_typed_on_a_page=True, noted=warnings)
+
+
+def _player_fields(form: Form) -> tuple[str, ...]:
+    """Return the fields that must name a player. A tap on a pairing's winner need not name the loser."""
+    return ("winner",) if form.text("pairing_id") and not form.text("loser") else ("winner", "loser")
 
 
 def _record_bye(tx: Writing, form: Form) -> None:

@@ -7,8 +7,8 @@ from heapq import nlargest
 
 from fastapi import Response
 
-from app.http.routes import PathId
-from app.services import clubs, events, players, tournaments
+from app.http.routes import PathId, site_url
+from app.services import clubs, drawing, events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
@@ -19,7 +19,7 @@ from app.tournament.bouts import Bout
 from app.tournament.classes import EventClass
 from app.tournament.stages import Stage
 from app.web.form import Form
-from app.web.links import redirect
+from app.web.links import qr_code, redirect
 from app.web.pages import other_sites
 from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
@@ -40,7 +40,19 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
         page=page,
         clubs=clubs.list_all(tx),
         ready=[(key, label) for key, (label, _) in STAGE_PRESETS.items()],
+        **_values_for_tonight(tx, visit),
     )
+
+
+def _values_for_tonight(tx: Reading, visit: Visit) -> dict[str, object]:
+    """Return the events of today that the user hosts, and their last one, which can be copied."""
+    if not visit.may(Permission.RECORD_MATCHES):
+        return {"tonight": [], "last_time": None}
+    of_today = events.newest_first(tx, events.EventFilter(since=tx.today, until=tx.today))
+    return {
+        "tonight": [event for event in of_today if events.may_change(tx, visit.user, event.id)],
+        "last_time": drawing.last_event_of(tx, visit.actor, tx.today),
+    }
 
 
 @router.post("/events", Permission.EDIT_EVENTS, again=show_events)
@@ -81,6 +93,9 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         values=_form_values(draw.event),
         clubs=clubs.list_all(tx),
         may_change=may_change,
+        draw_notes=drawing.draw_notes(tx, draw.event.id),
+        may_sign_up=visit.may(Permission.PLAY) and not (draw.is_over or draw.is_finished),
+        own_sign_up=drawing.own_sign_up(tx, visit.actor, draw.event.id) if visit.may(Permission.PLAY) else None,
         others=_others_by_nearness(tx, draw.event) if may_change else [],
     )
 
@@ -102,6 +117,16 @@ def set_exception(tx: Writing, form: Form, event_id: PathId) -> Done:
     player_id = form.as_model(tournaments.NewException).player_id
     tournaments.set_exception(tx, event_id, player_id, is_granted=not form.text("take_back"))
     return saved(f"/events/{event_id}")
+
+
+@router.post("/events/{event_id}/sign-up", Permission.PLAY, again=show_event)
+def sign_up(tx: Writing, form: Form, event_id: PathId) -> Done:
+    """Sign the user's own player up for an event, or take that back."""
+    if form.text("cancel"):
+        drawing.cancel_sign_up(tx, event_id)
+        return saved(f"/events/{event_id}", "sign_up_cancelled")
+    drawing.sign_up(tx, event_id, form.as_model(drawing.WhichClass).event_class)
+    return saved(f"/events/{event_id}", "signed_up")
 
 
 @router.get("/events/{event_id}/screen")
@@ -126,6 +151,8 @@ def show_screen(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
         own=event_class,
         stages=stages,
         latest=latest,
+        sheet=drawing.sheet_of(tx, draw, event_class) if event_class and event_class.play else None,
+        qr_code=qr_code(f"{site_url(visit.request)}/events/{draw.event.id}/pairings"),
         following=f"/events/{draw.event.id}/screen?turn={next_turn}",
         now=tx.now,
     )

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import segno
 from fastapi import Response
 
 from app.faults import InvalidError, fault
@@ -15,7 +14,7 @@ from app.services.core.fields import Id, parse
 from app.services.inbox import confirming, disputes, notices, reporting, submissions, waiting
 from app.services.matches import MatchChanges
 from app.web.form import Form
-from app.web.links import redirect
+from app.web.links import qr_code, redirect
 from app.web.match_form import read_submission, score_text
 from app.web.pages.entering import lead_to, reportable_events
 from app.web.pages.lists import show_club_table
@@ -176,8 +175,7 @@ def invite_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> D
     invitation = players.invite(tx, player_id, form.as_model(accounts.Recipient))
     link = site_url(visit.request) + invitation.path
     player = players.get(tx, player_id)
-    qr_code = segno.make(link, micro=False).svg_data_uri(scale=6, light="#fff")
-    page = partial(visit.page, "invitation.html", player=player, link=link, code=qr_code)
+    page = partial(visit.page, "invitation.html", player=player, link=link, code=qr_code(link))
     return Done(f"/players/{player.id}?done=secret_shown", page=page)
 
 

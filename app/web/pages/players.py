@@ -11,7 +11,7 @@ from app.faults import InvalidError, fault
 from app.http.responses import FinishedAnswer
 from app.http.routes import PathId
 from app.names import fold
-from app.services import accounts, clubs, matches, players, seasons, tournaments
+from app.services import accounts, clubs, drawing, matches, players, seasons, tournaments
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Length, Name, parse
@@ -25,6 +25,7 @@ from app.web import picker
 from app.web.charts import rating_chart
 from app.web.form import Form
 from app.web.links import redirect
+from app.web.pages import pairings
 from app.web.route import page_router
 from app.web.visit import Done, Visit, saved
 
@@ -150,6 +151,7 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
     history = matches.history(tx, player.id, before=chosen.before, limit=25, chosen=matches.MatchFilter(**match_filter))
     checkpoints = players.checkpoints_of(tx, player.id)
     entered = tournaments.events_entered_by(tx, player.id)
+    next_pairings = drawing.next_pairings_of(tx, player.id)
     is_own_page = visit.user is not None and visit.user.player_id == player.id
     return visit.page(
         "player.html",
@@ -166,6 +168,8 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
         titles=list(tournaments.placings_of(tx, player.id, entered, only_titles=True)),
         places=page_of(tournaments.placings_of(tx, player.id, entered), form.window(_PLACES_PER_PAGE)),
         seasons=seasons.standings_of(tx, player.id),
+        next_pairings=next_pairings,
+        taps=pairings.taps_for(tx, visit.user, {each.event for each in next_pairings}) if is_own_page else None,
         own=_values_for_the_player(tx, visit.actor) if is_own_page else None,
         **_values_for_officers(tx, visit.user, player.id),
     )

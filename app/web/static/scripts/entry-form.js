@@ -193,7 +193,7 @@ function pageOf(form) {
  * @param {HTMLFormElement} form
  * @returns {Fields}
  */
-function readFields(form) {
+export function readFields(form) {
   const pairs = [...new FormData(form)].map(([name, value]) => [name, String(value)]);
   return Object.fromEntries(pairs.filter(([name = "", value]) => value && !NOT_OF_THE_MATCH.includes(name)));
 }

@@ -7,10 +7,11 @@ const SECONDS_BUSY = 10;
 
 /** Guard the page's forms, hide previews when they go out of date, and put the focus where the work is. */
 export function setUpForms() {
-  const forms = findAll("form", HTMLFormElement);
-  for (const form of forms) form.addEventListener("submit", (event) => guardSending(form, event));
+  addEventListener("submit", (event) => {
+    if (event.target instanceof HTMLFormElement) guardSending(event.target, event);
+  });
   addEventListener("pageshow", () => {
-    for (const form of forms) form.removeAttribute("aria-busy");
+    for (const form of findAll("form", HTMLFormElement)) form.removeAttribute("aria-busy");
   });
   findAll("[data-stale-with]", HTMLElement).forEach(hideWhenStale);
   (find("[aria-invalid]") ?? find(".question.warn, .arrival") ?? find("[autofocus]"))?.focus();

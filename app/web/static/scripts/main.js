@@ -11,6 +11,7 @@ import { forgetOfflinePages, keepPagesForOffline, setUpOfflinePage } from "./off
 import { entries, isOutboxAvailable, removeEntry, tidyOutbox } from "./outbox.js";
 import { showOutbox, warnBeforeSigningOut } from "./outbox-view.js";
 import { findAll } from "./page.js";
+import { followPairings, sendTapsToOutbox } from "./pairings.js";
 import { offerQuickButtons } from "./quick-buttons.js";
 import { keepSending } from "./sender.js";
 import { followUser, forgetUser } from "./user.js";
@@ -31,6 +32,7 @@ function startOutbox() {
   tidyOutbox();
   setUpOfflinePage();
   findAll("form[data-outbox]", HTMLFormElement).forEach(setUpEntryForm);
+  sendTapsToOutbox();
   showOutbox();
   warnBeforeSigningOut();
   keepSending();
@@ -42,6 +44,7 @@ history.replaceState(null, "", location.href);
 
 closeMenusWhenLeft();
 followResults();
+followPairings();
 findAll("input[data-players]", HTMLInputElement).forEach(completeNames);
 if (isOutboxAvailable()) startOutbox();
 findAll("form.evening", HTMLFormElement).forEach(followEvening);

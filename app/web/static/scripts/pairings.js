@@ -1,0 +1,114 @@
+// The pairings on a page. A tap on a winner goes to the outbox, and the part marked `data-live` is kept up to date.
+
+import { readFields } from "./entry-form.js";
+import { showProblem } from "./forms.js";
+import { addEntry, entries, isOpen, onOutboxChange } from "./outbox.js";
+import { fetchPage, find, findAll, say, textOf } from "./page.js";
+import { currentUser, pageUser } from "./user.js";
+
+const SECONDS_BETWEEN_UPDATES = 10;
+const UPDATED = "pairings-updated";
+
+let lastRequest = 0;
+
+/** Fetch the page's pairings anew every so often, while the page is in view. */
+export function followPairings() {
+  if (!find("[data-live]")) return;
+  const updateIfSeen = () => document.visibilityState === "visible" && update();
+  setInterval(updateIfSeen, SECONDS_BETWEEN_UPDATES * 1000);
+  document.addEventListener("visibilitychange", updateIfSeen);
+  addEventListener("online", updateIfSeen);
+}
+
+/** Show the pairings as the server has them now. With no answer, or while a question stands, they are left as they are. */
+async function update() {
+  lastRequest += 1;
+  const request = lastRequest;
+  const page = await fetchPage(find("[data-live]")?.dataset.live ?? "");
+  const shown = find("[data-live]");
+  const fresh = page?.querySelector("[data-live]");
+  if (!shown || !fresh || request !== lastRequest || find(".question, [aria-busy]", shown)) return;
+  if (contentOf(fresh) !== contentOf(shown)) replaceKeepingInput(shown, fresh);
+  dispatchEvent(new Event(UPDATED));
+}
+
+/**
+ * Return what a part says, and where its forms lead. Its forms' secrets differ each time, and are left out.
+ * @param {Element} part
+ */
+function contentOf(part) {
+  return [part.textContent, ...[...part.querySelectorAll("form")].map((form) => form.getAttribute("action"))].join();
+}
+
+/**
+ * Put one part in another's place, with the choices, the open folds and the focus that the user had in it.
+ * @param {HTMLElement} shown
+ * @param {Element} fresh
+ */
+function replaceKeepingInput(shown, fresh) {
+  const focusedId = shown.contains(document.activeElement) ? document.activeElement?.id : "";
+  const old = findAll("[id]", HTMLElement, shown);
+  shown.replaceWith(fresh);
+  for (const before of old) {
+    const now = document.getElementById(before.id);
+    if (before instanceof HTMLDetailsElement && now instanceof HTMLDetailsElement) now.open = before.open;
+    if (before instanceof HTMLSelectElement && now instanceof HTMLSelectElement) now.value = before.value;
+    if (before instanceof HTMLInputElement && now instanceof HTMLInputElement) now.value = before.value;
+  }
+  if (focusedId) document.getElementById(focusedId)?.focus({ preventScroll: true });
+}
+
+/** Let a tap on a winner go to the outbox. `data-tap` on its form names the entry page that the match belongs to. */
+export function sendTapsToOutbox() {
+  if (!find("[data-live]")) return;
+  document.addEventListener("click", (event) => {
+    const button = event.target instanceof Element ? event.target.closest("form[data-tap] [data-label]") : null;
+    if (button instanceof HTMLButtonElement && button.form) saveTap(button.form, button, event);
+  });
+  const countSettled = () => entries().filter((entry) => !isOpen(entry)).length;
+  let settled = countSettled();
+  onOutboxChange(() => {
+    if (countSettled() > settled)
+      update(); // Its pairing stays marked until the page shows what became of it.
+    else markWaiting();
+    settled = countSettled();
+  });
+  addEventListener(UPDATED, markWaiting);
+  markWaiting();
+}
+
+/**
+ * Put a tapped result in the outbox. With no user, or no room, it is left to be sent as a plain form.
+ * @param {HTMLFormElement} form
+ * @param {HTMLButtonElement} button
+ * @param {Event} event
+ */
+function saveTap(form, button, event) {
+  const user = pageUser();
+  if (!user || user.id !== currentUser()?.id) return;
+  const fields = { ...readFields(form), [button.name]: button.value };
+  if (button.dataset.loser) fields.loser = button.dataset.loser;
+  const label = [button.dataset.label, fields.score].filter(Boolean).join(", ");
+  try {
+    addEntry({ userId: user.id, page: form.dataset.tap ?? "", fields, label });
+  } catch {
+    if (!entries().some(isOpen)) return;
+    showProblem(form, say("storageFull"));
+  }
+  event.preventDefault();
+}
+
+/** Show which button was tapped in each pairing whose result waits on this phone, and take no second tap there. */
+function markWaiting() {
+  const waiting = entries().filter(isOpen);
+  for (const form of findAll("form[data-tap]", HTMLFormElement)) {
+    const entry = waiting.find((each) => each.fields.pairing_id === textOf(form, "pairing_id"));
+    for (const button of findAll("[data-label]", HTMLButtonElement, form)) {
+      button.disabled = Boolean(entry);
+      if (entry?.fields[button.name] === button.value) button.setAttribute("aria-pressed", "true");
+      else button.removeAttribute("aria-pressed");
+    }
+    find("[data-waiting]", form)?.toggleAttribute("hidden", !entry);
+    find("[data-unless-waiting]", form)?.toggleAttribute("hidden", Boolean(entry));
+  }
+}
