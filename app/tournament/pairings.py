@@ -121,7 +121,7 @@ class Pairing:
         """Return it with each player in `new_ids` replaced by another, or by nobody."""
         seats = []
         for seat in self.seats:
-            if seat.player_id in new_ids:
+            if seat.player_id is not None and seat.player_id in new_ids:
                 seats.append(Seat(new_ids[seat.player_id], seat.source))
             else:
                 seats.append(seat)

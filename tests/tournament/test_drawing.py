@@ -79,7 +79,8 @@ def test_every_form_ends_with_no_finding_and_the_places_of_an_independent_count(
         assert all(each.finished for each in event_class.stages), players
         assert findings(evening) == [], players
         assert places(evening) == expected, players
-        assert expected.keys() == set(evening.entrants) and 1 in expected.values(), players
+        assert expected.keys() == set(evening.entrants), players
+        assert 1 in expected.values(), players
         if consolation := event_class.stage_named("Oppsamling"):
             assert {each.player_id: each.place for each in consolation.placings} == in_consolation, players
 
@@ -120,7 +121,8 @@ def test_each_round_is_as_good_as_the_best_of_all_pairings(form):
             drawn = [tuple(pairing.players) for pairing in evening.draw()]
             assert cost(drawn) == best
             sitting_out = set(still_in) - {player for pair in drawn for player in pair}
-            assert len(sitting_out) == len(still_in) % 2 and sitting_out <= set(may_sit_out)
+            assert len(sitting_out) == len(still_in) % 2
+            assert sitting_out <= set(may_sit_out)
             byes.update(sitting_out)
             wins.update(sitting_out)
             for pair in drawn:
@@ -156,9 +158,11 @@ def test_before_a_single_final_the_last_unbeaten_sits_out_and_one_match_decides(
     challenger = min(last_chance.players)
     evening.win(challenger)
     (final,) = evening.draw()
-    assert final.is_final and set(final.players) == {1, challenger}
+    assert final.is_final
+    assert set(final.players) == {1, challenger}
     evening.win(challenger)
-    assert not evening.can_draw() and (places(evening)[challenger], places(evening)[1]) == (1, 2)
+    assert not evening.can_draw()
+    assert (places(evening)[challenger], places(evening)[1]) == (1, 2)
 
 
 # Brackets, groups and playoffs
@@ -208,7 +212,8 @@ def test_group_winners_meet_runners_up_from_other_groups(count):
     winners = {min(player for player in group_of if group_of[player] == group) for group in group_of.values()}
     assert len(first_round) == count
     for pairing in first_round:
-        assert len(winners & set(pairing.players)) == 1 and len({group_of[each] for each in pairing.players}) == 2
+        assert len(winners & set(pairing.players)) == 1
+        assert len({group_of[each] for each in pairing.players}) == 2
 
 
 def test_a_tables_best_meets_the_last_who_goes_on():
@@ -237,7 +242,8 @@ def test_a_consolation_pairs_those_who_are_put_out_as_they_come_and_waits_for_th
     evening.play_out()
     consolation = evening.read().stage_named("Oppsamling")
     finalists = evening.bouts[max(each.id for each in evening.bouts.values() if not each.stage)].pair
-    assert consolation.players == set(range(1, 9)) - finalists - {three[1]} and four[1] in consolation.players
+    assert consolation.players == set(range(1, 9)) - finalists - {three[1]}
+    assert four[1] in consolation.players
     assert [each.player_id for each in consolation.winners] == [min(consolation.players - {two[1]})]
 
 
@@ -261,7 +267,8 @@ def test_a_correction_behind_a_played_match_stands_with_a_finding_and_names_no_w
     evening.win(4)
     evening.flip(wrong)
     assert findings(evening) == ["plays_on_after_loss"]
-    assert set(places(evening).values()) == {None} and len(evening.read().main.bouts) == 3
+    assert set(places(evening).values()) == {None}
+    assert len(evening.read().main.bouts) == 3
 
 
 def test_a_correction_in_an_elimination_gives_the_seat_to_the_one_who_is_still_in():
@@ -286,7 +293,8 @@ def test_a_correction_in_a_group_changes_the_playoff_until_the_wrong_player_has_
     assert pairs(evening.open) == {frozenset((1, 3))}
     evening.win(3)
     evening.flip(decisive)
-    assert findings(evening) == ["not_due_here"] and not evening.read().main.winners
+    assert findings(evening) == ["not_due_here"]
+    assert not evening.read().main.winners
 
 
 @pytest.mark.parametrize(("form", "players"), [("knockout", 7), ("knockout", 8), ("swiss", 7), ("all against all", 4)])
@@ -297,7 +305,8 @@ def test_a_late_entrant_gets_a_match_at_once_and_no_played_match_is_lost(form, p
     evening.keep(evening.play)
     assert any(99 in pairing.players for pairing in evening.open)
     evening.play_out(choose=max)
-    assert places(evening)[99] == 1 and findings(evening) == []
+    assert places(evening)[99] == 1
+    assert findings(evening) == []
     assert played in [bout.id for bout in evening.read().main.bouts]
 
 
