@@ -24,6 +24,8 @@ QuestionCode = Literal[
     "left_the_file",
     "long_ago",
     "newest_first",
+    "not_an_entrant",
+    "one_event",
     "past_midnight",
     "remembered_name",
     "repeated_player",

@@ -77,7 +77,7 @@ def describe_route(route: Route, file_types: Iterable[str], errors: Collection[i
 
 
 def describe_answers(route: Route) -> None:
-    """Add to the route's schema the query parameters that answer its questions, `accept` and `rematch`."""
+    """Add to the route's schema the query parameters that answer its questions, such as `accept`."""
     fields = Acceptance.model_json_schema()["properties"]
     query_parameters = [
         {"name": name, "in": "query", "required": False, "description": schema["description"], "schema": schema}

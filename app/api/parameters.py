@@ -105,7 +105,7 @@ class ListQuery(FormatQuery):
 def check_query(request: Request, own_names: Collection[str], *, takes_answers: bool) -> Request:
     """Refuse a query with an unknown parameter, and return the request with only the route's own parameters.
 
-    What browsers and trackers add is dropped. If the route `takes_answers`, `accept` and `rematch` are moved from the
+    What browsers and trackers add is dropped. If the route `takes_answers`, those of `Acceptance` are moved from the
     query to the request's scope, under `ACCEPTED_KEY`.
     """
     sent = request.query_params
@@ -118,7 +118,8 @@ def check_query(request: Request, own_names: Collection[str], *, takes_answers: 
     if all(name in own_names for name in sent):
         return request
 
-    answers = parse(Acceptance, {"accept": sent.getlist("accept"), "rematch": sent.get("rematch", False)})
+    given = {name: sent[name] for name in _ANSWER_PARAMETERS if name in sent}
+    answers = parse(Acceptance, given | {"accept": sent.getlist("accept")})
     request.scope[ACCEPTED_KEY] = answers.codes
     own_pairs = [(name, value) for name, value in sent.multi_items() if name in own_names]
     request.scope["query_string"] = urlencode(own_pairs).encode()

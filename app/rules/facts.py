@@ -31,6 +31,7 @@ class MatchFacts:
     event_class: str | None = _label(phrase("Class"), "klasse", name="class")
     stage: str | None = _label(phrase("Stage"), "fase")
     round: str | None = _label(phrase("Round"), "runde")
+    casual: bool | None = _label(phrase("Outside the draw"), "utenfor trekningen")
 
 
 class MatchLabel(NamedTuple):

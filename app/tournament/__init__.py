@@ -4,7 +4,8 @@ Everything here is pure. Loading the matches and storing what a host declares ar
 
 Begin with `classes.read_classes`, which calls the rest in this order:
 
-1. `arranging` sorts a class's matches into stages, by what `labels` says that their labels mean.
+1. `default_class` says which class a match without one is in. `arranging` sorts a class's matches into stages, by what
+   `labels` says that their labels mean, and `stray_playoff` finds a playoff that stands under a wrong label.
 2. `stage_forms` finds out how one stage is played, and gives it its places.
 3. `stages` adds what the host has entered (`declarations`), and `qualifying` places those who went out before the
    main stage.

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from app.tournament.bouts import Bout, Bye, has_only_named_rounds
-from app.tournament.declarations import Declarations, EnteredStage
+from app.tournament.declarations import Declarations, DeclaredStage, EnteredStage
 from app.tournament.labels import (
     Phase,
     StageKind,
     caseless_key,
+    is_only_bronze,
     is_playoff,
     is_second_draw,
+    is_silver,
     kind_of,
     read_round,
     says_main,
@@ -19,6 +21,7 @@ from app.tournament.labels import (
     split_side,
 )
 from app.tournament.stage_forms.verdict import StageForm
+from app.tournament.stray_playoff import Feeder, LabelledClass, stray_playoff_ids
 
 
 @dataclass(slots=True, eq=False)
@@ -36,6 +39,8 @@ class StageDraft:
     is_declared: bool = False
     has_ended: bool = False
     """The host has declared that its last round is played."""
+    rounds: int | None = None
+    single_final: bool = False
 
     @property
     def name(self) -> str | None:
@@ -69,6 +74,7 @@ def arrange(bouts: Sequence[Bout], declarations: Declarations) -> tuple[list[Sta
     _read_letters_as_cups(drafts)
     _demote_second_draws(drafts)
     _demote_to_qualifying(drafts)
+    _gather_playoff(drafts, bouts, declarations)
 
     mains = sorted((draft for draft in drafts if draft.kind == "main"), key=_claim_to_be_main, reverse=True)
     if not mains:
@@ -79,6 +85,9 @@ def arrange(bouts: Sequence[Bout], declarations: Declarations) -> tuple[list[Sta
         # A stage form that is declared of no stage is meant for the draw, and not for the casual matches beside it.
         strongest = mains[0]
         strongest.form = strongest.form or unlabelled.form
+        strongest.rounds = strongest.rounds or unlabelled.rounds
+        strongest.single_final |= unlabelled.single_final
+        strongest.has_ended |= unlabelled.has_ended
         unlabelled.form = None
     main = _join_as_main([draft for draft in drafts if draft in joined], bouts)
     others = [draft for draft in drafts if draft not in joined]
@@ -104,12 +113,28 @@ def _drafts_by_label(bouts: Sequence[Bout], declarations: Declarations) -> dict[
         draft = draft_for(declared.stage)
         draft.kind = declared.kind or draft.kind
         draft.is_kind_declared = bool(declared.kind)
-        draft.form = declared.form
+        draft.form = _form_declared(declared)
+        draft.rounds = declared.rounds
+        draft.single_final = declared.single_final
         draft.is_declared = True
         draft.has_ended = declared.finished
     for entered in declarations.entered:
         draft_for(entered.stage).entered = entered
+    if not bouts and any(draft.kind == "main" and draft.has_places for draft in drafts.values()):
+        # Only the places are known, so the other stages that are declared will never get any matches.
+        return {key: draft for key, draft in drafts.items() if draft.entered or draft.byes or not key}
     return drafts
+
+
+def _form_declared(declared: DeclaredStage) -> StageForm | None:
+    """Return the stage form that the host has named, or else the one that its other settings imply."""
+    if declared.form:
+        return declared.form
+    if declared.rounds:
+        return "table"
+    if declared.single_final:
+        return "double_elimination"
+    return None
 
 
 def _move_named_rounds_to_round(bouts: Sequence[Bout]) -> Sequence[Bout]:
@@ -122,6 +147,8 @@ def _move_named_rounds_to_round(bouts: Sequence[Bout]) -> Sequence[Bout]:
     for bout in bouts:
         pairs_by_stage[bout.stage].add(bout.pair)
     mislabelled = {bout.id for bout in bouts if _has_round_as_stage(bout, len(pairs_by_stage[bout.stage]))}
+    if any(map(is_silver, pairs_by_stage)):
+        mislabelled -= {bout.id for bout in bouts if is_only_bronze(bout.stage)}
     if not mislabelled:
         return bouts
     main_labels = {
@@ -181,10 +208,10 @@ def _demote_second_draws(drafts: Sequence[StageDraft]) -> None:
     """Make a second draw, such as a B-cup, a consolation where the class has groups or another main draw."""
     mains = _main_draws(drafts)
     has_groups = any(draft.kind == "group" for draft in drafts)
-    has_first_draw = any(not is_second_draw(draft.name) for draft in mains)
-    if has_groups or has_first_draw:
-        for draft in mains:
-            if is_second_draw(draft.name) and not draft.is_kind_declared:
+    second_draws = [draft for draft in mains if is_second_draw(draft.name) or is_only_bronze(draft.name)]
+    if has_groups or len(second_draws) < len(mains):
+        for draft in second_draws:
+            if not draft.is_kind_declared:
                 draft.kind = "consolation"
 
 
@@ -201,6 +228,38 @@ def _demote_to_qualifying(drafts: Sequence[StageDraft]) -> None:
         leads_to_cup = has_cup and _is_table(draft) and draft.bouts
         if leads_to_playoff or leads_to_cup:
             draft.kind = "qualifying"
+
+
+def _gather_playoff(drafts: list[StageDraft], bouts: Sequence[Bout], declarations: Declarations) -> None:
+    """Move the playoff's bouts to the main stage, where they have no stage or that of a feeder. Add it if need be."""
+    played = [draft for draft in drafts if draft.kind in ("group", "qualifying") and draft.bouts]
+    if not played:
+        return
+    unlabelled = next((draft for draft in played if not (draft.name or draft.is_declared or draft.entered)), None)
+    main = max(_main_draws(drafts), key=_claim_to_be_main, default=None)
+    labelled = LabelledClass(
+        feeders=[
+            Feeder(draft.bouts, is_group=draft.kind == "group", is_table=draft.kind == "group" or _is_table(draft))
+            for draft in played
+            if draft is not unlabelled
+        ],
+        unlabelled=unlabelled.bouts if unlabelled else [],
+        playoff=main.bouts if main else [],
+        expects_playoff=main is not None,
+        positions={bout.id: position for position, bout in enumerate(bouts)},
+        withdrawn=declarations.withdrawn,
+    )
+    stray_ids = stray_playoff_ids(labelled)
+    if not stray_ids:
+        return
+    if main is None:
+        main = StageDraft([None], "main")
+        drafts.append(main)
+    for draft in played:
+        main.bouts += [bout._replace(stage=main.name) for bout in draft.bouts if bout.id in stray_ids]
+        draft.bouts = [bout for bout in draft.bouts if bout.id not in stray_ids]
+    if unlabelled and not (unlabelled.bouts or unlabelled.byes):
+        drafts.remove(unlabelled)
 
 
 def _is_table(draft: StageDraft) -> bool:
@@ -246,4 +305,6 @@ def _join_as_main(drafts: Sequence[StageDraft], bouts: Sequence[Bout]) -> StageD
         entered=max(entered, key=lambda stage: bool(stage.places), default=None),
         is_declared=any(draft.is_declared for draft in drafts),
         has_ended=any(draft.has_ended for draft in drafts),
+        rounds=next((draft.rounds for draft in drafts if draft.rounds), None),
+        single_final=any(draft.single_final for draft in drafts),
     )

@@ -23,6 +23,8 @@ class Bout(NamedTuple):
     loser_score: int | None = None
     outcome: str = "played"
     played_on: date = date.min
+    is_casual: bool | None = None
+    """Someone has said that it is outside the draw."""
 
     @property
     def pair(self) -> frozenset[int]:

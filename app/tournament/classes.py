@@ -1,19 +1,21 @@
 """An event's classes, each read from its matches and declarations, and the same as plain rows for other features."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar, get_args
 
 from app.tournament.arranging import StageDraft, arrange
 from app.tournament.bouts import Bout, Bye, has_named_rounds, players_of
 from app.tournament.declarations import Declarations, DeclaredStage, EnteredStage, Entrant, Title, Withdrawal
-from app.tournament.labels import StageKind, caseless_key, is_playoff, kind_of
+from app.tournament.default_class import default_class
+from app.tournament.labels import StageKind, caseless_key, class_key, is_fighter, is_playoff, kind_of
 from app.tournament.qualifying import FEEDER_KINDS, class_placings, is_feeder, still_in, tiers_of
+from app.tournament.stage_forms.choosing import read_free_play
 from app.tournament.stage_forms.verdict import StageInput
-from app.tournament.stages import LAST, NameOrder, Placing, Stage, read_stage
+from app.tournament.stages import LAST, NameOrder, Placing, Stage, build_stage, read_stage
 
-DeclarationT = TypeVar("DeclarationT", EnteredStage, DeclaredStage, Entrant, Bye, Title, Withdrawal)
+DeclarationT = TypeVar("DeclarationT", Bout, EnteredStage, DeclaredStage, Entrant, Bye, Title, Withdrawal)
 
 _NO_DECLARATIONS = Declarations()
 _KINDS_IN_ORDER = get_args(StageKind)
@@ -32,6 +34,8 @@ class EventClass:
     declarations: Declarations
     still_in: list[Placing] | None
     """Known only from a list of entrants, in a stage form that puts players out, and until it is finished."""
+    is_default: bool = False
+    """It has a name, and also holds what names no class."""
 
     @property
     def deciding(self) -> list[Stage]:
@@ -64,8 +68,31 @@ class EventClass:
         stages = singles or self.stages
         players = {placing.player_id for stage in stages for placing in stage.contestants}
         if not (main and main.verdict.is_finished):  # Once it is finished, those who have not played stayed away.
-            players |= {entrant.player_id for entrant in self.declarations.entrants}
+            players |= {entrant.player_id for entrant in self.declarations.entrants} - self.declarations.withdrawn
         return max([len(players), *(stage.entrants for stage in stages)])
+
+    @property
+    def knows_entrants(self) -> bool:
+        """Return whether `entrants` is the size of the field, and not only the least that it can be."""
+        return all(self.knows_entrants_of(stage) for stage in self.deciding)
+
+    def knows_entrants_of(self, stage: Stage) -> bool:
+        """Return whether a stage's field is known. Places alone do not tell it, nor do a few of its matches."""
+        if stage.entered and stage.entered.entrants:
+            return True
+        if stage.is_entered and not stage.bouts and not (stage is self.main and self.declarations.entrants):
+            return False
+        lowest_place = max((placing.place or 0 for placing in stage.placings), default=0)
+        return lowest_place <= self.entrants_of(stage)
+
+    def is_for_entrants_only(self, stage_label: str | None) -> bool:
+        """Return whether a match with this stage must be between two on the list. A side event or free play is open."""
+        if not self.declarations.entrants:
+            return False
+        stage = self.stage_named(stage_label)
+        if stage is None:
+            return kind_of(stage_label) != "side"
+        return stage.kind != "side" and stage.form != "free"
 
     def stage_named(self, name: str | None) -> Stage | None:
         """Return the stage with this name or label, in any case. Without a name, return the main stage."""
@@ -106,23 +133,23 @@ def read_classes(
 ) -> list[EventClass]:
     """Return an event's classes with their stages and places, from its bouts in the order played.
 
-    What is declared of no class means the only class that is played, unless that has its own. Stages that are declared
-    of no class also hold for each of several classes that has none. `order` gives the sort key for names.
+    No class means the event's only class: see `default_class`. Stages that are declared of no class hold for each class
+    that has none of its own. `order` gives the sort key for names.
     """
+    bouts = list(bouts)
+    default_name = default_class(bouts, declarations)
+    default = class_key(default_name)
     names: dict[str, str | None] = {}
-    bouts_by_class: dict[str, list[Bout]] = {}
-    for bout in bouts:
-        key = caseless_key(bout.event_class)
-        names.setdefault(key, bout.event_class)
-        bouts_by_class.setdefault(key, []).append(bout)
+    bouts_by_class = _by_class(bouts, default)
+    for key, own_bouts in bouts_by_class.items():
+        names[key] = own_bouts[0].event_class
 
-    played_classes = list(bouts_by_class)
-    entered = _by_class(declarations.entered, played_classes)
-    declared = _by_class(declarations.declared, played_classes)
-    entrants = _by_class(declarations.entrants, played_classes)
-    byes = _by_class(declarations.byes, played_classes)
-    titles = _by_class(declarations.titles, played_classes)
-    withdrawals = _by_class(declarations.withdrawals, played_classes)
+    entered = _by_class(declarations.entered, default)
+    declared = _by_class(declarations.declared, "")
+    entrants = _by_class(declarations.entrants, default)
+    byes = _by_class(declarations.byes, default)
+    titles = _by_class(declarations.titles, default)
+    withdrawals = _by_class(declarations.withdrawals, default)
 
     # A class without matches exists too, if anything is declared of it.
     stages_for_all = declared.get("", [])
@@ -132,6 +159,8 @@ def read_classes(
             names.setdefault(key, own[0].event_class)
     if stages_for_all and not names:
         names[""] = stages_for_all[0].event_class
+    if default in names:
+        names[default] = default_name
 
     classes = []
     for key, name in names.items():
@@ -147,21 +176,31 @@ def read_classes(
             titles=titles.get(key, []),
             withdrawals=withdrawals.get(key, []),
         )
-        classes.append(_read_class(name, bouts_by_class.get(key, []), own_declarations, is_over, order))
+        own_bouts = bouts_by_class.get(key, [])
+        event_class = _read_class(
+            name, [bout for bout in own_bouts if not bout.is_casual], own_declarations, is_over, order
+        )
+        outside = _stages_outside_the_draw([bout for bout in own_bouts if bout.is_casual], is_over, order)
+        classes.append(
+            replace(event_class, stages=[*event_class.stages, *outside], is_default=bool(key) and key == default)
+        )
     return classes
 
 
-def _by_class(declarations: Iterable[DeclarationT], played_classes: Sequence[str]) -> dict[str, list[DeclarationT]]:
-    """Group one kind of declaration by its class in lower case.
-
-    If only one class is played, and it has none of its own, it gets those that name no class.
-    """
+def _by_class(rows: Iterable[DeclarationT], default: str) -> dict[str, list[DeclarationT]]:
+    """Group bouts, or one kind of declaration, by the key of their class. Those that name none get `default`."""
     grouped: dict[str, list[DeclarationT]] = defaultdict(list)
-    for declaration in declarations:
-        grouped[caseless_key(declaration.event_class)].append(declaration)
-    if len(played_classes) == 1 and "" in grouped and played_classes[0] not in grouped:
-        grouped[played_classes[0]] = grouped.pop("")
+    for row in rows:
+        grouped[class_key(row.event_class) or default].append(row)
     return grouped
+
+
+def _stages_outside_the_draw(bouts: list[Bout], is_over: bool, order: NameOrder) -> list[Stage]:
+    """Return one casual stage with the bouts that are marked as outside the draw, or none if no bout is."""
+    if not bouts:
+        return []
+    verdict = read_free_play(StageInput(bouts, is_over=is_over))
+    return [build_stage(StageDraft([None], "side", bouts=bouts), "unclear", verdict, {}, order, is_casual=True)]
 
 
 def _read_class(
@@ -169,12 +208,14 @@ def _read_class(
 ) -> EventClass:
     """Return one class with its stages and places, from its own bouts and declarations."""
     drafts, main_draft = arrange(bouts, declarations)
-    entrants = {entrant.player_id: entrant.name for entrant in declarations.entrants}
-    context = StageInput([], is_over=is_over, is_awaited=_awaits_entrants(entrants, bouts, is_over))
+    have_played = players_of(bouts)
+    stayed_away = declarations.withdrawn - have_played
+    entrants = {each.player_id: each.name for each in declarations.entrants if each.player_id not in stayed_away}
+    context = _context_of_class(declarations, len(entrants.keys() - have_played), len(have_played), is_over)
     stages = _read_stages(drafts, main_draft, None, entrants, context, order)
 
     # Only now can it be seen whether matches without labels fit in. If they do not, the class is read again.
-    casual = next((draft for draft in drafts if _is_casual(draft, main_draft, stages)), None)
+    casual = next((draft for draft in drafts if _is_casual(draft, main_draft, stages, context)), None)
     if casual:
         if casual is main_draft:
             main_draft = None
@@ -186,20 +227,25 @@ def _read_class(
     placings = class_placings(main, tiers, entrants, order)
     remaining = None
     if entrants:
-        remaining = still_in(main, tiers, placings)
+        staying = [placing for placing in placings if placing.player_id not in declarations.withdrawn]
+        remaining = still_in(main, tiers, staying)
     return EventClass(name, in_order, main, placings, declarations, remaining)
 
 
-def _awaits_entrants(entrants: Mapping[int, str], bouts: Sequence[Bout], is_over: bool) -> bool:
-    """Return whether entrants who have not played keep the class from ending by itself.
+def _context_of_class(declarations: Declarations, absent: int, present: int, is_over: bool) -> StageInput:
+    """Return what every stage of a class needs to know of it. `absent` entrants have neither played nor withdrawn.
 
     After the event a few have merely stayed away. But with many, a half of the draw may be missing.
     """
-    have_played = players_of(bouts)
-    absent = len(entrants.keys() - have_played)
-    if not absent:
-        return False
-    return not is_over or 2 * absent >= len(have_played)
+    are_few = 2 * absent < present
+    return StageInput(
+        [],
+        is_over=is_over,
+        is_awaited=bool(absent) and not (is_over and are_few),
+        awaits_few=are_few,
+        withdrawn=declarations.withdrawn,
+        listed=frozenset(entrant.player_id for entrant in declarations.entrants),
+    )
 
 
 def _read_stages(
@@ -210,72 +256,101 @@ def _read_stages(
     context: StageInput,
     order: NameOrder,
 ) -> dict[StageDraft, Stage]:
-    """Return the stage for each draft. The main one is read last, since it waits for the winners of its feeders."""
+    """Return the stage for each draft. The feeders are read first, then the main stage, and then the others."""
     stages = {}
+    in_main = players_of(main.bouts) if main else set()
     for draft in drafts:
-        if draft is main:
-            continue
-        if draft.kind in FEEDER_KINDS:
-            own_context = context._replace(is_closed=_is_closed_by_main(draft, main))
-        else:
-            own_context = StageInput([], is_over=context.is_over)
-        stages[draft] = read_stage(draft, own_context, {}, order, is_casual=draft is casual)
+        if draft is not main and draft.kind in FEEDER_KINDS:
+            is_closed = _is_closed_by_main(draft, main)
+            own_context = context._replace(is_closed=is_closed, withdrawn=context.withdrawn - in_main)
+            stages[draft] = read_stage(draft, own_context, {}, order, is_casual=draft is casual)
+    feeders = [stage for stage in stages.values() if is_feeder(stage)]
     if main:
-        feeders = [stage for stage in stages.values() if is_feeder(stage)]
+        main_context = context
         if any(feeder.bouts for feeder in feeders):
-            context = _context_after_feeders(context, main, feeders)
+            main_context = _context_after_feeders(context, main, feeders)
         starters = {} if feeders else entrants
-        stages[main] = read_stage(main, context, starters, order, is_casual=False)
+        stages[main] = read_stage(main, main_context, starters, order, is_casual=False)
+
+    sources = [stages[main]] if main and (main.bouts or main.has_places) else feeders
+    for draft in drafts:
+        if draft not in stages:
+            is_awaited = draft.kind == "consolation" and _may_anyone_drop_in(draft, sources, context)
+            own_context = StageInput([], is_over=context.is_over, is_awaited=is_awaited, withdrawn=context.withdrawn)
+            stages[draft] = read_stage(draft, own_context, {}, order, is_casual=draft is casual)
     return stages
+
+
+def _may_anyone_drop_in(consolation: StageDraft, sources: Sequence[Stage], context: StageInput) -> bool:
+    """Return whether a consolation may get more players from the main stage, or from the feeders if that has not begun.
+
+    It may while such a stage goes on. Until the event is over, it also waits for everyone who went out no later than
+    one of its players did.
+    """
+    joined = players_of(consolation.bouts)
+    for source in sources:
+        if source.bouts and not source.finished and (source.verdict.out is not None or not context.is_over):
+            return True
+        if context.is_over:
+            continue
+        places = {placing.player_id: placing.place for placing in source.placings if placing.place}
+        best = min((place for player, place in places.items() if player in joined), default=LAST)
+        due = {player for player, place in places.items() if place >= best}
+        if due - joined - context.withdrawn:
+            return True
+    return False
 
 
 def _is_closed_by_main(feeder: StageDraft, main: StageDraft | None) -> bool:
     """Return whether a feeder must be over, because the main stage has begun.
 
-    One whose label makes it a qualifying stage, as Fighter does, may be played beside the main stage. So it is closed
-    only if the host has declared it, or the main stage is a playoff.
+    A Fighter may be played beside the main stage. So it is closed only if the host has declared it, or the main stage
+    is a playoff.
     """
     if main is None or not (main.bouts or main.has_places):
         return False
-    return kind_of(feeder.name) != "qualifying" or feeder.is_declared or is_playoff(main.name)
+    return not is_fighter(feeder.name) or feeder.is_declared or is_playoff(main.name)
 
 
 def _context_after_feeders(context: StageInput, main: StageDraft, feeders: Sequence[Stage]) -> StageInput:
     """Return the main stage's context, saying whether it awaits a feeder's winner, or has none of their winners."""
+    in_main = players_of(main.bouts)
     winners: set[int] = set()
     sure_to_go_on: set[int] = set()
     for feeder in feeders:
         if not feeder.finished:
             continue
-        own_winners = {placing.player_id for placing in feeder.winners}
+        own_winners = {placing.player_id for placing in feeder.winners} - (context.withdrawn - in_main)
         winners |= own_winners
         if feeder.verdict.out is not None or len(own_winners) == 1:  # Not all who share the top of a table need go on.
             sure_to_go_on |= own_winners
-    in_main = players_of(main.bouts)
     return context._replace(
+        awaits_few=False,
         is_awaited=not context.is_over and not sure_to_go_on <= in_main,
         lacks_the_leaders=bool(winners) and winners.isdisjoint(in_main),
     )
 
 
-def _is_casual(draft: StageDraft, main: StageDraft | None, stages: dict[StageDraft, Stage]) -> bool:
+def _is_casual(
+    draft: StageDraft, main: StageDraft | None, stages: dict[StageDraft, Stage], context: StageInput
+) -> bool:
     """Return whether a draft is matches without any label, which have no part in the class's draw."""
     if not draft.may_be_casual:
         return False
     if draft is main:
         groups = [stage for stage in stages.values() if stage.kind == "group"]
-        return bool(groups) and not _is_playoff_of(stages[draft], groups)
+        return bool(groups) and not _is_playoff_of(stages[draft], groups, context.withdrawn)
     return main is None or not _is_qualifying_for(stages[draft], main)
 
 
-def _is_playoff_of(stage: Stage, groups: Sequence[Stage]) -> bool:
+def _is_playoff_of(stage: Stage, groups: Sequence[Stage], withdrawn: frozenset[int]) -> bool:
     """Return whether a stage without labels is the playoff of the groups.
 
     It is if it is declared as anything but a table, or is a knockout among their players that has all their winners.
     """
     if stage.is_declared and stage.form != "table":
         return True
-    group_winners = {placing.player_id for group in groups for placing in group.winners}
+    group_winners = {placing.player_id for group in groups for placing in group.winners} - withdrawn
     group_players = {player for group in groups for player in group.players}
     return stage.form == "knockout" and group_winners <= stage.players <= group_players
 
@@ -295,7 +370,7 @@ def _sort_stages(stages: Sequence[Stage], main: Stage | None, bouts: Sequence[Bo
         among_qualifying: tuple[int, ...] = ()
         if stage.kind == "qualifying":
             first_bout = positions[stage.bouts[0].id] if stage.bouts else LAST
-            among_qualifying = (kind_of(stage.name) == "qualifying", _takes_losers(stage, stages), first_bout)
+            among_qualifying = (is_fighter(stage.name), _takes_losers(stage, stages), first_bout)
         kind = _KINDS_IN_ORDER.index(stage.kind)
         return stage.is_casual, kind, stage is not main, among_qualifying, order(stage.name or "")
 
@@ -335,6 +410,8 @@ class Appearance(NamedTuple):
     honour: str | None
     """The class's title, such as Norgesmester, for its winner."""
     symbol: str | None
+    knows_entrants: bool = True
+    """False where `entrants` is only the least that the field can be."""
 
 
 def appearances_in(classes: Sequence[EventClass], *, only_named_rounds: bool = False) -> Iterator[Appearance]:
@@ -353,6 +430,7 @@ def _appearances_in_stage(
 ) -> Iterator[Appearance]:
     """Yield a row for each player who has a match in the stage, or is listed under it."""
     entrants = event_class.entrants_of(stage)
+    knows_entrants = event_class.knows_entrants_of(stage)
     is_main = stage is event_class.main
     is_deciding = stage in event_class.deciding
     gives_title = is_main or (stage.kind == "main" and stage.has_teams)
@@ -386,6 +464,7 @@ def _appearances_in_stage(
             is_finished=stage.finished,
             honour=title.title if title else None,
             symbol=title.symbol if title else None,
+            knows_entrants=knows_entrants,
         )
 
 

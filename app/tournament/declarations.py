@@ -89,3 +89,8 @@ class Declarations(NamedTuple):
     titles: Sequence[Title] = ()
     withdrawals: Sequence[Withdrawal] = ()
     """In the order in which they left."""
+
+    @property
+    def withdrawn(self) -> frozenset[int]:
+        """Return the ids of the players who have withdrawn."""
+        return frozenset(withdrawal.player_id for withdrawal in self.withdrawals)

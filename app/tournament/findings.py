@@ -1,15 +1,19 @@
 """What cannot be right in a draw. All of it is warnings, and none is ever a refusal."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 
 from app.faults import Fault, Phrase, warning
+from app.tournament.bouts import names_of, players_of
 from app.tournament.classes import EventClass
 from app.tournament.labels import caseless_key, kind_of
+from app.tournament.qualifying import FEEDER_KINDS
 from app.tournament.stage_forms.verdict import Doubt
 from app.tournament.stages import Placing, Stage, clashing_byes
 
+_MOST_PLAYERS_NAMED = 20
 _UNCLEAR = warning(
     "unclear_form",
     "{where}The matches do not show how this is played, so it has no places. "
@@ -28,15 +32,17 @@ def location_prefix(*labels: str | None) -> str:
 
 
 def doubts_about(event_class: EventClass, stage: Stage, *, is_over: bool, event: str | None = None) -> Iterator[Doubt]:
-    """Yield the doubts about a stage's entered places, or if it has none, about its matches.
+    """Yield the doubts about a stage's entered places, and unless those settle it, about its matches.
 
     Each sentence starts with the names of the event, the class and the stage.
     """
     prefix = location_prefix(event, event_class.name, stage.name)
+    doubts: list[Doubt] = []
     if stage.is_entered:
-        doubts = list(_doubts_about_entered_places(stage))
-    else:
-        doubts = list(_doubts_about_matches(stage, is_over))
+        doubts += _doubts_about_entered_places(stage)
+    if not stage.is_settled_by_host:
+        doubts += _doubts_about_matches(stage, is_over)
+        doubts += islice(_doubts_about_outsiders(event_class, stage), _MOST_PLAYERS_NAMED)
     for finding, match_ids in doubts:
         if finding.code == "missing_match" and event_class.main:
             # That a group lacks a match is said with the first match of the playoff.
@@ -55,11 +61,12 @@ def doubts_about_labels(
     """Yield a doubt for each stage whose matches seem to have the wrong class or stage label.
 
     Those are matches without a class where another class has a list of entrants, and a qualifying stage with an
-    unknown label beside one that the host has declared.
+    unknown label beside a group or a qualifying stage that the host has declared. So are those of one in two groups.
     """
+    yield from islice(_doubts_about_groups(event_class, event), _MOST_PLAYERS_NAMED)
     declared = {caseless_key(stage.stage) for stage in event_class.declarations.declared}
     has_declared_qualifying = any(
-        stage.kind == "qualifying" and caseless_key(stage.name) in declared for stage in event_class.stages
+        stage.kind in FEEDER_KINDS and caseless_key(stage.name) in declared for stage in event_class.stages
     )
     lacks_class = (
         event_class.name is None
@@ -90,6 +97,48 @@ def doubts_about_labels(
             yield Doubt(finding, match_ids)
 
 
+def _doubts_about_groups(event_class: EventClass, event: str | None) -> Iterator[Doubt]:
+    """Yield a doubt for each player who is in two groups. A group of only such players is a second phase, and sound."""
+    groups = [stage for stage in event_class.stages if stage.kind == "group" and not stage.is_entered]
+    group_counts = Counter(player for group in groups for player in players_of(group.bouts))
+    first_phase = [group for group in groups if any(group_counts[player] == 1 for player in players_of(group.bouts))]
+    homes: dict[int, Stage] = {}
+    for group in first_phase:
+        for player, name in names_of(group.bouts).items():
+            home = homes.setdefault(player, group)
+            if home is not group:
+                finding = warning(
+                    "two_groups",
+                    "{where}{name} plays in both {one} and {other}. Check the stage of those matches.",
+                    where=location_prefix(event, event_class.name),
+                    name=name,
+                    one=home.title,
+                    other=group.title,
+                    player_id=player,
+                )
+                yield Doubt(finding, tuple(bout.id for bout in (*home.bouts, *group.bouts) if player in bout.pair))
+
+
+def _doubts_about_outsiders(event_class: EventClass, stage: Stage) -> Iterator[Doubt]:
+    """Yield a doubt for each player who has a match in the draw, and is not on the class's list of entrants."""
+    if stage.is_casual or not event_class.is_for_entrants_only(stage.name):
+        return
+    listed = {entrant.player_id for entrant in event_class.declarations.entrants}
+    casual_ids = {bout.id for bout in stage.verdict.casual}
+    drawn = [bout for bout in stage.bouts if bout.id not in casual_ids]
+    for player, name in names_of(drawn).items():
+        if player not in listed:
+            match_ids = tuple(bout.id for bout in drawn if player in bout.pair)
+            finding = warning(
+                "not_an_entrant",
+                "{where}{name} plays match {match_id}, and is not on the list of entrants. "
+                "Add the player to the list, or mark the match as outside the draw.",
+                name=name,
+                match_id=match_ids[0],
+            )
+            yield Doubt(finding, match_ids)
+
+
 def _doubts_about_matches(stage: Stage, is_over: bool) -> Iterator[Doubt]:
     """Yield the stage form's own doubts, and those about an unclear stage, clashing byes and a missing winner."""
     yield from stage.verdict.doubts
@@ -111,7 +160,7 @@ def _doubts_about_matches(stage: Stage, is_over: bool) -> Iterator[Doubt]:
 def _doubts_about_entered_places(stage: Stage) -> Iterator[Doubt]:
     """Yield a doubt about the first two players whom the entered places put in another order than the matches do.
 
-    Entered places override every other doubt. In a table they may break any tie on wins.
+    In a table they may break any tie on wins.
     """
     if stage.has_teams:
         return

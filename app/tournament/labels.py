@@ -10,21 +10,29 @@ StageKind = Literal["group", "qualifying", "main", "consolation", "side"]
 """A stage's part in its class. The kinds stand in the order of play."""
 BracketSide = Literal["winners", "losers"]
 
+_FIGHTER = "fighter(?:s|en)?(?:draw|bracket)?"
+_QUALIFICATION = (
+    "(?:innledende|grunnspill(?:et)?|quali(?:fications?|fiers?|fying)?|prelim(?:s|inary|inaries)?)"
+    "(?:runder?|spill|kamper|fase|rounds?|stage|phase|draw)?"
+)
 _WORDS_BY_KIND: dict[StageKind, str] = {
     "group": "gruppe(?:n|spill|spillet)?|pulje(?:n|spill)?|group(?:s|stage)?|pool|roundrobin",
-    "qualifying": "fighter(?:s|en)?(?:draw|bracket)?",
+    "qualifying": f"{_FIGHTER}|{_QUALIFICATION}",
     "consolation": "(?:oppsamling(?:en|s)?|trøste?|consolation)(?:turnering|turneringen|cup|runde|draw|flight)?",
     "side": "(?:super)?jackpots?|stoppot|quarterentry|kvalifisering|lastchance|sistesjanse|blitz|speed(?:gammon)?"
     "|side(?:turnering|event)|(?:vennskaps|trenings)kamp(?:er)?|friendl(?:y|ies)",
 }
 _PLAYOFF = r"(?:slutt|finale)spill(?:et)?|playoffs?|finals|finaler|topp?\d+"
+_A_DRAW = f"(?:{_PLAYOFF}|cup(?:en)?|turnering(?:en)?|final(?:e|en)?|draw|flight|bracket)"
+_GOLD = f"(?:gull|gold){_A_DRAW}?|{_A_DRAW}(?:gull|gold)"
+_SILVER = f"(?:sølv|silver){_A_DRAW}?|{_A_DRAW}(?:sølv|silver)"
+_BRONZE = f"bron[sz]e(?!final){_A_DRAW}|(?!final){_A_DRAW}bron[sz]e"
 _MAIN = f"{_PLAYOFF}|hovedturnering(?:en)?|cup|main(?:draw|flight)?"
 _INTERMEDIATE = "mellom(?:klasse|klassen)?|intermediates?(?:class|division)?"
 _BEGINNERS = "(?:ny)?begynner(?:e|klasse|klassen)?|(?:beginners?|novices?)(?:class|division)?"
 _CONSOLATION = re.compile(r"oppsamling|trøst|consolation|\bplate\b")
 _A_GROUP = re.compile(r"(?:gruppe|pulje|group|pool)\b|gr\.")
 _GRAND_FINAL = re.compile(r"(?:grand|stor|super) ?final|reset|^gfr?\d?$")
-_A_DRAW = f"(?:{_PLAYOFF}|cup(?:en)?|turnering(?:en)?|final(?:e|en)?|draw|flight)"
 _OF_A_SIDE = "(?: ?(?:bracket|side))?(?![a-z])"
 _SHORT_ROUND = r"(?=r?\d|[qs]?f\b)"
 _SIDES: dict[BracketSide, re.Pattern[str]] = {
@@ -33,6 +41,20 @@ _SIDES: dict[BracketSide, re.Pattern[str]] = {
 }
 _MARK = r"(?:(?:nr|no)?\d+(?:st|nd|rd|th)?[a-z]?|[a-zæøå]\d*|[ivx]{2,4})?"
 """The number, letter or Roman numeral that tells stages apart, as in Gruppe 2, A-gruppe and Pool III."""
+_INDEFINITE_FORMS = {
+    "klassen": "klasse",
+    "klassa": "klasse",
+    "gruppen": "gruppe",
+    "gruppa": "gruppe",
+    "puljen": "pulje",
+    "divisjonen": "divisjon",
+    "serien": "serie",
+    "ligaen": "liga",
+    "cupen": "cup",
+    "turneringen": "turnering",
+    "mesterskapet": "mesterskap",
+    "åpne": "åpen",
+}
 
 
 def caseless_key(label: str | None) -> str:
@@ -40,9 +62,17 @@ def caseless_key(label: str | None) -> str:
     return (label or "").casefold()
 
 
+@lru_cache(maxsize=4096)
 def class_key(name: str | None) -> str:
-    """Return a key that is equal for all spellings of one class. No class gives the empty string."""
-    return caseless_key(name)
+    """Return a key that is equal for all spellings of one class. No class gives the empty string.
+
+    Case, spacing, the definite form and the word for a class make no difference: Mesterklassen is also Mester.
+    """
+    key = re.sub(r"^(?:the|den|det)\s+", "", caseless_key(name).strip())
+    for definite, indefinite in _INDEFINITE_FORMS.items():
+        key = re.sub(rf"{definite}(?![^\W\d])", indefinite, key)
+    key = re.sub(r"\s|(?<=[^\W\d])[-–]|[-–](?=[^\W\d])", "", key)
+    return re.sub("^klasse|(?:klasse|class)$", "", key) or key
 
 
 @lru_cache(maxsize=4096)
@@ -79,10 +109,25 @@ def names_a_stage(text: str) -> bool:
     return _is_one_of("|".join((_MAIN, *_WORDS_BY_KIND.values())), text)
 
 
+def is_fighter(stage: str | None) -> bool:
+    """Return whether the label names a Munkebjerg's fighter, which takes those who lose in another stage."""
+    return _is_one_of(_FIGHTER, stage)
+
+
 def is_second_draw(label: str | None) -> bool:
-    """Return whether the label names a lesser draw beside the main one, as B-cup and Sluttspill B do."""
+    """Return whether the label names a lesser draw beside the main one, as B-cup, Sluttspill B and Silver do."""
     key = _letters_and_digits(caseless_key(label))
-    return bool(re.fullmatch(rf"[b-d]{_A_DRAW}\d?|(?!final){_A_DRAW}[b-d]", key))
+    return bool(re.fullmatch(rf"[b-d]{_A_DRAW}\d?|(?!final){_A_DRAW}[b-d]|{_SILVER}|{_BRONZE}", key))
+
+
+def is_silver(stage: str | None) -> bool:
+    """Return whether the label names a silver playoff."""
+    return _is_one_of(_SILVER, stage)
+
+
+def is_only_bronze(stage: str | None) -> bool:
+    """Return whether the label is just the word bronze. It is a playoff beside a silver one, and otherwise a match."""
+    return caseless_key(stage) in ("bronse", "bronze")
 
 
 def is_grand_final(label: str | None) -> bool:
@@ -107,8 +152,8 @@ def split_side(label: str | None) -> tuple[BracketSide | None, str | None]:
 
 
 def is_playoff(stage: str | None) -> bool:
-    """Return whether the label names a playoff, as Sluttspill and Top 8 do."""
-    return _is_one_of(_PLAYOFF, stage)
+    """Return whether the label names a playoff, as Sluttspill, Top 8 and Gold do."""
+    return _is_one_of(f"{_PLAYOFF}|{_GOLD}", stage)
 
 
 def says_main(stage: str | None) -> bool:
@@ -175,7 +220,7 @@ BRONZE = _round_for_place(3)
 _FINAL_WORD = r"(?:finale[nr]?|finalene|finals?)"
 _WHICH_MATCH = r"(?:[1-9]|1[0-6]|[a-h])?"
 _NAMED_ROUNDS = {
-    rf"f|(?:grand|stor|[a-d])?{_FINAL_WORD}{_WHICH_MATCH}": FINAL,
+    rf"f|(?:grand|stor|gull|gold|sølv|silver|[a-d])?{_FINAL_WORD}{_WHICH_MATCH}": FINAL,
     rf"bronse(?:kamp|{_FINAL_WORD})?|bronze(?:match|{_FINAL_WORD})?": BRONZE,
     rf"[12]?(?:sf|semis?|(?:semi|halv){_FINAL_WORD}){_WHICH_MATCH}": _round_of(4),
     rf"[1-4]?(?:qf|kf|kvart|quarters?|(?:kvart|quarter){_FINAL_WORD}){_WHICH_MATCH}": _round_of(8),

@@ -131,6 +131,8 @@ def still_in(main: Stage | None, tiers: list[Tier], placings: list[Placing]) -> 
         return None
     if main.bouts and not all(stage.finished for tier in tiers for stage in tier):
         return None
+    if any(stage.bouts and stage.verdict.out is None for tier in tiers for stage in tier):
+        return None
     last_tier = tiers[-1] if tiers else []
     out_of_feeders: set[int] = set()
     for stage in last_tier:

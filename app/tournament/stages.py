@@ -63,9 +63,21 @@ class Stage:
         return bool(self.entered and self.entered.places)
 
     @property
+    def is_settled_by_host(self) -> bool:
+        """Return whether its entered places give its result, and do more than to break a tie further down."""
+        return _settles(self.entered, self.verdict)
+
+    @property
     def finished(self) -> bool:
-        """Return whether it has been played to its end, or has entered places."""
-        return self.is_entered or self.verdict.is_finished
+        """Return whether it has been played to its end, or the host has entered its result."""
+        return self.is_settled_by_host or self.verdict.is_finished
+
+    @property
+    def waits_for_last_round(self) -> bool:
+        """Return whether the host can end it by saying that its last round is played, which its matches cannot show."""
+        if self.finished or self.is_casual or not self.bouts:
+            return False
+        return self.form in ("table", "unclear") or self.kind == "consolation"
 
     @property
     def is_unclear(self) -> bool:
@@ -90,10 +102,16 @@ class Stage:
 
     @property
     def entrants(self) -> int:
-        """Return the number of entrants, as entered or else as counted. A pair or a team is one entrant."""
+        """Return the number of entrants, as entered or else as counted. A pair or a team is one entrant.
+
+        Where only places are known, it is at least the lowest of them.
+        """
         if self.entered and self.entered.entrants:
             return self.entered.entrants
-        return len({caseless_key(placing.team) or placing.player_id for placing in self.contestants})
+        counted = len({caseless_key(placing.team) or placing.player_id for placing in self.contestants})
+        if self.bouts:
+            return counted
+        return max([counted, *(placing.place or 0 for placing in self.placings)])
 
     @property
     def rounds(self) -> list[PlayedRound]:
@@ -130,8 +148,17 @@ def read_stage(
     `context` says how the event and the other stages stand. `entrants` has the names of those who start in it.
     """
     stage = context._replace(bouts=draft.bouts, byes=_byes_that_count(draft), entrants=frozenset(entrants))
-    as_declared = stage._replace(is_group=draft.kind == "group", is_over=stage.is_over or draft.has_ended)
+    as_declared = stage._replace(
+        is_group=draft.kind == "group",
+        is_over=stage.is_over or draft.has_ended,
+        is_awaited=stage.is_awaited and not draft.has_ended,
+        rounds=draft.rounds,
+        single_final=draft.single_final,
+    )
     stage_form, verdict = choose_stage_form(as_declared, draft.form)
+    is_won_by_outsider = bool(stage.listed) and not verdict.winners <= stage.listed
+    if is_won_by_outsider and draft.kind == "main":
+        verdict = replace(verdict, places={}, is_finished=False)
     if is_casual and stage_form != "free":
         stage_form = "unclear"
         verdict = read_free_play(stage)
@@ -195,6 +222,12 @@ def _byes_that_count(draft: StageDraft) -> list[Bye]:
     return list(unique.values())
 
 
+def _settles(entered: EnteredStage | None, verdict: Verdict) -> bool:
+    """Return whether entered places give a stage's result: a winner, a team, or a place where the matches give none."""
+    places = entered.places if entered else ()
+    return any(entry.place == 1 or entry.team or entry.player_id not in verdict.places for entry in places)
+
+
 def _entered_places(draft: StageDraft) -> dict[int, EnteredPlace]:
     """Return the stage's entered places by player id. Of two merged players, the better place stands."""
     if not draft.entered:
@@ -211,7 +244,7 @@ def _names_to_list(
     An entrant who has not played is listed only until it is decided. With teams, matches and byes list nobody.
     """
     names: dict[int, str] = {}
-    if not (verdict.is_finished or draft.has_places):
+    if not (verdict.is_finished or _settles(draft.entered, verdict)):
         names |= entrants
     if not draft.has_teams:
         names |= {bye.player_id: bye.name for bye in byes if bye.player_id in verdict.standing}
@@ -226,9 +259,14 @@ def _final_places(draft: StageDraft, verdict: Verdict) -> Places:
     fixed = {player: entry.place for player, entry in _entered_places(draft).items()}
     if draft.has_teams:
         return fixed
+    return lay_over(fixed, verdict.places)
+
+
+def lay_over(fixed: Places, derived: Places) -> Places:
+    """Return the places that the host has fixed, with the derived ones for everyone else."""
     # A place stays shared only where the entries agree with the matches on it, and first place never does.
-    moved_into = {place for player, place in fixed.items() if verdict.places.get(player) != place}
-    return fit_around(fixed, verdict.places, shared=set(fixed.values()) - moved_into - {1})
+    moved_into = {place for player, place in fixed.items() if derived.get(player) != place}
+    return fit_around(fixed, derived, shared=set(fixed.values()) - moved_into - {1})
 
 
 def _placings(draft: StageDraft, verdict: Verdict, names: Mapping[int, str], order: NameOrder) -> list[Placing]:
@@ -244,8 +282,9 @@ def _placings(draft: StageDraft, verdict: Verdict, names: Mapping[int, str], ord
             placing = replace(placing, team=entry.team, prize=entry.prize)
         placings.append(placing)
 
-    standing = {} if entered else verdict.standing
-    is_under_way = not (verdict.is_finished or entered)
+    is_settled = _settles(draft.entered, verdict)
+    standing = {} if is_settled else verdict.standing
+    is_under_way = not (verdict.is_finished or is_settled)
 
     def sort_key(placing: Placing) -> tuple[object, ...]:
         """Sort by place or standing, and then by name. While it is under way, those who are out come last."""

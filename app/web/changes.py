@@ -207,8 +207,14 @@ def _describe_placing(tx: Reading, placing: dict[str, Any]) -> str:
 
 
 def _describe_stage(stage: dict[str, Any]) -> Phrase:
-    """Return a declared stage in words: its name, its kind, its stage form, and whether it is finished."""
+    """Return a declared stage in words: its name, kind, stage form and settings, and whether it is finished."""
     parts = [stage["stage"], words.STAGE_KINDS.get(stage["kind"]), words.STAGE_FORMS.get(stage["form"])]
+    for name, title in words.STAGE_SETTINGS.items():
+        value = stage.get(name)
+        if value is True:
+            parts.append(title)
+        elif value:
+            parts.append(phrase("{name}: {text}", name=title, text=value))
     if stage["finished"]:
         parts.append(phrase("The last round is played"))
     return join_phrases([part for part in parts if part], ", ")

@@ -169,6 +169,14 @@ STAGE_KINDS = {
 }
 """The part that a stage has in its class."""
 
+STAGE_SETTINGS = {
+    "length": phrase("Length"),
+    "final_length": phrase("Length of the final"),
+    "rounds": phrase("Rounds of a Swiss"),
+    "advance": phrase("How many go on"),
+    "seeded": phrase("Seeded by rating"),
+    "single_final": phrase("A single final"),
+}
 STAGE_FORMS = {
     "knockout": phrase("Knockout"),
     "double_elimination": phrase("Double elimination"),
@@ -191,6 +199,7 @@ MENTION_LOCATIONS = {
     "entered_places": phrase("Places"),
     "declared_stages": phrase("How it is played"),
     "entrants": phrase("Entrants"),
+    "withdrawals": phrase("Withdrawals"),
     "byes": phrase("Byes"),
     "titles": phrase("Title"),
     "series": phrase("Series"),
@@ -221,6 +230,7 @@ USES = {
     "entered_places": phrase("Places"),
     "declared_stages": phrase("How it is played"),
     "entrants": phrase("Listed as entrants"),
+    "withdrawals": phrase("Withdrawals"),
     "byes": phrase("Byes"),
     "titles": phrase("Titles"),
     "exceptions": phrase("Exception marked"),

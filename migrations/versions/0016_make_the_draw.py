@@ -14,6 +14,9 @@ def upgrade() -> None:
     _add_list_of_players("withdrawals")
     _add_list_of_players("sign_ups")
     _add_pairings()
+    for table in ("matches", "sent_versions"):
+        op.add_column(table, sa.Column("casual", sa.Boolean()))
+    _forget_stored_places()
 
 
 def _reference(table: str, column: str, parent: str) -> sa.ForeignKeyConstraint:
@@ -25,6 +28,15 @@ def _keep_no_samples(table: str, column: str) -> None:
     """Keep PostgreSQL from sampling a column that may hold a name."""
     if op.get_bind().dialect.name == "postgresql":
         op.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STATISTICS 0")
+
+
+def _forget_stored_places() -> None:
+    """Delete the stored places, whose rules have changed, and give them a new column. The service stores them again."""
+    op.execute("DELETE FROM placed_events")
+    op.execute("DELETE FROM appearances")
+    op.add_column("appearances", sa.Column("knows_entrants", sa.Boolean()))
+    with op.batch_alter_table("appearances") as appearances:
+        appearances.alter_column("knows_entrants", existing_type=sa.Boolean(), nullable=False)
 
 
 def _add_settings_to_stages() -> None:

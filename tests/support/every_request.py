@@ -30,6 +30,7 @@ EVENT = {"name": "Cup", "starts_on": "2025-03-01"}
 EDITION = {"title": "Two", "as_of": "2025-06-30"}
 PLACINGS = {"placings": [{"place": 1, "player": 2}]}
 STAGES = {"stages": [{"form": "table"}]}
+WITHDRAWN = {"json": {"withdrawn": True}}
 PLACES = {"files": {"file": ("a.csv", b"place,name\n1,Kari Nordmann")}}
 SECOND = WHY | {"duplicate_id": 2}
 SERIES = {"name": "Year", "since": "2025-01-01", "until": "2025-12-31", "club_id": 1}
@@ -81,12 +82,13 @@ ROUTES = {
     "POST /players":                       ("secretary admin", 201, "add",       {"json": {"name": "A guest"}}),
     "PATCH /players/{player_id}":          ("secretary admin", 200, "correct",   {"json": {"member_number": "1"}}),
     "DELETE /players/{spare_id}/transfers/{day}": ("admin",    200, "correct",   WHY_IN_QUERY),
-    "POST /events":                        ("secretary admin", 201, "add",       {"json": EVENT}),
+    "POST /events":                        ("secretary editor admin", 201, "add",       {"json": EVENT}),
     "PATCH /events/{event_id}":            ("secretary admin", 200, "correct",   {"json": EVENT}),
     "PUT /events/{event_id}/placings":     ("secretary admin", 200, "enter_places", {"json": PLACINGS}),
     "POST /events/{event_id}/placings/sheet": ("secretary admin", 200, "enter_places", PLACES),
     "PUT /events/{event_id}/stages":       ("secretary admin", 200, "declare_stages", {"json": STAGES}),
     "PUT /events/{event_id}/entrants":     ("secretary admin", 200, "list_entrants", {"json": {"players": [1]}}),
+    "PATCH /events/{event_id}/entrants/{player_id}": ("secretary admin", 200, "withdraw_entrant", WITHDRAWN),
     "POST /events/{event_id}/byes":        ("secretary admin", 200, "add_bye",   {"json": {"round": "9", "player": 1}}),
     "DELETE /events/{event_id}/byes/{bye_id}": ("secretary admin", 200, "remove_bye", {}),
     "PUT /events/{event_id}/title":        ("admin",           200, "set_title", {"json": {"title": "Mester"}}),
@@ -159,13 +161,14 @@ FORMS = {
     "/players/new":                    ("secretary admin", 303, "add",       {"name": "A guest"}),
     "/players/{player_id}/edit":       ("secretary admin", 303, "correct",   {"name": "Kari Nordmann", "club_id": 1}),
     "/players/{spare_id}/transfers/back": ("admin",        303, "correct",   WHY | {"day": "2025-01-01"}),
-    "/events":                         ("secretary admin", 303, "add",       EVENT),
+    "/events":                         ("secretary editor admin", 303, "add",       EVENT),
     "/events/{event_id}":              ("secretary admin", 303, "correct",   EVENT),
     "/events/{event_id}/places":       ("secretary admin", 303, "enter_places", {"place-1": 1, "player-1": "Bjørn Ås"}),
     "/events/{event_id}/places/sheet": ("secretary admin", 303, None,        PLACES),
     "/events/{event_id}/places/sheet/{ticket}": ("secretary admin", 303, "enter_places", {}),
     "/events/{event_id}/stages":       ("secretary admin", 303, "declare_stages", {"ready": "table"}),
     "/events/{event_id}/entrants":     ("secretary admin", 303, "list_entrants", {"names": "Bjørn Ås"}),
+    "/events/{event_id}/withdrawals":  ("secretary admin", 303, "withdraw_entrant", {"player_id": 2}),
     "/events/{event_id}/byes":         ("secretary admin", 303, "add_bye",   {"player-1": 1, "round-1": 9, "rest": 1}),
     "/events/{event_id}/byes/{bye_id}/remove": ("secretary admin", 303, "remove_bye", {}),
     "/events/{event_id}/title":        ("admin",           303, "set_title", {"title": "Mester"}),

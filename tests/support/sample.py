@@ -54,6 +54,7 @@ def fill(api):
         ("title", {"title": "Mester"}),
     ):
         api.expect(200, "PUT", f"/events/1/{what}", json={"class": "Double"} | sent)
+    api.expect(200, "PATCH", "/events/1/entrants/3", json={"class": "Double", "withdrawn": True})
     api.post("/events/1/byes", 200, player=2, round="1", **{"class": "Double"})
     for things, twin in (("events", {"name": "NM 2025", "starts_on": "2025-03-01"}), ("clubs", {"name": "Oslo BK"})):
         api.post(

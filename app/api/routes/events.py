@@ -27,7 +27,7 @@ class _EventQuery(events.EventFilter):
     offset: int = Field(default=0, ge=0, le=MAX_ID)
 
 
-@router.post("/events", Permission.EDIT_EVENTS, creates="/events")
+@router.post("/events", Permission.ADD_EVENTS, creates="/events")
 def add_event(tx: Writing, event: events.NewEvent) -> Event:
     """Add an event. One with a name like another's, on some of the same days, gives a warning."""
     return events.add(tx, event)
@@ -45,7 +45,7 @@ def read_event(tx: Reading, event_id: PathId) -> Event:
     return events.get(tx, event_id)
 
 
-@router.patch("/events/{event_id}", Permission.EDIT_EVENTS)
+@router.patch("/events/{event_id}", Permission.ADD_EVENTS)
 def correct_event(tx: Writing, event_id: PathId, correction: events.EventCorrection) -> Event:
     """Change an event's name, dates or club."""
     return events.correct(tx, event_id, correction)
@@ -59,7 +59,7 @@ def merge_events(
     return matches.merge_events(tx, event_id, merge, answers)
 
 
-@router.delete("/events/{event_id}", Permission.EDIT_EVENTS)
+@router.delete("/events/{event_id}", Permission.ADD_EVENTS)
 def remove_event(tx: Writing, event_id: PathId, reason: QueryReason) -> Event:
     """Remove an event. One that is used by anything is refused."""
     return events.remove(tx, event_id, reason)

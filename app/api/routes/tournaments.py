@@ -27,7 +27,7 @@ from app.services.tournaments import (
     PlacesOptions,
     PlayerPlacing,
 )
-from app.tournament.labels import caseless_key
+from app.tournament.labels import class_key
 
 router = api_router("Tournaments")
 
@@ -53,14 +53,14 @@ def read_results(
     return tournaments.read_results(tx, actor, event_id)
 
 
-@router.put("/events/{event_id}/placings", Permission.EDIT_EVENTS)
+@router.put("/events/{event_id}/placings", Permission.ADD_EVENTS)
 def enter_placings(tx: Writing, event_id: PathId, placings: NewPlacings) -> EventResults:
     """Replace one stage's entered places and prizes. Those who are left out keep their places. No rating moves."""
     tournaments.enter_places(tx, event_id, placings)
     return tournaments.read_results(tx, tx.actor, event_id)
 
 
-@router.post("/events/{event_id}/placings/sheet", Permission.EDIT_EVENTS, up_to=LIST_BYTES, asks=True)
+@router.post("/events/{event_id}/placings/sheet", Permission.ADD_EVENTS, up_to=LIST_BYTES, asks=True)
 def import_placings(
     writer: Writer,
     event_id: PathId,
@@ -95,8 +95,18 @@ def replace_entrants(tx: Writing, event_id: PathId, new: tournaments.NewEntrants
     """Replace the entrants of one class, and return them with their ratings."""
     class_name = tournaments.list_entrants(tx, event_id, new)
     found = reports.entrants_of(tx, tournaments.draw_of(tx, event_id))
-    in_class = [entrant for entrant in found if caseless_key(entrant.event_class) == caseless_key(class_name)]
+    in_class = [entrant for entrant in found if class_key(entrant.event_class) == class_key(class_name)]
     return page_of(in_class, Window(MAX_ID))
+
+
+@router.patch("/events/{event_id}/entrants/{player_id}", Permission.EDIT_EVENTS)
+def change_entrant(tx: Writing, event_id: PathId, player_id: PathId, change: tournaments.EntrantChange) -> EventResults:
+    """Say that a player has withdrawn from a class, or take that back, and return the event's results.
+
+    The player must be on the class's list, or have played in it. No rating moves.
+    """
+    tournaments.set_withdrawn(tx, event_id, player_id, is_withdrawn=change.withdrawn, class_name=change.event_class)
+    return tournaments.read_results(tx, tx.actor, event_id)
 
 
 @router.post("/events/{event_id}/byes", Permission.EDIT_EVENTS)

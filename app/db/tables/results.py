@@ -46,6 +46,7 @@ class _MatchFacts(Columns):
     sheet: Named[Json | None] = json(Holds.NO_NAME)
     external_id: Named[str | None] = text(Holds.LABEL)
     """What another program calls it. The services keep it unique within the reporting club."""
+    casual: Named[bool | None]
 
 
 class _Matches(Importable, _MatchFacts):

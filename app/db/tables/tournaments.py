@@ -200,6 +200,7 @@ class _Appearances(Columns):
     is_finished: Named[bool]
     honour: Named[str | None] = text(Holds.IDENTITY)
     symbol: Named[str | None] = text(Holds.NO_NAME)
+    knows_entrants: Named[bool]
 
 
 appearances = define_table(

@@ -175,7 +175,9 @@ def _cut_into_pieces(blocks: Iterable[_Block]) -> list[list[_Block]]:
 
 def _class_blocks(event_class: EventClass, language: Language) -> Iterator[_Block]:
     """Yield a class's heading, and then the blocks of each stage, with the main stage first."""
-    remarks = [language.say(phrase("{count:entrant|entrants}", count=event_class.entrants))]
+    remarks = []
+    if event_class.knows_entrants:
+        remarks.append(language.say(phrase("{count:entrant|entrants}", count=event_class.entrants)))
     if title := event_class.title:
         remarks.append(f"{title.symbol} {title.title}")
     yield {"kind": "class", "text": event_class.name or "", "remark": " · ".join(remarks)}

@@ -37,6 +37,8 @@ class Action(StrEnum):
     ENTER_PLACES = "enter_places", phrase("Places entered")
     DECLARE_STAGES = "declare_stages", phrase("Form chosen")
     LIST_ENTRANTS = "list_entrants", phrase("Entrants listed")
+    WITHDRAW_ENTRANT = "withdraw_entrant", phrase("Withdrawal entered")
+    REINSTATE_ENTRANT = "reinstate_entrant", phrase("Withdrawal taken back")
     ADD_BYE = "add_bye", phrase("Bye or absence entered")
     REMOVE_BYE = "remove_bye", phrase("Bye or absence removed")
     SET_TITLE = "set_title", phrase("Title set")

@@ -28,6 +28,8 @@ class Permission(Enum):
     INVITE = auto()
     IMPORT_FILES = auto()
     EDIT_PLAYERS = auto()
+    ADD_EVENTS = auto()
+    """Add an event, and correct it or enter its places. That is all that an event abroad needs."""
     EDIT_EVENTS = auto()
     EDIT_SERIES = auto()
     CHANGE_OWN = auto()
@@ -59,11 +61,12 @@ PERMISSIONS: dict[Role, set[Permission]] = {
         Permission.RECORD_MATCHES,
         Permission.IMPORT_FILES,
         Permission.EDIT_PLAYERS,
+        Permission.ADD_EVENTS,
         Permission.EDIT_EVENTS,
         Permission.EDIT_SERIES,
         Permission.CHANGE_OWN,
     },
-    Role.EDITOR: {Permission.USE_API, Permission.USE_INBOX, Permission.PUBLISH},
+    Role.EDITOR: {Permission.USE_API, Permission.USE_INBOX, Permission.PUBLISH, Permission.ADD_EVENTS},
     Role.BACKUP: {Permission.FETCH_BACKUP},
     Role.ADMIN: set(Permission) - {Permission.PLAY},
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time
 from functools import cache, partial
-from typing import Annotated, Any, TypeVar, cast, get_args
+from typing import Annotated, Any, Literal, TypeVar, cast, get_args
 
 from email_validator import EmailNotValidError, validate_email
 from pydantic import (
@@ -20,6 +20,7 @@ from pydantic import (
     ValidationError,
     WithJsonSchema,
 )
+from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypeForm
 
 from app.countries import checked_code
@@ -149,6 +150,10 @@ class Why(Input):
     reason: Reason
 
 
+ADD_ENTRANTS = "entrant=add"
+"""Stands among the accepted codes for the answer that puts players on a list of entrants."""
+
+
 class Acceptance(Input):
     """The answers that every write takes."""
 
@@ -156,13 +161,24 @@ class Acceptance(Input):
         default=[], description="It is right as it stands, to all questions of this code. May be repeated."
     )
     rematch: bool = Field(default=False, description="It is another match than those that are stored or waiting.")
+    entrant: Literal["add", "casual"] | SkipJsonSchema[None] = Field(
+        default=None, description="For a player who is not on the class's list: add them, or mark the match as casual."
+    )
 
     @property
     def codes(self) -> frozenset[str]:
-        """Return the codes of the accepted questions. `rematch` accepts `already_stored`."""
+        """Return the codes of the accepted questions.
+
+        `rematch` accepts `already_stored`, and `entrant=casual` accepts `not_an_entrant`.
+        """
+        codes: set[str] = set(self.accept)
         if self.rematch:
-            return frozenset([*self.accept, "already_stored"])
-        return frozenset(self.accept)
+            codes.add("already_stored")
+        if self.entrant == "casual":
+            codes.add("not_an_entrant")
+        elif self.entrant == "add":
+            codes.add(ADD_ENTRANTS)
+        return frozenset(codes)
 
 
 class Merge(Input):

@@ -25,7 +25,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Name, Reason, parse
 from app.services.core.versions import Versions, require_version, version_of
-from app.tournament.labels import caseless_key
+from app.tournament.labels import caseless_key, class_key
 
 
 class NewEvent(Input):
@@ -171,7 +171,7 @@ def add(tx: Writing, event: NewEvent, *, import_id: int | None = None, warns: bo
 
     If it `warns`, the answer has a warning for up to five events on the same days that have a near name.
     """
-    tx.actor.authorise(Permission.EDIT_EVENTS)
+    tx.actor.authorise(Permission.ADD_EVENTS)
     values = _checked_columns(tx, event)
     _require_own_club(tx.actor, values["club_id"])
     event_id = tx.insert(tables.events, **values, **tx.actor.as_reporter, import_id=import_id)
@@ -195,9 +195,9 @@ def _similarity_warning(new: Event, other: Event) -> Fault:
 def correct(tx: Writing, event_id: int, correction: EventCorrection, *, versions: Versions = None) -> Event:
     """Change the fields of an event that are sent, log it and return the event.
 
-    Only the host's secretary or an admin may. Wrong dates, an unknown club and a stale version are refused.
+    Whoever may enter its places may. Wrong dates, an unknown club and a stale version are refused.
     """
-    event_id = get_for_editing(tx, tx.actor, event_id).id
+    event_id = get_for_placing(tx, tx.actor, event_id).id
     old = get(tx, event_id)
     require_version(old.version, versions)
     before = {name: value for name, value in asdict(old).items() if name in NewEvent.model_fields}
@@ -247,6 +247,30 @@ def get_for_editing(tx: Reading, actor: Actor, event_id: int) -> EventRow:
     if not may_change(tx, actor, row.id):
         raise ForbiddenError(fault("wrong_club", "Your club is not the host. Ask the club that is, or an admin."))
     return row
+
+
+def may_place(tx: Reading, actor: Actor | None, event_id: int) -> bool:
+    """Return whether the actor may correct an event and enter its places: its host may, and an editor who added it."""
+    return may_change(tx, actor, event_id) or _is_editors_own(tx, actor, event_id)
+
+
+def get_for_placing(tx: Reading, actor: Actor, event_id: int) -> EventRow:
+    """Return an event's row. Refuse an unknown event, and an actor who may not correct it and enter its places."""
+    if _is_editors_own(tx, actor, event_id):
+        return tx.stored(EventRow, get(tx, event_id).id, unknown_id(event_id))
+    return get_for_editing(tx, actor, event_id)
+
+
+def _is_editors_own(tx: Reading, actor: Actor | None, event_id: int) -> bool:
+    """Return whether the actor can add events without hosting any, and has added this one, which has no club."""
+    if actor is None or actor.may(Permission.EDIT_EVENTS) or not actor.may(Permission.ADD_EVENTS):
+        return False
+    query = select(tables.events.c.id).where(
+        tables.events.c.id == present_id(event_id),
+        tables.events.c.reporter_id == actor.id,
+        tables.events.c.club_id.is_(None),
+    )
+    return tx.db.scalar(query) is not None
 
 
 def former_names(tx: Reading) -> dict[int | None, set[str]]:
@@ -331,7 +355,7 @@ def _stages_with_entered_places(tx: Reading, event_id: int) -> set[tuple[str, st
     """Return the keys of the class and the stage, for each stage of the event whose places were entered by hand."""
     stages = select(tables.entered_stages.c.event_class, tables.entered_stages.c.stage)
     rows = tx.db.execute(stages.where(tables.entered_stages.c.event_id == event_id))
-    return {(caseless_key(event_class), caseless_key(stage)) for event_class, stage in rows}
+    return {(class_key(event_class), caseless_key(stage)) for event_class, stage in rows}
 
 
 def _has_results(tx: Reading, event_id: int) -> bool:
@@ -362,7 +386,7 @@ def finish_merge(tx: Writing, stays: EventRow, goes: EventRow, days: tuple[date,
 
 def remove(tx: Writing, event_id: int, reason: str) -> Event:
     """Delete an event, log it and return it as it was. Refuse one that is in use, or that the actor may not change."""
-    event = get(tx, get_for_editing(tx, tx.actor, event_id).id)
+    event = get(tx, get_for_placing(tx, tx.actor, event_id).id)
     if references.count_uses(tx, tables.events, event.id):
         raise ConflictError(
             fault(

@@ -19,6 +19,7 @@ from app.db import bulk, tables
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.results import Result
 from app.services.core.archive import Reading, Writing
+from app.services.core.secrets import digest
 
 Runs = list[tuple[int, int]]
 """Match ids, as the first and the last of each unbroken run."""
@@ -110,16 +111,23 @@ def _covers_any(runs: Runs, sorted_ids: Sequence[int]) -> bool:
     return any(bisect_left(sorted_ids, first) < bisect_right(sorted_ids, last) for first, last in runs)
 
 
+def _key_of_event(name_key: str) -> str:
+    """Return the text under which an answer about an event's name is filed."""
+    return f"events {digest(name_key)}"
+
+
 class EarlierAnswers:
     """What the club has answered about rows in its earlier imports, and what this import adds to that.
 
-    An answer is filed under its topic, such as "midnight", and its row's day, time and players.
+    An answer is filed under its topic, such as "midnight", and its row's day, time and players. One about an event's
+    name is filed under a digest of the name, which may hold that of a person.
     """
 
     def __init__(self, tx: Writing, player_ids: Mapping[WrittenPlayer, int]) -> None:
         self._tx = tx
         self._player_ids = player_ids
         self._new_answers: list[tuple[str, Result, str]] = []
+        self._new_about_events: dict[str, str] = {}
         self._newly_kept: list[int] = []
 
     def get(self, topic: str, row: Result) -> str | None:
@@ -131,6 +139,14 @@ class EarlierAnswers:
     def remember(self, topic: str, row: Result, answer: str) -> None:
         """Note an answer about a row, to be stored with this import."""
         self._new_answers.append((topic, row, answer))
+
+    def get_for_event(self, name_key: str) -> str | None:
+        """Return whether the club last said that this name is one event or one a day, or None if it has not said."""
+        return self._answers_by_key.get(_key_of_event(name_key))
+
+    def remember_for_event(self, name_key: str, answer: str) -> None:
+        """Note an answer about an event's name, to be stored with this import."""
+        self._new_about_events[_key_of_event(name_key)] = answer
 
     def kept_matches(self) -> Iterator[set[int]]:
         """Yield for each earlier import the matches that its file lacked, and that were to go on counting."""
@@ -146,6 +162,7 @@ class EarlierAnswers:
         `new_player_ids` has the id that each new player got, by the negative id that the player had.
         """
         rows = {self._key(topic, row, new_player_ids): answer for topic, row, answer in self._new_answers}
+        rows |= self._new_about_events
         if not rows and not self._newly_kept:
             return None
         return {"rows": rows, "kept": _as_runs(self._newly_kept)}

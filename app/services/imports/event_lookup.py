@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date, time, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from sqlalchemy import func, select
 
 from app.db import bulk, tables
-from app.faults import InvalidError
+from app.faults import Choice, Fault, InvalidError, phrase, question
 from app.formats.sheets.fields import MAX_LISTED, RowFaults
 from app.formats.sheets.results import Result
 from app.names import label_key
@@ -16,6 +17,7 @@ from app.services import events
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID
 from app.services.events import Event
+from app.services.imports.earlier_imports import EarlierAnswers
 from app.services.imports.reading import ImportOptions
 from app.services.imports.result_rows import Days
 
@@ -24,6 +26,12 @@ EventDay = tuple[int | str | None, date]
 
 _LONGEST_GAP = timedelta(days=180)
 """Matches further apart than this belong to different events, even under one name."""
+_A_DAY = timedelta(1)
+_NIGHT_ENDS = time(6)
+_ONE_OR_DAILY = (
+    Choice(phrase("One event a day"), "events", "daily", is_for_all=True),
+    Choice(phrase("One event over all the days"), "events", "one", is_for_all=True),
+)
 
 
 class _Mention(NamedTuple):
@@ -33,6 +41,16 @@ class _Mention(NamedTuple):
     written: int | str | None
     """What the rows themselves have, which is nothing where the name is that of the default event."""
     day: date
+    first_row: int
+    evening: date
+    """The day, or the one before if the rows only have small hours, and so end an evening."""
+
+
+class _Occasion(NamedTuple):
+    """The mentions of a name that are one event, in order of date, with that event if it is stored."""
+
+    stored: Event | None
+    mentions: list[_Mention]
 
 
 def chosen_event(tx: Reading, options: ImportOptions) -> Event | None:
@@ -60,39 +78,106 @@ def check_event_ids(tx: Reading, rows: list[Result], faults: RowFaults) -> list[
     return sound_rows
 
 
-def find_or_add(tx: Writing, days: Days, default_event: Event | str | None, import_id: int) -> dict[EventDay, Event]:
+def find_or_add(
+    tx: Writing,
+    days: Days,
+    default_event: Event | str | None,
+    import_id: int,
+    options: ImportOptions,
+    earlier: EarlierAnswers,
+) -> dict[EventDay, Event]:
     """Return the event of each day's rows. Add those that are not stored, and widen imported ones to cover the rows.
 
     `default_event` is for the rows that name no event. A name finds the events of the importer's club, and those of
-    no club.
+    no club. One on days that do not follow each other raises the question `one_event`.
     """
     found: dict[EventDay, Event] = {}
     mentions_by_name = defaultdict(list)
     for day in sorted(days):
-        for written in sorted({row.details.named_event for row in days[day]}, key=str):
+        rows_by_event = defaultdict(list)
+        for row in days[day]:
+            rows_by_event[row.details.named_event].append(row)
+        for written in sorted(rows_by_event, key=str):
             named = written or default_event
             if isinstance(written, int):
                 found[written, day] = events.get(tx, written)
             elif isinstance(named, Event):
                 found[written, day] = named
             elif isinstance(named, str) and named:
-                mentions_by_name[label_key(named)].append(_Mention(named, written, day))
+                rows = rows_by_event[written]
+                is_night = all(row.at is not None and row.at < _NIGHT_ENDS for row in rows)
+                evening = day - _A_DAY if is_night else day
+                mentions_by_name[label_key(named)].append(_Mention(named, written, day, rows[0].row, evening))
 
     stored_by_name = _findable_by_name(tx) if mentions_by_name else {}
     added = 0  # Only the first are compared with the other events, since a receipt lists no more warnings.
     for name_key, mentions in mentions_by_name.items():
-        without_an_event = []
-        for mention in mentions:
-            if nearest := _nearest(stored_by_name.get(name_key, ()), mention.day):
-                found[mention.written, mention.day] = nearest
-            else:
-                without_an_event.append(mention)
-        for run in _split_at_long_gaps(without_an_event):
-            new = events.NewEvent(name=run[0].name, starts_on=run[0].day, ends_on=run[-1].day, club_id=tx.actor.club_id)
-            event = events.add(tx, new, import_id=import_id, warns=added < MAX_LISTED)
-            found |= {(mention.written, mention.day): event for mention in run}
-            added += 1
+        for event, own in _split_into_occasions(tx, mentions, stored_by_name.get(name_key, ()), options, earlier):
+            if event is None:
+                new = events.NewEvent(
+                    name=own[0].name, starts_on=own[0].day, ends_on=own[-1].day, club_id=tx.actor.club_id
+                )
+                event = events.add(tx, new, import_id=import_id, warns=added < MAX_LISTED)
+                added += 1
+            found |= {(mention.written, mention.day): event for mention in own}
     return _widen_imported_events(tx, found)
+
+
+def _split_into_occasions(
+    tx: Writing, mentions: list[_Mention], namesakes: Sequence[Event], options: ImportOptions, earlier: EarlierAnswers
+) -> list[_Occasion]:
+    """Return the events that one name's mentions make. Ask if that is in doubt, unless the club has answered before."""
+    name_key = label_key(mentions[0].name)
+    remembered = earlier.get_for_event(name_key)
+    as_one = _as_few_events(mentions, namesakes)
+    doubt = next(filter(None, map(_question_about_gap, as_one)), None)
+    if doubt and (options.events or not remembered):
+        tx.ask(doubt.offering(*_ONE_OR_DAILY, is_answered=bool(options.events)))
+        earlier.remember_for_event(name_key, options.events or "one")
+    if (options.events or remembered) == "daily":
+        return _as_one_event_a_day(mentions, namesakes)
+    return as_one
+
+
+def _as_few_events(mentions: list[_Mention], namesakes: Sequence[Event]) -> list[_Occasion]:
+    """Give each mention to the nearest stored event of its name, and the rest to as few new events as can be."""
+    by_event = defaultdict(list)
+    for mention in mentions:
+        by_event[_nearest(namesakes, mention.day)].append(mention)
+    new = [_Occasion(None, run) for run in _split_at_long_gaps(by_event.pop(None, []))]
+    return [*(_Occasion(event, own) for event, own in by_event.items()), *new]
+
+
+def _as_one_event_a_day(mentions: list[_Mention], namesakes: Sequence[Event]) -> list[_Occasion]:
+    """Give each evening's mentions to the stored event whose dates cover that evening, or else to a new one."""
+    by_evening = defaultdict(list)
+    for mention in mentions:
+        by_evening[mention.evening].append(mention)
+    occasions = []
+    for evening, own in by_evening.items():
+        covering = [event for event in namesakes if not (_distance(event, evening) and _distance(event, own[0].day))]
+        occasions.append(_Occasion(_nearest(covering, evening), own))
+    return occasions
+
+
+def _question_about_gap(occasion: _Occasion) -> Fault | None:
+    """Return the question `one_event` if the occasion's days do not follow each other, or else None."""
+    days = {mention.day for mention in occasion.mentions}
+    spans = [(day, day) for day in days]
+    if event := occasion.stored:
+        spans = [(event.starts_on, event.ends_on), *((day, day) for day in days if _distance(event, day))]
+    for (_, before), (after, _) in pairwise(sorted(spans)):
+        if after - before > _A_DAY:
+            mention = next((each for each in occasion.mentions if each.day == after), occasion.mentions[0])
+            asked = question(
+                "one_event",
+                "{name} is played on {before}, and again on {after}. Is that one event, or a new one each day?",
+                name=mention.name,
+                before=before,
+                after=after,
+            )
+            return asked.at(row=mention.first_row)
+    return None
 
 
 def warn_about_days_outside(days: Days, found: Mapping[EventDay, Event], warnings: RowFaults) -> None:

@@ -79,6 +79,9 @@ class ImportOptions(SheetOptions, SenderAnswers, RowAnswers):
     midnight: Literal["next_day", "same_day"] | None = Field(
         default=None, description="For a small hour that follows an evening."
     )
+    events: Literal["one", "daily"] | SkipJsonSchema[None] = Field(
+        default=None, description="For one event's name on days that do not follow each other."
+    )
     remark: list[Annotated[str, AfterValidator(_check_remark_answer)]] = Field(
         default=[], description="ROW=follow or ROW=ignore, for a remark that a match does not count. May be repeated."
     )

@@ -20,7 +20,7 @@ from app.rules.result import check_date, check_length, check_score
 from app.services.core.fields import parse
 from app.services.matches import MatchReport, check_result, repeated_external_id
 from app.services.players import KnownPlayer, check_pairing
-from app.tournament.labels import Phase, read_round, read_rounds
+from app.tournament.labels import Phase, class_key, read_round, read_rounds
 
 PlayerT = TypeVar("PlayerT", bound=Hashable)
 Days = dict[date, list[Result]]
@@ -191,7 +191,7 @@ def _stage_and_round(details: Details) -> tuple[_StageKey, str | None]:
         if stage_as_round and stage_as_round.phase is not Phase.NUMBERED:
             label = stage
             stage = None
-    key = _StageKey(label_key(str(details.named_event)), label_key(stage or ""), label_key(details.event_class or ""))
+    key = _StageKey(label_key(str(details.named_event)), label_key(stage or ""), class_key(details.event_class))
     return key, label
 
 

@@ -144,7 +144,7 @@ class _Import:
         overlap_refusal = self._ask_about_overlap(planner)
 
         # Store the events, the players and the matches. Storing finds the remaining questions.
-        events = self._find_or_add_events(planner, byes)
+        events = self._find_or_add_events(planner, byes, earlier)
         self.receipt.warnings += self.row_warnings.first()
         new_player_ids = lookup.create(tx, new_players, {})
         event_ids = {event_day: event.id for event_day, event in events.items()}
@@ -242,13 +242,15 @@ class _Import:
         ]
         return ConflictError(asked, *first_rows, count=len(first_seen) + 1)
 
-    def _find_or_add_events(self, planner: SheetPlanner, byes: _ByeRows) -> dict[EventDay, Event]:
+    def _find_or_add_events(
+        self, planner: SheetPlanner, byes: _ByeRows, earlier: EarlierAnswers
+    ) -> dict[EventDay, Event]:
         """Return the events of the rows that are to be stored, adding and renaming events where the rows say so."""
         event_lookup.rename_emptied_events(self.tx, planner.moved_to_another_event(), self.default_event)
         days = defaultdict(list)
         for row in chain(planner.rows_that_may_bring_an_event(), (row for row, _ in byes)):
             days[row.day].append(row)
-        events = event_lookup.find_or_add(self.tx, days, self.default_event, self.id)
+        events = event_lookup.find_or_add(self.tx, days, self.default_event, self.id, self.options, earlier)
         event_lookup.warn_about_days_outside(days, events, self.row_warnings)
         return events
 

@@ -208,7 +208,7 @@ def _change_back_to(tx: Writing, match: MatchRow, snapshot: tables.Json) -> Chan
     report = parse(MatchReport, {name: value for name, value in snapshot.items() if name != "voided"})
     as_it_was, _ = check_report(tx, report, replace(match, voided=False))
     # It goes back to a date and a result that it has had, so only what is stored since is in doubt.
-    not_asked: list[QuestionCode] = ["behind_checkpoint", "long_ago", "transcript_differs"]
+    not_asked: list[QuestionCode] = ["behind_checkpoint", "long_ago", "not_an_entrant", "transcript_differs"]
     return Change(match, replace(as_it_was, voided=snapshot["voided"]), not_asked=not_asked)
 
 

@@ -54,7 +54,8 @@ def confirm(tx: Writing, submission_id: int, *, same_as: int | None = None, vers
     reporter = Actor(row.user_id, "", Role.PLAYER, row.club_id)
     match, warnings = matches.check_report(tx, _match_to_record(tx, row, alike.twins), matches.blank_match(reporter))
     change = Change(None, match, reported_by=row.player_id, same_as=same_as, warnings=warnings)
-    rerated = matches.apply_plan(replace(tx, actor=reporter), Plan([change], "match", told_apart=alike.other_matches))
+    plan = Plan([change], "match", told_apart=alike.other_matches, confirmed_by=tx.actor)
+    rerated = matches.apply_plan(replace(tx, actor=reporter), plan)
     (saved,) = matches.saved_matches(tx, [change], rerated)
     if same_as is None:
         audit.note(tx, Action.CONFIRM, "match", saved.id)

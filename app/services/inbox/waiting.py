@@ -27,7 +27,7 @@ from app.services.inbox.disputes import Dispute
 from app.services.inbox.submissions import Submission
 from app.services.players import Player
 from app.tournament.classes import EventClass
-from app.tournament.labels import caseless_key
+from app.tournament.labels import class_key
 from app.tournament.stages import Stage
 
 # How many of each are looked at, newest first.
@@ -219,5 +219,5 @@ def _unclear_stage_matters(paid_classes: set[str], event_class: EventClass, stag
     """Return whether an unclear stage belongs in the inbox: if it has rounds, or a series would pay for its places."""
     if tournaments.has_rounds(event_class, stage):
         return True
-    is_paid = "" in paid_classes or caseless_key(event_class.name) in paid_classes
+    is_paid = "" in paid_classes or class_key(event_class.name) in paid_classes
     return is_paid and stage.kind != "side"

@@ -57,6 +57,7 @@ _ROUTES: dict[Subject, dict[tuple[Action, ...], tuple[str, ...]]] = {
     },
     "event": {
         (Action.ADD, Action.ENTER_PLACES, Action.DECLARE_STAGES, Action.LIST_ENTRANTS): _EVENT,
+        (Action.WITHDRAW_ENTRANT, Action.REINSTATE_ENTRANT): _EVENT,
         (Action.ADD_BYE, Action.REMOVE_BYE, Action.SET_TITLE): _EVENT,
         (Action.CORRECT,): (*_EVENT, "/matches?event_id={subject}"),
         (Action.MERGE,): ("/events", *_EVENT, "/matches?event_id={subject}", "/series"),

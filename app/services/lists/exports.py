@@ -292,8 +292,8 @@ class _PlaceRow(NamedTuple):
     place: int | None
     player_id: int
     name: str
-    wins: int
-    losses: int
+    wins: int | None
+    losses: int | None
     team: str | None
     prize: str | None
 
@@ -302,10 +302,10 @@ def event_table(report: EventReport) -> Table:
     """Return an event's report as a table for export, with the biggest upset as a note."""
     event = report.event
     rows = [row for class_report in report.classes for row in class_report.players]
-    notes = [
-        phrase("In the order of the places. Wins and losses count rated matches only."),
-        phrase("The national ranks are those as the first day began."),
-    ]
+    from_matches = [replace(column, in_print=report.matches > 0) for column in (_WINS, _LOSSES, _CHANGE)]
+    notes = [phrase("The national ranks are those as the first day began.")]
+    if report.matches:
+        notes.insert(0, phrase("In the order of the places. Wins and losses count rated matches only."))
     if upset := report.biggest_upset:
         names = {row.player_id: row.name for row in rows}
         notes.append(
@@ -320,7 +320,7 @@ def event_table(report: EventReport) -> Table:
         title=event.name,
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
         file_name=phrase("results {name} {day}", name=event.name, day=event.starts_on.isoformat()),
-        columns=(_RANK, _ID, _NAME, _CLASS, _WINS, _LOSSES, _CHANGE, _NATIONAL_RANK),
+        columns=(_RANK, _ID, _NAME, _CLASS, *from_matches, _NATIONAL_RANK),
         rows=rows,
         notes=notes,
     )
@@ -357,7 +357,12 @@ def places_table(event: Event, places: Sequence[tuple[Appearance, str]]) -> Tabl
 
 
 def _table_of_places(event: Event, rows: list[_PlaceRow]) -> Table:
-    """Return a table with the title and columns of an event's places, and these rows."""
+    """Return a table with the title and columns of an event's places, and these rows.
+
+    Wins and losses are blank for one whose matches we do not have, and are not printed if we have nobody's.
+    """
+    has_matches = any(row.wins or row.losses for row in rows)
+    rows = [row if row.wins or row.losses else row._replace(wins=None, losses=None) for row in rows]
     return Table(
         title=event.name,
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
@@ -368,8 +373,8 @@ def _table_of_places(event: Event, rows: list[_PlaceRow]) -> Table:
             Column("place", phrase("Place"), "rank"),
             _ID,
             _NAME,
-            _WINS,
-            _LOSSES,
+            replace(_WINS, in_print=has_matches),
+            replace(_LOSSES, in_print=has_matches),
             Column("team", phrase("Team"), "text"),
             Column("prize", phrase("Prize"), "text"),
         ),

@@ -3,7 +3,6 @@
 An event's report has the players in the order of their places, with what the event did to their ratings.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -26,7 +25,7 @@ from app.services.lists import rankings
 from app.services.matches import MATCHES, Match, RatedMatch, view
 from app.services.tournaments import Draw
 from app.tournament.classes import EventClass
-from app.tournament.labels import StageKind, caseless_key
+from app.tournament.labels import StageKind
 
 _MOST_GAINS = 3
 """How many of a class's biggest gains its report names."""
@@ -124,10 +123,10 @@ def report_of_draw(tx: Reading, draw: Draw) -> EventReport:
     """Return an event's report: each class's players by place, with their rating changes, and the biggest upsets."""
     query = MATCHES.where(tables.matches.c.event_id == draw.event.id, COUNTS).order_by(*ORDER)
     matches = [RatedMatch.of(row) for row in tx.db.execute(query)]
-    matches_by_class = defaultdict(list)
-    for match in matches:
-        matches_by_class[caseless_key(match.event_class)].append(match)
-    classes = [_class_report(tx, each, matches_by_class[caseless_key(each.name)]) for each in draw.classes]
+    classes = []
+    for event_class in draw.classes:
+        own_ids = {bout.id for stage in event_class.stages for bout in stage.bouts}
+        classes.append(_class_report(tx, event_class, [match for match in matches if match.id in own_ids]))
     tallies = [tally for class_report in classes for tally in class_report.players]
     ids = {tally.player_id for tally in tallies}
     ranks = _ranks_before(tx, draw.event, ids)
@@ -227,7 +226,7 @@ def _merits_in(event_class: EventClass) -> dict[int, _Merit]:
             tier = 1 + get_args(StageKind).index(stage.kind)
         for placing in stage.placings:
             place = placing.place
-            if not place and not stage.is_entered:
+            if not place and not stage.is_settled_by_host:
                 place = stage.verdict.standing.get(placing.player_id)
             if place:
                 merits.setdefault(placing.player_id, _Merit(tier, place))
@@ -246,6 +245,7 @@ class RatedEntrant:
     rating: float
     rank: int | None
     event_class: Annotated[str | None, Field(serialization_alias="class")]
+    withdrawn: bool
 
 
 def entrants_of(tx: Reading, draw: Draw, event_class: str | None = None) -> list[RatedEntrant]:
@@ -265,8 +265,9 @@ def entrants_of(tx: Reading, draw: Draw, event_class: str | None = None) -> list
     entrants = []
     for one in classes:
         names = {entrant.player_id: entrant.name for entrant in one.declarations.entrants}
+        withdrawn = one.declarations.withdrawn
         rows = [
-            RatedEntrant(player_id, name, ratings[player_id], ranks.get(player_id), one.name)
+            RatedEntrant(player_id, name, ratings[player_id], ranks.get(player_id), one.name, player_id in withdrawn)
             for player_id, name in names.items()
         ]
         entrants += sorted(rows, key=lambda row: (-row.rating, norwegian_order(row.name), row.player_id))
@@ -274,21 +275,28 @@ def entrants_of(tx: Reading, draw: Draw, event_class: str | None = None) -> list
 
 
 def entrants_table(tx: Reading, event_id: int, event_class: str | None) -> Table:
-    """Return the entrants of an event, or of one of its classes, as a table for export."""
+    """Return the entrants of an event, or of one of its classes, as a table for export.
+
+    It has a column for who has withdrawn if anyone has.
+    """
     draw = tournaments.draw_of(tx, event_id)
     event = draw.event
+    rows = entrants_of(tx, draw, event_class)
+    columns = [
+        Column("player_id", phrase("Player id"), "whole", in_print=False),
+        Column("name", phrase("Name"), "text"),
+        Column("rating", phrase("Rating"), "rating"),
+        Column("rank", phrase("National rank"), "whole"),
+        Column("event_class", phrase("Class"), "text"),
+    ]
+    if any(row.withdrawn for row in rows):
+        columns.append(Column("withdrawn", phrase("Has withdrawn"), "flag"))
     return Table(
         title=event.name,
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
         file_name=phrase("entrants {name} {day}", name=event.name, day=event.starts_on.isoformat()),
-        columns=(
-            Column("player_id", phrase("Player id"), "whole", in_print=False),
-            Column("name", phrase("Name"), "text"),
-            Column("rating", phrase("Rating"), "rating"),
-            Column("rank", phrase("National rank"), "whole"),
-            Column("event_class", phrase("Class"), "text"),
-        ),
-        rows=entrants_of(tx, draw, event_class),
+        columns=columns,
+        rows=rows,
         notes=[phrase("Ratings and ranks are those as the first day began.")],
     )
 

@@ -18,7 +18,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor
 from app.services.core.archive import RatingChanges, Reading, Writing
 from app.services.ledger import ReplayPosition, counts, position_of, time_of
-from app.services.matches import doubts, lookalikes, notices, sent_versions, views
+from app.services.matches import doubts, lookalikes, notices, outsiders, sent_versions, views
 from app.services.matches.checking import state_of
 from app.services.matches.plans import Change, Plan
 from app.services.matches.views import Match
@@ -54,6 +54,7 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
             real = [each for each in changes if _changes_anything(each)]
             doubts.ask_about_transcripts(tx, plan, real)
             doubts.ask_about_checkpoints(tx, real)
+            outsiders.ask_about_outsiders(tx, plan, real)
             if plan.is_typed_on_a_page:
                 doubts.ask_about_scores(tx, real)
             _write(tx, real)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from app.db.rows import MatchRow
 from app.faults import Fault, QuestionCode
 from app.formats.transcripts import Transcript
+from app.services.core.actors import Actor
 from app.services.core.archive import Cause
 from app.services.ledger import ReplayPosition, counts, position_of
 from app.services.matches.same_match import TRANSCRIPT, TYPED, Source
@@ -91,5 +92,7 @@ class Plan:
     """An answer: a transcript goes if a change contradicts it."""
     is_typed_on_a_page: bool = False
     """A person may have slipped, and is there to be asked."""
+    confirmed_by: Actor | None = None
+    """Who answers the questions, where the match is recorded in the name of the player who reported it."""
     on_rated: Callable[[int], None] | None = None
     """Called with how many more matches the replay has rated."""

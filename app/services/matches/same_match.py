@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple, Self, TypeVar
 from app.db.rows import MatchRow
 from app.names import label_key
 from app.services.ledger import time_of
-from app.tournament.labels import read_round
+from app.tournament.labels import class_key, read_round
 
 KeyT = TypeVar("KeyT", bound=Hashable)
 A_DAY = timedelta(1)
@@ -58,7 +58,7 @@ class Outline(NamedTuple):
             at=time_of(match.played_second),
             loser_score=match.loser_score,
             event=match.event_id,
-            event_class=match.event_class and label_key(match.event_class),
+            event_class=match.event_class and class_key(match.event_class),
             stage=match.stage and label_key(match.stage),
             round=meaning_of_round(match.round),
             manner=(match.outcome, match.rated, match.voided),

@@ -21,7 +21,7 @@ from app.services.core.fields import Day, Id, Label, Length, Name
 from app.services.core.listing import Page
 from app.services.ledger import COUNTS, END, GIVEN_POSITION, NEWEST_FIRST, POSITION, ReplayPosition
 from app.services.matches.views import MATCHES, Match, RatedMatch, sides_of, view
-from app.tournament.labels import caseless_key
+from app.tournament.labels import class_key
 
 _ROUND = r"(?i:runde|round)\s+(\d+)"
 _TERM = re.compile(r"(?i:runde|round)\s+\d+\b|\S+")
@@ -163,7 +163,7 @@ def _has_a_member_of(club_id: int) -> ColumnElement[bool]:
 def _is_in_class(tx: Reading, event_class: str) -> ColumnElement[bool]:
     """Return the condition that a match is in this class, however that is spelt."""
     known = tx.remember("classes", lambda: tx.db.scalars(select(tables.matches.c.event_class).distinct()).all())
-    spellings = [each for each in known if caseless_key(each) == caseless_key(event_class)]
+    spellings = [each for each in known if class_key(each) == class_key(event_class)]
     return tables.matches.c.event_class.in_(spellings)
 
 

@@ -17,7 +17,7 @@ from app.services.seasons.register import Series
 from app.services.tournaments import BOUTS
 from app.tournament.bouts import Bout
 from app.tournament.classes import Appearance, appearances_in, read_classes
-from app.tournament.labels import caseless_key
+from app.tournament.labels import class_key
 from app.tournament.points import EarnedPoints, points_earned
 
 
@@ -79,7 +79,7 @@ def paid_classes(tx: Reading) -> dict[int, set[str]]:
     for series in register.find_all(tx, ~tables.series.c.closed):
         if series.rule.as_rule().pays_for_places:
             for event in events_in(tx, series):
-                classes_by_event[event.id].add(caseless_key(series.event_class))
+                classes_by_event[event.id].add(class_key(series.event_class))
     return classes_by_event
 
 
@@ -150,10 +150,10 @@ def _hand_scores(tx: Reading, series: Series, last_day: date) -> Iterator[tuple[
 
 def _in_class_of(series: Series, appearances: Iterable[Appearance]) -> Iterable[Appearance]:
     """Return the appearances in the series' class, or all of them if it has no class."""
-    wanted = caseless_key(series.event_class)
+    wanted = class_key(series.event_class)
     if not wanted:
         return appearances
-    return (appearance for appearance in appearances if caseless_key(appearance.event_class) == wanted)
+    return (appearance for appearance in appearances if class_key(appearance.event_class) == wanted)
 
 
 def _score_for(earned: EarnedPoints, day: date, event: events.Event | None) -> SeasonScore:

@@ -23,7 +23,7 @@ from app.services.core.listing import Page, Window, page_of, sort_and_rank
 from app.services.seasons import register
 from app.services.seasons.register import Series
 from app.services.seasons.scoring import SeasonScore, events_in, scores_in
-from app.tournament.labels import caseless_key
+from app.tournament.labels import class_key
 
 ResultT = TypeVar("ResultT")
 
@@ -307,9 +307,9 @@ def _is_unfinished(series: Series, draw: tournaments.Draw) -> bool:
     An evening that is over, and whose places the series gives no points for, is as it will stay.
     """
     rule = series.rule.as_rule()
-    wanted_class = caseless_key(series.event_class)
+    wanted_class = class_key(series.event_class)
     for event_class in draw.classes:
-        if wanted_class and caseless_key(event_class.name) != wanted_class:
+        if wanted_class and class_key(event_class.name) != wanted_class:
             continue
         stages = list(event_class.deciding or event_class.stages)
         if rule.consolation_places:

@@ -5,13 +5,14 @@ The arithmetic is left to `app.tournament`, and ratings and national ranks to `l
 Terms:
 
 - A *draw* is an event with its classes, worked out from the matches and the declarations.
-- A *declaration* is what a host says beside the matches: a stage's form, the entrants, a bye, a title, or places.
+- A *declaration* is what a host says beside the matches: a stage's form, the entrants, a withdrawal, a bye, a title,
+  or places.
 - *Entered* places are declared, and go before the *derived* ones, which follow from the matches.
 - An *outcome* is a draw as plain rows, with an *appearance* for each player in each stage.
 - A *finding* is something in a draw that cannot be right.
 
-Begin with `draws`, which everything else here reads. `hosting`, `byes` and `entering` change the declarations, and
-`results`, `outcomes` and `findings` show what follows from them.
+Begin with `draws`, which everything else here reads. `hosting`, `withdrawals`, `byes` and `entering` change the
+declarations, and `results`, `outcomes` and `findings` show what follows from them.
 """
 
 from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, remove_bye, take_back_byes
@@ -43,6 +44,7 @@ from app.services.tournaments.hosting import (
     NewStages,
     NewTitle,
     Symbol,
+    add_late_entrants,
     align_for_merge,
     declare_stages,
     declared_stages_for,
@@ -69,3 +71,4 @@ from app.services.tournaments.results import (
     placings_of,
     read_results,
 )
+from app.services.tournaments.withdrawals import EntrantChange, set_withdrawn

@@ -16,7 +16,7 @@ from app.services.core.fields import Input, Label
 from app.services.players import PlayerReference, Roster
 from app.services.tournaments.draws import Draw, draw_of, draw_to_change
 from app.tournament.bouts import Bye, round_key
-from app.tournament.labels import caseless_key
+from app.tournament.labels import caseless_key, class_key
 from app.tournament.stages import clashing_byes
 
 
@@ -76,6 +76,7 @@ def add_imported_byes(tx: Writing, event_id: int, byes: Sequence[Bye]) -> tuple[
     if not events.may_change(tx, tx.actor, event_id):
         return 0, [fault("bye", "Only the host can enter a bye.").at(row=bye.id) for bye in byes]
     draw = draw_of(tx, event_id)
+    byes = [_in_its_class(draw, bye) for bye in byes]
     clashing = _find_clashes(draw, byes)
     new = _not_yet_stored([bye for bye in byes if bye not in clashing], _stored_byes(draw))
     if new:
@@ -93,6 +94,14 @@ def take_back_byes(tx: Writing, import_id: int, heir: int | None) -> None:
         tx.db.execute(tables.byes.delete().where(is_from_import))
 
 
+def _in_its_class(draw: Draw, bye: Bye) -> Bye:
+    """Return the bye with the name of the event's only class, if it names none."""
+    event_class = draw.class_of(bye.event_class)
+    if event_class and not bye.event_class:
+        return bye._replace(event_class=event_class.name)
+    return bye
+
+
 def _only_stage_label(draw: Draw, class_name: str | None) -> str | None:
     """Return the stage for a bye that names none: the label of the class's only stage in play, or else None.
 
@@ -101,7 +110,12 @@ def _only_stage_label(draw: Draw, class_name: str | None) -> str | None:
     event_class = draw.class_named(class_name)
     if event_class is None:
         return None
-    labels = [label for stage in event_class.stages if stage.bouts or stage.byes for label in stage.labels]
+    labels = [
+        label
+        for stage in event_class.stages
+        if (stage.bouts or stage.byes) and not stage.is_casual
+        for label in stage.labels
+    ]
     if len(labels) == 1:
         return labels[0]
     if labels and None not in labels:
@@ -115,7 +129,7 @@ def _find_clashes(draw: Draw, byes: Sequence[Bye]) -> dict[Bye, Fault]:
     faults = {}
     for event_class in draw.classes:
         bouts = [bout for stage in event_class.stages for bout in stage.bouts]
-        own_byes = [bye for bye in byes if caseless_key(bye.event_class) == caseless_key(event_class.name)]
+        own_byes = [bye for bye in byes if class_key(bye.event_class) == class_key(event_class.name)]
         for bye, bout in clashing_byes(bouts, own_byes).items():
             clash = fault(
                 "bye_and_match",
@@ -157,7 +171,7 @@ def _stored_byes(draw: Draw) -> list[Bye]:
 
 def _key(bye: Bye) -> tuple[object, ...]:
     """Return a value that is equal for two byes of one player in one round, however the labels are spelled."""
-    return caseless_key(bye.event_class), caseless_key(bye.stage), round_key(bye.round), bye.player_id
+    return class_key(bye.event_class), caseless_key(bye.stage), round_key(bye.round), bye.player_id
 
 
 def _insert(tx: Writing, event_id: int, byes: Sequence[Bye]) -> None:

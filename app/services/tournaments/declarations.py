@@ -23,7 +23,7 @@ from app.tournament.declarations import (
     Title,
     Withdrawal,
 )
-from app.tournament.labels import caseless_key
+from app.tournament.labels import class_key
 
 DeclarationT = TypeVar("DeclarationT")
 
@@ -139,9 +139,9 @@ def replace_rows(
     tx: Writing, table: Table[Any], event_id: int, classes: Sequence[str | None], rows: Iterable[dict[str, Any]]
 ) -> None:
     """Delete an event's rows in `table` that stand under any of the `classes`, and insert `rows` under the first."""
-    class_keys = {caseless_key(name) for name in classes}
+    class_keys = {class_key(name) for name in classes}
     stored = tx.db.execute(select(table.c.id, table.c.event_class).where(table.c.event_id == event_id))
-    replaced_ids = [row_id for row_id, name in stored if caseless_key(name) in class_keys]
+    replaced_ids = [row_id for row_id, name in stored if class_key(name) in class_keys]
     for batch in bulk.batches(replaced_ids):
         tx.db.execute(table.delete().where(table.c.id.in_(batch)))
     new_rows = list(rows)

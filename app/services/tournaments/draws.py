@@ -1,7 +1,7 @@
 """Work out the draws of any number of events from their matches and declarations, in a few queries."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from app.services.tournaments.declarations import read_declarations
 from app.tournament.bouts import Bout
 from app.tournament.classes import EventClass, read_classes
 from app.tournament.declarations import Declarations, DeclaredStage
-from app.tournament.labels import caseless_key, round_number
+from app.tournament.labels import caseless_key, class_key, round_number
 from app.tournament.stage_forms.choosing import LIVES
 from app.tournament.stages import Stage
 
@@ -44,6 +44,7 @@ BOUTS = (
         tables.matches.c.loser_score,
         tables.matches.c.outcome,
         tables.matches.c.played_on,
+        tables.matches.c.casual,
         tables.matches.c.event_id,
     )
     .join(_winner, _winner.c.id == tables.matches.c.winner_id)
@@ -70,8 +71,21 @@ class Draw:
     def class_named(self, name: str | None) -> EventClass | None:
         """Return the class with this name in any spelling, or None. No name finds only a class without one."""
         for event_class in self.classes:
-            if caseless_key(event_class.name) == caseless_key(name):
+            if class_key(event_class.name) == class_key(name):
                 return event_class
+        return None
+
+    def class_of(self, name: str | None) -> EventClass | None:
+        """Return the class that a match or a bye with this class counts in, or None if it would begin a new one.
+
+        No name means the only class, and a first name is given to an only class that has none.
+        """
+        if known := self.class_named(name):
+            return known
+        if name is None:
+            return next((event_class for event_class in self.classes if event_class.is_default), None)
+        if self.only_class and self.only_class.name is None:
+            return self.only_class
         return None
 
     def stage_named(self, event_class: str | None, name: str | None) -> Stage | None:
@@ -99,7 +113,8 @@ class Draw:
 
         What was declared before the only class had a name is stored under None, and is that class's too.
         """
-        if self.only_class and self.class_named(name):
+        event_class = self.class_named(name)
+        if event_class and event_class.is_default:
             return [name, None]
         return [name]
 
@@ -169,9 +184,9 @@ def _read_bouts(tx: Reading, event_ids: list[int]) -> dict[int, list[Bout]]:
 
 
 def _as_before_the_end(declarations: Declarations) -> Declarations:
-    """Return the declarations without entered places, byes and finished marks, which count from the last day."""
+    """Return the declarations without places, byes, withdrawals and finished marks, which count from the last day."""
     unfinished = [stage._replace(finished=False) for stage in declarations.declared]
-    return declarations._replace(entered=(), byes=(), declared=unfinished)
+    return declarations._replace(entered=(), byes=(), withdrawals=(), declared=unfinished)
 
 
 def _rename_in_bouts(bouts: list[Bout], names: Mapping[int, str]) -> list[Bout]:
@@ -231,7 +246,7 @@ def labels_of(tx: Reading, event_id: int | None) -> Labels:
     stages += [stage.stage for stage in declarations.declared]
     rounds = [match.round for match in matches]
     rounds += _unused_round_numbers(rounds, declarations.declared)
-    return Labels(_distinct(classes), _distinct(stages), _distinct(rounds))
+    return Labels(_distinct(classes, class_key), _distinct(stages), _distinct(rounds))
 
 
 def _unused_round_numbers(rounds: list[str | None], declared: Sequence[DeclaredStage]) -> list[str]:
@@ -244,10 +259,10 @@ def _unused_round_numbers(rounds: list[str | None], declared: Sequence[DeclaredS
     return [str(number) for number in range(1, highest + 3) if number not in used]
 
 
-def _distinct(labels: Iterable[str | None]) -> list[str]:
+def _distinct(labels: Iterable[str | None], key: Callable[[str], str] = caseless_key) -> list[str]:
     """Return the first spelling of each label, in order. Empty ones are left out."""
     by_key: dict[str, str] = {}
     for label in labels:
         if label:
-            by_key.setdefault(caseless_key(label), label)
+            by_key.setdefault(key(label), label)
     return list(by_key.values())

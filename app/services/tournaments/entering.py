@@ -1,7 +1,7 @@
 """Places and prizes that an organiser enters, one stage at a time or from a sheet.
 
-Entered places go before those that are derived from the matches. If they only repeat the derived ones, they are not
-stored, so that a later correction of a match still moves them. Their prizes are then kept for the places instead.
+Entered places go before those that are derived from the matches. One that only repeats the derived place is not
+stored, so that a later correction of a match still moves it. Its prize is then kept for the place instead.
 """
 
 from collections import defaultdict
@@ -25,11 +25,12 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Label, Reason, refuse_boolean
 from app.services.players import KnownPlayer, PlayerReference, Roster
 from app.services.tournaments.declarations import entered_stages
-from app.services.tournaments.draws import Draw, draw_of, draw_to_change
+from app.services.tournaments.draws import Draw, draw_of
 from app.services.tournaments.results import EventResults, read_results
 from app.tournament.declarations import EnteredPlace, EnteredStage, Prize
-from app.tournament.labels import caseless_key, is_playoff, says_main
-from app.tournament.stages import Placing
+from app.tournament.labels import caseless_key, class_key, is_playoff, says_main
+from app.tournament.places import Places
+from app.tournament.stages import Placing, Stage, lay_over
 
 Count = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(refuse_boolean)]
 _StageKey = tuple[str, str]
@@ -114,9 +115,9 @@ def entered_stage_for(draw: Draw, event_class: str | None, stage: str | None) ->
 def enter_places(tx: Writing, event_id: int, new: NewPlacings) -> None:
     """Replace the entered places and prizes of one stage, and log it. An empty list goes back to the derived places.
 
-    All faulty rows are refused at once. The actor must be able to change the event.
+    All faulty rows are refused at once. The actor must be able to enter the event's places.
     """
-    draw = draw_to_change(tx, tx.actor, event_id)
+    draw = draw_of(tx, events.get_for_placing(tx, tx.actor, event_id).id)
     target = entered_stage_for(draw, new.event_class, new.stage)
     roster = Roster.for_references(tx, [placing.player for placing in new.placings if placing.player is not None])
     rows = []
@@ -162,7 +163,7 @@ def enter_places_from_sheet(tx: Writing, event_id: int, file: PlacesFile, option
 
 def _enter_sheet(tx: Writing, event_id: int, file: PlacesFile, options: PlacesOptions) -> ImportedPlacings:
     """Check and store a sheet's places, whether or not it is a dry run, and return the event's new results."""
-    event = events.get(tx, events.get_for_editing(tx, tx.actor, event_id).id)
+    event = events.get(tx, events.get_for_placing(tx, tx.actor, event_id).id)
     written = _rows_for_event(tx, event, file.places)
     warnings = list(file.warnings)
     left_out = len(file.places) - len(written)
@@ -324,9 +325,9 @@ def _insert_stage(tx: Writing, event_id: int, stage: EnteredStage) -> None:
 
 
 def _without_derived_places(draw: Draw, new: EnteredStage) -> EnteredStage:
-    """Return the stage without its places if they only repeat what the matches give, and otherwise as it is.
+    """Return the stage without the places that only repeat what the matches give.
 
-    The players' prizes then become prizes for their places. The places of teams are always kept.
+    Those players' prizes then become prizes for their places. The places of teams are always kept.
     """
     if not new.places or any(place.team for place in new.places):
         return new
@@ -341,14 +342,35 @@ def _without_derived_places(draw: Draw, new: EnteredStage) -> EnteredStage:
     in_stage = stage.players
     derived = {player_id: placing.place for player_id, placing in listed.items() if player_id not in in_stage}
     derived |= stage.verdict.places
-    entered = {place.player_id: place for place in new.places}
+    fixed = _places_to_fix({place.player_id: place.place for place in new.places}, derived, stage)
+    kept = [place for place in new.places if place.player_id in fixed]
+    following = [place for place in new.places if place.player_id not in fixed]
+    resulting = derived | lay_over(fixed, stage.verdict.places)
+    prizes = [*new.prizes, *_prizes_for_places(following, resulting, listed)]
+    return new._replace(places=kept, prizes=sorted(prizes, key=lambda prize: prize.place))
+
+
+def _places_to_fix(entered: Places, derived: Mapping[int, int | None], stage: Stage) -> Places:
+    """Return those of the entered places that must be stored for every player to get the place that was entered.
+
+    While the stage is not played out, its derived places are no firm ground, so it is all of them or none.
+    """
+    differing = {player_id for player_id, place in entered.items() if derived.get(player_id) != place}
     winners = stage.verdict.winners
-    breaks_a_tie = bool(winners & entered.keys()) and not winners <= entered.keys()
-    differs = any(derived.get(player_id) != place.place for player_id, place in entered.items())
-    if breaks_a_tie or differs:
-        return new
-    prizes = [*new.prizes, *_prizes_for_places(new.places, derived, listed)]
-    return new._replace(places=(), prizes=sorted(prizes, key=lambda prize: prize.place))
+    if not winners <= entered.keys():  # To name only some of those who share first place breaks their tie.
+        differing |= winners & entered.keys()
+    if differing and not stage.verdict.is_finished:
+        return entered
+    outside_the_stage = entered.keys() - stage.verdict.places.keys()
+    if differing & outside_the_stage:  # Each that is stored moves the others who went out before the stage.
+        differing |= outside_the_stage
+    while True:
+        fixed = {player_id: entered[player_id] for player_id in differing}
+        resulting = entered | lay_over(fixed, stage.verdict.places)
+        displaced = {player_id for player_id, place in entered.items() if resulting[player_id] != place}
+        if not displaced:
+            return fixed
+        differing |= displaced
 
 
 def _prizes_for_places(
@@ -376,7 +398,7 @@ def _prizes_for_places(
 
 def _stage_key(stage: EnteredStage) -> _StageKey:
     """Return a value that is equal for all spellings of one class and stage."""
-    return caseless_key(stage.event_class), caseless_key(stage.stage)
+    return class_key(stage.event_class), caseless_key(stage.stage)
 
 
 def _stored_rows(stage: EnteredStage) -> list[tuple[int, int | None, str | None, str | None]]:

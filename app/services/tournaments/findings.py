@@ -31,7 +31,7 @@ from app.services.tournaments.declarations import events_with_declarations
 from app.services.tournaments.draws import Draw, draw_to_change, draws_of
 from app.tournament.classes import EventClass
 from app.tournament.findings import doubts_about, doubts_about_labels, location_prefix
-from app.tournament.labels import Phase, caseless_key, is_for_beginners, is_intermediate, read_round
+from app.tournament.labels import Phase, is_for_beginners, is_intermediate, read_round
 from app.tournament.stage_forms.verdict import Doubt
 from app.tournament.stages import Stage
 
@@ -119,9 +119,8 @@ def _is_in_a_draw(match: MatchRow) -> bool:
 def _doubts_involving(draw: Draw, matches: list[MatchRow]) -> Iterator[tuple[int, Fault]]:
     """Yield each finding on the draw that one of these matches has a part in, after that match's id."""
     match_ids = {match.id for match in matches}
-    class_keys = {caseless_key(match.event_class) for match in matches}
     for event_class in draw.classes:
-        if caseless_key(event_class.name) not in class_keys:
+        if match_ids.isdisjoint(bout.id for stage in event_class.stages for bout in stage.bouts):
             continue
         for doubt in _doubts_in_class(draw, event_class, None, None):
             for match_id in match_ids.intersection(doubt.match_ids):

@@ -25,9 +25,10 @@ from app.services.players import KnownPlayer, PlayerReference, Roster, SheetOpti
 from app.services.tournaments.declarations import entered_stages, replace_rows
 from app.services.tournaments.draws import Draw, draw_of, draw_to_change
 from app.services.tournaments.outcomes import outcomes_of
+from app.services.tournaments.withdrawals import store_withdrawals
 from app.tournament.classes import EventClass
 from app.tournament.declarations import DeclaredStage, EnteredStage
-from app.tournament.labels import StageKind, caseless_key
+from app.tournament.labels import StageKind, caseless_key, class_key
 from app.tournament.stage_forms.verdict import StageForm
 
 # Stages
@@ -199,8 +200,18 @@ def entrant_ids(draw: Draw, event_class: str | None) -> list[int]:
     return list(dict.fromkeys(entrant.player_id for entrant in found.declarations.entrants))
 
 
+def add_late_entrants(tx: Writing, draw: Draw, class_name: str | None, player_ids: Sequence[int]) -> None:
+    """Put players last on a class's list of entrants, and log it. The caller checks that the actor may."""
+    all_ids = list(dict.fromkeys([*entrant_ids(draw, class_name), *player_ids]))
+    roster = Roster.for_references(tx, all_ids)
+    _store_entrants(tx, draw, class_name, [(row, roster.find(each)) for row, each in enumerate(all_ids, start=1)])
+
+
 def _store_entrants(tx: Writing, draw: Draw, class_name: str | None, rows: _EntrantRows) -> None:
-    """Replace a class's entrants and log it, unless they are as before. Refuse any faulty or repeated row."""
+    """Replace a class's entrants and log it, unless they are as before. Refuse any faulty or repeated row.
+
+    A player who is taken off the list has no longer withdrawn.
+    """
     refuse_errors(_check_entrants(rows))
     before = entrant_ids(draw, class_name)
     player_ids = [player.id for _, player in rows if isinstance(player, KnownPlayer)]
@@ -209,6 +220,10 @@ def _store_entrants(tx: Writing, draw: Draw, class_name: str | None, rows: _Entr
         replace_rows(tx, tables.entrants, draw.event.id, draw.stored_class_names(class_name), new_rows)
         after = {"class": class_name, "player_ids": player_ids}
         audit.note(tx, Action.LIST_ENTRANTS, "event", draw.event.id, before={"player_ids": before}, after=after)
+        if event_class := draw.class_named(class_name):
+            taken_off = set(before) - set(player_ids)
+            withdrawn = [withdrawal.player_id for withdrawal in event_class.declarations.withdrawals]
+            store_withdrawals(tx, draw, event_class, [each for each in withdrawn if each not in taken_off])
 
 
 def _check_entrants(rows: _EntrantRows) -> Iterator[Fault]:
@@ -288,14 +303,14 @@ def _refuse_a_taken_symbol(tx: Reading, event_id: int, class_names: list[str | N
     """Refuse a title whose symbol stands for another title in any other class, of this event or another."""
     if not new.title:
         return
-    own_classes = {(event_id, caseless_key(name)) for name in class_names}
+    own_classes = {(event_id, class_key(name)) for name in class_names}
     same_symbol = select(tables.titles.c.event_id, tables.titles.c.event_class, tables.titles.c.title).where(
         tables.titles.c.symbol == new.symbol
     )
     for other_event_id, class_name, title in tx.db.execute(same_symbol):
         if (
             caseless_key(title) != caseless_key(new.title)
-            and (other_event_id, caseless_key(class_name)) not in own_classes
+            and (other_event_id, class_key(class_name)) not in own_classes
         ):
             taken = fault("symbol_taken", "This symbol stands for {title}. Choose another.", title=title)
             raise InvalidError(taken.at(field="symbol"))
@@ -361,12 +376,15 @@ def _corresponding_class(entered: EnteredStage, prize_list: Draw, other: Draw) -
 
 
 def _delete_overruled(tx: Writing, table: Table[Any], label_columns: list[str], stays_id: int, goes_id: int) -> None:
-    """Delete those rows of the event that goes whose labels equal those of a row of the event that stays."""
+    """Delete those rows of the event that goes whose labels equal those of a row of the event that stays.
+
+    The first of the `label_columns` is the class.
+    """
 
     def label_keys(event_id: int) -> dict[int, tuple[str, ...]]:
         """Return the keys of the labels in each of an event's rows, by row id."""
         query = select(table.c.id, *(table.c[name] for name in label_columns)).where(table.c.event_id == event_id)
-        return {row_id: tuple(map(caseless_key, labels)) for row_id, *labels in tx.db.execute(query)}
+        return {row_id: (class_key(name), *map(caseless_key, labels)) for row_id, name, *labels in tx.db.execute(query)}
 
     taken = set(label_keys(stays_id).values())
     overruled_ids = [row_id for row_id, keys in label_keys(goes_id).items() if keys in taken]

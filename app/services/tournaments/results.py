@@ -69,7 +69,10 @@ class StageResults:
 
 @dataclass(frozen=True, slots=True)
 class ClassResults:
-    """A class of an event. `still_in` has player ids, and is null unless a list of entrants shows them."""
+    """A class of an event. `still_in` has player ids, and is null unless a list of entrants shows them.
+
+    Unless `entrants_known`, `entrants` is only the least that the field can be. `withdrawn` has player ids too.
+    """
 
     name: str | None
     entrants: int
@@ -78,6 +81,8 @@ class ClassResults:
     still_in: list[int] | None
     title: str | None
     symbol: str | None
+    entrants_known: bool
+    withdrawn: list[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +115,8 @@ def _class_results(event_class: EventClass) -> ClassResults:
         still_in=still_in,
         title=title.title if title else None,
         symbol=title.symbol if title else None,
+        entrants_known=event_class.knows_entrants,
+        withdrawn=sorted(event_class.declarations.withdrawn),
     )
 
 
@@ -177,6 +184,7 @@ class PlayerPlacing:
     title: bool
     honour: str | None
     symbol: str | None
+    entrants_known: bool
 
 
 def placings_of(
@@ -211,6 +219,7 @@ def placings_of(
                     title=appearance.is_title,
                     honour=appearance.honour,
                     symbol=appearance.symbol,
+                    entrants_known=appearance.knows_entrants,
                 )
 
 

@@ -86,7 +86,7 @@ def _possible_stage_forms(stage: StageInput) -> list[StageForm]:
     eliminations = [
         stage_form
         for stage_form, lives in LIVES.items()
-        if drawn and (is_played_out(stage.bouts, lives) or is_played_out(drawn, lives))
+        if drawn and any(is_played_out(bouts, lives, stage.withdrawn) for bouts in (stage.bouts, drawn))
     ]
     if len(players_of(drawn)) == 2:
         return eliminations + simple

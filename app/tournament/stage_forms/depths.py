@@ -26,12 +26,17 @@ class Depths(NamedTuple):
     """The players who wait for their next match."""
     standing: Places
     rounds: list[PlayedRound]
+    unopposed: int | None
+    """The finalist whose opponent has withdrawn, and who thus wins without a final."""
 
 
-def read_depths(bouts: Sequence[Bout], rounds: Mapping[int, Round], *, may_end: bool) -> Depths:
+def read_depths(
+    bouts: Sequence[Bout], rounds: Mapping[int, Round], *, may_end: bool, withdrawn: frozenset[int] = frozenset()
+) -> Depths:
     """Work out each bout's depth in a knockout, and from that its final, its rounds and its standing.
 
-    Without named rounds, nobody may play on after a loss, and there is a final only if the draw `may_end`.
+    Without named rounds, nobody may play on after a loss, and there is a final only if the draw `may_end`. One who has
+    withdrawn loses at the depth that they have reached.
     """
     named = {bout_id: own_round.depth for bout_id, own_round in rounds.items() if own_round.phase is Phase.KNOCKOUT}
     deepest_named = max(named.values(), default=-1)
@@ -40,7 +45,7 @@ def read_depths(bouts: Sequence[Bout], rounds: Mapping[int, Round], *, may_end: 
             rounds = _without_late_numbers(bouts, rounds, named)
         depths = _depths_from_names(bouts, rounds, named)
     else:
-        depths = _depths_without_names(in_order_of_play(bouts, rounds), rounds, may_end)
+        depths = _depths_without_names(in_order_of_play(bouts, rounds), rounds, may_end, withdrawn)
 
     lost_at: dict[int, int] = {}
     reached: dict[int, int] = {}
@@ -51,6 +56,7 @@ def read_depths(bouts: Sequence[Bout], rounds: Mapping[int, Round], *, may_end: 
         _keep_lowest(reached, bout.loser_id, depth)
 
     final = next((bout for bout in reversed(bouts) if depths[bout.id] == 0), None)
+    unopposed = None
     if final:
         waiting = set()
         standing = _standing(reached, set(), deepest_named)
@@ -62,8 +68,16 @@ def read_depths(bouts: Sequence[Bout], rounds: Mapping[int, Round], *, may_end: 
         waiting = {player for player, depth in reached.items() if player not in lost_at or lost_at[player] > depth}
         standing = _standing(reached, waiting, deepest_named)
         deepest_known = deepest_named
+        gone = waiting & withdrawn
+        lost_at |= {player: reached[player] for player in gone}
+        waiting -= gone
+        if len(waiting) == 1 and any(reached[player] == 0 for player in gone):
+            (last,) = waiting
+            if reached[last] == 0 or not named:
+                unopposed = last
+                standing[last] = 1
     played = _played_rounds(bouts, depths, deepest_known)
-    return Depths(depths, deepest_named, final, lost_at, waiting, standing, played)
+    return Depths(depths, deepest_named, final, lost_at, waiting, standing, played, unopposed)
 
 
 def places_from_entrant_count(rounds: Sequence[PlayedRound], entrants: int) -> Places:
@@ -178,36 +192,49 @@ def _depths_from_names(bouts: Sequence[Bout], rounds: Mapping[int, Round], named
     return depths
 
 
-def _depths_without_names(bouts: Sequence[Bout], rounds: Mapping[int, Round], may_end: bool) -> dict[int, int]:
+def _depths_without_names(
+    bouts: Sequence[Bout], rounds: Mapping[int, Round], may_end: bool, withdrawn: frozenset[int]
+) -> dict[int, int]:
     """Return each bout's depth by bout id, from the rounds' numbers if they are sound, and else from who beat whom.
 
-    There is a final, at depth 0, once only one player is unbeaten.
+    There is a final, at depth 0, once only one player is unbeaten and has not withdrawn.
     """
+    unbeaten = {bout.winner_id for bout in bouts} - {bout.loser_id for bout in bouts}
+    gone = unbeaten & withdrawn if len(unbeaten) > 1 else set()
     bouts_per_round = Counter((player, rounds.get(bout.id)) for bout in bouts for player in bout.pair)
     if len(rounds) == len(bouts) and max(bouts_per_round.values()) == 1:
         level_of_round = {each: level for level, each in enumerate(sorted(set(rounds.values())))}
         levels = {bout.id: level_of_round[rounds[bout.id]] for bout in bouts}
     else:
-        levels = _levels_by_who_beat_whom(bouts)
-    unbeaten = {bout.winner_id for bout in bouts} - {bout.loser_id for bout in bouts}
-    has_final = may_end and len(unbeaten) == 1 and rounds.get(bouts[-1].id) != Round(Phase.PRELIMINARY)
+        levels = _levels_by_who_beat_whom(bouts, gone)
+    has_final = may_end and len(unbeaten - gone) == 1 and rounds.get(bouts[-1].id) != Round(Phase.PRELIMINARY)
     level_of_final = max(levels.values())
     if not has_final:  # Leave room for the rounds that are still to come.
         level_of_final += 1 + len(unbeaten).bit_length()
+    elif any(bout.winner_id in gone and levels[bout.id] == level_of_final for bout in bouts):
+        level_of_final += 1  # A finalist has withdrawn, so the final is not among the bouts.
     return {bout_id: level_of_final - level for bout_id, level in levels.items()}
 
 
-def _levels_by_who_beat_whom(bouts: Sequence[Bout]) -> dict[int, int]:
-    """Return each bout's level: the one before its winner's next bout, or else the one after its players' last."""
+def _levels_by_who_beat_whom(bouts: Sequence[Bout], gone: set[int]) -> dict[int, int]:
+    """Return each bout's level: the one before its winner's next bout, or else the one after its players' last.
+
+    Each unbeaten player who is `gone` has let another skip the level that they had reached.
+    """
     levels = {}
     level_reached: dict[int, int] = defaultdict(int)
     for bout in bouts:
         levels[bout.id] = max(level_reached[bout.winner_id], level_reached[bout.loser_id])
         level_reached[bout.winner_id] = levels[bout.id] + 1
+    free_passes = Counter(level_reached[player] for player in gone)
     level_of_next_bout: dict[int, int] = {}
     for bout in reversed(bouts):
         if bout.winner_id in level_of_next_bout:
-            levels[bout.id] = level_of_next_bout[bout.winner_id] - 1
+            level = level_of_next_bout[bout.winner_id] - 1
+            if level > levels[bout.id] and free_passes[level]:
+                free_passes[level] -= 1
+                level -= 1
+            levels[bout.id] = level
         level_of_next_bout |= dict.fromkeys(bout.pair, levels[bout.id])
     return levels
 

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from app.faults import phrase
+from app.faults import phrase, warning
 from app.tournament.bouts import (
     Bout,
     PlayedRound,
@@ -16,13 +16,16 @@ from app.tournament.bouts import (
     has_anyone_twice_in_a_round,
     in_order_of_play,
     in_rounds,
+    names_of,
     players_of,
     rounds_of,
 )
-from app.tournament.labels import BracketSide, Phase, is_grand_final, split_side
+from app.tournament.labels import FINAL, BracketSide, Phase, is_grand_final, read_round, split_side
 from app.tournament.places import rank
-from app.tournament.stage_forms.knockout import Breach, breaches_in_order, plays_on_after_loss
-from app.tournament.stage_forms.verdict import StageInput, Tree, Verdict
+from app.tournament.stage_forms.knockout import Breach, breaches_in_order, outside_the_draw, plays_on_after_loss
+from app.tournament.stage_forms.verdict import Doubt, StageInput, Tree, Verdict
+
+_MOST_NAMED = 8
 
 
 class _Order(NamedTuple):
@@ -43,7 +46,7 @@ class _Order(NamedTuple):
 def read_elimination(stage: StageInput, lives: int) -> Verdict:
     """Read a stage as one where `lives` losses put a player out, and return its standing, places and doubts.
 
-    A place is 1 plus the number who went out later.
+    A place is 1 plus the number who went out later. So none is certain while someone may have left without a word.
     """
     order, breaches = _likeliest_order(stage.bouts, lives)
     losses = Counter[int]()
@@ -53,40 +56,131 @@ def read_elimination(stage: StageInput, lives: int) -> Verdict:
         if losses[bout.loser_id] == lives:
             exits[bout.loser_id] = bout.id
 
-    # The merit of one who is out is how long the stage went on after that. For the others it is minus their lives left.
     players = players_of(stage.bouts)
-    time_left = _time_left_after_each_bout(order, exits)
-    merits = {player: losses[player] - lives for player in players | stage.entrants}
-    merits |= {player: time_left[bout_id] for player, bout_id in exits.items()}
+    left = players - exits.keys()
+    gone = left & stage.withdrawn if len(left) > 1 else set()
+    left -= gone
+    last = order.bouts[-1]
+    if _is_single_final(stage, last, left, losses):
+        exits[last.loser_id] = last.id
+        left.remove(last.loser_id)
 
-    players_left = len(players) - len(exits)
-    is_finished = stage.is_closed or (players_left == 1 and not stage.is_awaited)
+    # The merit of one who is out is how long the stage went on after that. For the others it is minus their lives left.
+    merits: dict[int, float] = {player: losses[player] - lives for player in players | stage.entrants}
+    if order.is_numbered:
+        merits |= _rounds_after_leaving(order, exits, gone)
+    else:
+        merits |= _exits_after_leaving(order, exits, gone)
+
+    has_had_its_final = _is_called_the_final(last) and last.loser_id not in left
+    idle = _idle_players(stage, order, exits, left, losses)
+    unaccounted: set[int] = set()
+    if (stage.is_over or has_had_its_final) and not stage.is_closed and len(left) > 1:
+        unaccounted = left - last.pair
+    elif len(left) == 2 and not stage.is_closed:
+        unaccounted = {player for player in idle if losses[player]}
+    latecomers_bouts = [] if order.is_numbered else _bouts_after_the_end(stage.bouts, left, lives)
+
+    is_won = len(left) == 1 and not latecomers_bouts
+    is_finished = stage.is_closed or (is_won and (has_had_its_final or not stage.awaits_part_of_draw))
     is_whole_field_known = not stage.is_awaited and (bool(stage.entrants) or stage.is_over)
     if is_finished:  # All who are left share first place, whatever their losses.
         places = rank({player: max(merits[player], -1) for player in players})
-    elif players_left == 2 and is_whole_field_known and not breaches:
-        places = rank({player: merits[player] for player in exits}, first=3)
-    elif stage.entrants and order.is_numbered and not breaches:  # A round is complete once the next has begun.
+    elif breaches or idle or unaccounted or latecomers_bouts:
+        places = {}
+    elif len(left) == 2 and is_whole_field_known:
+        places = rank({player: merits[player] for player in players - left}, first=3)
+    elif stage.entrants and order.is_numbered:  # A round is complete once the next has begun.
         places = {player: place for player, place in rank(merits).items() if merits[player] > 0}
     else:
         places = {}
+
+    doubts = [*map(plays_on_after_loss, breaches), *map(outside_the_draw, latecomers_bouts)]
+    if unaccounted:
+        doubts.append(_lacks_a_loss(stage.bouts, unaccounted, (last.id,) if has_had_its_final else ()))
     return Verdict(
         standing=rank({player: merits[player] for player in players}),
         rounds=order.rounds,
         places=places,
-        is_proved=not breaches and is_played_out(stage.bouts, lives),
+        is_proved=is_won and not breaches,
         is_finished=is_finished,
-        out=set(exits),
+        out=players - left,
         trees=[tree for tree in order.trees if tree.rounds],
         grid=[] if order.trees else order.rounds,
-        doubts=[plays_on_after_loss(breach) for breach in breaches],
+        doubts=doubts,
     )
 
 
-def is_played_out(bouts: Sequence[Bout], lives: int) -> bool:
-    """Return whether all the players but one have lost just `lives` times, and nobody has lost more."""
-    losses = list(Counter(bout.loser_id for bout in bouts).values())
-    return max(losses) == lives and losses.count(lives) == len(players_of(bouts)) - 1
+def is_played_out(bouts: Sequence[Bout], lives: int, withdrawn: frozenset[int] = frozenset()) -> bool:
+    """Return whether all the players but one have lost just `lives` times or withdrawn, and nobody has lost more."""
+    losses = Counter(bout.loser_id for bout in bouts)
+    left = {player for player in players_of(bouts) if losses[player] < lives}
+    return max(losses.values()) == lives and 1 in (len(left), len(left - withdrawn))
+
+
+def _is_called_the_final(bout: Bout) -> bool:
+    """Return whether a bout's labels say that it is the final of the whole stage, and not that of one side."""
+    if is_grand_final(bout.round) or is_grand_final(bout.stage):
+        return True
+    return read_round(bout.round) == FINAL and side_of_bout(bout) is None
+
+
+def _is_single_final(stage: StageInput, last: Bout, left: set[int], losses: Counter[int]) -> bool:
+    """Return whether the last bout is a single final, which puts its loser out with a life to spare."""
+    if not stage.single_final or left != last.pair:
+        return False
+    if _is_called_the_final(last) and len(stage.bouts) > 1:
+        return True
+    if stage.awaits_part_of_draw:
+        return False
+    if players_of(stage.bouts) == left:
+        return bool(stage.entrants) or stage.is_over
+    were_both_unbeaten = losses[last.winner_id] + losses[last.loser_id] == 1
+    return not were_both_unbeaten
+
+
+def _idle_players(
+    stage: StageInput, order: _Order, exits: Mapping[int, int], left: set[int], losses: Counter[int]
+) -> set[int]:
+    """Return those who are left, but whose last bout has been followed by two eliminations, one after the other.
+
+    They may have gone home. The unbeaten player who waits for a single final is not among them.
+    """
+    if len(left) < 2:
+        return set()
+    exits_ahead: dict[int, int] = defaultdict(int)
+    since_last_bout: dict[int, int] = {}
+    for bout in reversed(order.bouts):
+        on_longest_chain = max(exits_ahead[player] for player in bout.pair)
+        for player in bout.pair:
+            since_last_bout.setdefault(player, on_longest_chain)
+            exits_ahead[player] = on_longest_chain + (exits.get(bout.loser_id) == bout.id)
+    return {player for player in left if since_last_bout[player] > 1 and (losses[player] or not stage.single_final)}
+
+
+def _bouts_after_the_end(bouts: Sequence[Bout], left: set[int], lives: int) -> list[Bout]:
+    """Return the bouts of the one who is left, if four or more others had played the stage out before the first."""
+    if len(left) != 1:
+        return []
+    first = next(index for index, bout in enumerate(bouts) if bout.pair & left)
+    before, after = bouts[:first], bouts[first:]
+    if len(players_of(before)) >= 4 and len(players_of(after)) == 2 and is_played_out(before, lives):
+        return list(after)
+    return []
+
+
+def _lacks_a_loss(bouts: Sequence[Bout], players: set[int], match_ids: tuple[int, ...]) -> Doubt:
+    """Return the doubt about players who have stopped playing, and are not out."""
+    names = sorted(name for player, name in names_of(bouts).items() if player in players)
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED:] = ["…"]
+    finding = warning(
+        "lacks_a_loss",
+        "{where}No place is certain, since someone has stopped playing without being out: {names}. "
+        "Enter the matches that are missing, or say under Entrants who has withdrawn.",
+        names=", ".join(names),
+    )
+    return Doubt(finding, match_ids)
 
 
 def side_of_bout(bout: Bout) -> BracketSide | None:
@@ -96,23 +190,38 @@ def side_of_bout(bout: Bout) -> BracketSide | None:
     return side_by_round or side_by_stage
 
 
-def _time_left_after_each_bout(order: _Order, exits: Mapping[int, int]) -> dict[int, int]:
-    """Return how long the stage goes on after each bout, by bout id.
+def _rounds_after_leaving(order: _Order, exits: Mapping[int, int], withdrawn: set[int]) -> dict[int, float]:
+    """Return how many rounds followed each player's going out. One who has withdrawn left between two rounds."""
+    time_left: dict[int, float] = {}
+    for rounds_left, played in enumerate(reversed(order.rounds)):
+        for bout in played.bouts:
+            if exits.get(bout.loser_id) == bout.id:
+                time_left[bout.loser_id] = rounds_left
+            for player in bout.pair & withdrawn:
+                time_left.setdefault(player, rounds_left - 0.5)
+    return time_left
 
-    It is counted in rounds if they are numbered, and otherwise in eliminations on the longest chain of later bouts.
+
+def _exits_after_leaving(order: _Order, exits: Mapping[int, int], withdrawn: set[int]) -> dict[int, float]:
+    """Return how many eliminations there are on the longest chain of bouts after each player's going out.
+
+    One who has withdrawn has no next bout to continue a chain, and leaves just before the longest of any later round.
     """
-    if order.is_numbered:
-        latest_first = reversed(order.rounds)
-        return {bout.id: rounds_left for rounds_left, played in enumerate(latest_first) for bout in played.bouts}
-    time_left = {}
+    time_left: dict[int, float] = {}
     exits_ahead: dict[int, int] = defaultdict(int)
-    for bout in reversed(order.bouts):
-        on_longest_chain = max(exits_ahead[bout.winner_id], exits_ahead[bout.loser_id])
-        time_left[bout.id] = on_longest_chain
-        if exits.get(bout.loser_id) == bout.id:
-            on_longest_chain += 1
-        exits_ahead[bout.winner_id] = on_longest_chain
-        exits_ahead[bout.loser_id] = on_longest_chain
+    longest = 0
+    for played in reversed(_in_earliest_rounds(order.bouts)):
+        for player in (players_of(played.bouts) & withdrawn) - time_left.keys():
+            time_left[player] = longest - 0.5
+            exits_ahead[player] = longest
+        for bout in played.bouts:
+            on_longest_chain = max(exits_ahead[bout.winner_id], exits_ahead[bout.loser_id])
+            if exits.get(bout.loser_id) == bout.id:
+                time_left[bout.loser_id] = on_longest_chain
+                on_longest_chain += 1
+            exits_ahead[bout.winner_id] = on_longest_chain
+            exits_ahead[bout.loser_id] = on_longest_chain
+            longest = max(longest, on_longest_chain)
     return time_left
 
 

@@ -91,12 +91,13 @@ def _read_without_bronze(stage: StageInput) -> Verdict:
         strays = [breach.later for breach in breaches]
         depths, loose_ends = _read_bracket(stage, rounds, strays)
 
-    is_winner_in_doubt = False
+    put_out = {breach.loss.loser_id for breach in breaches} | {stray.loser_id for stray in strays}
+    is_winner_in_doubt = depths.unopposed in put_out
     if depths.final:
         has_rival_final = has_names and bool(strays)
-        put_out = {breach.loss.loser_id for breach in breaches} | {stray.loser_id for stray in strays}
         is_winner_in_doubt = has_rival_final or _is_winner_in_doubt(depths.final, finals, put_out, loose_ends)
 
+    is_decided = depths.final is not None or depths.unopposed is not None
     out = depths.lost_at.keys() - depths.waiting
     stray_rounds = in_rounds(strays)
     return Verdict(
@@ -104,7 +105,7 @@ def _read_without_bronze(stage: StageInput) -> Verdict:
         rounds=[*depths.rounds, *stray_rounds],
         places=_certain_places(stage, depths, out, is_winner_in_doubt),
         is_proved=not (breaches or strays or loose_ends or is_winner_in_doubt),
-        is_finished=stage.is_closed or (depths.final is not None and not is_winner_in_doubt),
+        is_finished=stage.is_closed or (is_decided and not is_winner_in_doubt),
         out=out,
         trees=[Tree(None, depths.rounds), *(Tree(None, [played]) for played in stray_rounds)],
         doubts=[
@@ -121,9 +122,23 @@ def _read_bracket(stage: StageInput, rounds: Mapping[int, Round], strays: Sequen
     drawn = [bout for bout in stage.bouts if bout.id not in stray_ids]
     drawn_rounds = {bout.id: rounds[bout.id] for bout in drawn if bout.id in rounds}
     # While the event goes on, one match with no list of entrants is only a beginning.
-    may_end = not stage.is_awaited and (stage.is_over or len(stage.bouts) > 1 or bool(stage.entrants))
-    depths = read_depths(drawn, drawn_rounds, may_end=may_end)
-    return depths, list(_loose_ends(drawn, rounds, depths))
+    may_end = not stage.awaits_part_of_draw and (stage.is_over or len(stage.bouts) > 1 or bool(stage.entrants))
+    depths = read_depths(drawn, drawn_rounds, may_end=may_end, withdrawn=stage.withdrawn)
+    loose_ends = list(_loose_ends(drawn, rounds, depths))
+    if depths.final and depths.final not in loose_ends and _is_won_by_a_passer_by(stage, depths.final):
+        loose_ends.append(depths.final)
+    return depths, loose_ends
+
+
+def _is_won_by_a_passer_by(stage: StageInput, final: Bout) -> bool:
+    """Return whether the last bout is the only one of its winner, while its loser has won two or more before it.
+
+    That takes two byes in a row, so it is a final only if a list of entrants or a round's name bears it out.
+    """
+    if stage.entrants or stage.withdrawn or stage.is_closed or has_named_rounds(stage.bouts):
+        return False
+    wins = Counter(bout.winner_id for bout in stage.bouts)
+    return wins[final.winner_id] == 1 and wins[final.loser_id] > 1
 
 
 def _is_winner_in_doubt(final: Bout, finals: Sequence[Bout], put_out: set[int], loose_ends: Sequence[Bout]) -> bool:
@@ -142,7 +157,7 @@ def _certain_places(stage: StageInput, depths: Depths, out: set[int], is_winner_
     if stage.is_closed:
         merits = dict.fromkeys(depths.standing, -1) | {player: depths.lost_at[player] for player in out}
         return rank(merits)
-    if depths.final:
+    if depths.final or depths.unopposed is not None:
         return {} if is_winner_in_doubt else dict(depths.standing)
     places: Places = {}
     if stage.entrants:

@@ -4,7 +4,7 @@ More wins go first, and then more wins among the players who are level. The *lea
 """
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -44,7 +44,9 @@ def read_table(stage: StageInput) -> Verdict:
     if not league_bouts:
         return replace(_League(stage).verdict(), is_proved=False)
     league = _League(stage._replace(bouts=league_bouts, is_closed=True)).verdict()
-    playoff = read_knockout(StageInput(playoff_bouts, is_over=stage.is_over, is_closed=stage.is_closed))
+    playoff = read_knockout(
+        StageInput(playoff_bouts, is_over=stage.is_over, is_closed=stage.is_closed, withdrawn=stage.withdrawn)
+    )
     return _add_playoff(league, playoff)
 
 
@@ -68,7 +70,7 @@ def _add_playoff(league: Verdict, playoff: Verdict) -> Verdict:
 
 
 class _CompleteRound(NamedTuple):
-    """A round of a Swiss that is over, with the players who have a match or a bye in it."""
+    """A round of a Swiss that is over, with the players who have a match or a bye in it, or had withdrawn by then."""
 
     label: str | None
     seated: set[int]
@@ -80,7 +82,6 @@ class _League:
     def __init__(self, stage: StageInput) -> None:
         self.stage = stage
         self.bouts = stage.bouts
-        self.has_ended = stage.is_over or stage.is_closed
 
     def verdict(self) -> Verdict:
         """Return the league's standing, places and doubts."""
@@ -88,7 +89,8 @@ class _League:
         wins = Counter(bout.winner_id for bout in self.bouts) + won_by_bye
         wins_among_level = Counter(bout.winner_id for bout in self.bouts if wins[bout.winner_id] == wins[bout.loser_id])
         standing = rank({player: (-wins[player], -wins_among_level[player]) for player in self.names})
-        has_ended_by_itself = self.is_round_robin and len(self.names) > 2 and not self.stage.is_awaited
+        is_more_to_come = self.stage.is_awaited or self.stage.rounds
+        has_ended_by_itself = self.is_round_robin and len(self.names) > 2 and not is_more_to_come
         places: Places = {}
         if self.has_ended or has_ended_by_itself:
             places = _certain_places(standing, wins, self._possible_further_wins())
@@ -111,20 +113,57 @@ class _League:
         return in_rounds(self.bouts)
 
     @cached_property
+    def has_ended(self) -> bool:
+        """Return whether no more rounds will come."""
+        return self.stage.is_over or self.stage.is_closed or self._has_played_its_rounds()
+
+    def _has_played_its_rounds(self) -> bool:
+        """Return whether as many rounds as the host has set are played. One player may sit out the last."""
+        if not self.stage.rounds or self.stage.awaits_part_of_draw:
+            return False
+        staying = self.names.keys() - self.stage.withdrawn
+        if not self.is_numbered:
+            seats = Counter(player for bout in self.bouts for player in bout.pair)
+            seats.update(bye.player_id for bye in self.stage.byes)
+            return all(seats[player] >= self.stage.rounds for player in staying)
+        last = self.rounds[-1]
+        seated = players_of(last.bouts)
+        seated |= {bye.player_id for bye in self.stage.byes if round_key(bye.round) == round_key(last.label)}
+        return len(self.rounds) >= self.stage.rounds and len(staying - seated) <= 1
+
+    @cached_property
+    def says_swiss(self) -> bool:
+        """Return whether its label or its number of rounds says that it is a Swiss."""
+        return bool(self.stage.rounds) or any(says_swiss(bout.stage) for bout in self.bouts)
+
+    @cached_property
+    def due_to_meet(self) -> set[int]:
+        """Return the players who all meet, if it is a round robin. Nobody need meet one who has withdrawn.
+
+        That must not make a round robin of a Swiss or of a knockout.
+        """
+        players = players_of(self.bouts)
+        staying = players - self.stage.withdrawn
+        may_be_another_form = self.says_swiss or self.stage.byes or len(staying) < 3
+        if may_be_another_form and not self.stage.is_group:
+            return players
+        return staying
+
+    @cached_property
     def meetings(self) -> Counter[frozenset[int]]:
-        """Return how often each pair has met."""
-        return Counter(bout.pair for bout in self.bouts)
+        """Return how often each pair has met, of those who are due to meet."""
+        return Counter(bout.pair for bout in self.bouts if bout.pair <= self.due_to_meet)
 
     @cached_property
     def unmet_pairs(self) -> int:
-        """Return the number of pairs who have not met, among those who have played."""
-        players = len(players_of(self.bouts))
+        """Return the number of pairs who are due to meet, and have not."""
+        players = len(self.due_to_meet)
         return players * (players - 1) // 2 - len(self.meetings)
 
     @cached_property
     def is_round_robin(self) -> bool:
         """Return whether everyone has met everyone else, and equally often."""
-        return self.unmet_pairs == 0 and len(set(self.meetings.values())) == 1
+        return self.unmet_pairs == 0 and len(set(self.meetings.values())) <= 1
 
     @cached_property
     def is_incomplete_group(self) -> bool:
@@ -132,10 +171,30 @@ class _League:
         return self.stage.is_group and self.unmet_pairs > 0
 
     @cached_property
+    def is_numbered(self) -> bool:
+        """Return whether every bout has a numbered round."""
+        numbered = [each for each in rounds_of(self.bouts).values() if each.phase is Phase.NUMBERED]
+        return len(numbered) == len(self.bouts)
+
+    @cached_property
+    def is_several_groups(self) -> bool:
+        """Return whether it leads to a playoff, and is equally large groups under one label, in which all met once."""
+        if not self.stage.is_closed or set(self.meetings.values()) != {1}:
+            return False
+        circles = defaultdict[int, frozenset[int]](frozenset)
+        for pair in self.meetings:
+            for player in pair:
+                circles[player] |= pair
+        groups = set(circles.values())
+        size = len(circles) / len(groups)
+        return size > 2 and all(len(group) == size for group in groups)
+
+    @cached_property
     def is_swiss(self) -> bool:
         """Return whether it is read as a Swiss: all its rounds are numbered, and it is no group or round robin."""
-        numbered = [each for each in rounds_of(self.bouts).values() if each.phase is Phase.NUMBERED]
-        return len(numbered) == len(self.bouts) and not (self.is_round_robin or self.stage.is_group)
+        if self.is_round_robin or self.stage.is_group:
+            return False
+        return self.is_numbered and (self.says_swiss or not self.is_several_groups)
 
     @cached_property
     def stray_byes(self) -> list[Bye]:
@@ -163,12 +222,16 @@ class _League:
         """Return a Swiss's rounds, without the last one while it may be under way. Another league has none."""
         if not self.is_swiss:
             return []
-        rounds = self.rounds if self.has_ended else self.rounds[:-1]
-        by_key = {round_key(each.label): _CompleteRound(each.label, players_of(each.bouts)) for each in rounds}
+        by_key = {round_key(each.label): _CompleteRound(each.label, players_of(each.bouts)) for each in self.rounds}
         for bye in self.stage.byes:
             if complete := by_key.get(round_key(bye.round)):
                 complete.seated.add(bye.player_id)
-        return list(by_key.values())
+        rounds = list(by_key.values())
+        gone = self.names.keys() & self.stage.withdrawn
+        for complete in reversed(rounds):
+            gone -= complete.seated
+            complete.seated.update(gone)
+        return rounds if self.has_ended else rounds[:-1]
 
     def _gaps(self) -> Iterator[Gap]:
         """Yield a gap for each player who has neither a match nor a bye in a complete round."""
@@ -180,23 +243,22 @@ class _League:
     def _possible_further_wins(self) -> dict[int, int]:
         """Return how many wins each player may yet get: from a group's missing matches, or from gaps that are byes."""
         if self.is_incomplete_group and not self.stage.is_closed:
-            due = len(self.names) - 1
-            done = Counter(player for pair in self.meetings for player in pair)
-        else:
-            due = len(self.complete_rounds)
-            done = Counter(player for complete in self.complete_rounds for player in complete.seated)
-        return {player: due - done[player] for player in self.names}
+            met = Counter(player for pair in self.meetings for player in pair)
+            unmet = {player: len(self.due_to_meet) - 1 - met[player] for player in self.due_to_meet}
+            return dict.fromkeys(self.names, 0) | unmet
+        seated = Counter(player for complete in self.complete_rounds for player in complete.seated)
+        return {player: len(self.complete_rounds) - seated[player] for player in self.names}
 
     def _is_proved(self) -> bool:
         """Return whether it is surely a table: by its label, as a round robin, or by looking just like a Swiss.
 
         In a Swiss no pair meets twice, nobody plays twice in a round, a round lacks at most one, and a loser plays on.
         """
-        if self.is_round_robin or self.stage.is_group or any(says_swiss(bout.stage) for bout in self.bouts):
+        if self.is_round_robin or self.stage.is_group or self.says_swiss or self.is_several_groups:
             return True
         return (
             self.is_swiss
-            and len(self.meetings) == len(self.bouts)
+            and len({bout.pair for bout in self.bouts}) == len(self.bouts)
             and not has_anyone_twice_in_a_round(self.rounds)
             and all(len(complete.seated) >= len(self.names) - 1 for complete in self.complete_rounds)
             and any(breaches_in_order(bouts_in(self.rounds), lives=1))
@@ -213,7 +275,9 @@ class _League:
             yield from islice(_second_meetings(self.bouts), _MOST_EXTRA_MATCHES)
         yield from map(_stray_bye, self.stray_byes[:_MOST_DOUBTS_ABOUT_BYES])
         if self.is_incomplete_group:
-            yield _missing_match(self.names, self.meetings, self.unmet_pairs)
+            yield _missing_match(
+                {player: self.names[player] for player in self.due_to_meet}, self.meetings, self.unmet_pairs
+            )
 
 
 class _WinRanges:

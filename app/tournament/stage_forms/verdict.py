@@ -28,6 +28,20 @@ class StageInput(NamedTuple):
     """It follows other stages, and has none of their winners."""
     is_awaited: bool = False
     """Someone who belongs in it has not played, so it cannot have ended by itself."""
+    awaits_few: bool = False
+    """Those who are awaited are too few to be the other half of a bracket, so they may have stayed away."""
+    withdrawn: frozenset[int] = frozenset()
+    """Each of these is out from their last bout on."""
+    listed: frozenset[int] = frozenset()
+    """The class's list of entrants, wherever they start."""
+    rounds: int | None = None
+    """How many rounds the host has said that a Swiss has."""
+    single_final: bool = False
+
+    @property
+    def awaits_part_of_draw(self) -> bool:
+        """Return whether a knockout or an elimination must go on, though only one who has played is left."""
+        return self.is_awaited and not self.awaits_few
 
 
 class Doubt(NamedTuple):

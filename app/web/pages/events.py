@@ -17,6 +17,7 @@ from app.services.lists import news, reports
 from app.services.tournaments import STAGE_PRESETS
 from app.tournament.bouts import Bout
 from app.tournament.classes import EventClass
+from app.tournament.qualifying import is_feeder
 from app.tournament.stages import Stage
 from app.web.form import Form
 from app.web.links import redirect
@@ -43,7 +44,7 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
     )
 
 
-@router.post("/events", Permission.EDIT_EVENTS, again=show_events)
+@router.post("/events", Permission.ADD_EVENTS, again=show_events)
 def add_event(tx: Writing, form: Form) -> Done:
     """Add an event, and declare its stages if a ready-made way of playing was chosen."""
     added = events.add(tx, form.as_model(events.NewEvent))
@@ -81,11 +82,12 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         values=_form_values(draw.event),
         clubs=clubs.list_all(tx),
         may_change=may_change,
+        may_place=events.may_place(tx, visit.user, event_id),
         others=_others_by_nearness(tx, draw.event) if may_change else [],
     )
 
 
-@router.post("/events/{event_id}", Permission.EDIT_EVENTS, again=show_event)
+@router.post("/events/{event_id}", Permission.ADD_EVENTS, again=show_event)
 def correct_event(tx: Writing, form: Form, event_id: PathId) -> Done:
     """Save what was changed in an event's edit form."""
     event = events.get(tx, event_id)
@@ -134,17 +136,20 @@ def show_screen(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
 def _latest_matches_and_stages(event_class: EventClass) -> tuple[list[Bout], list[Stage]]:
     """Return a class's latest matches, the newest first, and the stages that the big screen shows.
 
-    That is the main stage once it is finished, and else the stage of the newest match. Groups are shown together.
+    Those are the main stage and the consolations, and the stage of the newest match unless it led to a main stage
+    that is finished. Groups are shown together.
     """
     stage_of = {bout: stage for stage in event_class.stages for bout in stage.bouts}
     latest = nlargest(_MATCHES_ON_SCREEN, stage_of, key=lambda bout: (bout.played_on, bout.id))
-    if event_class.main and event_class.main.finished:
-        current = event_class.main
-    elif latest:
+    main = event_class.main
+    shown = [stage for stage in event_class.stages if stage is main or stage.kind == "consolation"]
+    if latest:
         current = stage_of[latest[0]]
-    else:
-        return [], []
-    return latest, [stage for stage in event_class.stages if stage is current or stage.kind == current.kind == "group"]
+        if not (main and main.finished and is_feeder(current)):
+            shown += [
+                stage for stage in event_class.stages if stage is current or stage.kind == current.kind == "group"
+            ]
+    return latest, [stage for stage in event_class.stages if stage in shown]
 
 
 def _form_values(event: events.Event) -> dict[str, object]:

@@ -168,7 +168,7 @@ def merge_events(tx: Writing, form: Form, event_id: PathId) -> Response:
     return redirect(f"/events/{merged.id}", done="one_now")
 
 
-@router.post("/events/{event_id}/remove", Permission.EDIT_EVENTS, again=show_event)
+@router.post("/events/{event_id}/remove", Permission.ADD_EVENTS, again=show_event)
 def remove_event(tx: Writing, form: Form, event_id: PathId) -> Response:
     """Remove an event that nothing uses, for the reason in the form."""
     events.remove(tx, event_id, form.reason)

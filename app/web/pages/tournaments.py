@@ -1,14 +1,16 @@
-"""The forms in which a host tells of an event's class: how it is played, its title, entrants, byes and places."""
+"""The forms in which a host tells of an event's class: how it is played, its title, who plays, byes and places."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import NamedTuple, get_args
 from urllib.parse import urlencode
 
 from fastapi import Response
+from pydantic import BaseModel
 
 from app.faults import Fault, InvalidError, StaleError, fault
 from app.formats.sheets.places import MAX_PLACES, PLACES, PlacesFile, read_entrants, read_places
 from app.http.routes import PathId
+from app.names import norwegian_order
 from app.services import events, players, tournaments
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
@@ -20,8 +22,9 @@ from app.services.lists import reports
 from app.services.tournaments import MOST_STAGES, STAGE_PRESETS, Draw, WhichStage
 from app.tournament.classes import EventClass
 from app.tournament.declarations import DeclaredStage, EnteredStage
-from app.tournament.labels import caseless_key
+from app.tournament.labels import caseless_key, class_key, kind_of
 from app.tournament.stage_forms.table import MOST_GAPS
+from app.tournament.stages import Stage
 from app.web import picker
 from app.web.form import Form
 from app.web.links import redirect
@@ -32,7 +35,8 @@ from app.web.visit import Done, Visit, saved
 
 router = page_router("/events/{event_id}")
 
-_BLANK_STAGE_ROWS = 2
+_STAGE_TEXTS = ("stage", "kind", "form", "length", "final_length", "rounds", "advance")
+_STAGE_TICKS = ("finished", "seeded", "single_final")
 _PLACE_COLUMNS = ("place", "player", "team", "prize")
 _BLANK_PLACE_ROWS = 8
 _MOST_PLACE_ROWS = MAX_PLACES + _BLANK_PLACE_ROWS
@@ -43,6 +47,11 @@ def _own_draw(tx: Reading, actor: Actor, event_id: int) -> Draw:
     """Return an event's draw. Refuse an actor who may not change the event."""
     event = events.get_for_editing(tx, actor, event_id)
     return tournaments.draw_of(tx, event.id)
+
+
+def _draw_to_place(tx: Reading, actor: Actor, event_id: int) -> Draw:
+    """Return an event's draw. Refuse an actor who may not enter its places."""
+    return tournaments.draw_of(tx, events.get_for_placing(tx, actor, event_id).id)
 
 
 def _chosen_class_name(draw: Draw, form: Form) -> str | None:
@@ -59,6 +68,16 @@ def _chosen_class_name(draw: Draw, form: Form) -> str | None:
 # How a class is played, and its title
 
 
+class _StageRow(NamedTuple):
+    """One stage in the form for stages. The form ends with one more row, for a new stage."""
+
+    declared: DeclaredStage
+    is_played: bool
+    """Matches have its label, which therefore cannot be changed here."""
+    may_be_ended: bool
+    """The host's word that its last round is played would finish it, or has."""
+
+
 @router.get("/stages", Permission.EDIT_EVENTS)
 def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     """Show the forms that declare how a class's stages are played, and which title the class gives."""
@@ -71,7 +90,6 @@ def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
         event_id=event_id,
         class_name=class_name,
         own=event_class,
-        is_over=draw.is_over,
         rows=_stage_rows(event_class, class_name),
         version=_version_of_stages(event_class),
         ready=[(key, label) for key, (label, _) in STAGE_PRESETS.items()],
@@ -89,15 +107,16 @@ def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
     draw = _own_draw(tx, tx.actor, event_id)
     event_class = draw.class_named(_chosen_class_name(draw, form))
     require_version(_version_of_stages(event_class), form.versions)
-    rows = [_read_stage_row(form, number) for number in form.row_numbers("stage", MOST_STAGES)]
-    stages: list[object]
+    rows = _read_stage_rows(form)
     if ready := STAGE_PRESETS.get(form.text("ready")):
         _, ready_stages = ready
-        side_stages = [row for row in rows if row.get("kind") in ("consolation", "side")]
-        stages = [*ready_stages, *side_stages]
-    else:
-        stages = [row for row in rows if row.keys() - {"stage"}]  # A name alone declares nothing.
-    tournaments.declare_stages(tx, event_id, form.as_model(tournaments.NewStages, stages=stages))
+        stages = _lay_over_preset(ready_stages, list(rows.values()), _declared_stages(event_class))
+        tournaments.declare_stages(tx, event_id, form.as_model(tournaments.NewStages, stages=stages))
+        return saved(f"/events/{event_id}")
+    try:
+        tournaments.declare_stages(tx, event_id, form.as_model(tournaments.NewStages, stages=list(rows.values())))
+    except InvalidError as error:
+        raise InvalidError(*(_locate_in_form(each, list(rows)) for each in error.faults)) from None
     return saved(f"/events/{event_id}")
 
 
@@ -115,25 +134,70 @@ def _declared_stages(event_class: EventClass | None) -> Sequence[DeclaredStage]:
 
 def _version_of_stages(event_class: EventClass | None) -> int:
     """Return a number that follows a class's declared stages, to tell if they have been changed meanwhile."""
-    return version_of([(row.stage, row.kind, row.form, row.finished) for row in _declared_stages(event_class)])
+    return version_of([tuple(row._replace(event_class=None)) for row in _declared_stages(event_class)])
 
 
-def _stage_rows(event_class: EventClass | None, class_name: str | None) -> list[DeclaredStage]:
-    """Return the rows that the form for stages opens with: each stage that is played or declared, then blank ones."""
-    stages = event_class.stages if event_class else []
-    played_labels = [label for stage in stages if stage.bouts for label in stage.labels]
-    rows = {caseless_key(label): DeclaredStage(class_name, label) for label in played_labels}
-    rows |= {caseless_key(declared.stage): declared for declared in _declared_stages(event_class)}
-    blank_rows = [DeclaredStage(class_name, None)] * _BLANK_STAGE_ROWS
-    return [*rows.values(), *blank_rows][:MOST_STAGES]
+def _stage_rows(event_class: EventClass | None, class_name: str | None) -> list[_StageRow]:
+    """Return a row for each stage that is played or declared. A class with neither gets one for its main draw."""
+    played: dict[str, Stage] = {}
+    declared: dict[str, DeclaredStage] = {}
+    for stage in event_class.stages if event_class else []:
+        if any(not bout.is_casual for bout in stage.bouts):
+            for label in stage.labels:
+                played[caseless_key(label)] = stage
+                declared[caseless_key(label)] = DeclaredStage(class_name, label)
+    declared |= {caseless_key(own.stage): own for own in _declared_stages(event_class)}
+    if not declared:
+        declared[""] = DeclaredStage(class_name, None)
+    rows = []
+    for key, own in declared.items():
+        may_be_ended = own.finished or (key in played and played[key].waits_for_last_round)
+        rows.append(_StageRow(own, is_played=key in played, may_be_ended=may_be_ended))
+    return rows[: MOST_STAGES - 1]
 
 
-def _read_stage_row(form: Form, number: int) -> dict[str, object]:
-    """Return what is filled in of one row in the form for stages, by column."""
-    row = _read_row(form, number, ("stage", "kind", "form"))
-    if form.text(f"finished-{number}"):
-        row["finished"] = True
-    return row
+def _read_stage_rows(form: Form) -> dict[int, dict[str, object]]:
+    """Return what is filled in of each row in the form for stages, by its number. A ticked `remove` leaves a row out.
+
+    The field `named-N` says that row N must have a name, as any but the main draw's must.
+    """
+    rows = {}
+    for number in form.row_numbers("stage", MOST_STAGES):
+        row = _read_row(form, number, _STAGE_TEXTS)
+        row |= {name: True for name in _STAGE_TICKS if form.text(f"{name}-{number}")}
+        if not row or form.text(f"remove-{number}"):
+            continue
+        if form.text(f"named-{number}") and "stage" not in row:
+            raise InvalidError(fault("required", "Give the stage a name.").at(field=f"stage-{number}"))
+        if form.text(f"named-{number}") or row.keys() - {"stage"}:  # A played stage's label alone declares nothing.
+            rows[number] = row
+    return rows
+
+
+def _lay_over_preset(
+    preset: Sequence[BaseModel], rows: Sequence[dict[str, object]], stored: Sequence[DeclaredStage]
+) -> list[dict[str, object]]:
+    """Return a ready-made way's stages, with what the host has just changed in the form's rows laid over them.
+
+    The rows of consolations and side events are kept whole, and so is any word that a last round is played.
+    """
+    stages = {}
+    for ready in preset:
+        values = ready.model_dump()
+        stages[caseless_key(values["stage"])] = values
+    stored_by_key = {caseless_key(own.stage): own._asdict() for own in stored}
+    for row in rows:
+        label = str(row.get("stage", "")) or None
+        key = caseless_key(label)
+        before = stored_by_key.get(key, {})
+        changed = {name: value for name, value in row.items() if str(value) != str(before.get(name))}
+        if (row.get("kind") or kind_of(label)) in ("consolation", "side"):
+            changed = row
+        if row.get("finished"):
+            changed["finished"] = True
+        if changed:
+            stages[key] = stages.get(key, {"stage": label}) | changed
+    return list(stages.values())
 
 
 def _read_row(form: Form, number: int, columns: Sequence[str]) -> dict[str, object]:
@@ -153,14 +217,20 @@ def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Re
     listed_ids = tournaments.entrant_ids(draw, class_name)
     references = players.references_to(tx, listed_ids)
     version = version_of(listed_ids)
-    rows = [row for row in reports.entrants_of(tx, draw) if caseless_key(row.event_class) == caseless_key(class_name)]
+    rows = [row for row in reports.entrants_of(tx, draw) if class_key(row.event_class) == class_key(class_name)]
     barred = tournaments.barred_entrants(tx, visit.user, draw, [class_name])
+    event_class = draw.class_named(class_name)
+    withdrawn_ids = event_class.declarations.withdrawn if event_class else frozenset()
+    names = players.references_to(tx, list(withdrawn_ids.union(event_class.players if event_class else ())))
+    in_class = sorted(names.items(), key=lambda player: norwegian_order(player[1]))
     return visit.page(
         "entrants.html",
         event=draw.event,
         event_id=event_id,
         class_name=class_name,
         rows=rows,
+        withdrawn=[(player_id, name) for player_id, name in in_class if player_id in withdrawn_ids],
+        staying=[(player_id, name) for player_id, name in in_class if player_id not in withdrawn_ids],
         typed_names="\n".join(references[player_id] for player_id in listed_ids),
         version=version,
         is_outdated=form.versions not in (None, [version]),
@@ -181,6 +251,18 @@ def list_entrants(tx: Writing, form: Form, event_id: PathId) -> Done:
     warnings = tournaments.list_typed_entrants(tx, event_id, class_name, typed, options)
     query = urlencode({"class": class_name or "", "done": "saved"})
     return Done(f"/events/{event_id}/entrants?{query}", warnings)
+
+
+@router.post("/withdrawals", Permission.EDIT_EVENTS, again=show_entrants)
+def set_withdrawn(tx: Writing, form: Form, event_id: PathId) -> Done:
+    """Save that a player has withdrawn from a class, or with the field `take_back` that they have not."""
+    class_name = form.value("class", Label | None)
+    is_withdrawn = not form.text("take_back")
+    tournaments.set_withdrawn(
+        tx, event_id, form.value("player_id", Id), is_withdrawn=is_withdrawn, class_name=class_name
+    )
+    query = urlencode({"class": class_name or "", "done": "saved"})
+    return Done(f"/events/{event_id}/entrants?{query}")
 
 
 @router.post("/byes", Permission.EDIT_EVENTS, again=show_event)
@@ -221,10 +303,10 @@ def remove_bye(tx: Writing, event_id: PathId, bye_id: PathId) -> Done:
 # Places, entered by hand
 
 
-@router.get("/places", Permission.EDIT_EVENTS)
+@router.get("/places", Permission.ADD_EVENTS)
 def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     """Show the form for a stage's places, teams and prizes, filled in with the present ones."""
-    draw = _own_draw(tx, visit.actor, event_id)
+    draw = _draw_to_place(tx, visit.actor, event_id)
     class_name = _chosen_class_name(draw, form)
     entered = tournaments.entered_stage_for(draw, class_name, form.filter_value("stage", Label))
     values = _place_values(tx, form, draw, entered)
@@ -241,14 +323,14 @@ def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
     )
 
 
-@router.post("/places", Permission.EDIT_EVENTS, again=show_places)
+@router.post("/places", Permission.ADD_EVENTS, again=show_places)
 def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
     """Save a stage's places from the form, and add the players that it marks as new.
 
     With the field `derive`, only the prizes are kept, and the places follow from the matches again.
     """
     which = form.as_model(WhichStage)
-    draw = _own_draw(tx, tx.actor, event_id)
+    draw = _draw_to_place(tx, tx.actor, event_id)
     present = _place_values(tx, form, draw, tournaments.entered_stage_for(draw, which.event_class, which.stage))
     is_changed = form.rebase(present, _version_of_places(present))
     if not (is_changed or form.text("derive")):
@@ -309,7 +391,7 @@ def _read_place_rows(form: Form) -> dict[int, dict[str, object]]:
 
 
 def _locate_in_form(found: Fault, row_numbers: list[int]) -> Fault:
-    """Return a fault about the nth placing, moved to the form's field or row that the placing came from."""
+    """Return a fault about the nth placing or stage, moved to the form's field or row that it came from."""
     if not found.row:
         return found
     number = row_numbers[found.row - 1]
@@ -322,21 +404,23 @@ def _locate_in_form(found: Fault, row_numbers: list[int]) -> Fault:
 # Places, from a sheet
 
 
-@router.post("/places/sheet", Permission.EDIT_EVENTS, again=show_places, up_to=LIST_BYTES)
+@router.post("/places/sheet", Permission.ADD_EVENTS, again=show_places, up_to=LIST_BYTES)
 def upload_places(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> Response:
     """Hold an uploaded or pasted sheet of places, and lead to its preview."""
-    events.get_for_editing(tx, tx.actor, event_id)
+    events.get_for_placing(tx, tx.actor, event_id)
     ticket = uploads.hold(tx, *form.upload(visit.request))
     return redirect(f"/events/{event_id}/places/sheet/{ticket}", **form.given("class", "stage"))
 
 
-@router.get("/places/sheet/{ticket}", Permission.EDIT_EVENTS)
+@router.get("/places/sheet/{ticket}", Permission.ADD_EVENTS)
 def show_sheet_of_places(visit: Visit, event_id: PathId, ticket: str) -> Response:
     """Show the places that an uploaded sheet would store, with its questions and settings."""
+    with visit.reading() as tx:
+        events.get_for_placing(tx, visit.actor, event_id)
     return _places_sheet(event_id).show(visit, ticket, event_id=event_id)
 
 
-@router.post("/places/sheet/{ticket}", Permission.EDIT_EVENTS, again=show_sheet_of_places)
+@router.post("/places/sheet/{ticket}", Permission.ADD_EVENTS, again=show_sheet_of_places)
 def import_places(visit: Visit, event_id: PathId, ticket: str) -> Response:
     """Store an uploaded sheet's places as its preview showed them, or update the preview if the form asks for that."""
     return _places_sheet(event_id).send(visit, ticket)

@@ -15,7 +15,7 @@ from tests.support.match_files import SHORT_MATCH
 
 KARI, BJORN = "Kari Nordmann", "Bjørn Ås"
 DAY, DAY_BEFORE, MUCH_LATER = "2025-03-01", "2025-02-28", "2026-10-01"
-MATCH = {"played_on": DAY, "winner": KARI, "loser": BJORN, "length": 3}
+MATCH = {"played_on": DAY, "winner": KARI, "loser": BJORN, "length": 3, "event_id": 1}
 WAYS, CASES = [], []
 
 
@@ -41,7 +41,8 @@ def request(user, method, path, answers, **content):
 
 
 def sheet(day, external_id=""):
-    return {"file": ("sheet.csv", f"date,winner,loser,length,external id\n{day},{KARI},{BJORN},3,{external_id}\n")}
+    row = f"{day},{KARI},{BJORN},3,Cup,{external_id}"
+    return {"file": ("sheet.csv", f"date,winner,loser,length,event,external id\n{row}\n")}
 
 
 @way
@@ -67,7 +68,7 @@ def row_in_a_sheet(club):
 @way
 def transcript(club):
     files = {"file": ("match.mat", SHORT_MATCH)}
-    return partial(request, club.secretary, "POST", f"/transcripts?played_on={DAY}", files=files)
+    return partial(request, club.secretary, "POST", f"/transcripts?played_on={DAY}&event_id=1", files=files)
 
 
 @way
@@ -136,12 +137,27 @@ def an_edition_has_been_published_much_later(club):
     return []
 
 
+@case("not_an_entrant", "entrant=add")
+def the_winner_is_a_late_entrant(club):
+    club.expect(200, "PUT", "/events/1/entrants", json={"players": [BJORN, "Cato Vik"]})
+    return []
+
+
+@case("not_an_entrant", "entrant=casual")
+def the_loser_is_no_entrant(club):
+    club.expect(200, "PUT", "/events/1/entrants", json={"players": [KARI, "Cato Vik"]})
+    return []
+
+
 NOT_ASKED = {
     # Bjørn is shown Kari's waiting report, and says himself that his is another match.
     (confirmed_report, the_opponents_confirmed_report_has_it_a_day_off),
     # An undo puts a match back on a day that it has had, and its preview shows every rating that moves.
     (undo_of_an_edit, the_winner_has_a_later_checkpoint),
     (undo_of_an_edit, an_edition_has_been_published_much_later),
+    # It goes back to a draw that it has been in, and the event gets a finding.
+    (undo_of_an_edit, the_winner_is_a_late_entrant),
+    (undo_of_an_edit, the_loser_is_no_entrant),
 }
 
 
@@ -150,6 +166,7 @@ def club(lent):
     with lent("sqlite") as url, in_process(url, report_days=36_500) as api:
         api.load(f"name,club\n{KARI},Oslo\n{BJORN},Oslo\nCato Vik,Oslo\nDina Rud,Oslo\n")
         api.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
+        api.post("/events", name="Cup", starts_on=DAY_BEFORE, ends_on=MUCH_LATER, club_id=1)
         api.secretary = api.user("secretary", 1)
         api.kari, api.bjorn = api.user("player", player_id=1), api.user("player", player_id=2)
         yield api

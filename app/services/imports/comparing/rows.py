@@ -18,6 +18,7 @@ from app.services.events import Event
 from app.services.imports.result_rows import check_scoresheet
 from app.services.ledger import second_of, time_of
 from app.services.matches import Outline, digest_of, meaning_of_round
+from app.tournament.labels import class_key
 
 _COLUMNS_OF_EACH_ROW = ("played_on", "played_second", "winner_id", "loser_id", "external_id")
 """A match's other columns are equal for rows with the same details, and are worked out once."""
@@ -181,6 +182,8 @@ def _keeps_label(name: str, written: object, earlier: object) -> bool:
         return False
     if name == "round":
         return meaning_of_round(str(written)) == meaning_of_round(str(earlier))
+    if name == "event_class":
+        return class_key(str(written)) == class_key(str(earlier))
     return label_key(str(written)) == label_key(str(earlier))
 
 
