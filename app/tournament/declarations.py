@@ -92,3 +92,8 @@ class Declarations(NamedTuple):
     """In the order in which they left."""
     pairings: Sequence[Pairing] = ()
     """Those that are drawn here."""
+
+    @property
+    def withdrawn(self) -> frozenset[int]:
+        """Return the ids of the players who have withdrawn."""
+        return frozenset(withdrawal.player_id for withdrawal in self.withdrawals)

@@ -68,7 +68,7 @@ class Pairing:
 
     @cached_property
     def result(self) -> Bout | None:
-        """Return its match, unless that has been voided, moved out of the event or given other players."""
+        """Return its match, unless that has been voided, moved out of the draw or given other players."""
         if self.bout and self.bout.pair == frozenset(self.players):
             return self.bout
         return None

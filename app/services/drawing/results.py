@@ -50,7 +50,7 @@ def record_result(
         raise InvalidError(fault("same_player", "The winner and the loser are the same player.", field="loser"))
     stage = play.stage_of(pairing)
     given = result.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
-    labels = {"event_id": event_id, "class": pairing.event_class, "stage": pairing.stage}
+    labels = {"event_id": event_id, "class": pairing.event_class, "stage": pairing.stage, "casual": None}
     given |= labels | {"round": stage.label_of(pairing.round), "winner": winner_id, "loser": loser_id}
     if pairing.result:
         return _as_stored_already(tx, pairing.result.id, given)

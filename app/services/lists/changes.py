@@ -64,6 +64,7 @@ _ROUTES: dict[Subject, dict[tuple[Action, ...], tuple[str, ...]]] = {
     },
     "event": {
         (Action.ADD, Action.ENTER_PLACES, Action.DECLARE_STAGES, Action.LIST_ENTRANTS): _EVENT,
+        (Action.WITHDRAW_ENTRANT, Action.REINSTATE_ENTRANT): _EVENT,
         (Action.ADD_BYE, Action.REMOVE_BYE, Action.SET_TITLE): _EVENT,
         (Action.DRAW, Action.TAKE_BACK_DRAW, Action.SWAP): _EVENT,
         (Action.CORRECT,): (*_EVENT, "/matches?event_id={subject}"),

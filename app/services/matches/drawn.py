@@ -43,5 +43,10 @@ def _may_be_a_result(change: Change) -> bool:
         return False
     if old is None or change.same_as is not None:
         return True
-    was = (old.event_id, {old.winner_id, old.loser_id}, old.voided)
-    return new.event_id is not None and was != (new.event_id, {new.winner_id, new.loser_id}, new.voided)
+    was = (old.event_id, {old.winner_id, old.loser_id}, old.voided, bool(old.casual))
+    return new.event_id is not None and was != (
+        new.event_id,
+        {new.winner_id, new.loser_id},
+        new.voided,
+        bool(new.casual),
+    )

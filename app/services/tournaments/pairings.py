@@ -147,10 +147,10 @@ def _with_results(
 
 
 def _may_be_in(draw: Draw, event_class: EventClass, match: MatchRow) -> bool:
-    """Return whether a match says nothing that puts it elsewhere: in another event or class, or in a side event."""
+    """Return whether a match says nothing that puts it elsewhere: in another event, class or side event, or outside."""
     event = draw.event
     is_on_its_days = match.event_id is None and event.starts_on <= match.played_on <= event.ends_on
-    if not (match.event_id == event.id or is_on_its_days):
+    if match.casual or not (match.event_id == event.id or is_on_its_days):
         return False
     named = draw.class_named(match.event_class) if match.event_class else None
     if named and named is not event_class and named.declarations.entrants:
@@ -167,7 +167,7 @@ def follow_entrants(tx: Writing, before: Draw, class_name: str | None) -> None:
 
     Refuse to strike off one who has played, and a late entrant for whom there is no room.
     """
-    old = before.class_named(class_name)
+    old = before.class_of(class_name)
     if not (old and old.play):
         return
     draw = draw_of(tx, before.event.id)
@@ -222,7 +222,7 @@ def follow_stages(tx: Writing, before: Draw) -> None:
         return
     draw = draw_of(tx, before.event.id)
     for old in drawn:
-        new = draw.class_named(old.name)
+        new = draw.class_of(old.name)
         if not (old.play and new and new.play and old.play.drawn_shape == new.play.drawn_shape):
             contradicts = fault(
                 "stage_is_drawn",

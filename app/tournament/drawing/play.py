@@ -10,7 +10,8 @@ from app.tournament.drawing.programme import Programme, StageRules, read_program
 from app.tournament.drawing.stage_play import StagePlay
 from app.tournament.labels import caseless_key
 from app.tournament.pairings import Pairing
-from app.tournament.places import Places, fit_around
+from app.tournament.places import Places
+from app.tournament.stages import lay_over
 
 
 class Qualifiers(NamedTuple):
@@ -248,7 +249,7 @@ class Play:
         places = stage.standing
         if entered := self.entered.get(caseless_key(stage.rules.label)):
             fixed = {entry.player_id: entry.place for entry in entered.places if entry.player_id in places}
-            places = fit_around(fixed, places)
+            places = lay_over(fixed, places)
         places = {player: place for player, place in places.items() if player not in stage.withdrawn}
         in_order = sorted(places.values())
         if len(in_order) <= stage.rules.advance:

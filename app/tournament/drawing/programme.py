@@ -7,7 +7,7 @@ from typing import Literal
 
 from app.faults import ConflictError, fault
 from app.tournament.declarations import DeclaredStage
-from app.tournament.labels import StageKind, caseless_key, is_playoff, is_second_draw, kind_of, says_swiss
+from app.tournament.labels import StageKind, caseless_key, is_fighter, is_playoff, is_second_draw, kind_of, says_swiss
 from app.tournament.pairings import Pairing
 from app.tournament.stage_forms.choosing import LIVES
 from app.tournament.stage_forms.verdict import StageForm
@@ -125,13 +125,8 @@ def _stages_by_kind(declared: Sequence[DeclaredStage]) -> dict[StageKind, list[D
         by_kind[kind].append(stage)
     mains = sorted(by_kind["main"], key=lambda stage: is_playoff(stage.stage))
     by_kind["main"] = mains[-1:]
-    by_kind["qualifying"] = sorted([*mains[:-1], *by_kind["qualifying"]], key=_is_named_fighter)
+    by_kind["qualifying"] = sorted([*mains[:-1], *by_kind["qualifying"]], key=lambda stage: is_fighter(stage.stage))
     return by_kind
-
-
-def _is_named_fighter(stage: DeclaredStage) -> bool:
-    """Return whether the label says that the stage takes the losers of another."""
-    return "fighter" in caseless_key(stage.stage)
 
 
 def _form_of(stage: DeclaredStage, kind: StageKind) -> StageForm:

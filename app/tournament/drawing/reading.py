@@ -15,8 +15,7 @@ from app.tournament.drawing.stage_play import StagePlay
 from app.tournament.labels import caseless_key, kind_of
 from app.tournament.pairings import Pairing
 from app.tournament.qualifying import class_placings
-from app.tournament.stage_forms.choosing import read_free_play
-from app.tournament.stage_forms.knockout import Breach, outside_the_draw, plays_on_after_loss
+from app.tournament.stage_forms.knockout import Breach, plays_on_after_loss
 from app.tournament.stage_forms.verdict import Doubt, StageInput, Tree, Verdict
 from app.tournament.stages import NameOrder, Placing, Stage, build_stage, read_stage
 
@@ -48,7 +47,8 @@ def play_of(declarations: Declarations) -> Play | None:
 def join_matches(pairings: Iterable[Pairing], bouts: Sequence[Bout]) -> tuple[list[Pairing], list[Bout]]:
     """Return an event's pairings with their matches, and all its matches with each result in its pairing's class."""
     bouts_by_id = {bout.id: bout for bout in bouts}
-    joined = [replace(pairing, bout=bouts_by_id.get(pairing.match_id or 0)) for pairing in pairings]
+    in_a_draw = {bout.id: bout for bout in bouts if not bout.is_casual}
+    joined = [replace(pairing, bout=in_a_draw.get(pairing.match_id or 0)) for pairing in pairings]
     for pairing in joined:
         if pairing.result:
             bouts_by_id[pairing.result.id] = pairing.result._replace(event_class=pairing.event_class)
@@ -58,7 +58,7 @@ def join_matches(pairings: Iterable[Pairing], bouts: Sequence[Bout]) -> tuple[li
 def read_drawn_class(
     play: Play, bouts: Sequence[Bout], declarations: Declarations, is_over: bool, order: NameOrder
 ) -> DrawnClass:
-    """Return a drawn class's stages and places. A match with no pairing is in a side event, or outside the draw."""
+    """Return a drawn class's stages and places. `bouts` are its matches, without the casual ones."""
     entrants = {entrant.player_id: entrant.name for entrant in declarations.entrants}
     names = dict.fromkeys(play.seated, "") | entrants | names_of(bouts)
     by_label = {stage.rules.label: _read_drawn_stage(play, stage, names, order) for stage in play.stages}
@@ -76,29 +76,30 @@ def read_drawn_class(
     return DrawnClass([*by_label.values(), *others], main, placings, still_in)
 
 
+def casual_ids(declarations: Declarations, play: Play, bouts: Sequence[Bout]) -> set[int]:
+    """Return the ids of a drawn class's matches that are no pairing's result, and are in no stage beside the draw."""
+    beside = {caseless_key(stage.stage) for stage in declarations.declared}
+    beside |= {caseless_key(stage.stage) for stage in declarations.entered}
+    beside |= {caseless_key(bout.stage) for bout in bouts if kind_of(bout.stage) in ("side", "consolation")}
+    beside -= _drawn_labels(play)
+    in_draw = {bout.id for stage in play.stages for bout in stage.results}
+    return {bout.id for bout in bouts if bout.is_casual or caseless_key(bout.stage) not in beside} - in_draw
+
+
+def _drawn_labels(play: Play) -> set[str]:
+    """Return the keys of the labels that mean a drawn stage. No label means the main one."""
+    return {"", *(caseless_key(rules.label) for rules in play.programme.stages)}
+
+
 def _read_other_stages(
     play: Play, bouts: Sequence[Bout], declarations: Declarations, is_over: bool, order: NameOrder
 ) -> list[Stage]:
-    """Return the stages that are typed beside the draw, such as a jackpot or doubles, and last the casual matches."""
-    drawn_labels = {"", *(caseless_key(rules.label) for rules in play.programme.stages)}
-    declared = [stage for stage in declarations.declared if caseless_key(stage.stage) not in drawn_labels]
-    entered = [stage for stage in declarations.entered if caseless_key(stage.stage) not in drawn_labels]
-    own_labels = {caseless_key(stage.stage) for stage in declared} | {caseless_key(stage.stage) for stage in entered}
-    own_labels |= {caseless_key(bout.stage) for bout in bouts if kind_of(bout.stage) in ("side", "consolation")}
-    own_labels -= drawn_labels
-    in_own_stage = [bout for bout in bouts if caseless_key(bout.stage) in own_labels]
-    casual = [bout for bout in bouts if caseless_key(bout.stage) not in own_labels]
-
-    context = StageInput([], is_over=is_over)
-    drafts, _ = arrange(in_own_stage, Declarations(entered=entered, declared=declared))
-    stages = [read_stage(draft, context, {}, order, is_casual=False) for draft in drafts]
-    if casual:
-        doubts = [outside_the_draw(bout) for bout in casual if bout.round]
-        verdict = replace(read_free_play(context._replace(bouts=casual)), doubts=doubts)
-        stages.append(
-            build_stage(StageDraft([None], "side", bouts=casual), "unclear", verdict, {}, order, is_casual=True)
-        )
-    return stages
+    """Return the stages that are typed beside the draw, such as a jackpot or doubles."""
+    drawn = _drawn_labels(play)
+    declared = [stage for stage in declarations.declared if caseless_key(stage.stage) not in drawn]
+    entered = [stage for stage in declarations.entered if caseless_key(stage.stage) not in drawn]
+    drafts, _ = arrange(bouts, Declarations(entered=entered, declared=declared))
+    return [read_stage(draft, StageInput([], is_over=is_over), {}, order, is_casual=False) for draft in drafts]
 
 
 def _read_drawn_stage(play: Play, stage: StagePlay, names: Mapping[int, str], order: NameOrder) -> Stage:

@@ -1,0 +1,183 @@
+"""A pairing's result, by each way in, and what corrections, merges and undoing do to a draw."""
+
+import pytest
+
+from tests.support.client import asked, codes
+from tests.support.clock import TODAY, YESTERDAY
+from tests.support.evenings import SEEDED, Night
+
+
+@pytest.fixture
+def night(api):
+    """Ada meets Dina, and Bo meets Cato."""
+    night = Night(api, 4, SEEDED)
+    night.draw()
+    return night
+
+
+def sheet(*pairs, event=""):
+    return "date,winner,loser,length,event\n" + "".join(f"{TODAY},{pair},7,{event}\n" for pair in pairs)
+
+
+def test_the_same_result_again_changes_nothing_and_another_is_refused(api, night):
+    path = f"/pairings/{night.pairing_of('Ada')['id']}/result"
+    assert api.expect(422, "PUT", path, json={"winner": "Bo"})["errors"][0]["code"] == "not_in_pairing"
+    assert api.expect(422, "PUT", path, json={"winner": "Ada", "winner_score": 6, "loser_score": 5})["errors"]
+    first = api.expect(200, "PUT", path, json={"winner": "Ada", "winner_score": 7, "loser_score": 1})
+    changes = api.everything("/changes")
+    for again in ({"winner": 1}, {"winner": "ada", "winner_score": 7, "loser_score": 1}):
+        assert api.expect(200, "PUT", path, json=again) == first
+    for other in ({"winner": "Dina"}, {"winner": "Ada", "winner_score": 7, "loser_score": 2}):
+        assert api.expect(409, "PUT", path, json=other)["code"] == "already_played"
+    assert api.everything("/changes") == changes
+
+
+def test_two_who_meet_again_with_the_same_result_are_asked_nothing(lite):
+    night = Night(lite, 2, {"form": "triple_elimination"})
+    night.play_out()
+    assert (len(lite.everything("/matches")), night.places) == (3, {"Ada": 1, "Bo": 2})
+
+
+def test_only_the_host_taps_a_result(api):
+    oslo, bergen = (api.post("/clubs", name=name)["id"] for name in ("Oslo", "Bergen"))
+    night = Night(api, 2, SEEDED, host=api.user("secretary", oslo), club_id=oslo)
+    night.draw()
+    night.api = api.user("secretary", bergen)
+    night.win("Ada", status=403)
+    night.draw(403)
+
+
+def test_a_typed_result_is_its_pairings_whatever_labels_the_form_has_kept(api, night):
+    match = api.match("Dina", "Ada", TODAY, event_id=night.id, stage="Gruppe B", round="3")
+    assert (match["stage"], match["round"], match["version"], match["warnings"]) == (None, "Semifinale", 1, [])
+    assert [each["match_id"] for each in night.pairings()] == [match["id"], None]
+    assert api.get(f"/matches/{match['id']}/changes")["items"][0]["after"]["round"] == "Semifinale"
+
+
+def test_a_result_with_no_event_is_its_pairings_on_the_events_day_and_says_so(api, night):
+    assert api.match("Ada", "Dina", YESTERDAY)["event_id"] is None
+    match = api.match("Ada", "Dina", TODAY)
+    assert (match["event_id"], codes(match["warnings"])) == (night.id, ["result_of_pairing"])
+    api.patch(f"/matches/{match['id']}?rematch=true", event_id=None)
+    assert ("Ada", "Dina") in night.open
+
+
+@pytest.mark.parametrize("elsewhere", [{"stage": "Jackpot"}, {"casual": True}, {"event_id": 2}])
+def test_a_match_that_says_that_it_is_elsewhere_leaves_the_pairing_open(api, night, elsewhere):
+    api.post("/events", name="Stigen", starts_on=str(TODAY))
+    api.match("Dina", "Ada", TODAY, **{"event_id": night.id} | elsewhere)
+    assert ("Ada", "Dina") in night.open
+    night.win("Ada")
+    night.play_out()
+    assert (night.places["Ada"], night.results["findings"]) == (1, [])
+
+
+@pytest.mark.parametrize("event", ["", "Klubbkveld"])
+def test_a_sheet_plays_a_whole_bracket_in_any_order_and_undoing_it_opens_the_pairings_again(api, night, event):
+    content = sheet("Dina,Bo", "Dina,Ada", "Bo,Cato", event=event)
+    imported = api.load(content)
+    assert night.places == {"Dina": 1, "Bo": 2, "Ada": 3, "Cato": 3}
+    api.delete(f"/imports/{imported['id']}")
+    assert night.open == [("Ada", "Dina"), ("Bo", "Cato")]
+
+
+def test_a_growing_sheet_leaves_its_earlier_rows_as_their_pairings_have_them(api, night):
+    api.load(sheet("Dina,Ada"))
+    api.load(sheet("Dina,Ada", "Bo,Cato"))
+    assert (night.open, len(api.everything("/matches"))) == ([("Bo", "Dina")], 2)
+
+
+def test_a_match_that_was_typed_before_its_pairing_opened_is_asked_about_and_taken(api, night):
+    early = api.match("Bo", "Ada", TODAY, event_id=night.id, round="Finale")
+    assert codes(early["warnings"]) == ["outside_the_draw"]
+    night.win("Ada")
+    night.win("Bo")
+    assert asked(night.win("Bo", status=409)) == ["already_stored"]
+    path = f"/pairings/{night.pairing_of('Bo')['id']}/result"
+    api.expect(200, "PUT", path, json={"winner": "Bo"}, params={"same_as": early["id"]})
+    assert (night.places["Bo"], night.results["findings"], len(api.everything("/matches"))) == (1, [], 3)
+
+
+def test_a_player_reports_a_pairing_in_another_clubs_event_and_the_opponent_confirms(api):
+    oslo = api.post("/clubs", name="Oslo")["id"]
+    night = Night(api, 4, SEEDED, club_id=oslo)
+    night.draw()
+    ada, dina = (api.user("player", player_id=night.ids[name]) for name in ("Ada", "Dina"))
+    assert ada.submit("Ada", "Dina", TODAY, 403)["code"] == "self_reporting_off"
+    api.expect(200, "PATCH", f"/clubs/{oslo}", json={"self_reporting": True})
+    assert ada.submit("Ada", "Bo", TODAY, 403)["code"] == "self_reporting_off"
+    bergen = api.post("/clubs", name="Bergen")["id"]
+    api.expect(200, "PATCH", f"/clubs/{bergen}", json={"self_reporting": True})
+    api.patch(f"/players/{night.ids['Ada']}", club_id=bergen)
+
+    report = ada.submit("Ada", "Dina", TODAY)
+    assert (report["event_id"], report["round"], report["waits_for_host"]) == (night.id, "Semifinale", False)
+    assert ("Ada", "Dina") in night.open
+    confirmed = dina.post(f"/submissions/{report['id']}/confirm", 200)
+    assert night.pairings()[0]["match_id"] == confirmed["match_id"]
+
+
+# Corrections
+
+
+def test_a_wrong_tap_is_corrected_and_a_tap_for_the_old_pairing_finds_nothing(api, night):
+    wrong = night.win("Dina")
+    night.win("Bo")
+    stale = night.pairing_of("Bo")
+    api.patch(f"/matches/{wrong['id']}", winner="Ada", loser="Dina")
+    assert night.open == [("Ada", "Bo")]
+    api.expect(404, "PUT", f"/pairings/{stale['id']}/result", json={"winner": "Bo"})
+
+
+def test_a_wrong_tap_that_is_found_after_the_final_names_no_winner_until_the_final_is_corrected_too(api, night):
+    wrong = night.win("Dina")
+    night.win("Bo")
+    final = night.win("Dina")
+    corrected = api.patch(f"/matches/{wrong['id']}", winner="Ada", loser="Dina")
+    assert codes(corrected["warnings"]) == codes(night.results["findings"]) == ["plays_on_after_loss"]
+    assert 1 not in night.places.values()
+    api.patch(f"/matches/{final['id']}", winner="Ada")
+    assert (night.places, night.results["findings"]) == ({"Ada": 1, "Bo": 2, "Cato": 3, "Dina": 3}, [])
+
+
+def test_a_void_opens_its_pairing_again_and_restoring_it_closes_it(api, night):
+    match = night.win("Dina")
+    night.win("Bo")
+    api.delete(f"/matches/{match['id']}")
+    assert night.open == [("Ada", "Dina")]
+    api.post(f"/matches/{match['id']}/restore", 200, reason="It was right")
+    assert night.open == [("Bo", "Dina")]
+
+
+def test_other_labels_on_a_played_match_change_no_place(api, night):
+    night.play_out()
+    for match in api.everything("/matches"):
+        api.patch(f"/matches/{match['id']}", stage="Gruppe C", round="1", **{"class": f"K{match['id']}"})
+    assert (night.places, night.results["findings"]) == ({"Ada": 1, "Bo": 2, "Cato": 3, "Dina": 3}, [])
+
+
+# Merging and anonymising
+
+
+def test_a_seat_follows_a_merge_but_two_seats_in_one_draw_are_not_merged(api, night):
+    night.win("Dina")
+    (real,) = api.players("Dina Lund")
+    api.post(f"/players/{real}/merge", 200, duplicate_id=night.ids["Dina"], reason="The same")
+    night.win("Bo")
+    assert night.open == [("Bo", "Dina Lund")]
+    assert api.post("/players/1/merge", 409, duplicate_id=2, reason="The same")["code"] == "both_in_a_draw"
+    api.post(f"/players/{real}/anonymise", 200, reason="Asked")
+    assert "Dina" not in str(night.pairings())
+
+
+def test_a_draw_outlasts_being_merged_into_a_sheets_copy_of_its_event(api, night):
+    night.play_out()
+    api.load(sheet("Ada,Dina", "Bo,Cato", "Ada,Bo", event="Torsdagscup"), rematch=True)
+    api.post("/events/2/merge?copies=void", 200, duplicate_id=night.id, reason="One evening")
+    assert (night.places, night.results["findings"]) == ({"Ada": 1, "Bo": 2, "Cato": 3, "Dina": 3}, [])
+    assert sorted(each["match_id"] for each in night.pairings()) == [4, 5, 6]
+
+
+def test_two_draws_are_not_merged(api, night):
+    Night(api, 4, SEEDED).draw()
+    assert api.post("/events/1/merge", 409, duplicate_id=2, reason="One evening")["code"] == "both_are_drawn"
