@@ -13,7 +13,10 @@ class Night:
     def __init__(self, api, count, *stages, host=None, club_id=None):
         known = {player["name"]: player["id"] for player in api.everything("/players")}
         self.ids = {
-            name: known.get(name) or api.post("/players", name=name, start_rating=1600 - 10 * index)["id"]
+            name: known.get(name)
+            or api.post(
+                "/players", name=name, opening={"rating": 1600 - 10 * index, "matches": 50, "date": "2025-01-01"}
+            )["id"]
             for index, name in enumerate(NAMES[:count])
         }
         self.api = host or api
