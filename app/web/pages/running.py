@@ -19,7 +19,7 @@ from app.services.tournaments import Draw
 from app.tournament.classes import EventClass
 from app.tournament.drawing import by_hand
 from app.tournament.drawing.next_draw import stages_to_draw
-from app.web.form import Form, read_json
+from app.web.form import Form, as_texts, read_json
 from app.web.pages.entering import enter_match
 from app.web.pages.events import show_events
 from app.web.pages.pairings import taps_for
@@ -100,7 +100,7 @@ def save_setup(tx: Writing, form: Form, event_id: PathId) -> Done:
     )
     if "way" in form.sent:
         way = form.as_model(drawing.Way)
-        if way.model_dump() != read_json(form.text("way_shown")):
+        if as_texts(way.model_dump()) != read_json(form.text("way_shown")):
             stages = parse(tournaments.NewStages, {"class": class_name, "stages": way.stages()})
             tournaments.declare_stages(tx, event_id, stages)
     return _back_to_run(event_id, form, "saved", warnings)

@@ -159,20 +159,32 @@ def test_other_labels_on_a_played_match_change_no_place(api, night):
 # Merging and anonymising
 
 
-def test_a_seat_follows_a_merge_but_two_seats_in_one_draw_are_not_merged(api, night):
+def test_a_seat_follows_a_merge_and_shows_no_anonymised_name(api, night):
     night.win("Dina")
     (real,) = api.players("Dina Lund")
     api.post(f"/players/{real}/merge", 200, duplicate_id=night.ids["Dina"], reason="The same")
     night.win("Bo")
     assert night.open == [("Bo", "Dina Lund")]
-    assert api.post("/players/1/merge", 409, duplicate_id=2, reason="The same")["code"] == "both_in_a_draw"
     api.post(f"/players/{real}/anonymise", 200, reason="Asked")
     assert "Dina" not in str(night.pairings())
 
 
-def test_a_draw_outlasts_being_merged_into_a_sheets_copy_of_its_event(api, night):
+def test_one_who_is_ticked_twice_is_merged_once_the_idle_seat_is_given_up(api, night):
+    (twin,) = api.players("Ada B")
+    night.enter(*night.ids, twin)
+    merge = {"duplicate_id": twin, "reason": "The same"}
+    assert api.post("/players/1/merge", 409, **merge)["code"] == "both_in_a_draw"
+    night.enter(*night.ids)
+    api.post("/players/1/merge", 200, **merge)
     night.play_out()
-    api.load(sheet("Ada,Dina", "Bo,Cato", "Ada,Bo", event="Torsdagscup"), rematch=True)
+    assert night.places == {"Ada": 1, "Bo": 2, "Cato": 3, "Dina": 3}
+
+
+def test_a_draw_outlasts_being_merged_into_a_typed_copy_of_its_event(api, night):
+    night.play_out()
+    api.post("/events", name="Torsdagscup", starts_on=str(TODAY))
+    for pair in ("Ada Dina", "Bo Cato", "Ada Bo"):
+        api.match(*pair.split(), TODAY, event_id=2)
     api.post("/events/2/merge?copies=void", 200, duplicate_id=night.id, reason="One evening")
     assert (night.places, night.results["findings"]) == ({"Ada": 1, "Bo": 2, "Cato": 3, "Dina": 3}, [])
     assert sorted(each["match_id"] for each in night.pairings()) == [4, 5, 6]

@@ -1,0 +1,119 @@
+"""The pages of an event that is drawn here, with no scripts."""
+
+import pytest
+
+from tests.support.evenings import PLAYOFF, SEEDED, Night
+from tests.support.site import Visitor, fields_of, first_choice_on, text_of
+
+
+@pytest.fixture
+def host(lite):
+    return Visitor(lite).as_user(lite)
+
+
+def press(host, night, action, status=200, **fields):
+    """Send one of the forms on the host's page."""
+    path = f"{night.path}/run/{action}"
+    return host.post(path, status, **fields_of(host.get(f"{night.path}/run"), path) | fields)
+
+
+def test_a_winner_is_tapped_as_a_plain_form(lite, host):
+    night = Night(lite, 2, SEEDED)
+    press(host, night, "draw")
+    done = press(host, night, f"results/{night.pairing_of('Bo')['id']}", winner="Bo", score="7-5")
+    assert "Winner Bo" in text_of(done)
+    assert lite.get("/matches/1")["loser_score"] == 5
+
+
+def test_the_sheet_the_big_screen_and_the_players_page_show_the_table_and_what_the_match_then_gives(lite):
+    night = Night(lite, 2, SEEDED)
+    night.draw()
+    visitor = Visitor(lite)
+    pages = [visitor.get(path) for path in (f"{night.path}/pairings", f"{night.path}/screen", "/players/2")]
+    assert all('<img class="qr' in page.text for page in pages[:2])
+    match = night.win("Bo")
+    for page in pages:
+        assert "Table 1 · to 7" in text_of(page)
+        assert f"/ −{-match['loser']['change']:.1f} Bo +{match['winner']['change']:.1f} /" in text_of(page)
+    assert "Table 1" not in text_of(visitor.get("/players/2"))
+
+
+def test_the_events_page_says_how_often_it_was_drawn_and_who_was_swapped(lite, host):
+    night = Night(lite, 4, SEEDED)
+    press(host, night, "draw")
+    stale = fields_of(host.get(f"{night.path}/run"), f"{night.path}/run/take-back")
+    press(host, night, "take-back", reason="Eir was not ticked")
+    press(host, night, "draw")
+    assert "has changed since you saw it" in text_of(
+        host.post(f"{night.path}/run/take-back", 409, **stale | {"reason": "Again"})
+    )
+    press(host, night, "swap", one=1, other=2)
+    shown = text_of(Visitor(lite).get(night.path))
+    assert "Drawn 2 times. The host has swapped Ada and Bo." in shown
+    assert "Eir was not ticked" not in shown
+
+
+def test_two_last_seats_are_settled_one_tap_at_a_time(lite, host):
+    night = Night(lite, 3, {"stage": "Gruppe A"}, PLAYOFF)
+    night.draw()
+    for pair in ("Ada Bo", "Bo Cato", "Cato Ada"):
+        night.win(*pair.split())
+    action = f"{night.path}/run/draw"
+    asked = press(host, night, "draw", 409)
+    assert "Ada, Bo, Cato are level, and the playoff has room for 2 of them" in text_of(asked)
+    again = host.post(action, 409, **fields_of(asked, action), choice="goes_on=3")
+    host.post(action, **fields_of(again, action), choice=first_choice_on(again))
+    assert night.open == [("Ada", "Cato")]
+
+
+def test_those_who_go_home_are_left_out_of_the_consolation(lite, host):
+    night = Night(lite, 8, SEEDED, {"stage": "Oppsamling"})
+    night.draw()
+    for name in ("Ada", "Bo", "Cato"):
+        night.win(name)
+    assert "Finn goes home Gro goes home Hege goes home" in text_of(host.get(f"{night.path}/run"))
+    host.post(f"{night.path}/run/withdraw", player_id=night.ids["Gro"])
+    press(host, night, "draw")
+    assert night.pairing_of("Finn", "Hege")["stage"] == "Oppsamling"
+
+
+def test_two_hosts_tick_at_once_and_neither_undoes_the_other(lite, host):
+    night = Night(lite, 2, SEEDED)
+    siri, tor = lite.players("Siri", "Tor")
+    path = f"{night.path}/run/setup"
+    opened = fields_of(host.get(path), path) | {"listed": [1, 2]}
+    host.post(path, **opened | {"came": [1, siri], "length": 5})
+    host.post(path, **opened | {"came": [1, 2, tor]})
+    assert {each["name"] for each in lite.everything(f"{night.path}/entrants")} == {"Ada", "Siri", "Tor"}
+    assert {each["length"] for each in night.draw()["items"]} == {5}
+
+
+def test_last_weeks_evening_is_copied_and_its_players_and_the_sign_ups_are_offered(lite):
+    club_id = lite.post("/clubs", name="Oslo")["id"]
+    night = Night(lite, 2, {"form": "double_elimination", "length": 5}, club_id=club_id)
+    lite.patch(night.path, starts_on="2027-01-08", ends_on="2027-01-08")
+    lite.players("Member", club_id=club_id)
+    (keen,) = lite.players("Keen")
+    secretary = Visitor(lite).as_user(lite, lite.post("/users", name="s", role="secretary", club_id=club_id)["id"])
+    assert "Start one like Klubbkveld of" in text_of(secretary.get("/events"))
+    secretary.post("/events/tonight", copy=night.id)
+    player = Visitor(lite).as_user(lite, lite.post("/users", name="p", role="player", player_id=keen)["id"])
+    assert "You are signed up." in text_of(player.post("/events/2/sign-up"))
+
+    path = "/events/2/run/setup"
+    setup = secretary.get(path)
+    assert "Signed up Keen Played last time Ada Bo Members Member" in text_of(setup)
+    fields = fields_of(setup, path)
+    assert (fields["way"], fields["length"], "came" in fields) == ("double_elimination", "5", False)
+    secretary.post(path, **fields | {"came": [1], "newcomers": "Nora Ny", "are_members": "true"})
+    entrants = [lite.get(f"/players/{each['player_id']}") for each in lite.everything("/events/2/entrants")]
+    assert {(each["name"], each["club"]) for each in entrants} == {("Ada", None), ("Nora Ny", "Oslo")}
+
+
+def test_a_newcomer_who_may_be_a_known_player_is_asked_about(lite, host):
+    lite.players("Kari Nordmann")
+    night = Night(lite, 2, SEEDED)
+    path = f"{night.path}/run/setup"
+    asked = host.post(path, 409, **fields_of(host.get(path), path) | {"came": [1, 2], "newcomers": "Kari Nordman"})
+    assert "Kari Nordmann" in text_of(asked)
+    assert len(lite.everything("/players")) == 3
