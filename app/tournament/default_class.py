@@ -13,17 +13,20 @@ class _Part(NamedTuple):
     """What stands under one class's name, or under none."""
 
     players: set[int]
-    has_bouts: bool
+    winners: set[int]
+    """Those who are entered as first, and those who won their last bout."""
+    is_prize_list: bool
+    """It has entered places, and nothing else."""
     has_list: bool
-    has_places: bool
-    has_final: bool
+    has_result: bool
+    """It has a final, or entered places."""
 
 
 def default_class(bouts: Sequence[Bout], declarations: Declarations) -> str | None:
     """Return the name of the class that no class means, or None if what names no class is a class of its own.
 
-    That is the event's only class, not counting one for pairs or teams. Among several it is the only one that is
-    played, if every match names it.
+    That is the event's only class. Among several it is the one that every match names, or if no match names any, the
+    only one that is not for pairs or teams.
     """
     names: dict[str, str | None] = {}
     rows: Iterable[Any] = chain(bouts, *declarations)
@@ -32,6 +35,8 @@ def default_class(bouts: Sequence[Bout], declarations: Declarations) -> str | No
     if names.keys() <= {""}:
         return None
     played = {class_key(bout.event_class) for bout in bouts}
+    if len(played) > 1 and len(names.keys() - {""}) > 1:
+        return None
     for_teams = {
         class_key(stage.event_class) for stage in declarations.entered if any(entry.team for entry in stage.places)
     }
@@ -51,23 +56,27 @@ def _part_under(key: str, bouts: Sequence[Bout], declarations: Declarations) -> 
     own_bouts = [bout for bout in bouts if class_key(bout.event_class) == key]
     listed = {entrant.player_id for entrant in declarations.entrants if class_key(entrant.event_class) == key}
     own_stages = [stage for stage in declarations.entered if class_key(stage.event_class) == key]
-    placed = {entry.player_id for stage in own_stages for entry in stage.places}
+    places = [entry for stage in own_stages for entry in stage.places]
+    last_bouts = {player: bout for bout in own_bouts for player in bout.pair}
+    winners = {player for player, bout in last_bouts.items() if bout.winner_id == player}
+    other_rows: Iterable[Any] = chain(own_bouts, *declarations._replace(entered=()))
     return _Part(
-        players=players_of(own_bouts) | listed | placed,
-        has_bouts=bool(own_bouts),
+        players=players_of(own_bouts) | listed | {entry.player_id for entry in places},
+        winners=winners | {entry.player_id for entry in places if entry.place == 1},
+        is_prize_list=bool(places) and all(class_key(row.event_class) != key for row in other_rows),
         has_list=bool(listed),
-        has_places=bool(placed),
-        has_final=any(read_round(bout.round) == FINAL for bout in own_bouts),
+        has_result=bool(places) or any(read_round(bout.round) == FINAL for bout in own_bouts),
     )
 
 
 def _are_two_classes(named: _Part, unnamed: _Part) -> bool:
-    """Return whether two parts cannot be one class: they share no player, and each has a list or a winner of its own.
+    """Return whether two parts cannot be one class: they share no player, and each has a list or a result of its own.
 
-    A prize list of other players is a class of its own too.
+    A mere prize list is a class of its own too, if it has other players or another winner.
     """
-    if not unnamed.players or not named.players.isdisjoint(unnamed.players):
+    if not unnamed.players:
         return False
-    is_prize_list = named.has_places and not named.has_bouts
-    have_a_winner_each = all(part.has_final or part.has_places for part in (named, unnamed))
-    return is_prize_list or have_a_winner_each or (named.has_list and unnamed.has_list)
+    share_no_player = named.players.isdisjoint(unnamed.players)
+    if named.is_prize_list:
+        return share_no_player or not named.winners <= unnamed.winners
+    return share_no_player and ((named.has_result and unnamed.has_result) or (named.has_list and unnamed.has_list))

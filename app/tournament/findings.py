@@ -42,6 +42,7 @@ def doubts_about(event_class: EventClass, stage: Stage, *, is_over: bool, event:
         doubts += _doubts_about_entered_places(stage)
     if not stage.is_settled_by_host:
         doubts += _doubts_about_matches(stage, is_over)
+        doubts += islice(_doubts_about_no_shows(stage), _MOST_PLAYERS_NAMED)
         doubts += islice(_doubts_about_outsiders(event_class, stage), _MOST_PLAYERS_NAMED)
     for finding, match_ids in doubts:
         if finding.code == "missing_match" and event_class.main:
@@ -117,6 +118,28 @@ def _doubts_about_groups(event_class: EventClass, event: str | None) -> Iterator
                     player_id=player,
                 )
                 yield Doubt(finding, tuple(bout.id for bout in (*home.bouts, *group.bouts) if player in bout.pair))
+
+
+def _doubts_about_no_shows(stage: Stage) -> Iterator[Doubt]:
+    """Yield a doubt for each of a few entrants who have not played, if all others have played down to one.
+
+    They may have had byes all the way, or have stayed away.
+    """
+    have_played = players_of(stage.bouts)
+    if stage.form != "knockout" or stage.finished or len(have_played - (stage.verdict.out or set())) != 1:
+        return
+    absent = [placing for placing in stage.placings if placing.player_id not in have_played]
+    if 2 * len(absent) >= len(have_played):
+        return
+    for placing in absent:
+        finding = warning(
+            "has_not_played",
+            "{where}There is no winner yet, since {name} has not played. "
+            "If the player has not come, say so under Entrants.",
+            name=placing.name,
+            player_id=placing.player_id,
+        )
+        yield Doubt(finding, (stage.bouts[-1].id,))
 
 
 def _doubts_about_outsiders(event_class: EventClass, stage: Stage) -> Iterator[Doubt]:

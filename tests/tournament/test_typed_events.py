@@ -188,13 +188,19 @@ def test_a_group_lacks_no_match_of_one_who_has_withdrawn():
 
 
 @pytest.mark.parametrize(
-    ("form", "text"), [("knockout", "A>C B>D A>B"), ("double_elimination", "A>D B>C A>B C>D B>C A>B")]
+    ("form", "text"), [("knockout", "A>C B>D A>B:F"), ("double_elimination", "A>D B>C A>B C>D B>C A>B")]
 )
-def test_one_who_never_shows_up_does_not_hold_up_the_winner(form, text):
+def test_one_who_never_shows_up_is_not_still_in_after_the_final(form, text):
     found = read(text, form=form, entrants="ABCDE", is_over=False)
     assert [placing.name for placing in found.main.winners] == ["A"]
     assert found.still_in is None
     assert found.entrants == 4
+
+
+def test_a_knockout_with_no_named_final_asks_about_the_one_who_has_not_played():
+    found = read("A>C B>D A>B", entrants="ABCDE", is_over=False)
+    assert (found.main.winners, codes(found, is_over=False)) == ([], ["has_not_played"])
+    assert places(read("A>C B>D A>B", entrants="ABCDE", withdrawn="E", is_over=False)) == "A1 B2 C3 D3"
 
 
 def test_half_a_draw_waits_for_the_other_half_until_that_has_withdrawn():
@@ -202,11 +208,8 @@ def test_half_a_draw_waits_for_the_other_half_until_that_has_withdrawn():
     assert places(read("A>C B>D A>B", entrants="ABCDEF", withdrawn="EF", is_over=False)) == "A1 B2 C3 D3"
 
 
-@pytest.mark.parametrize(
-    ("form", "text"), [("knockout", "A>C B>D A>B X>A"), ("double_elimination", "A>D B>C A>B C>D B>C B>A A>B X>A")]
-)
-def test_one_who_only_beats_the_winner_afterwards_is_not_the_winner(form, text):
-    found = read(text, form=form)
+def test_one_who_only_beats_the_winner_of_an_elimination_afterwards_is_not_the_winner():
+    found = read("A>D B>C A>B C>D B>C B>A A>B X>A", form="double_elimination")
     assert found.main.winners == []
     assert codes(found)[0] == "outside_the_draw"
 

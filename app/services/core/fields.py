@@ -218,7 +218,8 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> list[Fault]:
         if path and error["type"] != "json_invalid":
             field = excerpt(".".join(map(str, path)))
         found = _fault_for(error["type"], error.get("ctx", {}))
-        faults.append(found.at(field=field, game=_number_in("games", path), row=_number_in("placings", path)))
+        row = _number_in("placings", path) or _number_in("stages", path)
+        faults.append(found.at(field=field, game=_number_in("games", path), row=row))
     return faults
 
 

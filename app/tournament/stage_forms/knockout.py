@@ -122,23 +122,9 @@ def _read_bracket(stage: StageInput, rounds: Mapping[int, Round], strays: Sequen
     drawn = [bout for bout in stage.bouts if bout.id not in stray_ids]
     drawn_rounds = {bout.id: rounds[bout.id] for bout in drawn if bout.id in rounds}
     # While the event goes on, one match with no list of entrants is only a beginning.
-    may_end = not stage.awaits_part_of_draw and (stage.is_over or len(stage.bouts) > 1 or bool(stage.entrants))
+    may_end = not stage.is_awaited and (stage.is_over or len(stage.bouts) > 1 or bool(stage.entrants))
     depths = read_depths(drawn, drawn_rounds, may_end=may_end, withdrawn=stage.withdrawn)
-    loose_ends = list(_loose_ends(drawn, rounds, depths))
-    if depths.final and depths.final not in loose_ends and _is_won_by_a_passer_by(stage, depths.final):
-        loose_ends.append(depths.final)
-    return depths, loose_ends
-
-
-def _is_won_by_a_passer_by(stage: StageInput, final: Bout) -> bool:
-    """Return whether the last bout is the only one of its winner, while its loser has won two or more before it.
-
-    That takes two byes in a row, so it is a final only if a list of entrants or a round's name bears it out.
-    """
-    if stage.entrants or stage.withdrawn or stage.is_closed or has_named_rounds(stage.bouts):
-        return False
-    wins = Counter(bout.winner_id for bout in stage.bouts)
-    return wins[final.winner_id] == 1 and wins[final.loser_id] > 1
+    return depths, list(_loose_ends(drawn, rounds, depths))
 
 
 def _is_winner_in_doubt(final: Bout, finals: Sequence[Bout], put_out: set[int], loose_ends: Sequence[Bout]) -> bool:

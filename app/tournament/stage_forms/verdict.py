@@ -40,7 +40,7 @@ class StageInput(NamedTuple):
 
     @property
     def awaits_part_of_draw(self) -> bool:
-        """Return whether a knockout or an elimination must go on, though only one who has played is left."""
+        """Return whether so many are awaited that it must go on, though those who have come have played it out."""
         return self.is_awaited and not self.awaits_few
 
 

@@ -16,7 +16,7 @@ def test_a_two_digit_year_is_19xx_from_70(lite):
 @pytest.mark.parametrize(("days", "events"), [(180, 1), (181, 2)])
 def test_an_event_is_found_by_name_within_180_days(lite, days, events):
     for day in (date(2025, 1, 1), date(2025, 1, 1) + timedelta(days)):
-        lite.load(f"{HEAD}{day},Anne,Brit,7,Cup\n", accept="same_evening")
+        lite.load(f"{HEAD}{day},Anne,Brit,7,Cup\n", accept="same_evening", events="one")
     assert len(lite.get("/events")["items"]) == events
 
 

@@ -142,7 +142,7 @@ def test_a_match_of_another_event_is_a_question_but_a_renamed_event_is_the_same(
     assert asked(api.load(HEAD + EDITED, 409, event="Jackpot")) == ["edited_row"]
     assert api.load(HEAD + EDITED, event="Jackpot", on_edit="add")["matches"] == 1
     api.patch("/events/1", name="Vårcup")
-    assert import_again(api, EDITED, APRIL, event="main")["matches"] == 1
+    assert import_again(api, EDITED, APRIL, event="main", events="one")["matches"] == 1
     assert [(match["event"], match["id"]) for match in api.everything("/matches")] == [
         ("Vårcup", 3),
         ("Jackpot", 2),

@@ -202,7 +202,7 @@ def test_a_retry_with_the_same_key_gets_the_first_receipt(api):
 
 
 def test_an_event_is_found_by_name_or_created(lite):
-    lite.load(HEAD + ANNE + CATO, event="Vårcup")
+    lite.load(HEAD + ANNE + CATO, event="Vårcup", events="one")
     lite.load(HEAD + BRIT, event="VÅRCUP")
     assert [(each["name"], each["starts_on"], each["ends_on"]) for each in lite.everything("/events")] == [
         ("Vårcup", "2025-03-01", "2025-03-03")

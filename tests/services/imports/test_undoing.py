@@ -24,7 +24,7 @@ def dates(api):
 
 
 def test_the_matches_that_a_later_import_holds_are_kept_until_that_is_undone_too(api):
-    api.load(HEAD + MARCH + "2025-02-01,Egil,Anne,3,\n")
+    api.load(HEAD + MARCH + "2025-02-01,Egil,Anne,3,\n", events="one")
     api.load(HEAD + MARCH + APRIL, on_missing="keep")
     done = api.delete("/imports/1")["undoing"]
     assert done["voided"] == 1
@@ -37,11 +37,11 @@ def test_the_matches_that_a_later_import_holds_are_kept_until_that_is_undone_too
     assert names(api, "/players") == []
     assert names(api, "/events") == []
     assert [match["voided"] for match in api.everything("/matches")] == [True] * 4
-    assert api.load(HEAD + MARCH)["new_players"] == ["Anne", "Brit", "Cato"]
+    assert api.load(HEAD + MARCH, events="one")["new_players"] == ["Anne", "Brit", "Cato"]
 
 
 def test_undoing_the_later_import_leaves_the_earlier_as_it_was(api):
-    api.load(HEAD + MARCH + "2025-03-05,Cato,Anne,3,\n")
+    api.load(HEAD + MARCH + "2025-03-05,Cato,Anne,3,\n", events="one")
     before = api.standings(), dates(api)
     receipt = api.load(
         HEAD + MARCH.replace("Cato", "Kato") + APRIL,
@@ -60,7 +60,7 @@ def test_undoing_the_later_import_leaves_the_earlier_as_it_was(api):
 
 def test_the_preview_is_what_the_undo_does_and_changes_nothing(api, url):
     api.load("name,club\nAnne,Oslo\nLiv,Bergen\n")
-    api.load(HEAD + MARCH)
+    api.load(HEAD + MARCH, events="one")
     admin = Visitor(api).as_user(api)
     before = everything_stored(api)
     shown = text_of(admin.get("/import/2/undo"))
@@ -76,7 +76,7 @@ def test_the_preview_is_what_the_undo_does_and_changes_nothing(api, url):
 
 
 def test_players_and_events_that_are_used_or_corrected_stay(lite):
-    lite.load(HEAD + MARCH + "2025-03-09,Dina,Egil,7,Cup\n2025-03-09,Dina,Egil,7,Other\n")
+    lite.load(HEAD + MARCH + "2025-03-09,Dina,Egil,7,Cup\n2025-03-09,Dina,Egil,7,Other\n", events="one")
     lite.match("Anne", "Brit", event_id=1)
     lite.patch("/players/3", name="Cato Moe")
     lite.patch("/events/2", name="Vårcup")
@@ -126,7 +126,7 @@ def test_an_opening_balance_that_the_duplicate_had_by_hand_stays(lite):
 
 def test_each_club_gets_its_own_event_and_its_dates_cover_its_matches(api):
     oslo, bergen = (api.user("secretary", api.post("/clubs", name=name)["id"]) for name in ("Oslo", "Bergen"))
-    oslo.load(HEAD + MARCH)
+    oslo.load(HEAD + MARCH, events="one")
     bergen.load(HEAD + "2025-03-02,Egil,Frøya,7,Klubbkveld\n")
     assert oslo.load(HEAD + APRIL)["warnings"] == []
     api.post("/events", name="NM", starts_on="2025-05-01")
@@ -140,7 +140,7 @@ def test_each_club_gets_its_own_event_and_its_dates_cover_its_matches(api):
 
 @pytest.mark.parametrize("order", [(3, 2), (2, 3)])
 def test_undoing_two_later_copies_of_a_sheet_in_either_order_leaves_the_first(lite, order):
-    lite.load(HEAD + MARCH + "2025-03-05,Cato,Anne,3,\n")
+    lite.load(HEAD + MARCH + "2025-03-05,Cato,Anne,3,\n", events="one")
     before = lite.standings()
     for length in ("9", "11"):
         lite.load(HEAD + MARCH.replace("7", length), on_overlap="skip", on_edit="correct", on_missing="void")
