@@ -247,6 +247,21 @@ def test_a_consolation_pairs_those_who_are_put_out_as_they_come_and_waits_for_th
     assert [each.player_id for each in consolation.winners] == [min(consolation.players - {two[1]})]
 
 
+def test_a_consolation_that_the_host_has_ended_waits_for_nobody():
+    evening = Evening([stage(form="knockout", seeded=True), CONSOLATION], 8)
+    evening.draw()
+    for player in (1, 2):
+        evening.win(player)
+    evening.draw()
+    evening.win(8)
+    evening.stages[1] = CONSOLATION._replace(finished=True)
+    evening.play_out()
+    assert [(each.player_id, each.place) for each in evening.read().stage_named("Oppsamling").placings] == [
+        (8, 1),
+        (7, 2),
+    ]
+
+
 # When life happens
 
 

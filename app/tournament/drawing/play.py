@@ -196,6 +196,8 @@ class Play:
             is_down_to_final = len(finalists) == 2 or len(main.left | main.unseated) <= 2 or main.rules.is_table
             awaits_more = main.awaits_more or not (main.is_finished or is_down_to_final)
         due = frozenset(losers)
+        if rules.takes_no_more:
+            return StagePlay(rules, self.pairings_in(rules), self.withdrawn, due)
         return StagePlay(rules, self.pairings_in(rules), self.withdrawn, due, due, awaits_more)
 
     @property

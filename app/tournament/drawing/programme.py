@@ -49,6 +49,8 @@ class StageRules:
     has_single_final: bool
     has_ended: bool
     """The host has said that the last round of this table is played."""
+    takes_no_more: bool
+    """The host has said the same of this consolation, so nobody more drops into it."""
 
     @property
     def lives(self) -> int:
@@ -170,4 +172,5 @@ def _rules_of(
         is_seeded=stage.seeded,
         has_single_final=stage.single_final and form in LIVES and not leads_on,
         has_ended=stage.finished and form == "table",
+        takes_no_more=stage.finished and kind == "consolation",
     )

@@ -24,7 +24,7 @@ def test_the_same_file_is_refused_with_a_link_however_it_was_saved(api):
         assert problem["detail"][-10:] == "/matches/1"
     admin = Visitor(api).as_user(api)
     page = admin.post("/transcript", files={"file": ("a.mat", SHORT_MATCH.encode())})
-    assert '<a href="/matches/1">See the match' in admin.edit(page.url.path, 409).text
+    assert '<a href="/matches/1" target="_blank">See the match' in admin.edit(page.url.path, 409).text
     assert attach(api, status=409, match_id=api.match(1, 2, length=3)["id"])["code"] == "transcript_stored"
     assert api.upload("/transcripts", SHORT_MATCH, 409, played_on="2025-03-09")["code"] == "transcript_stored"
     api.delete("/matches/1")

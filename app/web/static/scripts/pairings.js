@@ -6,16 +6,16 @@ import { addEntry, entries, isOpen, onOutboxChange } from "./outbox.js";
 import { fetchPage, find, findAll, say, textOf } from "./page.js";
 import { currentUser, pageUser } from "./user.js";
 
-const SECONDS_BETWEEN_UPDATES = 10;
 const UPDATED = "pairings-updated";
 
 let lastRequest = 0;
 
-/** Fetch the page's pairings anew every so often, while the page is in view. */
+/** Fetch the page's pairings anew as often as `data-seconds` says, while the page is in view. */
 export function followPairings() {
-  if (!find("[data-live]")) return;
+  const seconds = Number(find("[data-live]")?.dataset.seconds);
+  if (!seconds) return;
   const updateIfSeen = () => document.visibilityState === "visible" && update();
-  setInterval(updateIfSeen, SECONDS_BETWEEN_UPDATES * 1000);
+  setInterval(updateIfSeen, seconds * 1000);
   document.addEventListener("visibilitychange", updateIfSeen);
   addEventListener("online", updateIfSeen);
 }
@@ -24,11 +24,14 @@ export function followPairings() {
 async function update() {
   lastRequest += 1;
   const request = lastRequest;
-  const page = await fetchPage(find("[data-live]")?.dataset.live ?? "");
+  const address = find("[data-live]")?.dataset.live;
+  const page = address ? await fetchPage(address) : undefined;
   const shown = find("[data-live]");
   const fresh = page?.querySelector("[data-live]");
-  if (!shown || !fresh || request !== lastRequest || find(".question, [aria-busy]", shown)) return;
-  if (contentOf(fresh) !== contentOf(shown)) replaceKeepingInput(shown, fresh);
+  if (!shown || !page || request !== lastRequest || find(".question, [aria-busy]", shown)) return;
+  if (!fresh)
+    shown.replaceChildren(); // A player's page has no such part between two matches.
+  else if (contentOf(fresh) !== contentOf(shown)) replaceKeepingInput(shown, fresh);
   dispatchEvent(new Event(UPDATED));
 }
 
