@@ -81,6 +81,36 @@ def test_taps_with_no_network_wait_on_the_phone_and_the_final_appears_when_it_is
     expect(page.locator("form[data-tap] button")).to_contain_text(["Ada", "Bo"])
 
 
+def test_a_tap_just_as_a_pairing_appears_is_no_result_and_a_discarded_one_frees_its_pairing(site, signed_in, club_id):
+    night = Night(site.api, 2, SEEDED, club_id=club_id)
+    night.draw()
+    page = signed_in("secretary", club_id, **PHONE)
+    page.goto(f"{night.path}/run")
+    page.context.set_offline(True)
+    box = winner_button(page, "Bo").bounding_box()
+    page.evaluate("""() => {
+        const form = document.querySelector("form[data-tap]");
+        form.replaceWith(form);
+        for (const animation of document.getAnimations()) animation.pause();
+    }""")
+    page.touchscreen.tap(box["x"] + 20, box["y"] + 20)
+    page.evaluate("document.getAnimations().forEach(animation => animation.finish())")
+    winner_button(page, "Ada").tap()
+    expect(page.locator("#outbox li")).to_contain_text(["Ada – Bo"])
+    page.once("dialog", lambda dialog: dialog.accept())
+    tap(page, "Discard")
+    expect(page.locator("form[data-tap] button:enabled")).to_have_count(2)
+
+
+def test_after_a_rounds_last_result_the_keyboard_is_at_draw(site, signed_in, club_id):
+    night = Night(site.api, 2, {"form": "double_elimination"}, club_id=club_id)
+    night.draw()
+    page = signed_in("secretary", club_id)
+    page.goto(f"{night.path}/run")
+    winner_button(page, "Bo").press("Enter")
+    expect(page.get_by_role("button", name="Draw", exact=True)).to_be_focused()
+
+
 def test_a_tap_that_another_host_has_contradicted_is_refused_and_stores_nothing(site, signed_in, club_id):
     night = Night(site.api, 4, SEEDED, club_id=club_id)
     night.draw()
@@ -91,6 +121,7 @@ def test_a_tap_that_another_host_has_contradicted_is_refused_and_stores_nothing(
     night.win("Ada")
     page.context.set_offline(False)
     expect(page.locator("#outbox .refused")).to_contain_text("This pairing has its result in match 1: Ada beat Dina")
+    expect(page.locator(".pairings .won")).to_contain_text("Ada")
     assert len(site.api.everything("/matches")) == 1
 
 

@@ -228,6 +228,17 @@ def test_in_a_munkebjerg_four_from_main_meet_four_from_fighter():
     assert [len(have_lost & set(pairing.players)) for pairing in first_round] == [1, 1, 1, 1]
 
 
+def test_a_small_munkebjergs_playoff_repeats_no_match_and_no_bye():
+    for seed in range(5):
+        evening = Evening(FORMS["munkebjerg"], 7, seed)
+        play_until_playoff(evening)
+        main, playoff = (
+            [each for each in evening.pairings if (each.stage, each.round) == (name, 1)]
+            for name in ("Main", "Sluttspill")
+        )
+        assert pairs(main).isdisjoint(pairs(playoff))
+
+
 def test_a_consolation_pairs_those_who_are_put_out_as_they_come_and_waits_for_the_last():
     evening = Evening([stage(form="knockout"), CONSOLATION], 8)
     one, two, three, four = (sorted(pairing.players) for pairing in evening.draw())

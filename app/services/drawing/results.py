@@ -16,6 +16,7 @@ from app.tournament.pairings import Pairing
 _GONE = fault(
     "unknown_pairing",
     "This pairing is not in the draw any more. If the match was played all the same, enter it as any other.",
+    field="winner",
 )
 
 
@@ -109,7 +110,7 @@ def _as_stored_already(tx: Writing, match_id: int, given: dict[str, object]) -> 
             match_id=match_id,
             match=matches.in_words(stored),
         )
-        raise ConflictError(played)
+        raise ConflictError(played.at(field="winner"))
     return SavedMatch(**vars(matches.view(tx, stored)), warnings=[], rerated=0)
 
 

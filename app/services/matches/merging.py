@@ -258,9 +258,11 @@ def merge_events(tx: Writing, event_id: int, request: Merge, answers: MergeAnswe
     _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
     tournaments.align_for_merge(tx, stays.id, goes.id)
     days = events.check_merge(tx, stays, goes)
+    not_drawn = sides.ours if tournaments.is_drawn(tx, goes.id) else sides.theirs
     _move_matches(tx, sides)
     merged = events.finish_merge(tx, stays, goes, days, request.reason)
-    tournaments.mend_pairings(tx, [merged.id])
+    arriving = [match for match in views.stored_among(tx, not_drawn).values() if not match.voided]
+    tournaments.give_results(tx, arriving, [merged.id])
     return merged
 
 

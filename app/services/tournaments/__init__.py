@@ -69,6 +69,7 @@ from app.services.tournaments.pairings import (
     events_with_seat_for,
     give_results,
     hand_pairing_over,
+    is_drawn,
     mend_pairings,
     open_pairing_for,
     refuse_two_draws,

@@ -236,6 +236,11 @@ def follow_stages(tx: Writing, before: Draw) -> None:
 # Merges
 
 
+def is_drawn(tx: Reading, event_id: int) -> bool:
+    """Return whether an event has any pairings."""
+    return bool(_drawn_events(tx, [], [event_id]))
+
+
 def events_with_seat_for(tx: Reading, player_id: int) -> list[int]:
     """Return the ids of the events in which a player has a pairing."""
     return sorted({event_id for event_id, _ in _classes_with_seat_for(tx, player_id)})

@@ -8,7 +8,7 @@ from app.tournament.drawing.bracket import first_round
 from app.tournament.drawing.chance import Chance, shuffled
 from app.tournament.drawing.play import Qualifiers
 
-_MOST_TRIES = 200
+_TRIES = 200
 
 
 class _Qualifier(NamedTuple):
@@ -25,7 +25,8 @@ def seed_playoff(all_qualifiers: Sequence[Qualifiers], goes_on: Collection[int],
     """Return those who go on, with the best seed first.
 
     Of those who are tied, the ones in `goes_on` are taken first, and then others by lot. Within a tier the order is by
-    lot too. That is tried until nobody meets their own group earlier than they must, or else the best try is taken.
+    lot too. Of many tries, the one is taken in which a group's players meet latest, and then the one with the fewest
+    rematches and second byes in the first round.
     """
     qualifiers = []
     for feeder, own in enumerate(all_qualifiers):
@@ -40,9 +41,17 @@ def seed_playoff(all_qualifiers: Sequence[Qualifiers], goes_on: Collection[int],
         return [each.player_id for each in sorted(qualifiers, key=lambda each: each.tier)]
 
     feeders = {each.player_id: each.feeder for each in qualifiers}
-    has_groups = len(all_qualifiers) > 1 and all_qualifiers[0].stage.rules.is_table
-    tries = [seeds_by_lot() for _ in range(_MOST_TRIES if has_groups else 1)]
-    return min(tries, key=lambda seeds: _possible_reunions(seeds, feeders))
+    stages = [own.stage for own in all_qualifiers]
+    has_groups = stages[0].rules.kind == "group"
+    # A bye is a pair with nobody.
+    had_already = {frozenset(pairing.players) for stage in stages for pairing in stage.pairings}
+
+    def drawbacks(seeds: list[int]) -> tuple[list[int], int]:
+        """Return what speaks against an order, the worst first."""
+        repeats = sum(frozenset(filter(None, pair)) in had_already for pair in first_round(seeds, advance=1))
+        return _possible_reunions(seeds, feeders) if has_groups else [], repeats
+
+    return min((seeds_by_lot() for _ in range(_TRIES)), key=drawbacks)
 
 
 def _possible_reunions(seeds: Sequence[int], feeders: dict[int, int]) -> list[int]:

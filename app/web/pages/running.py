@@ -38,6 +38,9 @@ def start_tonight(tx: Writing, visit: Visit, form: Form) -> Done:
         added = drawing.copy_event(tx, copied_id, drawing.EventCopy())
     else:
         name = visit.language.say(phrase("Club evening"))
+        of_today = events.newest_first(tx, events.EventFilter(since=tx.today, until=tx.today))
+        if namesakes := [event for event in of_today if event.name.startswith(name)]:
+            name = f"{name} {len(namesakes) + 1}"
         added = events.add(tx, events.NewEvent(name=name, starts_on=tx.today, club_id=tx.actor.club_id))
     return Done(f"/events/{added.id}/run/setup", added.warnings)
 

@@ -190,6 +190,14 @@ def test_a_draw_outlasts_being_merged_into_a_typed_copy_of_its_event(api, night)
     assert sorted(each["match_id"] for each in night.pairings()) == [4, 5, 6]
 
 
+@pytest.mark.parametrize(("stays", "goes"), [(1, 2), (2, 1)])
+def test_a_result_that_was_typed_into_a_duplicate_event_finds_its_pairing_with_the_merge(api, night, stays, goes):
+    api.post("/events", name="Torsdagscup", starts_on=str(TODAY))
+    api.match("Dina", "Ada", TODAY, event_id=2)
+    api.post(f"/events/{stays}/merge", 200, duplicate_id=goes, reason="One evening")
+    assert night.open == [("Bo", "Cato")]
+
+
 def test_two_draws_are_not_merged(api, night):
     Night(api, 4, SEEDED).draw()
     assert api.post("/events/1/merge", 409, duplicate_id=2, reason="One evening")["code"] == "both_are_drawn"

@@ -2,13 +2,15 @@
 
 import { readFields } from "./entry-form.js";
 import { showProblem } from "./forms.js";
-import { addEntry, entries, isOpen, onOutboxChange } from "./outbox.js";
+import { addEntry, entries, firstInLine, isOpen, onOutboxChange } from "./outbox.js";
 import { fetchPage, find, findAll, say, textOf } from "./page.js";
 import { currentUser, pageUser } from "./user.js";
 
 const UPDATED = "pairings-updated";
 
 let lastRequest = 0;
+/** The id of the pairing that was last answered from the keyboard. Its button is gone, so the focus needs another place. */
+let answeredByKey = "";
 
 /** Fetch the page's pairings anew as often as `data-seconds` says, while the page is in view. */
 export function followPairings() {
@@ -28,10 +30,12 @@ async function update() {
   const page = address ? await fetchPage(address) : undefined;
   const shown = find("[data-live]");
   const fresh = page?.querySelector("[data-live]");
-  if (!shown || !page || request !== lastRequest || find(".question, [aria-busy]", shown)) return;
-  if (!fresh)
-    shown.replaceChildren(); // A player's page has no such part between two matches.
-  else if (contentOf(fresh) !== contentOf(shown)) replaceKeepingInput(shown, fresh);
+  if (request !== lastRequest) return;
+  if (shown && page && !find(".question, [aria-busy]", shown)) {
+    // A player's page has no such part between two matches.
+    if (!fresh) shown.replaceChildren();
+    else if (contentOf(fresh) !== contentOf(shown)) replaceKeepingInput(shown, fresh);
+  }
   dispatchEvent(new Event(UPDATED));
 }
 
@@ -54,11 +58,20 @@ function replaceKeepingInput(shown, fresh) {
   shown.replaceWith(fresh);
   for (const before of old) {
     const now = document.getElementById(before.id);
+    if (before.matches("[data-label]")) now?.closest("form")?.classList.add("known");
     if (before instanceof HTMLDetailsElement && now instanceof HTMLDetailsElement) now.open = before.open;
     if (before instanceof HTMLSelectElement && now instanceof HTMLSelectElement) now.value = before.value;
     if (before instanceof HTMLInputElement && now instanceof HTMLInputElement) now.value = before.value;
   }
   if (focusedId) document.getElementById(focusedId)?.focus({ preventScroll: true });
+  if (answeredByKey && document.activeElement === document.body) {
+    (
+      find("#draw") ??
+      find(`.pairings:not(details *) #mistake-${answeredByKey} summary`) ??
+      find("[data-tap] select")
+    )?.focus();
+  }
+  answeredByKey = "";
 }
 
 /** Let a tap on a winner go to the outbox. `data-tap` on its form names the entry page that the match belongs to. */
@@ -68,13 +81,13 @@ export function sendTapsToOutbox() {
     const button = event.target instanceof Element ? event.target.closest("form[data-tap] [data-label]") : null;
     if (button instanceof HTMLButtonElement && button.form) saveTap(button.form, button, event);
   });
-  const countSettled = () => entries().filter((entry) => !isOpen(entry)).length;
-  let settled = countSettled();
+  const countAnswered = () => entries().filter((entry) => entry.state === "saved" || entry.state === "refused").length;
+  let answered = countAnswered();
   onOutboxChange(() => {
-    if (countSettled() > settled)
-      update(); // Its pairing stays marked until the page shows what became of it.
+    // A pairing stays marked until the page shows what became of it.
+    if (countAnswered() > answered) update();
     else markWaiting();
-    settled = countSettled();
+    answered = countAnswered();
   });
   addEventListener(UPDATED, markWaiting);
   markWaiting();
@@ -84,7 +97,7 @@ export function sendTapsToOutbox() {
  * Put a tapped result in the outbox. With no user, or no room, it is left to be sent as a plain form.
  * @param {HTMLFormElement} form
  * @param {HTMLButtonElement} button
- * @param {Event} event
+ * @param {MouseEvent} event
  */
 function saveTap(form, button, event) {
   const user = pageUser();
@@ -98,6 +111,7 @@ function saveTap(form, button, event) {
     if (!entries().some(isOpen)) return;
     showProblem(form, say("storageFull"));
   }
+  if (event.detail === 0) answeredByKey = textOf(form, "pairing_id");
   event.preventDefault();
 }
 
@@ -111,7 +125,9 @@ function markWaiting() {
       if (entry?.fields[button.name] === button.value) button.setAttribute("aria-pressed", "true");
       else button.removeAttribute("aria-pressed");
     }
-    find("[data-waiting]", form)?.toggleAttribute("hidden", !entry);
+    const isHeldBack = Boolean(entry) && firstInLine()?.state !== "waiting";
+    find("[data-waiting]", form)?.toggleAttribute("hidden", !entry || isHeldBack);
+    find("[data-held-back]", form)?.toggleAttribute("hidden", !isHeldBack);
     find("[data-unless-waiting]", form)?.toggleAttribute("hidden", Boolean(entry));
   }
 }
