@@ -23,6 +23,7 @@ from app.tournament.classes import EventClass
 from app.tournament.declarations import Declarations
 from app.tournament.drawing import by_hand
 from app.tournament.drawing.adopting import adopt
+from app.tournament.drawing.chance import Chance
 from app.tournament.drawing.mending import mend
 from app.tournament.drawing.next_draw import draw_next, stages_to_draw, ties_to_settle, why_nothing_to_draw
 from app.tournament.drawing.play import Play
@@ -79,17 +80,22 @@ def has_something_to_draw(event_class: EventClass, play: Play) -> bool:
     return bool(stages_to_draw(play) or (play.open_pairings and not event_class.play))
 
 
-def propose_draw(tx: Reading, event_id: int, which: WhichClass, answers: DrawAnswers) -> Proposal:
-    """Work out a class's next draw, and store nothing. Refuse if there is nothing to draw. It checks no permission."""
+def propose_draw(
+    tx: Reading, event_id: int, which: WhichClass, answers: DrawAnswers, chance: Chance = CHANCE
+) -> Proposal:
+    """Work out a class's next draw, and store nothing. Refuse if there is nothing to draw. It checks no permission.
+
+    Only invented events, such as the demo's, are given a `chance` with a seed.
+    """
     event_class = _class_of(tournaments.draw_of(tx, event_id), which.event_class)
     before = play_to_draw(event_class)
     if not has_something_to_draw(event_class, before):
         raise ConflictError(why_nothing_to_draw(before))
-    play = mend(before, CHANCE)
+    play = mend(before, chance)
     if stages_to_draw(play):
         states = ledger.states_before(tx, ledger.end_of(tx.today), play.entrants)
         ratings = {state.player_id: state.rating for state in states}
-        play = draw_next(play, ratings, CHANCE, answers.goes_on)
+        play = draw_next(play, ratings, chance, answers.goes_on)
     return Proposal(replace(before), list(play.pairings))  # A copy has nothing worked out, and so is small to send.
 
 

@@ -18,6 +18,7 @@ from app.rating.formula import Formula
 from app.services import (
     accounts,
     clubs,
+    drawing,
     events,
     federation,
     ledger,
@@ -89,7 +90,7 @@ def prepare_demo(archive: Archive) -> dict[str, str]:
 
 
 def _fill(tx: Writing) -> None:
-    """Store the whole demo: players, matches, a regulation, series, users, submissions and editions."""
+    """Store the whole demo: players, matches, a regulation, series, users, submissions, drawn events and editions."""
     dice = random.Random(1996)
     field = _invent_players(dice)
     player_rows = [(player.name, player.club, number) for number, player in enumerate(field, start=100)]
@@ -108,6 +109,7 @@ def _fill(tx: Writing) -> None:
     _add_series(tx, club_id)
     _add_users(tx, club_id, member_id=member_ids[0], secretary_id=member_ids[1])
     _add_submissions(tx, club_id, member_id=member_ids[0], secretary_id=member_ids[1])
+    _add_drawn_events(_acting_as(tx, Role.SECRETARY), dice, field, member_ids, visitor_ids=outsider_ids[6:8])
     for days_ago in (300, 200, 30):
         day = tx.today - timedelta(days_ago)
         publishing.publish(tx, publishing.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
@@ -216,6 +218,65 @@ def _add_submissions(tx: Writing, club_id: int, *, member_id: int, secretary_id:
     lost = matches.record(as_secretary, earlier)
     matches.correct(as_secretary, lost.id, matches.MatchCorrection(length=9, reason="Feil lengde."))
     disputes.raise_dispute(as_member, lost.id, "Vi spilte til 7, ikke til 9.")
+
+
+def _add_drawn_events(
+    tx: Writing, dice: random.Random, field: list[_Player], member_ids: list[int], *, visitor_ids: list[int]
+) -> None:
+    """Draw and play last week's cup with its consolation, and two rounds of today's evening, whose third is drawn.
+
+    The club's members play in both, and the visitors only today.
+    """
+    last_week = tx.today - timedelta(7)
+    cup = drawing.Way(way="knockout", length=7, final_length=9, consolation=True)
+    cup_id = _add_event_to_draw(tx, "Demo Klubbcup", last_week, member_ids, cup)
+    while not _is_played_out(tx, cup_id):
+        _draw(tx, dice, cup_id)
+        while _open_pairings(tx, cup_id):
+            _play_open_pairings(tx, dice, cup_id, last_week, field)
+
+    evening = drawing.Way(way="double_elimination", length=5)
+    evening_id = _add_event_to_draw(tx, "Demo Klubbkveld", tx.today, member_ids + visitor_ids, evening)
+    for _ in range(2):
+        _draw(tx, dice, evening_id)
+        _play_open_pairings(tx, dice, evening_id, tx.today, field)
+    _draw(tx, dice, evening_id)
+
+
+def _add_event_to_draw(tx: Writing, name: str, day: date, entrant_ids: list[int], way: drawing.Way) -> int:
+    """Add an event of the actor's club, with its entrants and its stages, and return its id."""
+    event = events.add(tx, events.NewEvent(name=name, starts_on=day, club_id=tx.actor.club_id))
+    tournaments.list_entrants(tx, event.id, parse(tournaments.NewEntrants, {"players": entrant_ids}))
+    tournaments.declare_stages(tx, event.id, parse(tournaments.NewStages, {"stages": way.stages()}))
+    return event.id
+
+
+def _draw(tx: Writing, dice: random.Random, event_id: int) -> None:
+    """Make the next draw of an event that has one class."""
+    which, answers = drawing.WhichClass(), drawing.DrawAnswers()
+    drawing.make_draw(tx, event_id, which, answers, drawing.propose_draw(tx, event_id, which, answers, dice))
+
+
+def _is_played_out(tx: Writing, event_id: int) -> bool:
+    """Return whether nothing more is to be drawn or played in an event that has one class."""
+    (event_class,) = tournaments.draw_of(tx, event_id).classes
+    return drawing.play_to_draw(event_class).is_finished
+
+
+def _open_pairings(tx: Writing, event_id: int) -> list[drawing.ListedPairing]:
+    """Return the event's pairings that are to be played now."""
+    return drawing.list_pairings(tx, event_id, parse(drawing.PairingFilter, {"open": True}))
+
+
+def _play_open_pairings(tx: Writing, dice: random.Random, event_id: int, day: date, field: list[_Player]) -> None:
+    """Record a result for each of the event's pairings that is open now."""
+    for pairing in _open_pairings(tx, event_id):
+        one, other = (field[player.id - 1] for player in pairing.players)
+        match = _play_match(dice, one, other, pairing.length)
+        result = drawing.PairingResult(
+            winner=match.winner.name, played_on=day, winner_score=match.length, loser_score=match.loser_score
+        )
+        drawing.record_result(tx, pairing.id, result, drawing.ResultAnswers())
 
 
 def _acting_as(tx: Writing, role: Role) -> Writing:

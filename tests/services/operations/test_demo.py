@@ -1,0 +1,43 @@
+"""The demo's drawn events, as someone who tries the service finds them."""
+
+from datetime import timedelta
+
+from app.services.core.actors import OPERATOR
+from app.services.operations import demo
+from tests.support.clock import TODAY
+
+
+def fill(api):
+    """Fill an archive with the demo, and return today's evening and last week's cup."""
+    with api.archive.writing(OPERATOR) as tx:
+        demo._fill(tx)
+    return api.get("/events")["items"][:2]
+
+
+def pairings_in(api, event, **query):
+    return api.get(f"/events/{event['id']}/pairings", **query)["items"]
+
+
+def test_the_demo_has_an_evening_under_way_and_a_cup_to_copy_and_is_the_same_each_time(api, another):
+    evening, cup = fill(api)
+    assert (evening["starts_on"], cup["starts_on"]) == (str(TODAY), str(TODAY - timedelta(7)))
+
+    results = api.get(f"/events/{evening['id']}/results")
+    assert ([each["entrants"] for each in results["classes"]], results["findings"]) == ([11], [])
+    assert [pairing["round"] for pairing in pairings_in(api, evening, open=False)] == ["1"] * 5 + ["2"] * 5
+    to_play = pairings_in(api, evening, open=True)
+    assert {pairing["round"] for pairing in to_play} == {"3"}
+    (player,) = [user for user in api.everything("/users") if user["name"] == "player"]
+    assert player["player_id"] in [each["id"] for pairing in to_play for each in pairing["players"]]
+
+    results = api.get(f"/events/{cup['id']}/results")
+    stages = [(stage["kind"], stage["finished"]) for stage in results["classes"][0]["stages"]]
+    assert (stages, results["findings"]) == ([("main", True), ("consolation", True)], [])
+    copy = api.user("secretary", cup["club_id"]).post(f"/events/{cup['id']}/copy")
+    assert (copy["name"], copy["starts_on"]) == (cup["name"], str(TODAY))
+
+    with another("sqlite") as other:
+        assert [pairings_in(other, event) for event in fill(other)] == [
+            pairings_in(api, evening),
+            pairings_in(api, cup),
+        ]
