@@ -14,6 +14,8 @@ from app.services.core.actors import OPERATOR
 from app.services.inbox import waiting
 from benchmarks import large_plans
 from tests.support.client import in_process
+from tests.support.clock import TODAY
+from tests.support.evenings import SEEDED, Night
 
 LAST_DAY, A_DAY = date(2025, 6, 30), 10
 _TOUCHED = (
@@ -117,6 +119,22 @@ def test_the_count_in_the_menu_does_not_grow_with_the_archive(kind, new_database
             costs.append(counts)
     assert costs[0]["statements"] == costs[1]["statements"]
     assert costs[1]["effort"] <= max(costs[0]["effort"], 5)
+
+
+def test_a_match_with_no_open_pairing_reads_no_draw(api):
+    night = Night(api, 4, SEEDED)
+
+    def statements(winner, loser):
+        with counting(api) as counts:
+            api.match(winner, loser, TODAY, length=3)
+        return counts["statements"]
+
+    statements("Ada", "Dina")
+    before_the_draw = statements("Ada", "Dina")
+    night.draw()
+    night.win("Ada")
+    assert statements("Ada", "Dina") == statements("Ada", "Bo") == before_the_draw
+    assert statements("Bo", "Cato") > before_the_draw
 
 
 def test_a_season_takes_no_query_for_each_event(api):

@@ -35,10 +35,28 @@ from app.tournament.pairings import Pairing
 CHANCE = SystemRandom()
 """The randomness of every draw. It has no seed, so nobody can foresee it."""
 
-_DRAWN_EVENTS = select(tables.events.c.id).where(exists().where(tables.pairings.c.event_id == tables.events.c.id))
-_DRAWN_AMONG = _DRAWN_EVENTS.where(tables.events.c.id.in_(bindparam("ids", expanding=True)))
-_DRAWN_WITHIN = _DRAWN_EVENTS.where(
-    tables.events.c.ends_on >= bindparam("first"), tables.events.c.starts_on <= bindparam("last")
+_DRAWN_AMONG = select(tables.events.c.id).where(
+    tables.events.c.id.in_(bindparam("ids", expanding=True)),
+    exists().where(tables.pairings.c.event_id == tables.events.c.id),
+)
+_SEATED = (tables.pairings.c.first_id, tables.pairings.c.second_id)
+_IS_PLAYED = exists().where(
+    tables.matches.c.id == tables.pairings.c.match_id,
+    tables.matches.c.event_id == tables.pairings.c.event_id,
+    tables.matches.c.winner_id.in_(_SEATED),
+    tables.matches.c.loser_id.in_(_SEATED),
+    tables.matches.c.casual.is_not(True),
+    ~tables.matches.c.voided,
+)
+"""The pairing has a `Pairing.result`."""
+_UNPLAYED_WITHIN = select(tables.pairings.c.event_id, *_SEATED).where(
+    tables.pairings.c.event_id.in_(
+        select(tables.events.c.id).where(
+            tables.events.c.ends_on >= bindparam("first"), tables.events.c.starts_on <= bindparam("last")
+        )
+    ),
+    tables.pairings.c.first_id.in_(bindparam("ids", expanding=True)),
+    ~_IS_PLAYED,
 )
 
 
@@ -109,14 +127,21 @@ def open_pairing_for(tx: Reading, match: MatchRow) -> Seating | None:
 
 
 def _drawn_events(tx: Reading, matches: Sequence[MatchRow], other_ids: Iterable[int]) -> list[int]:
-    """Return the drawn events among the matches' own, `other_ids`, and those on the days of matches with none."""
+    """Return the drawn events among the matches' own and `other_ids`.
+
+    For the matches with no event, add those that are held on their days, and in which their two players have yet to
+    play a pairing. So an ordinary match reads no draw.
+    """
     found: set[int] = set()
     named_ids = {*other_ids, *(match.event_id for match in matches if match.event_id)}
     for batch in bulk.batches(named_ids):
         found.update(tx.db.scalars(_DRAWN_AMONG, {"ids": batch}))
-    days = [match.played_on for match in matches if match.event_id is None]
-    if days:
-        found.update(tx.db.scalars(_DRAWN_WITHIN, {"first": min(days), "last": max(days)}))
+    loose = [match for match in matches if match.event_id is None]
+    days = [match.played_on for match in loose]
+    pairs = {frozenset((match.winner_id, match.loser_id)) for match in loose}
+    for batch in bulk.batches({player_id for pair in pairs for player_id in pair}):
+        rows = tx.db.execute(_UNPLAYED_WITHIN, {"first": min(days), "last": max(days), "ids": batch})
+        found.update(event_id for event_id, *seated in rows if frozenset(seated) in pairs)
     return sorted(found)
 
 

@@ -149,6 +149,16 @@ def test_a_void_opens_its_pairing_again_and_restoring_it_closes_it(api, night):
     assert night.open == [("Bo", "Dina")]
 
 
+@pytest.mark.parametrize("change", [None, {"casual": True}, {"event_id": None}, {"loser": "Bo"}])
+def test_a_pairing_that_has_lost_its_match_takes_one_with_no_event(api, night, change):
+    path = f"/matches/{api.match('Ada', 'Dina', TODAY)['id']}"
+    if change:
+        api.patch(path, **change)
+    else:
+        api.delete(path)
+    assert "result_of_pairing" in codes(api.match("Dina", "Ada", TODAY, length=5)["warnings"])
+
+
 def test_other_labels_on_a_played_match_change_no_place(api, night):
     night.play_out()
     for match in api.everything("/matches"):
