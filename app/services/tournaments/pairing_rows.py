@@ -15,21 +15,21 @@ def read_pairings(tx: Reading, event_ids: Sequence[int]) -> dict[int, list[Pairi
     """Return the events' pairings in the order that they were made, by event id. They lack their matches."""
     query = select(tables.pairings).where(tables.pairings.c.event_id.in_(event_ids)).order_by(tables.pairings.c.id)
     by_event = defaultdict(list)
-    for row in tx.db.execute(query):
+    for row in tx.db.execute(query).mappings():
         pairing = Pairing(
-            id=row.id,
-            event_class=row.event_class,
-            stage=row.stage,
-            draw=row.draw,
-            round=row.round,
-            slot=row.slot,
-            first=Seat(row.first_id, row.first_from, row.first_is_absent),
-            second=Seat(row.second_id, row.second_from, row.second_is_absent),
-            is_final=row.is_final,
-            table=row.table_number,
-            match_id=row.match_id,
+            id=row["id"],
+            event_class=row["event_class"],
+            stage=row["stage"],
+            draw=row["draw"],
+            round=row["round"],
+            slot=row["slot"],
+            first=Seat(row["first_id"], row["first_from"], row["first_is_absent"]),
+            second=Seat(row["second_id"], row["second_from"], row["second_is_absent"]),
+            is_final=row["is_final"],
+            table=row["table_number"],
+            match_id=row["match_id"],
         )
-        by_event[row.event_id].append(pairing)
+        by_event[row["event_id"]].append(pairing)
     return by_event
 
 

@@ -50,7 +50,7 @@ def join_matches(pairings: Iterable[Pairing], bouts: Sequence[Bout]) -> tuple[li
     in_a_draw = {bout.id: bout for bout in bouts if not bout.is_casual}
     joined = [replace(pairing, bout=in_a_draw.get(pairing.match_id or 0)) for pairing in pairings]
     for pairing in joined:
-        if pairing.result:
+        if pairing.result and pairing.result.event_class != pairing.event_class:
             bouts_by_id[pairing.result.id] = pairing.result._replace(event_class=pairing.event_class)
     return joined, list(bouts_by_id.values())
 
