@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import (
     accounting,
     archives,
+    drawing,
     in_memory,
     large_plans,
     loads,
@@ -40,6 +41,7 @@ PARTS = (
     "http",
     "loads",
     "mail",
+    "draw",
 )
 
 
@@ -57,7 +59,7 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
         sizes.append(10 * usual)
     if "import" in parts:
         yield from storage.importing(new_database, folder, sizes)
-    needs_archives = bool(set(parts) - {"memory", "import", "plans", "questions", "mail"})
+    needs_archives = bool(set(parts) - {"memory", "import", "plans", "questions", "mail", "draw"})
     urls = {}
     if needs_archives:
         urls = {size: new_database() for size in sizes}
@@ -96,6 +98,9 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
         yield from loads.crowding(urls[usual], folder)
     if "mail" in parts:
         yield from mail.a_hanging_server(new_database, folder)
+    if "draw" in parts:
+        yield from drawing.running_events(new_database, folder)
+        yield from drawing.a_post_beside_draws(new_database, folder)
 
 
 def main() -> None:

@@ -105,6 +105,17 @@ def match_players(
         return []
     import rustworkx  # It brings numpy, which a process that never draws can do without.
 
+    graph: rustworkx.PyGraph[None, int] = rustworkx.PyGraph()
+    graph.extend_from_weighted_edge_list(weighted_edges(players, levels, met, may_sit_out))
+    matched = rustworkx.max_weight_matching(graph, max_cardinality=True, weight_fn=int)
+    in_order = sorted((min(pair), max(pair)) for pair in matched)
+    return [(players[one], players[other]) for one, other in in_order if other < len(players)]
+
+
+def weighted_edges(
+    players: Sequence[int], levels: Mapping[int, int], met: Collection[frozenset[int]], may_sit_out: Collection[int]
+) -> list[tuple[int, int, int]]:
+    """Return each possible pair as two indexes in `players` and a weight. The index after the last stands for a bye."""
     # A pair's weight is `best` minus what is wrong with it. One rematch weighs more than all the differences can.
     widest_difference = max(levels.values()) - min(levels.values())
     rematch = len(players) * widest_difference**2 + 1
@@ -118,9 +129,4 @@ def match_players(
     bye = len(players)
     if len(players) % 2:
         edges += [(players.index(player), bye, best) for player in may_sit_out]
-
-    graph: rustworkx.PyGraph[None, int] = rustworkx.PyGraph()
-    graph.extend_from_weighted_edge_list(edges)
-    matched = rustworkx.max_weight_matching(graph, max_cardinality=True, weight_fn=int)
-    in_order = sorted((min(pair), max(pair)) for pair in matched)
-    return [(players[one], players[other]) for one, other in in_order if other != bye]
+    return edges
