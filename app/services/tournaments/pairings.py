@@ -40,15 +40,14 @@ _DRAWN_AMONG = select(tables.events.c.id).where(
     exists().where(tables.pairings.c.event_id == tables.events.c.id),
 )
 _SEATED = (tables.pairings.c.first_id, tables.pairings.c.second_id)
-_IS_PLAYED = exists().where(
+_EVENT_OF_RESULT = select(tables.matches.c.event_id).where(
     tables.matches.c.id == tables.pairings.c.match_id,
-    tables.matches.c.event_id == tables.pairings.c.event_id,
     tables.matches.c.winner_id.in_(_SEATED),
     tables.matches.c.loser_id.in_(_SEATED),
     tables.matches.c.casual.is_not(True),
     ~tables.matches.c.voided,
 )
-"""The pairing has a `Pairing.result`."""
+"""It gives the pairing's own event just when there is a `Pairing.result`."""
 _UNPLAYED_WITHIN = select(tables.pairings.c.event_id, *_SEATED).where(
     tables.pairings.c.event_id.in_(
         select(tables.events.c.id).where(
@@ -56,7 +55,7 @@ _UNPLAYED_WITHIN = select(tables.pairings.c.event_id, *_SEATED).where(
         )
     ),
     tables.pairings.c.first_id.in_(bindparam("ids", expanding=True)),
-    ~_IS_PLAYED,
+    tables.pairings.c.event_id.is_distinct_from(_EVENT_OF_RESULT.scalar_subquery()),
 )
 
 
