@@ -9,6 +9,7 @@ from app.formats.jellyfish import rewrite_plays_only
 from app.formats.transcripts import read_transcript, report_on
 from tests.support import sample
 from tests.support.client import YESTERDAY, Api, codes
+from tests.support.evenings import SEEDED, Night
 from tests.support.match_files import short_match_with
 from tests.support.site import Visitor, text_of
 from tests.support.walking import addresses, readable
@@ -72,13 +73,13 @@ def test_no_public_route_or_page_shows_a_private_text(marked, kind):
 
     assert leaks(Visitor(marked).http.get, ("csv", "xlsx", "pdf") if kind == "sqlite" else ()) == set()
     to_an_admin = leaks(lambda path: marked.send("GET", f"http://testserver{path}"), ())
-    assert {"/api/v1/matches/7/changes", "/api/v1/matches/7/transcript", "/api/v1/events/1/results"} <= to_an_admin
+    assert {"/api/v1/matches/8/changes", "/api/v1/matches/8/transcript", "/api/v1/events/1/results"} <= to_an_admin
 
 
 def test_another_clubs_secretary_and_an_editor_see_none_of_it(marked):
     for user in (marked.user("secretary", 2), marked.user("editor")):
         browser = Visitor(marked).as_user(marked, user.get("/me")["id"])
-        for path in ("/matches/7", "/matches/7/transcript", "/matches/8", "/events/1", "/players/3", "/inbox"):
+        for path in ("/matches/8", "/matches/8/transcript", "/matches/9", "/events/1", "/players/3", "/inbox"):
             assert not re.search(f"{MARK}|ligible for the", browser.get(path).text), path
         assert "not_eligible" not in codes(user.get("/events/1/results")["findings"])
 
@@ -139,6 +140,18 @@ def test_a_players_download_does_not_hold_the_hosts_exception(api, oslo):
     oslo.match(1, 2, event_id=event, **{"class": "Mellomklassen"})
     oslo.post(f"/events/{event}/exceptions", 200, player_id=1)
     assert "exception" not in api.user("player", player_id=1).download("/me/data").text
+
+
+def test_a_players_download_has_their_own_pairings_and_sign_ups_and_nobody_elses(api):
+    night = Night(api, 4, SEEDED)
+    ada, bo = (api.user("player", player_id=night.ids[name]) for name in ("Ada", "Bo"))
+    for player in (ada, bo):
+        player.expect(200, "PUT", f"{night.path}/sign-up")
+    night.draw()
+    data = ada.get("/me/data")
+    assert [{each["first_id"], each["second_id"]} for each in data["pairings"]] == [{1, 4}]
+    assert [(each["event_id"], each["player_id"]) for each in data["sign_ups"]] == [(night.id, 1)]
+    assert [each["action"] for each in data["audit"]].count("sign_up") == 1
 
 
 def test_a_player_is_not_told_an_officers_sign_in_name(api, oslo):

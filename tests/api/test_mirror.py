@@ -10,6 +10,7 @@ from app.services.lists import changes
 from app.services.operations import upkeep
 from tests.support import clock
 from tests.support.client import Api
+from tests.support.evenings import SEEDED, Night, names_in
 from tests.support.match_files import SHORT_MATCH
 from tests.support.mirror import Mirror
 
@@ -114,6 +115,43 @@ def test_a_mirror_is_equal_to_the_archive_after_each_kind_of_change(api, monkeyp
     mirror = follow_every_change(monkeypatch, api)
     change_everything(api)
     assert mirror.parts["events", 1, "results"]["classes"][0]["title"] == "Mester"
+
+
+def test_a_mirror_has_the_pairings_after_each_change_to_a_draw(lite, monkeypatch):
+    mirror = follow_every_change(monkeypatch, lite)
+    today = str(clock.TODAY)
+    lite.post("/series", name="Year", since=today, until=today, rule=RULE)
+    night = Night(lite, 5, SEEDED)
+    early = lite.match("Ada", "Bo", today, 5)["id"]
+    night.draw()
+    lite.delete(f"{night.path}/draw")
+    night.draw()
+    lite.post(f"{night.path}/swaps", 200, players=["Cato", "Dina"])
+    night.declare(SEEDED | {"length": 5})
+    night.withdraw("Eir")
+    night.withdraw("Eir", withdrawn=False)
+    tapped = night.win("Eir")["id"]
+    lite.patch(f"/matches/{tapped}", winner="Cato", loser="Eir")
+    lite.delete(f"/matches/{tapped}")
+    lite.post(f"/matches/{tapped}/restore", 200, reason="It was played")
+    sheet = f"date,winner,loser,length\n{today},Dina,Bo,5\n"
+    lite.delete(f"/imports/{lite.load(sheet)['id']}")
+    lite.match("Bo", "Dina", today, 5)
+    lite.match("Ada", "Cato", today, 5)
+    final = f"/pairings/{night.pairing_of('Ada', 'Bo')['id']}/result"
+    put(lite, f"{final}?same_as={early}", winner="Ada")
+    lite.patch(f"/matches/{tapped}", length=9)
+    lite.patch(f"/players/{night.ids['Dina']}", name="Dina Rud")
+    lite.post(f"/players/{lite.players('Bosse')[0]}/merge", 200, duplicate_id=night.ids["Bo"], reason="One player")
+    lite.post(f"/players/{night.ids['Eir']}/anonymise", 200, reason="Asked for it")
+    twin = lite.post("/events", name="Twin", starts_on=today)["id"]
+    lite.post(f"/events/{twin}/merge", 200, duplicate_id=night.id, reason="One event")
+    assert [names_in(each) for each in mirror.parts["events", twin, "pairings"] if each["match_id"]] == [
+        ("Anonym 5", "Cato"),
+        ("Ada", "Cato"),
+        ("Bosse", "Dina Rud"),
+        ("Ada", "Bosse"),
+    ]
 
 
 @pytest.mark.parametrize("changes_seen", [0, 1, 20, 35])

@@ -16,9 +16,11 @@ from sqlalchemy import text
 
 from app.services.core.actors import OPERATOR
 from app.services.operations import backups, upkeep, verification
+from app.services.tournaments import CHANCE
 from app.settings import Settings
 from tests.support import oracle
 from tests.support.client import admin_token, asked, in_process, over_http
+from tests.support.clock import TODAY
 from tests.support.contest import Contest
 from tests.support.editing import import_and_answer
 from tests.support.inspecting import everything_stored
@@ -28,12 +30,31 @@ from tests.support.reusing import archive_at
 
 DAYS = [str(date(2025, 3, 1) + timedelta(days)) for days in range(5)]
 COLUMNS = ["played_on", "played_at", "winner", "loser", "length", "outcome", "rated"]
+PLAYOFF = {"stage": "Sluttspill", "form": "knockout"}
+WAYS_TO_PLAY = [
+    [{"form": "knockout"}, {"stage": "Oppsamling", "form": "knockout"}],
+    [{"form": "double_elimination"}],
+    [{"form": "table", "rounds": 3}],
+    [{"stage": "Gruppe A", "kind": "group"}, {"stage": "Gruppe B", "kind": "group"}, PLAYOFF],
+    [*({"stage": name, "kind": "qualifying", "form": "knockout"} for name in ("Main", "Fighter")), PLAYOFF],
+]
 STEPS = []
 
 
 def step(method):
     STEPS.append(method)
     return method
+
+
+def players_in(pairing):
+    return sorted(player["id"] for player in pairing["players"])
+
+
+def seed_the_draws(monkeypatch, seed):
+    """Make the draws in this process the same in every run, so that a walk that fails can be taken again."""
+    dice = random.Random(seed)
+    monkeypatch.setattr(CHANCE, "random", dice.random)
+    monkeypatch.setattr(CHANCE, "getrandbits", dice.getrandbits)
 
 
 class Federation:
@@ -43,6 +64,7 @@ class Federation:
         self.names, self.matches, self.editions = {}, {}, {}
         self.regulations, self.checkpoints, self.lists = {"": {}}, {}, []
         self.imports, self.last_player, self.sheets, self.places, self.seasons = [], 0, 0, {}, {}
+        self.cup, self.entrants, self.withdrawn = None, {}, {}  # The last two are by the id of a drawn event.
 
     def _name(self):
         return f"Player {chr(65 + self.last_player // 26)}{chr(97 + self.last_player % 26)}sen"
@@ -92,6 +114,7 @@ class Federation:
             self.entered_places_follow_their_players()
             self.closed_seasons_stay_as_they_were()
             self.editions_stay_as_published()
+            self.the_pairings_agree_with_the_matches_and_the_withdrawals()
             yield each.__name__
 
     @step
@@ -193,7 +216,7 @@ class Federation:
         facts, fields = self._some_facts(dice), dice.sample(["played_on", "played_at", "length", "outcome", "rated"], 2)
         changes = {name: facts[name] for name in fields + ["winner", "loser"] * dice.randrange(2)}
         match_id = self._some_match(dice)
-        self.api.patch(f"/matches/{match_id}?rematch=true&accept=behind_checkpoint", **changes)
+        self.api.patch(f"/matches/{match_id}?rematch=true&accept=behind_checkpoint&entrant=casual", **changes)
         self.matches[match_id] |= changes
 
     @step
@@ -222,11 +245,14 @@ class Federation:
 
     @step
     def import_results(self, dice):
-        rows = sorted((self._some_facts(dice) for _ in range(4)), key=lambda row: row["played_on"])
+        self._import(sorted((self._some_facts(dice) for _ in range(4)), key=lambda row: row["played_on"]))
+
+    def _import(self, rows):
         import_id = self._load(rows, on_overlap="add")["id"]
         ids = sorted(match["id"] for match in self.api.everything("/matches", import_id=import_id))
         self.matches |= {key: row | {"voided": False} for key, row in zip(ids, rows, strict=True)}
         self.imports.append((import_id, ids))
+        return ids
 
     @step
     def import_a_sheet_twice_with_an_edit_and_undo_the_first(self, dice):
@@ -303,6 +329,7 @@ class Federation:
         ours, theirs = ({(x[0], x[5]): x[2:4] for x in self.checkpoints.values() if x[1] == each} for each in pair)
         do_clash = any(ours[key] != theirs[key] for key in ours.keys() & theirs.keys())
         is_refused = have_met or do_clash or len({self.names[each].startswith("Anonym") for each in pair}) > 1
+        is_refused |= any({*pair} <= self._seated(event) for event in self.entrants)
         path = f"/players/{stays}/merge?accept=same_matches"
         self.api.post(path, 409 if is_refused else 200, duplicate_id=goes, reason="One person")
         if is_refused:
@@ -312,6 +339,10 @@ class Federation:
         for match in self.matches.values():
             match |= {side: stays for side in ("winner", "loser") if match[side] == goes}
         self.places = {name: [stays if p == goes else p for p in order] for name, order in self.places.items()}
+        for players in (*self.entrants.values(), *self.withdrawn.values()):
+            if goes in players:
+                players.remove(goes)
+                players.add(stays)
         self.steps_taken.add("merge")
 
     @step
@@ -338,9 +369,125 @@ class Federation:
         self.places[name] = dice.sample(sorted(self.names), 3)
         placings = [{"place": n, "player": player} for n, player in enumerate(self.places[name], start=1)]
         self.api.expect(200, "PUT", f"/events/{event}/placings", json={"class": name, "placings": placings})
-        if event > 1:
-            self.api.post("/events/1/merge", 200, duplicate_id=event, reason="One event")
+        if self.cup:
+            self.api.post(f"/events/{self.cup}/merge", 200, duplicate_id=event, reason="One event")
+        self.cup = self.cup or event
         self.steps_taken.add("places")
+
+    @step
+    def make_a_drawn_event(self, dice):
+        """It has all of `DAYS`, so a match from any other step may be a pairing's result."""
+        last_day = dice.choice([DAYS[-1], str(TODAY)])
+        event = self.api.post("/events", name="Klubbkveld", starts_on=DAYS[0], ends_on=last_day)["id"]
+        while len(self.names) < 8:
+            self.add_player()
+        entrants = dice.sample(sorted(self.names), dice.randint(5, 8))
+        self.api.expect(200, "PUT", f"/events/{event}/stages", json={"stages": dice.choice(WAYS_TO_PLAY)})
+        self.api.expect(200, "PUT", f"/events/{event}/entrants", json={"players": entrants})
+        self.api.post(f"/events/{event}/draw")
+        self.entrants[event], self.withdrawn[event] = set(entrants), set()
+
+    def _drawn_event(self, dice):
+        """The newest, so that it gets some way."""
+        if not self.entrants:
+            self.make_a_drawn_event(dice)
+        return max(self.entrants)
+
+    def _open_pairings(self, event):
+        return self.api.everything(f"/events/{event}/pairings", open=True)
+
+    def _seated(self, event):
+        """From the stored rows, since the list of pairings leaves out those who sit out or wait."""
+        with self.api.archive.reading() as tx:
+            seats = tx.db.execute(text("SELECT first_id, second_id FROM pairings WHERE event_id = :id"), {"id": event})
+            return {player for pair in seats for player in pair}
+
+    def _try(self, name, method, path, refusals, **content):
+        """Send a request that either succeeds or gets one of some refusals. Return whether it succeeded."""
+        response = self.api.send(method, path, **content)
+        if response.is_success:
+            self.steps_taken.add(name)
+        else:
+            assert (response.status_code, response.json()["code"] in refusals) == (409, True), response.text
+        return response.is_success
+
+    @step
+    def draw(self, dice):
+        path = f"/events/{self._drawn_event(dice)}/draw?accept=last_seat"
+        self._try("draw", "POST", path, ["nothing_to_draw"])
+
+    @step
+    def tap_some_results_and_draw(self, dice):
+        for pairing in self._open_pairings(event := self._drawn_event(dice)):
+            if dice.random() < 0.2 or pairing not in self._open_pairings(event):
+                continue
+            winner, loser = dice.sample(players_in(pairing), 2)
+            facts = self._some_facts(dice) | {"winner": winner, "loser": loser}
+            path = f"/pairings/{pairing['id']}/result?rematch=true&accept=behind_checkpoint"
+            match_id = self.api.expect(200, "PUT", path, json=facts)["id"]
+            assert match_id not in self.matches
+            self.matches[match_id] = facts | {"voided": False}
+            self.steps_taken.add("tap")
+        self.draw(dice)
+
+    @step
+    def import_the_results_of_some_pairings(self, dice):
+        rows = []
+        for pairing in self._open_pairings(event := self._drawn_event(dice))[:2]:
+            winner, loser = dice.sample(players_in(pairing), 2)
+            rows.append(self._some_facts(dice) | {"winner": winner, "loser": loser, "played_on": DAYS[3]})
+        if not rows:
+            return
+        ids = self._import(rows)
+        results = {pairing["match_id"] for each in self.entrants for pairing in self._played_pairings(each)}
+        assert results >= {*ids}, event
+        self.steps_taken.add("imported result")
+
+    def _played_pairings(self, event):
+        return self.api.everything(f"/events/{event}/pairings", open=False)
+
+    @step
+    def correct_or_void_a_pairings_result(self, dice):
+        played = self._played_pairings(self._drawn_event(dice))
+        if not played:
+            return
+        match = self.matches[match_id := dice.choice(played)["match_id"]]
+        if dice.random() < 0.3:
+            self.api.delete(f"/matches/{match_id}")
+            match["voided"] = True
+            return
+        sides = {"winner": match["loser"], "loser": match["winner"]}
+        self.api.patch(f"/matches/{match_id}?rematch=true&accept=behind_checkpoint", **sides)
+        match |= sides
+        self.steps_taken.add("wrong tap")
+
+    @step
+    def withdraw_an_entrant_or_let_one_back_in(self, dice):
+        withdrawn = self.withdrawn[event := self._drawn_event(dice)]
+        player = dice.choice(sorted(self.entrants[event]) + 3 * sorted(withdrawn))
+        withdrawn ^= {player}
+        self.api.expect(200, "PATCH", f"/events/{event}/entrants/{player}", json={"withdrawn": player in withdrawn})
+        self.steps_taken.add("withdraw")
+
+    @step
+    def swap_two_entrants(self, dice):
+        event = self._drawn_event(dice)
+        two = dice.sample(sorted(self.entrants[event]), 2)
+        self._try("swap", "POST", f"/events/{event}/swaps", ["cannot_swap", "nothing_drawn"], json={"players": two})
+
+    @step
+    def take_back_a_draw(self, dice):
+        path = f"/events/{self._drawn_event(dice)}/draw?reason=Why"
+        self._try("take back", "DELETE", path, ["draw_is_played", "nothing_drawn"])
+
+    @step
+    def merge_a_drawn_event_into_a_new_one(self, dice):
+        goes = self._drawn_event(dice)
+        before = self.api.everything(f"/events/{goes}/pairings")
+        stays = self.api.post("/events", name="Klubbkveld", starts_on=DAYS[0], ends_on=DAYS[-1])["id"]
+        self.api.post(f"/events/{stays}/merge", 200, duplicate_id=goes, reason="One event")
+        assert self.api.everything(f"/events/{stays}/pairings") == before
+        self.entrants[stays], self.withdrawn[stays] = self.entrants.pop(goes), self.withdrawn.pop(goes)
 
     @step
     def report_a_match_and_settle_it(self, dice):
@@ -394,8 +541,9 @@ class Federation:
         self.steps_taken.add("contest")
 
     def _wins(self):
-        """Walkovers and friendlies too."""
-        return Counter(match["winner"] for match in self.matches.values() if not match["voided"])
+        """Walkovers and friendlies too, but not the matches in drawn events, which are no club's."""
+        drawn = {match["id"] for event in self.entrants for match in self.api.everything("/matches", event_id=event)}
+        return Counter(match["winner"] for key, match in self.matches.items() if not (match["voided"] or key in drawn))
 
     @step
     def close_a_season_in_which_everyone_is_a_member(self, _dice):
@@ -446,7 +594,7 @@ class Federation:
             assert (own[-1][2], [x for x in pairwise(own) if x[0][2] != x[1][1]]) == (rating, [])
 
     def entered_places_follow_their_players(self):
-        classes = self.api.get("/events/1/results")["classes"] if self.places else []
+        classes = self.api.get(f"/events/{self.cup}/results")["classes"] if self.places else []
         assert {c["name"]: {x["player_id"]: x["place"] for x in c["placings"]} for c in classes} == {
             name: {player: order.index(player) + 1 for player in order} for name, order in self.places.items()
         }
@@ -462,10 +610,26 @@ class Federation:
             rows = self.api.everything(f"/editions/{edition_id}/ranking")
             assert {row["player_id"]: (row["rating"], row["matches"]) for row in rows} == standings
 
+    def the_pairings_agree_with_the_matches_and_the_withdrawals(self):
+        results = []
+        for event, withdrawn in self.withdrawn.items():
+            for pairing in self.api.everything(f"/events/{event}/pairings"):
+                if pairing["match_id"] is None:
+                    assert withdrawn.isdisjoint(players_in(pairing)), pairing
+                    continue
+                match = self.matches[pairing["match_id"]]
+                assert (sorted([match["winner"], match["loser"]]), match["voided"]) == (players_in(pairing), False)
+                results.append(pairing["match_id"])
+        assert len(results) == len(set(results))
+        if self.entrants:
+            for page in ("", "/pairings"):
+                assert self.api.http.get(f"/events/{max(self.entrants)}{page}").status_code == 200
 
-def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
+
+def test_any_sequence_of_changes_equals_a_full_replay(kind, lent, monkeypatch):
     taken = set()
     for seed in range(4):
+        seed_the_draws(monkeypatch, seed)
         machine = Federation(lambda: lent(kind), taken)
         with machine.open:
             for name in machine.walk(random.Random(seed), 2 * STEPS):
@@ -487,6 +651,7 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
         "adopt",
         "batch",
         "regulation",
+        *("draw", "tap", "imported result", "wrong tap", "withdraw", "swap", "take back"),
     }, "Add seeds until every step has done its work."
 
 

@@ -11,6 +11,7 @@ from app.services.core.actors import Actor, Role
 from app.services.core.versions import version_of
 from app.services.imports import uploads
 from tests.support.client import YESTERDAY, Api
+from tests.support.clock import TODAY
 from tests.support.match_files import SHORT_MATCH, short_match_with
 from tests.support.site import PASSWORD, Visitor
 
@@ -31,6 +32,8 @@ EDITION = {"title": "Two", "as_of": "2025-06-30"}
 PLACINGS = {"placings": [{"place": 1, "player": 2}]}
 STAGES = {"stages": [{"form": "table"}]}
 WITHDRAWN = {"json": {"withdrawn": True}}
+SEEDED = {"stages": [{"form": "knockout", "seeded": True}]}
+TAP = {"pairing_id": 1, "winner": "Bjørn Ås"}
 PLACES = {"files": {"file": ("a.csv", b"place,name\n1,Kari Nordmann")}}
 SECOND = WHY | {"duplicate_id": 2}
 SERIES = {"name": "Year", "since": "2025-01-01", "until": "2025-12-31", "club_id": 1}
@@ -55,12 +58,21 @@ PRINTED = {"files": {"file": ("a.csv", b"name,rating\nKari Nordmann,1510")}}
 
 # In an order in which each succeeds. Every id in a path is 1, or 3 for a spare thing, and a secretary of the same
 # club made that thing. The player is number 1, and has three reports from number 2 to settle.
+# Two events are today's: one is drawn, with a pairing of players 2 and 3, and one is ready for its draw.
 # Each has: who may, the status that they get, the entry in the audit log, and what is sent.
 # fmt: off
 ROUTES = {
     "PUT /me/email":                       (ANY_USER,          200, "give_address", {"json": ADDRESS}),
     "PATCH /me/email":                     (ANY_USER,          200, "choose_notices", {"json": {"notices": False}}),
     "DELETE /me/sign-ins/{sign_in_id}":    (ANY_USER,          200, "end_sign_in", {}),
+    "PUT /events/{ready_id}/sign-up":      ("player",          200, "sign_up",   {}),
+    "DELETE /events/{ready_id}/sign-up":   ("player",          200, "cancel_sign_up", {}),
+    "PUT /events/{ready_id}/entrants":     ("secretary admin", 200, "list_entrants", {"json": {"players": [1, 2, 3]}}),
+    "POST /events/{ready_id}/draw":        ("secretary admin", 201, "draw",      {}),
+    "POST /events/{ready_id}/swaps":       ("secretary admin", 200, "swap",      {"json": {"players": [1, 2]}}),
+    "DELETE /events/{ready_id}/draw":      ("secretary admin", 200, "take_back_draw", WHY_IN_QUERY),
+    "PUT /pairings/{pairing_id}/result":   ("secretary admin", 200, "record",    {"json": {"winner": 2}}),
+    "POST /events/{ready_id}/copy":        ("secretary admin", 201, "declare_stages", {"json": {}}),
     "POST /submissions":                   ("player",          201, "submit",    {"json": OWN_MATCH}),
     "PATCH /submissions/{new_id}":         ("player",          200, "correct",   {"json": {"length": 11}}),
     "DELETE /submissions/{new_id}":        ("player",          200, "withdraw",  {}),
@@ -139,6 +151,15 @@ FORMS = {
     "/account/address/remove":         (ANY_USER,          303, "remove_address", {}),
     "/account/sign-ins/{sign_in_id}/end": (ANY_USER,       303, "end_sign_in", {}),
     "/account/sign-ins/end":           (ANY_USER,          303, "end_sign_in", {}),
+    "/events/{ready_id}/sign-up":      ("player",          303, "sign_up",   {}),
+    "/events/tonight":                 ("secretary admin", 303, "add",       {}),
+    "/events/{ready_id}/run/setup":    ("secretary admin", 303, "list_entrants", {"came": 3}),
+    "/events/{ready_id}/run/draw":     ("secretary admin", 303, "draw",      {}),
+    "/events/{ready_id}/run/swap":     ("secretary admin", 303, "swap",      {"one": 1, "other": 2}),
+    "/events/{ready_id}/run/take-back": ("secretary admin", 303, "take_back_draw", WHY | {"seen": 5}),
+    "/events/{ready_id}/run/withdraw": ("secretary admin", 303, "withdraw_entrant", {"player_id": 2}),
+    "/events/{drawn_id}/run/results/{pairing_id}":     ("secretary admin", 303, "record",  TAP),
+    "/events/{drawn_id}/run/other-winner/{tapped_id}": ("secretary admin", 303, "correct", {"winner_id": 3}),
     "/inbox/notices":                  ("player",          303, "read_notices", {"notice": 1}),
     "/report":                         ("player",          303, "submit",    OWN_MATCH | REPORT),
     "/submissions/{new_id}/edit":      ("player",          303, "correct",   OWN_MATCH | REPORT | {"length": 11}),
@@ -249,6 +270,7 @@ PRIVATE = {
     "/api/v1/players/{player_id}/anonymise": "admin",
     "/players/{player_id}/anonymise":        "admin",
     "/api/v1/events/{event_id}/exceptions":  "secretary admin",
+    "/api/v1/events/{event_id}/sign-ups":    "secretary admin",
     "/api/v1/backups":              "admin",
     "/api/v1/backups/latest":       "admin",
     "/admin/backups":               "admin",
@@ -269,6 +291,8 @@ PRIVATE = {
     "/transcript/{ticket}":         "secretary admin",
     "/events/{event_id}/places":    "secretary admin",
     "/events/{event_id}/stages":    "secretary admin",
+    "/events/{event_id}/run":       "secretary admin",
+    "/events/{event_id}/run/setup": "secretary admin",
     "/events/{event_id}/places/sheet/{ticket}":  "secretary admin",
     "/series/{series_id}/points/sheet/{ticket}": "secretary admin",
     "/events/{event_id}/merge":     "secretary admin",
@@ -342,6 +366,11 @@ def federation(lite):
     secretary.delete(f"/matches/{secretary.match(1, 2, '2025-01-05')['id']}")  # It leaves a notice for each player.
     lite.expect(200, "PATCH", f"/users/{once_the_player.get('/me')['id']}", json={"player_id": None})
     secretary.match(1, 2, "2025-02-02", event_id=1, **{"class": "Mellomklassen"})
+    for name, entrants in (("Drawn", [2, 3]), ("Ready", [1, 2])):
+        event = secretary.post("/events", name=name, starts_on=str(TODAY))["id"]
+        secretary.expect(200, "PUT", f"/events/{event}/stages", json=SEEDED)
+        secretary.expect(200, "PUT", f"/events/{event}/entrants", json={"players": entrants})
+    secretary.post("/events/4/draw")
     lite.post("/editions", title="One", as_of="2025-03-01", official=False)
     mail = {"smtp_url": "smtp://127.0.0.1", "mail_from": "rating@example.org"}  # Too late to start the sending.
     lite.archive.settings = lite.archive.settings.model_copy(update=mail)
@@ -369,6 +398,7 @@ class User:
         ticket = next((each for start, each in self.tickets.items() if template.startswith(start)), "1")
         values = {"ticket": ticket, "day": "2025-01-01", "opponent_id": "2", "spare_id": "3", "transcribed_id": "3"}
         values |= {"rejected_id": "4", "new_id": "5", "sign_in_id": "2"}
+        values |= {"drawn_id": "4", "ready_id": "5", "tapped_id": "6"}
         return re.sub(r"{(\w+)}", lambda name: values.get(name[1], "1"), template)
 
     def call(self, route):

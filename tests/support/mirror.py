@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from tests.support.client import Api
 
 COLLECTIONS = ("clubs", "players", "checkpoints", "events", "matches", "series", "editions", "regulations")
-PARTS = {"events": ("results", "entrants"), "series": ("table",), "editions": ("ranking",)}
+PARTS = {"events": ("results", "entrants", "pairings"), "series": ("table",), "editions": ("ranking",)}
 """What is copied from beneath each thing of a collection."""
 
 
@@ -56,7 +56,8 @@ class Mirror:
             for key in things[name]
             for part in own
         }
-        copy, fresh = _flat(self.things) | self.parts, _flat(things) | parts
+        undrawn = {("events", key, "pairings"): [] for key in self.things["events"]}  # Named from the first draw on.
+        copy, fresh = _flat(self.things) | undrawn | self.parts, _flat(things) | parts
         compared = ((key, copy.get(key), fresh.get(key)) for key in copy.keys() | fresh.keys())
         return [(key, ours, theirs) for key, ours, theirs in compared if ours != theirs]
 

@@ -8,11 +8,13 @@ import json
 import sqlite3
 import sys
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from app.services import accounts
 from app.services.operations import backups
+from app.settings import OSLO
 from tests.support.client import in_process
 from tests.support.match_files import SHORT_MATCH
 
@@ -27,6 +29,7 @@ VIEWS = (
     *("/events/2/results", "/players/2/placings", "/clubs/3", "/series", "/series/1/table", "/series/2/table"),
     *("/editions/latest", "/disputes", "/formula/comparison", "/formula/ranking?formula=fibs&as_of=2025-12-31"),
     *("/regulations", "/players/3/checkpoints", "/players/1/statement", "/federation"),
+    *("/events/3/pairings", "/events/3/draw-notes", "/events/3/sign-ups"),
 )
 
 
@@ -90,7 +93,21 @@ def fill(api):
         "privacy_nb": "# Kort\n\nLite.",
     }
     api.expect(200, "PATCH", "/federation", json=face)
+    begin_an_evening(api, player)
     accounts.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
+
+
+def begin_an_evening(api, player):
+    """Add today's event, with a sign-up, a draw that has byes, a swap, one played pairing and two open ones."""
+    event = api.post("/events", name="Klubbkveld", starts_on=str(datetime.now(OSLO).date()), club_id=1)["id"]
+    player.expect(200, "PUT", f"/events/{event}/sign-up")
+    entrants = [1, 2, 3, 4, *api.players("Solveig Tangen")]
+    api.expect(200, "PUT", f"/events/{event}/entrants", json={"players": entrants})
+    api.expect(200, "PUT", f"/events/{event}/stages", json={"stages": [{"form": "knockout", "seeded": True}]})
+    quarter_final, semi_final = api.post(f"/events/{event}/draw")["items"]
+    swapped = [each["players"][0]["id"] for each in (quarter_final, semi_final)]
+    quarter_final, _ = api.post(f"/events/{event}/swaps", 200, players=swapped)["items"]
+    api.expect(200, "PUT", f"/pairings/{quarter_final['id']}/result", json={"winner": swapped[1]})
 
 
 def views(api):

@@ -25,7 +25,7 @@ def addresses(api, *, formats):
     paths = api.http.get("/openapi.json").json()["paths"]
     reading = {path: methods["get"] for path, methods in paths.items() if "get" in methods}
     reading |= {route.path: {} for route in ROUTES if "GET" in route.methods}
-    counts = {"match_id": len(api.everything("/matches")), "player_id": 7, "event_id": 1}
+    counts = {"match_id": len(api.everything("/matches")), "player_id": 7, "event_id": 3}
     for path, about in reading.items():
         takes_format = any(each["name"] == "format" for each in about.get("parameters", ()))
         for number in range(1, counts.get((re.findall(r"{(\w+)}", path) or ["event_id"])[0], 2) + 1):

@@ -171,5 +171,5 @@ def test_every_action_is_either_public_or_known_to_be_private():
         *("grant_exception", "remove_exception", "invite", "end_login", "add_token", "revoke_token"),
         *("add_password_link", "set_password", "replace_password", "end_sessions", "read_rejection", "overrule"),
         *("end_sign_in", "give_address", "confirm_address", "remove_address", "choose_notices", "mail_reset"),
-        *("read_notices", "back_up", "fetch_backup", "break_off_fetch"),
+        *("read_notices", "back_up", "fetch_backup", "break_off_fetch", "sign_up", "cancel_sign_up"),
     }, "Say whether a new action is public."

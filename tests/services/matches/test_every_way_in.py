@@ -29,7 +29,7 @@ def case(code, answer):
     """Register a function that sets the scene for the question `code`, and returns the results that it has stored."""
 
     def register(function):
-        CASES.append(pytest.param(function, code, answer, id=function.__name__))
+        CASES.append((function, code, answer))
         return function
 
     return register
@@ -75,6 +75,15 @@ def transcript(club):
 def confirmed_report(club):
     report = club.kari.post("/submissions", **MATCH)
     return partial(request, club.secretary, "POST", f"/submissions/{report['id']}/confirm")
+
+
+@way
+def result_of_a_pairing(club):
+    club.secretary.expect(200, "PUT", "/events/1/stages", json={"stages": [{"form": "knockout"}]})
+    club.secretary.expect(200, "PUT", "/events/1/entrants", json={"players": [KARI, BJORN]})
+    (pairing,) = club.secretary.post("/events/1/draw")["items"]
+    result = {"winner": KARI, "played_on": DAY, "length": 3}
+    return partial(request, club.secretary, "PUT", f"/pairings/{pairing['id']}/result", json=result)
 
 
 @way
@@ -159,6 +168,20 @@ NOT_ASKED = {
     (undo_of_an_edit, the_winner_is_a_late_entrant),
     (undo_of_an_edit, the_loser_is_no_entrant),
 }
+CANNOT_HAPPEN = {
+    # The earlier match becomes the pairing's result, so no pairing is left to tap.
+    (result_of_a_pairing, another_clubs_program_has_it_a_day_off_and_to_another_length),
+    (result_of_a_pairing, the_opponents_confirmed_report_has_it_a_day_off),
+    # Only entrants have pairings.
+    (result_of_a_pairing, the_winner_is_a_late_entrant),
+    (result_of_a_pairing, the_loser_is_no_entrant),
+}
+WAYS_AND_CASES = [
+    pytest.param(prepare, *each, id=f"{each[0].__name__}-{prepare.__name__}")
+    for prepare in WAYS
+    for each in CASES
+    if (prepare, each[0]) not in CANNOT_HAPPEN
+]
 
 
 @pytest.fixture
@@ -189,8 +212,7 @@ def test_a_match_that_is_in_no_doubt_is_stored_rated_and_logged_with_no_question
     assert DAY in [each.get("rerated_from") for each in club.everything("/changes")[len(seen) :]]
 
 
-@pytest.mark.parametrize("prepare", WAYS)
-@pytest.mark.parametrize(("set_the_scene", "code", "answer"), CASES)
+@pytest.mark.parametrize(("prepare", "set_the_scene", "code", "answer"), WAYS_AND_CASES)
 def test_a_doubt_is_asked_about_and_nothing_is_stored_until_it_is_answered(club, prepare, set_the_scene, code, answer):
     send = prepare(club)
     earlier_results = set_the_scene(club)

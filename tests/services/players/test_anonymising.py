@@ -12,6 +12,7 @@ from app.db.columns import Holds
 from app.db.database import Database
 from app.services.core.actors import OPERATOR
 from tests.support.client import YESTERDAY, Api, asked, codes
+from tests.support.clock import TODAY
 from tests.support.inspecting import all_rows, everything_stored
 from tests.support.match_files import SHORT_MATCH
 from tests.support.site import PAGES, Visitor, text_of
@@ -44,6 +45,7 @@ def write_it_everywhere(api):
     write_in_matches_disputes_and_submissions(api, event, hilde, kari)
     write_in_transcripts_and_imports(api)
     write_in_declarations(api, event)
+    write_in_a_draw(api, hilde, kari)
     write_in_series_and_editions(api)
     for player in (1, 2):
         api.patch(f"/players/{player}", country="NO", **WHY)
@@ -99,6 +101,21 @@ def write_in_declarations(api, event):
     api.expect(200, "PUT", f"/events/{event}/title", json=in_class | {"title": BOTH})
     api.expect(200, "PUT", f"/events/{event}/entrants", json=in_class | {"players": [1, 2]})
     api.post(f"/events/{event}/byes", 200, player=1, stage=BOTH, round=f"{BOTH} II", **in_class)
+
+
+def write_in_a_draw(api, hilde, kari):
+    event = f"/events/{api.post('/events', name='Klubbkveld', starts_on=str(TODAY))['id']}"
+    in_class = {"class": BOTH}
+    stages = [{"stage": BOTH, "form": "table", "rounds": 2}]
+    api.expect(200, "PUT", f"{event}/stages", json=in_class | {"stages": stages})
+    api.expect(200, "PUT", f"{event}/entrants", json=in_class | {"players": [1, 2, 3, *api.players("Dina Rud")]})
+    for player in (hilde, kari):
+        player.expect(200, "PUT", f"{event}/sign-up", json=in_class)
+    api.post(f"{event}/draw", **in_class)
+    api.expect(200, "DELETE", f"{event}/draw", params=in_class | WHY)
+    swapped = [each["players"][0]["id"] for each in api.post(f"{event}/draw", **in_class)["items"]]
+    pairing, _ = api.post(f"{event}/swaps", 200, players=swapped, **in_class)["items"]
+    api.expect(200, "PUT", f"/pairings/{pairing['id']}/result", json={"winner": swapped[1], "length": 13})
 
 
 def write_in_series_and_editions(api):
