@@ -17,8 +17,8 @@ import pytest
         ("post /api/v1/imports", "200 201 401 403 404 409 413 422 503"),
         ("post /api/v1/transcripts/check", "200 413 422 503"),
         ("get /api/v1/events/{event_id}/pairings", "200 304 404 422 503"),
-        ("put /api/v1/pairings/{pairing_id}/result", "200 401 403 404 409 413 422 503"),
-        ("post /api/v1/events/{event_id}/draw", "201 401 403 404 409 413 422 429 503"),
+        ("put /api/v1/pairings/{pairing_id}/result", "200 401 403 404 409 412 413 422 503"),
+        ("post /api/v1/events/{event_id}/draw", "201 401 403 404 409 412 413 422 503"),
         ("patch /api/v1/matches/{match_id}", "200 401 403 404 409 412 413 422 503"),
     ],
 )

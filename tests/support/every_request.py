@@ -46,6 +46,7 @@ LATER = {"params": {"played_on": "2025-05-01"}}
 ITS_FILE = {"params": {"accept": "transcript_differs"}, "files": {"file": short_match_with("43: 13/9 13/10").encode()}}
 TWO = {"player_id": 1, "other_id": 2}
 PAIR = {"player_id": 1, "duplicate_id": 3}
+ONE_PERSON = {"params": {"accept": "same_matches"}, "json": WHY | {"duplicate_id": 3}}
 EVERYONE = EDITION | {"official": False}
 USER = {"name": "new", "role": "admin"}
 FIGURES = {"since": "2025-01-01", "scale": "800"}
@@ -136,7 +137,7 @@ ROUTES = {
     "POST /editions":                      ("editor admin",    201, "publish",   {"json": EVERYONE}),
     "DELETE /editions/{edition_id}":       ("editor admin",    200, "withdraw",  WHY_IN_QUERY),
     "POST /duplicates/two-people":         ("secretary admin", 200, "tell_apart", {"json": TWO}),
-    "POST /players/{player_id}/merge":     ("admin",           200, "merge",     {"json": WHY | {"duplicate_id": 3}}),
+    "POST /players/{player_id}/merge":     ("admin",           200, "merge",     ONE_PERSON),
     "POST /players/{player_id}/anonymise": ("admin",           200, "anonymise", {"json": WHY}),
     "POST /backups":                       ("admin", 201, "back_up",           {}),
     "POST /users":                         ("admin", 201, "add",               {"json": USER}),

@@ -69,7 +69,7 @@ def test_a_backup_restores_into_either_kind(api, url, new_database, target, tmp_
         assert run(url, "backup", tmp_path / "backup").returncode == 0
         tx.db.execute(tables.clubs.delete().where(tables.clubs.c.id == club_id))
     copy_url = new_database(target, bare=True)
-    assert run(copy_url, "restore", tmp_path / "backup").stdout.startswith("Restored and verified 4 rated matches")
+    assert run(copy_url, "restore", tmp_path / "backup").stdout.startswith("Restored and verified 5 rated matches")
     with closing(Archive(Settings(database_url=copy_url))) as restored:
         ours = all_rows(api.archive)
         theirs = all_rows(restored)

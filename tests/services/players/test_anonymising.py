@@ -116,6 +116,7 @@ def write_in_a_draw(api, hilde, kari):
     swapped = [each["players"][0]["id"] for each in api.post(f"{event}/draw", **in_class)["items"]]
     pairing, _ = api.post(f"{event}/swaps", 200, players=swapped, **in_class)["items"]
     api.expect(200, "PUT", f"/pairings/{pairing['id']}/result", json={"winner": swapped[1], "length": 13})
+    api.expect(200, "PATCH", f"{event}/entrants/1", json=in_class | {"withdrawn": True})
 
 
 def write_in_series_and_editions(api):
