@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import groupby
@@ -11,7 +12,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from app.db import tables
-from app.faults import InvalidError, fault
+from app.faults import InvalidError, NotFoundError, fault
 from app.services import events, ledger, players, tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -150,8 +151,9 @@ def draw_notes(tx: Reading, event_id: int) -> list[DrawNote]:
         after = entry.after or {}
         where = (after["class"], after["stage"], after["round"])
         if entry.action == Action.SWAP:
-            rows = [players.get_row(tx, player_id) for player_id in after["player_ids"]]
-            swaps.append(DrawNote("swap", *where, 1, False, [PairedPlayer(row.id, row.name) for row in rows]))
+            with suppress(NotFoundError):  # One of the two has been struck off, and then removed from the archive.
+                rows = [players.get_row(tx, player_id) for player_id in after["player_ids"]]
+                swaps.append(DrawNote("swap", *where, 1, False, [PairedPlayer(row.id, row.name) for row in rows]))
             continue
         stands[where] = entry.action == Action.DRAW
         if not stands[where]:

@@ -83,6 +83,21 @@ def test_two_players_are_swapped_and_everyone_sees_it(api):
     assert api.post(f"{night.path}/swaps", 409, players=["Ada", "Cato"])["code"] == "cannot_swap"
 
 
+def test_an_event_can_be_read_when_a_player_who_was_swapped_in_it_is_removed(lite):
+    night = Night(lite, 3, SEEDED)
+    added = lite.load("name\nDina\n")["id"]
+    night.enter(*night.ids, "Dina")
+    night.draw()
+    lite.post(f"{night.path}/swaps", 200, players=["Ada", "Bo"])
+    lite.post(f"{night.path}/swaps", 200, players=["Cato", "Dina"])
+    night.enter(*night.ids)
+    lite.delete(f"/imports/{added}")
+    lite.get("/players/4", 404)
+    assert [names_in(note) for note in lite.everything(f"{night.path}/draw-notes")] == [("Ada", "Bo")]
+    for page in ("", "/pairings", "/screen"):
+        assert lite.http.get(night.path + page).status_code == 200
+
+
 def test_two_players_change_groups(lite):
     night = Night(lite, 4, *({"stage": f"Gruppe {letter}", "seeded": True} for letter in "AB"))
     night.draw()

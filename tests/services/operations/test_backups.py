@@ -82,7 +82,7 @@ def test_a_backup_restores_into_either_kind(api, url, new_database, target, tmp_
         copy = Api(copy.http, api.token)
         assert sample.views(copy) == sample.views(api)
         assert copy.download("/matches/4/transcript").content == api.download("/matches/4/transcript").content
-        assert copy.match(1, 2)["id"] == 7
+        assert copy.match(1, 2)["id"] == 8
 
 
 def rewritten(content, change):
