@@ -101,7 +101,7 @@ def begin_an_evening(api, player):
     """Add today's event, with a sign-up, a draw that has byes, a swap, one played pairing and two open ones."""
     event = api.post("/events", name="Klubbkveld", starts_on=str(datetime.now(OSLO).date()), club_id=1)["id"]
     player.expect(200, "PUT", f"/events/{event}/sign-up")
-    entrants = [1, 2, 3, 4, *api.players("Solveig Tangen")]
+    entrants = [1, 2, 3, *api.players("Solveig Tangen", "Eirik Haug")]
     api.expect(200, "PUT", f"/events/{event}/entrants", json={"players": entrants})
     api.expect(200, "PUT", f"/events/{event}/stages", json={"stages": [{"form": "knockout", "seeded": True}]})
     quarter_final, semi_final = api.post(f"/events/{event}/draw")["items"]
