@@ -123,9 +123,7 @@ def make_draw(
         tx.db.execute(tables.entrants.insert().values(event_id=draw.event.id, event_class=stored_name), unlisted)
     tournaments.store_pairings(tx, draw, event_class, play)
     drawn = by_hand.last_draw_of(play)
-    pairs = [pairing.players for pairing in drawn if len(pairing.players) == 2]
-    after = _where(event_class, play, drawn) | {"pairs": pairs}
-    audit.note(tx, Action.DRAW, "event", draw.event.id, after=after)
+    audit.note(tx, Action.DRAW, "event", draw.event.id, after=_where(event_class, play, drawn))
 
     old_ids = {pairing.id for pairing in event_class.declarations.pairings}
     now_open = list_pairings(tx, draw.event.id, PairingFilter.model_validate({"class": event_class.name, "open": True}))
