@@ -43,6 +43,8 @@ CREATING = {
     "/clubs": bodies({"name": "Bergen"}, name="Bodø"),
     "/players": bodies({"name": "Cato"}, name="Dina"),
     "/events": bodies({"name": "Cup", "starts_on": "2025-03-01"}, name="NM"),
+    "/events/{event_id}/copy": bodies({"starts_on": "2025-03-08"}, starts_on="2025-03-15"),
+    "/events/{event_id}/draw": ({}, None),
     "/series": bodies(SERIES, name="Spring"),
     "/series/{series_id}/points": bodies({"player": 1, "points": 1, "date": "2025-02-01", "reason": "Host"}, points=2),
     "/series/{series_id}/points/sheet": sheets("name,points\nKari Nordmann,2", **DATED),
@@ -66,13 +68,16 @@ CREATING = {
 
 
 def fill(api):
-    """Add a club, two players, a match and a series. The admin is player 1, and so may use every route."""
+    """Add a club, two players, a match, a series and an event. The admin is player 1, and so may use every route."""
     api.post("/clubs", name="Oslo")
     api.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     api.players("Kari Nordmann", "Bjørn Ås", club_id=1)
     api.expect(200, "PATCH", "/users/1", json={"player_id": 1})
     api.match(1, 2, "2025-02-01")
     api.post("/series", **SERIES)
+    api.post("/events", name="Spring cup", starts_on="2025-01-10")
+    api.expect(200, "PUT", "/events/1/stages", json={"stages": [{"form": "knockout"}]})
+    api.expect(200, "PUT", "/events/1/entrants", json={"players": [1, 2]})
     return api
 
 
