@@ -82,6 +82,7 @@ def test_with_the_server_gone_the_entry_page_opens_with_names_and_a_new_release_
     command = sys.executable, "-c", release, "serve", "--port", site.port
     with Server(site.database_url, tmp_path, command=command, port=site.port):
         page.goto("/enter")
+        tap(page, "A late entrant: add to the list")
         page.wait_for_function("() => !/Waiting/.test(document.querySelector('#outbox-count').innerText)")
         assert [(each["winner"]["id"], each["event_id"]) for each in site.api.everything("/matches")] == [(3, 1)]
         page.wait_for_function("() => localStorage.getItem('nbf offline pages').includes('/static/next/')")
@@ -123,6 +124,7 @@ def test_a_button_stays_where_it_is_and_has_a_players_present_name(site, page):
     page.get_by_label("Winner", exact=True).fill("Ola Vik")
     page.get_by_label("Loser", exact=True).fill("150")
     page.get_by_label("Score", exact=True).press("Enter")
+    page.get_by_role("button", name="The match is outside the draw").first.tap()
     expect(page.get_by_role("status")).to_contain_text("Saved.")
     expect(buttons).to_have_text(["Bjørn Ås", "Geir Moe", "Kari Li", "Ola Vik", "Ada Berg"])
     site.api.post("/players/4/anonymise", 200, reason="Asked")
