@@ -127,7 +127,7 @@ def test_a_button_stays_where_it_is_and_has_a_players_present_name(site, page):
     outside = page.get_by_role("button", name="The match is outside the draw")
     for questions_left in (2, 1):  # Neither of the two is an entrant.
         expect(outside).to_have_count(questions_left)
-        outside.first.tap()
+        outside.first.press("Enter")  # Two quick taps would count as one double tap.
     expect(page.get_by_role("status")).to_contain_text("Saved.")
     expect(buttons).to_have_text(["Bjørn Ås", "Geir Moe", "Kari Li", "Ola Vik", "Ada Berg"])
     site.api.post("/players/4/anonymise", 200, reason="Asked")
