@@ -115,7 +115,9 @@ class Hall:
     def is_all_saved(self):
         """Answer any question, and return whether the page says that nothing waits."""
         self.answer_question()
-        return self.tabs.evaluate("document.querySelector('#outbox-count').hidden")
+        return self.tabs.evaluate(
+            "!document.querySelector('#outbox-count:not([hidden])')?.innerText.includes('Waiting')"
+        )
 
     def reload_tab(self):
         """Load the chosen tab again."""
