@@ -37,6 +37,7 @@ QuestionCode = Literal[
     "transcript_differs",
     "two_clubs",
     "unfinished_event",
+    "unlike_pairing",
     "unread_remark",
     "unusual_score",
     "winner_assumed",

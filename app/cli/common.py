@@ -27,11 +27,11 @@ Accept = Annotated[
 IdArgument = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**31 - 1)]
 
 
-def accepted_codes(codes: list[str] | None, *, rematch: bool = False, entrant: str | None = None) -> frozenset[str]:
-    """Return the codes of the questions that `--accept`, `--rematch` and `--entrant` answer. Refuse an unknown one."""
+def accepted_codes(codes: list[str] | None, **answers: object) -> frozenset[str]:
+    """Return the codes of the questions that `--accept` and such flags as `--rematch` answer. Refuse an unknown one."""
     from app.services.core.fields import Acceptance, parse
 
-    return parse(Acceptance, {"accept": codes or [], "rematch": rematch, "entrant": entrant}).codes
+    return parse(Acceptance, {"accept": codes or [], **answers}).codes
 
 
 def given_among(arguments: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:

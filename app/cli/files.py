@@ -96,6 +96,7 @@ def import_file(
     remark: Remarks = None,
     events: Annotated[Literal["one", "daily"] | None, typer.Option(help="For one event's name on days apart.")] = None,
     entrant: Annotated[Literal["add", "casual"] | None, typer.Option(help="For one who is not on the list.")] = None,
+    pairing: Annotated[Literal["result"] | None, typer.Option(help="For a match that is unlike its pairing.")] = None,
     accept: Accept = None,
     as_json: AsJson = False,
 ) -> None:
@@ -105,7 +106,8 @@ def import_file(
 
     with _progress_bar() as progress:
         read, options = read_sheet(file, arguments)
-        with open_for_writing(create=True, accepted=accepted_codes(accept, rematch=rematch, entrant=entrant)) as tx:
+        accepted = accepted_codes(accept, rematch=rematch, entrant=entrant, pairing=pairing)
+        with open_for_writing(create=True, accepted=accepted) as tx:
             receipt = running.run(tx, read, options, progress)
     if as_json:
         print(to_json(receipt))

@@ -96,7 +96,7 @@ def test_nothing_private_and_no_rating_is_kept_and_signing_out_drops_it_all(site
     wait_until_kept(page)
     kept = {address: text for address, text in page.evaluate(KEPT).items() if "/static/" not in address}
     paths = {address.removeprefix(site.url) for address in kept}
-    assert paths == {"/offline?lang=en", "/offline/enter?lang=en", "/players/names"}
+    assert paths == {"/offline?lang=en", "/offline/not-saved?lang=en", "/offline/enter?lang=en", "/players/names"}
     token = page.locator("[name=csrf]").first.get_attribute("value")
     assert not re.search(rf"data-user|Sign out secretary|{token}|1519|1480|19\.8", "".join(kept.values()))
 
@@ -124,10 +124,8 @@ def test_a_button_stays_where_it_is_and_has_a_players_present_name(site, page):
     page.get_by_label("Winner", exact=True).fill("Ola Vik")
     page.get_by_label("Loser", exact=True).fill("150")
     page.get_by_label("Score", exact=True).press("Enter")
-    outside = page.get_by_role("button", name="The match is outside the draw")
-    for questions_left in (2, 1):  # Neither of the two is an entrant.
-        expect(outside).to_have_count(questions_left)
-        outside.first.press("Enter")  # Two quick taps would count as one double tap.
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("Ola Vik is not on.*Ada Berg is not on", re.DOTALL))
+    tap(page, "The match is outside the draw")
     expect(page.get_by_role("status")).to_contain_text("Saved.")
     expect(buttons).to_have_text(["Bjørn Ås", "Geir Moe", "Kari Li", "Ola Vik", "Ada Berg"])
     site.api.post("/players/4/anonymise", 200, reason="Asked")
@@ -137,8 +135,22 @@ def test_a_button_stays_where_it_is_and_has_a_players_present_name(site, page):
 
 def test_signing_out_with_the_server_gone_leaves_the_offline_page(site, page):
     site.kill()
-    with page.expect_event("requestfailed", lambda request: request.url.endswith("/sign-out")):
-        tap(page, "Sign out secretary")
-    page = page.context.new_page()
+    tap(page, "Sign out secretary")
+    expect(page.get_by_role("heading", level=1)).to_have_text("No answer from the server")
     page.goto("/enter")
     expect(page.get_by_label("Winner", exact=True)).to_be_visible()
+
+
+def test_a_void_that_gets_no_answer_says_so_and_is_not_sent_again(site, page):
+    page.goto("/enter?event_id=1")
+    tap(page, "Kari Li", "Bjørn Ås", "Save")
+    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    page.goto("/matches/1/correct")
+    page.get_by_label("Reason").last.fill("A slip")
+    site.kill()
+    tap(page, "Void the match")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing is known to be saved")
+    with page.expect_request("**/*") as reloading:
+        page.reload()
+    assert (reloading.value.method, reloading.value.url) == ("GET", f"{site.url}/offline/not-saved")
+    expect(page.get_by_role("alert")).to_contain_text("nothing will be carried out later")

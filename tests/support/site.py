@@ -105,7 +105,7 @@ PAGES = (
     *("/inbox", "/submissions/1", "/editions/latest", "/players/1?event_id=1", "/matches?club_id=1&class=a&length=7"),
     *("/other-formulas", "/other-formulas?formula=nbf&exponent=0,25&start=1800"),
     *("/regulations", "/regulations/new", "/regulations/2/edit", "/reconcile", "/players/3", "/players/3/checkpoints"),
-    *("/account", "/forgot-password", "/offline", "/offline/enter", "/offline/report"),
+    *("/account", "/forgot-password", "/offline", "/offline/not-saved", "/offline/enter", "/offline/report"),
     *("/players/1/statement", "/formulas-compared"),
     "/admin/doctor",
     *("/privacy", "/admin/federation", "/admin/hand-over"),

@@ -152,6 +152,8 @@ class Why(Input):
 
 ADD_ENTRANTS = "entrant=add"
 """Stands among the accepted codes for the answer that puts players on a list of entrants."""
+RESULT_OF_PAIRING = "pairing=result"
+"""Stands among them for the answer that a match is its players' pairing, although it is unlike that."""
 
 
 class Acceptance(Input):
@@ -162,7 +164,10 @@ class Acceptance(Input):
     )
     rematch: bool = Field(default=False, description="It is another match than those that are stored or waiting.")
     entrant: Literal["add", "casual"] | SkipJsonSchema[None] = Field(
-        default=None, description="For a player who is not on the class's list: add them, or mark the match as casual."
+        default=None, description="For a player who is not in the class's draw: add them, or mark the match as casual."
+    )
+    pairing: Literal["result"] | SkipJsonSchema[None] = Field(
+        default=None, description="For a match with no event that is unlike its players' pairing: it is the result."
     )
 
     @property
@@ -178,6 +183,8 @@ class Acceptance(Input):
             codes.add("not_an_entrant")
         elif self.entrant == "add":
             codes.add(ADD_ENTRANTS)
+        if self.pairing:
+            codes.add(RESULT_OF_PAIRING)
         return frozenset(codes)
 
 

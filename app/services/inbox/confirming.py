@@ -13,13 +13,7 @@ from app.services.core.actors import Actor, Permission, Role
 from app.services.core.archive import Writing
 from app.services.core.versions import Versions, require_version
 from app.services.inbox import telling
-from app.services.inbox.lookalikes import (
-    as_match_report,
-    as_match_row,
-    find_lookalikes,
-    is_overruled,
-    submissions_disagree,
-)
+from app.services.inbox.lookalikes import find_lookalikes
 from app.services.inbox.submissions import (
     Submission,
     get,
@@ -29,7 +23,14 @@ from app.services.inbox.submissions import (
     require_pending,
     version_of_submission,
 )
-from app.services.matches import Change, MatchReport, Plan
+from app.services.matches import (
+    Change,
+    MatchReport,
+    Plan,
+    as_match_report,
+    as_match_row,
+    submissions_disagree,
+)
 
 _EDITED = fault("stale_edit", "The player has changed this report since you read it. Look it over again.")
 
@@ -51,6 +52,7 @@ def confirm(tx: Writing, submission_id: int, *, same_as: int | None = None, vers
             fault("waits_for_host", "This match is in another club's event, so only its host can confirm it.")
         )
     alike = find_lookalikes(tx, row)
+    twins = [twin for twin in alike.twins if may_confirm(tx, tx.actor, twin)]  # While their pairing is open.
     reporter = Actor(row.user_id, "", Role.PLAYER, row.club_id)
     match, warnings = matches.check_report(tx, _match_to_record(tx, row, alike.twins), matches.blank_match(reporter))
     change = Change(None, match, reported_by=row.player_id, same_as=same_as, warnings=warnings)
@@ -59,9 +61,8 @@ def confirm(tx: Writing, submission_id: int, *, same_as: int | None = None, vers
     (saved,) = matches.saved_matches(tx, [change], rerated)
     if same_as is None:
         audit.note(tx, Action.CONFIRM, "match", saved.id)
-    twins = [twin for twin in alike.twins if may_confirm(tx, tx.actor, twin)]
     for confirmed in (row, *twins):
-        _mark_as_confirmed(tx, confirmed, saved.id)
+        matches.mark_as_confirmed(tx, confirmed, saved.id)
     return replace(get(tx, tx.actor, row.id), warnings=saved.warnings)
 
 
@@ -145,12 +146,3 @@ def _match_to_record(tx: Writing, row: SubmissionRow, twins: list[SubmissionRow]
             own = as_match_row(twin)
             return report.model_copy(update={"winner_score": own.winner_score, "loser_score": own.loser_score})
     return report
-
-
-def _mark_as_confirmed(tx: Writing, row: SubmissionRow, match_id: int) -> None:
-    """Tie a submission to its match. If someone else has chosen another result, the reporter's inbox tells of that."""
-    tx.update(tables.submissions, row.id, state="confirmed", settled_by=tx.actor.id, match_id=match_id)
-    must_be_told = row.player_id != tx.actor.player_id and is_overruled(tx, row, matches.stored(tx, match_id))
-    audit.note(tx, Action.OVERRULE if must_be_told else Action.CONFIRM, "submission", row.id)
-    if must_be_told:
-        telling.tell_player(tx, row.player_id)

@@ -1,23 +1,14 @@
-"""Find what a player's report may be the same match as: a stored one, or another report. `matches` has the rule.
+"""Find what a player's report may be the same match as: a stored one, or another report. `matches` has the rule."""
 
-To be compared, a submission is given the shapes that a match has: a `MatchReport`, a `MatchRow` or a `ResultLine`.
-"""
-
-from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import select
 
 from app.db import tables
-from app.db.rows import MatchRow, SubmissionRow
-from app.faults import Phrase
-from app.services import events, matches, players
+from app.db.rows import SubmissionRow
+from app.services import matches
 from app.services.core.archive import Reading
-from app.services.core.fields import parse
-from app.services.matches import MatchReport, NamedMatch, Outline, ResultLine, Source
-
-TOLD_APART = "told_apart"
-"""Among a submission's particulars: the `matches` and `reports` that its player has said are other matches."""
+from app.services.matches import NamedMatch, Outline, Source, as_match_row, told_apart_from
 
 
 class Lookalikes(NamedTuple):
@@ -55,69 +46,6 @@ def find_lookalikes(tx: Reading, row: SubmissionRow) -> Lookalikes:
             waiting.append(other)
     stored = matches.stored_lookalikes(tx, as_match_row(row), _source_of(row), other_matches)
     return Lookalikes(stored, waiting, twins, other_matches)
-
-
-def told_apart_from(row: SubmissionRow, kind: Literal["matches", "reports"]) -> list[int]:
-    """Return the ids of the stored matches, or of the reports, that the player has said are not this match."""
-    return list(row.particulars.get(TOLD_APART, {}).get(kind, ()))
-
-
-def submissions_disagree(tx: Reading, one: SubmissionRow, other: SubmissionRow) -> bool:
-    """Return whether two players' reports of their match contradict each other."""
-    return one.won == other.won or _lines_disagree(_as_line(tx, one), _as_line(tx, other))
-
-
-def is_overruled(tx: Reading, row: SubmissionRow, match: NamedMatch) -> bool:
-    """Return whether the stored match contradicts what a player reported of it."""
-    has_other_players = (match.winner_id, match.loser_id) != winner_and_loser(row)
-    return has_other_players or _lines_disagree(_as_line(tx, row), ResultLine.of_match(match))
-
-
-def winner_and_loser(row: SubmissionRow) -> tuple[int, int]:
-    """Return the ids of the winner and the loser, as a submission has them."""
-    if row.won:
-        return row.player_id, row.opponent_id
-    return row.opponent_id, row.player_id
-
-
-def as_match_report(row: SubmissionRow) -> MatchReport:
-    """Return a submission as the input that would record its match."""
-    winner, loser = winner_and_loser(row)
-    particulars = {name: value for name, value in row.particulars.items() if name != TOLD_APART}
-    columns = {
-        "played_on": row.played_on,
-        "winner": winner,
-        "loser": loser,
-        "length": row.length,
-        "event_id": row.event_id,
-    }
-    return parse(MatchReport, particulars | columns)
-
-
-def as_match_row(row: SubmissionRow) -> MatchRow:
-    """Return a submission as a match that is not stored."""
-    winner, loser = winner_and_loser(row)
-    match, _ = matches.check_result(as_match_report(row))
-    return replace(match, winner_id=winner, loser_id=loser, event_id=row.event_id)
-
-
-def in_words(tx: Reading, row: SubmissionRow) -> Phrase:
-    """Return a submission's result as a phrase with the players' names, for a question or a warning."""
-    return _as_line(tx, row).in_words()
-
-
-def _as_line(tx: Reading, row: SubmissionRow) -> ResultLine:
-    """Return a submission's result with the names of its players and its event."""
-    match = as_match_row(row)
-    winner = players.get_row(tx, match.winner_id).name
-    loser = players.get_row(tx, match.loser_id).name
-    event = events.get(tx, row.event_id).name if row.event_id else None
-    return ResultLine.of(match, winner, loser, event)
-
-
-def _lines_disagree(one: ResultLine, other: ResultLine) -> bool:
-    """Return whether two accounts of a match contradict each other. What only one of them says is no contradiction."""
-    return any(None not in (getattr(one, name), getattr(other, name)) for name in one.differences(other))
 
 
 def _source_of(row: SubmissionRow) -> Source:

@@ -18,15 +18,7 @@ from app.services.core.fields import parse
 from app.services.core.references import is_pending
 from app.services.core.versions import Versions, require_version
 from app.services.inbox import telling
-from app.services.inbox.lookalikes import (
-    TOLD_APART,
-    Lookalikes,
-    as_match_report,
-    find_lookalikes,
-    in_words,
-    told_apart_from,
-    winner_and_loser,
-)
+from app.services.inbox.lookalikes import Lookalikes, find_lookalikes
 from app.services.inbox.submissions import (
     Submission,
     get,
@@ -36,7 +28,15 @@ from app.services.inbox.submissions import (
     waiting_for,
     waits_for_host,
 )
-from app.services.matches import MatchChanges, MatchReport
+from app.services.matches import (
+    TOLD_APART,
+    MatchChanges,
+    MatchReport,
+    as_match_report,
+    submission_in_words,
+    told_apart_from,
+    winner_and_loser,
+)
 
 _FIELDS_IN_COLUMNS = {"played_on", "winner", "loser", "length", "event_id"}
 """A submission has columns for these. The other fields of its match are its `particulars`."""
@@ -65,12 +65,15 @@ def host_taking_reports(tx: Reading, event: events.Event) -> clubs.Club | None:
 def _as_result_of_pairing(tx: Writing, report: MatchReport) -> tuple[MatchReport, clubs.Club | None]:
     """Return a report with the event and the labels of its players' open pairing, and the host if it takes reports.
 
-    If they have no open pairing, the report is returned as it is.
+    If they have no open pairing, the report is returned as it is. One that is said to be another match is marked as
+    casual, so that whoever confirms it is not asked again.
     """
     match, _ = matches.check_report(tx, report, matches.blank_match())
     seat = tournaments.open_pairing_for(tx, match)
     if seat is None:
         return report, None
+    if not matches.is_meant_for_pairing(tx, match, seat):
+        return report.model_copy(update={"casual": True}), None
     return report.model_copy(update=seat.labels), host_taking_reports(tx, seat.event)
 
 
@@ -267,7 +270,7 @@ def _waiting_question(tx: Reading, row: SubmissionRow, other: SubmissionRow) -> 
         "already_stored",
         "Report {report_id} waits already: {match}. Is this the same match?",
         report_id=other.id,
-        match=in_words(tx, other),
+        match=submission_in_words(tx, other),
     )
     if other.player_id != row.player_id:
         label = phrase("It is the same match as report {id}", id=other.id)

@@ -27,15 +27,15 @@ from app.services.core.fields import WITH_FACTS
 from app.services.core.listing import Page, Window, page_from
 from app.services.core.references import is_pending
 from app.services.core.versions import version_of
-from app.services.inbox.lookalikes import (
+from app.services.inbox.lookalikes import find_lookalikes
+from app.services.ledger import end_of, states_before
+from app.services.matches import (
     as_match_report,
-    find_lookalikes,
-    in_words,
     is_overruled,
+    submission_in_words,
     submissions_disagree,
     winner_and_loser,
 )
-from app.services.ledger import end_of, states_before
 
 SubmissionState = Literal["pending", "confirmed", "rejected", "withdrawn", "expired"]
 
@@ -325,7 +325,7 @@ def _warnings_before_confirming(tx: Reading, row: SubmissionRow) -> Iterator[Fau
             "reported_twice",
             "This may be the same match as report {report_id}: {match}.",
             report_id=other.id,
-            match=in_words(tx, other),
+            match=submission_in_words(tx, other),
         )
     for twin in alike.twins:
         yield warning(
@@ -338,7 +338,7 @@ def _warnings_before_confirming(tx: Reading, row: SubmissionRow) -> Iterator[Fau
                 "reports_differ",
                 "Report {report_id} says: {match}. The version that is confirmed is stored.",
                 report_id=twin.id,
-                match=in_words(tx, twin),
+                match=submission_in_words(tx, twin),
             )
     _, about_the_result = matches.check_result(as_match_report(row))
     yield from about_the_result

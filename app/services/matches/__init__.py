@@ -2,10 +2,10 @@
 
 Begin with `plans` and `applying`. Every way of changing a match works out a *plan*, and `apply_plan` compares, asks,
 writes, logs and replays. `recording`, `correcting`, `transcripts` and `merging` are such ways, and `imports` and
-`inbox` have others. The questions are in `lookalikes` and `doubts`, and `same_match` has the rule
-for what may be one match twice. `views` and `searching` show matches, `access` says who may change and see what,
-`drawn` makes a match the result of its pairing, `notices` tells players of a change, and
-`tonight` says who is likely to play next.
+`inbox` have others. The questions are in `lookalikes`, `doubts`, `outsiders` and `latecomers`, and `same_match` has
+the rule for what may be one match twice. `views` and `searching` show matches, `access` says who may change and see
+what, `drawn` makes a match the result of its pairing, `reports` ties a player's report to its match, `notices` tells
+players of a change, and `tonight` says who is likely to play next.
 
 The rules of the game are left to `app.rules`, and ratings to `ledger`.
 
@@ -39,6 +39,7 @@ from app.services.matches.checking import (
 )
 from app.services.matches.correcting import correct, restore, void, with_details_kept
 from app.services.matches.doubts import ask_about_scores
+from app.services.matches.drawn import is_meant_for_pairing
 from app.services.matches.edits import Edit, EditAnswer, compare, edited_row, edited_twice, filled_in
 from app.services.matches.lookalikes import MOST_SHOWN, REMATCH, already_stored, stored_lookalikes
 from app.services.matches.merging import (
@@ -62,6 +63,17 @@ from app.services.matches.recording import (
     SenderAnswers,
     record,
     record_batch,
+)
+from app.services.matches.reports import (
+    TOLD_APART,
+    as_match_report,
+    as_match_row,
+    is_overruled,
+    mark_as_confirmed,
+    submission_in_words,
+    submissions_disagree,
+    told_apart_from,
+    winner_and_loser,
 )
 from app.services.matches.same_match import (
     A_DAY,

@@ -18,7 +18,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor
 from app.services.core.archive import RatingChanges, Reading, Writing
 from app.services.ledger import ReplayPosition, counts, position_of, time_of
-from app.services.matches import doubts, drawn, lookalikes, notices, outsiders, sent_versions, views
+from app.services.matches import doubts, drawn, latecomers, lookalikes, notices, outsiders, sent_versions, views
 from app.services.matches.checking import state_of
 from app.services.matches.plans import Change, Plan
 from app.services.matches.views import Match
@@ -57,9 +57,12 @@ def apply_plan(tx: Writing, plan: Plan) -> int:
             outsiders.ask_about_outsiders(tx, plan, real)
             if plan.is_typed_on_a_page:
                 doubts.ask_about_scores(tx, real)
+            _free_entered_places(tx, plan, real)
             _write(tx, real)
-            if plan.cause != "merge" and drawn.follow(tx, changes):
-                real = [each for each in changes if _changes_anything(each)]
+            if plan.cause != "merge":
+                latecomers.ask_about_latecomers(tx, real)
+                if drawn.follow(tx, changes):
+                    real = [each for each in changes if _changes_anything(each)]
             sent_versions.keep(tx, ((each.new.id, each.sent) for each in changes if each.sent))
             lookalikes.ask_about_changed_matches(tx, real)
             _note_what_moves(real, replay, rating_changes)
@@ -88,6 +91,25 @@ def _changes_anything(change: Change) -> bool:
     if change.old == change.new:
         return False
     return not change.is_logged or state_of(change.old) != state_of(change.new)
+
+
+def _free_entered_places(tx: Writing, plan: Plan, changes: list[Change]) -> None:
+    """Before results are corrected or voided, let the entered places that only repeat them follow the matches.
+
+    A void frees only what came with a tie-break, and an undo nothing. Other places may have come before the matches.
+    """
+    if plan.cause == "merge":
+        return
+    corrected, voided = set(), set()
+    for old, new in ((each.old, each.new) for each in changes):
+        if old is None or old.event_id is None:
+            continue
+        if (old.winner_id, old.loser_id) != (new.winner_id, new.loser_id):
+            corrected.add(old.event_id)
+        elif new.voided and not old.voided and plan.cause == "correction":
+            voided.add(old.event_id)
+    tournaments.free_repeated_places(tx, corrected, plan.reason, only_tie_breaks=False)
+    tournaments.free_repeated_places(tx, voided, plan.reason, only_tie_breaks=True)
 
 
 def _write(tx: Writing, changes: list[Change]) -> None:

@@ -19,7 +19,7 @@ from app.tournament.classes import EventClass
 from app.tournament.labels import class_key
 
 _ADD = Choice(phrase("A late entrant: add to the list"), "entrant", "add", is_for_all=True)
-_CASUAL = Choice(phrase("The match is outside the draw"), "entrant", "casual", is_for_all=True)
+CASUAL = Choice(phrase("The match is outside the draw"), "entrant", "casual", is_for_all=True)
 
 
 def ask_about_outsiders(tx: Writing, plan: Plan, changes: list[Change]) -> None:
@@ -31,7 +31,7 @@ def ask_about_outsiders(tx: Writing, plan: Plan, changes: list[Change]) -> None:
         return
     by_event = defaultdict(list)
     for change in changes:
-        if change.new.event_id and _enters_a_draw(change):
+        if change.new.event_id and enters_a_draw(change):
             by_event[change.new.event_id].append(change)
     if not by_event:
         return
@@ -42,17 +42,17 @@ def ask_about_outsiders(tx: Writing, plan: Plan, changes: list[Change]) -> None:
             _ask_in_event(answering, event_id, doubtful)
 
 
-def _enters_a_draw(change: Change) -> bool:
-    """Return whether a change gives a match that counts other players, or another day or place in an event."""
+def enters_a_draw(change: Change) -> bool:
+    """Return whether a change gives a match that counts another winner, loser or day, or another place in an event."""
     if change.new.voided or change.new.casual or "not_an_entrant" in change.not_asked:
         return False
     return change.old is None or _seating(change.old) != _seating(change.new)
 
 
 def _seating(match: MatchRow) -> tuple[object, ...]:
-    """Return who played a match, when, and in which draw."""
+    """Return who beat whom in a match, when, and in which draw."""
     draw = (match.event_id, class_key(match.event_class), match.stage, bool(match.casual), match.voided)
-    return {match.winner_id, match.loser_id}, match.played_on, draw
+    return match.winner_id, match.loser_id, match.played_on, draw
 
 
 def _read_lists(tx: Reading, event_ids: list[int]) -> dict[int, dict[str, set[int]]]:
@@ -120,11 +120,11 @@ def _question(name: str, where: str, *, may_add: bool) -> Fault:
             name=name,
             where=where,
         )
-        return asked.offering(_ADD, _CASUAL)
+        return asked.offering(_ADD, CASUAL)
     asked = question(
         "not_an_entrant",
         "{name} is not on the list of entrants for {where}. If it is a late entrant, ask the host to add the player.",
         name=name,
         where=where,
     )
-    return asked.offering(_CASUAL)
+    return asked.offering(CASUAL)

@@ -26,6 +26,7 @@ from app.services.tournaments.entering import (
     enter_places,
     enter_places_from_sheet,
     entered_stage_for,
+    free_repeated_places,
 )
 from app.services.tournaments.findings import (
     BarredEntrant,
@@ -66,6 +67,7 @@ from app.services.tournaments.outcomes import (
 )
 from app.services.tournaments.pairings import (
     CHANCE,
+    Seating,
     events_with_seat_for,
     give_results,
     hand_pairing_over,

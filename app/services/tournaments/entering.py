@@ -5,7 +5,7 @@ stored, so that a later correction of a match still moves it. Its prize is then 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple
 
@@ -284,6 +284,21 @@ def _entered_places(rows: Sequence[_PlaceRow]) -> list[EnteredPlace]:
 
 
 # Storing
+
+
+def free_repeated_places(tx: Writing, event_ids: Collection[int], reason: str | None, *, only_tie_breaks: bool) -> None:
+    """Drop the events' stored places that only repeat what the matches give, and log it. No place or prize changes.
+
+    Such places were entered before their matches, or beside a tie-break before release 3.0.0. With `only_tie_breaks`,
+    a stage in which every place agrees with the matches is left as it is.
+    """
+    if not event_ids:
+        return
+    for event_id, stored in entered_stages(tx, list(event_ids)).items():
+        draw = draw_of(tx, event_id)
+        stages = {_stage_key(stage): stage for stage in stored.values()}.values()
+        chosen = [stage for stage in stages if not only_tie_breaks or _without_derived_places(draw, stage).places]
+        _store_stages(tx, draw, chosen, reason)
 
 
 def _store_stages(tx: Writing, draw: Draw, stages: Sequence[EnteredStage], reason: str | None) -> None:

@@ -4,7 +4,7 @@ Whatever changes one of those calls a function here, in the same transaction. Th
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from random import SystemRandom
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from sqlalchemy import bindparam, exists, select
 from app.db import bulk, tables
 from app.db.rows import MatchRow
 from app.faults import ConflictError, fault
+from app.rules.result import Outcome
 from app.services import events, players
 from app.services.core.archive import Reading, Writing
 from app.services.events import Event
@@ -81,6 +82,11 @@ class Seating(NamedTuple):
     event: Event
     pairing: Pairing
     round: str
+    length: int
+
+    def fits(self, match: MatchRow) -> bool:
+        """Return whether a match is what the pairing asks for: one of its length, and no friendly."""
+        return match.length == self.length and (match.rated or match.outcome == Outcome.WALKOVER)
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -94,7 +100,18 @@ class Seating(NamedTuple):
         }
 
 
-def give_results(tx: Writing, matches: Sequence[MatchRow], changed_event_ids: Iterable[int]) -> dict[int, Seating]:
+IsMeant = Callable[[MatchRow, Seating], bool]
+"""Says whether a match that can be a pairing's result is meant to be."""
+
+
+def _always(_match: MatchRow, _seating: Seating) -> bool:
+    """Say that a match is meant to be its pairing's result."""
+    return True
+
+
+def give_results(
+    tx: Writing, matches: Sequence[MatchRow], changed_event_ids: Iterable[int], is_meant: IsMeant = _always
+) -> dict[int, Seating]:
     """Make each of some stored matches the result of its players' open pairing, and mend all the events concerned.
 
     Return the pairing of each match that has got one, by match id.
@@ -108,7 +125,7 @@ def give_results(tx: Writing, matches: Sequence[MatchRow], changed_event_ids: It
             event_class = draw.class_named(class_name)
             if event_class and event_class.play:
                 left = [match for match in matches if match.id not in seatings]
-                play = _with_results(draw, event_class, event_class.play, left, seatings)
+                play = _with_results(draw, event_class, event_class.play, left, seatings, is_meant)
                 store_pairings(tx, draw, event_class, play)
     return seatings
 
@@ -119,7 +136,7 @@ def open_pairing_for(tx: Reading, match: MatchRow) -> Seating | None:
         for event_class in draw.classes:
             seatings: dict[int, Seating] = {}
             if event_class.play:
-                _with_results(draw, event_class, event_class.play, [match], seatings)
+                _with_results(draw, event_class, event_class.play, [match], seatings, _always)
             if seatings:
                 return seatings[match.id]
     return None
@@ -145,7 +162,12 @@ def _drawn_events(tx: Reading, matches: Sequence[MatchRow], other_ids: Iterable[
 
 
 def _with_results(
-    draw: Draw, event_class: EventClass, play: Play, matches: Iterable[MatchRow], seatings: dict[int, Seating]
+    draw: Draw,
+    event_class: EventClass,
+    play: Play,
+    matches: Iterable[MatchRow],
+    seatings: dict[int, Seating],
+    is_meant: IsMeant,
 ) -> Play:
     """Return the class with those of the matches that are results of its pairings, and add each to `seatings`.
 
@@ -159,15 +181,27 @@ def _with_results(
     while True:
         bouts: dict[Pairing, Bout] = {}
         for pairing in play.open_pairings:
-            if candidates := by_pair[frozenset(pairing.players)]:
-                label = play.stage_of(pairing).label_of(pairing.round)
-                match = min(candidates, key=lambda each: round_key(each.round) != round_key(label))
-                candidates.remove(match)
-                bouts[pairing] = Bout(match.id, match.winner_id, match.loser_id, winner="", loser="")
-                seatings[match.id] = Seating(draw.event, pairing, label)
+            candidates = by_pair[frozenset(pairing.players)]
+            if not candidates:
+                continue
+            stage = play.stage_of(pairing)
+            seating = Seating(draw.event, pairing, stage.label_of(pairing.round), stage.rules.length_of(pairing))
+            if result := _take_result(candidates, seating, is_meant):
+                bouts[pairing] = Bout(result.id, result.winner_id, result.loser_id, winner="", loser="")
+                seatings[result.id] = seating
         if not bouts:
             return play
         play = mend(results.with_results(play, bouts), CHANCE)
+
+
+def _take_result(candidates: list[MatchRow], seating: Seating, is_meant: IsMeant) -> MatchRow | None:
+    """Take matches out of `candidates`, the likeliest first, until one is meant as the result, and return that."""
+    candidates.sort(key=lambda each: (round_key(each.round) != round_key(seating.round), not seating.fits(each)))
+    while candidates:
+        match = candidates.pop(0)
+        if is_meant(match, seating):
+            return match
+    return None
 
 
 def _may_be_in(draw: Draw, event_class: EventClass, match: MatchRow) -> bool:

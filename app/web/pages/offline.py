@@ -27,6 +27,12 @@ def show_no_network(visit: Visit) -> Response:
     return _page_for_nobody(visit, "offline.html")
 
 
+@router.get("/offline/not-saved")
+def show_not_saved(visit: Visit) -> Response:
+    """Show the page that stands in for the answer to a form, when none has come."""
+    return _page_for_nobody(visit, "not_saved.html")
+
+
 @router.get("/offline/enter")
 def show_offline_evening(tx: Reading, visit: Visit) -> Response:
     """Show Enter results as a phone keeps it."""

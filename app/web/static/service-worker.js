@@ -1,9 +1,11 @@
-// Answers from what scripts/offline.js has kept, when the network does not. It keeps nothing itself, and sends nothing.
+// Answers from what scripts/offline.js has kept, when the network does not. It keeps nothing itself, and sends nothing later.
 
 const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 
 const SECONDS_FOR_AN_ENTRY_PAGE = 4;
 const ENTRY_PAGES = ["/enter", "/report"];
+const NOT_SAVED_PAGE = "/offline/not-saved";
+const SEE_OTHER = 303;
 const FIRST_SERVER_ERROR = 500;
 
 worker.addEventListener("install", () => worker.skipWaiting());
@@ -12,15 +14,31 @@ worker.addEventListener("activate", (event) => event.waitUntil(worker.clients.cl
 worker.addEventListener("fetch", (event) => {
   const { request } = event;
   const { pathname } = new URL(request.url);
-  if (request.method !== "GET") return;
-  if (request.mode !== "navigate") {
+  const isPage = request.destination === "document" && !pathname.startsWith("/api/");
+  if (request.method !== "GET") {
+    if (isPage) event.respondWith(sendForm(request));
+  } else if (request.mode !== "navigate") {
     if (pathname.startsWith("/static/")) event.respondWith(openFile(request));
   } else if (ENTRY_PAGES.includes(pathname)) {
     event.respondWith(openEntryPage(request, pathname));
-  } else if (request.destination === "document" && !pathname.startsWith("/api/")) {
+  } else if (pathname === NOT_SAVED_PAGE) {
+    event.respondWith(keptPage(pathname).then((kept) => kept ?? fetch(request)));
+  } else if (isPage) {
     event.respondWith(openOtherPage(request));
   }
 });
+
+/**
+ * Send a form once. If no answer comes, lead to the page that says so, where a reload cannot send the form again.
+ * @param {Request} request
+ */
+async function sendForm(request) {
+  try {
+    return await fetch(request);
+  } catch {
+    return Response.redirect(NOT_SAVED_PAGE, SEE_OTHER);
+  }
+}
 
 /**
  * Return a file from the phone if it is there. Its address has a digest of its content, so it is never out of date.

@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.support.client import asked, codes
+from tests.support.client import asked, choices, codes
 from tests.support.clock import TODAY, YESTERDAY
 from tests.support.evenings import SEEDED, Night
+from tests.support.site import Visitor, first_choice_on
 
 
 @pytest.fixture
@@ -62,6 +63,32 @@ def test_a_result_with_no_event_is_its_pairings_on_the_events_day_and_says_so(ap
     assert ("Ada", "Dina") in night.open
 
 
+@pytest.mark.parametrize("unlike", [{"length": 3}, {"rated": False}])
+def test_a_match_with_no_event_that_is_unlike_its_pairing_is_asked_about(api, night, unlike):
+    sent = {"played_on": str(TODAY), "winner": "Dina", "loser": "Ada", "length": 7} | unlike
+    (question,) = api.post("/matches", 409, **sent)["questions"]
+    assert choices(question) == ["pairing=result", "accept=unlike_pairing"]
+    assert api.post("/matches?accept=unlike_pairing", **sent)["event_id"] is None
+    assert ("Ada", "Dina") in night.open
+    assert api.post("/matches?pairing=result&rematch=true", **sent)["round"] == "Semifinale"
+    assert ("Ada", "Dina") not in night.open
+
+
+def test_a_page_asks_about_a_match_that_is_unlike_its_pairing(lite):
+    night = Night(lite, 2, SEEDED)
+    night.draw()
+    admin, typed = Visitor(lite).as_user(lite), {"played_on": TODAY, "winner": "Bo", "loser": "Ada", "length": 3}
+    admin.post("/enter", **typed, choice=first_choice_on(admin.post("/enter", 409, **typed)))
+    assert night.places == {"Bo": 1, "Ada": 2}
+
+
+def test_of_two_rows_the_one_that_fits_is_the_pairings_result(api, night):
+    short = f"date,winner,loser,length\n{TODAY},Ada,Dina,3\n"
+    assert [(each["code"], each["row"]) for each in api.load(short, 409)["questions"]] == [("unlike_pairing", 2)]
+    api.load(short + f"{TODAY},Dina,Ada,7\n{TODAY},Bo,Cato,7\n")
+    assert night.open == [("Bo", "Dina")]
+
+
 @pytest.mark.parametrize("elsewhere", [{"stage": "Jackpot"}, {"casual": True}, {"event_id": 2}])
 def test_a_match_that_says_that_it_is_elsewhere_leaves_the_pairing_open(api, night, elsewhere):
     api.post("/events", name="Stigen", starts_on=str(TODAY))
@@ -117,6 +144,58 @@ def test_a_player_reports_a_pairing_in_another_clubs_event_and_the_opponent_conf
     assert night.pairings()[0]["match_id"] == confirmed["match_id"]
 
 
+@pytest.fixture
+def reporters(api):
+    """Give a drawn event that takes reports, and the logins of Ada and Dina, who meet there."""
+    oslo = api.post("/clubs", name="Oslo")["id"]
+    bergen = api.post("/clubs", name="Bergen")["id"]
+    night = Night(api, 4, SEEDED, club_id=oslo)
+    night.draw()
+    for club_id in (oslo, bergen):
+        api.expect(200, "PATCH", f"/clubs/{club_id}", json={"self_reporting": True})
+    for name in ("Ada", "Dina"):
+        api.patch(f"/players/{night.ids[name]}", club_id=bergen)
+    return night, *(api.user("player", player_id=night.ids[name]) for name in ("Ada", "Dina"))
+
+
+def test_a_report_that_is_unlike_its_pairing_is_asked_about_once(reporters):
+    night, ada, dina = reporters
+    assert asked(ada.submit("Ada", "Dina", TODAY, 409, length=3)) == ["unlike_pairing"]
+    report = ada.submit("Ada", "Dina", TODAY, answer="accept=unlike_pairing", length=3)
+    assert dina.post(f"/submissions/{report['id']}/confirm", 200)["match"]["event_id"] is None
+    assert ("Ada", "Dina") in night.open
+
+
+@pytest.mark.parametrize(("winner", "told"), [("Ada", []), ("Dina", ["overruled"])])
+def test_the_hosts_tap_settles_the_reports_of_that_pairing(api, reporters, winner, told):
+    night, ada, dina = reporters
+    report = ada.submit("Ada", "Dina", TODAY, winner_score=7, loser_score=2)
+    dina.submit("Ada", "Dina", TODAY)
+    match = night.win(winner)
+    assert [(each["state"], each["match_id"]) for each in api.everything("/submissions")] == [
+        ("confirmed", match["id"])
+    ] * 2
+    assert [each["kind"] for each in ada.everything("/inbox")] == told
+    dina.post(f"/submissions/{report['id']}/confirm", 200)
+    assert len(api.everything("/matches")) == 1
+
+
+def test_an_imported_result_settles_its_report_and_leaves_that_of_another_match(api, reporters):
+    _, ada, _ = reporters
+    ada.submit("Ada", "Dina", TODAY)
+    ada.submit("Ada", "Dina", TODAY, answer="rematch=true")
+    api.load(sheet("Ada,Dina"))
+    assert [each["state"] for each in api.everything("/submissions")] == ["pending", "confirmed"]
+
+
+def test_confirming_one_of_two_reports_of_a_pairing_settles_both(api, reporters):
+    _, ada, dina = reporters
+    report = ada.submit("Ada", "Dina", TODAY)
+    dina.submit("Ada", "Dina", TODAY)
+    dina.post(f"/submissions/{report['id']}/confirm", 200)
+    assert [each["state"] for each in api.everything("/submissions")] == ["confirmed"] * 2
+
+
 # Corrections
 
 
@@ -156,7 +235,7 @@ def test_a_pairing_that_has_lost_its_match_takes_one_with_no_event(api, night, c
         api.patch(path, **change)
     else:
         api.delete(path)
-    assert "result_of_pairing" in codes(api.match("Dina", "Ada", TODAY, length=5)["warnings"])
+    assert "result_of_pairing" in codes(api.match("Dina", "Ada", TODAY)["warnings"])
 
 
 def test_other_labels_on_a_played_match_change_no_place(api, night):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from app.db import tables
+from app.services.core.actors import OPERATOR
 from tests.support.client import asked, choices, codes
 from tests.support.hosting import SEASON, TODAY, pdf_text, play, points, prepare, put, results, standing
 from tests.support.inspecting import all_rows
@@ -192,6 +194,32 @@ def test_breaking_a_tie_for_third_leaves_the_final_to_its_match(api):
     api.delete("/matches/3")
     assert standing(api) == "A? B? C3 D4"
     assert results(api)["classes"][0]["stages"][0]["finished"] is False
+
+
+@pytest.mark.parametrize("is_voided", [False, True])
+def test_a_tie_break_that_release_2_stored_with_all_the_places_leaves_the_final_to_its_match(api, is_voided):
+    play(prepare(api), "A>C:SF B>D:SF A>B:F")
+    with api.archive.writing(OPERATOR) as tx:
+        stage_id = tx.insert(tables.entered_stages, event_id=1)
+        for place, prize in enumerate(("Gull", "Sølv", "Bronse", "Bok"), start=1):
+            tx.insert(tables.entered_places, stage_id=stage_id, place=place, player_id=place, prize=prize)
+    assert (standing(api), standing(api, "prize")) == ("A1 B2 C3 D4", "AGull BSølv CBronse DBok")
+    if is_voided:
+        api.delete("/matches/3")
+        assert play(api, "B>A:F") == []
+    else:
+        assert api.patch("/matches/3", winner="B", loser="A")["warnings"] == []
+    assert (standing(api), standing(api, "prize")) == ("B1 A2 C3 D4", "BGull ASølv CBronse DBok")
+
+
+def test_places_that_came_before_the_matches_outlast_a_void_and_follow_a_corrected_winner(lite):
+    put(prepare(lite), "placings", placings=[{"place": 1, "player": "A"}, {"place": 2, "player": "B"}])
+    play(lite, "A>B:F")
+    lite.delete("/matches/1")
+    assert standing(lite) == "A1 B2"
+    play(lite, "A>B:F")
+    lite.patch("/matches/2", winner="B", loser="A")
+    assert standing(lite) == "B1 A2"
 
 
 def test_an_event_with_places_only_claims_no_matches_and_no_size(lite):

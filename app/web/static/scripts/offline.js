@@ -17,7 +17,7 @@ export async function keepPagesForOffline() {
   if (!user?.pages.length || !navigator.serviceWorker || !globalThis.caches) return;
   const files = findAll("head [data-offline-file]", HTMLLinkElement).map((link) => link.href);
   const language = document.documentElement.lang;
-  const pages = ["", ...user.pages].map((page) => `/offline${page}?lang=${language}`);
+  const pages = ["", "/not-saved", ...user.pages].map((page) => `/offline${page}?lang=${language}`);
   const period = Math.floor(Date.now() / (MINUTES_FRESH * 60 * 1000));
   const stamp = JSON.stringify([files, pages, period]);
   if (localStorage.getItem(STAMP_KEY) === stamp && !find("form[data-outbox]")) return;

@@ -32,7 +32,7 @@ const CHANGED = "outbox-changed";
  * @property {number} order Higher than that of any entry before it.
  * @property {number} changedAt
  * @property {number} version It grows with each edit, so that the server can tell an edit from a retry.
- * @property {{choice: string, mark: string}[]} answers To the server's questions.
+ * @property {{choice: string, mark: string}[]} answers To the server's questions. `mark` has those of all that it answers.
  * @property {State} state
  * @property {Record<string, string>} [reply] What the server last said, as HTML in each language.
  * @property {string[]} [wrongFields]
