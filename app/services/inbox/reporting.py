@@ -62,34 +62,44 @@ def host_taking_reports(tx: Reading, event: events.Event) -> clubs.Club | None:
     return club if club.self_reporting else None
 
 
-def _as_result_of_pairing(tx: Writing, report: MatchReport) -> tuple[MatchReport, clubs.Club | None]:
+def _as_result_of_pairing(
+    tx: Writing, report: MatchReport, pairing_id: int | None
+) -> tuple[MatchReport, clubs.Club | None]:
     """Return a report with the event and the labels of its players' open pairing, and the host if it takes reports.
 
     If they have no open pairing, the report is returned as it is. One that is said to be another match is marked as
-    casual, so that whoever confirms it is not asked again.
+    casual, so that whoever confirms it is not asked again. A tap on an earlier pairing, `pairing_id`, gets no labels.
     """
     match, _ = matches.check_report(tx, report, matches.blank_match())
     seat = tournaments.open_pairing_for(tx, match)
     if seat is None:
         return report, None
+    if pairing_id not in (None, seat.pairing.id):
+        return report, host_taking_reports(tx, seat.event)
     if not matches.is_meant_for_pairing(tx, match, seat):
         return report.model_copy(update={"casual": True}), None
     return report.model_copy(update=seat.labels), host_taking_reports(tx, seat.event)
 
 
 def submit(
-    tx: Writing, report: MatchReport, *, same_as: int | None = None, is_typed_on_a_page: bool = False
+    tx: Writing,
+    report: MatchReport,
+    *,
+    same_as: int | None = None,
+    pairing_id: int | None = None,
+    is_typed_on_a_page: bool = False,
 ) -> Submission:
     """Store a player's report, to wait until someone confirms it.
 
     If `same_as` is the player's own report, this one replaces it. If it is the opponent's, the two become twins.
-    Except on a page, they also do so unasked if they have the same day, winner and length.
+    Except on a page, they also do so unasked if they have the same day, winner and length. `pairing_id` is the pairing
+    that was tapped, if any.
 
     Refuses a match that is not the player's own or is too old, a player whose club takes no reports, and one who has
     too many waiting.
     """
     tx.actor.authorise(Permission.PLAY)
-    report, host = _as_result_of_pairing(tx, report)
+    report, host = _as_result_of_pairing(tx, report, pairing_id)
     club = reporting_club(tx, tx.actor) or host
     if club is None:
         raise ForbiddenError(

@@ -178,7 +178,8 @@ def report_match(tx: Writing, form: Form) -> Submission:
     given = {name: value for name, value in read_submission(tx, form).items() if value is not None}
     report = parse(MatchReport, given)
     same_as = form.value("same_as", Id | None)
-    submission = reporting.submit(tx, report, same_as=same_as, is_typed_on_a_page=True)
+    pairing_id = form.value("pairing_id", Id | None)
+    submission = reporting.submit(tx, report, same_as=same_as, pairing_id=pairing_id, is_typed_on_a_page=True)
     return confirming.confirm_if_both_agree(tx, submission.id) or submission
 
 

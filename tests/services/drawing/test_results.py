@@ -188,6 +188,18 @@ def test_an_imported_result_settles_its_report_and_leaves_that_of_another_match(
     assert [each["state"] for each in api.everything("/submissions")] == ["pending", "confirmed"]
 
 
+def test_a_players_tap_that_comes_after_the_hosts_is_not_taken_for_their_next_pairing(lite):
+    oslo = lite.post("/clubs", name="Oslo")["id"]
+    lite.expect(200, "PATCH", f"/clubs/{oslo}", json={"self_reporting": True})
+    night = Night(lite, 2, {"form": "triple_elimination"}, club_id=oslo)
+    night.draw()
+    ada = Visitor(lite).as_user(lite, lite.user("player", player_id=1).get("/me")["id"])
+    tap = {"pairing_id": night.pairing_of("Ada")["id"], "event_id": night.id, "played_on": TODAY, "length": 7}
+    night.win("Ada")
+    night.draw()
+    assert "Match 1 is stored already" in ada.post("/report", 409, **tap, opponent="Bo", result="won").text
+
+
 def test_confirming_one_of_two_reports_of_a_pairing_settles_both(api, reporters):
     _, ada, dina = reporters
     report = ada.submit("Ada", "Dina", TODAY)

@@ -158,6 +158,14 @@ def the_loser_is_no_entrant(club):
     return []
 
 
+@case("not_an_entrant", "entrant=casual")
+def the_loser_has_won_the_cup_already(club):
+    results = [("Cato Vik", "Dina Rud", 3), (BJORN, "Cato Vik", 3)]
+    for winner, loser, length in results:
+        club.match(winner, loser, DAY_BEFORE, length, event_id=1)
+    return results
+
+
 NOT_ASKED = {
     # Bjørn is shown Kari's waiting report, and says himself that his is another match.
     (confirmed_report, the_opponents_confirmed_report_has_it_a_day_off),
@@ -167,6 +175,7 @@ NOT_ASKED = {
     # It goes back to a draw that it has been in, and the event gets a finding.
     (undo_of_an_edit, the_winner_is_a_late_entrant),
     (undo_of_an_edit, the_loser_is_no_entrant),
+    (undo_of_an_edit, the_loser_has_won_the_cup_already),
 }
 CANNOT_HAPPEN = {
     # The earlier match becomes the pairing's result, so no pairing is left to tap.
@@ -175,6 +184,7 @@ CANNOT_HAPPEN = {
     # Only entrants have pairings.
     (result_of_a_pairing, the_winner_is_a_late_entrant),
     (result_of_a_pairing, the_loser_is_no_entrant),
+    (result_of_a_pairing, the_loser_has_won_the_cup_already),
 }
 WAYS_AND_CASES = [
     pytest.param(prepare, *each, id=f"{each[0].__name__}-{prepare.__name__}")
