@@ -189,14 +189,14 @@ class Federation:
     @step
     def record(self, dice):
         facts = self._some_facts(dice)
-        match_id = self.api.post("/matches?rematch=true&accept=behind_checkpoint", **facts)["id"]
+        match_id = self.api.post("/matches?rematch=true&accept=behind_checkpoint&pairing=result", **facts)["id"]
         assert match_id not in self.matches
         self.matches[match_id] = facts | {"voided": False}
 
     @step
     def send_a_batch_and_then_again_with_an_edit(self, dice):
         rows = [self._some_facts(dice) | {"external_id": f"row {len(self.matches) + n}"} for n in range(3)]
-        path = "/matches/batch?rematch=true&accept=behind_checkpoint&on_edit=correct"
+        path = "/matches/batch?rematch=true&accept=behind_checkpoint&on_edit=correct&pairing=result"
         first = [each["id"] for each in self.api.post(path, matches=rows)["items"]]
         rows[0] |= {"length": 13, "played_on": dice.choice(DAYS)}
         rows.append(self._some_facts(dice))
@@ -240,6 +240,7 @@ class Federation:
             self._sheet(rows),
             create_players=False,
             accept=["past_midnight", "behind_checkpoint", "anonymised"],
+            pairing="result",
             **options,
         )
 

@@ -124,9 +124,9 @@ def test_the_count_in_the_menu_does_not_grow_with_the_archive(kind, new_database
 def test_a_match_with_no_open_pairing_reads_no_draw(api):
     night = Night(api, 4, SEEDED)
 
-    def statements(winner, loser):
+    def statements(winner, loser, length=3):
         with counting(api) as counts:
-            api.match(winner, loser, TODAY, length=3)
+            api.match(winner, loser, TODAY, length=length)
         return counts["statements"]
 
     statements("Ada", "Dina")
@@ -134,7 +134,7 @@ def test_a_match_with_no_open_pairing_reads_no_draw(api):
     night.draw()
     night.win("Ada")
     assert statements("Ada", "Dina") == statements("Ada", "Bo") == before_the_draw
-    assert statements("Bo", "Cato") > before_the_draw
+    assert statements("Bo", "Cato", length=7) > before_the_draw
 
 
 def test_a_season_takes_no_query_for_each_event(api):
