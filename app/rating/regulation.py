@@ -8,6 +8,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal
 
+from app.faults import phrase
 from app.rating.formula import Formula, round_as_printed
 
 Unlisted = Literal["too_few_matches", "inactive", "guest", "off_the_lists"]
@@ -166,3 +167,20 @@ class Regulations:
     def start_ratings(self) -> set[float]:
         """Return every start rating that any of the regulations has."""
         return {regulation.start_rating for regulation in self.oldest_first}
+
+
+TITLES = {
+    "start_rating": phrase("Start rating"),
+    "scale": phrase("Scale"),
+    "exponent": phrase("Exponent"),
+    "k_floor": phrase("K's floor"),
+    "k_boost": phrase("K's boost"),
+    "k_offset": phrase("K's offset"),
+    "min_matches": phrase("Matches to be on the official list"),
+    "active_years": phrase("Years since the last match"),
+    "intermediate_below": phrase("Intermediate class: rated below"),
+    "intermediate_ceiling": phrase("Intermediate class: never above"),
+    "intermediate_window": phrase("Intermediate class: matches looked back on"),
+    "beginners_below": phrase("Beginners' class: rated below"),
+}
+"""The heading for each figure."""

@@ -1,13 +1,14 @@
 """What the pages call the codes that the services use. Templates get this module as `words`."""
 
 from app.faults import phrase
+from app.rating import regulation
 from app.rules.facts import LABELS
-from app.services import matches, regulations
+from app.services import matches
 
 OUTCOMES = matches.OUTCOMES
 """How a match ended."""
 
-REGULATION = regulations.TITLES
+REGULATION = regulation.TITLES
 """The figures of a regulation."""
 
 GAME_KINDS = {

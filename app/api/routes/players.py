@@ -13,7 +13,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Length, MatchCount, Merge, Rating, Why
 from app.services.core.listing import Page, page_of
-from app.services.lists import downloads, profiles, statements
+from app.services.lists import downloads, profiles, statement_words, statements
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import Player
 
@@ -111,7 +111,7 @@ def read_statement(
     """List each change to the archive that moved the player's rating, newest first, as JSON or as a file."""
     choice = statements.StatementChoice(**dict(query))
     if query.format != "json":
-        return query.make_file(tx, statements.statement_table, player_id, choice, query.lang)
+        return query.make_file(tx, statement_words.statement_table, player_id, choice, query.lang)
     return statements.statement(tx, player_id, choice, query.limit)
 
 

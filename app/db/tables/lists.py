@@ -30,6 +30,8 @@ class _Editions(Numbered):
     matches_rated: Named[int]
     published_at: Named[datetime] = Column(Instant)
     withdrawn: Named[bool]
+    corrections: Named[Json | None] = json(Holds.LOG)
+    """As they were published, under `lines`. Null in an edition from before release 3.0.0."""
 
 
 editions = define_table("editions", _Editions)

@@ -259,8 +259,29 @@ class _StatementLines(Numbered):
     import_id: Named[int | None] = reference("imports")
     rating_before: Named[float] = Column(Double)
     rating_after: Named[float] = Column(Double)
+    action: Named[str | None] = text(Holds.NO_NAME)
+    """What was done to the match."""
+    via_match_id: Named[int | None] = reference("matches")
+    """For a player who is not in that match, their own match by which it reached them."""
 
 
 statement_lines = define_table(
     "statement_lines", _StatementLines, Index("ix_statement_lines_player_id", "player_id", "id")
 )
+
+
+class _Gains(Numbered):
+    """What a match gave its winner and its loser when it was entered or altered. Only the ledger writes these.
+
+    The lines are those that the change wrote for the two. They are no foreign keys, since a repair may drop a line.
+    """
+
+    match_id: Named[int] = reference("matches")
+    action: Named[str] = text(Holds.NO_NAME)
+    winner_gain: Named[float] = Column(Double)
+    loser_gain: Named[float] = Column(Double)
+    winner_line_id: Named[int | None] = Column(index=True)
+    loser_line_id: Named[int | None] = Column(index=True)
+
+
+gains = define_table("gains", _Gains, Index("ix_gains_match_id", "match_id", "id"))

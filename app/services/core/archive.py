@@ -236,6 +236,18 @@ class Reading:
         return kind.of(self.row(kind.table, row_id, missing))
 
 
+MatchAction = Literal["entered", "corrected", "voided", "restored"]
+
+
+class ChangedMatch(NamedTuple):
+    """Where a match stood in the order before a change, or stands after it, and between whom."""
+
+    id: int
+    day: date
+    second: int
+    player_ids: tuple[int, int]
+
+
 @dataclass(slots=True)
 class RatingChanges:
     """What one change to the archive has done to the ratings so far. The ledger fills it in for the statements."""
@@ -244,6 +256,10 @@ class RatingChanges:
     match_id: int | None = None
     own: dict[int, int | None] = field(default_factory=dict)
     """The players who have had a match of their own entered or changed, each with that match if it is known."""
+    actions: dict[int, MatchAction] = field(default_factory=dict)
+    """What has been done to each of those matches, by its id."""
+    changed: list[ChangedMatch] = field(default_factory=list)
+    """Where they stood and stand. It is noted only for a post, a batch and a correction."""
     before: dict[int, tuple[float, date | None]] = field(default_factory=dict)
     """Each player's rating and day last played, before the change."""
     after: dict[int, tuple[float, date | None]] = field(default_factory=dict)

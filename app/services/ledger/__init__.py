@@ -6,11 +6,12 @@ left to `app.rating`.
 Terms: a *position* is a point in the order, and the *tail* is every rated match from a position on. A match *counts* if
 it is rated. A player has *begun* with the first such match or checkpoint. A player's *state* is their rating, number
 of matches and day last played at some position, and their *standing* is the latest state. Their *statement* has a line
-for each change to the archive that moved their rating.
+for each change to the archive that moved their rating. `causes` says which part of that is *play*.
 
 Begin with `ReplayPosition` in `order.py`, and then `replay_from` in `ratings.py`.
 """
 
+from app.services.ledger.causes import LOSERS_PLAY, WINNERS_PLAY
 from app.services.ledger.order import (
     BEGINNING,
     COUNTS,

@@ -12,12 +12,15 @@ as the change ends.
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
+from itertools import chain
+from typing import Any
 
 from sqlalchemy import ColumnElement, Integer, bindparam, exists, func, literal_column, select
 
 from app.db import bulk, tables
 from app.rating.replay import Career, Careers, Checkpoint, Rated, Result, Stretch, Timeline, replay
 from app.services.core.archive import Cause, RatingChanges, Reading, Writing
+from app.services.ledger import causes
 from app.services.ledger.order import (
     BEGINNING,
     COUNTS,
@@ -47,7 +50,18 @@ _TAIL = (
 )
 _STANDINGS = select(tables.standings.c.player_id, tables.standings.c.rating, tables.standings.c.last_played)
 _STANDINGS_OF_SOME = _STANDINGS.where(tables.standings.c.player_id.in_(bindparam("ids", expanding=True)))
-_LINE_COLUMNS = ("player_id", "at", "cause", "own", "match_id", "import_id", "rating_before", "rating_after")
+_LINE_COLUMNS = (
+    "player_id",
+    "at",
+    "cause",
+    "own",
+    "match_id",
+    "import_id",
+    "rating_before",
+    "rating_after",
+    "action",
+    "via_match_id",
+)
 
 
 @contextmanager
@@ -122,15 +136,19 @@ def rebuild(tx: Writing) -> int:
 
 def tail(tx: Reading, start: ReplayPosition) -> Iterator[tuple[list[Result], Sequence[date]]]:
     """Yield the rated matches from `start` on, in order and in batches. A batch is its results, and the day of each."""
-    while True:
-        rows = bulk.plain_rows(tx.db, _TAIL, **start._asdict())
-        if not rows:
-            return
-        ids, winners, losers, lengths, days, seconds = zip(*rows, strict=True)
+    for rows in _tail_rows(tx, start):
+        ids, winners, losers, lengths, days, _ = zip(*rows, strict=True)
         yield list(zip(ids, winners, losers, lengths, strict=True)), days
+
+
+def _tail_rows(tx: Reading, start: ReplayPosition) -> Iterator[Sequence[tuple[Any, ...]]]:
+    """Yield the rows of `_TAIL` from `start` on, in batches."""
+    while rows := bulk.plain_rows(tx.db, _TAIL, **start._asdict()):
+        yield rows
         if len(rows) < bulk.BATCH:
             return
-        start = ReplayPosition(days[-1], seconds[-1], ids[-1] + 1)
+        last_id, *_, last_day, last_second = rows[-1]
+        start = ReplayPosition(last_day, last_second, last_id + 1)
 
 
 def _players_in(results: list[Result]) -> set[int]:
@@ -232,6 +250,8 @@ def _write_statement_lines(tx: Writing, changes: RatingChanges) -> None:
                 had_not_begun.append(player_id)
     first_ratings = _start_ratings_for_new_statements(tx, had_not_begun)
 
+    reached = _trace_to(tx, changes, {player_id for player_id, *_ in moves} - changes.own.keys())
+
     at = bulk.as_instant(tx.db, tx.now)
     lines = []
     for player_id, old_rating, new_rating, last_played in moves:
@@ -239,9 +259,23 @@ def _write_statement_lines(tx: Writing, changes: RatingChanges) -> None:
             continue
         is_own = player_id in changes.own
         match_id = changes.own.get(player_id) or changes.match_id
-        rating_before = first_ratings.get(player_id, old_rating)
-        lines.append((player_id, at, changes.cause, is_own, match_id, tx.import_id, rating_before, new_rating))
+        via_match_id = None
+        if player_id in reached and not is_own:
+            match_id, via_match_id = reached[player_id]
+        move = (first_ratings.get(player_id, old_rating), new_rating)
+        action = changes.actions.get(match_id or 0)
+        lines.append((player_id, at, changes.cause, is_own, match_id, tx.import_id, *move, action, via_match_id))
     bulk.insert(tx.db, tables.statement_lines, _LINE_COLUMNS, lines)
+    causes.keep_gains(tx, changes.actions)
+
+
+def _trace_to(tx: Reading, changes: RatingChanges, bystanders: set[int]) -> dict[int, causes.Reach]:
+    """Return how a change to matches has reached those whom it moved, and who are in none of them."""
+    if not (bystanders and changes.changed):
+        return {}
+    start = min(ReplayPosition(match.day, match.second, match.id) for match in changes.changed)
+    rows = chain.from_iterable(_tail_rows(tx, start))
+    return causes.trace(changes.changed, checkpoints_after(tx, start), rows, bystanders)
 
 
 def _start_ratings_for_new_statements(tx: Reading, ids: Iterable[int]) -> dict[int, float]:
@@ -307,5 +341,5 @@ def balance_statements(tx: Writing) -> None:
         else:
             cause = "correction"
             rating_before = end
-        lines.append((player_id, at, cause, False, None, None, rating_before, ratings[player_id]))
+        lines.append((player_id, at, cause, False, None, None, rating_before, ratings[player_id], None, None))
     bulk.insert(tx.db, tables.statement_lines, _LINE_COLUMNS, lines)

@@ -1,14 +1,11 @@
-"""What has happened between two editions: the matches that are new, and the corrections to what was printed.
+"""What has happened between two editions: the matches that are new, and what they gave each player.
 
 An edition counts the matches up to its day that the edition before did not have. The dates cannot tell which those
 are, but the audit log says what was entered or changed after an edition was published. Such a match is *late*,
 whenever it was played. A *side* is one match as one of its two players had it.
-
-The corrections are in words for the magazine. They name no user, and give no reason.
 """
 
-import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -19,21 +16,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, Date, Integer, ScalarSelect, Select, bindparam, func, or_, select
 
 from app.db import bulk, tables
-from app.faults import Phrase, phrase
-from app.formats.tables.table import Column, Table
-from app.language import Language
 from app.rating.formula import round_as_printed
 from app.services import players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
-from app.services.core.fields import MAX_ID
-from app.services.ledger import COUNTS, counts
+from app.services.ledger import COUNTS, LOSERS_PLAY, WINNERS_PLAY, counts
 from app.services.lists.editions import Edition
-from app.settings import OSLO
-
-_MOST_CORRECTIONS = 30
-"""How many corrections a table prints."""
 
 # What the audit log has after an edition.
 
@@ -43,7 +32,7 @@ _EditionId = int | ColumnElement[int]
 def logged_after(edition_id: _EditionId, subject: audit.Subject, *actions: Action) -> tuple[ColumnElement[bool], ...]:
     """Return the conditions for audit entries with this subject and one of these actions, made after an edition."""
     return (
-        tables.audit.c.id > _publishing_entry_id(edition_id),
+        tables.audit.c.id > publishing_entry_id(edition_id),
         tables.audit.c.subject == subject,
         tables.audit.c.action.in_(actions),
     )
@@ -70,13 +59,13 @@ def _ids_logged_after(edition_id: _EditionId, subject: audit.Subject, action: Ac
     return select(tables.audit.c.subject_id).where(*logged_after(edition_id, subject, action)).correlate(None)
 
 
-def _publishing_entry_id(edition_id: _EditionId) -> ScalarSelect[int]:
+def publishing_entry_id(edition_id: _EditionId) -> ScalarSelect[int]:
     """Return a subquery for the id of the audit entry that published an edition."""
     first_entry = select(func.min(tables.audit.c.id)).where(audit.is_about("edition", edition_id))
     return first_entry.correlate(None).scalar_subquery()
 
 
-def _was_counted(snapshot: audit.State, last_day: date) -> bool:
+def was_counted(snapshot: audit.State, last_day: date) -> bool:
     """Return whether a match, as the audit log shows it, was rated and was played by `last_day`."""
     return counts(SimpleNamespace(**snapshot)) and date.fromisoformat(snapshot["played_on"]) <= last_day
 
@@ -92,8 +81,8 @@ _RATED_PAIRS = select(tables.matches.c.winner_id, tables.matches.c.loser_id).whe
     COUNTS, tables.matches.c.played_on <= bindparam("until")
 )
 _RATING_CHANGES = _RATED_PAIRS.add_columns(
-    tables.match_ratings.c.winner_after - tables.match_ratings.c.winner_before,
-    tables.match_ratings.c.loser_after - tables.match_ratings.c.loser_before,
+    WINNERS_PLAY,
+    LOSERS_PLAY,
     tables.matches.c.id,
 ).join_from(tables.matches, tables.match_ratings)
 
@@ -128,7 +117,7 @@ _MATCHES_TAKEN_BACK = [
 """The matches that the edition had, and that are voided since: singly, or by undoing their import."""
 
 _Side = tuple[int, int, float]
-"""A match's id, the id of one of its players, and what it did to that player's rating."""
+"""A match's id, the id of one of its players, and that player's play in it."""
 
 
 @dataclass(slots=True)
@@ -139,7 +128,7 @@ class NewMatches:
     played: Counter[int] = field(default_factory=Counter)
     """How many of them each player had."""
     play: dict[int, float] = field(default_factory=dict)
-    """What each player's new matches did to their rating."""
+    """What each player's new matches gave when they were entered: see `ledger/causes.py`."""
 
 
 def count_new_matches(
@@ -218,7 +207,7 @@ def _new_sides(tx: Reading, as_of: date, edition: Edition, player_id: int | None
     changed = tx.db.execute(_CHANGED_MATCHES.where(*conditions), parameters).all()
     for winner_id, loser_id, winner_change, loser_change, match_id, snapshot in changed:
         counted_for = set()
-        if _was_counted(snapshot, edition.as_of):
+        if was_counted(snapshot, edition.as_of):
             counted_for = {players.get_row(tx, snapshot[side]).id for side in ("winner", "loser")}
         if winner_id not in counted_for:
             yield match_id, winner_id, winner_change
@@ -251,156 +240,8 @@ def _ids_entered_again(tx: Reading, edition: Edition) -> Iterator[int]:
             yield match_id
 
 
-# The corrections.
-
-
-@dataclass(frozen=True, slots=True)
-class Correction:
-    """A sentence about one change to what an earlier edition was based on."""
-
-    made_on: date
-    text: Phrase
-    match_id: int | None = None
-
-
-def corrections_since(tx: Reading, previous: Edition, edition: Edition) -> list[Correction]:
-    """Return what was corrected between the publishing of two editions, oldest first. For a proof, up to now."""
-    publishing_entry = select(func.min(tables.audit.c.id)).where(audit.is_about("edition", edition.id))
-    is_before_publishing = tables.audit.c.id < (tx.db.scalar(publishing_entry) or MAX_ID)
-    reaches_edition = tables.audit.c.rerated_from <= edition.as_of
-    newest_first = [
-        *_match_corrections(tx, previous, is_before_publishing),
-        *_other_corrections(tx, previous, is_before_publishing, reaches_edition),
-    ]
-    distinct = dict.fromkeys(reversed(newest_first))
-    return sorted(distinct, key=lambda correction: correction.made_on)
-
-
-def corrections_table(edition: Edition, corrections: list[Correction], words: Language) -> Table:
-    """Return the first corrections as a table for export, with a note of how many more there are."""
-    notes = []
-    if len(corrections) > _MOST_CORRECTIONS:
-        notes.append(phrase("… and {count} more.", count=len(corrections) - _MOST_CORRECTIONS))
-    if corrections:
-        notes.append(phrase("A correction also moves those who have played the two since."))
-    else:
-        notes.append(phrase("Nothing was corrected."))
-    shown = corrections[:_MOST_CORRECTIONS]
-    return Table(
-        title=phrase("Corrections"),
-        subtitle=phrase("Since {title}", title=edition.previous_title),
-        file_name=phrase("corrections"),
-        columns=(Column("made_on", phrase("Date"), "date"), Column("text", phrase("Correction"), "text")),
-        rows=[SimpleNamespace(made_on=each.made_on, text=words.say(each.text)) for each in shown],
-        notes=notes,
-    )
-
-
-def _match_corrections(tx: Reading, previous: Edition, *conditions: ColumnElement[bool]) -> Iterator[Correction]:
-    """Yield a correction for each match that the previous edition had, and that is now rated otherwise or not at all.
-
-    `conditions` limit the audit entries that are read.
-    """
-    is_later_change = logged_after(previous.id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
-    is_of_old_match = tables.audit.c.subject_id.in_(
-        select(tables.matches.c.id)
-        .where(tables.matches.c.id == tables.audit.c.subject_id, ~is_entered_after(previous.id))
-        .correlate(tables.audit)
-    )
-    changes_by_match = defaultdict(list)
-    for change in audit.changes(tx, *is_later_change, *conditions, is_of_old_match):
-        changes_by_match[change.subject_id].append(change)
-    for match_id, changes in changes_by_match.items():
-        newest, oldest = changes[0], changes[-1]
-        was = oldest.before or {}
-        now = newest.after or {}
-        if not _was_counted(was, previous.as_of):
-            continue
-        made_on = newest.at.astimezone(OSLO).date()
-        old_result = _describe_result(tx, was)
-        if not counts(SimpleNamespace(**now)):
-            yield Correction(made_on, phrase("No longer counts: {match}.", match=old_result), match_id)
-            continue
-        new_result = _describe_result(tx, now)
-        if old_result != new_result:
-            yield Correction(made_on, phrase("{new}. We had: {old}.", new=new_result, old=old_result), match_id)
-
-
-def _describe_result(tx: Reading, snapshot: audit.State) -> Phrase:
-    """Return who beat whom, to what length and on which day, with the players' present names."""
-    return phrase(
-        "{winner} beat {loser}, to {length}, on {day}",
-        winner=players.get_row(tx, snapshot["winner"]).name,
-        loser=players.get_row(tx, snapshot["loser"]).name,
-        length=snapshot["length"],
-        day=date.fromisoformat(snapshot["played_on"]),
-    )
-
-
-def _other_corrections(tx: Reading, previous: Edition, *conditions: ColumnElement[bool]) -> Iterator[Correction]:
-    """Yield a correction for each change after the previous edition that is not of one match, such as a merge.
-
-    `conditions` limit the audit entries that are read. A change that was taken back again is left out.
-    """
-    is_later = tables.audit.c.id > _publishing_entry_id(previous.id)
-    changes = audit.changes(tx, is_later, *conditions, tables.audit.c.subject != "match")
-    for change in _without_taken_back(changes):
-        if text := _describe_change(tx, change, previous):
-            yield Correction(change.at.astimezone(OSLO).date(), text)
-
-
-def _describe_change(tx: Reading, change: audit.Change, previous: Edition) -> Phrase | None:
-    """Return a sentence about a change to regulations, checkpoints, players or imports. None if it is no correction."""
-    after = change.after or {}
-
-    def player_name() -> str:
-        """Return the present name of the player that the change is about."""
-        return players.get_row(tx, change.subject_id or 0).name
-
-    if change.subject == "regulation":
-        return phrase("The regulations were changed.")
-    if checkpoint := after.get("checkpoint"):
-        return phrase(
-            "The rating of {name} was set to {rating} on {day}.",
-            name=player_name(),
-            rating=round_as_printed(checkpoint["rating"]),
-            day=date.fromisoformat(checkpoint["date"]),
-        )
-    if change.subject == "player" and change.action not in (Action.ADD, Action.MERGE):
-        return phrase("A checkpoint or the start rating of {name} was changed.", name=player_name())
-    if change.subject == "player" and "duplicate_id" in after:
-        return phrase("{name} stood with two records, which are now one.", name=player_name())
-    if after.get("checkpoints"):
-        return phrase("The ratings of a printed list were adopted.")
-    if change.action == Action.UNDO:
-        imported_at = tx.db.scalars(select(tables.imports.c.at).where(tables.imports.c.id == change.subject_id)).one()
-        if imported_at < previous.published_at:
-            return phrase("An earlier import was undone.")
-    return None
-
-
-def _without_taken_back(changes: list[audit.Change]) -> list[audit.Change]:
-    """Return the changes without those to a thing that ended as it began, such as an import that was undone."""
-    changes_by_thing = defaultdict(list)
-    for change in changes:
-        changes_by_thing[change.subject, change.subject_id].append(change)
-    taken_back = {thing for thing, its_changes in changes_by_thing.items() if _cancel_out(its_changes)}
-    return [change for change in changes if (change.subject, change.subject_id) not in taken_back]
-
-
-def _cancel_out(changes: list[audit.Change]) -> bool:
-    """Return whether several changes to one thing leave it as it was before the first of them."""
-    if len(changes) < 2:
-        return False
-    actions = {change.action for change in changes}
-    if Action.IMPORT in actions and Action.UNDO in actions:
-        return True
-    states_left = sorted(_comparable(change.before) for change in changes)
-    states_reached = sorted(_comparable(change.after) for change in changes)
-    return states_left == states_reached
-
-
-def _comparable(state: audit.State | None) -> str:
-    """Return a logged state as text that is the same for equal states. A null field counts as a missing one."""
-    given = {name: value for name, value in (state or {}).items() if value is not None}
-    return json.dumps(given, sort_keys=True)
+def late_matches(tx: Reading, edition: Edition) -> list[int]:
+    """Return the ids of the rated matches that were played by an edition's day, and entered after it. Oldest first."""
+    query = _PLAYED_BY_THEN.where(COUNTS, _IS_LATE).order_by(tables.matches.c.played_on, tables.matches.c.id)
+    entered_again = set(_ids_entered_again(tx, edition))
+    return [row.id for row in tx.db.execute(query, _parameters_of(edition)) if row.id not in entered_again]

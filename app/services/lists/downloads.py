@@ -25,6 +25,7 @@ from app.services.core.fields import MAX_ID
 from app.services.lists import (
     between_editions,
     comparing,
+    corrections,
     editions,
     exports,
     formula_tables,
@@ -219,8 +220,7 @@ def _edition_tables(
     yield _PackedTable(exports.edition_table(edition, rows), formats=get_args(FileFormat))
     yield _PackedTable(exports.movers_table(editions.facts_from_rows(edition, rows), words))
     if previous:
-        corrections = between_editions.corrections_since(tx, previous, edition)
-        yield _PackedTable(between_editions.corrections_table(edition, corrections, words))
+        yield _PackedTable(corrections.corrections_table(edition, corrections.corrections_of(tx, edition), words))
 
 
 def _event_tables(tx: Reading, held: list[events.Event]) -> Iterator[_PackedTable]:

@@ -5,12 +5,14 @@ from datetime import date, datetime
 from heapq import nlargest, nsmallest
 from itertools import starmap
 from operator import attrgetter
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field, TypeAdapter
 from sqlalchemy import ColumnElement, Select, func, select
 
 from app.db import tables
 from app.faults import NotFoundError, fault
+from app.language import LanguageCode
 from app.rating.regulation import ListingRule, Regulation, Unlisted
 from app.services.core.archive import Reading, Record
 from app.services.core.fields import MAX_ID
@@ -55,6 +57,20 @@ class EditionRow:
         return self.rating_change if self.play_change is None else self.play_change
 
 
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """A sentence about one change to what an earlier edition was based on, in English and in Norwegian."""
+
+    made_on: date
+    en: str
+    nb: str
+    match_id: int | None
+
+    def text_in(self, code: LanguageCode) -> str:
+        """Return the sentence in one of the two languages."""
+        return self.nb if code == "nb" else self.en
+
+
 @dataclass(frozen=True)
 class Edition:
     """A published list, without its rows."""
@@ -73,6 +89,8 @@ class Edition:
     """The one that it was published under."""
     previous_title: str | None = field(default=None, kw_only=True)
     previous_withdrawn: bool = field(default=False, kw_only=True)
+    corrections: Annotated[list[Correction] | None, Field(exclude=True)] = field(default=None, kw_only=True)
+    """None if it was published before they were stored. Read them with `corrections.corrections_of`."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +105,7 @@ class EditionFacts(Edition):
     returners: list[EditionRow] = field(kw_only=True)
 
 
+_CORRECTIONS = TypeAdapter(list[Correction])
 _PREVIOUS = tables.editions.alias("previous")
 _EDITIONS = (
     select(
@@ -193,7 +212,13 @@ def _edition_from(row: Record) -> Edition:
         regulation=regulation,
         previous_title=row.previous_title,
         previous_withdrawn=bool(row.previous_withdrawn),
+        corrections=_CORRECTIONS.validate_python(row.corrections["lines"]) if row.corrections else None,
     )
+
+
+def corrections_as_stored(edition: Edition) -> dict[str, Any]:
+    """Return the value of an edition's column `corrections`."""
+    return {"lines": _CORRECTIONS.dump_python(edition.corrections or [], mode="json")}
 
 
 def _get_unless_withdrawn(tx: Reading, edition_id: int) -> Edition:

@@ -6,7 +6,7 @@ still the same, and what has changed if it is not.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from operator import attrgetter
 from typing import NamedTuple, Self
@@ -27,7 +27,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, Label
 from app.services.core.secrets import digest
-from app.services.lists import between_editions, editions, rankings
+from app.services.lists import between_editions, corrections, editions, rankings
 from app.services.lists.between_editions import NewMatches
 from app.services.lists.editions import Edition, EditionFacts, EditionRow
 from app.services.lists.rankings import RankingRow
@@ -104,7 +104,8 @@ def preview(tx: Reading, new: NewEdition) -> tuple[Edition, list[EditionRow]]:
         regulation=regulation,
         previous_title=previous.title if previous else None,
     )
-    return edition, rows
+    corrected = corrections.corrections_since(tx, previous, edition) if previous else []
+    return replace(edition, corrections=corrected), rows
 
 
 def _require_free_title(tx: Reading, title: str) -> None:
@@ -154,6 +155,7 @@ def _save(tx: Writing, edition: Edition, rows: list[EditionRow]) -> int:
     """Insert an edition and its rows, and return its id."""
     columns = {name: value for name, value in vars(edition).items() if name in tables.editions.c and name != "id"}
     columns["regulation"] = asdict(edition.regulation)
+    columns["corrections"] = editions.corrections_as_stored(edition)
     edition_id = tx.insert(tables.editions, **columns)
     values_of = attrgetter(*_STORED_FIELDS)
     stored_rows = [(edition_id, position, *values_of(row)) for position, row in enumerate(rows)]
@@ -325,7 +327,7 @@ class Proof:
 def proof_of(edition: Edition, rows: list[EditionRow]) -> Proof:
     """Return the fingerprint of an edition. It covers all that a reader sees but the title, which the editor gives."""
     all_but_rating = attrgetter(*(name for name in _STORED_FIELDS if name != "rating"))
-    content = [edition.as_of, edition.listing_rule, edition.previous_id, edition.matches_rated]
+    content = [edition.as_of, edition.listing_rule, edition.previous_id, edition.matches_rated, edition.corrections]
     content += [(round_as_printed(row.rating), all_but_rating(row)) for row in rows]
     return Proof.of(content, {row.player_id: ProofLine.of(row) for row in rows})
 
@@ -343,7 +345,11 @@ def _require_unchanged(tx: Reading, then: Proof, now: Proof) -> None:
     names = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.name)).all())
     details = list(_differences(then, now, names))
     if not details:
-        details = [fault("proof_outdated", "No rating has changed, but a date, a count or the edition before has.")]
+        details = [
+            fault(
+                "proof_outdated", "No rating has changed, but a date, a count, a correction or the edition before has."
+            )
+        ]
     raise ConflictError(summary, *details)
 
 

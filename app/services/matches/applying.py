@@ -16,7 +16,7 @@ from app.services import ledger, tournaments
 from app.services.core import audit, retries
 from app.services.core.actions import Action
 from app.services.core.actors import Actor
-from app.services.core.archive import RatingChanges, Reading, Writing
+from app.services.core.archive import ChangedMatch, MatchAction, RatingChanges, Reading, Writing
 from app.services.ledger import ReplayPosition, counts, position_of, time_of
 from app.services.matches import doubts, drawn, lookalikes, notices, outsiders, sent_versions, views
 from app.services.matches.checking import state_of
@@ -148,6 +148,11 @@ def _note_what_moves(changes: list[Change], replay: _Replay, rating_changes: Rat
                 linked_match_id = match.id if change.is_logged else None
                 rating_changes.own[match.winner_id] = linked_match_id
                 rating_changes.own[match.loser_id] = linked_match_id
+                if change.is_logged or rating_changes.cause != "merge":  # A merge alters no match by moving it.
+                    rating_changes.actions.setdefault(match.id, _action_of(change))
+            if rating_changes.cause in ("match", "correction"):
+                day, second, _ = position_of(match)
+                rating_changes.changed.append(ChangedMatch(match.id, day, second, (match.winner_id, match.loser_id)))
         if old:
             replay.touched.update((old.winner_id, old.loser_id))
         if counts(new):
@@ -157,6 +162,15 @@ def _note_what_moves(changes: list[Change], replay: _Replay, rating_changes: Rat
                 replay.earliest_dated = change
     if replay.start:
         rating_changes.note_rerating_from(replay.start.day)
+
+
+def _action_of(change: Change) -> MatchAction:
+    """Return what a change does to its match, in the words of a statement."""
+    if change.old is None:
+        return "entered"
+    if change.old.voided == change.new.voided:
+        return "corrected"
+    return "voided" if change.new.voided else "restored"
 
 
 def _log_entries(change: Change) -> Iterator[audit.Entry]:

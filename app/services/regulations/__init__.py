@@ -9,7 +9,6 @@ Begin with `add` and `_apply_change` in `register.py`.
 """
 
 from app.services.regulations.register import (
-    TITLES,
     DatedRegulation,
     Move,
     NewRegulation,

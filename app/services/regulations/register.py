@@ -13,7 +13,7 @@ from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault,
 from app.formats.findings import JsonFault
 from app.formats.tables.table import Column, Table
 from app.names import norwegian_order
-from app.rating.regulation import FIGURES, Regulation
+from app.rating.regulation import FIGURES, TITLES, Regulation
 from app.rules.result import check_date
 from app.services import ledger, players
 from app.services.core import audit, first_regulation
@@ -26,21 +26,6 @@ from app.services.lists import rankings
 
 _LEAST_K = 0.5
 _MOST_K = 100
-TITLES = {
-    "start_rating": phrase("Start rating"),
-    "scale": phrase("Scale"),
-    "exponent": phrase("Exponent"),
-    "k_floor": phrase("K's floor"),
-    "k_boost": phrase("K's boost"),
-    "k_offset": phrase("K's offset"),
-    "min_matches": phrase("Matches to be on the official list"),
-    "active_years": phrase("Years since the last match"),
-    "intermediate_below": phrase("Intermediate class: rated below"),
-    "intermediate_ceiling": phrase("Intermediate class: never above"),
-    "intermediate_window": phrase("Intermediate class: matches looked back on"),
-    "beginners_below": phrase("Beginners' class: rated below"),
-}
-"""The heading for each figure."""
 _NUMBER = BeforeValidator(refuse_boolean)
 
 

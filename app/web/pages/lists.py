@@ -18,7 +18,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Name
 from app.services.core.listing import Page, page_of
 from app.services.imports.reading import LIST_BYTES
-from app.services.lists import between_editions, downloads, editions, exports, news, publishing, rankings, reports
+from app.services.lists import corrections, downloads, editions, exports, news, publishing, rankings, reports
 from app.services.lists.editions import EditionFacts, EditionRow
 from app.services.lists.publishing import NewEdition
 from app.web.form import Form
@@ -204,8 +204,6 @@ def _edition_page(
     tx: Reading, visit: Visit, template: str, edition: EditionFacts, page: Page[EditionRow], **values: object
 ) -> Response:
     """Render an edition or a proof, with its notes and the corrections that were made since the edition before."""
-    corrected = []
-    if edition.previous_id:
-        corrected = between_editions.corrections_since(tx, editions.get(tx, edition.previous_id), edition)
+    corrected = corrections.corrections_of(tx, edition)
     notes = exports.edition_table(edition, []).notes
     return visit.page(template, corrections=corrected, edition=edition, page=page, notes=notes, **values)

@@ -18,7 +18,7 @@ from app.services.core.fields import Day, Id, Input, Length, Name, parse
 from app.services.core.listing import Page, Window, page_of
 from app.services.core.versions import require_version
 from app.services.inbox import disputes, reporting, submissions
-from app.services.lists import profiles, statements
+from app.services.lists import profiles, statement_words, statements
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import PlayerCheckpoint
 from app.web import picker
@@ -181,13 +181,16 @@ def show_statement(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> 
     player = players.get(tx, player_id)
     choice = statements.StatementChoice(before=form.filter_value("before", Id))
     page = statements.statement(tx, player.id, choice, 100)
+    is_own = visit.user is not None and visit.user.player_id == player.id
+    told = statement_words.tell(tx, player.id, page.items, visit.language, is_own=is_own)
     return visit.page(
         "statement.html",
         player=player,
         page=page,
-        runs=list(statements.group_small_changes(page.items)),
+        lines=[each for each in told if not each.is_small],
+        small_lines=[each for each in told if each.is_small],
+        opening_text=statement_words.opening_text(page.items[-1]) if page.items else None,
         since_edition=statements.since_edition(tx, player),
-        with_matches=statements.imports_with_matches(tx, page.items),
     )
 
 

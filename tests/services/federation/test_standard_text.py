@@ -20,7 +20,7 @@ from tests.support.site import Visitor
 TOLD_OF = {
     "A player's name and other spellings of it": "players aliases former_clubs",
     "Each match, with its date": "matches events transcripts",
-    "Ratings and how they have moved": "match_ratings standings checkpoints statement_lines",
+    "Ratings and how they have moved": "match_ratings standings checkpoints statement_lines gains",
     "the lists that have been published": "editions edition_rows",
     "Who entered an event": "entrants byes entered_places appearances titles withdrawals",
     "who is drawn to meet whom": "pairings",

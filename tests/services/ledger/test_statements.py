@@ -67,9 +67,52 @@ def test_a_statement_shows_a_correction_without_its_reason_or_its_user(corrected
     page = text_of(Visitor(corrected).get("/players/3/statement"))
     file = corrected.download("/players/3/statement", format="csv").text
     for shown in (page, file):
-        assert shown.count("A match between two others was corrected") == 1
+        assert shown.count("Brit–Anne of 1 March 2025 was corrected. Cato played Anne on 2 March 2025.") == 1
         assert "private" not in shown
         assert "chief" not in shown
+
+
+def test_a_player_reads_their_own_statement_as_you(corrected):
+    user_id = corrected.post("/users", name="cato", role="player", player_id=3)["id"]
+    own = Visitor(corrected).as_user(corrected, user_id).get("/players/3/statement")
+    assert "You played Anne on 2 March 2025." in text_of(own)
+
+
+def test_a_bystanders_line_leads_to_the_one_of_two_late_matches_that_reached_them(api):
+    api.players("Anne", "Brit", "Cato", "Dag", "Eli", "Finn")
+    via = api.match(5, 3, "2025-03-10")["id"]
+    further = api.match(6, 5, "2025-03-11")["id"]
+    late = [{"played_on": f"2025-03-0{one}", "winner": one, "loser": one + 1, "length": 5} for one in (1, 3)]
+    _, second = api.post("/matches/batch", matches=late)["items"]
+    newest = [api.everything(f"/players/{player}/statement")[0] for player in (5, 6)]
+    assert [(line["match_id"], line["via_match_id"]) for line in newest] == [
+        (second["id"], via),
+        (second["id"], further),
+    ]
+
+
+def test_a_line_names_each_match_and_a_void_and_the_lines_begin_at_the_start_rating(api):
+    api.players("Anne", "Brit", "Cato")
+    api.load("date,winner,loser,length,score\n2025-03-01,Anne,Brit,9,9-2\n2025-03-02,Cato,Anne,5,\n")
+    api.delete("/matches/2")
+    page = text_of(Visitor(api).get("/players/1/statement"))
+    assert "Beat Brit on 1 March 2025, 9–2 (+22.5). Lost to Cato on 2 March 2025, to 5 (−" in page
+    assert "Voided: Lost to Cato on 2 March 2025, to 5." in page
+    assert "Start rating 1500.0" in page
+    assert (
+        "Since the start at 1500.0, the rating has moved +22.5: +22.5 from own play, and 0.0 from corrections" in page
+    )
+    rows = [row.split(";") for row in api.download("/players/1/statement", format="csv", lang="nb").text.splitlines()]
+    assert [row[1] for row in rows[1:]] == ["rettelse", "import", ""]
+    assert rows[-1][-1] == "1500,0"
+
+
+def test_an_opening_balance_is_where_a_statement_begins_and_no_gain(api):
+    api.players("Anne", opening={"rating": 1750, "matches": 90, "date": "2025-01-01"})
+    page = text_of(Visitor(api).get("/players/1/statement"))
+    assert "Opening balance" in page
+    assert "1750.0" in page
+    assert "250" not in page
 
 
 def test_a_change_that_replays_several_times_leaves_one_line(corrected):

@@ -2,10 +2,12 @@
 
 import io
 import zipfile
+from random import Random
 
 import pytest
 
 from tests.support import oracle
+from tests.support.clock import TODAY
 from tests.support.site import Visitor, text_of
 
 PRINTED_LIST = "name,rating\nAnne,1600"
@@ -73,8 +75,112 @@ def test_what_was_taken_back_again_is_no_correction(published):
     published.patch("/regulations/1", k_floor=7)
     assert [text for _, text in lines_of(published, publish(published, "2025-05-31"), "corrections.txt")] == [
         "The ratings of a printed list were adopted.",
-        "The regulations were changed.",
+        "K's floor is 7 from the beginning. It was 5.",
     ]
+
+
+def test_the_pack_tells_of_late_results_and_new_rules_and_no_later_name_changes_it(published):
+    published.match(3, 4, "2025-03-20", 5)
+    published.post("/regulations", since="2025-04-10", min_matches=10, reason="The board")
+    edition = publish(published, "2025-04-30")
+    published.patch("/players/3", name="Cato Berg")
+    assert [text for _, text in lines_of(published, edition, "corrections.txt")] == [
+        "Entered late: Cato beat Dag, to 5, on 20 March 2025.",
+        "Matches to be on the official list is 10 from 10 April 2025. It was 15.",
+    ]
+    published.post("/players/3/anonymise", 200, reason="Asked")
+    assert "Cato" not in str(lines_of(published, edition, "corrections.txt"))
+    assert "Cato" not in text_of(Visitor(published, "nb").get(f"/editions/{edition['id']}"))
+
+
+def test_a_proof_covers_the_corrections(published):
+    query = {"title": "Two", "as_of": "2025-04-30", "official": False}
+    published.patch("/regulations/1", beginners_below=1400)
+    proof = published.get("/editions/proof", **query)["proof"]
+    published.patch("/regulations/1", beginners_below=1450)
+    assert published.post("/editions", 409, **query, proof=proof)["code"] == "proof_outdated"
+
+
+def test_a_late_result_behind_an_adopted_list_makes_no_climber(published):
+    published.upload("/reconciliations", "name,rating\nAnne,1600\nBrit,1400", **ADOPT)
+    publish(published, "2025-04-02")
+    published.match(1, 2, "2025-03-15")
+    edition = publish(published, "2025-04-30")
+    assert (edition["climbers"], edition["fallers"]) == ([], [])
+
+
+def test_a_wrong_winner_who_is_corrected_is_no_climber(published):
+    wrong = published.match(3, 4, "2025-04-01")
+    published.patch(f"/matches/{wrong['id']}", winner=4, loser=3)
+    edition = publish(published, "2025-04-30")
+    assert (names_in(edition["climbers"]), names_in(edition["fallers"])) == (["Dag"], ["Cato"])
+    assert {row["adjustment"] for row in rows_of(published, edition).values()} == {0}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_happens_the_parts_add_up_and_only_a_players_own_matches_change_their_play(lite, seed):
+    dice = Random(seed)
+    ids = lite.players(*(f"{name} Lund" for name in ("Anne", "Brit", "Cato", "Dag", "Eli", "Finn", "Gro", "Hans")))
+    pairs = {}
+
+    def enter(month):
+        pair = dice.sample(ids, 2)
+        day = f"2025-0{month}-{dice.randint(10, 28)}"
+        pairs[lite.match(*pair, day, dice.choice((3, 5, 7)))["id"]] = pair
+        return pair
+
+    def correct():
+        match_id = dice.choice(sorted(pairs))
+        pairs[match_id].reverse()
+        winner, loser = pairs[match_id]
+        lite.patch(f"/matches/{match_id}?rematch=true&accept=behind_checkpoint", winner=winner, loser=loser)
+        return pairs[match_id]
+
+    def void():
+        match_id = dice.choice(sorted(pairs))
+        lite.delete(f"/matches/{match_id}")
+        return pairs.pop(match_id)
+
+    def merge():
+        (twin,) = lite.players(f"Twin {dice.getrandbits(40):x}")
+        player, opponent = dice.sample(ids, 2)
+        lite.match(twin, opponent, "2025-04-05")
+        lite.post(f"/players/{player}/merge?accept=same_matches", 200, duplicate_id=twin, reason="One")
+        return player, opponent
+
+    def checkpoint():
+        day = f"2025-0{dice.randint(3, 4)}-{dice.randint(10, 28)}"
+        sent = {"date": day, "rating": dice.randint(1400, 1600), "matches": 20, "reason": "Printed"}
+        lite.send("POST", f"/players/{dice.choice(ids)}/checkpoints", json=sent)
+        return ()
+
+    def regulate():
+        lite.patch("/regulations/1", k_floor=dice.uniform(4, 8))
+        return ()
+
+    def play():
+        rows = lite.get("/editions/proof", title="Next", as_of=str(TODAY), official=False)["rows"]
+        printed = {row["player_id"]: row for row in rows if row["play_change"] is not None}
+        for row in printed.values():
+            assert row["play_change"] + row["adjustment"] == pytest.approx(row["rating_change"])
+        shown = dice.choice(sorted(printed))
+        if printed[shown]["play_change"]:
+            figure = f"{printed[shown]['play_change']:+.1f}".replace("-", "−")
+            assert f"{figure} from own play" in text_of(Visitor(lite).get(f"/players/{shown}"))
+        return {player: row["play_change"] for player, row in printed.items()}
+
+    for _ in range(25):
+        enter(3)
+    publish(lite, "2025-03-31")
+    before = play()
+    assert set(before.values()) == {0}
+    for _ in range(30):
+        concerned = dice.choice((lambda: enter(3), lambda: enter(4), correct, void, merge, checkpoint, regulate))()
+        after = play()
+        for player in before.keys() & after.keys() - set(concerned):
+            assert after[player] == before[player]
+        before = after
+    assert any(before.values())
 
 
 def test_a_player_who_is_corrected_into_an_old_match_is_counted_for_it(published):

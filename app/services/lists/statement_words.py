@@ -1,0 +1,280 @@
+"""A statement's lines in words. They name the matches, with the players' present names, and no user and no reason."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from sqlalchemy import exists, select
+
+from app.db import bulk, tables
+from app.faults import Phrase, phrase
+from app.formats.tables.table import Column, Table
+from app.language import Language, LanguageCode, language
+from app.rating.formula import round_as_printed
+from app.services import matches, players
+from app.services.core.archive import Cause, MatchAction, Reading
+from app.services.core.fields import MAX_ID
+from app.services.lists.statements import StatementChoice, StatementLine, statement
+from app.services.matches import NamedMatch
+
+_MOST_MATCHES_NAMED = 12
+
+_WITHOUT_A_MATCH: dict[tuple[str, bool], Phrase] = {
+    ("match", True): phrase("A match of their own was entered"),
+    ("match", False): phrase("An earlier match between two others was entered"),
+    ("correction", True): phrase("A match of their own was corrected, voided or restored"),
+    ("correction", False): phrase("A start rating or a stored figure was corrected"),
+    ("import", True): phrase("An import brought or changed matches of their own"),
+    ("import", False): phrase("An import changed earlier matches or balances"),
+    ("merge", True): phrase("A merge moved or voided matches of their own"),
+    ("merge", False): phrase("Two records of one player or event were merged"),
+    ("checkpoint", False): phrase("A checkpoint of their own or of another player was entered or taken back"),
+    ("regulation", False): phrase("The regulations were changed"),
+    ("brought_forward", False): phrase("Brought forward: everything before the statement began"),
+}
+"""By a line's cause, and whether it concerns a match of the player's own."""
+
+
+class Sentence(NamedTuple):
+    """One thing that a line says, with the address of the page that shows more."""
+
+    text: Phrase
+    path: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToldLine:
+    """A line of a statement with its sentences."""
+
+    line: StatementLine
+    sentences: list[Sentence]
+
+    @property
+    def is_small(self) -> bool:
+        """Return whether it would be printed as 0.0, and is neither an opening nor about the player's own match."""
+        return not (self.line.own or self.line.is_opening) and round_as_printed(abs(self.line.change)) == 0
+
+
+class _OwnMatch(NamedTuple):
+    """What a change did to one of the player's matches."""
+
+    match_id: int
+    action: MatchAction
+    has_won: bool
+    gain: float
+
+
+def tell(
+    tx: Reading, player_id: int, lines: Sequence[StatementLine], words: Language, *, is_own: bool = False
+) -> list[ToldLine]:
+    """Return a player's lines with their sentences. A statement that `is_own` calls the player "you"."""
+    own_matches = _read_own_matches(tx, lines)
+    named_ids = {each.match_id for own in own_matches.values() for each in own[:_MOST_MATCHES_NAMED]}
+    named_ids |= {match_id for line in lines for match_id in (line.match_id, line.via_match_id) if match_id}
+    teller = _Teller(
+        player_id,
+        matches.stored_among(tx, named_ids),
+        players.namesake_labels(tx),
+        _imports_with_matches(tx, lines),
+        words,
+        is_own,
+    )
+    return [ToldLine(line, teller.sentences_of(line, own_matches[line.id])) for line in lines]
+
+
+def _read_own_matches(tx: Reading, lines: Sequence[StatementLine]) -> dict[int, list[_OwnMatch]]:
+    """Return the player's matches that each line's change has entered or altered, in order, by the line's id."""
+    by_line = defaultdict(list)
+    gains = tables.gains.c
+    for line_ids in bulk.batches(line.id for line in lines if line.own):
+        sides = ((True, gains.winner_line_id, gains.winner_gain), (False, gains.loser_line_id, gains.loser_gain))
+        for has_won, line_id, gain in sides:
+            query = select(line_id, gains.match_id, gains.action, gain).where(line_id.in_(line_ids))
+            row: Any
+            for row in tx.db.execute(query):
+                by_line[row[0]].append(_OwnMatch(row.match_id, row.action, has_won, row[3]))
+    for own in by_line.values():
+        own.sort()
+    return by_line
+
+
+def _imports_with_matches(tx: Reading, lines: Iterable[StatementLine]) -> set[int]:
+    """Return the ids of those of the lines' imports that have brought any match."""
+    import_ids = {line.import_id for line in lines if line.import_id}
+    has_matches = exists().where(tables.matches.c.import_id == tables.imports.c.id)
+    return set(tx.db.scalars(select(tables.imports.c.id).where(tables.imports.c.id.in_(import_ids), has_matches)))
+
+
+@dataclass(frozen=True, slots=True)
+class _Teller:
+    """Words one player's lines. It reads no database."""
+
+    player_id: int
+    stored: Mapping[int, NamedMatch]
+    namesakes: Mapping[int, str]
+    imports_with_matches: set[int]
+    words: Language
+    is_own: bool
+
+    def sentences_of(self, line: StatementLine, own: Sequence[_OwnMatch]) -> list[Sentence]:
+        """Return what to say of a line. `own` are the player's matches that its change has entered or altered."""
+        if line.is_opening:
+            return [Sentence(phrase("Opening balance"), self._path_of(line))]
+        if line.cause not in ("match", "correction"):
+            return [Sentence(_cause_in_words(line), self._path_of(line)), *self._about_own_matches(line, own)]
+        if own:
+            return self._about_own_matches(line, own)
+        if line.match_id is None:
+            return [Sentence(_cause_in_words(line), self._path_of(line))]
+        sentences = [self._about_a_match(line.match_id, line.action or ("entered" if line.cause == "match" else None))]
+        if line.via_match_id:
+            sentences.append(self._about_a_meeting(line.via_match_id))
+        return sentences
+
+    def _path_of(self, line: StatementLine) -> str:
+        """Return the address of the page that shows a line's cause, where that is no single match."""
+        if line.cause == "regulation":
+            return "/regulations"
+        if line.import_id in self.imports_with_matches:
+            return f"/matches?import_id={line.import_id}"
+        return f"/players/{self.player_id}#history"
+
+    def _signed(self, change: float) -> str:
+        """Return a change of rating as it is printed, with its sign."""
+        return self.words.decimal(round_as_printed(change), signed=True)
+
+    def _names_in(self, match: NamedMatch) -> dict[int, str]:
+        """Return the names of a match's winner and loser, by id, with namesakes told apart."""
+        names = {match.winner_id: match.winner_name, match.loser_id: match.loser_name}
+        return {player_id: self.namesakes.get(player_id, name) for player_id, name in names.items()}
+
+    def _about_own_matches(self, line: StatementLine, own: Sequence[_OwnMatch]) -> list[Sentence]:
+        """Return a sentence for each of the first few matches, and for any move that those do not explain."""
+        sentences = [self._about_an_own_match(each) for each in own[:_MOST_MATCHES_NAMED]]
+        if len(own) > _MOST_MATCHES_NAMED:
+            sentences.append(Sentence(phrase("… and {count} more.", count=len(own) - _MOST_MATCHES_NAMED)))
+        rest = line.change - sum(each.gain for each in own)
+        if own and all(each.action == "entered" for each in own) and round_as_printed(rest):
+            moved = phrase("Other matches were rated again ({change}).", change=self._signed(rest))
+            sentences.append(Sentence(moved))
+        return sentences
+
+    def _about_an_own_match(self, own: _OwnMatch) -> Sentence:
+        """Return whom the player met, when, and with what result as the change left it."""
+        match = self.stored[own.match_id]
+        names = self._names_in(match)
+        if names.pop(self.player_id, None) is None:  # The player has been corrected out of it since.
+            return self._about_a_match(match.id, own.action)
+        (opponent,) = names.values()
+        length = phrase("to {length}", length=match.length)
+        score: Phrase = length
+        if match.winner_score is not None and own.has_won == (match.winner_id == self.player_id):
+            score = phrase("{won}–{lost}", won=match.winner_score, lost=match.loser_score)
+        facts = {"opponent": opponent, "day": match.played_on, "score": score}
+        if own.has_won:
+            result = phrase("Beat {opponent} on {day}, {score}", **facts)
+        else:
+            result = phrase("Lost to {opponent} on {day}, {score}", **facts)
+        gain = self._signed(own.gain)
+        texts = {
+            "entered": phrase("{result} ({gain}).", result=result, gain=gain),
+            "corrected": phrase("Corrected: {result}.", result=result),
+            "voided": phrase("Voided: {result}.", result=result),
+            "restored": phrase("Restored: {result}.", result=result),
+        }
+        return Sentence(texts[own.action], f"/matches/{match.id}")
+
+    def _about_a_match(self, match_id: int, action: MatchAction | None) -> Sentence:
+        """Return what was done to a match, by its two players and its day. An old line does not know the action."""
+        match = self.stored[match_id]
+        facts = {"players": "–".join(self._names_in(match).values()), "day": match.played_on}
+        texts = {
+            "entered": phrase("{players} of {day} was entered.", **facts),
+            "corrected": phrase("{players} of {day} was corrected.", **facts),
+            "voided": phrase("{players} of {day} was voided.", **facts),
+            "restored": phrase("{players} of {day} was restored.", **facts),
+            None: phrase("{players} of {day} was changed.", **facts),
+        }
+        return Sentence(texts[action], f"/matches/{match_id}")
+
+    def _about_a_meeting(self, match_id: int) -> Sentence:
+        """Return by which match a change came to the player."""
+        match = self.stored[match_id]
+        names = self._names_in(match)
+        name = names.pop(self.player_id, None)
+        facts = {"opponent": "–".join(names.values()), "day": match.played_on}
+        if name is None:  # The player has been corrected out of it since.
+            text = phrase("It came by way of {opponent} of {day}.", **facts)
+        elif self.is_own:
+            text = phrase("You played {opponent} on {day}.", **facts)
+        else:
+            text = phrase("{name} played {opponent} on {day}.", name=name, **facts)
+        return Sentence(text, f"/matches/{match_id}")
+
+
+def _cause_in_words(line: StatementLine) -> Phrase:
+    """Return what moved the rating, without naming any match."""
+    if line.cause == "checkpoint" and line.import_id:
+        return phrase("A printed list was taken back") if line.is_undoing else phrase("A printed list was adopted")
+    if line.is_undoing:
+        return phrase("An import with matches of their own was undone") if line.own else phrase("An import was undone")
+    return _WITHOUT_A_MATCH.get((line.cause, line.own)) or _WITHOUT_A_MATCH[line.cause, False]
+
+
+# As a file
+
+_CAUSES: dict[Cause, Phrase] = {
+    "match": phrase("match"),
+    "correction": phrase("correction"),
+    "import": phrase("import"),
+    "merge": phrase("merge"),
+    "checkpoint": phrase("checkpoint"),
+    "regulation": phrase("regulation"),
+    "brought_forward": phrase("brought_forward"),
+}
+"""In English, each is the API's code."""
+
+
+def statement_table(tx: Reading, player_id: int, choice: StatementChoice, lang: LanguageCode) -> Table:
+    """Return all the chosen lines of a player's statement as a table for export, and last the rating before them."""
+    player = players.get(tx, player_id)
+    name = players.namesake_labels(tx).get(player.id, player.name)
+    words = language(lang)
+    lines = statement(tx, player.id, choice, MAX_ID - 1).items
+    rows = []
+    for told in tell(tx, player.id, lines, words):
+        line = told.line
+        row = SimpleNamespace(**asdict(line), change=None if line.is_opening else line.change, rating=line.rating_after)
+        row.at = line.day
+        row.cause = words.say(_CAUSES[line.cause])
+        row.text = " ".join(words.say(sentence.text) for sentence in told.sentences)
+        rows.append(row)
+    if lines and not lines[-1].is_opening:
+        rating = lines[-1].rating_before
+        opening = {"text": words.say(opening_text(lines[-1])), "rating": rating, "rating_after": rating}
+        rows.append(SimpleNamespace(**dict.fromkeys(vars(rows[-1])) | opening))
+    return Table(
+        title=name,
+        subtitle=phrase("Statement"),
+        file_name=phrase("statement {name}", name=name),
+        columns=(
+            Column("at", phrase("Date"), "date"),
+            Column("cause", phrase("Cause"), "text", in_print=False),
+            Column("own", phrase("Own match"), "flag", in_print=False),
+            Column("match_id", phrase("Match"), "whole", in_print=False),
+            Column("import_id", phrase("Import"), "whole", in_print=False),
+            Column("text", phrase("What happened"), "text"),
+            Column("rating_before", phrase("Before"), "figure", in_print=False),
+            Column("rating_after", phrase("After"), "figure", in_print=False),
+            Column("change", phrase("Rating change"), "change", short_heading=phrase("+/−")),
+            Column("rating", phrase("Rating"), "rating"),
+        ),
+        rows=rows,
+    )
+
+
+def opening_text(oldest: StatementLine) -> Phrase:
+    """Return the words for the rating that some lines begin at, of which this is the oldest."""
+    return phrase("Start rating") if oldest.is_first else phrase("The rating before these lines")
