@@ -153,12 +153,11 @@ def split_change(then: float, now: float, play: float | None) -> tuple[float, fl
     """Return the change between two printed ratings, the part of it that is play, and the rest, which is adjustment.
 
     `play` is what the player's new matches gave, or None without any. The two parts add up to the change as printed.
+    The play is rounded as the rating would be printed with no corrections, so that none of those can move it.
     """
     change_in_tenths = round((round_as_printed(now) - round_as_printed(then)) * 10)
-    if play is None:
-        return change_in_tenths / 10, 0.0, change_in_tenths / 10
-    adjustment_in_tenths = round(round_as_printed(now - then - play) * 10)
-    return change_in_tenths / 10, (change_in_tenths - adjustment_in_tenths) / 10, adjustment_in_tenths / 10
+    play_in_tenths = round((round_as_printed(then + (play or 0.0)) - round_as_printed(then)) * 10)
+    return change_in_tenths / 10, play_in_tenths / 10, (change_in_tenths - play_in_tenths) / 10
 
 
 def _count_all_matches(tx: Reading, as_of: date) -> NewMatches:

@@ -143,7 +143,7 @@ class _Teller:
 
     def _signed(self, change: float) -> str:
         """Return a change of rating as it is printed, with its sign."""
-        return self.words.decimal(round_as_printed(change), signed=True)
+        return self.words.decimal(round_as_printed(change), signed=True).replace("-", "−")
 
     def _names_in(self, match: NamedMatch) -> dict[int, str]:
         """Return the names of a match's winner and loser, by id, with namesakes told apart."""
