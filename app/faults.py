@@ -36,6 +36,7 @@ QuestionCode = Literal[
     "similar_name",
     "transcript_differs",
     "two_clubs",
+    "guest_again",
     "unfinished_event",
     "unread_remark",
     "unusual_score",

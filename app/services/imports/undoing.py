@@ -277,7 +277,8 @@ def _clear_filled_in_facts(tx: Writing, row: ImportRow) -> list[str]:
             continue
         blanks: dict[str, Any] = dict.fromkeys(facts)
         if "guest" in facts:
-            blanks["guest"] = False
+            # A day that was given by hand stays, and implies the mark.
+            blanks["guest"] = any(getattr(player, day) for day in {"guest_since", "guest_until"} - facts)
         tx.update(tables.players, player_id, **blanks)
     tx.db.execute(tables.aliases.delete().where(tables.aliases.c.import_id == row.id))
     return left_alone

@@ -9,7 +9,7 @@ from pydantic import Field, StrictBool
 
 from app.db import tables
 from app.db.rows import PlayerRow
-from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault, refuse_errors
+from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault, phrase, question, refuse_errors
 from app.services import clubs, ledger
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -35,7 +35,9 @@ class PlayerCorrection(Input):
     other_member_numbers: list[Label] | None = Field(default=None, description="Leave one out to free it.")
     reason: Reason | None = None
     country: Country | None = None
-    guest: StrictBool | None = Field(default=None, description="Alone, it holds for all time.")
+    guest: StrictBool | None = Field(
+        default=None, description="Alone, true holds for all time, and false ends the time as a guest today."
+    )
     guest_since: Day | None = Field(default=None, description="The first day as a guest.")
     guest_until: Day | None = Field(default=None, description="The first day on which a guest is one no longer.")
     unlisted_since: Day | None = Field(default=None, description="From this day, the player is on no list.")
@@ -58,12 +60,13 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
     require_version(present.version, versions)
 
     before = register.facts_of(present)
-    facts = _corrected_facts(present, correction)
+    facts = _corrected_facts(present, correction, tx.today)
     history = _corrected_history(tx, row, facts.pop("former_clubs") or (), correction)
     kept_numbers = set(facts.pop("other_member_numbers") or ())
     _free_other_numbers(tx, present, kept_numbers, facts["member_number"])
     corrected = parse(NewPlayer, facts)
     _refuse_forbidden_change(tx, row, present.aliases, corrected)
+    _ask_about_second_guest_period(tx, present, corrected)
 
     tx.update(tables.players, row.id, **register.validated_columns(tx, corrected, row.id))
     membership.set_history(tx, row.id, history)
@@ -178,10 +181,11 @@ def _authorise_taking_in(tx: Writing, row: PlayerRow, aliases: list[str], correc
 # The steps of a correction
 
 
-def _corrected_facts(present: Player, correction: PlayerCorrection) -> dict[str, Any]:
+def _corrected_facts(present: Player, correction: PlayerCorrection, today: date) -> dict[str, Any]:
     """Return the player's facts with the correction laid over them, or refuse guest dates that are unclear.
 
-    A `guest` that is sent with no date, and differs from today's, holds for all time, and so clears both dates.
+    A `guest` that is sent with no date, and differs from today's, sets the dates: true holds for all time, and false
+    ends the period today, so that past lists stay as they were.
     """
     if correction.guest is False and correction.guest_since and not correction.guest_until:
         unclear = fault("invalid_value", "For one who is a guest no longer, give the day as guest_until.")
@@ -190,11 +194,29 @@ def _corrected_facts(present: Player, correction: PlayerCorrection) -> dict[str,
     sent = correction.model_fields_set
     is_guest_sent_alone = "guest" in sent and sent.isdisjoint({"guest_since", "guest_until"})
     if is_guest_sent_alone and bool(correction.guest) != present.guest:
-        facts.update(guest_since=None, guest_until=None)
+        has_been_guest_before_today = present.guest and present.guest_since != today
+        if has_been_guest_before_today:
+            facts.update(guest_until=today)
+        else:
+            facts.update(guest_since=None, guest_until=None)
     facts.update(correction.model_dump(exclude_unset=True, exclude={"reason", "club_since"}))
     facts["aliases"] = facts["aliases"] or []
     facts["guest"] = bool(facts["guest"])
     return facts
+
+
+def _ask_about_second_guest_period(tx: Writing, present: Player, corrected: NewPlayer) -> None:
+    """Ask before a former guest is made one again. A player has one period, so the new one replaces the past one."""
+    was_guest = present.guest_until is not None and present.guest_until <= tx.today
+    is_marked = corrected.guest or corrected.guest_since or corrected.guest_until
+    if was_guest and is_marked and (corrected.guest_until or date.max) > tx.today:
+        asked = question(
+            "guest_again",
+            "{name} was a guest until {day}. Only one period is kept, so replacing it can change past lists.",
+            name=present.name,
+            day=present.guest_until,
+        )
+        tx.ask(asked.offering(accept=phrase("Replace the period")))
 
 
 def _corrected_history(

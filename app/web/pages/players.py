@@ -296,7 +296,7 @@ def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> 
     is_changed = form.rebase(_form_values(visit, player, tx.today), player.version)
     if is_changed:
         sent = _read_player(form) | _read_membership(form, player, tx.today) | form.given("reason")
-        sent |= _guest_fields(player, sent)
+        sent = _with_guest_period(player, sent, tx.today)
         player = players.correct(tx, player_id, parse(players.PlayerCorrection, sent))
     return saved(f"/players/{player.id}", is_changed=is_changed, warnings=player.warnings)
 
@@ -312,7 +312,7 @@ def _form_values(visit: Visit, player: players.Player, today: date) -> dict[str,
     """Return the values that a player's edit form opens with. Former clubs and ratings need their own permissions."""
     values: dict[str, object] = {name: getattr(player, name) for name in ("name", *_PLAIN_FIELDS)}
     values["club_since"] = today
-    values["guest"] = player.is_marked_as_guest
+    values["guest"] = player.guest
     values["aliases"] = "\n".join(player.aliases)
     if player.other_member_numbers:
         values["other_member_numbers"] = "\n".join(player.other_member_numbers)
@@ -371,18 +371,24 @@ def _read_membership(form: Form, player: players.Player, today: date) -> dict[st
     return values
 
 
-def _guest_fields(player: players.Player, sent: dict[str, Any]) -> dict[str, Any]:
-    """Return the guest mark and its days as they are to be saved, from the tick and the days that were `sent`.
+def _with_guest_period(player: players.Player, sent: dict[str, Any], today: date) -> dict[str, Any]:
+    """Return the fields that were `sent`, with the guest mark and its days as they are to be saved.
 
-    A day alone makes the player a guest. Taking the tick away removes the mark, unless a new last day ends it.
+    The tick says whether the player is a guest today. Taking it away ends the period today, unless a new last day is
+    given or the first is emptied. A day alone makes the player a guest.
     """
     since = sent["guest_since"]
     until = sent["guest_until"]
-    is_unticked = player.is_marked_as_guest and not sent["guest"]
-    has_new_last_day = until not in (None, str(player.guest_until))
-    if is_unticked and not has_new_last_day:
-        return {"guest": False, "guest_since": None, "guest_until": None}
-    return {"guest": bool(sent["guest"] or since or until), "guest_since": since, "guest_until": until}
+    has_same_first_day = (since or "") == str(player.guest_since or "")
+    has_same_last_day = (until or "") == str(player.guest_until or "")
+    if has_same_first_day and has_same_last_day:
+        return {name: value for name, value in sent.items() if name not in ("guest_since", "guest_until")}
+    is_unticked = player.guest and not sent["guest"]
+    has_new_last_day = until and not has_same_last_day
+    is_first_day_emptied = player.guest_since and not since
+    if is_unticked and not has_new_last_day and not is_first_day_emptied:
+        until = today.isoformat()
+    return sent | {"guest": bool(sent["guest"] or since or until), "guest_until": until}
 
 
 # Checkpoints

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import oracle
 from tests.support.client import asked, codes
+from tests.support.clock import TODAY
 from tests.support.site import Visitor, text_of
 
 PRINTED = {"date": "2025-03-01", "rating": 1600, "matches": 80, "source": "Norpunkt 1/2025", "reason": "A private word"}
@@ -113,11 +114,37 @@ def test_a_player_is_a_guest_or_unlisted_only_from_the_given_day(anne):
     assert "Not on the lists" in Visitor(anne).get("/players/2").text
 
 
-def test_a_guests_dates_outlast_another_correction_but_not_a_mark_without_dates(anne):
+def test_a_past_period_as_a_guest_outlasts_other_corrections_and_is_replaced_only_after_a_question(anne):
     anne.patch("/players/1", guest_since="2025-04-01", guest_until="2025-05-01")
-    assert anne.patch("/players/1", name="Anne Li")["guest_until"] == "2025-05-01"
-    marked = anne.patch("/players/1", guest=True)
+    assert anne.patch("/players/1", name="Anne Li", guest=False)["guest_until"] == "2025-05-01"
+    assert asked(anne.patch("/players/1", 409, guest=True)) == ["guest_again"]
+    assert asked(anne.patch("/players/1", 409, guest_since=str(TODAY), guest_until=None)) == ["guest_again"]
+    marked = anne.patch("/players/1?accept=guest_again", guest=True)
     assert marked.items() >= {"guest": True, "guest_since": None, "guest_until": None}.items()
+
+
+@pytest.mark.parametrize("way", ["api", "form"])
+@pytest.mark.parametrize("since", [None, "2025-04-01"])
+def test_a_guest_who_becomes_a_member_stays_a_guest_on_past_lists(anne, way, since):
+    anne.patch("/players/1", guest=True, guest_since=since)
+    past_list = anne.everything("/ranking", as_of="2025-06-01")
+    admin = Visitor(anne).as_user(anne)
+    if way == "api":
+        anne.patch("/players/1", guest=False)
+    else:
+        admin.edit("/players/1/edit", guest="")
+    admin.edit("/players/1/edit", member_number="7")
+    assert anne.everything("/ranking", as_of="2025-06-01") == past_list
+    assert anne.get("/players/1").items() >= {"guest": False, "guest_since": since, "guest_until": str(TODAY)}.items()
+
+    admin.edit("/players/1/edit", guest_since="", guest_until="")
+    assert not any(row["guest"] for row in anne.everything("/ranking", as_of="2025-06-01"))
+
+
+def test_a_guest_mark_that_is_taken_away_on_its_first_day_leaves_no_period(anne):
+    anne.patch("/players/1", guest_since=str(TODAY))
+    unmarked = anne.patch("/players/1", guest=False)
+    assert unmarked.items() >= {"guest": False, "guest_since": None, "guest_until": None}.items()
 
 
 def test_the_end_of_a_time_as_a_guest_cannot_be_given_as_its_start(anne):
