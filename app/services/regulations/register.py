@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, ConfigDict, Field
@@ -13,6 +13,7 @@ from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault,
 from app.formats.findings import JsonFault
 from app.formats.tables.table import Column, Table
 from app.names import norwegian_order
+from app.rating.formula import round_as_printed
 from app.rating.regulation import FIGURES, Regulation
 from app.rules.result import check_date
 from app.services import ledger, players
@@ -114,11 +115,21 @@ class Move:
     rank_after: int | None
 
 
+@dataclass(frozen=True, slots=True)
+class MovedList:
+    """What a change moves on the list of one day: the official list, or that of everyone. Largest first."""
+
+    as_of: date
+    official: bool
+    moves: list[Move]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SavedRegulation(DatedRegulation):
     """A regulation after a change, with what the change moves.
 
     `moves` are on the list of `as_of`, which is today or a later day on which the change begins. Largest first.
+    A change that begins in the past also has `past`, with what it moves on a list of that time.
     """
 
     dry_run: bool
@@ -126,6 +137,7 @@ class SavedRegulation(DatedRegulation):
     official: bool
     moves: list[Move]
     warnings: list[JsonFault]
+    past: MovedList | None = None
 
 
 def oldest_first(tx: Reading) -> list[DatedRegulation]:
@@ -242,48 +254,87 @@ def _apply_change(
     A dry run is rolled back. The answer warns if the first regulation now disagrees with the settings.
     """
     tx.actor.authorise(Permission.SET_RATINGS)
-    day = max(tx.today, since)
-    official = rankings.has_official_list(tx, day)
+    days = _days_to_compare(tx, since)
     old_ids = {regulation.id for regulation in oldest_first(tx)}
-    before = _ratings_and_ranks(tx, day, official)
+    before = [_read_list(tx, day) for day in days]
     with tx.trial_if(dry_run) as change, ledger.updating_statements(change, "regulation"):
         regulation = store(change)
-        after = _ratings_and_ranks(change, day, official)
+        after = [_read_list(change, day) for day in days]
         first_figures = first_regulation.stored(change.db) or {}
     if dry_run and regulation.id not in old_ids:
         regulation = replace(regulation, id=0)  # Its row was rolled back.
     disagreements = first_regulation.disagreements(first_figures, tx.settings)
+    present, *past = (_compare_lists(tx, old, new) for old, new in zip(before, after, strict=True))
     return SavedRegulation(
         **asdict(regulation),
         dry_run=dry_run,
-        as_of=day,
-        official=official,
-        moves=_moves_between(tx, before, after),
+        as_of=present.as_of,
+        official=present.official,
+        moves=present.moves,
+        past=next(iter(past), None),
         warnings=[replace(disagreement, severity="warning") for disagreement in disagreements],
     )
 
 
-class _RatingAndRank(NamedTuple):
-    rating: float
-    rank: int | None
+def _days_to_compare(tx: Reading, since: date) -> list[date]:
+    """Return the days whose lists show what a change from `since` moves: today or its later start, and any past one.
+
+    The past one is the change's own day. The first regulation has none, so its last day is taken.
+    """
+    past_day = since
+    if since == date.min:
+        past_day = (tx.regulations.next_change(since) or date.max) - timedelta(1)
+    if past_day < tx.today:
+        return [tx.today, past_day]
+    return [max(tx.today, since)]
 
 
-def _ratings_and_ranks(tx: Reading, day: date, official: bool) -> dict[int, _RatingAndRank]:
-    """Return the present rating of each player who has begun, with their rank on the list of `day`, by id."""
-    ratings = ledger.present_ratings(tx)
-    ranks = rankings.RankOrder(tx, day, official).ranks_of()
-    return {player_id: _RatingAndRank(rating, ranks.get(player_id)) for player_id, rating in ratings.items()}
+class _DayList(NamedTuple):
+    """The ratings of those who have begun by the end of a day, and the ranks on that day's two lists, by id."""
+
+    day: date
+    ratings: dict[int, float]
+    official_ranks: dict[int, int]
+    ranks_among_everyone: dict[int, int]
 
 
-def _moves_between(tx: Reading, before: dict[int, _RatingAndRank], after: dict[int, _RatingAndRank]) -> list[Move]:
-    """Return a move for each player whose rating or rank differs, with the largest change of rating first."""
-    moved = (player_id for player_id in after if before[player_id] != after[player_id])
-    moves = []
-    for player_id, name in players.names_of(tx, moved).items():
-        old = before[player_id]
-        new = after[player_id]
-        moves.append(Move(player_id, name, old.rating, new.rating, old.rank, new.rank))
-    return sorted(moves, key=_largest_first)
+def _read_list(tx: Reading, day: date) -> _DayList:
+    """Read the ratings and the ranks at the end of a day."""
+    if day < tx.today:
+        states = ledger.states_before(tx, ledger.end_of(day))
+        ratings = {state.player_id: state.rating for state in states if state.last_played}
+    else:
+        ratings = ledger.present_ratings(tx)
+    official_ranks = rankings.RankOrder(tx, day, official=True).ranks_of()
+    return _DayList(day, ratings, official_ranks, rankings.RankOrder(tx, day, official=False).ranks_of())
+
+
+def _compare_lists(tx: Reading, before: _DayList, after: _DayList) -> MovedList:
+    """Return a move for each player whose printed rating or rank differs.
+
+    The ranks are those of the official list, if anyone is on it before or after.
+    """
+    official = bool(before.official_ranks or after.official_ranks)
+    old_ranks = before.official_ranks if official else before.ranks_among_everyone
+    new_ranks = after.official_ranks if official else after.ranks_among_everyone
+    moved_ids = [
+        player_id
+        for player_id, rating in after.ratings.items()
+        if round_as_printed(rating) != round_as_printed(before.ratings[player_id])
+        or old_ranks.get(player_id) != new_ranks.get(player_id)
+    ]
+    moves = [
+        Move(
+            player_id,
+            name,
+            before.ratings[player_id],
+            after.ratings[player_id],
+            old_ranks.get(player_id),
+            new_ranks.get(player_id),
+        )
+        for player_id, name in players.names_of(tx, moved_ids).items()
+    ]
+    return MovedList(after.day, official, sorted(moves, key=_largest_first))
 
 
 def _largest_first(move: Move) -> tuple[object, ...]:

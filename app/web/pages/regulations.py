@@ -1,13 +1,16 @@
 """The pages of the regulations through the years, and of comparing the archive with a printed list."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
 from typing import Any
 
 from fastapi import Response
 
+from app.faults import InvalidError
 from app.formats.sheets.printed_list import PRINTED_LIST, PrintedList
 from app.http.routes import PathId
-from app.rating.regulation import FIGURES
+from app.rating.regulation import FIGURES, Regulation, Regulations
 from app.services import regulations
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
@@ -24,9 +27,6 @@ from app.web.sheet_preview import SheetPage
 from app.web.visit import Done, Visit, saved
 
 router = page_router()
-
-_AFTER_EVERY_DAY = "9"
-"""As text, this sorts after the ISO date of any regulation."""
 
 
 # Regulations
@@ -98,25 +98,33 @@ def _form_page(
 ) -> Response:
     """Render the form of a stored regulation or a new one, with the regulation before it and any preview."""
     regulation = None if regulation_id is None else regulations.get(tx, regulation_id)
-    first_day = _first_day_as_text(visit.form, regulation)
-    earlier = [other for other in regulations.oldest_first(tx) if str(other.since or "") < first_day]
+    first_day = _first_day(visit.form, regulation)
     return visit.page(
         "regulation_form.html",
         regulation=regulation,
         values=_form_values(visit, regulation) if regulation else {},
-        before=earlier[-1] if earlier else None,
+        first_day=first_day,
+        before=_figures_without(tx, regulation, first_day or tx.today),
         preview=preview,
         shown=_version_of_form(visit.form),
     )
 
 
-def _first_day_as_text(form: Form, regulation: DatedRegulation | None) -> str:
-    """Return the text by which a regulation sorts among the others: the day in the form, or else its stored day."""
-    if typed := form.text("since"):
-        return typed
-    if regulation:
-        return str(regulation.since or "")
-    return _AFTER_EVERY_DAY
+def _first_day(form: Form, regulation: DatedRegulation | None) -> date | None:
+    """Return the regulation's first day: the one in the form if that is a date, or else any stored one."""
+    if form.text("since"):
+        with suppress(InvalidError):
+            typed: date = form.value("since", Day)
+            return typed
+    return regulation.since if regulation else None
+
+
+def _figures_without(tx: Reading, regulation: DatedRegulation | None, day: date) -> Regulation | None:
+    """Return what the other regulations make hold on the day, which blank figures follow. None for the first one."""
+    if regulation and regulation.since is None:
+        return None
+    others = [other for other in regulations.oldest_first(tx) if other != regulation]
+    return Regulations((other.since, {name: other.own[name] for name in FIGURES}) for other in others).on(day)
 
 
 def _form_values(visit: Visit, regulation: DatedRegulation) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from contextlib import closing
 
@@ -257,3 +258,38 @@ def test_the_page_saves_only_what_its_preview_showed(two_days):
     removing = admin.edit(form, remove="true", reason="A slip", preview="true")
     admin.post(form, 303, **fields_of(removing, form))
     assert len(two_days.everything("/regulations")) == 1
+
+
+def test_the_form_shows_the_figures_that_the_other_regulations_give_on_its_day(lite):
+    lite.post("/regulations", since="2020-01-01", min_matches=10, reason="Decided")
+    lite.post("/regulations", since="2022-01-01", active_years=3, reason="Decided")
+    lite.post("/regulations", since="2090-01-01", min_matches=40, reason="Decided")
+    admin = Visitor(lite).as_user(lite)
+
+    def hint_on(page):
+        return re.search(r"Matches to be on the official list (.*?) Years since", text_of(page))[1]
+
+    assert hint_on(admin.get("/regulations/new")) == "Today: 10"
+    typed = {"scale": "800", "reason": "Decided", "preview": "true"}
+    assert re.fullmatch("Before .*2019.*: 15", hint_on(admin.edit("/regulations/new", since="2019-01-01", **typed)))
+    moved_later = admin.edit("/regulations/2/edit", since="2023-01-01", **typed)
+    assert re.fullmatch("Before .*2023.*: 15", hint_on(moved_later))
+
+
+def test_a_preview_shows_what_moves_on_the_list_of_its_own_day_though_a_later_rule_hides_it_today(two_days):
+    two_days.post("/regulations", since="2025-06-01", min_matches=15, reason="Decided")
+    lower = {"since": "2025-03-02", "min_matches": 2, "reason": "Decided"}
+    tried = two_days.post("/regulations?dry_run=true", 200, **lower)
+    assert tried["moves"] == []
+    assert (tried["past"]["as_of"], tried["past"]["official"]) == ("2025-03-02", True)
+    ranks = [(move["name"], move["rank_before"], move["rank_after"]) for move in tried["past"]["moves"]]
+    assert ranks == [("Anne", None, 1)]
+    page = text_of(Visitor(two_days).as_user(two_days).edit("/regulations/new", preview="true", **lower))
+    assert re.search(r"On the past list of .*2025.*, 1 player would .* Anne .* – → 1", page)
+    first = two_days.patch("/regulations/1?dry_run=true", min_matches=2)
+    assert (first["past"]["as_of"], [move["name"] for move in first["past"]["moves"]]) == ("2025-05-31", ["Anne"])
+
+
+def test_a_change_too_small_to_be_printed_is_no_move(two_days):
+    tried = two_days.post("/regulations?dry_run=true", 200, since="2025-03-01", k_floor=5.00001, reason="Decided")
+    assert tried["moves"] == tried["past"]["moves"] == []
