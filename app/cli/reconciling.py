@@ -86,6 +86,8 @@ def _print_reconciliation(outcome: "Reconciliation") -> None:
         print("\nThe likeliest causes:")
         for suggestion in outcome.suggestions:
             print(f"  {words.say(suggestion.in_words())} ({suggestion.url})")
+            for alternative in suggestion.alternatives:
+                print(f"    or {words.say(alternative.in_words())} ({alternative.url})")
     for warning in outcome.warnings:
         tell(f"warning: {message_with_location(warning)}")
     print_questions(outcome.questions)

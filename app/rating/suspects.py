@@ -54,6 +54,8 @@ class Suspect(NamedTuple):
     day: date
     shift: float = 0.0
     """The change to the start rating."""
+    alternatives: tuple["Suspect", ...] = ()
+    """Other swaps that fit about as well in this one's place, the likeliest first."""
 
     @property
     def players(self) -> frozenset[int]:
@@ -171,6 +173,13 @@ def find_suspects(fit: Fit) -> SuspectGroups:
     return estimates.suspects()
 
 
+def find_swaps(fit: Fit) -> list[Suspect]:
+    """Return the swaps that are estimated to improve the fit most, the likeliest first, however many a pair has."""
+    estimates = _Estimates(fit)
+    estimates.pass_backwards()
+    return estimates.swaps()
+
+
 class _Moment(NamedTuple):
     """A player after their last match of a day, and what a change of their rating then would do to the list."""
 
@@ -265,7 +274,7 @@ class _Estimates:
     def suspects(self) -> SuspectGroups:
         """Return the likeliest suspects that the pass has found, by kind."""
         doubled_or_missing = [*self._doubled(for_one_player=False), *self._missing()]
-        swapped = self._as_suspects("swapped", self._swaps)
+        swapped = self.swaps()
         doubled_for_one = []
         if self._moments:
             doubled_for_one = self._doubled(for_one_player=True)
@@ -279,6 +288,10 @@ class _Estimates:
                     kept.append(suspect)
             groups.append(kept)
         return SuspectGroups(*groups)
+
+    def swaps(self) -> list[Suspect]:
+        """Return the matches that may have the wrong winner, the likeliest first."""
+        return self._as_suspects("swapped", self._swaps)
 
     def _as_suspects(self, kind: SuspectKind, candidates: list[_Candidate]) -> list[Suspect]:
         """Return the candidates with the most gain as suspects, without matches that have been changed already."""

@@ -14,7 +14,7 @@ from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
-from app.rating.suspects import Fit, History, PrintedFigures, Suspect, find_suspects, measure_fit
+from app.rating.suspects import Fit, History, PrintedFigures, Suspect, find_suspects, find_swaps, measure_fit
 
 _MOST_SUSPECTS = 10
 _TRIED_OF_A_KIND = 6
@@ -38,6 +38,12 @@ _WEIGHT_OF_GAPS = 6.0
 _WEIGHT_OF_A_COUNT = 5.0
 _WEIGHT_OF_A_SUSPECT = 3.0
 
+_MOST_SWAPS_COMPARED = 60
+"""So many other swaps are tried in the place of each one that is suspected."""
+_MOST_ALTERNATIVES = 5
+_COST_OF_AN_EQUAL_FIT = _WEIGHT_OF_GAPS * log(2)
+"""A swap fits about as well as the best if it leaves at most twice the squared gaps."""
+
 _Suspects = tuple[Suspect, ...]
 
 
@@ -55,8 +61,8 @@ def trace(history: History, printed: Mapping[int, PrintedFigures], slack: float)
         shifted_search = _Search(history.with_change(other_start), printed, slack)
         shifted = shifted_search.try_theory((), keep_figures=True)
         if shifted.fit.squared_gaps < unchanged.fit.squared_gaps / 2:
-            return [other_start, *shifted_search.best_from(shifted).suspects]
-    return list(search.best_from(unchanged).suspects)
+            return [other_start, *shifted_search.with_alternatives(shifted_search.best_from(shifted))]
+    return search.with_alternatives(search.best_from(unchanged))
 
 
 def _suspect_start_rating(fit: Fit, printed: Mapping[int, PrintedFigures], slack: float) -> Suspect | None:
@@ -114,6 +120,34 @@ class _Search:
                 best = regrown
                 untried = _with_some_left_out(best.suspects)
         return best
+
+    def with_alternatives(self, theory: _Theory) -> list[Suspect]:
+        """Return the theory's suspects, with each swap replaced by the best one for its place, and its alternatives.
+
+        Matches of one pair move the list in nearly the same way, so the estimates cannot tell them apart, and often the
+        replay cannot either. This has an allowance of its own, which is half that of the search.
+        """
+        suspects = list(theory.suspects)
+        places = [place for place, suspect in enumerate(suspects) if suspect.kind == "swapped"]
+        for place in places:
+            replays = _replays_allowed(len(self._history.results)) // (2 * len(places)) - _REPLAYS_FOR_A_PASS - 2
+            if replays > 0:
+                others = (*suspects[:place], *suspects[place + 1 :])
+                suspects[place] = self._best_swap(others, suspects[place], min(replays, _MOST_SWAPS_COMPARED))
+        return suspects
+
+    def _best_swap(self, others: _Suspects, swap: Suspect, most_tried: int) -> Suspect:
+        """Return the swap that fits best beside the `others`, with those that fit about as well as its alternatives.
+
+        The matches of `swap`'s own pair are tried first.
+        """
+        estimated = find_swaps(self.try_theory(others, keep_figures=True).fit)
+        rivals = [rival for rival in estimated if rival.result != swap.result]
+        rivals.sort(key=lambda rival: rival.players != swap.players)
+        costs = {each: self.try_theory((*others, each)).cost for each in (swap, *rivals[:most_tried])}
+        best, *rest = sorted(costs, key=costs.__getitem__)
+        about_as_good = [rival for rival in rest if costs[rival] <= costs[best] + _COST_OF_AN_EQUAL_FIT]
+        return best._replace(alternatives=tuple(about_as_good[:_MOST_ALTERNATIVES]))
 
     def try_theory(self, suspects: _Suspects, *, keep_figures: bool = False) -> _Theory:
         """Replay the history with the suspects' changes, and return the theory with its cost. It uses up one replay."""

@@ -114,6 +114,9 @@ class SheetPage(Generic[OptionsT, FileT]):
         with visit.reading() as tx:
             file_name, content = uploads.fetch(tx, visit.actor, ticket)
             searched = _answers_by_search(tx, form)
+        has_text_to_keep = bool(form.given(*self.given_last))  # It may be private, so it stays out of the address.
+        if form.text("update") and has_text_to_keep and not searched:
+            return self.show(visit, ticket)
         if form.text("update") or searched:
             return self._redirect_to_new_preview(visit, searched)
         options = self._read_options(form, dry_run=False)

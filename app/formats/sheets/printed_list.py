@@ -33,6 +33,8 @@ class PrintedRow(NamedTuple):
     rating: float
     matches: int | None
     last_played: date | None
+    club: str | None
+    """From the club column alone. Brackets after a name may hold any remark."""
 
 
 class PrintedList(NamedTuple):
@@ -67,7 +69,7 @@ def read_printed_list(file: IO[bytes], name: str, layout: Layout, date_order: Da
             faults.add(row, *map(_with_plain_field, row_faults))
             continue
         who, (rating, decimals), matches, last_played, club = values
-        rows.append(PrintedRow(row, with_its_club(who, club), rating, matches, last_played))
+        rows.append(PrintedRow(row, with_its_club(who, club), rating, matches, last_played, club))
         most_decimals = max(most_decimals, decimals)
     return PrintedList(excerpt(name, 200), rows, min(most_decimals, _MAX_DECIMALS), sheet.warnings, faults)
 

@@ -25,7 +25,7 @@ from app.rating.replay import Checkpoint, Result
 from app.rating.suspects import History, PrintedFigures, Suspect, SuspectKind
 from app.rating.tracing import MOST_MISCOUNTED, trace
 from app.rules.result import check_date
-from app.services import ledger, players
+from app.services import clubs, ledger, players
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading, Writing
 from app.services.core.fields import Day, Label, Reason
@@ -70,6 +70,21 @@ class ComparedRow:
 
 
 @dataclass(frozen=True, slots=True)
+class Alternative:
+    """Another match whose wrong winner would explain the differences about as well. The stored winner is first."""
+
+    player_ids: list[int]
+    names: list[str]
+    match_id: int
+    url: str
+    played_on: date
+
+    def in_words(self) -> Phrase:
+        """Return words that name the match."""
+        return phrase("{one}'s win over {other} on {day}", one=self.names[0], other=self.names[1], day=self.played_on)
+
+
+@dataclass(frozen=True, slots=True)
 class Suggestion:
     """A fault in our matches that would explain some of the differences.
 
@@ -83,6 +98,7 @@ class Suggestion:
     url: str
     played_on: date | None = None
     start_rating: float | None = None
+    alternatives: list[Alternative] = field(default_factory=list)
 
     def in_words(self) -> Phrase:
         """Return the suggestion as a sentence."""
@@ -103,6 +119,13 @@ class Suggestion:
             return phrase("A match between {one} and {other} may be missing.", **pair)
         if self.kind == "doubled":
             return phrase("{one}'s win over {other} on {day} may be one too many.", **pair, day=self.played_on)
+        if self.alternatives:
+            return phrase(
+                "One of several matches may have the wrong winner. They fit about equally well, so check them all, "
+                "beginning with {one}'s win over {other} on {day}.",
+                **pair,
+                day=self.played_on,
+            )
         return phrase("{one}'s win over {other} on {day} may have the wrong winner.", **pair, day=self.played_on)
 
 
@@ -223,8 +246,8 @@ def compare(tx: Writing, file: PrintedList, options: ListOptions) -> Reconciliat
 def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
     """Store a printed list's figures as checkpoints at the end of its day, rate again, and return the receipt.
 
-    Where the list has no count or no day last played, a player keeps ours. Refuses as `check` does, a list with faulty
-    rows, and options without a reason.
+    Where the list has no count or no day last played, a player keeps ours. One who has never had a club gets the
+    printed one. Refuses as `check` does, a list with faulty rows, and options without a reason.
     """
     check(tx, options)
     if not options.reason:
@@ -244,15 +267,19 @@ def adopt(tx: Writing, file: PrintedList, options: ListOptions) -> Receipt:
     ]
     _check_rows(file, [_NamedRow(row, player.id, player.name) for row, player in adopted], day)
 
+    printed_clubs = {player.id: row.club for row, player in adopted if row.club}
+    filled_ids = _fill_in_clubs(tx, printed_clubs)
     checkpoints = _as_checkpoints(tx, adopted, day)
     warnings = [*file.warnings, *listed.warnings, *_warn_if_day_has_checkpoints(tx, day)]
     with ledger.updating_statements(tx, "checkpoint"):
         players.store_checkpoints(tx, checkpoints, options.source)
         warnings += _warn_of_players_on_one_list(tx, options, {player.id: player.name for _, player in adopted})
+        warnings += _warn_of_other_clubs(tx, printed_clubs, day)
         receipt = Receipt(import_id, tx.now, file.name, "checkpoints", new_players=listed.new, warnings=warnings)
         receipt.checkpoints = len(checkpoints)
         receipt.rating_changes = ratings_before.largest_changes(tx)
-        receipts.store(tx, import_id, receipt, {}, options.reason)
+        filled = {str(player_id): ["club_id"] for player_id in filled_ids}
+        receipts.store(tx, import_id, receipt, {"filled": filled}, options.reason)
     return receipt
 
 
@@ -439,9 +466,18 @@ def _suggestion_from(tx: Reading, suspect: Suspect, day: date) -> Suggestion:
     name_of = players.names_of(tx, pair)
     names = [name_of[player_id] for player_id in pair]
     if match_id:
-        return Suggestion(suspect.kind, pair, names, match_id, f"/matches/{match_id}", suspect.day)
+        alternatives = [_alternative_from(tx, other) for other in suspect.alternatives]
+        url = f"/matches/{match_id}"
+        return Suggestion(suspect.kind, pair, names, match_id, url, suspect.day, alternatives=alternatives)
     one, other = pair
     return Suggestion(suspect.kind, pair, names, None, f"/matches?player_id={one}&opponent_id={other}&until={day}")
+
+
+def _alternative_from(tx: Reading, swap: Suspect) -> Alternative:
+    """Return another swap that fits about as well, with its names and the address of its match."""
+    match_id, winner, loser, _ = swap.result
+    name_of = players.names_of(tx, [winner, loser])
+    return Alternative([winner, loser], [name_of[winner], name_of[loser]], match_id, f"/matches/{match_id}", swap.day)
 
 
 def _read_history(tx: Reading, day: date) -> History:
@@ -477,6 +513,41 @@ def _as_checkpoints(tx: Writing, adopted: list[tuple[PrintedRow, KnownPlayer]], 
         )
         for row, player in adopted
     ]
+
+
+def _fill_in_clubs(tx: Writing, printed_clubs: Mapping[int, str]) -> list[int]:
+    """Give the printed club to each player who has never had one, as a member list does, and return their ids.
+
+    A club that we lack is added.
+    """
+    histories = players.former_clubs(tx)
+    without_club = select(tables.players.c.id).where(tables.players.c.club_id.is_(None), ~tables.players.c.anonymised)
+    filled_ids = [
+        player_id
+        for player_id in tx.db.scalars(without_club.order_by(tables.players.c.id)).all()
+        if player_id in printed_clubs and not histories[player_id]
+    ]
+    club_names = dict.fromkeys(printed_clubs[player_id] for player_id in filled_ids)
+    club_ids = {name: clubs.find_or_add(tx, clubs.NewClub(name=name)) for name in club_names}
+    for player_id in filled_ids:
+        tx.update(tables.players, player_id, club_id=club_ids[printed_clubs[player_id]])
+    return filled_ids
+
+
+def _warn_of_other_clubs(tx: Writing, printed_clubs: Mapping[int, str], day: date) -> Iterator[Fault]:
+    """Yield a warning that names those who are in another club on our list of the day. A list dates no transfer."""
+    club_ids = {name: clubs.id_of(tx, name) for name in set(printed_clubs.values())}
+    names = [
+        row.name
+        for player_id, row in _our_list(tx, day).items()
+        if player_id in printed_clubs and (row.club_id is None or row.club_id != club_ids[printed_clubs[player_id]])
+    ]
+    if names:
+        yield warning(
+            "club_differs",
+            "The printed club is not ours of that day for: {names}. To transfer one, edit the player.",
+            names=excerpt(", ".join(names), _MOST_CHARACTERS_OF_NAMES),
+        )
 
 
 def _warn_if_day_has_checkpoints(tx: Writing, day: date) -> Iterator[Fault]:

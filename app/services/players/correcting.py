@@ -9,7 +9,16 @@ from pydantic import Field, StrictBool
 
 from app.db import tables
 from app.db.rows import PlayerRow
-from app.faults import ConflictError, ForbiddenError, InvalidError, NotFoundError, fault, phrase, question, refuse_errors
+from app.faults import (
+    ConflictError,
+    ForbiddenError,
+    InvalidError,
+    NotFoundError,
+    fault,
+    phrase,
+    question,
+    refuse_errors,
+)
 from app.services import clubs, ledger
 from app.services.core import audit
 from app.services.core.actions import Action

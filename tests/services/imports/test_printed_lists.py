@@ -163,3 +163,29 @@ def test_one_name_in_two_clubs_is_asked_about_once(api, shared):
 def test_a_garbled_name_is_not_added(three):
     problem = three.upload("/reconciliations", "name,rating\n?ukasz Nowak,1500", 422, create_players=True, **ADOPT)
     assert asked(problem) == ["damaged_text"]
+
+
+def test_adopting_fills_in_clubs_but_transfers_nobody_and_an_undo_takes_them_back(api):
+    def clubs_by_name():
+        return {player["name"]: player["club"] for player in api.everything("/players")}
+
+    api.players("Anne")
+    api.players("Brit", club_id=api.post("/clubs", name="Oslo")["id"])
+    content = "navn;klubb;rating\nAnne;oslo;1600\nBrit;Bergen;1550\nCato;Tromsø;1500\nDag;;1450"
+    adopted = api.upload("/reconciliations", content, create_players=True, accept="two_clubs", **ADOPT)
+    assert clubs_by_name() == {"Anne": "Oslo", "Brit": "Oslo", "Cato": "Tromsø", "Dag": None}
+    (other_club,) = [each for each in adopted["warnings"] if each["code"] == "club_differs"]
+    assert "for: Brit." in other_club["message"]
+    api.delete(f"/imports/{adopted['id']}")
+    assert clubs_by_name() == {"Anne": None, "Brit": "Oslo"}
+    assert [club["name"] for club in api.everything("/clubs")] == ["Oslo"]
+
+
+def test_updating_the_comparison_keeps_the_source_and_the_reason(three):
+    admin = Visitor(three).as_user(three)
+    page = admin.post("/reconcile", files={"file": ("list.csv", b"name,rating\nAnne,1530")}, **DAY)
+    typed = {"source": "Norpunkt 4/2025", "reason": "Moving in"}
+    updated = admin.post(page.url.path, **fields_of(page, page.url.path) | typed | {"update": "true"})
+    assert fields_of(updated, page.url.path).items() >= typed.items()
+    assert "Moving" not in str(updated.url)
+    assert three.everything("/imports") == []

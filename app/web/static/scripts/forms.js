@@ -14,6 +14,7 @@ export function setUpForms() {
     for (const form of findAll("form", HTMLFormElement)) form.removeAttribute("aria-busy");
   });
   findAll("[data-stale-with]", HTMLElement).forEach(hideWhenStale);
+  findAll("[data-stale-with] input[type=text]", HTMLInputElement).forEach(sendWithOwnButton);
   (find("[aria-invalid]") ?? find(".question.warn, .arrival") ?? find("[autofocus]"))?.focus();
 }
 
@@ -59,5 +60,18 @@ export function showProblem(form, text) {
 function hideWhenStale(preview) {
   find(`form.${preview.dataset.staleWith}`)?.addEventListener("input", ({ target }) => {
     if (target instanceof Node && !preview.contains(target)) preview.hidden = true;
+  });
+}
+
+/**
+ * Let Enter in a preview's field press the button beside it. The browser would press the form's first, which updates.
+ * @param {HTMLInputElement} input
+ */
+function sendWithOwnButton(input) {
+  const button = find("button", input.closest(".row") ?? input);
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing || !button) return;
+    event.preventDefault();
+    button.click();
   });
 }
