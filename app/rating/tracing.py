@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
-from itertools import combinations
+from itertools import chain, combinations
 from math import log
 from operator import attrgetter
 from statistics import median
@@ -119,7 +119,19 @@ class _Search:
             if regrown.cost < best.cost - 0.1:
                 best = regrown
                 untried = _with_some_left_out(best.suspects)
-        return best
+        return self._with_overlooked_swap(best)
+
+    def _with_overlooked_swap(self, best: _Theory) -> _Theory:
+        """Spend the replays that are left on every swap that may help, and return the best theory with one or none.
+
+        The estimates undervalue a swap between two who have played much since.
+        """
+        if best.fit.miscounted or len(best.suspects) >= _MOST_SUSPECTS or not self._should_go_on(best):
+            return best
+        swaps = find_swaps(self.try_theory(best.suspects, keep_figures=True).fit)
+        self._replays_left -= _REPLAYS_FOR_A_PASS
+        tried = (self.try_theory((*best.suspects, swap)) for swap in swaps[: self._replays_left])
+        return min(chain([best], tried), key=attrgetter("cost"))
 
     def with_alternatives(self, theory: _Theory) -> list[Suspect]:
         """Return the theory's suspects, with each swap replaced by the best one for its place, and its alternatives.

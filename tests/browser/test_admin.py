@@ -100,3 +100,19 @@ def test_what_takes_an_access_asks_first_also_without_scripts(site, signed_in):
         expect(page.get_by_role("status")).to_be_visible()
         assert len(site.api.everything("/audit")) == entries + 1
     assert site.api.get(f"/users/{kari_id}")["disabled"]
+
+
+def test_enter_in_the_adopting_form_adopts_the_list(site, signed_in):
+    site.api.match(*site.api.players("Anne", "Brit"))
+    page = signed_in("admin")
+    page.goto("/reconcile")
+    page.locator("[name=as_of]").fill("2025-12-31")
+    page.locator("[name=file]").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": b"name,rating\nAnne,1600"}
+    )
+    page.locator("[name=as_of]").press("Enter")
+    page.locator("[name=source]").fill("Norpunkt 4/2025")
+    page.locator("[name=reason]").fill("Moving in")
+    page.locator("[name=reason]").press("Enter")
+    page.wait_for_url("**/import/*")
+    assert site.api.standings()["Anne"] == (1600, 1)

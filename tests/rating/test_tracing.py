@@ -64,6 +64,26 @@ def test_of_three_faults_at_once_two_are_usually_found(sound):
     assert sum(count >= 2 for count in found) >= 8
 
 
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_a_swapped_match_is_itself_among_the_few_that_are_offered(sound, decimals):
+    history, _ = sound
+    careers = oracle.careers(each[1:] for each in history.results)
+    printed = {key: PrintedFigures(float(round(each.rating, decimals)), each.matches) for key, each in careers.items()}
+    offered_counts = []
+    found = 0
+    for position in random.Random(1996).sample(range(700, len(history.results)), 12):
+        results = list(history.results)
+        match_id, winner, loser, length = results[position]
+        results[position] = match_id, loser, winner, length
+        for suspect in trace(replace(history, results=results), printed, 0.5 / 10**decimals)[:1]:
+            offered = [each.result[0] for each in (suspect, *suspect.alternatives)]
+            offered_counts.append(len(offered))
+            found += match_id in offered
+    assert found >= 11
+    assert min(offered_counts) == 1
+    assert max(offered_counts) <= 6
+
+
 def test_a_list_that_agrees_gives_no_suspect(sound):
     assert trace(*sound, 0.05) == []
 

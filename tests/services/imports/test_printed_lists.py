@@ -189,3 +189,16 @@ def test_updating_the_comparison_keeps_the_source_and_the_reason(three):
     assert fields_of(updated, page.url.path).items() >= typed.items()
     assert "Moving" not in str(updated.url)
     assert three.everything("/imports") == []
+
+
+def test_swaps_that_the_list_cannot_tell_apart_are_all_offered(lite):
+    """Among veterans a match moves about 5 points, and which of three it was makes under half a point's difference."""
+    lite.players("Anne", "Brit", opening={"rating": 1500, "matches": 900, "date": "2025-01-01"})
+    for day in ("2025-03-01", "2025-03-08", "2025-03-15"):
+        lite.match(1, 2, day, 1)
+    content = b"name,rating,matches\nAnne,1503,903\nBrit,1497,903"
+    (suggestion,) = lite.upload("/reconciliations", content, 200, **DAY)["suggestions"]
+    assert {each["match_id"] for each in (suggestion, *suggestion["alternatives"])} == {1, 2, 3}
+    page = Visitor(lite).as_user(lite).post("/reconcile", files={"file": ("list.csv", content)}, **DAY)
+    assert "They fit about equally well" in text_of(page)
+    assert all(f'href="/matches/{match_id}"' in page.text for match_id in (1, 2, 3))
