@@ -79,8 +79,18 @@ def test_the_match_list_says_how_it_is_filtered_and_downloads_just_that(api):
 
 
 def test_the_calculator_shows_what_it_computes_with(lite):
-    page = Visitor(lite, "nb").get("/calculator?rating=1650,5&opponent_rating=&length=&experience=").text
+    page = Visitor(lite, "nb").get("/calculator?rating=1650,5&opponent_rating=&length=&experience=0").text
     assert re.findall(r'<input id="fquery[^>]*value="([^"]*)"', page) == ["1650,5", "1500", "0", "7"]
+
+
+def test_the_calculator_assumes_no_number_of_matches_but_knows_a_players_own(lite):
+    """From the article's formula: 0.5 × (5 + 200 / 200) × √7 is 7.9."""
+    visitor = Visitor(lite)
+    assert "If won" not in text_of(visitor.get("/calculator?rating=1500&experience="))
+    assert "If won +7.9" in text_of(visitor.get("/calculator?experience=180"))
+    (own_id,) = lite.players("Anne", opening={"rating": 1500, "matches": 180, "date": "2025-01-01"})
+    lite.expect(200, "PATCH", "/users/1", json={"player_id": own_id})
+    assert "If won +7.9" in text_of(visitor.as_user(lite).get("/calculator"))
 
 
 def test_a_rating_change_is_rounded_only_once(lite):

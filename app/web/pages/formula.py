@@ -1,5 +1,6 @@
 """The pages about the formula: the calculator, how the rating works, and other formulas. Also the API's own page."""
 
+from typing import Any
 from urllib.parse import urlencode
 
 from fastapi import Response
@@ -7,7 +8,8 @@ from fastapi import Response
 from app.http.readers import in_helper
 from app.rating.compared_formulas import FORMULAS
 from app.rating.comparison import in_words, square_root_in_words, title_of
-from app.services import regulations
+from app.rating.formula import round_as_printed
+from app.services import players, regulations
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Input, Length, MatchCount, Rating
 from app.services.core.listing import page_of
@@ -26,26 +28,32 @@ class _Calculation(Input):
     rating: Rating = 1500
     opponent_rating: Rating = 1500
     length: Length = 7
-    experience: MatchCount = 0
+    experience: MatchCount | None = None
     as_of: Day | None = None
 
 
 def _show_calculator_without_result(tx: Reading, visit: Visit) -> Response:
     """Show only the calculator's form, for figures that were refused."""
-    return visit.page("calculator.html", given=_Calculation(), stakes=None, has_dates=len(tx.regulations.days) > 1)
+    return visit.page("calculator.html", given=_Calculation(), is_refused=True, has_dates=len(tx.regulations.days) > 1)
 
 
 @router.get("/calculator", again=_show_calculator_without_result)
 def show_calculator(tx: Reading, visit: Visit, form: Form) -> Response:
     """Show what a match between two ratings would win or lose, by the formula of today or of a chosen day.
 
-    A rating that is left blank is today's start rating.
+    A rating that is left blank is today's start rating. The number of matches decides too much to be assumed, so there
+    is no result without it. A player who is signed in begins with their own figures.
     """
     start_rating = tx.regulations.on(tx.today).start_rating
-    ratings = {"rating": start_rating, "opponent_rating": start_rating} | form.figures("rating", "opponent_rating")
-    given = form.as_model(_Calculation, **ratings)
-    formula = tx.regulations.on(given.as_of or tx.today).formula
-    stakes = formula.stakes(**given.model_dump(exclude={"as_of"}))
+    figures: dict[str, Any] = {"rating": start_rating, "opponent_rating": start_rating}
+    if visit.user and visit.user.player_id and "rating" not in form.sent:
+        own = players.get(tx, visit.user.player_id)
+        figures |= {"rating": round_as_printed(own.rating), "experience": form.text("experience") or own.matches}
+    given = form.as_model(_Calculation, **figures | form.figures("rating", "opponent_rating"))
+    stakes = None
+    if given.experience is not None:
+        formula = tx.regulations.on(given.as_of or tx.today).formula
+        stakes = formula.stakes(given.rating, given.opponent_rating, given.length, given.experience)
     return visit.page("calculator.html", given=given, stakes=stakes, has_dates=len(tx.regulations.days) > 1)
 
 
