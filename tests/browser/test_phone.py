@@ -11,7 +11,7 @@ from tests.support.client import in_process
 from tests.support.site import PAGES
 
 PHONE = {"locale": "nb-NO", "viewport": {"width": 390, "height": 664}}
-BROKEN_WORDS = """() => [...document.querySelectorAll("td a, td.name, h1")].flatMap((cell) =>
+BROKEN_WORDS = """() => [...document.querySelectorAll("td a, td.name, h1, .versus a")].flatMap((cell) =>
   [...cell.childNodes].filter((node) => node.data).flatMap((node) =>
   [...node.data.matchAll(/\\p{L}+/gu)].filter((word) => {
     const range = new Range();
@@ -98,3 +98,20 @@ def test_an_events_frame_has_room_for_all_its_classes(site, open_site):
     height = open_its_frame(page)
     expect(page.locator("td.name")).to_have_count(18)
     assert 0 <= height - page.locator("main").bounding_box()["height"] < 150
+
+
+def test_head_to_head_breaks_no_name_and_its_suggestions_leave_the_button_free(site, open_site):
+    site.api.match(*site.api.players("Bjørnar Christoffersen", "Gunnhild Abrahamsen"))
+    page = open_site(site, **PHONE | {"viewport": {"width": 320, "height": 700}})
+    page.goto("/head-to-head")
+    page.locator("[name=player]").fill("Bjørnar Christoffersen")
+    page.locator("[name=opponent]").fill("Gunnhild Abrahamsen")
+    suggestion = page.get_by_role("option", name="Gunnhild Abrahamsen")
+    expect(suggestion).to_be_visible()
+    button = page.locator("main form button")
+    box = suggestion.bounding_box()
+    assert box["y"] + box["height"] <= button.bounding_box()["y"]
+    button.click()
+    expect(page.locator(".versus")).to_contain_text("1–0")
+    assert page.evaluate(BROKEN_WORDS) == []
+    assert page.evaluate("document.documentElement.scrollWidth") == 320

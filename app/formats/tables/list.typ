@@ -35,6 +35,13 @@
   calc.max(..(body, heading-of(column)).map(each => measure(text(size, each)).width))
 })
 
+// The ten longest words in each column of text. One of more than 20 letters is left to be broken.
+#let long-words = data.columns.enumerate().map(((index, column)) => if column.kind != "text" { () } else {
+  let words = data.panels.join().map(row => row.at(index).split(regex("[ -]"))).flatten().dedup()
+  let ordinary = words.filter(word => word.clusters().len() <= 20).sorted(key: word => -word.clusters().len())
+  ordinary.slice(0, calc.min(10, ordinary.len()))
+})
+
 #let panels(row-height) = {
   // A short list is set larger and looser than a full page. The type shrinks, to 7 points, to keep texts on one line.
   let size = calc.min((11pt, 9.5pt, 8.6pt).at(data.across - 1), row-height * 0.9)
@@ -44,6 +51,11 @@
   // Where even that leaves the texts no room, the table grows wider, and the page scales it down.
   let spare = calc.max(room - figures, words / 2)
   let widths = needed.map(((width, is-text)) => 2 * gap + if is-text { spare * (width / words) } else if words == 0pt { width + spare / needed.len() } else { width })
+  // A column of text is never narrower than its longest word.
+  let widths = widths.zip(data.columns, long-words).map(((width, column, words)) => {
+    let type-size = if column.key == "name" { size } else { size * 0.88 }
+    calc.max(width, ..words.map(word => measure(text(type-size, word + "-")).width + 2 * gap + 0.1pt))
+  })
 
   let cell(body, column, width) = if column.key == "name" {
     fit(body, width - 2 * gap, size)
@@ -68,7 +80,7 @@
   let is-long(body, column, width) = column.kind == "text" and measure(text(size, body)).width > (width - 2 * gap) * 1.25
   (
     body: text(size, grid(columns: (widths.sum(),) * data.across, column-gutter: 6mm, ..data.panels.map(panel))),
-    may-overflow: spare > room - figures or data.panels.join().any(row => row.zip(data.columns, widths).any(parts => is-long(..parts))),
+    may-overflow: widths.sum() > panel-width + 0.1pt or data.panels.join().any(row => row.zip(data.columns, widths).any(parts => is-long(..parts))),
   )
 }
 

@@ -84,7 +84,8 @@ def _format_cell(column: Column, row: Any, language: Language) -> str:
 def _panels_across(columns: list[Column], row_count: int) -> int:
     """Return how many panels stand side by side: one for a short or wide table, and three for a long, narrow one."""
     is_wide = len(columns) > 7 or sum(column.kind == "text" for column in columns) > 2
-    if row_count <= 24 or is_wide:
+    has_groups = any(column.key == "group" for column in columns)  # A group is read in one run down the page.
+    if row_count <= 24 or is_wide or has_groups:
         return 1
     if len(columns) <= 4 and row_count > 80:
         return 3

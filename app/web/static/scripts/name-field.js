@@ -21,6 +21,11 @@ export function completeNames(input) {
   input.addEventListener("blur", () => field.close());
   input.addEventListener("keydown", (event) => field.handleKey(event));
   input.form?.addEventListener("submit", () => field.close());
+  input.form?.addEventListener("mousedown", (event) => {
+    // On a phone, a search's list pushes the button down. Closing it now would pull the button from under the finger.
+    const isOnButton = event.target instanceof HTMLButtonElement && input.form?.method === "get";
+    if (isOnButton && !field.list.hidden) event.preventDefault();
+  });
 }
 
 /**
