@@ -288,3 +288,13 @@ def _pairs_by_words(names: Iterable[str]) -> Iterator[tuple[str, str, bool]]:
             if ours < theirs or theirs < ours:
                 yield name, other, False
         alike.append(name)
+
+
+def tell_apart(name: str, label: str | None) -> str:
+    """Return a namesake's label, such as `Kari (#7)`, in place of the name that it is made from.
+
+    Any other name is returned as it is, such as one that an edition has kept from before a renaming.
+    """
+    if label and label.rpartition(" (")[0] == name:
+        return label
+    return name

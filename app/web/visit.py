@@ -10,6 +10,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.background import BackgroundTask
 
+from app import names
 from app.faults import Fault, ForbiddenError, RefusalError, UnauthenticatedError, UnavailableError, fault
 from app.http.problems import describe_error
 from app.http.readers import SESSION_COOKIE
@@ -267,6 +268,10 @@ class Visit:
     def name_of(self, player: Named) -> str:
         """Return the player's name, with the member number or the id if another player has the same name."""
         return self._namesakes.get(player.id, player.name)
+
+    def tell_apart(self, player_id: int, name: str) -> str:
+        """Return a name from a list's row, with the member number or the id if another player has the same name."""
+        return names.tell_apart(name, self._namesakes.get(player_id))
 
     @property
     def user_for_scripts(self) -> dict[str, object]:

@@ -6,6 +6,10 @@ from typing import Any
 from app.faults import phrase
 from app.formats.tables.table import Column, Table, section_of, yes_or_no
 from app.language import Language
+from app.names import tell_apart
+
+_ID_KEYS = {"name": "player_id", "opponent": "opponent_id"}
+"""For each column of players' names, the attribute of a row that has the id."""
 
 
 def format_cell(column: Column, row: Any, language: Language) -> str:
@@ -56,9 +60,21 @@ def format_columns(
     A column that is empty in every row is left out, unless it was chosen.
     """
     by_column = {column: [write(column, row, language) for row in rows] for column in table.printed_columns}
+    for column, texts in by_column.items():
+        if table.namesakes and column.key in _ID_KEYS:
+            by_column[column] = [_with_label(table, column, row, text) for row, text in zip(rows, texts, strict=True)]
     if table.is_arranged or not rows:
         return by_column
     return {column: texts for column, texts in by_column.items() if any(texts)}
+
+
+def _with_label(table: Table, column: Column, row: Any, text: str) -> str:
+    """Return a cell's text with the name in it replaced by its label, if the row's player has a namesake."""
+    label = table.namesakes.get(getattr(row, _ID_KEYS[column.key], 0))
+    if label is None:
+        return text
+    name = column.value(row)
+    return text.replace(name, tell_apart(name, label), 1)
 
 
 def to_lines(

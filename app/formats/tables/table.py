@@ -1,6 +1,6 @@
 """A table apart from any file format, and the choice of some of its columns and its top rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Literal
@@ -67,6 +67,8 @@ class Table:
     """A warning for every page of a PDF."""
     is_arranged: bool = False
     """The columns were chosen, and are printed just so."""
+    namesakes: Mapping[int, str] = field(default_factory=dict)
+    """The labels that tell namesakes apart in print, by player id. A spreadsheet has a column of ids instead."""
 
     @property
     def printed_columns(self) -> list[Column]:

@@ -54,7 +54,7 @@ class FileLayout(NamedTuple):
 def render_file(tx: Reading, layout: FileLayout, table: Callable[[Reading], Table]) -> Export:
     """Call `table`, and return the chosen columns and rows of its result as a file. An unknown column is refused."""
     shown = narrow_table(table(tx), layout.columns, layout.top)
-    return exports.render(shown, layout.format, layout.lang)
+    return exports.render(replace(shown, namesakes=players.namesake_labels(tx)), layout.format, layout.lang)
 
 
 def ranking_table(tx: Reading, /, search: str | None, **which: Any) -> Table:
@@ -186,8 +186,9 @@ def _pack_files(tx: Reading, edition: Edition, rows: list[EditionRow], words: La
         times_used[path] += 1
         if times_used[path] > 1:
             path = f"{path} ({times_used[path]})"
+        labelled = replace(table, namesakes=players.namesake_labels(tx))
         for file_format in formats:
-            with exports.render(table, file_format, words.code).content as content:
+            with exports.render(labelled, file_format, words.code).content as content:
                 yield f"{path}.{file_format}", content.read()
 
 

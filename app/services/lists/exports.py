@@ -276,6 +276,7 @@ def _history_line(entry: HistoryEntry) -> SimpleNamespace:
     """Return an entry of a history with its opponent and its score as text."""
     line = SimpleNamespace(**{each.name: getattr(entry, each.name) for each in fields(entry)})
     line.opponent = entry.opponent.name
+    line.opponent_id = entry.opponent.id
     if entry.score:
         line.score = "–".join(map(str, entry.score))
     return line

@@ -65,6 +65,8 @@ class RankingPage:
     total: int
     """How many players the whole ranking has, whatever was searched for."""
     page: Page[RankingRow]
+    fitting: int
+    """How many of them fit the search. Without one, all do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,14 +105,14 @@ def page(
     if club_id is not None or search:
         whole = ranking(tx, as_of=as_of, official=official, club_id=club_id)
         fitting = filter_by_search(tx, whole, search)
-        return RankingPage(replace(whole, rows=[]), len(whole.rows), page_of(fitting.rows, window))
+        return RankingPage(replace(whole, rows=[]), len(whole.rows), page_of(fitting.rows, window), len(fitting.rows))
     order = RankOrder(tx, as_of, official)
     end = window.offset + window.limit
     has_next_page = end < len(order)
     shown = Page(order.rows(window.offset, end), {"offset": end} if has_next_page else None)
     day = as_of or tx.today
     about = Ranking(day, official, None, tx.regulations.on(day).listing_rule, [])
-    return RankingPage(about, len(order), shown)
+    return RankingPage(about, len(order), shown, len(order))
 
 
 def filter_by_search(tx: Reading, whole: Ranking, search: str | None) -> Ranking:

@@ -68,7 +68,7 @@ def show_ranking(tx: Reading, visit: Visit, form: Form) -> Response:
         "ranking.html",
         ranking=shown.about,
         search=chosen.q,
-        total=shown.total,
+        total=shown.fitting,
         page=shown.page,
         unlisted=rankings.absentees(tx, chosen.q, **which_list) if chosen.q else [],
         is_future=chosen.as_of not in (None, day),

@@ -3,6 +3,7 @@
 They neither read nor set a cookie, so every viewer gets the same.
 """
 
+from dataclasses import replace
 from html import escape
 from typing import Annotated, Any, Literal
 
@@ -17,7 +18,7 @@ from app.formats.tables.table import Table, narrow_table, section_of
 from app.http.problems import describe_error
 from app.http.routes import PathId, site_url, with_query
 from app.language import LanguageCode, language
-from app.services import clubs, events, federation, seasons, tournaments
+from app.services import clubs, events, federation, players, seasons, tournaments
 from app.services.core.archive import Reading
 from app.services.core.fields import Id
 from app.services.lists import exports, news, profiles, rankings
@@ -63,21 +64,23 @@ def embed_ranking(tx: Reading, request: Request, query: Annotated[_RankingQuery,
     path = "/?show=official" if ranking.official else "/?show=all"
     if ranking.club:
         path += f"&club_id={query.club_id}"
-    return _table_page(request, exports.ranking_table(ranking), "rank,name,rating,matches", query.top, path)
+    return _table_page(tx, request, exports.ranking_table(ranking), "rank,name,rating,matches", query.top, path)
 
 
 @router.get("/embed/series/{series_id}")
 def embed_series(tx: Reading, series_id: PathId, request: Request, query: Annotated[_TableQuery, Query()]) -> Response:
     """Show the top of a series' table for a frame."""
     table = exports.series_table(seasons.table(tx, series_id, None))
-    return _table_page(request, table, "rank,name,points,events", query.top, f"/series/{series_id}")
+    return _table_page(tx, request, table, "rank,name,points,events", query.top, f"/series/{series_id}")
 
 
 @router.get("/embed/events/{event_id}")
 def embed_event(tx: Reading, event_id: PathId, request: Request, query: Annotated[_TableQuery, Query()]) -> Response:
     """Show the top places of an event for a frame."""
     (outcome,) = tournaments.outcomes_of(tx, [events.get(tx, event_id)])
-    return _table_page(request, _places_table(tx, outcome), "place,name,team,prize", query.top, f"/events/{event_id}")
+    return _table_page(
+        tx, request, _places_table(tx, outcome), "place,name,team,prize", query.top, f"/events/{event_id}"
+    )
 
 
 @router.get("/embed/players/{player_id}")
@@ -89,7 +92,7 @@ def embed_player(tx: Reading, player_id: PathId, request: Request, _: Annotated[
     return _framed_page(
         request,
         "embed_player.html",
-        title=player.name,
+        title=players.namesake_labels(tx).get(player.id, player.name),
         subtitle=player.club or "",
         path=f"/players/{player.id}",
         profile=profile,
@@ -146,15 +149,16 @@ def _places_table(tx: Reading, outcome: tournaments.EventOutcome) -> Table:
     return exports.places_table(outcome.event, tournaments.places_with_names(tx, outcome))
 
 
-def _table_page(request: Request, whole: Table, columns: str, top: int, path: str) -> Response:
+def _table_page(tx: Reading, request: Request, whole: Table, columns: str, top: int, path: str) -> Response:
     """Render the `top` rows of a table for a frame, with a link to `path`. Empty `columns` are left out."""
-    table = narrow_table(whole, columns, top)
+    table = replace(narrow_table(whole, columns, top), namesakes=players.namesake_labels(tx))
     rows = list(table.rows)
     all_cells = printing.format_columns(table, rows, language(requested_language(request)))
     cells = {column: texts for column, texts in all_cells.items() if any(texts)}
     notes = list(table.notes[len(whole.notes) :])  # Only those that choosing the rows has added.
     if not all(getattr(row, "official", True) for row in rows):
         notes.insert(0, exports.BRACKETS_NOTE)
+    notes += exports.legend(row for row in rows if hasattr(row, "symbol"))
     return _framed_page(
         request,
         "embed_table.html",

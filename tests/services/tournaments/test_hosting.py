@@ -195,6 +195,7 @@ def test_a_title_stands_on_the_list_until_the_next_winner_and_an_edition_keeps_i
     assert re.search(r"A\s*★.*★\s*Norgesmester", pdf_text(api, "/editions/1/ranking"), re.DOTALL)
     assert "★" not in api.download("/ranking", format="csv").text
     assert "★ Norgesmester." in text_of(Visitor(api).get("/"))
+    assert "★ Norgesmester." in text_of(Visitor(api).get("/embed/ranking"))
     assert "★ Norgesmester , Cup (2025)" in text_of(Visitor(api).get("/players/1"))
     put(api, "title", event=2)
     assert holders() == [("A", "★", "Norgesmester")]
