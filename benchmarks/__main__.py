@@ -36,6 +36,7 @@ PARTS = (
     "plans",
     "questions",
     "pages",
+    "records",
     "restore",
     "large",
     "http",
@@ -96,6 +97,8 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
     if "loads" in parts:
         yield from tournaments.a_sheet_of_places(urls[usual])
         yield from loads.crowding(urls[usual], folder)
+    if "records" in parts:
+        yield from loads.the_records(urls[usual], folder)
     if "mail" in parts:
         yield from mail.a_hanging_server(new_database, folder)
     if "draw" in parts:

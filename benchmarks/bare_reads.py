@@ -26,6 +26,12 @@ def matches_of(driver: Driver, player: int) -> None:
     driver.db.commit()
 
 
+def every_match(driver: Driver) -> None:
+    """Read all matches, and throw them away."""
+    driver.db.execute("SELECT * FROM matches").fetchall()
+    driver.db.commit()
+
+
 def all_matches(driver: Driver) -> None:
     """Write all matches to a temporary CSV file, in the order of rating."""
     query = """SELECT played_on, played_second, w.name, l.name, length, winner_score, loser_score, outcome, rated,

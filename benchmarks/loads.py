@@ -13,13 +13,15 @@ from statistics import median
 from tempfile import mkdtemp
 from typing import Any
 from urllib.request import urlopen
+from uuid import uuid4
 
 from app.services import accounts, seasons
 from app.services.core.actors import OPERATOR, Role
 from app.services.core.archive import Archive
 from app.settings import Settings
-from benchmarks import archives
-from benchmarks.measuring import Line, megabytes
+from benchmarks import archives, bare_reads
+from benchmarks.bare import Driver
+from benchmarks.measuring import Line, in_turns, megabytes, seconds
 from tests.support.processes import Server, family_of
 
 _BURSTS = 10
@@ -122,11 +124,13 @@ def _serving(url: str, folder: Path) -> Iterator[_Site]:
     There is no limit by address, since every client has the same.
     """
     with closing(archives.opened(url)) as archive, archive.writing(OPERATOR) as tx:
-        admin = accounts.add_user(tx, accounts.NewUser(name="crowded", role=Role.ADMIN))
+        admin = accounts.add_user(tx, accounts.NewUser(name=f"crowded {uuid4()}", role=Role.ADMIN))
         token = accounts.add_token(tx, admin.id).token
         rule = seasons.SeriesRule(attendance=1, win=2, places={1: 3})
         since = date(1970, 1, 1)
-        series = seasons.add(tx, seasons.NewSeries(name="All", since=since, until=archives.LAST_DAY, rule=rule))
+        series = seasons.add(
+            tx, seasons.NewSeries(name=f"All {admin.id}", since=since, until=archives.LAST_DAY, rule=rule)
+        )
     backup_folder = Path(mkdtemp(dir=folder))
     with closing(Archive(Settings(database_url=url, backup_folder=backup_folder))) as archive:
         archive.backups.back_up_if_due()
@@ -239,6 +243,29 @@ def crowding(url: str, folder: Path) -> Iterator[Line]:
     with _serving(url, folder) as site:
         for load in (_first_downloads, _public_pages, _past_pdfs, _bursts, _exports):
             yield from load(site)
+
+
+def the_records(url: str, folder: Path) -> Iterator[Line]:
+    """Time the records just after a post against a bare read of all matches, and a post while they are counted."""
+    driver = Driver(url)
+    with closing(driver.db), _serving(url, folder) as site:
+
+        def after_a_post() -> float:
+            """Post a match, which empties the cache, and return the seconds that the records then take."""
+            asyncio.run(site.timed())
+            return asyncio.run(site.timed("/api/v1/records", "")) / 1000
+
+        async def visitor() -> None:
+            """Open the page of records again and again for five seconds. Each post has them counted anew."""
+            end = time.monotonic() + 5
+            while time.monotonic() < end:
+                await site.timed("/records", "")
+
+        ours, baseline = in_turns([after_a_post, partial(seconds, partial(bare_reads.every_match, driver))], 7)
+        yield Line("The records after a post, against a bare read of all matches", ours, baseline, "s", at_most=3)
+        idle = median(asyncio.run(site.posts_during(partial(asyncio.sleep, 3))))
+        loaded = median(asyncio.run(site.posts_during(visitor)))
+        yield Line("A post while the records are counted, against idle", loaded, idle, "ms", at_most=1.5)
 
 
 def a_long_series(url: str, folder: Path) -> Iterator[Line]:

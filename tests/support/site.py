@@ -108,6 +108,7 @@ PAGES = (
     *("/account", "/forgot-password", "/offline", "/offline/enter", "/offline/report"),
     *("/players/1/statement", "/formulas-compared"),
     "/admin/doctor",
+    *("/records", "/records?year=2025&club_id=1"),
     *("/privacy", "/admin/federation", "/admin/hand-over"),
     *("/embed/ranking?club_id=1", "/embed/series/1", "/embed/events/1", "/embed/players/1"),
 )

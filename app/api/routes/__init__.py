@@ -18,6 +18,7 @@ from app.api.routes import (
     own_account,
     players,
     rankings,
+    records,
     regulations,
     seasons,
     tournaments,
@@ -27,6 +28,7 @@ from app.http.routes import Route
 ROUTES: list[Route] = [
     *matches.router.routes,
     *rankings.router.routes,
+    *records.router.routes,
     *players.router.routes,
     *regulations.router.routes,
     *files.router.routes,

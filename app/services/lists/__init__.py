@@ -1,4 +1,4 @@
-"""What the service gives out: rankings, editions, profiles, statements, reports, files, news and the feed of changes.
+"""What the service gives out: rankings, records, editions, profiles, statements, reports, files, news and changes.
 
 Publishing or withdrawing an edition changes the archive, and so does noting a new day in the feed. All else only reads.
 The rule for who is listed is left to `app.rating`, and writing each file format to `app.formats`.

@@ -30,6 +30,8 @@ from app.services.lists import (
     formula_tables,
     publishing,
     rankings,
+    record_tables,
+    records,
     reports,
 )
 from app.services.lists.editions import Edition, EditionRow
@@ -171,6 +173,7 @@ def _pack_files(tx: Reading, edition: Edition, rows: list[EditionRow], words: La
     held = _events_since(tx, edition, previous)
     packed_tables = [
         *_edition_tables(tx, edition, rows, previous, words),
+        _PackedTable(record_tables.records_table(tx, records.RecordChoice(), edition.as_of, words.code, "txt")),
         *_event_tables(tx, held[:_MOST_EVENTS_IN_PACK]),
         *_season_tables(tx, previous),
         *_formula_tables(edition),
@@ -258,6 +261,7 @@ def _readme_lines(edition: Edition, today: date, events_left_out: int) -> Iterat
         "The events' results and the season tables are as of the download, on {day}. Later corrections reach them.",
         day=today,
     )
+    yield phrase("The records go up to the edition's date. Later corrections reach them too.")
     if events_left_out:
         yield phrase(
             "Left out: {count:older event|older events}. Each has its files on its page.", count=events_left_out

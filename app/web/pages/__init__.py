@@ -30,6 +30,7 @@ from app.web.pages import (
     outbox,
     pairings,
     players,
+    records,
     regulations,
     running,
     series,
@@ -39,6 +40,7 @@ from app.web.pages import (
 
 ROUTES: list[Route] = [
     *lists.router.routes,
+    *records.router.routes,
     *players.router.routes,
     *matches.router.routes,
     *imports.router.routes,

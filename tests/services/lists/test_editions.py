@@ -212,9 +212,9 @@ def test_the_pack_holds_the_frozen_list_and_what_has_happened_since_the_edition_
     assert sorted(name[:-4] for name in pack.namelist() if name.endswith(".txt")) == [
         *("README", "corrections", "events/2025-03-01-late", "events/2025-05-01-b-cup", "events/2025-05-01-b-cup (2)"),
         *("events/2025-05-01-cup-b", "formula/chances", "formula/rating-gains", "movers"),
-        *("ranking-two-2025-06-30", "seasons/points-this-year-2025-12-31"),
+        *("ranking-two-2025-06-30", "records", "seasons/points-this-year-2025-12-31"),
     ]
     assert pack.read("ranking-two-2025-06-30.csv") == frozen
-    assert len(pack.namelist()) == 1 + 5 + 9 * 3
+    assert len(pack.namelist()) == 1 + 5 + 10 * 3
     assert b"<td>&#197;se</td>" in pack.read("ranking-two-2025-06-30.html")
     assert "season tables are as of the download" in pack.read("README.txt").decode()
