@@ -38,7 +38,7 @@ _THREADS = 200 + WAITING_THREADS * max(Rank)
 
 There must be some left for the other readers.
 """
-_PATHS_FOR_PROGRAMS = ("/api/", "/healthz", "/metrics", "/feed.atom")
+_PATHS_FOR_PROGRAMS = ("/api/", "/healthz", "/metrics", "/feed.atom", "/calendar.ics")
 
 
 def create_app(settings: Settings | None = None, *, is_prepared: bool = False) -> FastAPI:

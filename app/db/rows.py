@@ -106,6 +106,9 @@ class EventRow(ReportedRow):
     starts_on: date
     ends_on: date
     club_id: int | None
+    venue: str | None
+    starts_at: str | None
+    link: str | None
 
 
 @dataclass(slots=True)

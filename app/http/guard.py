@@ -52,7 +52,7 @@ _VALID_REQUEST_ID = re.compile(rb"[\w.-]{8,64}")
 _COMPRESSION_MARK = re.compile(rb'-+(?:gzip|deflate|br|zstd)(?=")')
 """What a proxy that compresses an answer adds to its ETag, as Apache does."""
 
-_PATHS_FOR_OTHER_SITES = ("/api/", "/feed.atom")
+_PATHS_FOR_OTHER_SITES = ("/api/", "/feed.atom", "/calendar.ics")
 _CONTENT_POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     b"manifest-src 'self'; form-action 'self'; base-uri 'none'"
@@ -277,7 +277,7 @@ def _security_headers(scope: Scope, routes: dict[str, Route]) -> Headers:
 def _is_public_read(scope: Scope, routes: dict[str, Route]) -> bool:
     """Return whether the request reads data that needs no token, or is a browser's preflight for such a read.
 
-    That is the open part of the API, its schema and the feed, and no page.
+    That is the open part of the API, its schema, the feed and the calendar, and no page.
     """
     method = scope["method"]
     if method == "OPTIONS":

@@ -100,6 +100,7 @@ def fill(api):
 def begin_an_evening(api, player):
     """Add today's event, with a sign-up, a draw that has byes, a swap, one played pairing and two open ones."""
     event = api.post("/events", name="Klubbkveld", starts_on=str(datetime.now(OSLO).date()), club_id=1)["id"]
+    api.patch(f"/events/{event}", venue="Kafé Kuben", starts_at="18:30", link="https://example.org/klubbkveld")
     player.expect(200, "PUT", f"/events/{event}/sign-up")
     entrants = [1, 2, 3, *api.players("Solveig Tangen", "Eirik Haug")]
     api.expect(200, "PUT", f"/events/{event}/entrants", json={"players": entrants})

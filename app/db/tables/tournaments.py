@@ -14,6 +14,10 @@ class _Events(Importable):
     starts_on: Named[date]
     ends_on: Named[date]
     club_id: Named[int | None] = reference("clubs")
+    venue: Named[str | None] = text(Holds.LABEL)
+    starts_at: Named[str | None] = text(Holds.NO_NAME)
+    """The time of day in Norway, as 18:30."""
+    link: Named[str | None] = text(Holds.LABEL)
 
 
 events = define_table(

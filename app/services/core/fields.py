@@ -15,6 +15,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    HttpUrl,
     PlainSerializer,
     TypeAdapter,
     ValidationError,
@@ -125,11 +126,24 @@ def _check_address(text: str) -> str:
     return str(checked.ascii_email)
 
 
+def _check_link(text: str) -> str:
+    """Return an http or https address as a browser would send it, or raise `BadValueError`. Nothing is looked up.
+
+    One with a user name is refused, since that can pass for the host.
+    """
+    with suppress(ValidationError):
+        address = HttpUrl(text)
+        if len(text.split()) == 1 and not (address.username or address.password):
+            return str(address)
+    raise BadValueError(fault("invalid_link", "This is not a web address. Write it as https://example.org/cup."))
+
+
 Name = Annotated[str, _text_validator(MAX_NAME)]
 Label = Annotated[str, _text_validator(MAX_LABEL)]
 Reason = Annotated[str, _text_validator(1000), Field(description="Why, for the audit log.")]
 Country = Annotated[str, AfterValidator(checked_code), Field(description="ISO 3166 alpha-2.", examples=["SE"])]
 MailAddress = Annotated[str, Field(max_length=400, examples=["kari@example.org"]), AfterValidator(_check_address)]
+Link = Annotated[str, Field(max_length=2000, examples=["https://example.org/cup"]), AfterValidator(_check_link)]
 Day = Annotated[date, BeforeValidator(_parse_day)]
 TimeOfDay = Annotated[
     time,
@@ -137,6 +151,12 @@ TimeOfDay = Annotated[
     PlainSerializer(lambda at: at.isoformat("seconds" if at.second else "minutes"), when_used="json"),
     WithJsonSchema({"type": "string", "pattern": r"^\d\d:\d\d(:\d\d)?$", "examples": ["19:30"]}),
 ]
+HourAndMinute = Annotated[
+    str,
+    BeforeValidator(lambda value: _parse_time(value).isoformat("minutes")),
+    WithJsonSchema({"type": "string", "pattern": r"^\d\d:\d\d(:\d\d)?$", "examples": ["19:30"]}),
+]
+"""A time of day that stays text, as 19:30. Seconds are dropped."""
 Whole = Annotated[int, Field(ge=-MAX_ID, le=MAX_ID), BeforeValidator(refuse_boolean)]
 Id = Annotated[int, Field(ge=0, le=MAX_ID), BeforeValidator(refuse_boolean)]
 Length = Annotated[int, Field(ge=1, le=99), BeforeValidator(refuse_boolean)]

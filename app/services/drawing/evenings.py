@@ -48,17 +48,24 @@ class EventCopy(Input):
 
 
 def copy_event(tx: Writing, event_id: int, copy: EventCopy) -> Event:
-    """Add an event with another's name, club, number of days, classes and stages, and return it. Only its host may.
+    """Add an event that is like another but for its dates, and return it. Only its host may.
 
-    The entrants are not copied, since one who has not come must not be drawn.
+    It gets the classes and stages too. The entrants are not copied, since one who has not come must not be drawn.
     """
     draw = tournaments.draw_to_change(tx, tx.actor, event_id)
     old = draw.event
     starts_on = copy.starts_on or tx.today
     ends_on = starts_on + min(old.ends_on - old.starts_on, date.max - starts_on)
-    added = events.add(
-        tx, events.NewEvent(name=copy.name or old.name, starts_on=starts_on, ends_on=ends_on, club_id=old.club_id)
+    like_the_old = events.NewEvent(
+        name=copy.name or old.name,
+        starts_on=starts_on,
+        ends_on=ends_on,
+        club_id=old.club_id,
+        venue=old.venue,
+        starts_at=old.starts_at,
+        link=old.link,
     )
+    added = events.add(tx, like_the_old)
     for event_class in draw.classes:
         stages = [stage._replace(finished=False)._asdict() for stage in event_class.declarations.declared]
         for stage in stages:

@@ -1,4 +1,4 @@
-"""Events: tournaments and club evenings, with their dates and their club. They can be merged, and removed if unused.
+"""Events: tournaments and club evenings, with their dates, club and venue. They can be merged, and removed if unused.
 
 Class, stage and length are left to each match, places to `tournaments`, and an event's report to `lists`.
 

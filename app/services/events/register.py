@@ -23,7 +23,7 @@ from app.services.core import audit, references
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Day, Id, Input, Name, Reason, parse
+from app.services.core.fields import Day, HourAndMinute, Id, Input, Label, Link, Name, Reason, parse
 from app.services.core.versions import Versions, require_version, version_of
 from app.tournament.labels import caseless_key, class_key
 
@@ -35,6 +35,9 @@ class NewEvent(Input):
     starts_on: Day = Field(examples=["2025-03-01"])
     ends_on: Day | None = Field(default=None, description="The same day, if left out.", examples=["2025-03-02"])
     club_id: Id | None = Field(default=None, examples=[None])
+    venue: Label | None = Field(default=None, examples=["Kafé Kuben, Oslo"])
+    starts_at: HourAndMinute | None = Field(default=None, description="The time in Norway, on the first day.")
+    link: Link | None = Field(default=None, description="An http or https address, such as that of the invitation.")
 
 
 class EventCorrection(Input):
@@ -44,6 +47,9 @@ class EventCorrection(Input):
     starts_on: Day | None = None
     ends_on: Day | None = None
     club_id: Id | None = None
+    venue: Label | None = None
+    starts_at: HourAndMinute | None = None
+    link: Link | None = None
     reason: Reason | None = None
 
 
@@ -66,12 +72,16 @@ class Event:
     ends_on: date
     club_id: int | None
     club: str | None
+    venue: str | None
+    starts_at: str | None
+    """The time in Norway on the first day, as 18:30."""
+    link: str | None
     warnings: list[JsonFault] = field(default_factory=list, compare=False)
 
     @property
     def version(self) -> int:
-        """Return the number for the event's ETag, which changes with its name, dates and club."""
-        return version_of(self.name, self.starts_on, self.ends_on, self.club_id)
+        """Return the number for the event's ETag, which changes with anything that can be corrected."""
+        return version_of(self.name, self.starts_on, self.ends_on, self.club_id, self.venue, self.starts_at, self.link)
 
 
 HOST = func.coalesce(tables.events.c.club_id, tables.events.c.reporter_club_id)
@@ -83,6 +93,9 @@ _EVENTS = select(
     tables.events.c.ends_on,
     tables.events.c.club_id,
     tables.clubs.c.name,
+    tables.events.c.venue,
+    tables.events.c.starts_at,
+    tables.events.c.link,
 ).outerjoin(tables.clubs, tables.clubs.c.id == tables.events.c.club_id)
 
 
@@ -370,16 +383,18 @@ def finish_merge(tx: Writing, stays: EventRow, goes: EventRow, days: tuple[date,
     """Delete the duplicate, pass all that refers to it to the event that stays, log it and return that event.
 
     `matches.merge_events` has moved the matches already. The event gets `days` as its first and last day, and the
-    duplicate's club if it has none. The duplicate's id then leads to it.
+    duplicate's club, venue, time and link where it has none. The duplicate's id then leads to it.
     """
     tx.outdate_places([goes.id])
     references.merge_rows(tx, tables.events, goes.id, stays.id)
     tx.insert(tables.merged_events, id=goes.id, event_id=stays.id)
     first, last = days
-    merged = replace(stays, starts_on=first, ends_on=last, club_id=stays.club_id or goes.club_id)
-    tx.save(stays, merged)
-    before = {"starts_on": stays.starts_on, "ends_on": stays.ends_on, "club_id": stays.club_id}
-    after = {"starts_on": first, "ends_on": last, "club_id": merged.club_id, "duplicate": goes.name}
+    values: dict[str, Any] = {"starts_on": first, "ends_on": last}
+    for name in ("club_id", "venue", "starts_at", "link"):
+        values[name] = getattr(stays, name) or getattr(goes, name)
+    tx.save(stays, replace(stays, **values))
+    before = {name: getattr(stays, name) for name in values}
+    after = values | {"duplicate": goes.name}
     audit.note(tx, Action.MERGE, "event", stays.id, reason=reason, before=before, after=after)
     return get(tx, stays.id)
 

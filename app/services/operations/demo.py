@@ -245,7 +245,15 @@ def _add_drawn_events(
 
 def _add_event_to_draw(tx: Writing, name: str, day: date, entrant_ids: list[int], way: drawing.Way) -> int:
     """Add an event of the actor's club, with its entrants and its stages, and return its id."""
-    event = events.add(tx, events.NewEvent(name=name, starts_on=day, club_id=tx.actor.club_id))
+    new = events.NewEvent(
+        name=name,
+        starts_on=day,
+        club_id=tx.actor.club_id,
+        venue="Demo Kafé, Oslo",
+        starts_at="18:30",
+        link="https://example.org/klubben",
+    )
+    event = events.add(tx, new)
     tournaments.list_entrants(tx, event.id, parse(tournaments.NewEntrants, {"players": entrant_ids}))
     tournaments.declare_stages(tx, event.id, parse(tournaments.NewStages, {"stages": way.stages()}))
     return event.id

@@ -26,6 +26,7 @@ from app.services.players import logins, register
 from app.services.players.anonymised_names import AnonymisedNames
 from app.services.players.identity import get_row, transcript_players
 from app.services.players.mentions import (
+    KEYS_THAT_GO_WHOLE,
     NAMELESS_KEYS,
     Mention,
     PersonalData,
@@ -327,8 +328,7 @@ class _AnswerScrubber:
             return new | {key: old[key] for key in ("name", "aliases") if key in old}
         if player_id in self._person.ids and new.get("name") != old.get("name"):
             new |= {key: blank for key, blank in _BLANK_FIELDS.items() if old.get(key)}
-        if new.get("external_id") != old.get("external_id"):
-            new["external_id"] = None
+        new |= {key: None for key in KEYS_THAT_GO_WHOLE if new.get(key) != old.get(key)}
         names_a_user = bool(old.keys() & {"role", "user_id", "settled_by"})
         if names_a_user:  # What is left of a user name may be an address, so it goes whole.
             new |= {key: self._person.label for key in _USER_NAME_KEYS if new.get(key) != old.get(key)}

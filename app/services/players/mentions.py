@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
+from urllib.parse import unquote_plus
 
 from sqlalchemy import ColumnElement, CompoundSelect, Table, func, or_, select, tuple_, union
 
@@ -28,11 +29,14 @@ from app.services.players.checkpoints import plays_in
 NAMELESS_KEYS = {
     *("code", "severity", "template", "field", "kind", "outcome", "role", "won_by", "filled", "choice", "differences"),
     *("played_on", "played_at", "starts_on", "ends_on", "as_of", "opening", "written_at", "day", "since", "until"),
-    *("checkpoint", "guest_since", "guest_until", "unlisted_since"),
+    *("checkpoint", "guest_since", "guest_until", "unlisted_since", "starts_at"),
 }
 """Keys in stored JSON whose values are our own words or dates, never a name."""
-_EXTERNAL_ID = "external_id"
-"""One that names the player goes whole. If it were only changed, the match would count twice when it is sent again."""
+KEYS_THAT_GO_WHOLE = ("external_id", "link")
+"""Such a text goes whole if it names the player.
+
+If it were only changed, a match would count twice when it is sent again, and a link would lead astray.
+"""
 
 _ReplaceNames = Callable[[str], str]
 _ScrubText = Callable[[str, bool], str]
@@ -187,6 +191,10 @@ class Scrubber:
     def _scrub(self, replace_names: _ReplaceNames, text: str, *, is_about_player: bool = False) -> str:
         """Return the text with the names replaced, and then the numbers. A text with the name is about the player."""
         without_names = replace_names(text)
+        if text.startswith(("http://", "https://")):  # A link may hold the name in percent-encoding.
+            decoded = unquote_plus(without_names)
+            if replace_names(decoded) != decoded:
+                without_names = replace_names(decoded)
         return self._without_numbers(without_names, is_about_player=is_about_player or without_names != text)
 
     def _without_numbers(self, text: str, *, is_about_player: bool) -> str:
@@ -360,8 +368,7 @@ class _RowScrubber:
             skipped_keys |= {"name", "member_number"}
         is_tied = self.ties.is_tied(table, row)
         new = {name: self._scrub_value(value, skipped_keys, is_tied) for name, value in values.items()}
-        if new.get(_EXTERNAL_ID) != values.get(_EXTERNAL_ID):
-            new[_EXTERNAL_ID] = None
+        new |= {key: None for key in KEYS_THAT_GO_WHOLE if new.get(key) != values.get(key)}
         if table is tables.imports and "new_players" in row.receipt:
             new["receipt"]["new_players"] = self._scrub_new_players(row.id, row.receipt["new_players"])
         return new
@@ -394,8 +401,9 @@ class _RowScrubber:
         for key, value in old.items():
             if key not in own_skipped_keys:
                 new[key] = self._scrub_value(value, skipped_keys, is_tied)
-        if new.get(_EXTERNAL_ID) != old.get(_EXTERNAL_ID):
-            del new[_EXTERNAL_ID]
+        for key in KEYS_THAT_GO_WHOLE:
+            if new.get(key) != old.get(key):
+                del new[key]
         if is_own and old.get("kind") == "rename":  # A player list's new name, which may never have been stored.
             new["new"] = self.person.label
         if old.get("number") in self.person.numbers:

@@ -39,6 +39,7 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
     return visit.page(
         "events.html",
         page=page,
+        club_id=chosen.club_id if chosen else None,
         clubs=clubs.list_all(tx),
         ready=[(key, label) for key, (label, _) in STAGE_PRESETS.items()],
         **_values_for_tonight(tx, visit),

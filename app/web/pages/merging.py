@@ -140,7 +140,7 @@ def show_event_merge(tx: Reading, visit: Visit, form: Form, event_id: PathId) ->
             merged, series = seasons.try_change(
                 change, lambda attempt: matches.merge_events(attempt, event.id, request, matches.VOID_COPIES)
             )
-        fields = changed_fields(tx, _days_and_club(events.get(tx, event.id)), _days_and_club(merged))
+        fields = changed_fields(tx, _fields_to_merge(events.get(tx, event.id)), _fields_to_merge(merged))
     except (ConflictError, UnavailableError) as error:
         form.error = form.error or describe_error(error)
     return visit.page(
@@ -181,9 +181,10 @@ def _events_with_uses(tx: Reading, *event_ids: int) -> list[tuple[events.Event, 
     return [(event, events.count_uses(tx, event.id)) for event in found]
 
 
-def _days_and_club(event: events.Event) -> dict[str, object]:
+def _fields_to_merge(event: events.Event) -> dict[str, object]:
     """Return the fields of an event that a merge may change, as the audit log would have them."""
-    return {"starts_on": str(event.starts_on), "ends_on": str(event.ends_on), "club_id": event.club_id}
+    days = {"starts_on": str(event.starts_on), "ends_on": str(event.ends_on)}
+    return days | {"club_id": event.club_id, "venue": event.venue, "starts_at": event.starts_at, "link": event.link}
 
 
 # Clubs

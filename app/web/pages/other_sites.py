@@ -1,10 +1,10 @@
-"""What other sites show of ours: small pages that any site may frame, and the Atom feed.
+"""What other sites show of ours: small pages that any site may frame, the Atom feed and the calendar.
 
 They neither read nor set a cookie, so every viewer gets the same.
 """
 
 from html import escape
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import Query, Request, Response
 from fastapi.responses import HTMLResponse
@@ -15,12 +15,14 @@ from app.faults import phrase
 from app.formats.tables import printing
 from app.formats.tables.table import Table, narrow_table, section_of
 from app.http.problems import describe_error
+from app.http.readers import in_helper
+from app.http.responses import FinishedAnswer
 from app.http.routes import PathId, site_url, with_query
 from app.language import LanguageCode, language
 from app.services import clubs, events, federation, seasons, tournaments
 from app.services.core.archive import Reading
 from app.services.core.fields import Id
-from app.services.lists import exports, news, profiles, rankings
+from app.services.lists import event_calendar, exports, news, profiles, rankings
 from app.web.browser import requested_language
 from app.web.charts import rating_chart
 from app.web.route import page_router
@@ -123,6 +125,13 @@ def read_feed(tx: Reading, request: Request, club_id: Id | None = None, lang: La
         summary = escape(feed_language.say(item.summary))  # A summary is HTML, and a title is text.
         feed.add_item(item.title, site + item.path, summary, unique_id=item.id, pubdate=item.at, updateddate=item.at)
     return Response(feed.writeString("utf-8"), 200, {"Vary": "Accept-Language"}, "application/atom+xml; charset=utf-8")
+
+
+@router.get("/calendar.ics")
+def read_calendar(tx: Reading, request: Request, club_id: Id | None = None, lang: LanguageCode = "nb") -> Response:
+    """Send the calendar of events. With `club_id` it has only that club's events."""
+    made = in_helper(tx, event_calendar.render_calendar, club_id, site_url(request), lang)
+    return cast(FinishedAnswer, made).respond_to(request)
 
 
 def error_page(request: Request, error: Exception) -> Response:

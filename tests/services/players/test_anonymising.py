@@ -41,7 +41,7 @@ def write_it_everywhere(api):
     hilde = Api(api.http, api.post("/users/4/tokens")["token"])
     kari = api.user("player", player_id=2)
     event = api.post("/events", name=f"{BOTH} Cup", starts_on="2025-03-01", club_id=1)["id"]
-    api.patch(f"/events/{event}", name=f"{BOTH} Open", **WHY)
+    api.patch(f"/events/{event}", name=f"{BOTH} Open", venue=BOTH, link="https://example.org/hilde-aune", **WHY)
     write_in_matches_disputes_and_submissions(api, event, hilde, kari)
     write_in_transcripts_and_imports(api)
     write_in_declarations(api, event)
