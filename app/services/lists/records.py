@@ -13,11 +13,12 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from heapq import nsmallest
 from itertools import groupby
+from math import inf
 from operator import itemgetter
 from typing import Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import func, select
+from sqlalchemy import Text, func, select, type_coerce
 
 from app.db import bulk, tables
 from app.db.rows import PlayerRow
@@ -78,19 +79,20 @@ def count_records(tx: Reading, choice: RecordChoice, as_of: date) -> Records:
         last = min(last, date(choice.year, 12, 31))
 
     roll = _Roll(tx, club.id if club else None, last)
-    by_play = _PlayCount(roll.left_out)
+    by_play = _PlayCount(roll)
     at_the_top = _TopCount(tx, roll, first, last)
     for day, played in _days(tx, first, last):
         members = roll.members_on(day)
-        by_play.add_day(played, members, tx.regulations.on(day).formula)
+        if played:
+            by_play.add_day(day, played, members, tx.regulations.on(day).formula)
         at_the_top.add_day(day, played, members)
 
     rows = [
-        *_best_rows(roll, "peak", by_play.peaks.values()),
-        *_best_rows(roll, "win_streak", by_play.longest_streaks.values()),
+        *_best_rows(roll, "peak", by_play.peaks()),
+        *_best_rows(roll, "win_streak", by_play.longest_streaks()),
         *_best_rows(roll, "matches", by_play.match_counts()),
         *_best_rows(roll, "upset", by_play.upsets),
-        *_best_rows(roll, "days_at_the_top", at_the_top.days.values()),
+        *_best_rows(roll, "days_at_the_top", at_the_top.finish(last)),
     ]
     return Records(choice.year, club.name if club else None, last, rows)
 
@@ -102,11 +104,11 @@ def years_with_records(tx: Reading) -> range:
 
 # Reading
 
-_Played = tuple[date, int, int, int, int, float, float, int, int, float, float]
+_Played = tuple[object, int, int, int, int, float, float, int, int, float, float]
 """A rated match, with the columns of `_PLAYED`."""
 _PLAYED = (
     select(
-        tables.matches.c.played_on,
+        type_coerce(tables.matches.c.played_on, Text),  # As the driver gives it, to save converting each row.
         tables.matches.c.id,
         tables.matches.c.winner_id,
         tables.matches.c.loser_id,
@@ -138,9 +140,9 @@ def _days(tx: Reading, first: date, last: date) -> Iterator[tuple[date, list[_Pl
     every_day = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
     for days in bulk.batches(every_day, _DAYS_READ_AT_ONCE):
         rows = bulk.plain_rows(tx.db, _PLAYED.where(tables.matches.c.played_on.between(days[0], days[-1])))
-        played_on = {day: list(played) for day, played in groupby(rows, itemgetter(0))}
+        played_on = {str(day): list(played) for day, played in groupby(rows, itemgetter(0))}
         for day in days:
-            yield day, played_on.get(day, [])
+            yield day, played_on.get(str(day), [])
 
 
 class _Roll:
@@ -187,77 +189,106 @@ _Feat = tuple[float, date, int | None, int]
 """A value, the day and the match with which it was reached, and the player's id. It is a plain tuple, for speed."""
 
 
+@dataclass(slots=True)
+class _Tally:
+    """What one player has achieved so far. Each day and match is that with which the figure above it was reached."""
+
+    matches: int = 0
+    last_day: date = date.min
+    last_match_id: int = 0
+    peak: float = -inf
+    peak_day: date = date.min
+    peak_match_id: int = 0
+    longest_streak: int = 0
+    streak_day: date = date.min
+    streak_match_id: int = 0
+    streak: int = 0
+
+
 class _PlayCount:
     """Counts the four records that follow from rated matches alone."""
 
-    def __init__(self, left_out: set[int]) -> None:
-        self.peaks: dict[int, _Feat] = {}
-        self.longest_streaks: dict[int, _Feat] = {}
+    def __init__(self, roll: _Roll) -> None:
         self.upsets: list[_Feat] = []
         """Only the best so far."""
-        self._left_out = left_out
-        self._streaks: dict[int, int] = defaultdict(int)
-        self._counts: dict[int, int] = defaultdict(int)
-        self._last_matches: dict[int, _Played] = {}
+        self._left_out = roll.left_out
+        self._tallies = {player_id: _Tally() for player_id in roll.players}
 
-    def add_day(self, played: list[_Played], members: set[int], formula: Formula) -> None:
+    def add_day(self, day: date, played: list[_Played], members: set[int], formula: Formula) -> None:
         """Count one day's matches for those who are members that day."""
-        if played:
-            self._add_matches(played, members)
-            self._add_streaks(played, members)
-            self._add_upsets(played, members, formula)
+        self._add_to_tallies(day, played, members)
+        self._add_upsets(day, played, members, formula)
+
+    def peaks(self) -> Iterator[_Feat]:
+        """Yield each player's highest rating after a match."""
+        for player_id, tally in self._tallies.items():
+            if tally.matches:
+                yield tally.peak, tally.peak_day, tally.peak_match_id, player_id
+
+    def longest_streaks(self) -> Iterator[_Feat]:
+        """Yield each player's longest run of wins, with its last match. Of two equally long, it is the first."""
+        for player_id, tally in self._tallies.items():
+            if tally.longest_streak:
+                yield tally.longest_streak, tally.streak_day, tally.streak_match_id, player_id
 
     def match_counts(self) -> Iterator[_Feat]:
         """Yield each player's number of matches, with the last of them."""
-        for player_id, (day, match_id, *_) in self._last_matches.items():
-            yield self._counts[player_id], day, match_id, player_id
+        for player_id, tally in self._tallies.items():
+            if tally.matches:
+                yield tally.matches, tally.last_day, tally.last_match_id, player_id
 
-    def _add_matches(self, played: list[_Played], members: set[int]) -> None:
-        """Count each match for both of its players, and note a rating that is their highest so far."""
-        peaks, counts, last_matches = self.peaks, self._counts, self._last_matches
-        for match in played:
-            day, match_id, winner_id, loser_id, _, _, _, _, _, winner_after, loser_after = match
-            for player_id, rating in ((winner_id, winner_after), (loser_id, loser_after)):
-                if player_id in members:
-                    counts[player_id] += 1
-                    last_matches[player_id] = match
-                    if player_id not in peaks or rating > peaks[player_id][0]:
-                        peaks[player_id] = rating, day, match_id, player_id
-
-    def _add_streaks(self, played: list[_Played], members: set[int]) -> None:
-        """Lengthen each winner's streak, and end each loser's. Of two equally long, a player keeps the first."""
-        streaks, longest = self._streaks, self.longest_streaks
-        for day, match_id, winner_id, loser_id, _, _, _, _, _, _, _ in played:
-            streaks[loser_id] = 0
+    def _add_to_tallies(self, day: date, played: list[_Played], members: set[int]) -> None:
+        """Add each match to its players' tallies. Both sides are written out, since this runs for every match."""
+        tallies = self._tallies
+        for _, match_id, winner_id, loser_id, _, _, _, _, _, winner_after, loser_after in played:
+            winner, loser = tallies[winner_id], tallies[loser_id]
+            loser.streak = 0
             if winner_id in members:
-                streaks[winner_id] += 1
-                if winner_id not in longest or streaks[winner_id] > longest[winner_id][0]:
-                    longest[winner_id] = streaks[winner_id], day, match_id, winner_id
+                winner.matches += 1
+                winner.last_day, winner.last_match_id = day, match_id
+                if winner_after > winner.peak:
+                    winner.peak, winner.peak_day, winner.peak_match_id = winner_after, day, match_id
+                winner.streak += 1
+                if winner.streak > winner.longest_streak:
+                    winner.longest_streak, winner.streak_day, winner.streak_match_id = winner.streak, day, match_id
+            if loser_id in members:
+                loser.matches += 1
+                loser.last_day, loser.last_match_id = day, match_id
+                if loser_after > loser.peak:
+                    loser.peak, loser.peak_day, loser.peak_match_id = loser_after, day, match_id
 
-    def _add_upsets(self, played: list[_Played], members: set[int], formula: Formula) -> None:
+    def _add_upsets(self, day: date, played: list[_Played], members: set[int], formula: Formula) -> None:
         """Keep the wins by the lower-rated player that had the least chance, under the day's formula."""
         weights, _ = lookup_tables(formula)
         upsets = [
             (formula.chance_at((winner_before - loser_before) * weights[length]), day, match_id, winner_id)
-            for day, match_id, winner_id, _, length, winner_before, loser_before, _, _, _, _ in played
+            for _, match_id, winner_id, _, length, winner_before, loser_before, _, _, _, _ in played
             if winner_before < loser_before and winner_id in members and winner_id not in self._left_out
         ]
         self.upsets = sorted([*self.upsets, *upsets])[:_BEST]
 
 
 class _TopCount:
-    """Counts the days at whose end each player led the official list, alone or with others."""
+    """Counts the days at whose end each player led the official list, alone or with others.
+
+    A *spell* is a run of days on which nothing happens that can change the leaders. They are found once for each.
+    """
 
     def __init__(self, tx: Reading, roll: _Roll, first: date, last: date) -> None:
-        self.days: dict[int, _Feat] = {}
         self._regulations = tx.regulations
         self._players = roll.players
-        ends_of_visits = {player.guest_until for player in roll.players.values()}
-        self._days_of_entry = {*tx.regulations.days, *roll.transfer_days, *ends_of_visits}
-        """The days on which a player can come onto the list with no match or checkpoint."""
-        self._checkpoints: dict[tuple[date, bool], list[Checkpoint]] = defaultdict(list)
+        self._days_led: dict[int, _Feat] = {}
+        self._leader_ids: list[int] = []
+        self._spell_began = first
+        self._oldest_play = date.max
+        """The earliest day on which one of the leaders last played."""
+        self._days_of_change: set[date | None] = {first, *tx.regulations.days, *roll.transfer_days}
+        """The days on which a player can come onto the list, or be taken off it, with no match or checkpoint."""
+        for player in roll.players.values():
+            self._days_of_change.update((player.guest_since, player.guest_until, player.unlisted_since))
+        self._checkpoints: dict[date, list[Checkpoint]] = defaultdict(list)
         for checkpoint in ledger.checkpoints_until(tx, last):
-            self._checkpoints[checkpoint.day, checkpoint.is_opening].append(checkpoint)
+            self._checkpoints[checkpoint.day].append(checkpoint)
         self._leaders = Leaders()
         states = ledger.states_before(tx, ledger.end_of(first - timedelta(1)))
         self._leaders.update(
@@ -265,7 +296,11 @@ class _TopCount:
         )
 
     def add_day(self, day: date, played: list[_Played], members: set[int]) -> None:
-        """Apply a day's opening balances, matches and other checkpoints, and count the day for those who then lead."""
+        """Apply a day's opening balances, matches and other checkpoints, and begin a new spell if there is cause."""
+        rule = self._regulations.on(day).listing_rule
+        has_news = played or day in self._checkpoints or day in self._days_of_change
+        if not has_news and rule.active_since(day) <= self._oldest_play:
+            return
         self._apply_checkpoints(day, is_opening=True)
         standings: dict[int, Standing] = {}
         for _, _, winner_id, loser_id, _, _, _, winner_matches, loser_matches, winner_after, loser_after in played:
@@ -273,10 +308,10 @@ class _TopCount:
             standings[loser_id] = loser_after, loser_matches + 1, day
         self._leaders.update(standings)
         self._apply_checkpoints(day, is_opening=False)
-        if day in self._days_of_entry:
+        if day in self._days_of_change:
             self._leaders.reconsider_everyone()
 
-        why_unlisted = self._regulations.on(day).listing_rule.on(day)
+        why_unlisted = rule.on(day)
 
         def is_listed(player_id: int, standing: Standing) -> bool:
             """Return whether the player is on this day's official list."""
@@ -286,13 +321,28 @@ class _TopCount:
                 return False
             return not why_unlisted(matches, last_played, _is_guest(player, day))
 
-        for player_id in self._leaders.find(is_listed):
-            days_before = self.days[player_id][0] if player_id in self.days else 0
-            self.days[player_id] = days_before + 1, day, None, player_id
+        self._end_spell(day - timedelta(1))
+        self._spell_began = day
+        self._leader_ids = self._leaders.find(is_listed)
+        self._oldest_play = min((self._leaders.standings[each][2] for each in self._leader_ids), default=date.max)
+
+    def finish(self, last: date) -> Iterable[_Feat]:
+        """End the count with the period's last day, and return each leader's number of days."""
+        self._end_spell(last)
+        return self._days_led.values()
+
+    def _end_spell(self, last: date) -> None:
+        """Add the days of the present spell, up to and including `last`, to each of its leaders."""
+        length = (last - self._spell_began).days + 1
+        for player_id in self._leader_ids:
+            days_before = self._days_led[player_id][0] if player_id in self._days_led else 0
+            self._days_led[player_id] = days_before + length, last, None, player_id
 
     def _apply_checkpoints(self, day: date, *, is_opening: bool) -> None:
         """Apply a day's opening balances, or its other checkpoints. Neither sets the day last played back."""
-        for checkpoint in self._checkpoints.get((day, is_opening), ()):
+        for checkpoint in self._checkpoints.get(day, ()):
+            if checkpoint.is_opening != is_opening:
+                continue
             last_played = checkpoint.last_played
             if checkpoint.player_id in self._leaders.standings:
                 _, _, played_before = self._leaders.standings[checkpoint.player_id]
