@@ -101,7 +101,7 @@ def test_a_private_page_opens_only_to_its_roles_and_reading_changes_nothing(fede
         assert (response.status_code, is_sent_to_sign_in) == expected, template
         is_kept = response.headers["cache-control"] != "no-store"
         assert not (role and is_kept and template in PRIVATE), template
-        is_open = template.startswith(("/api/", "/feed")) and template not in PRIVATE
+        is_open = template.startswith(("/api/", "/feed", "/calendar")) and template not in PRIVATE
         assert response.headers.get("access-control-allow-origin") == ("*" if is_open else None), template
         assert ("frame-ancestors" in response.headers["content-security-policy"]) != template.startswith("/embed/")
     assert lasting(federation) == before
