@@ -109,6 +109,7 @@ PAGES = (
     *("/players/1/statement", "/formulas-compared"),
     "/admin/doctor",
     "/calculator?experience=50",
+    *("/records", "/records?year=2025&club_id=1"),
     *("/privacy", "/admin/federation", "/admin/hand-over"),
     *("/embed/ranking?club_id=1", "/embed/series/1", "/embed/events/1", "/embed/players/1"),
 )
