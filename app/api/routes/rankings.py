@@ -16,7 +16,7 @@ from app.rating.formula import Stakes
 from app.services.core.archive import Reading
 from app.services.core.fields import Day, Id, Length, MatchCount, Name, Rating
 from app.services.core.listing import Page, page_of
-from app.services.lists import comparing, downloads, formula_tables, rankings
+from app.services.lists import comparing, downloads, formula_tables, movements, rankings
 
 router = api_router("Ranking and formula")
 
@@ -28,6 +28,9 @@ class RankingQuery(ListQuery):
     """Which rating list is asked for."""
 
     as_of: Day | None = Field(default=None, description="The list at the end of this day. Today, if left out.")
+    since: Day | None = Field(
+        default=None, description="Give each row its changes against the same list at the end of this day."
+    )
     club_id: Id | None = None
     q: Name | None = Field(default=None, description="Only the players who fit this search. They keep their ranks.")
     official: bool = Field(default=False, description="Only the players who meet the listing rule.")
@@ -41,8 +44,11 @@ def read_ranking(tx: Reading, query: Annotated[RankingQuery, Query()]) -> Page[r
     """
     list_options: dict[str, Any] = {"as_of": query.as_of, "official": query.official, "club_id": query.club_id}
     if query.format != "json":
-        return query.make_file(tx, downloads.ranking_table, query.q, **list_options)
-    return rankings.page(tx, query.window, search=query.q, **list_options).page
+        return query.make_file(tx, downloads.ranking_table, query.q, since=query.since, **list_options)
+    page = rankings.page(tx, query.window, search=query.q, **list_options).page
+    if query.since is None:
+        return page
+    return Page(movements.add_movement(tx, page.items, query.since, **list_options), page.following)
 
 
 @router.get("/calculator")

@@ -28,6 +28,7 @@ from app.services.lists import (
     editions,
     exports,
     formula_tables,
+    movements,
     publishing,
     rankings,
     reports,
@@ -57,10 +58,16 @@ def render_file(tx: Reading, layout: FileLayout, table: Callable[[Reading], Tabl
     return exports.render(shown, layout.format, layout.lang)
 
 
-def ranking_table(tx: Reading, /, search: str | None, **which: Any) -> Table:
-    """Return the table of a ranking, or of those on it who fit a search. `which` is passed to `rankings.ranking`."""
+def ranking_table(tx: Reading, /, search: str | None, since: date | None = None, **which: Any) -> Table:
+    """Return the table of a ranking, or of those on it who fit a search, with the movement if `since` is given.
+
+    `which` is passed to `rankings.ranking`.
+    """
     fitting = rankings.filter_by_search(tx, rankings.ranking(tx, **which), search)
-    return exports.ranking_table(fitting, search)
+    if since is None:
+        return exports.ranking_table(fitting, search)
+    moved = replace(fitting, rows=movements.add_movement(tx, fitting.rows, since, **which))
+    return exports.add_movement_columns(exports.ranking_table(moved, search), since)
 
 
 def history_table(tx: Reading, player_id: int, which: matches.MatchFilter, top: int | None) -> Table:

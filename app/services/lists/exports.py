@@ -7,6 +7,7 @@ in any format.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, dataclass, fields, replace
+from datetime import date
 from tempfile import SpooledTemporaryFile
 from types import SimpleNamespace
 from typing import IO, Literal, NamedTuple
@@ -68,8 +69,9 @@ _LIST_COLUMNS = (
     Column("last_played", phrase("Last played"), "date", in_print=False),
     Column("official", phrase("Official"), "flag", in_print=False),
 )
+_RANK_CHANGE = Column("rank_change", phrase("Places moved"), "movement", short_heading=phrase("↕"))
 _MOVEMENT_COLUMNS = (
-    Column("rank_change", phrase("Places moved"), "movement", short_heading=phrase("↕")),
+    _RANK_CHANGE,
     _CHANGE,
     _MATCHES_PLAYED,
     Column("new", phrase("New"), "flag", in_print=False),
@@ -144,6 +146,12 @@ def ranking_table(ranking: Ranking, search: str | None = None) -> Table:
         rows=ranking.rows,
         notes=[*_listing_notes(ranking.rule, ranking.official), *legend(ranking.rows)],
     )
+
+
+def add_movement_columns(table: Table, since: date) -> Table:
+    """Return a ranking's table with columns for the movement since a day, and a note that explains them."""
+    note = phrase("Arrows show places moved, and +/− the rating change, since {title}.", title=since)
+    return replace(table, columns=(*table.columns, _RANK_CHANGE, _CHANGE), notes=[*table.notes, note])
 
 
 def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:

@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 from operator import itemgetter
 
-from sqlalchemy import Boolean, Date, bindparam, select
+from sqlalchemy import Boolean, ColumnElement, Date, Double, bindparam, func, select, union
 
 from app.db import bulk, tables
 from app.rating.formula import round_as_printed
@@ -15,11 +15,15 @@ from app.rating.regulation import ListingRule, Unlisted
 from app.services import clubs, players, tournaments
 from app.services.core.archive import Reading
 from app.services.core.listing import Page, Window, page_of, sort_and_rank
-from app.services.ledger import end_of, states_before
+from app.services.ledger import checkpoints_after, end_of, states_before
 from app.services.players import Player
 
 _MOST_SEARCHED = 200
 _MOST_ABSENTEES = 20
+_BELOW_ALL = -1e9
+"""A rating that nobody is under."""
+_TIE_MARGIN = 0.2
+"""Ratings that are further apart than this are never printed alike."""
 
 
 @dataclass(slots=True)
@@ -43,6 +47,10 @@ class RankingRow:
     symbol: str | None = None
     """One for each title that the player holds."""
     title: str | None = None
+    rating_change: float | None = None
+    """Against the same list at the end of the day `since`. Null without `since`, or for one who was not on it."""
+    rank_change: int | None = None
+    """The places gained since then. It is null when `rating_change` is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,19 +106,49 @@ def page(
 ) -> RankingPage:
     """Return one page of a ranking, or of those on it who fit a search.
 
-    A page of the whole national list reads the names of only its own players.
+    A page of the whole national list reads the names of only its own players, and today nothing of those below it.
     """
     if club_id is not None or search:
         whole = ranking(tx, as_of=as_of, official=official, club_id=club_id)
         fitting = filter_by_search(tx, whole, search)
         return RankingPage(replace(whole, rows=[]), len(whole.rows), page_of(fitting.rows, window))
-    order = RankOrder(tx, as_of, official)
-    end = window.offset + window.limit
-    has_next_page = end < len(order)
-    shown = Page(order.rows(window.offset, end), {"offset": end} if has_next_page else None)
     day = as_of or tx.today
+    end = window.offset + window.limit
+    total = count_listed(tx, day, official=official)
+    order = RankOrder(tx, day, official, down_to=_lowest_among_first(tx, day, official, end))
+    has_next_page = end < total
+    shown = Page(order.rows(window.offset, end), {"offset": end} if has_next_page else None)
     about = Ranking(day, official, None, tx.regulations.on(day).listing_rule, [])
-    return RankingPage(about, len(order), shown)
+    return RankingPage(about, total, shown)
+
+
+def count_listed(tx: Reading, day: date, *, official: bool) -> int:
+    """Return how many players the national list of a day has."""
+    if day < tx.today:
+        return len(RankOrder(tx, day, official))
+    query = select(func.count()).select_from(tables.standings).where(*_is_listed_now(tx, day, official))
+    return tx.remember(("listed", day, official), lambda: tx.db.execute(query, {"day": day}).scalar_one())
+
+
+def _lowest_among_first(tx: Reading, day: date, official: bool, count: int) -> float:
+    """Return a rating that none of the first `count` players on the national list of a day is under."""
+    if day < tx.today:
+        return _BELOW_ALL
+    ratings = select(tables.standings.c.rating).where(*_is_listed_now(tx, day, official))
+    query = ratings.order_by(tables.standings.c.rating.desc()).offset(count - 1).limit(1)
+    return tx.remember(("lowest", day, official, count), lambda: tx.db.scalar(query, {"day": day}) or _BELOW_ALL)
+
+
+def _is_listed_now(tx: Reading, day: date, official: bool) -> list[ColumnElement[bool]]:
+    """Return the SQL conditions that a present standing is on the list of `day`. They take the parameter `day`."""
+    is_left_out = ~_MAY_BE_LISTED
+    conditions: list[ColumnElement[bool]] = [tables.standings.c.last_played.is_not(None)]
+    if official:
+        rule = tx.regulations.on(day).listing_rule
+        is_left_out |= players.is_guest_on(_DAY)
+        conditions.append(tables.standings.c.matches >= rule.min_matches)
+        conditions.append(tables.standings.c.last_played >= rule.active_since(day))
+    return [*conditions, tables.standings.c.player_id.not_in(select(tables.players.c.id).where(is_left_out))]
 
 
 def filter_by_search(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
@@ -138,7 +176,7 @@ def absentees(tx: Reading, search: str, *, as_of: date, official: bool, club_id:
 
 def has_official_list(tx: Reading, as_of: date | None) -> bool:
     """Return whether anybody is on the official list on a day. Until then, the list of everyone is the one to show."""
-    return bool(RankOrder(tx, as_of, official=True))
+    return count_listed(tx, as_of or tx.today, official=True) > 0
 
 
 def _printed_rating(row: RankingRow) -> float:
@@ -154,12 +192,26 @@ It is a plain tuple, since the first reader after each change loads one for ever
 _rating_of: Callable[[_Standing], float] = itemgetter(1)
 
 _DAY = bindparam("day", type_=Date)
+_LOWEST = bindparam("lowest", type_=Double)
+_MAY_BE_LISTED = tables.players.c.merged_into.is_(None) & (
+    tables.players.c.unlisted_since.is_(None) | (tables.players.c.unlisted_since > _DAY)
+)
 _STANDINGS = (
     select(tables.standings, players.is_guest_on(_DAY).cast(Boolean))
     .join(tables.players)
-    .where(tables.players.c.merged_into.is_(None), tables.standings.c.last_played.is_not(None))
-    .where(tables.players.c.unlisted_since.is_(None) | (tables.players.c.unlisted_since > _DAY))
+    .where(_MAY_BE_LISTED, tables.standings.c.last_played.is_not(None))
 )
+_PRESENT_STANDINGS = _STANDINGS.where(tables.standings.c.rating >= _LOWEST)
+_LATER_MATCHES = (
+    select(tables.matches.c.id).join(tables.match_ratings).where(tables.matches.c.played_on.between(_DAY, date.max))
+)
+_CHANGED_SINCE = union(
+    _LATER_MATCHES.with_only_columns(tables.matches.c.winner_id).where(tables.match_ratings.c.winner_before >= _LOWEST),
+    _LATER_MATCHES.with_only_columns(tables.matches.c.loser_id).where(tables.match_ratings.c.loser_before >= _LOWEST),
+    select(tables.checkpoints.c.player_id).where(tables.checkpoints.c.holds_from > _DAY),
+)
+_CHANGED_STANDINGS = _STANDINGS.where(tables.standings.c.player_id.in_(_CHANGED_SINCE))
+"""Those who have played from `day` on with a rating of at least `lowest`, or have a later checkpoint."""
 _DETAILS = select(tables.players.c.id, tables.players.c.name, tables.players.c.club_id, tables.players.c.country)
 
 
@@ -167,9 +219,11 @@ class RankOrder:
     """The national list's order on one day, without the names. A page of it, or one player's rank, costs little more.
 
     Its length is the number of players on the list, so it is false when the list is empty.
+    With `down_to` it is only the top of the list: all who rank as high as that rating, and perhaps a few more.
     """
 
-    def __init__(self, tx: Reading, as_of: date | None, official: bool) -> None:
+    def __init__(self, tx: Reading, as_of: date | None, official: bool, down_to: float = _BELOW_ALL) -> None:
+        self._lowest = down_to - _TIE_MARGIN
         self._tx = tx
         self._day = as_of or tx.today
         self._official = official
@@ -206,10 +260,11 @@ class RankOrder:
         """Return the standings of those on the list, highest first. They are shared until the archive changes."""
         tx = self._tx
         day = self._day
-        everyone = tx.remember(("standings", day), lambda: _read_standings(tx, day))
+        lowest = self._lowest
+        everyone = tx.remember(("standings", day, lowest), lambda: _read_standings(tx, day, lowest))
         if not self._official:
             return everyone
-        return tx.remember(("official standings", day), lambda: _only_official(tx, day, everyone))
+        return tx.remember(("official standings", day, lowest), lambda: _only_official(tx, day, everyone))
 
     def _count_above(self, rating: float) -> int:
         """Return how many players on the list have a higher printed rating than this."""
@@ -259,17 +314,35 @@ class RankOrder:
                 row.symbol, row.title = holders[row.player_id]
 
 
-def _read_standings(tx: Reading, day: date) -> list[_Standing]:
-    """Return the standings of everyone who is on the list at the end of a day, highest rating first."""
-    standings: list[_Standing] = bulk.plain_rows(tx.db, _STANDINGS, day=day)
+def _read_standings(tx: Reading, day: date, lowest: float) -> list[_Standing]:
+    """Return the standings of those on the list at the end of a day with a rating of at least `lowest`, best first."""
+    standings: list[_Standing] = bulk.plain_rows(tx.db, _PRESENT_STANDINGS, day=day, lowest=lowest)
     if day < tx.today:
-        is_guest = {player_id: guest for player_id, _, _, _, guest in standings}
-        standings = [
-            (*state, is_guest[state.player_id])
-            for state in states_before(tx, end_of(day))
-            if state.last_played and state.player_id in is_guest
-        ]
+        standings = _wind_back(tx, standings, day, lowest)
     return sorted(standings, key=_rating_of, reverse=True)
+
+
+def _wind_back(tx: Reading, present: list[_Standing], day: date, lowest: float) -> list[_Standing]:
+    """Return the standings of at least `lowest` at the end of an earlier day, given the present ones of at least that.
+
+    Only those who have played since, or have got a checkpoint, are looked up. The others stand as they did.
+    """
+    candidates = present
+    if lowest > _BELOW_ALL:
+        candidates = present + bulk.plain_rows(tx.db, _CHANGED_STANDINGS, day=day, lowest=lowest)
+    with_checkpoint = {checkpoint.player_id for checkpoint in checkpoints_after(tx, end_of(day))}
+    standings = {}
+    is_guest = {}
+    for standing in candidates:
+        player_id, _, _, last_played, guest = standing
+        if player_id in with_checkpoint or (last_played and last_played > day):
+            is_guest[player_id] = guest
+        else:
+            standings[player_id] = standing
+    for state in states_before(tx, end_of(day), is_guest):
+        if state.last_played:
+            standings[state.player_id] = (*state, is_guest[state.player_id])
+    return [standing for standing in standings.values() if _rating_of(standing) >= lowest]
 
 
 def _only_official(tx: Reading, day: date, standings: list[_Standing]) -> list[_Standing]:

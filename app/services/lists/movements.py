@@ -1,0 +1,91 @@
+"""How players have moved on a ranking since an earlier day."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+from app.faults import InvalidError, fault
+from app.rating.formula import round_as_printed
+from app.services import ledger
+from app.services.core.archive import Reading
+from app.services.lists import rankings
+from app.services.lists.rankings import RankingRow, RankOrder
+
+
+def add_movement(
+    tx: Reading, rows: list[RankingRow], since: date, *, as_of: date | None, official: bool, club_id: int | None
+) -> list[RankingRow]:
+    """Return copies of some rows of a ranking, with their changes against the same list at the end of `since`.
+
+    A row is left as it is if its player was not on that list. A day after the ranking's own is refused.
+    """
+    day = as_of or tx.today
+    if since > day:
+        raise InvalidError(
+            fault("invalid_value", "Choose a day that is not after the list's own, {day}.", field="since", day=day)
+        )
+    if club_id is None:
+        states = ledger.states_before(tx, ledger.end_of(since), [row.player_id for row in rows])
+        ratings = {state.player_id: state.rating for state in states if state.last_played}
+        if not ratings:
+            return rows
+        ranks = RankOrder(tx, since, official, down_to=min(ratings.values())).ranks_of(ratings)
+    else:
+        earlier = rankings.ranking(tx, as_of=since, official=official, club_id=club_id).rows
+        ratings = {row.player_id: row.rating for row in earlier}
+        ranks = {row.player_id: row.rank for row in earlier}
+
+    def moved(row: RankingRow) -> RankingRow:
+        """Return a row with its changes, if it has any to be compared with."""
+        if row.player_id not in ranks:
+            return row
+        return replace(
+            row, rating_change=row.rating - ratings[row.player_id], rank_change=ranks[row.player_id] - row.rank
+        )
+
+    return [moved(row) for row in rows]
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbour:
+    """The one who is next to a player on the list."""
+
+    id: int
+    name: str
+    rank: int
+    lead: float
+    """The neighbour's printed rating minus the player's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """How one player has moved on today's list, and who is next to them there."""
+
+    rating_change: float | None
+    """None for one who had no rating then."""
+    rank_change: int | None
+    """None for one who was not on the list then."""
+    neighbour: Neighbour | None
+    """The nearest player with a higher rank. For a leader it is the next one down, if there is any."""
+
+
+def progress_of(tx: Reading, player_id: int, since: date, *, official: bool) -> Progress | None:
+    """Return a player's progress on today's national list since the end of a day, or None if they are not on it."""
+    order = RankOrder(tx, None, official)
+    rank = order.ranks_of({player_id}).get(player_id)
+    if rank is None:
+        return None
+    (now,) = ledger.states_before(tx, ledger.END, [player_id])
+    (then,) = ledger.states_before(tx, ledger.end_of(since), [player_id])
+    rating_change = rank_change = None
+    if then.last_played:
+        rating_change = now.rating - then.rating
+        earlier_ranks = RankOrder(tx, since, official, down_to=then.rating).ranks_of({player_id})
+        if player_id in earlier_ranks:
+            rank_change = earlier_ranks[player_id] - rank
+    start = max(rank - 2, 0)
+    other = next((row for row in order.rows(start, start + 2) if row.player_id != player_id), None)
+    neighbour = None
+    if other:
+        lead = round_as_printed(other.rating) - round_as_printed(now.rating)
+        neighbour = Neighbour(other.player_id, other.name, other.rank, lead)
+    return Progress(rating_change, rank_change, neighbour)
