@@ -80,6 +80,8 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
         yield from questions.in_a_season(new_database)
     if "pages" in parts:
         yield from pages.reading(urls[usual])
+        for size, url in urls.items():
+            yield from pages.the_week(url, size)
     if "restore" in parts:
         yield from pages.restoring(urls[usual], new_database, folder)
     if "large" in parts:

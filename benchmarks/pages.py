@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime, time
 from functools import partial
 from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
+import time_machine
 from fastapi.testclient import TestClient
 
 from app.main import create_app
@@ -20,6 +22,7 @@ from app.settings import Settings
 from benchmarks import archives, bare_reads, storage
 from benchmarks.bare import Driver
 from benchmarks.measuring import Line, in_new_process, in_turns, seconds, timed_in_turns
+from tests.support.client import admin_token
 
 _FRONT_PAGE = "The front page after a post, against a bare query and sort"
 _TITLES = (f"Norpunkt {uuid4()}" for _ in count())
@@ -63,6 +66,23 @@ def a_long_list(url: str, size: int) -> Iterator[Line]:
         page = partial(_after_a_post, archive, _reader(stack, url), "/")
         ours, baseline = in_turns([page, partial(seconds, partial(bare_reads.sorted_players, driver))], 21)
         yield Line(f"{_FRONT_PAGE}, at {size:,}", ours * 1000, baseline * 1000, "ms", at_most=2)
+
+
+def the_week(url: str, size: int) -> Iterator[Line]:
+    """Time the front page just after a post, against that post. The clock stands on the archive's last day."""
+    token = admin_token(url, "benchmark")
+    match = {"played_on": str(archives.LAST_DAY), "winner": 1, "loser": 2, "length": 7}
+    service = create_app(Settings(database_url=url, request_log=False))
+    with time_machine.travel(datetime.combine(archives.LAST_DAY, time(12), UTC)), TestClient(service) as client:
+
+        def post() -> None:
+            """Post a match as a club's program does."""
+            headers = {"Authorization": f"Bearer {token}"}
+            client.post("/api/v1/matches?rematch=true", json=match, headers=headers).raise_for_status()
+
+        baseline, ours = timed_in_turns([post, lambda: client.get("/").raise_for_status()], 31)
+    work = f"The front page with a full week after a post, against the post, at {size:,}"
+    yield Line(work, ours * 1000, baseline * 1000, "ms", at_most=5)
 
 
 def reading(url: str) -> Iterator[Line]:

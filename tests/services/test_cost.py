@@ -71,6 +71,8 @@ WORK = {
     "a page of matches": lambda api, _: api.get("/matches", limit=20),
     "a page of an import": lambda api, _: api.get("/matches", import_id=1, limit=20),
     "the live list": lambda api, _: api.get("/ranking"),
+    "the movement": lambda api, _: api.get("/ranking", since=str(LAST_DAY - timedelta(7))),
+    "the front page": lambda api, _: api.http.get("/").raise_for_status(),
     "the list of a past date": lambda api, _: api.get("/ranking", as_of=str(LAST_DAY - timedelta(30))),
 }
 

@@ -9,6 +9,8 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import time_machine
+
 START = datetime(2027, 1, 15, 10, tzinfo=UTC)
 TODAY = START.date()
 YESTERDAY = TODAY - timedelta(1)
@@ -29,6 +31,4 @@ def start_clock():
 
 def later(**length):
     """For `with`: move this process's clock on by a length of time, such as `hours=2`. It may be negative."""
-    import time_machine  # The benchmarks import this module too, and do not install that.
-
     return time_machine.travel(datetime.now(UTC) + timedelta(**length))

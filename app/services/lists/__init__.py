@@ -8,5 +8,6 @@ published, and stays as it was. A *proof* is an edition as it would be published
 event or a club. An *export* is any of them as a file, and a *pack* is the exports for one issue of the magazine.
 
 Begin with `rankings.ranking`. Then `publishing.publish` freezes such a list as an edition, and `exports` and
-`downloads` make files of both.
+`downloads` make files of both. `movements` compares a ranking with an earlier day's, and `week` has the rest of the
+front page.
 """

@@ -17,6 +17,7 @@ from app.services import events, tournaments
 from app.services.core.archive import Reading
 from app.services.lists import editions
 from app.settings import OSLO
+from app.tournament.classes import Appearance
 
 _MOST_ITEMS = 30
 _MOST_EVENTS = 100
@@ -87,12 +88,16 @@ def summarise_edition(tx: Reading, edition: editions.Edition) -> Phrase:
 def summarise_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
     """Return sentences that give an event's days, and who won each of its classes."""
     sentences = [phrase("{day}.", day=Period(outcome.event.starts_on, outcome.event.ends_on))]
-    firsts = [appearance for appearance in outcome.appearances if appearance.place == 1 and appearance.is_deciding]
-    named = tournaments.places_with_names(tx, outcome._replace(appearances=firsts))
-    winners = [_Winner(appearance.event_class, name) for appearance, name in named]
+    winners = [_Winner(appearance.event_class, name) for appearance, name in winners_of(tx, outcome)]
     for event_class, of_class in groupby(winners, key=lambda winner: winner.event_class):
         sentences.append(_won_by(event_class, [winner.name for winner in of_class]))
     return join_phrases(sentences)
+
+
+def winners_of(tx: Reading, outcome: tournaments.EventOutcome) -> list[tuple[Appearance, str]]:
+    """Return the first places that decide an event's classes, each with the player's name."""
+    firsts = [appearance for appearance in outcome.appearances if appearance.place == 1 and appearance.is_deciding]
+    return tournaments.places_with_names(tx, outcome._replace(appearances=firsts))
 
 
 def _won_by(event_class: str | None, winners: list[str]) -> Phrase:

@@ -18,7 +18,18 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Name
 from app.services.core.listing import Page, page_of
 from app.services.imports.reading import LIST_BYTES
-from app.services.lists import between_editions, downloads, editions, exports, news, publishing, rankings, reports
+from app.services.lists import (
+    between_editions,
+    downloads,
+    editions,
+    exports,
+    movements,
+    news,
+    publishing,
+    rankings,
+    reports,
+    week,
+)
 from app.services.lists.editions import EditionFacts, EditionRow
 from app.services.lists.publishing import NewEdition
 from app.web.form import Form
@@ -28,6 +39,7 @@ from app.web.visit import Visit
 
 router = page_router()
 
+_RANKING_ROWS_PER_PAGE = 100
 _EDITION_ROWS_PER_PAGE = 500
 
 
@@ -54,7 +66,8 @@ class _Period(Input):
 def show_ranking(tx: Reading, visit: Visit, form: Form) -> Response:
     """Show the rating list for a day, filtered by club or name. A search also shows who is not on it, and why.
 
-    Unless the filter chooses, it is the official list, or everyone as long as that is empty.
+    Unless the filter chooses, it is the official list, or everyone as long as that is empty. The rows show the
+    movement of the last seven days, and today's national list has the week's news beside its first page.
     """
     chosen = form.as_filter(_RankingFilter)
     day = min(chosen.as_of or tx.today, tx.today)
@@ -62,14 +75,20 @@ def show_ranking(tx: Reading, visit: Visit, form: Form) -> Response:
     if chosen.show is None:
         official = rankings.has_official_list(tx, day)
     which_list: dict[str, Any] = {"as_of": day, "official": official, "club_id": chosen.club_id}
-    shown = rankings.page(tx, form.window(200), search=chosen.q, **which_list)
-    has_rated_players = shown.total or rankings.RankOrder(tx, None, official=False)
+    window = form.window(_RANKING_ROWS_PER_PAGE)
+    shown = rankings.page(tx, window, search=chosen.q, **which_list)
+    since = week.a_week_before(day)
+    rows = movements.add_movement(tx, shown.page.items, since, **which_list)
+    has_rated_players = shown.total or rankings.count_listed(tx, tx.today, official=False)
+    has_news = day == tx.today and not (chosen.club_id or chosen.q or window.offset)
     return visit.page(
         "ranking.html",
         ranking=shown.about,
         search=chosen.q,
         total=shown.total,
-        page=shown.page,
+        page=Page(rows, shown.page.following),
+        since=since,
+        week=week.this_week(tx) if has_news else None,
         unlisted=rankings.absentees(tx, chosen.q, **which_list) if chosen.q else [],
         is_future=chosen.as_of not in (None, day),
         notes=exports.ranking_table(shown.about).notes,

@@ -1,0 +1,191 @@
+"""What the front page tells beside the list: the week's climbers and upset, the latest results, and what is coming.
+
+The *week* is today and the six days before it. Only the matches and events of these last days are read.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import Date, bindparam, select
+
+from app.db import bulk, tables
+from app.rating.formula import round_as_printed
+from app.services import events, ledger, players, tournaments
+from app.services.core.archive import Reading
+from app.services.events import Event
+from app.services.lists import news
+
+_MOST_CLIMBERS = 3
+_MOST_RESULTS = 5
+_MOST_EVENTS = 3
+_WINNERS_STAY = timedelta(30)
+"""How long after an event its winners are shown."""
+
+
+class Named(NamedTuple):
+    """A player's id and name."""
+
+    id: int
+    name: str
+
+
+class Climber(NamedTuple):
+    """A player, with what they have gained by the week's matches."""
+
+    player: Named
+    gain: float
+
+
+class Result(NamedTuple):
+    """A rated match, with the chance that its winner had."""
+
+    id: int
+    played_on: date
+    winner: Named
+    loser: Named
+    length: int
+    chance: float
+
+
+class Victory(NamedTuple):
+    """An event that is decided, with the class and the player of each of its first places."""
+
+    event: Event
+    winners: list[tuple[str | None, Named]]
+
+
+@dataclass(frozen=True, slots=True)
+class Week:
+    """The week's news."""
+
+    matches: int
+    """How many rated matches it has."""
+    climbers: list[Climber]
+    upset: Result | None
+    latest: list[Result]
+    """The newest rated matches, also if they are older than the week."""
+    victories: list[Victory]
+    under_way: list[tuple[Event, bool]]
+    """Each with whether it has pairings."""
+    coming: list[Event]
+
+
+class _Rated(NamedTuple):
+    """A row of `_RATED`."""
+
+    id: int
+    played_on: date
+    winner_id: int
+    loser_id: int
+    length: int
+    winner_before: float
+    loser_before: float
+    winner_after: float
+    loser_after: float
+
+
+_RATED = select(
+    *(tables.matches.c[name] for name in ("id", "played_on", "winner_id", "loser_id", "length")),
+    *(tables.match_ratings.c[name] for name in ("winner_before", "loser_before", "winner_after", "loser_after")),
+).join_from(tables.matches, tables.match_ratings)
+_OF_THE_WEEK = _RATED.where(
+    tables.matches.c.played_on > bindparam("since", type_=Date),
+    tables.matches.c.played_on <= bindparam("today", type_=Date),
+).order_by(*ledger.NEWEST_FIRST)
+_LATEST = _RATED.order_by(*ledger.NEWEST_FIRST).limit(_MOST_RESULTS)
+
+
+def a_week_before(day: date) -> date:
+    """Return the day whose list the movement on the list of `day` is counted from."""
+    return day - timedelta(7)
+
+
+def this_week(tx: Reading) -> Week:
+    """Return the news of the week that ends today. It is cached until the archive changes."""
+    return tx.remember("week", lambda: _read_week(tx))
+
+
+def _read_week(tx: Reading) -> Week:
+    """Work out the news of the week that ends today."""
+    since = a_week_before(tx.today)
+    played = [_Rated._make(row) for row in bulk.plain_rows(tx.db, _OF_THE_WEEK, since=since, today=tx.today)]
+    latest = [_Rated._make(row) for row in tx.db.execute(_LATEST)]
+    near = events.newest_first(tx, events.EventFilter(since=tx.today - _WINNERS_STAY))
+    begun = [event for event in near if event.starts_on <= tx.today]
+    outcomes = list(tournaments.outcomes_of(tx, begun, tables.appearances.c.place == 1))
+    undecided = [outcome.event for outcome in outcomes if not outcome.is_decided]
+    return Week(
+        matches=len(played),
+        climbers=_climbers(tx, played, since),
+        upset=_biggest_upset(tx, played),
+        latest=_results(tx, latest),
+        victories=_victories(tx, outcomes),
+        under_way=[(event, tournaments.is_drawn(tx, event.id)) for event in undecided if event.ends_on >= tx.today],
+        coming=[event for event in reversed(near) if event.starts_on > tx.today][:_MOST_EVENTS],
+    )
+
+
+def _climbers(tx: Reading, played: list[_Rated], since: date) -> list[Climber]:
+    """Return those who have gained most by the matches, but for any who are taken off the lists.
+
+    A match that one of the player's checkpoints comes after has moved nothing for that player.
+    """
+    checkpoints = sorted(ledger.checkpoints_after(tx, ledger.end_of(since)))
+    counts_from = {checkpoint.player_id: checkpoint.holds_from for checkpoint in checkpoints}
+    gains: dict[int, float] = defaultdict(float)
+    for match in played:
+        if match.played_on >= counts_from.get(match.winner_id, since):
+            gains[match.winner_id] += match.winner_after - match.winner_before
+        if match.played_on >= counts_from.get(match.loser_id, since):
+            gains[match.loser_id] += match.loser_after - match.loser_before
+    climbers: list[Climber] = []
+    for player_id in sorted(gains, key=gains.__getitem__, reverse=True):
+        if len(climbers) == _MOST_CLIMBERS or round_as_printed(gains[player_id]) <= 0:
+            break
+        player = players.get_row(tx, player_id)
+        if player.unlisted_since is None or player.unlisted_since > tx.today:
+            climbers.append(Climber(Named(player.id, player.name), gains[player_id]))
+    return climbers
+
+
+def _biggest_upset(tx: Reading, played: list[_Rated]) -> Result | None:
+    """Return the match that was won with the least chance, or None if no favourite has lost."""
+    upsets = [match for match in played if match.winner_before < match.loser_before]
+    if not upsets:
+        return None
+    (result,) = _results(tx, [min(upsets, key=lambda match: _chance_of_winner(tx, match))])
+    return result
+
+
+def _chance_of_winner(tx: Reading, match: _Rated) -> float:
+    """Return the chance that the formula of the match's day gave its winner."""
+    return tx.regulations.on(match.played_on).formula.win_chance(match.winner_before, match.loser_before, match.length)
+
+
+def _results(tx: Reading, chosen: list[_Rated]) -> list[Result]:
+    """Return the matches with their players' names and their winners' chances."""
+    names = players.names_of(tx, {player_id for match in chosen for player_id in (match.winner_id, match.loser_id)})
+    return [
+        Result(
+            id=match.id,
+            played_on=match.played_on,
+            winner=Named(match.winner_id, names[match.winner_id]),
+            loser=Named(match.loser_id, names[match.loser_id]),
+            length=match.length,
+            chance=_chance_of_winner(tx, match),
+        )
+        for match in chosen
+    ]
+
+
+def _victories(tx: Reading, outcomes: list[tournaments.EventOutcome]) -> list[Victory]:
+    """Return the winners of those events that were decided last."""
+    decided = [outcome for outcome in outcomes if outcome.is_decided]
+    decided.sort(key=lambda outcome: outcome.event.ends_on, reverse=True)
+    victories = []
+    for outcome in decided[:_MOST_EVENTS]:
+        winners = [(first.event_class, Named(first.player_id, name)) for first, name in news.winners_of(tx, outcome)]
+        victories.append(Victory(outcome.event, winners))
+    return victories
