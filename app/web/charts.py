@@ -11,9 +11,15 @@ from typing import NamedTuple
 
 from app.rating.calibration import Group
 from app.rating.comparison import FormulaScore
+from app.rating.formula import round_as_printed
+from app.rating.replay import Checkpoint
+from app.services.ledger import Step
+from app.services.lists.profiles import CurvePoint
 
 _SLICES = 200
 """A rating's line is thinned out within this many slices of the width."""
+_NEWEST_STOPS = 500
+"""So many of the newest matches can be chosen in a chart. Of the older ones, only those on the thinned line can."""
 _GRID_STEPS = (10, 25, 50, 100, 250)
 _MOST_YEAR_TICKS = 6
 
@@ -28,6 +34,18 @@ class Point(NamedTuple):
     y: float
 
 
+class Stop(NamedTuple):
+    """A match that can be chosen in a rating's chart. static/scripts/chart.js reads these fields by their order."""
+
+    x: float
+    y: float
+    match_id: int
+    opponent_id: int
+    won: bool
+    change: float
+    rating: float
+
+
 @dataclass(frozen=True, slots=True)
 class RatingChart:
     """A player's rating over time."""
@@ -38,10 +56,12 @@ class RatingChart:
     down: list[Tick]
     end: Point
     checkpoints: list[Point]
+    stops: list[Stop]
+    days_of_stops: list[date]
 
 
-def rating_chart(course: Sequence[tuple[date, float, bool]]) -> RatingChart:
-    """Lay out the chart of a rating, from each step's day, its rating and whether a checkpoint set it.
+def rating_chart(course: Sequence[CurvePoint]) -> RatingChart:
+    """Lay out the chart of a rating, from each step's day, its rating and the match or checkpoint that gave it.
 
     There must be at least one step, and the oldest comes first.
     """
@@ -62,6 +82,7 @@ def rating_chart(course: Sequence[tuple[date, float, bool]]) -> RatingChart:
 
     # Each thin slice keeps only its highest and lowest point, so 5,000 matches stay light.
     line = [point(0)]
+    can_be_chosen = set(range(len(course))[-_NEWEST_STOPS:])
     shortest_break = max(100 / _SLICES, 101 / day_count)
     for begin, end in _slices(offsets):
         previous = point(max(begin - 1, 0))
@@ -69,16 +90,30 @@ def rating_chart(course: Sequence[tuple[date, float, bool]]) -> RatingChart:
             if line[-1] != previous:
                 line.append(previous)
             line.append(Point(offsets[begin], previous.y))
-        line += [point(begin + index) for index in _indexes_of_extremes(ratings[begin:end])]
+        extremes = [begin + index for index in _indexes_of_extremes(ratings[begin:end])]
+        line += map(point, extremes)
+        can_be_chosen.update(extremes)
     line.append(point(-1))
 
+    causes = [cause for _, _, cause in course]
+    chosen = [(point(index), causes[index]) for index in sorted(can_be_chosen)]
+    played = [(at, step) for at, step in chosen if isinstance(step, Step)]
     return RatingChart(
         points=" ".join(f"{each.x:.2f},{each.y:.1f}" for each in line),
         across=_time_ticks(days[0], days[-1], day_count),
         down=[(down(level), level) for level in levels],
         end=point(-1),
-        checkpoints=[point(index) for index, (_, _, is_checkpoint) in enumerate(course) if is_checkpoint],
+        checkpoints=[point(index) for index, cause in enumerate(causes) if isinstance(cause, Checkpoint)],
+        stops=[_stop_for(at, step) for at, step in played],
+        days_of_stops=[step.played_on for _, step in played],
     )
+
+
+def _stop_for(at: Point, step: Step) -> Stop:
+    """Return the stop for a match, with its figures rounded as they are shown."""
+    change = round_as_printed(step.after - step.before)
+    rating = round_as_printed(step.after)
+    return Stop(round(at.x, 2), round(at.y, 1), step.match_id, step.opponent_id, step.won, change, rating)
 
 
 def _offsets_across(days: list[date], day_count: int) -> list[float]:

@@ -31,6 +31,7 @@ def test_a_player_looks_around_the_demo(open_site, tmp_path):
         page.get_by_label("Length").fill("9")
         page.keyboard.press("Enter")
         expect(page.locator(".figures")).to_contain_text("+15.0")
+        follow(page, "How it works")
         follow(page, "Is the formula any good?")
         expect(page.get_by_role("img", name="Expected against actual")).to_be_visible()
 
@@ -44,3 +45,23 @@ def test_a_player_looks_around_the_demo(open_site, tmp_path):
         page.get_by_role("button", name="POST /api/v1/matches Record Match").click()
         expect(page.locator(".opblock.is-open")).to_contain_text("impossible_score")
     assert [path.name for path in tmp_path.glob("*.db")] == ["demo.db"]
+
+
+def test_a_point_in_the_graph_shows_its_match_by_touch_and_by_keyboard(site, open_site):
+    site.api.players("Anne", "Brit", "Cato <b>")
+    site.api.match(1, 2, "2025-01-01", length=9)
+    site.api.match(3, 1, "2025-02-01")
+    site.api.match(1, 2, "2025-06-01")
+    page = open_site(site, has_touch=True, viewport={"width": 390, "height": 700})
+    page.goto("/players/1")
+    link = page.locator(".stops a")
+    expect(link).to_have_attribute("href", "/matches/3")
+
+    page.locator(".chart > svg").tap(position={"x": 2, "y": 60})
+    expect(link).to_contain_text("Won against Brit · +22.5 → 1522.5")
+
+    page.get_by_role("slider", name="Choose a match in the graph").press("ArrowRight")
+    expect(link).to_contain_text("Lost to Cato <b>")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("/matches/2$"))

@@ -10,6 +10,7 @@ from app.faults import InvalidError, fault
 from app.names import norwegian_order
 from app.rating.formula import Stakes
 from app.rating.regulation import Ground, IntermediateRule, ListingRule, Unlisted, Verdict
+from app.rating.replay import Checkpoint
 from app.services import ledger, players, tournaments
 from app.services.core.archive import Reading
 from app.services.ledger import Step
@@ -98,8 +99,11 @@ def profile(tx: Reading, player_id: int) -> Profile:
     )
 
 
-def rating_curve(tx: Reading, player: Player) -> list[tuple[date, float, bool]]:
-    """Return the points of a player's rating over time: the day, the rating, and whether a checkpoint set it.
+CurvePoint = tuple[date, float, Step | Checkpoint | None]
+
+
+def rating_curve(tx: Reading, player: Player) -> list[CurvePoint]:
+    """Return the points of a player's rating over time: the day, the rating, and the match or checkpoint that gave it.
 
     The first point is where the rating began. Without a rated match there are none.
     """
@@ -107,15 +111,15 @@ def rating_curve(tx: Reading, player: Player) -> list[tuple[date, float, bool]]:
     if not steps:
         return []
     course = ledger.steps_with_checkpoints(tx, player.id, steps, date.max)
-    points = []
+    points: list[CurvePoint] = []
     first_match = steps[0]
     if course[0] is first_match:
-        points.append((first_match.played_on, first_match.before, False))
+        points.append((first_match.played_on, first_match.before, None))
     for each in course:
         if isinstance(each, Step):
-            points.append((each.played_on, each.after, False))
+            points.append((each.played_on, each.after, each))
         else:
-            points.append((each.day, each.rating, True))
+            points.append((each.day, each.rating, each))
     return points
 
 

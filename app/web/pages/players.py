@@ -18,11 +18,11 @@ from app.services.core.fields import Day, Id, Input, Length, Name, parse
 from app.services.core.listing import Page, Window, page_of
 from app.services.core.versions import require_version
 from app.services.inbox import disputes, reporting, submissions
-from app.services.lists import profiles, statements
+from app.services.lists import movements, profiles, statements, week
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import PlayerCheckpoint
 from app.web import picker
-from app.web.charts import rating_chart
+from app.web.charts import RatingChart, rating_chart
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.pages import pairings
@@ -153,11 +153,15 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
     entered = tournaments.events_entered_by(tx, player.id)
     next_pairings = drawing.next_pairings_of(tx, player.id)
     is_own_page = visit.user is not None and visit.user.player_id == player.id
+    chart = rating_chart(course) if course else None
     return visit.page(
         "player.html",
         profile=profile,
         player=player,
-        chart=rating_chart(course) if course else None,
+        progress=movements.progress_of(tx, player.id, week.a_week_before(tx.today), official=profile.official),
+        reference=players.reference_to(tx, player.id),
+        chart=chart,
+        opponents_in_chart=_opponents_in(chart, profile, visit) if chart else None,
         history=history,
         since_edition=statements.since_edition(tx, player),
         checkpoints=checkpoints,
@@ -173,6 +177,12 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
         own=_values_for_the_player(tx, visit.actor) if is_own_page else None,
         **_values_for_officers(tx, visit.user, player.id),
     )
+
+
+def _opponents_in(chart: RatingChart, profile: profiles.Profile, visit: Visit) -> dict[int, str]:
+    """Return the names of the opponents in the matches that can be chosen in a player's chart, by id."""
+    ids = {stop.opponent_id for stop in chart.stops}
+    return {opponent.id: visit.name_of(opponent) for opponent in profile.opponents if opponent.id in ids}
 
 
 @router.get("/players/{player_id}/statement")

@@ -1,6 +1,7 @@
 // Every page loads this file, and every page works without it. docs/architecture.md says what each script does.
 
 import { followResults } from "./big-screen.js";
+import { offerMatchesInChart } from "./chart.js";
 import { setUpEntryForm } from "./entry-form.js";
 import { followEvening } from "./evening.js";
 import { setUpForms } from "./forms.js";
@@ -45,6 +46,7 @@ history.replaceState(null, "", location.href);
 closeMenusWhenLeft();
 followResults();
 followPairings();
+findAll(".chart .stops", HTMLElement).forEach(offerMatchesInChart);
 findAll("input[data-players]", HTMLInputElement).forEach(completeNames);
 if (isOutboxAvailable()) startOutbox();
 findAll("form.evening", HTMLFormElement).forEach(followEvening);
