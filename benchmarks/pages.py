@@ -57,7 +57,7 @@ def _after_a_post(archive: Archive, read: Callable[[str], object], path: str) ->
 def a_long_list(url: str, size: int) -> Iterator[Line]:
     """Time the front page of a large archive after a post, against a bare query and sort.
 
-    The target is for this one. In a short list, writing the page's 200 rows outweighs reading the players.
+    The target is for this one. In a short list, writing the page's 100 rows outweighs reading the players.
     """
     with ExitStack() as stack:
         archive = stack.enter_context(closing(archives.opened(url)))

@@ -45,7 +45,8 @@ def test_the_list_opens_on_everyone_until_someone_qualifies(lite):
     lite.match(*lite.players("Anne", "Brit"))
     assert "Anne few matches" in text_of(Visitor(lite).get("/"))
     lite.players("Cato", opening={"rating": 1500, "matches": 15, "date": str(date.today() - timedelta(2))})
-    assert re.findall("Anne|Brit|Cato", text_of(Visitor(lite).get("/"))) == ["Cato"]
+    the_list, _, _ = text_of(Visitor(lite).get("/")).partition("No rated matches in the last seven days")
+    assert re.findall("Anne|Brit|Cato", the_list) == ["Cato"]
     assert "Anne few matches" in text_of(Visitor(lite).get("/?as_of=2025-03-01"))
     assert re.findall("Anne|Brit|Cato", text_of(Visitor(lite).get("/?show=all&q=bri"))) == ["Brit"]
 

@@ -203,13 +203,11 @@ def references_to(tx: Reading, ids: Sequence[int]) -> dict[int, str]:
 
 def namesake_labels(tx: Reading) -> dict[int, str]:
     """Return the label, such as `Kari (#7)`, of each player who shares a name with another, by id. It is cached."""
-    shared_keys = (
-        select(tables.players.c.name_key)
-        .where(IS_LIVE)
-        .group_by(tables.players.c.name_key)
-        .having(func.count() > 1)
-        .correlate(None)
+    repeated_keys = (
+        select(tables.players.c.name_key).group_by(tables.players.c.name_key).having(func.count() > 1).correlate(None)
     )
+    # The inner query reads only the index, which spares a look-up of every player's row.
+    shared_keys = repeated_keys.where(IS_LIVE, tables.players.c.name_key.in_(repeated_keys))
     query = KNOWN_PLAYERS.where(IS_LIVE, tables.players.c.name_key.in_(shared_keys))
     return tx.remember("namesakes", lambda: {row.id: KnownPlayer(*row).label for row in tx.db.execute(query)})
 
