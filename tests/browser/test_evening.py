@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.evenings import NAMES, SEEDED, Night
-from tests.support.site import follow
+from tests.support.site import follow, wait_for_service_worker
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 
@@ -61,6 +61,7 @@ def test_taps_with_no_network_wait_on_the_phone_and_the_final_appears_when_it_is
     night.draw()
     page = signed_in("secretary", club_id, **PHONE)
     page.goto(f"{night.path}/run")
+    wait_for_service_worker(page)
     page.context.set_offline(True)
     page.get_by_label("Score at table 1").select_option("7-3")
     for name in ("Dina", "Bo"):
@@ -86,6 +87,7 @@ def test_a_tap_just_as_a_pairing_appears_is_no_result_and_a_discarded_one_frees_
     night.draw()
     page = signed_in("secretary", club_id, **PHONE)
     page.goto(f"{night.path}/run")
+    wait_for_service_worker(page)
     page.context.set_offline(True)
     box = winner_button(page, "Bo").bounding_box()
     page.evaluate("""() => {
@@ -116,6 +118,7 @@ def test_a_tap_that_another_host_has_contradicted_is_refused_and_stores_nothing(
     night.draw()
     page = signed_in("secretary", club_id, **PHONE)
     page.goto(f"{night.path}/run")
+    wait_for_service_worker(page)
     page.context.set_offline(True)
     winner_button(page, "Dina").tap()
     night.win("Ada")

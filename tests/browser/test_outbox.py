@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.site import PASSWORD, follow
+from tests.support.site import PASSWORD, follow, wait_for_service_worker
 
 EVENING = "/enter?played_on=2026-12-01"
 
@@ -14,6 +14,7 @@ def page(site, signed_in):
     site.api.players("Anne", "Brit", "Cato")
     page = signed_in("admin")
     page.goto(EVENING)
+    wait_for_service_worker(page)
     return page
 
 

@@ -120,3 +120,13 @@ def follow(page, name):
     if not link.is_visible():
         link.locator("xpath=ancestor::details/summary").click()
     link.click()
+
+
+def wait_for_service_worker(page):
+    """Wait until the service worker has started, and has taken over the pages that it will.
+
+    Do this before a test changes the network: Chromium can lose a change that is made just as the worker takes over.
+    Waiting for the page's `controller` would not do, since a page that was loading at that moment never gets one.
+    """
+    page.evaluate("navigator.serviceWorker.ready.then(registration => { window.registration = registration })")
+    page.wait_for_function("() => window.registration.active.state === 'activated'")
