@@ -28,6 +28,7 @@ def test_a_player_looks_around_the_demo(open_site, tmp_path):
 
         follow(page, "Calculator")
         page.get_by_label("Your rating").fill("1650")
+        page.get_by_label("Your rated matches").fill("0")
         page.get_by_label("Length").fill("9")
         page.keyboard.press("Enter")
         expect(page.locator(".figures")).to_contain_text("+15.0")

@@ -59,7 +59,14 @@ def test_no_tables_refer_to_each_other_in_a_circle():
     assert len(list(TopologicalSorter(parents).static_order())) == len(TABLES)
 
 
-_WITHOUT_A_KEY = ("audit.subject_id", "placed_events.event_id", "appearances.event_id", "sent_versions.event_id")
+_WITHOUT_A_KEY = (
+    "audit.subject_id",
+    "placed_events.event_id",
+    "appearances.event_id",
+    "sent_versions.event_id",
+    "gains.winner_line_id",
+    "gains.loser_line_id",
+)
 
 
 def is_accounted_for(column):

@@ -31,7 +31,7 @@ def test_a_file_is_made_once_for_each_revision_also_for_head(api):
         assert known.status_code == 304
         assert jobs_done(api) == before + 1
         api.match("Brit", "Anne")
-        assert (api.send("GET", path).content == first.content) == ("editions" in path)
+        assert (api.send("GET", path).content == first.content) == path.startswith("/editions/1/ranking")
         assert jobs_done(api) == before + 2
 
 

@@ -90,7 +90,7 @@ def test_daily_work_costs_the_same_in_an_archive_five_times_as_large(kind, new_d
         assert 0 < large["statements"] == small["statements"], name
         assert large["written"] == small["written"], name
         assert large["effort"] <= small["effort"] * 1.5, name
-    assert 1 < costs["post today's match"][1]["written"] <= 7
+    assert 1 < costs["post today's match"][1]["written"] <= 8
     assert 7 * A_DAY < costs["correct last week's"][1]["written"] < 11 * A_DAY
     assert costs["correct last week's"][1]["effort"] > 0
 
@@ -160,7 +160,7 @@ def test_a_season_takes_no_query_for_each_event(api):
 def test_an_import_is_one_replay(api, rows):
     with counting(api) as counts:
         api.load(season(rows))
-    per_row = 3  # The match, its ratings, and the version that was sent.
+    per_row = 4  # The match, its ratings, its gains, and the version that was sent.
     assert per_row * rows <= counts["written"] <= per_row * rows + 40 + 8 * 2
 
 

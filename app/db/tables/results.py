@@ -240,7 +240,7 @@ class _Standings(Columns):
     """A player's present rating and match count."""
 
     player_id: Named[int] = player(Tie.DERIVED, primary_key=True, autoincrement=False)
-    rating: Named[float] = Column(Double)
+    rating: Named[float] = Column(Double, index=True)
     matches: Named[int]
     last_played: Named[date | None]
 

@@ -17,7 +17,7 @@ from threading import Lock
 from typing import Any, Literal, NamedTuple, Self, TypeVar, cast
 
 from cachetools import LRUCache
-from sqlalchemy import Connection, Executable, Row, Table, Text, bindparam, literal_column, select, text
+from sqlalchemy import Connection, Executable, Row, Table, Text, bindparam, exists, literal_column, select, text
 
 from app import disk, memory
 from app.db import bulk, schema, tables
@@ -61,6 +61,12 @@ _IS_PUBLIC = tables.audit.c.subject.not_in([literal_column(f"'{subject}'") for s
 _LAST_PUBLIC_CHANGE = (
     select(tables.audit.c.id, tables.audit.c.at).where(_IS_PUBLIC).order_by(tables.audit.c.id.desc()).limit(1)
 )
+_RECORDS_A_LATER_MATCH = (
+    (tables.audit.c.subject == "match")
+    & (tables.audit.c.action == Action.RECORD)
+    & exists().where(tables.matches.c.id == tables.audit.c.subject_id, tables.matches.c.played_on > bindparam("day"))
+)
+_LAST_CHANGE_TO_THE_PAST = _LAST_PUBLIC_CHANGE.where(~_RECORDS_A_LATER_MATCH)
 _IS_POSTGRES_READ_ONLY = text(
     "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool"
     " OR NOT has_table_privilege('audit', 'INSERT')"
@@ -219,10 +225,22 @@ class Reading:
 
     def remember(self, key: Hashable, work: Callable[[], ResultT]) -> ResultT:
         """Return what `work` returns, cached under `key` until the archive changes. Callers must not alter it."""
-        result = self.archive.values.get(key, self.revision)
+        return self._cached(key, self.revision, work)
+
+    def remember_past(self, day: date, key: Hashable, work: Callable[[], ResultT]) -> ResultT:
+        """Do as `remember`, for work that tells how things stood at the end of `day`.
+
+        The result outlasts the recording of matches that were played later, which is by far the most common change.
+        """
+        last_change = self.db.execute(_LAST_CHANGE_TO_THE_PAST, {"day": day}).first() or ()
+        return self._cached((key, day, *last_change), None, work)
+
+    def _cached(self, key: Hashable, revision: Revision | None, work: Callable[[], ResultT]) -> ResultT:
+        """Return what the cache has under a key and a revision, after doing the work if it has nothing."""
+        result = self.archive.values.get(key, revision)
         if result is None:
             result = work()
-            self.archive.values.keep(key, self.revision, result)
+            self.archive.values.keep(key, revision, result)
         return cast(ResultT, result)
 
     def row(self, table: Table, row_id: int, missing: Fault) -> Record:
@@ -323,7 +341,7 @@ class Writing(Reading):
         """Return a context that yields a trial, which is rolled back, for a dry run, and otherwise this transaction."""
         return self.trial() if dry_run else nullcontext(self)
 
-    def remember(self, key: Hashable, work: Callable[[], ResultT]) -> ResultT:
+    def _cached(self, key: Hashable, revision: Revision | None, work: Callable[[], ResultT]) -> ResultT:
         """Return what `work` returns, and use no cache, since what a writer sees may yet be rolled back."""
         return work()
 
@@ -435,5 +453,5 @@ class Cache:
 def _size_in_rows(value: object) -> int:
     """Return how many rows a cached value counts as. There is a least size, which bounds the number of entries."""
     rows = getattr(value, "rows", value)
-    count = len(rows) if isinstance(rows, list) else 0
+    count = len(rows) if isinstance(rows, list | dict) else 0
     return max(count, _MOST_CACHED_ROWS // _MOST_CACHE_ENTRIES)

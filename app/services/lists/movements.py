@@ -23,26 +23,27 @@ def add_movement(
         raise InvalidError(
             fault("invalid_value", "Choose a day that is not after the list's own, {day}.", field="since", day=day)
         )
-    if club_id is None:
-        states = ledger.states_before(tx, ledger.end_of(since), [row.player_id for row in rows])
-        ratings = {state.player_id: state.rating for state in states if state.last_played}
-        if not ratings:
-            return rows
-        ranks = RankOrder(tx, since, official, down_to=min(ratings.values())).ranks_of(ratings)
-    else:
-        earlier = rankings.ranking(tx, as_of=since, official=official, club_id=club_id).rows
-        ratings = {row.player_id: row.rating for row in earlier}
-        ranks = {row.player_id: row.rank for row in earlier}
+    earlier = _places_on(tx, since, official, club_id)
 
     def moved(row: RankingRow) -> RankingRow:
         """Return a row with its changes, if it has any to be compared with."""
-        if row.player_id not in ranks:
+        if row.player_id not in earlier:
             return row
-        return replace(
-            row, rating_change=row.rating - ratings[row.player_id], rank_change=ranks[row.player_id] - row.rank
-        )
+        rank, rating = earlier[row.player_id]
+        return replace(row, rating_change=row.rating - rating, rank_change=rank - row.rank)
 
     return [moved(row) for row in rows]
+
+
+def _places_on(tx: Reading, day: date, official: bool, club_id: int | None) -> dict[int, tuple[int, float]]:
+    """Return the rank and the rating of each player on a list at the end of a day, by id."""
+
+    def read_places() -> dict[int, tuple[int, float]]:
+        """Work out that day's list."""
+        rows = rankings.ranking(tx, as_of=day, official=official, club_id=club_id).rows
+        return {row.player_id: (row.rank, row.rating) for row in rows}
+
+    return tx.remember_past(day, ("places", official, club_id), read_places)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,9 +80,10 @@ def progress_of(tx: Reading, player_id: int, since: date, *, official: bool) -> 
     rating_change = rank_change = None
     if then.last_played:
         rating_change = now.rating - then.rating
-        earlier_ranks = RankOrder(tx, since, official, down_to=then.rating).ranks_of({player_id})
-        if player_id in earlier_ranks:
-            rank_change = earlier_ranks[player_id] - rank
+        earlier = _places_on(tx, since, official, None)
+        if player_id in earlier:
+            earlier_rank, _ = earlier[player_id]
+            rank_change = earlier_rank - rank
     start = max(rank - 2, 0)
     other = next((row for row in order.rows(start, start + 2) if row.player_id != player_id), None)
     neighbour = None

@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 from operator import itemgetter
 
-from sqlalchemy import Boolean, ColumnElement, Date, Double, bindparam, func, select, union
+from sqlalchemy import Boolean, Date, Double, Select, bindparam, func, select
 
 from app.db import bulk, tables
 from app.rating.formula import round_as_printed
@@ -128,29 +128,30 @@ def count_listed(tx: Reading, day: date, *, official: bool) -> int:
     """Return how many players the national list of a day has."""
     if day < tx.today:
         return len(RankOrder(tx, day, official))
-    query = select(func.count()).select_from(tables.standings).where(*_is_listed_now(tx, day, official))
-    return tx.remember(("listed", day, official), lambda: tx.db.execute(query, {"day": day}).scalar_one())
+    count = select(func.count()).select_from(_ratings_on_todays_list(tx, official).subquery())
+    return tx.remember(("listed", official), lambda: tx.db.execute(count, {"day": day}).scalar_one())
 
 
 def _lowest_among_first(tx: Reading, day: date, official: bool, count: int) -> float:
     """Return a rating that none of the first `count` players on the national list of a day is under."""
     if day < tx.today:
         return _BELOW_ALL
-    ratings = select(tables.standings.c.rating).where(*_is_listed_now(tx, day, official))
-    query = ratings.order_by(tables.standings.c.rating.desc()).offset(count - 1).limit(1)
-    return tx.remember(("lowest", day, official, count), lambda: tx.db.scalar(query, {"day": day}) or _BELOW_ALL)
+    query = _ratings_on_todays_list(tx, official).order_by(tables.standings.c.rating.desc()).offset(count - 1).limit(1)
+    return tx.remember(("lowest", official, count), lambda: tx.db.scalar(query, {"day": day}) or _BELOW_ALL)
 
 
-def _is_listed_now(tx: Reading, day: date, official: bool) -> list[ColumnElement[bool]]:
-    """Return the SQL conditions that a present standing is on the list of `day`. They take the parameter `day`."""
+def _ratings_on_todays_list(tx: Reading, official: bool) -> Select[float]:
+    """Return the query for the ratings of those who are on today's national list. It takes today as `day`."""
     is_left_out = ~_MAY_BE_LISTED
-    conditions: list[ColumnElement[bool]] = [tables.standings.c.last_played.is_not(None)]
+    query = select(tables.standings.c.rating).where(tables.standings.c.last_played.is_not(None))
     if official:
-        rule = tx.regulations.on(day).listing_rule
+        rule = tx.regulations.on(tx.today).listing_rule
         is_left_out |= players.is_guest_on(_DAY)
-        conditions.append(tables.standings.c.matches >= rule.min_matches)
-        conditions.append(tables.standings.c.last_played >= rule.active_since(day))
-    return [*conditions, tables.standings.c.player_id.not_in(select(tables.players.c.id).where(is_left_out))]
+        query = query.where(
+            tables.standings.c.matches >= rule.min_matches,
+            tables.standings.c.last_played >= rule.active_since(tx.today),
+        )
+    return query.where(tables.standings.c.player_id.not_in(select(tables.players.c.id).where(is_left_out)))
 
 
 def filter_by_search(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
@@ -194,7 +195,6 @@ It is a plain tuple, since the first reader after each change loads one for ever
 _rating_of: Callable[[_Standing], float] = itemgetter(1)
 
 _DAY = bindparam("day", type_=Date)
-_LOWEST = bindparam("lowest", type_=Double)
 _MAY_BE_LISTED = tables.players.c.merged_into.is_(None) & (
     tables.players.c.unlisted_since.is_(None) | (tables.players.c.unlisted_since > _DAY)
 )
@@ -203,17 +203,7 @@ _STANDINGS = (
     .join(tables.players)
     .where(_MAY_BE_LISTED, tables.standings.c.last_played.is_not(None))
 )
-_PRESENT_STANDINGS = _STANDINGS.where(tables.standings.c.rating >= _LOWEST)
-_LATER_MATCHES = (
-    select(tables.matches.c.id).join(tables.match_ratings).where(tables.matches.c.played_on.between(_DAY, date.max))
-)
-_CHANGED_SINCE = union(
-    _LATER_MATCHES.with_only_columns(tables.matches.c.winner_id).where(tables.match_ratings.c.winner_before >= _LOWEST),
-    _LATER_MATCHES.with_only_columns(tables.matches.c.loser_id).where(tables.match_ratings.c.loser_before >= _LOWEST),
-    select(tables.checkpoints.c.player_id).where(tables.checkpoints.c.holds_from > _DAY),
-)
-_CHANGED_STANDINGS = _STANDINGS.where(tables.standings.c.player_id.in_(_CHANGED_SINCE))
-"""Those who have played from `day` on with a rating of at least `lowest`, or have a later checkpoint."""
+_STANDINGS_DOWN_TO = _STANDINGS.where(tables.standings.c.rating >= bindparam("lowest", type_=Double))
 _DETAILS = select(tables.players.c.id, tables.players.c.name, tables.players.c.club_id, tables.players.c.country)
 
 
@@ -221,7 +211,7 @@ class RankOrder:
     """The national list's order on one day, without the names. A page of it, or one player's rank, costs little more.
 
     Its length is the number of players on the list, so it is false when the list is empty.
-    With `down_to` it is only the top of the list: all who rank as high as that rating, and perhaps a few more.
+    With `down_to`, today's is only the top of the list: all who rank as high as that rating, and perhaps a few more.
     """
 
     def __init__(self, tx: Reading, as_of: date | None, official: bool, down_to: float = _BELOW_ALL) -> None:
@@ -317,34 +307,32 @@ class RankOrder:
 
 
 def _read_standings(tx: Reading, day: date, lowest: float) -> list[_Standing]:
-    """Return the standings of those on the list at the end of a day with a rating of at least `lowest`, best first."""
-    standings: list[_Standing] = bulk.plain_rows(tx.db, _PRESENT_STANDINGS, day=day, lowest=lowest)
+    """Return the standings of those on the list at the end of a day, best first. Today, none under `lowest` is read."""
     if day < tx.today:
-        standings = _wind_back(tx, standings, day, lowest)
+        standings = _wind_back(tx, bulk.plain_rows(tx.db, _STANDINGS, day=day), day)
+    else:
+        standings = bulk.plain_rows(tx.db, _STANDINGS_DOWN_TO, day=day, lowest=lowest)
     return sorted(standings, key=_rating_of, reverse=True)
 
 
-def _wind_back(tx: Reading, present: list[_Standing], day: date, lowest: float) -> list[_Standing]:
-    """Return the standings of at least `lowest` at the end of an earlier day, given the present ones of at least that.
+def _wind_back(tx: Reading, present: list[_Standing], day: date) -> list[_Standing]:
+    """Return the standings at the end of an earlier day, given the present ones.
 
     Only those who have played since, or have got a checkpoint, are looked up. The others stand as they did.
     """
-    candidates = present
-    if lowest > _BELOW_ALL:
-        candidates = present + bulk.plain_rows(tx.db, _CHANGED_STANDINGS, day=day, lowest=lowest)
     with_checkpoint = {checkpoint.player_id for checkpoint in checkpoints_after(tx, end_of(day))}
-    standings = {}
+    standings = []
     is_guest = {}
-    for standing in candidates:
+    for standing in present:
         player_id, _, _, last_played, guest = standing
         if player_id in with_checkpoint or (last_played and last_played > day):
             is_guest[player_id] = guest
         else:
-            standings[player_id] = standing
+            standings.append(standing)
     for state in states_before(tx, end_of(day), is_guest):
         if state.last_played:
-            standings[state.player_id] = (*state, is_guest[state.player_id])
-    return [standing for standing in standings.values() if _rating_of(standing) >= lowest]
+            standings.append((*state, is_guest[state.player_id]))
+    return standings
 
 
 def _only_official(tx: Reading, day: date, standings: list[_Standing]) -> list[_Standing]:

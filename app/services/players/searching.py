@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -209,7 +210,10 @@ def namesake_labels(tx: Reading) -> dict[int, str]:
     # The inner query reads only the index, which spares a look-up of every player's row.
     shared_keys = repeated_keys.where(IS_LIVE, tables.players.c.name_key.in_(repeated_keys))
     query = KNOWN_PLAYERS.where(IS_LIVE, tables.players.c.name_key.in_(shared_keys))
-    return tx.remember("namesakes", lambda: {row.id: KnownPlayer(*row).label for row in tx.db.execute(query)})
+    yesterday = tx.today - timedelta(1)  # No match changes a name, so today's posts need not empty the cache.
+    return tx.remember_past(
+        yesterday, "namesakes", lambda: {row.id: KnownPlayer(*row).label for row in tx.db.execute(query)}
+    )
 
 
 def former_names(tx: Reading) -> dict[str, int]:

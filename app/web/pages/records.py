@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from fastapi import Response
 
 from app.http.readers import in_helper
-from app.services import clubs, players
+from app.services import clubs
 from app.services.core.archive import Reading
 from app.services.lists import record_tables, records
 from app.web.form import Form
@@ -28,7 +28,6 @@ def show_records(tx: Reading, visit: Visit, form: Form) -> Response:
         notes=record_tables.notes_on(counted),
         titles=record_tables.TITLES,
         format_value=lambda row: record_tables.format_value(row, visit.language),
-        labels=players.namesake_labels(tx),
         years=[(year, str(year)) for year in records.years_with_records(tx)],
         clubs=clubs.list_all(tx),
         files=f"/api/v1/records?{query}&" if query else "/api/v1/records?",

@@ -78,3 +78,22 @@ def test_a_day_after_the_lists_own_is_refused(api):
     for file_format in ("json", "csv"):
         problem = api.get("/ranking", 422, as_of="2026-03-01", since="2026-03-02", format=file_format)
         assert [fault["field"] for fault in problem["errors"]] == ["since"]
+
+
+def test_the_earlier_list_follows_each_change_to_the_past_however_many_matches_are_recorded_after_it(api):
+    api.players("Anne", "Brit", "Cato")
+    api.match("Anne", "Brit", "2026-03-01")
+    later = api.match("Anne", "Cato", "2026-03-09")
+
+    def were_listed():
+        """Return those who had a place on the list of 5 March, after one more match that is later than that."""
+        api.match("Brit", "Cato", "2026-03-20")
+        return {name for name, (_, rank_change) in changes(api, since="2026-03-05").items() if rank_change is not None}
+
+    assert were_listed() == {"Anne", "Brit"}
+    late = api.match("Cato", "Anne", "2026-03-05")
+    assert were_listed() == {"Anne", "Brit", "Cato"}
+    api.patch(f"/matches/{late['id']}", played_on="2026-03-06", reason="The wrong day")
+    assert were_listed() == {"Anne", "Brit"}
+    api.patch(f"/matches/{later['id']}", played_on="2026-03-02", reason="The wrong day")
+    assert were_listed() == {"Anne", "Brit", "Cato"}

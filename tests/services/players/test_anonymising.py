@@ -125,8 +125,9 @@ def write_in_series_and_editions(api):
         series_id = api.post("/series", **series)["id"]
         api.post(f"/series/{series_id}/points", player=2, points=1, date="2025-03-01", **WHY)
     api.post("/series/1/close", 200)
-    for title in (BOTH, f"{BOTH} II"):
-        api.post("/editions", title=title, as_of=str(YESTERDAY), official=False)
+    api.post("/editions", title=BOTH, as_of=str(YESTERDAY), official=False)
+    api.patch("/matches/1", length=11, **WHY)
+    api.post("/editions", title=f"{BOTH} II", as_of=str(YESTERDAY), official=False)
 
 
 def columns_with_a_trace(api):
