@@ -2,16 +2,18 @@
 
 Everything here is pure. Loading the matches and storing what a host declares are left to `services.tournaments`.
 
-Begin with `classes.read_classes`, which calls the rest in this order:
+Begin with `reading.read_classes`, which returns a `classes.EventClass` for each class. `default_class` says which class
+a match without one is in. A class that is drawn here is read by `drawing`, and any other by `typed_class`, which calls
+the rest in this order:
 
-1. `default_class` says which class a match without one is in. `arranging` sorts a class's matches into stages, by what
-   `labels` says that their labels mean, and `stray_playoff` finds a playoff that stands under a wrong label.
+1. `arranging` sorts a class's matches into stages, by what `labels` says that their labels mean, and `stray_playoff`
+   finds a playoff that stands under a wrong label.
 2. `stage_forms` finds out how one stage is played, and gives it its places.
 3. `stages` adds what the host has entered (`declarations`), and `qualifying` places those who went out before the
    main stage.
 
-Of the result, `findings` says what cannot be right, `layout` makes brackets and grids, and `points` gives the points
-of a season.
+Of the result, `findings` says what cannot be right, `layout` makes brackets and grids, `appearances` makes plain rows,
+and `points` gives the points of a season.
 
 Terms:
 

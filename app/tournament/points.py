@@ -7,7 +7,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from app.faults import Phrase, phrase
-from app.tournament.classes import Appearance
+from app.tournament.appearances import Appearance
 from app.tournament.stages import LAST
 
 _LAST_PLACE_PAID = ((65, 9), (33, 5), (17, 3), (8, 2), (4, 1))

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from random import Random
 
 from app.tournament.bouts import Bout
-from app.tournament.classes import read_classes
 from app.tournament.declarations import Declarations, DeclaredStage, Entrant, Withdrawal
 from app.tournament.drawing import results
 from app.tournament.drawing.mending import mend
 from app.tournament.drawing.next_draw import draw_next, stages_to_draw
 from app.tournament.drawing.play import Play
 from app.tournament.drawing.reading import join_matches
+from app.tournament.reading import read_classes
 
 
 def stage(label=None, kind=None, form=None, **settings):

@@ -13,12 +13,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.tournament.appearances import appearances_in
 from app.tournament.bouts import Bout, Bye
-from app.tournament.classes import appearances_in, read_classes
 from app.tournament.declarations import Declarations, DeclaredStage, EnteredPlace, EnteredStage, Entrant
 from app.tournament.findings import doubts_about
 from app.tournament.labels import is_intermediate, kind_of, read_round
 from app.tournament.layout import brackets_of, grid_of
+from app.tournament.reading import read_classes
 from app.tournament.stage_forms.verdict import StageForm
 from tests.support import draws
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.tournament.bouts import Bout, Bye
-from app.tournament.classes import read_classes
 from app.tournament.declarations import Declarations, DeclaredStage
 from app.tournament.layout import brackets_of, grid_of
+from app.tournament.reading import read_classes
 from tests.support import draws
 
 DICE = st.randoms(use_true_random=True)

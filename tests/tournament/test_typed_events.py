@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.tournament.bouts import Bout
-from app.tournament.classes import read_classes
 from app.tournament.declarations import Declarations, DeclaredStage, Entrant, Withdrawal
 from app.tournament.findings import doubts_about, doubts_about_labels
 from app.tournament.labels import class_key
+from app.tournament.reading import read_classes
 from tests.support import draws
 
 DICE = st.randoms(use_true_random=True)

@@ -26,7 +26,7 @@ from app.services.matches import HistoryEntry
 from app.services.players import PlayerCheckpoint
 from app.services.seasons import SeriesTable
 from app.services.tournaments import Draw
-from app.tournament.classes import Appearance
+from app.tournament.appearances import Appearance
 
 FileFormat = Literal["csv", "xlsx", "pdf", "txt", "html"]
 PRINT_FORMATS: tuple[FileFormat, ...] = ("txt", "html", "pdf")

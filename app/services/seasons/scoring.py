@@ -15,10 +15,11 @@ from app.services.core.archive import Reading
 from app.services.seasons import register
 from app.services.seasons.register import Series
 from app.services.tournaments import BOUTS
+from app.tournament.appearances import Appearance, appearances_in
 from app.tournament.bouts import Bout
-from app.tournament.classes import Appearance, appearances_in, read_classes
 from app.tournament.labels import class_key
 from app.tournament.points import EarnedPoints, points_earned
+from app.tournament.reading import read_classes
 
 
 @dataclass(slots=True)

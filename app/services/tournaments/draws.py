@@ -18,9 +18,10 @@ from app.services.events import Event
 from app.services.ledger import ORDER
 from app.services.tournaments.declarations import read_declarations
 from app.tournament.bouts import Bout
-from app.tournament.classes import EventClass, read_classes
+from app.tournament.classes import EventClass
 from app.tournament.declarations import Declarations, DeclaredStage
 from app.tournament.labels import caseless_key, class_key, round_number
+from app.tournament.reading import read_classes
 from app.tournament.stage_forms.choosing import LIVES
 from app.tournament.stages import Stage
 

@@ -17,7 +17,7 @@ from app.services import events
 from app.services.core.archive import Reading, Writing
 from app.services.events import Event
 from app.services.tournaments.draws import Draw, draws_of
-from app.tournament.classes import Appearance, appearances_in
+from app.tournament.appearances import Appearance, appearances_in
 
 _EVENTS_IN_A_BATCH = 100
 

@@ -18,7 +18,8 @@ from app.services.events import Event
 from app.services.tournaments.draws import draw_of
 from app.services.tournaments.findings import findings_of
 from app.services.tournaments.outcomes import IS_UNPLACED, EventOutcome, outcomes_of
-from app.tournament.classes import Appearance, EventClass
+from app.tournament.appearances import Appearance
+from app.tournament.classes import EventClass
 from app.tournament.labels import StageKind
 from app.tournament.stage_forms.choosing import StageFormOrUnclear
 from app.tournament.stages import Placing, Stage

@@ -16,7 +16,7 @@ Begin with `play`, and then read `next_draw` and `mending`.
 | `adopting` | Makes pairings of the rounds that were typed before the first draw |
 | `bracket`, `rounds`, `schedule` | The three ways to pair: a knockout, a round drawn anew, and all against all |
 | `playoff` | Says who goes on, and seeds them |
-| `reading` | Gives each stage its places, for `tournament.classes` |
+| `reading` | Gives each stage its places, for `tournament.reading` |
 
 Terms: the *first* stages are those that the entrants start in. A player is *due* in a stage who belongs in it, and is
 *unseated* until they have a pairing there. A *bye* is a pairing that is won without a match.

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
 
 from app.faults import ConflictError, warning
 from app.tournament.arranging import StageDraft, arrange
 from app.tournament.bouts import Bout, Bye, PlayedRound, names_of
+from app.tournament.classes import EventClass
 from app.tournament.declarations import Declarations
 from app.tournament.drawing.play import Play
 from app.tournament.drawing.stage_play import StagePlay
@@ -17,17 +17,7 @@ from app.tournament.pairings import Pairing
 from app.tournament.qualifying import class_placings
 from app.tournament.stage_forms.knockout import Breach, plays_on_after_loss
 from app.tournament.stage_forms.verdict import Doubt, StageInput, Tree, Verdict
-from app.tournament.stages import NameOrder, Placing, Stage, build_stage, read_stage
-
-
-class DrawnClass(NamedTuple):
-    """What a class's pairings give."""
-
-    stages: list[Stage]
-    """In the order of play."""
-    main: Stage | None
-    placings: list[Placing]
-    still_in: list[Placing] | None
+from app.tournament.stages import NameOrder, Stage, build_stage, read_stage
 
 
 def play_of(declarations: Declarations) -> Play | None:
@@ -56,9 +46,9 @@ def join_matches(pairings: Iterable[Pairing], bouts: Sequence[Bout]) -> tuple[li
 
 
 def read_drawn_class(
-    play: Play, bouts: Sequence[Bout], declarations: Declarations, is_over: bool, order: NameOrder
-) -> DrawnClass:
-    """Return a drawn class's stages and places. `bouts` are its matches, without the casual ones."""
+    name: str | None, play: Play, bouts: Sequence[Bout], declarations: Declarations, is_over: bool, order: NameOrder
+) -> EventClass:
+    """Return a drawn class with its stages and places. `bouts` are its matches, without the casual ones."""
     entrants = {entrant.player_id: entrant.name for entrant in declarations.entrants}
     names = dict.fromkeys(play.seated, "") | entrants | names_of(bouts)
     by_label = {stage.rules.label: _read_drawn_stage(play, stage, names, order) for stage in play.stages}
@@ -73,7 +63,7 @@ def read_drawn_class(
     still_in = None
     if play.still_in is not None:
         still_in = [placing for placing in placings if placing.player_id in play.still_in]
-    return DrawnClass([*by_label.values(), *others], main, placings, still_in)
+    return EventClass(name, [*by_label.values(), *others], main, placings, declarations, still_in, play=play)
 
 
 def casual_ids(declarations: Declarations, play: Play, bouts: Sequence[Bout]) -> set[int]:
