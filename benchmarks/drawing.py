@@ -109,7 +109,7 @@ def _a_late_round(archive: Archive, host: Api, event_id: int, number: int) -> It
         (event_class,) = tournaments.draw_of(tx, event_id).classes
     (stage,) = drawing.play_to_draw(event_class).stages
     players = Random(1).sample(_FIELD, len(_FIELD))
-    facts = (players, {player: -stage.wins[player] for player in players}, {bout.pair for bout in stage.results}, ())
+    facts = (players, {player: -stage.wins[player] for player in players}, stage.opponents, ())
     graph = nx.Graph()
     graph.add_weighted_edges_from(
         (players[one], players[other], weight) for one, other, weight in weighted_edges(*facts)

@@ -16,7 +16,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input, Label
-from app.services.drawing.showing import ListedPairing, PairingFilter, list_pairings
+from app.services.drawing.showing import ListedPairing, pairings_in
 from app.services.players import KnownPlayer, PlayerReference, Roster
 from app.services.tournaments import CHANCE, Draw
 from app.tournament.classes import EventClass
@@ -55,12 +55,9 @@ class Proposal(NamedTuple):
 
 def _class_of(draw: Draw, name: str | None) -> EventClass:
     """Return the class that a name means, or an empty one where the event has none yet. Refuse an unknown name."""
-    event_class = draw.class_named(draw.class_meant(name))
-    if event_class:
-        return event_class
     if name:
-        raise InvalidError(fault("unknown_class", "This event has no class “{name}”.", field="class", name=name))
-    return EventClass(None, [], None, [], Declarations(), None)
+        return draw.require_class(name)
+    return draw.class_named(draw.class_meant(None)) or EventClass(None, [], None, [], Declarations(), None)
 
 
 def play_to_draw(event_class: EventClass) -> Play:
@@ -121,13 +118,14 @@ def make_draw(
         listed = event_class.declarations.entrants
         stored_name = listed[0].event_class if listed else event_class.name
         tx.db.execute(tables.entrants.insert().values(event_id=draw.event.id, event_class=stored_name), unlisted)
-    tournaments.store_pairings(tx, draw, event_class, play)
+    stored = tournaments.store_pairings(tx, draw, event_class, play)
     drawn = by_hand.last_draw_of(play)
     audit.note(tx, Action.DRAW, "event", draw.event.id, after=_where(event_class, play, drawn))
 
     old_ids = {pairing.id for pairing in event_class.declarations.pairings}
-    now_open = list_pairings(tx, draw.event.id, PairingFilter.model_validate({"class": event_class.name, "open": True}))
-    return [pairing for pairing in now_open if pairing.id not in old_ids]
+    return [
+        pairing for pairing in pairings_in(tx, draw, event_class, stored, is_open=True) if pairing.id not in old_ids
+    ]
 
 
 def _ask_about_ties(tx: Writing, play: Play, answers: DrawAnswers) -> None:

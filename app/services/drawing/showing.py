@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from app.db import tables
-from app.faults import InvalidError, NotFoundError, fault
+from app.faults import NotFoundError
 from app.services import events, ledger, players, tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -64,34 +64,38 @@ class ListedPairing:
 def list_pairings(tx: Reading, event_id: int, chosen: PairingFilter) -> list[ListedPairing]:
     """Return an event's pairings that are open or played, by class, stage and round. Refuse an unknown class."""
     draw = tournaments.draw_of(tx, event_id)
-    classes = draw.classes
-    if chosen.event_class:
-        named = draw.class_named(chosen.event_class)
-        if named is None:
-            unknown = fault("unknown_class", "This event has no class “{name}”.", name=chosen.event_class)
-            raise InvalidError(unknown.at(field="class"))
-        classes = [named]
-    lengths = _lengths_played(tx, draw.event.id)
+    classes = [draw.require_class(chosen.event_class)] if chosen.event_class else draw.classes
     listed = []
     for event_class in classes:
-        names = _names_in(event_class)
-        for stage in event_class.play.stages if event_class.play else ():
-            for pairing in _to_play_or_played(stage):
-                result = pairing.result
-                if chosen.is_open not in (None, result is None):
-                    continue
-                listed.append(
-                    ListedPairing(
-                        id=pairing.id,
-                        event_class=event_class.name,
-                        stage=stage.rules.label,
-                        round=stage.label_of(pairing.round),
-                        table=pairing.table,
-                        length=lengths[result.id] if result else stage.rules.length_of(pairing),
-                        players=[PairedPlayer(player, names[player]) for player in pairing.players],
-                        match_id=result.id if result else None,
-                    )
+        if event_class.play:
+            listed += pairings_in(tx, draw, event_class, event_class.play, is_open=chosen.is_open)
+    return listed
+
+
+def pairings_in(
+    tx: Reading, draw: Draw, event_class: EventClass, play: Play, *, is_open: bool | None
+) -> list[ListedPairing]:
+    """Return a class's pairings as `play` has them: those that are open, those that are played, or with None both."""
+    lengths = _lengths_played(tx, draw.event.id)
+    names = _names_in(event_class)
+    listed = []
+    for stage in play.stages:
+        for pairing in _to_play_or_played(stage):
+            result = pairing.result
+            if is_open not in (None, result is None):
+                continue
+            listed.append(
+                ListedPairing(
+                    id=pairing.id,
+                    event_class=event_class.name,
+                    stage=stage.rules.label,
+                    round=stage.label_of(pairing.round),
+                    table=pairing.table,
+                    length=lengths[result.id] if result else stage.rules.length_of(pairing),
+                    players=[PairedPlayer(player, names[player]) for player in pairing.players],
+                    match_id=result.id if result else None,
                 )
+            )
     return listed
 
 

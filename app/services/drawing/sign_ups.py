@@ -10,7 +10,7 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, select
 
 from app.db import tables
-from app.faults import ConflictError, InvalidError, fault
+from app.faults import ConflictError, fault
 from app.services import events, tournaments
 from app.services.core import audit
 from app.services.core.actions import Action
@@ -55,8 +55,8 @@ def sign_up(tx: Writing, event_id: int, class_name: str | None) -> SignUp:
     draw = tournaments.draw_of(tx, event_id)
     if draw.is_over:
         raise ConflictError(fault("event_is_over", "This event is over."))
-    if class_name and not draw.class_named(class_name):
-        raise InvalidError(fault("unknown_class", "This event has no class “{name}”.", field="class", name=class_name))
+    if class_name:
+        draw.require_class(class_name)
     class_name = draw.class_meant(class_name)
     earlier = own_sign_up(tx, tx.actor, draw.event.id)
     if earlier is None or earlier.event_class != class_name:

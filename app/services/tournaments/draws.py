@@ -76,6 +76,13 @@ class Draw:
                 return event_class
         return None
 
+    def require_class(self, name: str) -> EventClass:
+        """Return the class with this name in any spelling, or refuse a name that no class has."""
+        event_class = self.class_named(name)
+        if event_class is None:
+            raise InvalidError(fault("unknown_class", "This event has no class “{name}”.", field="class", name=name))
+        return event_class
+
     def class_of(self, name: str | None) -> EventClass | None:
         """Return the class that a match or a bye with this class counts in, or None if it would begin a new one.
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import select
@@ -15,7 +16,7 @@ def read_pairings(tx: Reading, event_ids: Sequence[int]) -> dict[int, list[Pairi
     """Return the events' pairings in the order that they were made, by event id. They lack their matches."""
     query = select(tables.pairings).where(tables.pairings.c.event_id.in_(event_ids)).order_by(tables.pairings.c.id)
     by_event = defaultdict(list)
-    for row in tx.db.execute(query).mappings():
+    for row in tx.db.execute(query).mappings().all():
         pairing = Pairing(
             id=row["id"],
             event_class=row["event_class"],
@@ -35,23 +36,31 @@ def read_pairings(tx: Reading, event_ids: Sequence[int]) -> dict[int, list[Pairi
 
 def write_pairings(
     tx: Writing, event_id: int, class_name: str | None, old: Sequence[Pairing], new: Sequence[Pairing]
-) -> None:
-    """Make a class's stored pairings, which are `old`, into `new`. One whose players have changed gets a new id."""
-    old_by_id = {pairing.id: pairing for pairing in old}
-    added = []
-    for pairing in new:
-        stored = old_by_id.get(pairing.id)
+) -> list[Pairing]:
+    """Make a class's stored pairings, which are `old`, into `new`, and return those with their ids.
+
+    One whose players have changed gets a new id.
+    """
+    left_over = {pairing.id: pairing for pairing in old}
+    written = list(new)
+    added = {}
+    for index, pairing in enumerate(new):
+        stored = left_over.get(pairing.id)
         if stored is None or set(stored.players) != set(pairing.players):
-            added.append(_values_of(pairing))
+            added[index] = _values_of(pairing)
             continue
-        del old_by_id[pairing.id]
-        if _values_of(pairing) != _values_of(stored):
+        del left_over[pairing.id]
+        if pairing != stored:
             tx.update(tables.pairings, pairing.id, **_values_of(pairing))
-    for gone in bulk.batches(old_by_id):
+    for gone in bulk.batches(left_over):
         tx.db.execute(tables.pairings.delete().where(tables.pairings.c.id.in_(gone)))
     if added:
         stored_name = old[0].event_class if old else class_name
-        tx.db.execute(tables.pairings.insert().values(event_id=event_id, event_class=stored_name), added)
+        insert = tables.pairings.insert().values(event_id=event_id, event_class=stored_name)
+        ids = tx.db.scalars(insert.returning(tables.pairings.c.id, sort_by_parameter_order=True), list(added.values()))
+        for index, new_id in zip(added, ids, strict=True):
+            written[index] = replace(new[index], id=new_id, event_class=stored_name)
+    return written
 
 
 def _values_of(pairing: Pairing) -> dict[str, Any]:

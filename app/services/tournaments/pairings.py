@@ -5,6 +5,7 @@ Whatever changes one of those calls a function here, in the same transaction. Th
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from random import SystemRandom
 from typing import Any, NamedTuple
 
@@ -59,12 +60,13 @@ _UNPLAYED_WITHIN = select(tables.pairings.c.event_id, *_SEATED).where(
 )
 
 
-def store_pairings(tx: Writing, draw: Draw, event_class: EventClass, play: Play) -> None:
-    """Store a class's pairings as `play` has them, once they are mended and each open one has a table."""
+def store_pairings(tx: Writing, draw: Draw, event_class: EventClass, play: Play) -> Play:
+    """Mend a class's pairings as `play` has them, give each open one a table, store them, and return them as stored."""
     others = [other.play for other in draw.classes if other.play and other is not event_class]
     taken = {pairing.table for other in others for pairing in other.open_pairings if pairing.table}
     play = results.with_tables(mend(play, CHANCE), taken)
-    write_pairings(tx, draw.event.id, event_class.name, event_class.declarations.pairings, play.pairings)
+    written = write_pairings(tx, draw.event.id, event_class.name, event_class.declarations.pairings, play.pairings)
+    return play.with_pairings(written)
 
 
 def mend_pairings(tx: Writing, event_ids: Iterable[int]) -> None:
@@ -102,14 +104,12 @@ def give_results(tx: Writing, matches: Sequence[MatchRow], changed_event_ids: It
     seatings: dict[int, Seating] = {}
     for event_id in _drawn_events(tx, matches, changed_event_ids):
         draw = draw_of(tx, event_id)
-        for class_name in [event_class.name for event_class in draw.classes if event_class.play]:
-            if len(draw.classes) > 1:  # The class before may have taken tables.
-                draw = draw_of(tx, event_id)
-            event_class = draw.class_named(class_name)
-            if event_class and event_class.play:
+        for index, event_class in enumerate(draw.classes):
+            if event_class.play:
                 left = [match for match in matches if match.id not in seatings]
                 play = _with_results(draw, event_class, event_class.play, left, seatings)
-                store_pairings(tx, draw, event_class, play)
+                stored = store_pairings(tx, draw, event_class, play)
+                draw.classes[index] = replace(event_class, play=stored)  # The next class must see the tables it took.
     return seatings
 
 

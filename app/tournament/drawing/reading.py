@@ -70,7 +70,8 @@ def casual_ids(declarations: Declarations, play: Play, bouts: Sequence[Bout]) ->
     """Return the ids of a drawn class's matches that are no pairing's result, and are in no stage beside the draw."""
     beside = {caseless_key(stage.stage) for stage in declarations.declared}
     beside |= {caseless_key(stage.stage) for stage in declarations.entered}
-    beside |= {caseless_key(bout.stage) for bout in bouts if kind_of(bout.stage) in ("side", "consolation")}
+    labels = {bout.stage for bout in bouts}
+    beside |= {caseless_key(label) for label in labels if kind_of(label) in ("side", "consolation")}
     beside -= _drawn_labels(play)
     in_draw = {bout.id for stage in play.stages for bout in stage.results}
     return {bout.id for bout in bouts if bout.is_casual or caseless_key(bout.stage) not in beside} - in_draw

@@ -90,14 +90,14 @@ def _best_pairs(stage: StagePlay, players: Sequence[int]) -> list[tuple[int, int
         claims_to_play = {player: (stage.byes[player], 0) for player in players}
     least_claim = min(claims_to_play.values(), default=None)
     may_sit_out = [player for player in players if claims_to_play[player] == least_claim]
-    pairs = match_players(players, levels, {bout.pair for bout in stage.results}, may_sit_out)
+    pairs = match_players(players, levels, stage.opponents, may_sit_out)
     return sorted(pairs, key=lambda pair: levels[pair[0]] + levels[pair[1]])
 
 
 def match_players(
-    players: Sequence[int], levels: Mapping[int, int], met: Collection[frozenset[int]], may_sit_out: Collection[int]
+    players: Sequence[int], levels: Mapping[int, int], opponents: Mapping[int, set[int]], may_sit_out: Collection[int]
 ) -> list[tuple[int, int]]:
-    """Return the pairs with the fewest who have `met`, and of those the most level. The order of `players` breaks ties.
+    """Return the pairs with the fewest rematches, and of those the most level. The order of `players` breaks ties.
 
     If the players are odd in number, one of `may_sit_out` is left over.
     """
@@ -106,14 +106,14 @@ def match_players(
     import rustworkx  # It brings numpy, which a process that never draws can do without.
 
     graph: rustworkx.PyGraph[None, int] = rustworkx.PyGraph()
-    graph.extend_from_weighted_edge_list(weighted_edges(players, levels, met, may_sit_out))
+    graph.extend_from_weighted_edge_list(weighted_edges(players, levels, opponents, may_sit_out))
     matched = rustworkx.max_weight_matching(graph, max_cardinality=True, weight_fn=int)
     in_order = sorted((min(pair), max(pair)) for pair in matched)
     return [(players[one], players[other]) for one, other in in_order if other < len(players)]
 
 
 def weighted_edges(
-    players: Sequence[int], levels: Mapping[int, int], met: Collection[frozenset[int]], may_sit_out: Collection[int]
+    players: Sequence[int], levels: Mapping[int, int], opponents: Mapping[int, set[int]], may_sit_out: Collection[int]
 ) -> list[tuple[int, int, int]]:
     """Return each possible pair as two indexes in `players` and a weight. The index after the last stands for a bye."""
     # A pair's weight is `best` minus what is wrong with it. One rematch weighs more than all the differences can.
@@ -123,7 +123,7 @@ def weighted_edges(
     edges = []
     for (index, one), (other_index, other) in combinations(enumerate(players), 2):
         cost = (levels[one] - levels[other]) ** 2
-        if frozenset((one, other)) in met:
+        if other in opponents[one]:
             cost += rematch
         edges.append((index, other_index, best - cost))
     bye = len(players)

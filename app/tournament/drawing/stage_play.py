@@ -1,6 +1,6 @@
 """How one drawn stage stands: who is out of it, who is left, whether it is finished, and the order of its players."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -48,6 +48,15 @@ class StagePlay:
     def results(self) -> list[Bout]:
         """Return its matches, in the order of the rounds."""
         return [pairing.result for pairing in self.pairings if pairing.result]
+
+    @cached_property
+    def opponents(self) -> dict[int, set[int]]:
+        """Return whom each player has played in it. One who has played nobody has an empty set."""
+        opponents = defaultdict(set)
+        for bout in self.results:
+            opponents[bout.winner_id].add(bout.loser_id)
+            opponents[bout.loser_id].add(bout.winner_id)
+        return opponents
 
     @cached_property
     def open_pairings(self) -> list[Pairing]:
