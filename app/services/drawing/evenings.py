@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, exists, select, union
+from sqlalchemy import ColumnElement, exists, select
 
 from app.db import tables
 from app.faults import Fault
@@ -89,10 +89,10 @@ def tick_list(tx: Reading, actor: Actor, draw: Draw, class_name: str | None) -> 
     ]
     last = _last_event(tx, events.HOST.is_not_distinct_from(host_id), event.starts_on)
     members = select(tables.players.c.id).where(tables.players.c.club_id == (host_id or 0), players.IS_LIVE)
-    groups = [
+    groups: list[Collection[int]] = [
         tournaments.entrant_ids(draw, class_name),
         signed_up,
-        _players_in(tx, last.id) if last else [],
+        tournaments.players_by_event(tx, [last.id])[last.id] if last else [],
         tx.db.scalars(members).all(),
     ]
     names = players.names_of(tx, {player_id for group in groups for player_id in group})
@@ -102,17 +102,6 @@ def tick_list(tx: Reading, actor: Actor, draw: Draw, class_name: str | None) -> 
         own = {player_id: labels.get(player_id, names.pop(player_id)) for player_id in group if player_id in names}
         named_groups.append(dict(sorted(own.items(), key=lambda item: norwegian_order(item[1]))))
     return TickList(*named_groups)
-
-
-def _players_in(tx: Reading, event_id: int) -> list[int]:
-    """Return the ids of an event's entrants, and of all who have played in it."""
-    is_played_there = (tables.matches.c.event_id == event_id) & ~tables.matches.c.voided
-    ids = union(
-        select(tables.entrants.c.player_id).where(tables.entrants.c.event_id == event_id),
-        select(tables.matches.c.winner_id).where(is_played_there),
-        select(tables.matches.c.loser_id).where(is_played_there),
-    )
-    return list(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.id.in_(ids), players.IS_LIVE)))
 
 
 def tick_off(

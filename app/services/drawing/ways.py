@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from app.faults import BadValueError, fault
-from app.services.core.fields import Input, Whole
-from app.services.tournaments import STAGE_PRESETS, NewStage
+from app.services.core.fields import Input, Length, Whole
+from app.services.tournaments import STAGE_PRESETS, NewStage, StageCount
 from app.tournament.declarations import DeclaredStage
 from app.tournament.labels import says_swiss
 
@@ -30,11 +30,11 @@ class Way(Input):
     """A preset with its settings. A setting that the preset has no use for is passed over."""
 
     way: Annotated[str, AfterValidator(_known_way)]
-    length: Annotated[Whole, Field(ge=1, le=99)] | None = None
-    final_length: Annotated[Whole, Field(ge=1, le=99)] | None = None
-    rounds: Annotated[Whole, Field(ge=1, le=64)] | None = None
+    length: Length | None = None
+    final_length: Length | None = None
+    rounds: StageCount | None = None
     groups: Annotated[Whole, Field(ge=1, le=len(ascii_uppercase))] | None = None
-    advance: Annotated[Whole, Field(ge=1, le=64)] | None = None
+    advance: StageCount | None = None
     seeded: bool = False
     consolation: bool = False
 

@@ -252,18 +252,12 @@ def _other_files(tx: Reading, match: MatchRow, file: Transcript) -> Iterator[tup
     if file.is_forfeit:  # It has no plays, so two forfeits can have the same text.
         query = query.where(tables.matches.c.played_on == match.played_on)
     for match_id in tx.db.scalars(query.order_by(tables.matches.c.id.desc())).all():
-        yield match_id, _content_of(tx, match_id)
-
-
-def _content_of(tx: Reading, match_id: int) -> bytes:
-    """Return the transcript of a match that has one, as it was uploaded."""
-    query = select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id)
-    return tx.db.execute(query).scalar_one()
+        yield match_id, views.transcript_content(tx, match_id)
 
 
 def seated_file(tx: Reading, match_id: int) -> SeatedFile:
     """Read the transcript of a match that has one, and return it with the players in its two columns."""
-    content = _content_of(tx, match_id)
+    content = views.transcript_content(tx, match_id)
     left, right = players.transcript_players(tx, match_id)
     return SeatedFile(read_transcript(io.BytesIO(content)), left.id, right.id)
 

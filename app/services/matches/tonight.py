@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from sqlalchemy import select
 
 from app.db import tables
-from app.services import players
+from app.services import players, tournaments
 from app.services.core.archive import Reading
 
 _DAYS_AHEAD = 7
@@ -42,20 +42,12 @@ def likely_players(tx: Reading, day: date, event_id: int | None) -> list[PlayerG
     event_ids = tx.db.scalars(select(tables.events.c.id).where(is_near | (tables.events.c.id == event_id))).all()
     ids_by_group: dict[_GroupKey, set[int]] = defaultdict(set)
 
-    entrants = select(tables.entrants.c.event_id, tables.entrants.c.player_id)
-    for its_event_id, player_id in tx.db.execute(entrants.where(tables.entrants.c.event_id.in_(event_ids))):
-        ids_by_group[its_event_id, None, None].add(player_id)
-    played = select(
-        tables.matches.c.event_id,
-        tables.matches.c.reporter_club_id,
-        tables.matches.c.winner_id,
-        tables.matches.c.loser_id,
-    ).where(~tables.matches.c.voided)
-    for match_event_id, _, *pair in tx.db.execute(played.where(tables.matches.c.event_id.in_(event_ids))):
-        ids_by_group[match_event_id, None, None].update(pair)
-    for _, club_id, *pair in tx.db.execute(played.where(tables.matches.c.played_on == day)):
+    for its_event_id, player_ids in tournaments.players_by_event(tx, event_ids).items():
+        ids_by_group[its_event_id, None, None] = player_ids
+    played = select(tables.matches.c.reporter_club_id, tables.matches.c.winner_id, tables.matches.c.loser_id)
+    for club_id, *pair in tx.db.execute(played.where(tables.matches.c.played_on == day, ~tables.matches.c.voided)):
         ids_by_group[None, day.isoformat(), club_id].update(pair)
 
-    offered = {key: ids for key, ids in ids_by_group.items() if len(ids) <= _MOST_IN_A_GROUP}
+    offered = {key: ids for key, ids in ids_by_group.items() if 0 < len(ids) <= _MOST_IN_A_GROUP}
     texts = players.references_to(tx, list(set().union(*offered.values())))
     return [PlayerGroup(*key, {each: texts[each] for each in ids}) for key, ids in offered.items()]

@@ -8,15 +8,12 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import select
 
-from app.db import tables
 from app.db.rows import MatchRow
 from app.faults import (
     Choice,
     Fault,
     InvalidError,
-    NotFoundError,
     fault,
     phrase,
     question,
@@ -135,7 +132,7 @@ def attach(
         match = access.load_for_change(tx, match.id, None)
         warnings = [*warnings, *saved.warnings]
         rerated = saved.rerated
-    if not (views.stored(tx, match.id).has_transcript and content_of(tx, match.id) == file.content):
+    if not (views.stored(tx, match.id).has_transcript and views.transcript_content(tx, match.id) == file.content):
         left, right = (match.winner_id if side is winner else match.loser_id for side in Side)
         filled = _with_the_files_score(match, file, winner)
         # What the file fills in makes the match no more like any other.
@@ -169,7 +166,7 @@ def _with_the_files_score(match: MatchRow, file: Transcript, winner: Side) -> Ma
 def remove_transcript(tx: Writing, match_id: int, reason: str, *, versions: Versions = None) -> SavedMatch:
     """Remove a match's transcript. The score and games that it filled in go too, unless corrected since."""
     match = access.load_for_change(tx, match_id, versions)
-    content_of(tx, match.id)
+    views.transcript_content(tx, match.id)
     without = replace(match)
     for entry in audit.changes(tx, audit.is_about("match", match.id)):
         if entry.action == Action.REMOVE_TRANSCRIPT:  # Older entries are about another file.
@@ -226,23 +223,13 @@ def result_of(file: Transcript, winner: Side) -> dict[str, Any]:
     return result
 
 
-def content_of(tx: Reading, match_id: int) -> bytes:
-    """Return a match's transcript as it was uploaded. Refuse if there is no such match, or it has none."""
-    views.stored(tx, match_id)
-    content: bytes | None = tx.db.scalar(
-        select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id)
-    )
-    if content is None:
-        raise NotFoundError(fault("no_transcript", "This match has no transcript."))
-    return content
-
-
 def transcript_for(tx: Reading, reader: Actor | None, match_id: int) -> bytes:
     """Return a match's transcript as this reader may see it.
 
     Those who may change the match get the original. Anyone else gets the plays, with the match's own facts.
     """
-    content, match = content_of(tx, match_id), views.stored(tx, match_id)
+    match = views.stored(tx, match_id)
+    content = views.transcript_content(tx, match_id)
     if reader and access.is_own(tx, reader, match):
         return content
     left, right = players.transcript_players(tx, match_id)

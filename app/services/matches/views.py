@@ -206,6 +206,14 @@ def stored_among(tx: Reading, ids: Iterable[int]) -> dict[int, NamedMatch]:
     return {match.id: match for match in map(_named, rows)}
 
 
+def transcript_content(tx: Reading, match_id: int) -> bytes:
+    """Return a match's transcript as it was uploaded, or refuse if it has none."""
+    content = tx.db.scalar(select(tables.transcripts.c.content).where(tables.transcripts.c.match_id == match_id))
+    if content is None:
+        raise NotFoundError(fault("no_transcript", "This match has no transcript."))
+    return content
+
+
 def get(tx: Reading, match_id: int) -> Match:
     """Return one match as the API and the pages show it. Refuse an unknown id."""
     return view(tx, stored(tx, match_id))

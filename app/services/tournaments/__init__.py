@@ -45,6 +45,7 @@ from app.services.tournaments.hosting import (
     NewStage,
     NewStages,
     NewTitle,
+    StageCount,
     Symbol,
     add_late_entrants,
     align_for_merge,
@@ -76,6 +77,7 @@ from app.services.tournaments.pairings import (
     refuse_two_seats,
     store_pairings,
 )
+from app.services.tournaments.participants import players_by_event
 from app.services.tournaments.results import (
     EventResults,
     PlayerPlacing,

@@ -20,7 +20,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Input, Label, Whole, one_of
+from app.services.core.fields import Input, Label, Length, Whole, one_of
 from app.services.players import KnownPlayer, PlayerReference, Roster, SheetOptions
 from app.services.tournaments import pairings
 from app.services.tournaments.declarations import entered_stages, replace_rows
@@ -35,8 +35,8 @@ from app.tournament.stage_forms.verdict import StageForm
 # Stages
 
 MOST_STAGES = 200
-_Length = Annotated[Whole, Field(ge=1, le=99)]
-_Count = Annotated[Whole, Field(ge=1, le=64)]
+StageCount = Annotated[Whole, Field(ge=1, le=64)]
+"""A stage's number of rounds, or of players who go on."""
 
 
 class NewStage(Input):
@@ -48,10 +48,10 @@ class NewStage(Input):
         default=None, description="By default, by the matches."
     )
     finished: StrictBool = Field(default=False, description="The last round is played, though the event is not over.")
-    length: _Length | None = Field(default=None, description="Of the matches that are drawn. By default, 7.")
-    final_length: _Length | None = Field(default=None, description="By default, that of the other matches.")
-    rounds: _Count | None = Field(default=None, description="How many a Swiss has. It makes a table a Swiss.")
-    advance: _Count | None = Field(
+    length: Length | None = Field(default=None, description="Of the matches that are drawn. By default, 7.")
+    final_length: Length | None = Field(default=None, description="By default, that of the other matches.")
+    rounds: StageCount | None = Field(default=None, description="How many a Swiss has. It makes a table a Swiss.")
+    advance: StageCount | None = Field(
         default=None, description="How many go on to the playoff. By default, 2 from a group and otherwise 4."
     )
     seeded: StrictBool = Field(default=False, description="Draw a knockout or the groups by rating, and not by lot.")
