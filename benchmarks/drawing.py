@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import date, timedelta
 from functools import partial
-from itertools import chain
+from itertools import chain, combinations
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -16,6 +16,7 @@ from unittest.mock import patch
 import networkx as nx
 
 from app.http.readers import SESSION_COOKIE
+from app.language import language
 from app.services import accounts, drawing, events, matches, tournaments
 from app.services.accounts import sessions
 from app.services.core.actors import OPERATOR
@@ -48,7 +49,7 @@ def _add_event(tx: Writing, players: Sequence[int], way: str, starts_on: date, e
     new = events.NewEvent(name=f"{way} {starts_on}", starts_on=starts_on, ends_on=ends_on)
     event_id = events.add(tx, new).id
     tournaments.list_entrants(tx, event_id, parse(tournaments.NewEntrants, {"players": list(players)}))
-    stages = drawing.Way(way=way, rounds=max(_LATE_ROUNDS)).stages()
+    stages = drawing.Way(way=way, rounds=max(_LATE_ROUNDS)).stages(language("en"))
     tournaments.declare_stages(tx, event_id, parse(tournaments.NewStages, {"stages": stages}))
     return event_id
 
@@ -103,7 +104,8 @@ def running_events(new_database: Callable[[], str], folder: Path) -> Iterator[Li
 def _a_late_round(archive: Archive, host: Api, event_id: int, number: int) -> Iterator[Line]:
     """Time the draw of a Swiss's next round, and its matching alone, against networkx with the same weights.
 
-    Raise unless the pairs of both have the same total weight.
+    Raise unless the pairs of both have the same total weight. Very many pairs weigh the same, which makes networkx
+    quick. So it is also timed with a random weight for each pair.
     """
     with archive.reading() as tx:
         (event_class,) = tournaments.draw_of(tx, event_id).classes
@@ -114,6 +116,9 @@ def _a_late_round(archive: Archive, host: Api, event_id: int, number: int) -> It
     graph.add_weighted_edges_from(
         (players[one], players[other], weight) for one, other, weight in weighted_edges(*facts)
     )
+    dice = Random(number)
+    random_graph = nx.Graph()
+    random_graph.add_weighted_edges_from((*pair, dice.randint(1, 1000)) for pair in combinations(_FIELD, 2))
     path = f"/events/{event_id}/draw"
     total_weights = set()
 
@@ -131,12 +136,18 @@ def _a_late_round(archive: Archive, host: Api, event_id: int, number: int) -> It
         pairs = nx.max_weight_matching(graph, maxcardinality=True)
         total_weights.add(sum(graph[one][other]["weight"] for one, other in pairs))
 
-    measures = (partial(seconds, by_networkx), by_the_server, partial(seconds, partial(match_players, *facts)))
-    baseline, whole, matching = (each * 1000 for each in in_turns(measures, 5))
+    measures = (
+        partial(seconds, by_networkx),
+        partial(seconds, partial(nx.max_weight_matching, random_graph, maxcardinality=True)),
+        by_the_server,
+        partial(seconds, partial(match_players, *facts)),
+    )
+    baseline, random_baseline, whole, matching = (each * 1000 for each in in_turns(measures, 5))
     if len(total_weights) > 1:
         raise RuntimeError(f"The draws have different total weights: {total_weights}.")
     yield Line(f"Drawing round {number} of a Swiss of 256, against networkx", whole, baseline, "ms", at_most=0.1)
     yield Line("… only weighing and matching the pairs", matching, baseline, "ms")
+    yield Line("… the whole draw, against networkx with random weights", whole, random_baseline, "ms")
 
 
 def _posts_during_a_draw(host: Api, event_id: int, post: Callable[[], object]) -> Iterator[Line]:

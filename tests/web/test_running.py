@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.clock import TODAY
 from tests.support.evenings import PLAYOFF, SEEDED, Night
 from tests.support.site import Visitor, fields_of, first_choice_on, text_of
 
@@ -86,6 +87,49 @@ def test_two_hosts_tick_at_once_and_neither_undoes_the_other(lite, host):
     host.post(path, **opened | {"came": [1, 2, tor]})
     assert {each["name"] for each in lite.everything(f"{night.path}/entrants")} == {"Ada", "Siri", "Tor"}
     assert {each["length"] for each in night.draw()["items"]} == {5}
+
+
+def choose_way(host, night, **choices):
+    """Save the page of who has come with other choices, and return the names of the class's stages."""
+    path = f"{night.path}/run/setup"
+    host.post(path, **fields_of(host.get(path), path) | {"came": list(night.ids.values())} | choices)
+    return [stage["name"] for stage in night.results["classes"][0]["stages"]]
+
+
+@pytest.mark.parametrize(
+    ("language", "way", "names"),
+    [
+        ("en", "groups_and_cup", ["Group A", "Group B", "Playoff", "Consolation"]),
+        ("nb", "groups_and_cup", ["Gruppe A", "Gruppe B", "Sluttspill", "Oppsamling"]),
+        ("en", "swiss_and_cup", ["Swiss", "Playoff", "Consolation"]),
+        ("nb", "swiss_and_cup", ["Monrad", "Sluttspill", "Oppsamling"]),
+    ],
+)
+def test_the_stages_are_named_in_the_hosts_language_and_are_played_to_the_end(lite, language, way, names):
+    night = Night(lite, 6)
+    assert choose_way(Visitor(lite, language).as_user(lite), night, way=way, consolation="true", advance=2) == names
+    night.play_out()
+    assert night.places["Ada"] == 1
+    assert {match["stage"] for match in lite.everything("/matches")} == set(names)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "names"), [("nb", "en", ["Monrad", "Sluttspill"]), ("en", "nb", ["Swiss", "Playoff"])]
+)
+def test_a_drawn_class_keeps_its_names_when_its_form_is_changed_in_the_other_language(lite, first, second, names):
+    night = Night(lite, 4)
+    choose_way(Visitor(lite, first).as_user(lite), night, way="swiss")
+    night.draw()
+    other_host = Visitor(lite, second).as_user(lite)
+    assert choose_way(other_host, night, way="swiss_and_cup", length=5) == names
+    assert {pairing["length"] for pairing in night.pairings()} == {5}
+
+
+def test_a_ready_way_takes_over_the_stages_that_are_typed_in_the_other_language(lite, host):
+    night = Night(lite, 2)
+    lite.match("Ada", "Bo", TODAY, event_id=night.id, stage="Monrad", round="1")
+    host.edit(f"{night.path}/stages", ready="swiss_and_cup")
+    assert [stage["name"] for stage in night.results["classes"][0]["stages"]] == ["Monrad", "Sluttspill"]
 
 
 def test_last_weeks_evening_is_copied_and_its_players_and_the_sign_ups_are_offered(lite):

@@ -7,15 +7,15 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from app.faults import BadValueError, fault
+from app.language import Language
 from app.services.core.fields import Input, Length, Whole
-from app.services.tournaments import STAGE_PRESETS, NewStage, StageCount
+from app.services.tournaments import CONSOLATION, STAGE_PRESETS, NewStage, StageCount, group_name
 from app.tournament.declarations import DeclaredStage
 from app.tournament.labels import says_swiss
 
-DRAWN_WAYS = {key: label for key, (label, _) in STAGE_PRESETS.items() if key != "free"}
+DRAWN_WAYS = {key: preset.description for key, preset in STAGE_PRESETS.items() if key != "free"}
 """The presets that can be drawn, each with its description."""
 
-_CONSOLATION = "Oppsamling"
 _USUAL_GROUPS = 2
 
 
@@ -38,16 +38,16 @@ class Way(Input):
     seeded: bool = False
     consolation: bool = False
 
-    def stages(self) -> list[NewStage]:
-        """Return the stages that these choices make."""
-        *feeders, main = STAGE_PRESETS[self.way][1]
+    def stages(self, named_in: Language) -> list[NewStage]:
+        """Return the stages that these choices make, with their names in a language."""
+        *feeders, main = STAGE_PRESETS[self.way].stages(named_in)
         if feeders and feeders[0].kind == "group":
             letters = ascii_uppercase[: self.groups or _USUAL_GROUPS]
-            feeders = [NewStage(stage=f"Gruppe {letter}", kind="group") for letter in letters]
+            feeders = [NewStage(stage=named_in.say(group_name(letter)), kind="group") for letter in letters]
         stages = [feeder.model_copy(update={"advance": self.advance}) for feeder in feeders]
         stages.append(main.model_copy(update={"final_length": self.final_length}))
         if self.consolation and main.form != "table":
-            stages.append(NewStage(stage=_CONSOLATION, form="knockout"))
+            stages.append(NewStage(stage=named_in.say(CONSOLATION), form="knockout"))
         for index, stage in enumerate(stages):
             is_first = index == 0 or stage.kind == "group"
             rounds = self.rounds if says_swiss(stage.stage) else None
@@ -56,7 +56,7 @@ class Way(Input):
         return stages
 
 
-def way_of(declared: Sequence[DeclaredStage]) -> Way | None:
+def way_of(declared: Sequence[DeclaredStage], named_in: Language) -> Way | None:
     """Return the choices that make just these stages, or None if they are of the host's own making."""
     if not declared:
         return None
@@ -68,8 +68,11 @@ def way_of(declared: Sequence[DeclaredStage]) -> Way | None:
         "groups": min(group_count, len(ascii_uppercase)) or None,
         "advance": declared[0].advance,
         "seeded": declared[0].seeded,
-        "consolation": declared[-1].stage == _CONSOLATION,
+        "consolation": declared[-1].stage == named_in.say(CONSOLATION),
     }
     wanted = [{name: getattr(stage, name) for name in NewStage.model_fields} for stage in declared]
-    candidates = (Way.model_validate(settings | {"way": key}) for key in DRAWN_WAYS)
-    return next((way for way in candidates if [stage.model_dump() for stage in way.stages()] == wanted), None)
+    for key in DRAWN_WAYS:
+        way = Way.model_validate(settings | {"way": key})
+        if [stage.model_dump() for stage in way.stages(named_in)] == wanted:
+            return way
+    return None

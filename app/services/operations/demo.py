@@ -14,6 +14,7 @@ from itertools import combinations, count
 from secrets import token_urlsafe
 from typing import NamedTuple
 
+from app.language import language
 from app.rating.formula import Formula
 from app.services import (
     accounts,
@@ -247,7 +248,7 @@ def _add_event_to_draw(tx: Writing, name: str, day: date, entrant_ids: list[int]
     """Add an event of the actor's club, with its entrants and its stages, and return its id."""
     event = events.add(tx, events.NewEvent(name=name, starts_on=day, club_id=tx.actor.club_id))
     tournaments.list_entrants(tx, event.id, parse(tournaments.NewEntrants, {"players": entrant_ids}))
-    tournaments.declare_stages(tx, event.id, parse(tournaments.NewStages, {"stages": way.stages()}))
+    tournaments.declare_stages(tx, event.id, parse(tournaments.NewStages, {"stages": way.stages(language("nb"))}))
     return event.id
 
 

@@ -40,7 +40,6 @@ from app.services.tournaments.findings import (
 )
 from app.services.tournaments.hosting import (
     MOST_STAGES,
-    STAGE_PRESETS,
     NewEntrants,
     NewStage,
     NewStages,
@@ -78,6 +77,7 @@ from app.services.tournaments.pairings import (
     store_pairings,
 )
 from app.services.tournaments.participants import players_by_event
+from app.services.tournaments.presets import CONSOLATION, STAGE_PRESETS, group_name, language_of_stages
 from app.services.tournaments.results import (
     EventResults,
     PlayerPlacing,

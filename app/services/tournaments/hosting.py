@@ -13,7 +13,7 @@ from pydantic import ConfigDict, Field, StrictBool
 from sqlalchemy import Table, select
 
 from app.db import tables
-from app.faults import ConflictError, Fault, InvalidError, Phrase, fault, phrase, refuse_errors
+from app.faults import ConflictError, Fault, InvalidError, fault, refuse_errors
 from app.formats.sheets.places import MAX_PLACES, EntrantsFile
 from app.services import events, players
 from app.services.core import audit
@@ -69,35 +69,6 @@ class NewStages(Input):
         default=None, alias="class", description="Left out, it is each class that has none of its own."
     )
     stages: list[NewStage] = Field(max_length=MOST_STAGES, description="These replace all that the class had.")
-
-
-_PLAYOFF = NewStage(stage="Sluttspill", form="knockout")
-STAGE_PRESETS: dict[str, tuple[Phrase, list[NewStage]]] = {
-    "knockout": (phrase("Cup: out after one loss"), [NewStage(form="knockout")]),
-    "double_elimination": (phrase("Double elimination: out after two losses"), [NewStage(form="double_elimination")]),
-    "single_final": (
-        phrase("Double elimination with a single final"),
-        [NewStage(form="double_elimination", single_final=True)],
-    ),
-    "triple_elimination": (phrase("Triple elimination: out after three losses"), [NewStage(form="triple_elimination")]),
-    "munkebjerg": (
-        phrase("Munkebjerg: main, fighter and a playoff"),
-        [
-            NewStage(stage="Main", kind="qualifying", form="knockout"),
-            NewStage(stage="Fighter", kind="qualifying", form="knockout"),
-            _PLAYOFF,
-        ],
-    ),
-    "table": (phrase("All against all: most wins"), [NewStage(form="table")]),
-    "swiss": (phrase("Swiss: most wins in a few rounds"), [NewStage(stage="Monrad", form="table")]),
-    "swiss_and_cup": (phrase("Swiss, then a playoff"), [NewStage(stage="Monrad", form="table"), _PLAYOFF]),
-    "groups_and_cup": (
-        phrase("Groups, then a playoff"),
-        [NewStage(stage="Gruppe A", kind="group"), NewStage(stage="Gruppe B", kind="group"), _PLAYOFF],
-    ),
-    "free": (phrase("Club evening: no places"), [NewStage(form="free")]),
-}
-"""The kinds of tournament that the federation plays, each with its description and its stages."""
 
 
 def declare_stages(tx: Writing, event_id: int, new: NewStages) -> None:

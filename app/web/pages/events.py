@@ -40,7 +40,7 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
         "events.html",
         page=page,
         clubs=clubs.list_all(tx),
-        ready=[(key, label) for key, (label, _) in STAGE_PRESETS.items()],
+        ready=[(key, preset.description) for key, preset in STAGE_PRESETS.items()],
         **_values_for_tonight(tx, visit),
     )
 
@@ -57,12 +57,11 @@ def _values_for_tonight(tx: Reading, visit: Visit) -> dict[str, object]:
 
 
 @router.post("/events", Permission.ADD_EVENTS, again=show_events)
-def add_event(tx: Writing, form: Form) -> Done:
+def add_event(tx: Writing, visit: Visit, form: Form) -> Done:
     """Add an event, and declare its stages if a ready-made way of playing was chosen."""
     added = events.add(tx, form.as_model(events.NewEvent))
     if ready := STAGE_PRESETS.get(form.text("ready")):
-        _, stages = ready
-        tournaments.declare_stages(tx, added.id, tournaments.NewStages(stages=stages))
+        tournaments.declare_stages(tx, added.id, tournaments.NewStages(stages=ready.stages(visit.language)))
     return saved(f"/events/{added.id}", warnings=added.warnings)
 
 

@@ -72,7 +72,7 @@ def show_setup(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Respo
     draw, event_class = _hosted_class(tx, visit, form, event_id)
     class_name = event_class.name if event_class else form.filter_value("class", Label)
     declared = tournaments.declared_stages_for(draw, class_name)
-    way = drawing.way_of(declared)
+    way = drawing.way_of(declared, tournaments.language_of_stages(event_class, visit.language))
     return visit.page(
         "run_setup.html",
         draw=draw,
@@ -86,7 +86,7 @@ def show_setup(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Respo
 
 
 @router.post(_RUN + "/setup", Permission.RECORD_MATCHES, again=show_setup)
-def save_setup(tx: Writing, form: Form, event_id: PathId) -> Done:
+def save_setup(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> Done:
     """Save who has come and the way to play, and add the newcomers. A way that was not changed is left alone."""
     class_name = form.as_model(WhichClass).event_class
     ticked = form.value("came", list[Id])
@@ -104,7 +104,9 @@ def save_setup(tx: Writing, form: Form, event_id: PathId) -> Done:
     if "way" in form.sent:
         way = form.as_model(drawing.Way)
         if as_texts(way.model_dump()) != read_json(form.text("way_shown")):
-            stages = parse(tournaments.NewStages, {"class": class_name, "stages": way.stages()})
+            draw = tournaments.draw_of(tx, event_id)
+            named_in = tournaments.language_of_stages(draw.class_of(class_name), visit.language)
+            stages = parse(tournaments.NewStages, {"class": class_name, "stages": way.stages(named_in)})
             tournaments.declare_stages(tx, event_id, stages)
     return _back_to_run(event_id, form, "saved", warnings)
 

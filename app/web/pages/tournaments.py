@@ -92,14 +92,14 @@ def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
         own=event_class,
         rows=_stage_rows(event_class, class_name),
         version=_version_of_stages(event_class),
-        ready=[(key, label) for key, (label, _) in STAGE_PRESETS.items()],
+        ready=[(key, preset.description) for key, preset in STAGE_PRESETS.items()],
         symbols=[(symbol, symbol) for symbol in get_args(tournaments.Symbol)],
         labels=tournaments.labels_of(tx, event_id),
     )
 
 
 @router.post("/stages", Permission.EDIT_EVENTS, again=show_stages)
-def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
+def declare_stages(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> Done:
     """Replace a class's declared stages with those of the form. Refuse if they have been changed meanwhile.
 
     A ready-made way of playing replaces the form's rows, except those of stages that stand beside the main one.
@@ -109,7 +109,7 @@ def declare_stages(tx: Writing, form: Form, event_id: PathId) -> Done:
     require_version(_version_of_stages(event_class), form.versions)
     rows = _read_stage_rows(form)
     if ready := STAGE_PRESETS.get(form.text("ready")):
-        _, ready_stages = ready
+        ready_stages = ready.stages(tournaments.language_of_stages(event_class, visit.language))
         stages = _lay_over_preset(ready_stages, list(rows.values()), _declared_stages(event_class))
         tournaments.declare_stages(tx, event_id, form.as_model(tournaments.NewStages, stages=stages))
         return saved(f"/events/{event_id}")

@@ -9,7 +9,7 @@ from app.services import drawing
 from app.services.core.actors import OPERATOR
 from tests.support.client import Api, asked, choices, codes
 from tests.support.clock import TODAY
-from tests.support.evenings import PLAYOFF, SEEDED, Night, names_in
+from tests.support.evenings import NAMES, PLAYOFF, SEEDED, Night, names_in
 
 SWISS = {"form": "table", "rounds": 2}
 
@@ -167,6 +167,23 @@ def test_each_class_is_drawn_by_itself_at_tables_of_its_own(api):
     assert api.match(4, 3, TODAY, event_id=1)["class"] == "Åpen"
     assert [each["class"] for each in api.everything(f"{path}/pairings", open=True)] == ["Mester"]
     assert api.everything(f"{path}/pairings", open=True, **{"class": "Åpen"}) == []
+
+
+def test_pairings_that_one_batch_opens_in_two_classes_get_different_tables(api):
+    api.players(*NAMES[:8])
+    path = f"/events/{api.post('/events', name='NM', starts_on=str(TODAY))['id']}"
+    api.expect(200, "PUT", f"{path}/stages", json={"stages": [{"form": "knockout"}]})
+    drawn = []
+    for name, players in (("Mester", [1, 2, 3, 4]), ("Åpen", [5, 6, 7, 8])):
+        api.expect(200, "PUT", f"{path}/entrants", json={"class": name, "players": players})
+        drawn += api.post(f"{path}/draw", **{"class": name})["items"]
+    assert drawn == api.everything(f"{path}/pairings")
+    pairs = [[player["id"] for player in pairing["players"]] for pairing in drawn]
+    results = [{"played_on": str(TODAY), "winner": one, "loser": other, "length": 7} for one, other in pairs]
+    api.post("/matches/batch", matches=results[0::2])
+    api.post("/matches/batch", matches=results[1::2])
+    finals = api.everything(f"{path}/pairings", open=True)
+    assert [(each["class"], each["table"]) for each in finals] == [("Mester", 1), ("Åpen", 2)]
 
 
 # Entrants and stages that change

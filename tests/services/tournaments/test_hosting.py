@@ -168,7 +168,7 @@ def test_a_new_events_form_gives_enter_results_its_stages(lite):
     admin = Visitor(lite).as_user(lite)
     admin.post("/events", name="NM", starts_on="2025-03-01", ready="munkebjerg")
     offered = admin.get("/enter?event_id=1").text
-    assert all(f'<option value="{each}">' in offered for each in ("Main", "Fighter", "Sluttspill", "1", "Final"))
+    assert all(f'<option value="{each}">' in offered for each in ("Main", "Fighter", "Playoff", "1", "Final"))
     admin.edit("/events/1/stages", ready="triple_elimination")
     admin.edit("/events/1/stages", 412, ready="free", version="1")
     lite.match(*lite.players("A", "B"), event_id=1, stage="Hoved", **{"class": "Ny"})
