@@ -107,7 +107,8 @@ def choose_way(host, night, **choices):
 )
 def test_the_stages_are_named_in_the_hosts_language_and_are_played_to_the_end(lite, language, way, names):
     night = Night(lite, 6)
-    assert choose_way(Visitor(lite, language).as_user(lite), night, way=way, consolation="true", advance=2) == names
+    host = Visitor(lite, language).as_user(lite)
+    assert choose_way(host, night, way=way, consolation="true", advance=6) == names  # All go on, so no tie stops it.
     night.play_out()
     assert night.places["Ada"] == 1
     assert {match["stage"] for match in lite.everything("/matches")} == set(names)
