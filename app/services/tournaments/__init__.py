@@ -13,7 +13,8 @@ Terms:
 
 Begin with `draws`, which everything else here reads. `hosting`, `withdrawals`, `byes` and `entering` change the
 declarations, and `results`, `outcomes` and `findings` show what follows from them. `pairings` keeps a class that is
-drawn here in line with all of that. Making the draw is left to `drawing`.
+drawn here in line with all of that. `presets` has the ready-made ways to play, and `participants` finds who is in an
+event. Making the draw is left to `drawing`.
 """
 
 from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, remove_bye, take_back_byes
