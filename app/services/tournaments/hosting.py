@@ -13,14 +13,14 @@ from pydantic import ConfigDict, Field, StrictBool
 from sqlalchemy import Table, select
 
 from app.db import tables
-from app.faults import ConflictError, Fault, InvalidError, Phrase, fault, phrase, refuse_errors
+from app.faults import ConflictError, Fault, InvalidError, fault, refuse_errors
 from app.formats.sheets.places import MAX_PLACES, EntrantsFile
 from app.services import events, players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Input, Label, Whole, one_of
+from app.services.core.fields import Input, Label, Length, Whole, one_of
 from app.services.players import KnownPlayer, PlayerReference, Roster, SheetOptions
 from app.services.tournaments import pairings
 from app.services.tournaments.declarations import entered_stages, replace_rows
@@ -35,8 +35,8 @@ from app.tournament.stage_forms.verdict import StageForm
 # Stages
 
 MOST_STAGES = 200
-_Length = Annotated[Whole, Field(ge=1, le=99)]
-_Count = Annotated[Whole, Field(ge=1, le=64)]
+StageCount = Annotated[Whole, Field(ge=1, le=64)]
+"""A stage's number of rounds, or of players who go on."""
 
 
 class NewStage(Input):
@@ -48,10 +48,10 @@ class NewStage(Input):
         default=None, description="By default, by the matches."
     )
     finished: StrictBool = Field(default=False, description="The last round is played, though the event is not over.")
-    length: _Length | None = Field(default=None, description="Of the matches that are drawn. By default, 7.")
-    final_length: _Length | None = Field(default=None, description="By default, that of the other matches.")
-    rounds: _Count | None = Field(default=None, description="How many a Swiss has. It makes a table a Swiss.")
-    advance: _Count | None = Field(
+    length: Length | None = Field(default=None, description="Of the matches that are drawn. By default, 7.")
+    final_length: Length | None = Field(default=None, description="By default, that of the other matches.")
+    rounds: StageCount | None = Field(default=None, description="How many a Swiss has. It makes a table a Swiss.")
+    advance: StageCount | None = Field(
         default=None, description="How many go on to the playoff. By default, 2 from a group and otherwise 4."
     )
     seeded: StrictBool = Field(default=False, description="Draw a knockout or the groups by rating, and not by lot.")
@@ -69,35 +69,6 @@ class NewStages(Input):
         default=None, alias="class", description="Left out, it is each class that has none of its own."
     )
     stages: list[NewStage] = Field(max_length=MOST_STAGES, description="These replace all that the class had.")
-
-
-_PLAYOFF = NewStage(stage="Sluttspill", form="knockout")
-STAGE_PRESETS: dict[str, tuple[Phrase, list[NewStage]]] = {
-    "knockout": (phrase("Cup: out after one loss"), [NewStage(form="knockout")]),
-    "double_elimination": (phrase("Double elimination: out after two losses"), [NewStage(form="double_elimination")]),
-    "single_final": (
-        phrase("Double elimination with a single final"),
-        [NewStage(form="double_elimination", single_final=True)],
-    ),
-    "triple_elimination": (phrase("Triple elimination: out after three losses"), [NewStage(form="triple_elimination")]),
-    "munkebjerg": (
-        phrase("Munkebjerg: main, fighter and a playoff"),
-        [
-            NewStage(stage="Main", kind="qualifying", form="knockout"),
-            NewStage(stage="Fighter", kind="qualifying", form="knockout"),
-            _PLAYOFF,
-        ],
-    ),
-    "table": (phrase("All against all: most wins"), [NewStage(form="table")]),
-    "swiss": (phrase("Swiss: most wins in a few rounds"), [NewStage(stage="Monrad", form="table")]),
-    "swiss_and_cup": (phrase("Swiss, then a playoff"), [NewStage(stage="Monrad", form="table"), _PLAYOFF]),
-    "groups_and_cup": (
-        phrase("Groups, then a playoff"),
-        [NewStage(stage="Gruppe A", kind="group"), NewStage(stage="Gruppe B", kind="group"), _PLAYOFF],
-    ),
-    "free": (phrase("Club evening: no places"), [NewStage(form="free")]),
-}
-"""The kinds of tournament that the federation plays, each with its description and its stages."""
 
 
 def declare_stages(tx: Writing, event_id: int, new: NewStages) -> None:
