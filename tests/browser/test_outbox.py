@@ -261,6 +261,7 @@ def test_matches_wait_through_an_expired_sign_in(site, page):
 def test_signing_out_warns_and_the_next_user_neither_sees_nor_sends_what_waits(site, page):
     cut_off(page)
     page.keyboard.type("Anne\nBrit\n\n")
+    expect(lines(page)).to_contain_text(["no contact"])
     old_tab = page.context.new_page()
     old_tab.goto(EVENING)
     warnings = []
