@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.site import PASSWORD, follow
+from tests.support.site import PASSWORD, follow, wait_for_service_worker
 
 EVENING = "/enter?played_on=2026-12-01"
 
@@ -14,6 +14,7 @@ def page(site, signed_in):
     site.api.players("Anne", "Brit", "Cato")
     page = signed_in("admin")
     page.goto(EVENING)
+    wait_for_service_worker(page)
     return page
 
 
@@ -260,6 +261,7 @@ def test_matches_wait_through_an_expired_sign_in(site, page):
 def test_signing_out_warns_and_the_next_user_neither_sees_nor_sends_what_waits(site, page):
     cut_off(page)
     page.keyboard.type("Anne\nBrit\n\n")
+    expect(lines(page)).to_contain_text(["no contact"])
     old_tab = page.context.new_page()
     old_tab.goto(EVENING)
     warnings = []

@@ -71,6 +71,8 @@ WORK = {
     "a page of matches": lambda api, _: api.get("/matches", limit=20),
     "a page of an import": lambda api, _: api.get("/matches", import_id=1, limit=20),
     "the live list": lambda api, _: api.get("/ranking"),
+    "the movement": lambda api, _: api.get("/ranking", since=str(LAST_DAY - timedelta(7))),
+    "the front page": lambda api, _: api.http.get("/").raise_for_status(),
     "the list of a past date": lambda api, _: api.get("/ranking", as_of=str(LAST_DAY - timedelta(30))),
 }
 
@@ -88,7 +90,7 @@ def test_daily_work_costs_the_same_in_an_archive_five_times_as_large(kind, new_d
         assert 0 < large["statements"] == small["statements"], name
         assert large["written"] == small["written"], name
         assert large["effort"] <= small["effort"] * 1.5, name
-    assert 1 < costs["post today's match"][1]["written"] <= 7
+    assert 1 < costs["post today's match"][1]["written"] <= 8
     assert 7 * A_DAY < costs["correct last week's"][1]["written"] < 11 * A_DAY
     assert costs["correct last week's"][1]["effort"] > 0
 
@@ -158,7 +160,7 @@ def test_a_season_takes_no_query_for_each_event(api):
 def test_an_import_is_one_replay(api, rows):
     with counting(api) as counts:
         api.load(season(rows))
-    per_row = 3  # The match, its ratings, and the version that was sent.
+    per_row = 4  # The match, its ratings, its gains, and the version that was sent.
     assert per_row * rows <= counts["written"] <= per_row * rows + 40 + 8 * 2
 
 

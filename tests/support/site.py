@@ -108,6 +108,8 @@ PAGES = (
     *("/account", "/forgot-password", "/offline", "/offline/not-saved", "/offline/enter", "/offline/report"),
     *("/players/1/statement", "/formulas-compared"),
     "/admin/doctor",
+    "/calculator?experience=50",
+    *("/records", "/records?year=2025&club_id=1"),
     *("/privacy", "/admin/federation", "/admin/hand-over"),
     *("/embed/ranking?club_id=1", "/embed/series/1", "/embed/events/1", "/embed/players/1"),
 )
@@ -120,3 +122,13 @@ def follow(page, name):
     if not link.is_visible():
         link.locator("xpath=ancestor::details/summary").click()
     link.click()
+
+
+def wait_for_service_worker(page):
+    """Wait until the service worker has started, and has taken over the pages that it will.
+
+    Do this before a test changes the network: Chromium can lose a change that is made just as the worker takes over.
+    Waiting for the page's `controller` would not do, since a page that was loading at that moment never gets one.
+    """
+    page.evaluate("navigator.serviceWorker.ready.then(registration => { window.registration = registration })")
+    page.wait_for_function("() => window.registration.active.state === 'activated'")

@@ -25,11 +25,15 @@ from app.services.core.fields import MAX_ID
 from app.services.lists import (
     between_editions,
     comparing,
+    corrections,
     editions,
     exports,
     formula_tables,
+    movements,
     publishing,
     rankings,
+    record_tables,
+    records,
     reports,
 )
 from app.services.lists.editions import Edition, EditionRow
@@ -54,13 +58,19 @@ class FileLayout(NamedTuple):
 def render_file(tx: Reading, layout: FileLayout, table: Callable[[Reading], Table]) -> Export:
     """Call `table`, and return the chosen columns and rows of its result as a file. An unknown column is refused."""
     shown = narrow_table(table(tx), layout.columns, layout.top)
-    return exports.render(shown, layout.format, layout.lang)
+    return exports.render(replace(shown, namesakes=players.namesake_labels(tx)), layout.format, layout.lang)
 
 
-def ranking_table(tx: Reading, /, search: str | None, **which: Any) -> Table:
-    """Return the table of a ranking, or of those on it who fit a search. `which` is passed to `rankings.ranking`."""
+def ranking_table(tx: Reading, /, search: str | None, since: date | None = None, **which: Any) -> Table:
+    """Return the table of a ranking, or of those on it who fit a search, with the movement if `since` is given.
+
+    `which` is passed to `rankings.ranking`.
+    """
     fitting = rankings.filter_by_search(tx, rankings.ranking(tx, **which), search)
-    return exports.ranking_table(fitting, search)
+    if since is None:
+        return exports.ranking_table(fitting, search)
+    moved = replace(fitting, rows=movements.add_movement(tx, fitting.rows, since, **which))
+    return exports.add_movement_columns(exports.ranking_table(moved, search), since)
 
 
 def history_table(tx: Reading, player_id: int, which: matches.MatchFilter, top: int | None) -> Table:
@@ -171,6 +181,7 @@ def _pack_files(tx: Reading, edition: Edition, rows: list[EditionRow], words: La
     held = _events_since(tx, edition, previous)
     packed_tables = [
         *_edition_tables(tx, edition, rows, previous, words),
+        _PackedTable(record_tables.records_table(tx, records.RecordChoice(), edition.as_of, words.code, "txt")),
         *_event_tables(tx, held[:_MOST_EVENTS_IN_PACK]),
         *_season_tables(tx, previous),
         *_formula_tables(edition),
@@ -186,8 +197,9 @@ def _pack_files(tx: Reading, edition: Edition, rows: list[EditionRow], words: La
         times_used[path] += 1
         if times_used[path] > 1:
             path = f"{path} ({times_used[path]})"
+        labelled = replace(table, namesakes=players.namesake_labels(tx))
         for file_format in formats:
-            with exports.render(table, file_format, words.code).content as content:
+            with exports.render(labelled, file_format, words.code).content as content:
                 yield f"{path}.{file_format}", content.read()
 
 
@@ -219,8 +231,7 @@ def _edition_tables(
     yield _PackedTable(exports.edition_table(edition, rows), formats=get_args(FileFormat))
     yield _PackedTable(exports.movers_table(editions.facts_from_rows(edition, rows), words))
     if previous:
-        corrections = between_editions.corrections_since(tx, previous, edition)
-        yield _PackedTable(between_editions.corrections_table(edition, corrections, words))
+        yield _PackedTable(corrections.corrections_table(edition, corrections.corrections_of(tx, edition), words))
 
 
 def _event_tables(tx: Reading, held: list[events.Event]) -> Iterator[_PackedTable]:
@@ -258,6 +269,7 @@ def _readme_lines(edition: Edition, today: date, events_left_out: int) -> Iterat
         "The events' results and the season tables are as of the download, on {day}. Later corrections reach them.",
         day=today,
     )
+    yield phrase("The records go up to the edition's date. Later corrections reach them too.")
     if events_left_out:
         yield phrase(
             "Left out: {count:older event|older events}. Each has its files on its page.", count=events_left_out

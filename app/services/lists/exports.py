@@ -7,6 +7,7 @@ in any format.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, dataclass, fields, replace
+from datetime import date
 from tempfile import SpooledTemporaryFile
 from types import SimpleNamespace
 from typing import IO, Literal, NamedTuple
@@ -26,7 +27,7 @@ from app.services.matches import HistoryEntry
 from app.services.players import PlayerCheckpoint
 from app.services.seasons import SeriesTable
 from app.services.tournaments import Draw
-from app.tournament.classes import Appearance
+from app.tournament.appearances import Appearance
 
 FileFormat = Literal["csv", "xlsx", "pdf", "txt", "html"]
 PRINT_FORMATS: tuple[FileFormat, ...] = ("txt", "html", "pdf")
@@ -68,8 +69,9 @@ _LIST_COLUMNS = (
     Column("last_played", phrase("Last played"), "date", in_print=False),
     Column("official", phrase("Official"), "flag", in_print=False),
 )
+_RANK_CHANGE = Column("rank_change", phrase("Places moved"), "movement", short_heading=phrase("↕"))
 _MOVEMENT_COLUMNS = (
-    Column("rank_change", phrase("Places moved"), "movement", short_heading=phrase("↕")),
+    _RANK_CHANGE,
     _CHANGE,
     _MATCHES_PLAYED,
     Column("new", phrase("New"), "flag", in_print=False),
@@ -144,6 +146,12 @@ def ranking_table(ranking: Ranking, search: str | None = None) -> Table:
         rows=ranking.rows,
         notes=[*_listing_notes(ranking.rule, ranking.official), *legend(ranking.rows)],
     )
+
+
+def add_movement_columns(table: Table, since: date) -> Table:
+    """Return a ranking's table with columns for the movement since a day, and a note that explains them."""
+    note = phrase("Arrows show places moved, and +/− the rating change, since {title}.", title=since)
+    return replace(table, columns=(*table.columns, _RANK_CHANGE, _CHANGE), notes=[*table.notes, note])
 
 
 def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:
@@ -276,6 +284,7 @@ def _history_line(entry: HistoryEntry) -> SimpleNamespace:
     """Return an entry of a history with its opponent and its score as text."""
     line = SimpleNamespace(**{each.name: getattr(entry, each.name) for each in fields(entry)})
     line.opponent = entry.opponent.name
+    line.opponent_id = entry.opponent.id
     if entry.score:
         line.score = "–".join(map(str, entry.score))
     return line

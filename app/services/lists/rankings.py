@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 from operator import itemgetter
 
-from sqlalchemy import Boolean, Date, bindparam, select
+from sqlalchemy import Boolean, Date, Double, Select, bindparam, func, select
 
 from app.db import bulk, tables
 from app.rating.formula import round_as_printed
@@ -15,11 +15,15 @@ from app.rating.regulation import ListingRule, Unlisted
 from app.services import clubs, players, tournaments
 from app.services.core.archive import Reading
 from app.services.core.listing import Page, Window, page_of, sort_and_rank
-from app.services.ledger import end_of, states_before
+from app.services.ledger import checkpoints_after, end_of, states_before
 from app.services.players import Player
 
 _MOST_SEARCHED = 200
 _MOST_ABSENTEES = 20
+_BELOW_ALL = -1e9
+"""A rating that nobody is under."""
+_TIE_MARGIN = 0.2
+"""Ratings that are further apart than this are never printed alike."""
 
 
 @dataclass(slots=True)
@@ -43,6 +47,10 @@ class RankingRow:
     symbol: str | None = None
     """One for each title that the player holds."""
     title: str | None = None
+    rating_change: float | None = None
+    """Against the same list at the end of the day `since`. Null without `since`, or for one who was not on it."""
+    rank_change: int | None = None
+    """The places gained since then. It is null when `rating_change` is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +73,8 @@ class RankingPage:
     total: int
     """How many players the whole ranking has, whatever was searched for."""
     page: Page[RankingRow]
+    fitting: int
+    """How many of them fit the search. Without one, all do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,19 +108,50 @@ def page(
 ) -> RankingPage:
     """Return one page of a ranking, or of those on it who fit a search.
 
-    A page of the whole national list reads the names of only its own players.
+    A page of the whole national list reads the names of only its own players, and today nothing of those below it.
     """
     if club_id is not None or search:
         whole = ranking(tx, as_of=as_of, official=official, club_id=club_id)
         fitting = filter_by_search(tx, whole, search)
-        return RankingPage(replace(whole, rows=[]), len(whole.rows), page_of(fitting.rows, window))
-    order = RankOrder(tx, as_of, official)
-    end = window.offset + window.limit
-    has_next_page = end < len(order)
-    shown = Page(order.rows(window.offset, end), {"offset": end} if has_next_page else None)
+        return RankingPage(replace(whole, rows=[]), len(whole.rows), page_of(fitting.rows, window), len(fitting.rows))
     day = as_of or tx.today
+    end = window.offset + window.limit
+    total = count_listed(tx, day, official=official)
+    order = RankOrder(tx, day, official, down_to=_lowest_among_first(tx, day, official, end))
+    has_next_page = end < total
+    shown = Page(order.rows(window.offset, end), {"offset": end} if has_next_page else None)
     about = Ranking(day, official, None, tx.regulations.on(day).listing_rule, [])
-    return RankingPage(about, len(order), shown)
+    return RankingPage(about, total, shown, total)
+
+
+def count_listed(tx: Reading, day: date, *, official: bool) -> int:
+    """Return how many players the national list of a day has."""
+    if day < tx.today:
+        return len(RankOrder(tx, day, official))
+    count = select(func.count()).select_from(_ratings_on_todays_list(tx, official).subquery())
+    return tx.remember(("listed", official), lambda: tx.db.execute(count, {"day": day}).scalar_one())
+
+
+def _lowest_among_first(tx: Reading, day: date, official: bool, count: int) -> float:
+    """Return a rating that none of the first `count` players on the national list of a day is under."""
+    if day < tx.today:
+        return _BELOW_ALL
+    query = _ratings_on_todays_list(tx, official).order_by(tables.standings.c.rating.desc()).offset(count - 1).limit(1)
+    return tx.remember(("lowest", official, count), lambda: tx.db.scalar(query, {"day": day}) or _BELOW_ALL)
+
+
+def _ratings_on_todays_list(tx: Reading, official: bool) -> Select[float]:
+    """Return the query for the ratings of those who are on today's national list. It takes today as `day`."""
+    is_left_out = ~_MAY_BE_LISTED
+    query = select(tables.standings.c.rating).where(tables.standings.c.last_played.is_not(None))
+    if official:
+        rule = tx.regulations.on(tx.today).listing_rule
+        is_left_out |= players.is_guest_on(_DAY)
+        query = query.where(
+            tables.standings.c.matches >= rule.min_matches,
+            tables.standings.c.last_played >= rule.active_since(tx.today),
+        )
+    return query.where(tables.standings.c.player_id.not_in(select(tables.players.c.id).where(is_left_out)))
 
 
 def filter_by_search(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
@@ -138,7 +179,7 @@ def absentees(tx: Reading, search: str, *, as_of: date, official: bool, club_id:
 
 def has_official_list(tx: Reading, as_of: date | None) -> bool:
     """Return whether anybody is on the official list on a day. Until then, the list of everyone is the one to show."""
-    return bool(RankOrder(tx, as_of, official=True))
+    return count_listed(tx, as_of or tx.today, official=True) > 0
 
 
 def _printed_rating(row: RankingRow) -> float:
@@ -154,12 +195,15 @@ It is a plain tuple, since the first reader after each change loads one for ever
 _rating_of: Callable[[_Standing], float] = itemgetter(1)
 
 _DAY = bindparam("day", type_=Date)
+_MAY_BE_LISTED = tables.players.c.merged_into.is_(None) & (
+    tables.players.c.unlisted_since.is_(None) | (tables.players.c.unlisted_since > _DAY)
+)
 _STANDINGS = (
     select(tables.standings, players.is_guest_on(_DAY).cast(Boolean))
     .join(tables.players)
-    .where(tables.players.c.merged_into.is_(None), tables.standings.c.last_played.is_not(None))
-    .where(tables.players.c.unlisted_since.is_(None) | (tables.players.c.unlisted_since > _DAY))
+    .where(_MAY_BE_LISTED, tables.standings.c.last_played.is_not(None))
 )
+_STANDINGS_DOWN_TO = _STANDINGS.where(tables.standings.c.rating >= bindparam("lowest", type_=Double))
 _DETAILS = select(tables.players.c.id, tables.players.c.name, tables.players.c.club_id, tables.players.c.country)
 
 
@@ -167,9 +211,11 @@ class RankOrder:
     """The national list's order on one day, without the names. A page of it, or one player's rank, costs little more.
 
     Its length is the number of players on the list, so it is false when the list is empty.
+    With `down_to`, today's is only the top of the list: all who rank as high as that rating, and perhaps a few more.
     """
 
-    def __init__(self, tx: Reading, as_of: date | None, official: bool) -> None:
+    def __init__(self, tx: Reading, as_of: date | None, official: bool, down_to: float = _BELOW_ALL) -> None:
+        self._lowest = down_to - _TIE_MARGIN
         self._tx = tx
         self._day = as_of or tx.today
         self._official = official
@@ -206,10 +252,11 @@ class RankOrder:
         """Return the standings of those on the list, highest first. They are shared until the archive changes."""
         tx = self._tx
         day = self._day
-        everyone = tx.remember(("standings", day), lambda: _read_standings(tx, day))
+        lowest = self._lowest
+        everyone = tx.remember(("standings", day, lowest), lambda: _read_standings(tx, day, lowest))
         if not self._official:
             return everyone
-        return tx.remember(("official standings", day), lambda: _only_official(tx, day, everyone))
+        return tx.remember(("official standings", day, lowest), lambda: _only_official(tx, day, everyone))
 
     def _count_above(self, rating: float) -> int:
         """Return how many players on the list have a higher printed rating than this."""
@@ -259,17 +306,33 @@ class RankOrder:
                 row.symbol, row.title = holders[row.player_id]
 
 
-def _read_standings(tx: Reading, day: date) -> list[_Standing]:
-    """Return the standings of everyone who is on the list at the end of a day, highest rating first."""
-    standings: list[_Standing] = bulk.plain_rows(tx.db, _STANDINGS, day=day)
+def _read_standings(tx: Reading, day: date, lowest: float) -> list[_Standing]:
+    """Return the standings of those on the list at the end of a day, best first. Today, none under `lowest` is read."""
     if day < tx.today:
-        is_guest = {player_id: guest for player_id, _, _, _, guest in standings}
-        standings = [
-            (*state, is_guest[state.player_id])
-            for state in states_before(tx, end_of(day))
-            if state.last_played and state.player_id in is_guest
-        ]
+        standings = _wind_back(tx, bulk.plain_rows(tx.db, _STANDINGS, day=day), day)
+    else:
+        standings = bulk.plain_rows(tx.db, _STANDINGS_DOWN_TO, day=day, lowest=lowest)
     return sorted(standings, key=_rating_of, reverse=True)
+
+
+def _wind_back(tx: Reading, present: list[_Standing], day: date) -> list[_Standing]:
+    """Return the standings at the end of an earlier day, given the present ones.
+
+    Only those who have played since, or have got a checkpoint, are looked up. The others stand as they did.
+    """
+    with_checkpoint = {checkpoint.player_id for checkpoint in checkpoints_after(tx, end_of(day))}
+    standings = []
+    is_guest = {}
+    for standing in present:
+        player_id, _, _, last_played, guest = standing
+        if player_id in with_checkpoint or (last_played and last_played > day):
+            is_guest[player_id] = guest
+        else:
+            standings.append(standing)
+    for state in states_before(tx, end_of(day), is_guest):
+        if state.last_played:
+            standings.append((*state, is_guest[state.player_id]))
+    return standings
 
 
 def _only_official(tx: Reading, day: date, standings: list[_Standing]) -> list[_Standing]:

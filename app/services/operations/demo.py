@@ -14,6 +14,7 @@ from itertools import combinations, count
 from secrets import token_urlsafe
 from typing import NamedTuple
 
+from app.language import language
 from app.rating.formula import Formula
 from app.services import (
     accounts,
@@ -245,9 +246,17 @@ def _add_drawn_events(
 
 def _add_event_to_draw(tx: Writing, name: str, day: date, entrant_ids: list[int], way: drawing.Way) -> int:
     """Add an event of the actor's club, with its entrants and its stages, and return its id."""
-    event = events.add(tx, events.NewEvent(name=name, starts_on=day, club_id=tx.actor.club_id))
+    new = events.NewEvent(
+        name=name,
+        starts_on=day,
+        club_id=tx.actor.club_id,
+        venue="Demo Kafé, Oslo",
+        starts_at="18:30",
+        link="https://example.org/klubben",
+    )
+    event = events.add(tx, new)
     tournaments.list_entrants(tx, event.id, parse(tournaments.NewEntrants, {"players": entrant_ids}))
-    tournaments.declare_stages(tx, event.id, parse(tournaments.NewStages, {"stages": way.stages()}))
+    tournaments.declare_stages(tx, event.id, parse(tournaments.NewStages, {"stages": way.stages(language("nb"))}))
     return event.id
 
 

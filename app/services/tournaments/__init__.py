@@ -13,7 +13,8 @@ Terms:
 
 Begin with `draws`, which everything else here reads. `hosting`, `withdrawals`, `byes` and `entering` change the
 declarations, and `results`, `outcomes` and `findings` show what follows from them. `pairings` keeps a class that is
-drawn here in line with all of that. Making the draw is left to `drawing`.
+drawn here in line with all of that. `presets` has the ready-made ways to play, and `participants` finds who is in an
+event. Making the draw is left to `drawing`.
 """
 
 from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, remove_bye, take_back_byes
@@ -41,11 +42,11 @@ from app.services.tournaments.findings import (
 )
 from app.services.tournaments.hosting import (
     MOST_STAGES,
-    STAGE_PRESETS,
     NewEntrants,
     NewStage,
     NewStages,
     NewTitle,
+    StageCount,
     Symbol,
     add_late_entrants,
     align_for_merge,
@@ -78,6 +79,8 @@ from app.services.tournaments.pairings import (
     refuse_two_seats,
     store_pairings,
 )
+from app.services.tournaments.participants import players_by_event
+from app.services.tournaments.presets import CONSOLATION, STAGE_PRESETS, group_name, language_of_stages
 from app.services.tournaments.results import (
     EventResults,
     PlayerPlacing,

@@ -18,9 +18,10 @@ from app.services.events import Event
 from app.services.ledger import ORDER
 from app.services.tournaments.declarations import read_declarations
 from app.tournament.bouts import Bout
-from app.tournament.classes import EventClass, read_classes
+from app.tournament.classes import EventClass
 from app.tournament.declarations import Declarations, DeclaredStage
 from app.tournament.labels import caseless_key, class_key, round_number
+from app.tournament.reading import read_classes
 from app.tournament.stage_forms.choosing import LIVES
 from app.tournament.stages import Stage
 
@@ -74,6 +75,13 @@ class Draw:
             if class_key(event_class.name) == class_key(name):
                 return event_class
         return None
+
+    def require_class(self, name: str) -> EventClass:
+        """Return the class with this name in any spelling, or refuse a name that no class has."""
+        event_class = self.class_named(name)
+        if event_class is None:
+            raise InvalidError(fault("unknown_class", "This event has no class “{name}”.", field="class", name=name))
+        return event_class
 
     def class_of(self, name: str | None) -> EventClass | None:
         """Return the class that a match or a bye with this class counts in, or None if it would begin a new one.

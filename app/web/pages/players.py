@@ -18,11 +18,11 @@ from app.services.core.fields import Day, Id, Input, Length, Name, parse
 from app.services.core.listing import Page, Window, page_of
 from app.services.core.versions import require_version
 from app.services.inbox import disputes, reporting, submissions
-from app.services.lists import profiles, statements
+from app.services.lists import movements, profiles, statement_words, statements, week
 from app.services.matches import Cursor, HistoryEntry
 from app.services.players import PlayerCheckpoint
 from app.web import picker
-from app.web.charts import rating_chart
+from app.web.charts import RatingChart, rating_chart
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.pages import pairings
@@ -153,11 +153,15 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
     entered = tournaments.events_entered_by(tx, player.id)
     next_pairings = drawing.next_pairings_of(tx, player.id)
     is_own_page = visit.user is not None and visit.user.player_id == player.id
+    chart = rating_chart(course) if course else None
     return visit.page(
         "player.html",
         profile=profile,
         player=player,
-        chart=rating_chart(course) if course else None,
+        progress=movements.progress_of(tx, player.id, week.a_week_before(tx.today), official=profile.official),
+        reference=players.reference_to(tx, player.id),
+        chart=chart,
+        opponents_in_chart=_opponents_in(chart, profile, visit) if chart else None,
         history=history,
         since_edition=statements.since_edition(tx, player),
         checkpoints=checkpoints,
@@ -175,19 +179,28 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
     )
 
 
+def _opponents_in(chart: RatingChart, profile: profiles.Profile, visit: Visit) -> dict[int, str]:
+    """Return the names of the opponents in the matches that can be chosen in a player's chart, by id."""
+    ids = {stop.opponent_id for stop in chart.stops}
+    return {opponent.id: visit.name_of(opponent) for opponent in profile.opponents if opponent.id in ids}
+
+
 @router.get("/players/{player_id}/statement")
 def show_statement(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Response:
     """Show a page of a player's statement: every move of their rating, with its cause."""
     player = players.get(tx, player_id)
     choice = statements.StatementChoice(before=form.filter_value("before", Id))
     page = statements.statement(tx, player.id, choice, 100)
+    is_own = visit.user is not None and visit.user.player_id == player.id
+    told = statement_words.tell(tx, player.id, page.items, visit.language, is_own=is_own)
     return visit.page(
         "statement.html",
         player=player,
         page=page,
-        runs=list(statements.group_small_changes(page.items)),
+        lines=[each for each in told if not each.is_small],
+        small_lines=[each for each in told if each.is_small],
+        opening_text=statement_words.opening_text(page.items[-1]) if page.items else None,
         since_edition=statements.since_edition(tx, player),
-        with_matches=statements.imports_with_matches(tx, page.items),
     )
 
 
@@ -296,7 +309,7 @@ def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> 
     is_changed = form.rebase(_form_values(visit, player, tx.today), player.version)
     if is_changed:
         sent = _read_player(form) | _read_membership(form, player, tx.today) | form.given("reason")
-        sent |= _guest_fields(player, sent)
+        sent = _with_guest_period(player, sent, tx.today)
         player = players.correct(tx, player_id, parse(players.PlayerCorrection, sent))
     return saved(f"/players/{player.id}", is_changed=is_changed, warnings=player.warnings)
 
@@ -312,7 +325,7 @@ def _form_values(visit: Visit, player: players.Player, today: date) -> dict[str,
     """Return the values that a player's edit form opens with. Former clubs and ratings need their own permissions."""
     values: dict[str, object] = {name: getattr(player, name) for name in ("name", *_PLAIN_FIELDS)}
     values["club_since"] = today
-    values["guest"] = player.is_marked_as_guest
+    values["guest"] = player.guest
     values["aliases"] = "\n".join(player.aliases)
     if player.other_member_numbers:
         values["other_member_numbers"] = "\n".join(player.other_member_numbers)
@@ -371,18 +384,24 @@ def _read_membership(form: Form, player: players.Player, today: date) -> dict[st
     return values
 
 
-def _guest_fields(player: players.Player, sent: dict[str, Any]) -> dict[str, Any]:
-    """Return the guest mark and its days as they are to be saved, from the tick and the days that were `sent`.
+def _with_guest_period(player: players.Player, sent: dict[str, Any], today: date) -> dict[str, Any]:
+    """Return the fields that were `sent`, with the guest mark and its days as they are to be saved.
 
-    A day alone makes the player a guest. Taking the tick away removes the mark, unless a new last day ends it.
+    The tick says whether the player is a guest today. Taking it away ends the period today, unless a new last day is
+    given or the first is emptied. A day alone makes the player a guest.
     """
     since = sent["guest_since"]
     until = sent["guest_until"]
-    is_unticked = player.is_marked_as_guest and not sent["guest"]
-    has_new_last_day = until not in (None, str(player.guest_until))
-    if is_unticked and not has_new_last_day:
-        return {"guest": False, "guest_since": None, "guest_until": None}
-    return {"guest": bool(sent["guest"] or since or until), "guest_since": since, "guest_until": until}
+    has_same_first_day = (since or "") == str(player.guest_since or "")
+    has_same_last_day = (until or "") == str(player.guest_until or "")
+    if has_same_first_day and has_same_last_day:
+        return {name: value for name, value in sent.items() if name not in ("guest_since", "guest_until")}
+    is_unticked = player.guest and not sent["guest"]
+    has_new_last_day = until and not has_same_last_day
+    is_first_day_emptied = player.guest_since and not since
+    if is_unticked and not has_new_last_day and not is_first_day_emptied:
+        until = today.isoformat()
+    return sent | {"guest": bool(sent["guest"] or since or until), "guest_until": until}
 
 
 # Checkpoints

@@ -41,7 +41,7 @@ def write_it_everywhere(api):
     hilde = Api(api.http, api.post("/users/4/tokens")["token"])
     kari = api.user("player", player_id=2)
     event = api.post("/events", name=f"{BOTH} Cup", starts_on="2025-03-01", club_id=1)["id"]
-    api.patch(f"/events/{event}", name=f"{BOTH} Open", **WHY)
+    api.patch(f"/events/{event}", name=f"{BOTH} Open", venue=BOTH, link="https://example.org/hilde-aune", **WHY)
     write_in_matches_disputes_and_submissions(api, event, hilde, kari)
     write_in_transcripts_and_imports(api)
     write_in_declarations(api, event)
@@ -125,8 +125,9 @@ def write_in_series_and_editions(api):
         series_id = api.post("/series", **series)["id"]
         api.post(f"/series/{series_id}/points", player=2, points=1, date="2025-03-01", **WHY)
     api.post("/series/1/close", 200)
-    for title in (BOTH, f"{BOTH} II"):
-        api.post("/editions", title=title, as_of=str(YESTERDAY), official=False)
+    api.post("/editions", title=BOTH, as_of=str(YESTERDAY), official=False)
+    api.patch("/matches/1", length=11, **WHY)
+    api.post("/editions", title=f"{BOTH} II", as_of=str(YESTERDAY), official=False)
 
 
 def columns_with_a_trace(api):
