@@ -17,7 +17,7 @@ from app.services import events, tournaments
 from app.services.core.archive import Reading
 from app.services.lists import editions
 from app.settings import OSLO
-from app.tournament.classes import Appearance
+from app.tournament.appearances import Appearance
 
 _MOST_ITEMS = 30
 _MOST_EVENTS = 100
