@@ -111,6 +111,7 @@ class Federation:
             each(self, dice)
             self.the_ratings_equal_the_oracles()
             self.every_statement_adds_up()
+            self.the_movement_equals_the_oracles()
             self.entered_places_follow_their_players()
             self.closed_seasons_stay_as_they_were()
             self.editions_stay_as_published()
@@ -574,6 +575,31 @@ class Federation:
         for player, career in self._careers().items():
             history = self.api.everything(f"/players/{player}/history", limit=7)
             assert [entry["rating_after"] for entry in reversed(history)] == pytest.approx(career.after, abs=1e-8)
+
+    @step
+    def look_at_the_records(self, _dice):
+        careers = {player: career for player, career in self._careers().items() if career.after}
+        records = self.api.everything("/records")
+        for record, figure in (("peak", max), ("matches", len)):
+            expected = {player: figure(career.after) for player, career in careers.items()}
+            found = {row["player_id"]: row["value"] for row in records if row["record"] == record}
+            assert list(found.values()) == pytest.approx(sorted(expected.values(), reverse=True)[:10])
+            assert found == pytest.approx({player: expected[player] for player in found})
+
+    @step
+    def move_an_event_to_a_players_home(self, dice):
+        """Anonymising that player must then take the name out of the venue."""
+        event, venue = self._drawn_event(dice), f"At home with {self.names[dice.choice(sorted(self.names))]}"
+        self.api.patch(f"/events/{event}", venue=venue, starts_at="18:30")
+        assert f"LOCATION:{venue}" in self.api.http.get("/calendar.ics").text
+
+    def the_movement_equals_the_oracles(self):
+        """The earlier list is cached, and must follow each change that reaches it."""
+        before, now = self._careers(DAYS[1]), self._careers()
+        expected = {player: float(now[player].rating - career.rating) for player, career in before.items()}
+        rows = self.api.everything("/ranking", since=DAYS[1])
+        found = {row["player_id"]: row["rating_change"] for row in rows if row["rating_change"] is not None}
+        assert found == pytest.approx(expected, abs=1e-8)
 
     def the_ratings_equal_the_oracles(self):
         upkeep.store_missing_places(self.api.archive)  # So that `verify` sees any change that leaves them stale.

@@ -50,7 +50,7 @@ def test_the_week_of_a_clubs_log_equals_an_independent_count(api, shared):
     with clock.later(days=(date(2025, 10, 22) - TODAY).days):
         shown = page(api)
     assert f"{len(log) - older} rated matches in the last seven days." in shown
-    assert "Biggest climbers " + " ".join(f"{name} {gain:+.1f}" for gain, name in gains[:-4:-1]) in shown
+    assert "Biggest climbers, by own play " + " ".join(f"{name} {gain:+.1f}" for gain, name in gains[:-4:-1]) in shown
     assert f"Biggest upset {winner} beat {loser} The chance was {chance * 100:.1f} %" in shown
 
 
@@ -60,7 +60,7 @@ def test_the_list_shows_the_movement_of_seven_days(three):
     assert "1 – Anne 1638.0 −12.0" in shown
     assert "2 ▲1 Cato 1512.0 +12.0" in shown
     assert "3 ▼1 Brit 1510.0 180" in shown
-    assert "Biggest climbers Cato +12.0 Biggest upset Cato beat Anne The chance was 33.3 %" in shown
+    assert "Biggest climbers, by own play Cato +12.0 Biggest upset Cato beat Anne The chance was 33.3 %" in shown
     assert "Største overraskelse Cato slo Anne" in page(three, language="nb")
     assert "This week" not in page(three, "/?q=cato")
 
@@ -74,13 +74,29 @@ def test_a_quiet_week_has_a_plain_list_and_the_latest_rated_results(three):
     assert [text for text in ("+/−", "Biggest", "Brit beat", "What is coming") if text in shown] == []
 
 
-def test_only_play_that_no_checkpoint_overrides_makes_a_climber(three):
+def test_a_climb_is_the_play_that_the_players_page_and_an_edition_tell_of(three):
+    three.post("/editions", title="One", as_of=ago(7))
     three.match("Cato", "Anne", ago(5), length=9)
-    three.post("/players/3/checkpoints", date=ago(5), rating=1800, matches=180, reason="A list")
-    assert "Biggest climbers" not in page(three)
-    three.post("/players/2/checkpoints", date=ago(5), rating=1800, matches=180, reason="A list")
-    three.match("Cato", "Brit", ago(4), length=4)  # An even match, so 1/2 · 6 · 2 = 6.
-    assert "Biggest climbers Cato +6.0 Biggest upset" in page(three)
+    three.match("Brit", "Anne", ago(20), length=25)  # Late. It lowers Anne, and so what Cato's win is worth now.
+    assert "by own play Cato +12.0 Biggest upset" in page(three)
+    three.post("/players/3/checkpoints", date=ago(4), rating=1800, matches=180, reason="A list")
+    assert "by own play Cato +12.0 Biggest upset" in page(three)
+    assert "+12.0 from own play" in page(three, "/players/3")
+    three.post("/editions", title="Two", as_of=ago(0))
+    assert three.everything("/editions/2/ranking")[0]["play_change"] == pytest.approx(12)
+
+
+def test_a_move_by_a_checkpoint_is_called_so_and_a_late_result_behind_it_makes_no_climber(three):
+    three.post("/players/3/checkpoints", date=ago(4), rating=1800, matches=180, reason="A list")
+    three.post("/matches?accept=behind_checkpoint", played_on=ago(5), winner=3, loser=1, length=9)
+    shown = page(three)
+    assert "1 ▲2 Cato 1800.0 +300.0" in shown
+    assert "A checkpoint has set the rating of 1 player." in shown
+    assert "Biggest climbers" not in shown
+    assert "Rating +300.0 . Up 2 places. A checkpoint has set the rating" in page(three, "/players/3")
+    assert "A checkpoint has set" not in page(three, "/players/1")
+    with clock.later(days=3):
+        assert "A checkpoint has set" not in page(three) + page(three, "/players/3")
 
 
 def test_one_who_is_taken_off_the_lists_is_no_climber(three):
@@ -96,6 +112,12 @@ def test_what_is_coming_is_shown_soonest_first_also_in_an_empty_archive(api):
     assert "No ratings yet" in shown
     assert shown.index("What is coming") < shown.index("Sooner") < shown.index("Later")
     assert "Past" not in shown
+
+
+def test_an_event_keeps_its_time_and_venue_on_its_day_and_is_not_yet_called_under_way(api):
+    api.post("/events", name="Cup", starts_on=ago(0), starts_at="18:30", venue="Kuben")
+    api.post("/events", name="League", starts_on=ago(40), ends_on=ago(-40), starts_at="12:00", venue="Loftet")
+    assert "What is coming Cup Today · 18:30 · Kuben League Under way · Loftet All events" in page(api)
 
 
 def test_an_event_links_to_its_pairings_until_it_has_a_winner(api):
@@ -119,6 +141,13 @@ def test_a_players_page_begins_with_the_change_and_the_gap(three):
     assert "New on the list. Shares the lead with Anne" in page(three, "/players/4")
     three.players("Eir")
     assert "The last seven days" not in page(three, "/players/5")
+
+
+def test_a_rank_that_is_not_on_the_official_list_is_said_to_be_among_everyone(three):
+    three.patch("/players/1", guest=True)
+    three.patch("/players/3", guest=True)
+    assert "10.0 behind Brit, who is no. 2 among everyone" in page(three, "/players/3")
+    assert "among everyone" not in page(three, "/players/2")
 
 
 def test_a_players_page_compares_them_with_another(three):

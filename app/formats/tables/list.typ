@@ -31,7 +31,7 @@
 #let room = panel-width - 2 * gap * data.columns.len()
 
 #let needs(size) = data.columns.map(column => {
-  let body = if column.kind != "text" { strong(column.widest) } else if column.key == "name" { column.widest } else { text(0.88em, column.widest) }
+  let body = if column.kind != "text" or column.key in ("record", "value") { strong(column.widest) } else if column.key == "name" { column.widest } else { text(0.88em, column.widest) }
   calc.max(..(body, heading-of(column)).map(each => measure(text(size, each)).width))
 })
 
@@ -59,6 +59,8 @@
 
   let cell(body, column, width) = if column.key == "name" {
     fit(body, width - 2 * gap, size)
+  } else if column.key in ("record", "value") {
+    strong(fit(body, width - 2 * gap, size))
   } else if column.kind == "text" {
     text(0.88em, fill: faint, fit(body, width - 2 * gap, size * 0.88))
   } else if column.kind == "movement" {
@@ -67,15 +69,22 @@
     strong(body)
   } else { body }
 
+  // In the table of records, each kind is named once, under a rule.
+  let line-of(row, above) = {
+    let cells = row.zip(data.columns, widths).map(parts => cell(..parts))
+    if data.columns.first().key != "record" or above == none { return cells }
+    if row.first() == above.first() { ([], ..cells.slice(1)) } else { (grid.hline(stroke: 0.5pt + ink), ..cells) }
+  }
+
   let panel(rows) = grid(
     columns: widths,
     rows: (4.6mm, auto),
     inset: (_, y) => (x: gap, y: if y == 0 { 0pt } else { (row-height - size * 0.66) / 2 }),
-    align: (x, _) => horizon + if data.columns.at(x).kind in ("text", "movement") { left } else { right },
+    align: (x, _) => horizon + if data.columns.at(x).kind in ("text", "movement") and data.columns.at(x).key != "value" { left } else { right },
     fill: (_, y) => if y > 0 and calc.even(y) { band },
     ..data.columns.map(heading-of),
     grid.hline(stroke: 0.5pt + ink),
-    ..rows.map(row => row.zip(data.columns, widths).map(parts => cell(..parts))).flatten(),
+    ..rows.zip((none, ..rows)).map(pair => line-of(..pair)).flatten(),
   )
   let is-long(body, column, width) = column.kind == "text" and measure(text(size, body)).width > (width - 2 * gap) * 1.25
   (

@@ -82,7 +82,9 @@ class Table:
 
 
 def _order_in_print(column: Column) -> int:
-    """Return a sort key that puts the rank first, then the movement, and then the rest."""
+    """Return a sort key that puts the kind of record first, then the rank, the movement and the rest."""
+    if column.key == "record":
+        return -1
     if column.key == "rank":
         return 0
     if column.kind == "movement":

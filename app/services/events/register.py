@@ -383,15 +383,18 @@ def finish_merge(tx: Writing, stays: EventRow, goes: EventRow, days: tuple[date,
     """Delete the duplicate, pass all that refers to it to the event that stays, log it and return that event.
 
     `matches.merge_events` has moved the matches already. The event gets `days` as its first and last day, and the
-    duplicate's club, venue, time and link where it has none. The duplicate's id then leads to it.
+    duplicate's club, venue and link where it has none. A time is that of a first day, so it comes from one of the two
+    that began on the new first day. The duplicate's id then leads to the event.
     """
     tx.outdate_places([goes.id])
     references.merge_rows(tx, tables.events, goes.id, stays.id)
     tx.insert(tables.merged_events, id=goes.id, event_id=stays.id)
     first, last = days
     values: dict[str, Any] = {"starts_on": first, "ends_on": last}
-    for name in ("club_id", "venue", "starts_at", "link"):
+    for name in ("club_id", "venue", "link"):
         values[name] = getattr(stays, name) or getattr(goes, name)
+    times = [event.starts_at for event in (stays, goes) if event.starts_at and event.starts_on == first]
+    values["starts_at"] = next(iter(times), None)
     tx.save(stays, replace(stays, **values))
     before = {name: getattr(stays, name) for name in values}
     after = values | {"duplicate": goes.name}

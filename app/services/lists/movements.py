@@ -65,6 +65,8 @@ class Progress:
     """None for one who had no rating then."""
     rank_change: int | None
     """None for one who was not on the list then."""
+    has_checkpoint: bool
+    """Whether a checkpoint has set the rating since then."""
     neighbour: Neighbour | None
     """The nearest player with a higher rank. For a leader it is the next one down, if there is any."""
 
@@ -90,4 +92,6 @@ def progress_of(tx: Reading, player_id: int, since: date, *, official: bool) -> 
     if other:
         lead = round_as_printed(other.rating) - round_as_printed(now.rating)
         neighbour = Neighbour(other.player_id, other.name, other.rank, lead)
-    return Progress(rating_change, rank_change, neighbour)
+    checkpoints = ledger.checkpoints_after(tx, ledger.end_of(since))
+    has_checkpoint = any(checkpoint.player_id == player_id for checkpoint in checkpoints)
+    return Progress(rating_change, rank_change, has_checkpoint, neighbour)

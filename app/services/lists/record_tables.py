@@ -68,6 +68,7 @@ def records_table(tx: Reading, choice: RecordChoice, as_of: date, lang: Language
             line.record = words.say(TITLES[row.record])
         if is_printed:
             line.name = labels.get(row.player_id, row.name)
+            line.opponent = labels.get(row.opponent_id or 0, row.opponent)
             line.value = format_value(row, words)
         lines.append(line)
     columns = [
@@ -78,6 +79,7 @@ def records_table(tx: Reading, choice: RecordChoice, as_of: date, lang: Language
         Column("value", phrase("Value"), "text" if is_printed else "exact"),
         Column("date", phrase("Date"), "date"),
         Column("match_id", phrase("Match id"), "whole", in_print=False),
+        Column("opponent", phrase("Opponent"), "text"),
     ]
     return Table(
         title=phrase("Records"),

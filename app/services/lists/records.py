@@ -9,7 +9,7 @@ were its members.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from heapq import nsmallest
 from itertools import groupby
@@ -55,6 +55,9 @@ class RecordRow:
     """The day on which the value was reached."""
     match_id: int | None
     """The match with which it was reached. Null for `days_at_the_top`."""
+    opponent_id: int | None = None
+    """The other player in that match."""
+    opponent: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +97,7 @@ def count_records(tx: Reading, choice: RecordChoice, as_of: date) -> Records:
         *_best_rows(roll, "upset", by_play.upsets),
         *_best_rows(roll, "days_at_the_top", at_the_top.finish(last)),
     ]
-    return Records(choice.year, club.name if club else None, last, rows)
+    return Records(choice.year, club.name if club else None, last, _with_opponents(tx, roll, rows))
 
 
 def years_with_records(tx: Reading) -> range:
@@ -176,11 +179,6 @@ class _Roll:
 def _is_off_the_lists(player: PlayerRow, day: date) -> bool:
     """Return whether the player has been taken off the lists by a day."""
     return player.unlisted_since is not None and player.unlisted_since <= day
-
-
-def _is_guest(player: PlayerRow, day: date) -> bool:
-    """Return whether the player is a guest on a day. `players.is_guest_on` is this in SQL."""
-    return player.guest and (player.guest_since or date.min) <= day < (player.guest_until or date.max)
 
 
 # Counting
@@ -319,7 +317,7 @@ class _TopCount:
             _, matches, last_played = standing
             if player_id not in members or _is_off_the_lists(player, day):
                 return False
-            return not why_unlisted(matches, last_played, _is_guest(player, day))
+            return not why_unlisted(matches, last_played, player.is_guest_on(day))
 
         self._end_spell(day - timedelta(1))
         self._spell_began = day
@@ -367,3 +365,20 @@ def _best_rows(roll: _Roll, record: RecordName, feats: Iterable[_Feat]) -> list[
         rank = rank_of_printed.setdefault(round_as_printed(value, decimals), len(rows) + 1)
         rows.append(RecordRow(record, rank, player_id, roll.players[player_id].name, value, day, match_id))
     return rows
+
+
+def _with_opponents(tx: Reading, roll: _Roll, rows: list[RecordRow]) -> list[RecordRow]:
+    """Return the rows, each with the other player in its match if it has one."""
+    query = select(tables.matches.c.id, tables.matches.c.winner_id, tables.matches.c.loser_id).where(
+        tables.matches.c.id.in_([row.match_id for row in rows if row.match_id])
+    )
+    sides = {match_id: {winner_id, loser_id} for match_id, winner_id, loser_id in tx.db.execute(query)}
+
+    def with_opponent(row: RecordRow) -> RecordRow:
+        """Return one row with its opponent."""
+        if row.match_id is None:
+            return row
+        (opponent_id,) = sides[row.match_id] - {row.player_id}
+        return replace(row, opponent_id=opponent_id, opponent=roll.players[opponent_id].name)
+
+    return [with_opponent(row) for row in rows]

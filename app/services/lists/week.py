@@ -32,7 +32,7 @@ class Named(NamedTuple):
 
 
 class Climber(NamedTuple):
-    """A player, with what they have gained by the week's matches."""
+    """A player, with their play in the week's matches, as `ledger/causes.py` defines it."""
 
     player: Named
     gain: float
@@ -60,8 +60,12 @@ class Victory(NamedTuple):
 class Week:
     """The week's news."""
 
+    day: date
+    """Its last day."""
     matches: int
     """How many rated matches it has."""
+    checkpoints: int
+    """How many players have had their rating set in it. That moves them on the list, with no play."""
     climbers: list[Climber]
     upset: Result | None
     latest: list[Result]
@@ -82,13 +86,16 @@ class _Rated(NamedTuple):
     length: int
     winner_before: float
     loser_before: float
-    winner_after: float
-    loser_after: float
+    winner_play: float
+    loser_play: float
 
 
 _RATED = select(
     *(tables.matches.c[name] for name in ("id", "played_on", "winner_id", "loser_id", "length")),
-    *(tables.match_ratings.c[name] for name in ("winner_before", "loser_before", "winner_after", "loser_after")),
+    tables.match_ratings.c.winner_before,
+    tables.match_ratings.c.loser_before,
+    ledger.WINNERS_PLAY,
+    ledger.LOSERS_PLAY,
 ).join_from(tables.matches, tables.match_ratings)
 _OF_THE_WEEK = _RATED.where(
     tables.matches.c.played_on > bindparam("since", type_=Date),
@@ -112,13 +119,16 @@ def _read_week(tx: Reading) -> Week:
     since = a_week_before(tx.today)
     played = [_Rated._make(row) for row in bulk.plain_rows(tx.db, _OF_THE_WEEK, since=since, today=tx.today)]
     latest = [_Rated._make(row) for row in tx.db.execute(_LATEST)]
+    checkpoints = ledger.checkpoints_after(tx, ledger.end_of(since))
     near = events.newest_first(tx, events.EventFilter(since=tx.today - _WINNERS_STAY))
     begun = [event for event in near if event.starts_on <= tx.today]
     outcomes = list(tournaments.outcomes_of(tx, begun, tables.appearances.c.place == 1))
     undecided = [outcome.event for outcome in outcomes if not outcome.is_decided]
     return Week(
+        day=tx.today,
         matches=len(played),
-        climbers=_climbers(tx, played, since),
+        checkpoints=len({checkpoint.player_id for checkpoint in checkpoints if not checkpoint.is_opening}),
+        climbers=_climbers(tx, played),
         upset=_biggest_upset(tx, played),
         latest=_results(tx, latest),
         victories=_victories(tx, outcomes),
@@ -127,19 +137,12 @@ def _read_week(tx: Reading) -> Week:
     )
 
 
-def _climbers(tx: Reading, played: list[_Rated], since: date) -> list[Climber]:
-    """Return those who have gained most by the matches, but for any who are taken off the lists.
-
-    A match that one of the player's checkpoints comes after has moved nothing for that player.
-    """
-    checkpoints = sorted(ledger.checkpoints_after(tx, ledger.end_of(since)))
-    counts_from = {checkpoint.player_id: checkpoint.holds_from for checkpoint in checkpoints}
+def _climbers(tx: Reading, played: list[_Rated]) -> list[Climber]:
+    """Return those who have gained most by their play in the matches, but for any who are taken off the lists."""
     gains: dict[int, float] = defaultdict(float)
     for match in played:
-        if match.played_on >= counts_from.get(match.winner_id, since):
-            gains[match.winner_id] += match.winner_after - match.winner_before
-        if match.played_on >= counts_from.get(match.loser_id, since):
-            gains[match.loser_id] += match.loser_after - match.loser_before
+        gains[match.winner_id] += match.winner_play
+        gains[match.loser_id] += match.loser_play
     climbers: list[Climber] = []
     for player_id in sorted(gains, key=gains.__getitem__, reverse=True):
         if len(climbers) == _MOST_CLIMBERS or round_as_printed(gains[player_id]) <= 0:

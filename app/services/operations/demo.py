@@ -225,7 +225,7 @@ def _add_drawn_events(
 ) -> None:
     """Draw and play last week's cup with its consolation, and two rounds of today's evening, whose third is drawn.
 
-    The club's members play in both, and the visitors only today.
+    The club's members play in both, and the visitors only today. Next week's cup is announced, and not yet drawn.
     """
     last_week = tx.today - timedelta(7)
     cup = drawing.Way(way="knockout", length=7, final_length=9, consolation=True)
@@ -241,6 +241,7 @@ def _add_drawn_events(
         _draw(tx, dice, evening_id)
         _play_open_pairings(tx, dice, evening_id, tx.today, field)
     _draw(tx, dice, evening_id)
+    _add_event_to_draw(tx, "Demo Lyncup", tx.today + timedelta(7), member_ids, drawing.Way(way="knockout", length=3))
 
 
 def _add_event_to_draw(tx: Writing, name: str, day: date, entrant_ids: list[int], way: drawing.Way) -> int:

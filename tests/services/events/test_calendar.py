@@ -79,12 +79,23 @@ def test_a_wrong_venue_time_or_link_is_refused(lite, field, value, code):
 def test_they_are_logged_copied_and_cleared_and_a_merge_fills_in_what_is_lacking(api):
     api.post("/events", name="Cup", starts_on="2025-03-01", **PARTICULARS)
     assert particulars_of(api.post("/events/1/copy", starts_on="2025-03-08")) == PARTICULARS
-    changed = api.patch("/events/2", venue="Biblioteket", link=None, starts_at=None)
+    changed = api.patch("/events/2", starts_on="2025-03-01", venue="Biblioteket", link=None, starts_at=None)
     assert particulars_of(changed) == {"venue": "Biblioteket", "starts_at": None, "link": None}
     assert particulars_of(api.get("/audit")["items"][0]["before"]) == PARTICULARS
     merged = api.post("/events/2/merge", 200, duplicate_id=1, reason="One event")
     assert particulars_of(merged) == PARTICULARS | {"venue": "Biblioteket"}
     assert len(calendar_of(api).vevent_list) == 1
+
+
+@pytest.mark.parametrize(
+    ("on_friday", "start"), [("18:00", datetime(2025, 2, 28, 17, tzinfo=UTC)), (None, date(2025, 2, 28))]
+)
+def test_a_merge_does_not_move_saturdays_time_to_friday(lite, on_friday, start):
+    for name, day, time in (("Lund", "2025-03-01", "10:00"), ("Moen", "2025-02-28", on_friday)):
+        event = lite.post("/events", name="Cup", starts_on=day, starts_at=time)
+        lite.match(*lite.players(f"Anne {name}", f"Brit {name}"), day, event_id=event["id"])
+    lite.post("/events/1/merge", 200, duplicate_id=2, reason="One event")
+    assert calendar_of(lite).vevent.dtstart.value == start
 
 
 def test_the_forms_take_them_and_the_pages_show_them(lite):

@@ -148,7 +148,7 @@ def test_one_who_is_off_the_lists_stays_only_in_earlier_years_and_editions(lite)
     assert {row["name"] for row in lite.everything("/records")} == {"Brit"}
     assert holders(lite, "matches", year=2025) == {"Anne": 3, "Brit": 3}
     pack = zipfile.ZipFile(io.BytesIO(lite.download("/editions/1/pack").content))
-    assert "Most rated matches\tAnne\t2\t" in pack.read("records.txt").decode()
+    assert "Most rated matches\t1\tAnne\t2\t2 Mar 2025\tBrit" in pack.read("records.txt").decode()
 
 
 def test_the_page_and_the_files_tell_namesakes_apart_and_keep_a_name_as_text(lite):
@@ -169,6 +169,21 @@ def test_the_page_and_the_files_tell_namesakes_apart_and_keep_a_name_as_text(lit
     assert (
         "<b>Ola (#8)" in PdfReader(io.BytesIO(lite.download("/records", format="pdf").content)).pages[0].extract_text()
     )
+
+
+def test_a_record_names_the_opponent_and_the_pdf_names_each_kind_once(api):
+    api.players("Anne", "Brit", "Cato")
+    api.match(1, 2, "2025-03-01")
+    api.match(3, 1, "2025-03-02")
+    opponents = {(row["record"], row["name"]): row["opponent"] for row in api.everything("/records")}
+    assert (opponents["upset", "Cato"], opponents["peak", "Anne"], opponents["matches", "Anne"]) == (
+        "Anne",
+        "Brit",
+        "Cato",
+    )
+    assert "Cato beat Anne" in text_of(Visitor(api).get("/records"))
+    printed = PdfReader(io.BytesIO(api.download("/records", format="pdf").content)).pages[0].extract_text()
+    assert printed.count("Most rated matches") == 1
 
 
 def test_a_year_without_matches_is_empty_and_a_wrong_choice_is_refused(lite):

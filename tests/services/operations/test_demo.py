@@ -5,13 +5,14 @@ from datetime import timedelta
 from app.services.core.actors import OPERATOR
 from app.services.operations import demo
 from tests.support.clock import TODAY
+from tests.support.site import Visitor, text_of
 
 
 def fill(api):
     """Fill an archive with the demo, and return today's evening and last week's cup."""
     with api.archive.writing(OPERATOR) as tx:
         demo._fill(tx)
-    return api.get("/events")["items"][:2]
+    return api.get("/events", until=str(TODAY))["items"][:2]
 
 
 def pairings_in(api, event, **query):
@@ -21,6 +22,9 @@ def pairings_in(api, event, **query):
 def test_the_demo_has_an_evening_under_way_and_a_cup_to_copy_and_is_the_same_each_time(api, another):
     evening, cup = fill(api)
     assert (evening["starts_on"], cup["starts_on"]) == (str(TODAY), str(TODAY - timedelta(7)))
+
+    front = text_of(Visitor(api).get("/"))
+    assert "Demo Lyncup 22 January 2027 · 18:30 · Demo Kafé, Oslo" in front
 
     results = api.get(f"/events/{evening['id']}/results")
     assert ([each["entrants"] for each in results["classes"]], results["findings"]) == ([11], [])
