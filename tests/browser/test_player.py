@@ -66,3 +66,12 @@ def test_a_point_in_the_graph_shows_its_match_by_touch_and_by_keyboard(site, ope
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile("/matches/2$"))
+    page.go_back()
+    expect(link).to_contain_text("Lost to Cato <b>")
+
+    button = page.get_by_role("button", name="Compare")
+    field = page.get_by_label("Compare with…")
+    offset = button.bounding_box()["y"] - field.bounding_box()["y"]
+    field.fill("Br")
+    expect(page.get_by_role("option", name="Brit")).to_be_visible()
+    assert button.bounding_box()["y"] - page.get_by_role("combobox", name="Compare with…").bounding_box()["y"] == offset

@@ -217,7 +217,8 @@ class Federation:
         facts, fields = self._some_facts(dice), dice.sample(["played_on", "played_at", "length", "outcome", "rated"], 2)
         changes = {name: facts[name] for name in fields + ["winner", "loser"] * dice.randrange(2)}
         match_id = self._some_match(dice)
-        self.api.patch(f"/matches/{match_id}?rematch=true&accept=behind_checkpoint&entrant=casual", **changes)
+        path = f"/matches/{match_id}?rematch=true&accept=behind_checkpoint&entrant=casual"
+        self.api.patch(path, **changes, winner_score=None, loser_score=None)  # A contest's match has a score.
         self.matches[match_id] |= changes
 
     @step

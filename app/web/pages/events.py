@@ -181,8 +181,14 @@ def _latest_matches_and_stages(event_class: EventClass) -> tuple[list[Bout], lis
 
 
 def _form_values(event: events.Event) -> dict[str, object]:
-    """Return the values that an event's edit form opens with."""
-    return {name: getattr(event, name) for name in events.NewEvent.model_fields}
+    """Return the values that an event's edit form opens with.
+
+    An event of one day has a blank last day, so that a new first day moves it and does not lengthen it.
+    """
+    values = {name: getattr(event, name) for name in events.NewEvent.model_fields}
+    if event.ends_on == event.starts_on:
+        values["ends_on"] = None
+    return values
 
 
 def _others_by_nearness(tx: Reading, event: events.Event) -> list[events.Event]:

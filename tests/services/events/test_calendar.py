@@ -98,6 +98,14 @@ def test_a_merge_does_not_move_saturdays_time_to_friday(lite, on_friday, start):
     assert calendar_of(lite).vevent.dtstart.value == start
 
 
+@pytest.mark.parametrize(("ends_on", "over_on"), [(None, date(2025, 3, 2)), ("2025-03-09", date(2025, 3, 10))])
+def test_a_new_first_day_in_the_form_moves_an_event_of_one_day_and_lengthens_a_longer_one(lite, ends_on, over_on):
+    lite.post("/events", name="Cup", starts_on="2025-03-08", ends_on=ends_on)
+    Visitor(lite).as_user(lite).edit("/events/1", starts_on="2025-03-01")
+    entry = calendar_of(lite).vevent
+    assert (entry.dtstart.value, entry.dtend.value) == (date(2025, 3, 1), over_on)
+
+
 def test_the_forms_take_them_and_the_pages_show_them(lite):
     admin = Visitor(lite).as_user(lite)
     page = admin.post("/events", name="Cup", starts_on="2025-03-01", **PARTICULARS)

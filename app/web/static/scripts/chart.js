@@ -48,6 +48,8 @@ export function offerMatchesInChart(panel) {
   plot.addEventListener("pointerdown", followPointer);
   plot.addEventListener("pointermove", followPointer);
   slider.addEventListener("input", () => choose(slider.valueAsNumber));
+  // After Back, the browser puts the slider where it was, and sends no event for that.
+  window.addEventListener("pageshow", () => choose(slider.valueAsNumber));
   choose(stops.length - 1);
   panel.hidden = false;
 }
