@@ -20,7 +20,7 @@ from tests.support.evenings import SEEDED, Night
 LAST_DAY, A_DAY = date(2025, 6, 30), 10
 _TOUCHED = (
     "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del), sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
-    " WHERE relname IN ('matches', 'match_ratings', 'sent_versions')"
+    " WHERE relname IN ('matches', 'match_ratings', 'gains', 'sent_versions')"
 )
 
 
