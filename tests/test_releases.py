@@ -112,6 +112,15 @@ def test_what_a_release_stored_opens_whole(release, source, new_database, tmp_pa
     assert run(url, "verify").returncode == 0
 
 
+def test_a_statement_from_release_2_tells_results_and_voids(tmp_path):
+    stored = ROOT / "tests" / "fixtures" / "release-2.0.0" / "sqlite.db.gz"
+    (tmp_path / "old.db").write_bytes(gzip.decompress(stored.read_bytes()))
+    with in_process(f"sqlite:///{tmp_path}/old.db") as api:
+        statement = api.download("/players/3/statement", format="txt", lang="en").text
+    assert "\tBeat Veteran on 1 March 2025, to 7.\t" in statement
+    assert "\tVoided: Beat Veteran on 1 March 2025, to 7.\t" in statement
+
+
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_what_a_release_offered_is_still_offered(release, lite):
     old, new = (

@@ -12,6 +12,7 @@ from typing import IO, Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import Response
+from starlette.datastructures import ImmutableMultiDict
 
 from app.faults import ConflictError, Fault, RefusalError, UnavailableError, fault, questions_among
 from app.formats.sheets.headings import column_letter
@@ -114,11 +115,8 @@ class SheetPage(Generic[OptionsT, FileT]):
         with visit.reading() as tx:
             file_name, content = uploads.fetch(tx, visit.actor, ticket)
             searched = _answers_by_search(tx, form)
-        has_text_to_keep = bool(form.given(*self.given_last))  # It may be private, so it stays out of the address.
-        if form.text("update") and has_text_to_keep and not searched:
-            return self.show(visit, ticket)
         if form.text("update") or searched:
-            return self._redirect_to_new_preview(visit, searched)
+            return self._lead_to_new_preview(visit, ticket, searched)
         options = self._read_options(form, dry_run=False)
         file = self.read(io.BytesIO(content), file_name, options)
 
@@ -209,15 +207,19 @@ class SheetPage(Generic[OptionsT, FileT]):
         except RefusalError as error:
             return list(error.questions)
 
-    def _redirect_to_new_preview(self, visit: Visit, searched: list[str]) -> Response:
-        """Redirect to the preview with the form's settings. The `searched` answers replace others about their names."""
+    def _lead_to_new_preview(self, visit: Visit, ticket: str, searched: list[str]) -> Response:
+        """Lead to the preview with the form's settings. The `searched` answers replace others about their names."""
+        form = visit.form
         searched_names = {name_key(_name_in(answer)) for answer in searched}
         settings = []
-        for name, value in _settings(visit.form):
+        for name, value in _settings(form):
             is_replaced = name == "player" and name_key(_name_in(value)) in searched_names
-            if name not in self.given_last and not is_replaced:
+            if not is_replaced:
                 settings.append((name, value))
         settings += [("player", answer) for answer in searched]
+        if form.given(*self.given_last):  # That text may be private, so it stays out of the address.
+            form.sent = ImmutableMultiDict(settings)
+            return self.show(visit, ticket)
         return redirect(f"{visit.request.scope['path']}?{urlencode(settings)}")
 
 

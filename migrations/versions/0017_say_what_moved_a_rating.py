@@ -1,4 +1,4 @@
-"""Keep what each match gave when it was entered, how a change reached a bystander, and an edition's corrections."""
+"""Keep what each match gave when it was entered, how a change reached a bystander, and what an edition prints."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,7 +18,9 @@ def upgrade() -> None:
         lines.add_column(sa.Column("via_match_id", sa.Integer()))
         lines.create_foreign_key(op.f("fk_statement_lines_via_match_id"), "matches", ["via_match_id"], ["id"])
     op.add_column("editions", sa.Column("corrections", sa.JSON(none_as_null=True)))
+    op.add_column("edition_rows", sa.Column("label", sa.Text()))
     if op.get_bind().dialect.name == "postgresql":
+        op.execute("ALTER TABLE edition_rows ALTER COLUMN label SET STATISTICS 0")
         op.execute("ALTER TABLE editions ALTER COLUMN corrections SET STATISTICS 0")
 
 

@@ -29,6 +29,18 @@ def open_its_frame(page):
     return int(height)
 
 
+def test_an_edition_with_corrections_fits_the_smallest_phone(site, signed_in):
+    site.api.match(*site.api.players("Máret Toppdykker", "Åse Nøtteskrike"), "2025-03-01", 25)
+    site.api.post("/editions", title="One", as_of="2025-03-31", official=False)
+    site.api.patch("/matches/1", winner=2, loser=1)
+    site.api.match(*site.api.players("Anne", "Brit"), "2025-04-01")
+    site.api.post("/editions", title="Two", as_of="2025-04-30", official=False)
+    page = signed_in("admin", viewport={"width": 320, "height": 700})
+    page.goto("/editions/2")
+    expect(page.get_by_text("+75.0 corrected")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
 def test_no_page_is_wider_than_a_phone_and_only_an_endless_word_is_broken(site, signed_in):
     with in_process(site.database_url) as api:
         sample.fill(api)

@@ -59,6 +59,8 @@ class _EditionRows(Columns):
     play_change: Named[float | None] = Column(Double)
     adjustment: Named[float | None] = Column(Double)
     is_back: Named[bool] = Column(server_default=false())
+    label: Named[str | None] = text(Holds.NAME_COPY)
+    """The name as it was printed, if the player had a namesake."""
 
 
 edition_rows = define_table("edition_rows", _EditionRows)

@@ -70,7 +70,7 @@ def format_columns(
 
 def _with_label(table: Table, column: Column, row: Any, text: str) -> str:
     """Return a cell's text with the name in it replaced by its label, if the row's player has a namesake."""
-    label = table.namesakes.get(getattr(row, _ID_KEYS[column.key], 0))
+    label = (table.namesakes or {}).get(getattr(row, _ID_KEYS[column.key], 0))
     if label is None:
         return text
     name = column.value(row)

@@ -67,8 +67,11 @@ class Table:
     """A warning for every page of a PDF."""
     is_arranged: bool = False
     """The columns were chosen, and are printed just so."""
-    namesakes: Mapping[int, str] = field(default_factory=dict)
-    """The labels that tell namesakes apart in print, by player id. A spreadsheet has a column of ids instead."""
+    namesakes: Mapping[int, str] | None = None
+    """The labels that tell namesakes apart in print, by player id. A spreadsheet has a column of ids instead.
+
+    A table that has None gets today's labels as it is downloaded.
+    """
 
     @property
     def printed_columns(self) -> list[Column]:

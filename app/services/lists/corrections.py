@@ -17,7 +17,7 @@ from app.formats.tables.table import Column, Table
 from app.language import Language, language
 from app.rating.formula import round_as_printed
 from app.rating.regulation import TITLES
-from app.services import matches, players
+from app.services import matches
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading
@@ -32,6 +32,7 @@ from app.services.lists.between_editions import (
     was_counted,
 )
 from app.services.lists.editions import Correction, Edition
+from app.services.lists.past_results import PastResult, name_players
 from app.settings import OSLO
 
 _MOST_CORRECTIONS = 30
@@ -90,6 +91,7 @@ def corrections_table(edition: Edition, corrections: list[Correction], words: La
 def _match_corrections(tx: Reading, previous: Edition, *conditions: ColumnElement[bool]) -> Iterator[Correction]:
     """Yield a correction for each match that the previous edition had, and that is now rated otherwise or not at all.
 
+    A match that it lacked gets one too, if a correction has made it count by that edition's day.
     `conditions` limit the audit entries that are read.
     """
     is_later_change = logged_after(previous.id, "match", Action.CORRECT, Action.VOID, Action.RESTORE)
@@ -105,9 +107,12 @@ def _match_corrections(tx: Reading, previous: Edition, *conditions: ColumnElemen
         newest, oldest = changes[0], changes[-1]
         was = oldest.before or {}
         now = newest.after or {}
-        if not was_counted(was, previous.as_of):
-            continue
         made_on = newest.at.astimezone(OSLO).date()
+        if not was_counted(was, previous.as_of):
+            if was_counted(now, previous.as_of):
+                text = phrase("The edition before lacked this: {match}.", match=_describe_result(tx, now))
+                yield _correction(made_on, text, match_id)
+            continue
         old_result = _describe_result(tx, was)
         if not counts(SimpleNamespace(**now)):
             yield _correction(made_on, phrase("No longer counts: {match}.", match=old_result), match_id)
@@ -119,13 +124,8 @@ def _match_corrections(tx: Reading, previous: Edition, *conditions: ColumnElemen
 
 def _describe_result(tx: Reading, snapshot: audit.State) -> Phrase:
     """Return who beat whom, to what length and on which day, with the players' present names."""
-    return phrase(
-        "{winner} beat {loser}, to {length}, on {day}",
-        winner=players.get_row(tx, snapshot["winner"]).name,
-        loser=players.get_row(tx, snapshot["loser"]).name,
-        length=snapshot["length"],
-        day=date.fromisoformat(snapshot["played_on"]),
-    )
+    named = name_players(tx, [snapshot["winner"], snapshot["loser"]])
+    return PastResult.of(snapshot, named).in_words()
 
 
 def _late_results(tx: Reading, previous: Edition) -> Iterator[Correction]:
@@ -204,28 +204,35 @@ def _other_corrections(tx: Reading, previous: Edition, *conditions: ColumnElemen
 def _describe_change(tx: Reading, change: audit.Change, previous: Edition) -> Phrase | None:
     """Return a sentence about a change to checkpoints, players or imports. None if it is no correction."""
     after = change.after or {}
-
-    def player_name() -> str:
-        """Return the present name of the player that the change is about."""
-        return players.get_row(tx, change.subject_id or 0).name
-
-    if checkpoint := after.get("checkpoint"):
-        return phrase(
-            "The rating of {name} was set to {rating} on {day}.",
-            name=player_name(),
-            rating=round_as_printed(checkpoint["rating"]),
-            day=date.fromisoformat(checkpoint["date"]),
-        )
-    if change.subject == "player" and change.action not in (Action.ADD, Action.MERGE):
-        return phrase("A checkpoint or the start rating of {name} was changed.", name=player_name())
-    if change.subject == "player" and "duplicate_id" in after:
-        return phrase("{name} stood with two records, which are now one.", name=player_name())
+    if change.subject == "player" and change.subject_id:
+        player = name_players(tx, [change.subject_id])[change.subject_id]
+        return describe_change_to_player(change, player.name)
     if after.get("checkpoints"):
         return phrase("The ratings of a printed list were adopted.")
     if change.action == Action.UNDO:
         imported_at = tx.db.scalars(select(tables.imports.c.at).where(tables.imports.c.id == change.subject_id)).one()
         if imported_at < previous.published_at:
             return phrase("An earlier import was undone.")
+    return None
+
+
+def describe_change_to_player(change: audit.Change, name: str) -> Phrase | None:
+    """Return a sentence about a change to a player that has moved ratings, or None if the entry tells of none."""
+    before, after = change.before or {}, change.after or {}
+    if checkpoint := after.get("checkpoint"):
+        return phrase(
+            "The rating of {name} was set to {rating} on {day}.",
+            name=name,
+            rating=round_as_printed(checkpoint["rating"]),
+            day=date.fromisoformat(checkpoint["date"]),
+        )
+    if checkpoint := before.get("checkpoint"):
+        day = date.fromisoformat(checkpoint["date"])
+        return phrase("The checkpoint of {name} on {day} was taken back.", name=name, day=day)
+    if change.action not in (Action.ADD, Action.MERGE):
+        return phrase("A checkpoint or the start rating of {name} was changed.", name=name)
+    if "duplicate_id" in after:
+        return phrase("{name} stood with two records, which are now one.", name=name)
     return None
 
 

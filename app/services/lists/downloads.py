@@ -58,7 +58,14 @@ class FileLayout(NamedTuple):
 def render_file(tx: Reading, layout: FileLayout, table: Callable[[Reading], Table]) -> Export:
     """Call `table`, and return the chosen columns and rows of its result as a file. An unknown column is refused."""
     shown = narrow_table(table(tx), layout.columns, layout.top)
-    return exports.render(replace(shown, namesakes=players.namesake_labels(tx)), layout.format, layout.lang)
+    return exports.render(_with_labels(tx, shown), layout.format, layout.lang)
+
+
+def _with_labels(tx: Reading, table: Table) -> Table:
+    """Return the table with today's labels for namesakes, unless it has its own, as an edition does."""
+    if table.namesakes is not None:
+        return table
+    return replace(table, namesakes=players.namesake_labels(tx))
 
 
 def ranking_table(tx: Reading, /, search: str | None, since: date | None = None, **which: Any) -> Table:
@@ -197,7 +204,7 @@ def _pack_files(tx: Reading, edition: Edition, rows: list[EditionRow], words: La
         times_used[path] += 1
         if times_used[path] > 1:
             path = f"{path} ({times_used[path]})"
-        labelled = replace(table, namesakes=players.namesake_labels(tx))
+        labelled = _with_labels(tx, table)
         for file_format in formats:
             with exports.render(labelled, file_format, words.code).content as content:
                 yield f"{path}.{file_format}", content.read()

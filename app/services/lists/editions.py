@@ -50,6 +50,8 @@ class EditionRow:
     adjustment: float | None = None
     is_back: bool = False
     """On the list again, after an absence. Such a player is not `new`."""
+    label: str | None = None
+    """The name to print, such as `Kari (#7)`, for one who had a namesake when the edition was published."""
 
     @property
     def by_play(self) -> float | None:

@@ -170,7 +170,13 @@ def edition_table(edition: Edition, rows: list[EditionRow]) -> Table:
         columns=(*_LIST_COLUMNS, *_MOVEMENT_COLUMNS),
         rows=rows,
         notes=[*notes, *legend(rows)],
+        namesakes=_published_labels(rows),
     )
+
+
+def _published_labels(rows: Iterable[EditionRow]) -> dict[int, str]:
+    """Return the labels that told namesakes apart when these rows were published, by player id."""
+    return {row.player_id: row.label for row in rows if row.label}
 
 
 def proof_table(edition: Edition, rows: list[EditionRow]) -> Table:
@@ -206,7 +212,15 @@ def movers_table(edition: EditionFacts, words: Language) -> Table:
     subtitle: Phrase | str = ""
     if edition.previous_title:
         subtitle = phrase("Since {title}", title=edition.previous_title)
-    return Table(title=edition.title, subtitle=subtitle, file_name=phrase("movers"), columns=columns, rows=lines)
+    labels = _published_labels(row for _, rows in groups for row in rows)
+    return Table(
+        title=edition.title,
+        subtitle=subtitle,
+        file_name=phrase("movers"),
+        columns=columns,
+        rows=lines,
+        namesakes=labels,
+    )
 
 
 def legend(rows: Iterable[RankingRow | EditionRow]) -> list[Phrase]:

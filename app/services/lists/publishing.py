@@ -20,7 +20,7 @@ from app.faults import ConflictError, Fault, InvalidError, fault, refuse_errors
 from app.names import label_key
 from app.rating.formula import round_as_printed
 from app.rules.result import check_date
-from app.services import ledger
+from app.services import ledger, players
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Permission
@@ -186,12 +186,14 @@ def _rows_with_movement(
         arrived = {row.player_id for row in listed} - earlier_rows.keys()
         returners = _returners_among(tx, previous, arrived)
         newcomers = arrived - returners
+    labels = players.namesake_labels(tx)
     rows = []
     for now in listed:
         row = EditionRow(
             rank=now.rank,
             player_id=now.player_id,
             name=now.name,
+            label=labels.get(now.player_id),
             club=now.club,
             rating=now.rating,
             matches=now.matches,

@@ -1,8 +1,13 @@
-"""A statement's lines in words. They name the matches, with the players' present names, and no user and no reason."""
+"""A statement's lines in words. They name no user and no reason.
+
+A line tells of a match as that line's change left it, whatever has happened to the match since. The players have their
+present names.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -13,26 +18,35 @@ from app.faults import Phrase, phrase
 from app.formats.tables.table import Column, Table
 from app.language import Language, LanguageCode, language
 from app.rating.formula import round_as_printed
-from app.services import matches, players
+from app.services import players
+from app.services.core import audit
+from app.services.core.actions import Action
 from app.services.core.archive import Cause, MatchAction, Reading
 from app.services.core.fields import MAX_ID
+from app.services.ledger import counts
+from app.services.lists.corrections import describe_change_to_player
+from app.services.lists.past_results import MatchHistories, NamedPlayer, PastResult, name_players
 from app.services.lists.statements import StatementChoice, StatementLine, statement
-from app.services.matches import NamedMatch
 
 _MOST_MATCHES_NAMED = 12
+_MATCH_ACTIONS: dict[str, MatchAction] = {
+    Action.CORRECT: "corrected",
+    Action.VOID: "voided",
+    Action.RESTORE: "restored",
+}
 
 _WITHOUT_A_MATCH: dict[tuple[str, bool], Phrase] = {
-    ("match", True): phrase("A match of their own was entered"),
-    ("match", False): phrase("An earlier match between two others was entered"),
-    ("correction", True): phrase("A match of their own was corrected, voided or restored"),
-    ("correction", False): phrase("A start rating or a stored figure was corrected"),
-    ("import", True): phrase("An import brought or changed matches of their own"),
-    ("import", False): phrase("An import changed earlier matches or balances"),
-    ("merge", True): phrase("A merge moved or voided matches of their own"),
-    ("merge", False): phrase("Two records of one player or event were merged"),
-    ("checkpoint", False): phrase("A checkpoint of their own or of another player was entered or taken back"),
-    ("regulation", False): phrase("The regulations were changed"),
-    ("brought_forward", False): phrase("Brought forward: everything before the statement began"),
+    ("match", True): phrase("A match of their own was entered."),
+    ("match", False): phrase("An earlier match between two others was entered."),
+    ("correction", True): phrase("A match of their own was corrected, voided or restored."),
+    ("correction", False): phrase("A start rating or a stored figure was corrected."),
+    ("import", True): phrase("An import brought or changed matches of their own."),
+    ("import", False): phrase("An import changed earlier matches or balances."),
+    ("merge", True): phrase("A merge moved or voided matches of their own."),
+    ("merge", False): phrase("Two records of one player or event were merged."),
+    ("checkpoint", False): phrase("A checkpoint of their own or of another player was entered or taken back."),
+    ("regulation", False): phrase("The regulations were changed."),
+    ("brought_forward", False): phrase("Brought forward: everything before the statement began."),
 }
 """By a line's cause, and whether it concerns a match of the player's own."""
 
@@ -62,7 +76,6 @@ class _OwnMatch(NamedTuple):
 
     match_id: int
     action: MatchAction
-    has_won: bool
     gain: float
 
 
@@ -75,8 +88,8 @@ def tell(
     named_ids |= {match_id for line in lines for match_id in (line.match_id, line.via_match_id) if match_id}
     teller = _Teller(
         player_id,
-        matches.stored_among(tx, named_ids),
-        players.namesake_labels(tx),
+        MatchHistories(tx, named_ids),
+        _tell_changes_to_players(tx, lines),
         _imports_with_matches(tx, lines),
         words,
         is_own,
@@ -89,12 +102,12 @@ def _read_own_matches(tx: Reading, lines: Sequence[StatementLine]) -> dict[int, 
     by_line = defaultdict(list)
     gains = tables.gains.c
     for line_ids in bulk.batches(line.id for line in lines if line.own):
-        sides = ((True, gains.winner_line_id, gains.winner_gain), (False, gains.loser_line_id, gains.loser_gain))
-        for has_won, line_id, gain in sides:
+        sides = ((gains.winner_line_id, gains.winner_gain), (gains.loser_line_id, gains.loser_gain))
+        for line_id, gain in sides:
             query = select(line_id, gains.match_id, gains.action, gain).where(line_id.in_(line_ids))
             row: Any
             for row in tx.db.execute(query):
-                by_line[row[0]].append(_OwnMatch(row.match_id, row.action, has_won, row[3]))
+                by_line[row[0]].append(_OwnMatch(row.match_id, row.action, row[3]))
     for own in by_line.values():
         own.sort()
     return by_line
@@ -107,13 +120,29 @@ def _imports_with_matches(tx: Reading, lines: Iterable[StatementLine]) -> set[in
     return set(tx.db.scalars(select(tables.imports.c.id).where(tables.imports.c.id.in_(import_ids), has_matches)))
 
 
+def _tell_changes_to_players(tx: Reading, lines: Iterable[StatementLine]) -> dict[datetime, Sentence]:
+    """Return whose checkpoint, start rating or merge lies behind each line with such a cause, by the line's moment."""
+    may_be_of_a_player = (line for line in lines if line.cause in ("checkpoint", "correction", "merge"))
+    moments = {line.at for line in may_be_of_a_player if line.cause == "merge" or not (line.import_id or line.match_id)}
+    changes = []
+    for batch in bulk.batches(moments):
+        changes += audit.changes(tx, tables.audit.c.subject == "player", tables.audit.c.at.in_(batch))
+    named = name_players(tx, {change.subject_id or 0 for change in changes})
+    sentences = {}
+    for change in changes:
+        player = named[change.subject_id or 0]
+        if text := describe_change_to_player(change, player.name):
+            sentences[change.at] = Sentence(text, f"/players/{player.id}#history")
+    return sentences
+
+
 @dataclass(frozen=True, slots=True)
 class _Teller:
     """Words one player's lines. It reads no database."""
 
     player_id: int
-    stored: Mapping[int, NamedMatch]
-    namesakes: Mapping[int, str]
+    histories: MatchHistories
+    changes_to_players: Mapping[datetime, Sentence]
     imports_with_matches: set[int]
     words: Language
     is_own: bool
@@ -122,16 +151,25 @@ class _Teller:
         """Return what to say of a line. `own` are the player's matches that its change has entered or altered."""
         if line.is_opening:
             return [Sentence(phrase("Opening balance"), self._path_of(line))]
+        cause = self.changes_to_players.get(line.at) or Sentence(_cause_in_words(line), self._path_of(line))
         if line.cause not in ("match", "correction"):
-            return [Sentence(_cause_in_words(line), self._path_of(line)), *self._about_own_matches(line, own)]
+            return [cause, *self._about_own_matches(line, own)]
         if own:
             return self._about_own_matches(line, own)
         if line.match_id is None:
-            return [Sentence(_cause_in_words(line), self._path_of(line))]
-        sentences = [self._about_a_match(line.match_id, line.action or ("entered" if line.cause == "match" else None))]
+            return [cause]
+        sentences = self._about_a_match(line, line.match_id, self._action_of(line, line.match_id))
         if line.via_match_id:
-            sentences.append(self._about_a_meeting(line.via_match_id))
+            sentences.append(self._about_a_meeting(line, line.via_match_id))
         return sentences
+
+    def _action_of(self, line: StatementLine, match_id: int) -> MatchAction:
+        """Return what a line's change did to its match. For a line from before 3.0.0, only the log knows."""
+        if line.action:
+            return line.action
+        if change := self.histories.change_at(match_id, line.at):
+            return _MATCH_ACTIONS[change.action]
+        return "entered" if line.cause == "match" else "corrected"
 
     def _path_of(self, line: StatementLine) -> str:
         """Return the address of the page that shows a line's cause, where that is no single match."""
@@ -145,14 +183,11 @@ class _Teller:
         """Return a change of rating as it is printed, with its sign."""
         return self.words.decimal(round_as_printed(change), signed=True).replace("-", "−")
 
-    def _names_in(self, match: NamedMatch) -> dict[int, str]:
-        """Return the names of a match's winner and loser, by id, with namesakes told apart."""
-        names = {match.winner_id: match.winner_name, match.loser_id: match.loser_name}
-        return {player_id: self.namesakes.get(player_id, name) for player_id, name in names.items()}
-
     def _about_own_matches(self, line: StatementLine, own: Sequence[_OwnMatch]) -> list[Sentence]:
         """Return a sentence for each of the first few matches, and for any move that those do not explain."""
-        sentences = [self._about_an_own_match(each) for each in own[:_MOST_MATCHES_NAMED]]
+        sentences = []
+        for each in own[:_MOST_MATCHES_NAMED]:
+            sentences += self._about_a_match(line, each.match_id, each.action, each.gain)
         if len(own) > _MOST_MATCHES_NAMED:
             sentences.append(Sentence(phrase("… and {count} more.", count=len(own) - _MOST_MATCHES_NAMED)))
         rest = line.change - sum(each.gain for each in own)
@@ -161,65 +196,96 @@ class _Teller:
             sentences.append(Sentence(moved))
         return sentences
 
-    def _about_an_own_match(self, own: _OwnMatch) -> Sentence:
-        """Return whom the player met, when, and with what result as the change left it."""
-        match = self.stored[own.match_id]
-        names = self._names_in(match)
-        if names.pop(self.player_id, None) is None:  # The player has been corrected out of it since.
-            return self._about_a_match(match.id, own.action)
-        (opponent,) = names.values()
-        length = phrase("to {length}", length=match.length)
-        score: Phrase = length
-        if match.winner_score is not None and own.has_won == (match.winner_id == self.player_id):
-            score = phrase("{won}–{lost}", won=match.winner_score, lost=match.loser_score)
-        facts = {"opponent": opponent, "day": match.played_on, "score": score}
-        if own.has_won:
-            result = phrase("Beat {opponent} on {day}, {score}", **facts)
+    def _opponent_in(self, result: PastResult) -> NamedPlayer | None:
+        """Return whom the player met, or None if the match was between two others."""
+        if result.winner.id == self.player_id:
+            return result.loser
+        if result.loser.id == self.player_id:
+            return result.winner
+        return None
+
+    def _about_a_match(
+        self, line: StatementLine, match_id: int, action: MatchAction, gain: float | None = None
+    ) -> list[Sentence]:
+        """Return what a line's change did to a match. If that is or was the player's own, say how it was corrected."""
+        result = self.histories.result_after(match_id, line.at)
+        if opponent := self._opponent_in(result):
+            text = self._describe_own_match(result, opponent, action, gain)
         else:
-            result = phrase("Lost to {opponent} on {day}, {score}", **facts)
-        gain = self._signed(own.gain)
-        texts = {
-            "entered": phrase("{result} ({gain}).", result=result, gain=gain),
-            "corrected": phrase("Corrected: {result}.", result=result),
-            "voided": phrase("Voided: {result}.", result=result),
-            "restored": phrase("Restored: {result}.", result=result),
-        }
-        return Sentence(texts[own.action], f"/matches/{match.id}")
+            text = _describe_others_match(result, action)
+        sentences = [Sentence(text, f"/matches/{match_id}")]
+        change = self.histories.change_at(match_id, line.at)
+        if change and line.own and action == "corrected":
+            sentences += map(Sentence, self._describe_correction(change, result))
+        return sentences
 
-    def _about_a_match(self, match_id: int, action: MatchAction | None) -> Sentence:
-        """Return what was done to a match, by its two players and its day. An old line does not know the action."""
-        match = self.stored[match_id]
-        facts = {"players": "–".join(self._names_in(match).values()), "day": match.played_on}
+    def _describe_own_match(
+        self, result: PastResult, opponent: NamedPlayer, action: MatchAction, gain: float | None
+    ) -> Phrase:
+        """Return whom the player met, when and with what result, and for a new match what it gave, if that is known."""
+        score = phrase("to {length}", length=result.length)
+        if result.winner_score is not None:
+            score = phrase("{won}–{lost}", won=result.winner_score, lost=result.loser_score)
+        facts = {"opponent": opponent.name, "day": result.played_on, "score": score}
+        if result.winner.id == self.player_id:
+            told = phrase("Beat {opponent} on {day}, {score}", **facts)
+        else:
+            told = phrase("Lost to {opponent} on {day}, {score}", **facts)
+        if action == "entered" and gain is not None:
+            return phrase("{result} ({gain}).", result=told, gain=self._signed(gain))
         texts = {
-            "entered": phrase("{players} of {day} was entered.", **facts),
-            "corrected": phrase("{players} of {day} was corrected.", **facts),
-            "voided": phrase("{players} of {day} was voided.", **facts),
-            "restored": phrase("{players} of {day} was restored.", **facts),
-            None: phrase("{players} of {day} was changed.", **facts),
+            "entered": phrase("{result}.", result=told),
+            "corrected": phrase("Corrected: {result}.", result=told),
+            "voided": phrase("Voided: {result}.", result=told),
+            "restored": phrase("Restored: {result}.", result=told),
         }
-        return Sentence(texts[action], f"/matches/{match_id}")
+        return texts[action]
 
-    def _about_a_meeting(self, match_id: int) -> Sentence:
-        """Return by which match a change came to the player."""
-        match = self.stored[match_id]
-        names = self._names_in(match)
-        name = names.pop(self.player_id, None)
-        facts = {"opponent": "–".join(names.values()), "day": match.played_on}
-        if name is None:  # The player has been corrected out of it since.
-            text = phrase("It came by way of {opponent} of {day}.", **facts)
-        elif self.is_own:
+    def _describe_correction(self, change: audit.Change, result: PastResult) -> Iterator[Phrase]:
+        """Yield what a match was before it was corrected to `result`, and whether it has ceased or begun to count."""
+        old_words = self.histories.result_before(change).in_words()
+        if old_words != result.in_words():
+            yield phrase("We had: {old}.", old=old_words)
+        did_count, does_count = (counts(SimpleNamespace(**state or {})) for state in (change.before, change.after))
+        if did_count and not does_count:
+            yield phrase("It no longer counts.")
+        if does_count and not did_count:
+            yield phrase("It did not count before.")
+
+    def _about_a_meeting(self, line: StatementLine, match_id: int) -> Sentence:
+        """Return by which of the player's matches a line's change came."""
+        result = self.histories.result_after(match_id, line.at)
+        player, opponent = result.winner, result.loser
+        if opponent.id == self.player_id:
+            player, opponent = opponent, player
+        facts = {"opponent": opponent.name, "day": result.played_on}
+        if self.is_own:
             text = phrase("You played {opponent} on {day}.", **facts)
         else:
-            text = phrase("{name} played {opponent} on {day}.", name=name, **facts)
+            text = phrase("{name} played {opponent} on {day}.", name=player.name, **facts)
         return Sentence(text, f"/matches/{match_id}")
+
+
+def _describe_others_match(result: PastResult, action: MatchAction) -> Phrase:
+    """Return what was done to a match, by its two players and its day."""
+    facts = {"players": f"{result.winner.name}–{result.loser.name}", "day": result.played_on}
+    texts = {
+        "entered": phrase("{players} of {day} was entered.", **facts),
+        "corrected": phrase("{players} of {day} was corrected.", **facts),
+        "voided": phrase("{players} of {day} was voided.", **facts),
+        "restored": phrase("{players} of {day} was restored.", **facts),
+    }
+    return texts[action]
 
 
 def _cause_in_words(line: StatementLine) -> Phrase:
     """Return what moved the rating, without naming any match."""
     if line.cause == "checkpoint" and line.import_id:
-        return phrase("A printed list was taken back") if line.is_undoing else phrase("A printed list was adopted")
+        return phrase("A printed list was taken back.") if line.is_undoing else phrase("A printed list was adopted.")
     if line.is_undoing:
-        return phrase("An import with matches of their own was undone") if line.own else phrase("An import was undone")
+        return (
+            phrase("An import with matches of their own was undone.") if line.own else phrase("An import was undone.")
+        )
     return _WITHOUT_A_MATCH.get((line.cause, line.own)) or _WITHOUT_A_MATCH[line.cause, False]
 
 

@@ -191,6 +191,21 @@ def test_updating_the_comparison_keeps_the_source_and_the_reason(three):
     assert three.everything("/imports") == []
 
 
+def test_picking_a_player_by_search_keeps_the_source_and_the_reason(three):
+    admin = Visitor(three).as_user(three)
+    page = admin.post("/reconcile", files={"file": ("list.csv", b"name,rating\nZacharias,1530")}, **DAY)
+    path = page.url.path
+    typed = {"source": "Norpunkt 4/2025", "reason": "Moving in"}
+    unanswered = admin.post(path, **fields_of(page, path) | typed | {"update": "true"})
+    (search,) = (name for name in fields_of(unanswered, path) if name.startswith("pick-"))
+    picked = admin.post(path, **fields_of(unanswered, path) | {search: "Anne", "update": "true"})
+    assert fields_of(picked, path).items() >= typed.items()
+    assert "Moving" not in str(picked.url)
+    admin.post(path, **fields_of(picked, path))
+    (checkpoint,) = three.everything("/players/1/checkpoints")
+    assert (checkpoint["rating"], checkpoint["source"]) == (1530, "Norpunkt 4/2025")
+
+
 def test_swaps_that_the_list_cannot_tell_apart_are_all_offered(lite):
     """Among veterans a match moves about 5 points, and which of three it was makes under half a point's difference."""
     lite.players("Anne", "Brit", opening={"rating": 1500, "matches": 900, "date": "2025-01-01"})

@@ -107,6 +107,64 @@ def test_a_line_names_each_match_and_a_void_and_the_lines_begin_at_the_start_rat
     assert rows[-1][-1] == "1500,0"
 
 
+def told(api, player):
+    """Return what each line of a player's statement says, oldest first, without the row that it begins at."""
+    file = api.download(f"/players/{player}/statement", format="txt", lang="en", columns="text").text
+    return file.splitlines()[-2:0:-1]
+
+
+def test_a_line_tells_of_a_match_as_it_then_was_and_a_correction_says_what_it_changed(api):
+    api.players("Anne", "Brit", "Cato")
+    api.match(1, 2, "2025-03-01", 9)
+    api.patch("/matches/1", winner=2, loser=1)
+    api.patch("/matches/1", loser=3, length=4, played_on="2025-03-02")
+    api.patch("/matches/1", rated=False)
+    api.patch("/matches/1", rated=True)
+    assert told(api, 2) == [
+        "Lost to Anne on 1 March 2025, to 9 (−22.5).",
+        "Corrected: Beat Anne on 1 March 2025, to 9. We had: Anne beat Brit, to 9, on 1 March 2025.",
+        "Corrected: Beat Cato on 2 March 2025, to 4. We had: Brit beat Anne, to 9, on 1 March 2025.",
+        "Corrected: Beat Cato on 2 March 2025, to 4. It no longer counts.",
+        "Corrected: Beat Cato on 2 March 2025, to 4. It did not count before.",
+    ]
+    assert told(api, 1) == [
+        "Beat Brit on 1 March 2025, to 9 (+22.5).",
+        "Corrected: Lost to Brit on 1 March 2025, to 9. We had: Anne beat Brit, to 9, on 1 March 2025.",
+        "Brit–Cato of 2 March 2025 was corrected. We had: Brit beat Anne, to 9, on 1 March 2025.",
+    ]
+
+
+def test_a_bystanders_line_keeps_the_opponent_by_whom_the_change_came(corrected):
+    corrected.patch("/matches/2", loser=4)
+    assert told(corrected, 3)[1] == "Brit–Anne of 1 March 2025 was corrected. Cato played Anne on 2 March 2025."
+
+
+def test_a_line_says_whose_checkpoint_or_merge_it_was(corrected):
+    added = corrected.post("/players/1/checkpoints", date="2025-03-01", rating=1600, matches=9, reason="Private")
+    corrected.delete(f"/players/1/checkpoints/{added['id']}")
+    corrected.match(4, 2, "2025-02-01")
+    corrected.post("/players/1/merge", 200, duplicate_id=4, reason="Private")
+    *_, entered, taken_back, _, merged = told(corrected, 3)
+    assert entered == "The rating of Anne was set to 1600 on 1 March 2025."
+    assert taken_back == "The checkpoint of Anne on 1 March 2025 was taken back."
+    assert merged == "Anne stood with two records, which are now one."
+
+
+def test_a_statement_and_an_edition_outlast_a_player_whom_an_undo_has_deleted(api):
+    api.players("Anne", "Brit")
+    api.match(1, 2, "2025-02-01")
+    receipt = api.load("date,winner,loser,length\n2025-03-01,Anne,Zacharias,9\n")
+    api.post("/regulations", since="2025-01-01", min_matches=2, reason="Leaves the third off the list")
+    api.post("/editions", title="One", as_of="2025-03-31")
+    api.patch("/matches/2", loser=2)
+    api.delete(f"/imports/{receipt['id']}")
+    api.get("/players/3", 404)
+    assert "We had: Anne beat (id 3), to 9, on 1 March 2025." in told(api, 1)[2]
+    api.match(1, 2, "2025-04-01")
+    edition = api.post("/editions", title="Two", as_of="2025-04-30")
+    assert "Anne beat (id 3), to 9" in text_of(Visitor(api).get(f"/editions/{edition['id']}"))
+
+
 def test_an_opening_balance_is_where_a_statement_begins_and_no_gain(api):
     api.players("Anne", opening={"rating": 1750, "matches": 90, "date": "2025-01-01"})
     page = text_of(Visitor(api).get("/players/1/statement"))
@@ -126,8 +184,8 @@ def test_a_change_that_replays_several_times_leaves_one_line(corrected):
     assert corrected.everything("/players/3/statement")[0].items() >= {"own": False, "import_id": receipt["id"]}.items()
     page = Visitor(corrected).get("/players/3/statement").text
     assert re.findall(r'href="/matches\?import_id=2">([^<]*)', page) == [
-        "An import was undone",
-        "An import changed earlier matches or balances",
+        "An import was undone.",
+        "An import changed earlier matches or balances.",
     ]
 
 
@@ -143,8 +201,8 @@ def test_a_printed_list_says_so_and_leads_to_the_history(corrected):
     ]
     page = Visitor(corrected).get("/players/2/statement").text
     assert re.findall(r'href="/players/2#history">([^<]*)', page) == [
-        "A printed list was taken back",
-        "A printed list was adopted",
+        "A printed list was taken back.",
+        "A printed list was adopted.",
     ]
 
 

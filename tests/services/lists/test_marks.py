@@ -5,6 +5,7 @@ import re
 from io import BytesIO
 from string import ascii_uppercase
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import pytest
 from pypdf import PdfReader
@@ -81,6 +82,26 @@ def test_namesakes_are_told_apart_wherever_a_list_is_read(club):
     assert "Kari Li (" not in club.download("/ranking", format="csv").text
     compared = club.upload("/reconciliations", club.download("/ranking", format="txt").content, 200, as_of="2025-03-31")
     assert compared["equal"] == 3
+
+
+def test_an_edition_keeps_the_labels_that_it_was_published_with(club):
+    def names_in(edition):
+        """Return the forms of Kari's name on the edition's page, in its text file and in its pack."""
+        path = f"/editions/{edition}"
+        pack = ZipFile(BytesIO(club.download(f"{path}/pack", lang="en").content))
+        packed = [pack.read(name).decode() for name in pack.namelist() if re.match(r"(ranking|movers).*txt", name)]
+        texts = [text_of(Visitor(club).get(path)), club.download(f"{path}/ranking", format="txt").text, *packed]
+        return set(re.findall(r"Kari Li(?: \(.*?\))?", " ".join(texts)))
+
+    alone = club.post("/editions", title="Winter", as_of="2025-03-01", official=False)["id"]
+    club.players("Kari Li", member_number="7")
+    club.match(1, 3, "2025-03-02")
+    both = club.post("/editions", title="Spring", as_of="2025-03-31", official=False)["id"]
+    assert names_in(alone) == {"Kari Li"}
+    club.patch("/players/3", name="Kari Lie")
+    assert names_in(both) == {"Kari Li (id 2)", "Kari Li (#7)"}
+    club.post("/players/3/anonymise", 200, reason="Asked")
+    assert names_in(both) == {"Kari Li (id 2)"}
 
 
 def test_a_clubs_page_says_where_it_stops_and_leads_to_the_rest_of_the_same_list(club):

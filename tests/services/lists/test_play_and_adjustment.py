@@ -93,6 +93,29 @@ def test_the_pack_tells_of_late_results_and_new_rules_and_no_later_name_changes_
     assert "Cato" not in text_of(Visitor(published, "nb").get(f"/editions/{edition['id']}"))
 
 
+def test_the_pack_tells_of_a_match_that_a_correction_has_brought_into_the_edition_before(published):
+    later = published.match(3, 4, "2025-04-20", 5)
+    published.delete("/matches/1")
+    publish(published, "2025-04-10")
+    published.post("/matches/1/restore", 200, reason="It was played")
+    published.patch(f"/matches/{later['id']}", played_on="2025-03-20")
+    edition = publish(published, "2025-04-30")
+    assert [text for _, text in lines_of(published, edition, "corrections.txt")] == [
+        "The edition before lacked this: Brit beat Anne, to 25, on 1 March 2025.",
+        "The edition before lacked this: Cato beat Dag, to 5, on 20 March 2025.",
+    ]
+
+
+def test_the_corrections_tell_namesakes_apart(published):
+    published.players("Anne", member_number="7")
+    published.patch("/matches/1", loser=5)
+    edition = publish(published, "2025-04-30")
+    ((_, text),) = lines_of(published, edition, "corrections.txt")
+    assert text == "Brit beat Anne (#7), to 25, on 1 March 2025. We had: Brit beat Anne (id 1), to 25, on 1 March 2025."
+    published.post("/players/5/anonymise", 200, reason="Asked")
+    assert "#7" not in text_of(Visitor(published).get(f"/editions/{edition['id']}"))
+
+
 def test_a_proof_covers_the_corrections(published):
     query = {"title": "Two", "as_of": "2025-04-30", "official": False}
     published.patch("/regulations/1", beginners_below=1400)
