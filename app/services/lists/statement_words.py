@@ -7,7 +7,6 @@ present names.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -120,20 +119,32 @@ def _imports_with_matches(tx: Reading, lines: Iterable[StatementLine]) -> set[in
     return set(tx.db.scalars(select(tables.imports.c.id).where(tables.imports.c.id.in_(import_ids), has_matches)))
 
 
-def _tell_changes_to_players(tx: Reading, lines: Iterable[StatementLine]) -> dict[datetime, Sentence]:
-    """Return whose checkpoint, start rating or merge lies behind each line with such a cause, by the line's moment."""
-    may_be_of_a_player = (line for line in lines if line.cause in ("checkpoint", "correction", "merge"))
-    moments = {line.at for line in may_be_of_a_player if line.cause == "merge" or not (line.import_id or line.match_id)}
+def _tell_changes_to_players(tx: Reading, lines: Iterable[StatementLine]) -> dict[int, Sentence]:
+    """Return whose checkpoint, start rating or merge lies behind each line with such a cause, by the line's id.
+
+    The audit entry is known by its moment, so a line gets no sentence if several such changes were made at once.
+    """
+    wanted = [line for line in lines if _may_be_of_a_player(line)]
+    has_moved_ratings = (tables.audit.c.subject == "player") & tables.audit.c.rerated_from.is_not(None)
     changes = []
-    for batch in bulk.batches(moments):
-        changes += audit.changes(tx, tables.audit.c.subject == "player", tables.audit.c.at.in_(batch))
+    for moments in bulk.batches({line.at for line in wanted}):
+        changes += audit.changes(tx, has_moved_ratings, tables.audit.c.at.in_(moments))
     named = name_players(tx, {change.subject_id or 0 for change in changes})
-    sentences = {}
+    sentences = defaultdict(list)
     for change in changes:
         player = named[change.subject_id or 0]
         if text := describe_change_to_player(change, player.name):
-            sentences[change.at] = Sentence(text, f"/players/{player.id}#history")
-    return sentences
+            is_merge = change.action == Action.MERGE
+            sentences[change.at, is_merge].append(Sentence(text, f"/players/{player.id}#history"))
+    by_line = {line.id: sentences[line.at, line.cause == "merge"] for line in wanted}
+    return {line_id: found[0] for line_id, found in by_line.items() if len(found) == 1}
+
+
+def _may_be_of_a_player(line: StatementLine) -> bool:
+    """Return whether a change to one player may be a line's cause."""
+    if line.cause in ("checkpoint", "correction"):
+        return not (line.import_id or line.match_id)
+    return line.cause == "merge"
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +153,7 @@ class _Teller:
 
     player_id: int
     histories: MatchHistories
-    changes_to_players: Mapping[datetime, Sentence]
+    changes_to_players: Mapping[int, Sentence]
     imports_with_matches: set[int]
     words: Language
     is_own: bool
@@ -151,7 +162,7 @@ class _Teller:
         """Return what to say of a line. `own` are the player's matches that its change has entered or altered."""
         if line.is_opening:
             return [Sentence(phrase("Opening balance"), self._path_of(line))]
-        cause = self.changes_to_players.get(line.at) or Sentence(_cause_in_words(line), self._path_of(line))
+        cause = self.changes_to_players.get(line.id) or Sentence(_cause_in_words(line), self._path_of(line))
         if line.cause not in ("match", "correction"):
             return [cause, *self._about_own_matches(line, own)]
         if own:

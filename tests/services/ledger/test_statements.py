@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 from sqlalchemy import text
 
+from app.services import players
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR
 from app.services.lists.changes import PUBLIC_ROUTES
@@ -148,6 +149,15 @@ def test_a_line_says_whose_checkpoint_or_merge_it_was(corrected):
     assert entered == "The rating of Anne was set to 1600 on 1 March 2025."
     assert taken_back == "The checkpoint of Anne on 1 March 2025 was taken back."
     assert merged == "Anne stood with two records, which are now one."
+
+
+def test_a_line_names_nobody_where_two_checkpoints_were_entered_at_once(corrected):
+    with corrected.archive.writing(OPERATOR) as tx:
+        for player_id, rating in ((1, 1600), (2, 1700)):
+            new = players.NewCheckpoint(date="2025-04-01", rating=rating, matches=9, reason="As printed")
+            players.add_checkpoint(tx, player_id, new)
+    for player_id in (1, 2):
+        assert told(corrected, player_id)[-1].startswith("A checkpoint of their own or of another player")
 
 
 def test_a_statement_and_an_edition_outlast_a_player_whom_an_undo_has_deleted(api):
