@@ -127,7 +127,10 @@ def write_in_series_and_editions(api):
     api.post("/series/1/close", 200)
     api.post("/editions", title=BOTH, as_of=str(YESTERDAY), official=False)
     api.patch("/matches/1", length=11, **WHY)
+    (namesake,) = api.players(NAME, member_number="815")
     api.post("/editions", title=f"{BOTH} II", as_of=str(YESTERDAY), official=False)
+    api.patch(f"/players/{namesake}", member_number=None, **WHY)
+    api.post("/players/1/merge", 200, duplicate_id=namesake, **WHY)
 
 
 def columns_with_a_trace(api):
