@@ -68,7 +68,7 @@ class _Players(Importable):
     removed: Named[bool] = Column(server_default=false())
     """The player came with an import that is undone, and only its voided matches still name them."""
     country: Named[str | None] = text(Holds.IDENTITY)
-    guest: Named[bool] = Column(server_default=false())
+    guest: Named[bool] = Column(server_default=false(), index=True)
     """From `guest_since` and before `guest_until`, where those are given."""
     guest_since: Named[date | None]
     guest_until: Named[date | None]
@@ -80,6 +80,7 @@ players = define_table(
     _Players,
     index_where_set("players", "merged_into"),
     index_where_set("players", "club_id"),
+    index_where_set("players", "unlisted_since"),
     CheckConstraint("name <> ''", name="name"),
     CheckConstraint("merged_into <> id", name="merged_into"),
 )

@@ -152,7 +152,7 @@ class Reconciliation:
     def in_words(self) -> Phrase:
         """Return a sentence that says how many of the players agree."""
         return phrase(
-            "{equal} of the {compared:player|players} who are on both lists agree, to {decimals:decimal|decimals}.",
+            "On both lists: {compared:player|players}. Equal to {decimals:decimal|decimals}: {equal}.",
             equal=self.equal,
             compared=self.compared,
             decimals=self.decimals,

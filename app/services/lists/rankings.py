@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 from operator import itemgetter
 
-from sqlalchemy import Boolean, Date, Double, Select, bindparam, func, select
+from sqlalchemy import Boolean, Date, Double, Select, bindparam, func, select, union_all
 
 from app.db import bulk, tables
 from app.rating.formula import round_as_printed
@@ -142,16 +142,18 @@ def _lowest_among_first(tx: Reading, day: date, official: bool, count: int) -> f
 
 def _ratings_on_todays_list(tx: Reading, official: bool) -> Select[float]:
     """Return the query for the ratings of those who are on today's national list. It takes today as `day`."""
-    is_left_out = ~_MAY_BE_LISTED
+    reasons_to_leave_out = [tables.players.c.merged_into.is_not(None), tables.players.c.unlisted_since <= _DAY]
     query = select(tables.standings.c.rating).where(tables.standings.c.last_played.is_not(None))
     if official:
         rule = tx.regulations.on(tx.today).listing_rule
-        is_left_out |= players.is_guest_on(_DAY)
+        reasons_to_leave_out.append(players.is_guest_on(_DAY))
         query = query.where(
             tables.standings.c.matches >= rule.min_matches,
             tables.standings.c.last_played >= rule.active_since(tx.today),
         )
-    return query.where(tables.standings.c.player_id.not_in(select(tables.players.c.id).where(is_left_out)))
+    # Each reason has an index, which an OR of them would not use.
+    left_out = union_all(*(select(tables.players.c.id).where(reason) for reason in reasons_to_leave_out))
+    return query.where(tables.standings.c.player_id.not_in(left_out))
 
 
 def filter_by_search(tx: Reading, whole: Ranking, search: str | None) -> Ranking:
