@@ -7,6 +7,6 @@ Begin with docs/architecture.md, which maps the packages. `main` assembles the s
 
 import gc
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 
 gc.set_threshold(20_000)  # By default, collecting takes a fifth of the start, and of making a long list.

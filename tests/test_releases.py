@@ -13,10 +13,12 @@ from app.db import schema
 from app.db.database import Database
 from app.services import accounts
 from tests.support import sample
-from tests.support.client import Api, in_process
+from tests.support.client import Api, asked, in_process
+from tests.support.earlier_senders import POSTED, POSTED_TWICE, SHEET
 from tests.support.processes import ROOT, run
 
-RELEASES = sorted((ROOT / "tests" / "fixtures").glob("release-*"))
+FIXTURES = ROOT / "tests" / "fixtures"
+RELEASES = sorted(FIXTURES.glob("release-*"))
 _CORRECTED = {
     "release-1.0.0": [f"/events/1/report/{x}" for x in ("participants", "classes/0/participants", "classes/0/players")],
     "release-1.1.0": ["/formula/comparison/summary"],
@@ -91,15 +93,25 @@ def test_the_fixtures_of_at_least_one_release_are_found():
     assert RELEASES
 
 
+@pytest.fixture(params=["database", "backup into sqlite", "backup into postgresql"])
+def take_over(request, new_database, tmp_path):
+    """Give a function that returns the URL of a database with what a folder of fixtures holds."""
+
+    def from_database(folder):
+        (tmp_path / "old.db").write_bytes(gzip.decompress((folder / "sqlite.db.gz").read_bytes()))
+        return f"sqlite:///{tmp_path}/old.db"
+
+    def from_backup(folder):
+        url = new_database(request.param.split()[-1], bare=True)
+        assert run(url, "restore", folder / "backup.jsonl.gz").returncode == 0
+        return url
+
+    return from_database if request.param == "database" else from_backup
+
+
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-@pytest.mark.parametrize("source", ["database", "backup into sqlite", "backup into postgresql"])
-def test_what_a_release_stored_opens_whole(release, source, new_database, tmp_path):
-    if source == "database":
-        (tmp_path / "old.db").write_bytes(gzip.decompress((release / "sqlite.db.gz").read_bytes()))
-        url = f"sqlite:///{tmp_path}/old.db"
-    else:
-        url = new_database(source.split()[-1], bare=True)
-        assert run(url, "restore", release / "backup.jsonl.gz").returncode == 0
+def test_what_a_release_stored_opens_whole(release, take_over):
+    url = take_over(release)
     corrected = _CORRECTED.get(release.name, ())
     with in_process(url) as api:
         assert api.get("/events/1/results")["classes"][0]["placings"][0]["place"] == 1
@@ -112,8 +124,43 @@ def test_what_a_release_stored_opens_whole(release, source, new_database, tmp_pa
     assert run(url, "verify").returncode == 0
 
 
+def lengths(api):
+    """Return the length of each match that counts, by id."""
+    return {each["id"]: each["length"] for each in api.everything("/matches") if not each["voided"]}
+
+
+@pytest.mark.parametrize("version", ["1.0.0", "1.1.0", "2.0.0"])
+def test_a_sheet_that_an_earlier_release_imported_is_its_senders_last_version(version, take_over):
+    with in_process(take_over(FIXTURES / f"senders-{version}")) as api:
+        secretary = api.user("secretary", 1)
+        stored = lengths(api)
+        assert stored.items() >= {1: 9, 3: 7, 4: 7}.items()
+        # Those releases did not keep the words of a row, so a player who has a new name is asked about, once.
+        assert "is now named Brit Gran" in secretary.load(SHEET, 422)["detail"]
+        assert secretary.load(SHEET, player="Brit Dahl=2")["matches"] == 0
+        assert secretary.load(SHEET)["matches"] == 0
+        assert lengths(api) == stored
+
+        edited = SHEET.replace("Anne Berg,7", "Anne Berg,13")
+        assert asked(secretary.load(edited, 409)) == ["edited_row"]
+        secretary.load(edited, on_edit="correct")
+        assert asked(secretary.load(edited.replace("Brit Dahl,5", "Brit Dahl,3"), 409)) == ["edited_twice"]
+        assert secretary.load(edited + "2025-03-18,Cato Eng,Anne Berg,3\n")["matches"] == 1
+        assert lengths(api) == stored | {3: 13, max(stored) + 1: 3}
+        assert len(api.everything("/players")) == 4
+
+
+def test_a_post_that_release_2_took_with_an_external_id_is_its_senders_last_version(take_over):
+    with in_process(take_over(FIXTURES / "senders-2.0.0")) as api:
+        program = api.user("secretary", 1)
+        assert [program.post("/matches", **each)["length"] for each in (POSTED, POSTED_TWICE)] == [11, 9]
+        assert asked(program.post("/matches", 409, **POSTED | {"length": 3})) == ["edited_twice"]
+        assert asked(program.post("/matches", 409, **POSTED_TWICE | {"length": 7})) == ["edited_row"]
+        assert lengths(api) == {1: 9, 3: 7, 4: 7, 5: 11, 6: 9}
+
+
 def test_a_statement_from_release_2_tells_results_and_voids(tmp_path):
-    stored = ROOT / "tests" / "fixtures" / "release-2.0.0" / "sqlite.db.gz"
+    stored = FIXTURES / "release-2.0.0" / "sqlite.db.gz"
     (tmp_path / "old.db").write_bytes(gzip.decompress(stored.read_bytes()))
     with in_process(f"sqlite:///{tmp_path}/old.db") as api:
         statement = api.download("/players/3/statement", format="txt", lang="en").text

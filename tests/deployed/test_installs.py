@@ -20,20 +20,25 @@ def shell(*command, **options):
     return done.stdout
 
 
-def test_the_readmes_first_match_works_as_it_is_printed(tmp_path):
+def assert_the_readmes_first_match_works(server):
+    """Run the README's lines for curl against a server on its first start, and check what they print."""
     if not shutil.which("curl"):
         pytest.skip("curl is not installed.")
     readme = (ROOT / "README.md").read_text("utf-8")
     script = re.search(r"## A first match with curl.*?```sh\n(.*?)```", readme, re.S)[1]
-    with Server(None, tmp_path) as server:
-        given = {"URL": server.url, "TOKEN": re.search(r"nbf_\S{40,}", server.output)[0]}
-        lines = shell("bash", "-ec", script, env=environment(None) | given).splitlines()
+    given = {"URL": server.url, "TOKEN": re.search(r"nbf_\S{40,}", server.output)[0]}
+    lines = shell("bash", "-ec", script, env=environment(None) | given).splitlines()
     assert json.loads(lines[2])["winner"]["rating_after"] == 1522.5
     assert json.loads(lines[4])["items"][0]["length"] == 7
     assert [line.split(";")[2:5] for line in lines[-2:]] == [
         ["Bjørn Ås", "", "1519,8"],
         ["Kari Nordmann", "", "1480,2"],
     ]
+
+
+def test_the_readmes_first_match_works_as_it_is_printed(tmp_path):
+    with Server(None, tmp_path) as server:
+        assert_the_readmes_first_match_works(server)
 
 
 @pytest.fixture
@@ -79,6 +84,9 @@ def test_an_installed_command_works_outside_the_checkout(venv, source, tmp_path)
     assert not list(venv.parent.glob("lib/*/site-packages/httptools")), "uvicorn would choose it, and lose bodies."
     with try_out(venv, tmp_path / "work") as server:
         assert_serves(server)
+    (tmp_path / "new").mkdir()
+    with Server(None, tmp_path / "new", command=(venv / "nbf-rating", "serve")) as server:
+        assert_the_readmes_first_match_works(server)
 
 
 def test_the_dockerfiles_commands_install_start_and_check_the_service(venv, tmp_path):
