@@ -13,7 +13,7 @@ from app.rating.replay import Career, replay
 from app.services import ledger, matches
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Reading
-from app.services.imports import reconciling
+from app.services.imports import adopting, reconciling
 from app.services.lists import rankings
 from benchmarks import archives
 from benchmarks.measuring import Line, timed_in_turns
@@ -74,7 +74,7 @@ def a_printed_list(url: str, count: int) -> Iterator[Line]:
             """Reconcile with nothing cached. Raise if no cause is suggested."""
             archive.values.clear()
             file = reconciling.read(io.BytesIO(f"name,rating,matches\n{rows}".encode()), "list.csv", options)
-            if not reconciling.reconcile(archive, OPERATOR, (), file, options).suggestions:
+            if not adopting.reconcile(archive, OPERATOR, (), file, options).suggestions:
                 raise RuntimeError("The faults were not traced.")
 
         ours, baseline = timed_in_turns([reconcile, in_memory], 5)

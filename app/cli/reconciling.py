@@ -50,13 +50,13 @@ def reconcile(
     if adopt and not reason:
         raise typer.BadParameter("--adopt needs --reason.")
     from app.services.core.fields import parse
-    from app.services.imports import reconciling
+    from app.services.imports import adopting, reconciling
 
     options = parse(reconciling.ListOptions, given_among(arguments, reconciling.ListOptions.model_fields))
     content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     printed = reconciling.read(io.BytesIO(content), file.name, options)
     with open_archive() as archive:
-        outcome = reconciling.reconcile(archive, OPERATOR, accepted_codes(accept), printed, options)
+        outcome = adopting.reconcile(archive, OPERATOR, accepted_codes(accept), printed, options)
     if as_json:
         print(to_json(outcome))
     else:

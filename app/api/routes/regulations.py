@@ -17,7 +17,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Reason, Why, parse_value
 from app.services.core.listing import Page, page_from, page_of
-from app.services.imports import reconciling
+from app.services.imports import adopting, reconciling
 from app.services.imports.reading import LIST_BYTES
 from app.services.imports.reconciling import ListOptions, Reconciliation
 from app.services.lists import downloads
@@ -125,5 +125,5 @@ def reconcile(writer: Writer, file: UploadedFile, options: Annotated[ListOptions
         comparison = reconciling.compare(tx, printed, options)
     if not options.adopt or options.dry_run:
         return comparison
-    receipt = reconciling.adopt(writer.begin(), printed, options)
+    receipt = adopting.adopt(writer.begin(), printed, options)
     return replace(comparison, id=receipt.id, warnings=receipt.warnings, questions=[])

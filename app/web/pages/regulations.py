@@ -16,7 +16,7 @@ from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, parse
 from app.services.core.versions import version_of
-from app.services.imports import reconciling, uploads
+from app.services.imports import adopting, reconciling, uploads
 from app.services.imports.reading import LIST_BYTES
 from app.services.imports.reconciling import ListOptions
 from app.services.regulations import DatedRegulation, NewRegulation, RegulationCorrection, SavedRegulation
@@ -154,7 +154,7 @@ def _compare_or_adopt(tx: Writing, file: PrintedList, options: ListOptions) -> A
     """Compare a printed list with the archive in a dry run, and otherwise adopt its ratings."""
     if options.dry_run:
         return reconciling.compare(tx, file, options)
-    return reconciling.adopt(tx, file, options)
+    return adopting.adopt(tx, file, options)
 
 
 _PRINTED_LIST_SHEET = SheetPage(
