@@ -21,7 +21,7 @@ Port = Annotated[int | None, typer.Option(min=0, max=65535, show_default="NBF_PO
 
 @serving_commands.command()
 def serve(host: Host = None, port: Port = None, workers: Annotated[int, typer.Option(min=1)] = 1) -> None:
-    """Serve the pages and the API. Take a backup each day. On an empty database, create an admin."""
+    """Serve the pages and the API, and take backups. On an empty database, create an admin."""
     from app.settings import read_settings_file
 
     _override_settings(host=host, port=port)
