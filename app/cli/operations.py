@@ -9,6 +9,7 @@ import typer
 
 from app import disk
 from app.cli.common import is_stream, open_archive, open_for_reading, open_for_writing, open_output, tell
+from app.faults import Phrase
 
 serving_commands = typer.Typer()
 archive_commands = typer.Typer()
@@ -118,7 +119,10 @@ def verify(
     if result.difference_count:
         print(f"{result.difference_count} differences. `nbf-rating verify --repair` rebuilds the ratings.")
         raise typer.Exit(1)
-    print(f"OK: the ratings of {result.matches} matches and {result.players} players equal a full replay.")
+    counts = {"matches": result.matches, "players": result.players}
+    print(
+        Phrase("OK: the ratings of {matches:match|matches} and {players:player|players} equal a full replay.", counts)
+    )
 
 
 @archive_commands.command()
@@ -157,4 +161,5 @@ def restore(file: Path) -> None:
 
     with file.open("rb") as source, open_for_writing(create=True, migrate=False) as tx:
         result = backups.restore(tx, source)
-    print(f"Restored and verified {result.matches} rated matches and {result.players} players.")
+    counts = {"matches": result.matches, "players": result.players}
+    print(Phrase("Restored and verified {matches:rated match|rated matches} and {players:player|players}.", counts))

@@ -67,6 +67,22 @@ def _score_text(points: int | None) -> str:
     return "" if points is None else str(points)
 
 
+_DRAWN_ROUNDS = {
+    "Forrunde": phrase("Preliminary round"),
+    "Kvartfinale": phrase("Quarter-final"),
+    "Semifinale": phrase("Semi-final"),
+    "Finale": phrase("Final"),
+}
+"""The labels that a draw gives its rounds."""
+
+
+def round_title(label: str) -> Phrase | str:
+    """Return what to call a round. A number, or a label that a draw gives, is said in the reader's language."""
+    if label.isdigit():
+        return phrase("Round {number}", number=label)
+    return _DRAWN_ROUNDS.get(label, label)
+
+
 class BracketColumn(NamedTuple):
     """One round of a bracket."""
 
@@ -82,9 +98,7 @@ class BracketColumn(NamedTuple):
         label = self.round.label
         if not label:
             return _HEADINGS_BY_DEPTH.get(self.round.depth) or phrase("Round {number}", number=self.number)
-        if label.isdigit():
-            return phrase("Round {number}", number=label)
-        return label
+        return round_title(label)
 
 
 class Bracket(NamedTuple):

@@ -22,7 +22,7 @@ from app.services.core.secrets import new_secret
 from app.services.core.versions import version_of
 from app.services.lists.exports import legend
 from app.settings import OSLO
-from app.tournament.layout import brackets_of, grid_of
+from app.tournament.layout import brackets_of, grid_of, round_title
 from app.web import static_files, words
 from app.web.form import as_texts
 from app.web.links import came_from, here_with
@@ -58,6 +58,7 @@ def _globals(code: LanguageCode) -> dict[str, Any]:
         "static": static_files.address_of,
         "scripts": static_files.SCRIPTS,
         "words": words,
+        "round_title": round_title,
         "match_labels": LABELS,
         "lang": code,
         "Permission": Permission,

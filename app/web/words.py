@@ -259,14 +259,6 @@ ROUNDS = (
 )
 """The names of rounds that a form suggests, which `app.tournament.labels` reads in both languages."""
 
-DRAWN_ROUNDS = {
-    "Forrunde": phrase("Preliminary round"),
-    "Kvartfinale": phrase("Quarter-final"),
-    "Semifinale": phrase("Semi-final"),
-    "Finale": phrase("Final"),
-}
-"""The labels that a draw gives its rounds, in the reader's language."""
-
 DONE = {
     "saved": phrase("Saved."),
     "regulation": phrase("The regulations are changed, and the ratings follow them."),

@@ -67,7 +67,7 @@ def test_a_draw_of_256_scrolls_on_a_phone_and_prints_whole_without_a_script(site
     expect(first.get_by_role("link").last).to_have_accessible_name(
         re.compile(r"Spiller \d+x \d (beat|lost to) Spiller")
     )
-    first.get_by_role("heading", name="Finale", exact=True).scroll_into_view_if_needed()
+    first.get_by_role("heading", name="Final", exact=True).scroll_into_view_if_needed()
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert first.evaluate("e => e.scrollLeft > 0") is True
     page.set_viewport_size({"width": 680, "height": 1000})

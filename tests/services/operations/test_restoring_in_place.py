@@ -55,7 +55,7 @@ def test_after_a_first_serve_the_steps_lead_to_the_restored_archive(bare_url, ba
     assert ONLY_THE_FIRST_ADMIN in refused.stderr
     assert re.findall(r"(?m)^\d\. (\w+)", refused.stderr)[::3] == ["Stop", "Start"]
     follow_step_2(refused.stderr, bare_url, request)
-    assert run(bare_url, "restore", backup).stdout.startswith("Restored and verified 1 rated matches")
+    assert run(bare_url, "restore", backup).stdout.startswith("Restored and verified 1 rated match and")
 
 
 def test_an_archive_with_real_data_is_named_as_such_and_only_set_aside(bare_url, backup, request):
