@@ -26,6 +26,7 @@ QuestionCode = Literal[
     "long_ago",
     "newest_first",
     "not_an_entrant",
+    "not_begun",
     "one_event",
     "past_midnight",
     "remembered_name",

@@ -15,7 +15,7 @@ Unlisted = Literal["too_few_matches", "inactive", "guest", "off_the_lists"]
 """Why a player is not on the official list."""
 Verdict = Literal["yes", "no", "unknown"]
 """Whether a player may play in the intermediate class (mellomklassen)."""
-Ground = Literal["within_limits", "rating_too_high", "has_been_too_high", "hidden_by_opening"]
+Ground = Literal["within_limits", "has_points", "rating_too_high", "has_been_too_high", "hidden_by_opening"]
 """The reason for a `Verdict`."""
 
 

@@ -1,13 +1,13 @@
 """An event's classes as plain rows for other features, with one for each player in each stage."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from app.tournament.bouts import has_named_rounds
 from app.tournament.classes import EventClass
-from app.tournament.labels import StageKind
+from app.tournament.labels import StageKind, class_key
 from app.tournament.stages import Placing, Stage
 
 
@@ -51,6 +51,12 @@ def appearances_in(classes: Sequence[EventClass], *, only_named_rounds: bool = F
     for stage_order, (event_class, stage) in enumerate(stages):
         gives_places = not only_named_rounds or has_named_rounds(stage.bouts)
         yield from _appearances_in_stage(event_class, stage, stage_order, gives_places)
+
+
+def in_class(appearances: Iterable[Appearance], class_name: str | None) -> list[Appearance]:
+    """Return the appearances in a class, however it is spelt. With no class, return them all."""
+    wanted = class_key(class_name)
+    return [appearance for appearance in appearances if not wanted or class_key(appearance.event_class) == wanted]
 
 
 def _appearances_in_stage(

@@ -48,15 +48,40 @@ class PointsRule:
     attendance: float = 0
     win: float = 0
     places: Mapping[int, float] = field(default_factory=dict)
+    by_entrants: Mapping[int, Mapping[int, float]] = field(default_factory=dict)
+    """Stands in for `places`: the points by place, for a field of at least so many entrants."""
     consolation_places: Mapping[int, float] = field(default_factory=dict)
     master_points: bool = False
     best: int | None = None
     """How many of a player's best events count, or None for all."""
+    qualify: int | None = None
+    """The last rank that goes to a final, or None if there is no final."""
 
     @property
     def pays_for_places(self) -> bool:
         """Return whether any place gives points, master points included."""
-        return self.master_points or any(self.places.values()) or any(self.consolation_places.values())
+        scales = (self.places, self.consolation_places, *self.by_entrants.values())
+        return self.master_points or any(any(scale.values()) for scale in scales)
+
+    @property
+    def least_field(self) -> int:
+        """Return the fewest entrants that the points by the size of the field need, or 0 if there are no such."""
+        sizes = list(self.by_entrants)
+        if self.master_points:
+            sizes.append(min(least for least, _ in _LAST_PLACE_PAID))
+        return min(sizes, default=0)
+
+    def points_in_field(self, entrants: int, place: int) -> float:
+        """Return what `by_entrants` gives for a place, by the row with the largest number that the field reaches."""
+        reached = [least for least in self.by_entrants if least <= entrants]
+        if not reached:
+            return 0
+        return self.by_entrants[max(reached)].get(place, 0)
+
+    def depends_on_larger_field(self, entrants: int, place: int) -> bool:
+        """Return whether `by_entrants` would give other points for a place if the field were larger."""
+        points = self.points_in_field(entrants, place)
+        return any(scale.get(place, 0) != points for least, scale in self.by_entrants.items() if least > entrants)
 
     @property
     def gives_points(self) -> bool:
@@ -72,6 +97,9 @@ class PointsRule:
             sentences.append(phrase("{points:point|points} for each win.", points=self.win))
         if self.places:
             sentences.append(phrase("By place: {scale}.", scale=places_text(self.places)))
+        for least, places in sorted(self.by_entrants.items()):
+            scale = places_text(places)
+            sentences.append(phrase("By place, from {count:entrant|entrants}: {scale}.", count=least, scale=scale))
         if self.consolation_places:
             scale = places_text(self.consolation_places)
             sentences.append(phrase("In the consolation, if that gives more: {scale}.", scale=scale))
@@ -79,6 +107,8 @@ class PointsRule:
             sentences.append(phrase("Master points: √(2 · entrants) / place, but not to guests."))
         if self.best:
             sentences.append(phrase("Only the {best:best event counts|# best events count}.", best=self.best))
+        if self.qualify:
+            sentences.append(phrase("Everyone down to rank {rank} goes to the final.", rank=self.qualify))
         return sentences
 
 
@@ -94,7 +124,14 @@ class EarnedPoints(NamedTuple):
     """The place that the points in `place` are for."""
     in_consolation: bool
     entrants: int | None
-    """The size of the field that the master points are for."""
+    """The size of the field, where the points depend on it."""
+    is_provisional: bool
+    """The field is only known to be at least that large, and a larger one would give other points."""
+
+    @property
+    def total(self) -> float:
+        """Return the sum of the parts."""
+        return sum((self.attendance, self.wins, self.place, self.master_points))
 
 
 class _Award(NamedTuple):
@@ -119,10 +156,12 @@ def points_earned(
 ) -> dict[int, EarnedPoints]:
     """Return the points in one event by player id, for everyone who was present or has points for a place.
 
-    Of places in several classes the one with most points counts, and one who is still in has none.
+    Of places in several classes the one with most points counts, and one who is still in has none. Points by the
+    size of the field wait until the stage is finished or the event is over, since more may enter until then.
     """
     wins = Counter[int]()
     present: set[int] = set()
+    provisional: set[int] = set()
     place_awards: dict[int, _Award] = {}
     master_awards: dict[int, _Award] = {}
     for appearance in appearances:
@@ -133,14 +172,23 @@ def points_earned(
             present.add(player)
         if not place:
             continue
-        if appearance.is_deciding:
+        entrants = appearance.entrants
+        is_final = appearance.is_finished or is_over
+        may_be_larger = not appearance.knows_entrants
+        if appearance.is_deciding and not rule.by_entrants:
             _keep_best(place_awards, player, _Award(rule.places.get(place, 0), is_main=True, place=place))
+        elif appearance.is_deciding and is_final:
+            points = rule.points_in_field(entrants, place)
+            _keep_best(place_awards, player, _Award(points, is_main=True, place=place, entrants=entrants))
+            if may_be_larger and rule.depends_on_larger_field(entrants, place):
+                provisional.add(player)
         elif appearance.kind == "consolation":
             _keep_best(place_awards, player, _Award(rule.consolation_places.get(place, 0), is_main=False, place=place))
-        is_final_place = appearance.is_main and (appearance.is_finished or is_over)
-        if rule.master_points and is_final_place and player not in guests:
-            points = master_points(appearance.entrants, place)
-            _keep_best(master_awards, player, _Award(points, is_main=True, place=place, entrants=appearance.entrants))
+        if rule.master_points and appearance.is_main and is_final and player not in guests:
+            points = master_points(entrants, place)
+            _keep_best(master_awards, player, _Award(points, is_main=True, place=place, entrants=entrants))
+            if may_be_larger and place <= max(last for _, last in _LAST_PLACE_PAID):
+                provisional.add(player)
 
     awarded = {player for player, award in (*place_awards.items(), *master_awards.items()) if award.points}
     earned = {}
@@ -156,7 +204,8 @@ def points_earned(
             matches_won=wins[player],
             placed=for_place.place,
             in_consolation=bool(for_place.place) and not for_place.is_main,
-            entrants=master.entrants,
+            entrants=master.entrants or for_place.entrants,
+            is_provisional=player in provisional,
         )
     return earned
 

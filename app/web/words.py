@@ -5,6 +5,20 @@ from app.rating import regulation
 from app.rules.facts import LABELS
 from app.services import matches
 
+LEFT_OUT_REASONS = {
+    "other_class": phrase("Has other classes, or spells the class another way"),
+    "no_class": phrase("Has no class, and the series counts only one"),
+    "no_results": phrase("Has no results"),
+    "unfinished": phrase("Is not finished, and gives no points yet"),
+    "unknown_field": phrase("The number of entrants is not known"),
+    "small_field": phrase("Has too few entrants"),
+    "no_points": phrase("Has no place or win that the rule gives points for"),
+    "after_closing": phrase("Did not count when the series was closed"),
+    "no_club": phrase("Has no club, and the series counts only its own club's events"),
+    "other_club": phrase("Is another club's"),
+    "not_named": phrase("Is not among the events that are chosen for the series"),
+}
+"""Why an event does not count in a series, with what most likely needs mending first."""
 OUTCOMES = matches.OUTCOMES
 """How a match ended."""
 

@@ -138,8 +138,8 @@ def read_eligibility(
 ) -> profiles.Eligibility:
     """Return whether a player may enter the intermediate class.
 
-    That takes a rating below `below`, and none above `ceiling` in the last `window` matches.
-    A limit that is left out is the regulation's.
+    That takes a rating below `below`, and none above `ceiling` in the last `window` matches, or else points in that
+    class this year. A limit that is left out is the regulation's.
     """
     return profiles.eligibility(tx, player_id, as_of, below=below, ceiling=ceiling, window=window)
 

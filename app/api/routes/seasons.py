@@ -70,6 +70,14 @@ def read_series_table(
     return seasons.page_of_table(tx, table, query.window)
 
 
+@router.get("/series/{series_id}/left-out")
+def list_left_out_events(
+    tx: Reading, series_id: PathId, window: PageWindow, as_of: Day | None = None
+) -> Page[seasons.LeftOutEvent]:
+    """List the events of a series' period that have begun and give nobody points, newest first, each with why."""
+    return page_of(seasons.left_out_events(tx, seasons.table(tx, series_id, as_of)), window)
+
+
 @router.post("/series/{series_id}/points", Permission.EDIT_SERIES, status_code=201)
 def add_points(tx: Writing, series_id: PathId, points: seasons.NewPoints) -> HandPoints:
     """Give a player points by hand in a series. They always count, and may be negative."""

@@ -430,17 +430,33 @@ def series_table(table: SeriesTable) -> Table:
     else:
         subtitle = phrase("{day}", day=Period(series.since, series.until))
         day_in_file_name = ""
+    columns = [
+        _RANK,
+        _ID,
+        _NAME,
+        Column("points", phrase("Points"), "points"),
+        Column("events", phrase("Events"), "whole"),
+    ]
+    if series.rule.qualify:
+        columns.append(Column("qualifies", phrase("To the final"), "flag"))
     return Table(
         title=series.name,
         subtitle=subtitle,
         file_name=phrase("points {name} {day}", name=series.name, day=day_in_file_name),
-        columns=(
-            _RANK,
-            _ID,
-            _NAME,
-            Column("points", phrase("Points"), "points"),
-            Column("events", phrase("Events"), "whole"),
-        ),
+        columns=columns,
         rows=table.rows,
-        notes=[*series.rule.as_rule().in_words(), phrase("Equal points share a rank.")],
+        notes=[*series.rule.as_rule().in_words(), phrase("Equal points share a rank."), *provisional_notes(table)],
     )
+
+
+def provisional_notes(table: SeriesTable) -> list[Phrase]:
+    """Return a note that names the events whose points depend on a field that is not known, if there are any."""
+    if not table.provisional:
+        return []
+    names = ", ".join(occasion.event or "" for occasion in table.provisional)
+    return [
+        phrase(
+            "Counted as the smallest field that it can be, since the number of entrants is not known: {names}.",
+            names=names,
+        )
+    ]

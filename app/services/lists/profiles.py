@@ -16,6 +16,7 @@ from app.services.core.archive import Reading
 from app.services.ledger import Step
 from app.services.lists import rankings
 from app.services.players import Player
+from app.tournament.labels import is_intermediate
 
 
 def _rated_matches(tx: Reading, player_id: int) -> list[Step]:
@@ -232,17 +233,31 @@ class Eligibility:
     """Null before the checkpoint that a player begins with."""
     deciding_match: DecidingMatch | None
     rule: IntermediateRule
+    series_id: int | None = None
+    """The series in which the player has points, where that is the reason."""
 
 
 def eligibility(tx: Reading, player_id: int, as_of: date | None = None, **limits: Any) -> Eligibility:
     """Return whether a player may play in the intermediate class at the end of a day, or today, and why.
 
-    `limits` that are not None stand in for those of the day's regulation. An unknown player is refused.
+    The class stays open to whoever has points in it that year, in a series of the federation's. `limits` that are not
+    None stand in for those of the day's regulation. An unknown player is refused.
     """
     player = players.get(tx, player_id)
     day = as_of or tx.today
     given_limits = {name: limit for name, limit in limits.items() if limit is not None}
     rule = replace(tx.regulations.on(day).intermediate_rule, **given_limits)
+    by_rating = _eligibility_by_rating(tx, player, day, rule)
+    if by_rating.eligible == "yes":
+        return by_rating
+    series_ids = tournaments.series_with_points(tx, [player.id], is_intermediate, year=day.year, last_day=day)
+    if not series_ids:
+        return by_rating
+    return replace(by_rating, eligible="yes", reason="has_points", deciding_match=None, series_id=series_ids[player.id])
+
+
+def _eligibility_by_rating(tx: Reading, player: players.Player, day: date, rule: IntermediateRule) -> Eligibility:
+    """Return whether a player's ratings up to the end of a day are within the intermediate class's limits."""
     steps = _rated_matches(tx, player.id)
     so_far = ledger.steps_with_checkpoints(tx, player.id, steps, day)
     if not so_far and _begins_with_checkpoint(tx, player.id, steps):

@@ -7,6 +7,7 @@ outside any event. A *score* is a player's points for one event or evening, or o
 is worked out when it is asked for, until the series is *closed*.
 
 Begin with `Series` in `register.py`. Then `scoring.py` gives the scores, and `standings.py` adds them up.
+`left_out.py` says why an event gives none.
 """
 
 from app.services.seasons.hand_points import (
@@ -19,8 +20,11 @@ from app.services.seasons.hand_points import (
     points_of,
     take_back,
 )
+from app.services.seasons.left_out import LeftOutEvent, left_out_events
 from app.services.seasons.register import (
+    MOST_FIELD_SIZES,
     READY_RULES,
+    Count,
     NewSeries,
     Series,
     SeriesCorrection,

@@ -23,8 +23,10 @@ from app.services.core.versions import Versions, require_version, version_of
 from app.tournament.points import PointsRule
 
 _Points = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False), BeforeValidator(refuse_boolean)]
-_Count = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(refuse_boolean)]
-_Scale = Annotated[dict[_Count, _Points], Field(max_length=512, description="Points by place.")]
+Count = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(refuse_boolean)]
+_Scale = Annotated[dict[Count, _Points], Field(max_length=512, description="Points by place.")]
+MOST_FIELD_SIZES = 20
+"""How many rows `by_entrants` may have."""
 _Events = Annotated[list[Id], Field(max_length=1000, description="Without any, those that start in the period.")]
 _YEAR_IN_NAME = re.compile(r"\b(?:19|20)\d\d\b|(?<=\b\d{4}[/–-])\d\d\b")
 """A whole year, or the last two digits in a season such as 2024/25."""
@@ -38,9 +40,15 @@ class SeriesRule(Input):
     attendance: _Points = 0
     win: _Points = 0
     places: _Scale = {}  # noqa: RUF012
+    by_entrants: dict[Count, Annotated[_Scale, Field(min_length=1)]] = Field(
+        default={},
+        max_length=MOST_FIELD_SIZES,
+        description="Instead of `places`: points by place, for a field of at least so many entrants.",
+    )
     consolation_places: _Scale = {}  # noqa: RUF012
     master_points: StrictBool = False
-    best: _Count | None = Field(default=None, description="Only this many of a player's highest events count.")
+    best: Count | None = Field(default=None, description="Only this many of a player's highest events count.")
+    qualify: Count | None = Field(default=None, description="The last rank that goes to a final.")
 
     def as_rule(self) -> PointsRule:
         """Return the same rule as the plain `PointsRule` that `app.tournament` scores by."""
@@ -179,7 +187,7 @@ def get_for_editing(tx: Reading, actor: Actor, series_id: int) -> Series:
 def draft_series(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
     """Check the input, and return the series that it describes, without storing it.
 
-    Wrong dates, an unknown club or event, and a rule that gives no points are refused.
+    Wrong dates, an unknown club or event, and a rule that gives no points or has two scales are refused.
     """
     faults: list[Fault] = [*check_date(new.since, date.max, "since"), *clubs.check_exists(tx, new.club_id)]
     faults += check_period(new.since, new.until)
@@ -187,6 +195,9 @@ def draft_series(tx: Reading, new: NewSeries, series_id: int = 0) -> Series:
         faults.append(
             fault("no_points", "This rule gives no points. Give some for taking part, wins or places.", field="rule")
         )
+    if new.rule.places and new.rule.by_entrants:
+        two_scales = fault("two_scales", "Give points by place or by the size of the field, and leave the other empty.")
+        faults.append(two_scales.at(field="rule.places"))
     merged_into = events.merged_ids(tx)
     event_ids = sorted({merged_into.get(event_id, event_id) for event_id in new.event_ids or ()})
     known = {event.id for event in events.find_all(tx, tables.events.c.id.in_(event_ids))}

@@ -1,21 +1,20 @@
 """Each player's scores in an open series, from its events, its evenings and its hand points."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 
 from app.db import tables
-from app.db.rows import PlayerRow
 from app.services import events, players, tournaments
 from app.services.core.archive import Reading
 from app.services.seasons import register
 from app.services.seasons.register import Series
 from app.services.tournaments import BOUTS
-from app.tournament.appearances import Appearance, appearances_in
+from app.tournament.appearances import appearances_in, in_class
 from app.tournament.bouts import Bout
 from app.tournament.labels import class_key
 from app.tournament.points import EarnedPoints, points_earned
@@ -27,6 +26,7 @@ class SeasonScore:
     """A player's points for one event or evening, or one entry of hand points.
 
     `attendance`, `wins`, `place` and `master_points` are the parts of `points`. Not every score `counts`.
+    It is `provisional` if `entrants` is only the least that the field can be, and more would give other points.
     """
 
     kind: Literal["event", "evening", "hand"]
@@ -44,6 +44,7 @@ class SeasonScore:
     placed: int | None = None
     in_consolation: bool = False
     entrants: int | None = None
+    provisional: bool = False
 
 
 def scores_in(
@@ -60,18 +61,9 @@ def scores_in(
 
 
 def events_in(tx: Reading, series: Series, as_of: date | None = None) -> list[events.Event]:
-    """Return the events of a series that have started by `as_of`, newest first.
-
-    They are those that it names. If it names none, they are those that start in its period, at its club if it has one.
-    """
-    which: list[ColumnElement[bool]] = []
-    if series.event_ids:
-        which.append(tables.events.c.id.in_(series.event_ids))
-    else:
-        which.append(tables.events.c.starts_on.between(series.since, series.until))
-        if series.club_id:
-            which.append(tables.events.c.club_id == series.club_id)
-    return events.find_all(tx, *which, tables.events.c.starts_on <= (as_of or date.max))
+    """Return the events of a series that have started by `as_of`, newest first."""
+    is_held = tournaments.is_in_series(series.event_ids, series.since, series.until, series.club_id)
+    return events.find_all(tx, is_held, tables.events.c.starts_on <= (as_of or date.max))
 
 
 def paid_classes(tx: Reading) -> dict[int, set[str]]:
@@ -89,16 +81,8 @@ def _event_scores(
 ) -> Iterator[tuple[int, SeasonScore]]:
     """Yield a player's id and score for each player in each of the series' events. Those not `needed` may be absent."""
     rule = series.rule.as_rule()
-    all_guests = []
-    if rule.master_points:  # Only master points depend on who is a guest.
-        all_guests = [PlayerRow.of(row) for row in tx.db.execute(select(tables.players).where(tables.players.c.guest))]
-    which = []
-    if needed is not None:
-        which.append(tables.appearances.c.player_id.in_(needed))
-    outcomes = tournaments.outcomes_of(tx, events_in(tx, series, as_of), *which, as_of=as_of)
-    for event, is_over, _, appearances in outcomes:
-        guests = {guest.id for guest in all_guests if guest.is_guest_on(event.starts_on)}
-        earned_by_player = points_earned(_in_class_of(series, appearances), rule, guests, is_over=is_over)
+    held = events_in(tx, series, as_of)
+    for event, earned_by_player in tournaments.points_in_events(tx, held, series.event_class, rule, as_of, needed):
         for player_id, earned in earned_by_player.items():
             yield player_id, _score_for(earned, event.starts_on, event)
 
@@ -107,12 +91,12 @@ def _evening_scores(tx: Reading, series: Series, last_day: date) -> Iterator[tup
     """Yield a member's id and score for each day, up to `last_day`, on which they played outside any event.
 
     Only a club's series that names no events has evenings. Such matches make no tournament, so only named rounds give
-    places, and there are no master points.
+    places, and there are no points by the size of the field.
     """
     if series.event_ids or series.club_id is None:
         return
     members = players.Members(tx, series.club_id)
-    rule = replace(series.rule.as_rule(), master_points=False)
+    rule = replace(series.rule.as_rule(), master_points=False, by_entrants={})
     outside_events = BOUTS.where(
         tables.matches.c.event_id.is_(None), tables.matches.c.played_on.between(series.since, last_day)
     )
@@ -123,7 +107,7 @@ def _evening_scores(tx: Reading, series: Series, last_day: date) -> Iterator[tup
             bouts_by_day[row.played_on][row.id] = Bout._make(bout_fields)
     for day, bouts in bouts_by_day.items():
         classes = read_classes(bout for _, bout in sorted(bouts.items()))
-        appearances = _in_class_of(series, appearances_in(classes, only_named_rounds=True))
+        appearances = in_class(appearances_in(classes, only_named_rounds=True), series.event_class)
         for player_id, earned in points_earned(appearances, rule, is_over=False).items():
             if members.has(player_id, day):
                 yield player_id, _score_for(earned, day, None)
@@ -149,20 +133,12 @@ def _hand_scores(tx: Reading, series: Series, last_day: date) -> Iterator[tuple[
         yield player_id, SeasonScore("hand", day, points, reason=reason)
 
 
-def _in_class_of(series: Series, appearances: Iterable[Appearance]) -> Iterable[Appearance]:
-    """Return the appearances in the series' class, or all of them if it has no class."""
-    wanted = class_key(series.event_class)
-    if not wanted:
-        return appearances
-    return (appearance for appearance in appearances if class_key(appearance.event_class) == wanted)
-
-
 def _score_for(earned: EarnedPoints, day: date, event: events.Event | None) -> SeasonScore:
     """Return what a player has earned as a score: for the event, or with no event, for an evening."""
     score = SeasonScore(
         kind="evening",
         day=day,
-        points=sum((earned.attendance, earned.wins, earned.place, earned.master_points)),
+        points=earned.total,
         attendance=earned.attendance,
         wins=earned.wins,
         place=earned.place,
@@ -171,6 +147,7 @@ def _score_for(earned: EarnedPoints, day: date, event: events.Event | None) -> S
         placed=earned.placed,
         in_consolation=earned.in_consolation,
         entrants=earned.entrants,
+        provisional=earned.is_provisional,
     )
     if event:
         score.kind = "event"

@@ -29,13 +29,17 @@ ResultT = TypeVar("ResultT")
 
 _MOST_SCORES_ON_A_PAGE = 20_000
 _MOST_UNFINISHED_EVENTS = 20
+_CLOSE_ALL_THE_SAME = phrase("Close the series all the same")
 _SCORES = TypeAdapter(list[SeasonScore])
 """Turns a player's scores into JSON and back, for a closed series."""
 
 
 @dataclass(slots=True)
 class Standing:
-    """A row of a series' table. `points` is unrounded. `events` counts the player's events and evenings."""
+    """A row of a series' table. `points` is unrounded. `events` counts the player's events and evenings.
+
+    `qualifies` says whether the rank goes to the final. It is null if the rule has no final.
+    """
 
     rank: int
     player_id: int
@@ -43,6 +47,7 @@ class Standing:
     points: float
     events: int
     scores: list[SeasonScore]
+    qualifies: bool | None = None
 
 
 class Occasion(NamedTuple):
@@ -61,6 +66,9 @@ class SeriesTable:
     as_of: date | None
     rows: list[Standing]
     occasions: list[Occasion]
+    event_ids_with_points: set[int]
+    provisional: list[Occasion]
+    """The events whose points would change if their fields, which are not known, were larger."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +81,7 @@ class PlayerStanding:
     rank: int
     points: float
     events: int
+    qualifies: bool | None
 
 
 def table(tx: Reading, series_id: int, as_of: date | None = None) -> SeriesTable:
@@ -93,7 +102,13 @@ def _build_table(tx: Reading, series: Series, as_of: date | None) -> SeriesTable
     from_play: dict[int, list[float]] = defaultdict(list)
     by_hand: dict[int, list[float]] = defaultdict(list)
     players_by_occasion: dict[tuple[date, int | None, str | None], list[int]] = defaultdict(list)
+    event_ids_with_points = set()
+    provisional = set()
     for player_id, score in _scores_of(tx, series, as_of):
+        if score.event_id and score.points:
+            event_ids_with_points.add(score.event_id)
+        if score.provisional:
+            provisional.add(Occasion(score.day, score.event_id, score.event))
         if score.kind == "hand":
             by_hand[player_id].append(score.points)
         else:
@@ -112,7 +127,11 @@ def _build_table(tx: Reading, series: Series, as_of: date | None) -> SeriesTable
         )
     occasions = [Occasion(*key) for key, present in players_by_occasion.items() if not scorers.isdisjoint(present)]
     occasions.sort(key=_date_order)
-    return SeriesTable(series, as_of, sort_and_rank(rows, lambda row: round_as_printed(row.points, 2)), occasions)
+    ranked = sort_and_rank(rows, lambda row: round_as_printed(row.points, 2))
+    if series.rule.qualify:
+        for row in ranked:
+            row.qualifies = row.rank <= series.rule.qualify
+    return SeriesTable(series, as_of, ranked, occasions, event_ids_with_points, sorted(provisional, key=_date_order))
 
 
 def _date_order(item: Occasion | SeasonScore) -> tuple[date, int]:
@@ -164,7 +183,11 @@ def standings_of(tx: Reading, player_id: int) -> list[PlayerStanding]:
     for series in register.find_all(tx, _may_have_player(player.id, club_ids)):
         if rows := rows_of(tx, table_of(tx, series), player.id):
             best = rows[0]
-            standings.append(PlayerStanding(series.id, series.name, series.closed, best.rank, best.points, best.events))
+            standings.append(
+                PlayerStanding(
+                    series.id, series.name, series.closed, best.rank, best.points, best.events, best.qualifies
+                )
+            )
     return standings
 
 
@@ -255,13 +278,20 @@ def _names_in(tx: Reading, series: Series, ids: Iterable[int]) -> dict[int, str]
 def close(tx: Writing, series_id: int) -> Series:
     """Close a series by storing its scores and names as they are now, log it and return the series.
 
-    From then on only anonymising changes the table. It asks about each event that is not finished.
+    From then on only anonymising changes the table. It asks about a series that has not begun, and about each event
+    that is not finished or whose field is not known.
     """
     series = register.get_for_editing(tx, tx.actor, series_id)
     _freeze_scores(tx, series)
     tx.update(tables.series, series_id, closed=True)
     audit.note(tx, Action.CLOSE, "series", series_id)
+    if series.since > tx.today:
+        asked = question(
+            "not_begun", "The series does not begin until {day}, and only an admin can reopen it.", day=series.since
+        )
+        tx.ask(asked.offering(accept=_CLOSE_ALL_THE_SAME))
     _ask_about_unfinished_events(tx, series)
+    _ask_about_unknown_fields(tx, series)
     return replace(series, closed=True)
 
 
@@ -298,7 +328,18 @@ def _ask_about_unfinished_events(tx: Writing, series: Series) -> None:
             "{name} is not finished, or its places are unclear. It would count with what is certain.",
             name=name,
         )
-        tx.ask(asked.offering(accept=phrase("Close the series all the same")))
+        tx.ask(asked.offering(accept=_CLOSE_ALL_THE_SAME))
+
+
+def _ask_about_unknown_fields(tx: Writing, series: Series) -> None:
+    """Ask whether to close the series all the same, for each event with provisional points, but for no more than 20."""
+    for occasion in table_of(tx, series).provisional[:_MOST_UNFINISHED_EVENTS]:
+        asked = question(
+            "unfinished_event",
+            "The number of entrants in {name} is not known. It would count as the smallest field that it can be.",
+            name=occasion.event,
+        )
+        tx.ask(asked.offering(accept=_CLOSE_ALL_THE_SAME))
 
 
 def _is_unfinished(series: Series, draw: tournaments.Draw) -> bool:

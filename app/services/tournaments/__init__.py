@@ -14,7 +14,7 @@ Terms:
 Begin with `draws`, which everything else here reads. `hosting`, `withdrawals`, `byes` and `entering` change the
 declarations, and `results`, `outcomes` and `findings` show what follows from them. `pairings` keeps a class that is
 drawn here in line with all of that. `presets` has the ready-made ways to play, and `participants` finds who is in an
-event. Making the draw is left to `drawing`.
+event. `season_points` has what events give in a series. Making the draw is left to `drawing`.
 """
 
 from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, remove_bye, take_back_byes
@@ -90,4 +90,5 @@ from app.services.tournaments.results import (
     placings_of,
     read_results,
 )
+from app.services.tournaments.season_points import is_in_series, points_in_events, series_with_points
 from app.services.tournaments.withdrawals import EntrantChange, set_withdrawn

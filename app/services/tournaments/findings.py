@@ -29,6 +29,7 @@ from app.services.events import Event
 from app.services.ledger import NEWEST_FIRST, Step, start_of, states_before
 from app.services.tournaments.declarations import events_with_declarations
 from app.services.tournaments.draws import Draw, draw_to_change, draws_of
+from app.services.tournaments.season_points import series_with_points
 from app.tournament.classes import EventClass
 from app.tournament.findings import doubts_about, doubts_about_labels, location_prefix
 from app.tournament.labels import Phase, is_for_beginners, is_intermediate, read_round
@@ -248,14 +249,22 @@ def _barred_among(
 ) -> list[BarredEntrant]:
     """Return those of the players who were outside the class's limits as the event's first day began.
 
-    For any reader but the host and the admins there are none.
+    The class stays open to whoever had got points in it that year. For any reader but the host and the admins there
+    are none.
     """
     if not (player_ids and reader and events.may_change(tx, reader, event.id)):
         return []
+    day = event.starts_on
     if is_intermediate(class_name):
-        barred_ids = list(_too_strong_for_intermediate(tx, player_ids, event.starts_on))
+        is_the_class = is_intermediate
+        too_strong = list(_too_strong_for_intermediate(tx, player_ids, day))
     else:
-        barred_ids = _too_strong_for_beginners(tx, player_ids, event.starts_on)
+        is_the_class = is_for_beginners
+        too_strong = _too_strong_for_beginners(tx, player_ids, day)
+    with_points = series_with_points(
+        tx, too_strong, is_the_class, year=day.year, last_day=day - timedelta(days=1), host_id=event.club_id
+    )
+    barred_ids = [player_id for player_id in too_strong if player_id not in with_points]
     excepted_ids = select(tables.exceptions.c.player_id).where(tables.exceptions.c.event_id == event.id)
     query = (
         select(tables.players.c.id, tables.players.c.name, tables.players.c.id.in_(excepted_ids))

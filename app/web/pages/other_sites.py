@@ -3,6 +3,7 @@
 They neither read nor set a cookie, so every viewer gets the same.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from html import escape
 from typing import Annotated, Any, Literal, cast
@@ -12,7 +13,7 @@ from fastapi.responses import HTMLResponse
 from feedgenerator import Atom1Feed
 from pydantic import BaseModel, Field
 
-from app.faults import phrase
+from app.faults import Phrase, phrase
 from app.formats.tables import printing
 from app.formats.tables.table import Table, narrow_table, section_of
 from app.http.problems import describe_error
@@ -72,8 +73,12 @@ def embed_ranking(tx: Reading, request: Request, query: Annotated[_RankingQuery,
 @router.get("/embed/series/{series_id}")
 def embed_series(tx: Reading, series_id: PathId, request: Request, query: Annotated[_TableQuery, Query()]) -> Response:
     """Show the top of a series' table for a frame."""
-    table = exports.series_table(seasons.table(tx, series_id, None))
-    return _table_page(tx, request, table, "rank,name,points,events", query.top, f"/series/{series_id}")
+    table = seasons.table(tx, series_id, None)
+    columns = "rank,name,points,events"
+    if table.series.rule.qualify:
+        columns += ",qualifies"
+    notes = exports.provisional_notes(table)
+    return _table_page(tx, request, exports.series_table(table), columns, query.top, f"/series/{series_id}", notes)
 
 
 @router.get("/embed/events/{event_id}")
@@ -158,13 +163,18 @@ def _places_table(tx: Reading, outcome: tournaments.EventOutcome) -> Table:
     return exports.places_table(outcome.event, tournaments.places_with_names(tx, outcome))
 
 
-def _table_page(tx: Reading, request: Request, whole: Table, columns: str, top: int, path: str) -> Response:
-    """Render the `top` rows of a table for a frame, with a link to `path`. Empty `columns` are left out."""
+def _table_page(
+    tx: Reading, request: Request, whole: Table, columns: str, top: int, path: str, own_notes: Sequence[Phrase] = ()
+) -> Response:
+    """Render the `top` rows of a table for a frame, with a link to `path`. Empty `columns` are left out.
+
+    Of the table's notes it has only `own_notes`.
+    """
     table = replace(narrow_table(whole, columns, top), namesakes=players.namesake_labels(tx))
     rows = list(table.rows)
     all_cells = printing.format_columns(table, rows, language(requested_language(request)))
     cells = {column: texts for column, texts in all_cells.items() if any(texts)}
-    notes = list(table.notes[len(whole.notes) :])  # Only those that choosing the rows has added.
+    notes = [*own_notes, *table.notes[len(whole.notes) :]]  # The latter were added by choosing the rows.
     if not all(getattr(row, "official", True) for row in rows):
         notes.insert(0, exports.BRACKETS_NOTE)
     notes += exports.legend(row for row in rows if hasattr(row, "symbol"))

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from itertools import zip_longest
 from typing import Any
 
 from fastapi import Response
@@ -30,12 +31,15 @@ from app.web.visit import Done, Visit, saved
 router = page_router("/series")
 
 _PLAIN_FIELDS = ("name", "since", "until", "club_id", "class")
-_RULE_FIGURES = ("attendance", "win", "best")
+_RULE_FIGURES = ("attendance", "win", "best", "qualify")
 _RULE_SCALES = ("places", "consolation_places")
 _SCALE_STEP = re.compile(
     r"(\d{1,3})\.?(?: ?[-–] ?(\d{1,3})\.?)? ?[:=] ?(\d{1,6}(?:[.,]\d{1,6}(?![\d.]* ?[-–:=]))?)[,; ]*", re.ASCII
 )
 """One step of a scale, such as `1: 6` or `3-4: 2,5`. Its groups are the first place, the last place and the points."""
+_FIELD_ROWS = range(1, seasons.MOST_FIELD_SIZES + 1)
+"""The numbers of the form's rows for points by the size of the field, each with an `entrants-` and a `scale-` field."""
+_BLANK_FIELD_ROWS = 3
 _OFFERED_EVENTS = 200
 _UNSAVED_ID = 0
 """The id of a series that is not stored yet."""
@@ -102,19 +106,32 @@ def _form_page(tx: Reading, visit: Visit, series: Series, draft: Series | None =
     """Render the form of a series, with the table of `draft` below it if there is one."""
     table = None
     rows = None
+    left_out = []
     if draft:
         table = seasons.table_of(tx, draft)
         rows = seasons.page_of_table(tx, table, Window()).items
+        left_out = seasons.left_out_events(tx, table)
+    values = _form_values(tx, series)
+    field_rows = _field_rows_to_show(visit.form, values)
     return visit.page(
         "series_form.html",
         series=series,
-        values=_form_values(tx, series),
+        values=values,
+        field_rows=field_rows,
+        has_field_rows=len(field_rows) > _BLANK_FIELD_ROWS,
+        left_out=left_out,
         table=table,
         rows=rows,
         ready=[(key, label) for key, (label, _) in READY_RULES.items()],
         clubs=visit.own_among(clubs.list_all(tx)),
         events=_offered_events(tx, series),
     )
+
+
+def _field_rows_to_show(form: Form, values: dict[str, object]) -> range:
+    """Return the numbers of the rows for points by the size of the field: those in use, and a few blank ones."""
+    in_use = [row for row in _FIELD_ROWS if values[f"entrants-{row}"] or form.given(f"entrants-{row}", f"scale-{row}")]
+    return _FIELD_ROWS[: max(in_use, default=0) + _BLANK_FIELD_ROWS]
 
 
 def _first_draft(tx: Reading, visit: Visit) -> Series:
@@ -143,7 +160,7 @@ def _form_values(tx: Reading, series: Series) -> dict[str, object]:
 
 
 def _rule_values(rule: SeriesRule) -> dict[str, object]:
-    """Return a rule as the values of the form's `rule.` fields. A figure of zero is blank."""
+    """Return a rule as the values of the form's fields. A figure of zero is blank."""
     values: dict[str, object] = {}
     for name in _RULE_FIGURES:
         figure = getattr(rule, name)
@@ -151,6 +168,9 @@ def _rule_values(rule: SeriesRule) -> dict[str, object]:
     for name in _RULE_SCALES:
         values[f"rule.{name}"] = places_text(getattr(rule, name))
     values["rule.master_points"] = rule.master_points
+    for row, entrants in zip_longest(_FIELD_ROWS, sorted(rule.by_entrants)):
+        values[f"entrants-{row}"] = entrants
+        values[f"scale-{row}"] = places_text(rule.by_entrants.get(entrants, {}))
     return values
 
 
@@ -167,12 +187,12 @@ def _read_series(form: Form) -> dict[str, Any]:
 def _apply_ready_rule(form: Form) -> None:
     """Write a ready rule, if one was chosen, into the form's own fields, where it can be changed.
 
-    The number of events that count stays as it was typed.
+    The number of events that count, and of players who go to the final, stay as they were typed.
     """
     if ready := READY_RULES.get(form.text("ready")):
         _, rule = ready
         rule_fields = as_texts(_rule_values(rule))
-        del rule_fields["rule.best"]
+        del rule_fields["rule.best"], rule_fields["rule.qualify"]
         form.sent = ImmutableMultiDict(dict(form.pairs()) | rule_fields | {"ready": ""})
 
 
@@ -185,7 +205,25 @@ def _read_rule(form: Form) -> dict[str, Any]:
     for name in _RULE_SCALES:
         rule[name] = _read_scale(form, f"rule.{name}")
     rule["master_points"] = bool(form.text("rule.master_points"))
+    rule["by_entrants"] = _read_field_rows(form)
     return rule
+
+
+def _read_field_rows(form: Form) -> dict[int, dict[int, str]]:
+    """Return the scale for each size of field. Raise if a row is half filled in, or has the size of an earlier one."""
+    scales: dict[int, dict[int, str]] = {}
+    for row in _FIELD_ROWS:
+        size_field, scale_field = f"entrants-{row}", f"scale-{row}"
+        if not form.given(size_field, scale_field):
+            continue
+        for name in (size_field, scale_field):
+            if not form.given(name):
+                raise InvalidError(fault("required", "This must be filled in.", field=name))
+        entrants = form.value(size_field, seasons.Count)
+        if entrants in scales:
+            raise InvalidError(fault("invalid_value", "Another row has this number of entrants.", field=size_field))
+        scales[entrants] = _read_scale(form, scale_field)
+    return scales
 
 
 def _read_scale(form: Form, name: str) -> dict[int, str]:
@@ -226,6 +264,7 @@ def show_series(tx: Reading, visit: Visit, form: Form, series_id: PathId) -> Res
         series=table.series,
         export=exports.series_table(table),
         page=seasons.page_of_table(tx, table, form.window(100)),
+        left_out=seasons.left_out_events(tx, table),
         later_events=form.filter_value("later_events", Id) or 0,
         may_change=may_change,
         entries=points_by_hand,
