@@ -53,6 +53,7 @@ _FATE_OF_EDIT = {"keep": "left out, as an edit of", "correct": "a correction of"
 def import_file(
     file: Annotated[Path, typer.Argument(help="Results or a player list; - reads standard input.")],
     create_players: Annotated[bool, typer.Option("--create-players", help="Add unknown names as players.")] = False,
+    members_of: Annotated[str, typer.Option(help="The id of the club that new players join, none, or ask.")] = "none",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen; store nothing.")] = False,
     on_overlap: Annotated[
         Literal["refuse", "skip", "add"] | None, typer.Option(help="For rows that equal stored matches.")

@@ -166,8 +166,12 @@ class SheetPage(Generic[OptionsT, FileT]):
         return visit.writing()
 
     def _read_options(self, form: Form, *, dry_run: bool) -> OptionsT:
-        """Return the options in the form, with this page's defaults for those that are blank."""
-        defaults = {name: value for name, value in self.defaults.items() if not form.text(name)}
+        """Return the options in the form, with this page's defaults for those that are blank.
+
+        Unless those say otherwise, a page asks whose members the new players are.
+        """
+        defaults = {"members_of": players.ASK} | self.defaults
+        defaults = {name: value for name, value in defaults.items() if not form.text(name)}
         return form.as_model(self.options_model, **defaults, dry_run=dry_run)
 
     def _version(self, form: Form, options: OptionsT, outcome: Any) -> int:

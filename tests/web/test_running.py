@@ -150,7 +150,8 @@ def test_last_weeks_evening_is_copied_and_its_players_and_the_sign_ups_are_offer
     assert "Signed up Keen Played last time Ada Bo Members Member" in text_of(setup)
     fields = fields_of(setup, path)
     assert (fields["way"], fields["length"], "came" in fields) == ("double_elimination", "5", False)
-    secretary.post(path, **fields | {"came": [1], "newcomers": "Nora Ny", "are_members": "true"})
+    fields |= {"came": [1], "newcomers": "Nora Ny"}
+    secretary.post(path, **fields, choice=first_choice_on(secretary.post(path, 409, **fields)))
     entrants = [lite.get(f"/players/{each['player_id']}") for each in lite.everything("/events/2/entrants")]
     assert {(each["name"], each["club"]) for each in entrants} == {("Ada", None), ("Nora Ny", "Oslo")}
 

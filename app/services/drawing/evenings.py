@@ -120,12 +120,11 @@ def tick_off(
     left_out: Collection[int],
     typed: EntrantsFile,
     options: players.SheetOptions,
-    are_members: bool,
 ) -> list[Fault]:
     """Add the players who `came` and the `typed` names to a class's entrants, and take off those `left_out`.
 
     The others stay, so that two hosts can tick at the same time. A typed name that nobody has is added as a player, who
-    joins the user's club if they `are_members`. Return the warnings about the typed names.
+    joins the club in the `options`. Return the warnings about the typed names.
     """
     draw = tournaments.draw_to_change(tx, tx.actor, event_id)
     class_name = draw.class_meant(class_name)
@@ -135,9 +134,6 @@ def tick_off(
         listed = players.find_or_add_players(tx, typed.rows, options, typed.faults)
         found = [player.id for player in listed.found.values()]
         warnings = listed.warnings
-        added = [player for player in listed.found.values() if player.name in listed.new]
-        for player in added if are_members else ():
-            players.correct(tx, player.id, players.PlayerCorrection(club_id=tx.actor.club_id))
     staying = [player_id for player_id in tournaments.entrant_ids(draw, class_name) if player_id not in left_out]
     present_ids = [players.get_row(tx, player_id).id for player_id in came]
     player_ids = list(dict.fromkeys([*staying, *present_ids, *found]))

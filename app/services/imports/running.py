@@ -146,7 +146,8 @@ class _Import:
         # Store the events, the players and the matches. Storing finds the remaining questions.
         events = self._find_or_add_events(planner, byes, earlier)
         self.receipt.warnings += self.row_warnings.first()
-        new_player_ids = lookup.create(tx, new_players, {})
+        memberships = players.memberships_for(tx, lookup, new_players, self.options.members_of)
+        new_player_ids = lookup.create(tx, new_players, memberships)
         event_ids = {event_day: event.id for event_day, event in events.items()}
         self._apply_plan(planner, StoredIds(new_player_ids, event_ids), progress)
         seconds_before = self._put_days_in_order(planner, earlier, is_order_known=ambiguous.is_order_known)
@@ -168,9 +169,23 @@ class _Import:
         self.receipt.overlapping = sum(entry.adds_nothing and not entry.changes for entry in entries)
         self.receipt.updated_players = sum(not entry.adds_nothing for entry in of_stored_players)
         self.receipt.warnings += islice(player_lists.alias_warnings(entries, self.lookup), MAX_LISTED)
+        self._give_newcomers_a_club(entries)
         player_lists.store(self.tx, entries, self.lookup, self.id)
         player_lists.apply_changes(self.tx, changes, self.options)
         return {"filled": {entry.player.id: list(entry.columns) for entry in of_stored_players}}
+
+    def _give_newcomers_a_club(self, entries: list[player_lists.Entry]) -> None:
+        """Put the club from the options in the entries of a list's new players, but for guests.
+
+        A list that names any club has said who belongs where, so a blank there is no club.
+        """
+        if any(member.who.club for member in self.file.members):
+            return
+        newcomers = {entry.player: entry for entry in entries if entry.is_new and not entry.columns.get("guest")}
+        for player, columns in players.memberships_for(
+            self.tx, self.lookup, newcomers, self.options.members_of
+        ).items():
+            newcomers[player].columns.update(columns)
 
     def remember_names(self) -> None:
         """Store the user's answers about names for the club's later imports, and list the earlier ones that it used."""

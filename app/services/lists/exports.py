@@ -422,7 +422,10 @@ def club_table(table: ClubTable) -> Table:
 
 
 def series_table(table: SeriesTable) -> Table:
-    """Return the points of a series as a table for export, with its rule as notes."""
+    """Return the points of a series as a table for export, with its rule as notes.
+
+    The count of events is not printed where all the points were entered by hand.
+    """
     series = table.series
     if table.as_of:
         subtitle = phrase("Points as of {day}", day=table.as_of)
@@ -435,7 +438,7 @@ def series_table(table: SeriesTable) -> Table:
         _ID,
         _NAME,
         Column("points", phrase("Points"), "points"),
-        Column("events", phrase("Events"), "whole"),
+        Column("events", phrase("Events"), "whole", in_print=bool(table.occasions)),
     ]
     if series.rule.qualify:
         columns.append(Column("qualifies", phrase("To the final"), "flag"))

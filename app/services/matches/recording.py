@@ -68,6 +68,7 @@ class RecordingOptions(SenderAnswers):
 
     on_edit: EditAnswer | None = Field(default=None, description="For an `external_id` that was sent with other facts.")
     create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
+    members_of: players.MembersOf = players.NO_CLUB
     player: list[str] = Field(default=[], description="NAME=ID or NAME=new settles a name. May be repeated.")
 
     @property

@@ -44,6 +44,11 @@ _GIVEN_NAMES = (
 _SURNAME_STARTS = "Brikke Kube Terning Blott Anker Gammon Prime Doble"
 _SURNAME_ENDS = "dal vik haug nes rud ås bø øy"
 _YEARS = 4
+_INVENTED_CUP_RULE = {
+    "by_entrants": {4: {1: 5, 2: 3, 3: 1}, 12: {1: 8, 2: 5, 3: 3, 5: 2, 9: 1}, 20: {1: 12, 2: 8, 3: 5, 5: 3, 9: 2}},
+    "qualify": 16,
+}
+"""We do not have Norgescup's real scale."""
 _ROUND_BY_SIZE = {2: "Finale", 4: "Semifinale", 8: "Kvartfinale", 16: "Åttedelsfinale"}
 
 
@@ -108,6 +113,7 @@ def _fill(tx: Writing) -> None:
     club_id = clubs.id_of(tx, _CLUBS[0]) or 0
     _add_guest_and_transfer(tx, club_id, guest_id=outsider_ids[0], moving_id=outsider_ids[1])
     _add_series(tx, club_id)
+    _add_norgescup(tx, len(field))
     _add_users(tx, club_id, member_id=member_ids[0], secretary_id=member_ids[1])
     _add_submissions(tx, club_id, member_id=member_ids[0], secretary_id=member_ids[1])
     _add_drawn_events(_acting_as(tx, Role.SECRETARY), dice, field, member_ids, visitor_ids=outsider_ids[6:8])
@@ -192,6 +198,39 @@ def _add_series(tx: Writing, club_id: int) -> None:
         "rule": master_rule,
     }
     seasons.add(tx, parse(seasons.NewSeries, national_series))
+
+
+def _add_norgescup(tx: Writing, player_count: int) -> None:
+    """Add a Norgescup in two classes, with invented points, and three rounds of it that have places only.
+
+    It has a generator of its own, so that the rest of the demo does not depend on it.
+    """
+    dice = random.Random(2022)
+    year = (tx.today - timedelta(90)).year
+    since, until = date(year, 1, 1), date(year, 12, 31)
+    for class_name in ("Mesterklasse", "Mellomklasse"):
+        name = f"Norgescup {year}, {class_name.lower()} (oppdiktede poeng)"
+        series = {"name": name, "since": since, "until": until, "class": class_name, "rule": _INVENTED_CUP_RULE}
+        seasons.add(tx, parse(seasons.NewSeries, series))
+
+    between_rounds = (min(until, tx.today - timedelta(30)) - since) // 4
+    for number, entrants in enumerate((13, 21, 8), start=1):
+        day = since + number * between_rounds
+        event = events.add(tx, events.NewEvent(name=f"Demo Norgescup {year}, runde {number}", starts_on=day))
+        states = ledger.states_before(tx, ledger.start_of(day), range(1, player_count + 1))
+        by_rating = [state.player_id for state in sorted(states, key=lambda state: (state.rating, state.player_id))]
+        for class_name, player_ids in (("Mesterklasse", by_rating[-24:]), ("Mellomklasse", by_rating[:24])):
+            finishers = dice.sample(player_ids, entrants)
+            placings = [{"place": _knockout_place(ahead), "player": each} for ahead, each in enumerate(finishers)]
+            entered = {"class": class_name, "entrants": entrants, "placings": placings}
+            tournaments.enter_places(tx, event.id, parse(tournaments.NewPlacings, entered))
+
+
+def _knockout_place(ahead: int) -> int:
+    """Return the place in a knockout of one who is listed after so many others: 1, 2, 3, 3, 5, 5, 5, 5, 9 and so on."""
+    if ahead == 0:
+        return 1
+    return (1 << (ahead.bit_length() - 1)) + 1
 
 
 def _add_users(tx: Writing, club_id: int, *, member_id: int, secretary_id: int) -> None:

@@ -81,6 +81,7 @@ from app.services.players.merging import (
     tell_apart,
 )
 from app.services.players.name_lookup import PlayerLookup
+from app.services.players.newcomers import memberships_for
 from app.services.players.register import (
     DATED_MARKS,
     IS_LIVE,
@@ -110,7 +111,7 @@ from app.services.players.searching import (
     search,
     suggestions,
 )
-from app.services.players.sheet_options import SheetOptions
+from app.services.players.sheet_options import ASK, NO_CLUB, MembersOf, SheetOptions
 from app.services.players.who_is_meant import (
     Newcomers,
     add_unknown_names,

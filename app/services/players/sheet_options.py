@@ -1,5 +1,6 @@
 """The options that any sheet with players in it takes: where its table is, and whom its names mean."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -14,6 +15,9 @@ NEW = "new"
 """The choice that a name is a new player. A choice may also be a stored player's id."""
 SAME_AS = "new:"
 """Starts the choice that a name is another spelling of the new player whose name follows."""
+NO_CLUB = "none"
+ASK = "ask"
+"""With `NO_CLUB`, what the option `members_of` can be besides a club's id."""
 
 
 def _clean_column_option(text: str) -> str:
@@ -42,10 +46,25 @@ def _clean_player_option(text: str) -> str:
     return f"{name}={choice}"
 
 
+def _check_members_option(text: str) -> str:
+    """Return the text, or raise `BadValueError` unless it is a club's id, `none` or `ask`."""
+    if text not in (NO_CLUB, ASK) and not re.fullmatch(r"\d{1,9}", text, re.ASCII):
+        raise BadValueError(fault("invalid_value", "Write “{value}” as a club's id, none or ask.", value=excerpt(text)))
+    return text
+
+
+MembersOf = Annotated[
+    str,
+    AfterValidator(_check_members_option),
+    Field(description="The id of the club that new players join, or `none`. With `ask`, that is a question."),
+]
+
+
 class SheetOptions(Input):
     """How to read a sheet, and the answers to the questions about its names."""
 
     create_players: bool = Field(default=False, description="Add the names that nobody has as new players.")
+    members_of: MembersOf = NO_CLUB
     dry_run: bool = Field(default=False, description="Show what would happen, and store nothing.")
     skip_faulty: bool = Field(default=False, description="Leave out faulty rows and list them.")
     sheet: Name | None = Field(default=None, description="Which sheet of a workbook to read.")

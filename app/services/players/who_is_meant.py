@@ -24,6 +24,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.players import register, remembered
 from app.services.players.identity import KnownPlayer
 from app.services.players.name_lookup import PlayerLookup, with_club
+from app.services.players.newcomers import memberships_for
 from app.services.players.sheet_options import NEW, SAME_AS, SheetOptions
 
 _ANSWERABLE_CODES = ("unknown_player", "ambiguous_player", "anonymised", "damaged_text")
@@ -52,8 +53,8 @@ def find_or_add_players(
 ) -> ListedPlayers:
     """Return the players in a list's numbered rows, after asking about doubtful names and adding the new players.
 
-    Faulty rows, with those in `read_faults`, refuse the list unless the options skip them. A new player has no club.
-    The answers are remembered only in an import.
+    Faulty rows, with those in `read_faults`, refuse the list unless the options skip them. The new players join the
+    club in the options. The answers are remembered only in an import.
     """
     first_rows: dict[WrittenPlayer, int] = {}
     for row, who in written:
@@ -68,7 +69,7 @@ def find_or_add_players(
     found = {who: player for who, player in lookup.meant.items() if isinstance(player, KnownPlayer)}
     faults.raise_unless_skipped(skip_faulty=options.skip_faulty, has_sound_rows=bool(found))
     doubted = possible_namesakes(tx, lookup)
-    real_ids = _store_new_players(tx, lookup)
+    real_ids = _store_new_players(tx, lookup, options)
     if tx.import_id:
         remembered.remember_names(tx, lookup.answers)
     _log_new_players(tx, real_ids.values())
@@ -110,16 +111,16 @@ def add_unknown_names(
             faults[name] = replace(meant, choices=choices)
     met_ids = {(ids[one], ids[other]) for one, other in met if one in ids and other in ids}
     warnings = ask_who_is_meant(tx, lookup, list(lookup.new_keys), met_ids)
-    real_ids = _store_new_players(tx, lookup)
+    real_ids = _store_new_players(tx, lookup, options)
     _log_new_players(tx, real_ids.values())
     return Newcomers({name: real_ids.get(player_id, player_id) for name, player_id in ids.items()}, faults, warnings)
 
 
-def _store_new_players(tx: Writing, lookup: PlayerLookup) -> dict[int, int]:
+def _store_new_players(tx: Writing, lookup: PlayerLookup, options: SheetOptions) -> dict[int, int]:
     """Store the lookup's new players, if the actor may add any. Return their real ids by their negative ones."""
     if lookup.new_keys:
         tx.actor.authorise(Permission.EDIT_PLAYERS)
-    return lookup.create(tx, lookup.new_keys, {})
+    return lookup.create(tx, lookup.new_keys, memberships_for(tx, lookup, lookup.new_keys, options.members_of))
 
 
 def _log_new_players(tx: Writing, player_ids: Collection[int]) -> None:

@@ -31,7 +31,7 @@ LeftOutReason = Literal[
 
 @dataclass(frozen=True, slots=True)
 class LeftOutEvent:
-    """An event that does not count in a series, and why. `classes` are its own, where the reason is `other_class`."""
+    """An event that does not count in a series, and why. `classes` is empty unless the series holds it."""
 
     event_id: int
     event: str
@@ -66,10 +66,9 @@ def _find_left_out(tx: Reading, table: SeriesTable) -> list[LeftOutEvent]:
         classes = []
         if event.id in outcomes:
             reason = _why_no_points(series, outcomes[event.id])
+            classes = _class_names(outcomes[event.id].appearances)
         else:
             reason = _why_not_held(series, event)
-        if reason == "other_class":
-            classes = _class_names(outcomes[event.id].appearances)
         left_out.append(LeftOutEvent(event.id, event.name, event.starts_on, reason, classes))
     return left_out
 

@@ -74,11 +74,11 @@ def embed_ranking(tx: Reading, request: Request, query: Annotated[_RankingQuery,
 def embed_series(tx: Reading, series_id: PathId, request: Request, query: Annotated[_TableQuery, Query()]) -> Response:
     """Show the top of a series' table for a frame."""
     table = seasons.table(tx, series_id, None)
-    columns = "rank,name,points,events"
-    if table.series.rule.qualify:
-        columns += ",qualifies"
-    notes = exports.provisional_notes(table)
-    return _table_page(tx, request, exports.series_table(table), columns, query.top, f"/series/{series_id}", notes)
+    export = exports.series_table(table)
+    columns = ",".join(column.field for column in export.printed_columns)
+    return _table_page(
+        tx, request, export, columns, query.top, f"/series/{series_id}", exports.provisional_notes(table)
+    )
 
 
 @router.get("/embed/events/{event_id}")

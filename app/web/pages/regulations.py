@@ -165,6 +165,7 @@ _PRINTED_LIST_SHEET = SheetPage(
     summarise=lambda _: None,
     lead_on=lambda receipt: saved(f"/import/{receipt.id}", "adopted"),
     list_kind=PRINTED_LIST,
+    defaults={"members_of": "none"},  # A national list is no one club's.
     given_last=("reason", "source"),
     only_reads=True,
 )

@@ -98,8 +98,9 @@ def save_setup(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> Done:
         came=[player_id for player_id in ticked if player_id not in were_ticked],
         left_out=set(were_ticked) - set(ticked),
         typed=read_entrants(form.text("newcomers")),
-        options=form.as_model(players.SheetOptions, create_players=True),
-        are_members=bool(form.text("are_members")),
+        options=form.as_model(
+            players.SheetOptions, create_players=True, members_of=form.text("members_of") or players.ASK
+        ),
     )
     if "way" in form.sent:
         way = form.as_model(drawing.Way)

@@ -247,7 +247,7 @@ def list_entrants(tx: Writing, form: Form, event_id: PathId) -> Done:
     class_name = draw.class_meant(form.value("class", Label | None))
     require_version(version_of(tournaments.entrant_ids(draw, class_name)), form.versions)
     typed = read_entrants(form.text("names"))
-    options = form.as_model(players.SheetOptions)
+    options = form.as_model(players.SheetOptions, members_of=form.text("members_of") or players.ASK)
     warnings = tournaments.list_typed_entrants(tx, event_id, class_name, typed, options)
     query = urlencode({"class": class_name or "", "done": "saved"})
     return Done(f"/events/{event_id}/entrants?{query}", warnings)

@@ -45,3 +45,14 @@ def test_the_demo_has_an_evening_under_way_and_a_cup_to_copy_and_is_the_same_eac
             pairings_in(api, evening),
             pairings_in(api, cup),
         ]
+
+
+def test_the_demo_has_a_norgescup_that_says_its_points_are_invented(lite):
+    fill(lite)
+    cups = [series for series in lite.everything("/series") if series["name"].startswith("Norgescup")]
+    assert sorted(cup["class"] for cup in cups) == ["Mellomklasse", "Mesterklasse"]
+    for cup in cups:
+        assert "oppdiktede poeng" in cup["name"]
+        assert {row["qualifies"] for row in lite.everything(f"/series/{cup['id']}/table")} == {True, False}
+    rounds = lite.everything("/events", q="Norgescup")
+    assert [lite.get(f"/events/{event['id']}/results")["findings"] for event in rounds] == [[], [], []]
