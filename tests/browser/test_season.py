@@ -3,6 +3,7 @@
 import io
 from datetime import date, timedelta
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
@@ -49,3 +50,27 @@ def test_a_printed_season_has_every_evening(site, open_site):
     page.goto("/series/1")
     printed = " ".join(each.extract_text() for each in PdfReader(io.BytesIO(page.pdf())).pages).split()
     assert [day for day in days if f"{day.day}.{day.month}." not in printed] == []
+
+
+def test_an_admin_sets_up_a_norgescup_by_keyboard_on_a_phone(site, signed_in):
+    site.api.players("Anne", "Brit", "Cato")
+    placings = [{"place": place, "player": place} for place in (1, 2, 3)]
+    for name, entered in (("Vår", {"class": "Mester", "entrants": 16}), ("Høst", {"class": "Masters"})):
+        event = site.api.post("/events", name=name, starts_on="2027-01-02")
+        site.api.expect(200, "PUT", f"/events/{event['id']}/placings", json=entered | {"placings": placings})
+    page = signed_in("admin", viewport={"width": 360, "height": 740})
+    page.goto("/series/new")
+    for label, text in (("Name", "Cup"), ("Only this class", "Mester"), ("For taking part", ""), ("For each win", "")):
+        page.get_by_label(label).fill(text)
+    page.get_by_label("By place in the consolation").focus()
+    for text in ("\n", "4", "1: 5, 2: 3", "16", "1: 10, 2: 6, 3: 4", "", "", "", "2\n"):
+        page.keyboard.press("Tab")
+        page.keyboard.type(text)
+    expect(page.locator(".grid tbody th")).to_have_text(["Anne", "Brit", "Cato"])
+    expect(page.get_by_label("Least entrants")).to_have_count(5)
+    assert Axe().run(page).violations_count == 0
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("img", name="To the final")).to_have_count(2)
+    expect(page.locator("#left-out li")).to_have_text(["Høst 2 Jan 2027 · Masters"])
+    assert Axe().run(page).violations_count == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -74,6 +74,8 @@ def test_pasted_rows_are_stored_only_when_confirmed_and_can_be_undone(site, page
     page.get_by_role("group", name="Bjorn Aas").get_by_label("Bjørn Ås (id 1)").check()
     page.get_by_role("group", name="Tor Ny").get_by_label("A new player").check()
     page.get_by_role("button", name="Update the preview").click()
+    page.get_by_label("Members of Oslo").check()
+    page.get_by_role("button", name="Update the preview").click()
     expect(page.get_by_role("row", name="Bjørn Ås 1500.0")).to_contain_text("+22.5")
     assert site.api.standings() == {}
     page.get_by_role("button", name="Confirm the import").click()
@@ -159,6 +161,9 @@ def test_back_in_a_preview_shows_what_confirming_stores_and_a_searched_player_st
     page.get_by_role("group", name="bamse").get_by_label("A new player").check()
     page.get_by_role("button", name="Update the preview").click()
     expect(page.get_by_role("group", name="nordlys").get_by_label("Kari Nordmann (id 2)")).to_be_checked()
+    page.get_by_label("No club").check()
+    page.get_by_role("button", name="Update the preview").click()
+    expect(page.get_by_role("button", name="Confirm the import")).to_be_visible()
     page.get_by_role("group", name="bamse").get_by_label("Or search").fill("Bjørn Ås")
     page.get_by_role("button", name="Update the preview").click()
     expect(page.get_by_role("row", name="Bjørn Ås 1500.0")).to_be_visible()

@@ -63,7 +63,7 @@ def test_a_program_that_says_nothing_is_not_asked_and_a_post_can_name_the_club(l
 def test_what_a_sheet_says_of_clubs_goes_before_the_answer(lite):
     secretary = set_up_club(lite)
     secretary.load("name,club\nNora Ny,Oslo\nUten Klubb,\n", members_of="ask")
-    places = "place,name,club\n1,Per Fersk,Oslo\n2,Vest Lending,Bergen\n"
+    places = "place,name\n1,Per Fersk (Oslo)\n2,Vest Lending (Bergen)\n"
     secretary.upload("/events/1/placings/sheet", places, 200, create_players=True, members_of=1)
     assert clubs_of(lite) == JOINED | {"Uten Klubb": None, "Vest Lending": None}
 

@@ -220,7 +220,7 @@ def test_all_who_share_the_last_rank_go_to_the_final_in_every_view(cup):
     assert cup.download("/series/1/table", format="csv", lang="nb").text.endswith("D;6;1;ja\r\n4;3;C;4;1;nei\r\n")
 
     cup.match("A", "B")
-    edition = cup.post("/editions", title="Spring", as_of="2025-06-01")
+    edition = cup.post("/editions", title="Spring", as_of="2025-06-01", official=False)
     pack = ZipFile(io.BytesIO(cup.download(f"/editions/{edition['id']}/pack", lang="en").content))
     (name,) = [name for name in pack.namelist() if name.startswith("seasons/") and name.endswith(".txt")]
     assert "D\t6\t1\tyes\r\n4\tC\t4\t1\tno" in pack.read(name).decode()
@@ -319,7 +319,7 @@ def test_each_event_of_the_period_that_does_not_count_is_listed_with_its_reason(
     assert left_out(api) == expected
     assert left_out(api, as_of="2025-02-28") == {2: "other_class"}
     page = text_of(Visitor(api).get("/series/1"))
-    assert "spells the class another way (1) Open 2025-02-01 1 February 2025 · <b>Masters Has no class" in page
+    assert "spells the class another way (1) Open 2025-02-01 1 Feb 2025 · <b>Masters Has no class" in page
 
     api.post("/series/1/close?accept=unfinished_event", 200)
     enter_places(api, 4, "AB", 8, "Mester")
