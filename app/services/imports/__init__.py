@@ -8,9 +8,9 @@ and before the write lock was taken. A sheet of results then passes through thes
    the package `comparing`, which needs no database, and asks about `missing_matches`.
 3. `event_lookup` finds or adds the events, `matches.apply_plan` stores the plan, and `day_order` orders each day.
 
-`player_lists` imports a player list, and `reconciling` compares and adopts a printed list. `receipts` tells what an
-import did, `earlier_imports` keeps what the next one must know, and `undoing` takes an import back. `uploads` keeps
-a file between its preview and its import.
+`player_lists` checks a player list, and `player_entries`, `player_changes` and `member_years` store it. `reconciling`
+compares and adopts a printed list. `receipts` tells what an import did, `earlier_imports` keeps what the next one must
+know, and `undoing` takes an import back. `uploads` keeps a file between its preview and its import.
 
 Turning bytes into rows is left to `app.formats.sheets`, and finding out whom a name means to `players`.
 

@@ -1,78 +1,32 @@
-"""Check and store the rows of a player list. It adds players and fills in blanks, and overwrites nothing unasked.
+"""Check the rows of a player list. It adds players and fills in blanks, and overwrites nothing unasked.
 
-A *member* is a row as it was read, and an *entry* is what that row adds. A *change* is a transfer or a new name for a
-stored player, and none is made unless the importer chooses it.
+A *member* is a row as it was read. Each sound one gives an entry, which `player_entries` stores. Transfers and new
+names are left to `player_changes`, and the years that members have paid for to `member_years`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from datetime import date
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from sqlalchemy import select
 
 from app.db import tables
-from app.db.rows import ImportRow, PlayerRow
-from app.faults import Choice, Fault, ForbiddenError, InvalidError, RefusalError, fault, phrase
+from app.db.rows import PlayerRow
+from app.faults import Choice, Fault, ForbiddenError, InvalidError, fault
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.fields import RowFaults
 from app.formats.sheets.members import Member
 from app.names import label_key
-from app.rating.replay import Checkpoint
 from app.services import clubs, players
-from app.services.core import audit
-from app.services.core.actions import Action
-from app.services.core.actors import Permission, Role
+from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import Input, Rating, parse
+from app.services.imports.player_changes import ChangeKind, PlayerChange, another_clubs_player, change_question
+from app.services.imports.player_entries import Entry, names_of_clubs
 from app.services.imports.reading import ImportOptions
 from app.services.players import KnownPlayer, PlayerLookup, check_history
 
-ChangeKind = Literal["transfer", "rename"]
-
 _COPIED_COLUMNS = ("country", "guest", *players.DATED_MARKS)
 """A member has these under the same names as a player."""
-_FACTS_UNDONE_TOGETHER = (("name",), ("club_id", "former_clubs"))
-
-
-@dataclass(frozen=True, slots=True)
-class PlayerChange:
-    """A transfer or a new name that a player list has. `may_change` is false where the player is another club's."""
-
-    row: int
-    player_id: int
-    name: str
-    kind: ChangeKind
-    old: str | None
-    new: str
-    applied: bool
-    may_change: bool
-
-
-@dataclass(slots=True)
-class Entry:
-    """What one row adds to its player."""
-
-    row: int
-    player: KnownPlayer
-    columns: dict[str, Any] = field(default_factory=dict)
-    club: str | None = None
-    """The name of a club for a player who has none."""
-    aliases: list[str] = field(default_factory=list)
-    former_clubs: Sequence[tuple[date, str | None]] = ()
-    changes: list[PlayerChange] = field(default_factory=list)
-    checkpoints: list[Checkpoint] = field(default_factory=list)
-
-    @property
-    def is_new(self) -> bool:
-        """Return whether the player is not stored yet."""
-        return self.player.id < 0
-
-    @property
-    def adds_nothing(self) -> bool:
-        """Return whether the player is stored, and the row fills in no blank."""
-        return not (self.is_new or self.columns or self.club or self.aliases or self.checkpoints)
 
 
 class _Figures(Input):
@@ -183,7 +137,7 @@ class _MemberChecker:
         """Yield a fault for each of a row's clubs that is not stored, unless the user may add clubs."""
         if self._tx.actor.may(Permission.MANAGE_CLUBS):
             return
-        for club in _club_names(member.club, member.former_clubs):
+        for club in names_of_clubs(member.club, member.former_clubs):
             if label_key(club) not in self._club_ids:
                 yield fault("unknown_club", "There is no club named “{name}”. Ask an admin to add it.", name=club)
 
@@ -206,7 +160,7 @@ class _MemberChecker:
         """Check the clubs, the start rating and the checkpoints of a new player, and put them into the entry."""
         tx = self._tx
         player = entry.player
-        yield from self._check_may_join(_club_names(member.club, member.former_clubs))
+        yield from self._check_may_join(names_of_clubs(member.club, member.former_clubs))
         if figures.start_rating is not None and {figures.start_rating} != tx.regulations.start_ratings:
             entry.columns["start_rating"] = figures.start_rating
         for checkpoint, written in zip(figures.checkpoints, member.checkpoints, strict=True):
@@ -308,7 +262,7 @@ class _MemberChecker:
             old = clubs.get(tx, stored.club_id).name if stored.club_id else None
             may_change = may_change or players.may_take_over(tx.actor, stored, clubs.id_of(tx, new))
         if is_chosen and not may_change:
-            raise ForbiddenError(_another_clubs_player(stored.name).at(row=entry.row))
+            raise ForbiddenError(another_clubs_player(stored.name).at(row=entry.row))
         is_applied = is_chosen or (may_change and self._options.on_change == "apply")
         change = PlayerChange(entry.row, stored.id, stored.name, kind, old, new, is_applied, may_change)
         entry.changes.append(change)
@@ -316,7 +270,7 @@ class _MemberChecker:
 
     def _ask_about_change(self, change: PlayerChange, other_choices: Iterable[Choice] = ()) -> Iterator[Fault]:
         """Yield the question about a change as a fault of its row, or if it is answered, only note it for a preview."""
-        asked = _change_question(change, self._options, other_choices)
+        asked = change_question(change, self._options, other_choices)
         if asked.is_answered:
             self._tx.ask(asked.at(row=change.row))
         else:
@@ -360,11 +314,6 @@ def _columns_of(member: Member) -> dict[str, Any]:
     return columns
 
 
-def _club_names(club: str | None, former_clubs: Iterable[tuple[date, str | None]]) -> list[str]:
-    """Return the names of a present club and of the former ones, leaving out the times without a club."""
-    return [name for name in (club, *(former for _, former in former_clubs)) if name]
-
-
 def repeated_player(name: str, first_row: int) -> Fault:
     """Return the fault for a list's second row with the same player."""
     return fault(
@@ -375,39 +324,6 @@ def repeated_player(name: str, first_row: int) -> Fault:
     )
 
 
-def _another_clubs_player(name: str) -> Fault:
-    """Return the fault for changing a player who is another club's."""
-    return fault("wrong_club", "{name} is not your club's. Ask the player's club, or an admin.", name=name)
-
-
-def _change_question(change: PlayerChange, options: ImportOptions, other_choices: Iterable[Choice]) -> Fault:
-    """Return the question whether to apply a transfer or a new name, with `other_choices` beside those two answers.
-
-    Once some rows are chosen, it counts as answered for the others too, which are kept as they are.
-    """
-    if change.kind == "transfer":
-        code = "player_differs"
-        label = phrase("Transfer {name}", name=change.name)
-    else:
-        code = "name_and_number_differ"
-        label = phrase("Rename {name}", name=change.name)
-    choices = []
-    if change.may_change:
-        choices.append(Choice(label, change.kind, str(change.row)))
-        choices.append(Choice(phrase("Apply the changes"), "on_change", "apply", is_for_all=True))
-    choices += other_choices
-    choices.append(Choice(phrase("Keep what is stored"), "on_change", "keep", is_for_all=True))
-    asked = fault(
-        code,
-        "{name} is stored with “{old}”, and the file has “{new}”.",
-        name=change.name,
-        old=change.old or "–",
-        new=change.new,
-    )
-    is_answered = options.on_change != "refuse" or bool(options.transfer or options.rename)
-    return asked.offering(*choices, is_answered=is_answered)
-
-
 def alias_warnings(entries: list[Entry], lookup: PlayerLookup) -> Iterator[Fault]:
     """Yield a warning for each new alias that is another player's name."""
     for entry in entries:
@@ -415,91 +331,3 @@ def alias_warnings(entries: list[Entry], lookup: PlayerLookup) -> Iterator[Fault
             for other in lookup.roster.named(alias):
                 if other != entry.player:
                     yield players.alias_is_a_name(alias, other).at(row=entry.row)
-
-
-def store(tx: Writing, entries: list[Entry], lookup: PlayerLookup, import_id: int) -> None:
-    """Add the entries' clubs and new players, fill in the stored players' blanks, and add aliases and checkpoints.
-
-    An entry with a club gets `club_id` among its columns. Transfers and new names are left to `apply_changes`.
-    """
-    club_names = dict.fromkeys(name for entry in entries for name in _club_names(entry.club, entry.former_clubs))
-    club_ids = {name: clubs.find_or_add(tx, clubs.NewClub(name=name)) for name in club_names}
-    for entry in entries:
-        if entry.club:
-            entry.columns["club_id"] = club_ids[entry.club]
-
-    new_players = {entry.player: entry.columns for entry in entries if entry.is_new}
-    new_player_ids = lookup.create(tx, new_players, new_players)
-    by_player_id = {new_player_ids.get(entry.player.id, entry.player.id): entry for entry in entries}
-    for player_id, entry in by_player_id.items():
-        if entry.former_clubs:
-            _store_former_clubs(tx, player_id, entry, club_ids)
-    for player_id, entry in by_player_id.items():
-        if entry.columns and not entry.is_new:
-            tx.update(tables.players, player_id, **entry.columns)
-
-    aliases = []
-    checkpoints = []
-    for player_id, entry in by_player_id.items():
-        aliases += [{"alias": alias, "player_id": player_id} for alias in entry.aliases]
-        checkpoints += [checkpoint._replace(player_id=player_id) for checkpoint in entry.checkpoints]
-    if aliases:
-        tx.db.execute(tables.aliases.insert().values(import_id=import_id), aliases)
-    players.store_checkpoints(tx, checkpoints)
-
-
-def _store_former_clubs(tx: Writing, player_id: int, entry: Entry, club_ids: Mapping[str, int]) -> None:
-    """Make an entry's former clubs the player's history."""
-    history = [players.NewFormerClub(club_id=club_ids.get(club or ""), until=day) for day, club in entry.former_clubs]
-    players.set_history(tx, player_id, history)
-
-
-def apply_changes(tx: Writing, changes: Iterable[PlayerChange], options: ImportOptions) -> None:
-    """Carry out the chosen transfers and new names, as corrections of the players.
-
-    New names go first, since a transfer hands the player over.
-    """
-    chosen = [change for change in changes if change.applied]
-    for change in sorted(chosen, key=lambda change: change.kind == "transfer"):
-        correction: dict[str, Any]
-        if change.kind == "transfer":
-            club_id = clubs.find_or_add(tx, clubs.NewClub(name=change.new))
-            correction = {"club_id": club_id, "club_since": options.club_since or tx.today}
-        else:
-            correction = {"name": change.new}
-        try:
-            players.correct(tx, change.player_id, parse(players.PlayerCorrection, correction))
-        except InvalidError as error:
-            raise InvalidError(*(finding.at(row=change.row) for finding in error.faults)) from None
-
-
-def take_back_changes(tx: Writing, row: ImportRow) -> int:
-    """Undo an import's transfers and new names, except those that have been changed again. Return how many it undid.
-
-    Refuses if one of the players is another club's by now, which takes an admin.
-    """
-    entries = audit.changes(
-        tx,
-        tables.audit.c.subject == "player",
-        tables.audit.c.action == Action.CORRECT,
-        tables.audit.c.import_id == row.id,
-        tables.audit.c.at == row.at,
-    )
-    undone = 0
-    for entry in entries:
-        player = players.get_row(tx, entry.subject_id or 0)
-        before = entry.before or {}
-        after = entry.after or {}
-        now = players.facts_of(players.get(tx, player.id))
-        for facts in _FACTS_UNDONE_TOGETHER:
-            was_changed = any(before[fact] != after[fact] for fact in facts)
-            if not was_changed or any(now[fact] != after[fact] for fact in facts):
-                continue
-            if not players.may_change(tx.actor, player):
-                raise ForbiddenError(_another_clubs_player(player.name))
-            as_admin = replace(tx, actor=replace(tx.actor, role=Role.ADMIN))  # It rewrites the dates.
-            with suppress(RefusalError):  # The old club may be gone.
-                correction = parse(players.PlayerCorrection, {fact: before[fact] for fact in facts})
-                players.correct(as_admin, player.id, correction)
-                undone += 1
-    return undone

@@ -20,7 +20,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.listing import Page, Window, page_from
 from app.services.imports.comparing.edits import EditedRow
-from app.services.imports.player_lists import PlayerChange
+from app.services.imports.player_changes import PlayerChange
 from app.services.matches import ResultLine
 
 MOST_LISTED = 1000

@@ -20,6 +20,8 @@ from app.services.imports import (
     day_order,
     earlier_imports,
     event_lookup,
+    player_changes,
+    player_entries,
     player_lists,
     receipts,
     result_rows,
@@ -168,8 +170,8 @@ class _Import:
         self.receipt.overlapping = sum(entry.adds_nothing and not entry.changes for entry in entries)
         self.receipt.updated_players = sum(not entry.adds_nothing for entry in of_stored_players)
         self.receipt.warnings += islice(player_lists.alias_warnings(entries, self.lookup), MAX_LISTED)
-        player_lists.store(self.tx, entries, self.lookup, self.id)
-        player_lists.apply_changes(self.tx, changes, self.options)
+        player_entries.store(self.tx, entries, self.lookup, self.id)
+        player_changes.apply_changes(self.tx, changes, self.options)
         return {"filled": {entry.player.id: list(entry.columns) for entry in of_stored_players}}
 
     def remember_names(self) -> None:
