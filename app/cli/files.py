@@ -89,6 +89,7 @@ def import_file(
     transfer: Annotated[list[int] | None, typer.Option(help="The row of one transfer to apply; may repeat.")] = None,
     rename: Annotated[list[int] | None, typer.Option(help="The row of one new name to apply; may repeat.")] = None,
     club_since: Annotated[str | None, typer.Option(help="The day of the transfers; today if left out.")] = None,
+    member_through: Annotated[int | None, typer.Option(help="For a player list's rows without a year.")] = None,
     country_codes: Annotated[Literal["olympic", "iso"] | None, typer.Option(help="For a code such as BRN.")] = None,
     transcript: Annotated[Literal["remove"] | None, typer.Option(help="For one that a row contradicts.")] = None,
     day_order: DayOrder = None,
@@ -150,6 +151,7 @@ def _print_receipt(receipt: "Receipt") -> None:
     """Print what an import did, or would do in a dry run. Its warnings and questions go to standard error."""
     _print_summary(receipt)
     _print_player_changes(receipt)
+    _print_member_years(receipt)
     if receipt.dry_run:
         fates = list(_fates_of_rows(receipt))
         if fates:
@@ -185,6 +187,7 @@ def _print_summary(receipt: "Receipt") -> None:
         ("Matches voided", receipt.voided),
         ("Days put in the file's order", ", ".join(map(str, receipt.reordered_days[:_MOST_LISTED]))),
         ("Players filled in", receipt.updated_players),
+        ("Memberships renewed", receipt.renewed),
         ("Rows stored already", receipt.overlapping),
         ("Faulty rows left out", receipt.skipped_rows),
         ("Ignored columns", ", ".join(receipt.ignored_columns)),
@@ -206,6 +209,17 @@ def _print_player_changes(receipt: "Receipt") -> None:
         rows.append([str(change.row), change.name, change.kind, f"{change.old or '–'} → {change.new}", applied])
     if rows:
         print_table(["Row", "Player", "Change", "From, to", "Applied"], rows, left={1, 2, 3, 4})
+
+
+def _print_member_years(receipt: "Receipt") -> None:
+    """Print a table of the years in a dry run's player list that differ from the stored ones, if it has any."""
+    rows = []
+    for year in receipt.member_years:
+        if year.outcome != "same":
+            applied = "yes" if year.outcome == "set" else "no"
+            rows.append([str(year.row), year.name, f"{year.stored or '–'} → {year.listed}", applied])
+    if rows:
+        print_table(["Row", "Player", "Member through", "Applied"], rows, left={1, 2, 3})
 
 
 def _fates_of_rows(receipt: "Receipt") -> Iterator[list[str]]:
@@ -277,6 +291,7 @@ def _print_undoing(done: "Undoing", *, is_dry_run: bool) -> None:
         ("Matches kept, since they have come another way too", done.came_another_way),
         ("Matches whose corrections by hand go with the import", done.corrected_by_hand),
         ("Checkpoints taken back", done.checkpoints),
+        ("Renewals taken back", done.renewals),
         ("Corrections taken back", done.restored),
         ("Players removed", ", ".join(done.removed_players)),
         ("Players kept, since they are corrected or in use", ", ".join(done.kept_players)),

@@ -85,6 +85,7 @@ class PlayerRow(ReportedRow):
     guest_since: date | None
     guest_until: date | None
     unlisted_since: date | None
+    member_through: int | None
 
     def is_guest_on(self, day: date) -> bool:
         """Return whether the player is marked as a guest, and the day is from `guest_since` and before `guest_until`.
@@ -109,6 +110,7 @@ class EventRow(ReportedRow):
     venue: str | None
     starts_at: str | None
     link: str | None
+    for_members: bool
 
 
 @dataclass(slots=True)

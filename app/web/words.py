@@ -87,6 +87,8 @@ COLUMNS = {
     "opening_matches": phrase("Opening matches"),
     "country": phrase("Country"),
     "guest": phrase("Guest"),
+    "member_through": phrase("Member through"),
+    "paid": phrase("Has paid"),
     "external_id": phrase("External id"),
     "ignore": phrase("Ignore"),
 }
@@ -109,6 +111,7 @@ FIELDS = COLUMNS | {
     "venue": phrase("Venue"),
     "starts_at": phrase("Starts at"),
     "link": phrase("Web address"),
+    "for_members": phrase("For members"),
     "role": phrase("Role"),
     "disabled": phrase("Disabled"),
     "withdrawn": phrase("Withdrawn"),

@@ -271,6 +271,7 @@ PRIVATE = {
     "/api/v1/players/{player_id}/anonymise": "admin",
     "/players/{player_id}/anonymise":        "admin",
     "/api/v1/events/{event_id}/exceptions":  "secretary admin",
+    "/api/v1/events/{event_id}/unpaid":      "secretary admin",
     "/api/v1/events/{event_id}/sign-ups":    "secretary admin",
     "/api/v1/backups":              "admin",
     "/api/v1/backups/latest":       "admin",

@@ -29,7 +29,7 @@ VIEWS = (
     *("/events/2/results", "/players/2/placings", "/clubs/3", "/series", "/series/1/table", "/series/2/table"),
     *("/editions/latest", "/disputes", "/formula/comparison", "/formula/ranking?formula=fibs&as_of=2025-12-31"),
     *("/regulations", "/players/3/checkpoints", "/players/1/statement", "/federation"),
-    *("/events/3/pairings", "/events/3/draw-notes", "/events/3/sign-ups"),
+    *("/events/3/pairings", "/events/3/draw-notes", "/events/3/sign-ups", "/events/3/unpaid"),
 )
 
 
@@ -101,6 +101,9 @@ def begin_an_evening(api, player):
     """Add today's event, with a sign-up, a draw that has byes, a swap, one played pairing and two open ones."""
     event = api.post("/events", name="Klubbkveld", starts_on=str(datetime.now(OSLO).date()), club_id=1)["id"]
     api.patch(f"/events/{event}", venue="Kafé Kuben", starts_at="18:30", link="https://example.org/klubbkveld")
+    api.patch(f"/events/{event}", for_members=True)
+    api.patch("/players/1", member_through=2099)
+    api.patch("/players/2", member_through=2025)
     player.expect(200, "PUT", f"/events/{event}/sign-up")
     entrants = [1, 2, 3, *api.players("Solveig Tangen", "Eirik Haug")]
     api.expect(200, "PUT", f"/events/{event}/entrants", json={"players": entrants})

@@ -119,3 +119,15 @@ def cancel_sign_up(tx: Writing, event_id: PathId) -> events.Event:
 def list_sign_ups(tx: Reading, actor: Actor, event_id: PathId, window: PageWindow) -> Page[SignUp]:
     """List who has signed up for an event, for its host."""
     return page_of(drawing.sign_ups_for(tx, actor, event_id), window)
+
+
+@router.get("/events/{event_id}/unpaid", Permission.EDIT_EVENTS)
+def list_unpaid_entrants(
+    tx: Reading, actor: Actor, event_id: PathId, window: PageWindow
+) -> Page[drawing.UnpaidEntrant]:
+    """List those who are listed, signed up or playing in an event for members, and have not paid, for its host.
+
+    The year that counts is that of the event's first day. The list is empty for an event that is not `for_members`.
+    """
+    event = events.get(tx, events.get_for_editing(tx, actor, event_id).id)
+    return page_of(drawing.unpaid_entrants(tx, actor, event), window)

@@ -9,7 +9,7 @@ from app.api.route import api_router
 from app.http.responses import FinishedAnswer
 from app.http.routes import PathId
 from app.services import matches, players
-from app.services.core.actors import Permission
+from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Length, MatchCount, Merge, Rating, Why
 from app.services.core.listing import Page, page_of
@@ -29,18 +29,20 @@ DoubtfulTexts = Annotated[
 @router.post("/players", Permission.EDIT_PLAYERS, creates="/players")
 def add_player(tx: Writing, player: players.NewPlayer) -> Player:
     """Add a player. Two people may share a name, so a name like a known one gives only a warning."""
-    return players.add(tx, player)
+    return players.shown_to(tx, tx.actor, players.add(tx, player))
 
 
 @router.get("/players")
 def list_players(
     tx: Reading,
+    actor: Actor | None,
     window: PageWindow,
     q: Annotated[str | None, Query(max_length=200, description="Parts of a name, a number or an alias.")] = None,
     club_id: Id | None = None,
 ) -> Page[Player]:
     """List or search the players, in Norwegian order of name. A search for Bjoern Aas finds Bjørn Ås."""
-    return players.search(tx, q, window, club_id=club_id)
+    page = players.search(tx, q, window, club_id=club_id)
+    return Page(players.all_shown_to(tx, actor, page.items), page.following)
 
 
 @router.get("/duplicates", Permission.MERGE)
@@ -60,21 +62,24 @@ def mark_as_two_people(tx: Writing, pair: players.TwoPeople) -> list[Player]:
 
 
 @router.get("/players/{player_id}")
-def read_player(tx: Reading, player_id: PathId) -> Player:
-    """Return one player. The id of a merged duplicate gives the player who stays."""
-    return players.get(tx, player_id)
+def read_player(tx: Reading, actor: Actor | None, player_id: PathId) -> Player:
+    """Return one player. The id of a merged duplicate gives the player who stays.
+
+    `member_through` is there only with the token of a secretary, an admin or the player.
+    """
+    return players.shown_to(tx, actor, players.get(tx, player_id))
 
 
 @router.patch("/players/{player_id}", Permission.EDIT_PLAYERS)
 def correct_player(tx: Writing, player_id: PathId, correction: players.PlayerCorrection) -> Player:
     """Change a player's name, club or other facts. Only the fields that are sent change, and null clears one."""
-    return players.correct(tx, player_id, correction)
+    return players.shown_to(tx, tx.actor, players.correct(tx, player_id, correction))
 
 
 @router.delete("/players/{player_id}/transfers/{day}", Permission.REWRITE_HISTORY)
 def take_back_transfer(tx: Writing, player_id: PathId, day: Day, reason: QueryReason) -> Player:
     """Remove a transfer between clubs that never happened. The player stays in the club before it."""
-    return players.take_back_transfer(tx, player_id, day, reason)
+    return players.shown_to(tx, tx.actor, players.take_back_transfer(tx, player_id, day, reason))
 
 
 class _HistoryQuery(FormatQuery):
@@ -161,10 +166,10 @@ def merge_players(
     tx: Writing, player_id: PathId, merge: Merge, answers: Annotated[matches.MergeAnswers, Query()]
 ) -> Player:
     """Merge a duplicate into this player, who gets its matches. They are rated again as one history."""
-    return matches.merge_players(tx, player_id, merge, answers)
+    return players.shown_to(tx, tx.actor, matches.merge_players(tx, player_id, merge, answers))
 
 
 @router.post("/players/{player_id}/anonymise", Permission.ANONYMISE)
 def anonymise_player(tx: Writing, player_id: PathId, why: Why, text: DoubtfulTexts = None) -> Player:
     """Remove the player's name from everything that is stored. This cannot be undone."""
-    return players.anonymise(tx, player_id, why.reason, text)
+    return players.shown_to(tx, tx.actor, players.anonymise(tx, player_id, why.reason, text))

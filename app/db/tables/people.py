@@ -73,6 +73,8 @@ class _Players(Importable):
     guest_since: Named[date | None]
     guest_until: Named[date | None]
     unlisted_since: Named[date | None]
+    member_through: Named[int | None]
+    """The last year that the player has paid for. It is private."""
 
 
 players = define_table(

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from sqlalchemy import CheckConstraint, Column, Index, Named
+from sqlalchemy import CheckConstraint, Column, Index, Named, false
 
 from app.db.columns import Columns, Holds, Importable, Numbered, Tie, define_table, player, reference, text
 
@@ -18,6 +18,7 @@ class _Events(Importable):
     starts_at: Named[str | None] = text(Holds.NO_NAME)
     """The time of day in Norway, as 18:30."""
     link: Named[str | None] = text(Holds.LABEL)
+    for_members: Named[bool] = Column(server_default=false())
 
 
 events = define_table(

@@ -74,6 +74,8 @@ class Sheet:
     """The number of each row that holds something."""
     columns: dict[str, list[str]] = field(default_factory=dict)
     """Tidy cells by field. Equal cells are one object, which keeps a million rows small."""
+    headings: dict[str, str] = field(default_factory=dict)
+    """Each field's heading, as the file has it."""
     ignored: list[str] = field(default_factory=list)
     """The heading, or else the letter, of each column that is in use but is not read."""
     warnings: list[Fault] = field(default_factory=list)
@@ -122,6 +124,7 @@ def gather(sheet: Sheet, source: Candidate, wanted: dict[str, int], first_row: i
     rows: Iterator[_NumberedRow] = islice(enumerate(chain(source.head, source.rest), start=1), start - 1, None)
     if not first_row:
         rows = chain(_matches_above_headings(sheet, source, wanted), rows)
+    sheet.headings = {name: cell_at(source.headings, column) for name, column in wanted.items()}
     gatherer = _Gatherer(sheet, source, wanted)
     gatherer.take_rows(rows, max_rows)
     gatherer.drop_notes()

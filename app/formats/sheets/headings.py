@@ -52,6 +52,18 @@ _FIELD_WORDS = {
     "guest_until": "guest until, gjest til, gjest før",
     "unlisted_since": "unlisted since, off the lists from, av listene fra",
     "last_played": "last played, opening last played, sist spilt, siste kamp",
+    "member_through": "member through, member thru, member until, member till, member to, membership through, "
+    "membership until, membership to, membership year, membership expires, membership expiry, membership ends, "
+    "membership valid until, membership end date, membership expiry date, paid through, paid thru, paid until, "
+    "paid to, paid up to, paid for, paid year, last paid year, dues year, dues paid through, valid through, "
+    "valid until, valid to, expires, expiry, expiry date, expiration, expiration date, "
+    "medlem til, medlem tom, medlem til og med, medlem ut, medlem ut år, medlem til år, medlemsår, medlemskap til, "
+    "medlemskap tom, medlemskap til og med, medlemskap ut, medlemskap utløper, medlemskap gyldig til, betalt til, "
+    "betalt tom, betalt til og med, betalt ut, betalt for, betalt år, sist betalt år, siste betalte år, kontingentår, "
+    "kontingent til, kontingent tom, kontingent betalt til, kontingent betalt tom, kontingent betalt for, "
+    "gyldig til, gyldig tom, gyldig til og med, gyldig ut, utløper, utløp, utløpsdato, utløpsår",
+    "paid": "paid, has paid, dues, dues paid, fee paid, membership paid, membership fee, betalt, "
+    "har betalt, innbetalt, kontingent, kontingent betalt, medlemskontingent, årskontingent",
 }
 _SIDE_WORDS = {
     "winner": "winner, winners, winning player, vinner, vinners, vinneren, vant, won by, vunnet av",
@@ -70,6 +82,11 @@ _SUFFIX_WORDS = {
     "_key": "key, nøkkel",
     "_club": "club, klubb",
 }
+_DUES_WORDS = "dues, membership fee, kontingent, medlemskontingent, årskontingent"
+"""Beside a column that says who has paid, one with such a heading has what is owed."""
+_MEMBER_WORDS = "medlem, medlem i, medlemskap, member, member in, membership"
+"""These head a column of payments only together with a year."""
+_YEAR = re.compile(r"(?<![\d/-])20\d\d(?![\d/-])")
 _FILLERS = {"of", "for", "the", "s", "til", "på", "av"}
 _LONGEST_HEADING = 80
 _MAX_WORDS_TO_REORDER = 4
@@ -112,7 +129,23 @@ def field_of(heading: str) -> str | None:
     """
     if len(heading) > _LONGEST_HEADING:
         return None
+    if _heads_payments_for_a_year(heading):
+        return "paid"
     return _look_up(heading) or _look_up(_without_remark(heading))
+
+
+def year_in(heading: str) -> int | None:
+    """Return the year in a heading such as "Betalt 2027", or None unless it has just one."""
+    years = _YEAR.findall(heading)
+    return int(years[0]) if len(years) == 1 else None
+
+
+def _heads_payments_for_a_year(heading: str) -> bool:
+    """Return whether the heading is a word for paying or for being a member, together with a year."""
+    if not year_in(heading):
+        return False
+    words = _YEAR.sub("", heading)
+    return _look_up(words) in ("paid", "member_through") or is_among(_MEMBER_WORDS, words)
 
 
 def assign_columns(headings: Sequence[str], chosen: dict[int, str], row: int | None) -> dict[str, int]:
@@ -125,6 +158,7 @@ def assign_columns(headings: Sequence[str], chosen: dict[int, str], row: int | N
     _resolve_timestamps(fields)
     _resolve_bare_names(fields)
     _resolve_bare_details(fields)
+    _resolve_payments(fields, headings, chosen)
     columns: dict[str, int] = {}
     for column, field in fields.items():
         if field in (IGNORE, "points"):
@@ -240,6 +274,23 @@ def _resolve_timestamps(fields: dict[int, str]) -> None:
     """Make an online form's timestamp the date where no other is given, and otherwise have it ignored."""
     for column in _columns_with(fields, "timestamp"):
         fields[column] = IGNORE if _columns_with(fields, "date") else "date"
+
+
+def _resolve_payments(fields: dict[int, str], headings: Sequence[str], chosen: Collection[int]) -> None:
+    """Have the columns about dues ignored where a surer one is there, and in a sheet of matches.
+
+    The surest is one that the user has chosen, then one with the last year, and then one that says who has paid.
+    """
+
+    def sureness(column: int) -> tuple[bool, ...]:
+        """Return a key that is greater for a surer column."""
+        return column in chosen, fields[column] == "member_through", not is_among(_DUES_WORDS, headings[column])
+
+    by_column = {column: sureness(column) for column in _columns_with(fields, "paid", "member_through")}
+    has_matches = bool(_columns_with(fields, *_SIDE_WORDS))
+    for column, own in by_column.items():
+        if has_matches or own < max(by_column.values()):
+            fields[column] = IGNORE
 
 
 def _resolve_bare_names(fields: dict[int, str]) -> None:

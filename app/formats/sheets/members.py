@@ -15,6 +15,7 @@ from app.faults import BadValueError, Fault, fault
 from app.formats.sheets import cells
 from app.formats.sheets.cells import WrittenPlayer
 from app.formats.sheets.dates import DateColumn, DateOrder, survey_dates
+from app.formats.sheets.dues import read_years
 from app.formats.sheets.fields import RowFaults, faults_among, read_field
 from app.formats.sheets.gathering import Sheet
 from app.names import MAX_NAME, clean_text
@@ -56,6 +57,7 @@ class Member(NamedTuple):
     guest_since: date | None = None
     guest_until: date | None = None
     unlisted_since: date | None = None
+    member_through: int | None = None
 
 
 def read_members(
@@ -66,13 +68,15 @@ def read_members(
     date_order: DateOrder | None,
     year: int | None = None,
     country_codes: CountryCodes | None = None,
+    member_through: int | None = None,
 ) -> list[Member]:
     """Return a member for each sound row, and add the faults of the other rows to `faults`.
 
-    `day` is the date of the opening balances that have none.
+    `day` is the date of the opening balances that have none, and `member_through` the year of the rows that have none.
     """
     date_cells = [cell for name in _DATE_FIELDS for cell in sheet.columns.get(name, ())]
     columns = _read_columns(sheet, survey_dates(date_cells, date_order, year), country_codes)
+    columns["member_through"] = read_years(sheet, member_through, date_order, year)
     members = []
     for row, *row_values in zip(sheet.rows, *columns.values(), strict=True):
         if row_faults := faults_among(row_values):

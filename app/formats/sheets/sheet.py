@@ -27,6 +27,7 @@ _PLAYER_FIELDS = {
     *("club", "player_key", "aliases", "country", "former_clubs"),
     *("start_rating", "opening_rating", "opening_matches", "last_played", "checkpoints"),
     *("guest", "guest_since", "guest_until", "unlisted_since"),
+    *("member_through", "paid"),
 }
 _MATCH_FIELDS = {"winner", "loser", "player1", "player2", "length", "score", "round"}
 """A sheet with any of these is no player list."""

@@ -26,6 +26,8 @@ class Action(StrEnum):
     UNDO = "undo", phrase("Import undone")
     MERGE = "merge", phrase("Merged")
     TELL_APART = "tell_apart", phrase("Marked as two people")
+    SET_MEMBER_THROUGH = "set_member_through", phrase("Membership changed")
+    LIST_AS_MEMBER = "list_as_member", phrase("On a member list")
     ANONYMISE = "anonymise", phrase("Anonymised")
     REMOVE = "remove", phrase("Removed")
     ADD_CHECKPOINT = "add_checkpoint", phrase("Checkpoint entered")

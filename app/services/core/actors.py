@@ -28,6 +28,8 @@ class Permission(Enum):
     INVITE = auto()
     IMPORT_FILES = auto()
     EDIT_PLAYERS = auto()
+    READ_DUES = auto()
+    """See through which year any player is a member."""
     ADD_EVENTS = auto()
     """Add an event, and correct it or enter its places. That is all that an event abroad needs."""
     EDIT_EVENTS = auto()
@@ -61,6 +63,7 @@ PERMISSIONS: dict[Role, set[Permission]] = {
         Permission.RECORD_MATCHES,
         Permission.IMPORT_FILES,
         Permission.EDIT_PLAYERS,
+        Permission.READ_DUES,
         Permission.ADD_EVENTS,
         Permission.EDIT_EVENTS,
         Permission.EDIT_SERIES,

@@ -17,7 +17,7 @@ from threading import Lock
 from typing import Any, Literal, NamedTuple, Self, TypeVar, cast
 
 from cachetools import LRUCache
-from sqlalchemy import Connection, Executable, Row, Table, Text, bindparam, exists, literal_column, select, text
+from sqlalchemy import Connection, Executable, Row, Table, Text, and_, bindparam, exists, literal_column, select, text
 
 from app import disk, memory
 from app.db import bulk, schema, tables
@@ -57,7 +57,11 @@ _MOST_CACHE_ENTRIES = 100
 _MOST_QUESTIONS = 100
 
 _PRIVATE_SUBJECTS = ("user", "submission", "dispute", "backup")
-_IS_PUBLIC = tables.audit.c.subject.not_in([literal_column(f"'{subject}'") for subject in _PRIVATE_SUBJECTS])
+_PRIVATE_ACTIONS = (Action.SET_MEMBER_THROUGH, Action.LIST_AS_MEMBER)
+_IS_PUBLIC = and_(
+    tables.audit.c.subject.not_in([literal_column(f"'{subject}'") for subject in _PRIVATE_SUBJECTS]),
+    tables.audit.c.action.not_in([literal_column(f"'{action}'") for action in _PRIVATE_ACTIONS]),
+)
 _LAST_PUBLIC_CHANGE = (
     select(tables.audit.c.id, tables.audit.c.at).where(_IS_PUBLIC).order_by(tables.audit.c.id.desc()).limit(1)
 )

@@ -5,6 +5,7 @@ withdrawals is left to `tournaments`, since that must happen whichever way those
 
 Begin with `making`. `showing` lists the pairings, `results` takes one tap on a winner, `evenings` starts an event and
 ticks off who has come, `ways` has the usual ways to play, and `sign_ups` has the players who mean to come.
+`unpaid` tells the host of an event for members who has not paid.
 """
 
 from app.services.drawing.evenings import (
@@ -38,4 +39,5 @@ from app.services.drawing.showing import (
     sheet_of,
 )
 from app.services.drawing.sign_ups import SignUp, cancel_sign_up, own_sign_up, sign_up, sign_ups_for
+from app.services.drawing.unpaid import UnpaidEntrant, unpaid_entrants
 from app.services.drawing.ways import DRAWN_WAYS, Way, way_of

@@ -16,6 +16,7 @@ from app.services.core.actors import Actor
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Input, Name
 from app.services.drawing.sign_ups import sign_ups_for
+from app.services.drawing.unpaid import unpaid_among
 from app.services.events import Event
 from app.services.tournaments import Draw
 from app.tournament.labels import class_key
@@ -64,6 +65,7 @@ def copy_event(tx: Writing, event_id: int, copy: EventCopy) -> Event:
         venue=old.venue,
         starts_at=old.starts_at,
         link=old.link,
+        for_members=old.for_members,
     )
     added = events.add(tx, like_the_old)
     for event_class in draw.classes:
@@ -83,6 +85,8 @@ class TickList:
     signed_up: dict[int, str]
     last_time: dict[int, str]
     members: dict[int, str]
+    unpaid_ids: set[int]
+    """Those of them who have not paid, if the event is for members."""
 
 
 def tick_list(tx: Reading, actor: Actor, draw: Draw, class_name: str | None) -> TickList:
@@ -104,11 +108,13 @@ def tick_list(tx: Reading, actor: Actor, draw: Draw, class_name: str | None) -> 
     ]
     names = players.names_of(tx, {player_id for group in groups for player_id in group})
     labels = players.namesake_labels(tx)
+    unpaid_ids = {entrant.player_id for entrant in unpaid_among(tx, event, names)}
     named_groups = []
     for group in groups:
         own = {player_id: labels.get(player_id, names.pop(player_id)) for player_id in group if player_id in names}
         named_groups.append(dict(sorted(own.items(), key=lambda item: norwegian_order(item[1]))))
-    return TickList(*named_groups)
+    listed, have_signed_up, last_time, of_the_club = named_groups
+    return TickList(listed, have_signed_up, last_time, of_the_club, unpaid_ids)
 
 
 def tick_off(

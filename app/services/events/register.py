@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictBool
 from sqlalchemy import ColumnElement, Integer, bindparam, false, func, select
 
 from app.db import bulk, tables
@@ -38,6 +38,7 @@ class NewEvent(Input):
     venue: Label | None = Field(default=None, examples=["Kafé Kuben, Oslo"])
     starts_at: HourAndMinute | None = Field(default=None, description="The time in Norway, on the first day.")
     link: Link | None = Field(default=None, description="An http or https address, such as that of the invitation.")
+    for_members: StrictBool = Field(default=False, description="Its host then sees who has not paid. It bars nobody.")
 
 
 class EventCorrection(Input):
@@ -50,6 +51,7 @@ class EventCorrection(Input):
     venue: Label | None = None
     starts_at: HourAndMinute | None = None
     link: Link | None = None
+    for_members: StrictBool | None = None
     reason: Reason | None = None
 
 
@@ -76,12 +78,13 @@ class Event:
     starts_at: str | None
     """The time in Norway on the first day, as 18:30."""
     link: str | None
+    for_members: bool
     warnings: list[JsonFault] = field(default_factory=list, compare=False)
 
     @property
     def version(self) -> int:
         """Return the number for the event's ETag, which changes with anything that can be corrected."""
-        return version_of(self.name, self.starts_on, self.ends_on, self.club_id, self.venue, self.starts_at, self.link)
+        return version_of(*(getattr(self, name) for name in NewEvent.model_fields))
 
 
 HOST = func.coalesce(tables.events.c.club_id, tables.events.c.reporter_club_id)
@@ -96,6 +99,7 @@ _EVENTS = select(
     tables.events.c.venue,
     tables.events.c.starts_at,
     tables.events.c.link,
+    tables.events.c.for_members,
 ).outerjoin(tables.clubs, tables.clubs.c.id == tables.events.c.club_id)
 
 
@@ -384,14 +388,14 @@ def finish_merge(tx: Writing, stays: EventRow, goes: EventRow, days: tuple[date,
 
     `matches.merge_events` has moved the matches already. The event gets `days` as its first and last day, and the
     duplicate's club, venue and link where it has none. A time is that of a first day, so it comes from one of the two
-    that began on the new first day. The duplicate's id then leads to the event.
+    that began on the new first day. It is for members if either was. The duplicate's id then leads to the event.
     """
     tx.outdate_places([goes.id])
     references.merge_rows(tx, tables.events, goes.id, stays.id)
     tx.insert(tables.merged_events, id=goes.id, event_id=stays.id)
     first, last = days
     values: dict[str, Any] = {"starts_on": first, "ends_on": last}
-    for name in ("club_id", "venue", "link"):
+    for name in ("club_id", "venue", "link", "for_members"):
         values[name] = getattr(stays, name) or getattr(goes, name)
     times = [event.starts_at for event in (stays, goes) if event.starts_at and event.starts_on == first]
     values["starts_at"] = next(iter(times), None)

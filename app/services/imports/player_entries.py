@@ -26,6 +26,7 @@ class Entry:
     former_clubs: Sequence[tuple[date, str | None]] = ()
     changes: list[PlayerChange] = field(default_factory=list)
     checkpoints: list[Checkpoint] = field(default_factory=list)
+    member_through: int | None = None
 
     @property
     def is_new(self) -> bool:
@@ -43,10 +44,10 @@ def names_of_clubs(club: str | None, former_clubs: Iterable[tuple[date, str | No
     return [name for name in (club, *(former for _, former in former_clubs)) if name]
 
 
-def store(tx: Writing, entries: list[Entry], lookup: PlayerLookup, import_id: int) -> None:
+def store(tx: Writing, entries: list[Entry], lookup: PlayerLookup, import_id: int) -> dict[int, Entry]:
     """Add the entries' clubs and new players, fill in the stored players' blanks, and add aliases and checkpoints.
 
-    An entry with a club gets `club_id` among its columns. Transfers and new names are left to `apply_changes`.
+    Return the entries by the ids of their players. An entry with a club gets `club_id` among its columns.
     """
     club_names = dict.fromkeys(name for entry in entries for name in names_of_clubs(entry.club, entry.former_clubs))
     club_ids = {name: clubs.find_or_add(tx, clubs.NewClub(name=name)) for name in club_names}
@@ -72,6 +73,7 @@ def store(tx: Writing, entries: list[Entry], lookup: PlayerLookup, import_id: in
     if aliases:
         tx.db.execute(tables.aliases.insert().values(import_id=import_id), aliases)
     players.store_checkpoints(tx, checkpoints)
+    return by_player_id
 
 
 def _store_former_clubs(tx: Writing, player_id: int, entry: Entry, club_ids: Mapping[str, int]) -> None:

@@ -127,6 +127,7 @@ class _MemberChecker:
         yield from self._check_clubs_exist(member)
         entry.columns |= _columns_of(member)
         entry.club = member.club
+        entry.member_through = member.member_through
         yield from self._check_aliases(member, entry)
         if entry.is_new:
             yield from self._check_new_player(member, entry, figures)

@@ -20,7 +20,7 @@ from app.formats.sheets.sheet import read_sheet
 from app.services.core.fields import Day, Id, Length, Name
 from app.services.imports.comparing.edits import EditChoice
 from app.services.matches import EditAnswer, RowAnswers, SenderAnswers
-from app.services.players import SheetOptions
+from app.services.players import MemberYear, SheetOptions
 
 UPLOAD_BYTES = 20 * 1024 * 1024
 LIST_BYTES = 2 * 1024 * 1024
@@ -104,6 +104,7 @@ class ImportOptions(SheetOptions, SenderAnswers, RowAnswers):
     transfer: list[Id] = Field(default=[], description="The row of one transfer to apply. May be repeated.")
     rename: list[Id] = Field(default=[], description="The row of one new name to apply. May be repeated.")
     club_since: Day | None = Field(default=None, description="The day of the transfers. Today, if left out.")
+    member_through: MemberYear | None = Field(default=None, description="For a player list's rows without a year.")
     country_codes: CountryCodes | None = Field(default=None, description="Whether BRN is Bahrain or Brunei.")
 
     @property
@@ -175,6 +176,7 @@ def read_file(file: IO[bytes], name: str, options: ImportOptions, max_rows: int 
             date_order=options.date_order,
             year=options.year,
             country_codes=options.country_codes,
+            member_through=options.member_through,
         )
     else:
         _read_results_into(read, sheet, options)

@@ -20,6 +20,7 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.listing import Page, Window, page_from
 from app.services.imports.comparing.edits import EditedRow
+from app.services.imports.member_years import ListedYear
 from app.services.imports.player_changes import PlayerChange
 from app.services.matches import ResultLine
 
@@ -108,6 +109,8 @@ class Undoing:
     removed_events: list[str] = field(default_factory=list)
     removed_clubs: list[str] = field(default_factory=list)
     checkpoints: int = 0
+    renewals: int = 0
+    """Players whose `member_through` is put back."""
     rating_changes: list[RatingChange] = field(default_factory=list)
     """Of the players who stay: the 1000 largest, and the largest first."""
 
@@ -157,6 +160,10 @@ class Receipt:
     """Their stored matches are now rated in the file's order."""
     checkpoints: int = 0
     """How many a printed list has made, by being adopted."""
+    renewed: int = 0
+    """Players whom a player list has given a first or a later `member_through`."""
+    member_years: list[ListedYear] = field(default_factory=list)
+    """What comes of each year in a player list. They are listed for a dry run only."""
     questions: JsonQuestions = field(default_factory=list)
     """What a dry run has found that must be answered."""
 

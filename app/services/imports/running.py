@@ -20,6 +20,7 @@ from app.services.imports import (
     day_order,
     earlier_imports,
     event_lookup,
+    member_years,
     player_changes,
     player_entries,
     player_lists,
@@ -167,10 +168,16 @@ class _Import:
         changes = [change for entry in entries for change in entry.changes]
         of_stored_players = [entry for entry in entries if not entry.is_new]
         self.receipt.player_changes = changes
-        self.receipt.overlapping = sum(entry.adds_nothing and not entry.changes for entry in entries)
         self.receipt.updated_players = sum(not entry.adds_nothing for entry in of_stored_players)
         self.receipt.warnings += islice(player_lists.alias_warnings(entries, self.lookup), MAX_LISTED)
-        player_entries.store(self.tx, entries, self.lookup, self.id)
+        unchanged_rows = {entry.row for entry in entries if entry.adds_nothing and not entry.changes}
+        by_player_id = player_entries.store(self.tx, entries, self.lookup, self.id)
+        years = member_years.store(self.tx, by_player_id)  # Before a transfer hands a player over.
+        self.receipt.overlapping = len(unchanged_rows - {year.row for year in years if year.outcome != "same"})
+        self.receipt.renewed = sum(year.outcome == "set" for year in years)
+        self.receipt.warnings += member_years.warnings_about(years)
+        if self.options.dry_run:
+            self.receipt.member_years = years[:MOST_LISTED]
         player_changes.apply_changes(self.tx, changes, self.options)
         return {"filled": {entry.player.id: list(entry.columns) for entry in of_stored_players}}
 

@@ -22,7 +22,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Writing
 from app.services.core.fields import parse
-from app.services.imports import day_order, earlier_imports, player_changes, receipts
+from app.services.imports import day_order, earlier_imports, member_years, player_changes, receipts
 from app.services.imports.receipts import Receipt, Undoing
 from app.services.matches import Change, MatchReport, Plan, check_report
 
@@ -70,7 +70,8 @@ def undo(tx: Writing, import_id: int, reason: str) -> Receipt:
             _take_back_results(tx, row, done)
         else:
             done.checkpoints = _delete_checkpoints(tx, import_id)
-            left_alone = _clear_filled_in_facts(tx, row)
+            done.renewals, keep_their_years = member_years.take_back(tx, row)
+            left_alone = list(dict.fromkeys(keep_their_years + _clear_filled_in_facts(tx, row)))
             done.restored = player_changes.take_back_changes(tx, row)
         later_receipts = _later_receipts(tx, import_id)
         _pass_on_or_forget_names(tx, import_id, later_receipts)

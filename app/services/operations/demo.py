@@ -94,8 +94,9 @@ def _fill(tx: Writing) -> None:
     """Store the whole demo: players, matches, a regulation, series, users, submissions, drawn events and editions."""
     dice = random.Random(1996)
     field = _invent_players(dice)
-    player_rows = [(player.name, player.club, number) for number, player in enumerate(field, start=100)]
-    _import_csv(tx, "players.csv", [("name", "club", "member number"), *player_rows])
+    _import_csv(
+        tx, "players.csv", [("name", "club", "member number", "member through"), *_list_members(field, tx.today)]
+    )
     headings = ("date", "winner", "loser", "length", "score", "event", "class", "stage", "round")
     _import_csv(tx, "results.csv", [headings, *_invent_results(dice, field, tx.today)])
     _add_regulation_and_checkpoint(tx)
@@ -115,6 +116,13 @@ def _fill(tx: Writing) -> None:
         day = tx.today - timedelta(days_ago)
         publishing.publish(tx, publishing.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
     federation.correct(tx, federation.FederationCorrection(name="Demoforbundet", contact="rating@example.org"))
+
+
+def _list_members(field: list[_Player], today: date) -> Iterator[tuple[object, ...]]:
+    """Yield the rows of the member list. Every fourth player has lapsed, and the others have paid for next year too."""
+    for number, player in enumerate(field, start=100):
+        has_lapsed = number % 4 == 3
+        yield player.name, player.club, number, today.year - 1 if has_lapsed else today.year + 1
 
 
 def _import_csv(tx: Writing, name: str, rows: Sequence[Sequence[object]]) -> None:
@@ -254,6 +262,7 @@ def _add_event_to_draw(tx: Writing, name: str, day: date, entrant_ids: list[int]
         venue="Demo Kafé, Oslo",
         starts_at="18:30",
         link="https://example.org/klubben",
+        for_members=True,
     )
     event = events.add(tx, new)
     tournaments.list_entrants(tx, event.id, parse(tournaments.NewEntrants, {"players": entrant_ids}))

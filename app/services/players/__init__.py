@@ -10,6 +10,7 @@ Terms:
 - A *checkpoint* sets a rating and a match count to those of an official list at the end of a day. An *opening balance*
   does so at the start of its day.
 - A *transfer* is a change of club from a day on.
+- *Dues* are paid to the federation by calendar year, and `member_through` is the last year that is paid for.
 - A *duplicate* is a second row for one person. After a merge it remains as a *signpost* to the player who stays.
 - A *removed* player came with an import that is undone.
 
@@ -43,6 +44,7 @@ from app.services.players.correcting import (
     require_editor,
     take_back_transfer,
 )
+from app.services.players.dues import MemberYear, later_year, set_year, years_by_the_log
 from app.services.players.identity import (
     ALIASES,
     KnownPlayer,
@@ -90,6 +92,7 @@ from app.services.players.register import (
     add_newcomer,
     alias_is_a_name,
     alias_taken,
+    all_shown_to,
     check_club,
     facts_of,
     get,
@@ -97,6 +100,7 @@ from app.services.players.register import (
     mark_removed,
     number_taken,
     restore_removed,
+    shown_to,
 )
 from app.services.players.remembered import RememberedName, forget_name, remember_names, remembered_names
 from app.services.players.searching import (

@@ -142,8 +142,8 @@ def _count_editions(tx: Reading, ids: list[int]) -> int:
 
 def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
     """Store the label as the name in these rows and in its copies, and delete numbers, aliases and names' digests."""
-    cleared = {"member_number": None, "country": None, "anonymised": True} | register.name_columns(label)
-    tx.db.execute(tables.players.update().where(tables.players.c.id.in_(ids)), cleared)
+    cleared = {"member_number": None, "country": None, "member_through": None, "anonymised": True}
+    tx.db.execute(tables.players.update().where(tables.players.c.id.in_(ids)), cleared | register.name_columns(label))
     tx.db.execute(tables.aliases.delete().where(tables.aliases.c.player_id.in_(ids)))
     tx.db.execute(tables.remembered_names.delete().where(tables.remembered_names.c.player_id.in_(ids)))
     for column in tables.columns_marked(Holds.NAME_COPY):
@@ -155,13 +155,14 @@ def _clear_identity(tx: Writing, ids: list[int], label: str) -> None:
 
 
 def _clear_audit_entries(tx: Writing, ids: list[int], label: str) -> None:
-    """Blank the name, aliases, numbers and country in the audit entries about these players."""
+    """Blank the name, aliases, numbers, country and years as a member in the audit entries about these players."""
     blanks: dict[str, Any] = {
         "name": label,
         "aliases": [],
         "member_number": None,
         "other_member_numbers": [],
         "country": None,
+        "member_through": None,
     }
 
     def blanked(state: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -290,6 +291,7 @@ _BLANK_FIELDS: dict[str, Any] = {
     "other_member_numbers": [],
     "aliases": [],
     "country": None,
+    "member_through": None,
     "reason": "…",
 }
 """What replaces these fields in an object that is the player's own."""

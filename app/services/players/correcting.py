@@ -26,8 +26,9 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Country, Day, Id, Input, Label, Name, Rating, Reason, parse
 from app.services.core.versions import Versions, require_version
-from app.services.players import logins, membership, register
+from app.services.players import dues, logins, membership, register
 from app.services.players.checkpoints import Opening, rerate, set_opening
+from app.services.players.dues import MemberYear
 from app.services.players.identity import REMOVED, get_row
 from app.services.players.membership import NewFormerClub
 from app.services.players.register import NewPlayer, Player
@@ -55,13 +56,15 @@ class PlayerCorrection(Input):
         default=None, description="With `club_id`, a transfer on this day. `club_id` alone corrects the present club."
     )
     former_clubs: list[NewFormerClub] | None = Field(default=None, max_length=50, description="Only for an admin.")
+    member_through: MemberYear | None = None
 
 
 def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versions: Versions = None) -> Player:
     """Check, store and log the fields that a correction sends, and return the player with any warnings.
 
     A new opening balance or start rating replays the ratings. The correction is refused if the actor may not change
-    the player, or if `versions` are given and the player has changed since.
+    the player, or if `versions` are given and the player has changed since. One that changes only `member_through`
+    leaves no public entry in the log.
     """
     row = get_row(tx, player_id)
     _authorise(tx, row, correction)
@@ -90,7 +93,11 @@ def correct(tx: Writing, player_id: int, correction: PlayerCorrection, *, versio
         if saved.club_id != row.club_id:
             logins.hand_over_login(tx, row.id, saved.club_id)
         after = register.facts_of(saved)
-        audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=after)
+        is_year_sent = "member_through" in correction.model_fields_set
+        if after != before or not is_year_sent:
+            audit.note(tx, Action.CORRECT, "player", row.id, reason=correction.reason, before=before, after=after)
+    if is_year_sent:
+        dues.set_year(tx, row.id, corrected.member_through, correction.reason)
     new_aliases = set(corrected.aliases) - set(present.aliases)
     return replace(saved, warnings=register.check_aliases(tx, row.id, new_aliases))
 
@@ -158,6 +165,8 @@ def _refuse_forbidden_change(tx: Writing, row: PlayerRow, aliases: list[str], co
     is_renamed = corrected.name != row.name
     if row.anonymised and (is_renamed or corrected.aliases or corrected.member_number):
         raise ConflictError(fault("anonymised", "An anonymised player cannot be given a name or a number."))
+    if row.anonymised and corrected.member_through:
+        raise ConflictError(fault("anonymised", "An anonymised player cannot be given a membership."))
     if row.removed:
         raise ConflictError(REMOVED)
     if row.club_id is None:

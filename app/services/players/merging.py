@@ -24,7 +24,7 @@ from app.services.core.actions import Action
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Input
-from app.services.players import checkpoints, logins, membership, register
+from app.services.players import checkpoints, dues, logins, membership, register
 from app.services.players.identity import Roster, get_row
 from app.services.players.register import Player
 
@@ -200,8 +200,8 @@ def finish_merge(tx: Writing, stays: PlayerRow, goes: PlayerRow, reason: str) ->
     `matches.merge_players` has moved the matches already. The duplicate's row remains as a signpost, so that its id,
     name and number lead to the player.
     """
-    before = register.facts_of(register.get(tx, stays.id))
-    duplicate_before = register.facts_of(register.get(tx, goes.id))
+    before = register.facts_of(register.get(tx, stays.id)) | {"member_through": stays.member_through}
+    duplicate_before = register.facts_of(register.get(tx, goes.id)) | {"member_through": goes.member_through}
     has_history = bool(before["former_clubs"])
     _outdate_places_of(tx, goes.id)
     warnings = logins.merge_logins(tx, stays.id, goes.id)
@@ -213,6 +213,7 @@ def finish_merge(tx: Writing, stays: PlayerRow, goes: PlayerRow, reason: str) ->
         checkpoints.rerate(tx, [stays.id, goes.id])
         merged = register.get(tx, stays.id)
         after = register.facts_of(merged) | {"duplicate_id": goes.id}
+        after["member_through"] = get_row(tx, stays.id).member_through
         audit.note(tx, Action.MERGE, "player", stays.id, reason=reason, before=before, after=after)
         signpost = {"merged_into": stays.id}
         audit.note(tx, Action.MERGE, "player", goes.id, reason=reason, before=duplicate_before, after=signpost)
@@ -262,10 +263,11 @@ def _repoint_references(tx: Writing, staying_id: int, duplicate_id: int) -> None
 def _merge_rows(tx: Writing, stays: PlayerRow, goes: PlayerRow, *, stays_has_history: bool) -> None:
     """Turn the duplicate's row into a signpost, and give the player who stays any number, club or country it lacks.
 
-    The start rating is that of the older row. A player with a history who has left their last club stays without one.
+    The start rating is that of the older row, and `member_through` is the later of the two. A player with a history who
+    has left their last club stays without one.
     """
     number_left_behind = goes.member_number if stays.member_number else None
-    tx.save(goes, replace(goes, merged_into=stays.id, member_number=number_left_behind))
+    tx.save(goes, replace(goes, merged_into=stays.id, member_number=number_left_behind, member_through=None))
     club_id = stays.club_id
     if club_id is None and not stays_has_history:
         club_id = goes.club_id
@@ -278,4 +280,5 @@ def _merge_rows(tx: Writing, stays: PlayerRow, goes: PlayerRow, *, stays_has_his
         club_id=club_id,
         country=stays.country or goes.country,
         start_rating=older.start_rating,
+        member_through=dues.later_year(stays.member_through, goes.member_through),
     )

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from enum import Enum, auto
+from typing import Annotated, Any
 
 from pydantic import Field, StrictBool
+from pydantic.json_schema import SkipJsonSchema
 from sqlalchemy import ColumnElement, Integer, String, bindparam, or_, select
 
 from app.db import tables
@@ -33,8 +35,9 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Country, Day, Id, Input, Label, Name, Rating, parse
 from app.services.core.versions import version_of
-from app.services.players import membership
+from app.services.players import dues, membership
 from app.services.players.checkpoints import Opening, check_figures, openings, set_opening
+from app.services.players.dues import MemberYear
 from app.services.players.identity import ALIASES, KnownPlayer, Roster, get_row
 from app.services.players.membership import FormerClub
 from app.services.players.name_checks import why_never_a_name, why_not_a_name
@@ -62,6 +65,22 @@ class NewPlayer(Input):
     own_start_rating: Rating | None = Field(
         default=None, description="In place of the regulation's. Only for an admin."
     )
+    member_through: MemberYear | None = None
+
+
+class _Withheld(Enum):
+    """Stands for a private value that has not been read. A field that holds it is left out of the JSON."""
+
+    VALUE = auto()
+
+
+_PrivateYear = Annotated[
+    int | SkipJsonSchema[_Withheld] | None,
+    Field(
+        exclude_if=lambda year: year is _Withheld.VALUE,
+        description="The last year that is paid for. It is left out, except to secretaries, admins and the player.",
+    ),
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,10 +114,13 @@ class Player:
     guest_until: date | None = None
     unlisted_since: date | None = None
     own_start_rating: float | None = None
+    member_through: _PrivateYear = field(default_factory=lambda: _Withheld.VALUE)
 
     @property
     def version(self) -> int:
-        """Return the number in the player's ETag. It follows the entered facts, and not the rating."""
+        """Return the number in the player's ETag. It follows the entered facts that are shown, and not the rating."""
+        if isinstance(self.member_through, int):
+            return version_of(self.id, facts_of(self), self.member_through)
         return version_of(self.id, facts_of(self))
 
     @property
@@ -187,9 +209,21 @@ def get_many(tx: Reading, ids: Iterable[int]) -> list[Player]:
     ]
 
 
+def shown_to(tx: Reading, reader: Actor | None, player: Player) -> Player:
+    """Return the player with `member_through` if the reader may see it, and otherwise as the player is."""
+    (shown,) = all_shown_to(tx, reader, [player])
+    return shown
+
+
+def all_shown_to(tx: Reading, reader: Actor | None, found: list[Player]) -> list[Player]:
+    """Return the players, with `member_through` for each whose year the reader may see."""
+    years = dues.years_of(tx, [player.id for player in found if dues.may_see_year(reader, player.id)])
+    return [replace(player, member_through=years[player.id]) if player.id in years else player for player in found]
+
+
 def facts_of(player: Player) -> dict[str, Any]:
-    """Return all that can be entered about a player as JSON values, for the audit log and the version."""
-    facts = {name: getattr(player, name) for name in NewPlayer.model_fields}
+    """Return all the public facts that can be entered about a player as JSON values, for the log and the version."""
+    facts = {name: getattr(player, name) for name in NewPlayer.model_fields if name != "member_through"}
     for name in DATED_MARKS:
         if facts[name]:
             facts[name] = facts[name].isoformat()
@@ -244,6 +278,8 @@ def add(tx: Writing, player: NewPlayer, *, asks: bool = False) -> Player:
         set_aliases(tx, player_id, player.aliases)
         added = get(tx, player_id)
         audit.note(tx, Action.ADD, "player", player_id, after=facts_of(added))
+    if player.member_through:
+        dues.set_year(tx, player_id, player.member_through)
     return replace(added, warnings=warnings + check_aliases(tx, player_id, player.aliases))
 
 

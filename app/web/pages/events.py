@@ -60,7 +60,7 @@ def _values_for_tonight(tx: Reading, visit: Visit) -> dict[str, object]:
 @router.post("/events", Permission.ADD_EVENTS, again=show_events)
 def add_event(tx: Writing, visit: Visit, form: Form) -> Done:
     """Add an event, and declare its stages if a ready-made way of playing was chosen."""
-    added = events.add(tx, form.as_model(events.NewEvent))
+    added = events.add(tx, _read_event(form))
     if ready := STAGE_PRESETS.get(form.text("ready")):
         tournaments.declare_stages(tx, added.id, tournaments.NewStages(stages=ready.stages(visit.language)))
     return saved(f"/events/{added.id}", warnings=added.warnings)
@@ -90,6 +90,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         frame_height=other_sites.height_of_event(tx, outcome, top=3),
         findings=[finding for finding in findings if finding.code not in _FINDINGS_SHOWN_BY_THE_STAGE],
         barred=tournaments.barred_entrants(tx, visit.user, draw),
+        unpaid=drawing.unpaid_entrants(tx, visit.user, draw.event),
         ranks={row.player_id: row.national_rank for row in player_rows if row.national_rank},
         values=_form_values(draw.event),
         clubs=clubs.list_all(tx),
@@ -108,7 +109,7 @@ def correct_event(tx: Writing, form: Form, event_id: PathId) -> Done:
     event = events.get(tx, event_id)
     is_changed = form.rebase(_form_values(event), event.version)
     if is_changed:
-        every_field = dict(form.as_model(events.NewEvent))  # With the blank ones, which are thus cleared.
+        every_field = dict(_read_event(form))  # With the blank ones, which are thus cleared.
         events.correct(tx, event_id, events.EventCorrection(**every_field))
     return saved(f"/events/{event_id}", is_changed=is_changed)
 
@@ -177,6 +178,11 @@ def _latest_matches_and_stages(event_class: EventClass) -> tuple[list[Bout], lis
                 stage for stage in event_class.stages if stage is current or stage.kind == current.kind == "group"
             ]
     return latest, [stage for stage in event_class.stages if stage in shown]
+
+
+def _read_event(form: Form) -> events.NewEvent:
+    """Return the event that a form describes, or raise `InvalidError`."""
+    return form.as_model(events.NewEvent, for_members=bool(form.text("for_members")))
 
 
 def _form_values(event: events.Event) -> dict[str, object]:

@@ -29,6 +29,7 @@ def _summarise_import(receipt: Receipt) -> object:
         receipt.matches,
         receipt.new_players,
         receipt.updated_players,
+        receipt.renewed,
         receipt.skipped_rows,
         receipt.player_changes,
         receipt.reordered_days,

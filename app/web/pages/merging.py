@@ -100,7 +100,10 @@ def _show_player_merge(tx: Reading, visit: Visit, form: Form) -> Response:
             answers=matches.VOID_COPIES,
         )
         _, series = seasons.try_change(change, merge)
-    fields = changed_fields(tx, players.facts_of(preview.player), players.facts_of(preview.merged))
+    own_year, other_year = (players.get_row(tx, each.id).member_through for each in (preview.player, preview.duplicate))
+    before = players.facts_of(preview.player) | {"member_through": own_year}
+    after = players.facts_of(preview.merged) | {"member_through": players.later_year(own_year, other_year)}
+    fields = changed_fields(tx, before, after)
     version = _version_of_players(tx, preview.player.id, preview.duplicate.id)
     return visit.page("merge.html", preview=preview, version=version, fields=fields, series=series)
 
@@ -184,7 +187,7 @@ def _events_with_uses(tx: Reading, *event_ids: int) -> list[tuple[events.Event, 
 def _fields_to_merge(event: events.Event) -> dict[str, object]:
     """Return the fields of an event that a merge may change, as the audit log would have them."""
     days = {"starts_on": str(event.starts_on), "ends_on": str(event.ends_on)}
-    return days | {"club_id": event.club_id, "venue": event.venue, "starts_at": event.starts_at, "link": event.link}
+    return days | {name: getattr(event, name) for name in ("club_id", "venue", "starts_at", "link", "for_members")}
 
 
 # Clubs

@@ -157,7 +157,7 @@ def show_player(tx: Reading, visit: Visit, form: Form, player_id: PathId) -> Res
     return visit.page(
         "player.html",
         profile=profile,
-        player=player,
+        player=players.shown_to(tx, visit.user, player),
         progress=movements.progress_of(tx, player.id, week.a_week_before(tx.today), official=profile.official),
         reference=players.reference_to(tx, player.id),
         chart=chart,
@@ -291,7 +291,7 @@ def show_head_to_head(tx: Reading, visit: Visit, form: Form) -> Response:
 @router.get("/players/{player_id}/edit", Permission.EDIT_PLAYERS)
 def show_player_form(tx: Reading, visit: Visit, player_id: PathId) -> Response:
     """Show a player's edit form. It opens only for those who may change the player, or take them into their club."""
-    player = players.get(tx, player_id)
+    player = players.shown_to(tx, visit.actor, players.get(tx, player_id))
     players.require_editor(visit.actor, players.get_row(tx, player.id), visit.actor.club_id)
     return visit.page(
         "player_form.html",
@@ -305,7 +305,7 @@ def show_player_form(tx: Reading, visit: Visit, player_id: PathId) -> Response:
 @router.post("/players/{player_id}/edit", Permission.EDIT_PLAYERS, again=show_player_form)
 def correct_player(tx: Writing, visit: Visit, form: Form, player_id: PathId) -> Done:
     """Save what was changed in a player's edit form. Another club is a transfer, from the day that the form gives."""
-    player = players.get(tx, player_id)
+    player = players.shown_to(tx, visit.actor, players.get(tx, player_id))
     is_changed = form.rebase(_form_values(visit, player, tx.today), player.version)
     if is_changed:
         sent = _read_player(form) | _read_membership(form, player, tx.today) | form.given("reason")
@@ -323,7 +323,7 @@ def take_back_transfer(tx: Writing, form: Form, player_id: PathId) -> Done:
 
 def _form_values(visit: Visit, player: players.Player, today: date) -> dict[str, object]:
     """Return the values that a player's edit form opens with. Former clubs and ratings need their own permissions."""
-    values: dict[str, object] = {name: getattr(player, name) for name in ("name", *_PLAIN_FIELDS)}
+    values: dict[str, object] = {name: getattr(player, name) for name in ("name", "member_through", *_PLAIN_FIELDS)}
     values["club_since"] = today
     values["guest"] = player.guest
     values["aliases"] = "\n".join(player.aliases)
@@ -349,6 +349,8 @@ def _read_player(form: Form) -> dict[str, Any]:
     values["guest"] = bool(form.text("guest"))
     values["name"] = form.text("name")
     values["aliases"] = _read_lines(form, "aliases")
+    if "member_through" in form.sent:
+        values["member_through"] = form.text("member_through").strip() or None
     if "own_start_rating" in form.sent:
         values["own_start_rating"] = form.figures("own_start_rating").get("own_start_rating")
     if "other_member_numbers" in form.sent:

@@ -129,6 +129,7 @@ def show_run(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Respons
         own=event_class,
         taps=taps_for(tx, visit.user, [draw.event]),
         findings=tournaments.findings_of(tx, visit.user, draw),
+        unpaid=drawing.unpaid_entrants(tx, visit.user, draw.event),
         **values,
     )
 

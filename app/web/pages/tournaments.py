@@ -11,7 +11,7 @@ from app.faults import Fault, InvalidError, StaleError, fault
 from app.formats.sheets.places import MAX_PLACES, PLACES, PlacesFile, read_entrants, read_places
 from app.http.routes import PathId
 from app.names import norwegian_order
-from app.services import events, players, tournaments
+from app.services import drawing, events, players, tournaments
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Label, parse
@@ -235,6 +235,7 @@ def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Re
         version=version,
         is_outdated=form.versions not in (None, [version]),
         barred={entrant.player_id: entrant for entrant in barred},
+        unpaid=drawing.unpaid_entrants(tx, visit.user, draw.event),
         may_change=events.may_change(tx, visit.user, event_id),
         labels=tournaments.labels_of(tx, event_id),
     )
