@@ -17,6 +17,7 @@ from app.formats.sheets.gathering import Sheet
 
 FIRST_YEAR = 1970
 LAST_YEAR = 2100
+_MOST_YEARS_APART = 15
 
 _PAID = re.compile(r"ja|j|yes|y|x|true|sann|ok|betalt|paid|medlem|member|aktiv|active|[✓✔☑✅]\ufe0f?")
 _NOT_PAID = re.compile(
@@ -102,12 +103,13 @@ def _year_of_last_day(dates: DateColumn, text: str) -> int:
 def _read_payment(year: int, cell: str) -> int | None:
     """Return `year` for a cell that says that it is paid for, and None for an empty one or a no.
 
-    A cell that has a year of its own gives that.
+    A cell that has a year of its own gives that, if it is near enough not to be an amount such as 2000.
     """
     text = cell.casefold()
     if cells.is_empty(text) or _NOT_PAID.fullmatch(text):
         return None
-    if own_year := _year_written_in(text):
+    own_year = _year_written_in(text)
+    if own_year and abs(own_year - year) <= _MOST_YEARS_APART:
         return own_year
     if _PAID.fullmatch(text) or _AMOUNT.fullmatch(text) or is_date(text):
         return year
