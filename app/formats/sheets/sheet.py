@@ -271,10 +271,14 @@ def _guess_kind(candidate: Candidate, layout: Layout, of_list: ListKind | None) 
 
 
 def _kind_with(fields: Collection[str | None]) -> SheetKind | None:
-    """Return the kind of a sheet with these fields: results with two sides, players with a name alone, or None."""
+    """Return the kind of a sheet with these fields: results with two sides, players with a name alone, or None.
+
+    A list of who has paid may have member numbers in place of names.
+    """
     if headings.has_sides(fields, "winner", "loser") or headings.has_sides(fields, "player1", "player2"):
         return "results"
-    if _has_name(fields) and _MATCH_FIELDS.isdisjoint(fields):
+    has_dues_by_number = "member_number" in fields and ("member_through" in fields or "paid" in fields)
+    if (_has_name(fields) or has_dues_by_number) and _MATCH_FIELDS.isdisjoint(fields):
         return "players"
     return None
 

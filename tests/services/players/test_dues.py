@@ -148,6 +148,13 @@ def test_a_list_gives_the_year_as_people_write_it(lite, heading, cells, options,
     assert ("paid_without_year" in codes(receipt["warnings"])) == (heading == "Betalt" and not options)
 
 
+def test_a_treasurers_list_needs_only_member_numbers(lite):
+    lite.load("navn;medlemsnr\nKari Nordmann;214\nBjørn Ås;215\n")
+    assert lite.load("medlemsnr;medlem til\n215;2027\n")["new_players"] == []
+    assert years(lite) == [None, 2027]
+    assert codes(lite.load("medlemsnr;betalt 2027\n999;x\n", 422)["errors"]) == ["unknown_player"]
+
+
 def test_an_unclear_year_or_column_is_refused(lite):
     refusal = lite.load("navn;medlem til\nAnne;01.01.2028\nBrit;2026/27\nCato;ja\nDina;19.07.1905\n", 422)
     assert codes(refusal["errors"]) == ["ambiguous_date", "invalid_year", "invalid_year", "invalid_year"]
