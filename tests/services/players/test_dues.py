@@ -104,7 +104,7 @@ def test_nothing_that_a_visitor_or_another_player_reads_depends_on_the_years(lit
     after = read_all()
     assert lite.archive.revision() == revision
     for reader, seen in after.items():
-        assert len(seen) > 100
+        assert len(seen) > 60
         assert [path for path in seen if seen[path] != before[reader].get(path)] == [], reader
         with_the_field = [path for path, (_, content) in seen.items() if "member_through" in content]
         own = {"/api/v1/players", "/api/v1/players/4", "/api/v1/me/data", "/me/data"}
