@@ -20,6 +20,9 @@ from app.services.imports import (
     day_order,
     earlier_imports,
     event_lookup,
+    member_years,
+    player_changes,
+    player_entries,
     player_lists,
     receipts,
     result_rows,
@@ -166,15 +169,21 @@ class _Import:
         changes = [change for entry in entries for change in entry.changes]
         of_stored_players = [entry for entry in entries if not entry.is_new]
         self.receipt.player_changes = changes
-        self.receipt.overlapping = sum(entry.adds_nothing and not entry.changes for entry in entries)
         self.receipt.updated_players = sum(not entry.adds_nothing for entry in of_stored_players)
         self.receipt.warnings += islice(player_lists.alias_warnings(entries, self.lookup), MAX_LISTED)
         self._give_newcomers_a_club(entries)
-        player_lists.store(self.tx, entries, self.lookup, self.id)
-        player_lists.apply_changes(self.tx, changes, self.options)
+        unchanged_rows = {entry.row for entry in entries if entry.adds_nothing and not entry.changes}
+        by_player_id = player_entries.store(self.tx, entries, self.lookup, self.id)
+        years = member_years.store(self.tx, by_player_id)  # Before a transfer hands a player over.
+        self.receipt.overlapping = len(unchanged_rows - {year.row for year in years if year.outcome != "same"})
+        self.receipt.renewed = sum(year.outcome == "set" for year in years)
+        self.receipt.warnings += member_years.warnings_about(years)
+        if self.options.dry_run:
+            self.receipt.member_years = years[:MOST_LISTED]
+        player_changes.apply_changes(self.tx, changes, self.options)
         return {"filled": {entry.player.id: list(entry.columns) for entry in of_stored_players}}
 
-    def _give_newcomers_a_club(self, entries: list[player_lists.Entry]) -> None:
+    def _give_newcomers_a_club(self, entries: list[player_entries.Entry]) -> None:
         """Put the club from the options in the entries of a list's new players, but for guests.
 
         A list that names any club has said who belongs where, so a blank there is no club.
