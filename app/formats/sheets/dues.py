@@ -7,6 +7,7 @@ an amount or the day of a payment, for the year in its heading or for the one th
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
 from app.faults import BadValueError, Fault, excerpt, fault, warning
@@ -18,6 +19,7 @@ from app.formats.sheets.gathering import Sheet
 FIRST_YEAR = 1970
 LAST_YEAR = 2100
 _MOST_YEARS_APART = 15
+_FIRST_MONTH_OF_PAYING_AHEAD = 10
 
 _PAID = re.compile(r"ja|j|yes|y|x|true|sann|ok|betalt|paid|medlem|member|aktiv|active|[✓✔☑✅]\ufe0f?")
 _NOT_PAID = re.compile(
@@ -41,9 +43,11 @@ def read_years(
         dates = survey_dates(sheet.columns.get("member_through", ()), date_order, year_of_dates)
         return read_field(sheet, partial(_read_last_year, dates, for_all), "member_through")
     heading = sheet.headings["paid"]
-    year = headings.year_in(heading) or for_all
-    if year:
+    if year := headings.year_in(heading):
         return read_field(sheet, partial(_read_payment, year), "paid")
+    if for_all:
+        dates = survey_dates(sheet.columns["paid"], date_order, year_of_dates)
+        return read_field(sheet, partial(_read_recent_payment, dates, for_all), "paid")
     if any(_year_written_in(cell) is None and not cells.is_empty(cell) for cell in sheet.columns["paid"]):
         sheet.warnings.append(
             warning(
@@ -114,6 +118,21 @@ def _read_payment(year: int, cell: str) -> int | None:
     if _PAID.fullmatch(text) or _AMOUNT.fullmatch(text) or is_date(text):
         return year
     raise BadValueError(fault("invalid_value", "“{value}” is neither yes nor no.", value=excerpt(cell)))
+
+
+def _read_recent_payment(dates: DateColumn, year: int, cell: str) -> int | None:
+    """Do as `_read_payment`, in a column that does not say which year is paid for. Refuse a day that is too early."""
+    is_day = is_date(cell) and not cell.isdigit()
+    if is_day and dates.read_day(cell) < date(year - 1, _FIRST_MONTH_OF_PAYING_AHEAD, 1):
+        raise BadValueError(
+            fault(
+                "invalid_value",
+                "A payment of {value} may be for an earlier year than {year}. Write the year that it is for.",
+                value=excerpt(cell),
+                year=str(year),
+            )
+        )
+    return _read_payment(year, cell)
 
 
 def _year_written_in(cell: str) -> int | None:

@@ -136,6 +136,7 @@ def test_a_list_and_a_merge_put_no_year_into_anything_public(lite):
         ("Paid (2027)", ("2000", "2025", "yes"), {}, [2027, 2025, 2027]),
         ("Medlem 2027", ("x", "", "Nei"), {"member_through": 2030}, [2027, None, None]),
         ("Betalt", ("Ja", "", "nei"), {"member_through": 2027}, [2027, None, None]),
+        ("Betalt", ("01.10.2026", "3.2.2027", "300,50"), {"member_through": 2027}, [2027, 2027, 2027]),
         ("Betalt", ("Ja", "2026", "15.12.2026"), {}, [None, 2026, None]),
         ("Kontingent;Betalt", ("300;ja", "300;nei", "300;"), {"member_through": 2027}, [2027, None, None]),
         ("Klubb", ("Oslo", "", ""), {"member_through": 2027}, [2027, 2027, 2027]),
@@ -159,6 +160,8 @@ def test_an_unclear_year_or_column_is_refused(lite):
     refusal = lite.load("navn;medlem til\nAnne;01.01.2028\nBrit;2026/27\nCato;ja\nDina;19.07.1905\n", 422)
     assert codes(refusal["errors"]) == ["ambiguous_date", "invalid_year", "invalid_year", "invalid_year"]
     assert asked(lite.load("navn;betalt 2026;betalt 2027\nAnne;x;\n", 422)) == ["ambiguous_columns"]
+    old_payment = lite.load("navn;betalt\nAnne;30.09.2026\n", 422, member_through=2027)
+    assert "may be for an earlier year than 2027" in old_payment["detail"]
     results = "dato;vinner;taper;lengde;betalt;betalt\n2025-03-01;Anne;Brit;7;x;x\n"
     assert lite.load(results)["ignored_columns"] == ["betalt", "betalt"]
 
